@@ -1,0 +1,31 @@
+//! Which subscriptions does each host of a cluster match? Run with `cargo run -p xsieve-filter --example hosts`.
+
+use xsieve_filter::{Document, Filter, Node, Records, Scratch, XPath};
+
+const CLUSTER: &str = r#"<cluster name="batch">
+  <host name="wn01"><metric name="load" value="0.4"/><temp>41 C</temp></host>
+  <host name="wn02"><metric name="load" value="9.7"/><temp>88 C</temp></host>
+</cluster>"#;
+
+const SUBSCRIPTIONS: [&str; 3] =
+    ["//host[metric[@name = 'load']/@value > 8]", "//host[leading-number(temp) > 85]", "count(//host) < 3"];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut filter = Filter::new();
+    for subscription in SUBSCRIPTIONS {
+        filter.add(subscription)?;
+    }
+
+    let doc = Document::parse(CLUSTER)?;
+    let hosts = Records::new(&doc, &XPath::new("/cluster/host")?.on(&doc).select(Node::ROOT)?);
+    let name = XPath::new("@name")?;
+    let names = hosts.nodes().map(|host| name.on(&doc).string(host)).collect::<Result<Vec<_>, _>>()?;
+
+    let mut scratch = Scratch::new();
+    filter.matches(&doc, &mut scratch).by_record(&hosts, |host, matched| {
+        for id in matched {
+            println!("{}: {}", host.map_or("the cluster", |host| &names[host]), SUBSCRIPTIONS[id.index()]);
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! XPath 1.0: reading an expression, and evaluating it on one document.
+
+pub(crate) mod ast;
+pub(crate) mod axes;
+pub(crate) mod compare;
+pub(crate) mod display;
+mod error;
+pub(crate) mod eval;
+mod functions;
+pub(crate) mod hoist;
+pub(crate) mod lexer;
+mod lint;
+pub(crate) mod memo;
+pub(crate) mod options;
+pub(crate) mod parser;
+mod paths;
+mod readings;
+pub(crate) mod signatures;
+
+use std::fmt;
+use std::sync::Arc;
+
+use ast::{Expr, Literal, Type};
+pub use error::{OverBudget, XPathError};
+use eval::Evaluator;
+use lexer::Tokens;
+use memo::Memo;
+use options::Budget;
+pub use options::Options;
+
+use crate::{Document, Node};
+
+/// One compiled expression, evaluated plainly. To match many at once, use a [`Filter`](crate::Filter).
+#[derive(Clone, Debug)]
+pub struct XPath {
+    source: Box<str>,
+    /// As written, for whatever explains it.
+    pub(crate) written: Expr,
+    hoisted: Expr,
+    pub(crate) literals: Arc<[Literal]>,
+    budget: Budget,
+}
+
+impl XPath {
+    /// Compiles an expression with the default [`Options`].
+    pub fn new(source: &str) -> Result<Self, XPathError> {
+        Self::with_options(source, &Options::new())
+    }
+
+    /// Compiles an expression.
+    pub fn with_options(source: &str, options: &Options) -> Result<Self, XPathError> {
+        let tokens = Tokens::new(source, options)?;
+        let (written, patterns) = parser::parse(&tokens, options)?;
+        let literals = tokens.into_literals(&patterns)?;
+        let hoisted = hoist::repeated(written.clone());
+        Ok(Self { source: source.into(), written, hoisted, literals, budget: options.budget })
+    }
+
+    /// Whether the result is a node-set, rather than a truth value, a number or a string.
+    pub fn selects_nodes(&self) -> bool {
+        self.written.kind() == Type::Nodes
+    }
+
+    /// Prepares to evaluate at any number of nodes of `doc`. The evaluations share one budget, and what they learn.
+    pub fn on<'a>(&'a self, doc: &'a Document) -> Evaluation<'a> {
+        Evaluation { xpath: self, doc, memo: Memo::default(), steps_left: self.budget.on(doc) }
+    }
+}
+
+impl fmt::Display for XPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.source)
+    }
+}
+
+/// An [`XPath`] at work on one [`Document`]. Each method takes a node of that document, such as [`Node::ROOT`].
+#[derive(Debug)]
+pub struct Evaluation<'a> {
+    xpath: &'a XPath,
+    doc: &'a Document,
+    memo: Memo,
+    steps_left: u64,
+}
+
+impl<'a> Evaluation<'a> {
+    fn run<T>(&mut self, work: impl FnOnce(&mut Evaluator<'a, '_>, &'a Expr) -> T) -> T {
+        let Self { xpath, doc, steps_left, .. } = *self;
+        let mut evaluator = Evaluator { doc, literals: &xpath.literals, memo: &mut self.memo, steps_left };
+        let result = work(&mut evaluator, &xpath.hoisted);
+        self.steps_left = evaluator.steps_left;
+        result
+    }
+
+    /// The selected nodes, in document order. A result that is no node-set selects `context` if it is true.
+    pub fn select(&mut self, context: Node) -> Result<Vec<Node>, OverBudget> {
+        self.run(|evaluator, expr| evaluator.select(expr, context).map(|nodes| nodes.to_vec()))
+    }
+
+    /// The result, converted as `boolean()` does.
+    pub fn boolean(&mut self, context: Node) -> Result<bool, OverBudget> {
+        self.run(|evaluator, expr| evaluator.boolean(expr, context.into()))
+    }
+
+    /// The result, converted as `number()` does.
+    pub fn number(&mut self, context: Node) -> Result<f64, OverBudget> {
+        self.run(|evaluator, expr| evaluator.number(expr, context.into()))
+    }
+
+    /// The result, converted as `string()` does.
+    pub fn string(&mut self, context: Node) -> Result<String, OverBudget> {
+        self.run(|evaluator, expr| evaluator.text(expr, context.into()).map(Into::into))
+    }
+
+    /// Likely mistakes, for people: names that do not occur, and text that is compared as a number.
+    pub fn warnings(&mut self, context: Node) -> Vec<String> {
+        let written = &self.xpath.written;
+        self.run(|evaluator, _| {
+            let mut lint = lint::Lint { evaluator, warnings: Vec::new() };
+            // What was found before the budget ran out still holds.
+            let _ = lint.check(written, &[context], false);
+            lint.warnings
+        })
+    }
+
+    /// The values that the expression tests at or around `focus`, whether or not it selects it, each with a name for
+    /// people: `("load_one", "7.2")`.
+    pub fn readings(&mut self, focus: Node) -> Vec<(String, String)> {
+        let written = &self.xpath.written;
+        self.run(|evaluator, _| {
+            let mut readings = readings::Readings { evaluator, focus, found: Vec::new() };
+            let _ = readings.of(written, Node::ROOT, None);
+            readings.found
+        })
+    }
+}

@@ -1,0 +1,141 @@
+//! What expressions mean where xsieve has a choice, and what people are told about them.
+
+use xsieve_filter::{Document, Filter, Node, Options, XPath};
+
+use crate::{select, string};
+
+const HOST: &str = "<C><H N='a'><M NAME='load_one' VAL='7.2'/><M NAME='cpu' VAL='3'/><temp>27 C</temp>\
+    <instant_power>9</instant_power><fs mount='/' used='10'/><fs mount='/var' used='95'/></H></C>";
+
+#[test]
+fn a_name_without_a_prefix_matches_in_any_namespace_unless_strict() {
+    let doc = Document::parse("<f xmlns='urn:a'><e/></f>").unwrap();
+    let matches =
+        |text, options: Options| XPath::with_options(text, &options).unwrap().on(&doc).boolean(Node::ROOT).unwrap();
+    assert!(matches("/f/e", Options::new()));
+    assert!(!matches("/f/e", Options::new().strict_namespaces(true)));
+    assert!(matches("/x:f/x:*", Options::new().strict_namespaces(true).namespace("x", "urn:a")));
+    assert_eq!(select("<x:r xmlns:x='u' x:id='1'/>", "/r/@id"), ["1"]);
+}
+
+#[test]
+fn what_is_missing_or_not_a_number_compares_false() {
+    assert_eq!(select("<a><v> 14 </v><v>N/A</v></a>", "/a/v[. > '9']"), [" 14 "]);
+    assert_eq!(select("<h/>", "/h[free < 5]").len(), 0);
+    assert_eq!(select("<a><v>N/A</v></a>", "/a/v[. != 1]"), ["N/A"]);
+}
+
+#[test]
+fn any_true_result_matches() {
+    for xpath in ["//t/text()", "string(//t)", "count(//t)"] {
+        assert_eq!(select("<i><t>x</t></i>", xpath), ["x"]);
+    }
+}
+
+#[test]
+fn the_extra_functions() {
+    let cases = [
+        ("leading-number('40 C') + leading-number('-1.5e1kb')", "25"),
+        ("leading-number('N/A')", "NaN"),
+        ("concat(lower-case('ÀB'), upper-case('àb'), ends-with('ab', 'b'))", "àbÀBtrue"),
+        ("matches('wn042', '^wn\\d+$')", "true"),
+        ("epoch('1970-01-02T01:00:00+01:00')", "86400"),
+        ("epoch('1970-01-02 00:00:01')", "86401"),
+        ("epoch('1970-01-02')", "86400"),
+        ("epoch('Fri, 02 Jan 1970 00:00:00 GMT')", "86400"),
+        ("epoch('Fri Jan  2 00:00:00 1970')", "86400"),
+        ("epoch('01/02/1970')", "NaN"),
+    ];
+    cases.iter().for_each(|(xpath, value)| assert_eq!(string("<a/>", xpath), *value, "{xpath}"));
+    let mut doc = Document::parse("<a at='40'/>").unwrap();
+    doc.set_time(100.0);
+    assert_eq!(XPath::new("now() - epoch(/a/@at)").unwrap().on(&doc).number(Node::ROOT), Ok(60.0));
+}
+
+#[test]
+fn what_follows_an_attribute_includes_its_elements_children() {
+    assert_eq!(select("<r><a v='1'><b>x</b></a><c>y</c></r>", "//@v/following::*"), ["x", "y"]);
+}
+
+#[test]
+fn errors_point_at_the_place_and_suggest_the_fix() {
+    let cases = [
+        ("/a[b = “x”]", "column 8: this is a curly quote"),
+        ("/a[b == 1]", "column 6: write `=` instead of `==`"),
+        ("/a[b && c]", "column 6: write `and`"),
+        ("/a[b AND c]", "column 6: write `and` instead of `AND`"),
+        ("/a[b &gt; 1]", "not as `&lt;` and `&gt;`"),
+        ("/a[b > 5GB]", "drop `GB`"),
+        ("/a[b > 0,5]", "with a point"),
+        ("/a[b / 2 > 1]", "write `div`"),
+        ("/a[contain(b, 'x')]", "column 4: there is no function `contain`; did you mean `contains`?"),
+        ("/a[NOT(b)]", "did you mean `not`?"),
+        ("/a/sibling::b", "there is no axis"),
+        ("/a[b", "expected `]`, but the expression ends"),
+        ("/x:a", "the prefix `x` is not bound"),
+        ("count(a > 1)", "takes a path"),
+        ("/a[matches(b, '(')]", "column 15: this is no usable regular expression: unclosed group"),
+        (" ", "the expression is empty"),
+    ];
+    for (xpath, message) in cases {
+        let error = Filter::new().add(xpath).unwrap_err().to_string();
+        assert!(error.contains(message), "{xpath}: {error}");
+    }
+}
+
+#[test]
+fn warnings_name_likely_mistakes_and_nothing_else() {
+    let doc = Document::parse(HOST).unwrap();
+    let warnings = |text| XPath::new(text).unwrap().on(&doc).warnings(Node::ROOT).join("\n");
+    assert!(warnings("//H[temp > 20]").contains("\"27 C\", which is not a number; `leading-number(temp)`"));
+    assert_eq!(warnings("//H[power > 5]"), "`power` does not occur; did you mean `instant_power`?");
+    assert!(warnings("//H[N = 'a']").contains("did you mean `@N`?"));
+    assert!(warnings("/H").contains("did you mean `//H`?"));
+    assert!(warnings("//H[M[@NAME='load_1']/@VAL > 1]").contains("did you mean 'load_one'?"));
+    assert_eq!(warnings("//H[@N = 'b'][leading-number(temp) > 90][M[@NAME='cpu']/@VAL > 99]"), "");
+}
+
+#[test]
+fn readings_are_the_tested_values_whether_or_not_they_match() {
+    let doc = Document::parse(HOST).unwrap();
+    let host = XPath::new("//H").unwrap().on(&doc).select(Node::ROOT).unwrap()[0];
+    let cases = [
+        ("//H[M[@NAME='load_one']/@VAL > 5]", "load_one=7.2"),
+        ("//H[M[@NAME='cpu']/@VAL > 5]", "cpu=3"),
+        ("/C/H/M[@NAME='cpu' and @VAL > 5]", "cpu=3"),
+        ("//H[@N='a'][leading-number(temp) > 20]", "N=a temp=27 C"),
+        ("//H[fs/@used > 90]", "fs used=95"),
+        ("//H[fs[@mount='/']/@used > 90]", "/ used=10"),
+        ("//H[count(fs) > 1]", "count(fs)=2"),
+    ];
+    for (xpath, expected) in cases {
+        let readings = XPath::new(xpath).unwrap().on(&doc).readings(host);
+        assert_eq!(
+            readings.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" "),
+            expected
+        );
+    }
+}
+
+#[test]
+fn common_kinds_of_expression_are_decided_by_the_index_alone() {
+    for xpath in [
+        "/a[@site='x']//b[@load > 1][@load <= 2]",
+        "//HOST[@NAME='h'][METRIC[@NAME='m']/@VAL > 5][METRIC[@NAME='n' and @VAL < 2]]",
+        "/c[a[@n='State']/s != 'Busy' or not(a)]",
+        "//gpu[leading-number(temp) > 80][not(@state = 'off')]",
+        "//item[contains(lower-case(title), 'storm')]",
+        "/a/b/@v > 5",
+    ] {
+        let explanation = XPath::new(xpath).unwrap().explain();
+        assert!(explanation.contains("the lookups decide"), "{xpath}\n{explanation}");
+    }
+    assert!(XPath::new("//a[@x > @y + 1]").unwrap().explain().contains("not indexed"));
+}
+
+#[test]
+fn subscriptions_share_the_states_of_their_common_prefix() {
+    let mut filter = Filter::new();
+    ["/a/b[@v > 1]", "/a/b[@v > 2]", "/a//c", "/a/*"].iter().for_each(|xpath| assert!(filter.add(xpath).is_ok()));
+    assert_eq!(filter.to_dot().matches("->").count(), 4);
+}

@@ -1,0 +1,37 @@
+//! Records, and the events made of them.
+
+use xsieve_filter::{Document, Node, Records, XPath};
+
+use crate::generate::Generator;
+
+fn records<'d>(doc: &'d Document, split: &str) -> Records<'d> {
+    Records::new(doc, &XPath::new(split).unwrap().on(doc).select(Node::ROOT).unwrap())
+}
+
+#[test]
+fn an_event_is_the_record_inside_its_ancestors() {
+    let xml =
+        "<g xmlns='u' xmlns:p='v'><site>RAL</site><c p:n='a&amp;&#10;'><h>1&lt;</h><h>2</h><big><x/></big></c></g>";
+    let doc = Document::parse(xml).unwrap();
+    let records = records(&doc, "//h");
+    let around = |inner| format!(r#"<g xmlns="u" xmlns:p="v"><site>RAL</site><c p:n="a&amp;&#10;">{inner}</c></g>"#);
+    assert_eq!(records.event(Some(0)), around("<h>1&lt;</h>"));
+    assert_eq!(records.event(None), around("<big><x/></big>"));
+}
+
+#[test]
+fn events_are_well_formed_and_keep_the_records_text() {
+    for seed in crate::seeds(100) {
+        let doc = Document::parse(Generator::new(seed, false).document()).unwrap();
+        let records = records(&doc, "//b");
+        for (number, node) in records.nodes().enumerate() {
+            let event = records.event(Some(number));
+            let serial = XPath::new("@n").unwrap().on(&doc).string(node).unwrap();
+            let reread = roxmltree::Document::parse(&event).unwrap();
+            let record = reread.descendants().find(|node| node.attribute("n") == Some(&serial)).unwrap();
+            let text: String =
+                record.descendants().filter(|node| node.is_text()).filter_map(|node| node.text()).collect();
+            assert_eq!(text, doc.string_value(node));
+        }
+    }
+}
