@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use crate::index::conditions::Test;
-use crate::index::filing::Lookup;
+use crate::index::filing::Stage;
 use crate::index::plan::{self, Finish, Route};
 use crate::index::probe::{Position, Relation};
 use crate::xpath::ast::Literal;
@@ -53,7 +53,7 @@ fn describe(route: &Route, literals: &Arc<[Literal]>) -> String {
     out
 }
 
-fn condition(step: &Lookup, literals: &Arc<[Literal]>) -> String {
+fn condition(step: &Stage, literals: &Arc<[Literal]>) -> String {
     let probe = &step.probe(literals).text;
     let (test, structure) = match step.test() {
         Test::Value { relation, value, .. } => {

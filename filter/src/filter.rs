@@ -47,19 +47,13 @@ pub(crate) struct Query {
 ///
 /// Cloning takes constant time and shares all memory. To change subscriptions while other threads match, give those
 /// threads a clone and replace it when you like: neither side ever waits for the other.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Filter {
     pub(crate) nfa: Nfa,
     pub(crate) subscriptions: Slab<Query>,
     /// Each with the number of subscriptions that use it.
     shapes: Table<(Arc<Shape>, u32)>,
     evaluated: Table<(Query, u32)>,
-}
-
-impl Default for Filter {
-    fn default() -> Self {
-        Self { nfa: Nfa::default(), subscriptions: Slab::default(), shapes: Table::Empty, evaluated: Table::Empty }
-    }
 }
 
 impl fmt::Debug for Filter {

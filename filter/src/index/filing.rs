@@ -6,8 +6,8 @@ use regex_syntax::hir::{Hir, HirKind};
 
 use super::conditions::{Condition, Conjunction, Test, has_literals};
 use super::needles::MAX_NEEDLE;
-use super::probe::{Base, Position, Probe, Relation};
-use super::sieve::{Filing, Gauge, Key, Question, Value};
+use super::probe::{Base, Place, Position, Probe, Relation};
+use super::sieve::{Filing, Gate, Gauge, Key, Question, Value};
 use crate::xpath::ast::{Expr, Literal};
 use crate::xpath::compare::number_key;
 use crate::xpath::eval::Evaluator;
@@ -20,15 +20,17 @@ const MAX_CONDITIONS: usize = 10;
 /// One alternative of a route.
 #[derive(Debug)]
 pub(crate) struct Branch {
-    pub steps: Box<[Lookup]>,
+    pub steps: Box<[Stage]>,
     pub exact: bool,
 }
 
 #[derive(Debug)]
-pub(crate) struct Lookup {
+pub(crate) struct Stage {
     condition: Condition,
     /// The probe, unless it differs with a subscription's literals.
     shared: Option<Arc<Probe>>,
+    /// For a threshold beside a key: which equality that is, and the probe as seen from there.
+    gate: Option<(usize, Arc<Probe>)>,
 }
 
 /// Hash lookups narrow the most, so they come first; thresholds end the chain.
@@ -60,9 +62,16 @@ impl Branch {
                 equalities.push(key);
             }
             let is_shared = condition.computed.as_deref().is_none_or(|expr| !has_literals(expr));
-            let shared =
-                is_shared.then(|| Probe::new(condition.place.clone(), condition.computed.clone(), &Arc::default()));
-            Lookup { condition, shared }
+            let probe = |place| Probe::new(place, condition.computed.clone(), &Arc::default());
+            let shared = is_shared.then(|| probe(condition.place.clone()));
+            let gate = match (&condition.test, &condition.place.base) {
+                (Test::Threshold { .. }, Base::Keyed(back)) if is_shared => Some((
+                    equalities.len() - 1 - back,
+                    probe(Place { base: Base::Keyed(0), ..condition.place.clone() }),
+                )),
+                _ => None,
+            };
+            Stage { condition, shared, gate }
         });
         Self { steps: steps.collect(), exact }
     }
@@ -85,7 +94,7 @@ impl Branch {
     }
 }
 
-impl Lookup {
+impl Stage {
     pub fn test(&self) -> &Test {
         &self.condition.test
     }
@@ -101,10 +110,10 @@ impl Lookup {
         match self.test() {
             &Test::Value { relation, numeric, ref value, .. } => {
                 let value = match numeric {
-                    true => Value::Number(number_key(constants.number(value, at).ok()?)),
-                    false => Value::Text(constants.text(value, at).ok()?.into()),
+                    true => Value::from_slice(&number_key(constants.number(value, at).ok()?).to_le_bytes()),
+                    false => Value::from_slice(constants.text(value, at).ok()?.as_bytes()),
                 };
-                filing.keys.push((Question::Value { probe, relation, numeric }, Key::Value(value)));
+                filing.keys.push((Question::Value { probe, relation, numeric }, Key::Value(value, None)));
             }
             &Test::Text { position, ref value } => {
                 let mut needle = match &**value {
@@ -125,7 +134,14 @@ impl Lookup {
             Test::Holds => filing.keys.push((Question::Holds(probe), Key::None)),
             &Test::Threshold { measure, strict, ref value } => {
                 let threshold = constants.number(value, at).ok().filter(|threshold| threshold.is_finite())?;
-                filing.bounds.push((Gauge { probe, measure }, measure.bound(threshold, strict) + 0.0));
+                let bound = measure.bound(threshold, strict) + 0.0;
+                filing.bounds.push((Gauge { probe, measure }, bound));
+                if let Some((equality, probe)) = &self.gate
+                    && let Some((_, Key::Value(_, gate))) = filing.keys.get_mut(*equality)
+                {
+                    let least = if measure.below { [f64::NAN, bound] } else { [bound, f64::NAN] };
+                    gate.get_or_insert(Gate { probe: probe.clone(), least });
+                }
             }
         }
         Some(true)

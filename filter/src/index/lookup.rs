@@ -1,18 +1,17 @@
 //! Putting a sieve's questions to a document.
 
 use std::borrow::Cow;
-use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use super::bounds::Bounds;
 use super::probe::{Base, Position, Probe, Relation};
-use super::sieve::{Answers, Gauge, Question, Sieve, Target, Value};
+use super::reach::{Origins, Start, climb, descend, each};
+use super::sieve::{Answers, Gate, Gauge, Keyed, Question, Sieve, Target};
 use crate::cow::Table;
 use crate::name::hash;
-use crate::xpath::ast::{Axis, NodeTest};
-use crate::xpath::axes::{along, passes};
 use crate::xpath::compare::number_key;
 use crate::xpath::eval::Evaluator;
 use crate::xpath::memo::Memo;
@@ -25,11 +24,11 @@ const LARGE: u32 = 128;
 type Leads<'f> = SmallVec<[(&'f Sieve, SmallVec<[u32; 2]>); 2]>;
 
 /// The nodes that met the equalities on the way to a sieve, innermost first.
-struct Keyed<'k> {
+struct Met<'k> {
     nodes: &'k [u32],
     /// The large ancestor that alone determines them.
     shared: Option<u32>,
-    outer: Option<&'k Keyed<'k>>,
+    outer: Option<&'k Met<'k>>,
 }
 
 /// Lookups in one document.
@@ -65,13 +64,12 @@ impl<'f, 's> Lookup<'f, 's> {
         self.sift(sieve, None);
     }
 
-    fn sift(&mut self, sieve: &'f Sieve, keyed: Option<&Keyed<'_>>) {
+    fn sift(&mut self, sieve: &'f Sieve, keyed: Option<&Met<'_>>) {
         sieve.0.for_each(&mut |(question, answers)| match (question, answers) {
-            (Question::Thresholds([first, second]), Answers::Bounds(bounds)) => {
+            (Question::Threshold(first), Answers::Bounds { least, by_second }) => {
                 let first = self.measure(first.as_ref(), keyed);
-                if bounds.is_reached_by(first) {
-                    let second = self.measure(second.as_ref(), keyed);
-                    bounds.find([first, second], self.found);
+                if first >= *least {
+                    self.thresholds(first, by_second, keyed);
                 }
             }
             (Question::Value { probe, .. } | Question::Text { probe, .. } | Question::Holds(probe), _) => {
@@ -81,7 +79,18 @@ impl<'f, 's> Lookup<'f, 's> {
         });
     }
 
-    fn follow(&mut self, question: &'f Question, probe: &Probe, answers: &'f Answers, keyed: Option<&Keyed<'_>>) {
+    #[inline(never)]
+    fn thresholds(&mut self, first: f64, by_second: &Table<(Option<Gauge>, Bounds)>, keyed: Option<&Met<'_>>) {
+        by_second.for_each(&mut |(second, bounds)| {
+            if bounds.is_reached_by(first) {
+                let second = self.measure(second.as_ref(), keyed);
+                bounds.find([first, second], self.found);
+            }
+        });
+    }
+
+    #[inline(never)]
+    fn follow(&mut self, question: &'f Question, probe: &Probe, answers: &'f Answers, keyed: Option<&Met<'_>>) {
         let origins = self.origins(probe, keyed);
         let (mut own, remembered);
         let leads = match origins.shared.map(|ancestor| (std::ptr::from_ref(question).addr(), ancestor)) {
@@ -101,7 +110,7 @@ impl<'f, 's> Lookup<'f, 's> {
         };
         let is_equality = matches!(question, Question::Value { relation: Relation::Equals, .. });
         for (sieve, nodes) in leads {
-            let inner = Keyed { nodes, shared: origins.shared, outer: keyed };
+            let inner = Met { nodes, shared: origins.shared, outer: keyed };
             self.sift(sieve, if is_equality { Some(&inner) } else { keyed });
         }
     }
@@ -119,7 +128,9 @@ impl<'f, 's> Lookup<'f, 's> {
         match (question, answers) {
             (&Question::Value { relation: Relation::Equals, numeric, .. }, Answers::Values(table)) => {
                 each(doc, probe, from, &mut |node| {
-                    if let Some(sieve) = self.entry(table, probe, numeric, node) {
+                    if let Some(Keyed { gate, sieve, .. }) = self.entry(table, probe, numeric, node)
+                        && gate.as_ref().is_none_or(|gate| self.passes_gate(gate, node))
+                    {
                         leads.push((sieve, SmallVec::from_buf_and_len([node, 0], 1)));
                     }
                 });
@@ -128,7 +139,7 @@ impl<'f, 's> Lookup<'f, 's> {
             (&Question::Value { relation, numeric, .. }, Answers::Values(table)) => {
                 let mut met: SmallVec<[usize; 4]> = SmallVec::new();
                 each(doc, probe, from, &mut |node| {
-                    met.push(self.entry(table, probe, numeric, node).map_or(0, address))
+                    met.push(self.entry(table, probe, numeric, node).map_or(0, |entry| address(&entry.sieve)))
                 });
                 met.sort_unstable();
                 met.dedup();
@@ -136,7 +147,7 @@ impl<'f, 's> Lookup<'f, 's> {
                     return;
                 }
                 let excluded: &[usize] = if relation == Relation::Differs && met.len() > 1 { &[] } else { &met };
-                table.for_each(&mut |(_, sieve)| {
+                table.for_each(&mut |Keyed { sieve, .. }| {
                     leads.extend(excluded.binary_search(&address(sieve)).is_err().then(|| (sieve, SmallVec::new())));
                 });
             }
@@ -180,25 +191,26 @@ impl<'f, 's> Lookup<'f, 's> {
     }
 
     #[inline]
-    fn entry(
-        &mut self,
-        table: &'f Table<(Value, Sieve)>,
-        probe: &Probe,
-        numeric: bool,
-        node: u32,
-    ) -> Option<&'f Sieve> {
-        let entry = if numeric {
-            let key = number_key(Some(self.number(probe, node)).filter(|number| !number.is_nan())?);
-            table.find(hash(key), |entry| entry.0 == Value::Number(key))
-        } else {
-            let text = self.text(probe, node);
-            table.find(hash(&*text), |entry| matches!(&entry.0, Value::Text(own) if **own == *text))
-        };
-        entry.map(|entry| &entry.1)
+    fn entry(&mut self, table: &'f Table<Keyed>, probe: &Probe, numeric: bool, node: u32) -> Option<&'f Keyed> {
+        let find = |key: &[u8]| table.find(hash(key), |entry| *entry.value == *key);
+        if numeric {
+            return find(&number_key(Some(self.number(probe, node)).filter(|number| !number.is_nan())?).to_le_bytes());
+        }
+        find(self.text(probe, node).as_bytes())
     }
 
     #[inline]
-    fn measure(&mut self, gauge: Option<&Gauge>, keyed: Option<&Keyed<'_>>) -> f64 {
+    fn passes_gate(&mut self, Gate { probe, least }: &Gate, key: u32) -> bool {
+        let mut passes = false;
+        descend(self.doc, climb(self.doc, key, probe.place.up), &probe.place.steps, &mut |node| {
+            let number = self.number(probe, node);
+            passes |= number >= least[0] || -number >= least[1];
+        });
+        passes
+    }
+
+    #[inline]
+    fn measure(&mut self, gauge: Option<&Gauge>, keyed: Option<&Met<'_>>) -> f64 {
         let Some(gauge @ Gauge { probe, measure }) = gauge else { return f64::INFINITY };
         let origins = self.origins(probe, keyed);
         let key = origins.shared.map(|ancestor| (std::ptr::from_ref(gauge).addr(), ancestor));
@@ -217,16 +229,21 @@ impl<'f, 's> Lookup<'f, 's> {
         Evaluator { doc: self.doc, literals: &probe.literals, memo: &mut self.memo, steps_left: u64::MAX }
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, probe: &Probe, node: u32) -> f64 {
+        match self.numbers[node as usize] {
+            bits if bits != UNPARSED && probe.computed.is_none() => f64::from_bits(bits),
+            _ => self.compute_number(probe, node),
+        }
+    }
+
+    fn compute_number(&mut self, probe: &Probe, node: u32) -> f64 {
         if let Some(expr) = &probe.computed {
             return self.evaluator(probe).number(expr, Node::at(node).into()).unwrap_or(f64::NAN);
         }
-        let bits = &mut self.numbers[node as usize];
-        if *bits == UNPARSED {
-            *bits = number::parse(&self.doc.string_value(Node::at(node))).to_bits();
-        }
-        f64::from_bits(*bits)
+        let number = number::parse(&self.doc.string_value(Node::at(node)));
+        self.numbers[node as usize] = number.to_bits();
+        number
     }
 
     #[inline]
@@ -238,7 +255,7 @@ impl<'f, 's> Lookup<'f, 's> {
     }
 
     #[inline]
-    fn origins<'k>(&self, probe: &Probe, keyed: Option<&'k Keyed<'k>>) -> Origins<'k> {
+    fn origins<'k>(&self, probe: &Probe, keyed: Option<&'k Met<'k>>) -> Origins<'k> {
         let up = match probe.place.base {
             Base::Anchor => probe.place.up,
             Base::Depth(depth) => self.depth - depth + probe.place.up,
@@ -246,69 +263,17 @@ impl<'f, 's> Lookup<'f, 's> {
             Base::Keyed(back) => {
                 let keyed = std::iter::successors(keyed, |keyed| keyed.outer).nth(back);
                 return Origins {
-                    nodes: Start::Keyed(keyed.map_or(&[], |keyed| keyed.nodes)),
+                    nodes: Start::Many(keyed.map_or(&[], |keyed| keyed.nodes)),
                     shared: keyed.and_then(|keyed| keyed.shared),
                 };
             }
         };
         if up > self.depth {
-            return Origins { nodes: Start::Keyed(&[]), shared: None };
+            return Origins { nodes: Start::Many(&[]), shared: None };
         }
         let node = climb(self.doc, self.anchor, up);
         Origins { nodes: Start::One(node), shared: (up > 0 && self.doc.slot(node).end - node > LARGE).then_some(node) }
     }
-}
-
-/// The nodes that a probe's steps start from.
-struct Origins<'k> {
-    nodes: Start<'k>,
-    shared: Option<u32>,
-}
-
-enum Start<'k> {
-    One(u32),
-    Above(u32),
-    Keyed(&'k [u32]),
-}
-
-#[inline]
-fn climb(doc: &Document, from: u32, levels: usize) -> u32 {
-    (0..levels).fold(from, |node, _| doc.slot(node).parent)
-}
-
-/// Visits the nodes of a probe's place.
-#[inline]
-fn each(doc: &Document, probe: &Probe, origins: &Origins<'_>, visit: &mut impl FnMut(u32)) {
-    let steps = &probe.place.steps;
-    match (&origins.nodes, &probe.place.base) {
-        (&Start::One(node), _) => descend(doc, node, steps, visit),
-        (&Start::Above(node), Base::Ancestors(test)) => {
-            let ancestors = std::iter::successors(doc.parent(Node::at(node)), |&node| doc.parent(node));
-            let wanted = ancestors.filter(|&ancestor| passes(doc, Axis::Ancestor, test, ancestor));
-            wanted.for_each(|ancestor| descend(doc, ancestor.index, steps, visit));
-        }
-        (Start::Keyed(nodes), _) => {
-            let mut last = None;
-            for node in nodes.iter().map(|&node| climb(doc, node, probe.place.up)) {
-                if last.replace(node) != Some(node) {
-                    descend(doc, node, steps, visit);
-                }
-            }
-        }
-        _ => {}
-    }
-}
-
-fn descend(doc: &Document, from: u32, steps: &[(Axis, NodeTest)], visit: &mut impl FnMut(u32)) {
-    let Some(((axis, test), rest)) = steps.split_first() else { return visit(from) };
-    let _: ControlFlow<()> = along(doc, *axis, Node::at(from), |node| {
-        match passes(doc, *axis, test, node) {
-            true if rest.is_empty() => visit(node.index),
-            true => descend(doc, node.index, rest, visit),
-            false => {}
-        }
-        ControlFlow::Continue(())
-    });
 }
 
 fn address(sieve: &Sieve) -> usize {

@@ -10,6 +10,7 @@ mod lookup;
 mod needles;
 pub(crate) mod plan;
 pub(crate) mod probe;
+mod reach;
 mod sieve;
 
 pub(crate) use lookup::Lookup;

@@ -137,16 +137,13 @@ impl Document {
         if node.binding != 0 {
             return self.span(self.bindings[node.binding as usize].uri).into();
         }
-        if let Some(text) = self.simple_value(node.index) {
-            return text.into();
-        }
-        let inside = &self.slots[node.index as usize..self.slot(node.index).end as usize];
-        inside
-            .iter()
-            .filter(|slot| slot.kind == Kind::Text)
-            .map(|slot| self.span(slot.value))
-            .collect::<String>()
-            .into()
+        self.simple_value(node.index).map_or_else(|| self.joined_text(node.index).into(), Cow::Borrowed)
+    }
+
+    #[inline(never)]
+    fn joined_text(&self, index: u32) -> String {
+        let inside = &self.slots[index as usize..self.slot(index).end as usize];
+        inside.iter().filter(|slot| slot.kind == Kind::Text).map(|slot| self.span(slot.value)).collect()
     }
 
     /// The name of `node` without its prefix; empty for text and the root.
@@ -158,7 +155,7 @@ impl Document {
     }
 
     /// The string-value, if it lies in one piece.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn simple_value(&self, index: u32) -> Option<&str> {
         let slot = self.slot(index);
         if !matches!(slot.kind, Kind::Root | Kind::Element) {

@@ -6,7 +6,7 @@ use super::ast::{Axis, NodeTest};
 use crate::xml::{Document, Kind, Node, ROOT};
 
 /// Whether `node`, reached along `axis`, passes `test`.
-#[inline]
+#[inline(always)]
 pub(crate) fn passes(doc: &Document, axis: Axis, test: &NodeTest, node: Node) -> bool {
     let slot = doc.slot(node.index);
     let kind = if node.binding == 0 { slot.kind } else { Kind::Namespace };

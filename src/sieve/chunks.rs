@@ -1,0 +1,111 @@
+//! Cuts a stream into pieces that probably hold whole documents, without parsing it.
+//!
+//! A cut is a guess. If it falls inside a document, that piece ends too early, and the pipeline joins it to the next.
+
+use std::io::{self, Read};
+
+use encoding_rs::Encoding;
+
+const BLOCK: usize = 256 << 10;
+
+pub struct Chunks {
+    input: Box<dyn Read + Send>,
+    /// The input was UTF-16, and comes out as UTF-8.
+    pub transcoded: bool,
+    block: Vec<u8>,
+    pending: Vec<u8>,
+    /// The name of the first document's root element.
+    root: Option<Vec<u8>>,
+    max_bytes: usize,
+}
+
+impl Chunks {
+    pub fn new(mut input: impl Read + Send + 'static, max_bytes: usize) -> io::Result<Self> {
+        let mut head = Vec::new();
+        input.by_ref().take(4).read_to_end(&mut head)?;
+        let marked = Encoding::for_bom(&head).map(|found| found.0).filter(|&encoding| encoding != encoding_rs::UTF_8);
+        let utf16 = marked.or(crate::text_file::unmarked_utf16(&head));
+        let input = io::Cursor::new(head).chain(input);
+        let input: Box<dyn Read + Send> = match utf16 {
+            Some(_) => {
+                Box::new(encoding_rs_io::DecodeReaderBytesBuilder::new().encoding(utf16).strip_bom(true).build(input))
+            }
+            None => Box::new(input),
+        };
+        Ok(Self {
+            input,
+            transcoded: utf16.is_some(),
+            block: vec![0; BLOCK],
+            pending: Vec::new(),
+            root: None,
+            max_bytes,
+        })
+    }
+
+    /// The next piece; `None` at the end.
+    pub fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
+        loop {
+            let searched = self.pending.len();
+            let read = match self.input.read(&mut self.block) {
+                Ok(0) => return Ok((searched > 0).then(|| std::mem::take(&mut self.pending))),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                other => other?,
+            };
+            self.pending.extend_from_slice(&self.block[..read]);
+            if let Some(cut) = self.cut(searched, read < BLOCK) {
+                let rest = self.pending.split_off(cut);
+                return Ok(Some(std::mem::replace(&mut self.pending, rest)));
+            }
+        }
+    }
+
+    /// `drained` means that the writer has nothing more for now, so a finished line should not wait for the next.
+    fn cut(&mut self, searched: usize, drained: bool) -> Option<usize> {
+        let bytes = &self.pending;
+        if self.root.is_none() {
+            self.root = first_name(&bytes[..bytes.len().min(BLOCK)]).map(<[u8]>::to_vec);
+        }
+        if let Some(root) = &self.root {
+            if drained && bytes.ends_with(b"\n") && ends_document(bytes, root) {
+                return Some(bytes.len());
+            }
+            let from = searched.saturating_sub(8).max(1).min(bytes.len());
+            let mut starts = memchr::memrchr_iter(b'<', &bytes[from..]).map(|at| from + at);
+            if let Some(cut) = starts.find(|&at| starts_document(&bytes[at..]) && ends_document(&bytes[..at], root)) {
+                return Some(cut);
+            }
+        }
+        let is_full = bytes.len() > self.max_bytes.min(64 << 20);
+        is_full.then(|| {
+            memchr::memrchr_iter(b'<', bytes).find(|&at| at > 0 && starts_document(&bytes[at..])).unwrap_or(bytes.len())
+        })
+    }
+}
+
+fn starts_name(byte: u8) -> bool {
+    byte.is_ascii_alphabetic() || byte == b'_' || !byte.is_ascii()
+}
+
+fn first_name(bytes: &[u8]) -> Option<&[u8]> {
+    let start = memchr::memchr_iter(b'<', bytes).find(|&at| bytes.get(at + 1).copied().is_some_and(starts_name))? + 1;
+    let len = bytes[start..].iter().position(|byte| byte.is_ascii_whitespace() || b"/>".contains(byte))?;
+    Some(&bytes[start..start + len])
+}
+
+/// Comments and processing instructions do not count: they belong to the document before.
+fn starts_document(bytes: &[u8]) -> bool {
+    bytes.get(1).copied().is_some_and(starts_name) || bytes.starts_with(b"<?xml ") || bytes.starts_with(b"<!DOCTYPE")
+}
+
+/// Whether the last tag is `</root>` or `<root …/>`.
+fn ends_document(bytes: &[u8], root: &[u8]) -> bool {
+    let bytes = bytes.trim_ascii_end();
+    if !bytes.ends_with(b">") {
+        return false;
+    }
+    match memchr::memrchr(b'<', bytes).map(|at| &bytes[at..]) {
+        Some([b'<', b'/', name @ .., b'>']) => name == root,
+        Some(tag) => tag.ends_with(b"/>") && first_name(tag) == Some(root),
+        None => false,
+    }
+}
