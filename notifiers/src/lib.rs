@@ -1,1 +1,102 @@
+//! Internal to xsieve: the channels that carry reports.
+//!
+//! A channel makes one attempt and says what came of it. Order, retries and the log belong to the broker.
 
+mod email;
+mod feed;
+mod report;
+mod webhook;
+mod wording;
+mod xmpp;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+pub use email::{Email, SmtpSettings};
+pub use feed::{Feed, FeedFormat, FeedHead};
+pub use report::{Item, Letter, Message, Purpose, Reading, Report, Status, SubscriptionState};
+use serde::Deserialize;
+pub use webhook::{CallbackSettings, Webhook};
+pub use xmpp::{Xmpp, XmppSettings};
+
+/// One way of telling people. The binary registers each with the broker.
+#[async_trait]
+pub trait Channel: Send + Sync {
+    fn manner(&self) -> Manner;
+
+    /// Checks an address that a user gave, and returns it in its normal form.
+    fn check(&self, address: &str) -> Result<String, String>;
+
+    async fn send(&self, to: &Destination, message: &Message) -> Outcome;
+
+    /// Keeps a connection up and listens on it, for as long as the future is polled.
+    async fn run(&self, _replies: Arc<dyn Replies>) {}
+}
+
+/// Whoever understands what people write back.
+#[async_trait]
+pub trait Replies: Send + Sync {
+    /// `speaker` is the nickname of who wrote, if `address` is a room. Returns the answer, if there is one.
+    async fn heard(&self, kind: &str, address: &str, speaker: Option<&str>, text: &str) -> Option<String>;
+}
+
+/// What the broker must know of a kind of channel.
+#[derive(Clone, Copy, Debug)]
+pub struct Manner {
+    pub kind: &'static str,
+    pub role: Role,
+    pub max_items: u32,
+    /// The first is the default.
+    pub formats: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Reaches a person, who must confirm the address first.
+    Personal,
+    /// Reaches a program: signed with a secret, with events, and in parts when large.
+    Callback,
+    /// Is fetched from a secret link, so there is nothing to send.
+    Fetched,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Destination {
+    pub address: String,
+    pub format: String,
+    /// The current secret, then one that is being retired.
+    pub secrets: Vec<String>,
+    pub now: jiff::Timestamp,
+}
+
+/// Each with the receiver's reply or the cause, in words that the channel's owner may see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Delivered(String),
+    /// Another attempt may help; the receiver may have said when.
+    Retry(String, Option<Duration>),
+    Rejected(String),
+    /// The receiver wants nothing more, ever.
+    Gone(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tls {
+    None,
+    #[default]
+    Starttls,
+    Tls,
+}
+
+/// An error with its causes, which libraries tend to keep in `source()`.
+pub fn explain(error: &dyn std::error::Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}

@@ -154,6 +154,21 @@ impl Document {
         self.local(self.slot(node.index))
     }
 
+    /// The outermost element.
+    pub fn root_element(&self) -> Node {
+        self.elements_in(Node::ROOT).next().unwrap_or(Node::ROOT)
+    }
+
+    /// The child elements of `node`.
+    pub fn elements_in(&self, node: Node) -> impl Iterator<Item = Node> {
+        self.child_elements(node.index).filter(move |_| node.binding == 0).map(Node::at)
+    }
+
+    /// The attributes of `node`, without namespace declarations.
+    pub fn attributes_of(&self, node: Node) -> impl Iterator<Item = Node> {
+        self.attributes(node.index).filter(move |_| node.binding == 0).map(Node::at)
+    }
+
     /// The string-value, if it lies in one piece.
     #[inline(always)]
     pub(crate) fn simple_value(&self, index: u32) -> Option<&str> {
@@ -201,8 +216,9 @@ impl Document {
         if node.binding != 0 { Kind::Namespace } else { self.slot(node.index).kind }
     }
 
+    /// The node that holds `node`; `None` for the root.
     #[inline]
-    pub(crate) fn parent(&self, node: Node) -> Option<Node> {
+    pub fn parent(&self, node: Node) -> Option<Node> {
         match node {
             Node::ROOT => None,
             Node { index, binding: 0 } => Some(Node::at(self.slot(index).parent)),

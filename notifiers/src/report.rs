@@ -1,0 +1,138 @@
+//! What is sent. A report's JSON is the body of a webhook, and so part of the public interface.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug)]
+pub enum Message {
+    Report(Report),
+    Letter(Letter),
+}
+
+/// A message about the account, with one link to follow.
+#[derive(Clone, Debug, Serialize)]
+pub struct Letter {
+    pub id: String,
+    pub purpose: Purpose,
+    pub user: String,
+    pub link: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
+    Confirm,
+    Reset,
+}
+
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+pub struct Report {
+    /// The same in every attempt.
+    pub id: String,
+    pub user: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    pub items: Vec<Item>,
+    /// How many items of each status were left out, beyond the channel's `max_items`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub omitted: BTreeMap<Status, u64>,
+    /// The page that lists the user's alerts.
+    pub link: String,
+    /// From 1.
+    pub part: u32,
+    pub parts: u32,
+    #[serde(skip)]
+    pub omitted_by_subscription: Vec<(SubscriptionState, Status, u64)>,
+    #[serde(skip)]
+    pub timezone: String,
+    #[serde(skip)]
+    pub acknowledge_url: Option<String>,
+    #[serde(skip)]
+    pub unsubscribe_url: Option<String>,
+}
+
+/// Receivers must expect statuses that are not listed here.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Matched,
+    Changed,
+    Flapping,
+    Reminder,
+    Ongoing,
+    Stale,
+    OverBudget,
+    Steady,
+    Restored,
+    Gone,
+    Fresh,
+    Test,
+}
+
+impl Status {
+    /// Whether the item speaks of an alert that was open at the time.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Matched | Self::Changed | Self::Reminder | Self::Ongoing)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+pub struct Item {
+    pub alert: Option<String>,
+    pub status: Status,
+    pub subscription: SubscriptionState,
+    pub view: Option<String>,
+    pub scope: Option<String>,
+    pub key: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    /// The record inside its ancestors, as XML.
+    #[schema(value_type = Option<String>)]
+    pub event: Option<Arc<str>>,
+    /// The values that the subscription tested.
+    pub values: Vec<Reading>,
+    /// The subscription's `message`, filled in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// The value of the subscription's `watch`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// For `changed`, the value that was last told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub opened_at: Option<Timestamp>,
+    /// Told on this channel because nobody acknowledged it in time.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub escalated: bool,
+    /// The alert's page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    #[serde(skip)]
+    pub acknowledge_url: Option<String>,
+    /// What to write after `ack` in a chat.
+    #[serde(skip)]
+    pub code: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Reading {
+    pub name: String,
+    pub value: String,
+}
+
+/// A subscription, as it stood when the report was made.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct SubscriptionState {
+    pub id: String,
+    pub name: String,
+    /// `matched` while it has an open alert, otherwise `unmatched`.
+    pub state: String,
+    pub open: u64,
+}
