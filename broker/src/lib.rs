@@ -1,1 +1,54 @@
+//! Internal to xsieve: users, views, subscriptions, alerts, reports, the outbox, and the store beneath them.
+//!
+//! A publication passes through `scopes` to notices, through `reports` to deliveries, and through `outbox` to a channel.
+//!
+//! `catalog` holds what people define, `rules` decide, `scopes` loads and commits their state, and `api` is what the
+//! web and the command line call.
 
+mod api;
+mod background;
+mod broker;
+mod catalog;
+mod error;
+mod health;
+mod ids;
+mod links;
+mod metrics;
+mod outbox;
+mod polling;
+mod reports;
+mod retention;
+mod rules;
+mod scopes;
+mod settings;
+mod store;
+mod time;
+
+pub use api::*;
+pub use broker::{Broker, Parts};
+pub use catalog::{
+    ChannelSpec, Escalation, Flapping, Mode, Notify, Profile, Role, Same, SubscriptionSpec, Unless, ViewSpec,
+};
+pub use error::{Error, Result, from_json};
+pub use health::Health;
+pub use ids::{AlertId, ChannelId, DeliveryId, SilenceId, SubscriptionId, TeamId, TokenId, UserId};
+pub use links::LinkAction;
+pub use outbox::{Attempt, DeliveryState};
+pub use polling::{Fetched, PolledSource, Source};
+pub use rules::{Acknowledgement, AlertState, Hold, Receipt};
+pub use settings::{DeliverySettings, Limits, Retention, Settings};
+pub use store::Database;
+pub use time::{Clock, Span, SystemClock, Time};
+
+/// Tries again while another writer gets in first.
+async fn retrying<T, F: Future<Output = Result<T>>>(mut attempt: impl FnMut() -> F) -> Result<T> {
+    for round in 0..20 {
+        match attempt().await {
+            Err(Error::Outdated) => {
+                tokio::time::sleep(std::time::Duration::from_millis(rand::random_range(0..=round * round))).await
+            }
+            other => return other,
+        }
+    }
+    Err(Error::Outdated)
+}

@@ -1,0 +1,309 @@
+//! How people get in: the first administrator, invitations, passwords, sessions and OpenID Connect.
+
+use argon2::Argon2;
+use argon2::password_hash::phc::PasswordHash;
+use argon2::password_hash::{PasswordHasher, PasswordVerifier};
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use utoipa::ToSchema;
+use xsieve_notifiers::{Letter, Message, Purpose};
+
+use super::Caller;
+use super::tokens::Minted;
+use crate::catalog::{Entity, User};
+use crate::error::require;
+use crate::ids::digest;
+use crate::store::{Statement, sql};
+use crate::{Broker, Error, Result, Role, Span, Time, TokenId, UserId};
+
+const SESSION: Span = Span::days(30);
+const INVITATION: Span = Span::days(7);
+const RESET: Span = Span::hours(1);
+
+/// Each hash takes 19 MiB, so a crowd of logins must queue.
+static HASHING: Semaphore = Semaphore::const_new(4);
+
+/// On what grounds someone gets an account.
+#[derive(Clone)]
+pub enum Admission {
+    /// The secret of an invitation's link.
+    Invited(String),
+    /// The caller has checked that the site lets them in.
+    Open,
+}
+
+pub struct NewAccount {
+    pub name: String,
+    pub password: String,
+    pub timezone: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Invitation {
+    /// Works once.
+    pub url: String,
+    pub expires_at: Time,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Offer {
+    role: Role,
+    /// Holds only while there is no administrator.
+    first: bool,
+}
+
+async fn hashing<T: Send + 'static>(work: impl FnOnce(Argon2<'_>) -> T + Send + 'static) -> Result<T> {
+    let _turn = HASHING.acquire().await;
+    Ok(tokio::task::spawn_blocking(move || work(Argon2::default())).await?)
+}
+
+async fn hash(password: String) -> Result<String> {
+    require((10..=1000).contains(&password.chars().count()), "a password needs at least 10 characters")?;
+    hashing(move |argon| argon.hash_password(password.as_bytes()).map(|hash| hash.to_string()))
+        .await?
+        .map_err(Error::internal)
+}
+
+/// Takes as long without a hash, so that timing does not show who has an account.
+async fn verify(password: String, hash: Option<String>) -> Result<bool> {
+    hashing(move |argon| match hash.as_deref().map(PasswordHash::new) {
+        Some(Ok(hash)) => argon.verify_password(password.as_bytes(), &hash).is_ok(),
+        _ => std::hint::black_box(argon.hash_password(password.as_bytes())).is_ok_and(|_| false),
+    })
+    .await
+}
+
+fn used_up() -> Error {
+    Error::NotFound("such link any more: it works once, and for a limited time".into())
+}
+
+fn use_up(secret: &str) -> Statement {
+    sql!("DELETE FROM tokens WHERE hash = ?", digest(secret))
+}
+
+impl Broker {
+    async fn issue(
+        &self,
+        owner: UserId,
+        purpose: &str,
+        lifetime: Span,
+        data: &impl Serialize,
+    ) -> Result<(String, Time)> {
+        let now = self.now();
+        let Minted { secret, insert } =
+            self.mint(TokenId(self.ids.next(now)), owner, purpose, Some(now + lifetime), data);
+        self.store.write(insert).await.map(|()| (secret, now + lifetime))
+    }
+
+    async fn offer(&self, by: UserId, offer: Offer) -> Result<Invitation> {
+        let (secret, expires_at) = self.issue(by, "invitation", INVITATION, &offer).await?;
+        Ok(Invitation { url: format!("{}/join/{secret}", self.settings.public_url), expires_at })
+    }
+
+    pub async fn has_administrator(&self) -> Result<bool> {
+        Ok(self.catalog().await?.users.values().any(|user| user.role == Role::Admin))
+    }
+
+    /// The link that makes the first administrator, while there is none.
+    pub async fn first_invitation(&self) -> Result<Option<Invitation>> {
+        if self.has_administrator().await? {
+            return Ok(None);
+        }
+        self.offer(UserId::default(), Offer { role: Role::Admin, first: true }).await.map(Some)
+    }
+
+    pub async fn invite(&self, caller: &Caller, role: Role) -> Result<Invitation> {
+        caller.require(Role::Admin)?;
+        self.offer(caller.id(), Offer { role, first: false }).await
+    }
+
+    /// The role that an invitation gives, and whether it is the first administrator's.
+    pub async fn read_invitation(&self, secret: &str) -> Result<(Role, bool)> {
+        let Offer { role, first } = self.find_token("invitation", secret).await?.ok_or_else(used_up)?.json(1)?;
+        if first && self.has_administrator().await? { Err(used_up()) } else { Ok((role, first)) }
+    }
+
+    /// Makes an account, and returns a session for it. `client` is where the request came from.
+    pub async fn register(&self, admission: Admission, account: NewAccount, client: &str) -> Result<String> {
+        if matches!(admission, Admission::Open) {
+            self.throttle(&format!("register {client}"), 20, Span::hours(1), "too many registrations; try again later")
+                .await?;
+        }
+        let mut user = User { name: account.name.trim().into(), ..User::default() };
+        if let Some(zone) = account.timezone.map(crate::reports::timing::Zone).filter(|zone| zone.check().is_ok()) {
+            user.profile.timezone = zone;
+        }
+        self.admit(admission, user, Some(account.password)).await
+    }
+
+    async fn admit(&self, admission: Admission, mut user: User, password: Option<String>) -> Result<String> {
+        let first;
+        (user.role, first) = match &admission {
+            Admission::Invited(secret) => self.read_invitation(secret).await?,
+            Admission::Open => (Role::Subscriber, false),
+        };
+        require(
+            user.role == Role::Admin || !user.name.eq_ignore_ascii_case("admin"),
+            "the name admin is kept for an administrator",
+        )?;
+        if let Some(password) = password {
+            user.password_hash = Some(hash(password).await?);
+        }
+        let made = self.change(move |edit| {
+            // Nobody may give themselves a name that already stands among a view's readers or writers.
+            let mut listed =
+                edit.views.values().flat_map(|view| view.spec().readers.iter().flatten().chain(&view.spec().writers));
+            if user.role != Role::Admin && listed.any(|name| name.to_lowercase() == user.name.to_lowercase()) {
+                return Err(Error::Conflict(format!("the name {:?} is taken", user.name)));
+            }
+            if first && edit.users.values().any(|user| user.role == Role::Admin) {
+                return Err(used_up());
+            }
+            if let Admission::Invited(secret) = &admission {
+                edit.batch.guard(use_up(secret));
+            }
+            edit.add_user(user.clone())
+        });
+        self.start_session(
+            made.await.map_err(|error| if matches!(error, Error::Outdated) { used_up() } else { error })?.id,
+        )
+        .await
+    }
+
+    async fn start_session(&self, user: UserId) -> Result<String> {
+        self.issue(user, "session", SESSION, &()).await.map(|session| session.0)
+    }
+
+    /// Takes a password, or one of the user's API tokens. Returns a session.
+    pub async fn log_in(&self, name: &str, password: String, client: &str) -> Result<String> {
+        let (name, refusal) = (name.trim().to_lowercase(), "too many attempts to sign in; try again in a few minutes");
+        // Guessing from one place locks only that place out; the wider limits stop guessing from many, or at many.
+        let limits = [
+            (format!("login {name} {client}"), 10),
+            (format!("login {name}"), 100),
+            (format!("login from {client}"), 300),
+        ];
+        for (key, limit) in &limits {
+            self.throttle(key, *limit, Span::minutes(10), refusal).await?;
+        }
+        let user = self.catalog().await?.user_named(&name).cloned();
+        let token_user = self.authenticate(&password).await.and_then(Caller::try_from).ok().map(|caller| caller.id());
+        let is_right = verify(password, user.as_ref().and_then(|user| user.password_hash.clone())).await?;
+        let user = user.filter(|user| is_right || token_user == Some(user.id));
+        let user = user.ok_or(Error::Unauthenticated("the name or the password is wrong"))?;
+        self.store.write(sql!("DELETE FROM throttles WHERE key = ?", digest(&limits[0].0))).await?;
+        self.start_session(user.id).await
+    }
+
+    /// A session for someone whom an OpenID Connect provider vouches for, if they have an account or may get one.
+    pub async fn log_in_as(
+        &self,
+        identity: (String, String),
+        name: &str,
+        admission: Option<Admission>,
+    ) -> Result<String> {
+        let catalog = self.catalog().await?;
+        if let Some(user) = catalog.users.values().find(|user| user.identity.as_ref() == Some(&identity)) {
+            return self.start_session(user.id).await;
+        }
+        let admission = admission.ok_or_else(|| {
+            Error::Forbidden("you have no account here; ask an administrator for an invitation".into())
+        })?;
+        // The provider's name for them never leads to someone else's account.
+        let base: String = name.chars().filter(|&c| c.is_alphanumeric() || "._-@+".contains(c)).take(24).collect();
+        let base = Some(base.trim_start_matches(|c: char| !c.is_alphanumeric()))
+            .filter(|base| !base.is_empty())
+            .unwrap_or("user");
+        let mut names = (1..).map(|number| if number == 1 { base.into() } else { format!("{base}-{number}") });
+        let name = names
+            .find(|name: &String| catalog.named(name).is_none() && !name.eq_ignore_ascii_case("admin"))
+            .unwrap_or_default();
+        self.admit(admission, User { name, identity: Some(identity), ..User::default() }, None).await
+    }
+
+    pub async fn session(&self, secret: &str) -> Result<Option<Caller>> {
+        let Some(row) = self.find_token("session", secret).await? else { return Ok(None) };
+        Ok(self.catalog().await?.users.get(&UserId(row.number(0)?)).cloned().map(Caller))
+    }
+
+    pub async fn log_out(&self, secret: &str) -> Result {
+        self.store.write(use_up(secret)).await
+    }
+
+    /// Ends all the user's sessions, and returns a new one.
+    pub async fn change_password(&self, caller: &Caller, current: String, new: String) -> Result<String> {
+        self.throttle(
+            &format!("password {}", caller.id()),
+            10,
+            Span::minutes(10),
+            "too many attempts; try again in a few minutes",
+        )
+        .await?;
+        let is_right = caller.0.password_hash.is_none() || verify(current, caller.0.password_hash.clone()).await?;
+        require(is_right, "the current password is wrong")?;
+        self.set_password(caller.id(), new).await
+    }
+
+    async fn set_password(&self, id: UserId, password: String) -> Result<String> {
+        let password_hash = Some(hash(password).await?);
+        self.change(move |edit| {
+            edit.batch.push(sql!("DELETE FROM tokens WHERE owner = ? AND purpose IN ('session', 'reset')", id));
+            edit.put(Entity::User(User { password_hash: password_hash.clone(), ..edit.user(id)? }))
+        })
+        .await?;
+        self.start_session(id).await
+    }
+
+    /// A link with which a user chooses a new password, for an administrator to pass on.
+    pub async fn reset_link(&self, caller: &Caller, user: UserId) -> Result<Invitation> {
+        caller.require(Role::Admin)?;
+        self.make_reset_link(self.caller(user).await?.id(), INVITATION).await
+    }
+
+    /// The same for whoever has the store in their hands, and so needs no login.
+    pub async fn reset_link_for(&self, name: &str) -> Result<Invitation> {
+        let user = self.catalog().await?.user_named(name).map(|user| user.id);
+        self.make_reset_link(user.ok_or_else(|| Error::NotFound(format!("user {name:?}")))?, RESET).await
+    }
+
+    async fn make_reset_link(&self, user: UserId, lifetime: Span) -> Result<Invitation> {
+        let (secret, expires_at) = self.issue(user, "reset", lifetime, &()).await?;
+        Ok(Invitation { url: format!("{}/reset/{secret}", self.settings.public_url), expires_at })
+    }
+
+    /// Mails a link to the user's first confirmed address. Whether there is such a user does not show.
+    pub async fn request_reset(&self, name: &str, client: &str) -> Result {
+        let refusal = "too many requests for a new password; try again later";
+        self.throttle(&format!("reset from {client}"), 30, Span::hours(1), refusal).await?;
+        self.throttle(&format!("reset {}", name.trim().to_lowercase()), 3, Span::hours(1), refusal).await?;
+        let (broker, catalog, name) = (self.clone(), self.catalog().await?, name.trim().to_owned());
+        let send = async move {
+            let Some(user) = catalog.user_named(&name).filter(|user| user.identity.is_none()) else { return Ok(()) };
+            let Some(channel) = catalog.channels_of(user.id).find(|own| own.spec.kind == "email" && own.verified)
+            else {
+                return Ok(());
+            };
+            // Sent at once and not through the outbox, which would store the secret.
+            let (id, link) =
+                (TokenId(broker.ids.next(broker.now())).to_string(), broker.make_reset_link(user.id, RESET).await?.url);
+            let letter = Message::Letter(Letter { id, purpose: Purpose::Reset, user: user.name.clone(), link });
+            broker
+                .send(channel, &letter)
+                .await
+                .map(|outcome| tracing::info!(user = user.name, "sent a link to reset the password: {outcome:?}"))
+        };
+        tokio::spawn(async {
+            send.await.inspect_err(|error| tracing::error!("cannot send a link to reset a password: {error}"))
+        });
+        Ok(())
+    }
+
+    /// The user whose password a link resets.
+    pub async fn read_reset(&self, secret: &str) -> Result<Caller> {
+        self.caller(UserId(self.find_token("reset", secret).await?.ok_or_else(used_up)?.number(0)?)).await
+    }
+
+    pub async fn reset_password(&self, secret: &str, password: String) -> Result<String> {
+        self.set_password(self.read_reset(secret).await?.id(), password).await
+    }
+}

@@ -1,0 +1,186 @@
+//! The log of deliveries, replaying them, and reading reports back as a feed or a stream.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use xsieve_notifiers::{FeedHead, Report};
+
+use super::{Caller, Page, Paging};
+use crate::catalog::{Catalog, Owner, User};
+use crate::ids::digest;
+use crate::outbox::{Log, wake_outlet};
+use crate::store::codec::{to_json, unpack};
+use crate::store::{Batch, Row, Statement, sql};
+use crate::{Attempt, Broker, ChannelId, DeliveryId, DeliveryState, Error, Result, Role, Time, UserId};
+
+const FEED_ENTRIES: usize = 100;
+const SELECT: &str = "SELECT id, deliveries.channel, owner, kind, state, created_at, items, log, due_at, leased, sequence \
+    FROM deliveries LEFT JOIN outlets ON outlets.channel = deliveries.channel";
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct DeliveryFilter {
+    #[param(inline)]
+    pub state: Option<DeliveryState>,
+    #[param(value_type = Option<String>)]
+    pub channel: Option<ChannelId>,
+    /// Every user's, for an administrator. It shows no report's content.
+    #[serde(default)]
+    pub all: bool,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct DeliveryInfo {
+    /// The report's id, in every attempt.
+    pub id: DeliveryId,
+    pub channel: ChannelId,
+    pub channel_label: String,
+    pub user: String,
+    /// `report`, `test` or `confirmation`.
+    pub kind: String,
+    pub state: DeliveryState,
+    pub created_at: Time,
+    pub items: u64,
+    pub attempts: Vec<Attempt>,
+    /// When its channel is tried next, while it is pending.
+    pub next_attempt_at: Option<Time>,
+    #[serde(skip)]
+    sequence: i64,
+}
+
+fn describe(catalog: &Catalog, row: &Row, now: Time) -> Result<DeliveryInfo> {
+    let (channel, state) = (ChannelId(row.number(1)?), row.text(4)?);
+    let state = DeliveryState::ALL.into_iter().find(|known| known.name() == state).unwrap_or(DeliveryState::Failed);
+    let is_under_way = row.get::<Option<i64>>(9)? == Some(1);
+    let next_attempt_at = row
+        .optional_time(8)?
+        .filter(|_| state == DeliveryState::Pending)
+        .map(|due| if is_under_way { now } else { due.max(now) });
+    Ok(DeliveryInfo {
+        id: DeliveryId(row.number(0)?),
+        channel,
+        channel_label: catalog.channels.get(&channel).map_or("(deleted)".into(), |channel| channel.label()),
+        user: catalog.name_of(Owner::User(UserId(row.number(2)?))).into(),
+        kind: row.text(3)?,
+        state,
+        created_at: row.time(5)?,
+        items: row.number(6)? as u64,
+        attempts: row.json::<Log>(7)?.attempts,
+        next_attempt_at,
+        sequence: row.number(10)?,
+    })
+}
+
+impl Broker {
+    pub(super) async fn deliveries_where(&self, condition: Statement) -> Result<Vec<DeliveryInfo>> {
+        let (catalog, now) = (self.catalog().await?, self.now());
+        self.store.all(sql!(SELECT).then(condition), |row| describe(&catalog, row, now)).await
+    }
+
+    /// Newest first.
+    pub async fn deliveries(
+        &self,
+        caller: &Caller,
+        filter: &DeliveryFilter,
+        paging: &Paging,
+    ) -> Result<Page<DeliveryInfo>> {
+        caller.require(if filter.all { Role::Admin } else { Role::Subscriber })?;
+        let condition = sql!("WHERE sequence < ?", paging.cursor()?.unwrap_or(i64::MAX))
+            .then_if((!filter.all).then(|| sql!("AND owner = ?", caller.id())))
+            .then_if(filter.state.map(|state| sql!("AND state = ?", state.name())))
+            .then_if(filter.channel.map(|channel| sql!("AND deliveries.channel = ?", channel)))
+            .then_if(paging.like("log"))
+            .then(sql!("ORDER BY sequence DESC LIMIT ?", paging.limit() + 1));
+        Ok(paging.take(self.deliveries_where(condition).await?, |delivery| delivery.sequence))
+    }
+
+    pub async fn delivery(&self, caller: &Caller, id: DeliveryId) -> Result<DeliveryInfo> {
+        let condition = sql!("WHERE id = ?", id)
+            .then_if((caller.0.role != Role::Admin).then(|| sql!("AND owner = ?", caller.id())));
+        self.deliveries_where(condition).await?.pop().ok_or_else(|| id.not_found())
+    }
+
+    /// Sends it again under the same id, with all its retries; one that is still pending is tried at once.
+    pub async fn retry_delivery(&self, caller: &Caller, id: DeliveryId) -> Result<DeliveryInfo> {
+        let DeliveryInfo { channel, kind, state, attempts, .. } = self.delivery(caller, id).await?;
+        if !self.catalog().await?.channels.contains_key(&channel) {
+            return Err(Error::Conflict("its channel was deleted".into()));
+        }
+        if kind == "confirmation" && state != DeliveryState::Pending {
+            return Err(Error::Conflict("a confirmation is not replayed; ask for a new one".into()));
+        }
+        let log = to_json(&Log { attempts, retries: 0 });
+        let mut batch = Batch::from(wake_outlet(channel));
+        batch.push(sql!(
+            "UPDATE deliveries SET state = 'pending', log = ? WHERE id = ? AND state <> 'pending'",
+            log,
+            id
+        ));
+        batch.push(sql!("UPDATE outlets SET due_at = 0 WHERE channel = ? AND leased = 0", channel));
+        self.store.write(batch).await?;
+        self.wake_outbox.notify_one();
+        self.delivery(caller, id).await
+    }
+
+    async fn reports_where(&self, user: &User, condition: Statement, with_events: bool) -> Result<Vec<Report>> {
+        let own =
+            sql!("SELECT id, created_at, body FROM deliveries WHERE owner = ? AND kind <> 'confirmation'", user.id);
+        let mut reports = Vec::new();
+        for row in self.store.rows(own.then(condition)).await? {
+            let made = (DeliveryId(row.number(0)?), row.time(1)?);
+            reports.push(self.render_report(made, unpack(&row.bytes(2)?)?, user, None, with_events).await?);
+        }
+        Ok(reports)
+    }
+
+    /// What a delivery says. Only its own user may read it.
+    pub async fn report(&self, caller: &Caller, id: DeliveryId) -> Result<Report> {
+        self.reports_where(&caller.0, sql!("AND id = ?", id), true).await?.pop().ok_or_else(|| id.not_found())
+    }
+
+    /// The place in the caller's reports after `last`; without one, the end. A report that is no longer kept is older
+    /// than all that are.
+    pub async fn report_position(&self, caller: &Caller, last: Option<DeliveryId>) -> Result<i64> {
+        let own = sql!("SELECT sequence FROM deliveries WHERE owner = ?", caller.id())
+            .then_if(last.map(|id| sql!("AND id = ?", id)));
+        self.store.number(own.then(sql!("ORDER BY sequence DESC LIMIT 1"))).await
+    }
+
+    /// The caller's next report after a position, and its own position.
+    pub async fn next_report(
+        &self,
+        caller: &Caller,
+        channel: Option<ChannelId>,
+        position: i64,
+    ) -> Result<Option<(i64, Report)>> {
+        let later = sql!(
+            "SELECT sequence, id FROM deliveries WHERE owner = ? AND kind <> 'confirmation' AND sequence > ?",
+            caller.id(),
+            position
+        );
+        let later = later
+            .then_if(channel.map(|channel| sql!("AND channel = ?", channel)))
+            .then(sql!("ORDER BY sequence LIMIT 1"));
+        let Some(row) = self.store.row(later).await? else { return Ok(None) };
+        Ok(Some((row.number(0)?, self.report(caller, DeliveryId(row.number(1)?)).await?)))
+    }
+
+    /// A feed's newest reports, for whoever has its secret.
+    pub async fn feed(&self, id: ChannelId, secret: &str, format: &str) -> Result<(FeedHead, Vec<Report>)> {
+        let (catalog, base) = (self.catalog().await?, &self.settings.public_url);
+        let is_its_link = |own: &&std::sync::Arc<crate::catalog::Channel>| {
+            own.spec.kind == "feed" && own.secret.as_ref().map(digest) == Some(digest(secret))
+        };
+        let found =
+            catalog.channels.get(&id).filter(is_its_link).and_then(|own| Some((own, catalog.users.get(&own.user)?)));
+        let (channel, user) =
+            found.ok_or_else(|| Error::NotFound("such feed; its link may have been replaced".into()))?;
+        let newest = sql!("AND channel = ? AND state = 'delivered' ORDER BY sequence DESC LIMIT ?", id, FEED_ENTRIES);
+        let reports = self.reports_where(user, newest, false).await?;
+        let updated = reports.first().map_or(channel.created_at.into(), |newest| newest.created_at);
+        let own_url = format!("{base}/feeds/{id}/{secret}/{format}");
+        Ok((
+            FeedHead { id: id.to_string(), user: user.name.clone(), link: format!("{base}/"), own_url, updated },
+            reports,
+        ))
+    }
+}

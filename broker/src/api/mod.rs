@@ -1,0 +1,98 @@
+//! What callers can ask of the broker, a file for each resource. Every method checks who is asking.
+
+mod accounts;
+mod alerts;
+mod channels;
+mod chat;
+mod deliveries;
+mod explanations;
+mod page;
+mod publications;
+mod silences;
+mod subscriptions;
+mod teams;
+mod tokens;
+mod trials;
+mod users;
+mod views;
+
+use std::sync::Arc;
+
+pub use accounts::{Admission, Invitation, NewAccount};
+pub use alerts::{AckRequest, AlertFilter, AlertInfo, Named};
+pub use channels::ChannelInfo;
+pub use deliveries::{DeliveryFilter, DeliveryInfo};
+pub use explanations::{ChannelExplanation, Explanation};
+pub use page::{Page, Paging};
+pub use publications::Publication;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+pub use silences::{SilenceInfo, SilenceSpec};
+pub use subscriptions::SubscriptionInfo;
+pub use teams::{TeamInfo, TeamSpec};
+pub use tokens::{Credential, TokenInfo, TokenSpec};
+pub use trials::{Backtest, Draft, Preview, PreviewItem, Sample};
+pub use users::{NewUser, UserChange, UserInfo};
+pub use views::{ScopeInfo, ViewInfo};
+
+use crate::catalog::User;
+use crate::error::require;
+use crate::store::{Batch, sql};
+use crate::{Broker, Error, Result, Role, Span, UserId, from_json};
+
+/// Fields to replace. A null is a value like any other.
+pub type Patch = serde_json::Map<String, serde_json::Value>;
+
+/// A user who has shown who they are.
+#[derive(Clone)]
+pub struct Caller(pub(crate) Arc<User>);
+
+impl Caller {
+    pub fn id(&self) -> UserId {
+        self.0.id
+    }
+
+    pub fn info(&self) -> UserInfo {
+        UserInfo::of(&self.0)
+    }
+
+    pub fn require(&self, role: Role) -> Result {
+        let needed = if role == Role::Admin { "an administrator" } else { "a publisher or an administrator" };
+        if self.0.role >= role { Ok(()) } else { Err(Error::Forbidden(format!("only {needed} can do this"))) }
+    }
+}
+
+fn patched<T: Serialize + DeserializeOwned>(current: &T, patch: &Patch) -> Result<T> {
+    let mut value = serde_json::to_value(current).map_err(Error::internal)?;
+    value.as_object_mut().into_iter().for_each(|fields| fields.extend(patch.clone()));
+    from_json(value)
+}
+
+/// Names go into URLs, lists of readers and globs.
+fn check_name(what: &str, name: &str) -> Result {
+    let is_fit =
+        name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "._-@+".contains(c));
+    require(
+        is_fit && name.len() <= 128,
+        format!("{name:?} cannot be {what}: use up to 128 letters, digits and . _ - @ +"),
+    )
+}
+
+fn check_line(field: &str, text: Option<&str>, most: usize) -> Result {
+    let text = text.unwrap_or_default();
+    require(text.chars().count() <= most, format!("{field} is longer than {most} characters"))?;
+    require(!text.contains(char::is_control), format!("{field} must be one line, with no control characters"))
+}
+
+impl Broker {
+    /// Counts one use of `key`, unless it has had `limit` within `window`.
+    async fn throttle(&self, key: &str, limit: i64, window: Span, refusal: &'static str) -> Result {
+        let (key, now) = (crate::ids::digest(key), self.now());
+        let count = "INSERT INTO throttles (key, until) SELECT ?, ? WHERE (SELECT count(*) FROM throttles WHERE key = ? AND until > ?) < ?";
+        if self.store.try_write(Batch::guarded(sql!(count, &key, now + window, &key, now, limit))).await? {
+            return Ok(());
+        }
+        let first = sql!("SELECT until FROM throttles WHERE key = ? AND until > ? ORDER BY until LIMIT 1", key, now);
+        Err(Error::Throttled(refusal, crate::Time(self.store.number(first).await?) - now))
+    }
+}

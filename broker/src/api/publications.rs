@@ -1,0 +1,98 @@
+//! Accepting publications.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Credential, check_line};
+use crate::catalog::View;
+use crate::error::require;
+use crate::ids::digest;
+use crate::scopes::{Accepted, Action};
+use crate::store::Statement;
+use crate::store::codec::{compress, to_json};
+use crate::{Broker, Error, Receipt, Result, health};
+
+pub(super) const LONGEST_SCOPE: usize = 255;
+
+#[derive(Default)]
+pub struct Publication {
+    pub view: String,
+    /// Without one, a token's own scope, or the empty one.
+    pub scope: Option<String>,
+    /// XML: one document, or several in a row.
+    pub body: Vec<u8>,
+    pub idempotency_key: Option<String>,
+}
+
+impl Broker {
+    /// The view and scope that a publication would go to, so that it can be refused before its body is read.
+    async fn target(&self, credential: &Credential, view: &str, scope: Option<&str>) -> Result<(Arc<View>, String)> {
+        let (catalog, user) = (self.catalog().await?, &credential.caller.0);
+        let view = catalog.known_view(user, view)?;
+        if !catalog.can_write(user, view) || view.name() == health::VIEW {
+            return Err(Error::Forbidden(format!("you are not among the writers of the view {:?}", view.name())));
+        }
+        let scope = scope.or(credential.scope.as_deref()).unwrap_or_default();
+        let bounds = [("view", &credential.view, view.name()), ("scope", &credential.scope, scope)];
+        match bounds.into_iter().find(|(_, bound, asked)| bound.as_deref().is_some_and(|bound| bound != *asked)) {
+            Some((what, bound, _)) => {
+                Err(Error::Forbidden(format!("this token publishes only to the {what} {}", to_json(bound))))
+            }
+            None => Ok((view.clone(), scope.into())),
+        }
+    }
+
+    pub async fn check_may_publish(&self, credential: &Credential, view: &str, scope: Option<&str>) -> Result {
+        self.target(credential, view, scope).await.map(drop)
+    }
+
+    /// Returns once the alerts, and what must be told of them, are on disk.
+    pub async fn publish(&self, credential: &Credential, publication: Publication) -> Result<Receipt> {
+        let (view, scope) = self.target(credential, &publication.view, publication.scope.as_deref()).await?;
+        let reply_key = publication
+            .idempotency_key
+            .map(|key| digest(to_json(&(credential.caller.id(), view.record.id, &scope, key))));
+        self.accept(&view, &scope, publication.body, reply_key, None).await
+    }
+
+    pub(crate) async fn accept(
+        &self,
+        view: &Arc<View>,
+        scope: &str,
+        body: Vec<u8>,
+        reply_key: Option<String>,
+        lease: Option<Statement>,
+    ) -> Result<Receipt> {
+        let (started, limits) = (Instant::now(), &self.settings.limits);
+        let accept = async {
+            check_line("scope", Some(scope), LONGEST_SCOPE)?;
+            require(!(scope.is_empty() && view.spec().require_scope), "this view requires a scope; add ?scope=NAME")?;
+            if body.len() > limits.publication_bytes {
+                return Err(limits.publication_too_large());
+            }
+            let reader = limits.reader().replace_illegal_characters(view.spec().replace_illegal_characters);
+            let read = move || {
+                let docs = reader
+                    .documents(&body)
+                    .collect::<Result<_, _>>()
+                    .map_err(|error| Error::Malformed(error.to_string()))?;
+                Result::<_>::Ok(Accepted { docs, compressed: compress(&body), digest: digest(&body), reply_key, lease })
+            };
+            let accepted = tokio::task::spawn_blocking(read).await??;
+            self.take_turn(view, scope, Action::Publish(Box::new(accepted))).await.map(|outcome| outcome.receipt)
+        };
+        let (accepted, metrics) = (accept.await, &self.metrics);
+        if view.name() != health::VIEW {
+            metrics
+                .publications
+                .get_or_create(&[("outcome", if accepted.is_ok() { "accepted" } else { "refused" })])
+                .inc();
+            if let Ok(receipt) = &accepted {
+                metrics.publication_seconds.observe(started.elapsed().as_secs_f64());
+                metrics.records.inc_by(receipt.records);
+                metrics.alerts_opened.inc_by(receipt.opened);
+            }
+        }
+        accepted
+    }
+}

@@ -1,0 +1,221 @@
+//! Views and their scopes.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Caller, Page, Paging, Patch, check_line, check_name, patched};
+use crate::catalog::{Catalog, Edit, Entity, Owner, View, ViewRecord};
+use crate::error::require;
+use crate::rules::ScopeFacts;
+use crate::scopes::Action;
+use crate::store::{Row, sql};
+use crate::{Broker, Error, Result, Role, Span, Time, UserId, ViewSpec, health};
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ViewInfo {
+    pub name: String,
+    /// Null for a view of the administrators.
+    pub owner: Option<String>,
+    /// Defined by the configuration, and changed only there.
+    pub configured: bool,
+    #[serde(flatten)]
+    pub spec: ViewSpec,
+    pub can_change: bool,
+    pub can_publish: bool,
+    pub scopes: u64,
+    pub stale_scopes: u64,
+    /// In each scope's last publication, together.
+    pub records: u64,
+    pub published_at: Option<Time>,
+    /// Averaged over each scope's life.
+    pub publications_per_hour: f64,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ScopeInfo {
+    pub name: String,
+    pub stale: bool,
+    pub records: u64,
+    pub publications: u64,
+    pub published_at: Time,
+}
+
+impl Edit<'_> {
+    fn put_view(
+        &mut self,
+        broker: &Broker,
+        name: &str,
+        spec: ViewSpec,
+        owner: Option<UserId>,
+        configured: bool,
+    ) -> Result<Arc<View>> {
+        check_name("a view's name", name)?;
+        check_line("description", spec.description.as_deref(), 500)?;
+        let (id, owner, created_at) = match self.views.get(name) {
+            Some(view) if (view.spec(), view.record.configured) == (&spec, configured) => return Ok(view.clone()),
+            Some(view) => (view.record.id, view.record.owner, view.record.created_at),
+            None => (self.new_id(), owner, self.now),
+        };
+        let record = ViewRecord { id, name: name.into(), owner, configured, spec, since: self.version, created_at };
+        let view = View::new(record.clone(), &broker.settings.limits.options())?;
+        self.put(Entity::View(record)).map(|()| Arc::new(view))
+    }
+}
+
+fn changeable<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Arc<View>> {
+    let view = catalog.known_view(&caller.0, name)?;
+    if !catalog.can_change(&caller.0, view) {
+        return Err(Error::Forbidden(format!("only its owner or an administrator can change the view {name:?}")));
+    }
+    Ok(view)
+}
+
+fn editable<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Arc<View>> {
+    let defined_elsewhere =
+        || Error::Conflict(format!("the view {name:?} is built in or comes from the configuration file"));
+    Some(changeable(catalog, caller, name)?).filter(|view| !view.record.configured).ok_or_else(defined_elsewhere)
+}
+
+impl Broker {
+    /// A view that the configuration no longer names keeps its data, and passes to the administrators.
+    pub(crate) async fn configure_views(&self, mut views: Vec<(String, ViewSpec)>) -> Result {
+        require(
+            views.iter().all(|view| view.0 != health::VIEW),
+            "the name of the view xsieve is taken by the broker's own",
+        )?;
+        views.push((health::VIEW.into(), health::view_spec()));
+        let broker = self.clone();
+        self.change(move |edit| {
+            for view in edit
+                .views
+                .clone()
+                .values()
+                .filter(|view| view.record.configured && views.iter().all(|named| named.0 != view.name()))
+            {
+                edit.put(Entity::View(ViewRecord { configured: false, ..view.record.clone() }))?;
+            }
+            views.iter().try_for_each(|(name, spec)| {
+                let made = edit.put_view(&broker, name, spec.clone(), None, true);
+                made.map(drop).map_err(|error| Error::Invalid(format!("the view {name:?}: {error}")))
+            })
+        })
+        .await
+    }
+
+    pub async fn put_view(&self, caller: &Caller, name: &str, spec: ViewSpec) -> Result<ViewInfo> {
+        caller.require(Role::Publisher)?;
+        self.edit_view(caller, name, move |_| Ok(spec.clone())).await
+    }
+
+    pub async fn change_view(&self, caller: &Caller, name: &str, patch: Patch) -> Result<ViewInfo> {
+        let missing = name.to_owned();
+        self.edit_view(caller, name, move |spec| {
+            patched(spec.ok_or_else(|| crate::catalog::no_view(&missing))?, &patch)
+        })
+        .await
+    }
+
+    async fn edit_view(
+        &self,
+        caller: &Caller,
+        name: &str,
+        edited: impl Fn(Option<&ViewSpec>) -> Result<ViewSpec> + Send + Sync + 'static,
+    ) -> Result<ViewInfo> {
+        let (broker, user, name) = (self.clone(), caller.clone(), name.to_owned());
+        let view = self.change(move |edit| {
+            let spec = edited(
+                edit.views
+                    .contains_key(&name)
+                    .then(|| editable(edit, &user, &name))
+                    .transpose()?
+                    .map(|view| view.spec()),
+            )?;
+            edit.put_view(&broker, &name, spec, Some(user.id()), false)
+        });
+        let view = view.await?;
+        self.describe_view(&*self.catalog().await?, caller, &view).await
+    }
+
+    async fn describe_view(&self, catalog: &Catalog, caller: &Caller, view: &View) -> Result<ViewInfo> {
+        let read = sql!("SELECT data FROM scopes WHERE view = ?", view.name());
+        let scopes: Vec<ScopeFacts> =
+            if catalog.can_read(&caller.0, view) { self.store.all(read, |row| row.json(0)).await? } else { Vec::new() };
+        let hours =
+            |facts: &ScopeFacts| (self.now() - facts.first_published_at).max(Span::minutes(1)).0 as f64 / 3_600_000.0;
+        Ok(ViewInfo {
+            name: view.name().into(),
+            owner: view.record.owner.map(|owner| catalog.name_of(Owner::User(owner)).into()),
+            configured: view.record.configured,
+            spec: view.spec().clone(),
+            can_change: catalog.can_change(&caller.0, view) && !view.record.configured,
+            can_publish: catalog.can_write(&caller.0, view) && view.name() != health::VIEW,
+            scopes: scopes.len() as u64,
+            stale_scopes: scopes.iter().filter(|facts| facts.stale).count() as u64,
+            records: scopes.iter().map(|facts| facts.records).sum(),
+            published_at: scopes.iter().map(|facts| facts.published_at).max(),
+            publications_per_hour: scopes
+                .iter()
+                .fold(0.0, |sum, facts| sum + (facts.publications.max(1) - 1) as f64 / hours(facts)),
+        })
+    }
+
+    pub async fn view(&self, caller: &Caller, name: &str) -> Result<ViewInfo> {
+        let catalog = self.catalog().await?;
+        self.describe_view(&catalog, caller, catalog.known_view(&caller.0, name)?).await
+    }
+
+    pub async fn views(&self, caller: &Caller, paging: &Paging) -> Result<Page<ViewInfo>> {
+        let catalog = self.catalog().await?;
+        let known = catalog
+            .views
+            .keys()
+            .filter(|name| paging.finds(name))
+            .filter_map(|name| catalog.known_view(&caller.0, name).ok());
+        let Page { items: views, next } = paging.of(known, |view| view.name().to_owned())?;
+        let mut items = Vec::new();
+        for view in views {
+            items.push(self.describe_view(&catalog, caller, view).await?);
+        }
+        Ok(Page { items, next })
+    }
+
+    /// Its data goes, and its alerts are cancelled. Subscriptions stay, for a view of that name to come.
+    pub async fn delete_view(&self, caller: &Caller, name: &str) -> Result {
+        let (caller, name) = (caller.clone(), name.to_owned());
+        self.change(move |edit| {
+            edit.remove(editable(edit, &caller, &name)?.record.id)?;
+            for table in ["scopes", "backlog", "records", "history"] {
+                edit.batch.push(sql!(format!("DELETE FROM {table} WHERE view = ?"), &name));
+            }
+            let cancel = "UPDATE alerts SET live = 0, ended_at = coalesce(ended_at, ?), \
+                state = CASE WHEN state = 'open' THEN 'cancelled' ELSE state END WHERE view = ? AND live = 1";
+            edit.batch.push(sql!(cancel, edit.now, &name));
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn scopes(&self, caller: &Caller, view: &str, paging: &Paging) -> Result<Page<ScopeInfo>> {
+        self.catalog().await?.readable_view(&caller.0, view)?;
+        // The empty name is a name too, so a cursor starts with a mark.
+        let after = paging
+            .cursor::<String>()?
+            .map(|cursor| sql!("AND name > ?", cursor.get(1..).unwrap_or_default().replace('\0', "")));
+        let list =
+            sql!("SELECT name, data FROM scopes WHERE view = ?", view).then_if(after).then_if(paging.like("name"));
+        let read = |row: &Row| {
+            let ScopeFacts { stale, records, publications, published_at, .. } = row.json(1)?;
+            Ok(ScopeInfo { name: row.text(0)?, stale, records, publications, published_at })
+        };
+        let scopes = self.store.all(list.then(sql!("ORDER BY name LIMIT ?", paging.limit() + 1)), read).await?;
+        Ok(paging.take(scopes, |scope| format!("_{}", scope.name)))
+    }
+
+    pub async fn delete_scope(&self, caller: &Caller, view: &str, scope: &str) -> Result {
+        check_line("scope", Some(scope), super::publications::LONGEST_SCOPE)?;
+        let view = changeable(&*self.catalog().await?, caller, view)?.clone();
+        self.take_turn(&view, scope, Action::Delete).await.map(drop)
+    }
+}

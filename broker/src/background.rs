@@ -1,0 +1,106 @@
+//! What the broker does by itself: timers, reports, deliveries, polls and housekeeping.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio_cron_scheduler::{Job, JobScheduler};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::broker::HEARTBEAT;
+use crate::store::sql;
+use crate::{Broker, Error, Result};
+
+/// How soon work is found that nobody announced: a timer, a retry, or what another node left.
+const LOOK_AGAIN: Duration = Duration::from_millis(250);
+const HEALTH: Duration = Duration::from_secs(10);
+const RETENTION: Duration = Duration::from_secs(600);
+const IDLE_SCOPE: Duration = Duration::from_secs(600);
+const GRACE: Duration = Duration::from_secs(20);
+
+fn log(what: &str, outcome: Result) {
+    if let Err(error) = outcome {
+        tracing::error!("cannot {what}: {error}");
+    }
+}
+
+/// Does `work` now, and again after each wake-up or pause.
+async fn repeat<F: Future<Output = Result>>(what: &str, wake: &Notify, pause: Duration, work: impl Fn() -> F) {
+    loop {
+        log(what, work().await);
+        let _ = tokio::time::timeout(pause, wake.notified()).await;
+    }
+}
+
+impl Broker {
+    /// Runs until `stop`, then gives the attempts under way some time to finish.
+    pub async fn run(&self, stop: CancellationToken) -> Result {
+        let (deliveries, polls, never) = (TaskTracker::new(), TaskTracker::new(), Notify::new());
+        let mut scheduler = self.schedule(&polls).await.map_err(Error::internal)?;
+        let connections = self.kinds.values().map(|kind| {
+            let (channel, broker) = (kind.channel.clone(), Arc::new(self.clone()));
+            tokio::spawn(async move { channel.run(broker).await })
+        });
+        let connections: Vec<_> = connections.collect();
+        log("poll", self.start_due_polls(&polls).await);
+        stop.run_until_cancelled(async {
+            tokio::join!(
+                repeat("run timers", &never, LOOK_AGAIN, || self.tend_due_scopes()),
+                repeat("make reports", &self.wake_reporter, LOOK_AGAIN, || self.make_due_reports()),
+                repeat("deliver", &self.wake_outbox, LOOK_AGAIN, || async {
+                    self.start_due_deliveries(&deliveries).await.map(drop)
+                }),
+                repeat("publish the broker's own state", &self.wake_health, HEALTH, || self.publish_health()),
+                repeat("note being alive", &never, HEARTBEAT.into(), || self.note_alive()),
+            )
+        })
+        .await;
+        scheduler.shutdown().await.map_err(Error::internal)?;
+        deliveries.close();
+        let _ = tokio::time::timeout(GRACE, deliveries.wait()).await;
+        connections.iter().for_each(tokio::task::JoinHandle::abort);
+        self.note_alive().await
+    }
+
+    /// The scheduler only ticks. What is due, and on which node, is decided by rows in the store.
+    async fn schedule(&self, polls: &TaskTracker) -> Result<JobScheduler, tokio_cron_scheduler::JobSchedulerError> {
+        let scheduler = JobScheduler::new().await?;
+        let (broker, polls) = (self.clone(), polls.clone());
+        let poll = Job::new_async("* * * * * *", move |_, _| {
+            let (broker, polls) = (broker.clone(), polls.clone());
+            Box::pin(async move { log("poll", broker.start_due_polls(&polls).await) })
+        });
+        let broker = self.clone();
+        let tidy = Job::new_repeated_async(RETENTION.min(self.settings.retention.shortest().into()), move |_, _| {
+            let broker = broker.clone();
+            Box::pin(async move {
+                broker.scopes.forget_idle(IDLE_SCOPE);
+                log("apply retention", broker.apply_retention().await);
+            })
+        });
+        scheduler.add(poll?).await?;
+        scheduler.add(tidy?).await?;
+        scheduler.start().await.map(|()| scheduler)
+    }
+
+    async fn note_alive(&self) -> Result {
+        self.store.write(sql!("UPDATE counters SET value = ? WHERE name = 'alive_at'", self.now())).await
+    }
+
+    /// Does everything that is due by the clock and waits for it, for a caller that keeps the clock itself.
+    pub async fn run_due(&self) -> Result {
+        let tasks = TaskTracker::new();
+        tasks.close();
+        self.note_alive().await?;
+        self.start_due_polls(&tasks).await?;
+        tasks.wait().await;
+        self.tend_due_scopes().await?;
+        self.publish_health().await?;
+        self.make_due_reports().await?;
+        while self.start_due_deliveries(&tasks).await? {
+            tasks.wait().await;
+        }
+        Ok(())
+    }
+}

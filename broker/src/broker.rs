@@ -1,0 +1,156 @@
+//! The broker's shared state, and starting it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, RwLock};
+
+use tokio::sync::{Notify, Semaphore, watch};
+use xsieve_notifiers::Channel;
+
+use crate::catalog::Catalog;
+use crate::ids::{Ids, secret};
+use crate::metrics::Metrics;
+use crate::scopes::Cache;
+use crate::store::{Batch, Store, sql};
+use crate::{Clock, Database, Error, PolledSource, Result, Settings, Span, Time, ViewSpec, retrying};
+
+/// How often a running broker notes that it is alive.
+pub(crate) const HEARTBEAT: Span = Span::seconds(5);
+/// For each kind of channel, so that a dead mail server cannot use up the turns of webhooks.
+const ATTEMPTS_AT_ONCE: usize = 2048;
+
+/// What a broker is made of.
+pub struct Parts {
+    pub database: Database,
+    pub settings: Settings,
+    pub clock: Arc<dyn Clock>,
+    pub channels: Vec<Arc<dyn Channel>>,
+    /// The views that the configuration defines.
+    pub views: Vec<(String, ViewSpec)>,
+    pub sources: Vec<PolledSource>,
+}
+
+/// A handle; clones share one broker.
+#[derive(Clone)]
+pub struct Broker(Arc<Shared>);
+
+pub struct Shared {
+    pub(crate) store: Store,
+    pub(crate) settings: Settings,
+    clock: Arc<dyn Clock>,
+    pub(crate) ids: Ids,
+    pub(crate) link_key: String,
+    pub(crate) catalog: RwLock<Arc<Catalog>>,
+    /// Written by whoever changes the catalog; read by a turn that changes have overtaken too often.
+    pub(crate) editing: tokio::sync::RwLock<()>,
+    pub(crate) scopes: Cache,
+    pub(crate) kinds: BTreeMap<&'static str, Kind>,
+    pub(crate) sources: Vec<PolledSource>,
+    pub(crate) metrics: Metrics,
+    pub(crate) wake_reporter: Notify,
+    pub(crate) wake_outbox: Notify,
+    pub(crate) wake_health: Notify,
+    /// Signals that alerts or reports have changed on this node.
+    pub(crate) news: watch::Sender<()>,
+}
+
+pub(crate) struct Kind {
+    pub channel: Arc<dyn Channel>,
+    pub attempts: Arc<Semaphore>,
+}
+
+impl std::ops::Deref for Broker {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Broker {
+    /// Opens the store. Nothing happens by itself until [`Broker::run`].
+    pub async fn open(parts: Parts) -> Result<Self> {
+        let Parts { database, settings, clock, channels, views, sources } = parts;
+        let store = Store::open(&database).await?;
+        let start = retrying(|| note_start(&store, clock.now())).await?;
+        let link_key =
+            store.all(sql!("SELECT value FROM secrets WHERE name = 'links'"), |row| row.text(0)).await?.concat();
+        let mut catalog = Catalog::default();
+        catalog.options = settings.limits.options_for_stored();
+        let kind = |channel: Arc<dyn Channel>| {
+            (channel.manner().kind, Kind { channel, attempts: Arc::new(Semaphore::new(ATTEMPTS_AT_ONCE)) })
+        };
+        let broker = Self(Arc::new(Shared {
+            store,
+            settings,
+            clock,
+            ids: Ids::new(start),
+            link_key,
+            catalog: RwLock::new(Arc::new(catalog)),
+            editing: Default::default(),
+            scopes: Cache::default(),
+            kinds: channels.into_iter().map(kind).collect(),
+            sources,
+            metrics: Metrics::default(),
+            wake_reporter: Notify::new(),
+            wake_outbox: Notify::new(),
+            wake_health: Notify::new(),
+            news: watch::Sender::new(()),
+        }));
+        broker.refresh_catalog().await?;
+        broker.configure_views(views).await?;
+        broker.ensure_token_user().await?;
+        broker.register_sources().await?;
+        Ok(broker)
+    }
+
+    pub async fn close(&self) {
+        self.store.close().await;
+    }
+
+    pub fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Changes when there may be new alerts or reports. Other nodes' news does not show here, so look now and then too.
+    pub fn news(&self) -> watch::Receiver<()> {
+        self.news.subscribe()
+    }
+
+    /// Whether the store answers.
+    pub async fn check_ready(&self) -> Result {
+        self.store.number(sql!("SELECT value FROM counters WHERE name = 'catalog'")).await.map(drop)
+    }
+
+    pub(crate) fn kind(&self, name: &str) -> Result<&Kind> {
+        self.kinds.get(name).ok_or_else(|| {
+            let known = self.kinds.keys().copied().collect::<Vec<_>>().join(", ");
+            Error::Invalid(match name {
+                "email" => "email is not set up: the configuration has no [smtp] section".into(),
+                "xmpp" => "Jabber is not set up: the configuration has no [xmpp] section".into(),
+                _ => format!("{name:?} is no kind of channel; there are: {known}"),
+            })
+        })
+    }
+}
+
+/// Numbers this start, and makes sure that the time for which no broker ran counts against no scope.
+async fn note_start(store: &Store, now: Time) -> Result<i64> {
+    let counter = |name: &str| store.number(sql!("SELECT value FROM counters WHERE name = ?", name));
+    let (starts, alive_at) = (counter("starts").await?, Time(counter("alive_at").await?));
+    let mut batch =
+        Batch::guarded(sql!("UPDATE counters SET value = value + 1 WHERE name = 'starts' AND value = ?", starts));
+    batch.push(sql!("INSERT INTO secrets (name, value) VALUES ('links', ?) ON CONFLICT DO NOTHING", secret()));
+    batch.push(sql!("UPDATE counters SET value = ? WHERE name = 'alive_at'", now));
+    let downtime = now - alive_at;
+    if !store.is_shared() || downtime.0 > 3 * HEARTBEAT.0 {
+        let moved = "CASE WHEN silent_since > ? THEN ? ELSE silent_since + ? END";
+        batch.push(sql!(format!("UPDATE scopes SET silent_since = {moved}"), alive_at, now, downtime.0));
+        batch.push(sql!("UPDATE outlets SET due_at = 0, leased = 0 WHERE leased = 1"));
+        batch.push(sql!("UPDATE polls SET due_at = 0"));
+    }
+    store.write(batch).await.map(|()| starts + 1)
+}

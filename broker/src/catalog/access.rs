@@ -1,0 +1,84 @@
+//! Who may see and do what. Every rule of access to views and subscriptions is here.
+
+use std::sync::Arc;
+
+use super::{Catalog, Owner, Role, Subscription, Team, User, View};
+use crate::{Error, Result, SubscriptionId, UserId};
+
+impl Catalog {
+    pub fn teams_of(&self, user: UserId) -> impl Iterator<Item = &Arc<Team>> {
+        self.teams.values().filter(move |team| team.members.contains(&user))
+    }
+
+    /// The user, and their teams.
+    pub fn owners_for(&self, user: UserId) -> Vec<Owner> {
+        std::iter::once(Owner::User(user)).chain(self.teams_of(user).map(|team| Owner::Team(team.id))).collect()
+    }
+
+    pub fn users_of(&self, owner: Owner) -> Vec<UserId> {
+        match owner {
+            Owner::User(user) => vec![user],
+            Owner::Team(team) => self.teams.get(&team).map(|team| team.members.clone()).unwrap_or_default(),
+        }
+    }
+
+    pub fn acts_for(&self, user: UserId, owner: Owner) -> bool {
+        self.users_of(owner).contains(&user)
+    }
+
+    pub fn name_of(&self, owner: Owner) -> &str {
+        match owner {
+            Owner::User(user) => self.users.get(&user).map_or("", |user| &user.name),
+            Owner::Team(team) => self.teams.get(&team).map_or("", |team| &team.name),
+        }
+    }
+
+    fn is_listed(&self, user: &User, names: &[String]) -> bool {
+        names.iter().filter_map(|name| self.named(name)).any(|owner| self.acts_for(user.id, owner))
+    }
+
+    pub fn can_change(&self, user: &User, view: &View) -> bool {
+        user.role == Role::Admin || view.record.owner == Some(user.id)
+    }
+
+    pub fn can_write(&self, user: &User, view: &View) -> bool {
+        self.can_change(user, view) || self.is_listed(user, &view.spec().writers)
+    }
+
+    pub fn can_read(&self, user: &User, view: &View) -> bool {
+        self.can_change(user, view)
+            || view.spec().readers.as_deref().is_none_or(|readers| self.is_listed(user, readers))
+    }
+
+    /// A team's members all see its alerts, so each of them must be a reader.
+    pub fn owner_can_read(&self, owner: Owner, view: &View) -> bool {
+        self.users_of(owner).iter().all(|user| self.users.get(user).is_some_and(|user| self.can_read(user, view)))
+    }
+
+    pub fn readable_view(&self, user: &User, name: &str) -> Result<&Arc<View>> {
+        self.views.get(name).filter(|view| self.can_read(user, view)).ok_or_else(|| no_view(name))
+    }
+
+    /// Writers need not be readers, but they know that the view exists.
+    pub fn known_view(&self, user: &User, name: &str) -> Result<&Arc<View>> {
+        self.views
+            .get(name)
+            .filter(|view| self.can_read(user, view) || self.can_write(user, view))
+            .ok_or_else(|| no_view(name))
+    }
+
+    pub fn own_subscription(&self, user: UserId, id: SubscriptionId) -> Result<&Arc<Subscription>> {
+        self.subscriptions.get(&id).filter(|own| self.acts_for(user, own.record.owner)).ok_or_else(|| id.not_found())
+    }
+
+    /// The user, or with a name, their team.
+    pub fn acting_as(&self, user: UserId, team: Option<&str>) -> Result<Owner> {
+        let Some(name) = team else { return Ok(Owner::User(user)) };
+        let own = self.named(name).filter(|&owner| matches!(owner, Owner::Team(_)) && self.acts_for(user, owner));
+        own.ok_or_else(|| Error::NotFound(format!("team {name:?} of which you are a member")))
+    }
+}
+
+pub(crate) fn no_view(name: &str) -> Error {
+    Error::NotFound(format!("view {name:?}"))
+}

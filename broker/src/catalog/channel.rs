@@ -1,0 +1,59 @@
+//! Channels: the addresses that a user's reports go to.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{ChannelId, Time, UserId};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelSpec {
+    /// `email`, `xmpp`, `feed` or `webhook`.
+    pub kind: String,
+    /// A feed needs none.
+    #[serde(default)]
+    pub address: String,
+    pub name: Option<String>,
+    /// For a webhook `xsieve`, `slack`, `mattermost`, `ntfy` or `alertmanager`; for Jabber `direct` or `room`.
+    pub format: Option<String>,
+    /// Beyond this many items, a report gives counts and a link.
+    pub max_items: Option<u32>,
+    /// Whether a webhook's items carry their events; they do by default.
+    pub events: Option<bool>,
+    #[serde(default)]
+    pub disabled: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Channel {
+    pub id: ChannelId,
+    pub user: UserId,
+    pub spec: ChannelSpec,
+    pub verified: bool,
+    /// Why the broker disabled it, if it did.
+    pub disabled_because: Option<String>,
+    /// Signs a webhook, or is part of a feed's link.
+    pub secret: Option<String>,
+    /// A webhook's former secret, and until when it signs too.
+    pub retiring: Option<(String, Time)>,
+    pub created_at: Time,
+}
+
+impl Channel {
+    pub fn is_usable(&self) -> bool {
+        self.verified && !self.spec.disabled
+    }
+
+    pub fn label(&self) -> String {
+        match (&self.spec.name, self.spec.kind.as_str()) {
+            (Some(name), _) => name.clone(),
+            // Team members see the label, and the rest of a URL is often a secret.
+            (None, "webhook") => {
+                let authority = self.spec.address.split('/').nth(2).unwrap_or_default();
+                format!("webhook to {}", authority.rsplit('@').next().unwrap_or_default())
+            }
+            (None, kind) if self.spec.address.is_empty() => kind.into(),
+            (None, _) => self.spec.address.clone(),
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! Everything that people define, as one immutable, versioned value: users, teams, views, channels, subscriptions and
+//! silences. A change makes a new value that shares nearly all of the old, so matching never waits for an edit.
+
+mod access;
+mod change;
+mod channel;
+mod message;
+mod silence;
+mod subscription;
+mod user;
+mod view;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub(crate) use access::no_view;
+pub(crate) use change::Edit;
+pub(crate) use channel::Channel;
+pub use channel::ChannelSpec;
+use imbl::{HashMap, OrdMap, OrdSet};
+pub(crate) use message::Piece;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+pub(crate) use silence::Silence;
+pub use subscription::{Escalation, Flapping, Notify, Same, SubscriptionSpec, Unless};
+pub(crate) use subscription::{Subscription, SubscriptionRecord};
+pub(crate) use user::{Owner, Team, User};
+pub use user::{Profile, Role};
+pub use view::{Mode, ViewSpec};
+pub(crate) use view::{View, ViewRecord};
+use xsieve_filter::{Filter, Options, XPath};
+
+use crate::{ChannelId, Error, Result, SilenceId, SubscriptionId, TeamId, UserId};
+
+/// A row of the `catalog` table.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Entity {
+    User(User),
+    Team(Team),
+    View(ViewRecord),
+    Channel(Channel),
+    Subscription(Box<SubscriptionRecord>),
+    Silence(Silence),
+}
+
+/// A filter, and whose each of its subscriptions is.
+#[derive(Clone, Default)]
+pub(crate) struct Matcher {
+    pub filter: Filter,
+    owners: HashMap<xsieve_filter::SubscriptionId, Arc<Subscription>>,
+    ids: HashMap<SubscriptionId, xsieve_filter::SubscriptionId>,
+    /// How many have `unless`.
+    pub inhibited: usize,
+}
+
+impl Matcher {
+    pub fn add(&mut self, subscription: &Arc<Subscription>, options: &Options) -> Result {
+        let spec = subscription.spec();
+        let id = self
+            .filter
+            .add_with_options(&spec.xpath, &spec.options(options))
+            .map_err(|error| faulty("xpath", &error))?;
+        self.owners.insert(id, subscription.clone());
+        self.ids.insert(subscription.id(), id);
+        self.inhibited += usize::from(spec.unless.is_some());
+        Ok(())
+    }
+
+    fn remove(&mut self, subscription: &Subscription) {
+        if let Some(id) = self.ids.remove(&subscription.id()) {
+            self.filter.remove(id);
+            self.owners.remove(&id);
+            self.inhibited -= usize::from(subscription.spec().unless.is_some());
+        }
+    }
+
+    pub fn get(&self, id: xsieve_filter::SubscriptionId) -> Option<&Arc<Subscription>> {
+        self.owners.get(&id)
+    }
+
+    pub fn subscriptions(&self) -> impl Iterator<Item = &Arc<Subscription>> {
+        self.owners.values()
+    }
+}
+
+/// Subscriptions whose view is a glob share the matcher of this name.
+const ANY_VIEW: &str = "*";
+
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    pub version: i64,
+    pub options: Options,
+    pub users: OrdMap<UserId, Arc<User>>,
+    pub teams: OrdMap<TeamId, Arc<Team>>,
+    pub views: OrdMap<String, Arc<View>>,
+    pub channels: OrdMap<ChannelId, Arc<Channel>>,
+    pub subscriptions: OrdMap<SubscriptionId, Arc<Subscription>>,
+    pub silences: OrdMap<SilenceId, Arc<Silence>>,
+    names: HashMap<String, Owner>,
+    view_names: HashMap<i64, String>,
+    matchers: HashMap<String, Matcher>,
+    by_owner: OrdSet<(Owner, SubscriptionId)>,
+    by_version: OrdSet<(i64, SubscriptionId)>,
+    /// For each view, the last version that changed anything about its alerts.
+    touched: HashMap<String, i64>,
+}
+
+impl Catalog {
+    /// Names are unique whatever their case.
+    pub fn named(&self, name: &str) -> Option<Owner> {
+        self.names.get(&name.to_lowercase()).copied()
+    }
+
+    pub fn user_named(&self, name: &str) -> Option<&Arc<User>> {
+        if let Owner::User(user) = self.named(name)? { self.users.get(&user) } else { None }
+    }
+
+    pub fn matchers(&self, view: &str) -> Vec<&Matcher> {
+        [view, ANY_VIEW].into_iter().filter_map(|name| self.matchers.get(name)).collect()
+    }
+
+    pub fn touched(&self, view: &str) -> i64 {
+        self.touched.get(view).copied().unwrap_or(0)
+    }
+
+    /// The subscriptions that are new, or match differently, since a version.
+    pub fn changed_since(&self, version: i64) -> impl Iterator<Item = &Arc<Subscription>> {
+        self.by_version.range((version + 1, SubscriptionId(0))..).filter_map(|(_, id)| self.subscriptions.get(id))
+    }
+
+    /// In order of id, from after `after`.
+    pub fn subscriptions_of(&self, owner: Owner, after: SubscriptionId) -> impl Iterator<Item = &Arc<Subscription>> {
+        let own = self.by_owner.range((owner, SubscriptionId(after.0 + 1))..=(owner, SubscriptionId(i64::MAX)));
+        own.filter_map(|(_, id)| self.subscriptions.get(id))
+    }
+
+    pub fn subscriptions_for(&self, user: UserId) -> impl Iterator<Item = &Arc<Subscription>> {
+        self.owners_for(user).into_iter().flat_map(|owner| self.subscriptions_of(owner, SubscriptionId(0)))
+    }
+
+    pub fn channels_of(&self, user: UserId) -> impl Iterator<Item = &Arc<Channel>> {
+        self.channels.values().filter(move |channel| channel.user == user)
+    }
+
+    /// Puts an entity under `id`, or with `None` removes what is there, as of this catalog's version.
+    pub fn set(&mut self, id: i64, entity: Option<Entity>) -> Result {
+        let standing = self.standing(id);
+        self.remove(id);
+        entity.map(|entity| self.insert(entity)).transpose()?;
+        if standing.is_some() && standing != self.standing(id) {
+            self.touch(ANY_VIEW);
+        }
+        Ok(())
+    }
+
+    /// What about a user, team or channel decides who is told.
+    fn standing(&self, id: i64) -> Option<String> {
+        let user = self.users.get(&UserId(id)).map(|user| format!("{:?}", user.role));
+        let team = || self.teams.get(&TeamId(id)).map(|team| format!("{:?}", team.members));
+        user.or_else(team).or_else(|| self.channels.get(&ChannelId(id)).map(|channel| channel.is_usable().to_string()))
+    }
+
+    fn touch(&mut self, pattern: &str) {
+        if !is_glob(pattern) {
+            self.touched.insert(pattern.into(), self.version);
+            return;
+        }
+        for name in self.views.keys().filter(|name| glob_matches(pattern, name)) {
+            self.touched.insert(name.clone(), self.version);
+        }
+    }
+
+    fn remove(&mut self, id: i64) {
+        if let Some(subscription) = self.subscriptions.remove(&SubscriptionId(id)) {
+            let SubscriptionRecord { id, owner, since, ref spec, .. } = subscription.record;
+            self.by_owner.remove(&(owner, id));
+            self.by_version.remove(&(since, id));
+            self.matchers
+                .get_mut(matcher_name(&spec.view))
+                .into_iter()
+                .for_each(|matcher| matcher.remove(&subscription));
+            self.touch(&spec.view);
+        } else if let Some(name) = self.view_names.remove(&id) {
+            // A removal may be read after the view that has since taken the name.
+            if self.views.get(&name).is_some_and(|view| view.record.id == id) {
+                self.views.remove(&name);
+            }
+            self.touch(&name);
+        } else if let Some(silence) = self.silences.remove(&SilenceId(id)) {
+            self.touch(&self.reach_of(&silence));
+        } else if let Some(user) = self.users.remove(&UserId(id)) {
+            self.names.remove(&user.name.to_lowercase());
+        } else if let Some(team) = self.teams.remove(&TeamId(id)) {
+            self.names.remove(&team.name.to_lowercase());
+        } else {
+            self.channels.remove(&ChannelId(id));
+        }
+    }
+
+    fn insert(&mut self, entity: Entity) -> Result {
+        match entity {
+            Entity::User(user) => {
+                self.names.insert(user.name.to_lowercase(), Owner::User(user.id));
+                self.users.insert(user.id, Arc::new(user));
+            }
+            Entity::Team(team) => {
+                self.names.insert(team.name.to_lowercase(), Owner::Team(team.id));
+                self.teams.insert(team.id, Arc::new(team));
+            }
+            Entity::View(record) => {
+                self.touch(&record.name);
+                self.view_names.insert(record.id, record.name.clone());
+                self.views.insert(record.name.clone(), Arc::new(View::new(record, &self.options)?));
+            }
+            Entity::Channel(channel) => drop(self.channels.insert(channel.id, Arc::new(channel))),
+            Entity::Subscription(record) => {
+                let subscription = Arc::new(Subscription::new(*record, &self.options)?);
+                let SubscriptionRecord { id, owner, since, ref spec, .. } = subscription.record;
+                self.matchers.entry(matcher_name(&spec.view).into()).or_default().add(&subscription, &self.options)?;
+                self.by_owner.insert((owner, id));
+                self.by_version.insert((since, id));
+                self.touch(&spec.view);
+                self.subscriptions.insert(id, subscription);
+            }
+            Entity::Silence(silence) => {
+                self.touch(&self.reach_of(&silence));
+                self.silences.insert(silence.id, Arc::new(silence));
+            }
+        }
+        Ok(())
+    }
+
+    fn reach_of(&self, silence: &Silence) -> String {
+        let of_subscription =
+            silence.subscription.and_then(|id| self.subscriptions.get(&id)).map(|own| &own.spec().view);
+        silence.view.as_ref().or(of_subscription).map_or(ANY_VIEW, String::as_str).into()
+    }
+}
+
+fn matcher_name(view: &str) -> &str {
+    if is_glob(view) { ANY_VIEW } else { view }
+}
+
+pub(crate) fn is_glob(pattern: &str) -> bool {
+    pattern.contains(['*', '?'])
+}
+
+/// `*` stands for any text and `?` for any character.
+pub(crate) fn glob_matches(pattern: &str, name: &str) -> bool {
+    pattern == name || is_glob(pattern) && wildmatch::WildMatch::new(pattern).matches(name)
+}
+
+fn faulty(field: &str, error: &xsieve_filter::XPathError) -> Error {
+    Error::Invalid(format!("{field}: {error}"))
+}
+
+pub(crate) fn compile(field: &str, text: &str, options: &Options) -> Result<XPath> {
+    XPath::with_options(text, options).map_err(|error| faulty(field, &error))
+}
+
+fn with_namespaces(options: &Options, namespaces: &BTreeMap<String, String>) -> Options {
+    namespaces.iter().fold(options.clone(), |options, (prefix, uri)| options.namespace(prefix, uri))
+}
+
+/// Stored with alerts, so it must never change from one version to the next.
+fn fingerprint(value: &impl Serialize) -> u32 {
+    let digest = Sha256::digest(crate::store::codec::to_json(value));
+    u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]])
+}

@@ -1,0 +1,103 @@
+//! Views: named streams of publications, and how their documents divide into records.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use xsieve_filter::{Options, XPath};
+
+use super::{compile, with_namespaces};
+use crate::error::require;
+use crate::{Result, Span, Time, UserId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// A publication is the whole current state of its scope.
+    #[default]
+    Snapshot,
+    /// A publication is news about the keys that it holds.
+    Update,
+    /// A publication is things that happened.
+    Stream,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ViewSpec {
+    pub description: Option<String>,
+    pub mode: Mode,
+    /// A path that selects the records.
+    pub split: Option<String>,
+    /// An expression, relative to a record, that names it.
+    pub key: Option<String>,
+    /// In update mode: true of a record that deletes its key.
+    pub remove: Option<String>,
+    /// Prefixes for `split`, `key` and `remove`.
+    pub namespaces: BTreeMap<String, String>,
+    /// A scope that is silent for longer is stale.
+    pub stale_after: Option<Span>,
+    /// A scope that is silent for longer is deleted.
+    pub expire_after: Option<Span>,
+    /// The alerts of a key that vanishes from a snapshot stay open for this long.
+    pub keep_missing: Option<Span>,
+    /// Refuse publications that name no scope.
+    pub require_scope: bool,
+    /// Replace characters that XML forbids, with a warning, instead of refusing the publication.
+    pub replace_illegal_characters: bool,
+    /// Names of users and teams. Null means all users.
+    pub readers: Option<Vec<String>>,
+    /// Who may publish, besides the owner and administrators.
+    pub writers: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ViewRecord {
+    pub id: i64,
+    pub name: String,
+    /// Without one, the view is the administrators'.
+    pub owner: Option<UserId>,
+    /// Defined by the configuration or built in, and so not to be changed through the API.
+    pub configured: bool,
+    pub spec: ViewSpec,
+    /// The version of the catalog that last changed it.
+    pub since: i64,
+    pub created_at: Time,
+}
+
+#[derive(Debug)]
+pub(crate) struct View {
+    pub record: ViewRecord,
+    pub split: Option<XPath>,
+    pub key: Option<XPath>,
+    pub remove: Option<XPath>,
+    /// Changes when keys would come to mean something else.
+    pub rule: u32,
+}
+
+impl View {
+    pub fn new(record: ViewRecord, options: &Options) -> Result<Self> {
+        let spec = &record.spec;
+        let options = with_namespaces(options, &spec.namespaces);
+        let optional = |field, text: Option<&str>| text.map(|text| compile(field, text, &options)).transpose();
+        let root_is_the_record = spec.key.is_some() || spec.mode != Mode::Snapshot;
+        let split = optional("split", spec.split.as_deref().or(root_is_the_record.then_some("/*")))?;
+        require(split.as_ref().is_none_or(XPath::selects_nodes), "split must be a path that selects elements")?;
+        let needs_key = spec.split.is_some() && spec.mode != Mode::Stream;
+        require(!needs_key || spec.key.is_some(), "split needs key, to tell one record from another")?;
+        require(spec.remove.is_none() || spec.mode == Mode::Update, "remove applies only in update mode")?;
+        require(spec.keep_missing.is_none() || spec.mode == Mode::Snapshot, "keep_missing applies only to snapshots")?;
+        let is_zero = [spec.stale_after, spec.expire_after].contains(&Some(Span(0)));
+        require(!is_zero, "stale_after and expire_after must be longer than 0s; leave them out for never")?;
+        let (key, remove) = (optional("key", spec.key.as_deref())?, optional("remove", spec.remove.as_deref())?);
+        Ok(Self { rule: super::fingerprint(&(spec.mode, &spec.split, &spec.key)), record, split, key, remove })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.record.name
+    }
+
+    pub fn spec(&self) -> &ViewSpec {
+        &self.record.spec
+    }
+}

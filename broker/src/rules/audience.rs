@@ -1,0 +1,82 @@
+//! Whom a subscription's notices go to in this scope, worked out once for each turn.
+
+use std::rc::Rc;
+
+use xsieve_notifiers::Status;
+
+use super::{Lane, Notice, Turn};
+use crate::catalog::{Notify, Silence, Subscription};
+use crate::{ChannelId, SubscriptionId, Time};
+
+pub(super) struct Audience<'a> {
+    pub subscription: &'a Subscription,
+    /// Each usable channel, with the level of escalation from which it is told.
+    channels: Vec<(ChannelId, usize)>,
+    silences: Vec<&'a Silence>,
+}
+
+impl Audience<'_> {
+    pub fn channels(&self, escalations: usize) -> impl Iterator<Item = ChannelId> {
+        self.channels.iter().filter(move |channel| channel.1 <= escalations).map(|channel| channel.0)
+    }
+
+    pub fn silenced_until(&self, key: Option<&str>) -> Option<Time> {
+        self.silences.iter().filter(|silence| silence.covers_key(key)).map(|silence| silence.ends_at).max()
+    }
+
+    pub fn wants(&self, status: Status) -> bool {
+        self.subscription.spec().notify.contains(match status {
+            Status::Matched | Status::Reminder | Status::Ongoing => &Notify::Matched,
+            Status::Restored => &Notify::Restored,
+            Status::Gone => &Notify::Gone,
+            Status::Changed => &Notify::Changed,
+            Status::Stale | Status::Fresh => &Notify::Stale,
+            Status::Flapping | Status::Steady | Status::OverBudget | Status::Test => return true,
+        })
+    }
+}
+
+impl<'a> Turn<'a> {
+    /// `None` if the subscription is gone, is not about this scope, or may not read the view.
+    pub(super) fn audience(&mut self, id: SubscriptionId) -> Option<Rc<Audience<'a>>> {
+        let Self { catalog, view, scope_name, now, .. } = *self;
+        let work_out = || {
+            let subscription = catalog.subscriptions.get(&id)?;
+            let (spec, owner) = (subscription.spec(), subscription.record.owner);
+            if !spec.covers(view.name(), scope_name) || !catalog.owner_can_read(owner, view) {
+                return None;
+            }
+            let levels = std::iter::once(&spec.channels).chain(spec.escalate.iter().map(|level| &level.channels));
+            let mut channels: Vec<_> =
+                levels.enumerate().flat_map(|(level, ids)| ids.iter().map(move |&id| (id, level))).collect();
+            channels.retain(|(id, _)| {
+                catalog.channels.get(id).is_some_and(|own| own.is_usable() && catalog.acts_for(own.user, owner))
+            });
+            channels.sort_unstable();
+            channels.dedup_by_key(|channel| channel.0);
+            let silences = catalog.silences.values().map(|silence| &**silence);
+            let silences =
+                silences.filter(|silence| silence.owner == owner && silence.concerns(id, view.name(), scope_name, now));
+            Some(Rc::new(Audience { subscription, channels, silences: silences.collect() }))
+        };
+        self.audiences.entry(id).or_insert_with(work_out).clone()
+    }
+
+    pub(super) fn tell(&mut self, audience: &Audience<'_>, channels: impl Iterator<Item = ChannelId>, notice: &Notice) {
+        let subscription = audience.subscription;
+        for channel in channels.filter(|_| audience.wants(notice.status)) {
+            let key = (channel, Lane::of(subscription, channel), subscription.id());
+            self.changes.notices.entry(key).or_default().push(notice.clone());
+        }
+    }
+}
+
+impl Lane {
+    pub fn of(subscription: &Subscription, channel: ChannelId) -> Self {
+        match subscription.spec() {
+            spec if !spec.channels.contains(&channel) => Self::ESCALATION,
+            spec if spec.has_own_frequency() => Self(subscription.id().0),
+            _ => Self::PROFILE,
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The rules of alerts, as plain functions of a scope's state, an input and the time. Nothing here touches the store.
+//!
+//! A [`Turn`] applies one input. [`evaluate`] finds what subscriptions select, [`transitions`] opens and ends alerts
+//! accordingly, [`telling`] decides what each channel must hear of them, and [`timers`] handles the passing of time.
+
+mod alert;
+mod audience;
+mod evaluate;
+mod evidence;
+mod inhibitors;
+mod telling;
+mod timers;
+mod transitions;
+mod turn;
+
+pub use alert::{Acknowledgement, AlertState, Hold};
+pub(crate) use alert::{Alert, Details, EventRef, Key, Notice};
+pub(crate) use evaluate::{Input, StoredRecord, read_stored};
+pub(crate) use inhibitors::Inhibitors;
+pub use turn::Receipt;
+pub(crate) use turn::{Changes, Lane, Scope, ScopeFacts, Turn};

@@ -1,0 +1,172 @@
+//! From what subscriptions select in a record to alerts that open and end.
+
+use std::sync::Arc;
+
+use super::evaluate::{Hit, Sighting};
+use super::evidence::Evidence;
+use super::{Alert, AlertState, Key, Scope, Turn};
+use crate::AlertId;
+use crate::catalog::{Mode, Subscription};
+
+/// Why a record is being looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    /// It was just published.
+    News,
+    /// Subscriptions changed after this version of the catalog. The data did not, so nothing counts as a recovery.
+    Review(i64),
+}
+
+/// What is known of a key.
+#[derive(Clone, Copy)]
+pub(super) enum Presence<'s, 'd> {
+    Seen(&'s Sighting<'d>),
+    Missing,
+    Removed,
+}
+
+impl<'a> Turn<'a> {
+    pub(super) fn observe<'d>(
+        &mut self,
+        scope: &mut Scope,
+        key: &Key,
+        presence: Presence<'_, 'd>,
+        occasion: Occasion,
+        evidence: &mut Evidence<'d>,
+    ) where
+        'a: 'd,
+    {
+        let hits = if let Presence::Seen(sighting) = presence { &sighting.hits[..] } else { &[] };
+        if hits.is_empty() && !scope.alerts.contains_key(key) {
+            return;
+        }
+        let alerts = scope.alerts.entry(key.clone()).or_default();
+        for alert in alerts.iter_mut().filter(|alert| alert.is_open()) {
+            let Some(subscription) = self.audience(alert.subscription).map(|audience| audience.subscription) else {
+                continue;
+            };
+            if evidence.undecided.contains(&alert.subscription) || alert.rule != self.view.rule ^ subscription.rule {
+                continue;
+            }
+            let is_edited = matches!(occasion, Occasion::Review(version) if subscription.record.since > version);
+            match hits.binary_search_by_key(&(alert.subscription, &alert.part), Hit::identity) {
+                _ if occasion != Occasion::News && !is_edited => {}
+                Ok(found) => self.still_matches(alert, &hits[found], is_edited, evidence),
+                Err(_) if is_edited => self.cancel(alert),
+                Err(_) => self.no_longer_matches(alert, subscription, presence, evidence),
+            }
+        }
+        let known = alerts.len();
+        for hit in hits.iter().filter(|hit| !evidence.undecided.contains(&hit.subscription.id())).collect::<Vec<_>>() {
+            let rule = self.view.rule ^ hit.subscription.rule;
+            let earlier =
+                alerts[..known].binary_search_by_key(&hit.identity(), |alert| (alert.subscription, &alert.part));
+            let earlier = earlier.ok().map(|at| &mut alerts[at]).filter(|earlier| earlier.rule == rule);
+            if earlier.as_ref().is_some_and(|earlier| earlier.is_open()) {
+                continue;
+            }
+            let mut alert = self.open(key, hit, rule, evidence);
+            if let Some(earlier) = earlier {
+                (alert.heard, alert.flaps, earlier.unsaved) = (earlier.heard.take(), earlier.flaps.take(), true);
+            }
+            // Most records have one alert, and there may be very many records.
+            alerts.reserve_exact(usize::from(alerts.is_empty()));
+            alerts.push(alert);
+        }
+        if alerts.len() > known {
+            alerts.sort_by(|a, b| (a.subscription, &a.part).cmp(&(b.subscription, &b.part)));
+        }
+    }
+
+    fn open<'d>(&mut self, key: &Key, hit: &Hit<'d>, rule: u32, evidence: &mut Evidence<'d>) -> Alert
+    where
+        'a: 'd,
+    {
+        let mut alert = Alert {
+            id: AlertId(self.ids.next(self.now)),
+            subscription: hit.subscription.id(),
+            owner: hit.subscription.record.owner.number(),
+            key: Alert::joined_key(key, hit.part.as_ref()),
+            part: hit.part.clone(),
+            opened_at: self.now,
+            rule,
+            details: evidence.details(self, hit.subscription, hit.place, Some(hit.node)),
+            unsaved: true,
+            ..Alert::default()
+        };
+        if self.view.spec().mode == Mode::Stream {
+            alert.end(AlertState::Occurred, self.now);
+        } else {
+            self.inhibitors.count(self.scope_name, &alert, 1);
+        }
+        self.changes.receipt.opened += 1;
+        alert
+    }
+
+    fn still_matches<'d>(&mut self, alert: &mut Alert, hit: &Hit<'d>, is_edited: bool, evidence: &mut Evidence<'d>)
+    where
+        'a: 'd,
+    {
+        alert.unsaved |= alert.missing_since.take().is_some();
+        if evidence.watched(hit.subscription, hit.place).is_ok_and(|value| value != alert.details.watched) {
+            alert.details = evidence.details(self, hit.subscription, hit.place, Some(hit.node));
+            alert.unsaved = true;
+            if let Some(heard) = alert.heard.as_mut().filter(|_| is_edited) {
+                heard.watched.clone_from(&alert.details.watched);
+            }
+        }
+    }
+
+    fn no_longer_matches<'d>(
+        &mut self,
+        alert: &mut Alert,
+        subscription: &'a Subscription,
+        presence: Presence<'_, 'd>,
+        evidence: &mut Evidence<'d>,
+    ) where
+        'a: 'd,
+    {
+        match presence {
+            Presence::Missing if self.view.spec().keep_missing.is_some() => {
+                alert.unsaved |= alert.missing_since.is_none();
+                alert.missing_since.get_or_insert(self.now);
+            }
+            Presence::Missing | Presence::Removed => self.end(alert, AlertState::Gone, subscription),
+            Presence::Seen(Sighting { places, .. })
+                if places.iter().all(|&place| evidence.is_clear(subscription, place)) =>
+            {
+                let ending = places.first().map(|&place| evidence.details(self, subscription, place, None));
+                // The values found in the record might be those of another of its parts.
+                let of_part = |details: Arc<super::Details>| {
+                    Arc::new(super::Details { event: details.event, ..Default::default() })
+                };
+                alert.ending = if alert.part.is_some() { ending.map(of_part) } else { ending };
+                self.end(alert, AlertState::Restored, subscription);
+            }
+            Presence::Seen(Sighting { places, .. }) => {
+                if let Some(&place) = places.first() {
+                    let hit = Hit { subscription, part: None, place, node: evidence.node(place) };
+                    self.still_matches(alert, &hit, false, evidence);
+                }
+            }
+        }
+    }
+
+    pub(super) fn end(&mut self, alert: &mut Alert, state: AlertState, subscription: &Subscription) {
+        let receipt = &mut self.changes.receipt;
+        *if state == AlertState::Gone { &mut receipt.gone } else { &mut receipt.restored } += 1;
+        self.inhibitors.count(self.scope_name, alert, -1);
+        alert.end(state, self.now);
+        if alert.lasted {
+            self.count_flap(alert, subscription);
+        }
+    }
+
+    pub(super) fn count_flap(&self, alert: &mut Alert, subscription: &Subscription) {
+        if let Some(rule) = subscription.spec().flapping {
+            let times = &mut alert.flaps.get_or_insert_default().times;
+            times.push(self.now);
+            times.drain(..times.len().saturating_sub(rule.changes.into()));
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! A scope's state, one turn in its life, and what that turn changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::audience::Audience;
+use super::{Acknowledgement, Alert, Inhibitors, Key, Notice, StoredRecord};
+use crate::catalog::{Catalog, View};
+use crate::ids::Ids;
+use crate::{AlertId, ChannelId, SubscriptionId, Time};
+
+const MOST_WARNINGS: usize = 10;
+
+#[derive(Debug, Default)]
+pub(crate) struct Scope {
+    pub facts: ScopeFacts,
+    pub silent_since: Time,
+    /// The live alerts of each record, in order of subscription and part.
+    pub alerts: HashMap<Key, Vec<Alert>>,
+    /// No timer is due before this.
+    pub due_at: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ScopeFacts {
+    /// The version of the catalog that its alerts reflect.
+    pub reviewed: i64,
+    /// The view's key rule when it was last evaluated.
+    pub rule: u32,
+    pub published_at: Time,
+    /// Of the last publication.
+    pub digest: String,
+    pub records: u64,
+    pub publications: u64,
+    pub first_published_at: Time,
+    pub stale: bool,
+    /// The subscriptions that were told that it is stale, and not yet that it is fresh.
+    pub told_stale: BTreeSet<SubscriptionId>,
+    pub over_budget: BTreeSet<SubscriptionId>,
+}
+
+/// A channel's reports come in lanes, each with its own frequency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Lane(pub i64);
+
+impl Lane {
+    /// At the frequency of the user's profile. A positive lane is a subscription's own.
+    pub const PROFILE: Self = Self(0);
+    /// At once.
+    pub const ESCALATION: Self = Self(-1);
+}
+
+/// What a publication did.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Receipt {
+    pub records: u64,
+    /// Alerts, over all subscriptions. In a stream, those that occurred.
+    pub opened: u64,
+    pub restored: u64,
+    pub gone: u64,
+    pub warnings: Vec<String>,
+}
+
+impl Receipt {
+    pub(crate) fn warn(&mut self, warning: String) {
+        if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Changes {
+    pub receipt: Receipt,
+    /// In order; an alert may be here more than once.
+    pub alerts: Vec<Alert>,
+    pub notices: BTreeMap<(ChannelId, Lane, SubscriptionId), Vec<Notice>>,
+    /// Compressed.
+    pub events: Vec<(i64, Vec<u8>)>,
+    /// In update mode: each key's new record, or that it was removed.
+    pub records: BTreeMap<Key, Option<StoredRecord>>,
+    /// The stored records no longer fit the view.
+    pub forget_records: bool,
+    pub deleted: bool,
+}
+
+pub(crate) struct Turn<'a> {
+    pub catalog: &'a Catalog,
+    pub view: &'a View,
+    pub scope_name: &'a str,
+    pub now: Time,
+    pub(super) ids: &'a Ids,
+    pub(super) inhibitors: Inhibitors,
+    /// `None` for a subscription that does not apply to this scope.
+    pub(super) audiences: HashMap<SubscriptionId, Option<Rc<Audience<'a>>>>,
+    pub changes: Changes,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(catalog: &'a Catalog, view: &'a View, scope_name: &'a str, ids: &'a Ids, now: Time) -> Self {
+        let (inhibitors, audiences, changes) = Default::default();
+        Self { catalog, view, scope_name, now, ids, inhibitors, audiences, changes }
+    }
+
+    /// `elsewhere` are the open alerts of other scopes that `unless` may refer to.
+    pub fn inhibited_by(mut self, elsewhere: Inhibitors, scope: &Scope) -> Self {
+        self.inhibitors = elsewhere.including(self.scope_name, scope);
+        self
+    }
+
+    /// Acknowledges those of the alerts that are open, or with `None` takes that back. Returns how many they are.
+    pub fn acknowledge(&mut self, scope: &mut Scope, alerts: &[(Key, AlertId)], how: Option<&Acknowledgement>) -> u64 {
+        let (keys, ids): (BTreeSet<&Key>, BTreeSet<AlertId>) = alerts.iter().map(|(key, id)| (key, *id)).unzip();
+        let mut count = 0;
+        for key in keys {
+            for alert in scope
+                .alerts
+                .get_mut(key)
+                .into_iter()
+                .flatten()
+                .filter(|alert| alert.is_open() && ids.contains(&alert.id))
+            {
+                (alert.acknowledgement, alert.unsaved) = (how.cloned().map(Box::new), true);
+                count += 1;
+            }
+            self.settle_record(scope, key);
+        }
+        count
+    }
+
+    /// Cancels every alert, and marks the scope for deletion.
+    pub fn delete(&mut self, scope: &mut Scope) {
+        for mut alert in std::mem::take(&mut scope.alerts).into_values().flatten() {
+            self.cancel(&mut alert);
+            self.changes.alerts.push(alert);
+        }
+        self.changes.deleted = true;
+    }
+}
+
+impl Scope {
+    pub(super) fn wake_at(&mut self, time: Option<Time>) {
+        self.due_at = self.due_at.into_iter().chain(time).min();
+    }
+}

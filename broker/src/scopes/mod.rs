@@ -1,0 +1,257 @@
+//! Taking a turn in a scope: load its state, apply the rules off the async threads, and commit.
+//!
+//! The commit checks the versions of the scope and of its view's subscriptions. If either has moved, the turn is taken
+//! again, so no lock is held across nodes and no transaction spans matching.
+
+mod commit;
+mod load;
+mod rows;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use commit::Commit;
+use futures_util::StreamExt;
+use load::Loaded;
+pub(crate) use rows::{ALERT_COLUMNS, Notices, read_alert};
+use xsieve_filter::Document;
+
+use crate::catalog::{Catalog, Mode, View, no_view};
+use crate::rules::{Acknowledgement, Inhibitors, Input, Key, Receipt, Turn};
+use crate::store::codec::to_json;
+use crate::store::{Batch, Statement, sql};
+use crate::{AlertId, Broker, Error, Result};
+
+/// After this many attempts, a turn makes this node's edits wait for it.
+const POLITE_ATTEMPTS: u32 = 2;
+const MOST_ATTEMPTS: u32 = 50;
+const SCOPES_AT_ONCE: usize = 16;
+/// A change waits this long for its effect on current alerts; the rest follows in the background.
+const REVIEW_PATIENCE: Duration = Duration::from_secs(10);
+
+pub(crate) enum Action {
+    Publish(Box<Accepted>),
+    /// Whatever timers or changes of the catalog ask for, which every turn does anyway.
+    Tend,
+    Acknowledge(Vec<(Key, AlertId)>, Option<Acknowledgement>),
+    Delete,
+}
+
+/// A publication that has been read.
+pub(crate) struct Accepted {
+    pub docs: Vec<Document>,
+    pub compressed: Vec<u8>,
+    pub digest: String,
+    /// Identifies the `Idempotency-Key`, with its user, view and scope.
+    pub reply_key: Option<String>,
+    /// Selects a row for as long as the source still has its lease.
+    pub lease: Option<Statement>,
+}
+
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub receipt: Receipt,
+    pub acknowledged: u64,
+}
+
+type Slot = Arc<tokio::sync::Mutex<Option<Loaded>>>;
+
+/// The scopes in memory, each with when it was last used.
+#[derive(Default)]
+pub(crate) struct Cache(Mutex<HashMap<(i64, String), (Slot, Instant)>>);
+
+impl Cache {
+    fn slot(&self, view: &View, name: &str) -> Slot {
+        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = slots.entry((view.record.id, name.into())).or_insert_with(|| (Slot::default(), Instant::now()));
+        entry.1 = Instant::now();
+        entry.0.clone()
+    }
+
+    pub fn forget_idle(&self, idle: Duration) {
+        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.retain(|_, (slot, used_at)| Arc::strong_count(slot) > 1 || used_at.elapsed() < idle);
+    }
+}
+
+/// All that one attempt at a turn works on.
+struct Attempt {
+    catalog: Arc<Catalog>,
+    view: Arc<View>,
+    name: String,
+    loaded: Loaded,
+    /// Present if the catalog has changed for this view, with the data to evaluate again, if any.
+    review: Option<Option<Input>>,
+    inhibitors: Inhibitors,
+}
+
+impl Broker {
+    pub(crate) async fn take_turn(&self, view: &Arc<View>, name: &str, action: Action) -> Result<Outcome> {
+        let (broker, view, name) = (self.clone(), view.clone(), name.to_owned());
+        // A task of its own, so that a caller who gives up cannot stop it half way.
+        tokio::spawn(async move {
+            let slot = broker.scopes.slot(&view, &name);
+            let (mut cached, mut action) = (slot.lock().await, action);
+            for attempt in 0..MOST_ATTEMPTS {
+                let _edits_wait = if attempt >= POLITE_ATTEMPTS { Some(broker.editing.read().await) } else { None };
+                match broker.attempt(&view, &name, &mut cached, &mut action).await {
+                    Err(Error::Outdated) => drop(broker.refresh_catalog().await?),
+                    other => return other,
+                }
+            }
+            Err(Error::Outdated)
+        })
+        .await?
+    }
+
+    async fn attempt(
+        &self,
+        known: &View,
+        name: &str,
+        cached: &mut Option<Loaded>,
+        action: &mut Action,
+    ) -> Result<Outcome> {
+        if let Action::Publish(accepted) = action
+            && let Some(receipt) = self.check_publication(accepted).await?
+        {
+            return Ok(Outcome { receipt, acknowledged: 0 });
+        }
+        let catalog = self.catalog().await?;
+        let view = catalog.views.get(known.name()).filter(|view| view.record.id == known.record.id);
+        let view = view.ok_or_else(|| no_view(known.name()))?.clone();
+        let mut loaded = self.load_scope(view.name(), name, cached.take()).await?;
+        match (loaded.version, &action) {
+            (Some(_), _) => {}
+            (None, Action::Publish(_)) => loaded.scope.facts.reviewed = catalog.version,
+            (None, Action::Delete) => return Err(Error::NotFound(format!("scope {name:?}"))),
+            (None, _) => return Ok(Outcome::default()),
+        }
+        let review = match catalog.touched(view.name()) > loaded.scope.facts.reviewed {
+            true => Some(self.input_for_review(&catalog, &view, name, &loaded).await?),
+            false => None,
+        };
+        let inhibitors = self.inhibitors(&catalog, view.name(), name).await?;
+        let attempt = Attempt { catalog, view, name: name.into(), loaded, review, inhibitors };
+
+        let (broker, mut own_action) = (self.clone(), std::mem::replace(action, Action::Tend));
+        let decided;
+        (decided, *action) =
+            tokio::task::spawn_blocking(move || (attempt.decide(&broker, &mut own_action), own_action)).await?;
+        let (loaded, outcome, batch, has_backlog) = decided?;
+        self.store.write(batch).await?;
+        self.wake_reporter.notify_one();
+        // The turn is committed, so whatever happens to the backlog now, it is done; a later turn takes up what is left.
+        match if has_backlog { self.work_off_backlog(known.name(), name).await } else { Ok(()) } {
+            Ok(()) => *cached = Some(loaded),
+            Err(error) => tracing::error!("a committed publication is not yet spread out: {error}"),
+        }
+        self.news.send_replace(());
+        Ok(outcome)
+    }
+
+    /// The first reply, if this publication was already accepted.
+    async fn check_publication(&self, accepted: &Accepted) -> Result<Option<Receipt>> {
+        if let Some(lease) = &accepted.lease
+            && self.store.row(lease.clone()).await?.is_none()
+        {
+            return Err(Error::Conflict("another node has taken over this source".into()));
+        }
+        let Some(key) = &accepted.reply_key else { return Ok(None) };
+        let first = sql!(
+            "SELECT digest, reply FROM replies WHERE key = ? AND at > ?",
+            key,
+            self.now() - crate::retention::REPLIES
+        );
+        match self.store.row(first).await? {
+            Some(row) if row.text(0)? == accepted.digest => row.json(1).map(Some),
+            Some(_) => Err(Error::Invalid("this Idempotency-Key was already used with another body".into())),
+            None => Ok(None),
+        }
+    }
+
+    /// Takes a turn in each scope that `scopes` selects by view and name. Failures are logged and tried again later.
+    pub(crate) async fn tend(&self, scopes: Statement) -> Result {
+        let due = self.store.all(scopes, |row| Ok((row.text(0)?, row.text(1)?))).await?;
+        let catalog = if due.is_empty() { return Ok(()) } else { self.catalog().await? };
+        let turns = due.into_iter().filter_map(|(view, name)| Some((catalog.views.get(&view)?.clone(), name)));
+        let turns: Vec<_> = turns.collect();
+        let tend = |(view, name): (Arc<View>, String)| async move {
+            if let Err(error) = self.take_turn(&view, &name, Action::Tend).await {
+                tracing::error!(view = view.name(), scope = name, "cannot bring the alerts up to date: {error}");
+            }
+        };
+        futures_util::stream::iter(turns).for_each_concurrent(SCOPES_AT_ONCE, tend).await;
+        Ok(())
+    }
+
+    pub(crate) async fn tend_due_scopes(&self) -> Result {
+        self.tend(sql!(
+            "SELECT view, name FROM scopes WHERE due_at <= ? UNION SELECT view, scope FROM backlog",
+            self.now()
+        ))
+        .await
+    }
+
+    /// Applies a change of the catalog to the current alerts of these views.
+    pub(crate) async fn review_now(&self, views: &[String]) {
+        let review = async {
+            for view in views {
+                self.tend(sql!("SELECT view, name FROM scopes WHERE view = ? AND due_at = 0", view)).await?;
+            }
+            Result::<()>::Ok(())
+        };
+        if let Ok(Err(error)) = tokio::time::timeout(REVIEW_PATIENCE, review).await {
+            tracing::error!("cannot apply a change to the current alerts yet: {error}");
+        }
+    }
+}
+
+impl Attempt {
+    fn decide(self, broker: &Broker, action: &mut Action) -> Result<(Loaded, Outcome, Batch, bool)> {
+        let Self { catalog, view, name, mut loaded, review, inhibitors } = self;
+        let (now, scope) = (broker.now(), &mut loaded.scope);
+        let mut turn = Turn::new(&catalog, &view, &name, &broker.ids, now).inhibited_by(inhibitors, scope);
+        let settles_all = review.is_some() || !std::mem::replace(&mut loaded.is_settled, true);
+        review.map(|input| turn.review(scope, input)).transpose()?;
+        turn.sweep(scope, settles_all);
+        turn.changes.receipt = Receipt::default();
+        let is_snapshot = view.spec().mode == Mode::Snapshot;
+        loaded.latest = loaded.latest.filter(|_| is_snapshot);
+
+        let (mut outcome, mut extra) = (Outcome::default(), Batch::default());
+        match action {
+            Action::Publish(accepted) => {
+                turn.publish(scope, &mut accepted.docs)?;
+                outcome.receipt = turn.changes.receipt.clone();
+                if loaded.latest.is_none() || scope.facts.digest != accepted.digest {
+                    let (id, body) = (broker.ids.next(now), accepted.compressed.clone());
+                    let insert = "INSERT INTO history (id, view, scope, at, size, body) VALUES (?, ?, ?, ?, ?, ?)";
+                    extra.push(sql!(insert, id, view.name(), &name, now, body.len(), body));
+                    loaded.latest = is_snapshot.then_some(id);
+                    scope.facts.digest.clone_from(&accepted.digest);
+                }
+                if let Some(key) = &accepted.reply_key {
+                    extra.push(sql!(
+                        "DELETE FROM replies WHERE key = ? AND at <= ?",
+                        key,
+                        now - crate::retention::REPLIES
+                    ));
+                    let insert = "INSERT INTO replies (key, at, digest, reply) VALUES (?, ?, ?, ?)";
+                    extra.push(sql!(insert, key, now, &accepted.digest, to_json(&outcome.receipt)));
+                }
+                accepted.lease.iter().for_each(|lease| extra.guard(lease.clone()));
+            }
+            Action::Acknowledge(alerts, how) => outcome.acknowledged = turn.acknowledge(scope, alerts, how.as_ref()),
+            Action::Delete => turn.delete(scope),
+            Action::Tend => {}
+        }
+        if !turn.changes.deleted {
+            turn.watch_silence(scope);
+        }
+        let commit = Commit { broker, view: view.name(), name: &name, catalog_version: catalog.version, now };
+        let (mut batch, has_backlog) = commit.prepare(&mut loaded, turn.changes);
+        batch.append(extra);
+        Ok((loaded, outcome, batch, has_backlog))
+    }
+}

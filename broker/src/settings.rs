@@ -1,0 +1,102 @@
+//! What an operator can set. The field names are those of the configuration file.
+
+use serde::Deserialize;
+use xsieve_filter::{Options, Reader};
+
+use crate::Span;
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Where users reach the broker, with no slash at the end.
+    pub public_url: String,
+    /// A token of the user `admin`.
+    pub admin_token: Option<String>,
+    pub delivery: DeliverySettings,
+    pub retention: Retention,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeliverySettings {
+    /// The pauses between attempts.
+    pub retry: Vec<Span>,
+}
+
+impl Default for DeliverySettings {
+    fn default() -> Self {
+        let minutes = [1, 5, 30, 120, 300, 600, 600].map(Span::minutes);
+        Self { retry: [&[Span::seconds(5)][..], &minutes].concat() }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    pub alerts: Span,
+    pub deliveries: Span,
+    pub history: Span,
+    /// For each view, compressed.
+    pub history_bytes: u64,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { alerts: Span::days(30), deliveries: Span::days(30), history: Span::days(7), history_bytes: 256 << 20 }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub publication_bytes: usize,
+    pub depth: usize,
+    pub expansion_bytes: usize,
+    pub expression_bytes: usize,
+    pub expression_nesting: usize,
+    pub budget_steps: u64,
+    pub budget_steps_per_node: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            publication_bytes: 64 << 20,
+            depth: 256,
+            expansion_bytes: 4 << 20,
+            expression_bytes: 8 << 10,
+            expression_nesting: 64,
+            budget_steps: 1_000_000,
+            budget_steps_per_node: 100,
+        }
+    }
+}
+
+impl Limits {
+    pub fn reader(&self) -> Reader {
+        Reader::new().max_bytes(self.publication_bytes).max_depth(self.depth).max_expansion(self.expansion_bytes)
+    }
+
+    pub fn publication_too_large(&self) -> crate::Error {
+        let limit = self.publication_bytes;
+        crate::Error::TooLarge(format!(
+            "the data is larger than the size limit of {limit} bytes (limits.publication_bytes)"
+        ))
+    }
+
+    pub(crate) fn options(&self) -> Options {
+        self.options_for_stored().max_bytes(self.expression_bytes).max_nesting(self.expression_nesting)
+    }
+
+    /// An expression that was once accepted must still load after the limits on size are lowered.
+    pub(crate) fn options_for_stored(&self) -> Options {
+        let unlimited = Options::new().max_bytes(usize::MAX).max_nesting(usize::MAX);
+        unlimited.budget(self.budget_steps, self.budget_steps_per_node)
+    }
+}
+
+impl Retention {
+    pub(crate) fn shortest(&self) -> Span {
+        self.alerts.min(self.deliveries).min(self.history).max(Span::seconds(2))
+    }
+}

@@ -1,0 +1,132 @@
+//! SQLite: a pool of readers, and one writer that commits whatever batches are waiting together.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::time::Duration;
+
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection, Executor, SqliteConnection, SqlitePool};
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Batch, Row, Statement, apply, query};
+use crate::{Error, Result};
+
+const MOST_BATCHES_IN_A_COMMIT: usize = 256;
+
+type Reply = oneshot::Sender<Result>;
+
+pub(super) struct Sqlite {
+    readers: SqlitePool,
+    /// No batch means: close.
+    writer: mpsc::Sender<(Option<Batch>, Reply)>,
+}
+
+fn dialect(text: &str) -> String {
+    if !text.contains('{') {
+        return text.into();
+    }
+    text.replace("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT").replace("{bytes}", "BLOB").replace("{share}", "")
+}
+
+impl Sqlite {
+    pub async fn open(folder: &Path) -> Result<Self> {
+        let lock = lock(folder).map_err(|error| match error {
+            TryLockError::WouldBlock => Error::Store(format!("another xsieve is already using {}", folder.display())),
+            TryLockError::Error(error) => {
+                Error::Store(format!("cannot use the data folder {}: {error}", folder.display()))
+            }
+        })?;
+        let options = SqliteConnectOptions::new()
+            .filename(folder.join("xsieve.db"))
+            .busy_timeout(Duration::from_secs(10))
+            .disable_statement_logging();
+        let writing = options
+            .clone()
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .pragma("cache_size", "-32768")
+            .pragma("temp_store", "memory")
+            .pragma("wal_autocheckpoint", "4000")
+            .pragma("journal_size_limit", "33554432");
+        let (writer, queue) = mpsc::channel(1024);
+        tokio::spawn(serve(writing.connect().await?, queue, lock));
+        let readers = SqlitePoolOptions::new().max_connections(6).test_before_acquire(false);
+        Ok(Self { readers: readers.connect_lazy_with(options.pragma("query_only", "on")), writer })
+    }
+
+    pub async fn rows(&self, statement: Statement) -> Result<Vec<Row>> {
+        Ok(query!(statement, dialect).fetch_all(&self.readers).await?.into_iter().map(Row::Sqlite).collect())
+    }
+
+    pub async fn write(&self, batch: Option<Batch>) -> Result {
+        let (reply, replied) = oneshot::channel();
+        let closed = || Error::Store("it is closed".into());
+        self.writer.send((batch, reply)).await.map_err(|_| closed())?;
+        replied.await.map_err(|_| closed())?
+    }
+
+    pub async fn close(&self) {
+        self.readers.close().await;
+        let _ = self.write(None).await;
+    }
+}
+
+/// The folder holds secrets, so only its owner may read it.
+fn lock(folder: &Path) -> Result<File, TryLockError> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).map_err(TryLockError::Error)?;
+    let file = File::create(folder.join("lock")).map_err(TryLockError::Error)?;
+    file.try_lock().map(|()| file)
+}
+
+async fn serve(mut connection: SqliteConnection, mut queue: mpsc::Receiver<(Option<Batch>, Reply)>, lock: File) {
+    let (mut waiting, mut closers) = (Vec::new(), Vec::new());
+    while closers.is_empty() && queue.recv_many(&mut waiting, MOST_BATCHES_IN_A_COMMIT).await > 0 {
+        let (mut batches, mut replies) = (Vec::new(), Vec::new());
+        for (batch, reply) in waiting.drain(..) {
+            if batch.is_some() { &mut replies } else { &mut closers }.push(reply);
+            batches.extend(batch);
+        }
+        let mut outcomes = commit(&mut connection, batches).await.map(Vec::into_iter);
+        if outcomes.is_err() {
+            // SQLite may already have rolled back by itself.
+            let _ = connection.execute("ROLLBACK").await;
+        }
+        for reply in replies {
+            let _ = reply.send(match &mut outcomes {
+                Ok(outcomes) => outcomes.next().unwrap_or(Err(Error::Outdated)),
+                Err(Error::Store(cause)) => Err(Error::Store(cause.clone())),
+                Err(error) => Err(Error::internal(error)),
+            });
+        }
+    }
+    let _ = connection.close().await;
+    drop(lock);
+    closers.into_iter().for_each(|closer| drop(closer.send(Ok(()))));
+}
+
+/// A batch that fails is undone alone.
+async fn commit(connection: &mut SqliteConnection, batches: Vec<Batch>) -> Result<Vec<Result>> {
+    let is_shared = batches.len() > 1;
+    let mut outcomes = Vec::new();
+    connection.execute("BEGIN IMMEDIATE").await?;
+    for batch in batches {
+        if is_shared {
+            connection.execute("SAVEPOINT batch").await?;
+        }
+        let outcome = apply!(*connection, batch, dialect);
+        match outcome {
+            Err(Error::Store(cause)) => return Err(Error::Store(cause)),
+            Ok(()) if is_shared => connection.execute("RELEASE batch").await?,
+            Err(_) if is_shared => connection.execute("ROLLBACK TO batch; RELEASE batch").await?,
+            Err(_) => connection.execute("ROLLBACK; BEGIN").await?,
+            Ok(()) => Default::default(),
+        };
+        outcomes.push(outcome);
+    }
+    connection.execute("COMMIT").await?;
+    Ok(outcomes)
+}
