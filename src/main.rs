@@ -1,10 +1,15 @@
 //! The `xsieve` command.
 
+mod client;
+mod config;
+mod serve;
 mod sieve;
 mod text_file;
 
+use std::io::ErrorKind;
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::Parser;
 
 // Matching and the broker both allocate from many threads at once, where this is faster than the system's.
@@ -15,19 +20,44 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    /// Run the broker and its web UI
+    Serve(serve::ServeArgs),
     /// Match XML against subscriptions, with no server
     Match(sieve::MatchArgs),
     /// Say how an expression is indexed, or draw the automaton of many
     Explain(sieve::ExplainArgs),
+    #[command(flatten)]
+    Client(client::ClientCommand),
 }
 
 fn main() -> ExitCode {
+    let succeeded = |()| ExitCode::SUCCESS;
     let outcome = match Command::parse() {
         Command::Match(args) => sieve::run(&args),
-        Command::Explain(args) => sieve::explain(args).map(|()| ExitCode::SUCCESS),
+        Command::Explain(args) => sieve::explain(args).map(succeeded),
+        Command::Serve(args) => on_the_network(serve::serve(args)).map(succeeded),
+        Command::Client(command) => on_the_network(command.run()).map(succeeded),
     };
     outcome.unwrap_or_else(|error| {
+        if is_broken_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
         eprintln!("xsieve: {error:#}");
         ExitCode::from(2)
     })
+}
+
+/// The reader has seen enough, as `head` does.
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe)
+}
+
+fn on_the_network(work: impl Future<Output = Result<()>>) -> Result<()> {
+    #[allow(deprecated, reason = "ring needs no C++ toolchain or CMake, and every TLS client here is built on it")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(work);
+    // A read that hangs in the kernel, as on a dead mount, must not keep the process alive.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    outcome
 }

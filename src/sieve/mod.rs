@@ -6,7 +6,7 @@ mod pipeline;
 mod subscriptions;
 mod worker;
 
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
@@ -73,11 +73,7 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
     let stdin = [PathBuf::from("-")];
     for file in if args.files.is_empty() { &stdin[..] } else { &args.files } {
         match pipeline::run(Path::new(file), &mut workers, &mut totals) {
-            Err(error)
-                if error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) =>
-            {
-                return Ok(ExitCode::SUCCESS);
-            }
+            Err(error) if crate::is_broken_pipe(&error) => return Err(error),
             Err(error) => {
                 eprintln!("xsieve: {error:#}");
                 failed = true;

@@ -1,1 +1,105 @@
+//! Internal to xsieve: everything served over HTTP. Handlers are thin; the broker decides and checks access.
 
+mod api;
+mod extract;
+mod feeds;
+mod pages;
+mod problem;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderValue, Uri};
+use axum::middleware::{map_request_with_state, map_response};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::serve::ListenerExt;
+pub use pages::{OidcSettings, Registration};
+use problem::Problem;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use xsieve_broker::Broker;
+use xsieve_templates::Templates;
+
+/// How long requests under way may take to finish at a shutdown.
+const GRACE: Duration = Duration::from_secs(20);
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+    base-uri 'none'; frame-ancestors 'none'; form-action 'self'";
+
+pub struct Site {
+    pub broker: Broker,
+    pub templates: Arc<Templates>,
+    pub registration: Registration,
+    pub oidc: Option<OidcSettings>,
+    /// Take a client's address from the last entry of `X-Forwarded-For`.
+    pub behind_proxy: bool,
+    pub stop: CancellationToken,
+}
+
+type App = Arc<Site>;
+
+impl Site {
+    /// The path of `public_url`, with no slash at the end.
+    fn prefix(&self) -> &str {
+        let rest = self.broker.settings().public_url.split_once("://").map_or("", |parts| parts.1);
+        rest.find('/').map_or("", |at| &rest[at..])
+    }
+
+    /// Serves until `stop`.
+    pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
+        let (stop, app) = (self.stop.clone(), Arc::new(self));
+        let routes = Router::new()
+            .route("/healthz", get(async || "ok\n"))
+            .route("/readyz", get(ready))
+            .route("/metrics", get(metrics))
+            .route("/feeds/{id}/{secret}/{format}", get(feeds::feed))
+            .nest("/api/v1", api::routes())
+            .merge(pages::routes())
+            .with_state(app.clone());
+        let outer = Router::new()
+            .fallback_service(routes)
+            .layer(map_request_with_state(app, without_prefix))
+            .layer(map_response(hardened));
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let server = axum::serve(listener, outer.into_make_service_with_connect_info::<SocketAddr>());
+        tokio::select! {
+            served = server.with_graceful_shutdown(stop.clone().cancelled_owned()) => served,
+            () = async { stop.cancelled().await; tokio::time::sleep(GRACE).await } => Ok(()),
+        }
+    }
+}
+
+/// A reverse proxy may pass the prefix on, or take it off.
+async fn without_prefix(State(app): State<App>, mut request: Request) -> Request {
+    let whole = request.uri().path_and_query().map_or("", |whole| whole.as_str());
+    let rest = whole
+        .strip_prefix(app.prefix())
+        .filter(|rest| rest.len() < whole.len() && (rest.is_empty() || rest.starts_with(['/', '?'])));
+    if let Some(uri) = rest.and_then(|rest| format!("/{}", rest.trim_start_matches('/')).parse::<Uri>().ok()) {
+        *request.uri_mut() = uri;
+    }
+    request
+}
+
+async fn hardened(mut response: Response) -> Response {
+    // Links hold secrets, so no page says where its visitor came from.
+    for (name, value) in
+        [(CONTENT_SECURITY_POLICY, POLICY), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (REFERRER_POLICY, "no-referrer")]
+    {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
+    app.broker.check_ready().await?;
+    Ok("ready\n")
+}
+
+async fn metrics(State(app): State<App>) -> Result<impl IntoResponse, Problem> {
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.broker.metrics().await?))
+}

@@ -1,0 +1,67 @@
+//! Replies as tables and lists for people, or as JSON.
+
+use std::io::Write;
+
+use anyhow::Result;
+use serde_json::Value;
+
+/// Data must not be able to steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+pub fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => printable(text),
+        Value::Bool(truth) => if *truth { "yes" } else { "no" }.into(),
+        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
+        Value::Object(fields) => match (fields.get("name"), fields.get("value"), fields.get("reply")) {
+            (Some(name), Some(value), _) => format!("{} = {}", cell(name), cell(value)),
+            (Some(only), None, _) | (_, _, Some(only)) => cell(only),
+            _ => fields
+                .iter()
+                .filter(|field| !field.1.is_null())
+                .map(|(name, value)| format!("{name} {}", cell(value)))
+                .collect::<Vec<_>>()
+                .join("; "),
+        },
+        Value::Number(number) => number.to_string(),
+    }
+}
+
+pub fn table(items: &[Value], columns: &[&str], as_json: bool) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    if as_json {
+        return items.iter().try_for_each(|item| Ok(writeln!(out, "{item}")?));
+    }
+    if items.is_empty() {
+        eprintln!("none");
+        return Ok(());
+    }
+    let heading = columns.iter().map(|column| column.to_uppercase()).collect();
+    let body = items.iter().map(|item| columns.iter().map(|column| cell(&item[column])).collect());
+    let rows: Vec<Vec<String>> = std::iter::once(heading).chain(body).collect();
+    let widths: Vec<usize> = (0..columns.len())
+        .map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0).min(60))
+        .collect();
+    rows.iter().try_for_each(|row| {
+        let cells: Vec<String> = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        Ok(writeln!(out, "{}", cells.join("  ").trim_end())?)
+    })
+}
+
+/// An object's fields that say something, one a line.
+pub fn fields(item: &Value, as_json: bool) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    if as_json && !item.is_null() {
+        return Ok(writeln!(out, "{item}")?);
+    }
+    let filled = item
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, value)| (name, cell(value)))
+        .filter(|(_, text)| !text.is_empty());
+    filled.into_iter().try_for_each(|(name, text)| Ok(writeln!(out, "{name}: {text}")?))
+}

@@ -1,0 +1,200 @@
+//! Views, their scopes, and publishing to them.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+use xsieve_broker::{
+    Backtest, Draft, Error, Health, Page, Paging, Patch, Preview, Publication, Receipt, ScopeInfo, ViewInfo, ViewSpec,
+};
+
+use super::{Done, Reply, done, ok};
+use crate::App;
+use crate::extract::{Bearer, Json, Path, Query, User, read_body};
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_views))
+        .routes(routes!(read_view, put_view, change_view, delete_view))
+        .routes(routes!(preview))
+        .routes(routes!(backtest))
+        .routes(routes!(list_scopes, delete_scope))
+        .routes(routes!(health))
+        .routes(routes!(publish))
+}
+
+/// The views that you can read or write
+#[utoipa::path(
+    get, path = "/views", tag = "Views",
+    params(Paging),
+    responses((status = 200, description = "Done", body = Page<ViewInfo>)),
+)]
+async fn list_views(State(app): State<App>, User(caller): User, Query(paging): Query<Paging>) -> Reply<Page<ViewInfo>> {
+    ok(app.broker.views(&caller, &paging).await)
+}
+
+/// One view
+#[utoipa::path(
+    get, path = "/views/{name}", tag = "Views",
+    params(("name" = String, Path)),
+    responses((status = 200, description = "Done", body = ViewInfo)),
+)]
+async fn read_view(State(app): State<App>, User(caller): User, Path(name): Path<String>) -> Reply<ViewInfo> {
+    ok(app.broker.view(&caller, &name).await)
+}
+
+/// Make a view, or replace its settings (publishers)
+#[utoipa::path(
+    put, path = "/views/{name}", tag = "Views",
+    params(("name" = String, Path)),
+    request_body = ViewSpec,
+    responses((status = 200, description = "Done", body = ViewInfo)),
+)]
+async fn put_view(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+    Json(spec): Json<ViewSpec>,
+) -> Reply<ViewInfo> {
+    ok(app.broker.put_view(&caller, &name, spec).await)
+}
+
+/// Change some of a view's settings
+#[utoipa::path(
+    patch, path = "/views/{name}", tag = "Views",
+    params(("name" = String, Path)),
+    request_body = Object,
+    responses((status = 200, description = "Done", body = ViewInfo)),
+)]
+async fn change_view(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+    Json(patch): Json<Patch>,
+) -> Reply<ViewInfo> {
+    ok(app.broker.change_view(&caller, &name, patch).await)
+}
+
+/// Delete a view and its data; its alerts are cancelled
+#[utoipa::path(
+    delete, path = "/views/{name}", tag = "Views",
+    params(("name" = String, Path)),
+    responses((status = 204, description = "Done")),
+)]
+async fn delete_view(State(app): State<App>, User(caller): User, Path(name): Path<String>) -> Done {
+    done(app.broker.delete_view(&caller, &name).await)
+}
+
+/// What an expression would match now, and warnings
+#[utoipa::path(
+    post, path = "/views/{name}/preview", tag = "Views",
+    params(("name" = String, Path)),
+    request_body = Draft,
+    responses((status = 200, description = "Done", body = Preview)),
+)]
+async fn preview(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+    Json(draft): Json<Draft>,
+) -> Reply<Preview> {
+    ok(app.broker.preview(&caller, &name, draft).await)
+}
+
+/// How often an expression would have matched in the view's history
+#[utoipa::path(
+    post, path = "/views/{name}/backtest", tag = "Views",
+    params(("name" = String, Path)),
+    request_body = Draft,
+    responses((status = 200, description = "Done", body = Backtest)),
+)]
+async fn backtest(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+    Json(draft): Json<Draft>,
+) -> Reply<Backtest> {
+    ok(app.broker.backtest(&caller, &name, draft).await)
+}
+
+/// A view's scopes
+#[utoipa::path(
+    get, path = "/views/{name}/scopes", tag = "Views",
+    params(("name" = String, Path), Paging),
+    responses((status = 200, description = "Done", body = Page<ScopeInfo>)),
+)]
+async fn list_scopes(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<ScopeInfo>> {
+    ok(app.broker.scopes(&caller, &name, &paging).await)
+}
+
+/// Delete a scope; its alerts are cancelled
+#[utoipa::path(
+    delete, path = "/views/{name}/scopes", tag = "Views",
+    params(("name" = String, Path), NamedScope),
+    responses((status = 204, description = "Done")),
+)]
+async fn delete_scope(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+    Query(named): Query<NamedScope>,
+) -> Done {
+    done(app.broker.delete_scope(&caller, &name, &named.scope).await)
+}
+
+/// The state of every source, scope and channel (administrators)
+#[utoipa::path(
+    get, path = "/health", tag = "Views",
+    responses((status = 200, description = "Done", body = Page<Health>)),
+)]
+async fn health(State(app): State<App>, User(caller): User) -> Reply<Page<Health>> {
+    ok(app.broker.health(&caller).await.map(|items| Page { items, next: None }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct NamedScope {
+    /// May be empty, as the default scope's name is.
+    scope: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AnyScope {
+    /// By default the token's own, or the empty one.
+    scope: Option<String>,
+}
+
+/// Publish data; the reply comes once all that follows from it is on disk
+#[utoipa::path(
+    post, path = "/views/{name}/publications", tag = "Views",
+    params(
+        ("name" = String, Path), AnyScope,
+        ("Idempotency-Key" = Option<String>, Header, description = "Repeats the first reply for 24 hours"),
+    ),
+    request_body(content = String, content_type = "application/xml"),
+    responses((status = 200, description = "Accepted", body = Receipt)),
+)]
+async fn publish(
+    State(app): State<App>,
+    Bearer(credential): Bearer,
+    Path(view): Path<String>,
+    Query(AnyScope { scope }): Query<AnyScope>,
+    headers: HeaderMap,
+    body: Body,
+) -> Reply<Receipt> {
+    let limits = &app.broker.settings().limits;
+    app.broker.check_may_publish(&credential, &view, scope.as_deref()).await?;
+    let named = |error| if matches!(error, Error::TooLarge(_)) { limits.publication_too_large() } else { error };
+    let body = read_body(body, limits.publication_bytes).await.map_err(named)?;
+    let idempotency_key = headers.get("idempotency-key").map(|key| key.as_bytes().escape_ascii().to_string());
+    ok(app.broker.publish(&credential, Publication { view, scope, body, idempotency_key }).await)
+}

@@ -1,0 +1,76 @@
+//! The one place where errors become responses, as RFC 9457 problem documents.
+
+use std::time::Duration;
+
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+use xsieve_broker::Error;
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct Problem {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    pub title: &'static str,
+    pub status: u16,
+    /// The cause.
+    pub detail: String,
+    #[serde(skip)]
+    retry_after: Option<Duration>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+        let title = status.canonical_reason().unwrap_or_default();
+        Self { kind: "about:blank", title, status: status.as_u16(), detail: detail.into(), retry_after: None }
+    }
+
+    pub fn status(&self) -> StatusCode {
+        StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let (status, retry_after) = match &error {
+            Error::Malformed(_) => (StatusCode::BAD_REQUEST, None),
+            Error::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, None),
+            Error::Unauthenticated(_) => (StatusCode::UNAUTHORIZED, None),
+            Error::Forbidden(_) => (StatusCode::FORBIDDEN, None),
+            Error::NotFound(_) => (StatusCode::NOT_FOUND, None),
+            Error::Conflict(_) => (StatusCode::CONFLICT, None),
+            Error::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, None),
+            Error::Throttled(_, wait) => (StatusCode::TOO_MANY_REQUESTS, Some((*wait).into())),
+            Error::Outdated | Error::Store(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(Duration::from_secs(2))),
+            Error::Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, None),
+        };
+        if status.is_server_error() {
+            tracing::error!("{error}");
+        }
+        let detail = if matches!(error, Error::Internal(_)) {
+            "the broker failed; its log has the cause".into()
+        } else {
+            error.to_string()
+        };
+        Self { retry_after, ..Self::new(status, detail) }
+    }
+}
+
+impl From<xsieve_templates::TemplateError> for Problem {
+    fn from(error: xsieve_templates::TemplateError) -> Self {
+        Error::Internal(format!("{error:#}")).into()
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let mut response = (self.status(), axum::Json(&self)).into_response();
+        let headers = response.headers_mut();
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
+        headers.extend(self.retry_after.map(|wait| (RETRY_AFTER, wait.as_secs().max(1).into())));
+        headers.extend((self.status == 401).then(|| (WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))));
+        response
+    }
+}
