@@ -1,0 +1,11 @@
+//! The broker as timelines on an injected clock. They run on SQLite, or on the PostgreSQL server that
+//! `XSIEVE_TEST_POSTGRES` names; `tests/peers/run` does both.
+
+mod alerts;
+mod delivery;
+mod frequency;
+mod holding_back;
+mod model;
+mod scopes;
+mod store;
+mod world;

@@ -1,0 +1,83 @@
+//! Fleets that push, a scope each; and missing data, which is never good news.
+
+use serde_json::json;
+use xsieve_broker::{Caller, Error, Paging, Publication};
+
+use crate::world::{World, hosts, spec};
+
+#[tokio::test]
+async fn scopes_do_not_replace_each_other_and_deleting_one_cancels() {
+    let world = World::new(json!({"require_scope": true})).await;
+    world.subscribe(json!({})).await;
+    assert!(world.publish_to("", &hosts("a=9")).await.unwrap_err().to_string().contains("requires a scope"));
+    world.publish_to("one", &hosts("a=9")).await.unwrap();
+    world.publish_to("two", &hosts("b=9")).await.unwrap();
+    assert_eq!(world.told("main").await, "matched a, matched b");
+    world.broker.delete_scope(&world.admin, "v", "one").await.unwrap();
+    assert_eq!((world.told("main").await, world.states().await), (String::new(), "a cancelled, b open".into()));
+}
+
+#[tokio::test]
+async fn a_bound_token_publishes_to_its_scope_and_does_nothing_else() {
+    let world = World::new(json!({})).await;
+    let token = world
+        .broker
+        .create_token(&world.admin, spec(json!({"name": "n", "scope": "wn1"})))
+        .await
+        .unwrap()
+        .token
+        .unwrap();
+    let credential = world.broker.authenticate(&token).await.unwrap();
+    let to = |scope: Option<&str>| Publication {
+        view: "v".into(),
+        scope: scope.map(Into::into),
+        body: hosts("a=1").into(),
+        idempotency_key: None,
+    };
+    assert!(matches!(world.broker.publish(&credential, to(Some("wn2"))).await, Err(Error::Forbidden(_))));
+    world.broker.publish(&credential, to(None)).await.unwrap();
+    assert_eq!(world.broker.scopes(&world.admin, "v", &Paging::default()).await.unwrap().items[0].name, "wn1");
+    assert!(Caller::try_from(credential).is_err());
+}
+
+#[tokio::test]
+async fn a_silent_scope_is_told_stale_once_not_counting_downtime() {
+    let mut world = World::new(json!({"stale_after": "10m", "expire_after": "1d"})).await;
+    world.subscribe(json!({"remind_after": null})).await;
+    world.publish("a=9").await;
+    assert_eq!(world.after("6m").await, "");
+    world.restart_after("3d").await;
+    assert_eq!(world.after("3m").await, "");
+    assert_eq!(world.after("1m").await, "stale");
+    world.restart_after("1h").await;
+    assert_eq!((world.after("1h").await, world.states().await), (String::new(), "a open".into()));
+    assert_eq!(world.publish("a=9").await, "fresh");
+    assert_eq!(world.after("10m").await, "stale");
+    assert_eq!((world.after("1d").await, world.states().await), (String::new(), "a cancelled".into()));
+    assert!(world.broker.scopes(&world.admin, "v", &Paging::default()).await.unwrap().items.is_empty());
+}
+
+#[tokio::test]
+async fn keep_missing_holds_a_vanished_keys_alert_open() {
+    let mut world = World::new(json!({"keep_missing": "10m"})).await;
+    world.subscribe(json!({})).await;
+    world.publish("a=9 b=9").await;
+    assert_eq!(world.publish("").await + &world.after("9m").await + &world.publish("a=9").await, "");
+    world.restart_after("1m").await;
+    assert_eq!(world.told("main").await, "gone b");
+    assert_eq!(world.after("1h").await, "");
+}
+
+#[tokio::test]
+async fn the_brokers_own_view_makes_failures_into_alerts() {
+    let world = World::new(json!({"stale_after": "1m"})).await;
+    world.subscribe(json!({"view": "xsieve", "xpath": "/xsieve/*[@state != 'ok']"})).await;
+    assert_eq!(world.publish("a=1").await, "");
+    assert_eq!(world.after("1m").await, "matched scope v");
+    assert_eq!(world.publish("a=1").await, "restored scope v");
+    let (ada, _) = world.user("ada").await;
+    assert!(matches!(
+        world.subscribe_as(&ada, json!({"view": "xsieve", "channels": []})).await,
+        Err(Error::NotFound(_))
+    ));
+}
