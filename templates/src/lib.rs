@@ -1,5 +1,7 @@
 //! Internal to xsieve: embeds the page and message templates, lets an operator override them, and renders them.
 
+mod filters;
+
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
@@ -46,7 +48,7 @@ impl Templates {
         let mut environment = Environment::new();
         environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
         environment.set_fuel(Some(FUEL));
-        environment.add_filter("thousands", thousands);
+        filters::add_to(&mut environment);
         built_in().try_for_each(|(name, text)| environment.add_template(name, text))?;
         let overridden = overrides.map(|folder| {
             let mut overridden = environment.clone();
@@ -86,10 +88,6 @@ fn load(environment: &mut Environment<'static>, folder: &Path, prefix: &str) -> 
         }
     }
     Ok(())
-}
-
-fn thousands(number: u64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", thousands(number / 1000), number % 1000) }
 }
 
 #[cfg(test)]

@@ -58,7 +58,7 @@ impl Site {
             .route("/metrics", get(metrics))
             .route("/feeds/{id}/{secret}/{format}", get(feeds::feed))
             .nest("/api/v1", api::routes())
-            .merge(pages::routes())
+            .merge(pages::routes(&app))
             .with_state(app.clone());
         let outer = Router::new()
             .fallback_service(routes)

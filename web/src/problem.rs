@@ -9,7 +9,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_broker::Error;
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub(crate) struct Problem {
     #[serde(rename = "type")]
     kind: &'static str,
@@ -71,6 +71,7 @@ impl IntoResponse for Problem {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
         headers.extend(self.retry_after.map(|wait| (RETRY_AFTER, wait.as_secs().max(1).into())));
         headers.extend((self.status == 401).then(|| (WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))));
+        response.extensions_mut().insert(self);
         response
     }
 }

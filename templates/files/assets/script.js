@@ -1,0 +1,94 @@
+// Every page works without this. It keeps lists live, and spares the subscription editor its reloads.
+"use strict";
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+/** The element with this id in a page as the server renders it now; null if the session has ended or the request failed. */
+async function fetchPart(url, id, options) {
+  const response = await fetch(url, options).catch(() => null);
+  return response && new DOMParser().parseFromString(await response.text(), "text/html").getElementById(id);
+}
+
+all("[data-local-zone]").forEach((input) => (input.value = Intl.DateTimeFormat().resolvedOptions().timeZone));
+
+document.addEventListener("click", (event) => {
+  const question = event.target.closest("[data-confirm]")?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-tick-all]")) all("[name=alert]").forEach((box) => (box.checked = target.checked));
+  if (target.dataset.split) ["split", "key"].forEach((name) => (target.form.elements[name].value = target.dataset[name]));
+  if (target.matches("#editor [data-refresh]")) submitEditor("refresh");
+});
+
+// Live lists. What someone has ticked, chosen or typed, and where their focus is, survives an update.
+const identity = (control) => [control.tagName, control.name, control.getAttribute("value"), control.getAttribute("href")].join();
+
+async function updateLive() {
+  const isBusy = () => document.hidden || !getSelection().isCollapsed || document.activeElement.matches("#live select, #live input:not([type=checkbox])");
+  const fresh = !isBusy() && (await fetchPart(location.href, "live"));
+  const shown = document.getElementById("live");
+  if (fresh && !isBusy() && fresh.innerHTML !== shown.innerHTML) {
+    const before = new Map(all("input, select, button, a", shown).map((control) => [identity(control), control]));
+    const focused = shown.contains(document.activeElement) && identity(document.activeElement);
+    shown.replaceWith(fresh);
+    for (const control of all("input, select, button, a", fresh)) {
+      const old = before.get(identity(control));
+      if (old?.matches("input, select")) Object.assign(control, { checked: old.checked, value: old.value });
+      if (identity(control) === focused) control.focus({ preventScroll: true });
+    }
+  }
+  setTimeout(updateLive, 3000);
+}
+if (document.querySelector("[data-live]")) setTimeout(updateLive, 3000);
+
+// The editor. Only the answer to the latest request is shown.
+let latest = 0;
+let typing;
+let rebuilding = false;
+
+async function submitEditor(action) {
+  const form = document.getElementById("editor");
+  const body = new URLSearchParams(new FormData(form));
+  const isPreview = action === "preview";
+  if (isPreview && rebuilding) return schedulePreview();
+  const request = ++latest;
+  clearTimeout(typing);
+  rebuilding = !isPreview;
+  body.set("do", action);
+  const sent = new Map(all("input[id], textarea[id]", form).map((input) => [input.id, input.value]));
+  const fresh = await fetchPart(form.action, isPreview ? "trial" : "editor", { method: "POST", body });
+  if (request !== latest) return;
+  rebuilding = false;
+  if (!fresh) return;
+  if (isPreview) {
+    document.getElementById("trial").replaceWith(fresh);
+    fresh.dataset.levels.split(" ").forEach((level, row) => document.getElementById(`level-${row}`)?.setAttribute("placeholder", level));
+    document.getElementById("name").placeholder = fresh.dataset.words;
+    return;
+  }
+  const focused = document.activeElement.id;
+  const typedMeanwhile = all("input[id], textarea[id]", form).filter((input) => input.value !== sent.get(input.id));
+  fresh.querySelector("#more").open = form.querySelector("#more").open;
+  form.replaceWith(fresh);
+  typedMeanwhile.forEach(({ id, value }) => Object.assign(document.getElementById(id) ?? {}, { value }));
+  document.getElementById(focused)?.focus();
+  if (typedMeanwhile.length) schedulePreview();
+}
+
+function schedulePreview() {
+  clearTimeout(typing);
+  typing = setTimeout(() => submitEditor("preview"), 300);
+}
+
+document.addEventListener("input", ({ target }) => {
+  if (target.closest("#editor") && !target.matches("[data-refresh], #name")) schedulePreview();
+});
+
+document.addEventListener("submit", (event) => {
+  if (event.target.id === "editor" && event.submitter.value !== "save") {
+    event.preventDefault();
+    submitEditor(event.submitter.value);
+  }
+});

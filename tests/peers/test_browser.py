@@ -1,0 +1,244 @@
+"""The web UI in Chromium. With SCREENSHOTS set to a folder, every page is saved there at two widths."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+import requests
+from conftest import ADMIN, REAL, eventually, free_port, is_listening, link_in
+from playwright.sync_api import expect, sync_playwright
+
+PASSWORD = "a long password"
+MARKUP = "<img src=x id=injected>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a URL in a new browser. Any script error or breach of the content security policy fails the test."""
+    faults, contexts = [], []
+
+    def visit(url, **options):
+        contexts.append(browser.new_context(viewport={"width": 1280, "height": 800}, **options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(20_000)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(url)
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name).first.click()
+
+
+def enter(page, name, button, password=PASSWORD):
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(password)
+    press(page, button)
+
+
+def inspect(page, name):
+    """Every control has a label, no markup from data took effect, and nothing is wider than the screen."""
+    page.wait_for_load_state()
+    controls = "[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]"
+    assert page.evaluate(f"{controls}.filter(c => !c.labels.length && !c.ariaLabel).map(c => c.name)") == [], name
+    assert page.locator("#injected").count() == 0, name
+    for width, scheme in ((390, "dark"), (1280, "light")):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(color_scheme=scheme)
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+
+
+def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
+    broker = start(mailbox.config(), XSIEVE_ADMIN_TOKEN="")
+    admin = visit(first_link := broker.first_link())
+    inspect(admin, "join")
+    enter(admin, "root", "Make the account")
+    inspect(admin, "home-empty")
+    assert requests.get(first_link).status_code == 404
+
+    follow(admin, "Views")
+    follow(admin, "New view")
+    inspect(admin, "new-view")
+    admin.get_by_label("Choose a file").set_input_files(REAL / "ganglia-gmond.xml")
+    press(admin, "Look at the sample")
+    expect(admin.get_by_label("Records", exact=True)).to_have_value("/GANGLIA_XML/CLUSTER/HOST")
+    admin.get_by_label("Name", exact=True).fill("ganglia")
+    inspect(admin, "view-proposal")
+    press(admin, "Make the view")
+    expect(admin.get_by_role("status")).to_contain_text("Published 3 records")
+    inspect(admin, "view")
+
+    follow(admin, "Admin")
+    press(admin, "Make a link")
+    ada = visit(admin.locator("code.secret").inner_text())
+    enter(ada, "ada", "Make the account")
+    follow(ada, "Settings")
+    ada.get_by_label("At most every").fill("0s")
+    press(ada, "Save the profile")
+    follow(ada, "Channels")
+    ada.get_by_label("Address").fill("ada@example.org")
+    press(ada, "Add the channel")
+    press(visit(link_in(mailbox.text(0), "confirm")), "Confirm")
+
+    follow(ada, "Subscriptions")
+    follow(ada, "New subscription")
+    inspect(ada, "choose-view")
+    follow(ada, "ganglia")
+    ada.get_by_label("Field").select_option(label="load_one")
+    expect(ada.locator(".range")).to_contain_text("Now 0 to 0.01")
+    ada.get_by_label("Value", exact=True).fill("0.005")
+    expect(ada.locator("#trial")).to_contain_text("cassandra_node_1")
+    expect(ada.locator("#trial")).to_contain_text("would have told you once")
+    inspect(ada, "builder")
+    press(ada, "Subscribe")
+    assert mailbox.wait(1)["Subject"] == "load_one is above 0.005: cassandra_node_1 (load_one = 0.01)"
+    inspect(ada, "subscription")
+
+    follow(ada, "Edit")
+    expect(ada.get_by_label("Value", exact=True)).to_have_value("0.005")
+    press(ada, "Switch to XPath")
+    ada.get_by_label("XPath", exact=True).fill("//HOST[@TN == 1]")
+    expect(ada.locator("#trial mark")).to_have_text("=")
+    ada.get_by_text("More options").click()
+    inspect(ada, "xpath")
+
+    follow(ada, "Alerts")
+    inspect(ada, "home")
+    link = visit(link_in(mailbox.text(1), "acknowledge"))
+    inspect(link, "link")
+    press(link, "Acknowledge")
+    expect(ada.locator("#live tbody")).to_contain_text("acknowledged", timeout=20_000)
+    follow(ada, "cassandra_node_1")
+    inspect(ada, "alert")
+
+    admin.goto(f"{broker.url}/views/ganglia")
+    admin.get_by_text("Or from here").click()
+    admin.get_by_label("Or paste XML").fill((REAL / "ganglia-gmond.xml").read_text().replace('VAL="0.01"', 'VAL="0.00"'))
+    press(admin, "Publish")
+    assert mailbox.wait(2)["Subject"].endswith("cassandra_node_1 restored, all clear")
+
+    press(ada, "Sign out")
+    follow(ada, "Forgot your password?")
+    ada.get_by_label("Name").fill("ada")
+    press(ada, "Send the link")
+    ada.goto(link_in(mailbox.text(3), "reset"))
+    ada.get_by_label("New password").fill("another long one")
+    press(ada, "Set the password")
+    expect(ada.get_by_role("heading", name="All clear")).to_be_visible()
+
+
+def test_a_first_notification_about_ones_own_machine_needs_no_mail_and_no_script(start, visit):
+    page = visit(start(XSIEVE_ADMIN_TOKEN="").first_link(), java_script_enabled=False)
+    enter(page, "root", "Make the account")
+    eventually(lambda: page.reload() and "0 records" not in page.locator(".choice").first.inner_text().split("\n"))
+    follow(page, "This machine")
+    page.get_by_label("Kind of record").select_option("memory")
+    press(page, "Update the fields and the preview")
+    page.get_by_label("Value", exact=True).fill("0")
+    press(page, "Subscribe")
+    follow(page, "Alerts")
+    eventually(lambda: page.reload() and page.get_by_role("link", name="1 item to feed").count())
+    follow(page, "1 item to feed")
+    expect(page.locator("tbody")).to_contain_text("memory used_percent is above 0")
+
+
+def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
+    port = free_port()
+    base = f"http://127.0.0.1:{port}/tools/xsieve"
+    broker = start(f"public_url = '{base}'\nwatch_host = false", port)
+    channel = broker.subscribe({"kind": "feed", "name": MARKUP})
+    own = broker.ok("POST /subscriptions", {"name": MARKUP, "view": "v", "xpath": "//h", "message": MARKUP, "channels": [channel["id"]]})
+    broker.ok("PATCH /views/v", {"description": MARKUP})
+    escaped = MARKUP.replace("<", "&lt;")
+    broker.ok(f"POST /views/v/publications?scope={requests.utils.quote(MARKUP)}", f'<c><h n="{escaped}" load="9" note="{escaped}"/></c>'.encode())
+    broker.publish(*(f"wn{number:03}" for number in range(60)))
+    broker.ok("POST /silences", {"key": MARKUP, "for": "1h", "comment": MARKUP})
+    broker.ok("POST /tokens", {"name": MARKUP})
+    broker.ok("PUT /teams/ops", {"members": ["admin"]})
+    alert, delivery = broker.ok("GET /alerts?search=img")["items"][0], broker.delivery(lambda one: one["attempts"])
+
+    page = visit(f"{base}/views")
+    inspect(page, "login")
+    enter(page, "admin", "Sign in", ADMIN)
+    assert page.url == f"{base}/views"
+    paths = f"""/ /alerts /alerts/{alert["id"]} /silences /subscriptions /subscriptions/{own["id"]} /subscriptions/{own["id"]}/edit
+        /subscriptions/new?view=v /views /views/v /channels /deliveries /deliveries/{delivery["id"]} /settings /reference
+        /admin/users /admin/teams /admin/health /deliveries?all=true"""
+    for path in paths.split():
+        assert page.goto(base + path).ok, path
+        inspect(page, "all" + re.sub(r"\W|_\w+", "-", path))
+        targets = page.evaluate("[...document.querySelectorAll('[href], [src], form')].map(e => e.href || e.src || e.action)")
+        assert all(target.startswith(base) for target in targets), path
+
+    page.goto(base)
+    follow(page, "Next page")
+    page.get_by_label("Find a key").fill("img")
+    press(page, "Search")
+    expect(page.locator("td.lead").first).to_contain_text(MARKUP)
+    page.get_by_label("All", exact=True).check()
+    press(page, "Acknowledge ticked")
+    expect(page.get_by_role("status")).to_have_text("2 alerts acknowledged.")
+    page.goto(base)
+    press(page, "Silence")
+    expect(page.get_by_role("status")).to_have_text("1 alert silenced for 1h.")
+
+
+def test_cookies_csrf_registration_and_the_limit_on_logins(start):
+    broker = start("public_url = 'https://alerts.example.org'")
+    form = requests.get(f"{broker.url}/login")
+    assert all(flag in form.headers["Set-Cookie"] for flag in ("HttpOnly", "SameSite=Lax", "Secure"))
+    assert "script-src 'self';" in form.headers["Content-Security-Policy"]
+    token = re.search(r'name="csrf" value="(.+?)"', form.text)[1]
+
+    def log_in(password, csrf=token):
+        fields = {"name": "admin", "password": password, "csrf": csrf, "next": "//elsewhere.example"}
+        return requests.post(f"{broker.url}/login", fields, cookies=form.cookies.get_dict(), allow_redirects=False)
+
+    assert log_in(ADMIN, csrf="").status_code == 403
+    assert log_in(ADMIN).headers["Location"] == "/"
+    assert [log_in("wrong").status_code for _ in range(11)] == [401] * 10 + [429]
+    assert requests.get(f"{broker.url}/register").status_code == 403
+    assert requests.get(f"{start('registration = ' + repr('open')).url}/register").ok
+    assert requests.get(start("registration = 'closed'").ok("POST /invitations", {"role": "admin"})["url"]).status_code == 403
+
+
+def test_openid_connect_admits_only_the_invited_and_never_into_anothers_account(start):
+    port = free_port()
+    provider = subprocess.Popen(["oidc-provider-mock", "--host", "127.0.0.1", "--port", str(port)], stderr=subprocess.DEVNULL)
+    try:
+        eventually(lambda: is_listening(port))
+        broker = start(f"[oidc]\nissuer = 'http://127.0.0.1:{port}'\nclient_id = 'xsieve'\nclient_secret = 's'")
+
+        def sign_in(**wish):
+            browser = requests.Session()
+            consent = browser.get(f"{broker.url}/oidc/start", params=wish, allow_redirects=False).headers["Location"]
+            return browser.post(consent, {"sub": "admin"})
+
+        assert sign_in().status_code == 403
+        assert sign_in(invitation=broker.ok("POST /invitations", {"role": "subscriber"})["url"].split("/")[-1]).ok
+        assert "admin-2" in sign_in(next="/settings").text
+        assert requests.get(f"{broker.url}/oidc/callback?code=x&state=y").status_code == 403
+    finally:
+        provider.kill()

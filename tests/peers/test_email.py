@@ -1,0 +1,90 @@
+"""Email, at a real SMTP server."""
+
+import pytest
+import requests
+from aiosmtpd.smtp import AuthResult
+from conftest import QUICK_RETRIES, link_in
+
+ADDRESS = {"kind": "email", "address": "ada@example.org"}
+
+
+def test_an_address_gets_one_link_until_confirmed_and_links_act_only_on_post(start, mailbox):
+    broker = start(mailbox.config())
+    ada = broker.ok("POST /users", {"name": "ada"})["token"]
+    channel = f"/channels/{broker.subscribe(ADDRESS, ada)['id']}"
+    broker.publish("a")
+    confirm = link_in(mailbox.text(0), "confirm")
+    assert requests.get(confirm).ok and not broker.ok(f"GET {channel}", token=ada)["verified"]
+    assert broker.call(f"POST {channel}/test", token=ada).status_code == 409
+    assert requests.post(confirm[:-4] + "AAAA").status_code == 404
+    assert len(mailbox.messages) == 1
+    requests.post(confirm).raise_for_status()
+
+    acknowledge = link_in(mailbox.text(1), "acknowledge")
+    assert requests.get(acknowledge).ok and not broker.ok("GET /alerts", token=ada)["items"][0]["acknowledged"]
+    requests.post(acknowledge, {"comment": "mine"})
+    assert broker.ok("GET /alerts", token=ada)["items"][0]["acknowledgement"]["comment"] == "mine"
+
+    assert mailbox.wait(1)["List-Unsubscribe-Post"] == "List-Unsubscribe=One-Click"
+    unsubscribe = mailbox.wait(1)["List-Unsubscribe"].strip("<> ")
+    assert requests.get(unsubscribe).ok and not broker.ok(f"GET {channel}", token=ada)["disabled"]
+    requests.post(unsubscribe, {"List-Unsubscribe": "One-Click"})
+    assert broker.ok(f"GET {channel}", token=ada)["disabled"]
+
+
+def test_confirmation_mail_is_rate_limited(start, mailbox):
+    broker = start(mailbox.config())
+    ada = broker.ok("POST /users", {"name": "ada"})["token"]
+    replies = [broker.call("POST /channels", ADDRESS, ada) for _ in range(4)]
+    assert [reply.status_code for reply in replies] == [201, 201, 201, 429]
+    assert int(replies[3].headers["Retry-After"]) > 3600
+
+
+def test_4xx_is_retried_as_the_same_message_and_5xx_is_not(start, mailbox):
+    broker = start(mailbox.config() + QUICK_RETRIES)
+    broker.subscribe(ADDRESS)
+    mailbox.refusals += ["451 greylisted", "250 OK", "550 no such user"]
+    broker.publish("&lt;b>é&#10;Bcc: x@example.org")
+    first, again = mailbox.wait(0), mailbox.wait(1)
+    assert first["Message-ID"] == again["Message-ID"] and first["Auto-Submitted"] == "auto-generated"
+    assert first["Subject"] == "Load: <b>é Bcc: x@example.org (load = 9)" and first["Bcc"] is None
+    assert "&lt;b&gt;é" in first.get_body("html").get_content()
+    broker.publish()
+    failed = broker.delivery(lambda delivery: delivery["state"] == "failed")
+    assert len(failed["attempts"]) == 1 and "no such user" in failed["attempts"][0]["reply"]
+    assert mailbox.wait(2)["References"] == first["References"]
+
+
+def test_connections_are_reused(start, mailbox):
+    broker = start(mailbox.config())
+    channel = broker.subscribe(ADDRESS)
+    assert [broker.ok(f"POST /channels/{channel['id']}/test")["state"] for _ in range(6)] == ["delivered"] * 6
+    assert len(mailbox.clients) < 4
+
+
+@pytest.mark.parametrize("tls", ["starttls", "tls"])
+def test_tls_with_a_login(start, mailboxes, certificate, tls):
+    crt, _, context = certificate
+    transport = {"tls_context": context} if tls == "starttls" else {"ssl_context": context, "auth_require_tls": False}
+
+    def check(server, session, envelope, mechanism, login):
+        return AuthResult(success=login.password == b"right", handled=False)
+
+    mailbox = mailboxes(authenticator=check, **transport)
+
+    def test(password, **environment):
+        broker = start(mailbox.config(tls) + "username = 'x'\npassword = { env = 'PASSWORD' }", PASSWORD=password, **environment)
+        return broker.ok(f"POST /channels/{broker.subscribe(ADDRESS)['id']}/test")["attempts"][0]["reply"]
+
+    assert "certificate" in test("right")
+    assert "535" in test("wrong", SSL_CERT_FILE=str(crt))
+    assert test("right", SSL_CERT_FILE=str(crt)).startswith("250") and len(mailbox.messages) == 1
+
+
+def test_an_operator_can_override_a_template(start, mailbox, tmp_path):
+    (tmp_path / "own/messages").mkdir(parents=True)
+    (tmp_path / "own/messages/subject.txt").write_text("[GRID] {{ report['items'][0].key }}")
+    broker = start("templates = '../own'\n" + mailbox.config())
+    broker.subscribe(ADDRESS)
+    broker.publish("wn03")
+    assert mailbox.wait(0)["Subject"] == "[GRID] wn03"

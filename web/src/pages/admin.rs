@@ -1,0 +1,89 @@
+//! Users, teams and health, for administrators; and the API reference, for everyone.
+
+use axum::Router;
+use axum::routing::{get, post};
+use serde_json::{Value, json};
+use xsieve_broker::{Caller, Error, Paging, Role, TeamSpec, UserId};
+
+use super::{Form, Member, Page, Registration, Visit, everything, paged};
+use crate::App;
+use crate::extract::{Path, Query};
+
+const HEALTH_ROWS: usize = 200;
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route(
+            "/admin/users",
+            get(async |Member(visit, me): Member, Query(paging)| users(visit, &me, paging, Value::Null).await)
+                .post(admit),
+        )
+        .route("/admin/users/{id}", post(change_user))
+        .route("/admin/teams", get(teams).post(change_team))
+        .route("/admin/health", get(health))
+        .route(
+            "/reference",
+            get(async |Member(visit, _): Member| visit.page("reference", json!({"api": crate::api::description()}))),
+        )
+}
+
+/// `link` is one that was just made, and is shown this once.
+async fn users(visit: Visit, me: &Caller, paging: Paging, link: Value) -> Page {
+    let context = json!({"users": visit.broker().users(me, &paged(paging)).await?, "link": link, "registration": visit.app.registration});
+    visit.page("users", context)
+}
+
+/// With a name, makes the user; without, an invitation.
+async fn admit(Member(visit, me): Member, form: Form) -> Page {
+    let broker = visit.broker();
+    let link = async {
+        if form.filled("name").is_some() || visit.app.registration == Registration::Closed {
+            let user = broker.create_user(&me, form.read(&["name", "role"])?).await?;
+            return Ok(json!({"user": user.name, "link": broker.reset_link(&me, user.id).await?}));
+        }
+        Result::<_, Error>::Ok(json!({"link": broker.invite(&me, form.one("role")?).await?}))
+    };
+    match link.await {
+        Ok(link) => users(visit, &me, Paging::default(), link).await,
+        Err(error) => visit.report("/admin/users", Err::<String, _>(error)),
+    }
+}
+
+async fn change_user(Member(visit, me): Member, Path(id): Path<UserId>, form: Form) -> Page {
+    let broker = visit.broker();
+    let outcome = match form.text("do") {
+        "reset" => {
+            let link = json!({"user": broker.user(&me, id).await?.name, "link": broker.reset_link(&me, id).await?});
+            return users(visit, &me, Paging::default(), link).await;
+        }
+        "delete" => broker.delete_user(&me, id).await.map(|()| "The user is deleted."),
+        _ => broker.change_user(&me, id, form.read(&["role"])?).await.map(|_| "The role is saved."),
+    };
+    visit.report("/admin/users", outcome)
+}
+
+async fn teams(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
+    me.require(Role::Admin)?;
+    let context = json!({"teams": visit.broker().teams(&me, &paged(paging)).await?, "users": visit.broker().users(&me, &everything()).await?.items});
+    visit.page("teams", context)
+}
+
+async fn change_team(Member(visit, me): Member, form: Form) -> Page {
+    let (name, members) = (form.text("name").trim(), form.names("members").into_iter().map(Into::into).collect());
+    let outcome = match form.text("do") {
+        "delete" => visit.broker().delete_team(&me, name).await.map(|()| "The team is deleted."),
+        _ => visit.broker().put_team(&me, name, TeamSpec { members }).await.map(|_| "The team is saved."),
+    };
+    visit.report("/admin/teams", outcome)
+}
+
+/// What is wrong comes first.
+async fn health(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
+    let (mut all, search) = (visit.broker().health(&me).await?, paging.search.unwrap_or_default().to_lowercase());
+    all.retain(|health| {
+        health.name.to_lowercase().contains(&search) || health.user.as_ref().is_some_and(|user| user.contains(&search))
+    });
+    all.sort_by_key(|health| health.state == "ok");
+    let more = all.split_off(all.len().min(HEALTH_ROWS)).len();
+    visit.page("health", json!({"items": all, "more": more}))
+}

@@ -1,0 +1,34 @@
+//! The pages behind the signed links in messages. Opening one only asks; a POST acts, as RFC 8058 has it.
+
+use axum::Router;
+use axum::extract::Request;
+use axum::routing::get;
+use serde_json::json;
+use xsieve_broker::LinkAction;
+
+use super::{Form, Page, Visit};
+use crate::App;
+use crate::extract::Path;
+
+pub(super) fn routes() -> Router<App> {
+    Router::new().route(
+        "/links/{verb}/{token}",
+        get(async |visit, Path((_, token)): Path<(String, String)>| show(visit, &token, None).await).post(act),
+    )
+}
+
+async fn show(visit: Visit, token: &str, changed: Option<u64>) -> Page {
+    let (action, subject) = visit.broker().read_link(token).await?;
+    let action = match action {
+        LinkAction::Confirm(..) => "confirm",
+        LinkAction::Unsubscribe(_) => "unsubscribe",
+        LinkAction::Acknowledge(..) | LinkAction::AcknowledgeReport(..) => "acknowledge",
+    };
+    visit.page("link", json!({"action": action, "subject": subject, "changed": changed}))
+}
+
+async fn act(visit: Visit, Path((_, token)): Path<(String, String)>, request: Request) -> Page {
+    let changed =
+        visit.broker().follow_link(&token, Form::unchecked(request).await?.filled("comment").map(Into::into)).await?;
+    show(visit, &token, Some(changed)).await
+}

@@ -1,0 +1,205 @@
+//! Views: their freshness, their records, and making one from a sample.
+
+use std::collections::HashMap;
+
+use axum::Router;
+use axum::routing::{get, post};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD as BASE64;
+use serde_json::{Value, json};
+use xsieve_broker::{Broker, Caller, Error, Paging, Publication, Role, from_json};
+use xsieve_sources::inspect::{self, Group};
+
+use super::visit::escaped;
+use super::{Form, Member, Page, paged};
+use crate::App;
+use crate::extract::{Path, Query};
+
+const SAMPLED_RECORDS: usize = 300;
+const TABLE_ROWS: usize = 50;
+const TABLE_COLUMNS: usize = 24;
+/// It comes back in the next form, a third longer.
+const MAX_SAMPLE_BYTES: usize = 10 << 20;
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/views", get(list).post(create))
+        .route("/new-view", get(new).post(propose))
+        .route("/views/{name}", get(show).post(change))
+        .route("/views/{name}/publish", post(publish))
+        .route("/views/{name}/delete", post(delete))
+}
+
+/// A sample of a view's current records.
+#[derive(Default)]
+pub(super) struct Records {
+    pub groups: Vec<Group>,
+    /// Each record's element, what it is called, and its values by path.
+    rows: Vec<(String, String, HashMap<String, String>)>,
+}
+
+impl Records {
+    pub async fn of(broker: &Broker, me: &Caller, view: &str) -> Result<Self, Error> {
+        let samples = broker.samples(me, view, SAMPLED_RECORDS).await?;
+        let describe = move || {
+            let row = |sample: &xsieve_broker::Sample| {
+                let values =
+                    inspect::values(&sample.doc, sample.node).into_iter().rev().map(|value| (value.path, value.text));
+                let name = format!("{} {}", sample.scope, sample.key.as_deref().unwrap_or_default());
+                (sample.doc.local_name(sample.node).to_owned(), name, values.collect())
+            };
+            Self {
+                groups: inspect::groups(samples.iter().map(|sample| (&sample.doc, sample.node))),
+                rows: samples.iter().map(row).collect(),
+            }
+        };
+        Ok(tokio::task::spawn_blocking(describe).await?)
+    }
+
+    /// A group's first records, with the fields at `first` in front and then those that differ between records.
+    pub fn table<'p>(&self, group: &Group, first: impl Iterator<Item = &'p str>) -> Value {
+        let (first, own): (Vec<&str>, Vec<_>) =
+            (first.collect(), self.rows.iter().filter(|row| row.0 == group.element).take(TABLE_ROWS).collect());
+        let repeats_the_key = |path: &String| {
+            own.iter().all(|row| {
+                row.2.get(path).is_some_and(|value| !value.is_empty() && row.1.ends_with(&format!(" {value}")))
+            })
+        };
+        let mut fields: Vec<_> = group.fields.iter().filter(|field| !repeats_the_key(&field.path)).collect();
+        fields.sort_by_key(|field| (!first.contains(&&*field.path), field.distinct == 1 && group.records > 1));
+        fields.truncate(TABLE_COLUMNS);
+        let rows: Vec<_> = own
+            .iter()
+            .map(|(_, name, values)| (name, fields.iter().map(|field| values.get(&field.path)).collect::<Vec<_>>()))
+            .collect();
+        json!({"element": group.element, "fields": fields, "rows": rows, "is_partial": rows.len() < group.records || fields.len() == TABLE_COLUMNS})
+    }
+}
+
+async fn list(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
+    let views = visit.broker().views(&me, &paged(paging)).await?;
+    visit.page("views", json!({"views": views}))
+}
+
+async fn describe(broker: &Broker, me: &Caller, name: &str, paging: Paging) -> Result<Value, Error> {
+    let view = broker.view(me, name).await?;
+    let (scopes, records) = match broker.scopes(me, name, &paged(paging)).await {
+        Ok(scopes) => (Some(scopes), Records::of(broker, me, name).await?),
+        // A writer who is no reader.
+        Err(Error::NotFound(_)) => (None, Records::default()),
+        Err(error) => return Err(error),
+    };
+    let tables: Vec<Value> =
+        records.groups.iter().take(8).map(|group| records.table(group, std::iter::empty())).collect();
+    Ok(json!({"spec": view, "view": view, "scopes": scopes, "tables": tables}))
+}
+
+async fn show(Member(visit, me): Member, Path(name): Path<String>, Query(paging): Query<Paging>) -> Page {
+    let context = describe(visit.broker(), &me, &name, paging).await?;
+    visit.page("view", context)
+}
+
+fn read_spec(form: &Form) -> Value {
+    let mut spec =
+        form.object(&["description", "mode", "split", "key", "remove", "stale_after", "expire_after", "keep_missing"]);
+    (spec["readers"], spec["writers"]) =
+        (json!(form.filled("restricted").map(|_| form.names("readers"))), form.names("writers").into());
+    for flag in ["require_scope", "replace_illegal_characters"] {
+        spec[flag] = form.filled(flag).is_some().into();
+    }
+    // Naming readers is a clear wish, even if the box was forgotten.
+    if form.filled("readers").is_some() {
+        spec["readers"] = form.names("readers").into();
+    }
+    spec
+}
+
+async fn new(Member(visit, me): Member) -> Page {
+    me.require(Role::Publisher)?;
+    visit.page("new-view", json!({}))
+}
+
+fn sample_in(form: &Form) -> Vec<u8> {
+    if form.upload.is_empty() { form.text("sample").into() } else { form.upload.clone() }
+}
+
+async fn proposals(broker: &Broker, sample: Vec<u8>) -> Result<Vec<inspect::Proposal>, Error> {
+    if sample.len() > MAX_SAMPLE_BYTES {
+        return Err(Error::TooLarge("a sample may be 10 MiB at most".into()));
+    }
+    let reader = broker.settings().limits.reader();
+    let docs = move || reader.documents(&sample).collect::<Result<Vec<_>, _>>().map(|docs| inspect::propose(&docs));
+    tokio::task::spawn_blocking(docs)
+        .await?
+        .map_err(|error| Error::Malformed(format!("The sample is not well-formed XML: {error}")))
+}
+
+async fn propose(Member(visit, me): Member, form: Form) -> Page {
+    me.require(Role::Publisher)?;
+    let sample = sample_in(&form);
+    match proposals(visit.broker(), sample.clone()).await {
+        Ok(proposals) => {
+            let spec = json!({"mode": "snapshot", "split": proposals.first().map(|best| &best.split), "key": proposals.first().map(|best| &best.key)});
+            visit.page(
+                "view-proposal",
+                json!({"proposals": proposals, "spec": spec, "sample": BASE64.encode(sample), "publish": true}),
+            )
+        }
+        Err(error) => visit.refused("new-view", error, json!({"sample": form.text("sample")})),
+    }
+}
+
+async fn create(Member(visit, me): Member, form: Form) -> Page {
+    me.require(Role::Publisher)?;
+    let (broker, name, spec) = (visit.broker(), form.text("name").trim(), read_spec(&form));
+    let sample = BASE64.decode(form.text("sample")).unwrap_or_default();
+    let make = async {
+        if broker.view(&me, name).await.is_ok() {
+            return Err(Error::Conflict(format!("There already is a view called {name}.")));
+        }
+        broker.put_view(&me, name, from_json(spec.clone())?).await
+    };
+    if let Err(error) = make.await {
+        let proposals = proposals(broker, sample).await.unwrap_or_default();
+        let context = json!({"proposals": proposals, "spec": spec, "name": name, "sample": form.text("sample"), "publish": form.filled("publish")});
+        return visit.refused("view-proposal", error, context);
+    }
+    let outcome = if form.filled("publish").is_some() {
+        send(broker, &me, name, None, sample).await
+    } else {
+        Ok("The view is made.".into())
+    };
+    visit.report(&format!("/views/{}", escaped(name)), outcome)
+}
+
+async fn send(broker: &Broker, me: &Caller, view: &str, scope: Option<&str>, body: Vec<u8>) -> Result<String, Error> {
+    let publication = Publication { view: view.into(), scope: scope.map(Into::into), body, idempotency_key: None };
+    let receipt = broker.publish(&me.clone().into(), publication).await?;
+    Ok(format!("Published {} records. {}", receipt.records, receipt.warnings.join("; ")))
+}
+
+async fn publish(Member(visit, me): Member, Path(name): Path<String>, form: Form) -> Page {
+    let outcome = send(visit.broker(), &me, &name, form.filled("scope"), sample_in(&form)).await;
+    visit.report(&format!("/views/{}", escaped(&name)), outcome)
+}
+
+async fn change(Member(visit, me): Member, Path(name): Path<String>, form: Form) -> Page {
+    let Err(error) = visit.broker().change_view(&me, &name, from_json(read_spec(&form))?).await else {
+        return visit.report(&format!("/views/{}", escaped(&name)), Ok("The view is saved."));
+    };
+    let mut context = describe(visit.broker(), &me, &name, Paging::default()).await?;
+    context["spec"] = read_spec(&form);
+    visit.refused("view", error, context)
+}
+
+/// With a scope in the form, deletes that alone.
+async fn delete(Member(visit, me): Member, Path(name): Path<String>, form: Form) -> Page {
+    let (back, outcome) = match form.all("scope").next() {
+        Some(scope) => (
+            format!("/views/{}", escaped(&name)),
+            visit.broker().delete_scope(&me, &name, scope).await.map(|()| "The scope is deleted."),
+        ),
+        None => ("/views".into(), visit.broker().delete_view(&me, &name).await.map(|()| "The view is deleted.")),
+    };
+    visit.report(&back, outcome)
+}
