@@ -50,9 +50,9 @@ CREATE INDEX history_by_view ON history (view, at);
 CREATE TABLE records (
     view TEXT NOT NULL,
     scope TEXT NOT NULL,
-    key_hash TEXT NOT NULL,
+    key TEXT NOT NULL,
     body {bytes} NOT NULL,
-    PRIMARY KEY (view, scope, key_hash)
+    PRIMARY KEY (view, scope, key)
 );
 
 CREATE TABLE events (id BIGINT PRIMARY KEY, at BIGINT NOT NULL, body {bytes} NOT NULL);

@@ -15,23 +15,24 @@ const SIGNATURE_BYTES: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub enum LinkAction {
-    /// With a fingerprint of the address that the link was sent to.
+    /// This and the next hold only for the address that the link was sent to, by its fingerprint.
     Confirm(ChannelId, i64),
-    Unsubscribe(ChannelId),
+    Unsubscribe(ChannelId, i64),
     Acknowledge(UserId, AlertId),
     AcknowledgeReport(UserId, DeliveryId),
 }
 
-impl LinkAction {
-    pub(crate) fn confirming(channel: &Channel) -> Self {
-        let digest = <Sha256 as sha2::Digest>::digest(&channel.spec.address);
-        Self::Confirm(channel.id, digest.first_chunk().copied().map_or(0, i64::from_be_bytes))
+impl Channel {
+    pub(crate) fn address_fingerprint(&self) -> i64 {
+        <Sha256 as sha2::Digest>::digest(&self.spec.address).first_chunk().copied().map_or(0, i64::from_be_bytes)
     }
+}
 
+impl LinkAction {
     fn to_bytes(self) -> Vec<u8> {
         let (kind, first, second) = match self {
             Self::Confirm(channel, address) => (b'c', channel.0, address),
-            Self::Unsubscribe(channel) => (b'u', channel.0, 0),
+            Self::Unsubscribe(channel, address) => (b'u', channel.0, address),
             Self::Acknowledge(user, alert) => (b'a', user.0, alert.0),
             Self::AcknowledgeReport(user, delivery) => (b'r', user.0, delivery.0),
         };
@@ -43,7 +44,7 @@ impl LinkAction {
         let (first, second) = (i64::from_be_bytes(*numbers.first_chunk()?), i64::from_be_bytes(*numbers.last_chunk()?));
         match kind {
             b'c' => Some(Self::Confirm(ChannelId(first), second)),
-            b'u' => Some(Self::Unsubscribe(ChannelId(first))),
+            b'u' => Some(Self::Unsubscribe(ChannelId(first), second)),
             b'a' => Some(Self::Acknowledge(UserId(first), AlertId(second))),
             b'r' => Some(Self::AcknowledgeReport(UserId(first), DeliveryId(second))),
             _ => None,
@@ -65,7 +66,7 @@ impl Broker {
         bytes.extend(self.signer(&bytes).into_iter().flat_map(|mac| mac.finalize().into_bytes()).take(SIGNATURE_BYTES));
         let verb = match action {
             LinkAction::Confirm(..) => "confirm",
-            LinkAction::Unsubscribe(_) => "unsubscribe",
+            LinkAction::Unsubscribe(..) => "unsubscribe",
             LinkAction::Acknowledge(..) | LinkAction::AcknowledgeReport(..) => "acknowledge",
         };
         format!("{}/links/{verb}/{}", self.settings.public_url, BASE64.encode(bytes))
@@ -79,8 +80,12 @@ impl Broker {
         let action = LinkAction::from_bytes(payload).filter(|_| is_genuine).ok_or_else(dead_link)?;
         let catalog = self.catalog().await?;
         let subject = match action {
-            LinkAction::Confirm(id, _) | LinkAction::Unsubscribe(id) => {
-                let channel = catalog.channels.get(&id).ok_or_else(dead_link)?;
+            LinkAction::Confirm(id, address) | LinkAction::Unsubscribe(id, address) => {
+                let channel = catalog
+                    .channels
+                    .get(&id)
+                    .filter(|own| own.address_fingerprint() == address)
+                    .ok_or_else(dead_link)?;
                 format!(
                     "{}, for the user {}",
                     channel.spec.address,
@@ -102,17 +107,19 @@ impl Broker {
     pub async fn follow_link(&self, token: &str, comment: Option<String>) -> Result<u64> {
         let request = AckRequest { comment, expire_after: None };
         match self.read_link(token).await?.0 {
-            action @ LinkAction::Confirm(id, _) => {
+            LinkAction::Confirm(id, address) => {
                 self.change(move |edit| {
-                    let is_same = |channel: &&std::sync::Arc<Channel>| {
-                        LinkAction::confirming(channel).to_bytes() == action.to_bytes()
-                    };
-                    let channel = edit.channels.get(&id).filter(is_same).ok_or_else(dead_link)?;
-                    edit.put(Entity::Channel(Channel { verified: true, ..Channel::clone(channel) })).map(|()| 1)
+                    let channel = edit
+                        .channels
+                        .get(&id)
+                        .filter(|own| own.address_fingerprint() == address)
+                        .ok_or_else(dead_link)?;
+                    edit.put(Entity::Channel(Channel { verified: true, confirmed: true, ..Channel::clone(channel) }))
+                        .map(|()| 1)
                 })
                 .await
             }
-            LinkAction::Unsubscribe(id) => {
+            LinkAction::Unsubscribe(id, _) => {
                 self.disable_channel(id, "its unsubscribe link was used".into()).await.map(|()| 1)
             }
             LinkAction::Acknowledge(user, alert) => {

@@ -7,13 +7,14 @@ use crate::{Broker, Result, Span, Time};
 pub(crate) const REPLIES: Span = Span::hours(24);
 /// A node that has not read the catalog for this long would miss a removal.
 const REMOVALS: Span = Span::days(30);
+const LONGEST_REPRIEVE: Span = Span::days(35);
 const ROWS_AT_ONCE: usize = 4096;
 
 impl Broker {
     pub async fn apply_retention(&self) -> Result {
         let (now, keep) = (self.now(), &self.settings.retention);
         let (alerts_before, deliveries_before) = (now - keep.alerts, now - keep.deliveries);
-        // Whatever has yet to be told keeps its events.
+        // Whatever has yet to be told keeps its events, but one user's long wait cannot keep everything for ever.
         let oldest = async |text: &'static str| {
             Result::<_>::Ok(self.store.row(sql!(text)).await?.map(|row| row.optional_time(0)).transpose()?.flatten())
         };
@@ -21,7 +22,8 @@ impl Broker {
             oldest("SELECT min(at) FROM notices").await?,
             oldest("SELECT min(created_at) FROM deliveries WHERE state = 'pending'").await?,
         ];
-        let unless_waiting = |time: Time| waiting.into_iter().flatten().fold(time, Time::min);
+        let unless_waiting =
+            |time: Time| waiting.into_iter().flatten().fold(time, Time::min).max(time - LONGEST_REPRIEVE);
 
         let ended = sql!("SELECT id FROM alerts WHERE live = 0 AND ended_at < ?", unless_waiting(alerts_before));
         self.delete_each(ended, "alerts").await?;

@@ -8,8 +8,8 @@ use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 use xsieve_notifiers::{Letter, Message, Purpose};
 
-use super::Caller;
 use super::tokens::Minted;
+use super::{Caller, TokenInfo};
 use crate::catalog::{Entity, User};
 use crate::error::require;
 use crate::ids::digest;
@@ -188,11 +188,17 @@ impl Broker {
         }
         let user = self.catalog().await?.user_named(&name).cloned();
         let token_user = self.authenticate(&password).await.and_then(Caller::try_from).ok().map(|caller| caller.id());
+        let token = self.find_token("api", &password).await?;
         let is_right = verify(password, user.as_ref().and_then(|user| user.password_hash.clone())).await?;
         let user = user.filter(|user| is_right || token_user == Some(user.id));
         let user = user.ok_or(Error::Unauthenticated("the name or the password is wrong"))?;
         self.store.write(sql!("DELETE FROM throttles WHERE key = ?", digest(&limits[0].0))).await?;
-        self.start_session(user.id).await
+        let Some(token) = token else { return self.start_session(user.id).await };
+        // Such a session lasts no longer than its token.
+        let TokenInfo { id, expires_at, .. } = token.json(1)?;
+        let Minted { secret, insert } =
+            self.mint(id, user.id, "session", expires_at.into_iter().chain([self.now() + SESSION]).min(), &());
+        self.store.write(insert).await.map(|()| secret)
     }
 
     /// A session for someone whom an OpenID Connect provider vouches for, if they have an account or may get one.
@@ -279,7 +285,8 @@ impl Broker {
         let (broker, catalog, name) = (self.clone(), self.catalog().await?, name.trim().to_owned());
         let send = async move {
             let Some(user) = catalog.user_named(&name).filter(|user| user.identity.is_none()) else { return Ok(()) };
-            let Some(channel) = catalog.channels_of(user.id).find(|own| own.spec.kind == "email" && own.verified)
+            let Some(channel) =
+                catalog.channels_of(user.id).find(|own| own.spec.kind == "email" && own.confirmed && own.is_usable())
             else {
                 return Ok(());
             };

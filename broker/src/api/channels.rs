@@ -27,7 +27,10 @@ pub struct ChannelInfo {
     pub spec: ChannelSpec,
     /// Its name, or else something to know it by.
     pub label: String,
+    /// Reports can go to it.
     pub verified: bool,
+    /// Its confirmation link was followed, so a link to reset the password can go to it too.
+    pub confirmed: bool,
     pub disabled_because: Option<String>,
     /// Why the last attempt failed, if it did.
     pub failure: Option<String>,
@@ -109,7 +112,7 @@ impl Broker {
     }
 
     fn describe_channel(&self, channel: &Channel, failure: Option<String>) -> ChannelInfo {
-        let Channel { id, spec, verified, disabled_because, secret, created_at, .. } = channel.clone();
+        let Channel { id, spec, verified, confirmed, disabled_because, secret, created_at, .. } = channel.clone();
         let (feed_secret, secret) = if spec.kind == "feed" { (secret, None) } else { (None, secret) };
         let url = |format| {
             feed_secret.as_ref().map(|secret| format!("{}/feeds/{id}/{secret}/{format}", self.settings.public_url))
@@ -119,6 +122,7 @@ impl Broker {
             spec,
             label: channel.label(),
             verified,
+            confirmed,
             disabled_because,
             failure,
             url: url("rss"),
@@ -152,6 +156,7 @@ impl Broker {
             user: caller.id(),
             spec: spec.clone(),
             verified: false,
+            confirmed: false,
             disabled_because: None,
             secret: None,
             retiring: None,
@@ -187,6 +192,7 @@ impl Broker {
                 return Err(Error::Conflict("the channel's address was changed meanwhile".into()));
             }
             channel.verified = if has_new_address { !must_confirm } else { channel.verified };
+            channel.confirmed &= !has_new_address;
             channel.disabled_because = channel.disabled_because.filter(|_| spec.disabled);
             (channel.spec, channel.secret) = (spec.clone(), channel.secret.or_else(|| new_secret(reach)));
             // A corrected address should not wait for the retry that the wrong one earned.
@@ -228,7 +234,8 @@ impl Broker {
 
     pub async fn resend_confirmation(&self, caller: &Caller, id: ChannelId) -> Result {
         let channel = own(&*self.catalog().await?, caller, id)?.clone();
-        require(!channel.verified, "the address is already confirmed")?;
+        let is_personal = self.kind(&channel.spec.kind)?.channel.manner().role == Reach::Personal;
+        require(is_personal && !channel.confirmed, "the address is already confirmed, or needs no confirmation")?;
         self.allow_confirmation(caller, &channel.spec.address).await?;
         let mut batch = Batch::default();
         self.ask_to_confirm(&channel, &mut batch);

@@ -44,7 +44,10 @@ pub(super) fn check_options(spec: &SubscriptionSpec, limits: &Limits) -> Result 
     ] {
         text.map(|text| compile(field, text, &options)).transpose()?;
     }
-    require(spec.remind_after != Some(Span(0)), "remind_after must be longer than 0s; null means never")?;
+    require(
+        spec.remind_after.is_none_or(|span| span >= Span::seconds(1)),
+        "remind_after must be at least 1s; null means never",
+    )?;
     require(spec.flapping.is_none_or(|rule| rule.changes >= 3), "flapping.changes must be at least 3")?;
     require(
         spec.escalate.is_sorted_by_key(|level| level.after),
@@ -95,8 +98,23 @@ impl Edit<'_> {
         self.put(Entity::Subscription(Box::new(SubscriptionRecord { id, owner, spec, since, created_at })))?;
         if let Some((before, after)) = before.zip(self.subscriptions.get(&id).cloned()) {
             self.move_notices(&before, &after);
+            self.drop_blind_unless(self.users_of(before.record.owner), before.record.owner)?;
         }
         Ok(id)
+    }
+
+    /// Takes `unless` off the subscriptions of an owner and its users that name what they can no longer see.
+    pub(super) fn drop_blind_unless(&mut self, users: Vec<crate::UserId>, owner: Owner) -> Result {
+        let owners: BTreeSet<Owner> = users.into_iter().map(Owner::User).chain([owner]).collect();
+        let all = owners.into_iter().flat_map(|owner| self.subscriptions_of(owner, SubscriptionId::default()));
+        let is_blind = |own: &&Arc<Subscription>| {
+            own.spec().unless.as_ref().is_some_and(|unless| !can_refer(self, own.record.owner, unless.subscription))
+        };
+        for blind in all.filter(is_blind).cloned().collect::<Vec<_>>() {
+            let spec = SubscriptionSpec { unless: None, ..blind.spec().clone() };
+            self.put(Entity::Subscription(Box::new(SubscriptionRecord { spec, ..blind.record.clone() })))?;
+        }
+        Ok(())
     }
 
     /// What waits to be told follows a subscription to its new lanes, so that it stays in order.
@@ -122,12 +140,15 @@ impl Edit<'_> {
     }
 }
 
+/// Whether an owner's `unless` may name this subscription.
+fn can_refer(catalog: &Catalog, owner: Owner, id: SubscriptionId) -> bool {
+    let other = catalog.subscriptions.get(&id).map(|other| other.record.owner);
+    other.is_some_and(|other| other == owner || matches!(owner, Owner::User(user) if catalog.acts_for(user, other)))
+}
+
 fn check_unless(catalog: &Catalog, id: SubscriptionId, owner: Owner, spec: &SubscriptionSpec) -> Result {
     let Some(unless) = &spec.unless else { return Ok(()) };
-    let other = catalog.subscriptions.get(&unless.subscription).map(|other| other.record.owner);
-    let is_visible = other
-        .is_some_and(|other| other == owner || matches!(owner, Owner::User(user) if catalog.acts_for(user, other)));
-    is_visible.then_some(()).ok_or_else(|| unless.subscription.not_found())?;
+    can_refer(catalog, owner, unless.subscription).then_some(()).ok_or_else(|| unless.subscription.not_found())?;
     let next = |other: &SubscriptionId| Some(catalog.subscriptions.get(other)?.spec().unless.as_ref()?.subscription);
     require(
         std::iter::successors(Some(unless.subscription), next).all(|other| other != id),
@@ -184,17 +205,8 @@ impl Broker {
         let user = caller.id();
         self.change(move |edit| {
             let owner = edit.own_subscription(user, id)?.record.owner;
-            let concerned: BTreeSet<Owner> = edit.users_of(owner).into_iter().map(Owner::User).chain([owner]).collect();
-            let all = concerned.into_iter().flat_map(|owner| edit.subscriptions_of(owner, SubscriptionId::default()));
-            for held in all
-                .filter(|own| own.spec().unless.as_ref().is_some_and(|unless| unless.subscription == id))
-                .cloned()
-                .collect::<Vec<_>>()
-            {
-                let spec = SubscriptionSpec { unless: None, ..held.spec().clone() };
-                edit.put(Entity::Subscription(Box::new(SubscriptionRecord { spec, ..held.record.clone() })))?;
-            }
-            edit.remove(id.0)
+            edit.remove(id.0)?;
+            edit.drop_blind_unless(edit.users_of(owner), owner)
         })
         .await
     }

@@ -45,7 +45,9 @@ impl Edit<'_> {
     /// Whoever leaves a team takes their channels out of its subscriptions.
     pub(super) fn put_team(&mut self, team: Team) -> Result {
         let (owner, members) = (Owner::Team(team.id), team.members.clone());
+        let former = self.users_of(owner);
         self.put(Entity::Team(team))?;
+        self.drop_blind_unless(former, owner)?;
         let channels = self.channels.clone();
         self.retain_channels(&[owner], |id| channels.get(&id).is_some_and(|channel| members.contains(&channel.user)))
     }

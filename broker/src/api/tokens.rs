@@ -125,8 +125,9 @@ impl Broker {
         paging.of(all.into_iter().filter(|token| paging.finds(&token.name)), |token| token.id)
     }
 
+    /// The sessions that were opened with it have its id, and end too.
     pub async fn revoke_token(&self, caller: &Caller, id: TokenId) -> Result {
-        let delete = sql!("DELETE FROM tokens WHERE owner = ? AND id = ? AND purpose = 'api'", caller.id(), id);
+        let delete = sql!("DELETE FROM tokens WHERE owner = ? AND id = ?", caller.id(), id);
         if self.store.try_write(Batch::guarded(delete)).await? { Ok(()) } else { Err(id.not_found()) }
     }
 }

@@ -132,6 +132,7 @@ impl Broker {
             user,
             spec: ChannelSpec::default(),
             verified: true,
+            confirmed: false,
             disabled_because,
             secret,
             retiring,

@@ -80,6 +80,7 @@ impl Edit<'_> {
                 self.put(Entity::View(ViewRecord { since: self.version, ..record }))?;
             }
         }
+        self.drop_blind_unless(self.users_of(owner), owner)?;
         self.remove(owner.number())
     }
 }

@@ -55,7 +55,7 @@ impl Edit<'_> {
         check_line("description", spec.description.as_deref(), 500)?;
         let (id, owner, created_at) = match self.views.get(name) {
             Some(view) if (view.spec(), view.record.configured) == (&spec, configured) => return Ok(view.clone()),
-            Some(view) => (view.record.id, view.record.owner, view.record.created_at),
+            Some(view) => (view.record.id, view.record.owner.filter(|_| !configured), view.record.created_at),
             None => (self.new_id(), owner, self.now),
         };
         let record = ViewRecord { id, name: name.into(), owner, configured, spec, since: self.version, created_at };

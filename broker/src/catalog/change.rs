@@ -7,7 +7,7 @@ use super::{Catalog, Entity};
 use crate::ids::Ids;
 use crate::store::codec::{read_json, to_json};
 use crate::store::{Batch, row, sql};
-use crate::{Broker, Result, Time, retrying};
+use crate::{Broker, Error, Result, Time, retrying};
 
 /// A change in the making. It reads as the catalog that it will give.
 pub(crate) struct Edit<'a> {
@@ -41,7 +41,10 @@ impl Edit<'_> {
             Entity::Subscription(subscription) => subscription.id.0,
             Entity::Silence(silence) => silence.id.0,
         };
-        self.rows.insert(id, Some(to_json(&entity)));
+        let json = to_json(&entity);
+        // What cannot be read back, as when it nests too deeply, would keep every node from starting.
+        read_json::<Entity>(&json).map_err(|_| Error::Invalid("it is nested too deeply to be stored".into()))?;
+        self.rows.insert(id, Some(json));
         self.catalog.set(id, Some(entity))
     }
 

@@ -30,6 +30,8 @@ pub(crate) struct Channel {
     pub user: UserId,
     pub spec: ChannelSpec,
     pub verified: bool,
+    /// Its confirmation link was followed, which an administrator's channels do not need.
+    pub confirmed: bool,
     /// Why the broker disabled it, if it did.
     pub disabled_because: Option<String>,
     /// Signs a webhook, or is part of a feed's link.

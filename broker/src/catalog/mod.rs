@@ -104,6 +104,8 @@ pub(crate) struct Catalog {
     by_version: OrdSet<(i64, SubscriptionId)>,
     /// For each view, the last version that changed anything about its alerts.
     touched: HashMap<String, i64>,
+    /// The last version that changed a role or a team, and so perhaps who may read what.
+    access_since: i64,
 }
 
 impl Catalog {
@@ -122,6 +124,11 @@ impl Catalog {
 
     pub fn touched(&self, view: &str) -> i64 {
         self.touched.get(view).copied().unwrap_or(0)
+    }
+
+    /// Whether every subscription must be evaluated again, as the view or access to it changed after a version.
+    pub fn reopens(&self, view: &View, version: i64) -> bool {
+        view.record.since.max(self.access_since) > version
     }
 
     /// The subscriptions that are new, or match differently, since a version.
@@ -150,6 +157,9 @@ impl Catalog {
         entity.map(|entity| self.insert(entity)).transpose()?;
         if standing.is_some() && standing != self.standing(id) {
             self.touch(ANY_VIEW);
+            if !self.channels.contains_key(&ChannelId(id)) {
+                self.access_since = self.version;
+            }
         }
         Ok(())
     }

@@ -90,7 +90,13 @@ impl View {
         let is_zero = [spec.stale_after, spec.expire_after].contains(&Some(Span(0)));
         require(!is_zero, "stale_after and expire_after must be longer than 0s; leave them out for never")?;
         let (key, remove) = (optional("key", spec.key.as_deref())?, optional("remove", spec.remove.as_deref())?);
-        Ok(Self { rule: super::fingerprint(&(spec.mode, &spec.split, &spec.key)), record, split, key, remove })
+        Ok(Self {
+            rule: super::fingerprint(&(spec.mode, &spec.split, &spec.key, &spec.namespaces)),
+            record,
+            split,
+            key,
+            remove,
+        })
     }
 
     pub fn name(&self) -> &str {

@@ -151,7 +151,7 @@ impl Broker {
         };
         let id = DeliveryId(delivery.number(0)?);
         let message = if delivery.text(1)? == "confirmation" {
-            let link = self.link(&LinkAction::confirming(channel));
+            let link = self.link(&LinkAction::Confirm(channel.id, channel.address_fingerprint()));
             Message::Letter(Letter { id: id.to_string(), purpose: Purpose::Confirm, user: user.name.clone(), link })
         } else if channel.is_usable() {
             let (content, personal) = (unpack(&delivery.bytes(4)?)?, (role == Role::Personal).then_some(&**channel));

@@ -99,7 +99,11 @@ impl Broker {
             return self.store.try_write(batch).await.map(drop);
         }
 
-        let (sequences, mut entries) = self.waiting_entries(&catalog, channel, lane).await?;
+        let (sequences, mut entries) = self.waiting_entries(id, lane).await?;
+        // Read after the notices, so that it knows every subscription and channel that they come from.
+        let catalog = self.catalog().await?;
+        let Some(channel) = catalog.channels.get(&id) else { return Ok(()) };
+        entries.retain(|entry| catalog.still_tells(channel, entry.subscription, &entry.view));
         if frequency.lists_open {
             entries.extend(self.open_entries(&catalog, channel, lane, &entries).await?);
         }
@@ -125,28 +129,17 @@ impl Broker {
     }
 
     /// The lane's notices in order, and the rows that they came from.
-    async fn waiting_entries(
-        &self,
-        catalog: &Catalog,
-        channel: &Channel,
-        lane: Lane,
-    ) -> Result<(Vec<i64>, Vec<Entry>)> {
+    async fn waiting_entries(&self, channel: ChannelId, lane: Lane) -> Result<(Vec<i64>, Vec<Entry>)> {
         let waiting =
             "SELECT sequence, subscription, body FROM notices WHERE channel = ? AND lane = ? ORDER BY sequence";
-        let rows = self.store.rows(sql!(waiting, channel.id, lane.0)).await?;
+        let rows = self.store.rows(sql!(waiting, channel, lane.0)).await?;
         let read = |row: &Row| Ok((row.number(0)?, SubscriptionId(row.number(1)?), unpack::<Notices>(&row.bytes(2)?)?));
         let lists: Vec<_> = tokio::task::spawn_blocking(move || rows.iter().map(read).collect::<Result<_>>()).await??;
         let (mut sequences, mut entries) = (Vec::new(), Vec::new());
         for (sequence, subscription, Notices { view, scope, notices }) in lists {
             sequences.push(sequence);
-            if catalog.still_tells(channel, subscription, &view) {
-                entries.extend(notices.into_iter().map(|notice| Entry {
-                    subscription,
-                    view: view.clone(),
-                    scope: scope.clone(),
-                    notice,
-                }));
-            }
+            let entry = |notice| Entry { subscription, view: view.clone(), scope: scope.clone(), notice };
+            entries.extend(notices.into_iter().map(entry));
         }
         self.drop_needless_reminders(&mut entries).await?;
         Ok((sequences, entries))

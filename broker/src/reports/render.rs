@@ -86,7 +86,8 @@ impl Broker {
             parts: content.parts,
             timezone: user.profile.timezone.0.clone(),
             acknowledge_url: has_several.then(|| self.link(&LinkAction::AcknowledgeReport(user.id, id))),
-            unsubscribe_url: personal.map(|channel| self.link(&LinkAction::Unsubscribe(channel.id))),
+            unsubscribe_url: personal
+                .map(|channel| self.link(&LinkAction::Unsubscribe(channel.id, channel.address_fingerprint()))),
             ..Report::default()
         };
         for group in &content.omitted {

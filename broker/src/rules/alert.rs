@@ -64,8 +64,10 @@ pub(crate) struct EventRef(pub i64, pub usize);
 #[serde(default)]
 pub(crate) struct Details {
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "e")]
     pub event: Option<EventRef>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(rename = "v")]
     pub values: Vec<(String, String)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
@@ -73,7 +75,8 @@ pub(crate) struct Details {
     pub watched: Option<String>,
 }
 
-/// One episode. The skipped fields have columns of their own, and the rest is stored as JSON.
+/// One episode. The skipped fields have columns of their own, and the rest is stored as JSON, with
+/// one-letter names for what every alert has, as there may be millions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Alert {
@@ -97,8 +100,10 @@ pub(crate) struct Alert {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub part: Option<Arc<str>>,
     /// The key rules of the view and the subscription, which gave it its key.
+    #[serde(rename = "r")]
     pub rule: u32,
     /// As it opened, or as its watched value last changed.
+    #[serde(rename = "d")]
     pub details: Arc<Details>,
     /// As it was restored.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -111,11 +116,13 @@ pub(crate) struct Alert {
     pub hold: Option<Hold>,
     /// Some channel was told of it, or would have been had there been one.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "h")]
     pub heard: Option<Box<Heard>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flaps: Option<Box<Flaps>>,
     /// It has outlasted `for`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(rename = "l")]
     pub lasted: bool,
 
     /// When it must be looked at again. Worked out afresh after loading.
@@ -123,12 +130,16 @@ pub(crate) struct Alert {
     pub due_at: Option<Time>,
     #[serde(skip)]
     pub unsaved: bool,
+    /// It has no row yet.
+    #[serde(skip)]
+    pub is_new: bool,
 }
 
 /// What channels believe: that the key is matched. Passed on to the next episode if the end was never told.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Heard {
+    #[serde(rename = "c")]
     pub channels: Vec<ChannelId>,
     pub at: Time,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -96,7 +96,7 @@ impl<'a> Turn<'a> {
     pub fn review(&mut self, scope: &mut Scope, input: Option<Input>) -> Result {
         let (catalog, reviewed) = (self.catalog, scope.facts.reviewed);
         let mut changed = Matcher::default();
-        let matchers = if self.view.record.since > reviewed {
+        let matchers = if catalog.reopens(self.view, reviewed) {
             catalog.matchers(self.view.name())
         } else {
             for subscription in

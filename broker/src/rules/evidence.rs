@@ -107,6 +107,8 @@ impl<'d> Evidence<'d> {
             bounded(template.0.iter().map(fill).collect::<String>().split_whitespace().collect::<Vec<_>>().join(" "))
         });
         let watched = self.watched(subscription, place).ok().flatten();
-        Arc::new(Details { event: Some(event), values: values.unwrap_or_default(), message, watched })
+        let mut values = values.unwrap_or_default();
+        values.shrink_to_fit();
+        Arc::new(Details { event: Some(event), values, message, watched })
     }
 }

@@ -32,6 +32,7 @@ impl Turn<'_> {
             }
             if std::mem::take(&mut alert.unsaved) {
                 self.changes.alerts.push(alert.clone());
+                alert.is_new = false;
             }
             alert.is_live()
         });

@@ -1,5 +1,7 @@
 //! The passing of time in a scope: alerts' timers, staleness and expiry.
 
+use std::collections::BTreeSet;
+
 use xsieve_notifiers::Status;
 
 use super::{Hold, Notice, Scope, Turn};
@@ -39,30 +41,28 @@ impl Turn<'_> {
         if expires_at.is_some_and(|time| time <= self.now) {
             return self.delete(scope);
         }
-        // Only a publication makes a scope fresh; downtime that moves `silent_since` does not.
-        scope.facts.stale = stale_at.is_some_and(|time| scope.facts.stale || time <= self.now);
+        // Only a publication makes a scope fresh: neither downtime nor a change of `stale_after` does.
+        scope.facts.stale |= stale_at.is_some_and(|time| time <= self.now);
+        let is_stale = scope.facts.stale;
         scope.wake_at(expires_at);
-        scope.wake_at(stale_at.filter(|_| !scope.facts.stale));
-        let concerned: Vec<SubscriptionId> = if scope.facts.stale {
-            let matchers = self.catalog.matchers(self.view.name()).into_iter();
-            let all = matchers.flat_map(|matcher| matcher.subscriptions()).map(|subscription| subscription.id());
-            all.filter(|id| !scope.facts.told_stale.contains(id)).collect()
-        } else {
-            scope.facts.told_stale.iter().copied().collect()
-        };
+        scope.wake_at(stale_at.filter(|_| !is_stale));
+        let mut concerned: BTreeSet<SubscriptionId> = scope.facts.told_stale.keys().copied().collect();
+        if is_stale {
+            let matchers = self.catalog.matchers(self.view.name());
+            concerned.extend(matchers.iter().flat_map(|matcher| matcher.subscriptions()).map(|own| own.id()));
+        }
         for id in concerned {
-            if let Some(audience) = self.audience(id) {
-                if let Some(until) = audience.silenced_until(None) {
-                    scope.wake_at(Some(until));
-                    continue;
-                }
-                let status = if scope.facts.stale { Status::Stale } else { Status::Fresh };
-                self.tell(&audience, audience.channels(0), &Notice { status, at: self.now, ..Notice::default() });
-                scope.facts.told_stale.insert(id);
+            let mut told = scope.facts.told_stale.remove(&id).unwrap_or_default();
+            let Some(audience) = self.audience(id) else { continue };
+            if let Some(until) = audience.silenced_until(None) {
+                scope.wake_at(Some(until));
+            } else {
+                let status = if is_stale { Status::Stale } else { Status::Fresh };
+                let behind = audience.channels(0).filter(|channel| told.contains(channel) != is_stale);
+                self.tell(&audience, behind, &Notice { status, at: self.now, ..Notice::default() });
+                told = audience.channels(0).filter(|_| is_stale).collect();
             }
-            if !scope.facts.stale {
-                scope.facts.told_stale.remove(&id);
-            }
+            scope.facts.told_stale.extend((!told.is_empty()).then_some((id, told)));
         }
     }
 }

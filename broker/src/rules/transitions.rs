@@ -42,6 +42,7 @@ impl<'a> Turn<'a> {
         }
         let alerts = scope.alerts.entry(key.clone()).or_default();
         for alert in alerts.iter_mut().filter(|alert| alert.is_open()) {
+            alert.unsaved |= alert.missing_since.take_if(|_| matches!(presence, Presence::Seen(_))).is_some();
             let Some(subscription) = self.audience(alert.subscription).map(|audience| audience.subscription) else {
                 continue;
             };
@@ -92,6 +93,7 @@ impl<'a> Turn<'a> {
             rule,
             details: evidence.details(self, hit.subscription, hit.place, Some(hit.node)),
             unsaved: true,
+            is_new: true,
             ..Alert::default()
         };
         if self.view.spec().mode == Mode::Stream {
@@ -107,7 +109,6 @@ impl<'a> Turn<'a> {
     where
         'a: 'd,
     {
-        alert.unsaved |= alert.missing_since.take().is_some();
         if evidence.watched(hit.subscription, hit.place).is_ok_and(|value| value != alert.details.watched) {
             alert.details = evidence.details(self, hit.subscription, hit.place, Some(hit.node));
             alert.unsaved = true;

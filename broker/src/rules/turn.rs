@@ -39,8 +39,8 @@ pub(crate) struct ScopeFacts {
     pub publications: u64,
     pub first_published_at: Time,
     pub stale: bool,
-    /// The subscriptions that were told that it is stale, and not yet that it is fresh.
-    pub told_stale: BTreeSet<SubscriptionId>,
+    /// The channels that were told that it is stale, and not yet that it is fresh.
+    pub told_stale: BTreeMap<SubscriptionId, Vec<ChannelId>>,
     pub over_budget: BTreeSet<SubscriptionId>,
 }
 

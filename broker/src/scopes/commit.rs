@@ -35,25 +35,22 @@ impl Commit<'_> {
         }
         let mut kept = Vec::new();
         for (key, record) in changes.records {
-            // A key may be longer than an index allows.
-            let hash = crate::ids::digest(to_json(&key));
+            // As JSON, to tell no key from an empty one.
+            let key = to_json(&key);
             match record {
-                Some(record) => kept.push(row![view, name, hash, pack(&record)]),
-                None => batch.push(sql!(
-                    "DELETE FROM records WHERE view = ? AND scope = ? AND key_hash = ?",
-                    view,
-                    name,
-                    hash
-                )),
+                Some(record) => kept.push(row![view, name, key, pack(&record)]),
+                None => {
+                    batch.push(sql!("DELETE FROM records WHERE view = ? AND scope = ? AND key = ?", view, name, key))
+                }
             }
         }
         batch.insert(
-            "INSERT INTO records (view, scope, key_hash, body)",
+            "INSERT INTO records (view, scope, key, body)",
             kept,
-            "ON CONFLICT (view, scope, key_hash) DO UPDATE SET body = excluded.body",
+            "ON CONFLICT (view, scope, key) DO UPDATE SET body = excluded.body",
         );
         batch.insert(
-            "INSERT INTO events (id, at, body)",
+            "INSERT {whole} INTO events (id, at, body)",
             changes.events.into_iter().map(|(id, body)| row![id, now, body]),
             "",
         );
@@ -67,7 +64,7 @@ impl Commit<'_> {
             if rows.len() >= ROWS_AT_ONCE {
                 set_aside(&mut rows);
             }
-            versions.last().into_iter().for_each(|alert| rows.push_alert(alert));
+            versions.last().into_iter().for_each(|alert| rows.push_alert(alert, versions[0].is_new));
         }
         // Notices come last, so that a report counts all the alerts; and a channel's together, so that it gets one.
         for (lane, notices) in changes.notices {

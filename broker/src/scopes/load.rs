@@ -59,7 +59,7 @@ impl Broker {
         loaded: &Loaded,
     ) -> Result<Option<Input>> {
         let facts = &loaded.scope.facts;
-        let is_needed = view.record.since > facts.reviewed
+        let is_needed = catalog.reopens(view, facts.reviewed)
             || catalog.changed_since(facts.reviewed).any(|subscription| subscription.spec().covers(view.name(), name));
         match view.spec().mode {
             Mode::Update if facts.rule != view.rule => Ok(None),

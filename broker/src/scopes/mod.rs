@@ -92,10 +92,10 @@ impl Broker {
         // A task of its own, so that a caller who gives up cannot stop it half way.
         tokio::spawn(async move {
             let slot = broker.scopes.slot(&view, &name);
-            let (mut cached, mut action) = (slot.lock().await, action);
+            let mut action = action;
             for attempt in 0..MOST_ATTEMPTS {
                 let _edits_wait = if attempt >= POLITE_ATTEMPTS { Some(broker.editing.read().await) } else { None };
-                match broker.attempt(&view, &name, &mut cached, &mut action).await {
+                match broker.attempt(&view, &name, &slot, &mut action, attempt == 0).await {
                     Err(Error::Outdated) => drop(broker.refresh_catalog().await?),
                     other => return other,
                 }
@@ -109,9 +109,11 @@ impl Broker {
         &self,
         known: &View,
         name: &str,
-        cached: &mut Option<Loaded>,
+        slot: &Slot,
         action: &mut Action,
+        is_first: bool,
     ) -> Result<Outcome> {
+        let mut cached = slot.lock().await;
         if let Action::Publish(accepted) = action
             && let Some(receipt) = self.check_publication(accepted).await?
         {
@@ -139,13 +141,25 @@ impl Broker {
         (decided, *action) =
             tokio::task::spawn_blocking(move || (attempt.decide(&broker, &mut own_action), own_action)).await?;
         let (loaded, outcome, batch, has_backlog) = decided?;
-        self.store.write(batch).await?;
-        self.wake_reporter.notify_one();
-        // The turn is committed, so whatever happens to the backlog now, it is done; a later turn takes up what is left.
-        match if has_backlog { self.work_off_backlog(known.name(), name).await } else { Ok(()) } {
-            Ok(()) => *cached = Some(loaded),
-            Err(error) => tracing::error!("a committed publication is not yet spread out: {error}"),
+        let committed = self.store.submit(batch).await;
+        if is_first && !has_backlog {
+            // The next turn may start from this one's state, and share its commit. Should this one fail, the scope's
+            // version makes that one fail too.
+            *cached = Some(loaded);
+            drop(cached);
+            if let Err(error) = committed.await {
+                *slot.lock().await = None;
+                return Err(error);
+            }
+        } else {
+            committed.await?;
+            // The turn is committed whatever becomes of the backlog now; a later turn takes up what is left.
+            match if has_backlog { self.work_off_backlog(known.name(), name).await } else { Ok(()) } {
+                Ok(()) => *cached = Some(loaded),
+                Err(error) => tracing::error!("a committed publication is not yet spread out: {error}"),
+            }
         }
+        self.wake_reporter.notify_one();
         self.news.send_replace(());
         Ok(outcome)
     }

@@ -39,17 +39,18 @@ type AlertRow = (i64, i64, i64, Option<String>, i64, AlertState, Option<i64>, bo
 /// Rows of one scope. A large publication stores these in `backlog` first.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Rows {
-    alerts: Vec<AlertRow>,
+    new_alerts: Vec<AlertRow>,
+    changed_alerts: Vec<AlertRow>,
     notices: Vec<(ChannelId, Lane, SubscriptionId, Vec<Notice>)>,
 }
 
 impl Rows {
     pub fn len(&self) -> usize {
-        self.alerts.len() + self.notices.iter().map(|list| list.3.len()).sum::<usize>()
+        self.new_alerts.len() + self.changed_alerts.len() + self.notices.iter().map(|list| list.3.len()).sum::<usize>()
     }
 
-    pub fn push_alert(&mut self, alert: &Alert) {
-        self.alerts.push((
+    pub fn push_alert(&mut self, alert: &Alert, is_new: bool) {
+        if is_new { &mut self.new_alerts } else { &mut self.changed_alerts }.push((
             alert.id.0,
             alert.subscription.0,
             alert.owner,
@@ -95,9 +96,12 @@ impl Rows {
                     data
                 ]
             };
+        let insert = "INSERT {whole} INTO alerts \
+            (id, subscription, owner, view, scope, key, opened_at, state, ended_at, live, acknowledged, event, data)";
+        batch.insert(insert, self.new_alerts.into_iter().map(alert), "");
         batch.insert(
-            "INSERT INTO alerts (id, subscription, owner, view, scope, key, opened_at, state, ended_at, live, acknowledged, event, data)",
-            self.alerts.into_iter().map(alert),
+            insert,
+            self.changed_alerts.into_iter().map(alert),
             "ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, state = excluded.state, ended_at = excluded.ended_at, \
              live = excluded.live, acknowledged = excluded.acknowledged, event = excluded.event, data = excluded.data",
         );
@@ -106,7 +110,7 @@ impl Rows {
         let notices = self.notices.into_iter().map(|(channel, lane, subscription, notices)| {
             row![channel, lane.0, subscription, now, pack(&Notices { view: view.into(), scope: scope.into(), notices })]
         });
-        batch.insert("INSERT INTO notices (channel, lane, subscription, at, body)", notices, "");
+        batch.insert("INSERT {whole} INTO notices (channel, lane, subscription, at, body)", notices, "");
         crate::reports::wake_lanes(lanes, now, batch);
     }
 }

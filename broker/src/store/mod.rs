@@ -8,6 +8,7 @@ mod sqlite;
 use std::path::PathBuf;
 
 pub(crate) use batch::{Batch, Statement, Value, row, sql};
+use futures_util::FutureExt;
 use postgres::Postgres;
 use sqlite::Sqlite;
 use sqlx::postgres::PgRow;
@@ -182,9 +183,14 @@ impl Store {
 
     /// Returns once the batch is on disk.
     pub async fn write(&self, batch: impl Into<Batch>) -> Result {
+        self.submit(batch.into()).await.await
+    }
+
+    /// Returns once no batch that is submitted later can overtake this one, with what awaits its commit.
+    pub async fn submit(&self, batch: Batch) -> impl Future<Output = Result> + use<> {
         match &self.0 {
-            Engine::Sqlite(sqlite) => sqlite.write(Some(batch.into())).await,
-            Engine::Postgres(postgres) => postgres.write(batch.into()).await,
+            Engine::Sqlite(sqlite) => sqlite.submit(Some(batch)).await.left_future(),
+            Engine::Postgres(postgres) => std::future::ready(postgres.write(batch).await).right_future(),
         }
     }
 

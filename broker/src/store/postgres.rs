@@ -12,8 +12,11 @@ use crate::Result;
 pub(super) struct Postgres(pub PgPool);
 
 fn dialect(text: &str) -> String {
-    let text =
-        text.replace("{serial}", "BIGSERIAL PRIMARY KEY").replace("{bytes}", "BYTEA").replace("{share}", "FOR SHARE");
+    let text = text
+        .replace("{serial}", "BIGSERIAL PRIMARY KEY")
+        .replace("{bytes}", "BYTEA")
+        .replace("{share}", "FOR SHARE")
+        .replace("{whole}", "");
     let mut pieces = text.split('?');
     let mut numbered = pieces.next().unwrap_or_default().to_owned();
     for (piece, number) in pieces.zip(1..) {

@@ -21,11 +21,16 @@ pub(super) struct Sqlite {
     writer: mpsc::Sender<(Option<Batch>, Reply)>,
 }
 
+/// `{whole}` marks an insert that need not be undone alone, as its batch is undone whole. That spares SQLite a copy of
+/// every page that it touches.
 fn dialect(text: &str) -> String {
     if !text.contains('{') {
         return text.into();
     }
-    text.replace("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT").replace("{bytes}", "BLOB").replace("{share}", "")
+    text.replace("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT")
+        .replace("{bytes}", "BLOB")
+        .replace("{share}", "")
+        .replace("{whole}", "OR FAIL")
 }
 
 impl Sqlite {
@@ -45,10 +50,10 @@ impl Sqlite {
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
-            .pragma("cache_size", "-32768")
+            .pragma("cache_size", "-24576")
             .pragma("temp_store", "memory")
-            .pragma("wal_autocheckpoint", "4000")
-            .pragma("journal_size_limit", "33554432");
+            .pragma("wal_autocheckpoint", "10000")
+            .pragma("journal_size_limit", "50000000");
         let (writer, queue) = mpsc::channel(1024);
         tokio::spawn(serve(writing.connect().await?, queue, lock));
         let readers = SqlitePoolOptions::new().max_connections(6).test_before_acquire(false);
@@ -59,16 +64,17 @@ impl Sqlite {
         Ok(query!(statement, dialect).fetch_all(&self.readers).await?.into_iter().map(Row::Sqlite).collect())
     }
 
-    pub async fn write(&self, batch: Option<Batch>) -> Result {
+    /// Queues a batch behind all that were queued before, and returns what awaits its commit.
+    pub async fn submit(&self, batch: Option<Batch>) -> impl Future<Output = Result> + use<> {
         let (reply, replied) = oneshot::channel();
-        let closed = || Error::Store("it is closed".into());
-        self.writer.send((batch, reply)).await.map_err(|_| closed())?;
-        replied.await.map_err(|_| closed())?
+        // If the writer is gone, so is `reply`.
+        let _ = self.writer.send((batch, reply)).await;
+        async { replied.await.map_err(|_| Error::Store("it is closed".into()))? }
     }
 
     pub async fn close(&self) {
         self.readers.close().await;
-        let _ = self.write(None).await;
+        let _ = self.submit(None).await.await;
     }
 }
 

@@ -193,3 +193,15 @@ async fn previews_and_back_tests_use_the_same_rules_and_store_nothing() {
     assert_eq!(backtest(json!({"xpath": "//h[@load > 5]", "for": "90m"})).await.alerts, 1);
     assert_eq!(world.states().await, "");
 }
+
+#[tokio::test]
+async fn joining_a_team_of_readers_evaluates_the_current_data() {
+    let world = World::new(json!({"mode": "update", "readers": ["ops"]})).await;
+    let (ada, channel) = world.user("ada").await;
+    world.broker.put_team(&world.admin, "ops", spec(json!({"members": []}))).await.unwrap();
+    world.subscribe_as(&ada, json!({"view": "*", "channels": [channel]})).await.unwrap();
+    world.publish("a=9").await;
+    assert_eq!(world.told("ada").await, "");
+    world.broker.put_team(&world.admin, "ops", spec(json!({"members": ["ada"]}))).await.unwrap();
+    assert_eq!(world.told("ada").await, "matched a");
+}

@@ -81,3 +81,14 @@ async fn the_brokers_own_view_makes_failures_into_alerts() {
         Err(Error::NotFound(_))
     ));
 }
+
+#[tokio::test]
+async fn fresh_needs_data_and_follows_stale_on_each_channel() {
+    let world = World::new(json!({"stale_after": "1m"})).await;
+    let id = world.subscribe(json!({})).await;
+    assert_eq!(world.publish("a=1").await + &world.after("1m").await, "stale");
+    world.edit(id, json!({"channels": [world.channel, world.channel_of(&world.admin, "late").await]})).await;
+    world.put_view(json!({})).await;
+    assert_eq!([world.told("main").await, world.told("late").await], ["", "stale"]);
+    assert_eq!([world.publish("a=1").await, world.told("late").await], ["fresh"; 2]);
+}

@@ -43,3 +43,28 @@ async fn two_nodes_on_postgresql_are_one_broker() {
     let open = AlertFilter { state: Some(AlertState::Open), ..AlertFilter::default() };
     assert_eq!(other.count_alerts(&world.admin, &open).await.unwrap(), 20);
 }
+
+#[tokio::test]
+async fn nothing_is_stored_that_could_not_be_read_back() {
+    let mut world = World::new(json!({})).await;
+    let deep = (0..126).fold(json!(0), |inner, _| json!([inner]));
+    assert!(
+        world
+            .subscribe_as(&world.admin, json!({"builder": deep}))
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("nested too deeply")
+    );
+    world.restart_after("0s").await;
+}
+
+#[tokio::test]
+async fn a_session_ends_with_the_token_that_opened_it() {
+    let world = World::new(json!({})).await;
+    let token = world.broker.create_token(&world.admin, spec(json!({"name": "t"}))).await.unwrap();
+    let session = world.broker.log_in("admin", token.token.unwrap(), "here").await.unwrap();
+    assert!(world.broker.session(&session).await.unwrap().is_some());
+    world.broker.revoke_token(&world.admin, token.id).await.unwrap();
+    assert!(world.broker.session(&session).await.unwrap().is_none());
+}

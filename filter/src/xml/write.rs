@@ -58,6 +58,10 @@ fn is_blank(doc: &Document, node: Node) -> bool {
 }
 
 fn escape(text: &str, is_special: impl Fn(u8) -> bool, out: &mut String) {
+    // Without an early exit this loop is vectorised, and most text needs no escape.
+    if !text.bytes().fold(false, |any, byte| any | is_special(byte)) {
+        return out.push_str(text);
+    }
     let mut rest = text;
     while let Some(at) = rest.bytes().position(&is_special) {
         out.push_str(&rest[..at]);

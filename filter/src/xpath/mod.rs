@@ -18,7 +18,7 @@ mod readings;
 pub(crate) mod signatures;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ast::{Expr, Literal, Type};
 pub use error::{OverBudget, XPathError};
@@ -36,7 +36,8 @@ pub struct XPath {
     source: Box<str>,
     /// As written, for whatever explains it.
     pub(crate) written: Expr,
-    hoisted: Expr,
+    /// As it is evaluated, made when that is first asked for.
+    hoisted: OnceLock<Expr>,
     pub(crate) literals: Arc<[Literal]>,
     budget: Budget,
 }
@@ -52,8 +53,7 @@ impl XPath {
         let tokens = Tokens::new(source, options)?;
         let (written, patterns) = parser::parse(&tokens, options)?;
         let literals = tokens.into_literals(&patterns)?;
-        let hoisted = hoist::repeated(written.clone());
-        Ok(Self { source: source.into(), written, hoisted, literals, budget: options.budget })
+        Ok(Self { source: source.into(), written, hoisted: OnceLock::new(), literals, budget: options.budget })
     }
 
     /// Whether the result is a node-set, rather than a truth value, a number or a string.
@@ -83,12 +83,17 @@ pub struct Evaluation<'a> {
 }
 
 impl<'a> Evaluation<'a> {
-    fn run<T>(&mut self, work: impl FnOnce(&mut Evaluator<'a, '_>, &'a Expr) -> T) -> T {
+    fn with_evaluator<T>(&mut self, work: impl FnOnce(&mut Evaluator<'a, '_>) -> T) -> T {
         let Self { xpath, doc, steps_left, .. } = *self;
         let mut evaluator = Evaluator { doc, literals: &xpath.literals, memo: &mut self.memo, steps_left };
-        let result = work(&mut evaluator, &xpath.hoisted);
+        let result = work(&mut evaluator);
         self.steps_left = evaluator.steps_left;
         result
+    }
+
+    fn run<T>(&mut self, work: impl FnOnce(&mut Evaluator<'a, '_>, &'a Expr) -> T) -> T {
+        let expr = self.xpath.hoisted.get_or_init(|| hoist::repeated(self.xpath.written.clone()));
+        self.with_evaluator(|evaluator| work(evaluator, expr))
     }
 
     /// The selected nodes, in document order. A result that is no node-set selects `context` if it is true.
@@ -114,7 +119,7 @@ impl<'a> Evaluation<'a> {
     /// Likely mistakes, for people: names that do not occur, and text that is compared as a number.
     pub fn warnings(&mut self, context: Node) -> Vec<String> {
         let written = &self.xpath.written;
-        self.run(|evaluator, _| {
+        self.with_evaluator(|evaluator| {
             let mut lint = lint::Lint { evaluator, warnings: Vec::new() };
             // What was found before the budget ran out still holds.
             let _ = lint.check(written, &[context], false);
@@ -126,7 +131,7 @@ impl<'a> Evaluation<'a> {
     /// people: `("load_one", "7.2")`.
     pub fn readings(&mut self, focus: Node) -> Vec<(String, String)> {
         let written = &self.xpath.written;
-        self.run(|evaluator, _| {
+        self.with_evaluator(|evaluator| {
             let mut readings = readings::Readings { evaluator, focus, found: Vec::new() };
             let _ = readings.of(written, Node::ROOT, None);
             readings.found

@@ -303,6 +303,7 @@ impl<'a> Parser<'a> {
             predicates.push(self.nested()?);
             self.close("]")?;
         }
+        predicates.shrink_to_fit();
         Ok(predicates)
     }
 

@@ -41,7 +41,7 @@ impl Evaluator<'_, '_> {
     }
 
     /// The node test, and predicates that do not depend on position.
-    #[inline]
+    #[inline(always)]
     fn admits(&mut self, step: &Step, predicates: &[Expr], node: Node) -> Evaluated<bool> {
         self.spend(1)?;
         if !passes(self.doc, step.axis, &step.test, node) {
