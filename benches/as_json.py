@@ -7,8 +7,14 @@ from typing import Any
 from xml.etree import ElementTree
 
 EXPRESSIBLE = ("grid", "threshold", "text")
-PLACES = {"event": [], "host": ["host"], "message": [], "jobs": ["ce", "jobs"],
-          "fs": ["host", "filesystems", "fs"], "process": ["host", "processes", "process"]}
+PLACES = {
+    "event": [],
+    "host": ["host"],
+    "message": [],
+    "jobs": ["ce", "jobs"],
+    "fs": ["host", "filesystems", "fs"],
+    "process": ["host", "processes", "process"],
+}
 STEP = re.compile(r"(\w+)((?:\[@[^\]]*\])+)")
 TEST = re.compile(r'@(\w+)(>=|[=<>])"?([^"\]]*)')
 TEXT = re.compile(r'(starts-with|contains)\(\.,"(.*)"\)')
@@ -18,7 +24,8 @@ def event(element: ElementTree.Element) -> Any:
     if element.text:
         return element.text
     fields: dict[str, Any] = {
-        name: float(value) if re.fullmatch(r"[\d.]+", value) else value for name, value in element.attrib.items()}
+        name: float(value) if re.fullmatch(r"[\d.]+", value) else value for name, value in element.attrib.items()
+    }
     for child in element:
         if child.tag in ("fs", "process"):
             fields.setdefault(child.tag, []).append(event(child))
@@ -45,6 +52,8 @@ def pattern(xpath: str) -> dict[str, Any]:
 
 def write(folder: Path, events: int) -> None:
     patterns = map(pattern, (folder / "subs.txt").read_text().splitlines())
-    documents = (event(ElementTree.fromstring(line)) for line in (folder / "events.xml").read_text().splitlines()[:events])
+    documents = (
+        event(ElementTree.fromstring(line)) for line in (folder / "events.xml").read_text().splitlines()[:events]
+    )
     for name, values in (("patterns.jsonl", patterns), ("events.jsonl", documents)):
         (folder / name).write_text("".join(json.dumps(value, separators=(",", ":")) + "\n" for value in values))

@@ -39,7 +39,14 @@ def agree(ours: Figures, theirs: Figures, name: str) -> Figures:
 
 def measure(work: Path, workload: str, size: int, with_rival: bool) -> dict[str, Figures]:
     folder = work / f"{workload}-{size}"
-    generate = [sys.executable, ROOT / "benches/gen.py", workload, f"--subs={size}", f"--events={EVENTS}", f"--out={folder}"]
+    generate = [
+        sys.executable,
+        ROOT / "benches/gen.py",
+        workload,
+        f"--subs={size}",
+        f"--events={EVENTS}",
+        f"--out={folder}",
+    ]
     subprocess.run(list(map(str, generate)), check=True)
     ours = run(work / "benches", "match", folder)
     events = str(min(200, max(5, 2_000_000 // size)))
@@ -60,21 +67,35 @@ def row(workload: str, size: int, engines: dict[str, Figures]) -> list[str]:
 
     ours, rival = engines["xsieve"], engines.get("quamina")
     absent = "did not finish" if workload in as_json.EXPRESSIBLE else "cannot express"
-    return [workload, f"{size:,}", f"{ours['matches']:,.1f}", f"{ours['floor_seconds'] * 1e6:.1f}",
-            f"**{ours['seconds'] * 1e6:.1f}**", f"**{ours['seconds'] / ours['floor_seconds']:.1f}**",
-            f"{engines['libxml2']['seconds'] * 1e6:,.0f}", f"{rival['seconds'] * 1e6:,.1f}" if rival else absent,
-            cost(ours), cost(rival) if rival else ""]
+    return [
+        workload,
+        f"{size:,}",
+        f"{ours['matches']:,.1f}",
+        f"{ours['floor_seconds'] * 1e6:.1f}",
+        f"**{ours['seconds'] * 1e6:.1f}**",
+        f"**{ours['seconds'] / ours['floor_seconds']:.1f}**",
+        f"{engines['libxml2']['seconds'] * 1e6:,.0f}",
+        f"{rival['seconds'] * 1e6:,.1f}" if rival else absent,
+        cost(ours),
+        cost(rival) if rival else "",
+    ]
 
 
 def plot(results: dict[tuple[str, int], dict[str, Figures]]) -> None:
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "xsieve"})
     figure, panels = pyplot.subplots(1, len(WORKLOADS), figsize=(13, 3.2), sharey=True, layout="constrained")
-    lines = (("libxml2", "libxml2", "seconds", "C1o-"), ("quamina", "quamina", "seconds", "C2o-"),
-             ("xsieve", "xsieve", "seconds", "C0o-"), ("floor", "xsieve", "floor_seconds", "k:"))
+    lines = (
+        ("libxml2", "libxml2", "seconds", "C1o-"),
+        ("quamina", "quamina", "seconds", "C2o-"),
+        ("xsieve", "xsieve", "seconds", "C0o-"),
+        ("floor", "xsieve", "floor_seconds", "k:"),
+    )
     for panel, (workload, sizes) in zip(panels, WORKLOADS.items(), strict=True):
         for label, engine, field, style in lines:
             measured = [size for size in sizes if engine in results[workload, size]]
-            panel.loglog(measured, [results[workload, size][engine][field] * 1e6 for size in measured], style, label=label)
+            panel.loglog(
+                measured, [results[workload, size][engine][field] * 1e6 for size in measured], style, label=label
+            )
         panel.set(title=workload, xlabel="subscriptions")
     panels[0].set_ylabel("µs per event")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
@@ -87,7 +108,16 @@ def thread_gain(work: Path) -> float:
     digests = set()
 
     def seconds(threads: int) -> float:
-        command = [work / "xsieve", "match", "--subscriptions", folder / "subs.txt", "--json", "--stats", f"--threads={threads}", events]
+        command = [
+            work / "xsieve",
+            "match",
+            "--subscriptions",
+            folder / "subs.txt",
+            "--json",
+            "--stats",
+            f"--threads={threads}",
+            events,
+        ]
         with tempfile.TemporaryFile() as output:
             stats = subprocess.run(list(map(str, command)), stdout=output, stderr=subprocess.PIPE, check=True).stderr
             output.seek(0)
@@ -105,14 +135,22 @@ def others(work: Path) -> list[list[str]]:
     churn = run(work / "benches", "churn", work / "grid-1000000")
     return [
         ["Measure", "Result"],
-        ["10,000 `name-value` records in one document, against the same as separate documents",
-         f"{one['together_seconds'] / one['separate_seconds']:.2f} times the time"],
-        ["Adding or removing one of a million `grid` subscriptions, and handing the change to a matching thread",
-         f"{churn['change_seconds'] * 1e6:.0f} µs; that thread matches {churn['events_per_second']:,.0f} events a second meanwhile"],
-        ["Resident memory of that million, when loaded and after all were replaced three times",
-         f"{churn['loaded_bytes'] / 1e6:.0f} MB, {churn['churned_bytes'] / 1e6:.0f} MB"],
-        ["`xsieve match --json --threads 2` against one thread (`grid`, 100,000; median of 7)",
-         f"{thread_gain(work):.2f} times the throughput"],
+        [
+            "10,000 `name-value` records in one document, against the same as separate documents",
+            f"{one['together_seconds'] / one['separate_seconds']:.2f} times the time",
+        ],
+        [
+            "Adding or removing one of a million `grid` subscriptions, and handing the change to a matching thread",
+            f"{churn['change_seconds'] * 1e6:.0f} µs; that thread matches {churn['events_per_second']:,.0f} events a second meanwhile",
+        ],
+        [
+            "Resident memory of that million, when loaded and after all were replaced three times",
+            f"{churn['loaded_bytes'] / 1e6:.0f} MB, {churn['churned_bytes'] / 1e6:.0f} MB",
+        ],
+        [
+            "`xsieve match --json --threads 2` against one thread (`grid`, 100,000; median of 7)",
+            f"{thread_gain(work):.2f} times the throughput",
+        ],
     ]
 
 
@@ -123,7 +161,15 @@ def main() -> None:
         shutil.copy(XSIEVE, work / "xsieve")
         shutil.copy(XSIEVE.with_name("xsieve-benches"), work / "benches")
         flags = subprocess.check_output(["xml2-config", "--cflags", "--libs"], text=True).split()
-        compile_loop = ["cc", "-O2", "-Wall", "-Werror", str(ROOT / "benches/libxml2_loop.c"), "-o", str(work / "libxml2")]
+        compile_loop = [
+            "cc",
+            "-O2",
+            "-Wall",
+            "-Werror",
+            str(ROOT / "benches/libxml2_loop.c"),
+            "-o",
+            str(work / "libxml2"),
+        ]
         subprocess.run(compile_loop + flags, check=True)
         results = {}
         for workload, sizes in WORKLOADS.items():
@@ -132,8 +178,18 @@ def main() -> None:
                 results[workload, size] = measure(work, workload, size, with_rival)
                 with_rival = "quamina" in results[workload, size]
                 print(*row(workload, size, results[workload, size]), file=sys.stderr)
-        heading = ["Workload", "Subscriptions", "Matches per event", "Floor, µs", "xsieve, µs", "Floors", "libxml2, µs",
-                   "quamina, µs", "xsieve build", "quamina build"]
+        heading = [
+            "Workload",
+            "Subscriptions",
+            "Matches per event",
+            "Floor, µs",
+            "xsieve, µs",
+            "Floors",
+            "libxml2, µs",
+            "quamina, µs",
+            "xsieve build",
+            "quamina build",
+        ]
         rows = [row(workload, size, engines) for (workload, size), engines in results.items()]
         publish("matching", f"{table([heading, *rows])}\n{table(others(work))}")
         plot(results)

@@ -135,7 +135,9 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
 
     admin.goto(f"{broker.url}/views/ganglia")
     admin.get_by_text("Or from here").click()
-    admin.get_by_label("Or paste XML").fill((REAL / "ganglia-gmond.xml").read_text().replace('VAL="0.01"', 'VAL="0.00"'))
+    admin.get_by_label("Or paste XML").fill(
+        (REAL / "ganglia-gmond.xml").read_text().replace('VAL="0.01"', 'VAL="0.00"')
+    )
     press(admin, "Publish")
     assert mailbox.wait(2)["Subject"].endswith("cassandra_node_1 restored, all clear")
 
@@ -169,10 +171,16 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
     base = f"http://127.0.0.1:{port}/tools/xsieve"
     broker = start(f"public_url = '{base}'\nwatch_host = false", port)
     channel = broker.subscribe({"kind": "feed", "name": MARKUP})
-    own = broker.ok("POST /subscriptions", {"name": MARKUP, "view": "v", "xpath": "//h", "message": MARKUP, "channels": [channel["id"]]})
+    own = broker.ok(
+        "POST /subscriptions",
+        {"name": MARKUP, "view": "v", "xpath": "//h", "message": MARKUP, "channels": [channel["id"]]},
+    )
     broker.ok("PATCH /views/v", {"description": MARKUP})
     escaped = MARKUP.replace("<", "&lt;")
-    broker.ok(f"POST /views/v/publications?scope={requests.utils.quote(MARKUP)}", f'<c><h n="{escaped}" load="9" note="{escaped}"/></c>'.encode())
+    broker.ok(
+        f"POST /views/v/publications?scope={requests.utils.quote(MARKUP)}",
+        f'<c><h n="{escaped}" load="9" note="{escaped}"/></c>'.encode(),
+    )
     broker.publish(*(f"wn{number:03}" for number in range(60)))
     broker.ok("POST /silences", {"key": MARKUP, "for": "1h", "comment": MARKUP})
     broker.ok("POST /tokens", {"name": MARKUP})
@@ -189,7 +197,9 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
     for path in paths.split():
         assert page.goto(base + path).ok, path
         inspect(page, "all" + re.sub(r"\W|_\w+", "-", path))
-        targets = page.evaluate("[...document.querySelectorAll('[href], [src], form')].map(e => e.href || e.src || e.action)")
+        targets = page.evaluate(
+            "[...document.querySelectorAll('[href], [src], form')].map(e => e.href || e.src || e.action)"
+        )
         assert all(target.startswith(base) for target in targets), path
 
     page.goto(base)
@@ -221,12 +231,17 @@ def test_cookies_csrf_registration_and_the_limit_on_logins(start):
     assert [log_in("wrong").status_code for _ in range(11)] == [401] * 10 + [429]
     assert requests.get(f"{broker.url}/register").status_code == 403
     assert requests.get(f"{start('registration = ' + repr('open')).url}/register").ok
-    assert requests.get(start("registration = 'closed'").ok("POST /invitations", {"role": "admin"})["url"]).status_code == 403
+    assert (
+        requests.get(start("registration = 'closed'").ok("POST /invitations", {"role": "admin"})["url"]).status_code
+        == 403
+    )
 
 
 def test_openid_connect_admits_only_the_invited_and_never_into_anothers_account(start):
     port = free_port()
-    provider = subprocess.Popen(["oidc-provider-mock", "--host", "127.0.0.1", "--port", str(port)], stderr=subprocess.DEVNULL)
+    provider = subprocess.Popen(
+        ["oidc-provider-mock", "--host", "127.0.0.1", "--port", str(port)], stderr=subprocess.DEVNULL
+    )
     try:
         eventually(lambda: is_listening(port))
         broker = start(f"[oidc]\nissuer = 'http://127.0.0.1:{port}'\nclient_id = 'xsieve'\nclient_secret = 's'")

@@ -73,7 +73,9 @@ def test_tls_with_a_login(start, mailboxes, certificate, tls):
     mailbox = mailboxes(authenticator=check, **transport)
 
     def test(password, **environment):
-        broker = start(mailbox.config(tls) + "username = 'x'\npassword = { env = 'PASSWORD' }", PASSWORD=password, **environment)
+        broker = start(
+            mailbox.config(tls) + "username = 'x'\npassword = { env = 'PASSWORD' }", PASSWORD=password, **environment
+        )
         return broker.ok(f"POST /channels/{broker.subscribe(ADDRESS)['id']}/test")["attempts"][0]["reply"]
 
     assert "certificate" in test("right")

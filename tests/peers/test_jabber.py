@@ -73,7 +73,10 @@ def prosody(tmp_path, certificate):
     server.kill()
 
 
-@pytest.mark.parametrize(("address", "form", "reply_to", "kind"), [("ada@localhost", "direct", "alerts@localhost", "chat"), (ROOM, "room", ROOM, "groupchat")])
+@pytest.mark.parametrize(
+    ("address", "form", "reply_to", "kind"),
+    [("ada@localhost", "direct", "alerts@localhost", "chat"), (ROOM, "room", ROOM, "groupchat")],
+)
 def test_a_reply_acknowledges(start, prosody, address, form, reply_to, kind):
     ada, broker = Person(prosody), start(prosody.config(), SSL_CERT_FILE=str(prosody.crt))
     token = broker.ok("POST /users", {"name": "ada"})["token"]
@@ -103,7 +106,9 @@ def test_it_recovers_after_the_server_is_killed(start, prosody):
 def test_a_wrong_password_certificate_or_address_is_a_clear_error(start, prosody):
     def reply(config, address="ada@localhost", **environment):
         broker = start(config, **environment)
-        return broker.ok(f"POST /channels/{broker.subscribe({'kind': 'xmpp', 'address': address})['id']}/test")["attempts"][0]["reply"]
+        return broker.ok(f"POST /channels/{broker.subscribe({'kind': 'xmpp', 'address': address})['id']}/test")[
+            "attempts"
+        ][0]["reply"]
 
     assert "check xmpp.password" in reply(prosody.config("wrong"), SSL_CERT_FILE=str(prosody.crt))
     assert "certificate" in reply(prosody.config())

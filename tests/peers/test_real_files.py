@@ -37,12 +37,16 @@ def test_match_names_the_records_that_libxml2_selects_in(question):
         for node in tree.xpath(question["xpath"]):
             selected += 1
             record = next((one for one in [node, *node.iterancestors()] if one in records), None)
-            named = (None, None) if record is None else (records.index(record) + 1, record.xpath(f"string({view['key']})"))
+            named = (
+                (None, None) if record is None else (records.index(record) + 1, record.xpath(f"string({view['key']})"))
+            )
             expected.add((number, *named))
     options = ["-e", question["xpath"], "--split", view["split"], "--key", view["key"], "--json"]
     result = subprocess.run([XSIEVE, "match", *options, REAL / view["file"]], capture_output=True, check=False)
     assert selected == int(question["matches"])
-    assert {(line["document"], line["record"], line["key"]) for line in map(json.loads, result.stdout.splitlines())} == expected
+    assert {
+        (line["document"], line["record"], line["key"]) for line in map(json.loads, result.stdout.splitlines())
+    } == expected
     assert result.returncode == (0 if expected else 1)
 
 
@@ -75,7 +79,9 @@ def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, hook):
     assert broker.ok("POST /views/ganglia/publications", busy)["opened"] == 1
     assert mailbox.wait(0)["Subject"] == "High load: cassandra_node_1 (load_one = 0.01)"
     report = Webhook(channels[1]["secret"]).verify(*eventually(lambda: hook.calls)[0])
-    assert etree.fromstring(report["items"][0]["event"]).xpath("/GANGLIA_XML/CLUSTER/HOST/@NAME") == ["cassandra_node_1"]
+    assert etree.fromstring(report["items"][0]["event"]).xpath("/GANGLIA_XML/CLUSTER/HOST/@NAME") == [
+        "cassandra_node_1"
+    ]
     eventually(lambda: feedparser.parse(channels[2]["url"]).entries)
 
     assert broker.ok("POST /views/ganglia/publications", busy)["opened"] == 0

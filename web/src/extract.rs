@@ -93,8 +93,15 @@ pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Error
             &chunk.map_err(|error| Error::Malformed(format!("the body did not arrive whole: {error}")))?,
         );
         if bytes.len() > limit {
+            discard(Body::from_stream(chunks)).await;
             return Err(Error::TooLarge(format!("the body is larger than the size limit of {limit} bytes")));
         }
     }
     Ok(bytes)
+}
+
+/// A client that is still sending would see a broken connection instead of why it was refused.
+pub(crate) async fn discard(body: Body) {
+    let rest = body.into_data_stream().take_while(|chunk| std::future::ready(chunk.is_ok())).count();
+    let _ = tokio::time::timeout(std::time::Duration::from_secs(5), rest).await;
 }

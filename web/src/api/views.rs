@@ -13,7 +13,7 @@ use xsieve_broker::{
 
 use super::{Done, Reply, done, ok};
 use crate::App;
-use crate::extract::{Bearer, Json, Path, Query, User, read_body};
+use crate::extract::{Bearer, Json, Path, Query, User, discard, read_body};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -192,7 +192,10 @@ async fn publish(
     body: Body,
 ) -> Reply<Receipt> {
     let limits = &app.broker.settings().limits;
-    app.broker.check_may_publish(&credential, &view, scope.as_deref()).await?;
+    if let Err(refusal) = app.broker.check_may_publish(&credential, &view, scope.as_deref()).await {
+        discard(body).await;
+        return Err(refusal.into());
+    }
     let named = |error| if matches!(error, Error::TooLarge(_)) { limits.publication_too_large() } else { error };
     let body = read_body(body, limits.publication_bytes).await.map_err(named)?;
     let idempotency_key = headers.get("idempotency-key").map(|key| key.as_bytes().escape_ascii().to_string());

@@ -76,7 +76,9 @@ impl Editor {
         let is_measurement = |field: &&xsieve_sources::inspect::Field| {
             field.kind != FieldType::Text && field.samples.iter().any(|sample| sample.contains('.'))
         };
-        if let Some(field) = fields.iter().find(is_measurement).or(fields.first()) {
+        if let Some(field) =
+            fields.iter().find(is_measurement).or(fields.iter().find(|field| field.range.is_some())).or(fields.first())
+        {
             let mut row = Row::default();
             row.describe(field);
             self.conditions.get_or_insert_default().rows.push(row);

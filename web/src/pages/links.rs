@@ -21,7 +21,7 @@ async fn show(visit: Visit, token: &str, changed: Option<u64>) -> Page {
     let (action, subject) = visit.broker().read_link(token).await?;
     let action = match action {
         LinkAction::Confirm(..) => "confirm",
-        LinkAction::Unsubscribe(_) => "unsubscribe",
+        LinkAction::Unsubscribe(..) => "unsubscribe",
         LinkAction::Acknowledge(..) | LinkAction::AcknowledgeReport(..) => "acknowledge",
     };
     visit.page("link", json!({"action": action, "subject": subject, "changed": changed}))

@@ -1,0 +1,131 @@
+"""The broker as a process, and receivers for it, on loopback."""
+
+import asyncio
+import http.client
+import json
+import os
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from page import ROOT, XSIEVE
+
+ADMIN = "benchmark"
+
+
+def wait_until(is_done: Callable[[], object], seconds: float = 120) -> None:
+    deadline = time.monotonic() + seconds
+    while not is_done():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.002)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+class Server:
+    def __init__(self, process: subprocess.Popen[bytes], port: int, folder: Path) -> None:
+        self.process, self.port, self.folder = process, port, folder
+        self.local = threading.local()
+
+    def request(self, route: str, body: Any = None, token: str = ADMIN) -> Any:
+        """Each thread keeps one connection."""
+        if not hasattr(self.local, "connection"):
+            self.local.connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)
+        headers = {
+            "Authorization": f"Bearer {token}",
+            "Content-Type": "application/xml" if "publications" in route else "application/json",
+        }
+        content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        self.local.connection.request(*route.split(), content, headers)
+        response = self.local.connection.getresponse()
+        reply = response.read()
+        if response.status >= 300:
+            raise RuntimeError(f"{route}: {reply!r}")
+        return json.loads(reply or "null")
+
+    def call(self, route: str, body: Any = None, token: str = ADMIN) -> Any:
+        return self.request(route.replace(" ", " /api/v1"), body, token)
+
+    def subscriber(
+        self, name: str, profile: dict[str, str], channel: dict[str, str], view: str, xpaths: list[str]
+    ) -> None:
+        # An administrator's address needs no confirmation.
+        token = self.call("POST /users", {"name": name, "role": "admin"})["token"]
+        self.call("PATCH /me", profile, token)
+        channels = [self.call("POST /channels", channel, token)["id"]]
+        lines = (json.dumps({"name": "Load", "view": view, "xpath": xpath, "channels": channels}) for xpath in xpaths)
+        self.call("POST /subscriptions/import", "\n".join(lines).encode(), token)
+
+    def figure(self, file: str, name: str) -> int:
+        lines = Path(f"/proc/{self.process.pid}/{file}").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:"))
+
+    def megabytes(self, name: str = "VmRSS") -> float:
+        return self.figure("status", name) * 1024 / 1e6
+
+
+@contextmanager
+def running(command: str, config: str, **environment: str) -> Iterator[Server]:
+    """Its data lies under target/, as a temporary folder may be in memory, where flushing costs nothing."""
+    with tempfile.TemporaryDirectory(dir=ROOT / "target") as name:
+        (Path(name) / "config").write_text(config)
+        port = free_port()
+        arguments = command.format(address=f"127.0.0.1:{port}", xsieve=XSIEVE).split()
+        process = subprocess.Popen(arguments, cwd=name, env={**os.environ, **environment}, stdout=subprocess.DEVNULL)
+
+        def is_listening() -> bool:
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_until(is_listening)
+            yield Server(process, port, Path(name))
+        finally:
+            process.kill()
+            process.wait()
+
+
+@contextmanager
+def xsieve(config: str = "") -> Iterator[Server]:
+    config = f"watch_host = false\n[callbacks]\nallow_networks = ['127.0.0.0/8']\n{config}"
+    with running(
+        "{xsieve} serve --config config --listen {address}", config, XSIEVE_ADMIN_TOKEN=ADMIN, XSIEVE_LOG="error"
+    ) as server:
+        yield server
+
+
+class Receiver:
+    """Notes when each webhook call arrives. At /dead it never answers."""
+
+    def __init__(self) -> None:
+        self.arrivals: list[float] = []
+        listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        threading.Thread(target=asyncio.run, args=(self.serve(listener),), daemon=True).start()
+
+    async def serve(self, listener: socket.socket) -> None:
+        await (await asyncio.start_server(self.answer, sock=listener, backlog=4096)).serve_forever()
+
+    async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            while head := await reader.readuntil(b"\r\n\r\n"):
+                await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
+                if b" /dead" not in head:
+                    self.arrivals.append(time.perf_counter())
+                    writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
+        except (asyncio.IncompleteReadError, ConnectionError):
+            writer.close()
+
+    def wait_for(self, count: int) -> float:
+        wait_until(lambda: len(self.arrivals) >= count)
+        return self.arrivals[count - 1]
