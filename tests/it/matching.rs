@@ -63,7 +63,7 @@ fn a_subscriptions_file_keeps_its_line_numbers_however_it_was_saved() {
 fn threads_and_wrong_cuts_change_neither_the_order_nor_the_place_of_an_error() {
     // The inner documents look like good places to cut the input.
     let line = |n: usize| {
-        if n % 997 == 0 {
+        if n.is_multiple_of(997) {
             format!("<a n='{n}'>{}</a>\n", "<a>x</a>\n".repeat(3000))
         } else {
             format!("<a n='{n}'>{n:0100}</a>\n")

@@ -50,7 +50,7 @@ impl Sqlite {
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
-            .pragma("cache_size", "-24576")
+            .pragma("cache_size", "-16384")
             .pragma("temp_store", "memory")
             .pragma("wal_autocheckpoint", "10000")
             .pragma("journal_size_limit", "50000000");
