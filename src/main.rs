@@ -1,5 +1,10 @@
 //! The `xsieve` command.
 
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+#[macro_use]
+mod console;
+
 mod client;
 mod config;
 mod serve;
@@ -42,7 +47,7 @@ fn main() -> ExitCode {
         if is_broken_pipe(&error) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("xsieve: {error:#}");
+        remark!("xsieve: {error:#}");
         ExitCode::from(2)
     })
 }

@@ -36,6 +36,8 @@ pub async fn serve(args: ServeArgs) -> Result<()> {
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
+        // It would report a closed standard error there too, and panic.
+        .log_internal_errors(false)
         .with_ansi(std::io::stderr().is_terminal())
         .init();
     // Every receiver that hangs holds a socket, and the usual soft limit is 1024.
@@ -63,10 +65,10 @@ pub async fn serve(args: ServeArgs) -> Result<()> {
 
     let stop = CancellationToken::new();
     stop_on_signal(stop.clone())?;
-    println!("xsieve is listening on http://{}", listener.local_addr()?);
+    say!("xsieve is listening on http://{}", listener.local_addr()?);
     greet(&broker, &database, watches_host).await?;
     if let Some(name) = &args.reset_password {
-        println!(
+        say!(
             "\nTo choose a new password for {name}, open within the hour:\n\n    {}",
             broker.reset_link_for(name).await?.url
         );
@@ -81,17 +83,17 @@ pub async fn serve(args: ServeArgs) -> Result<()> {
 
 async fn greet(broker: &Broker, database: &Database, watches_host: bool) -> Result<()> {
     if let Database::Sqlite(folder) = database {
-        println!("Its data is in {}.", folder.display());
+        say!("Its data is in {}.", folder.display());
     }
     if watches_host {
-        println!("It is watching this machine's load, memory, disks and processes, in the view \"host\".");
+        say!("It is watching this machine's load, memory, disks and processes, in the view \"host\".");
     }
     match broker.first_invitation().await? {
-        Some(invitation) => println!(
+        Some(invitation) => say!(
             "\nNext, open this link to become its administrator and make a first subscription:\n\n    {}\n",
             invitation.url
         ),
-        None => println!("Sign in at {}/ or see `xsieve --help` for the command line.", broker.settings().public_url),
+        None => say!("Sign in at {}/ or see `xsieve --help` for the command line.", broker.settings().public_url),
     }
     Ok(())
 }

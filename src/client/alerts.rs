@@ -105,7 +105,7 @@ pub async fn why(connection: &Connection, what: &str, key: Option<&str>) -> Resu
     if connection.json {
         return output::fields(&why, true);
     }
-    println!(
+    say!(
         "{}{}",
         cell(&why["detail"]),
         why["until"].as_str().map(|until| format!(" (until {until})")).unwrap_or_default()

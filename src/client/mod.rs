@@ -275,8 +275,8 @@ async fn preview(connection: &Connection, PreviewArgs { draft, backtest }: Previ
         .as_array()
         .into_iter()
         .flatten()
-        .for_each(|warning| eprintln!("warning: {}", output::cell(warning)));
-    println!("{} would be open, among {} records", reply["matches"], reply["records"]);
+        .for_each(|warning| remark!("warning: {}", output::cell(warning)));
+    say!("{} would be open, among {} records", reply["matches"], reply["records"]);
     if items.is_empty() { Ok(()) } else { output::table(items, &["scope", "key", "values"], false) }
 }
 

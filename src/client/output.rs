@@ -36,7 +36,7 @@ pub fn table(items: &[Value], columns: &[&str], as_json: bool) -> Result<()> {
         return items.iter().try_for_each(|item| Ok(writeln!(out, "{item}")?));
     }
     if items.is_empty() {
-        eprintln!("none");
+        remark!("none");
         return Ok(());
     }
     let heading = columns.iter().map(|column| column.to_uppercase()).collect();

@@ -75,7 +75,7 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
         match pipeline::run(Path::new(file), &mut workers, &mut totals) {
             Err(error) if crate::is_broken_pipe(&error) => return Err(error),
             Err(error) => {
-                eprintln!("xsieve: {error:#}");
+                remark!("xsieve: {error:#}");
                 failed = true;
             }
             Ok(()) => {}
@@ -89,7 +89,7 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
         writeln!(std::io::stdout(), "{matches}")?;
     }
     if args.stats {
-        eprintln!(
+        remark!(
             "{{\"documents\":{documents},\"records\":{records},\"matches\":{matches},\
              \"build_seconds\":{build_seconds:.6},\"match_seconds\":{match_seconds:.6}}}"
         );
@@ -134,7 +134,7 @@ fn warn(job: &Job<'_>, workers: &[Worker<'_>], totals: &Totals) {
     let unmatched = |index: &usize| job.tracks_matched && workers.iter().all(|worker| !worker.has_matched(*index));
     let mut suspects: Vec<(String, XPath)> = Vec::new();
     if let Some(split) = job.split.as_ref().filter(|_| totals.records == 0 && totals.documents > 0) {
-        eprintln!("xsieve: warning: --split selects no element");
+        remark!("xsieve: warning: --split selects no element");
         suspects.push(("--split".into(), split.clone()));
     }
     for (number, text) in
@@ -148,6 +148,6 @@ fn warn(job: &Job<'_>, workers: &[Worker<'_>], totals: &Totals) {
     for (name, xpath) in suspects {
         // A name that occurs in any one document is no mistake.
         let fewest = docs.iter().map(|doc| xpath.on(doc).warnings(Node::ROOT)).min_by_key(Vec::len);
-        fewest.into_iter().flatten().for_each(|warning| eprintln!("xsieve: warning: {name}: {warning}"));
+        fewest.into_iter().flatten().for_each(|warning| remark!("xsieve: warning: {name}: {warning}"));
     }
 }

@@ -212,7 +212,7 @@ impl Collector<'_> {
             start = end;
         }
         for (document, notice) in &findings.notices {
-            eprintln!("xsieve: {}, document {}: {notice}", self.name, self.documents + document + 1);
+            remark!("xsieve: {}, document {}: {notice}", self.name, self.documents + document + 1);
         }
         out.flush()
     }

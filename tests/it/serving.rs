@@ -127,3 +127,15 @@ async fn lists_page_and_search() {
     assert_eq!(server.get("/alerts?search=H2").await["items"].as_array().unwrap().len(), 6);
     assert_eq!(server.get("/alerts?search=%25").await["items"], json!([]));
 }
+
+#[test]
+fn closed_output_causes_no_panic() {
+    let closed = || std::io::pipe().unwrap().1;
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("xsieve.toml"), "").unwrap();
+    // The unknown user ends the run after its greeting, with an error of its own.
+    let mut command = Server::command(folder.path());
+    let status = command.args(["--reset-password", "nobody"]).stdout(closed()).stderr(closed()).status().unwrap();
+    assert_eq!(status.code(), Some(2));
+    assert!(folder.path().join("xsieve-data").is_dir());
+}
