@@ -152,8 +152,11 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
 
 
 def test_a_first_notification_about_ones_own_machine_needs_no_mail_and_no_script(start, visit):
-    page = visit(start(XSIEVE_ADMIN_TOKEN="").first_link(), java_script_enabled=False)
+    broker = start(XSIEVE_ADMIN_TOKEN="")
+    page, home = visit(broker.first_link(), java_script_enabled=False), f"{broker.url}/"
     enter(page, "root", "Make the account")
+    # A reload fails while a click is still navigating.
+    page.wait_for_url(home)
     eventually(lambda: page.reload() and "0 records" not in page.locator(".choice").first.inner_text().split("\n"))
     follow(page, "This machine")
     page.get_by_label("Kind of record").select_option("memory")
@@ -161,6 +164,7 @@ def test_a_first_notification_about_ones_own_machine_needs_no_mail_and_no_script
     page.get_by_label("Value", exact=True).fill("0")
     press(page, "Subscribe")
     follow(page, "Alerts")
+    page.wait_for_url(home)
     eventually(lambda: page.reload() and page.get_by_role("link", name="1 item to feed").count())
     follow(page, "1 item to feed")
     expect(page.locator("tbody")).to_contain_text("memory used_percent is above 0")
