@@ -1,5 +1,7 @@
 //! Calls to a broker's HTTP API.
 
+use std::sync::OnceLock;
+
 use anyhow::{Context, Result, anyhow, bail};
 use reqwest::{Client, Method, RequestBuilder, Response, Url};
 use serde_json::Value;
@@ -16,12 +18,23 @@ pub struct Connection {
     /// Print the broker's reply as JSON; a list has an item a line
     #[arg(long, global = true)]
     pub json: bool,
+    /// Made at the first request, as that reads the system's certificates.
+    #[arg(skip)]
+    client: OnceLock<Client>,
 }
 
 /// Query parameters, of which those without a value are left out.
 pub type Parameters<'a> = &'a [(&'a str, Option<&'a str>)];
 
 impl Connection {
+    fn client(&self) -> Result<&Client> {
+        if let Some(client) = self.client.get() {
+            return Ok(client);
+        }
+        let client = Client::builder().build()?;
+        Ok(self.client.get_or_init(|| client))
+    }
+
     /// Each segment is escaped, so a name cannot change the route.
     pub fn request(&self, method: Method, segments: &[&str], parameters: Parameters<'_>) -> Result<RequestBuilder> {
         let token = self.token.clone().or_else(|| std::env::var("XSIEVE_ADMIN_TOKEN").ok());
@@ -33,7 +46,7 @@ impl Connection {
             .extend(["api", "v1"])
             .extend(segments);
         let given: Vec<(&str, &str)> = parameters.iter().filter_map(|(name, value)| Some((*name, (*value)?))).collect();
-        Ok(Client::builder().build()?.request(method, url).query(&given).bearer_auth(token))
+        Ok(self.client()?.request(method, url).query(&given).bearer_auth(token))
     }
 
     pub async fn open(&self, request: RequestBuilder) -> Result<Response> {

@@ -1,5 +1,6 @@
 //! The bodies that receivers expect.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
@@ -18,7 +19,8 @@ pub(super) struct Body {
 }
 
 pub(super) fn body(format: &str, report: &Report, templates: &Templates) -> Result<Body, TemplateError> {
-    let chat = || templates.render("messages/chat.txt", &Wording::new(report));
+    let wording = LazyCell::new(|| Wording::new(report));
+    let chat = || templates.render("messages/chat.txt", &*wording);
     let json = match format {
         "slack" => {
             let text = chat()?.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
@@ -29,7 +31,7 @@ pub(super) fn body(format: &str, report: &Report, templates: &Templates) -> Resu
             json!({"text": format!("```\n{}\n```", chat()?.replace("```", "'''").replace("<!", "< !"))}).to_string()
         }
         "ntfy" => {
-            let (wording, mut text) = (Wording::new(report), chat()?);
+            let mut text = chat()?;
             if text.len() > NTFY_BYTES {
                 text.replace_range(text.floor_char_boundary(NTFY_BYTES).., "…");
             }

@@ -7,6 +7,8 @@ mod subscriptions;
 mod users;
 mod views;
 
+use std::sync::LazyLock;
+
 use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::get;
@@ -72,8 +74,9 @@ fn documented() -> (Router<App>, utoipa::openapi::OpenApi) {
     (router, document)
 }
 
-pub(crate) fn description() -> serde_json::Value {
-    serde_json::json!(documented().1)
+pub(crate) fn description() -> &'static serde_json::Value {
+    static DOCUMENT: LazyLock<serde_json::Value> = LazyLock::new(|| serde_json::json!(documented().1));
+    &DOCUMENT
 }
 
 pub(crate) fn routes() -> Router<App> {
