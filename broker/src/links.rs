@@ -5,7 +5,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use crate::catalog::{Channel, Entity};
+use crate::catalog::{Catalog, Channel, Entity};
 use crate::reports::Content;
 use crate::store::codec::unpack;
 use crate::store::sql;
@@ -29,6 +29,14 @@ impl Channel {
 }
 
 impl LinkAction {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Confirm(..) => "confirm",
+            Self::Unsubscribe(..) => "unsubscribe",
+            Self::Acknowledge(..) | Self::AcknowledgeReport(..) => "acknowledge",
+        }
+    }
+
     fn to_bytes(self) -> Vec<u8> {
         let (kind, first, second) = match self {
             Self::Confirm(channel, address) => (b'c', channel.0, address),
@@ -56,6 +64,11 @@ fn dead_link() -> Error {
     Error::NotFound("such link; it may be cut short, or what it was for is gone".into())
 }
 
+/// The channel, while it still has the address that a link was sent to.
+fn addressed(catalog: &Catalog, id: ChannelId, address: i64) -> Result<&Channel> {
+    catalog.channels.get(&id).map(|own| &**own).filter(|own| own.address_fingerprint() == address).ok_or_else(dead_link)
+}
+
 impl Broker {
     fn signer(&self, payload: &[u8]) -> Option<Hmac<Sha256>> {
         Hmac::new_from_slice(self.link_key.as_bytes()).ok().map(|mac: Hmac<Sha256>| mac.chain_update(payload))
@@ -64,12 +77,7 @@ impl Broker {
     pub(crate) fn link(&self, action: &LinkAction) -> String {
         let mut bytes = action.to_bytes();
         bytes.extend(self.signer(&bytes).into_iter().flat_map(|mac| mac.finalize().into_bytes()).take(SIGNATURE_BYTES));
-        let verb = match action {
-            LinkAction::Confirm(..) => "confirm",
-            LinkAction::Unsubscribe(..) => "unsubscribe",
-            LinkAction::Acknowledge(..) | LinkAction::AcknowledgeReport(..) => "acknowledge",
-        };
-        format!("{}/links/{verb}/{}", self.settings.public_url, BASE64.encode(bytes))
+        format!("{}/links/{}/{}", self.settings.public_url, action.verb(), BASE64.encode(bytes))
     }
 
     /// What a link would do, and to what, in words.
@@ -81,11 +89,7 @@ impl Broker {
         let catalog = self.catalog().await?;
         let subject = match action {
             LinkAction::Confirm(id, address) | LinkAction::Unsubscribe(id, address) => {
-                let channel = catalog
-                    .channels
-                    .get(&id)
-                    .filter(|own| own.address_fingerprint() == address)
-                    .ok_or_else(dead_link)?;
+                let channel = addressed(&catalog, id, address)?;
                 format!(
                     "{}, for the user {}",
                     channel.spec.address,
@@ -109,11 +113,7 @@ impl Broker {
         match self.read_link(token).await?.0 {
             LinkAction::Confirm(id, address) => {
                 self.change(move |edit| {
-                    let channel = edit
-                        .channels
-                        .get(&id)
-                        .filter(|own| own.address_fingerprint() == address)
-                        .ok_or_else(dead_link)?;
+                    let channel = addressed(edit, id, address)?;
                     edit.put(Entity::Channel(Channel { verified: true, confirmed: true, ..Channel::clone(channel) }))
                         .map(|()| 1)
                 })

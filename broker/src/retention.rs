@@ -69,7 +69,7 @@ impl Broker {
     async fn delete_each(&self, ids: Statement, table: &str) -> Result {
         for some in self.store.all(ids, |row| row.number(0)).await?.chunks(ROWS_AT_ONCE) {
             let mut batch = Batch::default();
-            batch.for_all(&sql!(format!("DELETE FROM {table} WHERE id IN")), some);
+            batch.for_all(sql!(format!("DELETE FROM {table} WHERE id IN")), some);
             self.store.write(batch).await?;
         }
         Ok(())

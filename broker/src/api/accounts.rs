@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use xsieve_notifiers::{Letter, Message, Purpose};
 
 use super::tokens::Minted;
-use super::{Caller, TokenInfo};
+use super::{Caller, TokenInfo, fits_a_name};
 use crate::catalog::{Entity, User};
 use crate::error::require;
 use crate::ids::digest;
@@ -216,7 +216,7 @@ impl Broker {
             Error::Forbidden("you have no account here; ask an administrator for an invitation".into())
         })?;
         // The provider's name for them never leads to someone else's account.
-        let base: String = name.chars().filter(|&c| c.is_alphanumeric() || "._-@+".contains(c)).take(24).collect();
+        let base: String = name.chars().filter(|&c| fits_a_name(c)).take(24).collect();
         let base = Some(base.trim_start_matches(|c: char| !c.is_alphanumeric()))
             .filter(|base| !base.is_empty())
             .unwrap_or("user");

@@ -179,10 +179,8 @@ impl Broker {
 
     pub async fn acknowledge_these(&self, caller: &Caller, ids: &[AlertId], request: &AckRequest) -> Result<u64> {
         let mut rows = Vec::new();
-        for some in ids.chunks(512) {
-            rows.extend(
-                self.own_alerts(caller, &AlertFilter::default(), sql!("AND id IN").list(some.iter().copied())).await?,
-            );
+        for among in sql!("AND id IN").lists(ids) {
+            rows.extend(self.own_alerts(caller, &AlertFilter::default(), among).await?);
         }
         self.acknowledge_rows(caller, rows, Some(request)).await
     }

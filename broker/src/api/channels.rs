@@ -151,17 +151,7 @@ impl Broker {
 
     pub async fn create_channel(&self, caller: &Caller, spec: ChannelSpec) -> Result<ChannelInfo> {
         let (id, created_at) = (ChannelId(self.ids.next(self.now())), self.now());
-        let channel = Channel {
-            id,
-            user: caller.id(),
-            spec: spec.clone(),
-            verified: false,
-            confirmed: false,
-            disabled_because: None,
-            secret: None,
-            retiring: None,
-            created_at,
-        };
+        let channel = Channel { id, user: caller.id(), spec: spec.clone(), created_at, ..Channel::default() };
         self.save_channel(caller, channel, spec, true).await
     }
 

@@ -69,9 +69,12 @@ fn patched<T: Serialize + DeserializeOwned>(current: &T, patch: &Patch) -> Resul
 }
 
 /// Names go into URLs, lists of readers and globs.
+fn fits_a_name(c: char) -> bool {
+    c.is_alphanumeric() || "._-@+".contains(c)
+}
+
 fn check_name(what: &str, name: &str) -> Result {
-    let is_fit =
-        name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "._-@+".contains(c));
+    let is_fit = name.starts_with(char::is_alphanumeric) && name.chars().all(fits_a_name);
     require(
         is_fit && name.len() <= 128,
         format!("{name:?} cannot be {what}: use up to 128 letters, digits and . _ - @ +"),

@@ -17,10 +17,7 @@ use crate::reports::readings;
 use crate::rules::{Input, Scope, StoredRecord, Turn, read_stored};
 use crate::store::codec::decompress;
 use crate::store::sql;
-use crate::{
-    Broker, ChannelId, ChannelSpec, Error, Result, Role, Span, SubscriptionId, SubscriptionSpec, Time, UserId,
-    from_json,
-};
+use crate::{Broker, ChannelId, Error, Result, Role, Span, SubscriptionId, SubscriptionSpec, Time, UserId, from_json};
 
 const PREVIEW_ITEMS: usize = 100;
 const PREVIEW_SCOPES: usize = 1000;
@@ -125,19 +122,8 @@ impl Broker {
         super::subscriptions::check_options(&spec, &self.settings.limits)?;
         let (mut catalog, created_at) = (Catalog::default(), Time::default());
         (catalog.version, catalog.options) = (1, self.settings.limits.options());
-        let (disabled_because, secret, retiring) = Default::default();
         catalog.set(1, Some(Entity::User(User { id: user, role: Role::Admin, ..User::default() })))?;
-        let channel = Channel {
-            id: channel,
-            user,
-            spec: ChannelSpec::default(),
-            verified: true,
-            confirmed: false,
-            disabled_because,
-            secret,
-            retiring,
-            created_at,
-        };
+        let channel = Channel { id: channel, user, verified: true, ..Channel::default() };
         catalog.set(2, Some(Entity::Channel(channel)))?;
         catalog.set(
             3,

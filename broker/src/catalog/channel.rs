@@ -24,7 +24,7 @@ pub struct ChannelSpec {
     pub disabled: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Channel {
     pub id: ChannelId,
     pub user: UserId,

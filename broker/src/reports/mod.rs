@@ -107,7 +107,7 @@ impl Broker {
         if frequency.lists_open {
             entries.extend(self.open_entries(&catalog, channel, lane, &entries).await?);
         }
-        batch.for_all(&sql!("DELETE FROM notices WHERE sequence IN"), &sequences);
+        batch.for_all(sql!("DELETE FROM notices WHERE sequence IN"), &sequences);
         // A statement of its own, so that it sees notices that were committed while the guard waited for the row.
         let next = "CASE WHEN EXISTS (SELECT 1 FROM notices WHERE channel = lanes.channel AND lane = lanes.lane) THEN 0 ELSE ? END";
         let next_digest = frequency.lists_open.then(|| frequency.due(now, Some(now), now));
@@ -154,10 +154,9 @@ impl Broker {
             reminded.remove(&alert);
         }
         let mut needed = HashSet::new();
-        for some in reminded.into_iter().collect::<Vec<_>>().chunks(512) {
-            let unanswered = sql!("SELECT id FROM alerts WHERE state = 'open' AND acknowledged = 0 AND id IN")
-                .list(some.iter().copied());
-            needed.extend(self.store.all(unanswered, |row| row.number(0).map(AlertId)).await?);
+        let unanswered = sql!("SELECT id FROM alerts WHERE state = 'open' AND acknowledged = 0 AND id IN");
+        for some in unanswered.lists(&Vec::from_iter(reminded)) {
+            needed.extend(self.store.all(some, |row| row.number(0).map(AlertId)).await?);
         }
         entries.retain(|entry| !is_reminder(&entry) || entry.notice.alert.is_some_and(|alert| needed.remove(&alert)));
         Ok(())
@@ -176,10 +175,9 @@ impl Broker {
         let ids: Vec<_> =
             in_this_lane.filter(|own| own.spec().notify.contains(&Notify::Matched)).map(|own| own.id()).collect();
         let mut entries = Vec::new();
-        for some in ids.chunks(512) {
-            let open = sql!(format!("SELECT {ALERT_COLUMNS} FROM alerts WHERE state = 'open' AND subscription IN"))
-                .list(some.iter().copied());
-            for row in self.store.rows(open.then(sql!("ORDER BY id"))).await? {
+        let open = sql!(format!("SELECT {ALERT_COLUMNS} FROM alerts WHERE state = 'open' AND subscription IN"));
+        for some in open.lists(&ids) {
+            for row in self.store.rows(some.then(sql!("ORDER BY id"))).await? {
                 let alert = read_alert(&row)?;
                 let has_heard = alert.heard.as_ref().is_some_and(|heard| heard.channels.contains(&channel.id));
                 if has_heard && alert.hold.is_none() && !in_the_news.contains(&alert.id) {
@@ -225,11 +223,10 @@ impl Broker {
         subscriptions: Vec<SubscriptionId>,
     ) -> Result<BTreeMap<SubscriptionId, u64>> {
         let mut counts = BTreeMap::new();
-        for some in subscriptions.chunks(512) {
-            let open = sql!("SELECT subscription, count(*) FROM alerts WHERE state = 'open' AND subscription IN")
-                .list(some.iter().copied());
+        let open = sql!("SELECT subscription, count(*) FROM alerts WHERE state = 'open' AND subscription IN");
+        for some in open.lists(&subscriptions) {
             let read = |row: &Row| Ok((SubscriptionId(row.number(0)?), row.number(1)? as u64));
-            counts.extend(self.store.all(open.then(sql!("GROUP BY subscription")), read).await?);
+            counts.extend(self.store.all(some.then(sql!("GROUP BY subscription")), read).await?);
         }
         Ok(counts)
     }

@@ -27,10 +27,8 @@ impl Channel {
 impl Broker {
     pub(crate) async fn events(&self, ids: impl IntoIterator<Item = i64>) -> Result<HashMap<i64, Arc<str>>> {
         let (ids, mut events) = (ids.into_iter().collect::<Vec<_>>(), HashMap::new());
-        for some in ids.chunks(512) {
-            for row in
-                self.store.rows(sql!("SELECT id, body FROM events WHERE id IN").list(some.iter().copied())).await?
-            {
+        for some in sql!("SELECT id, body FROM events WHERE id IN").lists(&ids) {
+            for row in self.store.rows(some).await? {
                 events.insert(row.number(0)?, String::from_utf8_lossy(&decompress(&row.bytes(1)?)?).into());
             }
         }

@@ -173,6 +173,11 @@ impl Alert {
         self.is_open() || self.heard.is_some() || self.flaps.is_some()
     }
 
+    /// Tells a record's alerts apart, and is the order that they are kept in.
+    pub fn identity(&self) -> (SubscriptionId, &Option<Arc<str>>) {
+        (self.subscription, &self.part)
+    }
+
     pub fn joined_key(record: &Key, part: Option<&Arc<str>>) -> Key {
         match (record, part) {
             (Some(record), Some(part)) => Some(format!("{record}:{part}").into()),

@@ -49,8 +49,7 @@ impl Turn<'_> {
 
     fn settle(&mut self, alert: &mut Alert) {
         let audience = self.audience(alert.subscription);
-        let Some(audience) = audience.filter(|audience| alert.rule == self.view.rule ^ audience.subscription.rule)
-        else {
+        let Some(audience) = audience.filter(|audience| alert.rule == self.key_rule(audience.subscription)) else {
             return self.cancel(alert);
         };
         alert.due_at = None;

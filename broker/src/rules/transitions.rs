@@ -26,6 +26,11 @@ pub(super) enum Presence<'s, 'd> {
 }
 
 impl<'a> Turn<'a> {
+    /// What an alert's `rule` must be for its key still to mean the same.
+    pub(super) fn key_rule(&self, subscription: &Subscription) -> u32 {
+        self.view.rule ^ subscription.rule
+    }
+
     pub(super) fn observe<'d>(
         &mut self,
         scope: &mut Scope,
@@ -46,11 +51,11 @@ impl<'a> Turn<'a> {
             let Some(subscription) = self.audience(alert.subscription).map(|audience| audience.subscription) else {
                 continue;
             };
-            if evidence.undecided.contains(&alert.subscription) || alert.rule != self.view.rule ^ subscription.rule {
+            if evidence.undecided.contains(&alert.subscription) || alert.rule != self.key_rule(subscription) {
                 continue;
             }
             let is_edited = matches!(occasion, Occasion::Review(version) if subscription.record.since > version);
-            match hits.binary_search_by_key(&(alert.subscription, &alert.part), Hit::identity) {
+            match hits.binary_search_by_key(&alert.identity(), Hit::identity) {
                 _ if occasion != Occasion::News && !is_edited => {}
                 Ok(found) => self.still_matches(alert, &hits[found], is_edited, evidence),
                 Err(_) if is_edited => self.cancel(alert),
@@ -59,9 +64,8 @@ impl<'a> Turn<'a> {
         }
         let known = alerts.len();
         for hit in hits.iter().filter(|hit| !evidence.undecided.contains(&hit.subscription.id())).collect::<Vec<_>>() {
-            let rule = self.view.rule ^ hit.subscription.rule;
-            let earlier =
-                alerts[..known].binary_search_by_key(&hit.identity(), |alert| (alert.subscription, &alert.part));
+            let rule = self.key_rule(hit.subscription);
+            let earlier = alerts[..known].binary_search_by_key(&hit.identity(), Alert::identity);
             let earlier = earlier.ok().map(|at| &mut alerts[at]).filter(|earlier| earlier.rule == rule);
             if earlier.as_ref().is_some_and(|earlier| earlier.is_open()) {
                 continue;
@@ -75,7 +79,7 @@ impl<'a> Turn<'a> {
             alerts.push(alert);
         }
         if alerts.len() > known {
-            alerts.sort_by(|a, b| (a.subscription, &a.part).cmp(&(b.subscription, &b.part)));
+            alerts.sort_by(|a, b| a.identity().cmp(&b.identity()));
         }
     }
 

@@ -43,7 +43,7 @@ impl Broker {
                 let alert = read_alert(&row)?;
                 scope.alerts.entry(alert.record_key()).or_insert_with(|| Vec::with_capacity(1)).push(alert);
             }
-            let order = |a: &Alert, b: &Alert| (a.subscription, &a.part).cmp(&(b.subscription, &b.part));
+            let order = |a: &Alert, b: &Alert| a.identity().cmp(&b.identity());
             scope.alerts.values_mut().for_each(|alerts| alerts.sort_by(order));
             Ok(Loaded { version, latest: row.get(2)?, scope, is_settled: false })
         })
@@ -105,11 +105,11 @@ impl Broker {
         named.sort_unstable();
         named.dedup();
         let mut inhibitors = Inhibitors::new(named.iter().copied());
-        for some in named.chunks(512) {
-            let open = format!(
-                "SELECT {ALERT_COLUMNS} FROM alerts WHERE state = 'open' AND NOT (view = ? AND scope = ?) AND subscription IN"
-            );
-            for row in self.store.rows(sql!(open, view, name).list(some.iter().copied())).await? {
+        let open = format!(
+            "SELECT {ALERT_COLUMNS} FROM alerts WHERE state = 'open' AND NOT (view = ? AND scope = ?) AND subscription IN"
+        );
+        for some in sql!(open, view, name).lists(&named) {
+            for row in self.store.rows(some).await? {
                 inhibitors.count(&row.text(9)?, &read_alert(&row)?, 1);
             }
         }

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use crate::Time;
 
+const LONGEST_LIST: usize = 512;
+
 /// Nulls have a type, because PostgreSQL fixes the types of a prepared statement at its first use.
 #[derive(Clone, Debug)]
 pub(crate) enum Value {
@@ -75,6 +77,11 @@ impl Statement {
         let values: Vec<Value> = values.into_iter().map(Into::into).collect();
         self.then(Self { text: placeholders(values.len()).into(), values })
     }
+
+    /// The same for any number of values, in as many statements as that takes.
+    pub fn lists<T: Copy + Into<Value>>(self, values: &[T]) -> impl Iterator<Item = Self> {
+        values.chunks(LONGEST_LIST).map(move |some| self.clone().list(some.iter().copied()))
+    }
 }
 
 fn placeholders(count: usize) -> String {
@@ -124,7 +131,7 @@ impl Batch {
     }
 
     /// `head (…)` for any number of values.
-    pub fn for_all(&mut self, head: &Statement, values: &[i64]) {
-        values.chunks(512).for_each(|chunk| self.push(head.clone().list(chunk.iter().copied())));
+    pub fn for_all(&mut self, head: Statement, values: &[i64]) {
+        head.lists(values).for_each(|statement| self.push(statement));
     }
 }

@@ -4,7 +4,6 @@ use axum::Router;
 use axum::extract::Request;
 use axum::routing::get;
 use serde_json::json;
-use xsieve_broker::LinkAction;
 
 use super::{Form, Page, Visit};
 use crate::App;
@@ -19,12 +18,7 @@ pub(super) fn routes() -> Router<App> {
 
 async fn show(visit: Visit, token: &str, changed: Option<u64>) -> Page {
     let (action, subject) = visit.broker().read_link(token).await?;
-    let action = match action {
-        LinkAction::Confirm(..) => "confirm",
-        LinkAction::Unsubscribe(..) => "unsubscribe",
-        LinkAction::Acknowledge(..) | LinkAction::AcknowledgeReport(..) => "acknowledge",
-    };
-    visit.page("link", json!({"action": action, "subject": subject, "changed": changed}))
+    visit.page("link", json!({"action": action.verb(), "subject": subject, "changed": changed}))
 }
 
 async fn act(visit: Visit, Path((_, token)): Path<(String, String)>, request: Request) -> Page {

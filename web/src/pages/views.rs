@@ -102,14 +102,11 @@ async fn show(Member(visit, me): Member, Path(name): Path<String>, Query(paging)
 fn read_spec(form: &Form) -> Value {
     let mut spec =
         form.object(&["description", "mode", "split", "key", "remove", "stale_after", "expire_after", "keep_missing"]);
-    (spec["readers"], spec["writers"]) =
-        (json!(form.filled("restricted").map(|_| form.names("readers"))), form.names("writers").into());
+    // Naming readers is a clear wish, even if the box was forgotten.
+    let readers = form.filled("restricted").or(form.filled("readers")).map(|_| form.names("readers"));
+    (spec["readers"], spec["writers"]) = (json!(readers), form.names("writers").into());
     for flag in ["require_scope", "replace_illegal_characters"] {
         spec[flag] = form.filled(flag).is_some().into();
-    }
-    // Naming readers is a clear wish, even if the box was forgotten.
-    if form.filled("readers").is_some() {
-        spec["readers"] = form.names("readers").into();
     }
     spec
 }
