@@ -37,21 +37,22 @@ class Server:
         self.process, self.port, self.folder = process, port, folder
         self.local = threading.local()
 
-    def request(self, route: str, body: Any = None, token: str = ADMIN) -> Any:
+    def exchange(self, route: str, content: bytes | None, content_type: str, token: str) -> bytes:
         """Each thread keeps one connection."""
         if not hasattr(self.local, "connection"):
             self.local.connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)
-        headers = {
-            "Authorization": f"Bearer {token}",
-            "Content-Type": "application/xml" if "publications" in route else "application/json",
-        }
-        content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": content_type}
         self.local.connection.request(*route.split(), content, headers)
         response = self.local.connection.getresponse()
-        reply = response.read()
+        reply: bytes = response.read()
         if response.status >= 300:
             raise RuntimeError(f"{route}: {reply!r}")
-        return json.loads(reply or "null")
+        return reply
+
+    def request(self, route: str, body: Any = None, token: str = ADMIN) -> Any:
+        content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        content_type = "application/xml" if "publications" in route else "application/json"
+        return json.loads(self.exchange(route, content, content_type, token) or "null")
 
     def call(self, route: str, body: Any = None, token: str = ADMIN) -> Any:
         return self.request(route.replace(" ", " /api/v1"), body, token)

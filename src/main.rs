@@ -5,8 +5,13 @@
 #[macro_use]
 mod console;
 
+mod capture;
 mod client;
 mod config;
+mod demo;
+mod input;
+mod inspect;
+mod migrate;
 mod serve;
 mod sieve;
 mod text_file;
@@ -27,8 +32,22 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Run the broker and its web UI
     Serve(serve::ServeArgs),
-    /// Match XML against subscriptions, with no server
+    /// Try the broker on a simulated grid
+    Demo(demo::DemoArgs),
+    /// Match data against subscriptions, with no server
     Match(sieve::MatchArgs),
+    /// Show the XML that subscriptions will see in a file
+    Convert(inspect::FileArgs),
+    /// Propose a view for a file, and list its fields
+    Inspect(inspect::InspectArgs),
+    /// List the ready-made views for well-known tools
+    Recipes,
+    /// Check a configuration file, without starting anything
+    Check { file: std::path::PathBuf },
+    /// Print, install or remove the triggers that capture a database's changes
+    Capture(capture::CaptureArgs),
+    /// Move an installation from the embedded store to PostgreSQL
+    Migrate(migrate::MigrateArgs),
     /// Say how an expression is indexed, or draw the automaton of many
     Explain(sieve::ExplainArgs),
     #[command(flatten)]
@@ -40,7 +59,14 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Match(args) => sieve::run(&args),
         Command::Explain(args) => sieve::explain(args).map(succeeded),
+        Command::Convert(args) => inspect::convert(&args).map(succeeded),
+        Command::Inspect(args) => inspect::inspect(&args).map(succeeded),
+        Command::Recipes => inspect::recipes().map(succeeded),
+        Command::Check { file } => on_the_network(async { serve::check(&file) }).map(succeeded),
+        Command::Capture(args) => on_the_network(capture::run(args)).map(succeeded),
+        Command::Migrate(args) => on_the_network(migrate::run(args)).map(succeeded),
         Command::Serve(args) => on_the_network(serve::serve(args)).map(succeeded),
+        Command::Demo(args) => on_the_network(demo::run(args)).map(succeeded),
         Command::Client(command) => on_the_network(command.run()).map(succeeded),
     };
     outcome.unwrap_or_else(|error| {

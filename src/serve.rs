@@ -1,7 +1,7 @@
 //! `xsieve serve`: wires the configuration, channels and sources to the broker and the web.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -9,10 +9,10 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 use xsieve_broker::{Broker, Database, Parts, SystemClock};
-use xsieve_templates::Templates;
-use xsieve_web::Site;
+use xsieve_rgma::Rgma;
+use xsieve_web::{Listener, Site};
 
-use crate::config::Config;
+use crate::config::{Assembly, Config};
 
 #[derive(clap::Args)]
 #[command(after_help = "XSIEVE_ADMIN_TOKEN, if set, is a token of the user admin. XSIEVE_LOG sets the log's level.")]
@@ -31,7 +31,56 @@ pub struct ServeArgs {
     reset_password: Option<String>,
 }
 
+/// A broker that is open, and listening, but does nothing yet.
+pub struct Server {
+    pub site: Site,
+    listeners: Vec<Listener>,
+    database: Database,
+}
+
 pub async fn serve(args: ServeArgs) -> Result<()> {
+    let mut config = Config::load(args.config.as_deref())?;
+    config.listen = args.listen.or(config.listen);
+    let server = Server::open(&config, args.data).await?;
+    greet(&server, config.watches_host()).await?;
+    if let Some(name) = &args.reset_password {
+        let link = server.site.broker.reset_link_for(name).await?;
+        say!("\nTo choose a new password for {name}, open within the hour:\n\n    {}", link.url);
+    }
+    server.run().await
+}
+
+pub fn check(file: &Path) -> Result<()> {
+    let Assembly { views, sources, .. } = Config::load(Some(file))?.assemble()?;
+    say!("{} is valid: {} views and {} sources.", file.display(), views.len(), sources.len());
+    Ok(())
+}
+
+/// Only views and sources are reloaded. A faulty file changes nothing.
+fn reload_on_hangup(file: PathBuf, config: &Config, broker: Broker) -> Result<()> {
+    #[cfg(unix)]
+    {
+        let (mut hangup, local_rgma) =
+            (tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?, config.local_rgma.clone());
+        tokio::spawn(async move {
+            while hangup.recv().await.is_some() {
+                let reload = async {
+                    let mut config = Config::load(Some(&file))?;
+                    config.local_rgma = local_rgma.clone();
+                    let Assembly { views, sources, .. } = config.assemble()?;
+                    anyhow::Ok(broker.configure(views, sources).await?)
+                };
+                match reload.await {
+                    Ok(()) => tracing::info!("the views and sources are reloaded; other settings need a restart"),
+                    Err(error) => tracing::error!("the configuration is not reloaded: {error:#}"),
+                }
+            }
+        });
+    }
+    Ok(())
+}
+
+fn start_logging() {
     let filter = EnvFilter::try_from_env("XSIEVE_LOG").unwrap_or_else(|_| "warn,xsieve=info".into());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
@@ -40,49 +89,65 @@ pub async fn serve(args: ServeArgs) -> Result<()> {
         .log_internal_errors(false)
         .with_ansi(std::io::stderr().is_terminal())
         .init();
-    // Every receiver that hangs holds a socket, and the usual soft limit is 1024.
-    let _ = rlimit::increase_nofile_limit(1 << 16);
-
-    let config = Config::load(args.config.as_deref())?;
-    let templates = Arc::new(Templates::new(config.templates().as_deref())?);
-    let (channels, views, sources, oidc) =
-        (config.channels(&templates)?, config.views()?, config.sources()?, config.oidc()?);
-    let address = args.listen.as_deref().or(config.listen.as_deref()).unwrap_or("127.0.0.1:8480");
-    let listener = TcpListener::bind(address)
-        .await
-        .with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
-    let (database, settings) = (config.database(args.data.as_deref())?, config.settings(listener.local_addr()?)?);
-    let watches_host = sources.iter().any(|source| source.kind == "host" && source.view == "host");
-    let broker = Broker::open(Parts {
-        database: database.clone(),
-        settings,
-        clock: Arc::new(SystemClock),
-        channels,
-        views,
-        sources,
-    })
-    .await?;
-
-    let stop = CancellationToken::new();
-    stop_on_signal(stop.clone())?;
-    say!("xsieve is listening on http://{}", listener.local_addr()?);
-    greet(&broker, &database, watches_host).await?;
-    if let Some(name) = &args.reset_password {
-        say!(
-            "\nTo choose a new password for {name}, open within the hour:\n\n    {}",
-            broker.reset_link_for(name).await?.url
-        );
-    }
-    let (registration, behind_proxy) = (config.registration, config.behind_proxy);
-    let site = Site { broker: broker.clone(), templates, registration, oidc, behind_proxy, stop: stop.clone() };
-    let stopped =
-        tokio::try_join!(async { Ok(site.serve(listener).await?) }, async { anyhow::Ok(broker.run(stop).await?) });
-    broker.close().await;
-    stopped.map(drop)
 }
 
-async fn greet(broker: &Broker, database: &Database, watches_host: bool) -> Result<()> {
-    if let Database::Sqlite(folder) = database {
+async fn bind(address: &str) -> Result<TcpListener> {
+    TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}; choose another with --listen"))
+}
+
+impl Server {
+    pub async fn open(config: &Config, data: Option<PathBuf>) -> Result<Self> {
+        start_logging();
+        // Every receiver that hangs holds a socket, and the usual soft limit is 1024.
+        let _ = rlimit::increase_nofile_limit(1 << 16);
+        let Assembly { templates, callbacks, channels, views, sources, oidc, tls, mut rgma } = config.assemble()?;
+        let database = config.database(data.as_deref())?;
+        let mut listeners =
+            vec![Listener { socket: bind(config.listen.as_deref().unwrap_or("127.0.0.1:8480")).await?, tls }];
+        if let Some(address) = config.tls.as_ref().and_then(|section| section.listen.as_deref()) {
+            let tls = listeners[0].tls.take();
+            listeners.push(Listener { socket: bind(address).await?, tls });
+        }
+        let (settings, clock) =
+            (config.settings(listeners[0].socket.local_addr()?, listeners[0].scheme())?, Arc::new(SystemClock));
+        let broker =
+            Broker::open(Parts { database: database.clone(), settings, clock, channels, views, sources }).await?;
+        if let Database::Sqlite(folder) = &database {
+            rgma.cache = Some(folder.join("rgma-cache"));
+        }
+        let (rgma, stop) = (Rgma::open(broker.clone(), rgma).await?, CancellationToken::new());
+        let wsn = xsieve_wsn::Wsn::new(config.opened.get_or_init(|| broker.clone()).clone(), callbacks);
+        config.local_rgma.get_or_init(|| rgma.clone());
+        stop_on_signal(stop.clone())?;
+        config.file().map(|file| reload_on_hangup(file.into(), config, broker.clone())).transpose()?;
+        for listener in &listeners {
+            say!("xsieve is listening on {}://{}", listener.scheme(), listener.socket.local_addr()?);
+        }
+        let (registration, behind_proxy) = (config.registration, config.behind_proxy);
+        Ok(Self {
+            site: Site { broker, rgma, wsn, templates, registration, oidc, behind_proxy, stop },
+            listeners,
+            database,
+        })
+    }
+
+    /// Until a signal.
+    pub async fn run(self) -> Result<()> {
+        let Site { broker, rgma, wsn, stop, .. } = &self.site;
+        let (broker, rgma, wsn, stop) = (broker.clone(), rgma.clone(), wsn.clone(), stop.clone());
+        let run = async { broker.run(stop.clone()).await.inspect_err(|_| stop.cancel()) };
+        let (stopped, ..) =
+            tokio::join!(run, self.site.serve(self.listeners), rgma.run(stop.clone()), wsn.run(stop.clone()));
+        broker.close().await;
+        Ok(stopped?)
+    }
+}
+
+async fn greet(server: &Server, watches_host: bool) -> Result<()> {
+    let broker = &server.site.broker;
+    if let Database::Sqlite(folder) = &server.database {
         say!("Its data is in {}.", folder.display());
     }
     if watches_host {

@@ -15,6 +15,7 @@ use crate::{Broker, Error, Result};
 /// How soon work is found that nobody announced: a timer, a retry, or what another node left.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 const HEALTH: Duration = Duration::from_secs(10);
+const ENDINGS: Duration = Duration::from_secs(2);
 const RETENTION: Duration = Duration::from_secs(600);
 const IDLE_SCOPE: Duration = Duration::from_secs(600);
 const GRACE: Duration = Duration::from_secs(20);
@@ -26,7 +27,7 @@ fn log(what: &str, outcome: Result) {
 }
 
 /// Does `work` now, and again after each wake-up or pause.
-async fn repeat<F: Future<Output = Result>>(what: &str, wake: &Notify, pause: Duration, work: impl Fn() -> F) {
+pub async fn repeat<F: Future<Output = Result>>(what: &str, wake: &Notify, pause: Duration, work: impl Fn() -> F) {
     loop {
         log(what, work().await);
         let _ = tokio::time::timeout(pause, wake.notified()).await;
@@ -37,21 +38,23 @@ impl Broker {
     /// Runs until `stop`, then gives the attempts under way some time to finish.
     pub async fn run(&self, stop: CancellationToken) -> Result {
         let (deliveries, polls, never) = (TaskTracker::new(), TaskTracker::new(), Notify::new());
-        let mut scheduler = self.schedule(&polls).await.map_err(Error::internal)?;
+        let mut scheduler = self.schedule(&polls, &stop).await.map_err(Error::internal)?;
         let connections = self.kinds.values().map(|kind| {
             let (channel, broker) = (kind.channel.clone(), Arc::new(self.clone()));
             tokio::spawn(async move { channel.run(broker).await })
         });
         let connections: Vec<_> = connections.collect();
-        log("poll", self.start_due_polls(&polls).await);
+        log("poll", self.start_due_polls(&polls, &stop).await);
         stop.run_until_cancelled(async {
             tokio::join!(
                 repeat("run timers", &never, LOOK_AGAIN, || self.tend_due_scopes()),
+                repeat("run patterns", &self.wake_patterns, LOOK_AGAIN, || self.run_patterns()),
                 repeat("make reports", &self.wake_reporter, LOOK_AGAIN, || self.make_due_reports()),
                 repeat("deliver", &self.wake_outbox, LOOK_AGAIN, || async {
                     self.start_due_deliveries(&deliveries).await.map(drop)
                 }),
                 repeat("publish the broker's own state", &self.wake_health, HEALTH, || self.publish_health()),
+                repeat("end subscriptions", &never, ENDINGS, || self.delete_ended_subscriptions()),
                 repeat("note being alive", &never, HEARTBEAT.into(), || self.note_alive()),
             )
         })
@@ -64,12 +67,16 @@ impl Broker {
     }
 
     /// The scheduler only ticks. What is due, and on which node, is decided by rows in the store.
-    async fn schedule(&self, polls: &TaskTracker) -> Result<JobScheduler, tokio_cron_scheduler::JobSchedulerError> {
+    async fn schedule(
+        &self,
+        polls: &TaskTracker,
+        stop: &CancellationToken,
+    ) -> Result<JobScheduler, tokio_cron_scheduler::JobSchedulerError> {
         let scheduler = JobScheduler::new().await?;
-        let (broker, polls) = (self.clone(), polls.clone());
+        let (broker, polls, stop) = (self.clone(), polls.clone(), stop.clone());
         let poll = Job::new_async("* * * * * *", move |_, _| {
-            let (broker, polls) = (broker.clone(), polls.clone());
-            Box::pin(async move { log("poll", broker.start_due_polls(&polls).await) })
+            let (broker, polls, stop) = (broker.clone(), polls.clone(), stop.clone());
+            Box::pin(async move { log("poll", broker.start_due_polls(&polls, &stop).await) })
         });
         let broker = self.clone();
         let tidy = Job::new_repeated_async(RETENTION.min(self.settings.retention.shortest().into()), move |_, _| {
@@ -90,17 +97,19 @@ impl Broker {
 
     /// Does everything that is due by the clock and waits for it, for a caller that keeps the clock itself.
     pub async fn run_due(&self) -> Result {
-        let tasks = TaskTracker::new();
+        let (tasks, follow_none) = (TaskTracker::new(), CancellationToken::new());
         tasks.close();
+        follow_none.cancel();
         self.note_alive().await?;
-        self.start_due_polls(&tasks).await?;
+        self.start_due_polls(&tasks, &follow_none).await?;
         tasks.wait().await;
         self.tend_due_scopes().await?;
         self.publish_health().await?;
+        self.run_patterns().await?;
         self.make_due_reports().await?;
         while self.start_due_deliveries(&tasks).await? {
             tasks.wait().await;
         }
-        Ok(())
+        self.delete_ended_subscriptions().await
     }
 }

@@ -44,11 +44,12 @@ pub struct Shared {
     pub(crate) editing: tokio::sync::RwLock<()>,
     pub(crate) scopes: Cache,
     pub(crate) kinds: BTreeMap<&'static str, Kind>,
-    pub(crate) sources: Vec<PolledSource>,
+    pub(crate) sources: RwLock<Arc<Vec<PolledSource>>>,
     pub(crate) metrics: Metrics,
     pub(crate) wake_reporter: Notify,
     pub(crate) wake_outbox: Notify,
     pub(crate) wake_health: Notify,
+    pub(crate) wake_patterns: Notify,
     /// Signals that alerts or reports have changed on this node.
     pub(crate) news: watch::Sender<()>,
 }
@@ -89,18 +90,23 @@ impl Broker {
             editing: Default::default(),
             scopes: Cache::default(),
             kinds: channels.into_iter().map(kind).collect(),
-            sources,
+            sources: RwLock::default(),
             metrics: Metrics::default(),
             wake_reporter: Notify::new(),
             wake_outbox: Notify::new(),
             wake_health: Notify::new(),
+            wake_patterns: Notify::new(),
             news: watch::Sender::new(()),
         }));
         broker.refresh_catalog().await?;
-        broker.configure_views(views).await?;
-        broker.ensure_token_user().await?;
-        broker.register_sources().await?;
-        Ok(broker)
+        broker.configure(views, sources).await?;
+        broker.ensure_token_user().await.map(|()| broker)
+    }
+
+    /// Puts these in place of the views and sources that were configured before. What is unchanged goes on as it was.
+    pub async fn configure(&self, views: Vec<(String, ViewSpec)>, sources: Vec<PolledSource>) -> Result {
+        self.configure_views(views).await?;
+        self.replace_sources(sources).await
     }
 
     pub async fn close(&self) {
@@ -109,6 +115,11 @@ impl Broker {
 
     pub fn now(&self) -> Time {
         self.clock.now()
+    }
+
+    /// For the protocols that have tables of their own.
+    pub fn store(&self) -> &Store {
+        &self.store
     }
 
     pub fn settings(&self) -> &Settings {
@@ -148,9 +159,11 @@ async fn note_start(store: &Store, now: Time) -> Result<i64> {
     let downtime = now - alive_at;
     if !store.is_shared() || downtime.0 > 3 * HEARTBEAT.0 {
         let moved = "CASE WHEN silent_since > ? THEN ? ELSE silent_since + ? END";
-        batch.push(sql!(format!("UPDATE scopes SET silent_since = {moved}"), alive_at, now, downtime.0));
+        for table in ["scopes", "heartbeats"] {
+            batch.push(sql!(format!("UPDATE {table} SET silent_since = {moved}"), alive_at, now, downtime.0));
+        }
         batch.push(sql!("UPDATE outlets SET due_at = 0, leased = 0 WHERE leased = 1"));
-        batch.push(sql!("UPDATE polls SET due_at = 0"));
+        batch.push(sql!("UPDATE polls SET due_at = 0, leased = 0"));
     }
     store.write(batch).await.map(|()| starts + 1)
 }

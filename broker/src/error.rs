@@ -28,6 +28,9 @@ pub enum Error {
     /// What a write was based on has changed. The broker tries again by itself before it gives this to a caller.
     #[error("too much is changing at once; try again")]
     Outdated,
+    /// Another server that is needed does not answer.
+    #[error("{0}")]
+    Unavailable(String),
     #[error("the store is unavailable: {0}")]
     Store(String),
     #[error("{0}")]
@@ -35,7 +38,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn internal(cause: impl std::fmt::Display) -> Self {
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
         Self::Internal(cause.to_string())
     }
 }
@@ -46,7 +49,7 @@ impl From<tokio::task::JoinError> for Error {
     }
 }
 
-pub(crate) fn require(condition: bool, otherwise: impl Into<String>) -> Result {
+pub fn require(condition: bool, otherwise: impl Into<String>) -> Result {
     if condition { Ok(()) } else { Err(Error::Invalid(otherwise.into())) }
 }
 

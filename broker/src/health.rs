@@ -76,7 +76,7 @@ impl Broker {
         let (catalog, mut all) = (self.catalog().await?, Vec::new());
         for row in self.store.rows(sql!("SELECT source, failure, succeeded_at FROM polls ORDER BY source")).await? {
             let name = row.text(0)?;
-            if let Some(source) = self.sources.iter().find(|source| source.name == name) {
+            if let Some(source) = self.sources().iter().find(|source| source.name == name) {
                 let (kind, view) = (Some(source.kind.clone()), Some(source.view.clone()));
                 all.push(Health {
                     kind,
@@ -120,7 +120,7 @@ impl Broker {
         let xml = xml.replace(|c: char| c.is_control() && c != '\n' || matches!(c, '\u{FFFE}' | '\u{FFFF}'), " ")
             + "</xsieve>";
         match self.catalog().await?.views.get(VIEW) {
-            Some(view) => self.accept(view, "", xml.into(), None, None).await.map(drop),
+            Some(view) => self.accept(view, "", xml.into(), Default::default()).await.map(drop),
             None => Ok(()),
         }
     }

@@ -15,33 +15,39 @@ mod ids;
 mod links;
 mod metrics;
 mod outbox;
+mod patterns;
 mod polling;
+mod recipes;
 mod reports;
 mod retention;
 mod rules;
 mod scopes;
 mod settings;
-mod store;
+pub mod store;
 mod time;
 
 pub use api::*;
+pub use background::repeat;
 pub use broker::{Broker, Parts};
 pub use catalog::{
-    ChannelSpec, Escalation, Flapping, Mode, Notify, Profile, Role, Same, SubscriptionSpec, Unless, ViewSpec,
+    ChannelSpec, Escalation, Flapping, Mode, Notify, Profile, Role, Same, Soap, SubscriptionSpec, Topic, Unless,
+    ViewSpec,
 };
-pub use error::{Error, Result, from_json};
+pub use error::{Error, Result, from_json, require};
 pub use health::Health;
 pub use ids::{AlertId, ChannelId, DeliveryId, SilenceId, SubscriptionId, TeamId, TokenId, UserId};
 pub use links::LinkAction;
 pub use outbox::{Attempt, DeliveryState};
-pub use polling::{Fetched, PolledSource, Source};
+pub use patterns::{Context, Happening, Pattern, PatternEvent};
+pub use polling::{Checkpoint, Fetched, Poll, PolledSource, Publishable, Source};
+pub use recipes::Recipe;
 pub use rules::{Acknowledgement, AlertState, Hold, Receipt};
 pub use settings::{DeliverySettings, Limits, Retention, Settings};
 pub use store::Database;
 pub use time::{Clock, Span, SystemClock, Time};
 
 /// Tries again while another writer gets in first.
-async fn retrying<T, F: Future<Output = Result<T>>>(mut attempt: impl FnMut() -> F) -> Result<T> {
+pub async fn retrying<T, F: Future<Output = Result<T>>>(mut attempt: impl FnMut() -> F) -> Result<T> {
     for round in 0..20 {
         match attempt().await {
             Err(Error::Outdated) => {

@@ -1,26 +1,91 @@
 //! Sources, and polling each on one node at a time.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use async_trait::async_trait;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::api::Companions;
 use crate::catalog::no_view;
 use crate::outbox::LEASE;
-use crate::store::{Batch, row, sql};
-use crate::{Broker, Result, Span};
+use crate::store::codec::to_json;
+use crate::store::{Batch, Statement, row, sql};
+use crate::{Broker, Conversion, Error, Result, Span, Time, ViewSpec};
+
+/// How often a source that is being followed notes that all is well.
+const REASSURANCE: Span = Span::seconds(10);
 
 /// Whatever fetches data for a view.
 #[async_trait]
 pub trait Source: Send + Sync {
-    /// Fetches the current data, or says in words why it could not.
-    async fn fetch(&self) -> Result<Vec<Fetched>, String>;
+    /// Fetches the current data, or what is new since the checkpoint; or says in words why it could not.
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String>;
+
+    /// Called once all that was fetched is committed. A source that can tell when there is more waits for that, for a
+    /// few seconds at most, and returns true to be fetched again at once.
+    async fn follow(&self, _poll: &Poll) -> Result<bool, String> {
+        Ok(false)
+    }
 }
 
-/// The XML of one scope, or why that one could not be had.
-pub struct Fetched {
+/// What a source is told at each poll.
+#[derive(Clone)]
+pub struct Poll {
+    pub broker: Broker,
     pub scope: String,
-    pub body: Result<Vec<u8>, String>,
+    pub view_name: String,
+    pub view: ViewSpec,
+    /// As it was last committed.
+    pub checkpoint: Option<Checkpoint>,
+}
+
+impl Poll {
+    /// The most bytes that a publication may have.
+    pub fn limit(&self) -> usize {
+        self.broker.settings.limits.publication_bytes
+    }
+
+    /// `None` also if another kind of source left it, under the same name.
+    pub fn checkpoint<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(&self.checkpoint.as_ref()?.0).ok()
+    }
+
+    /// One publication to the source's own scope.
+    pub fn data(&self, xml: impl Into<Vec<u8>>, checkpoint: Option<Checkpoint>) -> Fetched {
+        Fetched::Data(Publishable { scope: self.scope.clone(), xml: xml.into(), checkpoint, ..Publishable::default() })
+    }
+}
+
+/// Where a source has got to.
+#[derive(Clone, PartialEq)]
+pub struct Checkpoint(String);
+
+impl Checkpoint {
+    pub fn of(position: &impl Serialize) -> Self {
+        Self(to_json(position))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Publishable {
+    pub scope: String,
+    pub xml: Vec<u8>,
+    /// Committed together with the publication. If that fails, whatever was fetched after it must wait.
+    pub checkpoint: Option<Checkpoint>,
+    pub conversion: Option<Conversion>,
+    /// There is no news, but the scope is not stale. Not for snapshots.
+    pub is_quiet: bool,
+}
+
+pub enum Fetched {
+    Data(Publishable),
+    /// Progress with nothing to publish.
+    Passed(Checkpoint),
+    /// Why a part could not be had.
+    Failed(String),
 }
 
 #[derive(Clone)]
@@ -28,81 +93,173 @@ pub struct PolledSource {
     pub name: String,
     pub kind: String,
     pub view: String,
+    pub scope: String,
     pub every: Span,
     pub timeout: Span,
+    /// As they were written, to tell whether they have changed.
+    pub settings: String,
     pub source: Arc<dyn Source>,
 }
 
+/// A poll's row is its lease, so polls of one source never overlap, and one that hangs holds up no other.
+struct Lease {
+    broker: Broker,
+    source: PolledSource,
+    fence: i64,
+}
+
 impl Broker {
-    pub(crate) async fn register_sources(&self) -> Result {
-        let mut batch = Batch::default();
-        let rows = self.sources.iter().map(|source| row![&source.name, 0_i64, 0_i64]);
+    pub(crate) fn sources(&self) -> Arc<Vec<PolledSource>> {
+        self.sources.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// A source whose settings have changed is polled at once.
+    pub(crate) async fn replace_sources(&self, sources: Vec<PolledSource>) -> Result {
+        let (before, mut batch) = (self.sources(), Batch::default());
+        let rows = sources.iter().map(|source| row![&source.name, 0_i64, 0_i64]);
         batch.insert("INSERT INTO polls (source, due_at, fence)", rows, "ON CONFLICT DO NOTHING");
+        for source in &sources {
+            if before.iter().any(|own| own.name == source.name && own.settings != source.settings) {
+                batch.push(sql!("UPDATE polls SET due_at = 0 WHERE source = ? AND leased = 0", &source.name));
+            }
+        }
+        *self.sources.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(sources);
         self.store.write(batch).await
     }
 
-    /// A poll's row is its lease, so polls of one source never overlap, and one that hangs holds up no other.
-    pub(crate) async fn start_due_polls(&self, tasks: &TaskTracker) -> Result {
+    /// Sources are followed until `stop`.
+    pub(crate) async fn start_due_polls(&self, tasks: &TaskTracker, stop: &CancellationToken) -> Result {
         let now = self.now();
         for row in self.store.rows(sql!("SELECT source, fence, failure FROM polls WHERE due_at <= ?", now)).await? {
-            let (name, fence, failed_before) = (row.text(0)?, row.number(1)?, row.get::<Option<String>>(2)?);
-            let Some(source) = self.sources.iter().find(|source| source.name == name).cloned() else { continue };
-            let claim = "UPDATE polls SET due_at = ?, fence = fence + 1 WHERE source = ? AND fence = ? AND due_at <= ?";
-            if !self.store.try_write(Batch::guarded(sql!(claim, now + LEASE, &name, fence, now))).await? {
-                continue;
+            let (name, fence, failure) = (row.text(0)?, row.number(1)?, row.get::<Option<String>>(2)?);
+            let Some(source) = self.sources().iter().find(|source| source.name == name).cloned() else { continue };
+            let claim = "UPDATE polls SET due_at = ?, leased = 1, fence = fence + 1 WHERE source = ? AND fence = ? AND due_at <= ?";
+            if self.store.try_write(Batch::guarded(sql!(claim, now + LEASE, &name, fence, now))).await? {
+                tasks.spawn(Lease { broker: self.clone(), source, fence: fence + 1 }.run(now, failure, stop.clone()));
             }
-            let broker = self.clone();
-            tasks.spawn(async move {
-                let held = || sql!("WHERE source = ? AND fence = ?", &name, fence + 1);
-                let renewal = |until: crate::Time| sql!("UPDATE polls SET due_at = ?", until).then(held());
-                let lease = sql!("SELECT fence FROM polls").then(held()).then(sql!("{share}"));
-                let failure = broker
-                    .keeping_lease(renewal, broker.poll(&source, lease))
-                    .await
-                    .err()
-                    .map(|cause| cause.replace('\0', ""));
-                let succeeded_at = failure.is_none().then(|| broker.now());
-                let finish = "UPDATE polls SET due_at = ?, failure = ?, succeeded_at = coalesce(?, succeeded_at)";
-                if let Err(error) = broker
-                    .store
-                    .write(sql!(finish, now + source.every, failure.clone(), succeeded_at).then(held()))
-                    .await
-                {
-                    tracing::error!(source = name, "cannot note the end of a poll: {error}");
-                }
-                if failure != failed_before {
-                    match failure {
-                        Some(cause) => tracing::warn!(source = name, "a poll failed: {cause}"),
-                        None => tracing::info!(source = name, "polls succeed again"),
-                    }
-                    broker.wake_health.notify_one();
-                }
-            });
         }
         Ok(())
     }
+}
 
-    async fn poll(&self, source: &PolledSource, lease: crate::store::Statement) -> Result<(), String> {
-        let fetched = tokio::time::timeout(source.timeout.into(), source.source.fetch()).await;
-        let mut failures = Vec::new();
-        for Fetched { scope, body } in fetched.map_err(|_| format!("it did not finish within {}", source.timeout))?? {
-            let publish = async |body| {
-                let view =
-                    self.catalog().await?.views.get(&source.view).cloned().ok_or_else(|| no_view(&source.view))?;
-                self.accept(&view, &scope, body, None, Some(lease.clone())).await
-            };
-            let published = match body {
-                Ok(body) => publish(body).await.map_err(|error| error.to_string()),
-                Err(cause) => Err(cause),
-            };
-            failures.extend(
-                published.err().map(|cause| if scope.is_empty() { cause } else { format!("{scope}: {cause}") }),
-            );
-        }
-        match &failures[..] {
-            [] => Ok(()),
-            [only] => Err(only.clone()),
-            [first, others @ ..] => Err(format!("{first} (and {} more)", others.len())),
+impl Lease {
+    fn held(&self) -> Statement {
+        sql!("WHERE source = ? AND fence = ?", &self.source.name, self.fence)
+    }
+
+    async fn run(self, mut started_at: Time, mut failure: Option<String>, stop: CancellationToken) {
+        let (broker, source) = (&self.broker, &self.source);
+        let rounds = async {
+            let mut noted_at = None;
+            loop {
+                // A failure stays on show for a while, however soon a good round follows.
+                let trouble = self.poll().await?;
+                if trouble.is_some() && trouble != failure || noted_at.is_none_or(|at| at + REASSURANCE <= broker.now())
+                {
+                    self.note(&mut failure, trouble).await.map_err(|error| error.to_string())?;
+                    noted_at = Some(broker.now());
+                }
+                let poll = self.begin().await.map_err(|error| error.to_string())?;
+                let is_current = broker.sources().iter().any(|own| Arc::ptr_eq(&own.source, &source.source));
+                if !is_current || !stop.run_until_cancelled(source.source.follow(&poll)).await.unwrap_or(Ok(false))? {
+                    return Ok(());
+                }
+                started_at = broker.now();
+            }
+        };
+        let renewal = |until: Time| sql!("UPDATE polls SET due_at = ?", until).then(self.held());
+        let outcome: Result<(), String> = broker.keeping_lease(renewal, rounds).await;
+        let finish = async {
+            if let Err(cause) = outcome {
+                self.note(&mut failure, Some(cause)).await?;
+            }
+            let is_unchanged =
+                broker.sources().iter().any(|own| own.name == source.name && own.settings == source.settings);
+            let due_at = if is_unchanged { started_at + source.every } else { Time::default() };
+            broker.store.write(sql!("UPDATE polls SET leased = 0, due_at = ?", due_at).then(self.held())).await
+        };
+        if let Err(error) = finish.await {
+            tracing::error!(source = source.name, "cannot note the end of a poll: {error}");
         }
     }
+
+    async fn note(&self, before: &mut Option<String>, failure: Option<String>) -> Result {
+        let failure = failure.map(|cause| cause.replace('\0', ""));
+        let succeeded_at = failure.is_none().then(|| self.broker.now());
+        let note = "UPDATE polls SET failure = ?, succeeded_at = coalesce(?, succeeded_at)";
+        let note = Batch::guarded(sql!(note, failure.clone(), succeeded_at).then(self.held()));
+        if !self.broker.store.try_write(note).await? {
+            return Err(taken_over());
+        }
+        if failure != *before {
+            match &failure {
+                Some(cause) => tracing::warn!(source = self.source.name, "a poll failed: {cause}"),
+                None => tracing::info!(source = self.source.name, "polls succeed again"),
+            }
+            self.broker.wake_health.notify_one();
+        }
+        *before = failure;
+        Ok(())
+    }
+
+    async fn begin(&self) -> Result<Poll> {
+        let (broker, source) = (&self.broker, &self.source);
+        let row = broker.store.row(sql!("SELECT checkpoint FROM polls").then(self.held())).await?;
+        let checkpoint = row.ok_or_else(taken_over)?.get::<Option<String>>(0)?.map(Checkpoint);
+        let view = broker.cached_catalog().views.get(&source.view).ok_or_else(|| no_view(&source.view))?.spec().clone();
+        Ok(Poll {
+            broker: broker.clone(),
+            scope: source.scope.clone(),
+            view_name: source.view.clone(),
+            view,
+            checkpoint,
+        })
+    }
+
+    /// Gives what went wrong beside, if the source can go on at once all the same.
+    async fn poll(&self) -> Result<Option<String>, String> {
+        let (source, poll) = (&self.source, self.begin().await.map_err(|error| error.to_string())?);
+        let fetched = tokio::time::timeout(source.timeout.into(), source.source.fetch(&poll)).await;
+        let mut failures = Vec::new();
+        for piece in fetched.map_err(|_| format!("it did not finish within {}", source.timeout))?? {
+            let is_in_sequence =
+                matches!(piece, Fetched::Data(Publishable { checkpoint: Some(_), .. }) | Fetched::Passed(_));
+            match self.commit(piece, &poll).await {
+                Err(cause) if is_in_sequence => return Err(cause),
+                outcome => failures.extend(outcome.err()),
+            }
+        }
+        Ok(match &failures[..] {
+            [first, others @ ..] if !others.is_empty() => Some(format!("{first} (and {} more)", others.len())),
+            _ => failures.pop(),
+        })
+    }
+
+    async fn commit(&self, piece: Fetched, poll: &Poll) -> Result<(), String> {
+        let save = |checkpoint: Checkpoint| sql!("UPDATE polls SET checkpoint = ?", checkpoint.0).then(self.held());
+        let (broker, name) = (&self.broker, &self.source.view);
+        match piece {
+            Fetched::Failed(cause) => Err(cause),
+            Fetched::Passed(checkpoint) if poll.checkpoint.as_ref() == Some(&checkpoint) => Ok(()),
+            Fetched::Passed(checkpoint) => {
+                broker.store.write(save(checkpoint)).await.map_err(|error| error.to_string())
+            }
+            Fetched::Data(Publishable { scope, xml, checkpoint, conversion, is_quiet }) => {
+                let lease = Some(sql!("SELECT fence FROM polls").then(self.held()).then(sql!("{share}")));
+                let companions =
+                    Companions { lease, checkpoint: checkpoint.map(save), conversion, is_quiet, reply_key: None };
+                let publish = async {
+                    let view = broker.catalog().await?.views.get(name).cloned().ok_or_else(|| no_view(name))?;
+                    broker.accept(&view, &scope, xml, companions).await.map(drop)
+                };
+                publish
+                    .await
+                    .map_err(|error| if scope.is_empty() { error.to_string() } else { format!("{scope}: {error}") })
+            }
+        }
+    }
+}
+
+pub(crate) fn taken_over() -> Error {
+    Error::Conflict("another node has taken over this source".into())
 }

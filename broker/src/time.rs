@@ -27,6 +27,13 @@ impl Clock for SystemClock {
 #[schema(value_type = String, format = DateTime)]
 pub struct Time(pub(crate) i64);
 
+impl Time {
+    /// Since 1970.
+    pub fn millis(self) -> i64 {
+        self.0
+    }
+}
+
 impl From<Timestamp> for Time {
     fn from(time: Timestamp) -> Self {
         Self(time.as_millisecond())
@@ -79,6 +86,10 @@ const UNITS: [(&str, i64); 5] = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_0
 
 impl Span {
     const LONGEST: Self = Self::days(36_500);
+
+    pub const fn as_seconds(self) -> i64 {
+        self.0 / 1000
+    }
 
     pub const fn seconds(seconds: i64) -> Self {
         Self(seconds * 1000)

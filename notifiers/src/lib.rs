@@ -2,6 +2,7 @@
 //!
 //! A channel makes one attempt and says what came of it. Order, retries and the log belong to the broker.
 
+mod callbacks;
 mod email;
 mod feed;
 mod report;
@@ -13,11 +14,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+pub use callbacks::{CallbackSettings, Callbacks};
 pub use email::{Email, SmtpSettings};
 pub use feed::{Feed, FeedFormat, FeedHead};
 pub use report::{Item, Letter, Message, Purpose, Reading, Report, Status, SubscriptionState};
-use serde::Deserialize;
-pub use webhook::{CallbackSettings, Webhook};
+use serde::{Deserialize, Serialize};
+pub use webhook::Webhook;
 pub use xmpp::{Xmpp, XmppSettings};
 
 /// One way of telling people. The binary registers each with the broker.
@@ -68,6 +70,17 @@ pub struct Destination {
     /// The current secret, then one that is being retired.
     pub secrets: Vec<String>,
     pub now: jiff::Timestamp,
+    pub consumer: Option<Consumer>,
+}
+
+/// What a SOAP consumer asked for when it subscribed. It gets each record by itself, instead of reports.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Consumer {
+    /// Without the Notify around it.
+    pub is_raw: bool,
+    /// For the header, as XML.
+    pub parameters: String,
 }
 
 /// Each with the receiver's reply or the cause, in words that the channel's owner may see.

@@ -3,20 +3,19 @@
 use std::process::Stdio;
 
 use async_trait::async_trait;
-use xsieve_broker::{Fetched, Source};
+use xsieve_broker::{Fetched, Poll, Source};
 
 const KEPT_ERROR_BYTES: usize = 1000;
 
 pub struct Command {
     pub program: String,
     pub arguments: Vec<String>,
-    pub scope: String,
-    pub limit: usize,
+    pub input: crate::Input,
 }
 
 #[async_trait]
 impl Source for Command {
-    async fn fetch(&self) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
         let failed = |error| format!("cannot run {}: {error}", self.program);
         let mut command = tokio::process::Command::new(&self.program);
         command
@@ -33,15 +32,15 @@ impl Source for Command {
             tokio::io::copy(&mut errors, &mut tokio::io::sink()).await.map(|_| start)
         };
         let (body, complaints) =
-            tokio::try_join!(crate::read_bounded(output, self.limit), complaints).map_err(failed)?;
+            tokio::try_join!(crate::read_bounded(output, poll.limit()), complaints).map_err(failed)?;
         let status = child.wait().await.map_err(failed)?;
-        if !status.success() && body.len() <= self.limit {
+        if !status.success() && body.len() <= poll.limit() {
             return Err(format!(
                 "{} ended with {status}: {}",
                 self.program,
                 String::from_utf8_lossy(&complaints).trim()
             ));
         }
-        Ok(crate::for_scope(&self.scope, body))
+        self.input.fetched(body, poll).await
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use async_trait::async_trait;
 use quick_xml::escape::escape;
 use sysinfo::{Disks, ProcessRefreshKind, ProcessesToUpdate, System};
-use xsieve_broker::{Fetched, Source, Span, ViewSpec};
+use xsieve_broker::{Fetched, Poll, Source, Span, ViewSpec};
 
 const MIB: u64 = 1 << 20;
 
@@ -14,14 +14,9 @@ const MIB: u64 = 1 << 20;
 pub struct Host {
     /// Kept between polls, as processor use is a difference.
     system: Arc<Mutex<Option<System>>>,
-    scope: String,
 }
 
 impl Host {
-    pub fn new(scope: String) -> Self {
-        Self { scope, ..Self::default() }
-    }
-
     /// The view that suits this source's documents.
     pub fn view() -> ViewSpec {
         ViewSpec {
@@ -107,14 +102,11 @@ fn describe(system: &mut Option<System>) -> Result<String, sysinfo::Error> {
 
 #[async_trait]
 impl Source for Host {
-    async fn fetch(&self) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
         let system = self.system.clone();
-        let xml =
-            tokio::task::spawn_blocking(move || describe(&mut system.lock().unwrap_or_else(PoisonError::into_inner)))
-                .await;
-        Ok(crate::for_scope(
-            &self.scope,
-            xml.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?.into(),
-        ))
+        let describe = move || {
+            describe(&mut system.lock().unwrap_or_else(PoisonError::into_inner)).map_err(|error| error.to_string())
+        };
+        Ok(vec![poll.data(crate::off_thread(describe).await?, None)])
     }
 }

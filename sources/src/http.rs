@@ -1,64 +1,89 @@
 //! A document at a URL.
 
+use std::sync::{Mutex, PoisonError};
+
 use async_trait::async_trait;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Url};
-use xsieve_broker::{Fetched, Source};
-use xsieve_notifiers::explain;
+use reqwest::header::{
+    ACCEPT_ENCODING, CONTENT_TYPE, ETAG, HeaderMap, HeaderName, HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH,
+    LAST_MODIFIED,
+};
+use reqwest::{Client, StatusCode, Url};
+use xsieve_broker::{Fetched, Mode, Poll, Publishable, Source};
+
+use crate::formats::Origin;
+use crate::novelty::Seen;
+use crate::{ClientTls, Input, read_response, request_failed, web_address};
 
 pub struct HttpSettings {
     pub url: String,
     pub login: Option<(String, Option<String>)>,
     pub headers: Vec<(String, String)>,
-    pub scope: String,
-    pub limit: usize,
+    pub tls: ClientTls,
+    pub input: Input,
 }
 
 pub struct Http {
     client: Client,
     url: Url,
-    settings: HttpSettings,
+    login: Option<(String, Option<String>)>,
+    input: Input,
+    /// The last document, with the headers that ask whether it has changed.
+    last: Mutex<Option<(HeaderMap, Publishable)>>,
 }
 
 impl Http {
-    pub fn new(settings: HttpSettings) -> Result<Self, String> {
-        let url = Url::parse(&settings.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    pub fn new(HttpSettings { url, login, headers, tls, input }: HttpSettings) -> Result<Self, String> {
         let header = |(name, value): &(String, String)| {
             let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
             header.ok_or_else(|| format!("the header {name:?} is not valid"))
         };
-        let headers = settings.headers.iter().map(header).collect::<Result<HeaderMap, _>>()?;
-        let client = Client::builder()
-            .default_headers(headers)
-            .user_agent(concat!("xsieve/", env!("CARGO_PKG_VERSION")))
-            .build();
+        let mut headers = headers.iter().map(header).collect::<Result<HeaderMap, _>>()?;
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("gzip"));
         Ok(Self {
-            client: client.map_err(|error| explain(&error))?,
-            url: url.ok_or("url must start with http:// or https://")?,
-            settings,
+            client: tls.client(Client::builder().default_headers(headers))?,
+            url: web_address(&url)?,
+            login,
+            input,
+            last: Mutex::default(),
         })
+    }
+
+    async fn get(&self, poll: &Poll) -> Result<Publishable, String> {
+        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let (conditions, known) = last().clone().unzip();
+        let mut request = self.client.get(self.url.clone()).headers(conditions.unwrap_or_default());
+        if let Some((username, password)) = &self.login {
+            request = request.basic_auth(username, password.as_ref());
+        }
+        let response = request.send().await.map_err(request_failed)?;
+        match (response.status(), known) {
+            // It is published all the same, so that its scope stays fresh and `now()` moves on.
+            (StatusCode::NOT_MODIFIED, Some(known)) => return Ok(known),
+            (status, _) if !status.is_success() => return Err(format!("the server answered {status}")),
+            _ => {}
+        }
+        let headers = response.headers().clone();
+        let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let origin = Origin::new(content_type, self.url.path());
+        let data = self.input.read(read_response(response, poll.limit()).await?, origin, poll).await?;
+        // A date has only whole seconds, so it stands in for a tag only once it is past.
+        let is_past = |date: &&HeaderValue| headers.get("date").is_some_and(|now| now != *date);
+        let tag = headers.get(ETAG).map(|tag| (IF_NONE_MATCH, tag.clone()));
+        let condition =
+            tag.or(headers.get(LAST_MODIFIED).filter(is_past).map(|date| (IF_MODIFIED_SINCE, date.clone())));
+        *last() = condition.map(|condition| (HeaderMap::from_iter([condition]), data.clone()));
+        Ok(data)
     }
 }
 
 #[async_trait]
 impl Source for Http {
-    async fn fetch(&self) -> Result<Vec<Fetched>, String> {
-        // The URL may hold a secret, so it stays out of the message.
-        let failed = |error: reqwest::Error| explain(&error.without_url());
-        let mut request = self.client.get(self.url.clone());
-        if let Some((username, password)) = &self.settings.login {
-            request = request.basic_auth(username, password.as_ref());
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+        let (mut data, poll) = (self.get(poll).await?, poll.clone());
+        if poll.view.mode == Mode::Stream && (poll.view.split.is_some() || poll.view.key.is_some()) && !data.is_quiet {
+            let seen: Seen = poll.checkpoint().unwrap_or_default();
+            data = crate::off_thread(move || seen.only_news(data, &poll.view, &poll.broker.settings().limits)).await?;
         }
-        let mut response = request.send().await.map_err(failed)?;
-        if !response.status().is_success() {
-            return Err(format!("the server answered {}", response.status()));
-        }
-        let mut body = Vec::new();
-        while body.len() <= self.settings.limit
-            && let Some(chunk) = response.chunk().await.map_err(failed)?
-        {
-            body.extend_from_slice(&chunk);
-        }
-        Ok(crate::for_scope(&self.settings.scope, body))
+        Ok(vec![Fetched::Data(data)])
     }
 }

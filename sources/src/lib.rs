@@ -1,19 +1,32 @@
 //! Internal to xsieve: whatever fetches monitoring data, and what can be learned from a sample of it.
 
+mod client;
 mod command;
+mod databases;
 mod file;
+pub mod formats;
+mod heartbeat;
 mod host;
 mod http;
+mod input;
 pub mod inspect;
+mod ldap;
+mod novelty;
+mod tail;
 mod tcp;
 
+pub use client::{ClientTls, read_response, request_failed, web_address};
 pub use command::Command;
+pub use databases::{Changes, Database, Select, Upkeep};
 pub use file::File;
+pub use heartbeat::Heartbeat;
 pub use host::Host;
 pub use http::{Http, HttpSettings};
+pub use input::Input;
+pub use ldap::Ldap;
+pub use tail::Tail;
 pub use tcp::Tcp;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use xsieve_broker::Fetched;
 
 /// Reads to the end, or to just past `limit`, which the broker then refuses by name.
 async fn read_bounded(input: impl AsyncRead + Unpin, limit: usize) -> std::io::Result<Vec<u8>> {
@@ -21,6 +34,7 @@ async fn read_bounded(input: impl AsyncRead + Unpin, limit: usize) -> std::io::R
     input.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).await.map(|_| bytes)
 }
 
-fn for_scope(scope: &str, body: Vec<u8>) -> Vec<Fetched> {
-    vec![Fetched { scope: scope.into(), body: Ok(body) }]
+/// For parsing, and for files, which would hold up the async threads.
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T, String> + Send + 'static) -> Result<T, String> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())?
 }

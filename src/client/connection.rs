@@ -91,6 +91,8 @@ impl Connection {
             let limit = (most - items.len()).min(1000).to_string();
             let paging = [("limit", Some(limit.as_str())), ("cursor", cursor.as_deref())];
             let mut page = self.send(self.request(Method::GET, segments, &[parameters, &paging].concat())?).await?;
+            let warnings = page["warnings"].as_array().into_iter().flatten().filter(|_| cursor.is_none());
+            warnings.for_each(|warning| remark!("warning: {}", super::output::cell(warning)));
             items.append(page["items"].as_array_mut().context("the reply is no list")?);
             cursor = page["next"].as_str().map(String::from);
             if cursor.is_none() || items.len() >= most {

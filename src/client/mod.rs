@@ -3,15 +3,20 @@
 mod alerts;
 mod connection;
 mod output;
+mod patterns;
 mod resources;
+mod sql;
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::io::{Read, Write};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use connection::Connection;
 use reqwest::Method;
-use resources::{CHANNELS, Resource, SILENCES, SUBSCRIPTIONS, TEAMS, TOKENS, USERS, VIEWS, Verb, pair, request_of};
+use resources::{
+    CHANNELS, PRODUCERS, PUBLISHERS, Resource, SILENCES, SUBSCRIPTIONS, TABLES, TEAMS, TOKENS, USERS, VIEWS, Verb,
+    pair, request_of,
+};
 use serde_json::{Value, json};
 
 /// A command's own arguments, and how to reach the broker.
@@ -31,8 +36,10 @@ pub struct Verbs<T: clap::Subcommand> {
 
 #[derive(clap::Subcommand)]
 pub enum ClientCommand {
-    /// Publish XML to a view
+    /// Publish data to a view
     Publish(Remote<PublishArgs>),
+    /// Say that a service is alive, to a view that a heartbeat source feeds
+    Heartbeat(Remote<HeartbeatArgs>),
     /// Show what an expression would match in a view now, or would have matched
     Preview(Remote<PreviewArgs>),
     /// Subscribe to a view
@@ -40,6 +47,11 @@ pub enum ClientCommand {
         after_help = "Example:\n  xsieve subscribe host \"//disk[@used_percent > 90]\" name=\"Disk full\" channels=feed for=5m"
     )]
     Subscribe(Remote<SubscribeArgs>),
+    /// Subscribe to a pattern of other subscriptions' events
+    #[command(
+        after_help = "Example:\n  xsieve pattern \"SEQ(full, down)\" -e full=\"Disk full\" -e down=\"Service down\" --same key --within 1h channels=feed"
+    )]
+    Pattern(Remote<patterns::PatternArgs>),
     /// List your alerts
     Alerts(Remote<alerts::AlertsArgs>),
     /// Acknowledge alerts, which stops their reminders
@@ -63,6 +75,23 @@ pub enum ClientCommand {
     Silences(Remote<Verbs<Verb>>),
     /// List your deliveries, or replay one
     Deliveries(Remote<DeliveriesArgs>),
+    /// Query R-GMA's tables, make them, or insert rows
+    #[command(after_help = "Examples:\n  xsieve sql \"SELECT Site, avg(Load) FROM Host GROUP BY Site\"\n  \
+        xsieve sql --query history --since 1h --format csv \"SELECT * FROM Host\"")]
+    Sql(Remote<sql::SqlArgs>),
+    /// Manage R-GMA's tables, and who may use them
+    #[command(after_help = "Example:\n  xsieve tables set Job readers='[{\"where\": \"Owner = CURRENT_USER\"}]'")]
+    Tables(Remote<Verbs<Verb>>),
+    /// Manage R-GMA's producers and archivers
+    #[command(after_help = "Example:\n  xsieve producers add name=north table=Host where=\"Site = 'North'\"")]
+    Producers(Remote<Verbs<ProducerVerb>>),
+    /// Find the topics of WS-Notification
+    Topics(Remote<SearchArgs>),
+    /// Manage the registered publishers of WS-Notification
+    #[command(
+        after_help = "Example:\n  xsieve publishers add name=north address=https://north.example.org/wsn/broker topics=jobs//. demand=true"
+    )]
+    Publishers(Remote<Verbs<Verb>>),
     /// Manage your API tokens
     Tokens(Remote<Verbs<Verb>>),
     /// Manage users
@@ -82,6 +111,23 @@ pub struct PublishArgs {
     /// Makes it safe to send the same data again
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
+    #[command(flatten)]
+    reading: crate::input::ReadingArgs,
+}
+
+#[derive(clap::Args)]
+pub struct HeartbeatArgs {
+    view: String,
+    service: String,
+    /// Stop waiting for this service instead
+    #[arg(long)]
+    forget: bool,
+}
+
+#[derive(clap::Args)]
+pub struct SearchArgs {
+    /// Only those that hold this text
+    search: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -145,6 +191,19 @@ pub enum ViewVerb {
     Usual(Verb),
     /// List a view's scopes
     Scopes { view: String },
+    /// Print a view's last publications, newest first
+    History {
+        view: String,
+        #[arg(long, default_value_t = 10)]
+        limit: usize,
+    },
+    /// List the subscriptions that a view's recipe suggests, or take one
+    Suggestions {
+        view: String,
+        /// Subscribe to the one with this number, on all your channels
+        #[arg(long, value_name = "N")]
+        take: Option<usize>,
+    },
     /// Delete a scope, which cancels its alerts
     DeleteScope { view: String, scope: String },
 }
@@ -155,6 +214,8 @@ pub enum SubscriptionVerb {
     Usual(Verb),
     /// Make many from a file of JSON Lines, all or nothing
     Import { file: PathBuf },
+    /// Print them all as JSON Lines, for an import here or elsewhere
+    Export,
 }
 
 #[derive(clap::Subcommand)]
@@ -167,6 +228,14 @@ pub enum ChannelVerb {
     Rotate { name: String },
     /// Send the confirmation link again
     Confirm { name: String },
+}
+
+#[derive(clap::Subcommand)]
+pub enum ProducerVerb {
+    #[command(flatten)]
+    Usual(Verb),
+    /// Take no more rows from it, and keep those that it has
+    Close { name: String },
 }
 
 #[derive(clap::Subcommand)]
@@ -186,6 +255,11 @@ impl ClientCommand {
     pub async fn run(self) -> Result<()> {
         match self {
             Self::Publish(Remote { args, connection }) => publish(&connection, args).await,
+            Self::Heartbeat(Remote { args, connection }) => {
+                let method = if args.forget { Method::DELETE } else { Method::POST };
+                connection.call(method, &["views", &args.view, "heartbeats", &args.service], None).await.map(drop)
+            }
+            Self::Pattern(Remote { args, connection }) => patterns::add(&connection, args).await,
             Self::Preview(Remote { args, connection }) => preview(&connection, args).await,
             Self::Subscribe(Remote { args: SubscribeArgs { view, xpath, fields }, connection }) => {
                 let name = xpath.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(200).collect::<String>();
@@ -208,6 +282,10 @@ impl ClientCommand {
             Self::Subscriptions(Remote { args, connection }) => {
                 match args.verb.unwrap_or(SubscriptionVerb::Usual(Verb::List)) {
                     SubscriptionVerb::Usual(verb) => SUBSCRIPTIONS.run(&connection, Some(verb)).await,
+                    SubscriptionVerb::Export => {
+                        let request = connection.request(Method::GET, &["subscriptions", "export"], &[])?;
+                        Ok(std::io::stdout().write_all(&connection.open(request).await?.bytes().await?)?)
+                    }
                     SubscriptionVerb::Import { file } => {
                         let request = connection.request(Method::POST, &["subscriptions", "import"], &[])?;
                         output::fields(
@@ -231,6 +309,19 @@ impl ClientCommand {
                     connection.json,
                 ),
             },
+            Self::Sql(Remote { args, connection }) => args.run(&connection).await,
+            Self::Tables(Remote { args, connection }) => TABLES.run(&connection, args.verb).await,
+            Self::Producers(Remote { args, connection }) => {
+                match args.verb.unwrap_or(ProducerVerb::Usual(Verb::List)) {
+                    ProducerVerb::Usual(verb) => PRODUCERS.run(&connection, Some(verb)).await,
+                    ProducerVerb::Close { name } => act(&connection, &PRODUCERS, &name, "close").await,
+                }
+            }
+            Self::Topics(Remote { args, connection }) => {
+                let topics = connection.list(&["topics"], &[("search", args.search.as_deref())], usize::MAX).await?;
+                output::table(&topics, &["path", "namespace", "view", "description"], connection.json)
+            }
+            Self::Publishers(Remote { args, connection }) => PUBLISHERS.run(&connection, args.verb).await,
             Self::Silences(Remote { args, connection }) => SILENCES.run(&connection, args.verb).await,
             Self::Tokens(Remote { args, connection }) => TOKENS.run(&connection, args.verb).await,
             Self::Teams(Remote { args, connection }) => TEAMS.run(&connection, args.verb).await,
@@ -248,18 +339,18 @@ async fn act(connection: &Connection, resource: &Resource, name: &str, action: &
 }
 
 async fn publish(connection: &Connection, args: PublishArgs) -> Result<()> {
-    let mut body = Vec::new();
-    match args.file.as_deref().filter(|file| *file != Path::new("-")) {
-        Some(file) => body = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?,
-        None => drop(std::io::stdin().read_to_end(&mut body)?),
-    }
+    let (mut body, file, mut reading) = (Vec::new(), args.file.unwrap_or("-".into()), args.reading.reading());
+    crate::input::open(&file)?.read_to_end(&mut body).with_context(|| format!("cannot read {}", file.display()))?;
+    // The server never learns the file's name.
+    let origin = xsieve_sources::formats::Origin::of_file(&file);
+    reading.format = reading.format.or(origin.format.and_then(|_| reading.format_of(&body, origin).ok()));
     let request = connection.request(
         Method::POST,
         &["views", &args.view, "publications"],
         &[("scope", args.scope.as_deref())],
     )?;
     let request = args.idempotency_key.into_iter().fold(request, |request, key| request.header("idempotency-key", key));
-    output::fields(&connection.send(request.body(body)).await?, connection.json)
+    output::fields(&connection.send(request.query(&reading).body(body)).await?, connection.json)
 }
 
 async fn preview(connection: &Connection, PreviewArgs { draft, backtest }: PreviewArgs) -> Result<()> {
@@ -286,6 +377,21 @@ async fn views(connection: &Connection, verb: Option<ViewVerb>) -> Result<()> {
         ViewVerb::Scopes { view } => {
             let scopes = connection.list(&["views", &view, "scopes"], &[], usize::MAX).await?;
             output::table(&scopes, &["name", "records", "published_at", "stale"], connection.json)
+        }
+        ViewVerb::History { view, limit } => output::table(
+            &connection.list(&["views", &view, "history"], &[], limit).await?,
+            &["at", "scope", "xml"],
+            connection.json,
+        ),
+        ViewVerb::Suggestions { view, take } => {
+            let mut all = connection.list(&["views", &view, "suggestions"], &[], usize::MAX).await?;
+            let Some(number) = take else {
+                all.iter_mut().zip(1..).filter(|_| !connection.json).for_each(|(own, number)| own["n"] = number.into());
+                return output::table(&all, &["n", "name", "xpath"], connection.json);
+            };
+            let chosen =
+                all.get(number.wrapping_sub(1)).with_context(|| format!("there are {} suggestions", all.len()))?;
+            output::fields(&connection.call(Method::POST, &["subscriptions"], Some(chosen)).await?, connection.json)
         }
         ViewVerb::DeleteScope { view, scope } => connection
             .send(connection.request(Method::DELETE, &["views", &view, "scopes"], &[("scope", Some(&scope))])?)

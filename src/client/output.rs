@@ -5,10 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use serde_json::Value;
 
-/// Data must not be able to steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
+pub use crate::console::{aligned, printable};
 
 pub fn cell(value: &Value) -> String {
     match value {
@@ -31,8 +28,8 @@ pub fn cell(value: &Value) -> String {
 }
 
 pub fn table(items: &[Value], columns: &[&str], as_json: bool) -> Result<()> {
-    let mut out = std::io::stdout().lock();
     if as_json {
+        let mut out = std::io::stdout().lock();
         return items.iter().try_for_each(|item| Ok(writeln!(out, "{item}")?));
     }
     if items.is_empty() {
@@ -41,14 +38,7 @@ pub fn table(items: &[Value], columns: &[&str], as_json: bool) -> Result<()> {
     }
     let heading = columns.iter().map(|column| column.to_uppercase()).collect();
     let body = items.iter().map(|item| columns.iter().map(|column| cell(&item[column])).collect());
-    let rows: Vec<Vec<String>> = std::iter::once(heading).chain(body).collect();
-    let widths: Vec<usize> = (0..columns.len())
-        .map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0).min(60))
-        .collect();
-    rows.iter().try_for_each(|row| {
-        let cells: Vec<String> = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        Ok(writeln!(out, "{}", cells.join("  ").trim_end())?)
-    })
+    Ok(aligned(&std::iter::once(heading).chain(body).collect::<Vec<_>>())?)
 }
 
 /// An object's fields that say something, one a line.

@@ -8,8 +8,10 @@ use super::connection::Connection;
 use super::output;
 
 /// Fields whose values are lists, numbers, truth values or objects. All others are text, even if they look like JSON.
-const LISTS: [&str; 5] = ["channels", "readers", "writers", "members", "notify"];
-const JSON_VALUES: [&str; 12] = [
+const LISTS: [&str; 7] = ["topics", "visible_to", "channels", "readers", "writers", "members", "notify"];
+const JSON_VALUES: [&str; 14] = [
+    "demand",
+    "buffer",
     "strict",
     "flapping",
     "escalate",
@@ -56,6 +58,20 @@ pub const USERS: Resource = Resource { path: "users", columns: &["id", "name", "
 pub const TOKENS: Resource =
     Resource { path: "tokens", columns: &["id", "name", "view", "scope", "expires_at"], known_by: Some(&["name"]) };
 
+pub const TABLES: Resource =
+    Resource { path: "tables", columns: &["name", "owner", "server", "columns"], known_by: None };
+pub const PRODUCERS: Resource = Resource {
+    path: "producers",
+    columns: &["id", "name", "kind", "table", "where", "state", "rows", "server"],
+    known_by: Some(&["name"]),
+};
+
+pub const PUBLISHERS: Resource = Resource {
+    path: "publishers",
+    columns: &["id", "name", "address", "topics", "state", "failure"],
+    known_by: Some(&["name"]),
+};
+
 #[derive(clap::Subcommand)]
 pub enum Verb {
     /// List them (the default)
@@ -80,7 +96,7 @@ pub enum Verb {
 pub fn pair(text: &str) -> Result<(String, Value), String> {
     let (field, value) = text.split_once('=').ok_or("write it as FIELD=VALUE")?;
     let value = match value {
-        "" if LISTS.contains(&field) && field != "readers" => Value::Array(Vec::new()),
+        "" if LISTS.contains(&field) && !matches!(field, "readers" | "visible_to") => Value::Array(Vec::new()),
         "" => Value::Null,
         _ if JSON_VALUES.contains(&field) || LISTS.contains(&field) && value.starts_with('[') => {
             serde_json::from_str(value).map_err(|error| format!("{field} takes JSON: {error}"))?
@@ -139,7 +155,7 @@ impl Resource {
                     )
                     .await?
             }
-            Verb::Add { mut fields } if self.known_by.is_none() => {
+            Verb::Add { mut fields } if self.known_by.is_none() && self.path != "tables" => {
                 let name =
                     fields.remove(fields.iter().position(|field| field.0 == "name").context("give name=NAME")?).1;
                 connection

@@ -1,11 +1,14 @@
 //! `[smtp]`, `[xmpp]` and `[callbacks]`, and the channels that they make.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Error, Result, ensure};
 use serde::Deserialize;
 use xsieve_broker::Span;
-use xsieve_notifiers::{CallbackSettings, Channel, Email, Feed, SmtpSettings, Tls, Webhook, Xmpp, XmppSettings};
+use xsieve_notifiers::{
+    CallbackSettings, Callbacks, Channel, Email, Feed, SmtpSettings, Tls, Webhook, Xmpp, XmppSettings,
+};
 use xsieve_templates::Templates;
 
 use super::Config;
@@ -41,29 +44,48 @@ pub struct CallbackSection {
     timeout: Option<Span>,
 }
 
+impl SmtpSection {
+    fn channel(&self, folder: &Path, templates: &Arc<Templates>) -> Result<Arc<dyn Channel>> {
+        let Self { host, port, tls, username, password, from } = self;
+        ensure!(username.is_some() == password.is_some(), "smtp needs both username and password, or neither");
+        let login = username.clone().zip(password.as_ref().map(|password| password.reveal(folder)).transpose()?);
+        let settings = SmtpSettings { host: host.clone(), port: *port, tls: *tls, login, from: from.clone() };
+        Ok(Arc::new(Email::new(settings, templates.clone()).map_err(Error::msg)?))
+    }
+}
+
+impl XmppSection {
+    fn channel(&self, folder: &Path, templates: &Arc<Templates>) -> Result<Arc<dyn Channel>> {
+        let Self { jid, password, host, port, tls } = self;
+        let settings = XmppSettings {
+            jid: jid.clone(),
+            password: password.reveal(folder)?,
+            host: host.clone(),
+            port: *port,
+            tls: *tls,
+        };
+        Ok(Arc::new(Xmpp::new(settings, templates.clone()).map_err(Error::msg)?))
+    }
+}
+
 impl Config {
-    pub fn channels(&self, templates: &Arc<Templates>) -> Result<Vec<Arc<dyn Channel>>> {
+    pub fn callbacks(&self) -> Result<Callbacks> {
         let timeout = self.callbacks.timeout.unwrap_or(Span::seconds(15)).into();
-        let callbacks = CallbackSettings { allow_networks: self.callbacks.allow_networks.clone(), timeout };
-        let webhook = Webhook::new(callbacks, templates.clone()).map_err(Error::msg)?;
-        let mut channels: Vec<Arc<dyn Channel>> = vec![Arc::new(Feed(templates.clone())), Arc::new(webhook)];
-        if let Some(SmtpSection { host, port, tls, username, password, from }) = &self.smtp {
-            ensure!(username.is_some() == password.is_some(), "smtp needs both username and password, or neither");
-            let login =
-                username.clone().zip(password.as_ref().map(|password| password.reveal(&self.folder)).transpose()?);
-            let settings = SmtpSettings { host: host.clone(), port: *port, tls: *tls, login, from: from.clone() };
-            channels.push(Arc::new(Email::new(settings, templates.clone()).map_err(Error::msg)?));
-        }
-        if let Some(XmppSection { jid, password, host, port, tls }) = &self.xmpp {
-            let settings = XmppSettings {
-                jid: jid.clone(),
-                password: password.reveal(&self.folder)?,
-                host: host.clone(),
-                port: *port,
-                tls: *tls,
-            };
-            channels.push(Arc::new(Xmpp::new(settings, templates.clone()).map_err(Error::msg)?));
-        }
+        Callbacks::new(CallbackSettings { allow_networks: self.callbacks.allow_networks.clone(), timeout })
+            .map_err(Error::msg)
+    }
+
+    pub fn channels(&self, templates: &Arc<Templates>, callbacks: &Callbacks) -> Result<Vec<Arc<dyn Channel>>> {
+        let (webhook, soap) = (
+            Webhook(callbacks.clone(), templates.clone()),
+            xsieve_wsn::SoapChannel(callbacks.clone(), self.opened.clone()),
+        );
+        let mut channels: Vec<Arc<dyn Channel>> =
+            vec![Arc::new(Feed(templates.clone())), Arc::new(webhook), Arc::new(soap)];
+        let email = self.smtp.as_ref().map(|section| section.channel(&self.folder, templates));
+        channels.extend(email.transpose().map_err(|error| self.fault_in("smtp", error))?);
+        let jabber = self.xmpp.as_ref().map(|section| section.channel(&self.folder, templates));
+        channels.extend(jabber.transpose().map_err(|error| self.fault_in("xmpp", error))?);
         Ok(channels)
     }
 }

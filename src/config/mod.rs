@@ -1,18 +1,25 @@
 //! The configuration file.
 
 mod channels;
+mod place;
+mod rgma;
 mod secret;
 mod sources;
+mod tls;
+mod views;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use channels::{CallbackSection, SmtpSection, XmppSection};
 use secret::Secret;
 use serde::Deserialize;
 use sources::{Kind, SourceSection};
+use toml::Spanned;
 use xsieve_broker::{Database, DeliverySettings, Limits, PolledSource, Retention, Settings, ViewSpec};
+use xsieve_templates::Templates;
 use xsieve_web::{OidcSettings, Registration};
 
 #[derive(Default, Deserialize)]
@@ -27,17 +34,41 @@ pub struct Config {
     pub registration: Registration,
     pub behind_proxy: bool,
     oidc: Option<OidcSection>,
+    pub tls: Option<tls::TlsSection>,
+    rgma: rgma::RgmaSection,
     smtp: Option<SmtpSection>,
     xmpp: Option<XmppSection>,
     callbacks: CallbackSection,
     delivery: DeliverySettings,
     retention: Retention,
     limits: Limits,
-    view: Vec<ViewSection>,
-    source: Vec<SourceSection>,
+    view: Vec<Spanned<views::ViewSection>>,
+    source: Vec<Spanned<SourceSection>>,
+    #[serde(skip)]
+    text: String,
+    #[serde(skip)]
+    path: PathBuf,
     /// Where the file is; its paths start here.
     #[serde(skip)]
     folder: PathBuf,
+    #[serde(skip)]
+    pub admin_token: Option<String>,
+    /// Filled once the service is open.
+    #[serde(skip)]
+    pub local_rgma: xsieve_rgma::Local,
+    #[serde(skip)]
+    pub opened: xsieve_wsn::Opened,
+}
+
+pub struct Assembly {
+    pub templates: Arc<Templates>,
+    pub channels: Vec<Arc<dyn xsieve_notifiers::Channel>>,
+    pub callbacks: xsieve_notifiers::Callbacks,
+    pub views: Vec<(String, ViewSpec)>,
+    pub sources: Vec<PolledSource>,
+    pub oidc: Option<OidcSettings>,
+    pub tls: Option<Arc<xsieve_web::Tls>>,
+    pub rgma: xsieve_rgma::Settings,
 }
 
 #[derive(Deserialize)]
@@ -51,43 +82,65 @@ struct OidcSection {
     auto_register: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "xsieve_broker::Patch")]
-struct ViewSection(String, ViewSpec);
-
-impl TryFrom<xsieve_broker::Patch> for ViewSection {
-    type Error = String;
-
-    fn try_from(mut fields: xsieve_broker::Patch) -> Result<Self, String> {
-        let name =
-            fields.remove("name").and_then(|name| name.as_str().map(String::from)).ok_or("a view needs a name")?;
-        let spec = xsieve_broker::from_json(fields.into()).map_err(|error| format!("the view {name:?}: {error}"))?;
-        Ok(Self(name, spec))
-    }
-}
-
 impl Config {
     pub fn load(path: Option<&Path>) -> Result<Self> {
-        let mut config = path.map(Self::read).transpose()?.unwrap_or_default();
-        let has_own_host =
-            config.view.iter().any(|view| view.0 == "host") || config.source.iter().any(|source| source.view == "host");
+        let text = path.map(crate::text_file::read).transpose()?.unwrap_or_default();
+        let mut config = Self::parse(&text, path.unwrap_or(Path::new("")))?;
+        let has_own_host = config.view.iter().any(|view| view.get_ref().name() == Some("host"))
+            || config.source.iter().any(|source| source.get_ref().view == "host");
         // In a cluster, "this machine" would be whichever node polled last.
         if config.watch_host.unwrap_or(config.database.is_none()) && !has_own_host {
-            config.source.push(SourceSection::this_machine());
+            config.source.push(Spanned::new(0..0, SourceSection::this_machine()));
         }
         Ok(config)
     }
 
-    fn read(path: &Path) -> Result<Self> {
-        let text = crate::text_file::read(path)?;
-        // The parser's own message quotes the line, which may hold a password.
-        let config: Self = toml::from_str(&text).map_err(|error| {
-            let before = &text[..text.floor_char_boundary(error.span().map_or(0, |span| span.start))];
-            let (line, column) =
-                (before.split('\n').count(), before.chars().rev().take_while(|&c| c != '\n').count() + 1);
-            anyhow!("{}: line {line}, column {column}: {}", path.display(), error.message())
-        })?;
-        Ok(Self { folder: path.parent().unwrap_or(path).into(), ..config })
+    pub fn file(&self) -> Option<&Path> {
+        Some(self.path.as_path()).filter(|path| *path != "")
+    }
+
+    /// The sources of the kind `changes`, by name.
+    pub fn captures(&self) -> Result<Vec<(String, xsieve_sources::Changes)>> {
+        let sources = self.source.iter().map(Spanned::get_ref);
+        sources.filter_map(|own| own.capture(&self.folder).transpose().map(|made| Ok((own.name(), made?)))).collect()
+    }
+
+    pub fn watches_host(&self) -> bool {
+        self.source
+            .iter()
+            .map(Spanned::get_ref)
+            .any(|source| matches!(source.kind, Kind::Host {}) && source.view == "host")
+    }
+
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let (text, folder, path) = (text.to_owned(), path.parent().unwrap_or(path).to_owned(), path.to_owned());
+        let admin_token = std::env::var("XSIEVE_ADMIN_TOKEN").ok().filter(|token| !token.is_empty());
+        match toml::from_str(&text) {
+            Ok(config) => Ok(Self { text, path, folder, admin_token, ..config }),
+            Err(error) => Err(Self { text, path, ..Self::default() }
+                .fault_at(error.span().map_or(0, |span| span.start), error.message())),
+        }
+    }
+
+    /// All that can be made without connecting to anything, so that `check` finds what `serve` would.
+    pub fn assemble(&self) -> Result<Assembly> {
+        let within = |section| move |error| self.fault_in(section, error);
+        let templates =
+            Arc::new(Templates::new(self.templates().as_deref()).map_err(Error::from).map_err(within("templates"))?);
+        self.database(None).map_err(within("database"))?;
+        self.settings(([127, 0, 0, 1], 80).into(), "http").map_err(within("public_url"))?;
+        let (views, tls) = (self.views()?, self.tls().map_err(within("tls"))?);
+        let callbacks = self.callbacks()?;
+        Ok(Assembly {
+            channels: self.channels(&templates, &callbacks)?,
+            sources: self.sources(&views)?,
+            oidc: self.oidc().map_err(within("oidc"))?,
+            rgma: self.rgma(tls.clone())?,
+            templates,
+            callbacks,
+            views,
+            tls,
+        })
     }
 
     pub fn database(&self, data: Option<&Path>) -> Result<Database> {
@@ -106,11 +159,11 @@ impl Config {
         self.templates.as_ref().map(|templates| self.folder.join(templates))
     }
 
-    pub fn settings(&self, address: SocketAddr) -> Result<Settings> {
+    pub fn settings(&self, address: SocketAddr, scheme: &str) -> Result<Settings> {
         let own = if address.ip().is_unspecified() {
-            format!("http://localhost:{}", address.port())
+            format!("{scheme}://localhost:{}", address.port())
         } else {
-            format!("http://{address}")
+            format!("{scheme}://{address}")
         };
         let url = url::Url::parse(self.public_url.as_ref().unwrap_or(&own)).ok();
         let url = url.filter(|url| {
@@ -122,7 +175,7 @@ impl Config {
                 .as_str()
                 .trim_end_matches('/')
                 .into(),
-            admin_token: std::env::var("XSIEVE_ADMIN_TOKEN").ok().filter(|token| !token.is_empty()),
+            admin_token: self.admin_token.clone(),
             delivery: self.delivery.clone(),
             retention: self.retention.clone(),
             limits: self.limits.clone(),
@@ -140,49 +193,5 @@ impl Config {
             name: name.clone().unwrap_or("single sign-on".into()),
             auto_register: *auto_register,
         }))
-    }
-
-    /// A `host` source brings its own view, unless the file defines one.
-    pub fn views(&self) -> Result<Vec<(String, ViewSpec)>> {
-        let mut views: Vec<(String, ViewSpec)> = Vec::new();
-        for ViewSection(name, spec) in &self.view {
-            ensure!(views.iter().all(|view| view.0 != *name), "the view {name:?} is defined twice");
-            views.push((name.clone(), spec.clone()));
-        }
-        for source in &self.source {
-            if views.iter().all(|view| view.0 != source.view) {
-                ensure!(
-                    matches!(source.kind, Kind::Host {}),
-                    "a source feeds the view {:?}, which no [[view]] defines",
-                    source.view
-                );
-                views.push((source.view.clone(), xsieve_sources::Host::view()));
-            }
-        }
-        Ok(views)
-    }
-
-    pub fn sources(&self) -> Result<Vec<PolledSource>> {
-        let build = |(number, source): (usize, &SourceSection)| {
-            let is_replaced = |other: &SourceSection| {
-                other.target() == source.target()
-                    && self.view.iter().any(|view| view.0 == source.view && view.1.mode == Default::default())
-            };
-            let earlier = &self.source[..number];
-            ensure!(
-                !earlier.iter().any(is_replaced),
-                "two sources would replace each other's snapshots of {:?}; give each a scope",
-                source.view
-            );
-            ensure!(
-                earlier.iter().all(|other| other.name() != source.name()),
-                "two sources are called {:?}; give each a name",
-                source.name()
-            );
-            source
-                .build(&self.folder, self.limits.publication_bytes)
-                .with_context(|| format!("the source {:?}", source.name()))
-        };
-        self.source.iter().enumerate().map(build).collect()
     }
 }

@@ -6,13 +6,21 @@ use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, ensure};
 use serde::Deserialize;
-use xsieve_broker::{PolledSource, Source, Span};
-use xsieve_sources::{Command, File, Host, Http, HttpSettings, Tcp};
+use xsieve_broker::{PolledSource, Source, Span, ViewSpec};
+use xsieve_rgma::{ConsumerSource, QueryType, Remote};
+use xsieve_sources::formats::Reading;
+use xsieve_sources::{
+    Changes, Command, Database, File, Heartbeat, Host, Http, HttpSettings, Input, Ldap, Select, Tail, Tcp,
+};
 
+use super::Config;
 use super::secret::Secret;
+use super::tls::client_tls;
 
 #[derive(Deserialize)]
 pub struct SourceSection {
+    /// An on-demand producer has none.
+    #[serde(default)]
     pub view: String,
     /// By default the view's name, and the scope's.
     name: Option<String>,
@@ -20,6 +28,10 @@ pub struct SourceSection {
     scope: String,
     every: Option<Span>,
     timeout: Option<Span>,
+    #[serde(default)]
+    may_be_empty: bool,
+    #[serde(flatten)]
+    reading: Reading,
     #[serde(flatten)]
     pub kind: Kind,
 }
@@ -29,6 +41,30 @@ pub struct SourceSection {
 pub enum Kind {
     File {
         path: PathBuf,
+        #[serde(default)]
+        together: bool,
+    },
+    Tail {
+        path: PathBuf,
+        #[serde(default)]
+        from_start: bool,
+    },
+    Ldap {
+        url: String,
+        base: String,
+        filter: Option<String>,
+        #[serde(default)]
+        attributes: Vec<String>,
+        username: Option<String>,
+        password: Option<Secret>,
+        #[serde(default)]
+        starttls: bool,
+        page_size: Option<std::num::NonZeroU16>,
+    },
+    Heartbeat {
+        within: Span,
+        #[serde(default)]
+        expect: Vec<String>,
     },
     Http {
         url: Secret,
@@ -36,6 +72,9 @@ pub enum Kind {
         password: Option<Secret>,
         #[serde(default)]
         headers: BTreeMap<String, Secret>,
+        ca: Option<PathBuf>,
+        certificate: Option<PathBuf>,
+        key: Option<PathBuf>,
     },
     Tcp {
         address: String,
@@ -44,6 +83,59 @@ pub enum Kind {
         command: Vec<String>,
     },
     Host {},
+    Changes {
+        database: Secret,
+        tables: Vec<String>,
+        log: Option<String>,
+        #[serde(default)]
+        install: bool,
+    },
+    Sql {
+        database: Secret,
+        select: String,
+    },
+    Rgma {
+        select: String,
+        #[serde(default)]
+        query: QueryType,
+        since: Option<Span>,
+        #[serde(default)]
+        group_by: Vec<String>,
+        url: Option<String>,
+        token: Option<Secret>,
+        ca: Option<PathBuf>,
+        certificate: Option<PathBuf>,
+        key: Option<PathBuf>,
+    },
+}
+
+impl Kind {
+    /// Its data is not for everyone where it comes from.
+    pub fn has_rules_of_access(&self) -> bool {
+        matches!(self, Self::Rgma { .. } | Self::Changes { .. } | Self::Sql { .. })
+    }
+
+    /// It says when there is news, so `every` is only the pause after a failure.
+    pub fn brings_news(&self) -> bool {
+        matches!(self, Self::Tail { .. } | Self::Changes { .. } | Self::Rgma { query: QueryType::Continuous, .. })
+    }
+
+    /// It gives the whole current state each time that it is asked, and needs no view.
+    pub fn is_fetched(&self) -> bool {
+        !self.brings_news() && !matches!(self, Self::Rgma { .. } | Self::Heartbeat { .. })
+    }
+
+    pub fn own_view(&self) -> Option<ViewSpec> {
+        match self {
+            Self::Host {} => Some(Host::view()),
+            Self::Heartbeat { .. } => Some(ViewSpec { recipe: Some("heartbeat".into()), ..ViewSpec::default() }),
+            _ => None,
+        }
+    }
+}
+
+fn open(url: &Secret, folder: &Path) -> Result<Database> {
+    Database::new(&url.reveal(folder)?, folder).map_err(Error::msg)
 }
 
 impl SourceSection {
@@ -54,6 +146,8 @@ impl SourceSection {
             scope: String::new(),
             every: Some(Span::seconds(15)),
             timeout: None,
+            may_be_empty: false,
+            reading: Reading::default(),
             kind: Kind::Host {},
         }
     }
@@ -67,30 +161,102 @@ impl SourceSection {
         (&self.view, &self.scope)
     }
 
-    pub fn build(&self, folder: &Path, limit: usize) -> Result<PolledSource> {
-        let (scope, every) = (self.scope.clone(), self.every.unwrap_or(Span::seconds(60)));
+    /// `None` for any other kind.
+    pub fn capture(&self, folder: &Path) -> Result<Option<Changes>> {
+        let Kind::Changes { database, tables, log, install } = &self.kind else { return Ok(None) };
+        let plain = self.name().to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let (database, log) = (open(database, folder)?, log.clone().unwrap_or(format!("xsieve_{plain}")));
+        Changes::new(database, tables.clone(), log, *install).map(Some).map_err(Error::msg)
+    }
+
+    pub fn build(&self, config: &Config) -> Result<PolledSource> {
+        let (folder, every) = (
+            &config.folder,
+            self.every.unwrap_or(Span::seconds(
+                if self.kind.brings_news() || matches!(self.kind, Kind::Heartbeat { .. }) { 5 } else { 60 },
+            )),
+        );
         ensure!(every >= Span::seconds(1), "every must be at least 1s");
+        let input = Input { reading: self.reading.clone(), may_be_empty: self.may_be_empty };
+        let has_format = matches!(
+            self.kind,
+            Kind::File { .. } | Kind::Tail { .. } | Kind::Http { .. } | Kind::Tcp { .. } | Kind::Command { .. }
+        );
+        ensure!(has_format || self.reading == Reading::default(), "format and its settings do not apply to this kind");
+        let reveal = |secret: &Option<Secret>| secret.as_ref().map(|secret| secret.reveal(folder)).transpose();
         let (kind, source): (_, Arc<dyn Source>) = match &self.kind {
-            Kind::File { path } => ("file", Arc::new(File { path: folder.join(path), scope, limit })),
-            Kind::Tcp { address } => ("tcp", Arc::new(Tcp { address: address.clone(), scope, limit })),
-            Kind::Host {} => ("host", Arc::new(Host::new(scope))),
+            Kind::File { path, together } => {
+                ("file", Arc::new(File { folder: folder.clone(), path: path.clone(), together: *together, input }))
+            }
+            Kind::Tail { path, from_start } => {
+                ("tail", Arc::new(Tail::new(folder.join(path), *from_start, input.reading)))
+            }
+            Kind::Heartbeat { within, expect } => {
+                ("heartbeat", Arc::new(Heartbeat { within: *within, expect: expect.clone() }))
+            }
+            Kind::Ldap { url, base, filter, attributes, username, password, starttls, page_size } => {
+                ensure!(username.is_some() == password.is_some(), "it needs both username and password, or neither");
+                let ldap = Ldap {
+                    url: url.clone(),
+                    starttls: *starttls,
+                    login: username.clone().zip(reveal(password)?),
+                    base: base.clone(),
+                    filter: filter.clone().unwrap_or("(objectClass=*)".into()),
+                    attributes: attributes.clone(),
+                    page_size: page_size.map_or(500, |size| size.get().into()),
+                };
+                ("ldap", Arc::new(ldap.check().map(|()| ldap).map_err(Error::msg)?))
+            }
+            Kind::Tcp { address } => ("tcp", Arc::new(Tcp { address: address.clone(), input })),
+            Kind::Changes { .. } => ("changes", Arc::new(self.capture(folder)?.context("it captures no changes")?)),
+            Kind::Sql { database, select } => {
+                ("sql", Arc::new(Select { database: open(database, folder)?, select: select.clone() }))
+            }
+            Kind::Host {} => ("host", Arc::new(Host::default())),
             Kind::Command { command } => {
                 let (program, arguments) =
                     command.split_first().context("command must list a program and its arguments")?;
-                ("command", Arc::new(Command { program: program.clone(), arguments: arguments.into(), scope, limit }))
+                ("command", Arc::new(Command { program: program.clone(), arguments: arguments.into(), input }))
             }
-            Kind::Http { url, username, password, headers } => {
-                let password = password.as_ref().map(|password| password.reveal(folder)).transpose()?;
+            Kind::Http { url, username, password, headers, ca, certificate, key } => {
+                let password = reveal(password)?;
                 let headers = headers
                     .iter()
                     .map(|(name, value)| Ok((name.clone(), value.reveal(folder)?)))
                     .collect::<Result<_>>()?;
                 let login = username.clone().map(|username| (username, password));
-                let settings = HttpSettings { url: url.reveal(folder)?, login, headers, scope, limit };
+                let settings = HttpSettings {
+                    url: url.reveal(folder)?,
+                    login,
+                    headers,
+                    tls: client_tls(folder, [ca, certificate, key])?,
+                    input,
+                };
                 ("http", Arc::new(Http::new(settings).map_err(Error::msg)?))
+            }
+            Kind::Rgma { select, query, since, group_by, url, token, ca, certificate, key } => {
+                let (token, tls) = (reveal(token)?, client_tls(folder, [ca, certificate, key])?);
+                let remote = url.as_ref().map(|url| Remote::new(url, token, &tls)).transpose().map_err(Error::msg)?;
+                let source = ConsumerSource::new(
+                    select,
+                    *query,
+                    *since,
+                    group_by.clone(),
+                    remote.ok_or(config.local_rgma.clone()),
+                );
+                ("rgma", Arc::new(source.map_err(Error::msg)?))
             }
         };
         let timeout = self.timeout.unwrap_or(Span::seconds(30));
-        Ok(PolledSource { name: self.name(), kind: kind.into(), view: self.view.clone(), every, timeout, source })
+        Ok(PolledSource {
+            name: self.name(),
+            kind: kind.into(),
+            view: self.view.clone(),
+            scope: self.scope.clone(),
+            every,
+            timeout,
+            settings: String::new(),
+            source,
+        })
     }
 }

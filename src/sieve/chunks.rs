@@ -4,7 +4,7 @@
 
 use std::io::{self, Read};
 
-use encoding_rs::Encoding;
+use xsieve_sources::formats::text::evident_encoding;
 
 const BLOCK: usize = 256 << 10;
 
@@ -23,8 +23,7 @@ impl Chunks {
     pub fn new(mut input: impl Read + Send + 'static, max_bytes: usize) -> io::Result<Self> {
         let mut head = Vec::new();
         input.by_ref().take(4).read_to_end(&mut head)?;
-        let marked = Encoding::for_bom(&head).map(|found| found.0).filter(|&encoding| encoding != encoding_rs::UTF_8);
-        let utf16 = marked.or(crate::text_file::unmarked_utf16(&head));
+        let utf16 = evident_encoding(&head).filter(|&encoding| encoding != encoding_rs::UTF_8);
         let input = io::Cursor::new(head).chain(input);
         let input: Box<dyn Read + Send> = match utf16 {
             Some(_) => {

@@ -59,6 +59,8 @@ pub struct MatchArgs {
     /// The input, which may hold many documents; standard input if there is none, or for `-`
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    reading: crate::input::ReadingArgs,
 }
 
 pub fn run(args: &MatchArgs) -> Result<ExitCode> {
@@ -72,7 +74,7 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
     let (mut totals, mut failed) = (Totals::default(), false);
     let stdin = [PathBuf::from("-")];
     for file in if args.files.is_empty() { &stdin[..] } else { &args.files } {
-        match pipeline::run(Path::new(file), &mut workers, &mut totals) {
+        match pipeline::run(Path::new(file), &args.reading.reading(), &mut workers, &mut totals) {
             Err(error) if crate::is_broken_pipe(&error) => return Err(error),
             Err(error) => {
                 remark!("xsieve: {error:#}");

@@ -1,7 +1,6 @@
 //! One input through any number of workers, in bounded memory, with its results in order.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -10,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use xsieve_filter::{Reader, XmlError};
+use xsieve_sources::formats::Reading;
 
 use super::chunks::Chunks;
 use super::worker::{Findings, Output, Worker};
@@ -28,17 +28,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn run(path: &Path, workers: &mut [Worker<'_>], totals: &mut Totals) -> Result<()> {
+pub fn run(path: &Path, reading: &Reading, workers: &mut [Worker<'_>], totals: &mut Totals) -> Result<()> {
     let (job, name) = (workers[0].job, path.display().to_string());
     let unreadable = || format!("cannot read {name}");
-    let (chunks, size) = if name == "-" {
-        (Chunks::new(io::stdin(), job.max_bytes), None)
-    } else {
-        let file = File::open(path).with_context(unreadable)?;
-        let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
-        (Chunks::new(file, job.max_bytes), size)
-    };
-    let chunks = chunks.with_context(unreadable)?;
+    let (input, is_verbatim) = crate::input::stream(path, reading, job.max_bytes)?;
+    let size = path.metadata().ok().filter(|about| about.is_file() && is_verbatim).map(|about| about.len());
+    let chunks = Chunks::new(input, job.max_bytes).with_context(unreadable)?;
     let reader = job.reader.clone().transcoded(chunks.transcoded);
     let collector = Collector {
         name: &name,

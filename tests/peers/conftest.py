@@ -48,10 +48,27 @@ class Broker:
     def __init__(self, folder, config, port, environment):
         folder.mkdir()
         (folder / "xsieve.toml").write_text(config)
-        command = [XSIEVE, "serve", "--config", "xsieve.toml", "--listen", f"127.0.0.1:{port}"]
-        environment = {**os.environ, "XSIEVE_ADMIN_TOKEN": ADMIN, **environment}
-        self.process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True)
+        self.folder, self.port, self.environment = (
+            folder,
+            port,
+            {**os.environ, "XSIEVE_ADMIN_TOKEN": ADMIN, **environment},
+        )
+        self.start()
+
+    def start(self):
+        command = [XSIEVE, "serve", "--config", "xsieve.toml", "--listen", f"127.0.0.1:{self.port}"]
+        self.process = subprocess.Popen(
+            command, cwd=self.folder, env=self.environment, stdout=subprocess.PIPE, text=True
+        )
         self.url = self.process.stdout.readline().split()[-1]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def alerts(self):
+        """Oldest first."""
+        return self.ok("GET /alerts?limit=1000")["items"][::-1]
 
     def first_link(self):
         return next(line.strip() for line in self.process.stdout if "/join/" in line)
@@ -94,8 +111,7 @@ def start(tmp_path):
 
     yield start
     for broker in started:
-        broker.process.kill()
-        broker.process.wait()
+        broker.kill()
 
 
 class Mailbox:

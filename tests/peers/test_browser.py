@@ -9,6 +9,7 @@ import pytest
 import requests
 from conftest import ADMIN, REAL, eventually, free_port, is_listening, link_in
 from playwright.sync_api import expect, sync_playwright
+from soap import notify, post
 
 PASSWORD = "a long password"
 MARKUP = "<img src=x id=injected>"
@@ -83,7 +84,7 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
     inspect(admin, "new-view")
     admin.get_by_label("Choose a file").set_input_files(REAL / "ganglia-gmond.xml")
     press(admin, "Look at the sample")
-    expect(admin.get_by_label("Records", exact=True)).to_have_value("/GANGLIA_XML/CLUSTER/HOST")
+    expect(admin.get_by_label("Records", exact=True)).to_have_value("//HOST")
     admin.get_by_label("Name", exact=True).fill("ganglia")
     inspect(admin, "view-proposal")
     press(admin, "Make the view")
@@ -113,7 +114,7 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
     expect(ada.locator("#trial")).to_contain_text("would have told you once")
     inspect(ada, "builder")
     press(ada, "Subscribe")
-    assert mailbox.wait(1)["Subject"] == "load_one is above 0.005: cassandra_node_1 (load_one = 0.01)"
+    assert mailbox.wait(1)["Subject"] == "load_one is above 0.005: cassandra/cassandra_node_1 (load_one = 0.01)"
     inspect(ada, "subscription")
 
     follow(ada, "Edit")
@@ -135,9 +136,7 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
 
     admin.goto(f"{broker.url}/views/ganglia")
     admin.get_by_text("Or from here").click()
-    admin.get_by_label("Or paste XML").fill(
-        (REAL / "ganglia-gmond.xml").read_text().replace('VAL="0.01"', 'VAL="0.00"')
-    )
+    admin.get_by_label("Or paste it").fill((REAL / "ganglia-gmond.xml").read_text().replace('VAL="0.01"', 'VAL="0.00"'))
     press(admin, "Publish")
     assert mailbox.wait(2)["Subject"].endswith("cassandra_node_1 restored, all clear")
 
@@ -261,3 +260,114 @@ def test_openid_connect_admits_only_the_invited_and_never_into_anothers_account(
         assert requests.get(f"{broker.url}/oidc/callback?code=x&state=y").status_code == 403
     finally:
         provider.kill()
+
+
+def test_tables_producers_and_queries(start, visit):
+    """Requirements 5.5.3 and 5.5.4 of DataGrid's report D3.2."""
+    broker = start()
+    page = visit(broker.url)
+    enter(page, "admin", "Sign in", ADMIN)
+    follow(page, "R-GMA")
+    page.get_by_label("Definition").fill("CREATE TABLE Host (Name TEXT PRIMARY KEY, Load BLOB)")
+    press(page, "Make the table")
+    expect(page.get_by_role("alert")).to_contain_text("Load needs a type")
+    page.get_by_label("Definition").fill(page.get_by_label("Definition").input_value().replace("BLOB", "REAL"))
+    press(page, "Make the table")
+    follow(page, "Register a producer")
+    page.get_by_label("Its rows").fill("Load >= 0")
+    page.get_by_label("Name", exact=True).fill("north")
+    press(page, "Register")
+    expect(page.get_by_role("cell", name="Load >= 0")).to_be_visible()
+    inspect(page, "producers")
+    follow(page, "Query")
+    page.get_by_label("SQL").fill("SELECT Name, Load FROM Host")
+    page.get_by_label("Rows", exact=True).select_option("continuous")
+    press(page, "Run")
+    expect(page.get_by_text("0 rows.")).to_be_visible()
+    broker.ok("POST /sql", {"sql": f"INSERT INTO Host VALUES ('{MARKUP}', 2.5), ('wn2', 0)", "producer": "north"})
+    press(page, "Show what has come since")
+    expect(page.get_by_role("cell", name=MARKUP)).to_be_visible()
+    inspect(page, "query")
+    follow(page, "Tables")
+    inspect(page, "tables")
+    follow(page, "Host")
+    page.get_by_label("Rows", exact=True).last.fill("Name = CURRENT_USER")
+    press(page, "Save")
+    expect(page.get_by_text("Grant 1")).to_be_visible()
+    assert broker.ok("GET /tables/Host")["readers"] == [{"to": None, "where": "Name = CURRENT_USER", "columns": None}]
+    inspect(page, "table")
+    press(page, "Drop the table")
+    expect(page.get_by_text("No tables yet")).to_be_visible()
+
+
+def test_a_sample_finds_its_recipe_and_one_click_subscribes(start, visit):
+    broker = start()
+    page = visit(broker.url + "/new-view")
+    enter(page, "admin", "Sign in", ADMIN)
+    nodes = '{"nodes": [{"name": "n1", "cpus": 4, "state": ["DOWN"]}, {"name": "n2", "cpus": 4, "state": ["IDLE"]}]}'
+    page.get_by_label("Or paste it").fill(nodes)
+    press(page, "Look at the sample")
+    expect(page.get_by_text("recipe slurm-nodes")).to_be_visible()
+    page.get_by_label("Name", exact=True).fill("nodes")
+    press(page, "Make the view")
+    inspect(page, "recipe")
+    press(page, "A node is down")
+    expect(page.get_by_text("You are subscribed.")).to_be_visible()
+    assert [alert["key"] for alert in broker.alerts()] == ["n1"]
+
+
+def test_a_pattern_as_a_sentence_and_a_topic_with_its_messages(start, visit):
+    broker = start("watch_host = false")
+    post(f"{broker.url}/wsn/broker", notify("jobs", "<job id='0' state='new'/>"))
+    for state in ("new", "done"):
+        name, xpath = f"{state} {MARKUP}", f"/job[@state = '{state}']"
+        broker.ok("POST /subscriptions", {"name": name, "view": "jobs", "xpath": xpath, "key": "@id"})
+    page = visit(broker.url)
+    enter(page, "admin", "Sign in", ADMIN)
+    follow(page, "Subscriptions")
+    follow(page, "New pattern")
+    page.get_by_label("Name", exact=True).fill("Stuck")
+    page.get_by_label("Tell me when").select_option(index=1)
+    for number in (1, 2):
+        page.get_by_label(f"Subscription of event {number}").select_option(index=number)
+    press(page, "Save the pattern")
+    expect(page.get_by_role("alert")).to_contain_text("a time of at least 1s")
+    page.get_by_label("In time means").fill("1s")
+    inspect(page, "pattern-editor")
+    press(page, "Save the pattern")
+    post(f"{broker.url}/wsn/broker", notify("jobs", "<job id='j7' state='new'/>"))
+    expect(page.get_by_role("link", name="j7")).to_be_visible(timeout=20_000)
+    inspect(page, "pattern")
+    follow(page, "Edit")
+    expect(page.get_by_label("In time means")).to_have_value("1s")
+    follow(page, "Views")
+    follow(page, "Topics and publishers")
+    inspect(page, "topics")
+    follow(page, "Messages")
+    expect(page.get_by_text('id="j7"').first).to_be_visible()
+    inspect(page, "messages")
+
+
+def test_the_builder_says_changed_from_to(start, visit):
+    def change(old, new):
+        sides = f"<old><state>{old}</state></old><new><state>{new}</state></new>"
+        broker.ok(
+            "POST /views/db/publications", f'<change table="job" op="update" user="bob">{sides}</change>'.encode()
+        )
+
+    broker = start("watch_host = false")
+    broker.ok("PUT /views/db", {"mode": "stream"})
+    change("new", "queued")
+    page = visit(broker.url)
+    enter(page, "admin", "Sign in", ADMIN)
+    page.goto(f"{broker.url}/subscriptions/new?view=db")
+    page.get_by_label("Field").select_option("new/state")
+    page.get_by_label("Comparison").select_option(label="changed from")
+    page.get_by_placeholder("anything").fill("failed")
+    page.get_by_label("Value").fill("running")
+    inspect(page, "builder-change")
+    press(page, "Subscribe")
+    eventually(lambda: broker.ok("GET /subscriptions")["items"])
+    for old, new in (("queued", "failed"), ("running", "done"), ("running", "failed")):
+        change(old, new)
+    assert [own["subscription"]["name"] for own in broker.alerts()] == ["new state changed from running to failed"]

@@ -9,7 +9,8 @@ use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use xsieve_broker::{Caller, Credential, Error};
+use xsieve_broker::{Broker, Caller, Credential, Error};
+use xsieve_sources::formats::{Converted, Origin, Reading};
 
 use crate::{App, Problem};
 
@@ -30,6 +31,18 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str, Error> {
     let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let token = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
     token.ok_or(Error::Unauthenticated("send the header `Authorization: Bearer TOKEN`"))
+}
+
+/// Where a request came from.
+pub(crate) fn client_address(app: &App, parts: &Parts) -> String {
+    let forwarded = parts
+        .headers
+        .get_all("x-forwarded-for")
+        .iter()
+        .next_back()
+        .and_then(|value| value.to_str().ok()?.rsplit(',').next());
+    let peer = parts.extensions.get::<crate::connections::Client>().map(|client| client.address.ip().to_string());
+    forwarded.filter(|_| app.behind_proxy).map(|address| address.trim().into()).or(peer).unwrap_or_default()
 }
 
 pub(crate) struct User(pub Caller);
@@ -71,13 +84,26 @@ impl<T: DeserializeOwned> FromRequest<App> for Json<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &App) -> Result<Self, Problem> {
-        let bytes = read_body(request.into_body(), MAX_JSON_BYTES).await?;
-        let text =
-            Some(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).trim_ascii()).filter(|text| !text.is_empty());
-        let value = serde_json::from_slice(text.unwrap_or(b"{}"))
-            .map_err(|error| Error::Malformed(format!("the body is not JSON: {error}")))?;
-        Ok(Self(xsieve_broker::from_json(value)?))
+        Ok(Self(read_json(&read_body(request.into_body(), MAX_JSON_BYTES).await?)?))
     }
+}
+
+/// The same, for SQL and batches of rows.
+pub(crate) struct LargeJson<T>(pub T);
+
+impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for LargeJson<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &App) -> Result<Self, Problem> {
+        let bytes = read_body(request.into_body(), crate::api::MAX_SQL_BYTES).await?;
+        Ok(Self(tokio::task::spawn_blocking(move || read_json(&bytes)).await.map_err(Error::from)??))
+    }
+}
+
+fn read_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    let text = Some(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii()).filter(|text| !text.is_empty());
+    let value = serde_json::from_slice(text.unwrap_or(b"{}"));
+    xsieve_broker::from_json(value.map_err(|error| Error::Malformed(format!("the body is not JSON: {error}")))?)
 }
 
 impl<T: Serialize> IntoResponse for Json<T> {
@@ -100,8 +126,25 @@ pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Error
     Ok(bytes)
 }
 
+/// Data in any format, as XML.
+pub(crate) async fn converted(
+    broker: &Broker,
+    bytes: Vec<u8>,
+    reading: Reading,
+    origin: Origin,
+) -> Result<Converted, Error> {
+    let limit = broker.settings().limits.publication_bytes;
+    tokio::task::spawn_blocking(move || reading.convert(bytes, origin, limit)).await?
+}
+
 /// A client that is still sending would see a broken connection instead of why it was refused.
 pub(crate) async fn discard(body: Body) {
     let rest = body.into_data_stream().take_while(|chunk| std::future::ready(chunk.is_ok())).count();
     let _ = tokio::time::timeout(std::time::Duration::from_secs(5), rest).await;
+}
+
+/// A file as an editor saved it.
+pub(crate) fn text_of(bytes: &[u8]) -> Result<String, Error> {
+    xsieve_sources::formats::text::decode_strictly(bytes)
+        .map_err(|(line, cause)| Error::Malformed(format!("line {line}: {cause}")))
 }

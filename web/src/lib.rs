@@ -1,14 +1,16 @@
 //! Internal to xsieve: everything served over HTTP. Handlers are thin; the broker decides and checks access.
 
 mod api;
+mod connections;
 mod extract;
 mod feeds;
 mod pages;
 mod problem;
+mod servlets;
+mod soap;
+mod tls;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -17,21 +19,22 @@ use axum::http::{HeaderValue, Uri};
 use axum::middleware::{map_request_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::serve::ListenerExt;
+pub use connections::Listener;
 pub use pages::{OidcSettings, Registration};
 use problem::Problem;
-use tokio::net::TcpListener;
+pub use tls::{Tls, TlsSettings};
 use tokio_util::sync::CancellationToken;
 use xsieve_broker::Broker;
+use xsieve_rgma::Rgma;
 use xsieve_templates::Templates;
 
-/// How long requests under way may take to finish at a shutdown.
-const GRACE: Duration = Duration::from_secs(20);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     base-uri 'none'; frame-ancestors 'none'; form-action 'self'";
 
 pub struct Site {
     pub broker: Broker,
+    pub rgma: Rgma,
+    pub wsn: xsieve_wsn::Wsn,
     pub templates: Arc<Templates>,
     pub registration: Registration,
     pub oidc: Option<OidcSettings>,
@@ -50,26 +53,26 @@ impl Site {
     }
 
     /// Serves until `stop`.
-    pub async fn serve(self, listener: TcpListener) -> std::io::Result<()> {
+    pub async fn serve(self, listeners: Vec<Listener>) {
         let (stop, app) = (self.stop.clone(), Arc::new(self));
         let routes = Router::new()
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(ready))
             .route("/metrics", get(metrics))
             .route("/feeds/{id}/{secret}/{format}", get(feeds::feed))
+            .route("/R-GMA/{servlet}/{operation}", get(servlets::call).post(servlets::call))
             .nest("/api/v1", api::routes())
+            .merge(soap::routes())
             .merge(pages::routes(&app))
             .with_state(app.clone());
         let outer = Router::new()
             .fallback_service(routes)
             .layer(map_request_with_state(app, without_prefix))
             .layer(map_response(hardened));
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let server = axum::serve(listener, outer.into_make_service_with_connect_info::<SocketAddr>());
-        tokio::select! {
-            served = server.with_graceful_shutdown(stop.clone().cancelled_owned()) => served,
-            () = async { stop.cancelled().await; tokio::time::sleep(GRACE).await } => Ok(()),
-        }
+        futures_util::future::join_all(
+            listeners.into_iter().map(|listener| listener.serve(outer.clone(), stop.clone())),
+        )
+        .await;
     }
 }
 

@@ -43,7 +43,9 @@ impl From<Error> for Problem {
             Error::Conflict(_) => (StatusCode::CONFLICT, None),
             Error::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, None),
             Error::Throttled(_, wait) => (StatusCode::TOO_MANY_REQUESTS, Some((*wait).into())),
-            Error::Outdated | Error::Store(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(Duration::from_secs(2))),
+            Error::Outdated | Error::Unavailable(_) | Error::Store(_) => {
+                (StatusCode::SERVICE_UNAVAILABLE, Some(Duration::from_secs(2)))
+            }
             Error::Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, None),
         };
         if status.is_server_error() {

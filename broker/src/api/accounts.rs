@@ -174,8 +174,15 @@ impl Broker {
         self.issue(user, "session", SESSION, &()).await.map(|session| session.0)
     }
 
-    /// Takes a password, or one of the user's API tokens. Returns a session.
-    pub async fn log_in(&self, name: &str, password: String, client: &str) -> Result<String> {
+    /// For HTTP Basic. A token says by itself whose it is, and is far quicker to check than a password.
+    pub async fn authenticate_login(&self, name: &str, password: &str, client: &str) -> Result<super::Credential> {
+        match self.authenticate(password).await {
+            Err(Error::Unauthenticated(_)) => self.check_login(name, password.into(), client).await.map(Into::into),
+            other => other,
+        }
+    }
+
+    async fn check_login(&self, name: &str, password: String, client: &str) -> Result<Caller> {
         let (name, refusal) = (name.trim().to_lowercase(), "too many attempts to sign in; try again in a few minutes");
         // Guessing from one place locks only that place out; the wider limits stop guessing from many, or at many.
         let limits = [
@@ -188,11 +195,25 @@ impl Broker {
         }
         let user = self.catalog().await?.user_named(&name).cloned();
         let token_user = self.authenticate(&password).await.and_then(Caller::try_from).ok().map(|caller| caller.id());
-        let token = self.find_token("api", &password).await?;
         let is_right = verify(password, user.as_ref().and_then(|user| user.password_hash.clone())).await?;
         let user = user.filter(|user| is_right || token_user == Some(user.id));
         let user = user.ok_or(Error::Unauthenticated("the name or the password is wrong"))?;
-        self.store.write(sql!("DELETE FROM throttles WHERE key = ?", digest(&limits[0].0))).await?;
+        // Only failures count, as a client with HTTP Basic comes here with every request.
+        let mut batch = crate::store::Batch::from(sql!("DELETE FROM throttles WHERE key = ?", digest(&limits[0].0)));
+        for key in limits[1..].iter().map(|limit| digest(&limit.0)) {
+            batch.push(sql!(
+                "DELETE FROM throttles WHERE key = ? AND until = (SELECT max(until) FROM throttles WHERE key = ?)",
+                &key,
+                &key
+            ));
+        }
+        self.store.write(batch).await.map(|()| Caller(user))
+    }
+
+    /// Takes a password, or one of the user's API tokens. Returns a session.
+    pub async fn log_in(&self, name: &str, password: String, client: &str) -> Result<String> {
+        let token = self.find_token("api", &password).await?;
+        let user = self.check_login(name, password, client).await?.0;
         let Some(token) = token else { return self.start_session(user.id).await };
         // Such a session lasts no longer than its token.
         let TokenInfo { id, expires_at, .. } = token.json(1)?;

@@ -32,6 +32,8 @@ pub struct ChannelInfo {
     /// Its confirmation link was followed, so a link to reset the password can go to it too.
     pub confirmed: bool,
     pub disabled_because: Option<String>,
+    /// It belongs to a SOAP consumer's subscription, and can serve no other.
+    pub reserved: bool,
     /// Why the last attempt failed, if it did.
     pub failure: Option<String>,
     /// A feed's secret link, as RSS 2.0.
@@ -49,7 +51,7 @@ fn own<'c>(catalog: &'c Catalog, caller: &Caller, id: ChannelId) -> Result<&'c A
     catalog.channels.get(&id).filter(|channel| channel.user == caller.id()).ok_or_else(|| id.not_found())
 }
 
-fn new_secret(reach: Reach) -> Option<String> {
+pub(super) fn new_secret(reach: Reach) -> Option<String> {
     match reach {
         Reach::Personal => None,
         Reach::Callback => Some(format!("whsec_{}", BASE64_STANDARD.encode(rand::random::<[u8; 32]>()))),
@@ -121,6 +123,7 @@ impl Broker {
             id,
             spec,
             label: channel.label(),
+            reserved: channel.consumer.is_some(),
             verified,
             confirmed,
             disabled_because,

@@ -5,13 +5,19 @@ mod alerts;
 mod channels;
 mod chat;
 mod deliveries;
+mod directory;
 mod explanations;
+mod heartbeats;
+mod history;
 mod page;
+mod patterns;
 mod publications;
 mod silences;
 mod subscriptions;
 mod teams;
 mod tokens;
+mod topics;
+mod transfer;
 mod trials;
 mod users;
 mod views;
@@ -22,15 +28,22 @@ pub use accounts::{Admission, Invitation, NewAccount};
 pub use alerts::{AckRequest, AlertFilter, AlertInfo, Named};
 pub use channels::ChannelInfo;
 pub use deliveries::{DeliveryFilter, DeliveryInfo};
+pub use directory::{Directory, Principal};
 pub use explanations::{ChannelExplanation, Explanation};
+pub use heartbeats::LastCall;
+pub use history::HistoryItem;
 pub use page::{Page, Paging};
-pub use publications::Publication;
+pub(crate) use publications::Companions;
+pub use publications::{Conversion, Publication};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use silences::{SilenceInfo, SilenceSpec};
 pub use subscriptions::SubscriptionInfo;
+#[cfg(test)]
+pub(crate) use subscriptions::check_options;
 pub use teams::{TeamInfo, TeamSpec};
 pub use tokens::{Credential, TokenInfo, TokenSpec};
+pub use topics::{SoapSubscription, TopicInfo};
 pub use trials::{Backtest, Draft, Preview, PreviewItem, Sample};
 pub use users::{NewUser, UserChange, UserInfo};
 pub use views::{ScopeInfo, ViewInfo};
@@ -52,6 +65,14 @@ impl Caller {
         self.0.id
     }
 
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn role(&self) -> Role {
+        self.0.role
+    }
+
     pub fn info(&self) -> UserInfo {
         UserInfo::of(&self.0)
     }
@@ -62,7 +83,8 @@ impl Caller {
     }
 }
 
-fn patched<T: Serialize + DeserializeOwned>(current: &T, patch: &Patch) -> Result<T> {
+/// A value with some of its fields replaced.
+pub fn patched<T: Serialize + DeserializeOwned>(current: &T, patch: &Patch) -> Result<T> {
     let mut value = serde_json::to_value(current).map_err(Error::internal)?;
     value.as_object_mut().into_iter().for_each(|fields| fields.extend(patch.clone()));
     from_json(value)
@@ -73,7 +95,7 @@ fn fits_a_name(c: char) -> bool {
     c.is_alphanumeric() || "._-@+".contains(c)
 }
 
-fn check_name(what: &str, name: &str) -> Result {
+pub fn check_name(what: &str, name: &str) -> Result {
     let is_fit = name.starts_with(char::is_alphanumeric) && name.chars().all(fits_a_name);
     require(
         is_fit && name.len() <= 128,
@@ -81,7 +103,7 @@ fn check_name(what: &str, name: &str) -> Result {
     )
 }
 
-fn check_line(field: &str, text: Option<&str>, most: usize) -> Result {
+pub fn check_line(field: &str, text: Option<&str>, most: usize) -> Result {
     let text = text.unwrap_or_default();
     require(text.chars().count() <= most, format!("{field} is longer than {most} characters"))?;
     require(!text.contains(char::is_control), format!("{field} must be one line, with no control characters"))

@@ -43,7 +43,7 @@ impl Paging {
             .transpose()
     }
 
-    pub(super) fn finds(&self, text: &str) -> bool {
+    pub fn finds(&self, text: &str) -> bool {
         self.search.as_deref().is_none_or(|search| text.to_lowercase().contains(&search.to_lowercase()))
     }
 
@@ -63,7 +63,7 @@ impl Paging {
     }
 
     /// A page of all the items, which are in the order of their keys.
-    pub(super) fn of<T, K: ToString + FromStr + Ord>(
+    pub fn of<T, K: ToString + FromStr + Ord>(
         &self,
         all: impl IntoIterator<Item = T>,
         key: impl Fn(&T) -> K,
@@ -74,7 +74,7 @@ impl Paging {
 }
 
 impl<T> Page<T> {
-    pub(super) fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
         Page { items: self.items.into_iter().map(convert).collect(), next: self.next }
     }
 }

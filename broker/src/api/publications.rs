@@ -10,7 +10,7 @@ use crate::ids::digest;
 use crate::scopes::{Accepted, Action};
 use crate::store::Statement;
 use crate::store::codec::{compress, to_json};
-use crate::{Broker, Error, Receipt, Result, health};
+use crate::{Broker, Error, Mode, Receipt, Result, health};
 
 pub(super) const LONGEST_SCOPE: usize = 255;
 
@@ -22,11 +22,52 @@ pub struct Publication {
     /// XML: one document, or several in a row.
     pub body: Vec<u8>,
     pub idempotency_key: Option<String>,
+    pub conversion: Option<Conversion>,
+}
+
+/// What a body was before it was XML.
+#[derive(Clone, Debug, Default)]
+pub struct Conversion {
+    pub format: &'static str,
+    /// The names that the format gives to its root and its records.
+    pub elements: &'static [&'static str],
+    pub warnings: Vec<String>,
+}
+
+impl Conversion {
+    /// An error message can pass for JSON or CSV. Taken for a snapshot without records, it would end every alert.
+    pub(crate) fn check_fit(&self, view: &View, receipt: &mut Receipt) -> Result {
+        let split = view.spec().split.as_deref().filter(|_| receipt.records == 0 && view.spec().mode == Mode::Snapshot);
+        let is_expected =
+            |split: &str| split.split(|c: char| !c.is_alphanumeric()).any(|step| self.elements.contains(&step));
+        self.warnings.iter().for_each(|warning| receipt.warn(warning.clone()));
+        let (format, root) = (self.format, self.elements.first().unwrap_or(&""));
+        let refusal = format!("the data reads as {format}, and the view's split finds no record in its <{root}>");
+        require(split.is_none_or(is_expected), refusal)
+    }
+}
+
+/// What is checked and committed together with a publication.
+#[derive(Default)]
+pub(crate) struct Companions {
+    /// Identifies the `Idempotency-Key`, with its user, view and scope.
+    pub reply_key: Option<String>,
+    /// Selects a row for as long as the source still has its lease.
+    pub lease: Option<Statement>,
+    pub checkpoint: Option<Statement>,
+    pub conversion: Option<Conversion>,
+    /// There is no body: the publisher is alive, and has no news.
+    pub is_quiet: bool,
 }
 
 impl Broker {
     /// The view and scope that a publication would go to, so that it can be refused before its body is read.
-    async fn target(&self, credential: &Credential, view: &str, scope: Option<&str>) -> Result<(Arc<View>, String)> {
+    pub(super) async fn target(
+        &self,
+        credential: &Credential,
+        view: &str,
+        scope: Option<&str>,
+    ) -> Result<(Arc<View>, String)> {
         let (catalog, user) = (self.catalog().await?, &credential.caller.0);
         let view = catalog.known_view(user, view)?;
         if !catalog.can_write(user, view) || view.name() == health::VIEW {
@@ -52,7 +93,13 @@ impl Broker {
         let reply_key = publication
             .idempotency_key
             .map(|key| digest(to_json(&(credential.caller.id(), view.record.id, &scope, key))));
-        self.accept(&view, &scope, publication.body, reply_key, None).await
+        self.accept(
+            &view,
+            &scope,
+            publication.body,
+            Companions { reply_key, conversion: publication.conversion, ..Companions::default() },
+        )
+        .await
     }
 
     pub(crate) async fn accept(
@@ -60,8 +107,7 @@ impl Broker {
         view: &Arc<View>,
         scope: &str,
         body: Vec<u8>,
-        reply_key: Option<String>,
-        lease: Option<Statement>,
+        companions: Companions,
     ) -> Result<Receipt> {
         let (started, limits) = (Instant::now(), &self.settings.limits);
         let accept = async {
@@ -74,9 +120,10 @@ impl Broker {
             let read = move || {
                 let docs = reader
                     .documents(&body)
+                    .take(if companions.is_quiet { 0 } else { usize::MAX })
                     .collect::<Result<_, _>>()
                     .map_err(|error| Error::Malformed(error.to_string()))?;
-                Result::<_>::Ok(Accepted { docs, compressed: compress(&body), digest: digest(&body), reply_key, lease })
+                Result::<_>::Ok(Accepted { docs, compressed: compress(&body), digest: digest(&body), companions })
             };
             let accepted = tokio::task::spawn_blocking(read).await??;
             self.take_turn(view, scope, Action::Publish(Box::new(accepted))).await.map(|outcome| outcome.receipt)

@@ -6,13 +6,16 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::patterns::check_shape;
 use super::{Caller, Page, Paging, Patch, check_line, patched};
-use crate::catalog::{Catalog, Edit, Entity, Owner, Subscription, SubscriptionRecord, compile, is_glob};
+use crate::catalog::{
+    Catalog, Edit, Entity, Owner, Subscription, SubscriptionKind, SubscriptionRecord, compile, is_glob,
+};
 use crate::error::require;
 use crate::reports::{reschedule, state_name, wake_lanes};
 use crate::rules::Lane;
 use crate::store::sql;
-use crate::{Broker, Error, Limits, Result, Span, SubscriptionId, SubscriptionSpec, Time};
+use crate::{Broker, Limits, Recipe, Result, Span, SubscriptionId, SubscriptionSpec, Time};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct SubscriptionInfo {
@@ -22,12 +25,16 @@ pub struct SubscriptionInfo {
     /// `matched` while it has an open alert, otherwise `unmatched`.
     pub state: &'static str,
     pub open: u64,
+    /// Why a pattern may miss detections.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     pub created_at: Time,
 }
 
 /// What can be checked without knowing whose it is.
-pub(super) fn check_options(spec: &SubscriptionSpec, limits: &Limits) -> Result {
+pub(crate) fn check_options(spec: &SubscriptionSpec, limits: &Limits) -> Result {
     require(!spec.name.trim().is_empty(), "a subscription needs a name")?;
+    check_shape(spec)?;
     let lines = [
         ("name", Some(&spec.name), 200),
         ("view", Some(&spec.view), 128),
@@ -37,7 +44,7 @@ pub(super) fn check_options(spec: &SubscriptionSpec, limits: &Limits) -> Result 
     lines.into_iter().try_for_each(|(field, text, most)| check_line(field, text.map(String::as_str), most))?;
     let options = spec.options(&limits.options());
     for (field, text) in [
-        ("xpath", Some(&spec.xpath)),
+        ("xpath", Some(&spec.xpath).filter(|_| spec.pattern.is_none())),
         ("key", spec.key.as_ref()),
         ("watch", spec.watch.as_ref()),
         ("clear", spec.clear.as_ref()),
@@ -65,17 +72,22 @@ pub(super) fn check_options(spec: &SubscriptionSpec, limits: &Limits) -> Result 
 }
 
 impl Edit<'_> {
-    fn put_subscription(
+    pub(super) fn put_subscription(
         &mut self,
         caller: &Caller,
         before: Option<Arc<Subscription>>,
         mut spec: SubscriptionSpec,
         limits: &Limits,
     ) -> Result<SubscriptionId> {
+        let is_soap = |spec: &SubscriptionSpec| spec.kind == SubscriptionKind::Wsn || spec.soap.is_some();
+        let has_soap = is_soap(&spec) || before.as_ref().is_some_and(|before| is_soap(before.spec()));
+        require(!has_soap, "a subscription of the kind wsn is made and changed only through SOAP")?;
         check_options(&spec, limits)?;
         let owner = self.acting_as(caller.id(), spec.team.as_deref())?;
         spec.team = spec.team.map(|_| self.name_of(owner).into());
-        if !is_glob(&spec.view)
+        if spec.pattern.is_some() {
+            spec.kind = SubscriptionKind::Pattern;
+        } else if !is_glob(&spec.view)
             && before.as_ref().is_none_or(|before| (&before.spec().view, before.record.owner) != (&spec.view, owner))
         {
             let view = self.readable_view(&caller.0, &spec.view)?;
@@ -88,11 +100,23 @@ impl Edit<'_> {
             // A member adds only their own channels to a team's subscription, and may keep the others'.
             let was_there = before.as_ref().is_some_and(|before| before.spec().all_channels().any(|old| old == id));
             let is_allowed = |user| user == caller.id() || was_there && self.acts_for(user, owner);
-            self.channels.get(&id).filter(|channel| is_allowed(channel.user)).ok_or_else(|| id.not_found())?;
+            self.channels
+                .get(&id)
+                .filter(|channel| is_allowed(channel.user) && channel.consumer.is_none())
+                .ok_or_else(|| id.not_found())?;
         }
         let id = before.as_ref().map_or_else(|| SubscriptionId(self.new_id()), |before| before.id());
         check_unless(self, id, owner, &spec)?;
+        self.check_events(id, owner, &spec)?;
+        self.check_unused(id, Some(owner))?;
+        require(
+            before.as_ref().is_none_or(|before| before.spec().kind == spec.kind),
+            "a subscription cannot change its kind",
+        )?;
         let unchanged = before.as_ref().filter(|before| before.spec().matches_like(&spec));
+        if spec.pattern.is_some() && unchanged.is_none() {
+            self.restart_pattern(id);
+        }
         let since = unchanged.map_or(self.version, |before| before.record.since);
         let created_at = before.as_ref().map_or(self.now, |before| before.record.created_at);
         self.put(Entity::Subscription(Box::new(SubscriptionRecord { id, owner, spec, since, created_at })))?;
@@ -103,12 +127,27 @@ impl Edit<'_> {
         Ok(id)
     }
 
+    /// A SOAP consumer's channel goes with it.
+    pub(super) fn remove_subscription(&mut self, id: SubscriptionId) -> Result {
+        let Some(own) = self.subscriptions.get(&id).cloned() else { return Ok(()) };
+        self.remove(id.0)?;
+        if own.pattern().is_some() {
+            crate::patterns::forget(id, &mut self.batch);
+        }
+        own.spec()
+            .channels
+            .iter()
+            .filter(|_| own.spec().soap.is_some())
+            .try_for_each(|&channel| self.remove_channel(channel))?;
+        self.drop_blind_unless(self.users_of(own.record.owner), own.record.owner)
+    }
+
     /// Takes `unless` off the subscriptions of an owner and its users that name what they can no longer see.
     pub(super) fn drop_blind_unless(&mut self, users: Vec<crate::UserId>, owner: Owner) -> Result {
         let owners: BTreeSet<Owner> = users.into_iter().map(Owner::User).chain([owner]).collect();
         let all = owners.into_iter().flat_map(|owner| self.subscriptions_of(owner, SubscriptionId::default()));
         let is_blind = |own: &&Arc<Subscription>| {
-            own.spec().unless.as_ref().is_some_and(|unless| !can_refer(self, own.record.owner, unless.subscription))
+            own.spec().unless.as_ref().is_some_and(|unless| !self.can_refer(own.record.owner, unless.subscription))
         };
         for blind in all.filter(is_blind).cloned().collect::<Vec<_>>() {
             let spec = SubscriptionSpec { unless: None, ..blind.spec().clone() };
@@ -140,15 +179,9 @@ impl Edit<'_> {
     }
 }
 
-/// Whether an owner's `unless` may name this subscription.
-fn can_refer(catalog: &Catalog, owner: Owner, id: SubscriptionId) -> bool {
-    let other = catalog.subscriptions.get(&id).map(|other| other.record.owner);
-    other.is_some_and(|other| other == owner || matches!(owner, Owner::User(user) if catalog.acts_for(user, other)))
-}
-
 fn check_unless(catalog: &Catalog, id: SubscriptionId, owner: Owner, spec: &SubscriptionSpec) -> Result {
     let Some(unless) = &spec.unless else { return Ok(()) };
-    can_refer(catalog, owner, unless.subscription).then_some(()).ok_or_else(|| unless.subscription.not_found())?;
+    catalog.can_refer(owner, unless.subscription).then_some(()).ok_or_else(|| unless.subscription.not_found())?;
     let next = |other: &SubscriptionId| Some(catalog.subscriptions.get(other)?.spec().unless.as_ref()?.subscription);
     require(
         std::iter::successors(Some(unless.subscription), next).all(|other| other != id),
@@ -163,24 +196,19 @@ impl Broker {
         self.subscription(caller, id).await
     }
 
-    /// JSON Lines, all or nothing. Returns how many were made.
-    pub async fn import_subscriptions(&self, caller: &Caller, lines: String) -> Result<u64> {
-        let (user, limits) = (caller.clone(), self.settings.limits.clone());
-        self.change(move |edit| {
-            let mut created = 0;
-            for (line, number) in
-                lines.trim_start_matches('\u{FEFF}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
-            {
-                let value = serde_json::from_str(line)
-                    .map_err(|error| Error::Invalid(format!("this is not JSON, at column {}", error.column())));
-                let made =
-                    value.and_then(crate::from_json).and_then(|spec| edit.put_subscription(&user, None, spec, &limits));
-                made.map_err(|error| Error::Invalid(format!("line {number}: {error}; nothing was imported")))?;
-                created += 1;
-            }
-            Ok(created)
-        })
-        .await
+    /// What a view's recipe suggests to this user, each with their usable channels.
+    pub async fn suggestions(&self, caller: &Caller, view: &str) -> Result<Vec<SubscriptionSpec>> {
+        let catalog = self.catalog().await?;
+        let recipe =
+            catalog.readable_view(&caller.0, view)?.spec().recipe.as_deref().and_then(|name| Recipe::named(name).ok());
+        let mut all = recipe.map(|recipe| recipe.suggestions(view, caller.name())).transpose()?.unwrap_or_default();
+        let channels = catalog
+            .channels_of(caller.id())
+            .filter(|own| !own.spec.disabled && own.consumer.is_none())
+            .map(|own| own.id);
+        let channels: Vec<_> = channels.collect();
+        all.iter_mut().for_each(|spec| spec.channels.clone_from(&channels));
+        Ok(all)
     }
 
     pub async fn change_subscription(
@@ -204,19 +232,24 @@ impl Broker {
     pub async fn delete_subscription(&self, caller: &Caller, id: SubscriptionId) -> Result {
         let user = caller.id();
         self.change(move |edit| {
-            let owner = edit.own_subscription(user, id)?.record.owner;
-            edit.remove(id.0)?;
-            edit.drop_blind_unless(edit.users_of(owner), owner)
+            edit.own_subscription(user, id)?;
+            edit.check_unused(id, None)?;
+            edit.remove_subscription(id)
         })
         .await
     }
 
     async fn describe_subscriptions(&self, page: Page<Arc<Subscription>>) -> Result<Page<SubscriptionInfo>> {
         let counts = self.open_counts(page.items.iter().map(|own| own.id()).collect()).await?;
+        let patterns: Vec<_> = page.items.iter().filter(|own| own.pattern().is_some()).map(|own| own.id()).collect();
+        let (warnings, catalog) = (self.pattern_warnings(&patterns).await?, self.cached_catalog());
         Ok(page.map(|own| {
+            let is_cut_off = own.spec().events().any(|used| !catalog.can_refer(own.record.owner, used));
+            let cut_off = is_cut_off.then(|| "The pattern uses a subscription that is no longer yours to see.".into());
+            let warning = cut_off.or_else(|| warnings.get(&own.id()).cloned());
             let (SubscriptionRecord { id, spec, created_at, .. }, open) =
                 (own.record.clone(), counts.get(&own.id()).copied().unwrap_or(0));
-            SubscriptionInfo { id, spec, state: state_name(open), open, created_at }
+            SubscriptionInfo { id, spec, state: state_name(open), open, warning, created_at }
         }))
     }
 

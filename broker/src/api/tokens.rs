@@ -34,6 +34,7 @@ pub struct TokenInfo {
 }
 
 /// What a bearer token proves: a user, perhaps only for publishing to one place.
+#[derive(Clone)]
 pub struct Credential {
     pub(super) caller: Caller,
     pub(super) view: Option<String>,

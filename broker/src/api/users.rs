@@ -68,6 +68,10 @@ impl Edit<'_> {
 
     /// Removes what an owner has, and their name from views, so that whoever takes the name inherits nothing.
     pub(super) fn remove_owner(&mut self, owner: Owner) -> Result {
+        let patterns = self.subscriptions_of(owner, Default::default()).filter(|own| own.pattern().is_some());
+        for pattern in patterns.map(|own| own.id()).collect::<Vec<_>>() {
+            crate::patterns::forget(pattern, &mut self.batch);
+        }
         let subscriptions = self.subscriptions_of(owner, Default::default()).map(|own| own.id().0);
         let silences = self.silences.values().filter(|own| own.owner == owner).map(|own| own.id.0);
         subscriptions.chain(silences).collect::<Vec<_>>().into_iter().try_for_each(|id| self.remove(id))?;

@@ -43,7 +43,7 @@ pub struct ScopeInfo {
 }
 
 impl Edit<'_> {
-    fn put_view(
+    pub(super) fn put_view(
         &mut self,
         broker: &Broker,
         name: &str,
@@ -52,7 +52,9 @@ impl Edit<'_> {
         configured: bool,
     ) -> Result<Arc<View>> {
         check_name("a view's name", name)?;
+        let spec = spec.with_recipe()?;
         check_line("description", spec.description.as_deref(), 500)?;
+        check_line("topic_namespace", spec.topic_namespace.as_deref(), 2000)?;
         let (id, owner, created_at) = match self.views.get(name) {
             Some(view) if (view.spec(), view.record.configured) == (&spec, configured) => return Ok(view.clone()),
             Some(view) => (view.record.id, view.record.owner.filter(|_| !configured), view.record.created_at),
@@ -186,7 +188,7 @@ impl Broker {
         let (caller, name) = (caller.clone(), name.to_owned());
         self.change(move |edit| {
             edit.remove(editable(edit, &caller, &name)?.record.id)?;
-            for table in ["scopes", "backlog", "records", "history"] {
+            for table in ["scopes", "backlog", "records", "history", "heartbeats"] {
                 edit.batch.push(sql!(format!("DELETE FROM {table} WHERE view = ?"), &name));
             }
             let cancel = "UPDATE alerts SET live = 0, ended_at = coalesce(ended_at, ?), \

@@ -67,6 +67,15 @@ impl Catalog {
             .ok_or_else(|| no_view(name))
     }
 
+    /// Whether one owner's subscriptions may name the other's.
+    pub fn shares(&self, owner: Owner, other: Owner) -> bool {
+        other == owner || matches!(owner, Owner::User(user) if self.acts_for(user, other))
+    }
+
+    pub fn can_refer(&self, owner: Owner, id: SubscriptionId) -> bool {
+        self.subscriptions.get(&id).is_some_and(|other| self.shares(owner, other.record.owner))
+    }
+
     pub fn own_subscription(&self, user: UserId, id: SubscriptionId) -> Result<&Arc<Subscription>> {
         self.subscriptions.get(&id).filter(|own| self.acts_for(user, own.record.owner)).ok_or_else(|| id.not_found())
     }

@@ -8,13 +8,14 @@ use crate::{ChannelId, Time, UserId};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelSpec {
-    /// `email`, `xmpp`, `feed` or `webhook`.
+    /// `email`, `xmpp`, `feed`, `webhook` or `wsn`.
     pub kind: String,
     /// A feed needs none.
     #[serde(default)]
     pub address: String,
     pub name: Option<String>,
-    /// For a webhook `xsieve`, `slack`, `mattermost`, `ntfy` or `alertmanager`; for Jabber `direct` or `room`.
+    /// For a webhook `xsieve`, `slack`, `mattermost`, `ntfy` or `alertmanager`; for Jabber `direct` or `room`; for
+    /// `wsn`, `soap1.1` or `soap1.2`.
     pub format: Option<String>,
     /// Beyond this many items, a report gives counts and a link.
     pub max_items: Option<u32>,
@@ -38,6 +39,9 @@ pub(crate) struct Channel {
     pub secret: Option<String>,
     /// A webhook's former secret, and until when it signs too.
     pub retiring: Option<(String, Time)>,
+    /// Present if it was made for a SOAP consumer's subscription.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consumer: Option<xsieve_notifiers::Consumer>,
     pub created_at: Time,
 }
 
@@ -50,9 +54,10 @@ impl Channel {
         match (&self.spec.name, self.spec.kind.as_str()) {
             (Some(name), _) => name.clone(),
             // Team members see the label, and the rest of a URL is often a secret.
-            (None, "webhook") => {
+            (None, "wsn") if !self.spec.address.contains('/') => "a pull point".into(),
+            (None, kind @ ("webhook" | "wsn")) => {
                 let authority = self.spec.address.split('/').nth(2).unwrap_or_default();
-                format!("webhook to {}", authority.rsplit('@').next().unwrap_or_default())
+                format!("{kind} to {}", authority.rsplit('@').next().unwrap_or_default())
             }
             (None, kind) if self.spec.address.is_empty() => kind.into(),
             (None, _) => self.spec.address.clone(),

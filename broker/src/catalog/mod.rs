@@ -7,6 +7,7 @@ mod channel;
 mod message;
 mod silence;
 mod subscription;
+mod topic;
 mod user;
 mod view;
 
@@ -22,8 +23,9 @@ pub(crate) use message::Piece;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 pub(crate) use silence::Silence;
-pub use subscription::{Escalation, Flapping, Notify, Same, SubscriptionSpec, Unless};
+pub use subscription::{Escalation, Flapping, Notify, Same, Soap, SubscriptionKind, SubscriptionSpec, Unless};
 pub(crate) use subscription::{Subscription, SubscriptionRecord};
+pub use topic::Topic;
 pub(crate) use user::{Owner, Team, User};
 pub use user::{Profile, Role};
 pub use view::{Mode, ViewSpec};
@@ -52,6 +54,8 @@ pub(crate) struct Matcher {
     ids: HashMap<SubscriptionId, xsieve_filter::SubscriptionId>,
     /// How many have `unless`.
     pub inhibited: usize,
+    /// How many are SOAP consumers'.
+    pub consumers: usize,
 }
 
 impl Matcher {
@@ -63,6 +67,7 @@ impl Matcher {
             .map_err(|error| faulty("xpath", &error))?;
         self.owners.insert(id, subscription.clone());
         self.ids.insert(subscription.id(), id);
+        self.consumers += usize::from(spec.soap.is_some());
         self.inhibited += usize::from(spec.unless.is_some());
         Ok(())
     }
@@ -71,6 +76,7 @@ impl Matcher {
         if let Some(id) = self.ids.remove(&subscription.id()) {
             self.filter.remove(id);
             self.owners.remove(&id);
+            self.consumers -= usize::from(subscription.spec().soap.is_some());
             self.inhibited -= usize::from(subscription.spec().unless.is_some());
         }
     }
@@ -102,6 +108,10 @@ pub(crate) struct Catalog {
     matchers: HashMap<String, Matcher>,
     by_owner: OrdSet<(Owner, SubscriptionId)>,
     by_version: OrdSet<(i64, SubscriptionId)>,
+    /// SOAP consumers' subscriptions, by when they end.
+    by_end: OrdSet<(i64, SubscriptionId)>,
+    /// Each subscription that a pattern uses, and that pattern.
+    uses: OrdSet<(SubscriptionId, SubscriptionId)>,
     /// For each view, the last version that changed anything about its alerts.
     touched: HashMap<String, i64>,
     /// The last version that changed a role or a team, and so perhaps who may read what.
@@ -146,13 +156,28 @@ impl Catalog {
         self.owners_for(user).into_iter().flat_map(|owner| self.subscriptions_of(owner, SubscriptionId(0)))
     }
 
+    /// Those that end first come first.
+    pub fn soap_subscriptions(&self) -> impl Iterator<Item = &Arc<Subscription>> {
+        self.by_end.iter().filter_map(|(_, id)| self.subscriptions.get(id))
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        !self.uses.is_empty()
+    }
+
+    pub fn patterns_using(&self, id: SubscriptionId) -> impl Iterator<Item = &Arc<Subscription>> {
+        let own = self.uses.range((id, SubscriptionId(0))..=(id, SubscriptionId(i64::MAX)));
+        own.filter_map(|(_, pattern)| self.subscriptions.get(pattern))
+    }
+
     pub fn channels_of(&self, user: UserId) -> impl Iterator<Item = &Arc<Channel>> {
         self.channels.values().filter(move |channel| channel.user == user)
     }
 
     /// Puts an entity under `id`, or with `None` removes what is there, as of this catalog's version.
     pub fn set(&mut self, id: i64, entity: Option<Entity>) -> Result {
-        let standing = self.standing(id);
+        // A channel is removed only once no subscription has it.
+        let standing = self.standing(id).filter(|_| entity.is_some() || !self.channels.contains_key(&ChannelId(id)));
         self.remove(id);
         entity.map(|entity| self.insert(entity)).transpose()?;
         if standing.is_some() && standing != self.standing(id) {
@@ -186,6 +211,12 @@ impl Catalog {
             let SubscriptionRecord { id, owner, since, ref spec, .. } = subscription.record;
             self.by_owner.remove(&(owner, id));
             self.by_version.remove(&(since, id));
+            for used in spec.events() {
+                self.uses.remove(&(used, id));
+            }
+            if let Some(soap) = &spec.soap {
+                self.by_end.remove(&(soap.end(), id));
+            }
             self.matchers
                 .get_mut(matcher_name(&spec.view))
                 .into_iter()
@@ -227,9 +258,21 @@ impl Catalog {
             Entity::Subscription(record) => {
                 let subscription = Arc::new(Subscription::new(*record, &self.options)?);
                 let SubscriptionRecord { id, owner, since, ref spec, .. } = subscription.record;
-                self.matchers.entry(matcher_name(&spec.view).into()).or_default().add(&subscription, &self.options)?;
+                if spec.pattern.is_none() {
+                    self.matchers
+                        .entry(matcher_name(&spec.view).into())
+                        .or_default()
+                        .add(&subscription, &self.options)?;
+                }
+                for used in spec.events() {
+                    self.uses.insert((used, id));
+                    // A turn that did not know of the pattern must be taken again.
+                    let view = self.subscriptions.get(&used).map(|own| own.spec().view.clone());
+                    self.touch(&view.unwrap_or_default());
+                }
                 self.by_owner.insert((owner, id));
                 self.by_version.insert((since, id));
+                self.by_end.extend(spec.soap.as_ref().map(|soap| (soap.end(), id)));
                 self.touch(&spec.view);
                 self.subscriptions.insert(id, subscription);
             }

@@ -8,7 +8,8 @@ use utoipa::ToSchema;
 use xsieve_filter::{Options, XPath};
 
 use super::message::MessageTemplate;
-use super::{Owner, compile, glob_matches, with_namespaces};
+use super::{Owner, Topic, View, compile, glob_matches, with_namespaces};
+use crate::patterns::{Compiled, Pattern};
 use crate::reports::timing::Schedule;
 use crate::{ChannelId, Result, Span, SubscriptionId, Time};
 
@@ -17,6 +18,27 @@ use crate::{ChannelId, Result, Span, SubscriptionId, Time};
 pub enum SubscriptionKind {
     #[default]
     Xpath,
+    /// Combines other subscriptions' events.
+    Pattern,
+    /// A SOAP consumer's.
+    Wsn,
+}
+
+/// What WS-Notification adds to a subscription.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Soap {
+    /// Its topic, if it has just one.
+    pub topic: Option<Topic>,
+    /// Otherwise an XPath that is true of its topics' documents; with neither, it has all topics.
+    pub topics: Option<String>,
+    pub paused: bool,
+    pub ends_at: Option<Time>,
+}
+
+impl Soap {
+    pub(super) fn end(&self) -> i64 {
+        self.ends_at.map_or(i64::MAX, |time| time.0)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -79,8 +101,13 @@ pub struct SubscriptionSpec {
     pub kind: SubscriptionKind,
     pub name: String,
     /// A view's name, or a glob, which also covers views made later.
+    #[serde(default)]
     pub view: String,
+    #[serde(default)]
     pub xpath: String,
+    /// Instead of `view` and `xpath`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<Box<Pattern>>,
     #[serde(default)]
     pub channels: Vec<ChannelId>,
     /// The team that owns it, instead of the user.
@@ -122,6 +149,9 @@ pub struct SubscriptionSpec {
     /// A scheduled report also lists every alert that is still open.
     #[serde(default)]
     pub list_open: bool,
+    /// Of the kind `wsn`; it can only be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soap: Option<Box<Soap>>,
     /// Kept for the editor that wrote `xpath`, so that it can show it again. The broker does not read it.
     #[schema(value_type = Option<Object>)]
     pub builder: Option<Box<serde_json::Value>>,
@@ -148,11 +178,25 @@ impl SubscriptionSpec {
     }
 
     pub(crate) fn covers(&self, view: &str, scope: &str) -> bool {
-        glob_matches(&self.view, view) && self.scopes.as_deref().is_none_or(|pattern| glob_matches(pattern, scope))
+        glob_matches(&self.view, view) && self.covers_scope(scope)
+    }
+
+    pub(crate) fn covers_scope(&self, scope: &str) -> bool {
+        self.scopes.as_deref().is_none_or(|pattern| glob_matches(pattern, scope))
     }
 
     pub(crate) fn all_channels(&self) -> impl Iterator<Item = ChannelId> {
         self.channels.iter().chain(self.escalate.iter().flat_map(|level| &level.channels)).copied()
+    }
+
+    /// The other subscriptions that it names.
+    pub(crate) fn references(&self) -> impl Iterator<Item = SubscriptionId> {
+        self.unless.iter().map(|unless| unless.subscription).chain(self.events())
+    }
+
+    /// The subscriptions that its pattern uses.
+    pub(crate) fn events(&self) -> impl Iterator<Item = SubscriptionId> {
+        self.pattern.iter().flat_map(|pattern| pattern.events.values()).map(|event| event.subscription)
     }
 
     pub(crate) fn has_own_frequency(&self) -> bool {
@@ -170,7 +214,8 @@ impl SubscriptionSpec {
                 spec.strict,
                 spec.key,
                 spec.watch,
-                spec.clear
+                spec.clear,
+                spec.pattern
             ])
         };
         what(self) == what(other)
@@ -195,6 +240,8 @@ pub(crate) struct Subscription {
     pub watch: Option<Box<XPath>>,
     pub clear: Option<Box<XPath>>,
     pub message: Option<MessageTemplate>,
+    topics: Option<Box<XPath>>,
+    pattern: Option<Box<Compiled>>,
     /// Changes when keys would come to mean something else.
     pub rule: u32,
     plain: OnceLock<Option<Box<XPath>>>,
@@ -208,7 +255,10 @@ impl Subscription {
         let optional = |field, text: &Option<String>| {
             text.as_deref().map(|text| compile(field, text, &options).map(Box::new)).transpose()
         };
+        let topics = spec.soap.as_ref().and_then(|soap| soap.topics.clone());
         Ok(Self {
+            topics: optional("topics", &topics)?,
+            pattern: spec.pattern.as_ref().map(|pattern| pattern.compile(&options).map(Box::new)).transpose()?,
             key: optional("key", &spec.key)?,
             watch: optional("watch", &spec.watch)?,
             clear: optional("clear", &spec.clear)?,
@@ -225,6 +275,22 @@ impl Subscription {
 
     pub fn spec(&self) -> &SubscriptionSpec {
         &self.record.spec
+    }
+
+    pub fn pattern(&self) -> Option<(&Pattern, &Compiled)> {
+        self.spec().pattern.as_deref().zip(self.pattern.as_deref())
+    }
+
+    pub fn is_active(&self, now: Time) -> bool {
+        self.spec().soap.as_ref().is_none_or(|soap| !soap.paused && soap.ends_at.is_none_or(|end| end > now))
+    }
+
+    /// Whether it is to hear of this view now.
+    pub fn is_about(&self, view: &View, now: Time) -> bool {
+        let has_topic = |topics: &XPath| topics.on(&view.topic().1).boolean(xsieve_filter::Node::ROOT) == Ok(true);
+        (self.pattern.is_some() || glob_matches(&self.spec().view, view.name()))
+            && self.is_active(now)
+            && self.topics.as_deref().is_none_or(has_topic)
     }
 
     /// `xpath` alone, compiled when an alert first needs the values that it tested.

@@ -26,6 +26,8 @@ pub enum Mode {
 #[serde(default, deny_unknown_fields)]
 pub struct ViewSpec {
     pub description: Option<String>,
+    /// Fills in `mode`, `split`, `key` and the like for a well-known tool, and suggests subscriptions.
+    pub recipe: Option<String>,
     pub mode: Mode,
     /// A path that selects the records.
     pub split: Option<String>,
@@ -33,7 +35,11 @@ pub struct ViewSpec {
     pub key: Option<String>,
     /// In update mode: true of a record that deletes its key.
     pub remove: Option<String>,
-    /// Prefixes for `split`, `key` and `remove`.
+    /// In update mode: the keys that a record deletes besides, parted by spaces or commas.
+    pub replaces: Option<String>,
+    /// In update mode: the time at which a record's key is deleted.
+    pub expires: Option<String>,
+    /// Prefixes for those expressions.
     pub namespaces: BTreeMap<String, String>,
     /// A scope that is silent for longer is stale.
     pub stale_after: Option<Span>,
@@ -45,6 +51,8 @@ pub struct ViewSpec {
     pub require_scope: bool,
     /// Replace characters that XML forbids, with a warning, instead of refusing the publication.
     pub replace_illegal_characters: bool,
+    /// Of the topic of WS-Notification whose first message made it.
+    pub topic_namespace: Option<String>,
     /// Names of users and teams. Null means all users.
     pub readers: Option<Vec<String>>,
     /// Who may publish, besides the owner and administrators.
@@ -71,8 +79,19 @@ pub(crate) struct View {
     pub split: Option<XPath>,
     pub key: Option<XPath>,
     pub remove: Option<XPath>,
+    pub replaces: Option<XPath>,
+    pub expires: Option<XPath>,
     /// Changes when keys would come to mean something else.
     pub rule: u32,
+    pub(super) topic: std::sync::OnceLock<(super::Topic, xsieve_filter::Document)>,
+}
+
+impl ViewSpec {
+    pub fn check(&self, limits: &crate::Limits) -> Result {
+        let (id, name, owner, configured, since, created_at) = Default::default();
+        View::new(ViewRecord { id, name, owner, configured, spec: self.clone(), since, created_at }, &limits.options())
+            .map(drop)
+    }
 }
 
 impl View {
@@ -85,13 +104,18 @@ impl View {
         require(split.as_ref().is_none_or(XPath::selects_nodes), "split must be a path that selects elements")?;
         let needs_key = spec.split.is_some() && spec.mode != Mode::Stream;
         require(!needs_key || spec.key.is_some(), "split needs key, to tell one record from another")?;
-        require(spec.remove.is_none() || spec.mode == Mode::Update, "remove applies only in update mode")?;
+        for (field, text) in [("remove", &spec.remove), ("replaces", &spec.replaces), ("expires", &spec.expires)] {
+            require(text.is_none() || spec.mode == Mode::Update, format!("{field} applies only in update mode"))?;
+        }
         require(spec.keep_missing.is_none() || spec.mode == Mode::Snapshot, "keep_missing applies only to snapshots")?;
         let is_zero = [spec.stale_after, spec.expire_after].contains(&Some(Span(0)));
         require(!is_zero, "stale_after and expire_after must be longer than 0s; leave them out for never")?;
         let (key, remove) = (optional("key", spec.key.as_deref())?, optional("remove", spec.remove.as_deref())?);
         Ok(Self {
             rule: super::fingerprint(&(spec.mode, &spec.split, &spec.key, &spec.namespaces)),
+            replaces: optional("replaces", spec.replaces.as_deref())?,
+            expires: optional("expires", spec.expires.as_deref())?,
+            topic: Default::default(),
             record,
             split,
             key,

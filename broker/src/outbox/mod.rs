@@ -174,6 +174,7 @@ impl Broker {
             format: channel.spec.format.clone().unwrap_or_default(),
             secrets: channel.secret.iter().chain(retiring).cloned().collect(),
             now: now.into(),
+            consumer: channel.consumer.clone(),
         };
         let outcome = carrier.send(&destination, message).await;
         self.metrics

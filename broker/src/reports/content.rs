@@ -8,7 +8,7 @@ use xsieve_notifiers::{Status, SubscriptionState};
 use crate::rules::Notice;
 use crate::{AlertId, SubscriptionId};
 
-const PART_ITEMS: usize = 1000;
+pub(super) const PART_ITEMS: usize = 1000;
 /// Many receivers refuse a body of more than a mebibyte, and JSON makes XML longer.
 const PART_BYTES: usize = 640 << 10;
 const BYTES_BESIDE_THE_EVENT: usize = 500;
@@ -76,15 +76,12 @@ impl Content {
     }
 
     /// Parts that a receiver can take; what was omitted is counted in the last.
-    pub fn into_parts(mut self, with_events: bool) -> Vec<Self> {
+    pub fn into_parts(mut self, with_events: bool, most: usize) -> Vec<Self> {
         let (mut lists, mut bytes) = (vec![Vec::new()], 0);
         for entry in std::mem::take(&mut self.entries) {
             let size =
                 BYTES_BESIDE_THE_EVENT + entry.notice.details.event.filter(|_| with_events).map_or(0, |event| event.1);
-            if lists
-                .last()
-                .is_some_and(|list| list.len() == PART_ITEMS || !list.is_empty() && bytes + size > PART_BYTES)
-            {
+            if lists.last().is_some_and(|list| list.len() == most || !list.is_empty() && bytes + size > PART_BYTES) {
                 lists.push(Vec::new());
                 bytes = 0;
             }

@@ -42,8 +42,11 @@ pub(crate) fn reschedule(channel: ChannelId, now: Time, batch: &mut Batch) {
 
 impl Catalog {
     pub(crate) fn frequency(&self, channel: &Channel, lane: Lane) -> Frequency {
-        let Some(profile) =
-            self.users.get(&channel.user).map(|user| &user.profile).filter(|_| lane != Lane::ESCALATION)
+        let Some(profile) = self
+            .users
+            .get(&channel.user)
+            .map(|user| &user.profile)
+            .filter(|_| lane != Lane::ESCALATION && channel.consumer.is_none())
         else {
             return Frequency::default();
         };
@@ -205,6 +208,9 @@ impl Broker {
                 .subscriptions
                 .insert(id, SubscriptionState { id: id.to_string(), name, state: state_name(open).into(), open });
         }
+        if channel.consumer.is_some() {
+            return Ok(content.into_parts(true, 1));
+        }
         let manner = self.kind(&channel.spec.kind).ok().map(|kind| kind.channel.manner());
         let with_events = manner.is_some_and(|manner| channel.carries_events(manner.role));
         let is_chat = matches!(channel.spec.format.as_deref(), Some("slack" | "mattermost" | "ntfy"));
@@ -212,7 +218,7 @@ impl Broker {
         content.limit(channel.spec.max_items.unwrap_or(usual) as usize);
         let comes_in_parts = manner.is_some_and(|manner| manner.role == Role::Callback);
         Ok(if comes_in_parts {
-            content.into_parts(with_events)
+            content.into_parts(with_events, content::PART_ITEMS)
         } else {
             vec![Content { part: 1, parts: 1, ..content }]
         })

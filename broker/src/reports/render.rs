@@ -18,9 +18,10 @@ pub(crate) fn readings(values: &[(String, String)]) -> Vec<Reading> {
 
 impl Channel {
     pub(crate) fn carries_events(&self, role: Role) -> bool {
-        role == Role::Callback
-            && self.spec.events != Some(false)
-            && self.spec.format.as_deref().is_none_or(|format| format == "xsieve")
+        self.consumer.is_some()
+            || role == Role::Callback
+                && self.spec.events != Some(false)
+                && self.spec.format.as_deref().is_none_or(|format| format == "xsieve" || self.spec.kind == "wsn")
     }
 }
 

@@ -25,6 +25,9 @@ impl Audience<'_> {
     }
 
     pub fn wants(&self, status: Status) -> bool {
+        if self.subscription.spec().soap.is_some() {
+            return matches!(status, Status::Matched | Status::Changed);
+        }
         self.subscription.spec().notify.contains(match status {
             Status::Matched | Status::Reminder | Status::Ongoing => &Notify::Matched,
             Status::Restored => &Notify::Restored,
@@ -43,7 +46,10 @@ impl<'a> Turn<'a> {
         let work_out = || {
             let subscription = catalog.subscriptions.get(&id)?;
             let (spec, owner) = (subscription.spec(), subscription.record.owner);
-            if !spec.covers(view.name(), scope_name) || !catalog.owner_can_read(owner, view) {
+            if !subscription.is_about(view, now)
+                || !spec.covers_scope(scope_name)
+                || !catalog.owner_can_read(owner, view)
+            {
                 return None;
             }
             let levels = std::iter::once(&spec.channels).chain(spec.escalate.iter().map(|level| &level.channels));

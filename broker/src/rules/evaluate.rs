@@ -69,6 +69,7 @@ impl<'a> Turn<'a> {
     /// Applies a publication. After an error the scope may be half changed, and must be thrown away.
     pub fn publish(&mut self, scope: &mut Scope, docs: &mut [Document]) -> Result {
         let matchers = self.catalog.matchers(self.view.name());
+        self.instant += 1;
         let replaced: usize = docs.iter().map(Document::replaced_characters).sum();
         if replaced > 0 {
             self.changes.receipt.warn(format!("{replaced} characters that XML forbids were replaced"));
@@ -195,11 +196,24 @@ impl<'a> Turn<'a> {
         }
 
         let mut evidence = Evidence::new(&split);
+        let (is_split, has_consumers) =
+            (self.view.split.is_some(), matchers.iter().any(|matcher| matcher.consumers > 0));
         for (number, (doc, records)) in split.iter().enumerate() {
             let place_of = |node| Place { doc: number, record: records.containing(node) };
             self.find_hits(doc, matchers, &mut evidence, place_of, |hit| {
-                sightings[hit.place.record.map_or(0, |record| numbers[number][record])].1.hits.push(hit);
+                let is_consumers = hit.subscription.spec().soap.is_some() && is_split;
+                if !is_consumers {
+                    sightings[hit.place.record.map_or(0, |record| numbers[number][record])].1.hits.push(hit);
+                }
             });
+            // A SOAP consumer's filter is a test of the message that it would get.
+            for (record, node) in records.nodes().enumerate().filter(|_| has_consumers) {
+                let (event, _) = StoredRecord::of(doc, records, record, None, at).parse()?;
+                let place = Place { doc: number, record: Some(record) };
+                for subscription in self.consumers_of(&event, matchers, &mut evidence) {
+                    sightings[numbers[number][record]].1.hits.push(Hit { subscription, part: None, place, node });
+                }
+            }
         }
         let missing: Vec<Key> = scope.alerts.keys().filter(|key| !by_key.contains_key(*key)).cloned().collect();
         for (key, sighting) in &mut sightings {
@@ -225,10 +239,12 @@ impl<'a> Turn<'a> {
             let (records, keys) = self.split(doc)?;
             let mut remove = self.view.remove.as_ref().map(|remove| remove.on(doc));
             for ((number, node), key) in records.nodes().enumerate().zip(keys) {
-                if remove.as_mut().map_or(Ok(false), |remove| remove.boolean(node)).map_err(view_over_budget)? {
-                    self.observe(scope, &key, Presence::Removed, Occasion::News, &mut Evidence::new(&[]));
-                    self.settle_record(scope, &key);
-                    self.changes.records.insert(key, None);
+                self.instant += 1;
+                let is_in_force = self.take_effect(scope, doc, node, &key).map_err(view_over_budget)?;
+                if !is_in_force
+                    || remove.as_mut().map_or(Ok(false), |remove| remove.boolean(node)).map_err(view_over_budget)?
+                {
+                    self.remove_record(scope, key);
                     continue;
                 }
                 let record = StoredRecord::of(doc, &records, number, key, self.now);
@@ -259,6 +275,26 @@ impl<'a> Turn<'a> {
         self.observe(scope, &record.key, Presence::Seen(&sighting), occasion, &mut evidence);
         self.settle_record(scope, &record.key);
         Ok(evidence.undecided.into_iter().collect())
+    }
+
+    fn consumers_of<'d>(
+        &mut self,
+        event: &Document,
+        matchers: &[&'d Matcher],
+        evidence: &mut Evidence<'d>,
+    ) -> Vec<&'d Subscription> {
+        let mut found = Vec::new();
+        SCRATCH.with_borrow_mut(|scratch| {
+            for matcher in matchers.iter().filter(|matcher| matcher.consumers > 0) {
+                let mut matches = matcher.filter.matches(event, scratch);
+                let of_consumer =
+                    |id: &xsieve_filter::SubscriptionId| matcher.get(*id).filter(|own| own.spec().soap.is_some());
+                evidence.undecided.extend(matches.over_budget().iter().filter_map(of_consumer).map(|own| own.id()));
+                found.extend(matches.subscriptions().iter().filter_map(of_consumer).map(|own| &**own));
+            }
+        });
+        found.retain(|own| self.audience(own.id()).is_some());
+        found
     }
 
     fn find_hits<'d>(

@@ -30,7 +30,7 @@ pub(super) struct Evidence<'d> {
 }
 
 /// A value of bounded length that still differs where the whole values do.
-pub(super) fn bounded(mut value: String) -> String {
+pub(crate) fn bounded(mut value: String) -> String {
     if value.len() > LONGEST_VALUE {
         let digest = crate::ids::digest(&value);
         value.replace_range(value.floor_char_boundary(LONGEST_VALUE - 20).., &format!("… {}", &digest[..16]));

@@ -5,9 +5,11 @@
 
 mod alert;
 mod audience;
+mod composites;
 mod evaluate;
 mod evidence;
 mod inhibitors;
+mod lifetimes;
 mod telling;
 mod timers;
 mod transitions;
@@ -16,6 +18,7 @@ mod turn;
 pub use alert::{Acknowledgement, AlertState, Hold};
 pub(crate) use alert::{Alert, Details, EventRef, Key, Notice};
 pub(crate) use evaluate::{Input, StoredRecord, read_stored};
+pub(crate) use evidence::bounded;
 pub(crate) use inhibitors::Inhibitors;
 pub use turn::Receipt;
 pub(crate) use turn::{Changes, Lane, Scope, ScopeFacts, Turn};

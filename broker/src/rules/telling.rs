@@ -8,7 +8,7 @@ use xsieve_notifiers::Status;
 use super::alert::Heard;
 use super::audience::Audience;
 use super::{Alert, AlertState, Hold, Key, Notice, Scope, Turn};
-use crate::{Span, Time};
+use crate::{Happening, Span, Time};
 
 /// An inhibitor in another scope sends no word when it ends, so it is asked again this often.
 const INHIBITOR_CHECK: Span = Span::seconds(10);
@@ -105,6 +105,7 @@ impl Turn<'_> {
         if !alert.lasted && (lasting.is_none() || has_come(alert, lasting.map(|span| alert.opened_at + span))) {
             (alert.lasted, alert.unsaved) = (true, true);
             self.count_flap(alert, audience.subscription);
+            self.signal(alert, Happening::Matched);
         }
     }
 

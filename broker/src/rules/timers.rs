@@ -41,6 +41,9 @@ impl Turn<'_> {
         if expires_at.is_some_and(|time| time <= self.now) {
             return self.delete(scope);
         }
+        if !scope.facts.lifetimes.is_empty() {
+            self.expire_records(scope);
+        }
         // Only a publication makes a scope fresh: neither downtime nor a change of `stale_after` does.
         scope.facts.stale |= stale_at.is_some_and(|time| time <= self.now);
         let is_stale = scope.facts.stale;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::evaluate::{Hit, Sighting};
 use super::evidence::Evidence;
 use super::{Alert, AlertState, Key, Scope, Turn};
-use crate::AlertId;
 use crate::catalog::{Mode, Subscription};
+use crate::{AlertId, Happening};
 
 /// Why a record is being looked at.
 #[derive(Clone, Copy, PartialEq)]
@@ -102,6 +102,7 @@ impl<'a> Turn<'a> {
         };
         if self.view.spec().mode == Mode::Stream {
             alert.end(AlertState::Occurred, self.now);
+            self.signal(&alert, Happening::Matched);
         } else {
             self.inhibitors.count(self.scope_name, &alert, 1);
         }
@@ -164,6 +165,7 @@ impl<'a> Turn<'a> {
         alert.end(state, self.now);
         if alert.lasted {
             self.count_flap(alert, subscription);
+            self.signal(alert, if state == AlertState::Gone { Happening::Gone } else { Happening::Restored });
         }
     }
 

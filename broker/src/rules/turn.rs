@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::audience::Audience;
+use super::lifetimes::Lifetimes;
 use super::{Acknowledgement, Alert, Inhibitors, Key, Notice, StoredRecord};
 use crate::catalog::{Catalog, View};
 use crate::ids::Ids;
+use crate::patterns::Signal;
 use crate::{AlertId, ChannelId, SubscriptionId, Time};
 
 const MOST_WARNINGS: usize = 10;
@@ -42,6 +44,8 @@ pub(crate) struct ScopeFacts {
     /// The channels that were told that it is stale, and not yet that it is fresh.
     pub told_stale: BTreeMap<SubscriptionId, Vec<ChannelId>>,
     pub over_budget: BTreeSet<SubscriptionId>,
+    #[serde(skip_serializing_if = "Lifetimes::is_empty")]
+    pub lifetimes: Lifetimes,
 }
 
 /// A channel's reports come in lanes, each with its own frequency.
@@ -80,6 +84,8 @@ pub(crate) struct Changes {
     /// In order; an alert may be here more than once.
     pub alerts: Vec<Alert>,
     pub notices: BTreeMap<(ChannelId, Lane, SubscriptionId), Vec<Notice>>,
+    /// For each pattern.
+    pub signals: BTreeMap<SubscriptionId, Vec<Signal>>,
     /// Compressed.
     pub events: Vec<(i64, Vec<u8>)>,
     /// In update mode: each key's new record, or that it was removed.
@@ -94,6 +100,8 @@ pub(crate) struct Turn<'a> {
     pub view: &'a View,
     pub scope_name: &'a str,
     pub now: Time,
+    /// Counts the records that came one after another in this turn.
+    pub(super) instant: u64,
     pub(super) ids: &'a Ids,
     pub(super) inhibitors: Inhibitors,
     /// `None` for a subscription that does not apply to this scope.
@@ -104,7 +112,7 @@ pub(crate) struct Turn<'a> {
 impl<'a> Turn<'a> {
     pub fn new(catalog: &'a Catalog, view: &'a View, scope_name: &'a str, ids: &'a Ids, now: Time) -> Self {
         let (inhibitors, audiences, changes) = Default::default();
-        Self { catalog, view, scope_name, now, ids, inhibitors, audiences, changes }
+        Self { catalog, view, scope_name, now, instant: 0, ids, inhibitors, audiences, changes }
     }
 
     /// `elsewhere` are the open alerts of other scopes that `unless` may refer to.

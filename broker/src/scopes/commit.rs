@@ -8,7 +8,7 @@ use super::rows::Rows;
 use crate::rules::Changes;
 use crate::store::codec::{pack, to_json, unpack};
 use crate::store::{Batch, row, sql};
-use crate::{Broker, Result, Time};
+use crate::{Broker, Result, Time, patterns};
 
 const ROWS_AT_ONCE: usize = 5000;
 
@@ -18,6 +18,24 @@ pub(super) struct Commit<'a> {
     pub name: &'a str,
     pub catalog_version: i64,
     pub now: Time,
+}
+
+fn write_events(events: Vec<(i64, Vec<u8>)>, now: Time, batch: &mut Batch) {
+    batch.insert(
+        "INSERT {whole} INTO events (id, at, body)",
+        events.into_iter().map(|(id, body)| row![id, now, body]),
+        "",
+    );
+}
+
+/// For a few alerts that are over as soon as they occur, and so are no part of a scope's state.
+pub(crate) fn write_outside_scopes(changes: Changes, view: &str, scope: &str, now: Time, batch: &mut Batch) {
+    let mut rows = Rows::default();
+    changes.alerts.iter().for_each(|alert| rows.push_alert(alert, true));
+    changes.notices.into_iter().for_each(|(lane, notices)| rows.push_notices(lane, notices));
+    write_events(changes.events, now, batch);
+    patterns::queue(changes.signals, batch);
+    rows.write(view, scope, now, batch);
 }
 
 impl Commit<'_> {
@@ -49,11 +67,8 @@ impl Commit<'_> {
             kept,
             "ON CONFLICT (view, scope, key) DO UPDATE SET body = excluded.body",
         );
-        batch.insert(
-            "INSERT {whole} INTO events (id, at, body)",
-            changes.events.into_iter().map(|(id, body)| row![id, now, body]),
-            "",
-        );
+        write_events(changes.events, now, &mut batch);
+        patterns::queue(changes.signals, &mut batch);
 
         let (mut rows, mut backlog) = (Rows::default(), Vec::new());
         let mut set_aside =

@@ -12,11 +12,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use commit::Commit;
+pub(crate) use commit::write_outside_scopes;
 use futures_util::StreamExt;
 use load::Loaded;
 pub(crate) use rows::{ALERT_COLUMNS, Notices, read_alert};
 use xsieve_filter::Document;
 
+use crate::api::Companions;
 use crate::catalog::{Catalog, Mode, View, no_view};
 use crate::rules::{Acknowledgement, Inhibitors, Input, Key, Receipt, Turn};
 use crate::store::codec::to_json;
@@ -43,10 +45,7 @@ pub(crate) struct Accepted {
     pub docs: Vec<Document>,
     pub compressed: Vec<u8>,
     pub digest: String,
-    /// Identifies the `Idempotency-Key`, with its user, view and scope.
-    pub reply_key: Option<String>,
-    /// Selects a row for as long as the source still has its lease.
-    pub lease: Option<Statement>,
+    pub companions: Companions,
 }
 
 #[derive(Default)]
@@ -134,6 +133,7 @@ impl Broker {
             false => None,
         };
         let inhibitors = self.inhibitors(&catalog, view.name(), name).await?;
+        let has_patterns = catalog.has_patterns();
         let attempt = Attempt { catalog, view, name: name.into(), loaded, review, inhibitors };
 
         let (broker, mut own_action) = (self.clone(), std::mem::replace(action, Action::Tend));
@@ -159,6 +159,9 @@ impl Broker {
                 Err(error) => tracing::error!("a committed publication is not yet spread out: {error}"),
             }
         }
+        if has_patterns {
+            self.wake_patterns.notify_one();
+        }
         self.wake_reporter.notify_one();
         self.news.send_replace(());
         Ok(outcome)
@@ -166,12 +169,12 @@ impl Broker {
 
     /// The first reply, if this publication was already accepted.
     async fn check_publication(&self, accepted: &Accepted) -> Result<Option<Receipt>> {
-        if let Some(lease) = &accepted.lease
+        if let Some(lease) = &accepted.companions.lease
             && self.store.row(lease.clone()).await?.is_none()
         {
-            return Err(Error::Conflict("another node has taken over this source".into()));
+            return Err(crate::polling::taken_over());
         }
-        let Some(key) = &accepted.reply_key else { return Ok(None) };
+        let Some(key) = &accepted.companions.reply_key else { return Ok(None) };
         let first = sql!(
             "SELECT digest, reply FROM replies WHERE key = ? AND at > ?",
             key,
@@ -238,14 +241,15 @@ impl Attempt {
             Action::Publish(accepted) => {
                 turn.publish(scope, &mut accepted.docs)?;
                 outcome.receipt = turn.changes.receipt.clone();
-                if loaded.latest.is_none() || scope.facts.digest != accepted.digest {
+                accepted.companions.conversion.iter().try_for_each(|own| own.check_fit(&view, &mut outcome.receipt))?;
+                if !accepted.docs.is_empty() && (loaded.latest.is_none() || scope.facts.digest != accepted.digest) {
                     let (id, body) = (broker.ids.next(now), accepted.compressed.clone());
                     let insert = "INSERT INTO history (id, view, scope, at, size, body) VALUES (?, ?, ?, ?, ?, ?)";
                     extra.push(sql!(insert, id, view.name(), &name, now, body.len(), body));
                     loaded.latest = is_snapshot.then_some(id);
                     scope.facts.digest.clone_from(&accepted.digest);
                 }
-                if let Some(key) = &accepted.reply_key {
+                if let Some(key) = &accepted.companions.reply_key {
                     extra.push(sql!(
                         "DELETE FROM replies WHERE key = ? AND at <= ?",
                         key,
@@ -254,7 +258,8 @@ impl Attempt {
                     let insert = "INSERT INTO replies (key, at, digest, reply) VALUES (?, ?, ?, ?)";
                     extra.push(sql!(insert, key, now, &accepted.digest, to_json(&outcome.receipt)));
                 }
-                accepted.lease.iter().for_each(|lease| extra.guard(lease.clone()));
+                let Companions { lease, checkpoint, .. } = &accepted.companions;
+                checkpoint.iter().chain(lease).for_each(|held| extra.guard(held.clone()));
             }
             Action::Acknowledge(alerts, how) => outcome.acknowledged = turn.acknowledge(scope, alerts, how.as_ref()),
             Action::Delete => turn.delete(scope),

@@ -8,7 +8,7 @@ const LONGEST_LIST: usize = 512;
 
 /// Nulls have a type, because PostgreSQL fixes the types of a prepared statement at its first use.
 #[derive(Clone, Debug)]
-pub(crate) enum Value {
+pub enum Value {
     Integer(Option<i64>),
     Text(Option<String>),
     Bytes(Vec<u8>),
@@ -40,12 +40,13 @@ value_from! {
 
 /// SQL that both databases understand, with `?` for each value.
 #[derive(Clone, Debug)]
-pub(crate) struct Statement {
+pub struct Statement {
     pub text: Cow<'static, str>,
     pub values: Vec<Value>,
 }
 
 /// `sql!("… ? …", value, …)`.
+#[macro_export]
 macro_rules! sql {
     ($text:expr $(, $value:expr)* $(,)?) => {
         $crate::store::Statement { text: $text.into(), values: vec![$($value.into()),*] }
@@ -53,13 +54,12 @@ macro_rules! sql {
 }
 
 /// A row of values, for [`Batch::insert`].
+#[macro_export]
 macro_rules! row {
     ($($value:expr),* $(,)?) => {
         [$($crate::store::Value::from($value)),*]
     };
 }
-
-pub(crate) use {row, sql};
 
 impl Statement {
     pub fn then(mut self, more: Self) -> Self {
@@ -90,7 +90,7 @@ fn placeholders(count: usize) -> String {
 
 /// Statements that take effect together or not at all.
 #[derive(Debug, Default)]
-pub(crate) struct Batch {
+pub struct Batch {
     /// Each with whether it must find a row.
     pub(super) statements: Vec<(Statement, bool)>,
 }

@@ -12,12 +12,12 @@ const ZSTD: u8 = 1;
 /// Below this, compression saves too little for its time.
 const WORTH_COMPRESSING: usize = 768;
 
-pub(crate) fn to_json(value: &impl Serialize) -> String {
+pub fn to_json(value: &impl Serialize) -> String {
     // The stored types are plain structures with string keys, which always serialise.
     serde_json::to_string(value).unwrap_or_default()
 }
 
-pub(crate) fn read_json<T: DeserializeOwned>(text: impl AsRef<[u8]>) -> Result<T> {
+pub fn read_json<T: DeserializeOwned>(text: impl AsRef<[u8]>) -> Result<T> {
     serde_json::from_slice(text.as_ref()).map_err(damaged)
 }
 
@@ -45,10 +45,10 @@ pub(crate) fn decompress(stored: &[u8]) -> Result<Vec<u8>> {
     }
 }
 
-pub(crate) fn pack(value: &impl Serialize) -> Vec<u8> {
+pub fn pack(value: &impl Serialize) -> Vec<u8> {
     compress(to_json(value).as_bytes())
 }
 
-pub(crate) fn unpack<T: DeserializeOwned>(stored: &[u8]) -> Result<T> {
+pub fn unpack<T: DeserializeOwned>(stored: &[u8]) -> Result<T> {
     read_json(decompress(stored)?)
 }

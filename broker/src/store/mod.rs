@@ -1,14 +1,16 @@
 //! The store, on SQLite or PostgreSQL. Each query is written once, for both.
 
 mod batch;
-pub(crate) mod codec;
+pub mod codec;
+mod moving;
 mod postgres;
 mod sqlite;
 
 use std::path::PathBuf;
 
-pub(crate) use batch::{Batch, Statement, Value, row, sql};
+pub use batch::{Batch, Statement, Value};
 use futures_util::FutureExt;
+pub use moving::move_to_postgres;
 use postgres::Postgres;
 use sqlite::Sqlite;
 use sqlx::postgres::PgRow;
@@ -16,9 +18,10 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::{Decode, Row as _, Type};
 
 use crate::{Error, Result, Time};
+pub use crate::{row, sql};
 
 /// Numbered from 1, and only ever added to.
-const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("../../migrations/0001.sql"), include_str!("../../migrations/0002.sql")];
 
 #[derive(Clone)]
 pub enum Database {
@@ -28,14 +31,14 @@ pub enum Database {
     Postgres(String),
 }
 
-pub(crate) struct Store(Engine);
+pub struct Store(Engine);
 
 enum Engine {
     Sqlite(Sqlite),
     Postgres(Postgres),
 }
 
-pub(crate) enum Row {
+pub enum Row {
     Sqlite(SqliteRow),
     Postgres(PgRow),
 }
@@ -128,7 +131,7 @@ impl Row {
 }
 
 impl Store {
-    pub async fn open(database: &Database) -> Result<Self> {
+    pub(crate) async fn open(database: &Database) -> Result<Self> {
         let store = Self(match database {
             Database::Sqlite(folder) => Engine::Sqlite(Sqlite::open(folder).await?),
             Database::Postgres(url) => Engine::Postgres(Postgres::open(url).await?),
@@ -187,7 +190,7 @@ impl Store {
     }
 
     /// Returns once no batch that is submitted later can overtake this one, with what awaits its commit.
-    pub async fn submit(&self, batch: Batch) -> impl Future<Output = Result> + use<> {
+    pub(crate) async fn submit(&self, batch: Batch) -> impl Future<Output = Result> + use<> {
         match &self.0 {
             Engine::Sqlite(sqlite) => sqlite.submit(Some(batch)).await.left_future(),
             Engine::Postgres(postgres) => std::future::ready(postgres.write(batch).await).right_future(),
@@ -202,7 +205,7 @@ impl Store {
         }
     }
 
-    pub async fn close(&self) {
+    pub(crate) async fn close(&self) {
         match &self.0 {
             Engine::Sqlite(sqlite) => sqlite.close().await,
             Engine::Postgres(postgres) => postgres.0.close().await,

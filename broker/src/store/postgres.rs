@@ -4,14 +4,17 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, PgPool};
+use sqlx::{ConnectOptions, Executor, PgPool};
 
 use super::{Batch, Row, Statement, apply, query};
 use crate::Result;
 
+/// Otherwise a node that hangs within a transaction would keep its locks, and stop all the others.
+const LET_GO: &str = "SET idle_in_transaction_session_timeout = '10s'";
+
 pub(super) struct Postgres(pub PgPool);
 
-fn dialect(text: &str) -> String {
+pub(super) fn dialect(text: &str) -> String {
     let text = text
         .replace("{serial}", "BIGSERIAL PRIMARY KEY")
         .replace("{bytes}", "BYTEA")
@@ -33,7 +36,8 @@ impl Postgres {
         Ok(Self(
             PgPoolOptions::new()
                 .max_connections(16)
-                .acquire_timeout(Duration::from_secs(10))
+                .acquire_timeout(Duration::from_secs(5))
+                .after_connect(|connection, _| Box::pin(async { connection.execute(LET_GO).await.map(drop) }))
                 .connect_lazy_with(options),
         ))
     }

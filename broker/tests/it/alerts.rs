@@ -159,8 +159,13 @@ async fn an_idempotency_key_repeats_the_first_reply_for_a_day() {
     let world = World::new(json!({"mode": "stream"})).await;
     world.subscribe(json!({})).await;
     let publish = async |loads| {
-        let publication =
-            Publication { view: "v".into(), scope: None, body: hosts(loads).into(), idempotency_key: Some("k".into()) };
+        let publication = Publication {
+            conversion: None,
+            view: "v".into(),
+            scope: None,
+            body: hosts(loads).into(),
+            idempotency_key: Some("k".into()),
+        };
         world.broker.publish(&world.admin.clone().into(), publication).await.map(|receipt| receipt.opened)
     };
     assert_eq!((publish("a=9").await.unwrap(), publish("a=9").await.unwrap()), (1, 1));

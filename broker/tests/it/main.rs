@@ -4,8 +4,11 @@
 mod alerts;
 mod delivery;
 mod frequency;
+mod ground;
 mod holding_back;
 mod model;
+mod patterns;
+mod recipes;
 mod scopes;
 mod store;
 mod world;

@@ -29,6 +29,7 @@ async fn a_bound_token_publishes_to_its_scope_and_does_nothing_else() {
         .unwrap();
     let credential = world.broker.authenticate(&token).await.unwrap();
     let to = |scope: Option<&str>| Publication {
+        conversion: None,
         view: "v".into(),
         scope: scope.map(Into::into),
         body: hosts("a=1").into(),

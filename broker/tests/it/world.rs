@@ -4,18 +4,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use xsieve_broker::*;
 use xsieve_notifiers::{Channel, Destination, Manner, Message, Outcome, Report};
 
-pub struct TestClock(Mutex<Time>);
-
-impl Clock for TestClock {
-    fn now(&self) -> Time {
-        *self.0.lock().unwrap()
-    }
-}
+use crate::ground::{TestClock, new_database};
+pub use crate::ground::{span, spec};
 
 #[derive(Default)]
 pub struct Receiver {
@@ -52,14 +46,6 @@ pub struct World {
     _folder: tempfile::TempDir,
 }
 
-pub fn spec<T: DeserializeOwned>(value: Value) -> T {
-    from_json(value).unwrap()
-}
-
-pub fn span(text: &str) -> Span {
-    text.parse().unwrap()
-}
-
 fn merged(mut base: Value, more: Value) -> Value {
     base.as_object_mut().unwrap().extend(spec::<Patch>(more));
     base
@@ -71,14 +57,6 @@ pub fn hosts(loads: &str) -> String {
     format!("<c site='RAL'>{}</c>", loads.split_whitespace().map(host).collect::<String>())
 }
 
-async fn new_database(folder: &std::path::Path) -> Database {
-    let Ok(server) = std::env::var("XSIEVE_TEST_POSTGRES") else { return Database::Sqlite(folder.into()) };
-    let name = format!("test_{}", fastrand::u64(..));
-    let pool = sqlx::PgPool::connect(&format!("{server}/postgres")).await.unwrap();
-    sqlx::query(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&pool).await.unwrap();
-    Database::Postgres(format!("{server}/{name}"))
-}
-
 async fn open(database: &Database, clock: &Arc<TestClock>, receiver: &Arc<Receiver>) -> Result<Broker> {
     let delivery = DeliverySettings { retry: vec![span("1m"), span("10m")] };
     let settings = Settings { admin_token: Some("secret".into()), delivery, ..Settings::default() };
@@ -87,11 +65,10 @@ async fn open(database: &Database, clock: &Arc<TestClock>, receiver: &Arc<Receiv
 }
 
 impl World {
-    /// It starts at noon UTC on Monday, 5 January 2026.
     pub async fn new(view: Value) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let (database, receiver) = (new_database(folder.path()).await, Arc::default());
-        let clock = Arc::new(TestClock(Mutex::new(spec(json!("2026-01-05T12:00:00Z")))));
+        let clock = TestClock::new();
         let broker = open(&database, &clock, &receiver).await.unwrap();
         let admin = broker.authenticate("secret").await.unwrap().try_into().unwrap();
         let mut world =
@@ -114,8 +91,7 @@ impl World {
     }
 
     pub fn advance(&self, time: &str) {
-        let mut now = self.clock.0.lock().unwrap();
-        *now = *now + span(time);
+        self.clock.advance(time);
     }
 
     pub async fn put_view(&self, view: Value) {
@@ -161,7 +137,7 @@ impl World {
 
     pub async fn publish_to(&self, scope: &str, xml: &str) -> Result<Receipt> {
         let publication =
-            Publication { view: "v".into(), scope: Some(scope.into()), body: xml.into(), idempotency_key: None };
+            Publication { view: "v".into(), scope: Some(scope.into()), body: xml.into(), ..Publication::default() };
         self.broker.publish(&self.admin.clone().into(), publication).await
     }
 

@@ -169,6 +169,18 @@ impl Document {
         self.attributes(node.index).filter(move |_| node.binding == 0).map(Node::at)
     }
 
+    /// The prefixes in scope at an element, each with its namespace. That of the default namespace is empty.
+    pub fn namespaces_at(&self, element: Node) -> impl Iterator<Item = (&str, &str)> {
+        let scope = (self.kind(element) == Kind::Element).then(|| self.scope(element.index)).into_iter().flatten();
+        let bindings = scope.map(|node| &self.bindings[node.binding as usize]);
+        bindings.map(|binding| (self.span(binding.prefix), self.span(binding.uri))).filter(|binding| binding.0 != "xml")
+    }
+
+    /// An element as a document of its own, which declares the inherited prefixes that occur in it. Empty for any other node.
+    pub fn to_xml(&self, element: Node) -> String {
+        if self.kind(element) == Kind::Element { super::write::standalone(self, element) } else { String::new() }
+    }
+
     /// The string-value, if it lies in one piece.
     #[inline(always)]
     pub(crate) fn simple_value(&self, index: u32) -> Option<&str> {
@@ -280,7 +292,8 @@ impl Document {
         self.span(Span { start: slot.name_start, len: slot.name_len.into() })
     }
 
-    pub(crate) fn namespace_uri(&self, node: Node) -> &str {
+    /// The namespace of an element or attribute; empty if it has none.
+    pub fn namespace_uri(&self, node: Node) -> &str {
         if node.binding != 0 {
             return "";
         }

@@ -53,6 +53,22 @@ pub(crate) fn subtree(doc: &Document, top: u32, omit: impl Fn(u32) -> bool, out:
     }
 }
 
+/// A prefix can occur in text too, as in `xsi:type="t:job"`.
+pub(crate) fn standalone(doc: &Document, element: Node) -> String {
+    let (mut out, mut inherited) = (String::new(), String::new());
+    subtree(doc, element.index, |_| false, &mut out);
+    for (prefix, uri) in doc.namespaces_at(element) {
+        let is_own = doc.declarations(element.index).any(|own| doc.local_name(own) == prefix);
+        if !is_own && (prefix.is_empty() || out.contains(&format!("{prefix}:"))) {
+            inherited.extend([" xmlns", if prefix.is_empty() { "" } else { ":" }, prefix, "=\""]);
+            escape(uri, |byte| matches!(byte, b'&' | b'<' | b'"' | b'\t' | b'\n' | b'\r'), &mut inherited);
+            inherited.push('"');
+        }
+    }
+    out.insert_str(1 + doc.qualified_name(element).len(), &inherited);
+    out
+}
+
 fn is_blank(doc: &Document, node: Node) -> bool {
     super::chars::trim(&doc.string_value(node)).is_empty()
 }

@@ -35,3 +35,18 @@ fn events_are_well_formed_and_keep_the_records_text() {
         }
     }
 }
+
+#[test]
+fn an_element_alone_declares_what_it_inherits_and_uses() {
+    let doc =
+        Document::parse("<a xmlns='d' xmlns:p='1' xmlns:q='2' xmlns:r='3'><p:b xmlns:r='4' t='q:x'><c/></p:b></a>")
+            .unwrap();
+    let inner = doc.elements_in(doc.root_element()).next().unwrap();
+    let alone = Document::parse(doc.to_xml(inner)).unwrap();
+    let mut bindings: Vec<_> = alone.namespaces_at(alone.root_element()).collect();
+    bindings.sort();
+    assert_eq!(
+        (bindings, alone.namespace_uri(alone.root_element())),
+        (vec![("", "d"), ("p", "1"), ("q", "2"), ("r", "4")], "1")
+    );
+}

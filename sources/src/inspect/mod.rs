@@ -4,7 +4,60 @@ mod fields;
 mod records;
 
 pub use fields::{Field, FieldType, Group, groups, values};
-pub use records::{Proposal, propose};
+pub use records::Proposal;
+use serde::Serialize;
+use xsieve_broker::{Mode, Recipe};
+use xsieve_filter::{Document, Node, XPath};
+
+use crate::formats::Format;
+
+const RECORDS_DESCRIBED: usize = 1000;
+
+#[derive(Debug, Serialize)]
+pub struct Findings {
+    pub format: Format,
+    /// The likeliest first.
+    pub proposals: Vec<Proposal>,
+    /// The fields of the first proposal's records.
+    pub groups: Vec<Group>,
+}
+
+fn records_in<'d>(docs: &'d [Document], split: &str) -> Option<Vec<(&'d Document, Vec<Node>)>> {
+    let split = XPath::new(split).ok()?;
+    docs.iter().map(|doc| Some((doc, split.on(doc).select(Node::ROOT).ok()?))).collect()
+}
+
+/// What a format says of its records by itself.
+fn by_format(docs: &[Document], format: Format) -> Option<Proposal> {
+    let tried =
+        |split, key| Proposal::tried(docs, split, key, if key.is_some() { Mode::Snapshot } else { Mode::Stream });
+    match format {
+        Format::Ldif => tried("/ldif/entry", Some("@dn")),
+        Format::Prometheus => tried("/metrics/metric", Some("@series")),
+        Format::Netlogger | Format::Lines => tried("/log/line", None),
+        _ => None,
+    }
+}
+
+pub fn examine(docs: &[Document], format: Format, with_recipes: bool) -> Findings {
+    let recipe = docs.first().and_then(Recipe::detected_in).filter(|_| with_recipes).and_then(
+        |Recipe { name, view, .. }| {
+            Some(Proposal {
+                recipe: Some(name),
+                ..Proposal::tried(docs, view.split.as_deref()?, view.key.as_deref(), view.mode)?
+            })
+        },
+    );
+    let mut proposals = Vec::from_iter(recipe);
+    for own in by_format(docs, format).map_or_else(|| records::propose(docs), |only| vec![only]) {
+        if proposals.iter().all(|known| (known.records, &known.keys) != (own.records, &own.keys)) {
+            proposals.push(own);
+        }
+    }
+    let records = records_in(docs, proposals.first().map_or("/*", |best| &best.split)).unwrap_or_default();
+    let records = records.into_iter().flat_map(|(doc, nodes)| nodes.into_iter().map(move |node| (doc, node)));
+    Findings { format, groups: groups(records.take(RECORDS_DESCRIBED)), proposals }
+}
 
 /// Any text as an XPath literal.
 pub fn literal(text: &str) -> String {

@@ -18,7 +18,7 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-tick-all]")) all("[name=alert]").forEach((box) => (box.checked = target.checked));
-  if (target.dataset.split) ["split", "key"].forEach((name) => (target.form.elements[name].value = target.dataset[name]));
+  if (target.dataset.split) ["split", "key", "mode", "recipe"].forEach((name) => (target.form.elements[name].value = target.dataset[name]));
   if (target.matches("#editor [data-refresh]")) submitEditor("refresh");
 });
 

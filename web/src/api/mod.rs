@@ -3,7 +3,9 @@
 mod alerts;
 mod channels;
 mod deliveries;
+mod rgma;
 mod subscriptions;
+mod topics;
 mod users;
 mod views;
 
@@ -12,6 +14,7 @@ use std::sync::LazyLock;
 use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::get;
+pub(crate) use rgma::MAX_SQL_BYTES;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
@@ -54,6 +57,8 @@ fn documented() -> (Router<App>, utoipa::openapi::OpenApi) {
         subscriptions::routes(),
         alerts::routes(),
         deliveries::routes(),
+        rgma::routes(),
+        topics::routes(),
     ];
     let (router, mut document) = resources
         .into_iter()

@@ -7,7 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use xsieve_broker::{
-    Error, Explanation, Page, Paging, Patch, SilenceId, SilenceInfo, SilenceSpec, SubscriptionId, SubscriptionInfo,
+    Explanation, Page, Paging, Patch, SilenceId, SilenceInfo, SilenceSpec, SubscriptionId, SubscriptionInfo,
     SubscriptionSpec,
 };
 
@@ -26,6 +26,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(list_silences, create_silence))
         .routes(routes!(read_silence, change_silence, delete_silence))
         .routes(routes!(import_subscriptions))
+        .routes(routes!(export_subscriptions))
 }
 
 /// Your subscriptions and your teams'
@@ -193,7 +194,18 @@ struct Imported {
     responses((status = 200, description = "Done", body = Imported)),
 )]
 async fn import_subscriptions(State(app): State<App>, User(caller): User, body: Body) -> Reply<Imported> {
-    let lines = String::from_utf8(read_body(body, MAX_IMPORT_BYTES).await?);
-    let lines = lines.map_err(|error| Error::Malformed(format!("the body is not UTF-8: {error}")))?;
+    let lines = crate::extract::text_of(&read_body(body, MAX_IMPORT_BYTES).await?)?;
     ok(app.broker.import_subscriptions(&caller, lines).await.map(|created| Imported { created }))
+}
+
+/// Your subscriptions as JSON Lines, which an import takes here or on another broker
+#[utoipa::path(
+    get, path = "/subscriptions/export", tag = "Subscriptions",
+    responses((status = 200, description = "Done", body = String, content_type = "application/jsonl")),
+)]
+async fn export_subscriptions(
+    State(app): State<App>,
+    User(caller): User,
+) -> Result<impl axum::response::IntoResponse, crate::Problem> {
+    Ok(([("content-type", "application/jsonl")], app.broker.export_subscriptions(&caller).await?))
 }

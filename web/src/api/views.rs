@@ -8,11 +8,14 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use xsieve_broker::{
-    Backtest, Draft, Error, Health, Page, Paging, Patch, Preview, Publication, Receipt, ScopeInfo, ViewInfo, ViewSpec,
+    Backtest, Draft, Error, Health, Page, Paging, Patch, Preview, Publication, Receipt, Recipe, ScopeInfo,
+    SubscriptionSpec, ViewInfo, ViewSpec,
 };
+use xsieve_sources::formats::{Origin, Reading};
 
 use super::{Done, Reply, done, ok};
 use crate::App;
+use crate::extract::converted;
 use crate::extract::{Bearer, Json, Path, Query, User, discard, read_body};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -24,6 +27,9 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(list_scopes, delete_scope))
         .routes(routes!(health))
         .routes(routes!(publish))
+        .routes(routes!(list_recipes))
+        .routes(routes!(list_suggestions))
+        .routes(routes!(note_heartbeat, forget_heartbeat))
 }
 
 /// The views that you can read or write
@@ -178,6 +184,11 @@ struct AnyScope {
     post, path = "/views/{name}/publications", tag = "Views",
     params(
         ("name" = String, Path), AnyScope,
+        ("format" = Option<String>, Query, description = "xml, json, jsonl, csv, tsv, ldif, prometheus, netlogger or lines; by default by the content type, or the first bytes"),
+        ("encoding" = Option<String>, Query, description = "Of anything but XML"),
+        ("delimiter" = Option<String>, Query, description = "What parts a table's cells"),
+        ("decimal" = Option<String>, Query, description = "How a table writes fractions: point, comma or keep"),
+        ("header" = Option<u32>, Query, description = "The line that names a table's columns"),
         ("Idempotency-Key" = Option<String>, Header, description = "Repeats the first reply for 24 hours"),
     ),
     request_body(content = String, content_type = "application/xml"),
@@ -188,6 +199,7 @@ async fn publish(
     Bearer(credential): Bearer,
     Path(view): Path<String>,
     Query(AnyScope { scope }): Query<AnyScope>,
+    Query(reading): Query<Reading>,
     headers: HeaderMap,
     body: Body,
 ) -> Reply<Receipt> {
@@ -198,6 +210,62 @@ async fn publish(
     }
     let named = |error| if matches!(error, Error::TooLarge(_)) { limits.publication_too_large() } else { error };
     let body = read_body(body, limits.publication_bytes).await.map_err(named)?;
+    let content_type = headers.get("content-type").and_then(|value| value.to_str().ok());
+    let data = converted(&app.broker, body, reading, Origin::new(content_type, "")).await?;
     let idempotency_key = headers.get("idempotency-key").map(|key| key.as_bytes().escape_ascii().to_string());
-    ok(app.broker.publish(&credential, Publication { view, scope, body, idempotency_key }).await)
+    ok(app
+        .broker
+        .publish(&credential, Publication { view, scope, body: data.xml, idempotency_key, conversion: data.conversion })
+        .await)
+}
+
+/// The recipes that a view can name
+#[utoipa::path(
+    get, path = "/recipes", tag = "Views",
+    responses((status = 200, description = "Done", body = Page<Recipe>)),
+)]
+async fn list_recipes(_: User) -> Json<Page<Recipe>> {
+    Json(Page { items: Recipe::all().to_vec(), next: None })
+}
+
+/// The subscriptions that a view's recipe suggests to you, each ready to be posted
+#[utoipa::path(
+    get, path = "/views/{name}/suggestions", tag = "Views",
+    params(("name" = String, Path)),
+    responses((status = 200, description = "Done", body = Page<SubscriptionSpec>)),
+)]
+async fn list_suggestions(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+) -> Reply<Page<SubscriptionSpec>> {
+    ok(app.broker.suggestions(&caller, &name).await.map(|items| Page { items, next: None }))
+}
+
+/// Say that a service is alive, to the heartbeat source of this view
+#[utoipa::path(
+    post, path = "/views/{name}/heartbeats/{service}", tag = "Views",
+    params(("name" = String, Path), ("service" = String, Path)),
+    responses((status = 204, description = "Done")),
+)]
+async fn note_heartbeat(
+    State(app): State<App>,
+    Bearer(credential): Bearer,
+    Path((view, service)): Path<(String, String)>,
+) -> Done {
+    done(app.broker.note_heartbeat(&credential, &view, &service).await)
+}
+
+/// Stop waiting for a service to call in
+#[utoipa::path(
+    delete, path = "/views/{name}/heartbeats/{service}", tag = "Views",
+    params(("name" = String, Path), ("service" = String, Path)),
+    responses((status = 204, description = "Done")),
+)]
+async fn forget_heartbeat(
+    State(app): State<App>,
+    Bearer(credential): Bearer,
+    Path((view, service)): Path<(String, String)>,
+) -> Done {
+    done(app.broker.forget_heartbeat(&credential, &view, &service).await)
 }

@@ -29,7 +29,7 @@ pub(super) struct Row {
     pub counts: bool,
     pub comparison: String,
     pub value: String,
-    /// The level at which the alert clears; blank for the usual one.
+    /// The level at which the alert clears, blank for the usual one; or the value that a column changed to.
     pub level: String,
 }
 
@@ -56,6 +56,8 @@ pub(super) const TEXT_COMPARISONS: [(&str, &str); 9] = [
     ("missing", "is missing"),
 ];
 
+const CHANGE_COMPARISONS: [(&str, &str); 2] = [("changed", "changed"), ("changed-from", "changed from")];
+
 fn number(text: &str) -> Result<f64, String> {
     let parsed = text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
     parsed.ok_or_else(|| format!("“{text}” is not a number. Write it like 7.5, without a unit."))
@@ -72,12 +74,29 @@ impl Row {
         }
     }
 
-    pub fn comparisons(&self) -> &'static [(&'static str, &'static str)] {
-        if self.numeric { &NUMBER_COMPARISONS } else { &TEXT_COMPARISONS }
+    pub fn comparisons(&self) -> Vec<(&'static str, &'static str)> {
+        let usual = if self.numeric { &NUMBER_COMPARISONS[..] } else { &TEXT_COMPARISONS };
+        [usual, if self.path_before().is_some() { &CHANGE_COMPARISONS } else { &[] }].concat()
+    }
+
+    /// Where a database's change has this column's earlier value.
+    fn path_before(&self) -> Option<String> {
+        self.path.strip_prefix("new/").map(|column| format!("old/{column}"))
+    }
+
+    /// Either value may be left open.
+    fn changed(&self, from: &str, to: &str) -> Result<String, String> {
+        let (old, new) =
+            (self.path_before().ok_or("Only a column of a database's change can have changed.")?, &self.path);
+        let mut tests = vec![format!("({old} != {new} or old and count({old}/@null) != count({new}/@null) and new)")];
+        for (path, value) in [(&old, from), (new, to)].into_iter().filter(|own| !own.1.is_empty()) {
+            tests.push(format!("{path} = {}", if self.numeric { number(value)?.to_string() } else { literal(value) }));
+        }
+        Ok(format!("({})", tests.join(" and ")))
     }
 
     pub fn takes_a_value(&self) -> bool {
-        !matches!(self.comparison.as_str(), "present" | "missing")
+        !matches!(self.comparison.as_str(), "present" | "missing" | "changed")
     }
 
     pub fn is_threshold(&self) -> bool {
@@ -98,10 +117,15 @@ impl Row {
 
     fn condition(&self) -> Result<String, String> {
         let (path, text) = (&self.path, literal(&self.value));
-        if self.takes_a_value() && self.value.is_empty() && !matches!(self.comparison.as_str(), "is" | "is-not") {
+        if self.takes_a_value()
+            && self.value.is_empty()
+            && !matches!(self.comparison.as_str(), "is" | "is-not" | "changed-from")
+        {
             return Err(format!("Give a value for {}.", self.label));
         }
         Ok(match self.comparison.as_str() {
+            "changed" => self.changed("", "")?,
+            "changed-from" => self.changed(&self.value, &self.level)?,
             "present" => path.clone(),
             "missing" => format!("not({path})"),
             "is" => format!("{path} = {text}"),
@@ -193,7 +217,8 @@ impl Conditions {
         let words = |row: &Row| {
             let comparison =
                 row.comparisons().iter().find(|known| known.0 == row.comparison).map_or("", |known| known.1);
-            format!("{} {comparison} {}", row.label, if row.takes_a_value() { &row.value } else { "" })
+            let to = if row.comparison == "changed-from" { format!(" to {}", row.level) } else { String::new() };
+            format!("{} {comparison} {}{to}", row.label, if row.takes_a_value() { &row.value } else { "" })
                 .trim()
                 .to_owned()
         };
@@ -243,6 +268,21 @@ mod tests {
             |value, counts| json!({"rows": [{"path": "@n", "counts": counts, "comparison": "<", "value": value}]});
         assert_eq!(verdict(&below("1", true), "<h n='1'/>"), (false, true));
         assert_eq!(verdict(&below("99.5", false), "<h n='100'/>"), (false, true));
+    }
+
+    #[test]
+    fn a_column_changed_from_one_value_to_another() {
+        let row = |comparison, from, to| json!({"rows": [{"path": "new/s", "comparison": comparison, "value": from, "level": to}]});
+        let changes = [
+            "<old><s>a</s></old><new><s>b</s></new>",
+            "<old><s>b</s></old><new><s>b</s></new>",
+            "<new><s>b</s></new>",
+            "<old><s null='true'/></old><new><s/></new>",
+        ];
+        let verdicts = |row| changes.map(|change| verdict(&row, &format!("<change>{change}</change>")).0);
+        assert_eq!(verdicts(row("changed", "", "")), [true, false, false, true]);
+        assert_eq!(verdicts(row("changed-from", "a", "b")), [true, false, false, false]);
+        assert_eq!(verdicts(row("changed-from", "", "c")), [false; 4]);
     }
 
     #[test]

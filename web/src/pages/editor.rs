@@ -168,7 +168,12 @@ impl Editor {
                 "is_threshold": row.is_threshold(), "usual_level": row.usual_level().map(|level| level.to_string())})
         };
         let teams = broker.teams(me, &everything()).await?.items;
+        let suggestions = match (&self.before, self.spec["view"].as_str()) {
+            (None, Some(view)) => visit.broker().suggestions(me, view).await.unwrap_or_default(),
+            _ => Vec::new(),
+        };
         let context = json!({
+            "suggestions": suggestions,
             "spec": self.spec, "view": self.view, "trial": trial, "id": self.before.as_ref().map(|before| before.id),
             "conditions": self.conditions, "words": self.conditions.as_ref().map(Conditions::in_words),
             "rows": self.conditions.iter().flat_map(|conditions| &conditions.rows).map(describe).collect::<Vec<_>>(),
@@ -232,6 +237,9 @@ async fn new(Member(visit, me): Member, Query(Start { view }): Query<Start>) -> 
 
 async fn edit(Member(visit, me): Member, Path(id): Path<SubscriptionId>) -> Page {
     let before = visit.broker().subscription(&me, id).await?;
+    if before.spec.pattern.is_some() {
+        return visit.go(&format!("/patterns/{id}"));
+    }
     let mut editor = Editor::open(visit.broker(), &me, json!(before.spec), Some(before)).await?;
     editor.conditions = editor.saved_conditions().filter(|_| editor.view.is_some());
     editor.show(visit, &me, "editor", None).await

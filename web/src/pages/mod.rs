@@ -8,8 +8,11 @@ mod channels;
 mod editor;
 mod links;
 mod oidc;
+mod patterns;
+mod rgma;
 mod settings;
 mod subscriptions;
+mod topics;
 mod views;
 mod visit;
 
@@ -52,7 +55,10 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         alerts::routes(),
         subscriptions::routes(),
         editor::routes(),
+        patterns::routes(),
         views::routes(),
+        rgma::routes(),
+        topics::routes(),
         channels::routes(),
         settings::routes(),
         admin::routes(),

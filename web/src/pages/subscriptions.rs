@@ -17,6 +17,7 @@ const TIMELINE_KEYS: usize = 12;
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/subscriptions", get(list))
+        .route("/subscriptions/file", get(export).post(import))
         .route("/subscriptions/{id}", get(show))
         .route("/subscriptions/{id}/delete", post(delete))
 }
@@ -45,8 +46,13 @@ fn timeline(alerts: &[AlertInfo], now: Time) -> Value {
 
 async fn show(Member(visit, me): Member, Path(id): Path<SubscriptionId>, Query(paging): Query<Paging>) -> Page {
     let (broker, own) = (visit.broker(), AlertFilter { subscription: Some(id), ..AlertFilter::default() });
+    let (subscription, mut used) = (broker.subscription(&me, id).await?, BTreeMap::new());
+    for event in subscription.spec.pattern.iter().flat_map(|pattern| pattern.events.values()) {
+        used.extend(broker.subscription(&me, event.subscription).await.map(|own| (own.id.to_string(), own.spec.name)));
+    }
     let context = json!({
-        "subscription": broker.subscription(&me, id).await?,
+        "subscription": subscription,
+        "used": used,
         "timeline": timeline(&broker.alerts(&me, &own, &Paging::first(300)).await?.items, broker.now()),
         "alerts": broker.alerts(&me, &own, &paged(paging)).await?,
         "channels": broker.channels(&me, &everything()).await?.items,
@@ -57,4 +63,15 @@ async fn show(Member(visit, me): Member, Path(id): Path<SubscriptionId>, Query(p
 async fn delete(Member(visit, me): Member, Path(id): Path<SubscriptionId>, _: Form) -> Page {
     let deleted = visit.broker().delete_subscription(&me, id).await;
     visit.report("/subscriptions", deleted.map(|()| "The subscription is deleted."))
+}
+
+async fn export(Member(visit, me): Member) -> Page {
+    let headers =
+        [("content-type", "application/jsonl"), ("content-disposition", "attachment; filename=subscriptions.jsonl")];
+    Ok(axum::response::IntoResponse::into_response((headers, visit.broker().export_subscriptions(&me).await?)))
+}
+
+async fn import(Member(visit, me): Member, form: Form) -> Page {
+    let made = async { visit.broker().import_subscriptions(&me, crate::extract::text_of(&form.upload)?).await }.await;
+    visit.report("/subscriptions", made.map(|count| format!("{count} subscriptions are imported.")))
 }

@@ -7,13 +7,14 @@ use axum::routing::{get, post};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use serde_json::{Value, json};
-use xsieve_broker::{Broker, Caller, Error, Paging, Publication, Role, from_json};
+use xsieve_broker::{Broker, Caller, Error, Paging, Publication, Recipe, Role, ViewSpec, from_json};
+use xsieve_sources::formats::{Converted, Format, Origin};
 use xsieve_sources::inspect::{self, Group};
 
 use super::visit::escaped;
 use super::{Form, Member, Page, paged};
 use crate::App;
-use crate::extract::{Path, Query};
+use crate::extract::{Path, Query, converted};
 
 const SAMPLED_RECORDS: usize = 300;
 const TABLE_ROWS: usize = 50;
@@ -27,6 +28,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/new-view", get(new).post(propose))
         .route("/views/{name}", get(show).post(change))
         .route("/views/{name}/publish", post(publish))
+        .route("/views/{name}/subscribe", post(take_suggestion))
         .route("/views/{name}/delete", post(delete))
 }
 
@@ -91,7 +93,8 @@ async fn describe(broker: &Broker, me: &Caller, name: &str, paging: Paging) -> R
     };
     let tables: Vec<Value> =
         records.groups.iter().take(8).map(|group| records.table(group, std::iter::empty())).collect();
-    Ok(json!({"spec": view, "view": view, "scopes": scopes, "tables": tables}))
+    let suggestions = broker.suggestions(me, name).await.unwrap_or_default();
+    Ok(json!({"suggestions": suggestions, "spec": view, "view": view, "scopes": scopes, "tables": tables}))
 }
 
 async fn show(Member(visit, me): Member, Path(name): Path<String>, Query(paging): Query<Paging>) -> Page {
@@ -100,8 +103,19 @@ async fn show(Member(visit, me): Member, Path(name): Path<String>, Query(paging)
 }
 
 fn read_spec(form: &Form) -> Value {
-    let mut spec =
-        form.object(&["description", "mode", "split", "key", "remove", "stale_after", "expire_after", "keep_missing"]);
+    let mut spec = form.object(&[
+        "description",
+        "mode",
+        "split",
+        "key",
+        "remove",
+        "replaces",
+        "expires",
+        "recipe",
+        "stale_after",
+        "expire_after",
+        "keep_missing",
+    ]);
     // Naming readers is a clear wish, even if the box was forgotten.
     let readers = form.filled("restricted").or(form.filled("readers")).map(|_| form.names("readers"));
     (spec["readers"], spec["writers"]) = (json!(readers), form.names("writers").into());
@@ -116,32 +130,38 @@ async fn new(Member(visit, me): Member) -> Page {
     visit.page("new-view", json!({}))
 }
 
-fn sample_in(form: &Form) -> Vec<u8> {
-    if form.upload.is_empty() { form.text("sample").into() } else { form.upload.clone() }
+async fn sample_in(broker: &Broker, form: &Form) -> Result<Converted, Error> {
+    let bytes = if form.upload.is_empty() { form.text("sample").into() } else { form.upload.clone() };
+    converted(broker, bytes, form.read(&["format", "decimal"])?, Origin::new(None, &form.upload_name)).await
 }
 
-async fn proposals(broker: &Broker, sample: Vec<u8>) -> Result<Vec<inspect::Proposal>, Error> {
+async fn proposals(broker: &Broker, sample: Vec<u8>, format: Format) -> Result<Vec<inspect::Proposal>, Error> {
     if sample.len() > MAX_SAMPLE_BYTES {
-        return Err(Error::TooLarge("a sample may be 10 MiB at most".into()));
+        return Err(Error::TooLarge("a sample may be 10 MiB at most, as XML".into()));
     }
     let reader = broker.settings().limits.reader();
-    let docs = move || reader.documents(&sample).collect::<Result<Vec<_>, _>>().map(|docs| inspect::propose(&docs));
-    tokio::task::spawn_blocking(docs)
-        .await?
-        .map_err(|error| Error::Malformed(format!("The sample is not well-formed XML: {error}")))
+    let examine = move || {
+        reader.documents(&sample).collect::<Result<Vec<_>, _>>().map(|docs| inspect::examine(&docs, format, true))
+    };
+    let findings = tokio::task::spawn_blocking(examine).await?;
+    Ok(findings.map_err(|error| Error::Malformed(format!("The sample is not well-formed XML: {error}")))?.proposals)
 }
 
 async fn propose(Member(visit, me): Member, form: Form) -> Page {
     me.require(Role::Publisher)?;
-    let sample = sample_in(&form);
-    match proposals(visit.broker(), sample.clone()).await {
-        Ok(proposals) => {
-            let spec = json!({"mode": "snapshot", "split": proposals.first().map(|best| &best.split), "key": proposals.first().map(|best| &best.key)});
-            visit.page(
-                "view-proposal",
-                json!({"proposals": proposals, "spec": spec, "sample": BASE64.encode(sample), "publish": true}),
-            )
-        }
+    let examine = async {
+        let Converted { xml, format, conversion } = sample_in(visit.broker(), &form).await?;
+        let proposals = proposals(visit.broker(), xml.clone(), format).await?;
+        let (spec, warnings) = (
+            proposals.first().map_or(json!({"mode": "snapshot"}), |best| json!(best)),
+            conversion.map(|own| own.warnings),
+        );
+        Ok(
+            json!({"proposals": proposals, "spec": spec, "sample": BASE64.encode(xml), "format": format, "warnings": warnings, "publish": true}),
+        )
+    };
+    match examine.await {
+        Ok(context) => visit.page("view-proposal", context),
         Err(error) => visit.refused("new-view", error, json!({"sample": form.text("sample")})),
     }
 }
@@ -154,29 +174,38 @@ async fn create(Member(visit, me): Member, form: Form) -> Page {
         if broker.view(&me, name).await.is_ok() {
             return Err(Error::Conflict(format!("There already is a view called {name}.")));
         }
-        broker.put_view(&me, name, from_json(spec.clone())?).await
+        let mut view: ViewSpec = from_json(spec.clone())?;
+        // The form shows a recipe's split and key, but not all that goes with them.
+        if let Some(recipe) = view.recipe.as_deref().map(Recipe::named).transpose()? {
+            view.split.take_if(|split| recipe.view.split.as_ref() == Some(split) && recipe.view.mode == view.mode);
+        }
+        broker.put_view(&me, name, view).await
     };
     if let Err(error) = make.await {
-        let proposals = proposals(broker, sample).await.unwrap_or_default();
-        let context = json!({"proposals": proposals, "spec": spec, "name": name, "sample": form.text("sample"), "publish": form.filled("publish")});
+        let proposals = proposals(broker, sample, form.one("format").unwrap_or(Format::Xml)).await.unwrap_or_default();
+        let context = json!({"proposals": proposals, "spec": spec, "name": name, "format": form.text("format"), "sample": form.text("sample"), "publish": form.filled("publish")});
         return visit.refused("view-proposal", error, context);
     }
     let outcome = if form.filled("publish").is_some() {
-        send(broker, &me, name, None, sample).await
+        send(broker, &me, Publication { view: name.into(), body: sample, ..Publication::default() }).await
     } else {
         Ok("The view is made.".into())
     };
     visit.report(&format!("/views/{}", escaped(name)), outcome)
 }
 
-async fn send(broker: &Broker, me: &Caller, view: &str, scope: Option<&str>, body: Vec<u8>) -> Result<String, Error> {
-    let publication = Publication { view: view.into(), scope: scope.map(Into::into), body, idempotency_key: None };
+async fn send(broker: &Broker, me: &Caller, publication: Publication) -> Result<String, Error> {
     let receipt = broker.publish(&me.clone().into(), publication).await?;
     Ok(format!("Published {} records. {}", receipt.records, receipt.warnings.join("; ")))
 }
 
 async fn publish(Member(visit, me): Member, Path(name): Path<String>, form: Form) -> Page {
-    let outcome = send(visit.broker(), &me, &name, form.filled("scope"), sample_in(&form)).await;
+    let publish = async {
+        let Converted { xml, conversion, .. } = sample_in(visit.broker(), &form).await?;
+        let (view, scope) = (name.clone(), form.filled("scope").map(Into::into));
+        send(visit.broker(), &me, Publication { view, scope, body: xml, conversion, idempotency_key: None }).await
+    };
+    let outcome = publish.await;
     visit.report(&format!("/views/{}", escaped(&name)), outcome)
 }
 
@@ -199,4 +228,16 @@ async fn delete(Member(visit, me): Member, Path(name): Path<String>, form: Form)
         None => ("/views".into(), visit.broker().delete_view(&me, &name).await.map(|()| "The view is deleted.")),
     };
     visit.report(&back, outcome)
+}
+
+/// Someone who has no channel yet gets a feed.
+async fn take_suggestion(Member(visit, me): Member, Path(name): Path<String>, form: Form) -> Page {
+    let broker = visit.broker();
+    let found = broker.suggestions(&me, &name).await?.into_iter().find(|own| own.name == form.text("do"));
+    let mut spec = found.ok_or(Error::NotFound("such suggestion".into()))?;
+    if spec.channels.is_empty() {
+        spec.channels.push(broker.create_channel(&me, from_json(json!({"kind": "feed"}))?).await?.id);
+    }
+    let made = broker.create_subscription(&me, spec).await?;
+    visit.report(&format!("/subscriptions/{}", made.id), Ok("You are subscribed."))
 }

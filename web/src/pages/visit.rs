@@ -1,9 +1,8 @@
 //! A browser's request: its session, its forms and their CSRF token, and the page or redirect that answers it.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
 
-use axum::extract::{ConnectInfo, FromRequest, FromRequestParts, Request};
+use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::header::{CACHE_CONTROL, COOKIE, SET_COOKIE};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
@@ -17,7 +16,7 @@ use url::form_urlencoded;
 use xsieve_broker::{Broker, Caller, Error};
 
 use super::{MAX_FORM_BYTES, Page};
-use crate::extract::read_body;
+use crate::extract::{client_address, read_body};
 use crate::{App, Problem};
 
 const SESSION: &str = "xsieve_session";
@@ -59,14 +58,7 @@ impl FromRequestParts<App> for Visit {
         let headers = parts.headers.clone();
         let session = cookie(&headers, SESSION);
         let caller = if let Some(secret) = session { app.broker.session(secret).await? } else { None };
-        let forwarded = headers
-            .get_all("x-forwarded-for")
-            .iter()
-            .next_back()
-            .and_then(|value| value.to_str().ok()?.rsplit(',').next());
-        let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip().to_string());
-        let client =
-            forwarded.filter(|_| app.behind_proxy).map(|address| address.trim().into()).or(peer).unwrap_or_default();
+        let client = client_address(app, parts);
         let secret = session.or(cookie(&headers, GUEST)).map(String::from);
         let mut visit = Self {
             app: app.clone(),
@@ -196,11 +188,17 @@ pub(super) fn escaped(text: &str) -> String {
     form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }
 
+/// However they are separated.
+pub(super) fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
+}
+
 /// A form whose CSRF token is right.
 #[derive(Default)]
 pub(super) struct Form {
     fields: Vec<(String, String)>,
     pub upload: Vec<u8>,
+    pub upload_name: String,
 }
 
 impl FromRequest<App> for Form {
@@ -232,9 +230,9 @@ impl Form {
         let parts = axum::extract::Multipart::from_request(request, app).await;
         let (mut parts, mut form) = (parts.map_err(|refusal| Error::Malformed(refusal.body_text()))?, Self::default());
         while let Some(part) = parts.next_field().await.map_err(faulty)? {
-            match (part.name().unwrap_or_default().to_owned(), part.file_name().is_some()) {
-                (_, true) => form.upload = part.bytes().await.map_err(faulty)?.into(),
-                (name, false) => form.fields.push((name, part.text().await.map_err(faulty)?)),
+            match (part.name().unwrap_or_default().to_owned(), part.file_name().map(String::from)) {
+                (_, Some(file)) => (form.upload_name, form.upload) = (file, part.bytes().await.map_err(faulty)?.into()),
+                (name, None) => form.fields.push((name, part.text().await.map_err(faulty)?)),
             }
         }
         Ok(form)
@@ -254,9 +252,8 @@ impl Form {
         Some(self.text(name).trim()).filter(|text| !text.is_empty())
     }
 
-    /// Names, however they are separated.
     pub fn names(&self, name: &str) -> Vec<&str> {
-        self.text(name).split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty()).collect()
+        names_in(self.text(name)).collect()
     }
 
     /// These fields as an object, in which a blank is null.
@@ -275,6 +272,6 @@ impl Form {
 
 impl FromIterator<(String, String)> for Form {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(fields: I) -> Self {
-        Self { fields: fields.into_iter().collect(), upload: Vec::new() }
+        Self { fields: fields.into_iter().collect(), ..Self::default() }
     }
 }

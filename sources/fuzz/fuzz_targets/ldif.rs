@@ -1,0 +1,5 @@
+#![no_main]
+
+mod check;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| check::convert(Some(xsieve_sources::formats::Format::Ldif), input));

@@ -1,0 +1,10 @@
+//! Other people's databases: their changes, and the answers to a query.
+
+mod changes;
+mod connection;
+mod select;
+mod triggers;
+
+pub use changes::{Changes, Upkeep};
+pub use connection::Database;
+pub use select::Select;

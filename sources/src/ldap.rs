@@ -1,0 +1,87 @@
+//! A search of an LDAP server, such as a BDII or MDS, a page at a time. Its entries become XML as LDIF's do.
+
+use async_trait::async_trait;
+use ldap3::adapters::{Adapter, EntriesOnly, PagedResults};
+use ldap3::asn1::StructureTag;
+use ldap3::{LdapConnAsync, LdapConnSettings, Scope};
+use xsieve_broker::{Fetched, Poll, Source};
+
+use crate::formats::{Markup, ldif};
+
+pub struct Ldap {
+    pub url: String,
+    pub starttls: bool,
+    /// A DN and its password.
+    pub login: Option<(String, String)>,
+    pub base: String,
+    pub filter: String,
+    pub attributes: Vec<String>,
+    pub page_size: i32,
+}
+
+/// ldap3's own reading of an entry panics on a malformed one, and loses the order.
+fn write_entry(entry: StructureTag, xml: &mut Markup) -> Option<()> {
+    let pair = |tag: StructureTag| {
+        let [name, list] = <[StructureTag; 2]>::try_from(tag.expect_constructed()?).ok()?;
+        Some((String::from_utf8(name.expect_primitive()?).ok()?, list.expect_constructed()?))
+    };
+    let (dn, attributes) = pair(entry)?;
+    xml.open("entry").attribute("dn", &dn);
+    for attribute in attributes {
+        let (name, values) = pair(attribute)?;
+        for value in values {
+            ldif::write_value(xml, &name, &value.expect_primitive()?);
+        }
+    }
+    xml.close();
+    Some(())
+}
+
+impl Ldap {
+    pub fn check(&self) -> Result<(), String> {
+        let has_host =
+            reqwest::Url::parse(&self.url).is_ok_and(|url| matches!(url.scheme(), "ldap" | "ldaps") && url.has_host());
+        has_host.then_some(()).ok_or("url must be ldap://HOST:PORT or ldaps://HOST:PORT")?;
+        ldap3::parse_filter(&self.filter)
+            .map(drop)
+            .map_err(|()| "filter is no LDAP filter, such as (objectClass=*)".into())
+    }
+
+    async fn search(
+        &self,
+        mut ldap: ldap3::Ldap,
+        limit: usize,
+    ) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+        if let Some((dn, password)) = &self.login {
+            ldap.simple_bind(dn, password).await?.success()?;
+        }
+        let adapters: Vec<Box<dyn Adapter<_, _>>> =
+            vec![Box::new(EntriesOnly::new()), Box::new(PagedResults::new(self.page_size))];
+        let mut search = ldap
+            .streaming_search_with(adapters, &self.base, Scope::Subtree, &self.filter, self.attributes.clone())
+            .await?;
+        let mut xml = Markup::default();
+        xml.open("ldif");
+        while let Some(entry) = search.next().await? {
+            write_entry(entry.0, &mut xml).ok_or("the server sent a malformed entry")?;
+            if xml.size() > limit {
+                return Ok(xml.finish());
+            }
+        }
+        // A search that the server cut short would make entries seem gone.
+        search.finish().await.success()?;
+        let _ = ldap.unbind().await;
+        Ok(xml.finish())
+    }
+}
+
+#[async_trait]
+impl Source for Ldap {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+        let connect = LdapConnAsync::with_settings(LdapConnSettings::new().set_starttls(self.starttls), &self.url);
+        let (connection, ldap) = connect.await.map_err(|error| format!("cannot connect to {}: {error}", self.url))?;
+        let _driver = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(connection.drive()));
+        let xml = self.search(ldap, poll.limit()).await.map_err(|error| format!("the search failed: {error}"))?;
+        Ok(vec![poll.data(xml, None)])
+    }
+}

@@ -1,0 +1,126 @@
+"""Database servers on loopback, each with an empty database for each test and the users bob, charles and dave."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import psycopg
+import pymysql
+from conftest import eventually, free_port
+
+USERS = ("bob", "charles", "dave")
+NUMBERS = count()
+
+
+class Session:
+    def __init__(self, connection):
+        self.connection = connection
+
+    def __call__(self, *statements):
+        """Returns the rows of the last."""
+        cursor = self.connection.cursor()
+        for statement in statements:
+            cursor.execute(statement)
+        return list(cursor.fetchall()) if cursor.description else None
+
+
+class Server:
+    """Servers refuse to run as root, so then they run as the user that their package made."""
+
+    def __init__(self):
+        self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
+        self.account = {"user": self.owner} if os.geteuid() == 0 else {}
+        if self.account:
+            shutil.chown(self.folder, self.owner)
+        subprocess.run(self.setup(), cwd=self.folder, check=True, capture_output=True, **self.account)
+        self.start()
+        self.connect(database=self.first_database)(*(f"CREATE USER {self.login(user)}" for user in USERS))
+
+    def start(self):
+        self.process = subprocess.Popen(self.command(), cwd=self.folder, stderr=subprocess.DEVNULL, **self.account)
+
+        def is_up():
+            try:
+                return self.connect(database=self.first_database)
+            except (psycopg.OperationalError, pymysql.OperationalError):
+                return None
+
+        eventually(is_up)
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def new_database(self):
+        self.database = f"test{next(NUMBERS)}"
+        self.connect(database=self.first_database)(f"CREATE DATABASE {self.database}")
+        self.url = f"{self.kind}://{self.root}@127.0.0.1:{self.port}/{self.database}"
+        return self
+
+    def grant(self, table):
+        self.connect()(*(f"GRANT SELECT, INSERT, UPDATE, DELETE ON {table} TO {self.login(own)}" for own in USERS))
+
+
+class Postgres(Server):
+    kind = owner = root = first_database = "postgres"
+    stop_signal = 2
+
+    def program(self, name):
+        return max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+
+    def setup(self):
+        return [self.program("initdb"), "-D", "db", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-sync"]
+
+    def command(self):
+        return [self.program("postgres"), "-D", "db", "-h", "127.0.0.1", "-p", str(self.port), "-k", self.folder]
+
+    def login(self, user):
+        return user
+
+    def connect(self, user="postgres", database=None):
+        address = f"postgres://{user}@127.0.0.1:{self.port}/{database or self.database}"
+        return Session(psycopg.connect(address, autocommit=True))
+
+
+class Mariadb(Server):
+    kind = owner = first_database = "mysql"
+    root, stop_signal = "root", 15
+
+    def setup(self):
+        options = ["--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"]
+        return ["mariadb-install-db", "--no-defaults", f"--datadir={self.folder}/db", *options]
+
+    def command(self):
+        places = [f"--datadir={self.folder}/db", f"--socket={self.folder}/socket", f"--port={self.port}"]
+        return ["/usr/sbin/mariadbd", "--no-defaults", "--bind-address=127.0.0.1", "--skip-name-resolve", *places]
+
+    def login(self, user):
+        return f"{user}@'127.0.0.1'"
+
+    def connect(self, user="root", database=None):
+        place = {"host": "127.0.0.1", "port": self.port, "database": database or self.database}
+        return Session(
+            pymysql.connect(user=user, autocommit=True, sql_mode="ANSI_QUOTES,NO_BACKSLASH_ESCAPES", **place)
+        )
+
+
+class Sqlite:
+    kind = "sqlite"
+
+    def __init__(self, file):
+        self.file, self.url = file, f"sqlite:{file}"
+        self.connect()("PRAGMA journal_mode = WAL")
+
+    def grant(self, table):
+        """It has no users."""
+
+    def connect(self, user=None):
+        return Session(sqlite3.connect(self.file, isolation_level=None, timeout=60))

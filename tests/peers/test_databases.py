@@ -1,0 +1,239 @@
+"""Change capture and queries, on PostgreSQL, MariaDB and SQLite."""
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from conftest import ADMIN, XSIEVE, eventually
+from databases import Mariadb, Postgres, Sqlite
+from lxml import etree
+
+EMPLOYEE = "CREATE TABLE employee (id INT PRIMARY KEY, name VARCHAR(50), salary INT)"
+on_servers = pytest.mark.parametrize("db", ["postgres", "mysql"], indirect=True)
+on_all = pytest.mark.parametrize("db", ["postgres", "mysql", "sqlite"], indirect=True)
+
+
+@pytest.fixture(scope="module")
+def servers():
+    started = {"postgres": Postgres(), "mysql": Mariadb()}
+    yield started
+    for server in started.values():
+        server.close()
+
+
+@pytest.fixture
+def db(request, servers, tmp_path):
+    db = Sqlite(tmp_path / "app.db") if request.param == "sqlite" else servers[request.param].new_database()
+    db.connect()(EMPLOYEE)
+    db.grant("employee")
+    return db
+
+
+def config(db, tables=("employee",), install="true"):
+    view = "watch_host = false\n[[view]]\nname = 'db'\nmode = 'stream'\nreaders = ['admin']\n"
+    source = f"kind = 'changes'\ndatabase = '{db.url}'\ntables = {json.dumps(tables)}\ninstall = {install}\n"
+    return f"{view}[[source]]\nview = 'db'\nevery = '1s'\n{source}"
+
+
+def xsieve(broker, *arguments):
+    environment = {**broker.environment, "XSIEVE_URL": broker.url, "XSIEVE_TOKEN": ADMIN}
+    done = subprocess.run(
+        [XSIEVE, *arguments], cwd=broker.folder, env=environment, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def installed(broker):
+    eventually(lambda: "has all that it needs" in xsieve(broker, "capture", "xsieve.toml"))
+    return broker
+
+
+def capturing(broker):
+    watch(broker, "All", "/change", message="{new/id} {new/salary}")
+    return installed(broker)
+
+
+def alerts(broker, name, count):
+    """Oldest first."""
+
+    def so_far():
+        pages = [broker.ok("GET /alerts?limit=1000")]
+        while pages[-1]["next"]:
+            pages.append(broker.ok(f"GET /alerts?limit=1000&cursor={pages[-1]['next']}"))
+        found = [own for page in pages for own in page["items"] if own["subscription"]["name"] == name]
+        return found[::-1] if len(found) >= count else None
+
+    return eventually(so_far, 120)
+
+
+def changes(broker, count, name="All"):
+    return [etree.XML(broker.ok(f"GET /alerts/{own['id']}")["event"]) for own in alerts(broker, name, count)]
+
+
+def failures(broker):
+    return {own["name"]: own["error"] for own in broker.ok("GET /health")["items"] if own["error"]}
+
+
+def watch(broker, name, xpath, **more):
+    return broker.ok("POST /subscriptions", {"name": name, "view": "db", "xpath": xpath, **more})["id"]
+
+
+@on_servers
+def test_the_papers_monitor_of_employees(start, db):
+    broker = capturing(start(config(db)))
+    interest = "/change[contains(@table, '.employee')][@user = 'bob' or @user = 'charles'][new/salary <= 1000]"
+    watch(broker, "Low", interest, message="{@user} {@op} {new/name}")
+    bob, charles, dave = (db.connect(user) for user in ("bob", "charles", "dave"))
+    bob("INSERT INTO employee VALUES (1, 'Ann', 900), (2, 'Ben', 1001)")
+    dave("INSERT INTO employee VALUES (3, 'Cy', 500)")
+    bob("BEGIN", "INSERT INTO employee VALUES (4, 'Never', 1)", "ROLLBACK")
+    charles("UPDATE employee SET salary = 1000 WHERE id = 2")
+    last = changes(broker, 4)[-1]
+    assert [last.findtext(f"{side}/salary") for side in ("old", "new")] == ["1001", "1000"]
+    assert [own["message"] for own in alerts(broker, "Low", 2)] == ["bob insert Ann", "charles update Ben"]
+
+
+@on_servers
+def test_the_papers_weather_sequence(start, db):
+    db.connect()("CREATE TABLE weather (city VARCHAR(20), temperature INT, wind INT)")
+    broker = capturing(start(config(db, ["weather"])))
+    watch(broker, "Cold", "/change[new/temperature < 0]", key="new/city")
+    watch(broker, "Storm", "/change[new/wind > 60]", key="new/city")
+    xsieve(broker, "pattern", "SEQ(cold, storm)", "-e", "cold=Cold", "-e", "storm=Storm", "--same", "key", "name=Both")
+    for reading in ("'Oslo', 5, 70", "'Oslo', -3, 9", "'Rome', 9, 80", "'Oslo', 1, 65"):
+        db.connect()(f"INSERT INTO weather VALUES ({reading})")
+    [both] = changes(broker, 1, "Both")
+    assert (both.get("key"), both.xpath("event/change/new/wind/text()")) == ("Oslo", ["9", "65"])
+    assert '"subscription":"Storm"' in xsieve(broker, "subscriptions", "export")
+
+
+@on_all
+def test_ten_thousand_changes_arrive_once_each_and_in_order_across_a_kill(start, db):
+    db.connect()(*(f"INSERT INTO employee VALUES ({row}, 'x', 0)" for row in range(20)))
+    broker = capturing(start(config(db)))
+
+    def write(writer):
+        session = db.connect()
+        for turn in range(500):
+            rows = sorted({(writer + turn + 3 * step) % 20 for step in range(5)})
+            session("BEGIN", *(f"UPDATE employee SET salary = salary + 1 WHERE id = {row}" for row in rows), "COMMIT")
+
+    with ThreadPoolExecutor(4) as pool:
+        writers = pool.map(write, range(4))
+        eventually(broker.alerts)
+        broker.kill()
+        broker.start()
+        list(writers)
+    seen = {}
+    for row, salary in (own["message"].split() for own in alerts(broker, "All", 10_000)):
+        seen.setdefault(row, []).append(int(salary))
+    assert seen == {str(row): list(range(1, 501)) for row in range(20)}
+    eventually(lambda: db.connect()("SELECT count(*) FROM xsieve_db") == [(0,)])
+
+
+@on_servers
+def test_a_late_commit_and_a_restart_of_the_database_lose_nothing(start, db):
+    broker, slow = capturing(start(config(db))), db.connect()
+    slow("BEGIN", "INSERT INTO employee VALUES (1, 'slow', 1)")
+    for count, name in enumerate(("quick", "next"), 1):
+        db.connect()(f"INSERT INTO employee VALUES ({count + 1}, '{name}', 1)")
+        changes(broker, count)
+    slow("COMMIT")
+    changes(broker, 3)
+    db.stop()
+    db.start()
+    db.connect()("INSERT INTO employee VALUES (9, 'after', 1)")
+    assert [own.findtext("new/name") for own in changes(broker, 4)] == ["quick", "next", "slow", "after"]
+
+
+@on_all
+def test_odd_names_nulls_large_values_and_altered_tables(start, db):
+    name, owner = "it's a `.\\\"; --", db.connect()
+    table = '"{}"'.format(name.replace('"', '""'))
+    long_text, raw = ("LONGTEXT", "BLOB") if db.kind == "mysql" else ("TEXT", "BYTEA")
+    owner(f"""CREATE TABLE {table} ("a <b>'" {long_text}, n DECIMAL(30, 10), raw {raw})""")
+    broker = capturing(start(config(db, [name])))
+    bytes_literal = "'\\xff00'" if db.kind == "postgres" else "X'ff00'"
+    owner(f"INSERT INTO {table} VALUES ('é<&\x01', NULL, {bytes_literal}), ('{'é' * 200_000}', 1.5, NULL)")
+    first, second = (change.find("new") for change in changes(broker, 2))
+    assert (first[0].get("name"), first[0].text[:3], first[1].get("null")) == ("a <b>'", "é<&", "true")
+    assert first[2].text.endswith("ff00") and float(second[1].text) == 1.5
+    assert (second[0].get("cut"), len(second[0].text)) == ("true", 65_536)
+    owner(f"ALTER TABLE {table} ADD COLUMN added INT DEFAULT 7")
+    installed(broker)
+    owner(f"DELETE FROM {table} WHERE n IS NULL")
+    assert changes(broker, 3)[2].findtext("old/added") == "7"
+    if db.kind != "sqlite":
+        broker.kill()
+        owner(f"ALTER TABLE {table} DROP COLUMN raw", f"DELETE FROM {table}")
+        broker.start()
+        assert changes(broker, 4)[3].get("op") == "delete"
+    if db.kind == "postgres":
+        owner(f"TRUNCATE {table}")
+        assert changes(broker, 5)[4].get("op") == "truncate"
+
+
+@on_all
+def test_nothing_is_installed_unasked_and_removal_leaves_the_owners_triggers(start, db):
+    owner, note = db.connect(), "INSERT INTO notes VALUES (1);"
+    owner("CREATE TABLE notes (n INT)")
+    if db.kind == "postgres":
+        owner(f"CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {note} RETURN NULL; END'")
+    body = "EXECUTE FUNCTION note()" if db.kind == "postgres" else f"BEGIN {note} END"
+    owner(f"CREATE TRIGGER xsieve_db_mine AFTER INSERT ON employee FOR EACH ROW {body}")
+    broker = start(config(db, install="false"))
+    watch(broker, "All", "/change")
+    eventually(lambda: "xsieve capture" in str(failures(broker)))
+    assert "CREATE TRIGGER" in xsieve(broker, "capture", "xsieve.toml")
+    assert "CREATE TRIGGER" in xsieve(broker, "capture", "xsieve.toml", "--apply")
+    owner("INSERT INTO employee VALUES (1, 'a', 1)")
+    changes(broker, 1)
+    broker.kill()
+    xsieve(broker, "capture", "xsieve.toml", "--remove", "--apply")
+    assert owner("INSERT INTO employee VALUES (2, 'b', 1)", "SELECT count(*) FROM notes") == [(2,)]
+    owner("CREATE TABLE xsieve_db (n INT)")
+
+
+@on_all
+def test_a_query_is_a_snapshot_and_cannot_write(start, db):
+    db.connect()("INSERT INTO employee VALUES (1, 'Ann', 900), (2, NULL, 2000)")
+    view = "watch_host = false\n[[view]]\nname = 'db'\nsplit = '/table/row'\nkey = 'id'\nreaders = ['admin']\n"
+    queries = ["SELECT * FROM employee", "DELETE FROM employee", "SELECT 1; COMMIT; DELETE FROM employee"]
+    source = "[[source]]\nkind = 'sql'\nview = 'db'\nevery = '1s'\nscope = 's{}'\nselect = '{}'\ndatabase = '{}'\n"
+    broker = start(view + "".join(source.format(*query, db.url) for query in enumerate(queries)))
+    watch(broker, "Nameless", "//row[name/@null and salary > 1000]")
+    assert [own["key"] for own in eventually(broker.alerts)] == ["2"]
+
+    eventually(lambda: set(failures(broker)) == {"db/s1", "db/s2"})
+    assert db.connect()("SELECT count(*) FROM employee") == [(2,)]
+
+
+@on_all
+def test_a_table_that_is_swapped_or_missing_and_a_log_that_is_dropped(start, db):
+    owner, broker = db.connect(), start(config(db, ["missing", "employee"]))
+    watch(broker, "All", "/change")
+    eventually(lambda: '"missing"' in str(failures(broker)))
+    owner("INSERT INTO employee VALUES (1, 'first', 1)")
+    changes(broker, 1)
+    owner("CREATE TABLE missing (n INT)", "ALTER TABLE employee RENAME TO former", EMPLOYEE.replace("PRIMARY KEY", ""))
+    installed(broker)
+    owner("INSERT INTO former VALUES (2, 'former', 1)", "INSERT INTO employee VALUES (3, 'swapped', 1)")
+    changes(broker, 2)
+    owner("DROP TABLE xsieve_db")
+    installed(broker)
+    db.connect()("INSERT INTO employee VALUES (4, 'anew', 1)")
+    assert [own.findtext("new/name") for own in changes(broker, 3)] == ["first", "swapped", "anew"]
+
+
+@on_servers
+def test_values_do_not_depend_on_the_writer_and_a_huge_change_holds_up_no_other(start, db):
+    owner, is_mysql = db.connect(), db.kind == "mysql"
+    owner(f"CREATE TABLE t (f FLOAT4, at {'TIMESTAMP' if is_mysql else 'TIMESTAMPTZ'}, body TEXT)")
+    broker = capturing(start(config(db, ["t"]) + "[limits]\npublication_bytes = 50000\n"))
+    owner("SET time_zone = '+09:00'" if is_mysql else "SET timezone = 'Asia/Tokyo'")
+    owner(f"INSERT INTO t (body) VALUES ('{'&' * 20_000}')", "INSERT INTO t VALUES (1234567, '2026-01-01 09:00', '')")
+    huge, small = changes(broker, 2)
+    assert (huge.get("cut"), len(huge)) == ("true", 0)
+    assert float(small.findtext("new/f")) == 1234567 and "00:00:00+00" in small.findtext("new/at")
