@@ -5,18 +5,22 @@
 #[macro_use]
 mod console;
 
+mod backup;
 mod capture;
 mod client;
 mod config;
 mod demo;
 mod input;
 mod inspect;
+mod manual;
 mod migrate;
 mod serve;
 mod sieve;
+mod site_key;
 mod text_file;
 
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -28,7 +32,17 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A notification broker: XPath subscriptions over monitoring data, told by email, Jabber, feed or callback
 #[derive(Parser)]
-#[command(version)]
+#[command(
+    name = "xsieve",
+    version,
+    after_help = "Examples:
+  xsieve serve                 watch this machine, and print a link to the web UI
+  xsieve demo                  try a simulated grid
+  xsieve inspect status.xml    propose a view for a file
+  xsieve match -e '//host[@load > 5]' status.xml
+
+The commands from `publish` on are clients of a running broker. They read XSIEVE_URL and XSIEVE_TOKEN."
+)]
 enum Command {
     /// Run the broker and its web UI
     Serve(serve::ServeArgs),
@@ -37,19 +51,36 @@ enum Command {
     /// Match data against subscriptions, with no server
     Match(sieve::MatchArgs),
     /// Show the XML that subscriptions will see in a file
+    #[command(after_help = "Example:\n  xsieve convert jobs.csv")]
     Convert(inspect::FileArgs),
     /// Propose a view for a file, and list its fields
+    #[command(after_help = "Example:\n  qstat -xml | xsieve inspect")]
     Inspect(inspect::InspectArgs),
     /// List the ready-made views for well-known tools
     Recipes,
     /// Check a configuration file, without starting anything
-    Check { file: std::path::PathBuf },
+    Check { file: PathBuf },
     /// Print, install or remove the triggers that capture a database's changes
     Capture(capture::CaptureArgs),
     /// Move an installation from the embedded store to PostgreSQL
     Migrate(migrate::MigrateArgs),
     /// Say how an expression is indexed, or draw the automaton of many
     Explain(sieve::ExplainArgs),
+    /// Copy the store to a file, while the broker runs
+    #[command(after_help = "Example:\n  xsieve backup --config xsieve.toml monday.db")]
+    Backup(backup::BackupArgs),
+    /// Put a backup into an empty data folder or database
+    #[command(after_help = "Example:\n  xsieve restore --config xsieve.toml monday.db")]
+    Restore(backup::BackupArgs),
+    /// Make the key with which this site signs its exports, and print its public key
+    #[command(after_help = "Example:\n  xsieve site-key north.key")]
+    SiteKey { file: PathBuf },
+    /// Print a script of completions for a shell
+    #[command(after_help = "Example:\n  source <(xsieve completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page, or write one for each command into a folder
+    #[command(after_help = "Example:\n  xsieve man | man -l -")]
+    Man { folder: Option<PathBuf> },
     #[command(flatten)]
     Client(client::ClientCommand),
 }
@@ -65,6 +96,11 @@ fn main() -> ExitCode {
         Command::Check { file } => on_the_network(async { serve::check(&file) }).map(succeeded),
         Command::Capture(args) => on_the_network(capture::run(args)).map(succeeded),
         Command::Migrate(args) => on_the_network(migrate::run(args)).map(succeeded),
+        Command::Backup(args) => on_the_network(backup::back_up(args)).map(succeeded),
+        Command::Restore(args) => on_the_network(backup::restore(args)).map(succeeded),
+        Command::SiteKey { file } => site_key::run(&file).map(succeeded),
+        Command::Completions { shell } => manual::completions(shell).map(succeeded),
+        Command::Man { folder } => manual::man(folder.as_deref()).map(succeeded),
         Command::Serve(args) => on_the_network(serve::serve(args)).map(succeeded),
         Command::Demo(args) => on_the_network(demo::run(args)).map(succeeded),
         Command::Client(command) => on_the_network(command.run()).map(succeeded),

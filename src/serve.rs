@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
@@ -15,7 +15,9 @@ use xsieve_web::{Listener, Site};
 use crate::config::{Assembly, Config};
 
 #[derive(clap::Args)]
-#[command(after_help = "XSIEVE_ADMIN_TOKEN, if set, is a token of the user admin. XSIEVE_LOG sets the log's level.")]
+#[command(after_help = "Example:\n  xsieve serve --config xsieve.toml --listen 0.0.0.0:8480\n\n\
+    XSIEVE_ADMIN_TOKEN, if set, is a token of the user admin.\n\
+    XSIEVE_LOG sets the log's level, and XSIEVE_LOG_FORMAT=json its form.")]
 pub struct ServeArgs {
     /// A TOML file; without one, everything but email and Jabber works
     #[arg(long, value_name = "FILE")]
@@ -56,7 +58,7 @@ pub fn check(file: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Only views and sources are reloaded. A faulty file changes nothing.
+/// Only views, sources and links are reloaded. A faulty file changes nothing.
 fn reload_on_hangup(file: PathBuf, config: &Config, broker: Broker) -> Result<()> {
     #[cfg(unix)]
     {
@@ -68,10 +70,18 @@ fn reload_on_hangup(file: PathBuf, config: &Config, broker: Broker) -> Result<()
                     let mut config = Config::load(Some(&file))?;
                     config.local_rgma = local_rgma.clone();
                     let Assembly { views, sources, .. } = config.assemble()?;
-                    anyhow::Ok(broker.configure(views, sources).await?)
+                    broker.configure(views, sources).await?;
+                    anyhow::Ok(
+                        broker
+                            .store()
+                            .write(broker.audit(None, "config.reload", &broker.settings().node_name, ""))
+                            .await?,
+                    )
                 };
                 match reload.await {
-                    Ok(()) => tracing::info!("the views and sources are reloaded; other settings need a restart"),
+                    Ok(()) => {
+                        tracing::info!("the views, sources and links are reloaded; other settings need a restart")
+                    }
                     Err(error) => tracing::error!("the configuration is not reloaded: {error:#}"),
                 }
             }
@@ -80,15 +90,16 @@ fn reload_on_hangup(file: PathBuf, config: &Config, broker: Broker) -> Result<()
     Ok(())
 }
 
-fn start_logging() {
+fn start_logging() -> Result<()> {
     let filter = EnvFilter::try_from_env("XSIEVE_LOG").unwrap_or_else(|_| "warn,xsieve=info".into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        // It would report a closed standard error there too, and panic.
-        .log_internal_errors(false)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
+    // It would report a closed standard error there too, and panic.
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);
+    match std::env::var("XSIEVE_LOG_FORMAT").unwrap_or_default().as_str() {
+        "" | "text" => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        "json" => log.json().flatten_event(true).init(),
+        other => bail!("XSIEVE_LOG_FORMAT is text or json, not {other:?}"),
+    }
+    Ok(())
 }
 
 async fn bind(address: &str) -> Result<TcpListener> {
@@ -99,7 +110,7 @@ async fn bind(address: &str) -> Result<TcpListener> {
 
 impl Server {
     pub async fn open(config: &Config, data: Option<PathBuf>) -> Result<Self> {
-        start_logging();
+        start_logging()?;
         // Every receiver that hangs holds a socket, and the usual soft limit is 1024.
         let _ = rlimit::increase_nofile_limit(1 << 16);
         let Assembly { templates, callbacks, channels, views, sources, oidc, tls, mut rgma } = config.assemble()?;
@@ -110,8 +121,10 @@ impl Server {
             let tls = listeners[0].tls.take();
             listeners.push(Listener { socket: bind(address).await?, tls });
         }
-        let (settings, clock) =
-            (config.settings(listeners[0].socket.local_addr()?, listeners[0].scheme())?, Arc::new(SystemClock));
+        let (settings, clock) = (
+            config.settings(listeners[0].socket.local_addr()?, listeners[0].scheme())?,
+            Arc::new(SystemClock::default()),
+        );
         let broker =
             Broker::open(Parts { database: database.clone(), settings, clock, channels, views, sources }).await?;
         if let Database::Sqlite(folder) = &database {

@@ -96,3 +96,28 @@ CREATE TABLE pattern_states (
     PRIMARY KEY (pattern, key)
 );
 CREATE INDEX pattern_states_by_time ON pattern_states (due_at) WHERE due_at IS NOT NULL;
+
+-- 1 while an operator has cut the link.
+ALTER TABLE polls ADD COLUMN cut BIGINT NOT NULL DEFAULT 0;
+-- The last number that an export gave to a publication, and when. Neither ever goes down.
+ALTER TABLE polls ADD COLUMN numbered BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE polls ADD COLUMN numbered_at BIGINT NOT NULL DEFAULT 0;
+
+-- Publications that have yet to be exported, still unfiltered. `route` lists the sites that each came through.
+CREATE TABLE outbound (
+    sequence {serial},
+    link TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    route TEXT NOT NULL,
+    number BIGINT,
+    numbered_at BIGINT,
+    body {bytes} NOT NULL
+);
+CREATE INDEX outbound_by_link ON outbound (link, sequence);
+
+-- `number` is in every id that the node makes.
+CREATE TABLE nodes (number BIGINT PRIMARY KEY, name TEXT NOT NULL, version TEXT NOT NULL, started_at BIGINT NOT NULL, alive_at BIGINT NOT NULL);
+
+CREATE TABLE audit (sequence {serial}, at BIGINT NOT NULL, actor TEXT, act TEXT NOT NULL, subject TEXT NOT NULL, detail TEXT NOT NULL);

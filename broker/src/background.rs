@@ -8,8 +8,7 @@ use tokio_cron_scheduler::{Job, JobScheduler};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::broker::HEARTBEAT;
-use crate::store::sql;
+use crate::nodes::HEARTBEAT;
 use crate::{Broker, Error, Result};
 
 /// How soon work is found that nobody announced: a timer, a retry, or what another node left.
@@ -47,7 +46,7 @@ impl Broker {
         log("poll", self.start_due_polls(&polls, &stop).await);
         stop.run_until_cancelled(async {
             tokio::join!(
-                repeat("run timers", &never, LOOK_AGAIN, || self.tend_due_scopes()),
+                repeat("run timers", &never, LOOK_AGAIN, || self.run_timers()),
                 repeat("run patterns", &self.wake_patterns, LOOK_AGAIN, || self.run_patterns()),
                 repeat("make reports", &self.wake_reporter, LOOK_AGAIN, || self.make_due_reports()),
                 repeat("deliver", &self.wake_outbox, LOOK_AGAIN, || async {
@@ -63,7 +62,7 @@ impl Broker {
         deliveries.close();
         let _ = tokio::time::timeout(GRACE, deliveries.wait()).await;
         connections.iter().for_each(tokio::task::JoinHandle::abort);
-        self.note_alive().await
+        self.leave().await
     }
 
     /// The scheduler only ticks. What is due, and on which node, is decided by rows in the store.
@@ -91,8 +90,9 @@ impl Broker {
         scheduler.start().await.map(|()| scheduler)
     }
 
-    async fn note_alive(&self) -> Result {
-        self.store.write(sql!("UPDATE counters SET value = ? WHERE name = 'alive_at'", self.now())).await
+    async fn run_timers(&self) -> Result {
+        self.watch_clock().await?;
+        self.tend_due_scopes().await
     }
 
     /// Does everything that is due by the clock and waits for it, for a caller that keeps the clock itself.
@@ -100,6 +100,7 @@ impl Broker {
         let (tasks, follow_none) = (TaskTracker::new(), CancellationToken::new());
         tasks.close();
         follow_none.cancel();
+        self.watch_clock().await?;
         self.note_alive().await?;
         self.start_due_polls(&tasks, &follow_none).await?;
         tasks.wait().await;

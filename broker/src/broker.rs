@@ -1,20 +1,18 @@
 //! The broker's shared state, and starting it.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, RwLock};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, RwLock};
 
 use tokio::sync::{Notify, Semaphore, watch};
 use xsieve_notifiers::Channel;
 
 use crate::catalog::Catalog;
-use crate::ids::{Ids, secret};
+use crate::ids::Ids;
 use crate::metrics::Metrics;
 use crate::scopes::Cache;
-use crate::store::{Batch, Store, sql};
-use crate::{Clock, Database, Error, PolledSource, Result, Settings, Span, Time, ViewSpec, retrying};
+use crate::store::{Store, sql};
+use crate::{Clock, Database, Error, PolledSource, Result, Settings, Time, ViewSpec, retrying};
 
-/// How often a running broker notes that it is alive.
-pub(crate) const HEARTBEAT: Span = Span::seconds(5);
 /// For each kind of channel, so that a dead mail server cannot use up the turns of webhooks.
 const ATTEMPTS_AT_ONCE: usize = 2048;
 
@@ -36,7 +34,12 @@ pub struct Broker(Arc<Shared>);
 pub struct Shared {
     pub(crate) store: Store,
     pub(crate) settings: Settings,
-    clock: Arc<dyn Clock>,
+    pub(crate) clock: Arc<dyn Clock>,
+    /// Until this time, as the clock has jumped.
+    pub(crate) clock_in_doubt: tokio::sync::Mutex<Time>,
+    pub(crate) rates: crate::quotas::Rates,
+    /// When each source that all nodes share is next due on this one.
+    pub(crate) shared_polls: Mutex<HashMap<String, Time>>,
     pub(crate) ids: Ids,
     pub(crate) link_key: String,
     pub(crate) catalog: RwLock<Arc<Catalog>>,
@@ -72,7 +75,7 @@ impl Broker {
     pub async fn open(parts: Parts) -> Result<Self> {
         let Parts { database, settings, clock, channels, views, sources } = parts;
         let store = Store::open(&database).await?;
-        let start = retrying(|| note_start(&store, clock.now())).await?;
+        let node = retrying(|| crate::nodes::join(&store, &settings.node_name, clock.now())).await?;
         let link_key =
             store.all(sql!("SELECT value FROM secrets WHERE name = 'links'"), |row| row.text(0)).await?.concat();
         let mut catalog = Catalog::default();
@@ -84,7 +87,10 @@ impl Broker {
             store,
             settings,
             clock,
-            ids: Ids::new(start),
+            clock_in_doubt: Default::default(),
+            rates: Default::default(),
+            shared_polls: Mutex::default(),
+            ids: Ids::new(node),
             link_key,
             catalog: RwLock::new(Arc::new(catalog)),
             editing: Default::default(),
@@ -146,24 +152,4 @@ impl Broker {
             })
         })
     }
-}
-
-/// Numbers this start, and makes sure that the time for which no broker ran counts against no scope.
-async fn note_start(store: &Store, now: Time) -> Result<i64> {
-    let counter = |name: &str| store.number(sql!("SELECT value FROM counters WHERE name = ?", name));
-    let (starts, alive_at) = (counter("starts").await?, Time(counter("alive_at").await?));
-    let mut batch =
-        Batch::guarded(sql!("UPDATE counters SET value = value + 1 WHERE name = 'starts' AND value = ?", starts));
-    batch.push(sql!("INSERT INTO secrets (name, value) VALUES ('links', ?) ON CONFLICT DO NOTHING", secret()));
-    batch.push(sql!("UPDATE counters SET value = ? WHERE name = 'alive_at'", now));
-    let downtime = now - alive_at;
-    if !store.is_shared() || downtime.0 > 3 * HEARTBEAT.0 {
-        let moved = "CASE WHEN silent_since > ? THEN ? ELSE silent_since + ? END";
-        for table in ["scopes", "heartbeats"] {
-            batch.push(sql!(format!("UPDATE {table} SET silent_since = {moved}"), alive_at, now, downtime.0));
-        }
-        batch.push(sql!("UPDATE outlets SET due_at = 0, leased = 0 WHERE leased = 1"));
-        batch.push(sql!("UPDATE polls SET due_at = 0, leased = 0"));
-    }
-    store.write(batch).await.map(|()| starts + 1)
 }

@@ -24,10 +24,10 @@ pub(crate) fn view_spec() -> ViewSpec {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Health {
-    /// `source`, `scope` or `channel`.
+    /// `source`, `scope`, `channel`, or in a cluster `node`.
     pub of: &'static str,
     pub name: String,
-    /// `ok` or `failing`; for a scope `ok` or `stale`; a channel may also be `unconfirmed` or `disabled`.
+    /// `ok` or `failing`; for a scope `ok` or `stale`; a channel may also be `unconfirmed` or `disabled`, a link `cut`, and a node `silent`.
     pub state: &'static str,
     pub kind: Option<String>,
     pub view: Option<String>,
@@ -74,17 +74,19 @@ impl Broker {
 
     async fn gather_health(&self) -> Result<Vec<Health>> {
         let (catalog, mut all) = (self.catalog().await?, Vec::new());
-        for row in self.store.rows(sql!("SELECT source, failure, succeeded_at FROM polls ORDER BY source")).await? {
+        for row in self.store.rows(sql!("SELECT source, failure, succeeded_at, cut FROM polls ORDER BY source")).await?
+        {
             let name = row.text(0)?;
             if let Some(source) = self.sources().iter().find(|source| source.name == name) {
                 let (kind, view) = (Some(source.kind.clone()), Some(source.view.clone()));
-                all.push(Health {
-                    kind,
-                    view,
-                    succeeded_at: row.optional_time(2)?,
-                    ..Health::new("source", name, row.get(1)?)
-                });
+                let health = Health::new("source", name, row.get(1)?);
+                let state = if row.number(3)? == 1 { "cut" } else { health.state };
+                all.push(Health { kind, view, state, succeeded_at: row.optional_time(2)?, ..health });
             }
+        }
+        if self.store.is_shared() {
+            let nodes = self.gather_nodes().await?.into_iter();
+            all.extend(nodes.map(|node| Health { state: node.state, ..Health::new("node", node.name, None) }));
         }
         for row in self
             .store

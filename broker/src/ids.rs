@@ -99,15 +99,21 @@ impl AlertId {
     }
 }
 
-/// Hands out ids: milliseconds, a counter, and in the last ten bits the number of this start of a broker.
+pub(crate) const NODES: i64 = 1 << 10;
+
+/// Hands out ids: milliseconds, a counter, and in the last ten bits the number of this node.
 pub(crate) struct Ids {
     last: AtomicI64,
     node: i64,
 }
 
 impl Ids {
-    pub fn new(start: i64) -> Self {
-        Self { last: AtomicI64::new(0), node: start % 1024 }
+    pub fn new(node: i64) -> Self {
+        Self { last: AtomicI64::new(0), node }
+    }
+
+    pub fn node(&self) -> i64 {
+        self.node
     }
 
     pub fn next(&self, now: Time) -> i64 {

@@ -46,10 +46,16 @@ impl Broker {
             own.attempts.clone(),
         );
         let waiting = self.store.number(sql!("SELECT count(*) FROM outlets WHERE due_at IS NOT NULL")).await?;
+        let failed =
+            self.store.all(sql!("SELECT source FROM polls WHERE failure IS NOT NULL"), |row| row.text(0)).await?;
+        let failing = self.sources().iter().filter(|source| failed.contains(&source.name)).count() as i64;
+        let outbound = self.store.number(sql!("SELECT count(*) FROM outbound")).await?;
         let subscriptions = self.cached_catalog().subscriptions.len() as i64;
         for (name, help, value) in [
             ("channels_waiting", "Channels with undelivered reports", waiting),
             ("subscriptions", "Subscriptions", subscriptions),
+            ("sources_failing", "Sources and links whose last poll failed", failing),
+            ("exports_waiting", "Publications that have yet to be exported", outbound),
         ] {
             let gauge: Gauge = Gauge::default();
             gauge.set(value);

@@ -29,6 +29,16 @@ pub trait Source: Send + Sync {
     async fn follow(&self, _poll: &Poll) -> Result<bool, String> {
         Ok(false)
     }
+
+    /// Every node runs it at once, with no lease and no checkpoint, as its server shares out the work.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// For an export: the publications of its view, in the scopes of its glob, wait this long for it.
+    fn exports_within(&self) -> Option<Span> {
+        None
+    }
 }
 
 /// What a source is told at each poll.
@@ -78,6 +88,12 @@ pub struct Publishable {
     pub conversion: Option<Conversion>,
     /// There is no news, but the scope is not stale. Not for snapshots.
     pub is_quiet: bool,
+    /// It comes from a queue, so if its content is refused, it is reported and passed over.
+    pub is_message: bool,
+    /// It is not accepted twice under this key.
+    pub idempotency_key: Option<String>,
+    /// The sites that it came through.
+    pub route: Vec<String>,
 }
 
 pub enum Fetched {
@@ -130,15 +146,31 @@ impl Broker {
     /// Sources are followed until `stop`.
     pub(crate) async fn start_due_polls(&self, tasks: &TaskTracker, stop: &CancellationToken) -> Result {
         let now = self.now();
-        for row in self.store.rows(sql!("SELECT source, fence, failure FROM polls WHERE due_at <= ?", now)).await? {
+        for row in
+            self.store.rows(sql!("SELECT source, fence, failure FROM polls WHERE due_at <= ? AND cut = 0", now)).await?
+        {
             let (name, fence, failure) = (row.text(0)?, row.number(1)?, row.get::<Option<String>>(2)?);
             let Some(source) = self.sources().iter().find(|source| source.name == name).cloned() else { continue };
             let claim = "UPDATE polls SET due_at = ?, leased = 1, fence = fence + 1 WHERE source = ? AND fence = ? AND due_at <= ?";
-            if self.store.try_write(Batch::guarded(sql!(claim, now + LEASE, &name, fence, now))).await? {
-                tasks.spawn(Lease { broker: self.clone(), source, fence: fence + 1 }.run(now, failure, stop.clone()));
+            let fence = if source.source.is_shared() {
+                self.claim_here(name, now).then_some(fence)
+            } else {
+                self.store
+                    .try_write(Batch::guarded(sql!(claim, now + LEASE, &name, fence, now)))
+                    .await?
+                    .then_some(fence + 1)
+            };
+            if let Some(fence) = fence {
+                tasks.spawn(Lease { broker: self.clone(), source, fence }.run(now, failure, stop.clone()));
             }
         }
         Ok(())
+    }
+
+    fn claim_here(&self, source: String, now: Time) -> bool {
+        let mut polls = self.shared_polls.lock().unwrap_or_else(PoisonError::into_inner);
+        let due_at = polls.entry(source).or_default();
+        (*due_at <= now).then(|| *due_at = Time(i64::MAX)).is_some()
     }
 }
 
@@ -168,18 +200,27 @@ impl Lease {
             }
         };
         let renewal = |until: Time| sql!("UPDATE polls SET due_at = ?", until).then(self.held());
-        let outcome: Result<(), String> = broker.keeping_lease(renewal, rounds).await;
+        let is_shared = source.source.is_shared();
+        let outcome: Result<(), String> =
+            if is_shared { rounds.await } else { broker.keeping_lease(renewal, rounds).await };
+        let is_unchanged =
+            broker.sources().iter().any(|own| own.name == source.name && own.settings == source.settings);
+        let due_at = if is_unchanged { started_at + source.every } else { Time::default() };
+        if is_shared {
+            broker.shared_polls.lock().unwrap_or_else(PoisonError::into_inner).insert(source.name.clone(), due_at);
+        }
         let finish = async {
             if let Err(cause) = outcome {
                 self.note(&mut failure, Some(cause)).await?;
             }
-            let is_unchanged =
-                broker.sources().iter().any(|own| own.name == source.name && own.settings == source.settings);
-            let due_at = if is_unchanged { started_at + source.every } else { Time::default() };
+            if is_shared {
+                return Ok(());
+            }
             broker.store.write(sql!("UPDATE polls SET leased = 0, due_at = ?", due_at).then(self.held())).await
         };
-        if let Err(error) = finish.await {
-            tracing::error!(source = source.name, "cannot note the end of a poll: {error}");
+        match finish.await {
+            Ok(()) | Err(Error::Conflict(_)) => {}
+            Err(error) => tracing::error!(source = source.name, "cannot note the end of a poll: {error}"),
         }
     }
 
@@ -222,12 +263,7 @@ impl Lease {
         let fetched = tokio::time::timeout(source.timeout.into(), source.source.fetch(&poll)).await;
         let mut failures = Vec::new();
         for piece in fetched.map_err(|_| format!("it did not finish within {}", source.timeout))?? {
-            let is_in_sequence =
-                matches!(piece, Fetched::Data(Publishable { checkpoint: Some(_), .. }) | Fetched::Passed(_));
-            match self.commit(piece, &poll).await {
-                Err(cause) if is_in_sequence => return Err(cause),
-                outcome => failures.extend(outcome.err()),
-            }
+            failures.extend(self.commit(piece, &poll).await?);
         }
         Ok(match &failures[..] {
             [first, others @ ..] if !others.is_empty() => Some(format!("{first} (and {} more)", others.len())),
@@ -235,28 +271,47 @@ impl Lease {
         })
     }
 
-    async fn commit(&self, piece: Fetched, poll: &Poll) -> Result<(), String> {
-        let save = |checkpoint: Checkpoint| sql!("UPDATE polls SET checkpoint = ?", checkpoint.0).then(self.held());
-        let (broker, name) = (&self.broker, &self.source.view);
-        match piece {
-            Fetched::Failed(cause) => Err(cause),
-            Fetched::Passed(checkpoint) if poll.checkpoint.as_ref() == Some(&checkpoint) => Ok(()),
-            Fetched::Passed(checkpoint) => {
-                broker.store.write(save(checkpoint)).await.map_err(|error| error.to_string())
+    /// Gives what was wrong with this piece alone, or fails if those after it must wait.
+    async fn commit(&self, piece: Fetched, poll: &Poll) -> Result<Option<String>, String> {
+        let data = match piece {
+            Fetched::Failed(cause) => return Ok(Some(cause)),
+            Fetched::Passed(checkpoint) => return self.pass(Some(checkpoint), poll).await.map(|()| None),
+            Fetched::Data(data) => data,
+        };
+        let (scope, checkpoint, is_message) = (data.scope.clone(), data.checkpoint.clone(), data.is_message);
+        let Err(error) = self.publish(data).await else { return Ok(None) };
+        let cause = if scope.is_empty() { error.to_string() } else { format!("{scope}: {error}") };
+        match error {
+            Error::Malformed(_) | Error::Invalid(_) | Error::TooLarge(_) if is_message => {
+                self.pass(checkpoint, poll).await.map(|()| Some(format!("a message was refused: {cause}")))
             }
-            Fetched::Data(Publishable { scope, xml, checkpoint, conversion, is_quiet }) => {
-                let lease = Some(sql!("SELECT fence FROM polls").then(self.held()).then(sql!("{share}")));
-                let companions =
-                    Companions { lease, checkpoint: checkpoint.map(save), conversion, is_quiet, reply_key: None };
-                let publish = async {
-                    let view = broker.catalog().await?.views.get(name).cloned().ok_or_else(|| no_view(name))?;
-                    broker.accept(&view, &scope, xml, companions).await.map(drop)
-                };
-                publish
-                    .await
-                    .map_err(|error| if scope.is_empty() { error.to_string() } else { format!("{scope}: {error}") })
-            }
+            _ if is_message || checkpoint.is_some() => Err(cause),
+            _ => Ok(Some(cause)),
         }
+    }
+
+    fn save(&self, checkpoint: Checkpoint) -> Statement {
+        sql!("UPDATE polls SET checkpoint = ?", checkpoint.0).then(self.held())
+    }
+
+    async fn pass(&self, checkpoint: Option<Checkpoint>, poll: &Poll) -> Result<(), String> {
+        let Some(new) = checkpoint.filter(|new| poll.checkpoint.as_ref() != Some(new)) else { return Ok(()) };
+        self.broker.store.write(self.save(new)).await.map_err(|error| error.to_string())
+    }
+
+    async fn publish(&self, data: Publishable) -> Result {
+        let Publishable { scope, xml, checkpoint, conversion, is_quiet, idempotency_key, route, .. } = data;
+        let (broker, PolledSource { name, view, .. }) = (&self.broker, &self.source);
+        let companions = Companions {
+            lease: Some(sql!("SELECT fence FROM polls").then(self.held()).then(sql!("{share}"))),
+            checkpoint: checkpoint.map(|own| self.save(own)),
+            reply_key: idempotency_key.map(|key| crate::ids::digest(to_json(&(name, key)))),
+            conversion,
+            is_quiet,
+            route,
+        };
+        let view = broker.catalog().await?.views.get(view).cloned().ok_or_else(|| no_view(view))?;
+        broker.accept(&view, &scope, xml, companions).await.map(drop)
     }
 }
 

@@ -13,6 +13,10 @@ const ROWS_AT_ONCE: usize = 4096;
 impl Broker {
     pub async fn apply_retention(&self) -> Result {
         let (now, keep) = (self.now(), &self.settings.retention);
+        self.watch_clock().await?;
+        if now < *self.clock_in_doubt.lock().await {
+            return Ok(());
+        }
         let (alerts_before, deliveries_before) = (now - keep.alerts, now - keep.deliveries);
         // Whatever has yet to be told keeps its events, but one user's long wait cannot keep everything for ever.
         let oldest = async |text: &'static str| {
@@ -39,6 +43,8 @@ impl Broker {
         batch.push(sql!("DELETE FROM replies WHERE at <= ?", now - REPLIES));
         batch.push(sql!("DELETE FROM throttles WHERE until <= ?", now));
         batch.push(sql!("DELETE FROM tokens WHERE expires_at <= ?", now));
+        batch.push(sql!("DELETE FROM audit WHERE at < ?", now - keep.audit));
+        crate::outbound::drop_expired(now, &mut batch);
         // The newest row stays, as it carries the catalog's version.
         let is_not_newest = "version < (SELECT value FROM counters WHERE name = 'catalog')";
         batch.push(sql!(

@@ -1,5 +1,7 @@
 //! What an operator can set. The field names are those of the configuration file.
 
+use std::num::NonZeroU32;
+
 use serde::Deserialize;
 use xsieve_filter::{Options, Reader};
 
@@ -9,6 +11,8 @@ use crate::Span;
 pub struct Settings {
     /// Where users reach the broker, with no slash at the end.
     pub public_url: String,
+    /// Its host and port.
+    pub node_name: String,
     /// A token of the user `admin`.
     pub admin_token: Option<String>,
     pub delivery: DeliverySettings,
@@ -35,6 +39,7 @@ impl Default for DeliverySettings {
 pub struct Retention {
     pub alerts: Span,
     pub deliveries: Span,
+    pub audit: Span,
     pub history: Span,
     /// For each view, compressed.
     pub history_bytes: u64,
@@ -42,7 +47,13 @@ pub struct Retention {
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { alerts: Span::days(30), deliveries: Span::days(30), history: Span::days(7), history_bytes: 256 << 20 }
+        Self {
+            alerts: Span::days(30),
+            deliveries: Span::days(30),
+            audit: Span::days(365),
+            history: Span::days(7),
+            history_bytes: 256 << 20,
+        }
     }
 }
 
@@ -56,6 +67,13 @@ pub struct Limits {
     pub expression_nesting: usize,
     pub budget_steps: u64,
     pub budget_steps_per_node: u64,
+    pub subscriptions_per_user: usize,
+    pub channels_per_user: usize,
+    pub requests_per_second: NonZeroU32,
+    pub requests_at_once: NonZeroU32,
+    /// In the bodies of all requests under way.
+    pub bytes_at_once: usize,
+    pub client_timeout: Span,
 }
 
 impl Default for Limits {
@@ -68,6 +86,12 @@ impl Default for Limits {
             expression_nesting: 64,
             budget_steps: 1_000_000,
             budget_steps_per_node: 100,
+            subscriptions_per_user: 1_000_000,
+            channels_per_user: 10_000,
+            requests_per_second: const { NonZeroU32::new(5000).unwrap() },
+            requests_at_once: const { NonZeroU32::new(1024).unwrap() },
+            bytes_at_once: 256 << 20,
+            client_timeout: Span::seconds(75),
         }
     }
 }

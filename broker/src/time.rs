@@ -3,21 +3,36 @@
 use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+/// Less than this is drift, or a slow moment.
+const JUMP: Span = Span::seconds(30);
+
 pub trait Clock: Send + Sync {
     fn now(&self) -> Time;
+
+    /// If it was set since it was last asked this: what it would show otherwise, and what it shows.
+    fn jump(&self) -> Option<(Time, Time)>;
 }
 
-pub struct SystemClock;
+#[derive(Default)]
+pub struct SystemClock(Mutex<Option<(Instant, Time)>>);
 
 impl Clock for SystemClock {
     fn now(&self) -> Time {
         Timestamp::now().into()
+    }
+
+    fn jump(&self) -> Option<(Time, Time)> {
+        let (instant, now) = (Instant::now(), self.now());
+        let (since, then) = self.0.lock().unwrap_or_else(PoisonError::into_inner).replace((instant, now))?;
+        let expected = then + Span(instant.duration_since(since).as_millis() as i64);
+        ((now - expected).max(expected - now) > JUMP).then_some((expected, now))
     }
 }
 
@@ -89,6 +104,10 @@ impl Span {
 
     pub const fn as_seconds(self) -> i64 {
         self.0 / 1000
+    }
+
+    pub const fn millis(self) -> i64 {
+        self.0
     }
 
     pub const fn seconds(seconds: i64) -> Self {

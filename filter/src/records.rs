@@ -80,7 +80,7 @@ impl<'d> Records<'d> {
 
     fn opening(&self, ancestor: u32) -> String {
         let (doc, mut out) = (self.doc, String::new());
-        write::open_tag(doc, ancestor, &mut out);
+        write::open_tag(doc, ancestor, |_| false, &mut out);
         out.push('>');
         let limit = out.len() + MAX_CONTEXT_BYTES;
         let is_context = |&child: &u32| !self.is_record(child) && doc.child_elements(child).next().is_none();

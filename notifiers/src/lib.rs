@@ -73,6 +73,21 @@ pub struct Destination {
     pub consumer: Option<Consumer>,
 }
 
+impl Destination {
+    /// The headers of Standard Webhooks.
+    pub fn signing(&self, id: &str, body: &[u8]) -> Result<[(&'static str, String); 3], String> {
+        let seconds = self.now.as_second();
+        let sign = |secret: &String| standardwebhooks::Webhook::new(secret)?.sign(id, seconds, body);
+        let signatures =
+            self.secrets.iter().map(sign).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
+        Ok([
+            ("webhook-id", id.into()),
+            ("webhook-timestamp", seconds.to_string()),
+            ("webhook-signature", signatures.join(" ")),
+        ])
+    }
+}
+
 /// What a SOAP consumer asked for when it subscribed. It gets each record by itself, instead of reports.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

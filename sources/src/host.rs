@@ -17,6 +17,10 @@ pub struct Host {
 }
 
 impl Host {
+    pub fn name() -> String {
+        System::host_name().unwrap_or("localhost".into())
+    }
+
     /// The view that suits this source's documents.
     pub fn view() -> ViewSpec {
         ViewSpec {

@@ -12,7 +12,7 @@ pub struct Input {
 }
 
 impl Input {
-    pub(crate) async fn read(&self, bytes: Vec<u8>, origin: Origin, poll: &Poll) -> Result<Publishable, String> {
+    pub async fn read(&self, bytes: Vec<u8>, origin: Origin, poll: &Poll) -> Result<Publishable, String> {
         let scope = poll.scope.clone();
         if self.may_be_empty && bytes.trim_ascii().is_empty() {
             let xml = if poll.view.mode == Mode::Snapshot { "<empty/>" } else { "" };

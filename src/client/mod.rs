@@ -5,17 +5,18 @@ mod connection;
 mod output;
 mod patterns;
 mod resources;
+mod site;
 mod sql;
+mod views;
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use connection::Connection;
 use reqwest::Method;
 use resources::{
-    CHANNELS, PRODUCERS, PUBLISHERS, Resource, SILENCES, SUBSCRIPTIONS, TABLES, TEAMS, TOKENS, USERS, VIEWS, Verb,
-    pair, request_of,
+    CHANNELS, PRODUCERS, PUBLISHERS, Resource, SILENCES, SUBSCRIPTIONS, TABLES, TEAMS, TOKENS, USERS, Verb, pair,
 };
 use serde_json::{Value, json};
 
@@ -37,11 +38,13 @@ pub struct Verbs<T: clap::Subcommand> {
 #[derive(clap::Subcommand)]
 pub enum ClientCommand {
     /// Publish data to a view
-    Publish(Remote<PublishArgs>),
+    #[command(after_help = "Example:\n  qstat -xml | xsieve publish jobs --scope north")]
+    Publish(Remote<views::PublishArgs>),
     /// Say that a service is alive, to a view that a heartbeat source feeds
     Heartbeat(Remote<HeartbeatArgs>),
     /// Show what an expression would match in a view now, or would have matched
-    Preview(Remote<PreviewArgs>),
+    #[command(after_help = "Example:\n  xsieve preview host \"//disk[@used_percent > 90]\"")]
+    Preview(Remote<views::PreviewArgs>),
     /// Subscribe to a view
     #[command(
         after_help = "Example:\n  xsieve subscribe host \"//disk[@used_percent > 90]\" name=\"Disk full\" channels=feed for=5m"
@@ -55,6 +58,7 @@ pub enum ClientCommand {
     /// List your alerts
     Alerts(Remote<alerts::AlertsArgs>),
     /// Acknowledge alerts, which stops their reminders
+    #[command(after_help = "Example:\n  xsieve ack --key wn03 -m \"a known job\"")]
     Ack(Remote<alerts::AckArgs>),
     /// Say why you were or were not told of an alert
     Why(Remote<WhyArgs>),
@@ -64,7 +68,7 @@ pub enum ClientCommand {
     Me(Remote<Fields>),
     /// Manage views and their scopes
     #[command(after_help = "Example:\n  xsieve views add name=ganglia split=//HOST key=@NAME stale_after=5m")]
-    Views(Remote<Verbs<ViewVerb>>),
+    Views(Remote<Verbs<views::ViewVerb>>),
     /// Manage your subscriptions
     Subscriptions(Remote<Verbs<SubscriptionVerb>>),
     /// Manage your channels
@@ -99,20 +103,15 @@ pub enum ClientCommand {
     /// Manage teams
     #[command(after_help = "Example:\n  xsieve teams add name=oncall members=ada,bob")]
     Teams(Remote<Verbs<Verb>>),
-}
-
-#[derive(clap::Args)]
-pub struct PublishArgs {
-    view: String,
-    /// Standard input, if there is none
-    file: Option<PathBuf>,
-    #[arg(long)]
-    scope: Option<String>,
-    /// Makes it safe to send the same data again
-    #[arg(long, value_name = "KEY")]
-    idempotency_key: Option<String>,
-    #[command(flatten)]
-    reading: crate::input::ReadingArgs,
+    /// List the state of every source, scope and channel
+    Health(Connection),
+    /// List the running brokers
+    Nodes(Connection),
+    /// List the links to other sites, or cut one
+    #[command(after_help = "Example:\n  xsieve links cut export.hosts")]
+    Links(Remote<Verbs<site::LinkVerb>>),
+    /// List administrative acts, newest first
+    Audit(Remote<site::AuditArgs>),
 }
 
 #[derive(clap::Args)]
@@ -146,15 +145,6 @@ pub struct SubscribeArgs {
 }
 
 #[derive(clap::Args)]
-pub struct PreviewArgs {
-    #[command(flatten)]
-    draft: SubscribeArgs,
-    /// Count its matches over the view's history instead
-    #[arg(long)]
-    backtest: bool,
-}
-
-#[derive(clap::Args)]
 pub struct WhyArgs {
     /// An alert's id, or a subscription's name or id
     what: String,
@@ -183,29 +173,6 @@ pub struct DeliveriesArgs {
     /// Send this one again
     #[arg(long, value_name = "ID")]
     retry: Option<String>,
-}
-
-#[derive(clap::Subcommand)]
-pub enum ViewVerb {
-    #[command(flatten)]
-    Usual(Verb),
-    /// List a view's scopes
-    Scopes { view: String },
-    /// Print a view's last publications, newest first
-    History {
-        view: String,
-        #[arg(long, default_value_t = 10)]
-        limit: usize,
-    },
-    /// List the subscriptions that a view's recipe suggests, or take one
-    Suggestions {
-        view: String,
-        /// Subscribe to the one with this number, on all your channels
-        #[arg(long, value_name = "N")]
-        take: Option<usize>,
-    },
-    /// Delete a scope, which cancels its alerts
-    DeleteScope { view: String, scope: String },
 }
 
 #[derive(clap::Subcommand)]
@@ -254,13 +221,13 @@ pub enum UserVerb {
 impl ClientCommand {
     pub async fn run(self) -> Result<()> {
         match self {
-            Self::Publish(Remote { args, connection }) => publish(&connection, args).await,
+            Self::Publish(Remote { args, connection }) => views::publish(&connection, args).await,
             Self::Heartbeat(Remote { args, connection }) => {
                 let method = if args.forget { Method::DELETE } else { Method::POST };
                 connection.call(method, &["views", &args.view, "heartbeats", &args.service], None).await.map(drop)
             }
             Self::Pattern(Remote { args, connection }) => patterns::add(&connection, args).await,
-            Self::Preview(Remote { args, connection }) => preview(&connection, args).await,
+            Self::Preview(Remote { args, connection }) => views::preview(&connection, args).await,
             Self::Subscribe(Remote { args: SubscribeArgs { view, xpath, fields }, connection }) => {
                 let name = xpath.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(200).collect::<String>();
                 let given = [("name", name), ("view", view), ("xpath", xpath)]
@@ -278,7 +245,7 @@ impl ClientCommand {
                     connection.json,
                 )
             }
-            Self::Views(Remote { args, connection }) => views(&connection, args.verb).await,
+            Self::Views(Remote { args, connection }) => views::manage(&connection, args.verb).await,
             Self::Subscriptions(Remote { args, connection }) => {
                 match args.verb.unwrap_or(SubscriptionVerb::Usual(Verb::List)) {
                     SubscriptionVerb::Usual(verb) => SUBSCRIPTIONS.run(&connection, Some(verb)).await,
@@ -325,6 +292,10 @@ impl ClientCommand {
             Self::Silences(Remote { args, connection }) => SILENCES.run(&connection, args.verb).await,
             Self::Tokens(Remote { args, connection }) => TOKENS.run(&connection, args.verb).await,
             Self::Teams(Remote { args, connection }) => TEAMS.run(&connection, args.verb).await,
+            Self::Health(connection) => site::health(&connection).await,
+            Self::Nodes(connection) => site::nodes(&connection).await,
+            Self::Links(Remote { args, connection }) => site::links(&connection, args.verb).await,
+            Self::Audit(Remote { args, connection }) => site::audit(&connection, args).await,
             Self::Deliveries(Remote { args, connection }) => deliveries(&connection, args).await,
         }
     }
@@ -336,68 +307,6 @@ async fn act(connection: &Connection, resource: &Resource, name: &str, action: &
     output::fields(&reply, connection.json)?;
     ensure!(reply["state"] != "failed", "the test was not delivered");
     Ok(())
-}
-
-async fn publish(connection: &Connection, args: PublishArgs) -> Result<()> {
-    let (mut body, file, mut reading) = (Vec::new(), args.file.unwrap_or("-".into()), args.reading.reading());
-    crate::input::open(&file)?.read_to_end(&mut body).with_context(|| format!("cannot read {}", file.display()))?;
-    // The server never learns the file's name.
-    let origin = xsieve_sources::formats::Origin::of_file(&file);
-    reading.format = reading.format.or(origin.format.and_then(|_| reading.format_of(&body, origin).ok()));
-    let request = connection.request(
-        Method::POST,
-        &["views", &args.view, "publications"],
-        &[("scope", args.scope.as_deref())],
-    )?;
-    let request = args.idempotency_key.into_iter().fold(request, |request, key| request.header("idempotency-key", key));
-    output::fields(&connection.send(request.query(&reading).body(body)).await?, connection.json)
-}
-
-async fn preview(connection: &Connection, PreviewArgs { draft, backtest }: PreviewArgs) -> Result<()> {
-    let mut body = request_of(connection, draft.fields.fields).await?;
-    body["xpath"] = draft.xpath.into();
-    let reply = connection
-        .call(Method::POST, &["views", &draft.view, if backtest { "backtest" } else { "preview" }], Some(&body))
-        .await?;
-    let Some(items) = reply["items"].as_array().filter(|_| !connection.json) else {
-        return output::fields(&reply, connection.json);
-    };
-    reply["warnings"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .for_each(|warning| remark!("warning: {}", output::cell(warning)));
-    say!("{} would be open, among {} records", reply["matches"], reply["records"]);
-    if items.is_empty() { Ok(()) } else { output::table(items, &["scope", "key", "values"], false) }
-}
-
-async fn views(connection: &Connection, verb: Option<ViewVerb>) -> Result<()> {
-    match verb.unwrap_or(ViewVerb::Usual(Verb::List)) {
-        ViewVerb::Usual(verb) => VIEWS.run(connection, Some(verb)).await,
-        ViewVerb::Scopes { view } => {
-            let scopes = connection.list(&["views", &view, "scopes"], &[], usize::MAX).await?;
-            output::table(&scopes, &["name", "records", "published_at", "stale"], connection.json)
-        }
-        ViewVerb::History { view, limit } => output::table(
-            &connection.list(&["views", &view, "history"], &[], limit).await?,
-            &["at", "scope", "xml"],
-            connection.json,
-        ),
-        ViewVerb::Suggestions { view, take } => {
-            let mut all = connection.list(&["views", &view, "suggestions"], &[], usize::MAX).await?;
-            let Some(number) = take else {
-                all.iter_mut().zip(1..).filter(|_| !connection.json).for_each(|(own, number)| own["n"] = number.into());
-                return output::table(&all, &["n", "name", "xpath"], connection.json);
-            };
-            let chosen =
-                all.get(number.wrapping_sub(1)).with_context(|| format!("there are {} suggestions", all.len()))?;
-            output::fields(&connection.call(Method::POST, &["subscriptions"], Some(chosen)).await?, connection.json)
-        }
-        ViewVerb::DeleteScope { view, scope } => connection
-            .send(connection.request(Method::DELETE, &["views", &view, "scopes"], &[("scope", Some(&scope))])?)
-            .await
-            .map(drop),
-    }
 }
 
 async fn deliveries(connection: &Connection, args: DeliveriesArgs) -> Result<()> {

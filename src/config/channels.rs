@@ -86,6 +86,7 @@ impl Config {
         channels.extend(email.transpose().map_err(|error| self.fault_in("smtp", error))?);
         let jabber = self.xmpp.as_ref().map(|section| section.channel(&self.folder, templates));
         channels.extend(jabber.transpose().map_err(|error| self.fault_in("xmpp", error))?);
+        channels.extend(self.nats_channel().map_err(|error| self.fault_in("nats", error))?);
         Ok(channels)
     }
 }

@@ -1,6 +1,7 @@
 //! The configuration file.
 
 mod channels;
+mod nats;
 mod place;
 mod rgma;
 mod secret;
@@ -36,6 +37,7 @@ pub struct Config {
     oidc: Option<OidcSection>,
     pub tls: Option<tls::TlsSection>,
     rgma: rgma::RgmaSection,
+    nats: Option<nats::NatsSection>,
     smtp: Option<SmtpSection>,
     xmpp: Option<XmppSection>,
     callbacks: CallbackSection,
@@ -44,6 +46,8 @@ pub struct Config {
     limits: Limits,
     view: Vec<Spanned<views::ViewSection>>,
     source: Vec<Spanned<SourceSection>>,
+    #[serde(skip)]
+    connection: std::sync::OnceLock<Arc<xsieve_federation::Nats>>,
     #[serde(skip)]
     text: String,
     #[serde(skip)]
@@ -175,6 +179,7 @@ impl Config {
                 .as_str()
                 .trim_end_matches('/')
                 .into(),
+            node_name: format!("{}:{}", xsieve_sources::Host::name(), address.port()),
             admin_token: self.admin_token.clone(),
             delivery: self.delivery.clone(),
             retention: self.retention.clone(),

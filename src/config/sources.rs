@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result, ensure};
 use serde::Deserialize;
 use xsieve_broker::{PolledSource, Source, Span, ViewSpec};
+use xsieve_federation::NatsSource;
 use xsieve_rgma::{ConsumerSource, QueryType, Remote};
 use xsieve_sources::formats::Reading;
 use xsieve_sources::{
@@ -83,6 +84,11 @@ pub enum Kind {
         command: Vec<String>,
     },
     Host {},
+    Nats {
+        subject: String,
+        consumer: Option<String>,
+        domain: Option<String>,
+    },
     Changes {
         database: Secret,
         tables: Vec<String>,
@@ -117,7 +123,13 @@ impl Kind {
 
     /// It says when there is news, so `every` is only the pause after a failure.
     pub fn brings_news(&self) -> bool {
-        matches!(self, Self::Tail { .. } | Self::Changes { .. } | Self::Rgma { query: QueryType::Continuous, .. })
+        matches!(
+            self,
+            Self::Tail { .. }
+                | Self::Nats { .. }
+                | Self::Changes { .. }
+                | Self::Rgma { query: QueryType::Continuous, .. }
+        )
     }
 
     /// It gives the whole current state each time that it is asked, and needs no view.
@@ -157,6 +169,11 @@ impl SourceSection {
         self.name.clone().unwrap_or_else(usual)
     }
 
+    /// For what it makes on another server.
+    fn name_elsewhere(&self) -> String {
+        format!("xsieve_{}", self.name().to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+    }
+
     pub fn target(&self) -> (&str, &str) {
         (&self.view, &self.scope)
     }
@@ -164,8 +181,7 @@ impl SourceSection {
     /// `None` for any other kind.
     pub fn capture(&self, folder: &Path) -> Result<Option<Changes>> {
         let Kind::Changes { database, tables, log, install } = &self.kind else { return Ok(None) };
-        let plain = self.name().to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let (database, log) = (open(database, folder)?, log.clone().unwrap_or(format!("xsieve_{plain}")));
+        let (database, log) = (open(database, folder)?, log.clone().unwrap_or(self.name_elsewhere()));
         Changes::new(database, tables.clone(), log, *install).map(Some).map_err(Error::msg)
     }
 
@@ -180,7 +196,12 @@ impl SourceSection {
         let input = Input { reading: self.reading.clone(), may_be_empty: self.may_be_empty };
         let has_format = matches!(
             self.kind,
-            Kind::File { .. } | Kind::Tail { .. } | Kind::Http { .. } | Kind::Tcp { .. } | Kind::Command { .. }
+            Kind::File { .. }
+                | Kind::Tail { .. }
+                | Kind::Http { .. }
+                | Kind::Tcp { .. }
+                | Kind::Command { .. }
+                | Kind::Nats { .. }
         );
         ensure!(has_format || self.reading == Reading::default(), "format and its settings do not apply to this kind");
         let reveal = |secret: &Option<Secret>| secret.as_ref().map(|secret| secret.reveal(folder)).transpose();
@@ -211,6 +232,11 @@ impl SourceSection {
             Kind::Changes { .. } => ("changes", Arc::new(self.capture(folder)?.context("it captures no changes")?)),
             Kind::Sql { database, select } => {
                 ("sql", Arc::new(Select { database: open(database, folder)?, select: select.clone() }))
+            }
+            Kind::Nats { subject, consumer, domain } => {
+                let consumer = consumer.clone().unwrap_or(self.name_elsewhere());
+                let source = NatsSource::new(config.nats()?, subject.clone(), consumer, domain.clone(), input);
+                ("nats", Arc::new(source.map_err(Error::msg)?))
             }
             Kind::Host {} => ("host", Arc::new(Host::default())),
             Kind::Command { command } => {

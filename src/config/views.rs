@@ -5,7 +5,7 @@ use serde::Deserialize;
 use xsieve_broker::{Mode, Patch, PolledSource, ViewSpec, check_name, from_json};
 
 use super::Config;
-use super::sources::SourceSection;
+use super::sources::{Kind, SourceSection};
 
 #[derive(Deserialize)]
 #[serde(transparent)]
@@ -53,7 +53,7 @@ impl Config {
             let settings = settings.take_while(|line| !line.starts_with("[[")).map(str::trim).collect();
             sources.push(PolledSource { settings, ..built.map_err(named)? });
         }
-        Ok(sources)
+        self.add_links(views, &mut sources).map(|()| sources)
     }
 }
 
@@ -71,7 +71,7 @@ fn check_place<'s>(
     ensure!(!is_open, "the view {name:?} must name its readers, as they will see all that this source can");
     let is_snapshot = view.mode == Mode::Snapshot;
     ensure!(
-        !(is_snapshot && source.kind.brings_news()),
+        !(is_snapshot && source.kind.brings_news() && !matches!(source.kind, Kind::Nats { .. })),
         "it brings news, so the mode of the view {name:?} must be update or stream"
     );
     let is_replaced = is_snapshot && earlier.clone().any(|other| other.target() == source.target());

@@ -2,12 +2,16 @@
 
 import email
 import email.policy
+import json
 import os
 import re
 import socket
 import ssl
 import subprocess
+import threading
 import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -18,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 REAL = ROOT.parent / "shared/real"
 XSIEVE = os.environ.get("XSIEVE", ROOT / "target/debug/xsieve")
 ADMIN = "the-admin-token"
+LOOPBACK = "[callbacks]\nallow_networks = ['127.0.0.0/8']\n"
 QUICK_RETRIES = f"[delivery]\nretry = {['1s'] * 60}\n"
 
 
@@ -44,6 +49,71 @@ def link_in(text, part):
     return re.search(rf"http\S*/{part}/\S+", text)[0]
 
 
+def run(*arguments, text=True, **options):
+    """The command line."""
+    return subprocess.run([XSIEVE, *arguments], capture_output=True, text=text, check=False, timeout=60, **options)
+
+
+def signed_in(broker, name, password):
+    """A session of the web UI, with its `csrf` token. Without a name, a guest's."""
+    session = requests.Session()
+
+    def read_token(path):
+        session.csrf = re.search(r'name="csrf" value="([^"]+)"', session.get(broker.url + path).text)[1]
+
+    read_token("/login")
+    if name:
+        session.post(f"{broker.url}/login", {"csrf": session.csrf, "name": name, "password": password})
+        read_token("/settings")
+    return session
+
+
+class QuietHandler(BaseHTTPRequestHandler):
+    def body(self):
+        return self.rfile.read(int(self.headers["Content-Length"]))
+
+    def answer(self, status, body=b"", headers=()):
+        self.send_response(status)
+        for name, value in [("Content-Length", len(body)), *dict(headers).items()]:
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(handler, tls=None):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = f"http://127.0.0.1:{server.server_port}/"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def receiver():
+    """Of webhooks."""
+
+    class Handler(QuietHandler):
+        def do_POST(self):
+            # A sender that is killed leaves half a body.
+            if len(body := self.body()) == int(self.headers["Content-Length"]):
+                server.calls.append((body, dict(self.headers)))
+                server.reports.append(json.loads(body))
+                self.answer(204)
+
+    with serving(Handler) as server:
+        server.calls, server.reports = [], []
+        server.told = lambda: [(item["key"], report["id"]) for report in server.reports for item in report["items"]]
+        yield server
+
+
 class Broker:
     def __init__(self, folder, config, port, environment):
         folder.mkdir()
@@ -55,20 +125,36 @@ class Broker:
         )
         self.start()
 
-    def start(self):
+    def launch(self, **options):
         command = [XSIEVE, "serve", "--config", "xsieve.toml", "--listen", f"127.0.0.1:{self.port}"]
         self.process = subprocess.Popen(
-            command, cwd=self.folder, env=self.environment, stdout=subprocess.PIPE, text=True
+            command, cwd=self.folder, env=self.environment, stdout=subprocess.PIPE, text=True, **options
         )
+
+    def start(self, **options):
+        self.launch(**options)
         self.url = self.process.stdout.readline().split()[-1]
+
+    def command(self, *arguments):
+        """What the command line prints, in its folder and as its administrator."""
+        done = run(*arguments, cwd=self.folder, env={**self.environment, "XSIEVE_URL": self.url})
+        assert done.returncode == 0, done.stderr
+        return done.stdout
 
     def kill(self):
         self.process.kill()
         self.process.wait()
 
+    def items(self, path):
+        items, cursor = [], ""
+        while cursor is not None:
+            page = self.ok(f"GET {path}?limit=1000&cursor={cursor}")
+            items, cursor = items + page["items"], page["next"]
+        return items
+
     def alerts(self):
         """Oldest first."""
-        return self.ok("GET /alerts?limit=1000")["items"][::-1]
+        return self.items("/alerts")[::-1]
 
     def first_link(self):
         return next(line.strip() for line in self.process.stdout if "/join/" in line)
@@ -161,3 +247,13 @@ def certificate(tmp_path_factory):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(crt, key)
     return crt, key, context
+
+
+@pytest.fixture
+def postgres():
+    """A server of the test's own, with an empty database."""
+    from databases import Postgres
+
+    server = Postgres()
+    yield server.new_database()
+    server.close()

@@ -16,7 +16,6 @@ SOAP11, SOAP12 = "http://schemas.xmlsoap.org/soap/envelope/", "http://www.w3.org
 DIALECTS = "http://docs.oasis-open.org/wsn/t-1/TopicExpression/"
 XPATH = "http://www.w3.org/TR/1999/REC-xpath-19991116"
 DECLARED = f'xmlns:n="{WSNT}" xmlns:a="{WSA}" xmlns:br="http://docs.oasis-open.org/wsn/br-2" xmlns:g="urn:grid"'
-LOOPBACK = "[callbacks]\nallow_networks = ['127.0.0.0/8']\n"
 
 
 @cache

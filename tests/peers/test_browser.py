@@ -196,7 +196,7 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
     assert page.url == f"{base}/views"
     paths = f"""/ /alerts /alerts/{alert["id"]} /silences /subscriptions /subscriptions/{own["id"]} /subscriptions/{own["id"]}/edit
         /subscriptions/new?view=v /views /views/v /channels /deliveries /deliveries/{delivery["id"]} /settings /reference
-        /admin/users /admin/teams /admin/health /deliveries?all=true"""
+        /admin/users /admin/teams /admin/health /admin/links /admin/audit /deliveries?all=true"""
     for path in paths.split():
         assert page.goto(base + path).ok, path
         inspect(page, "all" + re.sub(r"\W|_\w+", "-", path))

@@ -1,11 +1,10 @@
 """Change capture and queries, on PostgreSQL, MariaDB and SQLite."""
 
 import json
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import ADMIN, XSIEVE, eventually
+from conftest import eventually
 from databases import Mariadb, Postgres, Sqlite
 from lxml import etree
 
@@ -36,17 +35,8 @@ def config(db, tables=("employee",), install="true"):
     return f"{view}[[source]]\nview = 'db'\nevery = '1s'\n{source}"
 
 
-def xsieve(broker, *arguments):
-    environment = {**broker.environment, "XSIEVE_URL": broker.url, "XSIEVE_TOKEN": ADMIN}
-    done = subprocess.run(
-        [XSIEVE, *arguments], cwd=broker.folder, env=environment, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def installed(broker):
-    eventually(lambda: "has all that it needs" in xsieve(broker, "capture", "xsieve.toml"))
+    eventually(lambda: "has all that it needs" in broker.command("capture", "xsieve.toml"))
     return broker
 
 
@@ -101,12 +91,12 @@ def test_the_papers_weather_sequence(start, db):
     broker = capturing(start(config(db, ["weather"])))
     watch(broker, "Cold", "/change[new/temperature < 0]", key="new/city")
     watch(broker, "Storm", "/change[new/wind > 60]", key="new/city")
-    xsieve(broker, "pattern", "SEQ(cold, storm)", "-e", "cold=Cold", "-e", "storm=Storm", "--same", "key", "name=Both")
+    broker.command("pattern", "SEQ(cold, storm)", "-e", "cold=Cold", "-e", "storm=Storm", "--same", "key", "name=Both")
     for reading in ("'Oslo', 5, 70", "'Oslo', -3, 9", "'Rome', 9, 80", "'Oslo', 1, 65"):
         db.connect()(f"INSERT INTO weather VALUES ({reading})")
     [both] = changes(broker, 1, "Both")
     assert (both.get("key"), both.xpath("event/change/new/wind/text()")) == ("Oslo", ["9", "65"])
-    assert '"subscription":"Storm"' in xsieve(broker, "subscriptions", "export")
+    assert '"subscription":"Storm"' in broker.command("subscriptions", "export")
 
 
 @on_all
@@ -186,12 +176,12 @@ def test_nothing_is_installed_unasked_and_removal_leaves_the_owners_triggers(sta
     broker = start(config(db, install="false"))
     watch(broker, "All", "/change")
     eventually(lambda: "xsieve capture" in str(failures(broker)))
-    assert "CREATE TRIGGER" in xsieve(broker, "capture", "xsieve.toml")
-    assert "CREATE TRIGGER" in xsieve(broker, "capture", "xsieve.toml", "--apply")
+    assert "CREATE TRIGGER" in broker.command("capture", "xsieve.toml")
+    assert "CREATE TRIGGER" in broker.command("capture", "xsieve.toml", "--apply")
     owner("INSERT INTO employee VALUES (1, 'a', 1)")
     changes(broker, 1)
     broker.kill()
-    xsieve(broker, "capture", "xsieve.toml", "--remove", "--apply")
+    broker.command("capture", "xsieve.toml", "--remove", "--apply")
     assert owner("INSERT INTO employee VALUES (2, 'b', 1)", "SELECT count(*) FROM notes") == [(2,)]
     owner("CREATE TABLE xsieve_db (n INT)")
 

@@ -4,8 +4,6 @@ import csv
 import json
 import re
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import feedparser
 import pytest
@@ -50,26 +48,11 @@ def test_match_names_the_records_that_libxml2_selects_in(question):
     assert result.returncode == (0 if expected else 1)
 
 
-@pytest.fixture
-def hook():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.calls.append((self.rfile.read(int(self.headers["content-length"])), dict(self.headers)))
-            self.send_response(204)
-            self.end_headers()
-
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.calls = []
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield server
-    server.shutdown()
-
-
-def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, hook):
+def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, receiver):
     broker = start(mailbox.config() + "[callbacks]\nallow_networks = ['127.0.0.0/8']")
     broker.ok("PUT /views/ganglia", {"split": "/GANGLIA_XML/CLUSTER/HOST", "key": "@NAME"})
     broker.ok("PATCH /me", {"interval": "0s"})
-    addresses = {"email": "ada@example.org", "webhook": f"http://127.0.0.1:{hook.server_port}/", "feed": ""}
+    addresses = {"email": "ada@example.org", "webhook": receiver.url, "feed": ""}
     channels = [broker.ok("POST /channels", {"kind": kind, "address": address}) for kind, address in addresses.items()]
     subscription = {"name": "High load", "view": "ganglia", "xpath": "//HOST[METRIC[@NAME='load_one']/@VAL > 0]"}
     broker.ok("POST /subscriptions", {**subscription, "channels": [channel["id"] for channel in channels]})
@@ -78,7 +61,7 @@ def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, hook):
 
     assert broker.ok("POST /views/ganglia/publications", busy)["opened"] == 1
     assert mailbox.wait(0)["Subject"] == "High load: cassandra_node_1 (load_one = 0.01)"
-    report = Webhook(channels[1]["secret"]).verify(*eventually(lambda: hook.calls)[0])
+    report = Webhook(channels[1]["secret"]).verify(*eventually(lambda: receiver.calls)[0])
     assert etree.fromstring(report["items"][0]["event"]).xpath("/GANGLIA_XML/CLUSTER/HOST/@NAME") == [
         "cassandra_node_1"
     ]
@@ -92,7 +75,7 @@ def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, hook):
     assert broker.ok("POST /views/ganglia/publications", idle)["restored"] == 1
     subjects = ["High load: cassandra_node_1 restored, all clear", mailbox.wait(0)["Subject"]]
     assert mailbox.wait(1)["Subject"] == subjects[0]
-    assert json.loads(eventually(lambda: hook.calls[1:])[0][0])["items"][0]["status"] == "restored"
+    assert json.loads(eventually(lambda: receiver.calls[1:])[0][0])["items"][0]["status"] == "restored"
     eventually(lambda: feedparser.parse(channels[2]["url"]).entries[1:])
     for url, version in ((channels[2]["url"], "rss20"), (channels[2]["atom_url"], "atom10")):
         feed = feedparser.parse(url)

@@ -5,13 +5,13 @@ import os
 import pty
 import ssl
 import subprocess
-import threading
 import urllib.parse
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
 
+import conftest
 import pytest
 import requests
-from conftest import ADMIN, XSIEVE, eventually, free_port
+from conftest import ADMIN, XSIEVE, QuietHandler, eventually, free_port, serving
 from lxml import etree
 
 HOST = "CREATE TABLE Host (Name VARCHAR(20) PRIMARY KEY, Site VARCHAR(20), Load REAL)"
@@ -143,9 +143,9 @@ def test_a_server_with_only_glites_replies_is_consumed(start):
     """It names no columns, gives no cursor, and forgets its first consumer."""
     calls = []
 
-    class Glite(BaseHTTPRequestHandler):
+    class Glite(QuietHandler):
         def do_POST(self):
-            form = dict(urllib.parse.parse_qsl(self.rfile.read(int(self.headers["content-length"])).decode()))
+            form = dict(urllib.parse.parse_qsl(self.body().decode()))
             calls.append((self.path, form))
             made = sum(path.endswith("createConsumer") for path, _ in calls)
             reply = f"<r><v>{made}</v><e/></r>"
@@ -155,17 +155,13 @@ def test_a_server_with_only_glites_replies_is_consumed(start):
                 is_first = sum(own.get("connectionId") == str(made) for _, own in calls) == 1
                 later = "<u/>" if made == 1 else '<r c="0" r="0"></r>'
                 reply = f'<r c="2"><v>wn{made}</v><v>9</v></r>' if is_first else later
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(reply.encode())
+            self.answer(200, reply.encode())
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Glite) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with serving(Glite) as server:
         source = f"url = 'http://127.0.0.1:{server.server_port}/R-GMA'\nselect = 'SELECT * FROM default.Host'\nquery = 'continuous'"
         broker = start(view("hosts", source, key="Name", mode="update"))
         broker.ok("POST /subscriptions", {"name": "n", "view": "hosts", "xpath": "//row[Load > 5]"})
         assert keys(broker, 2) == ["wn1", "wn2"]
-        server.shutdown()
     assert ["timeIntervalSec" in form for path, form in calls if path.endswith("createConsumer")] == [False, True]
 
 
@@ -233,11 +229,7 @@ def test_the_command_line(start):
     broker = start()
     environment = {**os.environ, "XSIEVE_URL": broker.url, "XSIEVE_TOKEN": ADMIN}
 
-    def run(*arguments, **more):
-        return subprocess.run(
-            [XSIEVE, *arguments], env=environment, capture_output=True, timeout=60, check=False, **more
-        )
-
+    run = partial(conftest.run, env=environment, text=False)
     script = f"{HOST};\r\n-- two; hosts\r\nINSERT INTO Host VALUES ('=cmd', 'a;\"b', -1), ('é', NULL, 2.5);\r\n"
     assert run("sql", input=script.encode("utf-16")).stderr.endswith(b"2 rows are stored\n")
     select = "SELECT Name, Site, Load FROM Host"

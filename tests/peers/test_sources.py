@@ -5,12 +5,10 @@ import json
 import os
 import signal
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import requests
-from conftest import ADMIN, REAL, XSIEVE, eventually, free_port, is_listening
+from conftest import ADMIN, REAL, XSIEVE, QuietHandler, eventually, free_port, is_listening, run, serving
 from test_real_files import documents, rows
 
 RECIPES = {
@@ -40,10 +38,6 @@ TROUBLED = {"atom", "rss", "gluster-heal", "gocdb-endpoints", "junit", "torque-n
 LOG = "[[view]]\nname = 'v'\nmode = 'stream'\nkey = 'n'\n"
 
 
-def run(*arguments, **more):
-    return subprocess.run([XSIEVE, *arguments], capture_output=True, check=False, timeout=60, **more)
-
-
 def inspected(file, *flags):
     return json.loads(run("inspect", "--json", *flags, file).stdout)
 
@@ -70,7 +64,7 @@ def test_every_public_file_loads_and_what_inspect_prints_is_a_configuration(tmp_
     assert len(files) == 33
     for file in files:
         assert run("match", "-e", "/*", file).returncode == 0, file
-        (tmp_path / "x.toml").write_bytes(run("inspect", file).stdout.split(b"For the configuration:")[1])
+        (tmp_path / "x.toml").write_text(run("inspect", file).stdout.split("For the configuration:")[1])
         assert run("check", tmp_path / "x.toml").returncode == 0, file
 
 
@@ -162,37 +156,30 @@ def test_tail_survives_rotation_restart_and_a_bad_line(start, tmp_path):
 
 
 def test_a_feed_brings_only_new_and_revised_items(start, certificate):
-    items, calls = {"a": "one", "b": "two"}, []
+    items, calls = {}, []
 
-    class Feed(BaseHTTPRequestHandler):
+    class Feed(QuietHandler):
         def do_GET(self):
             entries = "".join(
                 f"<item><guid>{id}</guid><title>{title}</title></item>" for id, title in reversed(items.items())
             )
             tag = f'"{hash(entries)}"'
             calls.append((self.headers["if-none-match"] == tag, self.headers["authorization"]))
-            self.send_response(304 if calls[-1][0] else 200)
-            self.send_header("ETag", tag)
-            self.send_header("Content-Encoding", "gzip")
             feed = f"<rss><channel><pubDate>{len(calls)}</pubDate>{entries}</channel></rss>"
-            body = b"" if calls[-1][0] else gzip.compress(feed.encode())
-            self.send_header("Content-Length", len(body))
-            self.end_headers()
-            self.wfile.write(body)
+            status, body = (304, b"") if calls[-1][0] else (200, gzip.compress(feed.encode()))
+            self.answer(status, body, {"ETag": tag, "Content-Encoding": "gzip"})
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Feed) as server:
-        server.socket = certificate[2].wrap_socket(server.socket, server_side=True)
+    with serving(Feed, certificate[2]) as server:
         settings = f"kind = 'http'\nurl = 'https://localhost:{server.server_port}'\nca = '{certificate[0]}'\n"
         broker = start("[[view]]\nname = 'v'\nrecipe = 'rss'\n" + source(settings + "username = 'u'\npassword = 'p'"))
         subscribe(broker, "//item")
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        eventually(lambda: (True, "Basic dTpw") in calls)
+        items.update(a="one", b="two")
         assert keys(broker, 2) == ["a", "b"]
+        eventually(lambda: calls[-1] == (True, "Basic dTpw"))
         broker.kill()
         items.update(a="revised", c="three")
         broker.start()
         assert keys(broker, 4) == ["a", "b", "a", "c"]
-        server.shutdown()
 
 
 def test_a_glob_has_a_scope_for_each_file(start, tmp_path):
@@ -274,7 +261,7 @@ def test_a_reload_keeps_alerts_and_a_faulty_file_changes_nothing(start, tmp_path
 )
 def test_check_names_the_line_and_column(tmp_path, text, fault):
     (tmp_path / "x.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
-    result = run("check", tmp_path / "x.toml", text=True)
+    result = run("check", tmp_path / "x.toml")
     assert result.returncode == 2 and fault in result.stderr and "secret" not in result.stderr
 
 
@@ -284,7 +271,7 @@ def test_subscriptions_move_to_another_broker(start, tmp_path):
     common = {"view": "host", "xpath": "//disk", "channels": feeds[:1], "remind_after": None}
     disk, down = (old.ok("POST /subscriptions", {"name": name, **common})["id"] for name in ("Disk", "Down"))
     old.ok(f"PATCH /subscriptions/{disk}", {"unless": {"subscription": down}})
-    exported = run("subscriptions", "export", "--url", old.url, "--token", ADMIN).stdout
+    exported = run("subscriptions", "export", "--url", old.url, "--token", ADMIN, text=False).stdout
     (tmp_path / "s.jsonl").write_bytes(exported)
     assert run("subscriptions", "import", tmp_path / "s.jsonl", "--url", new.url, "--token", ADMIN).returncode == 0
     down, disk = new.ok("GET /subscriptions")["items"]

@@ -2,12 +2,11 @@
 
 import pytest
 import zeep
-from conftest import ADMIN, QUICK_RETRIES, eventually, free_port
+from conftest import ADMIN, LOOPBACK, QUICK_RETRIES, eventually, free_port
 from lxml import etree
 from soap import (
     DECLARED,
     DIALECTS,
-    LOOPBACK,
     SOAP11,
     SOAP12,
     WSA,

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -18,8 +20,8 @@ use crate::Tls;
 
 /// How long requests under way may take to finish at a shutdown.
 const GRACE: Duration = Duration::from_secs(20);
-/// For a handshake, for a request's head, and between two requests.
-const PATIENCE: Duration = Duration::from_secs(75);
+/// Further clients wait in the kernel's queue, which is bounded too.
+const MOST_CONNECTIONS: usize = 16_384;
 
 pub struct Listener {
     pub socket: TcpListener,
@@ -39,12 +41,15 @@ impl Listener {
         if self.tls.is_some() { "https" } else { "http" }
     }
 
-    pub(crate) async fn serve(self, routes: Router, stop: CancellationToken) {
-        let connections = TaskTracker::new();
-        while let Some(accepted) = stop.run_until_cancelled(self.socket.accept()).await {
+    /// `patience` is for a handshake, a request's head, the pause between two requests, and a client that does not read.
+    pub(crate) async fn serve(self, routes: Router, patience: Duration, stop: CancellationToken) {
+        let (connections, room) = (TaskTracker::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+        let accept = async || (room.clone().acquire_owned().await, self.socket.accept().await);
+        while let Some((place, accepted)) = stop.run_until_cancelled(accept()).await {
             match accepted {
                 Ok((stream, address)) => {
-                    connections.spawn(connect(stream, address, self.tls.clone(), routes.clone(), stop.clone()));
+                    let talk = connect(stream, address, self.tls.clone(), routes.clone(), patience, stop.clone());
+                    connections.spawn(talk.map(|()| drop(place)));
                 }
                 Err(error) => {
                     // Out of file descriptors, most likely, which only time can mend.
@@ -64,12 +69,17 @@ async fn connect(
     address: SocketAddr,
     tls: Option<Arc<Tls>>,
     routes: Router,
+    patience: Duration,
     stop: CancellationToken,
 ) {
     let _ = stream.set_nodelay(true);
-    let Some(tls) = tls else { return converse(stream, Client { address, certificate: None }, routes, stop).await };
-    match stop.run_until_cancelled(tokio::time::timeout(PATIENCE, tls.accept(stream))).await {
-        Some(Ok(Ok((stream, certificate)))) => converse(stream, Client { address, certificate }, routes, stop).await,
+    let Some(tls) = tls else {
+        return converse(stream, Client { address, certificate: None }, routes, patience, stop).await;
+    };
+    match stop.run_until_cancelled(tokio::time::timeout(patience, tls.accept(stream))).await {
+        Some(Ok(Ok((stream, certificate)))) => {
+            converse(stream, Client { address, certificate }, routes, patience, stop).await
+        }
         Some(Ok(Err(error))) => tracing::info!(%address, "a TLS handshake failed: {error}"),
         _ => {}
     }
@@ -79,16 +89,21 @@ async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     client: Client,
     routes: Router,
+    patience: Duration,
     stop: CancellationToken,
 ) {
+    let mut stream = tokio_io_timeout::TimeoutWriter::new(stream);
+    stream.set_timeout(Some(patience));
     let routes = TowerToHyperService::new(routes);
     let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(client.clone());
         routes.call(request)
     });
     let mut builder = http1::Builder::new();
-    let connection =
-        builder.timer(TokioTimer::new()).header_read_timeout(PATIENCE).serve_connection(TokioIo::new(stream), service);
+    let connection = builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(patience)
+        .serve_connection(TokioIo::new(Box::pin(stream)), service);
     let mut connection = std::pin::pin!(connection);
     if stop.run_until_cancelled(&mut connection).await.is_none() {
         connection.as_mut().graceful_shutdown();

@@ -1,10 +1,12 @@
 //! Internal to xsieve: everything served over HTTP. Handlers are thin; the broker decides and checks access.
 
+mod admission;
 mod api;
 mod connections;
 mod extract;
 mod feeds;
 mod pages;
+mod probes;
 mod problem;
 mod servlets;
 mod soap;
@@ -14,10 +16,10 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, Uri};
-use axum::middleware::{map_request_with_state, map_response};
-use axum::response::{IntoResponse, Response};
+use axum::middleware::{from_fn_with_state, map_request_with_state, map_response};
+use axum::response::Response;
 use axum::routing::get;
 pub use connections::Listener;
 pub use pages::{OidcSettings, Registration};
@@ -55,22 +57,23 @@ impl Site {
     /// Serves until `stop`.
     pub async fn serve(self, listeners: Vec<Listener>) {
         let (stop, app) = (self.stop.clone(), Arc::new(self));
+        let limits = &app.broker.settings().limits;
         let routes = Router::new()
-            .route("/healthz", get(async || "ok\n"))
-            .route("/readyz", get(ready))
-            .route("/metrics", get(metrics))
             .route("/feeds/{id}/{secret}/{format}", get(feeds::feed))
             .route("/R-GMA/{servlet}/{operation}", get(servlets::call).post(servlets::call))
             .nest("/api/v1", api::routes())
             .merge(soap::routes())
             .merge(pages::routes(&app))
+            .layer(from_fn_with_state(admission::Admission::new(limits), admission::admit))
+            .merge(probes::routes())
             .with_state(app.clone());
+        let patience = limits.client_timeout.into();
         let outer = Router::new()
             .fallback_service(routes)
             .layer(map_request_with_state(app, without_prefix))
             .layer(map_response(hardened));
         futures_util::future::join_all(
-            listeners.into_iter().map(|listener| listener.serve(outer.clone(), stop.clone())),
+            listeners.into_iter().map(|listener| listener.serve(outer.clone(), patience, stop.clone())),
         )
         .await;
     }
@@ -96,13 +99,4 @@ async fn hardened(mut response: Response) -> Response {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response
-}
-
-async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
-    app.broker.check_ready().await?;
-    Ok("ready\n")
-}
-
-async fn metrics(State(app): State<App>) -> Result<impl IntoResponse, Problem> {
-    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.broker.metrics().await?))
 }

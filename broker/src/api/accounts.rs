@@ -9,11 +9,11 @@ use utoipa::ToSchema;
 use xsieve_notifiers::{Letter, Message, Purpose};
 
 use super::tokens::Minted;
-use super::{Caller, TokenInfo, fits_a_name};
+use super::{Caller, TokenInfo, audit_entry, fits_a_name};
 use crate::catalog::{Entity, User};
 use crate::error::require;
 use crate::ids::digest;
-use crate::store::{Statement, sql};
+use crate::store::{Batch, Statement, sql};
 use crate::{Broker, Error, Result, Role, Span, Time, TokenId, UserId};
 
 const SESSION: Span = Span::days(30);
@@ -82,21 +82,27 @@ fn use_up(secret: &str) -> Statement {
 }
 
 impl Broker {
+    /// `entry` is for the audit log.
     async fn issue(
         &self,
         owner: UserId,
         purpose: &str,
         lifetime: Span,
         data: &impl Serialize,
+        entry: Option<Statement>,
     ) -> Result<(String, Time)> {
         let now = self.now();
         let Minted { secret, insert } =
             self.mint(TokenId(self.ids.next(now)), owner, purpose, Some(now + lifetime), data);
-        self.store.write(insert).await.map(|()| (secret, now + lifetime))
+        let mut batch = Batch::from(insert);
+        entry.into_iter().for_each(|entry| batch.push(entry));
+        self.store.write(batch).await.map(|()| (secret, now + lifetime))
     }
 
-    async fn offer(&self, by: UserId, offer: Offer) -> Result<Invitation> {
-        let (secret, expires_at) = self.issue(by, "invitation", INVITATION, &offer).await?;
+    async fn offer(&self, by: Option<&Caller>, offer: Offer) -> Result<Invitation> {
+        let (owner, entry) =
+            (by.map(Caller::id).unwrap_or_default(), self.audit(by, "user.invite", "", offer.role.name()));
+        let (secret, expires_at) = self.issue(owner, "invitation", INVITATION, &offer, Some(entry)).await?;
         Ok(Invitation { url: format!("{}/join/{secret}", self.settings.public_url), expires_at })
     }
 
@@ -109,12 +115,12 @@ impl Broker {
         if self.has_administrator().await? {
             return Ok(None);
         }
-        self.offer(UserId::default(), Offer { role: Role::Admin, first: true }).await.map(Some)
+        self.offer(None, Offer { role: Role::Admin, first: true }).await.map(Some)
     }
 
     pub async fn invite(&self, caller: &Caller, role: Role) -> Result<Invitation> {
         caller.require(Role::Admin)?;
-        self.offer(caller.id(), Offer { role, first: false }).await
+        self.offer(Some(caller), Offer { role, first: false }).await
     }
 
     /// The role that an invitation gives, and whether it is the first administrator's.
@@ -162,6 +168,7 @@ impl Broker {
             if let Admission::Invited(secret) = &admission {
                 edit.batch.guard(use_up(secret));
             }
+            edit.batch.push(audit_entry(edit.now, Some(&user.name), "user.join", &user.name, user.role.name()));
             edit.add_user(user.clone())
         });
         self.start_session(
@@ -171,13 +178,16 @@ impl Broker {
     }
 
     async fn start_session(&self, user: UserId) -> Result<String> {
-        self.issue(user, "session", SESSION, &()).await.map(|session| session.0)
+        self.issue(user, "session", SESSION, &(), None).await.map(|session| session.0)
     }
 
     /// For HTTP Basic. A token says by itself whose it is, and is far quicker to check than a password.
     pub async fn authenticate_login(&self, name: &str, password: &str, client: &str) -> Result<super::Credential> {
         match self.authenticate(password).await {
-            Err(Error::Unauthenticated(_)) => self.check_login(name, password.into(), client).await.map(Into::into),
+            Err(Error::Unauthenticated(_)) => {
+                let caller = self.check_login(name, password.into(), client).await?;
+                self.count_request(&caller.0).map(|()| caller.into())
+            }
             other => other,
         }
     }
@@ -199,7 +209,7 @@ impl Broker {
         let user = user.filter(|user| is_right || token_user == Some(user.id));
         let user = user.ok_or(Error::Unauthenticated("the name or the password is wrong"))?;
         // Only failures count, as a client with HTTP Basic comes here with every request.
-        let mut batch = crate::store::Batch::from(sql!("DELETE FROM throttles WHERE key = ?", digest(&limits[0].0)));
+        let mut batch = Batch::from(sql!("DELETE FROM throttles WHERE key = ?", digest(&limits[0].0)));
         for key in limits[1..].iter().map(|limit| digest(&limit.0)) {
             batch.push(sql!(
                 "DELETE FROM throttles WHERE key = ? AND until = (SELECT max(until) FROM throttles WHERE key = ?)",
@@ -250,7 +260,8 @@ impl Broker {
 
     pub async fn session(&self, secret: &str) -> Result<Option<Caller>> {
         let Some(row) = self.find_token("session", secret).await? else { return Ok(None) };
-        Ok(self.catalog().await?.users.get(&UserId(row.number(0)?)).cloned().map(Caller))
+        let user = self.catalog().await?.users.get(&UserId(row.number(0)?)).cloned();
+        user.map(|user| self.count_request(&user).map(|()| Caller(user))).transpose()
     }
 
     pub async fn log_out(&self, secret: &str) -> Result {
@@ -284,17 +295,19 @@ impl Broker {
     /// A link with which a user chooses a new password, for an administrator to pass on.
     pub async fn reset_link(&self, caller: &Caller, user: UserId) -> Result<Invitation> {
         caller.require(Role::Admin)?;
-        self.make_reset_link(self.caller(user).await?.id(), INVITATION).await
+        let entry = self.audit(Some(caller), "user.reset", self.caller(user).await?.name(), "");
+        self.make_reset_link(user, INVITATION, Some(entry)).await
     }
 
     /// The same for whoever has the store in their hands, and so needs no login.
     pub async fn reset_link_for(&self, name: &str) -> Result<Invitation> {
         let user = self.catalog().await?.user_named(name).map(|user| user.id);
-        self.make_reset_link(user.ok_or_else(|| Error::NotFound(format!("user {name:?}")))?, RESET).await
+        let user = user.ok_or_else(|| Error::NotFound(format!("user {name:?}")))?;
+        self.make_reset_link(user, RESET, Some(self.audit(None, "user.reset", name, ""))).await
     }
 
-    async fn make_reset_link(&self, user: UserId, lifetime: Span) -> Result<Invitation> {
-        let (secret, expires_at) = self.issue(user, "reset", lifetime, &()).await?;
+    async fn make_reset_link(&self, user: UserId, lifetime: Span, entry: Option<Statement>) -> Result<Invitation> {
+        let (secret, expires_at) = self.issue(user, "reset", lifetime, &(), entry).await?;
         Ok(Invitation { url: format!("{}/reset/{secret}", self.settings.public_url), expires_at })
     }
 
@@ -312,8 +325,10 @@ impl Broker {
                 return Ok(());
             };
             // Sent at once and not through the outbox, which would store the secret.
-            let (id, link) =
-                (TokenId(broker.ids.next(broker.now())).to_string(), broker.make_reset_link(user.id, RESET).await?.url);
+            let (id, link) = (
+                TokenId(broker.ids.next(broker.now())).to_string(),
+                broker.make_reset_link(user.id, RESET, None).await?.url,
+            );
             let letter = Message::Letter(Letter { id, purpose: Purpose::Reset, user: user.name.clone(), link });
             broker
                 .send(channel, &letter)

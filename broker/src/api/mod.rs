@@ -2,6 +2,7 @@
 
 mod accounts;
 mod alerts;
+mod audit;
 mod channels;
 mod chat;
 mod deliveries;
@@ -13,6 +14,7 @@ mod page;
 mod patterns;
 mod publications;
 mod silences;
+mod site_links;
 mod subscriptions;
 mod teams;
 mod tokens;
@@ -26,6 +28,8 @@ use std::sync::Arc;
 
 pub use accounts::{Admission, Invitation, NewAccount};
 pub use alerts::{AckRequest, AlertFilter, AlertInfo, Named};
+pub use audit::AuditEntry;
+pub(crate) use audit::audit_entry;
 pub use channels::ChannelInfo;
 pub use deliveries::{DeliveryFilter, DeliveryInfo};
 pub use directory::{Directory, Principal};
@@ -38,6 +42,7 @@ pub use publications::{Conversion, Publication};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use silences::{SilenceInfo, SilenceSpec};
+pub use site_links::{LinkInfo, LinkProgress};
 pub use subscriptions::SubscriptionInfo;
 #[cfg(test)]
 pub(crate) use subscriptions::check_options;

@@ -58,6 +58,8 @@ pub(crate) struct Companions {
     pub conversion: Option<Conversion>,
     /// There is no body: the publisher is alive, and has no news.
     pub is_quiet: bool,
+    /// The sites that it came through.
+    pub route: Vec<String>,
 }
 
 impl Broker {

@@ -131,9 +131,6 @@ impl Edit<'_> {
     pub(super) fn remove_subscription(&mut self, id: SubscriptionId) -> Result {
         let Some(own) = self.subscriptions.get(&id).cloned() else { return Ok(()) };
         self.remove(id.0)?;
-        if own.pattern().is_some() {
-            crate::patterns::forget(id, &mut self.batch);
-        }
         own.spec()
             .channels
             .iter()

@@ -56,7 +56,7 @@ impl Edit<'_> {
 impl Broker {
     pub async fn put_team(&self, caller: &Caller, name: &str, spec: TeamSpec) -> Result<TeamInfo> {
         caller.require(Role::Admin)?;
-        let name = name.to_owned();
+        let (caller, name) = (caller.clone(), name.to_owned());
         self.change(move |edit| {
             let id = match edit.named(&name) {
                 Some(Owner::Team(id)) => id,
@@ -69,6 +69,7 @@ impl Broker {
             };
             let members = spec.members.iter().map(member).collect::<Result<std::collections::BTreeSet<_>>>()?;
             let team = Team { id, name: name.clone(), members: members.into_iter().collect() };
+            edit.audit(Some(&caller), "team.put", &name, &spec.members.join(", "));
             edit.put_team(team.clone()).map(|()| describe(edit, &team))
         })
         .await
@@ -89,6 +90,10 @@ impl Broker {
     pub async fn delete_team(&self, caller: &Caller, name: &str) -> Result {
         caller.require(Role::Admin)?;
         let (caller, name) = (caller.clone(), name.to_owned());
-        self.change(move |edit| edit.remove_owner(Owner::Team(find(edit, &caller, &name)?.id))).await
+        self.change(move |edit| {
+            edit.audit(Some(&caller), "team.delete", &name, "");
+            edit.remove_owner(Owner::Team(find(edit, &caller, &name)?.id))
+        })
+        .await
     }
 }

@@ -106,18 +106,17 @@ impl Broker {
         }
         let row = self.find_token("api", token).await?.ok_or_else(refused)?;
         let (user, TokenInfo { view, scope, .. }) = (UserId(row.number(0)?), row.json(1)?);
-        Ok(Credential {
-            caller: Caller(self.catalog().await?.users.get(&user).ok_or_else(refused)?.clone()),
-            view,
-            scope,
-        })
+        let user = self.catalog().await?.users.get(&user).ok_or_else(refused)?.clone();
+        self.count_request(&user).map(|()| Credential { caller: Caller(user), view, scope })
     }
 
     pub async fn create_token(&self, caller: &Caller, spec: TokenSpec) -> Result<TokenInfo> {
         require(!spec.name.trim().is_empty(), "a token needs a name")?;
         check_line("name", Some(&spec.name), 200)?;
         let (info, insert) = self.mint_api_token(caller.id(), spec);
-        self.store.write(insert).await.map(|()| info)
+        let mut batch = Batch::from(insert);
+        batch.push(self.audit(Some(caller), "token.create", &info.id.to_string(), &info.name));
+        self.store.write(batch).await.map(|()| info)
     }
 
     pub async fn tokens(&self, caller: &Caller, paging: &Paging) -> Result<Page<TokenInfo>> {
@@ -128,7 +127,8 @@ impl Broker {
 
     /// The sessions that were opened with it have its id, and end too.
     pub async fn revoke_token(&self, caller: &Caller, id: TokenId) -> Result {
-        let delete = sql!("DELETE FROM tokens WHERE owner = ? AND id = ?", caller.id(), id);
-        if self.store.try_write(Batch::guarded(delete)).await? { Ok(()) } else { Err(id.not_found()) }
+        let mut batch = Batch::guarded(sql!("DELETE FROM tokens WHERE owner = ? AND id = ?", caller.id(), id));
+        batch.push(self.audit(Some(caller), "token.revoke", &id.to_string(), ""));
+        if self.store.try_write(batch).await? { Ok(()) } else { Err(id.not_found()) }
     }
 }

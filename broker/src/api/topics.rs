@@ -76,7 +76,7 @@ impl Broker {
             caller.require(crate::Role::Publisher)?;
             self.change(move |edit| match edit.views.contains_key(&name) {
                 true => Ok(()),
-                false => edit.put_view(&broker, &name, spec.clone(), Some(caller.id()), false).map(drop),
+                false => edit.put_view(&broker, &name, spec.clone(), Some(&caller)).map(drop),
             })
             .await?;
         }

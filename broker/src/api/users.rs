@@ -68,10 +68,6 @@ impl Edit<'_> {
 
     /// Removes what an owner has, and their name from views, so that whoever takes the name inherits nothing.
     pub(super) fn remove_owner(&mut self, owner: Owner) -> Result {
-        let patterns = self.subscriptions_of(owner, Default::default()).filter(|own| own.pattern().is_some());
-        for pattern in patterns.map(|own| own.id()).collect::<Vec<_>>() {
-            crate::patterns::forget(pattern, &mut self.batch);
-        }
         let subscriptions = self.subscriptions_of(owner, Default::default()).map(|own| own.id().0);
         let silences = self.silences.values().filter(|own| own.owner == owner).map(|own| own.id.0);
         subscriptions.chain(silences).collect::<Vec<_>>().into_iter().try_for_each(|id| self.remove(id))?;
@@ -99,16 +95,20 @@ impl Broker {
             Some(user) => {
                 require(user.role == Role::Admin, "XSIEVE_ADMIN_TOKEN is set, but the user admin is no administrator")
             }
-            None => edit.add_user(User { name: "admin".into(), role: Role::Admin, ..User::default() }).map(drop),
+            None => {
+                edit.audit(None, "user.create", "admin", Role::Admin.name());
+                edit.add_user(User { name: "admin".into(), role: Role::Admin, ..User::default() }).map(drop)
+            }
         })
         .await
     }
 
     pub async fn create_user(&self, caller: &Caller, NewUser { name, role }: NewUser) -> Result<UserInfo> {
         caller.require(Role::Admin)?;
-        let broker = self.clone();
+        let (broker, caller) = (self.clone(), caller.clone());
         self.change(move |edit| {
             let user = edit.add_user(User { name: name.clone(), role, ..User::default() })?;
+            edit.audit(Some(&caller), "user.create", &name, role.name());
             let (token, insert) =
                 broker.mint_api_token(user.id, TokenSpec { name: "first".into(), ..TokenSpec::default() });
             edit.batch.push(insert);
@@ -132,8 +132,10 @@ impl Broker {
 
     pub async fn change_user(&self, caller: &Caller, id: UserId, UserChange { role }: UserChange) -> Result<UserInfo> {
         caller.require(Role::Admin)?;
+        let caller = caller.clone();
         self.change(move |edit| {
             let user = User { role, ..edit.user(id)? };
+            edit.audit(Some(&caller), "user.change", &user.name, role.name());
             edit.put(Entity::User(user.clone()))?;
             edit.require_an_administrator().map(|()| UserInfo::of(&user))
         })
@@ -143,8 +145,10 @@ impl Broker {
     /// Their views pass to the administrators.
     pub async fn delete_user(&self, caller: &Caller, id: UserId) -> Result {
         caller.require(Role::Admin)?;
+        let caller = caller.clone();
         self.change(move |edit| {
-            edit.user(id)?;
+            let user = edit.user(id)?;
+            edit.audit(Some(&caller), "user.delete", &user.name, "");
             for team in edit.teams_of(id).cloned().collect::<Vec<_>>() {
                 let members = team.members.iter().copied().filter(|&member| member != id).collect();
                 edit.put_team(Team { members, ..Team::clone(&team) })?;

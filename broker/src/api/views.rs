@@ -11,7 +11,7 @@ use crate::error::require;
 use crate::rules::ScopeFacts;
 use crate::scopes::Action;
 use crate::store::{Row, sql};
-use crate::{Broker, Error, Result, Role, Span, Time, UserId, ViewSpec, health};
+use crate::{Broker, Error, Result, Role, Span, Time, ViewSpec, health};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct ViewInfo {
@@ -43,14 +43,15 @@ pub struct ScopeInfo {
 }
 
 impl Edit<'_> {
+    /// By nobody means by the configuration.
     pub(super) fn put_view(
         &mut self,
         broker: &Broker,
         name: &str,
         spec: ViewSpec,
-        owner: Option<UserId>,
-        configured: bool,
+        by: Option<&Caller>,
     ) -> Result<Arc<View>> {
+        let (owner, configured) = (by.map(Caller::id), by.is_none());
         check_name("a view's name", name)?;
         let spec = spec.with_recipe()?;
         check_line("description", spec.description.as_deref(), 500)?;
@@ -60,6 +61,8 @@ impl Edit<'_> {
             Some(view) => (view.record.id, view.record.owner.filter(|_| !configured), view.record.created_at),
             None => (self.new_id(), owner, self.now),
         };
+        let readers = spec.readers.as_ref().map_or("all users".into(), |names| format!("[{}]", names.join(", ")));
+        self.audit(by, "view.put", name, &format!("readers: {readers}; writers: [{}]", spec.writers.join(", ")));
         let record = ViewRecord { id, name: name.into(), owner, configured, spec, since: self.version, created_at };
         let view = View::new(record.clone(), &broker.settings.limits.options())?;
         self.put(Entity::View(record)).map(|()| Arc::new(view))
@@ -99,7 +102,7 @@ impl Broker {
                 edit.put(Entity::View(ViewRecord { configured: false, ..view.record.clone() }))?;
             }
             views.iter().try_for_each(|(name, spec)| {
-                let made = edit.put_view(&broker, name, spec.clone(), None, true);
+                let made = edit.put_view(&broker, name, spec.clone(), None);
                 made.map(drop).map_err(|error| Error::Invalid(format!("the view {name:?}: {error}")))
             })
         })
@@ -134,7 +137,7 @@ impl Broker {
                     .transpose()?
                     .map(|view| view.spec()),
             )?;
-            edit.put_view(&broker, &name, spec, Some(user.id()), false)
+            edit.put_view(&broker, &name, spec, Some(&user))
         });
         let view = view.await?;
         self.describe_view(&*self.catalog().await?, caller, &view).await
@@ -188,6 +191,7 @@ impl Broker {
         let (caller, name) = (caller.clone(), name.to_owned());
         self.change(move |edit| {
             edit.remove(editable(edit, &caller, &name)?.record.id)?;
+            edit.audit(Some(&caller), "view.delete", &name, "");
             for table in ["scopes", "backlog", "records", "history", "heartbeats"] {
                 edit.batch.push(sql!(format!("DELETE FROM {table} WHERE view = ?"), &name));
             }
@@ -218,6 +222,7 @@ impl Broker {
     pub async fn delete_scope(&self, caller: &Caller, view: &str, scope: &str) -> Result {
         check_line("scope", Some(scope), super::publications::LONGEST_SCOPE)?;
         let view = changeable(&*self.catalog().await?, caller, view)?.clone();
-        self.take_turn(&view, scope, Action::Delete).await.map(drop)
+        let entry = self.audit(Some(caller), "scope.delete", view.name(), scope);
+        self.take_turn(&view, scope, Action::Delete(entry)).await.map(drop)
     }
 }

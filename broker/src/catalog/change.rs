@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError};
 
 use super::{Catalog, Entity};
-use crate::ids::Ids;
 use crate::store::codec::{read_json, to_json};
 use crate::store::{Batch, row, sql};
-use crate::{Broker, Error, Result, Time, retrying};
+use crate::{Broker, Error, Result, SubscriptionId, Time, retrying};
 
 /// A change in the making. It reads as the catalog that it will give.
 pub(crate) struct Edit<'a> {
     catalog: Catalog,
     rows: BTreeMap<i64, Option<String>>,
-    ids: &'a Ids,
+    broker: &'a Broker,
     pub now: Time,
     /// Written in the same transaction.
     pub batch: Batch,
@@ -29,7 +28,7 @@ impl std::ops::Deref for Edit<'_> {
 
 impl Edit<'_> {
     pub fn new_id(&self) -> i64 {
-        self.ids.next(self.now)
+        self.broker.ids.next(self.now)
     }
 
     pub fn put(&mut self, entity: Entity) -> Result {
@@ -41,6 +40,7 @@ impl Edit<'_> {
             Entity::Subscription(subscription) => subscription.id.0,
             Entity::Silence(silence) => silence.id.0,
         };
+        self.check_quota(&entity, &self.broker.settings.limits)?;
         let json = to_json(&entity);
         // What cannot be read back, as when it nests too deeply, would keep every node from starting.
         read_json::<Entity>(&json).map_err(|_| Error::Invalid("it is nested too deeply to be stored".into()))?;
@@ -49,6 +49,9 @@ impl Edit<'_> {
     }
 
     pub fn remove(&mut self, id: i64) -> Result {
+        if self.subscriptions.get(&SubscriptionId(id)).is_some_and(|own| own.pattern().is_some()) {
+            crate::patterns::forget(SubscriptionId(id), &mut self.batch);
+        }
         self.rows.insert(id, None);
         self.catalog.set(id, None)
     }
@@ -142,7 +145,7 @@ impl Broker {
         let prepare = move || {
             let catalog = Catalog { version: before.version + 1, ..Catalog::clone(&before) };
             let mut draft =
-                Edit { catalog, rows: BTreeMap::new(), ids: &broker.ids, now: broker.now(), batch: Batch::default() };
+                Edit { catalog, rows: BTreeMap::new(), broker: &broker, now: broker.now(), batch: Batch::default() };
             edit(&mut draft).map(|value| (value, (!draft.rows.is_empty()).then(|| draft.finish())))
         };
         let (value, change) = tokio::task::spawn_blocking(prepare).await??;

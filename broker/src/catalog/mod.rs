@@ -107,6 +107,7 @@ pub(crate) struct Catalog {
     view_names: HashMap<i64, String>,
     matchers: HashMap<String, Matcher>,
     by_owner: OrdSet<(Owner, SubscriptionId)>,
+    counts: HashMap<Owner, usize>,
     by_version: OrdSet<(i64, SubscriptionId)>,
     /// SOAP consumers' subscriptions, by when they end.
     by_end: OrdSet<(i64, SubscriptionId)>,
@@ -152,6 +153,10 @@ impl Catalog {
         own.filter_map(|(_, id)| self.subscriptions.get(id))
     }
 
+    pub fn subscription_count(&self, owner: Owner) -> usize {
+        self.counts.get(&owner).copied().unwrap_or(0)
+    }
+
     pub fn subscriptions_for(&self, user: UserId) -> impl Iterator<Item = &Arc<Subscription>> {
         self.owners_for(user).into_iter().flat_map(|owner| self.subscriptions_of(owner, SubscriptionId(0)))
     }
@@ -159,10 +164,6 @@ impl Catalog {
     /// Those that end first come first.
     pub fn soap_subscriptions(&self) -> impl Iterator<Item = &Arc<Subscription>> {
         self.by_end.iter().filter_map(|(_, id)| self.subscriptions.get(id))
-    }
-
-    pub fn has_patterns(&self) -> bool {
-        !self.uses.is_empty()
     }
 
     pub fn patterns_using(&self, id: SubscriptionId) -> impl Iterator<Item = &Arc<Subscription>> {
@@ -210,6 +211,7 @@ impl Catalog {
         if let Some(subscription) = self.subscriptions.remove(&SubscriptionId(id)) {
             let SubscriptionRecord { id, owner, since, ref spec, .. } = subscription.record;
             self.by_owner.remove(&(owner, id));
+            self.counts.get_mut(&owner).into_iter().for_each(|count| *count -= 1);
             self.by_version.remove(&(since, id));
             for used in spec.events() {
                 self.uses.remove(&(used, id));
@@ -271,6 +273,7 @@ impl Catalog {
                     self.touch(&view.unwrap_or_default());
                 }
                 self.by_owner.insert((owner, id));
+                *self.counts.entry(owner).or_default() += 1;
                 self.by_version.insert((since, id));
                 self.by_end.extend(spec.soap.as_ref().map(|soap| (soap.end(), id)));
                 self.touch(&spec.view);

@@ -76,3 +76,13 @@ impl Owner {
         number
     }
 }
+
+impl Role {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Subscriber => "subscriber",
+            Self::Publisher => "publisher",
+            Self::Admin => "admin",
+        }
+    }
+}

@@ -37,7 +37,8 @@ pub(crate) enum Action {
     /// Whatever timers or changes of the catalog ask for, which every turn does anyway.
     Tend,
     Acknowledge(Vec<(Key, AlertId)>, Option<Acknowledgement>),
-    Delete,
+    /// With its entry in the audit log.
+    Delete(Statement),
 }
 
 /// A publication that has been read.
@@ -85,6 +86,15 @@ struct Attempt {
     inhibitors: Inhibitors,
 }
 
+struct Decision {
+    loaded: Loaded,
+    outcome: Outcome,
+    batch: Batch,
+    has_backlog: bool,
+    /// For patterns.
+    has_signals: bool,
+}
+
 impl Broker {
     pub(crate) async fn take_turn(&self, view: &Arc<View>, name: &str, action: Action) -> Result<Outcome> {
         let (broker, view, name) = (self.clone(), view.clone(), name.to_owned());
@@ -125,7 +135,7 @@ impl Broker {
         match (loaded.version, &action) {
             (Some(_), _) => {}
             (None, Action::Publish(_)) => loaded.scope.facts.reviewed = catalog.version,
-            (None, Action::Delete) => return Err(Error::NotFound(format!("scope {name:?}"))),
+            (None, Action::Delete(_)) => return Err(Error::NotFound(format!("scope {name:?}"))),
             (None, _) => return Ok(Outcome::default()),
         }
         let review = match catalog.touched(view.name()) > loaded.scope.facts.reviewed {
@@ -133,14 +143,13 @@ impl Broker {
             false => None,
         };
         let inhibitors = self.inhibitors(&catalog, view.name(), name).await?;
-        let has_patterns = catalog.has_patterns();
         let attempt = Attempt { catalog, view, name: name.into(), loaded, review, inhibitors };
 
         let (broker, mut own_action) = (self.clone(), std::mem::replace(action, Action::Tend));
         let decided;
         (decided, *action) =
             tokio::task::spawn_blocking(move || (attempt.decide(&broker, &mut own_action), own_action)).await?;
-        let (loaded, outcome, batch, has_backlog) = decided?;
+        let Decision { loaded, outcome, batch, has_backlog, has_signals } = decided?;
         let committed = self.store.submit(batch).await;
         if is_first && !has_backlog {
             // The next turn may start from this one's state, and share its commit. Should this one fail, the scope's
@@ -159,7 +168,7 @@ impl Broker {
                 Err(error) => tracing::error!("a committed publication is not yet spread out: {error}"),
             }
         }
-        if has_patterns {
+        if has_signals {
             self.wake_patterns.notify_one();
         }
         self.wake_reporter.notify_one();
@@ -225,7 +234,7 @@ impl Broker {
 }
 
 impl Attempt {
-    fn decide(self, broker: &Broker, action: &mut Action) -> Result<(Loaded, Outcome, Batch, bool)> {
+    fn decide(self, broker: &Broker, action: &mut Action) -> Result<Decision> {
         let Self { catalog, view, name, mut loaded, review, inhibitors } = self;
         let (now, scope) = (broker.now(), &mut loaded.scope);
         let mut turn = Turn::new(&catalog, &view, &name, &broker.ids, now).inhibited_by(inhibitors, scope);
@@ -258,19 +267,24 @@ impl Attempt {
                     let insert = "INSERT INTO replies (key, at, digest, reply) VALUES (?, ?, ?, ?)";
                     extra.push(sql!(insert, key, now, &accepted.digest, to_json(&outcome.receipt)));
                 }
+                broker.queue_for_export(view.name(), &name, accepted, now, &mut extra);
                 let Companions { lease, checkpoint, .. } = &accepted.companions;
                 checkpoint.iter().chain(lease).for_each(|held| extra.guard(held.clone()));
             }
             Action::Acknowledge(alerts, how) => outcome.acknowledged = turn.acknowledge(scope, alerts, how.as_ref()),
-            Action::Delete => turn.delete(scope),
+            Action::Delete(entry) => {
+                turn.delete(scope);
+                extra.push(entry.clone());
+            }
             Action::Tend => {}
         }
         if !turn.changes.deleted {
             turn.watch_silence(scope);
         }
         let commit = Commit { broker, view: view.name(), name: &name, catalog_version: catalog.version, now };
+        let has_signals = !turn.changes.signals.is_empty();
         let (mut batch, has_backlog) = commit.prepare(&mut loaded, turn.changes);
         batch.append(extra);
-        Ok((loaded, outcome, batch, has_backlog))
+        Ok(Decision { loaded, outcome, batch, has_backlog, has_signals })
     }
 }

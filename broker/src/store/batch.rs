@@ -84,7 +84,7 @@ impl Statement {
     }
 }
 
-fn placeholders(count: usize) -> String {
+pub(super) fn placeholders(count: usize) -> String {
     format!("({})", vec!["?"; count].join(","))
 }
 

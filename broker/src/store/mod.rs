@@ -1,5 +1,6 @@
 //! The store, on SQLite or PostgreSQL. Each query is written once, for both.
 
+mod backup;
 mod batch;
 pub mod codec;
 mod moving;
@@ -8,6 +9,7 @@ mod sqlite;
 
 use std::path::PathBuf;
 
+pub use backup::{back_up, restore};
 pub use batch::{Batch, Statement, Value};
 use futures_util::FutureExt;
 pub use moving::move_to_postgres;
@@ -22,6 +24,15 @@ pub use crate::{row, sql};
 
 /// Numbered from 1, and only ever added to.
 const MIGRATIONS: &[&str] = &[include_str!("../../migrations/0001.sql"), include_str!("../../migrations/0002.sql")];
+
+const FORMAT: &str = "SELECT count(*) FROM migrations";
+
+/// Those that make a store of this format.
+fn migrations_of(format: i64) -> Result<&'static [&'static str]> {
+    let known = MIGRATIONS.len();
+    let newer = || Error::Store(format!("it is in format {format}, from a newer xsieve; this one reads up to {known}"));
+    MIGRATIONS.get(..format as usize).ok_or_else(newer)
+}
 
 #[derive(Clone)]
 pub enum Database {
@@ -84,7 +95,10 @@ impl From<sqlx::Error> for Error {
             sqlx::Error::Database(cause) if cause.is_unique_violation() || cause.code().as_deref() == Some("40P01") => {
                 Self::Outdated
             }
-            sqlx::Error::Database(cause) => Self::Store(cause.message().into()),
+            sqlx::Error::Database(cause) => match cause.try_downcast_ref().and_then(sqlite::advice) {
+                Some(advice) => Self::Store(format!("{}; {advice}", cause.message())),
+                None => Self::Store(cause.message().into()),
+            },
             sqlx::Error::ColumnDecode { .. } | sqlx::Error::ColumnIndexOutOfBounds { .. } => Self::internal(error),
             _ => Self::Store(error.to_string()),
         }
@@ -132,27 +146,25 @@ impl Row {
 
 impl Store {
     pub(crate) async fn open(database: &Database) -> Result<Self> {
+        Self::open_with(database, MIGRATIONS).await
+    }
+
+    async fn open_with(database: &Database, migrations: &[&'static str]) -> Result<Self> {
         let store = Self(match database {
             Database::Sqlite(folder) => Engine::Sqlite(Sqlite::open(folder).await?),
             Database::Postgres(url) => Engine::Postgres(Postgres::open(url).await?),
         });
-        if let Err(error) = crate::retrying(|| store.migrate()).await {
+        if let Err(error) = crate::retrying(|| store.migrate(migrations)).await {
             store.close().await;
             return Err(error);
         }
         Ok(store)
     }
 
-    async fn migrate(&self) -> Result {
+    async fn migrate(&self, migrations: &[&'static str]) -> Result {
         self.write(sql!("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)")).await?;
-        let applied = self.number(sql!("SELECT count(*) FROM migrations")).await? as usize;
-        let Some(missing) = MIGRATIONS.get(applied..) else {
-            let known = MIGRATIONS.len();
-            return Err(Error::Store(format!(
-                "it is in format {applied}, from a newer xsieve; this one reads up to {known}"
-            )));
-        };
-        for (script, number) in missing.iter().zip(applied + 1..) {
+        let applied = migrations_of(self.number(sql!(FORMAT)).await?)?.len();
+        for (script, number) in migrations.iter().zip(1_usize..).skip(applied) {
             let mut batch = Batch::from(sql!("INSERT INTO migrations (number) VALUES (?)", number));
             script.split_terminator(";\n").for_each(|statement| batch.push(sql!(statement)));
             self.write(batch).await?;

@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::{Batch, Row, Statement, apply, query};
 use crate::{Error, Result};
 
+pub(super) const FILE: &str = "xsieve.db";
 const MOST_BATCHES_IN_A_COMMIT: usize = 256;
 
 type Reply = oneshot::Sender<Result>;
@@ -33,16 +34,22 @@ fn dialect(text: &str) -> String {
         .replace("{whole}", "OR FAIL")
 }
 
+/// What an operator can do about it, by SQLite's primary result code.
+pub(super) fn advice(error: &sqlx::sqlite::SqliteError) -> Option<&'static str> {
+    match sqlx::error::DatabaseError::code(error)?.parse::<i32>().ok()? & 0xFF {
+        5 | 6 => Some("another program is writing to xsieve.db"),
+        8 | 14 => Some("check that the data folder and its files can be written"),
+        10 | 13 => Some("check that the disk of the data folder has room, and works"),
+        11 | 26 => Some("the file is damaged, so move the data folder aside and use `xsieve restore`"),
+        _ => None,
+    }
+}
+
 impl Sqlite {
     pub async fn open(folder: &Path) -> Result<Self> {
-        let lock = lock(folder).map_err(|error| match error {
-            TryLockError::WouldBlock => Error::Store(format!("another xsieve is already using {}", folder.display())),
-            TryLockError::Error(error) => {
-                Error::Store(format!("cannot use the data folder {}: {error}", folder.display()))
-            }
-        })?;
+        let lock = lock(folder)?;
         let options = SqliteConnectOptions::new()
-            .filename(folder.join("xsieve.db"))
+            .filename(folder.join(FILE))
             .busy_timeout(Duration::from_secs(10))
             .disable_statement_logging();
         let writing = options
@@ -78,8 +85,15 @@ impl Sqlite {
     }
 }
 
+pub(super) fn lock(folder: &Path) -> Result<File> {
+    try_lock(folder).map_err(|error| match error {
+        TryLockError::WouldBlock => Error::Store(format!("another xsieve is already using {}", folder.display())),
+        TryLockError::Error(error) => Error::Store(format!("cannot use the data folder {}: {error}", folder.display())),
+    })
+}
+
 /// The folder holds secrets, so only its owner may read it.
-fn lock(folder: &Path) -> Result<File, TryLockError> {
+fn try_lock(folder: &Path) -> Result<File, TryLockError> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

@@ -6,18 +6,23 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use xsieve_broker::{Clock, Database, Span, Time, from_json};
 
-pub struct TestClock(Mutex<Time>);
+/// The time, and what it was before a jump that has yet to be noticed.
+pub struct TestClock(pub Mutex<Time>, pub Mutex<Option<Time>>);
 
 impl Clock for TestClock {
     fn now(&self) -> Time {
         *self.0.lock().unwrap()
+    }
+
+    fn jump(&self) -> Option<(Time, Time)> {
+        Some((self.1.lock().unwrap().take()?, self.now()))
     }
 }
 
 impl TestClock {
     /// It starts at noon UTC on Monday, 5 January 2026.
     pub fn new() -> Arc<Self> {
-        Arc::new(Self(Mutex::new(spec(json!("2026-01-05T12:00:00Z")))))
+        Arc::new(Self(Mutex::new(spec(json!("2026-01-05T12:00:00Z"))), Mutex::default()))
     }
 
     pub fn advance(&self, time: &str) {

@@ -93,3 +93,22 @@ async fn fresh_needs_data_and_follows_stale_on_each_channel() {
     assert_eq!([world.told("main").await, world.told("late").await], ["", "stale"]);
     assert_eq!([world.publish("a=1").await, world.told("late").await], ["fresh"; 2]);
 }
+
+#[tokio::test]
+async fn a_clock_that_jumps_ahead_and_back_ends_nothing_and_holds_up_nothing() {
+    let world = World::new(json!({"stale_after": "10m", "expire_after": "1h"})).await;
+    world.profile(json!({"interval": "5m"})).await;
+    world.subscribe(json!({"remind_after": null})).await;
+    assert_eq!(world.publish("a=9 b=9").await, "matched a, matched b");
+    assert_eq!(world.publish("a=9 b=1").await, "");
+
+    world.set_clock("2027-01-05T12:00:00Z");
+    world.broker.apply_retention().await.unwrap();
+    assert_eq!(world.told("main").await, "restored b");
+    assert_eq!(world.publish("a=9 c=9").await, "");
+
+    world.set_clock("2026-01-05T12:01:00Z");
+    assert_eq!(world.told("main").await + &world.after("5m").await, "matched c");
+    assert_eq!(world.states().await, "a open, b restored, c open");
+    assert_eq!(world.after("6m").await, "stale");
+}

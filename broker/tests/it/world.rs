@@ -94,6 +94,12 @@ impl World {
         self.clock.advance(time);
     }
 
+    /// Unlike time that passes, this is a jump.
+    pub fn set_clock(&self, time: &str) {
+        let before = std::mem::replace(&mut *self.clock.0.lock().unwrap(), spec(json!(time)));
+        *self.clock.1.lock().unwrap() = Some(before);
+    }
+
     pub async fn put_view(&self, view: Value) {
         self.broker
             .put_view(&self.admin, "v", spec(merged(json!({"split": "/c/h", "key": "@n"}), view)))

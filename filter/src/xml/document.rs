@@ -181,6 +181,15 @@ impl Document {
         if self.kind(element) == Kind::Element { super::write::standalone(self, element) } else { String::new() }
     }
 
+    /// The root element as XML, without the elements, attributes and other nodes that `is_omitted` names.
+    pub fn to_xml_without(&self, is_omitted: impl Fn(Node) -> bool) -> String {
+        let mut out = String::new();
+        for top in self.child_elements(ROOT) {
+            super::write::subtree(self, top, |index| is_omitted(Node::at(index)), &mut out);
+        }
+        out
+    }
+
     /// The string-value, if it lies in one piece.
     #[inline(always)]
     pub(crate) fn simple_value(&self, index: u32) -> Option<&str> {

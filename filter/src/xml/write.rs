@@ -3,12 +3,12 @@
 use super::{Document, Kind, Node};
 
 /// Writes a start tag, with its own namespace declarations, up to but not including its `>`.
-pub(crate) fn open_tag(doc: &Document, element: u32, out: &mut String) {
+pub(crate) fn open_tag(doc: &Document, element: u32, omit: impl Fn(u32) -> bool, out: &mut String) {
     out.push('<');
     out.push_str(doc.qualified_name(Node::at(element)));
     let mut declarations: Vec<Node> = doc.declarations(element).collect();
     declarations.reverse();
-    for node in declarations.into_iter().chain(doc.attributes(element).map(Node::at)) {
+    for node in declarations.into_iter().chain(doc.attributes(element).filter(|&index| !omit(index)).map(Node::at)) {
         let name = doc.qualified_name(node);
         out.push_str(match (node.binding, name) {
             (0, _) => " ",
@@ -25,7 +25,7 @@ pub(crate) fn end_tag(doc: &Document, element: u32, out: &mut String) {
     out.extend(["</", doc.qualified_name(Node::at(element)), ">"]);
 }
 
-/// Writes the node `top` and what it holds, without the elements that `omit` names.
+/// Writes the node `top` and what it holds, without the nodes that `omit` names.
 pub(crate) fn subtree(doc: &Document, top: u32, omit: impl Fn(u32) -> bool, out: &mut String) {
     let mut open: Vec<u32> = Vec::new();
     let mut index = top;
@@ -33,13 +33,14 @@ pub(crate) fn subtree(doc: &Document, top: u32, omit: impl Fn(u32) -> bool, out:
         let (slot, node) = (doc.slot(index), Node::at(index));
         let mut next = slot.end;
         match slot.kind {
+            _ if omit(index) => {}
             // Indentation would pile up where elements are left out.
             Kind::Text if next < doc.slot(slot.parent).end && omit(next) && is_blank(doc, node) => {}
             Kind::Text => escape(&doc.string_value(node), |byte| matches!(byte, b'&' | b'<' | b'>' | b'\r'), out),
             Kind::Comment => out.extend(["<!--", &doc.string_value(node), "-->"]),
             Kind::Instruction => out.extend(["<?", doc.local_name(node), " ", &doc.string_value(node), "?>"]),
-            Kind::Element if !omit(index) => {
-                open_tag(doc, index, out);
+            Kind::Element => {
+                open_tag(doc, index, &omit, out);
                 next = doc.content(index);
                 out.push_str(if next == slot.end { "/>" } else { ">" });
                 open.extend((next < slot.end).then_some(index));

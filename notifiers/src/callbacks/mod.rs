@@ -64,15 +64,9 @@ impl Callbacks {
         content_type: &str,
         body: String,
     ) -> Result<RequestBuilder, String> {
-        let seconds = to.now.as_second();
-        let sign = |secret: &String| standardwebhooks::Webhook::new(secret)?.sign(id, seconds, body.as_bytes());
-        let signatures =
-            to.secrets.iter().map(sign).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
-        Ok(self
-            .post(&to.address, content_type)?
-            .header("webhook-id", id)
-            .header("webhook-timestamp", seconds)
-            .header("webhook-signature", signatures.join(" "))
+        let headers = to.signing(id, body.as_bytes())?.into_iter();
+        Ok(headers
+            .fold(self.post(&to.address, content_type)?, |post, (name, value)| post.header(name, value))
             .body(body))
     }
 

@@ -55,7 +55,7 @@ impl Cache {
         builder.create(folder).map_err(unusable)?;
         let file = folder.join("tables");
         let writer = Connection::open(&file).map_err(failed)?;
-        let unsafe_and_fast = "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA cache_size = -32768; \
+        let unsafe_and_fast = "PRAGMA page_size = 16384; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA cache_size = -32768; \
             PRAGMA analysis_limit = 1000; PRAGMA journal_size_limit = 50000000";
         writer.execute_batch(unsafe_and_fast).map_err(failed)?;
         Ok(Self { file, secret: rand::random(), writer: writer.into(), tables: Mutex::default(), _folder: temporary })

@@ -141,8 +141,9 @@ impl Relation {
     fn unrivalled(&self, parts: &[Part<'_>], at: usize) -> String {
         let columns: Vec<String> = self.definition.all_columns().map(|(name, _)| quoted(name)).collect();
         let own = &parts[at];
+        // As a subquery it is tried after the user's conditions, which usually leave few rows.
         let mut select =
-            format!("SELECT {}, _entry FROM {} t WHERE {}", columns.join(","), own.name, (own.admits)("t"));
+            format!("SELECT {}, _entry FROM {} t WHERE (SELECT {})", columns.join(","), own.name, (own.admits)("t"));
         let same: String = self.key().iter().map(|column| format!(" AND r.{column} = t.{column}")).collect();
         for (other, rival) in parts.iter().enumerate().filter(|_| self.merge != Merge::None) {
             if other != at || own.has_rivals_within {
@@ -154,8 +155,11 @@ impl Relation {
                     )
                 };
                 let (admitted, wins) = ((rival.admits)(RIVAL), format!("{} > {}", rank(RIVAL, other), rank("t", at)));
+                // Nearly always a latest row meets only itself, which is quick to see.
+                let is_own_table = self.merge == Merge::Latest && self.cached.is_some() && (at, other) == (0, 0);
+                let apart = if is_own_table { "r._entry <> t._entry AND " } else { "" };
                 select +=
-                    &format!(" AND NOT EXISTS (SELECT 1 FROM {} r WHERE {admitted}{same} AND {wins})", rival.name);
+                    &format!(" AND NOT EXISTS (SELECT 1 FROM {} r WHERE {apart}{admitted}{same} AND {wins})", rival.name);
             }
         }
         select

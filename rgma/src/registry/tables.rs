@@ -129,7 +129,9 @@ impl Rgma {
                 }
                 let table = Table { id: new_connection_id(), ..wanted.clone() };
                 let insert = "INSERT INTO rgma_tables (id, name, data) VALUES (?, ?, ?)";
-                self.broker.store().write(sql!(insert, table.id, table.name().to_lowercase(), to_json(&table))).await?;
+                let mut batch = Batch::from(sql!(insert, table.id, table.name().to_lowercase(), to_json(&table)));
+                batch.push(self.broker.audit(caller, "table.create", table.name(), ""));
+                self.broker.store().write(batch).await?;
                 return Ok(Arc::new(table));
             };
             let access = |table: &Table| to_json(&(&table.writers, &table.readers));
@@ -211,10 +213,9 @@ impl Rgma {
         let Access { writers, readers } = patched(&Access { writers, readers }, &patch)?;
         table.writers = asker.resolve(writers.as_deref())?;
         table.readers = asker.rules(readers.as_deref(), &table.definition)?;
-        self.broker
-            .store()
-            .write(sql!("UPDATE rgma_tables SET data = ? WHERE id = ?", to_json(&table), table.id))
-            .await?;
+        let mut batch = Batch::from(sql!("UPDATE rgma_tables SET data = ? WHERE id = ?", to_json(&table), table.id));
+        batch.push(self.broker.audit(Some(caller), "table.change", &table.definition.name, &to_json(&patch)));
+        self.broker.store().write(batch).await?;
         Ok(table.info(&asker))
     }
 
@@ -223,6 +224,7 @@ impl Rgma {
         let table = self.own_table(&self.asker(Some(caller)).await?, name).await?;
         let mut batch = Batch::from(sql!("DELETE FROM rgma_tables WHERE id = ?", table.id));
         batch.append(super::entries::delete_entries("relation", table.id));
+        batch.push(self.broker.audit(Some(caller), "table.delete", &table.definition.name, ""));
         self.broker.store().write(batch).await
     }
 }

@@ -254,7 +254,13 @@ impl Source for Changes {
         let is_quiet = told.ids.is_empty();
         if !is_quiet || fetched.is_empty() && session.published_at.is_none_or(|at| at.elapsed() > SIGN_OF_LIFE) {
             let (scope, checkpoint) = (poll.scope.clone(), (!is_quiet).then(|| Checkpoint::of(&told)));
-            fetched.push(Fetched::Data(Publishable { scope, xml: xml.into(), checkpoint, is_quiet, conversion: None }));
+            fetched.push(Fetched::Data(Publishable {
+                scope,
+                xml: xml.into(),
+                checkpoint,
+                is_quiet,
+                ..Publishable::default()
+            }));
             session.published_at = Some(Instant::now());
         }
         *kept = Some(session);

@@ -4,6 +4,7 @@ mod alerts;
 mod channels;
 mod deliveries;
 mod rgma;
+mod site;
 mod subscriptions;
 mod topics;
 mod users;
@@ -59,6 +60,7 @@ fn documented() -> (Router<App>, utoipa::openapi::OpenApi) {
         deliveries::routes(),
         rgma::routes(),
         topics::routes(),
+        site::routes(),
     ];
     let (router, mut document) = resources
         .into_iter()

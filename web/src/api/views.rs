@@ -8,8 +8,8 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use xsieve_broker::{
-    Backtest, Draft, Error, Health, Page, Paging, Patch, Preview, Publication, Receipt, Recipe, ScopeInfo,
-    SubscriptionSpec, ViewInfo, ViewSpec,
+    Backtest, Draft, Error, Page, Paging, Patch, Preview, Publication, Receipt, Recipe, ScopeInfo, SubscriptionSpec,
+    ViewInfo, ViewSpec,
 };
 use xsieve_sources::formats::{Origin, Reading};
 
@@ -25,7 +25,6 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(preview))
         .routes(routes!(backtest))
         .routes(routes!(list_scopes, delete_scope))
-        .routes(routes!(health))
         .routes(routes!(publish))
         .routes(routes!(list_recipes))
         .routes(routes!(list_suggestions))
@@ -154,15 +153,6 @@ async fn delete_scope(
     Query(named): Query<NamedScope>,
 ) -> Done {
     done(app.broker.delete_scope(&caller, &name, &named.scope).await)
-}
-
-/// The state of every source, scope and channel (administrators)
-#[utoipa::path(
-    get, path = "/health", tag = "Views",
-    responses((status = 200, description = "Done", body = Page<Health>)),
-)]
-async fn health(State(app): State<App>, User(caller): User) -> Reply<Page<Health>> {
-    ok(app.broker.health(&caller).await.map(|items| Page { items, next: None }))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -1,4 +1,4 @@
-//! Users, teams and health, for administrators; and the API reference, for everyone.
+//! Users, teams, health, links and the audit log, for administrators; and the API reference, for everyone.
 
 use axum::Router;
 use axum::routing::{get, post};
@@ -21,6 +21,9 @@ pub(super) fn routes() -> Router<App> {
         .route("/admin/users/{id}", post(change_user))
         .route("/admin/teams", get(teams).post(change_team))
         .route("/admin/health", get(health))
+        .route("/admin/links", get(links))
+        .route("/admin/links/{name}", post(change_link))
+        .route("/admin/audit", get(audit))
         .route(
             "/reference",
             get(async |Member(visit, _): Member| visit.page("reference", json!({"api": crate::api::description()}))),
@@ -86,4 +89,20 @@ async fn health(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page
     all.sort_by_key(|health| health.state == "ok");
     let more = all.split_off(all.len().min(HEALTH_ROWS)).len();
     visit.page("health", json!({"items": all, "more": more}))
+}
+
+async fn links(Member(visit, me): Member) -> Page {
+    let context = json!({"nodes": visit.broker().nodes(&me).await?, "links": visit.broker().links(&me).await?});
+    visit.page("links", context)
+}
+
+async fn change_link(Member(visit, me): Member, Path(name): Path<String>, form: Form) -> Page {
+    let is_cut = form.text("do") != "join";
+    let outcome = visit.broker().cut_link(&me, &name, is_cut).await;
+    visit.report("/admin/links", outcome.map(|_| if is_cut { "The link is cut." } else { "The link is catching up." }))
+}
+
+async fn audit(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
+    let context = json!({"entries": visit.broker().audit_log(&me, &paged(paging)).await?});
+    visit.page("audit", context)
 }

@@ -1,0 +1,79 @@
+"""nats-server on loopback, a cable between two of them, and a client."""
+
+import asyncio
+import socket
+import subprocess
+import threading
+from contextlib import suppress
+
+import nats
+from conftest import eventually, free_port, is_listening
+
+
+class NatsServer:
+    def __init__(self, folder, domain, more=""):
+        self.domain, self.port, self.file = domain, free_port(), folder / f"{domain}.conf"
+        jetstream = f'jetstream {{ store_dir: "{folder / domain}", domain: {domain} }}'
+        self.file.write_text(f"server_name: {domain}\nlisten: 127.0.0.1:{self.port}\n{jetstream}\n{more}\n")
+        self.url = f"nats://localhost:{self.port}"
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(["/usr/sbin/nats-server", "-c", self.file], stderr=subprocess.DEVNULL)
+        eventually(lambda: is_listening(self.port))
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+
+    def use(self, work):
+        """Awaits `work(jetstream)`."""
+
+        async def connected():
+            async with await nats.connect(self.url) as client:
+                return await work(client.jetstream())
+
+        return asyncio.run(connected())
+
+    def messages(self, subject):
+        async def read(jetstream):
+            name = await jetstream.find_stream_name_by_subject(subject)
+            state = (await jetstream.stream_info(name)).state
+            return [await jetstream.get_msg(name, own) for own in range(state.first_seq, state.last_seq + 1)]
+
+        return self.use(read)
+
+
+class Cable:
+    """Passes connections on to a port while it is plugged in, and keeps all that crossed."""
+
+    def __init__(self, target):
+        self.listener, self.ends, self.wire = socket.create_server(("127.0.0.1", 0)), [], []
+        self.target, self.port, self.is_plugged = target, self.listener.getsockname()[1], True
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self):
+        while near := self.listener.accept()[0]:
+            if not self.is_plugged:
+                near.close()
+                continue
+            far = socket.create_connection(("127.0.0.1", self.target))
+            self.ends += [near, far]
+            for ends in ((near, far), (far, near)):
+                threading.Thread(target=self.carry, args=ends, daemon=True).start()
+
+    def carry(self, source, sink):
+        self.wire.append(crossed := bytearray())
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                crossed += data
+                sink.sendall(data)
+
+    def unplug(self):
+        self.is_plugged = False
+        while self.ends:
+            with suppress(OSError):
+                self.ends.pop().shutdown(socket.SHUT_RDWR)
+
+    def has_carried(self, text):
+        return any(text.encode() in crossed for crossed in self.wire)
