@@ -187,7 +187,7 @@ def storm() -> Rows:
             lambda: len(mailbox.sizes) == 200 and not server.call("GET /deliveries?all=true&state=pending")["items"]
         )
         mailed, peak = time.perf_counter() - start, server.megabytes("VmHWM")
-        stored = sum(file.stat().st_size for file in server.folder.rglob("*.db*")) / 1e6
+        stored = server.stored_megabytes()
     smtp.stop()
     if receipt.result()["opened"] != 1_000_000 or any(len(sizes) != 1 for sizes in mailbox.sizes.values()):
         raise SystemExit("the storm did not give a million alerts and one email each")

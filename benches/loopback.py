@@ -74,6 +74,14 @@ class Server:
     def megabytes(self, name: str = "VmRSS") -> float:
         return self.figure("status", name) * 1024 / 1e6
 
+    def stored_megabytes(self) -> float:
+        return sum(file.stat().st_size for file in self.folder.rglob("*.db*")) / 1e6
+
+    def timed(self, route: str, body: Any) -> tuple[float, Any]:
+        start = time.perf_counter()
+        reply = self.call(route, body)
+        return time.perf_counter() - start, reply
+
 
 @contextmanager
 def running(command: str, config: str, **environment: str) -> Iterator[Server]:
@@ -81,7 +89,7 @@ def running(command: str, config: str, **environment: str) -> Iterator[Server]:
     with tempfile.TemporaryDirectory(dir=ROOT / "target") as name:
         (Path(name) / "config").write_text(config)
         port = free_port()
-        arguments = command.format(address=f"127.0.0.1:{port}", xsieve=XSIEVE).split()
+        arguments = command.format(address=f"127.0.0.1:{port}", port=port, xsieve=XSIEVE).split()
         process = subprocess.Popen(arguments, cwd=name, env={**os.environ, **environment}, stdout=subprocess.DEVNULL)
 
         def is_listening() -> bool:
@@ -98,7 +106,7 @@ def running(command: str, config: str, **environment: str) -> Iterator[Server]:
 
 @contextmanager
 def xsieve(config: str = "") -> Iterator[Server]:
-    config = f"watch_host = false\n[callbacks]\nallow_networks = ['127.0.0.0/8']\n{config}"
+    config = f"watch_host = false\n{config}\n[callbacks]\nallow_networks = ['127.0.0.0/8']\n"
     with running(
         "{xsieve} serve --config config --listen {address}", config, XSIEVE_ADMIN_TOKEN=ADMIN, XSIEVE_LOG="error"
     ) as server:

@@ -3,10 +3,9 @@
 import json
 import random
 import statistics
-import time
 from typing import Any
 
-from loopback import Server, xsieve
+from loopback import xsieve
 from page import build, publish, table
 
 ELEMENTS, SITES, BATCH = 100_000, 100, 1000
@@ -32,12 +31,6 @@ def site_rows(site: int, dice: random.Random) -> Rows:
     }
 
 
-def timed(server: Server, route: str, body: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
-    reply = server.call(route, body)
-    return time.perf_counter() - start, reply
-
-
 def main() -> None:
     build()
     dice = random.Random(8)
@@ -49,13 +42,13 @@ def main() -> None:
                 spec = {"table": f"CREATE TABLE {name} {columns}", "where": f"Site = 'site{site}'"}
                 route = f"POST /producers/{server.call('POST /producers', spec)['id']}/rows"
                 for at in range(0, len(rows[name]), BATCH):
-                    seconds, reply = timed(server, route, json.dumps({"rows": rows[name][at : at + BATCH]}).encode())
+                    seconds, reply = server.timed(route, json.dumps({"rows": rows[name][at : at + BATCH]}).encode())
                     inserting, count = inserting + seconds, count + reply["rows"]
-        first, _ = timed(server, "POST /sql", {"sql": QUERY.format(0, 0, 0)})
+        first, _ = server.timed("POST /sql", {"sql": QUERY.format(0, 0, 0)})
         times = []
         for _ in range(21):
             cpu, vo, package = dice.randrange(10), dice.randrange(10), dice.randrange(20)
-            seconds, reply = timed(server, "POST /sql", {"sql": QUERY.format(cpu, vo, package)})
+            seconds, reply = server.timed("POST /sql", {"sql": QUERY.format(cpu, vo, package)})
             tests = [
                 ("CE", "Processor", f"cpu{cpu}"),
                 ("CEVO", "VO", f"vo{vo}"),

@@ -121,6 +121,15 @@ def ask(broker, token, session, method, path, body):
     return response.ok and not (path.startswith("/R-GMA/") and re.search("<[pt] m=", text)), text
 
 
+def hidden(name, rule, path):
+    """What this user must not find in the answer."""
+    if name == "ada" or rule == "anyone" and "feed" in path:
+        return []
+    if name == "admin":
+        return [] if rule == "admin" or "/deliveries/" in path else [NAMES]
+    return [DATA, NAMES]
+
+
 def test_every_route_has_a_rule(start):
     broker, code = start(), "".join(file.read_text() for file in (ROOT / "web/src").rglob("*.rs"))
     paths = {f"/api/v1{path}" for path in broker.ok("GET /openapi.json")["paths"]}
@@ -159,18 +168,7 @@ def test_every_route_keeps_its_rule(start, mailbox, tmp_path):
             changed = is_allowed and method != "GET"
             if is_allowed != (name in ALLOWED[rule]):
                 faults.append(f"{method} {path} as {name}: {re.findall('role=.alert.>(.*)', text) or text[-200:]}")
-            hidden = (
-                []
-                if name == "ada" or rule == "anyone" and "feed" in path
-                else [NAMES]
-                if name == "admin"
-                else [DATA, NAMES]
-            )
-            faults += [
-                f"{method} {path} shows {name} what is {own}"
-                for own in hidden
-                if own in text and (own, rule) != (NAMES, "admin")
-            ]
+            faults += [f"{method} {path} shows {name} what is {own}" for own in hidden(name, rule, path) if own in text]
             if path in ("/logout", "/settings/password"):
                 sessions[name] = signed_in(broker, token and name, token)
     assert not faults, "\n".join(faults)

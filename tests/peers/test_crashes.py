@@ -11,7 +11,7 @@ from itertools import count
 import requests
 from conftest import ADMIN, LOOPBACK, QUICK_RETRIES, eventually, free_port
 
-ROUNDS, SEED = int(os.environ.get("XSIEVE_ROUNDS", 12)), int(os.environ.get("XSIEVE_SEED", 1))
+ROUNDS, SEED = int(os.environ.get("XSIEVE_ROUNDS", "12")), int(os.environ.get("XSIEVE_SEED", "1"))
 MODES = ("snapshot", "update", "stream")
 
 

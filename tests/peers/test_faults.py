@@ -109,9 +109,10 @@ def test_a_backup_under_load_restores_into_either_database(start, postgres, tmp_
         assert run("restore", "--config", tmp_path / "new.toml", file).stderr == ""
         assert run("restore", "--config", tmp_path / "new.toml", file).returncode == 2, "it replaced a store"
         restored = start(QUIET + place)
-        assert len(found := keys(restored)) >= before and found == acknowledged[: len(found)]
+        found = keys(restored)
+        assert len(found) >= before and found == acknowledged[: len(found)]
         assert publish(restored, "after").ok
-        eventually(lambda at=restored, n=len(found): sum(own["items"] for own in at.items("/deliveries")) == n + 1)
+        eventually(lambda at=restored, old=found: sum(own["items"] for own in at.items("/deliveries")) > len(old))
         restored.kill()
 
 

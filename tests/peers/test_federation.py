@@ -74,7 +74,8 @@ def keys(broker, count):
 
 def test_a_link_that_breaks_ends_with_the_alerts_of_one_that_did_not(site, servers, key):
     port = free_port()
-    hub, cable = servers("hub", f"leafnodes {{ listen: 127.0.0.1:{port} }}"), Cable(port)
+    # Were the hub's own address advertised, the leaf would find a way around the cable.
+    hub, cable = servers("hub", f"leafnodes {{ listen: 127.0.0.1:{port}, no_advertise: true }}"), Cable(port)
     leaf = servers("north", f'leafnodes {{ remotes: [{{ url: "nats://127.0.0.1:{cable.port}" }}] }}')
     north = site("north", leaf, export("filter = '//h[@vo = \"atlas\"]'\nwithhold = ['owner']"))
     far, near = (

@@ -66,7 +66,7 @@ def test_administrative_acts_are_in_the_audit_log(start):
         ("token.revoke", f"DELETE /tokens/{token}", None),
         ("user.change", f"PATCH /users/{ada}", {"role": "publisher"}),
         ("user.reset", f"POST /users/{ada}/reset", None),
-        ("user.invite", "POST /invitations", {}),
+        ("user.invite", "POST /invitations", {"role": "subscriber"}),
         ("team.put", "PUT /teams/t", {"members": ["ada"]}),
         (None, "PUT /teams/t", {"members": ["nobody"]}),
         ("team.delete", "DELETE /teams/t", None),
@@ -123,7 +123,7 @@ def examples():
     yield pytest.param((ROOT / "packaging/xsieve.toml").read_text(), id="package")
 
 
-@pytest.mark.parametrize("text", examples())
+@pytest.mark.parametrize("text", list(examples()))
 def test_each_configuration_in_the_manual_is_valid(text, tmp_path, certificate):
     """The files and variables that it names are made up first."""
     environment = dict.fromkeys(re.findall(r'env = "(\w+)"', text), "postgres://localhost/x")
@@ -143,9 +143,8 @@ def test_every_link_in_the_manual_leads_somewhere():
             target = page.parent / file if file else page
             assert target.exists(), f"{page.name}: {file}"
             if anchor:
-                assert re.search(rf"^#+ {anchor.replace('-', '.')}$", target.read_text(), re.IGNORECASE | re.MULTILINE), (
-                    f"{page.name}: {anchor}"
-                )
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings], page.name
 
 
 CLIENT = """
@@ -174,4 +173,4 @@ def test_a_generated_client_publishes_and_subscribes(start, tmp_path):
         [sys.executable, "-c", CLIENT, api, ADMIN], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert used.stdout == "1 ['a']\n", used.stderr + made.stderr
-    assert "Unable to" not in made.stdout + made.stderr, made.stdout + made.stderr
+    assert "will not be generated" not in made.stdout + made.stderr, made.stdout + made.stderr

@@ -46,7 +46,7 @@ impl Topic {
         steps.join(".") + &if self.namespace.is_empty() { String::new() } else { suffix(&self.namespace) }
     }
 
-    pub fn of_view(name: &str, namespace: Option<&str>) -> Self {
+    pub(crate) fn of_view(name: &str, namespace: Option<&str>) -> Self {
         let within = namespace.and_then(|namespace| Some((namespace, name.strip_suffix(&suffix(namespace))?)));
         let (namespace, name) = within.unwrap_or(("", name));
         let step = |step: &str| {

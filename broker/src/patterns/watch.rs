@@ -76,7 +76,7 @@ impl Broker {
     }
 
     async fn run_pattern(&self, id: SubscriptionId) -> Result {
-        let own = self.store.row(sql!("SELECT version, since FROM patterns WHERE pattern = ?", id)).await?;
+        let own = self.store.row(sql!("SELECT version FROM patterns WHERE pattern = ?", id)).await?;
         let catalog = self.refresh_catalog().await?;
         let subscription = catalog.subscriptions.get(&id);
         let Some(((subscription, (pattern, compiled)), own)) =

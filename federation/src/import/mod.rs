@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use async_nats::jetstream::Message;
 use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, PullConsumer, pull};
+use async_nats::jetstream::stream::Stream;
 use async_trait::async_trait;
 use order::{Arrival, Assembly, Position};
 use tokio::sync::Mutex;
@@ -29,6 +30,7 @@ pub struct Import {
 }
 
 struct Reader {
+    stream: Stream,
     consumer: PullConsumer,
     /// How many messages the consumer has given.
     received: u64,
@@ -43,10 +45,13 @@ impl Import {
         Self { nats, own_site, from, domain, keys, reader: Mutex::default() }
     }
 
+    fn unreachable(&self, error: impl std::fmt::Display) -> String {
+        format!("cannot reach the stream {}: {error}", self.from.stream())
+    }
+
     async fn open(&self, position: &mut Position, fetched: &mut Vec<Fetched>) -> Result<Reader, String> {
         let (jetstream, name) = (self.nats.jetstream(self.domain.as_deref()).await?, self.from.stream());
-        let stream =
-            jetstream.get_stream(&name).await.map_err(|error| format!("cannot reach the stream {name}: {error}"))?;
+        let stream = jetstream.get_stream(&name).await.map_err(|error| self.unreachable(error))?;
         let (created, state) = (stream.cached_info().created.to_string(), &stream.cached_info().state);
         if position.stream_created != created || state.last_sequence < position.sequence {
             (position.stream_created, position.sequence) = (created, 0);
@@ -67,7 +72,7 @@ impl Import {
         };
         let consumer = stream.create_consumer(config).await.map_err(|error| format!("cannot read {name}: {error}"))?;
         position.progress.waiting = consumer.cached_info().num_pending;
-        Ok(Reader { consumer, received: 0, unread: Vec::new(), assembly: Assembly::default(), handed_on: None })
+        Ok(Reader { stream, consumer, received: 0, unread: Vec::new(), assembly: Assembly::default(), handed_on: None })
     }
 
     fn publishable(&self, label: Label, xml: Vec<u8>, position: &mut Position, poll: &Poll) -> Option<Fetched> {
@@ -135,13 +140,15 @@ impl Source for Import {
     async fn follow(&self, poll: &Poll) -> Result<bool, String> {
         let mut slot = self.reader.lock().await;
         let Some(mut reader) = slot.take() else { return Ok(true) };
-        let waiting = poll.checkpoint::<Position>().map_or(0, |own| own.progress.waiting);
+        let position: Position = poll.checkpoint().unwrap_or_default();
+        let waiting = position.progress.waiting;
         reader.unread = pull(&reader.consumer, waiting, MESSAGES_AT_ONCE).await?;
         if reader.unread.is_empty() {
-            // Silence may also be a broken link.
-            let info = reader.consumer.get_info().await;
-            let info = info.map_err(|error| format!("cannot reach the stream {}: {error}", self.from.stream()))?;
-            if info.delivered.consumer_sequence != reader.received || waiting > 0 {
+            // Silence may also be a broken link, or messages that expired unread.
+            let given = reader.consumer.get_info().await.map_err(|error| self.unreachable(error))?.delivered;
+            let kept = reader.stream.get_info().await.map_err(|error| self.unreachable(error))?.state;
+            if given.consumer_sequence != reader.received || waiting > 0 || kept.first_sequence > position.sequence + 1
+            {
                 return Ok(true);
             }
         }

@@ -158,8 +158,10 @@ impl Relation {
                 // Nearly always a latest row meets only itself, which is quick to see.
                 let is_own_table = self.merge == Merge::Latest && self.cached.is_some() && (at, other) == (0, 0);
                 let apart = if is_own_table { "r._entry <> t._entry AND " } else { "" };
-                select +=
-                    &format!(" AND NOT EXISTS (SELECT 1 FROM {} r WHERE {apart}{admitted}{same} AND {wins})", rival.name);
+                select += &format!(
+                    " AND NOT EXISTS (SELECT 1 FROM {} r WHERE {apart}{admitted}{same} AND {wins})",
+                    rival.name
+                );
             }
         }
         select

@@ -1,7 +1,8 @@
 //! A database's committed changes, each told once.
 //!
 //! The log is a queue with no cursor: whatever can be seen in it is published, together with a checkpoint that lists
-//! those rows, and they are deleted before anything more is read. So a transaction may commit however late.
+//! those rows, and they are deleted before anything more is read. So a transaction may commit however late. SQLite
+//! alone commits in the order of ids, and there the deletion can wait.
 
 use std::time::{Duration, Instant};
 

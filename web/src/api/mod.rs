@@ -40,6 +40,11 @@ fn done(result: xsieve_broker::Result) -> Done {
     Ok(result.map(|()| StatusCode::NO_CONTENT)?)
 }
 
+/// A body of any content type, for the client generators that know neither XML nor JSON Lines.
+#[derive(utoipa::ToSchema)]
+#[schema(value_type = String, format = Binary)]
+struct File(#[expect(dead_code, reason = "only its schema is used")] Vec<u8>);
+
 #[derive(OpenApi)]
 #[openapi(
     info(title = "xsieve", description = "XPath subscriptions over monitoring data."),

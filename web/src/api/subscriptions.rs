@@ -190,7 +190,7 @@ struct Imported {
 /// Make many subscriptions, one a line, all or nothing
 #[utoipa::path(
     post, path = "/subscriptions/import", tag = "Subscriptions",
-    request_body(content = String, content_type = "application/jsonl"),
+    request_body(content((inline(super::File) = "application/octet-stream"), (String = "application/jsonl"))),
     responses((status = 200, description = "Done", body = Imported)),
 )]
 async fn import_subscriptions(State(app): State<App>, User(caller): User, body: Body) -> Reply<Imported> {

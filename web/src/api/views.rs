@@ -181,7 +181,7 @@ struct AnyScope {
         ("header" = Option<u32>, Query, description = "The line that names a table's columns"),
         ("Idempotency-Key" = Option<String>, Header, description = "Repeats the first reply for 24 hours"),
     ),
-    request_body(content = String, content_type = "application/xml"),
+    request_body(content((inline(super::File) = "application/octet-stream"), (String = "application/xml"))),
     responses((status = 200, description = "Accepted", body = Receipt)),
 )]
 async fn publish(
