@@ -99,7 +99,9 @@ def hop() -> str:
         sites = [stack.enter_context(xsieve(f"{common}site = '{name}'\n{link}")) for name, link in links.items()]
         near, far, dice, times = Receiver(), Receiver(), Random(3), []
         for site, receiver in zip(sites, (near, far), strict=True):
-            site.subscriber("u", {"interval": "0s"}, {"kind": "webhook", "address": receiver.url}, "v", ["//h[@load > 1]"])
+            site.subscriber(
+                "u", {"interval": "0s"}, {"kind": "webhook", "address": receiver.url}, "v", ["//h[@load > 1]"]
+            )
         for number in range(1, 201):
             body = snapshot(((n, BUSY if n == number % SIZE else CALM) for n in range(SIZE)), dice)
             start = time.perf_counter()

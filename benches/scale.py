@@ -26,7 +26,9 @@ def measure(hosts: int) -> Figures:
         found["Importing the subscriptions"] = time.perf_counter() - start, "s"
         found["Memory with them"] = server.megabytes(), "MB"
         found["A snapshot that opens no alert"] = published(server, hosts, CALM, 0, 1)
-        found["One that opens an alert for every subscription"] = published(server, hosts, BURNING, hosts * len(LIMITS), 2)
+        found["One that opens an alert for every subscription"] = published(
+            server, hosts, BURNING, hosts * len(LIMITS), 2
+        )
         found["One with new values, that leaves them open"] = published(server, hosts, BURNING, 0, 3)
         found["Memory with those alerts open"] = server.megabytes(), "MB"
         found["One that ends them all"] = published(server, hosts, CALM, 0, 4)

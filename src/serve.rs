@@ -59,11 +59,10 @@ pub fn check(file: &Path) -> Result<()> {
 }
 
 /// Only views, sources and links are reloaded. A faulty file changes nothing.
-fn reload_on_hangup(file: PathBuf, config: &Config, broker: Broker) -> Result<()> {
-    #[cfg(unix)]
-    {
-        let (mut hangup, local_rgma) =
-            (tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?, config.local_rgma.clone());
+#[cfg(unix)]
+fn reload_on_hangup(mut hangup: tokio::signal::unix::Signal, config: &Config, broker: Broker) {
+    if let Some(file) = config.file().map(PathBuf::from) {
+        let local_rgma = config.local_rgma.clone();
         tokio::spawn(async move {
             while hangup.recv().await.is_some() {
                 let reload = async {
@@ -87,7 +86,6 @@ fn reload_on_hangup(file: PathBuf, config: &Config, broker: Broker) -> Result<()
             }
         });
     }
-    Ok(())
 }
 
 fn start_logging() -> Result<()> {
@@ -111,6 +109,9 @@ async fn bind(address: &str) -> Result<TcpListener> {
 impl Server {
     pub async fn open(config: &Config, data: Option<PathBuf>) -> Result<Self> {
         start_logging()?;
+        // Opening can take long, and a signal that nobody listens for would end it.
+        #[cfg(unix)]
+        let hangup = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?;
         // Every receiver that hangs holds a socket, and the usual soft limit is 1024.
         let _ = rlimit::increase_nofile_limit(1 << 16);
         let Assembly { templates, callbacks, channels, views, sources, oidc, tls, mut rgma } = config.assemble()?;
@@ -134,7 +135,8 @@ impl Server {
         let wsn = xsieve_wsn::Wsn::new(config.opened.get_or_init(|| broker.clone()).clone(), callbacks);
         config.local_rgma.get_or_init(|| rgma.clone());
         stop_on_signal(stop.clone())?;
-        config.file().map(|file| reload_on_hangup(file.into(), config, broker.clone())).transpose()?;
+        #[cfg(unix)]
+        reload_on_hangup(hangup, config, broker.clone());
         for listener in &listeners {
             say!("xsieve is listening on {}://{}", listener.scheme(), listener.socket.local_addr()?);
         }

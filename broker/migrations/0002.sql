@@ -99,6 +99,8 @@ CREATE INDEX pattern_states_by_time ON pattern_states (due_at) WHERE due_at IS N
 
 -- 1 while an operator has cut the link.
 ALTER TABLE polls ADD COLUMN cut BIGINT NOT NULL DEFAULT 0;
+-- How many of a source's messages could not be accepted.
+ALTER TABLE polls ADD COLUMN refused BIGINT NOT NULL DEFAULT 0;
 -- The last number that an export gave to a publication, and when. Neither ever goes down.
 ALTER TABLE polls ADD COLUMN numbered BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE polls ADD COLUMN numbered_at BIGINT NOT NULL DEFAULT 0;

@@ -100,7 +100,6 @@ impl Broker {
         let (tasks, follow_none) = (TaskTracker::new(), CancellationToken::new());
         tasks.close();
         follow_none.cancel();
-        self.watch_clock().await?;
         self.note_alive().await?;
         self.start_due_polls(&tasks, &follow_none).await?;
         tasks.wait().await;

@@ -37,6 +37,8 @@ pub struct Shared {
     pub(crate) clock: Arc<dyn Clock>,
     /// Until this time, as the clock has jumped.
     pub(crate) clock_in_doubt: tokio::sync::Mutex<Time>,
+    /// Its last sign of life could not be stored.
+    pub(crate) has_lost_store: std::sync::atomic::AtomicBool,
     pub(crate) rates: crate::quotas::Rates,
     /// When each source that all nodes share is next due on this one.
     pub(crate) shared_polls: Mutex<HashMap<String, Time>>,
@@ -88,6 +90,7 @@ impl Broker {
             settings,
             clock,
             clock_in_doubt: Default::default(),
+            has_lost_store: false.into(),
             rates: Default::default(),
             shared_polls: Mutex::default(),
             ids: Ids::new(node),

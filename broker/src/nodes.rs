@@ -1,5 +1,8 @@
 //! The running brokers: their numbers, their signs of life, and the time in which none ran.
 
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -85,9 +88,24 @@ fn rewind(now: Time, batch: &mut Batch) {
 
 impl Broker {
     pub(crate) async fn note_alive(&self) -> Result {
+        self.watch_clock().await?;
         let mut batch = Batch::default();
         note_alive(self.ids.node(), &self.settings.node_name, self.now(), &mut batch);
-        self.store.write(batch).await
+        self.store.write(batch).await.inspect_err(|_| self.has_lost_store.store(true, Ordering::Relaxed))
+    }
+
+    /// While the store took nothing, no publisher could be heard. The first node to get through says so.
+    async fn excuse_outage(&self) -> Result {
+        let alive_at = Time(self.store.number(sql!("SELECT value FROM counters WHERE name = 'alive_at'")).await?);
+        let (now, back) = (self.now(), "UPDATE counters SET value = ? WHERE name = 'alive_at' AND value = ?");
+        let mut batch = Batch::guarded(sql!(back, now, alive_at));
+        if now - alive_at > SILENT_AFTER {
+            excuse(alive_at, now, &mut batch);
+        }
+        self.store.try_write(batch).await?;
+        self.scopes.forget_idle(Duration::ZERO);
+        self.has_lost_store.store(false, Ordering::Relaxed);
+        Ok(())
     }
 
     pub(crate) async fn leave(&self) -> Result {
@@ -95,9 +113,12 @@ impl Broker {
         self.store.write(sql!("DELETE FROM nodes WHERE number = ?", self.ids.node())).await
     }
 
-    /// Comes before whatever acts on the passing of time. A jump forward is treated as downtime.
+    /// Comes before whatever acts on the passing of time. An outage or a jump forward is treated as downtime.
     pub(crate) async fn watch_clock(&self) -> Result {
         let mut deletes_nothing_until = self.clock_in_doubt.lock().await;
+        if self.has_lost_store.load(Ordering::Relaxed) {
+            self.excuse_outage().await?;
+        }
         let Some((from, to)) = self.clock.jump() else { return Ok(()) };
         tracing::error!("the clock jumped from {from} to {to}; check it, if this machine was not asleep");
         // If the clock is wrong, retention would delete what is still wanted.
@@ -109,7 +130,7 @@ impl Broker {
             rewind(to, &mut batch)
         }
         self.store.write(batch).await?;
-        self.scopes.forget_idle(std::time::Duration::ZERO);
+        self.scopes.forget_idle(Duration::ZERO);
         Ok(())
     }
 

@@ -103,7 +103,12 @@ impl Broker {
 }
 
 /// What is dropped uses up its number, so that importers see the gap.
-pub(crate) fn drop_expired(now: Time, batch: &mut Batch) {
+pub(crate) fn drop_expired(now: Time, most_bytes: u64, batch: &mut Batch) {
+    let newest_first =
+        "SELECT sequence, sum(length(body)) OVER (PARTITION BY link ORDER BY sequence DESC) AS bytes FROM outbound";
+    let beyond = format!("SELECT sequence FROM ({newest_first}) AS kept WHERE bytes > ?");
+    let most_bytes = most_bytes.min(i64::MAX as u64) as i64;
+    batch.push(sql!(format!("UPDATE outbound SET expires_at = 0 WHERE sequence IN ({beyond})"), most_bytes));
     let unnumbered = "FROM outbound WHERE link = source AND number IS NULL AND expires_at <= ?";
     let count = format!(
         "UPDATE polls SET numbered = numbered + (SELECT count(*) {unnumbered}) WHERE EXISTS (SELECT 1 {unnumbered})"

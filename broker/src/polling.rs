@@ -63,6 +63,11 @@ impl Poll {
         serde_json::from_str(&self.checkpoint.as_ref()?.0).ok()
     }
 
+    /// False once a reload has replaced the source.
+    pub fn is_for(&self, source: &dyn Source) -> bool {
+        self.broker.sources().iter().any(|own| std::ptr::addr_eq(Arc::as_ptr(&own.source), source))
+    }
+
     /// One publication to the source's own scope.
     pub fn data(&self, xml: impl Into<Vec<u8>>, checkpoint: Option<Checkpoint>) -> Fetched {
         Fetched::Data(Publishable { scope: self.scope.clone(), xml: xml.into(), checkpoint, ..Publishable::default() })
@@ -192,8 +197,8 @@ impl Lease {
                     noted_at = Some(broker.now());
                 }
                 let poll = self.begin().await.map_err(|error| error.to_string())?;
-                let is_current = broker.sources().iter().any(|own| Arc::ptr_eq(&own.source, &source.source));
-                if !is_current || !stop.run_until_cancelled(source.source.follow(&poll)).await.unwrap_or(Ok(false))? {
+                let follow = stop.run_until_cancelled(source.source.follow(&poll));
+                if !follow.await.unwrap_or(Ok(false))? || !poll.is_for(&*source.source) {
                     return Ok(());
                 }
                 started_at = broker.now();
@@ -275,7 +280,7 @@ impl Lease {
     async fn commit(&self, piece: Fetched, poll: &Poll) -> Result<Option<String>, String> {
         let data = match piece {
             Fetched::Failed(cause) => return Ok(Some(cause)),
-            Fetched::Passed(checkpoint) => return self.pass(Some(checkpoint), poll).await.map(|()| None),
+            Fetched::Passed(checkpoint) => return self.pass(checkpoint, poll).await.map(|()| None),
             Fetched::Data(data) => data,
         };
         let (scope, checkpoint, is_message) = (data.scope.clone(), data.checkpoint.clone(), data.is_message);
@@ -283,7 +288,10 @@ impl Lease {
         let cause = if scope.is_empty() { error.to_string() } else { format!("{scope}: {error}") };
         match error {
             Error::Malformed(_) | Error::Invalid(_) | Error::TooLarge(_) if is_message => {
-                self.pass(checkpoint, poll).await.map(|()| Some(format!("a message was refused: {cause}")))
+                let mut batch = Batch::from(sql!("UPDATE polls SET refused = refused + 1").then(self.held()));
+                checkpoint.into_iter().for_each(|own| batch.push(self.save(own)));
+                self.broker.store.write(batch).await.map_err(|error| error.to_string())?;
+                Ok(Some(format!("a message was refused: {cause}")))
             }
             _ if is_message || checkpoint.is_some() => Err(cause),
             _ => Ok(Some(cause)),
@@ -294,8 +302,10 @@ impl Lease {
         sql!("UPDATE polls SET checkpoint = ?", checkpoint.0).then(self.held())
     }
 
-    async fn pass(&self, checkpoint: Option<Checkpoint>, poll: &Poll) -> Result<(), String> {
-        let Some(new) = checkpoint.filter(|new| poll.checkpoint.as_ref() != Some(new)) else { return Ok(()) };
+    async fn pass(&self, new: Checkpoint, poll: &Poll) -> Result<(), String> {
+        if poll.checkpoint.as_ref() == Some(&new) {
+            return Ok(());
+        }
         self.broker.store.write(self.save(new)).await.map_err(|error| error.to_string())
     }
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use crate::catalog::{Catalog, Entity, Owner, User};
-use crate::{Broker, Error, Limits, Result, Role, Span, UserId};
+use crate::catalog::{Catalog, Entity, Owner};
+use crate::{Broker, Caller, Error, Limits, Result, Role, Span, UserId};
 
 /// A user who has been quiet may make this many seconds' requests at once.
 const BURST_SECONDS: f64 = 10.0;
@@ -15,14 +15,14 @@ pub(crate) struct Rates(Mutex<HashMap<UserId, f64>>);
 
 impl Broker {
     /// Each node counts for itself.
-    pub(crate) fn count_request(&self, user: &User) -> Result {
-        if user.role == Role::Admin {
-            return Ok(());
+    pub fn count_request(&self, caller: Caller) -> Result<Caller> {
+        if caller.0.role == Role::Admin {
+            return Ok(caller);
         }
         let (now, cost) =
             (self.now().0 as f64 / 1000.0, 1.0 / f64::from(self.settings.limits.requests_per_second.get()));
         let mut rates = self.rates.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let used_until = rates.entry(user.id).or_default();
+        let used_until = rates.entry(caller.id()).or_default();
         *used_until = used_until.clamp(now - BURST_SECONDS, now);
         if *used_until + cost > now {
             return Err(Error::Throttled(
@@ -31,7 +31,7 @@ impl Broker {
             ));
         }
         *used_until += cost;
-        Ok(())
+        Ok(caller)
     }
 }
 

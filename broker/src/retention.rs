@@ -44,7 +44,7 @@ impl Broker {
         batch.push(sql!("DELETE FROM throttles WHERE until <= ?", now));
         batch.push(sql!("DELETE FROM tokens WHERE expires_at <= ?", now));
         batch.push(sql!("DELETE FROM audit WHERE at < ?", now - keep.audit));
-        crate::outbound::drop_expired(now, &mut batch);
+        crate::outbound::drop_expired(now, keep.export_bytes, &mut batch);
         // The newest row stays, as it carries the catalog's version.
         let is_not_newest = "version < (SELECT value FROM counters WHERE name = 'catalog')";
         batch.push(sql!(

@@ -43,6 +43,8 @@ pub struct Retention {
     pub history: Span,
     /// For each view, compressed.
     pub history_bytes: u64,
+    /// For each export, compressed.
+    pub export_bytes: u64,
 }
 
 impl Default for Retention {
@@ -53,6 +55,7 @@ impl Default for Retention {
             audit: Span::days(365),
             history: Span::days(7),
             history_bytes: 256 << 20,
+            export_bytes: 4 << 30,
         }
     }
 }

@@ -26,6 +26,22 @@ fn elements(doc: &Document) -> impl Iterator<Item = Node> {
     std::iter::from_fn(move || waiting.pop().inspect(|&node| waiting.extend(doc.elements_in(node))))
 }
 
+/// Of a union, so that one that starts at the root is tried only once.
+fn branches(union: &str) -> Vec<&str> {
+    let (mut depth, mut quote) = (0, None);
+    let is_bar = |c| {
+        match (quote, c) {
+            (Some(open), _) => quote = quote.filter(|_| c != open),
+            (None, '\'' | '"') => quote = Some(c),
+            (None, '[' | '(') => depth += 1,
+            (None, ']' | ')') => depth -= 1,
+            (None, _) => return c == '|' && depth == 0,
+        }
+        false
+    };
+    union.split(is_bar).map(str::trim).collect()
+}
+
 fn over_budget(_: OverBudget) -> String {
     "its filter or withheld fields exceed their step budget".into()
 }
@@ -42,17 +58,20 @@ impl Boundary {
             Ok(_) => Err(format!("{field} must be a path that selects nodes, which {text:?} is not")),
             Err(error) => Err(format!("{field}: {error}")),
         };
-        let field = |text: &String| {
-            let text = text.trim();
+        let field = |text: &str| {
             let is_name = text.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c)) && !text.starts_with('.');
             let both = if is_name { format!("{text} | @{text}") } else { text.into() };
-            // A union may go on with a relative path.
-            Ok((path("withhold", &both)?, text.starts_with('/') && !text.contains('|')))
+            Ok((path("withhold", &both)?, text.starts_with('/')))
         };
         Ok(Self {
             filter: filter.map(|text| path("filter", text)).transpose()?,
-            withheld: withhold.iter().map(field).collect::<Result<_, String>>()?,
+            withheld: withhold.iter().flat_map(|text| branches(text)).map(field).collect::<Result<_, String>>()?,
         })
+    }
+
+    pub(crate) fn check(&self, view: &ViewSpec) -> Result<(), String> {
+        let is_fit = self.filter.is_none() || view.split.is_some() || view.mode != Mode::Snapshot;
+        is_fit.then_some(()).ok_or("filter needs the view to have a split, or one match would export everything".into())
     }
 
     /// What crosses, as XML. A snapshot keeps its root even if no record passes, since that is news too.
@@ -74,7 +93,7 @@ impl Boundary {
             let passes = match view.mode {
                 Mode::Snapshot => selected(filter, doc, &records)?,
                 _ => (0..records.nodes().len())
-                    .map(|own| matches_alone(filter, &records, own, seconds))
+                    .map(|own| matches_alone(filter, doc, &records, own, seconds))
                     .collect::<Result<_, _>>()?,
             };
             if view.mode == Mode::Snapshot || passes.contains(&true) {
@@ -114,11 +133,20 @@ fn selected(filter: &XPath, doc: &Document, records: &Records<'_>) -> Result<Vec
 }
 
 /// As for subscriptions, so that batching changes nothing.
-fn matches_alone(filter: &XPath, records: &Records<'_>, record: usize, seconds: f64) -> Result<bool, String> {
+fn matches_alone(
+    filter: &XPath,
+    whole: &Document,
+    records: &Records<'_>,
+    record: usize,
+    seconds: f64,
+) -> Result<bool, String> {
     let (event, reader) = (records.event(Some(record)), Reader::new().max_bytes(usize::MAX).max_depth(usize::MAX));
     let mut doc = reader.documents(event.as_bytes()).next().transpose().map_err(words)?.unwrap_or_default();
     doc.set_time(seconds);
-    filter.on(&doc).boolean(Node::ROOT).map_err(over_budget)
+    // In its event, a record and each of its ancestors is a last child.
+    let ancestors = upward(whole, records.node(Some(record))).skip(1);
+    let node = ancestors.fold(Node::ROOT, |node, _| doc.elements_in(node).last().unwrap_or(node));
+    Ok(selected(filter, &doc, &Records::new(&doc, &[node]))?.contains(&true))
 }
 
 /// What stands around the passing records, as in their events: their ancestors, with attributes and text-only children.
@@ -187,13 +215,18 @@ mod tests {
     #[test]
     fn a_record_of_a_stream_does_not_pass_for_its_neighbour() {
         assert!(!crossing(Mode::Stream, Some("//h[//@vo = 'atlas']"), &[]).unwrap().contains("cms"));
+        assert_eq!(crossing(Mode::Stream, Some("//note"), &[]).unwrap(), "");
+        assert!(crossing(Mode::Stream, Some("//g[note]"), &[]).unwrap().contains("n='c'"));
     }
 
     #[test]
     fn a_field_is_withheld_however_it_is_written() {
-        for fields in
-            [&["owner"][..], &["@owner", "//owner"], &["/c/g/h/@owner | owner"], &["h/@owner", "owner/text()"]]
-        {
+        for fields in [
+            &["owner"][..],
+            &["@owner", "//owner"],
+            &["/c/g/h[m | x or @n = ']|']/@owner | owner"],
+            &["h/@owner", "owner/text()"],
+        ] {
             assert!(!crossing(Mode::Snapshot, None, fields).unwrap().contains("ada"), "{fields:?}");
         }
     }
@@ -203,5 +236,7 @@ mod tests {
         assert!(crossing(Mode::Snapshot, Some("//@vo = 'atlas'"), &[]).unwrap_err().contains("must be a path"));
         assert!(crossing(Mode::Snapshot, None, &["'owner'"]).unwrap_err().contains("must be a path"));
         assert!(crossing(Mode::Snapshot, None, &["c"]).unwrap_err().contains("whole document"));
+        let unsplit = Boundary::new(Some("//h"), &[], []).unwrap().check(&ViewSpec::default());
+        assert!(unsplit.unwrap_err().contains("split"));
     }
 }

@@ -83,6 +83,7 @@ impl Export {
 #[async_trait]
 impl Source for Export {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+        self.boundary.check(&poll.view)?;
         let had_stream = self.has_stream.swap(false, Ordering::Relaxed);
         let jetstream = self.nats.jetstream(None).await?;
         if !had_stream {
@@ -97,6 +98,9 @@ impl Source for Export {
                 (next.documents().map_err(words).and_then(|mut docs| boundary.apply(&mut docs, &view, seconds)), next)
             });
             let (allowed, next) = allowed.await.map_err(words)?;
+            if !poll.is_for(self) {
+                break;
+            }
             match &allowed {
                 Ok(xml) => match self.send(&jetstream, &next, xml.as_bytes(), poll).await {
                     Err(cause) if previous.is_none() => return Err(cause),

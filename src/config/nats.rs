@@ -156,7 +156,8 @@ impl Config {
         for (at, link) in exports.chain(imports) {
             let link = link.map_err(|error| self.fault_at(at, error))?;
             if sources.iter().any(|other| other.name == link.name) {
-                return Err(self.fault_at(at, format!("two links are called {:?}; give each a name", link.name)));
+                let advice = if link.kind == "export" { "give each a name" } else { "import it once" };
+                return Err(self.fault_at(at, format!("two links are called {:?}; {advice}", link.name)));
             }
             sources.push(link);
         }

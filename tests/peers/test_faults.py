@@ -1,5 +1,6 @@
 """A store that fails, backups, shutdown, and more load than there is room for."""
 
+import gzip
 import resource
 import socket
 import sqlite3
@@ -161,6 +162,8 @@ def test_overload_is_refused_at_once_and_probes_still_answer(start):
         lambda: [own for own in [broker.call("POST /views/v/preview", b" " * 50_000)] if own.status_code == 503]
     )
     assert "bytes_at_once" in refusal(large[0], 503)
+    packed = gzip.compress(b"<c/>".ljust(50_000))
+    assert "bytes_at_once" in refusal(broker.call("POST /views/v/publications", packed), 503)
     held.append(half_sent(broker))
     assert "requests_at_once" in refusal(publish(broker, "refused"), 503)
     assert requests.get(f"{broker.url}/readyz").ok

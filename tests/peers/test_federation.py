@@ -63,6 +63,13 @@ def failing(broker, cause):
     return link(broker, lambda own: cause in (own["error"] or ""))
 
 
+def reload(broker, old, new):
+    file = broker.folder / "xsieve.toml"
+    file.write_text(file.read_text().replace(old, new))
+    broker.process.send_signal(signal.SIGHUP)
+    eventually(lambda: broker.items("/audit")[0]["act"] == "config.reload")
+
+
 def episodes(broker):
     return [(own["scope"], own["key"], own["state"]) for own in broker.alerts()]
 
@@ -185,10 +192,7 @@ def test_nothing_crosses_a_cut_link_and_what_waited_meets_the_new_rules(site, hu
     north.kill()
     north.start()
     assert link(north, lambda own: own["state"] == "cut" and own["lag_ms"] > 2000)["waiting"] == 1
-    with open(north.folder / "xsieve.toml", "a") as config:
-        config.write("withhold = ['@pin']\n")
-    north.process.send_signal(signal.SIGHUP)
-    eventually(lambda: "config.reload" in north.command("audit"))
+    reload(north, "scopes =", "withhold = ['@pin']\nscopes =")
     north.ok("POST /links/export.v/join")
     assert keys(south, 2) == ["a", "b"]
     assert [b"1234" in own.data for own in hub.messages("xsieve.north.v")] == [True, False]
@@ -200,6 +204,38 @@ def test_news_is_never_taken_for_a_snapshot(site, hub, key):
     south = site("south", hub, imports("north", key("north")))
     failing(south, "must be update or stream")
     assert south.alerts() == []
+    reload(south, "key = '@n'", "key = '@n'\nmode = 'update'")
+    assert keys(south, 1) == ["a"]
+
+
+def test_what_a_wrong_key_refused_is_read_again_and_what_the_view_refuses_is_missed(site, hub, key):
+    north, south = site("north", hub, export()), site("south", hub, imports("north", key("south")))
+    north.ok(f"POST /views/v/publications?scope={'s' * 255}", b"<c/>")
+    north.publish("a")
+    failing(south, "message 2 was refused")
+    reload(south, key("south"), key("north"))
+    assert keys(south, 1) == ["a"] and link(south, lambda own: own["missed"] == 1)["crossed"] == 1
+
+
+def test_a_reload_withholds_from_the_very_next_publication(site, hub):
+    north = site("north", hub, export("withhold = []"))
+    north.publish("a")
+    link(north, lambda own: own["crossed"] == 1 and not own["waiting"])
+    reload(north, "withhold = []", "withhold = ['load']")
+    north.publish("b")
+    link(north, lambda own: own["crossed"] == 2)
+    assert [b"load" in own.data for own in hub.messages("xsieve.north.v")] == [True, False]
+
+
+def test_the_queue_of_a_cut_link_is_bounded(site, hub):
+    north = site("north", hub, export(), more="[retention]\nhistory = '1s'\nexport_bytes = 150\n")
+    north.ok("POST /links/export.v/cut")
+    for number in range(10):
+        north.publish(number)
+    left = link(north, lambda own: own["waiting"] < 5)["waiting"]
+    north.ok("POST /links/export.v/join")
+    done = link(north, lambda own: own["crossed"] + own["missed"] == 10)
+    assert 0 < done["crossed"] <= left and b'"9"' in hub.messages("xsieve.north.v")[-1].data
 
 
 def test_links_use_tls_and_credentials(site, servers, hub, key, certificate):

@@ -1,22 +1,88 @@
-"""What earlier releases stored opens whole. Each file in tests/stores is a dump of a store that one of them wrote."""
+"""What earlier releases stored opens whole. Each file in tests/stores is a dump of a store that one of them wrote.
 
+`python tests/peers/test_upgrade.py > tests/stores/format-N.sql` makes another, with today's binary.
+"""
+
+import re
 import sqlite3
+import tempfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, Broker, eventually
+from soap import address_in, notify, post, subscribe, topic
+
+DUMPS = sorted((ROOT / "tests/stores").glob("*.sql"))
 
 
-@pytest.mark.parametrize("dump", sorted((ROOT / "tests/stores").glob("*.sql")), ids=lambda dump: dump.stem)
-def test_an_earlier_store_goes_on_where_it_stopped(start, tmp_path, dump):
+def fill(broker):
+    broker.ok("POST /users", {"name": "ada"})
+    broker.subscribe({"kind": "feed"})
+    broker.publish("a", "b")
+
+    table = "CREATE TABLE T (n INTEGER PRIMARY KEY, word VARCHAR(9))"
+    producer = broker.ok("POST /producers", {"name": "p", "table": table, "keep_history": "36500d"})["id"]
+    broker.ok(f"POST /producers/{producer}/rows", {"rows": [{"n": 1, "word": "before"}]})
+
+    box = address_in(post(f"{broker.url}/wsn/broker", "<n:CreatePullPoint/>").element)
+    post(f"{broker.url}/wsn/broker", subscribe(box, topic("jobs", tag="n:TopicExpression")))
+    post(f"{broker.url}/wsn/broker", notify("jobs", "<m>unseen</m>"))
+    broker.ok("POST /publishers", {"name": "batch", "topics": ["jobs"]})
+    job = broker.ok("POST /subscriptions", {"name": "Job", "view": "jobs", "xpath": "/m"})["id"]
+    pattern = {"detect": "SEQ(j, j)", "events": {"j": {"subscription": job}}}
+    broker.ok("POST /subscriptions", {"name": "Two", "pattern": pattern, "message": "{event[1]//m} {event[2]//m}"})
+    post(f"{broker.url}/wsn/broker", notify("jobs", "<m>before</m>"))
+
+
+@pytest.fixture
+def opened(start, tmp_path, dump):
     with closing(sqlite3.connect(tmp_path / "xsieve.db")) as store:
         store.executescript(dump.read_text())
-    broker = start(f"watch_host = false\ndata = '{tmp_path}'\n")
-    assert {own["name"] for own in broker.ok("GET /users")["items"]} == {"admin", "ada"}
-    [load] = broker.ok("GET /subscriptions")["items"]
-    assert (load["name"], load["open"]) == ("Load", 2)
+    return start(f"watch_host = false\ndata = '{tmp_path}'\n")
+
+
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
+def test_an_earlier_store_goes_on_where_it_stopped(opened):
+    def states():
+        return [(own["key"], own["state"]) for own in opened.alerts() if own["view"] == "v"]
+
+    assert {own["name"] for own in opened.items("/users")} == {"admin", "ada"}
+    [load] = [own for own in opened.items("/subscriptions") if own["name"] == "Load"]
+    assert load["open"] == 2
     pattern = {"detect": "end", "events": {"end": {"subscription": load["id"], "on": "gone"}}}
-    broker.ok("POST /subscriptions", {"name": "Ended", "pattern": pattern, "channels": load["channels"]})
-    broker.publish("a")
-    assert [(own["key"], own["state"]) for own in broker.alerts()[:2]] == [("a", "open"), ("b", "gone")]
-    broker.delivery(lambda _: len(broker.alerts()) == 3)
+    opened.ok("POST /subscriptions", {"name": "Ended", "pattern": pattern, "channels": load["channels"]})
+    opened.publish("a")
+    eventually(lambda: states() == [("a", "open"), ("b", "gone"), ("b", "occurred")])
+
+
+@pytest.mark.parametrize("dump", DUMPS[1:], ids=lambda dump: dump.stem)
+def test_so_do_its_tables_pull_points_and_patterns(opened, dump):
+    assert opened.ok("POST /sql", {"sql": "SELECT n, word FROM T"})["rows"] == [[1, "before"]]
+    assert [own["name"] for own in opened.items("/publishers")] == ["batch"]
+    assert "table.create" in [own["act"] for own in opened.items("/audit")]
+    post(f"{opened.url}/wsn/broker", notify("jobs", "<m>after</m>"))
+    eventually(lambda: "before after" in [own["message"] for own in opened.alerts()])
+    box, pulled = re.search(r"pullpoint:([\w-]+)", dump.read_text())[1], []
+    address = f"{opened.url}/wsn/pullpoints/{box}"
+    eventually(lambda: pulled.extend(post(address, "<n:GetMessages/>").element.iter("m")) or len(pulled) == 3)
+    assert [own.text for own in pulled] == ["unseen", "before", "after"]
+
+
+def write_dump():
+    with tempfile.TemporaryDirectory() as folder:
+        broker = Broker(Path(folder) / "broker", "watch_host = false\n", 0, {})
+        with closing(sqlite3.connect(broker.folder / "xsieve-data/xsieve.db")) as store:
+            try:
+                fill(broker)
+                eventually(lambda: store.execute("SELECT * FROM pattern_states").fetchall())
+            finally:
+                broker.process.terminate()
+                broker.process.wait()
+            # An idle pull point is deleted, and the dump must serve for years.
+            store.execute("UPDATE wsn_pull_points SET used_at = used_at * 2")
+            print(*store.iterdump(), sep="\n")
+
+
+if __name__ == "__main__":
+    write_dump()

@@ -28,7 +28,7 @@ pub(crate) struct Admission {
 }
 
 /// What a request holds until it is answered.
-struct Share {
+pub(crate) struct Share {
     admission: Arc<Admission>,
     bytes: AtomicUsize,
     refusal: OnceLock<Problem>,
@@ -54,6 +54,11 @@ impl Share {
         all == own || all + more <= self.admission.most_bytes
     }
 
+    /// For what a body has grown by in being unpacked and converted.
+    pub fn grow(&self, more: usize) -> Result<(), Problem> {
+        (more == 0 || self.has_room_for(more)).then_some(()).ok_or_else(no_room)
+    }
+
     fn release(&self) {
         self.admission.bytes.fetch_sub(self.bytes.swap(0, Ordering::Relaxed), Ordering::Relaxed);
     }
@@ -63,6 +68,10 @@ impl Drop for Share {
     fn drop(&mut self) {
         self.release();
     }
+}
+
+fn no_room() -> Problem {
+    Problem::overloaded("too much data is arriving at once (limits.bytes_at_once)")
 }
 
 fn watched(body: Body, share: Arc<Share>) -> Body {
@@ -80,7 +89,7 @@ fn watched(body: Body, share: Arc<Share>) -> Body {
                 share.release();
                 // Draining here would keep what was read so far in memory.
                 tokio::spawn(discard(Body::from_stream(chunks)));
-                Problem::overloaded("too much data is arriving at once (limits.bytes_at_once)")
+                no_room()
             }
             Err(_) => Problem::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly (limits.client_timeout)"),
         };
@@ -95,7 +104,8 @@ pub(crate) async fn admit(State(admission): State<Arc<Admission>>, request: Requ
         return Problem::overloaded("too many requests are under way (limits.requests_at_once)").into_response();
     };
     let share = Arc::new(Share { admission, bytes: AtomicUsize::new(0), refusal: OnceLock::new(), _request: permit });
-    let (is_safe, request) = (request.method().is_safe(), request.map(|body| watched(body, share.clone())));
+    let (is_safe, mut request) = (request.method().is_safe(), request.map(|body| watched(body, share.clone())));
+    request.extensions_mut().insert(share.clone());
     let answer = async move {
         let response = next.run(request).await;
         share.refusal.get().map_or(response, |refusal| refusal.clone().into_response())

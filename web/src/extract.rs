@@ -134,6 +134,10 @@ pub(crate) async fn converted(
     origin: Origin,
 ) -> Result<Converted, Error> {
     let limit = broker.settings().limits.publication_bytes;
+    // Each may grow to the limit before anything can count it. Plain XML stays as it is.
+    static AT_ONCE: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(8);
+    let is_plain = bytes.starts_with(b"<") && reading.format.is_none();
+    let _turn = if is_plain { None } else { AT_ONCE.acquire().await.ok() };
     tokio::task::spawn_blocking(move || reading.convert(bytes, origin, limit)).await?
 }
 

@@ -26,7 +26,8 @@ async fn identify(app: &App, head: &Parts) -> Result<Caller, Error> {
     }
     let directory = app.broker.directory().await?;
     let caller = user.as_ref().and_then(|name| directory.user_named(name));
-    caller.ok_or_else(|| Error::Forbidden(format!("the certificate of {subject} stands for no user here (tls.users)")))
+    let unknown = || Error::Forbidden(format!("the certificate of {subject} stands for no user here (tls.users)"));
+    app.broker.count_request(caller.ok_or_else(unknown)?)
 }
 
 pub(crate) async fn call(

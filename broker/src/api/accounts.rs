@@ -186,7 +186,7 @@ impl Broker {
         match self.authenticate(password).await {
             Err(Error::Unauthenticated(_)) => {
                 let caller = self.check_login(name, password.into(), client).await?;
-                self.count_request(&caller.0).map(|()| caller.into())
+                self.count_request(caller).map(Into::into)
             }
             other => other,
         }
@@ -261,7 +261,7 @@ impl Broker {
     pub async fn session(&self, secret: &str) -> Result<Option<Caller>> {
         let Some(row) = self.find_token("session", secret).await? else { return Ok(None) };
         let user = self.catalog().await?.users.get(&UserId(row.number(0)?)).cloned();
-        user.map(|user| self.count_request(&user).map(|()| Caller(user))).transpose()
+        user.map(|user| self.count_request(Caller(user))).transpose()
     }
 
     pub async fn log_out(&self, secret: &str) -> Result {
@@ -286,7 +286,9 @@ impl Broker {
         let password_hash = Some(hash(password).await?);
         self.change(move |edit| {
             edit.batch.push(sql!("DELETE FROM tokens WHERE owner = ? AND purpose IN ('session', 'reset')", id));
-            edit.put(Entity::User(User { password_hash: password_hash.clone(), ..edit.user(id)? }))
+            let user = edit.user(id)?;
+            edit.batch.push(super::audit::audit_entry(edit.now, Some(&user.name), "user.password", &user.name, ""));
+            edit.put(Entity::User(User { password_hash: password_hash.clone(), ..user }))
         })
         .await?;
         self.start_session(id).await

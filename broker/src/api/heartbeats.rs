@@ -35,6 +35,7 @@ impl Broker {
 
     /// The silence of an `expected` service that has never called counts from when it was first asked for.
     pub async fn heartbeats(&self, view: &str, expected: &[String]) -> Result<Vec<LastCall>> {
+        self.watch_clock().await?;
         let read = |row: &Row| {
             Ok(LastCall { name: row.text(0)?, called_at: row.optional_time(1)?, silent_since: row.time(2)? })
         };

@@ -50,10 +50,14 @@ impl Broker {
     }
 
     async fn describe_link(&self, link: &PolledSource) -> Result<LinkInfo> {
-        let read = sql!("SELECT cut, failure, checkpoint FROM polls WHERE source = ?", &link.name);
+        let read = sql!("SELECT cut, failure, checkpoint, refused FROM polls WHERE source = ?", &link.name);
         let row = self.store.row(read).await?.ok_or_else(|| no_link(&link.name))?;
         let (error, checkpoint) = (row.get::<Option<String>>(1)?, row.get::<Option<String>>(2)?);
         let mut progress: LinkProgress = checkpoint.and_then(|text| read_json(text).ok()).unwrap_or_default();
+        // An import counts a publication before the broker has accepted it.
+        let refused = row.number(3)? as u64;
+        (progress.crossed, progress.missed) =
+            (progress.crossed.saturating_sub(refused), progress.missed.saturating_add(refused));
         let queue = sql!("SELECT count(*), min(at) FROM outbound WHERE link = ?", &link.name);
         if let Some(queue) = self.store.row(queue).await?.filter(|_| link.source.exports_within().is_some()) {
             progress.waiting = queue.number(0)? as u64;

@@ -107,7 +107,7 @@ impl Broker {
         let row = self.find_token("api", token).await?.ok_or_else(refused)?;
         let (user, TokenInfo { view, scope, .. }) = (UserId(row.number(0)?), row.json(1)?);
         let user = self.catalog().await?.users.get(&user).ok_or_else(refused)?.clone();
-        self.count_request(&user).map(|()| Credential { caller: Caller(user), view, scope })
+        self.count_request(Caller(user)).map(|caller| Credential { caller, view, scope })
     }
 
     pub async fn create_token(&self, caller: &Caller, spec: TokenSpec) -> Result<TokenInfo> {

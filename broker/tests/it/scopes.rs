@@ -112,3 +112,18 @@ async fn a_clock_that_jumps_ahead_and_back_ends_nothing_and_holds_up_nothing() {
     assert_eq!(world.states().await, "a open, b restored, c open");
     assert_eq!(world.after("6m").await, "stale");
 }
+
+#[tokio::test]
+async fn the_time_for_which_the_store_took_nothing_counts_against_no_scope() {
+    let world = World::new(json!({"stale_after": "10m", "expire_after": "1h"})).await;
+    world.subscribe(json!({"remind_after": null})).await;
+    assert_eq!(world.publish("a=9").await, "matched a");
+    let alter = async |text: &'static str| world.broker.store().write(xsieve_broker::store::sql!(text)).await.unwrap();
+
+    alter("ALTER TABLE counters RENAME TO away").await;
+    world.broker.run_due().await.unwrap_err();
+    world.advance("2h");
+    alter("ALTER TABLE away RENAME TO counters").await;
+    assert_eq!(world.told("main").await + &world.states().await, "a open");
+    assert_eq!(world.after("11m").await, "stale");
+}

@@ -53,6 +53,7 @@ impl Import {
         let (jetstream, name) = (self.nats.jetstream(self.domain.as_deref()).await?, self.from.stream());
         let stream = jetstream.get_stream(&name).await.map_err(|error| self.unreachable(error))?;
         let (created, state) = (stream.cached_info().created.to_string(), &stream.cached_info().state);
+        position.sequence = position.refused_after.take().unwrap_or(position.sequence);
         if position.stream_created != created || state.last_sequence < position.sequence {
             (position.stream_created, position.sequence) = (created, 0);
         } else if state.first_sequence > position.sequence + 1 {
@@ -71,25 +72,31 @@ impl Import {
             ..Default::default()
         };
         let consumer = stream.create_consumer(config).await.map_err(|error| format!("cannot read {name}: {error}"))?;
-        position.progress.waiting = consumer.cached_info().num_pending;
-        Ok(Reader { stream, consumer, received: 0, unread: Vec::new(), assembly: Assembly::default(), handed_on: None })
+        let waiting = consumer.cached_info().num_pending;
+        position.progress.waiting = waiting;
+        // Read at once, or a link that cannot get past them would seem well after each try.
+        let unread = if waiting > 0 { pull(&consumer, waiting, MESSAGES_AT_ONCE).await? } else { Vec::new() };
+        Ok(Reader { stream, consumer, received: 0, unread, assembly: Assembly::default(), handed_on: None })
     }
 
-    fn publishable(&self, label: Label, xml: Vec<u8>, position: &mut Position, poll: &Poll) -> Option<Fetched> {
-        let site = &self.from.site;
-        if label.route.contains(&self.own_site) {
-            return None;
+    fn publishable(
+        &self,
+        label: Label,
+        xml: Vec<u8>,
+        position: &mut Position,
+        poll: &Poll,
+    ) -> Result<Option<Fetched>, String> {
+        let (site, is_snapshot) = (&self.from.site, poll.view.mode == Mode::Snapshot);
+        if label.route.contains(&self.own_site) || is_snapshot && xml.is_empty() {
+            return Ok(None);
         }
         // Taken for the whole state, news would end every other alert.
-        if poll.view.mode == Mode::Snapshot && (label.mode != Mode::Snapshot || xml.is_empty()) {
-            position.progress.missed += 1;
-            return Some(Fetched::Failed(format!(
-                "{site} sends no snapshots, so this view's mode must be update or stream"
-            )));
+        if is_snapshot && label.mode != Mode::Snapshot {
+            return Err(format!("{site} sends no snapshots, so this view's mode must be update or stream"));
         }
         position.progress.crossed += 1;
         position.progress.lag_ms = (poll.broker.now() - label.published_at).millis();
-        Some(Fetched::Data(Publishable {
+        Ok(Some(Fetched::Data(Publishable {
             scope: if label.scope.is_empty() { site.clone() } else { format!("{site}/{}", label.scope) },
             is_quiet: xml.is_empty(),
             xml,
@@ -97,7 +104,7 @@ impl Import {
             is_message: true,
             route: label.route,
             ..Publishable::default()
-        }))
+        })))
     }
 }
 
@@ -127,7 +134,7 @@ impl Source for Import {
             let part = head.map(|head| (head, &message.payload[..]));
             for arrival in reader.assembly.take(info.stream_sequence, part, poll.limit(), &mut position) {
                 fetched.extend(match arrival {
-                    Arrival::Whole(label, xml) => self.publishable(*label, xml, &mut position, poll),
+                    Arrival::Whole(label, xml) => self.publishable(*label, xml, &mut position, poll)?,
                     Arrival::Trouble(cause) => Some(Fetched::Failed(cause)),
                 });
             }

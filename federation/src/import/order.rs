@@ -11,6 +11,8 @@ pub(super) struct Position {
     pub stream_created: String,
     /// No message up to this one is needed again.
     pub sequence: u64,
+    /// Where messages began to be refused. A new reader starts there, as it may have been given the right key.
+    pub refused_after: Option<u64>,
     /// These three are of the last publication, and were signed, so no relay can move them.
     numbered_at: Time,
     number: i64,
@@ -35,6 +37,7 @@ fn rank(label: &Label) -> (Time, i64) {
 impl Position {
     fn pass(&mut self, label: &Label) -> Option<Arrival> {
         let (missed, since) = (label.number.saturating_sub(self.number + 1), self.published_at);
+        self.refused_after = None;
         let has_gap = self.number > 0 && missed > 0;
         (self.numbered_at, self.number, self.published_at) = (label.numbered_at, label.number, label.published_at);
         has_gap.then(|| {
@@ -70,7 +73,10 @@ impl Assembly {
                 }
                 None => Vec::new(),
             },
-            None => vec![Arrival::Trouble(format!("message {sequence} was refused, as none of public_keys signed it"))],
+            None => {
+                position.refused_after.get_or_insert(position.sequence);
+                vec![Arrival::Trouble(format!("message {sequence} was refused, as none of public_keys signed it"))]
+            }
         };
         position.sequence = self.0.as_ref().map_or(sequence, |begun| begun.2 - 1);
         arrivals

@@ -1,8 +1,9 @@
 //! Views, their scopes, and publishing to them.
 
-use axum::body::Body;
-use axum::extract::State;
-use axum::http::HeaderMap;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::request::Parts;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
@@ -15,8 +16,8 @@ use xsieve_sources::formats::{Origin, Reading};
 
 use super::{Done, Reply, done, ok};
 use crate::App;
-use crate::extract::converted;
-use crate::extract::{Bearer, Json, Path, Query, User, discard, read_body};
+use crate::admission::Share;
+use crate::extract::{Bearer, Json, Path, Query, User, converted, discard, read_body};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -190,9 +191,9 @@ async fn publish(
     Path(view): Path<String>,
     Query(AnyScope { scope }): Query<AnyScope>,
     Query(reading): Query<Reading>,
-    headers: HeaderMap,
-    body: Body,
+    request: Request,
 ) -> Reply<Receipt> {
+    let (Parts { headers, extensions, .. }, body) = request.into_parts();
     let limits = &app.broker.settings().limits;
     if let Err(refusal) = app.broker.check_may_publish(&credential, &view, scope.as_deref()).await {
         discard(body).await;
@@ -201,7 +202,9 @@ async fn publish(
     let named = |error| if matches!(error, Error::TooLarge(_)) { limits.publication_too_large() } else { error };
     let body = read_body(body, limits.publication_bytes).await.map_err(named)?;
     let content_type = headers.get("content-type").and_then(|value| value.to_str().ok());
+    let sent = body.len();
     let data = converted(&app.broker, body, reading, Origin::new(content_type, "")).await?;
+    extensions.get::<Arc<Share>>().map_or(Ok(()), |share| share.grow(data.xml.len().saturating_sub(sent)))?;
     let idempotency_key = headers.get("idempotency-key").map(|key| key.as_bytes().escape_ascii().to_string());
     ok(app
         .broker
