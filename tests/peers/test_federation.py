@@ -80,9 +80,9 @@ def keys(broker, count):
 
 
 def test_a_link_that_breaks_ends_with_the_alerts_of_one_that_did_not(site, servers, key):
-    port = free_port()
+    cable = Cable(free_port())
     # Were the hub's own address advertised, the leaf would find a way around the cable.
-    hub, cable = servers("hub", f"leafnodes {{ listen: 127.0.0.1:{port}, no_advertise: true }}"), Cable(port)
+    hub = servers("hub", f'leafnodes {{ listen: 127.0.0.1:{cable.target}, advertise: "127.0.0.1:{cable.port}" }}')
     leaf = servers("north", f'leafnodes {{ remotes: [{{ url: "nats://127.0.0.1:{cable.port}" }}] }}')
     north = site("north", leaf, export("filter = '//h[@vo = \"atlas\"]'\nwithhold = ['owner']"))
     far, near = (
@@ -160,10 +160,11 @@ def test_beyond_retention_an_importer_says_what_it_missed(site, hub, key):
     link(north, lambda own: own["crossed"] == 3)
     eventually(lambda: hub.use(lambda jetstream: jetstream.stream_info("xsieve_north_v")).state.messages == 0)
     south.command("links", "join", "import.north.v")
-    failing(south, "missed messages 2 to 3")
+    # The second may have been on its way at the cut.
+    failing(south, "to 3 of xsieve_north_v, which it no longer keeps")
     north.publish("d")
-    assert failing(south, "missed 2 of the publications that north made")["missed"] == 2
-    assert keys(south, 2) == ["a", "d"]
+    missed = failing(south, "of the publications that north made")["missed"]
+    assert (missed, keys(south, 4 - missed)) in [(2, ["a", "d"]), (1, ["a", "b", "d"])]
 
 
 def test_a_loop_is_harmless_and_a_silent_site_goes_stale(site, hub, key):
@@ -228,7 +229,7 @@ def test_a_reload_withholds_from_the_very_next_publication(site, hub):
 
 
 def test_the_queue_of_a_cut_link_is_bounded(site, hub):
-    north = site("north", hub, export(), more="[retention]\nhistory = '1s'\nexport_bytes = 150\n")
+    north = site("north", hub, export(), more="[retention]\nhistory = '1s'\nexport_bytes = 100\n")
     north.ok("POST /links/export.v/cut")
     for number in range(10):
         north.publish(number)
