@@ -110,8 +110,8 @@ def hop() -> str:
             time.sleep(0.02)
     here, there = (statistics.median(own) for own in zip(*times, strict=True))
     return (
-        f"A snapshot reaches a webhook at its own site in a median {here:.0f} ms, and at a site that imports it in "
-        f"{there:.0f} ms: a hop adds **{there - here:.0f} ms**.\n"
+        f"A snapshot reaches a webhook at its own site in a median {here:.1f} ms, and at a site that imports it in "
+        f"{there:.1f} ms: a hop adds **{there - here:.1f} ms**.\n"
     )
 
 

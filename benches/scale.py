@@ -1,5 +1,6 @@
 """The usual size and ten times that, on SQLite: time and memory must grow no faster than the work."""
 
+import statistics
 import time
 from random import Random
 
@@ -37,9 +38,13 @@ def measure(hosts: int) -> Figures:
     return found
 
 
+def medians(runs: tuple[Figures, ...]) -> Figures:
+    return {name: (statistics.median(run[name][0] for run in runs), unit) for name, (_, unit) in runs[0].items()}
+
+
 def main() -> None:
     build()
-    usual, large = measure(10_000), measure(100_000)
+    usual, large = map(medians, zip(*((measure(10_000), measure(100_000)) for _ in range(3)), strict=True))
     rows = [["Measure", "5 MB, 10,000 hosts, 100,000 subscriptions", "Ten times that", "Ratio"]]
     for name, (small, unit) in usual.items():
         digits, big = 2 if unit == "s" else 0, large[name][0]

@@ -1,11 +1,12 @@
 //! Whom a subscription's notices go to in this scope, worked out once for each turn.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use xsieve_notifiers::Status;
 
 use super::{Lane, Notice, Turn};
-use crate::catalog::{Notify, Silence, Subscription};
+use crate::catalog::{Catalog, Notify, Owner, Silence, Subscription};
 use crate::{ChannelId, SubscriptionId, Time};
 
 pub(super) struct Audience<'a> {
@@ -39,6 +40,12 @@ impl Audience<'_> {
     }
 }
 
+fn silences_by_owner(catalog: &Catalog) -> BTreeMap<Owner, Vec<&Silence>> {
+    let mut all: BTreeMap<_, Vec<&Silence>> = BTreeMap::new();
+    catalog.silences.values().for_each(|silence| all.entry(silence.owner).or_default().push(silence));
+    all
+}
+
 impl<'a> Turn<'a> {
     /// `None` if the subscription is gone, is not about this scope, or may not read the view.
     pub(super) fn audience(&mut self, id: SubscriptionId) -> Option<Rc<Audience<'a>>> {
@@ -60,9 +67,8 @@ impl<'a> Turn<'a> {
             });
             channels.sort_unstable();
             channels.dedup_by_key(|channel| channel.0);
-            let silences = catalog.silences.values().map(|silence| &**silence);
-            let silences =
-                silences.filter(|silence| silence.owner == owner && silence.concerns(id, view.name(), scope_name, now));
+            let silences = self.silences.get_or_init(|| silences_by_owner(catalog)).get(&owner).into_iter().flatten();
+            let silences = silences.copied().filter(|silence| silence.concerns(id, view.name(), scope_name, now));
             Some(Rc::new(Audience { subscription, channels, silences: silences.collect() }))
         };
         self.audiences.entry(id).or_insert_with(work_out).clone()
@@ -72,7 +78,8 @@ impl<'a> Turn<'a> {
         let subscription = audience.subscription;
         for channel in channels.filter(|_| audience.wants(notice.status)) {
             let key = (channel, Lane::of(subscription, channel), subscription.id());
-            self.changes.notices.entry(key).or_default().push(notice.clone());
+            // Most lists have one notice, and there may be a million lists.
+            self.changes.notices.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(notice.clone());
         }
     }
 }

@@ -1,5 +1,6 @@
 //! A scope's state, one turn in its life, and what that turn changed.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -10,7 +11,7 @@ use utoipa::ToSchema;
 use super::audience::Audience;
 use super::lifetimes::Lifetimes;
 use super::{Acknowledgement, Alert, Inhibitors, Key, Notice, StoredRecord};
-use crate::catalog::{Catalog, View};
+use crate::catalog::{Catalog, Owner, Silence, View};
 use crate::ids::Ids;
 use crate::patterns::Signal;
 use crate::{AlertId, ChannelId, SubscriptionId, Time};
@@ -106,13 +107,14 @@ pub(crate) struct Turn<'a> {
     pub(super) inhibitors: Inhibitors,
     /// `None` for a subscription that does not apply to this scope.
     pub(super) audiences: HashMap<SubscriptionId, Option<Rc<Audience<'a>>>>,
+    pub(super) silences: OnceCell<BTreeMap<Owner, Vec<&'a Silence>>>,
     pub changes: Changes,
 }
 
 impl<'a> Turn<'a> {
     pub fn new(catalog: &'a Catalog, view: &'a View, scope_name: &'a str, ids: &'a Ids, now: Time) -> Self {
-        let (inhibitors, audiences, changes) = Default::default();
-        Self { catalog, view, scope_name, now, instant: 0, ids, inhibitors, audiences, changes }
+        let (inhibitors, audiences, silences, changes) = Default::default();
+        Self { catalog, view, scope_name, now, instant: 0, ids, inhibitors, audiences, silences, changes }
     }
 
     /// `elsewhere` are the open alerts of other scopes that `unless` may refer to.
