@@ -53,8 +53,10 @@ pub async fn serve(args: ServeArgs) -> Result<()> {
 }
 
 pub fn check(file: &Path) -> Result<()> {
-    let Assembly { views, sources, .. } = Config::load(Some(file))?.assemble()?;
-    say!("{} is valid: {} views and {} sources.", file.display(), views.len(), sources.len());
+    let config = Config::load(Some(file))?;
+    let Assembly { views, sources, .. } = config.assemble()?;
+    let own = if config.watches_host() { ", with the built-in \"host\"" } else { "" };
+    say!("{} is valid: {} views and {} sources{own}.", file.display(), views.len(), sources.len());
     Ok(())
 }
 

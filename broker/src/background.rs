@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Notify;
-use tokio_cron_scheduler::{Job, JobScheduler};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::nodes::HEARTBEAT;
-use crate::{Broker, Error, Result};
+use crate::{Broker, Result};
 
 /// How soon work is found that nobody announced: a timer, a retry, or what another node left.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
+const POLLS: Duration = Duration::from_secs(1);
 const HEALTH: Duration = Duration::from_secs(10);
 const ENDINGS: Duration = Duration::from_secs(2);
 const RETENTION: Duration = Duration::from_secs(600);
@@ -25,7 +25,7 @@ fn log(what: &str, outcome: Result) {
     }
 }
 
-/// Does `work` now, and again after each wake-up or pause.
+/// Does `work` now, and again after each wake-up or pause. A pause does not follow the wall clock, which may jump.
 pub async fn repeat<F: Future<Output = Result>>(what: &str, wake: &Notify, pause: Duration, work: impl Fn() -> F) {
     loop {
         log(what, work().await);
@@ -37,15 +37,15 @@ impl Broker {
     /// Runs until `stop`, then gives the attempts under way some time to finish.
     pub async fn run(&self, stop: CancellationToken) -> Result {
         let (deliveries, polls, never) = (TaskTracker::new(), TaskTracker::new(), Notify::new());
-        let mut scheduler = self.schedule(&polls, &stop).await.map_err(Error::internal)?;
         let connections = self.kinds.values().map(|kind| {
             let (channel, broker) = (kind.channel.clone(), Arc::new(self.clone()));
             tokio::spawn(async move { channel.run(broker).await })
         });
         let connections: Vec<_> = connections.collect();
-        log("poll", self.start_due_polls(&polls, &stop).await);
         stop.run_until_cancelled(async {
             tokio::join!(
+                repeat("poll", &never, POLLS, || self.start_due_polls(&polls, &stop)),
+                repeat("apply retention", &never, Duration::ZERO, || self.tidy_after_a_while()),
                 repeat("run timers", &never, LOOK_AGAIN, || self.run_timers()),
                 repeat("run patterns", &self.wake_patterns, LOOK_AGAIN, || self.run_patterns()),
                 repeat("make reports", &self.wake_reporter, LOOK_AGAIN, || self.make_due_reports()),
@@ -58,36 +58,16 @@ impl Broker {
             )
         })
         .await;
-        scheduler.shutdown().await.map_err(Error::internal)?;
         deliveries.close();
         let _ = tokio::time::timeout(GRACE, deliveries.wait()).await;
         connections.iter().for_each(tokio::task::JoinHandle::abort);
         self.leave().await
     }
 
-    /// The scheduler only ticks. What is due, and on which node, is decided by rows in the store.
-    async fn schedule(
-        &self,
-        polls: &TaskTracker,
-        stop: &CancellationToken,
-    ) -> Result<JobScheduler, tokio_cron_scheduler::JobSchedulerError> {
-        let scheduler = JobScheduler::new().await?;
-        let (broker, polls, stop) = (self.clone(), polls.clone(), stop.clone());
-        let poll = Job::new_async("* * * * * *", move |_, _| {
-            let (broker, polls, stop) = (broker.clone(), polls.clone(), stop.clone());
-            Box::pin(async move { log("poll", broker.start_due_polls(&polls, &stop).await) })
-        });
-        let broker = self.clone();
-        let tidy = Job::new_repeated_async(RETENTION.min(self.settings.retention.shortest().into()), move |_, _| {
-            let broker = broker.clone();
-            Box::pin(async move {
-                broker.scopes.forget_idle(IDLE_SCOPE);
-                log("apply retention", broker.apply_retention().await);
-            })
-        });
-        scheduler.add(poll?).await?;
-        scheduler.add(tidy?).await?;
-        scheduler.start().await.map(|()| scheduler)
+    async fn tidy_after_a_while(&self) -> Result {
+        tokio::time::sleep(RETENTION.min(self.settings.retention.shortest().into())).await;
+        self.scopes.forget_idle(IDLE_SCOPE);
+        self.apply_retention().await
     }
 
     async fn run_timers(&self) -> Result {

@@ -33,13 +33,15 @@ pub struct Health {
     pub view: Option<String>,
     pub user: Option<String>,
     pub error: Option<String>,
+    /// About a scope's last publication.
+    pub warning: Option<String>,
     pub succeeded_at: Option<Time>,
 }
 
 impl Health {
     fn new(of: &'static str, name: String, error: Option<String>) -> Self {
         let state = if error.is_some() { "failing" } else { "ok" };
-        Self { of, name, state, kind: None, view: None, user: None, error, succeeded_at: None }
+        Self { of, name, state, kind: None, view: None, user: None, error, warning: None, succeeded_at: None }
     }
 
     /// Times are left out, so that the document changes only when a state does.
@@ -53,6 +55,7 @@ impl Health {
             ("view", &self.view),
             ("user", &self.user),
             ("error", &self.error),
+            ("warning", &self.warning),
         ] {
             if let Some(value) = value {
                 let _ = write!(
@@ -96,7 +99,13 @@ impl Broker {
             let (view, scope, facts) = (row.text(0)?, row.text(1)?, row.json::<ScopeFacts>(2)?);
             let name = if scope.is_empty() { view.clone() } else { format!("{view}/{scope}") };
             let (state, succeeded_at) = (if facts.stale { "stale" } else { "ok" }, Some(facts.published_at));
-            all.push(Health { state, view: Some(view), succeeded_at, ..Health::new("scope", name, None) });
+            all.push(Health {
+                state,
+                view: Some(view),
+                warning: facts.warning,
+                succeeded_at,
+                ..Health::new("scope", name, None)
+            });
         }
         let mut failures = self.channel_failures().await?;
         for channel in catalog.channels.values() {

@@ -32,6 +32,9 @@ impl Default for Metrics {
     }
 }
 
+/// Within the time that Prometheus usually waits.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(4);
+
 impl Broker {
     /// In the OpenMetrics text format.
     pub async fn metrics(&self) -> Result<String> {
@@ -45,18 +48,13 @@ impl Broker {
             "Attempts to deliver, by kind of channel and outcome",
             own.attempts.clone(),
         );
-        let waiting = self.store.number(sql!("SELECT count(*) FROM outlets WHERE due_at IS NOT NULL")).await?;
-        let failed =
-            self.store.all(sql!("SELECT source FROM polls WHERE failure IS NOT NULL"), |row| row.text(0)).await?;
-        let failing = self.sources().iter().filter(|source| failed.contains(&source.name)).count() as i64;
-        let outbound = self.store.number(sql!("SELECT count(*) FROM outbound")).await?;
-        let subscriptions = self.cached_catalog().subscriptions.len() as i64;
-        for (name, help, value) in [
-            ("channels_waiting", "Channels with undelivered reports", waiting),
-            ("subscriptions", "Subscriptions", subscriptions),
-            ("sources_failing", "Sources and links whose last poll failed", failing),
-            ("exports_waiting", "Publications that have yet to be exported", outbound),
-        ] {
+        // The counters matter most while the store is away.
+        let stored = tokio::time::timeout(PATIENCE, self.stored_gauges()).await.ok().and_then(Result::ok);
+        let always = [
+            ("subscriptions", "Subscriptions", self.cached_catalog().subscriptions.len() as i64),
+            ("store_up", "1 if the store answers", stored.is_some().into()),
+        ];
+        for (name, help, value) in always.into_iter().chain(stored.into_iter().flatten()) {
             let gauge: Gauge = Gauge::default();
             gauge.set(value);
             registry.register(name, help, gauge);
@@ -64,5 +62,18 @@ impl Broker {
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry).map_err(Error::internal)?;
         Ok(text)
+    }
+
+    async fn stored_gauges(&self) -> Result<[(&'static str, &'static str, i64); 3]> {
+        let waiting = self.store.number(sql!("SELECT count(*) FROM outlets WHERE due_at IS NOT NULL")).await?;
+        let failed =
+            self.store.all(sql!("SELECT source FROM polls WHERE failure IS NOT NULL"), |row| row.text(0)).await?;
+        let failing = self.sources().iter().filter(|source| failed.contains(&source.name)).count() as i64;
+        let outbound = self.store.number(sql!("SELECT count(*) FROM outbound")).await?;
+        Ok([
+            ("channels_waiting", "Channels with undelivered reports", waiting),
+            ("sources_failing", "Sources and links whose last poll failed", failing),
+            ("exports_waiting", "Publications that have yet to be exported", outbound),
+        ])
     }
 }

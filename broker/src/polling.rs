@@ -18,6 +18,9 @@ use crate::{Broker, Conversion, Error, Result, Span, Time, ViewSpec};
 /// How often a source that is being followed notes that all is well.
 const REASSURANCE: Span = Span::seconds(10);
 
+/// When a shared source is due while this node runs it.
+const RUNNING: Time = Time(i64::MAX);
+
 /// Whatever fetches data for a view.
 #[async_trait]
 pub trait Source: Send + Sync {
@@ -158,7 +161,7 @@ impl Broker {
             let Some(source) = self.sources().iter().find(|source| source.name == name).cloned() else { continue };
             let claim = "UPDATE polls SET due_at = ?, leased = 1, fence = fence + 1 WHERE source = ? AND fence = ? AND due_at <= ?";
             let fence = if source.source.is_shared() {
-                self.claim_here(name, now).then_some(fence)
+                self.claim_here(name, source.every, now).then_some(fence)
             } else {
                 self.store
                     .try_write(Batch::guarded(sql!(claim, now + LEASE, &name, fence, now)))
@@ -172,10 +175,12 @@ impl Broker {
         Ok(())
     }
 
-    fn claim_here(&self, source: String, now: Time) -> bool {
+    fn claim_here(&self, source: String, every: Span, now: Time) -> bool {
         let mut polls = self.shared_polls.lock().unwrap_or_else(PoisonError::into_inner);
         let due_at = polls.entry(source).or_default();
-        (*due_at <= now).then(|| *due_at = Time(i64::MAX)).is_some()
+        // It can be further off than `every` only if the clock went back.
+        let is_due = *due_at != RUNNING && (*due_at <= now || *due_at > now + every);
+        is_due.then(|| *due_at = RUNNING).is_some()
     }
 }
 
@@ -191,7 +196,8 @@ impl Lease {
             loop {
                 // A failure stays on show for a while, however soon a good round follows.
                 let trouble = self.poll().await?;
-                if trouble.is_some() && trouble != failure || noted_at.is_none_or(|at| at + REASSURANCE <= broker.now())
+                if trouble.is_some() && trouble != failure
+                    || noted_at.is_none_or(|at| !(at..at + REASSURANCE).contains(&broker.now()))
                 {
                     self.note(&mut failure, trouble).await.map_err(|error| error.to_string())?;
                     noted_at = Some(broker.now());
@@ -210,7 +216,7 @@ impl Lease {
             if is_shared { rounds.await } else { broker.keeping_lease(renewal, rounds).await };
         let is_unchanged =
             broker.sources().iter().any(|own| own.name == source.name && own.settings == source.settings);
-        let due_at = if is_unchanged { started_at + source.every } else { Time::default() };
+        let due_at = if is_unchanged { started_at.min(broker.now()) + source.every } else { Time::default() };
         if is_shared {
             broker.shared_polls.lock().unwrap_or_else(PoisonError::into_inner).insert(source.name.clone(), due_at);
         }

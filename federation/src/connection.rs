@@ -94,7 +94,7 @@ impl Nats {
             Some(client) => client,
             None => {
                 let connect = self.options()?.connect(&self.servers[..]);
-                patiently(async { connect.await.map_err(|error| format!("cannot connect to NATS: {error}")) }).await?
+                patiently(async { connect.await.map_err(cannot_connect) }).await?
             }
         };
         let client = slot.insert(client).clone();
@@ -118,6 +118,16 @@ impl Nats {
             Ok::<_, jetstream::context::CreateStreamError>(())
         };
         ensure.await.map_err(|error| format!("cannot make the stream {name}: {error}"))
+    }
+}
+
+fn cannot_connect(error: async_nats::ConnectError) -> String {
+    match error.to_string() {
+        // The library would name its own settings.
+        cause if cause.contains("does not offer it") => {
+            "cannot connect to NATS: it offers no TLS; tls = \"none\" does without".into()
+        }
+        cause => format!("cannot connect to NATS: {cause}"),
     }
 }
 

@@ -34,7 +34,8 @@ pub fn web_address(url: &str) -> Result<Url, String> {
 
 /// The URL may hold a secret, so it stays out of the message.
 pub fn request_failed(error: reqwest::Error) -> String {
-    explain(&error.without_url())
+    let cause = explain(&error.without_url());
+    if cause.contains("InvalidContentType") { format!("{cause}; that port seems not to speak TLS") } else { cause }
 }
 
 /// Reads to the end, or to just past `limit`.

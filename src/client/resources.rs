@@ -58,6 +58,9 @@ pub const USERS: Resource = Resource { path: "users", columns: &["id", "name", "
 pub const TOKENS: Resource =
     Resource { path: "tokens", columns: &["id", "name", "view", "scope", "expires_at"], known_by: Some(&["name"]) };
 
+/// What a view shows beside its settings.
+const COUNTED: [&str; 5] = ["scopes", "stale_scopes", "records", "published_at", "publications_per_hour"];
+
 pub const TABLES: Resource =
     Resource { path: "tables", columns: &["name", "owner", "server", "columns"], known_by: None };
 pub const PRODUCERS: Resource = Resource {
@@ -158,13 +161,17 @@ impl Resource {
             Verb::Add { mut fields } if self.known_by.is_none() && self.path != "tables" => {
                 let name =
                     fields.remove(fields.iter().position(|field| field.0 == "name").context("give name=NAME")?).1;
-                connection
-                    .call(
-                        Method::PUT,
-                        &[self.path, name.as_str().unwrap_or_default()],
-                        Some(&request_of(connection, fields).await?),
-                    )
-                    .await?
+                let path = [self.path, name.as_str().unwrap_or_default()];
+                let before = connection.call(Method::GET, &path, None).await.ok();
+                let made = connection.call(Method::PUT, &path, Some(&request_of(connection, fields).await?)).await?;
+                for (field, old) in before.iter().filter_map(Value::as_object).flatten() {
+                    if made[field] != *old && !COUNTED.contains(&field.as_str()) {
+                        remark!(
+                            "warning: this replaced {name}, whose {field} was {old}; `set` changes only what it names"
+                        );
+                    }
+                }
+                made
             }
             Verb::Add { fields } => {
                 connection.call(Method::POST, &[self.path], Some(&request_of(connection, fields).await?)).await?

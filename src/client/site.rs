@@ -44,7 +44,7 @@ pub async fn nodes(connection: &Connection) -> Result<()> {
 
 pub async fn health(connection: &Connection) -> Result<()> {
     let all = connection.list(&["health"], &[], usize::MAX).await?;
-    output::table(&all, &["of", "name", "kind", "state", "succeeded_at", "error"], connection.json)
+    output::table(&all, &["of", "name", "kind", "state", "succeeded_at", "error", "warning"], connection.json)
 }
 
 pub async fn audit(connection: &Connection, args: AuditArgs) -> Result<()> {

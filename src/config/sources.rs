@@ -28,6 +28,8 @@ pub struct SourceSection {
     #[serde(default)]
     scope: String,
     every: Option<Span>,
+    /// Only to say what it is called here.
+    interval: Option<serde::de::IgnoredAny>,
     timeout: Option<Span>,
     #[serde(default)]
     may_be_empty: bool,
@@ -81,6 +83,7 @@ pub enum Kind {
         address: String,
     },
     Command {
+        #[serde(deserialize_with = "arguments")]
         command: Vec<String>,
     },
     Host {},
@@ -146,6 +149,12 @@ impl Kind {
     }
 }
 
+/// Within a flattened section, serde's own error names no key.
+fn arguments<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let advice = r#"command must be a list, such as ["qstat", "-xml"], as no shell reads it"#;
+    Vec::deserialize(input).map_err(|_| serde::de::Error::custom(advice))
+}
+
 fn open(url: &Secret, folder: &Path) -> Result<Database> {
     Database::new(&url.reveal(folder)?, folder).map_err(Error::msg)
 }
@@ -157,6 +166,7 @@ impl SourceSection {
             name: None,
             scope: String::new(),
             every: Some(Span::seconds(15)),
+            interval: None,
             timeout: None,
             may_be_empty: false,
             reading: Reading::default(),
@@ -192,6 +202,7 @@ impl SourceSection {
                 if self.kind.brings_news() || matches!(self.kind, Kind::Heartbeat { .. }) { 5 } else { 60 },
             )),
         );
+        ensure!(self.interval.is_none(), "interval is a setting of reports; a source has every");
         ensure!(every >= Span::seconds(1), "every must be at least 1s");
         let input = Input { reading: self.reading.clone(), may_be_empty: self.may_be_empty };
         let has_format = matches!(
@@ -228,7 +239,11 @@ impl SourceSection {
                 };
                 ("ldap", Arc::new(ldap.check().map(|()| ldap).map_err(Error::msg)?))
             }
-            Kind::Tcp { address } => ("tcp", Arc::new(Tcp { address: address.clone(), input })),
+            Kind::Tcp { address } => {
+                let has_port = address.rsplit_once(':').is_some_and(|own| own.1.parse::<u16>().is_ok());
+                ensure!(has_port, "address must be HOST:PORT, such as localhost:8649");
+                ("tcp", Arc::new(Tcp { address: address.clone(), input }))
+            }
             Kind::Changes { .. } => ("changes", Arc::new(self.capture(folder)?.context("it captures no changes")?)),
             Kind::Sql { database, select } => {
                 ("sql", Arc::new(Select { database: open(database, folder)?, select: select.clone() }))

@@ -61,6 +61,7 @@ def test_every_acknowledged_record_is_told_while_nodes_and_the_database_fail(sta
     def restart_the_database():
         postgres.stop()
         assert requests.get(f"{steady.url}/readyz").status_code == 503
+        assert "xsieve_store_up 0" in requests.get(f"{steady.url}/metrics").text
         postgres.start()
 
     load(0, 70, killed.kill)

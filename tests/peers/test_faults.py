@@ -8,7 +8,9 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from itertools import count
+from pathlib import Path
 
 import pytest
 import requests
@@ -115,6 +117,31 @@ def test_a_backup_under_load_restores_into_either_database(start, postgres, tmp_
         assert publish(restored, "after").ok
         eventually(lambda at=restored, old=found: sum(own["items"] for own in at.items("/deliveries")) > len(old))
         restored.kill()
+
+
+def test_polls_go_on_when_the_clock_jumps_ahead_and_back(start, tmp_path):
+    offset, polls = tmp_path / "offset", tmp_path / "polls"
+    offset.write_text("+0")
+    polls.touch()
+    view = "[[view]]\nname = 'v'\nstale_after = '1h'\nexpire_after = '5h'\n"
+    source = f"[[source]]\nview = 'v'\nkind = 'command'\nevery = '1s'\ncommand = ['sh', '-c', 'echo >> {polls}; echo \"<c/>\"']\n"
+    broker = start(
+        QUIET + view + source,
+        LD_PRELOAD=str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
+        FAKETIME_TIMESTAMP_FILE=str(offset),
+        FAKETIME_CACHE_DURATION="1",
+        FAKETIME_DONT_FAKE_MONOTONIC="1",
+    )
+    broker.ok("POST /subscriptions", {"name": "Any", "view": "v", "xpath": "/c"})
+    for days in (2, -2):
+        first = eventually(broker.alerts)
+        (tmp_path / "next").write_text(f"{days:+}d")
+        (tmp_path / "next").replace(offset)
+        wanted = polls.stat().st_size + 4
+        eventually(lambda wanted=wanted: polls.stat().st_size >= wanted)
+        published_at = datetime.fromisoformat(broker.items("/views/v/scopes")[0]["published_at"])
+        assert round((published_at - datetime.now(UTC)) / timedelta(days=1)) == days
+        assert [(own["id"], own["state"]) for own in broker.alerts()] == [(first[0]["id"], "open")]
 
 
 def half_sent(broker, size=100, sent=3):

@@ -250,7 +250,7 @@ def test_links_use_tls_and_credentials(site, servers, hub, key, certificate):
     wrong = site("wrong", server, export(), nats=ca + "username = 'u'\npassword = 'Mistyped'")
     assert "Mistyped" not in failing(wrong, "authorization")["error"]
     failing(site("untrusting", server, export(), nats=""), "certificate")
-    failing(site("plain", hub, export(), nats=""), "cannot connect")
+    failing(site("plain", hub, export(), nats=""), 'tls = "none"')
 
 
 def test_nodes_share_a_source_and_lose_nothing_when_one_dies(site, start, hub, postgres):

@@ -136,13 +136,18 @@ impl Broker {
         id: SubscriptionId,
         key: Option<String>,
     ) -> Result<Explanation> {
-        self.catalog().await?.own_subscription(caller.id(), id)?;
+        let catalog = self.catalog().await?;
+        let subscription = catalog.own_subscription(caller.id(), id)?;
         let filter = AlertFilter { subscription: Some(id), key: key.clone(), ..AlertFilter::default() };
         if let Some(newest) = self.alerts(caller, &filter, &Paging::first(1)).await?.items.first() {
             return self.explain_alert(caller, newest.id).await;
         }
         let what = key.map_or("anything".into(), |key| format!("the key {key:?}"));
-        let detail = format!("The subscription has not matched {what}. A preview shows what its expression finds.");
+        let advice = match subscription.pattern() {
+            Some(_) => "The alerts of its subscriptions show which of its events have come.",
+            None => "A preview shows what its expression finds.",
+        };
+        let detail = format!("The subscription has not matched {what}. {advice}");
         Ok(Explanation {
             alert: None,
             reason: "not_matched",

@@ -8,7 +8,7 @@ use crate::{ChannelId, Time, UserId};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelSpec {
-    /// `email`, `xmpp`, `feed`, `webhook` or `wsn`.
+    /// `email`, `xmpp`, `feed`, `webhook`, `wsn` or `nats`.
     pub kind: String,
     /// A feed needs none.
     #[serde(default)]

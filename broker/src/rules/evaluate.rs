@@ -79,6 +79,10 @@ impl<'a> Turn<'a> {
             Mode::Update | Mode::Stream => self.record_by_record(scope, docs, &matchers)?,
         };
         if self.changes.receipt.records == 0 && self.view.split.is_some() {
+            let is_page = |doc: &Document| doc.local_name(doc.root_element()).eq_ignore_ascii_case("html");
+            if self.view.spec().mode == Mode::Snapshot && docs.iter().any(is_page) {
+                return Err(Error::Invalid("it is a web page with no record in it, perhaps an error page".into()));
+            }
             self.changes.receipt.warn("split selects no element, so the publication holds no record".into());
         }
         self.report_over_budget(scope, &undecided);

@@ -42,6 +42,9 @@ pub(crate) struct ScopeFacts {
     pub publications: u64,
     pub first_published_at: Time,
     pub stale: bool,
+    /// The first of the last publication, as a source has nobody to show a receipt to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// The channels that were told that it is stale, and not yet that it is fresh.
     pub told_stale: BTreeMap<SubscriptionId, Vec<ChannelId>>,
     pub over_budget: BTreeSet<SubscriptionId>,

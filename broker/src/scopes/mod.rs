@@ -251,6 +251,9 @@ impl Attempt {
                 turn.publish(scope, &mut accepted.docs)?;
                 outcome.receipt = turn.changes.receipt.clone();
                 accepted.companions.conversion.iter().try_for_each(|own| own.check_fit(&view, &mut outcome.receipt))?;
+                if !accepted.docs.is_empty() {
+                    scope.facts.warning = outcome.receipt.warnings.first().cloned();
+                }
                 if !accepted.docs.is_empty() && (loaded.latest.is_none() || scope.facts.digest != accepted.digest) {
                     let (id, body) = (broker.ids.next(now), accepted.compressed.clone());
                     let insert = "INSERT INTO history (id, view, scope, at, size, body) VALUES (?, ?, ?, ?, ?, ?)";

@@ -100,6 +100,10 @@ impl From<sqlx::Error> for Error {
                 None => Self::Store(cause.message().into()),
             },
             sqlx::Error::ColumnDecode { .. } | sqlx::Error::ColumnIndexOutOfBounds { .. } => Self::internal(error),
+            // The pool keeps no cause.
+            sqlx::Error::PoolTimedOut => {
+                Self::Store("the database gave no connection in time; it is down, out of reach or overloaded".into())
+            }
             _ => Self::Store(error.to_string()),
         }
     }

@@ -127,3 +127,15 @@ async fn the_time_for_which_the_store_took_nothing_counts_against_no_scope() {
     assert_eq!(world.told("main").await + &world.states().await, "a open");
     assert_eq!(world.after("11m").await, "stale");
 }
+
+#[tokio::test]
+async fn an_error_page_ends_nothing_and_the_last_warning_shows_in_the_health() {
+    let world = World::new(json!({})).await;
+    world.subscribe(json!({})).await;
+    let warning = async || world.broker.health(&world.admin).await.unwrap().into_iter().find_map(|own| own.warning);
+    assert_eq!(world.publish("a=9 a=8").await, "matched a");
+    assert!(warning().await.unwrap().contains("several records"));
+    let refusal = world.publish_to("", "<html><body>502 Bad Gateway</body></html>").await.unwrap_err();
+    assert!(refusal.to_string().contains("web page"));
+    assert_eq!((world.publish("a=9").await, warning().await), (String::new(), None));
+}

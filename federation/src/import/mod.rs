@@ -46,7 +46,13 @@ impl Import {
     }
 
     fn unreachable(&self, error: impl std::fmt::Display) -> String {
-        format!("cannot reach the stream {}: {error}", self.from.stream())
+        let (stream, Address { site, export }) = (self.from.stream(), &self.from);
+        match error.to_string() {
+            cause if cause.contains("stream not found") => {
+                format!("there is no stream {stream}; check that {site} exports {export:?}, and in which domain")
+            }
+            cause => format!("cannot reach the stream {stream}: {cause}"),
+        }
     }
 
     async fn open(&self, position: &mut Position, fetched: &mut Vec<Fetched>) -> Result<Reader, String> {

@@ -51,7 +51,12 @@ impl Remote {
             return Err(format!("the server answered {}", response.status()));
         }
         let body = read_response(response, poll.limit()).await?;
-        tokio::task::spawn_blocking(move || Tuples::read(&body)).await.map_err(|error| error.to_string())?
+        let tuples =
+            tokio::task::spawn_blocking(move || Tuples::read(&body)).await.map_err(|error| error.to_string())?;
+        tuples.map_err(|cause| match cause.contains("Authorization: Bearer") {
+            true => "the server wants to know who asks; give the source a token, or a certificate and key".into(),
+            false => cause,
+        })
     }
 
     async fn create(&self, source: &ConsumerSource, since: Option<i64>, poll: &Poll) -> Result<String, String> {

@@ -99,7 +99,10 @@ impl Database {
             Self::Mysql(options) => options.connect().await.map(Connection::Mysql),
             Self::Sqlite(options) => options.clone().read_only(is_read_only).connect().await.map(Connection::Sqlite),
         };
-        let mut connection = connected.map_err(|error| format!("cannot connect: {}", explain(error)))?;
+        let mut connection = connected.map_err(|error| match self {
+            Self::Sqlite(options) => format!("cannot open {}: {}", options.get_filename().display(), explain(error)),
+            _ => format!("cannot connect: {}", explain(error)),
+        })?;
         if is_read_only && self.dialect() != Dialect::Sqlite {
             let session = if self.dialect() == Dialect::Mysql { "SESSION" } else { "SESSION CHARACTERISTICS AS" };
             connection.execute(&format!("SET {session} TRANSACTION READ ONLY")).await?;
