@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Notify;
+use tokio_cron_scheduler::{Job, JobScheduler, JobSchedulerError};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::nodes::HEARTBEAT;
-use crate::{Broker, Result};
+use crate::{Broker, Error, Result};
 
 /// How soon work is found that nobody announced: a timer, a retry, or what another node left.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
-const POLLS: Duration = Duration::from_secs(1);
 const HEALTH: Duration = Duration::from_secs(10);
 const ENDINGS: Duration = Duration::from_secs(2);
 const RETENTION: Duration = Duration::from_secs(600);
@@ -25,7 +25,7 @@ fn log(what: &str, outcome: Result) {
     }
 }
 
-/// Does `work` now, and again after each wake-up or pause. A pause does not follow the wall clock, which may jump.
+/// Does `work` now, and again after each wake-up or pause.
 pub async fn repeat<F: Future<Output = Result>>(what: &str, wake: &Notify, pause: Duration, work: impl Fn() -> F) {
     loop {
         log(what, work().await);
@@ -42,10 +42,9 @@ impl Broker {
             tokio::spawn(async move { channel.run(broker).await })
         });
         let connections: Vec<_> = connections.collect();
-        stop.run_until_cancelled(async {
+        log("poll", self.start_due_polls(&polls, &stop).await);
+        let work = stop.run_until_cancelled(async {
             tokio::join!(
-                repeat("poll", &never, POLLS, || self.start_due_polls(&polls, &stop)),
-                repeat("apply retention", &never, Duration::ZERO, || self.tidy_after_a_while()),
                 repeat("run timers", &never, LOOK_AGAIN, || self.run_timers()),
                 repeat("run patterns", &self.wake_patterns, LOOK_AGAIN, || self.run_patterns()),
                 repeat("make reports", &self.wake_reporter, LOOK_AGAIN, || self.make_due_reports()),
@@ -56,18 +55,43 @@ impl Broker {
                 repeat("end subscriptions", &never, ENDINGS, || self.delete_ended_subscriptions()),
                 repeat("note being alive", &never, HEARTBEAT.into(), || self.note_alive()),
             )
-        })
-        .await;
+        });
+        tokio::try_join!(self.keep_schedule(&polls, &stop), async { Ok(work.await) }).map_err(Error::internal)?;
         deliveries.close();
         let _ = tokio::time::timeout(GRACE, deliveries.wait()).await;
         connections.iter().for_each(tokio::task::JoinHandle::abort);
         self.leave().await
     }
 
-    async fn tidy_after_a_while(&self) -> Result {
-        tokio::time::sleep(RETENTION.min(self.settings.retention.shortest().into())).await;
-        self.scopes.forget_idle(IDLE_SCOPE);
-        self.apply_retention().await
+    /// A scheduler waits on the wall clock, so it is made anew when that goes back.
+    async fn keep_schedule(&self, polls: &TaskTracker, stop: &CancellationToken) -> Result<(), JobSchedulerError> {
+        while !stop.is_cancelled() {
+            let mut scheduler = self.schedule(polls, stop).await?;
+            stop.run_until_cancelled(self.clock_went_back.notified()).await;
+            scheduler.shutdown().await?;
+        }
+        Ok(())
+    }
+
+    /// The scheduler only ticks. What is due, and on which node, is decided by rows in the store.
+    async fn schedule(&self, polls: &TaskTracker, stop: &CancellationToken) -> Result<JobScheduler, JobSchedulerError> {
+        let scheduler = JobScheduler::new().await?;
+        let (broker, polls, stop) = (self.clone(), polls.clone(), stop.clone());
+        let poll = Job::new_async("* * * * * *", move |_, _| {
+            let (broker, polls, stop) = (broker.clone(), polls.clone(), stop.clone());
+            Box::pin(async move { log("poll", broker.start_due_polls(&polls, &stop).await) })
+        });
+        let broker = self.clone();
+        let tidy = Job::new_repeated_async(RETENTION.min(self.settings.retention.shortest().into()), move |_, _| {
+            let broker = broker.clone();
+            Box::pin(async move {
+                broker.scopes.forget_idle(IDLE_SCOPE);
+                log("apply retention", broker.apply_retention().await);
+            })
+        });
+        scheduler.add(poll?).await?;
+        scheduler.add(tidy?).await?;
+        scheduler.start().await.map(|()| scheduler)
     }
 
     async fn run_timers(&self) -> Result {

@@ -37,6 +37,7 @@ pub struct Shared {
     pub(crate) clock: Arc<dyn Clock>,
     /// Until this time, as the clock has jumped.
     pub(crate) clock_in_doubt: tokio::sync::Mutex<Time>,
+    pub(crate) clock_went_back: Notify,
     /// Its last sign of life could not be stored.
     pub(crate) has_lost_store: std::sync::atomic::AtomicBool,
     pub(crate) rates: crate::quotas::Rates,
@@ -90,6 +91,7 @@ impl Broker {
             settings,
             clock,
             clock_in_doubt: Default::default(),
+            clock_went_back: Notify::new(),
             has_lost_store: false.into(),
             rates: Default::default(),
             shared_polls: Mutex::default(),

@@ -125,9 +125,10 @@ impl Broker {
         *deletes_nothing_until = to + (to - from).min(Span::days(1));
         let mut batch = Batch::default();
         if to > from {
-            excuse(from, to, &mut batch)
+            excuse(from, to, &mut batch);
         } else {
-            rewind(to, &mut batch)
+            rewind(to, &mut batch);
+            self.clock_went_back.notify_one();
         }
         self.store.write(batch).await?;
         self.scopes.forget_idle(Duration::ZERO);
