@@ -28,6 +28,6 @@ async fn the_main_job_from_the_command_line() {
     assert!(ok(&["channels", "test", "mine"]).contains("state: delivered"));
     ok(&["subscriptions", "delete", "Load"]);
     assert!(ok(&["alerts", "--state", "cancelled"]).contains("wn03"));
-    assert!(call(&["views", "add", "name=v", "split=/c/h"], "").2.contains(r#"whose key was "@n""#));
+    assert!(call(&["views", "add", "name=v", "split=/c/h", "key=@id"], "").2.contains(r#"whose key was "@n""#));
     assert_eq!(call(&["publish", "v"], "<c>").2, "xsieve: line 1, column 4: the input ends before </c>\n");
 }
