@@ -94,12 +94,16 @@ class Mariadb(Server):
     kind = owner = first_database = "mysql"
     root, stop_signal = "root", 15
 
+    def folders(self):
+        # A server that starts deletes the temporary tables that it finds, another's too.
+        return [f"--datadir={self.folder}/db", f"--tmpdir={self.folder}"]
+
     def setup(self):
         options = ["--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"]
-        return ["mariadb-install-db", "--no-defaults", f"--datadir={self.folder}/db", *options]
+        return ["mariadb-install-db", "--no-defaults", *self.folders(), *options]
 
     def command(self):
-        places = [f"--datadir={self.folder}/db", f"--socket={self.folder}/socket", f"--port={self.port}"]
+        places = [*self.folders(), f"--socket={self.folder}/socket", f"--port={self.port}"]
         return ["/usr/sbin/mariadbd", "--no-defaults", "--bind-address=127.0.0.1", "--skip-name-resolve", *places]
 
     def login(self, user):

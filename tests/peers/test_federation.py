@@ -213,7 +213,7 @@ def test_what_a_wrong_key_refused_is_read_again_and_what_the_view_refuses_is_mis
     north, south = site("north", hub, export()), site("south", hub, imports("north", key("south")))
     north.ok(f"POST /views/v/publications?scope={'s' * 255}", b"<c/>")
     north.publish("a")
-    failing(south, "message 2 was refused")
+    failing(south, "the last message was refused")
     reload(south, key("south"), key("north"))
     assert keys(south, 1) == ["a"] and link(south, lambda own: own["missed"] == 1)["crossed"] == 1
 

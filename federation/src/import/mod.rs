@@ -145,6 +145,10 @@ impl Source for Import {
                 });
             }
         }
+        // Otherwise a link with the wrong key would seem well whenever it is quiet.
+        if position.refused_after.is_some() && fetched.is_empty() {
+            fetched.push(Fetched::Failed("the last message was refused, as none of public_keys signed it".into()));
+        }
         fetched.push(Fetched::Passed(reader.handed_on.insert(Checkpoint::of(&position)).clone()));
         *slot = Some(reader);
         Ok(fetched)
