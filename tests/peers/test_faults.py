@@ -115,7 +115,7 @@ def test_a_backup_under_load_restores_into_either_database(start, postgres, tmp_
         found = keys(restored)
         assert len(found) >= before and found == acknowledged[: len(found)]
         assert publish(restored, "after").ok
-        eventually(lambda at=restored, old=found: sum(own["items"] for own in at.items("/deliveries")) > len(old))
+        eventually(lambda at=restored, old=found: sum(own["items"] for own in at.items("/deliveries")) == len(old) + 1)
         restored.kill()
 
 

@@ -43,13 +43,14 @@ def opened(start, tmp_path, dump):
 
 
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
-def test_an_earlier_store_goes_on_where_it_stopped(opened):
+def test_an_earlier_store_goes_on_where_it_stopped(opened, dump):
     def states():
         return [(own["key"], own["state"]) for own in opened.alerts() if own["view"] == "v"]
 
     assert {own["name"] for own in opened.items("/users")} == {"admin", "ada"}
     [load] = [own for own in opened.items("/subscriptions") if own["name"] == "Load"]
     assert load["open"] == 2
+    assert dump.stem != "format-1" or opened.items("/subscriptions") == [load]
     pattern = {"detect": "end", "events": {"end": {"subscription": load["id"], "on": "gone"}}}
     opened.ok("POST /subscriptions", {"name": "Ended", "pattern": pattern, "channels": load["channels"]})
     opened.publish("a")
