@@ -14,12 +14,12 @@ from random import Random
 from typing import Any
 
 from aiosmtpd.controller import Controller
+from fleet import NEVER, VIEW
 from loopback import Receiver, Server, free_port, running, wait_until, xsieve
 from page import build, publish, table
 
 Rows = list[list[str]]
 SITES, BATCH, BATCHES, CLIENTS = 10_000, 100, 1000, 4
-HOSTS = {"split": "/c/h", "key": "@n"}
 AT_ONCE = {"interval": "0s"}
 
 
@@ -36,12 +36,10 @@ def throughput() -> Rows:
     batches = [records[start : start + BATCH] for start in range(0, len(records), BATCH)]
     receiver = Receiver()
     with xsieve() as server:
-        server.call("PUT /views/v", {**HOSTS, "mode": "update"})
+        server.call("PUT /views/v", {**VIEW, "mode": "update"})
         for user in range(100):
             xpaths = [f"/c/h[@site = 's{site}'][@load > 5]" for site in range(user, SITES, 100)]
-            server.subscriber(
-                f"u{user}", {"schedule": "0 0 29 2 *"}, {"kind": "webhook", "address": receiver.url}, "v", xpaths
-            )
+            server.subscriber(f"u{user}", NEVER, {"kind": "webhook", "address": receiver.url}, "v", xpaths)
         hosts = (
             "".join(f'<h n="{n}" site="{site}" load="9" note="{note}"/>' for n, site, note in batch)
             for batch in batches
@@ -87,7 +85,7 @@ def told_within(server: Server, receiver: Receiver, rounds: int, calls: int) -> 
 def latency() -> Rows:
     receiver = Receiver()
     with xsieve() as server:
-        server.call("PUT /views/v", HOSTS)
+        server.call("PUT /views/v", VIEW)
         server.subscriber("u", AT_ONCE, {"kind": "webhook", "address": receiver.url}, "v", ["//h[@load > 5]"])
         times = told_within(server, receiver, 300, 1)
     return [
@@ -101,8 +99,8 @@ def latency() -> Rows:
 def unchanged() -> Rows:
     body = f"<c>{''.join(f'<h n={str(n)!r} load={str(9)!r}/>' for n in range(10_000))}</c>".encode()
     with xsieve() as server:
-        server.call("PUT /views/v", HOSTS)
-        server.subscriber("u", {"schedule": "0 0 29 2 *"}, {"kind": "feed"}, "v", ["//h[@load > 5]"])
+        server.call("PUT /views/v", VIEW)
+        server.subscriber("u", NEVER, {"kind": "feed"}, "v", ["//h[@load > 5]"])
         written = []
         for _ in range(6):
             before = server.figure("io", "wchar")
@@ -121,7 +119,7 @@ def dead_receiver() -> Rows:
     for last in ("alive", "dead"):
         receiver = Receiver()
         with xsieve() as server:
-            server.call("PUT /views/v", HOSTS)
+            server.call("PUT /views/v", VIEW)
             for number, path in enumerate([last, *["alive"] * 999]):
                 server.subscriber(
                     f"u{number}",
@@ -168,7 +166,7 @@ def storm() -> Rows:
         xsieve(f"[smtp]\nhost = '127.0.0.1'\nport = {port}\ntls = 'none'\nfrom = 'x@example.org'") as server,
         ThreadPoolExecutor(1) as pool,
     ):
-        server.call("PUT /views/v", HOSTS)
+        server.call("PUT /views/v", VIEW)
         server.call("PUT /views/ganglia", {"split": "/GANGLIA_XML/CLUSTER/HOST", "key": "@NAME"})
         for user in range(200):
             xpath = f"//HOST[METRIC[@NAME = 'load_one']/@VAL > {user + 1}]"

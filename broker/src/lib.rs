@@ -34,7 +34,7 @@ pub use background::repeat;
 pub use broker::{Broker, Parts};
 pub use catalog::{
     ChannelSpec, Escalation, Flapping, Mode, Notify, Profile, Role, Same, Soap, SubscriptionSpec, Topic, Unless,
-    ViewSpec,
+    ViewSpec, with_namespaces,
 };
 pub use error::{Error, Result, from_json, require};
 pub use health::Health;
@@ -46,7 +46,7 @@ pub use outbox::{Attempt, DeliveryState};
 pub use patterns::{Context, Happening, Pattern, PatternEvent};
 pub use polling::{Checkpoint, Fetched, Poll, PolledSource, Publishable, Source};
 pub use recipes::Recipe;
-pub use rules::{Acknowledgement, AlertState, Hold, Receipt};
+pub use rules::{Acknowledgement, AlertState, Hold, Receipt, record_alone};
 pub use settings::{DeliverySettings, Limits, Retention, Settings};
 pub use store::Database;
 pub use time::{Clock, Span, SystemClock, Time};

@@ -19,8 +19,7 @@ impl Broker {
         if caller.0.role == Role::Admin {
             return Ok(caller);
         }
-        let (now, cost) =
-            (self.now().0 as f64 / 1000.0, 1.0 / f64::from(self.settings.limits.requests_per_second.get()));
+        let (now, cost) = (self.now().seconds(), 1.0 / f64::from(self.settings.limits.requests_per_second.get()));
         let mut rates = self.rates.0.lock().unwrap_or_else(PoisonError::into_inner);
         let used_until = rates.entry(caller.id()).or_default();
         *used_until = used_until.clamp(now - BURST_SECONDS, now);

@@ -47,6 +47,11 @@ impl Time {
     pub fn millis(self) -> i64 {
         self.0
     }
+
+    /// Since 1970.
+    pub fn seconds(self) -> f64 {
+        self.0 as f64 / 1000.0
+    }
 }
 
 impl From<Timestamp> for Time {

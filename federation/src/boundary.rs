@@ -1,9 +1,9 @@
 //! What of a publication may leave the site. Whatever cannot be decided stays in.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use xsieve_broker::{Mode, ViewSpec};
-use xsieve_filter::{Document, Node, Options, OverBudget, Reader, Records, XPath};
+use xsieve_broker::{Mode, Time, ViewSpec, record_alone, with_namespaces};
+use xsieve_filter::{Document, Node, Options, OverBudget, Records, XPath};
 
 use crate::words;
 
@@ -11,10 +11,6 @@ pub struct Boundary {
     filter: Option<XPath>,
     /// Each with whether it starts at the root.
     withheld: Vec<(XPath, bool)>,
-}
-
-fn options<'n>(namespaces: impl IntoIterator<Item = (&'n String, &'n String)>) -> Options {
-    namespaces.into_iter().fold(Options::new(), |options, (prefix, uri)| options.namespace(prefix, uri))
 }
 
 fn upward(doc: &Document, node: Node) -> impl Iterator<Item = Node> {
@@ -47,12 +43,12 @@ fn over_budget(_: OverBudget) -> String {
 }
 
 impl Boundary {
-    pub fn new<'n>(
+    pub fn new(
         filter: Option<&str>,
         withhold: &[String],
-        namespaces: impl IntoIterator<Item = (&'n String, &'n String)>,
+        namespaces: &BTreeMap<String, String>,
     ) -> Result<Self, String> {
-        let options = options(namespaces);
+        let options = with_namespaces(&Options::new(), namespaces);
         let path = |field: &str, text: &str| match XPath::with_options(text, &options) {
             Ok(xpath) if xpath.selects_nodes() => Ok(xpath),
             Ok(_) => Err(format!("{field} must be a path that selects nodes, which {text:?} is not")),
@@ -75,12 +71,12 @@ impl Boundary {
     }
 
     /// What crosses, as XML. A snapshot keeps its root even if no record passes, since that is news too.
-    pub(crate) fn apply(&self, docs: &mut [Document], view: &ViewSpec, seconds: f64) -> Result<String, String> {
-        let split =
-            XPath::with_options(view.split.as_deref().unwrap_or("/*"), &options(&view.namespaces)).map_err(words)?;
+    pub(crate) fn apply(&self, docs: &mut [Document], view: &ViewSpec, at: Time) -> Result<String, String> {
+        let options = with_namespaces(&Options::new(), &view.namespaces);
+        let split = XPath::with_options(view.split.as_deref().unwrap_or("/*"), &options).map_err(words)?;
         let mut xml = String::new();
         for doc in docs {
-            doc.set_time(seconds);
+            doc.set_time(at.seconds());
             let withheld = self.withheld_in(doc).map_err(over_budget)?;
             if withheld.contains(&doc.root_element()) {
                 return Err("withhold takes out the whole document".into());
@@ -93,7 +89,7 @@ impl Boundary {
             let passes = match view.mode {
                 Mode::Snapshot => selected(filter, doc, &records)?,
                 _ => (0..records.nodes().len())
-                    .map(|own| matches_alone(filter, doc, &records, own, seconds))
+                    .map(|own| matches_alone(filter, doc, &records, own, at))
                     .collect::<Result<_, _>>()?,
             };
             if view.mode == Mode::Snapshot || passes.contains(&true) {
@@ -135,18 +131,13 @@ fn selected(filter: &XPath, doc: &Document, records: &Records<'_>) -> Result<Vec
 /// As for subscriptions, so that batching changes nothing.
 fn matches_alone(
     filter: &XPath,
-    whole: &Document,
+    doc: &Document,
     records: &Records<'_>,
     record: usize,
-    seconds: f64,
+    at: Time,
 ) -> Result<bool, String> {
-    let (event, reader) = (records.event(Some(record)), Reader::new().max_bytes(usize::MAX).max_depth(usize::MAX));
-    let mut doc = reader.documents(event.as_bytes()).next().transpose().map_err(words)?.unwrap_or_default();
-    doc.set_time(seconds);
-    // In its event, a record and each of its ancestors is a last child.
-    let ancestors = upward(whole, records.node(Some(record))).skip(1);
-    let node = ancestors.fold(Node::ROOT, |node, _| doc.elements_in(node).last().unwrap_or(node));
-    Ok(selected(filter, &doc, &Records::new(&doc, &[node]))?.contains(&true))
+    let (event, node) = record_alone(doc, records, record, at).map_err(words)?;
+    Ok(selected(filter, &event, &Records::new(&event, &[node]))?.contains(&true))
 }
 
 /// What stands around the passing records, as in their events: their ancestors, with attributes and text-only children.
@@ -191,7 +182,11 @@ mod tests {
     fn crossing(mode: Mode, filter: Option<&str>, withhold: &[&str]) -> Result<String, String> {
         let withhold: Vec<_> = withhold.iter().map(|own| own.to_string()).collect();
         let view = ViewSpec { mode, split: Some("//h".into()), ..ViewSpec::default() };
-        let xml = Boundary::new(filter, &withhold, [])?.apply(&mut [Document::parse(SITE).unwrap()], &view, 0.0)?;
+        let xml = Boundary::new(filter, &withhold, &BTreeMap::new())?.apply(
+            &mut [Document::parse(SITE).unwrap()],
+            &view,
+            Time::default(),
+        )?;
         Ok(xml.replace('"', "'"))
     }
 
@@ -236,7 +231,7 @@ mod tests {
         assert!(crossing(Mode::Snapshot, Some("//@vo = 'atlas'"), &[]).unwrap_err().contains("must be a path"));
         assert!(crossing(Mode::Snapshot, None, &["'owner'"]).unwrap_err().contains("must be a path"));
         assert!(crossing(Mode::Snapshot, None, &["c"]).unwrap_err().contains("whole document"));
-        let unsplit = Boundary::new(Some("//h"), &[], []).unwrap().check(&ViewSpec::default());
+        let unsplit = Boundary::new(Some("//h"), &[], &BTreeMap::new()).unwrap().check(&ViewSpec::default());
         assert!(unsplit.unwrap_err().contains("split"));
     }
 }

@@ -94,8 +94,7 @@ impl Source for Export {
         while let Some(next) = poll.broker.next_outbound(&self.link, previous.as_ref()).await.map_err(words)? {
             let (boundary, view) = (self.boundary.clone(), poll.view.clone());
             let allowed = tokio::task::spawn_blocking(move || {
-                let seconds = next.at.millis() as f64 / 1000.0;
-                (next.documents().map_err(words).and_then(|mut docs| boundary.apply(&mut docs, &view, seconds)), next)
+                (next.documents().map_err(words).and_then(|mut docs| boundary.apply(&mut docs, &view, next.at)), next)
             });
             let (allowed, next) = allowed.await.map_err(words)?;
             if !poll.is_for(self) {

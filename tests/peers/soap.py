@@ -2,11 +2,11 @@
 
 import threading
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 import requests
 import zeep
-from conftest import ADMIN, ROOT, eventually
+from conftest import ADMIN, ROOT, QuietHandler, eventually
 from lxml import etree
 
 STANDARD = ROOT.parent / "shared/wsn"
@@ -96,19 +96,13 @@ class Service:
         self.requests, self.status = [], 200
         service = self
 
-        class Handler(BaseHTTPRequestHandler):
+        class Handler(QuietHandler):
             def do_POST(self):
-                body, status = self.rfile.read(int(self.headers["Content-Length"])), service.status
+                body, status = self.body(), service.status
                 if status == 200:
                     service.requests.append(body)
                 reply = service.reply(etree.QName(etree.XML(body).find("{*}Body/*")).localname).encode()
-                self.send_response(status)
-                self.send_header("Content-Length", str(len(reply)))
-                self.end_headers()
-                self.wfile.write(reply)
-
-            def log_message(self, *_):
-                pass
+                self.answer(status, reply)
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server.server_port}/"

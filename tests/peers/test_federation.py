@@ -5,6 +5,7 @@ import random
 import signal
 
 import pytest
+import requests
 from conftest import ADMIN, QUICK_RETRIES, eventually, free_port, run, signed_in
 from nats_servers import Cable, NatsServer
 from standardwebhooks import Webhook
@@ -264,10 +265,7 @@ def test_nodes_share_a_source_and_lose_nothing_when_one_dies(site, start, hub, p
         hub.use(publish)
 
     def accepted(node):
-        return (
-            'xsieve_publications_total{outcome="accepted"}'
-            in signed_in(node, None, None).get(f"{node.url}/metrics").text
-        )
+        return 'xsieve_publications_total{outcome="accepted"}' in requests.get(f"{node.url}/metrics").text
 
     hub.use(lambda jetstream: jetstream.add_stream(name="JOBS", subjects=["jobs.>"]))
     source = "[[source]]\nview = 'v'\nkind = 'nats'\nsubject = 'jobs.*'\n"

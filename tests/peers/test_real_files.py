@@ -7,7 +7,7 @@ import subprocess
 
 import feedparser
 import pytest
-from conftest import REAL, XSIEVE, eventually
+from conftest import LOOPBACK, REAL, XSIEVE, eventually
 from lxml import etree
 from standardwebhooks import Webhook
 
@@ -49,7 +49,7 @@ def test_match_names_the_records_that_libxml2_selects_in(question):
 
 
 def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, receiver):
-    broker = start(mailbox.config() + "[callbacks]\nallow_networks = ['127.0.0.0/8']")
+    broker = start(mailbox.config() + LOOPBACK)
     broker.ok("PUT /views/ganglia", {"split": "/GANGLIA_XML/CLUSTER/HOST", "key": "@NAME"})
     broker.ok("PATCH /me", {"interval": "0s"})
     addresses = {"email": "ada@example.org", "webhook": receiver.url, "feed": ""}

@@ -287,7 +287,7 @@ impl Broker {
         self.change(move |edit| {
             edit.batch.push(sql!("DELETE FROM tokens WHERE owner = ? AND purpose IN ('session', 'reset')", id));
             let user = edit.user(id)?;
-            edit.batch.push(super::audit::audit_entry(edit.now, Some(&user.name), "user.password", &user.name, ""));
+            edit.batch.push(audit_entry(edit.now, Some(&user.name), "user.password", &user.name, ""));
             edit.put(Entity::User(User { password_hash: password_hash.clone(), ..user }))
         })
         .await?;

@@ -59,7 +59,9 @@ impl Broker {
         (progress.crossed, progress.missed) =
             (progress.crossed.saturating_sub(refused), progress.missed.saturating_add(refused));
         let queue = sql!("SELECT count(*), min(at) FROM outbound WHERE link = ?", &link.name);
-        if let Some(queue) = self.store.row(queue).await?.filter(|_| link.source.exports_within().is_some()) {
+        if link.source.exports_within().is_some()
+            && let Some(queue) = self.store.row(queue).await?
+        {
             progress.waiting = queue.number(0)? as u64;
             progress.lag_ms = queue.optional_time(1)?.map_or(0, |oldest: Time| (self.now() - oldest).0);
         }

@@ -315,7 +315,7 @@ pub(crate) fn compile(field: &str, text: &str, options: &Options) -> Result<XPat
     XPath::with_options(text, options).map_err(|error| faulty(field, &error))
 }
 
-fn with_namespaces(options: &Options, namespaces: &BTreeMap<String, String>) -> Options {
+pub fn with_namespaces(options: &Options, namespaces: &BTreeMap<String, String>) -> Options {
     namespaces.iter().fold(options.clone(), |options, (prefix, uri)| options.namespace(prefix, uri))
 }
 

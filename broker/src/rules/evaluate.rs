@@ -176,7 +176,7 @@ impl<'a> Turn<'a> {
         matchers: &[&Matcher],
         occasion: Occasion,
     ) -> Result<BTreeSet<SubscriptionId>> {
-        docs.iter_mut().for_each(|doc| doc.set_time(at.0 as f64 / 1000.0));
+        docs.iter_mut().for_each(|doc| doc.set_time(at.seconds()));
         let (mut split, mut numbers) = (Vec::new(), Vec::new());
         let mut sightings: Vec<(Key, Sighting<'_>)> = vec![(None, Sighting::default())];
         let mut by_key: HashMap<Key, usize> = [(None, 0)].into_iter().collect();
@@ -212,7 +212,7 @@ impl<'a> Turn<'a> {
             });
             // A SOAP consumer's filter is a test of the message that it would get.
             for (record, node) in records.nodes().enumerate().filter(|_| has_consumers) {
-                let (event, _) = StoredRecord::of(doc, records, record, None, at).parse()?;
+                let (event, _) = record_alone(doc, records, record, at)?;
                 let place = Place { doc: number, record: Some(record) };
                 for subscription in self.consumers_of(&event, matchers, &mut evidence) {
                     sightings[numbers[number][record]].1.hits.push(Hit { subscription, part: None, place, node });
@@ -239,7 +239,7 @@ impl<'a> Turn<'a> {
     ) -> Result<BTreeSet<SubscriptionId>> {
         let mut undecided = BTreeSet::new();
         for doc in docs {
-            doc.set_time(self.now.0 as f64 / 1000.0);
+            doc.set_time(self.now.seconds());
             let (records, keys) = self.split(doc)?;
             let mut remove = self.view.remove.as_ref().map(|remove| remove.on(doc));
             for ((number, node), key) in records.nodes().enumerate().zip(keys) {
@@ -338,6 +338,11 @@ impl Sighting<'_> {
     }
 }
 
+/// A record's event as a document of its own, and the record within it.
+pub fn record_alone(doc: &Document, records: &Records<'_>, number: usize, at: Time) -> Result<(Document, Node)> {
+    StoredRecord::of(doc, records, number, None, at).parse()
+}
+
 impl StoredRecord {
     pub fn of(doc: &Document, records: &Records<'_>, number: usize, key: Key, at: Time) -> Self {
         let depth = std::iter::successors(doc.parent(records.node(Some(number))), |&node| doc.parent(node)).count() - 1;
@@ -347,7 +352,7 @@ impl StoredRecord {
     /// The event, and the record within it, which is the last element at its depth.
     pub fn parse(&self) -> Result<(Document, Node)> {
         let mut doc = read_stored(self.event.as_bytes())?.pop().unwrap_or_default();
-        doc.set_time(self.at.0 as f64 / 1000.0);
+        doc.set_time(self.at.seconds());
         let node = (0..self.depth).fold(doc.root_element(), |node, _| doc.elements_in(node).last().unwrap_or(node));
         Ok((doc, node))
     }

@@ -17,6 +17,7 @@ mod turn;
 
 pub use alert::{Acknowledgement, AlertState, Hold};
 pub(crate) use alert::{Alert, Details, EventRef, Key, Notice};
+pub use evaluate::record_alone;
 pub(crate) use evaluate::{Input, StoredRecord, read_stored};
 pub(crate) use evidence::bounded;
 pub(crate) use inhibitors::Inhibitors;

@@ -114,10 +114,6 @@ impl Import {
     }
 }
 
-fn lost_on_the_way() -> String {
-    "the link dropped messages, which will be read again".into()
-}
-
 #[async_trait]
 impl Source for Import {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
@@ -134,7 +130,7 @@ impl Source for Import {
             let info = message.info().map_err(words)?;
             reader.received += 1;
             if info.consumer_sequence != reader.received {
-                return Err(lost_on_the_way());
+                return Err("the link dropped messages, which will be read again".into());
             }
             position.progress.waiting = info.pending;
             let part = head.map(|head| (head, &message.payload[..]));

@@ -20,6 +20,7 @@ use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
+use xsieve_broker::Page;
 
 use crate::extract::Json;
 use crate::{App, Problem};
@@ -30,6 +31,10 @@ type Done = Result<StatusCode, Problem>;
 
 fn ok<T>(result: xsieve_broker::Result<T>) -> Reply<T> {
     Ok(Json(result?))
+}
+
+fn whole<T>(items: Vec<T>) -> Page<T> {
+    Page { items, next: None }
 }
 
 fn created<T>(result: xsieve_broker::Result<T>) -> Created<T> {

@@ -5,7 +5,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use xsieve_broker::{AuditEntry, Health, LinkInfo, NodeInfo, Page, Paging};
 
-use super::{Reply, ok};
+use super::{Reply, ok, whole};
 use crate::App;
 use crate::extract::{Path, Query, User};
 
@@ -17,10 +17,6 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(cut_link))
         .routes(routes!(join_link))
         .routes(routes!(audit_log))
-}
-
-fn whole<T>(items: Vec<T>) -> Page<T> {
-    Page { items, next: None }
 }
 
 /// The state of every source, scope and channel

@@ -14,7 +14,7 @@ use xsieve_broker::{
 };
 use xsieve_sources::formats::{Origin, Reading};
 
-use super::{Done, Reply, done, ok};
+use super::{Done, Reply, done, ok, whole};
 use crate::App;
 use crate::admission::Share;
 use crate::extract::{Bearer, Json, Path, Query, User, converted, discard, read_body};
@@ -218,7 +218,7 @@ async fn publish(
     responses((status = 200, description = "Done", body = Page<Recipe>)),
 )]
 async fn list_recipes(_: User) -> Json<Page<Recipe>> {
-    Json(Page { items: Recipe::all().to_vec(), next: None })
+    Json(whole(Recipe::all().to_vec()))
 }
 
 /// The subscriptions that a view's recipe suggests to you, each ready to be posted
@@ -232,7 +232,7 @@ async fn list_suggestions(
     User(caller): User,
     Path(name): Path<String>,
 ) -> Reply<Page<SubscriptionSpec>> {
-    ok(app.broker.suggestions(&caller, &name).await.map(|items| Page { items, next: None }))
+    ok(app.broker.suggestions(&caller, &name).await.map(whole))
 }
 
 /// Say that a service is alive, to the heartbeat source of this view
