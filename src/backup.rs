@@ -26,7 +26,10 @@ impl BackupArgs {
 
 pub async fn back_up(args: BackupArgs) -> Result<()> {
     store::back_up(&args.database()?, &args.file).await?;
-    say!("Saved {}. It holds secrets, such as those of webhooks.", args.file.display());
+    say!(
+        "Saved {}. It holds secrets, such as those of webhooks.",
+        args.file.display()
+    );
     Ok(())
 }
 

@@ -1,4 +1,5 @@
-//! Messages for whoever is watching. Unlike `println!`, these do not panic when that reader has gone.
+//! Messages for whoever is watching. Unlike `println!`, these do not panic when that reader has
+//! gone.
 
 use std::io::Write;
 
@@ -24,10 +25,20 @@ pub fn printable(text: &str) -> String {
 pub fn aligned(rows: &[Vec<String>]) -> std::io::Result<()> {
     let mut out = std::io::stdout().lock();
     let widths: Vec<usize> = (0..rows.iter().map(Vec::len).min().unwrap_or(0))
-        .map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0).min(60))
+        .map(|at| {
+            rows.iter()
+                .map(|row| row[at].chars().count())
+                .max()
+                .unwrap_or(0)
+                .min(60)
+        })
         .collect();
     rows.iter().try_for_each(|row| {
-        let cells: Vec<String> = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let cells: Vec<String> = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .collect();
         writeln!(out, "{}", cells.join("  ").trim_end())
     })
 }

@@ -10,13 +10,15 @@ use xsieve_sources::formats::{Converted, Decimal, Format, Origin, Reading, is_gz
 const BLOCK: usize = 256 << 10;
 
 fn word<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    serde_json::from_value(text.to_lowercase().into()).map_err(|error| error.to_string().replace("variant", "value"))
+    serde_json::from_value(text.to_lowercase().into())
+        .map_err(|error| error.to_string().replace("variant", "value"))
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct ReadingArgs {
-    /// xml, json, jsonl, csv, tsv, ldif, prometheus, netlogger or lines [default: by the name, or the first bytes]
+    /// xml, json, jsonl, csv, tsv, ldif, prometheus, netlogger or lines [default: by the name, or
+    /// the first bytes]
     #[arg(long, value_parser = word::<Format>)]
     format: Option<Format>,
     /// Of anything but XML, such as windows-1250
@@ -35,13 +37,29 @@ pub struct ReadingArgs {
 
 impl ReadingArgs {
     pub fn reading(&self) -> Reading {
-        let Self { format, delimiter, decimal, header, .. } = *self;
-        Reading { format, encoding: self.encoding.clone(), delimiter, decimal, header }
+        let Self {
+            format,
+            delimiter,
+            decimal,
+            header,
+            ..
+        } = *self;
+        Reading {
+            format,
+            encoding: self.encoding.clone(),
+            delimiter,
+            decimal,
+            header,
+        }
     }
 }
 
 pub fn name_of(path: &Path) -> String {
-    if path == "-" { "standard input".into() } else { path.display().to_string() }
+    if path == "-" {
+        "standard input".into()
+    } else {
+        path.display().to_string()
+    }
 }
 
 /// `-` is standard input.
@@ -49,7 +67,9 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     if path == "-" {
         return Ok(Box::new(io::stdin()));
     }
-    Ok(Box::new(std::fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
+    Ok(Box::new(std::fs::File::open(path).with_context(|| {
+        format!("cannot read {}", path.display())
+    })?))
 }
 
 fn read_whole(input: impl Read, path: &Path, reading: &Reading, limit: usize) -> Result<Converted> {
@@ -58,9 +78,15 @@ fn read_whole(input: impl Read, path: &Path, reading: &Reading, limit: usize) ->
         .take((limit as u64).saturating_add(1))
         .read_to_end(&mut bytes)
         .with_context(|| format!("cannot read {}", name_of(path)))?;
-    let converted = reading.convert(bytes, Origin::of_file(path), limit).with_context(|| name_of(path))?;
+    let converted = reading
+        .convert(bytes, Origin::of_file(path), limit)
+        .with_context(|| name_of(path))?;
     for warning in converted.conversion.iter().flat_map(|own| &own.warnings) {
-        remark!("xsieve: warning: {}: {}", name_of(path), crate::console::printable(warning));
+        remark!(
+            "xsieve: warning: {}: {}",
+            name_of(path),
+            crate::console::printable(warning)
+        );
     }
     Ok(converted)
 }
@@ -69,28 +95,55 @@ pub fn read(path: &Path, reading: &Reading, limit: usize) -> Result<Converted> {
     read_whole(open(path)?, path, reading, limit)
 }
 
-/// The input as XML, and whether that is the file as it stands. XML and JSON Lines come as they are read, whatever
-/// their length; the other formats are one document each.
-pub fn stream(path: &Path, reading: &Reading, limit: usize) -> Result<(Box<dyn Read + Send>, bool)> {
+/// The input as XML, and whether that is the file as it stands. XML and JSON Lines come as they are
+/// read, whatever their length; the other formats are one document each.
+pub fn stream(
+    path: &Path,
+    reading: &Reading,
+    limit: usize,
+) -> Result<(Box<dyn Read + Send>, bool)> {
     let unreadable = || format!("cannot read {}", name_of(path));
     let mut input = BufReader::with_capacity(BLOCK, open(path)?);
     let is_packed = is_gzip(input.fill_buf().with_context(unreadable)?);
     if is_packed {
-        input = BufReader::with_capacity(BLOCK, Box::new(flate2::bufread::MultiGzDecoder::new(input)));
+        input =
+            BufReader::with_capacity(BLOCK, Box::new(flate2::bufread::MultiGzDecoder::new(input)));
     }
     let head = input.fill_buf().with_context(unreadable)?;
-    let has_bytes_for_lines =
-        xsieve_sources::formats::text::evident_encoding(head).is_none_or(|own| own == encoding_rs::UTF_8);
+    let has_bytes_for_lines = xsieve_sources::formats::text::evident_encoding(head)
+        .is_none_or(|own| own == encoding_rs::UTF_8);
     let starts_with_markup = head.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'<');
-    Ok(match reading.format_of(head, Origin::of_file(path)).with_context(|| name_of(path))? {
-        // A pipe may have given too little so far to tell a table from faulty XML.
-        Format::Xml if starts_with_markup || reading.format.is_some() => (Box::new(input), !is_packed),
-        Format::Jsonl if has_bytes_for_lines => {
-            let reading = Reading { format: Some(Format::Jsonl), ..reading.clone() };
-            (Box::new(JsonLines { input, reading, limit, line: 1, xml: Cursor::default() }), false)
-        }
-        _ => (Box::new(Cursor::new(read_whole(input, path, reading, limit)?.xml)), false),
-    })
+    Ok(
+        match reading
+            .format_of(head, Origin::of_file(path))
+            .with_context(|| name_of(path))?
+        {
+            // A pipe may have given too little so far to tell a table from faulty XML.
+            Format::Xml if starts_with_markup || reading.format.is_some() => {
+                (Box::new(input), !is_packed)
+            }
+            Format::Jsonl if has_bytes_for_lines => {
+                let reading = Reading {
+                    format: Some(Format::Jsonl),
+                    ..reading.clone()
+                };
+                (
+                    Box::new(JsonLines {
+                        input,
+                        reading,
+                        limit,
+                        line: 1,
+                        xml: Cursor::default(),
+                    }),
+                    false,
+                )
+            }
+            _ => (
+                Box::new(Cursor::new(read_whole(input, path, reading, limit)?.xml)),
+                false,
+            ),
+        },
+    )
 }
 
 struct JsonLines {
@@ -106,7 +159,11 @@ impl JsonLines {
     fn convert_more(&mut self) -> io::Result<Vec<u8>> {
         let mut lines = Vec::new();
         loop {
-            let read = self.input.by_ref().take(self.limit as u64).read_until(b'\n', &mut lines)?;
+            let read = self
+                .input
+                .by_ref()
+                .take(self.limit as u64)
+                .read_until(b'\n', &mut lines)?;
             let waiting = memchr::memrchr(b'\n', self.input.buffer()).map_or(0, |last| last + 1);
             lines.extend(&self.input.buffer()[..waiting]);
             self.input.consume(waiting);
@@ -125,7 +182,10 @@ impl JsonLines {
                     return Ok(converted.xml);
                 }
                 // A value may go on over several lines.
-                Err(error) if read > 0 && lines.len() < self.limit && error.to_string().contains("the input ") => {}
+                Err(error)
+                    if read > 0
+                        && lines.len() < self.limit
+                        && error.to_string().contains("the input ") => {}
                 Err(error) => return Err(io::Error::other(error)),
             }
         }

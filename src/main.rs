@@ -26,11 +26,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-// Matching and the broker both allocate from many threads at once, where this is faster than the system's.
+// Matching and the broker both allocate from many threads at once, where this is faster than the
+// system's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// A notification broker: XPath subscriptions over monitoring data, told by email, Jabber, feed or callback
+/// A notification broker: XPath subscriptions over monitoring data, told by email, Jabber, feed or
+/// callback
 #[derive(Parser)]
 #[command(
     name = "xsieve",
@@ -116,11 +118,16 @@ fn main() -> ExitCode {
 
 /// The reader has seen enough, as `head` does.
 fn is_broken_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe)
+    error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|io| io.kind() == ErrorKind::BrokenPipe)
 }
 
 fn on_the_network(work: impl Future<Output = Result<()>>) -> Result<()> {
-    #[allow(deprecated, reason = "ring needs no C++ toolchain or CMake, and every TLS client here is built on it")]
+    #[allow(
+        deprecated,
+        reason = "ring needs no C++ toolchain or CMake, and every TLS client here is built on it"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(work);

@@ -19,6 +19,7 @@ pub fn man(folder: Option<&Path>) -> Result<()> {
     let Some(folder) = folder else {
         return Ok(clap_mangen::Man::new(Command::command()).render(&mut std::io::stdout())?);
     };
-    let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Command::command(), folder));
+    let written = std::fs::create_dir_all(folder)
+        .and_then(|()| clap_mangen::generate_to(Command::command(), folder));
     written.with_context(|| format!("cannot write to {}", folder.display()))
 }

@@ -24,6 +24,9 @@ pub async fn run(args: MigrateArgs) -> Result<()> {
         bail!("{} names no database to move to", args.config.display())
     };
     let rows = move_to_postgres(&args.data, &url).await?;
-    say!("Copied {rows} rows. Start the broker with this configuration; it no longer uses {}.", args.data.display());
+    say!(
+        "Copied {rows} rows. Start the broker with this configuration; it no longer uses {}.",
+        args.data.display()
+    );
     Ok(())
 }

@@ -13,11 +13,22 @@ pub fn run(file: &Path) -> Result<()> {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let seed = SigningKey::new_seed().map_err(Error::msg)?;
-        let written = options.write(true).create_new(true).open(file).and_then(|mut file| writeln!(file, "{seed}"));
+        let written = options
+            .write(true)
+            .create_new(true)
+            .open(file)
+            .and_then(|mut file| writeln!(file, "{seed}"));
         written.with_context(|| format!("cannot write {}", file.display()))?;
-        remark!("Made {}, for signing_key. Importers need its public key:", file.display());
+        remark!(
+            "Made {}, for signing_key. Importers need its public key:",
+            file.display()
+        );
     }
     let key = SigningKey::new(&crate::text_file::read(file)?).ok();
-    say!("{}", key.with_context(|| format!("{} exists, and holds no signing key", file.display()))?.public_key());
+    say!(
+        "{}",
+        key.with_context(|| format!("{} exists, and holds no signing key", file.display()))?
+            .public_key()
+    );
     Ok(())
 }

@@ -5,9 +5,13 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 
 pub fn read(path: &Path) -> Result<String> {
-    decode(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?, path.display())
+    decode(
+        &std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
+        path.display(),
+    )
 }
 
 pub fn decode(bytes: &[u8], name: impl std::fmt::Display) -> Result<String> {
-    xsieve_sources::formats::text::decode_strictly(bytes).map_err(|(line, cause)| anyhow!("{name}:{line}: {cause}"))
+    xsieve_sources::formats::text::decode_strictly(bytes)
+        .map_err(|(line, cause)| anyhow!("{name}:{line}: {cause}"))
 }

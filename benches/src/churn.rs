@@ -16,22 +16,37 @@ const PUBLISHED: usize = 50_000;
 pub fn run(subscriptions: &str, events: &str) -> Outcome<Value> {
     let texts: Vec<&str> = subscriptions.lines().collect();
     let (heap, mut filter) = (Heap::now()?, Filter::new());
-    let mut ids = texts.iter().map(|text| filter.add(text)).collect::<Result<Vec<_>, _>>()?;
+    let mut ids = texts
+        .iter()
+        .map(|text| filter.add(text))
+        .collect::<Result<Vec<_>, _>>()?;
     let loaded_bytes = heap.growth()?;
     let (published, done) = (Mutex::new(filter.clone()), AtomicBool::new(false));
-    let latest = || published.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let latest = || {
+        published
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
+    };
 
     let (seconds, matched) = std::thread::scope(|scope| -> Outcome<_> {
         let matcher = scope.spawn(|| {
             let mut scratch = Scratch::new();
-            let pending = events.lines().cycle().take_while(|_| !done.load(Ordering::Relaxed));
+            let pending = events
+                .lines()
+                .cycle()
+                .take_while(|_| !done.load(Ordering::Relaxed));
             pending
                 .map(|event| (latest().clone(), event))
                 .filter(|(filter, event)| match_all(filter, event, &mut scratch).is_ok())
                 .count()
         });
         let start = Instant::now();
-        for (id, text) in ids.iter_mut().zip(&texts).step_by((texts.len() / PUBLISHED).max(1)).take(PUBLISHED) {
+        for (id, text) in ids
+            .iter_mut()
+            .zip(&texts)
+            .step_by((texts.len() / PUBLISHED).max(1))
+            .take(PUBLISHED)
+        {
             filter.remove(*id);
             let _replaced = std::mem::replace(&mut *latest(), filter.clone());
             *id = filter.add(text)?;

@@ -1,4 +1,5 @@
-//! Times one engine on one workload folder, and prints the figures as JSON. `benches/matching.py` drives it.
+//! Times one engine on one workload folder, and prints the figures as JSON. `benches/matching.py`
+//! drives it.
 
 mod churn;
 mod measure;
@@ -27,7 +28,9 @@ const CHECKED: usize = 200;
 
 fn main() -> Outcome<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [task, folder] = &arguments[..] else { return Err("usage: xsieve-benches TASK FOLDER".into()) };
+    let [task, folder] = &arguments[..] else {
+        return Err("usage: xsieve-benches TASK FOLDER".into());
+    };
     let read = |name| std::fs::read_to_string(Path::new(folder).join(name));
     let figures = match task.as_str() {
         "match" => matching(&read("subs.txt")?, &read("events.xml")?)?,
@@ -43,13 +46,19 @@ fn main() -> Outcome<()> {
 
 fn load(subscriptions: &str) -> Outcome<Filter> {
     let mut filter = Filter::new();
-    subscriptions.lines().try_for_each(|xpath| filter.add(xpath).map(drop))?;
+    subscriptions
+        .lines()
+        .try_for_each(|xpath| filter.add(xpath).map(drop))?;
     Ok(filter)
 }
 
 /// Parses and matches every document of `input`, and returns the number of matches.
 fn match_all(filter: &Filter, input: &str, scratch: &mut Scratch) -> Outcome<usize> {
-    let (mut documents, mut doc, mut matches) = (Reader::new().documents(input.as_bytes()), Document::default(), 0);
+    let (mut documents, mut doc, mut matches) = (
+        Reader::new().documents(input.as_bytes()),
+        Document::default(),
+        0,
+    );
     while documents.read_into(&mut doc)? {
         matches += filter.matches(&doc, scratch).subscriptions().len();
     }
@@ -77,8 +86,14 @@ fn matching(subscriptions: &str, events: &str) -> Outcome<Value> {
     let mut answers = Vec::new();
     for event in &events[..CHECKED] {
         let doc = Document::parse(event)?;
-        answers
-            .push(filter.matches(&doc, &mut scratch).subscriptions().iter().map(|id| id.index()).collect::<Vec<_>>());
+        answers.push(
+            filter
+                .matches(&doc, &mut scratch)
+                .subscriptions()
+                .iter()
+                .map(|id| id.index())
+                .collect::<Vec<_>>(),
+        );
     }
     Ok(json!({
         "build_seconds": build_seconds, "bytes": bytes, "cache_bytes": scratch.cache_bytes(),
@@ -88,22 +103,32 @@ fn matching(subscriptions: &str, events: &str) -> Outcome<Value> {
 }
 
 fn one_document(subscriptions: &str, events: &str) -> Outcome<Value> {
-    let (filter, mut scratch, mut doc) = (load(subscriptions)?, Scratch::new(), Document::default());
+    let (filter, mut scratch, mut doc) =
+        (load(subscriptions)?, Scratch::new(), Document::default());
     let separate = events.lines().take(10_000).collect::<Vec<_>>().join("\n");
-    let (together, split) = (format!("<CLUSTER>{separate}</CLUSTER>"), XPath::new("/CLUSTER/*")?);
+    let (together, split) = (
+        format!("<CLUSTER>{separate}</CLUSTER>"),
+        XPath::new("/CLUSTER/*")?,
+    );
     let (mut separate_times, mut together_times) = (Vec::new(), Vec::new());
     for _ in 0..7 {
         let start = Instant::now();
         let mut unaccounted = match_all(&filter, &separate, &mut scratch)? as i64;
         separate_times.push(start.elapsed().as_secs_f64());
         let start = Instant::now();
-        Reader::new().documents(together.as_bytes()).read_into(&mut doc)?;
+        Reader::new()
+            .documents(together.as_bytes())
+            .read_into(&mut doc)?;
         let records = Records::new(&doc, &split.on(&doc).select(Node::ROOT)?);
-        filter.matches(&doc, &mut scratch).by_record(&records, |_, ids| unaccounted -= ids.len() as i64);
+        filter
+            .matches(&doc, &mut scratch)
+            .by_record(&records, |_, ids| unaccounted -= ids.len() as i64);
         together_times.push(start.elapsed().as_secs_f64());
         if unaccounted != 0 {
             return Err("one document and separate documents gave different answers".into());
         }
     }
-    Ok(json!({"separate_seconds": median(separate_times), "together_seconds": median(together_times)}))
+    Ok(
+        json!({"separate_seconds": median(separate_times), "together_seconds": median(together_times)}),
+    )
 }

@@ -33,8 +33,13 @@ pub struct Heap(i64);
 impl Heap {
     pub fn now() -> Outcome<Self> {
         let status = std::fs::read_to_string("/proc/self/status")?;
-        let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).ok_or("no RssAnon")?;
-        Ok(Self(line.trim().trim_end_matches(" kB").parse::<i64>()? * 1024))
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix("RssAnon:"))
+            .ok_or("no RssAnon")?;
+        Ok(Self(
+            line.trim().trim_end_matches(" kB").parse::<i64>()? * 1024,
+        ))
     }
 
     pub fn growth(&self) -> Outcome<i64> {

@@ -26,7 +26,12 @@ fn log(what: &str, outcome: Result) {
 }
 
 /// Does `work` now, and again after each wake-up or pause.
-pub async fn repeat<F: Future<Output = Result>>(what: &str, wake: &Notify, pause: Duration, work: impl Fn() -> F) {
+pub async fn repeat<F: Future<Output = Result>>(
+    what: &str,
+    wake: &Notify,
+    pause: Duration,
+    work: impl Fn() -> F,
+) {
     loop {
         log(what, work().await);
         let _ = tokio::time::timeout(pause, wake.notified()).await;
@@ -46,17 +51,27 @@ impl Broker {
         let work = stop.run_until_cancelled(async {
             tokio::join!(
                 repeat("run timers", &never, LOOK_AGAIN, || self.run_timers()),
-                repeat("run patterns", &self.wake_patterns, LOOK_AGAIN, || self.run_patterns()),
-                repeat("make reports", &self.wake_reporter, LOOK_AGAIN, || self.make_due_reports()),
+                repeat("run patterns", &self.wake_patterns, LOOK_AGAIN, || self
+                    .run_patterns()),
+                repeat("make reports", &self.wake_reporter, LOOK_AGAIN, || self
+                    .make_due_reports()),
                 repeat("deliver", &self.wake_outbox, LOOK_AGAIN, || async {
                     self.start_due_deliveries(&deliveries).await.map(drop)
                 }),
-                repeat("publish the broker's own state", &self.wake_health, HEALTH, || self.publish_health()),
-                repeat("end subscriptions", &never, ENDINGS, || self.delete_ended_subscriptions()),
-                repeat("note being alive", &never, HEARTBEAT.into(), || self.note_alive()),
+                repeat(
+                    "publish the broker's own state",
+                    &self.wake_health,
+                    HEALTH,
+                    || self.publish_health()
+                ),
+                repeat("end subscriptions", &never, ENDINGS, || self
+                    .delete_ended_subscriptions()),
+                repeat("note being alive", &never, HEARTBEAT.into(), || self
+                    .note_alive()),
             )
         });
-        tokio::try_join!(self.keep_schedule(&polls, &stop), async { Ok(work.await) }).map_err(Error::internal)?;
+        tokio::try_join!(self.keep_schedule(&polls, &stop), async { Ok(work.await) })
+            .map_err(Error::internal)?;
         deliveries.close();
         let _ = tokio::time::timeout(GRACE, deliveries.wait()).await;
         connections.iter().for_each(tokio::task::JoinHandle::abort);
@@ -64,17 +79,26 @@ impl Broker {
     }
 
     /// A scheduler waits on the wall clock, so it is made anew when that goes back.
-    async fn keep_schedule(&self, polls: &TaskTracker, stop: &CancellationToken) -> Result<(), JobSchedulerError> {
+    async fn keep_schedule(
+        &self,
+        polls: &TaskTracker,
+        stop: &CancellationToken,
+    ) -> Result<(), JobSchedulerError> {
         while !stop.is_cancelled() {
             let mut scheduler = self.schedule(polls, stop).await?;
-            stop.run_until_cancelled(self.clock_went_back.notified()).await;
+            stop.run_until_cancelled(self.clock_went_back.notified())
+                .await;
             scheduler.shutdown().await?;
         }
         Ok(())
     }
 
     /// The scheduler only ticks. What is due, and on which node, is decided by rows in the store.
-    async fn schedule(&self, polls: &TaskTracker, stop: &CancellationToken) -> Result<JobScheduler, JobSchedulerError> {
+    async fn schedule(
+        &self,
+        polls: &TaskTracker,
+        stop: &CancellationToken,
+    ) -> Result<JobScheduler, JobSchedulerError> {
         let scheduler = JobScheduler::new().await?;
         let (broker, polls, stop) = (self.clone(), polls.clone(), stop.clone());
         let poll = Job::new_async("* * * * * *", move |_, _| {
@@ -82,14 +106,17 @@ impl Broker {
             Box::pin(async move { log("poll", broker.start_due_polls(&polls, &stop).await) })
         });
         let broker = self.clone();
-        let tidy = Job::new_repeated_async(RETENTION.min(self.settings.retention.shortest().into()), move |_, _| {
-            let broker = broker.clone();
-            Box::pin(async move {
-                broker.scopes.forget_idle(IDLE_SCOPE);
-                broker.recent_snapshots.clear();
-                log("apply retention", broker.apply_retention().await);
-            })
-        });
+        let tidy = Job::new_repeated_async(
+            RETENTION.min(self.settings.retention.shortest().into()),
+            move |_, _| {
+                let broker = broker.clone();
+                Box::pin(async move {
+                    broker.scopes.forget_idle(IDLE_SCOPE);
+                    broker.recent_snapshots.clear();
+                    log("apply retention", broker.apply_retention().await);
+                })
+            },
+        );
         scheduler.add(poll?).await?;
         scheduler.add(tidy?).await?;
         scheduler.start().await.map(|()| scheduler)
@@ -101,7 +128,8 @@ impl Broker {
         self.tell_due_troubles().await
     }
 
-    /// Does everything that is due by the clock and waits for it, for a caller that keeps the clock itself.
+    /// Does everything that is due by the clock and waits for it, for a caller that keeps the clock
+    /// itself.
     pub async fn run_due(&self) -> Result {
         let (tasks, follow_none) = (TaskTracker::new(), CancellationToken::new());
         tasks.close();

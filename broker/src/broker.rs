@@ -44,7 +44,8 @@ pub struct Shared {
     pub(crate) ids: Ids,
     pub(crate) link_key: String,
     pub(crate) catalog: RwLock<Arc<Catalog>>,
-    /// Written by whoever changes the catalog; read by a turn that changes have overtaken too often.
+    /// Written by whoever changes the catalog; read by a turn that changes have overtaken too
+    /// often.
     pub(crate) editing: tokio::sync::RwLock<()>,
     pub(crate) scopes: Cache,
     pub(crate) recent_snapshots: RecentSnapshots,
@@ -68,11 +69,14 @@ pub(crate) struct Kind {
 
 impl Kind {
     pub fn layout(&self, channel: &catalog::Channel) -> Layout {
-        self.channel.layout(channel.spec.format.as_deref().unwrap_or_default())
+        self.channel
+            .layout(channel.spec.format.as_deref().unwrap_or_default())
     }
 
     pub fn max_items(&self, channel: &catalog::Channel) -> usize {
-        let usual = self.channel.usual_items(channel.spec.format.as_deref().unwrap_or_default());
+        let usual = self
+            .channel
+            .usual_items(channel.spec.format.as_deref().unwrap_or_default());
         channel.spec.max_items.unwrap_or(usual) as usize
     }
 }
@@ -88,14 +92,35 @@ impl std::ops::Deref for Broker {
 impl Broker {
     /// Opens the store. Nothing happens by itself until [`Broker::run`].
     pub async fn open(parts: Parts) -> Result<Self> {
-        let Parts { database, settings, clock, channels, views, sources } = parts;
+        let Parts {
+            database,
+            settings,
+            clock,
+            channels,
+            views,
+            sources,
+        } = parts;
         let store = Store::open(&database).await?;
-        let node = retrying(|| crate::nodes::join(&store, &settings.node_name, clock.now())).await?;
-        let link_key =
-            store.all(sql!("SELECT value FROM secrets WHERE name = 'links'"), |row| row.text(0)).await?.concat();
+        let node =
+            retrying(|| crate::nodes::join(&store, &settings.node_name, clock.now())).await?;
+        let link_key = store
+            .all(
+                sql!("SELECT value FROM secrets WHERE name = 'links'"),
+                |row| row.text(0),
+            )
+            .await?
+            .concat();
         let mut catalog = Catalog::default();
         catalog.options = settings.limits.options_for_stored();
-        let kind = |channel: Arc<dyn Channel>| (channel.manner().kind, Kind { channel, turns: Arc::default() });
+        let kind = |channel: Arc<dyn Channel>| {
+            (
+                channel.manner().kind,
+                Kind {
+                    channel,
+                    turns: Arc::default(),
+                },
+            )
+        };
         let broker = Self(Arc::new(Shared {
             store,
             settings,
@@ -126,8 +151,13 @@ impl Broker {
         broker.ensure_token_user().await.map(|()| broker)
     }
 
-    /// Puts these in place of the views and sources that were configured before. What is unchanged goes on as it was.
-    pub async fn configure(&self, views: Vec<(String, ViewSpec)>, sources: Vec<PolledSource>) -> Result {
+    /// Puts these in place of the views and sources that were configured before. What is unchanged
+    /// goes on as it was.
+    pub async fn configure(
+        &self,
+        views: Vec<(String, ViewSpec)>,
+        sources: Vec<PolledSource>,
+    ) -> Result {
         self.configure_views(views).await?;
         self.replace_sources(sources).await
     }
@@ -149,14 +179,18 @@ impl Broker {
         &self.settings
     }
 
-    /// Changes when there may be new alerts or reports. Other nodes' news does not show here, so look now and then too.
+    /// Changes when there may be new alerts or reports. Other nodes' news does not show here, so
+    /// look now and then too.
     pub fn news(&self) -> watch::Receiver<()> {
         self.news.subscribe()
     }
 
     /// Whether the store answers.
     pub async fn check_ready(&self) -> Result {
-        self.store.number(sql!("SELECT value FROM counters WHERE name = 'catalog'")).await.map(drop)
+        self.store
+            .number(sql!("SELECT value FROM counters WHERE name = 'catalog'"))
+            .await
+            .map(drop)
     }
 
     pub(crate) fn kind(&self, name: &str) -> Result<&Kind> {

@@ -9,6 +9,7 @@ pub struct Conversion {
     pub warnings: Vec<String>,
     /// In JSON, the keys whose lists were empty, and so left no element.
     pub empty_lists: Box<[String]>,
-    /// For a table, its XML with one row of the columns' names, which shows the columns even if it had no row.
+    /// For a table, its XML with one row of the columns' names, which shows the columns even if it
+    /// had no row.
     pub specimen: Option<Box<str>>,
 }

@@ -25,7 +25,8 @@ pub enum Error {
     TooLarge(String),
     #[error("{0}")]
     Throttled(&'static str, Span),
-    /// What a write was based on has changed. The broker tries again by itself before it gives this to a caller.
+    /// What a write was based on has changed. The broker tries again by itself before it gives this
+    /// to a caller.
     #[error("too much is changing at once; try again")]
     Outdated,
     /// Another server that is needed does not answer.
@@ -50,13 +51,19 @@ impl From<tokio::task::JoinError> for Error {
 }
 
 pub fn require(condition: bool, otherwise: impl Into<String>) -> Result {
-    if condition { Ok(()) } else { Err(Error::Invalid(otherwise.into())) }
+    if condition {
+        Ok(())
+    } else {
+        Err(Error::Invalid(otherwise.into()))
+    }
 }
 
 /// Reads a request, naming the field that is at fault.
 pub fn from_json<T: serde::de::DeserializeOwned>(value: serde_json::Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| match error.path().to_string().as_str() {
-        "." => Error::Invalid(error.inner().to_string()),
-        path => Error::Invalid(format!("{path}: {}", error.inner())),
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        match error.path().to_string().as_str() {
+            "." => Error::Invalid(error.inner().to_string()),
+            path => Error::Invalid(format!("{path}: {}", error.inner())),
+        }
     })
 }

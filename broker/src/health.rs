@@ -1,4 +1,5 @@
-//! The state of sources, scopes and channels, and the built-in view that makes their failures ordinary alerts.
+//! The state of sources, scopes and channels, and the built-in view that makes their failures
+//! ordinary alerts.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -27,7 +28,8 @@ pub struct Health {
     /// `source`, `scope`, `channel`, or in a cluster `node`.
     pub of: &'static str,
     pub name: String,
-    /// `ok` or `failing`; for a scope `ok` or `stale`; a channel may also be `unconfirmed` or `disabled`, a link `cut`, and a node `silent`.
+    /// `ok` or `failing`; for a scope `ok` or `stale`; a channel may also be `unconfirmed` or
+    /// `disabled`, a link `cut`, and a node `silent`.
     pub state: &'static str,
     pub kind: Option<String>,
     pub view: Option<String>,
@@ -41,7 +43,17 @@ pub struct Health {
 impl Health {
     fn new(of: &'static str, name: String, error: Option<String>) -> Self {
         let state = if error.is_some() { "failing" } else { "ok" };
-        Self { of, name, state, kind: None, view: None, user: None, error, warning: None, succeeded_at: None }
+        Self {
+            of,
+            name,
+            state,
+            kind: None,
+            view: None,
+            user: None,
+            error,
+            warning: None,
+            succeeded_at: None,
+        }
     }
 
     /// Times are left out, so that the document changes only when a state does.
@@ -61,7 +73,10 @@ impl Health {
                 let _ = write!(
                     xml,
                     " {attribute}=\"{}\"",
-                    value.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;")
+                    value
+                        .replace('&', "&amp;")
+                        .replace('<', "&lt;")
+                        .replace('"', "&quot;")
                 );
             }
         }
@@ -77,28 +92,56 @@ impl Broker {
 
     async fn gather_health(&self) -> Result<Vec<Health>> {
         let (catalog, mut all) = (self.catalog().await?, Vec::new());
-        for row in self.store.rows(sql!("SELECT source, failure, succeeded_at, cut FROM polls ORDER BY source")).await?
+        for row in self
+            .store
+            .rows(sql!(
+                "SELECT source, failure, succeeded_at, cut FROM polls ORDER BY source"
+            ))
+            .await?
         {
             let name = row.text(0)?;
             if let Some(source) = self.sources().iter().find(|source| source.name == name) {
                 let (kind, view) = (Some(source.kind.clone()), Some(source.view.clone()));
                 let health = Health::new("source", name, row.get(1)?);
-                let state = if row.number(3)? == 1 { "cut" } else { health.state };
-                all.push(Health { kind, view, state, succeeded_at: row.optional_time(2)?, ..health });
+                let state = if row.number(3)? == 1 {
+                    "cut"
+                } else {
+                    health.state
+                };
+                all.push(Health {
+                    kind,
+                    view,
+                    state,
+                    succeeded_at: row.optional_time(2)?,
+                    ..health
+                });
             }
         }
         if self.store.is_shared() {
             let nodes = self.gather_nodes().await?.into_iter();
-            all.extend(nodes.map(|node| Health { state: node.state, ..Health::new("node", node.name, None) }));
+            all.extend(nodes.map(|node| Health {
+                state: node.state,
+                ..Health::new("node", node.name, None)
+            }));
         }
         for row in self
             .store
-            .rows(sql!("SELECT view, name, data FROM scopes WHERE view <> ? ORDER BY view, name", VIEW))
+            .rows(sql!(
+                "SELECT view, name, data FROM scopes WHERE view <> ? ORDER BY view, name",
+                VIEW
+            ))
             .await?
         {
             let (view, scope, facts) = (row.text(0)?, row.text(1)?, row.json::<ScopeFacts>(2)?);
-            let name = if scope.is_empty() { view.clone() } else { format!("{view}/{scope}") };
-            let (state, succeeded_at) = (if facts.stale { "stale" } else { "ok" }, Some(facts.published_at));
+            let name = if scope.is_empty() {
+                view.clone()
+            } else {
+                format!("{view}/{scope}")
+            };
+            let (state, succeeded_at) = (
+                if facts.stale { "stale" } else { "ok" },
+                Some(facts.published_at),
+            );
             all.push(Health {
                 state,
                 view: Some(view),
@@ -109,12 +152,27 @@ impl Broker {
         }
         let mut failures = self.channel_failures().await?;
         for channel in catalog.channels.values() {
-            let mut health = Health::new("channel", channel.id.to_string(), failures.remove(&channel.id.0));
+            let mut health = Health::new(
+                "channel",
+                channel.id.to_string(),
+                failures.remove(&channel.id.0),
+            );
             if !channel.is_usable() {
-                health.state = if channel.verified { "disabled" } else { "unconfirmed" };
+                health.state = if channel.verified {
+                    "disabled"
+                } else {
+                    "unconfirmed"
+                };
             }
-            let user = catalog.users.get(&channel.user).map(|user| user.name.clone());
-            all.push(Health { kind: Some(channel.spec.kind.clone()), user, ..health });
+            let user = catalog
+                .users
+                .get(&channel.user)
+                .map(|user| user.name.clone());
+            all.push(Health {
+                kind: Some(channel.spec.kind.clone()),
+                user,
+                ..health
+            });
         }
         Ok(all)
     }
@@ -122,16 +180,29 @@ impl Broker {
     /// The cause of the last attempt's failure, by channel.
     pub(crate) async fn channel_failures(&self) -> Result<HashMap<i64, String>> {
         let failing = sql!("SELECT channel, failure FROM outlets WHERE failure IS NOT NULL");
-        Ok(self.store.all(failing, |row| Ok((row.number(0)?, row.text(1)?))).await?.into_iter().collect())
+        Ok(self
+            .store
+            .all(failing, |row| Ok((row.number(0)?, row.text(1)?)))
+            .await?
+            .into_iter()
+            .collect())
     }
 
     pub(crate) async fn publish_health(&self) -> Result {
         let mut xml = String::from("<xsieve>\n");
-        self.gather_health().await?.iter().for_each(|health| health.write(&mut xml));
-        let xml = xml.replace(|c: char| c.is_control() && c != '\n' || matches!(c, '\u{FFFE}' | '\u{FFFF}'), " ")
-            + "</xsieve>";
+        self.gather_health()
+            .await?
+            .iter()
+            .for_each(|health| health.write(&mut xml));
+        let xml = xml.replace(
+            |c: char| c.is_control() && c != '\n' || matches!(c, '\u{FFFE}' | '\u{FFFF}'),
+            " ",
+        ) + "</xsieve>";
         match self.catalog().await?.views.get(VIEW) {
-            Some(view) => self.accept(view, "", xml.into(), Default::default()).await.map(drop),
+            Some(view) => self
+                .accept(view, "", xml.into(), Default::default())
+                .await
+                .map(drop),
             None => Ok(()),
         }
     }

@@ -17,13 +17,17 @@ use crate::{Error, Time};
 const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 fn write_digits(number: i64, count: u32, out: &mut impl fmt::Write) -> fmt::Result {
-    (0..count).rev().try_for_each(|place| out.write_char(DIGITS[(number >> (5 * place)) as usize % 32].into()))
+    (0..count)
+        .rev()
+        .try_for_each(|place| out.write_char(DIGITS[(number >> (5 * place)) as usize % 32].into()))
 }
 
 fn read_digits(text: &str, count: usize) -> Option<i64> {
     let digit = |byte: u8| DIGITS.iter().position(|&known| known == byte);
     text.bytes()
-        .try_fold(0_i64, |number, byte| number.checked_mul(32)?.checked_add(digit(byte)? as i64))
+        .try_fold(0_i64, |number, byte| {
+            number.checked_mul(32)?.checked_add(digit(byte)? as i64)
+        })
         .filter(|_| text.len() == count)
 }
 
@@ -41,7 +45,8 @@ macro_rules! id {
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str($prefix).and_then(|()| write_digits(self.0, 13, f))
+                f.write_str($prefix)
+                    .and_then(|()| write_digits(self.0, 13, f))
             }
         }
 
@@ -49,8 +54,12 @@ macro_rules! id {
             type Err = Error;
 
             fn from_str(text: &str) -> Result<Self, Error> {
-                let number = text.strip_prefix($prefix).and_then(|digits| read_digits(digits, 13));
-                number.map(Self).ok_or_else(|| Error::NotFound(format!("{} {text:?}", $noun)))
+                let number = text
+                    .strip_prefix($prefix)
+                    .and_then(|digits| read_digits(digits, 13));
+                number
+                    .map(Self)
+                    .ok_or_else(|| Error::NotFound(format!("{} {text:?}", $noun)))
             }
         }
 
@@ -62,7 +71,9 @@ macro_rules! id {
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+                String::deserialize(deserializer)?
+                    .parse()
+                    .map_err(serde::de::Error::custom)
             }
         }
 
@@ -109,7 +120,10 @@ pub(crate) struct Ids {
 
 impl Ids {
     pub fn new(node: i64) -> Self {
-        Self { last: AtomicI64::new(0), node }
+        Self {
+            last: AtomicI64::new(0),
+            node,
+        }
     }
 
     pub fn node(&self) -> i64 {

@@ -1,9 +1,11 @@
-//! Internal to xsieve: users, views, subscriptions, alerts, reports, the outbox, and the store beneath them.
+//! Internal to xsieve: users, views, subscriptions, alerts, reports, the outbox, and the store
+//! beneath them.
 //!
-//! A publication passes through `scopes` to notices, through `reports` to deliveries, and through `outbox` to a channel.
+//! A publication passes through `scopes` to notices, through `reports` to deliveries, and through
+//! `outbox` to a channel.
 //!
-//! `catalog` holds what people define, `rules` decide, `scopes` loads and commits their state, and `api` is what the
-//! web and the command line call.
+//! `catalog` holds what people define, `rules` decide, `scopes` loads and commits their state, and
+//! `api` is what the web and the command line call.
 
 mod api;
 mod background;
@@ -35,8 +37,8 @@ pub use api::*;
 pub use background::repeat;
 pub use broker::{Broker, Parts};
 pub use catalog::{
-    ChannelSpec, Escalation, Flapping, Mode, Notify, Profile, Role, Same, Soap, SubscriptionSpec, Topic, Unless,
-    ViewSpec, with_namespaces,
+    ChannelSpec, Escalation, Flapping, Mode, Notify, Profile, Role, Same, Soap, SubscriptionSpec,
+    Topic, Unless, ViewSpec, with_namespaces,
 };
 pub use conversion::Conversion;
 pub use error::{Error, Result, from_json, require};
@@ -55,11 +57,16 @@ pub use store::Database;
 pub use time::{Clock, Span, SystemClock, Time};
 
 /// Tries again while another writer gets in first.
-pub async fn retrying<T, F: Future<Output = Result<T>>>(mut attempt: impl FnMut() -> F) -> Result<T> {
+pub async fn retrying<T, F: Future<Output = Result<T>>>(
+    mut attempt: impl FnMut() -> F,
+) -> Result<T> {
     for round in 0..20 {
         match attempt().await {
             Err(Error::Outdated) => {
-                tokio::time::sleep(std::time::Duration::from_millis(rand::random_range(0..=round * round))).await
+                tokio::time::sleep(std::time::Duration::from_millis(rand::random_range(
+                    0..=round * round,
+                )))
+                .await
             }
             other => return other,
         }

@@ -39,20 +39,47 @@ impl Broker {
     /// In the OpenMetrics text format.
     pub async fn metrics(&self) -> Result<String> {
         let (own, mut registry) = (&self.metrics, Registry::with_prefix("xsieve"));
-        registry.register("publications", "Publications, by outcome", own.publications.clone());
-        registry.register("publication_seconds", "Time to accept a publication", own.publication_seconds.clone());
-        registry.register("records", "Records in accepted publications", own.records.clone());
-        registry.register("alerts_opened", "Alerts that publications opened", own.alerts_opened.clone());
+        registry.register(
+            "publications",
+            "Publications, by outcome",
+            own.publications.clone(),
+        );
+        registry.register(
+            "publication_seconds",
+            "Time to accept a publication",
+            own.publication_seconds.clone(),
+        );
+        registry.register(
+            "records",
+            "Records in accepted publications",
+            own.records.clone(),
+        );
+        registry.register(
+            "alerts_opened",
+            "Alerts that publications opened",
+            own.alerts_opened.clone(),
+        );
         registry.register(
             "delivery_attempts",
             "Attempts to deliver, by kind of channel and outcome",
             own.attempts.clone(),
         );
         // The counters matter most while the store is away.
-        let stored = tokio::time::timeout(PATIENCE, self.stored_gauges()).await.ok().and_then(Result::ok);
+        let stored = tokio::time::timeout(PATIENCE, self.stored_gauges())
+            .await
+            .ok()
+            .and_then(Result::ok);
         let always = [
-            ("subscriptions", "Subscriptions", self.cached_catalog().subscriptions.len() as i64),
-            ("store_up", "1 if the store answers", stored.is_some().into()),
+            (
+                "subscriptions",
+                "Subscriptions",
+                self.cached_catalog().subscriptions.len() as i64,
+            ),
+            (
+                "store_up",
+                "1 if the store answers",
+                stored.is_some().into(),
+            ),
         ];
         for (name, help, value) in always.into_iter().chain(stored.into_iter().flatten()) {
             let gauge: Gauge = Gauge::default();
@@ -65,15 +92,44 @@ impl Broker {
     }
 
     async fn stored_gauges(&self) -> Result<[(&'static str, &'static str, i64); 3]> {
-        let waiting = self.store.number(sql!("SELECT count(*) FROM outlets WHERE due_at IS NOT NULL")).await?;
-        let failed =
-            self.store.all(sql!("SELECT source FROM polls WHERE failure IS NOT NULL"), |row| row.text(0)).await?;
-        let failing = self.sources().iter().filter(|source| failed.contains(&source.name)).count() as i64;
-        let outbound = self.store.number(sql!("SELECT count(*) FROM outbound")).await?;
+        let waiting = self
+            .store
+            .number(sql!(
+                "SELECT count(*) FROM outlets WHERE due_at IS NOT NULL"
+            ))
+            .await?;
+        let failed = self
+            .store
+            .all(
+                sql!("SELECT source FROM polls WHERE failure IS NOT NULL"),
+                |row| row.text(0),
+            )
+            .await?;
+        let failing = self
+            .sources()
+            .iter()
+            .filter(|source| failed.contains(&source.name))
+            .count() as i64;
+        let outbound = self
+            .store
+            .number(sql!("SELECT count(*) FROM outbound"))
+            .await?;
         Ok([
-            ("channels_waiting", "Channels with undelivered reports", waiting),
-            ("sources_failing", "Sources and links whose last poll failed", failing),
-            ("exports_waiting", "Publications that have yet to be exported", outbound),
+            (
+                "channels_waiting",
+                "Channels with undelivered reports",
+                waiting,
+            ),
+            (
+                "sources_failing",
+                "Sources and links whose last poll failed",
+                failing,
+            ),
+            (
+                "exports_waiting",
+                "Publications that have yet to be exported",
+                outbound,
+            ),
         ])
     }
 }

@@ -25,21 +25,24 @@ const RUNNING: Time = Time(i64::MAX);
 /// Whatever fetches data for a view.
 #[async_trait]
 pub trait Source: Send + Sync {
-    /// Fetches the current data, or what is new since the checkpoint; or says in words why it could not.
+    /// Fetches the current data, or what is new since the checkpoint; or says in words why it could
+    /// not.
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String>;
 
-    /// Called once all that was fetched is committed. A source that can tell when there is more waits for that, for a
-    /// few seconds at most, and returns true to be fetched again at once.
+    /// Called once all that was fetched is committed. A source that can tell when there is more
+    /// waits for that, for a few seconds at most, and returns true to be fetched again at once.
     async fn follow(&self, _poll: &Poll) -> Result<bool, String> {
         Ok(false)
     }
 
-    /// Every node runs it at once, with no lease and no checkpoint, as its server shares out the work.
+    /// Every node runs it at once, with no lease and no checkpoint, as its server shares out the
+    /// work.
     fn is_shared(&self) -> bool {
         false
     }
 
-    /// For an export: the publications of its view, in the scopes of its glob, wait this long for it.
+    /// For an export: the publications of its view, in the scopes of its glob, wait this long for
+    /// it.
     fn exports_within(&self) -> Option<Span> {
         None
     }
@@ -69,12 +72,20 @@ impl Poll {
 
     /// False once a reload has replaced the source.
     pub fn is_for(&self, source: &dyn Source) -> bool {
-        self.broker.sources().iter().any(|own| std::ptr::addr_eq(Arc::as_ptr(&own.source), source))
+        self.broker
+            .sources()
+            .iter()
+            .any(|own| std::ptr::addr_eq(Arc::as_ptr(&own.source), source))
     }
 
     /// One publication to the source's own scope.
     pub fn data(&self, xml: impl Into<Vec<u8>>, checkpoint: Option<Checkpoint>) -> Fetched {
-        Fetched::Data(Publishable { scope: self.scope.clone(), xml: xml.into(), checkpoint, ..Publishable::default() })
+        Fetched::Data(Publishable {
+            scope: self.scope.clone(),
+            xml: xml.into(),
+            checkpoint,
+            ..Publishable::default()
+        })
     }
 }
 
@@ -92,7 +103,8 @@ impl Checkpoint {
 pub struct Publishable {
     pub scope: String,
     pub xml: Vec<u8>,
-    /// Committed together with the publication. If that fails, whatever was fetched after it must wait.
+    /// Committed together with the publication. If that fails, whatever was fetched after it must
+    /// wait.
     pub checkpoint: Option<Checkpoint>,
     pub conversion: Option<Conversion>,
     /// There is no news, but the scope is not stale. Not for snapshots.
@@ -126,7 +138,8 @@ pub struct PolledSource {
     pub source: Arc<dyn Source>,
 }
 
-/// A poll's row is its lease, so polls of one source never overlap, and one that hangs holds up no other.
+/// A poll's row is its lease, so polls of one source never overlap, and one that hangs holds up no
+/// other.
 struct Lease {
     broker: Broker,
     source: PolledSource,
@@ -135,17 +148,32 @@ struct Lease {
 
 impl Broker {
     pub(crate) fn sources(&self) -> Arc<Vec<PolledSource>> {
-        self.sources.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.sources
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// A source whose settings have changed is polled at once.
     pub(crate) async fn replace_sources(&self, sources: Vec<PolledSource>) -> Result {
         let (before, mut batch) = (self.sources(), Batch::default());
-        let rows = sources.iter().map(|source| row![&source.name, 0_i64, 0_i64]);
-        batch.insert("INSERT INTO polls (source, due_at, fence)", rows, "ON CONFLICT DO NOTHING");
+        let rows = sources
+            .iter()
+            .map(|source| row![&source.name, 0_i64, 0_i64]);
+        batch.insert(
+            "INSERT INTO polls (source, due_at, fence)",
+            rows,
+            "ON CONFLICT DO NOTHING",
+        );
         for source in &sources {
-            if before.iter().any(|own| own.name == source.name && own.settings != source.settings) {
-                batch.push(sql!("UPDATE polls SET due_at = 0 WHERE source = ? AND leased = 0", &source.name));
+            if before
+                .iter()
+                .any(|own| own.name == source.name && own.settings != source.settings)
+            {
+                batch.push(sql!(
+                    "UPDATE polls SET due_at = 0 WHERE source = ? AND leased = 0",
+                    &source.name
+                ));
             }
         }
         *self.sources.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(sources);
@@ -153,13 +181,30 @@ impl Broker {
     }
 
     /// Sources are followed until `stop`.
-    pub(crate) async fn start_due_polls(&self, tasks: &TaskTracker, stop: &CancellationToken) -> Result {
+    pub(crate) async fn start_due_polls(
+        &self,
+        tasks: &TaskTracker,
+        stop: &CancellationToken,
+    ) -> Result {
         let now = self.now();
-        for row in
-            self.store.rows(sql!("SELECT source, fence, failure FROM polls WHERE due_at <= ? AND cut = 0", now)).await?
+        for row in self
+            .store
+            .rows(sql!(
+                "SELECT source, fence, failure FROM polls WHERE due_at <= ? AND cut = 0",
+                now
+            ))
+            .await?
         {
-            let (name, fence, failure) = (row.text(0)?, row.number(1)?, row.get::<Option<String>>(2)?);
-            let Some(source) = self.sources().iter().find(|source| source.name == name).cloned() else { continue };
+            let (name, fence, failure) =
+                (row.text(0)?, row.number(1)?, row.get::<Option<String>>(2)?);
+            let Some(source) = self
+                .sources()
+                .iter()
+                .find(|source| source.name == name)
+                .cloned()
+            else {
+                continue;
+            };
             let claim = "UPDATE polls SET due_at = ?, leased = 1, fence = fence + 1 WHERE source = ? AND fence = ? AND due_at <= ?";
             let fence = if source.source.is_shared() {
                 self.claim_here(name, source.every, now).then_some(fence)
@@ -170,14 +215,24 @@ impl Broker {
                     .then_some(fence + 1)
             };
             if let Some(fence) = fence {
-                tasks.spawn(Lease { broker: self.clone(), source, fence }.run(now, failure, stop.clone()));
+                tasks.spawn(
+                    Lease {
+                        broker: self.clone(),
+                        source,
+                        fence,
+                    }
+                    .run(now, failure, stop.clone()),
+                );
             }
         }
         Ok(())
     }
 
     fn claim_here(&self, source: String, every: Span, now: Time) -> bool {
-        let mut polls = self.shared_polls.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut polls = self
+            .shared_polls
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let due_at = polls.entry(source).or_default();
         // It can be further off than `every` only if the clock went back.
         let is_due = *due_at != RUNNING && (*due_at <= now || *due_at > now + every);
@@ -187,7 +242,11 @@ impl Broker {
 
 impl Lease {
     fn held(&self) -> Statement {
-        sql!("WHERE source = ? AND fence = ?", &self.source.name, self.fence)
+        sql!(
+            "WHERE source = ? AND fence = ?",
+            &self.source.name,
+            self.fence
+        )
     }
 
     async fn run(self, mut started_at: Time, mut failure: Option<String>, stop: CancellationToken) {
@@ -200,7 +259,9 @@ impl Lease {
                 if trouble.is_some() && trouble != failure
                     || noted_at.is_none_or(|at| !(at..at + REASSURANCE).contains(&broker.now()))
                 {
-                    self.note(&mut failure, trouble).await.map_err(|error| error.to_string())?;
+                    self.note(&mut failure, trouble)
+                        .await
+                        .map_err(|error| error.to_string())?;
                     noted_at = Some(broker.now());
                 }
                 let poll = self.begin().await.map_err(|error| error.to_string())?;
@@ -213,13 +274,26 @@ impl Lease {
         };
         let renewal = |until: Time| sql!("UPDATE polls SET due_at = ?", until).then(self.held());
         let is_shared = source.source.is_shared();
-        let outcome: Result<(), String> =
-            if is_shared { rounds.await } else { broker.keeping_lease(renewal, rounds).await };
-        let is_unchanged =
-            broker.sources().iter().any(|own| own.name == source.name && own.settings == source.settings);
-        let due_at = if is_unchanged { started_at.min(broker.now()) + source.every } else { Time::default() };
+        let outcome: Result<(), String> = if is_shared {
+            rounds.await
+        } else {
+            broker.keeping_lease(renewal, rounds).await
+        };
+        let is_unchanged = broker
+            .sources()
+            .iter()
+            .any(|own| own.name == source.name && own.settings == source.settings);
+        let due_at = if is_unchanged {
+            started_at.min(broker.now()) + source.every
+        } else {
+            Time::default()
+        };
         if is_shared {
-            broker.shared_polls.lock().unwrap_or_else(PoisonError::into_inner).insert(source.name.clone(), due_at);
+            broker
+                .shared_polls
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(source.name.clone(), due_at);
         }
         let finish = async {
             if let Err(cause) = outcome {
@@ -228,11 +302,17 @@ impl Lease {
             if is_shared {
                 return Ok(());
             }
-            broker.store.write(sql!("UPDATE polls SET leased = 0, due_at = ?", due_at).then(self.held())).await
+            broker
+                .store
+                .write(sql!("UPDATE polls SET leased = 0, due_at = ?", due_at).then(self.held()))
+                .await
         };
         match finish.await {
             Ok(()) | Err(Error::Conflict(_)) => {}
-            Err(error) => tracing::error!(source = source.name, "cannot note the end of a poll: {error}"),
+            Err(error) => tracing::error!(
+                source = source.name,
+                "cannot note the end of a poll: {error}"
+            ),
         }
     }
 
@@ -243,10 +323,16 @@ impl Lease {
         let mut note = Batch::guarded(sql!(note, failure.clone(), succeeded_at).then(self.held()));
         // An export takes nothing from its view's subscribers by failing.
         if self.source.source.exports_within().is_none() {
-            let origin = Origin { view: &self.source.view, scope: &self.source.scope, source: &self.source.name };
+            let origin = Origin {
+                view: &self.source.view,
+                scope: &self.source.scope,
+                source: &self.source.name,
+            };
             note.push(match &failure {
                 Some(cause) => self.broker.note_trouble(origin, cause),
-                None => self.broker.end_troubles_of_source(origin.view, origin.source),
+                None => self
+                    .broker
+                    .end_troubles_of_source(origin.view, origin.source),
             });
         }
         if !self.broker.store.try_write(note).await? {
@@ -265,9 +351,21 @@ impl Lease {
 
     async fn begin(&self) -> Result<Poll> {
         let (broker, source) = (&self.broker, &self.source);
-        let row = broker.store.row(sql!("SELECT checkpoint FROM polls").then(self.held())).await?;
-        let checkpoint = row.ok_or_else(taken_over)?.get::<Option<String>>(0)?.map(Checkpoint);
-        let view = broker.cached_catalog().views.get(&source.view).ok_or_else(|| no_view(&source.view))?.spec().clone();
+        let row = broker
+            .store
+            .row(sql!("SELECT checkpoint FROM polls").then(self.held()))
+            .await?;
+        let checkpoint = row
+            .ok_or_else(taken_over)?
+            .get::<Option<String>>(0)?
+            .map(Checkpoint);
+        let view = broker
+            .cached_catalog()
+            .views
+            .get(&source.view)
+            .ok_or_else(|| no_view(&source.view))?
+            .spec()
+            .clone();
         Ok(Poll {
             broker: broker.clone(),
             scope: source.scope.clone(),
@@ -279,14 +377,21 @@ impl Lease {
 
     /// Gives what went wrong beside, if the source can go on at once all the same.
     async fn poll(&self) -> Result<Option<String>, String> {
-        let (source, poll) = (&self.source, self.begin().await.map_err(|error| error.to_string())?);
+        let (source, poll) = (
+            &self.source,
+            self.begin().await.map_err(|error| error.to_string())?,
+        );
         let fetched = tokio::time::timeout(source.timeout.into(), source.source.fetch(&poll)).await;
         let mut failures = Vec::new();
-        for piece in fetched.map_err(|_| format!("it did not finish within {}", source.timeout))?? {
+        for piece in
+            fetched.map_err(|_| format!("it did not finish within {}", source.timeout))??
+        {
             failures.extend(self.commit(piece, &poll).await?);
         }
         Ok(match &failures[..] {
-            [first, others @ ..] if !others.is_empty() => Some(format!("{first} (and {} more)", others.len())),
+            [first, others @ ..] if !others.is_empty() => {
+                Some(format!("{first} (and {} more)", others.len()))
+            }
             _ => failures.pop(),
         })
     }
@@ -298,14 +403,28 @@ impl Lease {
             Fetched::Passed(checkpoint) => return self.pass(checkpoint, poll).await.map(|()| None),
             Fetched::Data(data) => data,
         };
-        let (scope, checkpoint, is_message) = (data.scope.clone(), data.checkpoint.clone(), data.is_message);
-        let Err(error) = self.publish(data).await else { return Ok(None) };
-        let cause = if scope.is_empty() { error.to_string() } else { format!("{scope}: {error}") };
+        let (scope, checkpoint, is_message) =
+            (data.scope.clone(), data.checkpoint.clone(), data.is_message);
+        let Err(error) = self.publish(data).await else {
+            return Ok(None);
+        };
+        let cause = if scope.is_empty() {
+            error.to_string()
+        } else {
+            format!("{scope}: {error}")
+        };
         match error {
             Error::Malformed(_) | Error::Invalid(_) | Error::TooLarge(_) if is_message => {
-                let mut batch = Batch::from(sql!("UPDATE polls SET refused = refused + 1").then(self.held()));
-                checkpoint.into_iter().for_each(|own| batch.push(self.save(own)));
-                self.broker.store.write(batch).await.map_err(|error| error.to_string())?;
+                let mut batch =
+                    Batch::from(sql!("UPDATE polls SET refused = refused + 1").then(self.held()));
+                checkpoint
+                    .into_iter()
+                    .for_each(|own| batch.push(self.save(own)));
+                self.broker
+                    .store
+                    .write(batch)
+                    .await
+                    .map_err(|error| error.to_string())?;
                 Ok(Some(format!("a message was refused: {cause}")))
             }
             _ if is_message || checkpoint.is_some() => Err(cause),
@@ -321,22 +440,48 @@ impl Lease {
         if poll.checkpoint.as_ref() == Some(&new) {
             return Ok(());
         }
-        self.broker.store.write(self.save(new)).await.map_err(|error| error.to_string())
+        self.broker
+            .store
+            .write(self.save(new))
+            .await
+            .map_err(|error| error.to_string())
     }
 
     async fn publish(&self, data: Publishable) -> Result {
-        let Publishable { scope, xml, checkpoint, conversion, is_quiet, idempotency_key, route, .. } = data;
+        let Publishable {
+            scope,
+            xml,
+            checkpoint,
+            conversion,
+            is_quiet,
+            idempotency_key,
+            route,
+            ..
+        } = data;
         let (broker, PolledSource { name, view, .. }) = (&self.broker, &self.source);
         let companions = Companions {
-            lease: Some(sql!("SELECT fence FROM polls").then(self.held()).then(sql!("{share}"))),
+            lease: Some(
+                sql!("SELECT fence FROM polls")
+                    .then(self.held())
+                    .then(sql!("{share}")),
+            ),
             checkpoint: checkpoint.map(|own| self.save(own)),
             reply_key: idempotency_key.map(|key| crate::ids::digest(to_json(&(name, key)))),
             conversion,
             is_quiet,
             route,
         };
-        let view = broker.catalog().await?.views.get(view).cloned().ok_or_else(|| no_view(view))?;
-        broker.accept(&view, &scope, xml, companions).await.map(drop)
+        let view = broker
+            .catalog()
+            .await?
+            .views
+            .get(view)
+            .cloned()
+            .ok_or_else(|| no_view(view))?;
+        broker
+            .accept(&view, &scope, xml, companions)
+            .await
+            .map(drop)
     }
 }
 

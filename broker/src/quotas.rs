@@ -19,7 +19,10 @@ impl Broker {
         if caller.0.role == Role::Admin {
             return Ok(caller);
         }
-        let (now, cost) = (self.now().seconds(), 1.0 / f64::from(self.settings.limits.requests_per_second.get()));
+        let (now, cost) = (
+            self.now().seconds(),
+            1.0 / f64::from(self.settings.limits.requests_per_second.get()),
+        );
         let mut rates = self.rates.0.lock().unwrap_or_else(PoisonError::into_inner);
         let used_until = rates.entry(caller.id()).or_default();
         *used_until = used_until.clamp(now - BURST_SECONDS, now);
@@ -35,23 +38,44 @@ impl Broker {
 }
 
 impl Catalog {
-    /// Only what is new counts, so that whoever is over a lowered quota can still change what they have.
+    /// Only what is new counts, so that whoever is over a lowered quota can still change what they
+    /// have.
     pub(crate) fn check_quota(&self, entity: &Entity, limits: &Limits) -> Result {
         let (owner, what, count, most) = match entity {
-            Entity::Subscription(own) if !self.subscriptions.contains_key(&own.id) => {
-                (own.owner, "subscriptions", self.subscription_count(own.owner), limits.subscriptions_per_user)
-            }
+            Entity::Subscription(own) if !self.subscriptions.contains_key(&own.id) => (
+                own.owner,
+                "subscriptions",
+                self.subscription_count(own.owner),
+                limits.subscriptions_per_user,
+            ),
             // A SOAP consumer's channel counts as its subscription.
-            Entity::Channel(own) if own.consumer.is_none() && !self.channels.contains_key(&own.id) => {
-                let count = self.channels_of(own.user).filter(|other| other.consumer.is_none()).count();
-                (Owner::User(own.user), "channels", count, limits.channels_per_user)
+            Entity::Channel(own)
+                if own.consumer.is_none() && !self.channels.contains_key(&own.id) =>
+            {
+                let count = self
+                    .channels_of(own.user)
+                    .filter(|other| other.consumer.is_none())
+                    .count();
+                (
+                    Owner::User(own.user),
+                    "channels",
+                    count,
+                    limits.channels_per_user,
+                )
             }
             _ => return Ok(()),
         };
-        let is_admin = |user| self.users.get(&user).is_some_and(|user| user.role == Role::Admin);
+        let is_admin = |user| {
+            self.users
+                .get(&user)
+                .is_some_and(|user| user.role == Role::Admin)
+        };
         if count < most || matches!(owner, Owner::User(user) if is_admin(user)) {
             return Ok(());
         }
-        Err(Error::Forbidden(format!("{} may have {most} {what} (limits.{what}_per_user)", self.name_of(owner))))
+        Err(Error::Forbidden(format!(
+            "{} may have {most} {what} (limits.{what}_per_user)",
+            self.name_of(owner)
+        )))
     }
 }

@@ -1,5 +1,5 @@
-//! Recipes: for a well-known tool, a view's settings and the subscriptions that people usually want. They are the
-//! files in `recipes/`.
+//! Recipes: for a well-known tool, a view's settings and the subscriptions that people usually
+//! want. They are the files in `recipes/`.
 
 use std::sync::LazyLock;
 
@@ -27,7 +27,8 @@ pub struct Recipe {
     former: Former,
 }
 
-/// What a recipe said before it was mended, by which the views that were made from it then are known.
+/// What a recipe said before it was mended, by which the views that were made from it then are
+/// known.
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Former {
@@ -38,7 +39,10 @@ struct Former {
 static RECIPES: LazyLock<Vec<Recipe>> = LazyLock::new(|| {
     static FILES: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/recipes");
     let read = |file: &include_dir::File<'_>| {
-        Some(Recipe { name: file.path().file_stem()?.to_str()?.into(), ..toml::from_slice(file.contents()).ok()? })
+        Some(Recipe {
+            name: file.path().file_stem()?.to_str()?.into(),
+            ..toml::from_slice(file.contents()).ok()?
+        })
     };
     let mut all: Vec<Recipe> = FILES.files().filter_map(read).collect();
     all.sort_by(|a, b| a.name.cmp(&b.name));
@@ -51,24 +55,33 @@ impl Recipe {
     }
 
     pub fn named(name: &str) -> Result<&'static Self> {
-        RECIPES.iter().find(|recipe| recipe.name == name).ok_or_else(|| {
-            let known: Vec<&str> = RECIPES.iter().map(|recipe| recipe.name.as_str()).collect();
-            Error::Invalid(format!("recipe: there is none called {name:?}; there are {}", known.join(", ")))
-        })
+        RECIPES
+            .iter()
+            .find(|recipe| recipe.name == name)
+            .ok_or_else(|| {
+                let known: Vec<&str> = RECIPES.iter().map(|recipe| recipe.name.as_str()).collect();
+                Error::Invalid(format!(
+                    "recipe: there is none called {name:?}; there are {}",
+                    known.join(", ")
+                ))
+            })
     }
 
     pub fn detected_in(doc: &Document) -> Option<&'static Self> {
-        RECIPES
-            .iter()
-            .find(|recipe| XPath::new(&recipe.detect).is_ok_and(|test| test.on(doc).boolean(Node::ROOT) == Ok(true)))
+        RECIPES.iter().find(|recipe| {
+            XPath::new(&recipe.detect)
+                .is_ok_and(|test| test.on(doc).boolean(Node::ROOT) == Ok(true))
+        })
     }
 
     /// A user's name holds no quote.
     pub(crate) fn suggestions(&self, view: &str, user: &str) -> Result<Vec<SubscriptionSpec>> {
         let complete = |fields: &Patch| {
             let mut fields = fields.clone();
-            let xpath =
-                fields.get("xpath").and_then(|own| own.as_str()).map(|own| own.replace("$user", &format!("'{user}'")));
+            let xpath = fields
+                .get("xpath")
+                .and_then(|own| own.as_str())
+                .map(|own| own.replace("$user", &format!("'{user}'")));
             fields.extend([("view".into(), view.into()), ("xpath".into(), xpath.into())]);
             from_json(fields.into())
         };
@@ -79,9 +92,18 @@ impl Recipe {
 impl ViewSpec {
     /// Fills in what its recipe says and it does not. The result is stored.
     pub fn with_recipe(self) -> Result<Self> {
-        let Some(recipe) = self.recipe.as_deref().map(Recipe::named).transpose()? else { return Ok(self) };
-        let (usual, is_new) = (recipe.view.clone(), self.split.is_none() || self.key.is_none());
-        let mode = if is_new && self.mode == Mode::Snapshot { usual.mode } else { self.mode };
+        let Some(recipe) = self.recipe.as_deref().map(Recipe::named).transpose()? else {
+            return Ok(self);
+        };
+        let (usual, is_new) = (
+            recipe.view.clone(),
+            self.split.is_none() || self.key.is_none(),
+        );
+        let mode = if is_new && self.mode == Mode::Snapshot {
+            usual.mode
+        } else {
+            self.mode
+        };
         let unless_changed = |text: Option<String>| text.filter(|_| is_new && mode == usual.mode);
         Ok(Self {
             description: self.description.or(usual.description.filter(|_| is_new)),
@@ -92,26 +114,41 @@ impl ViewSpec {
             replaces: self.replaces.or(unless_changed(usual.replaces)),
             expires: self.expires.or(unless_changed(usual.expires)),
             refuse: self.refuse.or(usual.refuse),
-            keep_missing: self.keep_missing.or(usual.keep_missing.filter(|_| mode == usual.mode)),
-            replace_illegal_characters: self.replace_illegal_characters || is_new && usual.replace_illegal_characters,
+            keep_missing: self
+                .keep_missing
+                .or(usual.keep_missing.filter(|_| mode == usual.mode)),
+            replace_illegal_characters: self.replace_illegal_characters
+                || is_new && usual.replace_illegal_characters,
             ..self
         })
     }
 
-    /// The same for an edit of `before`, in which a safeguard that is absent was taken away on purpose.
+    /// The same for an edit of `before`, in which a safeguard that is absent was taken away on
+    /// purpose.
     pub(crate) fn with_recipe_after(self, before: &Self) -> Result<Self> {
         if self.recipe != before.recipe {
             return self.with_recipe();
         }
         let refuse = self.refuse.clone();
         let keep_missing = self.keep_missing;
-        Ok(Self { refuse, keep_missing, ..self.with_recipe()? })
+        Ok(Self {
+            refuse,
+            keep_missing,
+            ..self.with_recipe()?
+        })
     }
 
-    /// A view that an earlier release stored, with what has since been mended in its recipe. What its owner chose
-    /// stays.
+    /// A view that an earlier release stored, with what has since been mended in its recipe. What
+    /// its owner chose stays.
     pub(crate) fn mended(mut self) -> Self {
-        let Some(Recipe { view: usual, former, .. }) = self.known_recipe() else { return self };
+        let Some(Recipe {
+            view: usual,
+            former,
+            ..
+        }) = self.known_recipe()
+        else {
+            return self;
+        };
         // A `replaces` of the owner's own gives keys of the former kind.
         let names_keys = self.replaces.is_some() && self.replaces != usual.replaces;
         if former.key.is_some() && self.key == former.key && !names_keys {
@@ -129,7 +166,9 @@ impl ViewSpec {
 
     /// If the view has its recipe's key, and that was mended: the key before.
     pub(crate) fn former_key(&self) -> Option<&'static str> {
-        let recipe = self.known_recipe().filter(|recipe| recipe.view.key == self.key)?;
+        let recipe = self
+            .known_recipe()
+            .filter(|recipe| recipe.view.key == self.key)?;
         recipe.former.key.as_deref()
     }
 
@@ -148,7 +187,10 @@ mod tests {
         assert_eq!(Recipe::all().len(), files.count());
         for recipe in Recipe::all() {
             XPath::new(&recipe.detect).unwrap();
-            let view = ViewSpec { recipe: Some(recipe.name.clone()), ..recipe.view.clone() };
+            let view = ViewSpec {
+                recipe: Some(recipe.name.clone()),
+                ..recipe.view.clone()
+            };
             view.check(&Default::default()).unwrap();
             for spec in recipe.suggestions("v", "ada").unwrap() {
                 crate::api::check_options(&spec, &Default::default()).unwrap();

@@ -32,15 +32,22 @@ pub struct DeliverySettings {
 impl Default for DeliverySettings {
     fn default() -> Self {
         let minutes = [1, 5, 30, 120, 300, 600, 600].map(Span::minutes);
-        Self { retry: [&[Span::seconds(5)][..], &minutes].concat(), give_up_after: None }
+        Self {
+            retry: [&[Span::seconds(5)][..], &minutes].concat(),
+            give_up_after: None,
+        }
     }
 }
 
 impl DeliverySettings {
     /// By default, long enough for one report to use all its retries, and at least a day.
     pub(crate) fn longest_wait(&self) -> Span {
-        let all_retries = self.retry.iter().fold(0, |sum, pause| pause.0.saturating_add(sum));
-        self.give_up_after.unwrap_or(Span(all_retries).max(Span::days(1)))
+        let all_retries = self
+            .retry
+            .iter()
+            .fold(0, |sum, pause| pause.0.saturating_add(sum));
+        self.give_up_after
+            .unwrap_or(Span(all_retries).max(Span::days(1)))
     }
 }
 
@@ -111,7 +118,10 @@ impl Default for Limits {
 
 impl Limits {
     pub fn reader(&self) -> Reader {
-        Reader::new().max_bytes(self.publication_bytes).max_depth(self.depth).max_expansion(self.expansion_bytes)
+        Reader::new()
+            .max_bytes(self.publication_bytes)
+            .max_depth(self.depth)
+            .max_expansion(self.expansion_bytes)
     }
 
     pub fn publication_too_large(&self) -> crate::Error {
@@ -122,7 +132,9 @@ impl Limits {
     }
 
     pub(crate) fn options(&self) -> Options {
-        self.options_for_stored().max_bytes(self.expression_bytes).max_nesting(self.expression_nesting)
+        self.options_for_stored()
+            .max_bytes(self.expression_bytes)
+            .max_nesting(self.expression_nesting)
     }
 
     /// An expression that was once accepted must still load after the limits on size are lowered.
@@ -134,6 +146,9 @@ impl Limits {
 
 impl Retention {
     pub(crate) fn shortest(&self) -> Span {
-        self.alerts.min(self.deliveries).min(self.history).max(Span::seconds(2))
+        self.alerts
+            .min(self.deliveries)
+            .min(self.history)
+            .max(Span::seconds(2))
     }
 }

@@ -30,14 +30,20 @@ impl Clock for SystemClock {
 
     fn jump(&self) -> Option<(Time, Time)> {
         let (instant, now) = (Instant::now(), self.now());
-        let (since, then) = self.0.lock().unwrap_or_else(PoisonError::into_inner).replace((instant, now))?;
+        let (since, then) = self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .replace((instant, now))?;
         let expected = then + Span(instant.duration_since(since).as_millis() as i64);
         ((now - expected).max(expected - now) > JUMP).then_some((expected, now))
     }
 }
 
 /// RFC 3339, in UTC.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
 #[serde(from = "Timestamp", into = "Timestamp")]
 #[schema(value_type = String, format = DateTime)]
 pub struct Time(pub(crate) i64);
@@ -97,12 +103,20 @@ impl Sub for Time {
 }
 
 /// A duration such as `90s`, `5m`, `4h` or `7d`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
 #[serde(try_from = "serde_json::Value", into = "String")]
 #[schema(value_type = String, example = "5m")]
 pub struct Span(pub(crate) i64);
 
-const UNITS: [(&str, i64); 5] = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)];
+const UNITS: [(&str, i64); 5] = [
+    ("d", 86_400_000),
+    ("h", 3_600_000),
+    ("m", 60_000),
+    ("s", 1000),
+    ("ms", 1),
+];
 
 impl Span {
     const LONGEST: Self = Self::days(36_500);
@@ -145,9 +159,16 @@ impl FromStr for Span {
         let mut rest = text.trim();
         let mut part = || {
             let (digits, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-            let (unit, tail) = tail.split_at(tail.find(|c: char| c.is_ascii_digit()).unwrap_or(tail.len()));
+            let (unit, tail) = tail.split_at(
+                tail.find(|c: char| c.is_ascii_digit())
+                    .unwrap_or(tail.len()),
+            );
             rest = tail;
-            let millis = UNITS.iter().find(|known| known.0 == unit.trim())?.1.checked_mul(digits.parse().ok()?)?;
+            let millis = UNITS
+                .iter()
+                .find(|known| known.0 == unit.trim())?
+                .1
+                .checked_mul(digits.parse().ok()?)?;
             Some((millis, tail.is_empty()))
         };
         let mut total: i64 = 0;
@@ -159,7 +180,9 @@ impl FromStr for Span {
                     .ok_or(format!("{text} is over 100 years"));
             }
         }
-        Err(format!("{text:?} is no duration; write it as 90s, 5m, 4h, 7d or 1h30m"))
+        Err(format!(
+            "{text:?} is no duration; write it as 90s, 5m, 4h, 7d or 1h30m"
+        ))
     }
 }
 
@@ -167,13 +190,19 @@ impl TryFrom<serde_json::Value> for Span {
     type Error = String;
 
     fn try_from(value: serde_json::Value) -> Result<Self, String> {
-        value.as_str().ok_or_else(|| format!("a duration is text with a unit, such as \"90s\", not {value}"))?.parse()
+        value
+            .as_str()
+            .ok_or_else(|| format!("a duration is text with a unit, such as \"90s\", not {value}"))?
+            .parse()
     }
 }
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match UNITS.iter().find(|unit| self.0 != 0 && self.0 % unit.1 == 0) {
+        match UNITS
+            .iter()
+            .find(|unit| self.0 != 0 && self.0 % unit.1 == 0)
+        {
             Some((name, millis)) => write!(f, "{}{name}", self.0 / millis),
             None => f.write_str("0s"),
         }
@@ -192,10 +221,26 @@ mod tests {
 
     #[test]
     fn a_duration_needs_its_unit() {
-        for (text, normal) in [("0s", "0s"), ("90s", "90s"), ("1h30m", "90m"), ("1h 60m", "2h"), ("250ms", "250ms")] {
+        for (text, normal) in [
+            ("0s", "0s"),
+            ("90s", "90s"),
+            ("1h30m", "90m"),
+            ("1h 60m", "2h"),
+            ("250ms", "250ms"),
+        ] {
             assert_eq!(text.parse::<Span>().unwrap().to_string(), normal);
         }
-        for text in ["", "5", "m", "-5m", "1.5h", "5M", "1h30", "99999999999999999999d", "99999d"] {
+        for text in [
+            "",
+            "5",
+            "m",
+            "-5m",
+            "1.5h",
+            "5M",
+            "1h30",
+            "99999999999999999999d",
+            "99999d",
+        ] {
             assert!(text.parse::<Span>().is_err(), "{text}");
         }
     }

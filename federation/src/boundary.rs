@@ -19,7 +19,11 @@ fn upward(doc: &Document, node: Node) -> impl Iterator<Item = Node> {
 
 fn elements(doc: &Document) -> impl Iterator<Item = Node> {
     let mut waiting = vec![Node::ROOT];
-    std::iter::from_fn(move || waiting.pop().inspect(|&node| waiting.extend(doc.elements_in(node))))
+    std::iter::from_fn(move || {
+        waiting
+            .pop()
+            .inspect(|&node| waiting.extend(doc.elements_in(node)))
+    })
 }
 
 /// Of a union, so that one that starts at the root is tried only once.
@@ -51,29 +55,51 @@ impl Boundary {
         let options = with_namespaces(&Options::new(), namespaces);
         let path = |field: &str, text: &str| match XPath::with_options(text, &options) {
             Ok(xpath) if xpath.selects_nodes() => Ok(xpath),
-            Ok(_) => Err(format!("{field} must be a path that selects nodes, which {text:?} is not")),
+            Ok(_) => Err(format!(
+                "{field} must be a path that selects nodes, which {text:?} is not"
+            )),
             Err(error) => Err(format!("{field}: {error}")),
         };
         let field = |text: &str| {
-            let is_name = text.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c)) && !text.starts_with('.');
-            let both = if is_name { format!("{text} | @{text}") } else { text.into() };
+            let is_name = text
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_.:".contains(c))
+                && !text.starts_with('.');
+            let both = if is_name {
+                format!("{text} | @{text}")
+            } else {
+                text.into()
+            };
             Ok((path("withhold", &both)?, text.starts_with('/')))
         };
         Ok(Self {
             filter: filter.map(|text| path("filter", text)).transpose()?,
-            withheld: withhold.iter().flat_map(|text| branches(text)).map(field).collect::<Result<_, String>>()?,
+            withheld: withhold
+                .iter()
+                .flat_map(|text| branches(text))
+                .map(field)
+                .collect::<Result<_, String>>()?,
         })
     }
 
     pub(crate) fn check(&self, view: &ViewSpec) -> Result<(), String> {
         let is_fit = self.filter.is_none() || view.split.is_some() || view.mode != Mode::Snapshot;
-        is_fit.then_some(()).ok_or("filter needs the view to have a split, or one match would export everything".into())
+        is_fit.then_some(()).ok_or(
+            "filter needs the view to have a split, or one match would export everything".into(),
+        )
     }
 
-    /// What crosses, as XML. A snapshot keeps its root even if no record passes, since that is news too.
-    pub(crate) fn apply(&self, docs: &mut [Document], view: &ViewSpec, at: Time) -> Result<String, String> {
+    /// What crosses, as XML. A snapshot keeps its root even if no record passes, since that is news
+    /// too.
+    pub(crate) fn apply(
+        &self,
+        docs: &mut [Document],
+        view: &ViewSpec,
+        at: Time,
+    ) -> Result<String, String> {
         let options = with_namespaces(&Options::new(), &view.namespaces);
-        let split = XPath::with_options(view.split.as_deref().unwrap_or("/*"), &options).map_err(words)?;
+        let split =
+            XPath::with_options(view.split.as_deref().unwrap_or("/*"), &options).map_err(words)?;
         let mut xml = String::new();
         for doc in docs {
             doc.set_time(at.seconds());
@@ -85,7 +111,8 @@ impl Boundary {
                 xml += &doc.to_xml_without(|node| withheld.contains(&node));
                 continue;
             };
-            let records = Records::new(doc, &split.on(doc).select(Node::ROOT).map_err(over_budget)?);
+            let records =
+                Records::new(doc, &split.on(doc).select(Node::ROOT).map_err(over_budget)?);
             let passes = match view.mode {
                 Mode::Snapshot => selected(filter, doc, &records)?,
                 _ => (0..records.nodes().len())
@@ -94,7 +121,10 @@ impl Boundary {
             };
             if view.mode == Mode::Snapshot || passes.contains(&true) {
                 let frame = Frame::around(doc, &records, &passes);
-                let crosses = |node| records.containing(node).is_some_and(|own| passes[own]) || frame.holds(doc, node);
+                let crosses = |node| {
+                    records.containing(node).is_some_and(|own| passes[own])
+                        || frame.holds(doc, node)
+                };
                 xml += &doc.to_xml_without(|node| withheld.contains(&node) || !crosses(node));
             }
         }
@@ -140,7 +170,8 @@ fn matches_alone(
     Ok(selected(filter, &event, &Records::new(&event, &[node]))?.contains(&true))
 }
 
-/// What stands around the passing records, as in their events: their ancestors, with attributes and text-only children.
+/// What stands around the passing records, as in their events: their ancestors, with attributes and
+/// text-only children.
 #[derive(Default)]
 struct Frame {
     nodes: HashSet<Node>,
@@ -155,10 +186,15 @@ impl Frame {
                 if !frame.nodes.insert(ancestor) {
                     break;
                 }
-                let is_record = |node| records.containing(node).is_some_and(|own| records.node(Some(own)) == node);
+                let is_record = |node| {
+                    records
+                        .containing(node)
+                        .is_some_and(|own| records.node(Some(own)) == node)
+                };
                 frame.nodes.extend(doc.attributes_of(ancestor));
                 frame.leaves.extend(
-                    doc.elements_in(ancestor).filter(|&own| !is_record(own) && doc.elements_in(own).next().is_none()),
+                    doc.elements_in(ancestor)
+                        .filter(|&own| !is_record(own) && doc.elements_in(own).next().is_none()),
                 );
             }
         }
@@ -167,7 +203,10 @@ impl Frame {
     }
 
     fn holds(&self, doc: &Document, node: Node) -> bool {
-        self.nodes.contains(&node) || upward(doc, node).take(2).any(|own| self.leaves.contains(&own))
+        self.nodes.contains(&node)
+            || upward(doc, node)
+                .take(2)
+                .any(|own| self.leaves.contains(&own))
     }
 }
 
@@ -181,7 +220,11 @@ mod tests {
 
     fn crossing(mode: Mode, filter: Option<&str>, withhold: &[&str]) -> Result<String, String> {
         let withhold: Vec<_> = withhold.iter().map(|own| own.to_string()).collect();
-        let view = ViewSpec { mode, split: Some("//h".into()), ..ViewSpec::default() };
+        let view = ViewSpec {
+            mode,
+            split: Some("//h".into()),
+            ..ViewSpec::default()
+        };
         let xml = Boundary::new(filter, &withhold, &BTreeMap::new())?.apply(
             &mut [Document::parse(SITE).unwrap()],
             &view,
@@ -192,26 +235,52 @@ mod tests {
 
     #[test]
     fn only_passing_records_cross_with_what_their_events_would_hold() {
-        let expected = "<c id='1'><name>N</name><g n='x'><h n='a' vo='atlas'><m n='load'>2</m></h></g></c>";
+        let expected =
+            "<c id='1'><name>N</name><g n='x'><h n='a' vo='atlas'><m n='load'>2</m></h></g></c>";
         for mode in [Mode::Snapshot, Mode::Stream] {
-            assert_eq!(crossing(mode, Some("//h/@vo[. = 'atlas']"), &["owner", "m[@n = 'pw']"]).unwrap(), expected);
+            assert_eq!(
+                crossing(
+                    mode,
+                    Some("//h/@vo[. = 'atlas']"),
+                    &["owner", "m[@n = 'pw']"]
+                )
+                .unwrap(),
+                expected
+            );
         }
         let group = "<c id='1'><name>N</name><g n='y'><note>y</note><h n='c' vo='cms'/></g></c>";
-        assert_eq!(crossing(Mode::Snapshot, Some("//g[@n = 'y']"), &[]).unwrap(), group);
+        assert_eq!(
+            crossing(Mode::Snapshot, Some("//g[@n = 'y']"), &[]).unwrap(),
+            group
+        );
         assert_eq!(crossing(Mode::Snapshot, None, &[]).unwrap(), SITE);
     }
 
     #[test]
     fn a_snapshot_in_which_nothing_passes_is_empty_and_a_stream_is_silent() {
-        assert_eq!(crossing(Mode::Snapshot, Some("//h[@vo = 'none']"), &[]).unwrap(), "<c></c>");
-        assert_eq!(crossing(Mode::Stream, Some("//h[@vo = 'none']"), &[]).unwrap(), "");
+        assert_eq!(
+            crossing(Mode::Snapshot, Some("//h[@vo = 'none']"), &[]).unwrap(),
+            "<c></c>"
+        );
+        assert_eq!(
+            crossing(Mode::Stream, Some("//h[@vo = 'none']"), &[]).unwrap(),
+            ""
+        );
     }
 
     #[test]
     fn a_record_of_a_stream_does_not_pass_for_its_neighbour() {
-        assert!(!crossing(Mode::Stream, Some("//h[//@vo = 'atlas']"), &[]).unwrap().contains("cms"));
+        assert!(
+            !crossing(Mode::Stream, Some("//h[//@vo = 'atlas']"), &[])
+                .unwrap()
+                .contains("cms")
+        );
         assert_eq!(crossing(Mode::Stream, Some("//note"), &[]).unwrap(), "");
-        assert!(crossing(Mode::Stream, Some("//g[note]"), &[]).unwrap().contains("n='c'"));
+        assert!(
+            crossing(Mode::Stream, Some("//g[note]"), &[])
+                .unwrap()
+                .contains("n='c'")
+        );
     }
 
     #[test]
@@ -222,16 +291,35 @@ mod tests {
             &["/c/g/h[m | x or @n = ']|']/@owner | owner"],
             &["h/@owner", "owner/text()"],
         ] {
-            assert!(!crossing(Mode::Snapshot, None, fields).unwrap().contains("ada"), "{fields:?}");
+            assert!(
+                !crossing(Mode::Snapshot, None, fields)
+                    .unwrap()
+                    .contains("ada"),
+                "{fields:?}"
+            );
         }
     }
 
     #[test]
     fn what_would_let_everything_through_is_refused() {
-        assert!(crossing(Mode::Snapshot, Some("//@vo = 'atlas'"), &[]).unwrap_err().contains("must be a path"));
-        assert!(crossing(Mode::Snapshot, None, &["'owner'"]).unwrap_err().contains("must be a path"));
-        assert!(crossing(Mode::Snapshot, None, &["c"]).unwrap_err().contains("whole document"));
-        let unsplit = Boundary::new(Some("//h"), &[], &BTreeMap::new()).unwrap().check(&ViewSpec::default());
+        assert!(
+            crossing(Mode::Snapshot, Some("//@vo = 'atlas'"), &[])
+                .unwrap_err()
+                .contains("must be a path")
+        );
+        assert!(
+            crossing(Mode::Snapshot, None, &["'owner'"])
+                .unwrap_err()
+                .contains("must be a path")
+        );
+        assert!(
+            crossing(Mode::Snapshot, None, &["c"])
+                .unwrap_err()
+                .contains("whole document")
+        );
+        let unsplit = Boundary::new(Some("//h"), &[], &BTreeMap::new())
+            .unwrap()
+            .check(&ViewSpec::default());
         assert!(unsplit.unwrap_err().contains("split"));
     }
 }

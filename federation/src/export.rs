@@ -39,7 +39,8 @@ struct Position {
 impl Position {
     fn pass(&mut self, publication: &Outbound, has_crossed: bool) {
         if publication.number > self.number {
-            self.progress.missed += (publication.number - self.number) as u64 - u64::from(has_crossed);
+            self.progress.missed +=
+                (publication.number - self.number) as u64 - u64::from(has_crossed);
             self.progress.crossed += u64::from(has_crossed);
             (self.sequence, self.number) = (publication.sequence, publication.number);
         }
@@ -48,12 +49,31 @@ impl Position {
 
 impl Export {
     /// `link` is its name as a source.
-    pub fn new(link: String, nats: Arc<Nats>, address: Address, key: SigningKey, boundary: Boundary) -> Self {
-        Self { link, nats, address, key, boundary: Arc::new(boundary), has_stream: AtomicBool::new(false) }
+    pub fn new(
+        link: String,
+        nats: Arc<Nats>,
+        address: Address,
+        key: SigningKey,
+        boundary: Boundary,
+    ) -> Self {
+        Self {
+            link,
+            nats,
+            address,
+            key,
+            boundary: Arc::new(boundary),
+            has_stream: AtomicBool::new(false),
+        }
     }
 
     /// One part after the other, so that a failure leaves no gap before a later one.
-    async fn send(&self, jetstream: &Context, publication: &Outbound, xml: &[u8], poll: &Poll) -> Result<(), String> {
+    async fn send(
+        &self,
+        jetstream: &Context,
+        publication: &Outbound,
+        xml: &[u8],
+        poll: &Poll,
+    ) -> Result<(), String> {
         let label = Label {
             from: self.address.clone(),
             number: publication.number,
@@ -61,11 +81,20 @@ impl Export {
             published_at: publication.at,
             scope: publication.scope.clone(),
             mode: poll.view.mode,
-            route: publication.route.iter().chain([&self.address.site]).cloned().collect(),
+            route: publication
+                .route
+                .iter()
+                .chain([&self.address.site])
+                .cloned()
+                .collect(),
             bytes: xml.len(),
             sha256: digest(xml),
         };
-        let size = jetstream.client().max_payload().saturating_sub(ROOM_FOR_HEADERS).clamp(512, PART_BYTES);
+        let size = jetstream
+            .client()
+            .max_payload()
+            .saturating_sub(ROOM_FOR_HEADERS)
+            .clamp(512, PART_BYTES);
         let mut head = Head { label, offset: 0 };
         for part in xml.chunks(size).chain(xml.is_empty().then_some(xml)) {
             let sent = jetstream.publish_with_headers(
@@ -73,7 +102,9 @@ impl Export {
                 self.key.seal(&head, part)?,
                 part.to_vec().into(),
             );
-            async { sent.await?.await }.await.map_err(|error| format!("NATS did not take a message: {error}"))?;
+            async { sent.await?.await }
+                .await
+                .map_err(|error| format!("NATS did not take a message: {error}"))?;
             head.offset += part.len();
         }
         Ok(())
@@ -87,14 +118,29 @@ impl Source for Export {
         let had_stream = self.has_stream.swap(false, Ordering::Relaxed);
         let jetstream = self.nats.jetstream(None).await?;
         if !had_stream {
-            self.nats.ensure_stream(&jetstream, self.address.stream(), self.address.subject()).await?;
+            self.nats
+                .ensure_stream(&jetstream, self.address.stream(), self.address.subject())
+                .await?;
         }
-        let (mut position, mut fetched) = (poll.checkpoint::<Position>().unwrap_or_default(), Vec::new());
+        let (mut position, mut fetched) = (
+            poll.checkpoint::<Position>().unwrap_or_default(),
+            Vec::new(),
+        );
         let (started, mut previous) = (Instant::now(), None);
-        while let Some(next) = poll.broker.next_outbound(&self.link, previous.as_ref()).await.map_err(words)? {
+        while let Some(next) = poll
+            .broker
+            .next_outbound(&self.link, previous.as_ref())
+            .await
+            .map_err(words)?
+        {
             let (boundary, view) = (self.boundary.clone(), poll.view.clone());
             let allowed = tokio::task::spawn_blocking(move || {
-                (next.documents().map_err(words).and_then(|mut docs| boundary.apply(&mut docs, &view, next.at)), next)
+                (
+                    next.documents()
+                        .map_err(words)
+                        .and_then(|mut docs| boundary.apply(&mut docs, &view, next.at)),
+                    next,
+                )
             });
             let (allowed, next) = allowed.await.map_err(words)?;
             if !poll.is_for(self) {
@@ -107,7 +153,9 @@ impl Source for Export {
                     Err(_) => break,
                     Ok(()) => {}
                 },
-                Err(cause) => fetched.push(Fetched::Failed(format!("a publication was not exported: {cause}"))),
+                Err(cause) => fetched.push(Fetched::Failed(format!(
+                    "a publication was not exported: {cause}"
+                ))),
             }
             position.pass(&next, allowed.is_ok());
             previous = Some(next);
@@ -123,14 +171,26 @@ impl Source for Export {
     async fn follow(&self, poll: &Poll) -> Result<bool, String> {
         let (broker, mut news, started) = (&poll.broker, poll.broker.news(), Instant::now());
         let is_waiting = async || broker.has_outbound(&self.link).await.map_err(words);
-        if let Some(Position { sequence, number, .. }) = poll.checkpoint()
+        if let Some(Position {
+            sequence, number, ..
+        }) = poll.checkpoint()
             && is_waiting().await?
         {
-            broker.finish_outbound(&self.link, sequence, number).await.map_err(words)?;
+            broker
+                .finish_outbound(&self.link, sequence, number)
+                .await
+                .map_err(words)?;
         }
         while started.elapsed() < WAIT && !is_waiting().await? {
-            let _ =
-                tokio::time::timeout(if broker.store().is_shared() { LOOK_AGAIN } else { WAIT }, news.changed()).await;
+            let _ = tokio::time::timeout(
+                if broker.store().is_shared() {
+                    LOOK_AGAIN
+                } else {
+                    WAIT
+                },
+                news.changed(),
+            )
+            .await;
         }
         Ok(true)
     }

@@ -1,7 +1,8 @@
 //! Internal to xsieve: federation, a source and a channel over NATS JetStream.
 //!
-//! An `export` takes a view's publications through its `boundary` and onto the `wire`, and an `import` takes them off.
-//! Both are sources to the broker, which gives each a lease, a checkpoint and a place in its health.
+//! An `export` takes a view's publications through its `boundary` and onto the `wire`, and an
+//! `import` takes them off. Both are sources to the broker, which gives each a lease, a checkpoint
+//! and a place in its health.
 
 mod boundary;
 mod channel;

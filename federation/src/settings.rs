@@ -1,7 +1,8 @@
 //! Making streams and consumers, and changing the few of their settings that are xsieve's.
 //!
-//! An update replaces the whole configuration, and the client's types drop every field that they do not know. So a
-//! configuration is read and sent back as JSON, which keeps what an operator gave it, on a server of any version.
+//! An update replaces the whole configuration, and the client's types drop every field that they do
+//! not know. So a configuration is read and sent back as JSON, which keeps what an operator gave
+//! it, on a server of any version.
 
 use std::time::Duration;
 
@@ -85,7 +86,12 @@ impl StreamSettings<'_> {
 
 impl ConsumerSettings<'_> {
     pub async fn apply(&self, jetstream: &Context) -> Result<(), String> {
-        let Self { stream, name, subject, .. } = *self;
+        let Self {
+            stream,
+            name,
+            subject,
+            ..
+        } = *self;
         let found = read_config(jetstream, format!("CONSUMER.INFO.{stream}.{name}")).await?;
 
         let mut config = found.clone().unwrap_or_default();
@@ -102,6 +108,11 @@ impl ConsumerSettings<'_> {
             return Ok(());
         }
         let request = json!({"stream_name": stream, "config": config});
-        write_config(jetstream, format!("CONSUMER.CREATE.{stream}.{name}.{subject}"), &request).await
+        write_config(
+            jetstream,
+            format!("CONSUMER.CREATE.{stream}.{name}.{subject}"),
+            &request,
+        )
+        .await
     }
 }

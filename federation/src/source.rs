@@ -1,4 +1,5 @@
-//! Anyone's messages as publications. All nodes pull from one durable consumer, and acknowledge after the commit.
+//! Anyone's messages as publications. All nodes pull from one durable consumer, and acknowledge
+//! after the commit.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -41,13 +42,24 @@ impl NatsSource {
         if consumer.contains('.') || check_subject(&consumer, false).is_err() {
             return Err("consumer must be one word".into());
         }
-        Ok(Self { nats, subject, consumer, domain, input, reading: Mutex::default() })
+        Ok(Self {
+            nats,
+            subject,
+            consumer,
+            domain,
+            input,
+            reading: Mutex::default(),
+        })
     }
 
     async fn open(&self, mode: Mode) -> Result<PullConsumer, String> {
-        let (jetstream, subject) = (self.nats.jetstream(self.domain.as_deref()).await?, &self.subject);
+        let (jetstream, subject) = (
+            self.nats.jetstream(self.domain.as_deref()).await?,
+            &self.subject,
+        );
         let stream = jetstream.stream_by_subject(subject).await;
-        let stream = stream.map_err(|error| format!("cannot find a stream that holds {subject}: {error}"))?;
+        let stream = stream
+            .map_err(|error| format!("cannot find a stream that holds {subject}: {error}"))?;
         let name = &self.consumer;
         let settings = ConsumerSettings {
             stream: &stream,
@@ -57,21 +69,38 @@ impl NatsSource {
             // State depends on order, which NATS keeps only for one message at a time.
             max_ack_pending: if mode == Mode::Stream { 1024 } else { 1 },
         };
-        settings.apply(&jetstream).await.map_err(|cause| format!("cannot make the consumer {name}: {cause}"))?;
+        settings
+            .apply(&jetstream)
+            .await
+            .map_err(|cause| format!("cannot make the consumer {name}: {cause}"))?;
         let consumer = jetstream.get_consumer_from_stream(name, &stream).await;
         consumer.map_err(|error| format!("cannot open the consumer {name}: {error}"))
     }
 
     async fn read(&self, message: &Message, poll: &Poll) -> Result<Publishable, String> {
         let (info, subject) = (message.info().map_err(words)?, &message.subject);
-        let read = self.input.read(message.payload.to_vec(), Origin::default(), poll).await;
-        let mut data =
-            read.map_err(|cause| format!("message {} on {subject} was refused: {cause}", info.stream_sequence))?;
+        let read = self
+            .input
+            .read(message.payload.to_vec(), Origin::default(), poll)
+            .await;
+        let mut data = read.map_err(|cause| {
+            format!(
+                "message {} on {subject} was refused: {cause}",
+                info.stream_sequence
+            )
+        })?;
         if self.subject.contains(['*', '>']) && poll.scope.is_empty() {
             data.scope = subject.to_string();
         }
-        let idempotency_key = Some(format!("{} {} {}", info.stream, info.stream_sequence, info.published));
-        Ok(Publishable { is_message: true, idempotency_key, ..data })
+        let idempotency_key = Some(format!(
+            "{} {} {}",
+            info.stream, info.stream_sequence, info.published
+        ));
+        Ok(Publishable {
+            is_message: true,
+            idempotency_key,
+            ..data
+        })
     }
 }
 
@@ -85,19 +114,33 @@ impl Source for NatsSource {
         };
         let mut fetched = Vec::new();
         for message in messages {
-            fetched.push(self.read(message, poll).await.map_or_else(Fetched::Failed, Fetched::Data));
+            fetched.push(
+                self.read(message, poll)
+                    .await
+                    .map_or_else(Fetched::Failed, Fetched::Data),
+            );
         }
         Ok(fetched)
     }
 
     async fn follow(&self, poll: &Poll) -> Result<bool, String> {
         let mut slot = self.reading.lock().await;
-        let Some((consumer, committed)) = slot.take() else { return Ok(true) };
+        let Some((consumer, committed)) = slot.take() else {
+            return Ok(true);
+        };
         for message in &committed {
             message.ack().await.map_err(words)?;
         }
-        let last = committed.last().filter(|_| poll.view.mode == Mode::Stream).and_then(|own| own.info().ok());
-        let messages = pull(&consumer, last.map_or(0, |info| info.pending), MESSAGES_AT_ONCE).await?;
+        let last = committed
+            .last()
+            .filter(|_| poll.view.mode == Mode::Stream)
+            .and_then(|own| own.info().ok());
+        let messages = pull(
+            &consumer,
+            last.map_or(0, |info| info.pending),
+            MESSAGES_AT_ONCE,
+        )
+        .await?;
         if messages.is_empty() {
             // Silence may also be a broken link.
             consumer

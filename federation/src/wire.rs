@@ -1,4 +1,5 @@
-//! A publication as NATS messages. Sites of different versions read each other, so fields may only be added.
+//! A publication as NATS messages. Sites of different versions read each other, so fields may only
+//! be added.
 
 use async_nats::HeaderMap;
 use base64::Engine;
@@ -25,12 +26,20 @@ impl Address {
     pub fn new(site: &str, export: &str) -> Result<Self, String> {
         // No underscore in a site's name, so that a stream's name can be read in one way only.
         for (field, name, marks) in [("site", site, "-"), ("name", export, "-_")] {
-            if !(1..=64).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+            if !(1..=64).contains(&name.len())
+                || !name
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
             {
-                return Err(format!("{field} must be up to 64 of a-z, A-Z, 0-9 and {marks:?}, which {name:?} is not"));
+                return Err(format!(
+                    "{field} must be up to 64 of a-z, A-Z, 0-9 and {marks:?}, which {name:?} is not"
+                ));
             }
         }
-        Ok(Self { site: site.into(), export: export.into() })
+        Ok(Self {
+            site: site.into(),
+            export: export.into(),
+        })
     }
 
     pub(crate) fn subject(&self) -> String {
@@ -94,7 +103,10 @@ impl SigningKey {
 
     pub(crate) fn seal(&self, head: &Head, part: &[u8]) -> Result<HeaderMap, String> {
         let (text, mut headers) = (to_json(head), HeaderMap::new());
-        headers.insert(SIGNATURE, BASE64.encode(self.0.sign(&signed_text(&text, part)).map_err(words)?));
+        headers.insert(
+            SIGNATURE,
+            BASE64.encode(self.0.sign(&signed_text(&text, part)).map_err(words)?),
+        );
         // NATS drops a repeat within its window, and importers drop the others.
         headers.insert(async_nats::header::NATS_MESSAGE_ID, digest(text.as_bytes()));
         headers.insert(HEAD, text);
@@ -107,16 +119,29 @@ pub struct PublicKey(KeyPair);
 
 impl PublicKey {
     pub fn new(text: &str) -> Result<Self, String> {
-        let key =
-            Some(text.trim()).filter(|text| text.len() == 56).and_then(|text| KeyPair::from_public_key(text).ok());
-        key.map(Self).ok_or("public_keys must be what `xsieve site-key` printed at that site".into())
+        let key = Some(text.trim())
+            .filter(|text| text.len() == 56)
+            .and_then(|text| KeyPair::from_public_key(text).ok());
+        key.map(Self)
+            .ok_or("public_keys must be what `xsieve site-key` printed at that site".into())
     }
 }
 
 /// The head of a message, if one of the keys signed it for this address.
-pub(crate) fn open(headers: Option<&HeaderMap>, part: &[u8], from: &Address, keys: &[PublicKey]) -> Option<Head> {
-    let (head, signature) = (headers?.get(HEAD)?.as_str(), BASE64.decode(headers?.get(SIGNATURE)?.as_str()).ok()?);
+pub(crate) fn open(
+    headers: Option<&HeaderMap>,
+    part: &[u8],
+    from: &Address,
+    keys: &[PublicKey],
+) -> Option<Head> {
+    let (head, signature) = (
+        headers?.get(HEAD)?.as_str(),
+        BASE64.decode(headers?.get(SIGNATURE)?.as_str()).ok()?,
+    );
     let text = signed_text(head, part);
-    keys.iter().find(|key| signature.len() == 64 && key.0.verify(&text, &signature).is_ok())?;
-    serde_json::from_str(head).ok().filter(|head: &Head| head.label.from == *from)
+    keys.iter()
+        .find(|key| signature.len() == 64 && key.0.verify(&text, &signature).is_ok())?;
+    serde_json::from_str(head)
+        .ok()
+        .filter(|head: &Head| head.label.from == *from)
 }

@@ -1,4 +1,5 @@
-//! Which subscriptions does each host of a cluster match? Run with `cargo run -p xsieve-filter --example hosts`.
+//! Which subscriptions does each host of a cluster match? Run with `cargo run -p xsieve-filter
+//! --example hosts`.
 
 use xsieve_filter::{Document, Filter, Node, Records, Scratch, XPath};
 
@@ -7,8 +8,11 @@ const CLUSTER: &str = r#"<cluster name="batch">
   <host name="wn02"><metric name="load" value="9.7"/><temp>88 C</temp></host>
 </cluster>"#;
 
-const SUBSCRIPTIONS: [&str; 3] =
-    ["//host[metric[@name = 'load']/@value > 8]", "//host[leading-number(temp) > 85]", "count(//host) < 3"];
+const SUBSCRIPTIONS: [&str; 3] = [
+    "//host[metric[@name = 'load']/@value > 8]",
+    "//host[leading-number(temp) > 85]",
+    "count(//host) < 3",
+];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut filter = Filter::new();
@@ -17,15 +21,27 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     let doc = Document::parse(CLUSTER)?;
-    let hosts = Records::new(&doc, &XPath::new("/cluster/host")?.on(&doc).select(Node::ROOT)?);
+    let hosts = Records::new(
+        &doc,
+        &XPath::new("/cluster/host")?.on(&doc).select(Node::ROOT)?,
+    );
     let name = XPath::new("@name")?;
-    let names = hosts.nodes().map(|host| name.on(&doc).string(host)).collect::<Result<Vec<_>, _>>()?;
+    let names = hosts
+        .nodes()
+        .map(|host| name.on(&doc).string(host))
+        .collect::<Result<Vec<_>, _>>()?;
 
     let mut scratch = Scratch::new();
-    filter.matches(&doc, &mut scratch).by_record(&hosts, |host, matched| {
-        for id in matched {
-            println!("{}: {}", host.map_or("the cluster", |host| &names[host]), SUBSCRIPTIONS[id.index()]);
-        }
-    });
+    filter
+        .matches(&doc, &mut scratch)
+        .by_record(&hosts, |host, matched| {
+            for id in matched {
+                println!(
+                    "{}: {}",
+                    host.map_or("the cluster", |host| &names[host]),
+                    SUBSCRIPTIONS[id.index()]
+                );
+            }
+        });
     Ok(())
 }

@@ -12,21 +12,38 @@ use crate::xpath::display::Shown;
 use crate::{Filter, XPath};
 
 impl XPath {
-    /// How a [`Filter`] would index this expression, or why it cannot. The wording is for people and may change.
+    /// How a [`Filter`] would index this expression, or why it cannot. The wording is for people
+    /// and may change.
     pub fn explain(&self) -> String {
         let routes = plan::routes(&self.written);
-        routes.iter().map(|route| describe(route, &self.literals)).collect::<Vec<_>>().join("\nand also\n\n")
+        routes
+            .iter()
+            .map(|route| describe(route, &self.literals))
+            .collect::<Vec<_>>()
+            .join("\nand also\n\n")
     }
 }
 
 fn describe(route: &Route, literals: &Arc<[Literal]>) -> String {
     let path: String = route.path.iter().map(ToString::to_string).collect();
-    let mut out = format!("automaton  {}\n", if path.is_empty() { "/ (every document)" } else { &path });
+    let mut out = format!(
+        "automaton  {}\n",
+        if path.is_empty() {
+            "/ (every document)"
+        } else {
+            &path
+        }
+    );
     let (mut exact, mut filed) = (true, true);
     for (number, branch) in route.branches.iter().enumerate() {
         let (filing, is_exact) = branch.filing(literals);
         (exact, filed) = (exact && is_exact, filed && !filing.is_empty());
-        for (position, step) in branch.steps.iter().enumerate().filter(|_| !filing.is_empty()) {
+        for (position, step) in branch
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|_| !filing.is_empty())
+        {
             let heading = match (number, position) {
                 (0, 0) => "index",
                 (_, 0) => "or",
@@ -38,10 +55,21 @@ fn describe(route: &Route, literals: &Arc<[Literal]>) -> String {
     let verdict = match &route.finish {
         _ if route.shortcut(exact).is_some() => "nothing: the lookups decide".into(),
         Finish::AtElement { check, tail, .. } => {
-            let parts: Vec<String> = check.iter().chain(tail).map(|expr| Shown(expr, literals).to_string()).collect();
-            format!("{}, at each {}", parts.join(", then "), if filed { "candidate" } else { "such element" })
+            let parts: Vec<String> = check
+                .iter()
+                .chain(tail)
+                .map(|expr| Shown(expr, literals).to_string())
+                .collect();
+            format!(
+                "{}, at each {}",
+                parts.join(", then "),
+                if filed { "candidate" } else { "such element" }
+            )
         }
-        Finish::Whole(expr) => format!("{}, once for each document that gets this far", Shown(expr, literals)),
+        Finish::Whole(expr) => format!(
+            "{}, once for each document that gets this far",
+            Shown(expr, literals)
+        ),
     };
     let _ = writeln!(out, "evaluates  {verdict}");
     if !filed && route.shortcut(exact).is_none() {
@@ -56,7 +84,9 @@ fn describe(route: &Route, literals: &Arc<[Literal]>) -> String {
 fn condition(step: &Stage, literals: &Arc<[Literal]>) -> String {
     let probe = &step.probe(literals).text;
     let (test, structure) = match step.test() {
-        Test::Value { relation, value, .. } => {
+        Test::Value {
+            relation, value, ..
+        } => {
             let value = Shown(value, literals);
             let test = match relation {
                 Relation::Equals => format!("{probe} = {value}"),
@@ -71,20 +101,38 @@ fn condition(step: &Stage, literals: &Arc<[Literal]>) -> String {
                 Position::Anywhere => "contains",
                 Position::End => "ends with",
             };
-            (format!("{probe} {verb} {}", Shown(value, literals)), "text trie")
+            (
+                format!("{probe} {verb} {}", Shown(value, literals)),
+                "text trie",
+            )
         }
         Test::Holds => (probe.clone(), "tested once for all"),
-        Test::Threshold { measure, strict, value } => {
-            let (sign, equal) = (if measure.below { '<' } else { '>' }, if *strict { "" } else { "=" });
+        Test::Threshold {
+            measure,
+            strict,
+            value,
+        } => {
+            let (sign, equal) = (
+                if measure.below { '<' } else { '>' },
+                if *strict { "" } else { "=" },
+            );
             let test = format!("{probe} {sign}{equal} {}", Shown(value, literals));
-            (if measure.negated { format!("not({test})") } else { test }, "sorted bounds")
+            (
+                if measure.negated {
+                    format!("not({test})")
+                } else {
+                    test
+                },
+                "sorted bounds",
+            )
         }
     };
     format!("{test}   [{structure}]")
 }
 
 impl Filter {
-    /// The shared-prefix automaton in Graphviz's DOT language. Accepting states are doubled; `//` edges are dashed.
+    /// The shared-prefix automaton in Graphviz's DOT language. Accepting states are doubled; `//`
+    /// edges are dashed.
     pub fn to_dot(&self) -> String {
         let mut out = String::from("digraph automaton {\n  rankdir=LR;\n  node [shape=circle];\n");
         for (id, state) in self.nfa.states() {

@@ -14,8 +14,8 @@ use crate::xpath::options::Budget;
 use crate::xpath::parser;
 use crate::{Options, XPathError};
 
-/// Names a subscription in its [`Filter`]. As with file descriptors, the lowest free number is used, so numbers are
-/// dense, and that of a removed subscription is given out again.
+/// Names a subscription in its [`Filter`]. As with file descriptors, the lowest free number is
+/// used, so numbers are dense, and that of a removed subscription is given out again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SubscriptionId(pub(crate) u32);
 
@@ -26,8 +26,8 @@ impl SubscriptionId {
     }
 }
 
-/// What expressions that differ only in their literals share. Most subscriptions are one of a few shapes, and adding
-/// one then needs no parsing.
+/// What expressions that differ only in their literals share. Most subscriptions are one of a few
+/// shapes, and adding one then needs no parsing.
 #[derive(Debug)]
 pub(crate) struct Shape {
     skeleton: Box<str>,
@@ -39,14 +39,16 @@ pub(crate) struct Shape {
 #[derive(Clone, Debug)]
 pub(crate) struct Query {
     pub shape: Arc<Shape>,
-    /// Identical subscriptions that need evaluating share this allocation, which is how they are evaluated once.
+    /// Identical subscriptions that need evaluating share this allocation, which is how they are
+    /// evaluated once.
     pub literals: Arc<[Literal]>,
 }
 
 /// Any number of XPath subscriptions, matched together.
 ///
-/// Cloning takes constant time and shares all memory. To change subscriptions while other threads match, give those
-/// threads a clone and replace it when you like: neither side ever waits for the other.
+/// Cloning takes constant time and shares all memory. To change subscriptions while other threads
+/// match, give those threads a clone and replace it when you like: neither side ever waits for the
+/// other.
 #[derive(Clone, Default)]
 pub struct Filter {
     pub(crate) nfa: Nfa,
@@ -58,7 +60,9 @@ pub struct Filter {
 
 impl fmt::Debug for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Filter").field("len", &self.len()).finish_non_exhaustive()
+        f.debug_struct("Filter")
+            .field("len", &self.len())
+            .finish_non_exhaustive()
     }
 }
 
@@ -84,21 +88,33 @@ impl Filter {
     }
 
     /// Adds a subscription. After an error the filter is as it was.
-    pub fn add_with_options(&mut self, xpath: &str, options: &Options) -> Result<SubscriptionId, XPathError> {
+    pub fn add_with_options(
+        &mut self,
+        xpath: &str,
+        options: &Options,
+    ) -> Result<SubscriptionId, XPathError> {
         let tokens = Tokens::new(xpath, options)?;
         let skeleton = tokens.skeleton(options);
-        let known = self
-            .shapes
-            .find(hash(&*skeleton), |(shape, _)| *shape.skeleton == skeleton && shape.budget == options.budget);
+        let known = self.shapes.find(hash(&*skeleton), |(shape, _)| {
+            *shape.skeleton == skeleton && shape.budget == options.budget
+        });
         let shape = match known {
             Some((shape, _)) => shape.clone(),
             None => {
                 let (expr, patterns) = parser::parse(&tokens, options)?;
                 let routes = plan::routes(&expr).into();
-                Arc::new(Shape { skeleton: skeleton.into(), patterns: patterns.into(), routes, budget: options.budget })
+                Arc::new(Shape {
+                    skeleton: skeleton.into(),
+                    patterns: patterns.into(),
+                    routes,
+                    budget: options.budget,
+                })
             }
         };
-        let mut query = Query { literals: tokens.into_literals(&shape.patterns)?, shape };
+        let mut query = Query {
+            literals: tokens.into_literals(&shape.patterns)?,
+            shape,
+        };
         self.count(&mut query, 1);
         let id = self.subscriptions.insert(query.clone());
         self.file(id, &query, true);
@@ -107,7 +123,9 @@ impl Filter {
 
     /// Removes a subscription, and says whether there was one.
     pub fn remove(&mut self, id: SubscriptionId) -> bool {
-        let Some(mut query) = self.subscriptions.remove(id.0) else { return false };
+        let Some(mut query) = self.subscriptions.remove(id.0) else {
+            return false;
+        };
         self.file(id.0, &query, false);
         self.count(&mut query, -1);
         true
@@ -127,14 +145,34 @@ impl Filter {
             || (shape.clone(), 0),
             |entry| tally(&mut entry.1),
         );
-        let is_evaluated = |route: &Route| route.branches.iter().any(|branch| route.shortcut(branch.exact).is_none());
+        let is_evaluated = |route: &Route| {
+            route
+                .branches
+                .iter()
+                .any(|branch| route.shortcut(branch.exact).is_none())
+        };
         if shape.routes.iter().any(is_evaluated) {
-            let is_twin = |(twin, _): &(Query, u32)| Arc::ptr_eq(&twin.shape, &shape) && twin.literals == literals;
-            let make = || (Query { shape: shape.clone(), literals: literals.clone() }, 0);
-            self.evaluated.edit(hash((shape_hash, &literals)), is_twin, make, |(twin, uses)| {
-                query.literals = twin.literals.clone();
-                tally(uses)
-            });
+            let is_twin = |(twin, _): &(Query, u32)| {
+                Arc::ptr_eq(&twin.shape, &shape) && twin.literals == literals
+            };
+            let make = || {
+                (
+                    Query {
+                        shape: shape.clone(),
+                        literals: literals.clone(),
+                    },
+                    0,
+                )
+            };
+            self.evaluated.edit(
+                hash((shape_hash, &literals)),
+                is_twin,
+                make,
+                |(twin, uses)| {
+                    query.literals = twin.literals.clone();
+                    tally(uses)
+                },
+            );
         }
     }
 
@@ -146,7 +184,14 @@ impl Filter {
                 self.nfa.edit(&route.path, |accepting| {
                     let list = &mut accepting.unconditional;
                     if action != Action::SELECT || !filing.is_empty() {
-                        accepting.sieve.set(&filing, Target { subscription, action }, present);
+                        accepting.sieve.set(
+                            &filing,
+                            Target {
+                                subscription,
+                                action,
+                            },
+                            present,
+                        );
                     } else if present {
                         list.push(subscription);
                     } else if let Some(at) = list.iter().rposition(|&other| other == subscription) {

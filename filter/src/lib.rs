@@ -13,14 +13,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`Filter`] is the compiled value that threads share, and each thread owns a [`Scratch`]. [`Reader`] reads inputs
-//! that hold many documents, [`Records`] splits a document, and [`XPath`] evaluates one expression plainly.
+//! A [`Filter`] is the compiled value that threads share, and each thread owns a [`Scratch`].
+//! [`Reader`] reads inputs that hold many documents, [`Records`] splits a document, and [`XPath`]
+//! evaluates one expression plainly.
 //!
 //! # Differences from XPath 1.0
 //!
-//! - A name without a prefix matches that local name in any namespace, unless [`Options::strict_namespaces`] is set.
+//! - A name without a prefix matches that local name in any namespace, unless
+//!   [`Options::strict_namespaces`] is set.
 //! - A number may have an exponent, as in `2.9135E-02`.
-//! - There are more functions: `matches`, `lower-case`, `upper-case`, `ends-with`, `leading-number`, `now` and `epoch`.
+//! - There are more functions: `matches`, `lower-case`, `upper-case`, `ends-with`,
+//!   `leading-number`, `now` and `epoch`.
 
 #![deny(missing_docs)]
 

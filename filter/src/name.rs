@@ -13,8 +13,8 @@ pub(crate) fn hash(value: impl Hash) -> u64 {
     HASHER.hash_one(value)
 }
 
-/// A name of up to eight bytes *is* its key. A longer one is hashed and marked with a byte that UTF-8 never uses,
-/// and then equal keys still need their text compared.
+/// A name of up to eight bytes *is* its key. A longer one is hashed and marked with a byte that
+/// UTF-8 never uses, and then equal keys still need their text compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct NameKey(u64);
 
@@ -26,14 +26,20 @@ impl NameKey {
         if name.len() > 8 {
             return Self(hash(name) | HASHED);
         }
-        Self(name.iter().rev().fold(0, |key, &byte| key << 8 | u64::from(byte)))
+        Self(
+            name.iter()
+                .rev()
+                .fold(0, |key, &byte| key << 8 | u64::from(byte)),
+        )
     }
 
     /// The key of `text[..len]`, read in one load where `text` goes on for long enough.
     #[inline]
     pub fn of_prefix(text: &[u8], len: usize) -> Self {
         match text.first_chunk::<8>() {
-            Some(word) if (1..=8).contains(&len) => Self(u64::from_le_bytes(*word) & (u64::MAX >> (64 - 8 * len))),
+            Some(word) if (1..=8).contains(&len) => {
+                Self(u64::from_le_bytes(*word) & (u64::MAX >> (64 - 8 * len)))
+            }
             _ => Self::of(&text[..len]),
         }
     }
@@ -59,6 +65,9 @@ pub(crate) struct Name {
 
 impl Name {
     pub fn new(text: &str) -> Self {
-        Self { key: NameKey::of(text.as_bytes()), text: text.into() }
+        Self {
+            key: NameKey::of(text.as_bytes()),
+            text: text.into(),
+        }
     }
 }

@@ -2,9 +2,12 @@
 
 use crate::xml::chars::trim;
 
-const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+const POWERS_OF_TEN: [f64; 16] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+];
 
-/// XPath's `number()`, with exponents and infinities. Anything else, `inf` and `0x10` included, is NaN.
+/// XPath's `number()`, with exponents and infinities. Anything else, `inf` and `0x10` included, is
+/// NaN.
 #[inline]
 pub(crate) fn parse(text: &str) -> f64 {
     short_decimal(text.as_bytes()).unwrap_or_else(|| {
@@ -57,10 +60,20 @@ pub(crate) fn leading(text: &str) -> f64 {
 /// The length of the longest number at the start of `text`.
 pub(crate) fn prefix_len(text: &str) -> usize {
     let bytes = text.as_bytes();
-    let digits_from = |at: usize| at + bytes.iter().skip(at).take_while(|byte| byte.is_ascii_digit()).count();
+    let digits_from = |at: usize| {
+        at + bytes
+            .iter()
+            .skip(at)
+            .take_while(|byte| byte.is_ascii_digit())
+            .count()
+    };
     let start = usize::from(bytes.first() == Some(&b'-'));
     let whole = digits_from(start);
-    let mut end = if bytes.get(whole) == Some(&b'.') { digits_from(whole + 1) } else { whole };
+    let mut end = if bytes.get(whole) == Some(&b'.') {
+        digits_from(whole + 1)
+    } else {
+        whole
+    };
     if whole == start && end <= start + 1 {
         return 0;
     }
@@ -73,7 +86,8 @@ pub(crate) fn prefix_len(text: &str) -> usize {
     end
 }
 
-/// XPath's `string()` of a number: never an exponent, and the fewest digits that read back the same.
+/// XPath's `string()` of a number: never an exponent, and the fewest digits that read back the
+/// same.
 pub(crate) fn format(number: f64) -> String {
     match number {
         f64::INFINITY => "Infinity".into(),
@@ -86,7 +100,11 @@ pub(crate) fn format(number: f64) -> String {
 /// XPath's `round()`: halves go up, and the sign of zero is kept.
 pub(crate) fn round(number: f64) -> f64 {
     let floor = number.floor();
-    if number - floor >= 0.5 { (floor + 1.0).copysign(number) } else { floor }
+    if number - floor >= 0.5 {
+        (floor + 1.0).copysign(number)
+    } else {
+        floor
+    }
 }
 
 #[cfg(test)]
@@ -97,17 +115,28 @@ mod tests {
     fn the_short_route_rounds_as_the_standard_library_does() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..50_000 {
-            let text = format!("{}.{:03}", random.u32(..100_000), random.u32(..1_000_000_000));
+            let text = format!(
+                "{}.{:03}",
+                random.u32(..100_000),
+                random.u32(..1_000_000_000)
+            );
             assert_eq!(parse(&text), text.parse::<f64>().unwrap(), "{text}");
         }
     }
 
     #[test]
     fn only_decimal_numbers_are_numbers() {
-        for text in ["", ".", "-", "inf", "NaN", "0x10", "N/A", "1e", "+5", "1 2", "1,5", "1..2"] {
+        for text in [
+            "", ".", "-", "inf", "NaN", "0x10", "N/A", "1e", "+5", "1 2", "1,5", "1..2",
+        ] {
             assert!(parse(text).is_nan(), "{text}");
         }
-        for (text, number) in [(" 14 ", 14.0), ("2.9135E-02", 0.029135), ("-.5", -0.5), ("5.", 5.0)] {
+        for (text, number) in [
+            (" 14 ", 14.0),
+            ("2.9135E-02", 0.029135),
+            ("-.5", -0.5),
+            ("5.", 5.0),
+        ] {
             assert_eq!(parse(text), number);
         }
     }

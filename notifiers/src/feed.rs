@@ -39,7 +39,12 @@ fn urn(id: &str) -> String {
 
 impl Feed {
     /// `reports` are newest first.
-    pub fn render(&self, format: FeedFormat, head: &FeedHead, reports: &[Report]) -> Result<String, TemplateError> {
+    pub fn render(
+        &self,
+        format: FeedFormat,
+        head: &FeedHead,
+        reports: &[Report],
+    ) -> Result<String, TemplateError> {
         let entry = |report| {
             let wording = Wording::new(report);
             Ok(Entry {
@@ -48,24 +53,47 @@ impl Feed {
                 html: self.0.render("messages/report.html", &wording)?,
             })
         };
-        let entries = reports.iter().map(entry).collect::<Result<Vec<_>, TemplateError>>()?;
+        let entries = reports
+            .iter()
+            .map(entry)
+            .collect::<Result<Vec<_>, TemplateError>>()?;
         let title = format!("xsieve: reports for {}", head.user);
-        Ok(if format == FeedFormat::Rss { as_rss(head, title, entries) } else { as_atom(head, title, entries) })
+        Ok(if format == FeedFormat::Rss {
+            as_rss(head, title, entries)
+        } else {
+            as_atom(head, title, entries)
+        })
     }
 }
 
 fn link(href: &str, rel: &str) -> atom::Link {
-    atom::Link { href: href.into(), rel: rel.into(), ..atom::Link::default() }
+    atom::Link {
+        href: href.into(),
+        rel: rel.into(),
+        ..atom::Link::default()
+    }
 }
 
 fn as_rss(head: &FeedHead, title: String, entries: Vec<Entry<'_>>) -> String {
-    let date = |time| jiff::fmt::rfc2822::DateTimePrinter::new().timestamp_to_rfc9110_string(&time).ok();
-    let item = |Entry { report, title, html }| rss::Item {
-        // Readers take an RSS title for HTML, so markup in it must be escaped once more to stay text.
+    let date = |time| {
+        jiff::fmt::rfc2822::DateTimePrinter::new()
+            .timestamp_to_rfc9110_string(&time)
+            .ok()
+    };
+    let item = |Entry {
+                    report,
+                    title,
+                    html,
+                }| rss::Item {
+        // Readers take an RSS title for HTML, so markup in it must be escaped once more to stay
+        // text.
         title: Some(title.replace('&', "&amp;").replace('<', "&lt;")),
         link: Some(report.link.clone()),
         description: Some(html),
-        guid: Some(rss::Guid { value: urn(&report.id), permalink: false }),
+        guid: Some(rss::Guid {
+            value: urn(&report.id),
+            permalink: false,
+        }),
         pub_date: date(report.created_at),
         ..rss::Item::default()
     };
@@ -74,7 +102,9 @@ fn as_rss(head: &FeedHead, title: String, entries: Vec<Entry<'_>>) -> String {
         title,
         link: head.link.clone(),
         last_build_date: date(head.updated),
-        atom_ext: Some(rss::extension::atom::AtomExtension { links: vec![link(&head.own_url, "self")] }),
+        atom_ext: Some(rss::extension::atom::AtomExtension {
+            links: vec![link(&head.own_url, "self")],
+        }),
         items: entries.into_iter().map(item).collect(),
         ..rss::Channel::default()
     };
@@ -83,7 +113,11 @@ fn as_rss(head: &FeedHead, title: String, entries: Vec<Entry<'_>>) -> String {
 
 fn as_atom(head: &FeedHead, title: String, entries: Vec<Entry<'_>>) -> String {
     let date = |time: Timestamp| time.to_string().parse().unwrap_or_default();
-    let entry = |Entry { report, title, html }| atom::Entry {
+    let entry = |Entry {
+                     report,
+                     title,
+                     html,
+                 }| atom::Entry {
         id: urn(&report.id),
         title: title.into(),
         updated: date(report.created_at),
@@ -99,7 +133,10 @@ fn as_atom(head: &FeedHead, title: String, entries: Vec<Entry<'_>>) -> String {
         id: urn(&head.id),
         title: title.into(),
         updated: date(head.updated),
-        authors: vec![atom::Person { name: "xsieve".into(), ..atom::Person::default() }],
+        authors: vec![atom::Person {
+            name: "xsieve".into(),
+            ..atom::Person::default()
+        }],
         links: vec![link(&head.own_url, "self"), link(&head.link, "alternate")],
         entries: entries.into_iter().map(entry).collect(),
         ..atom::Feed::default()
@@ -110,7 +147,12 @@ fn as_atom(head: &FeedHead, title: String, entries: Vec<Entry<'_>>) -> String {
 #[async_trait]
 impl Channel for Feed {
     fn manner(&self) -> Manner {
-        Manner { kind: "feed", role: Role::Fetched, max_items: 200, formats: &[] }
+        Manner {
+            kind: "feed",
+            role: Role::Fetched,
+            max_items: 200,
+            formats: &[],
+        }
     }
 
     /// A feed needs no address; one that is given serves as a label.

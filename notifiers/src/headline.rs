@@ -1,4 +1,5 @@
-//! A report in one line, which names or counts every subscription in it however long their values are.
+//! A report in one line, which names or counts every subscription in it however long their values
+//! are.
 
 use crate::wording::{Group, shortened};
 

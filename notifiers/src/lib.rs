@@ -1,6 +1,7 @@
 //! Internal to xsieve: the channels that carry reports.
 //!
-//! A channel makes one attempt and says what came of it. Order, retries and the log belong to the broker.
+//! A channel makes one attempt and says what came of it. Order, retries and the log belong to the
+//! broker.
 
 mod callbacks;
 mod email;
@@ -18,7 +19,9 @@ use async_trait::async_trait;
 pub use callbacks::{CallbackSettings, Callbacks};
 pub use email::{Email, SmtpSettings};
 pub use feed::{Feed, FeedFormat, FeedHead};
-pub use report::{Item, Letter, Message, Problem, Purpose, Reading, Report, Status, SubscriptionState};
+pub use report::{
+    Item, Letter, Message, Problem, Purpose, Reading, Report, Status, SubscriptionState,
+};
 use serde::{Deserialize, Serialize};
 pub use webhook::Webhook;
 pub use xmpp::{Xmpp, XmppSettings};
@@ -53,8 +56,15 @@ pub trait Channel: Send + Sync {
 /// Whoever understands what people write back.
 #[async_trait]
 pub trait Replies: Send + Sync {
-    /// `speaker` is the nickname of who wrote, if `address` is a room. Returns the answer, if there is one.
-    async fn heard(&self, kind: &str, address: &str, speaker: Option<&str>, text: &str) -> Option<String>;
+    /// `speaker` is the nickname of who wrote, if `address` is a room. Returns the answer, if there
+    /// is one.
+    async fn heard(
+        &self,
+        kind: &str,
+        address: &str,
+        speaker: Option<&str>,
+        text: &str,
+    ) -> Option<String>;
 }
 
 /// What the broker must know of a kind of channel.
@@ -101,9 +111,14 @@ impl Destination {
     /// The headers of Standard Webhooks.
     pub fn signing(&self, id: &str, body: &[u8]) -> Result<[(&'static str, String); 3], String> {
         let seconds = self.now.as_second();
-        let sign = |secret: &String| standardwebhooks::Webhook::new(secret)?.sign(id, seconds, body);
-        let signatures =
-            self.secrets.iter().map(sign).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
+        let sign =
+            |secret: &String| standardwebhooks::Webhook::new(secret)?.sign(id, seconds, body);
+        let signatures = self
+            .secrets
+            .iter()
+            .map(sign)
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(|error| error.to_string())?;
         Ok([
             ("webhook-id", id.into()),
             ("webhook-timestamp", seconds.to_string()),
@@ -112,7 +127,8 @@ impl Destination {
     }
 }
 
-/// What a SOAP consumer asked for when it subscribed. It gets each record by itself, instead of reports.
+/// What a SOAP consumer asked for when it subscribed. It gets each record by itself, instead of
+/// reports.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Consumer {
@@ -128,7 +144,8 @@ pub enum Outcome {
     Delivered(String),
     /// Another attempt may help; the receiver may have said when.
     Retry(String, Option<Duration>),
-    /// What carries all reports of this kind is in trouble, for at least this long. It spends none of the attempts.
+    /// What carries all reports of this kind is in trouble, for at least this long. It spends none
+    /// of the attempts.
     Postponed(String, Duration),
     /// The receiver refuses what this report says, and may take others.
     Refused(String),
@@ -167,7 +184,9 @@ pub enum Tls {
 /// An error with its causes, which libraries tend to keep in `source()`.
 pub fn explain(error: &dyn std::error::Error) -> String {
     let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+    for cause in
+        std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
+    {
         if !text.contains(&cause) {
             text = format!("{text}: {cause}");
         }

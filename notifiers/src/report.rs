@@ -59,7 +59,20 @@ pub struct Report {
 }
 
 /// Receivers must expect statuses that are not listed here.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    ToSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// A subscription cannot see or cannot tell, or reports were missed. `message` says which.
@@ -84,22 +97,33 @@ pub enum Status {
 impl Status {
     /// Whether the item speaks of an alert that was open at the time.
     pub fn is_open(self) -> bool {
-        matches!(self, Self::Matched | Self::Changed | Self::Reminder | Self::Ongoing)
+        matches!(
+            self,
+            Self::Matched | Self::Changed | Self::Reminder | Self::Ongoing
+        )
     }
 
     /// Whether the item closes what an earlier one began.
     pub fn is_ending(self) -> bool {
-        matches!(self, Self::Cancelled | Self::Steady | Self::Restored | Self::Gone | Self::Fresh)
+        matches!(
+            self,
+            Self::Cancelled | Self::Steady | Self::Restored | Self::Gone | Self::Fresh
+        )
     }
 
     /// Whether the item says how well xsieve can watch, and nothing of what is watched.
     pub fn is_about_watching(self) -> bool {
-        matches!(self, Self::Warning | Self::Stale | Self::OverBudget | Self::Cancelled | Self::Fresh)
+        matches!(
+            self,
+            Self::Warning | Self::Stale | Self::OverBudget | Self::Cancelled | Self::Fresh
+        )
     }
 }
 
 /// What a `warning` is about. Receivers must expect more.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Problem {
     /// The view was deleted, or may no longer be read.
@@ -147,7 +171,8 @@ pub struct Item {
     /// For `warning`, and for the `fresh` that ends one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
-    /// The item stands for several, as the key both matched and stopped matching since the last report.
+    /// The item stands for several, as the key both matched and stopped matching since the last
+    /// report.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub came_and_went: bool,
     /// The alert had ended by then, which `steady` and a match in a stream do not show.
@@ -192,7 +217,8 @@ pub struct SubscriptionState {
     /// `matched` while it has an open alert, otherwise `unmatched`.
     pub state: String,
     pub open: u64,
-    /// Why it cannot see all of its data. Only given to people, where no open alert would read as all clear.
+    /// Why it cannot see all of its data. Only given to people, where no open alert would read as
+    /// all clear.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
 }

@@ -1,4 +1,5 @@
-//! A report arranged for people: by subscription, then by what happened. Templates turn this into text.
+//! A report arranged for people: by subscription, then by what happened. Templates turn this into
+//! text.
 
 use std::collections::BTreeMap;
 
@@ -96,7 +97,10 @@ pub(crate) fn title(item: &Item) -> String {
         Some(Problem::Subscription) => return "Subscription".into(),
         _ => {}
     }
-    let (view, scope) = (item.view.as_deref().unwrap_or("xsieve"), item.scope.as_deref().unwrap_or_default());
+    let (view, scope) = (
+        item.view.as_deref().unwrap_or("xsieve"),
+        item.scope.as_deref().unwrap_or_default(),
+    );
     let title = match item.key.as_deref().filter(|key| !key.is_empty()) {
         Some(key) if scope.is_empty() || scope == key => key.into(),
         Some(key) => format!("{key} in {scope}"),
@@ -107,7 +111,10 @@ pub(crate) fn title(item: &Item) -> String {
 }
 
 fn listed(readings: &[Reading]) -> String {
-    let pairs: Vec<String> = readings.iter().map(|reading| format!("{} = {}", reading.name, reading.value)).collect();
+    let pairs: Vec<String> = readings
+        .iter()
+        .map(|reading| format!("{} = {}", reading.name, reading.value))
+        .collect();
     pairs.join(", ")
 }
 
@@ -115,7 +122,14 @@ pub(crate) fn detail(item: &Item) -> String {
     let mut phrases = Vec::new();
     // This comes first, so that long values cannot push it off the line.
     if item.came_and_went {
-        phrases.push(if item.status.is_ending() { "came and went" } else { "came and went, and is back" }.into());
+        phrases.push(
+            if item.status.is_ending() {
+                "came and went"
+            } else {
+                "came and went, and is back"
+            }
+            .into(),
+        );
     }
     if let (Some(old), Some(new)) = (&item.previous, &item.value) {
         phrases.push(format!("from {old} to {new}"));
@@ -137,16 +151,35 @@ impl<'a> Wording<'a> {
         let today = report.created_at.to_zoned_datetime(zone.clone()).date();
         let clock = |time: Timestamp| {
             let local = time.to_zoned_datetime(zone.clone());
-            local.strftime(if local.date() == today { "%H:%M:%S %Z" } else { "%-d %b %H:%M %Z" }).to_string()
+            local
+                .strftime(if local.date() == today {
+                    "%H:%M:%S %Z"
+                } else {
+                    "%-d %b %H:%M %Z"
+                })
+                .to_string()
         };
         let lines = report.items.iter().map(|item| {
             let when = match (item.status, item.opened_at) {
-                (Status::Reminder | Status::Ongoing, Some(opened_at)) => format!("since {}", clock(opened_at)),
+                (Status::Reminder | Status::Ongoing, Some(opened_at)) => {
+                    format!("since {}", clock(opened_at))
+                }
                 _ => clock(item.at),
             };
-            let (url, acknowledge_url, code) =
-                (item.url.as_deref(), item.acknowledge_url.as_deref(), item.code.as_deref());
-            let line = Line { item, title: title(item), detail: detail(item), when, url, acknowledge_url, code };
+            let (url, acknowledge_url, code) = (
+                item.url.as_deref(),
+                item.acknowledge_url.as_deref(),
+                item.code.as_deref(),
+            );
+            let line = Line {
+                item,
+                title: title(item),
+                detail: detail(item),
+                when,
+                url,
+                acknowledge_url,
+                code,
+            };
             (&item.subscription, item.status, Some(line), 0)
         });
         let omitted = report
@@ -154,27 +187,52 @@ impl<'a> Wording<'a> {
             .iter()
             .map(|(subscription, status, count)| (subscription, *status, None, *count));
 
-        let mut sorted: BTreeMap<&str, (&SubscriptionState, BTreeMap<Status, Section<'_>>)> = BTreeMap::new();
+        let mut sorted: BTreeMap<&str, (&SubscriptionState, BTreeMap<Status, Section<'_>>)> =
+            BTreeMap::new();
         for (subscription, status, line, omitted) in lines.chain(omitted) {
-            let status = if status == Status::Reminder { Status::Ongoing } else { status };
+            let status = if status == Status::Reminder {
+                Status::Ongoing
+            } else {
+                status
+            };
             let (heading, tone) = heading_and_tone(status);
-            let sections = &mut sorted.entry(&subscription.id).or_insert((subscription, BTreeMap::new())).1;
-            let section =
-                sections.entry(status).or_insert(Section { status, heading, tone, lines: Vec::new(), omitted: 0 });
+            let sections = &mut sorted
+                .entry(&subscription.id)
+                .or_insert((subscription, BTreeMap::new()))
+                .1;
+            let section = sections.entry(status).or_insert(Section {
+                status,
+                heading,
+                tone,
+                lines: Vec::new(),
+                omitted: 0,
+            });
             section.lines.extend(line);
             section.omitted += omitted;
         }
         let mut groups: Vec<Group<'_>> = sorted
             .into_values()
-            .map(|(own, sections)| Group::new(own, sections.into_values().collect(), report.is_replay))
+            .map(|(own, sections)| {
+                Group::new(own, sections.into_values().collect(), report.is_replay)
+            })
             .collect();
         // Bad news first, since the subject has room for two groups only.
-        groups.sort_by_key(|group| (group.all_clear, group.sections.first().map(|section| section.status)));
-        let (acknowledge_url, unsubscribe_url) = (report.acknowledge_url.as_deref(), report.unsubscribe_url.as_deref());
+        groups.sort_by_key(|group| {
+            (
+                group.all_clear,
+                group.sections.first().map(|section| section.status),
+            )
+        });
+        let (acknowledge_url, unsubscribe_url) = (
+            report.acknowledge_url.as_deref(),
+            report.unsubscribe_url.as_deref(),
+        );
         let made = report.created_at.to_zoned_datetime(zone.clone());
         Self {
             headline: headline(&groups),
-            replay_of: report.is_replay.then(|| made.strftime("%-d %b %H:%M %Z").to_string()),
+            replay_of: report
+                .is_replay
+                .then(|| made.strftime("%-d %b %H:%M %Z").to_string()),
             groups,
             report,
             link: &report.link,
@@ -185,11 +243,19 @@ impl<'a> Wording<'a> {
     }
 
     pub fn subject(&self, templates: &Templates) -> Result<String, TemplateError> {
-        Ok(shortened(one_line(&templates.render("messages/subject.txt", self)?), headline::MAX_CHARS))
+        Ok(shortened(
+            one_line(&templates.render("messages/subject.txt", self)?),
+            headline::MAX_CHARS,
+        ))
     }
 
-    /// The text for a chat that takes `most_bytes`. Lines that do not fit are counted, the least urgent first.
-    pub fn chat(mut self, templates: &Templates, most_bytes: usize) -> Result<String, TemplateError> {
+    /// The text for a chat that takes `most_bytes`. Lines that do not fit are counted, the least
+    /// urgent first.
+    pub fn chat(
+        mut self,
+        templates: &Templates,
+        most_bytes: usize,
+    ) -> Result<String, TemplateError> {
         loop {
             let mut text = templates.render("messages/chat.txt", &self)?;
             if text.len() <= most_bytes {
@@ -197,7 +263,10 @@ impl<'a> Wording<'a> {
             }
             if !self.omit_some_lines() {
                 let mark = format!("…\nThe rest is at {}", self.link);
-                text.replace_range(text.floor_char_boundary(most_bytes.saturating_sub(mark.len())).., &mark);
+                text.replace_range(
+                    text.floor_char_boundary(most_bytes.saturating_sub(mark.len()))..,
+                    &mark,
+                );
                 return Ok(text);
             }
         }
@@ -207,7 +276,8 @@ impl<'a> Wording<'a> {
     fn omit_some_lines(&mut self) -> bool {
         let sections = self.groups.iter_mut().flat_map(|group| &mut group.sections);
         let with_lines = sections.filter(|section| !section.lines.is_empty());
-        let Some(section) = with_lines.max_by_key(|section| (section.status, section.lines.len())) else {
+        let Some(section) = with_lines.max_by_key(|section| (section.status, section.lines.len()))
+        else {
             return false;
         };
         let count = section.lines.len().div_ceil(8);
@@ -217,7 +287,9 @@ impl<'a> Wording<'a> {
     }
 
     pub fn has_bad_news(&self) -> bool {
-        self.groups.iter().any(|group| !group.all_clear && group.sections.iter().any(|section| section.tone == "bad"))
+        self.groups.iter().any(|group| {
+            !group.all_clear && group.sections.iter().any(|section| section.tone == "bad")
+        })
     }
 }
 
@@ -228,28 +300,42 @@ impl Section<'_> {
             return format!("{} {heading}", self.lines.len() as u64 + self.omitted);
         };
         match (self.status, line.item.problem) {
-            (Status::Warning, Some(Problem::View | Problem::Subscription)) => "no longer watched".into(),
+            (Status::Warning, Some(Problem::View | Problem::Subscription)) => {
+                "no longer watched".into()
+            }
             (Status::Warning, Some(Problem::Data)) => "its data is failing".into(),
             (Status::Warning, Some(Problem::Channel)) => "a channel does not work".into(),
             (Status::Warning, Some(Problem::Missed)) => "reports were missed".into(),
             (Status::Fresh, Some(Problem::View)) => "watched again".into(),
             _ if verbosity == Verbosity::Counts => format!("1 {heading}"),
-            (Status::Matched, _) if is_alone && verbosity == Verbosity::Values && !line.detail.is_empty() => {
+            (Status::Matched, _)
+                if is_alone && verbosity == Verbosity::Values && !line.detail.is_empty() =>
+            {
                 format!("{} ({})", line.title, line.detail)
             }
             (Status::Matched, _) if is_alone => line.title.clone(),
-            (Status::Restored | Status::Gone, _) if line.item.came_and_went => format!("{} came and went", line.title),
+            (Status::Restored | Status::Gone, _) if line.item.came_and_went => {
+                format!("{} came and went", line.title)
+            }
             _ => format!("{} {heading}", line.title),
         }
     }
 }
 
 impl<'a> Group<'a> {
-    fn new(subscription: &'a SubscriptionState, sections: Vec<Section<'a>>, is_replay: bool) -> Self {
-        let has_ended = sections.iter().any(|section| matches!(section.status, Status::Restored | Status::Gone));
-        // A report that waited may have a count that is older or newer than its items, so both must agree.
-        let has_doubt =
-            sections.iter().any(|section| !section.status.is_ending() || section.status == Status::Cancelled);
+    fn new(
+        subscription: &'a SubscriptionState,
+        sections: Vec<Section<'a>>,
+        is_replay: bool,
+    ) -> Self {
+        let has_ended = sections
+            .iter()
+            .any(|section| matches!(section.status, Status::Restored | Status::Gone));
+        // A report that waited may have a count that is older or newer than its items, so both must
+        // agree.
+        let has_doubt = sections
+            .iter()
+            .any(|section| !section.status.is_ending() || section.status == Status::Cancelled);
         let is_clear = subscription.open == 0 && subscription.warning.is_none();
         let all_clear = has_ended && !has_doubt && is_clear && !is_replay;
         let mut group = Self {
@@ -265,10 +351,18 @@ impl<'a> Group<'a> {
     }
 
     pub fn summarise(&self, verbosity: Verbosity) -> String {
-        let most_sections = if verbosity == Verbosity::Counts { 2 } else { usize::MAX };
+        let most_sections = if verbosity == Verbosity::Counts {
+            2
+        } else {
+            usize::MAX
+        };
         let is_alone = self.sections.len() == 1;
-        let mut phrases: Vec<String> =
-            self.sections.iter().take(most_sections).map(|section| section.phrase(verbosity, is_alone)).collect();
+        let mut phrases: Vec<String> = self
+            .sections
+            .iter()
+            .take(most_sections)
+            .map(|section| section.phrase(verbosity, is_alone))
+            .collect();
         if self.all_clear && verbosity != Verbosity::Counts {
             phrases.push("all clear".into());
         }
@@ -281,12 +375,20 @@ pub(crate) mod tests {
     use super::*;
 
     pub fn report(open: u64, items: &[(Status, &str)]) -> Report {
-        let subscription = SubscriptionState { id: "s".into(), name: "High load".into(), open, ..Default::default() };
+        let subscription = SubscriptionState {
+            id: "s".into(),
+            name: "High load".into(),
+            open,
+            ..Default::default()
+        };
         let item = |&(status, key): &(Status, &str)| Item {
             status,
             key: Some(key.into()),
             subscription: subscription.clone(),
-            values: vec![Reading { name: "load_one".into(), value: "7.2".into() }],
+            values: vec![Reading {
+                name: "load_one".into(),
+                value: "7.2".into(),
+            }],
             ..Item::default()
         };
         Report {
@@ -299,33 +401,77 @@ pub(crate) mod tests {
 
     #[test]
     fn the_subject_says_what_happened() {
-        let subject = |report: Report| Wording::new(&report).subject(&Templates::new(None).unwrap()).unwrap();
-        assert_eq!(subject(report(1, &[(Status::Matched, "wn03")])), "High load: wn03 (load_one = 7.2)");
-        assert_eq!(subject(report(0, &[(Status::Restored, "wn03")])), "High load: wn03 restored, all clear");
-        let mixed = report(2, &[(Status::Restored, "a\r\nBcc: x"), (Status::Matched, "b"), (Status::Matched, "c")]);
+        let subject = |report: Report| {
+            Wording::new(&report)
+                .subject(&Templates::new(None).unwrap())
+                .unwrap()
+        };
+        assert_eq!(
+            subject(report(1, &[(Status::Matched, "wn03")])),
+            "High load: wn03 (load_one = 7.2)"
+        );
+        assert_eq!(
+            subject(report(0, &[(Status::Restored, "wn03")])),
+            "High load: wn03 restored, all clear"
+        );
+        let mixed = report(
+            2,
+            &[
+                (Status::Restored, "a\r\nBcc: x"),
+                (Status::Matched, "b"),
+                (Status::Matched, "c"),
+            ],
+        );
         assert_eq!(subject(mixed), "High load: 2 new, a Bcc: x restored");
     }
 
     #[test]
     fn the_subject_names_or_counts_each_subscription_however_long_the_first_is() {
         let subject = |key: &str, value: &str| {
-            let mut report = report(1, &[(Status::Matched, key), (Status::Matched, "se01"), (Status::Matched, "x")]);
+            let mut report = report(
+                1,
+                &[
+                    (Status::Matched, key),
+                    (Status::Matched, "se01"),
+                    (Status::Matched, "x"),
+                ],
+            );
             report.items[0].values[0].value = value.into();
             for (item, name) in report.items[1..].iter_mut().zip(["Disk full", "Third"]) {
-                item.subscription =
-                    SubscriptionState { id: format!("s {name}"), name: name.into(), ..Default::default() };
+                item.subscription = SubscriptionState {
+                    id: format!("s {name}"),
+                    name: name.into(),
+                    ..Default::default()
+                };
             }
-            Wording::new(&report).subject(&Templates::new(None).unwrap()).unwrap()
+            Wording::new(&report)
+                .subject(&Templates::new(None).unwrap())
+                .unwrap()
         };
-        assert_eq!(subject("wn03", &"9".repeat(120)), "High load: wn03; Disk full: se01; and 1 more");
-        assert_eq!(subject(&"k".repeat(200), "9"), "High load: 1 new; Disk full: 1 new; and 1 more");
+        assert_eq!(
+            subject("wn03", &"9".repeat(120)),
+            "High load: wn03; Disk full: se01; and 1 more"
+        );
+        assert_eq!(
+            subject(&"k".repeat(200), "9"),
+            "High load: 1 new; Disk full: 1 new; and 1 more"
+        );
     }
 
     #[test]
     fn nothing_is_all_clear_beside_a_doubt() {
         let is_all_clear = |report: &Report| Wording::new(report).groups[0].all_clear;
-        for doubt in [Status::Warning, Status::Stale, Status::Flapping, Status::Cancelled, Status::OverBudget] {
-            assert!(!is_all_clear(&report(0, &[(Status::Restored, "a"), (doubt, "b")])), "{doubt:?}");
+        for doubt in [
+            Status::Warning,
+            Status::Stale,
+            Status::Flapping,
+            Status::Cancelled,
+            Status::OverBudget,
+        ] {
+            assert!(
+                !is_all_clear(&report(0, &[(Status::Restored, "a"), (doubt, "b")])),
+                "{doubt:?}"
+            );
         }
         let mut blind = report(0, &[(Status::Restored, "a")]);
         assert!(is_all_clear(&blind));
@@ -335,13 +481,26 @@ pub(crate) mod tests {
 
     #[test]
     fn a_replay_says_that_it_is_old_and_is_never_all_clear() {
-        let replay = Report { is_replay: true, ..report(0, &[(Status::Restored, "a")]) };
+        let replay = Report {
+            is_replay: true,
+            ..report(0, &[(Status::Restored, "a")])
+        };
         let templates = Templates::new(None).unwrap();
         let wording = Wording::new(&replay);
-        assert_eq!(wording.subject(&templates).unwrap(), "Sent again: High load: a restored");
-        for name in ["messages/report.txt", "messages/report.html", "messages/chat.txt"] {
+        assert_eq!(
+            wording.subject(&templates).unwrap(),
+            "Sent again: High load: a restored"
+        );
+        for name in [
+            "messages/report.txt",
+            "messages/report.html",
+            "messages/chat.txt",
+        ] {
             let text = templates.render(name, &wording).unwrap();
-            assert!(text.contains("This report of 1 Jan 01:00 CET is sent again") && !text.contains("all clear"));
+            assert!(
+                text.contains("This report of 1 Jan 01:00 CET is sent again")
+                    && !text.contains("all clear")
+            );
         }
     }
 
@@ -349,17 +508,32 @@ pub(crate) mod tests {
     fn a_key_that_came_and_went_says_so_and_an_opening_value_is_labelled() {
         let mut report = report(1, &[(Status::Restored, "a"), (Status::Ongoing, "b")]);
         report.items[0].came_and_went = true;
-        report.items[1].opening_values = vec![Reading { name: "load_one".into(), value: "6".into() }];
+        report.items[1].opening_values = vec![Reading {
+            name: "load_one".into(),
+            value: "6".into(),
+        }];
         assert_eq!(detail(&report.items[0]), "came and went, load_one = 7.2");
-        assert_eq!(detail(&report.items[1]), "load_one = 7.2, opened with load_one = 6");
+        assert_eq!(
+            detail(&report.items[1]),
+            "load_one = 7.2, opened with load_one = 6"
+        );
     }
 
     #[test]
     fn the_text_groups_by_what_happened_in_the_users_time_zone() {
         let report = report(1, &[(Status::Gone, "a"), (Status::Matched, "<b>")]);
-        let render = |name| Templates::new(None).unwrap().render(name, &Wording::new(&report)).unwrap();
+        let render = |name| {
+            Templates::new(None)
+                .unwrap()
+                .render(name, &Wording::new(&report))
+                .unwrap()
+        };
         let expected = "High load - 1 open\n\n  New\n    <b>: load_one = 7.2 (01:00:00 CET)\n\n  Gone\n    a: load_one";
-        assert!(render("messages/report.txt").starts_with(expected), "{}", render("messages/report.txt"));
+        assert!(
+            render("messages/report.txt").starts_with(expected),
+            "{}",
+            render("messages/report.txt")
+        );
         assert!(render("messages/report.html").contains("<b>&lt;b&gt;</b>"));
     }
 }

@@ -37,12 +37,19 @@ impl Rule {
 }
 
 /// A list of readers takes a bare name for a grant of everything.
-pub(crate) fn grants<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Grant>>, D::Error> {
+pub(crate) fn grants<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Vec<Grant>>, D::Error> {
     let grant = |value: serde_json::Value| match value {
-        serde_json::Value::String(name) => Ok(Grant { to: Some(vec![name]), ..Grant::default() }),
+        serde_json::Value::String(name) => Ok(Grant {
+            to: Some(vec![name]),
+            ..Grant::default()
+        }),
         other => serde_json::from_value(other).map_err(serde::de::Error::custom),
     };
-    Option::<Vec<_>>::deserialize(deserializer)?.map(|values| values.into_iter().map(grant).collect()).transpose()
+    Option::<Vec<_>>::deserialize(deserializer)?
+        .map(|values| values.into_iter().map(grant).collect())
+        .transpose()
 }
 
 /// Who is asking. With no caller, it is the broker itself, on behalf of its configuration.
@@ -56,12 +63,19 @@ pub(crate) struct Asker {
 impl Rgma {
     pub(crate) async fn asker(&self, caller: Option<&Caller>) -> Result<Asker> {
         let directory = self.broker.directory().await?;
-        let principals = caller.map(|caller| directory.principals_of(caller.id())).unwrap_or_default();
-        Ok(Asker { caller: caller.cloned(), principals, directory })
+        let principals = caller
+            .map(|caller| directory.principals_of(caller.id()))
+            .unwrap_or_default();
+        Ok(Asker {
+            caller: caller.cloned(),
+            principals,
+            directory,
+        })
     }
 }
 
-/// What of some rows one reader gets: alternatives, each a condition in SQL and the columns that it opens.
+/// What of some rows one reader gets: alternatives, each a condition in SQL and the columns that it
+/// opens.
 #[derive(Clone)]
 pub(crate) struct Sight(Vec<(Option<String>, Option<Vec<String>>)>);
 
@@ -81,10 +95,18 @@ impl Sight {
     /// When a row can be read, or with a name, that column of it. `None` for never.
     pub fn condition(&self, column: Option<&str>) -> Option<String> {
         let opens = |columns: &Option<Vec<String>>| {
-            column.zip(columns.as_ref()).is_none_or(|(name, all)| all.iter().any(|own| own.eq_ignore_ascii_case(name)))
+            column
+                .zip(columns.as_ref())
+                .is_none_or(|(name, all)| all.iter().any(|own| own.eq_ignore_ascii_case(name)))
         };
-        let conditions = self.0.iter().filter(|own| opens(&own.1)).map(|own| own.0.as_deref().unwrap_or("1"));
-        conditions.map(|condition| format!("({condition}\n)")).reduce(|a, b| format!("{a} OR {b}"))
+        let conditions = self
+            .0
+            .iter()
+            .filter(|own| opens(&own.1))
+            .map(|own| own.0.as_deref().unwrap_or("1"));
+        conditions
+            .map(|condition| format!("({condition}\n)"))
+            .reduce(|a, b| format!("{a} OR {b}"))
     }
 }
 
@@ -94,7 +116,9 @@ impl Asker {
     }
 
     pub fn controls(&self, owner: Option<UserId>) -> bool {
-        self.caller.as_ref().is_none_or(|caller| caller.role() == Role::Admin || Some(caller.id()) == owner)
+        self.caller
+            .as_ref()
+            .is_none_or(|caller| caller.role() == Role::Admin || Some(caller.id()) == owner)
     }
 
     fn is_among(&self, listed: Option<&[Principal]>) -> bool {
@@ -103,31 +127,66 @@ impl Asker {
 
     /// For lists in the configuration, which can only hold names.
     pub fn is_named(&self, names: Option<&[String]>) -> bool {
-        let is_theirs = |name: &String| self.directory.named(name).is_ok_and(|one| self.principals.contains(&one));
+        let is_theirs = |name: &String| {
+            self.directory
+                .named(name)
+                .is_ok_and(|one| self.principals.contains(&one))
+        };
         self.controls(None) || names.is_none_or(|names| names.iter().any(is_theirs))
     }
 
     pub fn may_publish(&self, table: &Table) -> bool {
-        let is_publisher = self.caller.as_ref().is_none_or(|caller| caller.role() >= Role::Publisher);
-        self.controls(table.owner) || table.writers.as_deref().map_or(is_publisher, |own| self.is_among(Some(own)))
+        let is_publisher = self
+            .caller
+            .as_ref()
+            .is_none_or(|caller| caller.role() >= Role::Publisher);
+        self.controls(table.owner)
+            || table
+                .writers
+                .as_deref()
+                .map_or(is_publisher, |own| self.is_among(Some(own)))
     }
 
     pub fn require_publishing(&self, table: &Table) -> Result {
-        let refusal = || Error::Forbidden(format!("you are not among the writers of the table {}", table.name()));
+        let refusal = || {
+            Error::Forbidden(format!(
+                "you are not among the writers of the table {}",
+                table.name()
+            ))
+        };
         self.may_publish(table).then_some(()).ok_or_else(refusal)
     }
 
     pub fn require_archiving(&self, table: &Table) -> Result {
         self.require_publishing(table)?;
-        let refusal = || Error::Forbidden(format!("only someone who can read all of {} can archive it", table.name()));
-        self.sight_of_table(table)?.is_everything().then_some(()).ok_or_else(refusal)
+        let refusal = || {
+            Error::Forbidden(format!(
+                "only someone who can read all of {} can archive it",
+                table.name()
+            ))
+        };
+        self.sight_of_table(table)?
+            .is_everything()
+            .then_some(())
+            .ok_or_else(refusal)
     }
 
     fn sight(&self, owner: Option<UserId>, rules: Option<&[Rule]>) -> Result<Sight> {
-        let Some(rules) = rules.filter(|_| !self.controls(owner)) else { return Ok(Sight::everything()) };
-        let own = rules.iter().filter(|rule| self.is_among(rule.to.as_deref())).map(|rule| {
-            Ok((rule.condition.as_deref().map(|own| for_user(own, self.name())).transpose()?, rule.columns.clone()))
-        });
+        let Some(rules) = rules.filter(|_| !self.controls(owner)) else {
+            return Ok(Sight::everything());
+        };
+        let own = rules
+            .iter()
+            .filter(|rule| self.is_among(rule.to.as_deref()))
+            .map(|rule| {
+                Ok((
+                    rule.condition
+                        .as_deref()
+                        .map(|own| for_user(own, self.name()))
+                        .transpose()?,
+                    rule.columns.clone(),
+                ))
+            });
         own.collect::<Result<_>>().map(Sight)
     }
 
@@ -141,7 +200,10 @@ impl Asker {
 
     /// Writers need not be readers, but they know that the table exists.
     pub fn knows(&self, table: &Table) -> bool {
-        self.may_publish(table) || self.sight_of_table(table).is_ok_and(|sight| !sight.is_nothing())
+        self.may_publish(table)
+            || self
+                .sight_of_table(table)
+                .is_ok_and(|sight| !sight.is_nothing())
     }
 
     /// To anyone else, neither the producer nor its rows exist.
@@ -150,11 +212,23 @@ impl Asker {
     }
 
     pub fn resolve(&self, names: Option<&[String]>) -> Result<Option<Vec<Principal>>> {
-        names.map(|names| names.iter().map(|name| self.directory.named(name)).collect()).transpose()
+        names
+            .map(|names| {
+                names
+                    .iter()
+                    .map(|name| self.directory.named(name))
+                    .collect()
+            })
+            .transpose()
     }
 
     pub fn names(&self, listed: Option<&[Principal]>) -> Option<Vec<String>> {
-        listed.map(|all| all.iter().filter_map(|&one| self.directory.name_of(one)).map(String::from).collect())
+        listed.map(|all| {
+            all.iter()
+                .filter_map(|&one| self.directory.name_of(one))
+                .map(String::from)
+                .collect()
+        })
     }
 
     pub fn name_of(&self, user: Option<UserId>) -> Option<String> {
@@ -162,14 +236,34 @@ impl Asker {
     }
 
     pub fn rules(&self, grants: Option<&[Grant]>, table: &Definition) -> Result<Option<Vec<Rule>>> {
-        require(grants.is_none_or(|grants| grants.len() <= 100), "readers can hold 100 grants at most")?;
-        let rule = |Grant { to, condition, columns }: &Grant| {
-            let condition = Predicate::parse(condition.as_deref().unwrap_or_default())?.map(|own| own.text);
-            condition.iter().try_for_each(|own| engine::check_predicate(table, &for_user(own, "")?))?;
-            columns.iter().flatten().try_for_each(|name| table.require(name).map(drop)).map_err(Error::Invalid)?;
-            Ok(Rule { to: self.resolve(to.as_deref())?, condition, columns: columns.clone() })
+        require(
+            grants.is_none_or(|grants| grants.len() <= 100),
+            "readers can hold 100 grants at most",
+        )?;
+        let rule = |Grant {
+                        to,
+                        condition,
+                        columns,
+                    }: &Grant| {
+            let condition =
+                Predicate::parse(condition.as_deref().unwrap_or_default())?.map(|own| own.text);
+            condition
+                .iter()
+                .try_for_each(|own| engine::check_predicate(table, &for_user(own, "")?))?;
+            columns
+                .iter()
+                .flatten()
+                .try_for_each(|name| table.require(name).map(drop))
+                .map_err(Error::Invalid)?;
+            Ok(Rule {
+                to: self.resolve(to.as_deref())?,
+                condition,
+                columns: columns.clone(),
+            })
         };
-        grants.map(|grants| grants.iter().map(rule).collect()).transpose()
+        grants
+            .map(|grants| grants.iter().map(rule).collect())
+            .transpose()
     }
 
     pub fn grants(&self, rules: Option<&[Rule]>) -> Option<Vec<Grant>> {

@@ -1,4 +1,5 @@
-//! Archivers: continuous consumers that store what they read, in one commit with how far they have read.
+//! Archivers: continuous consumers that store what they read, in one commit with how far they have
+//! read.
 
 use futures_util::future::join_all;
 use xsieve_broker::store::codec::to_json;
@@ -11,13 +12,18 @@ use crate::sql::{Predicate, Select};
 use crate::{Answer, QueryType, Rgma};
 
 impl Rgma {
-    /// Lets every archiver catch up. Nodes that meet here do no harm, as only one of them can move an archiver on.
+    /// Lets every archiver catch up. Nodes that meet here do no harm, as only one of them can move
+    /// an archiver on.
     pub(crate) async fn archive(&self) -> Result {
         loop {
             let mut archivers = self.entries_where(sql!("WHERE e.progress <> ''")).await?;
             archivers.retain(|entry| entry.producer.is_valid(self.broker.now()));
             let behind = join_all(archivers.iter().map(|entry| self.archive_more(entry))).await;
-            if !behind.into_iter().collect::<Result<Vec<bool>>>()?.contains(&true) {
+            if !behind
+                .into_iter()
+                .collect::<Result<Vec<bool>>>()?
+                .contains(&true)
+            {
                 return Ok(());
             }
         }
@@ -32,14 +38,25 @@ impl Rgma {
                 (answer, failure)
             }
             Err(error @ (Error::Store(_) | Error::Internal(_))) => return Err(error),
-            Err(refusal) => (Answer { cursor: before.cursor.clone(), ..Answer::default() }, Some(refusal.to_string())),
+            Err(refusal) => (
+                Answer {
+                    cursor: before.cursor.clone(),
+                    ..Answer::default()
+                },
+                Some(refusal.to_string()),
+            ),
         };
-        let progress = Progress { cursor: answer.cursor, missed: before.missed + answer.missed, failure };
+        let progress = Progress {
+            cursor: answer.cursor,
+            missed: before.missed + answer.missed,
+            failure,
+        };
         if progress == before {
             return Ok(false);
         }
         let advance = "UPDATE rgma_entries SET progress = ? WHERE id = ? AND progress = ?";
-        let mut batch = Batch::guarded(sql!(advance, to_json(&progress), entry.id, &entry.progress));
+        let mut batch =
+            Batch::guarded(sql!(advance, to_json(&progress), entry.id, &entry.progress));
         entry.append(&answer.rows, self.broker.now(), &mut batch);
         Ok(self.broker.store().try_write(batch).await? && answer.has_more)
     }
@@ -48,7 +65,11 @@ impl Rgma {
         let (producer, predicate) = (&entry.producer, entry.declaration.predicate.as_deref());
         let directory = self.broker.directory().await?;
         let owner = producer.owner.and_then(|owner| directory.user(owner));
-        let asker = self.asker(Some(&owner.ok_or(Error::NotFound("owner any more".into()))?)).await?;
+        let asker = self
+            .asker(Some(
+                &owner.ok_or(Error::NotFound("owner any more".into()))?,
+            ))
+            .await?;
         let table = self.table_by_id(entry.table).await?;
         asker.require_archiving(&table)?;
         let manner = Manner {
@@ -65,7 +86,12 @@ impl Rgma {
         // What a peer kept back of a row's key or time would make the copy useless.
         let (own, before) = (table.definition.columns.len(), answer.rows.len());
         let is_whole = |row: &Vec<serde_json::Value>| {
-            table.definition.columns.iter().zip(row).all(|(column, cell)| !(column.primary_key && cell.is_null()))
+            table
+                .definition
+                .columns
+                .iter()
+                .zip(row)
+                .all(|(column, cell)| !(column.primary_key && cell.is_null()))
                 && row.iter().skip(own).all(|cell| !cell.is_null())
         };
         answer.rows.retain(is_whole);

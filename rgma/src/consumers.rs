@@ -37,7 +37,11 @@ pub(crate) struct Consumer {
 
 impl Consumer {
     pub fn new(select: &str, manner: Manner) -> Self {
-        Self { select: select.into(), manner, ..Self::default() }
+        Self {
+            select: select.into(),
+            manner,
+            ..Self::default()
+        }
     }
 
     pub fn waiting(&self) -> usize {
@@ -46,19 +50,32 @@ impl Consumer {
 
     pub fn receive(&mut self, answer: Answer) {
         if !answer.rows.is_empty() {
-            self.rows.drain(..std::mem::take(&mut self.popped).min(self.rows.len()));
+            self.rows
+                .drain(..std::mem::take(&mut self.popped).min(self.rows.len()));
             self.rows.extend(answer.rows);
             self.has_new_rows = true;
         }
-        let news: Vec<_> =
-            answer.warnings.into_iter().filter(|warning| !self.warnings.contains(warning)).take(10).collect();
-        self.warnings.drain(..self.warnings.len().saturating_sub(10));
+        let news: Vec<_> = answer
+            .warnings
+            .into_iter()
+            .filter(|warning| !self.warnings.contains(warning))
+            .take(10)
+            .collect();
+        self.warnings
+            .drain(..self.warnings.len().saturating_sub(10));
         self.warnings.extend(news);
-        (self.cursor, self.columns, self.is_partial) = (answer.cursor, answer.columns, answer.partial);
+        (self.cursor, self.columns, self.is_partial) =
+            (answer.cursor, answer.columns, answer.partial);
     }
 
     pub fn pop(&mut self, most: usize) -> Vec<Vec<Value>> {
-        let rows: Vec<_> = self.rows.iter().skip(self.popped).take(most).cloned().collect();
+        let rows: Vec<_> = self
+            .rows
+            .iter()
+            .skip(self.popped)
+            .take(most)
+            .cloned()
+            .collect();
         self.popped += rows.len();
         if self.waiting() == 0 && !self.rows.is_empty() {
             (self.rows, self.popped, self.has_new_rows) = (Vec::new(), 0, true);
@@ -68,9 +85,19 @@ impl Consumer {
 }
 
 impl Rgma {
-    pub(crate) async fn open_consumer(&self, caller: &Caller, name: Option<&str>, consumer: &Consumer) -> Result<i64> {
+    pub(crate) async fn open_consumer(
+        &self,
+        caller: &Caller,
+        name: Option<&str>,
+        consumer: &Consumer,
+    ) -> Result<i64> {
         let store = self.broker.store();
-        let owned = store.number(sql!("SELECT count(*) FROM rgma_consumers WHERE owner = ?", caller.id())).await?;
+        let owned = store
+            .number(sql!(
+                "SELECT count(*) FROM rgma_consumers WHERE owner = ?",
+                caller.id()
+            ))
+            .await?;
         require(
             owned < MOST_CONSUMERS_OF_A_USER,
             format!("a user can have {MOST_CONSUMERS_OF_A_USER} consumers; close some"),
@@ -99,14 +126,28 @@ impl Rgma {
     }
 
     /// One whose id the client chose.
-    pub(crate) async fn consumer_named(&self, caller: &Caller, name: &str) -> Result<Option<Consumer>> {
-        self.consumer_where(caller, sql!("AND name = ?", name)).await
+    pub(crate) async fn consumer_named(
+        &self,
+        caller: &Caller,
+        name: &str,
+    ) -> Result<Option<Consumer>> {
+        self.consumer_where(caller, sql!("AND name = ?", name))
+            .await
     }
 
-    async fn consumer_where(&self, caller: &Caller, condition: Statement) -> Result<Option<Consumer>> {
+    async fn consumer_where(
+        &self,
+        caller: &Caller,
+        condition: Statement,
+    ) -> Result<Option<Consumer>> {
         let select = "SELECT data, version, waiting, id FROM rgma_consumers WHERE owner = ? AND alive_at > ?";
         let idle = self.broker.now() - self.settings.termination_interval;
-        let Some(row) = self.broker.store().row(sql!(select, caller.id(), idle).then(condition)).await? else {
+        let Some(row) = self
+            .broker
+            .store()
+            .row(sql!(select, caller.id(), idle).then(condition))
+            .await?
+        else {
             return Ok(None);
         };
         let read = move || {
@@ -127,15 +168,32 @@ impl Rgma {
             self.broker.now(),
             to_json(consumer)
         )
-        .then_if(consumer.has_new_rows.then(|| sql!(", waiting = ?", pack(&consumer.rows))))
-        .then(sql!("WHERE id = ? AND version = ?", consumer.id, consumer.version));
+        .then_if(
+            consumer
+                .has_new_rows
+                .then(|| sql!(", waiting = ?", pack(&consumer.rows))),
+        )
+        .then(sql!(
+            "WHERE id = ? AND version = ?",
+            consumer.id,
+            consumer.version
+        ));
         match self.broker.store().try_write(Batch::guarded(save)).await? {
             true => Ok(()),
-            false => Err(Error::Unavailable("another call is using this consumer".into())),
+            false => Err(Error::Unavailable(
+                "another call is using this consumer".into(),
+            )),
         }
     }
 
     pub(crate) async fn destroy_consumer(&self, caller: &Caller, id: i64) -> Result {
-        self.broker.store().write(sql!("DELETE FROM rgma_consumers WHERE id = ? AND owner = ?", id, caller.id())).await
+        self.broker
+            .store()
+            .write(sql!(
+                "DELETE FROM rgma_consumers WHERE id = ? AND owner = ?",
+                id,
+                caller.id()
+            ))
+            .await
     }
 }

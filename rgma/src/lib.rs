@@ -1,8 +1,9 @@
 //! Internal to xsieve: relational monitoring, after R-GMA.
 //!
-//! The `registry` keeps tables, producers and each producer's log of rows in the broker's store. The `mediator` finds
-//! the rows that a query needs, here and on peers, and the `engine` runs it in an SQLite that holds nothing else.
-//! `servlets` speak R-GMA's own protocols, and `source` feeds views.
+//! The `registry` keeps tables, producers and each producer's log of rows in the broker's store.
+//! The `mediator` finds the rows that a query needs, here and on peers, and the `engine` runs it in
+//! an SQLite that holds nothing else. `servlets` speak R-GMA's own protocols, and `source` feeds
+//! views.
 
 mod access;
 mod archivers;
@@ -23,7 +24,9 @@ use std::time::Duration;
 
 pub use access::Grant;
 pub use mediator::{Answer, OnDemand, Peer, PeerSettings, QueryType, Share, ShareRequest};
-pub use registry::{Listing, ProducerFilter, ProducerInfo, ProducerKind, ProducerSpec, Rows, TableInfo, TableSpec};
+pub use registry::{
+    Listing, ProducerFilter, ProducerInfo, ProducerKind, ProducerSpec, Rows, TableInfo, TableSpec,
+};
 pub use servlets::{Call, refusal};
 pub use source::{ConsumerSource, Local, Remote};
 pub use sql::split_statements;
@@ -92,16 +95,28 @@ impl Rgma {
     pub async fn open(broker: Broker, settings: Settings) -> Result<Self> {
         let engine = engine::Engine::open(settings.cache.as_deref())?;
         let (news, wake_archivers, stopping) = Default::default();
-        let rgma = Self(Arc::new(Service { broker, settings, engine, news, wake_archivers, stopping }));
+        let rgma = Self(Arc::new(Service {
+            broker,
+            settings,
+            engine,
+            news,
+            wake_archivers,
+            stopping,
+        }));
         rgma.check_on_demand().await.map(|()| rgma)
     }
 
     /// Archives and tidies until `stop`.
     pub async fn run(&self, stop: CancellationToken) {
         let never = Notify::new();
-        let archive = repeat("archive", &self.wake_archivers, ARCHIVING, || self.archive());
-        let tidy = repeat("tidy the R-GMA tables", &never, HOUSEKEEPING, || self.tidy());
-        stop.run_until_cancelled(async { tokio::join!(archive, tidy) }).await;
+        let archive = repeat("archive", &self.wake_archivers, ARCHIVING, || {
+            self.archive()
+        });
+        let tidy = repeat("tidy the R-GMA tables", &never, HOUSEKEEPING, || {
+            self.tidy()
+        });
+        stop.run_until_cancelled(async { tokio::join!(archive, tidy) })
+            .await;
         self.stopping.cancel();
     }
 

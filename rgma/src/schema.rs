@@ -38,7 +38,16 @@ pub enum Type {
 
 impl Type {
     pub(crate) fn name(self) -> &'static str {
-        ["INTEGER", "REAL", "DOUBLE", "CHAR", "VARCHAR", "TIMESTAMP", "DATE", "TIME"][self as usize]
+        [
+            "INTEGER",
+            "REAL",
+            "DOUBLE",
+            "CHAR",
+            "VARCHAR",
+            "TIMESTAMP",
+            "DATE",
+            "TIME",
+        ][self as usize]
     }
 
     pub(crate) fn affinity(self) -> &'static str {
@@ -69,23 +78,40 @@ pub struct Definition {
 
 impl Definition {
     pub(crate) fn all_columns(&self) -> impl Iterator<Item = (&str, Type)> {
-        self.columns.iter().map(|column| (column.name.as_str(), column.kind)).chain(SYSTEM)
+        self.columns
+            .iter()
+            .map(|column| (column.name.as_str(), column.kind))
+            .chain(SYSTEM)
     }
 
     /// Its place in a row, and its type. Names are the same whatever their case.
     pub(crate) fn find(&self, name: &str) -> Option<(usize, Type)> {
-        self.all_columns().enumerate().find(|(_, own)| own.0.eq_ignore_ascii_case(name)).map(|(at, own)| (at, own.1))
+        self.all_columns()
+            .enumerate()
+            .find(|(_, own)| own.0.eq_ignore_ascii_case(name))
+            .map(|(at, own)| (at, own.1))
     }
 
     pub(crate) fn require(&self, name: &str) -> Result<usize, String> {
         self.find(name).map(|found| found.0).ok_or_else(|| {
-            let known: Vec<&str> = self.columns.iter().map(|column| column.name.as_str()).collect();
-            format!("{} has no column {name:?}; it has {}", self.name, known.join(", "))
+            let known: Vec<&str> = self
+                .columns
+                .iter()
+                .map(|column| column.name.as_str())
+                .collect();
+            format!(
+                "{} has no column {name:?}; it has {}",
+                self.name,
+                known.join(", ")
+            )
         })
     }
 
     pub(crate) fn key(&self) -> impl Iterator<Item = &str> {
-        self.columns.iter().filter(|column| column.primary_key).map(|column| column.name.as_str())
+        self.columns
+            .iter()
+            .filter(|column| column.primary_key)
+            .map(|column| column.name.as_str())
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -98,9 +124,9 @@ impl Definition {
             let fits = name.starts_with(|c: char| c.is_ascii_alphabetic())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             match name {
-                _ if !fits || name.len() > 128 => {
-                    Err(format!("{name:?} cannot name a {what}: use a letter, then letters, digits and _"))
-                }
+                _ if !fits || name.len() > 128 => Err(format!(
+                    "{name:?} cannot name a {what}: use a letter, then letters, digits and _"
+                )),
                 _ if name.to_lowercase().starts_with(&reserved.to_lowercase()) => {
                     Err(format!("a {what}'s name cannot start with {reserved}"))
                 }
@@ -111,15 +137,21 @@ impl Definition {
         if !(1..=250).contains(&self.columns.len()) {
             return Err("a table has from 1 to 250 columns".into());
         }
-        self.columns.iter().enumerate().try_for_each(|(at, column)| match self.find(&column.name) {
-            Some((first, _)) if first < at => Err(format!("two columns are called {}", column.name)),
-            _ => check("column", &column.name, "Rgma"),
-        })
+        self.columns
+            .iter()
+            .enumerate()
+            .try_for_each(|(at, column)| match self.find(&column.name) {
+                Some((first, _)) if first < at => {
+                    Err(format!("two columns are called {}", column.name))
+                }
+                _ => check("column", &column.name, "Rgma"),
+            })
     }
 }
 
 impl Column {
-    /// The value as it is stored. Text that spells a number is one, as CSV and XML have nothing else.
+    /// The value as it is stored. Text that spells a number is one, as CSV and XML have nothing
+    /// else.
     pub(crate) fn admit(&self, value: Value) -> Result<Value, String> {
         let text = match &value {
             Value::Null if self.not_null => return Err(format!("{} cannot be NULL", self.name)),
@@ -130,19 +162,36 @@ impl Column {
         let admitted = match (self.kind, &value) {
             (Type::Integer, Value::Bool(truth)) => Some(i64::from(*truth).into()),
             (Type::Integer, _) => {
-                let whole = value.as_f64().filter(|real| real.fract() == 0.0 && real.abs() < 9e15);
-                value.as_i64().or(whole.map(|real| real as i64)).or(text.parse().ok()).map(Value::from)
+                let whole = value
+                    .as_f64()
+                    .filter(|real| real.fract() == 0.0 && real.abs() < 9e15);
+                value
+                    .as_i64()
+                    .or(whole.map(|real| real as i64))
+                    .or(text.parse().ok())
+                    .map(Value::from)
             }
-            (Type::Real | Type::Double, _) => {
-                value.as_f64().or(text.parse().ok()).filter(|real| real.is_finite()).map(Value::from)
+            (Type::Real | Type::Double, _) => value
+                .as_f64()
+                .or(text.parse().ok())
+                .filter(|real| real.is_finite())
+                .map(Value::from),
+            (Type::Char | Type::Varchar, Value::String(whole)) => {
+                return self.fitting(whole).map(|()| value);
             }
-            (Type::Char | Type::Varchar, Value::String(whole)) => return self.fitting(whole).map(|()| value),
             (Type::Char | Type::Varchar, Value::Number(_) | Value::Bool(_)) => {
                 return self.admit(value.to_string().into());
             }
             (Type::Timestamp, _) => read_timestamp(text).map(|time| write_timestamp(time).into()),
-            (Type::Date, _) => text.parse::<Date>().ok().filter(|_| text.len() == 10).map(|day| day.to_string().into()),
-            (Type::Time, _) => text.parse::<TimeOfDay>().ok().map(|time| time.to_string().into()),
+            (Type::Date, _) => text
+                .parse::<Date>()
+                .ok()
+                .filter(|_| text.len() == 10)
+                .map(|day| day.to_string().into()),
+            (Type::Time, _) => text
+                .parse::<TimeOfDay>()
+                .ok()
+                .map(|time| time.to_string().into()),
             _ => None,
         };
         admitted.ok_or_else(|| {
@@ -153,15 +202,24 @@ impl Column {
                 _ => "",
             };
             let shown: String = value.to_string().chars().take(60).collect();
-            format!("{} is {}{form}, which {shown} is not", self.name, self.kind.name())
+            format!(
+                "{} is {}{form}, which {shown} is not",
+                self.name,
+                self.kind.name()
+            )
         })
     }
 
     fn fitting(&self, text: &str) -> Result<(), String> {
         let most = self.size.unwrap_or(LONGEST_TEXT).min(LONGEST_TEXT);
         match text.chars().count() {
-            length if length > most => Err(format!("{} takes {most} characters, not {length}", self.name)),
-            _ if text.contains('\0') => Err(format!("{} cannot hold the character U+0000", self.name)),
+            length if length > most => Err(format!(
+                "{} takes {most} characters, not {length}",
+                self.name
+            )),
+            _ if text.contains('\0') => {
+                Err(format!("{} cannot hold the character U+0000", self.name))
+            }
             _ => Ok(()),
         }
     }
@@ -169,7 +227,10 @@ impl Column {
 
 /// With no offset, it is in UTC.
 pub(crate) fn read_timestamp(text: &str) -> Option<DateTime> {
-    let time = text.parse().map(|time| TimeZone::UTC.to_datetime(time)).or_else(|_| text.parse::<DateTime>());
+    let time = text
+        .parse()
+        .map(|time| TimeZone::UTC.to_datetime(time))
+        .or_else(|_| text.parse::<DateTime>());
     time.ok().filter(|time| time.year() >= 0)
 }
 

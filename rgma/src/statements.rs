@@ -26,27 +26,48 @@ pub struct SqlRequest {
     pub cursor: Option<String>,
     /// How long a continuous query may wait for a row, up to 30s.
     pub wait: Option<Span>,
-    /// The id or name of the producer that an `INSERT` goes through; by default your database producer `sql`.
+    /// The id or name of the producer that an `INSERT` goes through; by default your database
+    /// producer `sql`.
     pub producer: Option<String>,
 }
 
 impl Rgma {
     pub async fn run_sql(&self, caller: &Caller, request: SqlRequest) -> Result<Answer> {
-        let SqlRequest { sql, query, since, cursor, wait, producer } = request;
-        let (asker, statement) =
-            (self.asker(Some(caller)).await?, tokio::task::spawn_blocking(move || sql::parse(&sql)).await??);
-        let manner = Manner { query, since: since.map(|span| self.broker.now() - span), ..Manner::default() };
+        let SqlRequest {
+            sql,
+            query,
+            since,
+            cursor,
+            wait,
+            producer,
+        } = request;
+        let (asker, statement) = (
+            self.asker(Some(caller)).await?,
+            tokio::task::spawn_blocking(move || sql::parse(&sql)).await??,
+        );
+        let manner = Manner {
+            query,
+            since: since.map(|span| self.broker.now() - span),
+            ..Manner::default()
+        };
         let done = match statement {
             Statement::Select(select) => {
-                return self.await_answer(&asker, &select, &manner, cursor, wait.unwrap_or_default()).await;
+                return self
+                    .await_answer(&asker, &select, &manner, cursor, wait.unwrap_or_default())
+                    .await;
             }
-            Statement::Create { definition, if_absent: true } if self.find_table(&definition.name).await?.is_some() => {
+            Statement::Create {
+                definition,
+                if_absent: true,
+            } if self.find_table(&definition.name).await?.is_some() => {
                 format!("the table {} exists", definition.name)
             }
             Statement::Create { definition, .. } => {
                 format!(
                     "the table {} is ready",
-                    self.ensure_table(Some(caller), definition, &TableSpec::default()).await?.name()
+                    self.ensure_table(Some(caller), definition, &TableSpec::default())
+                        .await?
+                        .name()
                 )
             }
             Statement::Drop { table, if_present } => match self.drop_table(caller, &table).await {
@@ -54,7 +75,9 @@ impl Rgma {
                 dropped => dropped.map(|()| format!("the table {table} is dropped"))?,
             },
             Statement::Insert(insert) => {
-                let producer = self.producer_for(caller, &asker, producer.as_deref(), &insert.table).await?;
+                let producer = self
+                    .producer_for(caller, &asker, producer.as_deref(), &insert.table)
+                    .await?;
                 let offer = self.rows_to_insert(&asker, insert, &manner).await?;
                 match self.publish(&asker, &producer, vec![offer], None).await? {
                     1 => "1 row is stored".into(),
@@ -62,19 +85,37 @@ impl Rgma {
                 }
             }
         };
-        Ok(Answer { done: Some(done), ..Answer::default() })
+        Ok(Answer {
+            done: Some(done),
+            ..Answer::default()
+        })
     }
 
-    async fn rows_to_insert(&self, asker: &Asker, insert: Insert, manner: &Manner) -> Result<Offered> {
-        let Inserted::Select(select) = &insert.rows else { return Offered::of_values(insert) };
+    async fn rows_to_insert(
+        &self,
+        asker: &Asker,
+        insert: Insert,
+        manner: &Manner,
+    ) -> Result<Offered> {
+        let Inserted::Select(select) = &insert.rows else {
+            return Offered::of_values(insert);
+        };
         let answer = self.answer(asker, select, manner, None).await?;
         match answer.warnings.first().filter(|_| answer.partial) {
-            Some(warning) => Err(Error::Unavailable(format!("no row was stored, as {warning}"))),
+            Some(warning) => Err(Error::Unavailable(format!(
+                "no row was stored, as {warning}"
+            ))),
             None => Ok(Offered::new(insert.table, insert.columns, answer.rows)),
         }
     }
 
-    async fn producer_for(&self, caller: &Caller, asker: &Asker, named: Option<&str>, table: &str) -> Result<Producer> {
+    async fn producer_for(
+        &self,
+        caller: &Caller,
+        asker: &Asker,
+        named: Option<&str>,
+        table: &str,
+    ) -> Result<Producer> {
         if let Some(name) = named {
             return match (self.producer_named(caller, name).await?, name.parse()) {
                 (Some(producer), _) => Ok(producer),
@@ -84,15 +125,41 @@ impl Rgma {
         }
         let table = self.table_to_publish(caller, table).await?;
         asker.require_publishing(&table)?;
-        let producer = match self.producer_named(caller, OWN_PRODUCER).await?.filter(|own| own.closed_at.is_none()) {
+        let producer = match self
+            .producer_named(caller, OWN_PRODUCER)
+            .await?
+            .filter(|own| own.closed_at.is_none())
+        {
             Some(producer) => producer,
             None => {
-                let (name, ttl) = (Some(OWN_PRODUCER.into()), Some(self.settings.termination_interval));
-                self.open_producer(caller, Producer { name, ttl, ..Producer::default() }).await?
+                let (name, ttl) = (
+                    Some(OWN_PRODUCER.into()),
+                    Some(self.settings.termination_interval),
+                );
+                self.open_producer(
+                    caller,
+                    Producer {
+                        name,
+                        ttl,
+                        ..Producer::default()
+                    },
+                )
+                .await?
             }
         };
-        if self.entries_of(&producer).await?.iter().all(|entry| entry.table != table.id) {
-            self.declare(asker, &producer, &table, ProducerKind::Database.usual_declaration(None)).await?;
+        if self
+            .entries_of(&producer)
+            .await?
+            .iter()
+            .all(|entry| entry.table != table.id)
+        {
+            self.declare(
+                asker,
+                &producer,
+                &table,
+                ProducerKind::Database.usual_declaration(None),
+            )
+            .await?;
         }
         Ok(producer)
     }

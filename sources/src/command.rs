@@ -26,13 +26,20 @@ impl Source for Command {
             .stderr(Stdio::piped());
         // A time-out drops this future, and with it the child.
         let mut child = command.kill_on_drop(true).spawn().map_err(failed)?;
-        let (output, mut errors) = child.stdout.take().zip(child.stderr.take()).ok_or("the program has no output")?;
+        let (output, mut errors) = child
+            .stdout
+            .take()
+            .zip(child.stderr.take())
+            .ok_or("the program has no output")?;
         let complaints = async {
             let start = crate::read_bounded(&mut errors, KEPT_ERROR_BYTES).await?;
-            tokio::io::copy(&mut errors, &mut tokio::io::sink()).await.map(|_| start)
+            tokio::io::copy(&mut errors, &mut tokio::io::sink())
+                .await
+                .map(|_| start)
         };
         let (body, complaints) =
-            tokio::try_join!(crate::read_bounded(output, poll.limit()), complaints).map_err(failed)?;
+            tokio::try_join!(crate::read_bounded(output, poll.limit()), complaints)
+                .map_err(failed)?;
         let status = child.wait().await.map_err(failed)?;
         if !status.success() && body.len() <= poll.limit() {
             return Err(format!(

@@ -23,26 +23,50 @@ fn is_glob(path: &Path) -> bool {
 
 impl File {
     async fn read(&self, path: &Path, poll: &Poll) -> Result<Publishable, String> {
-        let read = async { crate::read_bounded(tokio::fs::File::open(path).await?, poll.limit()).await };
-        let bytes = read.await.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        let read =
+            async { crate::read_bounded(tokio::fs::File::open(path).await?, poll.limit()).await };
+        let bytes = read
+            .await
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         self.input.read(bytes, Origin::of_file(path), poll).await
     }
 
     /// In the order of their names, each with the part of its path that the glob leaves open.
     async fn find(&self) -> Result<Vec<(PathBuf, String)>, String> {
-        let fixed = self.folder.join(self.path.ancestors().find(|part| !is_glob(part)).unwrap_or(Path::new("")));
-        let pattern = Path::new(&glob::Pattern::escape(&self.folder.to_string_lossy())).join(&self.path);
+        let fixed = self.folder.join(
+            self.path
+                .ancestors()
+                .find(|part| !is_glob(part))
+                .unwrap_or(Path::new("")),
+        );
+        let pattern =
+            Path::new(&glob::Pattern::escape(&self.folder.to_string_lossy())).join(&self.path);
         crate::off_thread(move || {
             // An editor's or a downloader's unfinished file starts with a dot.
-            let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-            let found =
-                glob::glob_with(&pattern.to_string_lossy(), options).map_err(|error| format!("path: {}", error.msg))?;
-            let paths = found.collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
+            let options = glob::MatchOptions {
+                require_literal_leading_dot: true,
+                ..glob::MatchOptions::new()
+            };
+            let found = glob::glob_with(&pattern.to_string_lossy(), options)
+                .map_err(|error| format!("path: {}", error.msg))?;
+            let paths = found
+                .collect::<Result<Vec<_>, _>>()
+                .map_err(|error| error.to_string())?;
             let fixed = fixed.strip_prefix(".").unwrap_or(&fixed);
             let named = |path: PathBuf| {
-                (path.clone(), path.strip_prefix(fixed).unwrap_or(&path).to_string_lossy().into_owned())
+                (
+                    path.clone(),
+                    path.strip_prefix(fixed)
+                        .unwrap_or(&path)
+                        .to_string_lossy()
+                        .into_owned(),
+                )
             };
-            Ok(paths.into_iter().filter(|path| path.is_file()).map(named).collect())
+            Ok(paths
+                .into_iter()
+                .filter(|path| path.is_file())
+                .map(named)
+                .collect())
         })
         .await
     }
@@ -68,7 +92,11 @@ impl Source for File {
                 (Err(cause), _) if self.together => return Err(format!("{name}: {cause}")),
                 (Err(cause), _) => fetched.push(Fetched::Failed(format!("{name}: {cause}"))),
                 (Ok(more), Some(Fetched::Data(all))) if self.together => {
-                    all.xml.extend(b"\n".iter().chain(more.xml.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&more.xml)));
+                    all.xml.extend(
+                        b"\n"
+                            .iter()
+                            .chain(more.xml.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&more.xml)),
+                    );
                     all.is_quiet &= more.is_quiet;
                     if all.xml.len() > poll.limit() {
                         break;
@@ -76,7 +104,11 @@ impl Source for File {
                 }
                 (Ok(first), _) if self.together => fetched.push(Fetched::Data(first)),
                 (Ok(own), _) => {
-                    let scope = if own.scope.is_empty() { name } else { format!("{}/{name}", own.scope) };
+                    let scope = if own.scope.is_empty() {
+                        name
+                    } else {
+                        format!("{}/{name}", own.scope)
+                    };
                     fetched.push(Fetched::Data(Publishable { scope, ..own }));
                 }
             }

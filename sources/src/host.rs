@@ -40,7 +40,9 @@ fn percent(part: u64, whole: u64) -> String {
 
 fn element(xml: &mut String, name: &str, attributes: &[(&str, String)]) {
     xml.extend(["  <", name]);
-    attributes.iter().for_each(|(name, value)| xml.extend([" ", name, "=\"", &escape(value), "\""]));
+    attributes
+        .iter()
+        .for_each(|(name, value)| xml.extend([" ", name, "=\"", &escape(value), "\""]));
     xml.push_str("/>\n");
 }
 
@@ -56,7 +58,10 @@ fn describe(system: &mut Option<System>) -> Result<String, sysinfo::Error> {
         true,
         ProcessRefreshKind::nothing().with_cpu().with_memory(),
     );
-    let mut xml = format!("<host name=\"{}\">\n", escape(System::host_name().unwrap_or_default()));
+    let mut xml = format!(
+        "<host name=\"{}\">\n",
+        escape(System::host_name().unwrap_or_default())
+    );
     let (load, two_places) = (System::load_average()?, |value: f64| format!("{value:.2}"));
     let cpus = system.cpus().len().to_string();
     element(
@@ -76,21 +81,50 @@ fn describe(system: &mut Option<System>) -> Result<String, sysinfo::Error> {
             ("total_mib", (total / MIB).to_string()),
         ]
     };
-    element(&mut xml, "memory", &space(system.total_memory(), system.available_memory()));
-    element(&mut xml, "swap", &space(system.total_swap(), system.free_swap()));
+    element(
+        &mut xml,
+        "memory",
+        &space(system.total_memory(), system.available_memory()),
+    );
+    element(
+        &mut xml,
+        "swap",
+        &space(system.total_swap(), system.free_swap()),
+    );
     let disks = Disks::new_with_refreshed_list()?;
-    let by_mount: BTreeMap<_, _> =
-        disks.iter().filter(|disk| disk.total_space() > 0).map(|disk| (disk.mount_point(), disk)).collect();
+    let by_mount: BTreeMap<_, _> = disks
+        .iter()
+        .filter(|disk| disk.total_space() > 0)
+        .map(|disk| (disk.mount_point(), disk))
+        .collect();
     for (mount, disk) in by_mount {
         let name = [("name", mount.to_string_lossy().into_owned())];
-        element(&mut xml, "disk", &[&name[..], &space(disk.total_space(), disk.available_space())].concat());
+        element(
+            &mut xml,
+            "disk",
+            &[
+                &name[..],
+                &space(disk.total_space(), disk.available_space()),
+            ]
+            .concat(),
+        );
     }
-    // By name, so that a restarted daemon keeps its key. Kernel threads have no memory, and arguments may hold secrets.
+    // By name, so that a restarted daemon keeps its key. Kernel threads have no memory, and
+    // arguments may hold secrets.
     let mut programs: BTreeMap<String, (u64, f32, u64)> = BTreeMap::new();
-    for process in system.processes().values().filter(|process| process.thread_kind().is_none() && process.memory() > 0)
+    for process in system
+        .processes()
+        .values()
+        .filter(|process| process.thread_kind().is_none() && process.memory() > 0)
     {
-        let (count, cpu, memory) = programs.entry(process.name().to_string_lossy().into_owned()).or_default();
-        (*count, *cpu, *memory) = (*count + 1, *cpu + process.cpu_usage(), *memory + process.memory());
+        let (count, cpu, memory) = programs
+            .entry(process.name().to_string_lossy().into_owned())
+            .or_default();
+        (*count, *cpu, *memory) = (
+            *count + 1,
+            *cpu + process.cpu_usage(),
+            *memory + process.memory(),
+        );
     }
     for (name, (count, cpu, memory)) in programs {
         let figures = [
@@ -109,7 +143,8 @@ impl Source for Host {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
         let system = self.system.clone();
         let describe = move || {
-            describe(&mut system.lock().unwrap_or_else(PoisonError::into_inner)).map_err(|error| error.to_string())
+            describe(&mut system.lock().unwrap_or_else(PoisonError::into_inner))
+                .map_err(|error| error.to_string())
         };
         Ok(vec![poll.data(crate::off_thread(describe).await?, None)])
     }

@@ -1,4 +1,5 @@
-//! A search of an LDAP server, such as a BDII or MDS, a page at a time. Its entries become XML as LDIF's do.
+//! A search of an LDAP server, such as a BDII or MDS, a page at a time. Its entries become XML as
+//! LDIF's do.
 
 use async_trait::async_trait;
 use ldap3::adapters::{Adapter, EntriesOnly, PagedResults};
@@ -23,7 +24,10 @@ pub struct Ldap {
 fn write_entry(entry: StructureTag, xml: &mut Markup) -> Option<()> {
     let pair = |tag: StructureTag| {
         let [name, list] = <[StructureTag; 2]>::try_from(tag.expect_constructed()?).ok()?;
-        Some((String::from_utf8(name.expect_primitive()?).ok()?, list.expect_constructed()?))
+        Some((
+            String::from_utf8(name.expect_primitive()?).ok()?,
+            list.expect_constructed()?,
+        ))
     };
     let (dn, attributes) = pair(entry)?;
     xml.open("entry").attribute("dn", &dn);
@@ -39,9 +43,11 @@ fn write_entry(entry: StructureTag, xml: &mut Markup) -> Option<()> {
 
 impl Ldap {
     pub fn check(&self) -> Result<(), String> {
-        let has_host =
-            reqwest::Url::parse(&self.url).is_ok_and(|url| matches!(url.scheme(), "ldap" | "ldaps") && url.has_host());
-        has_host.then_some(()).ok_or("url must be ldap://HOST:PORT or ldaps://HOST:PORT")?;
+        let has_host = reqwest::Url::parse(&self.url)
+            .is_ok_and(|url| matches!(url.scheme(), "ldap" | "ldaps") && url.has_host());
+        has_host
+            .then_some(())
+            .ok_or("url must be ldap://HOST:PORT or ldaps://HOST:PORT")?;
         ldap3::parse_filter(&self.filter)
             .map(drop)
             .map_err(|()| "filter is no LDAP filter, such as (objectClass=*)".into())
@@ -55,10 +61,18 @@ impl Ldap {
         if let Some((dn, password)) = &self.login {
             ldap.simple_bind(dn, password).await?.success()?;
         }
-        let adapters: Vec<Box<dyn Adapter<_, _>>> =
-            vec![Box::new(EntriesOnly::new()), Box::new(PagedResults::new(self.page_size))];
+        let adapters: Vec<Box<dyn Adapter<_, _>>> = vec![
+            Box::new(EntriesOnly::new()),
+            Box::new(PagedResults::new(self.page_size)),
+        ];
         let mut search = ldap
-            .streaming_search_with(adapters, &self.base, Scope::Subtree, &self.filter, self.attributes.clone())
+            .streaming_search_with(
+                adapters,
+                &self.base,
+                Scope::Subtree,
+                &self.filter,
+                self.attributes.clone(),
+            )
             .await?;
         let mut xml = Markup::default();
         xml.open("ldif");
@@ -78,10 +92,18 @@ impl Ldap {
 #[async_trait]
 impl Source for Ldap {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
-        let connect = LdapConnAsync::with_settings(LdapConnSettings::new().set_starttls(self.starttls), &self.url);
-        let (connection, ldap) = connect.await.map_err(|error| format!("cannot connect to {}: {error}", self.url))?;
+        let connect = LdapConnAsync::with_settings(
+            LdapConnSettings::new().set_starttls(self.starttls),
+            &self.url,
+        );
+        let (connection, ldap) = connect
+            .await
+            .map_err(|error| format!("cannot connect to {}: {error}", self.url))?;
         let _driver = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(connection.drive()));
-        let xml = self.search(ldap, poll.limit()).await.map_err(|error| format!("the search failed: {error}"))?;
+        let xml = self
+            .search(ldap, poll.limit())
+            .await
+            .map_err(|error| format!("the search failed: {error}"))?;
         Ok(vec![poll.data(xml, None)])
     }
 }

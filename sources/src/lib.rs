@@ -1,4 +1,5 @@
-//! Internal to xsieve: whatever fetches monitoring data, and what can be learned from a sample of it.
+//! Internal to xsieve: whatever fetches monitoring data, and what can be learned from a sample of
+//! it.
 
 mod client;
 mod command;
@@ -31,10 +32,18 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 /// Reads to the end, or to just past `limit`, which the broker then refuses by name.
 async fn read_bounded(input: impl AsyncRead + Unpin, limit: usize) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    input.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).await.map(|_| bytes)
+    input
+        .take((limit as u64).saturating_add(1))
+        .read_to_end(&mut bytes)
+        .await
+        .map(|_| bytes)
 }
 
 /// For parsing, and for files, which would hold up the async threads.
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T, String> + Send + 'static) -> Result<T, String> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())?
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, String> + Send + 'static,
+) -> Result<T, String> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| error.to_string())?
 }

@@ -12,8 +12,12 @@ pub struct Tcp {
 #[async_trait]
 impl Source for Tcp {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
-        let read = async { crate::read_bounded(TcpStream::connect(&self.address).await?, poll.limit()).await };
-        let body = read.await.map_err(|error| format!("cannot read from {}: {error}", self.address))?;
+        let read = async {
+            crate::read_bounded(TcpStream::connect(&self.address).await?, poll.limit()).await
+        };
+        let body = read
+            .await
+            .map_err(|error| format!("cannot read from {}: {error}", self.address))?;
         self.input.fetched(body, poll).await
     }
 }

@@ -32,8 +32,12 @@ impl Selection {
     }
 
     fn parameters(&self) -> Vec<(&str, Option<&str>)> {
-        let fields =
-            [("subscription", &self.subscription), ("view", &self.view), ("scope", &self.scope), ("key", &self.key)];
+        let fields = [
+            ("subscription", &self.subscription),
+            ("view", &self.view),
+            ("scope", &self.scope),
+            ("key", &self.key),
+        ];
         fields.map(|(name, value)| (name, value.as_deref())).into()
     }
 }
@@ -51,10 +55,28 @@ pub struct AlertsArgs {
 
 pub async fn list(connection: &Connection, args: AlertsArgs) -> Result<()> {
     let selection = args.selection.resolved(connection).await?;
-    let parameters =
-        [selection.parameters(), vec![("state", Some(&*args.state).filter(|state| *state != "all"))]].concat();
-    let columns = ["id", "state", "subscription", "scope", "key", "opened_at", "acknowledged", "values"];
-    output::table(&connection.list(&["alerts"], &parameters, args.limit).await?, &columns, connection.json)
+    let parameters = [
+        selection.parameters(),
+        vec![("state", Some(&*args.state).filter(|state| *state != "all"))],
+    ]
+    .concat();
+    let columns = [
+        "id",
+        "state",
+        "subscription",
+        "scope",
+        "key",
+        "opened_at",
+        "acknowledged",
+        "values",
+    ];
+    output::table(
+        &connection
+            .list(&["alerts"], &parameters, args.limit)
+            .await?,
+        &columns,
+        connection.json,
+    )
 }
 
 #[derive(clap::Args)]
@@ -85,14 +107,37 @@ pub async fn acknowledge(connection: &Connection, args: AckArgs) -> Result<()> {
             args.all || selection.parameters().iter().any(|field| field.1.is_some()),
             "name some alerts, or a filter, or --all"
         );
-        let request = connection.request(Method::POST, &["alerts", "ack"], &selection.parameters())?.json(&body);
+        let request = connection
+            .request(Method::POST, &["alerts", "ack"], &selection.parameters())?
+            .json(&body);
         return output::fields(&connection.send(request).await?, connection.json);
     }
-    let (method, mut alerts) = (if args.undo { Method::DELETE } else { Method::POST }, Vec::new());
+    let (method, mut alerts) = (
+        if args.undo {
+            Method::DELETE
+        } else {
+            Method::POST
+        },
+        Vec::new(),
+    );
     for id in &args.ids {
-        alerts.push(connection.call(method.clone(), &["alerts", id, "ack"], Some(&body)).await?);
+        alerts.push(
+            connection
+                .call(method.clone(), &["alerts", id, "ack"], Some(&body))
+                .await?,
+        );
     }
-    output::table(&alerts, &["id", "subscription", "key", "acknowledged", "acknowledgement"], connection.json)
+    output::table(
+        &alerts,
+        &[
+            "id",
+            "subscription",
+            "key",
+            "acknowledged",
+            "acknowledgement",
+        ],
+        connection.json,
+    )
 }
 
 pub async fn why(connection: &Connection, what: &str, key: Option<&str>) -> Result<()> {
@@ -101,29 +146,57 @@ pub async fn why(connection: &Connection, what: &str, key: Option<&str>) -> Resu
     } else {
         ("subscriptions", SUBSCRIPTIONS.id(connection, what).await?)
     };
-    let why = connection.send(connection.request(Method::GET, &[list, &id, "why"], &[("key", key)])?).await?;
+    let why = connection
+        .send(connection.request(Method::GET, &[list, &id, "why"], &[("key", key)])?)
+        .await?;
     if connection.json {
         return output::fields(&why, true);
     }
     say!(
         "{}{}",
         cell(&why["detail"]),
-        why["until"].as_str().map(|until| format!(" (until {until})")).unwrap_or_default()
+        why["until"]
+            .as_str()
+            .map(|until| format!(" (until {until})"))
+            .unwrap_or_default()
     );
-    if let Some(warning) = why["warning"].as_str().filter(|warning| why["detail"] != *warning) {
+    if let Some(warning) = why["warning"]
+        .as_str()
+        .filter(|warning| why["detail"] != *warning)
+    {
         say!("Warning: {warning}");
     }
-    match why["channels"].as_array().filter(|channels| !channels.is_empty()) {
+    match why["channels"]
+        .as_array()
+        .filter(|channels| !channels.is_empty())
+    {
         Some(channels) => output::table(channels, &["label", "reason", "until", "detail"], false),
         None => Ok(()),
     }
 }
 
-pub async fn follow(connection: &Connection, channel: Option<String>, after: Option<String>) -> Result<()> {
-    let channel = if let Some(name) = channel { Some(CHANNELS.id(connection, &name).await?) } else { None };
-    let request = connection.request(Method::GET, &["reports", "stream"], &[("channel", channel.as_deref())])?;
-    let mut stream =
-        connection.open(after.into_iter().fold(request, |request, id| request.header("last-event-id", id))).await?;
+pub async fn follow(
+    connection: &Connection,
+    channel: Option<String>,
+    after: Option<String>,
+) -> Result<()> {
+    let channel = if let Some(name) = channel {
+        Some(CHANNELS.id(connection, &name).await?)
+    } else {
+        None
+    };
+    let request = connection.request(
+        Method::GET,
+        &["reports", "stream"],
+        &[("channel", channel.as_deref())],
+    )?;
+    let mut stream = connection
+        .open(
+            after
+                .into_iter()
+                .fold(request, |request, id| request.header("last-event-id", id)),
+        )
+        .await?;
     let mut pending = Vec::new();
     while let Some(chunk) = stream.chunk().await? {
         pending.extend_from_slice(&chunk);
@@ -141,13 +214,29 @@ fn print_report(report: &Value, as_json: bool) -> Result<()> {
     if as_json {
         return output::fields(report, true);
     }
-    report["items"].as_array().into_iter().flatten().try_for_each(|item| {
-        let words =
-            ["at", "status", "subscription", "scope", "key", "message", "values"].map(|field| cell(&item[field]));
-        Ok(writeln!(
-            std::io::stdout(),
-            "{}",
-            words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join("  ")
-        )?)
-    })
+    report["items"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .try_for_each(|item| {
+            let words = [
+                "at",
+                "status",
+                "subscription",
+                "scope",
+                "key",
+                "message",
+                "values",
+            ]
+            .map(|field| cell(&item[field]));
+            Ok(writeln!(
+                std::io::stdout(),
+                "{}",
+                words
+                    .into_iter()
+                    .filter(|word| !word.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("  ")
+            )?)
+        })
 }

@@ -11,7 +11,12 @@ use serde_json::Value;
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
     /// The broker
-    #[arg(long, env = "XSIEVE_URL", default_value = "http://127.0.0.1:8480", global = true)]
+    #[arg(
+        long,
+        env = "XSIEVE_URL",
+        default_value = "http://127.0.0.1:8480",
+        global = true
+    )]
     url: Url,
     /// An API token; the environment keeps it out of the list of processes
     #[arg(long, env = "XSIEVE_TOKEN", hide_env_values = true, global = true)]
@@ -33,7 +38,10 @@ fn within_origin(attempt: Attempt<'_>) -> Action {
     if attempt.previous().iter().all(|url| url.origin() == origin) {
         return Policy::default().redirect(attempt);
     }
-    attempt.error(format!("it redirects to {}, which is another origin", origin.ascii_serialization()))
+    attempt.error(format!(
+        "it redirects to {}, which is another origin",
+        origin.ascii_serialization()
+    ))
 }
 
 impl Connection {
@@ -41,22 +49,41 @@ impl Connection {
         if let Some(client) = self.client.get() {
             return Ok(client);
         }
-        let client = Client::builder().redirect(Policy::custom(within_origin)).build()?;
+        let client = Client::builder()
+            .redirect(Policy::custom(within_origin))
+            .build()?;
         Ok(self.client.get_or_init(|| client))
     }
 
     /// Each segment is escaped, so a name cannot change the route.
-    pub fn request(&self, method: Method, segments: &[&str], parameters: Parameters<'_>) -> Result<RequestBuilder> {
-        let token = self.token.clone().or_else(|| std::env::var("XSIEVE_ADMIN_TOKEN").ok());
-        let token = token.context("set XSIEVE_TOKEN to an API token; you can make one under Settings in the web UI")?;
+    pub fn request(
+        &self,
+        method: Method,
+        segments: &[&str],
+        parameters: Parameters<'_>,
+    ) -> Result<RequestBuilder> {
+        let token = self
+            .token
+            .clone()
+            .or_else(|| std::env::var("XSIEVE_ADMIN_TOKEN").ok());
+        let token = token.context(
+            "set XSIEVE_TOKEN to an API token; you can make one under Settings in the web UI",
+        )?;
         let mut url = self.url.clone();
         url.path_segments_mut()
             .map_err(|()| anyhow!("--url must start with http:// or https://"))?
             .pop_if_empty()
             .extend(["api", "v1"])
             .extend(segments);
-        let given: Vec<(&str, &str)> = parameters.iter().filter_map(|(name, value)| Some((*name, (*value)?))).collect();
-        Ok(self.client()?.request(method, url).query(&given).bearer_auth(token))
+        let given: Vec<(&str, &str)> = parameters
+            .iter()
+            .filter_map(|(name, value)| Some((*name, (*value)?)))
+            .collect();
+        Ok(self
+            .client()?
+            .request(method, url)
+            .query(&given)
+            .bearer_auth(token))
     }
 
     pub async fn open(&self, request: RequestBuilder) -> Result<Response> {
@@ -74,9 +101,10 @@ impl Connection {
         let problem: Value = response.json().await.unwrap_or_default();
         bail!(
             "{}",
-            problem["detail"]
-                .as_str()
-                .map_or_else(|| format!("the server answered {status}"), super::output::printable)
+            problem["detail"].as_str().map_or_else(
+                || format!("the server answered {status}"),
+                super::output::printable
+            )
         )
     }
 
@@ -89,21 +117,49 @@ impl Connection {
         })
     }
 
-    pub async fn call(&self, method: Method, segments: &[&str], body: Option<&Value>) -> Result<Value> {
+    pub async fn call(
+        &self,
+        method: Method,
+        segments: &[&str],
+        body: Option<&Value>,
+    ) -> Result<Value> {
         let request = self.request(method, segments, &[])?;
-        self.send(if let Some(body) = body { request.json(body) } else { request }).await
+        self.send(if let Some(body) = body {
+            request.json(body)
+        } else {
+            request
+        })
+        .await
     }
 
     /// Up to `most` items of a list, through as many pages as that takes.
-    pub async fn list(&self, segments: &[&str], parameters: Parameters<'_>, most: usize) -> Result<Vec<Value>> {
+    pub async fn list(
+        &self,
+        segments: &[&str],
+        parameters: Parameters<'_>,
+        most: usize,
+    ) -> Result<Vec<Value>> {
         let (mut items, mut cursor) = (Vec::new(), None::<String>);
         loop {
             let limit = (most - items.len()).min(1000).to_string();
-            let paging = [("limit", Some(limit.as_str())), ("cursor", cursor.as_deref())];
-            let mut page = self.send(self.request(Method::GET, segments, &[parameters, &paging].concat())?).await?;
-            let warnings = page["warnings"].as_array().into_iter().flatten().filter(|_| cursor.is_none());
+            let paging = [
+                ("limit", Some(limit.as_str())),
+                ("cursor", cursor.as_deref()),
+            ];
+            let mut page = self
+                .send(self.request(Method::GET, segments, &[parameters, &paging].concat())?)
+                .await?;
+            let warnings = page["warnings"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|_| cursor.is_none());
             warnings.for_each(|warning| remark!("warning: {}", super::output::cell(warning)));
-            items.append(page["items"].as_array_mut().context("the reply is no list")?);
+            items.append(
+                page["items"]
+                    .as_array_mut()
+                    .context("the reply is no list")?,
+            );
             cursor = page["next"].as_str().map(String::from);
             if cursor.is_none() || items.len() >= most {
                 return Ok(items);
@@ -114,8 +170,10 @@ impl Connection {
     /// The id of the one item whose id, or one of whose `fields`, is `name`.
     pub async fn id_of(&self, list: &str, fields: &[&str], name: &str) -> Result<String> {
         let items = self.list(&[list], &[], usize::MAX).await?;
-        let named: Vec<&Value> =
-            items.iter().filter(|item| item["id"] == name || fields.iter().any(|field| item[field] == name)).collect();
+        let named: Vec<&Value> = items
+            .iter()
+            .filter(|item| item["id"] == name || fields.iter().any(|field| item[field] == name))
+            .collect();
         match named[..] {
             [only] => Ok(only["id"].as_str().unwrap_or_default().into()),
             [] => bail!("none of your {list} is {name:?}"),

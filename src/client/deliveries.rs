@@ -7,7 +7,15 @@ use super::connection::Connection;
 use super::output;
 use super::resources::CHANNELS;
 
-const COLUMNS: [&str; 7] = ["id", "user", "channel_label", "state", "created_at", "items", "attempts"];
+const COLUMNS: [&str; 7] = [
+    "id",
+    "user",
+    "channel_label",
+    "state",
+    "created_at",
+    "items",
+    "attempts",
+];
 
 #[derive(clap::Args)]
 pub struct DeliveriesArgs {
@@ -34,20 +42,27 @@ pub struct DeliveriesArgs {
 
 pub async fn run(connection: &Connection, args: DeliveriesArgs) -> Result<()> {
     if let Some(id) = &args.retry {
-        let delivery = connection.call(Method::POST, &["deliveries", id, "retry"], None).await?;
+        let delivery = connection
+            .call(Method::POST, &["deliveries", id, "retry"], None)
+            .await?;
         return output::table(&[delivery], &COLUMNS, connection.json);
     }
     let channel = match &args.channel {
         Some(name) => Some(CHANNELS.id(connection, name).await?),
         None => None,
     };
-    let mut filter = vec![("all", args.all.then_some("true")), ("channel", channel.as_deref())];
+    let mut filter = vec![
+        ("all", args.all.then_some("true")),
+        ("channel", channel.as_deref()),
+    ];
     if args.retry_failed {
         filter.push(("since", args.since.as_deref()));
         let request = connection.request(Method::POST, &["deliveries", "retry"], &filter)?;
         return output::fields(&connection.send(request).await?, connection.json);
     }
     filter.push(("state", args.state.as_deref()));
-    let deliveries = connection.list(&["deliveries"], &filter, args.limit).await?;
+    let deliveries = connection
+        .list(&["deliveries"], &filter, args.limit)
+        .await?;
     output::table(&deliveries, &COLUMNS, connection.json)
 }

@@ -12,7 +12,12 @@ pub struct PatternArgs {
     /// With OR, AND, SEQ, NOT, ANY, A, A*, P, P* and PLUS
     detect: String,
     /// What a name stands for: a subscription's match, or after restored:, gone: or ended: its end
-    #[arg(short, long = "event", value_name = "NAME=SUBSCRIPTION", required = true)]
+    #[arg(
+        short,
+        long = "event",
+        value_name = "NAME=SUBSCRIPTION",
+        required = true
+    )]
     events: Vec<String>,
     /// What the events must have in common
     #[arg(long, value_delimiter = ',', value_parser = ["key", "scope"])]
@@ -28,17 +33,39 @@ pub struct PatternArgs {
 }
 
 pub async fn add(connection: &Connection, args: PatternArgs) -> Result<()> {
-    let PatternArgs { detect, same, within, context, .. } = &args;
+    let PatternArgs {
+        detect,
+        same,
+        within,
+        context,
+        ..
+    } = &args;
     let mut events = Map::new();
     for event in &args.events {
-        let (name, meaning) = event.split_once('=').context("write an event as NAME=SUBSCRIPTION")?;
-        let marked = meaning.split_once(':').filter(|own| ["matched", "restored", "gone", "ended"].contains(&own.0));
+        let (name, meaning) = event
+            .split_once('=')
+            .context("write an event as NAME=SUBSCRIPTION")?;
+        let marked = meaning
+            .split_once(':')
+            .filter(|own| ["matched", "restored", "gone", "ended"].contains(&own.0));
         let (on, subscription) = marked.unwrap_or(("matched", meaning));
-        events
-            .insert(name.into(), json!({"subscription": SUBSCRIPTIONS.id(connection, subscription).await?, "on": on}));
+        events.insert(
+            name.into(),
+            json!({"subscription": SUBSCRIPTIONS.id(connection, subscription).await?, "on": on}),
+        );
     }
     let pattern = json!({"detect": detect, "events": events, "same": same, "within": within, "context": context});
     let name = xsieve_broker::name_from_expression(detect);
-    let given = [("name".to_owned(), name.into()), ("pattern".to_owned(), pattern)];
-    SUBSCRIPTIONS.run(connection, Some(Verb::Add { fields: [&given[..], &args.fields.fields].concat() })).await
+    let given = [
+        ("name".to_owned(), name.into()),
+        ("pattern".to_owned(), pattern),
+    ];
+    SUBSCRIPTIONS
+        .run(
+            connection,
+            Some(Verb::Add {
+                fields: [&given[..], &args.fields.fields].concat(),
+            }),
+        )
+        .await
 }

@@ -45,7 +45,9 @@ pub struct SqlArgs {
 /// A spreadsheet would run text that starts like a formula.
 fn csv_cell(cell: &Value) -> String {
     match cell {
-        Value::String(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => format!("'{text}"),
+        Value::String(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
+            format!("'{text}")
+        }
         Value::String(text) => text.clone(),
         Value::Null => String::new(),
         other => other.to_string(),
@@ -53,30 +55,60 @@ fn csv_cell(cell: &Value) -> String {
 }
 
 fn print(answer: &Answer, format: Format, with_heading: bool) -> Result<()> {
-    let heading =
-        with_heading.then(|| answer.columns.iter().map(|name| Value::from(name.as_str())).collect::<Vec<_>>());
+    let heading = with_heading.then(|| {
+        answer
+            .columns
+            .iter()
+            .map(|name| Value::from(name.as_str()))
+            .collect::<Vec<_>>()
+    });
     let rows = heading.iter().chain(&answer.rows);
     match format {
         Format::Table => {
-            let cell = |cell: &Value| if cell.is_null() { "NULL".into() } else { output::cell(cell) };
-            Ok(output::aligned(&rows.map(|row| row.iter().map(cell).collect()).collect::<Vec<_>>())?)
+            let cell = |cell: &Value| {
+                if cell.is_null() {
+                    "NULL".into()
+                } else {
+                    output::cell(cell)
+                }
+            };
+            Ok(output::aligned(
+                &rows
+                    .map(|row| row.iter().map(cell).collect())
+                    .collect::<Vec<_>>(),
+            )?)
         }
         Format::Csv => {
             let mut text = csv::Writer::from_writer(Vec::new());
-            rows.into_iter().try_for_each(|row| text.write_record(row.iter().map(csv_cell)))?;
+            rows.into_iter()
+                .try_for_each(|row| text.write_record(row.iter().map(csv_cell)))?;
             Ok(std::io::stdout().write_all(&text.into_inner()?)?)
         }
         Format::Json => {
             // A join can give two columns one name, and an object could hold only one of them.
-            let name =
-                |(at, name): (usize, &String)| match answer.columns[..at].iter().filter(|own| *own == name).count() {
-                    0 => json!(name),
-                    earlier => json!(format!("{name}:{}", earlier + 1)),
-                };
-            let (names, mut out) =
-                (answer.columns.iter().enumerate().map(name).collect::<Vec<_>>(), std::io::stdout().lock());
+            let name = |(at, name): (usize, &String)| match answer.columns[..at]
+                .iter()
+                .filter(|own| *own == name)
+                .count()
+            {
+                0 => json!(name),
+                earlier => json!(format!("{name}:{}", earlier + 1)),
+            };
+            let (names, mut out) = (
+                answer
+                    .columns
+                    .iter()
+                    .enumerate()
+                    .map(name)
+                    .collect::<Vec<_>>(),
+                std::io::stdout().lock(),
+            );
             answer.rows.iter().try_for_each(|row| {
-                let fields: Vec<String> = names.iter().zip(row).map(|(name, cell)| format!("{name}:{cell}")).collect();
+                let fields: Vec<String> = names
+                    .iter()
+                    .zip(row)
+                    .map(|(name, cell)| format!("{name}:{cell}"))
+                    .collect();
                 Ok(writeln!(out, "{{{}}}", fields.join(","))?)
             })
         }
@@ -86,20 +118,33 @@ fn print(answer: &Answer, format: Format, with_heading: bool) -> Result<()> {
 impl SqlArgs {
     /// Says whether the answer was whole.
     async fn execute(&self, connection: &Connection, sql: &str) -> Result<bool> {
-        let format = if connection.json { Format::Json } else { self.format };
+        let format = if connection.json {
+            Format::Json
+        } else {
+            self.format
+        };
         let mut request = json!({"sql": sql, "query": self.query, "since": self.since, "producer": self.producer});
         let mut warned = Vec::new();
         loop {
-            let answer: Answer =
-                serde_json::from_value(connection.call(Method::POST, &["sql"], Some(&request)).await?)?;
-            let news = answer.warnings.iter().filter(|own| answer.missed > 0 || !warned.contains(*own));
+            let answer: Answer = serde_json::from_value(
+                connection
+                    .call(Method::POST, &["sql"], Some(&request))
+                    .await?,
+            )?;
+            let news = answer
+                .warnings
+                .iter()
+                .filter(|own| answer.missed > 0 || !warned.contains(*own));
             news.for_each(|warning| remark!("warning: {}", output::printable(warning)));
             match &answer.done {
                 Some(done) => remark!("{}", output::printable(done)),
                 None => print(&answer, format, request["cursor"].is_null())?,
             }
-            let Some(cursor) = answer.cursor else { return Ok(!answer.partial) };
-            (request["cursor"], request["wait"], warned) = (cursor.into(), "20s".into(), answer.warnings);
+            let Some(cursor) = answer.cursor else {
+                return Ok(!answer.partial);
+            };
+            (request["cursor"], request["wait"], warned) =
+                (cursor.into(), "20s".into(), answer.warnings);
         }
     }
 
@@ -109,7 +154,11 @@ impl SqlArgs {
         );
         let (mut editor, mut typed) = (rustyline::DefaultEditor::new()?, String::new());
         loop {
-            let prompt = if typed.is_empty() { format!("{}> ", self.query) } else { "...> ".into() };
+            let prompt = if typed.is_empty() {
+                format!("{}> ", self.query)
+            } else {
+                "...> ".into()
+            };
             let line = match tokio::task::block_in_place(|| editor.readline(&prompt)) {
                 Err(ReadlineError::Eof) => return Ok(()),
                 Err(ReadlineError::Interrupted) => {
@@ -119,7 +168,8 @@ impl SqlArgs {
                 line => line?,
             };
             editor.add_history_entry(&line)?;
-            let complain = |outcome: Result<()>| outcome.unwrap_or_else(|error| remark!("error: {error:#}"));
+            let complain =
+                |outcome: Result<()>| outcome.unwrap_or_else(|error| remark!("error: {error:#}"));
             match line.trim().strip_prefix('\\').filter(|_| typed.is_empty()) {
                 Some("q" | "quit") => return Ok(()),
                 Some("tables") => complain(super::resources::TABLES.run(connection, None).await),
@@ -157,7 +207,11 @@ impl SqlArgs {
         for (sql, number) in statements.iter().zip(1..) {
             let outcome = self.execute(connection, sql).await;
             is_whole &= outcome.map_err(|error| {
-                if statements.len() > 1 { error.context(format!("statement {number}")) } else { error }
+                if statements.len() > 1 {
+                    error.context(format!("statement {number}"))
+                } else {
+                    error
+                }
             })?;
         }
         ensure!(is_whole, "the answer is partial");

@@ -8,7 +8,8 @@ use anyhow::{Error, Result, ensure};
 use serde::Deserialize;
 use xsieve_broker::Span;
 use xsieve_notifiers::{
-    CallbackSettings, Callbacks, Channel, Email, Feed, SmtpSettings, Tls, Webhook, Xmpp, XmppSettings,
+    CallbackSettings, Callbacks, Channel, Email, Feed, SmtpSettings, Tls, Webhook, Xmpp,
+    XmppSettings,
 };
 use xsieve_templates::Templates;
 
@@ -50,19 +51,49 @@ pub struct CallbackSection {
 
 impl SmtpSection {
     fn channel(&self, folder: &Path, templates: &Arc<Templates>) -> Result<Arc<dyn Channel>> {
-        let Self { host, port, tls, username, password, from, connections } = self;
-        ensure!(username.is_some() == password.is_some(), "smtp needs both username and password, or neither");
-        let login = username.clone().zip(password.as_ref().map(|password| password.reveal(folder)).transpose()?);
+        let Self {
+            host,
+            port,
+            tls,
+            username,
+            password,
+            from,
+            connections,
+        } = self;
+        ensure!(
+            username.is_some() == password.is_some(),
+            "smtp needs both username and password, or neither"
+        );
+        let login = username.clone().zip(
+            password
+                .as_ref()
+                .map(|password| password.reveal(folder))
+                .transpose()?,
+        );
         let connections = connections.unwrap_or(USUAL_SMTP_CONNECTIONS);
-        let settings =
-            SmtpSettings { host: host.clone(), port: *port, tls: *tls, login, from: from.clone(), connections };
-        Ok(Arc::new(Email::new(settings, templates.clone()).map_err(Error::msg)?))
+        let settings = SmtpSettings {
+            host: host.clone(),
+            port: *port,
+            tls: *tls,
+            login,
+            from: from.clone(),
+            connections,
+        };
+        Ok(Arc::new(
+            Email::new(settings, templates.clone()).map_err(Error::msg)?,
+        ))
     }
 }
 
 impl XmppSection {
     fn channel(&self, folder: &Path, templates: &Arc<Templates>) -> Result<Arc<dyn Channel>> {
-        let Self { jid, password, host, port, tls } = self;
+        let Self {
+            jid,
+            password,
+            host,
+            port,
+            tls,
+        } = self;
         let settings = XmppSettings {
             jid: jid.clone(),
             password: password.reveal(folder)?,
@@ -70,29 +101,58 @@ impl XmppSection {
             port: *port,
             tls: *tls,
         };
-        Ok(Arc::new(Xmpp::new(settings, templates.clone()).map_err(Error::msg)?))
+        Ok(Arc::new(
+            Xmpp::new(settings, templates.clone()).map_err(Error::msg)?,
+        ))
     }
 }
 
 impl Config {
     pub fn callbacks(&self) -> Result<Callbacks> {
         let timeout = self.callbacks.timeout.unwrap_or(Span::seconds(15)).into();
-        Callbacks::new(CallbackSettings { allow_networks: self.callbacks.allow_networks.clone(), timeout })
-            .map_err(Error::msg)
+        Callbacks::new(CallbackSettings {
+            allow_networks: self.callbacks.allow_networks.clone(),
+            timeout,
+        })
+        .map_err(Error::msg)
     }
 
-    pub fn channels(&self, templates: &Arc<Templates>, callbacks: &Callbacks) -> Result<Vec<Arc<dyn Channel>>> {
+    pub fn channels(
+        &self,
+        templates: &Arc<Templates>,
+        callbacks: &Callbacks,
+    ) -> Result<Vec<Arc<dyn Channel>>> {
         let (webhook, soap) = (
             Webhook(callbacks.clone(), templates.clone()),
             xsieve_wsn::SoapChannel(callbacks.clone(), self.opened.clone()),
         );
-        let mut channels: Vec<Arc<dyn Channel>> =
-            vec![Arc::new(Feed(templates.clone())), Arc::new(webhook), Arc::new(soap)];
-        let email = self.smtp.as_ref().map(|section| section.channel(&self.folder, templates));
-        channels.extend(email.transpose().map_err(|error| self.fault_in("smtp", error))?);
-        let jabber = self.xmpp.as_ref().map(|section| section.channel(&self.folder, templates));
-        channels.extend(jabber.transpose().map_err(|error| self.fault_in("xmpp", error))?);
-        channels.extend(self.nats_channel().map_err(|error| self.fault_in("nats", error))?);
+        let mut channels: Vec<Arc<dyn Channel>> = vec![
+            Arc::new(Feed(templates.clone())),
+            Arc::new(webhook),
+            Arc::new(soap),
+        ];
+        let email = self
+            .smtp
+            .as_ref()
+            .map(|section| section.channel(&self.folder, templates));
+        channels.extend(
+            email
+                .transpose()
+                .map_err(|error| self.fault_in("smtp", error))?,
+        );
+        let jabber = self
+            .xmpp
+            .as_ref()
+            .map(|section| section.channel(&self.folder, templates));
+        channels.extend(
+            jabber
+                .transpose()
+                .map_err(|error| self.fault_in("xmpp", error))?,
+        );
+        channels.extend(
+            self.nats_channel()
+                .map_err(|error| self.fault_in("nats", error))?,
+        );
         Ok(channels)
     }
 }

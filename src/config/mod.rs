@@ -19,7 +19,9 @@ use secret::Secret;
 use serde::Deserialize;
 use sources::{Kind, SourceSection};
 use toml::Spanned;
-use xsieve_broker::{Database, DeliverySettings, Limits, PolledSource, Retention, Settings, ViewSpec};
+use xsieve_broker::{
+    Database, DeliverySettings, Limits, PolledSource, Retention, Settings, ViewSpec,
+};
 use xsieve_templates::Templates;
 use xsieve_web::{OidcSettings, Registration};
 
@@ -88,13 +90,24 @@ struct OidcSection {
 
 impl Config {
     pub fn load(path: Option<&Path>) -> Result<Self> {
-        let text = path.map(crate::text_file::read).transpose()?.unwrap_or_default();
+        let text = path
+            .map(crate::text_file::read)
+            .transpose()?
+            .unwrap_or_default();
         let mut config = Self::parse(&text, path.unwrap_or(Path::new("")))?;
-        let has_own_host = config.view.iter().any(|view| view.get_ref().name() == Some("host"))
-            || config.source.iter().any(|source| source.get_ref().view == "host");
+        let has_own_host = config
+            .view
+            .iter()
+            .any(|view| view.get_ref().name() == Some("host"))
+            || config
+                .source
+                .iter()
+                .any(|source| source.get_ref().view == "host");
         // In a cluster, "this machine" would be whichever node polled last.
         if config.watch_host.unwrap_or(config.database.is_none()) && !has_own_host {
-            config.source.push(Spanned::new(0..0, SourceSection::this_machine()));
+            config
+                .source
+                .push(Spanned::new(0..0, SourceSection::this_machine()));
         }
         Ok(config)
     }
@@ -106,7 +119,13 @@ impl Config {
     /// The sources of the kind `changes`, by name.
     pub fn captures(&self) -> Result<Vec<(String, xsieve_sources::Changes)>> {
         let sources = self.source.iter().map(Spanned::get_ref);
-        sources.filter_map(|own| own.capture(&self.folder).transpose().map(|made| Ok((own.name(), made?)))).collect()
+        sources
+            .filter_map(|own| {
+                own.capture(&self.folder)
+                    .transpose()
+                    .map(|made| Ok((own.name(), made?)))
+            })
+            .collect()
     }
 
     pub fn watches_host(&self) -> bool {
@@ -117,22 +136,43 @@ impl Config {
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
-        let (text, folder, path) = (text.to_owned(), path.parent().unwrap_or(path).to_owned(), path.to_owned());
-        let admin_token = std::env::var("XSIEVE_ADMIN_TOKEN").ok().filter(|token| !token.is_empty());
+        let (text, folder, path) = (
+            text.to_owned(),
+            path.parent().unwrap_or(path).to_owned(),
+            path.to_owned(),
+        );
+        let admin_token = std::env::var("XSIEVE_ADMIN_TOKEN")
+            .ok()
+            .filter(|token| !token.is_empty());
         match toml::from_str(&text) {
-            Ok(config) => Ok(Self { text, path, folder, admin_token, ..config }),
-            Err(error) => Err(Self { text, path, ..Self::default() }
-                .fault_at(error.span().map_or(0, |span| span.start), error.message())),
+            Ok(config) => Ok(Self {
+                text,
+                path,
+                folder,
+                admin_token,
+                ..config
+            }),
+            Err(error) => Err(Self {
+                text,
+                path,
+                ..Self::default()
+            }
+            .fault_at(error.span().map_or(0, |span| span.start), error.message())),
         }
     }
 
-    /// All that can be made without connecting to anything, so that `check` finds what `serve` would.
+    /// All that can be made without connecting to anything, so that `check` finds what `serve`
+    /// would.
     pub fn assemble(&self) -> Result<Assembly> {
         let within = |section| move |error| self.fault_in(section, error);
-        let templates =
-            Arc::new(Templates::new(self.templates().as_deref()).map_err(Error::from).map_err(within("templates"))?);
+        let templates = Arc::new(
+            Templates::new(self.templates().as_deref())
+                .map_err(Error::from)
+                .map_err(within("templates"))?,
+        );
         self.database(None).map_err(within("database"))?;
-        self.settings(([127, 0, 0, 1], 80).into(), "http").map_err(within("public_url"))?;
+        self.settings(([127, 0, 0, 1], 80).into(), "http")
+            .map_err(within("public_url"))?;
         let (views, tls) = (self.views()?, self.tls().map_err(within("tls"))?);
         let callbacks = self.callbacks()?;
         Ok(Assembly {
@@ -148,9 +188,18 @@ impl Config {
     }
 
     pub fn database(&self, data: Option<&Path>) -> Result<Database> {
-        let Some(url) = self.database.as_ref().map(|url| url.reveal(&self.folder)).transpose()? else {
+        let Some(url) = self
+            .database
+            .as_ref()
+            .map(|url| url.reveal(&self.folder))
+            .transpose()?
+        else {
             let configured = self.data.as_ref().map(|data| self.folder.join(data));
-            return Ok(Database::Sqlite(data.map(Path::to_owned).or(configured).unwrap_or("xsieve-data".into())));
+            return Ok(Database::Sqlite(
+                data.map(Path::to_owned)
+                    .or(configured)
+                    .unwrap_or("xsieve-data".into()),
+            ));
         };
         ensure!(
             url.starts_with("postgres://") || url.starts_with("postgresql://"),
@@ -160,7 +209,9 @@ impl Config {
     }
 
     pub fn templates(&self) -> Option<PathBuf> {
-        self.templates.as_ref().map(|templates| self.folder.join(templates))
+        self.templates
+            .as_ref()
+            .map(|templates| self.folder.join(templates))
     }
 
     pub fn settings(&self, address: SocketAddr, scheme: &str) -> Result<Settings> {
@@ -171,7 +222,9 @@ impl Config {
         };
         let url = url::Url::parse(self.public_url.as_ref().unwrap_or(&own)).ok();
         let url = url.filter(|url| {
-            matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.fragment().is_none()
+            matches!(url.scheme(), "http" | "https")
+                && url.query().is_none()
+                && url.fragment().is_none()
         });
         Ok(Settings {
             public_url: url
@@ -188,13 +241,23 @@ impl Config {
     }
 
     pub fn oidc(&self) -> Result<Option<OidcSettings>> {
-        let Some(OidcSection { issuer, client_id, client_secret, name, auto_register }) = &self.oidc else {
+        let Some(OidcSection {
+            issuer,
+            client_id,
+            client_secret,
+            name,
+            auto_register,
+        }) = &self.oidc
+        else {
             return Ok(None);
         };
         Ok(Some(OidcSettings {
             issuer: issuer.clone(),
             client_id: client_id.clone(),
-            client_secret: client_secret.as_ref().map(|secret| secret.reveal(&self.folder)).transpose()?,
+            client_secret: client_secret
+                .as_ref()
+                .map(|secret| secret.reveal(&self.folder))
+                .transpose()?,
             name: name.clone().unwrap_or("single sign-on".into()),
             auto_register: *auto_register,
         }))

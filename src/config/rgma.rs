@@ -46,18 +46,40 @@ struct OnDemandSection {
 impl Config {
     pub fn rgma(&self, tls: Option<Arc<Tls>>) -> Result<Settings> {
         let (section, usual) = (&self.rgma, Settings::default());
-        let peer = |PeerSection { url, token, ca, readers }: &PeerSection| {
-            let (token, tls) = (token.reveal(&self.folder)?, client_tls(&self.folder, [ca, &None, &None])?);
-            Peer::new(PeerSettings { url: url.clone(), token, tls, readers: readers.clone() }).map_err(Error::msg)
+        let peer = |PeerSection {
+                        url,
+                        token,
+                        ca,
+                        readers,
+                    }: &PeerSection| {
+            let (token, tls) = (
+                token.reveal(&self.folder)?,
+                client_tls(&self.folder, [ca, &None, &None])?,
+            );
+            Peer::new(PeerSettings {
+                url: url.clone(),
+                token,
+                tls,
+                readers: readers.clone(),
+            })
+            .map_err(Error::msg)
         };
         let on_demand = |(own, number): (&OnDemandSection, usize)| {
             let is_fit = own.source.view.is_empty() && own.source.kind.is_fetched();
-            ensure!(is_fit, "it has a table instead of a view, and its kind is file, http, tcp, command or ldap");
+            ensure!(
+                is_fit,
+                "it has a table instead of a view, and its kind is file, http, tcp, command or ldap"
+            );
             let mut source = own.source.build(self)?;
             if source.name.is_empty() {
                 source.name = format!("{} {number}", source.kind);
             }
-            let mut producer = OnDemand::new(&own.table, own.predicate.as_deref(), own.split.as_deref(), source)?;
+            let mut producer = OnDemand::new(
+                &own.table,
+                own.predicate.as_deref(),
+                own.split.as_deref(),
+                source,
+            )?;
             if let Kind::Tcp { address } = &own.source.kind {
                 producer.address = Some(address.clone());
             }
@@ -66,7 +88,9 @@ impl Config {
         Ok(Settings {
             timeout: section.timeout.unwrap_or(usual.timeout),
             max_rows: section.max_rows.unwrap_or(usual.max_rows),
-            termination_interval: section.termination_interval.unwrap_or(usual.termination_interval),
+            termination_interval: section
+                .termination_interval
+                .unwrap_or(usual.termination_interval),
             peers: section
                 .peer
                 .iter()

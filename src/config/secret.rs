@@ -22,10 +22,12 @@ impl Secret {
     pub fn reveal(&self, folder: &Path) -> Result<String> {
         match self {
             Self::Text(text) => Ok(text.clone()),
-            Self::File { file } => Ok(crate::text_file::read(&folder.join(file))?.trim_end_matches('\n').into()),
-            Self::Environment { env } => {
-                std::env::var(env).ok().with_context(|| format!("the environment variable {env} is not set"))
-            }
+            Self::File { file } => Ok(crate::text_file::read(&folder.join(file))?
+                .trim_end_matches('\n')
+                .into()),
+            Self::Environment { env } => std::env::var(env)
+                .ok()
+                .with_context(|| format!("the environment variable {env} is not set")),
         }
     }
 }

@@ -11,7 +11,8 @@ use xsieve_federation::NatsSource;
 use xsieve_rgma::{ConsumerSource, QueryType, Remote};
 use xsieve_sources::formats::Reading;
 use xsieve_sources::{
-    Changes, Command, Database, File, Heartbeat, Host, Http, HttpSettings, Input, Ldap, Select, Tail, Tcp,
+    Changes, Command, Database, File, Heartbeat, Host, Http, HttpSettings, Input, Ldap, Select,
+    Tail, Tcp,
 };
 
 use super::Config;
@@ -122,7 +123,10 @@ pub enum Kind {
 impl Kind {
     /// Its data is not for everyone where it comes from.
     pub fn has_rules_of_access(&self) -> bool {
-        matches!(self, Self::Rgma { .. } | Self::Changes { .. } | Self::Sql { .. })
+        matches!(
+            self,
+            Self::Rgma { .. } | Self::Changes { .. } | Self::Sql { .. }
+        )
     }
 
     /// It says when there is news, so `every` is only the pause after a failure.
@@ -132,7 +136,10 @@ impl Kind {
             Self::Tail { .. }
                 | Self::Nats { .. }
                 | Self::Changes { .. }
-                | Self::Rgma { query: QueryType::Continuous, .. }
+                | Self::Rgma {
+                    query: QueryType::Continuous,
+                    ..
+                }
         )
     }
 
@@ -144,7 +151,10 @@ impl Kind {
     pub fn own_view(&self) -> Option<ViewSpec> {
         match self {
             Self::Host {} => Some(Host::view()),
-            Self::Heartbeat { .. } => Some(ViewSpec { recipe: Some("heartbeat".into()), ..ViewSpec::default() }),
+            Self::Heartbeat { .. } => Some(ViewSpec {
+                recipe: Some("heartbeat".into()),
+                ..ViewSpec::default()
+            }),
             _ => None,
         }
     }
@@ -176,13 +186,24 @@ impl SourceSection {
     }
 
     pub fn name(&self) -> String {
-        let usual = || if self.scope.is_empty() { self.view.clone() } else { format!("{}/{}", self.view, self.scope) };
+        let usual = || {
+            if self.scope.is_empty() {
+                self.view.clone()
+            } else {
+                format!("{}/{}", self.view, self.scope)
+            }
+        };
         self.name.clone().unwrap_or_else(usual)
     }
 
     /// For what it makes on another server.
     fn name_elsewhere(&self) -> String {
-        format!("xsieve_{}", self.name().to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+        format!(
+            "xsieve_{}",
+            self.name()
+                .to_lowercase()
+                .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+        )
     }
 
     pub fn target(&self) -> (&str, &str) {
@@ -191,21 +212,44 @@ impl SourceSection {
 
     /// `None` for any other kind.
     pub fn capture(&self, folder: &Path) -> Result<Option<Changes>> {
-        let Kind::Changes { database, tables, log, install } = &self.kind else { return Ok(None) };
-        let (database, log) = (open(database, folder)?, log.clone().unwrap_or(self.name_elsewhere()));
-        Changes::new(database, tables.clone(), log, *install).map(Some).map_err(Error::msg)
+        let Kind::Changes {
+            database,
+            tables,
+            log,
+            install,
+        } = &self.kind
+        else {
+            return Ok(None);
+        };
+        let (database, log) = (
+            open(database, folder)?,
+            log.clone().unwrap_or(self.name_elsewhere()),
+        );
+        Changes::new(database, tables.clone(), log, *install)
+            .map(Some)
+            .map_err(Error::msg)
     }
 
     pub fn build(&self, config: &Config) -> Result<PolledSource> {
         let (folder, every) = (
             &config.folder,
             self.every.unwrap_or(Span::seconds(
-                if self.kind.brings_news() || matches!(self.kind, Kind::Heartbeat { .. }) { 5 } else { 60 },
+                if self.kind.brings_news() || matches!(self.kind, Kind::Heartbeat { .. }) {
+                    5
+                } else {
+                    60
+                },
             )),
         );
-        ensure!(self.interval.is_none(), "interval is a setting of reports; a source has every");
+        ensure!(
+            self.interval.is_none(),
+            "interval is a setting of reports; a source has every"
+        );
         ensure!(every >= Span::seconds(1), "every must be at least 1s");
-        let input = Input { reading: self.reading.clone(), may_be_empty: self.may_be_empty };
+        let input = Input {
+            reading: self.reading.clone(),
+            may_be_empty: self.may_be_empty,
+        };
         let has_format = matches!(
             self.kind,
             Kind::File { .. }
@@ -215,21 +259,52 @@ impl SourceSection {
                 | Kind::Command { .. }
                 | Kind::Nats { .. }
         );
-        ensure!(has_format || self.reading == Reading::default(), "format and its settings do not apply to this kind");
-        let reveal = |secret: &Option<Secret>| secret.as_ref().map(|secret| secret.reveal(folder)).transpose();
+        ensure!(
+            has_format || self.reading == Reading::default(),
+            "format and its settings do not apply to this kind"
+        );
+        let reveal = |secret: &Option<Secret>| {
+            secret
+                .as_ref()
+                .map(|secret| secret.reveal(folder))
+                .transpose()
+        };
         let timeout = self.timeout.unwrap_or(Span::seconds(30));
         let (kind, source): (_, Arc<dyn Source>) = match &self.kind {
-            Kind::File { path, together } => {
-                ("file", Arc::new(File { folder: folder.clone(), path: path.clone(), together: *together, input }))
-            }
-            Kind::Tail { path, from_start } => {
-                ("tail", Arc::new(Tail::new(folder.join(path), *from_start, input.reading)))
-            }
-            Kind::Heartbeat { within, expect } => {
-                ("heartbeat", Arc::new(Heartbeat { within: *within, expect: expect.clone() }))
-            }
-            Kind::Ldap { url, base, filter, attributes, username, password, starttls, page_size } => {
-                ensure!(username.is_some() == password.is_some(), "it needs both username and password, or neither");
+            Kind::File { path, together } => (
+                "file",
+                Arc::new(File {
+                    folder: folder.clone(),
+                    path: path.clone(),
+                    together: *together,
+                    input,
+                }),
+            ),
+            Kind::Tail { path, from_start } => (
+                "tail",
+                Arc::new(Tail::new(folder.join(path), *from_start, input.reading)),
+            ),
+            Kind::Heartbeat { within, expect } => (
+                "heartbeat",
+                Arc::new(Heartbeat {
+                    within: *within,
+                    expect: expect.clone(),
+                }),
+            ),
+            Kind::Ldap {
+                url,
+                base,
+                filter,
+                attributes,
+                username,
+                password,
+                starttls,
+                page_size,
+            } => {
+                ensure!(
+                    username.is_some() == password.is_some(),
+                    "it needs both username and password, or neither"
+                );
                 let ldap = Ldap {
                     url: url.clone(),
                     starttls: *starttls,
@@ -239,30 +314,82 @@ impl SourceSection {
                     attributes: attributes.clone(),
                     page_size: page_size.map_or(500, |size| size.get().into()),
                 };
-                ("ldap", Arc::new(ldap.check().map(|()| ldap).map_err(Error::msg)?))
+                (
+                    "ldap",
+                    Arc::new(ldap.check().map(|()| ldap).map_err(Error::msg)?),
+                )
             }
             Kind::Tcp { address } => {
-                let has_port = address.rsplit_once(':').is_some_and(|own| own.1.parse::<u16>().is_ok());
-                ensure!(has_port, "address must be HOST:PORT, such as localhost:8649");
-                ("tcp", Arc::new(Tcp { address: address.clone(), input }))
+                let has_port = address
+                    .rsplit_once(':')
+                    .is_some_and(|own| own.1.parse::<u16>().is_ok());
+                ensure!(
+                    has_port,
+                    "address must be HOST:PORT, such as localhost:8649"
+                );
+                (
+                    "tcp",
+                    Arc::new(Tcp {
+                        address: address.clone(),
+                        input,
+                    }),
+                )
             }
-            Kind::Changes { .. } => ("changes", Arc::new(self.capture(folder)?.context("it captures no changes")?)),
-            Kind::Sql { database, select, timezone } => {
-                let source = Select::new(open(database, folder)?, select.clone(), timezone.clone(), timeout.into());
+            Kind::Changes { .. } => (
+                "changes",
+                Arc::new(self.capture(folder)?.context("it captures no changes")?),
+            ),
+            Kind::Sql {
+                database,
+                select,
+                timezone,
+            } => {
+                let source = Select::new(
+                    open(database, folder)?,
+                    select.clone(),
+                    timezone.clone(),
+                    timeout.into(),
+                );
                 ("sql", Arc::new(source.map_err(Error::msg)?))
             }
-            Kind::Nats { subject, consumer, domain } => {
+            Kind::Nats {
+                subject,
+                consumer,
+                domain,
+            } => {
                 let consumer = consumer.clone().unwrap_or(self.name_elsewhere());
-                let source = NatsSource::new(config.nats()?, subject.clone(), consumer, domain.clone(), input);
+                let source = NatsSource::new(
+                    config.nats()?,
+                    subject.clone(),
+                    consumer,
+                    domain.clone(),
+                    input,
+                );
                 ("nats", Arc::new(source.map_err(Error::msg)?))
             }
             Kind::Host {} => ("host", Arc::new(Host::default())),
             Kind::Command { command } => {
-                let (program, arguments) =
-                    command.split_first().context("command must list a program and its arguments")?;
-                ("command", Arc::new(Command { program: program.clone(), arguments: arguments.into(), input }))
+                let (program, arguments) = command
+                    .split_first()
+                    .context("command must list a program and its arguments")?;
+                (
+                    "command",
+                    Arc::new(Command {
+                        program: program.clone(),
+                        arguments: arguments.into(),
+                        input,
+                    }),
+                )
             }
-            Kind::Http { url, username, password, headers, ca, certificate, key } => {
+            Kind::Http {
+                url,
+                username,
+                password,
+                headers,
+                ca,
+                certificate,
+                key,
+            } => {
                 let password = reveal(password)?;
                 let headers = headers
                     .iter()
@@ -278,9 +405,23 @@ impl SourceSection {
                 };
                 ("http", Arc::new(Http::new(settings).map_err(Error::msg)?))
             }
-            Kind::Rgma { select, query, since, group_by, url, token, ca, certificate, key } => {
+            Kind::Rgma {
+                select,
+                query,
+                since,
+                group_by,
+                url,
+                token,
+                ca,
+                certificate,
+                key,
+            } => {
                 let (token, tls) = (reveal(token)?, client_tls(folder, [ca, certificate, key])?);
-                let remote = url.as_ref().map(|url| Remote::new(url, token, &tls)).transpose().map_err(Error::msg)?;
+                let remote = url
+                    .as_ref()
+                    .map(|url| Remote::new(url, token, &tls))
+                    .transpose()
+                    .map_err(Error::msg)?;
                 let source = ConsumerSource::new(
                     select,
                     *query,

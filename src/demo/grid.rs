@@ -48,31 +48,62 @@ fn tide(seed: usize, tick: usize) -> f64 {
     0.5 + 0.5 * (seed as f64 * 1.7 + tick as f64 / 25.0).sin()
 }
 
-/// A site's rows of each table, in the order of [`TABLES`]. The site's own name comes from the producer's predicate.
+/// A site's rows of each table, in the order of [`TABLES`]. The site's own name comes from the
+/// producer's predicate.
 pub fn rows(site: usize, tick: usize) -> [Vec<Value>; 5] {
-    let [mut computing, mut access, mut software, mut storage, mut network]: [Vec<Value>; 5] = Default::default();
-    let (domain, elements) = (format!("{}.example.org", SITES[site].to_lowercase()), SITES.len() * ELEMENTS_AT_A_SITE);
+    let [
+        mut computing,
+        mut access,
+        mut software,
+        mut storage,
+        mut network,
+    ]: [Vec<Value>; 5] = Default::default();
+    let (domain, elements) = (
+        format!("{}.example.org", SITES[site].to_lowercase()),
+        SITES.len() * ELEMENTS_AT_A_SITE,
+    );
     for own in 0..ELEMENTS_AT_A_SITE {
-        let (number, id) = (site * ELEMENTS_AT_A_SITE + own, format!("ce{}.{domain}", own + 1));
-        let (is_down, cpus) = (is_failing(number, elements, tick, 8), 200 * (1 + number % 5));
-        let backlog = if is_failing((number + 4) % elements, elements, tick, 14) { 900.0 } else { 0.0 };
+        let (number, id) = (
+            site * ELEMENTS_AT_A_SITE + own,
+            format!("ce{}.{domain}", own + 1),
+        );
+        let (is_down, cpus) = (
+            is_failing(number, elements, tick, 8),
+            200 * (1 + number % 5),
+        );
+        let backlog = if is_failing((number + 4) % elements, elements, tick, 14) {
+            900.0
+        } else {
+            0.0
+        };
         computing.push(json!({
             "CEId": id, "Status": if is_down { "Down" } else { "Production" }, "Processor": PROCESSORS[(site + own) % 3],
             "TotalCPUs": cpus, "RunningJobs": if is_down { 0.0 } else { (cpus as f64 * (0.5 + 0.5 * tide(number, tick))).floor() },
             "WaitingJobs": (backlog + 120.0 * tide(number + 1, tick)).floor(),
         }));
-        access.extend((0..2).map(|more| json!({"CEId": id, "VO": ORGANISATIONS[(own + more) % 3]})));
-        software.extend((0..2).map(|more| json!({"CEId": id, "Package": PACKAGES[(number + more) % 4]})));
+        access
+            .extend((0..2).map(|more| json!({"CEId": id, "VO": ORGANISATIONS[(own + more) % 3]})));
+        software.extend(
+            (0..2).map(|more| json!({"CEId": id, "Package": PACKAGES[(number + more) % 4]})),
+        );
     }
     for own in 0..2 {
         let number = 2 * site + own;
-        let free = if is_failing((number + 7) % 12, 12, tick, 20) { 12.0 } else { 150.0 + 200.0 * tide(number, tick) };
+        let free = if is_failing((number + 7) % 12, 12, tick, 20) {
+            12.0
+        } else {
+            150.0 + 200.0 * tide(number, tick)
+        };
         storage.push(json!({"SEId": format!("se{}.{domain}", own + 1), "TotalTB": 500, "FreeTB": free.floor()}));
     }
     for other in (0..SITES.len()).filter(|other| *other != site) {
-        let (link, is_lossy) =
-            (site * SITES.len() + other, is_failing((site * SITES.len() + other + 35) % 36, 36, tick, 5));
-        let time = 6.0 * site.abs_diff(other) as f64 + 4.0 * tide(link, tick) + if is_lossy { 180.0 } else { 0.0 };
+        let (link, is_lossy) = (
+            site * SITES.len() + other,
+            is_failing((site * SITES.len() + other + 35) % 36, 36, tick, 5),
+        );
+        let time = 6.0 * site.abs_diff(other) as f64
+            + 4.0 * tide(link, tick)
+            + if is_lossy { 180.0 } else { 0.0 };
         network.push(json!({"SiteB": SITES[other], "RTTms": (10.0 * time).round() / 10.0, "LossPercent": if is_lossy { 12 } else { 0 }}));
     }
     [computing, access, software, storage, network]

@@ -56,8 +56,14 @@ pub struct DemoArgs {
 }
 
 pub async fn run(args: DemoArgs) -> Result<()> {
-    let (folder, mut config) = (tempfile::tempdir()?, Config::parse(include_str!("demo.toml"), Path::new(""))?);
-    let token = config.admin_token.get_or_insert_with(|| format!("demo-{:016x}", rand::random::<u64>())).clone();
+    let (folder, mut config) = (
+        tempfile::tempdir()?,
+        Config::parse(include_str!("demo.toml"), Path::new(""))?,
+    );
+    let token = config
+        .admin_token
+        .get_or_insert_with(|| format!("demo-{:016x}", rand::random::<u64>()))
+        .clone();
     config.listen = Some(args.listen);
     let server = Server::open(&config, Some(folder.path().into())).await?;
     let admin = server.site.broker.authenticate(&token).await?.try_into()?;
@@ -77,7 +83,10 @@ pub async fn run(args: DemoArgs) -> Result<()> {
         }
         anyhow::Ok(())
     };
-    tokio::try_join!(server.run(), async { stop.run_until_cancelled(simulate).await.transpose() }).map(drop)
+    tokio::try_join!(server.run(), async {
+        stop.run_until_cancelled(simulate).await.transpose()
+    })
+    .map(drop)
 }
 
 /// Returns each site's producers.
@@ -86,18 +95,25 @@ async fn prepare(Site { broker, rgma, .. }: &Site, admin: &Caller) -> Result<Vec
     for site in grid::SITES {
         let mut producers = Vec::new();
         for (number, (table, column, kind)) in grid::TABLES.into_iter().enumerate() {
-            let (name, predicate) = (format!("simulated {site} {}", number + 1), format!("{column} = '{site}'"));
+            let (name, predicate) = (
+                format!("simulated {site} {}", number + 1),
+                format!("{column} = '{site}'"),
+            );
             let spec = json!({"name": name, "kind": kind, "table": table, "where": predicate, "keep_history": "15m"});
             producers.push(rgma.create_producer(admin, from_json(spec)?).await?.id);
         }
         sites.push(producers);
     }
-    let archiver =
-        json!({"name": "simulated archive", "kind": "archiver", "table": "NetworkLink", "keep_history": "6h"});
+    let archiver = json!({"name": "simulated archive", "kind": "archiver", "table": "NetworkLink", "keep_history": "6h"});
     rgma.create_producer(admin, from_json(archiver)?).await?;
     publish(rgma, admin, &sites, 0).await?;
-    broker.change_profile(admin, from_json(json!({"interval": "30s"}))?).await?;
-    let feed = broker.create_channel(admin, from_json(json!({"kind": "feed"}))?).await?.id;
+    broker
+        .change_profile(admin, from_json(json!({"interval": "30s"}))?)
+        .await?;
+    let feed = broker
+        .create_channel(admin, from_json(json!({"kind": "feed"}))?)
+        .await?
+        .id;
     for (name, view, xpath, message) in SUBSCRIPTIONS {
         let spec = json!({"name": format!("{name} (simulated)"), "view": view, "xpath": xpath, "message": message, "channels": [feed]});
         broker.create_subscription(admin, from_json(spec)?).await?;
@@ -108,7 +124,8 @@ async fn prepare(Site { broker, rgma, .. }: &Site, admin: &Caller) -> Result<Vec
 async fn publish(rgma: &Rgma, admin: &Caller, sites: &[Vec<String>], tick: usize) -> Result<()> {
     for (site, producers) in sites.iter().enumerate() {
         for (producer, rows) in producers.iter().zip(grid::rows(site, tick)) {
-            rgma.insert(admin, producer, from_json(json!({"rows": rows}))?).await?;
+            rgma.insert(admin, producer, from_json(json!({"rows": rows}))?)
+                .await?;
         }
     }
     Ok(())

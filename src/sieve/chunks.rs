@@ -1,6 +1,7 @@
 //! Cuts a stream into pieces that probably hold whole documents, without parsing it.
 //!
-//! A cut is a guess. If it falls inside a document, that piece ends too early, and the pipeline joins it to the next.
+//! A cut is a guess. If it falls inside a document, that piece ends too early, and the pipeline
+//! joins it to the next.
 
 use std::io::{self, Read};
 
@@ -26,9 +27,12 @@ impl Chunks {
         let utf16 = evident_encoding(&head).filter(|&encoding| encoding != encoding_rs::UTF_8);
         let input = io::Cursor::new(head).chain(input);
         let input: Box<dyn Read + Send> = match utf16 {
-            Some(_) => {
-                Box::new(encoding_rs_io::DecodeReaderBytesBuilder::new().encoding(utf16).strip_bom(true).build(input))
-            }
+            Some(_) => Box::new(
+                encoding_rs_io::DecodeReaderBytesBuilder::new()
+                    .encoding(utf16)
+                    .strip_bom(true)
+                    .build(input),
+            ),
             None => Box::new(input),
         };
         Ok(Self {
@@ -58,7 +62,8 @@ impl Chunks {
         }
     }
 
-    /// `drained` means that the writer has nothing more for now, so a finished line should not wait for the next.
+    /// `drained` means that the writer has nothing more for now, so a finished line should not wait
+    /// for the next.
     fn cut(&mut self, searched: usize, drained: bool) -> Option<usize> {
         let bytes = &self.pending;
         if self.root.is_none() {
@@ -70,13 +75,17 @@ impl Chunks {
             }
             let from = searched.saturating_sub(8).max(1).min(bytes.len());
             let mut starts = memchr::memrchr_iter(b'<', &bytes[from..]).map(|at| from + at);
-            if let Some(cut) = starts.find(|&at| starts_document(&bytes[at..]) && ends_document(&bytes[..at], root)) {
+            if let Some(cut) = starts
+                .find(|&at| starts_document(&bytes[at..]) && ends_document(&bytes[..at], root))
+            {
                 return Some(cut);
             }
         }
         let is_full = bytes.len() > self.max_bytes.min(64 << 20);
         is_full.then(|| {
-            memchr::memrchr_iter(b'<', bytes).find(|&at| at > 0 && starts_document(&bytes[at..])).unwrap_or(bytes.len())
+            memchr::memrchr_iter(b'<', bytes)
+                .find(|&at| at > 0 && starts_document(&bytes[at..]))
+                .unwrap_or(bytes.len())
         })
     }
 }
@@ -86,14 +95,20 @@ fn starts_name(byte: u8) -> bool {
 }
 
 fn first_name(bytes: &[u8]) -> Option<&[u8]> {
-    let start = memchr::memchr_iter(b'<', bytes).find(|&at| bytes.get(at + 1).copied().is_some_and(starts_name))? + 1;
-    let len = bytes[start..].iter().position(|byte| byte.is_ascii_whitespace() || b"/>".contains(byte))?;
+    let start = memchr::memchr_iter(b'<', bytes)
+        .find(|&at| bytes.get(at + 1).copied().is_some_and(starts_name))?
+        + 1;
+    let len = bytes[start..]
+        .iter()
+        .position(|byte| byte.is_ascii_whitespace() || b"/>".contains(byte))?;
     Some(&bytes[start..start + len])
 }
 
 /// Comments and processing instructions do not count: they belong to the document before.
 fn starts_document(bytes: &[u8]) -> bool {
-    bytes.get(1).copied().is_some_and(starts_name) || bytes.starts_with(b"<?xml ") || bytes.starts_with(b"<!DOCTYPE")
+    bytes.get(1).copied().is_some_and(starts_name)
+        || bytes.starts_with(b"<?xml ")
+        || bytes.starts_with(b"<!DOCTYPE")
 }
 
 /// Whether the last tag is `</root>` or `<root …/>`.

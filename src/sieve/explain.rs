@@ -8,8 +8,10 @@ use xsieve_filter::XPath;
 use super::subscriptions::SubscriptionArgs;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  xsieve explain \"//HOST[@NAME = 'wn03'][@TN > 80]\"\n  \
-    xsieve explain --dot --subscriptions subs.txt | dot -Tsvg > automaton.svg")]
+#[command(
+    after_help = "Examples:\n  xsieve explain \"//HOST[@NAME = 'wn03'][@TN > 80]\"\n  \
+    xsieve explain --dot --subscriptions subs.txt | dot -Tsvg > automaton.svg"
+)]
 #[command(group = clap::ArgGroup::new("given").required(true).args(["xpaths", "expressions", "subscriptions"]))]
 pub struct ExplainArgs {
     /// The expressions to explain
@@ -32,9 +34,17 @@ pub fn explain(mut args: ExplainArgs) -> Result<()> {
     for index in 0..subscriptions.filter.len() {
         let (number, text) = subscriptions.get(index);
         if subscriptions.filter.len() > 1 {
-            writeln!(out, "{}{number}: {text}", if index == 0 { "" } else { "\n" })?;
+            writeln!(
+                out,
+                "{}{number}: {text}",
+                if index == 0 { "" } else { "\n" }
+            )?;
         }
-        out.write_all(XPath::with_options(text, &subscriptions.options)?.explain().as_bytes())?;
+        out.write_all(
+            XPath::with_options(text, &subscriptions.options)?
+                .explain()
+                .as_bytes(),
+        )?;
     }
     Ok(())
 }

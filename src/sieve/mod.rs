@@ -23,8 +23,10 @@ const MOST_SUBSCRIPTIONS_TO_WARN_OF: usize = 100;
 const DOCUMENTS_TO_WARN_FROM: usize = 20;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 0 if anything matched, 1 if nothing did, and 2 after an error.\n\nExample:\n  \
-    xsieve match -e \"//HOST[METRIC[@NAME='load_one']/@VAL > 4]\" --split //HOST --key @NAME gmond.xml")]
+#[command(
+    after_help = "Exits with 0 if anything matched, 1 if nothing did, and 2 after an error.\n\nExample:\n  \
+    xsieve match -e \"//HOST[METRIC[@NAME='load_one']/@VAL > 4]\" --split //HOST --key @NAME gmond.xml"
+)]
 #[command(group = clap::ArgGroup::new("given").required(true).args(["expressions", "subscriptions"]))]
 pub struct MatchArgs {
     #[command(flatten)]
@@ -47,7 +49,8 @@ pub struct MatchArgs {
     /// End standard error with a line of JSON: counts and times
     #[arg(long)]
     stats: bool,
-    /// Replace characters that XML forbids, such as terminal escapes, instead of refusing the document
+    /// Replace characters that XML forbids, such as terminal escapes, instead of refusing the
+    /// document
     #[arg(long)]
     replace_illegal_characters: bool,
     /// The size of the largest document
@@ -73,8 +76,17 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
     let mut workers: Vec<Worker<'_>> = (0..args.threads).map(|_| Worker::new(&job)).collect();
     let (mut totals, mut failed) = (Totals::default(), false);
     let stdin = [PathBuf::from("-")];
-    for file in if args.files.is_empty() { &stdin[..] } else { &args.files } {
-        match pipeline::run(Path::new(file), &args.reading.reading(), &mut workers, &mut totals) {
+    for file in if args.files.is_empty() {
+        &stdin[..]
+    } else {
+        &args.files
+    } {
+        match pipeline::run(
+            Path::new(file),
+            &args.reading.reading(),
+            &mut workers,
+            &mut totals,
+        ) {
             Err(error) if crate::is_broken_pipe(&error) => return Err(error),
             Err(error) => {
                 remark!("xsieve: {error:#}");
@@ -86,7 +98,13 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
     let match_seconds = start.elapsed().as_secs_f64();
 
     warn(&job, &workers, &totals);
-    let Totals { documents, records, matches, undecided, .. } = totals;
+    let Totals {
+        documents,
+        records,
+        matches,
+        undecided,
+        ..
+    } = totals;
     if args.count {
         writeln!(std::io::stdout(), "{matches}")?;
     }
@@ -98,7 +116,11 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
     }
     // Freeing a million subscriptions one by one would only delay the exit.
     std::mem::forget(subscriptions.filter.clone());
-    Ok(ExitCode::from(if failed || undecided { 2 } else { u8::from(matches == 0) }))
+    Ok(ExitCode::from(if failed || undecided {
+        2
+    } else {
+        u8::from(matches == 0)
+    }))
 }
 
 impl MatchArgs {
@@ -106,11 +128,19 @@ impl MatchArgs {
         let compile = |flag: &str, text: &Option<String>| {
             let compile = |text| XPath::with_options(text, &subscriptions.options);
             text.as_deref()
-                .map(|text| compile(text).map_err(|error| subscriptions::point_at(flag, text, &error)))
+                .map(|text| {
+                    compile(text).map_err(|error| subscriptions::point_at(flag, text, &error))
+                })
                 .transpose()
         };
-        let (split, key) = (compile("--split", &self.split)?, compile("--key", &self.key)?);
-        ensure!(split.as_ref().is_none_or(XPath::selects_nodes), "--split must be a path that selects elements");
+        let (split, key) = (
+            compile("--split", &self.split)?,
+            compile("--key", &self.key)?,
+        );
+        ensure!(
+            split.as_ref().is_none_or(XPath::selects_nodes),
+            "--split must be a path that selects elements"
+        );
         Ok(Job {
             subscriptions,
             split,
@@ -133,23 +163,46 @@ impl MatchArgs {
 
 /// Says why a split or a subscription may have found nothing.
 fn warn(job: &Job<'_>, workers: &[Worker<'_>], totals: &Totals) {
-    let unmatched = |index: &usize| job.tracks_matched && workers.iter().all(|worker| !worker.has_matched(*index));
+    let unmatched = |index: &usize| {
+        job.tracks_matched && workers.iter().all(|worker| !worker.has_matched(*index))
+    };
     let mut suspects: Vec<(String, XPath)> = Vec::new();
-    if let Some(split) = job.split.as_ref().filter(|_| totals.records == 0 && totals.documents > 0) {
+    if let Some(split) = job
+        .split
+        .as_ref()
+        .filter(|_| totals.records == 0 && totals.documents > 0)
+    {
         remark!("xsieve: warning: --split selects no element");
         suspects.push(("--split".into(), split.clone()));
     }
-    for (number, text) in
-        (0..job.subscriptions.filter.len()).filter(unmatched).map(|index| job.subscriptions.get(index))
+    for (number, text) in (0..job.subscriptions.filter.len())
+        .filter(unmatched)
+        .map(|index| job.subscriptions.get(index))
     {
         let compiled = XPath::with_options(text, &job.subscriptions.options);
-        suspects.extend(compiled.ok().map(|xpath| (format!("subscription {number}"), xpath)));
+        suspects.extend(
+            compiled
+                .ok()
+                .map(|xpath| (format!("subscription {number}"), xpath)),
+        );
     }
-    let Some((reader, sample)) = totals.sample.as_ref().filter(|_| !suspects.is_empty()) else { return };
-    let docs: Vec<_> = reader.documents(sample).take(DOCUMENTS_TO_WARN_FROM).flatten().collect();
+    let Some((reader, sample)) = totals.sample.as_ref().filter(|_| !suspects.is_empty()) else {
+        return;
+    };
+    let docs: Vec<_> = reader
+        .documents(sample)
+        .take(DOCUMENTS_TO_WARN_FROM)
+        .flatten()
+        .collect();
     for (name, xpath) in suspects {
         // A name that occurs in any one document is no mistake.
-        let fewest = docs.iter().map(|doc| xpath.on(doc).warnings(Node::ROOT)).min_by_key(Vec::len);
-        fewest.into_iter().flatten().for_each(|warning| remark!("xsieve: warning: {name}: {warning}"));
+        let fewest = docs
+            .iter()
+            .map(|doc| xpath.on(doc).warnings(Node::ROOT))
+            .min_by_key(Vec::len);
+        fewest
+            .into_iter()
+            .flatten()
+            .for_each(|warning| remark!("xsieve: warning: {name}: {warning}"));
     }
 }

@@ -9,9 +9,15 @@ use xsieve_filter::{Filter, Options, XPathError};
 #[derive(clap::Args)]
 pub struct SubscriptionArgs {
     /// A subscription; repeat for more. They are numbered from 1
-    #[arg(short = 'e', long = "expression", value_name = "XPATH", allow_hyphen_values = true)]
+    #[arg(
+        short = 'e',
+        long = "expression",
+        value_name = "XPATH",
+        allow_hyphen_values = true
+    )]
     pub expressions: Vec<String>,
-    /// A file of subscriptions, one a line, numbered by line. Blank lines and lines that start with # are skipped
+    /// A file of subscriptions, one a line, numbered by line. Blank lines and lines that start with
+    /// # are skipped
     #[arg(long, value_name = "FILE", conflicts_with = "expressions")]
     subscriptions: Option<PathBuf>,
     /// Bind a namespace prefix
@@ -21,7 +27,12 @@ pub struct SubscriptionArgs {
     #[arg(long)]
     strict_namespaces: bool,
     /// The steps that a subscription may take on a document, besides 100 for each node
-    #[arg(long, value_name = "STEPS", default_value_t = 1_000_000, help_heading = "Limits")]
+    #[arg(
+        long,
+        value_name = "STEPS",
+        default_value_t = 1_000_000,
+        help_heading = "Limits"
+    )]
     budget: u64,
     /// The length of the longest expression
     #[arg(long, value_name = "BYTES", default_value_t = 8 << 10, help_heading = "Limits")]
@@ -29,7 +40,9 @@ pub struct SubscriptionArgs {
 }
 
 fn binding(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(prefix, uri)| (prefix.into(), uri.into())).ok_or("write it as PREFIX=URI")
+    text.split_once('=')
+        .map(|(prefix, uri)| (prefix.into(), uri.into()))
+        .ok_or("write it as PREFIX=URI")
 }
 
 pub struct Subscriptions {
@@ -50,9 +63,16 @@ impl Subscriptions {
 
 impl SubscriptionArgs {
     pub fn load(&self) -> Result<Subscriptions> {
-        let options = Options::new().strict_namespaces(self.strict_namespaces).budget(self.budget, 100);
+        let options = Options::new()
+            .strict_namespaces(self.strict_namespaces)
+            .budget(self.budget, 100);
         let options = options.max_bytes(self.max_expression_bytes);
-        let options = self.namespaces.iter().fold(options, |options, (prefix, uri)| options.namespace(prefix, uri));
+        let options = self
+            .namespaces
+            .iter()
+            .fold(options, |options, (prefix, uri)| {
+                options.namespace(prefix, uri)
+            });
         // An argument cannot hold a zero byte, but it can hold a line end.
         let (text, separator) = match &self.subscriptions {
             Some(path) => (crate::text_file::read(path)?, '\n'),
@@ -60,26 +80,50 @@ impl SubscriptionArgs {
         };
         let (mut filter, mut entries, mut start) = (Filter::new(), Vec::new(), 0);
         for (line, number) in text.split(separator).zip(1..) {
-            let is_skipped =
-                self.subscriptions.is_some() && line.trim_start().chars().next().is_none_or(|first| first == '#');
+            let is_skipped = self.subscriptions.is_some()
+                && line
+                    .trim_start()
+                    .chars()
+                    .next()
+                    .is_none_or(|first| first == '#');
             if !is_skipped {
-                filter.add_with_options(line, &options).map_err(|error| match &self.subscriptions {
-                    Some(path) => point_at(&format!("{}, line {number}", path.display()), line, &error),
-                    None => point_at(&format!("subscription {number}"), line, &error),
+                filter.add_with_options(line, &options).map_err(|error| {
+                    match &self.subscriptions {
+                        Some(path) => {
+                            point_at(&format!("{}, line {number}", path.display()), line, &error)
+                        }
+                        None => point_at(&format!("subscription {number}"), line, &error),
+                    }
                 })?;
                 entries.push((number, start..start + line.len()));
             }
             start += line.len() + 1;
         }
-        ensure!(!entries.is_empty(), "the subscriptions file holds no subscription");
-        Ok(Subscriptions { filter, options, text, entries })
+        ensure!(
+            !entries.is_empty(),
+            "the subscriptions file holds no subscription"
+        );
+        Ok(Subscriptions {
+            filter,
+            options,
+            text,
+            entries,
+        })
     }
 }
 
 /// The error, with the expression and a caret under the place.
 pub fn point_at(place: &str, expression: &str, error: &XPathError) -> Error {
     let skipped = error.column().saturating_sub(60);
-    let shown: String =
-        expression.chars().skip(skipped).take(100).map(|c| if c.is_control() { ' ' } else { c }).collect();
-    anyhow!("{place}, {error}\n    {shown}\n    {:>1$}", "^", error.column() - skipped)
+    let shown: String = expression
+        .chars()
+        .skip(skipped)
+        .take(100)
+        .map(|c| if c.is_control() { ' ' } else { c })
+        .collect();
+    anyhow!(
+        "{place}, {error}\n    {shown}\n    {:>1$}",
+        "^",
+        error.column() - skipped
+    )
 }

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use xsieve_filter::{Document, Node, OverBudget, Reader, Records, Scratch, SubscriptionId, XPath, XmlError};
+use xsieve_filter::{
+    Document, Node, OverBudget, Reader, Records, Scratch, SubscriptionId, XPath, XmlError,
+};
 
 use super::subscriptions::Subscriptions;
 
@@ -24,7 +26,8 @@ pub struct Job<'a> {
     pub now: f64,
 }
 
-/// What became of a piece. Its documents count from 0, as those before it may not have been read yet.
+/// What became of a piece. Its documents count from 0, as those before it may not have been read
+/// yet.
 #[derive(Default)]
 pub struct Findings {
     pub documents: usize,
@@ -50,8 +53,20 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
-        let matched = vec![false; if job.tracks_matched { job.subscriptions.filter.len() } else { 0 }];
-        Self { job, scratch: Scratch::new(), doc: Document::default(), matched }
+        let matched = vec![
+            false;
+            if job.tracks_matched {
+                job.subscriptions.filter.len()
+            } else {
+                0
+            }
+        ];
+        Self {
+            job,
+            scratch: Scratch::new(),
+            doc: Document::default(),
+            matched,
+        }
     }
 
     pub fn has_matched(&self, index: usize) -> bool {
@@ -65,12 +80,19 @@ impl<'a> Worker<'a> {
             match documents.read_into(&mut self.doc) {
                 Ok(true) => {}
                 Ok(false) => return findings,
-                Err(error) => return Findings { error: Some(error), ..findings },
+                Err(error) => {
+                    return Findings {
+                        error: Some(error),
+                        ..findings
+                    };
+                }
             }
             self.doc.set_time(self.job.now);
             if self.doc.replaced_characters() > 0 {
-                let notice =
-                    format!("warning: replaced {} characters that XML forbids", self.doc.replaced_characters());
+                let notice = format!(
+                    "warning: replaced {} characters that XML forbids",
+                    self.doc.replaced_characters()
+                );
                 findings.notices.push((findings.documents, notice));
             }
             if self.document(&mut findings).is_err() {
@@ -83,12 +105,19 @@ impl<'a> Worker<'a> {
 
     fn document(&mut self, findings: &mut Findings) -> Result<(), OverBudget> {
         let (job, doc) = (self.job, &self.doc);
-        let split = job.split.as_ref().map(|split| split.on(doc).select(Node::ROOT)).transpose()?;
+        let split = job
+            .split
+            .as_ref()
+            .map(|split| split.on(doc).select(Node::ROOT))
+            .transpose()?;
         let records = Records::new(doc, &split.unwrap_or_default());
         findings.records += records.nodes().len();
         let mut matches = job.subscriptions.filter.matches(doc, &mut self.scratch);
         for id in matches.over_budget() {
-            findings.over_budget(&format!("subscription {}", job.subscriptions.get(id.index()).0));
+            findings.over_budget(&format!(
+                "subscription {}",
+                job.subscriptions.get(id.index()).0
+            ));
         }
         let (mut keys, mut outcome) = (job.key.as_ref().map(|key| key.on(doc)), Ok(()));
         matches.by_record(&records, |record, ids| {
@@ -115,22 +144,36 @@ impl<'a> Worker<'a> {
 impl Findings {
     fn over_budget(&mut self, what: &str) {
         self.undecided = true;
-        self.notices.push((self.documents, format!("{what} exceeds its step budget; simplify it, or raise --budget")));
+        self.notices.push((
+            self.documents,
+            format!("{what} exceeds its step budget; simplify it, or raise --budget"),
+        ));
     }
 
-    fn report(&mut self, job: &Job<'_>, record: Option<usize>, key: Option<&str>, ids: &[SubscriptionId]) {
+    fn report(
+        &mut self,
+        job: &Job<'_>,
+        record: Option<usize>,
+        key: Option<&str>,
+        ids: &[SubscriptionId],
+    ) {
         let record = record.map(|record| record + 1);
         let subscriptions = ids.iter().map(|id| job.subscriptions.get(id.index()));
         if job.output == Output::Json {
             let numbers: Vec<usize> = subscriptions.map(|(number, _)| number).collect();
             let numbers = serde_json::to_string(&numbers).unwrap_or_default();
             let (record, key) = (serde_json::json!(record), serde_json::json!(key));
-            let _ = writeln!(self.text, ",\"record\":{record},\"key\":{key},\"subscriptions\":{numbers}}}");
+            let _ = writeln!(
+                self.text,
+                ",\"record\":{record},\"key\":{key},\"subscriptions\":{numbers}}}"
+            );
             self.lines.push((self.documents, self.text.len()));
             return;
         }
         let place = match (record, key) {
-            (_, Some(key)) if key.contains(char::is_control) || key.is_empty() => format!(" {key:?}"),
+            (_, Some(key)) if key.contains(char::is_control) || key.is_empty() => {
+                format!(" {key:?}")
+            }
             (_, Some(key)) => format!(" {key}"),
             (Some(record), None) => format!(" record {record}"),
             (None, None) if job.split.is_some() => " (whole document)".into(),

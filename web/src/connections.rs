@@ -41,14 +41,30 @@ impl Listener {
         if self.tls.is_some() { "https" } else { "http" }
     }
 
-    /// `patience` is for a handshake, a request's head, the pause between two requests, and a client that does not read.
+    /// `patience` is for a handshake, a request's head, the pause between two requests, and a
+    /// client that does not read.
     pub(crate) async fn serve(self, routes: Router, patience: Duration, stop: CancellationToken) {
-        let (connections, room) = (TaskTracker::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
-        let accept = async || (room.clone().acquire_owned().await, self.socket.accept().await);
+        let (connections, room) = (
+            TaskTracker::new(),
+            Arc::new(Semaphore::new(MOST_CONNECTIONS)),
+        );
+        let accept = async || {
+            (
+                room.clone().acquire_owned().await,
+                self.socket.accept().await,
+            )
+        };
         while let Some((place, accepted)) = stop.run_until_cancelled(accept()).await {
             match accepted {
                 Ok((stream, address)) => {
-                    let talk = connect(stream, address, self.tls.clone(), routes.clone(), patience, stop.clone());
+                    let talk = connect(
+                        stream,
+                        address,
+                        self.tls.clone(),
+                        routes.clone(),
+                        patience,
+                        stop.clone(),
+                    );
                     connections.spawn(talk.map(|()| drop(place)));
                 }
                 Err(error) => {
@@ -74,11 +90,34 @@ async fn connect(
 ) {
     let _ = stream.set_nodelay(true);
     let Some(tls) = tls else {
-        return converse(stream, Client { address, certificate: None }, routes, patience, stop).await;
+        return converse(
+            stream,
+            Client {
+                address,
+                certificate: None,
+            },
+            routes,
+            patience,
+            stop,
+        )
+        .await;
     };
-    match stop.run_until_cancelled(tokio::time::timeout(patience, tls.accept(stream))).await {
+    match stop
+        .run_until_cancelled(tokio::time::timeout(patience, tls.accept(stream)))
+        .await
+    {
         Some(Ok(Ok((stream, certificate)))) => {
-            converse(stream, Client { address, certificate }, routes, patience, stop).await
+            converse(
+                stream,
+                Client {
+                    address,
+                    certificate,
+                },
+                routes,
+                patience,
+                stop,
+            )
+            .await
         }
         Some(Ok(Err(error))) => tracing::info!(%address, "a TLS handshake failed: {error}"),
         _ => {}

@@ -23,14 +23,22 @@ impl FromRequestParts<App> for Bearer {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        Ok(Self(app.broker.authenticate(bearer(&parts.headers)?).await?))
+        Ok(Self(
+            app.broker.authenticate(bearer(&parts.headers)?).await?,
+        ))
     }
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str, Error> {
-    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let token = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-    token.ok_or(Error::Unauthenticated("send the header `Authorization: Bearer TOKEN`"))
+    let header = headers
+        .get(AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
+    let token = header
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim());
+    token.ok_or(Error::Unauthenticated(
+        "send the header `Authorization: Bearer TOKEN`",
+    ))
 }
 
 /// Where a request came from.
@@ -41,8 +49,15 @@ pub(crate) fn client_address(app: &App, parts: &Parts) -> String {
         .iter()
         .next_back()
         .and_then(|value| value.to_str().ok()?.rsplit(',').next());
-    let peer = parts.extensions.get::<crate::connections::Client>().map(|client| client.address.ip().to_string());
-    forwarded.filter(|_| app.behind_proxy).map(|address| address.trim().into()).or(peer).unwrap_or_default()
+    let peer = parts
+        .extensions
+        .get::<crate::connections::Client>()
+        .map(|client| client.address.ip().to_string());
+    forwarded
+        .filter(|_| app.behind_proxy)
+        .map(|address| address.trim().into())
+        .or(peer)
+        .unwrap_or_default()
 }
 
 pub(crate) struct User(pub Caller);
@@ -51,7 +66,9 @@ impl FromRequestParts<App> for User {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        Ok(Self(Bearer::from_request_parts(parts, app).await?.0.try_into()?))
+        Ok(Self(
+            Bearer::from_request_parts(parts, app).await?.0.try_into()?,
+        ))
     }
 }
 
@@ -62,7 +79,8 @@ impl<T: DeserializeOwned + Send> FromRequestParts<App> for Path<T> {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let path = axum::extract::Path::from_request_parts(parts, app).await;
-        path.map(|path| Self(path.0)).map_err(|_| Problem::new(StatusCode::NOT_FOUND, "there is nothing with that id"))
+        path.map(|path| Self(path.0))
+            .map_err(|_| Problem::new(StatusCode::NOT_FOUND, "there is nothing with that id"))
     }
 }
 
@@ -73,18 +91,23 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
         let query = axum::extract::Query::try_from_uri(&parts.uri);
-        query.map(|query| Self(query.0)).map_err(|refusal| Problem::new(StatusCode::BAD_REQUEST, refusal.body_text()))
+        query
+            .map(|query| Self(query.0))
+            .map_err(|refusal| Problem::new(StatusCode::BAD_REQUEST, refusal.body_text()))
     }
 }
 
-/// JSON whatever the content type says, as `curl -d` sends another. No body at all is an empty object.
+/// JSON whatever the content type says, as `curl -d` sends another. No body at all is an empty
+/// object.
 pub(crate) struct Json<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequest<App> for Json<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &App) -> Result<Self, Problem> {
-        Ok(Self(read_json(&read_body(request.into_body(), MAX_JSON_BYTES).await?)?))
+        Ok(Self(read_json(
+            &read_body(request.into_body(), MAX_JSON_BYTES).await?,
+        )?))
     }
 }
 
@@ -96,14 +119,26 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for LargeJson<T> {
 
     async fn from_request(request: Request, _: &App) -> Result<Self, Problem> {
         let bytes = read_body(request.into_body(), crate::api::MAX_SQL_BYTES).await?;
-        Ok(Self(tokio::task::spawn_blocking(move || read_json(&bytes)).await.map_err(Error::from)??))
+        Ok(Self(
+            tokio::task::spawn_blocking(move || read_json(&bytes))
+                .await
+                .map_err(Error::from)??,
+        ))
     }
 }
 
 fn read_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    let text = Some(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii()).filter(|text| !text.is_empty());
+    let text = Some(
+        bytes
+            .strip_prefix(b"\xEF\xBB\xBF")
+            .unwrap_or(bytes)
+            .trim_ascii(),
+    )
+    .filter(|text| !text.is_empty());
     let value = serde_json::from_slice(text.unwrap_or(b"{}"));
-    xsieve_broker::from_json(value.map_err(|error| Error::Malformed(format!("the body is not JSON: {error}")))?)
+    xsieve_broker::from_json(
+        value.map_err(|error| Error::Malformed(format!("the body is not JSON: {error}")))?,
+    )
 }
 
 impl<T: Serialize> IntoResponse for Json<T> {
@@ -115,12 +150,14 @@ impl<T: Serialize> IntoResponse for Json<T> {
 pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Error> {
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
     while let Some(chunk) = chunks.next().await {
-        bytes.extend_from_slice(
-            &chunk.map_err(|error| Error::Malformed(format!("the body did not arrive whole: {error}")))?,
-        );
+        bytes.extend_from_slice(&chunk.map_err(|error| {
+            Error::Malformed(format!("the body did not arrive whole: {error}"))
+        })?);
         if bytes.len() > limit {
             discard(Body::from_stream(chunks)).await;
-            return Err(Error::TooLarge(format!("the body is larger than the size limit of {limit} bytes")));
+            return Err(Error::TooLarge(format!(
+                "the body is larger than the size limit of {limit} bytes"
+            )));
         }
     }
     Ok(bytes)
@@ -137,13 +174,20 @@ pub(crate) async fn converted(
     // Each may grow to the limit before anything can count it. Plain XML stays as it is.
     static AT_ONCE: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(8);
     let is_plain = bytes.starts_with(b"<") && reading.format.is_none();
-    let _turn = if is_plain { None } else { AT_ONCE.acquire().await.ok() };
+    let _turn = if is_plain {
+        None
+    } else {
+        AT_ONCE.acquire().await.ok()
+    };
     tokio::task::spawn_blocking(move || reading.convert(bytes, origin, limit)).await?
 }
 
 /// A client that is still sending would see a broken connection instead of why it was refused.
 pub(crate) async fn discard(body: Body) {
-    let rest = body.into_data_stream().take_while(|chunk| std::future::ready(chunk.is_ok())).count();
+    let rest = body
+        .into_data_stream()
+        .take_while(|chunk| std::future::ready(chunk.is_ok()))
+        .count();
     let _ = tokio::time::timeout(std::time::Duration::from_secs(5), rest).await;
 }
 

@@ -1,4 +1,5 @@
-//! Internal to xsieve: everything served over HTTP. Handlers are thin; the broker decides and checks access.
+//! Internal to xsieve: everything served over HTTP. Handlers are thin; the broker decides and
+//! checks access.
 
 mod admission;
 mod api;
@@ -50,7 +51,12 @@ type App = Arc<Site>;
 impl Site {
     /// The path of `public_url`, with no slash at the end.
     fn prefix(&self) -> &str {
-        let rest = self.broker.settings().public_url.split_once("://").map_or("", |parts| parts.1);
+        let rest = self
+            .broker
+            .settings()
+            .public_url
+            .split_once("://")
+            .map_or("", |parts| parts.1);
         rest.find('/').map_or("", |at| &rest[at..])
     }
 
@@ -60,11 +66,17 @@ impl Site {
         let limits = &app.broker.settings().limits;
         let routes = Router::new()
             .route("/feeds/{id}/{secret}/{format}", get(feeds::feed))
-            .route("/R-GMA/{servlet}/{operation}", get(servlets::call).post(servlets::call))
+            .route(
+                "/R-GMA/{servlet}/{operation}",
+                get(servlets::call).post(servlets::call),
+            )
             .nest("/api/v1", api::routes())
             .merge(soap::routes())
             .merge(pages::routes(&app))
-            .layer(from_fn_with_state(admission::Admission::new(limits), admission::admit))
+            .layer(from_fn_with_state(
+                admission::Admission::new(limits),
+                admission::admit,
+            ))
             .merge(probes::routes())
             .with_state(app.clone());
         let patience = limits.client_timeout.into();
@@ -73,7 +85,9 @@ impl Site {
             .layer(map_request_with_state(app, without_prefix))
             .layer(map_response(hardened));
         futures_util::future::join_all(
-            listeners.into_iter().map(|listener| listener.serve(outer.clone(), patience, stop.clone())),
+            listeners
+                .into_iter()
+                .map(|listener| listener.serve(outer.clone(), patience, stop.clone())),
         )
         .await;
     }
@@ -81,11 +95,18 @@ impl Site {
 
 /// A reverse proxy may pass the prefix on, or take it off.
 async fn without_prefix(State(app): State<App>, mut request: Request) -> Request {
-    let whole = request.uri().path_and_query().map_or("", |whole| whole.as_str());
-    let rest = whole
-        .strip_prefix(app.prefix())
-        .filter(|rest| rest.len() < whole.len() && (rest.is_empty() || rest.starts_with(['/', '?'])));
-    if let Some(uri) = rest.and_then(|rest| format!("/{}", rest.trim_start_matches('/')).parse::<Uri>().ok()) {
+    let whole = request
+        .uri()
+        .path_and_query()
+        .map_or("", |whole| whole.as_str());
+    let rest = whole.strip_prefix(app.prefix()).filter(|rest| {
+        rest.len() < whole.len() && (rest.is_empty() || rest.starts_with(['/', '?']))
+    });
+    if let Some(uri) = rest.and_then(|rest| {
+        format!("/{}", rest.trim_start_matches('/'))
+            .parse::<Uri>()
+            .ok()
+    }) {
         *request.uri_mut() = uri;
     }
     request
@@ -93,10 +114,14 @@ async fn without_prefix(State(app): State<App>, mut request: Request) -> Request
 
 async fn hardened(mut response: Response) -> Response {
     // Links hold secrets, so no page says where its visitor came from.
-    for (name, value) in
-        [(CONTENT_SECURITY_POLICY, POLICY), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (REFERRER_POLICY, "no-referrer")]
-    {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    for (name, value) in [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (REFERRER_POLICY, "no-referrer"),
+    ] {
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
     }
     response
 }

@@ -24,14 +24,23 @@ pub(crate) struct Problem {
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         let title = status.canonical_reason().unwrap_or_default();
-        Self { kind: "about:blank", title, status: status.as_u16(), detail: detail.into(), retry_after: None }
+        Self {
+            kind: "about:blank",
+            title,
+            status: status.as_u16(),
+            detail: detail.into(),
+            retry_after: None,
+        }
     }
 
     /// Not logged, as there would be a line for each request.
     pub fn overloaded(cause: &str) -> Self {
         Self {
             retry_after: Some(Duration::from_secs(1)),
-            ..Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{cause}; try again"))
+            ..Self::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                format!("{cause}; try again"),
+            )
         }
     }
 
@@ -51,9 +60,10 @@ impl From<Error> for Problem {
             Error::Conflict(_) => (StatusCode::CONFLICT, None),
             Error::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, None),
             Error::Throttled(_, wait) => (StatusCode::TOO_MANY_REQUESTS, Some((*wait).into())),
-            Error::Outdated | Error::Unavailable(_) | Error::Store(_) => {
-                (StatusCode::SERVICE_UNAVAILABLE, Some(Duration::from_secs(2)))
-            }
+            Error::Outdated | Error::Unavailable(_) | Error::Store(_) => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                Some(Duration::from_secs(2)),
+            ),
             Error::Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, None),
         };
         if status.is_server_error() {
@@ -64,7 +74,10 @@ impl From<Error> for Problem {
         } else {
             error.to_string()
         };
-        Self { retry_after, ..Self::new(status, detail) }
+        Self {
+            retry_after,
+            ..Self::new(status, detail)
+        }
     }
 }
 
@@ -78,9 +91,17 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let mut response = (self.status(), axum::Json(&self)).into_response();
         let headers = response.headers_mut();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
-        headers.extend(self.retry_after.map(|wait| (RETRY_AFTER, wait.as_secs().max(1).into())));
-        headers.extend((self.status == 401).then(|| (WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))));
+        headers.insert(
+            CONTENT_TYPE,
+            HeaderValue::from_static("application/problem+json"),
+        );
+        headers.extend(
+            self.retry_after
+                .map(|wait| (RETRY_AFTER, wait.as_secs().max(1).into())),
+        );
+        headers.extend(
+            (self.status == 401).then(|| (WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
+        );
         response.extensions_mut().insert(self);
         response
     }

@@ -14,19 +14,42 @@ use crate::connections::Client;
 use crate::extract::{bearer, discard, read_body};
 
 async fn identify(app: &App, head: &Parts) -> Result<Caller, Error> {
-    let certificate = head.extensions.get::<Client>().and_then(|client| client.certificate.as_ref());
-    let Some((subject, user)) = certificate.filter(|_| !head.headers.contains_key(AUTHORIZATION)) else {
-        let nobody =
-            |_| Error::Unauthenticated("send a client certificate, or the header `Authorization: Bearer TOKEN`");
-        return app.broker.authenticate(bearer(&head.headers).map_err(nobody)?).await?.try_into();
+    let certificate = head
+        .extensions
+        .get::<Client>()
+        .and_then(|client| client.certificate.as_ref());
+    let Some((subject, user)) = certificate.filter(|_| !head.headers.contains_key(AUTHORIZATION))
+    else {
+        let nobody = |_| {
+            Error::Unauthenticated(
+                "send a client certificate, or the header `Authorization: Bearer TOKEN`",
+            )
+        };
+        return app
+            .broker
+            .authenticate(bearer(&head.headers).map_err(nobody)?)
+            .await?
+            .try_into();
     };
-    // A browser offers its certificate for any page that asks it to, and here even a GET can change things.
-    if head.headers.contains_key(ORIGIN) || head.headers.get("sec-fetch-site").is_some_and(|site| site != "none") {
-        return Err(Error::Forbidden("a web page cannot act with your certificate".into()));
+    // A browser offers its certificate for any page that asks it to, and here even a GET can change
+    // things.
+    if head.headers.contains_key(ORIGIN)
+        || head
+            .headers
+            .get("sec-fetch-site")
+            .is_some_and(|site| site != "none")
+    {
+        return Err(Error::Forbidden(
+            "a web page cannot act with your certificate".into(),
+        ));
     }
     let directory = app.broker.directory().await?;
     let caller = user.as_ref().and_then(|name| directory.user_named(name));
-    let unknown = || Error::Forbidden(format!("the certificate of {subject} stands for no user here (tls.users)"));
+    let unknown = || {
+        Error::Forbidden(format!(
+            "the certificate of {subject} stands for no user here (tls.users)"
+        ))
+    };
     app.broker.count_request(caller.ok_or_else(unknown)?)
 }
 
@@ -44,13 +67,40 @@ pub(crate) async fn call(
                 return Err(error);
             }
         };
-        let (query, body) = (head.uri.query().unwrap_or_default(), read_body(body, MAX_SQL_BYTES).await?);
-        let parameters = form_urlencoded::parse(query.as_bytes()).chain(form_urlencoded::parse(&body));
-        let parameters: Vec<_> = parameters.map(|(name, value)| (name.into_owned(), value.into_owned())).collect();
-        if let Some((name, _)) = parameters.iter().find(|own| own.1.contains(char::REPLACEMENT_CHARACTER)) {
-            return Err(Error::Malformed(format!("the parameter {name} is not UTF-8")));
+        let (query, body) = (
+            head.uri.query().unwrap_or_default(),
+            read_body(body, MAX_SQL_BYTES).await?,
+        );
+        let parameters =
+            form_urlencoded::parse(query.as_bytes()).chain(form_urlencoded::parse(&body));
+        let parameters: Vec<_> = parameters
+            .map(|(name, value)| (name.into_owned(), value.into_owned()))
+            .collect();
+        if let Some((name, _)) = parameters
+            .iter()
+            .find(|own| own.1.contains(char::REPLACEMENT_CHARACTER))
+        {
+            return Err(Error::Malformed(format!(
+                "the parameter {name} is not UTF-8"
+            )));
         }
-        Ok(app.rgma.serve_call(&caller, &Call { servlet, operation, parameters }).await)
+        Ok(app
+            .rgma
+            .serve_call(
+                &caller,
+                &Call {
+                    servlet,
+                    operation,
+                    parameters,
+                },
+            )
+            .await)
     };
-    ([(CONTENT_TYPE, "text/xml; charset=UTF-8"), (CACHE_CONTROL, "no-store")], reply.await.unwrap_or_else(refusal))
+    (
+        [
+            (CONTENT_TYPE, "text/xml; charset=UTF-8"),
+            (CACHE_CONTROL, "no-store"),
+        ],
+        reply.await.unwrap_or_else(refusal),
+    )
 }

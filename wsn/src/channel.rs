@@ -1,9 +1,12 @@
-//! The `wsn` channel. A SOAP consumer gets each record as it was published; a user's channel gets reports.
+//! The `wsn` channel. A SOAP consumer gets each record as it was published; a user's channel gets
+//! reports.
 
 use async_trait::async_trait;
 use serde_json::json;
 use xsieve_broker::{Broker, Error, Topic};
-use xsieve_notifiers::{Callbacks, Channel, Destination, Item, Manner, Message, Outcome, Report, Role};
+use xsieve_notifiers::{
+    Callbacks, Channel, Destination, Item, Manner, Message, Outcome, Report, Role,
+};
 use xsieve_sources::formats::Markup;
 
 use crate::envelope::{Head, OURS, Reference, Version, write_reference};
@@ -34,9 +37,14 @@ fn alert(report: &Report, item: &Item) -> String {
         xml.optional(name, value.as_deref());
     }
     for reading in &item.values {
-        xml.open("x:value").attribute("name", &reading.name).text(&reading.value).close();
+        xml.open("x:value")
+            .attribute("name", &reading.name)
+            .text(&reading.value)
+            .close();
     }
-    item.event.iter().fold(&mut xml, |xml, event| xml.open("x:event").verbatim(event).close());
+    item.event.iter().fold(&mut xml, |xml, event| {
+        xml.open("x:event").verbatim(event).close()
+    });
     xml.finish()
 }
 
@@ -50,14 +58,29 @@ fn omitted(report: &Report) -> Option<String> {
     (count > 0).then(|| xml.finish())
 }
 
-fn notification(broker: &Broker, subscription: Option<&str>, topic: Option<Topic>, payload: &str) -> String {
+fn notification(
+    broker: &Broker,
+    subscription: Option<&str>,
+    topic: Option<Topic>,
+    payload: &str,
+) -> String {
     let mut xml = Markup::default();
     xml.open("wsnt:NotificationMessage");
     subscription.iter().for_each(|id| {
-        write_reference(&mut xml, "wsnt:SubscriptionReference", &address(broker, &format!("subscriptions/{id}")))
+        write_reference(
+            &mut xml,
+            "wsnt:SubscriptionReference",
+            &address(broker, &format!("subscriptions/{id}")),
+        )
     });
-    topic.iter().for_each(|topic| Expression::of(topic).write(&mut xml, "Topic"));
-    write_reference(&mut xml, "wsnt:ProducerReference", &address(broker, "broker"));
+    topic
+        .iter()
+        .for_each(|topic| Expression::of(topic).write(&mut xml, "Topic"));
+    write_reference(
+        &mut xml,
+        "wsnt:ProducerReference",
+        &address(broker, "broker"),
+    );
     xml.open("wsnt:Message").verbatim(payload);
     xml.finish()
 }
@@ -65,7 +88,12 @@ fn notification(broker: &Broker, subscription: Option<&str>, topic: Option<Topic
 #[async_trait]
 impl Channel for SoapChannel {
     fn manner(&self) -> Manner {
-        Manner { kind: "wsn", role: Role::Callback, max_items: 10_000, formats: &["soap1.1", "soap1.2"] }
+        Manner {
+            kind: "wsn",
+            role: Role::Callback,
+            max_items: 10_000,
+            formats: &["soap1.1", "soap1.2"],
+        }
     }
 
     fn check(&self, address: &str) -> Result<String, String> {
@@ -79,8 +107,10 @@ impl Channel for SoapChannel {
         let (mut messages, mut raw) = (Vec::new(), None);
         for item in &report.items {
             let record = item.event.as_deref().filter(|_| to.consumer.is_some());
-            let (subscription, topic) =
-                (record.map(|_| &*item.subscription.id), item.view.as_deref().map(|view| broker.topic_of(view)));
+            let (subscription, topic) = (
+                record.map(|_| &*item.subscription.id),
+                item.view.as_deref().map(|view| broker.topic_of(view)),
+            );
             messages.push(notification(
                 broker,
                 subscription,
@@ -97,15 +127,39 @@ impl Channel for SoapChannel {
                 Err(error) => Outcome::Retry(error.to_string(), None),
             };
         }
-        let version = if to.format == Version::Soap12.name() { Version::Soap12 } else { Version::Soap11 };
-        let parameters = to.consumer.as_ref().map(|consumer| consumer.parameters.clone()).unwrap_or_default();
-        let (reference, id) = (Reference { address: to.address.clone(), parameters }, format!("{OURS}:{}", report.id));
-        let head =
-            Head { version, action: &action("Notify", ""), to: Some(&reference), id: Some(&id), relates_to: None };
-        let body =
-            head.wrap(&raw.map_or_else(|| format!("<wsnt:Notify>{}</wsnt:Notify>", messages.concat()), String::from));
+        let version = if to.format == Version::Soap12.name() {
+            Version::Soap12
+        } else {
+            Version::Soap11
+        };
+        let parameters = to
+            .consumer
+            .as_ref()
+            .map(|consumer| consumer.parameters.clone())
+            .unwrap_or_default();
+        let (reference, id) = (
+            Reference {
+                address: to.address.clone(),
+                parameters,
+            },
+            format!("{OURS}:{}", report.id),
+        );
+        let head = Head {
+            version,
+            action: &action("Notify", ""),
+            to: Some(&reference),
+            id: Some(&id),
+            relates_to: None,
+        };
+        let body = head.wrap(&raw.map_or_else(
+            || format!("<wsnt:Notify>{}</wsnt:Notify>", messages.concat()),
+            String::from,
+        ));
         let request = self.0.signed(to, &report.id, version.content_type(), body);
-        Callbacks::attempt(request.map(|request| request.header("soapaction", format!("\"{}\"", head.action()))), to)
-            .await
+        Callbacks::attempt(
+            request.map(|request| request.header("soapaction", format!("\"{}\"", head.action()))),
+            to,
+        )
+        .await
     }
 }

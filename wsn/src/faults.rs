@@ -23,20 +23,30 @@ impl From<Error> for Fault {
         let (code, status) = match &error {
             Error::Internal(cause) => {
                 tracing::error!("{cause}");
-                return Self::plain("the broker failed; its log has the cause").with_code("Receiver");
+                return Self::plain("the broker failed; its log has the cause")
+                    .with_code("Receiver");
             }
             Error::Store(_) | Error::Outdated | Error::Unavailable(_) => ("Receiver", Some(503)),
             Error::Throttled(..) => ("Receiver", Some(429)),
             Error::Unauthenticated(_) => ("Sender", Some(401)),
             _ => ("Sender", None),
         };
-        Self { status, ..Self::plain(error.to_string()).with_code(code) }
+        Self {
+            status,
+            ..Self::plain(error.to_string()).with_code(code)
+        }
     }
 }
 
 impl Fault {
     pub fn plain(reason: impl Into<String>) -> Self {
-        Self { code: "Sender", name: None, reason: reason.into(), more: String::new(), status: None }
+        Self {
+            code: "Sender",
+            name: None,
+            reason: reason.into(),
+            more: String::new(),
+            status: None,
+        }
     }
 
     pub fn new(name: &'static str, reason: impl Into<String>) -> Self {
@@ -48,20 +58,33 @@ impl Fault {
     }
 
     pub fn or_named(self, name: &'static str) -> Self {
-        Self { name: self.name.or(Some(name)), ..self }
+        Self {
+            name: self.name.or(Some(name)),
+            ..self
+        }
     }
 
     pub fn renamed(self, from: &str, to: &'static str) -> Self {
-        Self { name: self.name.map(|name| if name == from { to } else { name }), ..self }
+        Self {
+            name: self.name.map(|name| if name == from { to } else { name }),
+            ..self
+        }
     }
 
     /// For an operation on a subscription, a pull point or a registration.
     pub fn of_resource(error: Error) -> Self {
-        if matches!(error, Error::NotFound(_)) { Self::from(error).or_named("ResourceUnknown") } else { error.into() }
+        if matches!(error, Error::NotFound(_)) {
+            Self::from(error).or_named("ResourceUnknown")
+        } else {
+            error.into()
+        }
     }
 
     pub fn of_time(name: &'static str, reason: String, now: Time) -> Self {
-        Self { more: format!("<wsnt:MinimumTime>{now}</wsnt:MinimumTime>"), ..Self::new(name, reason) }
+        Self {
+            more: format!("<wsnt:MinimumTime>{now}</wsnt:MinimumTime>"),
+            ..Self::new(name, reason)
+        }
     }
 
     /// `list` is the element in which the fault names what it did not know.
@@ -71,39 +94,74 @@ impl Fault {
         xml.open(list)
             .optional("xmlns:n", Some(namespace).filter(|own| !own.is_empty()))
             .text(&format!("{prefix}{local}"));
-        Self { more: xml.finish(), ..Self::new(name, format!("{local} is not supported here")) }
+        Self {
+            more: xml.finish(),
+            ..Self::new(name, format!("{local} is not supported here"))
+        }
     }
 
     pub fn status(&self, version: Version) -> u16 {
-        self.status.unwrap_or(if (version, self.code) == (Version::Soap12, "Sender") { 400 } else { 500 })
+        self.status
+            .unwrap_or(if (version, self.code) == (Version::Soap12, "Sender") {
+                400
+            } else {
+                500
+            })
     }
 
     pub fn write(&self, version: Version, now: Time) -> String {
         let mut xml = Markup::default();
         xml.open("s:Fault");
         if version == Version::Soap11 {
-            let code = self.code.replace("Sender", "Client").replace("Receiver", "Server");
-            xml.leaf("faultcode", &format!("s:{code}")).leaf("faultstring", &self.reason);
+            let code = self
+                .code
+                .replace("Sender", "Client")
+                .replace("Receiver", "Server");
+            xml.leaf("faultcode", &format!("s:{code}"))
+                .leaf("faultstring", &self.reason);
         } else {
-            xml.open("s:Code").leaf("s:Value", &format!("s:{}", self.code)).close();
-            xml.open("s:Reason").open("s:Text").attribute("xml:lang", "en").text(&self.reason).close().close();
+            xml.open("s:Code")
+                .leaf("s:Value", &format!("s:{}", self.code))
+                .close();
+            xml.open("s:Reason")
+                .open("s:Text")
+                .attribute("xml:lang", "en")
+                .text(&self.reason)
+                .close()
+                .close();
         }
         if let Some(name) = self.name {
             let namespace = match name {
                 "ResourceUnknown" => "http://docs.oasis-open.org/wsrf/r-2",
-                _ if name.starts_with("PublisherRegistration") || name == "ResourceNotDestroyed" => BROKERED,
+                _ if name.starts_with("PublisherRegistration")
+                    || name == "ResourceNotDestroyed" =>
+                {
+                    BROKERED
+                }
                 _ => WSNT,
             };
-            xml.open(if version == Version::Soap11 { "detail" } else { "s:Detail" }).open(&format!("f:{name}Fault"));
-            xml.attribute("xmlns:f", namespace).attribute("xmlns:bf", "http://docs.oasis-open.org/wsrf/bf-2");
-            xml.leaf("bf:Timestamp", &now.to_string()).leaf("bf:Description", &self.reason).verbatim(&self.more);
+            xml.open(if version == Version::Soap11 {
+                "detail"
+            } else {
+                "s:Detail"
+            })
+            .open(&format!("f:{name}Fault"));
+            xml.attribute("xmlns:f", namespace)
+                .attribute("xmlns:bf", "http://docs.oasis-open.org/wsrf/bf-2");
+            xml.leaf("bf:Timestamp", &now.to_string())
+                .leaf("bf:Description", &self.reason)
+                .verbatim(&self.more);
         }
         xml.finish()
     }
 
     /// The reason that another service gave, if this is a fault.
     pub fn reason_in(content: Element<'_>) -> Option<String> {
-        let reason = content.child("faultstring").or(content.child("Reason")).map(Element::text).unwrap_or_default();
+        let reason = content
+            .child("faultstring")
+            .or(content.child("Reason"))
+            .map(Element::text)
+            .unwrap_or_default();
         (content.name().1 == "Fault").then(|| reason.chars().take(300).collect())
     }
 }

@@ -1,7 +1,8 @@
 //! Internal to xsieve: WS-Notification 1.3, as one more way into the broker and out of it.
 //!
-//! Topics are views, subscriptions are the broker's own, and deliveries go through its outbox by the `channel`. Only
-//! `pull_points` and `publishers` have tables of their own. `operations` answers requests, and `upstream` makes them.
+//! Topics are views, subscriptions are the broker's own, and deliveries go through its outbox by
+//! the `channel`. Only `pull_points` and `publishers` have tables of their own. `operations`
+//! answers requests, and `upstream` makes them.
 
 mod channel;
 mod envelope;
@@ -41,14 +42,26 @@ pub struct Wsn {
 
 impl Wsn {
     pub fn new(broker: Broker, callbacks: Callbacks) -> Self {
-        Self { broker, callbacks, wake_publishers: Arc::default() }
+        Self {
+            broker,
+            callbacks,
+            wake_publishers: Arc::default(),
+        }
     }
 
     pub async fn run(&self, stop: CancellationToken) {
         let never = Notify::new();
-        let tend = repeat("tend the publishers", &self.wake_publishers, LOOK_AGAIN, || self.tend_publishers());
-        let tidy = repeat("tidy the pull points", &never, HOUSEKEEPING, || self.delete_idle_pull_points());
-        stop.run_until_cancelled(async { tokio::join!(tend, tidy) }).await;
+        let tend = repeat(
+            "tend the publishers",
+            &self.wake_publishers,
+            LOOK_AGAIN,
+            || self.tend_publishers(),
+        );
+        let tidy = repeat("tidy the pull points", &never, HOUSEKEEPING, || {
+            self.delete_idle_pull_points()
+        });
+        stop.run_until_cancelled(async { tokio::join!(tend, tidy) })
+            .await;
     }
 
     fn address(&self, path: &str) -> String {
@@ -67,5 +80,9 @@ fn new_key() -> String {
 
 /// Whatever else a path holds must not reach the store.
 fn clean_key(text: &str) -> &str {
-    if text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) { text } else { "" }
+    if text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        text
+    } else {
+        ""
+    }
 }

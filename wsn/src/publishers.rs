@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_broker::store::codec::to_json;
 use xsieve_broker::store::{Batch, Statement, sql};
-use xsieve_broker::{Caller, Credential, Error, Page, Paging, Result, Role, Time, UserId, check_line, require};
+use xsieve_broker::{
+    Caller, Credential, Error, Page, Paging, Result, Role, Time, UserId, check_line, require,
+};
 use xsieve_filter::{Document, Node, XPath};
 use xsieve_sources::formats::Markup;
 
@@ -78,8 +80,17 @@ fn unknown() -> Error {
 impl Registration {
     /// Whether a topic, given as its document, is among those registered.
     pub fn covers(&self) -> impl Fn(&Document) -> bool + use<> {
-        let tests: Vec<XPath> = self.topics.iter().filter_map(|own| XPath::new(&own.xpath).ok()).collect();
-        move |topic| tests.is_empty() || tests.iter().any(|test| test.on(topic).boolean(Node::ROOT) == Ok(true))
+        let tests: Vec<XPath> = self
+            .topics
+            .iter()
+            .filter_map(|own| XPath::new(&own.xpath).ok())
+            .collect();
+        move |topic| {
+            tests.is_empty()
+                || tests
+                    .iter()
+                    .any(|test| test.on(topic).boolean(Node::ROOT) == Ok(true))
+        }
     }
 
     fn is_controlled_by(&self, caller: &Caller) -> bool {
@@ -87,21 +98,36 @@ impl Registration {
     }
 
     pub fn save(&self) -> Statement {
-        sql!("UPDATE wsn_publishers SET data = ? WHERE id = ?", to_json(self), &self.id)
+        sql!(
+            "UPDATE wsn_publishers SET data = ? WHERE id = ?",
+            to_json(self),
+            &self.id
+        )
     }
 }
 
 impl Wsn {
     async fn registrations(&self, condition: Statement) -> Result<Vec<Registration>> {
-        let select = sql!("SELECT data FROM wsn_publishers WHERE (ends_at IS NULL OR ends_at > ?)", self.broker.now());
-        self.broker.store().all(select.then(condition), |row| row.json(0)).await
+        let select = sql!(
+            "SELECT data FROM wsn_publishers WHERE (ends_at IS NULL OR ends_at > ?)",
+            self.broker.now()
+        );
+        self.broker
+            .store()
+            .all(select.then(condition), |row| row.json(0))
+            .await
     }
 
     pub(crate) fn inbox_of(&self, registration: &Registration) -> String {
         self.address(&format!("inboxes/{}", registration.inbox))
     }
 
-    fn new_registration(&self, caller: &Caller, topics: Vec<Expression>, publisher: Option<Reference>) -> Registration {
+    fn new_registration(
+        &self,
+        caller: &Caller,
+        topics: Vec<Expression>,
+        publisher: Option<Reference>,
+    ) -> Registration {
         let (name, demand, version, ends_at, upstream) = Default::default();
         let (owner, created_at) = (caller.id(), self.broker.now());
         Registration {
@@ -121,43 +147,85 @@ impl Wsn {
 
     async fn check_registration(&self, caller: &Caller, own: &Registration) -> Result {
         check_line("name", own.name.as_deref(), 200)?;
-        require(own.topics.len() <= MOST_TOPICS, format!("a registration can have {MOST_TOPICS} topics"))?;
-        require(own.ends_at.is_none_or(|end| end > own.created_at), "ends_at must be in the future")?;
+        require(
+            own.topics.len() <= MOST_TOPICS,
+            format!("a registration can have {MOST_TOPICS} topics"),
+        )?;
+        require(
+            own.ends_at.is_none_or(|end| end > own.created_at),
+            "ends_at must be in the future",
+        )?;
         let owned = self
             .broker
             .store()
-            .number(sql!("SELECT count(*) FROM wsn_publishers WHERE owner = ?", caller.id()))
+            .number(sql!(
+                "SELECT count(*) FROM wsn_publishers WHERE owner = ?",
+                caller.id()
+            ))
             .await?;
-        require(owned < MOST_OF_A_USER, format!("a user can register {MOST_OF_A_USER} publishers"))?;
+        require(
+            owned < MOST_OF_A_USER,
+            format!("a user can register {MOST_OF_A_USER} publishers"),
+        )?;
         if own.demand {
             let address = &own
                 .publisher
                 .as_ref()
-                .ok_or(Error::Invalid("publishing on demand needs the publisher's address".into()))?
+                .ok_or(Error::Invalid(
+                    "publishing on demand needs the publisher's address".into(),
+                ))?
                 .address;
             self.callbacks.check(address).map_err(Error::Invalid)?;
-            require(!without_login(address).starts_with(&self.address("")), "the broker cannot subscribe to itself")?;
+            require(
+                !without_login(address).starts_with(&self.address("")),
+                "the broker cannot subscribe to itself",
+            )?;
         }
-        if own.topics.is_empty() || own.topics.iter().any(|expression| expression.topic.is_none()) {
+        if own.topics.is_empty()
+            || own
+                .topics
+                .iter()
+                .any(|expression| expression.topic.is_none())
+        {
             caller.require(Role::Publisher)?;
         }
-        for topic in own.topics.iter().filter_map(|expression| expression.topic.as_ref()) {
-            self.broker.open_topic(&caller.clone().into(), topic).await?;
+        for topic in own
+            .topics
+            .iter()
+            .filter_map(|expression| expression.topic.as_ref())
+        {
+            self.broker
+                .open_topic(&caller.clone().into(), topic)
+                .await?;
         }
         Ok(())
     }
 
     /// It is stored first, as the publisher may send before it has answered.
     async fn open_registration(&self, mut own: Registration) -> Result<Registration> {
-        let (store, held_until) = (self.broker.store(), self.broker.now() + crate::upstream::LEASE);
-        let insert =
-            "INSERT INTO wsn_publishers (id, inbox, owner, ends_at, held_until, data) VALUES (?, ?, ?, ?, ?, ?)";
-        store.write(sql!(insert, &own.id, &own.inbox, own.owner, own.ends_at, held_until, to_json(&own))).await?;
+        let (store, held_until) = (
+            self.broker.store(),
+            self.broker.now() + crate::upstream::LEASE,
+        );
+        let insert = "INSERT INTO wsn_publishers (id, inbox, owner, ends_at, held_until, data) VALUES (?, ?, ?, ?, ?, ?)";
+        store
+            .write(sql!(
+                insert,
+                &own.id,
+                &own.inbox,
+                own.owner,
+                own.ends_at,
+                held_until,
+                to_json(&own)
+            ))
+            .await?;
         if own.demand
             && let Err(cause) = self.attend(&mut own).await
         {
             self.withdraw(&own).await?;
-            return Err(Error::Invalid(format!("the broker cannot subscribe to the publisher: {cause}")));
+            return Err(Error::Invalid(format!(
+                "the broker cannot subscribe to the publisher: {cause}"
+            )));
         }
         self.release(&own).await.map(|()| own)
     }
@@ -174,24 +242,34 @@ impl Wsn {
             .map(Expression::read)
             .collect::<Result<_, _>>();
         // This operation has no fault for an unknown dialect.
-        let topics =
-            topics.map_err(|fault| fault.renamed("TopicExpressionDialectUnknown", "InvalidTopicExpression"))?;
+        let topics = topics.map_err(|fault| {
+            fault.renamed("TopicExpressionDialectUnknown", "InvalidTopicExpression")
+        })?;
         let mut own = self.new_registration(
             caller,
             topics,
-            request.child("PublisherReference").map(Reference::read).transpose()?,
+            request
+                .child("PublisherReference")
+                .map(Reference::read)
+                .transpose()?,
         );
         let asked = request
             .child("InitialTerminationTime")
             .map(|time| read_time(time, own.created_at, "UnacceptableInitialTerminationTime"));
-        (own.ends_at, own.version, own.name) =
-            (asked.transpose()?.flatten(), version, request.child("Name").map(Element::text));
-        own.demand = request.child("Demand").is_some_and(|demand| matches!(demand.text().as_str(), "true" | "1"));
+        (own.ends_at, own.version, own.name) = (
+            asked.transpose()?.flatten(),
+            version,
+            request.child("Name").map(Element::text),
+        );
+        own.demand = request
+            .child("Demand")
+            .is_some_and(|demand| matches!(demand.text().as_str(), "true" | "1"));
         self.check_registration(caller, &own)
             .await
             .map_err(|error| Fault::from(error).or_named("PublisherRegistrationRejected"))?;
         let (own, mut xml) = (self.open_registration(own).await?, Markup::default());
-        xml.open("br:RegisterPublisherResponse").attribute("xmlns:br", BROKERED);
+        xml.open("br:RegisterPublisherResponse")
+            .attribute("xmlns:br", BROKERED);
         write_reference(
             &mut xml,
             "br:PublisherRegistrationReference",
@@ -201,12 +279,27 @@ impl Wsn {
         Ok(xml.finish())
     }
 
-    pub async fn create_publisher(&self, caller: &Caller, spec: PublisherSpec) -> Result<PublisherInfo> {
-        let PublisherSpec { name, address, topics, namespaces, demand, ends_at } = spec;
-        let topics =
-            topics.iter().map(|text| Expression::full(text, &namespaces).map_err(|fault| Error::Invalid(fault.reason)));
+    pub async fn create_publisher(
+        &self,
+        caller: &Caller,
+        spec: PublisherSpec,
+    ) -> Result<PublisherInfo> {
+        let PublisherSpec {
+            name,
+            address,
+            topics,
+            namespaces,
+            demand,
+            ends_at,
+        } = spec;
+        let topics = topics.iter().map(|text| {
+            Expression::full(text, &namespaces).map_err(|fault| Error::Invalid(fault.reason))
+        });
         check_line("address", address.as_deref(), 2000)?;
-        let publisher = address.map(|address| Reference { address, parameters: String::new() });
+        let publisher = address.map(|address| Reference {
+            address,
+            parameters: String::new(),
+        });
         let own = Registration {
             name,
             demand,
@@ -234,31 +327,60 @@ impl Wsn {
             if let (None, [only]) = (&message.topic, &own.topics[..]) {
                 message.topic.clone_from(&only.topic);
             }
-            if !message.topic.as_ref().map_or(own.topics.is_empty(), |topic| covers(&topic.document())) {
-                return Err(Fault::new("TopicNotSupported", "this topic is not among those of the registration"));
+            if !message
+                .topic
+                .as_ref()
+                .map_or(own.topics.is_empty(), |topic| covers(&topic.document()))
+            {
+                return Err(Fault::new(
+                    "TopicNotSupported",
+                    "this topic is not among those of the registration",
+                ));
             }
         }
-        Ok((owner.ok_or_else(|| Fault::of_resource(unknown()))?.into(), messages))
+        Ok((
+            owner.ok_or_else(|| Fault::of_resource(unknown()))?.into(),
+            messages,
+        ))
     }
 
-    async fn describe(&self, caller: &Caller, all: Vec<Registration>) -> Result<Vec<PublisherInfo>> {
+    async fn describe(
+        &self,
+        caller: &Caller,
+        all: Vec<Registration>,
+    ) -> Result<Vec<PublisherInfo>> {
         let (directory, mut described) = (self.broker.directory().await?, Vec::new());
         for own in all {
             let is_theirs = own.is_controlled_by(caller);
-            if !is_theirs && !own.topics.is_empty() && !directory.reads_a_topic(caller, own.covers()) {
+            if !is_theirs
+                && !own.topics.is_empty()
+                && !directory.reads_a_topic(caller, own.covers())
+            {
                 continue;
             }
             let shown = |address: &str| match is_theirs {
                 true => without_login(address),
-                false => {
-                    url::Url::parse(address).ok().and_then(|url| url.host_str().map(String::from)).unwrap_or_default()
-                }
+                false => url::Url::parse(address)
+                    .ok()
+                    .and_then(|url| url.host_str().map(String::from))
+                    .unwrap_or_default(),
             };
             described.push(PublisherInfo {
                 owner: directory.name_of(own.owner.into()).map(String::from),
-                address: own.publisher.as_ref().map(|publisher| shown(&publisher.address)),
-                topics: own.topics.iter().map(|expression| expression.text.clone()).collect(),
-                state: if own.demand { own.upstream.state() } else { "registered" },
+                address: own
+                    .publisher
+                    .as_ref()
+                    .map(|publisher| shown(&publisher.address)),
+                topics: own
+                    .topics
+                    .iter()
+                    .map(|expression| expression.text.clone())
+                    .collect(),
+                state: if own.demand {
+                    own.upstream.state()
+                } else {
+                    "registered"
+                },
                 failure: own.upstream.failure.clone().filter(|_| is_theirs),
                 inbox: is_theirs.then(|| self.inbox_of(&own)),
                 id: own.id,
@@ -272,31 +394,60 @@ impl Wsn {
     }
 
     pub async fn publisher(&self, caller: &Caller, id: &str) -> Result<PublisherInfo> {
-        self.describe(caller, self.registrations(sql!("AND id = ?", clean_key(id))).await?)
-            .await?
-            .pop()
-            .ok_or_else(unknown)
+        self.describe(
+            caller,
+            self.registrations(sql!("AND id = ?", clean_key(id)))
+                .await?,
+        )
+        .await?
+        .pop()
+        .ok_or_else(unknown)
     }
 
     /// The caller's own, and those of the topics that they can read.
-    pub async fn publishers(&self, caller: &Caller, paging: &Paging) -> Result<Page<PublisherInfo>> {
-        let mut all = self.describe(caller, self.registrations(sql!("")).await?).await?;
+    pub async fn publishers(
+        &self,
+        caller: &Caller,
+        paging: &Paging,
+    ) -> Result<Page<PublisherInfo>> {
+        let mut all = self
+            .describe(caller, self.registrations(sql!("")).await?)
+            .await?;
         all.retain(|own| {
-            paging.finds("") || own.name.iter().chain(&own.address).chain(&own.topics).any(|text| paging.finds(text))
+            paging.finds("")
+                || own
+                    .name
+                    .iter()
+                    .chain(&own.address)
+                    .chain(&own.topics)
+                    .any(|text| paging.finds(text))
         });
-        let key =
-            |own: &PublisherInfo| format!("{} {}", own.name.as_deref().unwrap_or_default().to_lowercase(), own.id);
+        let key = |own: &PublisherInfo| {
+            format!(
+                "{} {}",
+                own.name.as_deref().unwrap_or_default().to_lowercase(),
+                own.id
+            )
+        };
         all.sort_by_cached_key(key);
         paging.of(all, key)
     }
 
     /// It ends at once; the broker's subscription at the publisher is ended soon after.
     pub async fn delete_publisher(&self, caller: &Caller, id: &str) -> Result {
-        let own = self.registrations(sql!("AND id = ?", clean_key(id))).await?.pop();
-        let own = own.filter(|own| own.is_controlled_by(caller)).ok_or_else(unknown)?;
+        let own = self
+            .registrations(sql!("AND id = ?", clean_key(id)))
+            .await?
+            .pop();
+        let own = own
+            .filter(|own| own.is_controlled_by(caller))
+            .ok_or_else(unknown)?;
         self.broker
             .store()
-            .write(Batch::from(sql!("UPDATE wsn_publishers SET ends_at = 0 WHERE id = ?", own.id)))
+            .write(Batch::from(sql!(
+                "UPDATE wsn_publishers SET ends_at = 0 WHERE id = ?",
+                own.id
+            )))
             .await?;
         self.wake_publishers.notify_one();
         Ok(())

@@ -23,27 +23,52 @@ fn unknown() -> Error {
 /// Each message is a `NotificationMessage`. A full pull point refuses them, and so loses none.
 pub(crate) async fn push(broker: &Broker, key: &str, messages: Vec<String>) -> Result {
     let (store, key) = (broker.store(), clean_key(key));
-    let count = "UPDATE wsn_pull_points SET waiting = waiting + ? WHERE key = ? AND waiting + ? <= ?";
-    let mut batch = Batch::guarded(sql!(count, messages.len(), key, messages.len(), MOST_WAITING));
+    let count =
+        "UPDATE wsn_pull_points SET waiting = waiting + ? WHERE key = ? AND waiting + ? <= ?";
+    let mut batch = Batch::guarded(sql!(
+        count,
+        messages.len(),
+        key,
+        messages.len(),
+        MOST_WAITING
+    ));
     batch.insert(
         "INSERT INTO wsn_messages (pull_point, body)",
-        messages.iter().map(|own| xsieve_broker::row![key, pack(own)]),
+        messages
+            .iter()
+            .map(|own| xsieve_broker::row![key, pack(own)]),
         "",
     );
     if store.try_write(batch).await? {
         return Ok(());
     }
-    store.row(sql!("SELECT 1 FROM wsn_pull_points WHERE key = ?", key)).await?.ok_or_else(unknown)?;
-    Err(Error::Unavailable(format!("the pull point is full: it holds {MOST_WAITING} messages")))
+    store
+        .row(sql!("SELECT 1 FROM wsn_pull_points WHERE key = ?", key))
+        .await?
+        .ok_or_else(unknown)?;
+    Err(Error::Unavailable(format!(
+        "the pull point is full: it holds {MOST_WAITING} messages"
+    )))
 }
 
 impl Wsn {
     pub(crate) async fn create_pull_point(&self, caller: &Caller) -> Result<String, Fault> {
         let (store, key, mut xml) = (self.broker.store(), new_key(), Markup::default());
-        let owned = store.number(sql!("SELECT count(*) FROM wsn_pull_points WHERE owner = ?", caller.id())).await?;
-        require(owned < MOST_OF_A_USER, format!("a user can have {MOST_OF_A_USER} pull points"))?;
-        let insert = "INSERT INTO wsn_pull_points (key, owner, waiting, used_at) VALUES (?, ?, 0, ?)";
-        store.write(sql!(insert, &key, caller.id(), self.broker.now())).await?;
+        let owned = store
+            .number(sql!(
+                "SELECT count(*) FROM wsn_pull_points WHERE owner = ?",
+                caller.id()
+            ))
+            .await?;
+        require(
+            owned < MOST_OF_A_USER,
+            format!("a user can have {MOST_OF_A_USER} pull points"),
+        )?;
+        let insert =
+            "INSERT INTO wsn_pull_points (key, owner, waiting, used_at) VALUES (?, ?, 0, ?)";
+        store
+            .write(sql!(insert, &key, caller.id(), self.broker.now()))
+            .await?;
         write_reference(
             xml.open("wsnt:CreatePullPointResponse"),
             "wsnt:PullPoint",
@@ -60,13 +85,23 @@ impl Wsn {
             clean_key(key),
             caller.id()
         );
-        self.broker.store().try_write(Batch::guarded(touch)).await?.then_some(()).ok_or_else(unknown)
+        self.broker
+            .store()
+            .try_write(Batch::guarded(touch))
+            .await?
+            .then_some(())
+            .ok_or_else(unknown)
     }
 
     pub(crate) async fn push_messages(&self, key: &str, notify: Element<'_>) -> Result<(), Fault> {
-        let messages =
-            notify.children().filter(|child| child.name().1 == "NotificationMessage").map(Element::xml).collect();
-        push(&self.broker, key, messages).await.map_err(Fault::of_resource)
+        let messages = notify
+            .children()
+            .filter(|child| child.name().1 == "NotificationMessage")
+            .map(Element::xml)
+            .collect();
+        push(&self.broker, key, messages)
+            .await
+            .map_err(Fault::of_resource)
     }
 
     /// A message that is given out is gone, as the standard has it.
@@ -76,11 +111,16 @@ impl Wsn {
         key: &str,
         request: Element<'_>,
     ) -> Result<String, Fault> {
-        let most = request.child("MaximumNumber").map(|most| most.text().parse::<u64>()).transpose();
+        let most = request
+            .child("MaximumNumber")
+            .map(|most| most.text().parse::<u64>())
+            .transpose();
         let most = most
             .map_err(|_| Fault::plain("MaximumNumber must be a whole number"))?
             .map_or(MOST_AT_ONCE, |most| most.min(MOST_AT_ONCE as u64) as i64);
-        self.use_pull_point(caller, key).await.map_err(Fault::of_resource)?;
+        self.use_pull_point(caller, key)
+            .await
+            .map_err(Fault::of_resource)?;
         let store = self.broker.store();
         let take = async || {
             let first = sql!(
@@ -92,13 +132,26 @@ impl Wsn {
             for row in store.rows(first).await? {
                 if messages.len() < MOST_BYTES_AT_ONCE {
                     messages += &unpack::<String>(&row.bytes(1)?)?;
-                    batch.push(sql!("UPDATE wsn_pull_points SET waiting = waiting - 1 WHERE key = ?", key));
-                    batch.guard(sql!("DELETE FROM wsn_messages WHERE sequence = ?", row.number(0)?));
+                    batch.push(sql!(
+                        "UPDATE wsn_pull_points SET waiting = waiting - 1 WHERE key = ?",
+                        key
+                    ));
+                    batch.guard(sql!(
+                        "DELETE FROM wsn_messages WHERE sequence = ?",
+                        row.number(0)?
+                    ));
                 }
             }
-            if messages.is_empty() { Ok(messages) } else { store.write(batch).await.map(|()| messages) }
+            if messages.is_empty() {
+                Ok(messages)
+            } else {
+                store.write(batch).await.map(|()| messages)
+            }
         };
-        Ok(format!("<wsnt:GetMessagesResponse>{}</wsnt:GetMessagesResponse>", retrying(take).await?))
+        Ok(format!(
+            "<wsnt:GetMessagesResponse>{}</wsnt:GetMessagesResponse>",
+            retrying(take).await?
+        ))
     }
 
     pub(crate) async fn destroy_pull_point(&self, caller: &Caller, key: &str) -> Result {
@@ -111,7 +164,9 @@ impl Wsn {
     pub(crate) async fn delete_idle_pull_points(&self) -> Result {
         let idle = self.broker.now() - self.broker.settings().retention.deliveries;
         let mut batch = Batch::from(sql!("DELETE FROM wsn_pull_points WHERE used_at < ?", idle));
-        batch.push(sql!("DELETE FROM wsn_messages WHERE pull_point NOT IN (SELECT key FROM wsn_pull_points)"));
+        batch.push(sql!(
+            "DELETE FROM wsn_messages WHERE pull_point NOT IN (SELECT key FROM wsn_pull_points)"
+        ));
         self.broker.store().write(batch).await
     }
 }

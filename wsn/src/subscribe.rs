@@ -18,7 +18,11 @@ use crate::topics::Expression;
 const XPATH: &str = "http://www.w3.org/TR/1999/REC-xpath-19991116";
 
 /// A dateTime, in UTC unless it says otherwise, or a duration from now. Nil is never.
-pub(crate) fn read_time(element: Element<'_>, now: Time, fault: &'static str) -> Result<Option<Time>, Fault> {
+pub(crate) fn read_time(
+    element: Element<'_>,
+    now: Time,
+    fault: &'static str,
+) -> Result<Option<Time>, Fault> {
     if element.is_true("nil") {
         return Ok(None);
     }
@@ -26,14 +30,28 @@ pub(crate) fn read_time(element: Element<'_>, now: Time, fault: &'static str) ->
     let time = match text.trim_start_matches('-').starts_with('P') {
         true => text
             .parse::<jiff::Span>()
-            .and_then(|span| Timestamp::from(now).to_zoned_datetime(TimeZone::UTC).checked_add(span))
+            .and_then(|span| {
+                Timestamp::from(now)
+                    .to_zoned_datetime(TimeZone::UTC)
+                    .checked_add(span)
+            })
             .map(Into::into),
-        false => text.parse::<Timestamp>().or_else(|_| TimeZone::UTC.to_timestamp(text.parse::<civil::DateTime>()?)),
+        false => text
+            .parse::<Timestamp>()
+            .or_else(|_| TimeZone::UTC.to_timestamp(text.parse::<civil::DateTime>()?)),
     };
     match time.map(Time::from) {
         Ok(time) if time > now => Ok(Some(time)),
-        Ok(_) => Err(Fault::of_time(fault, format!("{text} is not in the future"), now)),
-        Err(_) => Err(Fault::of_time(fault, format!("{text:?} is no dateTime or duration"), now)),
+        Ok(_) => Err(Fault::of_time(
+            fault,
+            format!("{text} is not in the future"),
+            now,
+        )),
+        Err(_) => Err(Fault::of_time(
+            fault,
+            format!("{text:?} is no dateTime or duration"),
+            now,
+        )),
     }
 }
 
@@ -60,9 +78,9 @@ impl Filters {
     fn add(&mut self, filter: Element<'_>) -> Result<(), Fault> {
         match filter.name() {
             (WSNT, "TopicExpression") => self.topics.push(Expression::read(filter)?),
-            (WSNT, "MessageContent") => {
-                self.add_test(filter).map_err(|cause| Fault::new("InvalidMessageContentExpression", cause))?
-            }
+            (WSNT, "MessageContent") => self
+                .add_test(filter)
+                .map_err(|cause| Fault::new("InvalidMessageContentExpression", cause))?,
             _ => return Err(Fault::naming("InvalidFilter", "wsnt:UnknownFilter", filter)),
         }
         Ok(())
@@ -79,7 +97,11 @@ impl Filters {
             .filter(|own| !own.0.is_empty() && text.contains(&format!("{}:", own.0)))
         {
             options = options.namespace(prefix, uri);
-            if self.namespaces.insert(prefix.into(), uri.into()).is_some_and(|other| other != uri) {
+            if self
+                .namespaces
+                .insert(prefix.into(), uri.into())
+                .is_some_and(|other| other != uri)
+            {
                 return Err(format!("two filters bind the prefix {prefix} differently"));
             }
         }
@@ -88,9 +110,14 @@ impl Filters {
         Ok(())
     }
 
-    /// One topic has its own view's automaton; a set of them shares that of the subscriptions to all views.
+    /// One topic has its own view's automaton; a set of them shares that of the subscriptions to
+    /// all views.
     fn topics(&self) -> (Option<Topic>, Option<String>) {
-        let all = self.topics.iter().map(|own| format!("({})", own.xpath)).reduce(|a, b| format!("{a} and {b}"));
+        let all = self
+            .topics
+            .iter()
+            .map(|own| format!("({})", own.xpath))
+            .reduce(|a, b| format!("{a} and {b}"));
         let topic = self.topics.iter().find_map(|own| own.topic.clone());
         let is_all_said = topic.is_some() && self.topics.len() == 1;
         (topic, all.filter(|_| !is_all_said))
@@ -104,22 +131,66 @@ impl Wsn {
         request: Element<'_>,
         version: Version,
     ) -> Result<String, Fault> {
-        let (now, reference) = (self.broker.now(), Reference::read(request.required("ConsumerReference")?)?);
+        let (now, reference) = (
+            self.broker.now(),
+            Reference::read(request.required("ConsumerReference")?)?,
+        );
         let mut filters = Filters::default();
-        request.child("Filter").into_iter().flat_map(Element::children).try_for_each(|filter| filters.add(filter))?;
+        request
+            .child("Filter")
+            .into_iter()
+            .flat_map(Element::children)
+            .try_for_each(|filter| filters.add(filter))?;
         let asked = request.child("InitialTerminationTime");
-        let ends_at =
-            asked.map(|time| read_time(time, now, "UnacceptableInitialTerminationTime")).transpose()?.flatten();
-        let policies = || request.child("SubscriptionPolicy").into_iter().flat_map(Element::children);
+        let ends_at = asked
+            .map(|time| read_time(time, now, "UnacceptableInitialTerminationTime"))
+            .transpose()?
+            .flatten();
+        let policies = || {
+            request
+                .child("SubscriptionPolicy")
+                .into_iter()
+                .flat_map(Element::children)
+        };
         if let Some(other) = policies().find(|policy| policy.name() != (WSNT, "UseRaw")) {
-            return Err(Fault::naming("UnrecognizedPolicyRequest", "wsnt:UnrecognizedPolicy", other));
+            return Err(Fault::naming(
+                "UnrecognizedPolicyRequest",
+                "wsnt:UnrecognizedPolicy",
+                other,
+            ));
         }
-        let ((topic, topics), address) = (filters.topics(), self.consumer_address(caller, &reference.address).await?);
-        let about = filters.topics.iter().map(|own| own.text.as_str()).collect::<Vec<_>>().join(" and ");
-        let about = format!("SOAP: {}", if about.is_empty() { "every topic" } else { &about });
+        let ((topic, topics), address) = (
+            filters.topics(),
+            self.consumer_address(caller, &reference.address).await?,
+        );
+        let about = filters
+            .topics
+            .iter()
+            .map(|own| own.text.as_str())
+            .collect::<Vec<_>>()
+            .join(" and ");
+        let about = format!(
+            "SOAP: {}",
+            if about.is_empty() {
+                "every topic"
+            } else {
+                &about
+            }
+        );
         let wanted = SoapSubscription {
-            name: about.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(200).collect(),
-            soap: Soap { topic, topics, paused: false, ends_at },
+            name: about
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .chars()
+                .take(200)
+                .collect(),
+            soap: Soap {
+                topic,
+                topics,
+                paused: false,
+                ends_at,
+            },
             xpath: format!("/*{}", filters.tests.concat()),
             namespaces: filters.namespaces,
             channel: ChannelSpec {
@@ -128,12 +199,19 @@ impl Wsn {
                 format: Some(version.name().into()),
                 ..ChannelSpec::default()
             },
-            consumer: Consumer { is_raw: policies().next().is_some(), parameters: reference.parameters },
+            consumer: Consumer {
+                is_raw: policies().next().is_some(),
+                parameters: reference.parameters,
+            },
         };
-        let id = self.broker.create_soap_subscription(caller, wanted).await.map_err(|error| match error {
-            Error::NotFound(_) => Fault::new("TopicNotSupported", "you cannot read this topic"),
-            other => other.into(),
-        })?;
+        let id = self
+            .broker
+            .create_soap_subscription(caller, wanted)
+            .await
+            .map_err(|error| match error {
+                Error::NotFound(_) => Fault::new("TopicNotSupported", "you cannot read this topic"),
+                other => other.into(),
+            })?;
         self.wake_publishers.notify_one();
         let mut xml = Markup::default();
         write_reference(
@@ -141,7 +219,10 @@ impl Wsn {
             "wsnt:SubscriptionReference",
             &self.address(&format!("subscriptions/{id}")),
         );
-        write_time(xml.leaf("wsnt:CurrentTime", &Timestamp::from(now).to_string()), ends_at);
+        write_time(
+            xml.leaf("wsnt:CurrentTime", &Timestamp::from(now).to_string()),
+            ends_at,
+        );
         Ok(xml.finish())
     }
 
@@ -151,11 +232,17 @@ impl Wsn {
             .strip_prefix(&self.address(""))
             .map(|path| path.strip_prefix("pullpoints/"))
         {
-            Some(Some(key)) => Ok(self.use_pull_point(caller, key).await.map(|()| format!("{SCHEME}{key}"))?),
-            Some(None) => {
-                Err(Fault::plain("the broker cannot be its own consumer: every message would go round for ever"))
-            }
-            None => self.callbacks.check(address).map_err(|cause| Fault::plain(format!("ConsumerReference: {cause}"))),
+            Some(Some(key)) => Ok(self
+                .use_pull_point(caller, key)
+                .await
+                .map(|()| format!("{SCHEME}{key}"))?),
+            Some(None) => Err(Fault::plain(
+                "the broker cannot be its own consumer: every message would go round for ever",
+            )),
+            None => self
+                .callbacks
+                .check(address)
+                .map_err(|cause| Fault::plain(format!("ConsumerReference: {cause}"))),
         }
     }
 }

@@ -32,7 +32,10 @@ pub(crate) struct Expression {
 }
 
 fn invalid(text: &str, cause: &str) -> Fault {
-    Fault::new("InvalidTopicExpression", format!("the topic expression {text:?} {cause}"))
+    Fault::new(
+        "InvalidTopicExpression",
+        format!("the topic expression {text:?} {cause}"),
+    )
 }
 
 /// One alternative, as an XPath to its topics, and as a topic if it has no wildcard.
@@ -41,14 +44,25 @@ fn read_path(
     resolve: &mut impl FnMut(&str) -> Option<String>,
 ) -> Result<(String, Option<Topic>), &'static str> {
     let has_prefix = |parts: &(&str, &str)| !parts.0.contains('/');
-    let (prefix, rest) = path.split_once(':').filter(has_prefix).unwrap_or(("", path));
+    let (prefix, rest) = path
+        .split_once(':')
+        .filter(has_prefix)
+        .unwrap_or(("", path));
     let namespace = resolve(prefix).ok_or("has a prefix that is not bound")?;
     let (mut xpath, mut names, mut is_concrete) = (String::new(), Vec::new(), true);
-    let steps: Vec<&str> = rest.strip_prefix("//").map_or(rest, |_| &rest[1..]).split('/').collect();
+    let steps: Vec<&str> = rest
+        .strip_prefix("//")
+        .map_or(rest, |_| &rest[1..])
+        .split('/')
+        .collect();
     for (at, &step) in steps.iter().enumerate() {
         let local = match step.split_once(':') {
             Some((prefix, local)) if resolve(prefix).as_ref() == Some(&namespace) => local,
-            Some(_) => return Err("has a child topic in another namespace than its root's, which is not supported"),
+            Some(_) => {
+                return Err(
+                    "has a child topic in another namespace than its root's, which is not supported",
+                );
+            }
             None => step,
         };
         let is_gap = local.is_empty()
@@ -61,8 +75,17 @@ fn read_path(
         xpath.extend(["/", local]);
         names.push(local);
     }
-    let xpath = format!("/*[@namespace = {}] and {xpath}/@topic", literal(&namespace));
-    Ok((xpath, is_concrete.then(|| Topic { namespace, path: names.join("/") })))
+    let xpath = format!(
+        "/*[@namespace = {}] and {xpath}/@topic",
+        literal(&namespace)
+    );
+    Ok((
+        xpath,
+        is_concrete.then(|| Topic {
+            namespace,
+            path: names.join("/"),
+        }),
+    ))
 }
 
 impl Expression {
@@ -83,10 +106,19 @@ impl Expression {
         // A default namespace that is the message's own was not meant for the topic.
         let is_meant = |(prefix, uri): &(&str, &str)| {
             !prefix.is_empty()
-                || ![WSNT, BROKERED, Version::Soap11.namespace(), Version::Soap12.namespace()].contains(uri)
+                || ![
+                    WSNT,
+                    BROKERED,
+                    Version::Soap11.namespace(),
+                    Version::Soap12.namespace(),
+                ]
+                .contains(uri)
         };
-        let scope =
-            element.doc.namespaces_at(element.node).filter(is_meant).map(|(prefix, uri)| (prefix.into(), uri.into()));
+        let scope = element
+            .doc
+            .namespaces_at(element.node)
+            .filter(is_meant)
+            .map(|(prefix, uri)| (prefix.into(), uri.into()));
         Self::parse(&element.text(), dialect, &scope.collect())
     }
 
@@ -94,58 +126,114 @@ impl Expression {
         Self::parse(text.trim(), Dialect::Full, namespaces)
     }
 
-    fn parse(text: &str, dialect: Dialect, scope: &BTreeMap<String, String>) -> Result<Self, Fault> {
+    fn parse(
+        text: &str,
+        dialect: Dialect,
+        scope: &BTreeMap<String, String>,
+    ) -> Result<Self, Fault> {
         if text.len() > LONGEST {
             return Err(invalid("…", "is longer than 2000 bytes"));
         }
         let mut namespaces = BTreeMap::new();
         let mut resolve = |prefix: &str| {
-            let uri = scope.get(prefix).cloned().or(prefix.is_empty().then(String::new))?;
+            let uri = scope
+                .get(prefix)
+                .cloned()
+                .or(prefix.is_empty().then(String::new))?;
             namespaces.extend((!uri.is_empty()).then(|| (prefix.to_owned(), uri.clone())));
             Some(uri)
         };
-        let paths = text.split('|').map(|path| read_path(path.trim(), &mut resolve)).collect::<Result<Vec<_>, _>>();
-        let (xpaths, topics): (Vec<_>, Vec<_>) = paths.map_err(|cause| invalid(text, cause))?.into_iter().unzip();
-        let topic = if let [only] = &topics[..] { only.clone() } else { None };
-        let own = Self { text: text.into(), namespaces, topic, xpath: xpaths.join(" or ") };
+        let paths = text
+            .split('|')
+            .map(|path| read_path(path.trim(), &mut resolve))
+            .collect::<Result<Vec<_>, _>>();
+        let (xpaths, topics): (Vec<_>, Vec<_>) = paths
+            .map_err(|cause| invalid(text, cause))?
+            .into_iter()
+            .unzip();
+        let topic = if let [only] = &topics[..] {
+            only.clone()
+        } else {
+            None
+        };
+        let own = Self {
+            text: text.into(),
+            namespaces,
+            topic,
+            xpath: xpaths.join(" or "),
+        };
         if own.dialect() > dialect {
-            return Err(invalid(text, &format!("needs the dialect {:?}", own.dialect())));
+            return Err(invalid(
+                text,
+                &format!("needs the dialect {:?}", own.dialect()),
+            ));
         }
-        let unfit = own.topic.as_ref().and_then(|topic| check_name("a topic's view", &topic.view_name()).err());
-        unfit.map_or(Ok(own), |error| Err(Fault::new("TopicNotSupported", error.to_string())))
+        let unfit = own
+            .topic
+            .as_ref()
+            .and_then(|topic| check_name("a topic's view", &topic.view_name()).err());
+        unfit.map_or(Ok(own), |error| {
+            Err(Fault::new("TopicNotSupported", error.to_string()))
+        })
     }
 
     pub fn of(topic: &Topic) -> Self {
         let is_plain = topic.namespace.is_empty();
-        let namespaces = (!is_plain).then(|| ("t".into(), topic.namespace.clone())).into_iter().collect();
-        let text = if is_plain { topic.path.clone() } else { format!("t:{}", topic.path) };
-        Self { text, namespaces, topic: Some(topic.clone()), xpath: String::new() }
+        let namespaces = (!is_plain)
+            .then(|| ("t".into(), topic.namespace.clone()))
+            .into_iter()
+            .collect();
+        let text = if is_plain {
+            topic.path.clone()
+        } else {
+            format!("t:{}", topic.path)
+        };
+        Self {
+            text,
+            namespaces,
+            topic: Some(topic.clone()),
+            xpath: String::new(),
+        }
     }
 
     /// The simplest that can say it.
     fn dialect(&self) -> Dialect {
-        self.topic
-            .as_ref()
-            .map_or(Dialect::Full, |topic| if topic.path.contains('/') { Dialect::Concrete } else { Dialect::Simple })
+        self.topic.as_ref().map_or(Dialect::Full, |topic| {
+            if topic.path.contains('/') {
+                Dialect::Concrete
+            } else {
+                Dialect::Simple
+            }
+        })
     }
 
     /// For an operation that takes one topic.
     pub fn single(self) -> Result<Topic, Fault> {
-        let several =
-            || Fault::new("MultipleTopicsSpecified", format!("{:?} can select more than one topic", self.text));
+        let several = || {
+            Fault::new(
+                "MultipleTopicsSpecified",
+                format!("{:?} can select more than one topic", self.text),
+            )
+        };
         self.topic.clone().ok_or_else(several)
     }
 
     /// As an element of WS-BaseNotification, whose own prefix cannot be one of the expression's.
     pub fn write(&self, xml: &mut Markup, name: &str) {
-        let prefix =
-            (1..).map(|count| format!("wsnt{}", "_".repeat(count - 1))).find(|own| !self.namespaces.contains_key(own));
+        let prefix = (1..)
+            .map(|count| format!("wsnt{}", "_".repeat(count - 1)))
+            .find(|own| !self.namespaces.contains_key(own));
         let prefix = prefix.unwrap_or_default();
-        xml.open(&format!("{prefix}:{name}")).optional(&format!("xmlns:{prefix}"), (prefix != "wsnt").then_some(WSNT));
+        xml.open(&format!("{prefix}:{name}")).optional(
+            &format!("xmlns:{prefix}"),
+            (prefix != "wsnt").then_some(WSNT),
+        );
         for (prefix, uri) in &self.namespaces {
             xml.attribute(format!("xmlns:{prefix}").trim_end_matches(':'), uri);
         }
-        xml.attribute("Dialect", &format!("{DIALECTS}{:?}", self.dialect())).text(&self.text).close();
+        xml.attribute("Dialect", &format!("{DIALECTS}{:?}", self.dialect()))
+            .text(&self.text)
+            .close();
     }
 }
 
@@ -173,13 +261,27 @@ mod tests {
             let xpath = XPath::new(&Expression::full(text, &scope).unwrap().xpath).unwrap();
             let is_selected = |topic: &&str| {
                 xpath
-                    .on(&Expression::full(topic, &scope).unwrap().topic.unwrap().document())
+                    .on(&Expression::full(topic, &scope)
+                        .unwrap()
+                        .topic
+                        .unwrap()
+                        .document())
                     .boolean(Node::ROOT)
                     .unwrap()
             };
-            assert_eq!(topics.into_iter().filter(is_selected).collect::<Vec<_>>().join(" "), selected, "{text}");
+            assert_eq!(
+                topics
+                    .into_iter()
+                    .filter(is_selected)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+                selected,
+                "{text}"
+            );
         }
-        for text in ["", "/a", "a/", "a///b", ".", "x:a", "a[1]", "a/t:b", "a|", "a b", "_a"] {
+        for text in [
+            "", "/a", "a/", "a///b", ".", "x:a", "a[1]", "a/t:b", "a|", "a b", "_a",
+        ] {
             assert!(Expression::full(text, &scope).is_err(), "{text}");
         }
         assert!(

@@ -24,7 +24,10 @@ pub struct Directory(Arc<Catalog>);
 
 impl Directory {
     pub fn named(&self, name: &str) -> Result<Principal> {
-        self.0.named(name).map(Principal).ok_or_else(|| Error::Invalid(format!("there is no user or team {name:?}")))
+        self.0
+            .named(name)
+            .map(Principal)
+            .ok_or_else(|| Error::Invalid(format!("there is no user or team {name:?}")))
     }
 
     /// `None` once they are deleted.
@@ -38,8 +41,15 @@ impl Directory {
     }
 
     /// Whether they can read a view whose topic, as its document, is among some.
-    pub fn reads_a_topic(&self, caller: &Caller, is_among: impl Fn(&xsieve_filter::Document) -> bool) -> bool {
-        self.0.views.values().any(|view| is_among(&view.topic().1) && self.0.can_read(&caller.0, view))
+    pub fn reads_a_topic(
+        &self,
+        caller: &Caller,
+        is_among: impl Fn(&xsieve_filter::Document) -> bool,
+    ) -> bool {
+        self.0
+            .views
+            .values()
+            .any(|view| is_among(&view.topic().1) && self.0.can_read(&caller.0, view))
     }
 
     pub fn user(&self, id: UserId) -> Option<Caller> {

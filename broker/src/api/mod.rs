@@ -87,15 +87,26 @@ impl Caller {
     }
 
     pub fn require(&self, role: Role) -> Result {
-        let needed = if role == Role::Admin { "an administrator" } else { "a publisher or an administrator" };
-        if self.0.role >= role { Ok(()) } else { Err(Error::Forbidden(format!("only {needed} can do this"))) }
+        let needed = if role == Role::Admin {
+            "an administrator"
+        } else {
+            "a publisher or an administrator"
+        };
+        if self.0.role >= role {
+            Ok(())
+        } else {
+            Err(Error::Forbidden(format!("only {needed} can do this")))
+        }
     }
 }
 
 /// A value with some of its fields replaced.
 pub fn patched<T: Serialize + DeserializeOwned>(current: &T, patch: &Patch) -> Result<T> {
     let mut value = serde_json::to_value(current).map_err(Error::internal)?;
-    value.as_object_mut().into_iter().for_each(|fields| fields.extend(patch.clone()));
+    value
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.extend(patch.clone()));
     from_json(value)
 }
 
@@ -114,8 +125,14 @@ pub fn check_name(what: &str, name: &str) -> Result {
 
 pub fn check_line(field: &str, text: Option<&str>, most: usize) -> Result {
     let text = text.unwrap_or_default();
-    require(text.chars().count() <= most, format!("{field} is longer than {most} characters"))?;
-    require(!text.contains(char::is_control), format!("{field} must be one line, with no control characters"))
+    require(
+        text.chars().count() <= most,
+        format!("{field} is longer than {most} characters"),
+    )?;
+    require(
+        !text.contains(char::is_control),
+        format!("{field} must be one line, with no control characters"),
+    )
 }
 
 impl Broker {
@@ -123,10 +140,28 @@ impl Broker {
     async fn throttle(&self, key: &str, limit: i64, window: Span, refusal: &'static str) -> Result {
         let (key, now) = (crate::ids::digest(key), self.now());
         let count = "INSERT INTO throttles (key, until) SELECT ?, ? WHERE (SELECT count(*) FROM throttles WHERE key = ? AND until > ?) < ?";
-        if self.store.try_write(Batch::guarded(sql!(count, &key, now + window, &key, now, limit))).await? {
+        if self
+            .store
+            .try_write(Batch::guarded(sql!(
+                count,
+                &key,
+                now + window,
+                &key,
+                now,
+                limit
+            )))
+            .await?
+        {
             return Ok(());
         }
-        let first = sql!("SELECT until FROM throttles WHERE key = ? AND until > ? ORDER BY until LIMIT 1", key, now);
-        Err(Error::Throttled(refusal, crate::Time(self.store.number(first).await?) - now))
+        let first = sql!(
+            "SELECT until FROM throttles WHERE key = ? AND until > ? ORDER BY until LIMIT 1",
+            key,
+            now
+        );
+        Err(Error::Throttled(
+            refusal,
+            crate::Time(self.store.number(first).await?) - now,
+        ))
     }
 }

@@ -27,7 +27,10 @@ pub struct Page<T> {
 
 impl Paging {
     pub fn first(limit: usize) -> Self {
-        Self { limit: Some(limit), ..Self::default() }
+        Self {
+            limit: Some(limit),
+            ..Self::default()
+        }
     }
 
     pub(super) fn limit(&self) -> usize {
@@ -38,28 +41,55 @@ impl Paging {
         let given = self.cursor.as_deref().filter(|cursor| !cursor.is_empty());
         given
             .map(|cursor| {
-                cursor.parse().map_err(|_| Error::Invalid("the cursor is not one that this list gave".into()))
+                cursor
+                    .parse()
+                    .map_err(|_| Error::Invalid("the cursor is not one that this list gave".into()))
             })
             .transpose()
     }
 
     pub fn finds(&self, text: &str) -> bool {
-        self.search.as_deref().is_none_or(|search| text.to_lowercase().contains(&search.to_lowercase()))
+        self.search
+            .as_deref()
+            .is_none_or(|search| text.to_lowercase().contains(&search.to_lowercase()))
     }
 
     /// `AND column LIKE …`, if there is a search.
     pub(super) fn like(&self, column: &str) -> Option<crate::store::Statement> {
-        let search = self.search.as_deref().filter(|search| !search.is_empty())?.replace('\0', "");
-        let pattern = format!("%{}%", search.replace('!', "!!").replace('%', "!%").replace('_', "!_"));
-        Some(crate::store::sql!(format!("AND lower({column}) LIKE lower(?) ESCAPE '!'"), pattern))
+        let search = self
+            .search
+            .as_deref()
+            .filter(|search| !search.is_empty())?
+            .replace('\0', "");
+        let pattern = format!(
+            "%{}%",
+            search
+                .replace('!', "!!")
+                .replace('%', "!%")
+                .replace('_', "!_")
+        );
+        Some(crate::store::sql!(
+            format!("AND lower({column}) LIKE lower(?) ESCAPE '!'"),
+            pattern
+        ))
     }
 
     /// A page of items that already start after the cursor.
-    pub(super) fn take<T, K: ToString>(&self, items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Page<T> {
+    pub(super) fn take<T, K: ToString>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        key: impl Fn(&T) -> K,
+    ) -> Page<T> {
         let mut items: Vec<T> = items.into_iter().take(self.limit() + 1).collect();
         let has_more = items.len() > self.limit();
         items.truncate(self.limit());
-        Page { next: items.last().filter(|_| has_more).map(|last| key(last).to_string()), items }
+        Page {
+            next: items
+                .last()
+                .filter(|_| has_more)
+                .map(|last| key(last).to_string()),
+            items,
+        }
     }
 
     /// A page of all the items, which are in the order of their keys.
@@ -69,12 +99,19 @@ impl Paging {
         key: impl Fn(&T) -> K,
     ) -> Result<Page<T>> {
         let cursor: Option<K> = self.cursor()?;
-        Ok(self.take(all.into_iter().filter(|item| cursor.as_ref().is_none_or(|cursor| key(item) > *cursor)), &key))
+        Ok(self.take(
+            all.into_iter()
+                .filter(|item| cursor.as_ref().is_none_or(|cursor| key(item) > *cursor)),
+            &key,
+        ))
     }
 }
 
 impl<T> Page<T> {
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
-        Page { items: self.items.into_iter().map(convert).collect(), next: self.next }
+        Page {
+            items: self.items.into_iter().map(convert).collect(),
+            next: self.next,
+        }
     }
 }

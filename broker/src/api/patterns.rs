@@ -9,8 +9,14 @@ use crate::{Error, Happening, Mode, Result, SubscriptionId, SubscriptionSpec, re
 
 pub(super) fn check_shape(spec: &SubscriptionSpec) -> Result {
     if spec.pattern.is_none() {
-        require(spec.kind != SubscriptionKind::Pattern, "a subscription of the kind pattern needs pattern")?;
-        return require(!spec.view.is_empty(), "a subscription needs view and xpath, or pattern");
+        require(
+            spec.kind != SubscriptionKind::Pattern,
+            "a subscription of the kind pattern needs pattern",
+        )?;
+        return require(
+            !spec.view.is_empty(),
+            "a subscription needs view and xpath, or pattern",
+        );
     }
     let others = [
         ("view", !spec.view.is_empty()),
@@ -24,21 +30,44 @@ pub(super) fn check_shape(spec: &SubscriptionSpec) -> Result {
         ("escalate", !spec.escalate.is_empty()),
         ("unless", spec.unless.is_some()),
     ];
-    others.into_iter().try_for_each(|(field, is_set)| require(!is_set, format!("{field} does not apply to a pattern")))
+    others.into_iter().try_for_each(|(field, is_set)| {
+        require(!is_set, format!("{field} does not apply to a pattern"))
+    })
 }
 
 impl Catalog {
-    pub(super) fn check_events(&self, id: SubscriptionId, owner: Owner, spec: &SubscriptionSpec) -> Result {
+    pub(super) fn check_events(
+        &self,
+        id: SubscriptionId,
+        owner: Owner,
+        spec: &SubscriptionSpec,
+    ) -> Result {
         let (mut waiting, mut seen) = (spec.events().collect::<Vec<_>>(), BTreeSet::new());
         if let Some(unknown) = waiting.iter().find(|&&used| !self.can_refer(owner, used)) {
             return Err(unknown.not_found());
         }
-        for event in spec.pattern.iter().flat_map(|own| own.events.values()).filter(|own| own.on != Happening::Matched)
+        for event in spec
+            .pattern
+            .iter()
+            .flat_map(|own| own.events.values())
+            .filter(|own| own.on != Happening::Matched)
         {
-            let Some(used) = self.subscriptions.get(&event.subscription).map(|own| own.spec()) else { continue };
-            let only_occurs =
-                used.pattern.is_some() || self.views.get(&used.view).is_some_and(|own| own.spec().mode == Mode::Stream);
-            require(!only_occurs, format!("the alerts of {:?} only occur, and never end", used.name))?;
+            let Some(used) = self
+                .subscriptions
+                .get(&event.subscription)
+                .map(|own| own.spec())
+            else {
+                continue;
+            };
+            let only_occurs = used.pattern.is_some()
+                || self
+                    .views
+                    .get(&used.view)
+                    .is_some_and(|own| own.spec().mode == Mode::Stream);
+            require(
+                !only_occurs,
+                format!("the alerts of {:?} only occur, and never end", used.name),
+            )?;
         }
         while let Some(used) = waiting.pop() {
             require(used != id, "patterns cannot use each other in a circle")?;
@@ -48,10 +77,16 @@ impl Catalog {
         Ok(())
     }
 
-    /// Refuses to take a subscription away from a pattern: to give it to `new_owner`, or without one to delete it.
+    /// Refuses to take a subscription away from a pattern: to give it to `new_owner`, or without
+    /// one to delete it.
     pub(super) fn check_unused(&self, id: SubscriptionId, new_owner: Option<Owner>) -> Result {
-        let keeps = |own: &Subscription| new_owner.is_some_and(|new_owner| self.shares(own.record.owner, new_owner));
-        match self.patterns_using(id).find(|own| self.can_refer(own.record.owner, id) && !keeps(own)) {
+        let keeps = |own: &Subscription| {
+            new_owner.is_some_and(|new_owner| self.shares(own.record.owner, new_owner))
+        };
+        match self
+            .patterns_using(id)
+            .find(|own| self.can_refer(own.record.owner, id) && !keeps(own))
+        {
             Some(pattern) => Err(Error::Conflict(format!(
                 "the pattern {:?} of {} uses this subscription; change or delete that first",
                 pattern.spec().name,

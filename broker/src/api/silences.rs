@@ -39,11 +39,22 @@ pub struct SilenceInfo {
 }
 
 fn describe(catalog: &Catalog, silence: &Silence, now: Time) -> SilenceInfo {
-    let Silence { id, owner, subscription, view, scope, key, starts_at, ends_at, comment, created_by } =
-        silence.clone();
+    let Silence {
+        id,
+        owner,
+        subscription,
+        view,
+        scope,
+        key,
+        starts_at,
+        ends_at,
+        comment,
+        created_by,
+    } = silence.clone();
     let team = matches!(owner, Owner::Team(_)).then(|| catalog.name_of(owner).into());
-    let subscription_name =
-        subscription.and_then(|id| catalog.subscriptions.get(&id)).map(|own| own.spec().name.clone());
+    let subscription_name = subscription
+        .and_then(|id| catalog.subscriptions.get(&id))
+        .map(|own| own.spec().name.clone());
     let spec = SilenceSpec {
         subscription,
         view,
@@ -55,12 +66,20 @@ fn describe(catalog: &Catalog, silence: &Silence, now: Time) -> SilenceInfo {
         lasting: None,
         comment,
     };
-    SilenceInfo { id, spec, subscription_name, created_by, active: (starts_at..ends_at).contains(&now) }
+    SilenceInfo {
+        id,
+        spec,
+        subscription_name,
+        created_by,
+        active: (starts_at..ends_at).contains(&now),
+    }
 }
 
 /// An older store may still hold silences of deleted subscriptions, which silence nothing.
 fn is_for(catalog: &Catalog, caller: &Caller, silence: &Silence) -> bool {
-    let has_its_subscription = silence.subscription.is_none_or(|id| catalog.subscriptions.contains_key(&id));
+    let has_its_subscription = silence
+        .subscription
+        .is_none_or(|id| catalog.subscriptions.contains_key(&id));
     has_its_subscription && catalog.acts_for(caller.id(), silence.owner)
 }
 
@@ -73,20 +92,43 @@ fn own<'c>(catalog: &'c Catalog, caller: &Caller, id: SilenceId) -> Result<&'c S
         .ok_or_else(|| id.not_found())
 }
 
-fn make(catalog: &Catalog, caller: &Caller, id: SilenceId, spec: SilenceSpec, now: Time) -> Result<Silence> {
-    let SilenceSpec { subscription, view, scope, key, team, starts_at, ends_at, lasting, comment } = spec;
+fn make(
+    catalog: &Catalog,
+    caller: &Caller,
+    id: SilenceId,
+    spec: SilenceSpec,
+    now: Time,
+) -> Result<Silence> {
+    let SilenceSpec {
+        subscription,
+        view,
+        scope,
+        key,
+        team,
+        starts_at,
+        ends_at,
+        lasting,
+        comment,
+    } = spec;
     for (field, text) in [("view", &view), ("scope", &scope), ("comment", &comment)] {
         check_line(field, text.as_deref(), 1000)?;
     }
-    require(key.as_ref().is_none_or(|key| key.len() <= 4096), "key is too long")?;
+    require(
+        key.as_ref().is_none_or(|key| key.len() <= 4096),
+        "key is too long",
+    )?;
     let owner = match subscription {
         Some(id) => catalog.own_subscription(caller.id(), id)?.record.owner,
         None => catalog.acting_as(caller.id(), team.as_deref())?,
     };
     let starts_at = starts_at.unwrap_or(now);
     let ends_at = lasting.map(|span| starts_at + span).or(ends_at);
-    let ends_at = ends_at.ok_or_else(|| Error::Invalid("a silence needs an end: give `for` or `ends_at`".into()))?;
-    require(ends_at > starts_at.max(now), "a silence must end after it starts, and in the future")?;
+    let ends_at = ends_at
+        .ok_or_else(|| Error::Invalid("a silence needs an end: give `for` or `ends_at`".into()))?;
+    require(
+        ends_at > starts_at.max(now),
+        "a silence must end after it starts, and in the future",
+    )?;
     Ok(Silence {
         id,
         owner,
@@ -103,7 +145,10 @@ fn make(catalog: &Catalog, caller: &Caller, id: SilenceId, spec: SilenceSpec, no
 
 impl Edit<'_> {
     fn silences_naming(&self, subscription: SubscriptionId) -> Vec<Silence> {
-        let naming = self.silences.values().filter(|silence| silence.subscription == Some(subscription));
+        let naming = self
+            .silences
+            .values()
+            .filter(|silence| silence.subscription == Some(subscription));
         naming.map(|silence| Silence::clone(silence)).collect()
     }
 
@@ -114,8 +159,13 @@ impl Edit<'_> {
         Ok(())
     }
 
-    /// A silence covers only its owner's subscriptions, so it must pass to a new owner with its subscription.
-    pub(super) fn hand_over_silences_of(&mut self, subscription: SubscriptionId, owner: Owner) -> Result {
+    /// A silence covers only its owner's subscriptions, so it must pass to a new owner with its
+    /// subscription.
+    pub(super) fn hand_over_silences_of(
+        &mut self,
+        subscription: SubscriptionId,
+        owner: Owner,
+    ) -> Result {
         for silence in self.silences_naming(subscription) {
             self.put(Entity::Silence(Silence { owner, ..silence }))?;
         }
@@ -125,11 +175,21 @@ impl Edit<'_> {
 
 impl Broker {
     /// All or none.
-    pub async fn create_silences(&self, caller: &Caller, specs: Vec<SilenceSpec>) -> Result<Vec<SilenceInfo>> {
+    pub async fn create_silences(
+        &self,
+        caller: &Caller,
+        specs: Vec<SilenceSpec>,
+    ) -> Result<Vec<SilenceInfo>> {
         let caller = caller.clone();
         self.change(move |edit| {
             let create = |spec: &SilenceSpec| {
-                let silence = make(edit, &caller, SilenceId(edit.new_id()), spec.clone(), edit.now)?;
+                let silence = make(
+                    edit,
+                    &caller,
+                    SilenceId(edit.new_id()),
+                    spec.clone(),
+                    edit.now,
+                )?;
                 let info = describe(edit, &silence, edit.now);
                 edit.put(Entity::Silence(silence)).map(|()| info)
             };
@@ -138,13 +198,21 @@ impl Broker {
         .await
     }
 
-    pub async fn change_silence(&self, caller: &Caller, id: SilenceId, patch: Patch) -> Result<SilenceInfo> {
+    pub async fn change_silence(
+        &self,
+        caller: &Caller,
+        id: SilenceId,
+        patch: Patch,
+    ) -> Result<SilenceInfo> {
         let caller = caller.clone();
         self.change(move |edit| {
             let before = own(edit, &caller, id)?;
             let spec = patched(&describe(edit, before, edit.now).spec, &patch)?;
             let created_by = before.created_by.clone();
-            let silence = Silence { created_by, ..make(edit, &caller, id, spec, edit.now)? };
+            let silence = Silence {
+                created_by,
+                ..make(edit, &caller, id, spec, edit.now)?
+            };
             let info = describe(edit, &silence, edit.now);
             edit.put(Entity::Silence(silence)).map(|()| info)
         })
@@ -159,14 +227,21 @@ impl Broker {
     /// Those that have not ended.
     pub async fn silences(&self, caller: &Caller, paging: &Paging) -> Result<Page<SilenceInfo>> {
         let (catalog, now) = (self.catalog().await?, self.now());
-        let lasting = catalog.silences.values().filter(|silence| silence.ends_at > now);
+        let lasting = catalog
+            .silences
+            .values()
+            .filter(|silence| silence.ends_at > now);
         let visible = lasting.filter(|silence| is_for(&catalog, caller, silence));
-        let found = visible.filter(|silence| paging.finds(silence.key.as_deref().unwrap_or_default()));
-        Ok(paging.of(found, |own| own.id)?.map(|silence| describe(&catalog, silence, now)))
+        let found =
+            visible.filter(|silence| paging.finds(silence.key.as_deref().unwrap_or_default()));
+        Ok(paging
+            .of(found, |own| own.id)?
+            .map(|silence| describe(&catalog, silence, now)))
     }
 
     pub async fn delete_silence(&self, caller: &Caller, id: SilenceId) -> Result {
         let caller = caller.clone();
-        self.change(move |edit| edit.remove(own(edit, &caller, id)?.id.0)).await
+        self.change(move |edit| edit.remove(own(edit, &caller, id)?.id.0))
+            .await
     }
 }

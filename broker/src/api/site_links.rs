@@ -18,7 +18,8 @@ pub struct LinkProgress {
     pub missed: u64,
     /// An export's publications, or an import's messages, that have yet to cross.
     pub waiting: u64,
-    /// For an export, how long the oldest has waited. For an import, how old the last one was when it arrived.
+    /// For an export, how long the oldest has waited. For an import, how old the last one was when
+    /// it arrived.
     pub lag_ms: i64,
 }
 
@@ -50,20 +51,36 @@ impl Broker {
     }
 
     async fn describe_link(&self, link: &PolledSource) -> Result<LinkInfo> {
-        let read = sql!("SELECT cut, failure, checkpoint, refused FROM polls WHERE source = ?", &link.name);
-        let row = self.store.row(read).await?.ok_or_else(|| no_link(&link.name))?;
+        let read = sql!(
+            "SELECT cut, failure, checkpoint, refused FROM polls WHERE source = ?",
+            &link.name
+        );
+        let row = self
+            .store
+            .row(read)
+            .await?
+            .ok_or_else(|| no_link(&link.name))?;
         let (error, checkpoint) = (row.get::<Option<String>>(1)?, row.get::<Option<String>>(2)?);
-        let mut progress: LinkProgress = checkpoint.and_then(|text| read_json(text).ok()).unwrap_or_default();
+        let mut progress: LinkProgress = checkpoint
+            .and_then(|text| read_json(text).ok())
+            .unwrap_or_default();
         // An import counts a publication before the broker has accepted it.
         let refused = row.number(3)? as u64;
-        (progress.crossed, progress.missed) =
-            (progress.crossed.saturating_sub(refused), progress.missed.saturating_add(refused));
-        let queue = sql!("SELECT count(*), min(at) FROM outbound WHERE link = ?", &link.name);
+        (progress.crossed, progress.missed) = (
+            progress.crossed.saturating_sub(refused),
+            progress.missed.saturating_add(refused),
+        );
+        let queue = sql!(
+            "SELECT count(*), min(at) FROM outbound WHERE link = ?",
+            &link.name
+        );
         if link.source.exports_within().is_some()
             && let Some(queue) = self.store.row(queue).await?
         {
             progress.waiting = queue.number(0)? as u64;
-            progress.lag_ms = queue.optional_time(1)?.map_or(0, |oldest: Time| (self.now() - oldest).0);
+            progress.lag_ms = queue
+                .optional_time(1)?
+                .map_or(0, |oldest: Time| (self.now() - oldest).0);
         }
         let state = match (row.number(0)?, &error) {
             (1, _) => "cut",
@@ -84,11 +101,19 @@ impl Broker {
     pub async fn cut_link(&self, caller: &Caller, name: &str, is_cut: bool) -> Result<LinkInfo> {
         caller.require(Role::Admin)?;
         let sources = self.sources();
-        let link = sources.iter().find(|own| is_link(own) && own.name == name).ok_or_else(|| no_link(name))?;
+        let link = sources
+            .iter()
+            .find(|own| is_link(own) && own.name == name)
+            .ok_or_else(|| no_link(name))?;
         // Raising the fence keeps whoever holds the lease from committing anything more.
         let set = "UPDATE polls SET cut = ?, fence = fence + 1, leased = 0, due_at = 0, failure = NULL WHERE source = ? AND cut <> ?";
         let mut batch = Batch::guarded(sql!(set, is_cut, name, is_cut));
-        batch.push(self.audit(Some(caller), if is_cut { "link.cut" } else { "link.join" }, name, ""));
+        batch.push(self.audit(
+            Some(caller),
+            if is_cut { "link.cut" } else { "link.join" },
+            name,
+            "",
+        ));
         self.store.try_write(batch).await?;
         self.describe_link(link).await
     }

@@ -12,11 +12,16 @@ pub fn name_from_expression(expression: &str) -> String {
 }
 
 fn expression(spec: &SubscriptionSpec) -> &str {
-    spec.pattern.as_ref().map_or(&spec.xpath, |pattern| &pattern.detect)
+    spec.pattern
+        .as_ref()
+        .map_or(&spec.xpath, |pattern| &pattern.detect)
 }
 
 fn has_automatic_name(spec: &SubscriptionSpec) -> bool {
-    let is_the_builders = spec.builder.as_ref().is_some_and(|builder| builder["name"] == spec.name);
+    let is_the_builders = spec
+        .builder
+        .as_ref()
+        .is_some_and(|builder| builder["name"] == spec.name);
     is_the_builders || spec.name == name_from_expression(expression(spec))
 }
 
@@ -30,7 +35,10 @@ fn patched_subscription(before: &SubscriptionSpec, patch: &Patch) -> Result<Subs
             spec.clear = None;
         }
     }
-    if expression(&spec) != expression(before) && has_automatic_name(before) && !patch.contains_key("name") {
+    if expression(&spec) != expression(before)
+        && has_automatic_name(before)
+        && !patch.contains_key("name")
+    {
         spec.name = name_from_expression(expression(&spec));
     }
     Ok(spec)
@@ -43,10 +51,12 @@ impl Broker {
         id: SubscriptionId,
         patch: Patch,
     ) -> Result<SubscriptionInfo> {
-        self.revise_subscription(caller, id, move |_| Ok(patch.clone())).await
+        self.revise_subscription(caller, id, move |_| Ok(patch.clone()))
+            .await
     }
 
-    /// The same, with a patch that depends on the subscription. No other change comes between the two.
+    /// The same, with a patch that depends on the subscription. No other change comes between the
+    /// two.
     pub async fn revise_subscription(
         &self,
         caller: &Caller,

@@ -10,7 +10,8 @@ use utoipa::ToSchema;
 use super::patterns::check_shape;
 use super::{Caller, Page, Paging, check_line};
 use crate::catalog::{
-    Catalog, Edit, Entity, Owner, Subscription, SubscriptionKind, SubscriptionRecord, compile, is_glob,
+    Catalog, Edit, Entity, Owner, Subscription, SubscriptionKind, SubscriptionRecord, compile,
+    is_glob,
 };
 use crate::error::require;
 use crate::reports::{reschedule, state_name, wake_lanes};
@@ -42,21 +43,31 @@ pub(crate) fn check_options(spec: &SubscriptionSpec, limits: &Limits) -> Result 
         ("scopes", spec.scopes.as_ref(), 255),
         ("message", spec.message.as_ref(), 1000),
     ];
-    lines.into_iter().try_for_each(|(field, text, most)| check_line(field, text.map(String::as_str), most))?;
+    lines
+        .into_iter()
+        .try_for_each(|(field, text, most)| check_line(field, text.map(String::as_str), most))?;
     let options = spec.options(&limits.options());
     for (field, text) in [
-        ("xpath", Some(&spec.xpath).filter(|_| spec.pattern.is_none())),
+        (
+            "xpath",
+            Some(&spec.xpath).filter(|_| spec.pattern.is_none()),
+        ),
         ("key", spec.key.as_ref()),
         ("watch", spec.watch.as_ref()),
         ("clear", spec.clear.as_ref()),
     ] {
-        text.map(|text| compile(field, text, &options)).transpose()?;
+        text.map(|text| compile(field, text, &options))
+            .transpose()?;
     }
     require(
-        spec.remind_after.is_none_or(|span| span >= Span::seconds(1)),
+        spec.remind_after
+            .is_none_or(|span| span >= Span::seconds(1)),
         "remind_after must be at least 1s; null means never",
     )?;
-    require(spec.flapping.is_none_or(|rule| rule.changes >= 3), "flapping.changes must be at least 3")?;
+    require(
+        spec.flapping.is_none_or(|rule| rule.changes >= 3),
+        "flapping.changes must be at least 3",
+    )?;
     require(
         spec.escalate.is_sorted_by_key(|level| level.after),
         "escalate: list the levels in the order of their times",
@@ -65,9 +76,14 @@ pub(crate) fn check_options(spec: &SubscriptionSpec, limits: &Limits) -> Result 
         spec.escalate.len() <= 10 && spec.all_channels().count() <= 1000,
         "there may be 10 levels of escalation, and 1000 channels",
     )?;
-    require(!spec.list_open || spec.schedule.is_some(), "list_open needs a schedule")?;
     require(
-        spec.builder.as_ref().is_none_or(|builder| builder.to_string().len() <= 32 << 10),
+        !spec.list_open || spec.schedule.is_some(),
+        "list_open needs a schedule",
+    )?;
+    require(
+        spec.builder
+            .as_ref()
+            .is_none_or(|builder| builder.to_string().len() <= 32 << 10),
         "builder is larger than 32 KiB",
     )
 }
@@ -80,47 +96,74 @@ impl Edit<'_> {
         mut spec: SubscriptionSpec,
         limits: &Limits,
     ) -> Result<SubscriptionId> {
-        let is_soap = |spec: &SubscriptionSpec| spec.kind == SubscriptionKind::Wsn || spec.soap.is_some();
-        let has_soap = is_soap(&spec) || before.as_ref().is_some_and(|before| is_soap(before.spec()));
-        require(!has_soap, "a subscription of the kind wsn is made and changed only through SOAP")?;
+        let is_soap =
+            |spec: &SubscriptionSpec| spec.kind == SubscriptionKind::Wsn || spec.soap.is_some();
+        let has_soap =
+            is_soap(&spec) || before.as_ref().is_some_and(|before| is_soap(before.spec()));
+        require(
+            !has_soap,
+            "a subscription of the kind wsn is made and changed only through SOAP",
+        )?;
         check_options(&spec, limits)?;
         let owner = self.acting_as(caller.id(), spec.team.as_deref())?;
         spec.team = spec.team.map(|_| self.name_of(owner).into());
         if spec.pattern.is_some() {
             spec.kind = SubscriptionKind::Pattern;
         } else if !is_glob(&spec.view)
-            && before.as_ref().is_none_or(|before| (&before.spec().view, before.record.owner) != (&spec.view, owner))
+            && before.as_ref().is_none_or(|before| {
+                (&before.spec().view, before.record.owner) != (&spec.view, owner)
+            })
         {
             let view = self.readable_view(&caller.0, &spec.view)?;
             require(
                 self.all_can_read(owner, view),
-                format!("not every member of the team can read the view {:?}", spec.view),
+                format!(
+                    "not every member of the team can read the view {:?}",
+                    spec.view
+                ),
             )?;
         }
         for id in spec.all_channels() {
-            // A member adds only their own channels to a team's subscription, and may keep the others'.
-            let was_there = before.as_ref().is_some_and(|before| before.spec().has_channel(id));
+            // A member adds only their own channels to a team's subscription, and may keep the
+            // others'.
+            let was_there = before
+                .as_ref()
+                .is_some_and(|before| before.spec().has_channel(id));
             let is_allowed = |user| user == caller.id() || was_there && self.acts_for(user, owner);
             self.channels
                 .get(&id)
                 .filter(|channel| is_allowed(channel.user) && channel.consumer.is_none())
                 .ok_or_else(|| id.not_found())?;
         }
-        let id = before.as_ref().map_or_else(|| SubscriptionId(self.new_id()), |before| before.id());
+        let id = before
+            .as_ref()
+            .map_or_else(|| SubscriptionId(self.new_id()), |before| before.id());
         check_unless(self, id, owner, &spec)?;
         self.check_events(id, owner, &spec)?;
         self.check_unused(id, Some(owner))?;
         require(
-            before.as_ref().is_none_or(|before| before.spec().kind == spec.kind),
+            before
+                .as_ref()
+                .is_none_or(|before| before.spec().kind == spec.kind),
             "a subscription cannot change its kind",
         )?;
-        let unchanged = before.as_ref().filter(|before| before.spec().matches_like(&spec));
+        let unchanged = before
+            .as_ref()
+            .filter(|before| before.spec().matches_like(&spec));
         if spec.pattern.is_some() && unchanged.is_none() {
             self.restart_pattern(id);
         }
         let since = unchanged.map_or(self.version, |before| before.record.since);
-        let created_at = before.as_ref().map_or(self.now, |before| before.record.created_at);
-        self.put(Entity::Subscription(Box::new(SubscriptionRecord { id, owner, spec, since, created_at })))?;
+        let created_at = before
+            .as_ref()
+            .map_or(self.now, |before| before.record.created_at);
+        self.put(Entity::Subscription(Box::new(SubscriptionRecord {
+            id,
+            owner,
+            spec,
+            since,
+            created_at,
+        })))?;
         if let Some((before, after)) = before.zip(self.subscriptions.get(&id).cloned()) {
             self.move_notices(&before, &after);
             if before.record.owner != owner {
@@ -133,7 +176,9 @@ impl Edit<'_> {
 
     /// Its silences go with it, and so does a SOAP consumer's channel.
     pub(super) fn remove_subscription(&mut self, id: SubscriptionId) -> Result {
-        let Some(own) = self.subscriptions.get(&id).cloned() else { return Ok(()) };
+        let Some(own) = self.subscriptions.get(&id).cloned() else {
+            return Ok(());
+        };
         self.end_silences_of(id)?;
         self.remove(id.0)?;
         own.spec()
@@ -144,16 +189,28 @@ impl Edit<'_> {
         self.drop_blind_unless(self.users_of(own.record.owner), own.record.owner)
     }
 
-    /// Takes `unless` off the subscriptions of an owner and its users that name what they can no longer see.
+    /// Takes `unless` off the subscriptions of an owner and its users that name what they can no
+    /// longer see.
     pub(super) fn drop_blind_unless(&mut self, users: Vec<crate::UserId>, owner: Owner) -> Result {
         let owners: BTreeSet<Owner> = users.into_iter().map(Owner::User).chain([owner]).collect();
-        let all = owners.into_iter().flat_map(|owner| self.subscriptions_of(owner, SubscriptionId::default()));
+        let all = owners
+            .into_iter()
+            .flat_map(|owner| self.subscriptions_of(owner, SubscriptionId::default()));
         let is_blind = |own: &&Arc<Subscription>| {
-            own.spec().unless.as_ref().is_some_and(|unless| !self.can_refer(own.record.owner, unless.subscription))
+            own.spec()
+                .unless
+                .as_ref()
+                .is_some_and(|unless| !self.can_refer(own.record.owner, unless.subscription))
         };
         for blind in all.filter(is_blind).cloned().collect::<Vec<_>>() {
-            let spec = SubscriptionSpec { unless: None, ..blind.spec().clone() };
-            self.put(Entity::Subscription(Box::new(SubscriptionRecord { spec, ..blind.record.clone() })))?;
+            let spec = SubscriptionSpec {
+                unless: None,
+                ..blind.spec().clone()
+            };
+            self.put(Entity::Subscription(Box::new(SubscriptionRecord {
+                spec,
+                ..blind.record.clone()
+            })))?;
         }
         Ok(())
     }
@@ -181,10 +238,30 @@ impl Edit<'_> {
     }
 }
 
-fn check_unless(catalog: &Catalog, id: SubscriptionId, owner: Owner, spec: &SubscriptionSpec) -> Result {
-    let Some(unless) = &spec.unless else { return Ok(()) };
-    catalog.can_refer(owner, unless.subscription).then_some(()).ok_or_else(|| unless.subscription.not_found())?;
-    let next = |other: &SubscriptionId| Some(catalog.subscriptions.get(other)?.spec().unless.as_ref()?.subscription);
+fn check_unless(
+    catalog: &Catalog,
+    id: SubscriptionId,
+    owner: Owner,
+    spec: &SubscriptionSpec,
+) -> Result {
+    let Some(unless) = &spec.unless else {
+        return Ok(());
+    };
+    catalog
+        .can_refer(owner, unless.subscription)
+        .then_some(())
+        .ok_or_else(|| unless.subscription.not_found())?;
+    let next = |other: &SubscriptionId| {
+        Some(
+            catalog
+                .subscriptions
+                .get(other)?
+                .spec()
+                .unless
+                .as_ref()?
+                .subscription,
+        )
+    };
     require(
         std::iter::successors(Some(unless.subscription), next).all(|other| other != id),
         "unless: subscriptions cannot hold each other back in a circle",
@@ -192,24 +269,38 @@ fn check_unless(catalog: &Catalog, id: SubscriptionId, owner: Owner, spec: &Subs
 }
 
 impl Broker {
-    pub async fn create_subscription(&self, caller: &Caller, spec: SubscriptionSpec) -> Result<SubscriptionInfo> {
+    pub async fn create_subscription(
+        &self,
+        caller: &Caller,
+        spec: SubscriptionSpec,
+    ) -> Result<SubscriptionInfo> {
         let (user, limits) = (caller.clone(), self.settings.limits.clone());
-        let id = self.change(move |edit| edit.put_subscription(&user, None, spec.clone(), &limits)).await?;
+        let id = self
+            .change(move |edit| edit.put_subscription(&user, None, spec.clone(), &limits))
+            .await?;
         self.subscription(caller, id).await
     }
 
     /// What a view's recipe suggests to this user, each with their usable channels.
     pub async fn suggestions(&self, caller: &Caller, view: &str) -> Result<Vec<SubscriptionSpec>> {
         let catalog = self.catalog().await?;
-        let recipe =
-            catalog.readable_view(&caller.0, view)?.spec().recipe.as_deref().and_then(|name| Recipe::named(name).ok());
-        let mut all = recipe.map(|recipe| recipe.suggestions(view, caller.name())).transpose()?.unwrap_or_default();
+        let recipe = catalog
+            .readable_view(&caller.0, view)?
+            .spec()
+            .recipe
+            .as_deref()
+            .and_then(|name| Recipe::named(name).ok());
+        let mut all = recipe
+            .map(|recipe| recipe.suggestions(view, caller.name()))
+            .transpose()?
+            .unwrap_or_default();
         let channels = catalog
             .channels_of(caller.id())
             .filter(|own| !own.spec.disabled && own.consumer.is_none())
             .map(|own| own.id);
         let channels: Vec<_> = channels.collect();
-        all.iter_mut().for_each(|spec| spec.channels.clone_from(&channels));
+        all.iter_mut()
+            .for_each(|spec| spec.channels.clone_from(&channels));
         Ok(all)
     }
 
@@ -230,8 +321,11 @@ impl Broker {
     ) -> Result<Page<SubscriptionInfo>> {
         let catalog = self.cached_catalog();
         let subscriptions: Vec<&Subscription> = page.items.iter().map(Arc::as_ref).collect();
-        let warnings = self.warnings(&catalog, caller.id(), &subscriptions, usize::MAX).await?;
-        self.describe_with_warnings(&catalog, caller, page, warnings).await
+        let warnings = self
+            .warnings(&catalog, caller.id(), &subscriptions, usize::MAX)
+            .await?;
+        self.describe_with_warnings(&catalog, caller, page, warnings)
+            .await
     }
 
     async fn describe_with_warnings(
@@ -241,39 +335,93 @@ impl Broker {
         page: Page<Arc<Subscription>>,
         mut warnings: BTreeMap<SubscriptionId, String>,
     ) -> Result<Page<SubscriptionInfo>> {
-        let ids = page.items.iter().map(|subscription| subscription.id()).collect();
+        let ids = page
+            .items
+            .iter()
+            .map(|subscription| subscription.id())
+            .collect();
         let counts = self.open_counts(catalog, caller.id(), ids).await?;
         Ok(page.map(|subscription| {
-            let SubscriptionRecord { id, spec, created_at, .. } = subscription.record.clone();
+            let SubscriptionRecord {
+                id,
+                spec,
+                created_at,
+                ..
+            } = subscription.record.clone();
             let open = counts.get(&id).copied().unwrap_or(0);
-            SubscriptionInfo { id, spec, state: state_name(open), open, warning: warnings.remove(&id), created_at }
+            SubscriptionInfo {
+                id,
+                spec,
+                state: state_name(open),
+                open,
+                warning: warnings.remove(&id),
+                created_at,
+            }
         }))
     }
 
     /// Up to `most` of the caller's subscriptions that have a warning, and whether there are more.
-    pub async fn blind_subscriptions(&self, caller: &Caller, most: usize) -> Result<(Vec<SubscriptionInfo>, bool)> {
+    pub async fn blind_subscriptions(
+        &self,
+        caller: &Caller,
+        most: usize,
+    ) -> Result<(Vec<SubscriptionInfo>, bool)> {
         let catalog = self.catalog().await?;
-        let all: Vec<&Subscription> = catalog.subscriptions_for(caller.id()).map(Arc::as_ref).collect();
+        let all: Vec<&Subscription> = catalog
+            .subscriptions_for(caller.id())
+            .map(Arc::as_ref)
+            .collect();
         let warnings = self.warnings(&catalog, caller.id(), &all, most + 1).await?;
-        let items = warnings.keys().take(most).filter_map(|id| catalog.subscriptions.get(id)).cloned().collect();
+        let items = warnings
+            .keys()
+            .take(most)
+            .filter_map(|id| catalog.subscriptions.get(id))
+            .cloned()
+            .collect();
         let has_more = warnings.len() > most;
-        let described = self.describe_with_warnings(&catalog, caller, Page { items, next: None }, warnings).await?;
+        let described = self
+            .describe_with_warnings(&catalog, caller, Page { items, next: None }, warnings)
+            .await?;
         Ok((described.items, has_more))
     }
 
-    pub async fn subscription(&self, caller: &Caller, id: SubscriptionId) -> Result<SubscriptionInfo> {
-        let items = vec![self.catalog().await?.own_subscription(caller.id(), id)?.clone()];
-        self.describe_subscriptions(caller, Page { items, next: None }).await?.items.pop().ok_or_else(|| id.not_found())
+    pub async fn subscription(
+        &self,
+        caller: &Caller,
+        id: SubscriptionId,
+    ) -> Result<SubscriptionInfo> {
+        let items = vec![
+            self.catalog()
+                .await?
+                .own_subscription(caller.id(), id)?
+                .clone(),
+        ];
+        self.describe_subscriptions(caller, Page { items, next: None })
+            .await?
+            .items
+            .pop()
+            .ok_or_else(|| id.not_found())
     }
 
     /// The caller's own, and their teams'.
-    pub async fn subscriptions(&self, caller: &Caller, paging: &Paging) -> Result<Page<SubscriptionInfo>> {
+    pub async fn subscriptions(
+        &self,
+        caller: &Caller,
+        paging: &Paging,
+    ) -> Result<Page<SubscriptionInfo>> {
         let (catalog, after) = (self.catalog().await?, paging.cursor()?.unwrap_or_default());
         let of_owner = |owner| {
-            catalog.subscriptions_of(owner, after).filter(|own| paging.finds(&own.spec().name)).take(paging.limit() + 1)
+            catalog
+                .subscriptions_of(owner, after)
+                .filter(|own| paging.finds(&own.spec().name))
+                .take(paging.limit() + 1)
         };
-        let mut found: Vec<Arc<Subscription>> =
-            catalog.owners_for(caller.id()).into_iter().flat_map(of_owner).cloned().collect();
+        let mut found: Vec<Arc<Subscription>> = catalog
+            .owners_for(caller.id())
+            .into_iter()
+            .flat_map(of_owner)
+            .cloned()
+            .collect();
         found.sort_by_key(|own| own.id());
         let page = paging.take(found, |subscription| subscription.id());
         self.describe_subscriptions(caller, page).await

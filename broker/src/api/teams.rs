@@ -33,8 +33,16 @@ pub struct TeamInfo {
 }
 
 fn describe(catalog: &Catalog, team: &Team) -> TeamInfo {
-    let members = team.members.iter().map(|&member| catalog.name_of(Owner::User(member)).into()).collect();
-    TeamInfo { id: team.id, name: team.name.clone(), members }
+    let members = team
+        .members
+        .iter()
+        .map(|&member| catalog.name_of(Owner::User(member)).into())
+        .collect();
+    TeamInfo {
+        id: team.id,
+        name: team.name.clone(),
+        members,
+    }
 }
 
 fn visible<'c>(catalog: &'c Catalog, caller: &Caller) -> impl Iterator<Item = &'c Team> {
@@ -60,12 +68,20 @@ impl Edit<'_> {
         self.put(Entity::Team(team))?;
         self.drop_blind_unless(former, owner)?;
         let channels = self.channels.clone();
-        self.retain_channels(&[owner], |id| channels.get(&id).is_some_and(|channel| members.contains(&channel.user)))
+        self.retain_channels(&[owner], |id| {
+            channels
+                .get(&id)
+                .is_some_and(|channel| members.contains(&channel.user))
+        })
     }
 
     fn new_team(&self, name: &str) -> Result<Team> {
         self.claim_name("a team's name", name)?;
-        Ok(Team { id: TeamId(self.new_id()), name: name.into(), members: Vec::new() })
+        Ok(Team {
+            id: TeamId(self.new_id()),
+            name: name.into(),
+            members: Vec::new(),
+        })
     }
 
     fn set_members(&mut self, caller: &Caller, team: Team, names: &[String]) -> Result<TeamInfo> {
@@ -74,7 +90,10 @@ impl Edit<'_> {
             let unknown = || Error::Invalid(format!("members: there is no user {name:?}"));
             members.insert(self.user_named(name).ok_or_else(unknown)?.id);
         }
-        let team = Team { members: members.into_iter().collect(), ..team };
+        let team = Team {
+            members: members.into_iter().collect(),
+            ..team
+        };
         self.audit(Some(caller), "team.put", &team.name, &names.join(", "));
         self.put_team(team.clone())?;
         Ok(describe(self, &team))
@@ -86,7 +105,8 @@ impl Broker {
     pub async fn create_team(&self, caller: &Caller, new: NewTeam) -> Result<TeamInfo> {
         caller.require(Role::Admin)?;
         let caller = caller.clone();
-        self.change(move |edit| edit.set_members(&caller, edit.new_team(&new.name)?, &new.members)).await
+        self.change(move |edit| edit.set_members(&caller, edit.new_team(&new.name)?, &new.members))
+            .await
     }
 
     /// Makes a team, or replaces its members. Its name keeps the letter case that it has.
@@ -94,7 +114,9 @@ impl Broker {
         caller.require(Role::Admin)?;
         let (caller, name) = (caller.clone(), name.to_owned());
         self.change(move |edit| {
-            let team = find(edit, &caller, &name).cloned().or_else(|_| edit.new_team(&name))?;
+            let team = find(edit, &caller, &name)
+                .cloned()
+                .or_else(|_| edit.new_team(&name))?;
             edit.set_members(&caller, team, &spec.members)
         })
         .await
@@ -111,7 +133,9 @@ impl Broker {
         let (caller, name) = (caller.clone(), name.to_owned());
         self.change(move |edit| {
             let team = find(edit, &caller, &name)?.clone();
-            let before = TeamSpec { members: describe(edit, &team).members };
+            let before = TeamSpec {
+                members: describe(edit, &team).members,
+            };
             let after = patched(&before, &patch_for(&before)?)?;
             edit.set_members(&caller, team, &after.members)
         })
@@ -121,7 +145,9 @@ impl Broker {
     pub async fn teams(&self, caller: &Caller, paging: &Paging) -> Result<Page<TeamInfo>> {
         let catalog = self.catalog().await?;
         let found = visible(&catalog, caller).filter(|team| paging.finds(&team.name));
-        Ok(paging.of(found, |team| team.id)?.map(|team| describe(&catalog, team)))
+        Ok(paging
+            .of(found, |team| team.id)?
+            .map(|team| describe(&catalog, team)))
     }
 
     pub async fn team(&self, caller: &Caller, name: &str) -> Result<TeamInfo> {

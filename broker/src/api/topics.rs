@@ -1,4 +1,5 @@
-//! Views as topics, and the subscriptions of SOAP consumers. Each of those has a channel of its own.
+//! Views as topics, and the subscriptions of SOAP consumers. Each of those has a channel of its
+//! own.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,8 +14,8 @@ use super::{Caller, Credential, Page, Paging};
 use crate::catalog::{Catalog, Channel, Entity, Owner, Subscription, SubscriptionRecord};
 use crate::store::sql;
 use crate::{
-    Broker, ChannelId, ChannelSpec, Error, Mode, Result, Soap, Span, SubscriptionId, SubscriptionSpec, Time, Topic,
-    ViewSpec, from_json,
+    Broker, ChannelId, ChannelSpec, Error, Mode, Result, Soap, Span, SubscriptionId,
+    SubscriptionSpec, Time, Topic, ViewSpec, from_json,
 };
 
 /// What a subscription has matched still goes out after its end, for this long at most.
@@ -39,50 +40,83 @@ pub struct SoapSubscription {
 }
 
 impl Catalog {
-    fn own_soap_subscription(&self, caller: &Caller, id: SubscriptionId, now: Time) -> Result<Arc<Subscription>> {
+    fn own_soap_subscription(
+        &self,
+        caller: &Caller,
+        id: SubscriptionId,
+        now: Time,
+    ) -> Result<Arc<Subscription>> {
         let is_living = |own: &&Arc<Subscription>| {
-            own.spec().soap.as_ref().is_some_and(|soap| soap.ends_at.is_none_or(|end| end > now))
+            own.spec()
+                .soap
+                .as_ref()
+                .is_some_and(|soap| soap.ends_at.is_none_or(|end| end > now))
         };
-        self.own_subscription(caller.id(), id).ok().filter(is_living).cloned().ok_or_else(|| id.not_found())
+        self.own_subscription(caller.id(), id)
+            .ok()
+            .filter(is_living)
+            .cloned()
+            .ok_or_else(|| id.not_found())
     }
 }
 
 impl Broker {
     pub async fn topics(&self, caller: &Caller, paging: &Paging) -> Result<Page<TopicInfo>> {
         let catalog = self.catalog().await?;
-        let known = catalog.views.keys().filter_map(|name| catalog.known_view(&caller.0, name).ok());
+        let known = catalog
+            .views
+            .keys()
+            .filter_map(|name| catalog.known_view(&caller.0, name).ok());
         let found = known.filter(|view| {
-            [view.name(), &view.topic().0.path, &view.topic().0.namespace].iter().any(|text| paging.finds(text))
+            [view.name(), &view.topic().0.path, &view.topic().0.namespace]
+                .iter()
+                .any(|text| paging.finds(text))
         });
-        Ok(paging.of(found, |view| view.name().to_owned())?.map(|view| TopicInfo {
-            topic: view.topic().0.clone(),
-            view: view.name().into(),
-            description: view.spec().description.clone(),
-        }))
+        Ok(paging
+            .of(found, |view| view.name().to_owned())?
+            .map(|view| TopicInfo {
+                topic: view.topic().0.clone(),
+                view: view.name().into(),
+                description: view.spec().description.clone(),
+            }))
     }
 
     pub fn topic_of(&self, view: &str) -> Topic {
-        self.cached_catalog().views.get(view).map_or_else(|| Topic::of_view(view, None), |view| view.topic().0.clone())
+        self.cached_catalog()
+            .views
+            .get(view)
+            .map_or_else(|| Topic::of_view(view, None), |view| view.topic().0.clone())
     }
 
-    /// The mode of a topic's view, if the caller may publish to it. A publisher's first use makes it, as a stream.
+    /// The mode of a topic's view, if the caller may publish to it. A publisher's first use makes
+    /// it, as a stream.
     pub async fn open_topic(&self, credential: &Credential, topic: &Topic) -> Result<Mode> {
         let name = topic.view_name();
         if !self.catalog().await?.views.contains_key(&name) {
             let topic_namespace = Some(topic.namespace.clone()).filter(|own| !own.is_empty());
             let (caller, name) = (Caller::try_from(credential.clone())?, name.clone());
-            let (broker, spec) =
-                (self.clone(), ViewSpec { mode: Mode::Stream, topic_namespace, ..ViewSpec::default() });
+            let (broker, spec) = (
+                self.clone(),
+                ViewSpec {
+                    mode: Mode::Stream,
+                    topic_namespace,
+                    ..ViewSpec::default()
+                },
+            );
             caller.require(crate::Role::Publisher)?;
             self.change(move |edit| match edit.views.contains_key(&name) {
                 true => Ok(()),
-                false => edit.put_view(&broker, &name, spec.clone(), Some(&caller)).map(drop),
+                false => edit
+                    .put_view(&broker, &name, spec.clone(), Some(&caller))
+                    .map(drop),
             })
             .await?;
         }
         let (view, _) = self.target(credential, &name, None).await?;
         let other = || Error::Conflict(format!("the view {name:?} belongs to another topic"));
-        (view.topic().0.namespace == topic.namespace).then_some(view.spec().mode).ok_or_else(other)
+        (view.topic().0.namespace == topic.namespace)
+            .then_some(view.spec().mode)
+            .ok_or_else(other)
     }
 
     /// Whether any subscription would be told of a publication to a topic that `is_wanted`.
@@ -92,23 +126,48 @@ impl Broker {
         is_open_ended: bool,
     ) -> Result<bool> {
         let (catalog, now) = (self.catalog().await?, self.now());
-        let is_told = catalog.views.values().filter(|view| is_wanted(&view.topic().1)).any(|view| {
-            let mut all = catalog.matchers(view.name()).into_iter().flat_map(|matcher| matcher.subscriptions());
-            all.any(|subscription| {
-                subscription.is_about(view, now) && catalog.any_can_read(subscription.record.owner, view)
-            })
-        });
+        let is_told = catalog
+            .views
+            .values()
+            .filter(|view| is_wanted(&view.topic().1))
+            .any(|view| {
+                let mut all = catalog
+                    .matchers(view.name())
+                    .into_iter()
+                    .flat_map(|matcher| matcher.subscriptions());
+                all.any(|subscription| {
+                    subscription.is_about(view, now)
+                        && catalog.any_can_read(subscription.record.owner, view)
+                })
+            });
         // A topic that nobody has published to yet has no view.
-        let mut waiting =
-            catalog.soap_subscriptions().filter(|own| own.is_active(now)).filter_map(|own| own.spec().soap.as_ref());
+        let mut waiting = catalog
+            .soap_subscriptions()
+            .filter(|own| own.is_active(now))
+            .filter_map(|own| own.spec().soap.as_ref());
         Ok(is_told
             || is_open_ended
-                && waiting.any(|soap| soap.topic.as_ref().is_none_or(|topic| is_wanted(&topic.document()))))
+                && waiting.any(|soap| {
+                    soap.topic
+                        .as_ref()
+                        .is_none_or(|topic| is_wanted(&topic.document()))
+                }))
     }
 
     /// Its topic need not exist yet. The channel's address must have been checked.
-    pub async fn create_soap_subscription(&self, caller: &Caller, wanted: SoapSubscription) -> Result<SubscriptionId> {
-        let SoapSubscription { name, soap, xpath, namespaces, channel, consumer } = wanted;
+    pub async fn create_soap_subscription(
+        &self,
+        caller: &Caller,
+        wanted: SoapSubscription,
+    ) -> Result<SubscriptionId> {
+        let SoapSubscription {
+            name,
+            soap,
+            xpath,
+            namespaces,
+            channel,
+            consumer,
+        } = wanted;
         let view = soap.topic.as_ref().map_or("*".into(), Topic::view_name);
         // `watch` has a record that goes on matching sent again when its text changes.
         let spec = json!({"kind": "wsn", "name": name, "view": view, "xpath": xpath, "namespaces": namespaces, "strict": true,
@@ -117,8 +176,15 @@ impl Broker {
         check_options(&spec, &self.settings.limits)?;
         let secret = super::channels::new_secret(xsieve_notifiers::Role::Callback);
         self.change(move |edit| {
-            edit.views.contains_key(&view).then(|| edit.readable_view(&user.0, &view)).transpose()?;
-            let (id, own, created_at) = (SubscriptionId(edit.new_id()), ChannelId(edit.new_id()), edit.now);
+            edit.views
+                .contains_key(&view)
+                .then(|| edit.readable_view(&user.0, &view))
+                .transpose()?;
+            let (id, own, created_at) = (
+                SubscriptionId(edit.new_id()),
+                ChannelId(edit.new_id()),
+                edit.now,
+            );
             let (consumer, secret) = (Some(consumer.clone()), secret.clone());
             let channel = Channel {
                 id: own,
@@ -131,7 +197,13 @@ impl Broker {
                 ..Channel::default()
             };
             edit.put(Entity::Channel(channel))?;
-            let (owner, spec) = (Owner::User(user.id()), SubscriptionSpec { channels: vec![own], ..spec.clone() });
+            let (owner, spec) = (
+                Owner::User(user.id()),
+                SubscriptionSpec {
+                    channels: vec![own],
+                    ..spec.clone()
+                },
+            );
             edit.put(Entity::Subscription(Box::new(SubscriptionRecord {
                 id,
                 owner,
@@ -156,14 +228,20 @@ impl Broker {
             let before = edit.own_soap_subscription(&caller, id, edit.now)?;
             let mut record = before.record.clone();
             record.spec.soap.iter_mut().for_each(|soap| change(soap));
-            record.since = if before.is_active(edit.now) { record.since } else { edit.version };
+            record.since = if before.is_active(edit.now) {
+                record.since
+            } else {
+                edit.version
+            };
             edit.put(Entity::Subscription(Box::new(record)))
         })
         .await
     }
 
     pub async fn delete_soap_subscription(&self, caller: &Caller, id: SubscriptionId) -> Result {
-        self.catalog().await?.own_soap_subscription(caller, id, self.now())?;
+        self.catalog()
+            .await?
+            .own_soap_subscription(caller, id, self.now())?;
         self.delete_subscription(caller, id).await
     }
 
@@ -171,19 +249,32 @@ impl Broker {
     pub(crate) async fn delete_ended_subscriptions(&self) -> Result {
         let (catalog, now, mut over) = (self.cached_catalog(), self.now(), Vec::new());
         for own in catalog.soap_subscriptions() {
-            let Some(end) = own.spec().soap.as_ref().and_then(|soap| soap.ends_at).filter(|end| *end <= now) else {
+            let Some(end) = own
+                .spec()
+                .soap
+                .as_ref()
+                .and_then(|soap| soap.ends_at)
+                .filter(|end| *end <= now)
+            else {
                 break;
             };
             let channel = own.spec().channels.first().copied().unwrap_or_default();
             let busy = "SELECT 1 FROM lanes WHERE channel = ? AND due_at IS NOT NULL \
                 UNION ALL SELECT 1 FROM outlets WHERE channel = ? AND due_at IS NOT NULL";
-            if end + DRAINING <= now || self.store.row(sql!(busy, channel, channel)).await?.is_none() {
+            if end + DRAINING <= now
+                || self
+                    .store
+                    .row(sql!(busy, channel, channel))
+                    .await?
+                    .is_none()
+            {
                 over.push(own.id());
             }
         }
         if over.is_empty() {
             return Ok(());
         }
-        self.change(move |edit| over.iter().try_for_each(|&id| edit.remove_subscription(id))).await
+        self.change(move |edit| over.iter().try_for_each(|&id| edit.remove_subscription(id)))
+            .await
     }
 }

@@ -1,4 +1,5 @@
-//! Subscriptions as a file of JSON Lines. It calls channels and other subscriptions by name, so that it fits another broker.
+//! Subscriptions as a file of JSON Lines. It calls channels and other subscriptions by name, so
+//! that it fits another broker.
 
 use std::collections::BTreeSet;
 
@@ -9,12 +10,21 @@ use crate::catalog::{Catalog, Channel, Subscription};
 use crate::{Broker, ChannelId, Error, Result, SubscriptionId, UserId, from_json};
 
 /// Rewrites each text that a subscription's JSON has under this name, at any depth.
-fn rewrite(value: &mut Value, field: &str, is_within: bool, new: &impl Fn(&str) -> Result<String>) -> Result {
+fn rewrite(
+    value: &mut Value,
+    field: &str,
+    is_within: bool,
+    new: &impl Fn(&str) -> Result<String>,
+) -> Result {
     match value {
         Value::String(text) if is_within => new(text).map(|new| *text = new),
-        Value::Array(items) => items.iter_mut().try_for_each(|item| rewrite(item, field, is_within, new)),
+        Value::Array(items) => items
+            .iter_mut()
+            .try_for_each(|item| rewrite(item, field, is_within, new)),
         Value::Object(fields) => {
-            let mut own = fields.iter_mut().filter(|(name, _)| !matches!(name.as_str(), "builder" | "namespaces"));
+            let mut own = fields
+                .iter_mut()
+                .filter(|(name, _)| !matches!(name.as_str(), "builder" | "namespaces"));
             own.try_for_each(|(name, value)| rewrite(value, field, name == field, new))
         }
         _ => Ok(()),
@@ -25,7 +35,9 @@ fn only<T>(mut found: impl Iterator<Item = T>, what: &str, name: &str) -> Result
     match (found.next(), found.next()) {
         (Some(only), None) => Ok(only),
         (None, _) => Err(Error::NotFound(format!("{what} {name:?} of yours"))),
-        _ => Err(Error::Invalid(format!("more than one {what} of yours is called {name:?}"))),
+        _ => Err(Error::Invalid(format!(
+            "more than one {what} of yours is called {name:?}"
+        ))),
     }
 }
 
@@ -43,15 +55,25 @@ impl Channel {
 impl Catalog {
     fn channel_called(&self, user: UserId, name: &str) -> Result<ChannelId> {
         name.parse().or_else(|_| {
-            only(self.channels_of(user).filter(|own| own.names().any(|own| own == name)), "channel", name)
-                .map(|own| own.id)
+            only(
+                self.channels_of(user)
+                    .filter(|own| own.names().any(|own| own == name)),
+                "channel",
+                name,
+            )
+            .map(|own| own.id)
         })
     }
 
     pub(super) fn subscription_called(&self, user: UserId, name: &str) -> Result<SubscriptionId> {
         name.parse().or_else(|_| {
-            only(self.subscriptions_for(user).filter(|own| own.spec().name == name), "subscription", name)
-                .map(|own| own.id())
+            only(
+                self.subscriptions_for(user)
+                    .filter(|own| own.spec().name == name),
+                "subscription",
+                name,
+            )
+            .map(|own| own.id())
         })
     }
 
@@ -66,7 +88,10 @@ impl Catalog {
         let mut waiting = vec![own];
         while let Some(&next) = waiting.last() {
             let needed = next.spec().references().filter(|id| !done.contains(id));
-            if let Some(first) = needed.filter_map(|id| self.own_subscription(user, id).ok()).next() {
+            if let Some(first) = needed
+                .filter_map(|id| self.own_subscription(user, id).ok())
+                .next()
+            {
                 waiting.push(first);
             } else if waiting.pop().is_some_and(|own| done.insert(own.id())) {
                 lines.extend([self.portable(user, next)?.to_string(), "\n".into()]);
@@ -78,21 +103,42 @@ impl Catalog {
     fn portable(&self, user: UserId, own: &Subscription) -> Result<Value> {
         let mut spec = own.spec().clone();
         // Other members add their own channels to a team's subscription.
-        for list in spec.escalate.iter_mut().map(|level| &mut level.channels).chain([&mut spec.channels]) {
-            list.retain(|id| self.channels.get(id).is_some_and(|channel| channel.user == user));
+        for list in spec
+            .escalate
+            .iter_mut()
+            .map(|level| &mut level.channels)
+            .chain([&mut spec.channels])
+        {
+            list.retain(|id| {
+                self.channels
+                    .get(id)
+                    .is_some_and(|channel| channel.user == user)
+            });
         }
         let mut value = serde_json::to_value(spec).map_err(Error::internal)?;
-        value
-            .as_object_mut()
-            .into_iter()
-            .for_each(|fields| fields.retain(|name, value| !value.is_null() || name == "remind_after"));
+        value.as_object_mut().into_iter().for_each(|fields| {
+            fields.retain(|name, value| !value.is_null() || name == "remind_after")
+        });
         rewrite(&mut value, "channels", false, &|id| {
-            let names = self.channels.get(&id.parse::<ChannelId>()?).into_iter().flat_map(|channel| channel.names());
-            Ok(names.map(String::as_str).find(|name| self.channel_called(user, name).is_ok()).unwrap_or(id).into())
+            let names = self
+                .channels
+                .get(&id.parse::<ChannelId>()?)
+                .into_iter()
+                .flat_map(|channel| channel.names());
+            Ok(names
+                .map(String::as_str)
+                .find(|name| self.channel_called(user, name).is_ok())
+                .unwrap_or(id)
+                .into())
         })?;
         rewrite(&mut value, "subscription", false, &|id| {
-            let name = self.subscriptions.get(&id.parse::<SubscriptionId>()?).map(|other| other.spec().name.clone());
-            Ok(name.filter(|name| self.subscription_called(user, name).is_ok()).unwrap_or(id.into()))
+            let name = self
+                .subscriptions
+                .get(&id.parse::<SubscriptionId>()?)
+                .map(|other| other.spec().name.clone());
+            Ok(name
+                .filter(|name| self.subscription_called(user, name).is_ok())
+                .unwrap_or(id.into()))
         })?;
         Ok(value)
     }
@@ -103,21 +149,32 @@ impl Broker {
     pub async fn import_subscriptions(&self, caller: &Caller, lines: String) -> Result<u64> {
         let (user, limits) = (caller.clone(), self.settings.limits.clone());
         self.change(move |edit| {
-            let lines = lines.trim_start_matches('\u{FEFF}').lines().map(str::trim_end).zip(1..);
+            let lines = lines
+                .trim_start_matches('\u{FEFF}')
+                .lines()
+                .map(str::trim_end)
+                .zip(1..);
             let mut created = 0;
-            for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.trim_start().starts_with('#')) {
+            for (line, number) in
+                lines.filter(|(line, _)| !line.is_empty() && !line.trim_start().starts_with('#'))
+            {
                 let mut make = || {
-                    let mut value = serde_json::from_str(line)
-                        .map_err(|error| Error::Invalid(format!("this is not JSON, at column {}", error.column())))?;
+                    let mut value = serde_json::from_str(line).map_err(|error| {
+                        Error::Invalid(format!("this is not JSON, at column {}", error.column()))
+                    })?;
                     rewrite(&mut value, "channels", false, &|name| {
-                        edit.channel_called(user.id(), name).map(|id| id.to_string())
+                        edit.channel_called(user.id(), name)
+                            .map(|id| id.to_string())
                     })?;
                     rewrite(&mut value, "subscription", false, &|name| {
-                        edit.subscription_called(user.id(), name).map(|id| id.to_string())
+                        edit.subscription_called(user.id(), name)
+                            .map(|id| id.to_string())
                     })?;
                     edit.put_subscription(&user, None, from_json(value)?, &limits)
                 };
-                make().map_err(|error| Error::Invalid(format!("line {number}: {error}; nothing was imported")))?;
+                make().map_err(|error| {
+                    Error::Invalid(format!("line {number}: {error}; nothing was imported"))
+                })?;
                 created += 1;
             }
             Ok(created)

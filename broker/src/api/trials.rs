@@ -1,6 +1,8 @@
-//! Trying a subscription out: on the current data (a preview), and on a view's history (a back-test).
+//! Trying a subscription out: on the current data (a preview), and on a view's history (a
+//! back-test).
 //!
-//! Both run the rules that publications do, on a catalog that holds nothing but the draft, and store nothing.
+//! Both run the rules that publications do, on a catalog that holds nothing but the draft, and
+//! store nothing.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -17,7 +19,10 @@ use crate::reports::readings;
 use crate::rules::{Input, Scope, StoredRecord, Turn, read_stored};
 use crate::store::codec::decompress;
 use crate::store::sql;
-use crate::{Broker, ChannelId, Error, Result, Role, Span, SubscriptionId, SubscriptionSpec, Time, UserId, from_json};
+use crate::{
+    Broker, ChannelId, Error, Result, Role, Span, SubscriptionId, SubscriptionSpec, Time, UserId,
+    from_json,
+};
 
 const PREVIEW_ITEMS: usize = 100;
 const PREVIEW_SCOPES: usize = 1000;
@@ -100,30 +105,58 @@ impl Trial {
     fn warnings(&self, input: &Input) -> Result<Vec<String>> {
         let docs = match input {
             Input::Snapshot(body) => read_stored(body)?,
-            Input::Records(records) => {
-                records.iter().take(200).map(|record| Ok(record.parse()?.0)).collect::<Result<_>>()?
-            }
+            Input::Records(records) => records
+                .iter()
+                .take(200)
+                .map(|record| Ok(record.parse()?.0))
+                .collect::<Result<_>>()?,
         };
-        let xpath = self.catalog.subscriptions.values().find_map(|draft| draft.plain(&self.catalog.options));
-        let each =
-            xpath.into_iter().flat_map(|xpath| docs.iter().take(200).map(|doc| xpath.on(doc).warnings(Node::ROOT)));
+        let xpath = self
+            .catalog
+            .subscriptions
+            .values()
+            .find_map(|draft| draft.plain(&self.catalog.options));
+        let each = xpath.into_iter().flat_map(|xpath| {
+            docs.iter()
+                .take(200)
+                .map(|doc| xpath.on(doc).warnings(Node::ROOT))
+        });
         Ok(each.min_by_key(Vec::len).unwrap_or_default())
     }
 }
 
 impl Broker {
     async fn trial(&self, caller: &Caller, view: &str, draft: Draft) -> Result<Trial> {
-        let view = self.catalog().await?.readable_view(&caller.0, view)?.clone();
+        let view = self
+            .catalog()
+            .await?
+            .readable_view(&caller.0, view)?
+            .clone();
         let (user, channel, id) = (UserId(1), ChannelId(2), SubscriptionId(3));
         let mut fields = serde_json::to_value(draft).map_err(Error::internal)?;
         (fields["name"], fields["view"], fields["remind_after"]) =
             ("draft".into(), view.name().into(), serde_json::Value::Null);
-        let spec = SubscriptionSpec { channels: vec![channel], ..from_json(fields)? };
+        let spec = SubscriptionSpec {
+            channels: vec![channel],
+            ..from_json(fields)?
+        };
         super::subscriptions::check_options(&spec, &self.settings.limits)?;
         let (mut catalog, created_at) = (Catalog::default(), Time::default());
         (catalog.version, catalog.options) = (1, self.settings.limits.options());
-        catalog.set(1, Some(Entity::User(User { id: user, role: Role::Admin, ..User::default() })))?;
-        let channel = Channel { id: channel, user, verified: true, ..Channel::default() };
+        catalog.set(
+            1,
+            Some(Entity::User(User {
+                id: user,
+                role: Role::Admin,
+                ..User::default()
+            })),
+        )?;
+        let channel = Channel {
+            id: channel,
+            user,
+            verified: true,
+            ..Channel::default()
+        };
         catalog.set(2, Some(Entity::Channel(channel)))?;
         catalog.set(
             3,
@@ -135,7 +168,11 @@ impl Broker {
                 created_at,
             }))),
         )?;
-        Ok(Trial { catalog, view, ids: Ids::new(0) })
+        Ok(Trial {
+            catalog,
+            view,
+            ids: Ids::new(0),
+        })
     }
 
     /// Each scope's name, the time of its data, and that data.
@@ -154,8 +191,12 @@ impl Broker {
             );
             let (rows, view) = (self.store.rows(last).await?, view.clone());
             let read = move |row: &crate::store::Row| {
-                let records =
-                    StoredRecord::all_in(&view, &decompress(&row.bytes(2)?)?, row.time(1)?, most_records as usize)?;
+                let records = StoredRecord::all_in(
+                    &view,
+                    &decompress(&row.bytes(2)?)?,
+                    row.time(1)?,
+                    most_records as usize,
+                )?;
                 Ok((row.text(0)?, row.time(1)?, Input::Records(records)))
             };
             return tokio::task::spawn_blocking(move || rows.iter().map(read).collect()).await?;
@@ -179,7 +220,9 @@ impl Broker {
     /// What would match now, and what looks like a mistake.
     pub async fn preview(&self, caller: &Caller, view: &str, draft: Draft) -> Result<Preview> {
         let trial = self.trial(caller, view, draft).await?;
-        let inputs = self.current_inputs(&trial.view, PREVIEW_SCOPES, i64::MAX).await?;
+        let inputs = self
+            .current_inputs(&trial.view, PREVIEW_SCOPES, i64::MAX)
+            .await?;
         tokio::task::spawn_blocking(move || {
             let (mut preview, mut notes) = (Preview::default(), std::collections::BTreeSet::new());
             notes.extend(inputs.is_empty().then(|| "the view has no data yet".to_owned()));
@@ -209,34 +252,56 @@ impl Broker {
         .await?
     }
 
-    /// How often a subscription would have told of a match, over as much of the view's history as is quick to go through.
+    /// How often a subscription would have told of a match, over as much of the view's history as
+    /// is quick to go through.
     pub async fn backtest(&self, caller: &Caller, view: &str, draft: Draft) -> Result<Backtest> {
         let (trial, now) = (self.trial(caller, view, draft).await?, self.now());
-        let newest =
-            sql!("SELECT at, size FROM history WHERE view = ? ORDER BY at DESC LIMIT ?", view, BACKTEST_PUBLICATIONS);
+        let newest = sql!(
+            "SELECT at, size FROM history WHERE view = ? ORDER BY at DESC LIMIT ?",
+            view,
+            BACKTEST_PUBLICATIONS
+        );
         let (mut from, mut bytes) = (None, 0);
         for row in self.store.rows(newest).await? {
             bytes += row.number(1)?;
-            from = if bytes <= BACKTEST_BYTES || from.is_none() { Some(row.time(0)?) } else { break };
+            from = if bytes <= BACKTEST_BYTES || from.is_none() {
+                Some(row.time(0)?)
+            } else {
+                break;
+            };
         }
-        let Some(from) = from else { return Ok(Backtest::default()) };
+        let Some(from) = from else {
+            return Ok(Backtest::default());
+        };
         let rows = self
             .store
-            .rows(sql!("SELECT scope, at, body FROM history WHERE view = ? AND at >= ? ORDER BY at, id", view, from))
+            .rows(sql!(
+                "SELECT scope, at, body FROM history WHERE view = ? AND at >= ? ORDER BY at, id",
+                view,
+                from
+            ))
             .await?;
         tokio::task::spawn_blocking(move || {
             let (mut scopes, mut buckets) = (HashMap::<String, Scope>::new(), vec![0; BUCKETS]);
             let mut count = |turn: Turn<'_>| {
-                for notice in turn.changes.notices.values().flatten().filter(|notice| notice.status == Status::Matched)
+                for notice in turn
+                    .changes
+                    .notices
+                    .values()
+                    .flatten()
+                    .filter(|notice| notice.status == Status::Matched)
                 {
-                    buckets
-                        [((notice.at - from).0 as usize * BUCKETS / ((now - from).0 as usize + 1)).min(BUCKETS - 1)] +=
-                        1;
+                    buckets[((notice.at - from).0 as usize * BUCKETS
+                        / ((now - from).0 as usize + 1))
+                        .min(BUCKETS - 1)] += 1;
                 }
             };
             for row in &rows {
                 let (name, at) = (row.text(0)?, row.time(1)?);
-                let (mut turn, scope) = (trial.turn(&name, at), scopes.entry(name.clone()).or_default());
+                let (mut turn, scope) = (
+                    trial.turn(&name, at),
+                    scopes.entry(name.clone()).or_default(),
+                );
                 turn.sweep(scope, false);
                 turn.publish(scope, &mut read_stored(&decompress(&row.bytes(2)?)?)?)?;
                 count(turn);
@@ -259,7 +324,11 @@ impl Broker {
 
     /// Up to `most` records of a view's current data.
     pub async fn samples(&self, caller: &Caller, view: &str, most: usize) -> Result<Vec<Sample>> {
-        let view = self.catalog().await?.readable_view(&caller.0, view)?.clone();
+        let view = self
+            .catalog()
+            .await?
+            .readable_view(&caller.0, view)?
+            .clone();
         let inputs = self.current_inputs(&view, most, most as i64).await?;
         tokio::task::spawn_blocking(move || {
             let mut samples = Vec::new();
@@ -290,16 +359,24 @@ impl StoredRecord {
     fn all_in(view: &View, body: &[u8], at: Time, most: usize) -> Result<Vec<Self>> {
         let mut found = Vec::new();
         for doc in read_stored(body)? {
-            let nodes =
-                view.split.as_ref().map_or(Ok(vec![doc.root_element()]), |split| split.on(&doc).select(Node::ROOT));
-            let (records, mut key) =
-                (Records::new(&doc, &nodes.unwrap_or_default()), view.key.as_ref().map(|key| key.on(&doc)));
+            let nodes = view
+                .split
+                .as_ref()
+                .map_or(Ok(vec![doc.root_element()]), |split| {
+                    split.on(&doc).select(Node::ROOT)
+                });
+            let (records, mut key) = (
+                Records::new(&doc, &nodes.unwrap_or_default()),
+                view.key.as_ref().map(|key| key.on(&doc)),
+            );
             for (number, node) in records.nodes().enumerate().take(most - found.len()) {
                 found.push(Self::of(
                     &doc,
                     &records,
                     number,
-                    key.as_mut().and_then(|key| key.string(node).ok()).map(Into::into),
+                    key.as_mut()
+                        .and_then(|key| key.string(node).ok())
+                        .map(Into::into),
                     at,
                 ));
             }

@@ -54,11 +54,22 @@ pub struct ScopeInfo {
 }
 
 impl Edit<'_> {
-    /// Mends the views that an earlier release stored, once. That has each of their scopes reviewed, and so upgraded.
+    /// Mends the views that an earlier release stored, once. That has each of their scopes
+    /// reviewed, and so upgraded.
     fn upgrade_views(&mut self) -> Result {
-        for view in self.views.clone().values().filter(|view| view.record.edition < EDITION) {
+        for view in self
+            .views
+            .clone()
+            .values()
+            .filter(|view| view.record.edition < EDITION)
+        {
             let spec = view.spec().clone().mended();
-            let record = ViewRecord { spec, since: self.version, edition: EDITION, ..view.record.clone() };
+            let record = ViewRecord {
+                spec,
+                since: self.version,
+                edition: EDITION,
+                ..view.record.clone()
+            };
             self.put(Entity::View(record))?;
         }
         Ok(())
@@ -77,12 +88,25 @@ impl Edit<'_> {
         check_line("description", spec.description.as_deref(), 500)?;
         check_line("topic_namespace", spec.topic_namespace.as_deref(), 2000)?;
         let (id, owner, created_at) = match self.views.get(name) {
-            Some(view) if (view.spec(), view.record.configured) == (&spec, configured) => return Ok(view.clone()),
-            Some(view) => (view.record.id, view.record.owner.filter(|_| !configured), view.record.created_at),
+            Some(view) if (view.spec(), view.record.configured) == (&spec, configured) => {
+                return Ok(view.clone());
+            }
+            Some(view) => (
+                view.record.id,
+                view.record.owner.filter(|_| !configured),
+                view.record.created_at,
+            ),
             None => (self.new_id(), owner, self.now),
         };
-        let readers = spec.readers.as_ref().map_or("all users".into(), |names| format!("[{}]", names.join(", ")));
-        self.audit(by, "view.put", name, &format!("readers: {readers}; writers: [{}]", spec.writers.join(", ")));
+        let readers = spec.readers.as_ref().map_or("all users".into(), |names| {
+            format!("[{}]", names.join(", "))
+        });
+        self.audit(
+            by,
+            "view.put",
+            name,
+            &format!("readers: {readers}; writers: [{}]", spec.writers.join(", ")),
+        );
         let record = ViewRecord {
             id,
             name: name.into(),
@@ -105,31 +129,47 @@ fn failing(
     view: &View,
     trouble: Option<&Trouble>,
 ) -> (Option<Time>, Option<String>) {
-    let Some(trouble) = trouble else { return (None, None) };
+    let Some(trouble) = trouble else {
+        return (None, None);
+    };
     let cause = match (trouble.source.as_str(), trouble.scope.as_str()) {
         ("", "") => format!("a publication was refused: {}", trouble.cause),
-        ("", scope) => format!("a publication to the scope {scope:?} was refused: {}", trouble.cause),
+        ("", scope) => format!(
+            "a publication to the scope {scope:?} was refused: {}",
+            trouble.cause
+        ),
         (source, _) => format!("the source {source} fails: {}", trouble.cause),
     };
-    (Some(trouble.since), catalog.can_change(&caller.0, view).then_some(cause))
+    (
+        Some(trouble.since),
+        catalog.can_change(&caller.0, view).then_some(cause),
+    )
 }
 
 fn changeable<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Arc<View>> {
     let view = catalog.known_view(&caller.0, name)?;
     if !catalog.can_change(&caller.0, view) {
-        return Err(Error::Forbidden(format!("only its owner or an administrator can change the view {name:?}")));
+        return Err(Error::Forbidden(format!(
+            "only its owner or an administrator can change the view {name:?}"
+        )));
     }
     Ok(view)
 }
 
 fn editable<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Arc<View>> {
-    let defined_elsewhere =
-        || Error::Conflict(format!("the view {name:?} is built in or comes from the configuration file"));
-    Some(changeable(catalog, caller, name)?).filter(|view| !view.record.configured).ok_or_else(defined_elsewhere)
+    let defined_elsewhere = || {
+        Error::Conflict(format!(
+            "the view {name:?} is built in or comes from the configuration file"
+        ))
+    };
+    Some(changeable(catalog, caller, name)?)
+        .filter(|view| !view.record.configured)
+        .ok_or_else(defined_elsewhere)
 }
 
 impl Broker {
-    /// A view that the configuration no longer names keeps its data, and passes to the administrators.
+    /// A view that the configuration no longer names keeps its data, and passes to the
+    /// administrators.
     pub(crate) async fn configure_views(&self, mut views: Vec<(String, ViewSpec)>) -> Result {
         require(
             views.iter().all(|view| view.0 != health::VIEW),
@@ -139,17 +179,21 @@ impl Broker {
         let broker = self.clone();
         self.change(move |edit| {
             edit.upgrade_views()?;
-            for view in edit
-                .views
-                .clone()
-                .values()
-                .filter(|view| view.record.configured && views.iter().all(|named| named.0 != view.name()))
-            {
-                edit.put(Entity::View(ViewRecord { configured: false, ..view.record.clone() }))?;
+            for view in edit.views.clone().values().filter(|view| {
+                view.record.configured && views.iter().all(|named| named.0 != view.name())
+            }) {
+                edit.put(Entity::View(ViewRecord {
+                    configured: false,
+                    ..view.record.clone()
+                }))?;
             }
             views.iter().try_for_each(|(name, spec)| {
-                let made = spec.clone().with_recipe().and_then(|spec| edit.put_view(&broker, name, spec, None));
-                made.map(drop).map_err(|error| Error::Invalid(format!("the view {name:?}: {error}")))
+                let made = spec
+                    .clone()
+                    .with_recipe()
+                    .and_then(|spec| edit.put_view(&broker, name, spec, None));
+                made.map(drop)
+                    .map_err(|error| Error::Invalid(format!("the view {name:?}: {error}")))
             })
         })
         .await
@@ -157,12 +201,18 @@ impl Broker {
 
     pub async fn put_view(&self, caller: &Caller, name: &str, spec: ViewSpec) -> Result<ViewInfo> {
         caller.require(Role::Publisher)?;
-        self.edit_view(caller, name, move |_| spec.clone().with_recipe()).await
+        self.edit_view(caller, name, move |_| spec.clone().with_recipe())
+            .await
     }
 
-    /// The same from a request's fields. A view that is replaced keeps its readers unless they are among them, so
-    /// that access never widens by an omission.
-    pub async fn put_view_fields(&self, caller: &Caller, name: &str, fields: Patch) -> Result<ViewInfo> {
+    /// The same from a request's fields. A view that is replaced keeps its readers unless they are
+    /// among them, so that access never widens by an omission.
+    pub async fn put_view_fields(
+        &self,
+        caller: &Caller,
+        name: &str,
+        fields: Patch,
+    ) -> Result<ViewInfo> {
         let names_readers = fields.contains_key("readers");
         let asked: ViewSpec = from_json(fields.into())?;
         caller.require(Role::Publisher)?;
@@ -203,23 +253,42 @@ impl Broker {
             edit.put_view(&broker, &name, spec, Some(&user))
         });
         let view = view.await?;
-        self.describe_view(&*self.catalog().await?, caller, &view).await
+        self.describe_view(&*self.catalog().await?, caller, &view)
+            .await
     }
 
-    async fn describe_view(&self, catalog: &Catalog, caller: &Caller, view: &View) -> Result<ViewInfo> {
+    async fn describe_view(
+        &self,
+        catalog: &Catalog,
+        caller: &Caller,
+        view: &View,
+    ) -> Result<ViewInfo> {
         let read = sql!("SELECT data FROM scopes WHERE view = ?", view.name());
-        let scopes: Vec<ScopeFacts> =
-            if catalog.can_read(&caller.0, view) { self.store.all(read, |row| row.json(0)).await? } else { Vec::new() };
-        let hours =
-            |facts: &ScopeFacts| (self.now() - facts.first_published_at).max(Span::minutes(1)).0 as f64 / 3_600_000.0;
-        let troubles =
-            if catalog.can_read(&caller.0, view) { self.troubles_of(&[view.name()]).await? } else { Vec::new() };
+        let scopes: Vec<ScopeFacts> = if catalog.can_read(&caller.0, view) {
+            self.store.all(read, |row| row.json(0)).await?
+        } else {
+            Vec::new()
+        };
+        let hours = |facts: &ScopeFacts| {
+            (self.now() - facts.first_published_at)
+                .max(Span::minutes(1))
+                .0 as f64
+                / 3_600_000.0
+        };
+        let troubles = if catalog.can_read(&caller.0, view) {
+            self.troubles_of(&[view.name()]).await?
+        } else {
+            Vec::new()
+        };
         let (failing_since, failure) = failing(catalog, caller, view, troubles.first());
         Ok(ViewInfo {
             failing_since,
             failure,
             name: view.name().into(),
-            owner: view.record.owner.map(|owner| catalog.name_of(Owner::User(owner)).into()),
+            owner: view
+                .record
+                .owner
+                .map(|owner| catalog.name_of(Owner::User(owner)).into()),
             configured: view.record.configured,
             spec: view.spec().clone(),
             can_change: catalog.can_change(&caller.0, view) && !view.record.configured,
@@ -228,15 +297,16 @@ impl Broker {
             stale_scopes: scopes.iter().filter(|facts| facts.stale).count() as u64,
             records: scopes.iter().map(|facts| facts.records).sum(),
             published_at: scopes.iter().map(|facts| facts.published_at).max(),
-            publications_per_hour: scopes
-                .iter()
-                .fold(0.0, |sum, facts| sum + (facts.publications.max(1) - 1) as f64 / hours(facts)),
+            publications_per_hour: scopes.iter().fold(0.0, |sum, facts| {
+                sum + (facts.publications.max(1) - 1) as f64 / hours(facts)
+            }),
         })
     }
 
     pub async fn view(&self, caller: &Caller, name: &str) -> Result<ViewInfo> {
         let catalog = self.catalog().await?;
-        self.describe_view(&catalog, caller, catalog.known_view(&caller.0, name)?).await
+        self.describe_view(&catalog, caller, catalog.known_view(&caller.0, name)?)
+            .await
     }
 
     pub async fn views(&self, caller: &Caller, paging: &Paging) -> Result<Page<ViewInfo>> {
@@ -254,7 +324,8 @@ impl Broker {
         Ok(Page { items, next })
     }
 
-    /// Its data goes, and its alerts are cancelled. Subscriptions stay, for a view of that name to come.
+    /// Its data goes, and its alerts are cancelled. Subscriptions stay, for a view of that name to
+    /// come.
     pub async fn delete_view(&self, caller: &Caller, name: &str) -> Result {
         let (caller, name) = (caller.clone(), name.to_owned());
         self.change(move |edit| {
@@ -272,24 +343,53 @@ impl Broker {
         .await
     }
 
-    pub async fn scopes(&self, caller: &Caller, view: &str, paging: &Paging) -> Result<Page<ScopeInfo>> {
+    pub async fn scopes(
+        &self,
+        caller: &Caller,
+        view: &str,
+        paging: &Paging,
+    ) -> Result<Page<ScopeInfo>> {
         let catalog = self.catalog().await?;
         let readable = catalog.readable_view(&caller.0, view)?;
         let troubles = self.troubles_of(&[view]).await?;
         // The empty name is a name too, so a cursor starts with a mark.
-        let after = paging
-            .cursor::<String>()?
-            .map(|cursor| sql!("AND name > ?", cursor.get(1..).unwrap_or_default().replace('\0', "")));
-        let list =
-            sql!("SELECT name, data FROM scopes WHERE view = ?", view).then_if(after).then_if(paging.like("name"));
+        let after = paging.cursor::<String>()?.map(|cursor| {
+            sql!(
+                "AND name > ?",
+                cursor.get(1..).unwrap_or_default().replace('\0', "")
+            )
+        });
+        let list = sql!("SELECT name, data FROM scopes WHERE view = ?", view)
+            .then_if(after)
+            .then_if(paging.like("name"));
         let read = |row: &Row| {
-            let ScopeFacts { stale, records, publications, published_at, .. } = row.json(1)?;
+            let ScopeFacts {
+                stale,
+                records,
+                publications,
+                published_at,
+                ..
+            } = row.json(1)?;
             let name = row.text(0)?;
             let trouble = troubles.iter().find(|trouble| trouble.scope == name);
             let (failing_since, failure) = failing(&catalog, caller, readable, trouble);
-            Ok(ScopeInfo { name, stale, failing_since, failure, records, publications, published_at })
+            Ok(ScopeInfo {
+                name,
+                stale,
+                failing_since,
+                failure,
+                records,
+                publications,
+                published_at,
+            })
         };
-        let scopes = self.store.all(list.then(sql!("ORDER BY name LIMIT ?", paging.limit() + 1)), read).await?;
+        let scopes = self
+            .store
+            .all(
+                list.then(sql!("ORDER BY name LIMIT ?", paging.limit() + 1)),
+                read,
+            )
+            .await?;
         Ok(paging.take(scopes, |scope| format!("_{}", scope.name)))
     }
 
@@ -298,7 +398,10 @@ impl Broker {
         let view = changeable(&*self.catalog().await?, caller, view)?.clone();
         let entry = self.audit(Some(caller), "scope.delete", view.name(), scope);
         // A scope to which every publication was refused has nothing but its trouble.
-        let had_trouble = self.store.try_write(Batch::guarded(forget_troubles(view.name(), Some(scope)))).await?;
+        let had_trouble = self
+            .store
+            .try_write(Batch::guarded(forget_troubles(view.name(), Some(scope))))
+            .await?;
         match self.take_turn(&view, scope, Action::Delete(entry)).await {
             Err(Error::NotFound(_)) if had_trouble => Ok(()),
             other => other.map(drop),

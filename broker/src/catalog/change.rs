@@ -43,14 +43,20 @@ impl Edit<'_> {
         };
         self.check_quota(&entity, &self.broker.settings.limits)?;
         let json = to_json(&entity);
-        // What cannot be read back, as when it nests too deeply, would keep every node from starting.
-        read_json::<Entity>(&json).map_err(|_| Error::Invalid("it is nested too deeply to be stored".into()))?;
+        // What cannot be read back, as when it nests too deeply, would keep every node from
+        // starting.
+        read_json::<Entity>(&json)
+            .map_err(|_| Error::Invalid("it is nested too deeply to be stored".into()))?;
         self.rows.insert(id, Some(json));
         self.catalog.set(id, Some(entity))
     }
 
     pub fn remove(&mut self, id: i64) -> Result {
-        if self.subscriptions.get(&SubscriptionId(id)).is_some_and(|own| own.pattern().is_some()) {
+        if self
+            .subscriptions
+            .get(&SubscriptionId(id))
+            .is_some_and(|own| own.pattern().is_some())
+        {
             crate::patterns::forget(SubscriptionId(id), &mut self.batch);
         }
         self.rows.insert(id, None);
@@ -59,11 +65,26 @@ impl Edit<'_> {
 
     /// The new catalog, what stores it, and the views whose scopes must be looked at again.
     fn finish(self, before: &Catalog) -> (Catalog, Batch, Vec<String>) {
-        let Self { catalog, rows, now, batch: mut extra, .. } = self;
-        if rows.keys().any(|&id| before.silences.contains_key(&SilenceId(id))) {
+        let Self {
+            catalog,
+            rows,
+            now,
+            batch: mut extra,
+            ..
+        } = self;
+        if rows
+            .keys()
+            .any(|&id| before.silences.contains_key(&SilenceId(id)))
+        {
             extra.push(crate::reports::review_holds());
         }
-        tell_of_lost_access(before, &catalog, &rows.keys().copied().collect(), now, &mut extra);
+        tell_of_lost_access(
+            before,
+            &catalog,
+            &rows.keys().copied().collect(),
+            now,
+            &mut extra,
+        );
         let version = catalog.version;
         let mut batch = Batch::guarded(sql!(
             "UPDATE counters SET value = ? WHERE name = 'catalog' AND value = ?",
@@ -75,8 +96,12 @@ impl Edit<'_> {
             rows.into_iter().map(|(id, data)| row![id, version, now, data]),
             "ON CONFLICT (id) DO UPDATE SET version = excluded.version, changed_at = excluded.changed_at, data = excluded.data",
         );
-        let views: Vec<String> =
-            catalog.touched.iter().filter(|view| *view.1 == version).map(|view| view.0.clone()).collect();
+        let views: Vec<String> = catalog
+            .touched
+            .iter()
+            .filter(|view| *view.1 == version)
+            .map(|view| view.0.clone())
+            .collect();
         batch.insert(
             "INSERT INTO view_versions (view, version)",
             views.iter().map(|view| row![view, version]),
@@ -94,11 +119,18 @@ impl Edit<'_> {
 impl Broker {
     /// The catalog as it stands in the store.
     pub(crate) async fn catalog(&self) -> Result<Arc<Catalog>> {
-        if self.store.is_shared() { self.refresh_catalog().await } else { Ok(self.cached_catalog()) }
+        if self.store.is_shared() {
+            self.refresh_catalog().await
+        } else {
+            Ok(self.cached_catalog())
+        }
     }
 
     pub(crate) fn cached_catalog(&self) -> Arc<Catalog> {
-        self.catalog.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.catalog
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     fn cache_catalog(&self, catalog: Catalog) {
@@ -110,8 +142,10 @@ impl Broker {
 
     pub(crate) async fn refresh_catalog(&self) -> Result<Arc<Catalog>> {
         let cached = self.cached_catalog();
-        let changes =
-            sql!("SELECT id, version, data FROM catalog WHERE version > ? ORDER BY version, id", cached.version);
+        let changes = sql!(
+            "SELECT id, version, data FROM catalog WHERE version > ? ORDER BY version, id",
+            cached.version
+        );
         let rows = self.store.rows(changes).await?;
         if rows.is_empty() {
             return Ok(cached);
@@ -120,7 +154,10 @@ impl Broker {
             let mut catalog = Catalog::clone(&cached);
             for row in rows {
                 catalog.version = row.number(1)?;
-                catalog.set(row.number(0)?, row.get::<Option<String>>(2)?.map(read_json).transpose()?)?;
+                catalog.set(
+                    row.number(0)?,
+                    row.get::<Option<String>>(2)?.map(read_json).transpose()?,
+                )?;
             }
             Result::<_>::Ok(catalog)
         };
@@ -128,7 +165,8 @@ impl Broker {
         Ok(self.cached_catalog())
     }
 
-    /// Makes a change, all or nothing, and applies it to the current alerts. `edit` may be called more than once.
+    /// Makes a change, all or nothing, and applies it to the current alerts. `edit` may be called
+    /// more than once.
     pub(crate) async fn change<T: Send + 'static>(
         &self,
         edit: impl Fn(&mut Edit<'_>) -> Result<T> + Send + Sync + 'static,
@@ -151,13 +189,28 @@ impl Broker {
     ) -> Result<(T, Vec<String>)> {
         let (before, broker) = (self.refresh_catalog().await?, self.clone());
         let prepare = move || {
-            let catalog = Catalog { version: before.version + 1, ..Catalog::clone(&before) };
-            let mut draft =
-                Edit { catalog, rows: BTreeMap::new(), broker: &broker, now: broker.now(), batch: Batch::default() };
-            edit(&mut draft).map(|value| (value, (!draft.rows.is_empty()).then(|| draft.finish(&before))))
+            let catalog = Catalog {
+                version: before.version + 1,
+                ..Catalog::clone(&before)
+            };
+            let mut draft = Edit {
+                catalog,
+                rows: BTreeMap::new(),
+                broker: &broker,
+                now: broker.now(),
+                batch: Batch::default(),
+            };
+            edit(&mut draft).map(|value| {
+                (
+                    value,
+                    (!draft.rows.is_empty()).then(|| draft.finish(&before)),
+                )
+            })
         };
         let (value, change) = tokio::task::spawn_blocking(prepare).await??;
-        let Some((catalog, batch, views)) = change else { return Ok((value, Vec::new())) };
+        let Some((catalog, batch, views)) = change else {
+            return Ok((value, Vec::new()));
+        };
         self.store.write(batch).await?;
         self.cache_catalog(catalog);
         Ok((value, views))

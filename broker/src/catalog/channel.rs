@@ -14,8 +14,8 @@ pub struct ChannelSpec {
     #[serde(default)]
     pub address: String,
     pub name: Option<String>,
-    /// For a webhook `xsieve`, `slack`, `mattermost`, `ntfy` or `alertmanager`; for Jabber `direct` or `room`; for
-    /// `wsn`, `soap1.1` or `soap1.2`.
+    /// For a webhook `xsieve`, `slack`, `mattermost`, `ntfy` or `alertmanager`; for Jabber `direct`
+    /// or `room`; for `wsn`, `soap1.1` or `soap1.2`.
     pub format: Option<String>,
     /// Beyond this many items, a report gives counts and a link.
     pub max_items: Option<u32>,
@@ -57,7 +57,10 @@ impl Channel {
             (None, "wsn") if !self.spec.address.contains('/') => "a pull point".into(),
             (None, kind @ ("webhook" | "wsn")) => {
                 let authority = self.spec.address.split('/').nth(2).unwrap_or_default();
-                format!("{kind} to {}", authority.rsplit('@').next().unwrap_or_default())
+                format!(
+                    "{kind} to {}",
+                    authority.rsplit('@').next().unwrap_or_default()
+                )
             }
             (None, kind) if self.spec.address.is_empty() => kind.into(),
             (None, _) => self.spec.address.clone(),

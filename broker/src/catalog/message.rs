@@ -16,7 +16,11 @@ pub(crate) enum Piece {
 
 impl MessageTemplate {
     pub fn new(mut rest: &str, options: &Options) -> Result<Self> {
-        let unpaired = || Error::Invalid("message: a brace has no partner; write {{ or }} for a brace itself".into());
+        let unpaired = || {
+            Error::Invalid(
+                "message: a brace has no partner; write {{ or }} for a brace itself".into(),
+            )
+        };
         let mut pieces = Vec::new();
         while let Some(at) = rest.find(['{', '}']) {
             let (brace, inside) = rest[at..].split_at(1);
@@ -25,8 +29,13 @@ impl MessageTemplate {
                 rest = after;
                 continue;
             }
-            let end = closing_brace(inside).filter(|_| brace == "{").ok_or_else(unpaired)?;
-            pieces.extend([Piece::Text(rest[..at].into()), Piece::Value(compile("message", &inside[..end], options)?)]);
+            let end = closing_brace(inside)
+                .filter(|_| brace == "{")
+                .ok_or_else(unpaired)?;
+            pieces.extend([
+                Piece::Text(rest[..at].into()),
+                Piece::Value(compile("message", &inside[..end], options)?),
+            ]);
             rest = &inside[end + 1..];
         }
         pieces.push(Piece::Text(rest.into()));

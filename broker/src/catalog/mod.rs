@@ -1,5 +1,6 @@
-//! Everything that people define, as one immutable, versioned value: users, teams, views, channels, subscriptions and
-//! silences. A change makes a new value that shares nearly all of the old, so matching never waits for an edit.
+//! Everything that people define, as one immutable, versioned value: users, teams, views, channels,
+//! subscriptions and silences. A change makes a new value that shares nearly all of the old, so
+//! matching never waits for an edit.
 
 mod access;
 mod change;
@@ -23,7 +24,9 @@ pub(crate) use message::Piece;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 pub(crate) use silence::Silence;
-pub use subscription::{Escalation, Flapping, Notify, Same, Soap, SubscriptionKind, SubscriptionSpec, Unless};
+pub use subscription::{
+    Escalation, Flapping, Notify, Same, Soap, SubscriptionKind, SubscriptionSpec, Unless,
+};
 pub(crate) use subscription::{Subscription, SubscriptionRecord};
 pub use topic::Topic;
 pub(crate) use user::{Owner, Team, User};
@@ -126,7 +129,11 @@ impl Catalog {
     }
 
     pub fn user_named(&self, name: &str) -> Option<&Arc<User>> {
-        if let Owner::User(user) = self.named(name)? { self.users.get(&user) } else { None }
+        if let Owner::User(user) = self.named(name)? {
+            self.users.get(&user)
+        } else {
+            None
+        }
     }
 
     pub fn view_name(&self, id: i64) -> Option<&str> {
@@ -134,26 +141,38 @@ impl Catalog {
     }
 
     pub fn matchers(&self, view: &str) -> Vec<&Matcher> {
-        [view, ANY_VIEW].into_iter().filter_map(|name| self.matchers.get(name)).collect()
+        [view, ANY_VIEW]
+            .into_iter()
+            .filter_map(|name| self.matchers.get(name))
+            .collect()
     }
 
     pub fn touched(&self, view: &str) -> i64 {
         self.touched.get(view).copied().unwrap_or(0)
     }
 
-    /// Whether every subscription must be evaluated again, as the view or access to it changed after a version.
+    /// Whether every subscription must be evaluated again, as the view or access to it changed
+    /// after a version.
     pub fn reopens(&self, view: &View, version: i64) -> bool {
         view.record.since.max(self.access_since) > version
     }
 
     /// The subscriptions that are new, or match differently, since a version.
     pub fn changed_since(&self, version: i64) -> impl Iterator<Item = &Arc<Subscription>> {
-        self.by_version.range((version + 1, SubscriptionId(0))..).filter_map(|(_, id)| self.subscriptions.get(id))
+        self.by_version
+            .range((version + 1, SubscriptionId(0))..)
+            .filter_map(|(_, id)| self.subscriptions.get(id))
     }
 
     /// In order of id, from after `after`.
-    pub fn subscriptions_of(&self, owner: Owner, after: SubscriptionId) -> impl Iterator<Item = &Arc<Subscription>> {
-        let own = self.by_owner.range((owner, SubscriptionId(after.0 + 1))..=(owner, SubscriptionId(i64::MAX)));
+    pub fn subscriptions_of(
+        &self,
+        owner: Owner,
+        after: SubscriptionId,
+    ) -> impl Iterator<Item = &Arc<Subscription>> {
+        let own = self
+            .by_owner
+            .range((owner, SubscriptionId(after.0 + 1))..=(owner, SubscriptionId(i64::MAX)));
         own.filter_map(|(_, id)| self.subscriptions.get(id))
     }
 
@@ -162,16 +181,22 @@ impl Catalog {
     }
 
     pub fn subscriptions_for(&self, user: UserId) -> impl Iterator<Item = &Arc<Subscription>> {
-        self.owners_for(user).into_iter().flat_map(|owner| self.subscriptions_of(owner, SubscriptionId(0)))
+        self.owners_for(user)
+            .into_iter()
+            .flat_map(|owner| self.subscriptions_of(owner, SubscriptionId(0)))
     }
 
     /// Those that end first come first.
     pub fn soap_subscriptions(&self) -> impl Iterator<Item = &Arc<Subscription>> {
-        self.by_end.iter().filter_map(|(_, id)| self.subscriptions.get(id))
+        self.by_end
+            .iter()
+            .filter_map(|(_, id)| self.subscriptions.get(id))
     }
 
     pub fn patterns_using(&self, id: SubscriptionId) -> impl Iterator<Item = &Arc<Subscription>> {
-        let own = self.uses.range((id, SubscriptionId(0))..=(id, SubscriptionId(i64::MAX)));
+        let own = self
+            .uses
+            .range((id, SubscriptionId(0))..=(id, SubscriptionId(i64::MAX)));
         own.filter_map(|(_, pattern)| self.subscriptions.get(pattern))
     }
 
@@ -180,17 +205,26 @@ impl Catalog {
         if channel.user == viewer {
             return channel.label();
         }
-        format!("{} ({}'s)", channel.label(), self.name_of(Owner::User(channel.user)))
+        format!(
+            "{} ({}'s)",
+            channel.label(),
+            self.name_of(Owner::User(channel.user))
+        )
     }
 
     pub fn channels_of(&self, user: UserId) -> impl Iterator<Item = &Arc<Channel>> {
-        self.channels.values().filter(move |channel| channel.user == user)
+        self.channels
+            .values()
+            .filter(move |channel| channel.user == user)
     }
 
-    /// Puts an entity under `id`, or with `None` removes what is there, as of this catalog's version.
+    /// Puts an entity under `id`, or with `None` removes what is there, as of this catalog's
+    /// version.
     pub fn set(&mut self, id: i64, entity: Option<Entity>) -> Result {
         // A channel is removed only once no subscription has it.
-        let standing = self.standing(id).filter(|_| entity.is_some() || !self.channels.contains_key(&ChannelId(id)));
+        let standing = self
+            .standing(id)
+            .filter(|_| entity.is_some() || !self.channels.contains_key(&ChannelId(id)));
         self.remove(id);
         entity.map(|entity| self.insert(entity)).transpose()?;
         if standing.is_some() && standing != self.standing(id) {
@@ -204,9 +238,20 @@ impl Catalog {
 
     /// What about a user, team or channel decides who is told.
     fn standing(&self, id: i64) -> Option<String> {
-        let user = self.users.get(&UserId(id)).map(|user| format!("{:?}", user.role));
-        let team = || self.teams.get(&TeamId(id)).map(|team| format!("{:?}", team.members));
-        user.or_else(team).or_else(|| self.channels.get(&ChannelId(id)).map(|channel| channel.is_usable().to_string()))
+        let user = self
+            .users
+            .get(&UserId(id))
+            .map(|user| format!("{:?}", user.role));
+        let team = || {
+            self.teams
+                .get(&TeamId(id))
+                .map(|team| format!("{:?}", team.members))
+        };
+        user.or_else(team).or_else(|| {
+            self.channels
+                .get(&ChannelId(id))
+                .map(|channel| channel.is_usable().to_string())
+        })
     }
 
     fn touch(&mut self, pattern: &str) {
@@ -221,9 +266,18 @@ impl Catalog {
 
     fn remove(&mut self, id: i64) {
         if let Some(subscription) = self.subscriptions.remove(&SubscriptionId(id)) {
-            let SubscriptionRecord { id, owner, since, ref spec, .. } = subscription.record;
+            let SubscriptionRecord {
+                id,
+                owner,
+                since,
+                ref spec,
+                ..
+            } = subscription.record;
             self.by_owner.remove(&(owner, id));
-            self.counts.get_mut(&owner).into_iter().for_each(|count| *count -= 1);
+            self.counts
+                .get_mut(&owner)
+                .into_iter()
+                .for_each(|count| *count -= 1);
             self.by_version.remove(&(since, id));
             for used in spec.events() {
                 self.uses.remove(&(used, id));
@@ -238,7 +292,11 @@ impl Catalog {
             self.touch(&spec.view);
         } else if let Some(name) = self.view_names.remove(&id) {
             // A removal may be read after the view that has since taken the name.
-            if self.views.get(&name).is_some_and(|view| view.record.id == id) {
+            if self
+                .views
+                .get(&name)
+                .is_some_and(|view| view.record.id == id)
+            {
                 self.views.remove(&name);
             }
             self.touch(&name);
@@ -256,22 +314,33 @@ impl Catalog {
     fn insert(&mut self, entity: Entity) -> Result {
         match entity {
             Entity::User(user) => {
-                self.names.insert(user.name.to_lowercase(), Owner::User(user.id));
+                self.names
+                    .insert(user.name.to_lowercase(), Owner::User(user.id));
                 self.users.insert(user.id, Arc::new(user));
             }
             Entity::Team(team) => {
-                self.names.insert(team.name.to_lowercase(), Owner::Team(team.id));
+                self.names
+                    .insert(team.name.to_lowercase(), Owner::Team(team.id));
                 self.teams.insert(team.id, Arc::new(team));
             }
             Entity::View(record) => {
                 self.touch(&record.name);
                 self.view_names.insert(record.id, record.name.clone());
-                self.views.insert(record.name.clone(), Arc::new(View::new(record, &self.options)?));
+                self.views.insert(
+                    record.name.clone(),
+                    Arc::new(View::new(record, &self.options)?),
+                );
             }
             Entity::Channel(channel) => drop(self.channels.insert(channel.id, Arc::new(channel))),
             Entity::Subscription(record) => {
                 let subscription = Arc::new(Subscription::new(*record, &self.options)?);
-                let SubscriptionRecord { id, owner, since, ref spec, .. } = subscription.record;
+                let SubscriptionRecord {
+                    id,
+                    owner,
+                    since,
+                    ref spec,
+                    ..
+                } = subscription.record;
                 if spec.pattern.is_none() {
                     self.matchers
                         .entry(matcher_name(&spec.view).into())
@@ -281,13 +350,17 @@ impl Catalog {
                 for used in spec.events() {
                     self.uses.insert((used, id));
                     // A turn that did not know of the pattern must be taken again.
-                    let view = self.subscriptions.get(&used).map(|own| own.spec().view.clone());
+                    let view = self
+                        .subscriptions
+                        .get(&used)
+                        .map(|own| own.spec().view.clone());
                     self.touch(&view.unwrap_or_default());
                 }
                 self.by_owner.insert((owner, id));
                 *self.counts.entry(owner).or_default() += 1;
                 self.by_version.insert((since, id));
-                self.by_end.extend(spec.soap.as_ref().map(|soap| (soap.end(), id)));
+                self.by_end
+                    .extend(spec.soap.as_ref().map(|soap| (soap.end(), id)));
                 self.touch(&spec.view);
                 self.subscriptions.insert(id, subscription);
             }
@@ -300,9 +373,16 @@ impl Catalog {
     }
 
     fn reach_of(&self, silence: &Silence) -> String {
-        let of_subscription =
-            silence.subscription.and_then(|id| self.subscriptions.get(&id)).map(|own| &own.spec().view);
-        silence.view.as_ref().or(of_subscription).map_or(ANY_VIEW, String::as_str).into()
+        let of_subscription = silence
+            .subscription
+            .and_then(|id| self.subscriptions.get(&id))
+            .map(|own| &own.spec().view);
+        silence
+            .view
+            .as_ref()
+            .or(of_subscription)
+            .map_or(ANY_VIEW, String::as_str)
+            .into()
     }
 }
 
@@ -328,7 +408,11 @@ pub(crate) fn compile(field: &str, text: &str, options: &Options) -> Result<XPat
 }
 
 pub fn with_namespaces(options: &Options, namespaces: &BTreeMap<String, String>) -> Options {
-    namespaces.iter().fold(options.clone(), |options, (prefix, uri)| options.namespace(prefix, uri))
+    namespaces
+        .iter()
+        .fold(options.clone(), |options, (prefix, uri)| {
+            options.namespace(prefix, uri)
+        })
 }
 
 /// Stored with alerts, so it must never change from one version to the next.

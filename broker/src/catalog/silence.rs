@@ -20,9 +20,18 @@ pub(crate) struct Silence {
 }
 
 impl Silence {
-    pub fn concerns(&self, subscription: SubscriptionId, view: &str, scope: &str, now: Time) -> bool {
-        let allows =
-            |pattern: &Option<String>, name| pattern.as_deref().is_none_or(|pattern| glob_matches(pattern, name));
+    pub fn concerns(
+        &self,
+        subscription: SubscriptionId,
+        view: &str,
+        scope: &str,
+        now: Time,
+    ) -> bool {
+        let allows = |pattern: &Option<String>, name| {
+            pattern
+                .as_deref()
+                .is_none_or(|pattern| glob_matches(pattern, name))
+        };
         (self.starts_at..self.ends_at).contains(&now)
             && self.subscription.is_none_or(|only| only == subscription)
             && allows(&self.view, view)
@@ -30,6 +39,8 @@ impl Silence {
     }
 
     pub fn covers_key(&self, key: Option<&str>) -> bool {
-        self.key.as_deref().is_none_or(|pattern| key.is_some_and(|key| glob_matches(pattern, key)))
+        self.key
+            .as_deref()
+            .is_none_or(|pattern| key.is_some_and(|key| glob_matches(pattern, key)))
     }
 }

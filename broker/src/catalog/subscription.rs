@@ -66,7 +66,11 @@ pub struct Flapping {
 
 impl Default for Flapping {
     fn default() -> Self {
-        Self { changes: 6, within: Span::minutes(30), steady_after: Span::minutes(15) }
+        Self {
+            changes: 6,
+            within: Span::minutes(30),
+            steady_after: Span::minutes(15),
+        }
     }
 }
 
@@ -152,14 +156,20 @@ pub struct SubscriptionSpec {
     /// Of the kind `wsn`; it can only be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub soap: Option<Box<Soap>>,
-    /// Kept for the editor that wrote `xpath` and `clear`, so that it can show them again. The broker reads only its
-    /// `name`, to know an automatic name.
+    /// Kept for the editor that wrote `xpath` and `clear`, so that it can show them again. The
+    /// broker reads only its `name`, to know an automatic name.
     #[schema(value_type = Option<Object>)]
     pub builder: Option<Box<serde_json::Value>>,
 }
 
 fn everything() -> Vec<Notify> {
-    vec![Notify::Matched, Notify::Restored, Notify::Gone, Notify::Changed, Notify::Stale]
+    vec![
+        Notify::Matched,
+        Notify::Restored,
+        Notify::Gone,
+        Notify::Changed,
+        Notify::Stale,
+    ]
 }
 
 fn four_hours() -> Option<Span> {
@@ -183,11 +193,16 @@ impl SubscriptionSpec {
     }
 
     pub(crate) fn covers_scope(&self, scope: &str) -> bool {
-        self.scopes.as_deref().is_none_or(|pattern| glob_matches(pattern, scope))
+        self.scopes
+            .as_deref()
+            .is_none_or(|pattern| glob_matches(pattern, scope))
     }
 
     pub(crate) fn all_channels(&self) -> impl Iterator<Item = ChannelId> {
-        self.channels.iter().chain(self.escalate.iter().flat_map(|level| &level.channels)).copied()
+        self.channels
+            .iter()
+            .chain(self.escalate.iter().flat_map(|level| &level.channels))
+            .copied()
     }
 
     /// At any level of escalation.
@@ -197,12 +212,18 @@ impl SubscriptionSpec {
 
     /// The other subscriptions that it names.
     pub(crate) fn references(&self) -> impl Iterator<Item = SubscriptionId> {
-        self.unless.iter().map(|unless| unless.subscription).chain(self.events())
+        self.unless
+            .iter()
+            .map(|unless| unless.subscription)
+            .chain(self.events())
     }
 
     /// The subscriptions that its pattern uses.
     pub(crate) fn events(&self) -> impl Iterator<Item = SubscriptionId> {
-        self.pattern.iter().flat_map(|pattern| pattern.events.values()).map(|event| event.subscription)
+        self.pattern
+            .iter()
+            .flat_map(|pattern| pattern.events.values())
+            .map(|event| event.subscription)
     }
 
     pub(crate) fn has_own_frequency(&self) -> bool {
@@ -259,16 +280,26 @@ impl Subscription {
         let spec = &record.spec;
         let options = spec.options(options);
         let optional = |field, text: &Option<String>| {
-            text.as_deref().map(|text| compile(field, text, &options).map(Box::new)).transpose()
+            text.as_deref()
+                .map(|text| compile(field, text, &options).map(Box::new))
+                .transpose()
         };
         let topics = spec.soap.as_ref().and_then(|soap| soap.topics.clone());
         Ok(Self {
             topics: optional("topics", &topics)?,
-            pattern: spec.pattern.as_ref().map(|pattern| pattern.compile(&options).map(Box::new)).transpose()?,
+            pattern: spec
+                .pattern
+                .as_ref()
+                .map(|pattern| pattern.compile(&options).map(Box::new))
+                .transpose()?,
             key: optional("key", &spec.key)?,
             watch: optional("watch", &spec.watch)?,
             clear: optional("clear", &spec.clear)?,
-            message: spec.message.as_deref().map(|text| MessageTemplate::new(text, &options)).transpose()?,
+            message: spec
+                .message
+                .as_deref()
+                .map(|text| MessageTemplate::new(text, &options))
+                .transpose()?,
             rule: spec.key.as_ref().map_or(0, super::fingerprint),
             plain: OnceLock::new(),
             record,
@@ -288,12 +319,20 @@ impl Subscription {
     }
 
     pub fn is_active(&self, now: Time) -> bool {
-        self.spec().soap.as_ref().is_none_or(|soap| !soap.paused && soap.ends_at.is_none_or(|end| end > now))
+        self.spec()
+            .soap
+            .as_ref()
+            .is_none_or(|soap| !soap.paused && soap.ends_at.is_none_or(|end| end > now))
     }
 
     /// Whether it is to hear of this view now.
     pub fn is_about(&self, view: &View, now: Time) -> bool {
-        let has_topic = |topics: &XPath| topics.on(&view.topic().1).boolean(xsieve_filter::Node::ROOT) == Ok(true);
+        let has_topic = |topics: &XPath| {
+            topics
+                .on(&view.topic().1)
+                .boolean(xsieve_filter::Node::ROOT)
+                == Ok(true)
+        };
         (self.pattern.is_some() || glob_matches(&self.spec().view, view.name()))
             && self.is_active(now)
             && self.topics.as_deref().is_none_or(has_topic)
@@ -301,7 +340,11 @@ impl Subscription {
 
     /// `xpath` alone, compiled when an alert first needs the values that it tested.
     pub fn plain(&self, options: &Options) -> Option<&XPath> {
-        let compile = || XPath::with_options(&self.spec().xpath, &self.spec().options(options)).ok().map(Box::new);
+        let compile = || {
+            XPath::with_options(&self.spec().xpath, &self.spec().options(options))
+                .ok()
+                .map(Box::new)
+        };
         self.plain.get_or_init(compile).as_deref()
     }
 }

@@ -7,7 +7,9 @@ use crate::reports::timing::{QuietHours, Schedule, Zone};
 use crate::{Span, TeamId, Time, UserId};
 
 /// Each role can do all that those before it can.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     #[default]

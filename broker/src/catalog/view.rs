@@ -29,7 +29,8 @@ pub enum Mode {
 #[serde(default, deny_unknown_fields)]
 pub struct ViewSpec {
     pub description: Option<String>,
-    /// Fills in `mode`, `split`, `key` and the like for a well-known tool, and suggests subscriptions.
+    /// Fills in `mode`, `split`, `key` and the like for a well-known tool, and suggests
+    /// subscriptions.
     pub recipe: Option<String>,
     pub mode: Mode,
     /// A path that selects the records.
@@ -42,8 +43,8 @@ pub struct ViewSpec {
     pub replaces: Option<String>,
     /// In update mode: the time at which a record's key is deleted.
     pub expires: Option<String>,
-    /// True of a document that is an error, not data. It is refused, with the selected text as the cause.
-    /// Empty for none, whatever the recipe says.
+    /// True of a document that is an error, not data. It is refused, with the selected text as the
+    /// cause. Empty for none, whatever the recipe says.
     pub refuse: Option<String>,
     /// Prefixes for those expressions.
     pub namespaces: BTreeMap<String, String>,
@@ -82,7 +83,8 @@ pub(crate) struct ViewRecord {
     pub edition: u32,
 }
 
-/// The key that the view's recipe had before it was mended. A scope that was stored under it is carried over.
+/// The key that the view's recipe had before it was mended. A scope that was stored under it is
+/// carried over.
 #[derive(Debug)]
 pub(crate) struct FormerKey {
     pub key: XPath,
@@ -108,7 +110,16 @@ impl ViewSpec {
     pub fn check(&self, limits: &crate::Limits) -> Result {
         let (id, name, owner, configured, since, created_at, edition) = Default::default();
         View::new(
-            ViewRecord { id, name, owner, configured, spec: self.clone(), since, created_at, edition },
+            ViewRecord {
+                id,
+                name,
+                owner,
+                configured,
+                spec: self.clone(),
+                since,
+                created_at,
+                edition,
+            },
             &limits.options(),
         )
         .map(drop)
@@ -119,25 +130,61 @@ impl View {
     pub fn new(record: ViewRecord, options: &Options) -> Result<Self> {
         let spec = &record.spec;
         let options = with_namespaces(options, &spec.namespaces);
-        let optional = |field, text: Option<&str>| text.map(|text| compile(field, text, &options)).transpose();
+        let optional =
+            |field, text: Option<&str>| text.map(|text| compile(field, text, &options)).transpose();
         let root_is_the_record = spec.key.is_some() || spec.mode != Mode::Snapshot;
-        let split = optional("split", spec.split.as_deref().or(root_is_the_record.then_some("/*")))?;
-        require(split.as_ref().is_none_or(XPath::selects_nodes), "split must be a path that selects elements")?;
+        let split = optional(
+            "split",
+            spec.split.as_deref().or(root_is_the_record.then_some("/*")),
+        )?;
+        require(
+            split.as_ref().is_none_or(XPath::selects_nodes),
+            "split must be a path that selects elements",
+        )?;
         let needs_key = spec.split.is_some() && spec.mode != Mode::Stream;
-        require(!needs_key || spec.key.is_some(), "split needs key, to tell one record from another")?;
-        for (field, text) in [("remove", &spec.remove), ("replaces", &spec.replaces), ("expires", &spec.expires)] {
-            require(text.is_none() || spec.mode == Mode::Update, format!("{field} applies only in update mode"))?;
+        require(
+            !needs_key || spec.key.is_some(),
+            "split needs key, to tell one record from another",
+        )?;
+        for (field, text) in [
+            ("remove", &spec.remove),
+            ("replaces", &spec.replaces),
+            ("expires", &spec.expires),
+        ] {
+            require(
+                text.is_none() || spec.mode == Mode::Update,
+                format!("{field} applies only in update mode"),
+            )?;
         }
-        require(spec.keep_missing.is_none() || spec.mode == Mode::Snapshot, "keep_missing applies only to snapshots")?;
+        require(
+            spec.keep_missing.is_none() || spec.mode == Mode::Snapshot,
+            "keep_missing applies only to snapshots",
+        )?;
         let is_zero = [spec.stale_after, spec.expire_after].contains(&Some(Span(0)));
-        require(!is_zero, "stale_after and expire_after must be longer than 0s; leave them out for never")?;
-        let (key, remove) = (optional("key", spec.key.as_deref())?, optional("remove", spec.remove.as_deref())?);
-        let rule_with = |key: Option<&str>| super::fingerprint(&(spec.mode, &spec.split, key, &spec.namespaces));
+        require(
+            !is_zero,
+            "stale_after and expire_after must be longer than 0s; leave them out for never",
+        )?;
+        let (key, remove) = (
+            optional("key", spec.key.as_deref())?,
+            optional("remove", spec.remove.as_deref())?,
+        );
+        let rule_with = |key: Option<&str>| {
+            super::fingerprint(&(spec.mode, &spec.split, key, &spec.namespaces))
+        };
         let former_key = optional("key", spec.former_key())?;
         Ok(Self {
             rule: rule_with(spec.key.as_deref()),
-            former: former_key.map(|key| FormerKey { key, rule: rule_with(spec.former_key()) }),
-            refuse: optional("refuse", spec.refuse.as_deref().filter(|text| !text.trim().is_empty()))?,
+            former: former_key.map(|key| FormerKey {
+                key,
+                rule: rule_with(spec.former_key()),
+            }),
+            refuse: optional(
+                "refuse",
+                spec.refuse
+                    .as_deref()
+                    .filter(|text| !text.trim().is_empty()),
+            )?,
             replaces: optional("replaces", spec.replaces.as_deref())?,
             expires: optional("expires", spec.expires.as_deref())?,
             topic: Default::default(),
@@ -150,7 +197,9 @@ impl View {
 
     /// Whether this was the view's rule before its recipe's key was mended.
     pub fn had_rule(&self, rule: u32) -> bool {
-        self.former.as_ref().is_some_and(|former| former.rule == rule)
+        self.former
+            .as_ref()
+            .is_some_and(|former| former.rule == rule)
     }
 
     pub fn name(&self) -> &str {

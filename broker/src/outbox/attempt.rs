@@ -63,30 +63,57 @@ impl Broker {
         let mut due_at = Time::default();
         let catalog = self.catalog().await?;
         if let Some(mut delivery) = self.head_of_queue(&catalog, lease.channel).await? {
-            let renewal = |until: Time| sql!("UPDATE outlets SET due_at = ?", until).then(lease.held());
-            let attempted = self.keeping_lease(renewal, self.attempt_delivery(&catalog, lease, &mut delivery)).await?;
-            let channel = catalog.channels.get(&lease.channel).cloned().unwrap_or_default();
-            if let Next::AttemptAt(time) = self.conclude(&channel, delivery, attempted, &mut batch).await? {
+            let renewal =
+                |until: Time| sql!("UPDATE outlets SET due_at = ?", until).then(lease.held());
+            let attempted = self
+                .keeping_lease(
+                    renewal,
+                    self.attempt_delivery(&catalog, lease, &mut delivery),
+                )
+                .await?;
+            let channel = catalog
+                .channels
+                .get(&lease.channel)
+                .cloned()
+                .unwrap_or_default();
+            if let Next::AttemptAt(time) = self
+                .conclude(&channel, delivery, attempted, &mut batch)
+                .await?
+            {
                 due_at = time;
             }
         }
-        let pending = "SELECT 1 FROM deliveries WHERE channel = outlets.channel AND state = 'pending'";
+        let pending =
+            "SELECT 1 FROM deliveries WHERE channel = outlets.channel AND state = 'pending'";
         let next = format!("UPDATE outlets SET due_at = CASE WHEN EXISTS ({pending}) THEN ? END");
         batch.push(sql!(next, due_at).then(lease.held()));
         self.store.try_write(batch).await.map(drop)
     }
 
-    async fn head_of_queue(&self, catalog: &Catalog, channel: ChannelId) -> Result<Option<Delivery>> {
-        let kind = catalog.channels.get(&channel).and_then(|channel| self.kind(&channel.spec.kind).ok());
+    async fn head_of_queue(
+        &self,
+        catalog: &Catalog,
+        channel: ChannelId,
+    ) -> Result<Option<Delivery>> {
+        let kind = catalog
+            .channels
+            .get(&channel)
+            .and_then(|channel| self.kind(&channel.spec.kind).ok());
         let gets_letters = kind.is_some_and(|kind| kind.channel.manner().role == Role::Personal);
         // A program's queue can be very long, and the plain order is that of an index.
-        let order = if gets_letters { "kind = 'report', sequence" } else { "sequence" };
+        let order = if gets_letters {
+            "kind = 'report', sequence"
+        } else {
+            "sequence"
+        };
         let first_debt = "SELECT min(id) FROM deliveries WHERE channel = ? AND debt IS NOT NULL";
         let head = format!(
             "SELECT id, kind, created_at, log, body, ({first_debt}) FROM deliveries \
              WHERE channel = ? AND state = 'pending' ORDER BY {order} LIMIT 1"
         );
-        let Some(row) = self.store.row(sql!(head, channel, channel)).await? else { return Ok(None) };
+        let Some(row) = self.store.row(sql!(head, channel, channel)).await? else {
+            return Ok(None);
+        };
         Ok(Some(Delivery {
             id: DeliveryId(row.number(0)?),
             kind: row.text(1)?,
@@ -97,9 +124,16 @@ impl Broker {
         }))
     }
 
-    async fn attempt_delivery(&self, catalog: &Catalog, lease: Lease, delivery: &mut Delivery) -> Result<Attempted> {
+    async fn attempt_delivery(
+        &self,
+        catalog: &Catalog,
+        lease: Lease,
+        delivery: &mut Delivery,
+    ) -> Result<Attempted> {
         let channel = catalog.channels.get(&lease.channel);
-        let Some((channel, user)) = channel.zip(channel.and_then(|channel| catalog.users.get(&channel.user))) else {
+        let Some((channel, user)) =
+            channel.zip(channel.and_then(|channel| catalog.users.get(&channel.user)))
+        else {
             return Ok(Attempted::Skipped("the channel was deleted"));
         };
         let kind = match self.kind(&channel.spec.kind) {
@@ -109,26 +143,42 @@ impl Broker {
                 return Ok(Attempted::OnChannel(outcome, None));
             }
         };
-        let to = Recipient { catalog, channel, user, kind };
+        let to = Recipient {
+            catalog,
+            channel,
+            user,
+            kind,
+        };
         if delivery.kind == "confirmation" {
-            let link = self.link(&LinkAction::Confirm(channel.id, channel.address_fingerprint()));
-            return self.attempt_letter(&to, delivery, Purpose::Confirm, link).await;
+            let link = self.link(&LinkAction::Confirm(
+                channel.id,
+                channel.address_fingerprint(),
+            ));
+            return self
+                .attempt_letter(&to, delivery, Purpose::Confirm, link)
+                .await;
         }
         if delivery.kind == "reset" {
             if !channel.confirmed {
                 return Ok(Attempted::Skipped("the address was changed meanwhile"));
             }
             let link = self.link_for_reset_letter(user.id).await?;
-            return self.attempt_letter(&to, delivery, Purpose::Reset, link).await;
+            return self
+                .attempt_letter(&to, delivery, Purpose::Reset, link)
+                .await;
         }
         if !channel.is_usable() {
-            return Ok(Attempted::Skipped("the channel is disabled, or its address is not confirmed"));
+            return Ok(Attempted::Skipped(
+                "the channel is disabled, or its address is not confirmed",
+            ));
         }
         // Once it has been tried, its id stands for what it says.
         let is_untried = delivery.log.attempts.is_empty() && delivery.log.replay.is_none();
         if delivery.has_debts && is_untried && channel.consumer.is_none() {
             match self.amend(&to, lease, delivery).await {
-                Err(Error::Internal(cause)) => tracing::error!(channel = %channel.id, "cannot catch up: {cause}"),
+                Err(Error::Internal(cause)) => {
+                    tracing::error!(channel = %channel.id, "cannot catch up: {cause}")
+                }
                 other => other?,
             }
         }
@@ -149,22 +199,39 @@ impl Broker {
         purpose: Purpose,
         link: String,
     ) -> Result<Attempted> {
-        let letter = Letter { id: delivery.id.to_string(), purpose, user: to.user.name.clone(), link };
-        Ok(Attempted::OnChannel(self.send(to.channel, &Message::Letter(letter)).await?, None))
+        let letter = Letter {
+            id: delivery.id.to_string(),
+            purpose,
+            user: to.user.name.clone(),
+            link,
+        };
+        Ok(Attempted::OnChannel(
+            self.send(to.channel, &Message::Letter(letter)).await?,
+            None,
+        ))
     }
 
     async fn attempt_report(&self, to: &Recipient<'_>, delivery: &Delivery) -> Result<Attempted> {
-        let content = delivery.content.as_ref().ok_or_else(|| Error::internal("its row is damaged"))?;
+        let content = delivery
+            .content
+            .as_ref()
+            .ok_or_else(|| Error::internal("its row is damaged"))?;
         let role = to.kind.channel.manner().role;
         let progress = &delivery.log.progress;
-        let piece = progress.next_piece(content, to.kind.layout(to.channel), to.channel.carries_events(role));
+        let piece = progress.next_piece(
+            content,
+            to.kind.layout(to.channel),
+            to.channel.carries_events(role),
+        );
         let mut content = progress.cut_out(&piece, content);
         if !content.retain_readable(to.catalog, to.user) {
             return Ok(Attempted::Withheld(piece));
         }
         let personal = (role == Role::Personal).then_some(to.channel);
         let made = (delivery.id, delivery.created_at);
-        let mut report = self.render_report(made, content, to.user, personal, piece.with_events).await?;
+        let mut report = self
+            .render_report(made, content, to.user, personal, piece.with_events)
+            .await?;
         progress.name(&piece, &mut report);
         report.is_replay = delivery.log.replay.is_some();
         let outcome = self.send(to.channel, &Message::Report(report)).await?;
@@ -180,7 +247,8 @@ impl Broker {
         batch: &mut Batch,
     ) -> Result<Next> {
         let now = self.now();
-        // A warning has told the channel of lost access, so nothing has to make up for what is withheld.
+        // A warning has told the channel of lost access, so nothing has to make up for what is
+        // withheld.
         let is_withheld = matches!(attempted, Attempted::Withheld(_));
         let next = match attempted {
             Attempted::Skipped(cause) => {
@@ -192,19 +260,30 @@ impl Broker {
                 Next::AttemptAt(now)
             }
             Attempted::Withheld(_) => {
-                delivery.log.record(&Outcome::Rejected("its user can no longer read the view".into()), now);
+                delivery.log.record(
+                    &Outcome::Rejected("its user can no longer read the view".into()),
+                    now,
+                );
                 Next::Failed
             }
-            Attempted::OnChannel(outcome, Some(piece)) if goes_on(&mut delivery.log, &outcome, &piece, channel) => {
+            Attempted::OnChannel(outcome, Some(piece))
+                if goes_on(&mut delivery.log, &outcome, &piece, channel) =>
+            {
                 delivery.log.record(&outcome, now);
                 Next::AttemptAt(now)
             }
             Attempted::OnChannel(outcome, _) => {
-                self.conclude_on_channel(channel, &mut delivery, &outcome, batch).await?
+                self.conclude_on_channel(channel, &mut delivery, &outcome, batch)
+                    .await?
             }
         };
         let update = "UPDATE deliveries SET state = ?, log = ? WHERE id = ?";
-        batch.push(sql!(update, next.state().name(), to_json(&delivery.log), delivery.id));
+        batch.push(sql!(
+            update,
+            next.state().name(),
+            to_json(&delivery.log),
+            delivery.id
+        ));
         if next == Next::Failed && !is_withheld && delivery.log.is_owed_on_failure() {
             note_debt(channel, delivery.id, Debt::Missed, batch);
         } else if next == Next::Delivered && delivery.log.replay.is_some() {
@@ -225,9 +304,13 @@ impl Broker {
         batch: &mut Batch,
     ) -> Result<Next> {
         let now = self.now();
-        let role = self.kind(&channel.spec.kind).map(|kind| kind.channel.manner().role);
-        let patience =
-            Patience { pauses: &self.settings.delivery.retry, repeats_refusals: matches!(role, Ok(Role::Callback)) };
+        let role = self
+            .kind(&channel.spec.kind)
+            .map(|kind| kind.channel.manner().role);
+        let patience = Patience {
+            pauses: &self.settings.delivery.retry,
+            repeats_refusals: matches!(role, Ok(Role::Callback)),
+        };
         let mut next = delivery.log.note(outcome, patience, now);
         note_outcome(channel.id, outcome, now, batch);
         match outcome {
@@ -238,13 +321,20 @@ impl Broker {
                 }
             }
             Outcome::Retry(..) | Outcome::Postponed(..) => {
-                let queued_at = delivery.log.replay.map_or(delivery.created_at, |replay| replay.at);
+                let queued_at = delivery
+                    .log
+                    .replay
+                    .map_or(delivery.created_at, |replay| replay.at);
                 if now - queued_at >= self.settings.delivery.longest_wait() {
                     next = Next::Failed;
                 }
             }
             Outcome::Gone(reply) => {
-                self.disable_channel(channel.id, format!("the receiver answered {}", reply.replace('\0', ""))).await?;
+                self.disable_channel(
+                    channel.id,
+                    format!("the receiver answered {}", reply.replace('\0', "")),
+                )
+                .await?;
                 return Ok(next);
             }
             Outcome::Rejected(_) => {}
@@ -252,16 +342,26 @@ impl Broker {
         if next == Next::Failed {
             self.expire_queue(channel, delivery.id, batch).await?;
         }
-        self.note_failure(channel, outcome.reply(), next, batch).await?;
+        self.note_failure(channel, outcome.reply(), next, batch)
+            .await?;
         Ok(next)
     }
 
     /// The outcome of a report that cannot be written, as a row of the store is damaged.
     pub(crate) fn count_damage(&self, channel: &Channel) -> Outcome {
         if let Ok(kind) = self.kind(&channel.spec.kind) {
-            self.metrics.attempts.get_or_create(&[("kind", kind.channel.manner().kind), ("outcome", "rejected")]).inc();
+            self.metrics
+                .attempts
+                .get_or_create(&[
+                    ("kind", kind.channel.manner().kind),
+                    ("outcome", "rejected"),
+                ])
+                .inc();
         }
-        Outcome::Rejected("the report cannot be written, as a row of the store is damaged; the log has more".into())
+        Outcome::Rejected(
+            "the report cannot be written, as a row of the store is damaged; the log has more"
+                .into(),
+        )
     }
 }
 

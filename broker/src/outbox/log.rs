@@ -18,7 +18,8 @@ const POSTPONED: &str = "postponed";
 /// The pause after a postponement doubles from the first to the longest.
 const FIRST_POSTPONEMENT: Span = Span::seconds(1);
 const LONGEST_POSTPONEMENT: Span = Span::minutes(1);
-/// A program may refuse a report while it is being deployed, so it gets these pauses before the report gives way.
+/// A program may refuse a report while it is being deployed, so it gets these pauses before the
+/// report gives way.
 const PAUSES_AFTER_REFUSALS: [Span; 2] = [Span::seconds(5), Span::seconds(15)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -41,7 +42,8 @@ impl DeliveryState {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Attempt {
     pub at: Time,
-    /// `delivered`, `retry` or `rejected`; or `postponed`, for trouble at the relay, which spends no retry.
+    /// `delivered`, `retry` or `rejected`; or `postponed`, for trouble at the relay, which spends
+    /// no retry.
     pub outcome: String,
     /// The receiver's reply, or the cause.
     pub reply: String,
@@ -125,10 +127,17 @@ impl Log {
     /// Notes an attempt, and nothing that follows from it.
     pub fn record(&mut self, outcome: &Outcome, now: Time) {
         let name = outcome_name(outcome);
-        // A long outage of the relay shows as its last postponement, and pushes no real attempt out of the log.
-        self.attempts.pop_if(|last| last.outcome == POSTPONED && name == POSTPONED);
-        self.attempts.push(Attempt { at: now, outcome: name.into(), reply: outcome.reply().replace('\0', "") });
-        self.attempts.drain(..self.attempts.len().saturating_sub(KEPT_ATTEMPTS));
+        // A long outage of the relay shows as its last postponement, and pushes no real attempt out
+        // of the log.
+        self.attempts
+            .pop_if(|last| last.outcome == POSTPONED && name == POSTPONED);
+        self.attempts.push(Attempt {
+            at: now,
+            outcome: name.into(),
+            reply: outcome.reply().replace('\0', ""),
+        });
+        self.attempts
+            .drain(..self.attempts.len().saturating_sub(KEPT_ATTEMPTS));
     }
 
     /// Notes an attempt, and decides on the next.
@@ -144,9 +153,14 @@ impl Log {
             Outcome::Refused(_) | Outcome::TooLarge(_) if patience.repeats_refusals => {
                 let quick = PAUSES_AFTER_REFUSALS.get(self.refusals);
                 self.refusals += 1;
-                quick.zip(self.spend_retry(patience)).map(|(quick, usual)| usual.min(*quick))
+                quick
+                    .zip(self.spend_retry(patience))
+                    .map(|(quick, usual)| usual.min(*quick))
             }
-            Outcome::Refused(_) | Outcome::TooLarge(_) | Outcome::Rejected(_) | Outcome::Gone(_) => None,
+            Outcome::Refused(_)
+            | Outcome::TooLarge(_)
+            | Outcome::Rejected(_)
+            | Outcome::Gone(_) => None,
         };
         pause.map_or(Next::Failed, |pause| Next::AttemptAt(now + pause))
     }

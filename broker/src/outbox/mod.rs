@@ -1,4 +1,5 @@
-//! The outbox: each channel's deliveries go out in order, at least once, under a lease that a fence protects.
+//! The outbox: each channel's deliveries go out in order, at least once, under a lease that a fence
+//! protects.
 
 mod attempt;
 mod debts;
@@ -42,31 +43,55 @@ pub(crate) fn delivery_row(
     outcome: Option<&Outcome>,
 ) -> [Value; 9] {
     let mut log = Log::default();
-    let state = outcome.map_or(DeliveryState::Pending, |outcome| match log.note(outcome, Patience::default(), now) {
-        Next::Delivered => DeliveryState::Delivered,
-        Next::AttemptAt(_) | Next::Failed => DeliveryState::Failed,
+    let state = outcome.map_or(DeliveryState::Pending, |outcome| {
+        match log.note(outcome, Patience::default(), now) {
+            Next::Delivered => DeliveryState::Delivered,
+            Next::AttemptAt(_) | Next::Failed => DeliveryState::Failed,
+        }
     });
-    row![id, channel.id, channel.user, kind, state.name(), now, content.entries.len(), to_json(&log), pack(content)]
+    row![
+        id,
+        channel.id,
+        channel.user,
+        kind,
+        state.name(),
+        now,
+        content.entries.len(),
+        to_json(&log),
+        pack(content)
+    ]
 }
 
 /// Has a channel's queue looked at, unless it is being sent or waits for a retry.
 pub(crate) fn wake_outlet(channel: ChannelId) -> Statement {
     let insert = "INSERT INTO outlets (channel, due_at, fence, leased) VALUES (?, 0, 0, 0)";
-    sql!(insert, channel).then(sql!("ON CONFLICT (channel) DO UPDATE SET due_at = 0 WHERE outlets.due_at IS NULL"))
+    sql!(insert, channel).then(sql!(
+        "ON CONFLICT (channel) DO UPDATE SET due_at = 0 WHERE outlets.due_at IS NULL"
+    ))
 }
 
 /// Cuts short a channel's wait for its next attempt, unless one is under way.
 fn end_pause(channel: ChannelId) -> Statement {
-    sql!("UPDATE outlets SET due_at = 0 WHERE channel = ? AND leased = 0", channel)
+    sql!(
+        "UPDATE outlets SET due_at = 0 WHERE channel = ? AND leased = 0",
+        channel
+    )
 }
 
-/// Locking the user's row makes their deliveries commit in sequence, which a resumed stream relies on.
+/// Locking the user's row makes their deliveries commit in sequence, which a resumed stream relies
+/// on.
 fn lock_deliveries_of(channel: &Channel) -> Statement {
-    sql!("UPDATE catalog SET changed_at = changed_at WHERE id = ?", channel.user)
+    sql!(
+        "UPDATE catalog SET changed_at = changed_at WHERE id = ?",
+        channel.user
+    )
 }
 
 /// Notes which alerts these reports speak of, for `why` to find them.
-fn note_mentions<'c>(reports: impl IntoIterator<Item = (DeliveryId, &'c Content)>, batch: &mut Batch) {
+fn note_mentions<'c>(
+    reports: impl IntoIterator<Item = (DeliveryId, &'c Content)>,
+    batch: &mut Batch,
+) {
     let mut mentions = Vec::new();
     for (id, content) in reports {
         let mut ranges: BTreeMap<SubscriptionId, (AlertId, AlertId)> = BTreeMap::new();
@@ -75,7 +100,11 @@ fn note_mentions<'c>(reports: impl IntoIterator<Item = (DeliveryId, &'c Content)
             *first = alert.min(*first);
             *last = alert.max(*last);
         }
-        mentions.extend(ranges.into_iter().map(|(subscription, (first, last))| row![subscription, id, first, last]));
+        mentions.extend(
+            ranges
+                .into_iter()
+                .map(|(subscription, (first, last))| row![subscription, id, first, last]),
+        );
     }
     batch.insert(
         "INSERT INTO mentions (subscription, delivery, first_alert, last_alert)",
@@ -86,28 +115,60 @@ fn note_mentions<'c>(reports: impl IntoIterator<Item = (DeliveryId, &'c Content)
 }
 
 impl Broker {
-    pub(crate) fn enqueue_reports(&self, channel: &Channel, parts: &[Content], now: Time, batch: &mut Batch) {
+    pub(crate) fn enqueue_reports(
+        &self,
+        channel: &Channel,
+        parts: &[Content],
+        now: Time,
+        batch: &mut Batch,
+    ) {
         batch.push(lock_deliveries_of(channel));
-        let reports: Vec<_> = parts.iter().map(|part| (DeliveryId(self.ids.next(now)), part)).collect();
-        let rows = reports.iter().map(|&(id, part)| delivery_row(id, channel, "report", now, part, None));
+        let reports: Vec<_> = parts
+            .iter()
+            .map(|part| (DeliveryId(self.ids.next(now)), part))
+            .collect();
+        let rows = reports
+            .iter()
+            .map(|&(id, part)| delivery_row(id, channel, "report", now, part, None));
         batch.insert(INSERT_DELIVERIES, rows, "");
         note_mentions(reports, batch);
         batch.push(wake_outlet(channel.id));
     }
 
-    /// `kind` is `confirmation` or `reset`. Someone is waiting for it, so it goes ahead of the channel's reports.
+    /// `kind` is `confirmation` or `reset`. Someone is waiting for it, so it goes ahead of the
+    /// channel's reports.
     pub(crate) fn enqueue_letter(&self, channel: &Channel, kind: &str, batch: &mut Batch) {
         let now = self.now();
         let id = DeliveryId(self.ids.next(now));
-        batch.insert(INSERT_DELIVERIES, [delivery_row(id, channel, kind, now, &Content::default(), None)], "");
+        batch.insert(
+            INSERT_DELIVERIES,
+            [delivery_row(
+                id,
+                channel,
+                kind,
+                now,
+                &Content::default(),
+                None,
+            )],
+            "",
+        );
         batch.push(wake_outlet(channel.id));
         batch.push(end_pause(channel.id));
     }
 
     /// Starts a task for each channel whose next delivery is due, and says whether there was any.
     pub(crate) async fn start_due_deliveries(&self, tasks: &TaskTracker) -> Result<bool> {
-        let due = sql!("SELECT channel, fence, failure FROM outlets WHERE due_at <= ?", self.now());
-        let read = |row: &Row| Ok((ChannelId(row.number(0)?), row.number(1)?, row.get::<Option<String>>(2)?.is_some()));
+        let due = sql!(
+            "SELECT channel, fence, failure FROM outlets WHERE due_at <= ?",
+            self.now()
+        );
+        let read = |row: &Row| {
+            Ok((
+                ChannelId(row.number(0)?),
+                row.number(1)?,
+                row.get::<Option<String>>(2)?.is_some(),
+            ))
+        };
         let due = self.store.all(due, read).await?;
         if due.is_empty() {
             return Ok(false);
@@ -125,11 +186,26 @@ impl Broker {
                 }
             }
             let claim = "UPDATE outlets SET due_at = ?, leased = 1, fence = fence + 1 WHERE channel = ? AND fence = ? AND due_at <= ?";
-            if self.store.try_write(Batch::guarded(sql!(claim, self.now() + LEASE, channel, fence, self.now()))).await?
+            if self
+                .store
+                .try_write(Batch::guarded(sql!(
+                    claim,
+                    self.now() + LEASE,
+                    channel,
+                    fence,
+                    self.now()
+                )))
+                .await?
             {
                 let broker = self.clone();
                 tasks.spawn(async move {
-                    if let Err(error) = broker.deliver_next(Lease { channel, fence: fence + 1 }).await {
+                    if let Err(error) = broker
+                        .deliver_next(Lease {
+                            channel,
+                            fence: fence + 1,
+                        })
+                        .await
+                    {
                         tracing::error!(%channel, "cannot deliver: {error}");
                     }
                     drop(turn);
@@ -138,7 +214,9 @@ impl Broker {
             }
             Result::<()>::Ok(())
         };
-        futures_util::future::try_join_all(due.into_iter().map(claim)).await.map(|_| true)
+        futures_util::future::try_join_all(due.into_iter().map(claim))
+            .await
+            .map(|_| true)
     }
 
     /// Does `work`, and meanwhile keeps a lease by writing what `renewal` makes of its new end.
@@ -161,7 +239,11 @@ impl Broker {
     /// One attempt, now.
     pub(crate) async fn send(&self, channel: &Channel, message: &Message) -> Result<Outcome> {
         let (carrier, now) = (&self.kind(&channel.spec.kind)?.channel, self.now());
-        let retiring = channel.retiring.iter().filter(|(_, until)| *until > now).map(|(secret, _)| secret);
+        let retiring = channel
+            .retiring
+            .iter()
+            .filter(|(_, until)| *until > now)
+            .map(|(secret, _)| secret);
         let destination = Destination {
             address: channel.spec.address.clone(),
             format: channel.spec.format.clone().unwrap_or_default(),
@@ -172,7 +254,10 @@ impl Broker {
         let outcome = carrier.send(&destination, message).await;
         self.metrics
             .attempts
-            .get_or_create(&[("kind", carrier.manner().kind), ("outcome", outcome_name(&outcome))])
+            .get_or_create(&[
+                ("kind", carrier.manner().kind),
+                ("outcome", outcome_name(&outcome)),
+            ])
             .inc();
         Ok(outcome)
     }

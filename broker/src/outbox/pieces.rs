@@ -1,4 +1,5 @@
-//! Sending a report in several messages: for a receiver that finds it too large, or that wants a message for each group.
+//! Sending a report in several messages: for a receiver that finds it too large, or that wants a
+//! message for each group.
 
 use serde::{Deserialize, Serialize};
 use xsieve_notifiers::{Layout, Report};
@@ -32,22 +33,41 @@ impl Progress {
         let unsent = content.entries.get(self.sent..).unwrap_or_default();
         let mut most_items = self.most_items.unwrap_or(PART_ITEMS);
         if layout == Layout::Groups {
-            let first_group = unsent.chunk_by(|a, b| a.group() == b.group()).next().unwrap_or_default();
+            let first_group = unsent
+                .chunk_by(|a, b| a.group() == b.group())
+                .next()
+                .unwrap_or_default();
             most_items = most_items.min(first_group.len());
         }
         let length = part_length(unsent, with_events, most_items);
-        Piece { length, remaining: unsent.len() - length, with_events: with_events && !self.without_event }
+        Piece {
+            length,
+            remaining: unsent.len() - length,
+            with_events: with_events && !self.without_event,
+        }
     }
 
     /// What was omitted is counted in the last piece.
     pub(super) fn cut_out(&self, piece: &Piece, content: &Content) -> Content {
         Content {
-            entries: content.entries.iter().skip(self.sent).take(piece.length).cloned().collect(),
-            omitted: if piece.is_last() { content.omitted.clone() } else { Vec::new() },
+            entries: content
+                .entries
+                .iter()
+                .skip(self.sent)
+                .take(piece.length)
+                .cloned()
+                .collect(),
+            omitted: if piece.is_last() {
+                content.omitted.clone()
+            } else {
+                Vec::new()
+            },
             subscriptions: content.subscriptions.clone(),
             escalated: content.escalated,
             part: content.part + self.pieces,
-            parts: content.parts + self.pieces + piece.remaining.div_ceil(piece.length.max(1)) as u32,
+            parts: content.parts
+                + self.pieces
+                + piece.remaining.div_ceil(piece.length.max(1)) as u32,
             ..Content::default()
         }
     }

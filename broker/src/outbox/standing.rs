@@ -10,7 +10,8 @@ use crate::store::{Batch, sql};
 use crate::warnings::warn_of_channel;
 use crate::{Broker, ChannelId, Result, Span, Time};
 
-/// A channel's user is told once a report has failed for good, or once its attempts have failed for this long.
+/// A channel's user is told once a report has failed for good, or once its attempts have failed for
+/// this long.
 const FAILING_TO_TELL: Span = Span::minutes(5);
 /// Enabling a channel makes news for it, and one report that has both is better than two.
 const NEWS_FIRST: Span = Span::seconds(5);
@@ -26,7 +27,12 @@ pub(crate) fn note_outcome(channel: ChannelId, outcome: &Outcome, now: Time, bat
     let failed = "INSERT INTO outlets (channel, fence, leased, failure, failing_since) VALUES (?, 0, 0, ?, ?) \
         ON CONFLICT (channel) DO UPDATE SET failure = excluded.failure, \
         failing_since = coalesce(outlets.failing_since, excluded.failing_since)";
-    batch.push(sql!(failed, channel, outcome.reply().replace('\0', ""), now));
+    batch.push(sql!(
+        failed,
+        channel,
+        outcome.reply().replace('\0', ""),
+        now
+    ));
 }
 
 /// Has a channel that may work again tried at once, and brought up to date.
@@ -37,11 +43,22 @@ pub(crate) fn try_afresh(channel: ChannelId, now: Time, batch: &mut Batch) {
 
 impl Broker {
     /// What follows for the channel from an attempt that failed.
-    pub(super) async fn note_failure(&self, channel: &Channel, cause: &str, next: Next, batch: &mut Batch) -> Result {
+    pub(super) async fn note_failure(
+        &self,
+        channel: &Channel,
+        cause: &str,
+        next: Next,
+        batch: &mut Batch,
+    ) -> Result {
         tracing::warn!(channel = %channel.id, "a delivery failed: {cause}");
         let now = self.now();
-        let row =
-            self.store.row(sql!("SELECT failing_since, warned FROM outlets WHERE channel = ?", channel.id)).await?;
+        let row = self
+            .store
+            .row(sql!(
+                "SELECT failing_since, warned FROM outlets WHERE channel = ?",
+                channel.id
+            ))
+            .await?;
         let Some(row) = row else { return Ok(()) };
         let failing_since = row.optional_time(0)?.unwrap_or(now);
         if next == Next::Failed {
@@ -51,15 +68,28 @@ impl Broker {
         let is_told = row.number(1)? == 1;
         if keeps_failing && !is_told && channel.is_usable() && channel.consumer.is_none() {
             let catalog = self.catalog().await?;
-            let what_happened =
-                format!("has been failing since {} ({cause})", catalog.local_time(channel.user, failing_since));
-            warn_of_channel(self, &catalog, channel, &what_happened, &self.channel_failures().await?, batch);
-            batch.push(sql!("UPDATE outlets SET warned = 1 WHERE channel = ?", channel.id));
+            let what_happened = format!(
+                "has been failing since {} ({cause})",
+                catalog.local_time(channel.user, failing_since)
+            );
+            warn_of_channel(
+                self,
+                &catalog,
+                channel,
+                &what_happened,
+                &self.channel_failures().await?,
+                batch,
+            );
+            batch.push(sql!(
+                "UPDATE outlets SET warned = 1 WHERE channel = ?",
+                channel.id
+            ));
         }
         Ok(())
     }
 
-    /// For a receiver that wants no more. Its user may know nothing of that, so it is logged and told.
+    /// For a receiver that wants no more. Its user may know nothing of that, so it is logged and
+    /// told.
     pub(crate) async fn disable_channel(&self, id: ChannelId, because: String) -> Result {
         let broker = self.clone();
         let failures = self.channel_failures().await?;
@@ -71,7 +101,12 @@ impl Broker {
             channel.spec.disabled = true;
             channel.disabled_because = Some(because.clone());
             let user = edit.name_of(Owner::User(channel.user)).to_owned();
-            edit.audit(None, "channel.disable", &channel.label(), &format!("of {user}, because {because}"));
+            edit.audit(
+                None,
+                "channel.disable",
+                &channel.label(),
+                &format!("of {user}, because {because}"),
+            );
             if channel.consumer.is_none() {
                 let mut warnings = Batch::default();
                 warn_of_channel(

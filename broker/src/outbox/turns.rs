@@ -44,7 +44,10 @@ impl Turns {
         }
         counts.in_all += 1;
         *counts.by_user.entry(user).or_default() += 1;
-        Some(Turn { turns: self.clone(), user })
+        Some(Turn {
+            turns: self.clone(),
+            user,
+        })
     }
 }
 
@@ -72,7 +75,10 @@ mod tests {
     fn users_who_take_all_that_they_can_leave_turns_for_others() {
         let turns = Arc::default();
         let greedy = [1, 2, 3].map(|user| take_all(&turns, user, false));
-        assert_eq!(greedy.each_ref().map(Vec::len), [MOST_FOR_A_USER, MOST_FOR_A_USER, A_FEW]);
+        assert_eq!(
+            greedy.each_ref().map(Vec::len),
+            [MOST_FOR_A_USER, MOST_FOR_A_USER, A_FEW]
+        );
         drop(greedy);
         assert_eq!(take_all(&turns, 3, false).len(), MOST_FOR_A_USER);
     }

@@ -1,7 +1,7 @@
 //! The detector: a plain function of an expression, its state, and what happens at an instant.
 //!
-//! All that an operand detects at one instant reaches its operator as one batch. An operator deals with terminators
-//! before initiators, which is what makes "later" strict.
+//! All that an operand detects at one instant reaches its operator as one batch. An operator deals
+//! with terminators before initiators, which is what makes "later" strict.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -80,7 +80,13 @@ impl Detector<'_> {
     /// When it must be looked at again, to tick or to forget. With nothing waiting, never.
     pub fn due_at(&self, state: &State) -> Option<Time> {
         let expiry = |own: &Waiting| Some(start(&own.parts) + self.within? + Span(1));
-        state.0.values().flatten().filter_map(expiry).chain(state.next_tick()).min()
+        state
+            .0
+            .values()
+            .flatten()
+            .filter_map(expiry)
+            .chain(state.next_tick())
+            .min()
     }
 
     pub fn is_idle(&self, state: &State) -> bool {
@@ -95,14 +101,34 @@ impl Detector<'_> {
         self.step(state, now, now, events, findings);
     }
 
-    fn step(&self, state: &mut State, at: Time, horizon: Time, events: &[Part], findings: &mut Findings) {
+    fn step(
+        &self,
+        state: &mut State,
+        at: Time,
+        horizon: Time,
+        events: &[Part],
+        findings: &mut Findings,
+    ) {
         if let Some(within) = self.within {
-            state.0.values_mut().for_each(|waiting| waiting.retain(|own| start(&own.parts) + within >= at));
+            state
+                .0
+                .values_mut()
+                .for_each(|waiting| waiting.retain(|own| start(&own.parts) + within >= at));
         }
-        let mut step = Step { state, context: self.context, at, horizon, events, place: 0, dropped: 0 };
+        let mut step = Step {
+            state,
+            context: self.context,
+            at,
+            horizon,
+            events,
+            place: 0,
+            dropped: 0,
+        };
         let found = step.evaluate(self.expression).1;
         findings.dropped += step.dropped;
-        findings.detections.extend(found.into_iter().map(|parts| (at, parts)));
+        findings
+            .detections
+            .extend(found.into_iter().map(|parts| (at, parts)));
         state.0.retain(|_, waiting| !waiting.is_empty());
     }
 }
@@ -123,12 +149,19 @@ impl Step<'_> {
         self.place += 1;
         let place = self.place;
         let mut found = match expression {
-            Expression::Event(name) => {
-                self.events.iter().filter(|part| part.name == *name).map(|part| vec![part.clone()]).collect()
-            }
+            Expression::Event(name) => self
+                .events
+                .iter()
+                .filter(|part| part.name == *name)
+                .map(|part| vec![part.clone()])
+                .collect(),
             Expression::Operation(operator, operands) => {
-                let (places, batches): (Vec<_>, Vec<_>) = operands.iter().map(|own| self.evaluate(own)).unzip();
-                let mut lists: Vec<_> = places.iter().map(|own| self.state.0.remove(own).unwrap_or_default()).collect();
+                let (places, batches): (Vec<_>, Vec<_>) =
+                    operands.iter().map(|own| self.evaluate(own)).unzip();
+                let mut lists: Vec<_> = places
+                    .iter()
+                    .map(|own| self.state.0.remove(own).unwrap_or_default())
+                    .collect();
                 let found = match (*operator, &mut lists[..]) {
                     (Operator::Or, _) => batches.concat(),
                     (Operator::Any(count), lists) => self.any(count, lists, batches),
@@ -136,8 +169,12 @@ impl Step<'_> {
                     (_, []) => Vec::new(),
                 };
                 for waiting in &mut lists {
-                    self.dropped += waiting.drain(..waiting.len().saturating_sub(MOST_WAITING)).len();
-                    waiting.iter_mut().for_each(|own| self.bound(&mut own.parts));
+                    self.dropped += waiting
+                        .drain(..waiting.len().saturating_sub(MOST_WAITING))
+                        .len();
+                    waiting
+                        .iter_mut()
+                        .for_each(|own| self.bound(&mut own.parts));
                 }
                 self.state.0.extend(places.into_iter().zip(lists));
                 found
@@ -167,7 +204,11 @@ impl Step<'_> {
     fn combined(&mut self, firsts: &[Occurrence], seconds: &[Occurrence]) -> Vec<Occurrence> {
         let most = MOST_COMBINATIONS.max(seconds.len());
         self.dropped += (firsts.len() * seconds.len()).saturating_sub(most);
-        firsts.iter().flat_map(|first| seconds.iter().map(|second| joined(first, second))).take(most).collect()
+        firsts
+            .iter()
+            .flat_map(|first| seconds.iter().map(|second| joined(first, second)))
+            .take(most)
+            .collect()
     }
 
     /// Pairs terminators with initiators, and uses those up as the context says.
@@ -177,11 +218,15 @@ impl Step<'_> {
             Context::Recent => self.combined(&[waiting[0].parts.clone()], terminators),
             Context::Chronicle => {
                 let oldest = waiting.drain(..waiting.len().min(terminators.len()));
-                oldest.zip(terminators).map(|(first, second)| joined(&first.parts, second)).collect()
+                oldest
+                    .zip(terminators)
+                    .map(|(first, second)| joined(&first.parts, second))
+                    .collect()
             }
-            Context::Continuous => {
-                self.combined(&waiting.drain(..).map(|own| own.parts).collect::<Vec<_>>(), terminators)
-            }
+            Context::Continuous => self.combined(
+                &waiting.drain(..).map(|own| own.parts).collect::<Vec<_>>(),
+                terminators,
+            ),
             Context::Cumulative => vec![joined(&gathered(waiting), &terminators.concat())],
         }
     }
@@ -200,7 +245,8 @@ impl Step<'_> {
         mut batches: Vec<Vec<Occurrence>>,
     ) -> Vec<Occurrence> {
         batches.resize(3, Vec::new());
-        let (initiators, second, third) = (std::mem::take(&mut batches[0]), &batches[1], &batches[2]);
+        let (initiators, second, third) =
+            (std::mem::take(&mut batches[0]), &batches[1], &batches[2]);
         let (found, wait) = match operator {
             Operator::Not | Operator::Plus(_) if !second.is_empty() => {
                 waiting.clear();
@@ -210,29 +256,55 @@ impl Step<'_> {
             Operator::Aperiodic => {
                 self.close(waiting, third);
                 // They stay open, and in a chronicle the oldest answers to all.
-                let open = if self.context == Context::Chronicle { 1 } else { waiting.len() };
-                let alone =
-                    |each| self.pair(&mut waiting.iter().take(open).cloned().collect(), std::slice::from_ref(each));
+                let open = if self.context == Context::Chronicle {
+                    1
+                } else {
+                    waiting.len()
+                };
+                let alone = |each| {
+                    self.pair(
+                        &mut waiting.iter().take(open).cloned().collect(),
+                        std::slice::from_ref(each),
+                    )
+                };
                 (second.iter().flat_map(alone).collect(), None)
             }
             Operator::AperiodicAll => {
                 let (found, between) = (self.close(waiting, third), second.concat());
-                let gathering = if self.context == Context::Cumulative { 1 } else { waiting.len() };
-                waiting.iter_mut().rev().take(gathering).for_each(|own| own.parts.extend_from_slice(&between));
+                let gathering = if self.context == Context::Cumulative {
+                    1
+                } else {
+                    waiting.len()
+                };
+                waiting
+                    .iter_mut()
+                    .rev()
+                    .take(gathering)
+                    .for_each(|own| own.parts.extend_from_slice(&between));
                 (found, None)
             }
             Operator::Periodic(every) => {
                 self.close(waiting, second);
-                (self.ticking(waiting, every).map(|(own, tick)| joined(&own.parts, &[tick])).collect(), Some(every))
+                (
+                    self.ticking(waiting, every)
+                        .map(|(own, tick)| joined(&own.parts, &[tick]))
+                        .collect(),
+                    Some(every),
+                )
             }
             Operator::PeriodicAll(every) => {
                 let found = self.close(waiting, second);
-                self.ticking(waiting, every).for_each(|(own, tick)| own.parts.push(tick));
+                self.ticking(waiting, every)
+                    .for_each(|(own, tick)| own.parts.push(tick));
                 (found, Some(every))
             }
             Operator::Plus(after) => {
                 let due = waiting.extract_if(.., |own| own.due_at.is_some_and(|at| at <= self.at));
-                (due.map(|own| joined(&own.parts, &[tick(self.at)])).collect(), Some(after))
+                (
+                    due.map(|own| joined(&own.parts, &[tick(self.at)]))
+                        .collect(),
+                    Some(after),
+                )
             }
             Operator::Seq | Operator::Or | Operator::Any(_) => (self.pair(waiting, second), None),
         };
@@ -246,20 +318,33 @@ impl Step<'_> {
         every: Span,
     ) -> impl Iterator<Item = (&'w mut Waiting, Part)> {
         let at = self.at;
-        waiting.iter_mut().filter(move |own| own.due_at.is_some_and(|due_at| due_at <= at)).map(move |own| {
-            let skipped = ((self.horizon - at).0 / every.0 - MOST_LATE_TICKS).max(0);
-            self.dropped += skipped as usize;
-            own.due_at = Some(at + Span(every.0 * (1 + skipped)));
-            (own, tick(at))
-        })
+        waiting
+            .iter_mut()
+            .filter(move |own| own.due_at.is_some_and(|due_at| due_at <= at))
+            .map(move |own| {
+                let skipped = ((self.horizon - at).0 / every.0 - MOST_LATE_TICKS).max(0);
+                self.dropped += skipped as usize;
+                own.due_at = Some(at + Span(every.0 * (1 + skipped)));
+                (own, tick(at))
+            })
     }
 
-    fn any(&mut self, count: usize, lists: &mut [Vec<Waiting>], batches: Vec<Vec<Occurrence>>) -> Vec<Occurrence> {
+    fn any(
+        &mut self,
+        count: usize,
+        lists: &mut [Vec<Waiting>],
+        batches: Vec<Vec<Occurrence>>,
+    ) -> Vec<Occurrence> {
         let is_new: Vec<bool> = batches.iter().map(|batch| !batch.is_empty()).collect();
-        lists.iter_mut().zip(batches).for_each(|(waiting, batch)| self.admit(waiting, batch, None));
+        lists
+            .iter_mut()
+            .zip(batches)
+            .for_each(|(waiting, batch)| self.admit(waiting, batch, None));
         let mut found = Vec::new();
         while is_new.contains(&true) {
-            let mut chosen: Vec<usize> = (0..lists.len()).filter(|&own| !lists[own].is_empty()).collect();
+            let mut chosen: Vec<usize> = (0..lists.len())
+                .filter(|&own| !lists[own].is_empty())
+                .collect();
             if chosen.len() < count {
                 break;
             }
@@ -269,7 +354,11 @@ impl Step<'_> {
             } else {
                 chosen.sort_by_key(|&own| start(&lists[own][0].parts));
             }
-            chosen.truncate(if self.context == Context::Cumulative { lists.len() } else { count });
+            chosen.truncate(if self.context == Context::Cumulative {
+                lists.len()
+            } else {
+                count
+            });
             chosen.sort_unstable();
             let mut combinations = vec![Vec::new()];
             for own in chosen {
@@ -291,7 +380,11 @@ impl Step<'_> {
 }
 
 fn tick(at: Time) -> Part {
-    Part { name: "tick".into(), at, origin: None }
+    Part {
+        name: "tick".into(),
+        at,
+        origin: None,
+    }
 }
 
 #[cfg(test)]

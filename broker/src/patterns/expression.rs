@@ -38,7 +38,9 @@ struct Parser<'t> {
 
 impl Expression {
     pub fn longest_wait(&self) -> Span {
-        let Self::Operation(operator, operands) = self else { return Span::default() };
+        let Self::Operation(operator, operands) = self else {
+            return Span::default();
+        };
         let own = match *operator {
             Operator::Plus(wait) | Operator::Periodic(wait) => wait,
             _ => Span::default(),
@@ -51,27 +53,48 @@ impl Expression {
         if text.len() > LONGEST {
             return Err(format!("it is longer than {LONGEST} bytes"));
         }
-        let mut parser = Parser { text, rest: text.trim_start(), names: BTreeSet::new(), operands: 0 };
+        let mut parser = Parser {
+            text,
+            rest: text.trim_start(),
+            names: BTreeSet::new(),
+            operands: 0,
+        };
         let expression = parser.operand()?;
-        if parser.rest.is_empty() { Ok((expression, parser.names)) } else { Err(parser.expected("the end")) }
+        if parser.rest.is_empty() {
+            Ok((expression, parser.names))
+        } else {
+            Err(parser.expected("the end"))
+        }
     }
 }
 
 impl<'t> Parser<'t> {
     fn expected(&self, what: &str) -> String {
-        format!("expected {what} at column {}", self.text.chars().count() - self.rest.chars().count() + 1)
+        format!(
+            "expected {what} at column {}",
+            self.text.chars().count() - self.rest.chars().count() + 1
+        )
     }
 
     fn takes(&mut self, mark: char) -> bool {
-        self.rest.strip_prefix(mark).map(|rest| self.rest = rest.trim_start()).is_some()
+        self.rest
+            .strip_prefix(mark)
+            .map(|rest| self.rest = rest.trim_start())
+            .is_some()
     }
 
     fn mark(&mut self, mark: char) -> Result<&mut Self, String> {
-        if self.takes(mark) { Ok(self) } else { Err(self.expected(&format!("\"{mark}\""))) }
+        if self.takes(mark) {
+            Ok(self)
+        } else {
+            Err(self.expected(&format!("\"{mark}\"")))
+        }
     }
 
     fn word(&mut self) -> &'t str {
-        let rest = self.rest.trim_start_matches(|c: char| c.is_alphanumeric() || "_-*.".contains(c));
+        let rest = self
+            .rest
+            .trim_start_matches(|c: char| c.is_alphanumeric() || "_-*.".contains(c));
         let word = &self.rest[..self.rest.len() - rest.len()];
         self.rest = rest.trim_start();
         word
@@ -79,7 +102,11 @@ impl<'t> Parser<'t> {
 
     fn span(&mut self) -> Result<Span, String> {
         let fault = self.expected("a time of at least 1s, such as 2h,");
-        self.word().parse().ok().filter(|span| *span >= Span::seconds(1)).ok_or(fault)
+        self.word()
+            .parse()
+            .ok()
+            .filter(|span| *span >= Span::seconds(1))
+            .ok_or(fault)
     }
 
     fn several(&mut self) -> Result<Vec<Expression>, String> {
@@ -94,7 +121,9 @@ impl<'t> Parser<'t> {
         self.operands += 1;
         let (fault, word) = (self.expected("an event's name or an operator"), self.word());
         if self.operands > MOST_OPERANDS {
-            return Err(format!("it has more than {MOST_OPERANDS} events and operators"));
+            return Err(format!(
+                "it has more than {MOST_OPERANDS} events and operators"
+            ));
         } else if word.is_empty() {
             return Err(fault);
         } else if !self.takes('(') {
@@ -107,37 +136,68 @@ impl<'t> Parser<'t> {
             "ANY" => {
                 let (count, all) = (self.word().parse().ok(), self.mark(',')?.several()?);
                 let count = count.filter(|count| (1..=all.len()).contains(count));
-                (Operator::Any(count.ok_or(format!("ANY starts with a number from 1 to {}", all.len()))?), all)
+                (
+                    Operator::Any(
+                        count.ok_or(format!("ANY starts with a number from 1 to {}", all.len()))?,
+                    ),
+                    all,
+                )
             }
             "SEQ" => {
                 let (all, _) = (self.several()?, self.mark(')')?);
-                let chain =
-                    all.into_iter().reduce(|before, next| Expression::Operation(Operator::Seq, vec![before, next]));
+                let chain = all.into_iter().reduce(|before, next| {
+                    Expression::Operation(Operator::Seq, vec![before, next])
+                });
                 return chain.ok_or(fault);
             }
             "NOT" => return self.absence(),
             name @ ("A" | "A*") => (
-                if name == "A" { Operator::Aperiodic } else { Operator::AperiodicAll },
-                vec![self.operand()?, self.mark(',')?.operand()?, self.mark(',')?.operand()?],
+                if name == "A" {
+                    Operator::Aperiodic
+                } else {
+                    Operator::AperiodicAll
+                },
+                vec![
+                    self.operand()?,
+                    self.mark(',')?.operand()?,
+                    self.mark(',')?.operand()?,
+                ],
             ),
             name @ ("P" | "P*") => {
-                let (from, every, until) = (self.operand()?, self.mark(',')?.span()?, self.mark(',')?.operand()?);
-                (if name == "P" { Operator::Periodic(every) } else { Operator::PeriodicAll(every) }, vec![from, until])
+                let (from, every, until) = (
+                    self.operand()?,
+                    self.mark(',')?.span()?,
+                    self.mark(',')?.operand()?,
+                );
+                (
+                    if name == "P" {
+                        Operator::Periodic(every)
+                    } else {
+                        Operator::PeriodicAll(every)
+                    },
+                    vec![from, until],
+                )
             }
             "PLUS" => {
                 let from = self.operand()?;
                 (Operator::Plus(self.mark(',')?.span()?), vec![from])
             }
-            _ => return Err(format!("{word} is none of OR, AND, SEQ, NOT, ANY, A, A*, P, P* and PLUS")),
+            _ => {
+                return Err(format!(
+                    "{word} is none of OR, AND, SEQ, NOT, ANY, A, A*, P, P* and PLUS"
+                ));
+            }
         };
-        self.mark(')').map(|_| Expression::Operation(operator, operands))
+        self.mark(')')
+            .map(|_| Expression::Operation(operator, operands))
     }
 
     fn absence(&mut self) -> Result<Expression, String> {
         let (without, from) = (self.operand()?, self.mark(')')?.mark('[')?.operand()?);
         let (until, _) = (self.mark(',')?.operand()?, self.mark(']')?);
         Ok(match until {
-            // Each initiator has its own deadline. Read literally, an earlier one's would end a later one's wait.
+            // Each initiator has its own deadline. Read literally, an earlier one's would end a
+            // later one's wait.
             Expression::Operation(Operator::Plus(after), of) if of == [from.clone()] => {
                 Expression::Operation(Operator::Plus(after), vec![from, without])
             }
@@ -160,7 +220,10 @@ mod tests {
             ("XOR(a, b)", "XOR is none of"),
             (&"OR(".repeat(500), "more than 64"),
         ] {
-            assert!(Expression::parse(text).unwrap_err().contains(fault), "{text}");
+            assert!(
+                Expression::parse(text).unwrap_err().contains(fault),
+                "{text}"
+            );
         }
     }
 }

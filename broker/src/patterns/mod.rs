@@ -1,7 +1,8 @@
 //! Composite events, with Snoop's operators and contexts.
 //!
-//! A turn commits the events that patterns wait for to a queue, together with the publication that caused them.
-//! [`watch`] takes them from there through the [`detector`], and commits its state and its alerts together.
+//! A turn commits the events that patterns wait for to a queue, together with the publication that
+//! caused them. [`watch`] takes them from there through the [`detector`], and commits its state and
+//! its alerts together.
 
 mod detector;
 mod expression;
@@ -81,12 +82,18 @@ pub(crate) struct Compiled {
 
 impl Pattern {
     pub(crate) fn compile(&self, options: &Options) -> Result<Compiled> {
-        let (expression, names) =
-            Expression::parse(&self.detect).map_err(|cause| Error::Invalid(format!("pattern.detect: {cause}")))?;
+        let (expression, names) = Expression::parse(&self.detect)
+            .map_err(|cause| Error::Invalid(format!("pattern.detect: {cause}")))?;
         for name in &names {
-            require(self.events.contains_key(name), format!("pattern.events does not say what {name:?} is"))?;
+            require(
+                self.events.contains_key(name),
+                format!("pattern.events does not say what {name:?} is"),
+            )?;
         }
-        require(self.within != Some(Span(0)), "pattern.within must be longer than 0s; leave it out for no limit")?;
+        require(
+            self.within != Some(Span(0)),
+            "pattern.within must be longer than 0s; leave it out for no limit",
+        )?;
         let wait = expression.longest_wait();
         require(
             self.within.is_none_or(|within| within >= wait),
@@ -94,9 +101,15 @@ impl Pattern {
         )?;
         let mut keys = BTreeMap::new();
         for (name, event) in &self.events {
-            require(names.contains(name), format!("pattern.detect does not use the event {name:?}"))?;
+            require(
+                names.contains(name),
+                format!("pattern.detect does not use the event {name:?}"),
+            )?;
             if let Some(key) = &event.key {
-                require(self.same.contains(&Same::Key), "an event's key applies only if pattern.same has \"key\"")?;
+                require(
+                    self.same.contains(&Same::Key),
+                    "an event's key applies only if pattern.same has \"key\"",
+                )?;
                 keys.insert(name.clone(), compile("an event's key", key, options)?);
             }
         }
@@ -104,9 +117,17 @@ impl Pattern {
     }
 
     /// Its names for what happened to an alert of that subscription.
-    pub(crate) fn names_for(&self, subscription: SubscriptionId, happened: Happening) -> impl Iterator<Item = &String> {
-        let is_meant = move |on| on == happened || on == Happening::Ended && happened != Happening::Matched;
-        self.events.iter().filter(move |(_, own)| own.subscription == subscription && is_meant(own.on)).map(|own| own.0)
+    pub(crate) fn names_for(
+        &self,
+        subscription: SubscriptionId,
+        happened: Happening,
+    ) -> impl Iterator<Item = &String> {
+        let is_meant =
+            move |on| on == happened || on == Happening::Ended && happened != Happening::Matched;
+        self.events
+            .iter()
+            .filter(move |(_, own)| own.subscription == subscription && is_meant(own.on))
+            .map(|own| own.0)
     }
 }
 

@@ -26,14 +26,19 @@ const LARGEST_CARRIED: usize = 64 << 10;
 type Partition = (Option<String>, Option<String>);
 
 pub(crate) fn queue(signals: BTreeMap<SubscriptionId, Vec<Signal>>, batch: &mut Batch) {
-    let rows = signals.into_iter().map(|(pattern, signals)| row![pattern, pack(&signals)]);
+    let rows = signals
+        .into_iter()
+        .map(|(pattern, signals)| row![pattern, pack(&signals)]);
     batch.insert("INSERT INTO pattern_queue (pattern, body)", rows, "");
 }
 
 /// A run that is under way then fails, as its row of `patterns` is gone.
 pub(crate) fn forget(pattern: SubscriptionId, batch: &mut Batch) {
     for table in ["patterns", "pattern_queue", "pattern_states"] {
-        batch.push(sql!(format!("DELETE FROM {table} WHERE pattern = ?"), pattern));
+        batch.push(sql!(
+            format!("DELETE FROM {table} WHERE pattern = ?"),
+            pattern
+        ));
     }
 }
 
@@ -56,12 +61,18 @@ impl Broker {
         let mut failed = BTreeSet::new();
         loop {
             let due = "SELECT pattern FROM pattern_queue UNION SELECT pattern FROM pattern_states WHERE due_at <= ?";
-            let mut due = self.store.all(sql!(due, self.now()), |row| row.number(0).map(SubscriptionId)).await?;
+            let mut due = self
+                .store
+                .all(sql!(due, self.now()), |row| {
+                    row.number(0).map(SubscriptionId)
+                })
+                .await?;
             due.retain(|id| !failed.contains(id));
             if due.is_empty() {
                 return Ok(());
             }
-            let runs = futures_util::stream::iter(due).map(|id| async move { (id, self.run_pattern(id).await) });
+            let runs = futures_util::stream::iter(due)
+                .map(|id| async move { (id, self.run_pattern(id).await) });
             let mut runs = runs.buffer_unordered(PATTERNS_AT_ONCE);
             while let Some((id, outcome)) = runs.next().await {
                 let Err(error) = outcome else { continue };
@@ -76,11 +87,15 @@ impl Broker {
     }
 
     async fn run_pattern(&self, id: SubscriptionId) -> Result {
-        let own = self.store.row(sql!("SELECT version FROM patterns WHERE pattern = ?", id)).await?;
+        let own = self
+            .store
+            .row(sql!("SELECT version FROM patterns WHERE pattern = ?", id))
+            .await?;
         let catalog = self.refresh_catalog().await?;
         let subscription = catalog.subscriptions.get(&id);
-        let Some(((subscription, (pattern, compiled)), own)) =
-            subscription.zip(subscription.and_then(|own| own.pattern())).zip(own)
+        let Some(((subscription, (pattern, compiled)), own)) = subscription
+            .zip(subscription.and_then(|own| own.pattern()))
+            .zip(own)
         else {
             let mut batch = Batch::default();
             forget(id, &mut batch);
@@ -109,9 +124,19 @@ impl Broker {
     }
 
     /// Why each of these patterns may have missed detections, in words.
-    pub(crate) async fn pattern_warnings(&self, ids: &[SubscriptionId]) -> Result<HashMap<SubscriptionId, String>> {
-        let (mut warnings, select) = (HashMap::new(), "SELECT pattern, dropped, dropped_at, keyless FROM patterns");
-        for some in sql!(format!("{select} WHERE dropped + keyless > 0 AND pattern IN")).lists(ids) {
+    pub(crate) async fn pattern_warnings(
+        &self,
+        ids: &[SubscriptionId],
+    ) -> Result<HashMap<SubscriptionId, String>> {
+        let (mut warnings, select) = (
+            HashMap::new(),
+            "SELECT pattern, dropped, dropped_at, keyless FROM patterns",
+        );
+        for some in sql!(format!(
+            "{select} WHERE dropped + keyless > 0 AND pattern IN"
+        ))
+        .lists(ids)
+        {
             for row in self.store.rows(some).await? {
                 let warning = match (row.number(1)?, row.optional_time(2)?, row.number(3)?) {
                     (count, Some(at), _) => format!(
@@ -130,14 +155,21 @@ impl Broker {
     }
 
     async fn event_text(&self, id: Option<i64>) -> Result<Option<Vec<u8>>> {
-        let row = self.store.row(sql!("SELECT body FROM events WHERE id = ?", id)).await?;
+        let row = self
+            .store
+            .row(sql!("SELECT body FROM events WHERE id = ?", id))
+            .await?;
         row.map(|row| decompress(&row.bytes(0)?)).transpose()
     }
 }
 
 impl<'r> Run<'r> {
     fn detector(&self) -> Detector<'r> {
-        Detector { expression: &self.compiled.expression, context: self.pattern.context, within: self.pattern.within }
+        Detector {
+            expression: &self.compiled.expression,
+            context: self.pattern.context,
+            within: self.pattern.within,
+        }
     }
 
     async fn advance(&mut self, partition: String, at: Time, events: &[Part]) -> Result {
@@ -147,11 +179,26 @@ impl<'r> Run<'r> {
                 self.subscription.id(),
                 &partition
             );
-            let state = self.broker.store.row(read).await?.map(|row| unpack(&row.bytes(0)?)).transpose()?;
-            self.states.insert(partition.clone(), state.unwrap_or_default());
+            let state = self
+                .broker
+                .store
+                .row(read)
+                .await?
+                .map(|row| unpack(&row.bytes(0)?))
+                .transpose()?;
+            self.states
+                .insert(partition.clone(), state.unwrap_or_default());
         }
-        let (detector, state) = (self.detector(), self.states.entry(partition.clone()).or_default());
-        detector.advance(state, at, events, self.findings.entry(partition).or_default());
+        let (detector, state) = (
+            self.detector(),
+            self.states.entry(partition.clone()).or_default(),
+        );
+        detector.advance(
+            state,
+            at,
+            events,
+            self.findings.entry(partition).or_default(),
+        );
         Ok(())
     }
 
@@ -160,31 +207,55 @@ impl<'r> Run<'r> {
         let key = match self.compiled.keys.get(name) {
             Some(xpath) => {
                 let text = self.broker.event_text(signal.event).await?;
-                let doc = text.map(|text| read_stored(&text)).transpose()?.and_then(|mut docs| docs.pop());
-                doc.and_then(|doc: Document| xpath.on(&doc).string(doc.root_element()).ok()).map(bounded)
+                let doc = text
+                    .map(|text| read_stored(&text))
+                    .transpose()?
+                    .and_then(|mut docs| docs.pop());
+                doc.and_then(|doc: Document| xpath.on(&doc).string(doc.root_element()).ok())
+                    .map(bounded)
             }
             None => signal.key.as_deref().map(Into::into),
         };
         let wants = |same| self.pattern.same.contains(&same);
         let is_placed = !wants(Same::Key) || key.as_ref().is_some_and(|key| !key.is_empty());
-        let partition: Partition = (wants(Same::Scope).then(|| signal.scope.clone()), key.filter(|_| wants(Same::Key)));
+        let partition: Partition = (
+            wants(Same::Scope).then(|| signal.scope.clone()),
+            key.filter(|_| wants(Same::Key)),
+        );
         Ok(is_placed.then(|| to_json(&partition)))
     }
 
     /// Says whether the queue is now empty.
     async fn take_signals(&mut self) -> Result<bool> {
-        let first = "SELECT sequence, body FROM pattern_queue WHERE pattern = ? ORDER BY sequence LIMIT ?";
-        let (rows, mut taken) =
-            (self.broker.store.rows(sql!(first, self.subscription.id(), SIGNALS_AT_ONCE)).await?, 0);
+        let first =
+            "SELECT sequence, body FROM pattern_queue WHERE pattern = ? ORDER BY sequence LIMIT ?";
+        let (rows, mut taken) = (
+            self.broker
+                .store
+                .rows(sql!(first, self.subscription.id(), SIGNALS_AT_ONCE))
+                .await?,
+            0,
+        );
         for row in rows {
             let signals: Vec<Signal> = unpack(&row.bytes(1)?)?;
             for together in signals.chunk_by(|a, b| a.instant == b.instant) {
                 let mut parts: BTreeMap<String, Vec<Part>> = BTreeMap::new();
                 for signal in together {
-                    let title = self.catalog.subscriptions.get(&signal.subscription).map(|own| own.spec().name.clone());
-                    let origin = Arc::new(Origin { signal: signal.clone(), title: title.unwrap_or_default() });
+                    let title = self
+                        .catalog
+                        .subscriptions
+                        .get(&signal.subscription)
+                        .map(|own| own.spec().name.clone());
+                    let origin = Arc::new(Origin {
+                        signal: signal.clone(),
+                        title: title.unwrap_or_default(),
+                    });
                     for name in self.pattern.names_for(signal.subscription, signal.happened) {
-                        let part = Part { name: name.clone(), at: signal.at, origin: Some(origin.clone()) };
+                        let part = Part {
+                            name: name.clone(),
+                            at: signal.at,
+                            origin: Some(origin.clone()),
+                        };
                         match self.partition(name, signal).await? {
                             Some(partition) => parts.entry(partition).or_default().push(part),
                             None => self.keyless += 1,
@@ -195,7 +266,10 @@ impl<'r> Run<'r> {
                     self.advance(partition, together[0].at, &events).await?;
                 }
             }
-            self.batch.push(sql!("DELETE FROM pattern_queue WHERE sequence = ?", row.number(0)?));
+            self.batch.push(sql!(
+                "DELETE FROM pattern_queue WHERE sequence = ?",
+                row.number(0)?
+            ));
             taken += signals.len();
             if taken >= SIGNALS_AT_ONCE {
                 return Ok(false);
@@ -206,49 +280,90 @@ impl<'r> Run<'r> {
 
     async fn take_timers(&mut self, now: Time) -> Result {
         let due = "SELECT key FROM pattern_states WHERE pattern = ? AND due_at <= ? ORDER BY due_at LIMIT ?";
-        for row in self.broker.store.rows(sql!(due, self.subscription.id(), now, KEYS_AT_ONCE)).await? {
+        for row in self
+            .broker
+            .store
+            .rows(sql!(due, self.subscription.id(), now, KEYS_AT_ONCE))
+            .await?
+        {
             self.advance(row.text(0)?, now, &[]).await?;
         }
         Ok(())
     }
 
-    /// A detection is an alert in the scope of its last event. Only those who can read all its views may see it.
+    /// A detection is an alert in the scope of its last event. Only those who can read all its
+    /// views may see it.
     async fn raise_alerts(&mut self, now: Time) -> Result {
         let mut all = Vec::new();
         for (partition, findings) in &mut self.findings {
             let (_, key): Partition = serde_json::from_str(partition).map_err(Error::internal)?;
-            all.extend(findings.detections.drain(..).map(|(at, parts)| (at, key.clone(), parts)));
+            all.extend(
+                findings
+                    .detections
+                    .drain(..)
+                    .map(|(at, parts)| (at, key.clone(), parts)),
+            );
         }
         all.sort_by_key(|detection| detection.0);
         let (catalog, mut texts) = (self.catalog, HashMap::new());
         for (at, key, parts) in all {
-            let signals = || parts.iter().filter_map(|part| Some(&part.origin.as_ref()?.signal));
-            let Some(last) = signals().max_by_key(|signal| signal.at) else { continue };
-            let views: Vec<&String> = std::iter::once(&last.view).chain(signals().flat_map(Signal::views)).collect();
-            let Some(view) = catalog.narrowest_view(self.subscription.record.owner, &views) else { continue };
-            for id in signals().filter_map(|signal| signal.event).collect::<BTreeSet<_>>() {
+            let signals = || {
+                parts
+                    .iter()
+                    .filter_map(|part| Some(&part.origin.as_ref()?.signal))
+            };
+            let Some(last) = signals().max_by_key(|signal| signal.at) else {
+                continue;
+            };
+            let views: Vec<&String> = std::iter::once(&last.view)
+                .chain(signals().flat_map(Signal::views))
+                .collect();
+            let Some(view) = catalog.narrowest_view(self.subscription.record.owner, &views) else {
+                continue;
+            };
+            for id in signals()
+                .filter_map(|signal| signal.event)
+                .collect::<BTreeSet<_>>()
+            {
                 if !texts.contains_key(&id)
-                    && let Some(text) =
-                        self.broker.event_text(Some(id)).await?.filter(|own| own.len() <= LARGEST_CARRIED)
+                    && let Some(text) = self
+                        .broker
+                        .event_text(Some(id))
+                        .await?
+                        .filter(|own| own.len() <= LARGEST_CARRIED)
                 {
                     texts.insert(id, String::from_utf8_lossy(&text).into_owned());
                 }
             }
             let mut turn = Turn::new(catalog, view, &last.scope, &self.broker.ids, now);
-            turn.detected(self.subscription, key.map(Into::into).or(last.key.clone()), at, &parts, &texts)?;
+            turn.detected(
+                self.subscription,
+                key.map(Into::into).or(last.key.clone()),
+                at,
+                &parts,
+                &texts,
+            )?;
             write_outside_scopes(turn.changes, view.name(), &last.scope, now, &mut self.batch);
         }
         Ok(())
     }
 
     async fn commit(mut self) -> Result {
-        let (id, now, detector, store) =
-            (self.subscription.id(), self.broker.now(), self.detector(), &self.broker.store);
+        let (id, now, detector, store) = (
+            self.subscription.id(),
+            self.broker.now(),
+            self.detector(),
+            &self.broker.store,
+        );
         self.raise_alerts(now).await?;
         let mut kept = Vec::new();
         for (key, state) in &self.states {
             match detector.is_idle(state) {
-                true => self.batch.push(sql!("DELETE FROM pattern_states WHERE pattern = ? AND key = ?", id, key)),
+                true => self.batch.push(sql!(
+                    "DELETE FROM pattern_states WHERE pattern = ? AND key = ?",
+                    id,
+                    key
+                )),
                 false => kept.push(row![id, key, detector.due_at(state), now, pack(state)]),
             }
         }
@@ -260,8 +375,13 @@ impl<'r> Run<'r> {
             "ON CONFLICT (pattern, key) DO UPDATE SET due_at = excluded.due_at, used_at = excluded.used_at, body = excluded.body",
         );
         if may_grow && !self.pattern.same.is_empty() {
-            let excess =
-                store.number(sql!("SELECT count(*) FROM pattern_states WHERE pattern = ?", id)).await? - MOST_KEYS;
+            let excess = store
+                .number(sql!(
+                    "SELECT count(*) FROM pattern_states WHERE pattern = ?",
+                    id
+                ))
+                .await?
+                - MOST_KEYS;
             let evict = "DELETE FROM pattern_states WHERE pattern = ? AND key IN \
                 (SELECT key FROM pattern_states WHERE pattern = ? ORDER BY used_at LIMIT ?)";
             if excess > 0 {
@@ -278,7 +398,11 @@ impl<'r> Run<'r> {
             ));
         }
         if self.keyless > 0 {
-            self.batch.push(sql!("UPDATE patterns SET keyless = keyless + ? WHERE pattern = ?", self.keyless, id));
+            self.batch.push(sql!(
+                "UPDATE patterns SET keyless = keyless + ? WHERE pattern = ?",
+                self.keyless,
+                id
+            ));
         }
         store.write(self.batch).await
     }

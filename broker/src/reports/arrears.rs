@@ -1,4 +1,5 @@
-//! What a channel has been left believing by reports that failed, or that were sent again out of order.
+//! What a channel has been left believing by reports that failed, or that were sent again out of
+//! order.
 
 use std::collections::{HashMap, HashSet};
 
@@ -57,7 +58,10 @@ impl Tally {
         let is_only_a_catch_up = content.catch_up.is_some() && news.entries.is_empty();
         self.reports += earlier.reports + u64::from(!is_only_a_catch_up);
         self.items += earlier.items + news.item_count();
-        self.since = [self.since, earlier.since, Some(created_at)].into_iter().flatten().min();
+        self.since = [self.since, earlier.since, Some(created_at)]
+            .into_iter()
+            .flatten()
+            .min();
     }
 }
 
@@ -71,35 +75,64 @@ impl Broker {
         for row in self.store.rows(sql!(owing, channel)).await? {
             // A damaged report is counted, and the list of open alerts stands in for it.
             let content = Content::read_or_empty(&row, 4);
-            let debt = if row.text(1)? == Debt::Repeated.name() { Debt::Repeated } else { Debt::Missed };
+            let debt = if row.text(1)? == Debt::Repeated.name() {
+                Debt::Repeated
+            } else {
+                Debt::Missed
+            };
             arrears.debts.push((row.number(0)?, debt));
             if debt == Debt::Repeated {
                 repeated.extend(content.entries);
             } else {
                 arrears.missed.add(&content, row.time(2)?);
-                unheard.extend(self.with_omitted(&content, Log::read(&row.text(3)?).progress.sent).await?);
+                unheard.extend(
+                    self.with_omitted(&content, Log::read(&row.text(3)?).progress.sent)
+                        .await?,
+                );
             }
         }
-        let disowns = |entry: &Entry| matches!(entry.notice.problem, Some(Problem::View | Problem::Subscription));
+        let disowns = |entry: &Entry| {
+            matches!(
+                entry.notice.problem,
+                Some(Problem::View | Problem::Subscription)
+            )
+        };
         arrears.needs_all = arrears.missed.reports > 0 || repeated.iter().any(disowns);
         // What was heard last decides what the channel believes, whatever it missed before.
-        let repeated_subjects: HashSet<Subject> = repeated.iter().filter_map(Entry::subject).collect();
+        let repeated_subjects: HashSet<Subject> =
+            repeated.iter().filter_map(Entry::subject).collect();
         let last_heard = self.doubts_after_repeats(channel, repeated).await?;
         arrears.doubts = fold(unheard).current;
-        arrears.doubts.retain(|doubt| doubt.subject().is_some_and(|subject| !repeated_subjects.contains(&subject)));
+        arrears.doubts.retain(|doubt| {
+            doubt
+                .subject()
+                .is_some_and(|subject| !repeated_subjects.contains(&subject))
+        });
         arrears.doubts.extend(last_heard);
         Ok(arrears)
     }
 
-    /// An alert's row says whether it is still open. Of anything else, only the channel's newest reports can say.
-    async fn doubts_after_repeats(&self, channel: ChannelId, repeated: Vec<Entry>) -> Result<Vec<Entry>> {
+    /// An alert's row says whether it is still open. Of anything else, only the channel's newest
+    /// reports can say.
+    async fn doubts_after_repeats(
+        &self,
+        channel: ChannelId,
+        repeated: Vec<Entry>,
+    ) -> Result<Vec<Entry>> {
         let mut doubts = Vec::new();
         let mut others: HashMap<Subject, bool> = HashMap::new();
         for entry in fold(repeated).current {
             let is_open = !entry.notice.status.is_ending();
             match entry.subject() {
-                Some(Subject { aspect: Aspect::Alert(_), .. }) => {
-                    doubts.push(Entry { was_open: Some(is_open), is_repeat: true, ..entry });
+                Some(Subject {
+                    aspect: Aspect::Alert(_),
+                    ..
+                }) => {
+                    doubts.push(Entry {
+                        was_open: Some(is_open),
+                        is_repeat: true,
+                        ..entry
+                    });
                 }
                 Some(subject) => drop(others.insert(subject, is_open)),
                 None => {}
@@ -109,13 +142,21 @@ impl Broker {
         while !others.is_empty() {
             let newest = "SELECT sequence, body FROM deliveries \
                 WHERE channel = ? AND state <> 'pending' AND sequence < ? ORDER BY sequence DESC LIMIT 1";
-            let Some(row) = self.store.row(sql!(newest, channel, before)).await? else { break };
+            let Some(row) = self.store.row(sql!(newest, channel, before)).await? else {
+                break;
+            };
             before = row.number(0)?;
             let content: Content = unpack(&row.bytes(1)?).unwrap_or_default();
             for entry in content.entries.into_iter().rev() {
                 let believed_open = entry.subject().and_then(|subject| others.remove(&subject));
                 if believed_open == Some(entry.notice.status.is_ending()) {
-                    doubts.insert(0, Entry { was_open: believed_open, ..entry });
+                    doubts.insert(
+                        0,
+                        Entry {
+                            was_open: believed_open,
+                            ..entry
+                        },
+                    );
                 }
             }
         }

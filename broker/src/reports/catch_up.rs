@@ -1,7 +1,8 @@
 //! Bringing a channel up to date after reports that it did not hear.
 //!
-//! Those reports say what the channel still believes of each subject. The alerts, and whatever news is still on its
-//! way, say what it should believe by now. A catch-up is the difference, put before the next report's own news.
+//! Those reports say what the channel still believes of each subject. The alerts, and whatever news
+//! is still on its way, say what it should believe by now. A catch-up is the difference, put before
+//! the next report's own news.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -31,11 +32,15 @@ pub(crate) struct CatchUp {
 
 impl Content {
     pub fn debts(&self) -> &[(i64, Debt)] {
-        self.catch_up.as_ref().map_or(&[], |catch_up| &catch_up.debts)
+        self.catch_up
+            .as_ref()
+            .map_or(&[], |catch_up| &catch_up.debts)
     }
 }
 
-fn first_on_each_subject<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> HashMap<Subject, &'e Entry> {
+fn first_on_each_subject<'e>(
+    entries: impl IntoIterator<Item = &'e Entry>,
+) -> HashMap<Subject, &'e Entry> {
     let mut first = HashMap::new();
     for entry in entries {
         if let Some(subject) = entry.subject() {
@@ -46,16 +51,35 @@ fn first_on_each_subject<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> Ha
 }
 
 /// A report that was sent again may speak of alerts whose ends the channel will no longer be told.
-fn warnings_of_repeats(catalog: &Catalog, channel: &Channel, disowned: &[Entry], now: Time) -> Vec<Entry> {
+fn warnings_of_repeats(
+    catalog: &Catalog,
+    channel: &Channel,
+    disowned: &[Entry],
+    now: Time,
+) -> Vec<Entry> {
     // What the user may no longer read was left out of the repeat.
     let was_heard = |doubt: &&Entry| {
-        let may_read = catalog.views.get(&doubt.view).is_none_or(|view| catalog.user_can_read(channel.user, view));
+        let may_read = catalog
+            .views
+            .get(&doubt.view)
+            .is_none_or(|view| catalog.user_can_read(channel.user, view));
         doubt.is_repeat && doubt.was_open() && may_read
     };
-    let subscriptions: BTreeSet<SubscriptionId> =
-        disowned.iter().filter(was_heard).map(|doubt| doubt.subscription).collect();
-    let message = "a report that was sent again names alerts that are no longer watched for this channel";
-    let warning = |id| Entry::new(id, "", "", Notice::warning(Problem::Subscription, message, now));
+    let subscriptions: BTreeSet<SubscriptionId> = disowned
+        .iter()
+        .filter(was_heard)
+        .map(|doubt| doubt.subscription)
+        .collect();
+    let message =
+        "a report that was sent again names alerts that are no longer watched for this channel";
+    let warning = |id| {
+        Entry::new(
+            id,
+            "",
+            "",
+            Notice::warning(Problem::Subscription, message, now),
+        )
+    };
     subscriptions.into_iter().map(warning).collect()
 }
 
@@ -81,7 +105,11 @@ impl Present<'_> {
         let should_be_open = untold.map_or(heard.is_some(), |first| first.was_open());
         let mut entry = match (doubt.was_open(), should_be_open) {
             (false, false) => return None,
-            (true, true) if matches!(status, Status::Matched | Status::Changed) && !doubt.is_repeat => doubt.clone(),
+            (true, true)
+                if matches!(status, Status::Matched | Status::Changed) && !doubt.is_repeat =>
+            {
+                doubt.clone()
+            }
             (true, true) => return None,
             (false, true) if status == Status::Matched => doubt.clone(),
             (false, true) => heard?.clone(),
@@ -97,7 +125,8 @@ impl Present<'_> {
         let mut entries = Vec::new();
         for (subject, &heard) in &self.heard {
             let untold = self.untold.get(subject);
-            let is_told = untold.is_none_or(|first| first.was_open() && first.notice.alert == heard.notice.alert);
+            let is_told = untold
+                .is_none_or(|first| first.was_open() && first.notice.alert == heard.notice.alert);
             if is_told && !heard.notice.is_held && !spoken_of.contains(subject) {
                 entries.push(heard.as_ongoing(now));
             }
@@ -108,7 +137,8 @@ impl Present<'_> {
 }
 
 impl Broker {
-    /// `news` with all that the channel has missed before it. `own` is its delivery, if it has one yet.
+    /// `news` with all that the channel has missed before it. `own` is its delivery, if it has one
+    /// yet.
     pub(crate) async fn catch_up(
         &self,
         catalog: &Catalog,
@@ -116,8 +146,15 @@ impl Broker {
         own: Option<DeliveryId>,
         news: Content,
     ) -> Result<Content> {
-        let Arrears { debts, missed, mut doubts, needs_all } = self.arrears(channel.id).await?;
-        let disowned: Vec<Entry> = doubts.extract_if(.., |doubt| !catalog.still_tells(channel, doubt)).collect();
+        let Arrears {
+            debts,
+            missed,
+            mut doubts,
+            needs_all,
+        } = self.arrears(channel.id).await?;
+        let disowned: Vec<Entry> = doubts
+            .extract_if(.., |doubt| !catalog.still_tells(channel, doubt))
+            .collect();
         // These are read in the order in which news flows, so that none slips between two of them.
         let heard = self.heard_entries(catalog, channel, |_| true).await?;
         let ends = self.ends_of(&doubts).await?;
@@ -136,8 +173,12 @@ impl Broker {
         let mut never_started = HashSet::new();
         let mut entries = Vec::new();
         for doubt in &doubts {
-            let Some(subject) = doubt.subject() else { continue };
-            let Some(correction) = present.correction(&subject, doubt) else { continue };
+            let Some(subject) = doubt.subject() else {
+                continue;
+            };
+            let Some(correction) = present.correction(&subject, doubt) else {
+                continue;
+            };
             let first_news = in_news.get(&subject);
             if first_news.is_some_and(|first| !correction.was_open() && first.ends_a_told_alert()) {
                 never_started.insert(subject);
@@ -158,18 +199,31 @@ impl Broker {
 
         let mut unpaired_ends = Vec::new();
         for (place, entry) in news.entries.iter().enumerate() {
-            if entry.subject().is_some_and(|subject| never_started.remove(&subject)) {
+            if entry
+                .subject()
+                .is_some_and(|subject| never_started.remove(&subject))
+            {
                 unpaired_ends.push(place);
             }
         }
-        let catch_up = CatchUp { debts, missed, news: news.clone(), unpaired_ends };
+        let catch_up = CatchUp {
+            debts,
+            missed,
+            news: news.clone(),
+            unpaired_ends,
+        };
         entries.extend(catch_up.paired_news());
-        let mut content = Content { entries, catch_up: Some(Box::new(catch_up)), ..news };
+        let mut content = Content {
+            entries,
+            catch_up: Some(Box::new(catch_up)),
+            ..news
+        };
         self.complete(catalog, channel, &mut content).await?;
         Ok(content)
     }
 
-    /// An amended report without what it repeats. `None` if nothing would be left, or nothing would go.
+    /// An amended report without what it repeats. `None` if nothing would be left, or nothing would
+    /// go.
     pub(crate) fn news_alone(&self, amended: &Content) -> Option<Content> {
         let catch_up = amended.catch_up.as_ref()?;
         let news: Vec<Entry> = catch_up.paired_news().collect();
@@ -182,11 +236,16 @@ impl Broker {
         );
         let warning = Entry::of_xsieve(Notice::warning(Problem::Missed, message, self.now()));
         let entries = std::iter::once(warning).chain(news).collect();
-        Some(Content { entries, subscriptions: amended.subscriptions.clone(), ..catch_up.news.clone() })
+        Some(Content {
+            entries,
+            subscriptions: amended.subscriptions.clone(),
+            ..catch_up.news.clone()
+        })
     }
 
     fn missed_line(&self, catalog: &Catalog, channel: &Channel, missed: Tally) -> Entry {
-        let counted = |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let counted =
+            |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let message = format!(
             "You missed {} with {}, from {} on. This one brings you up to date; they are kept at {}/deliveries?state=failed",
             counted(missed.reports, "report"),
@@ -198,11 +257,18 @@ impl Broker {
     }
 
     /// The entries of the channel's other reports that have yet to be delivered.
-    async fn queued_entries(&self, channel: ChannelId, own: Option<DeliveryId>) -> Result<Vec<Entry>> {
-        let pending =
-            "SELECT body FROM deliveries WHERE channel = ? AND state = 'pending' AND id <> ? ORDER BY sequence";
+    async fn queued_entries(
+        &self,
+        channel: ChannelId,
+        own: Option<DeliveryId>,
+    ) -> Result<Vec<Entry>> {
+        let pending = "SELECT body FROM deliveries WHERE channel = ? AND state = 'pending' AND id <> ? ORDER BY sequence";
         let mut entries = Vec::new();
-        for row in self.store.rows(sql!(pending, channel, own.unwrap_or_default())).await? {
+        for row in self
+            .store
+            .rows(sql!(pending, channel, own.unwrap_or_default()))
+            .await?
+        {
             let content = Content::read_or_empty(&row, 0);
             entries.extend(self.with_omitted(&content, 0).await?);
         }
@@ -213,7 +279,9 @@ impl Broker {
 impl CatchUp {
     fn paired_news(&self) -> impl Iterator<Item = Entry> {
         let places = self.news.entries.iter().enumerate();
-        places.filter(|(place, _)| self.unpaired_ends.binary_search(place).is_err()).map(|(_, entry)| entry.clone())
+        places
+            .filter(|(place, _)| self.unpaired_ends.binary_search(place).is_err())
+            .map(|(_, entry)| entry.clone())
     }
 }
 
@@ -224,6 +292,9 @@ impl Entry {
     }
 
     fn ends_a_told_alert(&self) -> bool {
-        matches!(self.notice.status, Status::Restored | Status::Gone | Status::Cancelled) && self.was_open()
+        matches!(
+            self.notice.status,
+            Status::Restored | Status::Gone | Status::Cancelled
+        ) && self.was_open()
     }
 }

@@ -17,7 +17,8 @@ pub(crate) struct Entry {
     pub view: String,
     pub scope: String,
     pub notice: Notice,
-    /// In an entry that stands for several: whether the channel knew of a problem before the first of them.
+    /// In an entry that stands for several: whether the channel knew of a problem before the first
+    /// of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub was_open: Option<bool>,
     /// It stands for both a start and an end.
@@ -69,22 +70,45 @@ pub(crate) enum LeftOut {
 
 impl Entry {
     pub fn new(subscription: SubscriptionId, view: &str, scope: &str, notice: Notice) -> Self {
-        Self { subscription, view: view.into(), scope: scope.into(), notice, ..Self::default() }
+        Self {
+            subscription,
+            view: view.into(),
+            scope: scope.into(),
+            notice,
+            ..Self::default()
+        }
     }
 }
 
 impl Content {
     /// A damaged body reads as an empty report, so that it holds up no other.
     pub fn read_or_empty(row: &Row, column: usize) -> Self {
-        row.bytes(column).and_then(|body| unpack(&body)).unwrap_or_default()
+        row.bytes(column)
+            .and_then(|body| unpack(&body))
+            .unwrap_or_default()
     }
 
     pub(super) fn leave_out(&mut self, entries: &[Entry], reason: LeftOut) {
         let mut groups: BTreeMap<_, Omitted> = BTreeMap::new();
-        for Entry { subscription, notice, was_open, .. } in entries {
+        for Entry {
+            subscription,
+            notice,
+            was_open,
+            ..
+        } in entries
+        {
             let (subscription, status, was_open) = (*subscription, notice.status, *was_open);
-            let empty = Omitted { subscription, status, count: 0, alerts: Vec::new(), reason, was_open };
-            let group = groups.entry((subscription, status, was_open)).or_insert(empty);
+            let empty = Omitted {
+                subscription,
+                status,
+                count: 0,
+                alerts: Vec::new(),
+                reason,
+                was_open,
+            };
+            let group = groups
+                .entry((subscription, status, was_open))
+                .or_insert(empty);
             group.count += 1;
             group.alerts.extend(notice.alert.map(|alert| alert.0));
         }
@@ -93,25 +117,30 @@ impl Content {
 
     /// Those that it lists or counts.
     pub(super) fn item_count(&self) -> u64 {
-        let counted = self.omitted.iter().filter(|group| group.reason != LeftOut::Summarised);
+        let counted = self
+            .omitted
+            .iter()
+            .filter(|group| group.reason != LeftOut::Summarised);
         self.entries.len() as u64 + counted.map(|group| group.count).sum::<u64>()
     }
 
     pub(super) fn named_subscriptions(&self) -> BTreeSet<SubscriptionId> {
         let listed = self.entries.iter().map(|entry| entry.subscription);
-        listed.chain(self.omitted.iter().map(|group| group.subscription)).collect()
+        listed
+            .chain(self.omitted.iter().map(|group| group.subscription))
+            .collect()
     }
 
     /// Every alert that it speaks of or counts.
     pub fn alerts(&self) -> impl Iterator<Item = (SubscriptionId, AlertId, Status)> {
-        let listed = self
-            .entries
-            .iter()
-            .filter_map(|entry| Some((entry.subscription, entry.notice.alert?, entry.notice.status)));
-        listed.chain(
-            self.omitted
+        let listed = self.entries.iter().filter_map(|entry| {
+            Some((entry.subscription, entry.notice.alert?, entry.notice.status))
+        });
+        listed.chain(self.omitted.iter().flat_map(|group| {
+            group
+                .alerts
                 .iter()
-                .flat_map(|group| group.alerts.iter().map(|&id| (group.subscription, AlertId(id), group.status))),
-        )
+                .map(|&id| (group.subscription, AlertId(id), group.status))
+        }))
     }
 }

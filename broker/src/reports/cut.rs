@@ -27,8 +27,17 @@ impl Entry {
     /// Entries go into one message of [`Layout::Groups`] if this is equal.
     pub fn group(&self) -> impl Ord {
         let status = self.notice.status;
-        let trouble = (self.notice.problem, status == Status::Cancelled, status == Status::OverBudget);
-        (self.subscription, status.is_about_watching().then_some((trouble, &self.view, &self.scope)))
+        let trouble = (
+            self.notice.problem,
+            status == Status::Cancelled,
+            status == Status::OverBudget,
+        );
+        (
+            self.subscription,
+            status
+                .is_about_watching()
+                .then_some((trouble, &self.view, &self.scope)),
+        )
     }
 
     fn urgency(&self) -> Urgency {
@@ -55,7 +64,8 @@ fn share_out(mut claims: Vec<&mut usize>, mut room: usize) -> usize {
     room
 }
 
-/// How many of these entries, from the first on, make one part. It is at least one, if there is any.
+/// How many of these entries, from the first on, make one part. It is at least one, if there is
+/// any.
 pub(crate) fn part_length(entries: &[Entry], with_events: bool, most_items: usize) -> usize {
     let mut bytes = 0;
     for (count, entry) in entries.iter().take(most_items).enumerate() {
@@ -89,28 +99,40 @@ impl Content {
     }
 
     fn fold_for_a_program(&mut self) {
-        let Folded { mut current, mut outdated } = fold(std::mem::take(&mut self.entries));
+        let Folded {
+            mut current,
+            mut outdated,
+        } = fold(std::mem::take(&mut self.entries));
         // A program must not get an end without its start.
         outdated.extend(current.extract_if(.., |entry| entry.changes_nothing()));
         self.entries = current;
         self.leave_out(&outdated, LeftOut::Outdated);
     }
 
-    /// Bad news gets room first, and is shared out so that a storm in one subscription hides no other.
+    /// Bad news gets room first, and is shared out so that a storm in one subscription hides no
+    /// other.
     fn cut(&mut self, max_items: usize) {
         if self.entries.len() <= max_items {
             return;
         }
         let mut shares: BTreeMap<Urgency, BTreeMap<SubscriptionId, usize>> = BTreeMap::new();
         for entry in &self.entries {
-            *shares.entry(entry.urgency()).or_default().entry(entry.subscription).or_default() += 1;
+            *shares
+                .entry(entry.urgency())
+                .or_default()
+                .entry(entry.subscription)
+                .or_default() += 1;
         }
         let mut room = max_items;
         for claims in shares.values_mut() {
             room = share_out(claims.values_mut().collect(), room);
         }
         let has_no_room = |entry: &mut Entry| {
-            let share = shares.entry(entry.urgency()).or_default().entry(entry.subscription).or_default();
+            let share = shares
+                .entry(entry.urgency())
+                .or_default()
+                .entry(entry.subscription)
+                .or_default();
             let is_used_up = *share == 0;
             *share = share.saturating_sub(1);
             is_used_up
@@ -129,10 +151,23 @@ impl Content {
         }
         let parts = lists.len() as u32;
         let part = |(entries, part): (Vec<Entry>, u32)| {
-            let omitted = if part == parts { std::mem::take(&mut self.omitted) } else { Vec::new() };
-            let mut content = Self { entries, omitted, escalated: self.escalated, part, parts, ..Self::default() };
+            let omitted = if part == parts {
+                std::mem::take(&mut self.omitted)
+            } else {
+                Vec::new()
+            };
+            let mut content = Self {
+                entries,
+                omitted,
+                escalated: self.escalated,
+                part,
+                parts,
+                ..Self::default()
+            };
             for id in content.named_subscriptions() {
-                content.subscriptions.extend(self.subscriptions.get(&id).map(|state| (id, state.clone())));
+                content
+                    .subscriptions
+                    .extend(self.subscriptions.get(&id).map(|state| (id, state.clone())));
             }
             content
         };

@@ -39,12 +39,18 @@ impl Entry {
             (Status::OverBudget, _) => Aspect::Budget,
             _ => Aspect::Alert(notice.key.clone()),
         };
-        Some(Subject { subscription: self.subscription, view: self.view.clone(), scope: self.scope.clone(), aspect })
+        Some(Subject {
+            subscription: self.subscription,
+            view: self.view.clone(),
+            scope: self.scope.clone(),
+            aspect,
+        })
     }
 
     /// Whether the channel had been told of a problem with its subject before this entry.
     pub(super) fn was_open(&self) -> bool {
-        self.was_open.unwrap_or(!begins_a_problem(self.notice.status))
+        self.was_open
+            .unwrap_or(!begins_a_problem(self.notice.status))
     }
 
     /// Whether its subject began and ended without the channel hearing of either.
@@ -83,7 +89,10 @@ impl Entry {
 }
 
 fn begins_a_problem(status: Status) -> bool {
-    matches!(status, Status::Matched | Status::Flapping | Status::Stale | Status::OverBudget | Status::Warning)
+    matches!(
+        status,
+        Status::Matched | Status::Flapping | Status::Stale | Status::OverBudget | Status::Warning
+    )
 }
 
 #[derive(Default)]
@@ -98,12 +107,19 @@ pub(super) fn fold(entries: Vec<Entry>) -> Folded {
     let mut latest: HashMap<Subject, usize> = HashMap::new();
     let mut outdated = Vec::new();
     for mut entry in entries {
-        let earlier_slot = entry.subject().and_then(|subject| latest.insert(subject, slots.len()));
-        if let Some(earlier) = earlier_slot.and_then(|at| slots[at].take_if(|earlier| entry.follows_from(earlier))) {
+        let earlier_slot = entry
+            .subject()
+            .and_then(|subject| latest.insert(subject, slots.len()));
+        if let Some(earlier) =
+            earlier_slot.and_then(|at| slots[at].take_if(|earlier| entry.follows_from(earlier)))
+        {
             entry.succeed(&earlier);
             outdated.push(earlier);
         }
         slots.push(Some(entry));
     }
-    Folded { current: slots.into_iter().flatten().collect(), outdated }
+    Folded {
+        current: slots.into_iter().flatten().collect(),
+        outdated,
+    }
 }

@@ -31,11 +31,14 @@ use crate::{AlertId, Broker, ChannelId, Result, SubscriptionId, Time, UserId};
 
 const LANES_AT_ONCE: usize = 16;
 /// True of a row of `lanes` that has notices to tell.
-const HAS_NEWS: &str =
-    "EXISTS (SELECT 1 FROM notices WHERE channel = lanes.channel AND lane = lanes.lane AND held_until IS NULL)";
+const HAS_NEWS: &str = "EXISTS (SELECT 1 FROM notices WHERE channel = lanes.channel AND lane = lanes.lane AND held_until IS NULL)";
 
 /// Has these lanes looked at, unless they already wait for their time.
-pub(crate) fn wake_lanes(lanes: impl IntoIterator<Item = (ChannelId, Lane)>, now: Time, batch: &mut Batch) {
+pub(crate) fn wake_lanes(
+    lanes: impl IntoIterator<Item = (ChannelId, Lane)>,
+    now: Time,
+    batch: &mut Batch,
+) {
     batch.insert(
         "INSERT INTO lanes (channel, lane, version, due_at, waiting_since)",
         lanes.into_iter().map(|(channel, lane)| row![channel, lane.0, 0_i64, 0_i64, now]),
@@ -63,63 +66,107 @@ impl Catalog {
         else {
             return Frequency::default();
         };
-        let (interval, schedule, list_open) =
-            match self.subscriptions.get(&SubscriptionId(lane.0)).map(|own| own.spec()) {
-                Some(own) => (own.interval.unwrap_or_default(), &own.schedule, own.list_open),
-                None => (profile.interval, &profile.schedule, profile.list_open && lane == Lane::PROFILE),
-            };
+        let (interval, schedule, list_open) = match self
+            .subscriptions
+            .get(&SubscriptionId(lane.0))
+            .map(|own| own.spec())
+        {
+            Some(own) => (
+                own.interval.unwrap_or_default(),
+                &own.schedule,
+                own.list_open,
+            ),
+            None => (
+                profile.interval,
+                &profile.schedule,
+                profile.list_open && lane == Lane::PROFILE,
+            ),
+        };
         let (zone, lists_open) = (profile.timezone.clone(), list_open && schedule.is_some());
-        Frequency { interval, schedule: schedule.clone(), zone, quiet_hours: profile.quiet_hours, lists_open }
+        Frequency {
+            interval,
+            schedule: schedule.clone(),
+            zone,
+            quiet_hours: profile.quiet_hours,
+            lists_open,
+        }
     }
 
     /// The first time from `now` on that is not in the quiet hours of the channel's user.
     pub(crate) fn end_of_quiet_hours(&self, channel: &Channel, now: Time) -> Time {
-        Frequency { schedule: None, ..self.frequency(channel, Lane::PROFILE) }.due(now, None, now)
+        Frequency {
+            schedule: None,
+            ..self.frequency(channel, Lane::PROFILE)
+        }
+        .due(now, None, now)
     }
 
     /// For a sentence that the user reads.
     pub(crate) fn local_time(&self, user: UserId, time: Time) -> String {
-        let zone = self.users.get(&user).map(|user| user.profile.timezone.clone()).unwrap_or_default();
+        let zone = self
+            .users
+            .get(&user)
+            .map(|user| user.profile.timezone.clone())
+            .unwrap_or_default();
         zone.local(time).strftime("%-d %b %H:%M %Z").to_string()
     }
 
-    /// What is no longer subscribed to, or may no longer be read, is not told. A warning of that is.
+    /// What is no longer subscribed to, or may no longer be read, is not told. A warning of that
+    /// is.
     fn still_tells(&self, channel: &Channel, entry: &Entry) -> bool {
-        if entry.subscription == SubscriptionId::default() || entry.notice.problem == Some(Problem::Subscription) {
+        if entry.subscription == SubscriptionId::default()
+            || entry.notice.problem == Some(Problem::Subscription)
+        {
             return true;
         }
         let subscription = self.own_subscription(channel.user, entry.subscription);
-        let is_subscribed = subscription.is_ok_and(|subscription| subscription.spec().has_channel(channel.id));
-        let may_read = self.users.get(&channel.user).is_some_and(|user| self.readable_view(user, &entry.view).is_ok());
+        let is_subscribed =
+            subscription.is_ok_and(|subscription| subscription.spec().has_channel(channel.id));
+        let may_read = self
+            .users
+            .get(&channel.user)
+            .is_some_and(|user| self.readable_view(user, &entry.view).is_ok());
         is_subscribed && (may_read || entry.notice.problem == Some(Problem::View))
     }
 
     fn wants(&self, entry: &Entry) -> bool {
-        self.subscriptions.get(&entry.subscription).is_none_or(|subscription| entry.notice.is_wanted_by(subscription))
+        self.subscriptions
+            .get(&entry.subscription)
+            .is_none_or(|subscription| entry.notice.is_wanted_by(subscription))
     }
 }
 
 impl Broker {
     pub(crate) async fn make_due_reports(&self) -> Result {
         self.release_due_holds().await?;
-        let due =
-            sql!("SELECT channel, lane, version, waiting_since, reported_at FROM lanes WHERE due_at <= ?", self.now());
+        let due = sql!(
+            "SELECT channel, lane, version, waiting_since, reported_at FROM lanes WHERE due_at <= ?",
+            self.now()
+        );
         let lanes = self.store.rows(due).await?;
         let report = |lane: Row| async move {
             if let Err(error) = self.report_lane(&lane).await {
                 tracing::error!("cannot make a report: {error}");
             }
         };
-        futures_util::stream::iter(lanes).for_each_concurrent(LANES_AT_ONCE, report).await;
+        futures_util::stream::iter(lanes)
+            .for_each_concurrent(LANES_AT_ONCE, report)
+            .await;
         self.make_due_catch_ups().await
     }
 
     async fn report_lane(&self, row: &Row) -> Result {
-        let (id, lane, version) = (ChannelId(row.number(0)?), Lane(row.number(1)?), row.number(2)?);
+        let (id, lane, version) = (
+            ChannelId(row.number(0)?),
+            Lane(row.number(1)?),
+            row.number(2)?,
+        );
         let (catalog, now) = (self.catalog().await?, self.now());
         let this_lane = || sql!("WHERE channel = ? AND lane = ?", id, lane.0);
         let mut batch = Batch::guarded(
-            sql!("UPDATE lanes SET version = version + 1").then(this_lane()).then(sql!("AND version = ?", version)),
+            sql!("UPDATE lanes SET version = version + 1")
+                .then(this_lane())
+                .then(sql!("AND version = ?", version)),
         );
         let Some(channel) = catalog.channels.get(&id) else {
             ["DELETE FROM notices", "DELETE FROM lanes"]
@@ -135,28 +182,46 @@ impl Broker {
         }
 
         let waiting = self.waiting_in_lane(id, lane).await?;
-        // Read after the notices, so that it knows every subscription and channel that they come from.
+        // Read after the notices, so that it knows every subscription and channel that they come
+        // from.
         let catalog = self.catalog().await?;
-        let Some(channel) = catalog.channels.get(&id) else { return Ok(()) };
+        let Some(channel) = catalog.channels.get(&id) else {
+            return Ok(());
+        };
         if waiting.iter().any(|row| row.entries.is_none()) {
             self.log_damaged_report(channel, &mut batch);
         }
-        let mut entries = self.take_unless_silenced(&catalog, channel, waiting, &mut batch).await?;
+        let mut entries = self
+            .take_unless_silenced(&catalog, channel, waiting, &mut batch)
+            .await?;
         waiting::drop_disowned(&mut entries);
         self.drop_needless_reminders(&mut entries).await?;
         if frequency.lists_open && channel.is_usable() {
             entries.extend(self.open_entries(&catalog, channel, lane, &entries).await?);
         }
-        // A statement of its own, so that it sees notices that were committed while the guard waited for the row.
+        // A statement of its own, so that it sees notices that were committed while the guard
+        // waited for the row.
         let next = format!("CASE WHEN {HAS_NEWS} THEN 0 ELSE ? END");
-        let next_digest = frequency.lists_open.then(|| frequency.due(now, Some(now), now));
+        let next_digest = frequency
+            .lists_open
+            .then(|| frequency.due(now, Some(now), now));
         batch.push(
-            sql!(format!("UPDATE lanes SET waiting_since = ?, due_at = {next}"), now, next_digest).then(this_lane()),
+            sql!(
+                format!("UPDATE lanes SET waiting_since = ?, due_at = {next}"),
+                now,
+                next_digest
+            )
+            .then(this_lane()),
         );
-        // The outbox fails a disabled channel's report, and so keeps it for when the channel is enabled.
+        // The outbox fails a disabled channel's report, and so keeps it for when the channel is
+        // enabled.
         if !entries.is_empty() {
             batch.push(sql!("UPDATE lanes SET reported_at = ?", now).then(this_lane()));
-            let content = Content { entries, escalated: lane == Lane::ESCALATION, ..Content::default() };
+            let content = Content {
+                entries,
+                escalated: lane == Lane::ESCALATION,
+                ..Content::default()
+            };
             let parts = self.compose(&catalog, channel, content).await?;
             self.enqueue_reports(channel, &parts, now, &mut batch);
         }
@@ -175,13 +240,24 @@ impl Broker {
         lane: Lane,
         news: &[Entry],
     ) -> Result<Vec<Entry>> {
-        let in_the_news: HashSet<AlertId> = news.iter().filter_map(|entry| entry.notice.alert).collect();
-        let heard =
-            self.heard_entries(catalog, channel, |subscription| Lane::of(subscription, channel.id) == lane).await?;
+        let in_the_news: HashSet<AlertId> =
+            news.iter().filter_map(|entry| entry.notice.alert).collect();
+        let heard = self
+            .heard_entries(catalog, channel, |subscription| {
+                Lane::of(subscription, channel.id) == lane
+            })
+            .await?;
         let is_listed = |entry: &&Entry| {
-            let is_news = entry.notice.alert.is_some_and(|alert| in_the_news.contains(&alert));
+            let is_news = entry
+                .notice
+                .alert
+                .is_some_and(|alert| in_the_news.contains(&alert));
             !is_news && !entry.notice.is_held && catalog.wants(entry)
         };
-        Ok(heard.iter().filter(is_listed).map(|entry| entry.as_ongoing(self.now())).collect())
+        Ok(heard
+            .iter()
+            .filter(is_listed)
+            .map(|entry| entry.as_ongoing(self.now()))
+            .collect())
     }
 }

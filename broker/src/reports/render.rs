@@ -14,7 +14,11 @@ use crate::store::sql;
 use crate::{Broker, DeliveryId, Result, Time};
 
 pub(crate) fn readings(values: &[(String, String)]) -> Vec<Reading> {
-    values.iter().cloned().map(|(name, value)| Reading { name, value }).collect()
+    values
+        .iter()
+        .cloned()
+        .map(|(name, value)| Reading { name, value })
+        .collect()
 }
 
 impl Channel {
@@ -22,16 +26,27 @@ impl Channel {
         self.consumer.is_some()
             || role == Role::Callback
                 && self.spec.events != Some(false)
-                && self.spec.format.as_deref().is_none_or(|format| format == "xsieve" || self.spec.kind == "wsn")
+                && self
+                    .spec
+                    .format
+                    .as_deref()
+                    .is_none_or(|format| format == "xsieve" || self.spec.kind == "wsn")
     }
 }
 
 impl Content {
-    /// Takes out what comes from views that the user may no longer read. Says whether anything is left.
+    /// Takes out what comes from views that the user may no longer read. Says whether anything is
+    /// left.
     pub fn retain_readable(&mut self, catalog: &Catalog, user: &User) -> bool {
-        let is_closed = |name: &str| catalog.views.get(name).is_some_and(|view| !catalog.can_read(user, view));
+        let is_closed = |name: &str| {
+            catalog
+                .views
+                .get(name)
+                .is_some_and(|view| !catalog.can_read(user, view))
+        };
         let had_entries = !self.entries.is_empty();
-        self.entries.retain(|entry| !is_closed(&entry.view) || entry.notice.problem == Some(Problem::View));
+        self.entries
+            .retain(|entry| !is_closed(&entry.view) || entry.notice.problem == Some(Problem::View));
         self.omitted.retain(|group| {
             let subscription = catalog.subscriptions.get(&group.subscription);
             subscription.is_none_or(|subscription| !is_closed(&subscription.spec().view))
@@ -41,7 +56,10 @@ impl Content {
 }
 
 impl Broker {
-    pub(crate) async fn events(&self, ids: impl IntoIterator<Item = i64>) -> Result<HashMap<i64, Arc<str>>> {
+    pub(crate) async fn events(
+        &self,
+        ids: impl IntoIterator<Item = i64>,
+    ) -> Result<HashMap<i64, Arc<str>>> {
         let (ids, mut events) = (ids.into_iter().collect::<Vec<_>>(), HashMap::new());
         for some in sql!("SELECT id, body FROM events WHERE id IN").lists(&ids) {
             for row in self.store.rows(some).await? {
@@ -56,7 +74,8 @@ impl Broker {
         Ok(events)
     }
 
-    /// Links that act for the user go only to `personal`, a channel of theirs that reaches a person.
+    /// Links that act for the user go only to `personal`, a channel of theirs that reaches a
+    /// person.
     pub(crate) async fn render_report(
         &self,
         (id, created_at): (DeliveryId, Time),
@@ -65,13 +84,31 @@ impl Broker {
         personal: Option<&Channel>,
         with_events: bool,
     ) -> Result<Report> {
-        let referred = content.entries.iter().filter(|_| with_events).filter_map(|entry| entry.notice.details.event);
-        let events = self.events(referred.map(|event| event.0).collect::<Vec<_>>()).await?;
-        let (base, subscription) =
-            (&self.settings.public_url, |id| content.subscriptions.get(&id).cloned().unwrap_or_default());
-        let item = |Entry { subscription: of, view, scope, notice, came_and_went, .. }: &Entry| {
-            let (details, open_alert) =
-                (&notice.details, notice.alert.filter(|_| notice.status.is_open() && personal.is_some()));
+        let referred = content
+            .entries
+            .iter()
+            .filter(|_| with_events)
+            .filter_map(|entry| entry.notice.details.event);
+        let events = self
+            .events(referred.map(|event| event.0).collect::<Vec<_>>())
+            .await?;
+        let (base, subscription) = (&self.settings.public_url, |id| {
+            content.subscriptions.get(&id).cloned().unwrap_or_default()
+        });
+        let item = |Entry {
+                        subscription: of,
+                        view,
+                        scope,
+                        notice,
+                        came_and_went,
+                        ..
+                    }: &Entry| {
+            let (details, open_alert) = (
+                &notice.details,
+                notice
+                    .alert
+                    .filter(|_| notice.status.is_open() && personal.is_some()),
+            );
             let open_alert = open_alert.filter(|_| subscription(*of).open > 0);
             Item {
                 alert: notice.alert.map(|alert| alert.to_string()),
@@ -81,7 +118,9 @@ impl Broker {
                 scope: (!view.is_empty()).then(|| scope.clone()),
                 key: notice.key.as_deref().map(Into::into),
                 at: notice.at.into(),
-                event: details.event.and_then(|event| events.get(&event.0).cloned()),
+                event: details
+                    .event
+                    .and_then(|event| events.get(&event.0).cloned()),
                 values: readings(&details.values),
                 opening_values: readings(&notice.opening_values),
                 problem: notice.problem,
@@ -90,15 +129,22 @@ impl Broker {
                 message: details.message.clone(),
                 value: details.watched.clone(),
                 previous: notice.previous.clone(),
-                opened_at: notice.alert.map(|_| notice.opened_at.unwrap_or(notice.at).into()),
+                opened_at: notice
+                    .alert
+                    .map(|_| notice.opened_at.unwrap_or(notice.at).into()),
                 escalated: content.escalated,
                 url: notice.alert.map(|alert| format!("{base}/alerts/{alert}")),
-                acknowledge_url: open_alert.map(|alert| self.link(&LinkAction::Acknowledge(user.id, alert))),
+                acknowledge_url: open_alert
+                    .map(|alert| self.link(&LinkAction::Acknowledge(user.id, alert))),
                 code: open_alert.map(|alert| alert.code()),
             }
         };
         let items: Vec<Item> = content.entries.iter().map(item).collect();
-        let has_several = items.iter().filter(|item| item.acknowledge_url.is_some()).count() > 1;
+        let has_several = items
+            .iter()
+            .filter(|item| item.acknowledge_url.is_some())
+            .count()
+            > 1;
         let mut report = Report {
             id: id.to_string(),
             user: user.name.clone(),
@@ -108,14 +154,27 @@ impl Broker {
             part: content.part,
             parts: content.parts,
             timezone: user.profile.timezone.0.clone(),
-            acknowledge_url: has_several.then(|| self.link(&LinkAction::AcknowledgeReport(user.id, id))),
-            unsubscribe_url: personal
-                .map(|channel| self.link(&LinkAction::Unsubscribe(channel.id, channel.address_fingerprint()))),
+            acknowledge_url: has_several
+                .then(|| self.link(&LinkAction::AcknowledgeReport(user.id, id))),
+            unsubscribe_url: personal.map(|channel| {
+                self.link(&LinkAction::Unsubscribe(
+                    channel.id,
+                    channel.address_fingerprint(),
+                ))
+            }),
             ..Report::default()
         };
-        for group in content.omitted.iter().filter(|group| group.reason != LeftOut::Summarised) {
+        for group in content
+            .omitted
+            .iter()
+            .filter(|group| group.reason != LeftOut::Summarised)
+        {
             *report.omitted.entry(group.status).or_default() += group.count;
-            report.omitted_by_subscription.push((subscription(group.subscription), group.status, group.count));
+            report.omitted_by_subscription.push((
+                subscription(group.subscription),
+                group.status,
+                group.count,
+            ));
         }
         Ok(report)
     }

@@ -28,7 +28,13 @@ pub enum AlertState {
 }
 
 impl AlertState {
-    pub(crate) const ALL: [Self; 5] = [Self::Open, Self::Restored, Self::Gone, Self::Cancelled, Self::Occurred];
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Open,
+        Self::Restored,
+        Self::Gone,
+        Self::Cancelled,
+        Self::Occurred,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         ["open", "restored", "gone", "cancelled", "occurred"][self as usize]
@@ -149,13 +155,15 @@ pub(crate) struct Alert {
     pub is_new: bool,
 }
 
-/// What channels believe: that the key is matched. Passed on to the next episode if the end was never told.
+/// What channels believe: that the key is matched. Passed on to the next episode if the end was
+/// never told.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Heard {
     #[serde(rename = "c")]
     pub channels: Vec<ChannelId>,
-    /// Those that heard, and were disabled since. They are told the end, or else the match again once enabled.
+    /// Those that heard, and were disabled since. They are told the end, or else the match again
+    /// once enabled.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub away: Vec<ChannelId>,
     pub at: Time,
@@ -194,7 +202,11 @@ impl Alert {
     /// The values that it opened with, unless they are these.
     pub fn opening_values_besides(&self, values: &[(String, String)]) -> Vec<(String, String)> {
         let opening = &self.opening.as_ref().unwrap_or(&self.details).values;
-        if opening == values { Vec::new() } else { opening.clone() }
+        if opening == values {
+            Vec::new()
+        } else {
+            opening.clone()
+        }
     }
 
     /// Open, or with something left to tell or to remember.
@@ -215,12 +227,21 @@ impl Alert {
     }
 
     pub fn record_key(&self) -> Key {
-        let Some(part) = &self.part else { return self.key.clone() };
-        Some(self.key.as_ref()?.strip_suffix(&**part)?.strip_suffix(':')?.into())
+        let Some(part) = &self.part else {
+            return self.key.clone();
+        };
+        Some(
+            self.key
+                .as_ref()?
+                .strip_suffix(&**part)?
+                .strip_suffix(':')?
+                .into(),
+        )
     }
 
     pub fn end(&mut self, state: AlertState, now: Time) {
-        (self.state, self.ended_at, self.missing_since, self.unsaved) = (state, Some(now), None, true);
+        (self.state, self.ended_at, self.missing_since, self.unsaved) =
+            (state, Some(now), None, true);
     }
 }
 
@@ -258,13 +279,25 @@ impl Notice {
         let details = match status {
             Status::Matched | Status::Changed => alert.details.clone(),
             Status::Restored => alert.ending.clone().unwrap_or_default(),
-            Status::Reminder | Status::Ongoing => Arc::new(Details { event: None, ..Details::clone(&alert.details) }),
+            Status::Reminder | Status::Ongoing => Arc::new(Details {
+                event: None,
+                ..Details::clone(&alert.details)
+            }),
             _ => Arc::default(),
         };
         let opened_at = Some(alert.opened_at).filter(|&opened_at| opened_at != at);
         let is_over = !alert.is_open() && matches!(status, Status::Matched | Status::Steady);
         let key = alert.key.clone();
-        Self { status, at, alert: Some(alert.id), key, opened_at, details, is_over, ..Self::default() }
+        Self {
+            status,
+            at,
+            alert: Some(alert.id),
+            key,
+            opened_at,
+            details,
+            is_over,
+            ..Self::default()
+        }
     }
 
     pub fn is_wanted_by(&self, subscription: &Subscription) -> bool {
@@ -285,15 +318,30 @@ impl Notice {
 
     /// With xsieve's own words in place of any values.
     pub fn saying(self, message: impl Into<String>) -> Self {
-        let details = Details { message: Some(message.into()), ..Details::default() };
-        Self { details: Arc::new(details), ..self }
+        let details = Details {
+            message: Some(message.into()),
+            ..Details::default()
+        };
+        Self {
+            details: Arc::new(details),
+            ..self
+        }
     }
 
     pub fn warning(problem: Problem, message: impl Into<String>, at: Time) -> Self {
-        Self { status: Status::Warning, problem: Some(problem), at, ..Self::default() }.saying(message)
+        Self {
+            status: Status::Warning,
+            problem: Some(problem),
+            at,
+            ..Self::default()
+        }
+        .saying(message)
     }
 
     pub fn end_of_warning(problem: Problem, message: impl Into<String>, at: Time) -> Self {
-        Self { status: Status::Fresh, ..Self::warning(problem, message, at) }
+        Self {
+            status: Status::Fresh,
+            ..Self::warning(problem, message, at)
+        }
     }
 }

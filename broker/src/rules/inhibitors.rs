@@ -21,7 +21,10 @@ pub(crate) struct Inhibitors {
 
 impl Inhibitors {
     pub fn new(named: impl IntoIterator<Item = SubscriptionId>) -> Self {
-        Self { named: named.into_iter().collect(), ..Self::default() }
+        Self {
+            named: named.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     pub(super) fn including(mut self, name: &str, scope: &Scope) -> Self {
@@ -43,7 +46,10 @@ impl Inhibitors {
         }
         for scope in [None, Some(Arc::from(scope))] {
             for key in [None, Some(alert.record_key())] {
-                *self.open.entry((alert.subscription, scope.clone(), key)).or_default() += change;
+                *self
+                    .open
+                    .entry((alert.subscription, scope.clone(), key))
+                    .or_default() += change;
             }
         }
         self.lifted |= change < 0;
@@ -52,6 +58,8 @@ impl Inhibitors {
     pub(super) fn hold(&self, unless: &Unless, scope: &str, alert: &Alert) -> bool {
         let scope = unless.same.contains(&Same::Scope).then(|| scope.into());
         let key = unless.same.contains(&Same::Key).then(|| alert.record_key());
-        self.open.get(&(unless.subscription, scope, key)).is_some_and(|&count| count > 0)
+        self.open
+            .get(&(unless.subscription, scope, key))
+            .is_some_and(|&count| count > 0)
     }
 }

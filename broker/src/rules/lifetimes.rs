@@ -35,8 +35,8 @@ fn texts(xpath: Option<&XPath>, doc: &Document, record: Node) -> Result<Vec<Stri
     xpath.map_or(Ok(Vec::new()), |xpath| xpath.on(doc).strings(record))
 }
 
-/// The keys in a list. Each has as many fields, parted by commas, as the key that they are like. So beside
-/// `sender,identifier`, CAP's reference `sender,identifier,sent` names one key.
+/// The keys in a list. Each has as many fields, parted by commas, as the key that they are like. So
+/// beside `sender,identifier`, CAP's reference `sender,identifier,sent` names one key.
 fn keys_in(list: &str, like: &str) -> impl Iterator<Item = String> {
     let width = like.split(',').count();
     list.split_ascii_whitespace().flat_map(move |entry| {
@@ -48,16 +48,28 @@ fn keys_in(list: &str, like: &str) -> impl Iterator<Item = String> {
 
 fn read_time(text: &str) -> Option<Time> {
     let seconds = text.parse::<f64>().ok().and_then(|seconds| {
-        jiff::Timestamp::from_millisecond((1000.0 * seconds) as i64).ok().filter(|_| seconds.is_finite())
+        jiff::Timestamp::from_millisecond((1000.0 * seconds) as i64)
+            .ok()
+            .filter(|_| seconds.is_finite())
     });
     seconds.or(text.parse().ok()).map(Time::from)
 }
 
 impl Turn<'_> {
     pub(super) fn remove_record(&mut self, scope: &mut Scope, key: Key) {
-        self.observe(scope, &key, Presence::Removed, Occasion::News, &mut Evidence::new(&[]));
+        self.observe(
+            scope,
+            &key,
+            Presence::Removed,
+            Occasion::News,
+            &mut Evidence::new(&[]),
+        );
         self.settle_record(scope, &key);
-        scope.facts.lifetimes.expiries.remove(key.as_deref().unwrap_or_default());
+        scope
+            .facts
+            .lifetimes
+            .expiries
+            .remove(key.as_deref().unwrap_or_default());
         self.changes.records.insert(key, None);
     }
 
@@ -78,10 +90,14 @@ impl Turn<'_> {
         }
         let expiry = self.note_expiry(scope, doc, record, key)?;
         // What was replaced before the recipe's key was mended is remembered under its former key.
-        let former_keys = texts(self.view.former.as_ref().map(|former| &former.key), doc, record)?;
+        let former_keys = texts(
+            self.view.former.as_ref().map(|former| &former.key),
+            doc,
+            record,
+        )?;
         let replaced_at = &scope.facts.lifetimes.replaced_at;
-        let is_replaced =
-            replaced_at.contains_key(own_key) || former_keys.iter().any(|key| replaced_at.contains_key(key));
+        let is_replaced = replaced_at.contains_key(own_key)
+            || former_keys.iter().any(|key| replaced_at.contains_key(key));
         Ok(expiry.is_none_or(|time| time > self.now) && !is_replaced)
     }
 
@@ -101,7 +117,9 @@ impl Turn<'_> {
                 break;
             }
             let Some(time) = read_time(text.trim()) else {
-                self.changes.receipt.warn(format!("expires gives {text:?}, which is no time with an offset"));
+                self.changes.receipt.warn(format!(
+                    "expires gives {text:?}, which is no time with an offset"
+                ));
                 return Ok(None);
             };
             latest = latest.max(Some(time));
@@ -121,11 +139,20 @@ impl Turn<'_> {
         }
         let mut times: Vec<Time> = lifetimes.replaced_at.values().copied().collect();
         times.sort_unstable_by(|a, b| b.cmp(a));
-        let oldest = times.get(MOST_REMEMBERED).copied().unwrap_or_default().max(now - REMEMBERED_FOR);
+        let oldest = times
+            .get(MOST_REMEMBERED)
+            .copied()
+            .unwrap_or_default()
+            .max(now - REMEMBERED_FOR);
         lifetimes.replaced_at.retain(|_, at| *at > oldest);
-        let over: Vec<_> =
-            lifetimes.expiries.iter().filter(|own| *own.1 <= now).map(|own| own.0.as_str().into()).collect();
-        over.into_iter().for_each(|key| self.remove_record(scope, self.view.key.as_ref().map(|_| key)));
+        let over: Vec<_> = lifetimes
+            .expiries
+            .iter()
+            .filter(|own| *own.1 <= now)
+            .map(|own| own.0.as_str().into())
+            .collect();
+        over.into_iter()
+            .for_each(|key| self.remove_record(scope, self.view.key.as_ref().map(|_| key)));
         self.release_inhibited(scope);
         scope.wake_at(scope.facts.lifetimes.expiries.values().copied().min());
     }

@@ -1,7 +1,9 @@
-//! The rules of alerts, as plain functions of a scope's state, an input and the time. Nothing here touches the store.
+//! The rules of alerts, as plain functions of a scope's state, an input and the time. Nothing here
+//! touches the store.
 //!
-//! A [`Turn`] applies one input. [`evaluate`] finds what subscriptions select, [`transitions`] opens and ends alerts
-//! accordingly, [`telling`] decides what each channel must hear of them, and [`timers`] handles the passing of time.
+//! A [`Turn`] applies one input. [`evaluate`] finds what subscriptions select, [`transitions`]
+//! opens and ends alerts accordingly, [`telling`] decides what each channel must hear of them, and
+//! [`timers`] handles the passing of time.
 
 mod alert;
 mod audience;

@@ -13,7 +13,8 @@ use crate::{AlertId, Happening};
 pub(super) enum Occasion {
     /// It was just published.
     News,
-    /// Subscriptions changed after this version of the catalog. The data did not, so nothing counts as a recovery.
+    /// Subscriptions changed after this version of the catalog. The data did not, so nothing counts
+    /// as a recovery.
     Review(i64),
 }
 
@@ -41,17 +42,29 @@ impl<'a> Turn<'a> {
     ) where
         'a: 'd,
     {
-        let hits = if let Presence::Seen(sighting) = presence { &sighting.hits[..] } else { &[] };
+        let hits = if let Presence::Seen(sighting) = presence {
+            &sighting.hits[..]
+        } else {
+            &[]
+        };
         if hits.is_empty() && !scope.alerts.contains_key(key) {
             return;
         }
         let alerts = scope.alerts.entry(key.clone()).or_default();
         for alert in alerts.iter_mut().filter(|alert| alert.is_open()) {
-            alert.unsaved |= alert.missing_since.take_if(|_| matches!(presence, Presence::Seen(_))).is_some();
-            let Some(subscription) = self.audience(alert.subscription).map(|audience| audience.subscription) else {
+            alert.unsaved |= alert
+                .missing_since
+                .take_if(|_| matches!(presence, Presence::Seen(_)))
+                .is_some();
+            let Some(subscription) = self
+                .audience(alert.subscription)
+                .map(|audience| audience.subscription)
+            else {
                 continue;
             };
-            if evidence.undecided.contains(&alert.subscription) || alert.rule != self.key_rule(subscription) {
+            if evidence.undecided.contains(&alert.subscription)
+                || alert.rule != self.key_rule(subscription)
+            {
                 continue;
             }
             let is_edited = matches!(occasion, Occasion::Review(version) if subscription.record.since > version);
@@ -63,16 +76,24 @@ impl<'a> Turn<'a> {
             }
         }
         let known = alerts.len();
-        for hit in hits.iter().filter(|hit| !evidence.undecided.contains(&hit.subscription.id())).collect::<Vec<_>>() {
+        for hit in hits
+            .iter()
+            .filter(|hit| !evidence.undecided.contains(&hit.subscription.id()))
+            .collect::<Vec<_>>()
+        {
             let rule = self.key_rule(hit.subscription);
             let earlier = alerts[..known].binary_search_by_key(&hit.identity(), Alert::identity);
-            let earlier = earlier.ok().map(|at| &mut alerts[at]).filter(|earlier| earlier.rule == rule);
+            let earlier = earlier
+                .ok()
+                .map(|at| &mut alerts[at])
+                .filter(|earlier| earlier.rule == rule);
             if earlier.as_ref().is_some_and(|earlier| earlier.is_open()) {
                 continue;
             }
             let mut alert = self.open(key, hit, rule, evidence);
             if let Some(earlier) = earlier {
-                (alert.heard, alert.flaps, earlier.unsaved) = (earlier.heard.take(), earlier.flaps.take(), true);
+                (alert.heard, alert.flaps, earlier.unsaved) =
+                    (earlier.heard.take(), earlier.flaps.take(), true);
             }
             // Most records have one alert, and there may be very many records.
             alerts.reserve_exact(usize::from(alerts.is_empty()));
@@ -83,7 +104,13 @@ impl<'a> Turn<'a> {
         }
     }
 
-    fn open<'d>(&mut self, key: &Key, hit: &Hit<'d>, rule: u32, evidence: &mut Evidence<'d>) -> Alert
+    fn open<'d>(
+        &mut self,
+        key: &Key,
+        hit: &Hit<'d>,
+        rule: u32,
+        evidence: &mut Evidence<'d>,
+    ) -> Alert
     where
         'a: 'd,
     {
@@ -110,12 +137,25 @@ impl<'a> Turn<'a> {
         alert
     }
 
-    fn still_matches<'d>(&mut self, alert: &mut Alert, hit: &Hit<'d>, is_edited: bool, evidence: &mut Evidence<'d>)
-    where
+    fn still_matches<'d>(
+        &mut self,
+        alert: &mut Alert,
+        hit: &Hit<'d>,
+        is_edited: bool,
+        evidence: &mut Evidence<'d>,
+    ) where
         'a: 'd,
     {
-        if evidence.watched(hit.subscription, hit.place).is_ok_and(|value| value != alert.details.watched) {
-            let opening = || Arc::new(super::Details { values: alert.details.values.clone(), ..Default::default() });
+        if evidence
+            .watched(hit.subscription, hit.place)
+            .is_ok_and(|value| value != alert.details.watched)
+        {
+            let opening = || {
+                Arc::new(super::Details {
+                    values: alert.details.values.clone(),
+                    ..Default::default()
+                })
+            };
             alert.opening.get_or_insert_with(opening);
             alert.details = evidence.details(self, hit.subscription, hit.place, Some(hit.node));
             alert.unsaved = true;
@@ -139,37 +179,73 @@ impl<'a> Turn<'a> {
                 alert.unsaved |= alert.missing_since.is_none();
                 alert.missing_since.get_or_insert(self.now);
             }
-            Presence::Missing | Presence::Removed => self.end(alert, AlertState::Gone, subscription),
+            Presence::Missing | Presence::Removed => {
+                self.end(alert, AlertState::Gone, subscription)
+            }
             Presence::Seen(Sighting { places, .. })
-                if places.iter().any(|&place| evidence.is_unknown(self, alert, subscription, place)) => {}
+                if places
+                    .iter()
+                    .any(|&place| evidence.is_unknown(self, alert, subscription, place)) => {}
             Presence::Seen(Sighting { places, .. })
-                if places.iter().all(|&place| evidence.is_clear(subscription, place)) =>
+                if places
+                    .iter()
+                    .all(|&place| evidence.is_clear(subscription, place)) =>
             {
-                let ending = places.first().map(|&place| evidence.details(self, subscription, place, None));
+                let ending = places
+                    .first()
+                    .map(|&place| evidence.details(self, subscription, place, None));
                 // The values found in the record might be those of another of its parts.
                 let of_part = |details: Arc<super::Details>| {
-                    Arc::new(super::Details { event: details.event, ..Default::default() })
+                    Arc::new(super::Details {
+                        event: details.event,
+                        ..Default::default()
+                    })
                 };
-                alert.ending = if alert.part.is_some() { ending.map(of_part) } else { ending };
+                alert.ending = if alert.part.is_some() {
+                    ending.map(of_part)
+                } else {
+                    ending
+                };
                 self.end(alert, AlertState::Restored, subscription);
             }
             Presence::Seen(Sighting { places, .. }) => {
                 if let Some(&place) = places.first() {
-                    let hit = Hit { subscription, part: None, place, node: evidence.node(place) };
+                    let hit = Hit {
+                        subscription,
+                        part: None,
+                        place,
+                        node: evidence.node(place),
+                    };
                     self.still_matches(alert, &hit, false, evidence);
                 }
             }
         }
     }
 
-    pub(super) fn end(&mut self, alert: &mut Alert, state: AlertState, subscription: &Subscription) {
+    pub(super) fn end(
+        &mut self,
+        alert: &mut Alert,
+        state: AlertState,
+        subscription: &Subscription,
+    ) {
         let receipt = &mut self.changes.receipt;
-        *if state == AlertState::Gone { &mut receipt.gone } else { &mut receipt.restored } += 1;
+        *if state == AlertState::Gone {
+            &mut receipt.gone
+        } else {
+            &mut receipt.restored
+        } += 1;
         self.inhibitors.count(self.scope_name, alert, -1);
         alert.end(state, self.now);
         if alert.lasted {
             self.count_flap(alert, subscription);
-            self.signal(alert, if state == AlertState::Gone { Happening::Gone } else { Happening::Restored });
+            self.signal(
+                alert,
+                if state == AlertState::Gone {
+                    Happening::Gone
+                } else {
+                    Happening::Restored
+                },
+            );
         }
     }
 

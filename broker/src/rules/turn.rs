@@ -120,9 +120,26 @@ pub(crate) struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub fn new(catalog: &'a Catalog, view: &'a View, scope_name: &'a str, ids: &'a Ids, now: Time) -> Self {
+    pub fn new(
+        catalog: &'a Catalog,
+        view: &'a View,
+        scope_name: &'a str,
+        ids: &'a Ids,
+        now: Time,
+    ) -> Self {
         let (inhibitors, audiences, silences, changes) = Default::default();
-        Self { catalog, view, scope_name, now, instant: 0, ids, inhibitors, audiences, silences, changes }
+        Self {
+            catalog,
+            view,
+            scope_name,
+            now,
+            instant: 0,
+            ids,
+            inhibitors,
+            audiences,
+            silences,
+            changes,
+        }
     }
 
     /// `elsewhere` are the open alerts of other scopes that `unless` may refer to.
@@ -131,9 +148,16 @@ impl<'a> Turn<'a> {
         self
     }
 
-    /// Acknowledges those of the alerts that are open, or with `None` takes that back. Returns how many they are.
-    pub fn acknowledge(&mut self, scope: &mut Scope, alerts: &[(Key, AlertId)], how: Option<&Acknowledgement>) -> u64 {
-        let (keys, ids): (BTreeSet<&Key>, BTreeSet<AlertId>) = alerts.iter().map(|(key, id)| (key, *id)).unzip();
+    /// Acknowledges those of the alerts that are open, or with `None` takes that back. Returns how
+    /// many they are.
+    pub fn acknowledge(
+        &mut self,
+        scope: &mut Scope,
+        alerts: &[(Key, AlertId)],
+        how: Option<&Acknowledgement>,
+    ) -> u64 {
+        let (keys, ids): (BTreeSet<&Key>, BTreeSet<AlertId>) =
+            alerts.iter().map(|(key, id)| (key, *id)).unzip();
         let mut count = 0;
         for key in keys {
             for alert in scope
@@ -144,7 +168,8 @@ impl<'a> Turn<'a> {
                 .filter(|alert| alert.is_open() && ids.contains(&alert.id))
             {
                 let standing = alert.acknowledgement.take();
-                alert.acknowledgement = how.map(|new| Box::new(acknowledged_again(standing.as_deref(), new)));
+                alert.acknowledgement =
+                    how.map(|new| Box::new(acknowledged_again(standing.as_deref(), new)));
                 alert.unsaved = true;
                 count += 1;
             }
@@ -163,8 +188,12 @@ impl<'a> Turn<'a> {
     }
 }
 
-/// An acknowledgement stands until it expires or is taken back. Only its maker can amend it, in the fields they give.
-fn acknowledged_again(standing: Option<&Acknowledgement>, new: &Acknowledgement) -> Acknowledgement {
+/// An acknowledgement stands until it expires or is taken back. Only its maker can amend it, in the
+/// fields they give.
+fn acknowledged_again(
+    standing: Option<&Acknowledgement>,
+    new: &Acknowledgement,
+) -> Acknowledgement {
     match standing.filter(|standing| standing.until.is_none_or(|until| until > new.at)) {
         None => new.clone(),
         Some(standing) if standing.by != new.by => standing.clone(),

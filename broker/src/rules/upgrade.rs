@@ -1,6 +1,8 @@
-//! Carrying a scope over from the release that stored it, with no alert lost and nothing told twice.
+//! Carrying a scope over from the release that stored it, with no alert lost and nothing told
+//! twice.
 //!
-//! Two things can differ. A recipe's key may have been mended, and `watch` once saw only the first of several values.
+//! Two things can differ. A recipe's key may have been mended, and `watch` once saw only the first
+//! of several values.
 
 use foldhash::HashMap;
 use xsieve_filter::{Document, Node, OverBudget, Records};
@@ -32,13 +34,21 @@ impl<'a> Turn<'a> {
     pub(super) fn upgrade(&mut self, scope: &mut Scope, input: &mut Option<Input>) -> Result {
         let is_rekeyed = self.view.had_rule(scope.facts.rule);
         let is_current = std::mem::replace(&mut scope.facts.edition, EDITION) == EDITION;
-        if !is_rekeyed && (is_current || scope.alerts.is_empty() || scope.facts.rule != self.view.rule) {
+        if !is_rekeyed
+            && (is_current || scope.alerts.is_empty() || scope.facts.rule != self.view.rule)
+        {
             return Ok(());
         }
         let parsed = self.parse(scope, input.as_ref())?;
-        let docs: Vec<_> = parsed.iter().map(|(doc, nodes)| (doc, Records::new(doc, nodes))).collect();
-        // Without its keys nothing can be carried over, and the review goes on as after any change of key.
-        let Ok(mut data) = self.locate(&docs, is_rekeyed) else { return Ok(()) };
+        let docs: Vec<_> = parsed
+            .iter()
+            .map(|(doc, nodes)| (doc, Records::new(doc, nodes)))
+            .collect();
+        // Without its keys nothing can be carried over, and the review goes on as after any change
+        // of key.
+        let Ok(mut data) = self.locate(&docs, is_rekeyed) else {
+            return Ok(());
+        };
         if is_rekeyed && let Some(Input::Records(records)) = input {
             self.rekey_records(scope, records, &data);
         }
@@ -72,7 +82,11 @@ impl<'a> Turn<'a> {
         }
     }
 
-    fn locate<'d>(&self, docs: &'d [(&'d Document, Records<'d>)], is_rekeyed: bool) -> Result<Data<'d>, OverBudget> {
+    fn locate<'d>(
+        &self,
+        docs: &'d [(&'d Document, Records<'d>)],
+        is_rekeyed: bool,
+    ) -> Result<Data<'d>, OverBudget> {
         let former = self.view.former.as_ref().filter(|_| is_rekeyed);
         let mut by_stored_key: HashMap<Key, Vec<Located>> = HashMap::default();
         for (number, (doc, records)) in docs.iter().enumerate() {
@@ -87,32 +101,66 @@ impl<'a> Turn<'a> {
                     Some(key) => Some(bounded(key.string(node)?).into()),
                     None => key.clone(),
                 };
-                let place = Place { doc: number, record: Some(record) };
-                by_stored_key.entry(stored_key).or_default().push(Located { key, place });
+                let place = Place {
+                    doc: number,
+                    record: Some(record),
+                };
+                by_stored_key
+                    .entry(stored_key)
+                    .or_default()
+                    .push(Located { key, place });
             }
-            let whole = Located { key: None, place: Place { doc: number, record: None } };
+            let whole = Located {
+                key: None,
+                place: Place {
+                    doc: number,
+                    record: None,
+                },
+            };
             by_stored_key.entry(None).or_default().push(whole);
         }
-        Ok(Data { docs, by_stored_key, evidence: Evidence::new(docs), selections: HashMap::default() })
+        Ok(Data {
+            docs,
+            by_stored_key,
+            evidence: Evidence::new(docs),
+            selections: HashMap::default(),
+        })
     }
 
     /// In update mode each stored record is a document of its own, in the same order.
-    fn rekey_records(&mut self, scope: &mut Scope, records: &mut [super::StoredRecord], data: &Data<'_>) {
+    fn rekey_records(
+        &mut self,
+        scope: &mut Scope,
+        records: &mut [super::StoredRecord],
+        data: &Data<'_>,
+    ) {
         for record in records.iter() {
             self.changes.records.insert(record.key.clone(), None);
         }
         scope.facts.lifetimes.forget_expiries();
         for Located { key, place } in data.by_stored_key.values().flatten() {
-            let Some(record) = records.get_mut(place.doc).filter(|_| place.record.is_some()) else { continue };
+            let Some(record) = records
+                .get_mut(place.doc)
+                .filter(|_| place.record.is_some())
+            else {
+                continue;
+            };
             record.key = key.clone();
-            self.changes.records.insert(key.clone(), Some(record.clone()));
+            self.changes
+                .records
+                .insert(key.clone(), Some(record.clone()));
             // A record whose expiry cannot be worked out stays until it is replaced.
-            let _ = self.note_expiry(scope, data.docs[place.doc].0, data.evidence.node(*place), key);
+            let _ = self.note_expiry(
+                scope,
+                data.docs[place.doc].0,
+                data.evidence.node(*place),
+                key,
+            );
         }
     }
 
-    /// The alert under its present key. Where it stood for several records that now have a key each, each gets a
-    /// copy, which has been heard and acknowledged as the alert was.
+    /// The alert under its present key. Where it stood for several records that now have a key
+    /// each, each gets a copy, which has been heard and acknowledged as the alert was.
     fn carry<'d>(
         &mut self,
         mut alert: Alert,
@@ -124,7 +172,8 @@ impl<'a> Turn<'a> {
         'a: 'd,
     {
         let subscription = self.catalog.subscriptions.get(&alert.subscription);
-        let Some(subscription) = subscription.filter(|subscription| alert.rule == stored_rule ^ subscription.rule)
+        let Some(subscription) =
+            subscription.filter(|subscription| alert.rule == stored_rule ^ subscription.rule)
         else {
             return vec![(stored_key.clone(), alert)];
         };
@@ -134,31 +183,43 @@ impl<'a> Turn<'a> {
         if records.is_empty() {
             return vec![(stored_key.clone(), alert)];
         }
-        self.inhibitors.count(self.scope_name, &alert, -i64::from(alert.is_open()));
+        self.inhibitors
+            .count(self.scope_name, &alert, -i64::from(alert.is_open()));
         let mut carried = Vec::new();
         for (Located { key, place }, selected) in records {
-            let mut heir = Alert { key: Alert::joined_key(&key, alert.part.as_ref()), ..alert.clone() };
+            let mut heir = Alert {
+                key: Alert::joined_key(&key, alert.part.as_ref()),
+                ..alert.clone()
+            };
             let is_copy = !carried.is_empty();
             if is_copy {
                 heir.id = AlertId(self.ids.next(self.now));
                 heir.is_new = true;
             }
             let watched = data.evidence.watched(subscription, place);
-            if alert.is_open() && (is_copy || watched.is_ok_and(|watched| watched != alert.details.watched)) {
+            if alert.is_open()
+                && (is_copy || watched.is_ok_and(|watched| watched != alert.details.watched))
+            {
                 heir.details = data.evidence.details(self, subscription, place, selected);
                 heir.unsaved = true;
                 // A change that was still to be told stays so.
-                if let Some(heard) = heir.heard.as_mut().filter(|heard| heard.watched == alert.details.watched) {
+                if let Some(heard) = heir
+                    .heard
+                    .as_mut()
+                    .filter(|heard| heard.watched == alert.details.watched)
+                {
                     heard.watched.clone_from(&heir.details.watched);
                 }
             }
-            self.inhibitors.count(self.scope_name, &heir, i64::from(heir.is_open()));
+            self.inhibitors
+                .count(self.scope_name, &heir, i64::from(heir.is_open()));
             carried.push((key, heir));
         }
         carried
     }
 
-    /// The records that an alert stands for, one for each present key, with what is selected in them.
+    /// The records that an alert stands for, one for each present key, with what is selected in
+    /// them.
     fn records_of<'d>(
         &self,
         alert: &Alert,
@@ -166,7 +227,11 @@ impl<'a> Turn<'a> {
         stored_key: &Key,
         data: &mut Data<'d>,
     ) -> Vec<(Located, Option<Node>)> {
-        let candidates = data.by_stored_key.get(stored_key).cloned().unwrap_or_default();
+        let candidates = data
+            .by_stored_key
+            .get(stored_key)
+            .cloned()
+            .unwrap_or_default();
         let mut found = Vec::new();
         let mut keys = std::collections::HashSet::new();
         for record in candidates.iter().filter(|_| alert.is_open()) {
@@ -176,8 +241,14 @@ impl<'a> Turn<'a> {
             }
         }
         if found.is_empty() {
-            let holds_it_open = candidates.iter().find(|record| !data.evidence.is_clear(subscription, record.place));
-            found.extend(holds_it_open.or(candidates.first()).map(|record| (record.clone(), None)));
+            let holds_it_open = candidates
+                .iter()
+                .find(|record| !data.evidence.is_clear(subscription, record.place));
+            found.extend(
+                holds_it_open
+                    .or(candidates.first())
+                    .map(|record| (record.clone(), None)),
+            );
         }
         found
     }
@@ -191,15 +262,24 @@ impl<'a> Turn<'a> {
     ) -> Option<Node> {
         let (doc, records) = &data.docs[place.doc];
         let xpath = subscription.plain(&self.catalog.options)?;
-        let by_record = data.selections.entry((subscription.id(), place.doc)).or_insert_with(|| {
-            let mut by_record: HashMap<_, Vec<Node>> = HashMap::default();
-            for node in xpath.on(doc).select(Node::ROOT).unwrap_or_default() {
-                by_record.entry(records.containing(node)).or_default().push(node);
-            }
-            by_record
-        });
+        let by_record = data
+            .selections
+            .entry((subscription.id(), place.doc))
+            .or_insert_with(|| {
+                let mut by_record: HashMap<_, Vec<Node>> = HashMap::default();
+                for node in xpath.on(doc).select(Node::ROOT).unwrap_or_default() {
+                    by_record
+                        .entry(records.containing(node))
+                        .or_default()
+                        .push(node);
+                }
+                by_record
+            });
         by_record.get(&place.record)?.iter().copied().find(|&node| {
-            let part = subscription.key.as_deref().map(|key| data.evidence.string(subscription, key, place.doc, node));
+            let part = subscription
+                .key
+                .as_deref()
+                .map(|key| data.evidence.string(subscription, key, place.doc, node));
             part.and_then(Result::ok).as_deref() == alert.part.as_deref()
         })
     }

@@ -1,7 +1,8 @@
 //! Writing what a turn changed, all or nothing.
 //!
-//! A million rows in one transaction would hold SQLite's only writer for many seconds. So a large turn commits its rows
-//! packed, as a backlog, and then spreads them out a few thousand at a time, with other writers in between.
+//! A million rows in one transaction would hold SQLite's only writer for many seconds. So a large
+//! turn commits its rows packed, as a backlog, and then spreads them out a few thousand at a time,
+//! with other writers in between.
 
 use super::load::Loaded;
 use super::rows::Rows;
@@ -30,19 +31,34 @@ fn write_events(events: Vec<(i64, Vec<u8>)>, now: Time, batch: &mut Batch) {
 }
 
 /// For a few alerts that are over as soon as they occur, and so are no part of a scope's state.
-pub(crate) fn write_outside_scopes(changes: Changes, view: &str, scope: &str, now: Time, batch: &mut Batch) {
+pub(crate) fn write_outside_scopes(
+    changes: Changes,
+    view: &str,
+    scope: &str,
+    now: Time,
+    batch: &mut Batch,
+) {
     let mut rows = Rows::default();
-    changes.alerts.iter().for_each(|alert| rows.push_alert(alert, true));
-    changes.notices.into_iter().for_each(|(lane, notices)| rows.push_notices(lane, notices));
+    changes
+        .alerts
+        .iter()
+        .for_each(|alert| rows.push_alert(alert, true));
+    changes
+        .notices
+        .into_iter()
+        .for_each(|(lane, notices)| rows.push_notices(lane, notices));
     write_events(changes.events, now, batch);
     patterns::queue(changes.signals, batch);
     rows.write(view, scope, now, batch);
 }
 
 impl Commit<'_> {
-    /// The batch, and whether it leaves a backlog. Moves `loaded` on to the version that the batch makes.
+    /// The batch, and whether it leaves a backlog. Moves `loaded` on to the version that the batch
+    /// makes.
     pub fn prepare(&self, loaded: &mut Loaded, changes: Changes) -> (Batch, bool) {
-        let Self { view, name, now, .. } = *self;
+        let Self {
+            view, name, now, ..
+        } = *self;
         let mut batch = Batch::guarded(sql!(
             "SELECT version FROM view_versions WHERE view = ? AND version <= ? {share}",
             view,
@@ -50,7 +66,11 @@ impl Commit<'_> {
         ));
         self.scope_row(loaded, changes.deleted, &mut batch);
         if changes.forget_records || changes.deleted {
-            batch.push(sql!("DELETE FROM records WHERE view = ? AND scope = ?", view, name));
+            batch.push(sql!(
+                "DELETE FROM records WHERE view = ? AND scope = ?",
+                view,
+                name
+            ));
         }
         let mut kept = Vec::new();
         for (key, record) in changes.records {
@@ -58,9 +78,12 @@ impl Commit<'_> {
             let key = to_json(&key);
             match record {
                 Some(record) => kept.push(row![view, name, key, pack(&record)]),
-                None => {
-                    batch.push(sql!("DELETE FROM records WHERE view = ? AND scope = ? AND key = ?", view, name, key))
-                }
+                None => batch.push(sql!(
+                    "DELETE FROM records WHERE view = ? AND scope = ? AND key = ?",
+                    view,
+                    name,
+                    key
+                )),
             }
         }
         batch.insert(
@@ -72,17 +95,27 @@ impl Commit<'_> {
         patterns::queue(changes.signals, &mut batch);
 
         let (mut rows, mut backlog) = (Rows::default(), Vec::new());
-        let mut set_aside =
-            |rows: &mut Rows| backlog.push(row![self.broker.ids.next(now), view, name, pack(&std::mem::take(rows))]);
+        let mut set_aside = |rows: &mut Rows| {
+            backlog.push(row![
+                self.broker.ids.next(now),
+                view,
+                name,
+                pack(&std::mem::take(rows))
+            ])
+        };
         let mut alerts = changes.alerts;
         alerts.sort_by_key(|alert| alert.id);
         for versions in alerts.chunk_by(|a, b| a.id == b.id) {
             if rows.len() >= ROWS_AT_ONCE {
                 set_aside(&mut rows);
             }
-            versions.last().into_iter().for_each(|alert| rows.push_alert(alert, versions[0].is_new));
+            versions
+                .last()
+                .into_iter()
+                .for_each(|alert| rows.push_alert(alert, versions[0].is_new));
         }
-        // Notices come last, so that a report counts all the alerts; and a channel's together, so that it gets one.
+        // Notices come last, so that a report counts all the alerts; and a channel's together, so
+        // that it gets one.
         for (lane, notices) in changes.notices {
             if rows.channel() != Some(lane.0) && rows.len() >= ROWS_AT_ONCE {
                 set_aside(&mut rows);
@@ -100,7 +133,12 @@ impl Commit<'_> {
 
     fn scope_row(&self, loaded: &mut Loaded, is_deleted: bool, batch: &mut Batch) {
         let (scope, before) = (&loaded.scope, loaded.version);
-        let this_one = sql!("WHERE view = ? AND name = ? AND version = ?", self.view, self.name, before);
+        let this_one = sql!(
+            "WHERE view = ? AND name = ? AND version = ?",
+            self.view,
+            self.name,
+            before
+        );
         if is_deleted {
             batch.guard(sql!("DELETE FROM scopes").then(this_one));
             batch.push(forget_troubles(self.view, Some(self.name)));
@@ -109,7 +147,15 @@ impl Commit<'_> {
         }
         let (version, facts) = (self.broker.ids.next(self.now), to_json(&scope.facts));
         let is_blind = scope.facts.stale || !scope.facts.over_budget.is_empty();
-        let values = sql!("", version, scope.due_at, scope.silent_since, loaded.latest, is_blind, facts);
+        let values = sql!(
+            "",
+            version,
+            scope.due_at,
+            scope.silent_since,
+            loaded.latest,
+            is_blind,
+            facts
+        );
         let update = "UPDATE scopes SET version = ?, due_at = ?, silent_since = ?, latest = ?, blind = ?, data = ?";
         let insert = "INSERT INTO scopes (view, name, version, due_at, silent_since, latest, blind, data) \
             VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
@@ -133,9 +179,12 @@ impl Broker {
                     &name,
                     after
                 );
-                let Some(row) = broker.store.row(next).await? else { return Ok(None) };
+                let Some(row) = broker.store.row(next).await? else {
+                    return Ok(None);
+                };
                 tokio::task::spawn_blocking(move || {
-                    let mut batch = Batch::guarded(sql!("DELETE FROM backlog WHERE id = ?", row.number(0)?));
+                    let mut batch =
+                        Batch::guarded(sql!("DELETE FROM backlog WHERE id = ?", row.number(0)?));
                     unpack::<Rows>(&row.bytes(1)?)?.write(&view, &name, broker.now(), &mut batch);
                     Result::<_>::Ok(Some((row.number(0)?, batch)))
                 })
@@ -144,9 +193,14 @@ impl Broker {
         };
         let mut next = prepare(0).await?;
         while let Some((id, batch)) = next {
-            let (is_written, following) = tokio::try_join!(self.store.try_write(batch), prepare(id))?;
+            let (is_written, following) =
+                tokio::try_join!(self.store.try_write(batch), prepare(id))?;
             self.wake_reporter.notify_one();
-            next = if is_written { following } else { prepare(0).await? };
+            next = if is_written {
+                following
+            } else {
+                prepare(0).await?
+            };
         }
         Ok(())
     }

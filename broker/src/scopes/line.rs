@@ -1,7 +1,8 @@
-//! The line in which a scope's publications wait, so that they apply in the order in which they arrived.
+//! The line in which a scope's publications wait, so that they apply in the order in which they
+//! arrived.
 //!
-//! They are read side by side, and one may be evaluated while the one before it is being committed. Neither lets a
-//! quick publication pass a slow one.
+//! They are read side by side, and one may be evaluated while the one before it is being committed.
+//! Neither lets a quick publication pass a slow one.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,7 +13,8 @@ use tokio::sync::watch;
 /// A view's name and a scope's.
 type Target = (String, String);
 
-/// The unfinished publications by their tickets, and whether each has handed its commit to the store.
+/// The unfinished publications by their tickets, and whether each has handed its commit to the
+/// store.
 type Line = watch::Sender<BTreeMap<Ticket, bool>>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,14 +48,20 @@ impl Lines {
             waiting.insert(ticket, false);
             false
         });
-        Place { all: self.clone(), target, line, ticket }
+        Place {
+            all: self.clone(),
+            target,
+            line,
+            ticket,
+        }
     }
 }
 
 impl Place {
     /// Waits until the publication before this one has handed over its commit.
     pub async fn wait_for_turn(&self) {
-        self.wait_until(|before| before.is_none_or(|(_, has_submitted)| has_submitted)).await;
+        self.wait_until(|before| before.is_none_or(|(_, has_submitted)| has_submitted))
+            .await;
     }
 
     /// Waits until all publications before this one have finished.
@@ -63,16 +71,25 @@ impl Place {
 
     async fn wait_until(&self, is_ready: impl Fn(Option<(Ticket, bool)>) -> bool) {
         // This fails only without a sender, and `self` holds one.
-        let _ = self.line.subscribe().wait_for(|waiting| is_ready(self.before(waiting))).await;
+        let _ = self
+            .line
+            .subscribe()
+            .wait_for(|waiting| is_ready(self.before(waiting)))
+            .await;
     }
 
     fn before(&self, waiting: &BTreeMap<Ticket, bool>) -> Option<(Ticket, bool)> {
-        waiting.range(..self.ticket).next_back().map(|(&ticket, &has_submitted)| (ticket, has_submitted))
+        waiting
+            .range(..self.ticket)
+            .next_back()
+            .map(|(&ticket, &has_submitted)| (ticket, has_submitted))
     }
 
-    /// Whether a state that holds the publications up to `applied` lacks none that must come before this one.
+    /// Whether a state that holds the publications up to `applied` lacks none that must come before
+    /// this one.
     pub fn may_follow(&self, applied: Ticket) -> bool {
-        self.before(&self.line.borrow()).is_none_or(|(ticket, _)| ticket <= applied)
+        self.before(&self.line.borrow())
+            .is_none_or(|(ticket, _)| ticket <= applied)
     }
 
     pub fn note_submitted(&self) {

@@ -22,33 +22,63 @@ pub(super) struct Loaded {
 }
 
 impl Broker {
-    /// Memory is only a cache: with other nodes about, it serves only while the row's version is the same.
-    pub(super) async fn load_scope(&self, view: &str, name: &str, cached: Option<Loaded>) -> Result<Loaded> {
+    /// Memory is only a cache: with other nodes about, it serves only while the row's version is
+    /// the same.
+    pub(super) async fn load_scope(
+        &self,
+        view: &str,
+        name: &str,
+        cached: Option<Loaded>,
+    ) -> Result<Loaded> {
         let cached = match cached {
             Some(cached) if !self.store.is_shared() => return Ok(cached),
             other => other,
         };
-        let read =
-            sql!("SELECT version, silent_since, latest, data FROM scopes WHERE view = ? AND name = ?", view, name);
+        let read = sql!(
+            "SELECT version, silent_since, latest, data FROM scopes WHERE view = ? AND name = ?",
+            view,
+            name
+        );
         let row = self.store.row(read).await?;
         let version = row.as_ref().map(|row| row.number(0)).transpose()?;
         if let Some(cached) = cached.filter(|cached| cached.version == version) {
             return Ok(cached);
         }
         self.work_off_backlog(view, name).await?;
-        let Some(row) = row else { return Ok(Loaded::default()) };
-        let live =
-            sql!(format!("SELECT {ALERT_COLUMNS} FROM alerts WHERE view = ? AND scope = ? AND live = 1"), view, name);
+        let Some(row) = row else {
+            return Ok(Loaded::default());
+        };
+        let live = sql!(
+            format!("SELECT {ALERT_COLUMNS} FROM alerts WHERE view = ? AND scope = ? AND live = 1"),
+            view,
+            name
+        );
         let rows = self.store.rows(live).await?;
         tokio::task::spawn_blocking(move || {
-            let mut scope = Scope { facts: row.json(3)?, silent_since: row.time(1)?, ..Scope::default() };
+            let mut scope = Scope {
+                facts: row.json(3)?,
+                silent_since: row.time(1)?,
+                ..Scope::default()
+            };
             for row in rows {
                 let alert = read_alert(&row)?;
-                scope.alerts.entry(alert.record_key()).or_insert_with(|| Vec::with_capacity(1)).push(alert);
+                scope
+                    .alerts
+                    .entry(alert.record_key())
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push(alert);
             }
             let order = |a: &Alert, b: &Alert| a.identity().cmp(&b.identity());
-            scope.alerts.values_mut().for_each(|alerts| alerts.sort_by(order));
-            Ok(Loaded { version, latest: row.get(2)?, scope, ..Loaded::default() })
+            scope
+                .alerts
+                .values_mut()
+                .for_each(|alerts| alerts.sort_by(order));
+            Ok(Loaded {
+                version,
+                latest: row.get(2)?,
+                scope,
+                ..Loaded::default()
+            })
         })
         .await?
     }
@@ -63,7 +93,9 @@ impl Broker {
     ) -> Result<Option<Input>> {
         let facts = &loaded.scope.facts;
         let is_needed = catalog.reopens(view, facts.reviewed)
-            || catalog.changed_since(facts.reviewed).any(|subscription| subscription.spec().covers(view.name(), name));
+            || catalog
+                .changed_since(facts.reviewed)
+                .any(|subscription| subscription.spec().covers(view.name(), name));
         match view.spec().mode {
             Mode::Update if facts.rule != view.rule && !view.had_rule(facts.rule) => Ok(None),
             _ if is_needed => self.current_data(view, name, loaded.latest, i64::MAX).await,
@@ -71,7 +103,8 @@ impl Broker {
         }
     }
 
-    /// A snapshot's last publication, or at most `most` of the records in update mode. A stream has no current data.
+    /// A snapshot's last publication, or at most `most` of the records in update mode. A stream has
+    /// no current data.
     pub(crate) async fn current_data(
         &self,
         view: &View,
@@ -83,13 +116,21 @@ impl Broker {
         let read = match mode {
             Mode::Snapshot => sql!("SELECT body FROM history WHERE id = ?", latest),
             Mode::Update => {
-                sql!("SELECT body FROM records WHERE view = ? AND scope = ? LIMIT ?", view.name(), name, most)
+                sql!(
+                    "SELECT body FROM records WHERE view = ? AND scope = ? LIMIT ?",
+                    view.name(),
+                    name,
+                    most
+                )
             }
             Mode::Stream => return Ok(None),
         };
         let rows = self.store.rows(read).await?;
         tokio::task::spawn_blocking(move || match mode {
-            Mode::Snapshot => rows.first().map(|row| decompress(&row.bytes(0)?).map(Input::Snapshot)).transpose(),
+            Mode::Snapshot => rows
+                .first()
+                .map(|row| decompress(&row.bytes(0)?).map(Input::Snapshot))
+                .transpose(),
             _ => rows
                 .iter()
                 .map(|row| unpack(&row.bytes(0)?))
@@ -99,12 +140,22 @@ impl Broker {
         .await?
     }
 
-    /// The open alerts, in other scopes, of the subscriptions that this view's subscriptions name in `unless`.
-    pub(super) async fn inhibitors(&self, catalog: &Catalog, view: &str, name: &str) -> Result<Inhibitors> {
-        let matchers = catalog.matchers(view).into_iter().filter(|matcher| matcher.inhibited > 0);
+    /// The open alerts, in other scopes, of the subscriptions that this view's subscriptions name
+    /// in `unless`.
+    pub(super) async fn inhibitors(
+        &self,
+        catalog: &Catalog,
+        view: &str,
+        name: &str,
+    ) -> Result<Inhibitors> {
+        let matchers = catalog
+            .matchers(view)
+            .into_iter()
+            .filter(|matcher| matcher.inhibited > 0);
         let subscriptions = matchers.flat_map(|matcher| matcher.subscriptions());
-        let mut named: Vec<_> =
-            subscriptions.filter_map(|own| Some(own.spec().unless.as_ref()?.subscription)).collect();
+        let mut named: Vec<_> = subscriptions
+            .filter_map(|own| Some(own.spec().unless.as_ref()?.subscription))
+            .collect();
         named.sort_unstable();
         named.dedup();
         let mut inhibitors = Inhibitors::new(named.iter().copied());

@@ -1,7 +1,8 @@
 //! Taking a turn in a scope: load its state, apply the rules off the async threads, and commit.
 //!
-//! The commit checks the versions of the scope and of its view's subscriptions. If either has moved, the turn is taken
-//! again, so no lock is held across nodes and no transaction spans matching.
+//! The commit checks the versions of the scope and of its view's subscriptions. If either has
+//! moved, the turn is taken again, so no lock is held across nodes and no transaction spans
+//! matching.
 
 mod commit;
 mod line;
@@ -70,7 +71,9 @@ pub(crate) struct Cache(Mutex<HashMap<(i64, String), (Slot, Instant)>>);
 impl Cache {
     fn slot(&self, view: &View, name: &str) -> Slot {
         let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let entry = slots.entry((view.record.id, name.into())).or_insert_with(|| (Slot::default(), Instant::now()));
+        let entry = slots
+            .entry((view.record.id, name.into()))
+            .or_insert_with(|| (Slot::default(), Instant::now()));
         entry.1 = Instant::now();
         entry.0.clone()
     }
@@ -102,7 +105,12 @@ struct Decision {
 }
 
 impl Broker {
-    pub(crate) async fn take_turn(&self, view: &Arc<View>, name: &str, action: Action) -> Result<Outcome> {
+    pub(crate) async fn take_turn(
+        &self,
+        view: &Arc<View>,
+        name: &str,
+        action: Action,
+    ) -> Result<Outcome> {
         let (broker, view, name) = (self.clone(), view.clone(), name.to_owned());
         // A task of its own, so that a caller who gives up cannot stop it half way.
         tokio::spawn(async move {
@@ -110,12 +118,21 @@ impl Broker {
             let mut action = action;
             for attempt in 0..MOST_ATTEMPTS {
                 match &action {
-                    Action::Publish(accepted) if attempt == 0 => accepted.place.wait_for_turn().await,
+                    Action::Publish(accepted) if attempt == 0 => {
+                        accepted.place.wait_for_turn().await
+                    }
                     Action::Publish(accepted) => accepted.place.wait_to_be_first().await,
                     _ => {}
                 }
-                let _edits_wait = if attempt >= POLITE_ATTEMPTS { Some(broker.editing.read().await) } else { None };
-                match broker.attempt(&view, &name, &slot, &mut action, attempt == 0).await {
+                let _edits_wait = if attempt >= POLITE_ATTEMPTS {
+                    Some(broker.editing.read().await)
+                } else {
+                    None
+                };
+                match broker
+                    .attempt(&view, &name, &slot, &mut action, attempt == 0)
+                    .await
+                {
                     Err(Error::Outdated) => drop(broker.refresh_catalog().await?),
                     other => return other,
                 }
@@ -137,10 +154,16 @@ impl Broker {
         if let Action::Publish(accepted) = action
             && let Some(receipt) = self.check_publication(accepted).await?
         {
-            return Ok(Outcome { receipt, acknowledged: 0 });
+            return Ok(Outcome {
+                receipt,
+                acknowledged: 0,
+            });
         }
         let catalog = self.catalog().await?;
-        let view = catalog.views.get(known.name()).filter(|view| view.record.id == known.record.id);
+        let view = catalog
+            .views
+            .get(known.name())
+            .filter(|view| view.record.id == known.record.id);
         let view = view.ok_or_else(|| no_view(known.name()))?.clone();
         let mut loaded = self.load_scope(view.name(), name, cached.take()).await?;
         if let Action::Publish(accepted) = action {
@@ -157,21 +180,39 @@ impl Broker {
             (None, _) => return Ok(Outcome::default()),
         }
         let review = match catalog.touched(view.name()) > loaded.scope.facts.reviewed {
-            true => Some(self.input_for_review(&catalog, &view, name, &loaded).await?),
+            true => Some(
+                self.input_for_review(&catalog, &view, name, &loaded)
+                    .await?,
+            ),
             false => None,
         };
         let inhibitors = self.inhibitors(&catalog, view.name(), name).await?;
-        let attempt = Attempt { catalog, view, name: name.into(), loaded, review, inhibitors };
+        let attempt = Attempt {
+            catalog,
+            view,
+            name: name.into(),
+            loaded,
+            review,
+            inhibitors,
+        };
 
         let (broker, mut own_action) = (self.clone(), std::mem::replace(action, Action::Tend));
         let decided;
-        (decided, *action) =
-            tokio::task::spawn_blocking(move || (attempt.decide(&broker, &mut own_action), own_action)).await?;
-        let Decision { loaded, outcome, batch, has_backlog, has_signals } = decided?;
+        (decided, *action) = tokio::task::spawn_blocking(move || {
+            (attempt.decide(&broker, &mut own_action), own_action)
+        })
+        .await?;
+        let Decision {
+            loaded,
+            outcome,
+            batch,
+            has_backlog,
+            has_signals,
+        } = decided?;
         let committed = self.store.submit(batch).await;
         if is_first && !has_backlog {
-            // The next turn may start from this one's state, and share its commit. Should this one fail, the scope's
-            // version makes that one fail too.
+            // The next turn may start from this one's state, and share its commit. Should this one
+            // fail, the scope's version makes that one fail too.
             *cached = Some(loaded);
             drop(cached);
             if let Action::Publish(accepted) = action {
@@ -183,10 +224,17 @@ impl Broker {
             }
         } else {
             committed.await?;
-            // The turn is committed whatever becomes of the backlog now; a later turn takes up what is left.
-            match if has_backlog { self.work_off_backlog(known.name(), name).await } else { Ok(()) } {
+            // The turn is committed whatever becomes of the backlog now; a later turn takes up what
+            // is left.
+            match if has_backlog {
+                self.work_off_backlog(known.name(), name).await
+            } else {
+                Ok(())
+            } {
                 Ok(()) => *cached = Some(loaded),
-                Err(error) => tracing::error!("a committed publication is not yet spread out: {error}"),
+                Err(error) => {
+                    tracing::error!("a committed publication is not yet spread out: {error}")
+                }
             }
         }
         if has_signals {
@@ -204,7 +252,9 @@ impl Broker {
         {
             return Err(crate::polling::taken_over());
         }
-        let Some(key) = &accepted.companions.reply_key else { return Ok(None) };
+        let Some(key) = &accepted.companions.reply_key else {
+            return Ok(None);
+        };
         let first = sql!(
             "SELECT digest, reply FROM replies WHERE key = ? AND at > ?",
             key,
@@ -212,23 +262,41 @@ impl Broker {
         );
         match self.store.row(first).await? {
             Some(row) if row.text(0)? == accepted.digest => row.json(1).map(Some),
-            Some(_) => Err(Error::Invalid("this Idempotency-Key was already used with another body".into())),
+            Some(_) => Err(Error::Invalid(
+                "this Idempotency-Key was already used with another body".into(),
+            )),
             None => Ok(None),
         }
     }
 
-    /// Takes a turn in each scope that `scopes` selects by view and name. Failures are logged and tried again later.
+    /// Takes a turn in each scope that `scopes` selects by view and name. Failures are logged and
+    /// tried again later.
     pub(crate) async fn tend(&self, scopes: Statement) -> Result {
-        let due = self.store.all(scopes, |row| Ok((row.text(0)?, row.text(1)?))).await?;
-        let catalog = if due.is_empty() { return Ok(()) } else { self.catalog().await? };
-        let turns = due.into_iter().filter_map(|(view, name)| Some((catalog.views.get(&view)?.clone(), name)));
+        let due = self
+            .store
+            .all(scopes, |row| Ok((row.text(0)?, row.text(1)?)))
+            .await?;
+        let catalog = if due.is_empty() {
+            return Ok(());
+        } else {
+            self.catalog().await?
+        };
+        let turns = due
+            .into_iter()
+            .filter_map(|(view, name)| Some((catalog.views.get(&view)?.clone(), name)));
         let turns: Vec<_> = turns.collect();
         let tend = |(view, name): (Arc<View>, String)| async move {
             if let Err(error) = self.take_turn(&view, &name, Action::Tend).await {
-                tracing::error!(view = view.name(), scope = name, "cannot bring the alerts up to date: {error}");
+                tracing::error!(
+                    view = view.name(),
+                    scope = name,
+                    "cannot bring the alerts up to date: {error}"
+                );
             }
         };
-        futures_util::stream::iter(turns).for_each_concurrent(SCOPES_AT_ONCE, tend).await;
+        futures_util::stream::iter(turns)
+            .for_each_concurrent(SCOPES_AT_ONCE, tend)
+            .await;
         Ok(())
     }
 
@@ -244,7 +312,11 @@ impl Broker {
     pub(crate) async fn review_now(&self, views: &[String]) {
         let review = async {
             for view in views {
-                self.tend(sql!("SELECT view, name FROM scopes WHERE view = ? AND due_at = 0", view)).await?;
+                self.tend(sql!(
+                    "SELECT view, name FROM scopes WHERE view = ? AND due_at = 0",
+                    view
+                ))
+                .await?;
             }
             Result::<()>::Ok(())
         };
@@ -256,9 +328,17 @@ impl Broker {
 
 impl Attempt {
     fn decide(self, broker: &Broker, action: &mut Action) -> Result<Decision> {
-        let Self { catalog, view, name, mut loaded, review, inhibitors } = self;
+        let Self {
+            catalog,
+            view,
+            name,
+            mut loaded,
+            review,
+            inhibitors,
+        } = self;
         let (now, scope) = (broker.now(), &mut loaded.scope);
-        let mut turn = Turn::new(&catalog, &view, &name, &broker.ids, now).inhibited_by(inhibitors, scope);
+        let mut turn =
+            Turn::new(&catalog, &view, &name, &broker.ids, now).inhibited_by(inhibitors, scope);
         let settles_all = review.is_some() || !std::mem::replace(&mut loaded.is_settled, true);
         review.map(|input| turn.review(scope, input)).transpose()?;
         turn.sweep(scope, settles_all);
@@ -273,13 +353,18 @@ impl Attempt {
                 turn.admit(scope, &mut accepted.docs, conversion)?;
                 turn.publish(scope, &mut accepted.docs)?;
                 outcome.receipt = turn.changes.receipt.clone();
-                for warning in conversion.iter().flat_map(|conversion| &conversion.warnings) {
+                for warning in conversion
+                    .iter()
+                    .flat_map(|conversion| &conversion.warnings)
+                {
                     outcome.receipt.warn(warning.clone());
                 }
                 if !accepted.docs.is_empty() {
                     scope.facts.warning = outcome.receipt.warnings.first().cloned();
                 }
-                if !accepted.docs.is_empty() && (loaded.latest.is_none() || scope.facts.digest != accepted.digest) {
+                if !accepted.docs.is_empty()
+                    && (loaded.latest.is_none() || scope.facts.digest != accepted.digest)
+                {
                     let (id, body) = (broker.ids.next(now), accepted.compressed.clone());
                     let insert = "INSERT INTO history (id, view, scope, at, size, body) VALUES (?, ?, ?, ?, ?, ?)";
                     extra.push(sql!(insert, id, view.name(), &name, now, body.len(), body));
@@ -293,14 +378,27 @@ impl Attempt {
                         now - crate::retention::REPLIES
                     ));
                     let insert = "INSERT INTO replies (key, at, digest, reply) VALUES (?, ?, ?, ?)";
-                    extra.push(sql!(insert, key, now, &accepted.digest, to_json(&outcome.receipt)));
+                    extra.push(sql!(
+                        insert,
+                        key,
+                        now,
+                        &accepted.digest,
+                        to_json(&outcome.receipt)
+                    ));
                 }
                 extra.push(end_refusals(view.name(), &name));
                 broker.queue_for_export(view.name(), &name, accepted, now, &mut extra);
-                let Companions { lease, checkpoint, .. } = &accepted.companions;
-                checkpoint.iter().chain(lease).for_each(|held| extra.guard(held.clone()));
+                let Companions {
+                    lease, checkpoint, ..
+                } = &accepted.companions;
+                checkpoint
+                    .iter()
+                    .chain(lease)
+                    .for_each(|held| extra.guard(held.clone()));
             }
-            Action::Acknowledge(alerts, how) => outcome.acknowledged = turn.acknowledge(scope, alerts, how.as_ref()),
+            Action::Acknowledge(alerts, how) => {
+                outcome.acknowledged = turn.acknowledge(scope, alerts, how.as_ref())
+            }
             Action::Delete(entry) => {
                 turn.delete(scope, "its scope was deleted");
                 extra.push(entry.clone());
@@ -310,10 +408,22 @@ impl Attempt {
         if !turn.changes.deleted {
             turn.watch_silence(scope);
         }
-        let commit = Commit { broker, view: view.name(), name: &name, catalog_version: catalog.version, now };
+        let commit = Commit {
+            broker,
+            view: view.name(),
+            name: &name,
+            catalog_version: catalog.version,
+            now,
+        };
         let has_signals = !turn.changes.signals.is_empty();
         let (mut batch, has_backlog) = commit.prepare(&mut loaded, turn.changes);
         batch.append(extra);
-        Ok(Decision { loaded, outcome, batch, has_backlog, has_signals })
+        Ok(Decision {
+            loaded,
+            outcome,
+            batch,
+            has_backlog,
+            has_signals,
+        })
     }
 }

@@ -31,7 +31,10 @@ impl RecentSnapshots {
     }
 
     fn get(&self, identity: (i64, u32)) -> Option<Arc<CurrentData>> {
-        self.locked().iter().find(|recent| recent.identity == identity).map(|recent| recent.data.clone())
+        self.locked()
+            .iter()
+            .find(|recent| recent.identity == identity)
+            .map(|recent| recent.data.clone())
     }
 
     fn keep(&self, new: Recent) {
@@ -61,11 +64,16 @@ impl Broker {
     ) -> Result<HashMap<AlertId, Details>> {
         let mut by_scope: BTreeMap<(&str, &str), Vec<Alert>> = BTreeMap::new();
         for located in alerts.iter().filter(|located| located.alert.is_open()) {
-            by_scope.entry((&located.view, &located.scope)).or_default().push(located.alert.clone());
+            by_scope
+                .entry((&located.view, &located.scope))
+                .or_default()
+                .push(located.alert.clone());
         }
         let mut present = HashMap::new();
         for ((view, scope), alerts) in by_scope {
-            let Some(view) = catalog.views.get(view) else { continue };
+            let Some(view) = catalog.views.get(view) else {
+                continue;
+            };
             let found = match view.spec().mode {
                 Mode::Snapshot => self.present_in_snapshot(view, scope, alerts).await,
                 Mode::Update => self.present_in_records(view, scope, alerts).await,
@@ -74,7 +82,9 @@ impl Broker {
             match found {
                 Ok(found) => present.extend(found),
                 // Damaged data must not keep an alert from being told or shown.
-                Err(Error::Internal(cause)) => tracing::error!(view = view.name(), "cannot read current data: {cause}"),
+                Err(Error::Internal(cause)) => {
+                    tracing::error!(view = view.name(), "cannot read current data: {cause}")
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -88,7 +98,9 @@ impl Broker {
         mut alerts: Vec<Alert>,
     ) -> Result<Vec<(AlertId, Details)>> {
         let latest = "SELECT id, at FROM scopes JOIN history ON id = latest WHERE scopes.view = ? AND name = ?";
-        let Some(row) = self.store.row(sql!(latest, view.name(), scope)).await? else { return Ok(Vec::new()) };
+        let Some(row) = self.store.row(sql!(latest, view.name(), scope)).await? else {
+            return Ok(Vec::new());
+        };
         let id = row.number(0)?;
         let changed_at = row.time(1)?;
         alerts.retain(|alert| alert.opened_at < changed_at);
@@ -99,14 +111,22 @@ impl Broker {
         let data = match self.recent_snapshots.get(identity) {
             Some(data) => data,
             None => {
-                let Some(row) = self.store.row(sql!("SELECT body FROM history WHERE id = ?", id)).await? else {
+                let Some(row) = self
+                    .store
+                    .row(sql!("SELECT body FROM history WHERE id = ?", id))
+                    .await?
+                else {
                     return Ok(Vec::new());
                 };
                 let view = view.clone();
                 let parse = move || {
                     let body = decompress(&row.bytes(0)?)?;
                     let data = Arc::new(CurrentData::of_snapshot(&view, &body, changed_at)?);
-                    Result::<_>::Ok(Recent { identity, bytes: body.len(), data })
+                    Result::<_>::Ok(Recent {
+                        identity,
+                        bytes: body.len(),
+                        data,
+                    })
                 };
                 let recent = tokio::task::spawn_blocking(parse).await??;
                 let data = recent.data.clone();
@@ -126,10 +146,17 @@ impl Broker {
     ) -> Result<Vec<(AlertId, Details)>> {
         let mut by_key: HashMap<String, Vec<Alert>> = HashMap::new();
         for alert in alerts {
-            by_key.entry(to_json(&alert.record_key())).or_default().push(alert);
+            by_key
+                .entry(to_json(&alert.record_key()))
+                .or_default()
+                .push(alert);
         }
         let keys: Vec<&str> = by_key.keys().map(String::as_str).collect();
-        let select = sql!("SELECT key, body FROM records WHERE view = ? AND scope = ? AND key IN", view.name(), scope);
+        let select = sql!(
+            "SELECT key, body FROM records WHERE view = ? AND scope = ? AND key IN",
+            view.name(),
+            scope
+        );
         let rows = self.store.rows_among(select, &keys).await?;
         let catalog = self.cached_catalog();
         let read = move || {
@@ -139,7 +166,11 @@ impl Broker {
                 let mut alerts = by_key.remove(&row.text(0)?).unwrap_or_default();
                 alerts.retain(|alert| alert.opened_at < record.at);
                 if !alerts.is_empty() {
-                    present.extend(read_all(&catalog, &CurrentData::of_record(&record)?, &alerts));
+                    present.extend(read_all(
+                        &catalog,
+                        &CurrentData::of_record(&record)?,
+                        &alerts,
+                    ));
                 }
             }
             Ok(present)
@@ -151,13 +182,23 @@ impl Broker {
 fn read_all(catalog: &Catalog, data: &CurrentData, alerts: &[Alert]) -> Vec<(AlertId, Details)> {
     let mut by_subscription: BTreeMap<SubscriptionId, Vec<&Alert>> = BTreeMap::new();
     for alert in alerts {
-        by_subscription.entry(alert.subscription).or_default().push(alert);
+        by_subscription
+            .entry(alert.subscription)
+            .or_default()
+            .push(alert);
     }
     let mut present = Vec::new();
     for (id, alerts) in by_subscription {
-        let Some(subscription) = catalog.subscriptions.get(&id) else { continue };
+        let Some(subscription) = catalog.subscriptions.get(&id) else {
+            continue;
+        };
         let details = data.read(subscription, &catalog.options, &alerts);
-        present.extend(alerts.iter().zip(details).filter_map(|(alert, details)| Some((alert.id, details?))));
+        present.extend(
+            alerts
+                .iter()
+                .zip(details)
+                .filter_map(|(alert, details)| Some((alert.id, details?))),
+        );
     }
     present
 }

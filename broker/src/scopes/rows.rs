@@ -8,11 +8,14 @@ use crate::store::{Batch, Row, row};
 use crate::{AlertId, ChannelId, Error, Result, SubscriptionId, Time};
 
 /// What [`read_alert`] expects.
-pub(crate) const ALERT_COLUMNS: &str = "id, subscription, owner, key, opened_at, state, ended_at, data, view, scope";
+pub(crate) const ALERT_COLUMNS: &str =
+    "id, subscription, owner, key, opened_at, state, ended_at, data, view, scope";
 
 pub(crate) fn read_alert(row: &Row) -> Result<Alert> {
     let state = row.text(5)?;
-    let state = AlertState::ALL.into_iter().find(|known| known.name() == state);
+    let state = AlertState::ALL
+        .into_iter()
+        .find(|known| known.name() == state);
     Ok(Alert {
         id: AlertId(row.number(0)?),
         subscription: SubscriptionId(row.number(1)?),
@@ -34,7 +37,11 @@ pub(crate) struct Located {
 
 impl Located {
     pub fn read(row: &Row) -> Result<Self> {
-        Ok(Self { alert: read_alert(row)?, view: row.text(8)?, scope: row.text(9)? })
+        Ok(Self {
+            alert: read_alert(row)?,
+            view: row.text(8)?,
+            scope: row.text(9)?,
+        })
     }
 }
 
@@ -47,7 +54,19 @@ pub(crate) struct Notices {
 }
 
 /// Id, subscription, owner, key, opened, state, ended, live, acknowledged, event, data.
-type AlertRow = (i64, i64, i64, Option<String>, i64, AlertState, Option<i64>, bool, bool, Option<i64>, String);
+type AlertRow = (
+    i64,
+    i64,
+    i64,
+    Option<String>,
+    i64,
+    AlertState,
+    Option<i64>,
+    bool,
+    bool,
+    Option<i64>,
+    String,
+);
 
 /// Rows of one scope. A large publication stores these in `backlog` first.
 #[derive(Default, Serialize, Deserialize)]
@@ -59,11 +78,18 @@ pub(super) struct Rows {
 
 impl Rows {
     pub fn len(&self) -> usize {
-        self.new_alerts.len() + self.changed_alerts.len() + self.notices.iter().map(|list| list.3.len()).sum::<usize>()
+        self.new_alerts.len()
+            + self.changed_alerts.len()
+            + self.notices.iter().map(|list| list.3.len()).sum::<usize>()
     }
 
     pub fn push_alert(&mut self, alert: &Alert, is_new: bool) {
-        if is_new { &mut self.new_alerts } else { &mut self.changed_alerts }.push((
+        if is_new {
+            &mut self.new_alerts
+        } else {
+            &mut self.changed_alerts
+        }
+        .push((
             alert.id.0,
             alert.subscription.0,
             alert.owner,
@@ -91,24 +117,35 @@ impl Rows {
     }
 
     pub fn write(self, view: &str, scope: &str, now: Time, batch: &mut Batch) {
-        let alert =
-            |(id, subscription, owner, key, opened_at, state, ended_at, live, acknowledged, event, data): AlertRow| {
-                row![
-                    id,
-                    subscription,
-                    owner,
-                    view,
-                    scope,
-                    key,
-                    opened_at,
-                    state.name(),
-                    ended_at,
-                    live,
-                    acknowledged,
-                    event,
-                    data
-                ]
-            };
+        let alert = |(
+            id,
+            subscription,
+            owner,
+            key,
+            opened_at,
+            state,
+            ended_at,
+            live,
+            acknowledged,
+            event,
+            data,
+        ): AlertRow| {
+            row![
+                id,
+                subscription,
+                owner,
+                view,
+                scope,
+                key,
+                opened_at,
+                state.name(),
+                ended_at,
+                live,
+                acknowledged,
+                event,
+                data
+            ]
+        };
         let insert = "INSERT {whole} INTO alerts \
             (id, subscription, owner, view, scope, key, opened_at, state, ended_at, live, acknowledged, event, data)";
         batch.insert(insert, self.new_alerts.into_iter().map(alert), "");
@@ -119,12 +156,30 @@ impl Rows {
              ended_at = excluded.ended_at, live = excluded.live, acknowledged = excluded.acknowledged, \
              event = excluded.event, data = excluded.data",
         );
-        let mut lanes: Vec<(ChannelId, Lane)> = self.notices.iter().map(|list| (list.0, list.1)).collect();
+        let mut lanes: Vec<(ChannelId, Lane)> =
+            self.notices.iter().map(|list| (list.0, list.1)).collect();
         lanes.dedup();
-        let notices = self.notices.into_iter().map(|(channel, lane, subscription, notices)| {
-            row![channel, lane.0, subscription, now, pack(&Notices { view: view.into(), scope: scope.into(), notices })]
-        });
-        batch.insert("INSERT {whole} INTO notices (channel, lane, subscription, at, body)", notices, "");
+        let notices = self
+            .notices
+            .into_iter()
+            .map(|(channel, lane, subscription, notices)| {
+                row![
+                    channel,
+                    lane.0,
+                    subscription,
+                    now,
+                    pack(&Notices {
+                        view: view.into(),
+                        scope: scope.into(),
+                        notices
+                    })
+                ]
+            });
+        batch.insert(
+            "INSERT {whole} INTO notices (channel, lane, subscription, at, body)",
+            notices,
+            "",
+        );
         crate::reports::wake_lanes(lanes, now, batch);
     }
 }

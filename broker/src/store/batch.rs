@@ -1,4 +1,5 @@
-//! Statements as data. Every write is a batch that was worked out beforehand, so no transaction waits for anything.
+//! Statements as data. Every write is a batch that was worked out beforehand, so no transaction
+//! waits for anything.
 
 use std::borrow::Cow;
 
@@ -75,12 +76,17 @@ impl Statement {
     /// Appends `(?, ?, …)`, which must not be empty.
     pub fn list(self, values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
         let values: Vec<Value> = values.into_iter().map(Into::into).collect();
-        self.then(Self { text: placeholders(values.len()).into(), values })
+        self.then(Self {
+            text: placeholders(values.len()).into(),
+            values,
+        })
     }
 
     /// The same for any number of values, in as many statements as that takes.
     pub fn lists<T: Copy + Into<Value>>(self, values: &[T]) -> impl Iterator<Item = Self> {
-        values.chunks(LONGEST_LIST).map(move |some| self.clone().list(some.iter().copied()))
+        values
+            .chunks(LONGEST_LIST)
+            .map(move |some| self.clone().list(some.iter().copied()))
     }
 }
 
@@ -97,7 +103,9 @@ pub struct Batch {
 
 impl From<Statement> for Batch {
     fn from(statement: Statement) -> Self {
-        Self { statements: vec![(statement, false)] }
+        Self {
+            statements: vec![(statement, false)],
+        }
     }
 }
 
@@ -106,13 +114,16 @@ impl Batch {
         self.statements.push((statement, false));
     }
 
-    /// Unless this statement selects or changes a row, the batch fails as [`Outdated`](crate::Error::Outdated).
+    /// Unless this statement selects or changes a row, the batch fails as
+    /// [`Outdated`](crate::Error::Outdated).
     pub fn guard(&mut self, statement: Statement) {
         self.statements.push((statement, true));
     }
 
     pub fn guarded(statement: Statement) -> Self {
-        Self { statements: vec![(statement, true)] }
+        Self {
+            statements: vec![(statement, true)],
+        }
     }
 
     pub fn append(&mut self, mut other: Self) {
@@ -120,18 +131,30 @@ impl Batch {
     }
 
     /// `head VALUES (…), (…) tail`, in a few fixed sizes so that the statements can stay prepared.
-    pub fn insert<const N: usize>(&mut self, head: &str, rows: impl IntoIterator<Item = [Value; N]>, tail: &str) {
+    pub fn insert<const N: usize>(
+        &mut self,
+        head: &str,
+        rows: impl IntoIterator<Item = [Value; N]>,
+        tail: &str,
+    ) {
         let mut values = rows.into_iter().flatten().collect::<Vec<_>>().into_iter();
         for size in [256, 64, 16, 4, 1] {
             while values.len() >= size * N {
-                let text = format!("{head} VALUES {} {tail}", vec![placeholders(N); size].join(","));
-                self.push(Statement { text: text.into(), values: values.by_ref().take(size * N).collect() });
+                let text = format!(
+                    "{head} VALUES {} {tail}",
+                    vec![placeholders(N); size].join(",")
+                );
+                self.push(Statement {
+                    text: text.into(),
+                    values: values.by_ref().take(size * N).collect(),
+                });
             }
         }
     }
 
     /// `head (…)` for any number of values.
     pub fn for_all(&mut self, head: Statement, values: &[i64]) {
-        head.lists(values).for_each(|statement| self.push(statement));
+        head.lists(values)
+            .for_each(|statement| self.push(statement));
     }
 }

@@ -30,8 +30,12 @@ pub(crate) fn compress(bytes: &[u8]) -> Vec<u8> {
     thread_local! {
         static COMPRESSOR: RefCell<Option<zstd::bulk::Compressor<'static>>> = RefCell::new(zstd::bulk::Compressor::new(1).ok());
     }
-    let try_compress = || COMPRESSOR.with_borrow_mut(|compressor| compressor.as_mut()?.compress(bytes).ok());
-    match (bytes.len() >= WORTH_COMPRESSING).then(try_compress).flatten() {
+    let try_compress =
+        || COMPRESSOR.with_borrow_mut(|compressor| compressor.as_mut()?.compress(bytes).ok());
+    match (bytes.len() >= WORTH_COMPRESSING)
+        .then(try_compress)
+        .flatten()
+    {
         Some(compressed) => [&[ZSTD][..], &compressed].concat(),
         None => [&[PLAIN][..], bytes].concat(),
     }

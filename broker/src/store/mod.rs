@@ -35,7 +35,11 @@ const FORMAT: &str = "SELECT count(*) FROM migrations";
 /// Those that make a store of this format.
 fn migrations_of(format: i64) -> Result<&'static [&'static str]> {
     let known = MIGRATIONS.len();
-    let newer = || Error::Store(format!("it is in format {format}, from a newer xsieve; this one reads up to {known}"));
+    let newer = || {
+        Error::Store(format!(
+            "it is in format {format}, from a newer xsieve; this one reads up to {known}"
+        ))
+    };
     MIGRATIONS.get(..format as usize).ok_or_else(newer)
 }
 
@@ -59,16 +63,20 @@ pub enum Row {
     Postgres(PgRow),
 }
 
-/// A statement as either database's query. Its text is the broker's own; what users wrote is only ever bound.
+/// A statement as either database's query. Its text is the broker's own; what users wrote is only
+/// ever bound.
 macro_rules! query {
     ($statement:expr, $dialect:path) => {{
         let statement: $crate::store::Statement = $statement;
         let query = sqlx::query(sqlx::AssertSqlSafe($dialect(&statement.text)));
-        statement.values.into_iter().fold(query, |query, value| match value {
-            $crate::store::Value::Integer(number) => query.bind(number),
-            $crate::store::Value::Text(text) => query.bind(text),
-            $crate::store::Value::Bytes(bytes) => query.bind(bytes),
-        })
+        statement
+            .values
+            .into_iter()
+            .fold(query, |query, value| match value {
+                $crate::store::Value::Integer(number) => query.bind(number),
+                $crate::store::Value::Text(text) => query.bind(text),
+                $crate::store::Value::Bytes(bytes) => query.bind(bytes),
+            })
     }};
 }
 
@@ -78,8 +86,17 @@ macro_rules! apply {
         async {
             for (statement, is_guard) in $batch.statements {
                 let found = match statement.text.starts_with("SELECT") {
-                    true => !query!(statement, $dialect).fetch_all(&mut $connection).await?.is_empty(),
-                    false => query!(statement, $dialect).execute(&mut $connection).await?.rows_affected() > 0,
+                    true => !query!(statement, $dialect)
+                        .fetch_all(&mut $connection)
+                        .await?
+                        .is_empty(),
+                    false => {
+                        query!(statement, $dialect)
+                            .execute(&mut $connection)
+                            .await?
+                            .rows_affected()
+                            > 0
+                    }
                 };
                 if is_guard && !found {
                     return Err($crate::Error::Outdated);
@@ -97,18 +114,24 @@ impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         match &error {
             // Another writer made the same row first, or PostgreSQL broke a deadlock.
-            sqlx::Error::Database(cause) if cause.is_unique_violation() || cause.code().as_deref() == Some("40P01") => {
+            sqlx::Error::Database(cause)
+                if cause.is_unique_violation() || cause.code().as_deref() == Some("40P01") =>
+            {
                 Self::Outdated
             }
-            sqlx::Error::Database(cause) => match cause.try_downcast_ref().and_then(sqlite::advice) {
+            sqlx::Error::Database(cause) => match cause.try_downcast_ref().and_then(sqlite::advice)
+            {
                 Some(advice) => Self::Store(format!("{}; {advice}", cause.message())),
                 None => Self::Store(cause.message().into()),
             },
-            sqlx::Error::ColumnDecode { .. } | sqlx::Error::ColumnIndexOutOfBounds { .. } => Self::internal(error),
-            // The pool keeps no cause.
-            sqlx::Error::PoolTimedOut => {
-                Self::Store("the database gave no connection in time; it is down, out of reach or overloaded".into())
+            sqlx::Error::ColumnDecode { .. } | sqlx::Error::ColumnIndexOutOfBounds { .. } => {
+                Self::internal(error)
             }
+            // The pool keeps no cause.
+            sqlx::Error::PoolTimedOut => Self::Store(
+                "the database gave no connection in time; it is down, out of reach or overloaded"
+                    .into(),
+            ),
             _ => Self::Store(error.to_string()),
         }
     }
@@ -171,11 +194,16 @@ impl Store {
     }
 
     async fn migrate(&self, migrations: &[&'static str]) -> Result {
-        self.write(sql!("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)")).await?;
+        self.write(sql!(
+            "CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)"
+        ))
+        .await?;
         let applied = migrations_of(self.number(sql!(FORMAT)).await?)?.len();
         for (script, number) in migrations.iter().zip(1_usize..).skip(applied) {
             let mut batch = Batch::from(sql!("INSERT INTO migrations (number) VALUES (?)", number));
-            script.split_terminator(";\n").for_each(|statement| batch.push(sql!(statement)));
+            script
+                .split_terminator(";\n")
+                .for_each(|statement| batch.push(sql!(statement)));
             self.write(batch).await?;
         }
         Ok(())
@@ -193,12 +221,20 @@ impl Store {
         }
     }
 
-    pub async fn all<T>(&self, statement: Statement, read: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {
+    pub async fn all<T>(
+        &self,
+        statement: Statement,
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.rows(statement).await?.iter().map(read).collect()
     }
 
     /// The rows of a statement that ends in `IN`, for any number of values.
-    pub async fn rows_among<T: Copy + Into<Value>>(&self, head: Statement, values: &[T]) -> Result<Vec<Row>> {
+    pub async fn rows_among<T: Copy + Into<Value>>(
+        &self,
+        head: Statement,
+        values: &[T],
+    ) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
         for statement in head.lists(values) {
             rows.extend(self.rows(statement).await?);
@@ -211,7 +247,9 @@ impl Store {
     }
 
     pub async fn number(&self, statement: Statement) -> Result<i64> {
-        self.row(statement).await?.map_or(Ok(0), |row| row.number(0))
+        self.row(statement)
+            .await?
+            .map_or(Ok(0), |row| row.number(0))
     }
 
     /// Returns once the batch is on disk.
@@ -219,11 +257,14 @@ impl Store {
         self.submit(batch.into()).await.await
     }
 
-    /// Returns once no batch that is submitted later can overtake this one, with what awaits its commit.
+    /// Returns once no batch that is submitted later can overtake this one, with what awaits its
+    /// commit.
     pub(crate) async fn submit(&self, batch: Batch) -> impl Future<Output = Result> + use<> {
         match &self.0 {
             Engine::Sqlite(sqlite) => sqlite.submit(Some(batch)).await.left_future(),
-            Engine::Postgres(postgres) => std::future::ready(postgres.write(batch).await).right_future(),
+            Engine::Postgres(postgres) => {
+                std::future::ready(postgres.write(batch).await).right_future()
+            }
         }
     }
 

@@ -9,11 +9,16 @@ use crate::{Error, Result, require};
 /// Rows may be as large as a publication.
 pub(super) const ROWS_AT_ONCE: usize = 200;
 
-/// Returns the number of rows. The folder stays as it is, apart from an upgrade to this version's format.
+/// Returns the number of rows. The folder stays as it is, apart from an upgrade to this version's
+/// format.
 pub async fn move_to_postgres(folder: &Path, url: &str) -> Result<usize> {
-    require(folder.join(super::sqlite::FILE).is_file(), format!("{} holds no store", folder.display()))?;
+    require(
+        folder.join(super::sqlite::FILE).is_file(),
+        format!("{} holds no store", folder.display()),
+    )?;
     let from = Store::open(&Database::Sqlite(folder.into())).await?;
-    let copied = async { copy(&from, &Store::open(&Database::Postgres(url.into())).await?).await }.await;
+    let copied =
+        async { copy(&from, &Store::open(&Database::Postgres(url.into())).await?).await }.await;
     from.close().await;
     copied
 }
@@ -27,18 +32,26 @@ pub(super) struct Table {
 
 impl Table {
     pub async fn all(sqlite: &Store) -> Result<Vec<Self>> {
-        let names =
-            "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('migrations', 'sqlite_sequence')";
+        let names = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('migrations', 'sqlite_sequence')";
         let mut tables = Vec::new();
         for name in sqlite.all(sql!(names), |row| row.text(0)).await? {
             let columns = sql!("SELECT name, type FROM pragma_table_info(?)", &name);
-            tables.push(Self { name, columns: sqlite.all(columns, |row| Ok((row.text(0)?, row.text(1)?))).await? });
+            tables.push(Self {
+                name,
+                columns: sqlite
+                    .all(columns, |row| Ok((row.text(0)?, row.text(1)?)))
+                    .await?,
+            });
         }
         Ok(tables)
     }
 
     pub fn column_names(&self) -> String {
-        self.columns.iter().map(|own| own.0.as_str()).collect::<Vec<_>>().join(", ")
+        self.columns
+            .iter()
+            .map(|own| own.0.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub fn insert(&self, rows: &[Row]) -> Result<Statement> {
@@ -49,34 +62,60 @@ impl Table {
                 _ => Value::Integer(row.get(column)?),
             })
         };
-        let values = rows.iter().flat_map(|row| (0..self.columns.len()).map(move |column| value(row, column)));
+        let values = rows
+            .iter()
+            .flat_map(|row| (0..self.columns.len()).map(move |column| value(row, column)));
         let marks = vec![super::batch::placeholders(self.columns.len()); rows.len()].join(",");
-        let text = format!("INSERT INTO {} ({}) VALUES {marks}", self.name, self.column_names());
-        Ok(Statement { text: text.into(), values: values.collect::<Result<_>>()? })
+        let text = format!(
+            "INSERT INTO {} ({}) VALUES {marks}",
+            self.name,
+            self.column_names()
+        );
+        Ok(Statement {
+            text: text.into(),
+            values: values.collect::<Result<_>>()?,
+        })
     }
 }
 
 async fn copy(from: &Store, to: &Store) -> Result<usize> {
-    let Engine::Postgres(postgres) = &to.0 else { return Err(Error::internal("the target is not PostgreSQL")) };
+    let Engine::Postgres(postgres) = &to.0 else {
+        return Err(Error::internal("the target is not PostgreSQL"));
+    };
     let (mut transaction, mut count) = (postgres.pool.begin().await?, 0);
-    let mut first = Batch::guarded(sql!("DELETE FROM counters WHERE name = 'starts' AND value = 0"));
+    let mut first = Batch::guarded(sql!(
+        "DELETE FROM counters WHERE name = 'starts' AND value = 0"
+    ));
     first.push(sql!("DELETE FROM counters"));
     first.push(sql!("SET LOCAL idle_in_transaction_session_timeout = 0"));
     apply!(*transaction, first, dialect).map_err(|error: Error| match error {
-        Error::Outdated => Error::Conflict("a broker has already used that database; give it an empty one".into()),
+        Error::Outdated => {
+            Error::Conflict("a broker has already used that database; give it an empty one".into())
+        }
         other => other,
     })?;
     for table in Table::all(from).await? {
         let (names, name, mut after) = (table.column_names(), &table.name, i64::MIN);
-        let next = format!("SELECT {names}, rowid FROM {name} WHERE rowid > ? ORDER BY rowid LIMIT {ROWS_AT_ONCE}");
+        let next = format!(
+            "SELECT {names}, rowid FROM {name} WHERE rowid > ? ORDER BY rowid LIMIT {ROWS_AT_ONCE}"
+        );
         while let rows @ [.., last] = &from.rows(sql!(next.clone(), after)).await?[..] {
-            query!(table.insert(rows)?, dialect).execute(&mut *transaction).await?;
+            query!(table.insert(rows)?, dialect)
+                .execute(&mut *transaction)
+                .await?;
             (after, count) = (last.number(table.columns.len())?, count + rows.len());
         }
         // Only `{serial}` is INTEGER.
         for (column, _) in table.columns.iter().filter(|own| own.1 == "INTEGER") {
-            let used = from.number(sql!("SELECT seq FROM sqlite_sequence WHERE name = ?", name)).await?;
-            let resume = sql!("SELECT setval(pg_get_serial_sequence(?, ?), ?)", name, column, used + 1);
+            let used = from
+                .number(sql!("SELECT seq FROM sqlite_sequence WHERE name = ?", name))
+                .await?;
+            let resume = sql!(
+                "SELECT setval(pg_get_serial_sequence(?, ?), ?)",
+                name,
+                column,
+                used + 1
+            );
             query!(resume, dialect).execute(&mut *transaction).await?;
         }
     }

@@ -1,10 +1,11 @@
-//! Reaching PostgreSQL through a pooler such as PgBouncer, which may lend a session to another client after each
-//! transaction.
+//! Reaching PostgreSQL through a pooler such as PgBouncer, which may lend a session to another
+//! client after each transaction.
 
 use sqlx::postgres::{PgConnectOptions, PgConnection};
 use sqlx::{ConnectOptions, Executor};
 
-/// A pooler opens its sessions by itself, so the settings that a client asks for at its start never come from there.
+/// A pooler opens its sessions by itself, so the settings that a client asks for at its start never
+/// come from there.
 const SETTINGS_NOT_FROM_CLIENT: &str = "SELECT name FROM pg_settings \
     WHERE name IN ('application_name', 'client_encoding', 'DateStyle', 'TimeZone') AND source <> 'client'";
 

@@ -1,4 +1,5 @@
-//! PostgreSQL: a transaction for each batch. The server itself shares the flushes of concurrent commits.
+//! PostgreSQL: a transaction for each batch. The server itself shares the flushes of concurrent
+//! commits.
 
 use std::fmt::Write;
 use std::time::Duration;
@@ -9,7 +10,8 @@ use sqlx::{ConnectOptions, Connection, PgPool};
 use super::{Batch, Row, Statement, apply, pooler, query};
 use crate::Result;
 
-/// Without the time-out, a node that hangs within a transaction would keep its locks, and stop all the others.
+/// Without the time-out, a node that hangs within a transaction would keep its locks, and stop all
+/// the others.
 const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'";
 
 pub(super) struct Postgres {
@@ -43,14 +45,20 @@ impl Postgres {
             // Without a cache, statements are prepared under no name.
             options = options.statement_cache_capacity(0);
         }
-        let limits = PgPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(5));
-        Ok(Self { pool: limits.connect_lazy_with(options), is_pooled })
+        let limits = PgPoolOptions::new()
+            .max_connections(16)
+            .acquire_timeout(Duration::from_secs(5));
+        Ok(Self {
+            pool: limits.connect_lazy_with(options),
+            is_pooled,
+        })
     }
 
     pub async fn rows(&self, statement: Statement) -> Result<Vec<Row>> {
         let query = query!(statement, dialect);
         let rows = if self.is_pooled {
-            // Preparing and running are two exchanges, which only a transaction keeps in one session.
+            // Preparing and running are two exchanges, which only a transaction keeps in one
+            // session.
             let mut transaction = self.pool.begin_with(BEGIN).await?;
             let rows = query.fetch_all(&mut *transaction).await?;
             transaction.commit().await?;
@@ -65,7 +73,11 @@ impl Postgres {
         let mut transaction = self.pool.begin_with(BEGIN).await?;
         match apply!(*transaction, batch, dialect) {
             Ok(()) => Ok(transaction.commit().await?),
-            Err(error) => transaction.rollback().await.map_err(Into::into).and(Err(error)),
+            Err(error) => transaction
+                .rollback()
+                .await
+                .map_err(Into::into)
+                .and(Err(error)),
         }
     }
 }

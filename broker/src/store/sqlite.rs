@@ -22,8 +22,8 @@ pub(super) struct Sqlite {
     writer: mpsc::Sender<(Option<Batch>, Reply)>,
 }
 
-/// `{whole}` marks an insert that need not be undone alone, as its batch is undone whole. That spares SQLite a copy of
-/// every page that it touches.
+/// `{whole}` marks an insert that need not be undone alone, as its batch is undone whole. That
+/// spares SQLite a copy of every page that it touches.
 fn dialect(text: &str) -> String {
     if !text.contains('{') {
         return text.into();
@@ -36,11 +36,17 @@ fn dialect(text: &str) -> String {
 
 /// What an operator can do about it, by SQLite's primary result code.
 pub(super) fn advice(error: &sqlx::sqlite::SqliteError) -> Option<&'static str> {
-    match sqlx::error::DatabaseError::code(error)?.parse::<i32>().ok()? & 0xFF {
+    match sqlx::error::DatabaseError::code(error)?
+        .parse::<i32>()
+        .ok()?
+        & 0xFF
+    {
         5 | 6 => Some("another program is writing to xsieve.db"),
         8 | 14 => Some("check that the data folder and its files can be written"),
         10 | 13 => Some("check that the disk of the data folder has room, and works"),
-        11 | 26 => Some("the file is damaged, so move the data folder aside and use `xsieve restore`"),
+        11 | 26 => {
+            Some("the file is damaged, so move the data folder aside and use `xsieve restore`")
+        }
         _ => None,
     }
 }
@@ -63,12 +69,22 @@ impl Sqlite {
             .pragma("journal_size_limit", "50000000");
         let (writer, queue) = mpsc::channel(1024);
         tokio::spawn(serve(writing.connect().await?, queue, lock));
-        let readers = SqlitePoolOptions::new().max_connections(6).test_before_acquire(false);
-        Ok(Self { readers: readers.connect_lazy_with(options.pragma("query_only", "on")), writer })
+        let readers = SqlitePoolOptions::new()
+            .max_connections(6)
+            .test_before_acquire(false);
+        Ok(Self {
+            readers: readers.connect_lazy_with(options.pragma("query_only", "on")),
+            writer,
+        })
     }
 
     pub async fn rows(&self, statement: Statement) -> Result<Vec<Row>> {
-        Ok(query!(statement, dialect).fetch_all(&self.readers).await?.into_iter().map(Row::Sqlite).collect())
+        Ok(query!(statement, dialect)
+            .fetch_all(&self.readers)
+            .await?
+            .into_iter()
+            .map(Row::Sqlite)
+            .collect())
     }
 
     /// Queues a batch behind all that were queued before, and returns what awaits its commit.
@@ -76,7 +92,11 @@ impl Sqlite {
         let (reply, replied) = oneshot::channel();
         // If the writer is gone, so is `reply`.
         let _ = self.writer.send((batch, reply)).await;
-        async { replied.await.map_err(|_| Error::Store("it is closed".into()))? }
+        async {
+            replied
+                .await
+                .map_err(|_| Error::Store("it is closed".into()))?
+        }
     }
 
     pub async fn close(&self) {
@@ -87,8 +107,14 @@ impl Sqlite {
 
 pub(super) fn lock(folder: &Path) -> Result<File> {
     try_lock(folder).map_err(|error| match error {
-        TryLockError::WouldBlock => Error::Store(format!("another xsieve is already using {}", folder.display())),
-        TryLockError::Error(error) => Error::Store(format!("cannot use the data folder {}: {error}", folder.display())),
+        TryLockError::WouldBlock => Error::Store(format!(
+            "another xsieve is already using {}",
+            folder.display()
+        )),
+        TryLockError::Error(error) => Error::Store(format!(
+            "cannot use the data folder {}: {error}",
+            folder.display()
+        )),
     })
 }
 
@@ -97,17 +123,34 @@ fn try_lock(folder: &Path) -> Result<File, TryLockError> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder).map_err(TryLockError::Error)?;
+    builder
+        .recursive(true)
+        .create(folder)
+        .map_err(TryLockError::Error)?;
     let file = File::create(folder.join("lock")).map_err(TryLockError::Error)?;
     file.try_lock().map(|()| file)
 }
 
-async fn serve(mut connection: SqliteConnection, mut queue: mpsc::Receiver<(Option<Batch>, Reply)>, lock: File) {
+async fn serve(
+    mut connection: SqliteConnection,
+    mut queue: mpsc::Receiver<(Option<Batch>, Reply)>,
+    lock: File,
+) {
     let (mut waiting, mut closers) = (Vec::new(), Vec::new());
-    while closers.is_empty() && queue.recv_many(&mut waiting, MOST_BATCHES_IN_A_COMMIT).await > 0 {
+    while closers.is_empty()
+        && queue
+            .recv_many(&mut waiting, MOST_BATCHES_IN_A_COMMIT)
+            .await
+            > 0
+    {
         let (mut batches, mut replies) = (Vec::new(), Vec::new());
         for (batch, reply) in waiting.drain(..) {
-            if batch.is_some() { &mut replies } else { &mut closers }.push(reply);
+            if batch.is_some() {
+                &mut replies
+            } else {
+                &mut closers
+            }
+            .push(reply);
             batches.extend(batch);
         }
         let mut outcomes = commit(&mut connection, batches).await.map(Vec::into_iter);
@@ -125,7 +168,9 @@ async fn serve(mut connection: SqliteConnection, mut queue: mpsc::Receiver<(Opti
     }
     let _ = connection.close().await;
     drop(lock);
-    closers.into_iter().for_each(|closer| drop(closer.send(Ok(()))));
+    closers
+        .into_iter()
+        .for_each(|closer| drop(closer.send(Ok(()))));
 }
 
 /// A batch that fails is undone alone.
@@ -141,7 +186,11 @@ async fn commit(connection: &mut SqliteConnection, batches: Vec<Batch>) -> Resul
         match outcome {
             Err(Error::Store(cause)) => return Err(Error::Store(cause)),
             Ok(()) if is_shared => connection.execute("RELEASE batch").await?,
-            Err(_) if is_shared => connection.execute("ROLLBACK TO batch; RELEASE batch").await?,
+            Err(_) if is_shared => {
+                connection
+                    .execute("ROLLBACK TO batch; RELEASE batch")
+                    .await?
+            }
             Err(_) => connection.execute("ROLLBACK; BEGIN").await?,
             Ok(()) => Default::default(),
         };

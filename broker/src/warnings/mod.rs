@@ -1,8 +1,8 @@
 //! A subscription that cannot see, or cannot tell, says so.
 //!
-//! [`sight`] works out a subscription's warning whenever it is asked for. The other modules tell of one on the
-//! channels, once: [`access`] as the catalog changes, [`troubles`] when data keeps failing, and [`channels`] when a
-//! channel does.
+//! [`sight`] works out a subscription's warning whenever it is asked for. The other modules tell of
+//! one on the channels, once: [`access`] as the catalog changes, [`troubles`] when data keeps
+//! failing, and [`channels`] when a channel does.
 
 mod access;
 mod channels;
@@ -31,16 +31,47 @@ struct Announcements(Vec<(ChannelId, Lane, Entry)>);
 impl Announcements {
     fn add(&mut self, subscription: &Subscription, channel: ChannelId, entry: Entry) {
         if entry.notice.is_wanted_by(subscription) {
-            self.0.push((channel, Lane::of(subscription, channel), entry));
+            self.0
+                .push((channel, Lane::of(subscription, channel), entry));
         }
     }
 
     fn write(self, now: Time, batch: &mut Batch) {
-        let lanes: BTreeSet<(ChannelId, Lane)> = self.0.iter().map(|&(channel, lane, _)| (channel, lane)).collect();
-        let rows = self.0.into_iter().map(|(channel, lane, Entry { subscription, view, scope, notice, .. })| {
-            row![channel, lane.0, subscription, now, pack(&Notices { view, scope, notices: vec![notice] })]
-        });
-        batch.insert("INSERT INTO notices (channel, lane, subscription, at, body)", rows, "");
+        let lanes: BTreeSet<(ChannelId, Lane)> = self
+            .0
+            .iter()
+            .map(|&(channel, lane, _)| (channel, lane))
+            .collect();
+        let rows = self.0.into_iter().map(
+            |(
+                channel,
+                lane,
+                Entry {
+                    subscription,
+                    view,
+                    scope,
+                    notice,
+                    ..
+                },
+            )| {
+                row![
+                    channel,
+                    lane.0,
+                    subscription,
+                    now,
+                    pack(&Notices {
+                        view,
+                        scope,
+                        notices: vec![notice]
+                    })
+                ]
+            },
+        );
+        batch.insert(
+            "INSERT INTO notices (channel, lane, subscription, at, body)",
+            rows,
+            "",
+        );
         wake_lanes(lanes, now, batch);
     }
 }
@@ -56,13 +87,19 @@ impl Catalog {
                 eyes.push(next);
             }
             let used = next.spec().events().filter(|&id| visited.insert(id));
-            unvisited.extend(used.filter_map(|id| self.subscriptions.get(&id)).map(Arc::as_ref));
+            unvisited.extend(
+                used.filter_map(|id| self.subscriptions.get(&id))
+                    .map(Arc::as_ref),
+            );
         }
         eyes
     }
 
     /// These subscriptions, and every pattern that sees through one of them.
-    fn with_their_patterns<'c>(&'c self, mut unvisited: Vec<&'c Arc<Subscription>>) -> Vec<&'c Subscription> {
+    fn with_their_patterns<'c>(
+        &'c self,
+        mut unvisited: Vec<&'c Arc<Subscription>>,
+    ) -> Vec<&'c Subscription> {
         let mut all = Vec::new();
         let mut visited = BTreeSet::new();
         while let Some(next) = unvisited.pop() {

@@ -1,6 +1,8 @@
-//! Data that fails to arrive: a source whose polls fail, or a scope whose last publication was refused.
+//! Data that fails to arrive: a source whose polls fail, or a scope whose last publication was
+//! refused.
 //!
-//! Each is a row of `troubles`. Readers see it at once, and subscribers are told of it once it has lasted.
+//! Each is a row of `troubles`. Readers see it at once, and subscribers are told of it once it has
+//! lasted.
 
 use std::collections::BTreeSet;
 
@@ -14,10 +16,12 @@ use crate::store::codec::{pack, unpack};
 use crate::store::{Batch, Row, Statement, sql};
 use crate::{Broker, ChannelId, Result, Span, SubscriptionId, Time};
 
-/// One failed poll is seldom worth a message. Subscribers are told after this many in a row, or after this long.
+/// One failed poll is seldom worth a message. Subscribers are told after this many in a row, or
+/// after this long.
 const FAILURES_TO_TELL: i64 = 3;
 const LASTING_TO_TELL: Span = Span::minutes(5);
-/// The trouble of a source that is no longer configured, or of a scope that does not exist, is kept for this long.
+/// The trouble of a source that is no longer configured, or of a scope that does not exist, is kept
+/// for this long.
 const ORPHANED_FOR: Span = Span::days(1);
 const LONGEST_CAUSE: usize = 1000;
 const END: &str = "UPDATE troubles SET is_over = 1, due_at = 0, version = version + 1";
@@ -46,13 +50,27 @@ type Told = BTreeSet<(SubscriptionId, ChannelId)>;
 
 impl Origin<'_> {
     fn row(self) -> Statement {
-        sql!("WHERE view = ? AND scope = ? AND source = ?", self.view, self.scope, self.source)
+        sql!(
+            "WHERE view = ? AND scope = ? AND source = ?",
+            self.view,
+            self.scope,
+            self.source
+        )
     }
 }
 
 /// For the commit of a publication.
 pub(crate) fn end_refusals(view: &str, scope: &str) -> Statement {
-    sql!(END).then(Origin { view, scope, source: "" }.row()).then(sql!("AND is_over = 0"))
+    sql!(END)
+        .then(
+            Origin {
+                view,
+                scope,
+                source: "",
+            }
+            .row(),
+        )
+        .then(sql!("AND is_over = 0"))
 }
 
 /// For a scope that is deleted, or with `None` for a whole view.
@@ -63,7 +81,10 @@ pub(crate) fn forget_troubles(view: &str, scope: Option<&str>) -> Statement {
 
 /// Has a view's troubles told to those who have begun to listen.
 pub(crate) fn review_troubles(view: &str) -> Statement {
-    sql!("UPDATE troubles SET due_at = 0, version = version + 1 WHERE view = ?", view)
+    sql!(
+        "UPDATE troubles SET due_at = 0, version = version + 1 WHERE view = ?",
+        view
+    )
 }
 
 impl Trouble {
@@ -78,17 +99,23 @@ impl Trouble {
     }
 
     fn origin(&self) -> Origin<'_> {
-        Origin { view: &self.view, scope: &self.scope, source: &self.source }
+        Origin {
+            view: &self.view,
+            scope: &self.scope,
+            source: &self.source,
+        }
     }
 
     /// `None` for a source that names no scope, as it may feed any.
     pub fn only_scope(&self) -> Option<&str> {
-        let may_feed_any = !self.source.is_empty() && (self.scope.is_empty() || is_glob(&self.scope));
+        let may_feed_any =
+            !self.source.is_empty() && (self.scope.is_empty() || is_glob(&self.scope));
         (!may_feed_any).then_some(&self.scope)
     }
 
     pub(super) fn concerns(&self, subscription: &Subscription) -> bool {
-        self.only_scope().is_none_or(|scope| subscription.spec().covers_scope(scope))
+        self.only_scope()
+            .is_none_or(|scope| subscription.spec().covers_scope(scope))
     }
 
     /// As in "its source has been failing since …".
@@ -103,29 +130,58 @@ impl Trouble {
 impl Broker {
     pub(crate) fn note_trouble(&self, origin: Origin<'_>, cause: &str) -> Statement {
         let now = self.now();
-        let cause: String = cause.chars().filter(|&c| c != '\0').take(LONGEST_CAUSE).collect();
+        let cause: String = cause
+            .chars()
+            .filter(|&c| c != '\0')
+            .take(LONGEST_CAUSE)
+            .collect();
         let upsert = "INSERT INTO troubles (view, scope, source, since, last_at, cause, due_at, told, failures, is_over, version) \
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, 0, 0) ON CONFLICT (view, scope, source) DO UPDATE SET \
             since = CASE WHEN troubles.is_over = 1 THEN excluded.since ELSE troubles.since END, \
             due_at = CASE WHEN troubles.failures + 1 = ? THEN 0 ELSE troubles.due_at END, \
             failures = CASE WHEN troubles.is_over = 1 THEN 1 ELSE troubles.failures + 1 END, \
             version = troubles.version + troubles.is_over, is_over = 0, last_at = excluded.last_at, cause = excluded.cause";
-        let Origin { view, scope, source } = origin;
-        sql!(upsert, view, scope, source, now, now, cause, now + LASTING_TO_TELL, pack(&Told::new()), FAILURES_TO_TELL)
+        let Origin {
+            view,
+            scope,
+            source,
+        } = origin;
+        sql!(
+            upsert,
+            view,
+            scope,
+            source,
+            now,
+            now,
+            cause,
+            now + LASTING_TO_TELL,
+            pack(&Told::new()),
+            FAILURES_TO_TELL
+        )
     }
 
-    /// For a poll that succeeds. It also stands in for the view's sources that are no longer configured.
+    /// For a poll that succeeds. It also stands in for the view's sources that are no longer
+    /// configured.
     pub(crate) fn end_troubles_of_source(&self, view: &str, source: &str) -> Statement {
         let sources = self.sources();
-        let others = sources.iter().filter(|other| other.view == view && other.name != source);
+        let others = sources
+            .iter()
+            .filter(|other| other.view == view && other.name != source);
         let unaffected = others.map(|other| other.name.as_str()).chain([""]);
-        sql!(END).then(sql!("WHERE is_over = 0 AND view = ? AND source NOT IN", view)).list(unaffected)
+        sql!(END)
+            .then(sql!(
+                "WHERE is_over = 0 AND view = ? AND source NOT IN",
+                view
+            ))
+            .list(unaffected)
     }
 
     /// Those that go on in these views, oldest first.
     pub(crate) async fn troubles_of(&self, views: &[&str]) -> Result<Vec<Trouble>> {
         let mut troubles = Vec::new();
-        let lasting = sql!(format!("SELECT {COLUMNS} FROM troubles WHERE is_over = 0 AND view IN"));
+        let lasting = sql!(format!(
+            "SELECT {COLUMNS} FROM troubles WHERE is_over = 0 AND view IN"
+        ));
         for row in self.store.rows_among(lasting, views).await? {
             troubles.push(Trouble::read(&row)?);
         }
@@ -136,17 +192,23 @@ impl Broker {
 
     fn has_lost_its_source(&self, trouble: &Trouble) -> bool {
         let is_its_source = |source: &crate::PolledSource| {
-            (&source.name, &source.view, &source.scope) == (&trouble.source, &trouble.view, &trouble.scope)
+            (&source.name, &source.view, &source.scope)
+                == (&trouble.source, &trouble.view, &trouble.scope)
         };
         !trouble.source.is_empty() && !self.sources().iter().any(is_its_source)
     }
 
     pub(crate) async fn forget_orphaned_troubles(&self) -> Result {
-        let old = sql!(format!("SELECT {COLUMNS} FROM troubles WHERE last_at < ?"), self.now() - ORPHANED_FOR);
+        let old = sql!(
+            format!("SELECT {COLUMNS} FROM troubles WHERE last_at < ?"),
+            self.now() - ORPHANED_FOR
+        );
         for trouble in self.store.all(old, Trouble::read).await? {
             let has_no_scope = trouble.source.is_empty() && !self.has_had_data(&trouble).await?;
             if has_no_scope || self.has_lost_its_source(&trouble) {
-                self.store.write(sql!("DELETE FROM troubles").then(trouble.origin().row())).await?;
+                self.store
+                    .write(sql!("DELETE FROM troubles").then(trouble.origin().row()))
+                    .await?;
             }
         }
         Ok(())
@@ -154,13 +216,19 @@ impl Broker {
 
     async fn has_had_data(&self, trouble: &Trouble) -> Result<bool> {
         let scopes = sql!("SELECT 1 FROM scopes WHERE view = ?", &trouble.view)
-            .then_if(trouble.only_scope().map(|scope| sql!("AND name = ?", scope)))
+            .then_if(
+                trouble
+                    .only_scope()
+                    .map(|scope| sql!("AND name = ?", scope)),
+            )
             .then(sql!("LIMIT 1"));
         Ok(self.store.row(scopes).await?.is_some())
     }
 
     pub(crate) async fn tell_due_troubles(&self) -> Result {
-        let due = format!("SELECT {COLUMNS}, version, failures, is_over, told FROM troubles WHERE due_at <= ?");
+        let due = format!(
+            "SELECT {COLUMNS}, version, failures, is_over, told FROM troubles WHERE due_at <= ?"
+        );
         for row in self.store.rows(sql!(due, self.now())).await? {
             // Read after the row, so that it has the change that made the row due.
             let catalog = self.catalog().await?;
@@ -175,15 +243,25 @@ impl Broker {
     async fn bring_trouble_up_to_date(&self, catalog: &Catalog, row: &Row) -> Result<Batch> {
         let now = self.now();
         let trouble = Trouble::read(row)?;
-        let unchanged = trouble.origin().row().then(sql!("AND version = ?", row.number(5)?));
+        let unchanged = trouble
+            .origin()
+            .row()
+            .then(sql!("AND version = ?", row.number(5)?));
         let mut told: Told = unpack(&row.bytes(8)?).unwrap_or_default();
         let mut announcements = Announcements::default();
-        let view = catalog.views.get(&trouble.view).filter(|_| row.number(7).is_ok_and(|is_over| is_over == 0));
+        let view = catalog
+            .views
+            .get(&trouble.view)
+            .filter(|_| row.number(7).is_ok_and(|is_over| is_over == 0));
         let Some(view) = view else {
             let notice = Notice::end_of_warning(Problem::Data, "its data is arriving again", now);
             for (id, channel) in told {
                 if let Some(subscription) = catalog.subscriptions.get(&id) {
-                    announcements.add(subscription, channel, entry_about(&trouble, id, notice.clone()));
+                    announcements.add(
+                        subscription,
+                        channel,
+                        entry_about(&trouble, id, notice.clone()),
+                    );
                 }
             }
             let mut batch = Batch::guarded(sql!("DELETE FROM troubles").then(unchanged));
@@ -194,13 +272,19 @@ impl Broker {
         let failures = row.number(6)?;
         let ripe_at = trouble.since + LASTING_TO_TELL;
         let is_ripe = failures >= FAILURES_TO_TELL || ripe_at <= now;
-        // With `stale_after`, the view itself says how long it may go without data before anyone is told.
-        let will_go_stale = view.spec().stale_after.is_some() && self.has_had_data(&trouble).await?;
+        // With `stale_after`, the view itself says how long it may go without data before anyone is
+        // told.
+        let will_go_stale =
+            view.spec().stale_after.is_some() && self.has_had_data(&trouble).await?;
         if is_ripe && !will_go_stale && !self.has_lost_its_source(&trouble) {
             for (subscription, channel) in listeners(catalog, view, &trouble) {
                 if told.insert((subscription.id(), channel)) {
                     let warning = self.warning_of(catalog, view, &trouble, channel);
-                    announcements.add(subscription, channel, entry_about(&trouble, subscription.id(), warning));
+                    announcements.add(
+                        subscription,
+                        channel,
+                        entry_about(&trouble, subscription.id(), warning),
+                    );
                 }
             }
         }
@@ -216,11 +300,22 @@ impl Broker {
     }
 
     /// The cause may name hosts and files, so it goes only to those who could mend it.
-    fn warning_of(&self, catalog: &Catalog, view: &View, trouble: &Trouble, channel: ChannelId) -> Notice {
-        let user = catalog.channels.get(&channel).and_then(|channel| catalog.users.get(&channel.user));
+    fn warning_of(
+        &self,
+        catalog: &Catalog,
+        view: &View,
+        trouble: &Trouble,
+        channel: ChannelId,
+    ) -> Notice {
+        let user = catalog
+            .channels
+            .get(&channel)
+            .and_then(|channel| catalog.users.get(&channel.user));
         let since = catalog.local_time(user.map(|user| user.id).unwrap_or_default(), trouble.since);
-        let mut message =
-            format!("{}, so its alerts stay as they were and no new ones open", trouble.described(&since));
+        let mut message = format!(
+            "{}, so its alerts stay as they were and no new ones open",
+            trouble.described(&since)
+        );
         if user.is_some_and(|user| catalog.can_change(user, view)) {
             message = format!("{message}: {}", trouble.cause);
         }
@@ -229,19 +324,37 @@ impl Broker {
 }
 
 fn entry_about(trouble: &Trouble, subscription: SubscriptionId, notice: Notice) -> Entry {
-    Entry::new(subscription, &trouble.view, trouble.only_scope().unwrap_or_default(), notice)
+    Entry::new(
+        subscription,
+        &trouble.view,
+        trouble.only_scope().unwrap_or_default(),
+        notice,
+    )
 }
 
-fn listeners<'c>(catalog: &'c Catalog, view: &'c View, trouble: &Trouble) -> Vec<(&'c Subscription, ChannelId)> {
+fn listeners<'c>(
+    catalog: &'c Catalog,
+    view: &'c View,
+    trouble: &Trouble,
+) -> Vec<(&'c Subscription, ChannelId)> {
     let is_blinded = |subscription: &Subscription| {
-        crate::catalog::glob_matches(&subscription.spec().view, view.name()) && trouble.concerns(subscription)
+        crate::catalog::glob_matches(&subscription.spec().view, view.name())
+            && trouble.concerns(subscription)
     };
-    let of_view = catalog.matchers(view.name()).into_iter().flat_map(|matcher| matcher.subscriptions());
-    let blinded = of_view.filter(|subscription| is_blinded(subscription)).collect();
+    let of_view = catalog
+        .matchers(view.name())
+        .into_iter()
+        .flat_map(|matcher| matcher.subscriptions());
+    let blinded = of_view
+        .filter(|subscription| is_blinded(subscription))
+        .collect();
     let mut listeners = Vec::new();
     for subscription in catalog.with_their_patterns(blinded) {
         for &channel in &subscription.spec().channels {
-            let is_usable = catalog.channels.get(&channel).is_some_and(|channel| channel.is_usable());
+            let is_usable = catalog
+                .channels
+                .get(&channel)
+                .is_some_and(|channel| channel.is_usable());
             if is_usable && catalog.may_hear(channel, subscription.record.owner, view) {
                 listeners.push((subscription, channel));
             }

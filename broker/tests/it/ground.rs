@@ -22,7 +22,10 @@ impl Clock for TestClock {
 impl TestClock {
     /// It starts at noon UTC on Monday, 5 January 2026.
     pub fn new() -> Arc<Self> {
-        Arc::new(Self(Mutex::new(spec(json!("2026-01-05T12:00:00Z"))), Mutex::default()))
+        Arc::new(Self(
+            Mutex::new(spec(json!("2026-01-05T12:00:00Z"))),
+            Mutex::default(),
+        ))
     }
 
     pub fn advance(&self, time: &str) {
@@ -41,9 +44,16 @@ pub fn span(text: &str) -> Span {
 
 /// On PostgreSQL, if `XSIEVE_TEST_POSTGRES` names a server.
 pub async fn new_database(folder: &std::path::Path) -> Database {
-    let Ok(server) = std::env::var("XSIEVE_TEST_POSTGRES") else { return Database::Sqlite(folder.into()) };
+    let Ok(server) = std::env::var("XSIEVE_TEST_POSTGRES") else {
+        return Database::Sqlite(folder.into());
+    };
     let name = format!("test_{}", fastrand::u64(..));
-    let pool = sqlx::PgPool::connect(&format!("{server}/postgres")).await.unwrap();
-    sqlx::query(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&pool).await.unwrap();
+    let pool = sqlx::PgPool::connect(&format!("{server}/postgres"))
+        .await
+        .unwrap();
+    sqlx::query(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}")))
+        .execute(&pool)
+        .await
+        .unwrap();
     Database::Postgres(format!("{server}/{name}"))
 }

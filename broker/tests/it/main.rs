@@ -1,5 +1,5 @@
-//! The broker as timelines on an injected clock. They run on SQLite, or on the PostgreSQL server that
-//! `XSIEVE_TEST_POSTGRES` names; `tests/peers/run` does both.
+//! The broker as timelines on an injected clock. They run on SQLite, or on the PostgreSQL server
+//! that `XSIEVE_TEST_POSTGRES` names; `tests/peers/run` does both.
 
 mod alerts;
 mod blindness;

@@ -15,8 +15,15 @@ async fn a_quick_snapshot_does_not_pass_a_slow_one() {
     let slow = async {
         world.publish_to("another", &hosts("")).await.unwrap();
         world.subscribe(json!({"xpath": "//nothing"})).await;
-        let older = Publication { view: "v".into(), body: hosts("a=1 b=9").into(), ..Publication::default() };
-        world.broker.publish_arrived(arrival, &credential, older).await
+        let older = Publication {
+            view: "v".into(),
+            body: hosts("a=1 b=9").into(),
+            ..Publication::default()
+        };
+        world
+            .broker
+            .publish_arrived(arrival, &credential, older)
+            .await
     };
     let quick = hosts("a=9");
     let (newer, older) = tokio::join!(world.publish_to("", &quick), slow);
@@ -38,11 +45,23 @@ async fn snapshots_that_edits_overtake_are_tried_again_in_order() {
     let publish = join_all(snapshots.iter().map(|xml| world.publish_to("", xml)));
     let edit = async {
         for number in 0..12 {
-            world.edit(other, json!({"xpath": format!("//nothing{number}")})).await;
+            world
+                .edit(other, json!({"xpath": format!("//nothing{number}")}))
+                .await;
         }
     };
     let (receipts, ()) = tokio::join!(publish, edit);
     assert!(receipts.iter().all(Result::is_ok));
-    let keys: Vec<_> = world.alerts().await.into_iter().map(|alert| alert.key.unwrap()).collect();
-    assert_eq!(keys, (0..24).map(|number| format!("h{number}")).collect::<Vec<_>>());
+    let keys: Vec<_> = world
+        .alerts()
+        .await
+        .into_iter()
+        .map(|alert| alert.key.unwrap())
+        .collect();
+    assert_eq!(
+        keys,
+        (0..24)
+            .map(|number| format!("h{number}"))
+            .collect::<Vec<_>>()
+    );
 }

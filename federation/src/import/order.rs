@@ -1,4 +1,5 @@
-//! From messages that may be repeated, forged or missing, to whole publications in order, each once.
+//! From messages that may be repeated, forged or missing, to whole publications in order, each
+//! once.
 
 use serde::{Deserialize, Serialize};
 use xsieve_broker::{LinkProgress, Time};
@@ -11,7 +12,8 @@ pub(super) struct Position {
     pub stream_created: String,
     /// No message up to this one is needed again.
     pub sequence: u64,
-    /// Where messages began to be refused. A new reader starts there, as it may have been given the right key.
+    /// Where messages began to be refused. A new reader starts there, as it may have been given the
+    /// right key.
     pub refused_after: Option<u64>,
     /// These three are of the last publication, and were signed, so no relay can move them.
     numbered_at: Time,
@@ -36,10 +38,14 @@ fn rank(label: &Label) -> (Time, i64) {
 
 impl Position {
     fn pass(&mut self, label: &Label) -> Option<Arrival> {
-        let (missed, since) = (label.number.saturating_sub(self.number + 1), self.published_at);
+        let (missed, since) = (
+            label.number.saturating_sub(self.number + 1),
+            self.published_at,
+        );
         self.refused_after = None;
         let has_gap = self.number > 0 && missed > 0;
-        (self.numbered_at, self.number, self.published_at) = (label.numbered_at, label.number, label.published_at);
+        (self.numbered_at, self.number, self.published_at) =
+            (label.numbered_at, label.number, label.published_at);
         has_gap.then(|| {
             self.progress.missed = self.progress.missed.saturating_add(missed as u64);
             let (site, until) = (&label.from.site, label.published_at);
@@ -60,29 +66,47 @@ impl Assembly {
         position: &mut Position,
     ) -> Vec<Arrival> {
         let arrivals = match part {
-            Some((head, _)) if rank(&head.label) <= (position.numbered_at, position.number) => Vec::new(),
+            Some((head, _)) if rank(&head.label) <= (position.numbered_at, position.number) => {
+                Vec::new()
+            }
             Some((Head { label, .. }, _)) if label.bytes > limit => {
                 position.progress.missed += 1;
                 self.0 = None;
-                let refusal = format!("a publication of {} bytes was refused (limits.publication_bytes)", label.bytes);
-                position.pass(&label).into_iter().chain([Arrival::Trouble(refusal)]).collect()
+                let refusal = format!(
+                    "a publication of {} bytes was refused (limits.publication_bytes)",
+                    label.bytes
+                );
+                position
+                    .pass(&label)
+                    .into_iter()
+                    .chain([Arrival::Trouble(refusal)])
+                    .collect()
             }
             Some((head, bytes)) => match self.add(sequence, head, bytes) {
-                Some((label, xml)) => {
-                    position.pass(&label).into_iter().chain([Arrival::Whole(Box::new(label), xml)]).collect()
-                }
+                Some((label, xml)) => position
+                    .pass(&label)
+                    .into_iter()
+                    .chain([Arrival::Whole(Box::new(label), xml)])
+                    .collect(),
                 None => Vec::new(),
             },
             None => {
                 position.refused_after.get_or_insert(position.sequence);
-                vec![Arrival::Trouble(format!("message {sequence} was refused, as none of public_keys signed it"))]
+                vec![Arrival::Trouble(format!(
+                    "message {sequence} was refused, as none of public_keys signed it"
+                ))]
             }
         };
         position.sequence = self.0.as_ref().map_or(sequence, |begun| begun.2 - 1);
         arrivals
     }
 
-    fn add(&mut self, sequence: u64, Head { label, offset }: Head, bytes: &[u8]) -> Option<(Label, Vec<u8>)> {
+    fn add(
+        &mut self,
+        sequence: u64,
+        Head { label, offset }: Head,
+        bytes: &[u8],
+    ) -> Option<(Label, Vec<u8>)> {
         // It may be sent again with other content, if the filter changed in between.
         let replaces = |begun: &Label| *begun != label && rank(begun) <= rank(&label);
         if offset == 0 && self.0.as_ref().is_none_or(|begun| replaces(&begun.0)) {
@@ -102,9 +126,11 @@ mod tests {
     use super::*;
     use crate::Address;
 
-    /// Each message is the time of its numbering, its number and its part, of the two parts of `abcd`. Number 0 is forged.
+    /// Each message is the time of its numbering, its number and its part, of the two parts of
+    /// `abcd`. Number 0 is forged.
     fn read(messages: &[(i64, i64, usize)]) -> (String, u64) {
-        let (mut assembly, mut position, mut told) = (Assembly::default(), Position::default(), Vec::new());
+        let (mut assembly, mut position, mut told) =
+            (Assembly::default(), Position::default(), Vec::new());
         for (&(second, number, part), sequence) in messages.iter().zip(1..) {
             let at = Time::default() + Span::seconds(second);
             let label = Label {
@@ -118,34 +144,79 @@ mod tests {
                 bytes: 4,
                 sha256: digest(b"abcd"),
             };
-            let part = (number > 0).then(|| (Head { label, offset: 2 * part }, &b"abcd"[2 * part..][..2]));
-            told.extend(assembly.take(sequence, part, 100, &mut position).into_iter().map(|own| match own {
-                Arrival::Whole(label, _) => label.number.to_string(),
-                Arrival::Trouble(cause) => cause.split(' ').take(2).collect::<Vec<_>>().join(" "),
-            }));
+            let part = (number > 0).then(|| {
+                (
+                    Head {
+                        label,
+                        offset: 2 * part,
+                    },
+                    &b"abcd"[2 * part..][..2],
+                )
+            });
+            told.extend(
+                assembly
+                    .take(sequence, part, 100, &mut position)
+                    .into_iter()
+                    .map(|own| match own {
+                        Arrival::Whole(label, _) => label.number.to_string(),
+                        Arrival::Trouble(cause) => {
+                            cause.split(' ').take(2).collect::<Vec<_>>().join(" ")
+                        }
+                    }),
+            );
         }
         (told.join(", "), position.sequence)
     }
 
     #[test]
     fn repeats_and_replays_are_dropped() {
-        let messages = [(1, 1, 0), (1, 1, 0), (1, 1, 1), (1, 1, 1), (1, 2, 0), (1, 1, 0), (1, 1, 1), (1, 2, 1)];
+        let messages = [
+            (1, 1, 0),
+            (1, 1, 0),
+            (1, 1, 1),
+            (1, 1, 1),
+            (1, 2, 0),
+            (1, 1, 0),
+            (1, 1, 1),
+            (1, 2, 1),
+        ];
         assert_eq!(read(&messages), ("1, 2".into(), 8));
     }
 
     #[test]
     fn a_publication_with_a_part_missing_is_missed_whole() {
-        let messages = [(1, 1, 0), (1, 1, 1), (1, 2, 0), (1, 3, 1), (1, 4, 0), (1, 4, 1)];
+        let messages = [
+            (1, 1, 0),
+            (1, 1, 1),
+            (1, 2, 0),
+            (1, 3, 1),
+            (1, 4, 0),
+            (1, 4, 1),
+        ];
         assert_eq!(read(&messages).0, "1, missed 2, 4");
     }
 
     #[test]
     fn the_position_stays_before_a_publication_that_has_begun() {
-        assert_eq!(read(&[(1, 1, 0), (1, 1, 1), (1, 2, 0), (0, 0, 0)]), ("1, message 4".into(), 2));
+        assert_eq!(
+            read(&[(1, 1, 0), (1, 1, 1), (1, 2, 0), (0, 0, 0)]),
+            ("1, message 4".into(), 2)
+        );
     }
 
     #[test]
     fn a_site_that_was_restored_is_heard_and_its_earlier_life_is_not() {
-        assert_eq!(read(&[(1, 7, 0), (1, 7, 1), (5, 3, 0), (5, 3, 1), (1, 7, 0), (1, 7, 1)]).0, "7, 3");
+        assert_eq!(
+            read(&[
+                (1, 7, 0),
+                (1, 7, 1),
+                (5, 3, 0),
+                (5, 3, 1),
+                (1, 7, 0),
+                (1, 7, 1)
+            ])
+            .0,
+            "7, 3"
+        );
     }
 }

@@ -15,12 +15,19 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let options = Options::new().namespace("p", "u").budget(20_000, 0);
     let mut filter = Filter::new();
     let added = filter.add_with_options(text, &options);
-    let Ok(xpath) = XPath::with_options(text, &options) else { return assert!(added.is_err()) };
+    let Ok(xpath) = XPath::with_options(text, &options) else {
+        return assert!(added.is_err());
+    };
     let mut scratch = Scratch::new();
     let mut matches = filter.matches(&DOC, &mut scratch);
     if let (Ok(plain), []) = (xpath.on(&DOC).select(Node::ROOT), matches.over_budget()) {
-        assert_eq!(matches.nodes().map(|found| found.0).collect::<Vec<_>>(), plain);
-        xpath.on(&DOC).readings(plain.first().copied().unwrap_or(Node::ROOT));
+        assert_eq!(
+            matches.nodes().map(|found| found.0).collect::<Vec<_>>(),
+            plain
+        );
+        xpath
+            .on(&DOC)
+            .readings(plain.first().copied().unwrap_or(Node::ROOT));
     }
     xpath.on(&DOC).warnings(Node::ROOT);
     xpath.explain();

@@ -1,7 +1,8 @@
 //! The lazily built DFA: a state for each path of element names that documents have shown.
 //!
-//! Equal sets of NFA states are not merged, so the states form a tree. That costs some memory, but a state then knows
-//! its path, and a new subscription invalidates only the states whose path it matches.
+//! Equal sets of NFA states are not merged, so the states form a tree. That costs some memory, but
+//! a state then knows its path, and a new subscription invalidates only the states whose path it
+//! matches.
 
 use std::sync::Arc;
 
@@ -32,8 +33,13 @@ struct DfaState {
 impl DfaState {
     fn bytes(&self) -> usize {
         let ids = self.active[0].len() + self.active[1].len() + self.reached.sieves.len();
-        let unconditional = self.reached.unconditional.as_ref().map_or(0, |ids| ids.len());
-        // The vector and the table of transitions may each be half empty, and every allocation has some slack.
+        let unconditional = self
+            .reached
+            .unconditional
+            .as_ref()
+            .map_or(0, |ids| ids.len());
+        // The vector and the table of transitions may each be half empty, and every allocation has
+        // some slack.
         2 * (size_of::<Self>() + 32) + self.name.text.len() + (ids + unconditional) * 9 / 2
     }
 }
@@ -68,7 +74,8 @@ impl Dfa {
         }
     }
 
-    /// Calls `accept` for the root and each element that a subscription's path leads to, with its depth.
+    /// Calls `accept` for the root and each element that a subscription's path leads to, with its
+    /// depth.
     #[inline]
     pub fn run(&mut self, nfa: &Nfa, doc: &Document, mut accept: impl FnMut(u32, usize, &Reached)) {
         self.stack.clear();
@@ -85,21 +92,41 @@ impl Dfa {
                 accept(index, self.stack.len(), &state.reached);
             }
             let end = doc.slot(index).end;
-            let descends = !state.active[1].is_empty() || self.stack.last().is_some_and(|outer| outer.descends);
-            index = if descends || !state.active[0].is_empty() { doc.content(index) } else { end };
-            self.stack.push(Frame { end, state: id, descends });
+            let descends = !state.active[1].is_empty()
+                || self.stack.last().is_some_and(|outer| outer.descends);
+            index = if descends || !state.active[0].is_empty() {
+                doc.content(index)
+            } else {
+                end
+            };
+            self.stack.push(Frame {
+                end,
+                state: id,
+                descends,
+            });
             if self.bytes > self.limit {
                 self.keep_only_the_stack();
             }
-            while doc.slots.get(index as usize).is_some_and(|slot| slot.kind != Kind::Element) {
+            while doc
+                .slots
+                .get(index as usize)
+                .is_some_and(|slot| slot.kind != Kind::Element)
+            {
                 index += 1;
             }
             while self.stack.pop_if(|frame| frame.end <= index).is_some() {}
-            let Some(parent) = self.stack.last() else { return };
+            let Some(parent) = self.stack.last() else {
+                return;
+            };
             let slot = doc.slot(index);
             let from = (parent.state, slot.key);
             id = match self.transitions.get(&from) {
-                Some(&id) if slot.key.is_whole() || doc.is_named(slot, &self.states[id as usize].name) => id,
+                Some(&id)
+                    if slot.key.is_whole()
+                        || doc.is_named(slot, &self.states[id as usize].name) =>
+                {
+                    id
+                }
                 _ => {
                     let id = self.make(nfa, Name::new(doc.local(slot)));
                     self.transitions.insert(from, id);
@@ -121,9 +148,19 @@ impl Dfa {
     #[cold]
     fn refresh(&mut self, nfa: &Nfa, id: u32) {
         let state = &self.states[id as usize];
-        let outer = self.stack.iter().map(|frame| &self.states[frame.state as usize]);
-        let path: Vec<&Name> = outer.chain([state]).skip(1).map(|state| &state.name).collect();
-        if nfa.changes_since(state.version).is_some_and(|mut changes| !changes.any(|change| affects(change, &path))) {
+        let outer = self
+            .stack
+            .iter()
+            .map(|frame| &self.states[frame.state as usize]);
+        let path: Vec<&Name> = outer
+            .chain([state])
+            .skip(1)
+            .map(|state| &state.name)
+            .collect();
+        if nfa
+            .changes_since(state.version)
+            .is_some_and(|mut changes| !changes.any(|change| affects(change, &path)))
+        {
             self.states[id as usize].version = nfa.version;
             return;
         }
@@ -138,10 +175,13 @@ impl Dfa {
         let entered = &mut self.entered;
         entered.clear();
         let mut step = |frame: &Frame, descends: bool| {
-            for from in
-                self.states[frame.state as usize].active[usize::from(descends)].iter().filter_map(|&id| nfa.state(id))
+            for from in self.states[frame.state as usize].active[usize::from(descends)]
+                .iter()
+                .filter_map(|&id| nfa.state(id))
             {
-                let Exits { names, any_name, .. } = from.exits[usize::from(descends)];
+                let Exits {
+                    names, any_name, ..
+                } = from.exits[usize::from(descends)];
                 entered.extend((any_name != START).then_some(any_name));
                 if names & name.key.bit() != 0 {
                     entered.extend(nfa.follow(from, descends, &name));
@@ -155,7 +195,8 @@ impl Dfa {
         }
         entered.sort_unstable();
         entered.dedup();
-        let (mut unconditional, mut sieves, mut active) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
+        let (mut unconditional, mut sieves, mut active) =
+            (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
         for (id, state) in entered.iter().filter_map(|&id| Some((id, nfa.state(id)?))) {
             unconditional.extend_from_slice(&state.accepting.unconditional);
             sieves.extend((!state.accepting.sieve.is_empty()).then_some(id));
@@ -164,8 +205,16 @@ impl Dfa {
             }
         }
         let unconditional = (!unconditional.is_empty()).then(|| unconditional.into());
-        let reached = Reached { unconditional, sieves: sieves.into() };
-        DfaState { version: nfa.version, reached, active: active.map(|ids| ids[..].into()), name }
+        let reached = Reached {
+            unconditional,
+            sieves: sieves.into(),
+        };
+        DfaState {
+            version: nfa.version,
+            reached,
+            active: active.map(|ids| ids[..].into()),
+            name,
+        }
     }
 
     #[cold]
@@ -173,7 +222,8 @@ impl Dfa {
         let mut all = std::mem::take(&mut self.states);
         self.transitions = HashMap::default();
         for (id, frame) in self.stack.iter_mut().enumerate() {
-            self.states.push(std::mem::take(&mut all[frame.state as usize]));
+            self.states
+                .push(std::mem::take(&mut all[frame.state as usize]));
             frame.state = id as u32;
         }
         self.bytes = self.states.iter().map(DfaState::bytes).sum();
@@ -189,10 +239,15 @@ fn affects(change: &Change, names: &[&Name]) -> bool {
     let (mut entered, mut above) = (1_u64, 0_u64);
     for name in names {
         above |= entered;
-        entered = change.path.iter().enumerate().fold(0, |next, (from, edge)| {
-            let leaves = (if edge.descends { above } else { entered }) >> from & 1 == 1;
-            next | u64::from(leaves && edge.name.as_ref().is_none_or(|own| own.key == name.key)) << (from + 1)
-        });
+        entered = change
+            .path
+            .iter()
+            .enumerate()
+            .fold(0, |next, (from, edge)| {
+                let leaves = (if edge.descends { above } else { entered }) >> from & 1 == 1;
+                next | u64::from(leaves && edge.name.as_ref().is_none_or(|own| own.key == name.key))
+                    << (from + 1)
+            });
     }
     entered >> change.from != 0
 }
@@ -203,7 +258,13 @@ mod tests {
     use crate::automaton::Edge;
 
     fn subscribe(nfa: &mut Nfa, names: &[&str], id: u32) {
-        let path = names.iter().map(|name| Edge { descends: false, name: Some(Name::new(name)) }).collect();
+        let path = names
+            .iter()
+            .map(|name| Edge {
+                descends: false,
+                name: Some(Name::new(name)),
+            })
+            .collect();
         nfa.edit(&path, |accepting| accepting.unconditional.push(id));
     }
 
@@ -213,7 +274,9 @@ mod tests {
         let doc = Document::parse("<a><b/><c/></a>").unwrap();
         let mut run = |nfa: &Nfa| {
             let mut lists = Vec::new();
-            dfa.run(nfa, &doc, |_, _, reached| lists.extend(reached.unconditional.clone()));
+            dfa.run(nfa, &doc, |_, _, reached| {
+                lists.extend(reached.unconditional.clone())
+            });
             lists
         };
         subscribe(&mut nfa, &["a", "b"], 1);

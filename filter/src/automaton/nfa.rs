@@ -24,7 +24,12 @@ pub(crate) struct Edge {
 
 impl fmt::Display for Edge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.descends { "//" } else { "/" }, self.name.as_ref().map_or("*", |name| &name.text))
+        write!(
+            f,
+            "{}{}",
+            if self.descends { "//" } else { "/" },
+            self.name.as_ref().map_or("*", |name| &name.text)
+        )
     }
 }
 
@@ -36,7 +41,8 @@ pub(crate) struct Accepting {
     pub sieve: Sieve,
 }
 
-/// The edges of one kind, child or descendant, that leave a state. 0 stands for no state, as none leads to the start.
+/// The edges of one kind, child or descendant, that leave a state. 0 stands for no state, as none
+/// leads to the start.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Exits {
     /// The [`NameKey::bit`] of each name. Bits of removed edges linger until the last one goes.
@@ -101,7 +107,11 @@ impl Default for Nfa {
     fn default() -> Self {
         let mut states = Slab::default();
         states.insert(State::default());
-        Self { states, version: 0, changes: Arc::default() }
+        Self {
+            states,
+            version: 0,
+            changes: Arc::default(),
+        }
     }
 }
 
@@ -117,7 +127,10 @@ impl Nfa {
 
     /// What has changed since `version`, if that is still known.
     pub(super) fn changes_since(&self, version: u64) -> Option<impl Iterator<Item = &Change>> {
-        let first = self.changes.binary_search_by_key(&version, |change| change.before).ok()?;
+        let first = self
+            .changes
+            .binary_search_by_key(&version, |change| change.before)
+            .ok()?;
         Some(self.changes.range(first..))
     }
 
@@ -126,22 +139,32 @@ impl Nfa {
         let is_it = |&(key, kind, target): &(NameKey, bool, u32)| {
             (key, kind) == (name.key, descends)
                 && (key.is_whole()
-                    || self.state(target).and_then(State::edge).is_some_and(|edge| edge.name.as_ref() == Some(name)))
+                    || self
+                        .state(target)
+                        .and_then(State::edge)
+                        .is_some_and(|edge| edge.name.as_ref() == Some(name)))
         };
         from.named.find(hash(name.key), is_it).map(|edge| edge.2)
     }
 
-    /// Edits what the state at the end of `path` accepts. States are made on the way, and removed once unused.
+    /// Edits what the state at the end of `path` accepts. States are made on the way, and removed
+    /// once unused.
     pub fn edit(&mut self, path: &Arc<[Edge]>, edit: impl FnOnce(&mut Accepting)) {
         let (mut at, mut changed) = (START, None);
         for (depth, edge) in path.iter().enumerate() {
             let next = self.state(at).and_then(|from| match &edge.name {
                 Some(name) => self.follow(from, edge.descends, name),
-                None => Some(from.exits[usize::from(edge.descends)].any_name).filter(|&target| target != START),
+                None => Some(from.exits[usize::from(edge.descends)].any_name)
+                    .filter(|&target| target != START),
             });
             at = next.unwrap_or_else(|| {
                 changed.get_or_insert(depth);
-                let made = State { parent: at, path: path.clone(), depth: depth as u32 + 1, ..State::default() };
+                let made = State {
+                    parent: at,
+                    path: path.clone(),
+                    depth: depth as u32 + 1,
+                    ..State::default()
+                };
                 let target = self.states.insert(made);
                 self.link(at, edge, target, true);
                 target
@@ -155,7 +178,11 @@ impl Nfa {
             }
         }
         for (depth, edge) in path.iter().enumerate().rev() {
-            let Some(parent) = self.state(at).filter(|state| state.is_unused()).map(|state| state.parent) else {
+            let Some(parent) = self
+                .state(at)
+                .filter(|state| state.is_unused())
+                .map(|state| state.parent)
+            else {
                 break;
             };
             self.states.remove(at);
@@ -163,20 +190,39 @@ impl Nfa {
             (at, changed) = (parent, Some(depth));
         }
         if let Some(from) = changed {
-            self.record(Change { before: self.version, path: path.clone(), from });
+            self.record(Change {
+                before: self.version,
+                path: path.clone(),
+                from,
+            });
         }
     }
 
     fn link(&mut self, from: u32, edge: &Edge, target: u32, present: bool) {
-        let Some(state) = self.states.get_mut(from) else { return };
+        let Some(state) = self.states.get_mut(from) else {
+            return;
+        };
         let exits = &mut state.exits[usize::from(edge.descends)];
         let Some(name) = &edge.name else {
             exits.any_name = if present { target } else { START };
             return;
         };
-        state.named.edit(hash(name.key), |edge| edge.2 == target, || (name.key, edge.descends, target), |_| present);
-        exits.named = if present { exits.named + 1 } else { exits.named - 1 };
-        exits.names = if exits.named == 0 { 0 } else { exits.names | name.key.bit() };
+        state.named.edit(
+            hash(name.key),
+            |edge| edge.2 == target,
+            || (name.key, edge.descends, target),
+            |_| present,
+        );
+        exits.named = if present {
+            exits.named + 1
+        } else {
+            exits.named - 1
+        };
+        exits.names = if exits.named == 0 {
+            0
+        } else {
+            exits.names | name.key.bit()
+        };
     }
 
     fn record(&mut self, change: Change) {

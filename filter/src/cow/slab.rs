@@ -22,7 +22,10 @@ struct Shelf<T> {
 
 impl<T> Default for Slab<T> {
     fn default() -> Self {
-        Self { shelves: Arc::default(), len: 0 }
+        Self {
+            shelves: Arc::default(),
+            len: 0,
+        }
     }
 }
 
@@ -60,18 +63,29 @@ impl<T: Clone> Slab<T> {
 
     pub fn insert(&mut self, value: T) -> u32 {
         let shelves = Arc::make_mut(&mut self.shelves);
-        let number = shelves.iter().position(|shelf| shelf.0 < SHELF).unwrap_or_else(|| {
-            let empty = Shelf { blocks: std::array::from_fn(|_| None), occupied: [0; BLOCKS_PER_SHELF] };
-            shelves.push((0, Arc::new(empty)));
-            shelves.len() - 1
-        });
+        let number = shelves
+            .iter()
+            .position(|shelf| shelf.0 < SHELF)
+            .unwrap_or_else(|| {
+                let empty = Shelf {
+                    blocks: std::array::from_fn(|_| None),
+                    occupied: [0; BLOCKS_PER_SHELF],
+                };
+                shelves.push((0, Arc::new(empty)));
+                shelves.len() - 1
+            });
         shelves[number].0 += 1;
         let shelf = Arc::make_mut(&mut shelves[number].1);
-        let block = shelf.occupied.iter().take_while(|&&bits| bits == u32::MAX).count();
+        let block = shelf
+            .occupied
+            .iter()
+            .take_while(|&&bits| bits == u32::MAX)
+            .count();
         let place = shelf.occupied[block].trailing_ones() as usize;
         shelf.occupied[block] |= 1 << place;
-        Arc::make_mut(shelf.blocks[block].get_or_insert_with(|| Arc::new(std::array::from_fn(|_| None))))[place] =
-            Some(value);
+        Arc::make_mut(
+            shelf.blocks[block].get_or_insert_with(|| Arc::new(std::array::from_fn(|_| None))),
+        )[place] = Some(value);
         self.len += 1;
         (number * SHELF + block * BLOCK + place) as u32
     }

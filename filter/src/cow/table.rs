@@ -1,4 +1,5 @@
-//! A hash table as a trie of sorted arrays. Callers hash and compare keys, so an entry can be its own key.
+//! A hash table as a trie of sorted arrays. Callers hash and compare keys, so an entry can be its
+//! own key.
 
 use std::sync::Arc;
 
@@ -7,8 +8,9 @@ use super::{inserted, without};
 const FAN_BITS: u32 = 5;
 const FAN: usize = 1 << FAN_BITS;
 
-/// A leaf splits when it outgrows `LEAF` entries, so a small table is a single allocation. Branches use a hash's low
-/// bits, and leaves are sorted by it, so its high bits say about where in a leaf to look.
+/// A leaf splits when it outgrows `LEAF` entries, so a small table is a single allocation. Branches
+/// use a hash's low bits, and leaves are sorted by it, so its high bits say about where in a leaf
+/// to look.
 #[derive(Clone, Debug)]
 pub(crate) enum Table<T, const LEAF: usize = 32> {
     Leaf(Arc<[(u32, T)]>),
@@ -46,10 +48,14 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
         loop {
             match table {
                 Self::Leaf(entries) => {
-                    let same = entries[seek(entries, hash)..].iter().take_while(|entry| entry.0 == hash);
+                    let same = entries[seek(entries, hash)..]
+                        .iter()
+                        .take_while(|entry| entry.0 == hash);
                     return same.map(|entry| &entry.1).find(|entry| is_it(entry));
                 }
-                Self::Branch(tables) => (table, bits) = (&tables[bits as usize % FAN], bits >> FAN_BITS),
+                Self::Branch(tables) => {
+                    (table, bits) = (&tables[bits as usize % FAN], bits >> FAN_BITS)
+                }
             }
         }
     }
@@ -112,7 +118,10 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
             return Self::Leaf(entries);
         }
         Self::Branch(Arc::new(std::array::from_fn(|digit| {
-            let mut share = entries.iter().filter(|entry| (entry.0 >> shift) as usize % FAN == digit).peekable();
+            let mut share = entries
+                .iter()
+                .filter(|entry| (entry.0 >> shift) as usize % FAN == digit)
+                .peekable();
             if share.peek().is_none() {
                 Self::default()
             } else {

@@ -1,7 +1,9 @@
-//! Subscriptions under up to two thresholds: a B-tree on the first bound that knows each subtree's least second bound.
+//! Subscriptions under up to two thresholds: a B-tree on the first bound that knows each subtree's
+//! least second bound.
 //!
-//! A band is two thresholds on one value, so this is also the interval tree. A lookup costs about the logarithm of
-//! the size plus the number found. Nodes are not rebalanced on removal; empty ones go.
+//! A band is two thresholds on one value, so this is also the interval tree. A lookup costs about
+//! the logarithm of the size plus the number found. Nodes are not rebalanced on removal; empty ones
+//! go.
 
 use std::sync::Arc;
 
@@ -39,12 +41,20 @@ impl Default for Below {
 impl Bounds {
     fn over(below: Below) -> Self {
         let (first, least_second) = match &below {
-            Below::Entries(entries) => (entries.first().copied(), least(entries.iter().map(|entry| entry.bounds[1]))),
-            Below::Trees(trees) => {
-                (trees.first().map(|tree| tree.first), least(trees.iter().map(|tree| tree.least_second)))
-            }
+            Below::Entries(entries) => (
+                entries.first().copied(),
+                least(entries.iter().map(|entry| entry.bounds[1])),
+            ),
+            Below::Trees(trees) => (
+                trees.first().map(|tree| tree.first),
+                least(trees.iter().map(|tree| tree.least_second)),
+            ),
         };
-        Self { first: first.unwrap_or_default(), least_second, below }
+        Self {
+            first: first.unwrap_or_default(),
+            least_second,
+            below,
+        }
     }
 
     fn width(&self) -> usize {
@@ -68,12 +78,22 @@ impl Bounds {
     pub fn find(&self, measures: [f64; 2], found: &mut Vec<Target>) {
         match &self.below {
             Below::Entries(entries) => {
-                let reached = entries.iter().take_while(|entry| measures[0] >= entry.bounds[0]);
-                found.extend(reached.filter(|entry| measures[1] >= entry.bounds[1]).map(|entry| entry.target));
+                let reached = entries
+                    .iter()
+                    .take_while(|entry| measures[0] >= entry.bounds[0]);
+                found.extend(
+                    reached
+                        .filter(|entry| measures[1] >= entry.bounds[1])
+                        .map(|entry| entry.target),
+                );
             }
             Below::Trees(trees) => {
-                let reached = trees.iter().take_while(|tree| tree.is_reached_by(measures[0]));
-                reached.filter(|tree| measures[1] >= tree.least_second).for_each(|tree| tree.find(measures, found));
+                let reached = trees
+                    .iter()
+                    .take_while(|tree| tree.is_reached_by(measures[0]));
+                reached
+                    .filter(|tree| measures[1] >= tree.least_second)
+                    .for_each(|tree| tree.find(measures, found));
             }
         }
     }
@@ -88,7 +108,11 @@ impl Bounds {
     fn insert_below(&mut self, entry: Entry) -> Option<Self> {
         match &mut self.below {
             Below::Entries(entries) => {
-                *entries = inserted(entries, entries.partition_point(|other| *other <= entry), entry)
+                *entries = inserted(
+                    entries,
+                    entries.partition_point(|other| *other <= entry),
+                    entry,
+                )
             }
             Below::Trees(trees) => {
                 let at = holder(trees, &entry);
@@ -100,12 +124,14 @@ impl Bounds {
         let half = (self.width() > MAX_WIDTH).then_some(self.width() / 2);
         let (lower, upper) = match (std::mem::take(&mut self.below), half) {
             (whole, None) => (whole, None),
-            (Below::Entries(all), Some(half)) => {
-                (Below::Entries(all[..half].into()), Some(Below::Entries(all[half..].into())))
-            }
-            (Below::Trees(all), Some(half)) => {
-                (Below::Trees(all[..half].into()), Some(Below::Trees(all[half..].into())))
-            }
+            (Below::Entries(all), Some(half)) => (
+                Below::Entries(all[..half].into()),
+                Some(Below::Entries(all[half..].into())),
+            ),
+            (Below::Trees(all), Some(half)) => (
+                Below::Trees(all[..half].into()),
+                Some(Below::Trees(all[half..].into())),
+            ),
         };
         *self = Self::over(lower);
         upper.map(Self::over)
@@ -139,7 +165,9 @@ fn least(bounds: impl Iterator<Item = f64>) -> f64 {
 }
 
 fn holder(trees: &[Bounds], entry: &Entry) -> usize {
-    trees.partition_point(|tree| tree.first <= *entry).saturating_sub(1)
+    trees
+        .partition_point(|tree| tree.first <= *entry)
+        .saturating_sub(1)
 }
 
 #[cfg(test)]
@@ -155,7 +183,10 @@ mod tests {
             if random.u8(..10) < if round < 4000 { 9 } else { 1 } {
                 list.push(Entry {
                     bounds: pair,
-                    target: Target { subscription: random.u32(..3), ..Target::default() },
+                    target: Target {
+                        subscription: random.u32(..3),
+                        ..Target::default()
+                    },
                 });
                 tree.insert(list[list.len() - 1]);
             } else if !list.is_empty() {
@@ -163,7 +194,12 @@ mod tests {
             }
             let mut found = Vec::new();
             tree.find(pair, &mut found);
-            assert_eq!(found.len(), list.iter().filter(|e| pair[0] >= e.bounds[0] && pair[1] >= e.bounds[1]).count());
+            assert_eq!(
+                found.len(),
+                list.iter()
+                    .filter(|e| pair[0] >= e.bounds[0] && pair[1] >= e.bounds[1])
+                    .count()
+            );
         }
         list.into_iter().for_each(|entry| tree.remove(entry));
         assert!(tree.is_empty());

@@ -1,6 +1,8 @@
-//! What must hold where an expression is true, as alternatives of conditions that the index can look up.
+//! What must hold where an expression is true, as alternatives of conditions that the index can
+//! look up.
 //!
-//! The conditions are always *necessary*. Where they are also sufficient they are *exact*, and a match needs no check.
+//! The conditions are always *necessary*. Where they are also sufficient they are *exact*, and a
+//! match needs no check.
 
 use std::sync::Arc;
 
@@ -58,7 +60,8 @@ pub(super) struct Site {
     place: Place,
     /// Exactly one node: conditions on it are independent of each other, and can be negated.
     single: bool,
-    /// Possibly an ancestor that is read again for every element below it, so only its attributes are affordable.
+    /// Possibly an ancestor that is read again for every element below it, so only its attributes
+    /// are affordable.
     shallow: bool,
 }
 
@@ -71,7 +74,10 @@ pub(super) enum Need<'e> {
 }
 
 pub(super) fn nothing(exact: bool) -> Cases {
-    vec![Conjunction { conditions: Vec::new(), exact }]
+    vec![Conjunction {
+        conditions: Vec::new(),
+        exact,
+    }]
 }
 
 pub(super) fn inexact(mut cases: Cases) -> Cases {
@@ -91,18 +97,23 @@ pub(super) fn both(left: Cases, right: Cases) -> Cases {
     if left.iter().any(|case| case.conditions.len() > 32) {
         return inexact(left);
     }
-    left.iter().flat_map(|a| right.iter().map(move |b| join(a, b))).collect()
+    left.iter()
+        .flat_map(|a| right.iter().map(move |b| join(a, b)))
+        .collect()
 }
 
 fn either(alternatives: impl Iterator<Item = Cases>) -> Cases {
     let cases: Cases = alternatives.flatten().collect();
-    let unfiled = cases.len() > MAX_ALTERNATIVES || cases.iter().any(|case| case.conditions.is_empty());
+    let unfiled =
+        cases.len() > MAX_ALTERNATIVES || cases.iter().any(|case| case.conditions.is_empty());
     if unfiled { nothing(false) } else { cases }
 }
 
 /// A comparison with a constant, turned so that the constant is on the right.
 pub(super) fn against_constant(expr: &Expr) -> Option<(&Expr, Comparison, &Expr)> {
-    let Expr::Compare(comparison, pair) = expr else { return None };
+    let Expr::Compare(comparison, pair) = expr else {
+        return None;
+    };
     let [left, right] = &**pair;
     match (left.anchor(), right.anchor()) {
         _ if left.kind() == Type::Boolean || right.kind() == Type::Boolean => None,
@@ -112,34 +123,55 @@ pub(super) fn against_constant(expr: &Expr) -> Option<(&Expr, Comparison, &Expr)
     }
 }
 
-/// The predicates of a step as needs, and whether that is all of them: positions cannot be looked up.
+/// The predicates of a step as needs, and whether that is all of them: positions cannot be looked
+/// up.
 pub(super) fn needs_of(step: &Step) -> (Vec<Need<'_>>, bool) {
-    let conjuncts =
-        step.predicates.iter().filter(|predicate| predicate.kind() != Type::Number).flat_map(Expr::conjuncts);
+    let conjuncts = step
+        .predicates
+        .iter()
+        .filter(|predicate| predicate.kind() != Type::Number)
+        .flat_map(Expr::conjuncts);
     (
-        conjuncts.filter(|test| test.kind() == Type::Number || !test.is_positional()).map(Need::True).collect(),
+        conjuncts
+            .filter(|test| test.kind() == Type::Number || !test.is_positional())
+            .map(Need::True)
+            .collect(),
         !step.positional,
     )
 }
 
-/// Probes are read outside any subscription's budget, so their work must be linear in the node they start from.
+/// Probes are read outside any subscription's budget, so their work must be linear in the node they
+/// start from.
 fn is_cheap(expr: &Expr) -> bool {
     let (mut size, mut cheap) = (0, true);
     expr.walk(&mut |inner| {
         size += 1;
         cheap &= match inner {
-            Expr::Call(Function::Id | Function::Lang | Function::Matches | Function::Position | Function::Last, _) => {
-                false
-            }
+            Expr::Call(
+                Function::Id
+                | Function::Lang
+                | Function::Matches
+                | Function::Position
+                | Function::Last,
+                _,
+            ) => false,
             Expr::Path(Path { start, steps, .. }) => {
                 size += steps.len();
-                let climb = steps.iter().take_while(|step| step.is_any(Axis::Parent)).count();
+                let climb = steps
+                    .iter()
+                    .take_while(|step| step.is_any(Axis::Parent))
+                    .count();
                 let down = &steps[climb..];
-                let is_own_top =
-                    std::ptr::eq(inner, expr) || expr.operands().iter().any(|own| std::ptr::eq(inner, *own));
-                down.iter().all(|step| matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Itself))
-                    && (climb == 0 || down.first().is_some_and(|step| step.axis == Axis::Attribute))
-                    && (!matches!(start, Start::Root) || is_own_top && expr.anchor() == Some(Anchor::Root))
+                let is_own_top = std::ptr::eq(inner, expr)
+                    || expr.operands().iter().any(|own| std::ptr::eq(inner, *own));
+                down.iter()
+                    .all(|step| matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Itself))
+                    && (climb == 0
+                        || down
+                            .first()
+                            .is_some_and(|step| step.axis == Axis::Attribute))
+                    && (!matches!(start, Start::Root)
+                        || is_own_top && expr.anchor() == Some(Anchor::Root))
             }
             _ => true,
         };
@@ -156,23 +188,38 @@ pub(super) fn has_literals(expr: &Expr) -> bool {
 impl Site {
     pub fn new(base: Base, up: usize) -> Self {
         let shallow = matches!(base, Base::Ancestors(_));
-        Self { place: Place { base, up, steps: Vec::new() }, single: !shallow, shallow }
+        Self {
+            place: Place {
+                base,
+                up,
+                steps: Vec::new(),
+            },
+            single: !shallow,
+            shallow,
+        }
     }
 
     fn step(&self, step: &Step) -> Option<Self> {
-        let mut next = Self { single: false, ..self.clone() };
+        let mut next = Self {
+            single: false,
+            ..self.clone()
+        };
         let Place { base, up, steps } = &mut next.place;
         let unmoved = steps.is_empty();
         match step.axis {
             Axis::Attribute => next.shallow = false,
             _ if self.shallow || steps.len() == MAX_PROBE_STEPS => return None,
             Axis::Child | Axis::Itself => {}
-            Axis::Descendant | Axis::DescendantOrSelf if steps.iter().all(|step| step.0 == Axis::Child) => {
+            Axis::Descendant | Axis::DescendantOrSelf
+                if steps.iter().all(|step| step.0 == Axis::Child) =>
+            {
                 matches!(base, Base::Anchor | Base::Depth(_)).then_some(())?;
             }
             Axis::Parent if unmoved && matches!(base, Base::Anchor | Base::Depth(_)) => {
                 *up += 1;
-                steps.extend((step.test != NodeTest::Node).then(|| (Axis::Itself, step.test.clone())));
+                steps.extend(
+                    (step.test != NodeTest::Node).then(|| (Axis::Itself, step.test.clone())),
+                );
                 return Some(next);
             }
             Axis::Ancestor if unmoved && *base == Base::Anchor && *up == 0 => {
@@ -186,7 +233,9 @@ impl Site {
 
     /// The site at the end of steps that have no predicates.
     fn along(&self, steps: &[Step]) -> Option<Self> {
-        steps.iter().try_fold(self.clone(), |site, step| site.step(step).filter(|_| step.predicates.is_empty()))
+        steps.iter().try_fold(self.clone(), |site, step| {
+            site.step(step).filter(|_| step.predicates.is_empty())
+        })
     }
 
     fn file(&self, computed: Option<Expr>, test: Test) -> Cases {
@@ -195,17 +244,34 @@ impl Site {
             return nothing(false);
         }
         let mut place = self.place.clone();
-        if computed.as_ref().is_some_and(|expr| expr.anchor() == Some(Anchor::Root)) {
+        if computed
+            .as_ref()
+            .is_some_and(|expr| expr.anchor() == Some(Anchor::Root))
+        {
             if !self.single {
                 return nothing(false);
             }
             place = Self::new(Base::Depth(0), 0).place;
         }
-        vec![Conjunction { conditions: vec![Condition { place, computed: computed.map(Arc::new), test }], exact: true }]
+        vec![Conjunction {
+            conditions: vec![Condition {
+                place,
+                computed: computed.map(Arc::new),
+                test,
+            }],
+            exact: true,
+        }]
     }
 
-    fn compare(&self, computed: Option<&Expr>, comparison: Comparison, value: &Expr, negated: bool) -> Cases {
-        let numeric = value.kind() == Type::Number || computed.is_some_and(|expr| expr.kind() == Type::Number);
+    fn compare(
+        &self,
+        computed: Option<&Expr>,
+        comparison: Comparison,
+        value: &Expr,
+        negated: bool,
+    ) -> Cases {
+        let numeric = value.kind() == Type::Number
+            || computed.is_some_and(|expr| expr.kind() == Type::Number);
         let value = Arc::new(value.clone());
         let relation = match (comparison, negated) {
             (Comparison::Equal, false) => Relation::Equals,
@@ -213,13 +279,30 @@ impl Site {
             (Comparison::NotEqual, false) => Relation::Differs,
             (Comparison::NotEqual, true) => return nothing(false),
             _ => {
-                let measure =
-                    Measure { below: matches!(comparison, Comparison::Less | Comparison::LessOrEqual), negated };
+                let measure = Measure {
+                    below: matches!(comparison, Comparison::Less | Comparison::LessOrEqual),
+                    negated,
+                };
                 let strict = matches!(comparison, Comparison::Less | Comparison::Greater);
-                return self.file(computed.cloned(), Test::Threshold { measure, strict, value });
+                return self.file(
+                    computed.cloned(),
+                    Test::Threshold {
+                        measure,
+                        strict,
+                        value,
+                    },
+                );
             }
         };
-        self.file(computed.cloned(), Test::Value { relation, numeric, value, key: None })
+        self.file(
+            computed.cloned(),
+            Test::Value {
+                relation,
+                numeric,
+                value,
+                key: None,
+            },
+        )
     }
 }
 
@@ -235,55 +318,109 @@ impl Analysis {
             return site.file(None, Test::Holds);
         }
         if site.single || needs.len() == 1 {
-            return needs.into_iter().fold(nothing(true), |cases, need| both(cases, self.one(need, site)));
+            return needs.into_iter().fold(nothing(true), |cases, need| {
+                both(cases, self.one(need, site))
+            });
         }
-        // Several needs must meet at one node. An equality among them picks out the nodes for the others.
-        let keyed = needs.iter().enumerate().find_map(|(at, need)| Some((at, self.key(*need, site)?)));
+        // Several needs must meet at one node. An equality among them picks out the nodes for the
+        // others.
+        let keyed = needs
+            .iter()
+            .enumerate()
+            .find_map(|(at, need)| Some((at, self.key(*need, site)?)));
         if let Some((at, (cases, narrowed))) = keyed {
             needs.remove(at);
             return both(cases, self.all(needs, &narrowed));
         }
-        needs.into_iter().fold(nothing(false), |cases, need| both(cases, self.one(need, site)))
+        needs.into_iter().fold(nothing(false), |cases, need| {
+            both(cases, self.one(need, site))
+        })
     }
 
     fn key(&mut self, need: Need<'_>, site: &Site) -> Option<(Cases, Site)> {
         let Need::True(expr) = need else { return None };
-        let (Expr::Path(Path { start: Start::Context, steps, .. }), Comparison::Equal, value) = against_constant(expr)?
+        let (
+            Expr::Path(Path {
+                start: Start::Context,
+                steps,
+                ..
+            }),
+            Comparison::Equal,
+            value,
+        ) = against_constant(expr)?
         else {
             return None;
         };
-        let is_down = steps.iter().all(|step| matches!(step.axis, Axis::Child | Axis::Attribute));
-        let mut cases =
-            site.along(steps).filter(|_| is_down && self.keys < 64)?.compare(None, Comparison::Equal, value, false);
-        let Test::Value { key, .. } = &mut cases.first_mut()?.conditions.first_mut()?.test else { return None };
+        let is_down = steps
+            .iter()
+            .all(|step| matches!(step.axis, Axis::Child | Axis::Attribute));
+        let mut cases = site
+            .along(steps)
+            .filter(|_| is_down && self.keys < 64)?
+            .compare(None, Comparison::Equal, value, false);
+        let Test::Value { key, .. } = &mut cases.first_mut()?.conditions.first_mut()?.test else {
+            return None;
+        };
         self.keys += 1;
         *key = Some(self.keys);
-        let place = Place { base: Base::Keyed(self.keys), up: steps.len(), steps: Vec::new() };
-        Some((cases, Site { place, single: false, shallow: site.shallow }))
+        let place = Place {
+            base: Base::Keyed(self.keys),
+            up: steps.len(),
+            steps: Vec::new(),
+        };
+        Some((
+            cases,
+            Site {
+                place,
+                single: false,
+                shallow: site.shallow,
+            },
+        ))
     }
 
     fn one(&mut self, need: Need<'_>, site: &Site) -> Cases {
         match need {
             Need::True(expr) => self.truth(expr, site),
             Need::Reaches([], None) => self.all(Vec::new(), site),
-            Need::Reaches([], Some((comparison, value))) => site.compare(None, comparison, value, false),
+            Need::Reaches([], Some((comparison, value))) => {
+                site.compare(None, comparison, value, false)
+            }
             Need::Reaches(steps @ [step, rest @ ..], comparison) => {
                 let Some(next) = site.step(step).filter(|_| steps.len() <= MAX_PROBE_STEPS) else {
                     return nothing(false);
                 };
                 let (mut needs, complete) = needs_of(step);
-                needs.extend((!rest.is_empty() || comparison.is_some()).then_some(Need::Reaches(rest, comparison)));
+                needs.extend(
+                    (!rest.is_empty() || comparison.is_some())
+                        .then_some(Need::Reaches(rest, comparison)),
+                );
                 let cases = self.all(needs, &next);
                 if complete { cases } else { inexact(cases) }
             }
         }
     }
 
-    fn nodes(&mut self, expr: &Expr, comparison: Option<(Comparison, &Expr)>, site: &Site) -> Cases {
+    fn nodes(
+        &mut self,
+        expr: &Expr,
+        comparison: Option<(Comparison, &Expr)>,
+        site: &Site,
+    ) -> Cases {
         match expr {
-            Expr::Path(Path { start: Start::Context, steps, .. }) => self.one(Need::Reaches(steps, comparison), site),
-            Expr::Path(Path { start: Start::Root, steps, .. }) => {
-                let cases = self.one(Need::Reaches(steps, comparison), &Site::new(Base::Depth(0), 0));
+            Expr::Path(Path {
+                start: Start::Context,
+                steps,
+                ..
+            }) => self.one(Need::Reaches(steps, comparison), site),
+            Expr::Path(Path {
+                start: Start::Root,
+                steps,
+                ..
+            }) => {
+                let cases = self.one(
+                    Need::Reaches(steps, comparison),
+                    &Site::new(Base::Depth(0), 0),
+                );
                 if site.single { cases } else { inexact(cases) }
             }
             Expr::Union(arms) => either(arms.iter().map(|arm| self.nodes(arm, comparison, site))),
@@ -303,20 +440,34 @@ impl Analysis {
             Expr::And(_) => self.all(expr.conjuncts().into_iter().map(Need::True).collect(), site),
             Expr::Path(_) | Expr::Union(_) => self.nodes(expr, None, site),
             Expr::Call(Function::Boolean, inner) => self.truth(&inner[0], site),
-            _ if !has_literals(expr) => site.file(Some(Expr::Call(Function::Boolean, vec![expr.clone()])), Test::Holds),
+            _ if !has_literals(expr) => site.file(
+                Some(Expr::Call(Function::Boolean, vec![expr.clone()])),
+                Test::Holds,
+            ),
             Expr::Call(Function::Not, inner) if site.single => Self::falsehood(&inner[0], site),
-            Expr::Call(function, arguments) if arguments.len() == 2 && arguments[1].anchor().is_none() => {
+            Expr::Call(function, arguments)
+                if arguments.len() == 2 && arguments[1].anchor().is_none() =>
+            {
                 let position = match function {
                     Function::StartsWith => Position::Start,
                     Function::EndsWith => Position::End,
                     Function::Contains | Function::Matches => Position::Anywhere,
                     _ => return nothing(false),
                 };
-                let is_own_value =
-                    matches!(&arguments[0], Expr::Path(Path { start: Start::Context, steps, .. }) if steps.is_empty());
+                let is_own_value = matches!(&arguments[0], Expr::Path(Path { start: Start::Context, steps, .. }) if steps.is_empty());
                 let computed = (!is_own_value).then(|| arguments[0].clone());
-                let cases = site.file(computed, Test::Text { position, value: Arc::new(arguments[1].clone()) });
-                if *function == Function::Matches { inexact(cases) } else { cases }
+                let cases = site.file(
+                    computed,
+                    Test::Text {
+                        position,
+                        value: Arc::new(arguments[1].clone()),
+                    },
+                );
+                if *function == Function::Matches {
+                    inexact(cases)
+                } else {
+                    cases
+                }
             }
             _ => nothing(false),
         }
@@ -324,17 +475,31 @@ impl Analysis {
 
     fn falsehood(expr: &Expr, site: &Site) -> Cases {
         match (expr, against_constant(expr)) {
-            (Expr::Or(parts), _) => {
-                parts.iter().fold(nothing(true), |cases, part| both(cases, Self::falsehood(part, site)))
-            }
+            (Expr::Or(parts), _) => parts.iter().fold(nothing(true), |cases, part| {
+                both(cases, Self::falsehood(part, site))
+            }),
             (Expr::And(parts), _) => either(parts.iter().map(|part| Self::falsehood(part, site))),
-            (_, Some((Expr::Path(Path { start: Start::Context, steps, .. }), comparison, value))) => {
-                site.along(steps).map_or(nothing(false), |end| end.compare(None, comparison, value, true))
-            }
+            (
+                _,
+                Some((
+                    Expr::Path(Path {
+                        start: Start::Context,
+                        steps,
+                        ..
+                    }),
+                    comparison,
+                    value,
+                )),
+            ) => site.along(steps).map_or(nothing(false), |end| {
+                end.compare(None, comparison, value, true)
+            }),
             (_, Some((left, comparison, value))) if left.kind() != Type::Nodes => {
                 site.compare(Some(left), comparison, value, true)
             }
-            _ if !has_literals(expr) => site.file(Some(Expr::Call(Function::Not, vec![expr.clone()])), Test::Holds),
+            _ if !has_literals(expr) => site.file(
+                Some(Expr::Call(Function::Not, vec![expr.clone()])),
+                Test::Holds,
+            ),
             _ => nothing(false),
         }
     }

@@ -54,7 +54,16 @@ impl<'f, 's> Lookup<'f, 's> {
         numbers.clear();
         numbers.resize(doc.slots.len(), UNPARSED);
         let (memo, leads, measures) = Default::default();
-        Self { doc, memo, numbers, anchor: 0, depth: 0, leads, measures, found }
+        Self {
+            doc,
+            memo,
+            numbers,
+            anchor: 0,
+            depth: 0,
+            leads,
+            measures,
+            found,
+        }
     }
 
     /// Adds to `found` what `sieve` holds for the element `anchor`, which is at `depth`.
@@ -65,22 +74,34 @@ impl<'f, 's> Lookup<'f, 's> {
     }
 
     fn sift(&mut self, sieve: &'f Sieve, keyed: Option<&Met<'_>>) {
-        sieve.0.for_each(&mut |(question, answers)| match (question, answers) {
-            (Question::Threshold(first), Answers::Bounds { least, by_second }) => {
-                let first = self.measure(first.as_ref(), keyed);
-                if first >= *least {
-                    self.thresholds(first, by_second, keyed);
+        sieve
+            .0
+            .for_each(&mut |(question, answers)| match (question, answers) {
+                (Question::Threshold(first), Answers::Bounds { least, by_second }) => {
+                    let first = self.measure(first.as_ref(), keyed);
+                    if first >= *least {
+                        self.thresholds(first, by_second, keyed);
+                    }
                 }
-            }
-            (Question::Value { probe, .. } | Question::Text { probe, .. } | Question::Holds(probe), _) => {
-                self.follow(question, probe, answers, keyed);
-            }
-            _ => {}
-        });
+                (
+                    Question::Value { probe, .. }
+                    | Question::Text { probe, .. }
+                    | Question::Holds(probe),
+                    _,
+                ) => {
+                    self.follow(question, probe, answers, keyed);
+                }
+                _ => {}
+            });
     }
 
     #[inline(never)]
-    fn thresholds(&mut self, first: f64, by_second: &Table<(Option<Gauge>, Bounds)>, keyed: Option<&Met<'_>>) {
+    fn thresholds(
+        &mut self,
+        first: f64,
+        by_second: &Table<(Option<Gauge>, Bounds)>,
+        keyed: Option<&Met<'_>>,
+    ) {
         by_second.for_each(&mut |(second, bounds)| {
             if bounds.is_reached_by(first) {
                 let second = self.measure(second.as_ref(), keyed);
@@ -90,10 +111,19 @@ impl<'f, 's> Lookup<'f, 's> {
     }
 
     #[inline(never)]
-    fn follow(&mut self, question: &'f Question, probe: &Probe, answers: &'f Answers, keyed: Option<&Met<'_>>) {
+    fn follow(
+        &mut self,
+        question: &'f Question,
+        probe: &Probe,
+        answers: &'f Answers,
+        keyed: Option<&Met<'_>>,
+    ) {
         let origins = self.origins(probe, keyed);
         let (mut own, remembered);
-        let leads = match origins.shared.map(|ancestor| (std::ptr::from_ref(question).addr(), ancestor)) {
+        let leads = match origins
+            .shared
+            .map(|ancestor| (std::ptr::from_ref(question).addr(), ancestor))
+        {
             None => {
                 own = Leads::new();
                 self.answer(question, probe, answers, &origins, &mut own);
@@ -108,9 +138,19 @@ impl<'f, 's> Lookup<'f, 's> {
                 &*remembered
             }
         };
-        let is_equality = matches!(question, Question::Value { relation: Relation::Equals, .. });
+        let is_equality = matches!(
+            question,
+            Question::Value {
+                relation: Relation::Equals,
+                ..
+            }
+        );
         for (sieve, nodes) in leads {
-            let inner = Met { nodes, shared: origins.shared, outer: keyed };
+            let inner = Met {
+                nodes,
+                shared: origins.shared,
+                outer: keyed,
+            };
             self.sift(sieve, if is_equality { Some(&inner) } else { keyed });
         }
     }
@@ -126,29 +166,55 @@ impl<'f, 's> Lookup<'f, 's> {
     ) {
         let doc = self.doc;
         match (question, answers) {
-            (&Question::Value { relation: Relation::Equals, numeric, .. }, Answers::Values(table)) => {
+            (
+                &Question::Value {
+                    relation: Relation::Equals,
+                    numeric,
+                    ..
+                },
+                Answers::Values(table),
+            ) => {
                 each(doc, probe, from, &mut |node| {
                     if let Some(Keyed { gate, sieve, .. }) = self.entry(table, probe, numeric, node)
-                        && gate.as_ref().is_none_or(|gate| self.passes_gate(gate, node))
+                        && gate
+                            .as_ref()
+                            .is_none_or(|gate| self.passes_gate(gate, node))
                     {
                         leads.push((sieve, SmallVec::from_buf_and_len([node, 0], 1)));
                     }
                 });
                 merge(leads);
             }
-            (&Question::Value { relation, numeric, .. }, Answers::Values(table)) => {
+            (
+                &Question::Value {
+                    relation, numeric, ..
+                },
+                Answers::Values(table),
+            ) => {
                 let mut met: SmallVec<[usize; 4]> = SmallVec::new();
                 each(doc, probe, from, &mut |node| {
-                    met.push(self.entry(table, probe, numeric, node).map_or(0, |entry| address(&entry.sieve)))
+                    met.push(
+                        self.entry(table, probe, numeric, node)
+                            .map_or(0, |entry| address(&entry.sieve)),
+                    )
                 });
                 met.sort_unstable();
                 met.dedup();
                 if relation == Relation::Differs && met.is_empty() {
                     return;
                 }
-                let excluded: &[usize] = if relation == Relation::Differs && met.len() > 1 { &[] } else { &met };
+                let excluded: &[usize] = if relation == Relation::Differs && met.len() > 1 {
+                    &[]
+                } else {
+                    &met
+                };
                 table.for_each(&mut |Keyed { sieve, .. }| {
-                    leads.extend(excluded.binary_search(&address(sieve)).is_err().then(|| (sieve, SmallVec::new())));
+                    leads.extend(
+                        excluded
+                            .binary_search(&address(sieve))
+                            .is_err()
+                            .then(|| (sieve, SmallVec::new())),
+                    );
                 });
             }
             (&Question::Text { position, .. }, Answers::Needles(needles)) => {
@@ -165,10 +231,16 @@ impl<'f, 's> Lookup<'f, 's> {
                     let text = text.as_bytes();
                     match position {
                         Position::Start => needles.prefixes(text, &mut found),
-                        Position::Anywhere => (0..text.len()).for_each(|at| needles.prefixes(&text[at..], &mut found)),
+                        Position::Anywhere => {
+                            (0..text.len()).for_each(|at| needles.prefixes(&text[at..], &mut found))
+                        }
                         Position::End => {
-                            let reversed: SmallVec<[u8; 64]> =
-                                text.iter().rev().take(super::needles::MAX_NEEDLE).copied().collect();
+                            let reversed: SmallVec<[u8; 64]> = text
+                                .iter()
+                                .rev()
+                                .take(super::needles::MAX_NEEDLE)
+                                .copied()
+                                .collect();
                             needles.prefixes(&reversed, &mut found);
                         }
                     }
@@ -179,10 +251,9 @@ impl<'f, 's> Lookup<'f, 's> {
                 let mut holds = false;
                 each(doc, probe, from, &mut |node| {
                     holds = holds
-                        || probe
-                            .computed
-                            .as_ref()
-                            .is_none_or(|expr| self.evaluator(probe).boolean(expr, Node::at(node).into()) == Ok(true));
+                        || probe.computed.as_ref().is_none_or(|expr| {
+                            self.evaluator(probe).boolean(expr, Node::at(node).into()) == Ok(true)
+                        });
                 });
                 leads.extend(holds.then(|| (sieve, SmallVec::new())));
             }
@@ -191,10 +262,19 @@ impl<'f, 's> Lookup<'f, 's> {
     }
 
     #[inline]
-    fn entry(&mut self, table: &'f Table<Keyed>, probe: &Probe, numeric: bool, node: u32) -> Option<&'f Keyed> {
+    fn entry(
+        &mut self,
+        table: &'f Table<Keyed>,
+        probe: &Probe,
+        numeric: bool,
+        node: u32,
+    ) -> Option<&'f Keyed> {
         let find = |key: &[u8]| table.find(hash(key), |entry| *entry.value == *key);
         if numeric {
-            return find(&number_key(Some(self.number(probe, node)).filter(|number| !number.is_nan())?).to_le_bytes());
+            return find(
+                &number_key(Some(self.number(probe, node)).filter(|number| !number.is_nan())?)
+                    .to_le_bytes(),
+            );
         }
         find(self.text(probe, node).as_bytes())
     }
@@ -202,23 +282,34 @@ impl<'f, 's> Lookup<'f, 's> {
     #[inline]
     fn passes_gate(&mut self, Gate { probe, least }: &Gate, key: u32) -> bool {
         let mut passes = false;
-        descend(self.doc, climb(self.doc, key, probe.place.up), &probe.place.steps, &mut |node| {
-            let number = self.number(probe, node);
-            passes |= number >= least[0] || -number >= least[1];
-        });
+        descend(
+            self.doc,
+            climb(self.doc, key, probe.place.up),
+            &probe.place.steps,
+            &mut |node| {
+                let number = self.number(probe, node);
+                passes |= number >= least[0] || -number >= least[1];
+            },
+        );
         passes
     }
 
     #[inline]
     fn measure(&mut self, gauge: Option<&Gauge>, keyed: Option<&Met<'_>>) -> f64 {
-        let Some(gauge @ Gauge { probe, measure }) = gauge else { return f64::INFINITY };
+        let Some(gauge @ Gauge { probe, measure }) = gauge else {
+            return f64::INFINITY;
+        };
         let origins = self.origins(probe, keyed);
-        let key = origins.shared.map(|ancestor| (std::ptr::from_ref(gauge).addr(), ancestor));
+        let key = origins
+            .shared
+            .map(|ancestor| (std::ptr::from_ref(gauge).addr(), ancestor));
         if let Some(&known) = key.and_then(|key| self.measures.get(&key)) {
             return known;
         }
         let (sign, mut greatest) = (if measure.below { -1.0 } else { 1.0 }, f64::NAN);
-        each(self.doc, probe, &origins, &mut |node| greatest = greatest.max(sign * self.number(probe, node)));
+        each(self.doc, probe, &origins, &mut |node| {
+            greatest = greatest.max(sign * self.number(probe, node))
+        });
         if let Some(key) = key {
             self.measures.insert(key, measure.of(greatest));
         }
@@ -226,7 +317,12 @@ impl<'f, 's> Lookup<'f, 's> {
     }
 
     fn evaluator<'e>(&'e mut self, probe: &'e Probe) -> Evaluator<'e, 'e> {
-        Evaluator { doc: self.doc, literals: &probe.literals, memo: &mut self.memo, steps_left: u64::MAX }
+        Evaluator {
+            doc: self.doc,
+            literals: &probe.literals,
+            memo: &mut self.memo,
+            steps_left: u64::MAX,
+        }
     }
 
     #[inline(always)]
@@ -239,7 +335,10 @@ impl<'f, 's> Lookup<'f, 's> {
 
     fn compute_number(&mut self, probe: &Probe, node: u32) -> f64 {
         if let Some(expr) = &probe.computed {
-            return self.evaluator(probe).number(expr, Node::at(node).into()).unwrap_or(f64::NAN);
+            return self
+                .evaluator(probe)
+                .number(expr, Node::at(node).into())
+                .unwrap_or(f64::NAN);
         }
         let number = number::parse(&self.doc.string_value(Node::at(node)));
         self.numbers[node as usize] = number.to_bits();
@@ -249,7 +348,10 @@ impl<'f, 's> Lookup<'f, 's> {
     #[inline]
     fn text<'e>(&'e mut self, probe: &'e Probe, node: u32) -> Cow<'e, str> {
         match &probe.computed {
-            Some(expr) => self.evaluator(probe).text(expr, Node::at(node).into()).unwrap_or_default(),
+            Some(expr) => self
+                .evaluator(probe)
+                .text(expr, Node::at(node).into())
+                .unwrap_or_default(),
             None => self.doc.string_value(Node::at(node)),
         }
     }
@@ -259,7 +361,12 @@ impl<'f, 's> Lookup<'f, 's> {
         let up = match probe.place.base {
             Base::Anchor => probe.place.up,
             Base::Depth(depth) => self.depth - depth + probe.place.up,
-            Base::Ancestors(_) => return Origins { nodes: Start::Above(self.anchor), shared: None },
+            Base::Ancestors(_) => {
+                return Origins {
+                    nodes: Start::Above(self.anchor),
+                    shared: None,
+                };
+            }
             Base::Keyed(back) => {
                 let keyed = std::iter::successors(keyed, |keyed| keyed.outer).nth(back);
                 return Origins {
@@ -269,10 +376,16 @@ impl<'f, 's> Lookup<'f, 's> {
             }
         };
         if up > self.depth {
-            return Origins { nodes: Start::Many(&[]), shared: None };
+            return Origins {
+                nodes: Start::Many(&[]),
+                shared: None,
+            };
         }
         let node = climb(self.doc, self.anchor, up);
-        Origins { nodes: Start::One(node), shared: (up > 0 && self.doc.slot(node).end - node > LARGE).then_some(node) }
+        Origins {
+            nodes: Start::One(node),
+            shared: (up > 0 && self.doc.slot(node).end - node > LARGE).then_some(node),
+        }
     }
 }
 

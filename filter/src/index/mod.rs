@@ -1,7 +1,8 @@
 //! The value index: each subscription is filed under conditions that must hold where it matches.
 //!
-//! [`plan`] splits an expression into routes through the automaton, [`conditions`] finds what must hold at a route's
-//! end, [`filing`] fills in one subscription's literals, [`Sieve`] stores the result, and [`Lookup`] reads it back.
+//! [`plan`] splits an expression into routes through the automaton, [`conditions`] finds what must
+//! hold at a route's end, [`filing`] fills in one subscription's literals, [`Sieve`] stores the
+//! result, and [`Lookup`] reads it back.
 
 mod bounds;
 pub(crate) mod conditions;

@@ -1,7 +1,8 @@
-//! Substrings, prefixes and suffixes, in a radix trie that is walked from each place where one could start.
+//! Substrings, prefixes and suffixes, in a radix trie that is walked from each place where one
+//! could start.
 //!
-//! Aho-Corasick would need a rebuild for every change. Here a change touches one path, and the cap on a needle's
-//! length keeps a search linear in the text.
+//! Aho-Corasick would need a rebuild for every change. Here a change touches one path, and the cap
+//! on a needle's length keeps a search linear in the text.
 
 use std::sync::Arc;
 
@@ -36,7 +37,10 @@ impl Needles {
     #[inline]
     fn rank(&self, byte: u8) -> usize {
         let word = usize::from(byte / 64);
-        let lower = self.bytes[..word].iter().map(|bits| bits.count_ones()).sum::<u32>();
+        let lower = self.bytes[..word]
+            .iter()
+            .map(|bits| bits.count_ones())
+            .sum::<u32>();
         (lower + (self.bytes[word] & ((1 << (byte % 64)) - 1)).count_ones()) as usize
     }
 
@@ -44,7 +48,8 @@ impl Needles {
     #[inline]
     pub fn prefixes<'a>(&'a self, mut text: &[u8], found: &mut impl FnMut(&'a Sieve)) {
         let mut node = self;
-        while let Some((&byte, rest)) = text.split_first().filter(|(byte, _)| node.leads_on(**byte)) {
+        while let Some((&byte, rest)) = text.split_first().filter(|(byte, _)| node.leads_on(**byte))
+        {
             node = &node.next[node.rank(byte)];
             if node.label.len() > rest.len() || node.label.iter().zip(rest).any(|(a, b)| a != b) {
                 return;
@@ -57,17 +62,38 @@ impl Needles {
     }
 
     pub fn edit(&mut self, needle: &[u8], edit: &mut dyn FnMut(&mut Sieve)) {
-        let Some((&byte, rest)) = needle.split_first() else { return edit(&mut self.here) };
+        let Some((&byte, rest)) = needle.split_first() else {
+            return edit(&mut self.here);
+        };
         let at = self.rank(byte);
         if !self.leads_on(byte) {
-            self.next = inserted(&self.next, at, Self { label: rest.into(), ..Self::default() });
+            self.next = inserted(
+                &self.next,
+                at,
+                Self {
+                    label: rest.into(),
+                    ..Self::default()
+                },
+            );
             self.flip(byte);
         }
         let child = &mut Arc::make_mut(&mut self.next)[at];
-        let shared = child.label.iter().zip(rest).take_while(|(a, b)| a == b).count();
+        let shared = child
+            .label
+            .iter()
+            .zip(rest)
+            .take_while(|(a, b)| a == b)
+            .count();
         if let Some(&fork) = child.label.get(shared) {
-            let lower = Self { label: child.label[shared + 1..].into(), ..std::mem::take(child) };
-            *child = Self { label: rest[..shared].into(), next: [lower].into(), ..Self::default() };
+            let lower = Self {
+                label: child.label[shared + 1..].into(),
+                ..std::mem::take(child)
+            };
+            *child = Self {
+                label: rest[..shared].into(),
+                next: [lower].into(),
+                ..Self::default()
+            };
             child.flip(fork);
         }
         child.edit(&rest[shared..], edit);

@@ -1,4 +1,5 @@
-//! Probes: the values that the index reads from a document, relative to the element that a path led to.
+//! Probes: the values that the index reads from a document, relative to the element that a path led
+//! to.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -15,8 +16,8 @@ pub(crate) enum Base {
     Depth(usize),
     /// Each of its ancestors that passes the test.
     Ancestors(NodeTest),
-    /// The nodes that met an earlier equality, this many equalities back. This keeps `METRIC[@NAME = 'x']/@VAL` to
-    /// the one `METRIC`.
+    /// The nodes that met an earlier equality, this many equalities back. This keeps `METRIC[@NAME
+    /// = 'x']/@VAL` to the one `METRIC`.
     Keyed(usize),
 }
 
@@ -48,18 +49,41 @@ impl Probe {
             Base::Ancestors(test) => Some(ShownStep(Axis::Ancestor, test).to_string()),
             Base::Keyed(back) => Some(format!("key({})", back + 1)),
         };
-        let steps = place.steps.iter().map(|(axis, test)| ShownStep(*axis, test).to_string());
-        let mut text = base.into_iter().chain(vec!["..".into(); place.up]).chain(steps).collect::<Vec<_>>().join("/");
+        let steps = place
+            .steps
+            .iter()
+            .map(|(axis, test)| ShownStep(*axis, test).to_string());
+        let mut text = base
+            .into_iter()
+            .chain(vec!["..".into(); place.up])
+            .chain(steps)
+            .collect::<Vec<_>>()
+            .join("/");
         match &computed {
             Some(expr) => {
                 let at = std::mem::take(&mut text);
-                let _ = write!(text, "({}){}{at}", Shown(expr, literals), if at.is_empty() { "" } else { " at " });
+                let _ = write!(
+                    text,
+                    "({}){}{at}",
+                    Shown(expr, literals),
+                    if at.is_empty() { "" } else { " at " }
+                );
             }
             None if text.is_empty() => text.push('.'),
             None => {}
         }
-        let literals = if computed.is_some() { literals.clone() } else { Arc::default() };
-        Arc::new(Self { place, computed, literals, hash: hash(&text), text })
+        let literals = if computed.is_some() {
+            literals.clone()
+        } else {
+            Arc::default()
+        };
+        Arc::new(Self {
+            place,
+            computed,
+            literals,
+            hash: hash(&text),
+            text,
+        })
     }
 }
 
@@ -71,7 +95,8 @@ impl PartialEq for Probe {
 
 impl Eq for Probe {}
 
-/// How a probe's numbers become one, such that a threshold always reads "the measure is at least the bound".
+/// How a probe's numbers become one, such that a threshold always reads "the measure is at least
+/// the bound".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Measure {
     /// "Some value is below": the greatest of the negated values. Otherwise the greatest value.
@@ -92,8 +117,16 @@ impl Measure {
     }
 
     pub fn bound(self, threshold: f64, strict: bool) -> f64 {
-        let bound = if self.below == self.negated { threshold } else { -threshold };
-        if strict == self.negated { bound } else { bound.next_up() }
+        let bound = if self.below == self.negated {
+            threshold
+        } else {
+            -threshold
+        };
+        if strict == self.negated {
+            bound
+        } else {
+            bound.next_up()
+        }
     }
 }
 

@@ -29,12 +29,18 @@ pub(super) fn climb(doc: &Document, from: u32, levels: usize) -> u32 {
 
 /// Visits the nodes of a probe's place.
 #[inline]
-pub(super) fn each(doc: &Document, probe: &Probe, origins: &Origins<'_>, visit: &mut impl FnMut(u32)) {
+pub(super) fn each(
+    doc: &Document,
+    probe: &Probe,
+    origins: &Origins<'_>,
+    visit: &mut impl FnMut(u32),
+) {
     let steps = &probe.place.steps;
     match (&origins.nodes, &probe.place.base) {
         (&Start::One(node), _) => descend(doc, node, steps, visit),
         (&Start::Above(node), Base::Ancestors(test)) => {
-            let ancestors = std::iter::successors(doc.parent(Node::at(node)), |&node| doc.parent(node));
+            let ancestors =
+                std::iter::successors(doc.parent(Node::at(node)), |&node| doc.parent(node));
             let wanted = ancestors.filter(|&ancestor| passes(doc, Axis::Ancestor, test, ancestor));
             wanted.for_each(|ancestor| descend_far(doc, ancestor.index, steps, visit));
         }
@@ -51,8 +57,22 @@ pub(super) fn each(doc: &Document, probe: &Probe, origins: &Origins<'_>, visit: 
 }
 
 #[inline(always)]
-pub(super) fn descend(doc: &Document, from: u32, steps: &[(Axis, NodeTest)], visit: &mut impl FnMut(u32)) {
-    let [(Axis::Attribute, NodeTest::Named { local: Some(name), namespace: None })] = steps else {
+pub(super) fn descend(
+    doc: &Document,
+    from: u32,
+    steps: &[(Axis, NodeTest)],
+    visit: &mut impl FnMut(u32),
+) {
+    let [
+        (
+            Axis::Attribute,
+            NodeTest::Named {
+                local: Some(name),
+                namespace: None,
+            },
+        ),
+    ] = steps
+    else {
         return descend_far(doc, from, steps, visit);
     };
     for attribute in doc.attributes(from) {
@@ -65,7 +85,16 @@ pub(super) fn descend(doc: &Document, from: u32, steps: &[(Axis, NodeTest)], vis
 fn descend_far(doc: &Document, from: u32, steps: &[(Axis, NodeTest)], visit: &mut impl FnMut(u32)) {
     match steps {
         [] => visit(from),
-        [(Axis::Child, NodeTest::Named { local: Some(name), namespace: None }), rest @ ..] => {
+        [
+            (
+                Axis::Child,
+                NodeTest::Named {
+                    local: Some(name),
+                    namespace: None,
+                },
+            ),
+            rest @ ..,
+        ] => {
             for child in doc.children(from) {
                 if doc.is_named(doc.slot(child), name) && doc.slot(child).kind == Kind::Element {
                     descend(doc, child, rest, visit);

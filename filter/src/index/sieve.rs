@@ -50,7 +50,8 @@ pub(super) enum Question {
     Threshold(Option<Gauge>),
 }
 
-/// Text, or the bytes of a number's key. Inline, as a pointer would cost a cache miss for each lookup.
+/// Text, or the bytes of a number's key. Inline, as a pointer would cost a cache miss for each
+/// lookup.
 pub(super) type Value = SmallVec<[u8; 32]>;
 
 pub(super) enum Key {
@@ -59,8 +60,9 @@ pub(super) enum Key {
     None,
 }
 
-/// A threshold that everything under a key needs, such as `@VAL > 80` under `@NAME = 'load'`. Most values pass no
-/// threshold, and the gate shows it without a visit to the sieve behind. Removals do not tighten it again.
+/// A threshold that everything under a key needs, such as `@VAL > 80` under `@NAME = 'load'`. Most
+/// values pass no threshold, and the gate shows it without a visit to the sieve behind. Removals do
+/// not tighten it again.
 #[derive(Clone, Debug)]
 pub(super) struct Gate {
     /// Starts from the node that has the key.
@@ -81,7 +83,8 @@ pub(super) enum Answers {
     Values(Table<Keyed>),
     Needles(Arc<Needles>),
     One(Sieve),
-    /// By the gauge of a second threshold. `least` is at most the least first bound, which few values reach.
+    /// By the gauge of a second threshold. `least` is at most the least first bound, which few
+    /// values reach.
     Bounds {
         least: f64,
         by_second: Table<(Option<Gauge>, Bounds)>,
@@ -107,7 +110,10 @@ pub(crate) struct Sieve(pub(super) Table<(Question, Answers), 64>);
 impl Gate {
     fn admitting(self, other: Option<&Self>) -> Option<Self> {
         let other = other.filter(|other| other.probe == self.probe)?;
-        Some(Self { least: [0, 1].map(|side| self.least[side].min(other.least[side])), ..self })
+        Some(Self {
+            least: [0, 1].map(|side| self.least[side].min(other.least[side])),
+            ..self
+        })
     }
 }
 
@@ -128,7 +134,10 @@ impl Question {
             Self::Value { .. } => Answers::Values(Table::default()),
             Self::Text { .. } => Answers::Needles(Arc::default()),
             Self::Holds(_) => Answers::One(Sieve::default()),
-            Self::Threshold(_) => Answers::Bounds { least: f64::INFINITY, by_second: Table::default() },
+            Self::Threshold(_) => Answers::Bounds {
+                least: f64::INFINITY,
+                by_second: Table::default(),
+            },
         }
     }
 }
@@ -154,11 +163,20 @@ impl Sieve {
     pub fn set(&mut self, filing: &Filing, target: Target, present: bool) {
         let [first, second] = [0, 1].map(|at| filing.bounds.get(at).map(|bound| bound.0.clone()));
         let first = Question::Threshold(first);
-        let entry =
-            Entry { bounds: [0, 1].map(|at| filing.bounds.get(at).map_or(f64::NEG_INFINITY, |bound| bound.1)), target };
+        let entry = Entry {
+            bounds: [0, 1].map(|at| {
+                filing
+                    .bounds
+                    .get(at)
+                    .map_or(f64::NEG_INFINITY, |bound| bound.1)
+            }),
+            target,
+        };
         self.descend(&filing.keys, &mut |sieve| {
             sieve.ask(&first, |answers| {
-                let Answers::Bounds { least, by_second } = answers else { return };
+                let Answers::Bounds { least, by_second } = answers else {
+                    return;
+                };
                 *least = least.min(entry.bounds[0]);
                 let make = || (second.clone(), Bounds::default());
                 by_second.edit(
@@ -179,16 +197,25 @@ impl Sieve {
     }
 
     fn descend(&mut self, keys: &[(Question, Key)], edit: &mut dyn FnMut(&mut Self)) {
-        let Some(((question, key), rest)) = keys.split_first() else { return edit(self) };
+        let Some(((question, key), rest)) = keys.split_first() else {
+            return edit(self);
+        };
         self.ask(question, |answers| match (answers, key) {
             (Answers::Values(table), Key::Value(value, gate)) => {
-                let make = || Keyed { value: value.clone(), gate: gate.clone(), sieve: Self::default() };
+                let make = || Keyed {
+                    value: value.clone(),
+                    gate: gate.clone(),
+                    sieve: Self::default(),
+                };
                 table.edit(
                     hash(&value[..]),
                     |entry| entry.value == *value,
                     make,
                     |entry| {
-                        entry.gate = entry.gate.take().and_then(|own| own.admitting(gate.as_ref()));
+                        entry.gate = entry
+                            .gate
+                            .take()
+                            .and_then(|own| own.admitting(gate.as_ref()));
                         entry.sieve.descend(rest, edit);
                         !entry.sieve.is_empty()
                     },
@@ -207,6 +234,11 @@ impl Sieve {
             edit(answers);
             !answers.is_empty()
         };
-        self.0.edit(question.hash(), |entry| entry.0 == *question, || (question.clone(), question.no_answers()), edit);
+        self.0.edit(
+            question.hash(),
+            |entry| entry.0 == *question,
+            || (question.clone(), question.no_answers()),
+            edit,
+        );
     }
 }

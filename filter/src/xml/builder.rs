@@ -33,14 +33,26 @@ impl<'a> Builder<'a> {
     pub fn new(doc: &'a mut Document, limits: &'a Reader) -> Self {
         doc.clear();
         let expansion_left = limits.max_expansion;
-        Self { doc, limits, dtd: None, open: ROOT, depth: 0, in_text: false, expansion_left, entity_nesting: 0 }
+        Self {
+            doc,
+            limits,
+            dtd: None,
+            open: ROOT,
+            depth: 0,
+            in_text: false,
+            expansion_left,
+            entity_nesting: 0,
+        }
     }
 
     #[inline]
     pub fn store(&mut self, text: &str) -> Span {
         let start = self.doc.text.len() as u32;
         self.doc.text.push_str(text);
-        Span { start, len: text.len() as u32 }
+        Span {
+            start,
+            len: text.len() as u32,
+        }
     }
 
     /// Stores text with its line ends as `\n`. An entity's text had that done when it was declared.
@@ -93,7 +105,9 @@ impl<'a> Builder<'a> {
 
     pub fn comment(&mut self, text: &str) {
         let span = self.store_lines(text);
-        self.doc.slots.push(self.leaf(Kind::Comment, self.open, span));
+        self.doc
+            .slots
+            .push(self.leaf(Kind::Comment, self.open, span));
         self.in_text = false;
     }
 
@@ -101,7 +115,12 @@ impl<'a> Builder<'a> {
         let name_len = name_length(target.len(), at)?;
         let (name_start, value) = (self.store(target).start, self.store_lines(data));
         let key = NameKey::of(target.as_bytes());
-        self.doc.slots.push(Slot { key, name_start, name_len, ..self.leaf(Kind::Instruction, self.open, value) });
+        self.doc.slots.push(Slot {
+            key,
+            name_start,
+            name_len,
+            ..self.leaf(Kind::Instruction, self.open, value)
+        });
         self.in_text = false;
         Ok(())
     }
@@ -131,24 +150,48 @@ impl<'a> Builder<'a> {
             }
             _ => return Err(bare_ampersand(at)),
         };
-        let code = u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
+        let code = u32::from_str_radix(digits, radix)
+            .ok()
+            .filter(|_| !digits.starts_with('+'));
         match code.map(|code| char::from_u32(code).filter(|&c| is_legal(c))) {
             Some(Some(c)) => Ok(Reference::Char(c)),
             Some(None) if self.limits.replace_illegal => {
                 self.doc.replaced += 1;
                 Ok(Reference::Char(char::REPLACEMENT_CHARACTER))
             }
-            Some(None) => Err(Fault::new(at, format!("`&{name};` is a character that XML does not allow"))),
-            None => Err(Fault::new(at, "a character reference is written `&#38;` or `&#x26;`")),
+            Some(None) => Err(Fault::new(
+                at,
+                format!("`&{name};` is a character that XML does not allow"),
+            )),
+            None => Err(Fault::new(
+                at,
+                "a character reference is written `&#38;` or `&#x26;`",
+            )),
         }
     }
 
     /// Reads the text of the general entity `name` with `read`.
-    pub fn expand(&mut self, name: &str, at: usize, read: impl FnOnce(&mut Self, &str) -> Parsed) -> Parsed {
-        match self.dtd.as_ref().and_then(|dtd| dtd.entities.get(name)).cloned() {
+    pub fn expand(
+        &mut self,
+        name: &str,
+        at: usize,
+        read: impl FnOnce(&mut Self, &str) -> Parsed,
+    ) -> Parsed {
+        match self
+            .dtd
+            .as_ref()
+            .and_then(|dtd| dtd.entities.get(name))
+            .cloned()
+        {
             Some(Some(text)) => self.within_entity(name, &text, at, read),
-            Some(None) => Err(Fault::new(at, format!("the entity `&{name};` is external, and nothing is ever loaded"))),
-            None => Err(Fault::new(at, format!("the entity `&{name};` is not defined in the document"))),
+            Some(None) => Err(Fault::new(
+                at,
+                format!("the entity `&{name};` is external, and nothing is ever loaded"),
+            )),
+            None => Err(Fault::new(
+                at,
+                format!("the entity `&{name};` is not defined in the document"),
+            )),
         }
     }
 
@@ -160,7 +203,10 @@ impl<'a> Builder<'a> {
         read: impl FnOnce(&mut Self, &str) -> Parsed,
     ) -> Parsed {
         if self.entity_nesting == MAX_ENTITY_NESTING {
-            return Err(Fault::new(at, format!("entities loop, or nest more than {MAX_ENTITY_NESTING} deep")));
+            return Err(Fault::new(
+                at,
+                format!("entities loop, or nest more than {MAX_ENTITY_NESTING} deep"),
+            ));
         }
         self.spend_expansion(text.len(), at)?;
         self.entity_nesting += 1;
@@ -173,7 +219,12 @@ impl<'a> Builder<'a> {
         // The surcharge bounds the work on entities that are empty.
         self.expansion_left = self.expansion_left.checked_sub(bytes + 4).ok_or_else(|| {
             let limit = self.limits.max_expansion;
-            Fault::new(at, format!("entities and attribute defaults exceed the expansion limit of {limit} bytes"))
+            Fault::new(
+                at,
+                format!(
+                    "entities and attribute defaults exceed the expansion limit of {limit} bytes"
+                ),
+            )
         })?;
         Ok(())
     }
@@ -185,5 +236,6 @@ pub(super) fn bare_ampersand(at: usize) -> Fault {
 
 #[inline]
 pub(super) fn name_length(len: usize, at: usize) -> Parsed<u16> {
-    u16::try_from(len).map_err(|_| Fault::new(at, "a name is longer than the limit of 65,535 bytes"))
+    u16::try_from(len)
+        .map_err(|_| Fault::new(at, "a name is longer than the limit of 65,535 bytes"))
 }

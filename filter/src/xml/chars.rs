@@ -10,7 +10,8 @@ pub(crate) fn trim(text: &str) -> &str {
 }
 
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split([' ', '\t', '\n', '\r']).filter(|word| !word.is_empty())
+    text.split([' ', '\t', '\n', '\r'])
+        .filter(|word| !word.is_empty())
 }
 
 pub(crate) fn is_legal(c: char) -> bool {
@@ -25,14 +26,16 @@ pub(crate) fn is_name_start(c: char) -> bool {
 }
 
 pub(crate) fn is_name_char(c: char) -> bool {
-    is_name_start(c) || matches!(c, '0'..='9' | '-' | '.' | '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}'..='\u{2040}')
+    is_name_start(c)
+        || matches!(c, '0'..='9' | '-' | '.' | '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}'..='\u{2040}')
 }
 
 const ASCII_NAME: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
     while byte < 128 {
-        table[byte] = matches!(byte as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'.');
+        table[byte] =
+            matches!(byte as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'.');
         byte += 1;
     }
     table
@@ -42,7 +45,10 @@ const ASCII_NAME: [bool; 256] = {
 #[inline]
 pub(crate) fn name_len(text: &str, at: usize) -> usize {
     let bytes = &text.as_bytes()[at..];
-    let len = bytes.iter().position(|&byte| !ASCII_NAME[usize::from(byte)]).unwrap_or(bytes.len());
+    let len = bytes
+        .iter()
+        .position(|&byte| !ASCII_NAME[usize::from(byte)])
+        .unwrap_or(bytes.len());
     if bytes.get(len).is_some_and(|byte| !byte.is_ascii()) {
         return unicode_name_len(&text[at..]);
     }
@@ -52,20 +58,34 @@ pub(crate) fn name_len(text: &str, at: usize) -> usize {
 
 #[cold]
 fn unicode_name_len(text: &str) -> usize {
-    if text.starts_with(is_name_start) { text.find(|c| !is_name_char(c)).unwrap_or(text.len()) } else { 0 }
+    if text.starts_with(is_name_start) {
+        text.find(|c| !is_name_char(c)).unwrap_or(text.len())
+    } else {
+        0
+    }
 }
 
 /// The first character that XML forbids, and where it is.
 pub(crate) fn find_illegal(text: &str) -> Option<(usize, char)> {
     // Without an early exit this loop is vectorised. 0xEF starts U+FFFE and U+FFFF.
     let suspect = text.bytes().fold(0, |any, byte| {
-        any | u8::from((byte < 0x20) & (byte != b'\t') & (byte != b'\n') & (byte != b'\r') | (byte == 0xEF))
+        any | u8::from(
+            (byte < 0x20) & (byte != b'\t') & (byte != b'\n') & (byte != b'\r') | (byte == 0xEF),
+        )
     });
-    if suspect == 0 { None } else { text.char_indices().find(|&(_, c)| !is_legal(c)) }
+    if suspect == 0 {
+        None
+    } else {
+        text.char_indices().find(|&(_, c)| !is_legal(c))
+    }
 }
 
 /// The start of `text`, quoted for a message.
 pub(crate) fn excerpt(text: &str) -> String {
     let head: String = text.chars().take(24).collect();
-    format!("\"{}{}\"", head.escape_debug(), if head.len() < text.len() { "…" } else { "" })
+    format!(
+        "\"{}{}\"",
+        head.escape_debug(),
+        if head.len() < text.len() { "…" } else { "" }
+    )
 }

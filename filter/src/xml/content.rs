@@ -10,7 +10,8 @@ use super::cursor::Cursor;
 use super::error::{Fault, Parsed};
 
 impl Builder<'_> {
-    /// Reads the root element that `text` starts with, or all of an entity's text. Returns the length read.
+    /// Reads the root element that `text` starts with, or all of an entity's text. Returns the
+    /// length read.
     pub fn content(&mut self, text: &str) -> Parsed<usize> {
         let outer_depth = self.depth;
         let in_entity = self.entity_nesting > 0;
@@ -26,14 +27,23 @@ impl Builder<'_> {
         config.allow_unmatched_ends = true;
         loop {
             let at = events.buffer_position() as usize;
-            match events.read_event().map_err(|error| self.tokenizer_fault(&error, text, at))? {
-                Event::Start(tag) => self.start_tag(&tag).map_err(|fault| fault.shifted(at + 1))?,
+            match events
+                .read_event()
+                .map_err(|error| self.tokenizer_fault(&error, text, at))?
+            {
+                Event::Start(tag) => self
+                    .start_tag(&tag)
+                    .map_err(|fault| fault.shifted(at + 1))?,
                 Event::Empty(tag) => {
-                    self.start_tag(&tag).map_err(|fault| fault.shifted(at + 1))?;
+                    self.start_tag(&tag)
+                        .map_err(|fault| fault.shifted(at + 1))?;
                     self.close();
                 }
                 Event::End(name) if self.depth == outer_depth => {
-                    return Err(Fault::new(at, format!("</{}> closes an element that is not open", &*name)));
+                    return Err(Fault::new(
+                        at,
+                        format!("</{}> closes an element that is not open", &*name),
+                    ));
                 }
                 Event::End(name) if *name != *self.open_name() => {
                     let cause = format!("expected </{}>, found </{}>", self.open_name(), &*name);
@@ -41,20 +51,42 @@ impl Builder<'_> {
                 }
                 Event::End(_) => self.close(),
                 Event::Text(run) => {
-                    if let Some(offset) = run.as_bytes().contains(&b']').then(|| run.find("]]>")).flatten() {
-                        return Err(Fault::new(at + offset, "`]]>` is not allowed in text; write `]]&gt;`"));
+                    if let Some(offset) = run
+                        .as_bytes()
+                        .contains(&b']')
+                        .then(|| run.find("]]>"))
+                        .flatten()
+                    {
+                        return Err(Fault::new(
+                            at + offset,
+                            "`]]>` is not allowed in text; write `]]&gt;`",
+                        ));
                     }
                     self.text(&run);
                 }
                 Event::CData(run) if self.depth > 0 => self.text(&run),
                 Event::GeneralRef(name) => match self.reference(&name, at)? {
                     Reference::Char(c) => self.character(c),
-                    Reference::Entity(name) => self.expand(name, at, |this, text| this.content(text).map(drop))?,
+                    Reference::Entity(name) => {
+                        self.expand(name, at, |this, text| this.content(text).map(drop))?
+                    }
                 },
                 Event::Comment(_) => self.comment(Cursor { text, at: at + 4 }.comment()?),
-                Event::PI(_) | Event::Decl(_) => self.instruction(Cursor { text, at: at + 2 }.instruction()?, at)?,
-                Event::DocType(_) => return Err(Fault::new(at, "a DOCTYPE must come once, before the root element")),
-                Event::CData(_) => return Err(Fault::new(at, "a CDATA section must be inside the root element")),
+                Event::PI(_) | Event::Decl(_) => {
+                    self.instruction(Cursor { text, at: at + 2 }.instruction()?, at)?
+                }
+                Event::DocType(_) => {
+                    return Err(Fault::new(
+                        at,
+                        "a DOCTYPE must come once, before the root element",
+                    ));
+                }
+                Event::CData(_) => {
+                    return Err(Fault::new(
+                        at,
+                        "a CDATA section must be inside the root element",
+                    ));
+                }
                 Event::Eof if self.depth == outer_depth => return Ok(at),
                 Event::Eof => return Err(self.cut_off(text)),
             }
@@ -70,7 +102,11 @@ impl Builder<'_> {
     }
 
     fn cut_off(&self, text: &str) -> Fault {
-        let place = if self.depth == 0 { "inside a tag".into() } else { format!("before </{}>", self.open_name()) };
+        let place = if self.depth == 0 {
+            "inside a tag".into()
+        } else {
+            format!("before </{}>", self.open_name())
+        };
         Fault::truncated(text.len(), format!("the input ends {place}"))
     }
 
@@ -78,10 +114,13 @@ impl Builder<'_> {
     fn tokenizer_fault(&mut self, error: &Error, text: &str, at: usize) -> Fault {
         let rest = &text[at..];
         match error {
-            Error::IllFormed(IllFormedError::UnclosedReference) if rest.contains('<') => bare_ampersand(at),
-            Error::Syntax(SyntaxError::InvalidBangMarkup) if rest.len() > 9 => {
-                Fault::new(at, format!("{} is neither a comment nor CDATA", excerpt(rest)))
+            Error::IllFormed(IllFormedError::UnclosedReference) if rest.contains('<') => {
+                bare_ampersand(at)
             }
+            Error::Syntax(SyntaxError::InvalidBangMarkup) if rest.len() > 9 => Fault::new(
+                at,
+                format!("{} is neither a comment nor CDATA", excerpt(rest)),
+            ),
             // A missing quote swallows the rest of the input; the tag itself shows the real fault.
             Error::Syntax(
                 SyntaxError::UnclosedTag
@@ -91,7 +130,9 @@ impl Builder<'_> {
                 Err(fault) => fault.shifted(at + 1),
                 Ok(()) => Fault::new(at, "a tag is not closed"),
             },
-            Error::Syntax(_) | Error::IllFormed(IllFormedError::UnclosedReference) => self.cut_off(text),
+            Error::Syntax(_) | Error::IllFormed(IllFormedError::UnclosedReference) => {
+                self.cut_off(text)
+            }
             other => Fault::new(at, other.to_string()),
         }
     }

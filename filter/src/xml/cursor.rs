@@ -34,7 +34,11 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn require_space(&mut self) -> Parsed {
-        if self.space() { Ok(()) } else { Err(self.unexpected("white space")) }
+        if self.space() {
+            Ok(())
+        } else {
+            Err(self.unexpected("white space"))
+        }
     }
 
     #[inline]
@@ -45,7 +49,11 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn expect(&mut self, word: &str) -> Parsed {
-        if self.eat(word) { Ok(()) } else { Err(self.unexpected(&format!("`{word}`"))) }
+        if self.eat(word) {
+            Ok(())
+        } else {
+            Err(self.unexpected(&format!("`{word}`")))
+        }
     }
 
     /// A name, which may hold colons.
@@ -58,7 +66,9 @@ impl<'a> Cursor<'a> {
 
     pub fn token(&mut self) -> Parsed<&'a str> {
         let rest = self.rest();
-        let len = rest.find(|c| !is_name_char(c) && c != ':').unwrap_or(rest.len());
+        let len = rest
+            .find(|c| !is_name_char(c) && c != ':')
+            .unwrap_or(rest.len());
         if len == 0 {
             return Err(self.unexpected("a name"));
         }
@@ -76,8 +86,9 @@ impl<'a> Cursor<'a> {
     /// The text up to `end`, which is consumed too.
     pub fn until(&mut self, end: &str, inside: &str) -> Parsed<&'a str> {
         let rest = self.rest();
-        let len =
-            rest.find(end).ok_or_else(|| Fault::truncated(self.text.len(), format!("the input ends in {inside}")))?;
+        let len = rest.find(end).ok_or_else(|| {
+            Fault::truncated(self.text.len(), format!("the input ends in {inside}"))
+        })?;
         self.at += len + end.len();
         Ok(&rest[..len])
     }
@@ -87,7 +98,10 @@ impl<'a> Cursor<'a> {
         let comment = self.until("--", "a comment")?;
         match self.peek() {
             Some(b'>') | None => self.expect(">").map(|()| comment),
-            Some(_) => Err(Fault::new(self.at - 2, "`--` is not allowed inside a comment")),
+            Some(_) => Err(Fault::new(
+                self.at - 2,
+                "`--` is not allowed inside a comment",
+            )),
         }
     }
 
@@ -102,10 +116,16 @@ impl<'a> Cursor<'a> {
             self.until("?>", "a processing instruction")?
         };
         if target.eq_ignore_ascii_case("xml") {
-            return Err(Fault::new(start, "an XML declaration is written `<?xml …?>` and must start its document"));
+            return Err(Fault::new(
+                start,
+                "an XML declaration is written `<?xml …?>` and must start its document",
+            ));
         }
         if target.contains(':') {
-            return Err(Fault::new(start, "a processing instruction's target cannot hold a colon"));
+            return Err(Fault::new(
+                start,
+                "a processing instruction's target cannot hold a colon",
+            ));
         }
         Ok((target, data))
     }
@@ -118,6 +138,10 @@ impl<'a> Cursor<'a> {
         }
         let cause = format!("expected {wanted}, found {}", excerpt(rest));
         // With no `>` left, the input may have been cut in the middle of a keyword.
-        if rest.contains('>') { Fault::new(self.at, cause) } else { Fault::truncated(self.at, cause) }
+        if rest.contains('>') {
+            Fault::new(self.at, cause)
+        } else {
+            Fault::truncated(self.at, cause)
+        }
     }
 }

@@ -53,7 +53,8 @@ pub(crate) struct Slot {
     pub parent: u32,
     /// The index after the last descendant.
     pub end: u32,
-    /// For the root and elements, `start` is the index after the attributes and `len` the innermost binding.
+    /// For the root and elements, `start` is the index after the attributes and `len` the innermost
+    /// binding.
     pub(super) value: Span,
     pub(super) name_start: u32,
     pub(super) name_len: u16,
@@ -73,8 +74,8 @@ pub(super) struct Binding {
     pub depth: u32,
 }
 
-/// A well-formed XML document. Reuse one with [`Documents::read_into`](super::Documents::read_into) to avoid
-/// allocating.
+/// A well-formed XML document. Reuse one with [`Documents::read_into`](super::Documents::read_into)
+/// to avoid allocating.
 #[derive(Clone, Debug)]
 pub struct Document {
     pub(crate) slots: Vec<Slot>,
@@ -90,7 +91,10 @@ impl Default for Document {
     fn default() -> Self {
         let xml = Binding {
             prefix: Span { start: 0, len: 3 },
-            uri: Span { start: 3, len: XML_NAMESPACE.len() as u32 },
+            uri: Span {
+                start: 3,
+                len: XML_NAMESPACE.len() as u32,
+            },
             ..Binding::default()
         };
         let root = Slot {
@@ -137,13 +141,18 @@ impl Document {
         if node.binding != 0 {
             return self.span(self.bindings[node.binding as usize].uri).into();
         }
-        self.simple_value(node.index).map_or_else(|| self.joined_text(node.index).into(), Cow::Borrowed)
+        self.simple_value(node.index)
+            .map_or_else(|| self.joined_text(node.index).into(), Cow::Borrowed)
     }
 
     #[inline(never)]
     fn joined_text(&self, index: u32) -> String {
         let inside = &self.slots[index as usize..self.slot(index).end as usize];
-        inside.iter().filter(|slot| slot.kind == Kind::Text).map(|slot| self.span(slot.value)).collect()
+        inside
+            .iter()
+            .filter(|slot| slot.kind == Kind::Text)
+            .map(|slot| self.span(slot.value))
+            .collect()
     }
 
     /// The name of `node` without its prefix; empty for text and the root.
@@ -161,27 +170,43 @@ impl Document {
 
     /// The child elements of `node`.
     pub fn elements_in(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.child_elements(node.index).filter(move |_| node.binding == 0).map(Node::at)
+        self.child_elements(node.index)
+            .filter(move |_| node.binding == 0)
+            .map(Node::at)
     }
 
     /// The attributes of `node`, without namespace declarations.
     pub fn attributes_of(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.attributes(node.index).filter(move |_| node.binding == 0).map(Node::at)
+        self.attributes(node.index)
+            .filter(move |_| node.binding == 0)
+            .map(Node::at)
     }
 
-    /// The prefixes in scope at an element, each with its namespace. That of the default namespace is empty.
+    /// The prefixes in scope at an element, each with its namespace. That of the default namespace
+    /// is empty.
     pub fn namespaces_at(&self, element: Node) -> impl Iterator<Item = (&str, &str)> {
-        let scope = (self.kind(element) == Kind::Element).then(|| self.scope(element.index)).into_iter().flatten();
+        let scope = (self.kind(element) == Kind::Element)
+            .then(|| self.scope(element.index))
+            .into_iter()
+            .flatten();
         let bindings = scope.map(|node| &self.bindings[node.binding as usize]);
-        bindings.map(|binding| (self.span(binding.prefix), self.span(binding.uri))).filter(|binding| binding.0 != "xml")
+        bindings
+            .map(|binding| (self.span(binding.prefix), self.span(binding.uri)))
+            .filter(|binding| binding.0 != "xml")
     }
 
-    /// An element as a document of its own, which declares the inherited prefixes that occur in it. Empty for any other node.
+    /// An element as a document of its own, which declares the inherited prefixes that occur in it.
+    /// Empty for any other node.
     pub fn to_xml(&self, element: Node) -> String {
-        if self.kind(element) == Kind::Element { super::write::standalone(self, element) } else { String::new() }
+        if self.kind(element) == Kind::Element {
+            super::write::standalone(self, element)
+        } else {
+            String::new()
+        }
     }
 
-    /// The root element as XML, without the elements, attributes and other nodes that `is_omitted` names.
+    /// The root element as XML, without the elements, attributes and other nodes that `is_omitted`
+    /// names.
     pub fn to_xml_without(&self, is_omitted: impl Fn(Node) -> bool) -> String {
         let mut out = String::new();
         for top in self.child_elements(ROOT) {
@@ -199,7 +224,9 @@ impl Document {
         }
         match slot.end - slot.value.start {
             0 => Some(""),
-            1 if self.slot(slot.value.start).kind == Kind::Text => Some(self.span(self.slot(slot.value.start).value)),
+            1 if self.slot(slot.value.start).kind == Kind::Text => {
+                Some(self.span(self.slot(slot.value.start).value))
+            }
             _ => None,
         }
     }
@@ -234,7 +261,11 @@ impl Document {
 
     #[inline]
     pub(crate) fn kind(&self, node: Node) -> Kind {
-        if node.binding != 0 { Kind::Namespace } else { self.slot(node.index).kind }
+        if node.binding != 0 {
+            Kind::Namespace
+        } else {
+            self.slot(node.index).kind
+        }
     }
 
     /// The node that holds `node`; `None` for the root.
@@ -256,7 +287,11 @@ impl Document {
     #[inline]
     pub(crate) fn content(&self, index: u32) -> u32 {
         let slot = self.slot(index);
-        if matches!(slot.kind, Kind::Root | Kind::Element) { slot.value.start } else { slot.end }
+        if matches!(slot.kind, Kind::Root | Kind::Element) {
+            slot.value.start
+        } else {
+            slot.end
+        }
     }
 
     #[inline]
@@ -271,15 +306,21 @@ impl Document {
 
     /// The nodes that follow one another from the start of `range` to its end.
     #[inline]
-    pub(crate) fn siblings(&self, Range { mut start, end }: Range<u32>) -> impl Iterator<Item = u32> {
+    pub(crate) fn siblings(
+        &self,
+        Range { mut start, end }: Range<u32>,
+    ) -> impl Iterator<Item = u32> {
         std::iter::from_fn(move || {
             let index = start;
-            (index < end).then(|| start = self.slot(index).end).map(|()| index)
+            (index < end)
+                .then(|| start = self.slot(index).end)
+                .map(|()| index)
         })
     }
 
     pub(crate) fn child_elements(&self, index: u32) -> impl Iterator<Item = u32> {
-        self.children(index).filter(|&child| self.slot(child).kind == Kind::Element)
+        self.children(index)
+            .filter(|&child| self.slot(child).kind == Kind::Element)
     }
 
     #[inline]
@@ -298,7 +339,10 @@ impl Document {
             return self.local_name(node);
         }
         let slot = self.slot(node.index);
-        self.span(Span { start: slot.name_start, len: slot.name_len.into() })
+        self.span(Span {
+            start: slot.name_start,
+            len: slot.name_len.into(),
+        })
     }
 
     /// The namespace of an element or attribute; empty if it has none.
@@ -311,23 +355,34 @@ impl Document {
 
     /// The declarations in scope at an element, innermost first, shadowed ones included.
     pub(crate) fn scope(&self, element: u32) -> impl Iterator<Item = Node> {
-        self.chain(self.slot(element).value.len).map(move |binding| Node { index: element, binding })
+        self.chain(self.slot(element).value.len)
+            .map(move |binding| Node {
+                index: element,
+                binding,
+            })
     }
 
     pub(super) fn chain(&self, innermost: u32) -> impl Iterator<Item = u32> {
-        std::iter::successors(Some(innermost), |&at| Some(self.bindings[at as usize].outer).filter(|&outer| outer != 0))
+        std::iter::successors(Some(innermost), |&at| {
+            Some(self.bindings[at as usize].outer).filter(|&outer| outer != 0)
+        })
     }
 
     /// The declarations that an element itself makes.
     pub(crate) fn declarations(&self, element: u32) -> impl Iterator<Item = Node> {
         let inherited = self.slot(self.slot(element).parent).value.len;
-        self.scope(element).take_while(move |node| node.binding != inherited)
+        self.scope(element)
+            .take_while(move |node| node.binding != inherited)
     }
 
     /// How many declarations are in scope at an element.
     pub(crate) fn scope_len(&self, element: u32) -> usize {
         match self.slot(element) {
-            Slot { kind: Kind::Element, value, .. } => self.bindings[value.len as usize].depth as usize + 1,
+            Slot {
+                kind: Kind::Element,
+                value,
+                ..
+            } => self.bindings[value.len as usize].depth as usize + 1,
             _ => 0,
         }
     }

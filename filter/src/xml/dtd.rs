@@ -61,11 +61,21 @@ impl Builder<'_> {
             } else if cursor.eat("%") {
                 let name = cursor.name()?;
                 cursor.expect(";")?;
-                if let Some(Some(text)) = self.dtd.get_or_insert_default().parameters.get(name).cloned() {
+                if let Some(Some(text)) = self
+                    .dtd
+                    .get_or_insert_default()
+                    .parameters
+                    .get(name)
+                    .cloned()
+                {
                     self.within_entity(name, &text, at, |this, text| {
                         let mut inner = Cursor::new(text);
                         this.declarations(&mut inner)?;
-                        if inner.rest().is_empty() { Ok(()) } else { Err(inner.unexpected("a declaration")) }
+                        if inner.rest().is_empty() {
+                            Ok(())
+                        } else {
+                            Err(inner.unexpected("a declaration"))
+                        }
                     })?;
                 }
             } else if cursor.eat("<!") {
@@ -77,7 +87,9 @@ impl Builder<'_> {
     }
 
     fn declaration(&mut self, cursor: &mut Cursor<'_>) -> Parsed {
-        let Some(keyword) = ["ENTITY", "ATTLIST", "ELEMENT", "NOTATION"].into_iter().find(|word| cursor.eat(word))
+        let Some(keyword) = ["ENTITY", "ATTLIST", "ELEMENT", "NOTATION"]
+            .into_iter()
+            .find(|word| cursor.eat(word))
         else {
             return Err(cursor.unexpected("ELEMENT, ATTLIST, ENTITY or NOTATION"));
         };
@@ -117,14 +129,24 @@ impl Builder<'_> {
             Some(self.entity_text(cursor.quoted()?, start)?.into())
         };
         let dtd = self.dtd.get_or_insert_default();
-        if parameter { &mut dtd.parameters } else { &mut dtd.entities }.entry(name.into()).or_insert(text);
+        if parameter {
+            &mut dtd.parameters
+        } else {
+            &mut dtd.entities
+        }
+        .entry(name.into())
+        .or_insert(text);
         Ok(())
     }
 
-    /// Character references are replaced when an entity is declared, and other references when it is used.
+    /// Character references are replaced when an entity is declared, and other references when it
+    /// is used.
     fn entity_text(&mut self, raw: &str, at: usize) -> Parsed<String> {
         if raw.contains('%') {
-            return Err(Fault::new(at, "`%` is not allowed in an entity's value here; write `&#37;`"));
+            return Err(Fault::new(
+                at,
+                "`%` is not allowed in an entity's value here; write `&#37;`",
+            ));
         }
         let raw = raw.replace("\r\n", "\n").replace('\r', "\n");
         let mut pieces = raw.split('&');
@@ -154,12 +176,23 @@ impl Builder<'_> {
                     cursor.require_space()?;
                 }
                 let value_at = cursor.at + 1;
-                let value = self.normalised_value(cursor.quoted()?).map_err(|fault| fault.shifted(value_at))?;
+                let value = self
+                    .normalised_value(cursor.quoted()?)
+                    .map_err(|fault| fault.shifted(value_at))?;
                 let base = self.store(name).start;
                 let slot = self.named(Kind::Attribute, 0, &mut Cursor::new(name), base);
-                default = Some(Slot { value, ..slot.map_err(|fault| fault.shifted(name_at))? });
+                default = Some(Slot {
+                    value,
+                    ..slot.map_err(|fault| fault.shifted(name_at))?
+                });
             }
-            let list = Rc::make_mut(self.dtd.get_or_insert_default().attributes.entry(element.into()).or_default());
+            let list = Rc::make_mut(
+                self.dtd
+                    .get_or_insert_default()
+                    .attributes
+                    .entry(element.into())
+                    .or_default(),
+            );
             if !list.declared.contains_key(name) {
                 list.declared.insert(name.into(), kind);
                 list.defaults.extend(default);
@@ -169,30 +202,60 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Adds an element's default attributes and normalises its tokenised ones. Says whether it added any.
+    /// Adds an element's default attributes and normalises its tokenised ones. Says whether it
+    /// added any.
     pub fn apply_dtd(&mut self, element: u32) -> Parsed<bool> {
         let name = self.doc.qualified_name(Node::at(element));
-        let Some(list) = self.dtd.as_ref().and_then(|dtd| dtd.attributes.get(name)).cloned() else {
+        let Some(list) = self
+            .dtd
+            .as_ref()
+            .and_then(|dtd| dtd.attributes.get(name))
+            .cloned()
+        else {
             return Ok(false);
         };
         let written = element + 1..self.doc.slots.len() as u32;
         if !list.defaults.is_empty() {
             let doc = &*self.doc;
-            let names: foldhash::HashSet<&str> = written.clone().map(|at| doc.qualified_name(Node::at(at))).collect();
+            let names: foldhash::HashSet<&str> = written
+                .clone()
+                .map(|at| doc.qualified_name(Node::at(at)))
+                .collect();
             let text = |slot: &Slot| &doc.text[slot.name_start as usize..][..slot.name_len.into()];
-            let missing: Vec<&Slot> = list.defaults.iter().filter(|slot| !names.contains(text(slot))).collect();
+            let missing: Vec<&Slot> = list
+                .defaults
+                .iter()
+                .filter(|slot| !names.contains(text(slot)))
+                .collect();
             for default in missing {
-                self.spend_expansion(usize::from(default.name_len) + default.value.len as usize, 0)?;
+                self.spend_expansion(
+                    usize::from(default.name_len) + default.value.len as usize,
+                    0,
+                )?;
                 let end = self.doc.slots.len() as u32 + 1;
-                self.doc.slots.push(Slot { parent: element, end, ..*default });
+                self.doc.slots.push(Slot {
+                    parent: element,
+                    end,
+                    ..*default
+                });
             }
         }
         let all = written.start..self.doc.slots.len() as u32;
         for index in all.clone().filter(|_| list.has_tokens) {
             let mut value = self.doc.slot(index).value;
-            let declared = list.declared.get(self.doc.qualified_name(Node::at(index))).copied();
-            if declared.is_some_and(|kind| kind != AttributeType::Text) && self.doc.span(value).contains(' ') {
-                let tokens: Vec<&str> = self.doc.span(value).split(' ').filter(|token| !token.is_empty()).collect();
+            let declared = list
+                .declared
+                .get(self.doc.qualified_name(Node::at(index)))
+                .copied();
+            if declared.is_some_and(|kind| kind != AttributeType::Text)
+                && self.doc.span(value).contains(' ')
+            {
+                let tokens: Vec<&str> = self
+                    .doc
+                    .span(value)
+                    .split(' ')
+                    .filter(|token| !token.is_empty())
+                    .collect();
                 value = self.store(&tokens.join(" "));
                 self.doc.slots[index as usize].value = value;
             }
@@ -209,8 +272,15 @@ fn external_id(cursor: &mut Cursor<'_>, needs_system: bool) -> Parsed<bool> {
     if cursor.eat("PUBLIC") {
         cursor.require_space()?;
         let at = cursor.at;
-        if !cursor.quoted()?.chars().all(|c| c.is_ascii_alphanumeric() || " \r\n-'()+,./:=?;!*#@$_%".contains(c)) {
-            return Err(Fault::new(at, "a public identifier holds a character that it may not"));
+        if !cursor
+            .quoted()?
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || " \r\n-'()+,./:=?;!*#@$_%".contains(c))
+        {
+            return Err(Fault::new(
+                at,
+                "a public identifier holds a character that it may not",
+            ));
         }
         if !needs_system && cursor.rest().trim_start().starts_with('>') {
             return Ok(true);
@@ -223,7 +293,9 @@ fn external_id(cursor: &mut Cursor<'_>, needs_system: bool) -> Parsed<bool> {
 }
 
 fn attribute_type(cursor: &mut Cursor<'_>) -> Parsed<AttributeType> {
-    const TOKENS: [&str; 6] = ["IDREFS", "IDREF", "ENTITIES", "ENTITY", "NMTOKENS", "NMTOKEN"];
+    const TOKENS: [&str; 6] = [
+        "IDREFS", "IDREF", "ENTITIES", "ENTITY", "NMTOKENS", "NMTOKEN",
+    ];
     if cursor.eat("CDATA") {
         return Ok(AttributeType::Text);
     }
@@ -265,12 +337,19 @@ fn content_model(cursor: &mut Cursor<'_>) -> Parsed {
         cursor.space();
         end = ")*";
     }
-    if cursor.eat(")*") { Ok(()) } else { cursor.expect(end) }
+    if cursor.eat(")*") {
+        Ok(())
+    } else {
+        cursor.expect(end)
+    }
 }
 
 fn group(cursor: &mut Cursor<'_>, nesting: usize) -> Parsed {
     if nesting == MAX_CONTENT_MODEL_NESTING {
-        return Err(Fault::new(cursor.at, format!("a content model nests deeper than the limit of {nesting}")));
+        return Err(Fault::new(
+            cursor.at,
+            format!("a content model nests deeper than the limit of {nesting}"),
+        ));
     }
     let repetition = |cursor: &mut Cursor<'_>| ["?", "*", "+"].iter().any(|mark| cursor.eat(mark));
     let mut separators: &[&str] = &["|", ","];
@@ -283,7 +362,10 @@ fn group(cursor: &mut Cursor<'_>, nesting: usize) -> Parsed {
             repetition(cursor);
         }
         cursor.space();
-        match separators.iter().position(|separator| cursor.eat(separator)) {
+        match separators
+            .iter()
+            .position(|separator| cursor.eat(separator))
+        {
             Some(used) => separators = &separators[used..=used],
             None => break,
         }

@@ -44,13 +44,22 @@ impl XmlError {
             }
             previous = byte;
         }
-        Self { line, column, cause: fault.0.cause, truncated: fault.0.truncated }
+        Self {
+            line,
+            column,
+            cause: fault.0.cause,
+            truncated: fault.0.truncated,
+        }
     }
 }
 
 impl fmt::Display for XmlError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {}, column {}: {}", self.line, self.column, self.cause)
+        write!(
+            f,
+            "line {}, column {}: {}",
+            self.line, self.column, self.cause
+        )
     }
 }
 
@@ -70,12 +79,20 @@ pub(super) type Parsed<T = ()> = Result<T, Fault>;
 impl Fault {
     #[cold]
     pub fn new(at: usize, cause: impl Into<String>) -> Self {
-        Self(Box::new(Details { at, cause: cause.into(), truncated: false }))
+        Self(Box::new(Details {
+            at,
+            cause: cause.into(),
+            truncated: false,
+        }))
     }
 
     #[cold]
     pub fn truncated(at: usize, cause: impl Into<String>) -> Self {
-        Self(Box::new(Details { at, cause: cause.into(), truncated: true }))
+        Self(Box::new(Details {
+            at,
+            cause: cause.into(),
+            truncated: true,
+        }))
     }
 
     pub fn at(&self) -> usize {

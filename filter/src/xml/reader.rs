@@ -24,7 +24,13 @@ pub struct Reader {
 
 impl Default for Reader {
     fn default() -> Self {
-        Self { max_bytes: 64 << 20, max_depth: 256, max_expansion: 4 << 20, replace_illegal: false, transcoded: false }
+        Self {
+            max_bytes: 64 << 20,
+            max_depth: 256,
+            max_expansion: 4 << 20,
+            replace_illegal: false,
+            transcoded: false,
+        }
     }
 }
 
@@ -36,7 +42,10 @@ impl Reader {
 
     /// The size of the largest document: 64 MiB by default, and 512 MiB at most.
     pub fn max_bytes(self, bytes: usize) -> Self {
-        Self { max_bytes: bytes.min(HARD_LIMIT), ..self }
+        Self {
+            max_bytes: bytes.min(HARD_LIMIT),
+            ..self
+        }
     }
 
     /// How deep elements may nest: 256 by default.
@@ -46,12 +55,19 @@ impl Reader {
 
     /// How many bytes entities and attribute defaults may add to a document: 4 MiB by default.
     pub fn max_expansion(self, bytes: usize) -> Self {
-        Self { max_expansion: bytes.min(HARD_LIMIT), ..self }
+        Self {
+            max_expansion: bytes.min(HARD_LIMIT),
+            ..self
+        }
     }
 
-    /// Replace characters that XML forbids, such as a terminal's escape, with U+FFFD instead of refusing them.
+    /// Replace characters that XML forbids, such as a terminal's escape, with U+FFFD instead of
+    /// refusing them.
     pub fn replace_illegal_characters(self, replace_illegal: bool) -> Self {
-        Self { replace_illegal, ..self }
+        Self {
+            replace_illegal,
+            ..self
+        }
     }
 
     /// The input was already converted to UTF-8, so the encodings that it declares no longer apply.
@@ -106,12 +122,15 @@ fn decode(encoding: &'static Encoding, bytes: &[u8]) -> Decoded {
     let mut decoder = encoding.new_decoder_without_bom_handling();
     let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
     let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
-    Decoded { text, whole: result == DecoderResult::InputEmpty }
+    Decoded {
+        text,
+        whole: result == DecoderResult::InputEmpty,
+    }
 }
 
 impl<'a> Documents<'a> {
-    /// Reads the next document into `doc`, reusing its memory. Returns false when there is none left.
-    /// An input with no document at all is an error.
+    /// Reads the next document into `doc`, reusing its memory. Returns false when there is none
+    /// left. An input with no document at all is an error.
     pub fn read_into(&mut self, doc: &mut Document) -> Result<bool, XmlError> {
         if self.failed || self.count > 0 && self.offset == self.bytes().len() {
             return Ok(false);
@@ -138,12 +157,18 @@ impl<'a> Documents<'a> {
     }
 
     fn bytes(&self) -> &[u8] {
-        self.utf16.as_ref().map_or(self.input, |decoded| decoded.text.as_bytes())
+        self.utf16
+            .as_ref()
+            .map_or(self.input, |decoded| decoded.text.as_bytes())
     }
 
     fn error(&self, fault: Fault, text: &str) -> XmlError {
         let before = &self.bytes()[..self.offset];
-        XmlError::new(fault, before.strip_prefix(UTF8_MARK).unwrap_or(before), text)
+        XmlError::new(
+            fault,
+            before.strip_prefix(UTF8_MARK).unwrap_or(before),
+            text,
+        )
     }
 
     fn read(&mut self, doc: &mut Document) -> Result<usize, XmlError> {
@@ -151,7 +176,9 @@ impl<'a> Documents<'a> {
         self.offset += if marked { UTF8_MARK.len() } else { 0 };
         if let Some(decoded) = &self.utf16 {
             let text = &decoded.text[self.offset..];
-            return self.parse(doc, text, decoded.whole, "UTF-16").map_err(|fault| self.error(fault, text));
+            return self
+                .parse(doc, text, decoded.whole, "UTF-16")
+                .map_err(|fault| self.error(fault, text));
         }
         let text = self.valid_utf8();
         let rest = &self.input[self.offset..];
@@ -160,7 +187,9 @@ impl<'a> Documents<'a> {
         }
         let label = prolog::declaration(&mut Cursor::new(text)).ok().flatten();
         let label = label.filter(|_| !marked && !self.reader.transcoded);
-        let encoding = label.map_or(Some(UTF_8), |label| Encoding::for_label_no_replacement(label.as_bytes()));
+        let encoding = label.map_or(Some(UTF_8), |label| {
+            Encoding::for_label_no_replacement(label.as_bytes())
+        });
         let as_utf8 = self.parse(doc, text, text.len() == rest.len(), "UTF-8");
         let read = as_utf8.as_ref().map_or(rest.len(), |&len| len);
         match (encoding, label) {
@@ -177,27 +206,45 @@ impl<'a> Documents<'a> {
     }
 
     fn valid_utf8(&mut self) -> &'a str {
-        if let Some(text) = self.text.get(self.offset - self.text_start..).filter(|text| !text.is_empty()) {
+        if let Some(text) = self
+            .text
+            .get(self.offset - self.text_start..)
+            .filter(|text| !text.is_empty())
+        {
             return text;
         }
         let rest = &self.input[self.offset..];
-        let valid = str::from_utf8(rest).or_else(|error| str::from_utf8(&rest[..error.valid_up_to()]));
+        let valid =
+            str::from_utf8(rest).or_else(|error| str::from_utf8(&rest[..error.valid_up_to()]));
         (self.text, self.text_start) = (valid.unwrap_or_default(), self.offset);
         self.text
     }
 
-    /// Each document has its own encoding, so this decodes a growing window until it holds the whole of one.
-    fn read_legacy(&self, doc: &mut Document, encoding: &'static Encoding, label: &str) -> Result<usize, XmlError> {
+    /// Each document has its own encoding, so this decodes a growing window until it holds the
+    /// whole of one.
+    fn read_legacy(
+        &self,
+        doc: &mut Document,
+        encoding: &'static Encoding,
+        label: &str,
+    ) -> Result<usize, XmlError> {
         let rest = &self.input[self.offset..];
         let mut size = 4096;
         loop {
-            let end =
-                rest.get(size..).and_then(|tail| memchr::memchr(b'>', tail)).map_or(rest.len(), |at| size + at + 1);
+            let end = rest
+                .get(size..)
+                .and_then(|tail| memchr::memchr(b'>', tail))
+                .map_or(rest.len(), |at| size + at + 1);
             let window = &rest[..end];
             // Browsers read Latin-1 as Windows-1252; XML parsers do not.
-            let latin1 = ["iso-8859-1", "latin1", "iso_8859-1"].iter().any(|name| label.eq_ignore_ascii_case(name));
+            let latin1 = ["iso-8859-1", "latin1", "iso_8859-1"]
+                .iter()
+                .any(|name| label.eq_ignore_ascii_case(name));
             let Decoded { text, whole } = if latin1 {
-                Decoded { text: encoding_rs::mem::decode_latin1(window).into_owned(), whole: true }
+                Decoded {
+                    text: encoding_rs::mem::decode_latin1(window).into_owned(),
+                    whole: true,
+                }
             } else {
                 decode(encoding, window)
             };
@@ -207,15 +254,20 @@ impl<'a> Documents<'a> {
                 Ok(len) if len < text.len() => {
                     // The next document starts at a `<`, or at a byte-order mark just before one.
                     let brackets = memchr::memchr_iter(b'<', &text.as_bytes()[..len]).count();
-                    return Ok(memchr::memchr_iter(b'<', window).nth(brackets).unwrap_or(end));
+                    return Ok(memchr::memchr_iter(b'<', window)
+                        .nth(brackets)
+                        .unwrap_or(end));
                 }
-                Err(fault) if !(more && fault.is_truncated()) => return Err(self.error(fault, &text)),
+                Err(fault) if !(more && fault.is_truncated()) => {
+                    return Err(self.error(fault, &text));
+                }
                 _ => size = end * 4,
             }
         }
     }
 
-    /// Parses the document at the start of `text`. Unless `whole`, bytes that are not `encoding` follow the text.
+    /// Parses the document at the start of `text`. Unless `whole`, bytes that are not `encoding`
+    /// follow the text.
     fn parse(&self, doc: &mut Document, text: &str, whole: bool, encoding: &str) -> Parsed<usize> {
         let limit = self.reader.max_bytes;
         // One more character shows whether a document of exactly the limit has ended.
@@ -227,24 +279,42 @@ impl<'a> Documents<'a> {
             Err(_) => return parsed,
         };
         if reached > limit {
-            return Err(Fault::new(0, format!("the document is larger than the size limit of {limit} bytes")));
+            return Err(Fault::new(
+                0,
+                format!("the document is larger than the size limit of {limit} bytes"),
+            ));
         }
         if reached == text.len() && !whole {
-            let cause = format!("these bytes are not {encoding}; name the real encoding in the XML declaration");
-            let cut_in_a_character = parsed.is_err() && self.bytes().len().saturating_sub(self.offset + reached) < 4;
-            return Err(if cut_in_a_character { Fault::truncated(reached, cause) } else { Fault::new(reached, cause) });
+            let cause = format!(
+                "these bytes are not {encoding}; name the real encoding in the XML declaration"
+            );
+            let cut_in_a_character =
+                parsed.is_err() && self.bytes().len().saturating_sub(self.offset + reached) < 4;
+            return Err(if cut_in_a_character {
+                Fault::truncated(reached, cause)
+            } else {
+                Fault::new(reached, cause)
+            });
         }
         parsed
     }
 
     fn parse_checking_characters(&self, doc: &mut Document, text: &str) -> Parsed<usize> {
         let parsed = Builder::new(doc, &self.reader).document(text);
-        let reached = parsed.as_ref().map_or_else(|fault| text.ceil_char_boundary(fault.at() + 1), |&len| len);
+        let reached = parsed
+            .as_ref()
+            .map_or_else(|fault| text.ceil_char_boundary(fault.at() + 1), |&len| len);
         let Some((at, illegal)) = find_illegal(&text[..reached]) else {
             return parsed;
         };
         if !self.reader.replace_illegal {
-            return Err(Fault::new(at, format!("the character U+{:04X} is not allowed in XML", u32::from(illegal))));
+            return Err(Fault::new(
+                at,
+                format!(
+                    "the character U+{:04X} is not allowed in XML",
+                    u32::from(illegal)
+                ),
+            ));
         }
         parsed?;
         let legal = text[..reached].replace(|c| !is_legal(c), "\u{FFFD}");
@@ -259,6 +329,8 @@ impl Iterator for Documents<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let mut doc = Document::default();
-        self.read_into(&mut doc).map(|more| more.then_some(doc)).transpose()
+        self.read_into(&mut doc)
+            .map(|more| more.then_some(doc))
+            .transpose()
     }
 }

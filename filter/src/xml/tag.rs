@@ -30,7 +30,13 @@ impl Builder<'_> {
     #[inline]
     pub fn start_tag(&mut self, tag: &str) -> Parsed {
         if self.depth == self.limits.max_depth {
-            return Err(Fault::new(0, format!("elements nest deeper than the depth limit of {}", self.depth)));
+            return Err(Fault::new(
+                0,
+                format!(
+                    "elements nest deeper than the depth limit of {}",
+                    self.depth
+                ),
+            ));
         }
         let base = self.store(tag).start;
         let element = self.doc.slots.len() as u32;
@@ -63,7 +69,10 @@ impl Builder<'_> {
         if prefixed != 0 || declares || defaulted || scope != 1 {
             scope = self.resolve_namespaces(element, scope)?;
         }
-        self.doc.slots[element as usize].value = Span { start: self.doc.slots.len() as u32, len: scope };
+        self.doc.slots[element as usize].value = Span {
+            start: self.doc.slots.len() as u32,
+            len: scope,
+        };
         (self.open, self.in_text) = (element, false);
         self.depth += 1;
         Ok(())
@@ -71,7 +80,13 @@ impl Builder<'_> {
 
     /// A node with the qualified name at the cursor, whose text is stored from `base` on.
     #[inline(always)]
-    pub fn named(&self, kind: Kind, parent: u32, cursor: &mut Cursor<'_>, base: u32) -> Parsed<Slot> {
+    pub fn named(
+        &self,
+        kind: Kind,
+        parent: u32,
+        cursor: &mut Cursor<'_>,
+        base: u32,
+    ) -> Parsed<Slot> {
         let start = cursor.at;
         let mut local = start;
         let mut len = name_len(cursor.text, start);
@@ -106,15 +121,26 @@ impl Builder<'_> {
         };
         let start = cursor.at + 1;
         let rest = &cursor.text.as_bytes()[start..];
-        let plain = rest.iter().position(|&byte| SPECIAL[usize::from(byte)]).unwrap_or(rest.len());
+        let plain = rest
+            .iter()
+            .position(|&byte| SPECIAL[usize::from(byte)])
+            .unwrap_or(rest.len());
         if rest.get(plain) == Some(&quote) {
             cursor.at = start + plain + 1;
-            return Ok(Span { start: base + start as u32, len: plain as u32 });
+            return Ok(Span {
+                start: base + start as u32,
+                len: plain as u32,
+            });
         }
         let len = memchr::memchr(quote, rest).unwrap_or(rest.len());
-        let value = self.normalised_value(&cursor.text[start..start + len]).map_err(|fault| fault.shifted(start))?;
+        let value = self
+            .normalised_value(&cursor.text[start..start + len])
+            .map_err(|fault| fault.shifted(start))?;
         if len == rest.len() {
-            return Err(Fault::new(start - 1, "an attribute value's quote is not closed"));
+            return Err(Fault::new(
+                start - 1,
+                "an attribute value's quote is not closed",
+            ));
         }
         cursor.at = start + len + 1;
         Ok(value)
@@ -123,7 +149,10 @@ impl Builder<'_> {
     pub fn normalised_value(&mut self, raw: &str) -> Parsed<Span> {
         let start = self.doc.text.len() as u32;
         self.append_value(raw)?;
-        Ok(Span { start, len: self.doc.text.len() as u32 - start })
+        Ok(Span {
+            start,
+            len: self.doc.text.len() as u32 - start,
+        })
     }
 
     fn append_value(&mut self, raw: &str) -> Parsed {
@@ -132,7 +161,12 @@ impl Builder<'_> {
             self.doc.text.push_str(&raw[at..at + plain]);
             at += plain;
             match raw.as_bytes()[at] {
-                b'<' => return Err(Fault::new(at, "`<` in an attribute value: write `&lt;`, or close the quote")),
+                b'<' => {
+                    return Err(Fault::new(
+                        at,
+                        "`<` in an attribute value: write `&lt;`, or close the quote",
+                    ));
+                }
                 b'&' => {
                     let len = raw[at..].find(';').ok_or_else(|| bare_ampersand(at))?;
                     match self.reference(&raw[at + 1..at + len], at)? {
@@ -150,7 +184,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Two attributes may share neither a written name nor, once `resolved`, a namespace and local name.
+    /// Two attributes may share neither a written name nor, once `resolved`, a namespace and local
+    /// name.
     fn refuse_repeated_attributes(&self, element: u32, resolved: bool) -> Parsed {
         let doc = &*self.doc;
         let attributes = element + 1..doc.slots.len() as u32;
@@ -160,35 +195,55 @@ impl Builder<'_> {
         };
         let same = |a, b| doc.slot(a).key == doc.slot(b).key && identity(a) == identity(b);
         let repeated = if attributes.len() <= 16 {
-            attributes.clone().find(|&later| (attributes.start..later).any(|earlier| same(earlier, later)))
+            attributes
+                .clone()
+                .find(|&later| (attributes.start..later).any(|earlier| same(earlier, later)))
         } else {
             let mut seen = HashSet::new();
-            attributes.clone().find(|&index| !seen.insert(identity(index)))
+            attributes
+                .clone()
+                .find(|&index| !seen.insert(identity(index)))
         };
         repeated.map_or(Ok(()), |index| {
             let name = doc.qualified_name(Node::at(index));
-            Err(Fault::new(self.offset_in_tag(element, doc.slot(index)), format!("the attribute `{name}` is repeated")))
+            Err(Fault::new(
+                self.offset_in_tag(element, doc.slot(index)),
+                format!("the attribute `{name}` is repeated"),
+            ))
         })
     }
 
     fn offset_in_tag(&self, element: u32, slot: &Slot) -> usize {
         // A default from the DTD lies before the tag, and is reported at its start.
-        slot.name_start.saturating_sub(self.doc.slot(element).name_start) as usize
+        slot.name_start
+            .saturating_sub(self.doc.slot(element).name_start) as usize
     }
 
-    /// Turns `xmlns` attributes into bindings, binds the remaining names, and returns the element's scope.
+    /// Turns `xmlns` attributes into bindings, binds the remaining names, and returns the element's
+    /// scope.
     fn resolve_namespaces(&mut self, element: u32, mut scope: u32) -> Parsed<u32> {
         let mut kept = element as usize + 1;
         for index in element as usize + 1..self.doc.slots.len() {
             let slot = self.doc.slots[index];
             let name = self.doc.qualified_name(Node::at(index as u32));
             if name == "xmlns" || name.starts_with("xmlns:") {
-                let prefix = Span { start: slot.name_start + 6, len: u32::from(slot.name_len).saturating_sub(6) };
-                let prefix = if prefix.len == 0 { Span::default() } else { prefix };
-                scope =
-                    self.bind(prefix, slot.value, scope).map_err(|f| f.shifted(self.offset_in_tag(element, &slot)))?;
+                let prefix = Span {
+                    start: slot.name_start + 6,
+                    len: u32::from(slot.name_len).saturating_sub(6),
+                };
+                let prefix = if prefix.len == 0 {
+                    Span::default()
+                } else {
+                    prefix
+                };
+                scope = self
+                    .bind(prefix, slot.value, scope)
+                    .map_err(|f| f.shifted(self.offset_in_tag(element, &slot)))?;
             } else {
-                self.doc.slots[kept] = Slot { end: kept as u32 + 1, ..slot };
+                self.doc.slots[kept] = Slot {
+                    end: kept as u32 + 1,
+                    ..slot
+                };
                 kept += 1;
             }
         }
@@ -200,10 +255,16 @@ impl Builder<'_> {
                 continue;
             }
             let doc = &*self.doc;
-            let prefix = doc.span(Span { start: slot.name_start, len: slot.prefix_len.saturating_sub(1).into() });
-            let binding = doc.chain(scope).find(|&at| doc.span(doc.bindings[at as usize].prefix) == prefix);
+            let prefix = doc.span(Span {
+                start: slot.name_start,
+                len: slot.prefix_len.saturating_sub(1).into(),
+            });
+            let binding = doc
+                .chain(scope)
+                .find(|&at| doc.span(doc.bindings[at as usize].prefix) == prefix);
             if binding.is_none() && !prefix.is_empty() {
-                let cause = format!("the prefix `{prefix}` is not declared; add xmlns:{prefix}=\"…\"");
+                let cause =
+                    format!("the prefix `{prefix}` is not declared; add xmlns:{prefix}=\"…\"");
                 return Err(Fault::new(self.offset_in_tag(element, &slot), cause));
             }
             self.doc.slots[index].namespace = binding.unwrap_or(0);
@@ -225,12 +286,21 @@ impl Builder<'_> {
             ("xml" | "xmlns", _) | (_, XML_NAMESPACE | XMLNS_NAMESPACE) => {
                 "the prefixes `xml` and `xmlns` and their namespaces are reserved".into()
             }
-            (name, "") if !name.is_empty() => format!("the prefix `{name}` is bound to an empty namespace"),
+            (name, "") if !name.is_empty() => {
+                format!("the prefix `{name}` is bound to an empty namespace")
+            }
             _ if depth > MAX_BINDINGS_IN_SCOPE => {
-                format!("more than the limit of {MAX_BINDINGS_IN_SCOPE} namespace declarations are in scope")
+                format!(
+                    "more than the limit of {MAX_BINDINGS_IN_SCOPE} namespace declarations are in scope"
+                )
             }
             _ => {
-                self.doc.bindings.push(Binding { prefix, uri, outer, depth });
+                self.doc.bindings.push(Binding {
+                    prefix,
+                    uri,
+                    outer,
+                    depth,
+                });
                 return Ok(self.doc.bindings.len() as u32 - 1);
             }
         };
@@ -243,10 +313,14 @@ impl Builder<'_> {
     }
 }
 
-/// A tag is complete once quick-xml has yielded it, so running out of it is no sign of truncated input.
+/// A tag is complete once quick-xml has yielded it, so running out of it is no sign of truncated
+/// input.
 #[cold]
 fn malformed(cursor: &Cursor<'_>, wanted: &str) -> Fault {
-    let found =
-        if cursor.rest().is_empty() { "the end of the tag".into() } else { super::chars::excerpt(cursor.rest()) };
+    let found = if cursor.rest().is_empty() {
+        "the end of the tag".into()
+    } else {
+        super::chars::excerpt(cursor.rest())
+    };
     Fault::new(cursor.at, format!("expected {wanted}, found {found}"))
 }

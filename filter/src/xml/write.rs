@@ -8,7 +8,11 @@ pub(crate) fn open_tag(doc: &Document, element: u32, omit: impl Fn(u32) -> bool,
     out.push_str(doc.qualified_name(Node::at(element)));
     let mut declarations: Vec<Node> = doc.declarations(element).collect();
     declarations.reverse();
-    for node in declarations.into_iter().chain(doc.attributes(element).filter(|&index| !omit(index)).map(Node::at)) {
+    for node in declarations.into_iter().chain(
+        doc.attributes(element)
+            .filter(|&index| !omit(index))
+            .map(Node::at),
+    ) {
         let name = doc.qualified_name(node);
         out.push_str(match (node.binding, name) {
             (0, _) => " ",
@@ -16,7 +20,11 @@ pub(crate) fn open_tag(doc: &Document, element: u32, omit: impl Fn(u32) -> bool,
             _ => " xmlns:",
         });
         out.extend([name, "=\""]);
-        escape(&doc.string_value(node), |byte| matches!(byte, b'&' | b'<' | b'"' | b'\t' | b'\n' | b'\r'), out);
+        escape(
+            &doc.string_value(node),
+            |byte| matches!(byte, b'&' | b'<' | b'"' | b'\t' | b'\n' | b'\r'),
+            out,
+        );
         out.push('"');
     }
 }
@@ -35,10 +43,21 @@ pub(crate) fn subtree(doc: &Document, top: u32, omit: impl Fn(u32) -> bool, out:
         match slot.kind {
             _ if omit(index) => {}
             // Indentation would pile up where elements are left out.
-            Kind::Text if next < doc.slot(slot.parent).end && omit(next) && is_blank(doc, node) => {}
-            Kind::Text => escape(&doc.string_value(node), |byte| matches!(byte, b'&' | b'<' | b'>' | b'\r'), out),
+            Kind::Text if next < doc.slot(slot.parent).end && omit(next) && is_blank(doc, node) => {
+            }
+            Kind::Text => escape(
+                &doc.string_value(node),
+                |byte| matches!(byte, b'&' | b'<' | b'>' | b'\r'),
+                out,
+            ),
             Kind::Comment => out.extend(["<!--", &doc.string_value(node), "-->"]),
-            Kind::Instruction => out.extend(["<?", doc.local_name(node), " ", &doc.string_value(node), "?>"]),
+            Kind::Instruction => out.extend([
+                "<?",
+                doc.local_name(node),
+                " ",
+                &doc.string_value(node),
+                "?>",
+            ]),
             Kind::Element => {
                 open_tag(doc, index, &omit, out);
                 next = doc.content(index);
@@ -59,10 +78,21 @@ pub(crate) fn standalone(doc: &Document, element: Node) -> String {
     let (mut out, mut inherited) = (String::new(), String::new());
     subtree(doc, element.index, |_| false, &mut out);
     for (prefix, uri) in doc.namespaces_at(element) {
-        let is_own = doc.declarations(element.index).any(|own| doc.local_name(own) == prefix);
+        let is_own = doc
+            .declarations(element.index)
+            .any(|own| doc.local_name(own) == prefix);
         if !is_own && (prefix.is_empty() || out.contains(&format!("{prefix}:"))) {
-            inherited.extend([" xmlns", if prefix.is_empty() { "" } else { ":" }, prefix, "=\""]);
-            escape(uri, |byte| matches!(byte, b'&' | b'<' | b'"' | b'\t' | b'\n' | b'\r'), &mut inherited);
+            inherited.extend([
+                " xmlns",
+                if prefix.is_empty() { "" } else { ":" },
+                prefix,
+                "=\"",
+            ]);
+            escape(
+                uri,
+                |byte| matches!(byte, b'&' | b'<' | b'"' | b'\t' | b'\n' | b'\r'),
+                &mut inherited,
+            );
             inherited.push('"');
         }
     }

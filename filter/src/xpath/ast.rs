@@ -1,4 +1,5 @@
-//! The syntax tree. Literals are numbered and kept apart, so that expressions which differ only in them share a tree.
+//! The syntax tree. Literals are numbered and kept apart, so that expressions which differ only in
+//! them share a tree.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -23,11 +24,19 @@ impl Literal {
     }
 
     pub fn number(&self) -> f64 {
-        if let Self::Number(number) = self { *number } else { crate::number::parse(self.text()) }
+        if let Self::Number(number) = self {
+            *number
+        } else {
+            crate::number::parse(self.text())
+        }
     }
 
     fn identity(&self) -> (u64, &str) {
-        if let Self::Number(number) = self { (number.to_bits(), "") } else { (u64::MAX, self.text()) }
+        if let Self::Number(number) = self {
+            (number.to_bits(), "")
+        } else {
+            (u64::MAX, self.text())
+        }
     }
 }
 
@@ -59,7 +68,8 @@ pub(crate) enum Expr {
     Or(Vec<Expr>),
     And(Vec<Expr>),
     Compare(Comparison, Box<[Expr; 2]>),
-    /// Operators of one precedence, applied from the left. A list, so that long sums do not make deep trees.
+    /// Operators of one precedence, applied from the left. A list, so that long sums do not make
+    /// deep trees.
     Arithmetic(Box<Expr>, Vec<(Operator, Expr)>),
     Negate(Box<Expr>),
     Union(Vec<Expr>),
@@ -172,7 +182,11 @@ pub(crate) enum NodeTest {
 
 impl NodeTest {
     pub fn local(&self) -> Option<&Name> {
-        if let Self::Named { local, .. } = self { local.as_ref() } else { None }
+        if let Self::Named { local, .. } = self {
+            local.as_ref()
+        } else {
+            None
+        }
     }
 }
 
@@ -182,7 +196,10 @@ impl Axis {
     }
 
     pub fn is_downward(self) -> bool {
-        matches!(self, Self::Child | Self::Descendant | Self::DescendantOrSelf)
+        matches!(
+            self,
+            Self::Child | Self::Descendant | Self::DescendantOrSelf
+        )
     }
 
     pub fn is_reverse(self) -> bool {
@@ -221,7 +238,12 @@ impl Comparison {
 
 impl Step {
     pub fn new(axis: Axis, test: NodeTest, predicates: Vec<Expr>) -> Self {
-        Self { axis, test, positional: predicates.iter().any(Expr::is_positional), predicates }
+        Self {
+            axis,
+            test,
+            positional: predicates.iter().any(Expr::is_positional),
+            predicates,
+        }
     }
 
     /// `axis::node()`.
@@ -239,14 +261,21 @@ impl Path {
     const MAX_STREAMED_STEPS: usize = 8;
 
     pub fn new(start: Start, steps: Vec<Step>) -> Self {
-        let down = steps.iter().skip_while(|step| matches!(step.axis, Axis::Parent | Axis::Itself));
-        let mut after = down.skip_while(|step| matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Itself));
+        let down = steps
+            .iter()
+            .skip_while(|step| matches!(step.axis, Axis::Parent | Axis::Itself));
+        let mut after = down
+            .skip_while(|step| matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Itself));
         let streams = after.next().is_none_or(|step| step.axis.is_downward())
             && after.all(|step| matches!(step.axis, Axis::Attribute | Axis::Itself))
             && !matches!(start, Start::Nodes(_))
             && steps.len() <= Self::MAX_STREAMED_STEPS
             && steps.iter().all(|step| !step.positional);
-        Self { start, steps, streams }
+        Self {
+            start,
+            steps,
+            streams,
+        }
     }
 }
 
@@ -269,11 +298,21 @@ impl Expr {
     /// The subexpressions that are evaluated in this one's context; so not its predicates.
     pub fn operands(&self) -> Vec<&Expr> {
         match self {
-            Self::Or(list) | Self::And(list) | Self::Union(list) | Self::Call(_, list) => list.iter().collect(),
+            Self::Or(list) | Self::And(list) | Self::Union(list) | Self::Call(_, list) => {
+                list.iter().collect()
+            }
             Self::Compare(_, pair) => pair.iter().collect(),
-            Self::Arithmetic(first, rest) => std::iter::once(&**first).chain(rest.iter().map(|term| &term.1)).collect(),
-            Self::Negate(inner) | Self::Filter(inner, _) | Self::Once(_, inner) | Self::Among(inner) => vec![inner],
-            Self::Path(Path { start: Start::Nodes(inner), .. }) => vec![inner],
+            Self::Arithmetic(first, rest) => std::iter::once(&**first)
+                .chain(rest.iter().map(|term| &term.1))
+                .collect(),
+            Self::Negate(inner)
+            | Self::Filter(inner, _)
+            | Self::Once(_, inner)
+            | Self::Among(inner) => vec![inner],
+            Self::Path(Path {
+                start: Start::Nodes(inner),
+                ..
+            }) => vec![inner],
             Self::Each(pair) => vec![&pair[0]],
             Self::Text(_) | Self::Number(_) | Self::Path(_) => Vec::new(),
         }
@@ -281,7 +320,11 @@ impl Expr {
 
     pub fn predicates(&self) -> Vec<&Expr> {
         match self {
-            Self::Path(path) => path.steps.iter().flat_map(|step| &step.predicates).collect(),
+            Self::Path(path) => path
+                .steps
+                .iter()
+                .flat_map(|step| &step.predicates)
+                .collect(),
             Self::Filter(_, predicates) => predicates.iter().collect(),
             _ => Vec::new(),
         }
@@ -290,12 +333,19 @@ impl Expr {
     /// Visits this expression and all within it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
-        self.operands().into_iter().chain(self.predicates()).for_each(|inner| inner.walk(visit));
+        self.operands()
+            .into_iter()
+            .chain(self.predicates())
+            .for_each(|inner| inner.walk(visit));
     }
 
     /// The parts of an `and`, or the expression itself.
     pub fn conjuncts(&self) -> Vec<&Expr> {
-        if let Self::And(parts) = self { parts.iter().flat_map(Self::conjuncts).collect() } else { vec![self] }
+        if let Self::And(parts) = self {
+            parts.iter().flat_map(Self::conjuncts).collect()
+        } else {
+            vec![self]
+        }
     }
 
     /// As a predicate: whether it tests a position.
@@ -311,24 +361,43 @@ impl Expr {
     /// What the value depends on; `None` for a constant.
     pub fn anchor(&self) -> Option<Anchor> {
         let own = match self {
-            Self::Path(Path { start: Start::Root, .. }) | Self::Call(Function::Now | Function::Id, _) => {
-                Some(Anchor::Root)
-            }
-            Self::Path(Path { start: Start::Context, steps, .. }) => {
-                let parents = steps.iter().take_while(|step| step.axis == Axis::Parent).count();
-                // A test on a parent is a test of that node, which the nodes above it do not determine.
-                let untested = steps.iter().take_while(|step| step.is_any(Axis::Parent)).count();
+            Self::Path(Path {
+                start: Start::Root, ..
+            })
+            | Self::Call(Function::Now | Function::Id, _) => Some(Anchor::Root),
+            Self::Path(Path {
+                start: Start::Context,
+                steps,
+                ..
+            }) => {
+                let parents = steps
+                    .iter()
+                    .take_while(|step| step.axis == Axis::Parent)
+                    .count();
+                // A test on a parent is a test of that node, which the nodes above it do not
+                // determine.
+                let untested = steps
+                    .iter()
+                    .take_while(|step| step.is_any(Axis::Parent))
+                    .count();
                 Some(Anchor::Up(parents.min(untested + 1)))
             }
-            Self::Call(Function::Position | Function::Last | Function::Lang, _) | Self::Among(_) => Some(Anchor::Up(0)),
+            Self::Call(Function::Position | Function::Last | Function::Lang, _)
+            | Self::Among(_) => Some(Anchor::Up(0)),
             _ => None,
         };
-        self.operands().into_iter().filter_map(Self::anchor).chain(own).min()
+        self.operands()
+            .into_iter()
+            .filter_map(Self::anchor)
+            .chain(own)
+            .min()
     }
 
     /// For `path = 'literal'` in either order: the path, and the literal.
     pub fn as_equality(&self) -> Option<(&Path, &Expr)> {
-        let Self::Compare(Comparison::Equal, pair) = self else { return None };
+        let Self::Compare(Comparison::Equal, pair) = self else {
+            return None;
+        };
         match &**pair {
             [Self::Path(path), value @ (Self::Text(_) | Self::Number(_))]
             | [value @ (Self::Text(_) | Self::Number(_)), Self::Path(path)] => Some((path, value)),

@@ -17,7 +17,11 @@ enum Scalar<'t> {
 impl Scalar<'_> {
     /// Text stays text only in a test of equality.
     fn of(text: &str, comparison: Comparison) -> Scalar<'_> {
-        if comparison.is_equality() { Scalar::Text(text) } else { Scalar::Number(number::parse(text)) }
+        if comparison.is_equality() {
+            Scalar::Text(text)
+        } else {
+            Scalar::Number(number::parse(text))
+        }
     }
 
     #[inline]
@@ -39,11 +43,15 @@ impl Summary {
         match (comparison, right) {
             (Comparison::Equal, Scalar::Text(text)) => self.texts.contains(text),
             (_, Scalar::Text(text)) => self.texts.len() > usize::from(self.texts.contains(text)),
-            (Comparison::Equal, Scalar::Number(number)) => self.numbers.contains(&number_key(number)),
+            (Comparison::Equal, Scalar::Number(number)) => {
+                self.numbers.contains(&number_key(number))
+            }
             (Comparison::NotEqual, Scalar::Number(number)) => {
                 self.has_nan || self.least != number || self.most != number
             }
-            (_, Scalar::Number(number)) => comparison.holds(self.least, number) || comparison.holds(self.most, number),
+            (_, Scalar::Number(number)) => {
+                comparison.holds(self.least, number) || comparison.holds(self.most, number)
+            }
         }
     }
 }
@@ -56,7 +64,9 @@ impl Evaluator<'_, '_> {
         at: Context,
     ) -> Evaluated<bool> {
         let kinds = [left.kind(), right.kind()];
-        if kinds.contains(&Type::Boolean) && (comparison.is_equality() || kinds.contains(&Type::Nodes)) {
+        if kinds.contains(&Type::Boolean)
+            && (comparison.is_equality() || kinds.contains(&Type::Nodes))
+        {
             let (left, right) = (self.boolean(left, at)?, self.boolean(right, at)?);
             return Ok(comparison.holds(u8::from(left).into(), u8::from(right).into()));
         }
@@ -71,9 +81,9 @@ impl Evaluator<'_, '_> {
             }
             [Type::Nodes, _] => self.compare_to_scalar(left, comparison, right, at),
             [_, Type::Nodes] => self.compare_to_scalar(right, comparison.mirrored(), left, at),
-            [Type::Text, Type::Text] if comparison.is_equality() => {
-                Ok((self.text(left, at)? == self.text(right, at)?) == (comparison == Comparison::Equal))
-            }
+            [Type::Text, Type::Text] if comparison.is_equality() => Ok((self.text(left, at)?
+                == self.text(right, at)?)
+                == (comparison == Comparison::Equal)),
             _ => Ok(comparison.holds(self.number(left, at)?, self.number(right, at)?)),
         }
     }
@@ -93,17 +103,26 @@ impl Evaluator<'_, '_> {
             Scalar::Number(self.number(right, at)?)
         };
         if let Expr::Path(_) = nodes {
-            let found =
-                self.find(nodes, at, &mut |this, node| Ok(right.is_met_by(&this.value_of(node)?, comparison)))?;
+            let found = self.find(nodes, at, &mut |this, node| {
+                Ok(right.is_met_by(&this.value_of(node)?, comparison))
+            })?;
             return Ok(found.is_some());
         }
         let nodes = self.nodes(nodes, at)?;
         self.any(&nodes, comparison, right)
     }
 
-    fn compare_sets(&mut self, larger: NodeSet, comparison: Comparison, smaller: &[Node]) -> Evaluated<bool> {
-        let larger =
-            if smaller.len() > 1 && larger.len() > SMALL_SET { NodeSet::Shared(larger.into_shared()) } else { larger };
+    fn compare_sets(
+        &mut self,
+        larger: NodeSet,
+        comparison: Comparison,
+        smaller: &[Node],
+    ) -> Evaluated<bool> {
+        let larger = if smaller.len() > 1 && larger.len() > SMALL_SET {
+            NodeSet::Shared(larger.into_shared())
+        } else {
+            larger
+        };
         for &node in smaller {
             let text = self.value_of(node)?;
             if self.any(&larger, comparison, Scalar::of(&text, comparison))? {
@@ -113,7 +132,12 @@ impl Evaluator<'_, '_> {
         Ok(false)
     }
 
-    fn any(&mut self, nodes: &NodeSet, comparison: Comparison, right: Scalar<'_>) -> Evaluated<bool> {
+    fn any(
+        &mut self,
+        nodes: &NodeSet,
+        comparison: Comparison,
+        right: Scalar<'_>,
+    ) -> Evaluated<bool> {
         if let Some(summary) = self.summary(nodes)? {
             return Ok(summary.has(comparison, right));
         }
@@ -127,21 +151,35 @@ impl Evaluator<'_, '_> {
 
     /// The summary of a set that is large and will be asked again.
     pub(super) fn summary<'s>(&mut self, nodes: &'s NodeSet) -> Evaluated<Option<&'s Summary>> {
-        let NodeSet::Shared(set) = nodes else { return Ok(None) };
+        let NodeSet::Shared(set) = nodes else {
+            return Ok(None);
+        };
         let SharedSet { nodes, summary } = &**set;
         if nodes.len() <= SMALL_SET || summary.get().is_some() {
             return Ok(summary.get());
         }
         let (texts, numbers) = Default::default();
-        let mut made = Summary { texts, numbers, has_nan: false, least: f64::NAN, most: f64::NAN, sum: 0.0 };
+        let mut made = Summary {
+            texts,
+            numbers,
+            has_nan: false,
+            least: f64::NAN,
+            most: f64::NAN,
+            sum: 0.0,
+        };
         for &node in nodes {
             self.spend(4)?;
             let text = self.value_of(node)?;
             let number = number::parse(&text);
             made.texts.insert(text.into());
-            made.numbers.extend((!number.is_nan()).then(|| number_key(number)));
+            made.numbers
+                .extend((!number.is_nan()).then(|| number_key(number)));
             made.has_nan |= number.is_nan();
-            (made.least, made.most, made.sum) = (made.least.min(number), made.most.max(number), made.sum + number);
+            (made.least, made.most, made.sum) = (
+                made.least.min(number),
+                made.most.max(number),
+                made.sum + number,
+            );
         }
         Ok(Some(summary.get_or_init(|| made)))
     }

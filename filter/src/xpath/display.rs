@@ -12,7 +12,11 @@ pub(crate) struct Shown<'a>(pub &'a Expr, pub &'a [Literal]);
 impl Shown<'_> {
     fn operand(self, expr: &Expr, f: &mut Formatter<'_>) -> fmt::Result {
         match expr {
-            Expr::Or(_) | Expr::And(_) | Expr::Compare(..) | Expr::Arithmetic(..) | Expr::Union(_) => {
+            Expr::Or(_)
+            | Expr::And(_)
+            | Expr::Compare(..)
+            | Expr::Arithmetic(..)
+            | Expr::Union(_) => {
                 write!(f, "({})", Shown(expr, self.1))
             }
             _ => Shown(expr, self.1).fmt(f),
@@ -22,12 +26,18 @@ impl Shown<'_> {
     fn list(self, items: &[Expr], separator: &str, f: &mut Formatter<'_>) -> fmt::Result {
         items.iter().enumerate().try_for_each(|(number, item)| {
             f.write_str(if number == 0 { "" } else { separator })?;
-            if separator == ", " { Shown(item, self.1).fmt(f) } else { self.operand(item, f) }
+            if separator == ", " {
+                Shown(item, self.1).fmt(f)
+            } else {
+                self.operand(item, f)
+            }
         })
     }
 
     fn predicates(self, predicates: &[Expr], f: &mut Formatter<'_>) -> fmt::Result {
-        predicates.iter().try_for_each(|predicate| write!(f, "[{}]", Shown(predicate, self.1)))
+        predicates
+            .iter()
+            .try_for_each(|predicate| write!(f, "[{}]", Shown(predicate, self.1)))
     }
 
     fn path(self, start: &Start, steps: &[Step], f: &mut Formatter<'_>) -> fmt::Result {
@@ -38,7 +48,11 @@ impl Shown<'_> {
             _ => {}
         }
         steps.iter().enumerate().try_for_each(|(number, step)| {
-            let slash = if number == 0 && matches!(start, Start::Context) { "" } else { "/" };
+            let slash = if number == 0 && matches!(start, Start::Context) {
+                ""
+            } else {
+                "/"
+            };
             write!(f, "{slash}{}", ShownStep(step.axis, &step.test))?;
             self.predicates(&step.predicates, f)
         })
@@ -73,12 +87,12 @@ impl Display for Shown<'_> {
             }
             Expr::Negate(inner) => f.write_str("-").and_then(|()| self.operand(inner, f)),
             Expr::Path(path) => self.path(&path.start, &path.steps, f),
-            Expr::Filter(inner, predicates) => {
-                write!(f, "({})", Shown(inner, self.1)).and_then(|()| self.predicates(predicates, f))
-            }
+            Expr::Filter(inner, predicates) => write!(f, "({})", Shown(inner, self.1))
+                .and_then(|()| self.predicates(predicates, f)),
             Expr::Call(function, arguments) => {
                 write!(f, "{}(", function.signature().name)?;
-                self.list(arguments, ", ", f).and_then(|()| f.write_str(")"))
+                self.list(arguments, ", ", f)
+                    .and_then(|()| f.write_str(")"))
             }
             Expr::Once(_, inner) | Expr::Among(inner) => Shown(inner, self.1).fmt(f),
         }
@@ -90,7 +104,11 @@ pub(crate) struct Quoted<'a>(pub &'a str);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if self.0.contains('\'') { write!(f, "\"{}\"", self.0.replace('"', "\"\"")) } else { write!(f, "'{}'", self.0) }
+        if self.0.contains('\'') {
+            write!(f, "\"{}\"", self.0.replace('"', "\"\""))
+        } else {
+            write!(f, "'{}'", self.0)
+        }
     }
 }
 
@@ -102,18 +120,28 @@ impl Display for ShownStep<'_> {
             (Axis::Parent, NodeTest::Node) => return f.write_str(".."),
             (Axis::Child, _) => {}
             (Axis::Attribute, _) => f.write_str("@")?,
-            (axis, _) => write!(f, "{}::", AXES.iter().find(|named| named.1 == axis).map_or("", |named| named.0))?,
+            (axis, _) => write!(
+                f,
+                "{}::",
+                AXES.iter()
+                    .find(|named| named.1 == axis)
+                    .map_or("", |named| named.0)
+            )?,
         }
         match self.1 {
             NodeTest::Named { local, namespace } => {
-                namespace.iter().try_for_each(|uri| write!(f, "Q{{{}}}", uri.replace('}', "}}")))?;
+                namespace
+                    .iter()
+                    .try_for_each(|uri| write!(f, "Q{{{}}}", uri.replace('}', "}}")))?;
                 f.write_str(local.as_ref().map_or("*", |name| &name.text))
             }
             NodeTest::Node => f.write_str("node()"),
             NodeTest::Text => f.write_str("text()"),
             NodeTest::Comment => f.write_str("comment()"),
             NodeTest::Instruction(None) => f.write_str("processing-instruction()"),
-            NodeTest::Instruction(Some(target)) => write!(f, "processing-instruction({})", Quoted(target)),
+            NodeTest::Instruction(Some(target)) => {
+                write!(f, "processing-instruction({})", Quoted(target))
+            }
         }
     }
 }

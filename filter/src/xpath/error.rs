@@ -11,7 +11,10 @@ pub struct XPathError {
 
 impl XPathError {
     pub(crate) fn new(source: &str, offset: usize, cause: impl Into<String>) -> Self {
-        Self { column: source[..source.floor_char_boundary(offset)].chars().count() + 1, cause: cause.into() }
+        Self {
+            column: source[..source.floor_char_boundary(offset)].chars().count() + 1,
+            cause: cause.into(),
+        }
     }
 
     /// Where the fault is, in characters from 1.
@@ -33,7 +36,8 @@ impl fmt::Display for XPathError {
 
 impl std::error::Error for XPathError {}
 
-/// An expression needed more steps on a document than [`Options::budget`](crate::Options::budget) allows.
+/// An expression needed more steps on a document than [`Options::budget`](crate::Options::budget)
+/// allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OverBudget;
@@ -47,13 +51,25 @@ impl fmt::Display for OverBudget {
 impl std::error::Error for OverBudget {}
 
 /// The candidate that `word` is most likely a misspelling or a part of.
-pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let word = word.to_lowercase();
     let score = |candidate: &str| {
         let candidate = candidate.to_lowercase();
         let similarity = strsim::normalized_damerau_levenshtein(&word, &candidate);
-        if word.len() > 2 && candidate.contains(&word) { 0.6 + 0.4 * similarity } else { similarity }
+        if word.len() > 2 && candidate.contains(&word) {
+            0.6 + 0.4 * similarity
+        } else {
+            similarity
+        }
     };
-    let scored = candidates.into_iter().map(|candidate| (score(candidate), candidate));
-    scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1))).map(|best| best.1)
+    let scored = candidates
+        .into_iter()
+        .map(|candidate| (score(candidate), candidate));
+    scored
+        .filter(|(score, _)| *score >= 0.6)
+        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)))
+        .map(|best| best.1)
 }

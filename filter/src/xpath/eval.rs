@@ -23,7 +23,11 @@ pub(crate) struct Context {
 impl From<Node> for Context {
     #[inline]
     fn from(node: Node) -> Self {
-        Self { node, position: 1, size: 1 }
+        Self {
+            node,
+            position: 1,
+            size: 1,
+        }
     }
 }
 
@@ -79,11 +83,14 @@ impl<'a> Evaluator<'a, '_> {
             Expr::Call(function, arguments) if expr.kind() == Type::Boolean => {
                 self.boolean_call(*function, arguments, at)
             }
-            Expr::Once(anchor, inner) if expr.kind() == Type::Boolean => {
-                Ok(matches!(self.once(*anchor, inner, at)?, Remembered::Boolean(true)))
-            }
+            Expr::Once(anchor, inner) if expr.kind() == Type::Boolean => Ok(matches!(
+                self.once(*anchor, inner, at)?,
+                Remembered::Boolean(true)
+            )),
             _ => match expr.kind() {
-                Type::Number => self.number(expr, at).map(|number| number != 0.0 && !number.is_nan()),
+                Type::Number => self
+                    .number(expr, at)
+                    .map(|number| number != 0.0 && !number.is_nan()),
                 Type::Text => self.text(expr, at).map(|text| !text.is_empty()),
                 _ => self.nodes(expr, at).map(|nodes| !nodes.is_empty()),
             },
@@ -96,23 +103,28 @@ impl<'a> Evaluator<'a, '_> {
             (Expr::Negate(inner), _) => Ok(-self.number(inner, at)?),
             (Expr::Arithmetic(first, rest), _) => {
                 self.spend(rest.len())?;
-                rest.iter().try_fold(self.number(first, at)?, |left, (operator, right)| {
-                    let right = self.number(right, at)?;
-                    Ok(match operator {
-                        Operator::Add => left + right,
-                        Operator::Subtract => left - right,
-                        Operator::Multiply => left * right,
-                        Operator::Divide => left / right,
-                        Operator::Modulo => left % right,
+                rest.iter()
+                    .try_fold(self.number(first, at)?, |left, (operator, right)| {
+                        let right = self.number(right, at)?;
+                        Ok(match operator {
+                            Operator::Add => left + right,
+                            Operator::Subtract => left - right,
+                            Operator::Multiply => left * right,
+                            Operator::Divide => left / right,
+                            Operator::Modulo => left % right,
+                        })
                     })
-                })
             }
-            (Expr::Call(function, arguments), Type::Number) => self.number_call(*function, arguments, at),
+            (Expr::Call(function, arguments), Type::Number) => {
+                self.number_call(*function, arguments, at)
+            }
             (Expr::Once(anchor, inner), Type::Number) => match self.once(*anchor, inner, at)? {
                 Remembered::Number(number) => Ok(number),
                 _ => Ok(f64::NAN),
             },
-            (_, Type::Boolean) => self.boolean(expr, at).map(|truth| f64::from(u8::from(truth))),
+            (_, Type::Boolean) => self
+                .boolean(expr, at)
+                .map(|truth| f64::from(u8::from(truth))),
             _ => self.text(expr, at).map(|text| number::parse(&text)),
         }
     }
@@ -120,16 +132,28 @@ impl<'a> Evaluator<'a, '_> {
     pub fn text(&mut self, expr: &Expr, at: Context) -> Evaluated<Cow<'a, str>> {
         let text = match (expr, expr.kind()) {
             (Expr::Text(slot), _) => self.literals[*slot].text().into(),
-            (Expr::Call(function, arguments), Type::Text) => self.text_call(*function, arguments, at)?,
+            (Expr::Call(function, arguments), Type::Text) => {
+                self.text_call(*function, arguments, at)?
+            }
             (Expr::Once(anchor, inner), Type::Text) => match self.once(*anchor, inner, at)? {
                 Remembered::Text(text) => text.to_string().into(),
                 _ => "".into(),
             },
-            (_, Type::Boolean) => if self.boolean(expr, at)? { "true" } else { "false" }.into(),
+            (_, Type::Boolean) => if self.boolean(expr, at)? {
+                "true"
+            } else {
+                "false"
+            }
+            .into(),
             (_, Type::Number) => number::format(self.number(expr, at)?).into(),
-            _ => return self.first(expr, at)?.map_or(Ok("".into()), |node| self.value_of(node)),
+            _ => {
+                return self
+                    .first(expr, at)?
+                    .map_or(Ok("".into()), |node| self.value_of(node));
+            }
         };
-        self.spend_on_text(Cow::<str>::as_ref(&text).len()).map(|()| text)
+        self.spend_on_text(Cow::<str>::as_ref(&text).len())
+            .map(|()| text)
     }
 
     pub fn nodes(&mut self, expr: &Expr, at: Context) -> Evaluated<NodeSet> {
@@ -172,10 +196,16 @@ impl<'a> Evaluator<'a, '_> {
         if expr.kind() == Type::Nodes {
             return self.nodes(expr, at.into());
         }
-        Ok(NodeSet::Own(self.boolean(expr, at.into())?.then_some(at).into_iter().collect()))
+        Ok(NodeSet::Own(
+            self.boolean(expr, at.into())?
+                .then_some(at)
+                .into_iter()
+                .collect(),
+        ))
     }
 
-    /// Adds to a list that is sorted later. Repeats are dropped on the way, so that they cannot fill memory.
+    /// Adds to a list that is sorted later. Repeats are dropped on the way, so that they cannot
+    /// fill memory.
     pub fn gather(&mut self, nodes: &[Node], all: &mut NodeList) -> Evaluated<()> {
         self.spend(nodes.len())?;
         if all.len() + nodes.len() > all.capacity() && all.len() > self.doc.slots.len() {
@@ -192,7 +222,8 @@ impl<'a> Evaluator<'a, '_> {
         self.find(expr, at, &mut |_, _| Ok(true))
     }
 
-    /// The first node of a node-set that `wanted` accepts, without building the set where that can be avoided.
+    /// The first node of a node-set that `wanted` accepts, without building the set where that can
+    /// be avoided.
     pub fn find(
         &mut self,
         expr: &Expr,
@@ -200,8 +231,13 @@ impl<'a> Evaluator<'a, '_> {
         wanted: &mut dyn FnMut(&mut Self, Node) -> Evaluated<bool>,
     ) -> Evaluated<Option<Node>> {
         let flow = match expr {
-            Expr::Path(path) if path.streams => self.stream(&path.steps, Self::origin(path, at), wanted),
-            _ => self.nodes(expr, at)?.iter().try_for_each(|&node| self.stream(&[], node, wanted)),
+            Expr::Path(path) if path.streams => {
+                self.stream(&path.steps, Self::origin(path, at), wanted)
+            }
+            _ => self
+                .nodes(expr, at)?
+                .iter()
+                .try_for_each(|&node| self.stream(&[], node, wanted)),
         };
         match flow {
             ControlFlow::Break(found) => found.map(Some),
@@ -214,7 +250,11 @@ impl<'a> Evaluator<'a, '_> {
             Anchor::Up(levels) => (0..levels).try_fold(at.node, |node, _| self.doc.parent(node)),
             Anchor::Root => None,
         };
-        let key = (std::ptr::from_ref(expr).addr(), self.literals.as_ptr().addr(), node);
+        let key = (
+            std::ptr::from_ref(expr).addr(),
+            self.literals.as_ptr().addr(),
+            node,
+        );
         self.spend(2)?;
         if let Some(value) = self.memo.get(&key) {
             return Ok(value);

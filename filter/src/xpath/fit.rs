@@ -5,13 +5,14 @@ use super::{Evaluation, OverBudget, XPath};
 use crate::Node;
 
 impl XPath {
-    /// The local names, one of which the root element must have for anything to be selected: `c` for `/c/h`.
-    /// `None` if it may have any name, as for `//h`.
+    /// The local names, one of which the root element must have for anything to be selected: `c`
+    /// for `/c/h`. `None` if it may have any name, as for `//h`.
     pub fn root_names(&self) -> Option<Vec<&str>> {
         branches(&self.written).into_iter().map(root_name).collect()
     }
 
-    /// The same paths without their predicates: `/c/h` for `/c/h[@load > 5]`. It is displayed as this one is.
+    /// The same paths without their predicates: `/c/h` for `/c/h[@load > 5]`. It is displayed as
+    /// this one is.
     pub fn without_predicates(&self) -> Self {
         let mut expr = self.written.clone();
         drop_predicates(&mut expr);
@@ -20,7 +21,8 @@ impl XPath {
 }
 
 impl Evaluation<'_> {
-    /// Whether the expression has paths, and none of them selects anything: `concat(@site, '/', name)` at `<h/>`.
+    /// Whether the expression has paths, and none of them selects anything: `concat(@site, '/',
+    /// name)` at `<h/>`.
     pub fn lacks_input(&mut self, context: Node) -> Result<bool, OverBudget> {
         let inputs = inputs(&self.xpath.written);
         self.with_evaluator(|evaluator| {
@@ -46,13 +48,19 @@ pub(super) fn inputs(expr: &Expr) -> Vec<&Expr> {
 fn branches(expr: &Expr) -> Vec<&Expr> {
     match expr {
         Expr::Union(parts) => parts.iter().flat_map(branches).collect(),
-        Expr::Filter(inner, _) | Expr::Path(Path { start: Start::Nodes(inner), .. }) => branches(inner),
+        Expr::Filter(inner, _)
+        | Expr::Path(Path {
+            start: Start::Nodes(inner),
+            ..
+        }) => branches(inner),
         _ => vec![expr],
     }
 }
 
 fn root_name(branch: &Expr) -> Option<&str> {
-    let Expr::Path(path) = branch else { return None };
+    let Expr::Path(path) = branch else {
+        return None;
+    };
     let first = path.steps.first().filter(|step| step.axis == Axis::Child)?;
     first.test.local().map(|name| &*name.text)
 }

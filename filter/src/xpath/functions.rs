@@ -15,15 +15,23 @@ use crate::xml::chars::{trim, words};
 use crate::{Node, number};
 
 impl<'a> Evaluator<'a, '_> {
-    pub(super) fn boolean_call(&mut self, function: Function, arguments: &[Expr], at: Context) -> Evaluated<bool> {
+    pub(super) fn boolean_call(
+        &mut self,
+        function: Function,
+        arguments: &[Expr],
+        at: Context,
+    ) -> Evaluated<bool> {
         Ok(match (function, arguments) {
             (Function::Boolean, [value]) => self.boolean(value, at)?,
             (Function::Not, [value]) => !self.boolean(value, at)?,
             (Function::Lang, [wanted]) => {
                 let wanted = self.text(wanted, at)?.to_ascii_lowercase();
-                let language = self.language(at.node)?.map(|language| language.to_ascii_lowercase());
+                let language = self
+                    .language(at.node)?
+                    .map(|language| language.to_ascii_lowercase());
                 language.is_some_and(|own| {
-                    own.strip_prefix(&wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+                    own.strip_prefix(&wanted)
+                        .is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
                 })
             }
             (Function::Matches, [text, Expr::Text(slot)]) => {
@@ -43,7 +51,12 @@ impl<'a> Evaluator<'a, '_> {
         })
     }
 
-    pub(super) fn number_call(&mut self, function: Function, arguments: &[Expr], at: Context) -> Evaluated<f64> {
+    pub(super) fn number_call(
+        &mut self,
+        function: Function,
+        arguments: &[Expr],
+        at: Context,
+    ) -> Evaluated<f64> {
         self.spend(1)?;
         let Some(argument) = arguments.first() else {
             return Ok(match function {
@@ -58,7 +71,9 @@ impl<'a> Evaluator<'a, '_> {
                 let nodes = self.nodes(argument, at)?;
                 match self.summary(&nodes)? {
                     Some(summary) => summary.sum,
-                    None => nodes.iter().try_fold(0.0, |sum, &node| Ok(sum + number::parse(&self.value_of(node)?)))?,
+                    None => nodes.iter().try_fold(0.0, |sum, &node| {
+                        Ok(sum + number::parse(&self.value_of(node)?))
+                    })?,
                 }
             }
             Function::StringLength => self.text(argument, at)?.chars().count() as f64,
@@ -71,7 +86,12 @@ impl<'a> Evaluator<'a, '_> {
         })
     }
 
-    pub(super) fn text_call(&mut self, function: Function, arguments: &[Expr], at: Context) -> Evaluated<Cow<'a, str>> {
+    pub(super) fn text_call(
+        &mut self,
+        function: Function,
+        arguments: &[Expr],
+        at: Context,
+    ) -> Evaluated<Cow<'a, str>> {
         let doc = self.doc;
         if function.needs_nodes() {
             let name = self.first(&arguments[0], at)?.map(|node| match function {
@@ -82,7 +102,10 @@ impl<'a> Evaluator<'a, '_> {
             return Ok(name.unwrap_or_default().into());
         }
         let text = self.text(&arguments[0], at)?;
-        if !matches!(function, Function::String | Function::SubstringBefore | Function::SubstringAfter) {
+        if !matches!(
+            function,
+            Function::String | Function::SubstringBefore | Function::SubstringAfter
+        ) {
             // These build a new string, or go through it a character at a time.
             self.spend_on_text(text.len() * 4)?;
         }
@@ -111,9 +134,16 @@ impl<'a> Evaluator<'a, '_> {
                     [length] => start + number::round(self.number(length, at)?),
                     _ => f64::INFINITY,
                 };
-                let offset =
-                    |position: f64| text.char_indices().nth((position - 1.0) as usize).map_or(text.len(), |at| at.0);
-                let range = if start < end { offset(start)..offset(end) } else { 0..0 };
+                let offset = |position: f64| {
+                    text.char_indices()
+                        .nth((position - 1.0) as usize)
+                        .map_or(text.len(), |at| at.0)
+                };
+                let range = if start < end {
+                    offset(start)..offset(end)
+                } else {
+                    0..0
+                };
                 slice(text, range)
             }
             (Function::Translate, [from, to]) => {
@@ -133,7 +163,12 @@ impl<'a> Evaluator<'a, '_> {
         let mut found = NodeList::new();
         let mut look_up = |this: &mut Self, ids: &str| {
             this.spend_on_text(ids.len() * 8)?;
-            this.gather(&words(ids).filter_map(|id| doc.element_with_id(id)).collect::<NodeList>(), &mut found)
+            this.gather(
+                &words(ids)
+                    .filter_map(|id| doc.element_with_id(id))
+                    .collect::<NodeList>(),
+                &mut found,
+            )
         };
         if argument.kind() == Type::Nodes {
             for &node in self.nodes(argument, at)?.iter() {
@@ -151,7 +186,10 @@ impl<'a> Evaluator<'a, '_> {
         let doc = self.doc;
         for holder in std::iter::successors(Some(node), |&node| doc.parent(node)) {
             self.spend(1 + doc.attributes(holder.index).len())?;
-            if let Some(attribute) = doc.attributes(holder.index).find(|&attribute| doc.is_xml_lang(attribute)) {
+            if let Some(attribute) = doc
+                .attributes(holder.index)
+                .find(|&attribute| doc.is_xml_lang(attribute))
+            {
                 return self.value_of(Node::at(attribute)).map(Some);
             }
         }
@@ -167,17 +205,24 @@ fn slice(text: Cow<'_, str>, range: Range<usize>) -> Cow<'_, str> {
 }
 
 fn translate(text: &str, from: &str, to: &str) -> String {
-    let mut table: Vec<(char, Option<char>)> =
-        from.chars().zip(to.chars().map(Some).chain(std::iter::repeat(None))).collect();
+    let mut table: Vec<(char, Option<char>)> = from
+        .chars()
+        .zip(to.chars().map(Some).chain(std::iter::repeat(None)))
+        .collect();
     // The sort is stable, so a character's first mention is the one kept.
     table.sort_by_key(|entry| entry.0);
     table.dedup_by_key(|entry| entry.0);
     text.chars()
-        .filter_map(|c| table.binary_search_by_key(&c, |entry| entry.0).map_or(Some(c), |at| table[at].1))
+        .filter_map(|c| {
+            table
+                .binary_search_by_key(&c, |entry| entry.0)
+                .map_or(Some(c), |at| table[at].1)
+        })
         .collect()
 }
 
-/// Seconds since 1970 of an RFC 3339 or RFC 2822 time, of `ctime`'s format, or of a number. No zone means UTC.
+/// Seconds since 1970 of an RFC 3339 or RFC 2822 time, of `ctime`'s format, or of a number. No zone
+/// means UTC.
 fn epoch(text: &str) -> Option<f64> {
     let text = trim(text);
     let seconds = number::parse(text);
@@ -185,10 +230,15 @@ fn epoch(text: &str) -> Option<f64> {
         return Some(seconds);
     }
     let time = text.parse::<Timestamp>().ok().or_else(|| {
-        let civil = text.parse::<DateTime>().or_else(|_| DateTime::strptime("%a %b %e %H:%M:%S %Y", text));
+        let civil = text
+            .parse::<DateTime>()
+            .or_else(|_| DateTime::strptime("%a %b %e %H:%M:%S %Y", text));
         match civil {
             Ok(civil) => Offset::UTC.to_timestamp(civil).ok(),
-            Err(_) => jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true).parse_timestamp(text).ok(),
+            Err(_) => jiff::fmt::rfc2822::DateTimeParser::new()
+                .relaxed_weekday(true)
+                .parse_timestamp(text)
+                .ok(),
         }
     })?;
     Some(time.as_duration().as_secs_f64())

@@ -1,4 +1,5 @@
-//! Marks the subexpressions that depend only on the root or an ancestor, so that each is computed once for it.
+//! Marks the subexpressions that depend only on the root or an ancestor, so that each is computed
+//! once for it.
 
 use super::ast::{Anchor, Axis, Expr, Path, Start, Step};
 
@@ -8,9 +9,12 @@ pub(crate) fn repeated(mut expr: Expr) -> Expr {
     expr
 }
 
-/// `covered` is the anchor of the nearest enclosing mark: marking the same one again would gain nothing.
+/// `covered` is the anchor of the nearest enclosing mark: marking the same one again would gain
+/// nothing.
 fn mark(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
-    let anchor = expr.anchor().filter(|&anchor| repeats && anchor != Anchor::Up(0) && Some(anchor) != covered);
+    let anchor = expr
+        .anchor()
+        .filter(|&anchor| repeats && anchor != Anchor::Up(0) && Some(anchor) != covered);
     match anchor.filter(|_| is_costly(expr)) {
         Some(anchor) => {
             descend(expr, anchor != Anchor::Root, Some(anchor));
@@ -28,21 +32,29 @@ fn wrap(expr: &mut Expr, anchor: Anchor) {
 fn descend(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
     let operand = |inner: &mut Expr| mark(inner, repeats, covered);
     match expr {
-        Expr::Or(list) | Expr::And(list) | Expr::Union(list) | Expr::Call(_, list) => list.iter_mut().for_each(operand),
+        Expr::Or(list) | Expr::And(list) | Expr::Union(list) | Expr::Call(_, list) => {
+            list.iter_mut().for_each(operand)
+        }
         Expr::Compare(_, pair) => pair.iter_mut().for_each(operand),
         Expr::Arithmetic(first, rest) => {
-            std::iter::once(&mut **first).chain(rest.iter_mut().map(|term| &mut term.1)).for_each(operand);
+            std::iter::once(&mut **first)
+                .chain(rest.iter_mut().map(|term| &mut term.1))
+                .for_each(operand);
         }
         Expr::Negate(inner) | Expr::Among(inner) => operand(inner),
         Expr::Filter(inner, predicates) => {
             operand(inner);
-            predicates.iter_mut().for_each(|predicate| mark(predicate, true, None));
+            predicates
+                .iter_mut()
+                .for_each(|predicate| mark(predicate, true, None));
         }
         Expr::Path(path) => {
             if let Start::Nodes(inner) = &mut path.start {
                 operand(inner);
             }
-            path.steps.iter_mut().for_each(|step| predicates(step, repeats));
+            path.steps
+                .iter_mut()
+                .for_each(|step| predicates(step, repeats));
             if let Some(split) = repeats.then(|| split_at_ancestor(path)).flatten() {
                 *expr = split;
             }
@@ -54,7 +66,8 @@ fn descend(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
 /// Many nodes share an ancestor, so what is asked of it is remembered for it.
 fn predicates(step: &mut Step, repeats: bool) {
     for predicate in &mut step.predicates {
-        let shared = repeats && step.axis.is_upward() && !predicate.is_positional() && is_costly(predicate);
+        let shared =
+            repeats && step.axis.is_upward() && !predicate.is_positional() && is_costly(predicate);
         mark(predicate, true, None);
         if shared && !matches!(predicate, Expr::Once(..)) {
             wrap(predicate, Anchor::Up(0));
@@ -64,15 +77,29 @@ fn predicates(step: &mut Step, repeats: bool) {
 
 /// `ancestor::a/b/c` becomes: for each `ancestor::a`, its remembered `b/c`.
 fn split_at_ancestor(path: &mut Path) -> Option<Expr> {
-    let climb = path.steps.iter().take_while(|step| step.axis.is_upward()).count();
+    let climb = path
+        .steps
+        .iter()
+        .take_while(|step| step.axis.is_upward())
+        .count();
     let (up, down) = path.steps.split_at(climb);
-    let anchored = up.iter().rev().skip(1).all(|step| step.is_any(Axis::Parent))
+    let anchored = up
+        .iter()
+        .rev()
+        .skip(1)
+        .all(|step| step.is_any(Axis::Parent))
         && up.last().is_none_or(|step| step.axis == Axis::Parent);
     if anchored || !matches!(path.start, Start::Context) || down.iter().all(is_near) {
         return None;
     }
-    let down = Expr::Once(Anchor::Up(0), Box::new(Expr::relative(path.steps.split_off(climb))));
-    Some(Expr::Each(Box::new([Expr::relative(std::mem::take(&mut path.steps)), down])))
+    let down = Expr::Once(
+        Anchor::Up(0),
+        Box::new(Expr::relative(path.steps.split_off(climb))),
+    );
+    Some(Expr::Each(Box::new([
+        Expr::relative(std::mem::take(&mut path.steps)),
+        down,
+    ])))
 }
 
 fn is_near(step: &Step) -> bool {
@@ -84,8 +111,11 @@ fn is_costly(expr: &Expr) -> bool {
     let mut costly = false;
     expr.walk(&mut |inner| {
         if let Expr::Path(path) = inner {
-            costly |=
-                !path.steps.iter().all(is_near) || path.steps.last().is_none_or(|last| last.axis != Axis::Attribute);
+            costly |= !path.steps.iter().all(is_near)
+                || path
+                    .steps
+                    .last()
+                    .is_none_or(|last| last.axis != Axis::Attribute);
         }
     });
     costly

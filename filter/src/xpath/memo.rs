@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 
 use crate::Node;
 
-/// Past this many remembered nodes and values, everything is forgotten and the budget bounds the rework.
+/// Past this many remembered nodes and values, everything is forgotten and the budget bounds the
+/// rework.
 const CAPACITY: usize = 8 << 20;
 
 pub(crate) type NodeList = SmallVec<[Node; 4]>;
@@ -60,7 +61,10 @@ impl NodeSet {
 
     pub fn into_shared(self) -> Arc<SharedSet> {
         match self {
-            Self::Own(nodes) => Arc::new(SharedSet { nodes, summary: OnceLock::new() }),
+            Self::Own(nodes) => Arc::new(SharedSet {
+                nodes,
+                summary: OnceLock::new(),
+            }),
             Self::Shared(set) => set,
         }
     }
@@ -74,7 +78,8 @@ pub(crate) enum Remembered {
     Nodes(Arc<SharedSet>),
 }
 
-/// The addresses of a subexpression and of its literals, and its anchor. They hold for one document.
+/// The addresses of a subexpression and of its literals, and its anchor. They hold for one
+/// document.
 pub(crate) type MemoKey = (usize, usize, Option<Node>);
 
 #[derive(Debug, Default)]
@@ -102,7 +107,8 @@ impl Memo {
 
     pub fn clear(&mut self) {
         if self.weight > 0 {
-            // Clearing a table costs its capacity, so one large document must not tax all later ones.
+            // Clearing a table costs its capacity, so one large document must not tax all later
+            // ones.
             self.values.clear();
             self.values.shrink_to(256);
             self.weight = 0;

@@ -32,7 +32,8 @@ pub use options::Options;
 
 use crate::{Document, Node};
 
-/// One compiled expression, evaluated plainly. To match many at once, use a [`Filter`](crate::Filter).
+/// One compiled expression, evaluated plainly. To match many at once, use a
+/// [`Filter`](crate::Filter).
 #[derive(Clone, Debug)]
 pub struct XPath {
     source: Box<str>,
@@ -55,7 +56,13 @@ impl XPath {
         let tokens = Tokens::new(source, options)?;
         let (written, patterns) = parser::parse(&tokens, options)?;
         let literals = tokens.into_literals(&patterns)?;
-        Ok(Self { source: source.into(), written, hoisted: OnceLock::new(), literals, budget: options.budget })
+        Ok(Self {
+            source: source.into(),
+            written,
+            hoisted: OnceLock::new(),
+            literals,
+            budget: options.budget,
+        })
     }
 
     /// Whether the result is a node-set, rather than a truth value, a number or a string.
@@ -65,12 +72,24 @@ impl XPath {
 
     fn rewritten(&self, written: Expr) -> Self {
         let (source, literals) = (self.source.clone(), self.literals.clone());
-        Self { source, written, hoisted: OnceLock::new(), literals, budget: self.budget }
+        Self {
+            source,
+            written,
+            hoisted: OnceLock::new(),
+            literals,
+            budget: self.budget,
+        }
     }
 
-    /// Prepares to evaluate at any number of nodes of `doc`. The evaluations share one budget, and what they learn.
+    /// Prepares to evaluate at any number of nodes of `doc`. The evaluations share one budget, and
+    /// what they learn.
     pub fn on<'a>(&'a self, doc: &'a Document) -> Evaluation<'a> {
-        Evaluation { xpath: self, doc, memo: Memo::default(), steps_left: self.budget.on(doc) }
+        Evaluation {
+            xpath: self,
+            doc,
+            memo: Memo::default(),
+            steps_left: self.budget.on(doc),
+        }
     }
 }
 
@@ -80,7 +99,8 @@ impl fmt::Display for XPath {
     }
 }
 
-/// An [`XPath`] at work on one [`Document`]. Each method takes a node of that document, such as [`Node::ROOT`].
+/// An [`XPath`] at work on one [`Document`]. Each method takes a node of that document, such as
+/// [`Node::ROOT`].
 #[derive(Debug)]
 pub struct Evaluation<'a> {
     xpath: &'a XPath,
@@ -91,19 +111,33 @@ pub struct Evaluation<'a> {
 
 impl<'a> Evaluation<'a> {
     fn with_evaluator<T>(&mut self, work: impl FnOnce(&mut Evaluator<'a, '_>) -> T) -> T {
-        let Self { xpath, doc, steps_left, .. } = *self;
-        let mut evaluator = Evaluator { doc, literals: &xpath.literals, memo: &mut self.memo, steps_left };
+        let Self {
+            xpath,
+            doc,
+            steps_left,
+            ..
+        } = *self;
+        let mut evaluator = Evaluator {
+            doc,
+            literals: &xpath.literals,
+            memo: &mut self.memo,
+            steps_left,
+        };
         let result = work(&mut evaluator);
         self.steps_left = evaluator.steps_left;
         result
     }
 
     fn run<T>(&mut self, work: impl FnOnce(&mut Evaluator<'a, '_>, &'a Expr) -> T) -> T {
-        let expr = self.xpath.hoisted.get_or_init(|| hoist::repeated(self.xpath.written.clone()));
+        let expr = self
+            .xpath
+            .hoisted
+            .get_or_init(|| hoist::repeated(self.xpath.written.clone()));
         self.with_evaluator(|evaluator| work(evaluator, expr))
     }
 
-    /// The selected nodes, in document order. A result that is no node-set selects `context` if it is true.
+    /// The selected nodes, in document order. A result that is no node-set selects `context` if it
+    /// is true.
     pub fn select(&mut self, context: Node) -> Result<Vec<Node>, OverBudget> {
         self.run(|evaluator, expr| evaluator.select(expr, context).map(|nodes| nodes.to_vec()))
     }
@@ -123,32 +157,46 @@ impl<'a> Evaluation<'a> {
         self.run(|evaluator, expr| evaluator.text(expr, context.into()).map(Into::into))
     }
 
-    /// The text of every selected node, in document order. A result that is no node-set gives its one string.
+    /// The text of every selected node, in document order. A result that is no node-set gives its
+    /// one string.
     pub fn strings(&mut self, context: Node) -> Result<Vec<String>, OverBudget> {
         if !self.xpath.selects_nodes() {
             return Ok(vec![self.string(context)?]);
         }
         let nodes = self.select(context)?;
-        self.with_evaluator(|evaluator| nodes.iter().map(|&node| evaluator.value_of(node).map(Into::into)).collect())
+        self.with_evaluator(|evaluator| {
+            nodes
+                .iter()
+                .map(|&node| evaluator.value_of(node).map(Into::into))
+                .collect()
+        })
     }
 
     /// Likely mistakes, for people: names that do not occur, and text that is compared as a number.
     pub fn warnings(&mut self, context: Node) -> Vec<String> {
         let written = &self.xpath.written;
         self.with_evaluator(|evaluator| {
-            let mut lint = lint::Lint { evaluator, warnings: Vec::new() };
+            let mut lint = lint::Lint {
+                evaluator,
+                warnings: Vec::new(),
+            };
             // What was found before the budget ran out still holds.
             let _ = lint.check(written, &[context], false);
             lint.warnings
         })
     }
 
-    /// The values that the expression tests at or around `focus`, whether or not it selects it, each with a name for
-    /// people: `("load_one", "7.2")`. A list, which is a repeated element with nothing but text, is one value with commas.
+    /// The values that the expression tests at or around `focus`, whether or not it selects it,
+    /// each with a name for people: `("load_one", "7.2")`. A list, which is a repeated element with
+    /// nothing but text, is one value with commas.
     pub fn readings(&mut self, focus: Node) -> Vec<(String, String)> {
         let written = &self.xpath.written;
         self.with_evaluator(|evaluator| {
-            let mut readings = readings::Readings { evaluator, focus, found: Vec::new() };
+            let mut readings = readings::Readings {
+                evaluator,
+                focus,
+                found: Vec::new(),
+            };
             let _ = readings.of(written, Node::ROOT, None);
             readings.found
         })

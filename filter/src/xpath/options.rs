@@ -26,7 +26,8 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub fn on(self, doc: &Document) -> u64 {
-        self.steps.saturating_add(self.steps_per_node.saturating_mul(doc.size()))
+        self.steps
+            .saturating_add(self.steps_per_node.saturating_mul(doc.size()))
     }
 }
 
@@ -38,7 +39,10 @@ impl Default for Options {
             strict: false,
             max_bytes: 8 << 10,
             max_nesting: 64,
-            budget: Budget { steps: 1_000_000, steps_per_node: 100 },
+            budget: Budget {
+                steps: 1_000_000,
+                steps_per_node: 100,
+            },
         }
     }
 }
@@ -55,13 +59,15 @@ impl Options {
         self
     }
 
-    /// Gives `$name` a string value. This is the way to put text with both kinds of quote into an expression.
+    /// Gives `$name` a string value. This is the way to put text with both kinds of quote into an
+    /// expression.
     pub fn variable(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.variables.insert(name.into(), value.into());
         self
     }
 
-    /// The W3C rule: a name without a prefix matches only names in no namespace. By default it matches in any.
+    /// The W3C rule: a name without a prefix matches only names in no namespace. By default it
+    /// matches in any.
     pub fn strict_namespaces(self, strict: bool) -> Self {
         Self { strict, ..self }
     }
@@ -73,12 +79,22 @@ impl Options {
 
     /// How deep brackets, calls and comparisons may nest: 64 by default, and 128 at most.
     pub fn max_nesting(self, nesting: usize) -> Self {
-        Self { max_nesting: nesting.min(NESTING_CEILING), ..self }
+        Self {
+            max_nesting: nesting.min(NESTING_CEILING),
+            ..self
+        }
     }
 
-    /// The work allowed on one document: `steps`, and `steps_per_node` for each of its nodes and each 32 bytes of its
-    /// text. A step is about one visit to a node. The defaults are 1,000,000 and 100.
+    /// The work allowed on one document: `steps`, and `steps_per_node` for each of its nodes and
+    /// each 32 bytes of its text. A step is about one visit to a node. The defaults are 1,000,000
+    /// and 100.
     pub fn budget(self, steps: u64, steps_per_node: u64) -> Self {
-        Self { budget: Budget { steps, steps_per_node }, ..self }
+        Self {
+            budget: Budget {
+                steps,
+                steps_per_node,
+            },
+            ..self
+        }
     }
 }

@@ -13,7 +13,13 @@ const NODE_TYPES: [&str; 4] = ["node", "text", "comment", "processing-instructio
 
 /// The tree, and the numbers of the literals that are regular expressions.
 pub(crate) fn parse(tokens: &Tokens<'_>, options: &Options) -> Parsed<(Expr, Vec<usize>)> {
-    let mut parser = Parser { tokens, options, next: 0, nesting: 0, patterns: Vec::new() };
+    let mut parser = Parser {
+        tokens,
+        options,
+        next: 0,
+        nesting: 0,
+        patterns: Vec::new(),
+    };
     let expr = parser.or()?;
     match parser.peek().kind {
         TokenKind::End => Ok((expr, parser.patterns)),
@@ -35,7 +41,10 @@ impl<'a> Parser<'a> {
     }
 
     fn then(&self, text: &str) -> bool {
-        self.tokens.list.get(self.next + 1).is_some_and(|token| token.text == text)
+        self.tokens
+            .list
+            .get(self.next + 1)
+            .is_some_and(|token| token.text == text)
     }
 
     fn eat(&mut self, text: &str) -> bool {
@@ -45,7 +54,10 @@ impl<'a> Parser<'a> {
     }
 
     fn eat_one_of<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
-        choices.iter().find(|(text, _)| self.eat(text)).map(|choice| choice.1)
+        choices
+            .iter()
+            .find(|(text, _)| self.eat(text))
+            .map(|choice| choice.1)
     }
 
     fn error(&self, at: usize, cause: impl Into<String>) -> XPathError {
@@ -54,10 +66,15 @@ impl<'a> Parser<'a> {
 
     fn unexpected(&self, wanted: &str) -> XPathError {
         match self.peek() {
-            Token { kind: TokenKind::End, .. } if self.next == 0 => self.error(0, "the expression is empty"),
-            Token { kind: TokenKind::End, at, .. } => {
-                self.error(at, format!("expected {wanted}, but the expression ends"))
-            }
+            Token {
+                kind: TokenKind::End,
+                ..
+            } if self.next == 0 => self.error(0, "the expression is empty"),
+            Token {
+                kind: TokenKind::End,
+                at,
+                ..
+            } => self.error(at, format!("expected {wanted}, but the expression ends")),
             Token { text, at, .. } => self.error(at, format!("expected {wanted}, found `{text}`")),
         }
     }
@@ -65,7 +82,10 @@ impl<'a> Parser<'a> {
     /// An error where an operator could have stood.
     fn missing_operator(&self, wanted: &str) -> XPathError {
         let Token { text, at, kind } = self.peek();
-        let after_number = matches!(self.tokens.list[self.next.saturating_sub(1)].kind, TokenKind::Number(_));
+        let after_number = matches!(
+            self.tokens.list[self.next.saturating_sub(1)].kind,
+            TokenKind::Number(_)
+        );
         let lower = text.to_lowercase();
         let fix = match lower.as_str() {
             word @ ("and" | "or" | "div" | "mod") => word,
@@ -78,7 +98,9 @@ impl<'a> Parser<'a> {
             "like" | "contains" => "contains(text, 'part')",
             "in" => "x = 'a' or x = 'b'",
             "/" if after_number => "div",
-            "," if after_number => return self.error(at, "a number is written with a point, as in 0.5"),
+            "," if after_number => {
+                return self.error(at, "a number is written with a point, as in 0.5");
+            }
             _ if after_number && kind == TokenKind::Name => {
                 return self.error(at, format!("a number cannot have a unit; drop `{text}`"));
             }
@@ -88,12 +110,19 @@ impl<'a> Parser<'a> {
     }
 
     fn close(&mut self, bracket: &str) -> Parsed<()> {
-        if self.eat(bracket) { Ok(()) } else { Err(self.missing_operator(&format!("`{bracket}`"))) }
+        if self.eat(bracket) {
+            Ok(())
+        } else {
+            Err(self.missing_operator(&format!("`{bracket}`")))
+        }
     }
 
     fn descend(&mut self) -> Parsed<()> {
         if self.nesting == self.options.max_nesting {
-            let cause = format!("the expression nests deeper than the nesting limit of {}", self.nesting);
+            let cause = format!(
+                "the expression nests deeper than the nesting limit of {}",
+                self.nesting
+            );
             return Err(self.error(self.peek().at, cause));
         }
         self.nesting += 1;
@@ -107,7 +136,12 @@ impl<'a> Parser<'a> {
         Ok(expr)
     }
 
-    fn list(&mut self, separator: &str, item: fn(&mut Self) -> Parsed, join: fn(Vec<Expr>) -> Expr) -> Parsed {
+    fn list(
+        &mut self,
+        separator: &str,
+        item: fn(&mut Self) -> Parsed,
+        join: fn(Vec<Expr>) -> Expr,
+    ) -> Parsed {
         let first = item(self)?;
         if self.peek().text != separator {
             return Ok(first);
@@ -120,24 +154,44 @@ impl<'a> Parser<'a> {
     }
 
     fn or(&mut self) -> Parsed {
-        self.list("or", |this| this.list("and", Self::equality, Expr::And), Expr::Or)
+        self.list(
+            "or",
+            |this| this.list("and", Self::equality, Expr::And),
+            Expr::Or,
+        )
     }
 
     fn equality(&mut self) -> Parsed {
         use Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
         self.comparisons(&[("=", Equal), ("!=", NotEqual)], |this| {
-            this.comparisons(&[("<", Less), ("<=", LessOrEqual), (">", Greater), (">=", GreaterOrEqual)], Self::sum)
+            this.comparisons(
+                &[
+                    ("<", Less),
+                    ("<=", LessOrEqual),
+                    (">", Greater),
+                    (">=", GreaterOrEqual),
+                ],
+                Self::sum,
+            )
         })
     }
 
-    fn comparisons(&mut self, operators: &[(&str, Comparison)], operand: fn(&mut Self) -> Parsed) -> Parsed {
+    fn comparisons(
+        &mut self,
+        operators: &[(&str, Comparison)],
+        operand: fn(&mut Self) -> Parsed,
+    ) -> Parsed {
         let mut left = operand(self)?;
         let nesting = self.nesting;
         let mut chained = false;
         while let Some(comparison) = self.eat_one_of(operators) {
             if chained {
-                // A chain deepens everything to its left, which the nesting count has already left behind.
-                self.nesting = self.nesting.max(nesting + depth(&left)).min(self.options.max_nesting);
+                // A chain deepens everything to its left, which the nesting count has already left
+                // behind.
+                self.nesting = self
+                    .nesting
+                    .max(nesting + depth(&left))
+                    .min(self.options.max_nesting);
                 self.descend()?;
             }
             left = Expr::Compare(comparison, Box::new([left, operand(self)?]));
@@ -150,25 +204,40 @@ impl<'a> Parser<'a> {
     fn sum(&mut self) -> Parsed {
         use Operator::{Add, Divide, Modulo, Multiply, Subtract};
         self.arithmetic(&[("+", Add), ("-", Subtract)], |this| {
-            this.arithmetic(&[("*", Multiply), ("div", Divide), ("mod", Modulo)], Self::unary)
+            this.arithmetic(
+                &[("*", Multiply), ("div", Divide), ("mod", Modulo)],
+                Self::unary,
+            )
         })
     }
 
-    fn arithmetic(&mut self, operators: &[(&str, Operator)], operand: fn(&mut Self) -> Parsed) -> Parsed {
+    fn arithmetic(
+        &mut self,
+        operators: &[(&str, Operator)],
+        operand: fn(&mut Self) -> Parsed,
+    ) -> Parsed {
         let first = operand(self)?;
         let mut rest = Vec::new();
         while let Some(operator) = self.eat_one_of(operators) {
             rest.push((operator, operand(self)?));
         }
-        Ok(if rest.is_empty() { first } else { Expr::Arithmetic(Box::new(first), rest) })
+        Ok(if rest.is_empty() {
+            first
+        } else {
+            Expr::Arithmetic(Box::new(first), rest)
+        })
     }
 
     fn unary(&mut self) -> Parsed {
         let signs = std::iter::from_fn(|| self.eat("-").then_some(())).count();
         let at = self.peek().at;
         let operand = self.list("|", Self::path, Expr::Union)?;
-        if matches!(&operand, Expr::Union(arms) if arms.iter().any(|arm| arm.kind() != Type::Nodes)) {
-            return Err(self.error(at, "`|` joins paths only; for alternatives write `x = 'a' or x = 'b'`"));
+        if matches!(&operand, Expr::Union(arms) if arms.iter().any(|arm| arm.kind() != Type::Nodes))
+        {
+            return Err(self.error(
+                at,
+                "`|` joins paths only; for alternatives write `x = 'a' or x = 'b'`",
+            ));
         }
         Ok(match signs {
             0 => operand,
@@ -182,7 +251,9 @@ impl<'a> Parser<'a> {
         let primary = match token.kind {
             TokenKind::Text(slot) => self.literal(Expr::Text(slot)),
             TokenKind::Number(slot) => self.literal(Expr::Number(slot)),
-            TokenKind::Name if self.then("(") && !NODE_TYPES.contains(&token.text) => self.call()?,
+            TokenKind::Name if self.then("(") && !NODE_TYPES.contains(&token.text) => {
+                self.call()?
+            }
             _ if self.eat("(") => {
                 let inner = self.nested()?;
                 self.close(")")?;
@@ -201,11 +272,22 @@ impl<'a> Parser<'a> {
             return Ok(primary);
         }
         if primary.kind() != Type::Nodes {
-            let fix = if self.peek().text == "/" { "; to divide, write `div`" } else { "" };
-            return Err(self.error(self.peek().at, format!("`{}` can only follow a path{fix}", self.peek().text)));
+            let fix = if self.peek().text == "/" {
+                "; to divide, write `div`"
+            } else {
+                ""
+            };
+            return Err(self.error(
+                self.peek().at,
+                format!("`{}` can only follow a path{fix}", self.peek().text),
+            ));
         }
         let predicates = self.predicates()?;
-        let nodes = if predicates.is_empty() { primary } else { Expr::Filter(Box::new(primary), predicates) };
+        let nodes = if predicates.is_empty() {
+            primary
+        } else {
+            Expr::Filter(Box::new(primary), predicates)
+        };
         if matches!(self.peek().text, "/" | "//") {
             self.steps(Start::Nodes(Box::new(nodes)), Vec::new())
         } else {
@@ -226,7 +308,10 @@ impl<'a> Parser<'a> {
     fn steps(&mut self, start: Start, mut steps: Vec<Step>) -> Parsed {
         while let Some(any_depth) = self.eat_one_of(&[("/", false), ("//", true)]) {
             if matches!(self.peek().kind, TokenKind::Number(_)) {
-                return Err(self.error(self.peek().at, "a number is no step of a path; to divide, write `div`"));
+                return Err(self.error(
+                    self.peek().at,
+                    "a number is no step of a path; to divide, write `div`",
+                ));
             }
             let mut step = self.step("a name")?;
             if any_depth && step.axis == Axis::Child && !step.positional {
@@ -263,7 +348,10 @@ impl<'a> Parser<'a> {
     fn node_test(&mut self, wanted: &str) -> Parsed<NodeTest> {
         let Token { text, at, kind } = self.peek();
         if self.eat("*") {
-            return Ok(NodeTest::Named { local: None, namespace: None });
+            return Ok(NodeTest::Named {
+                local: None,
+                namespace: None,
+            });
         }
         if kind != TokenKind::Name {
             return Err(self.unexpected(wanted));
@@ -279,7 +367,12 @@ impl<'a> Parser<'a> {
                     NodeTest::Instruction(Some(self.tokens.literals[slot].text().into()))
                 }
                 ("processing-instruction", _) => NodeTest::Instruction(None),
-                _ => return Err(self.error(at, format!("a function is no step of a path; write `{text}(path)`"))),
+                _ => {
+                    return Err(self.error(
+                        at,
+                        format!("a function is no step of a path; write `{text}(path)`"),
+                    ));
+                }
             };
             return self.close(")").map(|()| test);
         }
@@ -289,12 +382,17 @@ impl<'a> Parser<'a> {
             Some((prefix, local)) => match self.options.namespaces.get(prefix) {
                 Some(uri) => (Some(uri.as_str()), local),
                 None => {
-                    let cause = format!("the prefix `{prefix}` is not bound; bind it, or write `{local}` without it");
+                    let cause = format!(
+                        "the prefix `{prefix}` is not bound; bind it, or write `{local}` without it"
+                    );
                     return Err(self.error(at, cause));
                 }
             },
         };
-        Ok(NodeTest::Named { local: (local != "*").then(|| Name::new(local)), namespace: namespace.map(Box::from) })
+        Ok(NodeTest::Named {
+            local: (local != "*").then(|| Name::new(local)),
+            namespace: namespace.map(Box::from),
+        })
     }
 
     fn predicates(&mut self) -> Parsed<Vec<Expr>> {
@@ -310,7 +408,14 @@ impl<'a> Parser<'a> {
     fn call(&mut self) -> Parsed {
         let Token { text: name, at, .. } = self.peek();
         let Some(signature) = SIGNATURES.iter().find(|signature| signature.name == name) else {
-            return Err(self.error(at, unknown("function", name, SIGNATURES.iter().map(|signature| signature.name))));
+            return Err(self.error(
+                at,
+                unknown(
+                    "function",
+                    name,
+                    SIGNATURES.iter().map(|signature| signature.name),
+                ),
+            ));
         };
         self.next += 2;
         let mut arguments = Vec::new();
@@ -328,19 +433,25 @@ impl<'a> Parser<'a> {
                 (least, most) if least == most => format!("{least} arguments"),
                 (least, most) => format!("{least} or {most} arguments"),
             };
-            return Err(self.error(at, format!("{name}() takes {count}, not {}", arguments.len())));
+            return Err(self.error(
+                at,
+                format!("{name}() takes {count}, not {}", arguments.len()),
+            ));
         }
         if arguments.is_empty() && signature.most == 1 {
             arguments.push(Expr::relative(Vec::new()));
         }
         match (signature.function, arguments.as_slice()) {
             (function, [argument]) if function.needs_nodes() && argument.kind() != Type::Nodes => {
-                return Err(
-                    self.error(at, format!("{name}() takes a path; put a condition in brackets, as in a[b > 1]"))
-                );
+                return Err(self.error(
+                    at,
+                    format!("{name}() takes a path; put a condition in brackets, as in a[b > 1]"),
+                ));
             }
             (Function::Matches, [_, Expr::Text(slot)]) => self.patterns.push(*slot),
-            (Function::Matches, _) => return Err(self.error(at, "the pattern of matches() must be written in quotes")),
+            (Function::Matches, _) => {
+                return Err(self.error(at, "the pattern of matches() must be written in quotes"));
+            }
             _ => {}
         }
         Ok(Expr::Call(signature.function, arguments))
@@ -348,7 +459,13 @@ impl<'a> Parser<'a> {
 }
 
 fn depth(expr: &Expr) -> usize {
-    1 + expr.operands().into_iter().chain(expr.predicates()).map(depth).max().unwrap_or(0)
+    1 + expr
+        .operands()
+        .into_iter()
+        .chain(expr.predicates())
+        .map(depth)
+        .max()
+        .unwrap_or(0)
 }
 
 fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {

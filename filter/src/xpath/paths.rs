@@ -1,4 +1,5 @@
-//! Evaluating location paths: depth first where that keeps document order, otherwise a step at a time.
+//! Evaluating location paths: depth first where that keeps document order, otherwise a step at a
+//! time.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
@@ -19,7 +20,11 @@ fn or_break<T>(result: Evaluated<T>) -> ControlFlow<Evaluated<Node>, T> {
 
 impl Evaluator<'_, '_> {
     pub(super) fn origin(path: &Path, at: Context) -> Node {
-        if matches!(path.start, Start::Root) { Node::ROOT } else { at.node }
+        if matches!(path.start, Start::Root) {
+            Node::ROOT
+        } else {
+            at.node
+        }
     }
 
     pub(super) fn stream(
@@ -29,7 +34,11 @@ impl Evaluator<'_, '_> {
         wanted: &mut dyn FnMut(&mut Self, Node) -> Evaluated<bool>,
     ) -> Search {
         let Some((step, rest)) = steps.split_first() else {
-            return if or_break(wanted(self, from))? { Break(Ok(from)) } else { Continue(()) };
+            return if or_break(wanted(self, from))? {
+                Break(Ok(from))
+            } else {
+                Continue(())
+            };
         };
         along(self.doc, step.axis, from, |node| {
             if or_break(self.admits(step, &step.predicates, node))? {
@@ -72,7 +81,9 @@ impl Evaluator<'_, '_> {
             nodes.push(node);
             Ok(false)
         };
-        self.stream(&path.steps, Self::origin(path, at), &mut keep).break_value().transpose()?;
+        self.stream(&path.steps, Self::origin(path, at), &mut keep)
+            .break_value()
+            .transpose()?;
         Ok(NodeSet::Own(nodes))
     }
 
@@ -86,7 +97,15 @@ impl Evaluator<'_, '_> {
             if nodes.is_empty() {
                 break;
             }
-            nodes = self.step(step, &nodes, if number + 1 == path.steps.len() { enough } else { usize::MAX })?;
+            nodes = self.step(
+                step,
+                &nodes,
+                if number + 1 == path.steps.len() {
+                    enough
+                } else {
+                    usize::MAX
+                },
+            )?;
         }
         Ok(nodes)
     }
@@ -96,18 +115,26 @@ impl Evaluator<'_, '_> {
         if step.axis == Axis::Namespace {
             self.spend(from.iter().map(|node| self.doc.scope_len(node.index)).sum())?;
         }
-        let found =
-            if step.positional { self.positional_step(step, from)? } else { self.plain_step(step, from, enough)? };
+        let found = if step.positional {
+            self.positional_step(step, from)?
+        } else {
+            self.plain_step(step, from, enough)?
+        };
         Ok(NodeSet::sorted(found))
     }
 
     fn plain_step(&mut self, step: &Step, from: &[Node], enough: usize) -> Evaluated<NodeList> {
         // What precedes the last node includes what precedes the others.
-        let from = if step.axis == Axis::Preceding { &from[from.len().saturating_sub(1)..] } else { from };
+        let from = if step.axis == Axis::Preceding {
+            &from[from.len().saturating_sub(1)..]
+        } else {
+            from
+        };
         let descends = matches!(step.axis, Axis::Descendant | Axis::DescendantOrSelf);
         // On these axes, meeting a node again means that all beyond it were met too.
-        let overlaps =
-            from.len() > 1 && !descends && !matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Itself);
+        let overlaps = from.len() > 1
+            && !descends
+            && !matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Itself);
         let (mut found, mut met, mut covered) = (NodeList::new(), HashSet::default(), 0);
         for &origin in from {
             if descends && matches!(self.doc.kind(origin), Kind::Root | Kind::Element) {
@@ -123,7 +150,11 @@ impl Evaluator<'_, '_> {
                 if or_break(self.admits(step, &step.predicates, node))? {
                     found.push(node);
                 }
-                if found.len() >= enough { Break(Ok(node)) } else { Continue(()) }
+                if found.len() >= enough {
+                    Break(Ok(node))
+                } else {
+                    Continue(())
+                }
             });
             flow.break_value().transpose()?;
             if found.len() >= enough {
@@ -134,7 +165,11 @@ impl Evaluator<'_, '_> {
     }
 
     fn positional_step(&mut self, step: &Step, from: &[Node]) -> Evaluated<NodeList> {
-        let plain = step.predicates.iter().take_while(|predicate| !predicate.is_positional()).count();
+        let plain = step
+            .predicates
+            .iter()
+            .take_while(|predicate| !predicate.is_positional())
+            .count();
         let (plain, counted) = step.predicates.split_at(plain);
         // `following-sibling::a[1]` need not look past the first.
         let enough = match counted.first() {
@@ -148,7 +183,11 @@ impl Evaluator<'_, '_> {
                 if or_break(self.admits(step, plain, node))? {
                     nodes.push(node);
                 }
-                if nodes.len() >= enough { Break(Ok(node)) } else { Continue(()) }
+                if nodes.len() >= enough {
+                    Break(Ok(node))
+                } else {
+                    Continue(())
+                }
             });
             flow.break_value().transpose()?;
             self.filter(&mut nodes, counted)?;
@@ -166,7 +205,11 @@ impl Evaluator<'_, '_> {
             let (size, mut kept) = (nodes.len(), 0);
             self.spend(size)?;
             for position in 1..=size {
-                let at = Context { node: nodes[position - 1], position, size };
+                let at = Context {
+                    node: nodes[position - 1],
+                    position,
+                    size,
+                };
                 let holds = match predicate.kind() {
                     Type::Number => self.number(predicate, at)? == position as f64,
                     _ => self.boolean(predicate, at)?,

@@ -49,8 +49,20 @@ pub(crate) struct Signature {
     pub returns: Type,
 }
 
-const fn takes(function: Function, name: &'static str, least: usize, most: usize, returns: Type) -> Signature {
-    Signature { function, name, least, most, returns }
+const fn takes(
+    function: Function,
+    name: &'static str,
+    least: usize,
+    most: usize,
+    returns: Type,
+) -> Signature {
+    Signature {
+        function,
+        name,
+        least,
+        most,
+        returns,
+    }
 }
 
 /// In the order of [`Function`].
@@ -66,11 +78,29 @@ pub(crate) static SIGNATURES: [Signature; 34] = [
     takes(Function::Concat, "concat", 2, usize::MAX, Type::Text),
     takes(Function::StartsWith, "starts-with", 2, 2, Type::Boolean),
     takes(Function::Contains, "contains", 2, 2, Type::Boolean),
-    takes(Function::SubstringBefore, "substring-before", 2, 2, Type::Text),
-    takes(Function::SubstringAfter, "substring-after", 2, 2, Type::Text),
+    takes(
+        Function::SubstringBefore,
+        "substring-before",
+        2,
+        2,
+        Type::Text,
+    ),
+    takes(
+        Function::SubstringAfter,
+        "substring-after",
+        2,
+        2,
+        Type::Text,
+    ),
     takes(Function::Substring, "substring", 2, 3, Type::Text),
     takes(Function::StringLength, "string-length", 0, 1, Type::Number),
-    takes(Function::NormalizeSpace, "normalize-space", 0, 1, Type::Text),
+    takes(
+        Function::NormalizeSpace,
+        "normalize-space",
+        0,
+        1,
+        Type::Text,
+    ),
     takes(Function::Translate, "translate", 3, 3, Type::Text),
     takes(Function::Boolean, "boolean", 1, 1, Type::Boolean),
     takes(Function::Not, "not", 1, 1, Type::Boolean),
@@ -86,7 +116,13 @@ pub(crate) static SIGNATURES: [Signature; 34] = [
     takes(Function::LowerCase, "lower-case", 1, 1, Type::Text),
     takes(Function::UpperCase, "upper-case", 1, 1, Type::Text),
     takes(Function::EndsWith, "ends-with", 2, 2, Type::Boolean),
-    takes(Function::LeadingNumber, "leading-number", 0, 1, Type::Number),
+    takes(
+        Function::LeadingNumber,
+        "leading-number",
+        0,
+        1,
+        Type::Number,
+    ),
     takes(Function::Now, "now", 0, 0, Type::Number),
     takes(Function::Epoch, "epoch", 0, 1, Type::Number),
 ];
@@ -98,7 +134,10 @@ impl Function {
     }
 
     pub fn needs_nodes(self) -> bool {
-        matches!(self, Self::Count | Self::Sum | Self::LocalName | Self::NamespaceUri | Self::Name)
+        matches!(
+            self,
+            Self::Count | Self::Sum | Self::LocalName | Self::NamespaceUri | Self::Name
+        )
     }
 }
 

@@ -1,7 +1,7 @@
 //! What an expression might select, were the values known that it compares as numbers.
 //!
-//! XPath has no third truth value: `N/A > 5` is as false as `1 > 5`. Rewriting each such comparison, so that an
-//! unknown operand counts in favour of a match, tells the two apart.
+//! XPath has no third truth value: `N/A > 5` is as false as `1 > 5`. Rewriting each such
+//! comparison, so that an unknown operand counts in favour of a match, tells the two apart.
 
 use super::XPath;
 use super::ast::{Comparison, Expr, Start, Type};
@@ -9,9 +9,9 @@ use super::fit::inputs;
 use super::signatures::Function;
 
 impl XPath {
-    /// The expression with the benefit of the doubt: a value that is present but no number, such as `NaN` or `N/A`,
-    /// decides a numeric comparison in favour of a match. `None` if there is no such comparison. It is displayed as
-    /// this one is.
+    /// The expression with the benefit of the doubt: a value that is present but no number, such as
+    /// `NaN` or `N/A`, decides a numeric comparison in favour of a match. `None` if there is no
+    /// such comparison. It is displayed as this one is.
     pub fn with_unknowns_matching(&self) -> Option<Self> {
         let mut expr = self.written.clone();
         favour(&mut expr, true).then(|| self.rewritten(expr))
@@ -21,9 +21,10 @@ impl XPath {
 /// Makes unknown values turn `expr` to `wanted`, and says whether that changed it.
 fn favour(expr: &mut Expr, wanted: bool) -> bool {
     match expr {
-        Expr::Or(parts) | Expr::And(parts) | Expr::Union(parts) | Expr::Call(Function::Boolean, parts) => {
-            favour_each(parts, wanted)
-        }
+        Expr::Or(parts)
+        | Expr::And(parts)
+        | Expr::Union(parts)
+        | Expr::Call(Function::Boolean, parts) => favour_each(parts, wanted),
         Expr::Call(Function::Not, parts) => favour_each(parts, !wanted),
         Expr::Filter(inner, predicates) => favour(inner, wanted) | favour_each(predicates, wanted),
         Expr::Path(path) => {
@@ -37,7 +38,9 @@ fn favour(expr: &mut Expr, wanted: bool) -> bool {
             is_changed
         }
         Expr::Compare(comparison, operands) => {
-            let Some(doubt) = doubt_about(*comparison, operands) else { return false };
+            let Some(doubt) = doubt_about(*comparison, operands) else {
+                return false;
+            };
             *expr = if wanted {
                 Expr::Or(vec![expr.clone(), doubt])
             } else {
@@ -70,7 +73,10 @@ fn doubt_about(comparison: Comparison, operands: &[Expr; 2]) -> Option<Expr> {
 /// `None` for an operand that reads nothing from the document.
 fn unknown_test(operand: &Expr) -> Option<Expr> {
     if operand.kind() == Type::Nodes {
-        return Some(Expr::Filter(Box::new(operand.clone()), vec![is_nan(Expr::relative(Vec::new()))]));
+        return Some(Expr::Filter(
+            Box::new(operand.clone()),
+            vec![is_nan(Expr::relative(Vec::new()))],
+        ));
     }
     // What is computed from an absent value is NaN too, but an absence is a known fact.
     let mut conditions: Vec<Expr> = inputs(operand).into_iter().cloned().collect();

@@ -10,17 +10,30 @@ const HOST: &str = "<C><H N='a'><M NAME='load_one' VAL='7.2'/><M NAME='cpu' VAL=
 #[test]
 fn a_name_without_a_prefix_matches_in_any_namespace_unless_strict() {
     let doc = Document::parse("<f xmlns='urn:a'><e/></f>").unwrap();
-    let matches =
-        |text, options: Options| XPath::with_options(text, &options).unwrap().on(&doc).boolean(Node::ROOT).unwrap();
+    let matches = |text, options: Options| {
+        XPath::with_options(text, &options)
+            .unwrap()
+            .on(&doc)
+            .boolean(Node::ROOT)
+            .unwrap()
+    };
     assert!(matches("/f/e", Options::new()));
     assert!(!matches("/f/e", Options::new().strict_namespaces(true)));
-    assert!(matches("/x:f/x:*", Options::new().strict_namespaces(true).namespace("x", "urn:a")));
+    assert!(matches(
+        "/x:f/x:*",
+        Options::new()
+            .strict_namespaces(true)
+            .namespace("x", "urn:a")
+    ));
     assert_eq!(select("<x:r xmlns:x='u' x:id='1'/>", "/r/@id"), ["1"]);
 }
 
 #[test]
 fn what_is_missing_or_not_a_number_compares_false() {
-    assert_eq!(select("<a><v> 14 </v><v>N/A</v></a>", "/a/v[. > '9']"), [" 14 "]);
+    assert_eq!(
+        select("<a><v> 14 </v><v>N/A</v></a>", "/a/v[. > '9']"),
+        [" 14 "]
+    );
     assert_eq!(select("<h/>", "/h[free < 5]").len(), 0);
     assert_eq!(select("<a><v>N/A</v></a>", "/a/v[. != 1]"), ["N/A"]);
 }
@@ -37,7 +50,10 @@ fn the_extra_functions() {
     let cases = [
         ("leading-number('40 C') + leading-number('-1.5e1kb')", "25"),
         ("leading-number('N/A')", "NaN"),
-        ("concat(lower-case('ÀB'), upper-case('àb'), ends-with('ab', 'b'))", "àbÀBtrue"),
+        (
+            "concat(lower-case('ÀB'), upper-case('àb'), ends-with('ab', 'b'))",
+            "àbÀBtrue",
+        ),
         ("matches('wn042', '^wn\\d+$')", "true"),
         ("epoch('1970-01-02T01:00:00+01:00')", "86400"),
         ("epoch('1970-01-02 00:00:01')", "86401"),
@@ -46,15 +62,26 @@ fn the_extra_functions() {
         ("epoch('Fri Jan  2 00:00:00 1970')", "86400"),
         ("epoch('01/02/1970')", "NaN"),
     ];
-    cases.iter().for_each(|(xpath, value)| assert_eq!(string("<a/>", xpath), *value, "{xpath}"));
+    cases
+        .iter()
+        .for_each(|(xpath, value)| assert_eq!(string("<a/>", xpath), *value, "{xpath}"));
     let mut doc = Document::parse("<a at='40'/>").unwrap();
     doc.set_time(100.0);
-    assert_eq!(XPath::new("now() - epoch(/a/@at)").unwrap().on(&doc).number(Node::ROOT), Ok(60.0));
+    assert_eq!(
+        XPath::new("now() - epoch(/a/@at)")
+            .unwrap()
+            .on(&doc)
+            .number(Node::ROOT),
+        Ok(60.0)
+    );
 }
 
 #[test]
 fn what_follows_an_attribute_includes_its_elements_children() {
-    assert_eq!(select("<r><a v='1'><b>x</b></a><c>y</c></r>", "//@v/following::*"), ["x", "y"]);
+    assert_eq!(
+        select("<r><a v='1'><b>x</b></a><c>y</c></r>", "//@v/following::*"),
+        ["x", "y"]
+    );
 }
 
 #[test]
@@ -68,13 +95,19 @@ fn errors_point_at_the_place_and_suggest_the_fix() {
         ("/a[b > 5GB]", "drop `GB`"),
         ("/a[b > 0,5]", "with a point"),
         ("/a[b / 2 > 1]", "write `div`"),
-        ("/a[contain(b, 'x')]", "column 4: there is no function `contain`; did you mean `contains`?"),
+        (
+            "/a[contain(b, 'x')]",
+            "column 4: there is no function `contain`; did you mean `contains`?",
+        ),
         ("/a[NOT(b)]", "did you mean `not`?"),
         ("/a/sibling::b", "there is no axis"),
         ("/a[b", "expected `]`, but the expression ends"),
         ("/x:a", "the prefix `x` is not bound"),
         ("count(a > 1)", "takes a path"),
-        ("/a[matches(b, '(')]", "column 15: this is no usable regular expression: unclosed group"),
+        (
+            "/a[matches(b, '(')]",
+            "column 15: this is no usable regular expression: unclosed group",
+        ),
         (" ", "the expression is empty"),
     ];
     for (xpath, message) in cases {
@@ -86,19 +119,38 @@ fn errors_point_at_the_place_and_suggest_the_fix() {
 #[test]
 fn warnings_name_likely_mistakes_and_nothing_else() {
     let doc = Document::parse(HOST).unwrap();
-    let warnings = |text| XPath::new(text).unwrap().on(&doc).warnings(Node::ROOT).join("\n");
-    assert!(warnings("//H[temp > 20]").contains("\"27 C\", which is not a number; `leading-number(temp)`"));
-    assert_eq!(warnings("//H[power > 5]"), "`power` does not occur; did you mean `instant_power`?");
+    let warnings = |text| {
+        XPath::new(text)
+            .unwrap()
+            .on(&doc)
+            .warnings(Node::ROOT)
+            .join("\n")
+    };
+    assert!(
+        warnings("//H[temp > 20]")
+            .contains("\"27 C\", which is not a number; `leading-number(temp)`")
+    );
+    assert_eq!(
+        warnings("//H[power > 5]"),
+        "`power` does not occur; did you mean `instant_power`?"
+    );
     assert!(warnings("//H[N = 'a']").contains("did you mean `@N`?"));
     assert!(warnings("/H").contains("did you mean `//H`?"));
     assert!(warnings("//H[M[@NAME='load_1']/@VAL > 1]").contains("did you mean 'load_one'?"));
-    assert_eq!(warnings("//H[@N = 'b'][leading-number(temp) > 90][M[@NAME='cpu']/@VAL > 99]"), "");
+    assert_eq!(
+        warnings("//H[@N = 'b'][leading-number(temp) > 90][M[@NAME='cpu']/@VAL > 99]"),
+        ""
+    );
 }
 
 #[test]
 fn readings_are_the_tested_values_whether_or_not_they_match() {
     let doc = Document::parse(HOST).unwrap();
-    let host = XPath::new("//H").unwrap().on(&doc).select(Node::ROOT).unwrap()[0];
+    let host = XPath::new("//H")
+        .unwrap()
+        .on(&doc)
+        .select(Node::ROOT)
+        .unwrap()[0];
     let cases = [
         ("//H[M[@NAME='load_one']/@VAL > 5]", "load_one=7.2"),
         ("//H[M[@NAME='cpu']/@VAL > 5]", "cpu=3"),
@@ -111,7 +163,11 @@ fn readings_are_the_tested_values_whether_or_not_they_match() {
     for (xpath, expected) in cases {
         let readings = XPath::new(xpath).unwrap().on(&doc).readings(host);
         assert_eq!(
-            readings.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" "),
+            readings
+                .iter()
+                .map(|(name, value)| format!("{name}={value}"))
+                .collect::<Vec<_>>()
+                .join(" "),
             expected
         );
     }
@@ -119,7 +175,8 @@ fn readings_are_the_tested_values_whether_or_not_they_match() {
 
 #[test]
 fn a_reading_of_a_list_has_all_its_values() {
-    let doc = Document::parse("<c><h><s>IDLE</s><s>DRAIN</s><a n='x'>1</a><a n='y'>2</a></h></c>").unwrap();
+    let doc = Document::parse("<c><h><s>IDLE</s><s>DRAIN</s><a n='x'>1</a><a n='y'>2</a></h></c>")
+        .unwrap();
     let host = doc.elements_in(doc.root_element()).next().unwrap();
     for (xpath, expected) in [
         ("//h[s = 'DRAIN']", "IDLE, DRAIN"),
@@ -128,18 +185,35 @@ fn a_reading_of_a_list_has_all_its_values() {
         ("//h[a > 1]", "2"),
     ] {
         let readings = XPath::new(xpath).unwrap().on(&doc).readings(host);
-        assert_eq!(readings.iter().map(|reading| &reading.1).collect::<Vec<_>>(), [expected], "{xpath}");
+        assert_eq!(
+            readings
+                .iter()
+                .map(|reading| &reading.1)
+                .collect::<Vec<_>>(),
+            [expected],
+            "{xpath}"
+        );
     }
 }
 
 #[test]
 fn infinity_is_beyond_every_threshold() {
-    for (value, above, below) in [("+Inf", true, false), ("-Inf", false, true), ("Inf", false, false)] {
+    for (value, above, below) in [
+        ("+Inf", true, false),
+        ("-Inf", false, true),
+        ("Inf", false, false),
+    ] {
         let doc = Document::parse(format!("<m><v>{value}</v></m>")).unwrap();
-        for (xpath, expected) in [("/m[v > 1e300]", above), ("/m[leading-number(v) < -1e300]", below)] {
+        for (xpath, expected) in [
+            ("/m[v > 1e300]", above),
+            ("/m[leading-number(v) < -1e300]", below),
+        ] {
             let mut filter = Filter::new();
             filter.add(xpath).unwrap();
-            let is_matched = !filter.matches(&doc, &mut xsieve_filter::Scratch::default()).subscriptions().is_empty();
+            let is_matched = !filter
+                .matches(&doc, &mut xsieve_filter::Scratch::default())
+                .subscriptions()
+                .is_empty();
             assert_eq!(is_matched, expected, "{xpath} on {value}");
         }
     }
@@ -159,21 +233,44 @@ fn an_unknown_value_has_the_benefit_of_the_doubt_only_where_it_decides() {
         ("/h[@absent > 5 or @cpus < 2 * @absent]", false),
     ] {
         let doubtful = XPath::new(xpath).unwrap().with_unknowns_matching().unwrap();
-        assert_eq!(doubtful.on(&doc).boolean(Node::ROOT), Ok(expected), "{xpath}");
+        assert_eq!(
+            doubtful.on(&doc).boolean(Node::ROOT),
+            Ok(expected),
+            "{xpath}"
+        );
     }
-    assert!(XPath::new("/h[@load = 'high']").unwrap().with_unknowns_matching().is_none());
+    assert!(
+        XPath::new("/h[@load = 'high']")
+            .unwrap()
+            .with_unknowns_matching()
+            .is_none()
+    );
 }
 
 #[test]
 fn an_expression_tells_what_kind_of_document_it_is_for() {
-    for (xpath, names) in [("/c/h", Some(vec!["c"])), ("(/a | b/h)[1]", Some(vec!["a", "b"])), ("/c | //h", None)] {
+    for (xpath, names) in [
+        ("/c/h", Some(vec!["c"])),
+        ("(/a | b/h)[1]", Some(vec!["a", "b"])),
+        ("/c | //h", None),
+    ] {
         assert_eq!(XPath::new(xpath).unwrap().root_names(), names, "{xpath}");
     }
     let doc = Document::parse("<c site='x'><h/></c>").unwrap();
-    let candidates = XPath::new("/c/h[@load > 5][2]").unwrap().without_predicates();
+    let candidates = XPath::new("/c/h[@load > 5][2]")
+        .unwrap()
+        .without_predicates();
     let hosts = candidates.on(&doc).select(Node::ROOT).unwrap();
-    for (key, is_lacking) in [("concat(@n, '/', name)", true), ("concat(../@site, @n)", false), ("'one'", false)] {
-        assert_eq!(XPath::new(key).unwrap().on(&doc).lacks_input(hosts[0]), Ok(is_lacking), "{key}");
+    for (key, is_lacking) in [
+        ("concat(@n, '/', name)", true),
+        ("concat(../@site, @n)", false),
+        ("'one'", false),
+    ] {
+        assert_eq!(
+            XPath::new(key).unwrap().on(&doc).lacks_input(hosts[0]),
+            Ok(is_lacking),
+            "{key}"
+        );
     }
 }
 
@@ -188,14 +285,24 @@ fn common_kinds_of_expression_are_decided_by_the_index_alone() {
         "/a/b/@v > 5",
     ] {
         let explanation = XPath::new(xpath).unwrap().explain();
-        assert!(explanation.contains("the lookups decide"), "{xpath}\n{explanation}");
+        assert!(
+            explanation.contains("the lookups decide"),
+            "{xpath}\n{explanation}"
+        );
     }
-    assert!(XPath::new("//a[@x > @y + 1]").unwrap().explain().contains("not indexed"));
+    assert!(
+        XPath::new("//a[@x > @y + 1]")
+            .unwrap()
+            .explain()
+            .contains("not indexed")
+    );
 }
 
 #[test]
 fn subscriptions_share_the_states_of_their_common_prefix() {
     let mut filter = Filter::new();
-    ["/a/b[@v > 1]", "/a/b[@v > 2]", "/a//c", "/a/*"].iter().for_each(|xpath| assert!(filter.add(xpath).is_ok()));
+    ["/a/b[@v > 1]", "/a/b[@v > 2]", "/a//c", "/a/*"]
+        .iter()
+        .for_each(|xpath| assert!(filter.add(xpath).is_ok()));
     assert_eq!(filter.to_dot().matches("->").count(), 4);
 }

@@ -3,7 +3,9 @@
 use fastrand::Rng;
 
 const NAMES: [&str; 4] = ["a", "b", "c", "a-longer-name"];
-const VALUES: [&str; 12] = ["1", "2", "3", "1", "2.0", " 2 ", "-0", "x", "xy", "yxy", "N/A", ""];
+const VALUES: [&str; 12] = [
+    "1", "2", "3", "1", "2.0", " 2 ", "-0", "x", "xy", "yxy", "N/A", "",
+];
 const AXES: [&str; 11] = [
     "descendant",
     "descendant-or-self",
@@ -27,7 +29,11 @@ pub struct Generator {
 
 impl Generator {
     pub fn new(seed: u64, portable: bool) -> Self {
-        Self { random: Rng::with_seed(seed), portable, serial: 0 }
+        Self {
+            random: Rng::with_seed(seed),
+            portable,
+            serial: 0,
+        }
     }
 
     fn pick(&mut self, choices: &[&'static str]) -> &'static str {
@@ -38,7 +44,8 @@ impl Generator {
         self.random.u8(..100) < percent
     }
 
-    /// Recursive, and now and then large enough for the caches of large ancestors to come into play.
+    /// Recursive, and now and then large enough for the caches of large ancestors to come into
+    /// play.
     pub fn document(&mut self) -> String {
         self.serial = 0;
         let depth = if self.chance(25) { 5 } else { 3 };
@@ -46,7 +53,11 @@ impl Generator {
     }
 
     fn element(&mut self, depth: u32, declarations: &str) -> String {
-        let name = format!("{}{}", if self.chance(10) { "p:" } else { "" }, self.pick(&NAMES));
+        let name = format!(
+            "{}{}",
+            if self.chance(10) { "p:" } else { "" },
+            self.pick(&NAMES)
+        );
         self.serial += 1;
         let mut xml = format!("<{name}{declarations} n='{}'", self.serial * self.serial);
         for (attribute, percent) in [("k", 70), ("v", 70), ("p:v", 10)] {
@@ -69,12 +80,37 @@ impl Generator {
     pub fn expression(&mut self) -> String {
         match self.random.u8(..20) {
             0 => format!("{} | {}", self.absolute(2), self.absolute(1)),
-            1 => format!("{} {} {}", self.absolute(1), self.comparison(), self.constant()),
-            2 => format!("count({}) {} {}", self.absolute(2), self.comparison(), self.random.u8(..3)),
-            3 => format!("{} {} {}", self.absolute(1), self.pick(&["and", "or"]), self.absolute(2)),
-            4 => format!("({})[{}]{}", self.absolute(1), self.position(), self.pick(&["", "/a", "/@v", "/.."])),
+            1 => format!(
+                "{} {} {}",
+                self.absolute(1),
+                self.comparison(),
+                self.constant()
+            ),
+            2 => format!(
+                "count({}) {} {}",
+                self.absolute(2),
+                self.comparison(),
+                self.random.u8(..3)
+            ),
+            3 => format!(
+                "{} {} {}",
+                self.absolute(1),
+                self.pick(&["and", "or"]),
+                self.absolute(2)
+            ),
+            4 => format!(
+                "({})[{}]{}",
+                self.absolute(1),
+                self.position(),
+                self.pick(&["", "/a", "/@v", "/.."])
+            ),
             5 => format!("contains({}, '{}')", self.absolute(1), self.pick(&VALUES)),
-            6 => format!("not({} {} {})", self.absolute(0), self.comparison(), self.constant()),
+            6 => format!(
+                "not({} {} {})",
+                self.absolute(0),
+                self.comparison(),
+                self.constant()
+            ),
             _ => self.absolute(3),
         }
     }
@@ -82,36 +118,88 @@ impl Generator {
     fn absolute(&mut self, depth: u32) -> String {
         let mut path = String::new();
         for _ in 0..self.random.u8(1..4) {
-            path += if self.chance(if path.is_empty() { 70 } else { 30 }) { "//" } else { "/" };
+            path += if self.chance(if path.is_empty() { 70 } else { 30 }) {
+                "//"
+            } else {
+                "/"
+            };
             path += &self.step(depth);
         }
-        path + self.pick(&["", "", "", "", "", "", "/@v", "/text()", "//@k", "/..", "/../@k", "/@v[. > 1]", "/node()"])
+        path + self.pick(&[
+            "",
+            "",
+            "",
+            "",
+            "",
+            "",
+            "/@v",
+            "/text()",
+            "//@k",
+            "/..",
+            "/../@k",
+            "/@v[. > 1]",
+            "/node()",
+        ])
     }
 
     fn step(&mut self, depth: u32) -> String {
-        let mut step = if self.chance(12) { format!("{}::", self.pick(&AXES)) } else { String::new() };
+        let mut step = if self.chance(12) {
+            format!("{}::", self.pick(&AXES))
+        } else {
+            String::new()
+        };
         step += match self.random.u8(..20) {
             0..=6 => "*",
             7 => self.pick(&["p:a", "p:*", "node()"]),
             _ => self.pick(&NAMES),
         };
         while depth > 0 && self.chance(35) {
-            let predicate = if self.chance(10) { self.position() } else { self.condition(depth - 1) };
+            let predicate = if self.chance(10) {
+                self.position()
+            } else {
+                self.condition(depth - 1)
+            };
             step += &format!("[{predicate}]");
         }
         step
     }
 
     fn position(&mut self) -> String {
-        self.pick(&["1", "2", "last()", "position() > 1", "position() < last() and @k", "1.5", "count(../a)"]).into()
+        self.pick(&[
+            "1",
+            "2",
+            "last()",
+            "position() > 1",
+            "position() < last() and @k",
+            "1.5",
+            "count(../a)",
+        ])
+        .into()
     }
 
     fn relative(&mut self, depth: u32) -> String {
         match self.random.u8(..20) {
             0..=6 => self.pick(&["@k", "@v", "@k", "@v", "@*", "@p:v"]).into(),
             7 => self.pick(&[".", "text()", "..", "comment()"]).into(),
-            8 => self.pick(&["../@k", "../*/@v", "../../a/@k", "ancestor::a/@k", "ancestor::*/b/@v", ".//@v"]).into(),
-            9 => self.pick(&["/*/@k", "/*/*/@v", "//b/@v", "(@k | @v)", "ancestor::*[b/@k = 1]/@v"]).into(),
+            8 => self
+                .pick(&[
+                    "../@k",
+                    "../*/@v",
+                    "../../a/@k",
+                    "ancestor::a/@k",
+                    "ancestor::*/b/@v",
+                    ".//@v",
+                ])
+                .into(),
+            9 => self
+                .pick(&[
+                    "/*/@k",
+                    "/*/*/@v",
+                    "//b/@v",
+                    "(@k | @v)",
+                    "ancestor::*[b/@k = 1]/@v",
+                ])
+                .into(),
             10..=12 => format!(
                 "{}[@k = {}]/{}",
                 self.step(0),
@@ -130,9 +218,18 @@ impl Generator {
     fn constant(&mut self) -> String {
         match self.random.u8(..10) {
             0..=3 => format!("'{}'", self.pick(&VALUES)),
-            4 => {
-                self.pick(&["0 div 0", "1 div 0", "-1 div 0", "-1", "0", "1 + 1", "true()", "concat('x', 'y')"]).into()
-            }
+            4 => self
+                .pick(&[
+                    "0 div 0",
+                    "1 div 0",
+                    "-1 div 0",
+                    "-1",
+                    "0",
+                    "1 + 1",
+                    "true()",
+                    "concat('x', 'y')",
+                ])
+                .into(),
             _ => self.random.u8(1..4).to_string(),
         }
     }
@@ -142,12 +239,33 @@ impl Generator {
         match self.random.u8(..30) {
             0 => format!(
                 "{}({path})",
-                self.pick(&["count", "sum", "string", "number", "string-length", "name", "local-name"])
+                self.pick(&[
+                    "count",
+                    "sum",
+                    "string",
+                    "number",
+                    "string-length",
+                    "name",
+                    "local-name"
+                ])
             ),
-            1 => format!("{}({path})", self.pick(&["normalize-space", "round", "floor", "ceiling", "boolean"])),
-            2 => format!("({path}) {} {}", self.pick(&["+", "-", "*", "div", "mod"]), self.pick(&["2", "@v", "../@k"])),
-            3 => format!("{}({path}, 'x')", self.pick(&["substring-before", "substring-after", "concat"])),
-            4 => format!("substring({path}, {})", self.pick(&["2", "0, 2", "1.5, 1", "0 div 0", "-1, 1 div 0"])),
+            1 => format!(
+                "{}({path})",
+                self.pick(&["normalize-space", "round", "floor", "ceiling", "boolean"])
+            ),
+            2 => format!(
+                "({path}) {} {}",
+                self.pick(&["+", "-", "*", "div", "mod"]),
+                self.pick(&["2", "@v", "../@k"])
+            ),
+            3 => format!(
+                "{}({path}, 'x')",
+                self.pick(&["substring-before", "substring-after", "concat"])
+            ),
+            4 => format!(
+                "substring({path}, {})",
+                self.pick(&["2", "0, 2", "1.5, 1", "0 div 0", "-1, 1 div 0"])
+            ),
             5 => format!("translate({path}, 'x2x', '1')"),
             _ => path,
         }
@@ -155,18 +273,45 @@ impl Generator {
 
     fn condition(&mut self, depth: u32) -> String {
         match self.random.u8(..20) {
-            0 | 1 if depth > 0 => format!("{} or {}", self.condition(depth - 1), self.condition(depth - 1)),
-            2 | 3 if depth > 0 => format!("({}) and ({})", self.condition(depth - 1), self.condition(depth - 1)),
+            0 | 1 if depth > 0 => format!(
+                "{} or {}",
+                self.condition(depth - 1),
+                self.condition(depth - 1)
+            ),
+            2 | 3 if depth > 0 => format!(
+                "({}) and ({})",
+                self.condition(depth - 1),
+                self.condition(depth - 1)
+            ),
             4 | 5 => format!("not({})", self.condition(depth.saturating_sub(1))),
             6 | 7 => self.relative(depth),
             8 | 9 => {
                 let functions = ["contains", "starts-with", "ends-with", "matches"];
                 let function = self.pick(&functions[..if self.portable { 2 } else { 4 }]);
-                format!("{function}({}, '{}')", self.relative(depth), self.pick(&VALUES))
+                format!(
+                    "{function}({}, '{}')",
+                    self.relative(depth),
+                    self.pick(&VALUES)
+                )
             }
-            10 => format!("{} {} {}", self.value(depth), self.comparison(), self.value(depth)),
-            11 => format!("{} {} {}", self.constant(), self.comparison(), self.value(depth)),
-            _ => format!("{} {} {}", self.value(depth), self.comparison(), self.constant()),
+            10 => format!(
+                "{} {} {}",
+                self.value(depth),
+                self.comparison(),
+                self.value(depth)
+            ),
+            11 => format!(
+                "{} {} {}",
+                self.constant(),
+                self.comparison(),
+                self.value(depth)
+            ),
+            _ => format!(
+                "{} {} {}",
+                self.value(depth),
+                self.comparison(),
+                self.constant()
+            ),
         }
     }
 }

@@ -3,22 +3,53 @@
 use xsieve_filter::{Document, Filter, Node, Options, Reader, Scratch, XPath};
 
 fn many(record: &str, count: usize) -> Document {
-    Document::parse(format!("<r>{}</r>", (0..count).map(|n| record.replace('#', &n.to_string())).collect::<String>()))
-        .unwrap()
+    Document::parse(format!(
+        "<r>{}</r>",
+        (0..count)
+            .map(|n| record.replace('#', &n.to_string()))
+            .collect::<String>()
+    ))
+    .unwrap()
 }
 
 #[test]
 fn documents_beyond_a_limit_are_refused_by_its_name() {
-    let laughs: String = (1..10).map(|n| format!("<!ENTITY e{n} '{}'>", format!("&e{};", n - 1).repeat(10))).collect();
+    let laughs: String = (1..10)
+        .map(|n| format!("<!ENTITY e{n} '{}'>", format!("&e{};", n - 1).repeat(10)))
+        .collect();
     let cases = [
         ("<a>".repeat(100_000), "depth limit of 256"),
-        (format!("<!DOCTYPE a [<!ENTITY e0 'ha'>{laughs}]><a>&e9;</a>"), "expansion limit"),
-        (format!("<!DOCTYPE a [<!ENTITY e0 ''>{laughs}]><a v='&e9;'/>"), "expansion limit"),
-        (format!("<!DOCTYPE a [<!ELEMENT a {}", "(".repeat(100_000)), "limit of 64"),
+        (
+            format!("<!DOCTYPE a [<!ENTITY e0 'ha'>{laughs}]><a>&e9;</a>"),
+            "expansion limit",
+        ),
+        (
+            format!("<!DOCTYPE a [<!ENTITY e0 ''>{laughs}]><a v='&e9;'/>"),
+            "expansion limit",
+        ),
+        (
+            format!("<!DOCTYPE a [<!ELEMENT a {}", "(".repeat(100_000)),
+            "limit of 64",
+        ),
     ];
-    cases.iter().for_each(|(xml, name)| assert!(Document::parse(xml).unwrap_err().cause().contains(name), "{name}"));
-    let read = |limit| Reader::new().max_bytes(limit).documents(b"<a>123</a><a>456</a>").collect::<Result<Vec<_>, _>>();
-    assert!(read(9).unwrap_err().cause().contains("size limit of 9 bytes"));
+    cases.iter().for_each(|(xml, name)| {
+        assert!(
+            Document::parse(xml).unwrap_err().cause().contains(name),
+            "{name}"
+        )
+    });
+    let read = |limit| {
+        Reader::new()
+            .max_bytes(limit)
+            .documents(b"<a>123</a><a>456</a>")
+            .collect::<Result<Vec<_>, _>>()
+    };
+    assert!(
+        read(9)
+            .unwrap_err()
+            .cause()
+            .contains("size limit of 9 bytes")
+    );
     assert_eq!(read(10).unwrap().len(), 2);
 }
 
@@ -29,8 +60,15 @@ fn expressions_beyond_a_limit_are_refused_by_its_name() {
         ("a[".repeat(4000), "nesting limit"),
         ("1=".repeat(4000) + "1", "nesting limit"),
     ];
-    cases.iter().for_each(|(xpath, name)| assert!(XPath::new(xpath).unwrap_err().cause().contains(name)));
-    assert!(XPath::new(&"a".repeat(9000)).unwrap_err().cause().contains("size limit of 8192"));
+    cases
+        .iter()
+        .for_each(|(xpath, name)| assert!(XPath::new(xpath).unwrap_err().cause().contains(name)));
+    assert!(
+        XPath::new(&"a".repeat(9000))
+            .unwrap_err()
+            .cause()
+            .contains("size limit of 8192")
+    );
 }
 
 #[test]
@@ -44,12 +82,22 @@ fn the_largest_expressions_run_on_an_ordinary_stack() {
         "a|".repeat(4000) + "a",
         format!("//a{}", "[a=1 or a=2]".repeat(600)),
         format!("{}a{}", "a/a/a/a/a/a/a/a[".repeat(64), "]".repeat(64)),
-        format!("{}1{}", "1 or 1 and 1=1<1+1*-not(".repeat(64), ")".repeat(64)),
+        format!(
+            "{}1{}",
+            "1 or 1 and 1=1<1+1*-not(".repeat(64),
+            ")".repeat(64)
+        ),
     ] {
         let mut filter = Filter::new();
         filter.add(&xpath).unwrap();
-        let matched = !filter.matches(&doc, &mut Scratch::new()).subscriptions().is_empty();
-        assert_eq!(XPath::new(&xpath).unwrap().on(&doc).boolean(Node::ROOT), Ok(matched));
+        let matched = !filter
+            .matches(&doc, &mut Scratch::new())
+            .subscriptions()
+            .is_empty();
+        assert_eq!(
+            XPath::new(&xpath).unwrap().on(&doc).boolean(Node::ROOT),
+            Ok(matched)
+        );
     }
 }
 
@@ -57,7 +105,9 @@ fn the_largest_expressions_run_on_an_ordinary_stack() {
 fn a_subscription_over_its_budget_is_named_and_spoils_no_other() {
     let doc = many("<h v='#'/>", 5000);
     let mut filter = Filter::new();
-    let costly = filter.add("/r | //h[count(following::*) = count(preceding::*) + 1]").unwrap();
+    let costly = filter
+        .add("/r | //h[count(following::*) = count(preceding::*) + 1]")
+        .unwrap();
     let cheap = filter.add("//h[@v = 7]").unwrap();
     let mut scratch = Scratch::new();
     let mut matches = filter.matches(&doc, &mut scratch);
@@ -74,20 +124,31 @@ fn what_depends_on_an_ancestor_is_computed_once_for_it() {
         ("//s[counter > sum(../s/counter) div count(../s)]", 2500),
         ("//s[counter > sum(ancestor::r/s/counter) div 5000]", 2500),
         ("//s[concat('n', counter + 1) = //name]", 4999),
-        ("/r[count(s) + count(t) > count(u) * 2]//name[string-length() > count(..) + 3]", 4000),
+        (
+            "/r[count(s) + count(t) > count(u) * 2]//name[string-length() > count(..) + 3]",
+            4000,
+        ),
         ("/r/s[last()]/name", 1),
         ("//s[following-sibling::s[1]/counter > counter]", 4999),
         ("//s/following::s/preceding-sibling::s", 4999),
         ("//*[//*[//*]]", 15001),
     ] {
         assert_eq!(
-            XPath::with_options(xpath, &linear).unwrap().on(&doc).select(Node::ROOT).map(|n| n.len()),
+            XPath::with_options(xpath, &linear)
+                .unwrap()
+                .on(&doc)
+                .select(Node::ROOT)
+                .map(|n| n.len()),
             Ok(count),
             "{xpath}"
         );
         let mut filter = Filter::new();
         filter.add_with_options(xpath, &linear).unwrap();
-        assert_eq!(filter.matches(&doc, &mut Scratch::new()).nodes().count(), count, "{xpath}");
+        assert_eq!(
+            filter.matches(&doc, &mut Scratch::new()).nodes().count(),
+            count,
+            "{xpath}"
+        );
     }
 }
 
@@ -96,6 +157,12 @@ fn the_cache_keeps_to_its_limit() {
     let mut filter = Filter::new();
     filter.add("//*/x").unwrap();
     let mut scratch = Scratch::with_cache_limit(10_000);
-    assert_eq!(filter.matches(&many("<n#><x/></n#>", 5000), &mut scratch).nodes().count(), 5000);
+    assert_eq!(
+        filter
+            .matches(&many("<n#><x/></n#>", 5000), &mut scratch)
+            .nodes()
+            .count(),
+        5000
+    );
     assert!((1..=10_000).contains(&scratch.cache_bytes()));
 }

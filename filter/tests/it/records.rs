@@ -5,16 +5,24 @@ use xsieve_filter::{Document, Node, Records, XPath};
 use crate::generate::Generator;
 
 fn records<'d>(doc: &'d Document, split: &str) -> Records<'d> {
-    Records::new(doc, &XPath::new(split).unwrap().on(doc).select(Node::ROOT).unwrap())
+    Records::new(
+        doc,
+        &XPath::new(split)
+            .unwrap()
+            .on(doc)
+            .select(Node::ROOT)
+            .unwrap(),
+    )
 }
 
 #[test]
 fn an_event_is_the_record_inside_its_ancestors() {
-    let xml =
-        "<g xmlns='u' xmlns:p='v'><site>RAL</site><c p:n='a&amp;&#10;'><h>1&lt;</h><h>2</h><big><x/></big></c></g>";
+    let xml = "<g xmlns='u' xmlns:p='v'><site>RAL</site><c p:n='a&amp;&#10;'><h>1&lt;</h><h>2</h><big><x/></big></c></g>";
     let doc = Document::parse(xml).unwrap();
     let records = records(&doc, "//h");
-    let around = |inner| format!(r#"<g xmlns="u" xmlns:p="v"><site>RAL</site><c p:n="a&amp;&#10;">{inner}</c></g>"#);
+    let around = |inner| {
+        format!(r#"<g xmlns="u" xmlns:p="v"><site>RAL</site><c p:n="a&amp;&#10;">{inner}</c></g>"#)
+    };
     assert_eq!(records.event(Some(0)), around("<h>1&lt;</h>"));
     assert_eq!(records.event(None), around("<big><x/></big>"));
 }
@@ -28,9 +36,15 @@ fn events_are_well_formed_and_keep_the_records_text() {
             let event = records.event(Some(number));
             let serial = XPath::new("@n").unwrap().on(&doc).string(node).unwrap();
             let reread = roxmltree::Document::parse(&event).unwrap();
-            let record = reread.descendants().find(|node| node.attribute("n") == Some(&serial)).unwrap();
-            let text: String =
-                record.descendants().filter(|node| node.is_text()).filter_map(|node| node.text()).collect();
+            let record = reread
+                .descendants()
+                .find(|node| node.attribute("n") == Some(&serial))
+                .unwrap();
+            let text: String = record
+                .descendants()
+                .filter(|node| node.is_text())
+                .filter_map(|node| node.text())
+                .collect();
             assert_eq!(text, doc.string_value(node));
         }
     }
@@ -38,9 +52,10 @@ fn events_are_well_formed_and_keep_the_records_text() {
 
 #[test]
 fn an_element_alone_declares_what_it_inherits_and_uses() {
-    let doc =
-        Document::parse("<a xmlns='d' xmlns:p='1' xmlns:q='2' xmlns:r='3'><p:b xmlns:r='4' t='q:x'><c/></p:b></a>")
-            .unwrap();
+    let doc = Document::parse(
+        "<a xmlns='d' xmlns:p='1' xmlns:q='2' xmlns:r='3'><p:b xmlns:r='4' t='q:x'><c/></p:b></a>",
+    )
+    .unwrap();
     let inner = doc.elements_in(doc.root_element()).next().unwrap();
     let alone = Document::parse(doc.to_xml(inner)).unwrap();
     let mut bindings: Vec<_> = alone.namespaces_at(alone.root_element()).collect();

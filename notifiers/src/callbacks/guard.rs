@@ -1,4 +1,5 @@
-//! Keeps callbacks away from the broker's own network, judged by the address that is really connected to.
+//! Keeps callbacks away from the broker's own network, judged by the address that is really
+//! connected to.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
@@ -14,7 +15,11 @@ pub(super) struct Refused(IpAddr, &'static str);
 
 impl std::fmt::Display for Refused {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} is a {} address; an administrator can list it in callbacks.allow_networks", self.0, self.1)
+        write!(
+            f,
+            "{} is a {} address; an administrator can list it in callbacks.allow_networks",
+            self.0, self.1
+        )
     }
 }
 
@@ -31,7 +36,8 @@ fn class_v4(address: Ipv4Addr) -> Option<&'static str> {
 }
 
 fn class_v6(address: Ipv6Addr) -> Option<&'static str> {
-    let embedded = |high: u16, low: u16| class_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
+    let embedded =
+        |high: u16, low: u16| class_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
     match address.segments() {
         [0, 0, 0, 0, 0, 0, 0, 1] => Some("loopback"),
         // NAT64 and 6to4 lead to the IPv4 address within them.
@@ -51,7 +57,9 @@ impl Guard {
             IpAddr::V6(address) => class_v6(address),
         };
         let is_listed = self.0.iter().any(|network| network.contains(&address));
-        class.filter(|_| !is_listed).map_or(Ok(()), |class| Err(Refused(address, class)))
+        class
+            .filter(|_| !is_listed)
+            .map_or(Ok(()), |class| Err(Refused(address, class)))
     }
 }
 
@@ -59,8 +67,13 @@ impl Resolve for Guard {
     fn resolve(&self, name: Name) -> Resolving {
         let guard = self.clone();
         Box::pin(async move {
-            let found: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            let allowed: Vec<SocketAddr> = found.iter().copied().filter(|at| guard.check(at.ip()).is_ok()).collect();
+            let found: Vec<SocketAddr> =
+                tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
+            let allowed: Vec<SocketAddr> = found
+                .iter()
+                .copied()
+                .filter(|at| guard.check(at.ip()).is_ok())
+                .collect();
             if let ([], [first, ..]) = (&allowed[..], &found[..]) {
                 guard.check(first.ip())?;
             }
@@ -74,21 +87,43 @@ mod tests {
     use super::*;
 
     fn class(address: &str, allowed: &[&str]) -> Option<&'static str> {
-        let guard = Guard(allowed.iter().map(|network| network.parse().unwrap()).collect());
-        guard.check(address.parse().unwrap()).err().map(|refused| refused.1)
+        let guard = Guard(
+            allowed
+                .iter()
+                .map(|network| network.parse().unwrap())
+                .collect(),
+        );
+        guard
+            .check(address.parse().unwrap())
+            .err()
+            .map(|refused| refused.1)
     }
 
     #[test]
     fn only_public_addresses_pass() {
         let classes = [
-            (Some("loopback"), "127.0.0.1 127.9.9.9 ::1 ::ffff:127.0.0.1 64:ff9b::7f00:1"),
-            (Some("private"), "10.0.0.1 172.16.0.1 172.31.9.9 192.168.1.1 100.64.0.1 fd00::1 2002:a00:1::"),
+            (
+                Some("loopback"),
+                "127.0.0.1 127.9.9.9 ::1 ::ffff:127.0.0.1 64:ff9b::7f00:1",
+            ),
+            (
+                Some("private"),
+                "10.0.0.1 172.16.0.1 172.31.9.9 192.168.1.1 100.64.0.1 fd00::1 2002:a00:1::",
+            ),
             (Some("link-local"), "169.254.7.7 fe80::1"),
-            (Some("reserved"), "0.0.0.0 224.0.0.1 255.255.255.255 :: ff02::1 ::10.0.0.1 2001::1"),
-            (None, "203.0.113.5 172.32.0.1 100.128.0.1 2001:db8::1 64:ff9b::cb00:7105"),
+            (
+                Some("reserved"),
+                "0.0.0.0 224.0.0.1 255.255.255.255 :: ff02::1 ::10.0.0.1 2001::1",
+            ),
+            (
+                None,
+                "203.0.113.5 172.32.0.1 100.128.0.1 2001:db8::1 64:ff9b::cb00:7105",
+            ),
         ];
         for (expected, addresses) in classes {
-            addresses.split(' ').for_each(|address| assert_eq!(class(address, &[]), expected, "{address}"));
+            addresses
+                .split(' ')
+                .for_each(|address| assert_eq!(class(address, &[]), expected, "{address}"));
         }
     }
 

@@ -38,23 +38,33 @@ impl Callbacks {
             .timeout(settings.timeout)
             .user_agent(concat!("xsieve/", env!("CARGO_PKG_VERSION")))
             .build();
-        Ok(Self { client: client.map_err(|error| explain(&error))?, guard })
+        Ok(Self {
+            client: client.map_err(|error| explain(&error))?,
+            guard,
+        })
     }
 
     /// An address written as a number never reaches the resolver, so it is checked here.
     pub fn check(&self, address: &str) -> Result<String, String> {
-        let url = Url::parse(address.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(address.trim())
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("a webhook's address is a URL that starts with https:// or http://")?;
         let checked = match url.host() {
             Some(Host::Ipv4(ip)) => self.guard.check(ip.into()),
             Some(Host::Ipv6(ip)) => self.guard.check(ip.into()),
             _ => Ok(()),
         };
-        checked.map(|()| url.into()).map_err(|refused| refused.to_string())
+        checked
+            .map(|()| url.into())
+            .map_err(|refused| refused.to_string())
     }
 
     pub fn post(&self, address: &str, content_type: &str) -> Result<RequestBuilder, String> {
-        Ok(self.client.post(self.check(address)?).header(CONTENT_TYPE, content_type))
+        Ok(self
+            .client
+            .post(self.check(address)?)
+            .header(CONTENT_TYPE, content_type))
     }
 
     pub fn signed(
@@ -66,7 +76,10 @@ impl Callbacks {
     ) -> Result<RequestBuilder, String> {
         let headers = to.signing(id, body.as_bytes())?.into_iter();
         Ok(headers
-            .fold(self.post(&to.address, content_type)?, |post, (name, value)| post.header(name, value))
+            .fold(
+                self.post(&to.address, content_type)?,
+                |post, (name, value)| post.header(name, value),
+            )
             .body(body))
     }
 
@@ -78,11 +91,16 @@ impl Callbacks {
         // The URL may hold a secret, so it stays out of the log.
         match request.send().await.map_err(reqwest::Error::without_url) {
             Ok(response) => {
-                let header = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+                let header = response
+                    .headers()
+                    .get(RETRY_AFTER)
+                    .and_then(|value| value.to_str().ok());
                 let after = header.and_then(|value| retry_after(value, to.now));
                 judge(response.status().as_u16(), reply(response).await, after)
             }
-            Err(error) if error.is_timeout() => Outcome::Retry("the receiver did not answer in time".into(), None),
+            Err(error) if error.is_timeout() => {
+                Outcome::Retry("the receiver did not answer in time".into(), None)
+            }
             Err(error) => match std::iter::successors(error.source(), |&cause| cause.source())
                 .find(|cause| cause.is::<Refused>())
             {
@@ -101,11 +119,18 @@ async fn reply(mut response: Response) -> String {
     {
         body.extend_from_slice(&chunk);
     }
-    shortened(one_line(&format!("{} {}", response.status(), String::from_utf8_lossy(&body))), REPLY_CHARS)
+    shortened(
+        one_line(&format!(
+            "{} {}",
+            response.status(),
+            String::from_utf8_lossy(&body)
+        )),
+        REPLY_CHARS,
+    )
 }
 
-/// As Standard Webhooks asks, every failure but 410 is tried again: a 404 or 401 is often a receiver being deployed.
-/// 400, 413 and 422 speak of the body, so other reports may pass.
+/// As Standard Webhooks asks, every failure but 410 is tried again: a 404 or 401 is often a
+/// receiver being deployed. 400, 413 and 422 speak of the body, so other reports may pass.
 fn judge(status: u16, reply: String, after: Option<Duration>) -> Outcome {
     match status {
         200..300 => Outcome::Delivered(reply),
@@ -118,10 +143,17 @@ fn judge(status: u16, reply: String, after: Option<Duration>) -> Outcome {
 }
 
 fn retry_after(value: &str, now: Timestamp) -> Option<Duration> {
-    value.trim().parse().map(Duration::from_secs).ok().or_else(|| {
-        let time = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
-        time.duration_since(now).try_into().ok()
-    })
+    value
+        .trim()
+        .parse()
+        .map(Duration::from_secs)
+        .ok()
+        .or_else(|| {
+            let time = jiff::fmt::rfc2822::DateTimeParser::new()
+                .parse_timestamp(value)
+                .ok()?;
+            time.duration_since(now).try_into().ok()
+        })
 }
 
 #[cfg(test)]
@@ -130,9 +162,14 @@ mod tests {
 
     #[test]
     fn retry_after_is_seconds_or_a_date() {
-        let after = |value| retry_after(value, Timestamp::from_second(60).unwrap()).map(|wait| wait.as_secs());
+        let after = |value| {
+            retry_after(value, Timestamp::from_second(60).unwrap()).map(|wait| wait.as_secs())
+        };
         assert_eq!(after("120"), Some(120));
         assert_eq!(after("Thu, 01 Jan 1970 00:03:00 GMT"), Some(120));
-        assert_eq!((after("Thu, 01 Jan 1970 00:00:00 GMT"), after("soon")), (None, None));
+        assert_eq!(
+            (after("Thu, 01 Jan 1970 00:00:00 GMT"), after("soon")),
+            (None, None)
+        );
     }
 }

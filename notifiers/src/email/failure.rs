@@ -42,10 +42,17 @@ pub(super) struct Failure {
 impl Failure {
     pub fn of(stage: Stage, error: &Error) -> Self {
         let Some(code) = error.status().map(u16::from) else {
-            return Self::unanswered(stage, format!("cannot talk to the mail server: {}", explain(error)));
+            return Self::unanswered(
+                stage,
+                format!("cannot talk to the mail server: {}", explain(error)),
+            );
         };
         let text = error.source().map(ToString::to_string).unwrap_or_default();
-        let verb = if error.is_permanent() { "refused" } else { "did not take" };
+        let verb = if error.is_permanent() {
+            "refused"
+        } else {
+            "did not take"
+        };
         let object = match stage {
             Stage::Connection => "the connection or the login",
             Stage::Sender => "the sender",
@@ -60,7 +67,8 @@ impl Failure {
         }
     }
 
-    /// The cause as other messages may be told it. A reply to a recipient often names that recipient.
+    /// The cause as other messages may be told it. A reply to a recipient often names that
+    /// recipient.
     pub fn shared_cause(&self) -> &str {
         match (self.stage, self.blame) {
             (Stage::Connection | Stage::Sender, _) => &self.cause,
@@ -70,7 +78,13 @@ impl Failure {
     }
 
     pub fn silence(stage: Stage, waited: Duration) -> Self {
-        Self::unanswered(stage, format!("the mail server did not answer within {} s", waited.as_secs()))
+        Self::unanswered(
+            stage,
+            format!(
+                "the mail server did not answer within {} s",
+                waited.as_secs()
+            ),
+        )
     }
 
     fn unanswered(stage: Stage, cause: String) -> Self {
@@ -80,18 +94,32 @@ impl Failure {
             // The message may have arrived, so its repeats must be counted.
             Stage::Content => Blame::Passing,
         };
-        Self { stage, blame, cause, is_still_connected: false }
+        Self {
+            stage,
+            blame,
+            cause,
+            is_still_connected: false,
+        }
     }
 
     pub fn without_smtputf8() -> Self {
         let cause = "the mail server takes no address with letters beyond ASCII (SMTPUTF8)".into();
-        Self { stage: Stage::Recipient, blame: Blame::Recipient, cause, is_still_connected: true }
+        Self {
+            stage: Stage::Recipient,
+            blame: Blame::Recipient,
+            cause,
+            is_still_connected: true,
+        }
     }
 }
 
 /// The subject and the detail of the enhanced status code (RFC 3463) with which a reply starts.
 fn enhanced_code(text: &str) -> Option<(u16, u16)> {
-    let mut numbers = text.split_whitespace().next()?.split('.').map(|number| number.parse::<u16>().ok());
+    let mut numbers = text
+        .split_whitespace()
+        .next()?
+        .split('.')
+        .map(|number| number.parse::<u16>().ok());
     let _class = numbers.next()??;
     Some((numbers.next()??, numbers.next()??))
 }
@@ -112,14 +140,20 @@ fn blame(stage: Stage, code: u16, text: &str) -> Blame {
         (_, 530 | 534 | 535 | 538, _) => Blame::Relay,
         (Stage::Sender, ..) if is_permanent => Blame::Relay,
         (Stage::Sender, ..) => Blame::Pace,
-        // Postfix keeps its refusals of the client and of the sender until it has heard a recipient.
+        // Postfix keeps its refusals of the client and of the sender until it has heard a
+        // recipient.
         (_, _, Some((ADDRESS, 7 | 8))) => Blame::Policy,
         (Stage::Recipient, 500.., Some((MAIL_SYSTEM | PROTOCOL | SECURITY, _))) => Blame::Policy,
         (Stage::Recipient, 500.., _) => Blame::Recipient,
         (Stage::Content, 500.., _) => Blame::Content,
         (_, _, Some((ADDRESS | MAILBOX, _))) | (_, 450, _) => Blame::Passing,
         // Greylisting has no code of its own, and is often 451 4.7.1, as a limit on the rate is.
-        _ if ["greylist", "graylist"].iter().any(|word| text.to_lowercase().contains(word)) => Blame::Passing,
+        _ if ["greylist", "graylist"]
+            .iter()
+            .any(|word| text.to_lowercase().contains(word)) =>
+        {
+            Blame::Passing
+        }
         _ => Blame::Pace,
     }
 }
@@ -137,19 +171,58 @@ mod tests {
             (Stage::Sender, 550, "not your address", Blame::Relay),
             (Stage::Sender, 450, "4.7.1 too much mail", Blame::Pace),
             (Stage::Recipient, 530, "log in first", Blame::Relay),
-            (Stage::Recipient, 554, "5.7.1 relay access denied", Blame::Policy),
-            (Stage::Recipient, 550, "5.1.8 the sender's domain is unknown", Blame::Policy),
+            (
+                Stage::Recipient,
+                554,
+                "5.7.1 relay access denied",
+                Blame::Policy,
+            ),
+            (
+                Stage::Recipient,
+                550,
+                "5.1.8 the sender's domain is unknown",
+                Blame::Policy,
+            ),
             (Stage::Recipient, 451, "4.7.0 slow down", Blame::Pace),
             (Stage::Recipient, 450, "4.2.0 greylisted", Blame::Passing),
-            (Stage::Recipient, 450, "4.7.1 try again later", Blame::Passing),
-            (Stage::Recipient, 451, "4.7.1 Greylisting in action", Blame::Passing),
-            (Stage::Recipient, 452, "4.2.2 the mailbox is full", Blame::Passing),
-            (Stage::Recipient, 550, "5.1.1 no such user", Blame::Recipient),
+            (
+                Stage::Recipient,
+                450,
+                "4.7.1 try again later",
+                Blame::Passing,
+            ),
+            (
+                Stage::Recipient,
+                451,
+                "4.7.1 Greylisting in action",
+                Blame::Passing,
+            ),
+            (
+                Stage::Recipient,
+                452,
+                "4.2.2 the mailbox is full",
+                Blame::Passing,
+            ),
+            (
+                Stage::Recipient,
+                550,
+                "5.1.1 no such user",
+                Blame::Recipient,
+            ),
             (Stage::Recipient, 550, "no such user", Blame::Recipient),
             (Stage::Content, 451, "slow down", Blame::Pace),
-            (Stage::Content, 554, "5.7.1 it looks like spam", Blame::Content),
+            (
+                Stage::Content,
+                554,
+                "5.7.1 it looks like spam",
+                Blame::Content,
+            ),
         ] {
-            assert_eq!(blame(stage, code, text), expected, "{stage:?} {code} {text}");
+            assert_eq!(
+                blame(stage, code, text),
+                expected,
+                "{stage:?} {code} {text}"
+            );
         }
     }
 }

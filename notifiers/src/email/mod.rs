@@ -39,30 +39,54 @@ pub struct Email {
 
 impl Email {
     pub fn new(settings: SmtpSettings, templates: Arc<Templates>) -> Result<Self, String> {
-        let from = settings.from.parse().map_err(|error| format!("smtp.from is no email address: {error}"))?;
+        let from = settings
+            .from
+            .parse()
+            .map_err(|error| format!("smtp.from is no email address: {error}"))?;
         let relay = Relay::new(Endpoint::new(&settings)?, settings.connections.get().into());
-        Ok(Self { relay, from, templates })
+        Ok(Self {
+            relay,
+            from,
+            templates,
+        })
     }
 
     fn message_id(&self, id: &str) -> String {
         format!("<{id}@{}>", self.from.email.domain())
     }
 
-    fn compose(&self, to: &Destination, message: &Message) -> Result<lettre::Message, Box<dyn Error>> {
+    fn compose(
+        &self,
+        to: &Destination,
+        message: &Message,
+    ) -> Result<lettre::Message, Box<dyn Error>> {
         let header = |mail: MessageBuilder, name, value: &str| {
-            mail.raw_header(HeaderValue::new(HeaderName::new_from_ascii_str(name), value.into()))
+            mail.raw_header(HeaderValue::new(
+                HeaderName::new_from_ascii_str(name),
+                value.into(),
+            ))
         };
-        let mail = lettre::Message::builder().from(self.from.clone()).to(to.address.parse::<Address>()?.into());
+        let mail = lettre::Message::builder()
+            .from(self.from.clone())
+            .to(to.address.parse::<Address>()?.into());
         let mut mail = header(mail, "Auto-Submitted", "auto-generated");
         match message {
             Message::Letter(letter) => Ok(mail
                 .message_id(Some(self.message_id(&letter.id)))
-                .subject(one_line(&self.templates.render("messages/letter-subject.txt", letter)?))
-                .singlepart(SinglePart::plain(self.templates.render("messages/letter.txt", letter)?))?),
+                .subject(one_line(
+                    &self
+                        .templates
+                        .render("messages/letter-subject.txt", letter)?,
+                ))
+                .singlepart(SinglePart::plain(
+                    self.templates.render("messages/letter.txt", letter)?,
+                ))?),
             Message::Report(report) => {
                 let wording = Wording::new(report);
                 if let Some(group) = wording.groups.first() {
-                    mail = mail.in_reply_to(self.message_id(group.id)).references(self.message_id(group.id));
+                    mail = mail
+                        .in_reply_to(self.message_id(group.id))
+                        .references(self.message_id(group.id));
                 }
                 if let Some(url) = &report.unsubscribe_url {
                     mail = header(mail, "List-Unsubscribe", &format!("<{url}>"));
@@ -83,7 +107,12 @@ impl Email {
 #[async_trait]
 impl Channel for Email {
     fn manner(&self) -> Manner {
-        Manner { kind: "email", role: Role::Personal, max_items: 50, formats: &[] }
+        Manner {
+            kind: "email",
+            role: Role::Personal,
+            max_items: 50,
+            formats: &[],
+        }
     }
 
     fn check(&self, address: &str) -> Result<String, String> {

@@ -30,13 +30,21 @@ impl Pace {
     pub fn pushed_back(&mut self, cause: &str, now: Instant) {
         let since = self.trouble_since(now);
         let outage = (now - since >= PATIENCE).then(|| cause.to_owned());
-        self.0 = Some(Trouble { since, resume_at: now + pause_after(now - since), outage });
+        self.0 = Some(Trouble {
+            since,
+            resume_at: now + pause_after(now - since),
+            outage,
+        });
     }
 
     pub fn failed(&mut self, cause: &str, now: Instant) {
         let since = self.trouble_since(now);
         let outage = Some(cause.to_owned());
-        self.0 = Some(Trouble { since, resume_at: now + pause_after(now - since), outage });
+        self.0 = Some(Trouble {
+            since,
+            resume_at: now + pause_after(now - since),
+            outage,
+        });
     }
 
     fn trouble_since(&self, now: Instant) -> Instant {

@@ -1,4 +1,5 @@
-//! The relay that all mail goes through: its connections, and backing off together when it is in trouble.
+//! The relay that all mail goes through: its connections, and backing off together when it is in
+//! trouble.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -15,14 +16,16 @@ use crate::Outcome;
 /// After the relay has refused one more connection, none is asked for in its place for this long.
 const SLOT_REST: Duration = Duration::from_secs(60);
 const LONGEST_IDLE: Duration = Duration::from_secs(30);
-/// How often a message that is pushed back goes to the end of the line before it goes back to the outbox.
+/// How often a message that is pushed back goes to the end of the line before it goes back to the
+/// outbox.
 const MOST_ROUNDS: usize = 3;
 
 pub(super) struct Relay {
     endpoint: Endpoint,
     /// A message holds one while it uses a connection. They are given out in order.
     slots: Arc<Semaphore>,
-    /// Held while connecting, so that a refusal is known to be of one connection too many, or of the first.
+    /// Held while connecting, so that a refusal is known to be of one connection too many, or of
+    /// the first.
     connecting: tokio::sync::Mutex<()>,
     /// Held by the one message that tests a relay in trouble.
     testing: tokio::sync::Mutex<()>,
@@ -69,7 +72,9 @@ impl Relay {
         loop {
             match self.take_turn(envelope, text).await {
                 Round::Over(outcome) => return outcome,
-                Round::PushedBack(cause) if rounds == MOST_ROUNDS => return Outcome::Postponed(cause, Duration::ZERO),
+                Round::PushedBack(cause) if rounds == MOST_ROUNDS => {
+                    return Outcome::Postponed(cause, Duration::ZERO);
+                }
                 Round::PushedBack(_) => rounds += 1,
                 Round::Void => {}
             }
@@ -78,7 +83,10 @@ impl Relay {
 
     async fn take_turn(&self, envelope: &Envelope, text: &[u8]) -> Round {
         let Ok(slot) = self.slots.clone().acquire_owned().await else {
-            return Round::Over(Outcome::Postponed("xsieve is stopping".into(), Duration::ZERO));
+            return Round::Over(Outcome::Postponed(
+                "xsieve is stopping".into(),
+                Duration::ZERO,
+            ));
         };
         let _testing = self.wait_out_trouble().await;
         let mut connection = match self.connection().await {
@@ -125,7 +133,11 @@ impl Relay {
             return ready;
         }
         match self.endpoint.connect().await {
-            Ok(session) => Ok(Connection { session, idle_since: None, _counted: self.open.clone() }),
+            Ok(session) => Ok(Connection {
+                session,
+                idle_since: None,
+                _counted: self.open.clone(),
+            }),
             Err(_) if self.is_any_connection_in_use() => Err(Round::Void),
             Err(failure) => {
                 // Another message may have finished meanwhile, and left its connection.
@@ -149,8 +161,9 @@ impl Relay {
     }
 
     async fn after_failure(&self, mut connection: Connection, failure: Failure) -> Round {
-        let was_closed_while_idle =
-            connection.idle_since.is_some() && failure.stage == Stage::Sender && !failure.is_still_connected;
+        let was_closed_while_idle = connection.idle_since.is_some()
+            && failure.stage == Stage::Sender
+            && !failure.is_still_connected;
         if was_closed_while_idle {
             return Round::Void;
         }
@@ -190,8 +203,11 @@ impl Relay {
     pub async fn close_idle_connections(&self) {
         loop {
             sleep(LONGEST_IDLE).await;
-            let is_old =
-                |connection: &mut Connection| connection.idle_since.is_some_and(|at| at.elapsed() > LONGEST_IDLE);
+            let is_old = |connection: &mut Connection| {
+                connection
+                    .idle_since
+                    .is_some_and(|at| at.elapsed() > LONGEST_IDLE)
+            };
             let old: Vec<Connection> = locked(&self.idle).extract_if(.., is_old).collect();
             for connection in old {
                 connection.session.close().await;

@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 use crate::wording::{detail, title};
 use crate::{Item, Report, Status};
 
-/// The name under which xsieve's own troubles fire, so that none is taken for the subscription's problem.
+/// The name under which xsieve's own troubles fire, so that none is taken for the subscription's
+/// problem.
 fn own_name(item: &Item) -> Option<&'static str> {
     match (item.status, item.problem) {
         (Status::Warning | Status::Cancelled, _) | (_, Some(_)) => Some("XsieveWarning"),
@@ -41,7 +42,10 @@ fn group_labels(item: &Item) -> Map<String, Value> {
 fn labels(item: &Item) -> Map<String, Value> {
     let subscription = &item.subscription;
     let all = [
-        ("alertname", Some(own_name(item).unwrap_or(&subscription.name))),
+        (
+            "alertname",
+            Some(own_name(item).unwrap_or(&subscription.name)),
+        ),
         ("subscription", Some(&*subscription.id)),
         ("view", item.view.as_deref()),
         ("scope", item.scope.as_deref()),
@@ -89,11 +93,15 @@ pub(super) fn payload(report: &Report) -> Value {
         latest.insert(fingerprint, alert);
     }
     let alerts: Vec<Value> = latest.into_values().collect();
-    let mut common = alerts.first().and_then(|alert| alert["labels"].as_object().cloned()).unwrap_or_default();
+    let mut common = alerts
+        .first()
+        .and_then(|alert| alert["labels"].as_object().cloned())
+        .unwrap_or_default();
     common.retain(|name, value| alerts.iter().all(|alert| alert["labels"][name] == *value));
 
     let first = report.items.first();
-    let has_open_alerts = first.is_some_and(|item| own_name(item).is_none() && item.subscription.open > 0);
+    let has_open_alerts =
+        first.is_some_and(|item| own_name(item).is_none() && item.subscription.open > 0);
     let is_firing = has_open_alerts || alerts.iter().any(|alert| alert["status"] == "firing");
     let group = first.map(group_labels).unwrap_or_default();
     json!({
@@ -112,15 +120,21 @@ pub(super) fn payload(report: &Report) -> Value {
 
 /// It leaves out the name, so that renaming a subscription does not strand its incident.
 fn group_key(user: &str, group: &Map<String, Value>) -> String {
-    let parts = ["subscription", "problem", "view", "scope"].into_iter().filter_map(|name| group.get(name)?.as_str());
-    ["xsieve", user].into_iter().chain(parts).collect::<Vec<_>>().join(":")
+    let parts = ["subscription", "problem", "view", "scope"]
+        .into_iter()
+        .filter_map(|name| group.get(name)?.as_str());
+    ["xsieve", user]
+        .into_iter()
+        .chain(parts)
+        .collect::<Vec<_>>()
+        .join(":")
 }
 
 /// FNV-1a, which must stay the same from one version to the next.
 fn fingerprint(text: &str) -> String {
-    let hash = text
-        .bytes()
-        .fold(0xCBF2_9CE4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3));
+    let hash = text.bytes().fold(0xCBF2_9CE4_8422_2325_u64, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
+    });
     format!("{hash:016x}")
 }
 
@@ -131,12 +145,30 @@ mod tests {
 
     #[test]
     fn each_alert_is_given_in_its_last_state() {
-        let payload = payload(&report(1, &[(Status::Matched, "a"), (Status::Matched, "b"), (Status::Restored, "a")]));
+        let payload = payload(&report(
+            1,
+            &[
+                (Status::Matched, "a"),
+                (Status::Matched, "b"),
+                (Status::Restored, "a"),
+            ],
+        ));
         let status = |key: &str| {
-            payload["alerts"].as_array().unwrap().iter().find(|alert| alert["labels"]["key"] == key).unwrap()
+            payload["alerts"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|alert| alert["labels"]["key"] == key)
+                .unwrap()
         };
-        assert_eq!((&status("a")["status"], &status("b")["status"]), (&json!("resolved"), &json!("firing")));
-        assert_eq!(payload["commonLabels"], json!({"alertname": "High load", "subscription": "s"}));
+        assert_eq!(
+            (&status("a")["status"], &status("b")["status"]),
+            (&json!("resolved"), &json!("firing"))
+        );
+        assert_eq!(
+            payload["commonLabels"],
+            json!({"alertname": "High load", "subscription": "s"})
+        );
     }
 
     #[test]

@@ -9,7 +9,8 @@ use crate::wording::Wording;
 
 /// ntfy turns a longer message into an attachment.
 const NTFY_BYTES: usize = 3900;
-/// Mattermost splits a post of more than 16,383 characters, which would break the fence around the data.
+/// Mattermost splits a post of more than 16,383 characters, which would break the fence around the
+/// data.
 const MATTERMOST_BYTES: usize = 16_000;
 /// Slack cuts a message off at 40,000 characters.
 const SLACK_BYTES: usize = 38_000;
@@ -20,23 +21,35 @@ pub(super) struct Body {
     pub query: Vec<(&'static str, String)>,
 }
 
-pub(super) fn body(format: &str, report: &Report, templates: &Templates) -> Result<Body, TemplateError> {
+pub(super) fn body(
+    format: &str,
+    report: &Report,
+    templates: &Templates,
+) -> Result<Body, TemplateError> {
     let chat = |most_bytes| Wording::new(report).chat(templates, most_bytes);
     let json = match format {
         "slack" => {
-            let text = chat(SLACK_BYTES)?.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            let text = chat(SLACK_BYTES)?
+                .replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('>', "&gt;");
             json!({"text": text, "mrkdwn": false, "unfurl_links": false}).to_string()
         }
         // In a code block neither Markdown nor @channel has any effect.
         "mattermost" => {
             // Each replacement is as long as what it replaces, so the text still fits.
-            let text = chat(MATTERMOST_BYTES)?.replace("```", "'''").replace("<!", "‹!");
+            let text = chat(MATTERMOST_BYTES)?
+                .replace("```", "'''")
+                .replace("<!", "‹!");
             json!({"text": format!("```\n{text}\n```")}).to_string()
         }
         "ntfy" => {
             let wording = Wording::new(report);
-            let (priority, tag) =
-                if wording.has_bad_news() { ("high", "warning") } else { ("default", "information_source") };
+            let (priority, tag) = if wording.has_bad_news() {
+                ("high", "warning")
+            } else {
+                ("default", "information_source")
+            };
             let query = [
                 ("title", &*wording.subject(templates)?),
                 ("click", &report.link),
@@ -45,12 +58,20 @@ pub(super) fn body(format: &str, report: &Report, templates: &Templates) -> Resu
             ]
             .map(|(name, value)| (name, value.to_owned()));
             let text = wording.chat(templates, NTFY_BYTES)?;
-            return Ok(Body { content_type: "text/plain; charset=utf-8", text, query: query.into() });
+            return Ok(Body {
+                content_type: "text/plain; charset=utf-8",
+                text,
+                query: query.into(),
+            });
         }
         "alertmanager" => alertmanager::payload(report).to_string(),
         _ => serde_json::to_string(report).unwrap_or_default(),
     };
-    Ok(Body { content_type: "application/json", text: json, query: Vec::new() })
+    Ok(Body {
+        content_type: "application/json",
+        text: json,
+        query: Vec::new(),
+    })
 }
 
 #[cfg(test)]
@@ -68,10 +89,25 @@ mod tests {
     #[test]
     fn data_cannot_call_a_whole_chat_or_make_markup() {
         let text = |format| {
-            serde_json::from_str::<Value>(&body_as(format, &[(Status::Matched, "<!channel> ``` @all")]).text).unwrap()
+            serde_json::from_str::<Value>(
+                &body_as(format, &[(Status::Matched, "<!channel> ``` @all")]).text,
+            )
+            .unwrap()
         };
-        assert!(text("slack")["text"].as_str().unwrap().contains("&lt;!channel&gt;"));
-        assert_eq!(text("mattermost")["text"].as_str().unwrap().matches("```").count(), 2);
+        assert!(
+            text("slack")["text"]
+                .as_str()
+                .unwrap()
+                .contains("&lt;!channel&gt;")
+        );
+        assert_eq!(
+            text("mattermost")["text"]
+                .as_str()
+                .unwrap()
+                .matches("```")
+                .count(),
+            2
+        );
     }
 
     #[test]
@@ -92,8 +128,13 @@ mod tests {
         let body = body("mattermost", &report, &Templates::new(None).unwrap()).unwrap();
         let post: Value = serde_json::from_str(&body.text).unwrap();
         let text = post["text"].as_str().unwrap();
-        assert!(text.chars().count() < 16_383 && text.starts_with("```\n") && text.ends_with("\n```"));
+        assert!(
+            text.chars().count() < 16_383 && text.starts_with("```\n") && text.ends_with("\n```")
+        );
         let listed = text.matches("- Restored: @channel").count();
-        assert!(text.contains("- New: @channel") && text.contains(&format!("- Restored: {} more", 49 - listed)));
+        assert!(
+            text.contains("- New: @channel")
+                && text.contains(&format!("- Restored: {} more", 49 - listed))
+        );
     }
 }

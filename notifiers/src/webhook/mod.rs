@@ -18,7 +18,12 @@ pub struct Webhook(pub Callbacks, pub Arc<Templates>);
 impl Channel for Webhook {
     fn manner(&self) -> Manner {
         let formats = &["xsieve", "slack", "mattermost", "ntfy", "alertmanager"];
-        Manner { kind: "webhook", role: Role::Callback, max_items: 10_000, formats }
+        Manner {
+            kind: "webhook",
+            role: Role::Callback,
+            max_items: 10_000,
+            formats,
+        }
     }
 
     fn layout(&self, format: &str) -> Layout {
@@ -30,7 +35,11 @@ impl Channel for Webhook {
     }
 
     fn usual_items(&self, format: &str) -> u32 {
-        if self.layout(format) == Layout::ForPeople { CHAT_ITEMS } else { self.manner().max_items }
+        if self.layout(format) == Layout::ForPeople {
+            CHAT_ITEMS
+        } else {
+            self.manner().max_items
+        }
     }
 
     fn check(&self, address: &str) -> Result<String, String> {
@@ -38,10 +47,16 @@ impl Channel for Webhook {
     }
 
     async fn send(&self, to: &Destination, message: &Message) -> Outcome {
-        let Message::Report(report) = message else { return Outcome::Rejected("a webhook takes only reports".into()) };
+        let Message::Report(report) = message else {
+            return Outcome::Rejected("a webhook takes only reports".into());
+        };
         let body = bodies::body(&to.format, report, &self.1).map_err(|error| error.to_string());
-        let request =
-            body.and_then(|body| Ok(self.0.signed(to, &report.id, body.content_type, body.text)?.query(&body.query)));
+        let request = body.and_then(|body| {
+            Ok(self
+                .0
+                .signed(to, &report.id, body.content_type, body.text)?
+                .query(&body.query))
+        });
         Callbacks::attempt(request, to).await
     }
 }

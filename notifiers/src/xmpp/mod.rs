@@ -21,7 +21,8 @@ use crate::{Channel, Destination, Manner, Message, Outcome, Replies, Role, Tls};
 const TIMEOUT: Duration = Duration::from_secs(20);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
-/// Servers close the connection over a stanza of 256 KiB, and escaping can make text several times as long.
+/// Servers close the connection over a stanza of 256 KiB, and escaping can make text several times
+/// as long.
 const MAX_TEXT_BYTES: usize = 30_000;
 
 #[derive(Clone)]
@@ -42,7 +43,9 @@ pub struct Xmpp {
 }
 
 fn parse(address: &str) -> Result<BareJid, String> {
-    let jid = BareJid::new(address.trim()).ok().filter(|jid| jid.node().is_some());
+    let jid = BareJid::new(address.trim())
+        .ok()
+        .filter(|jid| jid.node().is_some());
     jid.ok_or_else(|| format!("{address:?} is no Jabber address; write it as name@example.org"))
 }
 
@@ -50,14 +53,25 @@ impl Xmpp {
     pub fn new(settings: XmppSettings, templates: Arc<Templates>) -> Result<Self, String> {
         let (queue, queued) = mpsc::channel(64);
         let jid = parse(&settings.jid).map_err(|cause| format!("xmpp.jid: {cause}"))?;
-        Ok(Self { settings, jid, templates, queue, queued: Mutex::new(queued) })
+        Ok(Self {
+            settings,
+            jid,
+            templates,
+            queue,
+            queued: Mutex::new(queued),
+        })
     }
 }
 
 #[async_trait]
 impl Channel for Xmpp {
     fn manner(&self) -> Manner {
-        Manner { kind: "xmpp", role: Role::Personal, max_items: 50, formats: &["direct", "room"] }
+        Manner {
+            kind: "xmpp",
+            role: Role::Personal,
+            max_items: 50,
+            formats: &["direct", "room"],
+        }
     }
 
     fn check(&self, address: &str) -> Result<String, String> {
@@ -66,7 +80,10 @@ impl Channel for Xmpp {
 
     async fn send(&self, to: &Destination, message: &Message) -> Outcome {
         let (id, text) = match message {
-            Message::Letter(letter) => (&letter.id, self.templates.render("messages/letter.txt", letter)),
+            Message::Letter(letter) => (
+                &letter.id,
+                self.templates.render("messages/letter.txt", letter),
+            ),
             Message::Report(report) => {
                 let mut wording = Wording::new(report);
                 wording.replies = true;
@@ -76,24 +93,37 @@ impl Channel for Xmpp {
         let (address, text) = match (parse(&to.address), text) {
             (Ok(address), Ok(text)) => (address, text.trim_end().to_owned()),
             (Err(cause), _) => return Outcome::Rejected(cause),
-            (_, Err(error)) => return Outcome::Rejected(format!("cannot write the message: {error}")),
+            (_, Err(error)) => {
+                return Outcome::Rejected(format!("cannot write the message: {error}"));
+            }
         };
         let (outcome, known) = oneshot::channel();
-        let outgoing = Outgoing { id: id.clone(), to: address, is_room: to.format == "room", text, outcome };
+        let outgoing = Outgoing {
+            id: id.clone(),
+            to: address,
+            is_room: to.format == "room",
+            text,
+            outcome,
+        };
         let attempt = async { self.queue.send(outgoing).await.ok().zip(known.await.ok()) };
         match timeout(2 * TIMEOUT, attempt).await {
             Ok(Some(((), outcome))) => outcome,
-            Ok(None) => Outcome::Postponed("the connection to the Jabber server was lost".into(), SHORTEST_PAUSE),
+            Ok(None) => Outcome::Postponed(
+                "the connection to the Jabber server was lost".into(),
+                SHORTEST_PAUSE,
+            ),
             Err(_) => Outcome::Retry("the recipient's server did not answer in time".into(), None),
         }
     }
 
     async fn run(&self, replies: Arc<dyn Replies>) {
-        let (mut queue, mut rooms, mut pause) = (self.queued.lock().await, HashSet::new(), SHORTEST_PAUSE);
+        let (mut queue, mut rooms, mut pause) =
+            (self.queued.lock().await, HashSet::new(), SHORTEST_PAUSE);
         let nickname = self.jid.node().map_or("xsieve", |node| node.as_str());
         loop {
             let started = Instant::now();
-            let cause = match timeout(TIMEOUT, connection::connect(&self.settings, &self.jid)).await {
+            let cause = match timeout(TIMEOUT, connection::connect(&self.settings, &self.jid)).await
+            {
                 Ok(Ok(stream)) => {
                     tracing::info!("connected to Jabber as {}", self.jid);
                     let session = Session {
@@ -104,20 +134,29 @@ impl Channel for Xmpp {
                         replies: &replies,
                         pending: HashMap::new(),
                     };
-                    let detail =
-                        session.run(&mut queue).await.err().map(|error| format!(": {error}")).unwrap_or_default();
+                    let detail = session
+                        .run(&mut queue)
+                        .await
+                        .err()
+                        .map(|error| format!(": {error}"))
+                        .unwrap_or_default();
                     format!("the connection to the Jabber server was lost{detail}")
                 }
                 Ok(Err(cause)) => cause,
                 Err(_) => "the Jabber server did not complete the login in time".into(),
             };
             tracing::warn!("{cause}");
-            pause = if started.elapsed() > 2 * TIMEOUT { SHORTEST_PAUSE } else { (2 * pause).min(LONGEST_PAUSE) };
+            pause = if started.elapsed() > 2 * TIMEOUT {
+                SHORTEST_PAUSE
+            } else {
+                (2 * pause).min(LONGEST_PAUSE)
+            };
             let resume = Instant::now() + pause;
             while let Ok(Some(outgoing)) = timeout_at(resume, queue.recv()).await {
-                let _ = outgoing
-                    .outcome
-                    .send(Outcome::Postponed(cause.clone(), resume.saturating_duration_since(Instant::now())));
+                let _ = outgoing.outcome.send(Outcome::Postponed(
+                    cause.clone(),
+                    resume.saturating_duration_since(Instant::now()),
+                ));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The stanzas of rooms (XEP-0045).
 //!
-//! Whoever enters a room that does not exist makes it, and it stays locked to all others until its maker accepts a
-//! configuration.
+//! Whoever enters a room that does not exist makes it, and it stays locked to all others until its
+//! maker accepts a configuration.
 
 use tokio_xmpp::jid::BareJid;
 use tokio_xmpp::minidom::Element;
@@ -38,13 +38,28 @@ pub(super) fn leaving(room: &BareJid, nickname: &str) -> Option<Presence> {
 
 /// An empty form accepts the server's defaults.
 pub(super) fn unlocking(room: &BareJid) -> Iq {
-    let form = DataForm { type_: DataFormType::Submit, title: None, instructions: None, fields: Vec::new() };
-    let payload = Element::builder("query", MUC_OWNER).append(Element::from(form)).build();
-    Iq::Set { id: UNLOCK_ID.into(), from: None, to: Some(room.clone().into()), payload }
+    let form = DataForm {
+        type_: DataFormType::Submit,
+        title: None,
+        instructions: None,
+        fields: Vec::new(),
+    };
+    let payload = Element::builder("query", MUC_OWNER)
+        .append(Element::from(form))
+        .build();
+    Iq::Set {
+        id: UNLOCK_ID.into(),
+        from: None,
+        to: Some(room.clone().into()),
+        payload,
+    }
 }
 
 /// Whether this is a room's word that entering it has made it.
 pub(super) fn tells_of_creation(presence: &Presence) -> bool {
-    let mut details = presence.payloads.iter().filter_map(|payload| MucUser::try_from(payload.clone()).ok());
+    let mut details = presence
+        .payloads
+        .iter()
+        .filter_map(|payload| MucUser::try_from(payload.clone()).ok());
     details.any(|detail| detail.status.contains(&Status::RoomHasBeenCreated))
 }

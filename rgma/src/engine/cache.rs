@@ -1,4 +1,5 @@
-//! This node's copy of the producers' rows, as tables of history and of latest rows. It is rebuilt at each start.
+//! This node's copy of the producers' rows, as tables of history and of latest rows. It is rebuilt
+//! at each start.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
@@ -39,15 +40,25 @@ struct Copied {
 
 /// Without a primary key, a producer's newest row stands for all of its others.
 pub(super) fn latest_key(table: &Definition) -> Vec<String> {
-    Some(table.key().map(quoted).collect::<Vec<_>>()).filter(|key| !key.is_empty()).unwrap_or(vec!["RgmaOrigin".into()])
+    Some(table.key().map(quoted).collect::<Vec<_>>())
+        .filter(|key| !key.is_empty())
+        .unwrap_or(vec!["RgmaOrigin".into()])
 }
 
 impl Cache {
     pub fn open(folder: Option<&Path>) -> Result<Self> {
-        let unusable = |error| Error::Store(format!("cannot make a folder for the cache of R-GMA's tables: {error}"));
-        let temporary = folder.is_none().then(|| tempfile::Builder::new().prefix("xsieve-").tempdir());
+        let unusable = |error| {
+            Error::Store(format!(
+                "cannot make a folder for the cache of R-GMA's tables: {error}"
+            ))
+        };
+        let temporary = folder
+            .is_none()
+            .then(|| tempfile::Builder::new().prefix("xsieve-").tempdir());
         let temporary = temporary.transpose().map_err(unusable)?;
-        let folder = folder.or(temporary.as_ref().map(|own| own.path())).unwrap_or(Path::new(""));
+        let folder = folder
+            .or(temporary.as_ref().map(|own| own.path()))
+            .unwrap_or(Path::new(""));
         let _ = std::fs::remove_dir_all(folder);
         let mut builder = std::fs::DirBuilder::new();
         #[cfg(unix)]
@@ -58,7 +69,13 @@ impl Cache {
         let unsafe_and_fast = "PRAGMA page_size = 16384; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA cache_size = -32768; \
             PRAGMA analysis_limit = 1000; PRAGMA journal_size_limit = 50000000";
         writer.execute_batch(unsafe_and_fast).map_err(failed)?;
-        Ok(Self { file, secret: rand::random(), writer: writer.into(), tables: Mutex::default(), _folder: temporary })
+        Ok(Self {
+            file,
+            secret: rand::random(),
+            writer: writer.into(),
+            tables: Mutex::default(),
+            _folder: temporary,
+        })
     }
 
     pub fn name(&self, part: &str, table: impl Display) -> String {
@@ -71,22 +88,37 @@ impl Cache {
             return Connection::open_in_memory();
         }
         let connection = Connection::open(&self.file)?;
-        connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA mmap_size = 1000000000").map(|()| connection)
+        connection
+            .execute_batch("PRAGMA synchronous = OFF; PRAGMA mmap_size = 1000000000")
+            .map(|()| connection)
     }
 
     fn slot(&self, table: i64) -> Arc<tokio::sync::Mutex<Copied>> {
-        self.tables.lock().unwrap_or_else(PoisonError::into_inner).entry(table).or_default().clone()
+        self.tables
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(table)
+            .or_default()
+            .clone()
     }
 
     fn write<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut writer = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
         let transaction = writer.transaction().map_err(failed)?;
-        work(&transaction).and_then(|done| transaction.commit().map(|()| done)).map_err(failed)
+        work(&transaction)
+            .and_then(|done| transaction.commit().map(|()| done))
+            .map_err(failed)
     }
 
     fn create(&self, table: &Table) -> Result {
-        let (history, latest) = (self.name("history", table.id), self.name("latest", table.id));
-        let (columns, key) = (columns_of(&table.definition), latest_key(&table.definition).join(","));
+        let (history, latest) = (
+            self.name("history", table.id),
+            self.name("latest", table.id),
+        );
+        let (columns, key) = (
+            columns_of(&table.definition),
+            latest_key(&table.definition).join(","),
+        );
         self.write(|writer| {
             writer.execute_batch(&format!(
                 "CREATE TABLE {history} ({columns}, _entry INT, _row INT, _until INT);
@@ -97,12 +129,27 @@ impl Cache {
         })
     }
 
-    /// `_hold` is how long any row of a key would have lived. Until then its newest must stay, or an older would return.
-    fn add(&self, table: &Table, entry: i64, overwritten: i64, batches: Vec<StoredBatch>) -> Result {
-        let (definition, values) = (&table.definition, placeholders(table.definition.width() + 3));
-        let replaced: String =
-            definition.all_columns().map(|own| format!("{0} = excluded.{0}, ", quoted(own.0))).collect();
-        let batches = batches.iter().map(|batch| Ok((batch, batch.rows(entry)?))).collect::<Result<Vec<_>>>()?;
+    /// `_hold` is how long any row of a key would have lived. Until then its newest must stay, or
+    /// an older would return.
+    fn add(
+        &self,
+        table: &Table,
+        entry: i64,
+        overwritten: i64,
+        batches: Vec<StoredBatch>,
+    ) -> Result {
+        let (definition, values) = (
+            &table.definition,
+            placeholders(table.definition.width() + 3),
+        );
+        let replaced: String = definition
+            .all_columns()
+            .map(|own| format!("{0} = excluded.{0}, ", quoted(own.0)))
+            .collect();
+        let batches = batches
+            .iter()
+            .map(|batch| Ok((batch, batch.rows(entry)?)))
+            .collect::<Result<Vec<_>>>()?;
         self.write(|writer| {
             let mut history =
                 writer.prepare(&format!("INSERT INTO {} VALUES ({values})", self.name("history", table.id)))?;
@@ -126,13 +173,19 @@ impl Cache {
     }
 
     fn forget_history(&self, table: i64, entry: i64, up_to: i64) -> Result {
-        let delete = format!("DELETE FROM {} WHERE _entry = ? AND _row <= ?", self.name("history", table));
+        let delete = format!(
+            "DELETE FROM {} WHERE _entry = ? AND _row <= ?",
+            self.name("history", table)
+        );
         self.write(|writer| writer.execute(&delete, [entry, up_to]).map(drop))
     }
 }
 
 impl Rgma {
-    async fn in_cache<T: Send + 'static>(&self, work: impl FnOnce(&Cache) -> Result<T> + Send + 'static) -> Result<T> {
+    async fn in_cache<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Cache) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let rgma = self.clone();
         tokio::task::spawn_blocking(move || work(&rgma.engine.cache)).await?
     }
@@ -141,9 +194,16 @@ impl Rgma {
     pub(crate) async fn refresh_cache(&self, table: &Arc<Table>, entries: &[&Entry]) -> Result {
         let mut copied = self.engine.cache.slot(table.id).lock_owned().await;
         let is_behind = |(id, head, overwritten): &(i64, i64, i64)| {
-            copied.entries.get(id).is_none_or(|known| known.0 < *head || known.1 < *overwritten)
+            copied
+                .entries
+                .get(id)
+                .is_none_or(|known| known.0 < *head || known.1 < *overwritten)
         };
-        let behind: Vec<_> = entries.iter().map(|own| (own.id, own.head, own.overwritten)).filter(is_behind).collect();
+        let behind: Vec<_> = entries
+            .iter()
+            .map(|own| (own.id, own.head, own.overwritten))
+            .filter(is_behind)
+            .collect();
         if behind.is_empty() && copied.exists {
             return Ok(());
         }
@@ -152,7 +212,12 @@ impl Rgma {
         tokio::spawn(async move { rgma.copy(&table, &mut copied, behind).await }).await?
     }
 
-    async fn copy(&self, table: &Arc<Table>, copied: &mut Copied, behind: Vec<(i64, i64, i64)>) -> Result {
+    async fn copy(
+        &self,
+        table: &Arc<Table>,
+        copied: &mut Copied,
+        behind: Vec<(i64, i64, i64)>,
+    ) -> Result {
         let id = table.id;
         if !copied.exists {
             let table = table.clone();
@@ -162,21 +227,33 @@ impl Rgma {
         for (entry, head, overwritten) in behind {
             let known = copied.entries.entry(entry).or_default();
             if overwritten > known.1 {
-                self.in_cache(move |cache| cache.forget_history(id, entry, overwritten)).await?;
+                self.in_cache(move |cache| cache.forget_history(id, entry, overwritten))
+                    .await?;
                 known.1 = overwritten;
             }
             while known.0 < head {
-                let (batches, table) = (self.batches(entry, known.0, head, BATCHES_AT_ONCE).await?, table.clone());
+                let (batches, table) = (
+                    self.batches(entry, known.0, head, BATCHES_AT_ONCE).await?,
+                    table.clone(),
+                );
                 let reached = batches.last().map_or(head, |last| last.last_row);
-                copied.rows += batches.iter().map(|batch| batch.size as usize).sum::<usize>();
-                self.in_cache(move |cache| cache.add(&table, entry, overwritten, batches)).await?;
+                copied.rows += batches
+                    .iter()
+                    .map(|batch| batch.size as usize)
+                    .sum::<usize>();
+                self.in_cache(move |cache| cache.add(&table, entry, overwritten, batches))
+                    .await?;
                 known.0 = reached;
             }
         }
         if copied.rows > 2 * copied.analysed_at {
             copied.analysed_at = copied.rows;
             self.in_cache(move |cache| {
-                let analyse = format!("ANALYZE {}; ANALYZE {}", cache.name("history", id), cache.name("latest", id));
+                let analyse = format!(
+                    "ANALYZE {}; ANALYZE {}",
+                    cache.name("history", id),
+                    cache.name("latest", id)
+                );
                 cache.write(|writer| writer.execute_batch(&analyse))
             })
             .await?;
@@ -184,7 +261,8 @@ impl Rgma {
         Ok(())
     }
 
-    /// Drops what has expired from the copy, and returns the batches, by entry and last row, that hold a latest row.
+    /// Drops what has expired from the copy, and returns the batches, by entry and last row, that
+    /// hold a latest row.
     pub(crate) async fn expire_cache(
         &self,
         table: Arc<Table>,
@@ -215,30 +293,49 @@ impl Rgma {
 
     /// Drops the copies of tables, entries and rows that the store no longer has.
     pub(crate) async fn forget_deleted(&self) -> Result {
-        let slots = self.engine.cache.tables.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let slots = self
+            .engine
+            .cache
+            .tables
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
         for (id, slot) in slots {
             let mut copied = slot.lock().await;
             let Some(kept) = self.oldest_rows(id).await? else {
                 self.in_cache(move |cache| {
-                    let names =
-                        ["history", "latest"].map(|part| format!("DROP TABLE IF EXISTS {};", cache.name(part, id)));
+                    let names = ["history", "latest"]
+                        .map(|part| format!("DROP TABLE IF EXISTS {};", cache.name(part, id)));
                     cache.write(|writer| writer.execute_batch(&names.concat()))
                 })
                 .await?;
-                self.engine.cache.tables.lock().unwrap_or_else(PoisonError::into_inner).remove(&id);
+                self.engine
+                    .cache
+                    .tables
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .remove(&id);
                 continue;
             };
-            let known: Vec<(i64, Option<i64>)> =
-                copied.entries.keys().map(|own| (*own, kept.get(own).copied())).collect();
+            let known: Vec<(i64, Option<i64>)> = copied
+                .entries
+                .keys()
+                .map(|own| (*own, kept.get(own).copied()))
+                .collect();
             self.in_cache(move |cache| {
-                let delete = |part| format!("DELETE FROM {} WHERE _entry = ?", cache.name(part, id));
+                let delete =
+                    |part| format!("DELETE FROM {} WHERE _entry = ?", cache.name(part, id));
                 cache.write(|writer| {
                     known.iter().try_for_each(|&(entry, oldest)| {
                         writer.execute(
                             &format!("{} AND _row < ?", delete("history")),
                             [entry, oldest.unwrap_or(i64::MAX)],
                         )?;
-                        if oldest.is_none() { writer.execute(&delete("latest"), [entry]).map(drop) } else { Ok(()) }
+                        if oldest.is_none() {
+                            writer.execute(&delete("latest"), [entry]).map(drop)
+                        } else {
+                            Ok(())
+                        }
                     })
                 })
             })

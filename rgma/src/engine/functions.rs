@@ -1,4 +1,5 @@
-//! SQLite's own `trim`, `instr` and `replace` can take the product of two lengths, in one step that no time limit stops.
+//! SQLite's own `trim`, `instr` and `replace` can take the product of two lengths, in one step that
+//! no time limit stops.
 
 use std::collections::HashSet;
 
@@ -12,19 +13,32 @@ fn texts(context: &Context<'_>) -> Option<Vec<String>> {
         ValueRef::Null => None,
         ValueRef::Integer(number) => Some(number.to_string()),
         ValueRef::Real(number) => Some(format!("{number:?}")),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(String::from_utf8_lossy(bytes).into_owned()),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
+            Some(String::from_utf8_lossy(bytes).into_owned())
+        }
     };
     (0..context.len()).map(text).collect()
 }
 
 fn apply(name: &str, arguments: &[String], longest: usize) -> Result<Value> {
-    let [text, other, rest @ ..] = arguments else { return Ok(Value::Null) };
-    let signs: HashSet<char> = if name.ends_with("trim") { other.chars().collect() } else { HashSet::new() };
+    let [text, other, rest @ ..] = arguments else {
+        return Ok(Value::Null);
+    };
+    let signs: HashSet<char> = if name.ends_with("trim") {
+        other.chars().collect()
+    } else {
+        HashSet::new()
+    };
     let is_listed = |c| signs.contains(&c);
     Ok(match (name, rest) {
-        ("instr", _) => Value::Integer(text.find(other).map_or(0, |at| text[..at].chars().count() as i64 + 1)),
+        ("instr", _) => Value::Integer(
+            text.find(other)
+                .map_or(0, |at| text[..at].chars().count() as i64 + 1),
+        ),
         ("replace", _) if other.is_empty() => text.clone().into(),
-        ("replace", [new]) if text.matches(other).count() * new.len() <= longest => text.replace(other, new).into(),
+        ("replace", [new]) if text.matches(other).count() * new.len() <= longest => {
+            text.replace(other, new).into()
+        }
         ("replace", _) => return Err(Error::UserFunctionError("string or blob too big".into())),
         ("ltrim", _) => text.trim_start_matches(is_listed).to_owned().into(),
         ("rtrim", _) => text.trim_end_matches(is_listed).to_owned().into(),
@@ -33,8 +47,18 @@ fn apply(name: &str, arguments: &[String], longest: usize) -> Result<Value> {
 }
 
 pub(super) fn make_linear(connection: &Connection, longest: usize) -> Result<()> {
-    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
-    [("trim", 2), ("ltrim", 2), ("rtrim", 2), ("instr", 2), ("replace", 3)].into_iter().try_for_each(|(name, count)| {
+    let flags = FunctionFlags::SQLITE_UTF8
+        | FunctionFlags::SQLITE_DETERMINISTIC
+        | FunctionFlags::SQLITE_INNOCUOUS;
+    [
+        ("trim", 2),
+        ("ltrim", 2),
+        ("rtrim", 2),
+        ("instr", 2),
+        ("replace", 3),
+    ]
+    .into_iter()
+    .try_for_each(|(name, count)| {
         connection.create_scalar_function(name, count, flags, move |context| {
             apply(name, &texts(context).unwrap_or_default(), longest)
         })

@@ -1,7 +1,8 @@
 //! Running queries in an SQLite of their own, which never holds anything of the broker's.
 //!
-//! The store has each producer's rows as a log. The `cache` is a throwaway copy of them as ordinary tables. For each
-//! query, `relation` makes a view of what this reader may see, and the `sandbox` runs the user's SQL on those views.
+//! The store has each producer's rows as a log. The `cache` is a throwaway copy of them as ordinary
+//! tables. For each query, `relation` makes a view of what this reader may see, and the `sandbox`
+//! runs the user's SQL on those views.
 
 mod cache;
 mod functions;
@@ -32,21 +33,32 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub fn open(folder: Option<&Path>) -> Result<Self> {
-        Ok(Self { cache: cache::Cache::open(folder)?, turns: Semaphore::new(QUERIES_AT_ONCE) })
+        Ok(Self {
+            cache: cache::Cache::open(folder)?,
+            turns: Semaphore::new(QUERIES_AT_ONCE),
+        })
     }
 }
 
 impl Rgma {
-    pub(crate) async fn execute(&self, select: &Select, relations: Vec<Relation>, max_rows: usize) -> Result<Output> {
+    pub(crate) async fn execute(
+        &self,
+        select: &Select,
+        relations: Vec<Relation>,
+        max_rows: usize,
+    ) -> Result<Output> {
         let (timeout, rgma, select) = (self.settings.timeout, self.clone(), select.clone());
         let turn = tokio::time::timeout(Duration::from(timeout), self.engine.turns.acquire()).await;
-        let turn = turn.map_err(|_| Error::Throttled("too many queries are running", Span::seconds(2)))?;
+        let turn =
+            turn.map_err(|_| Error::Throttled("too many queries are running", Span::seconds(2)))?;
         // The thread goes on if the caller gives up, so it is the thread that gives the turn back.
         turn.map_err(Error::internal)?.forget();
         tokio::task::spawn_blocking(move || {
             let run = || {
                 let cache = &rgma.engine.cache;
-                let connection = cache.connect(relations.iter().any(|own| own.cached.is_some())).map_err(failed)?;
+                let connection = cache
+                    .connect(relations.iter().any(|own| own.cached.is_some()))
+                    .map_err(failed)?;
                 let mut readable = Vec::new();
                 for relation in relations {
                     readable.extend(relation.install(&connection, cache, &select)?);
@@ -67,7 +79,9 @@ fn failed(error: rusqlite::Error) -> Error {
 
 /// For `CREATE TABLE`.
 fn columns_of(table: &Definition) -> String {
-    let columns = table.all_columns().map(|(name, kind)| format!("{} {}", quoted(name), kind.affinity()));
+    let columns = table
+        .all_columns()
+        .map(|(name, kind)| format!("{} {}", quoted(name), kind.affinity()));
     columns.collect::<Vec<_>>().join(", ")
 }
 
@@ -78,7 +92,11 @@ fn placeholders(count: usize) -> String {
 fn bound(cell: &Value) -> ToSqlOutput<'_> {
     ToSqlOutput::Borrowed(match cell {
         Value::String(text) => ValueRef::Text(text.as_bytes()),
-        _ => cell.as_i64().map(ValueRef::Integer).or(cell.as_f64().map(ValueRef::Real)).unwrap_or(ValueRef::Null),
+        _ => cell
+            .as_i64()
+            .map(ValueRef::Integer)
+            .or(cell.as_f64().map(ValueRef::Real))
+            .unwrap_or(ValueRef::Null),
     })
 }
 
@@ -89,10 +107,18 @@ fn load<'r>(
     table: &Definition,
     rows: impl Iterator<Item = (&'r [Value], i64)>,
 ) -> rusqlite::Result<()> {
-    connection.execute_batch(&format!("BEGIN; CREATE TEMP TABLE {name} ({}, _entry INT)", columns_of(table)))?;
-    let mut insert = connection.prepare(&format!("INSERT INTO {name} VALUES ({})", placeholders(table.width() + 1)))?;
+    connection.execute_batch(&format!(
+        "BEGIN; CREATE TEMP TABLE {name} ({}, _entry INT)",
+        columns_of(table)
+    ))?;
+    let mut insert = connection.prepare(&format!(
+        "INSERT INTO {name} VALUES ({})",
+        placeholders(table.width() + 1)
+    ))?;
     for (row, entry) in rows {
-        insert.execute(rusqlite::params_from_iter(row.iter().map(bound).chain([entry.into()])))?;
+        insert.execute(rusqlite::params_from_iter(
+            row.iter().map(bound).chain([entry.into()]),
+        ))?;
     }
     connection.execute_batch("COMMIT")
 }

@@ -48,7 +48,8 @@ pub(crate) struct Relation {
     pub has_secrets: bool,
 }
 
-/// A table that holds some of a relation's rows, and when a row in it, called by a given name, is among them.
+/// A table that holds some of a relation's rows, and when a row in it, called by a given name, is
+/// among them.
 struct Part<'r> {
     name: String,
     admits: Box<dyn Fn(&str) -> String + 'r>,
@@ -57,9 +58,14 @@ struct Part<'r> {
 
 impl Cached {
     fn admits(&self, row: &str, merge: Merge) -> String {
-        let list = |ids: &mut dyn Iterator<Item = i64>| ids.map(|id| id.to_string()).collect::<Vec<_>>().join(",");
+        let list = |ids: &mut dyn Iterator<Item = i64>| {
+            ids.map(|id| id.to_string()).collect::<Vec<_>>().join(",")
+        };
         // The plus keeps the planner from taking this for a way to find rows.
-        let mut condition = format!("+{row}._entry IN ({})", list(&mut self.entries.iter().copied()));
+        let mut condition = format!(
+            "+{row}._entry IN ({})",
+            list(&mut self.entries.iter().copied())
+        );
         condition += &match merge {
             // A row that has expired has still replaced the older ones.
             Merge::Latest if row == RIVAL => String::new(),
@@ -68,13 +74,23 @@ impl Cached {
         };
         if self.has_copies && !self.withheld.is_empty() {
             let withheld = list(&mut self.withheld.iter().copied());
-            condition += &format!(" AND ({row}._entry = {row}.RgmaOrigin OR +{row}.RgmaOrigin NOT IN ({withheld}))");
+            condition += &format!(
+                " AND ({row}._entry = {row}.RgmaOrigin OR +{row}.RgmaOrigin NOT IN ({withheld}))"
+            );
         }
         if !self.single_rows.is_empty() {
-            let pairs: Vec<_> = self.single_rows.iter().map(|(entry, row)| format!("({entry},{row})")).collect();
-            let (entries, pairs) = (list(&mut self.single_rows.iter().map(|own| own.0)), pairs.join(","));
-            condition +=
-                &format!(" AND ({row}._entry NOT IN ({entries}) OR ({row}._entry, {row}._row) IN (VALUES {pairs}))");
+            let pairs: Vec<_> = self
+                .single_rows
+                .iter()
+                .map(|(entry, row)| format!("({entry},{row})"))
+                .collect();
+            let (entries, pairs) = (
+                list(&mut self.single_rows.iter().map(|own| own.0)),
+                pairs.join(","),
+            );
+            condition += &format!(
+                " AND ({row}._entry NOT IN ({entries}) OR ({row}._entry, {row}._row) IN (VALUES {pairs}))"
+            );
         }
         condition
     }
@@ -83,13 +99,26 @@ impl Cached {
 impl Relation {
     pub fn new(definition: Definition, merge: Merge, sight: Sight) -> Self {
         let (cached, loose, since, narrowed, has_secrets) = Default::default();
-        Self { definition, merge, cached, loose, since, sight, narrowed, has_secrets }
+        Self {
+            definition,
+            merge,
+            cached,
+            loose,
+            since,
+            sight,
+            narrowed,
+            has_secrets,
+        }
     }
 
     /// Like it, but with only these rows.
     pub fn with_rows(&self, loose: &[(Row, i64)]) -> Self {
         let (loose, narrowed) = (loose.to_vec(), self.narrowed.clone());
-        Self { loose, narrowed, ..Self::new(self.definition.clone(), Merge::None, self.sight.clone()) }
+        Self {
+            loose,
+            narrowed,
+            ..Self::new(self.definition.clone(), Merge::None, self.sight.clone())
+        }
     }
 
     fn key(&self) -> Vec<String> {
@@ -100,31 +129,56 @@ impl Relation {
     }
 
     /// Makes the view, and returns its name and those of the tables beneath it.
-    pub(super) fn install(&self, connection: &Connection, cache: &Cache, select: &Select) -> Result<Vec<String>> {
+    pub(super) fn install(
+        &self,
+        connection: &Connection,
+        cache: &Cache,
+        select: &Select,
+    ) -> Result<Vec<String>> {
         let mut parts = Vec::new();
         if let Some(cached) = &self.cached {
             let is_latest = self.merge == Merge::Latest;
             parts.push(Part {
                 name: cache.name(if is_latest { "latest" } else { "history" }, cached.table),
                 admits: Box::new(|row| cached.admits(row, self.merge)),
-                has_rivals_within: if is_latest { cached.entries.len() > 1 } else { cached.has_copies },
+                has_rivals_within: if is_latest {
+                    cached.entries.len() > 1
+                } else {
+                    cached.has_copies
+                },
             });
         }
         if parts.is_empty() || !self.loose.is_empty() {
             let name = cache.name("loose", &self.definition.name);
-            let rows = self.loose.iter().map(|(row, entry)| (row.as_slice(), *entry));
+            let rows = self
+                .loose
+                .iter()
+                .map(|(row, entry)| (row.as_slice(), *entry));
             load(connection, &name, &self.definition, rows).map_err(failed)?;
             if self.merge != Merge::None {
-                let index = format!("CREATE INDEX {name}_key ON {name} ({})", self.key().join(","));
+                let index = format!(
+                    "CREATE INDEX {name}_key ON {name} ({})",
+                    self.key().join(",")
+                );
                 connection.execute_batch(&index).map_err(failed)?;
             }
-            parts.push(Part { name, admits: Box::new(|_| "1".into()), has_rivals_within: true });
+            parts.push(Part {
+                name,
+                admits: Box::new(|_| "1".into()),
+                has_rivals_within: true,
+            });
         }
         let name = quoted(&self.definition.name);
-        let rows: Vec<String> = (0..parts.len()).map(|at| self.unrivalled(&parts, at)).collect();
-        let since = self.since.map(|time| format!(" AND RgmaTimestamp >= {}", literal(&timestamp(time))));
-        // A limit keeps the user's conditions from being tried on hidden rows, where an error would give them away.
-        let is_guarded = self.has_secrets || !self.narrowed.is_empty() || !self.sight.is_everything();
+        let rows: Vec<String> = (0..parts.len())
+            .map(|at| self.unrivalled(&parts, at))
+            .collect();
+        let since = self
+            .since
+            .map(|time| format!(" AND RgmaTimestamp >= {}", literal(&timestamp(time))));
+        // A limit keeps the user's conditions from being tried on hidden rows, where an error would
+        // give them away.
+        let is_guarded =
+            self.has_secrets || !self.narrowed.is_empty() || !self.sight.is_everything();
         let view = format!(
             "CREATE TEMP VIEW {name} AS SELECT {} FROM ({}) AS {name} WHERE {}{} {}",
             self.columns(select).join(", "),
@@ -134,30 +188,62 @@ impl Relation {
             if is_guarded { "LIMIT -1 OFFSET 0" } else { "" },
         );
         connection.execute_batch(&view).map_err(failed)?;
-        Ok(parts.into_iter().map(|part| part.name).chain([self.definition.name.clone()]).collect())
+        Ok(parts
+            .into_iter()
+            .map(|part| part.name)
+            .chain([self.definition.name.clone()])
+            .collect())
     }
 
     /// The rows of one part that no other row stands for: the newest wins, and then the original.
     fn unrivalled(&self, parts: &[Part<'_>], at: usize) -> String {
-        let columns: Vec<String> = self.definition.all_columns().map(|(name, _)| quoted(name)).collect();
+        let columns: Vec<String> = self
+            .definition
+            .all_columns()
+            .map(|(name, _)| quoted(name))
+            .collect();
         let own = &parts[at];
         // As a subquery it is tried after the user's conditions, which usually leave few rows.
-        let mut select =
-            format!("SELECT {}, _entry FROM {} t WHERE (SELECT {})", columns.join(","), own.name, (own.admits)("t"));
-        let same: String = self.key().iter().map(|column| format!(" AND r.{column} = t.{column}")).collect();
-        for (other, rival) in parts.iter().enumerate().filter(|_| self.merge != Merge::None) {
+        let mut select = format!(
+            "SELECT {}, _entry FROM {} t WHERE (SELECT {})",
+            columns.join(","),
+            own.name,
+            (own.admits)("t")
+        );
+        let same: String = self
+            .key()
+            .iter()
+            .map(|column| format!(" AND r.{column} = t.{column}"))
+            .collect();
+        for (other, rival) in parts
+            .iter()
+            .enumerate()
+            .filter(|_| self.merge != Merge::None)
+        {
             if other != at || own.has_rivals_within {
                 let rank = |row: &str, part: usize| {
-                    let last = if self.cached.is_some() && part == 0 { "_entry" } else { "rowid" };
+                    let last = if self.cached.is_some() && part == 0 {
+                        "_entry"
+                    } else {
+                        "rowid"
+                    };
                     let is_original = format!("{row}._entry = {row}.RgmaOrigin");
                     format!(
                         "({row}.RgmaTimestamp, {row}.RgmaOrigin, {row}.RgmaSequence, {is_original}, -{part}, {row}.{last})"
                     )
                 };
-                let (admitted, wins) = ((rival.admits)(RIVAL), format!("{} > {}", rank(RIVAL, other), rank("t", at)));
+                let (admitted, wins) = (
+                    (rival.admits)(RIVAL),
+                    format!("{} > {}", rank(RIVAL, other), rank("t", at)),
+                );
                 // Nearly always a latest row meets only itself, which is quick to see.
-                let is_own_table = self.merge == Merge::Latest && self.cached.is_some() && (at, other) == (0, 0);
-                let apart = if is_own_table { "r._entry <> t._entry AND " } else { "" };
+                let is_own_table =
+                    self.merge == Merge::Latest && self.cached.is_some() && (at, other) == (0, 0);
+                let apart = if is_own_table {
+                    "r._entry <> t._entry AND "
+                } else {
+                    ""
+                };
                 select += &format!(
                     " AND NOT EXISTS (SELECT 1 FROM {} r WHERE {apart}{admitted}{same} AND {wins})",
                     rival.name
@@ -171,7 +257,10 @@ impl Relation {
     fn readable(&self, column: Option<&str>) -> Option<String> {
         let by_table = self.sight.condition(column)?;
         let case = |(entry, sight): &(i64, Sight)| {
-            format!(" WHEN {entry} THEN {}", sight.condition(column).unwrap_or("0".into()))
+            format!(
+                " WHEN {entry} THEN {}",
+                sight.condition(column).unwrap_or("0".into())
+            )
         };
         Some(match self.narrowed.iter().map(case).collect::<String>() {
             cases if cases.is_empty() => format!("({by_table})"),
@@ -179,16 +268,27 @@ impl Relation {
         })
     }
 
-    /// A column that the reader can never see is left out; one that they can see in some rows is NULL in the others.
+    /// A column that the reader can never see is left out; one that they can see in some rows is
+    /// NULL in the others.
     fn columns(&self, select: &Select) -> Vec<String> {
         let whole_row = self.readable(None);
         let own = self.definition.columns.iter().filter_map(|column| {
             let (name, affinity) = (quoted(&column.name), column.kind.affinity());
             Some(match self.readable(Some(&column.name)) {
                 condition if condition == whole_row => name,
-                condition => format!("CAST(CASE WHEN {} THEN {name} END AS {affinity}) AS {name}", condition?),
+                condition => format!(
+                    "CAST(CASE WHEN {} THEN {name} END AS {affinity}) AS {name}",
+                    condition?
+                ),
             })
         });
-        own.chain(SYSTEM.iter().zip(select.system).filter(|own| own.1).map(|own| own.0.0.into())).collect()
+        own.chain(
+            SYSTEM
+                .iter()
+                .zip(select.system)
+                .filter(|own| own.1)
+                .map(|own| own.0.0.into()),
+        )
+        .collect()
     }
 }

@@ -1,4 +1,5 @@
-//! Where users' SQL runs: it can read the tables that it was given and do nothing else, for a limited time.
+//! Where users' SQL runs: it can read the tables that it was given and do nothing else, for a
+//! limited time.
 
 use std::time::{Duration, Instant};
 
@@ -24,7 +25,11 @@ pub(crate) struct Output {
     pub rows: Vec<Vec<Value>>,
 }
 
-fn confine(connection: &mut Connection, readable: Vec<String>, timeout: Span) -> rusqlite::Result<()> {
+fn confine(
+    connection: &mut Connection,
+    readable: Vec<String>,
+    timeout: Span,
+) -> rusqlite::Result<()> {
     // Otherwise a misspelt "column" is a string.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, LONGEST_VALUE)?;
@@ -38,26 +43,40 @@ fn confine(connection: &mut Connection, readable: Vec<String>, timeout: Span) ->
             AuthAction::Select | AuthAction::Recursive => true,
             AuthAction::Function { function_name } => function_name != "load_extension",
             // What a WITH names is in no database.
-            AuthAction::Read { table_name, column_name } => {
-                readable.iter().any(|own| own.eq_ignore_ascii_case(table_name))
+            AuthAction::Read {
+                table_name,
+                column_name,
+            } => {
+                readable
+                    .iter()
+                    .any(|own| own.eq_ignore_ascii_case(table_name))
                     || column_name.is_empty() && !is_built_in(table_name)
             }
             _ => false,
         };
-        if is_allowed { Authorization::Allow } else { Authorization::Deny }
+        if is_allowed {
+            Authorization::Allow
+        } else {
+            Authorization::Deny
+        }
     }))
 }
 
 fn is_built_in(table: &str) -> bool {
-    ["sqlite_", "pragma_", "dbstat"].iter().any(|start| table.to_lowercase().starts_with(start))
+    ["sqlite_", "pragma_", "dbstat"]
+        .iter()
+        .any(|start| table.to_lowercase().starts_with(start))
 }
 
 fn refused(error: rusqlite::Error, timeout: Span) -> Error {
     match (error.sqlite_error_code(), error) {
-        (Some(ErrorCode::OperationInterrupted), _) => {
-            Error::Invalid(format!("the query ran for longer than {timeout} (rgma.timeout)"))
-        }
-        (Some(ErrorCode::SystemIoFailure | ErrorCode::DiskFull | ErrorCode::OutOfMemory), error) => failed(error),
+        (Some(ErrorCode::OperationInterrupted), _) => Error::Invalid(format!(
+            "the query ran for longer than {timeout} (rgma.timeout)"
+        )),
+        (
+            Some(ErrorCode::SystemIoFailure | ErrorCode::DiskFull | ErrorCode::OutOfMemory),
+            error,
+        ) => failed(error),
         (_, rusqlite::Error::SqlInputError { msg, .. }) => Error::Invalid(msg),
         (_, error) => Error::Invalid(error.to_string()),
     }
@@ -82,44 +101,80 @@ pub(super) fn run(
             ValueRef::Real(number) => Ok(number.into()),
             ValueRef::Text(text) | ValueRef::Blob(text) => {
                 bytes += text.len();
-                Ok(if bytes > MOST_ANSWER_BYTES { Value::Null } else { String::from_utf8_lossy(text).into() })
+                Ok(if bytes > MOST_ANSWER_BYTES {
+                    Value::Null
+                } else {
+                    String::from_utf8_lossy(text).into()
+                })
             }
         };
         rows.push((0..columns.len()).map(cell).collect::<Result<_>>()?);
         bytes += 8 * columns.len();
         if rows.len() > max_rows || bytes > MOST_ANSWER_BYTES {
-            let limit =
-                if rows.len() > max_rows { format!("{max_rows} rows (rgma.max_rows)") } else { "64 MiB".into() };
-            return Err(Error::Invalid(format!("the answer has more than {limit}; narrow the query, or add LIMIT")));
+            let limit = if rows.len() > max_rows {
+                format!("{max_rows} rows (rgma.max_rows)")
+            } else {
+                "64 MiB".into()
+            };
+            return Err(Error::Invalid(format!(
+                "the answer has more than {limit}; narrow the query, or add LIMIT"
+            )));
         }
     }
     Ok(Output { columns, rows })
 }
 
 fn with_rows(table: &Definition, rows: &[Row]) -> Result<Connection> {
-    let (mut connection, name) = (Connection::open_in_memory().map_err(failed)?, quoted(&table.name));
-    load(&connection, &name, table, rows.iter().map(Vec::as_slice).zip(0..)).map_err(failed)?;
-    confine(&mut connection, vec![table.name.clone()], PREDICATE_TIME).map_err(failed).map(|()| connection)
+    let (mut connection, name) = (
+        Connection::open_in_memory().map_err(failed)?,
+        quoted(&table.name),
+    );
+    load(
+        &connection,
+        &name,
+        table,
+        rows.iter().map(Vec::as_slice).zip(0..),
+    )
+    .map_err(failed)?;
+    confine(&mut connection, vec![table.name.clone()], PREDICATE_TIME)
+        .map_err(failed)
+        .map(|()| connection)
 }
 
-/// A predicate is pasted into other SQL. One that stands both bare and in brackets cannot reach out of them.
+/// A predicate is pasted into other SQL. One that stands both bare and in brackets cannot reach out
+/// of them.
 pub(crate) fn check_predicate(table: &Definition, predicate: &str) -> Result {
     let (connection, name) = (with_rows(table, &[])?, quoted(&table.name));
-    for condition in [format!("CASE WHEN {predicate}\n THEN 1 END"), format!("({predicate}\n)")] {
+    for condition in [
+        format!("CASE WHEN {predicate}\n THEN 1 END"),
+        format!("({predicate}\n)"),
+    ] {
         let prepared = connection.prepare(&format!("SELECT 1 FROM {name} WHERE {condition}"));
         let fault = match prepared {
             Ok(statement) if statement.parameter_count() == 0 => continue,
             Ok(_) => "it cannot have parameters".into(),
             Err(error) => refused(error, PREDICATE_TIME).to_string(),
         };
-        return Err(Error::Invalid(format!("the predicate {predicate} does not fit {}: {fault}", table.name)));
+        return Err(Error::Invalid(format!(
+            "the predicate {predicate} does not fit {}: {fault}",
+            table.name
+        )));
     }
     Ok(())
 }
 
 /// The number of the first row for which the predicate is not true.
-pub(crate) fn first_outside(table: &Definition, predicate: &str, rows: &[Row]) -> Result<Option<usize>> {
-    let outside = format!("SELECT min(_entry) FROM {} WHERE ({predicate}\n) IS NOT TRUE", quoted(&table.name));
+pub(crate) fn first_outside(
+    table: &Definition,
+    predicate: &str,
+    rows: &[Row],
+) -> Result<Option<usize>> {
+    let outside = format!(
+        "SELECT min(_entry) FROM {} WHERE ({predicate}\n) IS NOT TRUE",
+        quoted(&table.name)
+    );
     let first = with_rows(table, rows)?.query_row(&outside, [], |row| row.get::<_, Option<i64>>(0));
-    first.map(|first| first.map(|at| at as usize)).map_err(|error| refused(error, PREDICATE_TIME))
+    first
+        .map(|first| first.map(|at| at as usize))
+        .map_err(|error| refused(error, PREDICATE_TIME))
 }

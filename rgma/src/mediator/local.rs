@@ -42,13 +42,27 @@ pub struct Share {
 
 impl ShareRequest {
     /// `None` if the query is directed to producers elsewhere.
-    pub(super) fn for_peer(peer: &Peer, region: &Region, manner: &Manner, cursor: Option<&Cursor>) -> Option<Self> {
-        let producers: Vec<_> = manner.producers.iter().filter(|own| peer.serves(&own.url)).cloned().collect();
+    pub(super) fn for_peer(
+        peer: &Peer,
+        region: &Region,
+        manner: &Manner,
+        cursor: Option<&Cursor>,
+    ) -> Option<Self> {
+        let producers: Vec<_> = manner
+            .producers
+            .iter()
+            .filter(|own| peer.serves(&own.url))
+            .cloned()
+            .collect();
         // A peer that could not be reached at the start is asked for all that has come since.
         let since = cursor.map(|cursor| cursor.since).or(manner.since);
         let cursor = cursor.and_then(|cursor| cursor.peers.get(peer.url()).cloned());
         (manner.producers.is_empty() || !producers.is_empty()).then(|| Self {
-            manner: Manner { producers, since, ..manner.clone() },
+            manner: Manner {
+                producers,
+                since,
+                ..manner.clone()
+            },
             region: region.clone(),
             cursor,
             wait: None,
@@ -58,13 +72,27 @@ impl ShareRequest {
 
 impl Rgma {
     pub async fn share(&self, caller: &Caller, name: &str, request: ShareRequest) -> Result<Share> {
-        let (asker, region, manner) = (self.asker(Some(caller)).await?, request.region.bounded(), &request.manner);
-        let only = Some(manner.producers.iter().map(|own| own.id).collect::<Vec<_>>()).filter(|ids| !ids.is_empty());
+        let (asker, region, manner) = (
+            self.asker(Some(caller)).await?,
+            request.region.bounded(),
+            &request.manner,
+        );
+        let only = Some(
+            manner
+                .producers
+                .iter()
+                .map(|own| own.id)
+                .collect::<Vec<_>>(),
+        )
+        .filter(|ids| !ids.is_empty());
         let cursor = request.cursor.as_deref().map(Cursor::read).transpose()?;
-        let deadline = Instant::now() + Duration::from(request.wait.unwrap_or_default().min(LONGEST_WAIT));
+        let deadline =
+            Instant::now() + Duration::from(request.wait.unwrap_or_default().min(LONGEST_WAIT));
         let (relation, findings) = loop {
             let mut news = self.news.subscribe();
-            let mut findings = self.find_locally(&asker, name, &region, manner, only.clone(), cursor.as_ref()).await?;
+            let mut findings = self
+                .find_locally(&asker, name, &region, manner, only.clone(), cursor.as_ref())
+                .await?;
             let relation = findings.relation.take().ok_or_else(|| no_table(name))?;
             if !relation.loose.is_empty()
                 || findings.missed > 0
@@ -76,19 +104,42 @@ impl Rgma {
             self.await_news(&mut news, deadline).await;
         };
         let table = relation.definition.clone();
-        // A newer row that fails the condition must still go, to displace an older one of its key from elsewhere.
+        // A newer row that fails the condition must still go, to displace an older one of its key
+        // from elsewhere.
         let can_filter = |column: &str| {
-            (manner.query != QueryType::Latest || table.key().any(|key| key.eq_ignore_ascii_case(column)))
+            (manner.query != QueryType::Latest
+                || table.key().any(|key| key.eq_ignore_ascii_case(column)))
                 && relation.sight.condition(Some(column)).is_some()
         };
-        let select = Select::whole_rows(&table.name, Some(&region.condition(&table, can_filter)), Region::default());
+        let select = Select::whole_rows(
+            &table.name,
+            Some(&region.condition(&table, can_filter)),
+            Region::default(),
+        );
         let Output { columns, rows } = self.execute(&select, vec![relation], usize::MAX).await?;
-        let Findings { failures, cursor, missed, has_more, predicates, .. } = findings;
+        let Findings {
+            failures,
+            cursor,
+            missed,
+            has_more,
+            predicates,
+            ..
+        } = findings;
         let cursor = (manner.query == QueryType::Continuous).then(|| cursor.write());
-        Ok(Share { table, predicates, columns, rows, failures, cursor, missed, has_more })
+        Ok(Share {
+            table,
+            predicates,
+            columns,
+            rows,
+            failures,
+            cursor,
+            missed,
+            has_more,
+        })
     }
 
-    /// With `only`, just those producers are read. There is no relation if there is no such table here.
+    /// With `only`, just those producers are read. There is no relation if there is no such table
+    /// here.
     pub(super) async fn find_locally(
         &self,
         asker: &Asker,
@@ -99,13 +150,32 @@ impl Rgma {
         cursor: Option<&Cursor>,
     ) -> Result<Findings> {
         let now = self.broker.now();
-        let start = || Cursor { since: manner.since.unwrap_or(now), ..Cursor::default() };
-        let mut findings = Findings { cursor: cursor.cloned().unwrap_or_else(start), ..Findings::default() };
-        let Some(table) = self.find_table(name).await? else { return Ok(findings) };
-        let mut relation = Relation::new(table.definition.clone(), manner.query.merge(), asker.sight_of_table(&table)?);
+        let start = || Cursor {
+            since: manner.since.unwrap_or(now),
+            ..Cursor::default()
+        };
+        let mut findings = Findings {
+            cursor: cursor.cloned().unwrap_or_else(start),
+            ..Findings::default()
+        };
+        let Some(table) = self.find_table(name).await? else {
+            return Ok(findings);
+        };
+        let mut relation = Relation::new(
+            table.definition.clone(),
+            manner.query.merge(),
+            asker.sight_of_table(&table)?,
+        );
         if relation.sight.is_nothing() {
-            let refusal = Error::Forbidden(format!("you are not among the readers of the table {}", table.name()));
-            return Err(if asker.knows(&table) { refusal } else { no_table(name) });
+            let refusal = Error::Forbidden(format!(
+                "you are not among the readers of the table {}",
+                table.name()
+            ));
+            return Err(if asker.knows(&table) {
+                refusal
+            } else {
+                no_table(name)
+            });
         }
         let all = self.entries_of_table(&table).await?;
         let (mut entries, mut withheld): (Vec<&Entry>, Vec<i64>) = Default::default();
@@ -117,23 +187,39 @@ impl Rgma {
                 relation.has_secrets = true;
                 continue;
             }
-            findings.predicates.push(entry.declaration.predicate.clone());
-            if (producer.is_open() || !manner.open_only) && (sight.is_everything() || !manner.whole_only) {
-                relation.narrowed.extend((!sight.is_everything()).then_some((entry.id, sight)));
+            findings
+                .predicates
+                .push(entry.declaration.predicate.clone());
+            if (producer.is_open() || !manner.open_only)
+                && (sight.is_everything() || !manner.whole_only)
+            {
+                relation
+                    .narrowed
+                    .extend((!sight.is_everything()).then_some((entry.id, sight)));
                 entries.push(entry);
             }
         }
         findings.predicates.sort();
         findings.predicates.dedup();
-        for id in only.iter().flatten().filter(|id| entries.iter().all(|entry| entry.producer.id != **id)) {
-            findings.failures.push(format!("there is no producer {id} of {}", table.name()));
+        for id in only
+            .iter()
+            .flatten()
+            .filter(|id| entries.iter().all(|entry| entry.producer.id != **id))
+        {
+            findings
+                .failures
+                .push(format!("there is no producer {id} of {}", table.name()));
         }
         let can_matter = |entry: &Entry| {
             region.is_everything()
-                || Predicate::region_of(entry.declaration.predicate.as_deref()).overlaps(region, &table.definition)
+                || Predicate::region_of(entry.declaration.predicate.as_deref())
+                    .overlaps(region, &table.definition)
         };
         entries.retain(|entry| {
-            entry.producer.answers(manner.query) && only.as_ref().is_none_or(|ids| ids.contains(&entry.producer.id))
+            entry.producer.answers(manner.query)
+                && only
+                    .as_ref()
+                    .is_none_or(|ids| ids.contains(&entry.producer.id))
         });
         let mut of_kind = |kind| {
             entries
@@ -141,19 +227,29 @@ impl Rgma {
                 .filter(|entry| can_matter(entry))
                 .collect::<Vec<_>>()
         };
-        let (registered, on_demand) = (of_kind(ProducerKind::Registered), of_kind(ProducerKind::OnDemand));
+        let (registered, on_demand) = (
+            of_kind(ProducerKind::Registered),
+            of_kind(ProducerKind::OnDemand),
+        );
         for at in registered
             .iter()
             .filter(|entry| entry.producer.is_valid(now))
             .filter_map(|entry| entry.producer.elsewhere.as_ref())
         {
             if !self.settings.peers.iter().any(|peer| peer.serves(&at.url)) {
-                findings
-                    .failures
-                    .push(format!("the producer {} is at {}, which is not among rgma.peer", at.id, at.url));
+                findings.failures.push(format!(
+                    "the producer {} is at {}, which is not among rgma.peer",
+                    at.id, at.url
+                ));
             }
         }
-        for rows in join_all(on_demand.iter().map(|entry| self.ask_on_demand(entry, &table))).await {
+        for rows in join_all(
+            on_demand
+                .iter()
+                .map(|entry| self.ask_on_demand(entry, &table)),
+        )
+        .await
+        {
             match rows {
                 Ok(rows) => relation.loose.extend(rows.into_iter().map(|row| (row, 0))),
                 Err(cause) => findings.failures.push(cause),
@@ -161,12 +257,19 @@ impl Rgma {
         }
         if manner.query == QueryType::Continuous {
             entries.retain(|entry| can_matter(entry));
-            findings.cursor.entries.retain(|id, _| all.iter().any(|entry| entry.id == *id));
-            relation.loose = self.read_on(&entries, manner, cursor.is_none(), &mut findings).await?;
+            findings
+                .cursor
+                .entries
+                .retain(|id, _| all.iter().any(|entry| entry.id == *id));
+            relation.loose = self
+                .read_on(&entries, manner, cursor.is_none(), &mut findings)
+                .await?;
         } else if !entries.is_empty() {
             // The cache has them all in one table, where leaving some out would save nothing.
             self.refresh_cache(&table, &entries).await?;
-            let circular = entries.iter().filter(|entry| manner.newest_only && entry.producer.buffer.is_some());
+            let circular = entries
+                .iter()
+                .filter(|entry| manner.newest_only && entry.producer.buffer.is_some());
             relation.since = manner.since;
             relation.cached = Some(Cached {
                 table: table.id,
@@ -176,10 +279,15 @@ impl Rgma {
                     .map(|entry| (entry.id, entry.head))
                     .collect(),
                 withheld,
-                has_copies: entries.iter().any(|entry| entry.producer.kind == ProducerKind::Archiver),
+                has_copies: entries
+                    .iter()
+                    .any(|entry| entry.producer.kind == ProducerKind::Archiver),
                 now: self.broker.now(),
             });
         }
-        Ok(Findings { relation: Some(relation), ..findings })
+        Ok(Findings {
+            relation: Some(relation),
+            ..findings
+        })
     }
 }

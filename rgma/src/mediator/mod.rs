@@ -1,4 +1,5 @@
-//! The mediator: finds the producers that can matter to a query, here and on peers, and puts their rows together.
+//! The mediator: finds the producers that can matter to a query, here and on peers, and puts their
+//! rows together.
 
 mod local;
 mod on_demand;
@@ -93,7 +94,8 @@ pub struct Answer {
 #[serde(default)]
 pub(crate) struct Manner {
     pub query: QueryType,
-    /// Only rows from then on: by their timestamps, or for a continuous query by when they were stored.
+    /// Only rows from then on: by their timestamps, or for a continuous query by when they were
+    /// stored.
     pub since: Option<Time>,
     /// A continuous query reads nothing that was stored later.
     pub until: Option<Time>,
@@ -134,7 +136,10 @@ impl Rgma {
         let row_by_row = "a continuous query tests each row of one table alone: \
             it has no join, subquery, aggregate, DISTINCT, ORDER BY or LIMIT";
         require(!is_continuous || select.is_row_by_row, row_by_row)?;
-        require(is_continuous || cursor.is_none(), "only a continuous query takes a cursor")?;
+        require(
+            is_continuous || cursor.is_none(),
+            "only a continuous query takes a cursor",
+        )?;
         let cursor = cursor.map(Cursor::read).transpose()?;
         let gather = |(table, region): &'_ (String, Region)| {
             let (table, region, cursor) = (table.clone(), region.clone(), cursor.as_ref());
@@ -143,45 +148,75 @@ impl Rgma {
         let (mut answer, mut relations) = (Answer::default(), Vec::new());
         for findings in try_join_all(select.tables.iter().map(gather).collect::<Vec<_>>()).await? {
             answer.partial |= !findings.failures.is_empty();
-            answer.warnings.extend(findings.failures.iter().map(|cause| format!("the answer is partial: {cause}")));
+            answer.warnings.extend(
+                findings
+                    .failures
+                    .iter()
+                    .map(|cause| format!("the answer is partial: {cause}")),
+            );
             (answer.missed, answer.has_more) = (findings.missed, findings.has_more);
             answer.cursor = is_continuous.then(|| findings.cursor.write());
             relations.extend(findings.relation);
         }
         answer.warnings.dedup();
         if answer.missed > 0 {
-            answer.warnings.push(format!("{} rows were overwritten or expired before they were read", answer.missed));
+            answer.warnings.push(format!(
+                "{} rows were overwritten or expired before they were read",
+                answer.missed
+            ));
         }
         answer.warnings.extend(advice(select, manner, &relations));
         let Some(relation) = relations.first().filter(|_| is_continuous) else {
-            let Output { columns, rows } = self.execute(select, relations, self.settings.max_rows).await?;
-            return Ok(Answer { columns, rows, ..answer });
+            let Output { columns, rows } = self
+                .execute(select, relations, self.settings.max_rows)
+                .await?;
+            return Ok(Answer {
+                columns,
+                rows,
+                ..answer
+            });
         };
-        let Output { columns, rows } = self.execute(select, vec![relation.with_rows(&[])], usize::MAX).await?;
+        let Output { columns, rows } = self
+            .execute(select, vec![relation.with_rows(&[])], usize::MAX)
+            .await?;
         // Only an aggregate makes a row out of none.
         require(rows.is_empty(), row_by_row)?;
         self.filter_rows(select, relation, &mut answer).await?;
         Ok(Answer { columns, ..answer })
     }
 
-    /// A row on which the query fails must not stop the stream for good, so it is found by halving, and left out.
-    async fn filter_rows(&self, select: &Select, relation: &Relation, answer: &mut Answer) -> Result {
+    /// A row on which the query fails must not stop the stream for good, so it is found by halving,
+    /// and left out.
+    async fn filter_rows(
+        &self,
+        select: &Select,
+        relation: &Relation,
+        answer: &mut Answer,
+    ) -> Result {
         let (mut waiting, mut failures) = (vec![&relation.loose[..]], (0, None));
         let deadline = Instant::now() + Duration::from(self.settings.timeout);
         while let Some(rows) = waiting.pop().filter(|rows| !rows.is_empty()) {
-            match self.execute(select, vec![relation.with_rows(rows)], usize::MAX).await {
+            match self
+                .execute(select, vec![relation.with_rows(rows)], usize::MAX)
+                .await
+            {
                 Ok(output) => answer.rows.extend(output.rows),
                 Err(Error::Invalid(cause)) if rows.len() == 1 || Instant::now() > deadline => {
                     failures = (failures.0 + rows.len() as u64, Some(cause));
                 }
-                Err(Error::Invalid(_)) => waiting.extend([&rows[rows.len() / 2..], &rows[..rows.len() / 2]]),
+                Err(Error::Invalid(_)) => {
+                    waiting.extend([&rows[rows.len() / 2..], &rows[..rows.len() / 2]])
+                }
                 Err(error) => return Err(error),
             }
         }
         answer.missed += failures.0;
-        answer
-            .warnings
-            .extend(failures.1.map(|cause| format!("{} rows were left out, as the query failed: {cause}", failures.0)));
+        answer.warnings.extend(failures.1.map(|cause| {
+            format!(
+                "{} rows were left out, as the query failed: {cause}",
+                failures.0
+            )
+        }));
         Ok(())
     }
 
@@ -198,19 +233,30 @@ impl Rgma {
         let deadline = start + Duration::from(wait.min(LONGEST_WAIT));
         loop {
             let mut news = self.news.subscribe();
-            let answer = self.answer(asker, select, manner, cursor.as_deref()).await?;
+            let answer = self
+                .answer(asker, select, manner, cursor.as_deref())
+                .await?;
             // Rows that the query passed over are no reason to come back empty.
-            let patience =
-                if answer.has_more { deadline.max(start + Duration::from(self.settings.timeout)) } else { deadline };
+            let patience = if answer.has_more {
+                deadline.max(start + Duration::from(self.settings.timeout))
+            } else {
+                deadline
+            };
             let has_news = !answer.rows.is_empty() || answer.missed > 0 || answer.cursor.is_none();
             if has_news || Instant::now() >= patience || self.stopping.is_cancelled() {
                 return Ok(answer);
             }
             cursor = answer.cursor;
-            if let ([(table, region)], Some(cursor), false) = (&select.tables[..], &cursor, answer.has_more) {
-                let (cursor, left) = (Cursor::read(cursor)?, deadline.saturating_duration_since(Instant::now()));
+            if let ([(table, region)], Some(cursor), false) =
+                (&select.tables[..], &cursor, answer.has_more)
+            {
+                let (cursor, left) = (
+                    Cursor::read(cursor)?,
+                    deadline.saturating_duration_since(Instant::now()),
+                );
                 let mut signals = vec![self.await_news(&mut news, deadline).boxed()];
-                for (peer, request) in self.requests_to_peers(asker, region, manner, Some(&cursor)) {
+                for (peer, request) in self.requests_to_peers(asker, region, manner, Some(&cursor))
+                {
                     signals.push(peer.await_rows(table, request, left).boxed());
                 }
                 select_all(signals).await;
@@ -219,8 +265,14 @@ impl Rgma {
     }
 
     async fn await_news(&self, news: &mut tokio::sync::watch::Receiver<()>, deadline: Instant) {
-        let until = if self.broker.store().is_shared() { deadline.min(Instant::now() + LOOK_AGAIN) } else { deadline };
-        self.stopping.run_until_cancelled(tokio::time::timeout_at(until, news.changed())).await;
+        let until = if self.broker.store().is_shared() {
+            deadline.min(Instant::now() + LOOK_AGAIN)
+        } else {
+            deadline
+        };
+        self.stopping
+            .run_until_cancelled(tokio::time::timeout_at(until, news.changed()))
+            .await;
     }
 
     fn requests_to_peers(
@@ -230,13 +282,19 @@ impl Rgma {
         manner: &Manner,
         cursor: Option<&Cursor>,
     ) -> Vec<(&Peer, ShareRequest)> {
-        let is_usable =
-            |peer: &&Peer| asker.is_named(peer.readers()) && !(manner.open_only && peer.readers().is_some());
+        let is_usable = |peer: &&Peer| {
+            asker.is_named(peer.readers()) && !(manner.open_only && peer.readers().is_some())
+        };
         let request = |peer| {
             let request = ShareRequest::for_peer(peer, region, manner, cursor)?;
             Some((peer, request))
         };
-        self.settings.peers.iter().filter(is_usable).filter_map(request).collect()
+        self.settings
+            .peers
+            .iter()
+            .filter(is_usable)
+            .filter_map(request)
+            .collect()
     }
 
     async fn gather(
@@ -247,24 +305,42 @@ impl Rgma {
         manner: &Manner,
         cursor: Option<&Cursor>,
     ) -> Result<Findings> {
-        let is_here = |own: &&Endpoint| !self.settings.peers.iter().any(|peer| peer.serves(&own.url));
-        let here =
-            (!manner.producers.is_empty()).then(|| manner.producers.iter().filter(is_here).map(|own| own.id).collect());
+        let is_here =
+            |own: &&Endpoint| !self.settings.peers.iter().any(|peer| peer.serves(&own.url));
+        let here = (!manner.producers.is_empty()).then(|| {
+            manner
+                .producers
+                .iter()
+                .filter(is_here)
+                .map(|own| own.id)
+                .collect()
+        });
         let requests = self.requests_to_peers(asker, region, manner, cursor);
-        let shares = join_all(requests.iter().map(|(peer, request)| peer.share(name, request, self.settings.timeout)));
-        let (findings, shares) = tokio::join!(self.find_locally(asker, name, region, manner, here, cursor), shares);
+        let shares = join_all(
+            requests
+                .iter()
+                .map(|(peer, request)| peer.share(name, request, self.settings.timeout)),
+        );
+        let (findings, shares) = tokio::join!(
+            self.find_locally(asker, name, region, manner, here, cursor),
+            shares
+        );
         let mut findings = findings?;
         for ((peer, _), share) in requests.iter().zip(shares) {
             match share {
                 Ok(None) => {}
                 Ok(Some(share)) => findings.add(peer, share, manner.query.merge()),
                 Err(_) if peer.is_known_not_to_matter(name, region) => {}
-                Err(cause) => findings.failures.push(format!("{} cannot be asked: {cause}", peer.url())),
+                Err(cause) => findings
+                    .failures
+                    .push(format!("{} cannot be asked: {cause}", peer.url())),
             }
         }
         match (&findings.relation, findings.failures.first()) {
             (Some(_), _) => Ok(findings),
-            (None, Some(failure)) => Err(Error::Unavailable(format!("this server has no table {name}, and {failure}"))),
+            (None, Some(failure)) => Err(Error::Unavailable(format!(
+                "this server has no table {name}, and {failure}"
+            ))),
             (None, None) => Err(no_table(name)),
         }
     }
@@ -272,17 +348,28 @@ impl Rgma {
 
 impl Findings {
     fn add(&mut self, peer: &Peer, share: Share, merge: Merge) {
-        let relation =
-            self.relation.get_or_insert_with(|| Relation::new(share.table.clone(), merge, Sight::everything()));
+        let relation = self
+            .relation
+            .get_or_insert_with(|| Relation::new(share.table.clone(), merge, Sight::everything()));
         let table = &relation.definition;
         let shape = |own: &crate::schema::Definition| {
             own.columns
                 .iter()
-                .map(|column| (column.name.to_lowercase(), column.kind.affinity(), column.primary_key))
+                .map(|column| {
+                    (
+                        column.name.to_lowercase(),
+                        column.kind.affinity(),
+                        column.primary_key,
+                    )
+                })
                 .collect::<Vec<_>>()
         };
         if shape(table) != shape(&share.table) {
-            return self.failures.push(format!("{} has other columns in its table {}", peer.url(), table.name));
+            return self.failures.push(format!(
+                "{} has other columns in its table {}",
+                peer.url(),
+                table.name
+            ));
         }
         let places: Vec<_> = share.columns.iter().map(|name| table.find(name)).collect();
         for cells in share.rows {
@@ -294,8 +381,15 @@ impl Findings {
                 .for_each(|(at, cell)| row[at] = cell);
             relation.loose.push((row, 0));
         }
-        self.failures.extend(share.failures.iter().map(|cause| format!("at {}, {cause}", peer.url())));
-        self.cursor.peers.extend(share.cursor.map(|cursor| (peer.url().into(), cursor)));
+        self.failures.extend(
+            share
+                .failures
+                .iter()
+                .map(|cause| format!("at {}, {cause}", peer.url())),
+        );
+        self.cursor
+            .peers
+            .extend(share.cursor.map(|cursor| (peer.url().into(), cursor)));
         self.missed += share.missed;
         self.has_more |= share.has_more;
     }
@@ -303,11 +397,15 @@ impl Findings {
 
 /// What would otherwise give a wrong answer without a word.
 fn advice(select: &Select, manner: &Manner, relations: &[Relation]) -> Vec<String> {
-    let keyless = relations.iter().map(|own| &own.definition).filter(|table| table.key().next().is_none());
+    let keyless = relations
+        .iter()
+        .map(|own| &own.definition)
+        .filter(|table| table.key().next().is_none());
     let keyless = keyless.filter(|_| manner.query == QueryType::Latest).map(|table| {
         format!("{} has no primary key, so latest gives only each producer's newest row; history gives all", table.name)
     });
-    let times =
-        select.has_iso_time.then(|| "timestamps compare as text: write 'YYYY-MM-DD hh:mm:ss', with no T".into());
+    let times = select
+        .has_iso_time
+        .then(|| "timestamps compare as text: write 'YYYY-MM-DD hh:mm:ss', with no T".into());
     keyless.chain(times).collect()
 }

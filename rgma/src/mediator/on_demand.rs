@@ -1,4 +1,5 @@
-//! On-demand producers: a source of the configuration is fetched for each query, and its records are the rows.
+//! On-demand producers: a source of the configuration is fetched for each query, and its records
+//! are the rows.
 
 use std::sync::Arc;
 
@@ -7,7 +8,9 @@ use sha2::{Digest, Sha256};
 use xsieve_broker::{Error, Fetched, Patch, Poll, PolledSource, Result, Time};
 use xsieve_filter::{Document, Node, XPath};
 
-use crate::registry::{Declaration, Entry, Offered, Producer, ProducerKind, Rows, Table, TableSpec, admit};
+use crate::registry::{
+    Declaration, Entry, Offered, Producer, ProducerKind, Rows, Table, TableSpec, admit,
+};
 use crate::schema::{Definition, Row};
 use crate::sql::{Predicate, parse_create};
 use crate::{Rgma, engine};
@@ -24,12 +27,30 @@ pub struct OnDemand {
 }
 
 impl OnDemand {
-    pub fn new(create: &str, predicate: Option<&str>, split: Option<&str>, source: PolledSource) -> Result<Self> {
-        let (definition, predicate) = (parse_create(create)?, Predicate::parse(predicate.unwrap_or_default())?);
-        predicate.iter().try_for_each(|own| engine::check_predicate(&definition, &own.text))?;
-        let split = XPath::new(split.unwrap_or("/*/*")).map_err(|error| Error::Invalid(format!("split: {error}")))?;
+    pub fn new(
+        create: &str,
+        predicate: Option<&str>,
+        split: Option<&str>,
+        source: PolledSource,
+    ) -> Result<Self> {
+        let (definition, predicate) = (
+            parse_create(create)?,
+            Predicate::parse(predicate.unwrap_or_default())?,
+        );
+        predicate
+            .iter()
+            .try_for_each(|own| engine::check_predicate(&definition, &own.text))?;
+        let split = XPath::new(split.unwrap_or("/*/*"))
+            .map_err(|error| Error::Invalid(format!("split: {error}")))?;
         let (predicate, turn) = (predicate.map(|own| own.text), Default::default());
-        Ok(Self { definition, predicate, split: Arc::new(split), source, address: None, turn })
+        Ok(Self {
+            definition,
+            predicate,
+            split: Arc::new(split),
+            source,
+            address: None,
+            turn,
+        })
     }
 
     /// The same on every node, and at every start.
@@ -43,54 +64,96 @@ impl OnDemand {
     }
 
     pub(crate) fn entry_in(&self, table: &Table, now: Time) -> Option<Entry> {
-        let is_ours =
-            table.name().eq_ignore_ascii_case(self.table_name()) && table.definition.columns == self.definition.columns;
+        let is_ours = table.name().eq_ignore_ascii_case(self.table_name())
+            && table.definition.columns == self.definition.columns;
         let (id, name) = (self.id(), Some(self.source.name.clone()));
         is_ours.then(|| Entry {
             id,
             table: table.id,
-            declaration: Declaration { predicate: self.predicate.clone(), ..Declaration::default() },
-            producer: Producer { id, name, alive_at: now, kind: ProducerKind::OnDemand, ..Producer::default() },
+            declaration: Declaration {
+                predicate: self.predicate.clone(),
+                ..Declaration::default()
+            },
+            producer: Producer {
+                id,
+                name,
+                alive_at: now,
+                kind: ProducerKind::OnDemand,
+                ..Producer::default()
+            },
             ..Entry::default()
         })
     }
 }
 
-/// A record's attributes and children that are named as the table's columns. In a column of numbers or times, an
-/// empty one is NULL.
+/// A record's attributes and children that are named as the table's columns. In a column of numbers
+/// or times, an empty one is NULL.
 fn row_of(doc: &Document, record: Node, table: &Definition) -> Patch {
     let cell = |node| {
         let (at, kind) = table.find(doc.local_name(node))?;
-        let (text, is_null) =
-            (doc.string_value(node), doc.attributes_of(node).any(|own| doc.local_name(own) == "null"));
-        let is_text = matches!(kind, crate::schema::Type::Char | crate::schema::Type::Varchar);
-        let value = if text.is_empty() && (is_null || !is_text) { Value::Null } else { text.into() };
+        let (text, is_null) = (
+            doc.string_value(node),
+            doc.attributes_of(node)
+                .any(|own| doc.local_name(own) == "null"),
+        );
+        let is_text = matches!(
+            kind,
+            crate::schema::Type::Char | crate::schema::Type::Varchar
+        );
+        let value = if text.is_empty() && (is_null || !is_text) {
+            Value::Null
+        } else {
+            text.into()
+        };
         Some((table.columns.get(at)?.name.clone(), value))
     };
-    doc.attributes_of(record).chain(doc.elements_in(record)).filter_map(cell).collect()
+    doc.attributes_of(record)
+        .chain(doc.elements_in(record))
+        .filter_map(cell)
+        .collect()
 }
 
 impl Rgma {
     pub(crate) async fn check_on_demand(&self) -> Result {
         for own in &self.settings.on_demand {
-            self.ensure_table(None, own.definition.clone(), &TableSpec::default()).await?;
+            self.ensure_table(None, own.definition.clone(), &TableSpec::default())
+                .await?;
         }
         Ok(())
     }
 
-    pub(super) async fn ask_on_demand(&self, entry: &Entry, table: &Table) -> Result<Vec<Row>, String> {
-        let own = self.settings.on_demand.iter().find(|own| own.id() == entry.id).ok_or("a producer is gone")?;
+    pub(super) async fn ask_on_demand(
+        &self,
+        entry: &Entry,
+        table: &Table,
+    ) -> Result<Vec<Row>, String> {
+        let own = self
+            .settings
+            .on_demand
+            .iter()
+            .find(|own| own.id() == entry.id)
+            .ok_or("a producer is gone")?;
         let (scope, view_name, view, checkpoint) = Default::default();
-        let poll = Poll { broker: self.broker.clone(), scope, view_name, view, checkpoint };
+        let poll = Poll {
+            broker: self.broker.clone(),
+            scope,
+            view_name,
+            view,
+            checkpoint,
+        };
         let fetch = async {
             let _turn = own.turn.lock().await;
             own.source.source.fetch(&poll).await
         };
         let timeout = own.source.timeout.min(self.settings.timeout);
         let fetched = tokio::time::timeout(timeout.into(), fetch).await;
-        let fetched = fetched.unwrap_or_else(|_| Err(format!("it did not finish within {timeout}")));
-        let (reader, split, stamp) =
-            (self.broker.settings().limits.reader(), own.split.clone(), self.stamp(&own.source.name));
+        let fetched =
+            fetched.unwrap_or_else(|_| Err(format!("it did not finish within {timeout}")));
+        let (reader, split, stamp) = (
+            self.broker.settings().limits.reader(),
+            own.split.clone(),
+            self.stamp(&own.source.name),
+        );
         let (table, entry) = (table.definition.clone(), entry.clone());
         let read = move || {
             let mut rows = Vec::new();
@@ -102,19 +165,29 @@ impl Rgma {
                 };
                 for doc in reader.documents(&xml) {
                     let doc = doc.map_err(|error| error.to_string())?;
-                    let records = split.on(&doc).select(Node::ROOT).map_err(|_| "split exceeds its step budget")?;
-                    rows.extend(records.into_iter().map(|record| row_of(&doc, record, &table)));
+                    let records = split
+                        .on(&doc)
+                        .select(Node::ROOT)
+                        .map_err(|_| "split exceeds its step budget")?;
+                    rows.extend(
+                        records
+                            .into_iter()
+                            .map(|record| row_of(&doc, record, &table)),
+                    );
                 }
             }
             let offer = Offered::of_objects(Rows { table: None, rows });
-            let rows = offer.and_then(|offer| admit(&table, &entry.declaration, vec![offer], &stamp));
+            let rows =
+                offer.and_then(|offer| admit(&table, &entry.declaration, vec![offer], &stamp));
             let mut rows = rows.map_err(|error| error.to_string())?;
             for (row, number) in rows.iter_mut().zip(1..) {
                 row.splice(table.width() - 2.., [entry.id.into(), Value::from(number)]);
             }
             Ok(rows)
         };
-        let rows = tokio::task::spawn_blocking(read).await.unwrap_or_else(|error| Err(error.to_string()));
+        let rows = tokio::task::spawn_blocking(read)
+            .await
+            .unwrap_or_else(|error| Err(error.to_string()));
         rows.map_err(|cause| format!("the on-demand producer {} failed: {cause}", own.source.name))
     }
 }

@@ -1,4 +1,5 @@
-//! Reading on in producers' logs. A continuous query's whole state is its cursor, so it never holds a producer up.
+//! Reading on in producers' logs. A continuous query's whole state is its cursor, so it never holds
+//! a producer up.
 
 use std::collections::BTreeMap;
 
@@ -30,8 +31,13 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     pub fn read(text: &str) -> Result<Self> {
-        let cursor = BASE64.decode(text).ok().and_then(|json| read_json::<Self>(json).ok());
-        cursor.ok_or_else(|| Error::Invalid("the cursor is not one that a continuous query gave".into()))
+        let cursor = BASE64
+            .decode(text)
+            .ok()
+            .and_then(|json| read_json::<Self>(json).ok());
+        cursor.ok_or_else(|| {
+            Error::Invalid("the cursor is not one that a continuous query gave".into())
+        })
     }
 
     pub fn write(&self) -> String {
@@ -52,9 +58,18 @@ impl Rgma {
     /// The last row that was stored before a time.
     async fn position_at(&self, entry: &Entry, time: Time) -> Result<i64> {
         let first = "SELECT min(last_row - size) FROM rgma_batches WHERE entry = ? AND stored_at >= ? AND keep_to > ?";
-        let row = self.broker.store().row(sql!(first, entry.id, time, self.broker.now())).await?;
-        let position = row.map(|row| row.get::<Option<i64>>(0)).transpose()?.flatten();
-        Ok(position.unwrap_or(entry.head).clamp(entry.overwritten.min(entry.head), entry.head))
+        let row = self
+            .broker
+            .store()
+            .row(sql!(first, entry.id, time, self.broker.now()))
+            .await?;
+        let position = row
+            .map(|row| row.get::<Option<i64>>(0))
+            .transpose()?
+            .flatten();
+        Ok(position
+            .unwrap_or(entry.head)
+            .clamp(entry.overwritten.min(entry.head), entry.head))
     }
 
     /// The next rows, oldest first, each with its entry. Moves the cursor of `findings` past them.
@@ -77,9 +92,16 @@ impl Rgma {
             let mut position = known.max(entry.overwritten - i64::from(manner.queue).min(OVERRUN));
             if position < entry.head {
                 let batches = self.waiting_batches(entry, position).await?;
-                position = if batches.is_empty() { entry.head } else { position };
-                waiting
-                    .extend(batches.into_iter().filter(|batch| manner.until.is_none_or(|end| batch.stored_at <= end)));
+                position = if batches.is_empty() {
+                    entry.head
+                } else {
+                    position
+                };
+                waiting.extend(
+                    batches
+                        .into_iter()
+                        .filter(|batch| manner.until.is_none_or(|end| batch.stored_at <= end)),
+                );
             }
             findings.missed += (position - known) as u64;
             positions.insert(entry.id, position);
@@ -87,29 +109,51 @@ impl Rgma {
         waiting.sort_by_key(|batch| batch.stored_at);
         let (mut rows, mut bytes, mut chosen) = (0, 0, 0);
         let mut ends: BTreeMap<i64, i64> = BTreeMap::new();
-        while let Some(batch) = waiting.get(chosen).filter(|_| rows < MOST_ROWS && bytes < MOST_BYTES) {
+        while let Some(batch) = waiting
+            .get(chosen)
+            .filter(|_| rows < MOST_ROWS && bytes < MOST_BYTES)
+        {
             rows += batch.size.min(batch.last_row - positions[&batch.entry]);
             (bytes, chosen) = (bytes + batch.bytes, chosen + 1);
             ends.insert(batch.entry, batch.last_row);
         }
         let mut bodies = BTreeMap::new();
         for (&entry, &end) in &ends {
-            let batches = self.batches(entry, positions[&entry], end, MOST_ROWS).await?;
-            bodies.extend(batches.into_iter().map(|batch| ((entry, batch.last_row), batch)));
+            let batches = self
+                .batches(entry, positions[&entry], end, MOST_ROWS)
+                .await?;
+            bodies.extend(
+                batches
+                    .into_iter()
+                    .map(|batch| ((entry, batch.last_row), batch)),
+            );
         }
         let mut found = Vec::new();
-        for Waiting { entry, last_row, .. } in &waiting[..chosen] {
-            let (Some(batch), Some(position)) = (bodies.get(&(*entry, *last_row)), positions.get_mut(entry)) else {
+        for Waiting {
+            entry, last_row, ..
+        } in &waiting[..chosen]
+        {
+            let (Some(batch), Some(position)) =
+                (bodies.get(&(*entry, *last_row)), positions.get_mut(entry))
+            else {
                 continue;
             };
             let after = *position;
-            for (row, number) in batch.rows(*entry)?.into_iter().zip(batch.first_row()..).filter(|own| own.1 > after) {
+            for (row, number) in batch
+                .rows(*entry)?
+                .into_iter()
+                .zip(batch.first_row()..)
+                .filter(|own| own.1 > after)
+            {
                 findings.missed += (number - *position - 1) as u64;
                 *position = number;
                 found.push((row, *entry));
             }
         }
-        findings.has_more = chosen > 0 && entries.iter().any(|entry| positions[&entry.id] < entry.head);
+        findings.has_more = chosen > 0
+            && entries
+                .iter()
+                .any(|entry| positions[&entry.id] < entry.head);
         findings.cursor.entries.extend(positions);
         Ok(found)
     }
@@ -118,7 +162,11 @@ impl Rgma {
         let select = "SELECT stored_at, last_row, size, CAST(length(body) AS BIGINT) FROM rgma_batches \
             WHERE entry = ? AND last_row > ? AND last_row <= ? ORDER BY last_row LIMIT ?";
         let mut stored_at = Time::default();
-        let rows = self.broker.store().rows(sql!(select, entry.id, after, entry.head, MOST_ROWS)).await?;
+        let rows = self
+            .broker
+            .store()
+            .rows(sql!(select, entry.id, after, entry.head, MOST_ROWS))
+            .await?;
         rows.iter()
             .map(|row| {
                 // Sorting by time must keep a producer's own order, whatever the clocks did.

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_broker::store::codec::{read_json, to_json};
 use xsieve_broker::store::{Batch, Row, Statement, sql};
-use xsieve_broker::{Caller, Error, Principal, Result, Span, Time, UserId, check_line, require, retrying};
+use xsieve_broker::{
+    Caller, Error, Principal, Result, Span, Time, UserId, check_line, require, retrying,
+};
 
 use super::Table;
 use crate::access::{Asker, Rule};
@@ -111,29 +113,51 @@ impl Producer {
     /// Only users that its owner has named can read any of its rows.
     pub fn is_for_few(&self) -> bool {
         self.visible_to.is_some()
-            || self.readers.as_ref().is_some_and(|rules| rules.iter().all(Rule::names_its_readers))
+            || self
+                .readers
+                .as_ref()
+                .is_some_and(|rules| rules.iter().all(Rule::names_its_readers))
     }
 
     fn read(row: &Row) -> Result<Self> {
-        Ok(Self { alive_at: row.time(1)?, ..row.json(0)? })
+        Ok(Self {
+            alive_at: row.time(1)?,
+            ..row.json(0)?
+        })
     }
 
     pub fn sign_of_life(&self, now: Time) -> Statement {
-        sql!("UPDATE rgma_producers SET alive_at = ? WHERE id = ?", now, self.id)
+        sql!(
+            "UPDATE rgma_producers SET alive_at = ? WHERE id = ?",
+            now,
+            self.id
+        )
     }
 }
 
 impl Entry {
     /// Afterwards it is deleted. Keeping a dead producer does less harm than dropping a live one.
     pub fn keep_to(&self) -> Option<Time> {
-        let kept = self.declaration.keep_history.max(self.declaration.keep_latest);
-        self.producer.valid_to().map(|end| end + kept.max(self.producer.ttl.unwrap_or_default()))
+        let kept = self
+            .declaration
+            .keep_history
+            .max(self.declaration.keep_latest);
+        self.producer
+            .valid_to()
+            .map(|end| end + kept.max(self.producer.ttl.unwrap_or_default()))
     }
 
     /// The mediator relies on every row that is kept meeting the predicate.
     pub fn check_same_predicate(&self, declaration: &Declaration, table: &Table) -> Result {
-        let is_same = self.table != table.id || self.head == 0 || self.declaration.predicate == declaration.predicate;
-        let refusal = || Error::Conflict(format!("this producer has rows of {} under another predicate", table.name()));
+        let is_same = self.table != table.id
+            || self.head == 0
+            || self.declaration.predicate == declaration.predicate;
+        let refusal = || {
+            Error::Conflict(format!(
+                "this producer has rows of {} under another predicate",
+                table.name()
+            ))
+        };
         is_same.then_some(()).ok_or_else(refusal)
     }
 
@@ -148,12 +172,18 @@ pub(super) fn no_producer(id: impl std::fmt::Display) -> Error {
 
 /// The entries are locked first, so that no insert can add a batch behind.
 pub(super) fn delete_entries(column: &str, id: i64) -> Batch {
-    let mut batch = Batch::from(sql!(format!("UPDATE rgma_entries SET head = head WHERE {column} = ?"), id));
+    let mut batch = Batch::from(sql!(
+        format!("UPDATE rgma_entries SET head = head WHERE {column} = ?"),
+        id
+    ));
     batch.push(sql!(
         format!("DELETE FROM rgma_batches WHERE entry IN (SELECT id FROM rgma_entries WHERE {column} = ?)"),
         id
     ));
-    batch.push(sql!(format!("DELETE FROM rgma_entries WHERE {column} = ?"), id));
+    batch.push(sql!(
+        format!("DELETE FROM rgma_entries WHERE {column} = ?"),
+        id
+    ));
     batch
 }
 
@@ -172,50 +202,97 @@ impl Rgma {
                 declaration: row.json(7)?,
             })
         };
-        self.broker.store().all(sql!(select).then(condition), read).await
+        self.broker
+            .store()
+            .all(sql!(select).then(condition), read)
+            .await
     }
 
     /// With the on-demand producers of the configuration.
     pub(crate) async fn entries_of_table(&self, table: &Table) -> Result<Vec<Entry>> {
-        let mut entries = self.entries_where(sql!("WHERE e.relation = ?", table.id)).await?;
-        entries.extend(self.settings.on_demand.iter().filter_map(|own| own.entry_in(table, self.broker.now())));
+        let mut entries = self
+            .entries_where(sql!("WHERE e.relation = ?", table.id))
+            .await?;
+        entries.extend(
+            self.settings
+                .on_demand
+                .iter()
+                .filter_map(|own| own.entry_in(table, self.broker.now())),
+        );
         Ok(entries)
     }
 
     pub(crate) async fn entries_of(&self, producer: &Producer) -> Result<Vec<Entry>> {
-        let mut entries = self.entries_where(sql!("WHERE e.producer = ?", producer.id)).await?;
+        let mut entries = self
+            .entries_where(sql!("WHERE e.producer = ?", producer.id))
+            .await?;
         entries.sort_by_key(|entry| entry.declaration.created_at);
         Ok(entries)
     }
 
-    /// For each entry of a table, the number of the oldest row that the store has. `None` if the table is gone.
+    /// For each entry of a table, the number of the oldest row that the store has. `None` if the
+    /// table is gone.
     pub(crate) async fn oldest_rows(&self, table: i64) -> Result<Option<HashMap<i64, i64>>> {
         let first = "SELECT last_row - size + 1 FROM rgma_batches WHERE entry = e.id ORDER BY last_row LIMIT 1";
-        let oldest =
-            sql!(format!("SELECT id, coalesce(({first}), head + 1) FROM rgma_entries e WHERE relation = ?"), table);
-        let oldest = self.broker.store().all(oldest, |row| Ok((row.number(0)?, row.number(1)?))).await?;
-        let exists = !self.tables_where(sql!("WHERE id = ?", table)).await?.is_empty();
+        let oldest = sql!(
+            format!(
+                "SELECT id, coalesce(({first}), head + 1) FROM rgma_entries e WHERE relation = ?"
+            ),
+            table
+        );
+        let oldest = self
+            .broker
+            .store()
+            .all(oldest, |row| Ok((row.number(0)?, row.number(1)?)))
+            .await?;
+        let exists = !self
+            .tables_where(sql!("WHERE id = ?", table))
+            .await?
+            .is_empty();
         Ok(exists.then(|| oldest.into_iter().collect()))
     }
 
     pub(crate) async fn producers_where(&self, condition: Statement) -> Result<Vec<Producer>> {
-        self.broker.store().all(sql!("SELECT data, alive_at FROM rgma_producers").then(condition), Producer::read).await
+        self.broker
+            .store()
+            .all(
+                sql!("SELECT data, alive_at FROM rgma_producers").then(condition),
+                Producer::read,
+            )
+            .await
     }
 
     pub(crate) async fn own_producer(&self, asker: &Asker, id: i64) -> Result<Producer> {
         let found = self.producers_where(sql!("WHERE id = ?", id)).await?.pop();
-        found.filter(|producer| asker.controls(producer.owner)).ok_or_else(|| no_producer(id))
+        found
+            .filter(|producer| asker.controls(producer.owner))
+            .ok_or_else(|| no_producer(id))
     }
 
-    pub(crate) async fn producer_named(&self, caller: &Caller, name: &str) -> Result<Option<Producer>> {
+    pub(crate) async fn producer_named(
+        &self,
+        caller: &Caller,
+        name: &str,
+    ) -> Result<Option<Producer>> {
         check_line("name", Some(name), 300)?;
-        Ok(self.producers_where(sql!("WHERE owner = ? AND name = ?", caller.id(), name)).await?.pop())
+        Ok(self
+            .producers_where(sql!("WHERE owner = ? AND name = ?", caller.id(), name))
+            .await?
+            .pop())
     }
 
     /// Stores a new producer of the caller's, or reopens the one that has its name.
-    pub(crate) async fn open_producer(&self, caller: &Caller, wanted: Producer) -> Result<Producer> {
+    pub(crate) async fn open_producer(
+        &self,
+        caller: &Caller,
+        wanted: Producer,
+    ) -> Result<Producer> {
         let (store, alive_at) = (self.broker.store(), self.broker.now());
-        let wanted = Producer { owner: Some(caller.id()), alive_at, ..wanted };
+        let wanted = Producer {
+            owner: Some(caller.id()),
+            alive_at,
+            ..wanted
+        };
         retrying(async || {
             if let Some(name) = &wanted.name
                 && let Some(before) = self.producer_named(caller, name).await?
@@ -242,7 +319,12 @@ impl Rgma {
     /// That is a sign of life too.
     pub(crate) async fn save_producer(&self, producer: &Producer) -> Result {
         let save = "UPDATE rgma_producers SET data = ?, alive_at = ? WHERE id = ?";
-        let mut batch = Batch::from(sql!(save, to_json(producer), self.broker.now(), producer.id));
+        let mut batch = Batch::from(sql!(
+            save,
+            to_json(producer),
+            self.broker.now(),
+            producer.id
+        ));
         if let Some(buffer) = producer.buffer.map(i64::from) {
             let shrink = "UPDATE rgma_entries SET overwritten = head - ? WHERE producer = ? AND head - ? > overwritten";
             batch.push(sql!(shrink, buffer, producer.id, buffer));
@@ -258,7 +340,11 @@ impl Rgma {
 
     /// Unless it has shown a sign of life since it was read.
     pub(crate) async fn delete_if_unchanged(&self, producer: &Producer) -> Result {
-        let delete = sql!("DELETE FROM rgma_producers WHERE id = ? AND alive_at = ?", producer.id, producer.alive_at);
+        let delete = sql!(
+            "DELETE FROM rgma_producers WHERE id = ? AND alive_at = ?",
+            producer.id,
+            producer.alive_at
+        );
         let mut batch = Batch::guarded(delete);
         batch.append(delete_entries("producer", producer.id));
         self.broker.store().try_write(batch).await.map(drop)
@@ -278,11 +364,16 @@ impl Rgma {
             asker.require_publishing(table)?
         }
         declaration.predicate =
-            Predicate::parse(declaration.predicate.as_deref().unwrap_or_default())?.map(|own| own.text);
-        declaration.predicate.iter().try_for_each(|predicate| engine::check_predicate(&table.definition, predicate))
+            Predicate::parse(declaration.predicate.as_deref().unwrap_or_default())?
+                .map(|own| own.text);
+        declaration
+            .predicate
+            .iter()
+            .try_for_each(|predicate| engine::check_predicate(&table.definition, predicate))
     }
 
-    /// Enters a producer's share of a table in the registry. Declaring it again changes its retention.
+    /// Enters a producer's share of a table in the registry. Declaring it again changes its
+    /// retention.
     pub(crate) async fn declare(
         &self,
         asker: &Asker,

@@ -1,4 +1,5 @@
-//! Each entry's rows, as a log of batches that are numbered without a gap. So a reader can tell just what it missed.
+//! Each entry's rows, as a log of batches that are numbered without a gap. So a reader can tell
+//! just what it missed.
 
 use xsieve_broker::store::codec::{pack, unpack};
 use xsieve_broker::store::{Batch, sql};
@@ -8,7 +9,8 @@ use super::Entry;
 use crate::Rgma;
 use crate::schema::Row;
 
-/// How many overwritten rows of a circular buffer stay, for consumers that have a queue of their own.
+/// How many overwritten rows of a circular buffer stay, for consumers that have a queue of their
+/// own.
 pub(crate) const OVERRUN: i64 = 1000;
 const BATCH_ROWS: usize = 1000;
 
@@ -25,7 +27,8 @@ impl StoredBatch {
         self.last_row - self.size + 1
     }
 
-    /// A row's number is known only as it is stored, so an original gets its origin here; a copy has brought its own.
+    /// A row's number is known only as it is stored, so an original gets its origin here; a copy
+    /// has brought its own.
     pub fn rows(&self, entry: i64) -> Result<Vec<Row>> {
         let mut rows: Vec<Row> = unpack(&self.body)?;
         for (row, number) in rows.iter_mut().zip(self.first_row()..) {
@@ -40,13 +43,25 @@ impl StoredBatch {
 }
 
 impl Entry {
-    /// The entry's row stays locked until the commit, so batches become visible in the order of their numbers.
+    /// The entry's row stays locked until the commit, so batches become visible in the order of
+    /// their numbers.
     pub(crate) fn append(&self, rows: &[Row], now: Time, batch: &mut Batch) {
         for some in rows.chunks(BATCH_ROWS) {
-            batch.guard(sql!("UPDATE rgma_entries SET head = head + ? WHERE id = ?", some.len(), self.id));
+            batch.guard(sql!(
+                "UPDATE rgma_entries SET head = head + ? WHERE id = ?",
+                some.len(),
+                self.id
+            ));
             let insert = "INSERT INTO rgma_batches (entry, last_row, size, stored_at, keep_to, body) \
                 SELECT id, head, ?, ?, ?, ? FROM rgma_entries WHERE id = ?";
-            batch.push(sql!(insert, some.len(), now, now + self.declaration.keep_history, pack(&some), self.id));
+            batch.push(sql!(
+                insert,
+                some.len(),
+                now,
+                now + self.declaration.keep_history,
+                pack(&some),
+                self.id
+            ));
         }
         if let Some(buffer) = self.producer.buffer.map(i64::from) {
             let overwrite = "UPDATE rgma_entries SET overwritten = head - ? WHERE id = ? AND head - ? > overwritten";
@@ -57,7 +72,13 @@ impl Entry {
 
 impl Rgma {
     /// The first `most` batches that end after one row and not after another.
-    pub(crate) async fn batches(&self, entry: i64, after: i64, up_to: i64, most: i64) -> Result<Vec<StoredBatch>> {
+    pub(crate) async fn batches(
+        &self,
+        entry: i64,
+        after: i64,
+        up_to: i64,
+        most: i64,
+    ) -> Result<Vec<StoredBatch>> {
         let select = "SELECT last_row, size, keep_to, body FROM rgma_batches \
             WHERE entry = ? AND last_row > ? AND last_row <= ? ORDER BY last_row LIMIT ?";
         self.broker

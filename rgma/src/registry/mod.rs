@@ -30,6 +30,10 @@ pub struct Listing<T> {
 
 impl<T> Listing<T> {
     fn new(Page { items, next }: Page<T>, warnings: Vec<String>) -> Self {
-        Self { items, next, warnings }
+        Self {
+            items,
+            next,
+            warnings,
+        }
     }
 }

@@ -34,7 +34,8 @@ pub struct ProducerSpec {
     pub keep_latest: Option<Span>,
     /// The rows that a circular buffer holds: 10,000.
     pub buffer: Option<u32>,
-    /// It is presumed gone if it is silent for longer: the termination interval, or for an archiver never.
+    /// It is presumed gone if it is silent for longer: the termination interval, or for an archiver
+    /// never.
     pub ttl: Option<Span>,
     /// Who may know of it and its rows, besides its owner and administrators; null for all users.
     pub visible_to: Option<Vec<String>>,
@@ -62,7 +63,8 @@ pub struct ProducerFilter {
     pub local: bool,
 }
 
-/// An entry of the registry. A producer that was made through a servlet has one for each of its tables.
+/// An entry of the registry. A producer that was made through a servlet has one for each of its
+/// tables.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ProducerInfo {
     pub id: String,
@@ -120,7 +122,10 @@ impl Entry {
             valid_from: producer.alive_at,
             valid_to: producer.valid_to(),
             keep_to: self.keep_to(),
-            answers: crate::QueryType::ALL.into_iter().filter(|query| producer.answers(*query)).collect(),
+            answers: crate::QueryType::ALL
+                .into_iter()
+                .filter(|query| producer.answers(*query))
+                .collect(),
             rows: self.head as u64,
             keep_history: self.declaration.keep_history,
             keep_latest: self.declaration.keep_latest,
@@ -128,8 +133,12 @@ impl Entry {
             ttl: producer.ttl,
             missed: progress.missed,
             failure: progress.failure,
-            visible_to: asker.names(producer.visible_to.as_deref()).filter(|_| can_change),
-            readers: asker.grants(producer.readers.as_deref()).filter(|_| can_change),
+            visible_to: asker
+                .names(producer.visible_to.as_deref())
+                .filter(|_| can_change),
+            readers: asker
+                .grants(producer.readers.as_deref())
+                .filter(|_| can_change),
             can_change,
         }
     }
@@ -138,30 +147,55 @@ impl Entry {
 impl ProducerInfo {
     /// Its id on its own server.
     pub(crate) fn connection_id(&self) -> &str {
-        let registered = self.name.as_ref().filter(|_| self.kind == ProducerKind::Registered);
-        registered.and_then(|name| name.split(' ').next()).unwrap_or(&self.id)
+        let registered = self
+            .name
+            .as_ref()
+            .filter(|_| self.kind == ProducerKind::Registered);
+        registered
+            .and_then(|name| name.split(' ').next())
+            .unwrap_or(&self.id)
     }
 }
 
 impl ProducerKind {
     pub(crate) fn usual_declaration(self, predicate: Option<String>) -> Declaration {
-        let kept = if self == Self::Circular { Span::hours(1) } else { Span::days(7) };
-        Declaration { predicate, keep_history: kept, keep_latest: kept, ..Declaration::default() }
+        let kept = if self == Self::Circular {
+            Span::hours(1)
+        } else {
+            Span::days(7)
+        };
+        Declaration {
+            predicate,
+            keep_history: kept,
+            keep_latest: kept,
+            ..Declaration::default()
+        }
     }
 }
 
 impl Changeable {
     fn apply(self, producer: Producer, asker: &Asker, tables: &[&Definition]) -> Result<Producer> {
         let is_circular = producer.kind == ProducerKind::Circular;
-        require(is_circular || self.buffer.is_none(), "only a circular producer has a buffer")?;
+        require(
+            is_circular || self.buffer.is_none(),
+            "only a circular producer has a buffer",
+        )?;
         require(self.buffer != Some(0), "buffer must be at least 1")?;
         let mut readers = None;
         for table in tables {
             readers = asker.rules(self.readers.as_deref(), table)?;
         }
-        let (buffer, visible_to) =
-            (self.buffer.or(is_circular.then_some(USUAL_BUFFER)), asker.resolve(self.visible_to.as_deref())?);
-        Ok(Producer { buffer, ttl: self.ttl, visible_to, readers, ..producer })
+        let (buffer, visible_to) = (
+            self.buffer.or(is_circular.then_some(USUAL_BUFFER)),
+            asker.resolve(self.visible_to.as_deref())?,
+        );
+        Ok(Producer {
+            buffer,
+            ttl: self.ttl,
+            visible_to,
+            readers,
+            ..producer
+        })
     }
 }
 
@@ -170,31 +204,61 @@ pub(super) fn read_id(id: &str) -> Result<i64> {
 }
 
 impl Rgma {
-    /// By its name or its definition. One that only a peer has is made here as it is there, if the caller may.
-    pub(crate) async fn table_to_publish(&self, caller: &Caller, table: &str) -> Result<Arc<Table>> {
+    /// By its name or its definition. One that only a peer has is made here as it is there, if the
+    /// caller may.
+    pub(crate) async fn table_to_publish(
+        &self,
+        caller: &Caller,
+        table: &str,
+    ) -> Result<Arc<Table>> {
         let definition = match table.trim().contains(char::is_whitespace) {
             true => parse_create(table)?,
             false if self.find_table(table).await?.is_some() => {
-                return self.known_table(&self.asker(Some(caller)).await?, table).await;
+                return self
+                    .known_table(&self.asker(Some(caller)).await?, table)
+                    .await;
             }
-            false => self.table(caller, table).await.map(|own| Definition { name: own.name, columns: own.columns })?,
+            false => self.table(caller, table).await.map(|own| Definition {
+                name: own.name,
+                columns: own.columns,
+            })?,
         };
         definition.check_names().map_err(Error::Invalid)?;
-        self.ensure_table(Some(caller), definition, &TableSpec::default()).await
+        self.ensure_table(Some(caller), definition, &TableSpec::default())
+            .await
     }
 
-    pub async fn create_producer(&self, caller: &Caller, spec: ProducerSpec) -> Result<ProducerInfo> {
-        let ProducerSpec { name, kind, table, predicate, keep_history, keep_latest, buffer, ttl, visible_to, readers } =
-            spec;
+    pub async fn create_producer(
+        &self,
+        caller: &Caller,
+        spec: ProducerSpec,
+    ) -> Result<ProducerInfo> {
+        let ProducerSpec {
+            name,
+            kind,
+            table,
+            predicate,
+            keep_history,
+            keep_latest,
+            buffer,
+            ttl,
+            visible_to,
+            readers,
+        } = spec;
         let is_configured = matches!(kind, ProducerKind::OnDemand | ProducerKind::Registered);
         require(
             !is_configured,
             "kind must be database, circular or archiver; the configuration makes on-demand producers",
         )?;
-        let (asker, table) = (self.asker(Some(caller)).await?, self.table_to_publish(caller, &table).await?);
+        let (asker, table) = (
+            self.asker(Some(caller)).await?,
+            self.table_to_publish(caller, &table).await?,
+        );
         let mut declaration = kind.usual_declaration(predicate);
         declaration.keep_history = keep_history.unwrap_or(declaration.keep_history);
-        declaration.keep_latest = keep_latest.or(keep_history).unwrap_or(declaration.keep_latest);
+        declaration.keep_latest = keep_latest
+            .or(keep_history)
+            .unwrap_or(declaration.keep_latest);
         self.check_declaration(&asker, kind, &table, &mut declaration)?;
         require(
             kind != ProducerKind::Archiver || keep_latest.is_none(),
@@ -208,33 +272,67 @@ impl Rgma {
                 .iter()
                 .try_for_each(|entry| entry.check_same_predicate(&declaration, &table))?;
         }
-        let ttl = ttl.or((kind != ProducerKind::Archiver).then_some(self.settings.termination_interval));
-        let producer = Producer { name, kind, ..Producer::default() };
-        let producer = Changeable { buffer, ttl, visible_to, readers }.apply(producer, &asker, &[&table.definition])?;
+        let ttl =
+            ttl.or((kind != ProducerKind::Archiver).then_some(self.settings.termination_interval));
+        let producer = Producer {
+            name,
+            kind,
+            ..Producer::default()
+        };
+        let producer = Changeable {
+            buffer,
+            ttl,
+            visible_to,
+            readers,
+        }
+        .apply(producer, &asker, &[&table.definition])?;
         let producer = self.open_producer(caller, producer).await?;
         self.declare(&asker, &producer, &table, declaration).await?;
-        let entry = self.entries_of(&producer).await?.into_iter().find(|entry| entry.table == table.id);
-        Ok(entry.ok_or_else(|| no_table(table.name()))?.info(&table, &asker, self.broker.now()))
+        let entry = self
+            .entries_of(&producer)
+            .await?
+            .into_iter()
+            .find(|entry| entry.table == table.id);
+        Ok(entry
+            .ok_or_else(|| no_table(table.name()))?
+            .info(&table, &asker, self.broker.now()))
     }
 
     pub async fn producer(&self, caller: &Caller, id: &str) -> Result<ProducerInfo> {
         let (asker, id) = (self.asker(Some(caller)).await?, read_id(id)?);
         let on_demand = self.settings.on_demand.iter().find(|own| own.id() == id);
         let stored = self.entries_where(sql!("WHERE e.producer = ?", id)).await?;
-        let table = match (on_demand, stored.iter().min_by_key(|entry| entry.declaration.created_at)) {
+        let table = match (
+            on_demand,
+            stored
+                .iter()
+                .min_by_key(|entry| entry.declaration.created_at),
+        ) {
             (Some(own), _) => self.find_table(own.table_name()).await?,
             (_, Some(entry)) => Some(self.table_by_id(entry.table).await?),
             _ => None,
         };
-        let entries = if let Some(table) = &table { self.visible_entries(&asker, table).await? } else { Vec::new() };
-        entries.into_iter().find(|own| own.id == id.to_string()).ok_or_else(|| no_producer(id))
+        let entries = if let Some(table) = &table {
+            self.visible_entries(&asker, table).await?
+        } else {
+            Vec::new()
+        };
+        entries
+            .into_iter()
+            .find(|own| own.id == id.to_string())
+            .ok_or_else(|| no_producer(id))
     }
 
     async fn visible_entries(&self, asker: &Asker, table: &Table) -> Result<Vec<ProducerInfo>> {
         let (entries, now) = (self.entries_of_table(table).await?, self.broker.now());
-        let is_visible =
-            |entry: &&Entry| asker.controls(entry.producer.owner) || asker.knows(table) && asker.sees(entry);
-        Ok(entries.iter().filter(is_visible).map(|entry| entry.info(table, asker, now)).collect())
+        let is_visible = |entry: &&Entry| {
+            asker.controls(entry.producer.owner) || asker.knows(table) && asker.sees(entry)
+        };
+        Ok(entries
+            .iter()
+            .filter(is_visible)
+            .map(|entry| entry.info(table, asker, now))
+            .collect())
     }
 
     /// All of them, and which peers could not be asked.
@@ -256,7 +354,15 @@ impl Rgma {
         };
         let (mut all, warnings) = match filter.local {
             true => Default::default(),
-            false => self.list_at_peers(asker, "producers", filter.table.as_deref().map(plain_name), at_peer).await,
+            false => {
+                self.list_at_peers(
+                    asker,
+                    "producers",
+                    filter.table.as_deref().map(plain_name),
+                    at_peer,
+                )
+                .await
+            }
         };
         for table in &tables {
             all.retain(|own| asker.knows(table) || !own.table.eq_ignore_ascii_case(table.name()));
@@ -271,7 +377,9 @@ impl Rgma {
         filter: &ProducerFilter,
         paging: &Paging,
     ) -> Result<Listing<ProducerInfo>> {
-        let (mut all, warnings) = self.all_producers(&self.asker(Some(caller)).await?, filter).await?;
+        let (mut all, warnings) = self
+            .all_producers(&self.asker(Some(caller)).await?, filter)
+            .await?;
         all.retain(|own| {
             [Some(&own.table), own.name.as_ref(), own.predicate.as_ref()]
                 .into_iter()
@@ -279,38 +387,70 @@ impl Rgma {
                 .any(|text| paging.finds(text))
         });
         let key = |own: &ProducerInfo| {
-            let [server, name] = [&own.server, &own.name].map(|text| text.as_deref().unwrap_or_default());
+            let [server, name] =
+                [&own.server, &own.name].map(|text| text.as_deref().unwrap_or_default());
             format!("{} {server} {name} {}", own.table.to_lowercase(), own.id)
         };
         all.sort_by_cached_key(key);
         Ok(Listing::new(paging.of(all, key)?, warnings))
     }
 
-    /// Changes `buffer`, `ttl`, `visible_to` or `readers`. Even with no change, it renews the registration.
-    pub async fn change_producer(&self, caller: &Caller, id: &str, patch: Patch) -> Result<ProducerInfo> {
+    /// Changes `buffer`, `ttl`, `visible_to` or `readers`. Even with no change, it renews the
+    /// registration.
+    pub async fn change_producer(
+        &self,
+        caller: &Caller,
+        id: &str,
+        patch: Patch,
+    ) -> Result<ProducerInfo> {
         let asker = self.asker(Some(caller)).await?;
         let producer = self.own_producer(&asker, read_id(id)?).await?;
         let mut tables = Vec::new();
         for entry in self.entries_of(&producer).await? {
             tables.push(self.table_by_id(entry.table).await?);
         }
-        require(!tables.is_empty(), "this producer has not declared a table yet")?;
-        let (visible_to, readers) =
-            (asker.names(producer.visible_to.as_deref()), asker.grants(producer.readers.as_deref()));
-        let change = patched(&Changeable { buffer: producer.buffer, ttl: producer.ttl, visible_to, readers }, &patch)?;
+        require(
+            !tables.is_empty(),
+            "this producer has not declared a table yet",
+        )?;
+        let (visible_to, readers) = (
+            asker.names(producer.visible_to.as_deref()),
+            asker.grants(producer.readers.as_deref()),
+        );
+        let change = patched(
+            &Changeable {
+                buffer: producer.buffer,
+                ttl: producer.ttl,
+                visible_to,
+                readers,
+            },
+            &patch,
+        )?;
         let tables: Vec<_> = tables.iter().map(|table| &table.definition).collect();
-        self.save_producer(&change.apply(producer, &asker, &tables)?).await?;
+        self.save_producer(&change.apply(producer, &asker, &tables)?)
+            .await?;
         self.producer(caller, id).await
     }
 
     /// It takes no more rows; those that it has stay for as long as it asked.
     pub async fn close_producer(&self, caller: &Caller, id: &str) -> Result {
-        let producer = self.own_producer(&self.asker(Some(caller)).await?, read_id(id)?).await?;
-        self.save_producer(&Producer { closed_at: producer.closed_at.or(Some(self.broker.now())), ..producer }).await
+        let producer = self
+            .own_producer(&self.asker(Some(caller)).await?, read_id(id)?)
+            .await?;
+        self.save_producer(&Producer {
+            closed_at: producer.closed_at.or(Some(self.broker.now())),
+            ..producer
+        })
+        .await
     }
 
     /// With its rows.
     pub async fn delete_producer(&self, caller: &Caller, id: &str) -> Result {
-        self.destroy_producer(self.own_producer(&self.asker(Some(caller)).await?, read_id(id)?).await?.id).await
+        self.destroy_producer(
+            self.own_producer(&self.asker(Some(caller)).await?, read_id(id)?)
+                .await?
+                .id,
+        )
+        .await
     }
 }

@@ -40,12 +40,27 @@ pub(crate) struct Offered {
 
 impl Offered {
     pub fn new(table: String, columns: Option<Vec<String>>, rows: Vec<Vec<Value>>) -> Self {
-        let rows = rows.into_iter().map(|row| row.into_iter().map(Some).collect()).collect();
-        Self { table: Some(table), columns, rows }
+        let rows = rows
+            .into_iter()
+            .map(|row| row.into_iter().map(Some).collect())
+            .collect();
+        Self {
+            table: Some(table),
+            columns,
+            rows,
+        }
     }
 
-    pub fn of_values(Insert { table, columns, rows }: Insert) -> Result<Self> {
-        let Inserted::Values(rows) = rows else { return Err(Error::Invalid("this INSERT must have VALUES".into())) };
+    pub fn of_values(
+        Insert {
+            table,
+            columns,
+            rows,
+        }: Insert,
+    ) -> Result<Self> {
+        let Inserted::Values(rows) = rows else {
+            return Err(Error::Invalid("this INSERT must have VALUES".into()));
+        };
         Ok(Self::new(table, columns, rows))
     }
 
@@ -53,10 +68,15 @@ impl Offered {
         let (mut places, mut columns) = (HashMap::new(), Vec::new());
         for name in rows.iter().flat_map(Patch::keys) {
             if !places.contains_key(name) {
-                let known = columns.iter().position(|own: &String| own.eq_ignore_ascii_case(name));
+                let known = columns
+                    .iter()
+                    .position(|own: &String| own.eq_ignore_ascii_case(name));
                 places.insert(name.clone(), known.unwrap_or(columns.len()));
                 columns.extend(known.is_none().then(|| name.clone()));
-                require(columns.len() <= 256, "the rows name more columns than any table has")?;
+                require(
+                    columns.len() <= 256,
+                    "the rows name more columns than any table has",
+                )?;
             }
         }
         let spread = |row: Patch| {
@@ -68,16 +88,24 @@ impl Offered {
             }
             Ok(values)
         };
-        Ok(Self { table, rows: rows.into_iter().map(spread).collect::<Result<_>>()?, columns: Some(columns) })
+        Ok(Self {
+            table,
+            rows: rows.into_iter().map(spread).collect::<Result<_>>()?,
+            columns: Some(columns),
+        })
     }
 
     /// Where each of its values goes in a row.
     fn places(&self, table: &Definition) -> Result<Vec<usize>, String> {
-        let Some(columns) = &self.columns else { return Ok((0..table.columns.len()).collect()) };
+        let Some(columns) = &self.columns else {
+            return Ok((0..table.columns.len()).collect());
+        };
         let mut places = Vec::new();
         for name in columns {
             match table.require(name)? {
-                at if at > table.columns.len() => return Err(format!("{name} is set by the server")),
+                at if at > table.columns.len() => {
+                    return Err(format!("{name} is set by the server"));
+                }
                 at if places.contains(&at) => return Err(format!("{name} is given twice")),
                 at => places.push(at),
             }
@@ -104,16 +132,31 @@ pub(crate) fn admit(
     let mut blank = vec![Value::Null; table.width()];
     // What the predicate fixes need not be repeated in every row.
     for (name, value) in Predicate::region_of(declaration.predicate.as_deref()).fixed() {
-        table.find(name).filter(|found| found.0 < own).into_iter().for_each(|(at, _)| blank[at] = value.clone());
+        table
+            .find(name)
+            .filter(|found| found.0 < own)
+            .into_iter()
+            .for_each(|(at, _)| blank[at] = value.clone());
     }
     (blank[own + 2], blank[own + 3]) = (stamp.server.as_str().into(), stamp.client.as_str().into());
-    let (now, expiry) = (timestamp(stamp.now), timestamp(stamp.now + declaration.keep_latest));
+    let (now, expiry) = (
+        timestamp(stamp.now),
+        timestamp(stamp.now + declaration.keep_latest),
+    );
     let complete = |places: &[usize], values: Vec<Option<Value>>| {
         if values.len() != places.len() {
-            return Err(format!("it has {} values for {} columns", values.len(), places.len()));
+            return Err(format!(
+                "it has {} values for {} columns",
+                values.len(),
+                places.len()
+            ));
         }
         let mut row = blank.clone();
-        places.iter().zip(values).filter_map(|(&at, value)| Some((at, value?))).for_each(|(at, value)| row[at] = value);
+        places
+            .iter()
+            .zip(values)
+            .filter_map(|(&at, value)| Some((at, value?)))
+            .for_each(|(at, value)| row[at] = value);
         for (column, cell) in table.columns.iter().zip(&mut row) {
             *cell = column.admit(cell.take())?;
         }
@@ -123,13 +166,24 @@ pub(crate) fn admit(
         };
         (row[own], row[own + 1]) = (time.into(), until.into());
         let bytes: usize = row.iter().filter_map(Value::as_str).map(str::len).sum();
-        if bytes > 500_000 { Err("it is larger than 500 kB".into()) } else { Ok(row) }
+        if bytes > 500_000 {
+            Err("it is larger than 500 kB".into())
+        } else {
+            Ok(row)
+        }
     };
-    let refused =
-        |at: usize, cause| Error::Invalid(format!("row {} of {}: {cause}; no row was stored", at + 1, table.name));
+    let refused = |at: usize, cause| {
+        Error::Invalid(format!(
+            "row {} of {}: {cause}; no row was stored",
+            at + 1,
+            table.name
+        ))
+    };
     let mut rows = Vec::new();
     for offer in offers {
-        let places = offer.places(table).map_err(|cause| refused(rows.len(), cause))?;
+        let places = offer
+            .places(table)
+            .map_err(|cause| refused(rows.len(), cause))?;
         for values in offer.rows {
             rows.push(complete(&places, values).map_err(|cause| refused(rows.len(), cause))?);
         }
@@ -137,33 +191,54 @@ pub(crate) fn admit(
     if let Some(predicate) = &declaration.predicate
         && let Some(at) = engine::first_outside(table, predicate, &rows)?
     {
-        return Err(refused(at, format!("it is outside the producer's predicate, {predicate}")));
+        return Err(refused(
+            at,
+            format!("it is outside the producer's predicate, {predicate}"),
+        ));
     }
     Ok(rows)
 }
 
 /// A timestamp that the publisher gave, and until when its row can be the latest.
 fn times_from(given: &Value, now: Time, keep_latest: Span) -> Result<(String, String), String> {
-    let time = given.as_str().and_then(read_timestamp).ok_or("RgmaTimestamp must be written YYYY-MM-DD hh:mm:ss")?;
+    let time = given
+        .as_str()
+        .and_then(read_timestamp)
+        .ok_or("RgmaTimestamp must be written YYYY-MM-DD hh:mm:ss")?;
     let text = write_timestamp(time);
     if text > timestamp(now + CLOCK_SKEW) {
-        return Err(format!("its timestamp {text} is over an hour ahead of the server's clock, which is in UTC"));
+        return Err(format!(
+            "its timestamp {text} is over an hour ahead of the server's clock, which is in UTC"
+        ));
     }
-    Ok((text, write_timestamp(time.saturating_add(SignedDuration::from_secs(keep_latest.as_seconds())))))
+    Ok((
+        text,
+        write_timestamp(time.saturating_add(SignedDuration::from_secs(keep_latest.as_seconds()))),
+    ))
 }
 
 impl Rgma {
     pub(crate) fn stamp(&self, client: &str) -> Stamp {
         let url = reqwest::Url::parse(&self.broker.settings().public_url).ok();
-        let server = url.as_ref().map(|url| url.authority().into()).unwrap_or_default();
-        Stamp { now: self.broker.now(), server, client: client.into() }
+        let server = url
+            .as_ref()
+            .map(|url| url.authority().into())
+            .unwrap_or_default();
+        Stamp {
+            now: self.broker.now(),
+            server,
+            client: client.into(),
+        }
     }
 
     /// Returns once the rows are on disk, with how many they are.
     pub async fn insert(&self, caller: &Caller, producer: &str, rows: Rows) -> Result<u64> {
         let asker = self.asker(Some(caller)).await?;
-        let producer = self.own_producer(&asker, super::producers::read_id(producer)?).await?;
-        self.publish(&asker, &producer, vec![Offered::of_objects(rows)?], None).await
+        let producer = self
+            .own_producer(&asker, super::producers::read_id(producer)?)
+            .await?;
+        self.publish(&asker, &producer, vec![Offered::of_objects(rows)?], None)
+            .await
     }
 
     /// `keep_latest` replaces what was declared.
@@ -175,8 +250,14 @@ impl Rgma {
         keep_latest: Option<Span>,
     ) -> Result<u64> {
         require(producer.closed_at.is_none(), "this producer is closed")?;
-        let takes_rows = matches!(producer.kind, ProducerKind::Circular | ProducerKind::Database);
-        require(takes_rows, "only a circular or a database producer takes rows")?;
+        let takes_rows = matches!(
+            producer.kind,
+            ProducerKind::Circular | ProducerKind::Database
+        );
+        require(
+            takes_rows,
+            "only a circular or a database producer takes rows",
+        )?;
         let mut shares: Vec<(Entry, Arc<Table>, Vec<Offered>)> = Vec::new();
         for entry in self.entries_of(producer).await? {
             let table = self.table_by_id(entry.table).await?;
@@ -185,20 +266,27 @@ impl Rgma {
         let is_only = shares.len() == 1;
         for offer in offers {
             let name = offer.table.as_deref().map(crate::sql::plain_name);
-            let share =
-                shares.iter_mut().find(|own| name.map_or(is_only, |name| own.1.name().eq_ignore_ascii_case(name)));
+            let share = shares
+                .iter_mut()
+                .find(|own| name.map_or(is_only, |name| own.1.name().eq_ignore_ascii_case(name)));
             let (_, table, offers) = share.ok_or_else(|| match name {
-                Some(name) => Error::Invalid(format!("this producer has not declared the table {name}")),
+                Some(name) => {
+                    Error::Invalid(format!("this producer has not declared the table {name}"))
+                }
                 None => Error::Invalid("say which table the rows are for".into()),
             })?;
             asker.require_publishing(table)?;
             offers.push(offer);
         }
-        let (stamp, mut batch) = (self.stamp(asker.name()), Batch::from(producer.sign_of_life(self.broker.now())));
+        let (stamp, mut batch) = (
+            self.stamp(asker.name()),
+            Batch::from(producer.sign_of_life(self.broker.now())),
+        );
         let prepare = move || {
             let mut count = 0;
             for (mut entry, table, offers) in shares {
-                entry.declaration.keep_latest = keep_latest.unwrap_or(entry.declaration.keep_latest);
+                entry.declaration.keep_latest =
+                    keep_latest.unwrap_or(entry.declaration.keep_latest);
                 let rows = admit(&table.definition, &entry.declaration, offers, &stamp)?;
                 entry.append(&rows, stamp.now, &mut batch);
                 count += rows.len() as u64;

@@ -88,7 +88,10 @@ pub(crate) fn no_table(name: &str) -> Error {
 impl Rgma {
     pub(crate) async fn tables_where(&self, condition: Statement) -> Result<Vec<Arc<Table>>> {
         let select = sql!("SELECT data FROM rgma_tables").then(condition);
-        self.broker.store().all(select, |row| row.json(0).map(Arc::new)).await
+        self.broker
+            .store()
+            .all(select, |row| row.json(0).map(Arc::new))
+            .await
     }
 
     pub(crate) async fn find_table(&self, name: &str) -> Result<Option<Arc<Table>>> {
@@ -97,19 +100,32 @@ impl Rgma {
     }
 
     pub(crate) async fn table_by_id(&self, id: i64) -> Result<Arc<Table>> {
-        self.tables_where(sql!("WHERE id = ?", id)).await?.pop().ok_or_else(|| no_table(&id.to_string()))
+        self.tables_where(sql!("WHERE id = ?", id))
+            .await?
+            .pop()
+            .ok_or_else(|| no_table(&id.to_string()))
     }
 
     pub(crate) async fn known_table(&self, asker: &Asker, name: &str) -> Result<Arc<Table>> {
-        self.find_table(name).await?.filter(|table| asker.knows(table)).ok_or_else(|| no_table(name))
+        self.find_table(name)
+            .await?
+            .filter(|table| asker.knows(table))
+            .ok_or_else(|| no_table(name))
     }
 
     async fn own_table(&self, asker: &Asker, name: &str) -> Result<Arc<Table>> {
-        let refusal = || Error::Forbidden(format!("only its owner or an administrator can change the table {name}"));
-        Some(self.known_table(asker, name).await?).filter(|table| asker.controls(table.owner)).ok_or_else(refusal)
+        let refusal = || {
+            Error::Forbidden(format!(
+                "only its owner or an administrator can change the table {name}"
+            ))
+        };
+        Some(self.known_table(asker, name).await?)
+            .filter(|table| asker.controls(table.owner))
+            .ok_or_else(refusal)
     }
 
-    /// Making a table again just as it is changes nothing, so every producer can bring its own definition.
+    /// Making a table again just as it is changes nothing, so every producer can bring its own
+    /// definition.
     pub(crate) async fn ensure_table(
         &self,
         caller: Option<&Caller>,
@@ -117,19 +133,38 @@ impl Rgma {
         spec: &TableSpec,
     ) -> Result<Arc<Table>> {
         let asker = self.asker(caller).await?;
-        let (writers, readers) =
-            (asker.resolve(spec.writers.as_deref())?, asker.rules(spec.readers.as_deref(), &definition)?);
+        let (writers, readers) = (
+            asker.resolve(spec.writers.as_deref())?,
+            asker.rules(spec.readers.as_deref(), &definition)?,
+        );
         let (owner, created_at) = (caller.map(Caller::id), self.broker.now());
-        let wanted = Table { id: 0, definition, owner, writers, readers, created_at };
+        let wanted = Table {
+            id: 0,
+            definition,
+            owner,
+            writers,
+            readers,
+            created_at,
+        };
         xsieve_broker::retrying(async || {
             let Some(table) = self.find_table(wanted.name()).await? else {
-                caller.iter().try_for_each(|caller| caller.require(Role::Publisher))?;
+                caller
+                    .iter()
+                    .try_for_each(|caller| caller.require(Role::Publisher))?;
                 if !asker.controls(None) {
                     self.refuse_peers_table(wanted.name()).await?;
                 }
-                let table = Table { id: new_connection_id(), ..wanted.clone() };
+                let table = Table {
+                    id: new_connection_id(),
+                    ..wanted.clone()
+                };
                 let insert = "INSERT INTO rgma_tables (id, name, data) VALUES (?, ?, ?)";
-                let mut batch = Batch::from(sql!(insert, table.id, table.name().to_lowercase(), to_json(&table)));
+                let mut batch = Batch::from(sql!(
+                    insert,
+                    table.id,
+                    table.name().to_lowercase(),
+                    to_json(&table)
+                ));
                 batch.push(self.broker.audit(caller, "table.create", table.name(), ""));
                 self.broker.store().write(batch).await?;
                 return Ok(Arc::new(table));
@@ -137,18 +172,26 @@ impl Rgma {
             let access = |table: &Table| to_json(&(&table.writers, &table.readers));
             let difference = match () {
                 () if !asker.knows(&table) => "",
-                () if table.definition.columns != wanted.definition.columns => ", with other columns",
-                () if (wanted.writers.is_some() || wanted.readers.is_some()) && access(&table) != access(&wanted) => {
+                () if table.definition.columns != wanted.definition.columns => {
+                    ", with other columns"
+                }
+                () if (wanted.writers.is_some() || wanted.readers.is_some())
+                    && access(&table) != access(&wanted) =>
+                {
                     ", with other readers or writers"
                 }
                 () => return Ok(table),
             };
-            Err(Error::Conflict(format!("there already is a table {}{difference}", table.name())))
+            Err(Error::Conflict(format!(
+                "there already is a table {}{difference}",
+                table.name()
+            )))
         })
         .await
     }
 
-    /// Its rows here would be part of the peer's table, and its owner here would decide who reads the peer's.
+    /// Its rows here would be part of the peer's table, and its owner here would decide who reads
+    /// the peer's.
     async fn refuse_peers_table(&self, name: &str) -> Result {
         let theirs = self
             .peers_tables(&self.asker(None).await?)
@@ -156,13 +199,18 @@ impl Rgma {
             .0
             .into_iter()
             .any(|own| own.name.eq_ignore_ascii_case(name));
-        let refusal =
-            || Error::Forbidden(format!("a peer has the table {name}, so only an administrator can make it here"));
+        let refusal = || {
+            Error::Forbidden(format!(
+                "a peer has the table {name}, so only an administrator can make it here"
+            ))
+        };
         (!theirs).then_some(()).ok_or_else(refusal)
     }
 
     pub async fn create_table(&self, caller: &Caller, spec: TableSpec) -> Result<TableInfo> {
-        let table = self.ensure_table(Some(caller), parse_create(&spec.create)?, &spec).await?;
+        let table = self
+            .ensure_table(Some(caller), parse_create(&spec.create)?, &spec)
+            .await?;
         Ok(table.info(&self.asker(Some(caller)).await?))
     }
 
@@ -193,11 +241,32 @@ impl Rgma {
         self.list_at_peers(asker, "tables", None, at_peer).await
     }
 
-    pub async fn tables(&self, caller: &Caller, is_local: bool, paging: &Paging) -> Result<Listing<TableInfo>> {
-        let (asker, local) = (self.asker(Some(caller)).await?, self.tables_where(sql!("")).await?);
-        let (mut all, warnings) = if is_local { Default::default() } else { self.peers_tables(&asker).await };
-        all.retain(|table| local.iter().all(|own| !own.name().eq_ignore_ascii_case(&table.name)));
-        all.extend(local.iter().filter(|table| asker.knows(table)).map(|table| table.info(&asker)));
+    pub async fn tables(
+        &self,
+        caller: &Caller,
+        is_local: bool,
+        paging: &Paging,
+    ) -> Result<Listing<TableInfo>> {
+        let (asker, local) = (
+            self.asker(Some(caller)).await?,
+            self.tables_where(sql!("")).await?,
+        );
+        let (mut all, warnings) = if is_local {
+            Default::default()
+        } else {
+            self.peers_tables(&asker).await
+        };
+        all.retain(|table| {
+            local
+                .iter()
+                .all(|own| !own.name().eq_ignore_ascii_case(&table.name))
+        });
+        all.extend(
+            local
+                .iter()
+                .filter(|table| asker.knows(table))
+                .map(|table| table.info(&asker)),
+        );
         all.retain(|table| paging.finds(&table.name));
         let key = |table: &TableInfo| table.name.to_lowercase();
         all.sort_by_key(key);
@@ -206,25 +275,46 @@ impl Rgma {
     }
 
     /// Changes `readers` or `writers`.
-    pub async fn change_table(&self, caller: &Caller, name: &str, patch: Patch) -> Result<TableInfo> {
+    pub async fn change_table(
+        &self,
+        caller: &Caller,
+        name: &str,
+        patch: Patch,
+    ) -> Result<TableInfo> {
         let asker = self.asker(Some(caller)).await?;
         let mut table = Arc::unwrap_or_clone(self.own_table(&asker, name).await?);
-        let TableInfo { writers, readers, .. } = table.info(&asker);
+        let TableInfo {
+            writers, readers, ..
+        } = table.info(&asker);
         let Access { writers, readers } = patched(&Access { writers, readers }, &patch)?;
         table.writers = asker.resolve(writers.as_deref())?;
         table.readers = asker.rules(readers.as_deref(), &table.definition)?;
-        let mut batch = Batch::from(sql!("UPDATE rgma_tables SET data = ? WHERE id = ?", to_json(&table), table.id));
-        batch.push(self.broker.audit(Some(caller), "table.change", &table.definition.name, &to_json(&patch)));
+        let mut batch = Batch::from(sql!(
+            "UPDATE rgma_tables SET data = ? WHERE id = ?",
+            to_json(&table),
+            table.id
+        ));
+        batch.push(self.broker.audit(
+            Some(caller),
+            "table.change",
+            &table.definition.name,
+            &to_json(&patch),
+        ));
         self.broker.store().write(batch).await?;
         Ok(table.info(&asker))
     }
 
     /// With every producer's rows in it.
     pub async fn drop_table(&self, caller: &Caller, name: &str) -> Result {
-        let table = self.own_table(&self.asker(Some(caller)).await?, name).await?;
+        let table = self
+            .own_table(&self.asker(Some(caller)).await?, name)
+            .await?;
         let mut batch = Batch::from(sql!("DELETE FROM rgma_tables WHERE id = ?", table.id));
         batch.append(super::entries::delete_entries("relation", table.id));
-        batch.push(self.broker.audit(Some(caller), "table.delete", &table.definition.name, ""));
+        batch.push(
+            self.broker
+                .audit(Some(caller), "table.delete", &table.definition.name, ""),
+        );
         self.broker.store().write(batch).await
     }
 }

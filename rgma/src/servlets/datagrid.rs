@@ -1,4 +1,5 @@
-//! The servlets of DataGrid's report of 2002. Their `rdbms`, `user`, `password` and `flags` are never read.
+//! The servlets of DataGrid's report of 2002. Their `rdbms`, `user`, `password` and `flags` are
+//! never read.
 
 use std::sync::Arc;
 
@@ -24,12 +25,12 @@ pub(super) fn error_name(call: &Call) -> Option<&'static str> {
         | ("RegistryServlet", "register")
         | ("ArchiverServlet", "Archiver") => "RegistrationError",
         (CIRCULAR | DATABASE, "insert") => "InsertError",
-        (CIRCULAR | DATABASE | "ConsumerServlet", "execute" | "getStatus") | (CIRCULAR, "stream") => "QueryError",
+        (CIRCULAR | DATABASE | "ConsumerServlet", "execute" | "getStatus")
+        | (CIRCULAR, "stream") => "QueryError",
         // gLite has a pop too, which takes a count.
         ("ConsumerServlet", "pop") if call.optional("consumerId").is_some() => "QueryError",
-        (CIRCULAR | "ConsumerServlet", "setBufferSize" | "getBufferSize") | ("ConsumerServlet", "count") => {
-            "BufferError"
-        }
+        (CIRCULAR | "ConsumerServlet", "setBufferSize" | "getBufferSize")
+        | ("ConsumerServlet", "count") => "BufferError",
         ("RegistryServlet", "getProducerConnections" | "getProducerInfo") => "NoSuchProducerError",
         ("SchemaServlet", "translateTableName" | "getTableInfo") => "NoSuchTableError",
         ("SchemaServlet", "translateColumnName") => "NoSuchColumnNameError",
@@ -40,17 +41,36 @@ pub(super) fn error_name(call: &Call) -> Option<&'static str> {
 }
 
 /// `name=value` pairs as a predicate.
-fn predicate_of<'p>(pairs: impl Iterator<Item = &'p str>, table: &Definition) -> Result<Option<String>> {
+fn predicate_of<'p>(
+    pairs: impl Iterator<Item = &'p str>,
+    table: &Definition,
+) -> Result<Option<String>> {
     let test = |pair: &str| {
-        let (name, value) =
-            pair.split_once('=').ok_or(format!("a fixed column is written name=value, not {pair:?}"))?;
-        let column = table.columns.get(table.require(name.trim())?).ok_or(format!("{name} cannot be fixed"))?;
+        let (name, value) = pair.split_once('=').ok_or(format!(
+            "a fixed column is written name=value, not {pair:?}"
+        ))?;
+        let column = table
+            .columns
+            .get(table.require(name.trim())?)
+            .ok_or(format!("{name} cannot be fixed"))?;
         let value = value.trim();
-        let value =
-            column.admit(value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(value).into())?;
-        Ok(format!("{} = {}", quoted(&column.name), value.as_str().map_or_else(|| value.to_string(), literal)))
+        let value = column.admit(
+            value
+                .strip_prefix('\'')
+                .and_then(|rest| rest.strip_suffix('\''))
+                .unwrap_or(value)
+                .into(),
+        )?;
+        Ok(format!(
+            "{} = {}",
+            quoted(&column.name),
+            value.as_str().map_or_else(|| value.to_string(), literal)
+        ))
     };
-    let tests = pairs.filter(|pair| !pair.trim().is_empty()).map(test).collect::<Result<Vec<_>, String>>();
+    let tests = pairs
+        .filter(|pair| !pair.trim().is_empty())
+        .map(test)
+        .collect::<Result<Vec<_>, String>>();
     Ok(Some(tests.map_err(Error::Invalid)?.join(" AND ")).filter(|text| !text.is_empty()))
 }
 
@@ -71,24 +91,45 @@ impl Session<'_> {
     async fn table_to_publish(&self) -> Result<Arc<Table>> {
         let name = self.call.text("tableName")?;
         if let Some(create) = self.call.optional("tableDesc") {
-            let is_it = crate::sql::parse_create(create)?.name.eq_ignore_ascii_case(plain_name(name));
-            require(is_it, format!("tableDesc does not describe the table {name}"))?;
+            let is_it = crate::sql::parse_create(create)?
+                .name
+                .eq_ignore_ascii_case(plain_name(name));
+            require(
+                is_it,
+                format!("tableDesc does not describe the table {name}"),
+            )?;
         }
-        self.rgma.table_to_publish(self.caller, self.call.optional("tableDesc").unwrap_or(name)).await
+        self.rgma
+            .table_to_publish(self.caller, self.call.optional("tableDesc").unwrap_or(name))
+            .await
     }
 
     async fn declaration(&self, kind: ProducerKind) -> Result<(Arc<Table>, Declaration)> {
         let (table, call) = (self.table_to_publish().await?, self.call);
-        let fixed = call.all("fixedColumns").flat_map(|all| all.split(':')).chain(call.all("fixed"));
+        let fixed = call
+            .all("fixedColumns")
+            .flat_map(|all| all.split(':'))
+            .chain(call.all("fixed"));
         let declaration = kind.usual_declaration(predicate_of(fixed, &table.definition)?);
-        let mut declaration = Declaration { sources: call.endpoints("producerConnection")?, ..declaration };
-        self.rgma.check_declaration(&self.asker, kind, &table, &mut declaration).map(|()| (table, declaration))
+        let mut declaration = Declaration {
+            sources: call.endpoints("producerConnection")?,
+            ..declaration
+        };
+        self.rgma
+            .check_declaration(&self.asker, kind, &table, &mut declaration)
+            .map(|()| (table, declaration))
     }
 
     fn new_producer(&self, kind: ProducerKind) -> Producer {
         // An archiver has no call by which it could show that it is alive.
-        let ttl = (kind != ProducerKind::Archiver).then_some(self.rgma.settings.termination_interval);
-        Producer { kind, ttl, buffer: (kind == ProducerKind::Circular).then_some(1), ..Producer::default() }
+        let ttl =
+            (kind != ProducerKind::Archiver).then_some(self.rgma.settings.termination_interval);
+        Producer {
+            kind,
+            ttl,
+            buffer: (kind == ProducerKind::Circular).then_some(1),
+            ..Producer::default()
+        }
     }
 
     async fn datagrid_producer(&self) -> Reply {
@@ -101,27 +142,41 @@ impl Session<'_> {
         match call.operation.as_str() {
             "CircularBufferProducer" => {
                 let (table, declaration) = self.declaration(kind).await?;
-                let producer = rgma.open_producer(self.caller, self.new_producer(kind)).await?;
-                rgma.declare(&self.asker, &producer, &table, declaration).await?;
+                let producer = rgma
+                    .open_producer(self.caller, self.new_producer(kind))
+                    .await?;
+                rgma.declare(&self.asker, &producer, &table, declaration)
+                    .await?;
                 return Ok(Tuples::named("connectionId", producer.id));
             }
             "DataBaseProducer" | "Archiver" => {
                 return Ok(Tuples::named(
                     "connectionId",
-                    rgma.open_producer(self.caller, self.new_producer(kind)).await?.id,
+                    rgma.open_producer(self.caller, self.new_producer(kind))
+                        .await?
+                        .id,
                 ));
             }
-            "execute" => return self.execute(call.text("select")?, self.directed_to("connectionId").await?).await,
+            "execute" => {
+                return self
+                    .execute(
+                        call.text("select")?,
+                        self.directed_to("connectionId").await?,
+                    )
+                    .await;
+            }
             "stream" => return self.stream().await,
             _ => {}
         }
-        let producer =
-            Some(self.producer("connectionId").await?).filter(|own| own.kind == kind).ok_or(Fault::UnknownResource)?;
+        let producer = Some(self.producer("connectionId").await?)
+            .filter(|own| own.kind == kind)
+            .ok_or(Fault::UnknownResource)?;
         match call.operation.as_str() {
             "insert" => self.insert(&producer).await,
             "add" => {
                 let (table, declaration) = self.declaration(kind).await?;
-                rgma.declare(&self.asker, &producer, &table, declaration).await?;
+                rgma.declare(&self.asker, &producer, &table, declaration)
+                    .await?;
                 Ok(if kind == ProducerKind::Archiver {
                     Tuples::named("connectionId", producer.id)
                 } else {
@@ -131,21 +186,44 @@ impl Session<'_> {
             "setBufferSize" => {
                 let size = call.number("bufferSize")?;
                 require(size > 0, "bufferSize must be at least 1")?;
-                Ok(rgma.save_producer(&Producer { buffer: Some(size), ..producer }).await.map(|()| Tuples::ok())?)
+                Ok(rgma
+                    .save_producer(&Producer {
+                        buffer: Some(size),
+                        ..producer
+                    })
+                    .await
+                    .map(|()| Tuples::ok())?)
             }
-            "getBufferSize" => {
-                Ok(self.renew(&producer).await.map(|()| Tuples::named("bufferSize", producer.buffer))?)
-            }
+            "getBufferSize" => Ok(self
+                .renew(&producer)
+                .await
+                .map(|()| Tuples::named("bufferSize", producer.buffer))?),
             _ => {
                 self.renew(&producer).await?;
-                let Some(entry) = rgma.entries_of(&producer).await?.pop().filter(|_| kind == ProducerKind::Circular)
+                let Some(entry) = rgma
+                    .entries_of(&producer)
+                    .await?
+                    .pop()
+                    .filter(|_| kind == ProducerKind::Circular)
                 else {
                     return Ok(Tuples::named("connectionId", producer.id));
                 };
                 let table = rgma.table_by_id(entry.table).await?;
-                let names: Vec<&str> = table.definition.columns.iter().map(|column| column.name.as_str()).collect();
-                let status = vec![producer.id.into(), producer.buffer.into(), names.join(",").into()];
-                Ok(Tuples::table(&["connectionId", "bufferSize", "columnNames"], [status]))
+                let names: Vec<&str> = table
+                    .definition
+                    .columns
+                    .iter()
+                    .map(|column| column.name.as_str())
+                    .collect();
+                let status = vec![
+                    producer.id.into(),
+                    producer.buffer.into(),
+                    names.join(",").into(),
+                ];
+                Ok(Tuples::table(
+                    &["connectionId", "bufferSize", "columnNames"],
+                    [status],
+                ))
             }
         }
     }
@@ -153,12 +231,28 @@ impl Session<'_> {
     /// A producer of this server that the caller may know of.
     async fn directed_to(&self, parameter: &str) -> Result<Vec<Endpoint>> {
         let id = self.call.id(parameter)?;
-        self.rgma.producer(self.caller, &id.to_string()).await.map(|_| vec![Endpoint { url: String::new(), id }])
+        self.rgma
+            .producer(self.caller, &id.to_string())
+            .await
+            .map(|_| {
+                vec![Endpoint {
+                    url: String::new(),
+                    id,
+                }]
+            })
     }
 
     async fn execute(&self, select: &str, producers: Vec<Endpoint>) -> Reply {
-        let manner = Manner { query: QueryType::History, producers, newest_only: true, ..Manner::default() };
-        let answer = self.rgma.answer(&self.asker, &parse_select(select)?, &manner, None).await?;
+        let manner = Manner {
+            query: QueryType::History,
+            producers,
+            newest_only: true,
+            ..Manner::default()
+        };
+        let answer = self
+            .rgma
+            .answer(&self.asker, &parse_select(select)?, &manner, None)
+            .await?;
         let tuples = Tuples {
             names: Some(answer.columns),
             rows: answer.rows,
@@ -169,7 +263,8 @@ impl Session<'_> {
         Ok(tuples.warned(&answer.warnings))
     }
 
-    /// Each call gives the rows since the last, for that consumer's number; the first starts with the buffer.
+    /// Each call gives the rows since the last, for that consumer's number; the first starts with
+    /// the buffer.
     async fn stream(&self) -> Reply {
         let (rgma, call, producers) = (self.rgma, self.call, self.directed_to("producerId").await?);
         let name = format!("{} {}", call.id("producerId")?, call.id("consumerId")?);
@@ -180,16 +275,30 @@ impl Session<'_> {
             }
             return Ok(Tuples::ok());
         }
-        let manner =
-            Manner { query: QueryType::Continuous, since: Some(Default::default()), producers, ..Manner::default() };
+        let manner = Manner {
+            query: QueryType::Continuous,
+            since: Some(Default::default()),
+            producers,
+            ..Manner::default()
+        };
         let mut consumer = before.unwrap_or_else(|| Consumer::new("", manner));
         let select = parse_select(call.text("select")?)?;
         consumer.receive(
-            rgma.await_answer(&self.asker, &select, &consumer.manner, consumer.cursor.clone(), Span::default()).await?,
+            rgma.await_answer(
+                &self.asker,
+                &select,
+                &consumer.manner,
+                consumer.cursor.clone(),
+                Span::default(),
+            )
+            .await?,
         );
         let tuples = consumer.tuples(usize::MAX);
         match consumer.id {
-            0 => drop(rgma.open_consumer(self.caller, Some(&name), &consumer).await?),
+            0 => drop(
+                rgma.open_consumer(self.caller, Some(&name), &consumer)
+                    .await?,
+            ),
             _ => rgma.save_consumer(&consumer).await?,
         }
         Ok(tuples)
@@ -203,32 +312,61 @@ impl Session<'_> {
                 .optional("producerId")
                 .map(|_| call.id("producerId").map(|id| Endpoint { url, id }))
                 .transpose()?;
-            let manner =
-                Manner { query: QueryType::Continuous, producers: Vec::from_iter(producer), ..Manner::default() };
+            let manner = Manner {
+                query: QueryType::Continuous,
+                producers: Vec::from_iter(producer),
+                ..Manner::default()
+            };
             let consumer = Consumer::new(call.text("select")?, manner);
             for (table, _) in &parse_select(&consumer.select)?.tables {
                 rgma.table(self.caller, table).await?;
             }
-            return Ok(Tuples::named("consumerId", rgma.open_consumer(self.caller, None, &consumer).await?));
+            return Ok(Tuples::named(
+                "consumerId",
+                rgma.open_consumer(self.caller, None, &consumer).await?,
+            ));
         }
-        let mut consumer =
-            self.consumer(if call.optional("connectionId").is_some() { "connectionId" } else { "consumerId" }).await?;
+        let mut consumer = self
+            .consumer(if call.optional("connectionId").is_some() {
+                "connectionId"
+            } else {
+                "consumerId"
+            })
+            .await?;
         let reply = match call.operation.as_str() {
             "destroyConsumer" => {
-                return Ok(rgma.destroy_consumer(self.caller, consumer.id).await.map(|()| Tuples::ok())?);
+                return Ok(rgma
+                    .destroy_consumer(self.caller, consumer.id)
+                    .await
+                    .map(|()| Tuples::ok())?);
             }
-            "execute" => self.execute(&consumer.select, consumer.manner.producers.clone()).await?,
+            "execute" => {
+                self.execute(&consumer.select, consumer.manner.producers.clone())
+                    .await?
+            }
             "getStatus" => Tuples::named("connectionId", consumer.id),
             "getBufferSize" => Tuples::named("bufferSize", consumer.manner.queue),
             "setBufferSize" => {
                 consumer.manner.queue = call.number("bufferSize")?;
-                require(i64::from(consumer.manner.queue) <= OVERRUN, format!("bufferSize can be {OVERRUN} at most"))?;
-                self.fill_queue(&mut consumer).await.map(|()| Tuples::ok())?
+                require(
+                    i64::from(consumer.manner.queue) <= OVERRUN,
+                    format!("bufferSize can be {OVERRUN} at most"),
+                )?;
+                self.fill_queue(&mut consumer)
+                    .await
+                    .map(|()| Tuples::ok())?
             }
             operation => {
-                require(consumer.manner.queue > 0, "this consumer is not streaming; set its bufferSize above 0")?;
+                require(
+                    consumer.manner.queue > 0,
+                    "this consumer is not streaming; set its bufferSize above 0",
+                )?;
                 self.fill_queue(&mut consumer).await?;
-                if operation == "count" { Tuples::named("count", consumer.waiting()) } else { consumer.tuples(1) }
+                if operation == "count" {
+                    Tuples::named("count", consumer.waiting())
+                } else {
+                    consumer.tuples(1)
+                }
             }
         };
         Ok(rgma.save_consumer(&consumer).await.map(|()| reply)?)
@@ -236,14 +374,26 @@ impl Session<'_> {
 
     /// The queue is circular too: it keeps the newest rows.
     async fn fill_queue(&self, consumer: &mut Consumer) -> Result {
-        let (select, size, mut dropped) = (parse_select(&consumer.select)?, consumer.manner.queue as usize, 0);
+        let (select, size, mut dropped) = (
+            parse_select(&consumer.select)?,
+            consumer.manner.queue as usize,
+            0,
+        );
         if size == 0 {
             consumer.pop(usize::MAX);
             consumer.cursor = None;
             return Ok(());
         }
         for _ in 0..100 {
-            let answer = self.rgma.answer(&self.asker, &select, &consumer.manner, consumer.cursor.as_deref()).await?;
+            let answer = self
+                .rgma
+                .answer(
+                    &self.asker,
+                    &select,
+                    &consumer.manner,
+                    consumer.cursor.as_deref(),
+                )
+                .await?;
             let has_more = answer.has_more;
             consumer.receive(answer);
             dropped += consumer.pop(consumer.waiting().saturating_sub(size)).len();
@@ -251,60 +401,124 @@ impl Session<'_> {
                 break;
             }
         }
-        consumer.warnings.extend((dropped > 0).then(|| format!("{dropped} rows did not fit in the consumer's buffer")));
+        consumer.warnings.extend(
+            (dropped > 0).then(|| format!("{dropped} rows did not fit in the consumer's buffer")),
+        );
         Ok(())
     }
 
     async fn registry(&self) -> Reply {
         let (rgma, call) = (self.rgma, self.call);
         if call.operation == "register" {
-            let at = Endpoint { url: call.text("producerURL")?.into(), id: call.id("connectionId")? };
+            let at = Endpoint {
+                url: call.text("producerURL")?.into(),
+                id: call.id("connectionId")?,
+            };
             xsieve_sources::web_address(&at.url)
                 .map_err(|_| Error::Invalid("producerURL must be an http or https URL".into()))?;
             let (table, declaration) = self.declaration(ProducerKind::Registered).await?;
-            let declaration = Declaration { predicate: declaration.predicate, ..Declaration::default() };
+            let declaration = Declaration {
+                predicate: declaration.predicate,
+                ..Declaration::default()
+            };
             let name = Some(format!("{} {}", at.id, at.url));
-            let producer = Producer { name, elsewhere: Some(at), ..self.new_producer(ProducerKind::Registered) };
-            rgma.declare(&self.asker, &rgma.open_producer(self.caller, producer).await?, &table, declaration).await?;
+            let producer = Producer {
+                name,
+                elsewhere: Some(at),
+                ..self.new_producer(ProducerKind::Registered)
+            };
+            rgma.declare(
+                &self.asker,
+                &rgma.open_producer(self.caller, producer).await?,
+                &table,
+                declaration,
+            )
+            .await?;
             return Ok(Tuples::ok());
         }
         let is_search = call.operation == "getProducerConnections";
-        let table = if is_search { Some(rgma.table(self.caller, call.text("tableName")?).await?) } else { None };
-        let filter = ProducerFilter { table: table.as_ref().map(|table| table.name.clone()), local: false };
+        let table = if is_search {
+            Some(rgma.table(self.caller, call.text("tableName")?).await?)
+        } else {
+            None
+        };
+        let filter = ProducerFilter {
+            table: table.as_ref().map(|table| table.name.clone()),
+            local: false,
+        };
         let (mut producers, warnings) = rgma.all_producers(&self.asker, &filter).await?;
         producers.retain(|own| own.kind != ProducerKind::Registered || own.state == "active");
         let url = |own: &ProducerInfo| {
-            self.servlet_url(own.server.as_deref(), if own.buffer.is_some() { CIRCULAR } else { DATABASE })
+            self.servlet_url(
+                own.server.as_deref(),
+                if own.buffer.is_some() {
+                    CIRCULAR
+                } else {
+                    DATABASE
+                },
+            )
         };
-        if let Some(table) = table.map(|table| Definition { name: table.name, columns: table.columns }) {
+        if let Some(table) = table.map(|table| Definition {
+            name: table.name,
+            columns: table.columns,
+        }) {
             let wanted = Predicate::region_of(predicate_of(call.all("fixed"), &table)?.as_deref());
-            producers.retain(|own| Predicate::region_of(own.predicate.as_deref()).overlaps(&wanted, &table));
-            let rows = producers.iter().map(|own| vec![url(own).into(), own.connection_id().into()]);
+            producers.retain(|own| {
+                Predicate::region_of(own.predicate.as_deref()).overlaps(&wanted, &table)
+            });
+            let rows = producers
+                .iter()
+                .map(|own| vec![url(own).into(), own.connection_id().into()]);
             return Ok(Tuples::table(&["producerURL", "connectionId"], rows).warned(&warnings));
         }
         let (id, at) = (call.id("connectionId")?, call.text("producerURL")?);
         producers.retain(|own| {
-            own.connection_id() == id.to_string() && own.server.as_ref().is_none_or(|server| at.starts_with(server))
+            own.connection_id() == id.to_string()
+                && own
+                    .server
+                    .as_ref()
+                    .is_none_or(|server| at.starts_with(server))
         });
         let mut columns = Vec::new();
         for own in &producers {
             columns.extend(rgma.table(self.caller, &own.table).await?.columns);
         }
         let unknown = || Error::NotFound(format!("producer {id} at {at}")).into();
-        if columns.is_empty() { Err(unknown()) } else { Ok(column_names(columns.iter().map(|own| own.name.as_str()))) }
+        if columns.is_empty() {
+            Err(unknown())
+        } else {
+            Ok(column_names(columns.iter().map(|own| own.name.as_str())))
+        }
     }
 
     async fn schema(&self) -> Reply {
         let (rgma, call) = (self.rgma, self.call);
         if call.operation == "translateTableName" {
-            return Ok(Tuples::named("tableId", rgma.known_table(&self.asker, call.text("tableName")?).await?.id));
+            return Ok(Tuples::named(
+                "tableId",
+                rgma.known_table(&self.asker, call.text("tableName")?)
+                    .await?
+                    .id,
+            ));
         }
         let id = call.id("tableId")?;
-        let table = rgma.tables_where(sql!("WHERE id = ?", id)).await?.pop().filter(|table| self.asker.knows(table));
-        let table = &table.ok_or_else(|| Error::NotFound(format!("table {id}")))?.definition;
+        let table = rgma
+            .tables_where(sql!("WHERE id = ?", id))
+            .await?
+            .pop()
+            .filter(|table| self.asker.knows(table));
+        let table = &table
+            .ok_or_else(|| Error::NotFound(format!("table {id}")))?
+            .definition;
         Ok(match call.operation.as_str() {
             "getTableInfo" => column_names(table.columns.iter().map(|column| column.name.as_str())),
-            _ => Tuples::named("columnId", table.require(call.text("columnName")?).map_err(Error::Invalid)? + 1),
+            _ => Tuples::named(
+                "columnId",
+                table
+                    .require(call.text("columnName")?)
+                    .map_err(Error::Invalid)?
+                    + 1,
+            ),
         })
     }
 }

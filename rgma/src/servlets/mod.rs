@@ -44,30 +44,51 @@ impl Rgma {
     pub async fn serve_call(&self, caller: &Caller, call: &Call) -> String {
         let error_name = datagrid::error_name(call);
         let reply = async {
-            let session = Session { rgma: self, caller, asker: self.asker(Some(caller)).await?, call };
-            if error_name.is_some() { session.datagrid().await } else { session.glite().await }
+            let session = Session {
+                rgma: self,
+                caller,
+                asker: self.asker(Some(caller)).await?,
+                call,
+            };
+            if error_name.is_some() {
+                session.datagrid().await
+            } else {
+                session.glite().await
+            }
         };
-        reply.await.map_or_else(|fault| fault.write(error_name), |tuples| tuples.write())
+        reply
+            .await
+            .map_or_else(|fault| fault.write(error_name), |tuples| tuples.write())
     }
 }
 
 impl Call {
     fn all<'c>(&'c self, name: &'c str) -> impl Iterator<Item = &'c str> {
-        self.parameters.iter().filter(move |own| own.0 == name).map(|own| own.1.as_str())
+        self.parameters
+            .iter()
+            .filter(move |own| own.0 == name)
+            .map(|own| own.1.as_str())
     }
 
     /// A blank one counts as missing.
     fn optional(&self, name: &str) -> Option<&str> {
-        self.parameters.iter().find(|own| own.0 == name).map(|own| own.1.trim()).filter(|value| !value.is_empty())
+        self.parameters
+            .iter()
+            .find(|own| own.0 == name)
+            .map(|own| own.1.trim())
+            .filter(|value| !value.is_empty())
     }
 
     fn text(&self, name: &str) -> Result<&str> {
-        self.optional(name).ok_or_else(|| Error::Invalid(format!("{} needs the parameter {name}", self.operation)))
+        self.optional(name)
+            .ok_or_else(|| Error::Invalid(format!("{} needs the parameter {name}", self.operation)))
     }
 
     fn parsed<T: FromStr>(&self, name: &str, what: &str) -> Result<T> {
         let text = self.text(name)?;
-        text.to_lowercase().parse().map_err(|_| Error::Invalid(format!("{name} must be {what}, not {text:?}")))
+        text.to_lowercase()
+            .parse()
+            .map_err(|_| Error::Invalid(format!("{name} must be {what}, not {text:?}")))
     }
 
     fn number(&self, name: &str) -> Result<u32> {
@@ -83,19 +104,31 @@ impl Call {
     }
 
     fn seconds(&self, name: &str) -> Result<Option<Span>> {
-        self.optional(name).map(|_| self.number(name).map(|seconds| Span::seconds(seconds.into()))).transpose()
+        self.optional(name)
+            .map(|_| {
+                self.number(name)
+                    .map(|seconds| Span::seconds(seconds.into()))
+            })
+            .transpose()
     }
 
     /// Each is written `id URL`.
     fn endpoints(&self, name: &str) -> Result<Vec<Endpoint>> {
         let read = |text: &str| {
-            let endpoint = text
-                .trim()
-                .split_once(' ')
-                .and_then(|(id, url)| Some(Endpoint { id: id.parse().ok()?, url: url.trim().into() }));
-            endpoint.ok_or_else(|| Error::Invalid(format!("{name} is an id, a space and a URL, not {text:?}")))
+            let endpoint = text.trim().split_once(' ').and_then(|(id, url)| {
+                Some(Endpoint {
+                    id: id.parse().ok()?,
+                    url: url.trim().into(),
+                })
+            });
+            endpoint.ok_or_else(|| {
+                Error::Invalid(format!("{name} is an id, a space and a URL, not {text:?}"))
+            })
         };
-        self.all(name).filter(|text| !text.trim().is_empty()).map(read).collect()
+        self.all(name)
+            .filter(|text| !text.trim().is_empty())
+            .map(read)
+            .collect()
     }
 
     fn unknown(&self) -> Fault {
@@ -105,7 +138,11 @@ impl Call {
 
 impl Session<'_> {
     async fn producer(&self, parameter: &str) -> Reply<Producer> {
-        match self.rgma.own_producer(&self.asker, self.call.id(parameter)?).await {
+        match self
+            .rgma
+            .own_producer(&self.asker, self.call.id(parameter)?)
+            .await
+        {
             Ok(producer) if producer.closed_at.is_none() => Ok(producer),
             Ok(_) | Err(Error::NotFound(_)) => Err(Fault::UnknownResource),
             Err(error) => Err(error.into()),
@@ -113,20 +150,35 @@ impl Session<'_> {
     }
 
     async fn consumer(&self, parameter: &str) -> Reply<Consumer> {
-        self.rgma.consumer(self.caller, self.call.id(parameter)?).await?.ok_or(Fault::UnknownResource)
+        self.rgma
+            .consumer(self.caller, self.call.id(parameter)?)
+            .await?
+            .ok_or(Fault::UnknownResource)
     }
 
     async fn renew(&self, producer: &Producer) -> Result {
-        self.rgma.broker.store().write(producer.sign_of_life(self.rgma.broker.now())).await
+        self.rgma
+            .broker
+            .store()
+            .write(producer.sign_of_life(self.rgma.broker.now()))
+            .await
     }
 
     async fn insert(&self, producer: &Producer) -> Reply {
         self.call.text("insert")?;
         let statements: Vec<String> = self.call.all("insert").map(String::from).collect();
-        let parse =
-            move || statements.iter().map(|text| Offered::of_values(parse_insert(text)?)).collect::<Result<_>>();
-        let offers = tokio::task::spawn_blocking(parse).await.map_err(Error::from)??;
-        self.rgma.publish(&self.asker, producer, offers, self.call.seconds("lrpSec")?).await?;
+        let parse = move || {
+            statements
+                .iter()
+                .map(|text| Offered::of_values(parse_insert(text)?))
+                .collect::<Result<_>>()
+        };
+        let offers = tokio::task::spawn_blocking(parse)
+            .await
+            .map_err(Error::from)??;
+        self.rgma
+            .publish(&self.asker, producer, offers, self.call.seconds("lrpSec")?)
+            .await?;
         Ok(Tuples::ok())
     }
 
@@ -142,7 +194,12 @@ impl Session<'_> {
 impl Consumer {
     fn tuples(&mut self, most: usize) -> Tuples {
         let (rows, names) = (self.pop(most), Some(self.columns.clone()));
-        let tuples = Tuples { rows, names, is_partial: self.is_partial, ..Tuples::default() };
+        let tuples = Tuples {
+            rows,
+            names,
+            is_partial: self.is_partial,
+            ..Tuples::default()
+        };
         tuples.warned(&std::mem::take(&mut self.warnings))
     }
 }

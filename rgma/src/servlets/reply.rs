@@ -1,4 +1,5 @@
-//! gLite's reply XML, written and read. Attributes other than `c`, `r`, `m` and `o` are ours; its clients ignore them.
+//! gLite's reply XML, written and read. Attributes other than `c`, `r`, `m` and `o` are ours; its
+//! clients ignore them.
 
 use serde_json::Value;
 use xsieve_broker::Error;
@@ -32,7 +33,11 @@ impl From<Error> for Fault {
 
 impl Tuples {
     pub fn value(value: impl Into<Value>) -> Self {
-        Self { rows: vec![vec![value.into()]], is_end: true, ..Self::default() }
+        Self {
+            rows: vec![vec![value.into()]],
+            is_end: true,
+            ..Self::default()
+        }
     }
 
     pub fn ok() -> Self {
@@ -41,7 +46,12 @@ impl Tuples {
 
     pub fn table(names: &[&str], rows: impl IntoIterator<Item = Vec<Value>>) -> Self {
         let names = Some(names.iter().map(|&name| name.into()).collect());
-        Self { names, rows: rows.into_iter().collect(), is_end: true, ..Self::default() }
+        Self {
+            names,
+            rows: rows.into_iter().collect(),
+            is_end: true,
+            ..Self::default()
+        }
     }
 
     pub fn named(name: &str, value: impl Into<Value>) -> Self {
@@ -49,24 +59,42 @@ impl Tuples {
     }
 
     pub fn warned(self, warnings: &[String]) -> Self {
-        Self { warning: Some(warnings.join("; ")).filter(|text| !text.is_empty()), ..self }
+        Self {
+            warning: Some(warnings.join("; ")).filter(|text| !text.is_empty()),
+            ..self
+        }
     }
 
     pub fn write(&self) -> String {
         let mut xml = Markup::default();
         xml.open("r");
-        let width = self.rows.first().map(Vec::len).or(self.names.as_ref().map(Vec::len)).unwrap_or(0);
-        for (name, count) in [("c", width), ("r", self.rows.len())].into_iter().filter(|own| own.1 != 1) {
+        let width = self
+            .rows
+            .first()
+            .map(Vec::len)
+            .or(self.names.as_ref().map(Vec::len))
+            .unwrap_or(0);
+        for (name, count) in [("c", width), ("r", self.rows.len())]
+            .into_iter()
+            .filter(|own| own.1 != 1)
+        {
             xml.attribute(name, &count.to_string());
         }
         // A name such as max(a, b) must not count as two.
-        let names = self
-            .names
-            .as_ref()
-            .map(|names| names.iter().map(|name| name.replace(',', ";")).collect::<Vec<_>>().join(","));
+        let names = self.names.as_ref().map(|names| {
+            names
+                .iter()
+                .map(|name| name.replace(',', ";"))
+                .collect::<Vec<_>>()
+                .join(",")
+        });
         let partial = self.is_partial.then(|| "true".into());
-        for (name, value) in [("m", &self.warning), ("names", &names), ("partial", &partial), ("cursor", &self.cursor)]
-        {
+        for (name, value) in [
+            ("m", &self.warning),
+            ("names", &names),
+            ("partial", &partial),
+            ("cursor", &self.cursor),
+        ] {
             xml.optional(name, value.as_deref());
         }
         for cell in self.rows.iter().flatten() {
@@ -83,7 +111,8 @@ impl Tuples {
 
     /// `None` for an unknown resource.
     pub fn read(body: &[u8]) -> Result<Option<Self>, String> {
-        let doc = Document::parse(body).map_err(|error| format!("its reply is not R-GMA's: {error}"))?;
+        let doc =
+            Document::parse(body).map_err(|error| format!("its reply is not R-GMA's: {error}"))?;
         let attribute = |node: Node, name: &str| {
             doc.attributes_of(node)
                 .find(|&own| doc.local_name(own) == name)
@@ -94,28 +123,42 @@ impl Tuples {
             "r" => vec![root],
             "s" => doc.elements_in(root).collect(),
             "u" => return Ok(None),
-            "p" | "t" => return Err(attribute(root, "m").unwrap_or("it failed, without saying why".into())),
+            "p" | "t" => {
+                return Err(attribute(root, "m").unwrap_or("it failed, without saying why".into()));
+            }
             other => return Err(format!("its reply is <{other}>, which is not R-GMA's")),
         };
         let mut tuples = Self::default();
         for set in sets {
             let count = |name| {
-                attribute(set, name).map_or(Ok(1), |text| text.parse::<usize>()).map_err(|_| "a count is no number")
+                attribute(set, name)
+                    .map_or(Ok(1), |text| text.parse::<usize>())
+                    .map_err(|_| "a count is no number")
             };
-            let cells = doc.elements_in(set).filter_map(|cell| match doc.local_name(cell) {
-                "v" => Some(Value::from(doc.string_value(cell))),
-                "n" => Some(Value::Null),
-                _ => None,
-            });
+            let cells = doc
+                .elements_in(set)
+                .filter_map(|cell| match doc.local_name(cell) {
+                    "v" => Some(Value::from(doc.string_value(cell))),
+                    "n" => Some(Value::Null),
+                    _ => None,
+                });
             let (cells, width): (Vec<Value>, _) = (cells.collect(), count("c")?);
             if Some(cells.len()) != width.checked_mul(count("r")?) {
                 return Err("its reply does not have the cells that it announces".into());
             }
-            tuples.rows.extend(cells.chunks(width.max(1)).map(<[Value]>::to_vec));
-            tuples.names = attribute(set, "names").map(|names| names.split(',').map(String::from).collect());
-            tuples.warning = attribute(set, "m").filter(|text| !text.is_empty()).or(tuples.warning);
+            tuples
+                .rows
+                .extend(cells.chunks(width.max(1)).map(<[Value]>::to_vec));
+            tuples.names =
+                attribute(set, "names").map(|names| names.split(',').map(String::from).collect());
+            tuples.warning = attribute(set, "m")
+                .filter(|text| !text.is_empty())
+                .or(tuples.warning);
             tuples.is_end |= doc.elements_in(set).any(|cell| doc.local_name(cell) == "e");
-            (tuples.is_partial, tuples.cursor) = (attribute(set, "partial").is_some(), attribute(set, "cursor"));
+            (tuples.is_partial, tuples.cursor) = (
+                attribute(set, "partial").is_some(),
+                attribute(set, "cursor"),
+            );
         }
         Ok(Some(tuples))
     }
@@ -133,12 +176,18 @@ impl Fault {
                 ("t", "the broker failed; its log has the cause".into())
             }
             Self::Failed(
-                error @ (Error::Store(_) | Error::Outdated | Error::Unavailable(_) | Error::Throttled(..)),
+                error @ (Error::Store(_)
+                | Error::Outdated
+                | Error::Unavailable(_)
+                | Error::Throttled(..)),
             ) => ("t", error.to_string()),
             Self::Failed(error) => ("p", error.to_string()),
         };
         // A batch is stored whole or not at all, so no operation of it has succeeded.
-        xml.open(element).attribute("m", &message).attribute("o", "0").optional("name", name);
+        xml.open(element)
+            .attribute("m", &message)
+            .attribute("o", "0")
+            .optional("name", name);
         xml.finish()
     }
 }
@@ -157,10 +206,16 @@ mod tests {
             r#"<s><r c="2"><v>a</v><n/></r><r c="2"><v/><v>b</v><e/></r></s>"#,
         ] {
             let tuples = read(xml).unwrap().unwrap();
-            assert_eq!((json!(tuples.rows), tuples.is_end), (json!([["a", null], ["", "b"]]), true));
+            assert_eq!(
+                (json!(tuples.rows), tuples.is_end),
+                (json!([["a", null], ["", "b"]]), true)
+            );
         }
         assert_eq!(read(r#"<r c="0" r="0"></r>"#), Ok(Some(Tuples::default())));
-        assert_eq!((read("<u/>"), read(r#"<t m="busy" o="0"/>"#)), (Ok(None), Err("busy".into())));
+        assert_eq!(
+            (read("<u/>"), read(r#"<t m="busy" o="0"/>"#)),
+            (Ok(None), Err("busy".into()))
+        );
         assert!(read(r#"<r c="2"><v>a</v></r>"#).is_err());
     }
 }

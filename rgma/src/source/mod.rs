@@ -53,11 +53,22 @@ impl ConsumerSource {
         server: Result<Remote, Local>,
     ) -> Result<Self, String> {
         let select = parse_select(text).map_err(|error| format!("select: {error}"))?;
-        Ok(Self { select, text: text.into(), query, since, group_by, server })
+        Ok(Self {
+            select,
+            text: text.into(),
+            query,
+            since,
+            group_by,
+            server,
+        })
     }
 
     fn identity(&self) -> String {
-        format!("{} {}", self.server.as_ref().map_or("", Remote::url), self.text)
+        format!(
+            "{} {}",
+            self.server.as_ref().map_or("", Remote::url),
+            self.text
+        )
     }
 
     async fn ask(&self, poll: &Poll, position: Option<&Position>) -> Result<Answer, String> {
@@ -65,22 +76,52 @@ impl ConsumerSource {
             Ok(remote) => return remote.ask(self, position, poll).await,
             Err(local) => local.get().ok_or("R-GMA has not started yet")?,
         };
-        let manner =
-            Manner { query: self.query, since: self.since.map(|span| poll.broker.now() - span), ..Manner::default() };
+        let manner = Manner {
+            query: self.query,
+            since: self.since.map(|span| poll.broker.now() - span),
+            ..Manner::default()
+        };
         let cursor = position.and_then(|position| position.cursor.clone());
         // The first cursor is stored at once, so that a restart cannot skip what comes meanwhile.
-        let wait = if cursor.is_some() { WAIT } else { Span::default() };
-        let answer = async { rgma.await_answer(&rgma.asker(None).await?, &self.select, &manner, cursor, wait).await };
+        let wait = if cursor.is_some() {
+            WAIT
+        } else {
+            Span::default()
+        };
+        let answer = async {
+            rgma.await_answer(
+                &rgma.asker(None).await?,
+                &self.select,
+                &manner,
+                cursor,
+                wait,
+            )
+            .await
+        };
         answer.await.map_err(|error| error.to_string())
     }
 
     fn document(&self, answer: &Answer) -> Result<String, String> {
         let place = |name: &String| {
-            let place = answer.columns.iter().position(|column| column.eq_ignore_ascii_case(name));
+            let place = answer
+                .columns
+                .iter()
+                .position(|column| column.eq_ignore_ascii_case(name));
             place.ok_or_else(|| format!("group_by names {name}, which the query does not select"))
         };
-        let (groups, mut xml) = (self.group_by.iter().map(place).collect::<Result<Vec<_>, _>>()?, Markup::default());
-        write_rows(xml.open("table"), &answer.columns, &groups, answer.rows.iter().collect());
+        let (groups, mut xml) = (
+            self.group_by
+                .iter()
+                .map(place)
+                .collect::<Result<Vec<_>, _>>()?,
+            Markup::default(),
+        );
+        write_rows(
+            xml.open("table"),
+            &answer.columns,
+            &groups,
+            answer.rows.iter().collect(),
+        );
         Ok(xml.finish())
     }
 }
@@ -97,7 +138,12 @@ fn write_rows(xml: &mut Markup, columns: &[String], groups: &[usize], rows: Vec<
         return;
     };
     let mut grouped: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    rows.into_iter().for_each(|row| grouped.entry(row.get(column).and_then(text_of)).or_default().push(row));
+    rows.into_iter().for_each(|row| {
+        grouped
+            .entry(row.get(column).and_then(text_of))
+            .or_default()
+            .push(row)
+    });
     for (value, rows) in grouped {
         let name = &columns[column];
         xml.open(if is_name(name) { name } else { "group" });
@@ -121,16 +167,23 @@ impl Source for ConsumerSource {
                 false => Ok(vec![poll.data(self.document(&answer)?, None)]),
             };
         }
-        let before = poll.checkpoint::<Position>().filter(|position| position.select == self.identity());
+        let before = poll
+            .checkpoint::<Position>()
+            .filter(|position| position.select == self.identity());
         let asked_at = poll.broker.now();
         let answer = self.ask(poll, before.as_ref()).await?;
         let at = answer.cursor.is_none().then_some(asked_at);
-        let checkpoint = Checkpoint::of(&Position { select: self.identity(), cursor: answer.cursor.clone(), at });
+        let checkpoint = Checkpoint::of(&Position {
+            select: self.identity(),
+            cursor: answer.cursor.clone(),
+            at,
+        });
         let news = match answer.rows.is_empty() {
             true => Fetched::Passed(checkpoint),
             false => poll.data(self.document(&answer)?, Some(checkpoint)),
         };
-        let trouble = (answer.partial || answer.missed > 0).then(|| Fetched::Failed(answer.warnings.join("; ")));
+        let trouble = (answer.partial || answer.missed > 0)
+            .then(|| Fetched::Failed(answer.warnings.join("; ")));
         Ok([news].into_iter().chain(trouble).collect())
     }
 

@@ -5,7 +5,13 @@ use xsieve_broker::{Error, Result};
 
 use crate::schema::{Column, Definition, Type};
 
-fn column(ColumnDef { name, data_type, options }: &ColumnDef) -> Result<Column, String> {
+fn column(
+    ColumnDef {
+        name,
+        data_type,
+        options,
+    }: &ColumnDef,
+) -> Result<Column, String> {
     let written = data_type.to_string().to_uppercase();
     let (word, size) = written.split_once('(').unwrap_or((&written, ""));
     let kind = match word.trim() {
@@ -17,10 +23,24 @@ fn column(ColumnDef { name, data_type, options }: &ColumnDef) -> Result<Column, 
         "TIMESTAMP" | "DATETIME" => Type::Timestamp,
         "DATE" => Type::Date,
         "TIME" => Type::Time,
-        _ => return Err(format!("{name} needs a type: INTEGER, REAL, DOUBLE, CHAR, VARCHAR, TIMESTAMP, DATE or TIME")),
+        _ => {
+            return Err(format!(
+                "{name} needs a type: INTEGER, REAL, DOUBLE, CHAR, VARCHAR, TIMESTAMP, DATE or TIME"
+            ));
+        }
     };
-    let size = size.trim_end_matches(')').parse().ok().filter(|_| matches!(kind, Type::Char | Type::Varchar));
-    let mut column = Column { name: name.value.clone(), kind, size, not_null: false, primary_key: false };
+    let size = size
+        .trim_end_matches(')')
+        .parse()
+        .ok()
+        .filter(|_| matches!(kind, Type::Char | Type::Varchar));
+    let mut column = Column {
+        name: name.value.clone(),
+        kind,
+        size,
+        not_null: false,
+        primary_key: false,
+    };
     for option in options {
         match &option.option {
             ColumnOption::Null => {}
@@ -39,14 +59,24 @@ fn unsupported(what: impl std::fmt::Display) -> String {
 pub(super) fn definition(table: &CreateTable) -> Result<Definition> {
     let name = super::table_name(&table.name)?;
     let read = || {
-        let mut definition = Definition { name, columns: table.columns.iter().map(column).collect::<Result<_, _>>()? };
+        let mut definition = Definition {
+            name,
+            columns: table.columns.iter().map(column).collect::<Result<_, _>>()?,
+        };
         definition.check_names()?;
         for constraint in &table.constraints {
-            let TableConstraint::PrimaryKey(key) = constraint else { return Err(unsupported(constraint)) };
+            let TableConstraint::PrimaryKey(key) = constraint else {
+                return Err(unsupported(constraint));
+            };
             for part in &key.columns {
-                let Expr::Identifier(name) = &part.column.expr else { return Err(unsupported(part)) };
+                let Expr::Identifier(name) = &part.column.expr else {
+                    return Err(unsupported(part));
+                };
                 let at = definition.require(&name.value)?;
-                let column = definition.columns.get_mut(at).ok_or(format!("{name} cannot be part of a key"))?;
+                let column = definition
+                    .columns
+                    .get_mut(at)
+                    .ok_or(format!("{name} cannot be part of a key"))?;
                 (column.not_null, column.primary_key) = (true, true);
             }
         }

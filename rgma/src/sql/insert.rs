@@ -1,4 +1,5 @@
-//! `INSERT`. Its values are read from the tokens, as a batch is far too long to be worth a syntax tree.
+//! `INSERT`. Its values are read from the tokens, as a batch is far too long to be worth a syntax
+//! tree.
 
 use serde_json::Value;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
@@ -32,18 +33,28 @@ impl<'t> Cursor<'t> {
     }
 
     fn skip_word(&mut self, word: &str) -> bool {
-        self.take(|token| is_word(token, word).then_some(())).is_some()
+        self.take(|token| is_word(token, word).then_some(()))
+            .is_some()
     }
 
     fn expect<T>(&self, found: Option<T>, what: &str) -> Result<T> {
         found.ok_or_else(|| match self.0.first() {
-            Some(own) => unreadable(format!("expected {what}, found {}{}", own.token, own.span.start)),
+            Some(own) => unreadable(format!(
+                "expected {what}, found {}{}",
+                own.token, own.span.start
+            )),
             None => unreadable(format!("expected {what} at the end")),
         })
     }
 
     fn name(&mut self) -> Result<String> {
-        let name = self.take(|token| if let Token::Word(word) = token { Some(word.value.clone()) } else { None });
+        let name = self.take(|token| {
+            if let Token::Word(word) = token {
+                Some(word.value.clone())
+            } else {
+                None
+            }
+        });
         self.expect(name, "a name")
     }
 
@@ -58,21 +69,35 @@ impl<'t> Cursor<'t> {
     }
 
     fn value(&mut self) -> Result<Value> {
-        let sign = if self.skip(&Token::Minus) { "-" } else { ["", "+"][usize::from(self.skip(&Token::Plus))] };
-        let _is_typed = ["timestamp", "date", "time"].iter().any(|word| self.skip_word(word));
+        let sign = if self.skip(&Token::Minus) {
+            "-"
+        } else {
+            ["", "+"][usize::from(self.skip(&Token::Plus))]
+        };
+        let _is_typed = ["timestamp", "date", "time"]
+            .iter()
+            .any(|word| self.skip_word(word));
         let value = self.take(|token| match token {
             Token::Number(digits, _) => number(&format!("{sign}{digits}")),
             _ if !sign.is_empty() => None,
             Token::SingleQuotedString(text) => Some(text.replace("''", "'").into()),
             _ if is_word(token, "null") => Some(Value::Null),
-            _ => ["false", "true"].iter().position(|word| is_word(token, word)).map(Value::from),
+            _ => ["false", "true"]
+                .iter()
+                .position(|word| is_word(token, word))
+                .map(Value::from),
         });
         self.expect(value, "a number, 'text' or NULL")
     }
 }
 
 pub(super) fn number(text: &str) -> Option<Value> {
-    let real = || text.parse::<f64>().ok().filter(|real| real.is_finite()).map(Value::from);
+    let real = || {
+        text.parse::<f64>()
+            .ok()
+            .filter(|real| real.is_finite())
+            .map(Value::from)
+    };
     text.parse::<i64>().ok().map(Value::from).or_else(real)
 }
 
@@ -81,11 +106,21 @@ pub(super) fn parse(tokens: &[TokenWithSpan]) -> Result<Insert> {
     let is_into = cursor.skip_word("insert") && cursor.skip_word("into");
     cursor.expect(is_into.then_some(()), "INTO")?;
     let table = cursor.name()?;
-    let columns = cursor.skip(&Token::LParen).then(|| cursor.list(Cursor::name)).transpose()?;
+    let columns = cursor
+        .skip(&Token::LParen)
+        .then(|| cursor.list(Cursor::name))
+        .transpose()?;
     if !cursor.skip_word("values") {
-        let is_query = cursor.0.first().is_some_and(|own| is_word(&own.token, "select") || is_word(&own.token, "with"));
+        let is_query = cursor
+            .0
+            .first()
+            .is_some_and(|own| is_word(&own.token, "select") || is_word(&own.token, "with"));
         cursor.expect(is_query.then_some(()), "VALUES or SELECT")?;
-        return Ok(Insert { table, columns, rows: Inserted::Select(super::parse_select(&written(cursor.0))?) });
+        return Ok(Insert {
+            table,
+            columns,
+            rows: Inserted::Select(super::parse_select(&written(cursor.0))?),
+        });
     }
     let mut rows = Vec::new();
     while rows.is_empty() || cursor.skip(&Token::Comma) {
@@ -94,5 +129,12 @@ pub(super) fn parse(tokens: &[TokenWithSpan]) -> Result<Insert> {
         rows.push(cursor.list(Cursor::value)?);
     }
     while cursor.skip(&Token::SemiColon) {}
-    cursor.expect(cursor.0.is_empty().then_some(Insert { table, columns, rows: Inserted::Values(rows) }), "the end")
+    cursor.expect(
+        cursor.0.is_empty().then_some(Insert {
+            table,
+            columns,
+            rows: Inserted::Values(rows),
+        }),
+        "the end",
+    )
 }

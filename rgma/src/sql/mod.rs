@@ -25,17 +25,29 @@ pub(crate) const DATABASE: &str = "default";
 pub(crate) enum Statement {
     Select(Select),
     Insert(Insert),
-    Create { definition: Definition, if_absent: bool },
-    Drop { table: String, if_present: bool },
+    Create {
+        definition: Definition,
+        if_absent: bool,
+    },
+    Drop {
+        table: String,
+        if_present: bool,
+    },
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> Error {
-    Error::Invalid(format!("the SQL cannot be read: {}", cause.to_string().trim_start_matches("sql parser error: ")))
+    Error::Invalid(format!(
+        "the SQL cannot be read: {}",
+        cause.to_string().trim_start_matches("sql parser error: ")
+    ))
 }
 
 /// With their quotes as they were written.
 fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
-    Tokenizer::new(&SQLiteDialect {}, text).with_unescape(false).tokenize_with_location().map_err(unreadable)
+    Tokenizer::new(&SQLiteDialect {}, text)
+        .with_unescape(false)
+        .tokenize_with_location()
+        .map_err(unreadable)
 }
 
 fn is_word(token: &Token, word: &str) -> bool {
@@ -52,9 +64,14 @@ fn written(tokens: &[TokenWithSpan]) -> String {
 
 /// Takes `default.` out, and says whether there was any.
 fn strip_database(tokens: &mut Vec<TokenWithSpan>) -> bool {
-    let (before, mut kept) = (tokens.len(), Vec::<TokenWithSpan>::with_capacity(tokens.len()));
+    let (before, mut kept) = (
+        tokens.len(),
+        Vec::<TokenWithSpan>::with_capacity(tokens.len()),
+    );
     for token in tokens.drain(..) {
-        if token.token != Token::Period || kept.pop_if(|last| is_word(&last.token, DATABASE)).is_none() {
+        if token.token != Token::Period
+            || kept.pop_if(|last| is_word(&last.token, DATABASE)).is_none()
+        {
             kept.push(token);
         }
     }
@@ -62,16 +79,26 @@ fn strip_database(tokens: &mut Vec<TokenWithSpan>) -> bool {
     tokens.len() < before
 }
 
-fn parse_all<T>(tokens: &[TokenWithSpan], parse: impl FnOnce(&mut Parser<'_>) -> Result<T, ParserError>) -> Result<T> {
+fn parse_all<T>(
+    tokens: &[TokenWithSpan],
+    parse: impl FnOnce(&mut Parser<'_>) -> Result<T, ParserError>,
+) -> Result<T> {
     let count = tokens.iter().filter(|own| !is_blank(&own.token)).count();
-    require(count <= MOST_TOKENS, format!("the SQL has more than {MOST_TOKENS} words and signs"))?;
+    require(
+        count <= MOST_TOKENS,
+        format!("the SQL has more than {MOST_TOKENS} words and signs"),
+    )?;
     let mut parser = Parser::new(&SQLiteDialect {}).with_tokens_with_locations(tokens.to_vec());
     let parsed = parse(&mut parser).map_err(unreadable)?;
-    let is_ended = std::iter::from_fn(|| parser.consume_token(&Token::SemiColon).then_some(())).count() > 0;
+    let is_ended =
+        std::iter::from_fn(|| parser.consume_token(&Token::SemiColon).then_some(())).count() > 0;
     match parser.peek_token() {
         rest if rest.token == Token::EOF => Ok(parsed),
         _ if is_ended => Err(Error::Invalid("send one statement at a time".into())),
-        rest => Err(unreadable(format!("{} is not expected{}", rest.token, rest.span.start))),
+        rest => Err(unreadable(format!(
+            "{} is not expected{}",
+            rest.token, rest.span.start
+        ))),
     }
 }
 
@@ -80,7 +107,11 @@ fn table_name(name: &ObjectName) -> Result<String> {
         [only] => only.as_ident().map(|ident| ident.value.clone()),
         _ => None,
     }
-    .ok_or_else(|| Error::Invalid(format!("there is no table {name}: the only virtual database is {DATABASE}")))
+    .ok_or_else(|| {
+        Error::Invalid(format!(
+            "there is no table {name}: the only virtual database is {DATABASE}"
+        ))
+    })
 }
 
 /// A name as a parameter gives it, perhaps with the virtual database.
@@ -94,7 +125,11 @@ pub(crate) fn plain_name(name: &str) -> &str {
 pub(crate) fn parse(text: &str) -> Result<Statement> {
     let mut tokens = tokenize(text)?;
     let is_changed = strip_database(&mut tokens);
-    match tokens.iter().find(|own| !is_blank(&own.token)).map(|own| &own.token) {
+    match tokens
+        .iter()
+        .find(|own| !is_blank(&own.token))
+        .map(|own| &own.token)
+    {
         None => return Err(Error::Invalid("the SQL is empty".into())),
         Some(Token::Word(first)) if first.keyword == Keyword::INSERT => {
             return insert::parse(&tokens).map(Statement::Insert);
@@ -118,12 +153,16 @@ pub(crate) fn parse(text: &str) -> Result<Statement> {
 }
 
 pub(crate) fn parse_select(text: &str) -> Result<Select> {
-    let Statement::Select(select) = parse(text)? else { return Err(Error::Invalid("this must be a SELECT".into())) };
+    let Statement::Select(select) = parse(text)? else {
+        return Err(Error::Invalid("this must be a SELECT".into()));
+    };
     Ok(select)
 }
 
 pub(crate) fn parse_insert(text: &str) -> Result<Insert> {
-    let Statement::Insert(insert) = parse(text)? else { return Err(Error::Invalid("this must be an INSERT".into())) };
+    let Statement::Insert(insert) = parse(text)? else {
+        return Err(Error::Invalid("this must be an INSERT".into()));
+    };
     Ok(insert)
 }
 
@@ -134,27 +173,43 @@ pub(crate) fn parse_create(text: &str) -> Result<Definition> {
     }
 }
 
-/// The statements that a semicolon has ended, and the rest, which is empty if it holds only comments.
+/// The statements that a semicolon has ended, and the rest, which is empty if it holds only
+/// comments.
 pub fn split_statements(text: &str) -> (Vec<&str>, &str) {
     let mut tokens = Vec::new();
     // What comes before a string that is still open is whole.
-    let is_whole = Tokenizer::new(&SQLiteDialect {}, text).tokenize_with_location_into_buf(&mut tokens).is_ok();
+    let is_whole = Tokenizer::new(&SQLiteDialect {}, text)
+        .tokenize_with_location_into_buf(&mut tokens)
+        .is_ok();
     let (mut line, mut column) = (1, 1);
     let mut semicolons = text.char_indices().filter_map(|(at, c)| {
         let place = (line, column);
-        (line, column) = if c == '\n' { (line + 1, 1) } else { (line, column + 1) };
+        (line, column) = if c == '\n' {
+            (line + 1, 1)
+        } else {
+            (line, column + 1)
+        };
         (c == ';').then_some((place, at))
     });
     let (mut statements, mut start, mut has_words) = (Vec::new(), 0, false);
     for TokenWithSpan { token, span } in tokens {
         if token != Token::SemiColon {
             has_words |= !is_blank(&token);
-        } else if let Some((_, end)) = semicolons.find(|own| own.0 == (span.start.line, span.start.column)) {
+        } else if let Some((_, end)) =
+            semicolons.find(|own| own.0 == (span.start.line, span.start.column))
+        {
             statements.extend(std::mem::take(&mut has_words).then(|| text[start..end].trim()));
             start = end + 1;
         }
     }
-    (statements, if has_words || !is_whole { &text[start..] } else { "" })
+    (
+        statements,
+        if has_words || !is_whole {
+            &text[start..]
+        } else {
+            ""
+        },
+    )
 }
 
 /// A condition on the rows of one table.
@@ -168,7 +223,10 @@ impl Predicate {
     /// `None` for a blank one. The engine must still check it against the table.
     pub fn parse(text: &str) -> Result<Option<Self>> {
         let mut text = text.trim();
-        if tokenize(text)?.first().is_some_and(|first| is_word(&first.token, "where")) {
+        if tokenize(text)?
+            .first()
+            .is_some_and(|first| is_word(&first.token, "where"))
+        {
             text = text.get("where".len()..).unwrap_or_default().trim();
         }
         if text.is_empty() {
@@ -176,8 +234,14 @@ impl Predicate {
         }
         let tokens = tokenize(text)?;
         let is_more = |token: &Token| is_word(token, "select") || *token == Token::SemiColon;
-        require(!tokens.iter().any(|own| is_more(&own.token)), "a predicate tests one row, and holds no SELECT")?;
-        Ok(Some(Self { expression: parse_all(&tokens, |parser| parser.parse_expr())?, text: text.into() }))
+        require(
+            !tokens.iter().any(|own| is_more(&own.token)),
+            "a predicate tests one row, and holds no SELECT",
+        )?;
+        Ok(Some(Self {
+            expression: parse_all(&tokens, |parser| parser.parse_expr())?,
+            text: text.into(),
+        }))
     }
 
     pub fn region(&self) -> Region {
@@ -186,7 +250,8 @@ impl Predicate {
 
     /// The region of one that was accepted before.
     pub fn region_of(text: Option<&str>) -> Region {
-        text.and_then(|text| Self::parse(text).ok()?).map_or_else(Region::default, |own| own.region())
+        text.and_then(|text| Self::parse(text).ok()?)
+            .map_or_else(Region::default, |own| own.region())
     }
 }
 
@@ -201,11 +266,21 @@ pub(crate) fn quoted(name: &str) -> String {
 /// A predicate with a user's name in place of `CURRENT_USER`.
 pub(crate) fn for_user(predicate: &str, user: &str) -> Result<String> {
     let tokens = tokenize(predicate)?;
-    let is_user = |token: &Token| matches!(token, Token::Word(word) if word.keyword == Keyword::CURRENT_USER);
+    let is_user =
+        |token: &Token| matches!(token, Token::Word(word) if word.keyword == Keyword::CURRENT_USER);
     if !tokens.iter().any(|own| is_user(&own.token)) {
         return Ok(predicate.into());
     }
-    Ok(tokens.iter().map(|own| if is_user(&own.token) { literal(user) } else { own.token.to_string() }).collect())
+    Ok(tokens
+        .iter()
+        .map(|own| {
+            if is_user(&own.token) {
+                literal(user)
+            } else {
+                own.token.to_string()
+            }
+        })
+        .collect())
 }
 
 #[cfg(test)]
@@ -215,16 +290,34 @@ mod tests {
     #[test]
     fn a_semicolon_ends_a_statement_only_outside_strings_and_comments() {
         let text = "SELECT 'é;' -- a;\nFROM t; ;\nSELECT 2; SELECT 'open;";
-        assert_eq!(split_statements(text), (vec!["SELECT 'é;' -- a;\nFROM t", "SELECT 2"], " SELECT 'open;"));
-        assert_eq!(split_statements("SELECT 1; -- done"), (vec!["SELECT 1"], ""));
+        assert_eq!(
+            split_statements(text),
+            (
+                vec!["SELECT 'é;' -- a;\nFROM t", "SELECT 2"],
+                " SELECT 'open;"
+            )
+        );
+        assert_eq!(
+            split_statements("SELECT 1; -- done"),
+            (vec!["SELECT 1"], "")
+        );
     }
 
     #[test]
     fn a_long_chain_is_refused_before_it_is_a_tree() {
         let chain = "+1".repeat(200_000);
-        for text in [format!("SELECT 1{chain}"), format!("INSERT INTO t VALUES (1{chain})")] {
+        for text in [
+            format!("SELECT 1{chain}"),
+            format!("INSERT INTO t VALUES (1{chain})"),
+        ] {
             assert!(parse(&text).is_err());
         }
-        assert!(parse(&format!("SELECT 1 FROM t WHERE a = 1{}", " OR a".repeat(1990))).is_ok());
+        assert!(
+            parse(&format!(
+                "SELECT 1 FROM t WHERE a = 1{}",
+                " OR a".repeat(1990)
+            ))
+            .is_ok()
+        );
     }
 }

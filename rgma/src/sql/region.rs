@@ -1,4 +1,5 @@
-//! The rows that a condition may select, roughly: never too few. If two regions are apart, so are their conditions.
+//! The rows that a condition may select, roughly: never too few. If two regions are apart, so are
+//! their conditions.
 
 use std::cmp::Ordering;
 
@@ -48,31 +49,44 @@ impl Default for Region {
 
 fn constant(expr: &Expr) -> Option<Value> {
     let (sign, expr) = match expr {
-        Expr::UnaryOp { op: UnaryOperator::Minus, expr } => ("-", &**expr),
+        Expr::UnaryOp {
+            op: UnaryOperator::Minus,
+            expr,
+        } => ("-", &**expr),
         _ => ("", expr),
     };
-    let Expr::Value(value) = expr else { return None };
+    let Expr::Value(value) = expr else {
+        return None;
+    };
     match &value.value {
         ast::Value::Number(digits, _) => super::insert::number(&format!("{sign}{digits}")),
-        ast::Value::SingleQuotedString(text) if sign.is_empty() => Some(text.replace("''", "'").into()),
+        ast::Value::SingleQuotedString(text) if sign.is_empty() => {
+            Some(text.replace("''", "'").into())
+        }
         _ => None,
     }
 }
 
 fn compare(a: &Value, b: &Value) -> Ordering {
-    a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(Ordering::Equal).then_with(|| a.as_str().cmp(&b.as_str()))
+    a.as_f64()
+        .partial_cmp(&b.as_f64())
+        .unwrap_or(Ordering::Equal)
+        .then_with(|| a.as_str().cmp(&b.as_str()))
 }
 
 impl Test {
     fn admits(&self, value: &Value) -> bool {
-        self.values.iter().map(|own| compare(value, own)).any(match self.operator {
-            Operator::In => Ordering::is_eq,
-            Operator::Unequal => Ordering::is_ne,
-            Operator::Less => Ordering::is_lt,
-            Operator::AtMost => Ordering::is_le,
-            Operator::Greater => Ordering::is_gt,
-            Operator::AtLeast => Ordering::is_ge,
-        })
+        self.values
+            .iter()
+            .map(|own| compare(value, own))
+            .any(match self.operator {
+                Operator::In => Ordering::is_eq,
+                Operator::Unequal => Ordering::is_ne,
+                Operator::Less => Ordering::is_lt,
+                Operator::AtMost => Ordering::is_le,
+                Operator::Greater => Ordering::is_gt,
+                Operator::AtLeast => Ordering::is_ge,
+            })
     }
 
     /// Only where the values are of the column's own kind does SQL compare as we do.
@@ -81,7 +95,9 @@ impl Test {
             "TEXT" => value.as_str().is_some_and(|text| !text.contains('\0')),
             _ => value.as_f64().is_some_and(|number| number.abs() < 9e15),
         };
-        table.find(&self.column).is_some_and(|(_, kind)| self.values.iter().all(|value| fits(kind, value)))
+        table
+            .find(&self.column)
+            .is_some_and(|(_, kind)| self.values.iter().all(|value| fits(kind, value)))
             && (self.values.len() == 1 || self.operator == Operator::In)
     }
 }
@@ -89,9 +105,14 @@ impl Test {
 /// Whether some row could pass them all.
 fn is_satisfiable(tests: &[&Test]) -> bool {
     tests.iter().all(|test| {
-        let mut same_column = tests.iter().filter(|other| other.column.eq_ignore_ascii_case(&test.column));
+        let mut same_column = tests
+            .iter()
+            .filter(|other| other.column.eq_ignore_ascii_case(&test.column));
         match test.operator {
-            Operator::In => test.values.iter().any(|value| same_column.clone().all(|other| other.admits(value))),
+            Operator::In => test
+                .values
+                .iter()
+                .any(|value| same_column.clone().all(|other| other.admits(value))),
             Operator::Greater | Operator::AtLeast => same_column.all(|upper| {
                 !matches!(upper.operator, Operator::Less | Operator::AtMost)
                     || upper.admits(&test.values[0]) && test.admits(&upper.values[0])
@@ -112,21 +133,39 @@ impl Region {
         let test = |column: &Expr, operator, values: Option<Vec<Value>>| {
             let column = match column {
                 Expr::Identifier(name) => name,
-                Expr::CompoundIdentifier(names) if names.len() == 2 && is_ours(&names[0].value) => &names[1],
+                Expr::CompoundIdentifier(names) if names.len() == 2 && is_ours(&names[0].value) => {
+                    &names[1]
+                }
                 _ => return None,
             };
-            Some(Self(vec![vec![Test { column: column.value.clone(), operator, values: values? }]]))
+            Some(Self(vec![vec![Test {
+                column: column.value.clone(),
+                operator,
+                values: values?,
+            }]]))
         };
-        let against = |column, operator, other| test(column, operator, constant(other).map(|value| vec![value]));
+        let against = |column, operator, other| {
+            test(column, operator, constant(other).map(|value| vec![value]))
+        };
         let part = |expr| Self::within(expr, is_ours, depth).unwrap_or_default();
         match expr {
             Expr::Nested(inner) => Some(part(inner)),
-            Expr::In { expr, target: ast::InTarget::List(list), negated: false, .. } => {
-                test(expr, Operator::In, list.iter().map(constant).collect())
-            }
-            Expr::Between { expr, negated: false, low, high } => {
-                Some(against(expr, Operator::AtLeast, low)?.and(against(expr, Operator::AtMost, high)?))
-            }
+            Expr::In {
+                expr,
+                target: ast::InTarget::List(list),
+                negated: false,
+                ..
+            } => test(expr, Operator::In, list.iter().map(constant).collect()),
+            Expr::Between {
+                expr,
+                negated: false,
+                low,
+                high,
+            } => Some(against(expr, Operator::AtLeast, low)?.and(against(
+                expr,
+                Operator::AtMost,
+                high,
+            )?)),
             Expr::BinaryOp { left, op, right } => {
                 let (operator, mirrored) = match op {
                     BinaryOperator::And => return Some(part(left).and(part(right))),
@@ -152,13 +191,27 @@ impl Region {
         if self.0.len() * other.0.len() > MOST_ALTERNATIVES {
             return self;
         }
-        Self(self.0.iter().flat_map(|own| other.0.iter().map(|more| [&own[..], more].concat())).collect())
+        Self(
+            self.0
+                .iter()
+                .flat_map(|own| other.0.iter().map(|more| [&own[..], more].concat()))
+                .collect(),
+        )
     }
 
     /// One from another server could ask for any amount of work.
     pub(crate) fn bounded(self) -> Self {
-        let size: usize = self.0.iter().flatten().map(|test| 1 + test.values.len()).sum();
-        if size <= 2000 && self.0.len() <= MOST_ALTERNATIVES { self } else { Self::default() }
+        let size: usize = self
+            .0
+            .iter()
+            .flatten()
+            .map(|test| 1 + test.values.len())
+            .sum();
+        if size <= 2000 && self.0.len() <= MOST_ALTERNATIVES {
+            self
+        } else {
+            Self::default()
+        }
     }
 
     pub(crate) fn is_everything(&self) -> bool {
@@ -166,27 +219,59 @@ impl Region {
     }
 
     pub(crate) fn overlaps(&self, other: &Self, table: &Definition) -> bool {
-        let mut pairs = self.0.iter().flat_map(|own| other.0.iter().map(move |more| own.iter().chain(more)));
-        pairs.any(|tests| is_satisfiable(&tests.filter(|test| test.applies_to(table)).collect::<Vec<_>>()))
+        let mut pairs = self
+            .0
+            .iter()
+            .flat_map(|own| other.0.iter().map(move |more| own.iter().chain(more)));
+        pairs.any(|tests| {
+            is_satisfiable(
+                &tests
+                    .filter(|test| test.applies_to(table))
+                    .collect::<Vec<_>>(),
+            )
+        })
     }
 
     /// As SQL, with only the tests of columns that `is_wanted`.
     pub(crate) fn condition(&self, table: &Definition, is_wanted: impl Fn(&str) -> bool) -> String {
-        let value = |value: &Value| value.as_str().map_or_else(|| value.to_string(), super::literal);
+        let value = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), super::literal)
+        };
         let test = |test: &Test| {
-            let (sign, values) = (serde_json::json!(test.operator), test.values.iter().map(value).collect::<Vec<_>>());
-            format!(" AND {} {} ({})", super::quoted(&test.column), sign.as_str().unwrap_or_default(), values.join(","))
+            let (sign, values) = (
+                serde_json::json!(test.operator),
+                test.values.iter().map(value).collect::<Vec<_>>(),
+            );
+            format!(
+                " AND {} {} ({})",
+                super::quoted(&test.column),
+                sign.as_str().unwrap_or_default(),
+                values.join(",")
+            )
         };
         let alternative = |tests: &Vec<Test>| {
-            let usable = tests.iter().filter(|own| own.applies_to(table) && is_wanted(&own.column));
+            let usable = tests
+                .iter()
+                .filter(|own| own.applies_to(table) && is_wanted(&own.column));
             format!("1{}", usable.map(test).collect::<String>())
         };
-        self.0.iter().map(alternative).reduce(|a, b| format!("{a} OR {b}")).unwrap_or("0".into())
+        self.0
+            .iter()
+            .map(alternative)
+            .reduce(|a, b| format!("{a} OR {b}"))
+            .unwrap_or("0".into())
     }
 
     /// The columns that can have only one value, with it.
     pub(crate) fn fixed(&self) -> impl Iterator<Item = (&str, &Value)> {
-        let tests = self.0.iter().take(1).flatten().filter(|test| self.0.iter().all(|tests| tests.contains(test)));
+        let tests = self
+            .0
+            .iter()
+            .take(1)
+            .flatten()
+            .filter(|test| self.0.iter().all(|tests| tests.contains(test)));
         let fixed = tests.filter(|test| test.operator == Operator::In && test.values.len() == 1);
         fixed.map(|test| (test.column.as_str(), &test.values[0]))
     }
@@ -210,8 +295,16 @@ mod tests {
             2 => format!("{a} {sign} {column}"),
             3 | 4 => format!("{column} {sign} {a}"),
             5 => format!("NOT ({})", condition(random, depth - 1)),
-            6 | 7 => format!("({} OR {})", condition(random, depth - 1), condition(random, depth - 1)),
-            _ => format!("{} AND {}", condition(random, depth - 1), condition(random, depth - 1)),
+            6 | 7 => format!(
+                "({} OR {})",
+                condition(random, depth - 1),
+                condition(random, depth - 1)
+            ),
+            _ => format!(
+                "{} AND {}",
+                condition(random, depth - 1),
+                condition(random, depth - 1)
+            ),
         }
     }
 
@@ -221,15 +314,29 @@ mod tests {
         let sqlite = rusqlite::Connection::open_in_memory().unwrap();
         let rows = "WITH RECURSIVE x(v) AS (SELECT -3 UNION ALL SELECT v + 0.5 FROM x WHERE v < 5), \
             y(v) AS (VALUES (''), ('-1'), ('0'), ('1'), ('1a'), ('2'), ('3'), ('4'), ('5')) SELECT x.v, y.v FROM x, y";
-        sqlite.execute_batch(&format!("CREATE TABLE t (n REAL, s TEXT); INSERT INTO t {rows}")).unwrap();
+        sqlite
+            .execute_batch(&format!(
+                "CREATE TABLE t (n REAL, s TEXT); INSERT INTO t {rows}"
+            ))
+            .unwrap();
         let any = |condition: String| {
-            sqlite.prepare(&format!("SELECT 1 FROM t WHERE {condition}")).unwrap().exists([]).unwrap()
+            sqlite
+                .prepare(&format!("SELECT 1 FROM t WHERE {condition}"))
+                .unwrap()
+                .exists([])
+                .unwrap()
         };
         let (mut random, mut apart) = (fastrand::Rng::with_seed(6), 0);
         for _ in 0..1500 {
             let (a, b) = (condition(&mut random, 2), condition(&mut random, 2));
             let region = |text: &str| Predicate::parse(text).unwrap().unwrap().region();
-            assert!(!any(format!("({a}) AND NOT ({})", region(&a).condition(&table, |_| true))), "{a}");
+            assert!(
+                !any(format!(
+                    "({a}) AND NOT ({})",
+                    region(&a).condition(&table, |_| true)
+                )),
+                "{a}"
+            );
             if !region(&a).overlaps(&region(&b), &table) {
                 assert!(!any(format!("({a}) AND ({b})")), "{a} and {b}");
                 apart += 1;

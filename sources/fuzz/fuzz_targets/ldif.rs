@@ -2,4 +2,7 @@
 
 mod check;
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| check::convert(Some(xsieve_sources::formats::Format::Ldif), input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| check::convert(
+    Some(xsieve_sources::formats::Format::Ldif),
+    input
+));

@@ -47,22 +47,49 @@ pub enum Upkeep {
 }
 
 impl Changes {
-    pub fn new(database: Database, tables: Vec<String>, log: String, may_install: bool) -> Result<Self, String> {
+    pub fn new(
+        database: Database,
+        tables: Vec<String>,
+        log: String,
+        may_install: bool,
+    ) -> Result<Self, String> {
         let is_plain = log.starts_with(|c: char| c.is_ascii_lowercase())
-            && log.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
+            && log
+                .bytes()
+                .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
         if !is_plain || log.len() > 50 {
-            return Err(format!("log must be at most 50 small letters, digits and underscores, not {log:?}"));
-        } else if tables.is_empty() || tables.iter().any(|table| table.rsplit('.').next() == Some(&log)) {
+            return Err(format!(
+                "log must be at most 50 small letters, digits and underscores, not {log:?}"
+            ));
+        } else if tables.is_empty()
+            || tables
+                .iter()
+                .any(|table| table.rsplit('.').next() == Some(&log))
+        {
             return Err("tables must list at least one table, and not the log".into());
         }
-        Ok(Self { database, tables, log, may_install, session: Mutex::default() })
+        Ok(Self {
+            database,
+            tables,
+            log,
+            may_install,
+            session: Mutex::default(),
+        })
     }
 
     /// The script that it takes, which is empty if there is nothing to do.
     pub async fn upkeep(&self, what: Upkeep, is_applied: bool) -> Result<String, String> {
         let mut connection = self.database.connect(!is_applied).await?;
-        let tables = if matches!(what, Upkeep::Install) { &self.tables[..] } else { &[] };
-        let Plan { statements: plan, trouble, .. } = Plan::new(&mut connection, &self.log, tables).await?;
+        let tables = if matches!(what, Upkeep::Install) {
+            &self.tables[..]
+        } else {
+            &[]
+        };
+        let Plan {
+            statements: plan,
+            trouble,
+            ..
+        } = Plan::new(&mut connection, &self.log, tables).await?;
         for statement in plan.iter().filter(|_| is_applied) {
             connection.execute(statement).await?;
         }
@@ -80,7 +107,9 @@ impl Changes {
         let listener = self.database.listen(&self.log).await?;
         if self.database.dialect() == Dialect::Mysql {
             // A stricter level would lock the gaps of the log, where writers insert.
-            connection.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED").await?;
+            connection
+                .execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+                .await?;
         }
         let log = Log::find(&mut connection, &self.log).await?;
         let queue = Queue::open(&mut connection, log.reference).await?;
@@ -96,11 +125,17 @@ impl Changes {
     }
 
     async fn check_triggers(&self, session: &mut Session) -> Result<(), String> {
-        let Plan { statements, fault, trouble } = Plan::new(&mut session.connection, &self.log, &self.tables).await?;
+        let Plan {
+            statements,
+            fault,
+            trouble,
+        } = Plan::new(&mut session.connection, &self.log, &self.tables).await?;
         if statements.is_empty() {
             return trouble.map_or(Ok(()), Err);
         } else if !self.may_install {
-            return Err(format!("{fault}: `xsieve capture` prints the SQL, and install = true runs it"));
+            return Err(format!(
+                "{fault}: `xsieve capture` prints the SQL, and install = true runs it"
+            ));
         }
         // The log may be made anew, and no cursor must outlast that.
         session.published_at = None;
@@ -118,8 +153,13 @@ impl Session {
     async fn read(&mut self, poll: &Poll) -> Result<(String, Told), String> {
         let before: Told = poll.checkpoint().unwrap_or_default();
         let is_lull = self.published_at.is_none_or(|at| at.elapsed() >= LULL);
-        self.queue.trim(&mut self.connection, &before, is_lull).await?;
-        let (xml, told) = self.queue.read(&mut self.connection, poll.limit(), &before).await?;
+        self.queue
+            .trim(&mut self.connection, &before, is_lull)
+            .await?;
+        let (xml, told) = self
+            .queue
+            .read(&mut self.connection, poll.limit(), &before)
+            .await?;
         self.has_more = !told.is_empty();
         Ok((xml, told))
     }
@@ -133,15 +173,34 @@ impl Source for Changes {
             Some(session) => session,
             None => self.open().await?,
         };
-        if session.checked_at.is_none_or(|at| at.elapsed() > CHECK_TRIGGERS) {
+        if session
+            .checked_at
+            .is_none_or(|at| at.elapsed() > CHECK_TRIGGERS)
+        {
             session.trouble = self.check_triggers(&mut session).await.err();
             session.checked_at = Some(Instant::now());
         }
-        let (xml, told) = session.read(poll).await.map_err(|cause| session.trouble.take().unwrap_or(cause))?;
-        let mut fetched: Vec<_> = session.trouble.clone().map(Fetched::Failed).into_iter().collect();
+        let (xml, told) = session
+            .read(poll)
+            .await
+            .map_err(|cause| session.trouble.take().unwrap_or(cause))?;
+        let mut fetched: Vec<_> = session
+            .trouble
+            .clone()
+            .map(Fetched::Failed)
+            .into_iter()
+            .collect();
         let is_quiet = told.is_empty();
-        if !is_quiet || fetched.is_empty() && session.published_at.is_none_or(|at| at.elapsed() > SIGN_OF_LIFE) {
-            let (scope, checkpoint) = (poll.scope.clone(), (!is_quiet).then(|| Checkpoint::of(&told)));
+        if !is_quiet
+            || fetched.is_empty()
+                && session
+                    .published_at
+                    .is_none_or(|at| at.elapsed() > SIGN_OF_LIFE)
+        {
+            let (scope, checkpoint) = (
+                poll.scope.clone(),
+                (!is_quiet).then(|| Checkpoint::of(&told)),
+            );
             fetched.push(Fetched::Data(Publishable {
                 scope,
                 xml: xml.into(),
@@ -157,13 +216,24 @@ impl Source for Changes {
 
     async fn follow(&self, _: &Poll) -> Result<bool, String> {
         match self.session.lock().await.as_mut() {
-            Some(Session { listener: Some(listener), has_more, .. }) => {
+            Some(Session {
+                listener: Some(listener),
+                has_more,
+                ..
+            }) => {
                 // A listener that has lost its server only makes us look sooner or later.
-                let patience = if *has_more { Duration::ZERO } else { LOOK_AGAIN };
+                let patience = if *has_more {
+                    Duration::ZERO
+                } else {
+                    LOOK_AGAIN
+                };
                 if let Ok(Err(_)) = tokio::time::timeout(patience, listener.try_recv()).await {
                     tokio::time::sleep(LOOK_AGAIN).await;
                 }
-                while let Ok(Ok(Some(_))) = tokio::time::timeout(Duration::ZERO, listener.try_recv()).await {}
+                while let Ok(Ok(Some(_))) =
+                    tokio::time::timeout(Duration::ZERO, listener.try_recv()).await
+                {
+                }
             }
             Some(Session { has_more: true, .. }) => {}
             _ => tokio::time::sleep(LOOK_AGAIN).await,

@@ -1,6 +1,7 @@
 //! One way to talk to PostgreSQL, MariaDB or MySQL, and SQLite, in which every value is text.
 //!
-//! On PostgreSQL nothing outlasts a transaction, since a pooler may lend the session to the watched application next.
+//! On PostgreSQL nothing outlasts a transaction, since a pooler may lend the session to the watched
+//! application next.
 
 use std::time::Duration;
 
@@ -14,7 +15,8 @@ use super::dialect::Dialect;
 
 /// One snapshot serves all its queries, and unlike a serializable one it cannot make a writer fail.
 ///
-/// A SQL_ASCII database holds any bytes, and the server would refuse to send as UTF-8 those that are not.
+/// A SQL_ASCII database holds any bytes, and the server would refuse to send as UTF-8 those that
+/// are not.
 const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
     SET LOCAL idle_in_transaction_session_timeout = '10s'; \
     SELECT set_config('client_encoding', 'SQL_ASCII', true) WHERE current_setting('server_encoding') = 'SQL_ASCII'";
@@ -65,7 +67,9 @@ impl Printed for SqliteRow {
 }
 
 pub(super) fn explain(error: sqlx::Error) -> String {
-    error.as_database_error().map_or_else(|| error.to_string(), |own| own.message().into())
+    error
+        .as_database_error()
+        .map_or_else(|| error.to_string(), |own| own.message().into())
 }
 
 pub(super) fn lossy_text(bytes: &[u8]) -> String {
@@ -87,7 +91,8 @@ impl Connection {
         }
     }
 
-    /// After a failure before `end_reading`, the connection must be dropped, which ends the transaction.
+    /// After a failure before `end_reading`, the connection must be dropped, which ends the
+    /// transaction.
     pub async fn begin_reading(&mut self) -> Result<(), String> {
         match self {
             Self::Postgres(_) => self.execute(BEGIN_READING).await,
@@ -103,8 +108,8 @@ impl Connection {
         }
     }
 
-    /// A server goes on with a query whose client has given up, so it must be told when to stop. A stricter limit of
-    /// its own stays.
+    /// A server goes on with a query whose client has given up, so it must be told when to stop. A
+    /// stricter limit of its own stays.
     pub async fn limit_time(&mut self, limit: Duration) -> Result<(), String> {
         let millis = limit.as_millis().clamp(1, i32::MAX as u128);
         let seconds = millis.div_ceil(1000);

@@ -17,7 +17,9 @@ impl Dialect {
     pub fn text(self, text: &str) -> String {
         let doubled = text.replace('\'', "''");
         match self {
-            Self::Postgres if text.contains('\\') => format!("E'{}'", doubled.replace('\\', "\\\\")),
+            Self::Postgres if text.contains('\\') => {
+                format!("E'{}'", doubled.replace('\\', "\\\\"))
+            }
             Self::Mysql if text.contains('\\') => format!("_utf8mb4 X'{}'", hex(text.as_bytes())),
             _ => format!("'{doubled}'"),
         }

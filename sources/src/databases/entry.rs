@@ -30,13 +30,23 @@ pub(super) fn number(value: Option<String>) -> i64 {
 fn write_row(xml: &mut Markup, side: &str, json: &str) {
     xml.open(side);
     let Ok(fields) = serde_json::from_str::<IndexMap<String, &RawValue>>(json) else {
-        xml.attribute("unreadable", "true").text(&json[..json.floor_char_boundary(LONGEST_VALUE)]).close();
+        xml.attribute("unreadable", "true")
+            .text(&json[..json.floor_char_boundary(LONGEST_VALUE)])
+            .close();
         return;
     };
     for (name, raw) in fields {
-        let value = serde_json::from_str::<Option<String>>(raw.get()).unwrap_or_else(|_| Some(raw.get().into()));
-        match value.as_deref().and_then(|text| Some(&text[..text.char_indices().nth(LONGEST_VALUE)?.0])) {
-            Some(start) => xml.open_field(&name).attribute("cut", "true").text(start).close(),
+        let value = serde_json::from_str::<Option<String>>(raw.get())
+            .unwrap_or_else(|_| Some(raw.get().into()));
+        match value
+            .as_deref()
+            .and_then(|text| Some(&text[..text.char_indices().nth(LONGEST_VALUE)?.0]))
+        {
+            Some(start) => xml
+                .open_field(&name)
+                .attribute("cut", "true")
+                .text(start)
+                .close(),
             None => xml.field(&name, value.as_deref()),
         };
     }
@@ -48,7 +58,8 @@ impl Entry {
         let mut is_lossy = false;
         let mut text = |name: &str| {
             let column = columns.iter().position(|column| *column == name)?;
-            let (text, has_errors) = encoding.decode_without_bom_handling(values.get(column)?.as_ref()?);
+            let (text, has_errors) =
+                encoding.decode_without_bom_handling(values.get(column)?.as_ref()?);
             is_lossy |= has_errors;
             Some(text.into_owned())
         };
@@ -87,7 +98,10 @@ impl Entry {
         let mut xml = Markup::default();
         xml.open("change");
         xml.optional("table", self.table.as_deref());
-        xml.optional("op", self.operation.as_deref().map(str::to_lowercase).as_deref());
+        xml.optional(
+            "op",
+            self.operation.as_deref().map(str::to_lowercase).as_deref(),
+        );
         xml.optional("user", self.user.as_deref());
         xml.attribute("at", &at.to_string());
         xml.attribute("version", &self.id.to_string());

@@ -1,8 +1,9 @@
 //! The table that triggers write changes to, and on PostgreSQL the function that does it.
 //!
-//! PostgreSQL's log has no sequence, because drawing from one would replace the writer's `lastval()`. Its key is the
-//! position in the write-ahead log, and the writer's process. Each entry moves that position on, so one process never
-//! sees it twice, and a change that waited for another gets a higher one. Only concurrent entries can share an id.
+//! PostgreSQL's log has no sequence, because drawing from one would replace the writer's
+//! `lastval()`. Its key is the position in the write-ahead log, and the writer's process. Each
+//! entry moves that position on, so one process never sees it twice, and a change that waited for
+//! another gets a higher one. Only concurrent entries can share an id.
 
 use super::connection::{Connection, texts};
 use super::dialect::Dialect;
@@ -10,7 +11,8 @@ use super::dialect::Dialect;
 /// Those that a trigger fills.
 pub(super) const COLUMNS: &str = "(at_micros, table_name, operation, user_name, old_row, new_row)";
 
-/// The constant puts it above the ids of a log that began with a sequence, even on a server that is new.
+/// The constant puts it above the ids of a log that began with a sequence, even on a server that is
+/// new.
 const POSITION: &str = "1000000000000 + pg_wal_lsn_diff(pg_current_wal_insert_lsn(), '0/0')";
 
 #[derive(PartialEq)]
@@ -41,21 +43,39 @@ impl<'l> Log<'l> {
     pub async fn find(connection: &mut Connection, name: &'l str) -> Result<Self, String> {
         let dialect = connection.dialect();
         if dialect != Dialect::Postgres {
-            return Ok(Self { dialect, name, reference: name.into() });
+            return Ok(Self {
+                dialect,
+                name,
+                reference: name.into(),
+            });
         }
-        let row = connection.rows("SELECT quote_ident(current_schema())").await?.pop();
+        let row = connection
+            .rows("SELECT quote_ident(current_schema())")
+            .await?
+            .pop();
         let [schema] = texts(row.unwrap_or_default());
         if schema.is_empty() {
             return Err("the search path has no schema for the log".into());
         }
-        Ok(Self { dialect, name, reference: format!("{schema}.{name}") })
+        Ok(Self {
+            dialect,
+            name,
+            reference: format!("{schema}.{name}"),
+        })
     }
 
     pub async fn state(&self, connection: &mut Connection) -> Result<LogState, String> {
         let log = &self.reference;
         if self.dialect != Dialect::Postgres {
-            let exists = connection.execute(&format!("SELECT id FROM {log} LIMIT 0")).await.is_ok();
-            return Ok(if exists { LogState::Current } else { LogState::Missing });
+            let exists = connection
+                .execute(&format!("SELECT id FROM {log} LIMIT 0"))
+                .await
+                .is_ok();
+            return Ok(if exists {
+                LogState::Current
+            } else {
+                LogState::Missing
+            });
         }
         let describe = format!(
             "SELECT attidentity, quote_ident(conname) FROM pg_attribute \
@@ -98,8 +118,8 @@ impl<'l> Log<'l> {
         }
     }
 
-    /// Waiting entries keep their ids, which a checkpoint may list, and stay before all new ones. The triggers and
-    /// their function need no change.
+    /// Waiting entries keep their ids, which a checkpoint may list, and stay before all new ones.
+    /// The triggers and their function need no change.
     pub fn drop_sequence(&self, primary_key: &str) -> Vec<String> {
         let steps = [
             // The position moves on only for a table that is logged.
@@ -111,13 +131,19 @@ impl<'l> Log<'l> {
             format!("DROP CONSTRAINT {primary_key}, ADD PRIMARY KEY (id, writer)"),
         ];
         let mut statements = vec![try_position()];
-        statements.extend(steps.map(|step: String| format!("ALTER TABLE {} {step}", self.reference)));
+        statements
+            .extend(steps.map(|step: String| format!("ALTER TABLE {} {step}", self.reference)));
         statements
     }
 
-    /// It runs as its owner, so writers need no grant. A transaction that has notified cannot be prepared.
+    /// It runs as its owner, so writers need no grant. A transaction that has notified cannot be
+    /// prepared.
     fn function(&self) -> String {
-        let Self { name, reference: log, .. } = self;
+        let Self {
+            name,
+            reference: log,
+            ..
+        } = self;
         format!(
             "CREATE OR REPLACE FUNCTION {log}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER \
             SET search_path = pg_catalog, pg_temp SET timezone = 'UTC' SET extra_float_digits = 1 \

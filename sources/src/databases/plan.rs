@@ -19,7 +19,11 @@ pub(super) struct Plan {
 
 impl Plan {
     /// With no tables, it removes everything.
-    pub async fn new(connection: &mut Connection, log: &str, names: &[String]) -> Result<Self, String> {
+    pub async fn new(
+        connection: &mut Connection,
+        log: &str,
+        names: &[String],
+    ) -> Result<Self, String> {
         let log = Log::find(connection, log).await?;
         let mut trouble = None;
         let mut tables = Vec::<Table>::new();
@@ -28,7 +32,10 @@ impl Plan {
                 trouble = Some(format!("the database has no table {name:?}"));
                 continue;
             };
-            if tables.iter().any(|other| other.reference == table.reference) {
+            if tables
+                .iter()
+                .any(|other| other.reference == table.reference)
+            {
                 return Err(format!("tables lists {name:?} twice"));
             }
             tables.push(table);
@@ -36,8 +43,14 @@ impl Plan {
 
         let wanted = log.wanted_triggers(&tables);
         let installed = log.installed_triggers(connection).await?;
-        let extra: Vec<_> = installed.iter().filter(|trigger| !trigger.is_among(&wanted)).collect();
-        let missing: Vec<_> = wanted.iter().filter(|trigger| !trigger.is_among(&installed)).collect();
+        let extra: Vec<_> = installed
+            .iter()
+            .filter(|trigger| !trigger.is_among(&wanted))
+            .collect();
+        let missing: Vec<_> = wanted
+            .iter()
+            .filter(|trigger| !trigger.is_among(&installed))
+            .collect();
 
         let mut statements = Vec::new();
         let mut fault = "its triggers are missing or out of date";
@@ -55,38 +68,72 @@ impl Plan {
         if names.is_empty() {
             statements.extend(atomic(log.dialect, log.remove()));
         }
-        Ok(Self { statements, fault, trouble })
+        Ok(Self {
+            statements,
+            fault,
+            trouble,
+        })
     }
 }
 
-/// No change slips in between an old trigger and its successor, and writers never queue behind us for long.
+/// No change slips in between an old trigger and its successor, and writers never queue behind us
+/// for long.
 fn swap(dialect: Dialect, extra: &[&Trigger], missing: &[&Trigger]) -> Vec<String> {
-    let tables: BTreeSet<&str> = extra.iter().chain(missing).map(|trigger| trigger.table.as_str()).collect();
+    let tables: BTreeSet<&str> = extra
+        .iter()
+        .chain(missing)
+        .map(|trigger| trigger.table.as_str())
+        .collect();
     if tables.is_empty() {
         return Vec::new();
     }
     let steps_on = |tables: &BTreeSet<&str>| {
         let is_on_them = |trigger: &&&Trigger| tables.contains(trigger.table.as_str());
-        let drops = extra.iter().filter(is_on_them).map(|trigger| trigger.drop_statement(dialect));
-        let creations = missing.iter().filter(is_on_them).map(|trigger| trigger.create_statement());
+        let drops = extra
+            .iter()
+            .filter(is_on_them)
+            .map(|trigger| trigger.drop_statement(dialect));
+        let creations = missing
+            .iter()
+            .filter(is_on_them)
+            .map(|trigger| trigger.create_statement());
         drops.chain(creations).collect()
     };
     match dialect {
         // Holding one table while waiting for another could make a writer the victim of a deadlock.
-        Dialect::Postgres => tables.iter().flat_map(|&table| atomic(dialect, steps_on(&[table].into()))).collect(),
+        Dialect::Postgres => tables
+            .iter()
+            .flat_map(|&table| atomic(dialect, steps_on(&[table].into())))
+            .collect(),
         Dialect::Mysql => {
-            let locks: Vec<_> = tables.iter().map(|table| format!("{table} WRITE")).collect();
+            let locks: Vec<_> = tables
+                .iter()
+                .map(|table| format!("{table} WRITE"))
+                .collect();
             let lock = format!("LOCK TABLES {}", locks.join(", "));
-            enclosed(["SET lock_wait_timeout = 1", &lock], steps_on(&tables), "UNLOCK TABLES")
+            enclosed(
+                ["SET lock_wait_timeout = 1", &lock],
+                steps_on(&tables),
+                "UNLOCK TABLES",
+            )
         }
-        Dialect::Sqlite => enclosed(["PRAGMA busy_timeout = 5000", "BEGIN IMMEDIATE"], steps_on(&tables), "COMMIT"),
+        Dialect::Sqlite => enclosed(
+            ["PRAGMA busy_timeout = 5000", "BEGIN IMMEDIATE"],
+            steps_on(&tables),
+            "COMMIT",
+        ),
     }
 }
 
-/// On PostgreSQL, a transaction that gives up on a lock before a waiting writer would look for a deadlock.
+/// On PostgreSQL, a transaction that gives up on a lock before a waiting writer would look for a
+/// deadlock.
 fn atomic(dialect: Dialect, steps: Vec<String>) -> Vec<String> {
     match dialect {
-        Dialect::Postgres => enclosed(["BEGIN", "SET LOCAL lock_timeout = '500ms'"], steps, "COMMIT"),
+        Dialect::Postgres => enclosed(
+            ["BEGIN", "SET LOCAL lock_timeout = '500ms'"],
+            steps,
+            "COMMIT",
+        ),
         _ => steps,
     }
 }

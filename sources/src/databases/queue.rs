@@ -1,8 +1,9 @@
 //! Taking changes out of the log, each once.
 //!
-//! The log is a queue with no cursor: whatever can be seen in it is published, together with a checkpoint that lists
-//! those rows, and they are deleted before anything more is read. So a transaction may commit however late. SQLite
-//! alone commits in the order of ids, and there the deletion can wait.
+//! The log is a queue with no cursor: whatever can be seen in it is published, together with a
+//! checkpoint that lists those rows, and they are deleted before anything more is read. So a
+//! transaction may commit however late. SQLite alone commits in the order of ids, and there the
+//! deletion can wait.
 
 use std::time::{Duration, Instant};
 
@@ -15,7 +16,8 @@ use super::encoding::unsafe_to_convert;
 use super::entry::{Entry, number};
 
 const ROWS_AT_ONCE: usize = 1000;
-/// A second writer can make a SQLite application's transaction fail, so its log is trimmed in a lull, or seldom.
+/// A second writer can make a SQLite application's transaction fail, so its log is trimmed in a
+/// lull, or seldom.
 const SELDOM: Duration = Duration::from_secs(600);
 
 /// The rows of the last publication. The time tells them from those of a log that was made anew.
@@ -40,7 +42,10 @@ pub(super) struct Queue {
 }
 
 fn list(ids: &[i64]) -> String {
-    ids.iter().map(i64::to_string).collect::<Vec<_>>().join(", ")
+    ids.iter()
+        .map(i64::to_string)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 impl Told {
@@ -48,14 +53,17 @@ impl Told {
         self.ids.is_empty()
     }
 
-    /// PostgreSQL's condition. An entry that shares its id with one of these may have been committed since.
+    /// PostgreSQL's condition. An entry that shares its id with one of these may have been
+    /// committed since.
     fn rows(&self) -> String {
         let ids = list(&self.ids);
         if self.writers.is_empty() {
             return format!("id IN ({ids})");
         }
         let writers = list(&self.writers);
-        format!("id IN ({ids}) AND (id, writer) IN (SELECT * FROM unnest(ARRAY[{ids}], ARRAY[{writers}]))")
+        format!(
+            "id IN ({ids}) AND (id, writer) IN (SELECT * FROM unnest(ARRAY[{ids}], ARRAY[{writers}]))"
+        )
     }
 
     fn add(&mut self, entry: &Entry) {
@@ -68,11 +76,24 @@ impl Told {
 impl Queue {
     pub async fn open(connection: &mut Connection, log: String) -> Result<Self, String> {
         let encoding = unsafe_to_convert(connection).await?;
-        Ok(Self { log, encoding, trimmed: Told::default(), trimmed_at: Instant::now(), skipped: 0 })
+        Ok(Self {
+            log,
+            encoding,
+            trimmed: Told::default(),
+            trimmed_at: Instant::now(),
+            skipped: 0,
+        })
     }
 
-    pub async fn trim(&mut self, connection: &mut Connection, told: &Told, is_lull: bool) -> Result<(), String> {
-        let Some(&last) = told.ids.last() else { return Ok(()) };
+    pub async fn trim(
+        &mut self,
+        connection: &mut Connection,
+        told: &Told,
+        is_lull: bool,
+    ) -> Result<(), String> {
+        let Some(&last) = told.ids.last() else {
+            return Ok(());
+        };
         if *told == self.trimmed {
             return Ok(());
         }
@@ -90,7 +111,8 @@ impl Queue {
                 "DELETE {log} FROM {log} FORCE INDEX (PRIMARY) WHERE id IN ({}) AND {is_not_newer}",
                 list(&told.ids)
             ),
-            // At the database's own level, which may be serializable, this could make a writer fail.
+            // At the database's own level, which may be serializable, this could make a writer
+            // fail.
             Dialect::Postgres => format!(
                 "BEGIN ISOLATION LEVEL READ COMMITTED; DELETE FROM {log} WHERE {} AND {is_not_newer}; COMMIT",
                 told.rows()
@@ -116,7 +138,10 @@ impl Queue {
         connection.end_reading().await?;
 
         let mut xml = String::new();
-        let mut told = Told { latest: before.latest, ..Told::default() };
+        let mut told = Told {
+            latest: before.latest,
+            ..Told::default()
+        };
         let mut lossy_count = 0;
         for entry in entries {
             let change = entry.to_xml(limit);
@@ -128,17 +153,27 @@ impl Queue {
             lossy_count += usize::from(entry.is_lossy);
         }
         if lossy_count > 0 {
-            tracing::warn!(log = self.log, changes = lossy_count, "bytes that are not valid text were replaced");
+            tracing::warn!(
+                log = self.log,
+                changes = lossy_count,
+                "bytes that are not valid text were replaced"
+            );
         }
         Ok((xml, told))
     }
 
-    /// As many as it takes to fill `room` characters. A row's later change waited for the lock of its earlier one,
-    /// so ids put them in order.
-    async fn oldest_ids(&self, connection: &mut Connection, mut room: usize) -> Result<Vec<i64>, String> {
+    /// As many as it takes to fill `room` characters. A row's later change waited for the lock of
+    /// its earlier one, so ids put them in order.
+    async fn oldest_ids(
+        &self,
+        connection: &mut Connection,
+        mut room: usize,
+    ) -> Result<Vec<i64>, String> {
         let Self { log, skipped, .. } = self;
         let size = "coalesce(length(old_row), 0) + coalesce(length(new_row), 0)";
-        let sizes = format!("SELECT id, {size} FROM {log} WHERE id > {skipped} ORDER BY id LIMIT {ROWS_AT_ONCE}");
+        let sizes = format!(
+            "SELECT id, {size} FROM {log} WHERE id > {skipped} ORDER BY id LIMIT {ROWS_AT_ONCE}"
+        );
         let mut ids = Vec::new();
         for row in connection.rows(&sizes).await? {
             let mut values = row.into_iter().map(number);
@@ -151,13 +186,21 @@ impl Queue {
         Ok(ids)
     }
 
-    async fn entries(&self, connection: &mut Connection, ids: &[i64]) -> Result<Vec<Entry>, String> {
+    async fn entries(
+        &self,
+        connection: &mut Connection,
+        ids: &[i64],
+    ) -> Result<Vec<Entry>, String> {
         let mut entries = Vec::new();
         if ids.is_empty() {
             return Ok(entries);
         }
         // Not every log has the column `writer`, and one may gain it at any moment.
-        let mut select = format!("SELECT * FROM {} WHERE id IN ({}) ORDER BY id", self.log, list(ids));
+        let mut select = format!(
+            "SELECT * FROM {} WHERE id IN ({}) ORDER BY id",
+            self.log,
+            list(ids)
+        );
         if self.encoding.is_some() {
             // Both go in one message, so that the server still reads the log's name as UTF-8.
             select = format!("SET LOCAL client_encoding = 'SQL_ASCII'; {select}");

@@ -20,7 +20,10 @@ pub struct Select {
 
 fn text_or_hex(bytes: &[u8]) -> String {
     let is_text = |text: &&str| !text.contains(|c: char| c < ' ' && !c.is_ascii_whitespace());
-    str::from_utf8(bytes).ok().filter(is_text).map_or_else(|| hex(bytes), Into::into)
+    str::from_utf8(bytes)
+        .ok()
+        .filter(is_text)
+        .map_or_else(|| hex(bytes), Into::into)
 }
 
 impl Select {
@@ -33,7 +36,12 @@ impl Select {
         if timezone.is_some() && database.dialect() == Dialect::Sqlite {
             return Err("timezone does not apply to SQLite; give its date functions the modifier 'localtime'".into());
         }
-        Ok(Self { database, select, timezone, timeout })
+        Ok(Self {
+            database,
+            select,
+            timezone,
+            timeout,
+        })
     }
 }
 
@@ -44,7 +52,10 @@ impl Source for Select {
         connection.begin_reading().await?;
         connection.limit_time(self.timeout).await?;
         if let Some(timezone) = &self.timezone {
-            connection.set_timezone(timezone).await.map_err(|cause| format!("timezone: {cause}"))?;
+            connection
+                .set_timezone(timezone)
+                .await
+                .map_err(|cause| format!("timezone: {cause}"))?;
         }
         // A second statement could make the session writable again.
         connection.check(&self.select).await?;
@@ -63,7 +74,11 @@ impl Source for Select {
             Ok(())
         };
         // PostgreSQL prints bytes in hexadecimal by itself.
-        let text = if self.database.dialect() == Dialect::Postgres { lossy_text } else { text_or_hex };
+        let text = if self.database.dialect() == Dialect::Postgres {
+            lossy_text
+        } else {
+            text_or_hex
+        };
         connection.each_row(&self.select, text, write).await?;
         connection.end_reading().await?;
         Ok(vec![poll.data(xml.finish(), None)])

@@ -11,7 +11,8 @@ pub(super) struct Table {
     pub label: String,
     /// Each with its type. PostgreSQL's triggers need none.
     pub columns: Vec<(String, String)>,
-    /// The references of all that inherit from it. Their rows count as its own, but do not fire its triggers.
+    /// The references of all that inherit from it. Their rows count as its own, but do not fire its
+    /// triggers.
     pub descendants: Vec<String>,
 }
 
@@ -25,9 +26,14 @@ impl Table {
                 "SELECT concat(table_schema, '.', table_name), column_name, data_type FROM information_schema.columns \
                 WHERE table_schema = database() AND BINARY table_name = {text} ORDER BY ordinal_position"
             ),
-            Dialect::Sqlite => format!("SELECT {text}, name, type FROM pragma_table_xinfo({text}) ORDER BY cid"),
+            Dialect::Sqlite => {
+                format!("SELECT {text}, name, type FROM pragma_table_xinfo({text}) ORDER BY cid")
+            }
         };
-        let mut table = Self { reference: dialect.name(name), ..Self::default() };
+        let mut table = Self {
+            reference: dialect.name(name),
+            ..Self::default()
+        };
         for [label, column, kind] in connection.rows(&list_columns).await?.into_iter().map(texts) {
             table.label = label;
             table.columns.push((column, kind));
@@ -35,15 +41,21 @@ impl Table {
         Ok(Some(table).filter(|table| !table.columns.is_empty()))
     }
 
-    async fn find_on_postgres(connection: &mut Connection, text: &str) -> Result<Option<Self>, String> {
+    async fn find_on_postgres(
+        connection: &mut Connection,
+        text: &str,
+    ) -> Result<Option<Self>, String> {
         let find = format!(
             "SELECT pg_class.oid, nspname || '.' || relname, format('%I.%I', nspname, relname) FROM pg_class \
             JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE relkind IN ('r', 'p') \
             AND (nspname || '.' || relname = {text} OR relname = {text} AND pg_table_is_visible(pg_class.oid)) LIMIT 1"
         );
-        let Some([oid, label, reference]) = connection.rows(&find).await?.pop().map(texts) else { return Ok(None) };
+        let Some([oid, label, reference]) = connection.rows(&find).await?.pop().map(texts) else {
+            return Ok(None);
+        };
 
-        // Partitions get their parent's triggers by themselves, and a temporary table is its session's alone.
+        // Partitions get their parent's triggers by themselves, and a temporary table is its
+        // session's alone.
         let list_descendants = format!(
             "WITH RECURSIVE family (member) AS (\
                 SELECT {oid}::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member) \
@@ -52,7 +64,16 @@ impl Table {
             WHERE member <> {oid}::oid AND relkind = 'r' AND NOT relispartition AND relpersistence <> 't'"
         );
         let rows = connection.rows(&list_descendants).await?;
-        let descendants = rows.into_iter().map(texts).map(|[reference]| reference).collect();
-        Ok(Some(Self { reference, label, columns: Vec::new(), descendants }))
+        let descendants = rows
+            .into_iter()
+            .map(texts)
+            .map(|[reference]| reference)
+            .collect();
+        Ok(Some(Self {
+            reference,
+            label,
+            columns: Vec::new(),
+            descendants,
+        }))
     }
 }

@@ -1,6 +1,7 @@
 //! The triggers that fill the log: those that a table needs, and those that are installed.
 //!
-//! A trigger's name ends in a digest of its definition, so names alone say whether it is up to date, and whose it is.
+//! A trigger's name ends in a digest of its definition, so names alone say whether it is up to
+//! date, and whose it is.
 
 use std::collections::HashSet;
 
@@ -14,7 +15,8 @@ use super::tables::Table;
 /// In characters. Triggers that can cut a value keep one more, which shows that they did.
 pub(super) const LONGEST_VALUE: usize = 65_536;
 const DIGEST_CHARS: usize = 12;
-/// Parts of MariaDB's and MySQL's names of types. MySQL 8 calls a GEOMETRYCOLLECTION `geomcollection`.
+/// Parts of MariaDB's and MySQL's names of types. MySQL 8 calls a GEOMETRYCOLLECTION
+/// `geomcollection`.
 const BINARY_TYPES: [&str; 6] = ["blob", "binary", "geom", "point", "linestring", "polygon"];
 const ROW_CHANGES: &str = "INSERT OR UPDATE OR DELETE";
 
@@ -30,7 +32,9 @@ impl Trigger {
     /// The table is compared too, since a trigger goes along with one that is renamed.
     pub fn is_among(&self, triggers: &[Self]) -> bool {
         let is_like = |other: &Self| {
-            self.name == other.name && self.is_on == other.is_on && self.table.eq_ignore_ascii_case(&other.table)
+            self.name == other.name
+                && self.is_on == other.is_on
+                && self.table.eq_ignore_ascii_case(&other.table)
         };
         triggers.iter().any(is_like)
     }
@@ -55,14 +59,24 @@ impl Log<'_> {
             let value = format!("{side}.{}", dialect.name(name));
             let is_bytes = BINARY_TYPES.iter().any(|part| kind.contains(part));
             match dialect {
-                Dialect::Mysql if is_bytes => format!("{}, lower(hex(left({value}, {most})))", dialect.text(name)),
-                Dialect::Mysql if kind == "float" => format!("{}, CAST({value} AS DOUBLE)", dialect.text(name)),
+                Dialect::Mysql if is_bytes => {
+                    format!("{}, lower(hex(left({value}, {most})))", dialect.text(name))
+                }
+                Dialect::Mysql if kind == "float" => {
+                    format!("{}, CAST({value} AS DOUBLE)", dialect.text(name))
+                }
                 Dialect::Mysql if kind == "timestamp" => {
-                    format!("{}, concat(convert_tz({value}, @@session.time_zone, '+00:00'), '+00')", dialect.text(name))
+                    format!(
+                        "{}, concat(convert_tz({value}, @@session.time_zone, '+00:00'), '+00')",
+                        dialect.text(name)
+                    )
                 }
                 Dialect::Mysql if kind == "bit" => format!("{}, {value} + 0", dialect.text(name)),
                 Dialect::Mysql => {
-                    format!("{}, left(CAST({value} AS CHAR CHARACTER SET utf8mb4), {most})", dialect.text(name))
+                    format!(
+                        "{}, left(CAST({value} AS CHAR CHARACTER SET utf8mb4), {most})",
+                        dialect.text(name)
+                    )
                 }
                 // json_object() takes too few arguments for a wide table.
                 _ => format!(
@@ -75,13 +89,17 @@ impl Log<'_> {
         match dialect {
             Dialect::Mysql => format!("json_object({})", fields.join(", ")),
             _ => {
-                let groups: Vec<_> = fields.chunks(32).map(|some| format!("({})", some.join(" || ',' || "))).collect();
+                let groups: Vec<_> = fields
+                    .chunks(32)
+                    .map(|some| format!("({})", some.join(" || ',' || ")))
+                    .collect();
                 format!("'{{' || {} || '}}'", groups.join(" || ',' || "))
             }
         }
     }
 
-    /// Each table gets triggers once, though it may inherit from several of these or be among them itself.
+    /// Each table gets triggers once, though it may inherit from several of these or be among them
+    /// itself.
     pub fn wanted_triggers(&self, tables: &[Table]) -> Vec<Trigger> {
         let mut triggers = Vec::new();
         let mut covered: HashSet<_> = tables.iter().map(|table| &table.reference).collect();
@@ -89,9 +107,15 @@ impl Log<'_> {
             for definition in self.definitions(table) {
                 triggers.push(self.trigger(&table.reference, definition));
             }
-            for descendant in table.descendants.iter().filter(|&descendant| covered.insert(descendant)) {
-                // Truncating the parent would be told again for each of them, so they have no trigger for that.
-                let definition = self.calling_function(ROW_CHANGES, descendant, "ROW", &table.label);
+            for descendant in table
+                .descendants
+                .iter()
+                .filter(|&descendant| covered.insert(descendant))
+            {
+                // Truncating the parent would be told again for each of them, so they have no
+                // trigger for that.
+                let definition =
+                    self.calling_function(ROW_CHANGES, descendant, "ROW", &table.label);
                 triggers.push(self.trigger(descendant, definition));
             }
         }
@@ -101,28 +125,45 @@ impl Log<'_> {
     fn trigger(&self, table: &str, definition: String) -> Trigger {
         let digest = hex(&Sha256::digest(&definition));
         let name = format!("{}_{}", self.name, &digest[..DIGEST_CHARS]);
-        Trigger { name, table: table.into(), definition, is_on: true }
+        Trigger {
+            name,
+            table: table.into(),
+            definition,
+            is_on: true,
+        }
     }
 
     fn calling_function(&self, operations: &str, table: &str, each: &str, label: &str) -> String {
         let label = self.dialect.text(label);
-        format!("AFTER {operations} ON {table} FOR EACH {each} EXECUTE FUNCTION {}({label})", self.reference)
+        format!(
+            "AFTER {operations} ON {table} FOR EACH {each} EXECUTE FUNCTION {}({label})",
+            self.reference
+        )
     }
 
     fn definitions(&self, table: &Table) -> Vec<String> {
         let log = &self.reference;
         let (on, label) = (&table.reference, self.dialect.text(&table.label));
         let listing_columns = |operation: &str| {
-            let side = |side, absent| if operation == absent { "NULL".into() } else { self.as_json(table, side) };
+            let side = |side, absent| {
+                if operation == absent {
+                    "NULL".into()
+                } else {
+                    self.as_json(table, side)
+                }
+            };
             let (head, rows) = (
                 format!("AFTER {operation} ON {on} FOR EACH ROW BEGIN"),
                 [side("OLD", "INSERT"), side("NEW", "DELETE")],
             );
             let insert = |now: &str, user: &str, rows: &str| {
-                format!("INSERT INTO {log} {COLUMNS} VALUES ({now}, {label}, '{operation}', {user}, {rows});")
+                format!(
+                    "INSERT INTO {log} {COLUMNS} VALUES ({now}, {label}, '{operation}', {user}, {rows});"
+                )
             };
             if self.dialect == Dialect::Sqlite {
-                let now = "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000";
+                let now =
+                    "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000";
                 return format!("{head} {} END", insert(now, "NULL", &rows.join(", ")));
             }
             let now = "timestampdiff(MICROSECOND, '1970-01-01', utc_timestamp(6))";
@@ -143,7 +184,10 @@ impl Log<'_> {
         }
     }
 
-    pub async fn installed_triggers(&self, connection: &mut Connection) -> Result<Vec<Trigger>, String> {
+    pub async fn installed_triggers(
+        &self,
+        connection: &mut Connection,
+    ) -> Result<Vec<Trigger>, String> {
         let list = match self.dialect {
             Dialect::Postgres => format!(
                 "SELECT tgname, format('%I.%I', nspname, relname), tgenabled FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid \
@@ -156,15 +200,35 @@ impl Log<'_> {
             Dialect::Sqlite => "SELECT name, tbl_name FROM sqlite_master WHERE type = 'trigger'".into(),
         };
         let is_ours = |[name, ..]: &[String; 3]| {
-            let digest = name.strip_prefix(self.name).and_then(|rest| rest.strip_prefix('_'));
-            digest.is_some_and(|own| own.len() == DIGEST_CHARS && own.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            let digest = name
+                .strip_prefix(self.name)
+                .and_then(|rest| rest.strip_prefix('_'));
+            digest.is_some_and(|own| {
+                own.len() == DIGEST_CHARS && own.bytes().all(|byte| byte.is_ascii_hexdigit())
+            })
         };
         let trigger = |[name, table, state]: [String; 3]| {
-            let table = if self.dialect == Dialect::Postgres { table } else { self.dialect.name(&table) };
+            let table = if self.dialect == Dialect::Postgres {
+                table
+            } else {
+                self.dialect.name(&table)
+            };
             // PostgreSQL's may be disabled, or fire only for replication.
             let is_on = !matches!(state.as_str(), "D" | "R");
-            Trigger { name, table, definition: String::new(), is_on }
+            Trigger {
+                name,
+                table,
+                definition: String::new(),
+                is_on,
+            }
         };
-        Ok(connection.rows(&list).await?.into_iter().map(texts).filter(is_ours).map(trigger).collect())
+        Ok(connection
+            .rows(&list)
+            .await?
+            .into_iter()
+            .map(texts)
+            .filter(is_ours)
+            .map(trigger)
+            .collect())
     }
 }

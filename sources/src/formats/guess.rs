@@ -18,17 +18,34 @@ impl Origin {
     /// `name` is a file's, or a URL's path.
     pub fn new(content_type: Option<&str>, name: &str) -> Self {
         let whole = content_type.unwrap_or_default().to_lowercase();
-        let by_type = match whole.split(';').next().and_then(|kind| kind.trim().rsplit(['/', '+']).next()) {
+        let by_type = match whole
+            .split(';')
+            .next()
+            .and_then(|kind| kind.trim().rsplit(['/', '+']).next())
+        {
             Some("plain") if whole.contains("version=0.0.4") => Some(Format::Prometheus),
             Some("openmetrics-text") => Some(Format::Prometheus),
             Some("tab-separated-values") => Some(Format::Tsv),
             other => other.and_then(|kind| by_extension(kind.trim_start_matches("x-"))),
         };
-        let by_name = || by_extension(name.to_lowercase().trim_end_matches(".gz").rsplit_once('.')?.1);
-        let charset = whole.split(';').find_map(|part| part.trim().strip_prefix("charset="));
+        let by_name = || {
+            by_extension(
+                name.to_lowercase()
+                    .trim_end_matches(".gz")
+                    .rsplit_once('.')?
+                    .1,
+            )
+        };
+        let charset = whole
+            .split(';')
+            .find_map(|part| part.trim().strip_prefix("charset="));
         // Clients call anything UTF-8, so only another encoding is believed.
-        let encoding = charset.and_then(|label| Encoding::for_label(label.trim_matches('"').as_bytes()));
-        Self { format: by_type.or_else(by_name), encoding: encoding.filter(|own| *own != encoding_rs::UTF_8) }
+        let encoding =
+            charset.and_then(|label| Encoding::for_label(label.trim_matches('"').as_bytes()));
+        Self {
+            format: by_type.or_else(by_name),
+            encoding: encoding.filter(|own| *own != encoding_rs::UTF_8),
+        }
     }
 
     pub fn of_file(path: &std::path::Path) -> Self {
@@ -54,19 +71,27 @@ fn by_extension(extension: &str) -> Option<Format> {
 fn by_content(head: &str) -> Option<Format> {
     let mut lines = head.lines().map(str::trim).filter(|line| !line.is_empty());
     let has_markup = lines.clone().any(|line| line.starts_with('<'));
-    let is_described = lines.clone().any(|line| line.starts_with("# TYPE ") || line.starts_with("# HELP "));
-    let first = lines.find(|line| !line.starts_with('#')).unwrap_or_default();
+    let is_described = lines
+        .clone()
+        .any(|line| line.starts_with("# TYPE ") || line.starts_with("# HELP "));
+    let first = lines
+        .find(|line| !line.starts_with('#'))
+        .unwrap_or_default();
     Some(match first {
-        _ if first.starts_with(['{', '[']) => match serde_json::from_str::<serde::de::IgnoredAny>(first) {
-            Ok(_) if first.starts_with('{') => Format::Jsonl,
-            _ => Format::Json,
-        },
+        _ if first.starts_with(['{', '[']) => {
+            match serde_json::from_str::<serde::de::IgnoredAny>(first) {
+                Ok(_) if first.starts_with('{') => Format::Jsonl,
+                _ => Format::Json,
+            }
+        }
         _ if first.to_lowercase().starts_with("dn:") || first == "version: 1" => Format::Ldif,
         _ if is_described => Format::Prometheus,
         _ if has_markup => return None,
         _ if log::is_pairs(first) => Format::Netlogger,
         _ if prometheus::is_sample(first)
-            && lines.take(5).all(|line| line.starts_with('#') || prometheus::is_sample(line)) =>
+            && lines
+                .take(5)
+                .all(|line| line.starts_with('#') || prometheus::is_sample(line)) =>
         {
             Format::Prometheus
         }
@@ -87,14 +112,23 @@ impl Reading {
             ));
         }
         let encoding = text::evident_encoding(bytes).unwrap_or(encoding_rs::UTF_8);
-        let head = encoding.decode_with_bom_removal(&bytes[..bytes.len().min(HEAD_BYTES)]).0;
+        let head = encoding
+            .decode_with_bom_removal(&bytes[..bytes.len().min(HEAD_BYTES)])
+            .0;
         // XML sent with whatever content type the client's library chose is still XML.
         if head.trim_start().starts_with('<') {
             return Ok(Format::Xml);
         }
         let head = head.replace("\r\n", "\n").replace('\r', "\n");
-        let whole_lines = head.rsplit_once('\n').filter(|_| bytes.len() > HEAD_BYTES).map_or(&*head, |parts| parts.0);
+        let whole_lines = head
+            .rsplit_once('\n')
+            .filter(|_| bytes.len() > HEAD_BYTES)
+            .map_or(&*head, |parts| parts.0);
         let is_table = self.delimiter.is_some() || self.decimal.is_some() || self.header.is_some();
-        Ok(origin.format.or(is_table.then_some(Format::Csv)).or_else(|| by_content(whole_lines)).unwrap_or(Format::Xml))
+        Ok(origin
+            .format
+            .or(is_table.then_some(Format::Csv))
+            .or_else(|| by_content(whole_lines))
+            .unwrap_or(Format::Xml))
     }
 }

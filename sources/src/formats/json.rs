@@ -1,6 +1,7 @@
 //! JSON: each value of the input is a document `<json>`.
 //!
-//! serde_json checks the text. It is then walked as it stands, so numbers keep their digits and keys their order.
+//! serde_json checks the text. It is then walked as it stands, so numbers keep their digits and
+//! keys their order.
 
 use serde::de::IgnoredAny;
 
@@ -18,29 +19,48 @@ struct Walk<'t, 'o> {
 fn fault_at(text: &str, at: usize, cause: String) -> Fault {
     let before = &text[..text.floor_char_boundary(at)];
     let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-    Fault::At { line: before.split('\n').count(), column: Some(column), cause }
+    Fault::At {
+        line: before.split('\n').count(),
+        column: Some(column),
+        cause,
+    }
 }
 
 fn cause_of(error: &serde_json::Error) -> String {
-    error.to_string().split(" at line ").next().unwrap_or_default().replace("EOF", "the input ends")
+    error
+        .to_string()
+        .split(" at line ")
+        .next()
+        .unwrap_or_default()
+        .replace("EOF", "the input ends")
 }
 
 impl Walk<'_, '_> {
     /// The next sign that means something, or 0 at the end.
     fn peek(&mut self) -> u8 {
         let rest = &self.text.as_bytes()[self.at..];
-        self.at += rest.iter().take_while(|byte| b" \t\n\r,:".contains(byte)).count();
+        self.at += rest
+            .iter()
+            .take_while(|byte| b" \t\n\r,:".contains(byte))
+            .count();
         self.text.as_bytes().get(self.at).copied().unwrap_or(0)
     }
 
     fn string(&mut self) -> Result<String, Fault> {
-        let mut strings = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter::<String>();
-        let text = strings.next().transpose().map_err(|error| fault_at(self.text, self.at, cause_of(&error)))?;
+        let mut strings =
+            serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter::<String>();
+        let text = strings
+            .next()
+            .transpose()
+            .map_err(|error| fault_at(self.text, self.at, cause_of(&error)))?;
         self.at += strings.byte_offset();
         Ok(text.unwrap_or_default())
     }
 
-    fn each(&mut self, mut member: impl FnMut(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+    fn each(
+        &mut self,
+        mut member: impl FnMut(&mut Self) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
         self.at += 1;
         while !matches!(self.peek(), b']' | b'}' | 0) {
             member(self)?;
@@ -64,7 +84,11 @@ impl Walk<'_, '_> {
 
     fn element(&mut self, name: &str, depth: usize) -> Result<(), Fault> {
         if depth > DEEPEST {
-            return Err(fault_at(self.text, self.at, format!("it is nested more than {DEEPEST} deep")));
+            return Err(fault_at(
+                self.text,
+                self.at,
+                format!("it is nested more than {DEEPEST} deep"),
+            ));
         }
         self.output.xml.open_field(name);
         match self.peek() {
@@ -79,8 +103,9 @@ impl Walk<'_, '_> {
             }
             _ => {
                 let rest = &self.text[self.at..];
-                let word = &rest
-                    [..rest.find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).unwrap_or(rest.len())];
+                let word = &rest[..rest
+                    .find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c))
+                    .unwrap_or(rest.len())];
                 self.at += word.len();
                 if word == "null" {
                     self.output.xml.attribute("null", "true")
@@ -96,9 +121,16 @@ impl Walk<'_, '_> {
 
 pub(super) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
     let found = |error: &serde_json::Error| {
-        let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        let line = text
+            .lines()
+            .nth(error.line().saturating_sub(1))
+            .unwrap_or_default();
         let rest = &line[line.floor_char_boundary(error.column().saturating_sub(1))..];
-        if error.is_eof() { cause_of(error) } else { format!("{}, at {}", cause_of(error), super::excerpt(rest)) }
+        if error.is_eof() {
+            cause_of(error)
+        } else {
+            format!("{}, at {}", cause_of(error), super::excerpt(rest))
+        }
     };
     for value in serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>() {
         value.map_err(|error| Fault::At {
@@ -107,7 +139,11 @@ pub(super) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
             cause: found(&error),
         })?;
     }
-    let mut walk = Walk { text, at: 0, output };
+    let mut walk = Walk {
+        text,
+        at: 0,
+        output,
+    };
     while walk.peek() != 0 {
         walk.element("json", 1)?;
         walk.output.xml.text("\n");

@@ -2,7 +2,8 @@
 
 use super::{Fault, Output, excerpt, fault};
 
-/// The text up to the quote that closes it, and what follows. `escape` says what a sign after a backslash stands for.
+/// The text up to the quote that closes it, and what follows. `escape` says what a sign after a
+/// backslash stands for.
 pub(super) fn quoted(text: &str, escape: impl Fn(char) -> Option<char>) -> Option<(String, &str)> {
     let (mut value, mut chars) = (String::new(), text.chars());
     loop {
@@ -20,15 +21,21 @@ pub(super) fn quoted(text: &str, escape: impl Fn(char) -> Option<char>) -> Optio
 fn pairs(line: &str) -> Result<Vec<(&str, String)>, String> {
     let (mut rest, mut pairs) = (line.trim(), Vec::new());
     while !rest.is_empty() {
-        let pair = rest.split_once('=').filter(|(key, _)| !key.is_empty() && !key.contains(char::is_whitespace));
-        let (key, after) =
-            pair.ok_or_else(|| format!("{} is not key=value; a value with spaces needs quotes", excerpt(rest)))?;
+        let pair = rest
+            .split_once('=')
+            .filter(|(key, _)| !key.is_empty() && !key.contains(char::is_whitespace));
+        let (key, after) = pair.ok_or_else(|| {
+            format!(
+                "{} is not key=value; a value with spaces needs quotes",
+                excerpt(rest)
+            )
+        })?;
         let (value, after) = match after.strip_prefix('"') {
             Some(inner) => quoted(inner, |c| "\"\\".contains(c).then_some(c))
                 .ok_or_else(|| format!("the quote after {key}= is never closed"))?,
-            None => {
-                after.split_once(char::is_whitespace).map_or((after.into(), ""), |(value, after)| (value.into(), after))
-            }
+            None => after
+                .split_once(char::is_whitespace)
+                .map_or((after.into(), ""), |(value, after)| (value.into(), after)),
         };
         pairs.push((key, value));
         rest = after.trim_start();
@@ -42,7 +49,10 @@ pub(super) fn is_pairs(line: &str) -> bool {
 
 pub(super) fn write(text: &str, has_pairs: bool, output: &mut Output) -> Result<(), Fault> {
     output.xml.open("log");
-    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+    for (number, line) in (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| !line.trim().is_empty())
+    {
         if !has_pairs {
             output.xml.field("line", Some(line));
         } else if !line.trim_start().starts_with('#') {

@@ -32,9 +32,14 @@ impl Markup {
         self
     }
 
-    /// Opens an element whose name comes from the data. What is no XML name becomes `<field name="…">`.
+    /// Opens an element whose name comes from the data. What is no XML name becomes `<field
+    /// name="…">`.
     pub fn open_field(&mut self, name: &str) -> &mut Self {
-        if is_name(name) { self.open(name) } else { self.open("field").attribute("name", name) }
+        if is_name(name) {
+            self.open(name)
+        } else {
+            self.open("field").attribute("name", name)
+        }
     }
 
     /// Only straight after opening an element.
@@ -46,7 +51,9 @@ impl Markup {
     }
 
     pub fn optional(&mut self, name: &str, value: Option<&str>) -> &mut Self {
-        value.into_iter().fold(self, |xml, value| xml.attribute(name, value))
+        value
+            .into_iter()
+            .fold(self, |xml, value| xml.attribute(name, value))
     }
 
     pub fn text(&mut self, text: &str) -> &mut Self {

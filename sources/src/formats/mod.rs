@@ -65,29 +65,58 @@ struct Output {
 
 /// Why a text cannot be read.
 enum Fault {
-    At { line: usize, column: Option<usize>, cause: String },
+    At {
+        line: usize,
+        column: Option<usize>,
+        cause: String,
+    },
     TooLarge,
 }
 
 fn fault(line: usize, cause: impl Into<String>) -> Fault {
-    Fault::At { line, column: None, cause: cause.into() }
+    Fault::At {
+        line,
+        column: None,
+        cause: cause.into(),
+    }
 }
 
 /// The start of a text, for a message.
 fn excerpt(text: &str) -> String {
-    format!("{:?}", text.chars().take(40).chain(text.chars().nth(40).map(|_| '…')).collect::<String>())
+    format!(
+        "{:?}",
+        text.chars()
+            .take(40)
+            .chain(text.chars().nth(40).map(|_| '…'))
+            .collect::<String>()
+    )
 }
 
 impl Output {
-    /// A long name over many short values can make the XML any size, so this is asked after each record.
+    /// A long name over many short values can make the XML any size, so this is asked after each
+    /// record.
     fn check_size(&self) -> Result<(), Fault> {
-        if self.xml.size() > self.limit { Err(Fault::TooLarge) } else { Ok(()) }
+        if self.xml.size() > self.limit {
+            Err(Fault::TooLarge)
+        } else {
+            Ok(())
+        }
     }
 }
 
 impl Format {
     pub fn name(self) -> &'static str {
-        ["XML", "JSON", "JSON Lines", "CSV", "TSV", "LDIF", "Prometheus text", "NetLogger", "lines"][self as usize]
+        [
+            "XML",
+            "JSON",
+            "JSON Lines",
+            "CSV",
+            "TSV",
+            "LDIF",
+            "Prometheus text",
+            "NetLogger",
+            "lines",
+        ][self as usize]
     }
 
     /// Its root element, and that of its records where it has some of its own.
@@ -108,7 +137,9 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
 }
 
 fn too_large(limit: usize, when: &str) -> Error {
-    Error::TooLarge(format!("{when}the data is larger than the size limit of {limit} bytes (limits.publication_bytes)"))
+    Error::TooLarge(format!(
+        "{when}the data is larger than the size limit of {limit} bytes (limits.publication_bytes)"
+    ))
 }
 
 fn unpacked(bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>> {
@@ -118,24 +149,43 @@ fn unpacked(bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>> {
         _ if !is_gzip(&bytes) => Ok(bytes),
         _ => {
             let (mut plain, packed) = (Vec::new(), flate2::read::MultiGzDecoder::new(&bytes[..]));
-            let read = packed.take((limit as u64).saturating_add(1)).read_to_end(&mut plain);
-            read.map_err(|error| Error::Malformed(format!("the gzip data is damaged or cut short: {error}")))?;
-            if plain.len() > limit { Err(too_large(limit, "unpacked, ")) } else { Ok(plain) }
+            let read = packed
+                .take((limit as u64).saturating_add(1))
+                .read_to_end(&mut plain);
+            read.map_err(|error| {
+                Error::Malformed(format!("the gzip data is damaged or cut short: {error}"))
+            })?;
+            if plain.len() > limit {
+                Err(too_large(limit, "unpacked, "))
+            } else {
+                Ok(plain)
+            }
         }
     })
 }
 
 impl Reading {
-    /// XML is passed on unread. `limit` bounds the input, what it unpacks to, and the XML that it gives.
+    /// XML is passed on unread. `limit` bounds the input, what it unpacks to, and the XML that it
+    /// gives.
     pub fn convert(&self, bytes: Vec<u8>, origin: Origin, limit: usize) -> Result<Converted> {
         self.convert_from(1, unpacked(bytes, limit)?, origin, limit)
     }
 
     /// The same for a part of an input that starts at some line.
-    pub fn convert_from(&self, first_line: usize, bytes: Vec<u8>, origin: Origin, limit: usize) -> Result<Converted> {
+    pub fn convert_from(
+        &self,
+        first_line: usize,
+        bytes: Vec<u8>,
+        origin: Origin,
+        limit: usize,
+    ) -> Result<Converted> {
         let format = self.format_of(&bytes, origin)?;
         if format == Format::Xml {
-            return Ok(Converted { xml: bytes, format, conversion: None });
+            return Ok(Converted {
+                xml: bytes,
+                format,
+                conversion: None,
+            });
         }
         let mut output = Output {
             xml: Markup::default(),
@@ -144,33 +194,68 @@ impl Reading {
             specimen: None,
             limit,
         };
-        let label = self.encoding.as_deref().or(origin.encoding.map(|encoding| encoding.name()));
+        let label = self
+            .encoding
+            .as_deref()
+            .or(origin.encoding.map(|encoding| encoding.name()));
         let text = text::decode(&bytes, label, &mut output.warnings).map_err(Error::Malformed)?;
         if text.trim().is_empty() {
             return Err(Error::Malformed("the input is empty".into()));
         }
         let written = match format {
             Format::Json | Format::Jsonl => json::write(&text, &mut output),
-            Format::Csv | Format::Tsv => table::write(&text, self, format == Format::Tsv, &mut output),
+            Format::Csv | Format::Tsv => {
+                table::write(&text, self, format == Format::Tsv, &mut output)
+            }
             Format::Ldif => ldif::write(&text, &mut output),
             Format::Prometheus => prometheus::write(&text, &mut output),
             _ => log::write(&text, format == Format::Netlogger, &mut output),
         };
-        written.and_then(|()| output.check_size()).map_err(|fault| match fault {
-            Fault::TooLarge => too_large(limit, "as XML, "),
-            Fault::At { line, column, cause } => {
-                let column = column.map(|column| format!(", column {column}")).unwrap_or_default();
-                Error::Malformed(format!("line {}{column}, read as {}: {cause}", line + first_line - 1, format.name()))
-            }
-        })?;
-        let Output { xml, mut warnings, empty_lists, specimen, .. } = output;
+        written
+            .and_then(|()| output.check_size())
+            .map_err(|fault| match fault {
+                Fault::TooLarge => too_large(limit, "as XML, "),
+                Fault::At {
+                    line,
+                    column,
+                    cause,
+                } => {
+                    let column = column
+                        .map(|column| format!(", column {column}"))
+                        .unwrap_or_default();
+                    Error::Malformed(format!(
+                        "line {}{column}, read as {}: {cause}",
+                        line + first_line - 1,
+                        format.name()
+                    ))
+                }
+            })?;
+        let Output {
+            xml,
+            mut warnings,
+            empty_lists,
+            specimen,
+            ..
+        } = output;
         if xml.replaced() > 0 {
-            warnings.push(format!("{} characters that XML forbids were replaced", xml.replaced()));
+            warnings.push(format!(
+                "{} characters that XML forbids were replaced",
+                xml.replaced()
+            ));
         }
         let empty_lists = empty_lists.into_iter().collect();
         let specimen = specimen.map(String::into_boxed_str);
-        let conversion =
-            Conversion { format: format.name(), elements: format.elements(), warnings, empty_lists, specimen };
-        Ok(Converted { xml: xml.finish().into(), format, conversion: Some(conversion) })
+        let conversion = Conversion {
+            format: format.name(),
+            elements: format.elements(),
+            warnings,
+            empty_lists,
+            specimen,
+        };
+        Ok(Converted {
+            xml: xml.finish().into(),
+            format,
+            conversion: Some(conversion),
+        })
     }
 }

@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use redirects::Getter;
 use reqwest::StatusCode;
 use reqwest::header::{
-    ACCEPT_ENCODING, CONTENT_TYPE, ETAG, HeaderMap, HeaderName, HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH,
-    LAST_MODIFIED,
+    ACCEPT_ENCODING, CONTENT_TYPE, ETAG, HeaderMap, HeaderName, HeaderValue, IF_MODIFIED_SINCE,
+    IF_NONE_MATCH, LAST_MODIFIED,
 };
 use xsieve_broker::{Fetched, Mode, Poll, Publishable, Source};
 
@@ -33,14 +33,31 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn new(HttpSettings { url, login, headers, tls, input }: HttpSettings) -> Result<Self, String> {
+    pub fn new(
+        HttpSettings {
+            url,
+            login,
+            headers,
+            tls,
+            input,
+        }: HttpSettings,
+    ) -> Result<Self, String> {
         let header = |(name, value): &(String, String)| {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            let header = HeaderName::try_from(name)
+                .ok()
+                .zip(HeaderValue::try_from(value).ok());
             header.ok_or_else(|| format!("the header {name:?} is not valid"))
         };
-        let headers = headers.iter().map(header).collect::<Result<HeaderMap, _>>()?;
+        let headers = headers
+            .iter()
+            .map(header)
+            .collect::<Result<HeaderMap, _>>()?;
         let getter = Getter::new(web_address(&url)?, login, headers, &tls)?;
-        Ok(Self { getter, input, last: Mutex::default() })
+        Ok(Self {
+            getter,
+            input,
+            last: Mutex::default(),
+        })
     }
 
     async fn get(&self, poll: &Poll) -> Result<Publishable, String> {
@@ -57,14 +74,21 @@ impl Http {
         }
         let response = answer.response;
         let headers = response.headers().clone();
-        let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let content_type = headers
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok());
         let origin = Origin::new(content_type, self.getter.url().path());
-        let data = self.input.read(read_response(response, poll.limit()).await?, origin, poll).await?;
+        let data = self
+            .input
+            .read(read_response(response, poll.limit()).await?, origin, poll)
+            .await?;
         // A date has only whole seconds, so it stands in for a tag only once it is past.
         let is_past = |date: &&HeaderValue| headers.get("date").is_some_and(|now| now != *date);
         let tag = headers.get(ETAG).map(|tag| (IF_NONE_MATCH, tag.clone()));
-        let condition =
-            tag.or(headers.get(LAST_MODIFIED).filter(is_past).map(|date| (IF_MODIFIED_SINCE, date.clone())));
+        let condition = tag.or(headers
+            .get(LAST_MODIFIED)
+            .filter(is_past)
+            .map(|date| (IF_MODIFIED_SINCE, date.clone())));
         *last() = condition.map(|condition| (HeaderMap::from_iter([condition]), data.clone()));
         Ok(data)
     }
@@ -74,9 +98,15 @@ impl Http {
 impl Source for Http {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
         let (mut data, poll) = (self.get(poll).await?, poll.clone());
-        if poll.view.mode == Mode::Stream && (poll.view.split.is_some() || poll.view.key.is_some()) && !data.is_quiet {
+        if poll.view.mode == Mode::Stream
+            && (poll.view.split.is_some() || poll.view.key.is_some())
+            && !data.is_quiet
+        {
             let seen: Seen = poll.checkpoint().unwrap_or_default();
-            data = crate::off_thread(move || seen.only_news(data, &poll.view, &poll.broker.settings().limits)).await?;
+            data = crate::off_thread(move || {
+                seen.only_news(data, &poll.view, &poll.broker.settings().limits)
+            })
+            .await?;
         }
         Ok(vec![Fetched::Data(data)])
     }

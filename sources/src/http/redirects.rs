@@ -1,6 +1,8 @@
-//! A GET that follows redirects, and shows its secrets only to the origin that the configuration names.
+//! A GET that follows redirects, and shows its secrets only to the origin that the configuration
+//! names.
 //!
-//! reqwest's own policy would pass on custom headers, the client's certificate, and the query in `Referer`.
+//! reqwest's own policy would pass on custom headers, the client's certificate, and the query in
+//! `Referer`.
 
 use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::redirect::Policy;
@@ -44,7 +46,10 @@ fn redirect_target(response: &Response) -> Option<Url> {
         return None;
     }
     let location = response.headers().get(LOCATION)?;
-    response.url().join(&String::from_utf8_lossy(location.as_bytes())).ok()
+    response
+        .url()
+        .join(&String::from_utf8_lossy(location.as_bytes()))
+        .ok()
 }
 
 impl Getter {
@@ -57,7 +62,11 @@ impl Getter {
         let builder = || Client::builder().redirect(Policy::none());
         let home_client = tls.client(builder())?;
         let anonymous_client = match tls.identity {
-            Some(_) => ClientTls { ca: tls.ca.clone(), identity: None }.client(builder())?,
+            Some(_) => ClientTls {
+                ca: tls.ca.clone(),
+                identity: None,
+            }
+            .client(builder())?,
             None => home_client.clone(),
         };
 
@@ -70,7 +79,12 @@ impl Getter {
         let mut secret_headers = headers;
         secret_headers.extend(request.headers().clone());
 
-        Ok(Self { url: request.url().clone(), secret_headers, home_client, anonymous_client })
+        Ok(Self {
+            url: request.url().clone(),
+            secret_headers,
+            home_client,
+            anonymous_client,
+        })
     }
 
     pub fn url(&self) -> &Url {
@@ -83,19 +97,30 @@ impl Getter {
         let mut is_anonymous = false;
         for _ in 0..=MOST_REDIRECTS {
             let request = if is_anonymous {
-                self.anonymous_client.get(url.clone()).headers(public_headers.clone())
+                self.anonymous_client
+                    .get(url.clone())
+                    .headers(public_headers.clone())
             } else {
-                self.home_client.get(url.clone()).headers(public_headers.clone()).headers(self.secret_headers.clone())
+                self.home_client
+                    .get(url.clone())
+                    .headers(public_headers.clone())
+                    .headers(self.secret_headers.clone())
             };
             let response = request.send().await.map_err(request_failed)?;
             let Some(next) = redirect_target(&response) else {
-                return Ok(Answer { response, is_anonymous });
+                return Ok(Answer {
+                    response,
+                    is_anonymous,
+                });
             };
-            // It stays so, or a stranger could choose what is asked of the home origin with its secrets.
+            // It stays so, or a stranger could choose what is asked of the home origin with its
+            // secrets.
             is_anonymous |= !is_home(&url, &next);
             url = next;
         }
-        Err(format!("the server redirected more than {MOST_REDIRECTS} times"))
+        Err(format!(
+            "the server redirected more than {MOST_REDIRECTS} times"
+        ))
     }
 }
 
@@ -107,7 +132,9 @@ impl Answer {
             return format!("the server answered {status}");
         }
         let origin = self.response.url().origin().ascii_serialization();
-        format!("{origin} answered {status} after a redirect to another origin, which gets no login or headers")
+        format!(
+            "{origin} answered {status} after a redirect to another origin, which gets no login or headers"
+        )
     }
 }
 
@@ -125,7 +152,11 @@ mod tests {
             ("http://a.example:8080/x", "https://a.example/x", false),
             ("https://a.example/x", "https://b.a.example/x", false),
         ] {
-            assert_eq!(is_home(&home.parse().unwrap(), &next.parse().unwrap()), expected, "{home} to {next}");
+            assert_eq!(
+                is_home(&home.parse().unwrap(), &next.parse().unwrap()),
+                expected,
+                "{home} to {next}"
+            );
         }
     }
 }

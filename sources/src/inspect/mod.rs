@@ -24,13 +24,25 @@ pub struct Findings {
 
 fn records_in<'d>(docs: &'d [Document], split: &str) -> Option<Vec<(&'d Document, Vec<Node>)>> {
     let split = XPath::new(split).ok()?;
-    docs.iter().map(|doc| Some((doc, split.on(doc).select(Node::ROOT).ok()?))).collect()
+    docs.iter()
+        .map(|doc| Some((doc, split.on(doc).select(Node::ROOT).ok()?)))
+        .collect()
 }
 
 /// What a format says of its records by itself.
 fn by_format(docs: &[Document], format: Format) -> Option<Proposal> {
-    let tried =
-        |split, key| Proposal::tried(docs, split, key, if key.is_some() { Mode::Snapshot } else { Mode::Stream });
+    let tried = |split, key| {
+        Proposal::tried(
+            docs,
+            split,
+            key,
+            if key.is_some() {
+                Mode::Snapshot
+            } else {
+                Mode::Stream
+            },
+        )
+    };
     match format {
         Format::Ldif => tried("/ldif/entry", Some("@dn")),
         Format::Prometheus => tried("/metrics/metric", Some("@series")),
@@ -40,23 +52,35 @@ fn by_format(docs: &[Document], format: Format) -> Option<Proposal> {
 }
 
 pub fn examine(docs: &[Document], format: Format, with_recipes: bool) -> Findings {
-    let recipe = docs.first().and_then(Recipe::detected_in).filter(|_| with_recipes).and_then(
-        |Recipe { name, view, .. }| {
+    let recipe = docs
+        .first()
+        .and_then(Recipe::detected_in)
+        .filter(|_| with_recipes)
+        .and_then(|Recipe { name, view, .. }| {
             Some(Proposal {
                 recipe: Some(name),
                 ..Proposal::tried(docs, view.split.as_deref()?, view.key.as_deref(), view.mode)?
             })
-        },
-    );
+        });
     let mut proposals = Vec::from_iter(recipe);
     for own in by_format(docs, format).map_or_else(|| records::propose(docs), |only| vec![only]) {
-        if proposals.iter().all(|known| (known.records, &known.keys) != (own.records, &own.keys)) {
+        if proposals
+            .iter()
+            .all(|known| (known.records, &known.keys) != (own.records, &own.keys))
+        {
             proposals.push(own);
         }
     }
-    let records = records_in(docs, proposals.first().map_or("/*", |best| &best.split)).unwrap_or_default();
-    let records = records.into_iter().flat_map(|(doc, nodes)| nodes.into_iter().map(move |node| (doc, node)));
-    Findings { format, groups: groups(records.take(RECORDS_DESCRIBED)), proposals }
+    let records =
+        records_in(docs, proposals.first().map_or("/*", |best| &best.split)).unwrap_or_default();
+    let records = records
+        .into_iter()
+        .flat_map(|(doc, nodes)| nodes.into_iter().map(move |node| (doc, node)));
+    Findings {
+        format,
+        groups: groups(records.take(RECORDS_DESCRIBED)),
+        proposals,
+    }
 }
 
 /// Any text as an XPath literal.

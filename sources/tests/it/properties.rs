@@ -1,4 +1,5 @@
-//! Seeded: whatever is written in a format is read back, and whatever is damaged is read or refused.
+//! Seeded: whatever is written in a format is read back, and whatever is damaged is read or
+//! refused.
 
 use base64::Engine;
 use fastrand::Rng;
@@ -8,23 +9,48 @@ use xsieve_sources::formats::{Format, indented};
 
 use crate::convert_as;
 
-const FORMATS: [Format; 6] =
-    [Format::Jsonl, Format::Csv, Format::Tsv, Format::Ldif, Format::Prometheus, Format::Netlogger];
+const FORMATS: [Format; 6] = [
+    Format::Jsonl,
+    Format::Csv,
+    Format::Tsv,
+    Format::Ldif,
+    Format::Prometheus,
+    Format::Netlogger,
+];
 
 fn value(random: &mut Rng, format: Format) -> String {
-    let signs: Vec<char> =
-        "ab1 ,;\t\"'\\=<&>{}#:é😀\n".chars().filter(|&c| c != '\n' || format != Format::Netlogger).collect();
-    format!("x{}y", (0..random.usize(..8)).map(|_| signs[random.usize(..signs.len())]).collect::<String>())
+    let signs: Vec<char> = "ab1 ,;\t\"'\\=<&>{}#:é😀\n"
+        .chars()
+        .filter(|&c| c != '\n' || format != Format::Netlogger)
+        .collect();
+    format!(
+        "x{}y",
+        (0..random.usize(..8))
+            .map(|_| signs[random.usize(..signs.len())])
+            .collect::<String>()
+    )
 }
 
 /// Records with the fields `p` and `q`.
 fn written(format: Format, records: &[[String; 2]], random: &mut Rng) -> String {
-    let escaped = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-    let delimiter = if format == Format::Tsv { '\t' } else { [',', ';'][random.usize(..2)] };
+    let escaped = |text: &str| {
+        text.replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('\n', "\\n")
+    };
+    let delimiter = if format == Format::Tsv {
+        '\t'
+    } else {
+        [',', ';'][random.usize(..2)]
+    };
     let record = |[p, q]: &[String; 2]| match format {
         Format::Jsonl => format!("{}\n", json!({"p": p, "q": [q]})),
         Format::Csv | Format::Tsv => {
-            format!("\"{}\"{delimiter}\"{}\"\n", p.replace('"', "\"\""), q.replace('"', "\"\""))
+            format!(
+                "\"{}\"{delimiter}\"{}\"\n",
+                p.replace('"', "\"\""),
+                q.replace('"', "\"\"")
+            )
         }
         Format::Ldif => {
             let [mut p, q] = [p, q].map(|text| base64::prelude::BASE64_STANDARD.encode(text));
@@ -35,11 +61,16 @@ fn written(format: Format, records: &[[String; 2]], random: &mut Rng) -> String 
         _ => format!("p=\"{}\" q=\"{}\"\n", escaped(p), escaped(q)),
     };
     let header = matches!(format, Format::Csv | Format::Tsv).then(|| format!("p{delimiter}q\n"));
-    header.into_iter().chain(records.iter().map(record)).collect()
+    header
+        .into_iter()
+        .chain(records.iter().map(record))
+        .collect()
 }
 
 fn sample(format: Format, random: &mut Rng) -> (Vec<[String; 2]>, String) {
-    let records: Vec<_> = (0..random.usize(1..5)).map(|_| [value(random, format), value(random, format)]).collect();
+    let records: Vec<_> = (0..random.usize(1..5))
+        .map(|_| [value(random, format), value(random, format)])
+        .collect();
     let text = written(format, &records, random);
     (records, text)
 }
@@ -51,8 +82,10 @@ fn every_value_comes_through_as_it_was() {
         let (records, text) = sample(format, &mut random);
         let xml = convert_as(Some(format), &text);
         for xml in [indented(xml.as_bytes()), xml.into()] {
-            let docs: Vec<Document> =
-                Reader::new().documents(&xml).collect::<Result<_, _>>().unwrap_or_else(|_| panic!("{text}"));
+            let docs: Vec<Document> = Reader::new()
+                .documents(&xml)
+                .collect::<Result<_, _>>()
+                .unwrap_or_else(|_| panic!("{text}"));
             let values = |doc| {
                 fields
                     .on(doc)
@@ -61,7 +94,11 @@ fn every_value_comes_through_as_it_was() {
                     .into_iter()
                     .map(move |node| Document::string_value(doc, node))
             };
-            assert_eq!(docs.iter().flat_map(values).collect::<Vec<_>>(), records.concat(), "{text}");
+            assert_eq!(
+                docs.iter().flat_map(values).collect::<Vec<_>>(),
+                records.concat(),
+                "{text}"
+            );
         }
     }
 }
@@ -81,7 +118,10 @@ fn damaged_input_is_refused_or_well_formed() {
         }
         let xml = convert_as(Some(format), &bytes);
         assert!(
-            xml.starts_with("refused: ") || Reader::new().documents(xml.as_bytes()).all(|doc| doc.is_ok()),
+            xml.starts_with("refused: ")
+                || Reader::new()
+                    .documents(xml.as_bytes())
+                    .all(|doc| doc.is_ok()),
             "{xml}"
         );
     }

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use xsieve_broker::{AckRequest, AlertFilter, AlertId, AlertInfo, Explanation, Page, Paging, Span, SubscriptionId};
+use xsieve_broker::{
+    AckRequest, AlertFilter, AlertId, AlertInfo, Explanation, Page, Paging, Span, SubscriptionId,
+};
 
 use super::{Reply, ok};
 use crate::App;
@@ -41,7 +43,11 @@ async fn list_alerts(
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = AlertInfo)),
 )]
-async fn read_alert(State(app): State<App>, User(caller): User, Path(id): Path<AlertId>) -> Reply<AlertInfo> {
+async fn read_alert(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<AlertId>,
+) -> Reply<AlertInfo> {
     ok(app.broker.alert(&caller, id).await)
 }
 
@@ -51,7 +57,11 @@ async fn read_alert(State(app): State<App>, User(caller): User, Path(id): Path<A
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = Explanation)),
 )]
-async fn explain_alert(State(app): State<App>, User(caller): User, Path(id): Path<AlertId>) -> Reply<Explanation> {
+async fn explain_alert(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<AlertId>,
+) -> Reply<Explanation> {
     ok(app.broker.explain_alert(&caller, id).await)
 }
 
@@ -77,7 +87,11 @@ async fn acknowledge(
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = AlertInfo)),
 )]
-async fn unacknowledge(State(app): State<App>, User(caller): User, Path(id): Path<AlertId>) -> Reply<AlertInfo> {
+async fn unacknowledge(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<AlertId>,
+) -> Reply<AlertInfo> {
     ok(app.broker.acknowledge(&caller, id, None).await)
 }
 
@@ -116,7 +130,10 @@ async fn acknowledge_all(
         key: body.key.or(query.key),
         ..query
     };
-    let request = AckRequest { comment: body.comment, expire_after: body.expire_after };
+    let request = AckRequest {
+        comment: body.comment,
+        expire_after: body.expire_after,
+    };
     ok(app
         .broker
         .acknowledge_all(&caller, filter, paging.search, &request)

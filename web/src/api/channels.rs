@@ -52,7 +52,11 @@ async fn create_channel(
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = ChannelInfo)),
 )]
-async fn read_channel(State(app): State<App>, User(caller): User, Path(id): Path<ChannelId>) -> Reply<ChannelInfo> {
+async fn read_channel(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<ChannelId>,
+) -> Reply<ChannelInfo> {
     ok(app.broker.channel(&caller, id).await)
 }
 
@@ -78,7 +82,11 @@ async fn change_channel(
     params(("id" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn delete_channel(State(app): State<App>, User(caller): User, Path(id): Path<ChannelId>) -> Done {
+async fn delete_channel(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<ChannelId>,
+) -> Done {
     done(app.broker.delete_channel(&caller, id).await)
 }
 
@@ -88,7 +96,11 @@ async fn delete_channel(State(app): State<App>, User(caller): User, Path(id): Pa
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = DeliveryInfo)),
 )]
-async fn test_channel(State(app): State<App>, User(caller): User, Path(id): Path<ChannelId>) -> Reply<DeliveryInfo> {
+async fn test_channel(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<ChannelId>,
+) -> Reply<DeliveryInfo> {
     ok(app.broker.test_channel(&caller, id).await)
 }
 
@@ -98,7 +110,11 @@ async fn test_channel(State(app): State<App>, User(caller): User, Path(id): Path
     params(("id" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn resend_confirmation(State(app): State<App>, User(caller): User, Path(id): Path<ChannelId>) -> Done {
+async fn resend_confirmation(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<ChannelId>,
+) -> Done {
     done(app.broker.resend_confirmation(&caller, id).await)
 }
 
@@ -108,6 +124,10 @@ async fn resend_confirmation(State(app): State<App>, User(caller): User, Path(id
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = ChannelInfo)),
 )]
-async fn rotate_secret(State(app): State<App>, User(caller): User, Path(id): Path<ChannelId>) -> Reply<ChannelInfo> {
+async fn rotate_secret(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<ChannelId>,
+) -> Reply<ChannelInfo> {
     ok(app.broker.rotate_secret(&caller, id).await)
 }

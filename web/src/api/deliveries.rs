@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use xsieve_broker::{ChannelId, DeliveryFilter, DeliveryId, DeliveryInfo, Page, Paging, ReplayFilter};
+use xsieve_broker::{
+    ChannelId, DeliveryFilter, DeliveryId, DeliveryInfo, Page, Paging, ReplayFilter,
+};
 use xsieve_notifiers::Report;
 
 use super::{Reply, ok};
@@ -52,7 +54,11 @@ async fn list_deliveries(
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = DeliveryInfo)),
 )]
-async fn read_delivery(State(app): State<App>, User(caller): User, Path(id): Path<DeliveryId>) -> Reply<DeliveryInfo> {
+async fn read_delivery(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<DeliveryId>,
+) -> Reply<DeliveryInfo> {
     ok(app.broker.delivery(&caller, id).await)
 }
 
@@ -62,7 +68,11 @@ async fn read_delivery(State(app): State<App>, User(caller): User, Path(id): Pat
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = DeliveryInfo)),
 )]
-async fn retry_delivery(State(app): State<App>, User(caller): User, Path(id): Path<DeliveryId>) -> Reply<DeliveryInfo> {
+async fn retry_delivery(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<DeliveryId>,
+) -> Reply<DeliveryInfo> {
     ok(app.broker.retry_delivery(&caller, id).await)
 }
 
@@ -92,7 +102,11 @@ async fn retry_failed(
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = Report)),
 )]
-async fn read_report(State(app): State<App>, User(caller): User, Path(id): Path<DeliveryId>) -> Reply<Report> {
+async fn read_report(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<DeliveryId>,
+) -> Reply<Report> {
     ok(app.broker.report(&caller, id).await)
 }
 
@@ -116,20 +130,44 @@ async fn stream_reports(
     Query(OfChannel { channel }): Query<OfChannel>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, Problem> {
-    let last = headers.get("last-event-id").and_then(|id| id.to_str().ok()).map(str::parse).transpose()?;
+    let last = headers
+        .get("last-event-id")
+        .and_then(|id| id.to_str().ok())
+        .map(str::parse)
+        .transpose()?;
     let position = app.broker.report_position(&caller, last).await?;
     let (stop, token) = (app.stop.clone(), bearer(&headers)?.to_owned());
-    let reports = stream::unfold((app, token, position), move |(app, token, position)| async move {
-        let mut news = app.broker.news();
-        loop {
-            // The stream ends when its token is revoked.
-            let caller = app.broker.authenticate(&token).await.ok()?.try_into().ok()?;
-            if let Some((position, report)) = app.broker.next_report(&caller, channel, position).await.ok()? {
-                return Some((Event::default().id(&report.id).json_data(&report), (app, token, position)));
+    let reports = stream::unfold(
+        (app, token, position),
+        move |(app, token, position)| async move {
+            let mut news = app.broker.news();
+            loop {
+                // The stream ends when its token is revoked.
+                let caller = app
+                    .broker
+                    .authenticate(&token)
+                    .await
+                    .ok()?
+                    .try_into()
+                    .ok()?;
+                if let Some((position, report)) = app
+                    .broker
+                    .next_report(&caller, channel, position)
+                    .await
+                    .ok()?
+                {
+                    return Some((
+                        Event::default().id(&report.id).json_data(&report),
+                        (app, token, position),
+                    ));
+                }
+                let _ = tokio::time::timeout(LOOK_AGAIN, news.changed()).await;
             }
-            let _ = tokio::time::timeout(LOOK_AGAIN, news.changed()).await;
-        }
-    });
+        },
+    );
     let opening = stream::iter([Ok(Event::default().comment("connected"))]);
-    Ok(Sse::new(opening.chain(reports).take_until(stop.cancelled_owned())).keep_alive(KeepAlive::default()))
+    Ok(
+        Sse::new(opening.chain(reports).take_until(stop.cancelled_owned()))
+            .keep_alive(KeepAlive::default()),
+    )
 }

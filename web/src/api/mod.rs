@@ -74,25 +74,44 @@ fn documented() -> (Router<App>, utoipa::openapi::OpenApi) {
     ];
     let (router, mut document) = resources
         .into_iter()
-        .fold(OpenApiRouter::with_openapi(Description::openapi()), OpenApiRouter::merge)
+        .fold(
+            OpenApiRouter::with_openapi(Description::openapi()),
+            OpenApiRouter::merge,
+        )
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", bearer);
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
-    let failure =
-        ResponseBuilder::new().description("What went wrong").content("application/problem+json", problem).build();
+    let failure = ResponseBuilder::new()
+        .description("What went wrong")
+        .content("application/problem+json", problem)
+        .build();
     for item in document.paths.paths.values_mut() {
-        for operation in
-            [&mut item.get, &mut item.put, &mut item.post, &mut item.patch, &mut item.delete].into_iter().flatten()
+        for operation in [
+            &mut item.get,
+            &mut item.put,
+            &mut item.post,
+            &mut item.patch,
+            &mut item.delete,
+        ]
+        .into_iter()
+        .flatten()
         {
-            operation.responses.responses.insert("default".into(), failure.clone().into());
+            operation
+                .responses
+                .responses
+                .insert("default".into(), failure.clone().into());
         }
     }
     (router, document)
 }
 
 pub(crate) fn description() -> &'static serde_json::Value {
-    static DOCUMENT: LazyLock<serde_json::Value> = LazyLock::new(|| serde_json::json!(documented().1));
+    static DOCUMENT: LazyLock<serde_json::Value> =
+        LazyLock::new(|| serde_json::json!(documented().1));
     &DOCUMENT
 }
 
@@ -100,8 +119,16 @@ pub(crate) fn routes() -> Router<App> {
     documented()
         .0
         .route("/openapi.json", get(async || Json(description())))
-        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; openapi.json lists them"))
+        .fallback(async || {
+            Problem::new(
+                StatusCode::NOT_FOUND,
+                "there is no such route; openapi.json lists them",
+            )
+        })
         .method_not_allowed_fallback(async || {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
+            Problem::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "this route does not take that method",
+            )
         })
 }

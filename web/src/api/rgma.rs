@@ -7,8 +7,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use xsieve_broker::{Paging, Patch};
 use xsieve_rgma::{
-    Answer, Listing, ProducerFilter, ProducerInfo, ProducerSpec, Rows, Share, ShareRequest, SqlRequest, TableInfo,
-    TableSpec,
+    Answer, Listing, ProducerFilter, ProducerInfo, ProducerSpec, Rows, Share, ShareRequest,
+    SqlRequest, TableInfo, TableSpec,
 };
 
 use super::{Created, Done, Reply, created, done, ok};
@@ -77,7 +77,11 @@ async fn list_tables(
     request_body = TableSpec,
     responses((status = 201, description = "Done", body = TableInfo)),
 )]
-async fn create_table(State(app): State<App>, User(caller): User, Json(spec): Json<TableSpec>) -> Created<TableInfo> {
+async fn create_table(
+    State(app): State<App>,
+    User(caller): User,
+    Json(spec): Json<TableSpec>,
+) -> Created<TableInfo> {
     created(app.rgma.create_table(&caller, spec).await)
 }
 
@@ -87,7 +91,11 @@ async fn create_table(State(app): State<App>, User(caller): User, Json(spec): Js
     params(("name" = String, Path)),
     responses((status = 200, description = "Done", body = TableInfo)),
 )]
-async fn read_table(State(app): State<App>, User(caller): User, Path(name): Path<String>) -> Reply<TableInfo> {
+async fn read_table(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+) -> Reply<TableInfo> {
     ok(app.rgma.table(&caller, &name).await)
 }
 
@@ -168,7 +176,11 @@ async fn create_producer(
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = ProducerInfo)),
 )]
-async fn read_producer(State(app): State<App>, User(caller): User, Path(id): Path<String>) -> Reply<ProducerInfo> {
+async fn read_producer(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<String>,
+) -> Reply<ProducerInfo> {
     ok(app.rgma.producer(&caller, &id).await)
 }
 
@@ -194,7 +206,11 @@ async fn change_producer(
     params(("id" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn delete_producer(State(app): State<App>, User(caller): User, Path(id): Path<String>) -> Done {
+async fn delete_producer(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<String>,
+) -> Done {
     done(app.rgma.delete_producer(&caller, &id).await)
 }
 
@@ -211,7 +227,11 @@ async fn insert_rows(
     Path(id): Path<String>,
     LargeJson(rows): LargeJson<Rows>,
 ) -> Reply<Stored> {
-    ok(app.rgma.insert(&caller, &id, rows).await.map(|rows| Stored { rows }))
+    ok(app
+        .rgma
+        .insert(&caller, &id, rows)
+        .await
+        .map(|rows| Stored { rows }))
 }
 
 /// Close a producer; its rows stay for as long as it asked
@@ -220,6 +240,10 @@ async fn insert_rows(
     params(("id" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn close_producer(State(app): State<App>, User(caller): User, Path(id): Path<String>) -> Done {
+async fn close_producer(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<String>,
+) -> Done {
     done(app.rgma.close_producer(&caller, &id).await)
 }

@@ -52,7 +52,11 @@ async fn list_links(State(app): State<App>, User(caller): User) -> Reply<Page<Li
     params(("name" = String, Path)),
     responses((status = 200, description = "Done", body = LinkInfo)),
 )]
-async fn cut_link(State(app): State<App>, User(caller): User, Path(name): Path<String>) -> Reply<LinkInfo> {
+async fn cut_link(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+) -> Reply<LinkInfo> {
     ok(app.broker.cut_link(&caller, &name, true).await)
 }
 
@@ -62,7 +66,11 @@ async fn cut_link(State(app): State<App>, User(caller): User, Path(name): Path<S
     params(("name" = String, Path)),
     responses((status = 200, description = "Done", body = LinkInfo)),
 )]
-async fn join_link(State(app): State<App>, User(caller): User, Path(name): Path<String>) -> Reply<LinkInfo> {
+async fn join_link(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+) -> Reply<LinkInfo> {
     ok(app.broker.cut_link(&caller, &name, false).await)
 }
 

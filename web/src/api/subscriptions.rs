@@ -7,8 +7,8 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use xsieve_broker::{
-    Explanation, Page, Paging, Patch, SilenceId, SilenceInfo, SilenceSpec, SubscriptionId, SubscriptionInfo,
-    SubscriptionSpec,
+    Explanation, Page, Paging, Patch, SilenceId, SilenceInfo, SilenceSpec, SubscriptionId,
+    SubscriptionInfo, SubscriptionSpec,
 };
 
 use super::{Created, Done, Reply, created, done, ok};
@@ -21,7 +21,11 @@ const MAX_IMPORT_BYTES: usize = 512 << 20;
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_subscriptions, create_subscription))
-        .routes(routes!(read_subscription, change_subscription, delete_subscription))
+        .routes(routes!(
+            read_subscription,
+            change_subscription,
+            delete_subscription
+        ))
         .routes(routes!(explain_subscription))
         .routes(routes!(list_silences, create_silence))
         .routes(routes!(read_silence, change_silence, delete_silence))
@@ -93,7 +97,11 @@ async fn change_subscription(
     params(("id" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn delete_subscription(State(app): State<App>, User(caller): User, Path(id): Path<SubscriptionId>) -> Done {
+async fn delete_subscription(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<SubscriptionId>,
+) -> Done {
     done(app.broker.delete_subscription(&caller, id).await)
 }
 
@@ -137,7 +145,12 @@ async fn create_silence(
     User(caller): User,
     Json(spec): Json<SilenceSpec>,
 ) -> Created<SilenceInfo> {
-    created(app.broker.create_silences(&caller, vec![spec]).await.map(|mut made| made.remove(0)))
+    created(
+        app.broker
+            .create_silences(&caller, vec![spec])
+            .await
+            .map(|mut made| made.remove(0)),
+    )
 }
 
 /// One silence
@@ -146,7 +159,11 @@ async fn create_silence(
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = SilenceInfo)),
 )]
-async fn read_silence(State(app): State<App>, User(caller): User, Path(id): Path<SilenceId>) -> Reply<SilenceInfo> {
+async fn read_silence(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<SilenceId>,
+) -> Reply<SilenceInfo> {
     ok(app.broker.silence(&caller, id).await)
 }
 
@@ -172,7 +189,11 @@ async fn change_silence(
     params(("id" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn delete_silence(State(app): State<App>, User(caller): User, Path(id): Path<SilenceId>) -> Done {
+async fn delete_silence(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<SilenceId>,
+) -> Done {
     done(app.broker.delete_silence(&caller, id).await)
 }
 
@@ -193,9 +214,17 @@ struct Imported {
     request_body(content((inline(super::File) = "application/octet-stream"), (String = "application/jsonl"))),
     responses((status = 200, description = "Done", body = Imported)),
 )]
-async fn import_subscriptions(State(app): State<App>, User(caller): User, body: Body) -> Reply<Imported> {
+async fn import_subscriptions(
+    State(app): State<App>,
+    User(caller): User,
+    body: Body,
+) -> Reply<Imported> {
     let lines = crate::extract::text_of(&read_body(body, MAX_IMPORT_BYTES).await?)?;
-    ok(app.broker.import_subscriptions(&caller, lines).await.map(|created| Imported { created }))
+    ok(app
+        .broker
+        .import_subscriptions(&caller, lines)
+        .await
+        .map(|created| Imported { created }))
 }
 
 /// Your subscriptions as JSON Lines, which an import takes here or on another broker
@@ -207,5 +236,8 @@ async fn export_subscriptions(
     State(app): State<App>,
     User(caller): User,
 ) -> Result<impl axum::response::IntoResponse, crate::Problem> {
-    Ok(([("content-type", "application/jsonl")], app.broker.export_subscriptions(&caller).await?))
+    Ok((
+        [("content-type", "application/jsonl")],
+        app.broker.export_subscriptions(&caller).await?,
+    ))
 }

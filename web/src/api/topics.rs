@@ -81,7 +81,11 @@ async fn create_publisher(
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = PublisherInfo)),
 )]
-async fn read_publisher(State(app): State<App>, User(caller): User, Path(id): Path<String>) -> Reply<PublisherInfo> {
+async fn read_publisher(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<String>,
+) -> Reply<PublisherInfo> {
     ok(app.wsn.publisher(&caller, &id).await)
 }
 
@@ -91,6 +95,10 @@ async fn read_publisher(State(app): State<App>, User(caller): User, Path(id): Pa
     params(("id" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn delete_publisher(State(app): State<App>, User(caller): User, Path(id): Path<String>) -> Done {
+async fn delete_publisher(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<String>,
+) -> Done {
     done(app.wsn.delete_publisher(&caller, &id).await)
 }

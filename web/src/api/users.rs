@@ -4,8 +4,8 @@ use axum::extract::State;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use xsieve_broker::{
-    Invitation, InvitationInfo, NewTeam, NewUser, Page, Paging, Patch, TeamInfo, TeamSpec, TokenId, TokenInfo,
-    TokenSpec, UserChange, UserId, UserInfo,
+    Invitation, InvitationInfo, NewTeam, NewUser, Page, Paging, Patch, TeamInfo, TeamSpec, TokenId,
+    TokenInfo, TokenSpec, UserChange, UserId, UserInfo,
 };
 
 use super::{Created, Done, Reply, created, done, ok};
@@ -38,7 +38,11 @@ async fn me(User(caller): User) -> Reply<UserInfo> {
     request_body = Object,
     responses((status = 200, description = "Done", body = UserInfo)),
 )]
-async fn change_me(State(app): State<App>, User(caller): User, Json(patch): Json<Patch>) -> Reply<UserInfo> {
+async fn change_me(
+    State(app): State<App>,
+    User(caller): User,
+    Json(patch): Json<Patch>,
+) -> Reply<UserInfo> {
     ok(app.broker.change_profile(&caller, patch).await)
 }
 
@@ -62,7 +66,11 @@ async fn list_tokens(
     request_body = TokenSpec,
     responses((status = 201, description = "Made", body = TokenInfo)),
 )]
-async fn create_token(State(app): State<App>, User(caller): User, Json(spec): Json<TokenSpec>) -> Created<TokenInfo> {
+async fn create_token(
+    State(app): State<App>,
+    User(caller): User,
+    Json(spec): Json<TokenSpec>,
+) -> Created<TokenInfo> {
     created(app.broker.create_token(&caller, spec).await)
 }
 
@@ -82,7 +90,11 @@ async fn revoke_token(State(app): State<App>, User(caller): User, Path(id): Path
     params(Paging),
     responses((status = 200, description = "Done", body = Page<UserInfo>)),
 )]
-async fn list_users(State(app): State<App>, User(caller): User, Query(paging): Query<Paging>) -> Reply<Page<UserInfo>> {
+async fn list_users(
+    State(app): State<App>,
+    User(caller): User,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<UserInfo>> {
     ok(app.broker.users(&caller, &paging).await)
 }
 
@@ -92,7 +104,11 @@ async fn list_users(State(app): State<App>, User(caller): User, Query(paging): Q
     request_body = NewUser,
     responses((status = 201, description = "Made", body = UserInfo)),
 )]
-async fn create_user(State(app): State<App>, User(caller): User, Json(user): Json<NewUser>) -> Created<UserInfo> {
+async fn create_user(
+    State(app): State<App>,
+    User(caller): User,
+    Json(user): Json<NewUser>,
+) -> Created<UserInfo> {
     created(app.broker.create_user(&caller, user).await)
 }
 
@@ -102,7 +118,11 @@ async fn create_user(State(app): State<App>, User(caller): User, Json(user): Jso
     params(("id" = String, Path)),
     responses((status = 200, description = "Done", body = UserInfo)),
 )]
-async fn read_user(State(app): State<App>, User(caller): User, Path(id): Path<UserId>) -> Reply<UserInfo> {
+async fn read_user(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<UserId>,
+) -> Reply<UserInfo> {
     ok(app.broker.user(&caller, id).await)
 }
 
@@ -138,7 +158,11 @@ async fn delete_user(State(app): State<App>, User(caller): User, Path(id): Path<
     params(("id" = String, Path)),
     responses((status = 201, description = "Made", body = Invitation)),
 )]
-async fn reset_password(State(app): State<App>, User(caller): User, Path(id): Path<UserId>) -> Created<Invitation> {
+async fn reset_password(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<UserId>,
+) -> Created<Invitation> {
     created(app.broker.reset_link(&caller, id).await)
 }
 
@@ -148,7 +172,11 @@ async fn reset_password(State(app): State<App>, User(caller): User, Path(id): Pa
     request_body = UserChange,
     responses((status = 201, description = "Made", body = Invitation)),
 )]
-async fn invite(State(app): State<App>, User(caller): User, Json(change): Json<UserChange>) -> Created<Invitation> {
+async fn invite(
+    State(app): State<App>,
+    User(caller): User,
+    Json(change): Json<UserChange>,
+) -> Created<Invitation> {
     created(app.broker.invite(&caller, change.role).await)
 }
 
@@ -172,7 +200,11 @@ async fn list_invitations(
     params(("id" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn withdraw_invitation(State(app): State<App>, User(caller): User, Path(id): Path<TokenId>) -> Done {
+async fn withdraw_invitation(
+    State(app): State<App>,
+    User(caller): User,
+    Path(id): Path<TokenId>,
+) -> Done {
     done(app.broker.withdraw_invitation(&caller, id).await)
 }
 
@@ -182,7 +214,11 @@ async fn withdraw_invitation(State(app): State<App>, User(caller): User, Path(id
     params(Paging),
     responses((status = 200, description = "Done", body = Page<TeamInfo>)),
 )]
-async fn list_teams(State(app): State<App>, User(caller): User, Query(paging): Query<Paging>) -> Reply<Page<TeamInfo>> {
+async fn list_teams(
+    State(app): State<App>,
+    User(caller): User,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<TeamInfo>> {
     ok(app.broker.teams(&caller, &paging).await)
 }
 
@@ -192,7 +228,11 @@ async fn list_teams(State(app): State<App>, User(caller): User, Query(paging): Q
     request_body = NewTeam,
     responses((status = 201, description = "Made", body = TeamInfo)),
 )]
-async fn create_team(State(app): State<App>, User(caller): User, Json(team): Json<NewTeam>) -> Created<TeamInfo> {
+async fn create_team(
+    State(app): State<App>,
+    User(caller): User,
+    Json(team): Json<NewTeam>,
+) -> Created<TeamInfo> {
     created(app.broker.create_team(&caller, team).await)
 }
 
@@ -202,7 +242,11 @@ async fn create_team(State(app): State<App>, User(caller): User, Json(team): Jso
     params(("name" = String, Path)),
     responses((status = 200, description = "Done", body = TeamInfo)),
 )]
-async fn read_team(State(app): State<App>, User(caller): User, Path(name): Path<String>) -> Reply<TeamInfo> {
+async fn read_team(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+) -> Reply<TeamInfo> {
     ok(app.broker.team(&caller, &name).await)
 }
 

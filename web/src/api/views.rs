@@ -9,8 +9,8 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use xsieve_broker::{
-    Backtest, Draft, Error, Page, Paging, Patch, Preview, Publication, Receipt, Recipe, ScopeInfo, SubscriptionSpec,
-    ViewInfo, ViewSpec,
+    Backtest, Draft, Error, Page, Paging, Patch, Preview, Publication, Receipt, Recipe, ScopeInfo,
+    SubscriptionSpec, ViewInfo, ViewSpec,
 };
 use xsieve_sources::formats::{Origin, Reading};
 
@@ -38,7 +38,11 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     params(Paging),
     responses((status = 200, description = "Done", body = Page<ViewInfo>)),
 )]
-async fn list_views(State(app): State<App>, User(caller): User, Query(paging): Query<Paging>) -> Reply<Page<ViewInfo>> {
+async fn list_views(
+    State(app): State<App>,
+    User(caller): User,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<ViewInfo>> {
     ok(app.broker.views(&caller, &paging).await)
 }
 
@@ -48,7 +52,11 @@ async fn list_views(State(app): State<App>, User(caller): User, Query(paging): Q
     params(("name" = String, Path)),
     responses((status = 200, description = "Done", body = ViewInfo)),
 )]
-async fn read_view(State(app): State<App>, User(caller): User, Path(name): Path<String>) -> Reply<ViewInfo> {
+async fn read_view(
+    State(app): State<App>,
+    User(caller): User,
+    Path(name): Path<String>,
+) -> Reply<ViewInfo> {
     ok(app.broker.view(&caller, &name).await)
 }
 
@@ -193,29 +201,68 @@ async fn publish(
     Query(reading): Query<Reading>,
     request: Request,
 ) -> Reply<Receipt> {
-    let (Parts { headers, extensions, .. }, body) = request.into_parts();
+    let (
+        Parts {
+            headers,
+            extensions,
+            ..
+        },
+        body,
+    ) = request.into_parts();
     let limits = &app.broker.settings().limits;
-    if let Err(refusal) = app.broker.check_may_publish(&credential, &view, scope.as_deref()).await {
+    if let Err(refusal) = app
+        .broker
+        .check_may_publish(&credential, &view, scope.as_deref())
+        .await
+    {
         discard(body).await;
         return Err(refusal.into());
     }
-    let named = |error| if matches!(error, Error::TooLarge(_)) { limits.publication_too_large() } else { error };
-    let body = read_body(body, limits.publication_bytes).await.map_err(named);
-    let arrival = app.broker.note_arrival(&credential, &view, scope.as_deref());
-    let content_type = headers.get("content-type").and_then(|value| value.to_str().ok());
+    let named = |error| {
+        if matches!(error, Error::TooLarge(_)) {
+            limits.publication_too_large()
+        } else {
+            error
+        }
+    };
+    let body = read_body(body, limits.publication_bytes)
+        .await
+        .map_err(named);
+    let arrival = app
+        .broker
+        .note_arrival(&credential, &view, scope.as_deref());
+    let content_type = headers
+        .get("content-type")
+        .and_then(|value| value.to_str().ok());
     let sent = body.as_ref().map_or(0, Vec::len);
-    let convert = async { converted(&app.broker, body?, reading, Origin::new(content_type, "")).await };
+    let convert =
+        async { converted(&app.broker, body?, reading, Origin::new(content_type, "")).await };
     let data = match convert.await {
         Ok(data) => data,
         Err(refusal) => {
-            app.broker.note_refusal(&credential, &view, scope.as_deref(), &refusal).await;
+            app.broker
+                .note_refusal(&credential, &view, scope.as_deref(), &refusal)
+                .await;
             return Err(refusal.into());
         }
     };
-    extensions.get::<Arc<Share>>().map_or(Ok(()), |share| share.grow(data.xml.len().saturating_sub(sent)))?;
-    let idempotency_key = headers.get("idempotency-key").map(|key| key.as_bytes().escape_ascii().to_string());
-    let publication = Publication { view, scope, body: data.xml, idempotency_key, conversion: data.conversion };
-    ok(app.broker.publish_arrived(arrival, &credential, publication).await)
+    extensions.get::<Arc<Share>>().map_or(Ok(()), |share| {
+        share.grow(data.xml.len().saturating_sub(sent))
+    })?;
+    let idempotency_key = headers
+        .get("idempotency-key")
+        .map(|key| key.as_bytes().escape_ascii().to_string());
+    let publication = Publication {
+        view,
+        scope,
+        body: data.xml,
+        idempotency_key,
+        conversion: data.conversion,
+    };
+    ok(app
+        .broker
+        .publish_arrived(arrival, &credential, publication)
+        .await)
 }
 
 /// The recipes that a view can name
@@ -252,7 +299,11 @@ async fn note_heartbeat(
     Bearer(credential): Bearer,
     Path((view, service)): Path<(String, String)>,
 ) -> Done {
-    done(app.broker.note_heartbeat(&credential, &view, &service).await)
+    done(
+        app.broker
+            .note_heartbeat(&credential, &view, &service)
+            .await,
+    )
 }
 
 /// Stop waiting for a service to call in
@@ -266,5 +317,9 @@ async fn forget_heartbeat(
     Bearer(credential): Bearer,
     Path((view, service)): Path<(String, String)>,
 ) -> Done {
-    done(app.broker.forget_heartbeat(&credential, &view, &service).await)
+    done(
+        app.broker
+            .forget_heartbeat(&credential, &view, &service)
+            .await,
+    )
 }

@@ -12,7 +12,10 @@ use crate::extract::Path;
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/login", get(login_page).post(log_in))
-        .route("/logout", post(async |visit: Visit, _: Form| visit.signed_out().await?.go("/login")))
+        .route(
+            "/logout",
+            post(async |visit: Visit, _: Form| visit.signed_out().await?.go("/login")),
+        )
         .route(
             "/register",
             get(async |visit| join(visit, Admission::Open, None).await)
@@ -21,7 +24,9 @@ pub(super) fn routes() -> Router<App> {
         .route(
             "/join/{secret}",
             get(async |visit, Path(secret)| join(visit, Admission::Invited(secret), None).await)
-                .post(async |visit, Path(secret), form| join(visit, Admission::Invited(secret), Some(form)).await),
+                .post(async |visit, Path(secret), form| {
+                    join(visit, Admission::Invited(secret), Some(form)).await
+                }),
         )
         .route("/forgot", get(forgot_page).post(request_reset))
         .route("/reset/{secret}", get(reset_page).post(reset))
@@ -40,7 +45,15 @@ async fn login_page(visit: Visit) -> Page {
 }
 
 async fn log_in(visit: Visit, form: Form) -> Page {
-    match visit.broker().log_in(form.text("name"), form.text("password").into(), &visit.client).await {
+    match visit
+        .broker()
+        .log_in(
+            form.text("name"),
+            form.text("password").into(),
+            &visit.client,
+        )
+        .await
+    {
         Ok(session) => visit.signed_in(&session).go(form.text("next")),
         Err(error) => {
             let context = ways_in(&visit, form.text("name")).await?;
@@ -49,19 +62,23 @@ async fn log_in(visit: Visit, form: Form) -> Page {
     }
 }
 
-/// Whether the site lets someone in on these grounds; and if so, whether as its first administrator.
+/// Whether the site lets someone in on these grounds; and if so, whether as its first
+/// administrator.
 pub(super) async fn check_admission(app: &App, admission: &Admission) -> Result<bool, Error> {
-    let is_first =
-        if let Admission::Invited(secret) = admission { app.broker.read_invitation(secret).await?.1 } else { false };
+    let is_first = if let Admission::Invited(secret) = admission {
+        app.broker.read_invitation(secret).await?.1
+    } else {
+        false
+    };
     match (app.registration, admission) {
         (Registration::Open, _) | (Registration::Invitation, Admission::Invited(_)) => Ok(is_first),
         _ if is_first => Ok(true),
-        (Registration::Invitation, _) => {
-            Err(Error::Forbidden("accounts here are by invitation; ask an administrator".into()))
-        }
-        (Registration::Closed, _) => {
-            Err(Error::Forbidden("registration is closed; an administrator can make you an account".into()))
-        }
+        (Registration::Invitation, _) => Err(Error::Forbidden(
+            "accounts here are by invitation; ask an administrator".into(),
+        )),
+        (Registration::Closed, _) => Err(Error::Forbidden(
+            "registration is closed; an administrator can make you an account".into(),
+        )),
     }
 }
 
@@ -71,26 +88,42 @@ async fn join(visit: Visit, admission: Admission, form: Option<Form>) -> Page {
     if let Admission::Invited(secret) = &admission {
         context["invitation"] = secret.as_str().into();
     }
-    let Some(form) = form else { return visit.page("join", context) };
+    let Some(form) = form else {
+        return visit.page("join", context);
+    };
     let account = NewAccount {
         name: form.text("name").into(),
         password: form.text("password").into(),
         timezone: form.filled("timezone").map(Into::into),
     };
-    match visit.broker().register(admission, account, &visit.client).await {
+    match visit
+        .broker()
+        .register(admission, account, &visit.client)
+        .await
+    {
         Ok(session) => visit.signed_in(&session).go("/"),
         Err(error) => visit.refused("join", error, context),
     }
 }
 
 async fn forgot_page(visit: Visit) -> Page {
-    let has_email = visit.broker().channel_kinds().iter().any(|manner| manner.kind == "email");
+    let has_email = visit
+        .broker()
+        .channel_kinds()
+        .iter()
+        .any(|manner| manner.kind == "email");
     visit.page("forgot", json!({"has_email": has_email}))
 }
 
 async fn request_reset(visit: Visit, form: Form) -> Page {
-    let asked = visit.broker().request_reset(form.text("name"), &visit.client).await;
-    visit.report("/login", asked.map(|()| "If that account has a confirmed email address, a link is on its way."))
+    let asked = visit
+        .broker()
+        .request_reset(form.text("name"), &visit.client)
+        .await;
+    visit.report(
+        "/login",
+        asked.map(|()| "If that account has a confirmed email address, a link is on its way."),
+    )
 }
 
 async fn reset_page(visit: Visit, Path(secret): Path<String>) -> Page {
@@ -99,8 +132,14 @@ async fn reset_page(visit: Visit, Path(secret): Path<String>) -> Page {
 }
 
 async fn reset(visit: Visit, Path(secret): Path<String>, form: Form) -> Page {
-    match visit.broker().reset_password(&secret, form.text("password").into()).await {
-        Ok(session) => visit.signed_in(&session).report("/", Ok("Your password is set.")),
+    match visit
+        .broker()
+        .reset_password(&secret, form.text("password").into())
+        .await
+    {
+        Ok(session) => visit
+            .signed_in(&session)
+            .report("/", Ok("Your password is set.")),
         Err(error) => visit.refused("reset", error, json!({"name": form.text("name")})),
     }
 }

@@ -1,4 +1,5 @@
-//! Users, teams, health, links and the audit log, for administrators; and the API reference, for everyone.
+//! Users, teams, health, links and the audit log, for administrators; and the API reference, for
+//! everyone.
 
 use axum::Router;
 use axum::routing::{get, post};
@@ -16,11 +17,16 @@ pub(super) fn routes() -> Router<App> {
     Router::new()
         .route(
             "/admin/users",
-            get(async |Member(visit, me): Member, Query(paging)| users(visit, &me, paging, Value::Null).await)
-                .post(admit),
+            get(async |Member(visit, me): Member, Query(paging)| {
+                users(visit, &me, paging, Value::Null).await
+            })
+            .post(admit),
         )
         .route("/admin/users/{id}", post(change_user))
-        .route("/admin/invitations/{id}/withdraw", post(withdraw_invitation))
+        .route(
+            "/admin/invitations/{id}/withdraw",
+            post(withdraw_invitation),
+        )
         .route("/admin/teams", get(teams).post(change_team))
         .route("/admin/health", get(health))
         .route("/admin/links", get(links))
@@ -28,7 +34,9 @@ pub(super) fn routes() -> Router<App> {
         .route("/admin/audit", get(audit))
         .route(
             "/reference",
-            get(async |Member(visit, _): Member| visit.page("reference", json!({"api": crate::api::description()}))),
+            get(async |Member(visit, _): Member| {
+                visit.page("reference", json!({"api": crate::api::description()}))
+            }),
         )
 }
 
@@ -48,7 +56,9 @@ async fn admit(Member(visit, me): Member, form: Form) -> Page {
     let broker = visit.broker();
     let link = async {
         if form.filled("name").is_some() || visit.app.registration == Registration::Closed {
-            let user = broker.create_user(&me, form.read(&["name", "role"])?).await?;
+            let user = broker
+                .create_user(&me, form.read(&["name", "role"])?)
+                .await?;
             return Ok(json!({"user": user.name, "link": broker.reset_link(&me, user.id).await?}));
         }
         Result::<_, Error>::Ok(json!({"link": broker.invite(&me, form.one("role")?).await?}))
@@ -66,8 +76,14 @@ async fn change_user(Member(visit, me): Member, Path(id): Path<UserId>, form: Fo
             let link = json!({"user": broker.user(&me, id).await?.name, "link": broker.reset_link(&me, id).await?});
             return users(visit, &me, Paging::default(), link).await;
         }
-        "delete" => broker.delete_user(&me, id).await.map(|()| "The user is deleted."),
-        _ => broker.change_user(&me, id, form.read(&["role"])?).await.map(|_| "The role is saved."),
+        "delete" => broker
+            .delete_user(&me, id)
+            .await
+            .map(|()| "The user is deleted."),
+        _ => broker
+            .change_user(&me, id, form.read(&["role"])?)
+            .await
+            .map(|_| "The role is saved."),
     };
     visit.report("/admin/users", outcome)
 }
@@ -86,25 +102,52 @@ async fn teams(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page 
 async fn change_team(Member(visit, me): Member, form: Form) -> Page {
     let broker = visit.broker();
     let name = form.text("name").trim();
-    let members = form.names("members").into_iter().map(String::from).collect();
+    let members = form
+        .names("members")
+        .into_iter()
+        .map(String::from)
+        .collect();
     let outcome = match form.text("do") {
-        "delete" => broker.delete_team(&me, name).await.map(|()| "The team is deleted."),
+        "delete" => broker
+            .delete_team(&me, name)
+            .await
+            .map(|()| "The team is deleted."),
         "save" => {
             let opened = opened_with(&form, json!(broker.team(&me, name).await?))?;
             let revision = Revision::new(opened, json!(TeamSpec { members }));
-            let saved = broker.revise_team(&me, name, move |current| revision.patch_for(&json!(current))).await;
+            let saved = broker
+                .revise_team(&me, name, move |current| {
+                    revision.patch_for(&json!(current))
+                })
+                .await;
             saved.map(|_| "The team is saved.")
         }
-        _ => broker.create_team(&me, NewTeam { name: name.into(), members }).await.map(|_| "The team is made."),
+        _ => broker
+            .create_team(
+                &me,
+                NewTeam {
+                    name: name.into(),
+                    members,
+                },
+            )
+            .await
+            .map(|_| "The team is made."),
     };
     visit.report("/admin/teams", outcome)
 }
 
 /// What is wrong comes first.
 async fn health(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
-    let (mut all, search) = (visit.broker().health(&me).await?, paging.search.unwrap_or_default().to_lowercase());
+    let (mut all, search) = (
+        visit.broker().health(&me).await?,
+        paging.search.unwrap_or_default().to_lowercase(),
+    );
     all.retain(|health| {
-        health.name.to_lowercase().contains(&search) || health.user.as_ref().is_some_and(|user| user.contains(&search))
+        health.name.to_lowercase().contains(&search)
+            || health
+                .user
+                .as_ref()
+                .is_some_and(|user| user.contains(&search))
     });
     all.sort_by_key(|health| health.state == "ok");
     let more = all.split_off(all.len().min(HEALTH_ROWS)).len();
@@ -119,7 +162,16 @@ async fn links(Member(visit, me): Member) -> Page {
 async fn change_link(Member(visit, me): Member, Path(name): Path<String>, form: Form) -> Page {
     let is_cut = form.text("do") != "join";
     let outcome = visit.broker().cut_link(&me, &name, is_cut).await;
-    visit.report("/admin/links", outcome.map(|_| if is_cut { "The link is cut." } else { "The link is catching up." }))
+    visit.report(
+        "/admin/links",
+        outcome.map(|_| {
+            if is_cut {
+                "The link is cut."
+            } else {
+                "The link is catching up."
+            }
+        }),
+    )
 }
 
 async fn audit(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {

@@ -4,7 +4,8 @@ use axum::Router;
 use axum::routing::{get, post};
 use serde_json::{Value, json};
 use xsieve_broker::{
-    AckRequest, AlertFilter, AlertId, AlertInfo, AlertState, Broker, Caller, Error, Paging, SilenceId, SilenceSpec,
+    AckRequest, AlertFilter, AlertId, AlertInfo, AlertState, Broker, Caller, Error, Paging,
+    SilenceId, SilenceSpec,
 };
 use xsieve_filter::{Document, Node, XPath};
 
@@ -23,12 +24,29 @@ pub(super) fn routes() -> Router<App> {
         .route("/silences/{id}/end", post(end_silence))
 }
 
-async fn home(Member(visit, me): Member, Query(filter): Query<AlertFilter>, Query(paging): Query<Paging>) -> Page {
+async fn home(
+    Member(visit, me): Member,
+    Query(filter): Query<AlertFilter>,
+    Query(paging): Query<Paging>,
+) -> Page {
     let broker = visit.broker();
-    let open = AlertFilter { state: Some(AlertState::Open), ..filter };
+    let open = AlertFilter {
+        state: Some(AlertState::Open),
+        ..filter
+    };
     let unanswered = match open.acknowledged {
         Some(true) => 0,
-        _ => broker.count_alerts(&me, &AlertFilter { acknowledged: Some(false), ..open.clone() }).await?,
+        _ => {
+            broker
+                .count_alerts(
+                    &me,
+                    &AlertFilter {
+                        acknowledged: Some(false),
+                        ..open.clone()
+                    },
+                )
+                .await?
+        }
     };
     let (blind, has_more_blind) = broker.blind_subscriptions(&me, WARNINGS_AT_HOME).await?;
     let context = json!({
@@ -46,14 +64,21 @@ async fn home(Member(visit, me): Member, Query(filter): Query<AlertFilter>, Quer
 }
 
 /// A phrase for each way in which a filter narrows the open alerts.
-async fn filter_in_words(broker: &Broker, me: &Caller, filter: &AlertFilter) -> Result<Vec<String>, Error> {
+async fn filter_in_words(
+    broker: &Broker,
+    me: &Caller,
+    filter: &AlertFilter,
+) -> Result<Vec<String>, Error> {
     let mut phrases = Vec::new();
     if let Some(id) = filter.subscription {
         let subscription = broker.subscription(me, id).await?;
         phrases.push(format!("of the subscription “{}”", subscription.spec.name));
     }
-    for (words, name) in [("in the view", &filter.view), ("in the scope", &filter.scope), ("with the key", &filter.key)]
-    {
+    for (words, name) in [
+        ("in the view", &filter.view),
+        ("in the scope", &filter.scope),
+        ("with the key", &filter.key),
+    ] {
         if let Some(name) = name {
             phrases.push(format!("{words} “{name}”"));
         }
@@ -66,28 +91,58 @@ async fn filter_in_words(broker: &Broker, me: &Caller, filter: &AlertFilter) -> 
     Ok(phrases)
 }
 
-async fn history(Member(visit, me): Member, Query(filter): Query<AlertFilter>, Query(paging): Query<Paging>) -> Page {
+async fn history(
+    Member(visit, me): Member,
+    Query(filter): Query<AlertFilter>,
+    Query(paging): Query<Paging>,
+) -> Page {
     let alerts = visit.broker().alerts(&me, &filter, &paged(paging)).await?;
     visit.page("history", json!({"alerts": alerts}))
 }
 
 /// The values of the event's record, which is the last that the view's split finds in it.
 async fn readable(broker: &Broker, me: &Caller, alert: &AlertInfo) -> Option<Vec<Value>> {
-    let (event, split) =
-        (alert.event.clone()?, broker.view(me, &alert.view).await.ok()?.spec.split.filter(|_| alert.key.is_some()));
+    let (event, split) = (
+        alert.event.clone()?,
+        broker
+            .view(me, &alert.view)
+            .await
+            .ok()?
+            .spec
+            .split
+            .filter(|_| alert.key.is_some()),
+    );
     let read = move || {
         let doc = Document::parse(event).ok()?;
-        let record = split.and_then(|split| XPath::new(&split).ok()?.on(&doc).select(Node::ROOT).ok()?.pop());
+        let record = split.and_then(|split| {
+            XPath::new(&split)
+                .ok()?
+                .on(&doc)
+                .select(Node::ROOT)
+                .ok()?
+                .pop()
+        });
         let values = xsieve_sources::inspect::values(&doc, record.unwrap_or(doc.root_element()));
-        Some(values.into_iter().map(|value| json!({"label": value.label, "text": value.text})).collect())
+        Some(
+            values
+                .into_iter()
+                .map(|value| json!({"label": value.label, "text": value.text}))
+                .collect(),
+        )
     };
     tokio::task::spawn_blocking(read).await.ok()?
 }
 
 async fn alert(Member(visit, me): Member, Path(id): Path<AlertId>) -> Page {
-    let (alert, why) = (visit.broker().alert(&me, id).await?, visit.broker().explain_alert(&me, id).await?);
+    let (alert, why) = (
+        visit.broker().alert(&me, id).await?,
+        visit.broker().explain_alert(&me, id).await?,
+    );
     let fields = readable(visit.broker(), &me, &alert).await;
-    visit.page("alert", json!({"alert": alert, "why": why, "fields": fields}))
+    visit.page(
+        "alert",
+        json!({"alert": alert, "why": why, "fields": fields}),
+    )
 }
 
 async fn act(Member(visit, me): Member, form: Form) -> Page {
@@ -108,33 +163,54 @@ fn shown_filter(form: &Form) -> Result<AlertFilter, Error> {
     })
 }
 
-/// `do` is an action; with a colon and an id it is for that alert, and otherwise for those that are ticked.
+/// `do` is an action; with a colon and an id it is for that alert, and otherwise for those that are
+/// ticked.
 async fn apply(broker: &Broker, me: &Caller, form: &Form) -> Result<String, Error> {
-    let (action, one) =
-        form.text("do").split_once(':').map_or((form.text("do"), None), |(action, id)| (action, Some(id)));
+    let (action, one) = form
+        .text("do")
+        .split_once(':')
+        .map_or((form.text("do"), None), |(action, id)| (action, Some(id)));
     let ids: Vec<AlertId> = one
         .map_or_else(|| form.all("alert").collect(), |id| vec![id])
         .into_iter()
         .map(str::parse)
         .collect::<Result<_, _>>()?;
     let request: AckRequest = form.read(&["comment", "expire_after"])?;
-    let counted = |count: u64, done: &str| format!("{count} {} {done}.", if count == 1 { "alert" } else { "alerts" });
+    let counted = |count: u64, done: &str| {
+        format!(
+            "{count} {} {done}.",
+            if count == 1 { "alert" } else { "alerts" }
+        )
+    };
     match (action, &ids[..]) {
         ("acknowledge-all", _) => {
             let search = form.filled("search").map(Into::into);
-            let count = broker.acknowledge_all(me, shown_filter(form)?, search, &request).await?;
+            let count = broker
+                .acknowledge_all(me, shown_filter(form)?, search, &request)
+                .await?;
             Ok(counted(count, "acknowledged"))
         }
         (_, []) => Err(Error::Invalid("Tick some alerts first.".into())),
-        ("unacknowledge", [id]) => {
-            broker.acknowledge(me, *id, None).await.map(|_| "The acknowledgement is taken back.".into())
-        }
+        ("unacknowledge", [id]) => broker
+            .acknowledge(me, *id, None)
+            .await
+            .map(|_| "The acknowledgement is taken back.".into()),
         ("silence", _) => {
             let (mut silences, lasting) = (Vec::new(), form.one("for")?);
             for id in ids {
-                let AlertInfo { subscription, view, scope, key, .. } = broker.alert(me, id).await?;
-                let (subscription, view, scope, comment) =
-                    (Some(subscription.id), Some(view), Some(scope), request.comment.clone());
+                let AlertInfo {
+                    subscription,
+                    view,
+                    scope,
+                    key,
+                    ..
+                } = broker.alert(me, id).await?;
+                let (subscription, view, scope, comment) = (
+                    Some(subscription.id),
+                    Some(view),
+                    Some(scope),
+                    request.comment.clone(),
+                );
                 silences.push(SilenceSpec {
                     subscription,
                     view,
@@ -155,7 +231,10 @@ async fn apply(broker: &Broker, me: &Caller, form: &Form) -> Result<String, Erro
             let mut outcome = counted(count, "acknowledged");
             let left = (ids.len() as u64).saturating_sub(count);
             if left > 0 {
-                outcome = format!("{outcome} {}", counted(left, "had ended or been acknowledged already"));
+                outcome = format!(
+                    "{outcome} {}",
+                    counted(left, "had ended or been acknowledged already")
+                );
             }
             Ok(outcome)
         }
@@ -174,8 +253,12 @@ async fn silences(Member(visit, me): Member, Query(paging): Query<Paging>) -> Pa
 
 async fn add_silence(Member(visit, me): Member, form: Form) -> Page {
     let add = async {
-        let mut spec: SilenceSpec = form.read(&["subscription", "view", "scope", "key", "for", "comment"])?;
-        let local = |text: &str| text.parse::<jiff::civil::DateTime>()?.in_tz(&me.info().profile.timezone.0);
+        let mut spec: SilenceSpec =
+            form.read(&["subscription", "view", "scope", "key", "for", "comment"])?;
+        let local = |text: &str| {
+            text.parse::<jiff::civil::DateTime>()?
+                .in_tz(&me.info().profile.timezone.0)
+        };
         let start = form
             .filled("starts_at")
             .map(local)

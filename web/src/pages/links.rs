@@ -1,4 +1,5 @@
-//! The pages behind the signed links in messages. Opening one only asks; a POST acts, as RFC 8058 has it.
+//! The pages behind the signed links in messages. Opening one only asks; a POST acts, as RFC 8058
+//! has it.
 
 use axum::Router;
 use axum::extract::Request;
@@ -12,7 +13,10 @@ use crate::extract::Path;
 pub(super) fn routes() -> Router<App> {
     Router::new().route(
         "/links/{verb}/{token}",
-        get(async |visit, Path((_, token)): Path<(String, String)>| show(visit, &token, None).await).post(act),
+        get(async |visit, Path((_, token)): Path<(String, String)>| {
+            show(visit, &token, None).await
+        })
+        .post(act),
     )
 }
 
@@ -33,7 +37,15 @@ async fn show(visit: Visit, token: &str, changed: Option<u64>) -> Page {
 }
 
 async fn act(visit: Visit, Path((_, token)): Path<(String, String)>, request: Request) -> Page {
-    let changed =
-        visit.broker().follow_link(&token, Form::unchecked(request).await?.filled("comment").map(Into::into)).await?;
+    let changed = visit
+        .broker()
+        .follow_link(
+            &token,
+            Form::unchecked(request)
+                .await?
+                .filled("comment")
+                .map(Into::into),
+        )
+        .await?;
     show(visit, &token, Some(changed)).await
 }

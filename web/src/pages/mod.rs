@@ -64,18 +64,28 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         settings::routes(),
         admin::routes(),
     ];
-    let router = parts.into_iter().fold(Router::new(), Router::merge).route("/assets/{name}", get(asset));
+    let router = parts
+        .into_iter()
+        .fold(Router::new(), Router::merge)
+        .route("/assets/{name}", get(asset));
     router
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such page"))
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
-        .layer(axum::middleware::map_response_with_state(app.clone(), as_page))
+        .layer(axum::middleware::map_response_with_state(
+            app.clone(),
+            as_page,
+        ))
 }
 
 /// People get a problem as a page.
 async fn as_page(State(app): State<App>, mut response: Response) -> Response {
-    let Some(problem) = response.extensions_mut().remove::<Problem>() else { return response };
-    let Ok(page) = app.templates.render("pages/problem.html", &json!({"base": app.prefix(), "problem": problem}))
-    else {
+    let Some(problem) = response.extensions_mut().remove::<Problem>() else {
+        return response;
+    };
+    let Ok(page) = app.templates.render(
+        "pages/problem.html",
+        &json!({"base": app.prefix(), "problem": problem}),
+    ) else {
         return response;
     };
     let (mut head, _) = response.into_parts();
@@ -84,8 +94,8 @@ async fn as_page(State(app): State<App>, mut response: Response) -> Response {
 }
 
 async fn asset(Path(name): Path<String>, headers: HeaderMap) -> Page {
-    let bytes =
-        xsieve_templates::asset(&name).ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "there is no such file"))?;
+    let bytes = xsieve_templates::asset(&name)
+        .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "there is no such file"))?;
     let content_type = match name.rsplit('.').next() {
         Some("css") => "text/css; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",
@@ -93,14 +103,20 @@ async fn asset(Path(name): Path<String>, headers: HeaderMap) -> Page {
     };
     let tag = format!("\"{}\"", visit::digest(bytes));
     let caching = [(ETAG, tag.as_str()), (CACHE_CONTROL, "no-cache")];
-    if headers.get(IF_NONE_MATCH).is_some_and(|known| known == tag.as_str()) {
+    if headers
+        .get(IF_NONE_MATCH)
+        .is_some_and(|known| known == tag.as_str())
+    {
         return Ok((StatusCode::NOT_MODIFIED, caching).into_response());
     }
     Ok((caching, [(CONTENT_TYPE, content_type)], bytes).into_response())
 }
 
 fn paged(paging: xsieve_broker::Paging) -> xsieve_broker::Paging {
-    xsieve_broker::Paging { limit: Some(PAGE_ROWS), ..paging }
+    xsieve_broker::Paging {
+        limit: Some(PAGE_ROWS),
+        ..paging
+    }
 }
 
 fn everything() -> xsieve_broker::Paging {

@@ -1,7 +1,8 @@
 //! What someone changed in a form, as against what it showed when they opened it.
 //!
-//! A browser sends every field, touched or not. Saving them all would undo whatever was changed elsewhere in the
-//! meantime, so each form that edits something carries what it was opened with, in its hidden field `opened`.
+//! A browser sends every field, touched or not. Saving them all would undo whatever was changed
+//! elsewhere in the meantime, so each form that edits something carries what it was opened with, in
+//! its hidden field `opened`.
 
 use serde_json::{Value, json};
 use xsieve_broker::{Error, Patch};
@@ -16,9 +17,12 @@ pub(super) struct Revision {
     saved: Value,
 }
 
-/// What a form was opened with. One that does not say, as from an operator's own template, gets `otherwise`.
+/// What a form was opened with. One that does not say, as from an operator's own template, gets
+/// `otherwise`.
 pub(super) fn opened_with(form: &Form, otherwise: Value) -> Result<Value, Error> {
-    Ok(form.carried::<Patch>("opened")?.map_or(otherwise, Value::Object))
+    Ok(form
+        .carried::<Patch>("opened")?
+        .map_or(otherwise, Value::Object))
 }
 
 impl Revision {
@@ -28,7 +32,9 @@ impl Revision {
     }
 
     pub fn touches(&self, field: &str) -> bool {
-        self.saved.get(field).is_some_and(|saved| !is_unchanged(&self.opened[field], saved))
+        self.saved
+            .get(field)
+            .is_some_and(|saved| !is_unchanged(&self.opened[field], saved))
     }
 
     /// The touched fields, as they were saved.
@@ -38,9 +44,11 @@ impl Revision {
         patch
     }
 
-    /// The same for something that others may have changed since. A set keeps what they added or removed.
+    /// The same for something that others may have changed since. A set keeps what they added or
+    /// removed.
     ///
-    /// A field of several settings is refused if they changed it too, as saving it would undo their part.
+    /// A field of several settings is refused if they changed it too, as saving it would undo their
+    /// part.
     pub fn patch_for(&self, current: &Value) -> Result<Patch, Error> {
         let mut patch = self.patch();
         for (field, saved) in &mut patch {
@@ -48,7 +56,10 @@ impl Revision {
             let current = &current[field];
             if SETS.contains(&field.as_str()) {
                 *saved = merged(opened, saved, current);
-            } else if (current.is_object() || current.is_array()) && current != opened && current != saved {
+            } else if (current.is_object() || current.is_array())
+                && current != opened
+                && current != saved
+            {
                 return Err(changed_meanwhile(field));
             }
         }
@@ -57,7 +68,9 @@ impl Revision {
 }
 
 pub(super) fn changed_meanwhile(what: &str) -> Error {
-    Error::Conflict(format!("{what}: it was changed elsewhere while this form was open; open the form again"))
+    Error::Conflict(format!(
+        "{what}: it was changed elsewhere while this form was open; open the form again"
+    ))
 }
 
 fn items(list: &Value) -> &[Value] {
@@ -83,14 +96,20 @@ pub(super) fn is_unchanged(shown: &Value, sent: &Value) -> bool {
         }
         // Boxes are sent in the order of the page.
         (Value::Array(shown), Value::Array(sent)) if shown.iter().all(Value::is_string) => {
-            shown.iter().all(|item| sent.contains(item)) && sent.iter().all(|item| shown.contains(item))
+            shown.iter().all(|item| sent.contains(item))
+                && sent.iter().all(|item| shown.contains(item))
         }
         (Value::Array(shown), Value::Array(sent)) => {
-            shown.len() == sent.len() && shown.iter().zip(sent).all(|(shown, sent)| is_unchanged(shown, sent))
+            shown.len() == sent.len()
+                && shown
+                    .iter()
+                    .zip(sent)
+                    .all(|(shown, sent)| is_unchanged(shown, sent))
         }
-        (Value::Object(shown_fields), Value::Object(sent_fields)) => {
-            shown_fields.keys().chain(sent_fields.keys()).all(|name| is_unchanged(&shown[name], &sent[name]))
-        }
+        (Value::Object(shown_fields), Value::Object(sent_fields)) => shown_fields
+            .keys()
+            .chain(sent_fields.keys())
+            .all(|name| is_unchanged(&shown[name], &sent[name])),
         _ => shown == sent,
     }
 }
@@ -101,17 +120,23 @@ mod tests {
 
     #[test]
     fn what_a_browser_does_to_a_value_is_no_change() {
-        let opened =
-            json!({"xpath": " a\nb", "key": "c\nd ", "message": "", "notify": ["gone", "matched"], "name": "x"});
-        let saved =
-            json!({"xpath": "a\r\nb", "key": "cd", "message": null, "notify": ["matched", "gone"], "name": "y"});
-        assert_eq!(json!(Revision::new(opened, saved).patch()), json!({"name": "y"}));
+        let opened = json!({"xpath": " a\nb", "key": "c\nd ", "message": "", "notify": ["gone", "matched"], "name": "x"});
+        let saved = json!({"xpath": "a\r\nb", "key": "cd", "message": null, "notify": ["matched", "gone"], "name": "y"});
+        assert_eq!(
+            json!(Revision::new(opened, saved).patch()),
+            json!({"name": "y"})
+        );
     }
 
     #[test]
     fn a_set_keeps_what_others_added_and_removed() {
-        let revision = Revision::new(json!({"members": ["a", "b", "c"]}), json!({"members": ["a", "c", "d"]}));
-        let patch = revision.patch_for(&json!({"members": ["a", "b", "e"]})).unwrap();
+        let revision = Revision::new(
+            json!({"members": ["a", "b", "c"]}),
+            json!({"members": ["a", "c", "d"]}),
+        );
+        let patch = revision
+            .patch_for(&json!({"members": ["a", "b", "e"]}))
+            .unwrap();
         assert_eq!(json!(patch), json!({"members": ["a", "e", "d"]}));
     }
 
@@ -119,7 +144,13 @@ mod tests {
     fn a_field_of_several_settings_that_both_changed_is_refused() {
         let levels = |after| json!({"escalate": [{"after": after}]});
         let revision = Revision::new(levels("1m"), levels("2m"));
-        assert_eq!(json!(revision.patch_for(&levels("1m")).unwrap()), levels("2m"));
-        assert!(matches!(revision.patch_for(&levels("3m")), Err(Error::Conflict(_))));
+        assert_eq!(
+            json!(revision.patch_for(&levels("1m")).unwrap()),
+            levels("2m")
+        );
+        assert!(matches!(
+            revision.patch_for(&levels("3m")),
+            Err(Error::Conflict(_))
+        ));
     }
 }

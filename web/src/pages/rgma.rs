@@ -18,23 +18,33 @@ pub(super) fn routes() -> Router<App> {
     Router::new()
         .route(
             "/tables",
-            get(async |Member(visit, me): Member, Query(paging)| tables(visit, &me, paging, None).await).post(create),
+            get(async |Member(visit, me): Member, Query(paging)| {
+                tables(visit, &me, paging, None).await
+            })
+            .post(create),
         )
         .route("/tables/{name}", get(table).post(change_table))
         .route(
             "/producers",
-            get(async |Member(visit, me): Member, Query(paging)| producers(visit, &me, paging, None).await)
-                .post(register),
+            get(async |Member(visit, me): Member, Query(paging)| {
+                producers(visit, &me, paging, None).await
+            })
+            .post(register),
         )
         .route("/producers/{id}", post(change_producer))
-        .route("/query", get(async |Member(visit, _): Member| visit.page("query", json!({}))).post(query))
+        .route(
+            "/query",
+            get(async |Member(visit, _): Member| visit.page("query", json!({}))).post(query),
+        )
 }
 
 /// Why a form was refused, and what it held.
 type Refusal = Option<(Error, Value)>;
 
 fn show(visit: Visit, name: &str, mut context: Value, refusal: Refusal) -> Page {
-    let Some((error, typed)) = refusal else { return visit.page(name, context) };
+    let Some((error, typed)) = refusal else {
+        return visit.page(name, context);
+    };
     context["typed"] = typed;
     visit.refused(name, error, context)
 }
@@ -45,9 +55,28 @@ async fn tables(visit: Visit, me: &Caller, paging: Paging, refusal: Refusal) -> 
 }
 
 async fn create(Member(visit, me): Member, form: Form) -> Page {
-    match async { visit.app.rgma.create_table(&me, form.read(&["create"])?).await }.await {
-        Ok(table) => visit.report(&format!("/tables/{}", table.name), Ok("The table is ready.")),
-        Err(error) => tables(visit, &me, Paging::default(), Some((error, form.object(&["create"])))).await,
+    match async {
+        visit
+            .app
+            .rgma
+            .create_table(&me, form.read(&["create"])?)
+            .await
+    }
+    .await
+    {
+        Ok(table) => visit.report(
+            &format!("/tables/{}", table.name),
+            Ok("The table is ready."),
+        ),
+        Err(error) => {
+            tables(
+                visit,
+                &me,
+                Paging::default(),
+                Some((error, form.object(&["create"]))),
+            )
+            .await
+        }
     }
 }
 
@@ -60,23 +89,36 @@ fn shown(mut answer: Answer) -> Value {
 async fn describe(visit: &Visit, me: &Caller, name: &str) -> Result<Value, Error> {
     let rgma = &visit.app.rgma;
     let table = rgma.table(me, name).await?;
-    let filter = ProducerFilter { table: Some(table.name.clone()), local: false };
-    let sample = SqlRequest { sql: format!("SELECT * FROM \"{}\" LIMIT 50", table.name), ..SqlRequest::default() };
+    let filter = ProducerFilter {
+        table: Some(table.name.clone()),
+        local: false,
+    };
+    let sample = SqlRequest {
+        sql: format!("SELECT * FROM \"{}\" LIMIT 50", table.name),
+        ..SqlRequest::default()
+    };
     // A writer need not be a reader.
     let latest = rgma.run_sql(me, sample).await.ok().map(shown);
     let producers = rgma.producers(me, &filter, &everything()).await?;
     let access = shown_access(&table);
-    Ok(json!({"table": table, "access": access, "opened": access, "latest": latest, "producers": producers}))
+    Ok(
+        json!({"table": table, "access": access, "opened": access, "latest": latest, "producers": producers}),
+    )
 }
 
-/// A table's access as its form can show it, where a blank field stands for all and a blank row for no grant.
+/// A table's access as its form can show it, where a blank field stands for all and a blank row for
+/// no grant.
 fn shown_access(table: &TableInfo) -> Value {
     let mut readers = table.readers.clone();
     if let Some(grants) = &mut readers {
-        // A grant whose users were all deleted gives nothing, and must not come back as one for everybody.
+        // A grant whose users were all deleted gives nothing, and must not come back as one for
+        // everybody.
         let is_empty = |names: &Option<Vec<String>>| names.as_ref().is_some_and(Vec::is_empty);
         grants.retain(|grant| !is_empty(&grant.to) && !is_empty(&grant.columns));
-        for grant in grants.iter_mut().filter(|grant| **grant == Grant::default()) {
+        for grant in grants
+            .iter_mut()
+            .filter(|grant| **grant == Grant::default())
+        {
             grant.condition = Some("TRUE".into());
         }
     }
@@ -91,17 +133,30 @@ async fn table(Member(visit, me): Member, Path(name): Path<String>) -> Page {
 /// A row of the form whose every field is blank is no grant.
 fn read_access(form: &Form, opened: &Value) -> Value {
     let list = |text: &str| {
-        Some(super::visit::names_in(text).map(String::from).collect::<Vec<_>>()).filter(|all| !all.is_empty())
+        Some(
+            super::visit::names_in(text)
+                .map(String::from)
+                .collect::<Vec<_>>(),
+        )
+        .filter(|all| !all.is_empty())
     };
-    let rows = form.all("to").zip(form.all("where")).zip(form.all("columns"));
+    let rows = form
+        .all("to")
+        .zip(form.all("where"))
+        .zip(form.all("columns"));
     let grants = rows.map(|((to, condition), columns)| {
-        (list(to), Some(condition.trim()).filter(|own| !own.is_empty()), list(columns))
+        (
+            list(to),
+            Some(condition.trim()).filter(|own| !own.is_empty()),
+            list(columns),
+        )
     });
     let grants: Vec<Value> = grants
         .filter(|own| *own != (None, None, None))
         .map(|(to, condition, columns)| json!({"to": to, "where": condition, "columns": columns}))
         .collect();
-    // Filling in a list is a clear wish even if its box was forgotten, but not if the box was just unticked.
+    // Filling in a list is a clear wish even if its box was forgotten, but not if the box was just
+    // unticked.
     let is_limited = |check_box: &str, field: &str, is_filled: bool| {
         form.filled(check_box).is_some() || is_filled && opened[field].is_null()
     };
@@ -124,7 +179,10 @@ async fn change_table(Member(visit, me): Member, Path(name): Path<String>, form:
         visit.app.rgma.change_table(&me, &name, patch).await
     };
     let Err(error) = save.await else {
-        return visit.report(&format!("/tables/{}", escaped(&name)), Ok("Its readers and writers are saved."));
+        return visit.report(
+            &format!("/tables/{}", escaped(&name)),
+            Ok("Its readers and writers are saved."),
+        );
     };
     let mut context = describe(&visit, &me, &name).await?;
     context["access"] = saved;
@@ -134,26 +192,57 @@ async fn change_table(Member(visit, me): Member, Path(name): Path<String>, form:
 
 async fn producers(visit: Visit, me: &Caller, paging: Paging, refusal: Refusal) -> Page {
     let rgma = &visit.app.rgma;
-    let producers = rgma.producers(me, &ProducerFilter::default(), &paged(paging)).await?;
+    let producers = rgma
+        .producers(me, &ProducerFilter::default(), &paged(paging))
+        .await?;
     let context = json!({"producers": producers, "tables": rgma.tables(me, true, &everything()).await?.items});
     show(visit, "producers", context, refusal)
 }
 
 async fn register(Member(visit, me): Member, form: Form) -> Page {
-    let mut spec = form.object(&["name", "kind", "table", "where", "keep_history", "keep_latest"]);
+    let mut spec = form.object(&[
+        "name",
+        "kind",
+        "table",
+        "where",
+        "keep_history",
+        "keep_latest",
+    ]);
     spec["visible_to"] = json!(form.filled("visible_to").map(|_| form.names("visible_to")));
-    spec["buffer"] =
-        form.filled("buffer").map_or(Value::Null, |text| text.parse::<u32>().map_or(text.into(), Value::from));
-    match async { visit.app.rgma.create_producer(&me, from_json(spec.clone())?).await }.await {
-        Ok(made) => visit.report("/producers", Ok(format!("The producer {} is registered.", made.id))),
+    spec["buffer"] = form.filled("buffer").map_or(Value::Null, |text| {
+        text.parse::<u32>().map_or(text.into(), Value::from)
+    });
+    match async {
+        visit
+            .app
+            .rgma
+            .create_producer(&me, from_json(spec.clone())?)
+            .await
+    }
+    .await
+    {
+        Ok(made) => visit.report(
+            "/producers",
+            Ok(format!("The producer {} is registered.", made.id)),
+        ),
         Err(error) => producers(visit, &me, Paging::default(), Some((error, spec))).await,
     }
 }
 
 async fn change_producer(Member(visit, me): Member, Path(id): Path<String>, form: Form) -> Page {
     let outcome = match form.text("do") {
-        "delete" => visit.app.rgma.delete_producer(&me, &id).await.map(|()| "The producer and its rows are deleted."),
-        _ => visit.app.rgma.close_producer(&me, &id).await.map(|()| "The producer is closed."),
+        "delete" => visit
+            .app
+            .rgma
+            .delete_producer(&me, &id)
+            .await
+            .map(|()| "The producer and its rows are deleted."),
+        _ => visit
+            .app
+            .rgma
+            .close_producer(&me, &id)
+            .await
+            .map(|()| "The producer is closed."),
     };
     visit.report(form.filled("back").unwrap_or("/producers"), outcome)
 }
@@ -163,7 +252,10 @@ async fn query(Member(visit, me): Member, form: Form) -> Page {
     let mut typed = form.object(&["sql", "query", "since", "producer"]);
     let run = async {
         let mut request: SqlRequest = from_json(typed.clone())?;
-        if form.text("do") == "more" && form.text("asked") == form.text("sql") && form.text("query") == "continuous" {
+        if form.text("do") == "more"
+            && form.text("asked") == form.text("sql")
+            && form.text("query") == "continuous"
+        {
             request.cursor = form.filled("cursor").map(String::from);
         }
         visit.app.rgma.run_sql(&me, request).await

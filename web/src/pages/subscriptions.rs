@@ -27,15 +27,25 @@ async fn list(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
     visit.page("subscriptions", json!({"subscriptions": subscriptions}))
 }
 
-/// A row for each of the most recent keys, with its episodes as percentages of the period that they span.
+/// A row for each of the most recent keys, with its episodes as percentages of the period that they
+/// span.
 fn timeline(alerts: &[AlertInfo], now: Time) -> Value {
-    let from = alerts.iter().map(|alert| alert.opened_at).fold(now - Span::minutes(10), Time::min);
-    let percent = |time: Time| 100.0 * Duration::from(time - from).div_duration_f64((now - from).into());
+    let from = alerts
+        .iter()
+        .map(|alert| alert.opened_at)
+        .fold(now - Span::minutes(10), Time::min);
+    let percent =
+        |time: Time| 100.0 * Duration::from(time - from).div_duration_f64((now - from).into());
     let mut rows: BTreeMap<String, Vec<Value>> = BTreeMap::new();
     for alert in alerts {
-        let label = format!("{} {}", alert.scope, alert.key.as_ref().unwrap_or(&alert.view));
+        let label = format!(
+            "{} {}",
+            alert.scope,
+            alert.key.as_ref().unwrap_or(&alert.view)
+        );
         if rows.len() < TIMELINE_KEYS || rows.contains_key(&label) {
-            let width = (percent(alert.ended_at.unwrap_or(now)) - percent(alert.opened_at)).max(0.6);
+            let width =
+                (percent(alert.ended_at.unwrap_or(now)) - percent(alert.opened_at)).max(0.6);
             rows.entry(label)
                 .or_default()
                 .push(json!({"x": percent(alert.opened_at).min(100.0 - width), "width": width, "alert": alert}));
@@ -44,11 +54,31 @@ fn timeline(alerts: &[AlertInfo], now: Time) -> Value {
     json!({"from": from, "rows": rows})
 }
 
-async fn show(Member(visit, me): Member, Path(id): Path<SubscriptionId>, Query(paging): Query<Paging>) -> Page {
-    let (broker, own) = (visit.broker(), AlertFilter { subscription: Some(id), ..AlertFilter::default() });
+async fn show(
+    Member(visit, me): Member,
+    Path(id): Path<SubscriptionId>,
+    Query(paging): Query<Paging>,
+) -> Page {
+    let (broker, own) = (
+        visit.broker(),
+        AlertFilter {
+            subscription: Some(id),
+            ..AlertFilter::default()
+        },
+    );
     let (subscription, mut used) = (broker.subscription(&me, id).await?, BTreeMap::new());
-    for event in subscription.spec.pattern.iter().flat_map(|pattern| pattern.events.values()) {
-        used.extend(broker.subscription(&me, event.subscription).await.map(|own| (own.id.to_string(), own.spec.name)));
+    for event in subscription
+        .spec
+        .pattern
+        .iter()
+        .flat_map(|pattern| pattern.events.values())
+    {
+        used.extend(
+            broker
+                .subscription(&me, event.subscription)
+                .await
+                .map(|own| (own.id.to_string(), own.spec.name)),
+        );
     }
     let context = json!({
         "subscription": subscription,
@@ -62,16 +92,36 @@ async fn show(Member(visit, me): Member, Path(id): Path<SubscriptionId>, Query(p
 
 async fn delete(Member(visit, me): Member, Path(id): Path<SubscriptionId>, _: Form) -> Page {
     let deleted = visit.broker().delete_subscription(&me, id).await;
-    visit.report("/subscriptions", deleted.map(|()| "The subscription is deleted."))
+    visit.report(
+        "/subscriptions",
+        deleted.map(|()| "The subscription is deleted."),
+    )
 }
 
 async fn export(Member(visit, me): Member) -> Page {
-    let headers =
-        [("content-type", "application/jsonl"), ("content-disposition", "attachment; filename=subscriptions.jsonl")];
-    Ok(axum::response::IntoResponse::into_response((headers, visit.broker().export_subscriptions(&me).await?)))
+    let headers = [
+        ("content-type", "application/jsonl"),
+        (
+            "content-disposition",
+            "attachment; filename=subscriptions.jsonl",
+        ),
+    ];
+    Ok(axum::response::IntoResponse::into_response((
+        headers,
+        visit.broker().export_subscriptions(&me).await?,
+    )))
 }
 
 async fn import(Member(visit, me): Member, form: Form) -> Page {
-    let made = async { visit.broker().import_subscriptions(&me, crate::extract::text_of(&form.upload)?).await }.await;
-    visit.report("/subscriptions", made.map(|count| format!("{count} subscriptions are imported.")))
+    let made = async {
+        visit
+            .broker()
+            .import_subscriptions(&me, crate::extract::text_of(&form.upload)?)
+            .await
+    }
+    .await;
+    visit.report(
+        "/subscriptions",
+        made.map(|count| format!("{count} subscriptions are imported.")),
+    )
 }

@@ -18,31 +18,67 @@ pub(super) fn routes() -> Router<App> {
 }
 
 async fn list(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
-    let publishers =
-        visit.app.wsn.publishers(&me, &Paging { cursor: None, limit: Some(200), ..paging.clone() }).await?;
+    let publishers = visit
+        .app
+        .wsn
+        .publishers(
+            &me,
+            &Paging {
+                cursor: None,
+                limit: Some(200),
+                ..paging.clone()
+            },
+        )
+        .await?;
     let context = json!({"topics": visit.broker().topics(&me, &paged(paging)).await?, "publishers": publishers});
     visit.page("topics", context)
 }
 
 async fn register(Member(visit, me): Member, form: Form) -> Page {
-    let (name, address) = (form.filled("name").map(String::from), form.filled("address").map(String::from));
-    let (topics, demand) =
-        (form.names("topics").into_iter().map(String::from).collect(), form.filled("demand").is_some());
-    let namespaces = form.filled("namespace").map(|uri| (String::new(), uri.to_owned())).into_iter().collect();
+    let (name, address) = (
+        form.filled("name").map(String::from),
+        form.filled("address").map(String::from),
+    );
+    let (topics, demand) = (
+        form.names("topics").into_iter().map(String::from).collect(),
+        form.filled("demand").is_some(),
+    );
+    let namespaces = form
+        .filled("namespace")
+        .map(|uri| (String::new(), uri.to_owned()))
+        .into_iter()
+        .collect();
     match visit
         .app
         .wsn
-        .create_publisher(&me, PublisherSpec { name, address, topics, namespaces, demand, ends_at: None })
+        .create_publisher(
+            &me,
+            PublisherSpec {
+                name,
+                address,
+                topics,
+                namespaces,
+                demand,
+                ends_at: None,
+            },
+        )
         .await
     {
         Ok(_) => visit.report("/topics", Ok("The publisher is registered.")),
         Err(error) => {
             let (topics, publishers) = (
-                visit.broker().topics(&me, &paged(Paging::default())).await?,
+                visit
+                    .broker()
+                    .topics(&me, &paged(Paging::default()))
+                    .await?,
                 visit.app.wsn.publishers(&me, &Paging::default()).await?,
             );
             let typed = form.object(&["name", "address", "topics", "namespace", "demand"]);
-            visit.refused("topics", error, json!({"topics": topics, "publishers": publishers, "typed": typed}))
+            visit.refused(
+                "topics",
+                error,
+                json!({"topics": topics, "publishers": publishers, "typed": typed}),
+            )
         }
     }
 }
@@ -52,7 +88,21 @@ async fn delete(Member(visit, me): Member, Path(id): Path<String>, _: Form) -> P
     visit.report("/topics", outcome.map(|()| "The registration is ended."))
 }
 
-async fn history(Member(visit, me): Member, Path(name): Path<String>, Query(paging): Query<Paging>) -> Page {
-    let messages = visit.broker().history(&me, &name, &Paging { limit: Some(20), ..paging }).await?;
+async fn history(
+    Member(visit, me): Member,
+    Path(name): Path<String>,
+    Query(paging): Query<Paging>,
+) -> Page {
+    let messages = visit
+        .broker()
+        .history(
+            &me,
+            &name,
+            &Paging {
+                limit: Some(20),
+                ..paging
+            },
+        )
+        .await?;
     visit.page("messages", json!({"view": name, "messages": messages}))
 }

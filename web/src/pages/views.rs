@@ -9,7 +9,9 @@ use axum::routing::{get, post};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use serde_json::{Value, json};
-use xsieve_broker::{Broker, Caller, Error, Paging, Publication, Recipe, Role, ViewSpec, from_json};
+use xsieve_broker::{
+    Broker, Caller, Error, Paging, Publication, Recipe, Role, ViewSpec, from_json,
+};
 use xsieve_sources::formats::{Converted, Format, Origin};
 use xsieve_sources::inspect::{self, Group};
 
@@ -48,10 +50,20 @@ impl Records {
         let samples = broker.samples(me, view, SAMPLED_RECORDS).await?;
         let describe = move || {
             let row = |sample: &xsieve_broker::Sample| {
-                let values =
-                    inspect::values(&sample.doc, sample.node).into_iter().rev().map(|value| (value.path, value.text));
-                let name = format!("{} {}", sample.scope, sample.key.as_deref().unwrap_or_default());
-                (sample.doc.local_name(sample.node).to_owned(), name, values.collect())
+                let values = inspect::values(&sample.doc, sample.node)
+                    .into_iter()
+                    .rev()
+                    .map(|value| (value.path, value.text));
+                let name = format!(
+                    "{} {}",
+                    sample.scope,
+                    sample.key.as_deref().unwrap_or_default()
+                );
+                (
+                    sample.doc.local_name(sample.node).to_owned(),
+                    name,
+                    values.collect(),
+                )
             };
             Self {
                 groups: inspect::groups(samples.iter().map(|sample| (&sample.doc, sample.node))),
@@ -61,21 +73,47 @@ impl Records {
         Ok(tokio::task::spawn_blocking(describe).await?)
     }
 
-    /// A group's first records, with the fields at `first` in front and then those that differ between records.
+    /// A group's first records, with the fields at `first` in front and then those that differ
+    /// between records.
     pub fn table<'p>(&self, group: &Group, first: impl Iterator<Item = &'p str>) -> Value {
-        let (first, own): (Vec<&str>, Vec<_>) =
-            (first.collect(), self.rows.iter().filter(|row| row.0 == group.element).take(TABLE_ROWS).collect());
+        let (first, own): (Vec<&str>, Vec<_>) = (
+            first.collect(),
+            self.rows
+                .iter()
+                .filter(|row| row.0 == group.element)
+                .take(TABLE_ROWS)
+                .collect(),
+        );
         let repeats_the_key = |path: &String| {
             own.iter().all(|row| {
-                row.2.get(path).is_some_and(|value| !value.is_empty() && row.1.ends_with(&format!(" {value}")))
+                row.2
+                    .get(path)
+                    .is_some_and(|value| !value.is_empty() && row.1.ends_with(&format!(" {value}")))
             })
         };
-        let mut fields: Vec<_> = group.fields.iter().filter(|field| !repeats_the_key(&field.path)).collect();
-        fields.sort_by_key(|field| (!first.contains(&&*field.path), field.distinct == 1 && group.records > 1));
+        let mut fields: Vec<_> = group
+            .fields
+            .iter()
+            .filter(|field| !repeats_the_key(&field.path))
+            .collect();
+        fields.sort_by_key(|field| {
+            (
+                !first.contains(&&*field.path),
+                field.distinct == 1 && group.records > 1,
+            )
+        });
         fields.truncate(TABLE_COLUMNS);
         let rows: Vec<_> = own
             .iter()
-            .map(|(_, name, values)| (name, fields.iter().map(|field| values.get(&field.path)).collect::<Vec<_>>()))
+            .map(|(_, name, values)| {
+                (
+                    name,
+                    fields
+                        .iter()
+                        .map(|field| values.get(&field.path))
+                        .collect::<Vec<_>>(),
+                )
+            })
             .collect();
         json!({"element": group.element, "fields": fields, "rows": rows, "is_partial": rows.len() < group.records || fields.len() == TABLE_COLUMNS})
     }
@@ -86,7 +124,12 @@ async fn list(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
     visit.page("views", json!({"views": views}))
 }
 
-async fn describe(broker: &Broker, me: &Caller, name: &str, paging: Paging) -> Result<Value, Error> {
+async fn describe(
+    broker: &Broker,
+    me: &Caller,
+    name: &str,
+    paging: Paging,
+) -> Result<Value, Error> {
     let view = broker.view(me, name).await?;
     let (scopes, records) = match broker.scopes(me, name, &paged(paging)).await {
         Ok(scopes) => (Some(scopes), Records::of(broker, me, name).await?),
@@ -94,8 +137,12 @@ async fn describe(broker: &Broker, me: &Caller, name: &str, paging: Paging) -> R
         Err(Error::NotFound(_)) => (None, Records::default()),
         Err(error) => return Err(error),
     };
-    let tables: Vec<Value> =
-        records.groups.iter().take(8).map(|group| records.table(group, std::iter::empty())).collect();
+    let tables: Vec<Value> = records
+        .groups
+        .iter()
+        .take(8)
+        .map(|group| records.table(group, std::iter::empty()))
+        .collect();
     let suggestions = broker.suggestions(me, name).await.unwrap_or_default();
     Ok(json!({
         "suggestions": suggestions,
@@ -107,7 +154,11 @@ async fn describe(broker: &Broker, me: &Caller, name: &str, paging: Paging) -> R
     }))
 }
 
-async fn show(Member(visit, me): Member, Path(name): Path<String>, Query(paging): Query<Paging>) -> Page {
+async fn show(
+    Member(visit, me): Member,
+    Path(name): Path<String>,
+    Query(paging): Query<Paging>,
+) -> Page {
     let context = describe(visit.broker(), &me, &name, paging).await?;
     visit.page("view", context)
 }
@@ -118,29 +169,56 @@ async fn new(Member(visit, me): Member) -> Page {
 }
 
 async fn sample_in(broker: &Broker, form: &Form) -> Result<Converted, Error> {
-    let bytes = if form.upload.is_empty() { form.text("sample").into() } else { form.upload.clone() };
-    converted(broker, bytes, form.read(&["format", "decimal"])?, Origin::new(None, &form.upload_name)).await
+    let bytes = if form.upload.is_empty() {
+        form.text("sample").into()
+    } else {
+        form.upload.clone()
+    };
+    converted(
+        broker,
+        bytes,
+        form.read(&["format", "decimal"])?,
+        Origin::new(None, &form.upload_name),
+    )
+    .await
 }
 
-async fn proposals(broker: &Broker, sample: Vec<u8>, format: Format) -> Result<Vec<inspect::Proposal>, Error> {
+async fn proposals(
+    broker: &Broker,
+    sample: Vec<u8>,
+    format: Format,
+) -> Result<Vec<inspect::Proposal>, Error> {
     if sample.len() > MAX_SAMPLE_BYTES {
-        return Err(Error::TooLarge("a sample may be 10 MiB at most, as XML".into()));
+        return Err(Error::TooLarge(
+            "a sample may be 10 MiB at most, as XML".into(),
+        ));
     }
     let reader = broker.settings().limits.reader();
     let examine = move || {
-        reader.documents(&sample).collect::<Result<Vec<_>, _>>().map(|docs| inspect::examine(&docs, format, true))
+        reader
+            .documents(&sample)
+            .collect::<Result<Vec<_>, _>>()
+            .map(|docs| inspect::examine(&docs, format, true))
     };
     let findings = tokio::task::spawn_blocking(examine).await?;
-    Ok(findings.map_err(|error| Error::Malformed(format!("The sample is not well-formed XML: {error}")))?.proposals)
+    Ok(findings
+        .map_err(|error| Error::Malformed(format!("The sample is not well-formed XML: {error}")))?
+        .proposals)
 }
 
 async fn propose(Member(visit, me): Member, form: Form) -> Page {
     me.require(Role::Publisher)?;
     let examine = async {
-        let Converted { xml, format, conversion } = sample_in(visit.broker(), &form).await?;
+        let Converted {
+            xml,
+            format,
+            conversion,
+        } = sample_in(visit.broker(), &form).await?;
         let proposals = proposals(visit.broker(), xml.clone(), format).await?;
         let (spec, warnings) = (
-            proposals.first().map_or(json!({"mode": "snapshot"}), |best| json!(best)),
+            proposals
+                .first()
+                .map_or(json!({"mode": "snapshot"}), |best| json!(best)),
             conversion.map(|own| own.warnings),
         );
         Ok(
@@ -161,23 +239,38 @@ async fn create(Member(visit, me): Member, form: Form) -> Page {
     let sample = BASE64.decode(form.text("sample")).unwrap_or_default();
     let make = async {
         if broker.view(&me, name).await.is_ok() {
-            return Err(Error::Conflict(format!("There already is a view called {name}.")));
+            return Err(Error::Conflict(format!(
+                "There already is a view called {name}."
+            )));
         }
         settings::check_access(broker, &form, None).await?;
         let mut view: ViewSpec = from_json(spec.clone())?;
         // The form shows a recipe's split and key, but not all that goes with them.
         if let Some(recipe) = view.recipe.as_deref().map(Recipe::named).transpose()? {
-            view.split.take_if(|split| recipe.view.split.as_ref() == Some(split) && recipe.view.mode == view.mode);
+            view.split.take_if(|split| {
+                recipe.view.split.as_ref() == Some(split) && recipe.view.mode == view.mode
+            });
         }
         broker.put_view(&me, name, view).await
     };
     if let Err(error) = make.await {
-        let proposals = proposals(broker, sample, form.one("format").unwrap_or(Format::Xml)).await.unwrap_or_default();
+        let proposals = proposals(broker, sample, form.one("format").unwrap_or(Format::Xml))
+            .await
+            .unwrap_or_default();
         let context = json!({"proposals": proposals, "spec": spec, "name": name, "format": form.text("format"), "sample": form.text("sample"), "publish": form.filled("publish")});
         return visit.refused("view-proposal", error, context);
     }
     let outcome = if form.filled("publish").is_some() {
-        send(broker, &me, Publication { view: name.into(), body: sample, ..Publication::default() }).await
+        send(
+            broker,
+            &me,
+            Publication {
+                view: name.into(),
+                body: sample,
+                ..Publication::default()
+            },
+        )
+        .await
     } else {
         Ok("The view is made.".into())
     };
@@ -186,14 +279,31 @@ async fn create(Member(visit, me): Member, form: Form) -> Page {
 
 async fn send(broker: &Broker, me: &Caller, publication: Publication) -> Result<String, Error> {
     let receipt = broker.publish(&me.clone().into(), publication).await?;
-    Ok(format!("Published {} records. {}", receipt.records, receipt.warnings.join("; ")))
+    Ok(format!(
+        "Published {} records. {}",
+        receipt.records,
+        receipt.warnings.join("; ")
+    ))
 }
 
 async fn publish(Member(visit, me): Member, Path(name): Path<String>, form: Form) -> Page {
     let publish = async {
-        let Converted { xml, conversion, .. } = sample_in(visit.broker(), &form).await?;
+        let Converted {
+            xml, conversion, ..
+        } = sample_in(visit.broker(), &form).await?;
         let (view, scope) = (name.clone(), form.filled("scope").map(Into::into));
-        send(visit.broker(), &me, Publication { view, scope, body: xml, conversion, idempotency_key: None }).await
+        send(
+            visit.broker(),
+            &me,
+            Publication {
+                view,
+                scope,
+                body: xml,
+                conversion,
+                idempotency_key: None,
+            },
+        )
+        .await
     };
     let outcome = publish.await;
     visit.report(&format!("/views/{}", escaped(&name)), outcome)
@@ -216,10 +326,14 @@ async fn change(Member(visit, me): Member, Path(name): Path<String>, form: Form)
         broker.change_view(&me, &name, patch).await.map(|_| None)
     };
     match save.await {
-        Ok(None) => visit.report(&format!("/views/{}", escaped(&name)), Ok("The view is saved.")),
-        Ok(Some(loss)) => {
-            visit.page("view-change", json!({"name": name, "loss": loss, "fields": settings::typed(&form)}))
-        }
+        Ok(None) => visit.report(
+            &format!("/views/{}", escaped(&name)),
+            Ok("The view is saved."),
+        ),
+        Ok(Some(loss)) => visit.page(
+            "view-change",
+            json!({"name": name, "loss": loss, "fields": settings::typed(&form)}),
+        ),
         Err(error) => {
             let mut context = describe(broker, &me, &name, Paging::default()).await?;
             context["spec"] = spec;
@@ -234,9 +348,20 @@ async fn delete(Member(visit, me): Member, Path(name): Path<String>, form: Form)
     let (back, outcome) = match form.all("scope").next() {
         Some(scope) => (
             format!("/views/{}", escaped(&name)),
-            visit.broker().delete_scope(&me, &name, scope).await.map(|()| "The scope is deleted."),
+            visit
+                .broker()
+                .delete_scope(&me, &name, scope)
+                .await
+                .map(|()| "The scope is deleted."),
         ),
-        None => ("/views".into(), visit.broker().delete_view(&me, &name).await.map(|()| "The view is deleted.")),
+        None => (
+            "/views".into(),
+            visit
+                .broker()
+                .delete_view(&me, &name)
+                .await
+                .map(|()| "The view is deleted."),
+        ),
     };
     visit.report(&back, outcome)
 }
@@ -244,11 +369,23 @@ async fn delete(Member(visit, me): Member, Path(name): Path<String>, form: Form)
 /// Someone who has no channel yet gets a feed.
 async fn take_suggestion(Member(visit, me): Member, Path(name): Path<String>, form: Form) -> Page {
     let broker = visit.broker();
-    let found = broker.suggestions(&me, &name).await?.into_iter().find(|own| own.name == form.text("do"));
+    let found = broker
+        .suggestions(&me, &name)
+        .await?
+        .into_iter()
+        .find(|own| own.name == form.text("do"));
     let mut spec = found.ok_or(Error::NotFound("such suggestion".into()))?;
     if spec.channels.is_empty() {
-        spec.channels.push(broker.create_channel(&me, from_json(json!({"kind": "feed"}))?).await?.id);
+        spec.channels.push(
+            broker
+                .create_channel(&me, from_json(json!({"kind": "feed"}))?)
+                .await?
+                .id,
+        );
     }
     let made = broker.create_subscription(&me, spec).await?;
-    visit.report(&format!("/subscriptions/{}", made.id), Ok("You are subscribed."))
+    visit.report(
+        &format!("/subscriptions/{}", made.id),
+        Ok("You are subscribed."),
+    )
 }

@@ -1,4 +1,5 @@
-//! A browser's request: its session, its forms and their CSRF token, and the page or redirect that answers it.
+//! A browser's request: its session, its forms and their CSRF token, and the page or redirect that
+//! answers it.
 
 use std::collections::BTreeMap;
 
@@ -30,9 +31,15 @@ pub(super) fn digest(data: impl AsRef<[u8]>) -> String {
 }
 
 fn cookie<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
-    let pairs =
-        headers.get_all(COOKIE).iter().filter_map(|header| header.to_str().ok()).flat_map(|header| header.split(';'));
-    pairs.filter_map(|pair| pair.trim().split_once('=')).find(|pair| pair.0 == name).map(|pair| pair.1)
+    let pairs = headers
+        .get_all(COOKIE)
+        .iter()
+        .filter_map(|header| header.to_str().ok())
+        .flat_map(|header| header.split(';'));
+    pairs
+        .filter_map(|pair| pair.trim().split_once('='))
+        .find(|pair| pair.0 == name)
+        .map(|pair| pair.1)
 }
 
 /// Another site can make a browser send its cookies, but cannot read them, and so cannot know this.
@@ -57,7 +64,11 @@ impl FromRequestParts<App> for Visit {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let headers = parts.headers.clone();
         let session = cookie(&headers, SESSION);
-        let caller = if let Some(secret) = session { app.broker.session(secret).await? } else { None };
+        let caller = if let Some(secret) = session {
+            app.broker.session(secret).await?
+        } else {
+            None
+        };
         let client = client_address(app, parts);
         let secret = session.or(cookie(&headers, GUEST)).map(String::from);
         let mut visit = Self {
@@ -89,9 +100,17 @@ impl Visit {
 
     /// Lax, so that a link in a report opens signed in.
     pub fn set_cookie(&mut self, name: &str, value: &str, seconds: u32) {
-        let secure = if self.broker().settings().public_url.starts_with("https:") { "; Secure" } else { "" };
-        let path = Some(self.app.prefix()).filter(|prefix| !prefix.is_empty()).unwrap_or("/");
-        self.cookies.push(format!("{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"));
+        let secure = if self.broker().settings().public_url.starts_with("https:") {
+            "; Secure"
+        } else {
+            ""
+        };
+        let path = Some(self.app.prefix())
+            .filter(|prefix| !prefix.is_empty())
+            .unwrap_or("/");
+        self.cookies.push(format!(
+            "{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"
+        ));
     }
 
     pub fn signed_in(mut self, session: &str) -> Self {
@@ -122,12 +141,14 @@ impl Visit {
     }
 
     fn render(mut self, status: StatusCode, name: &str, mut context: Value) -> Page {
-        let notice =
-            self.cookie(NOTICE).and_then(|text| serde_json::from_slice::<Value>(&BASE64.decode(text).ok()?).ok());
+        let notice = self
+            .cookie(NOTICE)
+            .and_then(|text| serde_json::from_slice::<Value>(&BASE64.decode(text).ok()?).ok());
         if notice.is_some() {
             self.set_cookie(NOTICE, "", 0);
         }
-        let query: BTreeMap<_, _> = form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes()).collect();
+        let query: BTreeMap<_, _> =
+            form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes()).collect();
         let common = json!({
             "base": self.app.prefix(),
             "public_url": self.broker().settings().public_url,
@@ -139,8 +160,15 @@ impl Visit {
             "notice": notice,
             "now": self.broker().now(),
         });
-        common.as_object().into_iter().flatten().for_each(|(name, value)| context[name] = value.clone());
-        let html = self.app.templates.render(&format!("pages/{name}.html"), &context)?;
+        common
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(name, value)| context[name] = value.clone());
+        let html = self
+            .app
+            .templates
+            .render(&format!("pages/{name}.html"), &context)?;
         self.finish((status, Html(html)))
     }
 
@@ -159,8 +187,10 @@ impl Visit {
 
     /// Goes to a page that then says how an action went.
     pub fn report(mut self, path: &str, outcome: Result<impl Into<String>, Error>) -> Page {
-        let (kind, text) =
-            outcome.map_or_else(|error| ("error", Problem::from(error).detail), |text| ("done", text.into()));
+        let (kind, text) = outcome.map_or_else(
+            |error| ("error", Problem::from(error).detail),
+            |text| ("done", text.into()),
+        );
         let notice = json!({"kind": kind, "text": text.chars().take(600).collect::<String>()});
         self.set_cookie(NOTICE, &BASE64.encode(notice.to_string()), 60);
         self.go(path)
@@ -176,8 +206,11 @@ impl FromRequestParts<App> for Member {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Page> {
         let visit = Visit::from_request_parts(parts, app).await.map_err(Err)?;
         let Some(caller) = visit.caller.clone() else {
-            let wanted =
-                parts.uri.path_and_query().filter(|_| parts.method == Method::GET).map_or("/", |whole| whole.as_str());
+            let wanted = parts
+                .uri
+                .path_and_query()
+                .filter(|_| parts.method == Method::GET)
+                .map_or("/", |whole| whole.as_str());
             return Err(visit.go(&format!("/login?next={}", escaped(wanted))));
         };
         Ok(Self(visit, caller))
@@ -190,7 +223,8 @@ pub(super) fn escaped(text: &str) -> String {
 
 /// However they are separated.
 pub(super) fn names_in(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
+    text.split(|c: char| c == ',' || c.is_whitespace())
+        .filter(|word| !word.is_empty())
 }
 
 /// A form whose CSRF token is right.
@@ -205,13 +239,22 @@ impl FromRequest<App> for Form {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
-        let expected = cookie(request.headers(), SESSION).or(cookie(request.headers(), GUEST)).map(csrf_token);
-        let is_multipart =
-            request.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"));
-        let form = if is_multipart { Self::multipart(request, app).await? } else { Self::unchecked(request).await? };
+        let expected = cookie(request.headers(), SESSION)
+            .or(cookie(request.headers(), GUEST))
+            .map(csrf_token);
+        let is_multipart = request
+            .headers()
+            .get("content-type")
+            .is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"));
+        let form = if is_multipart {
+            Self::multipart(request, app).await?
+        } else {
+            Self::unchecked(request).await?
+        };
         if expected.map(digest) != Some(digest(form.text("csrf"))) {
             return Err(Error::Forbidden(
-                "this form has expired, or cookies are off; go back, reload the page and try again".into(),
+                "this form has expired, or cookies are off; go back, reload the page and try again"
+                    .into(),
             )
             .into());
         }
@@ -222,16 +265,31 @@ impl FromRequest<App> for Form {
 impl Form {
     /// For links whose secret is in the link itself.
     pub async fn unchecked(request: Request) -> Result<Self, Error> {
-        Ok(form_urlencoded::parse(&read_body(request.into_body(), MAX_FORM_BYTES).await?).into_owned().collect())
+        Ok(
+            form_urlencoded::parse(&read_body(request.into_body(), MAX_FORM_BYTES).await?)
+                .into_owned()
+                .collect(),
+        )
     }
 
     async fn multipart(request: Request, app: &App) -> Result<Self, Problem> {
-        let faulty = |error: axum::extract::multipart::MultipartError| Problem::new(error.status(), error.body_text());
+        let faulty = |error: axum::extract::multipart::MultipartError| {
+            Problem::new(error.status(), error.body_text())
+        };
         let parts = axum::extract::Multipart::from_request(request, app).await;
-        let (mut parts, mut form) = (parts.map_err(|refusal| Error::Malformed(refusal.body_text()))?, Self::default());
+        let (mut parts, mut form) = (
+            parts.map_err(|refusal| Error::Malformed(refusal.body_text()))?,
+            Self::default(),
+        );
         while let Some(part) = parts.next_field().await.map_err(faulty)? {
-            match (part.name().unwrap_or_default().to_owned(), part.file_name().map(String::from)) {
-                (_, Some(file)) => (form.upload_name, form.upload) = (file, part.bytes().await.map_err(faulty)?.into()),
+            match (
+                part.name().unwrap_or_default().to_owned(),
+                part.file_name().map(String::from),
+            ) {
+                (_, Some(file)) => {
+                    (form.upload_name, form.upload) =
+                        (file, part.bytes().await.map_err(faulty)?.into())
+                }
                 (name, None) => form.fields.push((name, part.text().await.map_err(faulty)?)),
             }
         }
@@ -239,12 +297,18 @@ impl Form {
     }
 
     pub fn all<'f>(&'f self, name: &'f str) -> impl Iterator<Item = &'f str> {
-        self.fields.iter().filter(move |field| field.0 == name).map(|field| field.1.as_str())
+        self.fields
+            .iter()
+            .filter(move |field| field.0 == name)
+            .map(|field| field.1.as_str())
     }
 
     /// As typed; empty if it is missing.
     pub fn text(&self, name: &str) -> &str {
-        self.fields.iter().find(|field| field.0 == name).map_or("", |field| &field.1)
+        self.fields
+            .iter()
+            .find(|field| field.0 == name)
+            .map_or("", |field| &field.1)
     }
 
     /// Trimmed; `None` if it is blank.
@@ -258,7 +322,10 @@ impl Form {
 
     /// These fields as an object, in which a blank is null.
     pub fn object(&self, names: &[&str]) -> Value {
-        names.iter().map(|&name| (name, self.filled(name))).collect()
+        names
+            .iter()
+            .map(|&name| (name, self.filled(name)))
+            .collect()
     }
 
     pub fn read<T: DeserializeOwned>(&self, names: &[&str]) -> Result<T, Error> {
@@ -267,8 +334,9 @@ impl Form {
 
     /// What a page put into a hidden field as JSON, to get it back.
     pub fn carried<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Error> {
-        serde_json::from_str(self.filled(name).unwrap_or("null"))
-            .map_err(|error| Error::Malformed(format!("the form's field {name} is damaged: {error}")))
+        serde_json::from_str(self.filled(name).unwrap_or("null")).map_err(|error| {
+            Error::Malformed(format!("the form's field {name} is damaged: {error}"))
+        })
     }
 
     pub fn one<T: DeserializeOwned>(&self, name: &str) -> Result<T, Error> {
@@ -278,6 +346,9 @@ impl Form {
 
 impl FromIterator<(String, String)> for Form {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(fields: I) -> Self {
-        Self { fields: fields.into_iter().collect(), ..Self::default() }
+        Self {
+            fields: fields.into_iter().collect(),
+            ..Self::default()
+        }
     }
 }

@@ -20,18 +20,39 @@ pub struct Loss {
 
 impl Broker {
     /// Changes nothing. `None` if nothing would be lost.
-    pub async fn loss_by_change(&self, caller: &Caller, name: &str, patch: &Patch) -> Result<Option<Loss>> {
+    pub async fn loss_by_change(
+        &self,
+        caller: &Caller,
+        name: &str,
+        patch: &Patch,
+    ) -> Result<Option<Loss>> {
         let catalog = self.catalog().await?;
         let before = editable(&catalog, caller, name)?;
         let spec = patched::<ViewSpec>(before.spec(), patch)?.with_recipe_after(before.spec())?;
-        let after = View::new(ViewRecord { spec, ..before.record.clone() }, &self.settings.limits.options())?;
+        let after = View::new(
+            ViewRecord {
+                spec,
+                ..before.record.clone()
+            },
+            &self.settings.limits.options(),
+        )?;
         if after.rule == before.rule || after.had_rule(before.rule) {
             return Ok(None);
         }
         let open = "SELECT count(*) FROM alerts WHERE view = ? AND live = 1 AND state = 'open'";
         let alerts = self.store.number(sql!(open, name)).await?;
-        let acknowledgements = self.store.number(sql!(format!("{open} AND acknowledged = 1"), name)).await?;
-        let records = self.store.number(sql!("SELECT count(*) FROM records WHERE view = ?", name)).await?;
-        Ok((alerts > 0 || records > 0).then_some(Loss { alerts, acknowledgements, records }))
+        let acknowledgements = self
+            .store
+            .number(sql!(format!("{open} AND acknowledged = 1"), name))
+            .await?;
+        let records = self
+            .store
+            .number(sql!("SELECT count(*) FROM records WHERE view = ?", name))
+            .await?;
+        Ok((alerts > 0 || records > 0).then_some(Loss {
+            alerts,
+            acknowledgements,
+            records,
+        }))
     }
 }

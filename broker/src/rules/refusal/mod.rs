@@ -1,7 +1,8 @@
-//! Telling failure from emptiness. Taken for a snapshot without records, an error reply would end every alert.
+//! Telling failure from emptiness. Taken for a snapshot without records, an error reply would end
+//! every alert.
 //!
-//! A view's `refuse` has the first word. After that, a snapshot is refused if it has no record and shows that it is
-//! not this view's data. Whatever merely has no record is accepted.
+//! A view's `refuse` has the first word. After that, a snapshot is refused if it has no record and
+//! shows that it is not this view's data. Whatever merely has no record is accepted.
 
 mod signs;
 
@@ -35,7 +36,12 @@ struct Judge<'a> {
 
 impl Turn<'_> {
     /// Fails with the cause if the documents must not be taken for the view's data.
-    pub fn admit(&self, scope: &mut Scope, docs: &mut [Document], conversion: Option<&Conversion>) -> Result {
+    pub fn admit(
+        &self,
+        scope: &mut Scope,
+        docs: &mut [Document],
+        conversion: Option<&Conversion>,
+    ) -> Result {
         for doc in docs.iter_mut() {
             doc.set_time(self.now.seconds());
             check_refuse(self.view, doc)?;
@@ -51,8 +57,19 @@ fn check_fit(
     conversion: Option<&Conversion>,
     usual_root: &mut Option<String>,
 ) -> Result {
-    let Some(split) = view.split.as_ref().filter(|_| view.spec().mode == Mode::Snapshot) else { return Ok(()) };
-    let judge = Judge { view, split, conversion, usual_root: usual_root.as_deref() };
+    let Some(split) = view
+        .split
+        .as_ref()
+        .filter(|_| view.spec().mode == Mode::Snapshot)
+    else {
+        return Ok(());
+    };
+    let judge = Judge {
+        view,
+        split,
+        conversion,
+        usual_root: usual_root.as_deref(),
+    };
     let mut root_with_records = None;
     let mut objection = None;
     for doc in docs {
@@ -72,7 +89,9 @@ fn check_fit(
 }
 
 fn check_refuse(view: &View, doc: &Document) -> Result {
-    let Some(refuse) = &view.refuse else { return Ok(()) };
+    let Some(refuse) = &view.refuse else {
+        return Ok(());
+    };
     let mut evaluation = refuse.on(doc);
     if !evaluation.boolean(Node::ROOT).map_err(over_budget)? {
         return Ok(());
@@ -99,7 +118,10 @@ fn root_name(doc: &Document) -> &str {
 fn mentions(expression: Option<&str>, name: &str) -> bool {
     let expression = expression.unwrap_or_default();
     let is_quoted = expression.split(['\'', '"']).any(|piece| piece == name);
-    is_quoted || expression.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).any(|word| word == name)
+    is_quoted
+        || expression
+            .split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c))
+            .any(|word| word == name)
 }
 
 impl Judge<'_> {
@@ -112,33 +134,53 @@ impl Judge<'_> {
             return Ok(Finding::Empty);
         }
         if root_name(doc).eq_ignore_ascii_case("html") {
-            return Ok(Finding::Failure("it is a web page with no record in it, perhaps an error page".into()));
+            return Ok(Finding::Failure(
+                "it is a web page with no record in it, perhaps an error page".into(),
+            ));
         }
         if let Some(specimen) = self.specimen().filter(|_| root_name(doc) == "table") {
             return self.examine_table(&specimen);
         }
-        let fits_root = self.split.root_names().is_none_or(|names| names.contains(&root_name(doc)));
+        let fits_root = self
+            .split
+            .root_names()
+            .is_none_or(|names| names.contains(&root_name(doc)));
         if fits_root && self.has_list(doc)? {
             return Ok(Finding::Empty);
         }
         if let Some(error) = signs::error_in(doc) {
-            return Ok(Finding::Failure(format!("{} has no record, and reports an error: {error}", self.subject())));
+            return Ok(Finding::Failure(format!(
+                "{} has no record, and reports an error: {error}",
+                self.subject()
+            )));
         }
         if !fits_root || self.has_unusual_root(doc) {
             return Ok(self.wrong_root(doc));
         }
         if let Some(message) = signs::message_in(doc).filter(|_| self.conversion.is_some()) {
-            return Ok(Finding::Foreign(format!("{} has no record, only a message: {message}", self.subject())));
+            return Ok(Finding::Foreign(format!(
+                "{} has no record, only a message: {message}",
+                self.subject()
+            )));
         }
-        // A scope that never had a key is spared, as its view may rely on records that share the empty one.
-        if self.usual_root.is_some() && records.iter().any(|&record| !signs::is_blank(doc, record)) {
-            return Ok(Finding::Foreign(format!("no record has the view's key, {}", self.key())));
+        // A scope that never had a key is spared, as its view may rely on records that share the
+        // empty one.
+        if self.usual_root.is_some() && records.iter().any(|&record| !signs::is_blank(doc, record))
+        {
+            return Ok(Finding::Foreign(format!(
+                "no record has the view's key, {}",
+                self.key()
+            )));
         }
         Ok(Finding::Empty)
     }
 
     fn examine_table(&self, specimen: &Document) -> Result<Finding, OverBudget> {
-        let candidates = self.split.without_predicates().on(specimen).select(Node::ROOT)?;
+        let candidates = self
+            .split
+            .without_predicates()
+            .on(specimen)
+            .select(Node::ROOT)?;
         if candidates.is_empty() {
             return Ok(self.wrong_root(specimen));
         }
@@ -160,7 +202,9 @@ impl Judge<'_> {
     }
 
     fn any_has_key(&self, doc: &Document, records: &[Node]) -> Result<bool, OverBudget> {
-        let Some(key) = &self.view.key else { return Ok(!records.is_empty()) };
+        let Some(key) = &self.view.key else {
+            return Ok(!records.is_empty());
+        };
         let mut key = key.on(doc);
         for &record in records {
             if !key.lacks_input(record)? {
@@ -170,9 +214,13 @@ impl Judge<'_> {
         Ok(false)
     }
 
-    /// Whether the list of records is there: empty, or with only such items as the split's predicates leave out.
+    /// Whether the list of records is there: empty, or with only such items as the split's
+    /// predicates leave out.
     fn has_list(&self, doc: &Document) -> Result<bool, OverBudget> {
-        let mut empty_lists = self.conversion.iter().flat_map(|conversion| &conversion.empty_lists);
+        let mut empty_lists = self
+            .conversion
+            .iter()
+            .flat_map(|conversion| &conversion.empty_lists);
         if empty_lists.any(|name| self.split_mentions(name)) {
             return Ok(true);
         }
@@ -184,17 +232,25 @@ impl Judge<'_> {
         mentions(self.view.spec().split.as_deref(), name)
     }
 
-    /// A split such as `//HOST` names no root element, so the scope's earlier data must tell, or else the format.
+    /// A split such as `//HOST` names no root element, so the scope's earlier data must tell, or
+    /// else the format.
     fn has_unusual_root(&self, doc: &Document) -> bool {
         // A `refuse` that names the root element has judged it already, and may allow several.
-        if self.split.root_names().is_some() || mentions(self.view.spec().refuse.as_deref(), root_name(doc)) {
+        if self.split.root_names().is_some()
+            || mentions(self.view.spec().refuse.as_deref(), root_name(doc))
+        {
             return false;
         }
         match (self.usual_root, self.conversion) {
             (Some(usual), _) => usual != root_name(doc),
             (None, Some(conversion)) => {
-                let is_expected = conversion.elements.iter().any(|name| self.split_mentions(name));
-                self.view.spec().split.is_some() && !is_expected && !signs::is_blank(doc, doc.root_element())
+                let is_expected = conversion
+                    .elements
+                    .iter()
+                    .any(|name| self.split_mentions(name));
+                self.view.spec().split.is_some()
+                    && !is_expected
+                    && !signs::is_blank(doc, doc.root_element())
             }
             (None, None) => false,
         }
@@ -202,7 +258,10 @@ impl Judge<'_> {
 
     fn wrong_root(&self, doc: &Document) -> Finding {
         let (subject, root) = (self.subject(), root_name(doc));
-        Finding::Foreign(format!("{subject} is not this view's: the split {} finds no record in <{root}>", self.split))
+        Finding::Foreign(format!(
+            "{subject} is not this view's: the split {} finds no record in <{root}>",
+            self.split
+        ))
     }
 
     fn subject(&self) -> String {

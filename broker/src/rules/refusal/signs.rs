@@ -6,8 +6,17 @@ const LONGEST_QUOTE: usize = 300;
 const MOST_QUOTED_NODES: usize = 20;
 
 /// These are compared in lower case, and without `_` and `-`.
-const ERROR_NAMES: [&str; 9] =
-    ["error", "errors", "err", "errordescription", "errormessage", "errormsg", "errmsg", "exception", "fault"];
+const ERROR_NAMES: [&str; 9] = [
+    "error",
+    "errors",
+    "err",
+    "errordescription",
+    "errormessage",
+    "errormsg",
+    "errmsg",
+    "exception",
+    "fault",
+];
 const MESSAGE_NAMES: [&str; 3] = ["message", "msg", "detail"];
 const STATUS_NAMES: [&str; 4] = ["status", "result", "success", "ok"];
 
@@ -19,10 +28,15 @@ const GOOD_STATUSES: [&str; 3] = ["ok", "success", "true"];
 /// The words of an error that the document reports at its top.
 pub(super) fn error_in(doc: &Document) -> Option<String> {
     let root = doc.root_element();
-    let is_error = |&field: &Node| !doc.string_value(field).trim().is_empty() && !holds(doc, field, &NO_ERROR);
+    let is_error =
+        |&field: &Node| !doc.string_value(field).trim().is_empty() && !holds(doc, field, &NO_ERROR);
     let mut fields: Vec<Node> = fields_named(doc, &ERROR_NAMES).filter(is_error).collect();
-    fields.extend(fields_named(doc, &STATUS_NAMES).filter(|&field| holds(doc, field, &BAD_STATUSES)));
-    if is_named(doc, root, &ERROR_NAMES) && !is_blank(doc, root) && doc.elements_in(root).next().is_none() {
+    fields
+        .extend(fields_named(doc, &STATUS_NAMES).filter(|&field| holds(doc, field, &BAD_STATUSES)));
+    if is_named(doc, root, &ERROR_NAMES)
+        && !is_blank(doc, root)
+        && doc.elements_in(root).next().is_none()
+    {
         fields.push(root);
     }
     if fields.is_empty() {
@@ -39,7 +53,11 @@ pub(super) fn message_in(doc: &Document) -> Option<String> {
         return None;
     }
     let is_bare = doc.elements_in(root).next().is_none();
-    let fields = if is_bare { vec![root] } else { fields_named(doc, &MESSAGE_NAMES).collect() };
+    let fields = if is_bare {
+        vec![root]
+    } else {
+        fields_named(doc, &MESSAGE_NAMES).collect()
+    };
     let has_text = fields.iter().any(|&field| !is_blank(doc, field));
     has_text.then(|| quote(doc, &fields))
 }
@@ -47,22 +65,33 @@ pub(super) fn message_in(doc: &Document) -> Option<String> {
 /// Whether an element holds nothing, as JSON's `{}` and `null` do.
 pub(super) fn is_blank(doc: &Document, element: Node) -> bool {
     doc.elements_in(element).next().is_none()
-        && doc.attributes_of(element).all(|attribute| doc.local_name(attribute) == "null")
+        && doc
+            .attributes_of(element)
+            .all(|attribute| doc.local_name(attribute) == "null")
         && doc.string_value(element).trim().is_empty()
 }
 
-/// The root's attributes and children, and those of a child that only wraps the reply, as in `{"data": {…}}`.
+/// The root's attributes and children, and those of a child that only wraps the reply, as in
+/// `{"data": {…}}`.
 fn fields_named(doc: &Document, names: &[&str]) -> impl Iterator<Item = Node> {
     let root = doc.root_element();
     let mut children = doc.elements_in(root);
-    let wrapper = children.next().filter(|&child| children.next().is_none() && !is_named(doc, child, &ERROR_NAMES));
+    let wrapper = children
+        .next()
+        .filter(|&child| children.next().is_none() && !is_named(doc, child, &ERROR_NAMES));
     let holders = std::iter::once(root).chain(wrapper);
-    let fields = holders.flat_map(|holder| doc.attributes_of(holder).chain(doc.elements_in(holder)));
+    let fields =
+        holders.flat_map(|holder| doc.attributes_of(holder).chain(doc.elements_in(holder)));
     fields.filter(move |&field| is_named(doc, field, names))
 }
 
 fn is_named(doc: &Document, node: Node, names: &[&str]) -> bool {
-    names.contains(&doc.local_name(node).to_lowercase().replace(['_', '-'], "").as_str())
+    names.contains(
+        &doc.local_name(node)
+            .to_lowercase()
+            .replace(['_', '-'], "")
+            .as_str(),
+    )
 }
 
 fn holds(doc: &Document, field: Node, values: &[&str]) -> bool {
@@ -71,7 +100,11 @@ fn holds(doc: &Document, field: Node, values: &[&str]) -> bool {
 
 /// The text of some nodes, as one short line.
 pub(super) fn quote(doc: &Document, nodes: &[Node]) -> String {
-    let mut texts: Vec<String> = nodes.iter().take(MOST_QUOTED_NODES).map(|&node| text_of(doc, node)).collect();
+    let mut texts: Vec<String> = nodes
+        .iter()
+        .take(MOST_QUOTED_NODES)
+        .map(|&node| text_of(doc, node))
+        .collect();
     texts.retain(|text| !text.is_empty());
     texts.dedup();
     shorten(&texts.join("; "))
@@ -80,7 +113,9 @@ pub(super) fn quote(doc: &Document, nodes: &[Node]) -> String {
 /// An element with children is named, and their texts are kept apart.
 fn text_of(doc: &Document, node: Node) -> String {
     let children = doc.elements_in(node).take(MOST_QUOTED_NODES);
-    let texts: Vec<String> = children.map(|child| shorten(&doc.string_value(child))).collect();
+    let texts: Vec<String> = children
+        .map(|child| shorten(&doc.string_value(child)))
+        .collect();
     if texts.is_empty() {
         return shorten(&doc.string_value(node));
     }
@@ -88,7 +123,11 @@ fn text_of(doc: &Document, node: Node) -> String {
 }
 
 pub(super) fn shorten(text: &str) -> String {
-    let mut line = text.split_whitespace().take(LONGEST_QUOTE).collect::<Vec<_>>().join(" ");
+    let mut line = text
+        .split_whitespace()
+        .take(LONGEST_QUOTE)
+        .collect::<Vec<_>>()
+        .join(" ");
     if let Some((cut, _)) = line.char_indices().nth(LONGEST_QUOTE) {
         line.replace_range(cut.., "…");
     }

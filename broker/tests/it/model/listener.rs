@@ -44,12 +44,22 @@ pub struct Listener {
 }
 
 pub fn place_of(item: &Item) -> Place {
-    (item.scope.clone().unwrap_or_default(), item.key.clone().unwrap_or_default())
+    (
+        item.scope.clone().unwrap_or_default(),
+        item.key.clone().unwrap_or_default(),
+    )
 }
 
 fn outline(report: &Report) -> Vec<String> {
-    let line =
-        |item: &Item| format!("{} {:?} {:?} {:?}", item.subscription.name, item.status, item.problem, place_of(item));
+    let line = |item: &Item| {
+        format!(
+            "{} {:?} {:?} {:?}",
+            item.subscription.name,
+            item.status,
+            item.problem,
+            place_of(item)
+        )
+    };
     report.items.iter().take(40).map(line).collect()
 }
 
@@ -66,19 +76,32 @@ impl Picture {
 
 impl Listener {
     pub fn hear(&mut self, report: Report, truth: &Truth) {
-        println!("  {} hears {:?}, omitted {:?}", self.address, outline(&report), report.omitted);
+        println!(
+            "  {} hears {:?}, omitted {:?}",
+            self.address,
+            outline(&report),
+            report.omitted
+        );
         if let Some(first) = self.reports.iter().find(|earlier| earlier.id == report.id) {
-            assert_eq!(outline(first), outline(&report), "a repeat says what the first did");
+            assert_eq!(
+                outline(first),
+                outline(&report),
+                "a repeat says what the first did"
+            );
             return;
         }
         assert!(!report.items.is_empty());
         for (subscription, ..) in &report.omitted_by_subscription {
             self.kinds.insert("cut".into());
-            self.pictures.entry(subscription.name.clone()).or_default().forget();
+            self.pictures
+                .entry(subscription.name.clone())
+                .or_default()
+                .forget();
         }
         let mut named = BTreeSet::new();
         for item in &report.items {
-            let is_state = item.key.is_some() && !matches!(item.status, Status::Flapping | Status::Steady);
+            let is_state =
+                item.key.is_some() && !matches!(item.status, Status::Flapping | Status::Steady);
             let is_first = !is_state || named.insert((&item.subscription.id, place_of(item)));
             assert!(is_first || !self.is_person, "a person gets one line a key");
             self.hear_item(item, truth);
@@ -87,13 +110,26 @@ impl Listener {
     }
 
     fn hear_item(&mut self, item: &Item, truth: &Truth) {
-        self.kinds.insert(json!(item.status).as_str().unwrap().into());
-        self.kinds.extend(item.problem.map(|problem| problem.name().to_owned()));
-        self.kinds.extend(item.came_and_went.then(|| "came and went".into()));
-        let may_read = item.view.as_ref().is_none_or(|view| truth.may_read(self.user, view));
-        assert!(may_read || item.problem == Some(Problem::View), "{} may not read this", self.user);
+        self.kinds
+            .insert(json!(item.status).as_str().unwrap().into());
+        self.kinds
+            .extend(item.problem.map(|problem| problem.name().to_owned()));
+        self.kinds
+            .extend(item.came_and_went.then(|| "came and went".into()));
+        let may_read = item
+            .view
+            .as_ref()
+            .is_none_or(|view| truth.may_read(self.user, view));
+        assert!(
+            may_read || item.problem == Some(Problem::View),
+            "{} may not read this",
+            self.user
+        );
 
-        let picture = self.pictures.entry(item.subscription.name.clone()).or_default();
+        let picture = self
+            .pictures
+            .entry(item.subscription.name.clone())
+            .or_default();
         let place = place_of(item);
         let belief = match (item.status, item.problem) {
             (Status::Matched, _) => Belief::Matched,
@@ -102,9 +138,16 @@ impl Listener {
             (Status::Restored | Status::Gone, _) => {
                 let transitions = &truth.watches[item.subscription.name.as_str()].transitions;
                 let told = (place.clone(), item.status, Time::from(item.at));
-                assert!(transitions.contains(&told), "rule 1: the data showed no {told:?}");
+                assert!(
+                    transitions.contains(&told),
+                    "rule 1: the data showed no {told:?}"
+                );
                 let has_start = picture.belief(&place) != Belief::Fine || item.came_and_went;
-                assert!(has_start || self.expects_repeats, "{} hears an end without its start: {told:?}", self.address);
+                assert!(
+                    has_start || self.expects_repeats,
+                    "{} hears an end without its start: {told:?}",
+                    self.address
+                );
                 Belief::Fine
             }
             (status, Some(Problem::View)) => {
@@ -123,7 +166,11 @@ impl Listener {
             (Status::Warning, Some(Problem::Subscription)) => {
                 self.pictures.insert(
                     "team".into(),
-                    Picture { other_keys: Belief::Unknown, is_dismissed: true, ..Picture::default() },
+                    Picture {
+                        other_keys: Belief::Unknown,
+                        is_dismissed: true,
+                        ..Picture::default()
+                    },
                 );
                 return;
             }
@@ -136,24 +183,38 @@ impl Listener {
     pub fn check(&mut self, name: &str, watch: &Watch, truth: &Truth) {
         let address = self.address;
         let picture = self.pictures.entry(name.into()).or_default();
-        let is_watched = watch.addresses.contains(&address) && truth.may_read(self.user, watch.view);
+        let is_watched =
+            watch.addresses.contains(&address) && truth.may_read(self.user, watch.view);
         for (place, belief) in &picture.keys {
             let is_open = is_watched && watch.open.contains(place);
-            assert!(*belief != Belief::Matched || is_open, "rule 2: {address} takes {name} {place:?} to be open");
+            assert!(
+                *belief != Belief::Matched || is_open,
+                "rule 2: {address} takes {name} {place:?} to be open"
+            );
         }
         // A channel that is cut may only have had a warning counted.
         let knows_of_warnings = !self.is_cut && !picture.is_dismissed;
         if watch.addresses.contains(&address) && knows_of_warnings {
-            assert_eq!(picture.is_told_of_lost_view, !is_watched, "rule 3: {address} and the view of {name}");
+            assert_eq!(
+                picture.is_told_of_lost_view, !is_watched,
+                "rule 3: {address} and the view of {name}"
+            );
         }
         if !is_watched {
             return;
         }
-        let is_held = |place: &Place| watch.unless.is_some_and(|other| truth.watches[other].open.contains(place));
+        let is_held = |place: &Place| {
+            watch
+                .unless
+                .is_some_and(|other| truth.watches[other].open.contains(place))
+        };
         for place in watch.open.iter().filter(|place| !is_held(place)) {
             let belief = picture.belief(place);
             let is_told = belief == Belief::Matched || self.is_cut && belief == Belief::Unknown;
-            assert!(is_told, "rule 2: {address} takes the open {name} {place:?} to be {belief:?}");
+            assert!(
+                is_told,
+                "rule 2: {address} takes the open {name} {place:?} to be {belief:?}"
+            );
         }
         if watch.view == "v" && knows_of_warnings {
             assert!(

@@ -5,7 +5,8 @@
 //! 3. A subscription that cannot see, or cannot tell, says so.
 //! 4. What was accepted is told, under one id, whatever crashes.
 //!
-//! [`truth`] is the model, [`site`] does things to it and to the broker alike, and [`listener`] is one channel's reader.
+//! [`truth`] is the model, [`site`] does things to it and to the broker alike, and [`listener`] is
+//! one channel's reader.
 
 mod listener;
 mod site;
@@ -67,9 +68,21 @@ async fn every_channel_ends_up_knowing_the_truth() {
         received.extend(run(seed).await);
     }
     // A model that never meets these would prove nothing of them.
-    for kind in
-        ["restored", "gone", "cancelled", "ongoing", "came and went", "cut", "view", "data", "missed", "channel"]
-    {
-        assert!(received.contains(kind), "no timeline had {kind}: {received:?}");
+    for kind in [
+        "restored",
+        "gone",
+        "cancelled",
+        "ongoing",
+        "came and went",
+        "cut",
+        "view",
+        "data",
+        "missed",
+        "channel",
+    ] {
+        assert!(
+            received.contains(kind),
+            "no timeline had {kind}: {received:?}"
+        );
     }
 }

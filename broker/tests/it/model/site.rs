@@ -1,4 +1,5 @@
-//! A small site, and all that can happen to it. Each happening goes to the broker and to the model alike.
+//! A small site, and all that can happen to it. Each happening goes to the broker and to the model
+//! alike.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,7 +29,12 @@ pub struct Site {
 }
 
 fn xml_of(loads: &[(String, Load)]) -> String {
-    let pair = |(key, load): &(String, Load)| format!("{key}={} ", load.map_or("N/A".into(), |load| load.to_string()));
+    let pair = |(key, load): &(String, Load)| {
+        format!(
+            "{key}={} ",
+            load.map_or("N/A".into(), |load| load.to_string())
+        )
+    };
     hosts(&loads.iter().map(pair).collect::<String>())
 }
 
@@ -44,16 +50,46 @@ impl Site {
             users.insert(name, world.user(name).await.0);
         }
         for (name, interval) in [("admin", "5m"), ("ada", "5m"), ("bob", "0s")] {
-            world.broker.change_profile(&users[name], spec(json!({"interval": interval}))).await.unwrap();
+            world
+                .broker
+                .change_profile(&users[name], spec(json!({"interval": interval})))
+                .await
+                .unwrap();
         }
-        for (name, mode) in [("updates", "update"), ("events", "stream"), ("fleet", "snapshot")] {
+        for (name, mode) in [
+            ("updates", "update"),
+            ("events", "stream"),
+            ("fleet", "snapshot"),
+        ] {
             let view = json!({"mode": mode, "split": "/c/h", "key": "@n"});
-            world.broker.put_view(&world.admin, name, spec(view)).await.unwrap();
+            world
+                .broker
+                .put_view(&world.admin, name, spec(view))
+                .await
+                .unwrap();
         }
-        world.broker.put_team(&world.admin, "ops", spec(json!({"members": ["ada", "bob"]}))).await.unwrap();
-        let truth = Truth { readers: vec!["ada", "bob"], ..Truth::default() };
+        world
+            .broker
+            .put_team(
+                &world.admin,
+                "ops",
+                spec(json!({"members": ["ada", "bob"]})),
+            )
+            .await
+            .unwrap();
+        let truth = Truth {
+            readers: vec!["ada", "bob"],
+            ..Truth::default()
+        };
         let random = fastrand::Rng::with_seed(seed);
-        let mut site = Self { world, random, truth, users, listeners: BTreeMap::new(), may_miss_events: false };
+        let mut site = Self {
+            world,
+            random,
+            truth,
+            users,
+            listeners: BTreeMap::new(),
+            may_miss_events: false,
+        };
         site.add_channels().await;
         site.add_subscriptions().await;
         site
@@ -69,7 +105,13 @@ impl Site {
             ("bob-chat", "bob", "people", None),
         ] {
             let channel = json!({"kind": "test", "address": address, "format": format, "max_items": max_items});
-            let channel = self.world.broker.create_channel(&self.users[user], spec(channel)).await.unwrap().id;
+            let channel = self
+                .world
+                .broker
+                .create_channel(&self.users[user], spec(channel))
+                .await
+                .unwrap()
+                .id;
             let mut listener = Listener::default();
             (listener.address, listener.user, listener.channel) = (address, user, channel);
             listener.is_person = format == "people";
@@ -79,16 +121,51 @@ impl Site {
     }
 
     async fn add_subscriptions(&mut self) {
-        self.subscribe("witness", "v", 5, &[WITNESS], json!({"remind_after": "20m"})).await;
-        self.subscribe("fleet", "fleet", 5, &["fleet-hook"], json!({"remind_after": null})).await;
-        self.subscribe("plain", "v", 5, &["ada-hook", "ada-mail"], json!({"remind_after": "30m"})).await;
-        self.subscribe("events", "events", 5, &["ada-hook"], json!({})).await;
-        let down = self.subscribe("down", "updates", 50, &["bob-hook"], json!({"interval": "10m"})).await.id;
+        self.subscribe(
+            "witness",
+            "v",
+            5,
+            &[WITNESS],
+            json!({"remind_after": "20m"}),
+        )
+        .await;
+        self.subscribe(
+            "fleet",
+            "fleet",
+            5,
+            &["fleet-hook"],
+            json!({"remind_after": null}),
+        )
+        .await;
+        self.subscribe(
+            "plain",
+            "v",
+            5,
+            &["ada-hook", "ada-mail"],
+            json!({"remind_after": "30m"}),
+        )
+        .await;
+        self.subscribe("events", "events", 5, &["ada-hook"], json!({}))
+            .await;
+        let down = self
+            .subscribe(
+                "down",
+                "updates",
+                50,
+                &["bob-hook"],
+                json!({"interval": "10m"}),
+            )
+            .await
+            .id;
         let unless = json!({"subscription": down, "same": ["key"]});
         let options = json!({"for": "2m", "flapping": {"changes": 4}, "unless": unless, "remind_after": null});
-        self.subscribe("slow", "updates", 5, &["bob-hook", "bob-chat"], options).await.unless = Some("down");
+        self.subscribe("slow", "updates", 5, &["bob-hook", "bob-chat"], options)
+            .await
+            .unless = Some("down");
         let options = json!({"team": "ops", "clear": "@load < 3", "remind_after": null});
-        self.subscribe("team", "v", 5, &["ada-hook"], options).await.clear_below = Some(3);
+        self.subscribe("team", "v", 5, &["ada-hook"], options)
+            .await
+            .clear_below = Some(3);
         self.let_bob_join().await;
     }
 
@@ -104,8 +181,15 @@ impl Site {
         options["name"] = name.into();
         options["view"] = view.into();
         options["xpath"] = above(threshold).into();
-        options["channels"] = addresses.iter().map(|address| json!(self.listeners[address].channel)).collect();
-        let id = self.world.subscribe_as(&self.users[user], options).await.unwrap();
+        options["channels"] = addresses
+            .iter()
+            .map(|address| json!(self.listeners[address].channel))
+            .collect();
+        let id = self
+            .world
+            .subscribe_as(&self.users[user], options)
+            .await
+            .unwrap();
         self.truth.watches.entry(name).or_insert(Watch {
             id,
             view,
@@ -123,9 +207,17 @@ impl Site {
         let team = self.truth.watches.get_mut("team").unwrap();
         team.users = vec!["ada", "bob"];
         team.addresses = vec!["ada-hook", "bob-chat"];
-        let channels: Vec<_> = team.addresses.iter().map(|address| self.listeners[address].channel).collect();
+        let channels: Vec<_> = team
+            .addresses
+            .iter()
+            .map(|address| self.listeners[address].channel)
+            .collect();
         let patch = spec(json!({"channels": channels}));
-        self.world.broker.change_subscription(&self.users["bob"], team.id, patch).await.unwrap();
+        self.world
+            .broker
+            .change_subscription(&self.users["bob"], team.id, patch)
+            .await
+            .unwrap();
     }
 
     fn choose<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -133,19 +225,35 @@ impl Site {
     }
 
     fn some_loads(&mut self) -> Vec<(String, Load)> {
-        let keys: Vec<_> = KEYS.into_iter().filter(|_| self.random.u8(..5) > 0).collect();
-        keys.into_iter().map(|key| (key.into(), self.choose(&LOADS))).collect()
+        let keys: Vec<_> = KEYS
+            .into_iter()
+            .filter(|_| self.random.u8(..5) > 0)
+            .collect();
+        keys.into_iter()
+            .map(|key| (key.into(), self.choose(&LOADS)))
+            .collect()
     }
 
     async fn send(&self, view: &str, scope: &str, xml: String) -> Result<Receipt> {
-        println!("{} publish to {view}/{scope}: {xml:.300}", self.world.broker.now());
-        let publication =
-            Publication { view: view.into(), scope: Some(scope.into()), body: xml.into(), ..Default::default() };
-        self.world.broker.publish(&self.world.admin.clone().into(), publication).await
+        println!(
+            "{} publish to {view}/{scope}: {xml:.300}",
+            self.world.broker.now()
+        );
+        let publication = Publication {
+            view: view.into(),
+            scope: Some(scope.into()),
+            body: xml.into(),
+            ..Default::default()
+        };
+        self.world
+            .broker
+            .publish(&self.world.admin.clone().into(), publication)
+            .await
     }
 
     fn note_snapshot(&mut self, scope: &str, loads: &[(String, Load)]) {
-        self.truth.publish("v", scope, loads, true, self.world.broker.now());
+        self.truth
+            .publish("v", scope, loads, true, self.world.broker.now());
         self.truth.refused.remove(scope);
     }
 
@@ -154,12 +262,15 @@ impl Site {
         match self.random.u8(..6) {
             0 => {
                 let key = format!("event{}", self.truth.events.len());
-                self.send("events", "", hosts(&format!("{key}=9"))).await.unwrap();
+                self.send("events", "", hosts(&format!("{key}=9")))
+                    .await
+                    .unwrap();
                 self.truth.events.insert(key);
             }
             1 | 2 => {
                 self.send("updates", "", xml_of(&loads)).await.unwrap();
-                self.truth.publish("updates", "", &loads, false, self.world.broker.now());
+                self.truth
+                    .publish("updates", "", &loads, false, self.world.broker.now());
             }
             _ => {
                 let scope = self.choose(&SCOPES);
@@ -169,7 +280,8 @@ impl Site {
         }
     }
 
-    /// A large snapshot, and a small one whose publisher does not wait, while the view's subscriptions change.
+    /// A large snapshot, and a small one whose publisher does not wait, while the view's
+    /// subscriptions change.
     pub async fn publish_overlapping(&mut self) {
         let scope = self.choose(&SCOPES);
         let mut older = self.some_loads();
@@ -177,10 +289,17 @@ impl Site {
         let newer = self.some_loads();
         let edits = async {
             let passing = self.world.subscribe(json!({"xpath": "//nothing"})).await;
-            self.world.broker.delete_subscription(&self.world.admin, passing).await.unwrap();
+            self.world
+                .broker
+                .delete_subscription(&self.world.admin, passing)
+                .await
+                .unwrap();
         };
-        let (first, second, ()) =
-            tokio::join!(self.send("v", scope, xml_of(&older)), self.send("v", scope, xml_of(&newer)), edits);
+        let (first, second, ()) = tokio::join!(
+            self.send("v", scope, xml_of(&older)),
+            self.send("v", scope, xml_of(&newer)),
+            edits
+        );
         first.and(second).unwrap();
         self.note_snapshot(scope, &older);
         self.note_snapshot(scope, &newer);
@@ -199,23 +318,47 @@ impl Site {
 
     pub async fn edit_threshold(&mut self) {
         let (name, user) = self.choose(&[("plain", "ada"), ("team", "ada"), ("slow", "bob")]);
-        let threshold = if self.truth.watches[name].above == 5 { 50 } else { 5 };
+        let threshold = if self.truth.watches[name].above == 5 {
+            50
+        } else {
+            5
+        };
         println!("edit {name} to {threshold}");
         let patch = spec(json!({"xpath": above(threshold)}));
-        self.world.broker.change_subscription(&self.users[user], self.truth.watches[name].id, patch).await.unwrap();
+        self.world
+            .broker
+            .change_subscription(&self.users[user], self.truth.watches[name].id, patch)
+            .await
+            .unwrap();
         self.truth.set_threshold(name, threshold);
     }
 
     pub async fn silence(&mut self) {
-        let (name, user) = self.choose(&[("plain", "ada"), ("team", "ada"), ("slow", "bob"), ("down", "bob")]);
+        let (name, user) = self.choose(&[
+            ("plain", "ada"),
+            ("team", "ada"),
+            ("slow", "bob"),
+            ("down", "bob"),
+        ]);
         let key = self.choose(&[Some("a"), Some("b"), None]);
         println!("silence {name} {key:?}");
-        let silence = json!({"subscription": self.truth.watches[name].id, "key": key, "for": "15m"});
-        self.world.broker.create_silences(&self.users[user], vec![spec(silence)]).await.unwrap();
+        let silence =
+            json!({"subscription": self.truth.watches[name].id, "key": key, "for": "15m"});
+        self.world
+            .broker
+            .create_silences(&self.users[user], vec![spec(silence)])
+            .await
+            .unwrap();
     }
 
     pub async fn change_readers(&mut self) {
-        let readers = self.choose(&[&["ada", "bob"][..], &["ada", "bob"], &["ada"], &["bob"], &[]]);
+        let readers = self.choose(&[
+            &["ada", "bob"][..],
+            &["ada", "bob"],
+            &["ada"],
+            &["bob"],
+            &[],
+        ]);
         println!("readers {readers:?}");
         self.world.put_view(json!({"readers": readers})).await;
         self.truth.readers = readers.into();
@@ -224,9 +367,17 @@ impl Site {
 
     pub async fn change_members(&mut self) {
         let is_member = self.truth.watches["team"].users.contains(&"bob");
-        let members = if is_member { vec!["ada"] } else { vec!["ada", "bob"] };
+        let members = if is_member {
+            vec!["ada"]
+        } else {
+            vec!["ada", "bob"]
+        };
         println!("members {members:?}");
-        self.world.broker.put_team(&self.world.admin, "ops", spec(json!({"members": members}))).await.unwrap();
+        self.world
+            .broker
+            .put_team(&self.world.admin, "ops", spec(json!({"members": members})))
+            .await
+            .unwrap();
         if is_member {
             let team = self.truth.watches.get_mut("team").unwrap();
             team.users = members;
@@ -240,14 +391,21 @@ impl Site {
     pub async fn delete_scope(&mut self) {
         let scope = self.choose(&SCOPES);
         println!("delete {scope}");
-        if self.world.broker.delete_scope(&self.world.admin, "v", scope).await.is_ok() {
+        if self
+            .world
+            .broker
+            .delete_scope(&self.world.admin, "v", scope)
+            .await
+            .is_ok()
+        {
             self.truth.delete_scope(scope);
         }
     }
 
     pub async fn switch_channel(&mut self) {
         let address = self.choose(&FALLIBLE);
-        self.set_disabled(address, !self.listeners[address].is_disabled).await;
+        self.set_disabled(address, !self.listeners[address].is_disabled)
+            .await;
     }
 
     async fn set_disabled(&mut self, address: &str, is_disabled: bool) {
@@ -256,7 +414,11 @@ impl Site {
         listener.is_disabled = is_disabled;
         self.may_miss_events |= address == "ada-hook";
         let patch = spec(json!({"disabled": is_disabled}));
-        self.world.broker.change_channel(&self.users[listener.user], listener.channel, patch).await.unwrap();
+        self.world
+            .broker
+            .change_channel(&self.users[listener.user], listener.channel, patch)
+            .await
+            .unwrap();
     }
 
     pub fn change_receiver(&mut self) {
@@ -269,7 +431,12 @@ impl Site {
             _ => Outcome::Delivered("200".into()),
         };
         println!("{address} answers {answer:?}");
-        self.world.receiver.answers.lock().unwrap().insert(address.into(), answer);
+        self.world
+            .receiver
+            .answers
+            .lock()
+            .unwrap()
+            .insert(address.into(), answer);
     }
 
     /// The broker dies once a receiver has taken a report, and before that is noted.
@@ -284,13 +451,28 @@ impl Site {
 
     /// A storm is acknowledged, and the broker dies before its notices are spread out.
     pub async fn crash_in_a_backlog(&mut self) {
-        let loads: Vec<_> = (0..5001).map(|number| (format!("wn{number}"), Some(9))).collect();
+        let loads: Vec<_> = (0..5001)
+            .map(|number| (format!("wn{number}"), Some(9)))
+            .collect();
         let store = self.world.broker.store();
-        store.write(sql!("ALTER TABLE notices RENAME TO out_of_reach")).await.unwrap();
+        store
+            .write(sql!("ALTER TABLE notices RENAME TO out_of_reach"))
+            .await
+            .unwrap();
         self.send("fleet", "", xml_of(&loads)).await.unwrap();
-        store.write(sql!("ALTER TABLE out_of_reach RENAME TO notices")).await.unwrap();
-        assert!(store.number(sql!("SELECT count(*) FROM backlog")).await.unwrap() > 0);
-        self.truth.publish("fleet", "", &loads, true, self.world.broker.now());
+        store
+            .write(sql!("ALTER TABLE out_of_reach RENAME TO notices"))
+            .await
+            .unwrap();
+        assert!(
+            store
+                .number(sql!("SELECT count(*) FROM backlog"))
+                .await
+                .unwrap()
+                > 0
+        );
+        self.truth
+            .publish("fleet", "", &loads, true, self.world.broker.now());
         self.world.restart_after("30s").await;
     }
 
@@ -321,35 +503,69 @@ impl Site {
 
     pub async fn replay_failed(&mut self) {
         println!("replay");
-        self.listeners.values_mut().for_each(|listener| listener.expects_repeats = true);
-        let everyones = ReplayFilter { all: true, ..ReplayFilter::default() };
-        self.world.broker.retry_failed(&self.world.admin, &everyones).await.unwrap();
+        self.listeners
+            .values_mut()
+            .for_each(|listener| listener.expects_repeats = true);
+        let everyones = ReplayFilter {
+            all: true,
+            ..ReplayFilter::default()
+        };
+        self.world
+            .broker
+            .retry_failed(&self.world.admin, &everyones)
+            .await
+            .unwrap();
     }
 
     pub async fn check_beliefs(&mut self) {
-        for (name, watch) in self.truth.watches.iter().filter(|(name, _)| **name != "events") {
+        for (name, watch) in self
+            .truth
+            .watches
+            .iter()
+            .filter(|(name, _)| **name != "events")
+        {
             for listener in self.listeners.values_mut() {
                 listener.check(name, watch, &self.truth);
             }
             for user in watch.users.iter().filter(|_| watch.view == "v") {
-                let info = self.world.broker.subscription(&self.users[user], watch.id).await.unwrap();
+                let info = self
+                    .world
+                    .broker
+                    .subscription(&self.users[user], watch.id)
+                    .await
+                    .unwrap();
                 let may_read = self.truth.may_read(user, "v");
-                assert_eq!(info.open as usize, if may_read { watch.open.len() } else { 0 }, "{name} for {user}");
+                assert_eq!(
+                    info.open as usize,
+                    if may_read { watch.open.len() } else { 0 },
+                    "{name} for {user}"
+                );
                 let is_blind = !may_read || !self.truth.refused.is_empty();
-                assert!(!is_blind || info.warning.is_some(), "rule 3: {name} has no warning for {user}");
+                assert!(
+                    !is_blind || info.warning.is_some(),
+                    "rule 3: {name} has no warning for {user}"
+                );
             }
         }
     }
 
-    /// Rule 4: a program that nothing holds back gets every transition, in order, and no oftener than it asked.
+    /// Rule 4: a program that nothing holds back gets every transition, in order, and no oftener
+    /// than it asked.
     pub fn check_witness(&self) {
         let reports = &self.listeners[WITNESS].reports;
         for pair in reports.windows(2) {
             assert!(Time::from(pair[1].created_at) - Time::from(pair[0].created_at) >= span("5m"));
         }
         let items = reports.iter().flat_map(|report| &report.items);
-        let transitions = items.filter(|item| matches!(item.status, Status::Matched | Status::Restored | Status::Gone));
-        let mut told: Vec<_> = transitions.map(|item| (place_of(item), item.status, Time::from(item.at))).collect();
+        let transitions = items.filter(|item| {
+            matches!(
+                item.status,
+                Status::Matched | Status::Restored | Status::Gone
+            )
+        });
+        let mut told: Vec<_> = transitions
+            .map(|item| (place_of(item), item.status, Time::from(item.at)))
+            .collect();
         let mut happened = self.truth.watches["witness"].transitions.clone();
         told.sort_by_key(|transition| transition.0.clone());
         happened.sort_by_key(|transition| transition.0.clone());
@@ -358,14 +574,23 @@ impl Site {
 
     /// Rule 4: after a replay, everything that happened in the stream has arrived.
     pub fn check_events(&self) {
-        let items = self.listeners["ada-hook"].reports.iter().flat_map(|report| &report.items);
+        let items = self.listeners["ada-hook"]
+            .reports
+            .iter()
+            .flat_map(|report| &report.items);
         let events = items.filter(|item| item.view.as_deref() == Some("events"));
         let told: BTreeSet<String> = events.filter_map(|item| item.key.clone()).collect();
         assert!(told.is_subset(&self.truth.events));
-        assert!(self.may_miss_events || told == self.truth.events, "{told:?}");
+        assert!(
+            self.may_miss_events || told == self.truth.events,
+            "{told:?}"
+        );
     }
 
     pub fn kinds_received(&self) -> BTreeSet<String> {
-        self.listeners.values().flat_map(|listener| listener.kinds.clone()).collect()
+        self.listeners
+            .values()
+            .flat_map(|listener| listener.kinds.clone())
+            .collect()
     }
 }

@@ -46,14 +46,17 @@ impl Watch {
 
     fn observe(&mut self, place: &Place, load: Option<Load>, now: Time) {
         let transition = match load {
-            Some(load) if self.matches(load) => self.open.insert(place.clone()).then_some(Status::Matched),
+            Some(load) if self.matches(load) => {
+                self.open.insert(place.clone()).then_some(Status::Matched)
+            }
             Some(Some(load)) if self.clear_below.is_none_or(|level| load < level) => {
                 self.open.remove(place).then_some(Status::Restored)
             }
             Some(_) => None,
             None => self.open.remove(place).then_some(Status::Gone),
         };
-        self.transitions.extend(transition.map(|status| (place.clone(), status, now)));
+        self.transitions
+            .extend(transition.map(|status| (place.clone(), status, now)));
     }
 }
 
@@ -63,33 +66,59 @@ impl Truth {
     }
 
     fn can_see(&self, watch: &Watch) -> bool {
-        watch.users.iter().any(|user| self.may_read(user, watch.view))
+        watch
+            .users
+            .iter()
+            .any(|user| self.may_read(user, watch.view))
     }
 
     fn names_where(&self, is_wanted: impl Fn(&Watch) -> bool) -> Vec<&'static str> {
-        self.watches.iter().filter(|(_, watch)| is_wanted(watch)).map(|(name, _)| *name).collect()
+        self.watches
+            .iter()
+            .filter(|(_, watch)| is_wanted(watch))
+            .map(|(name, _)| *name)
+            .collect()
     }
 
     /// In a snapshot, the scope's other keys are gone.
-    pub fn publish(&mut self, view: &'static str, scope: &str, loads: &[(String, Load)], is_snapshot: bool, now: Time) {
+    pub fn publish(
+        &mut self,
+        view: &'static str,
+        scope: &str,
+        loads: &[(String, Load)],
+        is_snapshot: bool,
+        now: Time,
+    ) {
         let data = self.data.entry(view).or_default();
-        let mut touched: BTreeSet<Place> = loads.iter().map(|(key, _)| (scope.to_owned(), key.clone())).collect();
+        let mut touched: BTreeSet<Place> = loads
+            .iter()
+            .map(|(key, _)| (scope.to_owned(), key.clone()))
+            .collect();
         if is_snapshot {
             touched.extend(data.keys().filter(|place| place.0 == scope).cloned());
             data.retain(|place, _| place.0 != scope);
         }
-        data.extend(loads.iter().map(|(key, load)| ((scope.to_owned(), key.clone()), *load)));
+        data.extend(
+            loads
+                .iter()
+                .map(|(key, load)| ((scope.to_owned(), key.clone()), *load)),
+        );
         for name in self.names_where(|watch| watch.view == view && self.can_see(watch)) {
             for place in &touched {
                 let load = self.data[view].get(place).copied();
-                self.watches.get_mut(name).unwrap().observe(place, load, now);
+                self.watches
+                    .get_mut(name)
+                    .unwrap()
+                    .observe(place, load, now);
             }
         }
     }
 
     fn matching(&self, watch: &Watch) -> BTreeSet<Place> {
         let data = self.data.get(watch.view).into_iter().flatten();
-        data.filter(|(_, load)| self.can_see(watch) && watch.matches(**load)).map(|(place, _)| place.clone()).collect()
+        data.filter(|(_, load)| self.can_see(watch) && watch.matches(**load))
+            .map(|(place, _)| place.clone())
+            .collect()
     }
 
     /// An edit keeps what still matches, and is no recovery of the rest.
@@ -110,7 +139,10 @@ impl Truth {
 
     pub fn delete_scope(&mut self, scope: &str) {
         self.refused.remove(scope);
-        self.data.entry("v").or_default().retain(|place, _| place.0 != scope);
+        self.data
+            .entry("v")
+            .or_default()
+            .retain(|place, _| place.0 != scope);
         for watch in self.watches.values_mut().filter(|watch| watch.view == "v") {
             watch.open.retain(|place| place.0 != scope);
         }

@@ -24,14 +24,23 @@ impl<'t> Rows<'t> {
             .flexible(true)
             .delimiter(delimiter)
             .from_reader(text.as_bytes());
-        Self { text, delimiter, reader, start: (0, 1) }
+        Self {
+            text,
+            delimiter,
+            reader,
+            start: (0, 1),
+        }
     }
 
-    /// The reader takes all that follows such a quote for one cell. So a row that is added there is no row.
+    /// The reader takes all that follows such a quote for one cell. So a row that is added there is
+    /// no row.
     pub fn unclosed_quote(mut self) -> Option<usize> {
         let (line, _) = self.text.contains('"').then(|| self.by_ref().last())??;
         let rest = format!("{}\n.", self.text.get(self.start.0..)?);
-        Rows::new(&rest, self.delimiter).last().is_some_and(|row| row.1 != ["."]).then_some(line)
+        Rows::new(&rest, self.delimiter)
+            .last()
+            .is_some_and(|row| row.1 != ["."])
+            .then_some(line)
     }
 }
 
@@ -42,18 +51,37 @@ impl Iterator for Rows<'_> {
         let (mut record, bytes) = (csv::StringRecord::new(), self.text.as_bytes());
         let after = self.reader.position().byte() as usize;
         // It reads any text from memory without an error.
-        self.reader.read_record(&mut record).ok().filter(|is_row| *is_row)?;
-        let start = after + bytes[after..].iter().take_while(|&&byte| byte == b'\n').count();
-        self.start = (start, self.start.1 + bytes[self.start.0..start].iter().filter(|&&byte| byte == b'\n').count());
+        self.reader
+            .read_record(&mut record)
+            .ok()
+            .filter(|is_row| *is_row)?;
+        let start = after
+            + bytes[after..]
+                .iter()
+                .take_while(|&&byte| byte == b'\n')
+                .count();
+        self.start = (
+            start,
+            self.start.1
+                + bytes[self.start.0..start]
+                    .iter()
+                    .filter(|&&byte| byte == b'\n')
+                    .count(),
+        );
         Some((self.start.1, record.iter().map(unpadded).collect()))
     }
 }
 
 /// After `, ` the reader no longer sees a quote as one.
 fn unpadded(cell: &str) -> String {
-    let inner = cell.strip_prefix(' ').and_then(|rest| rest.trim().strip_prefix('"')?.strip_suffix('"'));
+    let inner = cell
+        .strip_prefix(' ')
+        .and_then(|rest| rest.trim().strip_prefix('"')?.strip_suffix('"'));
     inner.map_or_else(
-        || cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{200B}').into(),
+        || {
+            cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{200B}')
+                .into()
+        },
         |inner| inner.replace("\"\"", "\""),
     )
 }
@@ -63,14 +91,24 @@ pub(super) fn filled(cells: &[String]) -> usize {
 }
 
 fn sample(text: &str, delimiter: u8) -> Vec<(usize, Vec<String>)> {
-    Rows::new(text, delimiter).filter(|row| filled(&row.1) > 0).take(ROWS_TRIED).collect()
+    Rows::new(text, delimiter)
+        .filter(|row| filled(&row.1) > 0)
+        .take(ROWS_TRIED)
+        .collect()
 }
 
-/// How many rows have the commonest width above one, how many of the last rows have it, and that width.
+/// How many rows have the commonest width above one, how many of the last rows have it, and that
+/// width.
 fn regularity(text: &str, delimiter: u8) -> (usize, usize, usize) {
     let (rows, mut counts) = (sample(text, delimiter), BTreeMap::new());
-    rows.iter().for_each(|row| *counts.entry(row.1.len()).or_insert(0) += 1);
-    let run = |width| rows.iter().rev().take_while(|row| row.1.len() == width).count();
+    rows.iter()
+        .for_each(|row| *counts.entry(row.1.len()).or_insert(0) += 1);
+    let run = |width| {
+        rows.iter()
+            .rev()
+            .take_while(|row| row.1.len() == width)
+            .count()
+    };
     counts
         .into_iter()
         .filter(|own| own.0 > 1)
@@ -82,13 +120,19 @@ fn regularity(text: &str, delimiter: u8) -> (usize, usize, usize) {
 /// An error message has commas too, so most of the lines must agree.
 pub fn is_table(head: &str) -> bool {
     let agree = |&delimiter: &u8| (regularity(head, delimiter).0, sample(head, delimiter).len());
-    head.starts_with("sep=") || DELIMITERS.iter().map(agree).any(|(regular, all)| regular >= 2 && 2 * regular > all)
+    head.starts_with("sep=")
+        || DELIMITERS
+            .iter()
+            .map(agree)
+            .any(|(regular, all)| regular >= 2 && 2 * regular > all)
 }
 
 /// A number, a date or a time, which no column is called.
 fn is_data(cell: &str) -> bool {
     cell.contains(|c: char| c.is_ascii_digit())
-        && cell.chars().all(|c| c.is_ascii_digit() || "+-.,:/ TZ".contains(c))
+        && cell
+            .chars()
+            .all(|c| c.is_ascii_digit() || "+-.,:/ TZ".contains(c))
         && !cell.starts_with(['T', 'Z'])
 }
 
@@ -99,20 +143,37 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn of(text: &str, reading: &Reading, has_tabs: bool, warnings: &mut Vec<String>) -> Result<Self, Fault> {
+    pub fn of(
+        text: &str,
+        reading: &Reading,
+        has_tabs: bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, Fault> {
         // Excel's own way of saying it.
-        let declared = text.lines().next().and_then(|line| line.trim_matches('"').strip_prefix("sep=")?.chars().next());
-        let delimiter =
-            match reading.delimiter.or(declared).or(has_tabs.then_some('\t').filter(|_| text.contains('\t'))) {
-                Some(sign) if sign.is_ascii() && !"\"\n\r".contains(sign) => sign as u8,
-                Some(sign) => return Err(fault(1, format!("{sign:?} cannot be the delimiter"))),
-                None => guess_delimiter(text)?,
-            };
-        let rows: Vec<_> = sample(text, delimiter).into_iter().skip(declared.iter().count()).collect();
+        let declared = text
+            .lines()
+            .next()
+            .and_then(|line| line.trim_matches('"').strip_prefix("sep=")?.chars().next());
+        let delimiter = match reading
+            .delimiter
+            .or(declared)
+            .or(has_tabs.then_some('\t').filter(|_| text.contains('\t')))
+        {
+            Some(sign) if sign.is_ascii() && !"\"\n\r".contains(sign) => sign as u8,
+            Some(sign) => return Err(fault(1, format!("{sign:?} cannot be the delimiter"))),
+            None => guess_delimiter(text)?,
+        };
+        let rows: Vec<_> = sample(text, delimiter)
+            .into_iter()
+            .skip(declared.iter().count())
+            .collect();
         let header = match reading.header {
             Some(line) => Rows::new(text, delimiter)
                 .find(|row| row.0 == line)
-                .ok_or(fault(line, "no row starts in this line, so it is no header"))?,
+                .ok_or(fault(
+                    line,
+                    "no row starts in this line, so it is no header",
+                ))?,
             None => guess_header(&rows)?.clone(),
         };
         if reading.header.is_none() && rows.first().is_some_and(|first| first.0 < header.0) {
@@ -121,35 +182,56 @@ impl Layout {
                 header.0
             ));
         }
-        Ok(Self { delimiter, header_line: header.0, names: header.1 })
+        Ok(Self {
+            delimiter,
+            header_line: header.0,
+            names: header.1,
+        })
     }
 }
 
 fn guess_delimiter(text: &str) -> Result<u8, Fault> {
     let mut tried = DELIMITERS.map(|delimiter| (regularity(text, delimiter), delimiter));
     tried.sort_by_key(|own| Reverse(own.0));
-    let first_line = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let first_line = text
+        .lines()
+        .find(|line| !line.trim().is_empty())
+        .unwrap_or_default();
     match tried {
         // One column, whose cells may hold anything.
         [((0, ..), _), ..] => Ok(0x1F),
         [(_, b','), ..]
             if !first_line.contains(',')
-                && text.trim().lines().skip(1).all(|line| is_data(line) || line.is_empty())
+                && text
+                    .trim()
+                    .lines()
+                    .skip(1)
+                    .all(|line| is_data(line) || line.is_empty())
                 && !first_line.contains(';') =>
         {
             Ok(0x1F)
         }
         [(best, first), (next, second), ..] if best == next => Err(fault(
             1,
-            format!("both {:?} and {:?} divide every row alike; set delimiter", char::from(first), char::from(second)),
+            format!(
+                "both {:?} and {:?} divide every row alike; set delimiter",
+                char::from(first),
+                char::from(second)
+            ),
         )),
         [(_, best), ..] => Ok(best),
     }
 }
 
-/// The first row that names about every column. What has fewer cells, or stands apart above it, is a title.
+/// The first row that names about every column. What has fewer cells, or stands apart above it, is
+/// a title.
 fn guess_header(rows: &[(usize, Vec<String>)]) -> Result<&(usize, Vec<String>), Fault> {
-    let reach = |cells: &[String]| cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+    let reach = |cells: &[String]| {
+        cells
+            .iter()
+            .rposition(|cell| !cell.is_empty())
+            .map_or(0, |last| last + 1)
+    };
     let mut reaches: Vec<usize> = rows.iter().map(|row| reach(&row.1)).collect();
     reaches.sort_unstable();
     let width = reaches.get(reaches.len() / 2).copied().unwrap_or(1);
@@ -157,12 +239,15 @@ fn guess_header(rows: &[(usize, Vec<String>)]) -> Result<&(usize, Vec<String>), 
         let (line, cells) = row;
         let next = rows.get(at + 1);
         let is_plain = |row: &(usize, Vec<String>)| !row.1.iter().any(|cell| is_data(cell));
-        let is_outdone =
-            next.is_some_and(|next| is_plain(next) && reach(&next.1) >= width && filled(&next.1) > filled(cells));
+        let is_outdone = next.is_some_and(|next| {
+            is_plain(next) && reach(&next.1) >= width && filled(&next.1) > filled(cells)
+        });
         let stands_apart = next.is_some_and(|next| next.0 > line + 1 && is_plain(next));
-        let is_remark = cells[0].ends_with(':') || cells[0].starts_with("# ") && next.is_some_and(is_plain);
+        let is_remark =
+            cells[0].ends_with(':') || cells[0].starts_with("# ") && next.is_some_and(is_plain);
         match cells.iter().find(|cell| is_data(cell)) {
-            _ if reach(cells) < width && (is_outdone || reach(cells) == 1) || is_remark && next.is_some() => {}
+            _ if reach(cells) < width && (is_outdone || reach(cells) == 1)
+                || is_remark && next.is_some() => {}
             Some(_) if stands_apart || reach(cells) < width => {}
             None if stands_apart && width == 1 && cells[0].contains(' ') => {}
             Some(value) => {
@@ -178,5 +263,8 @@ fn guess_header(rows: &[(usize, Vec<String>)]) -> Result<&(usize, Vec<String>), 
             None => return Ok(row),
         }
     }
-    Err(fault(1, "no line names the columns; add a header, or set header=LINE"))
+    Err(fault(
+        1,
+        "no line names the columns; add a header, or set header=LINE",
+    ))
 }

@@ -1,4 +1,5 @@
-//! Conditions as people state them, and the XPath that they mean. This is stored with a subscription, to reopen it.
+//! Conditions as people state them, and the XPath that they mean. This is stored with a
+//! subscription, to reopen it.
 
 mod row;
 
@@ -31,7 +32,10 @@ impl Conditions {
     pub fn from_saved(saved: &Value) -> Option<Self> {
         let mut conditions = Self::deserialize(saved).ok()?;
         if saved["version"].is_null() {
-            conditions.rows.iter_mut().for_each(Row::keep_unversioned_meaning);
+            conditions
+                .rows
+                .iter_mut()
+                .for_each(Row::keep_unversioned_meaning);
         }
         Some(conditions)
     }
@@ -45,44 +49,84 @@ impl Conditions {
     pub fn xpath(&self, split: Option<&str>) -> Result<(String, Option<String>), String> {
         let split = split.unwrap_or("/*").trim();
         let records = match split.strip_suffix("/*") {
-            _ if split.contains('|') && !self.element.is_empty() => format!("({split})[self::{}]", self.element),
+            _ if split.contains('|') && !self.element.is_empty() => {
+                format!("({split})[self::{}]", self.element)
+            }
             _ if split.contains('|') => format!("({split})"),
             Some(parents) if !self.element.is_empty() => format!("{parents}/{}", self.element),
             _ => split.into(),
         };
-        let conditions = self.rows.iter().map(Row::condition).collect::<Result<Vec<_>, _>>()?;
+        let conditions = self
+            .rows
+            .iter()
+            .map(Row::condition)
+            .collect::<Result<Vec<_>, _>>()?;
         let (xpath, cleared) = match self.combine.as_str() {
             _ if conditions.is_empty() => return Ok((records, None)),
             "none" => return Ok((format!("{records}[not({})]", conditions.join(" or ")), None)),
             "any" => (format!("{records}[{}]", conditions.join(" or ")), " and "),
             _ => (format!("{records}[{}]", conditions.join(" and ")), " or "),
         };
-        // Under "all", the rows that only say which record this is play no part in clearing until they stop holding.
+        // Under "all", the rows that only say which record this is play no part in clearing until
+        // they stop holding.
         let clears = self
             .rows
             .iter()
             .map(|row| row.cleared(self.combine == "any" && self.rows.len() > 1))
             .collect::<Result<Vec<_>, _>>()?;
-        Ok((xpath, self.rows.iter().any(Row::is_threshold).then(|| clears.join(cleared))))
+        Ok((
+            xpath,
+            self.rows
+                .iter()
+                .any(Row::is_threshold)
+                .then(|| clears.join(cleared)),
+        ))
     }
 
     /// A name for the subscription, if its owner gives none.
     pub fn in_words(&self) -> String {
         let words = |row: &Row| {
-            let comparison =
-                row.comparisons().iter().find(|known| known.0 == row.comparison).map_or("", |known| known.1);
-            let to = if row.comparison == "changed-from" { format!(" to {}", row.level) } else { String::new() };
-            format!("{} {comparison} {}{to}", row.label, if row.takes_a_value() { &row.value } else { "" })
-                .trim()
-                .to_owned()
+            let comparison = row
+                .comparisons()
+                .iter()
+                .find(|known| known.0 == row.comparison)
+                .map_or("", |known| known.1);
+            let to = if row.comparison == "changed-from" {
+                format!(" to {}", row.level)
+            } else {
+                String::new()
+            };
+            format!(
+                "{} {comparison} {}{to}",
+                row.label,
+                if row.takes_a_value() { &row.value } else { "" }
+            )
+            .trim()
+            .to_owned()
         };
-        let rows =
-            self.rows.iter().map(words).collect::<Vec<_>>().join(if self.combine == "all" { " and " } else { " or " });
-        let rows = if self.combine == "none" { format!("not: {rows}") } else { rows };
+        let rows = self
+            .rows
+            .iter()
+            .map(words)
+            .collect::<Vec<_>>()
+            .join(if self.combine == "all" {
+                " and "
+            } else {
+                " or "
+            });
+        let rows = if self.combine == "none" {
+            format!("not: {rows}")
+        } else {
+            rows
+        };
         if self.rows.is_empty() {
             format!("Any {}", self.element)
         } else {
-            format!("{} {rows}", self.element).trim().chars().take(200).collect()
+            format!("{} {rows}", self.element)
+                .trim()
+                .chars()
+                .take(200)
+                .collect()
         }
     }
 }
@@ -96,9 +140,15 @@ mod tests {
     /// Whether the record matches, and whether it clears.
     fn verdict(conditions: &serde_json::Value, record: &str) -> (bool, bool) {
         let conditions: Conditions = serde_json::from_value(conditions.clone()).unwrap();
-        let ((xpath, clear), doc) = (conditions.xpath(None).unwrap(), Document::parse(record).unwrap());
+        let ((xpath, clear), doc) = (
+            conditions.xpath(None).unwrap(),
+            Document::parse(record).unwrap(),
+        );
         let holds = |text: &str, node| XPath::new(text).unwrap().on(&doc).boolean(node).unwrap();
-        (holds(&xpath, Node::ROOT), clear.is_none_or(|clear| holds(&clear, doc.root_element())))
+        (
+            holds(&xpath, Node::ROOT),
+            clear.is_none_or(|clear| holds(&clear, doc.root_element())),
+        )
     }
 
     #[test]
@@ -111,16 +161,22 @@ mod tests {
             ("<t>76 C</t>", (false, true)),
         ];
         cases.iter().for_each(|(values, expected)| {
-            assert_eq!(verdict(&hot, &format!("<h>{values}</h>")), *expected, "{values}")
+            assert_eq!(
+                verdict(&hot, &format!("<h>{values}</h>")),
+                *expected,
+                "{values}"
+            )
         });
     }
 
     #[test]
     fn a_count_or_a_percentage_can_always_clear() {
-        let below =
-            |value, counts| json!({"rows": [{"path": "@n", "counts": counts, "comparison": "<", "value": value}]});
+        let below = |value, counts| json!({"rows": [{"path": "@n", "counts": counts, "comparison": "<", "value": value}]});
         assert_eq!(verdict(&below("1", true), "<h n='1'/>"), (false, true));
-        assert_eq!(verdict(&below("99.5", false), "<h n='100'/>"), (false, true));
+        assert_eq!(
+            verdict(&below("99.5", false), "<h n='100'/>"),
+            (false, true)
+        );
     }
 
     #[test]
@@ -132,15 +188,24 @@ mod tests {
             "<new><s>b</s></new>",
             "<old><s null='true'/></old><new><s/></new>",
         ];
-        let verdicts = |row| changes.map(|change| verdict(&row, &format!("<change>{change}</change>")).0);
+        let verdicts =
+            |row| changes.map(|change| verdict(&row, &format!("<change>{change}</change>")).0);
         assert_eq!(verdicts(row("changed", "", "")), [true, false, false, true]);
-        assert_eq!(verdicts(row("changed-from", "a", "b")), [true, false, false, false]);
+        assert_eq!(
+            verdicts(row("changed-from", "a", "b")),
+            [true, false, false, false]
+        );
         assert_eq!(verdicts(row("changed-from", "", "c")), [false; 4]);
     }
 
     #[test]
     fn is_not_means_that_no_value_is() {
-        let records = ["<h><s>1</s><s>2</s></h>", "<h><s>2</s></h>", "<h><s>1</s></h>", "<h/>"];
+        let records = [
+            "<h><s>1</s><s>2</s></h>",
+            "<h><s>2</s></h>",
+            "<h><s>1</s></h>",
+            "<h/>",
+        ];
         let verdicts = |comparison| {
             let row = json!({"rows": [{"path": "s", "repeats": true, "comparison": comparison, "value": "1"}]});
             records.map(|record| verdict(&row, record).0)
@@ -158,15 +223,22 @@ mod tests {
         let old = Conditions::from_saved(&json!({"rows": rows})).unwrap();
         let saved_again = Conditions::from_saved(&old.to_saved()).unwrap();
         for conditions in [old, saved_again] {
-            assert_eq!(conditions.xpath(None).unwrap().0, "/*[s != 'a' and (n < 1 or n > 1)]");
+            assert_eq!(
+                conditions.xpath(None).unwrap().0,
+                "/*[s != 'a' and (n < 1 or n > 1)]"
+            );
         }
     }
 
     #[test]
     fn rows_combine_and_typed_text_stays_text() {
         let rows = json!([{"path": "@s", "comparison": "is", "value": "a'\"] | //*['"}, {"path": "@k", "comparison": "one-of", "value": "x, y"}]);
-        let matches = |combine, record| verdict(&json!({"combine": combine, "rows": rows}), record).0;
-        assert_eq!(["all", "any", "none"].map(|combine| matches(combine, "<h s='a' k='y'/>")), [false, true, false]);
+        let matches =
+            |combine, record| verdict(&json!({"combine": combine, "rows": rows}), record).0;
+        assert_eq!(
+            ["all", "any", "none"].map(|combine| matches(combine, "<h s='a' k='y'/>")),
+            [false, true, false]
+        );
         assert!(matches("all", "<h s=\"a'&quot;] | //*['\" k='x'/>") && matches("none", "<h/>"));
     }
 }

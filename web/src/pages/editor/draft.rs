@@ -29,7 +29,8 @@ const TEXT_FIELDS: [&str; 12] = [
 /// These only make sense together, so they are saved together.
 const CONDITION_FIELDS: [&str; 3] = ["xpath", "clear", "builder"];
 
-/// What the builder last wrote. The form carries it, so that it can be told from what someone typed.
+/// What the builder last wrote. The form carries it, so that it can be told from what someone
+/// typed.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Built {
     xpath: String,
@@ -39,7 +40,9 @@ pub(super) struct Built {
 
 impl Built {
     fn of(spec: &Value) -> Option<Self> {
-        Self::deserialize(spec).ok().filter(|built| !built.builder.is_null())
+        Self::deserialize(spec)
+            .ok()
+            .filter(|built| !built.builder.is_null())
     }
 
     fn write_into(&self, spec: &mut Value) {
@@ -61,8 +64,13 @@ pub(super) struct Draft {
 }
 
 /// The `xpath` and `clear` that conditions mean in a view.
-fn expressions(conditions: &Conditions, view: &ViewInfo) -> Result<(String, Option<String>), Error> {
-    let (xpath, clear) = conditions.xpath(view.spec.split.as_deref()).map_err(Error::Invalid)?;
+fn expressions(
+    conditions: &Conditions,
+    view: &ViewInfo,
+) -> Result<(String, Option<String>), Error> {
+    let (xpath, clear) = conditions
+        .xpath(view.spec.split.as_deref())
+        .map_err(Error::Invalid)?;
     Ok((xpath, clear.filter(|_| view.spec.mode != Mode::Stream)))
 }
 
@@ -74,13 +82,23 @@ pub(super) fn automatic_name(spec: &Value) -> String {
 
 impl Draft {
     pub fn fresh(spec: &SubscriptionSpec) -> Self {
-        Self { spec: json!(spec), opened: Value::Null, built: None, has_dropped_clear: false }
+        Self {
+            spec: json!(spec),
+            opened: Value::Null,
+            built: None,
+            has_dropped_clear: false,
+        }
     }
 
     /// An automatic name is left blank, where the form shows it following the condition.
     pub fn open(saved: &SubscriptionSpec) -> Self {
         let opened = json!(saved);
-        let mut draft = Self { spec: opened.clone(), built: Built::of(&opened), opened, has_dropped_clear: false };
+        let mut draft = Self {
+            spec: opened.clone(),
+            built: Built::of(&opened),
+            opened,
+            has_dropped_clear: false,
+        };
         if draft.had_automatic_name() {
             draft.spec["name"] = Value::Null;
         }
@@ -97,7 +115,9 @@ impl Draft {
         spec["list_open"] = form.filled("list_open").is_some().into();
 
         let bindings = form.text("namespaces").split_whitespace();
-        let namespaces: BTreeMap<_, _> = bindings.map(|pair| pair.split_once('=').unwrap_or((pair, ""))).collect();
+        let namespaces: BTreeMap<_, _> = bindings
+            .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+            .collect();
         spec["namespaces"] = json!(namespaces);
 
         // The form has only a box for it, so its numbers stay as they were.
@@ -106,47 +126,80 @@ impl Draft {
             Some(_) => json!({}),
             None => Value::Null,
         };
-        spec["unless"] = json!(form.filled("unless").map(|other| json!({"subscription": other, "same": list("same")})));
+        spec["unless"] = json!(
+            form.filled("unless")
+                .map(|other| json!({"subscription": other, "same": list("same")}))
+        );
 
         let level = |(number, after): (usize, &str)| {
-            let channels: Vec<String> = form.all(&format!("escalate_{number}")).map(Into::into).collect();
-            (!after.trim().is_empty() || !channels.is_empty()).then(|| json!({"after": after, "channels": channels}))
+            let channels: Vec<String> = form
+                .all(&format!("escalate_{number}"))
+                .map(Into::into)
+                .collect();
+            (!after.trim().is_empty() || !channels.is_empty())
+                .then(|| json!({"after": after, "channels": channels}))
         };
-        spec["escalate"] = form.all("escalate_after").enumerate().filter_map(level).collect();
+        spec["escalate"] = form
+            .all("escalate_after")
+            .enumerate()
+            .filter_map(level)
+            .collect();
 
         let built = form.carried("built")?.or_else(|| Built::of(&opened));
-        Ok(Self { spec, opened, built, has_dropped_clear: false })
+        Ok(Self {
+            spec,
+            opened,
+            built,
+            has_dropped_clear: false,
+        })
     }
 
     fn had_automatic_name(&self) -> bool {
         self.opened["name"] == automatic_name(&self.opened)
     }
 
-    /// The saved conditions, unless the builder would show something else than what the subscription does.
+    /// The saved conditions, unless the builder would show something else than what the
+    /// subscription does.
     pub fn opened_conditions(&self, view: &ViewInfo) -> Option<Conditions> {
         let conditions = Conditions::from_saved(&self.opened["builder"])?;
         let (xpath, clear) = expressions(&conditions, view).ok()?;
-        (self.opened["xpath"] == xpath && self.opened["clear"] == json!(clear)).then_some(conditions)
+        (self.opened["xpath"] == xpath && self.opened["clear"] == json!(clear))
+            .then_some(conditions)
     }
 
     pub fn last_conditions(&self) -> Option<Conditions> {
         Conditions::from_saved(&self.built.as_ref()?.builder)
     }
 
-    /// Writes what the builder's conditions mean into the fields. Unfinished ones leave the last that were whole.
+    /// Writes what the builder's conditions mean into the fields. Unfinished ones leave the last
+    /// that were whole.
     pub fn build(&mut self, conditions: &Conditions, view: &ViewInfo) -> Result<(), Error> {
         let opened_conditions = self.opened_conditions(view);
         // The builder shows neither of these.
         self.spec["strict"] = (opened_conditions.is_some() && self.opened["strict"] == true).into();
-        let mut namespaces = self.opened["namespaces"].as_object().cloned().unwrap_or_default();
+        let mut namespaces = self.opened["namespaces"]
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
 
         let mut outcome = Ok(());
         if opened_conditions.as_ref() == Some(conditions) {
             self.built = Built::of(&self.opened);
         } else {
-            namespaces.extend(view.spec.namespaces.iter().map(|(prefix, uri)| (prefix.clone(), json!(uri))));
+            namespaces.extend(
+                view.spec
+                    .namespaces
+                    .iter()
+                    .map(|(prefix, uri)| (prefix.clone(), json!(uri))),
+            );
             match expressions(conditions, view) {
-                Ok((xpath, clear)) => self.built = Some(Built { xpath, clear, builder: conditions.to_saved() }),
+                Ok((xpath, clear)) => {
+                    self.built = Some(Built {
+                        xpath,
+                        clear,
+                        builder: conditions.to_saved(),
+                    })
+                }
                 Err(error) => outcome = Err(error),
             }
         }
@@ -157,7 +210,8 @@ impl Draft {
         outcome
     }
 
-    /// For a typed expression: what the builder wrote goes with the expression that it was written for.
+    /// For a typed expression: what the builder wrote goes with the expression that it was written
+    /// for.
     pub fn drop_leftovers(&mut self) {
         self.spec["builder"] = Value::Null;
         let Some(built) = &self.built else { return };
@@ -174,12 +228,16 @@ impl Draft {
 
     /// Whether the `clear` in the form is the builder's.
     pub fn has_built_clear(&self) -> bool {
-        self.built.as_ref().and_then(|built| built.clear.as_deref()).is_some_and(|clear| self.spec["clear"] == clear)
+        self.built
+            .as_ref()
+            .and_then(|built| built.clear.as_deref())
+            .is_some_and(|clear| self.spec["clear"] == clear)
     }
 
     fn has_given_name(&self) -> bool {
         let name = &self.spec["name"];
-        let is_still_automatic = self.had_automatic_name() && is_unchanged(&self.opened["name"], name);
+        let is_still_automatic =
+            self.had_automatic_name() && is_unchanged(&self.opened["name"], name);
         !name.is_null() && !is_still_automatic
     }
 
@@ -197,7 +255,11 @@ impl Draft {
         let current = json!(current);
         let revision = Revision::new(self.opened.clone(), self.named());
         let touches_condition = CONDITION_FIELDS.iter().any(|field| revision.touches(field));
-        let differs_from = |spec: &Value| CONDITION_FIELDS.iter().any(|field| current[field] != spec[field]);
+        let differs_from = |spec: &Value| {
+            CONDITION_FIELDS
+                .iter()
+                .any(|field| current[field] != spec[field])
+        };
         if touches_condition && differs_from(&self.opened) && differs_from(&self.spec) {
             return Err(changed_meanwhile("the condition"));
         }
