@@ -4,7 +4,7 @@
 
 mod access;
 mod grid;
-#[path = "../../../broker/tests/it/ground.rs"]
+#[path = "../../../../broker/tests/it/ground.rs"]
 mod ground;
 mod producers;
 mod queries;
