@@ -17,6 +17,19 @@ macro_rules! remark {
     }};
 }
 
+/// An error with its causes, on one line.
+pub fn describe(error: &anyhow::Error) -> String {
+    let mut messages = Vec::new();
+    for cause in error.chain() {
+        messages.push(cause.to_string());
+        // xsieve's own errors have their causes in their messages already.
+        if cause.is::<xsieve_broker::Error>() {
+            break;
+        }
+    }
+    messages.join(": ")
+}
+
 /// Data must not be able to steer the terminal.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")

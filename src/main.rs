@@ -111,7 +111,7 @@ fn main() -> ExitCode {
         if is_broken_pipe(&error) {
             return ExitCode::SUCCESS;
         }
-        remark!("xsieve: {error:#}");
+        remark!("xsieve: {}", crate::console::describe(&error));
         ExitCode::from(2)
     })
 }

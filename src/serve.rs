@@ -104,7 +104,10 @@ fn reload_on_hangup(mut hangup: tokio::signal::unix::Signal, config: &Config, br
                             "the views, sources and links are reloaded; other settings need a restart"
                         )
                     }
-                    Err(error) => tracing::error!("the configuration is not reloaded: {error:#}"),
+                    Err(error) => tracing::error!(
+                        "the configuration is not reloaded: {}",
+                        crate::console::describe(&error)
+                    ),
                 }
             }
         });

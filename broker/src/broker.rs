@@ -196,7 +196,7 @@ impl Broker {
     pub(crate) fn kind(&self, name: &str) -> Result<&Kind> {
         self.kinds.get(name).ok_or_else(|| {
             let known = self.kinds.keys().copied().collect::<Vec<_>>().join(", ");
-            Error::Invalid(match name {
+            Error::invalid(match name {
                 "email" => "email is not set up: the configuration has no [smtp] section".into(),
                 "xmpp" => "Jabber is not set up: the configuration has no [xmpp] section".into(),
                 _ => format!("{name:?} is no kind of channel; there are: {known}"),

@@ -39,7 +39,7 @@ macro_rules! id {
 
         impl $name {
             pub fn not_found(self) -> Error {
-                Error::NotFound(format!("{} {self}", $noun))
+                Error::not_found(format!("{} {self}", $noun))
             }
         }
 
@@ -59,7 +59,7 @@ macro_rules! id {
                     .and_then(|digits| read_digits(digits, 13));
                 number
                     .map(Self)
-                    .ok_or_else(|| Error::NotFound(format!("{} {text:?}", $noun)))
+                    .ok_or_else(|| Error::not_found(format!("{} {text:?}", $noun)))
             }
         }
 

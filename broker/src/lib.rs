@@ -41,7 +41,7 @@ pub use catalog::{
     Topic, Unless, ViewSpec, with_namespaces,
 };
 pub use conversion::Conversion;
-pub use error::{Error, Result, from_json, require};
+pub use error::{Error, ErrorKind, Position, Result, from_json, require};
 pub use health::Health;
 pub use ids::{AlertId, ChannelId, DeliveryId, SilenceId, SubscriptionId, TeamId, TokenId, UserId};
 pub use links::LinkAction;
@@ -62,7 +62,7 @@ pub async fn retrying<T, F: Future<Output = Result<T>>>(
 ) -> Result<T> {
     for round in 0..20 {
         match attempt().await {
-            Err(Error::Outdated) => {
+            Err(error) if error.is(ErrorKind::Outdated) => {
                 tokio::time::sleep(std::time::Duration::from_millis(rand::random_range(
                     0..=round * round,
                 )))
@@ -71,5 +71,5 @@ pub async fn retrying<T, F: Future<Output = Result<T>>>(
             other => return other,
         }
     }
-    Err(Error::Outdated)
+    Err(Error::outdated())
 }

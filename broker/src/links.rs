@@ -70,7 +70,7 @@ impl LinkAction {
 }
 
 fn dead_link() -> Error {
-    Error::NotFound("such link; it may be cut short, or what it was for is gone".into())
+    Error::not_found("such link; it may be cut short, or what it was for is gone")
 }
 
 /// The channel, while it still has the address that a link was sent to.

@@ -69,7 +69,7 @@ pub(crate) async fn join(store: &Store, name: &str, now: Time) -> Result<i64> {
     let number = (starts + 1..=starts + NODES)
         .map(|number| number % NODES)
         .find(|number| !taken.contains(number));
-    let number = number.ok_or(Error::Conflict(format!(
+    let number = number.ok_or(Error::conflict(format!(
         "{NODES} nodes have joined within a day without stopping"
     )))?;
     batch.push(sql!(

@@ -14,7 +14,7 @@ use crate::outbox::LEASE;
 use crate::store::codec::to_json;
 use crate::store::{Batch, Statement, row, sql};
 use crate::warnings::Origin;
-use crate::{Broker, Conversion, Error, Result, Span, Time, ViewSpec};
+use crate::{Broker, Conversion, Error, ErrorKind, Result, Span, Time, ViewSpec};
 
 /// How often a source that is being followed notes that all is well.
 const REASSURANCE: Span = Span::seconds(10);
@@ -308,7 +308,8 @@ impl Lease {
                 .await
         };
         match finish.await {
-            Ok(()) | Err(Error::Conflict(_)) => {}
+            Ok(()) => {}
+            Err(error) if error.is(ErrorKind::Conflict) => {}
             Err(error) => tracing::error!(
                 source = source.name,
                 "cannot note the end of a poll: {error}"
@@ -414,7 +415,7 @@ impl Lease {
             format!("{scope}: {error}")
         };
         match error {
-            Error::Malformed(_) | Error::Invalid(_) | Error::TooLarge(_) if is_message => {
+            _ if is_message && error.is_about_the_data() => {
                 let mut batch =
                     Batch::from(sql!("UPDATE polls SET refused = refused + 1").then(self.held()));
                 checkpoint
@@ -486,5 +487,5 @@ impl Lease {
 }
 
 pub(crate) fn taken_over() -> Error {
-    Error::Conflict("another node has taken over this source".into())
+    Error::conflict("another node has taken over this source")
 }

@@ -27,7 +27,7 @@ impl Broker {
         let used_until = rates.entry(caller.id()).or_default();
         *used_until = used_until.clamp(now - BURST_SECONDS, now);
         if *used_until + cost > now {
-            return Err(Error::Throttled(
+            return Err(Error::throttled(
                 "you make more requests than limits.requests_per_second allows",
                 Span::seconds(1),
             ));
@@ -73,7 +73,7 @@ impl Catalog {
         if count < most || matches!(owner, Owner::User(user) if is_admin(user)) {
             return Ok(());
         }
-        Err(Error::Forbidden(format!(
+        Err(Error::forbidden(format!(
             "{} may have {most} {what} (limits.{what}_per_user)",
             self.name_of(owner)
         )))

@@ -60,7 +60,7 @@ impl Recipe {
             .find(|recipe| recipe.name == name)
             .ok_or_else(|| {
                 let known: Vec<&str> = RECIPES.iter().map(|recipe| recipe.name.as_str()).collect();
-                Error::Invalid(format!(
+                Error::invalid(format!(
                     "recipe: there is none called {name:?}; there are {}",
                     known.join(", ")
                 ))

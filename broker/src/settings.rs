@@ -126,7 +126,7 @@ impl Limits {
 
     pub fn publication_too_large(&self) -> crate::Error {
         let limit = self.publication_bytes;
-        crate::Error::TooLarge(format!(
+        crate::Error::too_large(format!(
             "the data is larger than the size limit of {limit} bytes (limits.publication_bytes)"
         ))
     }

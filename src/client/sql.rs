@@ -168,8 +168,10 @@ impl SqlArgs {
                 line => line?,
             };
             editor.add_history_entry(&line)?;
-            let complain =
-                |outcome: Result<()>| outcome.unwrap_or_else(|error| remark!("error: {error:#}"));
+            let complain = |outcome: Result<()>| {
+                outcome
+                    .unwrap_or_else(|error| remark!("error: {}", crate::console::describe(&error)))
+            };
             match line.trim().strip_prefix('\\').filter(|_| typed.is_empty()) {
                 Some("q" | "quit") => return Ok(()),
                 Some("tables") => complain(super::resources::TABLES.run(connection, None).await),

@@ -261,7 +261,7 @@ impl Config {
             )
         });
         for (at, link) in exports.chain(imports) {
-            let link = link.map_err(|error| self.fault_at(at, error))?;
+            let link = link.map_err(|error| self.fault_at(at, crate::console::describe(&error)))?;
             if sources.iter().any(|other| other.name == link.name) {
                 let advice = if link.kind == "export" {
                     "give each a name"

@@ -10,7 +10,7 @@ impl Config {
     /// `start` is where the fault, or the section that has it, begins. If the message names a key
     /// of that section, the place is that key's.
     pub(super) fn fault_at(&self, start: usize, message: impl Display) -> Error {
-        let (text, message) = (&self.text, format!("{message:#}"));
+        let (text, message) = (&self.text, message.to_string());
         let mut at = text.floor_char_boundary(start);
         if text[at..].starts_with('[') {
             let lines = text[at..]
@@ -59,7 +59,10 @@ impl Config {
                 .is_some_and(|rest| rest.starts_with([']', ' ', '=']))
         };
         match self.text.lines().find(starts) {
-            Some(line) => self.fault_at(line.as_ptr().addr() - self.text.as_ptr().addr(), error),
+            Some(line) => self.fault_at(
+                line.as_ptr().addr() - self.text.as_ptr().addr(),
+                crate::console::describe(&error),
+            ),
             None => error,
         }
     }

@@ -68,7 +68,11 @@ impl Config {
             let named = |error| {
                 self.fault_at(
                     section.span().start,
-                    format!("the source {:?}: {error:#}", source.name()),
+                    format!(
+                        "the source {:?}: {}",
+                        source.name(),
+                        crate::console::describe(&error)
+                    ),
                 )
             };
             let settings = self

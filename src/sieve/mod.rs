@@ -89,7 +89,7 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
         ) {
             Err(error) if crate::is_broken_pipe(&error) => return Err(error),
             Err(error) => {
-                remark!("xsieve: {error:#}");
+                remark!("xsieve: {}", crate::console::describe(&error));
                 failed = true;
             }
             Ok(()) => {}

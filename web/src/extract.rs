@@ -36,7 +36,7 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str, Error> {
     let token = header
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map(|(_, token)| token.trim());
-    token.ok_or(Error::Unauthenticated(
+    token.ok_or(Error::unauthenticated(
         "send the header `Authorization: Bearer TOKEN`",
     ))
 }
@@ -137,7 +137,7 @@ fn read_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     .filter(|text| !text.is_empty());
     let value = serde_json::from_slice(text.unwrap_or(b"{}"));
     xsieve_broker::from_json(
-        value.map_err(|error| Error::Malformed(format!("the body is not JSON: {error}")))?,
+        value.map_err(|error| Error::malformed(format!("the body is not JSON: {error}")))?,
     )
 }
 
@@ -151,11 +151,11 @@ pub(crate) async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Error
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
     while let Some(chunk) = chunks.next().await {
         bytes.extend_from_slice(&chunk.map_err(|error| {
-            Error::Malformed(format!("the body did not arrive whole: {error}"))
+            Error::malformed(format!("the body did not arrive whole: {error}"))
         })?);
         if bytes.len() > limit {
             discard(Body::from_stream(chunks)).await;
-            return Err(Error::TooLarge(format!(
+            return Err(Error::too_large(format!(
                 "the body is larger than the size limit of {limit} bytes"
             )));
         }
@@ -194,5 +194,5 @@ pub(crate) async fn discard(body: Body) {
 /// A file as an editor saved it.
 pub(crate) fn text_of(bytes: &[u8]) -> Result<String, Error> {
     xsieve_sources::formats::text::decode_strictly(bytes)
-        .map_err(|(line, cause)| Error::Malformed(format!("line {line}: {cause}")))
+        .map_err(|(line, cause)| Error::malformed(format!("line {line}: {cause}")))
 }

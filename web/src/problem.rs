@@ -7,7 +7,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_broker::Error;
+use xsieve_broker::{Error, ErrorKind};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub(crate) struct Problem {
@@ -51,25 +51,28 @@ impl Problem {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        let (status, retry_after) = match &error {
-            Error::Malformed(_) => (StatusCode::BAD_REQUEST, None),
-            Error::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, None),
-            Error::Unauthenticated(_) => (StatusCode::UNAUTHORIZED, None),
-            Error::Forbidden(_) => (StatusCode::FORBIDDEN, None),
-            Error::NotFound(_) => (StatusCode::NOT_FOUND, None),
-            Error::Conflict(_) => (StatusCode::CONFLICT, None),
-            Error::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, None),
-            Error::Throttled(_, wait) => (StatusCode::TOO_MANY_REQUESTS, Some((*wait).into())),
-            Error::Outdated | Error::Unavailable(_) | Error::Store(_) => (
+        let (status, retry_after) = match error.kind() {
+            ErrorKind::Malformed => (StatusCode::BAD_REQUEST, None),
+            ErrorKind::Invalid => (StatusCode::UNPROCESSABLE_ENTITY, None),
+            ErrorKind::Unauthenticated => (StatusCode::UNAUTHORIZED, None),
+            ErrorKind::Forbidden => (StatusCode::FORBIDDEN, None),
+            ErrorKind::NotFound => (StatusCode::NOT_FOUND, None),
+            ErrorKind::Conflict => (StatusCode::CONFLICT, None),
+            ErrorKind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, None),
+            ErrorKind::Throttled => (
+                StatusCode::TOO_MANY_REQUESTS,
+                error.retry_after().map(Duration::from),
+            ),
+            ErrorKind::Outdated | ErrorKind::Unavailable | ErrorKind::Store => (
                 StatusCode::SERVICE_UNAVAILABLE,
                 Some(Duration::from_secs(2)),
             ),
-            Error::Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, None),
+            ErrorKind::Internal => (StatusCode::INTERNAL_SERVER_ERROR, None),
         };
         if status.is_server_error() {
             tracing::error!("{error}");
         }
-        let detail = if matches!(error, Error::Internal(_)) {
+        let detail = if error.is(ErrorKind::Internal) {
             "the broker failed; its log has the cause".into()
         } else {
             error.to_string()
@@ -83,7 +86,7 @@ impl From<Error> for Problem {
 
 impl From<xsieve_templates::TemplateError> for Problem {
     fn from(error: xsieve_templates::TemplateError) -> Self {
-        Error::Internal(format!("{error:#}")).into()
+        Error::internal(format!("{error:#}")).into()
     }
 }
 

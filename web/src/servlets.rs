@@ -21,7 +21,7 @@ async fn identify(app: &App, head: &Parts) -> Result<Caller, Error> {
     let Some((subject, user)) = certificate.filter(|_| !head.headers.contains_key(AUTHORIZATION))
     else {
         let nobody = |_| {
-            Error::Unauthenticated(
+            Error::unauthenticated(
                 "send a client certificate, or the header `Authorization: Bearer TOKEN`",
             )
         };
@@ -39,14 +39,14 @@ async fn identify(app: &App, head: &Parts) -> Result<Caller, Error> {
             .get("sec-fetch-site")
             .is_some_and(|site| site != "none")
     {
-        return Err(Error::Forbidden(
-            "a web page cannot act with your certificate".into(),
+        return Err(Error::forbidden(
+            "a web page cannot act with your certificate",
         ));
     }
     let directory = app.broker.directory().await?;
     let caller = user.as_ref().and_then(|name| directory.user_named(name));
     let unknown = || {
-        Error::Forbidden(format!(
+        Error::forbidden(format!(
             "the certificate of {subject} stands for no user here (tls.users)"
         ))
     };
@@ -80,7 +80,7 @@ pub(crate) async fn call(
             .iter()
             .find(|own| own.1.contains(char::REPLACEMENT_CHARACTER))
         {
-            return Err(Error::Malformed(format!(
+            return Err(Error::malformed(format!(
                 "the parameter {name} is not UTF-8"
             )));
         }

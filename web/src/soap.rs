@@ -54,7 +54,7 @@ async fn identify(app: &App, head: &Parts) -> Result<Credential, Error> {
     let (name, password) = login
         .as_ref()
         .and_then(|own| own.split_once(':'))
-        .ok_or(Error::Unauthenticated("send a bearer token, or HTTP Basic"))?;
+        .ok_or(Error::unauthenticated("send a bearer token, or HTTP Basic"))?;
     app.broker
         .authenticate_login(name, password, &client_address(app, head))
         .await
@@ -75,9 +75,7 @@ async fn serve(app: App, resource: Resource, request: Request) -> Response {
             .next()
             .is_some_and(|kind| kind.ends_with("xml"))
     {
-        true => Err(Error::Forbidden(
-            "a web page's form cannot send SOAP".into(),
-        )),
+        true => Err(Error::forbidden("a web page's form cannot send SOAP")),
         false => identify(&app, &head).await,
     };
     let is_expected = credential.is_ok() || app.wsn.takes_notify(&resource).await;

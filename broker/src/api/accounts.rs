@@ -12,7 +12,7 @@ use crate::catalog::{Entity, User};
 use crate::error::require;
 use crate::ids::digest;
 use crate::store::{Batch, Statement, sql};
-use crate::{Broker, Error, Result, Role, Span, TokenId, UserId};
+use crate::{Broker, Error, ErrorKind, Result, Role, Span, TokenId, UserId};
 
 const SESSION: Span = Span::days(30);
 const RESET: Span = Span::hours(1);
@@ -131,7 +131,7 @@ impl Broker {
             if user.role != Role::Admin
                 && listed.any(|name| name.to_lowercase() == user.name.to_lowercase())
             {
-                return Err(Error::Conflict(format!(
+                return Err(Error::conflict(format!(
                     "the name {:?} is taken",
                     user.name
                 )));
@@ -154,7 +154,7 @@ impl Broker {
         self.start_session(
             made.await
                 .map_err(|error| {
-                    if matches!(error, Error::Outdated) {
+                    if error.is(ErrorKind::Outdated) {
                         used_up()
                     } else {
                         error
@@ -186,7 +186,7 @@ impl Broker {
         client: &str,
     ) -> Result<super::Credential> {
         match self.authenticate(password).await {
-            Err(Error::Unauthenticated(_)) => {
+            Err(error) if error.is(ErrorKind::Unauthenticated) => {
                 let caller = self.check_login(name, password.into(), client).await?;
                 self.count_request(caller).map(Into::into)
             }
@@ -223,7 +223,7 @@ impl Broker {
         )
         .await?;
         let user = user.filter(|user| is_right || token_user == Some(user.id));
-        let user = user.ok_or(Error::Unauthenticated("the name or the password is wrong"))?;
+        let user = user.ok_or(Error::unauthenticated("the name or the password is wrong"))?;
         // Only failures count, as a client with HTTP Basic comes here with every request.
         let mut batch = Batch::from(sql!(
             "DELETE FROM throttles WHERE key = ?",
@@ -275,9 +275,7 @@ impl Broker {
             return self.start_session(user.id).await;
         }
         let admission = admission.ok_or_else(|| {
-            Error::Forbidden(
-                "you have no account here; ask an administrator for an invitation".into(),
-            )
+            Error::forbidden("you have no account here; ask an administrator for an invitation")
         })?;
         // The provider's name for them never leads to someone else's account.
         let base: String = name.chars().filter(|&c| fits_a_name(c)).take(24).collect();
@@ -374,7 +372,7 @@ impl Broker {
     /// and so needs no login.
     pub async fn reset_link_for(&self, name: &str) -> Result<Invitation> {
         let user = self.catalog().await?.user_named(name).map(|user| user.id);
-        let user = user.ok_or_else(|| Error::NotFound(format!("user {name:?}")))?;
+        let user = user.ok_or_else(|| Error::not_found(format!("user {name:?}")))?;
         self.issue_reset_link(
             user,
             None,

@@ -283,7 +283,7 @@ impl Broker {
             .await?
             == 0
         {
-            return Err(Error::Conflict("the alert is not open".into()));
+            return Err(Error::conflict("the alert is not open"));
         }
         self.alert(caller, id).await
     }

@@ -140,7 +140,7 @@ impl Broker {
         check_line("name", spec.name.as_deref(), 200)?;
         spec.address = carrier
             .check(&spec.address)
-            .map_err(|cause| Error::Invalid(format!("address: {cause}")))?;
+            .map_err(|cause| Error::invalid_field("address", cause))?;
         let known = if formats.is_empty() {
             "has no formats".into()
         } else {
@@ -270,8 +270,8 @@ impl Broker {
                 Channel::clone(own(edit, &user, id)?)
             };
             if channel.spec.address != before.spec.address {
-                return Err(Error::Conflict(
-                    "the channel's address was changed meanwhile".into(),
+                return Err(Error::conflict(
+                    "the channel's address was changed meanwhile",
                 ));
             }
             channel.verified = if has_new_address {
@@ -363,8 +363,8 @@ impl Broker {
     pub async fn test_channel(&self, caller: &Caller, id: ChannelId) -> Result<DeliveryInfo> {
         let channel = own(&*self.catalog().await?, caller, id)?.clone();
         if !channel.verified {
-            return Err(Error::Conflict(
-                "the address is not confirmed yet; follow the link that was sent to it".into(),
+            return Err(Error::conflict(
+                "the address is not confirmed yet; follow the link that was sent to it",
             ));
         }
         self.throttle(

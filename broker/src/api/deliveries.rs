@@ -157,11 +157,11 @@ impl Broker {
             ..
         } = self.delivery(caller, id).await?;
         if !self.catalog().await?.channels.contains_key(&channel) {
-            return Err(Error::Conflict("its channel was deleted".into()));
+            return Err(Error::conflict("its channel was deleted"));
         }
         if matches!(kind.as_str(), "confirmation" | "reset") && state != DeliveryState::Pending {
-            return Err(Error::Conflict(
-                "a link is not sent again; ask for a new one".into(),
+            return Err(Error::conflict(
+                "a link is not sent again; ask for a new one",
             ));
         }
         self.replay(channel, &[id.0]).await?;
@@ -299,8 +299,8 @@ impl Broker {
             .get(&id)
             .filter(is_its_link)
             .and_then(|own| Some((own, catalog.users.get(&own.user)?)));
-        let (channel, user) = found
-            .ok_or_else(|| Error::NotFound("such feed; its link may have been replaced".into()))?;
+        let (channel, user) =
+            found.ok_or_else(|| Error::not_found("such feed; its link may have been replaced"))?;
         let newest = sql!(
             "AND channel = ? AND state = 'delivered' ORDER BY sequence DESC LIMIT ?",
             id,

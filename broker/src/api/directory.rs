@@ -27,7 +27,7 @@ impl Directory {
         self.0
             .named(name)
             .map(Principal)
-            .ok_or_else(|| Error::Invalid(format!("there is no user or team {name:?}")))
+            .ok_or_else(|| Error::invalid(format!("there is no user or team {name:?}")))
     }
 
     /// `None` once they are deleted.

@@ -27,7 +27,7 @@ impl Broker {
             .any(|source| source.kind == "heartbeat" && source.view == view);
         is_watched
             .then_some(())
-            .ok_or_else(|| Error::Conflict(format!("no heartbeat source feeds the view {view:?}")))
+            .ok_or_else(|| Error::conflict(format!("no heartbeat source feeds the view {view:?}")))
     }
 
     pub async fn note_heartbeat(
@@ -60,7 +60,7 @@ impl Broker {
             .try_write(forget)
             .await?
             .then_some(())
-            .ok_or_else(|| Error::NotFound(format!("service {service:?}")))
+            .ok_or_else(|| Error::not_found(format!("service {service:?}")))
     }
 
     /// The silence of an `expected` service that has never called counts from when it was first

@@ -47,9 +47,7 @@ struct Offer {
 }
 
 pub(super) fn used_up() -> Error {
-    Error::NotFound(
-        "such link any more: it works once, for a limited time, and can be withdrawn".into(),
-    )
+    Error::not_found("such link any more: it works once, for a limited time, and can be withdrawn")
 }
 
 fn is_administrator(catalog: &Catalog, user: UserId) -> bool {
@@ -258,7 +256,7 @@ impl Broker {
         if self.store.try_write(batch).await? {
             Ok(())
         } else {
-            Err(Error::NotFound(format!("invitation {id}")))
+            Err(Error::not_found(format!("invitation {id}")))
         }
     }
 }

@@ -95,7 +95,7 @@ impl Caller {
         if self.0.role >= role {
             Ok(())
         } else {
-            Err(Error::Forbidden(format!("only {needed} can do this")))
+            Err(Error::forbidden(format!("only {needed} can do this")))
         }
     }
 }
@@ -159,7 +159,7 @@ impl Broker {
             key,
             now
         );
-        Err(Error::Throttled(
+        Err(Error::throttled(
             refusal,
             crate::Time(self.store.number(first).await?) - now,
         ))

@@ -43,7 +43,7 @@ impl Paging {
             .map(|cursor| {
                 cursor
                     .parse()
-                    .map_err(|_| Error::Invalid("the cursor is not one that this list gave".into()))
+                    .map_err(|_| Error::invalid("the cursor is not one that this list gave"))
             })
             .transpose()
     }

@@ -87,7 +87,7 @@ impl Catalog {
             .patterns_using(id)
             .find(|own| self.can_refer(own.record.owner, id) && !keeps(own))
         {
-            Some(pattern) => Err(Error::Conflict(format!(
+            Some(pattern) => Err(Error::conflict(format!(
                 "the pattern {:?} of {} uses this subscription; change or delete that first",
                 pattern.spec().name,
                 self.name_of(pattern.record.owner)

@@ -56,7 +56,7 @@ impl Broker {
         let (catalog, user) = (self.catalog().await?, &credential.caller.0);
         let view = catalog.known_view(user, view)?;
         if !catalog.can_write(user, view) || view.name() == health::VIEW {
-            return Err(Error::Forbidden(format!(
+            return Err(Error::forbidden(format!(
                 "you are not among the writers of the view {:?}",
                 view.name()
             )));
@@ -70,7 +70,7 @@ impl Broker {
             .into_iter()
             .find(|(_, bound, asked)| bound.as_deref().is_some_and(|bound| bound != *asked))
         {
-            Some((what, bound, _)) => Err(Error::Forbidden(format!(
+            Some((what, bound, _)) => Err(Error::forbidden(format!(
                 "this token publishes only to the {what} {}",
                 to_json(bound)
             ))),
@@ -158,14 +158,11 @@ impl Broker {
         scope: Option<&str>,
         refusal: &Error,
     ) {
-        let is_about_the_data = matches!(
-            refusal,
-            Error::Malformed(_) | Error::Invalid(_) | Error::TooLarge(_)
-        );
         let Ok((view, scope)) = self.target(credential, view, scope).await else {
             return;
         };
-        if !is_about_the_data || check_line("scope", Some(&scope), LONGEST_SCOPE).is_err() {
+        if !refusal.is_about_the_data() || check_line("scope", Some(&scope), LONGEST_SCOPE).is_err()
+        {
             return;
         }
         let origin = Origin {
@@ -219,8 +216,7 @@ impl Broker {
                 let docs = reader
                     .documents(&body)
                     .take(if companions.is_quiet { 0 } else { usize::MAX })
-                    .collect::<Result<_, _>>()
-                    .map_err(|error| Error::Malformed(error.to_string()))?;
+                    .collect::<Result<_, _>>()?;
                 Result::<_>::Ok(Accepted {
                     docs,
                     compressed: compress(&body),

@@ -123,8 +123,8 @@ fn make(
     };
     let starts_at = starts_at.unwrap_or(now);
     let ends_at = lasting.map(|span| starts_at + span).or(ends_at);
-    let ends_at = ends_at
-        .ok_or_else(|| Error::Invalid("a silence needs an end: give `for` or `ends_at`".into()))?;
+    let ends_at =
+        ends_at.ok_or_else(|| Error::invalid("a silence needs an end: give `for` or `ends_at`"))?;
     require(
         ends_at > starts_at.max(now),
         "a silence must end after it starts, and in the future",

@@ -120,5 +120,5 @@ impl Broker {
 }
 
 fn no_link(name: &str) -> Error {
-    Error::NotFound(format!("link {name:?}"))
+    Error::not_found(format!("link {name:?}"))
 }

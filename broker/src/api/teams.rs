@@ -57,7 +57,7 @@ fn find<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Tea
     let named = catalog.named(name);
     visible(catalog, caller)
         .find(|team| named == Some(Owner::Team(team.id)))
-        .ok_or_else(|| Error::NotFound(format!("team {name:?}")))
+        .ok_or_else(|| Error::not_found(format!("team {name:?}")))
 }
 
 impl Edit<'_> {
@@ -87,7 +87,7 @@ impl Edit<'_> {
     fn set_members(&mut self, caller: &Caller, team: Team, names: &[String]) -> Result<TeamInfo> {
         let mut members = BTreeSet::new();
         for name in names {
-            let unknown = || Error::Invalid(format!("members: there is no user {name:?}"));
+            let unknown = || Error::invalid(format!("members: there is no user {name:?}"));
             members.insert(self.user_named(name).ok_or_else(unknown)?.id);
         }
         let team = Team {

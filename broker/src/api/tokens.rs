@@ -61,7 +61,7 @@ impl TryFrom<Credential> for Caller {
                 view: None,
                 scope: None,
             } => Ok(caller),
-            _ => Err(Error::Forbidden("this token can only publish".into())),
+            _ => Err(Error::forbidden("this token can only publish")),
         }
     }
 }
@@ -139,7 +139,7 @@ impl Broker {
     }
 
     pub async fn authenticate(&self, token: &str) -> Result<Credential> {
-        let refused = || Error::Unauthenticated("the token is unknown, expired or revoked");
+        let refused = || Error::unauthenticated("the token is unknown, expired or revoked");
         // Comparing digests takes no longer for a better guess.
         if self
             .settings

@@ -113,7 +113,7 @@ impl Broker {
             .await?;
         }
         let (view, _) = self.target(credential, &name, None).await?;
-        let other = || Error::Conflict(format!("the view {name:?} belongs to another topic"));
+        let other = || Error::conflict(format!("the view {name:?} belongs to another topic"));
         (view.topic().0.namespace == topic.namespace)
             .then_some(view.spec().mode)
             .ok_or_else(other)

@@ -34,8 +34,8 @@ fn rewrite(
 fn only<T>(mut found: impl Iterator<Item = T>, what: &str, name: &str) -> Result<T> {
     match (found.next(), found.next()) {
         (Some(only), None) => Ok(only),
-        (None, _) => Err(Error::NotFound(format!("{what} {name:?} of yours"))),
-        _ => Err(Error::Invalid(format!(
+        (None, _) => Err(Error::not_found(format!("{what} {name:?} of yours"))),
+        _ => Err(Error::invalid(format!(
             "more than one {what} of yours is called {name:?}"
         ))),
     }
@@ -160,7 +160,7 @@ impl Broker {
             {
                 let mut make = || {
                     let mut value = serde_json::from_str(line).map_err(|error| {
-                        Error::Invalid(format!("this is not JSON, at column {}", error.column()))
+                        Error::invalid(format!("this is not JSON, at column {}", error.column()))
                     })?;
                     rewrite(&mut value, "channels", false, &|name| {
                         edit.channel_called(user.id(), name)
@@ -173,7 +173,7 @@ impl Broker {
                     edit.put_subscription(&user, None, from_json(value)?, &limits)
                 };
                 make().map_err(|error| {
-                    Error::Invalid(format!("line {number}: {error}; nothing was imported"))
+                    Error::invalid(format!("line {number}: {error}; nothing was imported"))
                 })?;
                 created += 1;
             }

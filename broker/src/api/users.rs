@@ -63,7 +63,7 @@ impl Edit<'_> {
     pub(super) fn claim_name(&self, what: &str, name: &str) -> Result {
         check_name(what, name)?;
         self.named(name).map_or(Ok(()), |_| {
-            Err(Error::Conflict(format!("the name {name:?} is taken")))
+            Err(Error::conflict(format!("the name {name:?} is taken")))
         })
     }
 
@@ -90,7 +90,7 @@ impl Edit<'_> {
         if is_left {
             Ok(())
         } else {
-            Err(Error::Conflict("that would leave no administrator".into()))
+            Err(Error::conflict("that would leave no administrator"))
         }
     }
 
@@ -271,7 +271,7 @@ impl Broker {
         self.change(move |edit| {
             let mut user = edit.user(id)?;
             user.profile = patched(&user.profile, &patch)?;
-            user.profile.timezone.check().map_err(Error::Invalid)?;
+            user.profile.timezone.check().map_err(Error::invalid)?;
             for channel in edit.channels_of(id).map(|own| own.id).collect::<Vec<_>>() {
                 crate::reports::reschedule(channel, edit.now, &mut edit.batch);
             }

@@ -15,7 +15,7 @@ use crate::rules::ScopeFacts;
 use crate::scopes::Action;
 use crate::store::{Batch, Row, sql};
 use crate::warnings::{Trouble, forget_troubles};
-use crate::{Broker, Error, Result, Role, Span, Time, ViewSpec, from_json, health};
+use crate::{Broker, Error, ErrorKind, Result, Role, Span, Time, ViewSpec, from_json, health};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct ViewInfo {
@@ -149,7 +149,7 @@ fn failing(
 fn changeable<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Arc<View>> {
     let view = catalog.known_view(&caller.0, name)?;
     if !catalog.can_change(&caller.0, view) {
-        return Err(Error::Forbidden(format!(
+        return Err(Error::forbidden(format!(
             "only its owner or an administrator can change the view {name:?}"
         )));
     }
@@ -158,7 +158,7 @@ fn changeable<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&
 
 fn editable<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Arc<View>> {
     let defined_elsewhere = || {
-        Error::Conflict(format!(
+        Error::conflict(format!(
             "the view {name:?} is built in or comes from the configuration file"
         ))
     };
@@ -193,7 +193,7 @@ impl Broker {
                     .with_recipe()
                     .and_then(|spec| edit.put_view(&broker, name, spec, None));
                 made.map(drop)
-                    .map_err(|error| Error::Invalid(format!("the view {name:?}: {error}")))
+                    .map_err(|error| Error::invalid(format!("the view {name:?}: {error}")))
             })
         })
         .await
@@ -403,7 +403,7 @@ impl Broker {
             .try_write(Batch::guarded(forget_troubles(view.name(), Some(scope))))
             .await?;
         match self.take_turn(&view, scope, Action::Delete(entry)).await {
-            Err(Error::NotFound(_)) if had_trouble => Ok(()),
+            Err(error) if error.is(ErrorKind::NotFound) && had_trouble => Ok(()),
             other => other.map(drop),
         }
     }

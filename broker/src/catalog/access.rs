@@ -164,10 +164,10 @@ impl Catalog {
         let own = self
             .named(name)
             .filter(|&owner| matches!(owner, Owner::Team(_)) && self.acts_for(user, owner));
-        own.ok_or_else(|| Error::NotFound(format!("team {name:?} of which you are a member")))
+        own.ok_or_else(|| Error::not_found(format!("team {name:?} of which you are a member")))
     }
 }
 
 pub(crate) fn no_view(name: &str) -> Error {
-    Error::NotFound(format!("view {name:?}"))
+    Error::not_found(format!("view {name:?}"))
 }

@@ -46,7 +46,7 @@ impl Edit<'_> {
         // What cannot be read back, as when it nests too deeply, would keep every node from
         // starting.
         read_json::<Entity>(&json)
-            .map_err(|_| Error::Invalid("it is nested too deeply to be stored".into()))?;
+            .map_err(|_| Error::invalid("it is nested too deeply to be stored"))?;
         self.rows.insert(id, Some(json));
         self.catalog.set(id, Some(entity))
     }

@@ -16,11 +16,8 @@ pub(crate) enum Piece {
 
 impl MessageTemplate {
     pub fn new(mut rest: &str, options: &Options) -> Result<Self> {
-        let unpaired = || {
-            Error::Invalid(
-                "message: a brace has no partner; write {{ or }} for a brace itself".into(),
-            )
-        };
+        let unpaired =
+            || Error::invalid("message: a brace has no partner; write {{ or }} for a brace itself");
         let mut pieces = Vec::new();
         while let Some(at) = rest.find(['{', '}']) {
             let (brace, inside) = rest[at..].split_at(1);

@@ -67,7 +67,7 @@ impl Matcher {
         let id = self
             .filter
             .add_with_options(&spec.xpath, &spec.options(options))
-            .map_err(|error| faulty("xpath", &error))?;
+            .map_err(|error| Error::invalid_expression("xpath", error))?;
         self.owners.insert(id, subscription.clone());
         self.ids.insert(subscription.id(), id);
         self.consumers += usize::from(spec.soap.is_some());
@@ -399,12 +399,8 @@ pub(crate) fn glob_matches(pattern: &str, name: &str) -> bool {
     pattern == name || is_glob(pattern) && wildmatch::WildMatch::new(pattern).matches(name)
 }
 
-fn faulty(field: &str, error: &xsieve_filter::XPathError) -> Error {
-    Error::Invalid(format!("{field}: {error}"))
-}
-
 pub(crate) fn compile(field: &str, text: &str, options: &Options) -> Result<XPath> {
-    XPath::with_options(text, options).map_err(|error| faulty(field, &error))
+    XPath::with_options(text, options).map_err(|error| Error::invalid_expression(field, error))
 }
 
 pub fn with_namespaces(options: &Options, namespaces: &BTreeMap<String, String>) -> Options {

@@ -14,7 +14,7 @@ use crate::links::LinkAction;
 use crate::reports::{Content, Debt};
 use crate::store::codec::{to_json, unpack};
 use crate::store::{Batch, Statement, sql};
-use crate::{Broker, ChannelId, DeliveryId, Error, Result, Time};
+use crate::{Broker, ChannelId, DeliveryId, Error, ErrorKind, Result, Time};
 
 /// The right to send on a channel, until another node raises the fence.
 #[derive(Clone, Copy)]
@@ -176,7 +176,7 @@ impl Broker {
         let is_untried = delivery.log.attempts.is_empty() && delivery.log.replay.is_none();
         if delivery.has_debts && is_untried && channel.consumer.is_none() {
             match self.amend(&to, lease, delivery).await {
-                Err(Error::Internal(cause)) => {
+                Err(cause) if cause.is(ErrorKind::Internal) => {
                     tracing::error!(channel = %channel.id, "cannot catch up: {cause}")
                 }
                 other => other?,
@@ -184,7 +184,7 @@ impl Broker {
         }
         match self.attempt_report(&to, delivery).await {
             // Trying again cannot help, and would block the channel with nothing to show for it.
-            Err(Error::Internal(cause)) => {
+            Err(cause) if cause.is(ErrorKind::Internal) => {
                 tracing::error!(delivery = %delivery.id, "cannot write a report: {cause}");
                 Ok(Attempted::OnChannel(self.count_damage(channel), None))
             }

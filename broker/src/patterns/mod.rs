@@ -83,7 +83,7 @@ pub(crate) struct Compiled {
 impl Pattern {
     pub(crate) fn compile(&self, options: &Options) -> Result<Compiled> {
         let (expression, names) = Expression::parse(&self.detect)
-            .map_err(|cause| Error::Invalid(format!("pattern.detect: {cause}")))?;
+            .map_err(|cause| Error::invalid_field("pattern.detect", cause))?;
         for name in &names {
             require(
                 self.events.contains_key(name),

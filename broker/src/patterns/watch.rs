@@ -13,7 +13,7 @@ use crate::rules::{Turn, bounded, read_stored};
 use crate::scopes::write_outside_scopes;
 use crate::store::codec::{decompress, pack, to_json, unpack};
 use crate::store::{Batch, row, sql};
-use crate::{Broker, Error, Result, Same, SubscriptionId, Time};
+use crate::{Broker, Error, ErrorKind, Result, Same, SubscriptionId, Time};
 
 const MOST_KEYS: i64 = 100_000;
 const SIGNALS_AT_ONCE: usize = 1000;
@@ -77,7 +77,7 @@ impl Broker {
             while let Some((id, outcome)) = runs.next().await {
                 let Err(error) = outcome else { continue };
                 failed.insert(id);
-                if !matches!(error, Error::Outdated) {
+                if !error.is(ErrorKind::Outdated) {
                     tracing::error!(pattern = %id, "cannot run a pattern: {error}");
                 }
             }

@@ -53,7 +53,7 @@ pub(super) fn drop_disowned(entries: &mut Vec<Entry>) {
         match (entry.notice.status, entry.notice.problem) {
             (Status::Warning, Some(Problem::View)) => drop(lost_views.insert(view())),
             (Status::Warning, Some(Problem::Subscription)) => {
-                drop(lost_subscriptions.insert(entry.subscription))
+                lost_subscriptions.insert(entry.subscription);
             }
             _ => {}
         }

@@ -89,7 +89,7 @@ pub(super) fn split_stored(
 }
 
 fn view_over_budget(_: OverBudget) -> Error {
-    Error::Invalid("the view's split, key or remove exceeds its step budget on this data".into())
+    Error::invalid("the view's split, key or remove exceeds its step budget on this data")
 }
 
 impl<'a> Turn<'a> {

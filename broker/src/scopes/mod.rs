@@ -29,7 +29,7 @@ use crate::rules::{Acknowledgement, Inhibitors, Input, Key, Receipt, Turn};
 use crate::store::codec::to_json;
 use crate::store::{Batch, Statement, sql};
 use crate::warnings::end_refusals;
-use crate::{AlertId, Broker, Error, Result};
+use crate::{AlertId, Broker, Error, ErrorKind, Result};
 
 /// After this many attempts, a turn makes this node's edits wait for it.
 const POLITE_ATTEMPTS: u32 = 2;
@@ -133,11 +133,13 @@ impl Broker {
                     .attempt(&view, &name, &slot, &mut action, attempt == 0)
                     .await
                 {
-                    Err(Error::Outdated) => drop(broker.refresh_catalog().await?),
+                    Err(error) if error.is(ErrorKind::Outdated) => {
+                        drop(broker.refresh_catalog().await?)
+                    }
                     other => return other,
                 }
             }
-            Err(Error::Outdated)
+            Err(Error::outdated())
         })
         .await?
     }
@@ -169,14 +171,14 @@ impl Broker {
         if let Action::Publish(accepted) = action {
             if !accepted.place.may_follow(loaded.applied) {
                 *cached = Some(loaded);
-                return Err(Error::Outdated);
+                return Err(Error::outdated());
             }
             loaded.applied = accepted.place.ticket;
         }
         match (loaded.version, &action) {
             (Some(_), _) => {}
             (None, Action::Publish(_)) => loaded.scope.facts.reviewed = catalog.version,
-            (None, Action::Delete(_)) => return Err(Error::NotFound(format!("scope {name:?}"))),
+            (None, Action::Delete(_)) => return Err(Error::not_found(format!("scope {name:?}"))),
             (None, _) => return Ok(Outcome::default()),
         }
         let review = match catalog.touched(view.name()) > loaded.scope.facts.reviewed {
@@ -262,8 +264,8 @@ impl Broker {
         );
         match self.store.row(first).await? {
             Some(row) if row.text(0)? == accepted.digest => row.json(1).map(Some),
-            Some(_) => Err(Error::Invalid(
-                "this Idempotency-Key was already used with another body".into(),
+            Some(_) => Err(Error::invalid(
+                "this Idempotency-Key was already used with another body",
             )),
             None => Ok(None),
         }

@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, Mode, View};
 use crate::rules::{Alert, CurrentData, Details, StoredRecord};
 use crate::store::codec::{decompress, to_json, unpack};
 use crate::store::sql;
-use crate::{AlertId, Broker, Error, Result, SubscriptionId};
+use crate::{AlertId, Broker, ErrorKind, Result, SubscriptionId};
 
 /// Of their text. The newest is kept whatever its size.
 const MOST_KEPT_BYTES: usize = 32 << 20;
@@ -82,7 +82,7 @@ impl Broker {
             match found {
                 Ok(found) => present.extend(found),
                 // Damaged data must not keep an alert from being told or shown.
-                Err(Error::Internal(cause)) => {
+                Err(cause) if cause.is(ErrorKind::Internal) => {
                     tracing::error!(view = view.name(), "cannot read current data: {cause}")
                 }
                 Err(error) => return Err(error),

@@ -15,7 +15,7 @@ use super::{Database, FORMAT, Row, Store, migrations_of, move_to_postgres, sql};
 use crate::{Error, Result, require};
 
 fn cannot_write(path: &Path) -> impl Fn(std::io::Error) -> Error {
-    move |error| Error::Invalid(format!("cannot write {}: {error}", path.display()))
+    move |error| Error::invalid(format!("cannot write {}: {error}", path.display()))
 }
 
 /// On the same disk, so that what is made in it can be moved into place whole.
@@ -62,15 +62,12 @@ pub async fn restore(file: &Path, database: &Database) -> Result {
         format!("there is no file {}", file.display()),
     )?;
     let backup = checked(file).await.map_err(|error| {
-        let cause = match error {
-            Error::Store(cause) => cause
-                .split("; the file is damaged")
-                .next()
-                .unwrap_or_default()
-                .into(),
-            other => other.to_string(),
+        // The store's advice for a damaged file is to restore a backup, which is no help here.
+        let cause = match std::error::Error::source(&error).and_then(|cause| cause.downcast_ref()) {
+            Some(sqlx::Error::Database(cause)) => cause.message().to_owned(),
+            _ => error.to_string(),
         };
-        Error::Invalid(format!(
+        Error::invalid(format!(
             "{} is no backup that can be restored: {cause}",
             file.display()
         ))
@@ -123,7 +120,7 @@ async fn copy(mut from: SqliteConnection, to: &Path) -> Result {
     let folder = folder_beside(to)?;
     // Only its owner may read it, as it holds secrets.
     let draft = tempfile::NamedTempFile::new_in(&folder).map_err(cannot_write(to))?;
-    let name = draft.path().to_str().ok_or(Error::Invalid(format!(
+    let name = draft.path().to_str().ok_or(Error::invalid(format!(
         "the path {} is not in UTF-8",
         to.display()
     )))?;

@@ -115,7 +115,7 @@ impl Batch {
     }
 
     /// Unless this statement selects or changes a row, the batch fails as
-    /// [`Outdated`](crate::Error::Outdated).
+    /// [`Outdated`](crate::ErrorKind::Outdated).
     pub fn guard(&mut self, statement: Statement) {
         self.statements.push((statement, true));
     }

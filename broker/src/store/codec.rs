@@ -22,7 +22,7 @@ pub fn read_json<T: DeserializeOwned>(text: impl AsRef<[u8]>) -> Result<T> {
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::Internal(format!("the store holds a damaged value: {cause}"))
+    Error::internal(format!("the store holds a damaged value: {cause}"))
 }
 
 /// The first byte says how the rest is encoded.

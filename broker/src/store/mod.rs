@@ -20,7 +20,7 @@ use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{Decode, Row as _, Type};
 
-use crate::{Error, Result, Time};
+use crate::{Error, ErrorKind, Result, Time};
 pub use crate::{row, sql};
 
 /// Numbered from 1, and only ever added to.
@@ -36,7 +36,7 @@ const FORMAT: &str = "SELECT count(*) FROM migrations";
 fn migrations_of(format: i64) -> Result<&'static [&'static str]> {
     let known = MIGRATIONS.len();
     let newer = || {
-        Error::Store(format!(
+        Error::store(format!(
             "it is in format {format}, from a newer xsieve; this one reads up to {known}"
         ))
     };
@@ -99,7 +99,7 @@ macro_rules! apply {
                     }
                 };
                 if is_guard && !found {
-                    return Err($crate::Error::Outdated);
+                    return Err($crate::Error::outdated());
                 }
             }
             Ok(())
@@ -112,28 +112,31 @@ use {apply, query};
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        match &error {
-            // Another writer made the same row first, or PostgreSQL broke a deadlock.
-            sqlx::Error::Database(cause)
-                if cause.is_unique_violation() || cause.code().as_deref() == Some("40P01") =>
-            {
-                Self::Outdated
-            }
-            sqlx::Error::Database(cause) => match cause.try_downcast_ref().and_then(sqlite::advice)
-            {
-                Some(advice) => Self::Store(format!("{}; {advice}", cause.message())),
-                None => Self::Store(cause.message().into()),
-            },
-            sqlx::Error::ColumnDecode { .. } | sqlx::Error::ColumnIndexOutOfBounds { .. } => {
-                Self::internal(error)
-            }
-            // The pool keeps no cause.
-            sqlx::Error::PoolTimedOut => Self::Store(
-                "the database gave no connection in time; it is down, out of reach or overloaded"
-                    .into(),
-            ),
-            _ => Self::Store(error.to_string()),
+        explain(&error).with_source(error)
+    }
+}
+
+fn explain(error: &sqlx::Error) -> Error {
+    const DEADLOCK: &str = "40P01";
+    match error {
+        // Another writer made the same row first, or PostgreSQL broke a deadlock.
+        sqlx::Error::Database(cause)
+            if cause.is_unique_violation() || cause.code().as_deref() == Some(DEADLOCK) =>
+        {
+            Error::outdated()
         }
+        sqlx::Error::Database(cause) => match cause.try_downcast_ref().and_then(sqlite::advice) {
+            Some(advice) => Error::store(format!("{}; {advice}", cause.message())),
+            None => Error::store(cause.message()),
+        },
+        sqlx::Error::ColumnDecode { .. }
+        | sqlx::Error::ColumnNotFound(_)
+        | sqlx::Error::ColumnIndexOutOfBounds { .. } => Error::internal(error),
+        // The pool keeps no cause.
+        sqlx::Error::PoolTimedOut => Error::store(
+            "the database gave no connection in time; it is down, out of reach or overloaded",
+        ),
+        _ => Error::store(error),
     }
 }
 
@@ -271,7 +274,7 @@ impl Store {
     /// Writes a batch whose guards may fail, and says whether they held.
     pub async fn try_write(&self, batch: Batch) -> Result<bool> {
         match self.write(batch).await {
-            Err(Error::Outdated) => Ok(false),
+            Err(error) if error.is(ErrorKind::Outdated) => Ok(false),
             other => other.map(|()| true),
         }
     }

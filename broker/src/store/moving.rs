@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::postgres::dialect;
 use super::{Batch, Database, Engine, Row, Statement, Store, Value, apply, query, sql};
+use crate::ErrorKind;
 use crate::{Error, Result, require};
 
 /// Rows may be as large as a publication.
@@ -88,11 +89,11 @@ async fn copy(from: &Store, to: &Store) -> Result<usize> {
     ));
     first.push(sql!("DELETE FROM counters"));
     first.push(sql!("SET LOCAL idle_in_transaction_session_timeout = 0"));
-    apply!(*transaction, first, dialect).map_err(|error: Error| match error {
-        Error::Outdated => {
-            Error::Conflict("a broker has already used that database; give it an empty one".into())
+    apply!(*transaction, first, dialect).map_err(|error: Error| match error.kind() {
+        ErrorKind::Outdated => {
+            Error::conflict("a broker has already used that database; give it an empty one")
         }
-        other => other,
+        _ => error,
     })?;
     for table in Table::all(from).await? {
         let (names, name, mut after) = (table.column_names(), &table.name, i64::MIN);

@@ -9,7 +9,7 @@ use sqlx::{ConnectOptions, Connection, Executor, SqliteConnection, SqlitePool};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Batch, Row, Statement, apply, query};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 pub(super) const FILE: &str = "xsieve.db";
 const MOST_BATCHES_IN_A_COMMIT: usize = 256;
@@ -92,11 +92,7 @@ impl Sqlite {
         let (reply, replied) = oneshot::channel();
         // If the writer is gone, so is `reply`.
         let _ = self.writer.send((batch, reply)).await;
-        async {
-            replied
-                .await
-                .map_err(|_| Error::Store("it is closed".into()))?
-        }
+        async { replied.await.map_err(|_| Error::store("it is closed"))? }
     }
 
     pub async fn close(&self) {
@@ -107,11 +103,11 @@ impl Sqlite {
 
 pub(super) fn lock(folder: &Path) -> Result<File> {
     try_lock(folder).map_err(|error| match error {
-        TryLockError::WouldBlock => Error::Store(format!(
+        TryLockError::WouldBlock => Error::store(format!(
             "another xsieve is already using {}",
             folder.display()
         )),
-        TryLockError::Error(error) => Error::Store(format!(
+        TryLockError::Error(error) => Error::store(format!(
             "cannot use the data folder {}: {error}",
             folder.display()
         )),
@@ -160,8 +156,8 @@ async fn serve(
         }
         for reply in replies {
             let _ = reply.send(match &mut outcomes {
-                Ok(outcomes) => outcomes.next().unwrap_or(Err(Error::Outdated)),
-                Err(Error::Store(cause)) => Err(Error::Store(cause.clone())),
+                Ok(outcomes) => outcomes.next().unwrap_or(Err(Error::outdated())),
+                Err(error) if error.is(ErrorKind::Store) => Err(error.clone()),
                 Err(error) => Err(Error::internal(error)),
             });
         }
@@ -184,7 +180,7 @@ async fn commit(connection: &mut SqliteConnection, batches: Vec<Batch>) -> Resul
         }
         let outcome = apply!(*connection, batch, dialect);
         match outcome {
-            Err(Error::Store(cause)) => return Err(Error::Store(cause)),
+            Err(cause) if cause.is(ErrorKind::Store) => return Err(cause),
             Ok(()) if is_shared => connection.execute("RELEASE batch").await?,
             Err(_) if is_shared => {
                 connection

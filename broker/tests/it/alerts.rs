@@ -1,7 +1,7 @@
 //! How alerts open and end, in each mode.
 
 use serde_json::json;
-use xsieve_broker::{Error, Publication};
+use xsieve_broker::{ErrorKind, Publication};
 
 use crate::world::{World, hosts, spec};
 
@@ -55,8 +55,9 @@ async fn all_documents_of_a_publication_are_refused_together() {
         .publish_to("", &format!("{}\n<c><h n='a'", hosts("b=9")))
         .await
         .unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::Malformed);
     assert!(
-        matches!(&refusal, Error::Malformed(cause) if cause.starts_with("line 2, column 12")),
+        refusal.to_string().starts_with("line 2, column 12"),
         "{refusal}"
     );
     assert_eq!(world.states().await, "a open");

@@ -1,7 +1,7 @@
 //! Fleets that push, a scope each; and missing data, which is never good news.
 
 use serde_json::json;
-use xsieve_broker::{Caller, Error, Paging, Publication};
+use xsieve_broker::{Caller, ErrorKind, Paging, Publication};
 
 use crate::world::{World, hosts, spec};
 
@@ -51,7 +51,7 @@ async fn a_bound_token_publishes_to_its_scope_and_does_nothing_else() {
     };
     assert!(matches!(
         world.broker.publish(&credential, to(Some("wn2"))).await,
-        Err(Error::Forbidden(_))
+        Err(error) if error.is(ErrorKind::Forbidden)
     ));
     world.broker.publish(&credential, to(None)).await.unwrap();
     assert_eq!(
@@ -126,7 +126,7 @@ async fn the_brokers_own_view_makes_failures_into_alerts() {
         world
             .subscribe_as(&ada, json!({"view": "xsieve", "channels": []}))
             .await,
-        Err(Error::NotFound(_))
+        Err(error) if error.is(ErrorKind::NotFound)
     ));
 }
 

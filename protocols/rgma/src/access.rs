@@ -149,7 +149,7 @@ impl Asker {
 
     pub fn require_publishing(&self, table: &Table) -> Result {
         let refusal = || {
-            Error::Forbidden(format!(
+            Error::forbidden(format!(
                 "you are not among the writers of the table {}",
                 table.name()
             ))
@@ -160,7 +160,7 @@ impl Asker {
     pub fn require_archiving(&self, table: &Table) -> Result {
         self.require_publishing(table)?;
         let refusal = || {
-            Error::Forbidden(format!(
+            Error::forbidden(format!(
                 "only someone who can read all of {} can archive it",
                 table.name()
             ))
@@ -254,7 +254,7 @@ impl Asker {
                 .iter()
                 .flatten()
                 .try_for_each(|name| table.require(name).map(drop))
-                .map_err(Error::Invalid)?;
+                .map_err(Error::invalid)?;
             Ok(Rule {
                 to: self.resolve(to.as_deref())?,
                 condition,

@@ -4,7 +4,7 @@
 use futures_util::future::join_all;
 use xsieve_broker::store::codec::to_json;
 use xsieve_broker::store::{Batch, sql};
-use xsieve_broker::{Error, Result, Time};
+use xsieve_broker::{Error, ErrorKind, Result, Time};
 
 use crate::mediator::Manner;
 use crate::registry::{Entry, Progress};
@@ -37,7 +37,9 @@ impl Rgma {
                 let failure = answer.warnings.first().filter(|_| answer.partial).cloned();
                 (answer, failure)
             }
-            Err(error @ (Error::Store(_) | Error::Internal(_))) => return Err(error),
+            Err(error) if matches!(error.kind(), ErrorKind::Store | ErrorKind::Internal) => {
+                return Err(error);
+            }
             Err(refusal) => (
                 Answer {
                     cursor: before.cursor.clone(),
@@ -66,9 +68,7 @@ impl Rgma {
         let directory = self.broker.directory().await?;
         let owner = producer.owner.and_then(|owner| directory.user(owner));
         let asker = self
-            .asker(Some(
-                &owner.ok_or(Error::NotFound("owner any more".into()))?,
-            ))
+            .asker(Some(&owner.ok_or(Error::not_found("owner any more"))?))
             .await?;
         let table = self.table_by_id(entry.table).await?;
         asker.require_archiving(&table)?;

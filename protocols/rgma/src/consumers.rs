@@ -180,9 +180,7 @@ impl Rgma {
         ));
         match self.broker.store().try_write(Batch::guarded(save)).await? {
             true => Ok(()),
-            false => Err(Error::Unavailable(
-                "another call is using this consumer".into(),
-            )),
+            false => Err(Error::unavailable("another call is using this consumer")),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use utoipa::ToSchema;
-use xsieve_broker::{Caller, Error, Result, Span};
+use xsieve_broker::{Caller, Error, ErrorKind, Result, Span};
 
 use crate::access::Asker;
 use crate::mediator::Manner;
@@ -71,7 +71,9 @@ impl Rgma {
                 )
             }
             Statement::Drop { table, if_present } => match self.drop_table(caller, &table).await {
-                Err(Error::NotFound(_)) if if_present => format!("there is no table {table}"),
+                Err(error) if error.is(ErrorKind::NotFound) && if_present => {
+                    format!("there is no table {table}")
+                }
                 dropped => dropped.map(|()| format!("the table {table} is dropped"))?,
             },
             Statement::Insert(insert) => {
@@ -102,7 +104,7 @@ impl Rgma {
         };
         let answer = self.answer(asker, select, manner, None).await?;
         match answer.warnings.first().filter(|_| answer.partial) {
-            Some(warning) => Err(Error::Unavailable(format!(
+            Some(warning) => Err(Error::unavailable(format!(
                 "no row was stored, as {warning}"
             ))),
             None => Ok(Offered::new(insert.table, insert.columns, answer.rows)),
@@ -120,7 +122,7 @@ impl Rgma {
             return match (self.producer_named(caller, name).await?, name.parse()) {
                 (Some(producer), _) => Ok(producer),
                 (None, Ok(id)) => self.own_producer(asker, id).await,
-                (None, Err(_)) => Err(Error::NotFound(format!("producer {name:?} of yours"))),
+                (None, Err(_)) => Err(Error::not_found(format!("producer {name:?} of yours"))),
             };
         }
         let table = self.table_to_publish(caller, table).await?;

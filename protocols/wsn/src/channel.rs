@@ -3,7 +3,7 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use xsieve_broker::{Broker, Error, Topic};
+use xsieve_broker::{Broker, ErrorKind, Topic};
 use xsieve_notifiers::{
     Callbacks, Channel, Destination, Item, Manner, Message, Outcome, Report, Role,
 };
@@ -123,7 +123,9 @@ impl Channel for SoapChannel {
         if let Some(key) = to.address.strip_prefix(pull_points::SCHEME) {
             return match pull_points::push(broker, key, messages).await {
                 Ok(()) => Outcome::Delivered("it is in the pull point".into()),
-                Err(Error::NotFound(_)) => Outcome::Gone("that the pull point is destroyed".into()),
+                Err(error) if error.is(ErrorKind::NotFound) => {
+                    Outcome::Gone("that the pull point is destroyed".into())
+                }
                 Err(error) => Outcome::Retry(error.to_string(), None),
             };
         }

@@ -1,6 +1,6 @@
 //! SOAP faults, with the details that the standard gives them.
 
-use xsieve_broker::{Error, Time};
+use xsieve_broker::{Error, ErrorKind, Time};
 use xsieve_sources::formats::Markup;
 
 use crate::envelope::{BROKERED, Element, Version, WSNT};
@@ -20,15 +20,17 @@ pub(crate) struct Fault {
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        let (code, status) = match &error {
-            Error::Internal(cause) => {
-                tracing::error!("{cause}");
+        let (code, status) = match error.kind() {
+            ErrorKind::Internal => {
+                tracing::error!("{error}");
                 return Self::plain("the broker failed; its log has the cause")
                     .with_code("Receiver");
             }
-            Error::Store(_) | Error::Outdated | Error::Unavailable(_) => ("Receiver", Some(503)),
-            Error::Throttled(..) => ("Receiver", Some(429)),
-            Error::Unauthenticated(_) => ("Sender", Some(401)),
+            ErrorKind::Store | ErrorKind::Outdated | ErrorKind::Unavailable => {
+                ("Receiver", Some(503))
+            }
+            ErrorKind::Throttled => ("Receiver", Some(429)),
+            ErrorKind::Unauthenticated => ("Sender", Some(401)),
             _ => ("Sender", None),
         };
         Self {
@@ -73,7 +75,7 @@ impl Fault {
 
     /// For an operation on a subscription, a pull point or a registration.
     pub fn of_resource(error: Error) -> Self {
-        if matches!(error, Error::NotFound(_)) {
+        if error.is(ErrorKind::NotFound) {
             Self::from(error).or_named("ResourceUnknown")
         } else {
             error.into()

@@ -1,7 +1,9 @@
 //! Answering a request. The element in its body says what is asked, as toolkits disagree about
 //! actions.
 
-use xsieve_broker::{Caller, Credential, Error, Mode, Publication, SubscriptionId, Topic, sql};
+use xsieve_broker::{
+    Caller, Credential, Error, ErrorKind, Mode, Publication, SubscriptionId, Topic, sql,
+};
 use xsieve_sources::formats::Markup;
 
 use crate::envelope::{BROKERED, Element, Envelope, Head, Version, WSNT};
@@ -350,7 +352,7 @@ impl Wsn {
                 "NoCurrentMessageOnTopic",
                 "no message of this topic is kept",
             )),
-            Err(Error::NotFound(_)) => Err(Fault::new(
+            Err(error) if error.is(ErrorKind::NotFound) => Err(Fault::new(
                 "TopicNotSupported",
                 "there is no such topic that you can read",
             )),

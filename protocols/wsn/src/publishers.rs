@@ -74,7 +74,7 @@ pub struct PublisherInfo {
 }
 
 fn unknown() -> Error {
-    Error::NotFound("such registration".into())
+    Error::not_found("such registration")
 }
 
 impl Registration {
@@ -171,11 +171,11 @@ impl Wsn {
             let address = &own
                 .publisher
                 .as_ref()
-                .ok_or(Error::Invalid(
-                    "publishing on demand needs the publisher's address".into(),
+                .ok_or(Error::invalid(
+                    "publishing on demand needs the publisher's address",
                 ))?
                 .address;
-            self.callbacks.check(address).map_err(Error::Invalid)?;
+            self.callbacks.check(address).map_err(Error::invalid)?;
             require(
                 !without_login(address).starts_with(&self.address("")),
                 "the broker cannot subscribe to itself",
@@ -223,7 +223,7 @@ impl Wsn {
             && let Err(cause) = self.attend(&mut own).await
         {
             self.withdraw(&own).await?;
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid(format!(
                 "the broker cannot subscribe to the publisher: {cause}"
             )));
         }
@@ -293,7 +293,7 @@ impl Wsn {
             ends_at,
         } = spec;
         let topics = topics.iter().map(|text| {
-            Expression::full(text, &namespaces).map_err(|fault| Error::Invalid(fault.reason))
+            Expression::full(text, &namespaces).map_err(|fault| Error::invalid(fault.reason))
         });
         check_line("address", address.as_deref(), 2000)?;
         let publisher = address.map(|address| Reference {

@@ -17,7 +17,7 @@ const MOST_AT_ONCE: i64 = 1000;
 const MOST_BYTES_AT_ONCE: usize = 8 << 20;
 
 fn unknown() -> Error {
-    Error::NotFound("such pull point".into())
+    Error::not_found("such pull point")
 }
 
 /// Each message is a `NotificationMessage`. A full pull point refuses them, and so loses none.
@@ -46,7 +46,7 @@ pub(crate) async fn push(broker: &Broker, key: &str, messages: Vec<String>) -> R
         .row(sql!("SELECT 1 FROM wsn_pull_points WHERE key = ?", key))
         .await?
         .ok_or_else(unknown)?;
-    Err(Error::Unavailable(format!(
+    Err(Error::unavailable(format!(
         "the pull point is full: it holds {MOST_WAITING} messages"
     )))
 }

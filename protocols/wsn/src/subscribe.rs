@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
-use xsieve_broker::{Caller, ChannelSpec, Error, Soap, SoapSubscription, Time, Topic};
+use xsieve_broker::{Caller, ChannelSpec, ErrorKind, Soap, SoapSubscription, Time, Topic};
 use xsieve_filter::{Options, XPath};
 use xsieve_notifiers::Consumer;
 use xsieve_sources::formats::Markup;
@@ -208,9 +208,11 @@ impl Wsn {
             .broker
             .create_soap_subscription(caller, wanted)
             .await
-            .map_err(|error| match error {
-                Error::NotFound(_) => Fault::new("TopicNotSupported", "you cannot read this topic"),
-                other => other.into(),
+            .map_err(|error| match error.kind() {
+                ErrorKind::NotFound => {
+                    Fault::new("TopicNotSupported", "you cannot read this topic")
+                }
+                _ => error.into(),
             })?;
         self.wake_publishers.notify_one();
         let mut xml = Markup::default();

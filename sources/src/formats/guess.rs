@@ -107,8 +107,8 @@ impl Reading {
             return Ok(format);
         }
         if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xD0\xCF\x11\xE0") {
-            return Err(Error::Malformed(
-                "this is a spreadsheet or a ZIP archive; save it as CSV, or unpack it".into(),
+            return Err(Error::malformed(
+                "this is a spreadsheet or a ZIP archive; save it as CSV, or unpack it",
             ));
         }
         let encoding = text::evident_encoding(bytes).unwrap_or(encoding_rs::UTF_8);

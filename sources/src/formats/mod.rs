@@ -137,7 +137,7 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
 }
 
 fn too_large(limit: usize, when: &str) -> Error {
-    Error::TooLarge(format!(
+    Error::too_large(format!(
         "{when}the data is larger than the size limit of {limit} bytes (limits.publication_bytes)"
     ))
 }
@@ -153,7 +153,7 @@ fn unpacked(bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>> {
                 .take((limit as u64).saturating_add(1))
                 .read_to_end(&mut plain);
             read.map_err(|error| {
-                Error::Malformed(format!("the gzip data is damaged or cut short: {error}"))
+                Error::malformed(format!("the gzip data is damaged or cut short: {error}"))
             })?;
             if plain.len() > limit {
                 Err(too_large(limit, "unpacked, "))
@@ -198,9 +198,9 @@ impl Reading {
             .encoding
             .as_deref()
             .or(origin.encoding.map(|encoding| encoding.name()));
-        let text = text::decode(&bytes, label, &mut output.warnings).map_err(Error::Malformed)?;
+        let text = text::decode(&bytes, label, &mut output.warnings).map_err(Error::malformed)?;
         if text.trim().is_empty() {
-            return Err(Error::Malformed("the input is empty".into()));
+            return Err(Error::malformed("the input is empty"));
         }
         let written = match format {
             Format::Json | Format::Jsonl => json::write(&text, &mut output),
@@ -223,7 +223,7 @@ impl Reading {
                     let column = column
                         .map(|column| format!(", column {column}"))
                         .unwrap_or_default();
-                    Error::Malformed(format!(
+                    Error::malformed(format!(
                         "line {}{column}, read as {}: {cause}",
                         line + first_line - 1,
                         format.name()

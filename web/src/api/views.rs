@@ -9,8 +9,8 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use xsieve_broker::{
-    Backtest, Draft, Error, Page, Paging, Patch, Preview, Publication, Receipt, Recipe, ScopeInfo,
-    SubscriptionSpec, ViewInfo, ViewSpec,
+    Backtest, Draft, Error, ErrorKind, Page, Paging, Patch, Preview, Publication, Receipt, Recipe,
+    ScopeInfo, SubscriptionSpec, ViewInfo, ViewSpec,
 };
 use xsieve_sources::formats::{Origin, Reading};
 
@@ -218,8 +218,8 @@ async fn publish(
         discard(body).await;
         return Err(refusal.into());
     }
-    let named = |error| {
-        if matches!(error, Error::TooLarge(_)) {
+    let named = |error: Error| {
+        if error.is(ErrorKind::TooLarge) {
             limits.publication_too_large()
         } else {
             error

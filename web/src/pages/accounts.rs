@@ -73,11 +73,11 @@ pub(super) async fn check_admission(app: &App, admission: &Admission) -> Result<
     match (app.registration, admission) {
         (Registration::Open, _) | (Registration::Invitation, Admission::Invited(_)) => Ok(is_first),
         _ if is_first => Ok(true),
-        (Registration::Invitation, _) => Err(Error::Forbidden(
-            "accounts here are by invitation; ask an administrator".into(),
+        (Registration::Invitation, _) => Err(Error::forbidden(
+            "accounts here are by invitation; ask an administrator",
         )),
-        (Registration::Closed, _) => Err(Error::Forbidden(
-            "registration is closed; an administrator can make you an account".into(),
+        (Registration::Closed, _) => Err(Error::forbidden(
+            "registration is closed; an administrator can make you an account",
         )),
     }
 }

@@ -190,7 +190,7 @@ async fn apply(broker: &Broker, me: &Caller, form: &Form) -> Result<String, Erro
                 .await?;
             Ok(counted(count, "acknowledged"))
         }
-        (_, []) => Err(Error::Invalid("Tick some alerts first.".into())),
+        (_, []) => Err(Error::invalid("Tick some alerts first.")),
         ("unacknowledge", [id]) => broker
             .acknowledge(me, *id, None)
             .await
@@ -263,7 +263,7 @@ async fn add_silence(Member(visit, me): Member, form: Form) -> Page {
             .filled("starts_at")
             .map(local)
             .transpose()
-            .map_err(|error| Error::Invalid(format!("the start: {error}")))?;
+            .map_err(|error| Error::invalid(format!("the start: {error}")))?;
         spec.starts_at = start.map(|start| start.timestamp().into());
         visit.broker().create_silences(&me, vec![spec]).await
     };

@@ -104,7 +104,7 @@ async fn act(Member(visit, me): Member, Path(id): Path<ChannelId>, form: Form) -
             let reply = test.attempts.first().map_or("", |attempt| &attempt.reply);
             match test.state {
                 DeliveryState::Delivered => Ok(format!("The test was delivered: {reply}")),
-                _ => Err(Error::Invalid(format!("The test failed: {reply}"))),
+                _ => Err(Error::invalid(format!("The test failed: {reply}"))),
             }
         }),
         "confirm" => broker

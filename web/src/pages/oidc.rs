@@ -98,7 +98,7 @@ async fn client(app: &App) -> Result<(Client, &OidcSettings), Problem> {
     let settings = app
         .oidc
         .as_ref()
-        .ok_or(Error::NotFound("OpenID Connect provider here".into()))?;
+        .ok_or(Error::not_found("OpenID Connect provider here"))?;
     let provider = CoreProviderMetadata::discover_async(
         IssuerUrl::new(settings.issuer.clone()).map_err(failed)?,
         &fetch,
@@ -153,11 +153,11 @@ async fn callback(mut visit: Visit, Query(answer): Query<Answer>) -> Page {
         .cookie(PENDING)
         .and_then(|text| serde_json::from_slice::<Pending>(&BASE64.decode(text).ok()?).ok());
     let pending = pending.filter(|pending| answer.state.as_ref() == Some(&pending.state));
-    let pending = pending.ok_or(Error::Forbidden(
-        "this sign-in did not start here, or took too long; try again".into(),
+    let pending = pending.ok_or(Error::forbidden(
+        "this sign-in did not start here, or took too long; try again",
     ))?;
     let code = answer.code.ok_or_else(|| {
-        Error::Forbidden(format!(
+        Error::forbidden(format!(
             "the provider refused: {}",
             answer.error.unwrap_or_default()
         ))

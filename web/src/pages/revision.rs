@@ -68,7 +68,7 @@ impl Revision {
 }
 
 pub(super) fn changed_meanwhile(what: &str) -> Error {
-    Error::Conflict(format!(
+    Error::conflict(format!(
         "{what}: it was changed elsewhere while this form was open; open the form again"
     ))
 }
@@ -116,6 +116,8 @@ pub(super) fn is_unchanged(shown: &Value, sent: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use xsieve_broker::ErrorKind;
+
     use super::*;
 
     #[test]
@@ -150,7 +152,7 @@ mod tests {
         );
         assert!(matches!(
             revision.patch_for(&levels("3m")),
-            Err(Error::Conflict(_))
+            Err(error) if error.is(ErrorKind::Conflict)
         ));
     }
 }

@@ -35,8 +35,8 @@ fn as_cron(times: &str, weekdays: bool) -> Result<String, Error> {
         .iter()
         .any(|time| time.minute() != parsed[0].minute())
     {
-        return Err(Error::Invalid(
-            "Digest times must all be at the same minute of their hours.".into(),
+        return Err(Error::invalid(
+            "Digest times must all be at the same minute of their hours.",
         ));
     }
     let hours: Vec<String> = parsed.iter().map(|time| time.hour().to_string()).collect();

@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use serde_json::{Value, json};
 use xsieve_broker::{
-    Broker, Caller, Error, Paging, Publication, Recipe, Role, ViewSpec, from_json,
+    Broker, Caller, Error, ErrorKind, Paging, Publication, Recipe, Role, ViewSpec, from_json,
 };
 use xsieve_sources::formats::{Converted, Format, Origin};
 use xsieve_sources::inspect::{self, Group};
@@ -134,7 +134,7 @@ async fn describe(
     let (scopes, records) = match broker.scopes(me, name, &paged(paging)).await {
         Ok(scopes) => (Some(scopes), Records::of(broker, me, name).await?),
         // A writer who is no reader.
-        Err(Error::NotFound(_)) => (None, Records::default()),
+        Err(error) if error.is(ErrorKind::NotFound) => (None, Records::default()),
         Err(error) => return Err(error),
     };
     let tables: Vec<Value> = records
@@ -189,9 +189,7 @@ async fn proposals(
     format: Format,
 ) -> Result<Vec<inspect::Proposal>, Error> {
     if sample.len() > MAX_SAMPLE_BYTES {
-        return Err(Error::TooLarge(
-            "a sample may be 10 MiB at most, as XML".into(),
-        ));
+        return Err(Error::too_large("a sample may be 10 MiB at most, as XML"));
     }
     let reader = broker.settings().limits.reader();
     let examine = move || {
@@ -202,7 +200,7 @@ async fn proposals(
     };
     let findings = tokio::task::spawn_blocking(examine).await?;
     Ok(findings
-        .map_err(|error| Error::Malformed(format!("The sample is not well-formed XML: {error}")))?
+        .map_err(|error| Error::malformed(format!("The sample is not well-formed XML: {error}")))?
         .proposals)
 }
 
@@ -239,7 +237,7 @@ async fn create(Member(visit, me): Member, form: Form) -> Page {
     let sample = BASE64.decode(form.text("sample")).unwrap_or_default();
     let make = async {
         if broker.view(&me, name).await.is_ok() {
-            return Err(Error::Conflict(format!(
+            return Err(Error::conflict(format!(
                 "There already is a view called {name}."
             )));
         }
@@ -374,7 +372,7 @@ async fn take_suggestion(Member(visit, me): Member, Path(name): Path<String>, fo
         .await?
         .into_iter()
         .find(|own| own.name == form.text("do"));
-    let mut spec = found.ok_or(Error::NotFound("such suggestion".into()))?;
+    let mut spec = found.ok_or(Error::not_found("such suggestion"))?;
     if spec.channels.is_empty() {
         spec.channels.push(
             broker

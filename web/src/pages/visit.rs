@@ -252,9 +252,8 @@ impl FromRequest<App> for Form {
             Self::unchecked(request).await?
         };
         if expected.map(digest) != Some(digest(form.text("csrf"))) {
-            return Err(Error::Forbidden(
-                "this form has expired, or cookies are off; go back, reload the page and try again"
-                    .into(),
+            return Err(Error::forbidden(
+                "this form has expired, or cookies are off; go back, reload the page and try again",
             )
             .into());
         }
@@ -278,7 +277,7 @@ impl Form {
         };
         let parts = axum::extract::Multipart::from_request(request, app).await;
         let (mut parts, mut form) = (
-            parts.map_err(|refusal| Error::Malformed(refusal.body_text()))?,
+            parts.map_err(|refusal| Error::malformed(refusal.body_text()))?,
             Self::default(),
         );
         while let Some(part) = parts.next_field().await.map_err(faulty)? {
@@ -335,7 +334,7 @@ impl Form {
     /// What a page put into a hidden field as JSON, to get it back.
     pub fn carried<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Error> {
         serde_json::from_str(self.filled(name).unwrap_or("null")).map_err(|error| {
-            Error::Malformed(format!("the form's field {name} is damaged: {error}"))
+            Error::malformed(format!("the form's field {name} is damaged: {error}"))
         })
     }
 

@@ -76,13 +76,13 @@ fn check_fit(
         match judge.examine(doc).map_err(over_budget)? {
             Finding::Records => root_with_records = Some(root_name(doc)),
             Finding::Empty => {}
-            Finding::Failure(cause) => return Err(Error::Invalid(cause)),
+            Finding::Failure(cause) => return Err(Error::invalid(cause)),
             Finding::Foreign(cause) => objection = objection.or(Some(cause)),
         }
     }
     match (root_with_records, objection) {
         (Some(root), _) => *usual_root = Some(root.into()),
-        (None, Some(cause)) => return Err(Error::Invalid(cause)),
+        (None, Some(cause)) => return Err(Error::invalid(cause)),
         (None, None) => {}
     }
     Ok(())
@@ -101,14 +101,14 @@ fn check_refuse(view: &View, doc: &Document) -> Result {
     } else {
         signs::shorten(&evaluation.string(Node::ROOT).map_err(over_budget)?)
     };
-    Err(Error::Invalid(match text.as_str() {
+    Err(Error::invalid(match text.as_str() {
         "" | "true" => format!("the view refuses data of which this is true: {refuse}"),
         _ => format!("the view refuses this data: {text}"),
     }))
 }
 
 fn over_budget(_: OverBudget) -> Error {
-    Error::Invalid("the view's split, key or refuse exceeds its step budget on this data".into())
+    Error::invalid("the view's split, key or refuse exceeds its step budget on this data")
 }
 
 fn root_name(doc: &Document) -> &str {

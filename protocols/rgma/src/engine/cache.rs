@@ -48,7 +48,7 @@ pub(super) fn latest_key(table: &Definition) -> Vec<String> {
 impl Cache {
     pub fn open(folder: Option<&Path>) -> Result<Self> {
         let unusable = |error| {
-            Error::Store(format!(
+            Error::store(format!(
                 "cannot make a folder for the cache of R-GMA's tables: {error}"
             ))
         };

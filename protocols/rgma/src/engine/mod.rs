@@ -50,7 +50,7 @@ impl Rgma {
         let (timeout, rgma, select) = (self.settings.timeout, self.clone(), select.clone());
         let turn = tokio::time::timeout(Duration::from(timeout), self.engine.turns.acquire()).await;
         let turn =
-            turn.map_err(|_| Error::Throttled("too many queries are running", Span::seconds(2)))?;
+            turn.map_err(|_| Error::throttled("too many queries are running", Span::seconds(2)))?;
         // The thread goes on if the caller gives up, so it is the thread that gives the turn back.
         turn.map_err(Error::internal)?.forget();
         tokio::task::spawn_blocking(move || {
@@ -74,7 +74,7 @@ impl Rgma {
 }
 
 fn failed(error: rusqlite::Error) -> Error {
-    Error::Store(format!("the cache of R-GMA's tables failed: {error}"))
+    Error::store(format!("the cache of R-GMA's tables failed: {error}"))
 }
 
 /// For `CREATE TABLE`.

@@ -70,15 +70,15 @@ fn is_built_in(table: &str) -> bool {
 
 fn refused(error: rusqlite::Error, timeout: Span) -> Error {
     match (error.sqlite_error_code(), error) {
-        (Some(ErrorCode::OperationInterrupted), _) => Error::Invalid(format!(
+        (Some(ErrorCode::OperationInterrupted), _) => Error::invalid(format!(
             "the query ran for longer than {timeout} (rgma.timeout)"
         )),
         (
             Some(ErrorCode::SystemIoFailure | ErrorCode::DiskFull | ErrorCode::OutOfMemory),
             error,
         ) => failed(error),
-        (_, rusqlite::Error::SqlInputError { msg, .. }) => Error::Invalid(msg),
-        (_, error) => Error::Invalid(error.to_string()),
+        (_, rusqlite::Error::SqlInputError { msg, .. }) => Error::invalid(msg),
+        (_, error) => Error::invalid(error.to_string()),
     }
 }
 
@@ -116,7 +116,7 @@ pub(super) fn run(
             } else {
                 "64 MiB".into()
             };
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid(format!(
                 "the answer has more than {limit}; narrow the query, or add LIMIT"
             )));
         }
@@ -155,7 +155,7 @@ pub(crate) fn check_predicate(table: &Definition, predicate: &str) -> Result {
             Ok(_) => "it cannot have parameters".into(),
             Err(error) => refused(error, PREDICATE_TIME).to_string(),
         };
-        return Err(Error::Invalid(format!(
+        return Err(Error::invalid(format!(
             "the predicate {predicate} does not fit {}: {fault}",
             table.name
         )));

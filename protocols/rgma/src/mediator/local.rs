@@ -167,7 +167,7 @@ impl Rgma {
             asker.sight_of_table(&table)?,
         );
         if relation.sight.is_nothing() {
-            let refusal = Error::Forbidden(format!(
+            let refusal = Error::forbidden(format!(
                 "you are not among the readers of the table {}",
                 table.name()
             ));

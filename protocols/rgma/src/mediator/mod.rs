@@ -18,7 +18,7 @@ use serde_json::Value;
 use stream::Cursor;
 use tokio::time::Instant;
 use utoipa::ToSchema;
-use xsieve_broker::{Error, Result, Span, Time, require};
+use xsieve_broker::{Error, ErrorKind, Result, Span, Time, require};
 
 use crate::Rgma;
 use crate::access::{Asker, Sight};
@@ -201,10 +201,13 @@ impl Rgma {
                 .await
             {
                 Ok(output) => answer.rows.extend(output.rows),
-                Err(Error::Invalid(cause)) if rows.len() == 1 || Instant::now() > deadline => {
-                    failures = (failures.0 + rows.len() as u64, Some(cause));
+                Err(cause)
+                    if cause.is(ErrorKind::Invalid) && rows.len() == 1
+                        || Instant::now() > deadline =>
+                {
+                    failures = (failures.0 + rows.len() as u64, Some(cause.to_string()));
                 }
-                Err(Error::Invalid(_)) => {
+                Err(error) if error.is(ErrorKind::Invalid) => {
                     waiting.extend([&rows[rows.len() / 2..], &rows[..rows.len() / 2]])
                 }
                 Err(error) => return Err(error),
@@ -338,7 +341,7 @@ impl Rgma {
         }
         match (&findings.relation, findings.failures.first()) {
             (Some(_), _) => Ok(findings),
-            (None, Some(failure)) => Err(Error::Unavailable(format!(
+            (None, Some(failure)) => Err(Error::unavailable(format!(
                 "this server has no table {name}, and {failure}"
             ))),
             (None, None) => Err(no_table(name)),

@@ -41,7 +41,7 @@ impl OnDemand {
             .iter()
             .try_for_each(|own| engine::check_predicate(&definition, &own.text))?;
         let split = XPath::new(split.unwrap_or("/*/*"))
-            .map_err(|error| Error::Invalid(format!("split: {error}")))?;
+            .map_err(|error| Error::invalid_field("split", error))?;
         let (predicate, turn) = (predicate.map(|own| own.text), Default::default());
         Ok(Self {
             definition,

@@ -35,9 +35,7 @@ impl Cursor {
             .decode(text)
             .ok()
             .and_then(|json| read_json::<Self>(json).ok());
-        cursor.ok_or_else(|| {
-            Error::Invalid("the cursor is not one that a continuous query gave".into())
-        })
+        cursor.ok_or_else(|| Error::invalid("the cursor is not one that a continuous query gave"))
     }
 
     pub fn write(&self) -> String {

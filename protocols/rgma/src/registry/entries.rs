@@ -153,7 +153,7 @@ impl Entry {
             || self.head == 0
             || self.declaration.predicate == declaration.predicate;
         let refusal = || {
-            Error::Conflict(format!(
+            Error::conflict(format!(
                 "this producer has rows of {} under another predicate",
                 table.name()
             ))
@@ -167,7 +167,7 @@ impl Entry {
 }
 
 pub(super) fn no_producer(id: impl std::fmt::Display) -> Error {
-    Error::NotFound(format!("producer {id}"))
+    Error::not_found(format!("producer {id}"))
 }
 
 /// The entries are locked first, so that no insert can add a batch behind.

@@ -223,7 +223,7 @@ impl Rgma {
                 columns: own.columns,
             })?,
         };
-        definition.check_names().map_err(Error::Invalid)?;
+        definition.check_names().map_err(Error::invalid)?;
         self.ensure_table(Some(caller), definition, &TableSpec::default())
             .await
     }

@@ -59,7 +59,7 @@ impl Offered {
         }: Insert,
     ) -> Result<Self> {
         let Inserted::Values(rows) = rows else {
-            return Err(Error::Invalid("this INSERT must have VALUES".into()));
+            return Err(Error::invalid("this INSERT must have VALUES"));
         };
         Ok(Self::new(table, columns, rows))
     }
@@ -83,7 +83,7 @@ impl Offered {
             let mut values = vec![None; columns.len()];
             for (name, value) in row {
                 if values[places[&name]].replace(value).is_some() {
-                    return Err(Error::Invalid(format!("a row gives {name} twice")));
+                    return Err(Error::invalid(format!("a row gives {name} twice")));
                 }
             }
             Ok(values)
@@ -173,7 +173,7 @@ pub(crate) fn admit(
         }
     };
     let refused = |at: usize, cause| {
-        Error::Invalid(format!(
+        Error::invalid(format!(
             "row {} of {}: {cause}; no row was stored",
             at + 1,
             table.name
@@ -271,9 +271,9 @@ impl Rgma {
                 .find(|own| name.map_or(is_only, |name| own.1.name().eq_ignore_ascii_case(name)));
             let (_, table, offers) = share.ok_or_else(|| match name {
                 Some(name) => {
-                    Error::Invalid(format!("this producer has not declared the table {name}"))
+                    Error::invalid(format!("this producer has not declared the table {name}"))
                 }
-                None => Error::Invalid("say which table the rows are for".into()),
+                None => Error::invalid("say which table the rows are for"),
             })?;
             asker.require_publishing(table)?;
             offers.push(offer);

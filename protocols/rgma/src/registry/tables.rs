@@ -82,7 +82,7 @@ impl Table {
 }
 
 pub(crate) fn no_table(name: &str) -> Error {
-    Error::NotFound(format!("table {name:?}"))
+    Error::not_found(format!("table {name:?}"))
 }
 
 impl Rgma {
@@ -115,7 +115,7 @@ impl Rgma {
 
     async fn own_table(&self, asker: &Asker, name: &str) -> Result<Arc<Table>> {
         let refusal = || {
-            Error::Forbidden(format!(
+            Error::forbidden(format!(
                 "only its owner or an administrator can change the table {name}"
             ))
         };
@@ -182,7 +182,7 @@ impl Rgma {
                 }
                 () => return Ok(table),
             };
-            Err(Error::Conflict(format!(
+            Err(Error::conflict(format!(
                 "there already is a table {}{difference}",
                 table.name()
             )))
@@ -200,7 +200,7 @@ impl Rgma {
             .into_iter()
             .any(|own| own.name.eq_ignore_ascii_case(name));
         let refusal = || {
-            Error::Forbidden(format!(
+            Error::forbidden(format!(
                 "a peer has the table {name}, so only an administrator can make it here"
             ))
         };

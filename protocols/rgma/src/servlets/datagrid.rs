@@ -71,7 +71,7 @@ fn predicate_of<'p>(
         .filter(|pair| !pair.trim().is_empty())
         .map(test)
         .collect::<Result<Vec<_>, String>>();
-    Ok(Some(tests.map_err(Error::Invalid)?.join(" AND ")).filter(|text| !text.is_empty()))
+    Ok(Some(tests.map_err(Error::invalid)?.join(" AND ")).filter(|text| !text.is_empty()))
 }
 
 fn column_names<'c>(names: impl Iterator<Item = &'c str>) -> Tuples {
@@ -415,7 +415,7 @@ impl Session<'_> {
                 id: call.id("connectionId")?,
             };
             xsieve_sources::web_address(&at.url)
-                .map_err(|_| Error::Invalid("producerURL must be an http or https URL".into()))?;
+                .map_err(|_| Error::invalid("producerURL must be an http or https URL"))?;
             let (table, declaration) = self.declaration(ProducerKind::Registered).await?;
             let declaration = Declaration {
                 predicate: declaration.predicate,
@@ -483,7 +483,7 @@ impl Session<'_> {
         for own in &producers {
             columns.extend(rgma.table(self.caller, &own.table).await?.columns);
         }
-        let unknown = || Error::NotFound(format!("producer {id} at {at}")).into();
+        let unknown = || Error::not_found(format!("producer {id} at {at}")).into();
         if columns.is_empty() {
             Err(unknown())
         } else {
@@ -508,7 +508,7 @@ impl Session<'_> {
             .pop()
             .filter(|table| self.asker.knows(table));
         let table = &table
-            .ok_or_else(|| Error::NotFound(format!("table {id}")))?
+            .ok_or_else(|| Error::not_found(format!("table {id}")))?
             .definition;
         Ok(match call.operation.as_str() {
             "getTableInfo" => column_names(table.columns.iter().map(|column| column.name.as_str())),
@@ -516,7 +516,7 @@ impl Session<'_> {
                 "columnId",
                 table
                     .require(call.text("columnName")?)
-                    .map_err(Error::Invalid)?
+                    .map_err(Error::invalid)?
                     + 1,
             ),
         })

@@ -1,7 +1,7 @@
 //! gLite 6: consumers, producers and the service itself.
 
 use xsieve_broker::store::sql;
-use xsieve_broker::{Error, Role, from_json, require};
+use xsieve_broker::{Error, ErrorKind, Role, from_json, require};
 
 use super::{Fault, Reply, Session, Tuples};
 use crate::QueryType;
@@ -70,7 +70,7 @@ impl Session<'_> {
                 let store = rgma.producer_named(self.caller, name).await?;
                 rgma.destroy_producer(
                     store
-                        .ok_or_else(|| Error::NotFound(format!("tuple store {name:?}")))?
+                        .ok_or_else(|| Error::not_found(format!("tuple store {name:?}")))?
                         .id,
                 )
                 .await?;
@@ -148,7 +148,7 @@ impl Session<'_> {
                     .close_producer(self.caller, &producer.id.to_string())
                     .await?
             }
-            Err(Error::NotFound(_)) => {}
+            Err(error) if error.is(ErrorKind::NotFound) => {}
             Err(error) => return Err(error.into()),
         }
         Ok(Tuples::ok())
@@ -163,7 +163,7 @@ impl Session<'_> {
             "createOnDemandProducer" => {
                 let address = format!("{}:{}", call.text("hostName")?, call.number("port")?);
                 let own = configured.find(|own| own.address.as_ref() == Some(&address)).ok_or_else(|| {
-                    Error::Forbidden(format!(
+                    Error::forbidden(format!(
                         "an administrator must first configure {address} as an [[rgma.on_demand]]"
                     ))
                 })?;

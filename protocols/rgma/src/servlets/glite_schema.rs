@@ -171,7 +171,7 @@ impl Session<'_> {
             .all("tableAuthz")
             .filter(|rule| !rule.trim().is_empty())
         {
-            let refused = |cause: &str| Error::Invalid(format!("the rule {rule:?} {cause}"));
+            let refused = |cause: &str| Error::invalid(format!("the rule {rule:?} {cause}"));
             let [action, credentials, predicate] =
                 rule.rsplitn(3, ':').map(str::trim).collect::<Vec<_>>()[..]
             else {

@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 use reply::Fault;
 pub(crate) use reply::Tuples;
-use xsieve_broker::{Caller, Error, Result, Span};
+use xsieve_broker::{Caller, Error, ErrorKind, Result, Span};
 
 use crate::Rgma;
 use crate::access::Asker;
@@ -81,14 +81,14 @@ impl Call {
 
     fn text(&self, name: &str) -> Result<&str> {
         self.optional(name)
-            .ok_or_else(|| Error::Invalid(format!("{} needs the parameter {name}", self.operation)))
+            .ok_or_else(|| Error::invalid(format!("{} needs the parameter {name}", self.operation)))
     }
 
     fn parsed<T: FromStr>(&self, name: &str, what: &str) -> Result<T> {
         let text = self.text(name)?;
         text.to_lowercase()
             .parse()
-            .map_err(|_| Error::Invalid(format!("{name} must be {what}, not {text:?}")))
+            .map_err(|_| Error::invalid(format!("{name} must be {what}, not {text:?}")))
     }
 
     fn number(&self, name: &str) -> Result<u32> {
@@ -122,7 +122,7 @@ impl Call {
                 })
             });
             endpoint.ok_or_else(|| {
-                Error::Invalid(format!("{name} is an id, a space and a URL, not {text:?}"))
+                Error::invalid(format!("{name} is an id, a space and a URL, not {text:?}"))
             })
         };
         self.all(name)
@@ -132,7 +132,7 @@ impl Call {
     }
 
     fn unknown(&self) -> Fault {
-        Error::NotFound(format!("operation {} of {}", self.operation, self.servlet)).into()
+        Error::not_found(format!("operation {} of {}", self.operation, self.servlet)).into()
     }
 }
 
@@ -144,7 +144,8 @@ impl Session<'_> {
             .await
         {
             Ok(producer) if producer.closed_at.is_none() => Ok(producer),
-            Ok(_) | Err(Error::NotFound(_)) => Err(Fault::UnknownResource),
+            Ok(_) => Err(Fault::UnknownResource),
+            Err(error) if error.is(ErrorKind::NotFound) => Err(Fault::UnknownResource),
             Err(error) => Err(error.into()),
         }
     }

@@ -7,6 +7,7 @@ use xsieve_filter::{Document, Node};
 use xsieve_sources::formats::Markup;
 
 use crate::schema::text_of;
+use xsieve_broker::ErrorKind;
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Tuples {
@@ -171,16 +172,21 @@ impl Fault {
         let (element, message) = match self {
             Self::UnknownResource if name.is_none() => return "<u/>".into(),
             Self::UnknownResource => ("p", "there is no such connection".into()),
-            Self::Failed(Error::Internal(cause)) => {
+            Self::Failed(cause) if cause.is(ErrorKind::Internal) => {
                 tracing::error!("{cause}");
                 ("t", "the broker failed; its log has the cause".into())
             }
-            Self::Failed(
-                error @ (Error::Store(_)
-                | Error::Outdated
-                | Error::Unavailable(_)
-                | Error::Throttled(..)),
-            ) => ("t", error.to_string()),
+            Self::Failed(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::Store
+                        | ErrorKind::Outdated
+                        | ErrorKind::Unavailable
+                        | ErrorKind::Throttled
+                ) =>
+            {
+                ("t", error.to_string())
+            }
             Self::Failed(error) => ("p", error.to_string()),
         };
         // A batch is stored whole or not at all, so no operation of it has succeeded.

@@ -82,5 +82,5 @@ pub(super) fn definition(table: &CreateTable) -> Result<Definition> {
         }
         Ok(definition)
     };
-    read().map_err(Error::Invalid)
+    read().map_err(Error::invalid)
 }

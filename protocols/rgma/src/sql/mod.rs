@@ -36,7 +36,7 @@ pub(crate) enum Statement {
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> Error {
-    Error::Invalid(format!(
+    Error::invalid(format!(
         "the SQL cannot be read: {}",
         cause.to_string().trim_start_matches("sql parser error: ")
     ))
@@ -94,7 +94,7 @@ fn parse_all<T>(
         std::iter::from_fn(|| parser.consume_token(&Token::SemiColon).then_some(())).count() > 0;
     match parser.peek_token() {
         rest if rest.token == Token::EOF => Ok(parsed),
-        _ if is_ended => Err(Error::Invalid("send one statement at a time".into())),
+        _ if is_ended => Err(Error::invalid("send one statement at a time")),
         rest => Err(unreadable(format!(
             "{} is not expected{}",
             rest.token, rest.span.start
@@ -108,7 +108,7 @@ fn table_name(name: &ObjectName) -> Result<String> {
         _ => None,
     }
     .ok_or_else(|| {
-        Error::Invalid(format!(
+        Error::invalid(format!(
             "there is no table {name}: the only virtual database is {DATABASE}"
         ))
     })
@@ -130,38 +130,52 @@ pub(crate) fn parse(text: &str) -> Result<Statement> {
         .find(|own| !is_blank(&own.token))
         .map(|own| &own.token)
     {
-        None => return Err(Error::Invalid("the SQL is empty".into())),
+        None => return Err(Error::invalid("the SQL is empty")),
         Some(Token::Word(first)) if first.keyword == Keyword::INSERT => {
             return insert::parse(&tokens).map(Statement::Insert);
         }
         Some(_) => {}
     }
     match parse_all(&tokens, |parser| parser.parse_statement())? {
-        ast::Statement::Query(query) => {
-            Select::new(&query, if is_changed { written(&tokens) } else { text.into() }, &tokens).map(Statement::Select)
-        }
-        ast::Statement::CreateTable(table) => {
-            Ok(Statement::Create { definition: create::definition(&table)?, if_absent: table.if_not_exists })
-        }
-        ast::Statement::Drop { object_type: ast::ObjectType::Table, names, if_exists, .. } if names.len() == 1 => {
-            Ok(Statement::Drop { table: table_name(&names[0])?, if_present: if_exists })
-        }
-        _ => Err(Error::Invalid(
-            "only SELECT, INSERT, CREATE TABLE and DROP TABLE are understood; a newer row replaces an older one".into(),
+        ast::Statement::Query(query) => Select::new(
+            &query,
+            if is_changed {
+                written(&tokens)
+            } else {
+                text.into()
+            },
+            &tokens,
+        )
+        .map(Statement::Select),
+        ast::Statement::CreateTable(table) => Ok(Statement::Create {
+            definition: create::definition(&table)?,
+            if_absent: table.if_not_exists,
+        }),
+        ast::Statement::Drop {
+            object_type: ast::ObjectType::Table,
+            names,
+            if_exists,
+            ..
+        } if names.len() == 1 => Ok(Statement::Drop {
+            table: table_name(&names[0])?,
+            if_present: if_exists,
+        }),
+        _ => Err(Error::invalid(
+            "only SELECT, INSERT, CREATE TABLE and DROP TABLE are understood; a newer row replaces an older one",
         )),
     }
 }
 
 pub(crate) fn parse_select(text: &str) -> Result<Select> {
     let Statement::Select(select) = parse(text)? else {
-        return Err(Error::Invalid("this must be a SELECT".into()));
+        return Err(Error::invalid("this must be a SELECT"));
     };
     Ok(select)
 }
 
 pub(crate) fn parse_insert(text: &str) -> Result<Insert> {
     let Statement::Insert(insert) = parse(text)? else {
-        return Err(Error::Invalid("this must be an INSERT".into()));
+        return Err(Error::invalid("this must be an INSERT"));
     };
     Ok(insert)
 }
@@ -169,7 +183,7 @@ pub(crate) fn parse_insert(text: &str) -> Result<Insert> {
 pub(crate) fn parse_create(text: &str) -> Result<Definition> {
     match parse(text)? {
         Statement::Create { definition, .. } => Ok(definition),
-        _ => Err(Error::Invalid("this must be a CREATE TABLE".into())),
+        _ => Err(Error::invalid("this must be a CREATE TABLE")),
     }
 }
 

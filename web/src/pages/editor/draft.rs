@@ -70,7 +70,7 @@ fn expressions(
 ) -> Result<(String, Option<String>), Error> {
     let (xpath, clear) = conditions
         .xpath(view.spec.split.as_deref())
-        .map_err(Error::Invalid)?;
+        .map_err(Error::invalid)?;
     Ok((xpath, clear.filter(|_| view.spec.mode != Mode::Stream)))
 }
 

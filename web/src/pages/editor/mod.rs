@@ -11,10 +11,9 @@ use draft::{Draft, automatic_name};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use xsieve_broker::{
-    Broker, Caller, ChannelSpec, Error, SubscriptionId, SubscriptionInfo, SubscriptionSpec,
-    ViewInfo, from_json,
+    Broker, Caller, ChannelSpec, Error, ErrorKind, SubscriptionId, SubscriptionInfo,
+    SubscriptionSpec, ViewInfo, from_json,
 };
-use xsieve_filter::XPath;
 use xsieve_sources::inspect::{Field, FieldType, Group};
 
 use super::builder::{Conditions, Row};
@@ -64,7 +63,7 @@ impl Editor {
         let name = draft.spec["view"].as_str().unwrap_or_default();
         let (view, records) = match broker.view(me, name).await {
             Ok(view) => (Some(view), Records::of(broker, me, name).await?),
-            Err(Error::NotFound(_)) => (None, Records::default()),
+            Err(error) if error.is(ErrorKind::NotFound) => (None, Records::default()),
             Err(error) => return Err(error),
         };
         Ok(Self {
@@ -173,7 +172,10 @@ impl Editor {
     fn translate(&mut self) -> Result<(), Error> {
         match (&self.conditions, &self.view) {
             (Some(conditions), Some(view)) => self.draft.build(conditions, view),
-            (Some(_), None) => Err(Error::NotFound(format!("view {}", self.draft.spec["view"]))),
+            (Some(_), None) => Err(Error::not_found(format!(
+                "view {}",
+                self.draft.spec["view"]
+            ))),
             (None, _) => {
                 self.draft.drop_leftovers();
                 Ok(())
@@ -327,12 +329,8 @@ impl Editor {
 
 /// The expression at fault, cut at the place.
 fn place_of_fault(spec: &Value, error: &Error) -> Option<[String; 2]> {
-    let text = spec[error.to_string().split_once(':')?.0].as_str()?;
-    let before = XPath::new(text)
-        .err()
-        .filter(|own| error.to_string().ends_with(&own.to_string()))?
-        .column()
-        - 1;
+    let text = spec[error.field()?].as_str()?;
+    let before = error.position()?.column? - 1;
     Some([
         text.chars().take(before).collect(),
         text.chars().skip(before).collect(),
@@ -414,7 +412,7 @@ async fn submit(Member(visit, me): Member, id: Option<SubscriptionId>, form: For
         },
         ("save", _) => {
             let saved = match unsuited {
-                Some(label) => Err(Error::Invalid(format!(
+                Some(label) => Err(Error::invalid(format!(
                     "that comparison does not suit {label}; choose another"
                 ))),
                 None => editor.save(&broker, &me).await,

@@ -61,10 +61,10 @@ pub(super) async fn check_access(
             }
             directory
                 .named(&name)
-                .map_err(|error| Error::Invalid(format!("{field}: {error}")))?;
+                .map_err(|error| Error::invalid(format!("{field}: {error}")))?;
             if field == "readers" && former.is_some() && form.filled("restricted").is_none() {
                 let cause = "you added a reader and also unticked the box; tick it, or empty the list to let everyone see";
-                return Err(Error::Invalid(format!("readers: {cause}")));
+                return Err(Error::invalid_field("readers", cause));
             }
         }
     }
