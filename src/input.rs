@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
-use xsieve_sources::formats::{Converted, Decimal, Format, Origin, Reading, is_gzip};
+use xsieve_formats::{Converted, Decimal, Format, Origin, Reading, is_gzip};
 
 const BLOCK: usize = 256 << 10;
 
@@ -110,8 +110,8 @@ pub fn stream(
             BufReader::with_capacity(BLOCK, Box::new(flate2::bufread::MultiGzDecoder::new(input)));
     }
     let head = input.fill_buf().with_context(unreadable)?;
-    let has_bytes_for_lines = xsieve_sources::formats::text::evident_encoding(head)
-        .is_none_or(|own| own == encoding_rs::UTF_8);
+    let has_bytes_for_lines =
+        xsieve_formats::text::evident_encoding(head).is_none_or(|own| own == encoding_rs::UTF_8);
     let starts_with_markup = head.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'<');
     Ok(
         match reading

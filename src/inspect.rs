@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use xsieve_broker::{Limits, Recipe};
 use xsieve_filter::Document;
-use xsieve_sources::formats::{Format, indented};
-use xsieve_sources::inspect::{Field, Findings, examine};
+use xsieve_formats::inspect::{Field, Findings, examine};
+use xsieve_formats::{Format, indented};
 
 use crate::console::{aligned, printable};
 use crate::input::{self, ReadingArgs};
@@ -92,7 +92,12 @@ fn describe(field: &Field) -> Vec<String> {
 
 pub fn inspect(args: &InspectArgs) -> Result<()> {
     let (_, format, docs) = args.input.read()?;
-    let findings = examine(&docs, format, !args.no_recipe);
+    let recipe = if args.no_recipe {
+        None
+    } else {
+        Recipe::layout_for(&docs)
+    };
+    let findings = examine(&docs, format, recipe);
     if args.json {
         return Ok(writeln!(std::io::stdout(), "{}", json!(findings))?);
     }

@@ -12,6 +12,6 @@ pub fn read(path: &Path) -> Result<String> {
 }
 
 pub fn decode(bytes: &[u8], name: impl std::fmt::Display) -> Result<String> {
-    xsieve_sources::formats::text::decode_strictly(bytes)
+    xsieve_formats::text::decode_strictly(bytes)
         .map_err(|(line, cause)| anyhow!("{name}:{line}: {cause}"))
 }

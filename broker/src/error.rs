@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use xsieve_filter::{XPathError, XmlError};
 
 use crate::Span;
+use xsieve_formats::FormatError;
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
@@ -218,6 +219,24 @@ impl From<XmlError> for Error {
         Self::malformed(cause.to_string())
             .with_position(position)
             .with_source(cause)
+    }
+}
+
+impl From<FormatError> for Error {
+    fn from(cause: FormatError) -> Self {
+        let kind = if cause.is_too_large() {
+            ErrorKind::TooLarge
+        } else {
+            ErrorKind::Malformed
+        };
+        let mut error = Self::new(kind, cause.to_string());
+        if cause.line().is_some() {
+            error = error.with_position(Position {
+                line: cause.line(),
+                column: cause.column(),
+            });
+        }
+        error.with_source(cause)
     }
 }
 

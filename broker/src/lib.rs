@@ -11,7 +11,6 @@ mod api;
 mod background;
 mod broker;
 mod catalog;
-mod conversion;
 mod error;
 mod health;
 mod ids;
@@ -40,7 +39,6 @@ pub use catalog::{
     ChannelSpec, Escalation, Flapping, Mode, Notify, Profile, Role, Same, Soap, SubscriptionSpec,
     Topic, Unless, ViewSpec, with_namespaces,
 };
-pub use conversion::Conversion;
 pub use error::{Error, ErrorKind, Position, Result, from_json, require};
 pub use health::Health;
 pub use ids::{AlertId, ChannelId, DeliveryId, SilenceId, SubscriptionId, TeamId, TokenId, UserId};
@@ -55,6 +53,7 @@ pub use rules::{Acknowledgement, AlertState, Hold, Receipt, record_alone};
 pub use settings::{DeliverySettings, Limits, Retention, Settings};
 pub use store::Database;
 pub use time::{Clock, Span, SystemClock, Time};
+pub use xsieve_formats::Conversion;
 
 /// Tries again while another writer gets in first.
 pub async fn retrying<T, F: Future<Output = Result<T>>>(

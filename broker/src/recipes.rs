@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use xsieve_filter::{Document, Node, XPath};
 
 use crate::{Error, Mode, Patch, Result, SubscriptionSpec, ViewSpec, from_json};
+use xsieve_formats::inspect::RecipeLayout;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -71,6 +72,17 @@ impl Recipe {
         RECIPES.iter().find(|recipe| {
             XPath::new(&recipe.detect)
                 .is_ok_and(|test| test.on(doc).boolean(Node::ROOT) == Ok(true))
+        })
+    }
+
+    /// The layout of the recipe that the first of these documents is for, if there is one.
+    pub fn layout_for(docs: &[Document]) -> Option<RecipeLayout> {
+        let recipe = Self::detected_in(docs.first()?)?;
+        Some(RecipeLayout {
+            name: &recipe.name,
+            split: recipe.view.split.as_deref()?,
+            key: recipe.view.key.as_deref(),
+            mode: recipe.view.mode,
         })
     }
 

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use xsieve_broker::{Fetched, Poll, Publishable, Source};
 
 use crate::Input;
-use crate::formats::Origin;
+use xsieve_formats::Origin;
 
 pub struct File {
     /// Where `path` starts.

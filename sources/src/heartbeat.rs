@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use xsieve_broker::{Fetched, Poll, Source, Span};
 
-use crate::formats::Markup;
+use xsieve_formats::Markup;
 
 pub struct Heartbeat {
     /// Late even if they never call. Any other is watched from its first call.

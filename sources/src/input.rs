@@ -2,7 +2,7 @@
 
 use xsieve_broker::{Fetched, Mode, Poll, Publishable};
 
-use crate::formats::{Converted, Origin, Reading};
+use xsieve_formats::{Converted, Origin, Reading};
 
 #[derive(Clone, Default)]
 pub struct Input {

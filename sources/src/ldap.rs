@@ -7,7 +7,7 @@ use ldap3::asn1::StructureTag;
 use ldap3::{LdapConnAsync, LdapConnSettings, Scope};
 use xsieve_broker::{Fetched, Poll, Source};
 
-use crate::formats::{Markup, ldif};
+use xsieve_formats::{Markup, ldif};
 
 pub struct Ldap {
     pub url: String,

@@ -1,16 +1,13 @@
-//! Internal to xsieve: whatever fetches monitoring data, and what can be learned from a sample of
-//! it.
+//! Internal to xsieve: whatever fetches monitoring data.
 
 mod client;
 mod command;
 mod databases;
 mod file;
-pub mod formats;
 mod heartbeat;
 mod host;
 mod http;
 mod input;
-pub mod inspect;
 mod ldap;
 mod novelty;
 mod tail;

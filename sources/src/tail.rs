@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use xsieve_broker::{Checkpoint, Fetched, Poll, Source};
 
-use crate::formats::{Format, Markup, Origin, Reading, is_gzip, text};
+use xsieve_formats::{Format, Markup, Origin, Reading, is_gzip, text};
 
 /// A file is known by its start, whatever it is called now.
 const HEAD_BYTES: u64 = 1024;

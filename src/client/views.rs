@@ -66,7 +66,7 @@ pub async fn publish(connection: &Connection, args: PublishArgs) -> Result<()> {
         .read_to_end(&mut body)
         .with_context(|| format!("cannot read {}", file.display()))?;
     // The server never learns the file's name.
-    let origin = xsieve_sources::formats::Origin::of_file(&file);
+    let origin = xsieve_formats::Origin::of_file(&file);
     reading.format = reading.format.or(origin
         .format
         .and_then(|_| reading.format_of(&body, origin).ok()));

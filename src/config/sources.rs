@@ -8,8 +8,8 @@ use anyhow::{Context, Error, Result, ensure};
 use serde::Deserialize;
 use xsieve_broker::{PolledSource, Source, Span, ViewSpec};
 use xsieve_federation::NatsSource;
+use xsieve_formats::Reading;
 use xsieve_rgma::{ConsumerSource, QueryType, Remote};
-use xsieve_sources::formats::Reading;
 use xsieve_sources::{
     Changes, Command, Database, File, Heartbeat, Host, Http, HttpSettings, Input, Ldap, Select,
     Tail, Tcp,

@@ -5,7 +5,7 @@
 
 use std::io::{self, Read};
 
-use xsieve_sources::formats::text::evident_encoding;
+use xsieve_formats::text::evident_encoding;
 
 const BLOCK: usize = 256 << 10;
 

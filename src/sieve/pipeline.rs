@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use xsieve_filter::{Reader, XmlError};
-use xsieve_sources::formats::Reading;
+use xsieve_formats::Reading;
 
 use super::chunks::Chunks;
 use super::worker::{Findings, Output, Worker};

@@ -10,7 +10,7 @@ use futures_util::StreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xsieve_broker::{Broker, Caller, Credential, Error};
-use xsieve_sources::formats::{Converted, Origin, Reading};
+use xsieve_formats::{Converted, Origin, Reading};
 
 use crate::{App, Problem};
 
@@ -179,7 +179,8 @@ pub(crate) async fn converted(
     } else {
         AT_ONCE.acquire().await.ok()
     };
-    tokio::task::spawn_blocking(move || reading.convert(bytes, origin, limit)).await?
+    let convert = move || reading.convert(bytes, origin, limit);
+    Ok(tokio::task::spawn_blocking(convert).await??)
 }
 
 /// A client that is still sending would see a broken connection instead of why it was refused.
@@ -193,6 +194,6 @@ pub(crate) async fn discard(body: Body) {
 
 /// A file as an editor saved it.
 pub(crate) fn text_of(bytes: &[u8]) -> Result<String, Error> {
-    xsieve_sources::formats::text::decode_strictly(bytes)
+    xsieve_formats::text::decode_strictly(bytes)
         .map_err(|(line, cause)| Error::malformed(format!("line {line}: {cause}")))
 }

@@ -31,9 +31,10 @@ pub(crate) use subscription::{Subscription, SubscriptionRecord};
 pub use topic::Topic;
 pub(crate) use user::{Owner, Team, User};
 pub use user::{Profile, Role};
+pub use view::ViewSpec;
 pub(crate) use view::{EDITION, View, ViewRecord};
-pub use view::{Mode, ViewSpec};
 use xsieve_filter::{Filter, Options, XPath};
+pub use xsieve_formats::Mode;
 
 use crate::{ChannelId, Error, Result, SilenceId, SubscriptionId, TeamId, UserId};
 

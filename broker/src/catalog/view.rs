@@ -9,21 +9,10 @@ use xsieve_filter::{Options, XPath};
 use super::{compile, with_namespaces};
 use crate::error::require;
 use crate::{Result, Span, Time, UserId};
+use xsieve_formats::Mode;
 
 /// Counts the releases that had to bring stored views and scopes up to date.
 pub(crate) const EDITION: u32 = 1;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    /// A publication is the whole current state of its scope.
-    #[default]
-    Snapshot,
-    /// A publication is news about the keys that it holds.
-    Update,
-    /// A publication is things that happened.
-    Stream,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -9,8 +9,8 @@ use async_nats::jetstream::consumer::PullConsumer;
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 use xsieve_broker::{Fetched, Mode, Poll, Publishable, Source};
+use xsieve_formats::Origin;
 use xsieve_sources::Input;
-use xsieve_sources::formats::Origin;
 
 use crate::connection::pull;
 use crate::settings::ConsumerSettings;

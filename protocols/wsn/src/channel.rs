@@ -4,10 +4,10 @@
 use async_trait::async_trait;
 use serde_json::json;
 use xsieve_broker::{Broker, ErrorKind, Topic};
+use xsieve_formats::Markup;
 use xsieve_notifiers::{
     Callbacks, Channel, Destination, Item, Manner, Message, Outcome, Report, Role,
 };
-use xsieve_sources::formats::Markup;
 
 use crate::envelope::{Head, OURS, Reference, Version, write_reference};
 use crate::operations::action;

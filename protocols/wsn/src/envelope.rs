@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use xsieve_filter::{Document, Node, Reader};
-use xsieve_sources::formats::Markup;
+use xsieve_formats::Markup;
 
 use crate::faults::Fault;
 

@@ -1,7 +1,7 @@
 //! SOAP faults, with the details that the standard gives them.
 
 use xsieve_broker::{Error, ErrorKind, Time};
-use xsieve_sources::formats::Markup;
+use xsieve_formats::Markup;
 
 use crate::envelope::{BROKERED, Element, Version, WSNT};
 

@@ -4,7 +4,7 @@
 use xsieve_broker::{
     Caller, Credential, Error, ErrorKind, Mode, Publication, SubscriptionId, Topic, sql,
 };
-use xsieve_sources::formats::Markup;
+use xsieve_formats::Markup;
 
 use crate::envelope::{BROKERED, Element, Envelope, Head, Version, WSNT};
 use crate::faults::Fault;

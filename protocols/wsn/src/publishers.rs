@@ -10,7 +10,7 @@ use xsieve_broker::{
     Caller, Credential, Error, Page, Paging, Result, Role, Time, UserId, check_line, require,
 };
 use xsieve_filter::{Document, Node, XPath};
-use xsieve_sources::formats::Markup;
+use xsieve_formats::Markup;
 
 use crate::envelope::{BROKERED, Element, Reference, Version, without_login, write_reference};
 use crate::faults::Fault;

@@ -3,7 +3,7 @@
 use xsieve_broker::store::codec::{pack, unpack};
 use xsieve_broker::store::{Batch, sql};
 use xsieve_broker::{Broker, Caller, Error, Result, require, retrying};
-use xsieve_sources::formats::Markup;
+use xsieve_formats::Markup;
 
 use crate::envelope::{Element, write_reference};
 use crate::faults::Fault;

@@ -6,8 +6,8 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 use xsieve_broker::{Caller, ChannelSpec, ErrorKind, Soap, SoapSubscription, Time, Topic};
 use xsieve_filter::{Options, XPath};
+use xsieve_formats::Markup;
 use xsieve_notifiers::Consumer;
-use xsieve_sources::formats::Markup;
 
 use crate::Wsn;
 use crate::envelope::{Element, Reference, Version, WSNT, write_reference};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use xsieve_broker::{Topic, check_name};
-use xsieve_sources::formats::{Markup, is_name};
-use xsieve_sources::inspect::literal;
+use xsieve_formats::inspect::literal;
+use xsieve_formats::{Markup, is_name};
 
 use crate::envelope::{BROKERED, Element, Version, WSNT};
 use crate::faults::Fault;

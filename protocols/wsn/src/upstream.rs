@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use xsieve_broker::store::{Batch, sql};
 use xsieve_broker::{Result, Span, Time};
-use xsieve_sources::formats::Markup;
+use xsieve_formats::Markup;
 use xsieve_sources::{read_response, request_failed};
 
 use crate::envelope::{Envelope, Head, OURS, Reference, write_reference};

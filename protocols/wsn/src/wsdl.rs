@@ -1,7 +1,7 @@
 //! The broker's own WSDL. It stands alone, so that a toolkit can read it without reaching any other
 //! server.
 
-use xsieve_sources::formats::{Markup, indented};
+use xsieve_formats::{Markup, indented};
 
 use crate::Wsn;
 use crate::envelope::{ACTIONS, BROKERED, OURS, WSA, WSNT};

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
 use super::triggers::LONGEST_VALUE;
-use crate::formats::Markup;
+use xsieve_formats::Markup;
 
 pub(super) struct Entry {
     pub id: i64,

@@ -8,7 +8,7 @@ use xsieve_broker::{Fetched, Poll, Source};
 use super::connection::{Values, lossy_text};
 use super::database::Database;
 use super::dialect::{Dialect, hex};
-use crate::formats::Markup;
+use xsieve_formats::Markup;
 
 pub struct Select {
     database: Database,

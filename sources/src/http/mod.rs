@@ -13,9 +13,9 @@ use reqwest::header::{
 };
 use xsieve_broker::{Fetched, Mode, Poll, Publishable, Source};
 
-use crate::formats::Origin;
 use crate::novelty::Seen;
 use crate::{ClientTls, Input, read_response, web_address};
+use xsieve_formats::Origin;
 
 pub struct HttpSettings {
     pub url: String,

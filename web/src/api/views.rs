@@ -12,7 +12,7 @@ use xsieve_broker::{
     Backtest, Draft, Error, ErrorKind, Page, Paging, Patch, Preview, Publication, Receipt, Recipe,
     ScopeInfo, SubscriptionSpec, ViewInfo, ViewSpec,
 };
-use xsieve_sources::formats::{Origin, Reading};
+use xsieve_formats::{Origin, Reading};
 
 use super::{Done, Reply, done, ok, whole};
 use crate::App;

@@ -122,7 +122,7 @@ async fn readable(broker: &Broker, me: &Caller, alert: &AlertInfo) -> Option<Vec
                 .ok()?
                 .pop()
         });
-        let values = xsieve_sources::inspect::values(&doc, record.unwrap_or(doc.root_element()));
+        let values = xsieve_formats::inspect::values(&doc, record.unwrap_or(doc.root_element()));
         Some(
             values
                 .into_iter()

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use xsieve_broker::{
     Broker, Caller, Error, ErrorKind, Paging, Publication, Recipe, Role, ViewSpec, from_json,
 };
-use xsieve_sources::formats::{Converted, Format, Origin};
-use xsieve_sources::inspect::{self, Group};
+use xsieve_formats::inspect::{self, Group};
+use xsieve_formats::{Converted, Format, Origin};
 
 use super::revision::{Revision, opened_with};
 use super::visit::escaped;
@@ -196,7 +196,7 @@ async fn proposals(
         reader
             .documents(&sample)
             .collect::<Result<Vec<_>, _>>()
-            .map(|docs| inspect::examine(&docs, format, true))
+            .map(|docs| inspect::examine(&docs, format, Recipe::layout_for(&docs)))
     };
     let findings = tokio::task::spawn_blocking(examine).await?;
     Ok(findings

@@ -4,7 +4,7 @@
 use serde_json::Value;
 use xsieve_broker::Error;
 use xsieve_filter::{Document, Node};
-use xsieve_sources::formats::Markup;
+use xsieve_formats::Markup;
 
 use crate::schema::text_of;
 use xsieve_broker::ErrorKind;

@@ -10,7 +10,7 @@ pub use remote::Remote;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xsieve_broker::{Checkpoint, Fetched, Poll, Source, Span, Time};
-use xsieve_sources::formats::{Markup, is_name};
+use xsieve_formats::{Markup, is_name};
 
 use crate::mediator::Manner;
 use crate::schema::text_of;

@@ -1,7 +1,7 @@
 //! One condition: a field, a comparison and a value.
 
 use serde::{Deserialize, Serialize};
-use xsieve_sources::inspect::{Field, FieldType, literal};
+use xsieve_formats::inspect::{Field, FieldType, literal};
 
 /// By default an alert clears this share of its threshold short of it.
 const MARGIN: f64 = 0.05;

@@ -14,7 +14,7 @@ use xsieve_broker::{
     Broker, Caller, ChannelSpec, Error, ErrorKind, SubscriptionId, SubscriptionInfo,
     SubscriptionSpec, ViewInfo, from_json,
 };
-use xsieve_sources::inspect::{Field, FieldType, Group};
+use xsieve_formats::inspect::{Field, FieldType, Group};
 
 use super::builder::{Conditions, Row};
 use super::revision::opened_with;

@@ -1,7 +1,7 @@
 //! Any bytes are converted or refused, and what is converted is well-formed.
 
 use xsieve_filter::Reader;
-use xsieve_sources::formats::{Format, Origin, Reading, indented};
+use xsieve_formats::{Format, Origin, Reading, indented};
 
 pub fn convert(format: Option<Format>, input: &[u8]) {
     let converted = Reading {

@@ -5,7 +5,7 @@ use base64::Engine;
 use fastrand::Rng;
 use serde_json::json;
 use xsieve_filter::{Document, Node, Reader, XPath};
-use xsieve_sources::formats::{Format, indented};
+use xsieve_formats::{Format, indented};
 
 use crate::convert_as;
 

@@ -1,9 +1,9 @@
 //! Which format an input is in: by what was said, its content type, its name, or its first bytes.
 
 use encoding_rs::Encoding;
-use xsieve_broker::{Error, Result};
 
 use super::{Format, Reading, log, prometheus, table, text};
+use crate::FormatError;
 
 const HEAD_BYTES: usize = 32 << 10;
 
@@ -102,12 +102,12 @@ fn by_content(head: &str) -> Option<Format> {
 
 impl Reading {
     /// What looks like nothing else is XML, whose reader then says what is wrong with it.
-    pub fn format_of(&self, bytes: &[u8], origin: Origin) -> Result<Format> {
+    pub fn format_of(&self, bytes: &[u8], origin: Origin) -> Result<Format, FormatError> {
         if let Some(format) = self.format {
             return Ok(format);
         }
         if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xD0\xCF\x11\xE0") {
-            return Err(Error::malformed(
+            return Err(FormatError::malformed(
                 "this is a spreadsheet or a ZIP archive; save it as CSV, or unpack it",
             ));
         }

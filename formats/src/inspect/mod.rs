@@ -6,10 +6,9 @@ mod records;
 pub use fields::{Field, FieldType, Group, groups, values};
 pub use records::Proposal;
 use serde::Serialize;
-use xsieve_broker::{Mode, Recipe};
 use xsieve_filter::{Document, Node, XPath};
 
-use crate::formats::Format;
+use crate::{Format, Mode};
 
 const RECORDS_DESCRIBED: usize = 1000;
 
@@ -51,17 +50,21 @@ fn by_format(docs: &[Document], format: Format) -> Option<Proposal> {
     }
 }
 
-pub fn examine(docs: &[Document], format: Format, with_recipes: bool) -> Findings {
-    let recipe = docs
-        .first()
-        .and_then(Recipe::detected_in)
-        .filter(|_| with_recipes)
-        .and_then(|Recipe { name, view, .. }| {
-            Some(Proposal {
-                recipe: Some(name),
-                ..Proposal::tried(docs, view.split.as_deref()?, view.key.as_deref(), view.mode)?
-            })
-        });
+/// How a recipe divides the documents that it is for.
+pub struct RecipeLayout {
+    pub name: &'static str,
+    pub split: &'static str,
+    pub key: Option<&'static str>,
+    pub mode: Mode,
+}
+
+/// `recipe` is proposed first, if it fits the documents.
+pub fn examine(docs: &[Document], format: Format, recipe: Option<RecipeLayout>) -> Findings {
+    let recipe = recipe.and_then(|recipe| {
+        let mut proposal = Proposal::tried(docs, recipe.split, recipe.key, recipe.mode)?;
+        proposal.recipe = Some(recipe.name);
+        Some(proposal)
+    });
     let mut proposals = Vec::from_iter(recipe);
     for own in by_format(docs, format).map_or_else(|| records::propose(docs), |only| vec![only]) {
         if proposals

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use xsieve_sources::formats::{Decimal, Format, Origin, Reading};
+use xsieve_formats::{Decimal, Format, Origin, Reading};
 
 use crate::{convert, convert_as};
 

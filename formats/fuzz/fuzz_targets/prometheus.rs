@@ -3,6 +3,6 @@
 mod check;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| check::convert(
-    Some(xsieve_sources::formats::Format::Netlogger),
+    Some(xsieve_formats::Format::Prometheus),
     input
 ));

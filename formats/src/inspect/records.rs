@@ -4,8 +4,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use crate::Mode;
 use serde::Serialize;
-use xsieve_broker::Mode;
 use xsieve_filter::{Document, Node, XPath};
 
 use super::fields;

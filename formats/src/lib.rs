@@ -1,10 +1,14 @@
-//! The input formats, each of which becomes XML by one rule.
+//! Internal to xsieve: the input formats, each of which becomes XML by one rule.
 
+mod conversion;
+mod error;
 mod guess;
+pub mod inspect;
 mod json;
-pub(crate) mod ldif;
+pub mod ldif;
 mod log;
 mod markup;
+mod mode;
 mod prometheus;
 mod table;
 pub mod text;
@@ -12,11 +16,13 @@ pub mod text;
 use std::collections::BTreeSet;
 use std::io::Read;
 
+pub use conversion::Conversion;
+pub use error::FormatError;
 pub use guess::Origin;
 pub use markup::{Markup, indented, is_name};
+pub use mode::Mode;
 use serde::{Deserialize, Serialize};
 pub use table::Decimal;
-use xsieve_broker::{Conversion, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -136,13 +142,13 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
     bytes.starts_with(&[0x1F, 0x8B])
 }
 
-fn too_large(limit: usize, when: &str) -> Error {
-    Error::too_large(format!(
+fn too_large(limit: usize, when: &str) -> FormatError {
+    FormatError::too_large(format!(
         "{when}the data is larger than the size limit of {limit} bytes (limits.publication_bytes)"
     ))
 }
 
-fn unpacked(bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>> {
+fn unpacked(bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>, FormatError> {
     // Twice, as a server may compress a file that is compressed already.
     (0..2).try_fold(bytes, |bytes, _| match bytes.len() {
         size if size > limit => Err(too_large(limit, "")),
@@ -153,7 +159,7 @@ fn unpacked(bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>> {
                 .take((limit as u64).saturating_add(1))
                 .read_to_end(&mut plain);
             read.map_err(|error| {
-                Error::malformed(format!("the gzip data is damaged or cut short: {error}"))
+                FormatError::malformed(format!("the gzip data is damaged or cut short: {error}"))
             })?;
             if plain.len() > limit {
                 Err(too_large(limit, "unpacked, "))
@@ -167,7 +173,12 @@ fn unpacked(bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>> {
 impl Reading {
     /// XML is passed on unread. `limit` bounds the input, what it unpacks to, and the XML that it
     /// gives.
-    pub fn convert(&self, bytes: Vec<u8>, origin: Origin, limit: usize) -> Result<Converted> {
+    pub fn convert(
+        &self,
+        bytes: Vec<u8>,
+        origin: Origin,
+        limit: usize,
+    ) -> Result<Converted, FormatError> {
         self.convert_from(1, unpacked(bytes, limit)?, origin, limit)
     }
 
@@ -178,7 +189,7 @@ impl Reading {
         bytes: Vec<u8>,
         origin: Origin,
         limit: usize,
-    ) -> Result<Converted> {
+    ) -> Result<Converted, FormatError> {
         let format = self.format_of(&bytes, origin)?;
         if format == Format::Xml {
             return Ok(Converted {
@@ -198,9 +209,10 @@ impl Reading {
             .encoding
             .as_deref()
             .or(origin.encoding.map(|encoding| encoding.name()));
-        let text = text::decode(&bytes, label, &mut output.warnings).map_err(Error::malformed)?;
+        let text =
+            text::decode(&bytes, label, &mut output.warnings).map_err(FormatError::malformed)?;
         if text.trim().is_empty() {
-            return Err(Error::malformed("the input is empty"));
+            return Err(FormatError::malformed("the input is empty"));
         }
         let written = match format {
             Format::Json | Format::Jsonl => json::write(&text, &mut output),
@@ -220,14 +232,15 @@ impl Reading {
                     column,
                     cause,
                 } => {
-                    let column = column
+                    let line = line + first_line - 1;
+                    let place = column
                         .map(|column| format!(", column {column}"))
                         .unwrap_or_default();
-                    Error::malformed(format!(
-                        "line {}{column}, read as {}: {cause}",
-                        line + first_line - 1,
+                    FormatError::malformed(format!(
+                        "line {line}{place}, read as {}: {cause}",
                         format.name()
                     ))
+                    .at(line, column)
                 }
             })?;
         let Output {

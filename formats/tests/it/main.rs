@@ -1,9 +1,9 @@
-//! The input formats. The sources themselves are tested through the binary.
+//! The input formats.
 
 mod cases;
 mod properties;
 
-use xsieve_sources::formats::{Format, Origin, Reading};
+use xsieve_formats::{Format, Origin, Reading};
 
 /// The XML, or why there is none.
 fn convert_as(format: Option<Format>, input: impl AsRef<[u8]>) -> String {

@@ -6,7 +6,7 @@ use base64::prelude::BASE64_STANDARD as BASE64;
 use super::{Fault, Markup, Output, excerpt, fault};
 
 /// `cn;lang-de` is `<cn options="lang-de">`, and a value that is no text stays in base64.
-pub(crate) fn write_value(xml: &mut Markup, description: &str, value: &[u8]) {
+pub fn write_value(xml: &mut Markup, description: &str, value: &[u8]) {
     let (name, options) = description
         .split_once(';')
         .map_or((description, None), |(name, rest)| (name, Some(rest)));
