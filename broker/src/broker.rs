@@ -114,7 +114,7 @@ impl Broker {
         catalog.options = settings.limits.options_for_stored();
         let kind = |channel: Arc<dyn Channel>| {
             (
-                channel.manner().kind,
+                channel.capabilities().kind,
                 Kind {
                     channel,
                     turns: Arc::default(),

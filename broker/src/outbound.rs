@@ -56,7 +56,7 @@ impl Broker {
             if let Some(keep) = export.source.exports_within() {
                 let insert = "INSERT INTO outbound (link, scope, at, expires_at, route, body) VALUES (?, ?, ?, ?, ?, ?)";
                 let (route, body) = (
-                    to_json(&accepted.companions.route),
+                    to_json(&accepted.options.route),
                     accepted.compressed.clone(),
                 );
                 batch.push(sql!(

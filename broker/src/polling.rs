@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::api::Companions;
+use crate::api::PublishOptions;
 use crate::catalog::no_view;
 use crate::outbox::LEASE;
 use crate::store::codec::to_json;
@@ -460,7 +460,7 @@ impl Lease {
             ..
         } = data;
         let (broker, PolledSource { name, view, .. }) = (&self.broker, &self.source);
-        let companions = Companions {
+        let options = PublishOptions {
             lease: Some(
                 sql!("SELECT fence FROM polls")
                     .then(self.held())
@@ -479,10 +479,7 @@ impl Lease {
             .get(view)
             .cloned()
             .ok_or_else(|| no_view(view))?;
-        broker
-            .accept(&view, &scope, xml, companions)
-            .await
-            .map(drop)
+        broker.accept(&view, &scope, xml, options).await.map(drop)
     }
 }
 

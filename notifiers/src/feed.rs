@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::wording::Wording;
-use crate::{Channel, Destination, Manner, Message, Outcome, Report, Role};
+use crate::{Capabilities, Channel, Destination, Message, Outcome, Report, Role};
 
 pub struct Feed(pub Arc<Templates>);
 
@@ -146,8 +146,8 @@ fn as_atom(head: &FeedHead, title: String, entries: Vec<Entry<'_>>) -> String {
 
 #[async_trait]
 impl Channel for Feed {
-    fn manner(&self) -> Manner {
-        Manner {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             kind: "feed",
             role: Role::Fetched,
             max_items: 200,

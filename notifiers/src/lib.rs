@@ -20,7 +20,7 @@ pub use callbacks::{CallbackSettings, Callbacks};
 pub use email::{Email, SmtpSettings};
 pub use feed::{Feed, FeedFormat, FeedHead};
 pub use report::{
-    Item, Letter, Message, Problem, Purpose, Reading, Report, Status, SubscriptionState,
+    AccountEmail, Item, Message, Purpose, Reading, Report, Status, SubscriptionState, WarningKind,
 };
 use serde::{Deserialize, Serialize};
 pub use webhook::Webhook;
@@ -29,11 +29,11 @@ pub use xmpp::{Xmpp, XmppSettings};
 /// One way of telling people. The binary registers each with the broker.
 #[async_trait]
 pub trait Channel: Send + Sync {
-    fn manner(&self) -> Manner;
+    fn capabilities(&self) -> Capabilities;
 
     /// How reports in one of its formats must be arranged. The empty format is the default.
     fn layout(&self, _format: &str) -> Layout {
-        match self.manner().role {
+        match self.capabilities().role {
             Role::Callback => Layout::Transitions,
             Role::Personal | Role::Fetched => Layout::ForPeople,
         }
@@ -41,7 +41,7 @@ pub trait Channel: Send + Sync {
 
     /// How many items a report lists, unless its channel says otherwise.
     fn usual_items(&self, _format: &str) -> u32 {
-        self.manner().max_items
+        self.capabilities().max_items
     }
 
     /// Checks an address that a user gave, and returns it in its normal form.
@@ -69,7 +69,7 @@ pub trait Replies: Send + Sync {
 
 /// What the broker must know of a kind of channel.
 #[derive(Clone, Copy, Debug)]
-pub struct Manner {
+pub struct Capabilities {
     pub kind: &'static str,
     pub role: Role,
     pub max_items: u32,

@@ -10,12 +10,12 @@ use utoipa::ToSchema;
 #[derive(Clone, Debug)]
 pub enum Message {
     Report(Report),
-    Letter(Letter),
+    AccountEmail(AccountEmail),
 }
 
 /// A message about the account, with one link to follow.
 #[derive(Clone, Debug, Serialize)]
-pub struct Letter {
+pub struct AccountEmail {
     pub id: String,
     pub purpose: Purpose,
     pub user: String,
@@ -125,7 +125,8 @@ impl Status {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
 )]
 #[serde(rename_all = "snake_case")]
-pub enum Problem {
+#[schema(as = Problem)]
+pub enum WarningKind {
     /// The view was deleted, or may no longer be read.
     View,
     /// The view's source fails, or its publications are refused.
@@ -138,7 +139,7 @@ pub enum Problem {
     Missed,
 }
 
-impl Problem {
+impl WarningKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::View => "view",
@@ -170,7 +171,7 @@ pub struct Item {
     pub opening_values: Vec<Reading>,
     /// For `warning`, and for the `fresh` that ends one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<Problem>,
+    pub problem: Option<WarningKind>,
     /// The item stands for several, as the key both matched and stopped matching since the last
     /// report.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -9,7 +9,7 @@ use serde::Serialize;
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::headline::{self, Verbosity, headline};
-use crate::{Item, Problem, Reading, Report, Status, SubscriptionState};
+use crate::{Item, Reading, Report, Status, SubscriptionState, WarningKind};
 
 #[derive(Serialize)]
 pub(crate) struct Wording<'a> {
@@ -92,9 +92,9 @@ pub(crate) fn shortened(mut text: String, chars: usize) -> String {
 
 pub(crate) fn title(item: &Item) -> String {
     match item.problem {
-        Some(Problem::Channel) => return "Channel".into(),
-        Some(Problem::Missed) => return "Missed reports".into(),
-        Some(Problem::Subscription) => return "Subscription".into(),
+        Some(WarningKind::Channel) => return "Channel".into(),
+        Some(WarningKind::Missed) => return "Missed reports".into(),
+        Some(WarningKind::Subscription) => return "Subscription".into(),
         _ => {}
     }
     let (view, scope) = (
@@ -300,13 +300,13 @@ impl Section<'_> {
             return format!("{} {heading}", self.lines.len() as u64 + self.omitted);
         };
         match (self.status, line.item.problem) {
-            (Status::Warning, Some(Problem::View | Problem::Subscription)) => {
+            (Status::Warning, Some(WarningKind::View | WarningKind::Subscription)) => {
                 "no longer watched".into()
             }
-            (Status::Warning, Some(Problem::Data)) => "its data is failing".into(),
-            (Status::Warning, Some(Problem::Channel)) => "a channel does not work".into(),
-            (Status::Warning, Some(Problem::Missed)) => "reports were missed".into(),
-            (Status::Fresh, Some(Problem::View)) => "watched again".into(),
+            (Status::Warning, Some(WarningKind::Data)) => "its data is failing".into(),
+            (Status::Warning, Some(WarningKind::Channel)) => "a channel does not work".into(),
+            (Status::Warning, Some(WarningKind::Missed)) => "reports were missed".into(),
+            (Status::Fresh, Some(WarningKind::View)) => "watched again".into(),
             _ if verbosity == Verbosity::Counts => format!("1 {heading}"),
             (Status::Matched, _)
                 if is_alone && verbosity == Verbosity::Values && !line.detail.is_empty() =>

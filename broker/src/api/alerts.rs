@@ -10,7 +10,7 @@ use super::{Caller, Page, Paging, check_line};
 use crate::catalog::Catalog;
 use crate::reports::readings;
 use crate::rules::{Alert, Details};
-use crate::scopes::{ALERT_COLUMNS, Action, Located, read_alert};
+use crate::scopes::{ALERT_COLUMNS, Action, StoredAlert, read_alert};
 use crate::store::{Row, Statement, sql};
 use crate::{
     Acknowledgement, AlertId, AlertState, Broker, Error, Hold, Result, Span, SubscriptionId, Time,
@@ -77,7 +77,7 @@ pub struct AlertInfo {
 /// `present` are its details in the current data, if that has changed since it opened.
 fn describe(
     catalog: &Catalog,
-    Located { alert, view, scope }: Located,
+    StoredAlert { alert, view, scope }: StoredAlert,
     present: Option<&Details>,
 ) -> AlertInfo {
     let details = alert.details.clone();
@@ -189,7 +189,7 @@ impl Broker {
             .await
     }
 
-    async fn describe_alerts(&self, alerts: Vec<Located>) -> Result<Vec<AlertInfo>> {
+    async fn describe_alerts(&self, alerts: Vec<StoredAlert>) -> Result<Vec<AlertInfo>> {
         let catalog = self.catalog().await?;
         let present = self.present_details(&catalog, &alerts).await?;
         let described = alerts.into_iter().map(|located| {
@@ -227,7 +227,11 @@ impl Broker {
                     page.clone(),
                 )
                 .await?;
-            alerts.extend(rows.iter().map(Located::read).collect::<Result<Vec<_>>>()?);
+            alerts.extend(
+                rows.iter()
+                    .map(StoredAlert::read)
+                    .collect::<Result<Vec<_>>>()?,
+            );
         }
         alerts.sort_by_key(|located| std::cmp::Reverse(located.alert.id));
         let Page { items, next } = paging.take(alerts, |located| located.alert.id);
@@ -253,7 +257,7 @@ impl Broker {
     }
 
     pub async fn alert(&self, caller: &Caller, id: AlertId) -> Result<AlertInfo> {
-        let located = Located::read(&self.alert_row(caller, id).await?)?;
+        let located = StoredAlert::read(&self.alert_row(caller, id).await?)?;
         let event = self
             .events(located.alert.details.event.map(|event| event.0))
             .await?
@@ -347,7 +351,7 @@ impl Broker {
         let catalog = self.catalog().await?;
         let rows = self.alert_rows(caller, &open, ids).await?;
         rows.iter()
-            .map(|row| Ok(describe(&catalog, Located::read(row)?, None)))
+            .map(|row| Ok(describe(&catalog, StoredAlert::read(row)?, None)))
             .collect()
     }
 

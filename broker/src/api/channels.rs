@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_notifiers::{Manner, Message, Outcome, Role as Reach, Status, SubscriptionState};
+use xsieve_notifiers::{Capabilities, Message, Outcome, Role as Reach, Status, SubscriptionState};
 
 use super::{Caller, DeliveryInfo, Page, Paging, Patch, check_line, patched};
 use crate::catalog::{Catalog, Channel, Edit, Entity, Owner};
@@ -121,21 +121,21 @@ impl Edit<'_> {
 
 impl Broker {
     /// The kinds of channel that are set up.
-    pub fn channel_kinds(&self) -> Vec<Manner> {
+    pub fn channel_kinds(&self) -> Vec<Capabilities> {
         self.kinds
             .values()
-            .map(|kind| kind.channel.manner())
+            .map(|kind| kind.channel.capabilities())
             .collect()
     }
 
     fn check_channel(&self, spec: &mut ChannelSpec) -> Result<Reach> {
         let carrier = &self.kind(&spec.kind)?.channel;
-        let Manner {
+        let Capabilities {
             kind,
             role,
             formats,
             ..
-        } = carrier.manner();
+        } = carrier.capabilities();
         check_line("address", Some(spec.address.trim()), 2000)?;
         check_line("name", spec.name.as_deref(), 200)?;
         spec.address = carrier
@@ -327,7 +327,8 @@ impl Broker {
 
     pub async fn resend_confirmation(&self, caller: &Caller, id: ChannelId) -> Result {
         let channel = own(&*self.catalog().await?, caller, id)?.clone();
-        let is_personal = self.kind(&channel.spec.kind)?.channel.manner().role == Reach::Personal;
+        let is_personal =
+            self.kind(&channel.spec.kind)?.channel.capabilities().role == Reach::Personal;
         require(
             is_personal && !channel.confirmed,
             "the address is already confirmed, or needs no confirmation",
@@ -347,7 +348,7 @@ impl Broker {
         let (broker, user) = (self.clone(), caller.clone());
         let rotate = self.change(move |edit| {
             let mut channel = Channel::clone(own(edit, &user, id)?);
-            let reach = broker.kind(&channel.spec.kind)?.channel.manner().role;
+            let reach = broker.kind(&channel.spec.kind)?.channel.capabilities().role;
             let old = std::mem::replace(&mut channel.secret, new_secret(reach));
             require(old.is_some(), "only webhooks and feeds have a secret")?;
             channel.retiring = old

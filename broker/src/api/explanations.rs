@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::{AlertFilter, Caller, DeliveryInfo, Paging};
 use crate::catalog::{Catalog, Channel, Notify, Subscription};
 use crate::reports::Content;
-use crate::rules::{Alert, Lane};
+use crate::rules::{Alert, ReportSchedule};
 use crate::scopes::{Notices, read_alert};
 use crate::store::codec::unpack;
 use crate::store::sql;
@@ -300,7 +300,7 @@ impl Broker {
         alert: &Alert,
         deliveries: &[DeliveryInfo],
     ) -> Result<Reason> {
-        let lane = Lane::of(of, channel.id);
+        let lane = ReportSchedule::of(of, channel.id);
         let waiting = "SELECT body, waiting_since, reported_at FROM notices JOIN lanes USING (channel, lane) WHERE channel = ? AND subscription = ?";
         for row in self.store.rows(sql!(waiting, channel.id, of.id())).await? {
             if unpack::<Notices>(&row.bytes(0)?)?
@@ -365,7 +365,7 @@ impl Broker {
                         .unwrap_or("the channel is disabled".into()),
                     None,
                 ),
-                None if lane == Lane::ESCALATION => (
+                None if lane == ReportSchedule::ESCALATION => (
                     "not_told",
                     "it has not been escalated to this channel".into(),
                     None,

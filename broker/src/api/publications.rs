@@ -31,7 +31,7 @@ pub struct Arrival(Place);
 
 /// What is checked and committed together with a publication.
 #[derive(Default)]
-pub(crate) struct Companions {
+pub(crate) struct PublishOptions {
     /// Identifies the `Idempotency-Key`, with its user, view and scope.
     pub reply_key: Option<String>,
     /// Selects a row for as long as the source still has its lease.
@@ -132,15 +132,15 @@ impl Broker {
                 key,
             )))
         });
-        let companions = Companions {
+        let options = PublishOptions {
             reply_key,
             conversion,
-            ..Companions::default()
+            ..PublishOptions::default()
         };
         // The next publication must not end this one's trouble before that is noted.
         let place = Arc::new(place);
         let accepted = self
-            .accept_at(place.clone(), &view, &scope, body, companions)
+            .accept_at(place.clone(), &view, &scope, body, options)
             .await;
         if let Err(refusal) = &accepted {
             self.note_refusal(credential, view.name(), Some(&scope), refusal)
@@ -184,10 +184,10 @@ impl Broker {
         view: &Arc<View>,
         scope: &str,
         body: Vec<u8>,
-        companions: Companions,
+        options: PublishOptions,
     ) -> Result<Receipt> {
         let place = self.publication_lines.join(view.name(), scope);
-        self.accept_at(Arc::new(place), view, scope, body, companions)
+        self.accept_at(Arc::new(place), view, scope, body, options)
             .await
     }
 
@@ -197,7 +197,7 @@ impl Broker {
         view: &Arc<View>,
         scope: &str,
         body: Vec<u8>,
-        companions: Companions,
+        options: PublishOptions,
     ) -> Result<Receipt> {
         let (started, limits) = (Instant::now(), &self.settings.limits);
         let accept = async {
@@ -215,13 +215,13 @@ impl Broker {
             let read = move || {
                 let docs = reader
                     .documents(&body)
-                    .take(if companions.is_quiet { 0 } else { usize::MAX })
+                    .take(if options.is_quiet { 0 } else { usize::MAX })
                     .collect::<Result<_, _>>()?;
                 Result::<_>::Ok(Accepted {
                     docs,
                     compressed: compress(&body),
                     digest: digest(&body),
-                    companions,
+                    options,
                     place,
                 })
             };

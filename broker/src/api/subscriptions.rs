@@ -15,7 +15,7 @@ use crate::catalog::{
 };
 use crate::error::require;
 use crate::reports::{reschedule, state_name, wake_lanes};
-use crate::rules::Lane;
+use crate::rules::ReportSchedule;
 use crate::store::sql;
 use crate::{Broker, Limits, Recipe, Result, Span, SubscriptionId, SubscriptionSpec, Time};
 
@@ -218,7 +218,7 @@ impl Edit<'_> {
     /// What waits to be told follows a subscription to its new lanes, so that it stays in order.
     fn move_notices(&mut self, before: &Subscription, after: &Subscription) {
         for channel in after.spec().all_channels().collect::<BTreeSet<_>>() {
-            let lane = Lane::of(after, channel);
+            let lane = ReportSchedule::of(after, channel);
             self.batch.push(sql!(
                 "UPDATE notices SET lane = ? WHERE channel = ? AND subscription = ?",
                 lane.0,

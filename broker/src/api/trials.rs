@@ -16,7 +16,7 @@ use super::Caller;
 use crate::catalog::{Catalog, Channel, Entity, Mode, Owner, SubscriptionRecord, User, View};
 use crate::ids::Ids;
 use crate::reports::readings;
-use crate::rules::{Input, Scope, StoredRecord, Turn, read_stored};
+use crate::rules::{Input, Scope, ScopeUpdate, StoredRecord, read_stored};
 use crate::store::codec::decompress;
 use crate::store::sql;
 use crate::{
@@ -97,8 +97,8 @@ struct Trial {
 }
 
 impl Trial {
-    fn turn<'a>(&'a self, scope: &'a str, now: Time) -> Turn<'a> {
-        Turn::new(&self.catalog, &self.view, scope, &self.ids, now)
+    fn turn<'a>(&'a self, scope: &'a str, now: Time) -> ScopeUpdate<'a> {
+        ScopeUpdate::new(&self.catalog, &self.view, scope, &self.ids, now)
     }
 
     /// Likely mistakes, unless some document shows that they are none.
@@ -283,7 +283,7 @@ impl Broker {
             .await?;
         tokio::task::spawn_blocking(move || {
             let (mut scopes, mut buckets) = (HashMap::<String, Scope>::new(), vec![0; BUCKETS]);
-            let mut count = |turn: Turn<'_>| {
+            let mut count = |turn: ScopeUpdate<'_>| {
                 for notice in turn
                     .changes
                     .notices

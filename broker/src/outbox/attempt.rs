@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use xsieve_notifiers::{Letter, Message, Outcome, Purpose, Role};
+use xsieve_notifiers::{AccountEmail, Message, Outcome, Purpose, Role};
 
 use super::debts::{next_catch_up, note_debt, plan_catch_up};
 use super::log::{Log, Next, Patience};
@@ -99,7 +99,8 @@ impl Broker {
             .channels
             .get(&channel)
             .and_then(|channel| self.kind(&channel.spec.kind).ok());
-        let gets_letters = kind.is_some_and(|kind| kind.channel.manner().role == Role::Personal);
+        let gets_letters =
+            kind.is_some_and(|kind| kind.channel.capabilities().role == Role::Personal);
         // A program's queue can be very long, and the plain order is that of an index.
         let order = if gets_letters {
             "kind = 'report', sequence"
@@ -199,14 +200,15 @@ impl Broker {
         purpose: Purpose,
         link: String,
     ) -> Result<Attempted> {
-        let letter = Letter {
+        let letter = AccountEmail {
             id: delivery.id.to_string(),
             purpose,
             user: to.user.name.clone(),
             link,
         };
         Ok(Attempted::OnChannel(
-            self.send(to.channel, &Message::Letter(letter)).await?,
+            self.send(to.channel, &Message::AccountEmail(letter))
+                .await?,
             None,
         ))
     }
@@ -216,7 +218,7 @@ impl Broker {
             .content
             .as_ref()
             .ok_or_else(|| Error::internal("its row is damaged"))?;
-        let role = to.kind.channel.manner().role;
+        let role = to.kind.channel.capabilities().role;
         let progress = &delivery.log.progress;
         let piece = progress.next_piece(
             content,
@@ -306,7 +308,7 @@ impl Broker {
         let now = self.now();
         let role = self
             .kind(&channel.spec.kind)
-            .map(|kind| kind.channel.manner().role);
+            .map(|kind| kind.channel.capabilities().role);
         let patience = Patience {
             pauses: &self.settings.delivery.retry,
             repeats_refusals: matches!(role, Ok(Role::Callback)),
@@ -353,7 +355,7 @@ impl Broker {
             self.metrics
                 .attempts
                 .get_or_create(&[
-                    ("kind", kind.channel.manner().kind),
+                    ("kind", kind.channel.capabilities().kind),
                     ("outcome", "rejected"),
                 ])
                 .inc();

@@ -255,7 +255,7 @@ impl Broker {
         self.metrics
             .attempts
             .get_or_create(&[
-                ("kind", carrier.manner().kind),
+                ("kind", carrier.capabilities().kind),
                 ("outcome", outcome_name(&outcome)),
             ])
             .inc();

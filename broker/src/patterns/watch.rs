@@ -9,7 +9,7 @@ use xsieve_filter::Document;
 use super::detector::{Detector, Findings, Part, State};
 use super::{Compiled, Origin, Pattern, Signal};
 use crate::catalog::{Catalog, Subscription};
-use crate::rules::{Turn, bounded, read_stored};
+use crate::rules::{ScopeUpdate, bounded, read_stored};
 use crate::scopes::write_outside_scopes;
 use crate::store::codec::{decompress, pack, to_json, unpack};
 use crate::store::{Batch, row, sql};
@@ -335,7 +335,7 @@ impl<'r> Run<'r> {
                     texts.insert(id, String::from_utf8_lossy(&text).into_owned());
                 }
             }
-            let mut turn = Turn::new(catalog, view, &last.scope, &self.broker.ids, now);
+            let mut turn = ScopeUpdate::new(catalog, view, &last.scope, &self.broker.ids, now);
             turn.detected(
                 self.subscription,
                 key.map(Into::into).or(last.key.clone()),

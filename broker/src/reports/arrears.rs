@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use xsieve_notifiers::Problem;
+use xsieve_notifiers::WarningKind;
 
 use super::fold::{Aspect, Subject, fold};
 use super::{Content, Entry};
@@ -94,7 +94,7 @@ impl Broker {
         let disowns = |entry: &Entry| {
             matches!(
                 entry.notice.problem,
-                Some(Problem::View | Problem::Subscription)
+                Some(WarningKind::View | WarningKind::Subscription)
             )
         };
         arrears.needs_all = arrears.missed.reports > 0 || repeated.iter().any(disowns);

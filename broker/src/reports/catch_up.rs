@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use xsieve_notifiers::{Problem, Status};
+use xsieve_notifiers::{Status, WarningKind};
 
 use super::arrears::{Arrears, Debt, Tally};
 use super::fold::{Aspect, Subject};
@@ -77,7 +77,7 @@ fn warnings_of_repeats(
             id,
             "",
             "",
-            Notice::warning(Problem::Subscription, message, now),
+            Notice::warning(WarningKind::Subscription, message, now),
         )
     };
     subscriptions.into_iter().map(warning).collect()
@@ -234,7 +234,7 @@ impl Broker {
             "Earlier reports were refused here, so what you last heard may be out of date. What is open is at {}/",
             self.settings.public_url
         );
-        let warning = Entry::of_xsieve(Notice::warning(Problem::Missed, message, self.now()));
+        let warning = Entry::of_xsieve(Notice::warning(WarningKind::Missed, message, self.now()));
         let entries = std::iter::once(warning).chain(news).collect();
         Some(Content {
             entries,
@@ -253,7 +253,7 @@ impl Broker {
             catalog.local_time(channel.user, missed.since.unwrap_or_default()),
             self.settings.public_url,
         );
-        Entry::of_xsieve(Notice::warning(Problem::Missed, message, self.now()))
+        Entry::of_xsieve(Notice::warning(WarningKind::Missed, message, self.now()))
     }
 
     /// The entries of the channel's other reports that have yet to be delivered.

@@ -28,7 +28,7 @@ impl Broker {
         Ok(
             match self
                 .kind(&channel.spec.kind)
-                .map(|kind| kind.channel.manner().role)
+                .map(|kind| kind.channel.capabilities().role)
             {
                 Ok(Role::Callback) => {
                     content.into_parts(channel.carries_events(Role::Callback), PART_ITEMS)

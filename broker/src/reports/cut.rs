@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use xsieve_notifiers::{Layout, Problem, Status};
+use xsieve_notifiers::{Layout, Status, WarningKind};
 
 use super::content::{Content, Entry, LeftOut};
 use super::fold::{Folded, fold};
@@ -43,7 +43,7 @@ impl Entry {
     fn urgency(&self) -> Urgency {
         match self.notice.status {
             // A whole fleet's data can fail at once, and must not hide the alerts of the rest.
-            Status::Warning if self.notice.problem != Some(Problem::Data) => Urgency::Warning,
+            Status::Warning if self.notice.problem != Some(WarningKind::Data) => Urgency::Warning,
             Status::Reminder | Status::Ongoing => Urgency::KnownBadNews,
             _ if self.changes_nothing() => Urgency::CameAndWent,
             status if status.is_ending() => Urgency::GoodNews,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use xsieve_notifiers::{Problem, Status};
+use xsieve_notifiers::{Status, WarningKind};
 
 use super::Entry;
 use crate::SubscriptionId;
@@ -23,7 +23,7 @@ pub(super) enum Aspect {
     Flapping(Key),
     Staleness,
     Budget,
-    Problem(Problem),
+    Warning(WarningKind),
 }
 
 impl Entry {
@@ -31,9 +31,11 @@ impl Entry {
     pub(super) fn subject(&self) -> Option<Subject> {
         let notice = &self.notice;
         let aspect = match (notice.status, notice.problem) {
-            (_, Some(Problem::Channel | Problem::Missed)) | (Status::Test, _) => return None,
+            (_, Some(WarningKind::Channel | WarningKind::Missed)) | (Status::Test, _) => {
+                return None;
+            }
             (Status::Matched, _) if notice.is_over => return None,
-            (_, Some(problem)) => Aspect::Problem(problem),
+            (_, Some(problem)) => Aspect::Warning(problem),
             (Status::Flapping | Status::Steady, _) => Aspect::Flapping(notice.key.clone()),
             (Status::Stale | Status::Fresh, _) => Aspect::Staleness,
             (Status::OverBudget, _) => Aspect::Budget,
@@ -55,7 +57,7 @@ impl Entry {
 
     /// Whether its subject began and ended without the channel hearing of either.
     pub(super) fn changes_nothing(&self) -> bool {
-        let is_watched_again = self.notice.problem == Some(Problem::View);
+        let is_watched_again = self.notice.problem == Some(WarningKind::View);
         !self.was_open() && self.notice.status.is_ending() && !is_watched_again
     }
 

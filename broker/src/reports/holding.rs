@@ -9,7 +9,7 @@ use super::fold::{Subject, fold};
 use super::waiting::Waiting;
 use super::{Entry, wake_lanes};
 use crate::catalog::{Catalog, Channel, Silence};
-use crate::rules::Lane;
+use crate::rules::ReportSchedule;
 use crate::scopes::Notices;
 use crate::store::codec::pack;
 use crate::store::{Batch, Statement, sql};
@@ -82,7 +82,7 @@ impl Broker {
         let lanes = self
             .store
             .all(due, |row| {
-                Ok((ChannelId(row.number(0)?), Lane(row.number(1)?)))
+                Ok((ChannelId(row.number(0)?), ReportSchedule(row.number(1)?)))
             })
             .await?;
         if lanes.is_empty() {

@@ -22,10 +22,10 @@ use futures_util::StreamExt;
 pub(crate) use holding::review_holds;
 pub(crate) use render::readings;
 use timing::Frequency;
-use xsieve_notifiers::Problem;
+use xsieve_notifiers::WarningKind;
 
 use crate::catalog::{Catalog, Channel};
-use crate::rules::Lane;
+use crate::rules::ReportSchedule;
 use crate::store::{Batch, Row, row, sql};
 use crate::{AlertId, Broker, ChannelId, Result, SubscriptionId, Time, UserId};
 
@@ -35,7 +35,7 @@ const HAS_NEWS: &str = "EXISTS (SELECT 1 FROM notices WHERE channel = lanes.chan
 
 /// Has these lanes looked at, unless they already wait for their time.
 pub(crate) fn wake_lanes(
-    lanes: impl IntoIterator<Item = (ChannelId, Lane)>,
+    lanes: impl IntoIterator<Item = (ChannelId, ReportSchedule)>,
     now: Time,
     batch: &mut Batch,
 ) {
@@ -57,12 +57,12 @@ pub(crate) fn reschedule(channel: ChannelId, now: Time, batch: &mut Batch) {
 }
 
 impl Catalog {
-    pub(crate) fn frequency(&self, channel: &Channel, lane: Lane) -> Frequency {
+    pub(crate) fn frequency(&self, channel: &Channel, lane: ReportSchedule) -> Frequency {
         let Some(profile) = self
             .users
             .get(&channel.user)
             .map(|user| &user.profile)
-            .filter(|_| lane != Lane::ESCALATION && channel.consumer.is_none())
+            .filter(|_| lane != ReportSchedule::ESCALATION && channel.consumer.is_none())
         else {
             return Frequency::default();
         };
@@ -79,7 +79,7 @@ impl Catalog {
             None => (
                 profile.interval,
                 &profile.schedule,
-                profile.list_open && lane == Lane::PROFILE,
+                profile.list_open && lane == ReportSchedule::PROFILE,
             ),
         };
         let (zone, lists_open) = (profile.timezone.clone(), list_open && schedule.is_some());
@@ -96,7 +96,7 @@ impl Catalog {
     pub(crate) fn end_of_quiet_hours(&self, channel: &Channel, now: Time) -> Time {
         Frequency {
             schedule: None,
-            ..self.frequency(channel, Lane::PROFILE)
+            ..self.frequency(channel, ReportSchedule::PROFILE)
         }
         .due(now, None, now)
     }
@@ -115,7 +115,7 @@ impl Catalog {
     /// is.
     fn still_tells(&self, channel: &Channel, entry: &Entry) -> bool {
         if entry.subscription == SubscriptionId::default()
-            || entry.notice.problem == Some(Problem::Subscription)
+            || entry.notice.problem == Some(WarningKind::Subscription)
         {
             return true;
         }
@@ -126,7 +126,7 @@ impl Catalog {
             .users
             .get(&channel.user)
             .is_some_and(|user| self.readable_view(user, &entry.view).is_ok());
-        is_subscribed && (may_read || entry.notice.problem == Some(Problem::View))
+        is_subscribed && (may_read || entry.notice.problem == Some(WarningKind::View))
     }
 
     fn wants(&self, entry: &Entry) -> bool {
@@ -158,7 +158,7 @@ impl Broker {
     async fn report_lane(&self, row: &Row) -> Result {
         let (id, lane, version) = (
             ChannelId(row.number(0)?),
-            Lane(row.number(1)?),
+            ReportSchedule(row.number(1)?),
             row.number(2)?,
         );
         let (catalog, now) = (self.catalog().await?, self.now());
@@ -219,7 +219,7 @@ impl Broker {
             batch.push(sql!("UPDATE lanes SET reported_at = ?", now).then(this_lane()));
             let content = Content {
                 entries,
-                escalated: lane == Lane::ESCALATION,
+                escalated: lane == ReportSchedule::ESCALATION,
                 ..Content::default()
             };
             let parts = self.compose(&catalog, channel, content).await?;
@@ -237,14 +237,14 @@ impl Broker {
         &self,
         catalog: &Catalog,
         channel: &Channel,
-        lane: Lane,
+        lane: ReportSchedule,
         news: &[Entry],
     ) -> Result<Vec<Entry>> {
         let in_the_news: HashSet<AlertId> =
             news.iter().filter_map(|entry| entry.notice.alert).collect();
         let heard = self
             .heard_entries(catalog, channel, |subscription| {
-                Lane::of(subscription, channel.id) == lane
+                ReportSchedule::of(subscription, channel.id) == lane
             })
             .await?;
         let is_listed = |entry: &&Entry| {

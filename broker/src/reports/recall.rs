@@ -9,11 +9,11 @@ use super::content::LeftOut;
 use super::{Content, Entry};
 use crate::catalog::{Catalog, Channel, Subscription};
 use crate::rules::{Details, Notice};
-use crate::scopes::{ALERT_COLUMNS, Located};
+use crate::scopes::{ALERT_COLUMNS, StoredAlert};
 use crate::store::{Statement, sql};
 use crate::{AlertId, Broker, Result, Time};
 
-impl Located {
+impl StoredAlert {
     fn entry(&self, status: Status) -> Entry {
         let alert = &self.alert;
         let at = alert
@@ -50,11 +50,11 @@ impl Entry {
 
 impl Broker {
     /// A damaged row is left out, so that it cannot keep the others from being told.
-    async fn stored_alerts(&self, condition: Statement, ids: &[i64]) -> Result<Vec<Located>> {
+    async fn stored_alerts(&self, condition: Statement, ids: &[i64]) -> Result<Vec<StoredAlert>> {
         let mut alerts = Vec::new();
         let select = sql!(format!("SELECT {ALERT_COLUMNS} FROM alerts WHERE")).then(condition);
         for row in self.store.rows_among(select, ids).await? {
-            match Located::read(&row) {
+            match StoredAlert::read(&row) {
                 Ok(located) => alerts.push(located),
                 Err(error) => {
                     tracing::error!(alert = %AlertId(row.number(0)?), "cannot read an alert: {error}")
@@ -65,7 +65,7 @@ impl Broker {
         Ok(alerts)
     }
 
-    pub(super) async fn alerts_by_id(&self, ids: &[i64]) -> Result<Vec<Located>> {
+    pub(super) async fn alerts_by_id(&self, ids: &[i64]) -> Result<Vec<StoredAlert>> {
         self.stored_alerts(sql!("id IN"), ids).await
     }
 

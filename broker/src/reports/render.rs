@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use xsieve_notifiers::{Item, Problem, Reading, Report, Role};
+use xsieve_notifiers::{Item, Reading, Report, Role, WarningKind};
 
 use super::content::LeftOut;
 use super::{Content, Entry};
@@ -45,8 +45,9 @@ impl Content {
                 .is_some_and(|view| !catalog.can_read(user, view))
         };
         let had_entries = !self.entries.is_empty();
-        self.entries
-            .retain(|entry| !is_closed(&entry.view) || entry.notice.problem == Some(Problem::View));
+        self.entries.retain(|entry| {
+            !is_closed(&entry.view) || entry.notice.problem == Some(WarningKind::View)
+        });
         self.omitted.retain(|group| {
             let subscription = catalog.subscriptions.get(&group.subscription);
             subscription.is_none_or(|subscription| !is_closed(&subscription.spec().view))

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use xsieve_notifiers::{Problem, Status};
+use xsieve_notifiers::{Status, WarningKind};
 
 use super::Entry;
-use crate::rules::Lane;
+use crate::rules::ReportSchedule;
 use crate::scopes::Notices;
 use crate::store::codec::unpack;
 use crate::store::{Row, Statement, sql};
@@ -51,8 +51,8 @@ pub(super) fn drop_disowned(entries: &mut Vec<Entry>) {
         let is_disowned = lost_subscriptions.contains(&entry.subscription)
             || !lost_views.is_empty() && lost_views.contains(&view());
         match (entry.notice.status, entry.notice.problem) {
-            (Status::Warning, Some(Problem::View)) => drop(lost_views.insert(view())),
-            (Status::Warning, Some(Problem::Subscription)) => {
+            (Status::Warning, Some(WarningKind::View)) => drop(lost_views.insert(view())),
+            (Status::Warning, Some(WarningKind::Subscription)) => {
                 lost_subscriptions.insert(entry.subscription);
             }
             _ => {}
@@ -75,7 +75,7 @@ impl Broker {
     pub(super) async fn waiting_in_lane(
         &self,
         channel: ChannelId,
-        lane: Lane,
+        lane: ReportSchedule,
     ) -> Result<Vec<Waiting>> {
         self.waiting_where(sql!("channel = ? AND lane = ?", channel, lane.0))
             .await

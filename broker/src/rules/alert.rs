@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use xsieve_notifiers::{Problem, Status};
+use xsieve_notifiers::{Status, WarningKind};
 
 use crate::catalog::{Notify, Subscription};
 use crate::{AlertId, ChannelId, SubscriptionId, Time};
@@ -262,7 +262,7 @@ pub(crate) struct Notice {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<Problem>,
+    pub problem: Option<WarningKind>,
     /// The alert had ended, though the status is not an ending's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_over: bool,
@@ -328,7 +328,7 @@ impl Notice {
         }
     }
 
-    pub fn warning(problem: Problem, message: impl Into<String>, at: Time) -> Self {
+    pub fn warning(problem: WarningKind, message: impl Into<String>, at: Time) -> Self {
         Self {
             status: Status::Warning,
             problem: Some(problem),
@@ -338,7 +338,7 @@ impl Notice {
         .saying(message)
     }
 
-    pub fn end_of_warning(problem: Problem, message: impl Into<String>, at: Time) -> Self {
+    pub fn end_of_warning(problem: WarningKind, message: impl Into<String>, at: Time) -> Self {
         Self {
             status: Status::Fresh,
             ..Self::warning(problem, message, at)

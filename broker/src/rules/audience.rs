@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Lane, Notice, Turn};
+use super::{Notice, ReportSchedule, ScopeUpdate};
 use crate::catalog::{Catalog, Owner, Silence, Subscription};
 use crate::{ChannelId, SubscriptionId, Time};
 
@@ -42,7 +42,7 @@ fn silences_by_owner(catalog: &Catalog) -> BTreeMap<Owner, Vec<&Silence>> {
     all
 }
 
-impl<'a> Turn<'a> {
+impl<'a> ScopeUpdate<'a> {
     /// `None` if the subscription is gone, is not about this scope, or may not read the view.
     pub(super) fn audience(&mut self, id: SubscriptionId) -> Option<Rc<Audience<'a>>> {
         let Self {
@@ -115,7 +115,11 @@ impl<'a> Turn<'a> {
         notice: &Notice,
     ) {
         for channel in channels.filter(|_| notice.is_wanted_by(subscription)) {
-            let key = (channel, Lane::of(subscription, channel), subscription.id());
+            let key = (
+                channel,
+                ReportSchedule::of(subscription, channel),
+                subscription.id(),
+            );
             // Most lists have one notice, and there may be a million lists.
             self.changes
                 .notices
@@ -126,7 +130,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-impl Lane {
+impl ReportSchedule {
     pub fn of(subscription: &Subscription, channel: ChannelId) -> Self {
         match subscription.spec() {
             spec if !spec.channels.contains(&channel) => Self::ESCALATION,

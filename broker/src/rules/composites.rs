@@ -7,8 +7,8 @@ use std::sync::Arc;
 use quick_xml::escape::escape;
 use xsieve_filter::Records;
 
-use super::evidence::{Evidence, Place};
-use super::{Alert, AlertState, Details, Key, Turn, read_stored};
+use super::evidence::{EvaluationContext, Place};
+use super::{Alert, AlertState, Details, Key, ScopeUpdate, read_stored};
 use crate::catalog::Subscription;
 use crate::patterns::{Happening, Occurrence, Origin, Signal};
 use crate::{AlertId, Result, Time};
@@ -59,7 +59,7 @@ fn detection_xml(key: &Key, at: Time, parts: &Occurrence, texts: &HashMap<i64, S
     xml + "</detection>"
 }
 
-impl<'a> Turn<'a> {
+impl<'a> ScopeUpdate<'a> {
     pub(super) fn signal(&mut self, alert: &Alert, happened: Happening) {
         for pattern in self.catalog.patterns_using(alert.subscription) {
             let waits = pattern.pattern().is_some_and(|own| {
@@ -110,7 +110,7 @@ impl<'a> Turn<'a> {
             .pop()
             .unwrap_or_default();
         let split = [(&doc, Records::new(&doc, &[doc.root_element()]))];
-        let details = Evidence::new(&split).details(
+        let details = EvaluationContext::new(&split).details(
             self,
             pattern,
             Place {

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use xsieve_filter::{Document, Node, OverBudget, Reader, Records, Scratch};
 use xsieve_notifiers::Status;
 
-use super::evidence::{Evidence, Place, bounded};
-use super::transitions::{Occasion, Presence};
-use super::{Key, Notice, Scope, Turn};
+use super::evidence::{EvaluationContext, Place, bounded};
+use super::transitions::{Cause, Presence};
+use super::{Key, Notice, Scope, ScopeUpdate};
 use crate::catalog::{EDITION, Matcher, Mode, Subscription, View};
 use crate::{Error, Result, SubscriptionId, Time};
 
@@ -51,7 +51,7 @@ impl Hit<'_> {
 
 /// The records that have one key, and what is selected in them, in order of identity.
 #[derive(Default)]
-pub(super) struct Sighting<'d> {
+pub(super) struct RecordMatches<'d> {
     pub places: Vec<Place>,
     pub hits: Vec<Hit<'d>>,
 }
@@ -92,7 +92,7 @@ fn view_over_budget(_: OverBudget) -> Error {
     Error::invalid("the view's split, key or remove exceeds its step budget on this data")
 }
 
-impl<'a> Turn<'a> {
+impl<'a> ScopeUpdate<'a> {
     /// Applies a publication. After an error the scope may be half changed, and must be thrown
     /// away.
     pub fn publish(&mut self, scope: &mut Scope, docs: &mut [Document]) -> Result {
@@ -105,7 +105,7 @@ impl<'a> Turn<'a> {
             ));
         }
         let undecided = match self.view.spec().mode {
-            Mode::Snapshot => self.snapshot(scope, docs, self.now, &matchers, Occasion::News)?,
+            Mode::Snapshot => self.snapshot(scope, docs, self.now, &matchers, Cause::News)?,
             Mode::Update | Mode::Stream => self.record_by_record(scope, docs, &matchers)?,
         };
         if self.changes.receipt.records == 0 && self.view.split.is_some() {
@@ -149,7 +149,7 @@ impl<'a> Turn<'a> {
         match input {
             Some(Input::Snapshot(body)) => {
                 let (mut docs, at) = (read_stored(&body)?, scope.facts.published_at);
-                match self.snapshot(scope, &mut docs, at, &matchers, Occasion::Review(reviewed)) {
+                match self.snapshot(scope, &mut docs, at, &matchers, Cause::Review(reviewed)) {
                     Ok(ids) => undecided = ids,
                     // The next publication tells its publisher; a review must not fail for ever.
                     Err(error) => self.changes.receipt.warn(error.to_string()),
@@ -161,7 +161,7 @@ impl<'a> Turn<'a> {
                         scope,
                         record,
                         &matchers,
-                        Occasion::Review(reviewed),
+                        Cause::Review(reviewed),
                     )?);
                 }
             }
@@ -230,11 +230,11 @@ impl<'a> Turn<'a> {
         docs: &mut [Document],
         at: Time,
         matchers: &[&Matcher],
-        occasion: Occasion,
+        occasion: Cause,
     ) -> Result<BTreeSet<SubscriptionId>> {
         docs.iter_mut().for_each(|doc| doc.set_time(at.seconds()));
         let (mut split, mut numbers) = (Vec::new(), Vec::new());
-        let mut sightings: Vec<(Key, Sighting<'_>)> = vec![(None, Sighting::default())];
+        let mut sightings: Vec<(Key, RecordMatches<'_>)> = vec![(None, RecordMatches::default())];
         let mut by_key: HashMap<Key, usize> = [(None, 0)].into_iter().collect();
         for (number, doc) in docs.iter().enumerate() {
             let (records, keys) = self.split(doc)?;
@@ -245,7 +245,7 @@ impl<'a> Turn<'a> {
             let mut file = |(record, key): (usize, Key)| {
                 let at = *by_key.entry(key.clone()).or_insert(sightings.len());
                 if at == sightings.len() {
-                    sightings.push((key, Sighting::default()));
+                    sightings.push((key, RecordMatches::default()));
                 } else {
                     self.changes.receipt.warn(format!(
                         "several records have the key {:?}, and count as one",
@@ -267,7 +267,7 @@ impl<'a> Turn<'a> {
             split.push((doc, records));
         }
 
-        let mut evidence = Evidence::new(&split);
+        let mut evidence = EvaluationContext::new(&split);
         let (is_split, has_consumers) = (
             self.view.split.is_some(),
             matchers.iter().any(|matcher| matcher.consumers > 0),
@@ -358,7 +358,7 @@ impl<'a> Turn<'a> {
                     continue;
                 }
                 let record = StoredRecord::of(doc, &records, number, key, self.now);
-                undecided.extend(self.lone_record(scope, &record, matchers, Occasion::News)?);
+                undecided.extend(self.lone_record(scope, &record, matchers, Cause::News)?);
                 self.release_inhibited(scope);
                 if self.view.spec().mode == Mode::Update {
                     self.changes
@@ -376,18 +376,18 @@ impl<'a> Turn<'a> {
         scope: &mut Scope,
         record: &StoredRecord,
         matchers: &[&Matcher],
-        occasion: Occasion,
+        occasion: Cause,
     ) -> Result<Vec<SubscriptionId>> {
         let (doc, node) = record.parse()?;
         let split = [(&doc, Records::new(&doc, &[node]))];
         let (mut evidence, place) = (
-            Evidence::new(&split),
+            EvaluationContext::new(&split),
             Place {
                 doc: 0,
                 record: Some(0),
             },
         );
-        let mut sighting = Sighting {
+        let mut sighting = RecordMatches {
             places: vec![place],
             hits: Vec::new(),
         };
@@ -414,7 +414,7 @@ impl<'a> Turn<'a> {
         &mut self,
         event: &Document,
         matchers: &[&'d Matcher],
-        evidence: &mut Evidence<'d>,
+        evidence: &mut EvaluationContext<'d>,
     ) -> Vec<&'d Subscription> {
         let mut found = Vec::new();
         SCRATCH.with_borrow_mut(|scratch| {
@@ -447,7 +447,7 @@ impl<'a> Turn<'a> {
         &mut self,
         doc: &Document,
         matchers: &[&'d Matcher],
-        evidence: &mut Evidence<'d>,
+        evidence: &mut EvaluationContext<'d>,
         place_of: impl Fn(Node) -> Place,
         mut found: impl FnMut(Hit<'d>),
     ) {
@@ -491,7 +491,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-impl Sighting<'_> {
+impl RecordMatches<'_> {
     /// Leaves the first hit of each identity.
     fn tidy(&mut self) {
         self.hits.sort_by(|a, b| a.identity().cmp(&b.identity()));

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use xsieve_filter::{Document, Evaluation, Node, Options, OverBudget, Records, XPath};
 
 use super::unknown::{Doubts, Lapse};
-use super::{Alert, Details, EventRef, Turn};
+use super::{Alert, Details, EventRef, ScopeUpdate};
 use crate::SubscriptionId;
 use crate::catalog::{Piece, Subscription};
 use crate::store::codec::compress;
@@ -21,7 +21,7 @@ pub(super) struct Place {
     pub record: Option<usize>,
 }
 
-pub(super) struct Evidence<'d> {
+pub(super) struct EvaluationContext<'d> {
     docs: &'d [(&'d Document, Records<'d>)],
     /// By the expression's address and the document, so that it has one budget there and shares
     /// what it learns.
@@ -44,7 +44,7 @@ pub(crate) fn bounded(mut value: String) -> String {
     value
 }
 
-impl<'d> Evidence<'d> {
+impl<'d> EvaluationContext<'d> {
     pub fn new(docs: &'d [(&'d Document, Records<'d>)]) -> Self {
         Self {
             docs,
@@ -115,7 +115,7 @@ impl<'d> Evidence<'d> {
     /// that by itself.
     pub fn is_unknown(
         &mut self,
-        turn: &Turn<'_>,
+        turn: &ScopeUpdate<'_>,
         alert: &Alert,
         subscription: &Subscription,
         place: Place,
@@ -153,7 +153,7 @@ impl<'d> Evidence<'d> {
     /// does.
     pub fn details(
         &mut self,
-        turn: &mut Turn<'_>,
+        turn: &mut ScopeUpdate<'_>,
         subscription: &'d Subscription,
         place: Place,
         selected: Option<Node>,

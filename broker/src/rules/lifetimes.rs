@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use xsieve_filter::{Document, Node, OverBudget, XPath};
 
-use super::evidence::Evidence;
-use super::transitions::{Occasion, Presence};
-use super::{Key, Scope, Turn};
+use super::evidence::EvaluationContext;
+use super::transitions::{Cause, Presence};
+use super::{Key, Scope, ScopeUpdate};
 use crate::{Span, Time};
 
 /// A record that was replaced is ignored for this long if it comes again, or comes late.
@@ -55,14 +55,14 @@ fn read_time(text: &str) -> Option<Time> {
     seconds.or(text.parse().ok()).map(Time::from)
 }
 
-impl Turn<'_> {
+impl ScopeUpdate<'_> {
     pub(super) fn remove_record(&mut self, scope: &mut Scope, key: Key) {
         self.observe(
             scope,
             &key,
             Presence::Removed,
-            Occasion::News,
-            &mut Evidence::new(&[]),
+            Cause::News,
+            &mut EvaluationContext::new(&[]),
         );
         self.settle_record(scope, &key);
         scope

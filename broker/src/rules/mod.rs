@@ -1,7 +1,7 @@
 //! The rules of alerts, as plain functions of a scope's state, an input and the time. Nothing here
 //! touches the store.
 //!
-//! A [`Turn`] applies one input. [`evaluate`] finds what subscriptions select, [`transitions`]
+//! A [`ScopeUpdate`] applies one input. [`evaluate`] finds what subscriptions select, [`transitions`]
 //! opens and ends alerts accordingly, [`telling`] decides what each channel must hear of them, and
 //! [`timers`] handles the passing of time.
 
@@ -17,8 +17,8 @@ mod refusal;
 mod telling;
 mod timers;
 mod transitions;
-mod turn;
 mod unknown;
+mod update;
 mod upgrade;
 
 pub use alert::{Acknowledgement, AlertState, Hold};
@@ -28,5 +28,5 @@ pub(crate) use evaluate::{Input, StoredRecord, read_stored};
 pub(crate) use evidence::bounded;
 pub(crate) use inhibitors::Inhibitors;
 pub(crate) use present::CurrentData;
-pub use turn::Receipt;
-pub(crate) use turn::{Changes, Lane, Scope, ScopeFacts, Turn};
+pub use update::Receipt;
+pub(crate) use update::{Changes, ReportSchedule, Scope, ScopeFacts, ScopeUpdate};

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use xsieve_filter::{Document, Node, Options, Records};
 
 use super::evaluate::split_stored;
-use super::evidence::{Evidence, Place, bounded};
+use super::evidence::{EvaluationContext, Place, bounded};
 use super::{Alert, Details, Key, StoredRecord};
 use crate::catalog::{Subscription, View};
 use crate::{Result, Time};
@@ -83,7 +83,7 @@ impl CurrentData {
             .iter()
             .map(|(doc, nodes)| (doc, Records::new(doc, nodes)))
             .collect();
-        let mut evidence = Evidence::new(&split);
+        let mut evidence = EvaluationContext::new(&split);
         let mut selected: HashMap<(Place, Option<String>), Node> = HashMap::default();
         for (number, (doc, records)) in split.iter().enumerate() {
             let xpath = subscription

@@ -8,13 +8,13 @@ use xsieve_notifiers::Status;
 
 use super::alert::Heard;
 use super::audience::Audience;
-use super::{Alert, AlertState, Hold, Key, Notice, Scope, Turn};
+use super::{Alert, AlertState, Hold, Key, Notice, Scope, ScopeUpdate};
 use crate::{ChannelId, Happening, Span, Time};
 
 /// An inhibitor in another scope sends no word when it ends, so it is asked again this often.
 const INHIBITOR_CHECK: Span = Span::seconds(10);
 
-impl Turn<'_> {
+impl ScopeUpdate<'_> {
     /// Settles a record's alerts, and notes those that changed for the store.
     pub(super) fn settle_record(&mut self, scope: &mut Scope, key: &Key) {
         let Some(alerts) = scope.alerts.get_mut(key) else {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use xsieve_notifiers::Status;
 
-use super::{Hold, Notice, Scope, Turn};
+use super::{Hold, Notice, Scope, ScopeUpdate};
 use crate::SubscriptionId;
 
-impl Turn<'_> {
+impl ScopeUpdate<'_> {
     /// Does whatever is due. With `everything`, settles each alert anew, as the catalog has
     /// changed.
     pub fn sweep(&mut self, scope: &mut Scope, everything: bool) {

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::evaluate::{Hit, Sighting};
-use super::evidence::Evidence;
-use super::{Alert, AlertState, Key, Scope, Turn};
+use super::evaluate::{Hit, RecordMatches};
+use super::evidence::EvaluationContext;
+use super::{Alert, AlertState, Key, Scope, ScopeUpdate};
 use crate::catalog::{Mode, Subscription};
 use crate::{AlertId, Happening};
 
 /// Why a record is being looked at.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Occasion {
+pub(super) enum Cause {
     /// It was just published.
     News,
     /// Subscriptions changed after this version of the catalog. The data did not, so nothing counts
@@ -21,12 +21,12 @@ pub(super) enum Occasion {
 /// What is known of a key.
 #[derive(Clone, Copy)]
 pub(super) enum Presence<'s, 'd> {
-    Seen(&'s Sighting<'d>),
+    Seen(&'s RecordMatches<'d>),
     Missing,
     Removed,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> ScopeUpdate<'a> {
     /// What an alert's `rule` must be for its key still to mean the same.
     pub(super) fn key_rule(&self, subscription: &Subscription) -> u32 {
         self.view.rule ^ subscription.rule
@@ -37,8 +37,8 @@ impl<'a> Turn<'a> {
         scope: &mut Scope,
         key: &Key,
         presence: Presence<'_, 'd>,
-        occasion: Occasion,
-        evidence: &mut Evidence<'d>,
+        occasion: Cause,
+        evidence: &mut EvaluationContext<'d>,
     ) where
         'a: 'd,
     {
@@ -67,9 +67,10 @@ impl<'a> Turn<'a> {
             {
                 continue;
             }
-            let is_edited = matches!(occasion, Occasion::Review(version) if subscription.record.since > version);
+            let is_edited =
+                matches!(occasion, Cause::Review(version) if subscription.record.since > version);
             match hits.binary_search_by_key(&alert.identity(), Hit::identity) {
-                _ if occasion != Occasion::News && !is_edited => {}
+                _ if occasion != Cause::News && !is_edited => {}
                 Ok(found) => self.still_matches(alert, &hits[found], is_edited, evidence),
                 Err(_) if is_edited => self.cancel(alert, "the subscription was edited"),
                 Err(_) => self.no_longer_matches(alert, subscription, presence, evidence),
@@ -109,7 +110,7 @@ impl<'a> Turn<'a> {
         key: &Key,
         hit: &Hit<'d>,
         rule: u32,
-        evidence: &mut Evidence<'d>,
+        evidence: &mut EvaluationContext<'d>,
     ) -> Alert
     where
         'a: 'd,
@@ -142,7 +143,7 @@ impl<'a> Turn<'a> {
         alert: &mut Alert,
         hit: &Hit<'d>,
         is_edited: bool,
-        evidence: &mut Evidence<'d>,
+        evidence: &mut EvaluationContext<'d>,
     ) where
         'a: 'd,
     {
@@ -170,7 +171,7 @@ impl<'a> Turn<'a> {
         alert: &mut Alert,
         subscription: &'a Subscription,
         presence: Presence<'_, 'd>,
-        evidence: &mut Evidence<'d>,
+        evidence: &mut EvaluationContext<'d>,
     ) where
         'a: 'd,
     {
@@ -182,11 +183,11 @@ impl<'a> Turn<'a> {
             Presence::Missing | Presence::Removed => {
                 self.end(alert, AlertState::Gone, subscription)
             }
-            Presence::Seen(Sighting { places, .. })
+            Presence::Seen(RecordMatches { places, .. })
                 if places
                     .iter()
                     .any(|&place| evidence.is_unknown(self, alert, subscription, place)) => {}
-            Presence::Seen(Sighting { places, .. })
+            Presence::Seen(RecordMatches { places, .. })
                 if places
                     .iter()
                     .all(|&place| evidence.is_clear(subscription, place)) =>
@@ -208,7 +209,7 @@ impl<'a> Turn<'a> {
                 };
                 self.end(alert, AlertState::Restored, subscription);
             }
-            Presence::Seen(Sighting { places, .. }) => {
+            Presence::Seen(RecordMatches { places, .. }) => {
                 if let Some(&place) = places.first() {
                     let hit = Hit {
                         subscription,

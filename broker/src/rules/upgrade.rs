@@ -8,14 +8,14 @@ use foldhash::HashMap;
 use xsieve_filter::{Document, Node, OverBudget, Records};
 
 use super::evaluate::split_stored;
-use super::evidence::{Evidence, Place, bounded};
-use super::{Alert, Input, Key, Scope, Turn};
+use super::evidence::{EvaluationContext, Place, bounded};
+use super::{Alert, Input, Key, Scope, ScopeUpdate};
 use crate::catalog::{EDITION, Subscription};
 use crate::{AlertId, Result, SubscriptionId};
 
 /// A record of the scope's current data, under its present key.
 #[derive(Clone)]
-struct Located {
+struct StoredAlert {
     key: Key,
     place: Place,
 }
@@ -23,13 +23,13 @@ struct Located {
 /// The scope's current data, by the keys that its alerts are stored under.
 struct Data<'d> {
     docs: &'d [(&'d Document, Records<'d>)],
-    by_stored_key: HashMap<Key, Vec<Located>>,
-    evidence: Evidence<'d>,
+    by_stored_key: HashMap<Key, Vec<StoredAlert>>,
+    evidence: EvaluationContext<'d>,
     /// For a subscription and a document: the selected nodes in each record.
     selections: HashMap<(SubscriptionId, usize), HashMap<Option<usize>, Vec<Node>>>,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> ScopeUpdate<'a> {
     /// Does nothing for a scope that is up to date. Stored records get their present keys.
     pub(super) fn upgrade(&mut self, scope: &mut Scope, input: &mut Option<Input>) -> Result {
         let is_rekeyed = self.view.had_rule(scope.facts.rule);
@@ -88,7 +88,7 @@ impl<'a> Turn<'a> {
         is_rekeyed: bool,
     ) -> Result<Data<'d>, OverBudget> {
         let former = self.view.former.as_ref().filter(|_| is_rekeyed);
-        let mut by_stored_key: HashMap<Key, Vec<Located>> = HashMap::default();
+        let mut by_stored_key: HashMap<Key, Vec<StoredAlert>> = HashMap::default();
         for (number, (doc, records)) in docs.iter().enumerate() {
             let mut present_key = self.view.key.as_ref().map(|key| key.on(doc));
             let mut former_key = former.map(|former| former.key.on(doc));
@@ -108,9 +108,9 @@ impl<'a> Turn<'a> {
                 by_stored_key
                     .entry(stored_key)
                     .or_default()
-                    .push(Located { key, place });
+                    .push(StoredAlert { key, place });
             }
-            let whole = Located {
+            let whole = StoredAlert {
                 key: None,
                 place: Place {
                     doc: number,
@@ -122,7 +122,7 @@ impl<'a> Turn<'a> {
         Ok(Data {
             docs,
             by_stored_key,
-            evidence: Evidence::new(docs),
+            evidence: EvaluationContext::new(docs),
             selections: HashMap::default(),
         })
     }
@@ -138,7 +138,7 @@ impl<'a> Turn<'a> {
             self.changes.records.insert(record.key.clone(), None);
         }
         scope.facts.lifetimes.forget_expiries();
-        for Located { key, place } in data.by_stored_key.values().flatten() {
+        for StoredAlert { key, place } in data.by_stored_key.values().flatten() {
             let Some(record) = records
                 .get_mut(place.doc)
                 .filter(|_| place.record.is_some())
@@ -186,7 +186,7 @@ impl<'a> Turn<'a> {
         self.inhibitors
             .count(self.scope_name, &alert, -i64::from(alert.is_open()));
         let mut carried = Vec::new();
-        for (Located { key, place }, selected) in records {
+        for (StoredAlert { key, place }, selected) in records {
             let mut heir = Alert {
                 key: Alert::joined_key(&key, alert.part.as_ref()),
                 ..alert.clone()
@@ -226,7 +226,7 @@ impl<'a> Turn<'a> {
         subscription: &'d Subscription,
         stored_key: &Key,
         data: &mut Data<'d>,
-    ) -> Vec<(Located, Option<Node>)> {
+    ) -> Vec<(StoredAlert, Option<Node>)> {
         let candidates = data
             .by_stored_key
             .get(stored_key)

@@ -20,12 +20,12 @@ use futures_util::StreamExt;
 pub(crate) use line::{Lines, Place};
 use load::Loaded;
 pub(crate) use present::RecentSnapshots;
-pub(crate) use rows::{ALERT_COLUMNS, Located, Notices, read_alert};
+pub(crate) use rows::{ALERT_COLUMNS, Notices, StoredAlert, read_alert};
 use xsieve_filter::Document;
 
-use crate::api::Companions;
+use crate::api::PublishOptions;
 use crate::catalog::{Catalog, Mode, View, no_view};
-use crate::rules::{Acknowledgement, Inhibitors, Input, Key, Receipt, Turn};
+use crate::rules::{Acknowledgement, Inhibitors, Input, Key, Receipt, ScopeUpdate};
 use crate::store::codec::to_json;
 use crate::store::{Batch, Statement, sql};
 use crate::warnings::end_refusals;
@@ -52,7 +52,7 @@ pub(crate) struct Accepted {
     pub docs: Vec<Document>,
     pub compressed: Vec<u8>,
     pub digest: String,
-    pub companions: Companions,
+    pub options: PublishOptions,
     pub place: Arc<Place>,
 }
 
@@ -249,12 +249,12 @@ impl Broker {
 
     /// The first reply, if this publication was already accepted.
     async fn check_publication(&self, accepted: &Accepted) -> Result<Option<Receipt>> {
-        if let Some(lease) = &accepted.companions.lease
+        if let Some(lease) = &accepted.options.lease
             && self.store.row(lease.clone()).await?.is_none()
         {
             return Err(crate::polling::taken_over());
         }
-        let Some(key) = &accepted.companions.reply_key else {
+        let Some(key) = &accepted.options.reply_key else {
             return Ok(None);
         };
         let first = sql!(
@@ -339,8 +339,8 @@ impl Attempt {
             inhibitors,
         } = self;
         let (now, scope) = (broker.now(), &mut loaded.scope);
-        let mut turn =
-            Turn::new(&catalog, &view, &name, &broker.ids, now).inhibited_by(inhibitors, scope);
+        let mut turn = ScopeUpdate::new(&catalog, &view, &name, &broker.ids, now)
+            .inhibited_by(inhibitors, scope);
         let settles_all = review.is_some() || !std::mem::replace(&mut loaded.is_settled, true);
         review.map(|input| turn.review(scope, input)).transpose()?;
         turn.sweep(scope, settles_all);
@@ -351,7 +351,7 @@ impl Attempt {
         let (mut outcome, mut extra) = (Outcome::default(), Batch::default());
         match action {
             Action::Publish(accepted) => {
-                let conversion = accepted.companions.conversion.as_ref();
+                let conversion = accepted.options.conversion.as_ref();
                 turn.admit(scope, &mut accepted.docs, conversion)?;
                 turn.publish(scope, &mut accepted.docs)?;
                 outcome.receipt = turn.changes.receipt.clone();
@@ -373,7 +373,7 @@ impl Attempt {
                     loaded.latest = is_snapshot.then_some(id);
                     scope.facts.digest.clone_from(&accepted.digest);
                 }
-                if let Some(key) = &accepted.companions.reply_key {
+                if let Some(key) = &accepted.options.reply_key {
                     extra.push(sql!(
                         "DELETE FROM replies WHERE key = ? AND at <= ?",
                         key,
@@ -390,9 +390,9 @@ impl Attempt {
                 }
                 extra.push(end_refusals(view.name(), &name));
                 broker.queue_for_export(view.name(), &name, accepted, now, &mut extra);
-                let Companions {
+                let PublishOptions {
                     lease, checkpoint, ..
-                } = &accepted.companions;
+                } = &accepted.options;
                 checkpoint
                     .iter()
                     .chain(lease)

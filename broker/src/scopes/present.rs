@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::Located;
+use super::StoredAlert;
 use crate::catalog::{Catalog, Mode, View};
 use crate::rules::{Alert, CurrentData, Details, StoredRecord};
 use crate::store::codec::{decompress, to_json, unpack};
@@ -60,7 +60,7 @@ impl Broker {
     pub(crate) async fn present_details(
         &self,
         catalog: &Catalog,
-        alerts: &[Located],
+        alerts: &[StoredAlert],
     ) -> Result<HashMap<AlertId, Details>> {
         let mut by_scope: BTreeMap<(&str, &str), Vec<Alert>> = BTreeMap::new();
         for located in alerts.iter().filter(|located| located.alert.is_open()) {

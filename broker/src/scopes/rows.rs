@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::rules::{Alert, AlertState, Lane, Notice};
+use crate::rules::{Alert, AlertState, Notice, ReportSchedule};
 use crate::store::codec::{pack, to_json};
 use crate::store::{Batch, Row, row};
 use crate::{AlertId, ChannelId, Error, Result, SubscriptionId, Time};
@@ -29,13 +29,13 @@ pub(crate) fn read_alert(row: &Row) -> Result<Alert> {
 }
 
 /// An alert, with its view and its scope.
-pub(crate) struct Located {
+pub(crate) struct StoredAlert {
     pub alert: Alert,
     pub view: String,
     pub scope: String,
 }
 
-impl Located {
+impl StoredAlert {
     pub fn read(row: &Row) -> Result<Self> {
         Ok(Self {
             alert: read_alert(row)?,
@@ -73,7 +73,7 @@ type AlertRow = (
 pub(super) struct Rows {
     new_alerts: Vec<AlertRow>,
     changed_alerts: Vec<AlertRow>,
-    notices: Vec<(ChannelId, Lane, SubscriptionId, Vec<Notice>)>,
+    notices: Vec<(ChannelId, ReportSchedule, SubscriptionId, Vec<Notice>)>,
 }
 
 impl Rows {
@@ -106,7 +106,7 @@ impl Rows {
 
     pub fn push_notices(
         &mut self,
-        (channel, lane, subscription): (ChannelId, Lane, SubscriptionId),
+        (channel, lane, subscription): (ChannelId, ReportSchedule, SubscriptionId),
         notices: Vec<Notice>,
     ) {
         self.notices.push((channel, lane, subscription, notices));
@@ -156,7 +156,7 @@ impl Rows {
              ended_at = excluded.ended_at, live = excluded.live, acknowledged = excluded.acknowledged, \
              event = excluded.event, data = excluded.data",
         );
-        let mut lanes: Vec<(ChannelId, Lane)> =
+        let mut lanes: Vec<(ChannelId, ReportSchedule)> =
             self.notices.iter().map(|list| (list.0, list.1)).collect();
         lanes.dedup();
         let notices = self

@@ -7,12 +7,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use xsieve_notifiers::Problem;
+use xsieve_notifiers::WarningKind;
 
 use super::Announcements;
 use crate::catalog::{Catalog, Owner, Subscription, View, glob_matches, is_glob};
 use crate::reports::Entry;
-use crate::rules::{Lane, Notice};
+use crate::rules::{Notice, ReportSchedule};
 use crate::store::Batch;
 use crate::{ChannelId, SubscriptionId, TeamId, Time, UserId};
 
@@ -156,7 +156,10 @@ impl<'c> Change<'c> {
                 news.push((name, self.loss_of(name)));
             } else if was_blind && !is_blind {
                 let message = "the view is watched again; of its alerts, only those that are named from now on are open";
-                news.push((name, Notice::end_of_warning(Problem::View, message, now)));
+                news.push((
+                    name,
+                    Notice::end_of_warning(WarningKind::View, message, now),
+                ));
             }
         }
         for (view, notice) in news {
@@ -177,7 +180,7 @@ impl<'c> Change<'c> {
         let message = format!(
             "{cause}, so it is no longer watched for you, and the state of its alerts is not known"
         );
-        Notice::warning(Problem::View, message, self.now)
+        Notice::warning(WarningKind::View, message, self.now)
     }
 
     /// Someone else can end a team's subscription, or a member's part in it, and so the member must
@@ -216,10 +219,12 @@ impl<'c> Change<'c> {
                 .is_some_and(|channel| channel.verified)
         };
         for channel in dropped.into_iter().filter(is_confirmed) {
-            let notice = Notice::warning(Problem::Subscription, &message, self.now);
-            self.announcements
-                .0
-                .push((channel, Lane::PROFILE, Entry::new(id, "", "", notice)));
+            let notice = Notice::warning(WarningKind::Subscription, &message, self.now);
+            self.announcements.0.push((
+                channel,
+                ReportSchedule::PROFILE,
+                Entry::new(id, "", "", notice),
+            ));
         }
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use xsieve_notifiers::{Layout, Problem};
+use xsieve_notifiers::{Layout, WarningKind};
 
 use super::Announcements;
 use crate::Broker;
 use crate::catalog::{Catalog, Channel};
 use crate::reports::Entry;
-use crate::rules::{Lane, Notice};
+use crate::rules::{Notice, ReportSchedule};
 use crate::store::Batch;
 
 /// A user may have thousands of channels, and all of them may fail at once.
@@ -42,10 +42,10 @@ pub(crate) fn warn_of_channel(
         channel.label(),
         broker.settings.public_url
     );
-    let warning = Entry::of_xsieve(Notice::warning(Problem::Channel, message, now));
+    let warning = Entry::of_xsieve(Notice::warning(WarningKind::Channel, message, now));
     let told = others
         .into_iter()
         .take(MOST_TOLD)
-        .map(|other| (other.id, Lane::PROFILE, warning.clone()));
+        .map(|other| (other.id, ReportSchedule::PROFILE, warning.clone()));
     Announcements(told.collect()).write(now, batch);
 }

@@ -18,7 +18,7 @@ pub(crate) use troubles::{Origin, Trouble, end_refusals, forget_troubles, review
 
 use crate::catalog::{Catalog, Subscription};
 use crate::reports::{Entry, wake_lanes};
-use crate::rules::Lane;
+use crate::rules::ReportSchedule;
 use crate::scopes::Notices;
 use crate::store::codec::pack;
 use crate::store::{Batch, row};
@@ -26,18 +26,18 @@ use crate::{ChannelId, Time};
 
 /// Notices that come from no scope's turn.
 #[derive(Default)]
-struct Announcements(Vec<(ChannelId, Lane, Entry)>);
+struct Announcements(Vec<(ChannelId, ReportSchedule, Entry)>);
 
 impl Announcements {
     fn add(&mut self, subscription: &Subscription, channel: ChannelId, entry: Entry) {
         if entry.notice.is_wanted_by(subscription) {
             self.0
-                .push((channel, Lane::of(subscription, channel), entry));
+                .push((channel, ReportSchedule::of(subscription, channel), entry));
         }
     }
 
     fn write(self, now: Time, batch: &mut Batch) {
-        let lanes: BTreeSet<(ChannelId, Lane)> = self
+        let lanes: BTreeSet<(ChannelId, ReportSchedule)> = self
             .0
             .iter()
             .map(|&(channel, lane, _)| (channel, lane))

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use xsieve_notifiers::Problem;
+use xsieve_notifiers::WarningKind;
 
 use super::Announcements;
 use crate::catalog::{Catalog, Subscription, View, is_glob};
@@ -254,7 +254,8 @@ impl Broker {
             .get(&trouble.view)
             .filter(|_| row.number(7).is_ok_and(|is_over| is_over == 0));
         let Some(view) = view else {
-            let notice = Notice::end_of_warning(Problem::Data, "its data is arriving again", now);
+            let notice =
+                Notice::end_of_warning(WarningKind::Data, "its data is arriving again", now);
             for (id, channel) in told {
                 if let Some(subscription) = catalog.subscriptions.get(&id) {
                     announcements.add(
@@ -319,7 +320,7 @@ impl Broker {
         if user.is_some_and(|user| catalog.can_change(user, view)) {
             message = format!("{message}: {}", trouble.cause);
         }
-        Notice::warning(Problem::Data, message, self.now())
+        Notice::warning(WarningKind::Data, message, self.now())
     }
 }
 

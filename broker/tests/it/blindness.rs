@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use xsieve_broker::{Caller, Paging, SubscriptionId};
-use xsieve_notifiers::{Outcome, Problem};
+use xsieve_notifiers::{Outcome, WarningKind};
 
 use crate::world::{World, hosts, spec};
 
@@ -101,7 +101,7 @@ async fn lost_access_is_told_once_with_its_cause_and_so_is_its_return() {
 
     world.put_view(json!({"readers": []})).await;
     let item = world.reports("ada").await.remove(0).items.remove(0);
-    assert_eq!(item.problem, Some(Problem::View));
+    assert_eq!(item.problem, Some(WarningKind::View));
     assert!(
         item.message
             .unwrap()

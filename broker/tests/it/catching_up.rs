@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use xsieve_broker::{DeliveryFilter, DeliveryInfo, DeliveryState, Paging, ReplayFilter, sql};
-use xsieve_notifiers::{Outcome, Problem};
+use xsieve_notifiers::{Outcome, WarningKind};
 
 use crate::world::{World, hosts, loads_of, span};
 
@@ -55,7 +55,7 @@ async fn the_next_report_brings_a_channel_up_to_date() {
         World::outline(&report),
         "warning, restored mended, matched new, ongoing old, matched newest"
     );
-    assert_eq!(report.items[0].problem, Some(Problem::Missed));
+    assert_eq!(report.items[0].problem, Some(WarningKind::Missed));
     assert!(
         report.items[0]
             .message
@@ -242,7 +242,7 @@ async fn a_channel_that_keeps_failing_is_reported_once_on_the_others() {
     assert_eq!(world.told("other").await, "");
     world.after("11m").await;
     let warning = world.reports("other").await.remove(0).items.remove(0);
-    assert_eq!(warning.problem, Some(Problem::Channel));
+    assert_eq!(warning.problem, Some(WarningKind::Channel));
     assert!(
         warning
             .message

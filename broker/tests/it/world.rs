@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use xsieve_broker::*;
-use xsieve_notifiers::{Channel, Destination, Layout, Manner, Message, Outcome, Report};
+use xsieve_notifiers::{Capabilities, Channel, Destination, Layout, Message, Outcome, Report};
 
 use crate::ground::{TestClock, new_database};
 pub use crate::ground::{span, spec};
@@ -28,8 +28,8 @@ pub struct Receiver {
 
 #[async_trait]
 impl Channel for Receiver {
-    fn manner(&self) -> Manner {
-        Manner {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             kind: "test",
             role: xsieve_notifiers::Role::Callback,
             max_items: 10_000,

@@ -18,7 +18,7 @@ use session::Endpoint;
 use xsieve_templates::Templates;
 
 use crate::wording::{Wording, one_line};
-use crate::{Channel, Destination, Manner, Message, Outcome, Replies, Role, Tls};
+use crate::{Capabilities, Channel, Destination, Message, Outcome, Replies, Role, Tls};
 
 #[derive(Clone)]
 pub struct SmtpSettings {
@@ -71,7 +71,7 @@ impl Email {
             .to(to.address.parse::<Address>()?.into());
         let mut mail = header(mail, "Auto-Submitted", "auto-generated");
         match message {
-            Message::Letter(letter) => Ok(mail
+            Message::AccountEmail(letter) => Ok(mail
                 .message_id(Some(self.message_id(&letter.id)))
                 .subject(one_line(
                     &self
@@ -106,8 +106,8 @@ impl Email {
 
 #[async_trait]
 impl Channel for Email {
-    fn manner(&self) -> Manner {
-        Manner {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             kind: "email",
             role: Role::Personal,
             max_items: 50,

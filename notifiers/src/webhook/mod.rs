@@ -8,7 +8,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use xsieve_templates::Templates;
 
-use crate::{Callbacks, Channel, Destination, Layout, Manner, Message, Outcome, Role};
+use crate::{Callbacks, Capabilities, Channel, Destination, Layout, Message, Outcome, Role};
 
 const CHAT_ITEMS: u32 = 50;
 
@@ -16,9 +16,9 @@ pub struct Webhook(pub Callbacks, pub Arc<Templates>);
 
 #[async_trait]
 impl Channel for Webhook {
-    fn manner(&self) -> Manner {
+    fn capabilities(&self) -> Capabilities {
         let formats = &["xsieve", "slack", "mattermost", "ntfy", "alertmanager"];
-        Manner {
+        Capabilities {
             kind: "webhook",
             role: Role::Callback,
             max_items: 10_000,
@@ -38,7 +38,7 @@ impl Channel for Webhook {
         if self.layout(format) == Layout::ForPeople {
             CHAT_ITEMS
         } else {
-            self.manner().max_items
+            self.capabilities().max_items
         }
     }
 

@@ -16,7 +16,7 @@ use tokio_xmpp::jid::BareJid;
 use xsieve_templates::Templates;
 
 use crate::wording::Wording;
-use crate::{Channel, Destination, Manner, Message, Outcome, Replies, Role, Tls};
+use crate::{Capabilities, Channel, Destination, Message, Outcome, Replies, Role, Tls};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
@@ -65,8 +65,8 @@ impl Xmpp {
 
 #[async_trait]
 impl Channel for Xmpp {
-    fn manner(&self) -> Manner {
-        Manner {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             kind: "xmpp",
             role: Role::Personal,
             max_items: 50,
@@ -80,7 +80,7 @@ impl Channel for Xmpp {
 
     async fn send(&self, to: &Destination, message: &Message) -> Outcome {
         let (id, text) = match message {
-            Message::Letter(letter) => (
+            Message::AccountEmail(letter) => (
                 &letter.id,
                 self.templates.render("messages/letter.txt", letter),
             ),

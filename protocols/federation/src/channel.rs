@@ -7,7 +7,7 @@ use async_nats::HeaderMap;
 use async_nats::jetstream::context::PublishErrorKind;
 use async_trait::async_trait;
 use xsieve_broker::store::codec::to_json;
-use xsieve_notifiers::{Channel, Destination, Manner, Message, Outcome, Report, Role};
+use xsieve_notifiers::{Capabilities, Channel, Destination, Message, Outcome, Report, Role};
 
 use crate::{Nats, check_subject};
 
@@ -70,8 +70,8 @@ impl NatsChannel {
 
 #[async_trait]
 impl Channel for NatsChannel {
-    fn manner(&self) -> Manner {
-        Manner {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             kind: "nats",
             role: Role::Callback,
             max_items: 10_000,

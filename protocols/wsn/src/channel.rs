@@ -6,7 +6,7 @@ use serde_json::json;
 use xsieve_broker::{Broker, ErrorKind, Topic};
 use xsieve_formats::Markup;
 use xsieve_notifiers::{
-    Callbacks, Channel, Destination, Item, Manner, Message, Outcome, Report, Role,
+    Callbacks, Capabilities, Channel, Destination, Item, Message, Outcome, Report, Role,
 };
 
 use crate::envelope::{Head, OURS, Reference, Version, write_reference};
@@ -87,8 +87,8 @@ fn notification(
 
 #[async_trait]
 impl Channel for SoapChannel {
-    fn manner(&self) -> Manner {
-        Manner {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
             kind: "wsn",
             role: Role::Callback,
             max_items: 10_000,

@@ -8,7 +8,7 @@ mod signs;
 
 use xsieve_filter::{Document, Node, OverBudget, XPath};
 
-use super::{Scope, Turn, read_stored};
+use super::{Scope, ScopeUpdate, read_stored};
 use crate::catalog::View;
 use crate::{Conversion, Error, Mode, Result};
 
@@ -34,7 +34,7 @@ struct Judge<'a> {
     usual_root: Option<&'a str>,
 }
 
-impl Turn<'_> {
+impl ScopeUpdate<'_> {
     /// Fails with the cause if the documents must not be taken for the view's data.
     pub fn admit(
         &self,

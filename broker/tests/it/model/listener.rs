@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use xsieve_broker::{ChannelId, Time};
-use xsieve_notifiers::{Item, Problem, Report, Status};
+use xsieve_notifiers::{Item, Report, Status, WarningKind};
 
 use super::truth::{Place, Truth, Watch};
 
@@ -121,7 +121,7 @@ impl Listener {
             .as_ref()
             .is_none_or(|view| truth.may_read(self.user, view));
         assert!(
-            may_read || item.problem == Some(Problem::View),
+            may_read || item.problem == Some(WarningKind::View),
             "{} may not read this",
             self.user
         );
@@ -150,20 +150,20 @@ impl Listener {
                 );
                 Belief::Fine
             }
-            (status, Some(Problem::View)) => {
+            (status, Some(WarningKind::View)) => {
                 picture.is_dismissed = false;
                 picture.is_told_of_lost_view = status == Status::Warning;
                 return picture.forget();
             }
-            (Status::Warning, Some(Problem::Data)) => {
+            (Status::Warning, Some(WarningKind::Data)) => {
                 picture.failing_scopes.insert(place.0);
                 return;
             }
-            (Status::Fresh, Some(Problem::Data)) => {
+            (Status::Fresh, Some(WarningKind::Data)) => {
                 picture.failing_scopes.remove(&place.0);
                 return;
             }
-            (Status::Warning, Some(Problem::Subscription)) => {
+            (Status::Warning, Some(WarningKind::Subscription)) => {
                 self.pictures.insert(
                     "team".into(),
                     Picture {

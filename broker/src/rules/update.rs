@@ -59,9 +59,9 @@ pub(crate) struct ScopeFacts {
 
 /// A channel's reports come in lanes, each with its own frequency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Lane(pub i64);
+pub(crate) struct ReportSchedule(pub i64);
 
-impl Lane {
+impl ReportSchedule {
     /// At the frequency of the user's profile. A positive lane is a subscription's own.
     pub const PROFILE: Self = Self(0);
     /// At once.
@@ -92,7 +92,7 @@ pub(crate) struct Changes {
     pub receipt: Receipt,
     /// In order; an alert may be here more than once.
     pub alerts: Vec<Alert>,
-    pub notices: BTreeMap<(ChannelId, Lane, SubscriptionId), Vec<Notice>>,
+    pub notices: BTreeMap<(ChannelId, ReportSchedule, SubscriptionId), Vec<Notice>>,
     /// For each pattern.
     pub signals: BTreeMap<SubscriptionId, Vec<Signal>>,
     /// Compressed.
@@ -104,7 +104,7 @@ pub(crate) struct Changes {
     pub deleted: bool,
 }
 
-pub(crate) struct Turn<'a> {
+pub(crate) struct ScopeUpdate<'a> {
     pub catalog: &'a Catalog,
     pub view: &'a View,
     pub scope_name: &'a str,
@@ -119,7 +119,7 @@ pub(crate) struct Turn<'a> {
     pub changes: Changes,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> ScopeUpdate<'a> {
     pub fn new(
         catalog: &'a Catalog,
         view: &'a View,
