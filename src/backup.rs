@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use xsieve_broker::{Database, store};
+use xsieve_broker::Database;
 
 use crate::config::Config;
 
@@ -25,7 +25,7 @@ impl BackupArgs {
 }
 
 pub async fn back_up(args: BackupArgs) -> Result<()> {
-    store::back_up(&args.database()?, &args.file).await?;
+    xsieve_store::back_up(&args.database()?, &args.file).await?;
     say!(
         "Saved {}. It holds secrets, such as those of webhooks.",
         args.file.display()
@@ -34,7 +34,7 @@ pub async fn back_up(args: BackupArgs) -> Result<()> {
 }
 
 pub async fn restore(args: BackupArgs) -> Result<()> {
-    store::restore(&args.file, &args.database()?).await?;
+    xsieve_store::restore(&args.file, &args.database()?).await?;
     say!("Restored {}. Start the broker.", args.file.display());
     Ok(())
 }

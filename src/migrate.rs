@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use xsieve_broker::Database;
-use xsieve_broker::store::move_to_postgres;
+use xsieve_store::move_to_postgres;
 
 use crate::config::Config;
 

@@ -10,10 +10,10 @@
 mod api;
 mod background;
 mod broker;
-mod catalog;
-mod error;
+mod change;
+
 mod health;
-mod ids;
+
 mod links;
 mod metrics;
 mod nodes;
@@ -22,53 +22,32 @@ mod outbox;
 mod patterns;
 mod polling;
 mod quotas;
-mod recipes;
+
 mod reports;
 mod retention;
-mod rules;
+
 mod scopes;
 mod settings;
-pub mod store;
-mod time;
+
 mod warnings;
 
 pub use api::*;
 pub use background::repeat;
 pub use broker::{Broker, Parts};
-pub use catalog::{
-    ChannelSpec, Escalation, Flapping, Mode, Notify, Profile, Role, Same, Soap, SubscriptionSpec,
-    Topic, Unless, ViewSpec, with_namespaces,
-};
-pub use error::{Error, ErrorKind, Position, Result, from_json, require};
 pub use health::Health;
-pub use ids::{AlertId, ChannelId, DeliveryId, SilenceId, SubscriptionId, TeamId, TokenId, UserId};
 pub use links::LinkAction;
 pub use nodes::NodeInfo;
 pub use outbound::Outbound;
 pub use outbox::{Attempt, DeliveryState};
-pub use patterns::{Context, Happening, Pattern, PatternEvent};
 pub use polling::{Checkpoint, Fetched, Poll, PolledSource, Publishable, Source};
-pub use recipes::Recipe;
-pub use rules::{Acknowledgement, AlertState, Hold, Receipt, record_alone};
-pub use settings::{DeliverySettings, Limits, Retention, Settings};
-pub use store::Database;
-pub use time::{Clock, Span, SystemClock, Time};
-pub use xsieve_formats::Conversion;
-
-/// Tries again while another writer gets in first.
-pub async fn retrying<T, F: Future<Output = Result<T>>>(
-    mut attempt: impl FnMut() -> F,
-) -> Result<T> {
-    for round in 0..20 {
-        match attempt().await {
-            Err(error) if error.is(ErrorKind::Outdated) => {
-                tokio::time::sleep(std::time::Duration::from_millis(rand::random_range(
-                    0..=round * round,
-                )))
-                .await
-            }
-            other => return other,
-        }
-    }
-    Err(Error::outdated())
-}
+pub use settings::{DeliverySettings, Retention, Settings};
+pub use xsieve_engine::{
+    Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, Context, Conversion,
+    DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, Limits, Mode, Notify,
+    Pattern, PatternEvent, Position, Profile, Receipt, Recipe, Result, Role, Same, SilenceId, Soap,
+    Span, SubscriptionId, SubscriptionSpec, SystemClock, TeamId, Time, TokenId, Topic, Unless,
+    UserId, ViewSpec, from_json, record_alone, require, with_namespaces,
+};
+use xsieve_engine::{catalog, ids, rules};
+use xsieve_store as store;
+pub use xsieve_store::{Database, off_thread, retrying, to_completion};

@@ -25,15 +25,6 @@ pub enum LinkAction {
     AcknowledgeReport(UserId, DeliveryId),
 }
 
-impl Channel {
-    pub(crate) fn address_fingerprint(&self) -> i64 {
-        <Sha256 as sha2::Digest>::digest(&self.spec.address)
-            .first_chunk()
-            .copied()
-            .map_or(0, i64::from_be_bytes)
-    }
-}
-
 impl LinkAction {
     pub fn verb(self) -> &'static str {
         match self {

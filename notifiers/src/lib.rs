@@ -19,12 +19,11 @@ use async_trait::async_trait;
 pub use callbacks::{CallbackSettings, Callbacks};
 pub use email::{Email, SmtpSettings};
 pub use feed::{Feed, FeedFormat, FeedHead};
-pub use report::{
-    AccountEmail, Item, Message, Purpose, Reading, Report, Status, SubscriptionState, WarningKind,
-};
-use serde::{Deserialize, Serialize};
+pub use report::{AccountEmail, Item, Message, Purpose, Reading, Report};
+use serde::Deserialize;
 pub use webhook::Webhook;
 pub use xmpp::{Xmpp, XmppSettings};
+pub use xsieve_engine::{Consumer, Layout, Status, SubscriptionState, WarningKind};
 
 /// One way of telling people. The binary registers each with the broker.
 #[async_trait]
@@ -87,16 +86,6 @@ pub enum Role {
     Fetched,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
-    /// One item for each key, in its present state.
-    ForPeople,
-    /// Every transition, in order.
-    Transitions,
-    /// The same, with a message for each subscription and for each trouble in watching it.
-    Groups,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Destination {
     pub address: String,
@@ -125,17 +114,6 @@ impl Destination {
             ("webhook-signature", signatures.join(" ")),
         ])
     }
-}
-
-/// What a SOAP consumer asked for when it subscribed. It gets each record by itself, instead of
-/// reports.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Consumer {
-    /// Without the Notify around it.
-    pub is_raw: bool,
-    /// For the header, as XML.
-    pub parameters: String,
 }
 
 /// Each with the receiver's reply or the cause, in words that the channel's owner may see.

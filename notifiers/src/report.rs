@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use xsieve_engine::{Status, SubscriptionState, WarningKind};
 
 #[derive(Clone, Debug)]
 pub enum Message {
@@ -56,99 +57,6 @@ pub struct Report {
     pub acknowledge_url: Option<String>,
     #[serde(skip)]
     pub unsubscribe_url: Option<String>,
-}
-
-/// Receivers must expect statuses that are not listed here.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    ToSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    /// A subscription cannot see or cannot tell, or reports were missed. `message` says which.
-    Warning,
-    #[default]
-    Matched,
-    Changed,
-    Flapping,
-    Reminder,
-    Ongoing,
-    Stale,
-    OverBudget,
-    /// The alert is no longer watched, so whether it recovered is not known.
-    Cancelled,
-    Steady,
-    Restored,
-    Gone,
-    Fresh,
-    Test,
-}
-
-impl Status {
-    /// Whether the item speaks of an alert that was open at the time.
-    pub fn is_open(self) -> bool {
-        matches!(
-            self,
-            Self::Matched | Self::Changed | Self::Reminder | Self::Ongoing
-        )
-    }
-
-    /// Whether the item closes what an earlier one began.
-    pub fn is_ending(self) -> bool {
-        matches!(
-            self,
-            Self::Cancelled | Self::Steady | Self::Restored | Self::Gone | Self::Fresh
-        )
-    }
-
-    /// Whether the item says how well xsieve can watch, and nothing of what is watched.
-    pub fn is_about_watching(self) -> bool {
-        matches!(
-            self,
-            Self::Warning | Self::Stale | Self::OverBudget | Self::Cancelled | Self::Fresh
-        )
-    }
-}
-
-/// What a `warning` is about. Receivers must expect more.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[schema(as = Problem)]
-pub enum WarningKind {
-    /// The view was deleted, or may no longer be read.
-    View,
-    /// The view's source fails, or its publications are refused.
-    Data,
-    /// A team's subscription no longer tells this channel.
-    Subscription,
-    /// Another of the user's channels fails, or was disabled.
-    Channel,
-    /// Earlier reports on this channel were not delivered.
-    Missed,
-}
-
-impl WarningKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::View => "view",
-            Self::Data => "data",
-            Self::Subscription => "subscription",
-            Self::Channel => "channel",
-            Self::Missed => "missed",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
@@ -208,18 +116,4 @@ pub struct Item {
 pub struct Reading {
     pub name: String,
     pub value: String,
-}
-
-/// A subscription, as it stood when the report was made.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-pub struct SubscriptionState {
-    pub id: String,
-    pub name: String,
-    /// `matched` while it has an open alert, otherwise `unmatched`.
-    pub state: String,
-    pub open: u64,
-    /// Why it cannot see all of its data. Only given to people, where no open alert would read as
-    /// all clear.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub warning: Option<String>,
 }

@@ -40,7 +40,7 @@ async fn read_bounded(input: impl AsyncRead + Unpin, limit: usize) -> std::io::R
 async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, String> + Send + 'static,
 ) -> Result<T, String> {
-    tokio::task::spawn_blocking(work)
+    xsieve_broker::off_thread(work)
         .await
         .map_err(|error| error.to_string())?
 }

@@ -149,5 +149,5 @@ pub(crate) async fn admit(
     // A write goes on when its client gives up, so it must keep its share.
     tokio::spawn(answer)
         .await
-        .unwrap_or_else(|error| Problem::from(Error::from(error)).into_response())
+        .unwrap_or_else(|error| Problem::from(Error::internal(error)).into_response())
 }

@@ -120,7 +120,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for LargeJson<T> {
     async fn from_request(request: Request, _: &App) -> Result<Self, Problem> {
         let bytes = read_body(request.into_body(), crate::api::MAX_SQL_BYTES).await?;
         Ok(Self(
-            tokio::task::spawn_blocking(move || read_json(&bytes))
+            xsieve_broker::off_thread(move || read_json(&bytes))
                 .await
                 .map_err(Error::from)??,
         ))
@@ -180,7 +180,7 @@ pub(crate) async fn converted(
         AT_ONCE.acquire().await.ok()
     };
     let convert = move || reading.convert(bytes, origin, limit);
-    Ok(tokio::task::spawn_blocking(convert).await??)
+    Ok(xsieve_broker::off_thread(convert).await??)
 }
 
 /// A client that is still sending would see a broken connection instead of why it was refused.

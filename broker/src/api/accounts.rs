@@ -9,8 +9,8 @@ use super::invitations::{Invitation, used_up};
 use super::tokens::Minted;
 use super::{Caller, TokenInfo, audit_entry, fits_a_name};
 use crate::catalog::{Entity, User};
-use crate::error::require;
 use crate::ids::digest;
+use crate::require;
 use crate::store::{Batch, Statement, sql};
 use crate::{Broker, Error, ErrorKind, Result, Role, Span, TokenId, UserId};
 
@@ -39,7 +39,7 @@ async fn hashing<T: Send + 'static>(
     work: impl FnOnce(Argon2<'_>) -> T + Send + 'static,
 ) -> Result<T> {
     let _turn = HASHING.acquire().await;
-    Ok(tokio::task::spawn_blocking(move || work(Argon2::default())).await?)
+    Ok(crate::off_thread(move || work(Argon2::default())).await?)
 }
 
 async fn hash(password: String) -> Result<String> {

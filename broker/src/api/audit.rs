@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Caller, Page, Paging};
-use crate::catalog::Edit;
+use crate::change::Edit;
 use crate::store::{Row, Statement, sql};
 use crate::{Broker, Result, Role, Time};
 

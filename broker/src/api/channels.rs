@@ -9,10 +9,11 @@ use utoipa::ToSchema;
 use xsieve_notifiers::{Capabilities, Message, Outcome, Role as Reach, Status, SubscriptionState};
 
 use super::{Caller, DeliveryInfo, Page, Paging, Patch, check_line, patched};
-use crate::catalog::{Catalog, Channel, Edit, Entity, Owner};
-use crate::error::require;
+use crate::catalog::{Catalog, Channel, Entity, Owner};
+use crate::change::Edit;
 use crate::outbox::{INSERT_DELIVERIES, delivery_row, note_outcome, try_afresh};
 use crate::reports::{Content, Entry};
+use crate::require;
 use crate::rules::Notice;
 use crate::store::{Batch, sql};
 use crate::{

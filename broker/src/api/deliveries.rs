@@ -10,7 +10,6 @@ use super::{Caller, Page, Paging};
 use crate::catalog::{Catalog, Owner, User};
 use crate::ids::digest;
 use crate::outbox::Log;
-use crate::reports::Content;
 use crate::store::{Row, Statement, sql};
 use crate::{
     Attempt, Broker, ChannelId, DeliveryId, DeliveryState, Error, Result, Role, Span, Time, UserId,
@@ -227,7 +226,7 @@ impl Broker {
         for row in rows {
             let made = (DeliveryId(row.number(0)?), row.time(1)?);
             // A damaged report must not end a feed or a stream. Its delivery shows the damage.
-            let mut content = Content::read_or_empty(&row, 2);
+            let mut content = crate::reports::read_or_empty(&row, 2);
             content.retain_readable(&catalog, user);
             reports.push(
                 self.render_report(made, content, user, None, with_events)

@@ -78,7 +78,7 @@ impl Broker {
                 .store
                 .row(sql!("SELECT at, scope, body FROM history WHERE id = ?", id))
                 .await?;
-            items.extend(tokio::task::spawn_blocking(move || row.map(read).transpose()).await??);
+            items.extend(crate::off_thread(move || row.map(read).transpose()).await??);
         }
         Ok(Page { items, next })
     }
@@ -98,6 +98,6 @@ impl Broker {
                 Ok(read_stored(&decompress(&row.bytes(0)?)?)?.pop())
             })
         };
-        tokio::task::spawn_blocking(read).await?
+        crate::off_thread(read).await?
     }
 }

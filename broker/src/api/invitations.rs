@@ -8,7 +8,8 @@ use utoipa::ToSchema;
 
 use super::tokens::Minted;
 use super::{Caller, Page, Paging};
-use crate::catalog::{Catalog, Edit};
+use crate::catalog::Catalog;
+use crate::change::Edit;
 use crate::store::codec::to_json;
 use crate::store::{Batch, Row, Statement, sql};
 use crate::{Broker, Error, Result, Role, Span, Time, TokenId, UserId};

@@ -12,7 +12,7 @@ mod heartbeats;
 mod history;
 mod invitations;
 mod page;
-mod patterns;
+
 mod publications;
 mod silences;
 mod site_links;
@@ -42,14 +42,13 @@ pub use invitations::{Invitation, InvitationInfo};
 pub use page::{Page, Paging};
 pub use publications::Publication;
 pub(crate) use publications::PublishOptions;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 pub use silences::{SilenceInfo, SilenceSpec};
 pub use site_links::{LinkInfo, LinkProgress};
 pub use subscription_edits::name_from_expression;
 pub use subscriptions::SubscriptionInfo;
-#[cfg(test)]
-pub(crate) use subscriptions::check_options;
+use xsieve_engine::fits_a_name;
+pub use xsieve_engine::{Patch, check_line, check_name, patched};
+
 pub use teams::{NewTeam, TeamInfo, TeamSpec};
 pub use tokens::{Credential, TokenInfo, TokenSpec};
 pub use topics::{SoapSubscription, TopicInfo};
@@ -58,12 +57,9 @@ pub use users::{NewUser, UserChange, UserInfo};
 pub use views::{Loss, ScopeInfo, ViewInfo};
 
 use crate::catalog::User;
-use crate::error::require;
-use crate::store::{Batch, sql};
-use crate::{Broker, Error, Result, Role, Span, UserId, from_json};
 
-/// Fields to replace. A null is a value like any other.
-pub type Patch = serde_json::Map<String, serde_json::Value>;
+use crate::store::{Batch, sql};
+use crate::{Broker, Error, Result, Role, Span, UserId};
 
 /// A user who has shown who they are.
 #[derive(Clone)]
@@ -98,41 +94,6 @@ impl Caller {
             Err(Error::forbidden(format!("only {needed} can do this")))
         }
     }
-}
-
-/// A value with some of its fields replaced.
-pub fn patched<T: Serialize + DeserializeOwned>(current: &T, patch: &Patch) -> Result<T> {
-    let mut value = serde_json::to_value(current).map_err(Error::internal)?;
-    value
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.extend(patch.clone()));
-    from_json(value)
-}
-
-/// Names go into URLs, lists of readers and globs.
-fn fits_a_name(c: char) -> bool {
-    c.is_alphanumeric() || "._-@+".contains(c)
-}
-
-pub fn check_name(what: &str, name: &str) -> Result {
-    let is_fit = name.starts_with(char::is_alphanumeric) && name.chars().all(fits_a_name);
-    require(
-        is_fit && name.len() <= 128,
-        format!("{name:?} cannot be {what}: use up to 128 letters, digits and . _ - @ +"),
-    )
-}
-
-pub fn check_line(field: &str, text: Option<&str>, most: usize) -> Result {
-    let text = text.unwrap_or_default();
-    require(
-        text.chars().count() <= most,
-        format!("{field} is longer than {most} characters"),
-    )?;
-    require(
-        !text.contains(char::is_control),
-        format!("{field} must be one line, with no control characters"),
-    )
 }
 
 impl Broker {

@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use super::{Credential, check_line};
 use crate::catalog::View;
-use crate::error::require;
 use crate::ids::digest;
+use crate::require;
 use crate::scopes::{Accepted, Action, Place};
 use crate::store::Statement;
 use crate::store::codec::{compress, to_json};
@@ -225,7 +225,7 @@ impl Broker {
                     place,
                 })
             };
-            let accepted = tokio::task::spawn_blocking(read).await??;
+            let accepted = crate::off_thread(read).await??;
             self.take_turn(view, scope, Action::Publish(Box::new(accepted)))
                 .await
                 .map(|outcome| outcome.receipt)

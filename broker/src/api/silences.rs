@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Caller, Page, Paging, Patch, check_line, patched};
-use crate::catalog::{Catalog, Edit, Entity, Owner, Silence};
-use crate::error::require;
+use crate::catalog::{Catalog, Entity, Owner, Silence};
+use crate::change::Edit;
+use crate::require;
 use crate::{Broker, Error, Result, SilenceId, Span, SubscriptionId, Time};
 
 /// All that is given must fit; with nothing given, all the owner's alerts are silenced.

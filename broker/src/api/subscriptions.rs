@@ -7,17 +7,17 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::patterns::check_shape;
-use super::{Caller, Page, Paging, check_line};
+use super::{Caller, Page, Paging};
 use crate::catalog::{
-    Catalog, Edit, Entity, Owner, Subscription, SubscriptionKind, SubscriptionRecord, compile,
-    is_glob,
+    Catalog, Entity, Owner, Subscription, SubscriptionKind, SubscriptionRecord, is_glob,
 };
-use crate::error::require;
+use crate::catalog::{check_options, check_unless};
+use crate::change::Edit;
 use crate::reports::{reschedule, state_name, wake_lanes};
+use crate::require;
 use crate::rules::ReportSchedule;
 use crate::store::sql;
-use crate::{Broker, Limits, Recipe, Result, Span, SubscriptionId, SubscriptionSpec, Time};
+use crate::{Broker, Limits, Recipe, Result, SubscriptionId, SubscriptionSpec, Time};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct SubscriptionInfo {
@@ -31,61 +31,6 @@ pub struct SubscriptionInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
     pub created_at: Time,
-}
-
-/// What can be checked without knowing whose it is.
-pub(crate) fn check_options(spec: &SubscriptionSpec, limits: &Limits) -> Result {
-    require(!spec.name.trim().is_empty(), "a subscription needs a name")?;
-    check_shape(spec)?;
-    let lines = [
-        ("name", Some(&spec.name), 200),
-        ("view", Some(&spec.view), 128),
-        ("scopes", spec.scopes.as_ref(), 255),
-        ("message", spec.message.as_ref(), 1000),
-    ];
-    lines
-        .into_iter()
-        .try_for_each(|(field, text, most)| check_line(field, text.map(String::as_str), most))?;
-    let options = spec.options(&limits.options());
-    for (field, text) in [
-        (
-            "xpath",
-            Some(&spec.xpath).filter(|_| spec.pattern.is_none()),
-        ),
-        ("key", spec.key.as_ref()),
-        ("watch", spec.watch.as_ref()),
-        ("clear", spec.clear.as_ref()),
-    ] {
-        text.map(|text| compile(field, text, &options))
-            .transpose()?;
-    }
-    require(
-        spec.remind_after
-            .is_none_or(|span| span >= Span::seconds(1)),
-        "remind_after must be at least 1s; null means never",
-    )?;
-    require(
-        spec.flapping.is_none_or(|rule| rule.changes >= 3),
-        "flapping.changes must be at least 3",
-    )?;
-    require(
-        spec.escalate.is_sorted_by_key(|level| level.after),
-        "escalate: list the levels in the order of their times",
-    )?;
-    require(
-        spec.escalate.len() <= 10 && spec.all_channels().count() <= 1000,
-        "there may be 10 levels of escalation, and 1000 channels",
-    )?;
-    require(
-        !spec.list_open || spec.schedule.is_some(),
-        "list_open needs a schedule",
-    )?;
-    require(
-        spec.builder
-            .as_ref()
-            .is_none_or(|builder| builder.to_string().len() <= 32 << 10),
-        "builder is larger than 32 KiB",
-    )
 }
 
 impl Edit<'_> {
@@ -236,36 +181,6 @@ impl Edit<'_> {
             ));
         }
     }
-}
-
-fn check_unless(
-    catalog: &Catalog,
-    id: SubscriptionId,
-    owner: Owner,
-    spec: &SubscriptionSpec,
-) -> Result {
-    let Some(unless) = &spec.unless else {
-        return Ok(());
-    };
-    catalog
-        .can_refer(owner, unless.subscription)
-        .then_some(())
-        .ok_or_else(|| unless.subscription.not_found())?;
-    let next = |other: &SubscriptionId| {
-        Some(
-            catalog
-                .subscriptions
-                .get(other)?
-                .spec()
-                .unless
-                .as_ref()?
-                .subscription,
-        )
-    };
-    require(
-        std::iter::successors(Some(unless.subscription), next).all(|other| other != id),
-        "unless: subscriptions cannot hold each other back in a circle",
-    )
 }
 
 impl Broker {
@@ -425,5 +340,14 @@ impl Broker {
         found.sort_by_key(|own| own.id());
         let page = paging.take(found, |subscription| subscription.id());
         self.describe_subscriptions(caller, page).await
+    }
+}
+
+impl Edit<'_> {
+    /// What waited for the pattern as it was means nothing to it now.
+    pub(super) fn restart_pattern(&mut self, id: SubscriptionId) {
+        crate::patterns::forget(id, &mut self.batch);
+        let start = "INSERT INTO patterns (pattern, since, version, dropped) VALUES (?, ?, 0, 0)";
+        self.batch.push(sql!(start, id, self.version));
     }
 }

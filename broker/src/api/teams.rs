@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Caller, Page, Paging, Patch, patched};
-use crate::catalog::{Catalog, Edit, Entity, Owner, Team};
+use crate::catalog::{Catalog, Entity, Owner, Team};
+use crate::change::Edit;
 use crate::{Broker, Error, Result, Role, TeamId};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Caller, Page, Paging, check_line};
-use crate::error::require;
 use crate::ids::{digest, secret};
+use crate::require;
 use crate::store::codec::to_json;
 use crate::store::{Batch, Row, Statement, sql};
 use crate::{Broker, Error, Result, Span, Time, TokenId, UserId};

@@ -9,8 +9,8 @@ use serde_json::json;
 use utoipa::ToSchema;
 use xsieve_notifiers::Consumer;
 
-use super::subscriptions::check_options;
 use super::{Caller, Credential, Page, Paging};
+use crate::catalog::check_options;
 use crate::catalog::{Catalog, Channel, Entity, Owner, Subscription, SubscriptionRecord};
 use crate::store::sql;
 use crate::{
@@ -39,25 +39,24 @@ pub struct SoapSubscription {
     pub consumer: Consumer,
 }
 
-impl Catalog {
-    fn own_soap_subscription(
-        &self,
-        caller: &Caller,
-        id: SubscriptionId,
-        now: Time,
-    ) -> Result<Arc<Subscription>> {
-        let is_living = |own: &&Arc<Subscription>| {
-            own.spec()
-                .soap
-                .as_ref()
-                .is_some_and(|soap| soap.ends_at.is_none_or(|end| end > now))
-        };
-        self.own_subscription(caller.id(), id)
-            .ok()
-            .filter(is_living)
-            .cloned()
-            .ok_or_else(|| id.not_found())
-    }
+fn own_soap_subscription(
+    catalog: &Catalog,
+    caller: &Caller,
+    id: SubscriptionId,
+    now: Time,
+) -> Result<Arc<Subscription>> {
+    let is_living = |own: &&Arc<Subscription>| {
+        own.spec()
+            .soap
+            .as_ref()
+            .is_some_and(|soap| soap.ends_at.is_none_or(|end| end > now))
+    };
+    catalog
+        .own_subscription(caller.id(), id)
+        .ok()
+        .filter(is_living)
+        .cloned()
+        .ok_or_else(|| id.not_found())
 }
 
 impl Broker {
@@ -225,7 +224,7 @@ impl Broker {
     ) -> Result {
         let caller = caller.clone();
         self.change(move |edit| {
-            let before = edit.own_soap_subscription(&caller, id, edit.now)?;
+            let before = own_soap_subscription(edit, &caller, id, edit.now)?;
             let mut record = before.record.clone();
             record.spec.soap.iter_mut().for_each(|soap| change(soap));
             record.since = if before.is_active(edit.now) {
@@ -239,9 +238,7 @@ impl Broker {
     }
 
     pub async fn delete_soap_subscription(&self, caller: &Caller, id: SubscriptionId) -> Result {
-        self.catalog()
-            .await?
-            .own_soap_subscription(caller, id, self.now())?;
+        own_soap_subscription(&*self.catalog().await?, caller, id, self.now())?;
         self.delete_subscription(caller, id).await
     }
 

@@ -1,148 +1,8 @@
 //! Subscriptions as a file of JSON Lines. It calls channels and other subscriptions by name, so
 //! that it fits another broker.
 
-use std::collections::BTreeSet;
-
-use serde_json::Value;
-
 use super::Caller;
-use crate::catalog::{Catalog, Channel, Subscription};
-use crate::{Broker, ChannelId, Error, Result, SubscriptionId, UserId, from_json};
-
-/// Rewrites each text that a subscription's JSON has under this name, at any depth.
-fn rewrite(
-    value: &mut Value,
-    field: &str,
-    is_within: bool,
-    new: &impl Fn(&str) -> Result<String>,
-) -> Result {
-    match value {
-        Value::String(text) if is_within => new(text).map(|new| *text = new),
-        Value::Array(items) => items
-            .iter_mut()
-            .try_for_each(|item| rewrite(item, field, is_within, new)),
-        Value::Object(fields) => {
-            let mut own = fields
-                .iter_mut()
-                .filter(|(name, _)| !matches!(name.as_str(), "builder" | "namespaces"));
-            own.try_for_each(|(name, value)| rewrite(value, field, name == field, new))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn only<T>(mut found: impl Iterator<Item = T>, what: &str, name: &str) -> Result<T> {
-    match (found.next(), found.next()) {
-        (Some(only), None) => Ok(only),
-        (None, _) => Err(Error::not_found(format!("{what} {name:?} of yours"))),
-        _ => Err(Error::invalid(format!(
-            "more than one {what} of yours is called {name:?}"
-        ))),
-    }
-}
-
-impl Channel {
-    /// A webhook's address is often a secret, and a file is passed around.
-    fn names(&self) -> impl Iterator<Item = &String> {
-        self.spec
-            .name
-            .iter()
-            .chain(Some(&self.spec.address).filter(|own| !own.is_empty() && !own.contains("://")))
-            .chain([&self.spec.kind])
-    }
-}
-
-impl Catalog {
-    fn channel_called(&self, user: UserId, name: &str) -> Result<ChannelId> {
-        name.parse().or_else(|_| {
-            only(
-                self.channels_of(user)
-                    .filter(|own| own.names().any(|own| own == name)),
-                "channel",
-                name,
-            )
-            .map(|own| own.id)
-        })
-    }
-
-    pub(super) fn subscription_called(&self, user: UserId, name: &str) -> Result<SubscriptionId> {
-        name.parse().or_else(|_| {
-            only(
-                self.subscriptions_for(user)
-                    .filter(|own| own.spec().name == name),
-                "subscription",
-                name,
-            )
-            .map(|own| own.id())
-        })
-    }
-
-    /// What it refers to comes before it.
-    fn export(
-        &self,
-        user: UserId,
-        own: &Subscription,
-        done: &mut BTreeSet<SubscriptionId>,
-        lines: &mut String,
-    ) -> Result {
-        let mut waiting = vec![own];
-        while let Some(&next) = waiting.last() {
-            let needed = next.spec().references().filter(|id| !done.contains(id));
-            if let Some(first) = needed
-                .filter_map(|id| self.own_subscription(user, id).ok())
-                .next()
-            {
-                waiting.push(first);
-            } else if waiting.pop().is_some_and(|own| done.insert(own.id())) {
-                lines.extend([self.portable(user, next)?.to_string(), "\n".into()]);
-            }
-        }
-        Ok(())
-    }
-
-    fn portable(&self, user: UserId, own: &Subscription) -> Result<Value> {
-        let mut spec = own.spec().clone();
-        // Other members add their own channels to a team's subscription.
-        for list in spec
-            .escalate
-            .iter_mut()
-            .map(|level| &mut level.channels)
-            .chain([&mut spec.channels])
-        {
-            list.retain(|id| {
-                self.channels
-                    .get(id)
-                    .is_some_and(|channel| channel.user == user)
-            });
-        }
-        let mut value = serde_json::to_value(spec).map_err(Error::internal)?;
-        value.as_object_mut().into_iter().for_each(|fields| {
-            fields.retain(|name, value| !value.is_null() || name == "remind_after")
-        });
-        rewrite(&mut value, "channels", false, &|id| {
-            let names = self
-                .channels
-                .get(&id.parse::<ChannelId>()?)
-                .into_iter()
-                .flat_map(|channel| channel.names());
-            Ok(names
-                .map(String::as_str)
-                .find(|name| self.channel_called(user, name).is_ok())
-                .unwrap_or(id)
-                .into())
-        })?;
-        rewrite(&mut value, "subscription", false, &|id| {
-            let name = self
-                .subscriptions
-                .get(&id.parse::<SubscriptionId>()?)
-                .map(|other| other.spec().name.clone());
-            Ok(name
-                .filter(|name| self.subscription_called(user, name).is_ok())
-                .unwrap_or(id.into()))
-        })?;
-        Ok(value)
-    }
-}
+use crate::{Broker, Error, Result};
 
 impl Broker {
     /// All or nothing. Returns how many were made.
@@ -159,18 +19,8 @@ impl Broker {
                 lines.filter(|(line, _)| !line.is_empty() && !line.trim_start().starts_with('#'))
             {
                 let mut make = || {
-                    let mut value = serde_json::from_str(line).map_err(|error| {
-                        Error::invalid(format!("this is not JSON, at column {}", error.column()))
-                    })?;
-                    rewrite(&mut value, "channels", false, &|name| {
-                        edit.channel_called(user.id(), name)
-                            .map(|id| id.to_string())
-                    })?;
-                    rewrite(&mut value, "subscription", false, &|name| {
-                        edit.subscription_called(user.id(), name)
-                            .map(|id| id.to_string())
-                    })?;
-                    edit.put_subscription(&user, None, from_json(value)?, &limits)
+                    let spec = edit.read_portable(user.id(), line)?;
+                    edit.put_subscription(&user, None, spec, &limits)
                 };
                 make().map_err(|error| {
                     Error::invalid(format!("line {number}: {error}; nothing was imported"))
@@ -185,14 +35,6 @@ impl Broker {
     /// The caller's own, and their teams'.
     pub async fn export_subscriptions(&self, caller: &Caller) -> Result<String> {
         let (catalog, user) = (self.catalog().await?, caller.id());
-        tokio::task::spawn_blocking(move || {
-            let (mut done, mut lines) = (BTreeSet::new(), String::new());
-            catalog
-                .subscriptions_for(user)
-                .filter(|own| own.spec().soap.is_none())
-                .try_for_each(|own| catalog.export(user, own, &mut done, &mut lines))
-                .map(|()| lines)
-        })
-        .await?
+        crate::off_thread(move || catalog.export_subscriptions(user)).await?
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use xsieve_filter::{Document, Node, Records};
+use xsieve_filter::{Document, Node};
 use xsieve_notifiers::{Reading, Status};
 
 use super::Caller;
@@ -140,7 +140,7 @@ impl Broker {
             channels: vec![channel],
             ..from_json(fields)?
         };
-        super::subscriptions::check_options(&spec, &self.settings.limits)?;
+        crate::catalog::check_options(&spec, &self.settings.limits)?;
         let (mut catalog, created_at) = (Catalog::default(), Time::default());
         (catalog.version, catalog.options) = (1, self.settings.limits.options());
         catalog.set(
@@ -199,7 +199,7 @@ impl Broker {
                 )?;
                 Ok((row.text(0)?, row.time(1)?, Input::Records(records)))
             };
-            return tokio::task::spawn_blocking(move || rows.iter().map(read).collect()).await?;
+            return crate::off_thread(move || rows.iter().map(read).collect()).await?;
         }
         let scopes = sql!(
             "SELECT name, latest, data FROM scopes WHERE view = ? ORDER BY name LIMIT ?",
@@ -223,7 +223,7 @@ impl Broker {
         let inputs = self
             .current_inputs(&trial.view, PREVIEW_SCOPES, i64::MAX)
             .await?;
-        tokio::task::spawn_blocking(move || {
+        crate::off_thread(move || {
             let (mut preview, mut notes) = (Preview::default(), std::collections::BTreeSet::new());
             notes.extend(inputs.is_empty().then(|| "the view has no data yet".to_owned()));
             notes.extend((inputs.len() == PREVIEW_SCOPES).then(|| format!("only the first {PREVIEW_SCOPES} scopes were tried")));
@@ -281,7 +281,7 @@ impl Broker {
                 from
             ))
             .await?;
-        tokio::task::spawn_blocking(move || {
+        crate::off_thread(move || {
             let (mut scopes, mut buckets) = (HashMap::<String, Scope>::new(), vec![0; BUCKETS]);
             let mut count = |turn: ScopeUpdate<'_>| {
                 for notice in turn
@@ -330,7 +330,7 @@ impl Broker {
             .readable_view(&caller.0, view)?
             .clone();
         let inputs = self.current_inputs(&view, most, most as i64).await?;
-        tokio::task::spawn_blocking(move || {
+        crate::off_thread(move || {
             let mut samples = Vec::new();
             for (scope, at, input) in inputs {
                 let records = match input {
@@ -351,36 +351,5 @@ impl Broker {
             Ok(samples)
         })
         .await?
-    }
-}
-
-impl StoredRecord {
-    /// The first records of a publication. Without `split`, each document stands for one.
-    fn all_in(view: &View, body: &[u8], at: Time, most: usize) -> Result<Vec<Self>> {
-        let mut found = Vec::new();
-        for doc in read_stored(body)? {
-            let nodes = view
-                .split
-                .as_ref()
-                .map_or(Ok(vec![doc.root_element()]), |split| {
-                    split.on(&doc).select(Node::ROOT)
-                });
-            let (records, mut key) = (
-                Records::new(&doc, &nodes.unwrap_or_default()),
-                view.key.as_ref().map(|key| key.on(&doc)),
-            );
-            for (number, node) in records.nodes().enumerate().take(most - found.len()) {
-                found.push(Self::of(
-                    &doc,
-                    &records,
-                    number,
-                    key.as_mut()
-                        .and_then(|key| key.string(node).ok())
-                        .map(Into::into),
-                    at,
-                ));
-            }
-        }
-        Ok(found)
     }
 }

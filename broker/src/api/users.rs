@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Caller, Page, Paging, Patch, TokenSpec, check_name, patched};
-use crate::catalog::{Edit, Entity, Owner, Team, User, ViewRecord};
-use crate::error::require;
+use crate::catalog::{Entity, Owner, Team, User, ViewRecord};
+use crate::change::Edit;
+use crate::require;
 use crate::store::sql;
 use crate::{Broker, Error, Profile, Result, Role, Time, UserId};
 

@@ -9,8 +9,9 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Caller, Page, Paging, Patch, check_line, check_name, patched};
-use crate::catalog::{Catalog, EDITION, Edit, Entity, Owner, View, ViewRecord};
-use crate::error::require;
+use crate::catalog::{Catalog, EDITION, Entity, Owner, View, ViewRecord};
+use crate::change::Edit;
+use crate::require;
 use crate::rules::ScopeFacts;
 use crate::scopes::Action;
 use crate::store::{Batch, Row, sql};

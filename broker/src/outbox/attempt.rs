@@ -223,7 +223,7 @@ impl Broker {
         let piece = progress.next_piece(
             content,
             to.kind.layout(to.channel),
-            to.channel.carries_events(role),
+            crate::reports::carries_events(to.channel, role),
         );
         let mut content = progress.cut_out(&piece, content);
         if !content.retain_readable(to.catalog, to.user) {

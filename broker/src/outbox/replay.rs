@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::debts::rewrite;
 use super::log::{Log, Replay};
 use super::{end_pause, wake_outlet};
-use crate::reports::{Content, Debt};
+use crate::reports::Debt;
 use crate::store::codec::to_json;
 use crate::store::{Batch, sql};
 use crate::{Broker, ChannelId, DeliveryId, DeliveryState, Result};
@@ -36,7 +36,7 @@ impl Broker {
             }
             batch.push(sql!("UPDATE deliveries SET debt = NULL WHERE id = ?", id));
 
-            let content = Content::read_or_empty(&row, 4);
+            let content = crate::reports::read_or_empty(&row, 4);
             let repeats_only_replayed = content
                 .debts()
                 .iter()

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
+use xsieve_engine::reports::catch_up::{Debt, Tally};
 use xsieve_notifiers::WarningKind;
 
 use super::fold::{Aspect, Subject, fold};
@@ -11,32 +11,7 @@ use super::{Content, Entry};
 use crate::outbox::Log;
 use crate::store::codec::unpack;
 use crate::store::sql;
-use crate::{Broker, ChannelId, Result, Time};
-
-/// Why a finished report leaves its channel with a wrong picture.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Debt {
-    Missed,
-    /// It was delivered out of order: again after newer ones, or ahead of the debts before it.
-    Repeated,
-}
-
-impl Debt {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Missed => "missed",
-            Self::Repeated => "repeated",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Tally {
-    pub reports: u64,
-    pub items: u64,
-    pub since: Option<Time>,
-}
+use crate::{Broker, ChannelId, Result};
 
 /// What the reports with a debt have left the channel believing.
 #[derive(Default)]
@@ -49,22 +24,6 @@ pub(super) struct Arrears {
     pub needs_all: bool,
 }
 
-impl Tally {
-    fn add(&mut self, content: &Content, created_at: Time) {
-        let (earlier, news) = match &content.catch_up {
-            Some(catch_up) => (catch_up.missed, &catch_up.news),
-            None => (Self::default(), content),
-        };
-        let is_only_a_catch_up = content.catch_up.is_some() && news.entries.is_empty();
-        self.reports += earlier.reports + u64::from(!is_only_a_catch_up);
-        self.items += earlier.items + news.item_count();
-        self.since = [self.since, earlier.since, Some(created_at)]
-            .into_iter()
-            .flatten()
-            .min();
-    }
-}
-
 impl Broker {
     pub(super) async fn arrears(&self, channel: ChannelId) -> Result<Arrears> {
         let owing = "SELECT id, debt, created_at, log, body FROM deliveries \
@@ -74,7 +33,7 @@ impl Broker {
         let mut repeated = Vec::new();
         for row in self.store.rows(sql!(owing, channel)).await? {
             // A damaged report is counted, and the list of open alerts stands in for it.
-            let content = Content::read_or_empty(&row, 4);
+            let content = crate::reports::read_or_empty(&row, 4);
             let debt = if row.text(1)? == Debt::Repeated.name() {
                 Debt::Repeated
             } else {

@@ -4,137 +4,20 @@
 //! is still on its way, say what it should believe by now. A catch-up is the difference, put before
 //! the next report's own news.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
-use xsieve_notifiers::{Status, WarningKind};
+use xsieve_notifiers::WarningKind;
 
-use super::arrears::{Arrears, Debt, Tally};
-use super::fold::{Aspect, Subject};
+use super::arrears::Arrears;
+use super::fold::Subject;
 use super::{Content, Entry};
 use crate::catalog::{Catalog, Channel};
 use crate::rules::Notice;
 use crate::store::sql;
-use crate::{Broker, ChannelId, DeliveryId, Result, SubscriptionId, Time};
-
-/// What a report that brings its channel up to date was made from.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct CatchUp {
-    /// The deliveries that it makes up for.
-    debts: Vec<(i64, Debt)>,
-    pub(super) missed: Tally,
-    /// The report as it was first made.
-    pub news: Content,
-    /// The places in `news` of the ends whose starts were missed.
-    unpaired_ends: Vec<usize>,
-}
-
-impl Content {
-    pub fn debts(&self) -> &[(i64, Debt)] {
-        self.catch_up
-            .as_ref()
-            .map_or(&[], |catch_up| &catch_up.debts)
-    }
-}
-
-fn first_on_each_subject<'e>(
-    entries: impl IntoIterator<Item = &'e Entry>,
-) -> HashMap<Subject, &'e Entry> {
-    let mut first = HashMap::new();
-    for entry in entries {
-        if let Some(subject) = entry.subject() {
-            first.entry(subject).or_insert(entry);
-        }
-    }
-    first
-}
-
-/// A report that was sent again may speak of alerts whose ends the channel will no longer be told.
-fn warnings_of_repeats(
-    catalog: &Catalog,
-    channel: &Channel,
-    disowned: &[Entry],
-    now: Time,
-) -> Vec<Entry> {
-    // What the user may no longer read was left out of the repeat.
-    let was_heard = |doubt: &&Entry| {
-        let may_read = catalog
-            .views
-            .get(&doubt.view)
-            .is_none_or(|view| catalog.user_can_read(channel.user, view));
-        doubt.is_repeat && doubt.was_open() && may_read
-    };
-    let subscriptions: BTreeSet<SubscriptionId> = disowned
-        .iter()
-        .filter(was_heard)
-        .map(|doubt| doubt.subscription)
-        .collect();
-    let message =
-        "a report that was sent again names alerts that are no longer watched for this channel";
-    let warning = |id| {
-        Entry::new(
-            id,
-            "",
-            "",
-            Notice::warning(WarningKind::Subscription, message, now),
-        )
-    };
-    subscriptions.into_iter().map(warning).collect()
-}
-
-/// What is known beside the doubts.
-struct Present<'e> {
-    /// The alerts that the channel is taken to have heard of, once all news has reached it.
-    heard: HashMap<Subject, &'e Entry>,
-    /// The first news of each subject that has yet to reach it, in this report or a later one.
-    untold: HashMap<Subject, &'e Entry>,
-    /// The ends of the doubted alerts that are over.
-    ends: HashMap<Subject, &'e Entry>,
-}
-
-impl Present<'_> {
-    /// What takes the channel from what it believes to where the untold news starts.
-    fn correction(&self, subject: &Subject, doubt: &Entry) -> Option<Entry> {
-        if !matches!(subject.aspect, Aspect::Alert(_)) {
-            return Some(doubt.clone()).filter(|doubt| !doubt.changes_nothing());
-        }
-        let status = doubt.notice.status;
-        let heard = self.heard.get(subject).copied();
-        let untold = self.untold.get(subject);
-        let should_be_open = untold.map_or(heard.is_some(), |first| first.was_open());
-        let mut entry = match (doubt.was_open(), should_be_open) {
-            (false, false) => return None,
-            (true, true)
-                if matches!(status, Status::Matched | Status::Changed) && !doubt.is_repeat =>
-            {
-                doubt.clone()
-            }
-            (true, true) => return None,
-            (false, true) if status == Status::Matched => doubt.clone(),
-            (false, true) => heard?.clone(),
-            (true, false) if status.is_ending() => doubt.clone(),
-            (true, false) => (*self.ends.get(subject)?).clone(),
-        };
-        entry.was_open = Some(doubt.was_open());
-        Some(entry)
-    }
-
-    /// The open alerts that nothing else in the report speaks of.
-    fn ongoing(&self, spoken_of: &HashSet<Subject>, now: Time) -> Vec<Entry> {
-        let mut entries = Vec::new();
-        for (subject, &heard) in &self.heard {
-            let untold = self.untold.get(subject);
-            let is_told = untold
-                .is_none_or(|first| first.was_open() && first.notice.alert == heard.notice.alert);
-            if is_told && !heard.notice.is_held && !spoken_of.contains(subject) {
-                entries.push(heard.as_ongoing(now));
-            }
-        }
-        entries.sort_by_key(|entry| entry.notice.alert);
-        entries
-    }
-}
+use crate::{Broker, ChannelId, DeliveryId, Result};
+use xsieve_engine::reports::catch_up::{
+    CatchUp, Present, Tally, first_on_each_subject, warnings_of_repeats,
+};
 
 impl Broker {
     /// `news` with all that the channel has missed before it. `own` is its delivery, if it has one
@@ -269,32 +152,9 @@ impl Broker {
             .rows(sql!(pending, channel, own.unwrap_or_default()))
             .await?
         {
-            let content = Content::read_or_empty(&row, 0);
+            let content = crate::reports::read_or_empty(&row, 0);
             entries.extend(self.with_omitted(&content, 0).await?);
         }
         Ok(entries)
-    }
-}
-
-impl CatchUp {
-    fn paired_news(&self) -> impl Iterator<Item = Entry> {
-        let places = self.news.entries.iter().enumerate();
-        places
-            .filter(|(place, _)| self.unpaired_ends.binary_search(place).is_err())
-            .map(|(_, entry)| entry.clone())
-    }
-}
-
-impl Entry {
-    /// An entry that belongs to no subscription.
-    pub fn of_xsieve(notice: Notice) -> Self {
-        Self::new(SubscriptionId::default(), "", "", notice)
-    }
-
-    fn ends_a_told_alert(&self) -> bool {
-        matches!(
-            self.notice.status,
-            Status::Restored | Status::Gone | Status::Cancelled
-        ) && self.was_open()
     }
 }

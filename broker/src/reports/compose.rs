@@ -30,9 +30,10 @@ impl Broker {
                 .kind(&channel.spec.kind)
                 .map(|kind| kind.channel.capabilities().role)
             {
-                Ok(Role::Callback) => {
-                    content.into_parts(channel.carries_events(Role::Callback), PART_ITEMS)
-                }
+                Ok(Role::Callback) => content.into_parts(
+                    crate::reports::carries_events(channel, Role::Callback),
+                    PART_ITEMS,
+                ),
                 _ => vec![Content {
                     part: 1,
                     parts: 1,

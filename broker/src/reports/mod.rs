@@ -3,31 +3,27 @@
 mod arrears;
 mod catch_up;
 mod compose;
-mod content;
-mod cut;
-mod fold;
+
 mod holding;
 mod recall;
 mod render;
-pub(crate) mod timing;
+
 mod waiting;
 
 use std::collections::HashSet;
 
-pub(crate) use arrears::Debt;
 pub(crate) use compose::state_name;
-pub(crate) use content::{Content, Entry};
-pub(crate) use cut::{PART_ITEMS, part_length};
 use futures_util::StreamExt;
 pub(crate) use holding::review_holds;
-pub(crate) use render::readings;
-use timing::Frequency;
-use xsieve_notifiers::WarningKind;
+pub(crate) use render::{carries_events, readings};
+pub(crate) use xsieve_engine::reports::{
+    Content, Debt, Entry, PART_ITEMS, content, fold, part_length, timing,
+};
 
 use crate::catalog::{Catalog, Channel};
 use crate::rules::ReportSchedule;
 use crate::store::{Batch, Row, row, sql};
-use crate::{AlertId, Broker, ChannelId, Result, SubscriptionId, Time, UserId};
+use crate::{AlertId, Broker, ChannelId, Result, Time};
 
 const LANES_AT_ONCE: usize = 16;
 /// True of a row of `lanes` that has notices to tell.
@@ -54,86 +50,6 @@ pub(crate) fn reschedule(channel: ChannelId, now: Time, batch: &mut Batch) {
         now,
         channel
     ));
-}
-
-impl Catalog {
-    pub(crate) fn frequency(&self, channel: &Channel, lane: ReportSchedule) -> Frequency {
-        let Some(profile) = self
-            .users
-            .get(&channel.user)
-            .map(|user| &user.profile)
-            .filter(|_| lane != ReportSchedule::ESCALATION && channel.consumer.is_none())
-        else {
-            return Frequency::default();
-        };
-        let (interval, schedule, list_open) = match self
-            .subscriptions
-            .get(&SubscriptionId(lane.0))
-            .map(|own| own.spec())
-        {
-            Some(own) => (
-                own.interval.unwrap_or_default(),
-                &own.schedule,
-                own.list_open,
-            ),
-            None => (
-                profile.interval,
-                &profile.schedule,
-                profile.list_open && lane == ReportSchedule::PROFILE,
-            ),
-        };
-        let (zone, lists_open) = (profile.timezone.clone(), list_open && schedule.is_some());
-        Frequency {
-            interval,
-            schedule: schedule.clone(),
-            zone,
-            quiet_hours: profile.quiet_hours,
-            lists_open,
-        }
-    }
-
-    /// The first time from `now` on that is not in the quiet hours of the channel's user.
-    pub(crate) fn end_of_quiet_hours(&self, channel: &Channel, now: Time) -> Time {
-        Frequency {
-            schedule: None,
-            ..self.frequency(channel, ReportSchedule::PROFILE)
-        }
-        .due(now, None, now)
-    }
-
-    /// For a sentence that the user reads.
-    pub(crate) fn local_time(&self, user: UserId, time: Time) -> String {
-        let zone = self
-            .users
-            .get(&user)
-            .map(|user| user.profile.timezone.clone())
-            .unwrap_or_default();
-        zone.local(time).strftime("%-d %b %H:%M %Z").to_string()
-    }
-
-    /// What is no longer subscribed to, or may no longer be read, is not told. A warning of that
-    /// is.
-    fn still_tells(&self, channel: &Channel, entry: &Entry) -> bool {
-        if entry.subscription == SubscriptionId::default()
-            || entry.notice.problem == Some(WarningKind::Subscription)
-        {
-            return true;
-        }
-        let subscription = self.own_subscription(channel.user, entry.subscription);
-        let is_subscribed =
-            subscription.is_ok_and(|subscription| subscription.spec().has_channel(channel.id));
-        let may_read = self
-            .users
-            .get(&channel.user)
-            .is_some_and(|user| self.readable_view(user, &entry.view).is_ok());
-        is_subscribed && (may_read || entry.notice.problem == Some(WarningKind::View))
-    }
-
-    fn wants(&self, entry: &Entry) -> bool {
-        self.subscriptions
-            .get(&entry.subscription)
-            .is_none_or(|subscription| entry.notice.is_wanted_by(subscription))
-    }
 }
 
 impl Broker {
@@ -260,4 +176,11 @@ impl Broker {
             .map(|entry| entry.as_ongoing(self.now()))
             .collect())
     }
+}
+
+/// A damaged body reads as an empty report, so that it holds up no other.
+pub(crate) fn read_or_empty(row: &Row, column: usize) -> Content {
+    row.bytes(column)
+        .and_then(|body| crate::store::codec::unpack(&body))
+        .unwrap_or_default()
 }

@@ -8,10 +8,10 @@ use xsieve_notifiers::{Layout, Status};
 use super::content::LeftOut;
 use super::{Content, Entry};
 use crate::catalog::{Catalog, Channel, Subscription};
-use crate::rules::{Details, Notice};
+use crate::rules::Notice;
 use crate::scopes::{ALERT_COLUMNS, StoredAlert};
 use crate::store::{Statement, sql};
-use crate::{AlertId, Broker, Result, Time};
+use crate::{AlertId, Broker, Result};
 
 impl StoredAlert {
     fn entry(&self, status: Status) -> Entry {
@@ -26,25 +26,6 @@ impl StoredAlert {
             &self.scope,
             Notice::about(alert, status, at),
         )
-    }
-}
-
-impl Entry {
-    pub(super) fn as_ongoing(&self, now: Time) -> Self {
-        let notice = Notice {
-            status: Status::Ongoing,
-            at: now,
-            opened_at: self.notice.opened_at.or(Some(self.notice.at)),
-            details: Arc::new(Details {
-                event: None,
-                ..Details::clone(&self.notice.details)
-            }),
-            ..self.notice.clone()
-        };
-        Self {
-            notice,
-            ..self.clone()
-        }
     }
 }
 

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use xsieve_notifiers::{Item, Reading, Report, Role, WarningKind};
+use xsieve_notifiers::{Item, Reading, Report, Role};
 
 use super::content::LeftOut;
 use super::{Content, Entry};
-use crate::catalog::{Catalog, Channel, User};
+use crate::catalog::{Channel, User};
 use crate::links::LinkAction;
 use crate::store::codec::decompress;
 use crate::store::sql;
@@ -21,39 +21,15 @@ pub(crate) fn readings(values: &[(String, String)]) -> Vec<Reading> {
         .collect()
 }
 
-impl Channel {
-    pub(crate) fn carries_events(&self, role: Role) -> bool {
-        self.consumer.is_some()
-            || role == Role::Callback
-                && self.spec.events != Some(false)
-                && self
-                    .spec
-                    .format
-                    .as_deref()
-                    .is_none_or(|format| format == "xsieve" || self.spec.kind == "wsn")
-    }
-}
-
-impl Content {
-    /// Takes out what comes from views that the user may no longer read. Says whether anything is
-    /// left.
-    pub fn retain_readable(&mut self, catalog: &Catalog, user: &User) -> bool {
-        let is_closed = |name: &str| {
-            catalog
-                .views
-                .get(name)
-                .is_some_and(|view| !catalog.can_read(user, view))
-        };
-        let had_entries = !self.entries.is_empty();
-        self.entries.retain(|entry| {
-            !is_closed(&entry.view) || entry.notice.problem == Some(WarningKind::View)
-        });
-        self.omitted.retain(|group| {
-            let subscription = catalog.subscriptions.get(&group.subscription);
-            subscription.is_none_or(|subscription| !is_closed(&subscription.spec().view))
-        });
-        !self.entries.is_empty() || !had_entries
-    }
+pub(crate) fn carries_events(channel: &Channel, role: Role) -> bool {
+    channel.consumer.is_some()
+        || role == Role::Callback
+            && channel.spec.events != Some(false)
+            && channel
+                .spec
+                .format
+                .as_deref()
+                .is_none_or(|format| format == "xsieve" || channel.spec.kind == "wsn")
 }
 
 impl Broker {

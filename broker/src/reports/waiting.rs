@@ -69,7 +69,7 @@ impl Broker {
             .store
             .rows(select.then(condition).then(sql!("ORDER BY sequence")))
             .await?;
-        tokio::task::spawn_blocking(move || rows.iter().map(read_waiting).collect()).await?
+        crate::off_thread(move || rows.iter().map(read_waiting).collect()).await?
     }
 
     pub(super) async fn waiting_in_lane(

@@ -182,7 +182,7 @@ impl Broker {
                 let Some(row) = broker.store.row(next).await? else {
                     return Ok(None);
                 };
-                tokio::task::spawn_blocking(move || {
+                crate::off_thread(move || {
                     let mut batch =
                         Batch::guarded(sql!("DELETE FROM backlog WHERE id = ?", row.number(0)?));
                     unpack::<Rows>(&row.bytes(1)?)?.write(&view, &name, broker.now(), &mut batch);

@@ -54,7 +54,7 @@ impl Broker {
             name
         );
         let rows = self.store.rows(live).await?;
-        tokio::task::spawn_blocking(move || {
+        crate::off_thread(move || {
             let mut scope = Scope {
                 facts: row.json(3)?,
                 silent_since: row.time(1)?,
@@ -126,7 +126,7 @@ impl Broker {
             Mode::Stream => return Ok(None),
         };
         let rows = self.store.rows(read).await?;
-        tokio::task::spawn_blocking(move || match mode {
+        crate::off_thread(move || match mode {
             Mode::Snapshot => rows
                 .first()
                 .map(|row| decompress(&row.bytes(0)?).map(Input::Snapshot))

@@ -113,7 +113,7 @@ impl Broker {
     ) -> Result<Outcome> {
         let (broker, view, name) = (self.clone(), view.clone(), name.to_owned());
         // A task of its own, so that a caller who gives up cannot stop it half way.
-        tokio::spawn(async move {
+        crate::to_completion(async move {
             let slot = broker.scopes.slot(&view, &name);
             let mut action = action;
             for attempt in 0..MOST_ATTEMPTS {
@@ -200,10 +200,9 @@ impl Broker {
 
         let (broker, mut own_action) = (self.clone(), std::mem::replace(action, Action::Tend));
         let decided;
-        (decided, *action) = tokio::task::spawn_blocking(move || {
-            (attempt.decide(&broker, &mut own_action), own_action)
-        })
-        .await?;
+        (decided, *action) =
+            crate::off_thread(move || (attempt.decide(&broker, &mut own_action), own_action))
+                .await?;
         let Decision {
             loaded,
             outcome,

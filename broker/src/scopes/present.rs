@@ -128,14 +128,14 @@ impl Broker {
                         data,
                     })
                 };
-                let recent = tokio::task::spawn_blocking(parse).await??;
+                let recent = crate::off_thread(parse).await??;
                 let data = recent.data.clone();
                 self.recent_snapshots.keep(recent);
                 data
             }
         };
         let catalog = self.cached_catalog();
-        Ok(tokio::task::spawn_blocking(move || read_all(&catalog, &data, &alerts)).await?)
+        Ok(crate::off_thread(move || read_all(&catalog, &data, &alerts)).await?)
     }
 
     async fn present_in_records(
@@ -175,7 +175,7 @@ impl Broker {
             }
             Ok(present)
         };
-        tokio::task::spawn_blocking(read).await?
+        crate::off_thread(read).await?
     }
 }
 

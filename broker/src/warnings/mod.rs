@@ -10,13 +10,12 @@ mod sight;
 mod troubles;
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 pub(crate) use access::tell_of_lost_access;
 pub(crate) use channels::warn_of_channel;
 pub(crate) use troubles::{Origin, Trouble, end_refusals, forget_troubles, review_troubles};
 
-use crate::catalog::{Catalog, Subscription};
+use crate::catalog::Subscription;
 use crate::reports::{Entry, wake_lanes};
 use crate::rules::ReportSchedule;
 use crate::scopes::Notices;
@@ -73,41 +72,5 @@ impl Announcements {
             "",
         );
         wake_lanes(lanes, now, batch);
-    }
-}
-
-impl Catalog {
-    /// The subscriptions through which this one sees: itself, or for a pattern those that it uses.
-    fn eyes_of<'c>(&'c self, subscription: &'c Subscription) -> Vec<&'c Subscription> {
-        let mut eyes = Vec::new();
-        let mut visited = BTreeSet::new();
-        let mut unvisited = vec![subscription];
-        while let Some(next) = unvisited.pop() {
-            if next.pattern().is_none() {
-                eyes.push(next);
-            }
-            let used = next.spec().events().filter(|&id| visited.insert(id));
-            unvisited.extend(
-                used.filter_map(|id| self.subscriptions.get(&id))
-                    .map(Arc::as_ref),
-            );
-        }
-        eyes
-    }
-
-    /// These subscriptions, and every pattern that sees through one of them.
-    fn with_their_patterns<'c>(
-        &'c self,
-        mut unvisited: Vec<&'c Arc<Subscription>>,
-    ) -> Vec<&'c Subscription> {
-        let mut all = Vec::new();
-        let mut visited = BTreeSet::new();
-        while let Some(next) = unvisited.pop() {
-            if visited.insert(next.id()) {
-                all.push(&**next);
-                unvisited.extend(self.patterns_using(next.id()));
-            }
-        }
-        all
     }
 }

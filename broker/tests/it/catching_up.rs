@@ -1,8 +1,9 @@
 //! A report that was not delivered was not heard.
 
 use serde_json::json;
-use xsieve_broker::{DeliveryFilter, DeliveryInfo, DeliveryState, Paging, ReplayFilter, sql};
+use xsieve_broker::{DeliveryFilter, DeliveryInfo, DeliveryState, Paging, ReplayFilter};
 use xsieve_notifiers::{Outcome, WarningKind};
+use xsieve_store::sql;
 
 use crate::world::{World, hosts, loads_of, span};
 

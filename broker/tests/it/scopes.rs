@@ -186,7 +186,7 @@ async fn the_time_for_which_the_store_took_nothing_counts_against_no_scope() {
         world
             .broker
             .store()
-            .write(xsieve_broker::store::sql!(text))
+            .write(xsieve_store::sql!(text))
             .await
             .unwrap()
     };

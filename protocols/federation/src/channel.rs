@@ -6,8 +6,8 @@ use std::sync::Arc;
 use async_nats::HeaderMap;
 use async_nats::jetstream::context::PublishErrorKind;
 use async_trait::async_trait;
-use xsieve_broker::store::codec::to_json;
 use xsieve_notifiers::{Capabilities, Channel, Destination, Message, Outcome, Report, Role};
+use xsieve_store::codec::to_json;
 
 use crate::{Nats, check_subject};
 

@@ -134,7 +134,7 @@ impl Source for Export {
             .map_err(words)?
         {
             let (boundary, view) = (self.boundary.clone(), poll.view.clone());
-            let allowed = tokio::task::spawn_blocking(move || {
+            let allowed = xsieve_broker::off_thread(move || {
                 (
                     next.documents()
                         .map_err(words)

@@ -7,8 +7,8 @@ use base64::prelude::BASE64_STANDARD as BASE64;
 use nkeys::KeyPair;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use xsieve_broker::store::codec::to_json;
 use xsieve_broker::{Mode, Time};
+use xsieve_store::codec::to_json;
 
 use crate::words;
 

@@ -2,9 +2,9 @@
 //! read.
 
 use futures_util::future::join_all;
-use xsieve_broker::store::codec::to_json;
-use xsieve_broker::store::{Batch, sql};
 use xsieve_broker::{Error, ErrorKind, Result, Time};
+use xsieve_store::codec::to_json;
+use xsieve_store::{Batch, sql};
 
 use crate::mediator::Manner;
 use crate::registry::{Entry, Progress};

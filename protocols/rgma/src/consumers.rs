@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use xsieve_broker::store::codec::{pack, to_json, unpack};
-use xsieve_broker::store::{Batch, Statement, sql};
 use xsieve_broker::{Caller, Error, Result, Time, require, retrying};
+use xsieve_store::codec::{pack, to_json, unpack};
+use xsieve_store::{Batch, Statement, sql};
 
 use crate::mediator::Manner;
 use crate::{Answer, Rgma, new_connection_id};
@@ -158,7 +158,7 @@ impl Rgma {
                 ..row.json(0)?
             }))
         };
-        tokio::task::spawn_blocking(read).await?
+        xsieve_broker::off_thread(read).await?
     }
 
     /// Fails if another call has used it meanwhile, so that no row is popped twice.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use xsieve_broker::store::{Batch, sql};
 use xsieve_broker::{Result, Span};
+use xsieve_store::{Batch, sql};
 
 use crate::Rgma;
 use crate::registry::{Entry, OVERRUN};

@@ -43,7 +43,7 @@ impl Rgma {
         } = request;
         let (asker, statement) = (
             self.asker(Some(caller)).await?,
-            tokio::task::spawn_blocking(move || sql::parse(&sql)).await??,
+            xsieve_broker::off_thread(move || sql::parse(&sql)).await??,
         );
         let manner = Manner {
             query,

@@ -2,9 +2,10 @@
 //! actions.
 
 use xsieve_broker::{
-    Caller, Credential, Error, ErrorKind, Mode, Publication, SubscriptionId, Topic, sql,
+    Caller, Credential, Error, ErrorKind, Mode, Publication, SubscriptionId, Topic,
 };
 use xsieve_formats::Markup;
+use xsieve_store::sql;
 
 use crate::envelope::{BROKERED, Element, Envelope, Head, Version, WSNT};
 use crate::faults::Fault;
@@ -149,7 +150,7 @@ impl Wsn {
         is_soap12: bool,
     ) -> Reply {
         let reader = self.broker.settings().limits.reader();
-        let read = tokio::task::spawn_blocking(move || Envelope::read(&body?, &reader)).await;
+        let read = xsieve_broker::off_thread(move || Envelope::read(&body?, &reader)).await;
         let (version, id, outcome) =
             match read.unwrap_or_else(|error| Err(Error::from(error).into())) {
                 Ok(envelope) => (

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use xsieve_broker::store::codec::to_json;
-use xsieve_broker::store::{Batch, Statement, sql};
 use xsieve_broker::{
     Caller, Credential, Error, Page, Paging, Result, Role, Time, UserId, check_line, require,
 };
 use xsieve_filter::{Document, Node, XPath};
 use xsieve_formats::Markup;
+use xsieve_store::codec::to_json;
+use xsieve_store::{Batch, Statement, sql};
 
 use crate::envelope::{BROKERED, Element, Reference, Version, without_login, write_reference};
 use crate::faults::Fault;

@@ -1,9 +1,9 @@
 //! Pull points: queues for consumers that cannot be called.
 
-use xsieve_broker::store::codec::{pack, unpack};
-use xsieve_broker::store::{Batch, sql};
 use xsieve_broker::{Broker, Caller, Error, Result, require, retrying};
 use xsieve_formats::Markup;
+use xsieve_store::codec::{pack, unpack};
+use xsieve_store::{Batch, sql};
 
 use crate::envelope::{Element, write_reference};
 use crate::faults::Fault;
@@ -36,7 +36,7 @@ pub(crate) async fn push(broker: &Broker, key: &str, messages: Vec<String>) -> R
         "INSERT INTO wsn_messages (pull_point, body)",
         messages
             .iter()
-            .map(|own| xsieve_broker::row![key, pack(own)]),
+            .map(|own| xsieve_store::row![key, pack(own)]),
         "",
     );
     if store.try_write(batch).await? {

@@ -2,10 +2,10 @@
 //! nobody listens.
 
 use serde::{Deserialize, Serialize};
-use xsieve_broker::store::{Batch, sql};
 use xsieve_broker::{Result, Span, Time};
 use xsieve_formats::Markup;
 use xsieve_sources::{read_response, request_failed};
+use xsieve_store::{Batch, sql};
 
 use crate::envelope::{Envelope, Head, OURS, Reference, write_reference};
 use crate::faults::Fault;

@@ -8,7 +8,7 @@ use sqlx::mysql::MySqlConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgConnection, PgListener, PgPoolOptions};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Executor};
-use xsieve_broker::store::pooler;
+use xsieve_store::pooler;
 
 use super::connection::{Connection, explain};
 use super::dialect::Dialect;

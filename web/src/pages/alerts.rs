@@ -130,7 +130,7 @@ async fn readable(broker: &Broker, me: &Caller, alert: &AlertInfo) -> Option<Vec
                 .collect(),
         )
     };
-    tokio::task::spawn_blocking(read).await.ok()?
+    xsieve_broker::off_thread(read).await.ok()?
 }
 
 async fn alert(Member(visit, me): Member, Path(id): Path<AlertId>) -> Page {

@@ -70,7 +70,7 @@ impl Records {
                 rows: samples.iter().map(row).collect(),
             }
         };
-        Ok(tokio::task::spawn_blocking(describe).await?)
+        Ok(xsieve_broker::off_thread(describe).await?)
     }
 
     /// A group's first records, with the fields at `first` in front and then those that differ
@@ -198,7 +198,7 @@ async fn proposals(
             .collect::<Result<Vec<_>, _>>()
             .map(|docs| inspect::examine(&docs, format, Recipe::layout_for(&docs)))
     };
-    let findings = tokio::task::spawn_blocking(examine).await?;
+    let findings = xsieve_broker::off_thread(examine).await?;
     Ok(findings
         .map_err(|error| Error::malformed(format!("The sample is not well-formed XML: {error}")))?
         .proposals)

@@ -4,8 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use xsieve_broker::{Caller, Publication, Receipt, ReplayFilter, Result, Time, sql};
+use xsieve_broker::{Caller, Publication, Receipt, ReplayFilter, Result, Time};
 use xsieve_notifiers::{Outcome, Status};
+use xsieve_store::sql;
 
 use super::listener::{Listener, place_of};
 use super::truth::{Load, Truth, Watch};

@@ -189,7 +189,7 @@ impl Source for Import {
             )
         };
         let verified =
-            tokio::task::spawn_blocking(move || unread.into_iter().map(verify).collect::<Vec<_>>());
+            xsieve_broker::off_thread(move || unread.into_iter().map(verify).collect::<Vec<_>>());
         for (head, message) in verified.await.map_err(words)? {
             let info = message.info().map_err(words)?;
             reader.received += 1;

@@ -187,7 +187,7 @@ impl Rgma {
         work: impl FnOnce(&Cache) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let rgma = self.clone();
-        tokio::task::spawn_blocking(move || work(&rgma.engine.cache)).await?
+        xsieve_broker::off_thread(move || work(&rgma.engine.cache)).await?
     }
 
     /// Brings the copy of these entries up to their heads.
@@ -209,7 +209,8 @@ impl Rgma {
         }
         let (rgma, table) = (self.clone(), table.clone());
         // A task of its own, so that a caller who gives up cannot leave `copied` behind the copy.
-        tokio::spawn(async move { rgma.copy(&table, &mut copied, behind).await }).await?
+        xsieve_broker::to_completion(async move { rgma.copy(&table, &mut copied, behind).await })
+            .await?
     }
 
     async fn copy(

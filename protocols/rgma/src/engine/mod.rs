@@ -53,7 +53,7 @@ impl Rgma {
             turn.map_err(|_| Error::throttled("too many queries are running", Span::seconds(2)))?;
         // The thread goes on if the caller gives up, so it is the thread that gives the turn back.
         turn.map_err(Error::internal)?.forget();
-        tokio::task::spawn_blocking(move || {
+        xsieve_broker::off_thread(move || {
             let run = || {
                 let cache = &rgma.engine.cache;
                 let connection = cache

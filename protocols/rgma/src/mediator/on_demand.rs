@@ -185,7 +185,7 @@ impl Rgma {
             }
             Ok(rows)
         };
-        let rows = tokio::task::spawn_blocking(read)
+        let rows = xsieve_broker::off_thread(read)
             .await
             .unwrap_or_else(|error| Err(error.to_string()));
         rows.map_err(|cause| format!("the on-demand producer {} failed: {cause}", own.source.name))

@@ -122,7 +122,7 @@ impl Peer {
                 )),
             }
         };
-        tokio::task::spawn_blocking(read)
+        xsieve_broker::off_thread(read)
             .await
             .map_err(|error| error.to_string())?
     }

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
-use xsieve_broker::store::codec::{read_json, to_json};
-use xsieve_broker::store::sql;
 use xsieve_broker::{Error, Result, Time};
+use xsieve_store::codec::{read_json, to_json};
+use xsieve_store::sql;
 
 use super::{Findings, Manner};
 use crate::Rgma;

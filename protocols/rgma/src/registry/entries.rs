@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use xsieve_broker::store::codec::{read_json, to_json};
-use xsieve_broker::store::{Batch, Row, Statement, sql};
 use xsieve_broker::{
     Caller, Error, Principal, Result, Span, Time, UserId, check_line, require, retrying,
 };
+use xsieve_store::codec::{read_json, to_json};
+use xsieve_store::{Batch, Row, Statement, sql};
 
 use super::Table;
 use crate::access::{Asker, Rule};

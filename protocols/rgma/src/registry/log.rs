@@ -1,9 +1,9 @@
 //! Each entry's rows, as a log of batches that are numbered without a gap. So a reader can tell
 //! just what it missed.
 
-use xsieve_broker::store::codec::{pack, unpack};
-use xsieve_broker::store::{Batch, sql};
 use xsieve_broker::{Result, Time};
+use xsieve_store::codec::{pack, unpack};
+use xsieve_store::{Batch, sql};
 
 use super::Entry;
 use crate::Rgma;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use xsieve_broker::store::sql;
 use xsieve_broker::{Caller, Error, Paging, Patch, Result, Span, Time, patched, require};
+use xsieve_store::sql;
 
 use super::entries::no_producer;
 use super::{Declaration, Entry, Listing, Producer, ProducerKind, Table, TableSpec, no_table};

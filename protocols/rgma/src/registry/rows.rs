@@ -7,8 +7,8 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
-use xsieve_broker::store::Batch;
 use xsieve_broker::{Caller, Error, Patch, Result, Span, Time, require};
+use xsieve_store::Batch;
 
 use super::{Declaration, Entry, Producer, ProducerKind, Table};
 use crate::access::Asker;
@@ -293,7 +293,7 @@ impl Rgma {
             }
             Result::<_>::Ok((count, batch))
         };
-        let (count, batch) = tokio::task::spawn_blocking(prepare).await??;
+        let (count, batch) = xsieve_broker::off_thread(prepare).await??;
         if !self.broker.store().try_write(batch).await? {
             return Err(super::entries::no_producer(producer.id));
         }

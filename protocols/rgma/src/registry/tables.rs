@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use xsieve_broker::store::codec::to_json;
-use xsieve_broker::store::{Batch, Statement, sql};
 use xsieve_broker::{Caller, Error, Paging, Patch, Principal, Result, Role, Time, UserId, patched};
+use xsieve_store::codec::to_json;
+use xsieve_store::{Batch, Statement, sql};
 
 use super::Listing;
 use crate::access::{Asker, Grant, Rule, grants};

@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use xsieve_broker::store::sql;
 use xsieve_broker::{Error, Result, Span, require};
+use xsieve_store::sql;
 
 use super::{Call, Fault, Reply, Session, Tuples};
 use crate::consumers::Consumer;

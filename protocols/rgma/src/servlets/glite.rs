@@ -1,7 +1,7 @@
 //! gLite 6: consumers, producers and the service itself.
 
-use xsieve_broker::store::sql;
 use xsieve_broker::{Error, ErrorKind, Role, from_json, require};
+use xsieve_store::sql;
 
 use super::{Fault, Reply, Session, Tuples};
 use crate::QueryType;

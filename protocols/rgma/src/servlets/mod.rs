@@ -174,7 +174,7 @@ impl Session<'_> {
                 .map(|text| Offered::of_values(parse_insert(text)?))
                 .collect::<Result<_>>()
         };
-        let offers = tokio::task::spawn_blocking(parse)
+        let offers = xsieve_broker::off_thread(parse)
             .await
             .map_err(Error::from)??;
         self.rgma

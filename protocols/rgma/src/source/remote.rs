@@ -68,7 +68,7 @@ impl Remote {
             return Err(format!("the server answered {}", response.status()));
         }
         let body = read_response(response, poll.limit()).await?;
-        let tuples = tokio::task::spawn_blocking(move || Tuples::read(&body))
+        let tuples = xsieve_broker::off_thread(move || Tuples::read(&body))
             .await
             .map_err(|error| error.to_string())?;
         tuples.map_err(|cause| match cause.contains("Authorization: Bearer") {

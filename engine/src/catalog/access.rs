@@ -1,0 +1,173 @@
+//! Who may see and do what. Every rule of access to views and subscriptions is here.
+
+use std::sync::Arc;
+
+use super::{Catalog, Owner, Role, Subscription, Team, User, View};
+use crate::{ChannelId, Error, Result, SubscriptionId, UserId};
+
+impl Catalog {
+    pub fn teams_of(&self, user: UserId) -> impl Iterator<Item = &Arc<Team>> {
+        self.teams
+            .values()
+            .filter(move |team| team.members.contains(&user))
+    }
+
+    /// The user, and their teams.
+    pub fn owners_for(&self, user: UserId) -> Vec<Owner> {
+        std::iter::once(Owner::User(user))
+            .chain(self.teams_of(user).map(|team| Owner::Team(team.id)))
+            .collect()
+    }
+
+    pub fn users_of(&self, owner: Owner) -> Vec<UserId> {
+        match owner {
+            Owner::User(user) => vec![user],
+            Owner::Team(team) => self
+                .teams
+                .get(&team)
+                .map(|team| team.members.clone())
+                .unwrap_or_default(),
+        }
+    }
+
+    pub fn acts_for(&self, user: UserId, owner: Owner) -> bool {
+        self.users_of(owner).contains(&user)
+    }
+
+    pub fn name_of(&self, owner: Owner) -> &str {
+        match owner {
+            Owner::User(user) => self.users.get(&user).map_or("", |user| &user.name),
+            Owner::Team(team) => self.teams.get(&team).map_or("", |team| &team.name),
+        }
+    }
+
+    fn is_listed(&self, user: &User, names: &[String]) -> bool {
+        names
+            .iter()
+            .filter_map(|name| self.named(name))
+            .any(|owner| self.acts_for(user.id, owner))
+    }
+
+    pub fn can_change(&self, user: &User, view: &View) -> bool {
+        user.role == Role::Admin || view.record.owner == Some(user.id)
+    }
+
+    pub fn can_write(&self, user: &User, view: &View) -> bool {
+        self.can_change(user, view) || self.is_listed(user, &view.spec().writers)
+    }
+
+    pub fn can_read(&self, user: &User, view: &View) -> bool {
+        self.can_change(user, view)
+            || view
+                .spec()
+                .readers
+                .as_deref()
+                .is_none_or(|readers| self.is_listed(user, readers))
+    }
+
+    pub fn user_can_read(&self, user: UserId, view: &View) -> bool {
+        self.users
+            .get(&user)
+            .is_some_and(|user| self.can_read(user, view))
+    }
+
+    pub fn all_can_read(&self, owner: Owner, view: &View) -> bool {
+        self.users_of(owner)
+            .into_iter()
+            .all(|user| self.user_can_read(user, view))
+    }
+
+    /// A team's subscription works while any member is a reader. The others neither see nor hear of
+    /// its alerts.
+    pub fn any_can_read(&self, owner: Owner, view: &View) -> bool {
+        self.users_of(owner)
+            .into_iter()
+            .any(|user| self.user_can_read(user, view))
+    }
+
+    /// Whether a channel may be told what an owner's subscriptions find in a view.
+    pub fn may_hear(&self, channel: ChannelId, owner: Owner, view: &View) -> bool {
+        let Some(channel) = self.channels.get(&channel) else {
+            return false;
+        };
+        self.acts_for(channel.user, owner) && self.user_can_read(channel.user, view)
+    }
+
+    /// The first of these views whose readers among the owner's users can read all the others, if
+    /// it has any.
+    pub fn narrowest_view(&self, owner: Owner, names: &[&String]) -> Option<&Arc<View>> {
+        let views: Vec<&Arc<View>> = names
+            .iter()
+            .map(|&name| self.views.get(name))
+            .collect::<Option<_>>()?;
+        let users = self.users_of(owner);
+        let reads_all = |user: UserId| views.iter().all(|view| self.user_can_read(user, view));
+        let is_narrowest = |view: &&Arc<View>| {
+            users
+                .iter()
+                .all(|&user| reads_all(user) || !self.user_can_read(user, view))
+        };
+        views
+            .iter()
+            .copied()
+            .find(is_narrowest)
+            .filter(|view| self.any_can_read(owner, view))
+    }
+
+    /// The names of the views that are closed to the user.
+    pub fn closed_views(&self, user: UserId) -> Vec<&str> {
+        self.views
+            .values()
+            .filter(|view| !self.user_can_read(user, view))
+            .map(|view| view.name())
+            .collect()
+    }
+
+    pub fn readable_view(&self, user: &User, name: &str) -> Result<&Arc<View>> {
+        self.views
+            .get(name)
+            .filter(|view| self.can_read(user, view))
+            .ok_or_else(|| no_view(name))
+    }
+
+    /// Writers need not be readers, but they know that the view exists.
+    pub fn known_view(&self, user: &User, name: &str) -> Result<&Arc<View>> {
+        self.views
+            .get(name)
+            .filter(|view| self.can_read(user, view) || self.can_write(user, view))
+            .ok_or_else(|| no_view(name))
+    }
+
+    /// Whether one owner's subscriptions may name the other's.
+    pub fn shares(&self, owner: Owner, other: Owner) -> bool {
+        other == owner || matches!(owner, Owner::User(user) if self.acts_for(user, other))
+    }
+
+    pub fn can_refer(&self, owner: Owner, id: SubscriptionId) -> bool {
+        self.subscriptions
+            .get(&id)
+            .is_some_and(|other| self.shares(owner, other.record.owner))
+    }
+
+    pub fn own_subscription(&self, user: UserId, id: SubscriptionId) -> Result<&Arc<Subscription>> {
+        self.subscriptions
+            .get(&id)
+            .filter(|own| self.acts_for(user, own.record.owner))
+            .ok_or_else(|| id.not_found())
+    }
+
+    /// The user, or with a name, their team.
+    pub fn acting_as(&self, user: UserId, team: Option<&str>) -> Result<Owner> {
+        let Some(name) = team else {
+            return Ok(Owner::User(user));
+        };
+        let own = self
+            .named(name)
+            .filter(|&owner| matches!(owner, Owner::Team(_)) && self.acts_for(user, owner));
+        own.ok_or_else(|| Error::not_found(format!("team {name:?} of which you are a member")))
+    }
+}
+
+pub fn no_view(name: &str) -> Error {
+    Error::not_found(format!("view {name:?}"))
+}

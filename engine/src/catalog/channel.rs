@@ -1,0 +1,90 @@
+//! Channels: the addresses that a user's reports go to.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+use crate::{ChannelId, Time, UserId};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelSpec {
+    /// `email`, `xmpp`, `feed`, `webhook`, `wsn` or `nats`.
+    pub kind: String,
+    /// A feed needs none.
+    #[serde(default)]
+    pub address: String,
+    pub name: Option<String>,
+    /// For a webhook `xsieve`, `slack`, `mattermost`, `ntfy` or `alertmanager`; for Jabber `direct`
+    /// or `room`; for `wsn`, `soap1.1` or `soap1.2`.
+    pub format: Option<String>,
+    /// Beyond this many items, a report gives counts and a link.
+    pub max_items: Option<u32>,
+    /// Whether a webhook's items carry their events; they do by default.
+    pub events: Option<bool>,
+    #[serde(default)]
+    pub disabled: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Channel {
+    pub id: ChannelId,
+    pub user: UserId,
+    pub spec: ChannelSpec,
+    pub verified: bool,
+    /// Its confirmation link was followed, which an administrator's channels do not need.
+    pub confirmed: bool,
+    /// Why the broker disabled it, if it did.
+    pub disabled_because: Option<String>,
+    /// Signs a webhook, or is part of a feed's link.
+    pub secret: Option<String>,
+    /// A webhook's former secret, and until when it signs too.
+    pub retiring: Option<(String, Time)>,
+    /// Present if it was made for a SOAP consumer's subscription.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consumer: Option<crate::Consumer>,
+    pub created_at: Time,
+}
+
+impl Channel {
+    pub fn is_usable(&self) -> bool {
+        self.verified && !self.spec.disabled
+    }
+
+    pub fn label(&self) -> String {
+        match (&self.spec.name, self.spec.kind.as_str()) {
+            (Some(name), _) => name.clone(),
+            // Team members see the label, and the rest of a URL is often a secret.
+            (None, "wsn") if !self.spec.address.contains('/') => "a pull point".into(),
+            (None, kind @ ("webhook" | "wsn")) => {
+                let authority = self.spec.address.split('/').nth(2).unwrap_or_default();
+                format!(
+                    "{kind} to {}",
+                    authority.rsplit('@').next().unwrap_or_default()
+                )
+            }
+            (None, kind) if self.spec.address.is_empty() => kind.into(),
+            (None, _) => self.spec.address.clone(),
+        }
+    }
+}
+
+/// What a SOAP consumer asked for when it subscribed. It gets each record by itself, instead of
+/// reports.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Consumer {
+    /// Without the Notify around it.
+    pub is_raw: bool,
+    /// For the header, as XML.
+    pub parameters: String,
+}
+
+impl Channel {
+    pub fn address_fingerprint(&self) -> i64 {
+        Sha256::digest(&self.spec.address)
+            .first_chunk()
+            .copied()
+            .map_or(0, i64::from_be_bytes)
+    }
+}

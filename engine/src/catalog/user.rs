@@ -1,0 +1,90 @@
+//! Users and teams.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::reports::timing::{QuietHours, Schedule, Zone};
+use crate::{Span, TeamId, Time, UserId};
+
+/// Each role can do all that those before it can.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    #[default]
+    Subscriber,
+    Publisher,
+    Admin,
+}
+
+/// When a user wants reports.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Profile {
+    /// The least time between two reports on a channel.
+    pub interval: Span,
+    /// Send reports at these times instead.
+    pub schedule: Option<Schedule>,
+    pub timezone: Zone,
+    pub quiet_hours: Option<QuietHours>,
+    /// A scheduled report also lists every alert that is still open.
+    pub list_open: bool,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self {
+            interval: Span::minutes(5),
+            schedule: None,
+            timezone: Zone::default(),
+            quiet_hours: None,
+            list_open: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct User {
+    pub id: UserId,
+    pub name: String,
+    pub role: Role,
+    pub profile: Profile,
+    pub password_hash: Option<String>,
+    /// The issuer and subject of an OpenID Connect account.
+    pub identity: Option<(String, String)>,
+    pub created_at: Time,
+}
+
+/// Users who share subscriptions. Teams and users draw their names from one pool.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Team {
+    pub id: TeamId,
+    pub name: String,
+    pub members: Vec<UserId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Owner {
+    User(UserId),
+    Team(TeamId),
+}
+
+impl Owner {
+    /// All ids come from one sequence, so a number is a user's or a team's, never both.
+    pub fn number(self) -> i64 {
+        let (Self::User(UserId(number)) | Self::Team(TeamId(number))) = self;
+        number
+    }
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Subscriber => "subscriber",
+            Self::Publisher => "publisher",
+            Self::Admin => "admin",
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! How values are kept in columns: as JSON, and compressed where they are large or many.
+
+use std::cell::RefCell;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+const PLAIN: u8 = 0;
+const ZSTD: u8 = 1;
+/// Below this, compression saves too little for its time.
+const WORTH_COMPRESSING: usize = 768;
+
+pub fn to_json(value: &impl Serialize) -> String {
+    // The stored types are plain structures with string keys, which always serialise.
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+pub fn read_json<T: DeserializeOwned>(text: impl AsRef<[u8]>) -> Result<T> {
+    serde_json::from_slice(text.as_ref()).map_err(damaged)
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::internal(format!("the store holds a damaged value: {cause}"))
+}
+
+/// The first byte says how the rest is encoded.
+pub fn compress(bytes: &[u8]) -> Vec<u8> {
+    thread_local! {
+        static COMPRESSOR: RefCell<Option<zstd::bulk::Compressor<'static>>> = RefCell::new(zstd::bulk::Compressor::new(1).ok());
+    }
+    let try_compress =
+        || COMPRESSOR.with_borrow_mut(|compressor| compressor.as_mut()?.compress(bytes).ok());
+    match (bytes.len() >= WORTH_COMPRESSING)
+        .then(try_compress)
+        .flatten()
+    {
+        Some(compressed) => [&[ZSTD][..], &compressed].concat(),
+        None => [&[PLAIN][..], bytes].concat(),
+    }
+}
+
+pub fn decompress(stored: &[u8]) -> Result<Vec<u8>> {
+    match stored {
+        [PLAIN, bytes @ ..] => Ok(bytes.to_vec()),
+        [ZSTD, compressed @ ..] => zstd::decode_all(compressed).map_err(damaged),
+        _ => Err(damaged("unknown encoding")),
+    }
+}
+
+pub fn pack(value: &impl Serialize) -> Vec<u8> {
+    compress(to_json(value).as_bytes())
+}
+
+pub fn unpack<T: DeserializeOwned>(stored: &[u8]) -> Result<T> {
+    read_json(decompress(stored)?)
+}

@@ -1,0 +1,139 @@
+//! Ids: time-ordered integers inside, and opaque strings with a readable prefix outside.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+use crate::{Error, Time};
+
+/// No i, l, o or u, which are misread.
+const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+
+fn write_digits(number: i64, count: u32, out: &mut impl fmt::Write) -> fmt::Result {
+    (0..count)
+        .rev()
+        .try_for_each(|place| out.write_char(DIGITS[(number >> (5 * place)) as usize % 32].into()))
+}
+
+fn read_digits(text: &str, count: usize) -> Option<i64> {
+    let digit = |byte: u8| DIGITS.iter().position(|&known| known == byte);
+    text.bytes()
+        .try_fold(0_i64, |number, byte| {
+            number.checked_mul(32)?.checked_add(digit(byte)? as i64)
+        })
+        .filter(|_| text.len() == count)
+}
+
+macro_rules! id {
+    ($name:ident, $prefix:literal, $noun:literal) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
+        #[schema(value_type = String)]
+        pub struct $name(pub i64);
+
+        impl $name {
+            pub fn not_found(self) -> Error {
+                Error::not_found(format!("{} {self}", $noun))
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str($prefix)
+                    .and_then(|()| write_digits(self.0, 13, f))
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self, Error> {
+                let number = text
+                    .strip_prefix($prefix)
+                    .and_then(|digits| read_digits(digits, 13));
+                number
+                    .map(Self)
+                    .ok_or_else(|| Error::not_found(format!("{} {text:?}", $noun)))
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?
+                    .parse()
+                    .map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+id!(UserId, "usr_", "user");
+id!(TeamId, "team_", "team");
+id!(ChannelId, "ch_", "channel");
+id!(SubscriptionId, "sub_", "subscription");
+id!(SilenceId, "sil_", "silence");
+id!(AlertId, "al_", "alert");
+id!(DeliveryId, "msg_", "delivery");
+id!(TokenId, "tok_", "token");
+
+impl AlertId {
+    /// The greatest prime that fits five digits.
+    pub const CODES: i64 = 33_554_393;
+
+    /// Short enough to type in a chat, and nearly always unique among one user's open alerts.
+    pub fn code(self) -> String {
+        let mut code = String::new();
+        let _ = write_digits(self.0 % Self::CODES, 5, &mut code);
+        code
+    }
+
+    pub fn read_code(code: &str) -> Option<i64> {
+        read_digits(&code.to_ascii_lowercase(), 5)
+    }
+}
+
+pub const NODES: i64 = 1 << 10;
+
+/// Hands out ids: milliseconds, a counter, and in the last ten bits the number of this node.
+pub struct Ids {
+    last: AtomicI64,
+    node: i64,
+}
+
+impl Ids {
+    pub fn new(node: i64) -> Self {
+        Self {
+            last: AtomicI64::new(0),
+            node,
+        }
+    }
+
+    pub fn node(&self) -> i64 {
+        self.node
+    }
+
+    pub fn next(&self, now: Time) -> i64 {
+        self.last.fetch_max(now.0 << 11, Ordering::Relaxed);
+        self.last.fetch_add(1, Ordering::Relaxed) << 10 | self.node
+    }
+}
+
+/// 256 random bits, fit for a URL.
+pub fn secret() -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())
+}
+
+pub fn digest(data: impl AsRef<[u8]>) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(data))
+}

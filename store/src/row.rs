@@ -1,0 +1,148 @@
+//! A row of either database, read by the names of its columns.
+
+use serde::de::DeserializeOwned;
+use sqlx::postgres::PgRow;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{ColumnIndex, Decode, Postgres, Row as _, Sqlite, Type};
+use xsieve_engine::codec::{read_json, unpack};
+use xsieve_engine::rules::ReportSchedule;
+use xsieve_engine::{
+    AlertId, ChannelId, DeliveryId, Result, SubscriptionId, Time, TokenId, UserId,
+};
+
+use crate::driver::explain;
+
+pub enum Row {
+    Sqlite(SqliteRow),
+    Postgres(PgRow),
+}
+
+/// A value that one column holds.
+pub trait FromColumn: Sized {
+    fn from_column(row: &Row, column: &str) -> Result<Self>;
+}
+
+impl Row {
+    /// A computed column needs a name from `AS`, since the databases would give it different ones.
+    pub fn read<T: FromColumn>(&self, column: &str) -> Result<T> {
+        T::from_column(self, column)
+    }
+
+    /// Reads a text column that holds JSON.
+    pub fn read_json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
+        let text: String = self.read(column)?;
+        read_json(text)
+    }
+
+    /// Reads a binary column that [`pack`](crate::codec::pack) filled.
+    pub fn unpack<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
+        let packed: Vec<u8> = self.read(column)?;
+        unpack(&packed)
+    }
+
+    pub(crate) fn decode<T>(
+        &self,
+        column: impl ColumnIndex<SqliteRow> + ColumnIndex<PgRow>,
+    ) -> Result<T>
+    where
+        T: for<'r> Decode<'r, Sqlite> + Type<Sqlite>,
+        T: for<'r> Decode<'r, Postgres> + Type<Postgres>,
+    {
+        let value = match self {
+            Self::Sqlite(row) => row.try_get(column),
+            Self::Postgres(row) => row.try_get(column),
+        };
+        value.map_err(explain)
+    }
+}
+
+/// The drivers read these types themselves.
+macro_rules! plain_columns {
+    ($($type:ty),*) => {$(
+        impl FromColumn for $type {
+            fn from_column(row: &Row, column: &str) -> Result<Self> {
+                row.decode(column)
+            }
+        }
+    )*};
+}
+
+plain_columns!(i64, Option<i64>, String, Option<String>, Vec<u8>);
+
+/// Each of these types wraps one integer.
+macro_rules! integer_columns {
+    ($($type:ident),*) => {$(
+        impl FromColumn for $type {
+            fn from_column(row: &Row, column: &str) -> Result<Self> {
+                row.read(column).map($type)
+            }
+        }
+
+        impl FromColumn for Option<$type> {
+            fn from_column(row: &Row, column: &str) -> Result<Self> {
+                let number: Option<i64> = row.read(column)?;
+                Ok(number.map($type))
+            }
+        }
+    )*};
+}
+
+integer_columns!(
+    AlertId,
+    ChannelId,
+    DeliveryId,
+    ReportSchedule,
+    SubscriptionId,
+    Time,
+    TokenId,
+    UserId
+);
+
+impl FromColumn for bool {
+    fn from_column(row: &Row, column: &str) -> Result<Self> {
+        let number: i64 = row.read(column)?;
+        Ok(number != 0)
+    }
+}
+
+impl FromColumn for u64 {
+    fn from_column(row: &Row, column: &str) -> Result<Self> {
+        let number: i64 = row.read(column)?;
+        Ok(number as u64)
+    }
+}
+
+/// These read a column by its position.
+impl Row {
+    pub fn get<T>(&self, column: usize) -> Result<T>
+    where
+        T: for<'r> Decode<'r, Sqlite> + Type<Sqlite>,
+        T: for<'r> Decode<'r, Postgres> + Type<Postgres>,
+    {
+        self.decode(column)
+    }
+
+    pub fn number(&self, column: usize) -> Result<i64> {
+        self.get(column)
+    }
+
+    pub fn text(&self, column: usize) -> Result<String> {
+        self.get(column)
+    }
+
+    pub fn bytes(&self, column: usize) -> Result<Vec<u8>> {
+        self.get(column)
+    }
+
+    pub fn time(&self, column: usize) -> Result<Time> {
+        self.get(column).map(Time)
+    }
+
+    pub fn optional_time(&self, column: usize) -> Result<Option<Time>> {
+        Ok(self.get::<Option<i64>>(column)?.map(Time))
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, column: usize) -> Result<T> {
+        read_json(self.text(column)?)
+    }
+}
