@@ -42,11 +42,11 @@ pub use outbox::{Attempt, DeliveryState};
 pub use polling::{Checkpoint, Fetched, Poll, PolledSource, Publishable, Source};
 pub use settings::{DeliverySettings, Retention, Settings};
 pub use xsieve_engine::{
-    Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, Context, Conversion,
-    DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, Limits, Mode, Notify,
-    Pattern, PatternEvent, Position, Profile, Receipt, Recipe, Result, Role, Same, SilenceId, Soap,
-    Span, SubscriptionId, SubscriptionSpec, SystemClock, TeamId, Time, TokenId, Topic, Unless,
-    UserId, ViewSpec, from_json, record_alone, require, with_namespaces,
+    Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, ConsumerTerms, Context,
+    Conversion, DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, Limits, Mode,
+    Notify, Pattern, PatternEvent, Position, Profile, Receipt, Recipe, Result, Role, Same,
+    SilenceId, Span, SubscriptionId, SubscriptionSpec, SystemClock, TeamId, Time, TokenId, Unless,
+    UserId, ViewPath, ViewSpec, from_json, record_alone, require, with_namespaces,
 };
 use xsieve_engine::{catalog, ids, rules};
 use xsieve_store as store;

@@ -17,8 +17,8 @@ mod status;
 mod time;
 
 pub use catalog::{
-    ChannelSpec, Consumer, Escalation, Flapping, Mode, Notify, Profile, Role, Same, Soap,
-    SubscriptionSpec, Topic, Unless, ViewSpec, with_namespaces,
+    ChannelSpec, Consumer, ConsumerTerms, Escalation, Flapping, Mode, Notify, Profile, Role, Same,
+    SubscriptionSpec, Unless, ViewPath, ViewSpec, with_namespaces,
 };
 pub use error::{Error, ErrorKind, Position, Result, from_json, require};
 pub use ids::{AlertId, ChannelId, DeliveryId, SilenceId, SubscriptionId, TeamId, TokenId, UserId};

@@ -49,7 +49,7 @@ impl Directory {
         self.0
             .views
             .values()
-            .any(|view| is_among(&view.topic().1) && self.0.can_read(&caller.0, view))
+            .any(|view| is_among(&view.path().1) && self.0.can_read(&caller.0, view))
     }
 
     pub fn user(&self, id: UserId) -> Option<Caller> {

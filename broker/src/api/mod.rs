@@ -13,6 +13,7 @@ mod history;
 mod invitations;
 mod page;
 
+mod consumers;
 mod publications;
 mod silences;
 mod site_links;
@@ -20,7 +21,6 @@ mod subscription_edits;
 mod subscriptions;
 mod teams;
 mod tokens;
-mod topics;
 mod transfer;
 mod trials;
 mod users;
@@ -49,9 +49,9 @@ pub use subscriptions::SubscriptionInfo;
 use xsieve_engine::fits_a_name;
 pub use xsieve_engine::{Patch, check_line, check_name, patched};
 
+pub use consumers::{ConsumerSubscription, ViewPathInfo};
 pub use teams::{NewTeam, TeamInfo, TeamSpec};
 pub use tokens::{Credential, TokenInfo, TokenSpec};
-pub use topics::{SoapSubscription, TopicInfo};
 pub use trials::{Backtest, Draft, Preview, PreviewItem, Sample};
 pub use users::{NewUser, UserChange, UserInfo};
 pub use views::{Loss, ScopeInfo, ViewInfo};

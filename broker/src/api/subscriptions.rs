@@ -41,8 +41,9 @@ impl Edit<'_> {
         mut spec: SubscriptionSpec,
         limits: &Limits,
     ) -> Result<SubscriptionId> {
-        let is_soap =
-            |spec: &SubscriptionSpec| spec.kind == SubscriptionKind::Wsn || spec.soap.is_some();
+        let is_soap = |spec: &SubscriptionSpec| {
+            spec.kind == SubscriptionKind::Consumer || spec.terms.is_some()
+        };
         let has_soap =
             is_soap(&spec) || before.as_ref().is_some_and(|before| is_soap(before.spec()));
         require(
@@ -129,7 +130,7 @@ impl Edit<'_> {
         own.spec()
             .channels
             .iter()
-            .filter(|_| own.spec().soap.is_some())
+            .filter(|_| own.spec().terms.is_some())
             .try_for_each(|&channel| self.remove_channel(channel))?;
         self.drop_blind_unless(self.users_of(own.record.owner), own.record.owner)
     }

@@ -87,7 +87,7 @@ impl Edit<'_> {
         let (owner, configured) = (by.map(Caller::id), by.is_none());
         check_name("a view's name", name)?;
         check_line("description", spec.description.as_deref(), 500)?;
-        check_line("topic_namespace", spec.topic_namespace.as_deref(), 2000)?;
+        check_line("topic_namespace", spec.path_namespace.as_deref(), 2000)?;
         let (id, owner, created_at) = match self.views.get(name) {
             Some(view) if (view.spec(), view.record.configured) == (&spec, configured) => {
                 return Ok(view.clone());

@@ -160,7 +160,7 @@ impl Broker {
 impl Sight<'_> {
     pub fn warning(&self, subscription: &Subscription) -> Option<String> {
         // A SOAP consumer may ask for a topic before anyone has published to it.
-        if subscription.spec().soap.is_some() {
+        if subscription.spec().terms.is_some() {
             return None;
         }
         self.catalog

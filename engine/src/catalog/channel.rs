@@ -40,7 +40,7 @@ pub struct Channel {
     pub secret: Option<String>,
     /// A webhook's former secret, and until when it signs too.
     pub retiring: Option<(String, Time)>,
-    /// Present if it was made for a SOAP consumer's subscription.
+    /// Present if it was made for a consumer's subscription.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub consumer: Option<crate::Consumer>,
     pub created_at: Time,
@@ -69,7 +69,7 @@ impl Channel {
     }
 }
 
-/// What a SOAP consumer asked for when it subscribed. It gets each record by itself, instead of
+/// What a consumer asked for when it subscribed. It gets each record by itself, instead of
 /// reports.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

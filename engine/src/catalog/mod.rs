@@ -11,9 +11,9 @@ mod portable;
 mod quotas;
 mod silence;
 mod subscription;
-mod topic;
 mod user;
 mod view;
+mod view_path;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -29,14 +29,14 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 pub use silence::Silence;
 pub use subscription::{
-    Escalation, Flapping, Notify, Same, Soap, SubscriptionKind, SubscriptionSpec, Unless,
+    ConsumerTerms, Escalation, Flapping, Notify, Same, SubscriptionKind, SubscriptionSpec, Unless,
 };
 pub use subscription::{Subscription, SubscriptionRecord};
-pub use topic::Topic;
 pub use user::{Owner, Team, User};
 pub use user::{Profile, Role};
 pub use view::ViewSpec;
 pub use view::{EDITION, View, ViewRecord};
+pub use view_path::ViewPath;
 use xsieve_filter::{Filter, Options, XPath};
 pub use xsieve_formats::Mode;
 
@@ -62,7 +62,7 @@ pub struct Matcher {
     ids: HashMap<SubscriptionId, xsieve_filter::SubscriptionId>,
     /// How many have `unless`.
     pub inhibited: usize,
-    /// How many are SOAP consumers'.
+    /// How many are consumers'.
     pub consumers: usize,
 }
 
@@ -75,7 +75,7 @@ impl Matcher {
             .map_err(|error| Error::invalid_expression("xpath", error))?;
         self.owners.insert(id, subscription.clone());
         self.ids.insert(subscription.id(), id);
-        self.consumers += usize::from(spec.soap.is_some());
+        self.consumers += usize::from(spec.terms.is_some());
         self.inhibited += usize::from(spec.unless.is_some());
         Ok(())
     }
@@ -84,7 +84,7 @@ impl Matcher {
         if let Some(id) = self.ids.remove(&subscription.id()) {
             self.filter.remove(id);
             self.owners.remove(&id);
-            self.consumers -= usize::from(subscription.spec().soap.is_some());
+            self.consumers -= usize::from(subscription.spec().terms.is_some());
             self.inhibited -= usize::from(subscription.spec().unless.is_some());
         }
     }
@@ -117,7 +117,7 @@ pub struct Catalog {
     by_owner: OrdSet<(Owner, SubscriptionId)>,
     counts: HashMap<Owner, usize>,
     by_version: OrdSet<(i64, SubscriptionId)>,
-    /// SOAP consumers' subscriptions, by when they end.
+    /// consumers' subscriptions, by when they end.
     by_end: OrdSet<(i64, SubscriptionId)>,
     /// Each subscription that a pattern uses, and that pattern.
     uses: OrdSet<(SubscriptionId, SubscriptionId)>,
@@ -201,7 +201,7 @@ impl Catalog {
     }
 
     /// Those that end first come first.
-    pub fn soap_subscriptions(&self) -> impl Iterator<Item = &Arc<Subscription>> {
+    pub fn consumer_subscriptions(&self) -> impl Iterator<Item = &Arc<Subscription>> {
         self.by_end
             .iter()
             .filter_map(|(_, id)| self.subscriptions.get(id))
@@ -296,8 +296,8 @@ impl Catalog {
             for used in spec.events() {
                 self.uses.remove(&(used, id));
             }
-            if let Some(soap) = &spec.soap {
-                self.by_end.remove(&(soap.end(), id));
+            if let Some(terms) = &spec.terms {
+                self.by_end.remove(&(terms.end(), id));
             }
             self.matchers
                 .get_mut(matcher_name(&spec.view))
@@ -374,7 +374,7 @@ impl Catalog {
                 *self.counts.entry(owner).or_default() += 1;
                 self.by_version.insert((since, id));
                 self.by_end
-                    .extend(spec.soap.as_ref().map(|soap| (soap.end(), id)));
+                    .extend(spec.terms.as_ref().map(|terms| (terms.end(), id)));
                 self.touch(&spec.view);
                 self.subscriptions.insert(id, subscription);
             }

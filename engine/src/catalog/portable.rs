@@ -71,7 +71,7 @@ impl Catalog {
         let mut done = BTreeSet::new();
         let mut lines = String::new();
         for subscription in self.subscriptions_for(user) {
-            if subscription.spec().soap.is_none() {
+            if subscription.spec().terms.is_none() {
                 self.export(user, subscription, &mut done, &mut lines)?;
             }
         }

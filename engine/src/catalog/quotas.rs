@@ -14,7 +14,7 @@ impl Catalog {
                 self.subscription_count(own.owner),
                 limits.subscriptions_per_user,
             ),
-            // A SOAP consumer's channel counts as its subscription.
+            // A consumer's channel counts as its subscription.
             Entity::Channel(own)
                 if own.consumer.is_none() && !self.channels.contains_key(&own.id) =>
             {

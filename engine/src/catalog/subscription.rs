@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use xsieve_filter::{Options, XPath};
 
 use super::message::MessageTemplate;
-use super::{Owner, Topic, View, compile, glob_matches, with_namespaces};
+use super::{Owner, View, ViewPath, compile, glob_matches, with_namespaces};
 use crate::patterns::{Compiled, Pattern};
 use crate::reports::timing::Schedule;
 use crate::{ChannelId, Result, Span, SubscriptionId, Time};
@@ -20,22 +20,27 @@ pub enum SubscriptionKind {
     Xpath,
     /// Combines other subscriptions' events.
     Pattern,
-    /// A SOAP consumer's.
-    Wsn,
+    /// A program made it through a protocol, and is sent each record by itself.
+    #[serde(rename = "wsn")]
+    Consumer,
 }
 
-/// What WS-Notification adds to a subscription.
+/// What a consumer can ask for beside the usual options: which views it hears of, a pause, and an
+/// end. A subscription with terms is told record by record, and not in reports.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Soap {
-    /// Its topic, if it has just one.
-    pub topic: Option<Topic>,
-    /// Otherwise an XPath that is true of its topics' documents; with neither, it has all topics.
-    pub topics: Option<String>,
+#[schema(as = Soap)]
+pub struct ConsumerTerms {
+    /// The path of its view, if it has just one.
+    #[serde(rename = "topic")]
+    pub view_path: Option<ViewPath>,
+    /// Otherwise an XPath that is true of its views' paths. With neither, it has all views.
+    #[serde(rename = "topics")]
+    pub view_selector: Option<String>,
     pub paused: bool,
     pub ends_at: Option<Time>,
 }
 
-impl Soap {
+impl ConsumerTerms {
     pub(super) fn end(&self) -> i64 {
         self.ends_at.map_or(i64::MAX, |time| time.0)
     }
@@ -153,9 +158,9 @@ pub struct SubscriptionSpec {
     /// A scheduled report also lists every alert that is still open.
     #[serde(default)]
     pub list_open: bool,
-    /// Of the kind `wsn`; it can only be read.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub soap: Option<Box<Soap>>,
+    /// Only a consumer's subscription has this, and it can only be read.
+    #[serde(rename = "soap", skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Box<ConsumerTerms>>,
     /// Kept for the editor that wrote `xpath` and `clear`, so that it can show them again. The
     /// broker reads only its `name`, to know an automatic name.
     #[schema(value_type = Option<Object>)]
@@ -267,7 +272,7 @@ pub struct Subscription {
     pub watch: Option<Box<XPath>>,
     pub clear: Option<Box<XPath>>,
     pub message: Option<MessageTemplate>,
-    topics: Option<Box<XPath>>,
+    view_selector: Option<Box<XPath>>,
     pattern: Option<Box<Compiled>>,
     /// Changes when keys would come to mean something else.
     pub rule: u32,
@@ -284,9 +289,12 @@ impl Subscription {
                 .map(|text| compile(field, text, &options).map(Box::new))
                 .transpose()
         };
-        let topics = spec.soap.as_ref().and_then(|soap| soap.topics.clone());
+        let view_selector = spec
+            .terms
+            .as_ref()
+            .and_then(|terms| terms.view_selector.clone());
         Ok(Self {
-            topics: optional("topics", &topics)?,
+            view_selector: optional("topics", &view_selector)?,
             pattern: spec
                 .pattern
                 .as_ref()
@@ -320,22 +328,22 @@ impl Subscription {
 
     pub fn is_active(&self, now: Time) -> bool {
         self.spec()
-            .soap
+            .terms
             .as_ref()
-            .is_none_or(|soap| !soap.paused && soap.ends_at.is_none_or(|end| end > now))
+            .is_none_or(|terms| !terms.paused && terms.ends_at.is_none_or(|end| end > now))
     }
 
     /// Whether it is to hear of this view now.
     pub fn is_about(&self, view: &View, now: Time) -> bool {
-        let has_topic = |topics: &XPath| {
-            topics
-                .on(&view.topic().1)
+        let is_selected = |view_selector: &XPath| {
+            view_selector
+                .on(&view.path().1)
                 .boolean(xsieve_filter::Node::ROOT)
                 == Ok(true)
         };
         (self.pattern.is_some() || glob_matches(&self.spec().view, view.name()))
             && self.is_active(now)
-            && self.topics.as_deref().is_none_or(has_topic)
+            && self.view_selector.as_deref().is_none_or(is_selected)
     }
 
     /// `xpath` alone, compiled when an alert first needs the values that it tested.

@@ -47,8 +47,9 @@ pub struct ViewSpec {
     pub require_scope: bool,
     /// Replace characters that XML forbids, with a warning, instead of refusing the publication.
     pub replace_illegal_characters: bool,
-    /// Of the topic of WS-Notification whose first message made it.
-    pub topic_namespace: Option<String>,
+    /// The XML namespace of its path, if a protocol's first message to that path made it.
+    #[serde(rename = "topic_namespace")]
+    pub path_namespace: Option<String>,
     /// Names of users and teams. Null means all users.
     pub readers: Option<Vec<String>>,
     /// Who may publish, besides the owner and administrators.
@@ -92,7 +93,7 @@ pub struct View {
     pub former: Option<FormerKey>,
     /// Changes when keys would come to mean something else.
     pub rule: u32,
-    pub(super) topic: std::sync::OnceLock<(super::Topic, xsieve_filter::Document)>,
+    pub(super) path: std::sync::OnceLock<(super::ViewPath, xsieve_filter::Document)>,
 }
 
 impl ViewSpec {
@@ -176,7 +177,7 @@ impl View {
             )?,
             replaces: optional("replaces", spec.replaces.as_deref())?,
             expires: optional("expires", spec.expires.as_deref())?,
-            topic: Default::default(),
+            path: Default::default(),
             record,
             split,
             key,

@@ -302,7 +302,7 @@ impl Notice {
 
     pub fn is_wanted_by(&self, subscription: &Subscription) -> bool {
         let spec = subscription.spec();
-        if spec.soap.is_some() {
+        if spec.terms.is_some() {
             return matches!(self.status, Status::Matched | Status::Changed);
         }
         let option = match self.status {

@@ -278,7 +278,7 @@ impl<'a> ScopeUpdate<'a> {
                 record: records.containing(node),
             };
             self.find_hits(doc, matchers, &mut evidence, place_of, |hit| {
-                let is_consumers = hit.subscription.spec().soap.is_some() && is_split;
+                let is_consumers = hit.subscription.spec().terms.is_some() && is_split;
                 if !is_consumers {
                     sightings[hit.place.record.map_or(0, |record| numbers[number][record])]
                         .1
@@ -286,7 +286,7 @@ impl<'a> ScopeUpdate<'a> {
                         .push(hit);
                 }
             });
-            // A SOAP consumer's filter is a test of the message that it would get.
+            // A consumer's filter is a test of the message that it would get.
             for (record, node) in records.nodes().enumerate().filter(|_| has_consumers) {
                 let (event, _) = record_alone(doc, records, record, at)?;
                 let place = Place {
@@ -421,7 +421,7 @@ impl<'a> ScopeUpdate<'a> {
             for matcher in matchers.iter().filter(|matcher| matcher.consumers > 0) {
                 let mut matches = matcher.filter.matches(event, scratch);
                 let of_consumer = |id: &xsieve_filter::SubscriptionId| {
-                    matcher.get(*id).filter(|own| own.spec().soap.is_some())
+                    matcher.get(*id).filter(|own| own.spec().terms.is_some())
                 };
                 evidence.undecided.extend(
                     matches

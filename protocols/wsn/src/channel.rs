@@ -3,7 +3,7 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use xsieve_broker::{Broker, ErrorKind, Topic};
+use xsieve_broker::{Broker, ErrorKind, ViewPath as Topic};
 use xsieve_formats::Markup;
 use xsieve_notifiers::{
     Callbacks, Capabilities, Channel, Destination, Item, Message, Outcome, Report, Role,
@@ -109,7 +109,7 @@ impl Channel for SoapChannel {
             let record = item.event.as_deref().filter(|_| to.consumer.is_some());
             let (subscription, topic) = (
                 record.map(|_| &*item.subscription.id),
-                item.view.as_deref().map(|view| broker.topic_of(view)),
+                item.view.as_deref().map(|view| broker.path_of_view(view)),
             );
             messages.push(notification(
                 broker,

@@ -2,7 +2,7 @@
 //! actions.
 
 use xsieve_broker::{
-    Caller, Credential, Error, ErrorKind, Mode, Publication, SubscriptionId, Topic,
+    Caller, Credential, Error, ErrorKind, Mode, Publication, SubscriptionId, ViewPath as Topic,
 };
 use xsieve_formats::Markup;
 use xsieve_store::sql;
@@ -297,10 +297,12 @@ impl Wsn {
                 let paused = operation == "PauseSubscription";
                 let response = match operation {
                     "Renew" => self.renew(caller, id, request).await,
-                    "Unsubscribe" => done(broker.delete_soap_subscription(caller, id).await),
+                    "Unsubscribe" => done(broker.delete_consumer_subscription(caller, id).await),
                     _ => done(
                         broker
-                            .change_soap_subscription(caller, id, move |soap| soap.paused = paused)
+                            .change_consumer_subscription(caller, id, move |soap| {
+                                soap.paused = paused
+                            })
                             .await,
                     ),
                 };
@@ -328,7 +330,7 @@ impl Wsn {
             "UnacceptableTerminationTime",
         )?;
         self.broker
-            .change_soap_subscription(caller, id, move |soap| soap.ends_at = ends_at)
+            .change_consumer_subscription(caller, id, move |soap| soap.ends_at = ends_at)
             .await
             .map_err(Fault::of_resource)?;
         write_time(xml.open("wsnt:RenewResponse"), ends_at);
@@ -382,7 +384,7 @@ impl Wsn {
                 Some(last) => last.2.extend(["\n", &payload]),
                 None => publications.push((
                     topic.clone(),
-                    self.broker.open_topic(credential, &topic).await?,
+                    self.broker.open_view_at(credential, &topic).await?,
                     payload,
                 )),
             }

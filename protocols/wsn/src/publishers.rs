@@ -195,7 +195,7 @@ impl Wsn {
             .filter_map(|expression| expression.topic.as_ref())
         {
             self.broker
-                .open_topic(&caller.clone().into(), topic)
+                .open_view_at(&caller.clone().into(), topic)
                 .await?;
         }
         Ok(())

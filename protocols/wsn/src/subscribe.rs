@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
-use xsieve_broker::{Caller, ChannelSpec, ErrorKind, Soap, SoapSubscription, Time, Topic};
+use xsieve_broker::{
+    Caller, ChannelSpec, ConsumerSubscription, ConsumerTerms, ErrorKind, Time, ViewPath as Topic,
+};
 use xsieve_filter::{Options, XPath};
 use xsieve_formats::Markup;
 use xsieve_notifiers::Consumer;
@@ -177,7 +179,7 @@ impl Wsn {
                 &about
             }
         );
-        let wanted = SoapSubscription {
+        let wanted = ConsumerSubscription {
             name: about
                 .split_whitespace()
                 .collect::<Vec<_>>()
@@ -185,9 +187,9 @@ impl Wsn {
                 .chars()
                 .take(200)
                 .collect(),
-            soap: Soap {
-                topic,
-                topics,
+            terms: ConsumerTerms {
+                view_path: topic,
+                view_selector: topics,
                 paused: false,
                 ends_at,
             },
@@ -206,7 +208,7 @@ impl Wsn {
         };
         let id = self
             .broker
-            .create_soap_subscription(caller, wanted)
+            .create_consumer_subscription(caller, wanted)
             .await
             .map_err(|error| match error.kind() {
                 ErrorKind::NotFound => {

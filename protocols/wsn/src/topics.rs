@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use xsieve_broker::{Topic, check_name};
+use xsieve_broker::{ViewPath as Topic, check_name};
 use xsieve_formats::inspect::literal;
 use xsieve_formats::{Markup, is_name};
 

@@ -3,7 +3,7 @@
 use axum::extract::State;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use xsieve_broker::{HistoryItem, Page, Paging, TopicInfo};
+use xsieve_broker::{HistoryItem, Page, Paging, ViewPathInfo};
 use xsieve_wsn::{PublisherInfo, PublisherSpec};
 
 use super::{Created, Done, Reply, created, done, ok};
@@ -22,14 +22,14 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 #[utoipa::path(
     get, path = "/topics", tag = "WS-Notification",
     params(Paging),
-    responses((status = 200, description = "Done", body = Page<TopicInfo>)),
+    responses((status = 200, description = "Done", body = Page<ViewPathInfo>)),
 )]
 async fn list_topics(
     State(app): State<App>,
     User(caller): User,
     Query(paging): Query<Paging>,
-) -> Reply<Page<TopicInfo>> {
-    ok(app.broker.topics(&caller, &paging).await)
+) -> Reply<Page<ViewPathInfo>> {
+    ok(app.broker.view_paths(&caller, &paging).await)
 }
 
 /// A view's publications, newest first

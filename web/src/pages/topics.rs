@@ -30,7 +30,7 @@ async fn list(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
             },
         )
         .await?;
-    let context = json!({"topics": visit.broker().topics(&me, &paged(paging)).await?, "publishers": publishers});
+    let context = json!({"topics": visit.broker().view_paths(&me, &paged(paging)).await?, "publishers": publishers});
     visit.page("topics", context)
 }
 
@@ -69,7 +69,7 @@ async fn register(Member(visit, me): Member, form: Form) -> Page {
             let (topics, publishers) = (
                 visit
                     .broker()
-                    .topics(&me, &paged(Paging::default()))
+                    .view_paths(&me, &paged(Paging::default()))
                     .await?,
                 visit.app.wsn.publishers(&me, &Paging::default()).await?,
             );

@@ -166,7 +166,7 @@ impl Grid {
     pub async fn stored_batches(&self) -> i64 {
         self.broker
             .store()
-            .number(xsieve_broker::sql!("SELECT count(*) FROM rgma_batches"))
+            .number(xsieve_store::sql!("SELECT count(*) FROM rgma_batches"))
             .await
             .unwrap()
     }

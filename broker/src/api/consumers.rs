@@ -14,24 +14,25 @@ use crate::catalog::check_options;
 use crate::catalog::{Catalog, Channel, Entity, Owner, Subscription, SubscriptionRecord};
 use crate::store::sql;
 use crate::{
-    Broker, ChannelId, ChannelSpec, Error, Mode, Result, Soap, Span, SubscriptionId,
-    SubscriptionSpec, Time, Topic, ViewSpec, from_json,
+    Broker, ChannelId, ChannelSpec, ConsumerTerms, Error, Mode, Result, Span, SubscriptionId,
+    SubscriptionSpec, Time, ViewPath, ViewSpec, from_json,
 };
 
 /// What a subscription has matched still goes out after its end, for this long at most.
 const DRAINING: Span = Span::days(1);
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct TopicInfo {
+#[schema(as = TopicInfo)]
+pub struct ViewPathInfo {
     #[serde(flatten)]
-    pub topic: Topic,
+    pub topic: ViewPath,
     pub view: String,
     pub description: Option<String>,
 }
 
-pub struct SoapSubscription {
+pub struct ConsumerSubscription {
     pub name: String,
-    pub soap: Soap,
+    pub terms: ConsumerTerms,
     /// A test of each record's event.
     pub xpath: String,
     pub namespaces: BTreeMap<String, String>,
@@ -39,7 +40,7 @@ pub struct SoapSubscription {
     pub consumer: Consumer,
 }
 
-fn own_soap_subscription(
+fn own_consumer_subscription(
     catalog: &Catalog,
     caller: &Caller,
     id: SubscriptionId,
@@ -47,9 +48,9 @@ fn own_soap_subscription(
 ) -> Result<Arc<Subscription>> {
     let is_living = |own: &&Arc<Subscription>| {
         own.spec()
-            .soap
+            .terms
             .as_ref()
-            .is_some_and(|soap| soap.ends_at.is_none_or(|end| end > now))
+            .is_some_and(|terms| terms.ends_at.is_none_or(|end| end > now))
     };
     catalog
         .own_subscription(caller.id(), id)
@@ -60,45 +61,45 @@ fn own_soap_subscription(
 }
 
 impl Broker {
-    pub async fn topics(&self, caller: &Caller, paging: &Paging) -> Result<Page<TopicInfo>> {
+    pub async fn view_paths(&self, caller: &Caller, paging: &Paging) -> Result<Page<ViewPathInfo>> {
         let catalog = self.catalog().await?;
         let known = catalog
             .views
             .keys()
             .filter_map(|name| catalog.known_view(&caller.0, name).ok());
         let found = known.filter(|view| {
-            [view.name(), &view.topic().0.path, &view.topic().0.namespace]
+            [view.name(), &view.path().0.path, &view.path().0.namespace]
                 .iter()
                 .any(|text| paging.finds(text))
         });
         Ok(paging
             .of(found, |view| view.name().to_owned())?
-            .map(|view| TopicInfo {
-                topic: view.topic().0.clone(),
+            .map(|view| ViewPathInfo {
+                topic: view.path().0.clone(),
                 view: view.name().into(),
                 description: view.spec().description.clone(),
             }))
     }
 
-    pub fn topic_of(&self, view: &str) -> Topic {
-        self.cached_catalog()
-            .views
-            .get(view)
-            .map_or_else(|| Topic::of_view(view, None), |view| view.topic().0.clone())
+    pub fn path_of_view(&self, view: &str) -> ViewPath {
+        self.cached_catalog().views.get(view).map_or_else(
+            || ViewPath::of_view(view, None),
+            |view| view.path().0.clone(),
+        )
     }
 
     /// The mode of a topic's view, if the caller may publish to it. A publisher's first use makes
     /// it, as a stream.
-    pub async fn open_topic(&self, credential: &Credential, topic: &Topic) -> Result<Mode> {
+    pub async fn open_view_at(&self, credential: &Credential, topic: &ViewPath) -> Result<Mode> {
         let name = topic.view_name();
         if !self.catalog().await?.views.contains_key(&name) {
-            let topic_namespace = Some(topic.namespace.clone()).filter(|own| !own.is_empty());
+            let path_namespace = Some(topic.namespace.clone()).filter(|own| !own.is_empty());
             let (caller, name) = (Caller::try_from(credential.clone())?, name.clone());
             let (broker, spec) = (
                 self.clone(),
                 ViewSpec {
                     mode: Mode::Stream,
-                    topic_namespace,
+                    path_namespace,
                     ..ViewSpec::default()
                 },
             );
@@ -113,7 +114,7 @@ impl Broker {
         }
         let (view, _) = self.target(credential, &name, None).await?;
         let other = || Error::conflict(format!("the view {name:?} belongs to another topic"));
-        (view.topic().0.namespace == topic.namespace)
+        (view.path().0.namespace == topic.namespace)
             .then_some(view.spec().mode)
             .ok_or_else(other)
     }
@@ -128,7 +129,7 @@ impl Broker {
         let is_told = catalog
             .views
             .values()
-            .filter(|view| is_wanted(&view.topic().1))
+            .filter(|view| is_wanted(&view.path().1))
             .any(|view| {
                 let mut all = catalog
                     .matchers(view.name())
@@ -141,36 +142,40 @@ impl Broker {
             });
         // A topic that nobody has published to yet has no view.
         let mut waiting = catalog
-            .soap_subscriptions()
+            .consumer_subscriptions()
             .filter(|own| own.is_active(now))
-            .filter_map(|own| own.spec().soap.as_ref());
+            .filter_map(|own| own.spec().terms.as_ref());
         Ok(is_told
             || is_open_ended
-                && waiting.any(|soap| {
-                    soap.topic
+                && waiting.any(|terms| {
+                    terms
+                        .view_path
                         .as_ref()
                         .is_none_or(|topic| is_wanted(&topic.document()))
                 }))
     }
 
     /// Its topic need not exist yet. The channel's address must have been checked.
-    pub async fn create_soap_subscription(
+    pub async fn create_consumer_subscription(
         &self,
         caller: &Caller,
-        wanted: SoapSubscription,
+        wanted: ConsumerSubscription,
     ) -> Result<SubscriptionId> {
-        let SoapSubscription {
+        let ConsumerSubscription {
             name,
-            soap,
+            terms,
             xpath,
             namespaces,
             channel,
             consumer,
         } = wanted;
-        let view = soap.topic.as_ref().map_or("*".into(), Topic::view_name);
+        let view = terms
+            .view_path
+            .as_ref()
+            .map_or("*".into(), ViewPath::view_name);
         // `watch` has a record that goes on matching sent again when its text changes.
         let spec = json!({"kind": "wsn", "name": name, "view": view, "xpath": xpath, "namespaces": namespaces, "strict": true,
-            "notify": ["matched", "changed"], "watch": ".", "remind_after": null, "interval": "0s", "soap": soap});
+            "notify": ["matched", "changed"], "watch": ".", "remind_after": null, "interval": "0s", "soap": terms});
         let (spec, user): (SubscriptionSpec, _) = (from_json(spec)?, caller.clone());
         check_options(&spec, &self.settings.limits)?;
         let secret = super::channels::new_secret(xsieve_notifiers::Role::Callback);
@@ -216,17 +221,17 @@ impl Broker {
     }
 
     /// Pauses, resumes or renews one that has not ended.
-    pub async fn change_soap_subscription(
+    pub async fn change_consumer_subscription(
         &self,
         caller: &Caller,
         id: SubscriptionId,
-        change: impl Fn(&mut Soap) + Send + Sync + 'static,
+        change: impl Fn(&mut ConsumerTerms) + Send + Sync + 'static,
     ) -> Result {
         let caller = caller.clone();
         self.change(move |edit| {
-            let before = own_soap_subscription(edit, &caller, id, edit.now)?;
+            let before = own_consumer_subscription(edit, &caller, id, edit.now)?;
             let mut record = before.record.clone();
-            record.spec.soap.iter_mut().for_each(|soap| change(soap));
+            record.spec.terms.iter_mut().for_each(|terms| change(terms));
             record.since = if before.is_active(edit.now) {
                 record.since
             } else {
@@ -237,20 +242,24 @@ impl Broker {
         .await
     }
 
-    pub async fn delete_soap_subscription(&self, caller: &Caller, id: SubscriptionId) -> Result {
-        own_soap_subscription(&*self.catalog().await?, caller, id, self.now())?;
+    pub async fn delete_consumer_subscription(
+        &self,
+        caller: &Caller,
+        id: SubscriptionId,
+    ) -> Result {
+        own_consumer_subscription(&*self.catalog().await?, caller, id, self.now())?;
         self.delete_subscription(caller, id).await
     }
 
     /// Deletes those that have ended, once what they had matched has gone out.
     pub(crate) async fn delete_ended_subscriptions(&self) -> Result {
         let (catalog, now, mut over) = (self.cached_catalog(), self.now(), Vec::new());
-        for own in catalog.soap_subscriptions() {
+        for own in catalog.consumer_subscriptions() {
             let Some(end) = own
                 .spec()
-                .soap
+                .terms
                 .as_ref()
-                .and_then(|soap| soap.ends_at)
+                .and_then(|terms| terms.ends_at)
                 .filter(|end| *end <= now)
             else {
                 break;

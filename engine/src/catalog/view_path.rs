@@ -1,5 +1,6 @@
-//! Every view is a topic of WS-Notification, and every topic is a view: `jobs/done` is the view
-//! `jobs.done`.
+//! A view's name as a path of XML names, for protocols that address data that way.
+//!
+//! Every view has a path, and every path names a view: `jobs/done` is the view `jobs.done`.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -10,7 +11,8 @@ use super::View;
 #[derive(
     Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
 )]
-pub struct Topic {
+#[schema(as = Topic)]
+pub struct ViewPath {
     /// Empty for none.
     pub namespace: String,
     /// XML names, parted by slashes.
@@ -41,7 +43,7 @@ fn suffix(namespace: &str) -> String {
     format!("@{:06x}", super::fingerprint(&namespace) >> 8)
 }
 
-impl Topic {
+impl ViewPath {
     /// A dot within a step is escaped, as it would part two steps.
     pub fn view_name(&self) -> String {
         let steps: Vec<String> = self
@@ -113,9 +115,9 @@ impl Topic {
 }
 
 impl View {
-    pub fn topic(&self) -> &(Topic, Document) {
-        self.topic.get_or_init(|| {
-            let topic = Topic::of_view(self.name(), self.spec().topic_namespace.as_deref());
+    pub fn path(&self) -> &(ViewPath, Document) {
+        self.path.get_or_init(|| {
+            let topic = ViewPath::of_view(self.name(), self.spec().path_namespace.as_deref());
             (topic.clone(), topic.document())
         })
     }
@@ -133,16 +135,16 @@ mod tests {
             ("v1_x002E_2.é-1", "v1.2/é-1"),
             ("a..b", "a_x2E__x2E_b"),
         ] {
-            let topic = Topic::of_view(name, None);
+            let topic = ViewPath::of_view(name, None);
             assert_eq!(
                 (topic.path.as_str(), topic.view_name().as_str()),
                 (path, name)
             );
         }
-        let topic = Topic {
+        let topic = ViewPath {
             namespace: "urn:a".into(),
             path: "jobs/done".into(),
         };
-        assert_eq!(Topic::of_view(&topic.view_name(), Some("urn:a")), topic);
+        assert_eq!(ViewPath::of_view(&topic.view_name(), Some("urn:a")), topic);
     }
 }
