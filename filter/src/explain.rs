@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use crate::automaton::EdgeKind;
 use crate::index::conditions::Test;
 use crate::index::filing::Stage;
 use crate::index::plan::{self, Finish, Route};
@@ -11,79 +12,83 @@ use crate::xpath::ast::Literal;
 use crate::xpath::display::Shown;
 use crate::{Filter, XPath};
 
+const NOT_INDEXED: &str = "not indexed, so its cost adds to every other's: no part of it (or not \
+    every side of an `or`) compares a\nnearby value with a constant. Positions, siblings and \
+    comparisons of two values cannot be looked up.\n";
+
 impl XPath {
     /// How a [`Filter`] would index this expression, or why it cannot. The wording is for people
     /// and may change.
     pub fn explain(&self) -> String {
         let routes = plan::routes(&self.written);
-        routes
+        let descriptions: Vec<String> = routes
             .iter()
-            .map(|route| describe(route, &self.literals))
-            .collect::<Vec<_>>()
-            .join("\nand also\n\n")
+            .map(|route| describe_route(route, &self.literals))
+            .collect();
+        descriptions.join("\nand also\n\n")
     }
 }
 
-fn describe(route: &Route, literals: &Arc<[Literal]>) -> String {
-    let path: String = route.path.iter().map(ToString::to_string).collect();
-    let mut out = format!(
-        "automaton  {}\n",
-        if path.is_empty() {
-            "/ (every document)"
-        } else {
-            &path
-        }
-    );
-    let (mut exact, mut filed) = (true, true);
+fn describe_route(route: &Route, literals: &Arc<[Literal]>) -> String {
+    let mut path: String = route.path.iter().map(ToString::to_string).collect();
+    if path.is_empty() {
+        path.push_str("/ (every document)");
+    }
+    let mut out = format!("automaton  {path}\n");
+
+    let mut is_exact = true;
+    let mut is_indexed = true;
     for (number, branch) in route.branches.iter().enumerate() {
-        let (filing, is_exact) = branch.filing(literals);
-        (exact, filed) = (exact && is_exact, filed && !filing.is_empty());
-        for (position, step) in branch
-            .steps
-            .iter()
-            .enumerate()
-            .filter(|_| !filing.is_empty())
-        {
-            let heading = match (number, position) {
-                (0, 0) => "index",
-                (_, 0) => "or",
-                _ => "",
-            };
-            let _ = writeln!(out, "{heading:11}{}", condition(step, literals));
+        let filing = branch.filing(literals);
+        is_exact &= filing.exact;
+        if filing.is_empty() {
+            is_indexed = false;
+            continue;
+        }
+        let mut heading = if number == 0 { "index" } else { "or" };
+        for stage in &branch.stages {
+            let _ = writeln!(out, "{heading:11}{}", describe_stage(stage, literals));
+            heading = "";
         }
     }
-    let verdict = match &route.finish {
-        _ if route.shortcut(exact).is_some() => "nothing: the lookups decide".into(),
+
+    if route.shortcut(is_exact).is_some() {
+        out.push_str("evaluates  nothing: the lookups decide\n");
+        return out;
+    }
+    let finish = describe_finish(&route.finish, is_indexed, literals);
+    let _ = writeln!(out, "evaluates  {finish}");
+    if !is_indexed {
+        out.push_str(NOT_INDEXED);
+    }
+    out
+}
+
+fn describe_finish(finish: &Finish, is_indexed: bool, literals: &[Literal]) -> String {
+    match finish {
         Finish::AtElement { check, tail, .. } => {
             let parts: Vec<String> = check
                 .iter()
                 .chain(tail)
                 .map(|expr| Shown(expr, literals).to_string())
                 .collect();
-            format!(
-                "{}, at each {}",
-                parts.join(", then "),
-                if filed { "candidate" } else { "such element" }
-            )
+            let element = if is_indexed {
+                "candidate"
+            } else {
+                "such element"
+            };
+            format!("{}, at each {element}", parts.join(", then "))
         }
-        Finish::Whole(expr) => format!(
-            "{}, once for each document that gets this far",
-            Shown(expr, literals)
-        ),
-    };
-    let _ = writeln!(out, "evaluates  {verdict}");
-    if !filed && route.shortcut(exact).is_none() {
-        out.push_str(
-            "not indexed, so its cost adds to every other's: no part of it (or not every side of an `or`) compares a\n\
-             nearby value with a constant. Positions, siblings and comparisons of two values cannot be looked up.\n",
-        );
+        Finish::Whole(expr) => {
+            let expr = Shown(expr, literals);
+            format!("{expr}, once for each document that gets this far")
+        }
     }
-    out
 }
 
-fn condition(step: &Stage, literals: &Arc<[Literal]>) -> String {
-    let probe = &step.probe(literals).text;
-    let (test, structure) = match step.test() {
+fn describe_stage(stage: &Stage, literals: &Arc<[Literal]>) -> String {
+    let probe = &stage.probe(literals).text;
+    let (test, structure) = match stage.test() {
         Test::Value {
             relation, value, ..
         } => {
@@ -101,10 +106,8 @@ fn condition(step: &Stage, literals: &Arc<[Literal]>) -> String {
                 Position::Anywhere => "contains",
                 Position::End => "ends with",
             };
-            (
-                format!("{probe} {verb} {}", Shown(value, literals)),
-                "text trie",
-            )
+            let value = Shown(value, literals);
+            (format!("{probe} {verb} {value}"), "text trie")
         }
         Test::Holds => (probe.clone(), "tested once for all"),
         Test::Threshold {
@@ -112,19 +115,13 @@ fn condition(step: &Stage, literals: &Arc<[Literal]>) -> String {
             strict,
             value,
         } => {
-            let (sign, equal) = (
-                if measure.below { '<' } else { '>' },
-                if *strict { "" } else { "=" },
-            );
-            let test = format!("{probe} {sign}{equal} {}", Shown(value, literals));
-            (
-                if measure.negated {
-                    format!("not({test})")
-                } else {
-                    test
-                },
-                "sorted bounds",
-            )
+            let sign = if measure.below { '<' } else { '>' };
+            let equal = if *strict { "" } else { "=" };
+            let mut test = format!("{probe} {sign}{equal} {}", Shown(value, literals));
+            if measure.negated {
+                test = format!("not({test})");
+            }
+            (test, "sorted bounds")
         }
     };
     format!("{test}   [{structure}]")
@@ -136,12 +133,14 @@ impl Filter {
     pub fn to_dot(&self) -> String {
         let mut out = String::from("digraph automaton {\n  rankdir=LR;\n  node [shape=circle];\n");
         for (id, state) in self.nfa.states() {
-            let accepting = &state.accepting;
-            if !accepting.unconditional.is_empty() || !accepting.sieve.is_empty() {
+            if !state.accepting.is_empty() {
                 let _ = writeln!(out, "  {id} [shape=doublecircle];");
             }
             if let Some(edge) = state.edge() {
-                let style = if edge.descends { ", style=dashed" } else { "" };
+                let style = match edge.kind {
+                    EdgeKind::Child => "",
+                    EdgeKind::Descendant => ", style=dashed",
+                };
                 let _ = writeln!(out, "  {} -> {id} [label=\"{edge}\"{style}];", state.parent);
             }
         }

@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::automaton::Nfa;
-use crate::cow::{Slab, Table};
-use crate::index::plan::{self, Finish, Route};
-use crate::index::{Action, Target};
+use crate::cow::{Slab, SlabId, Table};
+use crate::index::plan::{self, Route};
+use crate::index::{Action, Operation, RouteId, Target};
 use crate::name::hash;
-use crate::xpath::ast::Literal;
+use crate::xpath::ast::{Literal, LiteralId};
 use crate::xpath::lexer::Tokens;
 use crate::xpath::options::Budget;
 use crate::xpath::parser;
@@ -26,22 +26,65 @@ impl SubscriptionId {
     }
 }
 
+impl SlabId for SubscriptionId {
+    #[inline]
+    fn from_number(number: u32) -> Self {
+        Self(number)
+    }
+
+    #[inline]
+    fn number(self) -> u32 {
+        self.0
+    }
+}
+
 /// What expressions that differ only in their literals share. Most subscriptions are one of a few
 /// shapes, and adding one then needs no parsing.
 #[derive(Debug)]
 pub(crate) struct Shape {
     skeleton: Box<str>,
-    patterns: Box<[usize]>,
+    /// These literals are regular expressions.
+    patterns: Box<[LiteralId]>,
     pub routes: Box<[Route]>,
     pub budget: Budget,
 }
 
+impl Shape {
+    /// Whether the index can leave something to evaluate for a subscription of this shape.
+    fn needs_evaluation(&self) -> bool {
+        self.routes.iter().any(Route::needs_evaluation)
+    }
+}
+
+/// One subscription, compiled.
 #[derive(Clone, Debug)]
 pub(crate) struct Query {
     pub shape: Arc<Shape>,
     /// Identical subscriptions that need evaluating share this allocation, which is how they are
     /// evaluated once.
     pub literals: Arc<[Literal]>,
+}
+
+/// A value that subscriptions share. It is dropped with the last of them.
+#[derive(Clone)]
+struct Counted<T> {
+    value: T,
+    uses: u32,
+}
+
+impl<T> Counted<T> {
+    fn unused(value: T) -> Self {
+        Self { value, uses: 0 }
+    }
+
+    /// Counts one use more or less, and says whether any is left.
+    fn count(&mut self, operation: Operation) -> bool {
+        self.uses = match operation {
+            Operation::Add => self.uses.saturating_add(1),
+            Operation::Remove => self.uses.saturating_sub(1),
+        };
+        self.uses > 0
+    }
 }
 
 /// Any number of XPath subscriptions, matched together.
@@ -52,10 +95,10 @@ pub(crate) struct Query {
 #[derive(Clone, Default)]
 pub struct Filter {
     pub(crate) nfa: Nfa,
-    pub(crate) subscriptions: Slab<Query>,
-    /// Each with the number of subscriptions that use it.
-    shapes: Table<(Arc<Shape>, u32)>,
-    evaluated: Table<(Query, u32)>,
+    pub(crate) subscriptions: Slab<SubscriptionId, Query>,
+    shapes: Table<Counted<Arc<Shape>>>,
+    /// This holds one copy of each distinct query that needs evaluating.
+    evaluated: Table<Counted<Query>>,
 }
 
 impl fmt::Debug for Filter {
@@ -94,122 +137,89 @@ impl Filter {
         options: &Options,
     ) -> Result<SubscriptionId, XPathError> {
         let tokens = Tokens::new(xpath, options)?;
-        let skeleton = tokens.skeleton(options);
-        let known = self.shapes.find(hash(&*skeleton), |(shape, _)| {
-            *shape.skeleton == skeleton && shape.budget == options.budget
-        });
-        let shape = match known {
-            Some((shape, _)) => shape.clone(),
-            None => {
-                let (expr, patterns) = parser::parse(&tokens, options)?;
-                let routes = plan::routes(&expr).into();
-                Arc::new(Shape {
-                    skeleton: skeleton.into(),
-                    patterns: patterns.into(),
-                    routes,
-                    budget: options.budget,
-                })
-            }
-        };
-        let mut query = Query {
-            literals: tokens.into_literals(&shape.patterns)?,
-            shape,
-        };
-        self.count(&mut query, 1);
+        let shape = self.shape_of(&tokens, options)?;
+        let literals = tokens.into_literals(&shape.patterns)?;
+        let mut query = Query { shape, literals };
+
+        self.count_uses(&mut query, Operation::Add);
         let id = self.subscriptions.insert(query.clone());
-        self.file(id, &query, true);
-        Ok(SubscriptionId(id))
+        self.update_index(id, &query, Operation::Add);
+        Ok(id)
     }
 
     /// Removes a subscription, and says whether there was one.
     pub fn remove(&mut self, id: SubscriptionId) -> bool {
-        let Some(mut query) = self.subscriptions.remove(id.0) else {
+        let Some(mut query) = self.subscriptions.remove(id) else {
             return false;
         };
-        self.file(id.0, &query, false);
-        self.count(&mut query, -1);
+        self.update_index(id, &query, Operation::Remove);
+        self.count_uses(&mut query, Operation::Remove);
         true
     }
 
+    /// Finds the shape of an expression among those in use, or else parses and plans it.
+    fn shape_of(&self, tokens: &Tokens<'_>, options: &Options) -> Result<Arc<Shape>, XPathError> {
+        let skeleton = tokens.skeleton(options);
+        let known = self.shapes.find(hash(&*skeleton), |shape| {
+            *shape.value.skeleton == skeleton && shape.value.budget == options.budget
+        });
+        if let Some(shape) = known {
+            return Ok(shape.value.clone());
+        }
+
+        let (expr, patterns) = parser::parse(tokens, options)?;
+        Ok(Arc::new(Shape {
+            skeleton: skeleton.into(),
+            patterns: patterns.into(),
+            routes: plan::routes(&expr).into(),
+            budget: options.budget,
+        }))
+    }
+
     /// Counts a use of the query's shape and literals, and makes it share them with its twins.
-    fn count(&mut self, query: &mut Query, by: i32) {
-        let tally = |uses: &mut u32| {
-            *uses = uses.saturating_add_signed(by);
-            *uses > 0
-        };
-        let Query { shape, literals } = query.clone();
-        let shape_hash = hash(&*shape.skeleton);
+    fn count_uses(&mut self, query: &mut Query, operation: Operation) {
+        let original = query.clone();
+        let shape_hash = hash(&*original.shape.skeleton);
         self.shapes.edit(
             shape_hash,
-            |entry| Arc::ptr_eq(&entry.0, &shape),
-            || (shape.clone(), 0),
-            |entry| tally(&mut entry.1),
+            |shape| Arc::ptr_eq(&shape.value, &original.shape),
+            || Counted::unused(original.shape.clone()),
+            |shape| shape.count(operation),
         );
-        let is_evaluated = |route: &Route| {
-            route
-                .branches
-                .iter()
-                .any(|branch| route.shortcut(branch.exact).is_none())
-        };
-        if shape.routes.iter().any(is_evaluated) {
-            let is_twin = |(twin, _): &(Query, u32)| {
-                Arc::ptr_eq(&twin.shape, &shape) && twin.literals == literals
-            };
-            let make = || {
-                (
-                    Query {
-                        shape: shape.clone(),
-                        literals: literals.clone(),
-                    },
-                    0,
-                )
-            };
-            self.evaluated.edit(
-                hash((shape_hash, &literals)),
-                is_twin,
-                make,
-                |(twin, uses)| {
-                    query.literals = twin.literals.clone();
-                    tally(uses)
-                },
-            );
+        if !original.shape.needs_evaluation() {
+            return;
         }
+
+        let is_twin = |other: &Counted<Query>| {
+            Arc::ptr_eq(&other.value.shape, &original.shape)
+                && other.value.literals == original.literals
+        };
+        self.evaluated.edit(
+            hash((shape_hash, &original.literals)),
+            is_twin,
+            || Counted::unused(original.clone()),
+            |twin| {
+                query.literals = twin.value.literals.clone();
+                twin.count(operation)
+            },
+        );
     }
 
-    fn file(&mut self, subscription: u32, query: &Query, present: bool) {
+    /// Files a subscription under each branch of each of its routes, or takes it out again.
+    fn update_index(&mut self, subscription: SubscriptionId, query: &Query, operation: Operation) {
         for (number, route) in query.shape.routes.iter().enumerate() {
+            let evaluate = Action::evaluate(RouteId::new(number));
             for branch in &route.branches {
-                let (filing, exact) = branch.filing(&query.literals);
-                let action = route.shortcut(exact).unwrap_or(Action(number as u32));
+                let filing = branch.filing(&query.literals);
+                let action = route.shortcut(filing.exact).unwrap_or(evaluate);
+                let target = Target {
+                    subscription,
+                    action,
+                };
                 self.nfa.edit(&route.path, |accepting| {
-                    let list = &mut accepting.unconditional;
-                    if action != Action::SELECT || !filing.is_empty() {
-                        accepting.sieve.set(
-                            &filing,
-                            Target {
-                                subscription,
-                                action,
-                            },
-                            present,
-                        );
-                    } else if present {
-                        list.push(subscription);
-                    } else if let Some(at) = list.iter().rposition(|&other| other == subscription) {
-                        list.swap_remove(at);
-                    }
+                    accepting.update(&filing, target, operation)
                 });
             }
-        }
-    }
-}
-
-impl Route {
-    /// The outcome of a lookup, if it leaves nothing to evaluate.
-    pub(crate) fn shortcut(&self, exact: bool) -> Option<Action> {
-        match self.finish {
-            Finish::AtElement { as_truth: true, .. } if exact => Some(Action::AFFIRM),
-            Finish::AtElement { tail: None, .. } if exact => Some(Action::SELECT),
-            _ => None,
         }
     }
 }

@@ -31,6 +31,7 @@ mod automaton;
 mod cow;
 mod explain;
 mod filter;
+mod id;
 mod index;
 mod matches;
 mod matching;

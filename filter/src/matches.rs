@@ -2,18 +2,26 @@
 
 use std::sync::Arc;
 
+use crate::xml::NodeId;
 use crate::{Node, Records, SubscriptionId};
+
+/// One subscription selects one node.
+type Selection = (Node, SubscriptionId);
+
+/// A whole list of subscriptions selects one element. The list is the one that the DFA caches.
+#[derive(Debug)]
+pub(crate) struct ListSelection {
+    pub element: NodeId,
+    pub subscriptions: Arc<[SubscriptionId]>,
+}
 
 /// What matching found, with repeats and in no order.
 #[derive(Debug, Default)]
 pub(crate) struct Selections {
-    pub nodes: Vec<(Node, u32)>,
-    /// Whole lists of subscriptions that select an element, as the DFA caches them.
-    pub lists: Vec<(u32, Arc<[u32]>)>,
+    pub nodes: Vec<Selection>,
+    pub lists: Vec<ListSelection>,
     pub over_budget: Vec<SubscriptionId>,
-    /// A bit for each subscription; all zero between uses.
-    bitmap: Vec<u64>,
-    ids: Vec<SubscriptionId>,
+    distinct: DistinctIds,
 }
 
 impl Selections {
@@ -21,7 +29,7 @@ impl Selections {
         self.nodes.clear();
         self.lists.clear();
         self.over_budget.clear();
-        self.bitmap.resize(subscriptions.div_ceil(64), 0);
+        self.distinct.bitmap.resize(subscriptions.div_ceil(64), 0);
     }
 
     /// A partial answer would look like a recovery, so a subscription that ran out of budget
@@ -32,41 +40,63 @@ impl Selections {
         }
         self.over_budget.sort_unstable();
         self.over_budget.dedup();
-        let is_kept = |id: u32| self.over_budget.binary_search(&SubscriptionId(id)).is_err();
-        self.nodes.retain(|&(_, id)| is_kept(id));
-        for (_, list) in self
-            .lists
-            .iter_mut()
-            .filter(|(_, list)| !list.iter().all(|&id| is_kept(id)))
-        {
-            *list = list.iter().copied().filter(|&id| is_kept(id)).collect();
+
+        let is_kept = |id: &SubscriptionId| self.over_budget.binary_search(id).is_err();
+        self.nodes.retain(|(_, id)| is_kept(id));
+        for ListSelection { subscriptions, .. } in &mut self.lists {
+            if !subscriptions.iter().all(is_kept) {
+                *subscriptions = subscriptions.iter().copied().filter(is_kept).collect();
+            }
         }
     }
 }
 
-/// Sets `ids` to the subscriptions in `nodes` and `lists`, sorted and each once.
-fn distinct(
-    nodes: &[(Node, u32)],
-    lists: &mut [(u32, Arc<[u32]>)],
-    bitmap: &mut [u64],
-    ids: &mut Vec<SubscriptionId>,
-) {
-    ids.clear();
-    // Elements with the same path share a list.
-    lists.sort_unstable_by_key(|(_, list)| list.as_ptr());
-    let lists = lists
-        .chunk_by(|a, b| Arc::ptr_eq(&a.1, &b.1))
-        .map(|same| &*same[0].1);
-    let singles = nodes.iter().map(|&(_, id)| id);
-    if nodes.len() + lists.clone().map(<[u32]>::len).sum::<usize>() < bitmap.len() / 16 + 16 {
-        ids.extend(singles.chain(lists.flatten().copied()).map(SubscriptionId));
-        ids.sort_unstable();
-        ids.dedup();
-        return;
+/// The working memory that turns selections into a sorted list of subscriptions.
+#[derive(Debug, Default)]
+struct DistinctIds {
+    /// Each subscription has a bit here. All are zero between uses.
+    bitmap: Vec<u64>,
+    ids: Vec<SubscriptionId>,
+}
+
+impl DistinctIds {
+    /// Returns the subscriptions in `nodes` and `lists`, sorted and each once.
+    fn collect(&mut self, nodes: &[Selection], lists: &mut [ListSelection]) -> &[SubscriptionId] {
+        self.ids.clear();
+
+        // Elements with the same path share a list, which is read only once.
+        lists.sort_unstable_by_key(|list| list.subscriptions.as_ptr());
+        let lists = lists
+            .chunk_by(|a, b| Arc::ptr_eq(&a.subscriptions, &b.subscriptions))
+            .map(|same| &*same[0].subscriptions);
+        let listed: usize = lists.clone().map(<[_]>::len).sum();
+
+        // Sorting a few ids costs less than a scan of the bitmap.
+        if nodes.len() + listed < self.bitmap.len() / 16 + 16 {
+            self.ids.extend(nodes.iter().map(|&(_, id)| id));
+            self.ids.extend(lists.flatten());
+            self.ids.sort_unstable();
+            self.ids.dedup();
+            return &self.ids;
+        }
+
+        let bitmap = self.bitmap.as_mut_slice();
+        let mut mark = |id: SubscriptionId| bitmap[id.index() / 64] |= 1 << (id.0 % 64);
+        for &(_, id) in nodes {
+            mark(id);
+        }
+        for list in lists {
+            for &id in list {
+                mark(id);
+            }
+        }
+        drain_bitmap(bitmap, &mut self.ids);
+        &self.ids
     }
-    let mut mark = |id: u32| bitmap[id as usize / 64] |= 1 << (id % 64);
-    singles.for_each(&mut mark);
-    lists.for_each(|list| list.iter().copied().for_each(&mut mark));
+}
+
+/// Moves the marked subscriptions to `ids`, lowest first.
+fn drain_bitmap(bitmap: &mut [u64], ids: &mut Vec<SubscriptionId>) {
     for (word, base) in bitmap.iter_mut().zip((0..).step_by(64)) {
         let mut bits = std::mem::take(word);
         ids.extend((0..bits.count_ones()).map(|_| {
@@ -89,15 +119,7 @@ impl<'s> Matches<'s> {
 
     /// The subscriptions that select anything, in order.
     pub fn subscriptions(&mut self) -> &[SubscriptionId] {
-        let Selections {
-            nodes,
-            lists,
-            bitmap,
-            ids,
-            ..
-        } = self.0;
-        distinct(nodes, lists, bitmap, ids);
-        ids
+        self.0.distinct.collect(&self.0.nodes, &mut self.0.lists)
     }
 
     /// Visits each record that something is selected in, in document order, with those
@@ -111,36 +133,40 @@ impl<'s> Matches<'s> {
         let Selections {
             nodes,
             lists,
-            bitmap,
-            ids,
+            distinct,
             ..
         } = self.0;
-        let of_node = |(node, _): &(Node, u32)| records.containing(*node);
-        let of_list = |(element, _): &(u32, Arc<[u32]>)| records.containing(Node::at(*element));
-        nodes.sort_by_key(of_node);
-        lists.sort_by_key(of_list);
-        let (mut nodes, mut lists) = (&nodes[..], &mut lists[..]);
-        while let Some(record) = nodes
-            .first()
-            .map(of_node)
-            .into_iter()
-            .chain(lists.first().map(of_list))
-            .min()
-        {
-            let (own_nodes, own_lists);
-            (own_nodes, nodes) = nodes.split_at(
-                nodes
-                    .iter()
-                    .take_while(|entry| of_node(entry) == record)
-                    .count(),
-            );
-            (own_lists, lists) = lists.split_at_mut(
-                lists
-                    .iter()
-                    .take_while(|entry| of_list(entry) == record)
-                    .count(),
-            );
-            distinct(own_nodes, own_lists, bitmap, ids);
+        let record_of_node = |(node, _): &Selection| records.containing(*node);
+        let record_of_list = |list: &ListSelection| records.containing(Node::at(list.element));
+        nodes.sort_by_key(record_of_node);
+        lists.sort_by_key(record_of_list);
+
+        // Both are now in the order of their records, so they are merged from the front.
+        let mut nodes = nodes.as_slice();
+        let mut lists = lists.as_mut_slice();
+        loop {
+            let record = match (nodes.first(), lists.first()) {
+                (Some(node), Some(list)) => record_of_node(node).min(record_of_list(list)),
+                (Some(node), None) => record_of_node(node),
+                (None, Some(list)) => record_of_list(list),
+                (None, None) => return,
+            };
+
+            let count = nodes
+                .iter()
+                .take_while(|node| record_of_node(node) == record)
+                .count();
+            let (record_nodes, later_nodes) = nodes.split_at(count);
+            nodes = later_nodes;
+
+            let count = lists
+                .iter()
+                .take_while(|list| record_of_list(list) == record)
+                .count();
+            let (record_lists, later_lists) = lists.split_at_mut(count);
+            lists = later_lists;
+
+            let ids = distinct.collect(record_nodes, record_lists);
             if !ids.is_empty() {
                 visit(record, ids);
             }
@@ -150,12 +176,13 @@ impl<'s> Matches<'s> {
     /// Each selected node with each subscription that selects it, in document order.
     pub fn nodes(&mut self) -> impl Iterator<Item = (Node, SubscriptionId)> {
         let Selections { nodes, lists, .. } = self.0;
-        for (element, list) in lists.drain(..) {
-            nodes.extend(list.iter().map(|&id| (Node::at(element), id)));
+        for list in lists.drain(..) {
+            let node = Node::at(list.element);
+            nodes.extend(list.subscriptions.iter().map(|&id| (node, id)));
         }
         nodes.sort_unstable();
         nodes.dedup();
-        nodes.iter().map(|&(node, id)| (node, SubscriptionId(id)))
+        nodes.iter().copied()
     }
 
     /// The subscriptions that exceeded their budget on this document, in order. Whether they match

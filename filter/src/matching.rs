@@ -1,15 +1,38 @@
-//! Matching one document: the automaton finds elements, the index finds candidates, the evaluator
-//! settles the rest.
+//! Matching one document: the automaton finds elements, the index finds candidates, and the
+//! evaluator verifies them.
+//!
+//! # Invariant
+//!
+//! A subscription selects exactly what [`XPath`](crate::XPath) would select alone, or it is over
+//! its budget and selects nothing. The automaton and the index may let too much through, but never
+//! too little. Whatever they do not decide exactly is evaluated.
+//!
+//! # Example
+//!
+//! ```text
+//! 0: //host                              <site>
+//! 1: //host[@load > 4]                     <host load="7" cpus="2"/>
+//! 2: //host[@load > 4]/@cpus               <host load="1" cpus="2"/>
+//!                                        </site>
+//! ```
+//!
+//! The automaton stops at each `host`, where 0 selects the element without a test. At the first
+//! host, the index reads `@load` once and finds 1 and 2. That decides 1. Subscription 2 becomes a
+//! [`Candidate`], and the [`Verifier`] evaluates it there to find the attribute. At the second host
+//! the index finds nothing, so 1 and 2 cost nothing more.
+
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::automaton::{Dfa, Reached};
+use crate::automaton::Dfa;
 use crate::filter::Query;
 use crate::index::plan::Finish;
-use crate::index::{Action, Lookup, Target};
-use crate::matches::{Matches, Selections};
+use crate::index::{Action, Lookup, RouteId, Target};
+use crate::matches::{ListSelection, Matches, Selections};
+use crate::xml::NodeId;
 use crate::xpath::eval::{Evaluated, Evaluator};
-use crate::xpath::memo::{Memo, NodeList, NodeSet};
+use crate::xpath::memo::{Memo, NodeSet};
 use crate::{Document, Filter, Node, SubscriptionId};
 
 /// The working memory of matching, and the cache that makes it fast. Keep one for each thread, and
@@ -63,150 +86,193 @@ impl Filter {
         } = scratch;
         selections.clear(self.subscriptions.bound());
         let mut lookup = Lookup::new(doc, numbers, targets);
-        let mut settler = Settler {
-            doc,
-            memo: Memo::default(),
-            spent: HashMap::default(),
-            done: HashSet::default(),
-        };
+        let mut verifier = Verifier::new(doc);
         let mut candidates = Vec::new();
-        dfa.run(
-            &self.nfa,
-            doc,
-            |element,
-             depth,
-             Reached {
-                 unconditional,
-                 sieves,
-             }| {
-                selections
-                    .lists
-                    .extend(unconditional.clone().map(|list| (element, list)));
-                for state in sieves.iter().filter_map(|&id| self.nfa.state(id)) {
+
+        dfa.run(&self.nfa, doc, |element, depth, reached| {
+            if let Some(subscriptions) = reached.unconditional.clone() {
+                selections.lists.push(ListSelection {
+                    element,
+                    subscriptions,
+                });
+            }
+
+            for &id in &reached.sieves {
+                if let Some(state) = self.nfa.state(id) {
                     lookup.at(element, depth, &state.accepting.sieve);
                 }
-                for Target {
-                    subscription,
-                    action,
-                } in lookup.found.drain(..)
-                {
-                    match action {
-                        Action::SELECT => selections.nodes.push((Node::at(element), subscription)),
-                        Action::AFFIRM => selections.nodes.push((Node::ROOT, subscription)),
-                        Action(route) => {
-                            candidates.extend(
-                                self.subscriptions
-                                    .get(subscription)
-                                    .map(|query| (query, route, subscription)),
-                            );
+            }
+
+            for Target {
+                subscription,
+                action,
+            } in lookup.found.drain(..)
+            {
+                match action {
+                    Action::SELECT => selections.nodes.push((Node::at(element), subscription)),
+                    Action::AFFIRM => selections.nodes.push((Node::ROOT, subscription)),
+                    _ => {
+                        if let Some(query) = self.subscriptions.get(subscription) {
+                            let route = action.route();
+                            candidates.push(Candidate {
+                                query,
+                                route,
+                                subscription,
+                            });
                         }
                     }
                 }
-                if !candidates.is_empty() {
-                    settler.settle(&mut candidates, element, selections);
-                }
-            },
-        );
+            }
+
+            if !candidates.is_empty() {
+                verifier.verify(&mut candidates, element, selections);
+            }
+        });
+
         selections.drop_those_over_budget();
         Matches::new(selections)
     }
 }
 
-/// Equal for identical subscriptions.
-type Identity = (usize, usize);
-
-fn identity(query: &Query) -> Identity {
-    (
-        std::sync::Arc::as_ptr(&query.shape).addr(),
-        query.literals.as_ptr().addr(),
-    )
+/// A subscription that the index let through at an element, but could not decide.
+#[derive(Clone, Copy)]
+struct Candidate<'f> {
+    query: &'f Query,
+    route: RouteId,
+    subscription: SubscriptionId,
 }
 
-struct Settler<'d> {
+impl Candidate<'_> {
+    /// Candidates with the same key have the same result, so only one of them is evaluated.
+    fn twin_key(&self) -> (QueryAddress, RouteId) {
+        (QueryAddress::of(self.query), self.route)
+    }
+}
+
+/// Identical subscriptions share their allocations, so these addresses are equal for them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct QueryAddress {
+    shape: usize,
+    literals: usize,
+}
+
+impl QueryAddress {
+    fn of(query: &Query) -> Self {
+        Self {
+            shape: Arc::as_ptr(&query.shape).addr(),
+            literals: query.literals.as_ptr().addr(),
+        }
+    }
+}
+
+/// Evaluates the candidates of one document, each within its budget.
+struct Verifier<'d> {
     doc: &'d Document,
     memo: Memo,
-    spent: HashMap<Identity, u64>,
-    /// Expressions already evaluated on the whole document, by address.
-    done: HashSet<(Identity, usize)>,
+    /// A query that ran out of budget has `u64::MAX` here.
+    steps_spent: HashMap<QueryAddress, u64>,
+    /// The expressions at these addresses were already evaluated on the whole document.
+    evaluated: HashSet<(QueryAddress, usize)>,
 }
 
-impl Settler<'_> {
-    fn settle(
+impl<'d> Verifier<'d> {
+    fn new(doc: &'d Document) -> Self {
+        Self {
+            doc,
+            memo: Memo::default(),
+            steps_spent: HashMap::default(),
+            evaluated: HashSet::default(),
+        }
+    }
+
+    /// Moves what the candidates select at `element` into `selections`.
+    fn verify(
         &mut self,
-        candidates: &mut Vec<(&Query, u32, u32)>,
-        element: u32,
+        candidates: &mut Vec<Candidate<'_>>,
+        element: NodeId,
         selections: &mut Selections,
     ) {
-        candidates.sort_unstable_by_key(|&(query, route, subscription)| {
-            (identity(query), route, subscription)
-        });
-        candidates.dedup_by_key(|&mut (_, route, subscription)| (route, subscription));
-        for twins in candidates.chunk_by(|a, b| identity(a.0) == identity(b.0) && a.1 == b.1) {
-            let (query, route, _) = twins[0];
-            let subscriptions = twins.iter().map(|twin| twin.2);
-            match self.finish(query, route, Node::at(element)) {
-                Ok(nodes) => {
-                    subscriptions.for_each(|id| {
-                        selections
-                            .nodes
-                            .extend(nodes.iter().map(|&node| (node, id)))
-                    });
-                }
-                Err(_) => selections
-                    .over_budget
-                    .extend(subscriptions.map(SubscriptionId)),
+        // Several branches of one route may have found the same subscription.
+        candidates.sort_unstable_by_key(|candidate| (candidate.twin_key(), candidate.subscription));
+        candidates.dedup_by_key(|candidate| (candidate.route, candidate.subscription));
+
+        for twins in candidates.chunk_by(|a, b| a.twin_key() == b.twin_key()) {
+            let subscriptions = twins.iter().map(|twin| twin.subscription);
+            let Ok(nodes) = self.evaluate(twins[0], Node::at(element)) else {
+                selections.over_budget.extend(subscriptions);
+                continue;
+            };
+            for id in subscriptions {
+                selections
+                    .nodes
+                    .extend(nodes.iter().map(|&node| (node, id)));
             }
         }
         candidates.clear();
     }
 
-    fn finish(&mut self, query: &Query, route: u32, element: Node) -> Evaluated<NodeSet> {
-        let nothing = || NodeSet::Own(NodeList::new());
+    fn evaluate(&mut self, candidate: Candidate<'_>, element: Node) -> Evaluated<NodeSet> {
+        let query = candidate.query;
+        let address = QueryAddress::of(query);
         let budget = query.shape.budget.on(self.doc);
-        let spent = self.spent.entry(identity(query)).or_default();
+        let spent = self.steps_spent.entry(address).or_default();
         if *spent > budget {
-            return Ok(nothing());
+            return Ok(NodeSet::empty());
         }
+
+        let finish = &query.shape.routes[candidate.route.as_usize()].finish;
+        if let Finish::Whole(expr) = finish {
+            let is_first_time = self.evaluated.insert((address, Arc::as_ptr(expr).addr()));
+            if !is_first_time {
+                return Ok(NodeSet::empty());
+            }
+        }
+
         let mut evaluator = Evaluator {
             doc: self.doc,
             literals: &query.literals,
             memo: &mut self.memo,
             steps_left: budget - *spent,
         };
-        let mut evaluate = || match &query.shape.routes[route as usize].finish {
-            Finish::Whole(expr)
-                if self
-                    .done
-                    .insert((identity(query), std::sync::Arc::as_ptr(expr).addr())) =>
-            {
-                evaluator.select(expr, Node::ROOT)
-            }
-            Finish::Whole(_) => Ok(nothing()),
-            Finish::AtElement {
-                check: Some(check), ..
-            } if !evaluator.boolean(check, element.into())? => Ok(nothing()),
-            Finish::AtElement {
-                tail: Some(tail),
-                as_truth: false,
-                ..
-            } => evaluator.nodes(tail, element.into()),
-            Finish::AtElement {
-                tail: Some(tail), ..
-            } if !evaluator.boolean(tail, element.into())? => Ok(nothing()),
-            Finish::AtElement { as_truth, .. } => {
-                Ok(NodeSet::Own(smallvec::smallvec![if *as_truth {
-                    Node::ROOT
-                } else {
-                    element
-                }]))
-            }
-        };
-        let result = evaluate();
-        *spent = if result.is_ok() {
-            budget - evaluator.steps_left
-        } else {
-            u64::MAX
+        let result = finish_route(&mut evaluator, finish, element);
+        *spent = match result {
+            Ok(_) => budget - evaluator.steps_left,
+            Err(_) => u64::MAX,
         };
         result
+    }
+}
+
+/// Evaluates what the automaton and the index left of a route.
+fn finish_route(
+    evaluator: &mut Evaluator<'_, '_>,
+    finish: &Finish,
+    element: Node,
+) -> Evaluated<NodeSet> {
+    match finish {
+        Finish::Whole(expr) => evaluator.select(expr, Node::ROOT),
+        Finish::AtElement {
+            check,
+            tail,
+            as_truth,
+        } => {
+            if let Some(check) = check
+                && !evaluator.boolean(check, element.into())?
+            {
+                return Ok(NodeSet::empty());
+            }
+            if !as_truth {
+                return match tail {
+                    Some(tail) => evaluator.nodes(tail, element.into()),
+                    None => Ok(NodeSet::one(element)),
+                };
+            }
+            if let Some(tail) = tail
+                && !evaluator.boolean(tail, element.into())?
+            {
+                return Ok(NodeSet::empty());
+            }
+            Ok(NodeSet::one(Node::ROOT))
+        }
     }
 }

@@ -26,11 +26,11 @@ impl NameKey {
         if name.len() > 8 {
             return Self(hash(name) | HASHED);
         }
-        Self(
-            name.iter()
-                .rev()
-                .fold(0, |key, &byte| key << 8 | u64::from(byte)),
-        )
+        let mut key = 0;
+        for &byte in name.iter().rev() {
+            key = key << 8 | u64::from(byte);
+        }
+        Self(key)
     }
 
     /// The key of `text[..len]`, read in one load where `text` goes on for long enough.
@@ -38,12 +38,14 @@ impl NameKey {
     pub fn of_prefix(text: &[u8], len: usize) -> Self {
         match text.first_chunk::<8>() {
             Some(word) if (1..=8).contains(&len) => {
-                Self(u64::from_le_bytes(*word) & (u64::MAX >> (64 - 8 * len)))
+                let mask = u64::MAX >> (64 - 8 * len);
+                Self(u64::from_le_bytes(*word) & mask)
             }
             _ => Self::of(&text[..len]),
         }
     }
 
+    /// Whether the key holds the whole name, so that equal keys mean equal names.
     #[inline]
     pub fn is_whole(self) -> bool {
         self.0 < HASHED

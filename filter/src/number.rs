@@ -10,17 +10,19 @@ const POWERS_OF_TEN: [f64; 16] = [
 /// NaN.
 #[inline]
 pub(crate) fn parse(text: &str) -> f64 {
-    short_decimal(text.as_bytes()).unwrap_or_else(|| {
-        let text = trim(text);
-        if prefix_len(text) == text.len() {
-            text.parse().unwrap_or(f64::NAN)
-        } else {
-            infinity(text).unwrap_or(f64::NAN)
-        }
-    })
+    if let Some(number) = short_decimal(text.as_bytes()) {
+        return number;
+    }
+
+    let text = trim(text);
+    if prefix_len(text) == text.len() {
+        text.parse().unwrap_or(f64::NAN)
+    } else {
+        infinity(text).unwrap_or(f64::NAN)
+    }
 }
 
-/// Only as Prometheus spells it: with its sign, it cannot be taken for a word.
+/// Only Prometheus's spelling counts, because with its sign it cannot be taken for a word.
 fn infinity(text: &str) -> Option<f64> {
     match text {
         "+Inf" => Some(f64::INFINITY),
@@ -35,7 +37,9 @@ fn short_decimal(bytes: &[u8]) -> Option<f64> {
     if bytes.len() > 15 {
         return None;
     }
-    let (mut digits, mut point) = (0_i64, None);
+
+    let mut digits = 0_i64;
+    let mut point = None;
     for (at, &byte) in bytes.iter().enumerate() {
         match byte {
             b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
@@ -43,8 +47,13 @@ fn short_decimal(bytes: &[u8]) -> Option<f64> {
             _ => return None,
         }
     }
+
+    let has_digits = bytes.len() > usize::from(point.is_some());
+    if !has_digits {
+        return None;
+    }
     let decimals = point.map_or(0, |at| bytes.len() - at - 1);
-    (bytes.len() > usize::from(point.is_some())).then(|| digits as f64 / POWERS_OF_TEN[decimals])
+    Some(digits as f64 / POWERS_OF_TEN[decimals])
 }
 
 /// The number that `text` starts with: 40 for `40 C`.
@@ -60,27 +69,28 @@ pub(crate) fn leading(text: &str) -> f64 {
 /// The length of the longest number at the start of `text`.
 pub(crate) fn prefix_len(text: &str) -> usize {
     let bytes = text.as_bytes();
-    let digits_from = |at: usize| {
-        at + bytes
-            .iter()
-            .skip(at)
-            .take_while(|byte| byte.is_ascii_digit())
-            .count()
+    let end_of_digits = |start: usize| {
+        let rest = bytes.iter().skip(start);
+        start + rest.take_while(|byte| byte.is_ascii_digit()).count()
     };
+
     let start = usize::from(bytes.first() == Some(&b'-'));
-    let whole = digits_from(start);
-    let mut end = if bytes.get(whole) == Some(&b'.') {
-        digits_from(whole + 1)
-    } else {
-        whole
-    };
-    if whole == start && end <= start + 1 {
+    let integer_end = end_of_digits(start);
+    let mut end = integer_end;
+    if bytes.get(integer_end) == Some(&b'.') {
+        end = end_of_digits(integer_end + 1);
+    }
+    let has_digits = integer_end > start || end > start + 1;
+    if !has_digits {
         return 0;
     }
+
     if matches!(bytes.get(end), Some(b'e' | b'E')) {
-        let exponent = end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-')));
-        if digits_from(exponent) > exponent {
-            end = digits_from(exponent);
+        let has_sign = matches!(bytes.get(end + 1), Some(b'+' | b'-'));
+        let exponent_start = end + 1 + usize::from(has_sign);
+        let exponent_end = end_of_digits(exponent_start);
+        if exponent_end > exponent_start {
+            end = exponent_end;
         }
     }
     end
@@ -115,11 +125,9 @@ mod tests {
     fn the_short_route_rounds_as_the_standard_library_does() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..50_000 {
-            let text = format!(
-                "{}.{:03}",
-                random.u32(..100_000),
-                random.u32(..1_000_000_000)
-            );
+            let integer = random.u32(..100_000);
+            let fraction = random.u32(..1_000_000_000);
+            let text = format!("{integer}.{fraction:03}");
             assert_eq!(parse(&text), text.parse::<f64>().unwrap(), "{text}");
         }
     }

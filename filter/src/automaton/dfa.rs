@@ -3,51 +3,118 @@
 //! Equal sets of NFA states are not merged, so the states form a tree. That costs some memory, but
 //! a state then knows its path, and a new subscription invalidates only the states whose path it
 //! matches.
+//!
+//! # Invariant
+//!
+//! During a run, the stack holds one state for each ancestor of the current element, and each of
+//! them is up to date with the NFA. Any other state may be stale, and is checked when it is next
+//! entered. A state can be worked out from the stack and a name alone, so the rest of the cache can
+//! be dropped at any time.
+//!
+//! # Example
+//!
+//! With the subscriptions `/a/b` and `//c`, the document `<a><b/><b/><c/></a>` makes states for
+//! `/`, `/a`, `/a/b` and `/a/c`. The second `b` costs one hash lookup. After `/a/c` is subscribed
+//! to as well, the next run works out the states on that path again, and keeps that of `/a/b`.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::nfa::{Change, Exits, Nfa, START};
+use super::nfa::{Change, EdgeKind, Nfa, StateId};
+use crate::SubscriptionId;
+use crate::id::id_type;
 use crate::name::{Name, NameKey};
-use crate::xml::{Document, Kind, ROOT};
+use crate::xml::{Document, Kind, NodeId};
+
+id_type! {
+    /// The place of a state in the DFA's cache.
+    DfaStateId
+}
+
+impl DfaStateId {
+    /// This state stands for the document's root.
+    const START: Self = Self(0);
+}
 
 /// What the NFA accepts at an element.
 #[derive(Debug, Default)]
 pub(crate) struct Reached {
-    pub unconditional: Option<Arc<[u32]>>,
-    /// The NFA states that have a sieve.
-    pub sieves: Box<[u32]>,
+    /// These subscriptions select the element without a test.
+    pub unconditional: Option<Arc<[SubscriptionId]>>,
+    /// These NFA states have a sieve to look in.
+    pub sieves: Box<[StateId]>,
 }
 
 #[derive(Debug, Default)]
 struct DfaState {
-    /// The NFA version that this was last checked against.
+    /// The state was last checked against this version of the NFA.
     version: u64,
     reached: Reached,
-    /// The NFA states entered here that have child edges, and those that have descendant edges.
-    active: [Box<[u32]>; 2],
+    /// These NFA states are entered here and have child edges.
+    with_child_edges: Box<[StateId]>,
+    /// These NFA states are entered here and have descendant edges.
+    with_descendant_edges: Box<[StateId]>,
     name: Name,
 }
 
 impl DfaState {
+    /// Gathers what a run needs from the NFA states that an element enters.
+    fn new(nfa: &Nfa, entered: &[StateId], name: Name) -> Self {
+        let mut subscriptions = Vec::new();
+        let mut sieves = Vec::new();
+        let mut with_child_edges = Vec::new();
+        let mut with_descendant_edges = Vec::new();
+        for &id in entered {
+            let Some(state) = nfa.state(id) else {
+                continue;
+            };
+            subscriptions.extend_from_slice(&state.accepting.unconditional);
+            if !state.accepting.sieve.is_empty() {
+                sieves.push(id);
+            }
+            if !state.exits(EdgeKind::Child).is_empty() {
+                with_child_edges.push(id);
+            }
+            if !state.exits(EdgeKind::Descendant).is_empty() {
+                with_descendant_edges.push(id);
+            }
+        }
+
+        let unconditional = if subscriptions.is_empty() {
+            None
+        } else {
+            Some(subscriptions.into())
+        };
+        Self {
+            version: nfa.version,
+            reached: Reached {
+                unconditional,
+                sieves: sieves.into(),
+            },
+            with_child_edges: with_child_edges.as_slice().into(),
+            with_descendant_edges: with_descendant_edges.as_slice().into(),
+            name,
+        }
+    }
+
     fn bytes(&self) -> usize {
-        let ids = self.active[0].len() + self.active[1].len() + self.reached.sieves.len();
-        let unconditional = self
-            .reached
-            .unconditional
-            .as_ref()
-            .map_or(0, |ids| ids.len());
+        let mut ids = self.with_child_edges.len() + self.with_descendant_edges.len();
+        ids += self.reached.sieves.len();
+        if let Some(subscriptions) = &self.reached.unconditional {
+            ids += subscriptions.len();
+        }
         // The vector and the table of transitions may each be half empty, and every allocation has
         // some slack.
-        2 * (size_of::<Self>() + 32) + self.name.text.len() + (ids + unconditional) * 9 / 2
+        2 * (size_of::<Self>() + 32) + self.name.text.len() + ids * 9 / 2
     }
 }
 
+/// An element that the run is inside.
 #[derive(Clone, Copy, Debug)]
 struct Frame {
-    end: u32,
-    state: u32,
+    end: NodeId,
+    state: DfaStateId,
     /// This or an outer frame has descendant edges.
     descends: bool,
 }
@@ -55,11 +122,12 @@ struct Frame {
 #[derive(Debug)]
 pub(crate) struct Dfa {
     states: Vec<DfaState>,
-    transitions: HashMap<(u32, NameKey), u32>,
+    transitions: HashMap<(DfaStateId, NameKey), DfaStateId>,
     stack: Vec<Frame>,
     pub bytes: usize,
     limit: usize,
-    entered: Vec<u32>,
+    /// This is working memory for [`Self::work_out`].
+    entered: Vec<StateId>,
 }
 
 impl Dfa {
@@ -77,28 +145,34 @@ impl Dfa {
     /// Calls `accept` for the root and each element that a subscription's path leads to, with its
     /// depth.
     #[inline]
-    pub fn run(&mut self, nfa: &Nfa, doc: &Document, mut accept: impl FnMut(u32, usize, &Reached)) {
+    pub fn run(
+        &mut self,
+        nfa: &Nfa,
+        doc: &Document,
+        mut accept: impl FnMut(NodeId, usize, &Reached),
+    ) {
         self.stack.clear();
         if self.states.is_empty() {
-            self.make(nfa, Name::default());
+            self.add_state(nfa, Name::default());
         }
-        let (mut index, mut id) = (ROOT, 0);
+
+        let mut node = NodeId::ROOT;
+        let mut id = DfaStateId::START;
         loop {
-            if self.states[id as usize].version != nfa.version {
+            if self.states[id.as_usize()].version != nfa.version {
                 self.refresh(nfa, id);
             }
-            let state = &self.states[id as usize];
+            let state = &self.states[id.as_usize()];
             if state.reached.unconditional.is_some() || !state.reached.sieves.is_empty() {
-                accept(index, self.stack.len(), &state.reached);
+                accept(node, self.stack.len(), &state.reached);
             }
-            let end = doc.slot(index).end;
-            let descends = !state.active[1].is_empty()
+
+            // The run skips an element's content if no edge can lead into it.
+            let end = doc.slot(node).end;
+            let descends = !state.with_descendant_edges.is_empty()
                 || self.stack.last().is_some_and(|outer| outer.descends);
-            index = if descends || !state.active[0].is_empty() {
-                doc.content(index)
-            } else {
-                end
-            };
+            let can_enter = descends || !state.with_child_edges.is_empty();
+            node = if can_enter { doc.content(node) } else { end };
             self.stack.push(Frame {
                 end,
                 state: id,
@@ -107,127 +181,119 @@ impl Dfa {
             if self.bytes > self.limit {
                 self.keep_only_the_stack();
             }
-            while doc
-                .slots
-                .get(index as usize)
-                .is_some_and(|slot| slot.kind != Kind::Element)
-            {
-                index += 1;
+
+            node = next_element(doc, node);
+            while self.stack.last().is_some_and(|frame| frame.end <= node) {
+                self.stack.pop();
             }
-            while self.stack.pop_if(|frame| frame.end <= index).is_some() {}
             let Some(parent) = self.stack.last() else {
                 return;
             };
-            let slot = doc.slot(index);
-            let from = (parent.state, slot.key);
-            id = match self.transitions.get(&from) {
-                Some(&id)
-                    if slot.key.is_whole()
-                        || doc.is_named(slot, &self.states[id as usize].name) =>
-                {
-                    id
-                }
-                _ => {
-                    let id = self.make(nfa, Name::new(doc.local(slot)));
-                    self.transitions.insert(from, id);
-                    id
-                }
-            };
+            id = self.transition(nfa, doc, parent.state, node);
         }
     }
 
+    /// Finds the state of `element`, or makes it if its path is new.
+    #[inline(always)]
+    fn transition(
+        &mut self,
+        nfa: &Nfa,
+        doc: &Document,
+        parent: DfaStateId,
+        element: NodeId,
+    ) -> DfaStateId {
+        let slot = doc.slot(element);
+        let from = (parent, slot.key);
+        if let Some(&id) = self.transitions.get(&from)
+            && (slot.key.is_whole() || doc.is_named(slot, &self.states[id.as_usize()].name))
+        {
+            return id;
+        }
+
+        let id = self.add_state(nfa, Name::new(doc.local(slot)));
+        self.transitions.insert(from, id);
+        id
+    }
+
     #[cold]
-    fn make(&mut self, nfa: &Nfa, name: Name) -> u32 {
+    fn add_state(&mut self, nfa: &Nfa, name: Name) -> DfaStateId {
+        let id = DfaStateId::new(self.states.len());
         let state = self.work_out(nfa, name);
         self.bytes += state.bytes();
         self.states.push(state);
-        self.states.len() as u32 - 1
+        id
     }
 
-    /// The stack holds the state's ancestors, which are already up to date.
+    /// Brings a state up to date. The stack holds its ancestors, which already are.
     #[cold]
-    fn refresh(&mut self, nfa: &Nfa, id: u32) {
-        let state = &self.states[id as usize];
-        let outer = self
+    fn refresh(&mut self, nfa: &Nfa, id: DfaStateId) {
+        let state = &self.states[id.as_usize()];
+        let ancestors = self
             .stack
             .iter()
-            .map(|frame| &self.states[frame.state as usize]);
-        let path: Vec<&Name> = outer
-            .chain([state])
-            .skip(1)
-            .map(|state| &state.name)
-            .collect();
-        if nfa
-            .changes_since(state.version)
-            .is_some_and(|mut changes| !changes.any(|change| affects(change, &path)))
-        {
-            self.states[id as usize].version = nfa.version;
+            .map(|frame| &self.states[frame.state.as_usize()]);
+        // The root comes first, and has no name.
+        let named = ancestors.chain([state]).skip(1);
+        let path: Vec<&Name> = named.map(|state| &state.name).collect();
+
+        let is_stale = match nfa.changes_since(state.version) {
+            Some(mut changes) => changes.any(|change| affects(change, &path)),
+            None => true,
+        };
+        if !is_stale {
+            self.states[id.as_usize()].version = nfa.version;
             return;
         }
-        let (stale, name) = (state.bytes(), state.name.clone());
-        let fresh = self.work_out(nfa, name);
-        self.bytes = self.bytes - stale + fresh.bytes();
-        self.states[id as usize] = fresh;
+
+        let stale_bytes = state.bytes();
+        let fresh = self.work_out(nfa, state.name.clone());
+        self.bytes = self.bytes - stale_bytes + fresh.bytes();
+        self.states[id.as_usize()] = fresh;
     }
 
-    /// One step of the NFA, from the states on the stack, on `name`.
+    /// Takes one step of the NFA on `name`, from the states on the stack.
     fn work_out(&mut self, nfa: &Nfa, name: Name) -> DfaState {
         let entered = &mut self.entered;
         entered.clear();
-        let mut step = |frame: &Frame, descends: bool| {
-            for from in self.states[frame.state as usize].active[usize::from(descends)]
-                .iter()
-                .filter_map(|&id| nfa.state(id))
-            {
-                let Exits {
-                    names, any_name, ..
-                } = from.exits[usize::from(descends)];
-                entered.extend((any_name != START).then_some(any_name));
-                if names & name.key.bit() != 0 {
-                    entered.extend(nfa.follow(from, descends, &name));
-                }
-            }
-        };
-        self.stack.iter().for_each(|frame| step(frame, true));
-        match self.stack.last() {
-            Some(parent) => step(parent, false),
-            None => entered.push(START),
+
+        for frame in &self.stack {
+            let from = &self.states[frame.state.as_usize()].with_descendant_edges;
+            nfa.step(from, EdgeKind::Descendant, &name, entered);
         }
+        if let Some(parent) = self.stack.last() {
+            let from = &self.states[parent.state.as_usize()].with_child_edges;
+            nfa.step(from, EdgeKind::Child, &name, entered);
+        } else {
+            entered.push(StateId::START);
+        }
+
         entered.sort_unstable();
         entered.dedup();
-        let (mut unconditional, mut sieves, mut active) =
-            (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
-        for (id, state) in entered.iter().filter_map(|&id| Some((id, nfa.state(id)?))) {
-            unconditional.extend_from_slice(&state.accepting.unconditional);
-            sieves.extend((!state.accepting.sieve.is_empty()).then_some(id));
-            for (list, exits) in active.iter_mut().zip(state.exits) {
-                list.extend((!exits.is_empty()).then_some(id));
-            }
-        }
-        let unconditional = (!unconditional.is_empty()).then(|| unconditional.into());
-        let reached = Reached {
-            unconditional,
-            sieves: sieves.into(),
-        };
-        DfaState {
-            version: nfa.version,
-            reached,
-            active: active.map(|ids| ids[..].into()),
-            name,
-        }
+        DfaState::new(nfa, entered, name)
     }
 
     #[cold]
     fn keep_only_the_stack(&mut self) {
         let mut all = std::mem::take(&mut self.states);
         self.transitions = HashMap::default();
-        for (id, frame) in self.stack.iter_mut().enumerate() {
-            self.states
-                .push(std::mem::take(&mut all[frame.state as usize]));
-            frame.state = id as u32;
+        for (number, frame) in self.stack.iter_mut().enumerate() {
+            let state = std::mem::take(&mut all[frame.state.as_usize()]);
+            self.states.push(state);
+            frame.state = DfaStateId::new(number);
         }
         self.bytes = self.states.iter().map(DfaState::bytes).sum();
     }
+}
+
+/// Returns the first element from `node` on, or the end of the document.
+#[inline(always)]
+fn next_element(doc: &Document, mut node: NodeId) -> NodeId {
+    while let Some(slot) = doc.slots.get(node.as_usize())
+        && slot.kind != Kind::Element
+    {
+        node = node.next();
+    }
+    node
 }
 
 /// Whether an element with this path of names enters a state that the change touched.
@@ -235,19 +301,29 @@ fn affects(change: &Change, names: &[&Name]) -> bool {
     if change.path.len() >= 64 {
         return true;
     }
-    // Bit n stands for the state after n edges.
-    let (mut entered, mut above) = (1_u64, 0_u64);
+
+    // Bit n stands for the state after n edges of the change's path.
+    let mut entered = 1_u64;
+    let mut entered_above = 0_u64;
     for name in names {
-        above |= entered;
-        entered = change
-            .path
-            .iter()
-            .enumerate()
-            .fold(0, |next, (from, edge)| {
-                let leaves = (if edge.descends { above } else { entered }) >> from & 1 == 1;
-                next | u64::from(leaves && edge.name.as_ref().is_none_or(|own| own.key == name.key))
-                    << (from + 1)
-            });
+        entered_above |= entered;
+        let mut next = 0;
+        for (from, edge) in change.path.iter().enumerate() {
+            let active = match edge.kind {
+                EdgeKind::Child => entered,
+                EdgeKind::Descendant => entered_above,
+            };
+            let is_active = (active >> from) & 1 == 1;
+            if is_active
+                && edge
+                    .name
+                    .as_ref()
+                    .is_none_or(|wanted| wanted.key == name.key)
+            {
+                next |= 1 << (from + 1);
+            }
+        }
+        entered = next;
     }
     entered >> change.from != 0
 }
@@ -261,16 +337,19 @@ mod tests {
         let path = names
             .iter()
             .map(|name| Edge {
-                descends: false,
+                kind: EdgeKind::Child,
                 name: Some(Name::new(name)),
             })
             .collect();
-        nfa.edit(&path, |accepting| accepting.unconditional.push(id));
+        nfa.edit(&path, |accepting| {
+            accepting.unconditional.push(SubscriptionId(id))
+        });
     }
 
     #[test]
     fn a_new_subscription_leaves_unrelated_states_as_they_are() {
-        let (mut nfa, mut dfa) = (Nfa::default(), Dfa::new(1 << 20));
+        let mut nfa = Nfa::default();
+        let mut dfa = Dfa::new(1 << 20);
         let doc = Document::parse("<a><b/><c/></a>").unwrap();
         let mut run = |nfa: &Nfa| {
             let mut lists = Vec::new();
@@ -284,6 +363,6 @@ mod tests {
         subscribe(&mut nfa, &["a", "c"], 2);
         let after = run(&nfa);
         assert!(Arc::ptr_eq(&before[0], &after[0]));
-        assert_eq!(*after[1], [2]);
+        assert_eq!(*after[1], [SubscriptionId(2)]);
     }
 }

@@ -7,89 +7,171 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
-use crate::cow::{Slab, Table};
-use crate::index::Sieve;
+use crate::SubscriptionId;
+use crate::cow::{Slab, SlabId, Table};
+use crate::id::id_type;
+use crate::index::{Action, Filing, Operation, Sieve, Target};
 use crate::name::{Name, NameKey, hash};
 
-pub(super) const START: u32 = 0;
 /// Checking more changes than this costs as much as working a DFA state out again.
 const REMEMBERED_CHANGES: usize = 256;
 
+id_type! {
+    /// The number of a state of the NFA.
+    StateId
+}
+
+impl StateId {
+    pub const START: Self = Self(0);
+    /// No edge leads to the start, so its number also stands for the lack of an edge.
+    const NONE: Self = Self::START;
+}
+
+impl SlabId for StateId {
+    #[inline]
+    fn from_number(number: u32) -> Self {
+        Self::new(number as usize)
+    }
+
+    #[inline]
+    fn number(self) -> u32 {
+        self.0
+    }
+}
+
+impl fmt::Display for StateId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.as_usize())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum EdgeKind {
+    /// The edge is written `/`.
+    Child,
+    /// The edge is written `//`.
+    Descendant,
+}
+
 /// One step: `/name`, `//name`, `/*` or `//*`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Edge {
-    pub descends: bool,
+    pub kind: EdgeKind,
+    /// `None` stands for `*`.
     pub name: Option<Name>,
 }
 
 impl fmt::Display for Edge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}{}",
-            if self.descends { "//" } else { "/" },
-            self.name.as_ref().map_or("*", |name| &name.text)
-        )
+        let slashes = match self.kind {
+            EdgeKind::Child => "/",
+            EdgeKind::Descendant => "//",
+        };
+        let name = self.name.as_ref().map_or("*", |name| &name.text);
+        write!(f, "{slashes}{name}")
     }
 }
 
 /// The subscriptions whose path ends at a state.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Accepting {
-    /// Those that select every element that gets here.
-    pub unconditional: SmallVec<[u32; 4]>,
+    /// These select every element that gets here.
+    pub unconditional: SmallVec<[SubscriptionId; 4]>,
     pub sieve: Sieve,
 }
 
-/// The edges of one kind, child or descendant, that leave a state. 0 stands for no state, as none
-/// leads to the start.
+impl Accepting {
+    pub fn is_empty(&self) -> bool {
+        self.unconditional.is_empty() && self.sieve.is_empty()
+    }
+
+    /// Files a target here, or takes it out again.
+    pub fn update(&mut self, filing: &Filing, target: Target, operation: Operation) {
+        if target.action != Action::SELECT || !filing.is_empty() {
+            self.sieve.update(filing, target, operation);
+            return;
+        }
+
+        let list = &mut self.unconditional;
+        match operation {
+            Operation::Add => list.push(target.subscription),
+            Operation::Remove => {
+                if let Some(at) = list.iter().rposition(|&id| id == target.subscription) {
+                    list.swap_remove(at);
+                }
+            }
+        }
+    }
+
+    /// The summary changes whenever what a DFA state copies from here does.
+    fn summary(&self) -> (usize, bool) {
+        (self.unconditional.len(), self.sieve.is_empty())
+    }
+}
+
+/// The edges of one kind that leave a state.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Exits {
-    /// The [`NameKey::bit`] of each name. Bits of removed edges linger until the last one goes.
-    pub names: u64,
-    pub any_name: u32,
-    named: u32,
+    /// Each name sets its [`NameKey::bit`]. Bits of removed edges linger until the last one goes.
+    name_bits: u64,
+    /// The `*` edge leads here.
+    wildcard: StateId,
+    named_count: u32,
 }
 
 impl Exits {
     pub fn is_empty(self) -> bool {
-        self.named == 0 && self.any_name == 0
+        self.named_count == 0 && self.wildcard == StateId::NONE
     }
+
+    fn wildcard(self) -> Option<StateId> {
+        if self.wildcard == StateId::NONE {
+            None
+        } else {
+            Some(self.wildcard)
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct NamedExit {
+    key: NameKey,
+    kind: EdgeKind,
+    target: StateId,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct State {
-    /// Child edges, then descendant edges.
-    pub(super) exits: [Exits; 2],
+    /// An [`EdgeKind`] indexes this.
+    exits: [Exits; 2],
     pub accepting: Accepting,
-    named: Table<(NameKey, bool, u32)>,
-    pub parent: u32,
-    /// The path that made this state, and how much of it leads here.
+    named: Table<NamedExit>,
+    pub parent: StateId,
+    /// This path made the state, and its first `depth` edges lead here.
     path: Arc<[Edge]>,
     depth: u32,
 }
 
 impl State {
+    /// Returns the edge that leads here. The start has none.
     pub fn edge(&self) -> Option<&Edge> {
         self.path[..self.depth as usize].last()
     }
 
-    fn is_unused(&self) -> bool {
-        self.exits.iter().all(|exits| exits.is_empty()) && self.accepting.summary() == (0, true)
+    #[inline]
+    pub(super) fn exits(&self, kind: EdgeKind) -> Exits {
+        self.exits[kind as usize]
     }
-}
 
-impl Accepting {
-    /// Changes whenever what a DFA state copies from here does.
-    fn summary(&self) -> (usize, bool) {
-        (self.unconditional.len(), self.sieve.is_empty())
+    fn is_unused(&self) -> bool {
+        self.exits.iter().all(|exits| exits.is_empty()) && self.accepting.is_empty()
     }
 }
 
 /// The states at `path[..from]` and beyond were made, removed or altered.
 #[derive(Clone, Debug)]
 pub(super) struct Change {
-    /// The version that this change was made to.
+    /// The change was made to this version.
     pub before: u64,
     pub path: Arc<[Edge]>,
     pub from: usize,
@@ -97,8 +179,8 @@ pub(super) struct Change {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Nfa {
-    states: Slab<State>,
-    /// Unique in the process, so one cache can serve any filter and any copy of it.
+    states: Slab<StateId, State>,
+    /// A version is unique in the process, so one cache can serve any filter and any copy of it.
     pub(super) version: u64,
     changes: Arc<VecDeque<Change>>,
 }
@@ -117,11 +199,11 @@ impl Default for Nfa {
 
 impl Nfa {
     #[inline]
-    pub fn state(&self, id: u32) -> Option<&State> {
+    pub fn state(&self, id: StateId) -> Option<&State> {
         self.states.get(id)
     }
 
-    pub fn states(&self) -> impl Iterator<Item = (u32, &State)> {
+    pub fn states(&self) -> impl Iterator<Item = (StateId, &State)> {
         self.states.iter()
     }
 
@@ -134,62 +216,79 @@ impl Nfa {
         Some(self.changes.range(first..))
     }
 
+    /// Adds to `entered` the states that edges of one kind lead to on `name`.
+    pub(super) fn step(
+        &self,
+        from: &[StateId],
+        kind: EdgeKind,
+        name: &Name,
+        entered: &mut Vec<StateId>,
+    ) {
+        for state in from.iter().filter_map(|&id| self.state(id)) {
+            let exits = state.exits(kind);
+            entered.extend(exits.wildcard());
+            if exits.name_bits & name.key.bit() != 0 {
+                entered.extend(self.follow(state, kind, name));
+            }
+        }
+    }
+
     #[inline]
-    pub(super) fn follow(&self, from: &State, descends: bool, name: &Name) -> Option<u32> {
-        let is_it = |&(key, kind, target): &(NameKey, bool, u32)| {
-            (key, kind) == (name.key, descends)
-                && (key.is_whole()
-                    || self
-                        .state(target)
-                        .and_then(State::edge)
-                        .is_some_and(|edge| edge.name.as_ref() == Some(name)))
+    fn follow(&self, from: &State, kind: EdgeKind, name: &Name) -> Option<StateId> {
+        let has_the_name = |target| {
+            let edge = self.state(target).and_then(State::edge);
+            edge.is_some_and(|edge| edge.name.as_ref() == Some(name))
         };
-        from.named.find(hash(name.key), is_it).map(|edge| edge.2)
+        let exit = from.named.find(hash(name.key), |exit| {
+            exit.key == name.key
+                && exit.kind == kind
+                && (exit.key.is_whole() || has_the_name(exit.target))
+        })?;
+        Some(exit.target)
+    }
+
+    /// Returns the state that exactly this edge leads to, if the edge exists.
+    fn target_of(&self, from: StateId, edge: &Edge) -> Option<StateId> {
+        let from = self.state(from)?;
+        match &edge.name {
+            Some(name) => self.follow(from, edge.kind, name),
+            None => from.exits(edge.kind).wildcard(),
+        }
     }
 
     /// Edits what the state at the end of `path` accepts. States are made on the way, and removed
     /// once unused.
     pub fn edit(&mut self, path: &Arc<[Edge]>, edit: impl FnOnce(&mut Accepting)) {
-        let (mut at, mut changed) = (START, None);
+        let mut changed_from = None;
+        let mut at = StateId::START;
         for (depth, edge) in path.iter().enumerate() {
-            let next = self.state(at).and_then(|from| match &edge.name {
-                Some(name) => self.follow(from, edge.descends, name),
-                None => Some(from.exits[usize::from(edge.descends)].any_name)
-                    .filter(|&target| target != START),
+            if let Some(next) = self.target_of(at, edge) {
+                at = next;
+                continue;
+            }
+            changed_from.get_or_insert(depth);
+            let next = self.states.insert(State {
+                parent: at,
+                path: path.clone(),
+                depth: depth as u32 + 1,
+                ..State::default()
             });
-            at = next.unwrap_or_else(|| {
-                changed.get_or_insert(depth);
-                let made = State {
-                    parent: at,
-                    path: path.clone(),
-                    depth: depth as u32 + 1,
-                    ..State::default()
-                };
-                let target = self.states.insert(made);
-                self.link(at, edge, target, true);
-                target
-            });
+            self.update_edge(at, edge, next, Operation::Add);
+            at = next;
         }
+
         if let Some(state) = self.states.get_mut(at) {
             let before = state.accepting.summary();
             edit(&mut state.accepting);
             if state.accepting.summary() != before {
-                changed.get_or_insert(path.len());
+                changed_from.get_or_insert(path.len());
             }
         }
-        for (depth, edge) in path.iter().enumerate().rev() {
-            let Some(parent) = self
-                .state(at)
-                .filter(|state| state.is_unused())
-                .map(|state| state.parent)
-            else {
-                break;
-            };
-            self.states.remove(at);
-            self.link(parent, edge, at, false);
-            (at, changed) = (parent, Some(depth));
+
+        if let Some(depth) = self.prune(path, at) {
+            changed_from = Some(depth);
         }
-        if let Some(from) = changed {
+        if let Some(from) = changed_from {
             self.record(Change {
                 before: self.version,
                 path: path.clone(),
@@ -198,31 +297,55 @@ impl Nfa {
         }
     }
 
-    fn link(&mut self, from: u32, edge: &Edge, target: u32, present: bool) {
+    /// Removes the unused states at the end of `path`, which leads to `at`. If there were any, it
+    /// returns the depth of the last state that is left.
+    fn prune(&mut self, path: &[Edge], mut at: StateId) -> Option<usize> {
+        let mut pruned_to = None;
+        for (depth, edge) in path.iter().enumerate().rev() {
+            let parent = match self.state(at) {
+                Some(state) if state.is_unused() => state.parent,
+                _ => break,
+            };
+            self.states.remove(at);
+            self.update_edge(parent, edge, at, Operation::Remove);
+            at = parent;
+            pruned_to = Some(depth);
+        }
+        pruned_to
+    }
+
+    fn update_edge(&mut self, from: StateId, edge: &Edge, target: StateId, operation: Operation) {
         let Some(state) = self.states.get_mut(from) else {
             return;
         };
-        let exits = &mut state.exits[usize::from(edge.descends)];
+        let exits = &mut state.exits[edge.kind as usize];
         let Some(name) = &edge.name else {
-            exits.any_name = if present { target } else { START };
+            exits.wildcard = match operation {
+                Operation::Add => target,
+                Operation::Remove => StateId::NONE,
+            };
             return;
         };
+
         state.named.edit(
             hash(name.key),
-            |edge| edge.2 == target,
-            || (name.key, edge.descends, target),
-            |_| present,
+            |exit| exit.target == target,
+            || NamedExit {
+                key: name.key,
+                kind: edge.kind,
+                target,
+            },
+            |_| operation == Operation::Add,
         );
-        exits.named = if present {
-            exits.named + 1
+        match operation {
+            Operation::Add => exits.named_count += 1,
+            Operation::Remove => exits.named_count -= 1,
+        }
+        if exits.named_count == 0 {
+            exits.name_bits = 0;
         } else {
-            exits.named - 1
-        };
-        exits.names = if exits.named == 0 {
-            0
-        } else {
-            exits.names | name.key.bit()
-        };
+            exits.name_bits |= name.key.bit();
+        }
     }
 
     fn record(&mut self, change: Change) {

@@ -7,22 +7,19 @@ mod table;
 
 use std::sync::Arc;
 
-pub(crate) use slab::Slab;
+pub(crate) use slab::{Slab, SlabId};
 pub(crate) use table::Table;
 
+/// Returns a copy of `items` with `item` inserted at `at`.
 pub(crate) fn inserted<T: Clone>(items: &[T], at: usize, item: T) -> Arc<[T]> {
-    items[..at]
-        .iter()
-        .cloned()
-        .chain([item])
-        .chain(items[at..].iter().cloned())
-        .collect()
+    let before = items[..at].iter().cloned();
+    let after = items[at..].iter().cloned();
+    before.chain([item]).chain(after).collect()
 }
 
+/// Returns a copy of `items` without the one at `at`.
 pub(crate) fn without<T: Clone>(items: &[T], at: usize) -> Arc<[T]> {
-    items[..at]
-        .iter()
-        .chain(&items[at + 1..])
-        .cloned()
-        .collect()
+    let before = items[..at].iter();
+    let after = items[at + 1..].iter();
+    before.chain(after).cloned().collect()
 }

@@ -1,41 +1,83 @@
 //! Values under small integers. The lowest free number is used first, and empty blocks are freed.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 const BLOCK: usize = 32;
 const BLOCKS_PER_SHELF: usize = 128;
 const SHELF: usize = BLOCK * BLOCKS_PER_SHELF;
 
-#[derive(Clone, Debug)]
-pub(crate) struct Slab<T> {
-    /// Each with the number of values on it.
-    shelves: Arc<Vec<(usize, Arc<Shelf<T>>)>>,
-    len: usize,
+/// An id that a [`Slab`] gives out.
+pub(crate) trait SlabId: Copy {
+    fn from_number(number: u32) -> Self;
+    fn number(self) -> u32;
 }
+
+/// A slab holds shelves, a shelf holds blocks, and a block holds values.
+#[derive(Clone, Debug)]
+pub(crate) struct Slab<Id, T> {
+    shelves: Arc<Vec<CountedShelf<T>>>,
+    len: usize,
+    id: PhantomData<Id>,
+}
+
+/// The count lies outside the shelf, so that a search for room reads one array.
+#[derive(Clone, Debug)]
+struct CountedShelf<T> {
+    len: usize,
+    shelf: Arc<Shelf<T>>,
+}
+
+type Block<T> = [Option<T>; BLOCK];
 
 #[derive(Clone, Debug)]
 struct Shelf<T> {
-    blocks: [Option<Arc<[Option<T>; BLOCK]>>; BLOCKS_PER_SHELF],
-    /// A bit for each occupied place of each block.
+    blocks: [Option<Arc<Block<T>>>; BLOCKS_PER_SHELF],
+    /// Each occupied place of each block has a bit here.
     occupied: [u32; BLOCKS_PER_SHELF],
 }
 
-impl<T> Default for Slab<T> {
-    fn default() -> Self {
+impl<T> CountedShelf<T> {
+    fn empty() -> Self {
+        let shelf = Shelf {
+            blocks: std::array::from_fn(|_| None),
+            occupied: [0; BLOCKS_PER_SHELF],
+        };
         Self {
-            shelves: Arc::default(),
             len: 0,
+            shelf: Arc::new(shelf),
         }
     }
 }
 
-#[inline]
-fn locate(id: u32) -> (usize, usize, usize) {
-    let id = id as usize;
-    (id / SHELF, id / BLOCK % BLOCKS_PER_SHELF, id % BLOCK)
+impl<Id, T> Default for Slab<Id, T> {
+    fn default() -> Self {
+        Self {
+            shelves: Arc::default(),
+            len: 0,
+            id: PhantomData,
+        }
+    }
 }
 
-impl<T: Clone> Slab<T> {
+/// Where the value of an id lies.
+struct Location {
+    shelf: usize,
+    block: usize,
+    place: usize,
+}
+
+#[inline]
+fn locate(id: impl SlabId) -> Location {
+    let number = id.number() as usize;
+    Location {
+        shelf: number / SHELF,
+        block: number / BLOCK % BLOCKS_PER_SHELF,
+        place: number % BLOCK,
+    }
+}
+
+impl<Id: SlabId, T: Clone> Slab<Id, T> {
     pub fn len(&self) -> usize {
         self.len
     }
@@ -46,63 +88,72 @@ impl<T: Clone> Slab<T> {
     }
 
     #[inline]
-    pub fn get(&self, id: u32) -> Option<&T> {
-        let (shelf, block, place) = locate(id);
-        self.shelves.get(shelf)?.1.blocks[block].as_ref()?[place].as_ref()
+    pub fn get(&self, id: Id) -> Option<&T> {
+        let at = locate(id);
+        let shelf = &self.shelves.get(at.shelf)?.shelf;
+        let block = shelf.blocks[at.block].as_ref()?;
+        block[at.place].as_ref()
     }
 
-    pub fn get_mut(&mut self, id: u32) -> Option<&mut T> {
-        let (shelf, block, place) = locate(id);
-        let shelf = Arc::make_mut(&mut Arc::make_mut(&mut self.shelves).get_mut(shelf)?.1);
-        Arc::make_mut(shelf.blocks[block].as_mut()?)[place].as_mut()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
-        (0..self.bound() as u32).filter_map(|id| Some((id, self.get(id)?)))
-    }
-
-    pub fn insert(&mut self, value: T) -> u32 {
+    pub fn get_mut(&mut self, id: Id) -> Option<&mut T> {
+        let at = locate(id);
         let shelves = Arc::make_mut(&mut self.shelves);
-        let number = shelves
+        let shelf = Arc::make_mut(&mut shelves.get_mut(at.shelf)?.shelf);
+        let block = Arc::make_mut(shelf.blocks[at.block].as_mut()?);
+        block[at.place].as_mut()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Id, &T)> {
+        let ids = (0..self.bound() as u32).map(Id::from_number);
+        ids.filter_map(|id| Some((id, self.get(id)?)))
+    }
+
+    pub fn insert(&mut self, value: T) -> Id {
+        let shelves = Arc::make_mut(&mut self.shelves);
+        let shelf_number = shelves
             .iter()
-            .position(|shelf| shelf.0 < SHELF)
-            .unwrap_or_else(|| {
-                let empty = Shelf {
-                    blocks: std::array::from_fn(|_| None),
-                    occupied: [0; BLOCKS_PER_SHELF],
-                };
-                shelves.push((0, Arc::new(empty)));
-                shelves.len() - 1
-            });
-        shelves[number].0 += 1;
-        let shelf = Arc::make_mut(&mut shelves[number].1);
-        let block = shelf
+            .take_while(|shelf| shelf.len == SHELF)
+            .count();
+        if shelf_number == shelves.len() {
+            shelves.push(CountedShelf::empty());
+        }
+        shelves[shelf_number].len += 1;
+
+        let shelf = Arc::make_mut(&mut shelves[shelf_number].shelf);
+        let block_number = shelf
             .occupied
             .iter()
             .take_while(|&&bits| bits == u32::MAX)
             .count();
-        let place = shelf.occupied[block].trailing_ones() as usize;
-        shelf.occupied[block] |= 1 << place;
-        Arc::make_mut(
-            shelf.blocks[block].get_or_insert_with(|| Arc::new(std::array::from_fn(|_| None))),
-        )[place] = Some(value);
+        let place = shelf.occupied[block_number].trailing_ones() as usize;
+        shelf.occupied[block_number] |= 1 << place;
+
+        let empty_block = || Arc::new(std::array::from_fn(|_| None));
+        let block = shelf.blocks[block_number].get_or_insert_with(empty_block);
+        Arc::make_mut(block)[place] = Some(value);
         self.len += 1;
-        (number * SHELF + block * BLOCK + place) as u32
+        Id::from_number((shelf_number * SHELF + block_number * BLOCK + place) as u32)
     }
 
-    pub fn remove(&mut self, id: u32) -> Option<T> {
+    pub fn remove(&mut self, id: Id) -> Option<T> {
+        // Nothing is copied for an id that is not in use.
         self.get(id)?;
-        let (number, block, place) = locate(id);
+
+        let at = locate(id);
         let shelves = Arc::make_mut(&mut self.shelves);
-        shelves[number].0 -= 1;
-        let shelf = Arc::make_mut(&mut shelves[number].1);
-        let value = Arc::make_mut(shelf.blocks[block].as_mut()?)[place].take();
-        shelf.occupied[block] &= !(1 << place);
-        if shelf.occupied[block] == 0 {
-            shelf.blocks[block] = None;
-        }
-        while shelves.pop_if(|shelf| shelf.0 == 0).is_some() {}
+        shelves[at.shelf].len -= 1;
+        let shelf = Arc::make_mut(&mut shelves[at.shelf].shelf);
+        let block = Arc::make_mut(shelf.blocks[at.block].as_mut()?);
+        let value = block[at.place].take();
         self.len -= 1;
+
+        shelf.occupied[at.block] &= !(1 << at.place);
+        if shelf.occupied[at.block] == 0 {
+            shelf.blocks[at.block] = None;
+        }
+        while shelves.last().is_some_and(|shelf| shelf.len == 0) {
+            shelves.pop();
+        }
         value
     }
 }

@@ -13,8 +13,14 @@ const FAN: usize = 1 << FAN_BITS;
 /// to look.
 #[derive(Clone, Debug)]
 pub(crate) enum Table<T, const LEAF: usize = 32> {
-    Leaf(Arc<[(u32, T)]>),
+    Leaf(Arc<[Hashed<T>]>),
     Branch(Arc<[Table<T, LEAF>; FAN]>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Hashed<T> {
+    hash: u32,
+    value: T,
 }
 
 impl<T, const LEAF: usize> Default for Table<T, LEAF> {
@@ -25,12 +31,13 @@ impl<T, const LEAF: usize> Default for Table<T, LEAF> {
 
 /// The place of the first entry whose hash is not below `hash`.
 #[inline]
-fn seek<T>(entries: &[(u32, T)], hash: u32) -> usize {
+fn seek<T>(entries: &[Hashed<T>], hash: u32) -> usize {
+    // Hashes are spread evenly, so this guess is close.
     let mut at = ((u64::from(hash) * entries.len() as u64) >> 32) as usize;
-    while entries.get(at).is_some_and(|entry| entry.0 < hash) {
+    while entries.get(at).is_some_and(|entry| entry.hash < hash) {
         at += 1;
     }
-    while at > 0 && entries[at - 1].0 >= hash {
+    while at > 0 && entries[at - 1].hash >= hash {
         at -= 1;
     }
     at
@@ -44,17 +51,20 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
     #[inline]
     pub fn find(&self, hash: u64, is_it: impl Fn(&T) -> bool) -> Option<&T> {
         let hash = hash as u32;
-        let (mut table, mut bits) = (self, hash);
+        let mut table = self;
+        let mut unused_bits = hash;
         loop {
             match table {
                 Self::Leaf(entries) => {
-                    let same = entries[seek(entries, hash)..]
-                        .iter()
-                        .take_while(|entry| entry.0 == hash);
-                    return same.map(|entry| &entry.1).find(|entry| is_it(entry));
+                    let from_first = entries[seek(entries, hash)..].iter();
+                    let same_hash = from_first.take_while(|entry| entry.hash == hash);
+                    return same_hash
+                        .map(|entry| &entry.value)
+                        .find(|value| is_it(value));
                 }
                 Self::Branch(tables) => {
-                    (table, bits) = (&tables[bits as usize % FAN], bits >> FAN_BITS)
+                    table = &tables[unused_bits as usize % FAN];
+                    unused_bits >>= FAN_BITS;
                 }
             }
         }
@@ -63,8 +73,16 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
     #[inline]
     pub fn for_each<'a>(&'a self, visit: &mut impl FnMut(&'a T)) {
         match self {
-            Self::Leaf(entries) => entries.iter().for_each(|entry| visit(&entry.1)),
-            Self::Branch(tables) => tables.iter().for_each(|table| table.for_each(visit)),
+            Self::Leaf(entries) => {
+                for entry in entries.iter() {
+                    visit(&entry.value);
+                }
+            }
+            Self::Branch(tables) => {
+                for table in tables.iter() {
+                    table.for_each(visit);
+                }
+            }
         }
     }
 
@@ -98,35 +116,43 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
             }
             Self::Leaf(entries) => {
                 let first = seek(entries, hash);
-                let mut same = (first..entries.len()).take_while(|&at| entries[at].0 == hash);
-                if let Some(at) = same.find(|&at| is_it(&entries[at].1)) {
-                    if !edit(&mut Arc::make_mut(entries)[at].1) {
+                let mut same_hash =
+                    (first..entries.len()).take_while(|&at| entries[at].hash == hash);
+                if let Some(at) = same_hash.find(|&at| is_it(&entries[at].value)) {
+                    let stays = edit(&mut Arc::make_mut(entries)[at].value);
+                    if !stays {
                         *entries = without(entries, at);
                     }
                     return;
                 }
-                let mut entry = make();
-                if edit(&mut entry) {
-                    *self = Self::holding(inserted(entries, first, (hash, entry)), shift);
+
+                let mut value = make();
+                let stays = edit(&mut value);
+                if stays {
+                    let entries = inserted(entries, first, Hashed { hash, value });
+                    *self = Self::holding(entries, shift);
                 }
             }
         }
     }
 
-    fn holding(entries: Arc<[(u32, T)]>, shift: u32) -> Self {
+    /// Makes a leaf of the entries, or a branch if they are too many and hash bits are left.
+    fn holding(entries: Arc<[Hashed<T>]>, shift: u32) -> Self {
         if entries.len() <= LEAF || shift >= u32::BITS {
             return Self::Leaf(entries);
         }
-        Self::Branch(Arc::new(std::array::from_fn(|digit| {
+
+        let table_for = |digit| {
             let mut share = entries
                 .iter()
-                .filter(|entry| (entry.0 >> shift) as usize % FAN == digit)
+                .filter(|entry| (entry.hash >> shift) as usize % FAN == digit)
                 .peekable();
             if share.peek().is_none() {
                 Self::default()
             } else {
                 Self::holding(share.cloned().collect(), shift + FAN_BITS)
             }
-        })))
+        };
+        Self::Branch(Arc::new(std::array::from_fn(table_for)))
     }
 }

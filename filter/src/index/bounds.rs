@@ -4,19 +4,45 @@
 //! A band is two thresholds on one value, so this is also the interval tree. A lookup costs about
 //! the logarithm of the size plus the number found. Nodes are not rebalanced on removal; empty ones
 //! go.
+//!
+//! # Invariant
+//!
+//! Entries are sorted from left to right. Each node holds a copy of its first entry and the least
+//! second bound below it, so a lookup skips every subtree that the measures cannot reach.
+//!
+//! # Example
+//!
+//! `@v >= 2 and @v <= 5` is filed with the bounds `[2, -5]`, and its measures are `[v, -v]`. The
+//! value 3 gives `[3, -3]`, which reaches both bounds. The value 6 gives `[6, -6]`, which misses
+//! the second.
 
 use std::sync::Arc;
 
-use super::Target;
+use super::{Action, Target};
+use crate::SubscriptionId;
 use crate::cow::{inserted, without};
 
 const MAX_WIDTH: usize = 32;
 
 /// Bounds are never NaN.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(super) struct Entry {
     pub bounds: [f64; 2],
     pub target: Target,
+}
+
+impl Default for Entry {
+    /// An empty tree has this as its first entry. No lookup ever finds it.
+    fn default() -> Self {
+        let target = Target {
+            subscription: SubscriptionId(0),
+            action: Action::default(),
+        };
+        Self {
+            bounds: [0.0; 2],
+            target,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,17 +64,31 @@ impl Default for Below {
     }
 }
 
+impl Below {
+    fn halves(&self) -> (Self, Self) {
+        match self {
+            Self::Entries(entries) => {
+                let (lower, upper) = entries.split_at(entries.len() / 2);
+                (Self::Entries(lower.into()), Self::Entries(upper.into()))
+            }
+            Self::Trees(trees) => {
+                let (lower, upper) = trees.split_at(trees.len() / 2);
+                (Self::Trees(lower.into()), Self::Trees(upper.into()))
+            }
+        }
+    }
+}
+
 impl Bounds {
+    /// Makes the node above `below`, with its summary.
     fn over(below: Below) -> Self {
-        let (first, least_second) = match &below {
-            Below::Entries(entries) => (
-                entries.first().copied(),
-                least(entries.iter().map(|entry| entry.bounds[1])),
-            ),
-            Below::Trees(trees) => (
-                trees.first().map(|tree| tree.first),
-                least(trees.iter().map(|tree| tree.least_second)),
-            ),
+        let first = match &below {
+            Below::Entries(entries) => entries.first().copied(),
+            Below::Trees(trees) => trees.first().map(|tree| tree.first),
+        };
+        let least_second = match &below {
+            Below::Entries(entries) => least(entries.iter().map(|entry| entry.bounds[1])),
+            Below::Trees(trees) => least(trees.iter().map(|tree| tree.least_second)),
         };
         Self {
             first: first.unwrap_or_default(),
@@ -81,19 +121,21 @@ impl Bounds {
                 let reached = entries
                     .iter()
                     .take_while(|entry| measures[0] >= entry.bounds[0]);
-                found.extend(
-                    reached
-                        .filter(|entry| measures[1] >= entry.bounds[1])
-                        .map(|entry| entry.target),
-                );
+                for entry in reached {
+                    if measures[1] >= entry.bounds[1] {
+                        found.push(entry.target);
+                    }
+                }
             }
             Below::Trees(trees) => {
                 let reached = trees
                     .iter()
                     .take_while(|tree| tree.is_reached_by(measures[0]));
-                reached
-                    .filter(|tree| measures[1] >= tree.least_second)
-                    .for_each(|tree| tree.find(measures, found));
+                for tree in reached {
+                    if measures[1] >= tree.least_second {
+                        tree.find(measures, found);
+                    }
+                }
             }
         }
     }
@@ -108,11 +150,8 @@ impl Bounds {
     fn insert_below(&mut self, entry: Entry) -> Option<Self> {
         match &mut self.below {
             Below::Entries(entries) => {
-                *entries = inserted(
-                    entries,
-                    entries.partition_point(|other| *other <= entry),
-                    entry,
-                )
+                let at = entries.partition_point(|other| *other <= entry);
+                *entries = inserted(entries, at, entry);
             }
             Below::Trees(trees) => {
                 let at = holder(trees, &entry);
@@ -121,20 +160,14 @@ impl Bounds {
                 }
             }
         }
-        let half = (self.width() > MAX_WIDTH).then_some(self.width() / 2);
-        let (lower, upper) = match (std::mem::take(&mut self.below), half) {
-            (whole, None) => (whole, None),
-            (Below::Entries(all), Some(half)) => (
-                Below::Entries(all[..half].into()),
-                Some(Below::Entries(all[half..].into())),
-            ),
-            (Below::Trees(all), Some(half)) => (
-                Below::Trees(all[..half].into()),
-                Some(Below::Trees(all[half..].into())),
-            ),
-        };
+
+        if self.width() <= MAX_WIDTH {
+            self.update_summary();
+            return None;
+        }
+        let (lower, upper) = self.below.halves();
         *self = Self::over(lower);
-        upper.map(Self::over)
+        Some(Self::over(upper))
     }
 
     /// Removes one copy of the entry.
@@ -156,6 +189,10 @@ impl Bounds {
                 }
             }
         }
+        self.update_summary();
+    }
+
+    fn update_summary(&mut self) {
         *self = Self::over(std::mem::take(&mut self.below));
     }
 }
@@ -164,6 +201,7 @@ fn least(bounds: impl Iterator<Item = f64>) -> f64 {
     bounds.fold(f64::INFINITY, f64::min)
 }
 
+/// Returns the place of the subtree that `entry` belongs in.
 fn holder(trees: &[Bounds], entry: &Entry) -> usize {
     trees
         .partition_point(|tree| tree.first <= *entry)
@@ -177,31 +215,37 @@ mod tests {
     #[test]
     fn finds_what_a_scan_finds_as_it_grows_and_shrinks() {
         let mut random = fastrand::Rng::with_seed(2);
-        let (mut tree, mut list) = (Bounds::default(), Vec::new());
+        let mut tree = Bounds::default();
+        let mut list = Vec::new();
         for round in 0..8000 {
             let pair = [random.u8(..50).into(), random.u8(..50).into()];
-            if random.u8(..10) < if round < 4000 { 9 } else { 1 } {
-                list.push(Entry {
+            let insertions_in_ten = if round < 4000 { 9 } else { 1 };
+            if random.u8(..10) < insertions_in_ten {
+                let subscription = SubscriptionId(random.u32(..3));
+                let target = Target {
+                    subscription,
+                    action: Action::SELECT,
+                };
+                let entry = Entry {
                     bounds: pair,
-                    target: Target {
-                        subscription: random.u32(..3),
-                        ..Target::default()
-                    },
-                });
-                tree.insert(list[list.len() - 1]);
+                    target,
+                };
+                list.push(entry);
+                tree.insert(entry);
             } else if !list.is_empty() {
                 tree.remove(list.swap_remove(random.usize(..list.len())));
             }
+
             let mut found = Vec::new();
             tree.find(pair, &mut found);
-            assert_eq!(
-                found.len(),
-                list.iter()
-                    .filter(|e| pair[0] >= e.bounds[0] && pair[1] >= e.bounds[1])
-                    .count()
-            );
+            let is_reached =
+                |entry: &&Entry| pair[0] >= entry.bounds[0] && pair[1] >= entry.bounds[1];
+            assert_eq!(found.len(), list.iter().filter(is_reached).count());
         }
-        list.into_iter().for_each(|entry| tree.remove(entry));
+
+        for entry in list {
+            tree.remove(entry);
+        }
         assert!(tree.is_empty());
     }
 }

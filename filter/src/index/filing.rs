@@ -5,10 +5,10 @@ use std::sync::{Arc, LazyLock};
 
 use regex_syntax::hir::{Hir, HirKind};
 
-use super::conditions::{Condition, Conjunction, Test, has_literals};
+use super::conditions::{Condition, Conjunction, Test};
 use super::needles::MAX_NEEDLE;
-use super::probe::{Base, Place, Position, Probe, Relation};
-use super::sieve::{Filing, Gate, Gauge, Key, Question, Value};
+use super::probe::{Base, Measure, Place, Position, Probe};
+use super::sieve::{Filing, Gate, Gauge, Key, KeyBytes, Question};
 use crate::xpath::ast::{Expr, Literal};
 use crate::xpath::compare::number_key;
 use crate::xpath::eval::Evaluator;
@@ -17,122 +17,107 @@ use crate::{Document, Node};
 
 /// Lookups recurse once for each condition.
 const MAX_CONDITIONS: usize = 10;
+/// An entry of the tree of bounds has room for this many.
+const MAX_THRESHOLDS: usize = 2;
 
 /// One alternative of a route.
 #[derive(Debug)]
 pub(crate) struct Branch {
-    pub steps: Box<[Stage]>,
+    pub stages: Box<[Stage]>,
     pub exact: bool,
 }
 
+/// One condition of a branch, with the probes that all its subscriptions share.
 #[derive(Debug)]
 pub(crate) struct Stage {
     condition: Condition,
-    /// The probe, unless it differs with a subscription's literals.
-    shared: Option<Arc<Probe>>,
-    /// For a threshold beside a key: which equality that is, and the probe as seen from there.
-    gate: Option<(usize, Arc<Probe>)>,
+    /// This is `None` if the probe differs with a subscription's literals.
+    shared_probe: Option<Arc<Probe>>,
+    gate: Option<GatePlan>,
 }
 
-/// Hash lookups narrow the most, so they come first; thresholds end the chain.
-fn rank(condition: &Condition) -> u8 {
-    match (&condition.test, &condition.place.base) {
-        (
-            Test::Value {
-                relation: Relation::Equals,
-                key: Some(_),
-                ..
-            },
-            _,
-        )
-        | (
-            Test::Value {
-                relation: Relation::Equals,
-                ..
-            },
-            Base::Keyed(_),
-        ) => 1,
-        (
-            Test::Value {
-                relation: Relation::Equals,
-                ..
-            },
-            _,
-        ) => 0,
-        (Test::Text { .. }, _) => 2,
-        (Test::Holds, _) => 3,
-        (Test::Value { .. }, _) => 4,
-        (Test::Threshold { .. }, _) => 5,
+/// Where a threshold beside a key puts its [`Gate`].
+#[derive(Debug)]
+struct GatePlan {
+    /// The key is this one among the branch's equalities.
+    equality: usize,
+    /// This reads the threshold's values, starting from the key.
+    probe: Arc<Probe>,
+}
+
+/// The order of lookups. Hash lookups narrow the most, so they come first. Thresholds end the
+/// chain.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Equality,
+    /// The equality is a key, or starts from one.
+    KeyedEquality,
+    Text,
+    Holds,
+    Inequality,
+    Threshold,
+}
+
+fn rank(condition: &Condition) -> Rank {
+    let starts_from_key = matches!(condition.place.base, Base::Keyed(_));
+    match &condition.test {
+        Test::Value { .. } if !condition.test.is_equality() => Rank::Inequality,
+        Test::Value { key, .. } if key.is_some() || starts_from_key => Rank::KeyedEquality,
+        Test::Value { .. } => Rank::Equality,
+        Test::Text { .. } => Rank::Text,
+        Test::Holds => Rank::Holds,
+        Test::Threshold { .. } => Rank::Threshold,
     }
 }
 
 impl Branch {
-    pub fn new(
-        Conjunction {
-            mut conditions,
-            exact,
-        }: Conjunction,
-    ) -> Self {
-        let found = conditions.len();
+    pub fn new(case: Conjunction) -> Self {
+        let mut conditions = case.conditions;
+        let planned = conditions.len();
         conditions.sort_by_key(rank);
-        let first_threshold = conditions.partition_point(|condition| rank(condition) < 5);
-        conditions.truncate(MAX_CONDITIONS.min(first_threshold + 2));
-        let exact = exact && conditions.len() == found;
+        let first_threshold =
+            conditions.partition_point(|condition| rank(condition) < Rank::Threshold);
+        conditions.truncate(MAX_CONDITIONS.min(first_threshold + MAX_THRESHOLDS));
+        let exact = case.exact && conditions.len() == planned;
+
+        // Each equality so far has an entry here, with its number if it is a key.
         let mut equalities = Vec::new();
-        let steps = conditions.into_iter().map(|mut condition| {
+        let mut stages = Vec::with_capacity(conditions.len());
+        for mut condition in conditions {
+            // Now that the order is fixed, a key's number becomes how many equalities back it is.
             if let Base::Keyed(key) = &mut condition.place.base {
-                *key = equalities
-                    .iter()
-                    .rev()
+                let latest_first = equalities.iter().rev();
+                *key = latest_first
                     .take_while(|earlier| **earlier != Some(*key))
                     .count();
             }
-            if let Test::Value {
-                relation: Relation::Equals,
-                key,
-                ..
-            } = condition.test
+            if let Test::Value { key, .. } = condition.test
+                && condition.test.is_equality()
             {
                 equalities.push(key);
             }
-            let is_shared = condition
-                .computed
-                .as_deref()
-                .is_none_or(|expr| !has_literals(expr));
-            let probe = |place| Probe::new(place, condition.computed.clone(), &Arc::default());
-            let shared = is_shared.then(|| probe(condition.place.clone()));
-            let gate = match (&condition.test, &condition.place.base) {
-                (Test::Threshold { .. }, Base::Keyed(back)) if is_shared => Some((
-                    equalities.len() - 1 - back,
-                    probe(Place {
-                        base: Base::Keyed(0),
-                        ..condition.place.clone()
-                    }),
-                )),
-                _ => None,
-            };
-            Stage {
-                condition,
-                shared,
-                gate,
-            }
-        });
+            stages.push(Stage::new(condition, equalities.len()));
+        }
         Self {
-            steps: steps.collect(),
+            stages: stages.into(),
             exact,
         }
     }
 
     /// How well the conditions are likely to narrow.
     pub fn sharpness(&self) -> usize {
-        self.steps
-            .iter()
-            .map(|step| if rank(&step.condition) <= 2 { 4 } else { 1 })
-            .sum()
+        let weight = |stage: &Stage| {
+            if rank(&stage.condition) <= Rank::Text {
+                4
+            } else {
+                1
+            }
+        };
+        self.stages.iter().map(weight).sum()
     }
 
-    /// Where a subscription with these literals is filed, and whether that alone decides a match.
-    pub fn filing(&self, literals: &Arc<[Literal]>) -> (Filing, bool) {
+    /// Returns where a subscription with these literals is filed.
+    pub fn filing(&self, literals: &Arc<[Literal]>) -> Filing {
         static NO_DOCUMENT: LazyLock<Document> = LazyLock::new(Document::default);
         let mut constants = Evaluator {
             doc: &NO_DOCUMENT,
@@ -140,110 +125,156 @@ impl Branch {
             memo: &mut Memo::default(),
             steps_left: u64::MAX,
         };
-        let mut filing = Filing::default();
-        let mut exact = self.exact;
-        for step in &self.steps {
-            exact &= step.file(&mut constants, literals, &mut filing) == Some(true);
+
+        let mut filing = Filing {
+            exact: self.exact,
+            ..Filing::default()
+        };
+        for stage in &self.stages {
+            let is_filed = stage.file(&mut constants, literals, &mut filing).is_some();
+            filing.exact &= is_filed;
         }
-        (filing, exact)
+        filing
     }
 }
 
 impl Stage {
+    fn new(condition: Condition, equalities_before: usize) -> Self {
+        let computed = &condition.computed;
+        if computed.as_deref().is_some_and(Expr::has_literals) {
+            return Self {
+                condition,
+                shared_probe: None,
+                gate: None,
+            };
+        }
+
+        let probe_at = |place| Probe::new(place, computed.clone(), &Arc::default());
+        let shared_probe = Some(probe_at(condition.place.clone()));
+        let mut gate = None;
+        if let Test::Threshold { .. } = condition.test
+            && let Base::Keyed(back) = condition.place.base
+        {
+            let from_key = Place {
+                base: Base::Keyed(0),
+                ..condition.place.clone()
+            };
+            gate = Some(GatePlan {
+                equality: equalities_before - 1 - back,
+                probe: probe_at(from_key),
+            });
+        }
+        Self {
+            condition,
+            shared_probe,
+            gate,
+        }
+    }
+
     pub fn test(&self) -> &Test {
         &self.condition.test
     }
 
     pub fn probe(&self, literals: &Arc<[Literal]>) -> Arc<Probe> {
-        let Condition {
-            place, computed, ..
-        } = &self.condition;
-        self.shared
-            .clone()
-            .unwrap_or_else(|| Probe::new(place.clone(), computed.clone(), literals))
+        if let Some(probe) = &self.shared_probe {
+            return probe.clone();
+        }
+        let condition = &self.condition;
+        Probe::new(
+            condition.place.clone(),
+            condition.computed.clone(),
+            literals,
+        )
     }
 
-    /// Adds this condition to a filing, unless its value cannot be filed. Says whether it was filed
-    /// exactly.
+    /// Adds this condition to a filing. Returns `None` if its constant cannot be filed.
     fn file(
         &self,
         constants: &mut Evaluator<'_, '_>,
         literals: &Arc<[Literal]>,
         filing: &mut Filing,
-    ) -> Option<bool> {
-        let (probe, at) = (self.probe(literals), Node::ROOT.into());
-        match self.test() {
-            &Test::Value {
+    ) -> Option<()> {
+        let probe = self.probe(literals);
+        match *self.test() {
+            Test::Value {
                 relation,
                 numeric,
                 ref value,
                 ..
             } => {
-                let value = match numeric {
-                    true => Value::from_slice(
-                        &number_key(constants.number(value, at).ok()?).to_le_bytes(),
-                    ),
-                    false => Value::from_slice(constants.text(value, at).ok()?.as_bytes()),
+                let key = Key::Value(key_bytes(constants, value, numeric)?, None);
+                let question = Question::Value {
+                    probe,
+                    relation,
+                    numeric,
                 };
-                filing.keys.push((
-                    Question::Value {
-                        probe,
-                        relation,
-                        numeric,
-                    },
-                    Key::Value(value, None),
-                ));
+                filing.keys.push((question, key));
             }
-            &Test::Text {
+            Test::Text {
                 position,
                 ref value,
             } => {
-                let mut needle = match &**value {
-                    Expr::Text(slot) if matches!(literals[*slot], Literal::Pattern(_)) => {
-                        required_text(&regex_syntax::parse(literals[*slot].text()).ok()?).to_vec()
-                    }
-                    _ => constants.text(value, at).ok()?.into_owned().into_bytes(),
-                };
-                needle.first()?;
+                let mut needle = needle_bytes(constants, value)?;
+                if needle.is_empty() {
+                    return None;
+                }
                 if position == Position::End {
                     needle.reverse();
                 }
-                let whole = needle.len() <= MAX_NEEDLE;
-                needle.truncate(MAX_NEEDLE);
-                filing
-                    .keys
-                    .push((Question::Text { probe, position }, Key::Needle(needle)));
-                return Some(whole);
+                if needle.len() > MAX_NEEDLE {
+                    needle.truncate(MAX_NEEDLE);
+                    filing.exact = false;
+                }
+                let question = Question::Text { probe, position };
+                filing.keys.push((question, Key::Needle(needle)));
             }
             Test::Holds => filing.keys.push((Question::Holds(probe), Key::None)),
-            &Test::Threshold {
+            Test::Threshold {
                 measure,
                 strict,
                 ref value,
             } => {
-                let threshold = constants
-                    .number(value, at)
-                    .ok()
-                    .filter(|threshold| threshold.is_finite())?;
+                let threshold = constants.number(value, Node::ROOT.into()).ok()?;
+                if !threshold.is_finite() {
+                    return None;
+                }
+                // Adding zero turns -0 into 0.
                 let bound = measure.bound(threshold, strict) + 0.0;
                 filing.bounds.push((Gauge { probe, measure }, bound));
-                if let Some((equality, probe)) = &self.gate
-                    && let Some((_, Key::Value(_, gate))) = filing.keys.get_mut(*equality)
-                {
-                    let least = if measure.below {
-                        [f64::NAN, bound]
-                    } else {
-                        [bound, f64::NAN]
-                    };
-                    gate.get_or_insert(Gate {
-                        probe: probe.clone(),
-                        least,
-                    });
-                }
+                self.put_gate(measure, bound, filing);
             }
         }
-        Some(true)
+        Some(())
     }
+
+    /// Puts a threshold on the key that it stands beside, unless that key has a gate already.
+    fn put_gate(&self, measure: Measure, bound: f64, filing: &mut Filing) {
+        if let Some(plan) = &self.gate
+            && let Some((_, Key::Value(_, gate @ None))) = filing.keys.get_mut(plan.equality)
+        {
+            *gate = Some(Gate::new(plan.probe.clone(), measure, bound));
+        }
+    }
+}
+
+fn key_bytes(constants: &mut Evaluator<'_, '_>, value: &Expr, numeric: bool) -> Option<KeyBytes> {
+    if numeric {
+        let number = constants.number(value, Node::ROOT.into()).ok()?;
+        return Some(KeyBytes::from_slice(&number_key(number).to_le_bytes()));
+    }
+    let text = constants.text(value, Node::ROOT.into()).ok()?;
+    Some(KeyBytes::from_slice(text.as_bytes()))
+}
+
+fn needle_bytes(constants: &mut Evaluator<'_, '_>, value: &Expr) -> Option<Vec<u8>> {
+    if let Expr::Text(id) = value
+        && let Literal::Pattern(regex) = &constants.literals[id.as_usize()]
+    {
+        let pattern = regex_syntax::parse(regex.as_str()).ok()?;
+        return Some(required_text(&pattern).to_vec());
+    }
+    let text = constants.text(value, Node::ROOT.into()).ok()?;
+    Some(text.into_owned().into_bytes())
 }
 
 /// The longest plain text that every match of a regular expression holds.

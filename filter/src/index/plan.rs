@@ -3,15 +3,22 @@
 
 use std::sync::Arc;
 
-use super::conditions::{
-    Analysis, Cases, Need, Site, against_constant, both, inexact, needs_of, nothing,
-};
+use super::analysis::{Analysis, Need, against_constant, needs_of};
+use super::conditions::{Cases, always, both, inexact, unindexed};
 use super::filing::Branch;
 use super::probe::Base;
-use crate::automaton::Edge;
+use super::sieve::Action;
+use super::site::{ConstantTest, Site};
+use crate::automaton::{Edge, EdgeKind};
+use crate::id::id_type;
 use crate::xpath::ast::{Axis, Comparison, Expr, NodeTest, Path, Start, Step, Type};
 use crate::xpath::hoist;
 use crate::xpath::signatures::Function;
+
+id_type! {
+    /// The place of a route among those of its expression.
+    RouteId
+}
 
 /// An expression selects what its routes select, together.
 #[derive(Debug)]
@@ -26,121 +33,15 @@ pub(crate) struct Route {
 pub(crate) enum Finish {
     /// Decide there and then, so that a large document costs what its records would alone.
     AtElement {
-        /// True at the element if the predicates along the path hold.
+        /// This is true at the element if the predicates along the path hold.
         check: Option<Box<Expr>>,
-        /// The steps beyond the automaton's, such as `/@name`.
+        /// These are the steps beyond the automaton's, such as `/@name`.
         tail: Option<Box<Expr>>,
         /// The expression only asks whether there is such a node.
         as_truth: bool,
     },
     /// Evaluate this on the whole document, once.
     Whole(Arc<Expr>),
-}
-
-pub(crate) fn routes(expr: &Expr) -> Vec<Route> {
-    routes_of(expr, expr.kind() != Type::Nodes)
-}
-
-fn routes_of(expr: &Expr, as_truth: bool) -> Vec<Route> {
-    match (expr, against_constant(expr)) {
-        (Expr::Union(parts) | Expr::Or(parts), _) => parts
-            .iter()
-            .flat_map(|part| routes_of(part, as_truth))
-            .collect(),
-        (Expr::Call(Function::Boolean, inner), _) => routes_of(&inner[0], true),
-        (
-            Expr::Path(Path {
-                start: Start::Root | Start::Context,
-                steps,
-                ..
-            }),
-            _,
-        ) => vec![along(steps, as_truth)],
-        (
-            Expr::Path(Path {
-                start: Start::Nodes(inner),
-                ..
-            })
-            | Expr::Filter(inner, _),
-            _,
-        ) => gated(routes_of(inner, true), expr, as_truth),
-        (
-            _,
-            Some((
-                Expr::Path(Path {
-                    start: Start::Root | Start::Context,
-                    steps,
-                    ..
-                }),
-                comparison,
-                value,
-            )),
-        ) => {
-            let mut steps = steps.clone();
-            let mut last = steps.pop().unwrap_or_else(|| Step::any(Axis::Itself));
-            last.predicates.push(Expr::Compare(
-                comparison,
-                Box::new([Expr::relative(Vec::new()), value.clone()]),
-            ));
-            steps.push(last);
-            vec![along(&steps, true)]
-        }
-        // A literal is never negative, so the count must be at least 1.
-        (_, Some((Expr::Call(Function::Count, counted), Comparison::Greater, Expr::Number(_)))) => {
-            gated(routes_of(&counted[0], true), expr, true)
-        }
-        (Expr::And(parts), _) => {
-            let sharpness = |routes: &Vec<Route>| routes.iter().map(Route::sharpness).min();
-            gated(
-                parts
-                    .iter()
-                    .rev()
-                    .map(|part| routes_of(part, true))
-                    .max_by_key(sharpness)
-                    .unwrap_or_default(),
-                expr,
-                true,
-            )
-        }
-        _ if expr.kind() == Type::Nodes => vec![Route::new(
-            Arc::default(),
-            nothing(false),
-            whole(expr, as_truth),
-        )],
-        _ => {
-            let cases =
-                Analysis::default().all(vec![Need::True(expr)], &Site::new(Base::Anchor, 0));
-            let check = Some(Box::new(hoist::repeated(expr.clone())));
-            vec![Route::new(
-                Arc::default(),
-                cases,
-                Finish::AtElement {
-                    check,
-                    tail: None,
-                    as_truth: true,
-                },
-            )]
-        }
-    }
-}
-
-fn whole(expr: &Expr, as_truth: bool) -> Finish {
-    let expr = if as_truth {
-        Expr::Call(Function::Boolean, vec![expr.clone()])
-    } else {
-        expr.clone()
-    };
-    Finish::Whole(Arc::new(hoist::repeated(expr)))
-}
-
-/// Routes that only decide whether `expr` is worth evaluating.
-fn gated(mut routes: Vec<Route>, expr: &Expr, as_truth: bool) -> Vec<Route> {
-    if let Finish::Whole(shared) = whole(expr, as_truth) {
-        routes
-            .iter_mut()
-            .for_each(|route| route.finish = Finish::Whole(shared.clone()));
-    }
-    routes
 }
 
 impl Route {
@@ -152,98 +53,223 @@ impl Route {
         }
     }
 
+    /// Returns the outcome of a lookup, if it leaves nothing to evaluate.
+    pub fn shortcut(&self, exact: bool) -> Option<Action> {
+        if !exact {
+            return None;
+        }
+        match self.finish {
+            Finish::AtElement { as_truth: true, .. } => Some(Action::AFFIRM),
+            Finish::AtElement { tail: None, .. } => Some(Action::SELECT),
+            _ => None,
+        }
+    }
+
+    pub fn needs_evaluation(&self) -> bool {
+        self.branches
+            .iter()
+            .any(|branch| self.shortcut(branch.exact).is_none())
+    }
+
+    /// A route narrows as well as its worst branch does. A longer path breaks a tie.
     fn sharpness(&self) -> (usize, usize) {
-        (
-            self.branches
-                .iter()
-                .map(Branch::sharpness)
-                .min()
-                .unwrap_or(0),
-            self.path.len(),
-        )
+        let worst = self.branches.iter().map(Branch::sharpness).min();
+        (worst.unwrap_or(0), self.path.len())
     }
 }
 
-/// The route of a path from the root.
-fn along(steps: &[Step], as_truth: bool) -> Route {
-    let (spine, tail) = split(steps);
+pub(crate) fn routes(expr: &Expr) -> Vec<Route> {
+    routes_of(expr, expr.kind() != Type::Nodes)
+}
+
+/// With `as_truth`, it matters only whether the expression selects anything.
+fn routes_of(expr: &Expr, as_truth: bool) -> Vec<Route> {
+    if let Some((operand, test)) = against_constant(expr) {
+        return comparison_routes(expr, operand, test);
+    }
+
+    match expr {
+        Expr::Union(parts) | Expr::Or(parts) => parts
+            .iter()
+            .flat_map(|part| routes_of(part, as_truth))
+            .collect(),
+        Expr::Call(Function::Boolean, inner) => routes_of(&inner[0], true),
+        Expr::Path(path) => match &path.start {
+            Start::Root | Start::Context => vec![path_route(&path.steps, as_truth)],
+            Start::Nodes(inner) => guarding(routes_of(inner, true), expr, as_truth),
+        },
+        Expr::Filter(inner, _) => guarding(routes_of(inner, true), expr, as_truth),
+        Expr::And(parts) => guarding(sharpest_routes(parts), expr, true),
+        _ if expr.kind() == Type::Nodes => {
+            let finish = Finish::Whole(whole(expr, as_truth));
+            vec![Route::new(Arc::default(), unindexed(), finish)]
+        }
+        _ => vec![root_route(expr)],
+    }
+}
+
+/// Returns the routes of `expr`, which puts `operand` to a test against a constant.
+fn comparison_routes(expr: &Expr, operand: &Expr, test: ConstantTest<'_>) -> Vec<Route> {
+    let is_above_literal =
+        test.comparison == Comparison::Greater && matches!(test.constant, Expr::Number(_));
+    match operand {
+        // `/a/b > 5` is true where `/a/b[. > 5]` selects something.
+        Expr::Path(path) if !matches!(path.start, Start::Nodes(_)) => {
+            let mut steps = path.steps.clone();
+            let mut last = steps.pop().unwrap_or_else(|| Step::any(Axis::Itself));
+            last.predicates
+                .push(Expr::context_compared(test.comparison, test.constant));
+            steps.push(last);
+            vec![path_route(&steps, true)]
+        }
+        // A literal is never negative, so the count must be at least 1.
+        Expr::Call(Function::Count, counted) if is_above_literal => {
+            guarding(routes_of(&counted[0], true), expr, true)
+        }
+        _ => vec![root_route(expr)],
+    }
+}
+
+/// Returns the routes of the part of an `and` that narrows best, and of the first among equals.
+fn sharpest_routes(parts: &[Expr]) -> Vec<Route> {
+    let candidates = parts.iter().rev().map(|part| routes_of(part, true));
+    let sharpest = candidates.max_by_key(|routes| routes.iter().map(Route::sharpness).min());
+    sharpest.unwrap_or_default()
+}
+
+/// Returns the route of a truth value that is tested at the root of every document.
+fn root_route(expr: &Expr) -> Route {
+    let cases = Analysis::default().all(vec![Need::True(expr)], &Site::anchor());
+    let finish = Finish::AtElement {
+        check: Some(Box::new(hoist::repeated(expr.clone()))),
+        tail: None,
+        as_truth: true,
+    };
+    Route::new(Arc::default(), cases, finish)
+}
+
+/// Prepares an expression for [`Finish::Whole`].
+fn whole(expr: &Expr, as_truth: bool) -> Arc<Expr> {
+    let expr = if as_truth {
+        Expr::Call(Function::Boolean, vec![expr.clone()])
+    } else {
+        expr.clone()
+    };
+    Arc::new(hoist::repeated(expr))
+}
+
+/// Makes the routes only decide whether `expr` is worth evaluating.
+fn guarding(mut routes: Vec<Route>, expr: &Expr, as_truth: bool) -> Vec<Route> {
+    let shared = whole(expr, as_truth);
+    for route in &mut routes {
+        route.finish = Finish::Whole(shared.clone());
+    }
+    routes
+}
+
+/// A step that the automaton takes. A path's spine is all such steps at its start.
+struct SpineStep<'e> {
+    kind: EdgeKind,
+    step: &'e Step,
+}
+
+impl SpineStep<'_> {
+    fn edge(&self) -> Edge {
+        Edge {
+            kind: self.kind,
+            name: self.step.test.local().cloned(),
+        }
+    }
+}
+
+/// Returns the route of a path from the root.
+fn path_route(steps: &[Step], as_truth: bool) -> Route {
+    let (spine, tail) = split_spine(steps);
+
     let mut analysis = Analysis::default();
-    let mut cases = nothing(true);
-    for (number, (_, step)) in spine.iter().enumerate() {
-        let (needs, complete) = needs_of(step);
-        let (above, below) = spine.split_at(number + 1);
-        let site = match (is_rigid(above), is_rigid(below)) {
-            (_, true) => Site::new(Base::Anchor, below.len()),
-            (true, _) => Site::new(Base::Depth(above.len()), 0),
-            _ => Site::new(Base::Ancestors(step.test.clone()), 0),
-        };
-        let is_located = needs.is_empty() || is_rigid(above) || is_rigid(below);
-        let own = if needs.is_empty() {
-            nothing(true)
-        } else {
-            analysis.all(needs, &site)
-        };
-        cases = both(
-            cases,
-            if complete && is_located && !has_namespace(step) {
-                own
-            } else {
-                inexact(own)
-            },
-        );
+    let mut cases = always();
+    for number in 0..spine.len() {
+        cases = both(cases, step_cases(&mut analysis, &spine, number));
     }
     if !tail.is_empty() {
-        cases = both(
-            cases,
-            analysis.all(vec![Need::Reaches(tail, None)], &Site::new(Base::Anchor, 0)),
-        );
+        let tail_cases = analysis.all(vec![Need::Reaches(tail, None)], &Site::anchor());
+        cases = both(cases, tail_cases);
     }
+
     let finish = if stays_near(tail) {
-        let tail =
-            (!tail.is_empty()).then(|| Box::new(hoist::repeated(Expr::relative(tail.to_vec()))));
+        let prepare = |expr| Box::new(hoist::repeated(expr));
+        let check = backward_check(&spine).map(prepare);
+        let tail = if tail.is_empty() {
+            None
+        } else {
+            Some(prepare(Expr::relative(tail.to_vec())))
+        };
         Finish::AtElement {
-            check: check(&spine).map(|check| Box::new(hoist::repeated(check))),
+            check,
             tail,
             as_truth,
         }
     } else {
-        whole(
-            &Expr::Path(Path::new(Start::Root, steps.to_vec())),
-            as_truth,
-        )
+        let path = Expr::Path(Path::new(Start::Root, steps.to_vec()));
+        Finish::Whole(whole(&path, as_truth))
     };
-    let edge = |&(descends, step): &(bool, &Step)| Edge {
-        descends,
-        name: step.test.local().cloned(),
-    };
-    Route::new(spine.iter().map(edge).collect(), cases, finish)
+    Route::new(spine.iter().map(SpineStep::edge).collect(), cases, finish)
 }
 
-/// The steps that the automaton takes, each with whether it is at any depth; and the rest.
-fn split(mut steps: &[Step]) -> (Vec<(bool, &Step)>, &[Step]) {
+/// Returns what the predicates of one step imply at the element that the whole spine leads to.
+fn step_cases(analysis: &mut Analysis, spine: &[SpineStep<'_>], number: usize) -> Cases {
+    let step = spine[number].step;
+    let (above, below) = spine.split_at(number + 1);
+    let needs = needs_of(step);
+
+    let cases = if needs.is_empty() {
+        always()
+    } else if has_fixed_depth(below) {
+        analysis.all(needs, &Site::new(Base::Anchor, below.len()))
+    } else if has_fixed_depth(above) {
+        analysis.all(needs, &Site::new(Base::Depth(above.len()), 0))
+    } else {
+        // Between two `//`, any ancestor with the name might be this step's element.
+        let ancestors = Site::new(Base::Ancestors(step.test.clone()), 0);
+        inexact(analysis.all(needs, &ancestors))
+    };
+
+    // Neither the automaton nor the index sees positions and namespaces.
+    if step.positional || has_namespace(step) {
+        inexact(cases)
+    } else {
+        cases
+    }
+}
+
+/// Splits a path into the steps that the automaton takes, and the rest.
+fn split_spine(mut steps: &[Step]) -> (Vec<SpineStep<'_>>, &[Step]) {
     let is_element =
         |step: &Step, axis| step.axis == axis && matches!(step.test, NodeTest::Named { .. });
     let mut spine = Vec::new();
     loop {
-        let (descends, step, rest) = match steps {
-            [step, rest @ ..] if is_element(step, Axis::Child) => (false, step, rest),
-            [step, rest @ ..] if is_element(step, Axis::Descendant) && !step.positional => {
-                (true, step, rest)
+        let (kind, len) = match steps {
+            [step, ..] if is_element(step, Axis::Child) => (EdgeKind::Child, 1),
+            [step, ..] if is_element(step, Axis::Descendant) && !step.positional => {
+                (EdgeKind::Descendant, 1)
             }
-            [any, step, rest @ ..]
+            [any, step, ..]
                 if any.is_any(Axis::DescendantOrSelf) && is_element(step, Axis::Child) =>
             {
-                (true, step, rest)
+                (EdgeKind::Descendant, 2)
             }
             _ => return (spine, steps),
         };
-        spine.push((descends, step));
-        steps = rest;
+        spine.push(SpineStep {
+            kind,
+            step: &steps[len - 1],
+        });
+        steps = &steps[len..];
     }
 }
 
-fn is_rigid(steps: &[(bool, &Step)]) -> bool {
-    steps.iter().all(|(descends, _)| !descends)
+fn has_fixed_depth(steps: &[SpineStep<'_>]) -> bool {
+    steps.iter().all(|step| step.kind == EdgeKind::Child)
 }
 
 fn has_namespace(step: &Step) -> bool {
@@ -256,8 +282,8 @@ fn has_namespace(step: &Step) -> bool {
     )
 }
 
-/// Steps that go down, or go up to read an attribute. Others would do the same work again for each
-/// element.
+/// Whether the steps go down, or go up to read an attribute. Others would do the same work again
+/// for each element.
 fn stays_near(tail: &[Step]) -> bool {
     let climb = tail
         .iter()
@@ -271,18 +297,21 @@ fn stays_near(tail: &[Step]) -> bool {
 
 /// The path read backwards, from the element that it led to: `/a[p]/b[q]` becomes
 /// `self::b[q]/parent::a[p]`.
-fn check(spine: &[(bool, &Step)]) -> Option<Expr> {
+fn backward_check(spine: &[SpineStep<'_>]) -> Option<Expr> {
     let first_tested = spine
         .iter()
-        .position(|(_, step)| !step.predicates.is_empty() || has_namespace(step))?;
+        .position(|SpineStep { step, .. }| !step.predicates.is_empty() || has_namespace(step))?;
     // Below a `//`, which ancestor stands for a step depends on the whole path above it.
-    let is_located = is_rigid(&spine[first_tested + 1..]);
+    let is_located = has_fixed_depth(&spine[first_tested + 1..]);
+    let checked = if is_located {
+        &spine[first_tested..]
+    } else {
+        spine
+    };
+
     let mut axis = Axis::Itself;
     let mut steps = Vec::new();
-    for &(descends, step) in spine[if is_located { first_tested } else { 0 }..]
-        .iter()
-        .rev()
-    {
+    for &SpineStep { kind, step } in checked.iter().rev() {
         let predicates = if step.positional {
             let siblings = Expr::relative(vec![Step::any(Axis::Parent), step.clone()]);
             vec![Expr::Among(Box::new(siblings))]
@@ -290,17 +319,15 @@ fn check(spine: &[(bool, &Step)]) -> Option<Expr> {
             step.predicates.clone()
         };
         steps.push(Step::new(axis, step.test.clone(), predicates));
-        axis = if descends {
-            Axis::Ancestor
-        } else {
-            Axis::Parent
+        axis = match kind {
+            EdgeKind::Child => Axis::Parent,
+            EdgeKind::Descendant => Axis::Ancestor,
         };
     }
+
     if !is_located && axis == Axis::Parent {
-        let is_root = Expr::Call(
-            Function::Not,
-            vec![Expr::relative(vec![Step::any(Axis::Parent)])],
-        );
+        let parent = Expr::relative(vec![Step::any(Axis::Parent)]);
+        let is_root = Expr::Call(Function::Not, vec![parent]);
         steps.push(Step::new(axis, NodeTest::Node, vec![is_root]));
     }
     Some(Expr::relative(steps))

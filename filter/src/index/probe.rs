@@ -1,13 +1,13 @@
 //! Probes: the values that the index reads from a document, relative to the element that a path led
 //! to.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use crate::name::hash;
 use crate::xpath::ast::{Axis, Expr, Literal, NodeTest};
 use crate::xpath::display::{Shown, ShownStep};
 
+/// The nodes that a place starts from.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Base {
     /// The element that the path led to.
@@ -16,8 +16,9 @@ pub(crate) enum Base {
     Depth(usize),
     /// Each of its ancestors that passes the test.
     Ancestors(NodeTest),
-    /// The nodes that met an earlier equality, this many equalities back. This keeps `METRIC[@NAME
-    /// = 'x']/@VAL` to the one `METRIC`.
+    /// The nodes that met an earlier equality. This keeps `METRIC[@NAME = 'x']/@VAL` to the one
+    /// `METRIC`. During analysis the number is that of the key. In a branch it says how many
+    /// equalities back the key is.
     Keyed(usize),
 }
 
@@ -27,6 +28,27 @@ pub(crate) struct Place {
     pub base: Base,
     pub up: usize,
     pub steps: Vec<(Axis, NodeTest)>,
+}
+
+impl Place {
+    /// Writes the place like a path. The anchor itself gives empty text.
+    fn describe(&self) -> String {
+        let mut parts = Vec::new();
+        match &self.base {
+            Base::Anchor => {}
+            Base::Depth(0) => parts.push("root()".into()),
+            Base::Depth(depth) => parts.push(format!("ancestor-at-depth({depth})")),
+            Base::Ancestors(test) => parts.push(ShownStep(Axis::Ancestor, test).to_string()),
+            Base::Keyed(back) => parts.push(format!("key({})", back + 1)),
+        }
+        for _ in 0..self.up {
+            parts.push("..".into());
+        }
+        for (axis, test) in &self.steps {
+            parts.push(ShownStep(*axis, test).to_string());
+        }
+        parts.join("/")
+    }
 }
 
 /// A value for each node of a place: its string-value, or an expression evaluated at it.
@@ -42,36 +64,13 @@ pub(crate) struct Probe {
 
 impl Probe {
     pub fn new(place: Place, computed: Option<Arc<Expr>>, literals: &Arc<[Literal]>) -> Arc<Self> {
-        let base = match &place.base {
-            Base::Anchor => None,
-            Base::Depth(0) => Some("root()".into()),
-            Base::Depth(depth) => Some(format!("ancestor-at-depth({depth})")),
-            Base::Ancestors(test) => Some(ShownStep(Axis::Ancestor, test).to_string()),
-            Base::Keyed(back) => Some(format!("key({})", back + 1)),
+        let path = place.describe();
+        let text = match &computed {
+            Some(expr) if path.is_empty() => format!("({})", Shown(expr, literals)),
+            Some(expr) => format!("({}) at {path}", Shown(expr, literals)),
+            None if path.is_empty() => ".".into(),
+            None => path,
         };
-        let steps = place
-            .steps
-            .iter()
-            .map(|(axis, test)| ShownStep(*axis, test).to_string());
-        let mut text = base
-            .into_iter()
-            .chain(vec!["..".into(); place.up])
-            .chain(steps)
-            .collect::<Vec<_>>()
-            .join("/");
-        match &computed {
-            Some(expr) => {
-                let at = std::mem::take(&mut text);
-                let _ = write!(
-                    text,
-                    "({}){}{at}",
-                    Shown(expr, literals),
-                    if at.is_empty() { "" } else { " at " }
-                );
-            }
-            None if text.is_empty() => text.push('.'),
-            None => {}
-        }
         let literals = if computed.is_some() {
             literals.clone()
         } else {
@@ -99,9 +98,10 @@ impl Eq for Probe {}
 /// the bound".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Measure {
-    /// "Some value is below": the greatest of the negated values. Otherwise the greatest value.
+    /// For "some value is below", the measure is the greatest of the negated values. Otherwise it
+    /// is the greatest value.
     pub below: bool,
-    /// "No value is": the measure is negated once more, and is infinite if there is no number.
+    /// For "no value is", the measure is negated once more, and is infinite if there is no number.
     pub negated: bool,
 }
 
@@ -109,13 +109,17 @@ impl Measure {
     /// `greatest` is NaN if the probe found no number.
     #[inline]
     pub fn of(self, greatest: f64) -> f64 {
-        match self.negated {
-            true if greatest.is_nan() => f64::INFINITY,
-            true => -greatest,
-            false => greatest,
+        if !self.negated {
+            greatest
+        } else if greatest.is_nan() {
+            f64::INFINITY
+        } else {
+            -greatest
         }
     }
 
+    /// Returns the least measure that passes a threshold. `v > 4` becomes "`v` is at least the next
+    /// number above 4", and `v <= 4` becomes "`-v` is at least -4".
     pub fn bound(self, threshold: f64, strict: bool) -> f64 {
         let bound = if self.below == self.negated {
             threshold
@@ -140,6 +144,7 @@ pub(crate) enum Relation {
     Lacks,
 }
 
+/// Where a needle must lie in a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Position {
     Start,

@@ -3,111 +3,119 @@
 use std::ops::ControlFlow;
 
 use super::probe::{Base, Probe};
-use crate::xml::{Document, Kind, Node};
+use crate::xml::{Document, Kind, Node, NodeId};
 use crate::xpath::ast::{Axis, NodeTest};
 use crate::xpath::axes::{along, passes};
 
 /// The nodes that a probe's steps start from.
 pub(super) struct Origins<'k> {
-    pub nodes: Start<'k>,
-    /// The large ancestor that alone determines them.
-    pub shared: Option<u32>,
+    pub nodes: OriginNodes<'k>,
+    /// This large ancestor alone determines them, so what is read from them can be cached.
+    pub large_ancestor: Option<NodeId>,
 }
 
-pub(super) enum Start<'k> {
-    One(u32),
-    /// The ancestors of a node.
-    Above(u32),
-    /// Nodes that the probe has yet to climb from.
-    Many(&'k [u32]),
+impl Origins<'_> {
+    pub const NONE: Self = Self {
+        nodes: OriginNodes::Many(&[]),
+        large_ancestor: None,
+    };
+}
+
+pub(super) enum OriginNodes<'k> {
+    One(NodeId),
+    /// The probe starts from each ancestor of this node.
+    Above(NodeId),
+    /// The probe has yet to climb from these nodes.
+    Many(&'k [NodeId]),
 }
 
 #[inline]
-pub(super) fn climb(doc: &Document, from: u32, levels: usize) -> u32 {
-    (0..levels).fold(from, |node, _| doc.slot(node).parent)
+pub(super) fn climb(doc: &Document, mut node: NodeId, levels: usize) -> NodeId {
+    for _ in 0..levels {
+        node = doc.slot(node).parent;
+    }
+    node
 }
 
 /// Visits the nodes of a probe's place.
 #[inline]
-pub(super) fn each(
+pub(super) fn visit_nodes(
     doc: &Document,
     probe: &Probe,
     origins: &Origins<'_>,
-    visit: &mut impl FnMut(u32),
+    visit: &mut impl FnMut(NodeId),
 ) {
     let steps = &probe.place.steps;
     match (&origins.nodes, &probe.place.base) {
-        (&Start::One(node), _) => descend(doc, node, steps, visit),
-        (&Start::Above(node), Base::Ancestors(test)) => {
-            let ancestors =
-                std::iter::successors(doc.parent(Node::at(node)), |&node| doc.parent(node));
-            let wanted = ancestors.filter(|&ancestor| passes(doc, Axis::Ancestor, test, ancestor));
-            wanted.for_each(|ancestor| descend_far(doc, ancestor.index, steps, visit));
-        }
-        (Start::Many(nodes), _) => {
-            let mut last = None;
-            for node in nodes.iter().map(|&node| climb(doc, node, probe.place.up)) {
-                if last.replace(node) != Some(node) {
-                    descend(doc, node, steps, visit);
+        (&OriginNodes::One(node), _) => descend(doc, node, steps, visit),
+        (&OriginNodes::Above(node), Base::Ancestors(test)) => {
+            for ancestor in doc.ancestors(Node::at(node)) {
+                if passes(doc, Axis::Ancestor, test, ancestor) {
+                    descend_far(doc, ancestor.index, steps, visit);
                 }
+            }
+        }
+        (OriginNodes::Many(nodes), _) => {
+            let mut previous = None;
+            for &node in *nodes {
+                let origin = climb(doc, node, probe.place.up);
+                if previous != Some(origin) {
+                    descend(doc, origin, steps, visit);
+                }
+                previous = Some(origin);
             }
         }
         _ => {}
     }
 }
 
+/// Visits the nodes that `steps` lead to. The commonest case, one attribute, needs no call.
 #[inline(always)]
 pub(super) fn descend(
     doc: &Document,
-    from: u32,
+    from: NodeId,
     steps: &[(Axis, NodeTest)],
-    visit: &mut impl FnMut(u32),
+    visit: &mut impl FnMut(NodeId),
 ) {
-    let [
-        (
-            Axis::Attribute,
-            NodeTest::Named {
-                local: Some(name),
-                namespace: None,
-            },
-        ),
-    ] = steps
-    else {
-        return descend_far(doc, from, steps, visit);
-    };
-    for attribute in doc.attributes(from) {
-        if doc.is_named(doc.slot(attribute), name) {
-            visit(attribute);
+    if let [(Axis::Attribute, test)] = steps
+        && let Some(name) = test.plain_name()
+    {
+        for attribute in doc.attributes(from) {
+            if doc.is_named(doc.slot(attribute), name) {
+                visit(attribute);
+            }
         }
+    } else {
+        descend_far(doc, from, steps, visit);
     }
 }
 
-fn descend_far(doc: &Document, from: u32, steps: &[(Axis, NodeTest)], visit: &mut impl FnMut(u32)) {
-    match steps {
-        [] => visit(from),
-        [
-            (
-                Axis::Child,
-                NodeTest::Named {
-                    local: Some(name),
-                    namespace: None,
-                },
-            ),
-            rest @ ..,
-        ] => {
-            for child in doc.children(from) {
-                if doc.is_named(doc.slot(child), name) && doc.slot(child).kind == Kind::Element {
-                    descend(doc, child, rest, visit);
-                }
+fn descend_far(
+    doc: &Document,
+    from: NodeId,
+    steps: &[(Axis, NodeTest)],
+    visit: &mut impl FnMut(NodeId),
+) {
+    let [(axis, test), rest @ ..] = steps else {
+        return visit(from);
+    };
+
+    if *axis == Axis::Child
+        && let Some(name) = test.plain_name()
+    {
+        for child in doc.children(from) {
+            let slot = doc.slot(child);
+            if doc.is_named(slot, name) && slot.kind == Kind::Element {
+                descend(doc, child, rest, visit);
             }
         }
-        [(axis, test), rest @ ..] => {
-            let _: ControlFlow<()> = along(doc, *axis, Node::at(from), |node| {
-                if passes(doc, *axis, test, node) {
-                    descend(doc, node.index, rest, visit);
-                }
-                ControlFlow::Continue(())
-            });
-        }
+        return;
     }
+
+    let _: ControlFlow<()> = along(doc, *axis, Node::at(from), |node| {
+        if passes(doc, *axis, test, node) {
+            descend(doc, node.index, rest, visit);
+        }
+        ControlFlow::Continue(())
+    });
 }

@@ -1,4 +1,17 @@
 //! A sieve: a tree of questions about an element, whose answers lead to subscriptions.
+//!
+//! # Invariant
+//!
+//! No table in a sieve is empty, so a lookup asks only what some subscription needs. Every way
+//! through it ends in a [`Question::Threshold`], where the targets lie. A subscription without
+//! thresholds lies under one with no gauge. The `least` values on gates and bounds may be too low
+//! after a removal, but are never too high.
+//!
+//! # Example
+//!
+//! `[@site = 'a'][@load > 4]` is filed as `Value(@site)`, then the key `'a'`, then
+//! `Threshold(@load)` with the bound just above 4. Removing it takes the same way, and drops each
+//! table that it leaves empty.
 
 use std::sync::Arc;
 
@@ -6,34 +19,55 @@ use smallvec::SmallVec;
 
 use super::bounds::{Bounds, Entry};
 use super::needles::Needles;
+use super::plan::RouteId;
 use super::probe::{Measure, Position, Probe, Relation};
+use crate::SubscriptionId;
 use crate::cow::Table;
 use crate::name::hash;
 
+/// Adding and removing take the same way through the index, and this tells them apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Add,
+    Remove,
+}
+
 /// A subscription that a lookup found, and what remains to be done for it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Target {
-    pub subscription: u32,
+    pub subscription: SubscriptionId,
     pub action: Action,
 }
 
+/// One of two outcomes, or the route to evaluate. An enum would make every target larger.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Action(pub u32);
+pub(crate) struct Action(u32);
 
 impl Action {
-    /// The element is selected. Smaller numbers name the route to finish.
+    /// The element is selected.
     pub const SELECT: Self = Self(u32::MAX);
     /// The expression is true of the document.
     pub const AFFIRM: Self = Self(u32::MAX - 1);
+
+    pub fn evaluate(route: RouteId) -> Self {
+        Self(route.as_usize() as u32)
+    }
+
+    /// Returns the route of an action that [`Self::evaluate`] made.
+    #[inline]
+    pub fn route(self) -> RouteId {
+        RouteId::new(self.0 as usize)
+    }
 }
 
+/// A probe, and how its numbers become the one that thresholds are compared with.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Gauge {
     pub probe: Arc<Probe>,
     pub measure: Measure,
 }
 
-/// Asked once, for all the subscriptions below it.
+/// A question is asked once, for all the subscriptions below it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Question {
     Value {
@@ -50,12 +84,13 @@ pub(super) enum Question {
     Threshold(Option<Gauge>),
 }
 
-/// Text, or the bytes of a number's key. Inline, as a pointer would cost a cache miss for each
-/// lookup.
-pub(super) type Value = SmallVec<[u8; 32]>;
+/// Text, or the bytes of a number's key. They lie inline, as a pointer would cost a cache miss for
+/// each lookup.
+pub(super) type KeyBytes = SmallVec<[u8; 32]>;
 
+/// The answer to a question that a subscription is filed under.
 pub(super) enum Key {
-    Value(Value, Option<Gate>),
+    Value(KeyBytes, Option<Gate>),
     Needle(Vec<u8>),
     None,
 }
@@ -65,29 +100,39 @@ pub(super) enum Key {
 /// not tighten it again.
 #[derive(Clone, Debug)]
 pub(super) struct Gate {
-    /// Starts from the node that has the key.
+    /// This starts from the node that has the key.
     pub probe: Arc<Probe>,
-    /// The least bound on a value, and on its negation. NaN where there is none.
-    pub least: [f64; 2],
+    /// This is the least bound on a value, or NaN if there is none.
+    pub least: f64,
+    /// This is the least bound on a value's negation, or NaN if there is none.
+    pub least_negated: f64,
 }
 
+/// The sieve behind one key.
 #[derive(Clone, Debug)]
-pub(super) struct Keyed {
-    pub value: Value,
+pub(super) struct KeyedSieve {
+    pub key: KeyBytes,
     pub gate: Option<Gate>,
     pub sieve: Sieve,
 }
 
+/// The subscriptions whose second threshold is on one gauge, or that have no second threshold.
+#[derive(Clone, Debug)]
+pub(super) struct GaugedBounds {
+    pub gauge: Option<Gauge>,
+    pub bounds: Bounds,
+}
+
+/// Where the answers to a question lead. Each kind of [`Question`] has its variant.
 #[derive(Clone, Debug)]
 pub(super) enum Answers {
-    Values(Table<Keyed>),
+    Values(Table<KeyedSieve>),
     Needles(Arc<Needles>),
     One(Sieve),
-    /// By the gauge of a second threshold. `least` is at most the least first bound, which few
-    /// values reach.
     Bounds {
+        /// No first bound is below this, and few values reach it.
         least: f64,
-        by_second: Table<(Option<Gauge>, Bounds)>,
+        by_second: Table<GaugedBounds>,
     },
 }
 
@@ -96,24 +141,56 @@ pub(super) enum Answers {
 pub(crate) struct Filing {
     pub(super) keys: SmallVec<[(Question, Key); 4]>,
     pub(super) bounds: SmallVec<[(Gauge, f64); 2]>,
+    /// The conditions alone decide a match.
+    pub exact: bool,
 }
 
 impl Filing {
     pub fn is_empty(&self) -> bool {
         self.keys.is_empty() && self.bounds.is_empty()
     }
+
+    /// Returns the gauge and bound of a threshold. One that is lacking is always passed.
+    fn threshold(&self, number: usize) -> (Option<Gauge>, f64) {
+        match self.bounds.get(number) {
+            Some((gauge, bound)) => (Some(gauge.clone()), *bound),
+            None => (None, f64::NEG_INFINITY),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Sieve(pub(super) Table<(Question, Answers), 64>);
+pub(crate) struct Sieve {
+    pub(super) questions: Table<(Question, Answers), 64>,
+}
 
 impl Gate {
-    fn admitting(self, other: Option<&Self>) -> Option<Self> {
-        let other = other.filter(|other| other.probe == self.probe)?;
-        Some(Self {
-            least: [0, 1].map(|side| self.least[side].min(other.least[side])),
-            ..self
-        })
+    pub fn new(probe: Arc<Probe>, measure: Measure, bound: f64) -> Self {
+        if measure.below {
+            Self {
+                probe,
+                least: f64::NAN,
+                least_negated: bound,
+            }
+        } else {
+            Self {
+                probe,
+                least: bound,
+                least_negated: f64::NAN,
+            }
+        }
+    }
+
+    /// Returns a gate that passes what either does. There is none unless they read the same values.
+    fn widened(own: Option<Self>, other: Option<&Self>) -> Option<Self> {
+        let mut gate = own?;
+        let other = other?;
+        if other.probe != gate.probe {
+            return None;
+        }
+        gate.least = gate.least.min(other.least);
+        gate.least_negated = gate.least_negated.min(other.least_negated);
+        Some(gate)
     }
 }
 
@@ -122,6 +199,17 @@ fn gauge_hash(gauge: Option<&Gauge>) -> u64 {
 }
 
 impl Question {
+    #[inline]
+    pub fn is_equality(&self) -> bool {
+        matches!(
+            self,
+            Self::Value {
+                relation: Relation::Equals,
+                ..
+            }
+        )
+    }
+
     fn hash(&self) -> u64 {
         match self {
             Self::Value { probe, .. } | Self::Text { probe, .. } | Self::Holds(probe) => probe.hash,
@@ -151,71 +239,72 @@ impl Answers {
             Self::Bounds { by_second, .. } => by_second.is_empty(),
         }
     }
+
+    /// Adds or removes an entry among the answers to a threshold.
+    fn update_bounds(&mut self, second: &Option<Gauge>, entry: Entry, operation: Operation) {
+        let Self::Bounds { least, by_second } = self else {
+            return;
+        };
+        *least = least.min(entry.bounds[0]);
+        by_second.edit(
+            gauge_hash(second.as_ref()),
+            |group| group.gauge == *second,
+            || GaugedBounds {
+                gauge: second.clone(),
+                bounds: Bounds::default(),
+            },
+            |group| {
+                match operation {
+                    Operation::Add => group.bounds.insert(entry),
+                    Operation::Remove => group.bounds.remove(entry),
+                }
+                !group.bounds.is_empty()
+            },
+        );
+    }
 }
 
 impl Sieve {
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.questions.is_empty()
     }
 
     /// Files a target, or takes it out again, leaving no empty table behind.
-    pub fn set(&mut self, filing: &Filing, target: Target, present: bool) {
-        let [first, second] = [0, 1].map(|at| filing.bounds.get(at).map(|bound| bound.0.clone()));
-        let first = Question::Threshold(first);
+    pub fn update(&mut self, filing: &Filing, target: Target, operation: Operation) {
+        let (first_gauge, first_bound) = filing.threshold(0);
+        let (second_gauge, second_bound) = filing.threshold(1);
+        let question = Question::Threshold(first_gauge);
         let entry = Entry {
-            bounds: [0, 1].map(|at| {
-                filing
-                    .bounds
-                    .get(at)
-                    .map_or(f64::NEG_INFINITY, |bound| bound.1)
-            }),
+            bounds: [first_bound, second_bound],
             target,
         };
+
         self.descend(&filing.keys, &mut |sieve| {
-            sieve.ask(&first, |answers| {
-                let Answers::Bounds { least, by_second } = answers else {
-                    return;
-                };
-                *least = least.min(entry.bounds[0]);
-                let make = || (second.clone(), Bounds::default());
-                by_second.edit(
-                    gauge_hash(second.as_ref()),
-                    |own| own.0 == second,
-                    make,
-                    |(_, bounds)| {
-                        if present {
-                            bounds.insert(entry)
-                        } else {
-                            bounds.remove(entry)
-                        }
-                        !bounds.is_empty()
-                    },
-                );
+            sieve.edit_answers(&question, |answers| {
+                answers.update_bounds(&second_gauge, entry, operation);
             });
         });
     }
 
+    /// Edits the sieve that `keys` lead to.
     fn descend(&mut self, keys: &[(Question, Key)], edit: &mut dyn FnMut(&mut Self)) {
         let Some(((question, key), rest)) = keys.split_first() else {
             return edit(self);
         };
-        self.ask(question, |answers| match (answers, key) {
-            (Answers::Values(table), Key::Value(value, gate)) => {
-                let make = || Keyed {
-                    value: value.clone(),
+        self.edit_answers(question, |answers| match (answers, key) {
+            (Answers::Values(table), Key::Value(key, gate)) => {
+                let make = || KeyedSieve {
+                    key: key.clone(),
                     gate: gate.clone(),
                     sieve: Self::default(),
                 };
                 table.edit(
-                    hash(&value[..]),
-                    |entry| entry.value == *value,
+                    hash(&key[..]),
+                    |entry| entry.key == *key,
                     make,
                     |entry| {
-                        entry.gate = entry
-                            .gate
-                            .take()
-                            .and_then(|own| own.admitting(gate.as_ref()));
+                        entry.gate = Gate::widened(entry.gate.take(), gate.as_ref());
                         entry.sieve.descend(rest, edit);
                         !entry.sieve.is_empty()
                     },
@@ -229,14 +318,15 @@ impl Sieve {
         });
     }
 
-    fn ask(&mut self, question: &Question, edit: impl FnOnce(&mut Answers)) {
+    /// Edits the answers to a question, which stays only as long as it has any.
+    fn edit_answers(&mut self, question: &Question, edit: impl FnOnce(&mut Answers)) {
         let edit = |(_, answers): &mut (Question, Answers)| {
             edit(answers);
             !answers.is_empty()
         };
-        self.0.edit(
+        self.questions.edit(
             question.hash(),
-            |entry| entry.0 == *question,
+            |(asked, _)| asked == question,
             || (question.clone(), question.no_answers()),
             edit,
         );

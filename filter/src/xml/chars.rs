@@ -19,15 +19,30 @@ pub(crate) fn is_legal(c: char) -> bool {
 }
 
 pub(crate) fn is_name_start(c: char) -> bool {
-    matches!(c, 'a'..='z' | 'A'..='Z' | '_' | '\u{C0}'..='\u{D6}' | '\u{D8}'..='\u{F6}' | '\u{F8}'..='\u{2FF}'
-        | '\u{370}'..='\u{37D}' | '\u{37F}'..='\u{1FFF}' | '\u{200C}'..='\u{200D}' | '\u{2070}'..='\u{218F}'
-        | '\u{2C00}'..='\u{2FEF}' | '\u{3001}'..='\u{D7FF}' | '\u{F900}'..='\u{FDCF}' | '\u{FDF0}'..='\u{FFFD}'
-        | '\u{10000}'..='\u{EFFFF}')
+    matches!(
+        c,
+        'a'..='z'
+            | 'A'..='Z'
+            | '_'
+            | '\u{C0}'..='\u{D6}'
+            | '\u{D8}'..='\u{F6}'
+            | '\u{F8}'..='\u{2FF}'
+            | '\u{370}'..='\u{37D}'
+            | '\u{37F}'..='\u{1FFF}'
+            | '\u{200C}'..='\u{200D}'
+            | '\u{2070}'..='\u{218F}'
+            | '\u{2C00}'..='\u{2FEF}'
+            | '\u{3001}'..='\u{D7FF}'
+            | '\u{F900}'..='\u{FDCF}'
+            | '\u{FDF0}'..='\u{FFFD}'
+            | '\u{10000}'..='\u{EFFFF}'
+    )
 }
 
 pub(crate) fn is_name_char(c: char) -> bool {
     is_name_start(c)
-        || matches!(c, '0'..='9' | '-' | '.' | '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}'..='\u{2040}')
+        || matches!(c, '0'..='9' | '-' | '.' | '\u{B7}')
+        || matches!(c, '\u{300}'..='\u{36F}' | '\u{203F}'..='\u{2040}')
 }
 
 const ASCII_NAME: [bool; 256] = {
@@ -68,24 +83,20 @@ fn unicode_name_len(text: &str) -> usize {
 /// The first character that XML forbids, and where it is.
 pub(crate) fn find_illegal(text: &str) -> Option<(usize, char)> {
     // Without an early exit this loop is vectorised. 0xEF starts U+FFFE and U+FFFF.
-    let suspect = text.bytes().fold(0, |any, byte| {
-        any | u8::from(
-            (byte < 0x20) & (byte != b'\t') & (byte != b'\n') & (byte != b'\r') | (byte == 0xEF),
-        )
-    });
-    if suspect == 0 {
-        None
-    } else {
-        text.char_indices().find(|&(_, c)| !is_legal(c))
+    let mut suspect = 0_u8;
+    for byte in text.bytes() {
+        let is_control = (byte < 0x20) & (byte != b'\t') & (byte != b'\n') & (byte != b'\r');
+        suspect |= u8::from(is_control | (byte == 0xEF));
     }
+    if suspect == 0 {
+        return None;
+    }
+    text.char_indices().find(|&(_, c)| !is_legal(c))
 }
 
 /// The start of `text`, quoted for a message.
 pub(crate) fn excerpt(text: &str) -> String {
     let head: String = text.chars().take(24).collect();
-    format!(
-        "\"{}{}\"",
-        head.escape_debug(),
-        if head.len() < text.len() { "…" } else { "" }
-    )
+    let ellipsis = if head.len() < text.len() { "…" } else { "" };
+    format!("\"{}{ellipsis}\"", head.escape_debug())
 }

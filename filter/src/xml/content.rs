@@ -4,9 +4,10 @@ use quick_xml::errors::{Error, IllFormedError, SyntaxError};
 use quick_xml::events::Event;
 
 use super::Node;
-use super::builder::{Builder, Reference, bare_ampersand};
+use super::builder::Builder;
 use super::chars::excerpt;
 use super::cursor::Cursor;
+use super::entity::{Reference, bare_ampersand};
 use super::error::{Fault, Parsed};
 
 impl Builder<'_> {
@@ -15,84 +16,99 @@ impl Builder<'_> {
     pub fn content(&mut self, text: &str) -> Parsed<usize> {
         let outer_depth = self.depth;
         let in_entity = self.entity_nesting > 0;
+
         // quick-xml would drop this as a byte-order mark.
         let marks = text.len() - text.trim_start_matches('\u{FEFF}').len();
         if marks > 0 {
             self.text(&text[..marks]);
             return Ok(marks + self.content(&text[marks..])?);
         }
+
         let mut events = quick_xml::Reader::from_str(text);
         let config = events.config_mut();
         config.check_end_names = false;
         config.allow_unmatched_ends = true;
+
         loop {
             let at = events.buffer_position() as usize;
-            match events
+            let event = events
                 .read_event()
-                .map_err(|error| self.tokenizer_fault(&error, text, at))?
-            {
-                Event::Start(tag) => self
-                    .start_tag(&tag)
-                    .map_err(|fault| fault.shifted(at + 1))?,
+                .map_err(|error| self.tokenizer_fault(&error, text, at))?;
+            let in_tag = |fault: Fault| fault.shifted(at + "<".len());
+            match event {
+                Event::Start(tag) => self.start_tag(&tag).map_err(in_tag)?,
                 Event::Empty(tag) => {
-                    self.start_tag(&tag)
-                        .map_err(|fault| fault.shifted(at + 1))?;
+                    self.start_tag(&tag).map_err(in_tag)?;
                     self.close();
                 }
-                Event::End(name) if self.depth == outer_depth => {
-                    return Err(Fault::new(
-                        at,
-                        format!("</{}> closes an element that is not open", &*name),
-                    ));
-                }
-                Event::End(name) if *name != *self.open_name() => {
-                    let cause = format!("expected </{}>, found </{}>", self.open_name(), &*name);
+                Event::End(name) => self.end_tag(&name, outer_depth, at)?,
+                Event::Text(run) => self.checked_text(&run, at)?,
+                Event::CData(run) if self.depth > 0 => self.text(&run),
+                Event::CData(_) => {
+                    let cause = "a CDATA section must be inside the root element";
                     return Err(Fault::new(at, cause));
                 }
-                Event::End(_) => self.close(),
-                Event::Text(run) => {
-                    if let Some(offset) = run
-                        .as_bytes()
-                        .contains(&b']')
-                        .then(|| run.find("]]>"))
-                        .flatten()
-                    {
-                        return Err(Fault::new(
-                            at + offset,
-                            "`]]>` is not allowed in text; write `]]&gt;`",
-                        ));
-                    }
-                    self.text(&run);
+                Event::GeneralRef(name) => self.reference_in_text(&name, at)?,
+                Event::Comment(_) => {
+                    let comment = Cursor::starting_at(text, at + "<!--".len()).comment()?;
+                    self.comment(comment);
                 }
-                Event::CData(run) if self.depth > 0 => self.text(&run),
-                Event::GeneralRef(name) => match self.reference(&name, at)? {
-                    Reference::Char(c) => self.character(c),
-                    Reference::Entity(name) => {
-                        self.expand(name, at, |this, text| this.content(text).map(drop))?
-                    }
-                },
-                Event::Comment(_) => self.comment(Cursor { text, at: at + 4 }.comment()?),
                 Event::PI(_) | Event::Decl(_) => {
-                    self.instruction(Cursor { text, at: at + 2 }.instruction()?, at)?
+                    let instruction = Cursor::starting_at(text, at + "<?".len()).instruction()?;
+                    self.instruction(instruction, at)?;
                 }
                 Event::DocType(_) => {
-                    return Err(Fault::new(
-                        at,
-                        "a DOCTYPE must come once, before the root element",
-                    ));
-                }
-                Event::CData(_) => {
-                    return Err(Fault::new(
-                        at,
-                        "a CDATA section must be inside the root element",
-                    ));
+                    let cause = "a DOCTYPE must come once, before the root element";
+                    return Err(Fault::new(at, cause));
                 }
                 Event::Eof if self.depth == outer_depth => return Ok(at),
                 Event::Eof => return Err(self.cut_off(text)),
             }
+
             if self.depth == 0 && !in_entity {
                 return Ok(events.buffer_position() as usize);
             }
+        }
+    }
+
+    /// Closes an element, which must have been opened below `outer_depth`.
+    #[inline(always)]
+    fn end_tag(&mut self, name: &str, outer_depth: usize, at: usize) -> Parsed {
+        if self.depth == outer_depth {
+            let cause = format!("</{name}> closes an element that is not open");
+            return Err(Fault::new(at, cause));
+        }
+        if name != self.open_name() {
+            let cause = format!("expected </{}>, found </{name}>", self.open_name());
+            return Err(Fault::new(at, cause));
+        }
+        self.close();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn checked_text(&mut self, run: &str, at: usize) -> Parsed {
+        // A search for one byte is cheaper, and nearly always fails.
+        if run.as_bytes().contains(&b']')
+            && let Some(offset) = run.find("]]>")
+        {
+            let cause = "`]]>` is not allowed in text; write `]]&gt;`";
+            return Err(Fault::new(at + offset, cause));
+        }
+        self.text(run);
+        Ok(())
+    }
+
+    fn reference_in_text(&mut self, name: &str, at: usize) -> Parsed {
+        match self.reference(name, at)? {
+            Reference::Char(c) => {
+                self.character(c);
+                Ok(())
+            }
+            Reference::Entity(name) => self.expand(name, at, |this, text| {
+                this.content(text)?;
+                Ok(())
+            }),
         }
     }
 
@@ -110,6 +126,7 @@ impl Builder<'_> {
         Fault::truncated(text.len(), format!("the input ends {place}"))
     }
 
+    /// Words an error of quick-xml, and tells input that is cut off from input that is wrong.
     #[cold]
     fn tokenizer_fault(&mut self, error: &Error, text: &str, at: usize) -> Fault {
         let rest = &text[at..];
@@ -117,10 +134,10 @@ impl Builder<'_> {
             Error::IllFormed(IllFormedError::UnclosedReference) if rest.contains('<') => {
                 bare_ampersand(at)
             }
-            Error::Syntax(SyntaxError::InvalidBangMarkup) if rest.len() > 9 => Fault::new(
-                at,
-                format!("{} is neither a comment nor CDATA", excerpt(rest)),
-            ),
+            Error::Syntax(SyntaxError::InvalidBangMarkup) if rest.len() > "<![CDATA[".len() => {
+                let cause = format!("{} is neither a comment nor CDATA", excerpt(rest));
+                Fault::new(at, cause)
+            }
             // A missing quote swallows the rest of the input; the tag itself shows the real fault.
             Error::Syntax(
                 SyntaxError::UnclosedTag

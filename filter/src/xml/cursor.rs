@@ -8,9 +8,19 @@ pub(super) struct Cursor<'a> {
     pub at: usize,
 }
 
+/// A processing instruction: `<?target data?>`.
+pub(super) struct Instruction<'a> {
+    pub target: &'a str,
+    pub data: &'a str,
+}
+
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, at: 0 }
+    }
+
+    pub fn starting_at(text: &'a str, at: usize) -> Self {
+        Self { text, at }
     }
 
     #[inline]
@@ -41,11 +51,19 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Skips `word` if it comes next, and says whether it did.
     #[inline]
     pub fn eat(&mut self, word: &str) -> bool {
         let found = self.text.as_bytes()[self.at..].starts_with(word.as_bytes());
-        self.at += if found { word.len() } else { 0 };
+        if found {
+            self.at += word.len();
+        }
         found
+    }
+
+    /// Skips the first of `words` that comes next, and returns it.
+    pub fn eat_one_of<'w>(&mut self, words: &[&'w str]) -> Option<&'w str> {
+        words.iter().copied().find(|word| self.eat(word))
     }
 
     pub fn expect(&mut self, word: &str) -> Parsed {
@@ -64,6 +82,7 @@ impl<'a> Cursor<'a> {
         self.token()
     }
 
+    /// Reads a run of name characters, which unlike a name may start with a digit.
     pub fn token(&mut self) -> Parsed<&'a str> {
         let rest = self.rest();
         let len = rest
@@ -77,7 +96,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn quoted(&mut self) -> Parsed<&'a str> {
-        match ["\"", "'"].into_iter().find(|quote| self.eat(quote)) {
+        match self.eat_one_of(&["\"", "'"]) {
             Some(quote) => self.until(quote, "a quoted value"),
             None => Err(self.unexpected("a value in quotes")),
         }
@@ -86,9 +105,10 @@ impl<'a> Cursor<'a> {
     /// The text up to `end`, which is consumed too.
     pub fn until(&mut self, end: &str, inside: &str) -> Parsed<&'a str> {
         let rest = self.rest();
-        let len = rest.find(end).ok_or_else(|| {
-            Fault::truncated(self.text.len(), format!("the input ends in {inside}"))
-        })?;
+        let Some(len) = rest.find(end) else {
+            let cause = format!("the input ends in {inside}");
+            return Err(Fault::truncated(self.text.len(), cause));
+        };
         self.at += len + end.len();
         Ok(&rest[..len])
     }
@@ -96,18 +116,17 @@ impl<'a> Cursor<'a> {
     /// The rest of a comment, after `<!--`.
     pub fn comment(&mut self) -> Parsed<&'a str> {
         let comment = self.until("--", "a comment")?;
-        match self.peek() {
-            Some(b'>') | None => self.expect(">").map(|()| comment),
-            Some(_) => Err(Fault::new(
-                self.at - 2,
-                "`--` is not allowed inside a comment",
-            )),
+        if self.peek().is_some_and(|next| next != b'>') {
+            let cause = "`--` is not allowed inside a comment";
+            return Err(Fault::new(self.at - "--".len(), cause));
         }
+        self.expect(">")?;
+        Ok(comment)
     }
 
-    /// The target and data of a processing instruction, after `<?`.
-    pub fn instruction(&mut self) -> Parsed<(&'a str, &'a str)> {
-        let start = self.at - 2;
+    /// The rest of a processing instruction, after `<?`.
+    pub fn instruction(&mut self) -> Parsed<Instruction<'a>> {
+        let start = self.at - "<?".len();
         let target = self.name()?;
         let data = if self.eat("?>") {
             ""
@@ -115,19 +134,16 @@ impl<'a> Cursor<'a> {
             self.require_space()?;
             self.until("?>", "a processing instruction")?
         };
+
         if target.eq_ignore_ascii_case("xml") {
-            return Err(Fault::new(
-                start,
-                "an XML declaration is written `<?xml …?>` and must start its document",
-            ));
+            let cause = "an XML declaration is written `<?xml …?>` and must start its document";
+            return Err(Fault::new(start, cause));
         }
         if target.contains(':') {
-            return Err(Fault::new(
-                start,
-                "a processing instruction's target cannot hold a colon",
-            ));
+            let cause = "a processing instruction's target cannot hold a colon";
+            return Err(Fault::new(start, cause));
         }
-        Ok((target, data))
+        Ok(Instruction { target, data })
     }
 
     #[cold]

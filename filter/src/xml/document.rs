@@ -2,77 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::ops::Range;
 
+use super::node::{Binding, BindingId, Kind, Node, NodeId, Slot, Span};
 use super::{Reader, XmlError};
 use crate::name::{Name, NameKey};
 
-pub(crate) const ROOT: u32 = 0;
-pub(super) const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
-
-/// A node of a [`Document`]. Nodes of one document order as they do in it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Node {
-    pub(crate) index: u32,
-    /// Namespace nodes are not stored: one is its element's index with a binding here. Otherwise 0.
-    pub(crate) binding: u32,
-}
-
-impl Node {
-    /// The node above the root element, which XPath calls `/`.
-    pub const ROOT: Self = Self::at(ROOT);
-
-    #[inline]
-    pub(crate) const fn at(index: u32) -> Self {
-        Self { index, binding: 0 }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Root,
-    Element,
-    Attribute,
-    Text,
-    Comment,
-    Instruction,
-    Namespace,
-}
-
-/// A range of the document's text.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Span {
-    pub start: u32,
-    pub len: u32,
-}
-
-/// An element is followed by its attributes, then by its descendants.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Slot {
-    pub key: NameKey,
-    pub parent: u32,
-    /// The index after the last descendant.
-    pub end: u32,
-    /// For the root and elements, `start` is the index after the attributes and `len` the innermost
-    /// binding.
-    pub(super) value: Span,
-    pub(super) name_start: u32,
-    pub(super) name_len: u16,
-    /// With the colon.
-    pub(super) prefix_len: u16,
-    /// The binding that gives the name its namespace, or 0.
-    pub(super) namespace: u32,
-    pub kind: Kind,
-}
-
-/// A namespace declaration. `outer` chains those in scope, ending in 0.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Binding {
-    pub prefix: Span,
-    pub uri: Span,
-    pub outer: u32,
-    pub depth: u32,
-}
+const XML_PREFIX: &str = "xml";
+pub(crate) const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
 
 /// A well-formed XML document. Reuse one with [`Documents::read_into`](super::Documents::read_into)
 /// to avoid allocating.
@@ -81,7 +17,7 @@ pub struct Document {
     pub(crate) slots: Vec<Slot>,
     pub(super) text: String,
     pub(super) bindings: Vec<Binding>,
-    pub(super) ids: HashMap<Box<str>, u32>,
+    pub(super) ids: HashMap<Box<str>, NodeId>,
     pub(super) replaced: usize,
     time: f64,
 }
@@ -90,27 +26,30 @@ impl Default for Document {
     /// A document with no nodes but the root.
     fn default() -> Self {
         let xml = Binding {
-            prefix: Span { start: 0, len: 3 },
+            prefix: Span {
+                start: 0,
+                len: XML_PREFIX.len() as u32,
+            },
             uri: Span {
-                start: 3,
+                start: XML_PREFIX.len() as u32,
                 len: XML_NAMESPACE.len() as u32,
             },
             ..Binding::default()
         };
         let root = Slot {
             key: NameKey::default(),
-            parent: ROOT,
-            end: 1,
-            value: Span { start: 1, len: 1 },
+            parent: NodeId::ROOT,
+            end: NodeId::ROOT.next(),
+            value: Span::of_container(NodeId::ROOT.next(), BindingId::XML),
             name_start: 0,
             name_len: 0,
             prefix_len: 0,
-            namespace: 0,
+            namespace: BindingId::NONE,
             kind: Kind::Root,
         };
         Self {
             slots: vec![root],
-            text: format!("xml{XML_NAMESPACE}"),
+            text: format!("{XML_PREFIX}{XML_NAMESPACE}"),
             bindings: vec![Binding::default(), xml],
             ids: HashMap::new(),
             replaced: 0,
@@ -138,16 +77,18 @@ impl Document {
     /// The XPath string-value of `node`, which must belong to this document.
     #[inline]
     pub fn string_value(&self, node: Node) -> Cow<'_, str> {
-        if node.binding != 0 {
-            return self.span(self.bindings[node.binding as usize].uri).into();
+        if node.is_namespace() {
+            return self.span(self.binding(node.binding).uri).into();
         }
-        self.simple_value(node.index)
-            .map_or_else(|| self.joined_text(node.index).into(), Cow::Borrowed)
+        match self.simple_value(node.index) {
+            Some(text) => Cow::Borrowed(text),
+            None => Cow::Owned(self.joined_text(node.index)),
+        }
     }
 
     #[inline(never)]
-    fn joined_text(&self, index: u32) -> String {
-        let inside = &self.slots[index as usize..self.slot(index).end as usize];
+    fn joined_text(&self, id: NodeId) -> String {
+        let inside = &self.slots[id.as_usize()..self.slot(id).end.as_usize()];
         inside
             .iter()
             .filter(|slot| slot.kind == Kind::Text)
@@ -157,8 +98,8 @@ impl Document {
 
     /// The name of `node` without its prefix; empty for text and the root.
     pub fn local_name(&self, node: Node) -> &str {
-        if node.binding != 0 {
-            return self.span(self.bindings[node.binding as usize].prefix);
+        if node.is_namespace() {
+            return self.span(self.binding(node.binding).prefix);
         }
         self.local(self.slot(node.index))
     }
@@ -170,29 +111,42 @@ impl Document {
 
     /// The child elements of `node`.
     pub fn elements_in(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.child_elements(node.index)
-            .filter(move |_| node.binding == 0)
+        let first = self.content(node.index);
+        // A namespace node has its element's id, but not its children.
+        let end = if node.is_namespace() {
+            first
+        } else {
+            self.slot(node.index).end
+        };
+        self.siblings(first, end)
+            .filter(|&child| self.slot(child).kind == Kind::Element)
             .map(Node::at)
     }
 
     /// The attributes of `node`, without namespace declarations.
     pub fn attributes_of(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.attributes(node.index)
-            .filter(move |_| node.binding == 0)
-            .map(Node::at)
+        let first = node.index.next();
+        // A namespace node has its element's id, but not its attributes.
+        let end = if node.is_namespace() {
+            first
+        } else {
+            self.content(node.index)
+        };
+        first.until(end).map(Node::at)
     }
 
     /// The prefixes in scope at an element, each with its namespace. That of the default namespace
     /// is empty.
     pub fn namespaces_at(&self, element: Node) -> impl Iterator<Item = (&str, &str)> {
-        let scope = (self.kind(element) == Kind::Element)
-            .then(|| self.scope(element.index))
-            .into_iter()
-            .flatten();
-        let bindings = scope.map(|node| &self.bindings[node.binding as usize]);
-        bindings
+        let innermost = match self.kind(element) {
+            Kind::Element => self.slot(element.index).scope(),
+            // Other nodes have only `xml` in scope, which is left out below.
+            _ => BindingId::XML,
+        };
+        self.chain(innermost)
+            .map(|id| self.binding(id))
             .map(|binding| (self.span(binding.prefix), self.span(binding.uri)))
-            .filter(|binding| binding.0 != "xml")
+            .filter(|(prefix, _)| *prefix != XML_PREFIX)
     }
 
     /// An element as a document of its own, which declares the inherited prefixes that occur in it.
@@ -209,33 +163,34 @@ impl Document {
     /// names.
     pub fn to_xml_without(&self, is_omitted: impl Fn(Node) -> bool) -> String {
         let mut out = String::new();
-        for top in self.child_elements(ROOT) {
-            super::write::subtree(self, top, |index| is_omitted(Node::at(index)), &mut out);
+        for top in self.child_elements(NodeId::ROOT) {
+            super::write::subtree(self, top, |id| is_omitted(Node::at(id)), &mut out);
         }
         out
     }
 
     /// The string-value, if it lies in one piece.
     #[inline(always)]
-    pub(crate) fn simple_value(&self, index: u32) -> Option<&str> {
-        let slot = self.slot(index);
-        if !matches!(slot.kind, Kind::Root | Kind::Element) {
+    pub(crate) fn simple_value(&self, id: NodeId) -> Option<&str> {
+        let slot = self.slot(id);
+        if !slot.is_container() {
             return Some(self.span(slot.value));
         }
-        match slot.end - slot.value.start {
+
+        let first = slot.content_start();
+        match first.distance_to(slot.end) {
             0 => Some(""),
-            1 if self.slot(slot.value.start).kind == Kind::Text => {
-                Some(self.span(self.slot(slot.value.start).value))
-            }
+            1 if self.slot(first).kind == Kind::Text => Some(self.span(self.slot(first).value)),
             _ => None,
         }
     }
 
+    /// Leaves only the root and the binding of `xml`, and keeps the memory.
     pub(super) fn clear(&mut self) {
         self.slots.truncate(1);
-        self.slots[0].end = 1;
-        self.text.truncate(3 + XML_NAMESPACE.len());
-        self.bindings.truncate(2);
+        self.slot_mut(NodeId::ROOT).end = NodeId::ROOT.next();
+        self.text.truncate(XML_PREFIX.len() + XML_NAMESPACE.len());
+        self.bindings.truncate(BindingId::XML.as_usize() + 1);
         self.ids.clear();
         self.replaced = 0;
     }
@@ -250,8 +205,24 @@ impl Document {
     }
 
     #[inline]
-    pub(crate) fn slot(&self, index: u32) -> &Slot {
-        &self.slots[index as usize]
+    pub(crate) fn slot(&self, id: NodeId) -> &Slot {
+        &self.slots[id.as_usize()]
+    }
+
+    #[inline]
+    pub(super) fn slot_mut(&mut self, id: NodeId) -> &mut Slot {
+        &mut self.slots[id.as_usize()]
+    }
+
+    #[inline]
+    pub(super) fn binding(&self, id: BindingId) -> &Binding {
+        &self.bindings[id.as_usize()]
+    }
+
+    /// Returns the id after the last node, which the next node to be added gets.
+    #[inline]
+    pub(crate) fn end(&self) -> NodeId {
+        NodeId::new(self.slots.len())
     }
 
     #[inline]
@@ -261,7 +232,7 @@ impl Document {
 
     #[inline]
     pub(crate) fn kind(&self, node: Node) -> Kind {
-        if node.binding != 0 {
+        if node.is_namespace() {
             Kind::Namespace
         } else {
             self.slot(node.index).kind
@@ -271,55 +242,83 @@ impl Document {
     /// The node that holds `node`; `None` for the root.
     #[inline]
     pub fn parent(&self, node: Node) -> Option<Node> {
-        match node {
-            Node::ROOT => None,
-            Node { index, binding: 0 } => Some(Node::at(self.slot(index).parent)),
-            Node { index, .. } => Some(Node::at(index)),
+        if node.is_namespace() {
+            Some(Node::at(node.index))
+        } else if node.index == NodeId::ROOT {
+            None
+        } else {
+            Some(Node::at(self.slot(node.index).parent))
         }
     }
 
+    /// Returns the nodes above `node`, nearest first.
+    #[inline]
+    pub(crate) fn ancestors(&self, node: Node) -> impl Iterator<Item = Node> {
+        std::iter::successors(self.parent(node), |&node| self.parent(node))
+    }
+
+    #[inline]
+    pub(crate) fn self_and_ancestors(&self, node: Node) -> impl Iterator<Item = Node> {
+        std::iter::successors(Some(node), |&node| self.parent(node))
+    }
+
     /// Whether `inner` is `outer` or lies within it.
-    pub(crate) fn contains(&self, outer: u32, inner: u32) -> bool {
+    pub(crate) fn contains(&self, outer: NodeId, inner: NodeId) -> bool {
         (outer..self.slot(outer).end).contains(&inner)
     }
 
-    /// The index of the first child, or the node's end if it has none.
+    /// Counts a node and all that lie within it.
     #[inline]
-    pub(crate) fn content(&self, index: u32) -> u32 {
-        let slot = self.slot(index);
-        if matches!(slot.kind, Kind::Root | Kind::Element) {
-            slot.value.start
+    pub(crate) fn subtree_len(&self, id: NodeId) -> usize {
+        id.distance_to(self.slot(id).end)
+    }
+
+    /// The id of the first child, or the node's end if it has none.
+    #[inline]
+    pub(crate) fn content(&self, id: NodeId) -> NodeId {
+        let slot = self.slot(id);
+        if slot.is_container() {
+            slot.content_start()
         } else {
             slot.end
         }
     }
 
     #[inline]
-    pub(crate) fn attributes(&self, index: u32) -> Range<u32> {
-        index + 1..self.content(index)
+    pub(crate) fn attributes(&self, id: NodeId) -> impl ExactSizeIterator<Item = NodeId> + use<> {
+        id.next().until(self.content(id))
     }
 
+    /// Returns the attributes of the element whose start tag is being read.
     #[inline]
-    pub(crate) fn children(&self, index: u32) -> impl Iterator<Item = u32> {
-        self.siblings(self.content(index)..self.slot(index).end)
-    }
-
-    /// The nodes that follow one another from the start of `range` to its end.
-    #[inline]
-    pub(crate) fn siblings(
+    pub(super) fn attributes_so_far(
         &self,
-        Range { mut start, end }: Range<u32>,
-    ) -> impl Iterator<Item = u32> {
+        element: NodeId,
+    ) -> impl ExactSizeIterator<Item = NodeId> + use<> {
+        element.next().until(self.end())
+    }
+
+    #[inline]
+    pub(crate) fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        self.siblings(self.content(id), self.slot(id).end)
+    }
+
+    /// Returns the nodes that follow one another from `first` up to `end`.
+    #[inline]
+    pub(crate) fn siblings(&self, first: NodeId, end: NodeId) -> impl Iterator<Item = NodeId> {
+        let mut next = first;
         std::iter::from_fn(move || {
-            let index = start;
-            (index < end)
-                .then(|| start = self.slot(index).end)
-                .map(|()| index)
+            if next >= end {
+                return None;
+            }
+            let current = next;
+            next = self.slot(current).end;
+            Some(current)
         })
     }
 
-    pub(crate) fn child_elements(&self, index: u32) -> impl Iterator<Item = u32> {
-        self.children(index)
+    pub(crate) fn child_elements(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        self.children(id)
             .filter(|&child| self.slot(child).kind == Kind::Element)
     }
 
@@ -335,64 +334,61 @@ impl Document {
     }
 
     pub(crate) fn qualified_name(&self, node: Node) -> &str {
-        if node.binding != 0 {
+        if node.is_namespace() {
             return self.local_name(node);
         }
-        let slot = self.slot(node.index);
-        self.span(Span {
-            start: slot.name_start,
-            len: slot.name_len.into(),
-        })
+        self.span(self.slot(node.index).name())
     }
 
     /// The namespace of an element or attribute; empty if it has none.
     pub fn namespace_uri(&self, node: Node) -> &str {
-        if node.binding != 0 {
+        if node.is_namespace() {
             return "";
         }
-        self.span(self.bindings[self.slot(node.index).namespace as usize].uri)
+        let binding = self.binding(self.slot(node.index).namespace);
+        self.span(binding.uri)
     }
 
     /// The declarations in scope at an element, innermost first, shadowed ones included.
-    pub(crate) fn scope(&self, element: u32) -> impl Iterator<Item = Node> {
-        self.chain(self.slot(element).value.len)
+    pub(crate) fn scope(&self, element: NodeId) -> impl Iterator<Item = Node> {
+        self.chain(self.slot(element).scope())
             .map(move |binding| Node {
                 index: element,
                 binding,
             })
     }
 
-    pub(super) fn chain(&self, innermost: u32) -> impl Iterator<Item = u32> {
-        std::iter::successors(Some(innermost), |&at| {
-            Some(self.bindings[at as usize].outer).filter(|&outer| outer != 0)
+    /// Returns a binding and those outside it.
+    pub(super) fn chain(&self, innermost: BindingId) -> impl Iterator<Item = BindingId> {
+        std::iter::successors(Some(innermost), |&id| match self.binding(id).outer {
+            BindingId::NONE => None,
+            outer => Some(outer),
         })
     }
 
     /// The declarations that an element itself makes.
-    pub(crate) fn declarations(&self, element: u32) -> impl Iterator<Item = Node> {
-        let inherited = self.slot(self.slot(element).parent).value.len;
+    pub(crate) fn declarations(&self, element: NodeId) -> impl Iterator<Item = Node> {
+        let parent = self.slot(element).parent;
+        let inherited = self.slot(parent).scope();
         self.scope(element)
             .take_while(move |node| node.binding != inherited)
     }
 
     /// How many declarations are in scope at an element.
-    pub(crate) fn scope_len(&self, element: u32) -> usize {
-        match self.slot(element) {
-            Slot {
-                kind: Kind::Element,
-                value,
-                ..
-            } => self.bindings[value.len as usize].depth as usize + 1,
-            _ => 0,
+    pub(crate) fn scope_len(&self, element: NodeId) -> usize {
+        let slot = self.slot(element);
+        if slot.kind != Kind::Element {
+            return 0;
         }
+        self.binding(slot.scope()).depth as usize + 1
     }
 
     pub(crate) fn element_with_id(&self, id: &str) -> Option<Node> {
         self.ids.get(id).map(|&index| Node::at(index))
     }
 
-    pub(crate) fn is_xml_lang(&self, attribute: u32) -> bool {
+    pub(crate) fn is_xml_lang(&self, attribute: NodeId) -> bool {
         let slot = self.slot(attribute);
-        slot.namespace == 1 && self.local(slot) == "lang"
+        slot.namespace == BindingId::XML && self.local(slot) == "lang"
     }
 }

@@ -3,19 +3,24 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::builder::{Builder, Reference, bare_ampersand};
+use super::builder::{Builder, normalise_line_ends};
 use super::cursor::Cursor;
-use super::document::{Kind, Node, Slot};
+use super::dtd_syntax::{AttributeType, SystemId, attribute_type, content_model, external_id};
+use super::entity::{Reference, bare_ampersand};
 use super::error::{Fault, Parsed};
+use super::node::{Kind, Node, NodeId, Slot};
 
-const MAX_CONTENT_MODEL_NESTING: usize = 64;
+#[derive(Clone)]
+pub(super) enum Entity {
+    Internal(Rc<str>),
+    External,
+}
 
 #[derive(Default)]
 pub(super) struct Dtd {
-    /// `None` marks an external entity.
-    pub entities: HashMap<Box<str>, Option<Rc<str>>>,
-    parameters: HashMap<Box<str>, Option<Rc<str>>>,
-    /// By element name.
+    pub entities: HashMap<Box<str>, Entity>,
+    parameters: HashMap<Box<str>, Entity>,
+    /// The key is the name of an element.
     attributes: foldhash::HashMap<Box<str>, Rc<AttributeList>>,
 }
 
@@ -23,14 +28,8 @@ pub(super) struct Dtd {
 struct AttributeList {
     declared: foldhash::HashMap<Box<str>, AttributeType>,
     defaults: Vec<Slot>,
+    /// Some attribute has a type other than text.
     has_tokens: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum AttributeType {
-    Text,
-    Tokens,
-    Id,
 }
 
 impl Builder<'_> {
@@ -40,7 +39,7 @@ impl Builder<'_> {
         cursor.require_space()?;
         cursor.name()?;
         cursor.space();
-        external_id(cursor, true)?;
+        external_id(cursor, SystemId::Required)?;
         cursor.space();
         if cursor.eat("[") {
             self.declarations(cursor)?;
@@ -59,25 +58,7 @@ impl Builder<'_> {
             } else if cursor.eat("<?") {
                 cursor.instruction()?;
             } else if cursor.eat("%") {
-                let name = cursor.name()?;
-                cursor.expect(";")?;
-                if let Some(Some(text)) = self
-                    .dtd
-                    .get_or_insert_default()
-                    .parameters
-                    .get(name)
-                    .cloned()
-                {
-                    self.within_entity(name, &text, at, |this, text| {
-                        let mut inner = Cursor::new(text);
-                        this.declarations(&mut inner)?;
-                        if inner.rest().is_empty() {
-                            Ok(())
-                        } else {
-                            Err(inner.unexpected("a declaration"))
-                        }
-                    })?;
-                }
+                self.parameter_reference(cursor, at)?;
             } else if cursor.eat("<!") {
                 self.declaration(cursor)?;
             } else {
@@ -86,11 +67,29 @@ impl Builder<'_> {
         }
     }
 
+    /// Reads the rest of `%name;`, and the declarations that it stands for. An external or unknown
+    /// parameter entity is skipped.
+    fn parameter_reference(&mut self, cursor: &mut Cursor<'_>, at: usize) -> Parsed {
+        let name = cursor.name()?;
+        cursor.expect(";")?;
+        let dtd = self.dtd.get_or_insert_default();
+        let Some(Entity::Internal(text)) = dtd.parameters.get(name).cloned() else {
+            return Ok(());
+        };
+
+        self.within_entity(name, &text, at, |this, text| {
+            let mut inner = Cursor::new(text);
+            this.declarations(&mut inner)?;
+            if inner.rest().is_empty() {
+                Ok(())
+            } else {
+                Err(inner.unexpected("a declaration"))
+            }
+        })
+    }
+
     fn declaration(&mut self, cursor: &mut Cursor<'_>) -> Parsed {
-        let Some(keyword) = ["ENTITY", "ATTLIST", "ELEMENT", "NOTATION"]
-            .into_iter()
-            .find(|word| cursor.eat(word))
-        else {
+        let Some(keyword) = cursor.eat_one_of(&["ENTITY", "ATTLIST", "ELEMENT", "NOTATION"]) else {
             return Err(cursor.unexpected("ELEMENT, ATTLIST, ENTITY or NOTATION"));
         };
         cursor.require_space()?;
@@ -102,7 +101,7 @@ impl Builder<'_> {
                 cursor.require_space()?;
                 if keyword == "ELEMENT" {
                     content_model(cursor)?;
-                } else if !external_id(cursor, false)? {
+                } else if !external_id(cursor, SystemId::Optional)? {
                     return Err(cursor.unexpected("SYSTEM or PUBLIC"));
                 }
             }
@@ -112,30 +111,33 @@ impl Builder<'_> {
     }
 
     fn entity(&mut self, cursor: &mut Cursor<'_>) -> Parsed {
-        let parameter = cursor.eat("%");
-        if parameter {
+        let is_parameter = cursor.eat("%");
+        if is_parameter {
             cursor.require_space()?;
         }
         let name = cursor.name()?;
         cursor.require_space()?;
-        let text = if external_id(cursor, true)? {
-            if cursor.space() && !parameter && cursor.eat("NDATA") {
+
+        let entity = if external_id(cursor, SystemId::Required)? {
+            if cursor.space() && !is_parameter && cursor.eat("NDATA") {
                 cursor.require_space()?;
                 cursor.name()?;
             }
-            None
+            Entity::External
         } else {
             let start = cursor.at + 1;
-            Some(self.entity_text(cursor.quoted()?, start)?.into())
+            let raw = cursor.quoted()?;
+            Entity::Internal(self.entity_text(raw, start)?.into())
         };
+
         let dtd = self.dtd.get_or_insert_default();
-        if parameter {
+        let entities = if is_parameter {
             &mut dtd.parameters
         } else {
             &mut dtd.entities
-        }
-        .entry(name.into())
-        .or_insert(text);
+        };
+        // The first declaration of a name is the one that counts.
+        entities.entry(name.into()).or_insert(entity);
         Ok(())
     }
 
@@ -143,12 +145,11 @@ impl Builder<'_> {
     /// is used.
     fn entity_text(&mut self, raw: &str, at: usize) -> Parsed<String> {
         if raw.contains('%') {
-            return Err(Fault::new(
-                at,
-                "`%` is not allowed in an entity's value here; write `&#37;`",
-            ));
+            let cause = "`%` is not allowed in an entity's value here; write `&#37;`";
+            return Err(Fault::new(at, cause));
         }
-        let raw = raw.replace("\r\n", "\n").replace('\r', "\n");
+
+        let raw = normalise_line_ends(raw);
         let mut pieces = raw.split('&');
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
@@ -170,29 +171,10 @@ impl Builder<'_> {
             cursor.require_space()?;
             let kind = attribute_type(cursor)?;
             cursor.require_space()?;
-            let mut default = None;
-            if !cursor.eat("#REQUIRED") && !cursor.eat("#IMPLIED") {
-                if cursor.eat("#FIXED") {
-                    cursor.require_space()?;
-                }
-                let value_at = cursor.at + 1;
-                let value = self
-                    .normalised_value(cursor.quoted()?)
-                    .map_err(|fault| fault.shifted(value_at))?;
-                let base = self.store(name).start;
-                let slot = self.named(Kind::Attribute, 0, &mut Cursor::new(name), base);
-                default = Some(Slot {
-                    value,
-                    ..slot.map_err(|fault| fault.shifted(name_at))?
-                });
-            }
-            let list = Rc::make_mut(
-                self.dtd
-                    .get_or_insert_default()
-                    .attributes
-                    .entry(element.into())
-                    .or_default(),
-            );
+            let default = self.attribute_default(cursor, name, name_at)?;
+
+            let dtd = self.dtd.get_or_insert_default();
+            let list = Rc::make_mut(dtd.attributes.entry(element.into()).or_default());
             if !list.declared.contains_key(name) {
                 list.declared.insert(name.into(), kind);
                 list.defaults.extend(default);
@@ -202,175 +184,95 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Reads the end of an attribute's declaration, and returns its default as a node to copy.
+    fn attribute_default(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        name: &str,
+        name_at: usize,
+    ) -> Parsed<Option<Slot>> {
+        if cursor.eat("#REQUIRED") || cursor.eat("#IMPLIED") {
+            return Ok(None);
+        }
+        if cursor.eat("#FIXED") {
+            cursor.require_space()?;
+        }
+
+        let value_at = cursor.at + 1;
+        let raw = cursor.quoted()?;
+        let value = self
+            .normalised_value(raw)
+            .map_err(|fault| fault.shifted(value_at))?;
+
+        let base = self.store(name).start;
+        let slot = self
+            .named(Kind::Attribute, NodeId::ROOT, &mut Cursor::new(name), base)
+            .map_err(|fault| fault.shifted(name_at))?;
+        Ok(Some(Slot { value, ..slot }))
+    }
+
     /// Adds an element's default attributes and normalises its tokenised ones. Says whether it
     /// added any.
-    pub fn apply_dtd(&mut self, element: u32) -> Parsed<bool> {
+    pub fn apply_dtd(&mut self, element: NodeId) -> Parsed<bool> {
         let name = self.doc.qualified_name(Node::at(element));
-        let Some(list) = self
-            .dtd
-            .as_ref()
-            .and_then(|dtd| dtd.attributes.get(name))
-            .cloned()
-        else {
+        let list = self.dtd.as_ref().and_then(|dtd| dtd.attributes.get(name));
+        let Some(list) = list.cloned() else {
             return Ok(false);
         };
-        let written = element + 1..self.doc.slots.len() as u32;
+
+        let written_end = self.doc.end();
         if !list.defaults.is_empty() {
-            let doc = &*self.doc;
-            let names: foldhash::HashSet<&str> = written
-                .clone()
-                .map(|at| doc.qualified_name(Node::at(at)))
-                .collect();
-            let text = |slot: &Slot| &doc.text[slot.name_start as usize..][..slot.name_len.into()];
-            let missing: Vec<&Slot> = list
-                .defaults
-                .iter()
-                .filter(|slot| !names.contains(text(slot)))
-                .collect();
-            for default in missing {
-                self.spend_expansion(
-                    usize::from(default.name_len) + default.value.len as usize,
-                    0,
-                )?;
-                let end = self.doc.slots.len() as u32 + 1;
-                self.doc.slots.push(Slot {
-                    parent: element,
-                    end,
-                    ..*default
-                });
-            }
+            self.add_defaults(element, &list.defaults)?;
         }
-        let all = written.start..self.doc.slots.len() as u32;
-        for index in all.clone().filter(|_| list.has_tokens) {
-            let mut value = self.doc.slot(index).value;
-            let declared = list
-                .declared
-                .get(self.doc.qualified_name(Node::at(index)))
-                .copied();
-            if declared.is_some_and(|kind| kind != AttributeType::Text)
-                && self.doc.span(value).contains(' ')
-            {
-                let tokens: Vec<&str> = self
-                    .doc
-                    .span(value)
-                    .split(' ')
-                    .filter(|token| !token.is_empty())
-                    .collect();
+        if list.has_tokens {
+            self.normalise_tokens(element, &list);
+        }
+        Ok(self.doc.end() > written_end)
+    }
+
+    fn add_defaults(&mut self, element: NodeId, defaults: &[Slot]) -> Parsed {
+        let doc = &*self.doc;
+        let written: foldhash::HashSet<&str> = doc
+            .attributes_so_far(element)
+            .map(|attribute| doc.qualified_name(Node::at(attribute)))
+            .collect();
+        let missing: Vec<&Slot> = defaults
+            .iter()
+            .filter(|default| !written.contains(doc.span(default.name())))
+            .collect();
+
+        for default in missing {
+            let bytes = usize::from(default.name_len) + default.value.len as usize;
+            self.spend_expansion(bytes, 0)?;
+            let end = self.doc.end().next();
+            self.doc.slots.push(Slot {
+                parent: element,
+                end,
+                ..*default
+            });
+        }
+        Ok(())
+    }
+
+    /// Leaves single spaces between the tokens of attributes that are not text, and notes ids.
+    fn normalise_tokens(&mut self, element: NodeId, list: &AttributeList) {
+        for attribute in self.doc.attributes_so_far(element) {
+            let name = self.doc.qualified_name(Node::at(attribute));
+            let kind = match list.declared.get(name) {
+                None | Some(AttributeType::Text) => continue,
+                Some(&kind) => kind,
+            };
+
+            let mut value = self.doc.slot(attribute).value;
+            let text = self.doc.span(value);
+            if text.contains(' ') {
+                let tokens: Vec<&str> = text.split(' ').filter(|token| !token.is_empty()).collect();
                 value = self.store(&tokens.join(" "));
-                self.doc.slots[index as usize].value = value;
+                self.doc.slot_mut(attribute).value = value;
             }
-            if declared == Some(AttributeType::Id) {
+            if kind == AttributeType::Id {
                 self.register_id(value, element);
             }
         }
-        Ok(all.end > written.end)
     }
-}
-
-/// Skips an external identifier, and says whether there was one.
-fn external_id(cursor: &mut Cursor<'_>, needs_system: bool) -> Parsed<bool> {
-    if cursor.eat("PUBLIC") {
-        cursor.require_space()?;
-        let at = cursor.at;
-        if !cursor
-            .quoted()?
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || " \r\n-'()+,./:=?;!*#@$_%".contains(c))
-        {
-            return Err(Fault::new(
-                at,
-                "a public identifier holds a character that it may not",
-            ));
-        }
-        if !needs_system && cursor.rest().trim_start().starts_with('>') {
-            return Ok(true);
-        }
-    } else if !cursor.eat("SYSTEM") {
-        return Ok(false);
-    }
-    cursor.require_space()?;
-    cursor.quoted().map(|_| true)
-}
-
-fn attribute_type(cursor: &mut Cursor<'_>) -> Parsed<AttributeType> {
-    const TOKENS: [&str; 6] = [
-        "IDREFS", "IDREF", "ENTITIES", "ENTITY", "NMTOKENS", "NMTOKEN",
-    ];
-    if cursor.eat("CDATA") {
-        return Ok(AttributeType::Text);
-    }
-    if TOKENS.iter().any(|word| cursor.eat(word)) {
-        return Ok(AttributeType::Tokens);
-    }
-    if cursor.eat("ID") {
-        return Ok(AttributeType::Id);
-    }
-    if cursor.eat("NOTATION") {
-        cursor.require_space()?;
-    }
-    cursor.expect("(")?;
-    loop {
-        cursor.space();
-        cursor.token()?;
-        cursor.space();
-        if !cursor.eat("|") {
-            return cursor.expect(")").map(|()| AttributeType::Tokens);
-        }
-    }
-}
-
-/// Content models are checked for their syntax only.
-fn content_model(cursor: &mut Cursor<'_>) -> Parsed {
-    if cursor.eat("EMPTY") || cursor.eat("ANY") {
-        return Ok(());
-    }
-    cursor.expect("(")?;
-    cursor.space();
-    if !cursor.eat("#PCDATA") {
-        return group(cursor, 0);
-    }
-    cursor.space();
-    let mut end = ")";
-    while cursor.eat("|") {
-        cursor.space();
-        cursor.name()?;
-        cursor.space();
-        end = ")*";
-    }
-    if cursor.eat(")*") {
-        Ok(())
-    } else {
-        cursor.expect(end)
-    }
-}
-
-fn group(cursor: &mut Cursor<'_>, nesting: usize) -> Parsed {
-    if nesting == MAX_CONTENT_MODEL_NESTING {
-        return Err(Fault::new(
-            cursor.at,
-            format!("a content model nests deeper than the limit of {nesting}"),
-        ));
-    }
-    let repetition = |cursor: &mut Cursor<'_>| ["?", "*", "+"].iter().any(|mark| cursor.eat(mark));
-    let mut separators: &[&str] = &["|", ","];
-    loop {
-        cursor.space();
-        if cursor.eat("(") {
-            group(cursor, nesting + 1)?;
-        } else {
-            cursor.name()?;
-            repetition(cursor);
-        }
-        cursor.space();
-        match separators
-            .iter()
-            .position(|separator| cursor.eat(separator))
-        {
-            Some(used) => separators = &separators[used..=used],
-            None => break,
-        }
-    }
-    cursor.expect(")")?;
-    repetition(cursor);
-    Ok(())
 }

@@ -34,11 +34,18 @@ impl XmlError {
 
     /// Locates `fault` in `text`, which follows `before` in the input.
     pub(super) fn new(fault: Fault, before: &[u8], text: &str) -> Self {
-        let (mut line, mut column, mut previous) = (1, 1, 0);
-        for &byte in before.iter().chain(text.as_bytes().iter().take(fault.0.at)) {
+        let mut line = 1;
+        let mut column = 1;
+        let mut previous = 0;
+        let up_to_fault = text.as_bytes().iter().take(fault.at());
+        for &byte in before.iter().chain(up_to_fault) {
             match byte {
                 b'\n' if previous == b'\r' => {}
-                b'\n' | b'\r' => (line, column) = (line + 1, 1),
+                b'\n' | b'\r' => {
+                    line += 1;
+                    column = 1;
+                }
+                // These bytes continue a character.
                 0x80..=0xBF => {}
                 _ => column += 1,
             }
@@ -65,13 +72,15 @@ impl fmt::Display for XmlError {
 
 impl std::error::Error for XmlError {}
 
-/// An error at a byte offset. Boxed, to keep results on the hot path one word wide.
+/// An error at a byte offset. It is boxed, to keep results on the hot path one word wide.
 pub(super) struct Fault(Box<Details>);
 
 struct Details {
     at: usize,
     cause: String,
     truncated: bool,
+    /// The cause already names the entity that the fault is in.
+    names_entity: bool,
 }
 
 pub(super) type Parsed<T = ()> = Result<T, Fault>;
@@ -83,16 +92,15 @@ impl Fault {
             at,
             cause: cause.into(),
             truncated: false,
+            names_entity: false,
         }))
     }
 
     #[cold]
     pub fn truncated(at: usize, cause: impl Into<String>) -> Self {
-        Self(Box::new(Details {
-            at,
-            cause: cause.into(),
-            truncated: true,
-        }))
+        let mut fault = Self::new(at, cause);
+        fault.0.truncated = true;
+        fault
     }
 
     pub fn at(&self) -> usize {
@@ -103,16 +111,22 @@ impl Fault {
         self.0.truncated
     }
 
+    /// Makes the offset count from `by` bytes earlier.
     pub fn shifted(mut self, by: usize) -> Self {
         self.0.at += by;
         self
     }
 
-    /// Moves a fault in an entity's text to the reference at `at`.
-    pub fn in_entity(self, name: &str, at: usize) -> Self {
-        if self.0.cause.contains(" (in the entity ") {
-            return Self::new(at, self.0.cause);
+    /// Moves a fault in an entity's text to the reference at `at`. Only the innermost entity is
+    /// named.
+    pub fn in_entity(mut self, name: &str, at: usize) -> Self {
+        if !self.0.names_entity {
+            self.0.cause += &format!(" (in the entity {name})");
+            self.0.names_entity = true;
         }
-        Self::new(at, format!("{} (in the entity {name})", self.0.cause))
+        self.0.at = at;
+        // More input would not make an entity's text any longer.
+        self.0.truncated = false;
+        self
     }
 }

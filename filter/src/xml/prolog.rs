@@ -5,10 +5,14 @@ use super::builder::Builder;
 use super::chars::{excerpt, is_space};
 use super::cursor::Cursor;
 use super::error::{Fault, Parsed};
+use super::node::NodeId;
 
 #[inline]
 fn at_declaration(cursor: &Cursor<'_>) -> bool {
-    matches!(&cursor.text.as_bytes()[cursor.at..], [b'<', b'?', b'x', b'm', b'l', next, ..] if is_space(*next))
+    match &cursor.text.as_bytes()[cursor.at..] {
+        [b'<', b'?', b'x', b'm', b'l', next, ..] => is_space(*next),
+        _ => false,
+    }
 }
 
 /// Reads the XML declaration, if there is one, and returns the encoding that it names.
@@ -19,26 +23,32 @@ pub(super) fn declaration<'a>(cursor: &mut Cursor<'a>) -> Parsed<Option<&'a str>
         return Ok(None);
     }
     cursor.at += "<?xml".len();
-    let is_version = |value: &str| {
-        value
-            .strip_prefix("1.")
-            .is_some_and(|minor| !minor.is_empty() && minor.bytes().all(|b| b.is_ascii_digit()))
-    };
-    let is_encoding = |value: &str| {
-        value.starts_with(|c: char| c.is_ascii_alphabetic())
-            && value
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-    };
+
     if field(cursor, "version", is_version)?.is_none() {
         return Err(cursor.unexpected("`version=\"1.0\"` in the XML declaration"));
     }
     let encoding = field(cursor, "encoding", is_encoding)?;
     field(cursor, "standalone", |value| matches!(value, "yes" | "no"))?;
     cursor.space();
-    cursor.expect("?>").map(|()| encoding)
+    cursor.expect("?>")?;
+    Ok(encoding)
 }
 
+fn is_version(value: &str) -> bool {
+    let Some(minor) = value.strip_prefix("1.") else {
+        return false;
+    };
+    !minor.is_empty() && minor.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_encoding(value: &str) -> bool {
+    value.starts_with(|c: char| c.is_ascii_alphabetic())
+        && value
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
+/// Reads `name="value"` in the XML declaration, if it comes next.
 fn field<'a>(
     cursor: &mut Cursor<'a>,
     name: &str,
@@ -52,17 +62,17 @@ fn field<'a>(
     cursor.space();
     cursor.expect("=")?;
     cursor.space();
+
     let at = cursor.at;
-    match cursor.quoted()? {
-        value if is_valid(value) => Ok(Some(value)),
-        value => Err(Fault::new(
-            at,
-            format!(
-                "{} is no valid {name} in an XML declaration",
-                excerpt(value)
-            ),
-        )),
+    let value = cursor.quoted()?;
+    if !is_valid(value) {
+        let cause = format!(
+            "{} is no valid {name} in an XML declaration",
+            excerpt(value)
+        );
+        return Err(Fault::new(at, cause));
     }
+    Ok(Some(value))
 }
 
 impl Builder<'_> {
@@ -76,37 +86,39 @@ impl Builder<'_> {
             self.doctype(&mut cursor)?;
             self.miscellany(&mut cursor)?;
         }
-        match cursor.peek() {
-            Some(b'<') => {
-                cursor.at += self
-                    .content(cursor.rest())
-                    .map_err(|fault| fault.shifted(cursor.at))?
-            }
-            Some(_) => {
-                return Err(Fault::new(
-                    cursor.at,
-                    format!("expected XML, found {}", excerpt(cursor.rest())),
-                ));
-            }
-            None => {
-                return Err(Fault::truncated(
-                    cursor.at,
-                    "the input ends before any element",
-                ));
-            }
-        }
+
+        self.root_element(&mut cursor)?;
         self.miscellany(&mut cursor)?;
-        self.doc.slots[0].end = self.doc.slots.len() as u32;
+        self.doc.slot_mut(NodeId::ROOT).end = self.doc.end();
+
+        // The next document starts at a `<` or at a byte-order mark.
         if cursor.peek().is_some_and(|next| next != b'<') && !cursor.rest().starts_with('\u{FEFF}')
         {
-            return Err(Fault::new(
-                cursor.at,
-                format!("text follows the root element: {}", excerpt(cursor.rest())),
-            ));
+            let cause = format!("text follows the root element: {}", excerpt(cursor.rest()));
+            return Err(Fault::new(cursor.at, cause));
         }
         Ok(cursor.at)
     }
 
+    #[inline]
+    fn root_element(&mut self, cursor: &mut Cursor<'_>) -> Parsed {
+        let Some(first) = cursor.peek() else {
+            let cause = "the input ends before any element";
+            return Err(Fault::truncated(cursor.at, cause));
+        };
+        if first != b'<' {
+            let cause = format!("expected XML, found {}", excerpt(cursor.rest()));
+            return Err(Fault::new(cursor.at, cause));
+        }
+
+        let len = self
+            .content(cursor.rest())
+            .map_err(|fault| fault.shifted(cursor.at))?;
+        cursor.at += len;
+        Ok(())
+    }
+
+    /// Reads any comments, processing instructions and white space.
     #[inline]
     fn miscellany(&mut self, cursor: &mut Cursor<'_>) -> Parsed {
         loop {

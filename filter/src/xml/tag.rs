@@ -1,17 +1,25 @@
-//! Start tags: names, attributes, defaults from the DTD, and namespaces.
+//! Start tags: names, attributes and their values.
 
 use std::collections::HashSet;
 
-use super::builder::{Builder, Reference, bare_ampersand, name_length};
-use super::chars::name_len;
+use super::builder::{Builder, name_length};
+use super::chars::{excerpt, name_len, trim};
 use super::cursor::Cursor;
-use super::document::{Binding, Kind, Node, Slot, Span, XML_NAMESPACE};
+use super::entity::{Reference, bare_ampersand};
 use super::error::{Fault, Parsed};
+use super::node::{BindingId, Kind, Node, NodeId, Slot, Span};
 use crate::name::NameKey;
 
-/// Each name is looked up along the declarations in scope, so their number is bounded.
-const MAX_BINDINGS_IN_SCOPE: u32 = 1024;
-const XMLNS_NAMESPACE: &str = "http://www.w3.org/2000/xmlns/";
+/// Up to this many attributes, comparing all pairs costs less than a hash set.
+const FEW_ATTRIBUTES: usize = 16;
+
+/// What makes two attributes of an element the same.
+#[derive(Clone, Copy)]
+pub(super) enum SameName {
+    AsWritten,
+    /// They share a namespace and a local name.
+    Resolved,
+}
 
 /// The bytes that end the plain run of an attribute value.
 const SPECIAL: [bool; 256] = {
@@ -30,52 +38,61 @@ impl Builder<'_> {
     #[inline]
     pub fn start_tag(&mut self, tag: &str) -> Parsed {
         if self.depth == self.limits.max_depth {
-            return Err(Fault::new(
-                0,
-                format!(
-                    "elements nest deeper than the depth limit of {}",
-                    self.depth
-                ),
-            ));
+            let limit = self.depth;
+            let cause = format!("elements nest deeper than the depth limit of {limit}");
+            return Err(Fault::new(0, cause));
         }
+
+        // The tag is stored whole, so that names and plain values are ranges of it.
         let base = self.store(tag).start;
-        let element = self.doc.slots.len() as u32;
+        let element = self.doc.end();
         let mut cursor = Cursor::new(tag);
         let slot = self.named(Kind::Element, self.open, &mut cursor, base)?;
         self.doc.slots.push(slot);
-        let (mut seen, mut repeated, mut prefixed) = (0, 0, slot.prefix_len);
-        let mut declares = false;
+
+        let has_namespace_syntax = self.attributes(element, &mut cursor, base)?;
+        let has_defaults = self.dtd.is_some() && self.apply_dtd(element)?;
+        let mut scope = self.doc.slot(self.open).scope();
+        if slot.prefix_len != 0 || has_namespace_syntax || has_defaults || scope != BindingId::XML {
+            scope = self.resolve_namespaces(element, scope)?;
+        }
+
+        self.doc.slot_mut(element).value = Span::of_container(self.doc.end(), scope);
+        self.open = element;
+        self.in_text = false;
+        self.depth += 1;
+        Ok(())
+    }
+
+    /// Reads the rest of a tag. Says whether any attribute has a prefix or is `xmlns`.
+    #[inline(always)]
+    fn attributes(&mut self, element: NodeId, cursor: &mut Cursor<'_>, base: u32) -> Parsed<bool> {
+        // Names are compared only if two of them have the same bit.
+        let mut seen_bits = 0;
+        let mut repeated_bits = 0;
+        let mut has_namespace_syntax = false;
         loop {
-            let spaced = cursor.space();
+            let is_spaced = cursor.space();
             if cursor.peek().is_none() {
                 break;
             }
-            if !spaced {
-                return Err(malformed(&cursor, "white space or the end of the tag"));
+            if !is_spaced {
+                return Err(malformed(cursor, "white space or the end of the tag"));
             }
-            let mut attribute = self.named(Kind::Attribute, element, &mut cursor, base)?;
-            attribute.value = self.value(&mut cursor, base)?;
-            repeated |= seen & attribute.key.bit();
-            seen |= attribute.key.bit();
-            prefixed |= attribute.prefix_len;
-            declares |= attribute.key == NameKey::of(b"xmlns");
+
+            let mut attribute = self.named(Kind::Attribute, element, cursor, base)?;
+            attribute.value = self.value(cursor, base)?;
+            repeated_bits |= seen_bits & attribute.key.bit();
+            seen_bits |= attribute.key.bit();
+            has_namespace_syntax |= attribute.prefix_len != 0;
+            has_namespace_syntax |= attribute.key == NameKey::of(b"xmlns");
             self.doc.slots.push(attribute);
         }
-        if repeated != 0 {
-            self.refuse_repeated_attributes(element, false)?;
+
+        if repeated_bits != 0 {
+            self.refuse_repeated_attributes(element, SameName::AsWritten)?;
         }
-        let defaulted = self.dtd.is_some() && self.apply_dtd(element)?;
-        let mut scope = self.doc.slot(self.open).value.len;
-        if prefixed != 0 || declares || defaulted || scope != 1 {
-            scope = self.resolve_namespaces(element, scope)?;
-        }
-        self.doc.slots[element as usize].value = Span {
-            start: self.doc.slots.len() as u32,
-            len: scope,
-        };
-        (self.open, self.in_text) = (element, false);
-        self.depth += 1;
-        Ok(())
+        Ok(has_namespace_syntax)
     }
 
     /// A node with the qualified name at the cursor, whose text is stored from `base` on.
@@ -83,7 +100,7 @@ impl Builder<'_> {
     pub fn named(
         &self,
         kind: Kind,
-        parent: u32,
+        parent: NodeId,
         cursor: &mut Cursor<'_>,
         base: u32,
     ) -> Parsed<Slot> {
@@ -98,6 +115,7 @@ impl Builder<'_> {
         if len == 0 {
             return Err(malformed(cursor, "a name"));
         }
+
         Ok(Slot {
             key: NameKey::of_prefix(&cursor.text.as_bytes()[local..], len),
             name_start: base + start as u32,
@@ -107,6 +125,7 @@ impl Builder<'_> {
         })
     }
 
+    /// Reads the `="value"` after an attribute's name.
     #[inline(always)]
     fn value(&mut self, cursor: &mut Cursor<'_>, base: u32) -> Parsed<Span> {
         if !cursor.eat("=") {
@@ -119,6 +138,8 @@ impl Builder<'_> {
         let Some(quote @ (b'"' | b'\'')) = cursor.peek() else {
             return Err(malformed(cursor, "a value in quotes"));
         };
+
+        // Most values need no normalising, and are used where they lie in the stored tag.
         let start = cursor.at + 1;
         let rest = &cursor.text.as_bytes()[start..];
         let plain = rest
@@ -132,20 +153,20 @@ impl Builder<'_> {
                 len: plain as u32,
             });
         }
+
         let len = memchr::memchr(quote, rest).unwrap_or(rest.len());
         let value = self
             .normalised_value(&cursor.text[start..start + len])
             .map_err(|fault| fault.shifted(start))?;
         if len == rest.len() {
-            return Err(Fault::new(
-                start - 1,
-                "an attribute value's quote is not closed",
-            ));
+            let cause = "an attribute value's quote is not closed";
+            return Err(Fault::new(start - 1, cause));
         }
         cursor.at = start + len + 1;
         Ok(value)
     }
 
+    /// Stores an attribute's value with its references replaced, and its white space as spaces.
     pub fn normalised_value(&mut self, raw: &str) -> Parsed<Span> {
         let start = self.doc.text.len() as u32;
         self.append_value(raw)?;
@@ -162,10 +183,8 @@ impl Builder<'_> {
             at += plain;
             match raw.as_bytes()[at] {
                 b'<' => {
-                    return Err(Fault::new(
-                        at,
-                        "`<` in an attribute value: write `&lt;`, or close the quote",
-                    ));
+                    let cause = "`<` in an attribute value: write `&lt;`, or close the quote";
+                    return Err(Fault::new(at, cause));
                 }
                 b'&' => {
                     let len = raw[at..].find(';').ok_or_else(|| bare_ampersand(at))?;
@@ -184,131 +203,46 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Two attributes may share neither a written name nor, once `resolved`, a namespace and local
-    /// name.
-    fn refuse_repeated_attributes(&self, element: u32, resolved: bool) -> Parsed {
+    pub fn refuse_repeated_attributes(&self, element: NodeId, same_name: SameName) -> Parsed {
         let doc = &*self.doc;
-        let attributes = element + 1..doc.slots.len() as u32;
-        let identity = |index| match Node::at(index) {
-            node if resolved => (doc.namespace_uri(node), doc.local_name(node)),
-            node => ("", doc.qualified_name(node)),
+        let identity = |attribute| {
+            let node = Node::at(attribute);
+            match same_name {
+                SameName::AsWritten => ("", doc.qualified_name(node)),
+                SameName::Resolved => (doc.namespace_uri(node), doc.local_name(node)),
+            }
         };
         let same = |a, b| doc.slot(a).key == doc.slot(b).key && identity(a) == identity(b);
-        let repeated = if attributes.len() <= 16 {
-            attributes
-                .clone()
-                .find(|&later| (attributes.start..later).any(|earlier| same(earlier, later)))
+
+        let mut attributes = doc.attributes_so_far(element);
+        let repeated = if attributes.len() <= FEW_ATTRIBUTES {
+            let first = element.next();
+            attributes.find(|&later| first.until(later).any(|earlier| same(earlier, later)))
         } else {
             let mut seen = HashSet::new();
-            attributes
-                .clone()
-                .find(|&index| !seen.insert(identity(index)))
+            attributes.find(|&attribute| !seen.insert(identity(attribute)))
         };
-        repeated.map_or(Ok(()), |index| {
-            let name = doc.qualified_name(Node::at(index));
-            Err(Fault::new(
-                self.offset_in_tag(element, doc.slot(index)),
-                format!("the attribute `{name}` is repeated"),
-            ))
-        })
+        let Some(attribute) = repeated else {
+            return Ok(());
+        };
+
+        let name = doc.qualified_name(Node::at(attribute));
+        let at = self.offset_in_tag(element, doc.slot(attribute));
+        Err(Fault::new(
+            at,
+            format!("the attribute `{name}` is repeated"),
+        ))
     }
 
-    fn offset_in_tag(&self, element: u32, slot: &Slot) -> usize {
+    pub fn offset_in_tag(&self, element: NodeId, slot: &Slot) -> usize {
+        let tag_start = self.doc.slot(element).name_start;
         // A default from the DTD lies before the tag, and is reported at its start.
-        slot.name_start
-            .saturating_sub(self.doc.slot(element).name_start) as usize
+        slot.name_start.saturating_sub(tag_start) as usize
     }
 
-    /// Turns `xmlns` attributes into bindings, binds the remaining names, and returns the element's
-    /// scope.
-    fn resolve_namespaces(&mut self, element: u32, mut scope: u32) -> Parsed<u32> {
-        let mut kept = element as usize + 1;
-        for index in element as usize + 1..self.doc.slots.len() {
-            let slot = self.doc.slots[index];
-            let name = self.doc.qualified_name(Node::at(index as u32));
-            if name == "xmlns" || name.starts_with("xmlns:") {
-                let prefix = Span {
-                    start: slot.name_start + 6,
-                    len: u32::from(slot.name_len).saturating_sub(6),
-                };
-                let prefix = if prefix.len == 0 {
-                    Span::default()
-                } else {
-                    prefix
-                };
-                scope = self
-                    .bind(prefix, slot.value, scope)
-                    .map_err(|f| f.shifted(self.offset_in_tag(element, &slot)))?;
-            } else {
-                self.doc.slots[kept] = Slot {
-                    end: kept as u32 + 1,
-                    ..slot
-                };
-                kept += 1;
-            }
-        }
-        self.doc.slots.truncate(kept);
-        let mut prefixed_attributes = 0;
-        for index in element as usize..kept {
-            let slot = self.doc.slots[index];
-            if slot.prefix_len == 0 && slot.kind == Kind::Attribute {
-                continue;
-            }
-            let doc = &*self.doc;
-            let prefix = doc.span(Span {
-                start: slot.name_start,
-                len: slot.prefix_len.saturating_sub(1).into(),
-            });
-            let binding = doc
-                .chain(scope)
-                .find(|&at| doc.span(doc.bindings[at as usize].prefix) == prefix);
-            if binding.is_none() && !prefix.is_empty() {
-                let cause =
-                    format!("the prefix `{prefix}` is not declared; add xmlns:{prefix}=\"…\"");
-                return Err(Fault::new(self.offset_in_tag(element, &slot), cause));
-            }
-            self.doc.slots[index].namespace = binding.unwrap_or(0);
-            prefixed_attributes += usize::from(slot.kind == Kind::Attribute);
-            if binding == Some(1) && slot.kind == Kind::Attribute && self.doc.local(&slot) == "id" {
-                self.register_id(slot.value, element);
-            }
-        }
-        if prefixed_attributes > 1 {
-            self.refuse_repeated_attributes(element, true)?;
-        }
-        Ok(scope)
-    }
-
-    fn bind(&mut self, prefix: Span, uri: Span, outer: u32) -> Parsed<u32> {
-        let depth = self.doc.bindings[outer as usize].depth + 1;
-        let cause = match (self.doc.span(prefix), self.doc.span(uri)) {
-            ("xml", XML_NAMESPACE) => return Ok(outer),
-            ("xml" | "xmlns", _) | (_, XML_NAMESPACE | XMLNS_NAMESPACE) => {
-                "the prefixes `xml` and `xmlns` and their namespaces are reserved".into()
-            }
-            (name, "") if !name.is_empty() => {
-                format!("the prefix `{name}` is bound to an empty namespace")
-            }
-            _ if depth > MAX_BINDINGS_IN_SCOPE => {
-                format!(
-                    "more than the limit of {MAX_BINDINGS_IN_SCOPE} namespace declarations are in scope"
-                )
-            }
-            _ => {
-                self.doc.bindings.push(Binding {
-                    prefix,
-                    uri,
-                    outer,
-                    depth,
-                });
-                return Ok(self.doc.bindings.len() as u32 - 1);
-            }
-        };
-        Err(Fault::new(0, cause))
-    }
-
-    pub fn register_id(&mut self, value: Span, element: u32) {
-        let id = super::chars::trim(self.doc.span(value)).into();
+    /// Notes an id for XPath's `id()`. The first element to have it keeps it.
+    pub fn register_id(&mut self, value: Span, element: NodeId) {
+        let id = trim(self.doc.span(value)).into();
         self.doc.ids.entry(id).or_insert(element);
     }
 }
@@ -320,7 +254,7 @@ fn malformed(cursor: &Cursor<'_>, wanted: &str) -> Fault {
     let found = if cursor.rest().is_empty() {
         "the end of the tag".into()
     } else {
-        super::chars::excerpt(cursor.rest())
+        excerpt(cursor.rest())
     };
     Fault::new(cursor.at, format!("expected {wanted}, found {found}"))
 }

@@ -1,102 +1,117 @@
 //! Writing nodes back as XML.
 
-use super::{Document, Kind, Node};
+use super::{Document, Kind, Node, NodeId};
 
 /// Writes a start tag, with its own namespace declarations, up to but not including its `>`.
-pub(crate) fn open_tag(doc: &Document, element: u32, omit: impl Fn(u32) -> bool, out: &mut String) {
+pub(crate) fn open_tag(
+    doc: &Document,
+    element: NodeId,
+    omit: impl Fn(NodeId) -> bool,
+    out: &mut String,
+) {
     out.push('<');
     out.push_str(doc.qualified_name(Node::at(element)));
-    let mut declarations: Vec<Node> = doc.declarations(element).collect();
-    declarations.reverse();
-    for node in declarations.into_iter().chain(
-        doc.attributes(element)
-            .filter(|&index| !omit(index))
-            .map(Node::at),
-    ) {
-        let name = doc.qualified_name(node);
-        out.push_str(match (node.binding, name) {
-            (0, _) => " ",
-            (_, "") => " xmlns",
-            _ => " xmlns:",
-        });
-        out.extend([name, "=\""]);
-        escape(
-            &doc.string_value(node),
-            |byte| matches!(byte, b'&' | b'<' | b'"' | b'\t' | b'\n' | b'\r'),
-            out,
-        );
-        out.push('"');
+
+    let declarations: Vec<Node> = doc.declarations(element).collect();
+    for &node in declarations.iter().rev() {
+        declaration(doc.local_name(node), &doc.string_value(node), out);
+    }
+
+    for attribute in doc.attributes(element).filter(|&id| !omit(id)) {
+        let node = Node::at(attribute);
+        out.push(' ');
+        out.push_str(doc.qualified_name(node));
+        attribute_value(&doc.string_value(node), out);
     }
 }
 
-pub(crate) fn end_tag(doc: &Document, element: u32, out: &mut String) {
+fn declaration(prefix: &str, uri: &str, out: &mut String) {
+    out.push_str(" xmlns");
+    if !prefix.is_empty() {
+        out.push(':');
+        out.push_str(prefix);
+    }
+    attribute_value(uri, out);
+}
+
+/// Writes `="value"`.
+fn attribute_value(value: &str, out: &mut String) {
+    let is_special = |byte| matches!(byte, b'&' | b'<' | b'"' | b'\t' | b'\n' | b'\r');
+    out.push_str("=\"");
+    escape(value, is_special, out);
+    out.push('"');
+}
+
+pub(crate) fn end_tag(doc: &Document, element: NodeId, out: &mut String) {
     out.extend(["</", doc.qualified_name(Node::at(element)), ">"]);
 }
 
 /// Writes the node `top` and what it holds, without the nodes that `omit` names.
-pub(crate) fn subtree(doc: &Document, top: u32, omit: impl Fn(u32) -> bool, out: &mut String) {
-    let mut open: Vec<u32> = Vec::new();
-    let mut index = top;
-    while index < doc.slot(top).end {
-        let (slot, node) = (doc.slot(index), Node::at(index));
+pub(crate) fn subtree(
+    doc: &Document,
+    top: NodeId,
+    omit: impl Fn(NodeId) -> bool,
+    out: &mut String,
+) {
+    let mut open: Vec<NodeId> = Vec::new();
+    let mut id = top;
+    while id < doc.slot(top).end {
+        let slot = doc.slot(id);
+        let node = Node::at(id);
         let mut next = slot.end;
         match slot.kind {
-            _ if omit(index) => {}
-            // Indentation would pile up where elements are left out.
-            Kind::Text if next < doc.slot(slot.parent).end && omit(next) && is_blank(doc, node) => {
+            _ if omit(id) => {}
+            Kind::Text => {
+                // Indentation would pile up where elements are left out.
+                let precedes_omitted = next < doc.slot(slot.parent).end && omit(next);
+                if !precedes_omitted || !is_blank(doc, node) {
+                    let is_special = |byte| matches!(byte, b'&' | b'<' | b'>' | b'\r');
+                    escape(&doc.string_value(node), is_special, out);
+                }
             }
-            Kind::Text => escape(
-                &doc.string_value(node),
-                |byte| matches!(byte, b'&' | b'<' | b'>' | b'\r'),
-                out,
-            ),
             Kind::Comment => out.extend(["<!--", &doc.string_value(node), "-->"]),
-            Kind::Instruction => out.extend([
-                "<?",
-                doc.local_name(node),
-                " ",
-                &doc.string_value(node),
-                "?>",
-            ]),
+            Kind::Instruction => {
+                let target = doc.local_name(node);
+                out.extend(["<?", target, " ", &doc.string_value(node), "?>"]);
+            }
             Kind::Element => {
-                open_tag(doc, index, &omit, out);
-                next = doc.content(index);
-                out.push_str(if next == slot.end { "/>" } else { ">" });
-                open.extend((next < slot.end).then_some(index));
+                open_tag(doc, id, &omit, out);
+                next = doc.content(id);
+                if next == slot.end {
+                    out.push_str("/>");
+                } else {
+                    out.push('>');
+                    open.push(id);
+                }
             }
             _ => {}
         }
-        index = next;
-        while let Some(element) = open.pop_if(|element| doc.slot(*element).end <= index) {
+
+        id = next;
+        while let Some(element) = open.pop_if(|element| doc.slot(*element).end <= id) {
             end_tag(doc, element, out);
         }
     }
 }
 
-/// A prefix can occur in text too, as in `xsi:type="t:job"`.
+/// Writes an element as a document of its own, which declares the inherited prefixes that it uses.
 pub(crate) fn standalone(doc: &Document, element: Node) -> String {
-    let (mut out, mut inherited) = (String::new(), String::new());
+    let mut out = String::new();
     subtree(doc, element.index, |_| false, &mut out);
+
+    let mut inherited = String::new();
     for (prefix, uri) in doc.namespaces_at(element) {
         let is_own = doc
             .declarations(element.index)
             .any(|own| doc.local_name(own) == prefix);
+        // A prefix can occur in text too, as in `xsi:type="t:job"`.
         if !is_own && (prefix.is_empty() || out.contains(&format!("{prefix}:"))) {
-            inherited.extend([
-                " xmlns",
-                if prefix.is_empty() { "" } else { ":" },
-                prefix,
-                "=\"",
-            ]);
-            escape(
-                uri,
-                |byte| matches!(byte, b'&' | b'<' | b'"' | b'\t' | b'\n' | b'\r'),
-                &mut inherited,
-            );
-            inherited.push('"');
+            declaration(prefix, uri, &mut inherited);
         }
     }
-    out.insert_str(1 + doc.qualified_name(element).len(), &inherited);
+
+    let name_end = "<".len() + doc.qualified_name(element).len();
+    out.insert_str(name_end, &inherited);
     out
 }
 
@@ -106,9 +121,15 @@ fn is_blank(doc: &Document, node: Node) -> bool {
 
 fn escape(text: &str, is_special: impl Fn(u8) -> bool, out: &mut String) {
     // Without an early exit this loop is vectorised, and most text needs no escape.
-    if !text.bytes().fold(false, |any, byte| any | is_special(byte)) {
-        return out.push_str(text);
+    let mut has_special = false;
+    for byte in text.bytes() {
+        has_special |= is_special(byte);
     }
+    if !has_special {
+        out.push_str(text);
+        return;
+    }
+
     let mut rest = text;
     while let Some(at) = rest.bytes().position(&is_special) {
         out.push_str(&rest[..at]);

@@ -5,7 +5,13 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::signatures::Function;
+use crate::id::id_type;
 use crate::name::Name;
+
+id_type! {
+    /// The place of a literal among those of its expression, in the order they are written.
+    LiteralId
+}
 
 #[derive(Clone, Debug)]
 pub(crate) enum Literal {
@@ -24,18 +30,17 @@ impl Literal {
     }
 
     pub fn number(&self) -> f64 {
-        if let Self::Number(number) = self {
-            *number
-        } else {
-            crate::number::parse(self.text())
+        match self {
+            Self::Number(number) => *number,
+            _ => crate::number::parse(self.text()),
         }
     }
 
+    /// Literals are equal when this is. No number has the bits that mark text.
     fn identity(&self) -> (u64, &str) {
-        if let Self::Number(number) = self {
-            (number.to_bits(), "")
-        } else {
-            (u64::MAX, self.text())
+        match self {
+            Self::Number(number) => (number.to_bits(), ""),
+            _ => (u64::MAX, self.text()),
         }
     }
 }
@@ -63,20 +68,20 @@ pub(crate) enum Type {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Expr {
-    Text(usize),
-    Number(usize),
+    Text(LiteralId),
+    Number(LiteralId),
     Or(Vec<Expr>),
     And(Vec<Expr>),
     Compare(Comparison, Box<[Expr; 2]>),
-    /// Operators of one precedence, applied from the left. A list, so that long sums do not make
-    /// deep trees.
+    /// Operators of one precedence are applied from the left. They form a list, so that long sums
+    /// do not make deep trees.
     Arithmetic(Box<Expr>, Vec<(Operator, Expr)>),
     Negate(Box<Expr>),
     Union(Vec<Expr>),
     Path(Path),
     Filter(Box<Expr>, Vec<Expr>),
     Call(Function, Vec<Expr>),
-    /// Depends only on the anchor node, and is computed once for it.
+    /// The value depends only on the anchor node, and is computed once for it.
     Once(Anchor, Box<Expr>),
     /// The union of the second node-set over each node of the first.
     Each(Box<[Expr; 2]>),
@@ -182,10 +187,21 @@ pub(crate) enum NodeTest {
 
 impl NodeTest {
     pub fn local(&self) -> Option<&Name> {
-        if let Self::Named { local, .. } = self {
-            local.as_ref()
-        } else {
-            None
+        match self {
+            Self::Named { local, .. } => local.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Returns the local name, if that is all that the test asks for.
+    #[inline(always)]
+    pub fn plain_name(&self) -> Option<&Name> {
+        match self {
+            Self::Named {
+                local,
+                namespace: None,
+            } => local.as_ref(),
+            _ => None,
         }
     }
 }
@@ -246,13 +262,18 @@ impl Step {
         }
     }
 
-    /// `axis::node()`.
+    /// Makes the step `axis::node()`.
     pub fn any(axis: Axis) -> Self {
         Self::new(axis, NodeTest::Node, Vec::new())
     }
 
     pub fn is_any(&self, axis: Axis) -> bool {
         self.axis == axis && self.test == NodeTest::Node && self.predicates.is_empty()
+    }
+
+    /// Returns the predicates, with each `and` taken apart.
+    pub fn conjuncts(&self) -> Vec<&Expr> {
+        self.predicates.iter().flat_map(Expr::conjuncts).collect()
     }
 }
 
@@ -261,16 +282,10 @@ impl Path {
     const MAX_STREAMED_STEPS: usize = 8;
 
     pub fn new(start: Start, steps: Vec<Step>) -> Self {
-        let down = steps
-            .iter()
-            .skip_while(|step| matches!(step.axis, Axis::Parent | Axis::Itself));
-        let mut after = down
-            .skip_while(|step| matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Itself));
-        let streams = after.next().is_none_or(|step| step.axis.is_downward())
-            && after.all(|step| matches!(step.axis, Axis::Attribute | Axis::Itself))
-            && !matches!(start, Start::Nodes(_))
+        let streams = !matches!(start, Start::Nodes(_))
             && steps.len() <= Self::MAX_STREAMED_STEPS
-            && steps.iter().all(|step| !step.positional);
+            && steps.iter().all(|step| !step.positional)
+            && keeps_document_order(&steps);
         Self {
             start,
             steps,
@@ -279,129 +294,32 @@ impl Path {
     }
 }
 
+/// Whether the steps go up, then down by single levels, then down by any number of levels at most
+/// once, and then to attributes. On any other path, a depth-first walk may meet a node twice.
+fn keeps_document_order(steps: &[Step]) -> bool {
+    let mut rest = steps
+        .iter()
+        .map(|step| step.axis)
+        .skip_while(|axis| matches!(axis, Axis::Parent | Axis::Itself))
+        .skip_while(|axis| matches!(axis, Axis::Child | Axis::Attribute | Axis::Itself));
+    let Some(next) = rest.next() else {
+        return true;
+    };
+    next.is_downward() && rest.all(|axis| matches!(axis, Axis::Attribute | Axis::Itself))
+}
+
 impl Expr {
     pub fn relative(steps: Vec<Step>) -> Self {
         Self::Path(Path::new(Start::Context, steps))
     }
 
-    pub fn kind(&self) -> Type {
-        match self {
-            Self::Text(_) => Type::Text,
-            Self::Number(_) | Self::Arithmetic(..) | Self::Negate(_) => Type::Number,
-            Self::Or(_) | Self::And(_) | Self::Compare(..) | Self::Among(_) => Type::Boolean,
-            Self::Union(_) | Self::Path(_) | Self::Filter(..) | Self::Each(_) => Type::Nodes,
-            Self::Call(function, _) => function.signature().returns,
-            Self::Once(_, inner) => inner.kind(),
-        }
+    /// Makes the expression `.`.
+    pub fn context_node() -> Self {
+        Self::relative(Vec::new())
     }
 
-    /// The subexpressions that are evaluated in this one's context; so not its predicates.
-    pub fn operands(&self) -> Vec<&Expr> {
-        match self {
-            Self::Or(list) | Self::And(list) | Self::Union(list) | Self::Call(_, list) => {
-                list.iter().collect()
-            }
-            Self::Compare(_, pair) => pair.iter().collect(),
-            Self::Arithmetic(first, rest) => std::iter::once(&**first)
-                .chain(rest.iter().map(|term| &term.1))
-                .collect(),
-            Self::Negate(inner)
-            | Self::Filter(inner, _)
-            | Self::Once(_, inner)
-            | Self::Among(inner) => vec![inner],
-            Self::Path(Path {
-                start: Start::Nodes(inner),
-                ..
-            }) => vec![inner],
-            Self::Each(pair) => vec![&pair[0]],
-            Self::Text(_) | Self::Number(_) | Self::Path(_) => Vec::new(),
-        }
-    }
-
-    pub fn predicates(&self) -> Vec<&Expr> {
-        match self {
-            Self::Path(path) => path
-                .steps
-                .iter()
-                .flat_map(|step| &step.predicates)
-                .collect(),
-            Self::Filter(_, predicates) => predicates.iter().collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    /// Visits this expression and all within it.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
-        visit(self);
-        self.operands()
-            .into_iter()
-            .chain(self.predicates())
-            .for_each(|inner| inner.walk(visit));
-    }
-
-    /// The parts of an `and`, or the expression itself.
-    pub fn conjuncts(&self) -> Vec<&Expr> {
-        if let Self::And(parts) = self {
-            parts.iter().flat_map(Self::conjuncts).collect()
-        } else {
-            vec![self]
-        }
-    }
-
-    /// As a predicate: whether it tests a position.
-    pub fn is_positional(&self) -> bool {
-        self.kind() == Type::Number || self.uses_position()
-    }
-
-    fn uses_position(&self) -> bool {
-        matches!(self, Self::Call(Function::Position | Function::Last, _))
-            || self.operands().into_iter().any(Self::uses_position)
-    }
-
-    /// What the value depends on; `None` for a constant.
-    pub fn anchor(&self) -> Option<Anchor> {
-        let own = match self {
-            Self::Path(Path {
-                start: Start::Root, ..
-            })
-            | Self::Call(Function::Now | Function::Id, _) => Some(Anchor::Root),
-            Self::Path(Path {
-                start: Start::Context,
-                steps,
-                ..
-            }) => {
-                let parents = steps
-                    .iter()
-                    .take_while(|step| step.axis == Axis::Parent)
-                    .count();
-                // A test on a parent is a test of that node, which the nodes above it do not
-                // determine.
-                let untested = steps
-                    .iter()
-                    .take_while(|step| step.is_any(Axis::Parent))
-                    .count();
-                Some(Anchor::Up(parents.min(untested + 1)))
-            }
-            Self::Call(Function::Position | Function::Last | Function::Lang, _)
-            | Self::Among(_) => Some(Anchor::Up(0)),
-            _ => None,
-        };
-        self.operands()
-            .into_iter()
-            .filter_map(Self::anchor)
-            .chain(own)
-            .min()
-    }
-
-    /// For `path = 'literal'` in either order: the path, and the literal.
-    pub fn as_equality(&self) -> Option<(&Path, &Expr)> {
-        let Self::Compare(Comparison::Equal, pair) = self else {
-            return None;
-        };
-        match &**pair {
-            [Self::Path(path), value @ (Self::Text(_) | Self::Number(_))]
-            | [value @ (Self::Text(_) | Self::Number(_)), Self::Path(path)] => Some((path, value)),
-            _ => None,
-        }
+    /// Makes an expression such as `. > 5`.
+    pub fn context_compared(comparison: Comparison, value: &Self) -> Self {
+        Self::Compare(comparison, Box::new([Self::context_node(), value.clone()]))
     }
 }

@@ -1,5 +1,7 @@
 //! Comparisons, which for a node-set ask whether *any* of its nodes compares so.
 
+use foldhash::HashSet;
+
 use super::ast::{Comparison, Expr, Type};
 use super::eval::{Context, Evaluated, Evaluator};
 use super::memo::{NodeSet, SharedSet, Summary};
@@ -39,6 +41,31 @@ pub(crate) fn number_key(number: f64) -> u64 {
 }
 
 impl Summary {
+    fn new() -> Self {
+        Self {
+            texts: HashSet::default(),
+            numbers: HashSet::default(),
+            has_nan: false,
+            least: f64::NAN,
+            most: f64::NAN,
+            sum: 0.0,
+        }
+    }
+
+    fn add(&mut self, text: Box<str>) {
+        let number = number::parse(&text);
+        self.texts.insert(text);
+        if number.is_nan() {
+            self.has_nan = true;
+        } else {
+            self.numbers.insert(number_key(number));
+        }
+        self.least = self.least.min(number);
+        self.most = self.most.max(number);
+        self.sum += number;
+    }
+
+    /// Whether any node of the set compares so to `right`.
     fn has(&self, comparison: Comparison, right: Scalar<'_>) -> bool {
         match (comparison, right) {
             (Comparison::Equal, Scalar::Text(text)) => self.texts.contains(text),
@@ -64,15 +91,19 @@ impl Evaluator<'_, '_> {
         at: Context,
     ) -> Evaluated<bool> {
         let kinds = [left.kind(), right.kind()];
+        // A truth value makes one of the other operand, except in `<` or `>` beside a scalar.
         if kinds.contains(&Type::Boolean)
             && (comparison.is_equality() || kinds.contains(&Type::Nodes))
         {
-            let (left, right) = (self.boolean(left, at)?, self.boolean(right, at)?);
-            return Ok(comparison.holds(u8::from(left).into(), u8::from(right).into()));
+            let left = u8::from(self.boolean(left, at)?);
+            let right = u8::from(self.boolean(right, at)?);
+            return Ok(comparison.holds(left.into(), right.into()));
         }
+
         match kinds {
             [Type::Nodes, Type::Nodes] => {
-                let (left, right) = (self.nodes(left, at)?, self.nodes(right, at)?);
+                let left = self.nodes(left, at)?;
+                let right = self.nodes(right, at)?;
                 if left.len() >= right.len() {
                     self.compare_sets(left, comparison, &right)
                 } else {
@@ -81,10 +112,16 @@ impl Evaluator<'_, '_> {
             }
             [Type::Nodes, _] => self.compare_to_scalar(left, comparison, right, at),
             [_, Type::Nodes] => self.compare_to_scalar(right, comparison.mirrored(), left, at),
-            [Type::Text, Type::Text] if comparison.is_equality() => Ok((self.text(left, at)?
-                == self.text(right, at)?)
-                == (comparison == Comparison::Equal)),
-            _ => Ok(comparison.holds(self.number(left, at)?, self.number(right, at)?)),
+            [Type::Text, Type::Text] if comparison.is_equality() => {
+                let left = self.text(left, at)?;
+                let right = self.text(right, at)?;
+                Ok(Scalar::Text(&right).is_met_by(&left, comparison))
+            }
+            _ => {
+                let left = self.number(left, at)?;
+                let right = self.number(right, at)?;
+                Ok(comparison.holds(left, right))
+            }
         }
     }
 
@@ -102,6 +139,7 @@ impl Evaluator<'_, '_> {
         } else {
             Scalar::Number(self.number(right, at)?)
         };
+
         if let Expr::Path(_) = nodes {
             let found = self.find(nodes, at, &mut |this, node| {
                 Ok(right.is_met_by(&this.value_of(node)?, comparison))
@@ -114,15 +152,14 @@ impl Evaluator<'_, '_> {
 
     fn compare_sets(
         &mut self,
-        larger: NodeSet,
+        mut larger: NodeSet,
         comparison: Comparison,
         smaller: &[Node],
     ) -> Evaluated<bool> {
-        let larger = if smaller.len() > 1 && larger.len() > SMALL_SET {
-            NodeSet::Shared(larger.into_shared())
-        } else {
-            larger
-        };
+        // A shared set is summarised, so that each node of the smaller one costs a single lookup.
+        if smaller.len() > 1 && larger.len() > SMALL_SET {
+            larger = NodeSet::Shared(larger.into_shared());
+        }
         for &node in smaller {
             let text = self.value_of(node)?;
             if self.any(&larger, comparison, Scalar::of(&text, comparison))? {
@@ -158,28 +195,12 @@ impl Evaluator<'_, '_> {
         if nodes.len() <= SMALL_SET || summary.get().is_some() {
             return Ok(summary.get());
         }
-        let (texts, numbers) = Default::default();
-        let mut made = Summary {
-            texts,
-            numbers,
-            has_nan: false,
-            least: f64::NAN,
-            most: f64::NAN,
-            sum: 0.0,
-        };
+
+        let mut made = Summary::new();
         for &node in nodes {
             self.spend(4)?;
             let text = self.value_of(node)?;
-            let number = number::parse(&text);
-            made.texts.insert(text.into());
-            made.numbers
-                .extend((!number.is_nan()).then(|| number_key(number)));
-            made.has_nan |= number.is_nan();
-            (made.least, made.most, made.sum) = (
-                made.least.min(number),
-                made.most.max(number),
-                made.sum + number,
-            );
+            made.add(text.into());
         }
         Ok(Some(summary.get_or_init(|| made)))
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::ast::{AXES, Axis, Comparison, Expr, Literal, NodeTest, Operator, Start, Step};
+use super::ast::{AXES, Axis, Comparison, Expr, Literal, NodeTest, Operator, Path, Start};
 use crate::number;
 
 /// An expression with its literals filled in.
@@ -10,6 +10,11 @@ use crate::number;
 pub(crate) struct Shown<'a>(pub &'a Expr, pub &'a [Literal]);
 
 impl Shown<'_> {
+    /// Shows another part of the same expression.
+    fn part<'e>(&'e self, expr: &'e Expr) -> Shown<'e> {
+        Shown(expr, self.1)
+    }
+
     fn operand(self, expr: &Expr, f: &mut Formatter<'_>) -> fmt::Result {
         match expr {
             Expr::Or(_)
@@ -17,84 +22,94 @@ impl Shown<'_> {
             | Expr::Compare(..)
             | Expr::Arithmetic(..)
             | Expr::Union(_) => {
-                write!(f, "({})", Shown(expr, self.1))
+                write!(f, "({})", self.part(expr))
             }
-            _ => Shown(expr, self.1).fmt(f),
+            _ => self.part(expr).fmt(f),
         }
     }
 
-    fn list(self, items: &[Expr], separator: &str, f: &mut Formatter<'_>) -> fmt::Result {
-        items.iter().enumerate().try_for_each(|(number, item)| {
-            f.write_str(if number == 0 { "" } else { separator })?;
-            if separator == ", " {
-                Shown(item, self.1).fmt(f)
-            } else {
-                self.operand(item, f)
+    fn operands(self, operands: &[Expr], separator: &str, f: &mut Formatter<'_>) -> fmt::Result {
+        for (number, operand) in operands.iter().enumerate() {
+            if number > 0 {
+                f.write_str(separator)?;
             }
-        })
+            self.operand(operand, f)?;
+        }
+        Ok(())
+    }
+
+    fn call(self, name: &str, arguments: &[Expr], f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{name}(")?;
+        for (number, argument) in arguments.iter().enumerate() {
+            if number > 0 {
+                f.write_str(", ")?;
+            }
+            self.part(argument).fmt(f)?;
+        }
+        f.write_str(")")
     }
 
     fn predicates(self, predicates: &[Expr], f: &mut Formatter<'_>) -> fmt::Result {
-        predicates
-            .iter()
-            .try_for_each(|predicate| write!(f, "[{}]", Shown(predicate, self.1)))
+        for predicate in predicates {
+            write!(f, "[{}]", self.part(predicate))?;
+        }
+        Ok(())
     }
 
-    fn path(self, start: &Start, steps: &[Step], f: &mut Formatter<'_>) -> fmt::Result {
+    fn path(self, path: &Path, f: &mut Formatter<'_>) -> fmt::Result {
+        let Path { start, steps, .. } = path;
         match start {
-            Start::Nodes(nodes) => write!(f, "({})", Shown(nodes, self.1))?,
+            Start::Nodes(nodes) => write!(f, "({})", self.part(nodes))?,
             Start::Root if steps.is_empty() => f.write_str("/")?,
             Start::Context if steps.is_empty() => f.write_str(".")?,
             _ => {}
         }
-        steps.iter().enumerate().try_for_each(|(number, step)| {
-            let slash = if number == 0 && matches!(start, Start::Context) {
-                ""
-            } else {
-                "/"
-            };
-            write!(f, "{slash}{}", ShownStep(step.axis, &step.test))?;
-            self.predicates(&step.predicates, f)
-        })
+        for (number, step) in steps.iter().enumerate() {
+            if number > 0 || !matches!(start, Start::Context) {
+                f.write_str("/")?;
+            }
+            ShownStep(step.axis, &step.test).fmt(f)?;
+            self.predicates(&step.predicates, f)?;
+        }
+        Ok(())
     }
 }
 
 impl Display for Shown<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Expr::Text(slot) => Quoted(self.1[*slot].text()).fmt(f),
-            Expr::Number(slot) => match self.1[*slot].number() {
+        let Self(expr, literals) = *self;
+        match expr {
+            Expr::Text(id) => Quoted(literals[id.as_usize()].text()).fmt(f),
+            Expr::Number(id) => match literals[id.as_usize()].number() {
                 f64::INFINITY => f.write_str("1e999"),
                 finite => f.write_str(&number::format(finite)),
             },
-            Expr::Or(parts) => self.list(parts, " or ", f),
-            Expr::And(parts) => self.list(parts, " and ", f),
-            Expr::Union(arms) => self.list(arms, " | ", f),
-            Expr::Compare(comparison, pair) => self.list(&**pair, &format!(" {comparison} "), f),
-            Expr::Each(pair) => self.list(&**pair, "/", f),
+            Expr::Or(parts) => self.operands(parts, " or ", f),
+            Expr::And(parts) => self.operands(parts, " and ", f),
+            Expr::Union(arms) => self.operands(arms, " | ", f),
+            Expr::Compare(comparison, pair) => {
+                self.operands(&**pair, &format!(" {comparison} "), f)
+            }
+            Expr::Each(pair) => self.operands(&**pair, "/", f),
             Expr::Arithmetic(first, rest) => {
                 self.operand(first, f)?;
-                rest.iter().try_for_each(|(operator, term)| {
-                    f.write_str(match operator {
-                        Operator::Add => " + ",
-                        Operator::Subtract => " - ",
-                        Operator::Multiply => " * ",
-                        Operator::Divide => " div ",
-                        Operator::Modulo => " mod ",
-                    })?;
-                    self.operand(term, f)
-                })
+                for (operator, term) in rest {
+                    write!(f, " {operator} ")?;
+                    self.operand(term, f)?;
+                }
+                Ok(())
             }
-            Expr::Negate(inner) => f.write_str("-").and_then(|()| self.operand(inner, f)),
-            Expr::Path(path) => self.path(&path.start, &path.steps, f),
-            Expr::Filter(inner, predicates) => write!(f, "({})", Shown(inner, self.1))
-                .and_then(|()| self.predicates(predicates, f)),
-            Expr::Call(function, arguments) => {
-                write!(f, "{}(", function.signature().name)?;
-                self.list(arguments, ", ", f)
-                    .and_then(|()| f.write_str(")"))
+            Expr::Negate(inner) => {
+                f.write_str("-")?;
+                self.operand(inner, f)
             }
-            Expr::Once(_, inner) | Expr::Among(inner) => Shown(inner, self.1).fmt(f),
+            Expr::Path(path) => self.path(path, f),
+            Expr::Filter(inner, predicates) => {
+                write!(f, "({})", self.part(inner))?;
+                self.predicates(predicates, f)
+            }
+            Expr::Call(function, arguments) => self.call(function.signature().name, arguments, f),
+            Expr::Once(_, inner) | Expr::Among(inner) => self.part(inner).fmt(f),
         }
     }
 }
@@ -112,27 +127,28 @@ impl Display for Quoted<'_> {
     }
 }
 
+/// A step without its predicates.
 pub(crate) struct ShownStep<'a>(pub Axis, pub &'a NodeTest);
 
 impl Display for ShownStep<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match (self.0, self.1) {
-            (Axis::Parent, NodeTest::Node) => return f.write_str(".."),
-            (Axis::Child, _) => {}
-            (Axis::Attribute, _) => f.write_str("@")?,
-            (axis, _) => write!(
-                f,
-                "{}::",
-                AXES.iter()
-                    .find(|named| named.1 == axis)
-                    .map_or("", |named| named.0)
-            )?,
+        let Self(axis, test) = *self;
+        match axis {
+            Axis::Parent if *test == NodeTest::Node => return f.write_str(".."),
+            Axis::Child => {}
+            Axis::Attribute => f.write_str("@")?,
+            _ => {
+                let named = AXES.iter().find(|(_, known)| *known == axis);
+                let name = named.map_or("", |(name, _)| name);
+                write!(f, "{name}::")?;
+            }
         }
-        match self.1 {
+
+        match test {
             NodeTest::Named { local, namespace } => {
-                namespace
-                    .iter()
-                    .try_for_each(|uri| write!(f, "Q{{{}}}", uri.replace('}', "}}")))?;
+                if let Some(uri) = namespace {
+                    write!(f, "Q{{{}}}", uri.replace('}', "}}"))?;
+                }
                 f.write_str(local.as_ref().map_or("*", |name| &name.text))
             }
             NodeTest::Node => f.write_str("node()"),
@@ -143,6 +159,18 @@ impl Display for ShownStep<'_> {
                 write!(f, "processing-instruction({})", Quoted(target))
             }
         }
+    }
+}
+
+impl Display for Operator {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "div",
+            Self::Modulo => "mod",
+        })
     }
 }
 

@@ -11,8 +11,9 @@ pub struct XPathError {
 
 impl XPathError {
     pub(crate) fn new(source: &str, offset: usize, cause: impl Into<String>) -> Self {
+        let before = &source[..source.floor_char_boundary(offset)];
         Self {
-            column: source[..source.floor_char_boundary(offset)].chars().count() + 1,
+            column: before.chars().count() + 1,
             cause: cause.into(),
         }
     }
@@ -50,6 +51,9 @@ impl fmt::Display for OverBudget {
 
 impl std::error::Error for OverBudget {}
 
+/// A candidate that scores below this is not suggested.
+const MIN_SCORE: f64 = 0.6;
+
 /// The candidate that `word` is most likely a misspelling or a part of.
 pub(crate) fn nearest<'a>(
     word: &str,
@@ -60,16 +64,17 @@ pub(crate) fn nearest<'a>(
         let candidate = candidate.to_lowercase();
         let similarity = strsim::normalized_damerau_levenshtein(&word, &candidate);
         if word.len() > 2 && candidate.contains(&word) {
-            0.6 + 0.4 * similarity
+            MIN_SCORE + 0.4 * similarity
         } else {
             similarity
         }
     };
-    let scored = candidates
+
+    // Of candidates with the same score, the first in the alphabet wins.
+    let (_, best) = candidates
         .into_iter()
-        .map(|candidate| (score(candidate), candidate));
-    scored
-        .filter(|(score, _)| *score >= 0.6)
-        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)))
-        .map(|best| best.1)
+        .map(|candidate| (score(candidate), candidate))
+        .filter(|(score, _)| *score >= MIN_SCORE)
+        .max_by(|(a_score, a), (b_score, b)| a_score.total_cmp(b_score).then(b.cmp(a)))?;
+    Some(best)
 }

@@ -1,11 +1,11 @@
 //! The one evaluator. Each expression is evaluated straight to the type that its user needs.
 
 use std::borrow::Cow;
-use std::ops::ControlFlow;
 
 use super::OverBudget;
 use super::ast::{Anchor, Expr, Literal, Operator, Type};
-use super::memo::{Memo, NodeList, NodeSet, Remembered};
+use super::memo::{Memo, MemoKey, NodeList, NodeSet, Remembered};
+use super::paths::found;
 use crate::{Document, Node, number};
 
 pub(crate) type Evaluated<T> = Result<T, OverBudget>;
@@ -13,6 +13,7 @@ pub(crate) type Evaluated<T> = Result<T, OverBudget>;
 /// Text costs one step for this many bytes.
 const BYTES_PER_STEP: usize = 32;
 
+/// The node that an expression is evaluated at, with its `position()` and `last()`.
 #[derive(Clone, Copy)]
 pub(crate) struct Context {
     pub node: Node,
@@ -41,13 +42,11 @@ pub(crate) struct Evaluator<'a, 'm> {
 impl<'a> Evaluator<'a, '_> {
     #[inline]
     pub fn spend(&mut self, steps: usize) -> Evaluated<()> {
-        match self.steps_left.checked_sub(steps as u64) {
-            Some(left) => self.steps_left = left,
-            None => {
-                self.steps_left = 0;
-                return Err(OverBudget);
-            }
-        }
+        let Some(left) = self.steps_left.checked_sub(steps as u64) else {
+            self.steps_left = 0;
+            return Err(OverBudget);
+        };
+        self.steps_left = left;
         Ok(())
     }
 
@@ -59,10 +58,12 @@ impl<'a> Evaluator<'a, '_> {
     #[inline]
     pub fn value_of(&mut self, node: Node) -> Evaluated<Cow<'a, str>> {
         let value = self.doc.string_value(node);
+        // An owned value was joined from all the nodes within this one.
         if let Cow::Owned(_) = value {
-            self.spend((self.doc.slot(node.index).end - node.index) as usize)?;
+            self.spend(self.doc.subtree_len(node.index))?;
         }
-        self.spend_on_text(value.len()).map(|()| value)
+        self.spend_on_text(value.len())?;
+        Ok(value)
     }
 
     pub fn boolean(&mut self, expr: &Expr, at: Context) -> Evaluated<bool> {
@@ -70,6 +71,7 @@ impl<'a> Evaluator<'a, '_> {
         match expr {
             Expr::Compare(comparison, pair) => self.compare(*comparison, pair, at),
             Expr::Or(parts) | Expr::And(parts) => {
+                // One true part decides an `or`, and one false part decides an `and`.
                 let decisive = matches!(expr, Expr::Or(_));
                 for part in parts {
                     if self.boolean(part, at)? == decisive {
@@ -78,42 +80,47 @@ impl<'a> Evaluator<'a, '_> {
                 }
                 Ok(!decisive)
             }
-            Expr::Among(set) => Ok(self.nodes(set, at)?.binary_search(&at.node).is_ok()),
+            Expr::Among(set) => {
+                let nodes = self.nodes(set, at)?;
+                Ok(nodes.binary_search(&at.node).is_ok())
+            }
             Expr::Path(path) => self.exists(path, at),
             Expr::Call(function, arguments) if expr.kind() == Type::Boolean => {
                 self.boolean_call(*function, arguments, at)
             }
-            Expr::Once(anchor, inner) if expr.kind() == Type::Boolean => Ok(matches!(
-                self.once(*anchor, inner, at)?,
-                Remembered::Boolean(true)
-            )),
+            Expr::Once(anchor, inner) if expr.kind() == Type::Boolean => {
+                let value = self.once(*anchor, inner, at)?;
+                Ok(matches!(value, Remembered::Boolean(true)))
+            }
             _ => match expr.kind() {
-                Type::Number => self
-                    .number(expr, at)
-                    .map(|number| number != 0.0 && !number.is_nan()),
-                Type::Text => self.text(expr, at).map(|text| !text.is_empty()),
-                _ => self.nodes(expr, at).map(|nodes| !nodes.is_empty()),
+                Type::Number => {
+                    let number = self.number(expr, at)?;
+                    Ok(number != 0.0 && !number.is_nan())
+                }
+                Type::Text => Ok(!self.text(expr, at)?.is_empty()),
+                _ => Ok(!self.nodes(expr, at)?.is_empty()),
             },
         }
     }
 
     pub fn number(&mut self, expr: &Expr, at: Context) -> Evaluated<f64> {
         match (expr, expr.kind()) {
-            (Expr::Number(slot), _) => Ok(self.literals[*slot].number()),
+            (Expr::Number(id), _) => Ok(self.literals[id.as_usize()].number()),
             (Expr::Negate(inner), _) => Ok(-self.number(inner, at)?),
             (Expr::Arithmetic(first, rest), _) => {
                 self.spend(rest.len())?;
-                rest.iter()
-                    .try_fold(self.number(first, at)?, |left, (operator, right)| {
-                        let right = self.number(right, at)?;
-                        Ok(match operator {
-                            Operator::Add => left + right,
-                            Operator::Subtract => left - right,
-                            Operator::Multiply => left * right,
-                            Operator::Divide => left / right,
-                            Operator::Modulo => left % right,
-                        })
-                    })
+                let mut result = self.number(first, at)?;
+                for (operator, term) in rest {
+                    let right = self.number(term, at)?;
+                    match operator {
+                        Operator::Add => result += right,
+                        Operator::Subtract => result -= right,
+                        Operator::Multiply => result *= right,
+                        Operator::Divide => result /= right,
+                        Operator::Modulo => result %= right,
+                    }
+                }
+                Ok(result)
             }
             (Expr::Call(function, arguments), Type::Number) => {
                 self.number_call(*function, arguments, at)
@@ -122,16 +129,17 @@ impl<'a> Evaluator<'a, '_> {
                 Remembered::Number(number) => Ok(number),
                 _ => Ok(f64::NAN),
             },
-            (_, Type::Boolean) => self
-                .boolean(expr, at)
-                .map(|truth| f64::from(u8::from(truth))),
-            _ => self.text(expr, at).map(|text| number::parse(&text)),
+            (_, Type::Boolean) => {
+                let truth = self.boolean(expr, at)?;
+                Ok(f64::from(u8::from(truth)))
+            }
+            _ => Ok(number::parse(&self.text(expr, at)?)),
         }
     }
 
     pub fn text(&mut self, expr: &Expr, at: Context) -> Evaluated<Cow<'a, str>> {
-        let text = match (expr, expr.kind()) {
-            (Expr::Text(slot), _) => self.literals[*slot].text().into(),
+        let text: Cow<'a, str> = match (expr, expr.kind()) {
+            (Expr::Text(id), _) => self.literals[id.as_usize()].text().into(),
             (Expr::Call(function, arguments), Type::Text) => {
                 self.text_call(*function, arguments, at)?
             }
@@ -139,27 +147,31 @@ impl<'a> Evaluator<'a, '_> {
                 Remembered::Text(text) => text.to_string().into(),
                 _ => "".into(),
             },
-            (_, Type::Boolean) => if self.boolean(expr, at)? {
-                "true"
-            } else {
-                "false"
+            (_, Type::Boolean) => {
+                let word = if self.boolean(expr, at)? {
+                    "true"
+                } else {
+                    "false"
+                };
+                word.into()
             }
-            .into(),
             (_, Type::Number) => number::format(self.number(expr, at)?).into(),
             _ => {
-                return self
-                    .first(expr, at)?
-                    .map_or(Ok("".into()), |node| self.value_of(node));
+                return match self.first(expr, at)? {
+                    Some(node) => self.value_of(node),
+                    None => Ok("".into()),
+                };
             }
         };
-        self.spend_on_text(Cow::<str>::as_ref(&text).len())
-            .map(|()| text)
+        self.spend_on_text(text.len())?;
+        Ok(text)
     }
 
     pub fn nodes(&mut self, expr: &Expr, at: Context) -> Evaluated<NodeSet> {
         let mut all = NodeList::new();
         match expr {
             Expr::Path(path) => return self.path(path, at),
+            // Only `id()` returns nodes.
             Expr::Call(_, arguments) => return self.id(&arguments[0], at),
             Expr::Once(anchor, inner) => {
                 if let Remembered::Nodes(set) = self.once(*anchor, inner, at)? {
@@ -177,15 +189,17 @@ impl<'a> Evaluator<'a, '_> {
                     self.gather(&nodes, &mut all)?;
                 }
             }
-            Expr::Each(pair) => match *self.nodes(&pair[0], at)? {
-                [only] => return self.nodes(&pair[1], only.into()),
-                ref several => {
-                    for &node in several {
-                        let nodes = self.nodes(&pair[1], node.into())?;
-                        self.gather(&nodes, &mut all)?;
-                    }
+            Expr::Each(pair) => {
+                let [outer, inner] = &**pair;
+                let origins = self.nodes(outer, at)?;
+                if let [only] = *origins {
+                    return self.nodes(inner, only.into());
                 }
-            },
+                for &origin in origins.iter() {
+                    let nodes = self.nodes(inner, origin.into())?;
+                    self.gather(&nodes, &mut all)?;
+                }
+            }
             _ => {}
         }
         Ok(NodeSet::sorted(all))
@@ -196,19 +210,19 @@ impl<'a> Evaluator<'a, '_> {
         if expr.kind() == Type::Nodes {
             return self.nodes(expr, at.into());
         }
-        Ok(NodeSet::Own(
-            self.boolean(expr, at.into())?
-                .then_some(at)
-                .into_iter()
-                .collect(),
-        ))
+        if self.boolean(expr, at.into())? {
+            Ok(NodeSet::one(at))
+        } else {
+            Ok(NodeSet::empty())
+        }
     }
 
     /// Adds to a list that is sorted later. Repeats are dropped on the way, so that they cannot
     /// fill memory.
     pub fn gather(&mut self, nodes: &[Node], all: &mut NodeList) -> Evaluated<()> {
         self.spend(nodes.len())?;
-        if all.len() + nodes.len() > all.capacity() && all.len() > self.doc.slots.len() {
+        let must_grow = all.len() + nodes.len() > all.capacity();
+        if must_grow && all.len() > self.doc.slots.len() {
             self.spend(all.len())?;
             all.sort_unstable();
             all.dedup();
@@ -230,35 +244,37 @@ impl<'a> Evaluator<'a, '_> {
         at: Context,
         wanted: &mut dyn FnMut(&mut Self, Node) -> Evaluated<bool>,
     ) -> Evaluated<Option<Node>> {
-        let flow = match expr {
-            Expr::Path(path) if path.streams => {
-                self.stream(&path.steps, Self::origin(path, at), wanted)
-            }
-            _ => self
-                .nodes(expr, at)?
-                .iter()
-                .try_for_each(|&node| self.stream(&[], node, wanted)),
-        };
-        match flow {
-            ControlFlow::Break(found) => found.map(Some),
-            ControlFlow::Continue(()) => Ok(None),
+        if let Expr::Path(path) = expr
+            && path.streams
+        {
+            let search = self.stream(&path.steps, Self::origin(path, at), wanted);
+            return found(search);
         }
+
+        for &node in self.nodes(expr, at)?.iter() {
+            if wanted(self, node)? {
+                return Ok(Some(node));
+            }
+        }
+        Ok(None)
     }
 
+    /// Evaluates `expr`, unless its value is remembered for the anchor.
     fn once(&mut self, anchor: Anchor, expr: &Expr, at: Context) -> Evaluated<Remembered> {
         let node = match anchor {
             Anchor::Up(levels) => (0..levels).try_fold(at.node, |node, _| self.doc.parent(node)),
             Anchor::Root => None,
         };
-        let key = (
-            std::ptr::from_ref(expr).addr(),
-            self.literals.as_ptr().addr(),
-            node,
-        );
+        let key = MemoKey {
+            expr: std::ptr::from_ref(expr).addr(),
+            literals: self.literals.as_ptr().addr(),
+            anchor: node,
+        };
         self.spend(2)?;
         if let Some(value) = self.memo.get(&key) {
             return Ok(value);
         }
+
         let value = match expr.kind() {
             Type::Boolean => Remembered::Boolean(self.boolean(expr, at)?),
             Type::Number => Remembered::Number(self.number(expr, at)?),

@@ -61,13 +61,20 @@ fn root_name(branch: &Expr) -> Option<&str> {
     let Expr::Path(path) = branch else {
         return None;
     };
-    let first = path.steps.first().filter(|step| step.axis == Axis::Child)?;
-    first.test.local().map(|name| &*name.text)
+    let first = path.steps.first()?;
+    if first.axis != Axis::Child {
+        return None;
+    }
+    Some(&first.test.local()?.text)
 }
 
 fn drop_predicates(expr: &mut Expr) {
     match expr {
-        Expr::Union(parts) => parts.iter_mut().for_each(drop_predicates),
+        Expr::Union(parts) => {
+            for part in parts {
+                drop_predicates(part);
+            }
+        }
         Expr::Filter(inner, predicates) => {
             predicates.clear();
             drop_predicates(inner);

@@ -26,21 +26,22 @@ impl<'a> Evaluator<'a, '_> {
             (Function::Not, [value]) => !self.boolean(value, at)?,
             (Function::Lang, [wanted]) => {
                 let wanted = self.text(wanted, at)?.to_ascii_lowercase();
-                let language = self
-                    .language(at.node)?
-                    .map(|language| language.to_ascii_lowercase());
-                language.is_some_and(|own| {
-                    own.strip_prefix(&wanted)
-                        .is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
-                })
+                match self.language(at.node)? {
+                    Some(language) => is_language(&language.to_ascii_lowercase(), &wanted),
+                    None => false,
+                }
             }
-            (Function::Matches, [text, Expr::Text(slot)]) => {
+            (Function::Matches, [text, Expr::Text(id)]) => {
                 let text = self.text(text, at)?;
                 self.spend_on_text(text.len() * 8)?;
-                matches!(&self.literals[*slot], Literal::Pattern(regex) if regex.is_match(&text))
+                match &self.literals[id.as_usize()] {
+                    Literal::Pattern(regex) => regex.is_match(&text),
+                    _ => false,
+                }
             }
             (_, [text, part]) => {
-                let (text, part) = (self.text(text, at)?, self.text(part, at)?);
+                let text = self.text(text, at)?;
+                let part = self.text(part, at)?;
                 match function {
                     Function::StartsWith => text.starts_with(&*part),
                     Function::EndsWith => text.ends_with(&*part),
@@ -65,17 +66,10 @@ impl<'a> Evaluator<'a, '_> {
                 _ => self.doc.time(),
             });
         };
+
         Ok(match function {
             Function::Count => self.nodes(argument, at)?.len() as f64,
-            Function::Sum => {
-                let nodes = self.nodes(argument, at)?;
-                match self.summary(&nodes)? {
-                    Some(summary) => summary.sum,
-                    None => nodes.iter().try_fold(0.0, |sum, &node| {
-                        Ok(sum + number::parse(&self.value_of(node)?))
-                    })?,
-                }
-            }
+            Function::Sum => self.sum(argument, at)?,
             Function::StringLength => self.text(argument, at)?.chars().count() as f64,
             Function::LeadingNumber => number::leading(&self.text(argument, at)?),
             Function::Epoch => epoch(&self.text(argument, at)?).unwrap_or(f64::NAN),
@@ -86,21 +80,29 @@ impl<'a> Evaluator<'a, '_> {
         })
     }
 
+    fn sum(&mut self, nodes: &Expr, at: Context) -> Evaluated<f64> {
+        let nodes = self.nodes(nodes, at)?;
+        if let Some(summary) = self.summary(&nodes)? {
+            return Ok(summary.sum);
+        }
+
+        let mut sum = 0.0;
+        for &node in nodes.iter() {
+            sum += number::parse(&self.value_of(node)?);
+        }
+        Ok(sum)
+    }
+
     pub(super) fn text_call(
         &mut self,
         function: Function,
         arguments: &[Expr],
         at: Context,
     ) -> Evaluated<Cow<'a, str>> {
-        let doc = self.doc;
         if function.needs_nodes() {
-            let name = self.first(&arguments[0], at)?.map(|node| match function {
-                Function::LocalName => doc.local_name(node),
-                Function::NamespaceUri => doc.namespace_uri(node),
-                _ => doc.qualified_name(node),
-            });
-            return Ok(name.unwrap_or_default().into());
+            return Ok(self.name(function, &arguments[0], at)?.into());
         }
+
         let text = self.text(&arguments[0], at)?;
         if !matches!(
             function,
@@ -109,16 +111,9 @@ impl<'a> Evaluator<'a, '_> {
             // These build a new string, or go through it a character at a time.
             self.spend_on_text(text.len() * 4)?;
         }
+
         Ok(match (function, &arguments[1..]) {
-            (Function::Concat, rest) => rest
-                .iter()
-                .try_fold(text.into_owned(), |mut all, part| {
-                    let part = self.text(part, at)?;
-                    self.spend_on_text(part.len() * 4)?;
-                    all.push_str(&part);
-                    Ok(all)
-                })?
-                .into(),
+            (Function::Concat, rest) => self.concat(text.into_owned(), rest, at)?.into(),
             (Function::SubstringBefore | Function::SubstringAfter, [separator]) => {
                 let separator = self.text(separator, at)?;
                 let range = match text.find(&*separator) {
@@ -134,20 +129,12 @@ impl<'a> Evaluator<'a, '_> {
                     [length] => start + number::round(self.number(length, at)?),
                     _ => f64::INFINITY,
                 };
-                let offset = |position: f64| {
-                    text.char_indices()
-                        .nth((position - 1.0) as usize)
-                        .map_or(text.len(), |at| at.0)
-                };
-                let range = if start < end {
-                    offset(start)..offset(end)
-                } else {
-                    0..0
-                };
+                let range = character_range(&text, start, end);
                 slice(text, range)
             }
             (Function::Translate, [from, to]) => {
-                let (from, to) = (self.text(from, at)?, self.text(to, at)?);
+                let from = self.text(from, at)?;
+                let to = self.text(to, at)?;
                 self.spend(from.len())?;
                 translate(&text, &from, &to).into()
             }
@@ -158,42 +145,83 @@ impl<'a> Evaluator<'a, '_> {
         })
     }
 
-    pub(super) fn id(&mut self, argument: &Expr, at: Context) -> Evaluated<NodeSet> {
+    /// Evaluates `name()`, `local-name()` or `namespace-uri()`.
+    fn name(&mut self, function: Function, nodes: &Expr, at: Context) -> Evaluated<&'a str> {
         let doc = self.doc;
-        let mut found = NodeList::new();
-        let mut look_up = |this: &mut Self, ids: &str| {
-            this.spend_on_text(ids.len() * 8)?;
-            this.gather(
-                &words(ids)
-                    .filter_map(|id| doc.element_with_id(id))
-                    .collect::<NodeList>(),
-                &mut found,
-            )
+        let Some(node) = self.first(nodes, at)? else {
+            return Ok("");
         };
+        Ok(match function {
+            Function::LocalName => doc.local_name(node),
+            Function::NamespaceUri => doc.namespace_uri(node),
+            _ => doc.qualified_name(node),
+        })
+    }
+
+    fn concat(&mut self, mut all: String, parts: &[Expr], at: Context) -> Evaluated<String> {
+        for part in parts {
+            let part = self.text(part, at)?;
+            self.spend_on_text(part.len() * 4)?;
+            all.push_str(&part);
+        }
+        Ok(all)
+    }
+
+    pub(super) fn id(&mut self, argument: &Expr, at: Context) -> Evaluated<NodeSet> {
+        let mut found = NodeList::new();
         if argument.kind() == Type::Nodes {
             for &node in self.nodes(argument, at)?.iter() {
                 let ids = self.value_of(node)?;
-                look_up(self, &ids)?;
+                self.gather_ids(&ids, &mut found)?;
             }
         } else {
             let ids = self.text(argument, at)?;
-            look_up(self, &ids)?;
+            self.gather_ids(&ids, &mut found)?;
         }
         Ok(NodeSet::sorted(found))
     }
 
+    fn gather_ids(&mut self, ids: &str, found: &mut NodeList) -> Evaluated<()> {
+        self.spend_on_text(ids.len() * 8)?;
+        let elements: NodeList = words(ids)
+            .filter_map(|id| self.doc.element_with_id(id))
+            .collect();
+        self.gather(&elements, found)
+    }
+
+    /// Returns the nearest `xml:lang` at or above `node`.
     fn language(&mut self, node: Node) -> Evaluated<Option<Cow<'a, str>>> {
         let doc = self.doc;
-        for holder in std::iter::successors(Some(node), |&node| doc.parent(node)) {
-            self.spend(1 + doc.attributes(holder.index).len())?;
-            if let Some(attribute) = doc
-                .attributes(holder.index)
-                .find(|&attribute| doc.is_xml_lang(attribute))
-            {
+        for holder in doc.self_and_ancestors(node) {
+            let mut attributes = doc.attributes(holder.index);
+            self.spend(1 + attributes.len())?;
+            if let Some(attribute) = attributes.find(|&attribute| doc.is_xml_lang(attribute)) {
                 return self.value_of(Node::at(attribute)).map(Some);
             }
         }
         Ok(None)
+    }
+}
+
+/// Whether `language` is `wanted` or a dialect of it, as `en-gb` is of `en`.
+fn is_language(language: &str, wanted: &str) -> bool {
+    match language.strip_prefix(wanted) {
+        Some(rest) => rest.is_empty() || rest.starts_with('-'),
+        None => false,
+    }
+}
+
+/// Returns the bytes of the characters from position `start` up to `end`, which count from 1.
+fn character_range(text: &str, start: f64, end: f64) -> Range<usize> {
+    let offset = |position: f64| match text.char_indices().nth((position - 1.0) as usize) {
+        Some((offset, _)) => offset,
+        None => text.len(),
+    };
+    // A position that is NaN fails this test too.
+    if start < end {
+        offset(start)..offset(end)
+    } else {
+        0..0
     }
 }
 
@@ -205,20 +233,18 @@ fn slice(text: Cow<'_, str>, range: Range<usize>) -> Cow<'_, str> {
 }
 
 fn translate(text: &str, from: &str, to: &str) -> String {
-    let mut table: Vec<(char, Option<char>)> = from
-        .chars()
-        .zip(to.chars().map(Some).chain(std::iter::repeat(None)))
-        .collect();
+    // A character beyond the end of `to` has no replacement, and is dropped.
+    let replacements = to.chars().map(Some).chain(std::iter::repeat(None));
+    let mut table: Vec<(char, Option<char>)> = from.chars().zip(replacements).collect();
     // The sort is stable, so a character's first mention is the one kept.
     table.sort_by_key(|entry| entry.0);
     table.dedup_by_key(|entry| entry.0);
-    text.chars()
-        .filter_map(|c| {
-            table
-                .binary_search_by_key(&c, |entry| entry.0)
-                .map_or(Some(c), |at| table[at].1)
-        })
-        .collect()
+
+    let replace = |c| match table.binary_search_by_key(&c, |entry| entry.0) {
+        Ok(at) => table[at].1,
+        Err(_) => Some(c),
+    };
+    text.chars().filter_map(replace).collect()
 }
 
 /// Seconds since 1970 of an RFC 3339 or RFC 2822 time, of `ctime`'s format, or of a number. No zone
@@ -229,17 +255,21 @@ fn epoch(text: &str) -> Option<f64> {
     if !seconds.is_nan() {
         return Some(seconds);
     }
-    let time = text.parse::<Timestamp>().ok().or_else(|| {
-        let civil = text
-            .parse::<DateTime>()
-            .or_else(|_| DateTime::strptime("%a %b %e %H:%M:%S %Y", text));
-        match civil {
-            Ok(civil) => Offset::UTC.to_timestamp(civil).ok(),
-            Err(_) => jiff::fmt::rfc2822::DateTimeParser::new()
-                .relaxed_weekday(true)
-                .parse_timestamp(text)
-                .ok(),
-        }
-    })?;
-    Some(time.as_duration().as_secs_f64())
+    Some(timestamp(text)?.as_duration().as_secs_f64())
+}
+
+fn timestamp(text: &str) -> Option<Timestamp> {
+    if let Ok(time) = text.parse() {
+        return Some(time);
+    }
+
+    let civil = text
+        .parse::<DateTime>()
+        .or_else(|_| DateTime::strptime("%a %b %e %H:%M:%S %Y", text));
+    if let Ok(civil) = civil {
+        return Offset::UTC.to_timestamp(civil).ok();
+    }
+
+    let parser = jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true);
+    parser.parse_timestamp(text).ok()
 }

@@ -1,5 +1,8 @@
 //! Marks the subexpressions that depend only on the root or an ancestor, so that each is computed
 //! once for it.
+//!
+//! In `//s[counter > sum(../s/counter)]`, the sum is the same for all the children of one parent.
+//! Wrapping it in [`Expr::Once`] makes the cost linear rather than quadratic.
 
 use super::ast::{Anchor, Axis, Expr, Path, Start, Step};
 
@@ -9,18 +12,19 @@ pub(crate) fn repeated(mut expr: Expr) -> Expr {
     expr
 }
 
-/// `covered` is the anchor of the nearest enclosing mark: marking the same one again would gain
-/// nothing.
+/// Marks `expr` and what lies within it. It `repeats` if it is evaluated more than once. `covered`
+/// is the anchor of the nearest enclosing mark: marking the same one again would gain nothing.
 fn mark(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
-    let anchor = expr
-        .anchor()
-        .filter(|&anchor| repeats && anchor != Anchor::Up(0) && Some(anchor) != covered);
-    match anchor.filter(|_| is_costly(expr)) {
-        Some(anchor) => {
-            descend(expr, anchor != Anchor::Root, Some(anchor));
-            wrap(expr, anchor);
-        }
-        None => descend(expr, repeats, covered),
+    if repeats
+        && let Some(anchor) = expr.anchor()
+        && anchor != Anchor::Up(0)
+        && Some(anchor) != covered
+        && is_costly(expr)
+    {
+        mark_parts(expr, anchor != Anchor::Root, Some(anchor));
+        wrap(expr, anchor);
+    } else {
+        mark_parts(expr, repeats, covered);
     }
 }
 
@@ -29,33 +33,40 @@ fn wrap(expr: &mut Expr, anchor: Anchor) {
     *expr = Expr::Once(anchor, Box::new(inner));
 }
 
-fn descend(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
-    let operand = |inner: &mut Expr| mark(inner, repeats, covered);
+fn mark_parts(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
+    let mark_operand = |operand: &mut Expr| mark(operand, repeats, covered);
     match expr {
         Expr::Or(list) | Expr::And(list) | Expr::Union(list) | Expr::Call(_, list) => {
-            list.iter_mut().for_each(operand)
+            for operand in list {
+                mark_operand(operand);
+            }
         }
-        Expr::Compare(_, pair) => pair.iter_mut().for_each(operand),
+        Expr::Compare(_, pair) => {
+            for operand in pair.iter_mut() {
+                mark_operand(operand);
+            }
+        }
         Expr::Arithmetic(first, rest) => {
-            std::iter::once(&mut **first)
-                .chain(rest.iter_mut().map(|term| &mut term.1))
-                .for_each(operand);
+            mark_operand(first);
+            for (_, term) in rest {
+                mark_operand(term);
+            }
         }
-        Expr::Negate(inner) | Expr::Among(inner) => operand(inner),
+        Expr::Negate(inner) | Expr::Among(inner) => mark_operand(inner),
         Expr::Filter(inner, predicates) => {
-            operand(inner);
-            predicates
-                .iter_mut()
-                .for_each(|predicate| mark(predicate, true, None));
+            mark_operand(inner);
+            for predicate in predicates {
+                mark(predicate, true, None);
+            }
         }
         Expr::Path(path) => {
             if let Start::Nodes(inner) = &mut path.start {
-                operand(inner);
+                mark_operand(inner);
             }
-            path.steps
-                .iter_mut()
-                .for_each(|step| predicates(step, repeats));
-            if let Some(split) = repeats.then(|| split_at_ancestor(path)).flatten() {
+            for step in &mut path.steps {
+                mark_predicates(step, repeats);
+            }
+            if repeats && let Some(split) = split_at_ancestor(path) {
                 *expr = split;
             }
         }
@@ -64,7 +75,7 @@ fn descend(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
 }
 
 /// Many nodes share an ancestor, so what is asked of it is remembered for it.
-fn predicates(step: &mut Step, repeats: bool) {
+fn mark_predicates(step: &mut Step, repeats: bool) {
     for predicate in &mut step.predicates {
         let shared =
             repeats && step.axis.is_upward() && !predicate.is_positional() && is_costly(predicate);
@@ -83,23 +94,23 @@ fn split_at_ancestor(path: &mut Path) -> Option<Expr> {
         .take_while(|step| step.axis.is_upward())
         .count();
     let (up, down) = path.steps.split_at(climb);
-    let anchored = up
-        .iter()
-        .rev()
-        .skip(1)
-        .all(|step| step.is_any(Axis::Parent))
-        && up.last().is_none_or(|step| step.axis == Axis::Parent);
-    if anchored || !matches!(path.start, Start::Context) || down.iter().all(is_near) {
+    if has_one_anchor(up) || !matches!(path.start, Start::Context) || down.iter().all(is_near) {
         return None;
     }
-    let down = Expr::Once(
-        Anchor::Up(0),
-        Box::new(Expr::relative(path.steps.split_off(climb))),
-    );
-    Some(Expr::Each(Box::new([
-        Expr::relative(std::mem::take(&mut path.steps)),
-        down,
-    ])))
+
+    let down = Expr::relative(path.steps.split_off(climb));
+    let up = Expr::relative(std::mem::take(&mut path.steps));
+    let remembered = Expr::Once(Anchor::Up(0), Box::new(down));
+    Some(Expr::Each(Box::new([up, remembered])))
+}
+
+/// Whether upward steps lead to an ancestor that [`Expr::anchor`] names, so that the whole path
+/// can be remembered for it.
+fn has_one_anchor(up: &[Step]) -> bool {
+    let Some((last, before)) = up.split_last() else {
+        return true;
+    };
+    last.axis == Axis::Parent && before.iter().all(|step| step.is_any(Axis::Parent))
 }
 
 fn is_near(step: &Step) -> bool {
@@ -111,11 +122,11 @@ fn is_costly(expr: &Expr) -> bool {
     let mut costly = false;
     expr.walk(&mut |inner| {
         if let Expr::Path(path) = inner {
-            costly |= !path.steps.iter().all(is_near)
-                || path
-                    .steps
-                    .last()
-                    .is_none_or(|last| last.axis != Axis::Attribute);
+            let ends_in_attribute = path
+                .steps
+                .last()
+                .is_some_and(|last| last.axis == Axis::Attribute);
+            costly |= !ends_in_attribute || !path.steps.iter().all(is_near);
         }
     });
     costly

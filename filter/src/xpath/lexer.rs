@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::ast::Literal;
+use super::ast::{Literal, LiteralId};
 use super::{Options, XPathError};
 use crate::number;
 use crate::xml::chars::{is_space, name_len};
@@ -15,8 +15,8 @@ pub(super) enum TokenKind {
     Symbol,
     /// `name`, `prefix:name` or `prefix:*`.
     Name,
-    Text(usize),
-    Number(usize),
+    Text(LiteralId),
+    Number(LiteralId),
     End,
 }
 
@@ -29,12 +29,13 @@ pub(super) struct Token<'a> {
 
 pub(crate) struct Tokens<'a> {
     pub(super) source: &'a str,
-    /// Ends in [`TokenKind::End`].
+    /// The list ends in [`TokenKind::End`].
     pub(super) list: Vec<Token<'a>>,
     pub(super) literals: Vec<Literal>,
 }
 
-fn slip(rest: &str) -> Option<&'static str> {
+/// Returns the fix for a common mistake that `rest` starts with.
+fn common_mistake(rest: &str) -> Option<&'static str> {
     Some(match rest.as_bytes() {
         [b'=', b'=', ..] => "write `=` instead of `==`",
         [b'=', b'>', ..] => "write `>=` instead of `=>`",
@@ -65,12 +66,42 @@ fn slip(rest: &str) -> Option<&'static str> {
 
 fn qualified_name_len(source: &str, at: usize) -> usize {
     let len = name_len(source, at);
-    match &source.as_bytes()[at + len..] {
-        [b':', b'*', ..] if len > 0 => len + 2,
-        [b':', ..] if len > 0 && name_len(source, at + len + 1) > 0 => {
-            len + 1 + name_len(source, at + len + 1)
-        }
-        _ => len,
+    if len == 0 {
+        return 0;
+    }
+    let local_len = match &source.as_bytes()[at + len..] {
+        [b':', b'*', ..] => 1,
+        [b':', ..] => name_len(source, at + len + 1),
+        _ => 0,
+    };
+    if local_len == 0 {
+        len
+    } else {
+        len + 1 + local_len
+    }
+}
+
+/// Returns the text between the quote that `rest` starts with and the next of its kind.
+fn quoted(rest: &str, quote: u8) -> Result<&str, String> {
+    let body = &rest[1..];
+    if let Some(len) = memchr::memchr(quote, body.as_bytes()) {
+        return Ok(&body[..len]);
+    }
+    let hint = if rest.contains(['‘', '’', '“', '”']) {
+        "; a curly quote does not close it"
+    } else {
+        ""
+    };
+    Err(format!("this {} is never closed{hint}", char::from(quote)))
+}
+
+/// Words in one line why a pattern was refused.
+fn pattern_fault(pattern: &str, error: &regex::Error) -> String {
+    // The `regex` crate keeps only a drawing of a syntax error, so its parser is asked directly.
+    match regex_syntax::parse(pattern) {
+        Err(regex_syntax::Error::Parse(error)) => error.kind().to_string(),
+        Err(regex_syntax::Error::Translate(error)) => error.kind().to_string(),
+        _ => error.to_string(),
     }
 }
 
@@ -83,6 +114,7 @@ impl<'a> Tokens<'a> {
             );
             return Err(XPathError::new(source, options.max_bytes, cause));
         }
+
         let mut tokens = Self {
             source,
             list: Vec::with_capacity(32),
@@ -96,7 +128,7 @@ impl<'a> Tokens<'a> {
                 .take_while(|&byte| is_space(byte))
                 .count();
             let (kind, len) = tokens
-                .next(at, options)
+                .read_token(at, options)
                 .map_err(|cause| XPathError::new(source, at, cause))?;
             tokens.list.push(Token {
                 kind,
@@ -110,56 +142,53 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    fn next(&mut self, at: usize, options: &Options) -> Result<(TokenKind, usize), String> {
+    /// Returns the kind and length of the token at `at`, or what is wrong there.
+    fn read_token(&mut self, at: usize, options: &Options) -> Result<(TokenKind, usize), String> {
         let rest = &self.source[at..];
-        if let Some(fix) = slip(rest) {
+        if let Some(fix) = common_mistake(rest) {
             return Err(fix.into());
         }
-        let slot = self.literals.len();
+
         Ok(match rest.as_bytes() {
             [] => (TokenKind::End, 0),
-            [quote @ (b'"' | b'\''), body @ ..] => {
-                let Some(len) = memchr::memchr(*quote, body) else {
-                    let hint = if rest.contains(['‘', '’', '“', '”']) {
-                        "; a curly quote does not close it"
-                    } else {
-                        ""
-                    };
-                    return Err(format!("this {} is never closed{hint}", char::from(*quote)));
-                };
-                self.literals.push(Literal::Text(rest[1..=len].into()));
-                (TokenKind::Text(slot), len + 2)
+            [quote @ (b'"' | b'\''), ..] => {
+                let text = quoted(rest, *quote)?;
+                let id = self.add_literal(Literal::Text(text.into()));
+                (TokenKind::Text(id), text.len() + 2)
             }
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 let len = number::prefix_len(rest);
-                self.literals
-                    .push(Literal::Number(number::parse(&rest[..len])));
-                (TokenKind::Number(slot), len)
+                let id = self.add_literal(Literal::Number(number::parse(&rest[..len])));
+                (TokenKind::Number(id), len)
             }
             [b'$', ..] => {
                 let name = &rest[1..=qualified_name_len(rest, 1)];
-                let value = options
-                    .variables
-                    .get(name)
-                    .ok_or_else(|| format!("the variable ${name} has no value"))?;
-                self.literals.push(Literal::Text(value.as_str().into()));
-                (TokenKind::Text(slot), name.len() + 1)
+                let Some(value) = options.variables.get(name) else {
+                    return Err(format!("the variable ${name} has no value"));
+                };
+                let id = self.add_literal(Literal::Text(value.as_str().into()));
+                (TokenKind::Text(id), name.len() + 1)
             }
             [b'/', b'/', ..]
             | [b'.', b'.', ..]
             | [b':', b':', ..]
             | [b'!' | b'<' | b'>', b'=', ..] => (TokenKind::Symbol, 2),
             [byte, ..] if b"/[]()@,.|+-*=<>".contains(byte) => (TokenKind::Symbol, 1),
-            _ => match qualified_name_len(rest, 0) {
-                0 => {
-                    return Err(format!(
-                        "{:?} has no meaning here",
-                        rest.chars().next().unwrap_or_default()
-                    ));
+            _ => {
+                let len = qualified_name_len(rest, 0);
+                if len == 0 {
+                    let character = rest.chars().next().unwrap_or_default();
+                    return Err(format!("{character:?} has no meaning here"));
                 }
-                len => (TokenKind::Name, len),
-            },
+                (TokenKind::Name, len)
+            }
         })
+    }
+
+    fn add_literal(&mut self, literal: Literal) -> LiteralId {
+        let id = LiteralId::new(self.literals.len());
+        self.literals.push(literal);
+        id
     }
 
     /// Everything that parsing depends on. Expressions with one skeleton differ only in their
@@ -171,8 +200,8 @@ impl<'a> Tokens<'a> {
             // The target in `processing-instruction('x')` is part of the tree.
             keeps_literals |= token.text == "processing-instruction";
             match token.kind {
-                TokenKind::Text(slot) if keeps_literals => {
-                    skeleton += &format!("{:?}", self.literals[slot].text())
+                TokenKind::Text(id) if keeps_literals => {
+                    skeleton += &format!("{:?}", self.literals[id.as_usize()].text());
                 }
                 TokenKind::Text(_) => skeleton.push('\''),
                 TokenKind::Number(_) => skeleton.push('0'),
@@ -187,31 +216,28 @@ impl<'a> Tokens<'a> {
     }
 
     /// The literals, with those numbered in `patterns` compiled as regular expressions.
-    pub fn into_literals(mut self, patterns: &[usize]) -> Result<Arc<[Literal]>, XPathError> {
-        for &slot in patterns {
-            let compiled = regex::RegexBuilder::new(self.literals[slot].text())
-                .size_limit(MAX_REGEX_BYTES)
-                .build();
-            let regex = compiled.map_err(|error| {
-                let at = self
-                    .list
-                    .iter()
-                    .find(|token| token.kind == TokenKind::Text(slot))
-                    .map_or(0, |token| token.at);
-                let error = error.to_string();
-                let cause = error
-                    .lines()
-                    .last()
-                    .unwrap_or_default()
-                    .trim_start_matches("error: ");
-                XPathError::new(
-                    self.source,
-                    at,
-                    format!("this is no usable regular expression: {cause}"),
-                )
-            })?;
-            self.literals[slot] = Literal::Pattern(Arc::new(regex));
+    pub fn into_literals(mut self, patterns: &[LiteralId]) -> Result<Arc<[Literal]>, XPathError> {
+        for &id in patterns {
+            let regex = self.compile_pattern(id)?;
+            self.literals[id.as_usize()] = Literal::Pattern(Arc::new(regex));
         }
         Ok(self.literals.into())
+    }
+
+    fn compile_pattern(&self, id: LiteralId) -> Result<regex::Regex, XPathError> {
+        let pattern = self.literals[id.as_usize()].text();
+        let compiled = regex::RegexBuilder::new(pattern)
+            .size_limit(MAX_REGEX_BYTES)
+            .build();
+        compiled.map_err(|error| {
+            let token = self
+                .list
+                .iter()
+                .find(|token| token.kind == TokenKind::Text(id));
+            let at = token.map_or(0, |token| token.at);
+            let fault = pattern_fault(pattern, &error);
+            let cause = format!("this is no usable regular expression: {fault}");
+            XPathError::new(self.source, at, cause)
+        })
     }
 }

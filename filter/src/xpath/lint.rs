@@ -12,13 +12,35 @@ use crate::{Node, number};
 
 /// Suggestions are drawn from this many nodes at most.
 const SAMPLE: usize = 4096;
+/// Longer values are not suggested.
+const MAX_SUGGESTION_BYTES: usize = 255;
 
 pub(super) struct Lint<'e, 'a, 'm> {
     pub evaluator: &'e mut Evaluator<'a, 'm>,
     pub warnings: Vec<String>,
 }
 
-impl Lint<'_, '_, '_> {
+/// Whether an expression reads its operands as numbers.
+fn has_numeric_operands(expr: &Expr) -> bool {
+    match expr {
+        Expr::Compare(comparison, pair) => {
+            !comparison.is_equality() || pair.iter().any(|operand| operand.kind() == Type::Number)
+        }
+        Expr::Call(function, _) => {
+            matches!(
+                function,
+                Function::Number
+                    | Function::Sum
+                    | Function::Floor
+                    | Function::Ceiling
+                    | Function::Round
+            )
+        }
+        _ => matches!(expr, Expr::Arithmetic(..) | Expr::Negate(_)),
+    }
+}
+
+impl<'a> Lint<'_, 'a, '_> {
     fn warn(&mut self, warning: String) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
@@ -28,40 +50,21 @@ impl Lint<'_, '_, '_> {
     /// Checks `expr` as evaluated at each of `from`. It is `numeric` if its value is used as a
     /// number.
     pub fn check(&mut self, expr: &Expr, from: &[Node], numeric: bool) -> Evaluated<()> {
-        if let Expr::Path(
-            path @ Path {
-                start: Start::Root | Start::Context,
-                ..
-            },
-        ) = expr
+        if let Expr::Path(path) = expr
+            && !matches!(path.start, Start::Nodes(_))
         {
             let nodes = self.follow(path, from)?;
-            return if numeric {
-                self.check_numbers(expr, &nodes)
-            } else {
-                Ok(())
-            };
+            if numeric {
+                self.check_numbers(expr, &nodes)?;
+            }
+            return Ok(());
         }
-        let numeric = match expr {
-            Expr::Compare(comparison, pair) => {
-                !comparison.is_equality()
-                    || pair.iter().any(|operand| operand.kind() == Type::Number)
-            }
-            Expr::Call(function, _) => {
-                matches!(
-                    function,
-                    Function::Number
-                        | Function::Sum
-                        | Function::Floor
-                        | Function::Ceiling
-                        | Function::Round
-                )
-            }
-            _ => matches!(expr, Expr::Arithmetic(..) | Expr::Negate(_)),
-        };
-        expr.operands()
-            .into_iter()
-            .try_for_each(|operand| self.check(operand, from, numeric))
+
+        let numeric = has_numeric_operands(expr);
+        for operand in expr.operands() {
+            self.check(operand, from, numeric)?;
+        }
+        Ok(())
     }
 
     /// The nodes that a path can reach. Of its predicates only keys apply, as in `METRIC[@NAME =
@@ -77,23 +80,22 @@ impl Lint<'_, '_, '_> {
             if reached.is_empty() && !nodes.is_empty() {
                 self.missing_name(step, &nodes)?;
             }
-            let conjuncts: Vec<&Expr> = step.predicates.iter().flat_map(Expr::conjuncts).collect();
+
+            let conjuncts = step.conjuncts();
             let names_a_field = matches!(path.start, Start::Context)
                 && (number + 1 < path.steps.len() || conjuncts.len() > 1);
             for conjunct in conjuncts {
                 self.check(conjunct, &reached, false)?;
-                if let Some((key, value @ Expr::Text(_))) = conjunct.as_equality() {
-                    let keyed = self.reach(
-                        Axis::Itself,
-                        &NodeTest::Node,
-                        vec![conjunct.clone()],
-                        &reached,
-                    )?;
-                    if !keyed.is_empty() {
-                        reached = keyed;
-                    } else if names_a_field {
-                        self.missing_key(conjunct, key, value, &std::mem::take(&mut reached))?;
-                    }
+                let Some((key, value @ Expr::Text(_))) = conjunct.as_equality() else {
+                    continue;
+                };
+                let predicates = vec![conjunct.clone()];
+                let keyed = self.reach(Axis::Itself, &NodeTest::Node, predicates, &reached)?;
+                if !keyed.is_empty() {
+                    reached = keyed;
+                } else if names_a_field {
+                    self.missing_key(conjunct, key, value, &reached)?;
+                    reached.clear();
                 }
             }
             nodes = reached;
@@ -108,57 +110,54 @@ impl Lint<'_, '_, '_> {
         predicates: Vec<Expr>,
         from: &[Node],
     ) -> Evaluated<Vec<Node>> {
-        Ok(self
-            .evaluator
-            .step(&Step::new(axis, test.clone(), predicates), from, usize::MAX)?
-            .to_vec())
+        let step = Step::new(axis, test.clone(), predicates);
+        let nodes = self.evaluator.step(&step, from, usize::MAX)?;
+        Ok(nodes.to_vec())
     }
 
+    /// Returns the local names that occur along an axis.
+    fn names(&mut self, axis: Axis, from: &[Node]) -> Evaluated<BTreeSet<&'a str>> {
+        let doc = self.evaluator.doc;
+        let any_name = NodeTest::Named {
+            local: None,
+            namespace: None,
+        };
+        let nodes = self.reach(axis, &any_name, Vec::new(), from)?;
+        Ok(nodes.iter().map(|&node| doc.local_name(node)).collect())
+    }
+
+    /// Warns of a step that reaches nothing, and guesses what was meant.
     fn missing_name(&mut self, step: &Step, from: &[Node]) -> Evaluated<()> {
         let Some(name) = step.test.local().map(|name| &*name.text) else {
             return Ok(());
         };
-        let doc = self.evaluator.doc;
-        let mut names = |axis| -> Evaluated<BTreeSet<&str>> {
-            let nodes = self.reach(
-                axis,
-                &NodeTest::Named {
-                    local: None,
-                    namespace: None,
-                },
-                Vec::new(),
-                from,
-            )?;
-            Ok(nodes.iter().map(|&node| doc.local_name(node)).collect())
+        let mark = if step.axis == Axis::Attribute {
+            "@"
+        } else {
+            ""
         };
-        let (here, mark) = (
-            names(step.axis)?,
-            if step.axis == Axis::Attribute {
-                "@"
-            } else {
-                ""
-            },
-        );
+        let is_child = step.axis == Axis::Child;
+        let here = self.names(step.axis, from)?;
+
         let hint = if here.contains(name) {
             " in that namespace".into()
-        } else if step.axis == Axis::Child && names(Axis::Attribute)?.contains(name) {
+        } else if is_child && self.names(Axis::Attribute, from)?.contains(name) {
             format!(" as an element; did you mean `@{name}`?")
-        } else if step.axis == Axis::Attribute && names(Axis::Child)?.contains(name) {
+        } else if step.axis == Axis::Attribute && self.names(Axis::Child, from)?.contains(name) {
             format!(" as an attribute; did you mean `{name}`?")
-        } else if step.axis == Axis::Child && names(Axis::Descendant)?.contains(name) {
-            format!(
-                " there, but further down; did you mean `{}//{name}`?",
-                if from == [Node::ROOT] { "" } else { "." }
-            )
+        } else if is_child && self.names(Axis::Descendant, from)?.contains(name) {
+            let start = if from == [Node::ROOT] { "" } else { "." };
+            format!(" there, but further down; did you mean `{start}//{name}`?")
+        } else if let Some(near) = nearest(name, here.into_iter().take(SAMPLE)) {
+            format!("; did you mean `{mark}{near}`?")
         } else {
-            let near = nearest(name, here.into_iter().take(SAMPLE));
-            near.map(|near| format!("; did you mean `{mark}{near}`?"))
-                .unwrap_or_default()
+            String::new()
         };
         self.warn(format!("`{mark}{name}` does not occur{hint}"));
         Ok(())
     }
 
+    /// Warns of an equality that no node meets, and suggests a value that does occur.
     fn missing_key(
         &mut self,
         test: &Expr,
@@ -166,7 +165,7 @@ impl Lint<'_, '_, '_> {
         value: &Expr,
         from: &[Node],
     ) -> Evaluated<()> {
-        let (doc, literals) = (self.evaluator.doc, self.evaluator.literals);
+        let doc = self.evaluator.doc;
         let keys = self.follow(key, from)?;
         let values: BTreeSet<&str> = keys
             .iter()
@@ -174,19 +173,23 @@ impl Lint<'_, '_, '_> {
             .filter_map(|node| doc.simple_value(node.index))
             .collect();
         let wanted = self.evaluator.text(value, Node::ROOT.into())?;
-        if !values.is_empty() {
-            let near = nearest(
-                &wanted,
-                values.into_iter().filter(|value| value.len() < 256),
-            );
-            let hint = near
-                .map(|near| format!("; did you mean '{near}'?"))
-                .unwrap_or_default();
-            self.warn(format!("`{}` does not occur{hint}", Shown(test, literals)));
+        if values.is_empty() {
+            return Ok(());
         }
+
+        let short_values = values
+            .into_iter()
+            .filter(|value| value.len() <= MAX_SUGGESTION_BYTES);
+        let hint = match nearest(&wanted, short_values) {
+            Some(near) => format!("; did you mean '{near}'?"),
+            None => String::new(),
+        };
+        let test = Shown(test, self.evaluator.literals);
+        self.warn(format!("`{test}` does not occur{hint}"));
         Ok(())
     }
 
+    /// Warns of one value that is no number. It prefers one that `leading-number()` could read.
     fn check_numbers(&mut self, path: &Expr, nodes: &[Node]) -> Evaluated<()> {
         let shown = Shown(path, self.evaluator.literals);
         let mut warning = None;
@@ -205,7 +208,9 @@ impl Lint<'_, '_, '_> {
             }
             warning.get_or_insert(fault);
         }
-        warning.into_iter().for_each(|warning| self.warn(warning));
+        if let Some(warning) = warning {
+            self.warn(warning);
+        }
         Ok(())
     }
 }

@@ -31,7 +31,7 @@ pub(crate) struct SharedSet {
 #[derive(Debug)]
 pub(crate) struct Summary {
     pub texts: HashSet<Box<str>>,
-    /// The bits of each number that is not NaN.
+    /// Each number that is not NaN has its bits here.
     pub numbers: HashSet<u64>,
     pub has_nan: bool,
     pub least: f64,
@@ -51,6 +51,16 @@ impl Deref for NodeSet {
 }
 
 impl NodeSet {
+    #[inline]
+    pub fn empty() -> Self {
+        Self::Own(NodeList::new())
+    }
+
+    #[inline]
+    pub fn one(node: Node) -> Self {
+        Self::Own(smallvec::smallvec![node])
+    }
+
     pub fn sorted(mut nodes: NodeList) -> Self {
         if !nodes.is_sorted_by(|a, b| a < b) {
             nodes.sort_unstable();
@@ -78,9 +88,15 @@ pub(crate) enum Remembered {
     Nodes(Arc<SharedSet>),
 }
 
-/// The addresses of a subexpression and of its literals, and its anchor. They hold for one
-/// document.
-pub(crate) type MemoKey = (usize, usize, Option<Node>);
+/// Names a remembered value. A key holds for one document.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct MemoKey {
+    /// This is the address of the subexpression.
+    pub expr: usize,
+    /// This is the address of its literals.
+    pub literals: usize,
+    pub anchor: Option<Node>,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Memo {
@@ -97,11 +113,12 @@ impl Memo {
         if self.weight > CAPACITY {
             self.clear();
         }
-        self.weight += 8 + match &value {
+        let content_weight = match &value {
             Remembered::Text(text) => text.len() / 8,
             Remembered::Nodes(set) => set.nodes.len(),
             _ => 0,
         };
+        self.weight += 8 + content_weight;
         self.values.insert(key, value);
     }
 

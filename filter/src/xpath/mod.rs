@@ -9,6 +9,7 @@ pub(crate) mod eval;
 mod fit;
 mod functions;
 pub(crate) mod hoist;
+mod inspect;
 pub(crate) mod lexer;
 mod lint;
 pub(crate) mod memo;
@@ -37,9 +38,9 @@ use crate::{Document, Node};
 #[derive(Clone, Debug)]
 pub struct XPath {
     source: Box<str>,
-    /// As written, for whatever explains it.
+    /// This is the tree as it was written, for whatever explains it.
     pub(crate) written: Expr,
-    /// As it is evaluated, made when that is first asked for.
+    /// This is the tree as it is evaluated. It is made when it is first needed.
     hoisted: OnceLock<Expr>,
     pub(crate) literals: Arc<[Literal]>,
     budget: Budget,
@@ -71,12 +72,11 @@ impl XPath {
     }
 
     fn rewritten(&self, written: Expr) -> Self {
-        let (source, literals) = (self.source.clone(), self.literals.clone());
         Self {
-            source,
+            source: self.source.clone(),
             written,
             hoisted: OnceLock::new(),
-            literals,
+            literals: self.literals.clone(),
             budget: self.budget,
         }
     }
@@ -111,17 +111,11 @@ pub struct Evaluation<'a> {
 
 impl<'a> Evaluation<'a> {
     fn with_evaluator<T>(&mut self, work: impl FnOnce(&mut Evaluator<'a, '_>) -> T) -> T {
-        let Self {
-            xpath,
-            doc,
-            steps_left,
-            ..
-        } = *self;
         let mut evaluator = Evaluator {
-            doc,
-            literals: &xpath.literals,
+            doc: self.doc,
+            literals: &self.xpath.literals,
             memo: &mut self.memo,
-            steps_left,
+            steps_left: self.steps_left,
         };
         let result = work(&mut evaluator);
         self.steps_left = evaluator.steps_left;
@@ -139,7 +133,8 @@ impl<'a> Evaluation<'a> {
     /// The selected nodes, in document order. A result that is no node-set selects `context` if it
     /// is true.
     pub fn select(&mut self, context: Node) -> Result<Vec<Node>, OverBudget> {
-        self.run(|evaluator, expr| evaluator.select(expr, context).map(|nodes| nodes.to_vec()))
+        let nodes = self.run(|evaluator, expr| evaluator.select(expr, context))?;
+        Ok(nodes.to_vec())
     }
 
     /// The result, converted as `boolean()` does.
@@ -154,7 +149,8 @@ impl<'a> Evaluation<'a> {
 
     /// The result, converted as `string()` does.
     pub fn string(&mut self, context: Node) -> Result<String, OverBudget> {
-        self.run(|evaluator, expr| evaluator.text(expr, context.into()).map(Into::into))
+        let text = self.run(|evaluator, expr| evaluator.text(expr, context.into()))?;
+        Ok(text.into_owned())
     }
 
     /// The text of every selected node, in document order. A result that is no node-set gives its
@@ -197,7 +193,8 @@ impl<'a> Evaluation<'a> {
                 focus,
                 found: Vec::new(),
             };
-            let _ = readings.of(written, Node::ROOT, None);
+            // What was found before the budget ran out still holds.
+            let _ = readings.read(written, Node::ROOT, None);
             readings.found
         })
     }

@@ -26,8 +26,8 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub fn on(self, doc: &Document) -> u64 {
-        self.steps
-            .saturating_add(self.steps_per_node.saturating_mul(doc.size()))
+        let for_size = self.steps_per_node.saturating_mul(doc.size());
+        self.steps.saturating_add(for_size)
     }
 }
 

@@ -9,13 +9,34 @@ use super::ast::{Axis, Expr, Path, Start, Step, Type};
 use super::axes::{along, passes};
 use super::eval::{Context, Evaluated, Evaluator};
 use super::memo::{NodeList, NodeSet};
-use crate::xml::{Kind, Node};
+use crate::xml::{Kind, Node, NodeId};
 
-/// Breaks with the node that was looked for, or with the end of the budget.
+/// A search breaks with the node that was looked for, or with the end of the budget.
 type Search = ControlFlow<Evaluated<Node>>;
 
 fn or_break<T>(result: Evaluated<T>) -> ControlFlow<Evaluated<Node>, T> {
-    result.map_or_else(|over| Break(Err(over)), Continue)
+    match result {
+        Ok(value) => Continue(value),
+        Err(over_budget) => Break(Err(over_budget)),
+    }
+}
+
+/// Returns the node that a search ended at, if any.
+#[inline]
+pub(super) fn found(search: Search) -> Evaluated<Option<Node>> {
+    match search {
+        Break(node) => Ok(Some(node?)),
+        Continue(()) => Ok(None),
+    }
+}
+
+#[inline(always)]
+fn stop_if(is_done: bool, node: Node) -> Search {
+    if is_done {
+        Break(Ok(node))
+    } else {
+        Continue(())
+    }
 }
 
 impl Evaluator<'_, '_> {
@@ -27,6 +48,7 @@ impl Evaluator<'_, '_> {
         }
     }
 
+    /// Walks the steps depth first, until `wanted` accepts a node at their end.
     pub(super) fn stream(
         &mut self,
         steps: &[Step],
@@ -34,11 +56,8 @@ impl Evaluator<'_, '_> {
         wanted: &mut dyn FnMut(&mut Self, Node) -> Evaluated<bool>,
     ) -> Search {
         let Some((step, rest)) = steps.split_first() else {
-            return if or_break(wanted(self, from))? {
-                Break(Ok(from))
-            } else {
-                Continue(())
-            };
+            let is_wanted = or_break(wanted(self, from))?;
+            return stop_if(is_wanted, from);
         };
         along(self.doc, step.axis, from, |node| {
             if or_break(self.admits(step, &step.predicates, node))? {
@@ -49,7 +68,7 @@ impl Evaluator<'_, '_> {
         })
     }
 
-    /// The node test, and predicates that do not depend on position.
+    /// Applies the node test, and predicates that do not depend on position.
     #[inline(always)]
     fn admits(&mut self, step: &Step, predicates: &[Expr], node: Node) -> Evaluated<bool> {
         self.spend(1)?;
@@ -66,24 +85,25 @@ impl Evaluator<'_, '_> {
 
     pub(super) fn exists(&mut self, path: &Path, at: Context) -> Evaluated<bool> {
         if path.streams {
-            let found = self.stream(&path.steps, Self::origin(path, at), &mut |_, _| Ok(true));
-            return found.break_value().transpose().map(|node| node.is_some());
+            let search = self.stream(&path.steps, Self::origin(path, at), &mut |_, _| Ok(true));
+            return Ok(found(search)?.is_some());
         }
-        self.stepwise(path, at, 1).map(|nodes| !nodes.is_empty())
+        let nodes = self.stepwise(path, at, 1)?;
+        Ok(!nodes.is_empty())
     }
 
     pub(super) fn path(&mut self, path: &Path, at: Context) -> Evaluated<NodeSet> {
         if !path.streams {
             return self.stepwise(path, at, usize::MAX);
         }
+
         let mut nodes = NodeList::new();
         let mut keep = |_: &mut Self, node| {
             nodes.push(node);
             Ok(false)
         };
-        self.stream(&path.steps, Self::origin(path, at), &mut keep)
-            .break_value()
-            .transpose()?;
+        let search = self.stream(&path.steps, Self::origin(path, at), &mut keep);
+        found(search)?;
         Ok(NodeSet::Own(nodes))
     }
 
@@ -91,21 +111,15 @@ impl Evaluator<'_, '_> {
     fn stepwise(&mut self, path: &Path, at: Context, enough: usize) -> Evaluated<NodeSet> {
         let mut nodes = match &path.start {
             Start::Nodes(expr) => self.nodes(expr, at)?,
-            _ => NodeSet::Own(smallvec::smallvec![Self::origin(path, at)]),
+            _ => NodeSet::one(Self::origin(path, at)),
         };
         for (number, step) in path.steps.iter().enumerate() {
             if nodes.is_empty() {
                 break;
             }
-            nodes = self.step(
-                step,
-                &nodes,
-                if number + 1 == path.steps.len() {
-                    enough
-                } else {
-                    usize::MAX
-                },
-            )?;
+            let is_last = number + 1 == path.steps.len();
+            let limit = if is_last { enough } else { usize::MAX };
+            nodes = self.step(step, &nodes, limit)?;
         }
         Ok(nodes)
     }
@@ -113,14 +127,15 @@ impl Evaluator<'_, '_> {
     pub fn step(&mut self, step: &Step, from: &[Node], enough: usize) -> Evaluated<NodeSet> {
         self.spend(from.len())?;
         if step.axis == Axis::Namespace {
-            self.spend(from.iter().map(|node| self.doc.scope_len(node.index)).sum())?;
+            let declarations = from.iter().map(|node| self.doc.scope_len(node.index)).sum();
+            self.spend(declarations)?;
         }
-        let found = if step.positional {
+        let nodes = if step.positional {
             self.positional_step(step, from)?
         } else {
             self.plain_step(step, from, enough)?
         };
-        Ok(NodeSet::sorted(found))
+        Ok(NodeSet::sorted(nodes))
     }
 
     fn plain_step(&mut self, step: &Step, from: &[Node], enough: usize) -> Evaluated<NodeList> {
@@ -135,75 +150,76 @@ impl Evaluator<'_, '_> {
         let overlaps = from.len() > 1
             && !descends
             && !matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Itself);
-        let (mut found, mut met, mut covered) = (NodeList::new(), HashSet::default(), 0);
+
+        let mut nodes = NodeList::new();
+        let mut met = HashSet::default();
+        let mut covered_until = NodeId::ROOT;
         for &origin in from {
+            // The descendants of a node within an earlier origin were visited with that origin's.
             if descends && matches!(self.doc.kind(origin), Kind::Root | Kind::Element) {
-                if origin.index < covered {
+                if origin.index < covered_until {
                     continue;
                 }
-                covered = self.doc.slot(origin.index).end;
+                covered_until = self.doc.slot(origin.index).end;
             }
-            let flow = along(self.doc, step.axis, origin, |node| {
+
+            let search = along(self.doc, step.axis, origin, |node| {
                 if overlaps && !met.insert(node) {
                     return Break(Ok(node));
                 }
                 if or_break(self.admits(step, &step.predicates, node))? {
-                    found.push(node);
+                    nodes.push(node);
                 }
-                if found.len() >= enough {
-                    Break(Ok(node))
-                } else {
-                    Continue(())
-                }
+                stop_if(nodes.len() >= enough, node)
             });
-            flow.break_value().transpose()?;
-            if found.len() >= enough {
+            found(search)?;
+            if nodes.len() >= enough {
                 break;
             }
         }
-        Ok(found)
+        Ok(nodes)
     }
 
     fn positional_step(&mut self, step: &Step, from: &[Node]) -> Evaluated<NodeList> {
-        let plain = step
+        let plain_count = step
             .predicates
             .iter()
             .take_while(|predicate| !predicate.is_positional())
             .count();
-        let (plain, counted) = step.predicates.split_at(plain);
+        let (plain, counted) = step.predicates.split_at(plain_count);
         // `following-sibling::a[1]` need not look past the first.
         let enough = match counted.first() {
-            Some(Expr::Number(slot)) => self.literals[*slot].number() as usize,
+            Some(Expr::Number(id)) => self.literals[id.as_usize()].number() as usize,
             _ => usize::MAX,
         };
-        let mut found = NodeList::new();
+
+        let mut all = NodeList::new();
         for &origin in from {
             let mut nodes = NodeList::new();
-            let flow = along(self.doc, step.axis, origin, |node| {
+            let search = along(self.doc, step.axis, origin, |node| {
                 if or_break(self.admits(step, plain, node))? {
                     nodes.push(node);
                 }
-                if nodes.len() >= enough {
-                    Break(Ok(node))
-                } else {
-                    Continue(())
-                }
+                stop_if(nodes.len() >= enough, node)
             });
-            flow.break_value().transpose()?;
+            found(search)?;
+
             self.filter(&mut nodes, counted)?;
             if step.axis.is_reverse() {
                 nodes.reverse();
             }
-            self.gather(&nodes, &mut found)?;
+            self.gather(&nodes, &mut all)?;
         }
-        Ok(found)
+        Ok(all)
     }
 
     /// Applies predicates to nodes that are in the order of their axis.
     pub(super) fn filter(&mut self, nodes: &mut NodeList, predicates: &[Expr]) -> Evaluated<()> {
         for predicate in predicates {
-            let (size, mut kept) = (nodes.len(), 0);
+            let size = nodes.len();
             self.spend(size)?;
+
+            let mut kept = 0;
             for position in 1..=size {
                 let at = Context {
                     node: nodes[position - 1],

@@ -1,9 +1,11 @@
 //! The values that an expression tests at one node, named for people: `load_one = 7.2`.
 
-use super::ast::{Axis, Expr, Path, Start, Step};
+use super::ast::{Axis, Comparison, Expr, Path, Start, Step};
 use super::axes::passes;
+use super::display::Shown;
 use super::eval::{Evaluated, Evaluator};
 use super::signatures::Function;
+use super::unknown::is_nan;
 use crate::Node;
 use crate::xml::Kind;
 use crate::xml::chars::words;
@@ -19,75 +21,76 @@ pub(super) struct Readings<'e, 'a, 'm> {
 
 impl Readings<'_, '_, '_> {
     /// Reads what `expr` tests. `label` is the key that picked out `at`, if one did.
-    pub fn of(&mut self, expr: &Expr, at: Node, label: Option<&str>) -> Evaluated<()> {
+    pub fn read(&mut self, expr: &Expr, at: Node, label: Option<&str>) -> Evaluated<()> {
+        if let Expr::Compare(comparison, pair) = expr
+            && let [Expr::Path(path), value] = &**pair
+            && value.anchor().is_none()
+            && !self.leads_to_focus(at)
+        {
+            return self.comparison(path, *comparison, pair, at, label);
+        }
+
         match expr {
-            Expr::Path(
-                path @ Path {
-                    start: Start::Root | Start::Context,
-                    ..
-                },
-            ) => self.path(path, expr, at, label),
+            Expr::Path(path) if !matches!(path.start, Start::Nodes(_)) => {
+                self.path(path, expr, at, label)
+            }
             Expr::Call(Function::Count | Function::Sum, _) => {
-                let name = super::display::Shown(expr, self.evaluator.literals).to_string();
+                let name = Shown(expr, self.evaluator.literals).to_string();
                 let value = self.evaluator.text(expr, at.into())?;
                 self.add(name, &value);
                 Ok(())
             }
-            Expr::Compare(comparison, pair) => match &**pair {
-                // Of several nodes, show one that made the comparison true.
-                [Expr::Path(path), value]
-                    if value.anchor().is_none() && !self.leads_to_focus(at) =>
-                {
-                    let test = Expr::Compare(
-                        *comparison,
-                        Box::new([Expr::relative(Vec::new()), value.clone()]),
-                    );
-                    let mut passes =
-                        |this: &mut Evaluator<'_, '_>, node: Node| this.boolean(&test, node.into());
-                    let witness = self.evaluator.find(&pair[0], at.into(), &mut passes)?;
-                    if comparison.is_equality() {
-                        return self.walk(path, witness, at, label);
-                    }
-                    self.numbers(path, &pair[0], witness, at, label)
+            _ => {
+                for operand in expr.operands() {
+                    self.read(operand, at, label)?;
                 }
-                _ => pair
-                    .iter()
-                    .try_for_each(|operand| self.of(operand, at, label)),
-            },
-            _ => expr
-                .operands()
-                .into_iter()
-                .try_for_each(|operand| self.of(operand, at, label)),
+                Ok(())
+            }
         }
     }
 
-    /// Beside one of several numbers, shows a value that is none, as that might have decided the
-    /// comparison.
-    fn numbers(
+    /// Reads a path that is compared with a constant. Of several nodes, it shows one that made the
+    /// comparison true.
+    fn comparison(
         &mut self,
         path: &Path,
-        expr: &Expr,
-        witness: Option<Node>,
+        comparison: Comparison,
+        [nodes, constant]: &[Expr; 2],
         at: Node,
         label: Option<&str>,
     ) -> Evaluated<()> {
-        let is_nan = super::unknown::is_nan(Expr::relative(Vec::new()));
-        let mut is_unknown =
-            |this: &mut Evaluator<'_, '_>, node: Node| this.boolean(&is_nan, node.into());
-        let Some(unknown) = self.evaluator.find(expr, at.into(), &mut is_unknown)? else {
+        let test = Expr::context_compared(comparison, constant);
+        let mut witness = self.first_where(nodes, at, &test, true)?;
+        if comparison.is_equality() {
+            return self.walk(path, witness, at, label);
+        }
+
+        // A value that is no number might have decided the comparison, so it is shown as well.
+        let is_unknown = is_nan(Expr::context_node());
+        let Some(unknown) = self.first_where(nodes, at, &is_unknown, true)? else {
             return self.walk(path, witness, at, label);
         };
-        let mut is_known =
-            |this: &mut Evaluator<'_, '_>, node: Node| Ok(!this.boolean(&is_nan, node.into())?);
-        let known = if witness.is_some() {
-            witness
-        } else {
-            self.evaluator.find(expr, at.into(), &mut is_known)?
-        };
-        if known.is_some() {
-            self.walk(path, known, at, label)?;
+        if witness.is_none() {
+            witness = self.first_where(nodes, at, &is_unknown, false)?;
+        }
+        if witness.is_some() {
+            self.walk(path, witness, at, label)?;
         }
         self.walk(path, Some(unknown), at, label)
+    }
+
+    /// Finds the first of `nodes` at which `test` has the `wanted` result.
+    fn first_where(
+        &mut self,
+        nodes: &Expr,
+        at: Node,
+        test: &Expr,
+        wanted: bool,
+    ) -> Evaluated<Option<Node>> {
+        self.evaluator
+            .find(nodes, at.into(), &mut |evaluator, node| {
+                Ok(evaluator.boolean(test, node.into())? == wanted)
+            })
     }
 
     /// Paths outside all predicates are followed to the focus, whatever else they select.
@@ -125,45 +128,54 @@ impl Readings<'_, '_, '_> {
             at
         };
         let mut label = label.map(str::to_owned);
+
         for (number, step) in path.steps.iter().enumerate() {
-            let conjuncts: Vec<&Expr> = step.predicates.iter().flat_map(Expr::conjuncts).collect();
-            let is_field = number + 1 < path.steps.len() || conjuncts.len() > 1;
-            let key = conjuncts.iter().position(|test| {
-                is_field && matches!(test.as_equality(), Some((_, Expr::Text(_))))
-            });
+            let conjuncts = step.conjuncts();
+            let is_last = number + 1 == path.steps.len();
+            let mut key = None;
+            if !is_last || conjuncts.len() > 1 {
+                key = conjuncts.iter().position(|test| is_text_equality(test));
+            }
             let Some(next) = self.choose(step, key.map(|key| conjuncts[key]), node, guide)? else {
                 return Ok(());
             };
             node = next;
+
             // On the way down to the focus, an equality says which record this is; it names no
             // field.
-            let key = key.filter(|_| !doc.contains(node.index, self.focus.index));
-            if let Some((_, name)) = key.and_then(|key| conjuncts[key].as_equality()) {
+            if doc.contains(node.index, self.focus.index) {
+                key = None;
+            }
+            if let Some(key) = key
+                && let Some((_, name)) = conjuncts[key].as_equality()
+            {
                 label = Some(self.evaluator.text(name, node.into())?.into_owned());
             }
-            for (_, conjunct) in conjuncts
-                .iter()
-                .enumerate()
-                .filter(|(number, _)| Some(*number) != key)
-            {
-                self.of(conjunct, node, label.as_deref())?;
+            for (place, conjunct) in conjuncts.iter().enumerate() {
+                if Some(place) != key {
+                    self.read(conjunct, node, label.as_deref())?;
+                }
             }
         }
+        self.read_value(path, node, label)
+    }
+
+    /// Adds the value of the node that `path` ended at, if it has one.
+    fn read_value(&mut self, path: &Path, node: Node, label: Option<String>) -> Evaluated<()> {
+        let doc = self.evaluator.doc;
         let holds_a_value = doc
             .simple_value(node.index)
             .is_some_and(|value| !value.is_empty() || doc.kind(node) != Kind::Element);
-        if holds_a_value && node != Node::ROOT {
-            let name = self.name(node, label);
-            let names_one_item = path.steps.last().is_some_and(|step| step.positional);
-            let list = if names_one_item {
-                None
-            } else {
-                self.list_around(node)?
-            };
-            self.add(
-                name,
-                &list.map_or_else(|| doc.string_value(node), Into::into),
-            );
+        if !holds_a_value || node == Node::ROOT {
+            return Ok(());
+        }
+
+        let name = self.name(node, label);
+        let names_one_item = path.steps.last().is_some_and(|step| step.positional);
+        if !names_one_item && let Some(list) = self.list_around(node)? {
+            self.add(name, &list);
+        } else {
+            self.add(name, &doc.string_value(node));
         }
         Ok(())
     }
@@ -178,24 +190,23 @@ impl Readings<'_, '_, '_> {
         // A value beside the focus is shared by all records, and looking through them for each
         // would be quadratic.
         let is_within_focus = item != self.focus && doc.contains(self.focus.index, item.index);
-        let Some(parent) = doc
-            .parent(item)
-            .filter(|_| is_within_focus && is_bare(item))
-        else {
+        if !is_within_focus || !is_bare(item) {
+            return Ok(None);
+        }
+        let Some(parent) = doc.parent(item) else {
             return Ok(None);
         };
+
         let mut list = String::new();
         for sibling in doc.elements_in(parent) {
             self.evaluator.spend(1)?;
             if doc.local_name(sibling) != doc.local_name(item) || !is_bare(sibling) {
                 continue;
             }
-            let Some(value) = doc
-                .simple_value(sibling.index)
-                .filter(|value| !value.is_empty())
-            else {
+            let value = doc.simple_value(sibling.index).unwrap_or_default();
+            if value.is_empty() {
                 continue;
-            };
+            }
             if !list.is_empty() {
                 list.push_str(", ");
             }
@@ -216,34 +227,32 @@ impl Readings<'_, '_, '_> {
         from: Node,
         guide: Node,
     ) -> Evaluated<Option<Node>> {
-        let doc = self.evaluator.doc;
-        if from != guide
-            && doc.contains(from.index, guide.index)
-            && step.axis != Axis::Itself
-            && !step.axis.is_reverse()
-        {
-            let mut line = std::iter::successors(Some(guide), |&node| doc.parent(node))
-                .take_while(|&node| node != from);
-            let fits = |node: &Node| {
-                passes(doc, step.axis, &step.test, *node)
-                    && match step.axis {
-                        Axis::Child | Axis::Attribute => doc.parent(*node) == Some(from),
-                        axis => axis.is_downward(),
-                    }
-            };
-            if let Some(on_line) = line.find(fits) {
-                return Ok(Some(on_line));
-            }
+        if let Some(node) = self.towards_guide(step, from, guide) {
+            return Ok(Some(node));
         }
         if let Some(&node) = self.evaluator.step(step, &[from], 1)?.first() {
             return Ok(Some(node));
         }
-        let keyed = Step::new(
-            step.axis,
-            step.test.clone(),
-            key.cloned().into_iter().collect(),
-        );
+
+        let predicates = key.into_iter().cloned().collect();
+        let keyed = Step::new(step.axis, step.test.clone(), predicates);
         Ok(self.evaluator.step(&keyed, &[from], 1)?.first().copied())
+    }
+
+    /// Finds the node between `from` and `guide` that the step leads to.
+    fn towards_guide(&self, step: &Step, from: Node, guide: Node) -> Option<Node> {
+        let doc = self.evaluator.doc;
+        if !doc.contains(from.index, guide.index) {
+            return None;
+        }
+
+        let is_on_axis = |node| match step.axis {
+            Axis::Child | Axis::Attribute => doc.parent(node) == Some(from),
+            axis => axis.is_downward(),
+        };
+        doc.self_and_ancestors(guide)
+            .take_while(|&node| node != from)
+            .find(|&node| is_on_axis(node) && passes(doc, step.axis, &step.test, node))
     }
 
     fn name(&self, node: Node, label: Option<String>) -> String {
@@ -284,4 +293,8 @@ impl Readings<'_, '_, '_> {
             self.found.push(reading);
         }
     }
+}
+
+fn is_text_equality(test: &Expr) -> bool {
+    matches!(test.as_equality(), Some((_, Expr::Text(_))))
 }

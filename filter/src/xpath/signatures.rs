@@ -65,7 +65,7 @@ const fn takes(
     }
 }
 
-/// In the order of [`Function`].
+/// The signatures are in the order of [`Function`], which indexes them.
 pub(crate) static SIGNATURES: [Signature; 34] = [
     takes(Function::Last, "last", 0, 0, Type::Number),
     takes(Function::Position, "position", 0, 0, Type::Number),

@@ -14,7 +14,11 @@ impl XPath {
     /// such comparison. It is displayed as this one is.
     pub fn with_unknowns_matching(&self) -> Option<Self> {
         let mut expr = self.written.clone();
-        favour(&mut expr, true).then(|| self.rewritten(expr))
+        if favour(&mut expr, true) {
+            Some(self.rewritten(expr))
+        } else {
+            None
+        }
     }
 }
 
@@ -26,7 +30,11 @@ fn favour(expr: &mut Expr, wanted: bool) -> bool {
         | Expr::Union(parts)
         | Expr::Call(Function::Boolean, parts) => favour_each(parts, wanted),
         Expr::Call(Function::Not, parts) => favour_each(parts, !wanted),
-        Expr::Filter(inner, predicates) => favour(inner, wanted) | favour_each(predicates, wanted),
+        Expr::Filter(inner, predicates) => {
+            let is_inner_changed = favour(inner, wanted);
+            let is_predicate_changed = favour_each(predicates, wanted);
+            is_inner_changed || is_predicate_changed
+        }
         Expr::Path(path) => {
             let mut is_changed = false;
             if let Start::Nodes(inner) = &mut path.start {
@@ -67,17 +75,19 @@ fn doubt_about(comparison: Comparison, operands: &[Expr; 2]) -> Option<Expr> {
         return None;
     }
     let tests: Vec<Expr> = operands.iter().filter_map(unknown_test).collect();
-    (!tests.is_empty()).then_some(Expr::Or(tests))
+    if tests.is_empty() {
+        return None;
+    }
+    Some(Expr::Or(tests))
 }
 
-/// `None` for an operand that reads nothing from the document.
+/// Makes a test of whether one operand is unknown, unless it reads nothing from the document.
 fn unknown_test(operand: &Expr) -> Option<Expr> {
     if operand.kind() == Type::Nodes {
-        return Some(Expr::Filter(
-            Box::new(operand.clone()),
-            vec![is_nan(Expr::relative(Vec::new()))],
-        ));
+        let predicate = is_nan(Expr::context_node());
+        return Some(Expr::Filter(Box::new(operand.clone()), vec![predicate]));
     }
+
     // What is computed from an absent value is NaN too, but an absence is a known fact.
     let mut conditions: Vec<Expr> = inputs(operand).into_iter().cloned().collect();
     if conditions.is_empty() {
