@@ -2,29 +2,24 @@
 
 use xsieve_filter::{Document, Filter, Node, Options, XPath};
 
-use crate::{select, string};
+use crate::{filter_nodes, select, select_nodes, string};
 
-const HOST: &str = "<C><H N='a'><M NAME='load_one' VAL='7.2'/><M NAME='cpu' VAL='3'/><temp>27 C</temp>\
-    <instant_power>9</instant_power><fs mount='/' used='10'/><fs mount='/var' used='95'/></H></C>";
+const HOST: &str = "<C><H N='a'><M NAME='load_one' VAL='7.2'/><M NAME='cpu' VAL='3'/>\
+    <temp>27 C</temp><instant_power>9</instant_power>\
+    <fs mount='/' used='10'/><fs mount='/var' used='95'/></H></C>";
 
 #[test]
 fn a_name_without_a_prefix_matches_in_any_namespace_unless_strict() {
     let doc = Document::parse("<f xmlns='urn:a'><e/></f>").unwrap();
-    let matches = |text, options: Options| {
-        XPath::with_options(text, &options)
-            .unwrap()
-            .on(&doc)
-            .boolean(Node::ROOT)
-            .unwrap()
+    let matches = |text, options: &Options| {
+        let xpath = XPath::with_options(text, options).unwrap();
+        xpath.on(&doc).boolean(Node::ROOT).unwrap()
     };
-    assert!(matches("/f/e", Options::new()));
-    assert!(!matches("/f/e", Options::new().strict_namespaces(true)));
-    assert!(matches(
-        "/x:f/x:*",
-        Options::new()
-            .strict_namespaces(true)
-            .namespace("x", "urn:a")
-    ));
+    let strict = Options::new().strict_namespaces(true);
+
+    assert!(matches("/f/e", &Options::new()));
+    assert!(!matches("/f/e", &strict));
+    assert!(matches("/x:f/x:*", &strict.namespace("x", "urn:a")));
     assert_eq!(select("<x:r xmlns:x='u' x:id='1'/>", "/r/@id"), ["1"]);
 }
 
@@ -62,18 +57,14 @@ fn the_extra_functions() {
         ("epoch('Fri Jan  2 00:00:00 1970')", "86400"),
         ("epoch('01/02/1970')", "NaN"),
     ];
-    cases
-        .iter()
-        .for_each(|(xpath, value)| assert_eq!(string("<a/>", xpath), *value, "{xpath}"));
+    for (xpath, value) in cases {
+        assert_eq!(string("<a/>", xpath), value, "{xpath}");
+    }
+
     let mut doc = Document::parse("<a at='40'/>").unwrap();
     doc.set_time(100.0);
-    assert_eq!(
-        XPath::new("now() - epoch(/a/@at)")
-            .unwrap()
-            .on(&doc)
-            .number(Node::ROOT),
-        Ok(60.0)
-    );
+    let age = XPath::new("now() - epoch(/a/@at)").unwrap();
+    assert_eq!(age.on(&doc).number(Node::ROOT), Ok(60.0));
 }
 
 #[test]
@@ -120,11 +111,8 @@ fn errors_point_at_the_place_and_suggest_the_fix() {
 fn warnings_name_likely_mistakes_and_nothing_else() {
     let doc = Document::parse(HOST).unwrap();
     let warnings = |text| {
-        XPath::new(text)
-            .unwrap()
-            .on(&doc)
-            .warnings(Node::ROOT)
-            .join("\n")
+        let xpath = XPath::new(text).unwrap();
+        xpath.on(&doc).warnings(Node::ROOT).join("\n")
     };
     assert!(
         warnings("//H[temp > 20]")
@@ -146,11 +134,7 @@ fn warnings_name_likely_mistakes_and_nothing_else() {
 #[test]
 fn readings_are_the_tested_values_whether_or_not_they_match() {
     let doc = Document::parse(HOST).unwrap();
-    let host = XPath::new("//H")
-        .unwrap()
-        .on(&doc)
-        .select(Node::ROOT)
-        .unwrap()[0];
+    let host = select_nodes(&doc, "//H")[0];
     let cases = [
         ("//H[M[@NAME='load_one']/@VAL > 5]", "load_one=7.2"),
         ("//H[M[@NAME='cpu']/@VAL > 5]", "cpu=3"),
@@ -162,14 +146,11 @@ fn readings_are_the_tested_values_whether_or_not_they_match() {
     ];
     for (xpath, expected) in cases {
         let readings = XPath::new(xpath).unwrap().on(&doc).readings(host);
-        assert_eq!(
-            readings
-                .iter()
-                .map(|(name, value)| format!("{name}={value}"))
-                .collect::<Vec<_>>()
-                .join(" "),
-            expected
-        );
+        let shown: Vec<String> = readings
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
+        assert_eq!(shown.join(" "), expected);
     }
 }
 
@@ -185,36 +166,20 @@ fn a_reading_of_a_list_has_all_its_values() {
         ("//h[a > 1]", "2"),
     ] {
         let readings = XPath::new(xpath).unwrap().on(&doc).readings(host);
-        assert_eq!(
-            readings
-                .iter()
-                .map(|reading| &reading.1)
-                .collect::<Vec<_>>(),
-            [expected],
-            "{xpath}"
-        );
+        let values: Vec<&String> = readings.iter().map(|(_, value)| value).collect();
+        assert_eq!(values, [expected], "{xpath}");
     }
 }
 
 #[test]
 fn infinity_is_beyond_every_threshold() {
-    for (value, above, below) in [
-        ("+Inf", true, false),
-        ("-Inf", false, true),
-        ("Inf", false, false),
-    ] {
+    const ABOVE: &str = "/m[v > 1e300]";
+    const BELOW: &str = "/m[leading-number(v) < -1e300]";
+    for (value, matching) in [("+Inf", Some(ABOVE)), ("-Inf", Some(BELOW)), ("Inf", None)] {
         let doc = Document::parse(format!("<m><v>{value}</v></m>")).unwrap();
-        for (xpath, expected) in [
-            ("/m[v > 1e300]", above),
-            ("/m[leading-number(v) < -1e300]", below),
-        ] {
-            let mut filter = Filter::new();
-            filter.add(xpath).unwrap();
-            let is_matched = !filter
-                .matches(&doc, &mut xsieve_filter::Scratch::default())
-                .subscriptions()
-                .is_empty();
-            assert_eq!(is_matched, expected, "{xpath} on {value}");
+        for xpath in [ABOVE, BELOW] {
+            let is_matched = !filter_nodes(&doc, xpath, &Options::new()).is_empty();
+            assert_eq!(is_matched, matching == Some(xpath), "{xpath} on {value}");
         }
     }
 }
@@ -233,18 +198,12 @@ fn an_unknown_value_has_the_benefit_of_the_doubt_only_where_it_decides() {
         ("/h[@absent > 5 or @cpus < 2 * @absent]", false),
     ] {
         let doubtful = XPath::new(xpath).unwrap().with_unknowns_matching().unwrap();
-        assert_eq!(
-            doubtful.on(&doc).boolean(Node::ROOT),
-            Ok(expected),
-            "{xpath}"
-        );
+        let matched = doubtful.on(&doc).boolean(Node::ROOT);
+        assert_eq!(matched, Ok(expected), "{xpath}");
     }
-    assert!(
-        XPath::new("/h[@load = 'high']")
-            .unwrap()
-            .with_unknowns_matching()
-            .is_none()
-    );
+
+    let of_text = XPath::new("/h[@load = 'high']").unwrap();
+    assert!(of_text.with_unknowns_matching().is_none());
 }
 
 #[test]
@@ -256,6 +215,7 @@ fn an_expression_tells_what_kind_of_document_it_is_for() {
     ] {
         assert_eq!(XPath::new(xpath).unwrap().root_names(), names, "{xpath}");
     }
+
     let doc = Document::parse("<c site='x'><h/></c>").unwrap();
     let candidates = XPath::new("/c/h[@load > 5][2]")
         .unwrap()
@@ -266,11 +226,8 @@ fn an_expression_tells_what_kind_of_document_it_is_for() {
         ("concat(../@site, @n)", false),
         ("'one'", false),
     ] {
-        assert_eq!(
-            XPath::new(key).unwrap().on(&doc).lacks_input(hosts[0]),
-            Ok(is_lacking),
-            "{key}"
-        );
+        let lacks = XPath::new(key).unwrap().on(&doc).lacks_input(hosts[0]);
+        assert_eq!(lacks, Ok(is_lacking), "{key}");
     }
 }
 
@@ -290,19 +247,16 @@ fn common_kinds_of_expression_are_decided_by_the_index_alone() {
             "{xpath}\n{explanation}"
         );
     }
-    assert!(
-        XPath::new("//a[@x > @y + 1]")
-            .unwrap()
-            .explain()
-            .contains("not indexed")
-    );
+
+    let of_two_values = XPath::new("//a[@x > @y + 1]").unwrap();
+    assert!(of_two_values.explain().contains("not indexed"));
 }
 
 #[test]
 fn subscriptions_share_the_states_of_their_common_prefix() {
     let mut filter = Filter::new();
-    ["/a/b[@v > 1]", "/a/b[@v > 2]", "/a//c", "/a/*"]
-        .iter()
-        .for_each(|xpath| assert!(filter.add(xpath).is_ok()));
+    for xpath in ["/a/b[@v > 1]", "/a/b[@v > 2]", "/a//c", "/a/*"] {
+        filter.add(xpath).unwrap();
+    }
     assert_eq!(filter.to_dot().matches("->").count(), 4);
 }

@@ -19,20 +19,86 @@ const AXES: [&str; 11] = [
     "self",
     "child",
 ];
+/// An absolute path ends in one of these. Most end at an element.
+const PATH_ENDS: [&str; 13] = [
+    "",
+    "",
+    "",
+    "",
+    "",
+    "",
+    "/@v",
+    "/text()",
+    "//@k",
+    "/..",
+    "/../@k",
+    "/@v[. > 1]",
+    "/node()",
+];
+const POSITIONS: [&str; 7] = [
+    "1",
+    "2",
+    "last()",
+    "position() > 1",
+    "position() < last() and @k",
+    "1.5",
+    "count(../a)",
+];
+const NEARBY_PATHS: [&str; 6] = [
+    "../@k",
+    "../*/@v",
+    "../../a/@k",
+    "ancestor::a/@k",
+    "ancestor::*/b/@v",
+    ".//@v",
+];
+const DISTANT_PATHS: [&str; 5] = [
+    "/*/@k",
+    "/*/*/@v",
+    "//b/@v",
+    "(@k | @v)",
+    "ancestor::*[b/@k = 1]/@v",
+];
+const COMPUTED_CONSTANTS: [&str; 8] = [
+    "0 div 0",
+    "1 div 0",
+    "-1 div 0",
+    "-1",
+    "0",
+    "1 + 1",
+    "true()",
+    "concat('x', 'y')",
+];
+const PATH_FUNCTIONS: [&str; 7] = [
+    "count",
+    "sum",
+    "string",
+    "number",
+    "string-length",
+    "name",
+    "local-name",
+];
 
 pub struct Generator {
     pub random: Rng,
-    /// Keep to what libxml2 has, and has right.
+    /// The generator keeps to what libxml2 has, and has right.
     portable: bool,
     serial: u32,
 }
 
 impl Generator {
-    pub fn new(seed: u64, portable: bool) -> Self {
+    pub fn new(seed: u64) -> Self {
         Self {
             random: Rng::with_seed(seed),
-            portable,
+            portable: false,
             serial: 0,
+        }
+    }
+
+    pub fn portable(seed: u64) -> Self {
+        Self {
+            portable: true,
+            ..Self::new(seed)
         }
     }
 
@@ -44,8 +110,8 @@ impl Generator {
         self.random.u8(..100) < percent
     }
 
-    /// Recursive, and now and then large enough for the caches of large ancestors to come into
-    /// play.
+    /// Documents are recursive, and now and then large enough for the caches of large ancestors to
+    /// come into play.
     pub fn document(&mut self) -> String {
         self.serial = 0;
         let depth = if self.chance(25) { 5 } else { 3 };
@@ -53,11 +119,8 @@ impl Generator {
     }
 
     fn element(&mut self, depth: u32, declarations: &str) -> String {
-        let name = format!(
-            "{}{}",
-            if self.chance(10) { "p:" } else { "" },
-            self.pick(&NAMES)
-        );
+        let prefix = if self.chance(10) { "p:" } else { "" };
+        let name = format!("{prefix}{}", self.pick(&NAMES));
         self.serial += 1;
         let mut xml = format!("<{name}{declarations} n='{}'", self.serial * self.serial);
         for (attribute, percent) in [("k", 70), ("v", 70), ("p:v", 10)] {
@@ -66,7 +129,9 @@ impl Generator {
             }
         }
         xml.push('>');
-        for _ in 0..if depth == 0 { 1 } else { self.random.u8(1..6) } {
+
+        let children = if depth == 0 { 1 } else { self.random.u8(1..6) };
+        for _ in 0..children {
             match self.random.u8(..20) {
                 0 => xml += "<!--1-->",
                 1 => xml += "<?t x?>",
@@ -118,28 +183,15 @@ impl Generator {
     fn absolute(&mut self, depth: u32) -> String {
         let mut path = String::new();
         for _ in 0..self.random.u8(1..4) {
-            path += if self.chance(if path.is_empty() { 70 } else { 30 }) {
+            let descendant_percent = if path.is_empty() { 70 } else { 30 };
+            path += if self.chance(descendant_percent) {
                 "//"
             } else {
                 "/"
             };
             path += &self.step(depth);
         }
-        path + self.pick(&[
-            "",
-            "",
-            "",
-            "",
-            "",
-            "",
-            "/@v",
-            "/text()",
-            "//@k",
-            "/..",
-            "/../@k",
-            "/@v[. > 1]",
-            "/node()",
-        ])
+        path + self.pick(&PATH_ENDS)
     }
 
     fn step(&mut self, depth: u32) -> String {
@@ -165,41 +217,15 @@ impl Generator {
     }
 
     fn position(&mut self) -> String {
-        self.pick(&[
-            "1",
-            "2",
-            "last()",
-            "position() > 1",
-            "position() < last() and @k",
-            "1.5",
-            "count(../a)",
-        ])
-        .into()
+        self.pick(&POSITIONS).into()
     }
 
     fn relative(&mut self, depth: u32) -> String {
         match self.random.u8(..20) {
             0..=6 => self.pick(&["@k", "@v", "@k", "@v", "@*", "@p:v"]).into(),
             7 => self.pick(&[".", "text()", "..", "comment()"]).into(),
-            8 => self
-                .pick(&[
-                    "../@k",
-                    "../*/@v",
-                    "../../a/@k",
-                    "ancestor::a/@k",
-                    "ancestor::*/b/@v",
-                    ".//@v",
-                ])
-                .into(),
-            9 => self
-                .pick(&[
-                    "/*/@k",
-                    "/*/*/@v",
-                    "//b/@v",
-                    "(@k | @v)",
-                    "ancestor::*[b/@k = 1]/@v",
-                ])
-                .into(),
+            8 => self.pick(&NEARBY_PATHS).into(),
+            9 => self.pick(&DISTANT_PATHS).into(),
             10..=12 => format!(
                 "{}[@k = {}]/{}",
                 self.step(0),
@@ -218,18 +244,7 @@ impl Generator {
     fn constant(&mut self) -> String {
         match self.random.u8(..10) {
             0..=3 => format!("'{}'", self.pick(&VALUES)),
-            4 => self
-                .pick(&[
-                    "0 div 0",
-                    "1 div 0",
-                    "-1 div 0",
-                    "-1",
-                    "0",
-                    "1 + 1",
-                    "true()",
-                    "concat('x', 'y')",
-                ])
-                .into(),
+            4 => self.pick(&COMPUTED_CONSTANTS).into(),
             _ => self.random.u8(1..4).to_string(),
         }
     }
@@ -237,18 +252,7 @@ impl Generator {
     fn value(&mut self, depth: u32) -> String {
         let path = self.relative(depth);
         match self.random.u8(..30) {
-            0 => format!(
-                "{}({path})",
-                self.pick(&[
-                    "count",
-                    "sum",
-                    "string",
-                    "number",
-                    "string-length",
-                    "name",
-                    "local-name"
-                ])
-            ),
+            0 => format!("{}({path})", self.pick(&PATH_FUNCTIONS)),
             1 => format!(
                 "{}({path})",
                 self.pick(&["normalize-space", "round", "floor", "ceiling", "boolean"])
@@ -287,7 +291,8 @@ impl Generator {
             6 | 7 => self.relative(depth),
             8 | 9 => {
                 let functions = ["contains", "starts-with", "ends-with", "matches"];
-                let function = self.pick(&functions[..if self.portable { 2 } else { 4 }]);
+                let usable = if self.portable { 2 } else { functions.len() };
+                let function = self.pick(&functions[..usable]);
                 format!(
                     "{function}({}, '{}')",
                     self.relative(depth),

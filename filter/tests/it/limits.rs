@@ -2,14 +2,14 @@
 
 use xsieve_filter::{Document, Filter, Node, Options, Reader, Scratch, XPath};
 
+use crate::filter_nodes;
+
+/// Makes a document of `count` records, in which `#` stands for each one's number.
 fn many(record: &str, count: usize) -> Document {
-    Document::parse(format!(
-        "<r>{}</r>",
-        (0..count)
-            .map(|n| record.replace('#', &n.to_string()))
-            .collect::<String>()
-    ))
-    .unwrap()
+    let records: String = (0..count)
+        .map(|number| record.replace('#', &number.to_string()))
+        .collect();
+    Document::parse(format!("<r>{records}</r>")).unwrap()
 }
 
 #[test]
@@ -32,24 +32,19 @@ fn documents_beyond_a_limit_are_refused_by_its_name() {
             "limit of 64",
         ),
     ];
-    cases.iter().for_each(|(xml, name)| {
-        assert!(
-            Document::parse(xml).unwrap_err().cause().contains(name),
-            "{name}"
-        )
-    });
+    for (xml, name) in cases {
+        let error = Document::parse(xml).unwrap_err();
+        assert!(error.cause().contains(name), "{name}");
+    }
+
     let read = |limit| {
         Reader::new()
             .max_bytes(limit)
             .documents(b"<a>123</a><a>456</a>")
             .collect::<Result<Vec<_>, _>>()
     };
-    assert!(
-        read(9)
-            .unwrap_err()
-            .cause()
-            .contains("size limit of 9 bytes")
-    );
+    let error = read(9).unwrap_err();
+    assert!(error.cause().contains("size limit of 9 bytes"));
     assert_eq!(read(10).unwrap().len(), 2);
 }
 
@@ -59,16 +54,12 @@ fn expressions_beyond_a_limit_are_refused_by_its_name() {
         ("(".repeat(4000), "nesting limit"),
         ("a[".repeat(4000), "nesting limit"),
         ("1=".repeat(4000) + "1", "nesting limit"),
+        ("a".repeat(9000), "size limit of 8192"),
     ];
-    cases
-        .iter()
-        .for_each(|(xpath, name)| assert!(XPath::new(xpath).unwrap_err().cause().contains(name)));
-    assert!(
-        XPath::new(&"a".repeat(9000))
-            .unwrap_err()
-            .cause()
-            .contains("size limit of 8192")
-    );
+    for (xpath, name) in cases {
+        let error = XPath::new(&xpath).unwrap_err();
+        assert!(error.cause().contains(name), "{name}");
+    }
 }
 
 #[test]
@@ -88,16 +79,9 @@ fn the_largest_expressions_run_on_an_ordinary_stack() {
             ")".repeat(64)
         ),
     ] {
-        let mut filter = Filter::new();
-        filter.add(&xpath).unwrap();
-        let matched = !filter
-            .matches(&doc, &mut Scratch::new())
-            .subscriptions()
-            .is_empty();
-        assert_eq!(
-            XPath::new(&xpath).unwrap().on(&doc).boolean(Node::ROOT),
-            Ok(matched)
-        );
+        let matched = !filter_nodes(&doc, &xpath, &Options::new()).is_empty();
+        let plain = XPath::new(&xpath).unwrap().on(&doc).boolean(Node::ROOT);
+        assert_eq!(plain, Ok(matched));
     }
 }
 
@@ -133,22 +117,10 @@ fn what_depends_on_an_ancestor_is_computed_once_for_it() {
         ("//s/following::s/preceding-sibling::s", 4999),
         ("//*[//*[//*]]", 15001),
     ] {
-        assert_eq!(
-            XPath::with_options(xpath, &linear)
-                .unwrap()
-                .on(&doc)
-                .select(Node::ROOT)
-                .map(|n| n.len()),
-            Ok(count),
-            "{xpath}"
-        );
-        let mut filter = Filter::new();
-        filter.add_with_options(xpath, &linear).unwrap();
-        assert_eq!(
-            filter.matches(&doc, &mut Scratch::new()).nodes().count(),
-            count,
-            "{xpath}"
-        );
+        let plain = XPath::with_options(xpath, &linear).unwrap();
+        let selected = plain.on(&doc).select(Node::ROOT);
+        assert_eq!(selected.map(|nodes| nodes.len()), Ok(count), "{xpath}");
+        assert_eq!(filter_nodes(&doc, xpath, &linear).len(), count, "{xpath}");
     }
 }
 
@@ -157,12 +129,8 @@ fn the_cache_keeps_to_its_limit() {
     let mut filter = Filter::new();
     filter.add("//*/x").unwrap();
     let mut scratch = Scratch::with_cache_limit(10_000);
-    assert_eq!(
-        filter
-            .matches(&many("<n#><x/></n#>", 5000), &mut scratch)
-            .nodes()
-            .count(),
-        5000
-    );
+    let doc = many("<n#><x/></n#>", 5000);
+
+    assert_eq!(filter.matches(&doc, &mut scratch).nodes().count(), 5000);
     assert!((1..=10_000).contains(&scratch.cache_bytes()));
 }

@@ -89,7 +89,8 @@ fn ill_formed_input_is_refused_with_its_place_and_cause() {
 
 #[test]
 fn every_cut_of_a_document_is_known_as_truncated() {
-    let xml = "<?xml version='1.0' encoding='UTF-8'?><!DOCTYPE r [<!ENTITY e 'é'><!ATTLIST r a CDATA #IMPLIED>]>\
+    let xml = "<?xml version='1.0' encoding='UTF-8'?>\
+        <!DOCTYPE r [<!ENTITY e 'é'><!ATTLIST r a CDATA #IMPLIED>]>\
         <!-- c --><r a='1>2'>t&e;é<![CDATA[x]]><!-- c --><?p d?><b/></r>";
     for len in 0..xml.len() {
         let error = Document::parse(&xml.as_bytes()[..len]).unwrap_err();
@@ -107,13 +108,8 @@ fn adjacent_text_is_one_node() {
 
 #[test]
 fn line_ends_and_attribute_values_are_normalised() {
-    assert_eq!(
-        string(
-            "<a v='1\r\n2\t3&#10;'>x\r\ny\rz&#13;</a>",
-            "concat(/a/@v, /a)"
-        ),
-        "1 2 3\nx\ny\nz\r"
-    );
+    let xml = "<a v='1\r\n2\t3&#10;'>x\r\ny\rz&#13;</a>";
+    assert_eq!(string(xml, "concat(/a/@v, /a)"), "1 2 3\nx\ny\nz\r");
 }
 
 #[test]
@@ -124,7 +120,9 @@ fn the_internal_subset_applies_and_nothing_else_is_opened() {
     ] {
         assert_eq!(select(xml, "/a").len(), 1);
     }
-    let xml = "<!DOCTYPE a [<!ENTITY % p '<!ENTITY e \"1<b/>2\">'>%p;<!ATTLIST b d CDATA 'x' xmlns CDATA 'urn:b'>\
+
+    let xml = "<!DOCTYPE a [<!ENTITY % p '<!ENTITY e \"1<b/>2\">'>%p;\
+        <!ATTLIST b d CDATA 'x' xmlns CDATA 'urn:b'>\
         <!ATTLIST c i ID #IMPLIED>]><a>0&e;3<c i=' k '>4</c></a>";
     assert_eq!(select(xml, "/a/text()"), ["01", "23"]);
     assert_eq!(
@@ -150,9 +148,9 @@ fn the_bytes_decide_the_encoding() {
         utf16("\u{FEFF}<a>é</a>", u16::to_be_bytes),
         utf16("<a>é</a>", u16::to_le_bytes),
     ];
-    inputs
-        .iter()
-        .for_each(|input| assert_eq!(string(input, "/a"), "é", "{}", input.escape_ascii()));
+    for input in &inputs {
+        assert_eq!(string(input, "/a"), "é", "{}", input.escape_ascii());
+    }
 }
 
 #[test]
@@ -183,13 +181,8 @@ fn illegal_characters_can_be_replaced() {
         values(&reader, b"<o>\x1B[0m&#1;</o><o>x</o>"),
         ["\u{FFFD}[0m\u{FFFD}", "x"]
     );
-    assert_eq!(
-        reader
-            .documents(b"<o>\x1B&#1;</o>")
-            .next()
-            .unwrap()
-            .unwrap()
-            .replaced_characters(),
-        2
-    );
+
+    let mut documents = reader.documents(b"<o>\x1B&#1;</o>");
+    let doc = documents.next().unwrap().unwrap();
+    assert_eq!(doc.replaced_characters(), 2);
 }

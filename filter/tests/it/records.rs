@@ -1,23 +1,18 @@
 //! Records, and the events made of them.
 
-use xsieve_filter::{Document, Node, Records, XPath};
+use xsieve_filter::{Document, Records, XPath};
 
 use crate::generate::Generator;
+use crate::{seeds, select_nodes};
 
 fn records<'d>(doc: &'d Document, split: &str) -> Records<'d> {
-    Records::new(
-        doc,
-        &XPath::new(split)
-            .unwrap()
-            .on(doc)
-            .select(Node::ROOT)
-            .unwrap(),
-    )
+    Records::new(doc, &select_nodes(doc, split))
 }
 
 #[test]
 fn an_event_is_the_record_inside_its_ancestors() {
-    let xml = "<g xmlns='u' xmlns:p='v'><site>RAL</site><c p:n='a&amp;&#10;'><h>1&lt;</h><h>2</h><big><x/></big></c></g>";
+    let xml = "<g xmlns='u' xmlns:p='v'><site>RAL</site>\
+        <c p:n='a&amp;&#10;'><h>1&lt;</h><h>2</h><big><x/></big></c></g>";
     let doc = Document::parse(xml).unwrap();
     let records = records(&doc, "//h");
     let around = |inner| {
@@ -29,8 +24,8 @@ fn an_event_is_the_record_inside_its_ancestors() {
 
 #[test]
 fn events_are_well_formed_and_keep_the_records_text() {
-    for seed in crate::seeds(100) {
-        let doc = Document::parse(Generator::new(seed, false).document()).unwrap();
+    for seed in seeds(100) {
+        let doc = Document::parse(Generator::new(seed).document()).unwrap();
         let records = records(&doc, "//b");
         for (number, node) in records.nodes().enumerate() {
             let event = records.event(Some(number));
@@ -58,10 +53,10 @@ fn an_element_alone_declares_what_it_inherits_and_uses() {
     .unwrap();
     let inner = doc.elements_in(doc.root_element()).next().unwrap();
     let alone = Document::parse(doc.to_xml(inner)).unwrap();
-    let mut bindings: Vec<_> = alone.namespaces_at(alone.root_element()).collect();
+
+    let root = alone.root_element();
+    let mut bindings: Vec<_> = alone.namespaces_at(root).collect();
     bindings.sort();
-    assert_eq!(
-        (bindings, alone.namespace_uri(alone.root_element())),
-        (vec![("", "d"), ("p", "1"), ("q", "2"), ("r", "4")], "1")
-    );
+    assert_eq!(bindings, [("", "d"), ("p", "1"), ("q", "2"), ("r", "4")]);
+    assert_eq!(alone.namespace_uri(root), "1");
 }
