@@ -1,5 +1,6 @@
-//! Which subscriptions does each host of a cluster match? Run with `cargo run -p xsieve-filter
-//! --example hosts`.
+//! Which subscriptions does each host of a cluster match?
+//!
+//! Run it with `cargo run -p xsieve-filter --example hosts`.
 
 use xsieve_filter::{Document, Filter, Node, Records, Scratch, XPath};
 
@@ -21,27 +22,25 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     let doc = Document::parse(CLUSTER)?;
-    let hosts = Records::new(
-        &doc,
-        &XPath::new("/cluster/host")?.on(&doc).select(Node::ROOT)?,
-    );
+    let hosts = XPath::new("/cluster/host")?.on(&doc).select(Node::ROOT)?;
+    let records = Records::new(&doc, &hosts);
+
     let name = XPath::new("@name")?;
-    let names = hosts
-        .nodes()
-        .map(|host| name.on(&doc).string(host))
-        .collect::<Result<Vec<_>, _>>()?;
+    let mut names = Vec::new();
+    for host in records.nodes() {
+        names.push(name.on(&doc).string(host)?);
+    }
 
     let mut scratch = Scratch::new();
-    filter
-        .matches(&doc, &mut scratch)
-        .by_record(&hosts, |host, matched| {
-            for id in matched {
-                println!(
-                    "{}: {}",
-                    host.map_or("the cluster", |host| &names[host]),
-                    SUBSCRIPTIONS[id.index()]
-                );
-            }
-        });
+    let mut matches = filter.matches(&doc, &mut scratch);
+    matches.by_record(&records, |record, matched| {
+        let subject = match record {
+            Some(number) => &names[number],
+            None => "the cluster",
+        };
+        for id in matched {
+            println!("{subject}: {}", SUBSCRIPTIONS[id.index()]);
+        }
+    });
     Ok(())
 }
