@@ -4,10 +4,10 @@ use std::hint::black_box;
 
 use quick_xml::events::Event;
 
-use crate::Outcome;
+use crate::BenchResult;
 
 /// One bare quick-xml pass that visits every attribute.
-pub fn floor(input: &str) -> Outcome<()> {
+pub fn floor(input: &str) -> BenchResult<()> {
     let mut reader = quick_xml::Reader::from_str(input);
     loop {
         match reader.read_event()? {
@@ -27,22 +27,25 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
-/// Resident memory, so the allocator's overhead counts too.
-pub struct Heap(i64);
+/// A reading of resident memory, in which the allocator's overhead counts too.
+pub struct Heap {
+    bytes: i64,
+}
 
 impl Heap {
-    pub fn now() -> Outcome<Self> {
+    pub fn now() -> BenchResult<Self> {
         let status = std::fs::read_to_string("/proc/self/status")?;
         let line = status
             .lines()
             .find_map(|line| line.strip_prefix("RssAnon:"))
             .ok_or("no RssAnon")?;
-        Ok(Self(
-            line.trim().trim_end_matches(" kB").parse::<i64>()? * 1024,
-        ))
+        let kilobytes: i64 = line.trim().trim_end_matches(" kB").parse()?;
+        Ok(Self {
+            bytes: kilobytes * 1024,
+        })
     }
 
-    pub fn growth(&self) -> Outcome<i64> {
-        Ok(Self::now()?.0 - self.0)
+    pub fn growth(&self) -> BenchResult<i64> {
+        Ok(Self::now()?.bytes - self.bytes)
     }
 }

@@ -5,22 +5,26 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::measure::{Heap, median};
-use crate::{CHECKED, Outcome};
+use crate::{BenchResult, CHECKED};
 
-pub fn run(patterns: &str, events: &str) -> Outcome<Value> {
-    let (heap, start) = (Heap::now()?, Instant::now());
+pub fn run(patterns: &str, events: &str) -> BenchResult<Value> {
+    let heap = Heap::now()?;
+    let start = Instant::now();
     let mut matcher = quamina::QuaminaBuilder::<usize>::new()
         .with_arena_byte_budget(usize::MAX)
         .build()?;
-    patterns
-        .lines()
-        .enumerate()
-        .try_for_each(|(number, pattern)| matcher.add_pattern(number, pattern))?;
+    for (number, pattern) in patterns.lines().enumerate() {
+        matcher.add_pattern(number, pattern)?;
+    }
     // The first match finishes the build.
     matcher.matches_for_event(b"{}")?;
-    let (build_seconds, bytes) = (start.elapsed().as_secs_f64(), heap.growth()?);
-    let (mut times, mut answers) = (Vec::new(), Vec::new());
-    for batch in events.lines().collect::<Vec<_>>().chunks_exact(CHECKED) {
+    let build_seconds = start.elapsed().as_secs_f64();
+    let bytes = heap.growth()?;
+
+    let events: Vec<&str> = events.lines().collect();
+    let mut times = Vec::new();
+    let mut answers = Vec::new();
+    for batch in events.chunks_exact(CHECKED) {
         let start = Instant::now();
         let found = batch
             .iter()
@@ -31,10 +35,14 @@ pub fn run(patterns: &str, events: &str) -> Outcome<Value> {
             answers = found;
         }
     }
-    answers
-        .iter_mut()
-        .for_each(|numbers| numbers.sort_unstable());
-    Ok(
-        json!({"build_seconds": build_seconds, "bytes": bytes, "seconds": median(times) / CHECKED as f64, "answers": answers}),
-    )
+
+    for numbers in &mut answers {
+        numbers.sort_unstable();
+    }
+    Ok(json!({
+        "build_seconds": build_seconds,
+        "bytes": bytes,
+        "seconds": median(times) / CHECKED as f64,
+        "answers": answers,
+    }))
 }
