@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
 
@@ -55,4 +56,10 @@ pub fn pack(value: &impl Serialize) -> Vec<u8> {
 
 pub fn unpack<T: DeserializeOwned>(stored: &[u8]) -> Result<T> {
     read_json(decompress(stored)?)
+}
+
+/// A short digest of a value's JSON. Alerts store it, so it must be the same in every release.
+pub(crate) fn fingerprint(value: &impl Serialize) -> u32 {
+    let digest = Sha256::digest(to_json(value));
+    u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]])
 }

@@ -3,30 +3,33 @@
 //! Everything here is a plain function of a state, an input and the time. This crate has no SQL and
 //! no async code, so a rule can be read and tested without a store or a clock.
 
+mod calendar;
 pub mod catalog;
 pub mod codec;
 mod error;
 pub mod ids;
+mod keys;
 mod limits;
 pub mod patterns;
-mod recipes;
 pub mod reports;
 mod requests;
 pub mod rules;
 mod status;
 mod time;
+mod xpaths;
 
 pub use catalog::{
-    ChannelSpec, Consumer, ConsumerTerms, Escalation, Flapping, Mode, Notify, Profile, Role, Same,
-    SubscriptionSpec, Unless, ViewPath, ViewSpec, with_namespaces,
+    ChannelSpec, Consumer, ConsumerTerms, Escalation, Flapping, Mode, Notify, Profile, Recipe,
+    Role, SubscriptionSpec, Unless, ViewPath, ViewSpec,
 };
 pub use error::{Error, ErrorKind, Position, Result, from_json, require};
 pub use ids::{AlertId, ChannelId, DeliveryId, SilenceId, SubscriptionId, TeamId, TokenId, UserId};
+pub use keys::Same;
 pub use limits::Limits;
 pub use patterns::{Context, Happening, Pattern, PatternEvent};
-pub use recipes::Recipe;
 pub use requests::{Patch, check_line, check_name, fits_a_name, patched};
 pub use rules::{Acknowledgement, AlertState, Hold, Receipt, record_alone};
 pub use status::{Layout, Status, SubscriptionState, WarningKind};
 pub use time::{Clock, Span, SystemClock, Time};
+pub use xpaths::with_namespaces;
 pub use xsieve_formats::Conversion;

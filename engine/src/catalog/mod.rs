@@ -9,13 +9,14 @@ mod checks;
 mod message;
 mod portable;
 mod quotas;
+mod recipes;
 mod silence;
 mod subscription;
 mod user;
 mod view;
 mod view_path;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use access::no_view;
@@ -25,11 +26,11 @@ pub use channel::{ChannelSpec, Consumer};
 pub use checks::{check_options, check_unless};
 use imbl::{HashMap, OrdMap, OrdSet};
 pub use message::Piece;
+pub use recipes::Recipe;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 pub use silence::Silence;
 pub use subscription::{
-    ConsumerTerms, Escalation, Flapping, Notify, Same, SubscriptionKind, SubscriptionSpec, Unless,
+    ConsumerTerms, Escalation, Flapping, Notify, SubscriptionKind, SubscriptionSpec, Unless,
 };
 pub use subscription::{Subscription, SubscriptionRecord};
 pub use user::{Owner, Team, User};
@@ -37,9 +38,11 @@ pub use user::{Profile, Role};
 pub use view::ViewSpec;
 pub use view::{EDITION, View, ViewRecord};
 pub use view_path::ViewPath;
-use xsieve_filter::{Filter, Options, XPath};
+use xsieve_filter::{Filter, Options};
 pub use xsieve_formats::Mode;
 
+use crate::codec::fingerprint;
+use crate::xpaths::{compile, with_namespaces};
 use crate::{ChannelId, Error, Result, SilenceId, SubscriptionId, TeamId, UserId};
 
 /// A row of the `catalog` table.
@@ -411,24 +414,6 @@ pub fn is_glob(pattern: &str) -> bool {
 /// `*` stands for any text and `?` for any character.
 pub fn glob_matches(pattern: &str, name: &str) -> bool {
     pattern == name || is_glob(pattern) && wildmatch::WildMatch::new(pattern).matches(name)
-}
-
-pub fn compile(field: &str, text: &str, options: &Options) -> Result<XPath> {
-    XPath::with_options(text, options).map_err(|error| Error::invalid_expression(field, error))
-}
-
-pub fn with_namespaces(options: &Options, namespaces: &BTreeMap<String, String>) -> Options {
-    namespaces
-        .iter()
-        .fold(options.clone(), |options, (prefix, uri)| {
-            options.namespace(prefix, uri)
-        })
-}
-
-/// Stored with alerts, so it must never change from one version to the next.
-fn fingerprint(value: &impl Serialize) -> u32 {
-    let digest = Sha256::digest(crate::codec::to_json(value));
-    u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]])
 }
 
 impl Catalog {

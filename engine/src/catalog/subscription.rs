@@ -9,9 +9,9 @@ use xsieve_filter::{Options, XPath};
 
 use super::message::MessageTemplate;
 use super::{Owner, View, ViewPath, compile, glob_matches, with_namespaces};
+use crate::calendar::Schedule;
 use crate::patterns::{Compiled, Pattern};
-use crate::reports::timing::Schedule;
-use crate::{ChannelId, Result, Span, SubscriptionId, Time};
+use crate::{ChannelId, Result, Same, Span, SubscriptionId, Time};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -94,13 +94,6 @@ pub struct Unless {
     /// What its alert must have in common with ours.
     #[serde(default)]
     pub same: Vec<Same>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Same {
-    Key,
-    Scope,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::reports::timing::{QuietHours, Schedule, Zone};
+use crate::calendar::{QuietHours, Schedule, Zone};
 use crate::{Span, TeamId, Time, UserId};
 
 /// Each role can do all that those before it can.

@@ -16,8 +16,8 @@ use utoipa::ToSchema;
 
 use xsieve_filter::{Options, XPath};
 
-use crate::catalog::compile;
-use crate::rules::Key;
+use crate::keys::Key;
+use crate::xpaths::compile;
 use crate::{Error, Result, Same, Span, SubscriptionId, Time, require};
 
 /// Which initiators a terminator pairs with.

@@ -1,143 +1,10 @@
-//! When a lane's next report is due: intervals, cron schedules, time zones and quiet hours.
+//! When the next report of a report schedule is due.
 
-use std::sync::Arc;
-
-use croner::Cron;
-use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, civil};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
+pub use crate::calendar::Zone;
+use crate::calendar::{QuietHours, Schedule};
 use crate::{Span, Time};
 
-/// Five fields of cron, in the user's time zone.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "String", into = "String")]
-#[schema(value_type = String, example = "0 8 * * 1-5")]
-pub struct Schedule(Arc<(String, Cron)>);
-
-impl TryFrom<String> for Schedule {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        // With this rule `30 2 * * *` comes once on the nights when 02:30 comes twice or never.
-        let parser = CronParser::builder()
-            .seconds(Seconds::Disallowed)
-            .year(Year::Disallowed)
-            .fixed_time_rule(FixedTimeRule::NoWildcard);
-        let faulty = |cause: &dyn std::fmt::Display| {
-            format!(
-                "{text:?} is no schedule; write five cron fields, as in \"0 8 * * 1-5\" ({cause})"
-            )
-        };
-        let cron = parser
-            .build()
-            .parse(&text)
-            .map_err(|error| faulty(&error))?;
-        let schedule = Self(Arc::new((text.clone(), cron)));
-        schedule
-            .after(Time(0), &Zone::default())
-            .map(|_| schedule)
-            .ok_or_else(|| faulty(&"that day never comes"))
-    }
-}
-
-impl From<Schedule> for String {
-    fn from(schedule: Schedule) -> Self {
-        schedule.0.0.clone()
-    }
-}
-
-impl Schedule {
-    fn after(&self, time: Time, zone: &Zone) -> Option<Time> {
-        let whole_second = Time(time.0 - time.0 % 1000);
-        self.0
-            .1
-            .find_next_occurrence(&zone.local(whole_second), false)
-            .ok()
-            .map(|next| next.timestamp().into())
-    }
-}
-
-/// An IANA name.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(transparent)]
-#[schema(value_type = String, example = "Europe/Rome")]
-pub struct Zone(pub String);
-
-impl Default for Zone {
-    fn default() -> Self {
-        Self("UTC".into())
-    }
-}
-
-impl Zone {
-    /// Checked when it is set, not when it is read back: the system's list of zones can change.
-    pub fn check(&self) -> Result<(), String> {
-        TimeZone::get(&self.0).map(drop).map_err(|_| {
-            format!(
-                "timezone: {:?} is unknown; write it as in Europe/Rome",
-                self.0
-            )
-        })
-    }
-
-    pub fn local(&self, time: Time) -> jiff::ZonedDateTime {
-        Timestamp::from(time).to_zoned_datetime(TimeZone::get(&self.0).unwrap_or(TimeZone::UTC))
-    }
-}
-
-/// A daily period in the user's time zone.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "String", into = "String")]
-#[schema(value_type = String, example = "22:00-07:00")]
-pub struct QuietHours([civil::Time; 2]);
-
-impl TryFrom<String> for QuietHours {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let times: Option<Vec<_>> = text
-            .split(['-', '–'])
-            .map(|time| civil::Time::strptime("%H:%M", time.trim()).ok())
-            .collect();
-        match times.as_deref() {
-            Some(&[from, to]) if from != to => Ok(Self([from, to])),
-            _ => Err(format!(
-                "{text:?} is no period; write two different times, as in 22:00-07:00"
-            )),
-        }
-    }
-}
-
-impl From<QuietHours> for String {
-    fn from(QuietHours([from, to]): QuietHours) -> Self {
-        format!("{}-{}", from.strftime("%H:%M"), to.strftime("%H:%M"))
-    }
-}
-
-impl QuietHours {
-    /// When they end, if `time` lies within them.
-    fn end_around(self, time: Time, zone: &Zone) -> Option<Time> {
-        let (Self([from, to]), local) = (self, zone.local(time));
-        let (has_begun, has_ended) = (local.time() >= from, local.time() >= to);
-        let is_quiet = if from < to {
-            has_begun && !has_ended
-        } else {
-            has_begun || !has_ended
-        };
-        let day = if has_ended {
-            local.date().tomorrow().ok()?
-        } else {
-            local.date()
-        };
-        let end = local.time_zone().to_timestamp(day.to_datetime(to)).ok()?;
-        is_quiet.then(|| end.into())
-    }
-}
-
-/// How often a lane's reports may be made.
+/// How often the reports of one report schedule may be made.
 #[derive(Clone, Debug, Default)]
 pub struct Frequency {
     pub interval: Span,
@@ -148,21 +15,34 @@ pub struct Frequency {
 }
 
 impl Frequency {
-    /// When the report is due whose first news came at `since`; not before `now`.
+    /// When the report is due whose first news came at `since`. That is never before `now`.
     pub fn due(&self, since: Time, last_report: Option<Time>, now: Time) -> Time {
         let earliest = match &self.schedule {
-            Some(schedule) => schedule.after(since.max(last_report.unwrap_or(since)), &self.zone),
+            Some(schedule) => {
+                let start = since.max(last_report.unwrap_or(since));
+                schedule.after(start, &self.zone)
+            }
             None => last_report.map(|last| last.min(now) + self.interval),
         };
-        let due = earliest.unwrap_or(now).max(now);
-        self.quiet_hours
-            .and_then(|quiet| quiet.end_around(due, &self.zone))
-            .map_or(due, |end| end.max(due))
+        self.outside_quiet_hours(earliest.unwrap_or(now).max(now))
+    }
+
+    /// The first time from `time` on that is not in the quiet hours.
+    fn outside_quiet_hours(&self, time: Time) -> Time {
+        let Some(quiet_hours) = self.quiet_hours else {
+            return time;
+        };
+        match quiet_hours.end_around(time, &self.zone) {
+            Some(end) => end.max(time),
+            None => time,
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
+
     use super::*;
 
     fn at(text: &str) -> Time {

@@ -7,10 +7,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::catalog::{Notify, Subscription};
+use crate::keys::Key;
 use crate::{AlertId, ChannelId, SubscriptionId, Time};
-
-/// A record's key; `None` for the document as a whole.
-pub type Key = Option<Arc<str>>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]

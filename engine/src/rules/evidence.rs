@@ -10,9 +10,7 @@ use super::{Alert, Details, EventRef, ScopeUpdate};
 use crate::SubscriptionId;
 use crate::catalog::{Piece, Subscription};
 use crate::codec::compress;
-
-/// Keys and watched values go into indexes, subjects and every notice.
-const LONGEST_VALUE: usize = 1024;
+pub(super) use crate::keys::bounded;
 
 /// A record, or with no number the rest of a document.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,18 +28,6 @@ pub(super) struct EvaluationContext<'d> {
     doubts: Doubts,
     /// Subscriptions that ran out of budget: their alerts stay as they are.
     pub undecided: HashSet<SubscriptionId>,
-}
-
-/// A value of bounded length that still differs where the whole values do.
-pub fn bounded(mut value: String) -> String {
-    if value.len() > LONGEST_VALUE {
-        let digest = crate::ids::digest(&value);
-        value.replace_range(
-            value.floor_char_boundary(LONGEST_VALUE - 20)..,
-            &format!("… {}", &digest[..16]),
-        );
-    }
-    value
 }
 
 impl<'d> EvaluationContext<'d> {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::{Alert, Key, Scope};
+use crate::Same;
 use crate::SubscriptionId;
-use crate::catalog::{Same, Unless};
+use crate::catalog::Unless;
 
 /// `None` in either place stands for any scope, or any key.
 type Question = (SubscriptionId, Option<Arc<str>>, Option<Key>);

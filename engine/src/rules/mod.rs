@@ -21,11 +21,11 @@ mod unknown;
 mod update;
 mod upgrade;
 
+pub use crate::keys::{Key, bounded};
 pub use alert::{Acknowledgement, AlertState, Hold};
-pub use alert::{Alert, Details, EventRef, Key, Notice};
+pub use alert::{Alert, Details, EventRef, Notice};
 pub use evaluate::record_alone;
 pub use evaluate::{Input, StoredRecord, read_stored};
-pub use evidence::bounded;
 pub use inhibitors::Inhibitors;
 pub use present::CurrentData;
 pub use update::Receipt;

@@ -1,0 +1,155 @@
+//! Times as a user gives them: cron schedules, time zones and quiet hours.
+
+use std::fmt;
+use std::sync::Arc;
+
+use croner::Cron;
+use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, civil};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Time;
+
+/// Five fields of cron, in the user's time zone.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schema(value_type = String, example = "0 8 * * 1-5")]
+pub struct Schedule(Arc<ParsedSchedule>);
+
+#[derive(Debug)]
+struct ParsedSchedule {
+    text: String,
+    cron: Cron,
+}
+
+impl TryFrom<String> for Schedule {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        // With this rule `30 2 * * *` comes once on the nights when 02:30 comes twice or never.
+        let parser = CronParser::builder()
+            .seconds(Seconds::Disallowed)
+            .year(Year::Disallowed)
+            .fixed_time_rule(FixedTimeRule::NoWildcard)
+            .build();
+        let cron = parser
+            .parse(&text)
+            .map_err(|error| no_schedule(&text, &error))?;
+
+        let schedule = Self(Arc::new(ParsedSchedule { text, cron }));
+        if schedule.after(Time(0), &Zone::default()).is_none() {
+            return Err(no_schedule(&schedule.0.text, &"that day never comes"));
+        }
+        Ok(schedule)
+    }
+}
+
+fn no_schedule(text: &str, cause: &dyn fmt::Display) -> String {
+    format!("{text:?} is no schedule; write five cron fields, as in \"0 8 * * 1-5\" ({cause})")
+}
+
+impl From<Schedule> for String {
+    fn from(schedule: Schedule) -> Self {
+        schedule.0.text.clone()
+    }
+}
+
+impl Schedule {
+    /// The schedule's first time that is later than `time`.
+    pub(crate) fn after(&self, time: Time, zone: &Zone) -> Option<Time> {
+        let whole_second = Time(time.0 - time.0 % 1000);
+        let local = zone.local(whole_second);
+        let next = self.0.cron.find_next_occurrence(&local, false).ok()?;
+        Some(next.timestamp().into())
+    }
+}
+
+/// An IANA name.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(transparent)]
+#[schema(value_type = String, example = "Europe/Rome")]
+pub struct Zone(pub String);
+
+impl Default for Zone {
+    fn default() -> Self {
+        Self("UTC".into())
+    }
+}
+
+impl Zone {
+    /// A zone is checked when it is set and not when it is read back, because the system's list of
+    /// zones can change.
+    pub fn check(&self) -> Result<(), String> {
+        let name = &self.0;
+        if TimeZone::get(name).is_err() {
+            return Err(format!(
+                "timezone: {name:?} is unknown; write it as in Europe/Rome"
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn local(&self, time: Time) -> jiff::ZonedDateTime {
+        let zone = TimeZone::get(&self.0).unwrap_or(TimeZone::UTC);
+        Timestamp::from(time).to_zoned_datetime(zone)
+    }
+}
+
+/// A daily period in the user's time zone.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schema(value_type = String, example = "22:00-07:00")]
+pub struct QuietHours([civil::Time; 2]);
+
+impl TryFrom<String> for QuietHours {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let times: Option<Vec<_>> = text
+            .split(['-', '–'])
+            .map(|time| civil::Time::strptime("%H:%M", time.trim()).ok())
+            .collect();
+        match times.as_deref() {
+            Some(&[from, to]) if from != to => Ok(Self([from, to])),
+            _ => Err(format!(
+                "{text:?} is no period; write two different times, as in 22:00-07:00"
+            )),
+        }
+    }
+}
+
+impl From<QuietHours> for String {
+    fn from(QuietHours([from, to]): QuietHours) -> Self {
+        format!("{}-{}", from.strftime("%H:%M"), to.strftime("%H:%M"))
+    }
+}
+
+impl QuietHours {
+    /// When they end, if `time` lies within them.
+    pub(crate) fn end_around(self, time: Time, zone: &Zone) -> Option<Time> {
+        let Self([from, to]) = self;
+        let local = zone.local(time);
+        let has_begun = local.time() >= from;
+        let has_ended = local.time() >= to;
+
+        let spans_midnight = from >= to;
+        let is_quiet = if spans_midnight {
+            has_begun || !has_ended
+        } else {
+            has_begun && !has_ended
+        };
+        if !is_quiet {
+            return None;
+        }
+
+        let day = if has_ended {
+            local.date().tomorrow().ok()?
+        } else {
+            local.date()
+        };
+        let end = local.time_zone().to_timestamp(day.to_datetime(to)).ok()?;
+        Some(end.into())
+    }
+}
