@@ -5,11 +5,14 @@ use std::cell::RefCell;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
+use zstd::bulk::Compressor;
 
 use crate::{Error, Result};
 
 const PLAIN: u8 = 0;
 const ZSTD: u8 = 1;
+
+const FASTEST_LEVEL: i32 = 1;
 /// Below this, compression saves too little for its time.
 const WORTH_COMPRESSING: usize = 768;
 
@@ -26,20 +29,23 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::internal(format!("the store holds a damaged value: {cause}"))
 }
 
-/// The first byte says how the rest is encoded.
+thread_local! {
+    static COMPRESSOR: RefCell<Option<Compressor<'static>>> =
+        RefCell::new(Compressor::new(FASTEST_LEVEL).ok());
+}
+
+/// The first byte of the result says how the rest is encoded.
 pub fn compress(bytes: &[u8]) -> Vec<u8> {
-    thread_local! {
-        static COMPRESSOR: RefCell<Option<zstd::bulk::Compressor<'static>>> = RefCell::new(zstd::bulk::Compressor::new(1).ok());
-    }
-    let try_compress =
-        || COMPRESSOR.with_borrow_mut(|compressor| compressor.as_mut()?.compress(bytes).ok());
-    match (bytes.len() >= WORTH_COMPRESSING)
-        .then(try_compress)
-        .flatten()
+    if bytes.len() >= WORTH_COMPRESSING
+        && let Some(compressed) = try_compress(bytes)
     {
-        Some(compressed) => [&[ZSTD][..], &compressed].concat(),
-        None => [&[PLAIN][..], bytes].concat(),
+        return [&[ZSTD][..], &compressed].concat();
     }
+    [&[PLAIN][..], bytes].concat()
+}
+
+fn try_compress(bytes: &[u8]) -> Option<Vec<u8>> {
+    COMPRESSOR.with_borrow_mut(|compressor| compressor.as_mut()?.compress(bytes).ok())
 }
 
 pub fn decompress(stored: &[u8]) -> Result<Vec<u8>> {

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use xsieve_filter::{XPathError, XmlError};
+use xsieve_formats::FormatError;
 
 use crate::Span;
-use xsieve_formats::FormatError;
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
@@ -50,10 +50,10 @@ pub struct Position {
 
 /// The details are boxed, so that a `Result` costs little while all goes well.
 #[derive(Clone, Debug)]
-pub struct Error(Box<Details>);
+pub struct Error(Box<ErrorDetails>);
 
 #[derive(Clone, Debug)]
-struct Details {
+struct ErrorDetails {
     kind: ErrorKind,
     message: String,
     field: Option<String>,
@@ -65,7 +65,7 @@ struct Details {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: String) -> Self {
-        Self(Box::new(Details {
+        Self(Box::new(ErrorDetails {
             kind,
             message,
             field: None,

@@ -12,22 +12,34 @@ use utoipa::ToSchema;
 
 use crate::{Error, Time};
 
-/// No i, l, o or u, which are misread.
+/// The digits leave out i, l, o and u, which are misread.
 const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+const BITS_PER_DIGIT: usize = 5;
+const ID_DIGITS: usize = 13;
+const CODE_DIGITS: usize = 5;
 
-fn write_digits(number: i64, count: u32, out: &mut impl fmt::Write) -> fmt::Result {
-    (0..count)
-        .rev()
-        .try_for_each(|place| out.write_char(DIGITS[(number >> (5 * place)) as usize % 32].into()))
+const NODE_BITS: u32 = 10;
+const COUNTER_BITS: u32 = 11;
+
+fn write_digits(number: i64, count: usize, out: &mut impl fmt::Write) -> fmt::Result {
+    for position in (0..count).rev() {
+        let digit = (number >> (BITS_PER_DIGIT * position)) as usize % DIGITS.len();
+        out.write_char(DIGITS[digit].into())?;
+    }
+    Ok(())
 }
 
 fn read_digits(text: &str, count: usize) -> Option<i64> {
-    let digit = |byte: u8| DIGITS.iter().position(|&known| known == byte);
-    text.bytes()
-        .try_fold(0_i64, |number, byte| {
-            number.checked_mul(32)?.checked_add(digit(byte)? as i64)
-        })
-        .filter(|_| text.len() == count)
+    if text.len() != count {
+        return None;
+    }
+    let mut number: i64 = 0;
+    for byte in text.bytes() {
+        let digit = DIGITS.iter().position(|&known| known == byte)?;
+        number = number.checked_mul(DIGITS.len() as i64)?;
+        number = number.checked_add(digit as i64)?;
+    }
+    Some(number)
 }
 
 macro_rules! id {
@@ -44,8 +56,8 @@ macro_rules! id {
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str($prefix)
-                    .and_then(|()| write_digits(self.0, 13, f))
+                f.write_str($prefix)?;
+                write_digits(self.0, ID_DIGITS, f)
             }
         }
 
@@ -55,7 +67,7 @@ macro_rules! id {
             fn from_str(text: &str) -> Result<Self, Error> {
                 let number = text
                     .strip_prefix($prefix)
-                    .and_then(|digits| read_digits(digits, 13));
+                    .and_then(|digits| read_digits(digits, ID_DIGITS));
                 number
                     .map(Self)
                     .ok_or_else(|| Error::not_found(format!("{} {text:?}", $noun)))
@@ -91,19 +103,22 @@ impl AlertId {
     /// The greatest prime that fits five digits.
     pub const CODES: i64 = 33_554_393;
 
-    /// Short enough to type in a chat, and nearly always unique among one user's open alerts.
+    /// A code is short enough to type in a chat, and nearly always unique among one user's open
+    /// alerts.
     pub fn code(self) -> String {
         let mut code = String::new();
-        let _ = write_digits(self.0 % Self::CODES, 5, &mut code);
+        // Writing to a string cannot fail.
+        let _ = write_digits(self.0 % Self::CODES, CODE_DIGITS, &mut code);
         code
     }
 
     pub fn read_code(code: &str) -> Option<i64> {
-        read_digits(&code.to_ascii_lowercase(), 5)
+        read_digits(&code.to_ascii_lowercase(), CODE_DIGITS)
     }
 }
 
-pub const NODES: i64 = 1 << 10;
+/// How many nodes the ids can tell apart.
+pub const NODES: i64 = 1 << NODE_BITS;
 
 /// Hands out ids: milliseconds, a counter, and in the last ten bits the number of this node.
 pub struct Ids {
@@ -124,8 +139,10 @@ impl Ids {
     }
 
     pub fn next(&self, now: Time) -> i64 {
-        self.last.fetch_max(now.0 << 11, Ordering::Relaxed);
-        self.last.fetch_add(1, Ordering::Relaxed) << 10 | self.node
+        self.last
+            .fetch_max(now.0 << COUNTER_BITS, Ordering::Relaxed);
+        let serial = self.last.fetch_add(1, Ordering::Relaxed);
+        (serial << NODE_BITS) | self.node
     }
 }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use serde::Deserialize;
 use xsieve_filter::{Options, Reader};
 
-use crate::Span;
+use crate::{Error, Span};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,7 +21,7 @@ pub struct Limits {
     pub channels_per_user: usize,
     pub requests_per_second: NonZeroU32,
     pub requests_at_once: NonZeroU32,
-    /// In the bodies of all requests under way.
+    /// This counts the bodies of all requests under way.
     pub bytes_at_once: usize,
     pub client_timeout: Span,
 }
@@ -54,9 +54,9 @@ impl Limits {
             .max_expansion(self.expansion_bytes)
     }
 
-    pub fn publication_too_large(&self) -> crate::Error {
+    pub fn publication_too_large(&self) -> Error {
         let limit = self.publication_bytes;
-        crate::Error::too_large(format!(
+        Error::too_large(format!(
             "the data is larger than the size limit of {limit} bytes (limits.publication_bytes)"
         ))
     }

@@ -11,14 +11,13 @@ pub type Patch = serde_json::Map<String, serde_json::Value>;
 /// A value with some of its fields replaced.
 pub fn patched<T: Serialize + DeserializeOwned>(current: &T, patch: &Patch) -> Result<T> {
     let mut value = serde_json::to_value(current).map_err(Error::internal)?;
-    value
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.extend(patch.clone()));
+    if let Some(fields) = value.as_object_mut() {
+        fields.extend(patch.clone());
+    }
     from_json(value)
 }
 
-/// Names go into URLs, lists of readers and globs.
+/// Names go into URLs, lists of readers and globs, so few signs are allowed in them.
 pub fn fits_a_name(c: char) -> bool {
     c.is_alphanumeric() || "._-@+".contains(c)
 }

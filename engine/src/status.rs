@@ -57,7 +57,7 @@ impl Status {
     }
 
     /// Whether the item says how well xsieve can watch, and nothing of what is watched.
-    pub fn is_about_watching(self) -> bool {
+    pub(crate) fn is_about_watching(self) -> bool {
         matches!(
             self,
             Self::Warning | Self::Stale | Self::OverBudget | Self::Cancelled | Self::Fresh
@@ -110,12 +110,14 @@ pub struct SubscriptionState {
     pub warning: Option<String>,
 }
 
+/// How a channel wants the items of a report arranged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    /// One item for each key, in its present state.
+    /// There is one item for each key, in its present state.
     ForPeople,
-    /// Every transition, in order.
+    /// Every transition is listed, in order.
     Transitions,
-    /// The same, with a message for each subscription and for each trouble in watching it.
+    /// Every transition is listed, with a message for each subscription and for each trouble in
+    /// watching it.
     Groups,
 }

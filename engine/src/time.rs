@@ -10,18 +10,28 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// Less than this is drift, or a slow moment.
-const JUMP: Span = Span::seconds(30);
+/// A smaller difference between the clocks is drift, or a slow moment.
+const SMALLEST_JUMP: Span = Span::seconds(30);
 
 pub trait Clock: Send + Sync {
     fn now(&self) -> Time;
 
-    /// If it was set since it was last asked this: what it would show otherwise, and what it shows.
+    /// If the clock was set since the last call, returns what it would show otherwise, and what it
+    /// shows.
     fn jump(&self) -> Option<(Time, Time)>;
 }
 
 #[derive(Default)]
-pub struct SystemClock(Mutex<Option<(Instant, Time)>>);
+pub struct SystemClock {
+    last_reading: Mutex<Option<ClockReading>>,
+}
+
+/// What the steady clock and the wall clock showed at one moment.
+#[derive(Clone, Copy)]
+struct ClockReading {
+    steady: Instant,
+    wall: Time,
+}
 
 impl Clock for SystemClock {
     fn now(&self) -> Time {
@@ -29,14 +39,31 @@ impl Clock for SystemClock {
     }
 
     fn jump(&self) -> Option<(Time, Time)> {
-        let (instant, now) = (Instant::now(), self.now());
-        let (since, then) = self
-            .0
+        let reading = ClockReading {
+            steady: Instant::now(),
+            wall: self.now(),
+        };
+        let previous = self
+            .last_reading
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .replace((instant, now))?;
-        let expected = then + Span(instant.duration_since(since).as_millis() as i64);
-        ((now - expected).max(expected - now) > JUMP).then_some((expected, now))
+            .replace(reading)?;
+
+        let elapsed = reading.steady.duration_since(previous.steady);
+        let expected = previous.wall + Span(elapsed.as_millis() as i64);
+        let difference = (reading.wall - expected).max(expected - reading.wall);
+        if difference <= SMALLEST_JUMP {
+            return None;
+        }
+        Some((expected, reading.wall))
+    }
+}
+
+/// The earlier of two times, where `None` means never.
+pub(crate) fn earliest(first: Option<Time>, second: Option<Time>) -> Option<Time> {
+    match (first, second) {
+        (Some(first), Some(second)) => Some(first.min(second)),
+        _ => first.or(second),
     }
 }
 
@@ -49,12 +76,12 @@ impl Clock for SystemClock {
 pub struct Time(pub i64);
 
 impl Time {
-    /// Since 1970.
+    /// The milliseconds since 1970.
     pub fn millis(self) -> i64 {
         self.0
     }
 
-    /// Since 1970.
+    /// The seconds since 1970.
     pub fn seconds(self) -> f64 {
         self.0 as f64 / 1000.0
     }
@@ -97,6 +124,7 @@ impl Sub<Span> for Time {
 impl Sub for Time {
     type Output = Span;
 
+    /// A span is never negative, so this is zero if `earlier` is in fact later.
     fn sub(self, earlier: Self) -> Span {
         Span((self.0 - earlier.0).max(0))
     }
@@ -110,6 +138,7 @@ impl Sub for Time {
 #[schema(value_type = String, example = "5m")]
 pub struct Span(pub i64);
 
+/// Each unit and its milliseconds, from the longest down.
 const UNITS: [(&str, i64); 5] = [
     ("d", 86_400_000),
     ("h", 3_600_000),
@@ -157,54 +186,60 @@ impl FromStr for Span {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let mut rest = text.trim();
-        let mut part = || {
-            let (digits, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-            let (unit, tail) = tail.split_at(
-                tail.find(|c: char| c.is_ascii_digit())
-                    .unwrap_or(tail.len()),
-            );
-            rest = tail;
-            let millis = UNITS
-                .iter()
-                .find(|known| known.0 == unit.trim())?
-                .1
-                .checked_mul(digits.parse().ok()?)?;
-            Some((millis, tail.is_empty()))
-        };
         let mut total: i64 = 0;
-        while let Some((millis, is_last)) = part() {
+        loop {
+            let Some((millis, tail)) = read_term(rest) else {
+                return Err(format!(
+                    "{text:?} is no duration; write it as 90s, 5m, 4h, 7d or 1h30m"
+                ));
+            };
             total = total.saturating_add(millis);
-            if is_last {
-                return Some(Self(total))
-                    .filter(|span| *span <= Self::LONGEST)
-                    .ok_or(format!("{text} is over 100 years"));
+            rest = tail;
+            if rest.is_empty() {
+                break;
             }
         }
-        Err(format!(
-            "{text:?} is no duration; write it as 90s, 5m, 4h, 7d or 1h30m"
-        ))
+
+        if Self(total) > Self::LONGEST {
+            return Err(format!("{text} is over 100 years"));
+        }
+        Ok(Self(total))
     }
+}
+
+/// Reads a number and its unit, such as the `1h` of `1h30m`. Returns its milliseconds and the rest.
+fn read_term(text: &str) -> Option<(i64, &str)> {
+    let digits_end = text.find(|c: char| !c.is_ascii_digit())?;
+    let (digits, rest) = text.split_at(digits_end);
+    let unit_end = rest
+        .find(|c: char| c.is_ascii_digit())
+        .unwrap_or(rest.len());
+    let (unit, rest) = rest.split_at(unit_end);
+
+    let count: i64 = digits.parse().ok()?;
+    let (_, unit_millis) = UNITS.iter().find(|(name, _)| *name == unit.trim())?;
+    Some((unit_millis.checked_mul(count)?, rest))
 }
 
 impl TryFrom<serde_json::Value> for Span {
     type Error = String;
 
     fn try_from(value: serde_json::Value) -> Result<Self, String> {
-        value
-            .as_str()
-            .ok_or_else(|| format!("a duration is text with a unit, such as \"90s\", not {value}"))?
-            .parse()
+        match value.as_str() {
+            Some(text) => text.parse(),
+            None => Err(format!(
+                "a duration is text with a unit, such as \"90s\", not {value}"
+            )),
+        }
     }
 }
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match UNITS
-            .iter()
-            .find(|unit| self.0 != 0 && self.0 % unit.1 == 0)
-        {
-            Some((name, millis)) => write!(f, "{}{name}", self.0 / millis),
-            None => f.write_str("0s"),
+        let longest_whole_unit = UNITS.iter().find(|(_, millis)| self.0 % millis == 0);
+        match longest_whole_unit {
+            Some((name, millis)) if self.0 != 0 => write!(f, "{}{name}", self.0 / millis),
+            _ => f.write_str("0s"),
         }
     }
 }
