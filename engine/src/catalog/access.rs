@@ -14,9 +14,9 @@ impl Catalog {
 
     /// The user, and their teams.
     pub fn owners_for(&self, user: UserId) -> Vec<Owner> {
-        std::iter::once(Owner::User(user))
-            .chain(self.teams_of(user).map(|team| Owner::Team(team.id)))
-            .collect()
+        let mut owners = vec![Owner::User(user)];
+        owners.extend(self.teams_of(user).map(|team| Owner::Team(team.id)));
+        owners
     }
 
     pub fn users_of(&self, owner: Owner) -> Vec<UserId> {
@@ -57,12 +57,10 @@ impl Catalog {
     }
 
     pub fn can_read(&self, user: &User, view: &View) -> bool {
-        self.can_change(user, view)
-            || view
-                .spec()
-                .readers
-                .as_deref()
-                .is_none_or(|readers| self.is_listed(user, readers))
+        let Some(readers) = &view.spec().readers else {
+            return true;
+        };
+        self.can_change(user, view) || self.is_listed(user, readers)
     }
 
     pub fn user_can_read(&self, user: UserId, view: &View) -> bool {
@@ -93,25 +91,26 @@ impl Catalog {
         self.acts_for(channel.user, owner) && self.user_can_read(channel.user, view)
     }
 
-    /// The first of these views whose readers among the owner's users can read all the others, if
-    /// it has any.
+    /// Finds the first of these views such that each of the owner's users who can read it can read
+    /// all the others too. It is `None` if none of the owner's users can read that view.
     pub fn narrowest_view(&self, owner: Owner, names: &[&String]) -> Option<&Arc<View>> {
-        let views: Vec<&Arc<View>> = names
-            .iter()
-            .map(|&name| self.views.get(name))
-            .collect::<Option<_>>()?;
-        let users = self.users_of(owner);
-        let reads_all = |user: UserId| views.iter().all(|view| self.user_can_read(user, view));
-        let is_narrowest = |view: &&Arc<View>| {
-            users
+        let mut views = Vec::new();
+        for &name in names {
+            views.push(self.views.get(name)?);
+        }
+
+        let mut partial_readers = self.users_of(owner);
+        partial_readers.retain(|&user| views.iter().any(|view| !self.user_can_read(user, view)));
+        let narrowest = views.into_iter().find(|view| {
+            partial_readers
                 .iter()
-                .all(|&user| reads_all(user) || !self.user_can_read(user, view))
-        };
-        views
-            .iter()
-            .copied()
-            .find(is_narrowest)
-            .filter(|view| self.any_can_read(owner, view))
+                .all(|&user| !self.user_can_read(user, view))
+        })?;
+
+        if !self.any_can_read(owner, narrowest) {
+            return None;
+        }
+        Some(narrowest)
     }
 
     /// The names of the views that are closed to the user.
@@ -139,7 +138,7 @@ impl Catalog {
     }
 
     /// Whether one owner's subscriptions may name the other's.
-    pub fn shares(&self, owner: Owner, other: Owner) -> bool {
+    pub(super) fn shares(&self, owner: Owner, other: Owner) -> bool {
         other == owner || matches!(owner, Owner::User(user) if self.acts_for(user, other))
     }
 
@@ -152,7 +151,7 @@ impl Catalog {
     pub fn own_subscription(&self, user: UserId, id: SubscriptionId) -> Result<&Arc<Subscription>> {
         self.subscriptions
             .get(&id)
-            .filter(|own| self.acts_for(user, own.record.owner))
+            .filter(|subscription| self.acts_for(user, subscription.record.owner))
             .ok_or_else(|| id.not_found())
     }
 
@@ -161,10 +160,12 @@ impl Catalog {
         let Some(name) = team else {
             return Ok(Owner::User(user));
         };
-        let own = self
-            .named(name)
-            .filter(|&owner| matches!(owner, Owner::Team(_)) && self.acts_for(user, owner));
-        own.ok_or_else(|| Error::not_found(format!("team {name:?} of which you are a member")))
+        match self.named(name) {
+            Some(team @ Owner::Team(_)) if self.acts_for(user, team) => Ok(team),
+            _ => Err(Error::not_found(format!(
+                "team {name:?} of which you are a member"
+            ))),
+        }
     }
 }
 

@@ -36,13 +36,13 @@ pub struct Channel {
     pub confirmed: bool,
     /// Why the broker disabled it, if it did.
     pub disabled_because: Option<String>,
-    /// Signs a webhook, or is part of a feed's link.
+    /// The secret signs what is sent, or is part of the link by which reports are fetched.
     pub secret: Option<String>,
-    /// A webhook's former secret, and until when it signs too.
+    /// The former secret, and until when it signs too.
     pub retiring: Option<(String, Time)>,
-    /// Present if it was made for a consumer's subscription.
+    /// This is present if the channel was made for a consumer's subscription.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub consumer: Option<crate::Consumer>,
+    pub consumer: Option<Consumer>,
     pub created_at: Time,
 }
 
@@ -74,17 +74,15 @@ impl Channel {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Consumer {
-    /// Without the Notify around it.
+    /// The record is sent bare, with no wrapper around it.
     pub is_raw: bool,
-    /// For the header, as XML.
+    /// The consumer wants this XML in each message's header.
     pub parameters: String,
 }
 
 impl Channel {
     pub fn address_fingerprint(&self) -> i64 {
-        Sha256::digest(&self.spec.address)
-            .first_chunk()
-            .copied()
-            .map_or(0, i64::from_be_bytes)
+        let digest = Sha256::digest(&self.spec.address);
+        digest.first_chunk().copied().map_or(0, i64::from_be_bytes)
     }
 }

@@ -1,80 +1,44 @@
-//! What a subscription may be, and what it may ask of the subscriptions that it names.
+//! What a subscription may be, as far as that can be told without knowing whose it is.
 
-use std::collections::BTreeSet;
+use super::{SubscriptionKind, SubscriptionSpec};
+use crate::xpaths::{compile, compile_optional};
+use crate::{Limits, Result, Span, check_line, require};
 
-use super::{Catalog, Owner, Subscription, SubscriptionKind, compile};
-use crate::{
-    Error, Happening, Limits, Mode, Result, Span, SubscriptionId, SubscriptionSpec, check_line,
-    require,
-};
+const MOST_ESCALATION_LEVELS: usize = 10;
+const MOST_CHANNELS: usize = 1000;
+const MOST_BUILDER_BYTES: usize = 32 << 10;
 
-/// What can be checked without knowing whose it is.
 pub fn check_options(spec: &SubscriptionSpec, limits: &Limits) -> Result {
     require(!spec.name.trim().is_empty(), "a subscription needs a name")?;
-    check_shape(spec)?;
-    let lines = [
-        ("name", Some(&spec.name), 200),
-        ("view", Some(&spec.view), 128),
-        ("scopes", spec.scopes.as_ref(), 255),
-        ("message", spec.message.as_ref(), 1000),
-    ];
-    lines
-        .into_iter()
-        .try_for_each(|(field, text, most)| check_line(field, text.map(String::as_str), most))?;
-    let options = spec.options(&limits.options());
-    for (field, text) in [
-        (
-            "xpath",
-            Some(&spec.xpath).filter(|_| spec.pattern.is_none()),
-        ),
-        ("key", spec.key.as_ref()),
-        ("watch", spec.watch.as_ref()),
-        ("clear", spec.clear.as_ref()),
-    ] {
-        text.map(|text| compile(field, text, &options))
-            .transpose()?;
+    if spec.pattern.is_some() {
+        check_fields_of_pattern(spec)?;
+    } else {
+        check_fields_of_xpath(spec)?;
     }
+    check_lines(spec)?;
+    check_expressions(spec, limits)?;
+    check_telling(spec)?;
+
+    if let Some(builder) = &spec.builder {
+        let bytes = builder.to_string().len();
+        require(bytes <= MOST_BUILDER_BYTES, "builder is larger than 32 KiB")?;
+    }
+    Ok(())
+}
+
+fn check_fields_of_xpath(spec: &SubscriptionSpec) -> Result {
     require(
-        spec.remind_after
-            .is_none_or(|span| span >= Span::seconds(1)),
-        "remind_after must be at least 1s; null means never",
+        spec.kind != SubscriptionKind::Pattern,
+        "a subscription of the kind pattern needs pattern",
     )?;
     require(
-        spec.flapping.is_none_or(|rule| rule.changes >= 3),
-        "flapping.changes must be at least 3",
-    )?;
-    require(
-        spec.escalate.is_sorted_by_key(|level| level.after),
-        "escalate: list the levels in the order of their times",
-    )?;
-    require(
-        spec.escalate.len() <= 10 && spec.all_channels().count() <= 1000,
-        "there may be 10 levels of escalation, and 1000 channels",
-    )?;
-    require(
-        !spec.list_open || spec.schedule.is_some(),
-        "list_open needs a schedule",
-    )?;
-    require(
-        spec.builder
-            .as_ref()
-            .is_none_or(|builder| builder.to_string().len() <= 32 << 10),
-        "builder is larger than 32 KiB",
+        !spec.view.is_empty(),
+        "a subscription needs view and xpath, or pattern",
     )
 }
 
-fn check_shape(spec: &SubscriptionSpec) -> Result {
-    if spec.pattern.is_none() {
-        require(
-            spec.kind != SubscriptionKind::Pattern,
-            "a subscription of the kind pattern needs pattern",
-        )?;
-        return require(
-            !spec.view.is_empty(),
-            "a subscription needs view and xpath, or pattern",
-        );
-    }
-    let others = [
+fn check_fields_of_pattern(spec: &SubscriptionSpec) -> Result {
+    let fields_of_xpath = [
         ("view", !spec.view.is_empty()),
         ("xpath", !spec.xpath.is_empty()),
         ("scopes", spec.scopes.is_some()),
@@ -86,99 +50,52 @@ fn check_shape(spec: &SubscriptionSpec) -> Result {
         ("escalate", !spec.escalate.is_empty()),
         ("unless", spec.unless.is_some()),
     ];
-    others.into_iter().try_for_each(|(field, is_set)| {
-        require(!is_set, format!("{field} does not apply to a pattern"))
-    })
+    for (field, is_set) in fields_of_xpath {
+        require(!is_set, format!("{field} does not apply to a pattern"))?;
+    }
+    Ok(())
 }
 
-impl Catalog {
-    pub fn check_events(
-        &self,
-        id: SubscriptionId,
-        owner: Owner,
-        spec: &SubscriptionSpec,
-    ) -> Result {
-        let (mut waiting, mut seen) = (spec.events().collect::<Vec<_>>(), BTreeSet::new());
-        if let Some(unknown) = waiting.iter().find(|&&used| !self.can_refer(owner, used)) {
-            return Err(unknown.not_found());
-        }
-        for event in spec
-            .pattern
-            .iter()
-            .flat_map(|own| own.events.values())
-            .filter(|own| own.on != Happening::Matched)
-        {
-            let Some(used) = self
-                .subscriptions
-                .get(&event.subscription)
-                .map(|own| own.spec())
-            else {
-                continue;
-            };
-            let only_occurs = used.pattern.is_some()
-                || self
-                    .views
-                    .get(&used.view)
-                    .is_some_and(|own| own.spec().mode == Mode::Stream);
-            require(
-                !only_occurs,
-                format!("the alerts of {:?} only occur, and never end", used.name),
-            )?;
-        }
-        while let Some(used) = waiting.pop() {
-            require(used != id, "patterns cannot use each other in a circle")?;
-            let other = self.subscriptions.get(&used).filter(|_| seen.insert(used));
-            waiting.extend(other.into_iter().flat_map(|other| other.spec().events()));
-        }
-        Ok(())
-    }
-
-    /// Refuses to take a subscription away from a pattern: to give it to `new_owner`, or without
-    /// one to delete it.
-    pub fn check_unused(&self, id: SubscriptionId, new_owner: Option<Owner>) -> Result {
-        let keeps = |own: &Subscription| {
-            new_owner.is_some_and(|new_owner| self.shares(own.record.owner, new_owner))
-        };
-        match self
-            .patterns_using(id)
-            .find(|own| self.can_refer(own.record.owner, id) && !keeps(own))
-        {
-            Some(pattern) => Err(Error::conflict(format!(
-                "the pattern {:?} of {} uses this subscription; change or delete that first",
-                pattern.spec().name,
-                self.name_of(pattern.record.owner)
-            ))),
-            None => Ok(()),
-        }
-    }
+fn check_lines(spec: &SubscriptionSpec) -> Result {
+    check_line("name", Some(&spec.name), 200)?;
+    check_line("view", Some(&spec.view), 128)?;
+    check_line("scopes", spec.scopes.as_deref(), 255)?;
+    check_line("message", spec.message.as_deref(), 1000)
 }
 
-pub fn check_unless(
-    catalog: &Catalog,
-    id: SubscriptionId,
-    owner: Owner,
-    spec: &SubscriptionSpec,
-) -> Result {
-    let Some(unless) = &spec.unless else {
-        return Ok(());
-    };
-    catalog
-        .can_refer(owner, unless.subscription)
-        .then_some(())
-        .ok_or_else(|| unless.subscription.not_found())?;
-    let next = |other: &SubscriptionId| {
-        Some(
-            catalog
-                .subscriptions
-                .get(other)?
-                .spec()
-                .unless
-                .as_ref()?
-                .subscription,
-        )
-    };
+fn check_expressions(spec: &SubscriptionSpec, limits: &Limits) -> Result {
+    let options = spec.options(&limits.options());
+    if spec.pattern.is_none() {
+        compile("xpath", &spec.xpath, &options)?;
+    }
+    compile_optional("key", spec.key.as_deref(), &options)?;
+    compile_optional("watch", spec.watch.as_deref(), &options)?;
+    compile_optional("clear", spec.clear.as_deref(), &options)?;
+    Ok(())
+}
+
+/// Checks the options that say who is told, and when.
+fn check_telling(spec: &SubscriptionSpec) -> Result {
+    if let Some(remind_after) = spec.remind_after {
+        require(
+            remind_after >= Span::seconds(1),
+            "remind_after must be at least 1s; null means never",
+        )?;
+    }
+    if let Some(flapping) = spec.flapping {
+        require(flapping.changes >= 3, "flapping.changes must be at least 3")?;
+    }
     require(
-        std::iter::successors(Some(unless.subscription), next).all(|other| other != id),
-        "unless: subscriptions cannot hold each other back in a circle",
+        spec.escalate.is_sorted_by_key(|level| level.after),
+        "escalate: list the levels in the order of their times",
+    )?;
+    require(
+        spec.escalate.len() <= MOST_ESCALATION_LEVELS
+            && spec.all_channels().count() <= MOST_CHANNELS,
+        "there may be 10 levels of escalation, and 1000 channels",
+    )?;
+    require(
+        !spec.list_open || spec.schedule.is_some(),
+        "list_open needs a schedule",
     )
 }

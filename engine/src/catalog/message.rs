@@ -2,53 +2,60 @@
 
 use xsieve_filter::{Options, XPath};
 
-use super::compile;
+use crate::xpaths::compile;
 use crate::{Error, Result};
 
 #[derive(Debug)]
-pub struct MessageTemplate(pub Vec<Piece>);
+pub(crate) struct MessageTemplate {
+    pub segments: Vec<MessageSegment>,
+}
 
 #[derive(Debug)]
-pub enum Piece {
+pub(crate) enum MessageSegment {
     Text(String),
-    Value(XPath),
+    Placeholder(XPath),
 }
 
 impl MessageTemplate {
-    pub fn new(mut rest: &str, options: &Options) -> Result<Self> {
-        let unpaired =
-            || Error::invalid("message: a brace has no partner; write {{ or }} for a brace itself");
-        let mut pieces = Vec::new();
+    pub fn new(text: &str, options: &Options) -> Result<Self> {
+        let mut segments = Vec::new();
+        let mut rest = text;
         while let Some(at) = rest.find(['{', '}']) {
-            let (brace, inside) = rest[at..].split_at(1);
-            if let Some(after) = inside.strip_prefix(brace) {
-                pieces.push(Piece::Text(rest[..=at].into()));
-                rest = after;
+            let (brace, after_brace) = rest[at..].split_at(1);
+            if let Some(after_pair) = after_brace.strip_prefix(brace) {
+                segments.push(MessageSegment::Text(rest[..=at].into()));
+                rest = after_pair;
                 continue;
             }
-            let end = closing_brace(inside)
-                .filter(|_| brace == "{")
-                .ok_or_else(unpaired)?;
-            pieces.extend([
-                Piece::Text(rest[..at].into()),
-                Piece::Value(compile("message", &inside[..end], options)?),
-            ]);
-            rest = &inside[end + 1..];
+            if brace == "}" {
+                return Err(unpaired_brace());
+            }
+
+            let end = closing_brace(after_brace).ok_or_else(unpaired_brace)?;
+            let xpath = compile("message", &after_brace[..end], options)?;
+            segments.push(MessageSegment::Text(rest[..at].into()));
+            segments.push(MessageSegment::Placeholder(xpath));
+            rest = &after_brace[end + 1..];
         }
-        pieces.push(Piece::Text(rest.into()));
-        Ok(Self(pieces))
+        segments.push(MessageSegment::Text(rest.into()));
+        Ok(Self { segments })
     }
+}
+
+fn unpaired_brace() -> Error {
+    Error::invalid("message: a brace has no partner; write {{ or }} for a brace itself")
 }
 
 /// A brace within an XPath literal closes nothing.
 fn closing_brace(text: &str) -> Option<usize> {
-    let mut quote = None;
-    text.bytes().position(|byte| {
-        match quote {
-            None if matches!(byte, b'\'' | b'"') => quote = Some(byte),
-            Some(open) if open == byte => quote = None,
+    let mut open_quote = None;
+    for (at, byte) in text.bytes().enumerate() {
+        match (open_quote, byte) {
+            (None, b'}') => return Some(at),
+            (None, b'\'' | b'"') => open_quote = Some(byte),
+            (Some(quote), _) if quote == byte => open_quote = None,
             _ => {}
         }
-        quote.is_none() && byte == b'}'
-    })
+    }
+    None
 }

@@ -5,166 +5,192 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Catalog, Channel, Subscription};
-use crate::{ChannelId, Error, Result, SubscriptionId, SubscriptionSpec, UserId, from_json};
+use super::{Catalog, Channel, Subscription, SubscriptionSpec};
+use crate::{ChannelId, Error, Result, SubscriptionId, UserId, from_json};
 
-/// Rewrites each text that a subscription's JSON has under this name, at any depth.
-fn rewrite(
-    value: &mut Value,
-    field: &str,
-    is_within: bool,
-    new: &impl Fn(&str) -> Result<String>,
-) -> Result {
-    match value {
-        Value::String(text) if is_within => new(text).map(|new| *text = new),
-        Value::Array(items) => items
-            .iter_mut()
-            .try_for_each(|item| rewrite(item, field, is_within, new)),
-        Value::Object(fields) => {
-            let mut own = fields
-                .iter_mut()
-                .filter(|(name, _)| !matches!(name.as_str(), "builder" | "namespaces"));
-            own.try_for_each(|(name, value)| rewrite(value, field, name == field, new))
-        }
-        _ => Ok(()),
-    }
-}
+/// The keys within these fields are the user's own, and may look like ours by chance.
+const FREE_FORM_FIELDS: [&str; 2] = ["builder", "namespaces"];
 
-fn only<T>(mut found: impl Iterator<Item = T>, what: &str, name: &str) -> Result<T> {
-    match (found.next(), found.next()) {
-        (Some(only), None) => Ok(only),
-        (None, _) => Err(Error::not_found(format!("{what} {name:?} of yours"))),
-        _ => Err(Error::invalid(format!(
-            "more than one {what} of yours is called {name:?}"
-        ))),
-    }
-}
-
-impl Channel {
-    /// A webhook's address is often a secret, and a file is passed around.
-    fn names(&self) -> impl Iterator<Item = &String> {
-        self.spec
-            .name
-            .iter()
-            .chain(Some(&self.spec.address).filter(|own| !own.is_empty() && !own.contains("://")))
-            .chain([&self.spec.kind])
-    }
-}
+type Rewrite<'r> = &'r dyn Fn(&str) -> Result<String>;
 
 impl Catalog {
     /// Reads one line of a file that [`Self::export_subscriptions`] wrote.
     pub fn read_portable(&self, user: UserId, line: &str) -> Result<SubscriptionSpec> {
-        let mut value = serde_json::from_str(line).map_err(|error| {
+        let mut json = serde_json::from_str(line).map_err(|error| {
             Error::invalid(format!("this is not JSON, at column {}", error.column()))
         })?;
-        rewrite(&mut value, "channels", false, &|name| {
+        rewrite_field(&mut json, "channels", &|name| {
             Ok(self.channel_called(user, name)?.to_string())
         })?;
-        rewrite(&mut value, "subscription", false, &|name| {
+        rewrite_field(&mut json, "subscription", &|name| {
             Ok(self.subscription_called(user, name)?.to_string())
         })?;
-        from_json(value)
+        from_json(json)
     }
 
     /// The user's subscriptions and their teams', as JSON Lines.
     pub fn export_subscriptions(&self, user: UserId) -> Result<String> {
-        let mut done = BTreeSet::new();
+        let mut exported = BTreeSet::new();
         let mut lines = String::new();
         for subscription in self.subscriptions_for(user) {
-            if subscription.spec().terms.is_none() {
-                self.export(user, subscription, &mut done, &mut lines)?;
+            if !subscription.is_for_consumer() {
+                self.export(user, subscription, &mut exported, &mut lines)?;
             }
         }
         Ok(lines)
     }
 
-    fn channel_called(&self, user: UserId, name: &str) -> Result<ChannelId> {
-        name.parse().or_else(|_| {
-            only(
-                self.channels_of(user)
-                    .filter(|own| own.names().any(|own| own == name)),
-                "channel",
-                name,
-            )
-            .map(|own| own.id)
-        })
-    }
-
-    pub fn subscription_called(&self, user: UserId, name: &str) -> Result<SubscriptionId> {
-        name.parse().or_else(|_| {
-            only(
-                self.subscriptions_for(user)
-                    .filter(|own| own.spec().name == name),
-                "subscription",
-                name,
-            )
-            .map(|own| own.id())
-        })
-    }
-
-    /// What it refers to comes before it.
+    /// Writes the subscriptions that this one refers to, and then this one.
     fn export(
         &self,
         user: UserId,
-        own: &Subscription,
-        done: &mut BTreeSet<SubscriptionId>,
+        subscription: &Subscription,
+        exported: &mut BTreeSet<SubscriptionId>,
         lines: &mut String,
     ) -> Result {
-        let mut waiting = vec![own];
+        let mut waiting = vec![subscription];
         while let Some(&next) = waiting.last() {
-            let needed = next.spec().references().filter(|id| !done.contains(id));
-            if let Some(first) = needed
-                .filter_map(|id| self.own_subscription(user, id).ok())
-                .next()
-            {
-                waiting.push(first);
-            } else if waiting.pop().is_some_and(|own| done.insert(own.id())) {
-                lines.extend([self.portable(user, next)?.to_string(), "\n".into()]);
+            let needed_first = next
+                .spec()
+                .references()
+                .filter(|id| !exported.contains(id))
+                .find_map(|id| self.own_subscription(user, id).ok());
+            if let Some(needed) = needed_first {
+                waiting.push(needed);
+                continue;
+            }
+
+            waiting.pop();
+            if exported.insert(next.id()) {
+                lines.push_str(&self.portable_json(user, next)?.to_string());
+                lines.push('\n');
             }
         }
         Ok(())
     }
 
-    fn portable(&self, user: UserId, own: &Subscription) -> Result<Value> {
-        let mut spec = own.spec().clone();
+    fn portable_json(&self, user: UserId, subscription: &Subscription) -> Result<Value> {
         // Other members add their own channels to a team's subscription.
-        for list in spec
-            .escalate
-            .iter_mut()
-            .map(|level| &mut level.channels)
-            .chain([&mut spec.channels])
-        {
-            list.retain(|id| {
-                self.channels
-                    .get(id)
-                    .is_some_and(|channel| channel.user == user)
-            });
+        let is_users = |id: &ChannelId| {
+            self.channels
+                .get(id)
+                .is_some_and(|channel| channel.user == user)
+        };
+        let mut spec = subscription.spec().clone();
+        spec.channels.retain(is_users);
+        for level in &mut spec.escalate {
+            level.channels.retain(is_users);
         }
-        let mut value = serde_json::to_value(spec).map_err(Error::internal)?;
-        value.as_object_mut().into_iter().for_each(|fields| {
-            fields.retain(|name, value| !value.is_null() || name == "remind_after")
-        });
-        rewrite(&mut value, "channels", false, &|id| {
-            let names = self
-                .channels
-                .get(&id.parse::<ChannelId>()?)
-                .into_iter()
-                .flat_map(|channel| channel.names());
-            Ok(names
-                .map(String::as_str)
-                .find(|name| self.channel_called(user, name).is_ok())
-                .unwrap_or(id)
-                .into())
+
+        let mut json = serde_json::to_value(spec).map_err(Error::internal)?;
+        if let Some(fields) = json.as_object_mut() {
+            // A null `remind_after` means never, which is not its default.
+            fields.retain(|name, value| !value.is_null() || name == "remind_after");
+        }
+        rewrite_field(&mut json, "channels", &|id| {
+            let name = self.unique_channel_name(user, id.parse()?);
+            Ok(name.unwrap_or(id).into())
         })?;
-        rewrite(&mut value, "subscription", false, &|id| {
-            let name = self
-                .subscriptions
-                .get(&id.parse::<SubscriptionId>()?)
-                .map(|other| other.spec().name.clone());
-            Ok(name
-                .filter(|name| self.subscription_called(user, name).is_ok())
-                .unwrap_or(id.into()))
+        rewrite_field(&mut json, "subscription", &|id| {
+            let name = self.unique_subscription_name(user, id.parse()?);
+            Ok(name.unwrap_or(id).into())
         })?;
-        Ok(value)
+        Ok(json)
     }
+
+    fn unique_channel_name(&self, user: UserId, id: ChannelId) -> Option<&str> {
+        let mut names = self.channels.get(&id)?.portable_names();
+        names.find(|name| self.channel_called(user, name).is_ok())
+    }
+
+    fn unique_subscription_name(&self, user: UserId, id: SubscriptionId) -> Option<&str> {
+        let name = &self.subscriptions.get(&id)?.spec().name;
+        self.subscription_called(user, name).ok()?;
+        Some(name)
+    }
+
+    /// `name` may also be an id.
+    fn channel_called(&self, user: UserId, name: &str) -> Result<ChannelId> {
+        if let Ok(id) = name.parse() {
+            return Ok(id);
+        }
+        let found = self
+            .channels_of(user)
+            .filter(|channel| channel.portable_names().any(|known| known == name));
+        Ok(exactly_one(found, "channel", name)?.id)
+    }
+
+    /// `name` may also be an id.
+    fn subscription_called(&self, user: UserId, name: &str) -> Result<SubscriptionId> {
+        if let Ok(id) = name.parse() {
+            return Ok(id);
+        }
+        let found = self
+            .subscriptions_for(user)
+            .filter(|subscription| subscription.spec().name == name);
+        Ok(exactly_one(found, "subscription", name)?.id())
+    }
+}
+
+impl Channel {
+    /// What a file may call the channel, with the best first. A URL is left out, because it is
+    /// often a secret and a file is passed around.
+    fn portable_names(&self) -> impl Iterator<Item = &str> {
+        let spec = &self.spec;
+        let address = if spec.address.is_empty() || spec.address.contains("://") {
+            None
+        } else {
+            Some(spec.address.as_str())
+        };
+        [spec.name.as_deref(), address, Some(&spec.kind)]
+            .into_iter()
+            .flatten()
+    }
+}
+
+fn exactly_one<T>(mut found: impl Iterator<Item = T>, what: &str, name: &str) -> Result<T> {
+    let Some(first) = found.next() else {
+        return Err(Error::not_found(format!("{what} {name:?} of yours")));
+    };
+    if found.next().is_some() {
+        let message = format!("more than one {what} of yours is called {name:?}");
+        return Err(Error::invalid(message));
+    }
+    Ok(first)
+}
+
+/// Rewrites each text that a subscription's JSON has in a field of this name, at any depth.
+fn rewrite_field(json: &mut Value, field: &str, rewrite: Rewrite<'_>) -> Result {
+    match json {
+        Value::Array(items) => {
+            for item in items {
+                rewrite_field(item, field, rewrite)?;
+            }
+        }
+        Value::Object(fields) => {
+            for (name, value) in fields {
+                if name == field {
+                    rewrite_texts(value, field, rewrite)?;
+                } else if !FREE_FORM_FIELDS.contains(&name.as_str()) {
+                    rewrite_field(value, field, rewrite)?;
+                }
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Rewrites the field's value, which is a text or a list of texts.
+fn rewrite_texts(value: &mut Value, field: &str, rewrite: Rewrite<'_>) -> Result {
+    match value {
+        Value::String(text) => *text = rewrite(text)?,
+        Value::Array(items) => {
+            for item in items {
+                rewrite_texts(item, field, rewrite)?;
+            }
+        }
+        other => rewrite_field(other, field, rewrite)?,
+    }
+    Ok(())
 }

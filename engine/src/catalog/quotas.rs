@@ -1,47 +1,80 @@
 //! How much one user may have. Administrators have no quotas.
 
 use super::{Catalog, Entity, Owner, Role};
-use crate::{Error, Limits, Result};
+use crate::{Error, Limits, Result, UserId};
+
+/// How much of one quota an owner has used.
+struct QuotaUse {
+    owner: Owner,
+    /// What is counted, as the name of the limit has it.
+    things: &'static str,
+    count: usize,
+    most: usize,
+}
 
 impl Catalog {
     /// Only what is new counts, so that whoever is over a lowered quota can still change what they
     /// have.
     pub fn check_quota(&self, entity: &Entity, limits: &Limits) -> Result {
-        let (owner, what, count, most) = match entity {
-            Entity::Subscription(own) if !self.subscriptions.contains_key(&own.id) => (
-                own.owner,
-                "subscriptions",
-                self.subscription_count(own.owner),
-                limits.subscriptions_per_user,
-            ),
-            // A consumer's channel counts as its subscription.
-            Entity::Channel(own)
-                if own.consumer.is_none() && !self.channels.contains_key(&own.id) =>
-            {
-                let count = self
-                    .channels_of(own.user)
-                    .filter(|other| other.consumer.is_none())
-                    .count();
-                (
-                    Owner::User(own.user),
-                    "channels",
-                    count,
-                    limits.channels_per_user,
-                )
-            }
-            _ => return Ok(()),
+        let Some(QuotaUse {
+            owner,
+            things,
+            count,
+            most,
+        }) = self.quota_for(entity, limits)
+        else {
+            return Ok(());
         };
-        let is_admin = |user| {
-            self.users
-                .get(&user)
-                .is_some_and(|user| user.role == Role::Admin)
-        };
-        if count < most || matches!(owner, Owner::User(user) if is_admin(user)) {
+        if count < most || self.is_admin(owner) {
             return Ok(());
         }
+        let name = self.name_of(owner);
         Err(Error::forbidden(format!(
-            "{} may have {most} {what} (limits.{what}_per_user)",
-            self.name_of(owner)
+            "{name} may have {most} {things} (limits.{things}_per_user)"
         )))
+    }
+
+    /// The quota that the entity would add to, if any.
+    fn quota_for(&self, entity: &Entity, limits: &Limits) -> Option<QuotaUse> {
+        match entity {
+            Entity::Subscription(record) if !self.subscriptions.contains_key(&record.id) => {
+                Some(QuotaUse {
+                    owner: record.owner,
+                    things: "subscriptions",
+                    count: self.subscription_count(record.owner),
+                    most: limits.subscriptions_per_user,
+                })
+            }
+            // A consumer's channel counts as its subscription.
+            Entity::Channel(channel) if channel.consumer.is_some() => None,
+            Entity::Channel(channel) if !self.channels.contains_key(&channel.id) => {
+                Some(QuotaUse {
+                    owner: Owner::User(channel.user),
+                    things: "channels",
+                    count: self.channel_count(channel.user),
+                    most: limits.channels_per_user,
+                })
+            }
+            _ => None,
+        }
+    }
+
+    fn subscription_count(&self, owner: Owner) -> usize {
+        self.subscription_counts.get(&owner).copied().unwrap_or(0)
+    }
+
+    fn channel_count(&self, user: UserId) -> usize {
+        self.channels_of(user)
+            .filter(|channel| channel.consumer.is_none())
+            .count()
+    }
+
+    fn is_admin(&self, owner: Owner) -> bool {
+        let Owner::User(id) = owner else {
+            return false;
+        };
+        self.users
+            .get(&id)
+            .is_some_and(|user| user.role == Role::Admin)
     }
 }

@@ -3,12 +3,14 @@
 
 use std::sync::LazyLock;
 
+use include_dir::{Dir, File, include_dir};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_filter::{Document, Node, XPath};
-
-use crate::{Error, Mode, Patch, Result, SubscriptionSpec, ViewSpec, from_json};
 use xsieve_formats::inspect::RecipeLayout;
+
+use super::{Mode, SubscriptionSpec, ViewSpec};
+use crate::{Error, Patch, Result, from_json};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -37,18 +39,20 @@ struct Former {
     expires: Option<String>,
 }
 
+static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/recipes");
+
 static RECIPES: LazyLock<Vec<Recipe>> = LazyLock::new(|| {
-    static FILES: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/recipes");
-    let read = |file: &include_dir::File<'_>| {
-        Some(Recipe {
-            name: file.path().file_stem()?.to_str()?.into(),
-            ..toml::from_slice(file.contents()).ok()?
-        })
-    };
-    let mut all: Vec<Recipe> = FILES.files().filter_map(read).collect();
-    all.sort_by(|a, b| a.name.cmp(&b.name));
-    all
+    let mut recipes: Vec<Recipe> = FILES.files().filter_map(read_recipe).collect();
+    recipes.sort_by(|a, b| a.name.cmp(&b.name));
+    recipes
 });
+
+/// A test makes sure that every file can be read.
+fn read_recipe(file: &File<'_>) -> Option<Recipe> {
+    let mut recipe: Recipe = toml::from_slice(file.contents()).ok()?;
+    recipe.name = file.path().file_stem()?.to_str()?.into();
+    Some(recipe)
+}
 
 impl Recipe {
     pub fn all() -> &'static [Self] {
@@ -56,28 +60,24 @@ impl Recipe {
     }
 
     pub fn named(name: &str) -> Result<&'static Self> {
-        RECIPES
-            .iter()
-            .find(|recipe| recipe.name == name)
-            .ok_or_else(|| {
-                let known: Vec<&str> = RECIPES.iter().map(|recipe| recipe.name.as_str()).collect();
-                Error::invalid(format!(
-                    "recipe: there is none called {name:?}; there are {}",
-                    known.join(", ")
-                ))
-            })
+        if let Some(recipe) = RECIPES.iter().find(|recipe| recipe.name == name) {
+            return Ok(recipe);
+        }
+        let names: Vec<&str> = RECIPES.iter().map(|recipe| recipe.name.as_str()).collect();
+        let known = names.join(", ");
+        Err(Error::invalid(format!(
+            "recipe: there is none called {name:?}; there are {known}"
+        )))
     }
 
-    pub fn detected_in(doc: &Document) -> Option<&'static Self> {
-        RECIPES.iter().find(|recipe| {
-            XPath::new(&recipe.detect)
-                .is_ok_and(|test| test.on(doc).boolean(Node::ROOT) == Ok(true))
-        })
+    fn is_for(&self, doc: &Document) -> bool {
+        XPath::new(&self.detect).is_ok_and(|detect| detect.on(doc).boolean(Node::ROOT) == Ok(true))
     }
 
     /// The layout of the recipe that the first of these documents is for, if there is one.
     pub fn layout_for(docs: &[Document]) -> Option<RecipeLayout> {
-        let recipe = Self::detected_in(docs.first()?)?;
+        let first = docs.first()?;
+        let recipe = RECIPES.iter().find(|recipe| recipe.is_for(first))?;
         Some(RecipeLayout {
             name: &recipe.name,
             split: recipe.view.split.as_deref()?,
@@ -86,56 +86,57 @@ impl Recipe {
         })
     }
 
-    /// A user's name holds no quote.
     pub fn suggestions(&self, view: &str, user: &str) -> Result<Vec<SubscriptionSpec>> {
-        let complete = |fields: &Patch| {
-            let mut fields = fields.clone();
-            let xpath = fields
-                .get("xpath")
-                .and_then(|own| own.as_str())
-                .map(|own| own.replace("$user", &format!("'{user}'")));
-            fields.extend([("view".into(), view.into()), ("xpath".into(), xpath.into())]);
-            from_json(fields.into())
-        };
-        self.suggestion.iter().map(complete).collect()
+        // A user's name holds no quote, so it needs no escaping.
+        let user_literal = format!("'{user}'");
+        let mut specs = Vec::new();
+        for suggestion in &self.suggestion {
+            let xpath = suggestion.get("xpath").and_then(|xpath| xpath.as_str());
+            let xpath = xpath.map(|xpath| xpath.replace("$user", &user_literal));
+
+            let mut fields = suggestion.clone();
+            fields.insert("view".into(), view.into());
+            fields.insert("xpath".into(), xpath.into());
+            specs.push(from_json(fields.into())?);
+        }
+        Ok(specs)
     }
 }
 
 impl ViewSpec {
     /// Fills in what its recipe says and it does not. The result is stored.
-    pub fn with_recipe(self) -> Result<Self> {
-        let Some(recipe) = self.recipe.as_deref().map(Recipe::named).transpose()? else {
+    pub fn with_recipe(mut self) -> Result<Self> {
+        let Some(name) = &self.recipe else {
             return Ok(self);
         };
-        let (usual, is_new) = (
-            recipe.view.clone(),
-            self.split.is_none() || self.key.is_none(),
-        );
-        let mode = if is_new && self.mode == Mode::Snapshot {
-            usual.mode
-        } else {
-            self.mode
-        };
-        let unless_changed = |text: Option<String>| text.filter(|_| is_new && mode == usual.mode);
-        Ok(Self {
-            description: self.description.or(usual.description.filter(|_| is_new)),
-            mode,
-            split: self.split.or(usual.split),
-            key: self.key.or(usual.key),
-            remove: self.remove.or(unless_changed(usual.remove)),
-            replaces: self.replaces.or(unless_changed(usual.replaces)),
-            expires: self.expires.or(unless_changed(usual.expires)),
-            refuse: self.refuse.or(usual.refuse),
-            keep_missing: self
-                .keep_missing
-                .or(usual.keep_missing.filter(|_| mode == usual.mode)),
-            replace_illegal_characters: self.replace_illegal_characters
-                || is_new && usual.replace_illegal_characters,
-            ..self
-        })
+        let usual = Recipe::named(name)?.view.clone();
+
+        // A view that has both was filled in before, or its owner has thought about the rest.
+        let is_new = self.split.is_none() || self.key.is_none();
+        self.split = self.split.or(usual.split);
+        self.key = self.key.or(usual.key);
+        self.refuse = self.refuse.or(usual.refuse);
+        if is_new {
+            self.description = self.description.or(usual.description);
+            self.replace_illegal_characters |= usual.replace_illegal_characters;
+            if self.mode == Mode::Snapshot {
+                self.mode = usual.mode;
+            }
+        }
+
+        // The remaining settings each belong to one mode.
+        if self.mode == usual.mode {
+            self.keep_missing = self.keep_missing.or(usual.keep_missing);
+            if is_new {
+                self.remove = self.remove.or(usual.remove);
+                self.replaces = self.replaces.or(usual.replaces);
+                self.expires = self.expires.or(usual.expires);
+            }
+        }
+        Ok(self)
     }
 
-    /// The same for an edit of `before`, in which a safeguard that is absent was taken away on
+    /// Does the same for an edit of `before`. There, a safeguard that is absent was taken away on
     /// purpose.
     pub fn with_recipe_after(self, before: &Self) -> Result<Self> {
         if self.recipe != before.recipe {
@@ -153,14 +154,12 @@ impl ViewSpec {
     /// A view that an earlier release stored, with what has since been mended in its recipe. What
     /// its owner chose stays.
     pub fn mended(mut self) -> Self {
-        let Some(Recipe {
-            view: usual,
-            former,
-            ..
-        }) = self.known_recipe()
-        else {
+        let Some(recipe) = self.known_recipe() else {
             return self;
         };
+        let usual = &recipe.view;
+        let former = &recipe.former;
+
         // A `replaces` of the owner's own gives keys of the former kind.
         let names_keys = self.replaces.is_some() && self.replaces != usual.replaces;
         if former.key.is_some() && self.key == former.key && !names_keys {
@@ -176,11 +175,12 @@ impl ViewSpec {
         self
     }
 
-    /// If the view has its recipe's key, and that was mended: the key before.
-    pub fn former_key(&self) -> Option<&'static str> {
-        let recipe = self
-            .known_recipe()
-            .filter(|recipe| recipe.view.key == self.key)?;
+    /// The key that the recipe had before it was mended, if the view has the mended one.
+    pub(super) fn former_key(&self) -> Option<&'static str> {
+        let recipe = self.known_recipe()?;
+        if recipe.view.key != self.key {
+            return None;
+        }
         recipe.former.key.as_deref()
     }
 

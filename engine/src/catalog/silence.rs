@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::glob::glob_allows;
 use super::{Owner, glob_matches};
 use crate::{SilenceId, SubscriptionId, Time};
 
@@ -27,20 +28,17 @@ impl Silence {
         scope: &str,
         now: Time,
     ) -> bool {
-        let allows = |pattern: &Option<String>, name| {
-            pattern
-                .as_deref()
-                .is_none_or(|pattern| glob_matches(pattern, name))
-        };
         (self.starts_at..self.ends_at).contains(&now)
             && self.subscription.is_none_or(|only| only == subscription)
-            && allows(&self.view, view)
-            && allows(&self.scope, scope)
+            && glob_allows(self.view.as_deref(), view)
+            && glob_allows(self.scope.as_deref(), scope)
     }
 
+    /// A silence that names keys does not cover what has no key.
     pub fn covers_key(&self, key: Option<&str>) -> bool {
-        self.key
-            .as_deref()
-            .is_none_or(|pattern| key.is_some_and(|key| glob_matches(pattern, key)))
+        let Some(pattern) = &self.key else {
+            return true;
+        };
+        key.is_some_and(|key| glob_matches(pattern, key))
     }
 }

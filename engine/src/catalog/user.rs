@@ -18,6 +18,16 @@ pub enum Role {
     Admin,
 }
 
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Subscriber => "subscriber",
+            Self::Publisher => "publisher",
+            Self::Admin => "admin",
+        }
+    }
+}
+
 /// When a user wants reports.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -74,17 +84,9 @@ pub enum Owner {
 impl Owner {
     /// All ids come from one sequence, so a number is a user's or a team's, never both.
     pub fn number(self) -> i64 {
-        let (Self::User(UserId(number)) | Self::Team(TeamId(number))) = self;
-        number
-    }
-}
-
-impl Role {
-    pub fn name(self) -> &'static str {
         match self {
-            Self::Subscriber => "subscriber",
-            Self::Publisher => "publisher",
-            Self::Admin => "admin",
+            Self::User(user) => user.0,
+            Self::Team(team) => team.0,
         }
     }
 }

@@ -1,15 +1,17 @@
 //! Views: named streams of publications, and how their documents divide into records.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use xsieve_filter::{Options, XPath};
-
-use super::{compile, with_namespaces};
-use crate::error::require;
-use crate::{Result, Span, Time, UserId};
+use xsieve_filter::{Document, Options, XPath};
 use xsieve_formats::Mode;
+
+use super::ViewPath;
+use crate::codec::fingerprint;
+use crate::xpaths::{compile_optional, with_namespaces};
+use crate::{Limits, Result, Span, Time, UserId, require};
 
 /// Counts the releases that had to bring stored views and scopes up to date.
 pub const EDITION: u32 = 1;
@@ -56,19 +58,19 @@ pub struct ViewSpec {
     pub writers: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ViewRecord {
     pub id: i64,
     pub name: String,
     /// Without one, the view is the administrators'.
     pub owner: Option<UserId>,
-    /// Defined by the configuration or built in, and so not to be changed through the API.
+    /// The view is defined by the configuration or built in, so the API must not change it.
     pub configured: bool,
     pub spec: ViewSpec,
     /// The version of the catalog that last changed it.
     pub since: i64,
     pub created_at: Time,
-    /// Below [`EDITION`] if an earlier release stored it.
+    /// This is below [`EDITION`] if an earlier release stored it.
     #[serde(default)]
     pub edition: u32,
 }
@@ -76,43 +78,80 @@ pub struct ViewRecord {
 /// The key that the view's recipe had before it was mended. A scope that was stored under it is
 /// carried over.
 #[derive(Debug)]
-pub struct FormerKey {
+pub(crate) struct FormerKey {
     pub key: XPath,
     rule: u32,
 }
 
+/// A view with its expressions compiled.
 #[derive(Debug)]
 pub struct View {
     pub record: ViewRecord,
     pub split: Option<XPath>,
     pub key: Option<XPath>,
-    pub remove: Option<XPath>,
-    pub replaces: Option<XPath>,
-    pub expires: Option<XPath>,
-    pub refuse: Option<XPath>,
-    pub former: Option<FormerKey>,
-    /// Changes when keys would come to mean something else.
+    pub(crate) remove: Option<XPath>,
+    pub(crate) replaces: Option<XPath>,
+    pub(crate) expires: Option<XPath>,
+    pub(crate) refuse: Option<XPath>,
+    pub(crate) former: Option<FormerKey>,
+    /// This fingerprint changes when keys would come to mean something else.
     pub rule: u32,
-    pub(super) path: std::sync::OnceLock<(super::ViewPath, xsieve_filter::Document)>,
+    path: OnceLock<(ViewPath, Document)>,
 }
 
 impl ViewSpec {
-    pub fn check(&self, limits: &crate::Limits) -> Result {
-        let (id, name, owner, configured, since, created_at, edition) = Default::default();
-        View::new(
-            ViewRecord {
-                id,
-                name,
-                owner,
-                configured,
-                spec: self.clone(),
-                since,
-                created_at,
-                edition,
-            },
-            &limits.options(),
+    pub fn check(&self, limits: &Limits) -> Result {
+        let record = ViewRecord {
+            spec: self.clone(),
+            ..ViewRecord::default()
+        };
+        View::new(record, &limits.options())?;
+        Ok(())
+    }
+
+    /// A view that needs records and has no `split` takes the root element for its one record.
+    fn split_in_effect(&self) -> Option<&str> {
+        let needs_records = self.key.is_some() || self.mode != Mode::Snapshot;
+        match &self.split {
+            Some(split) => Some(split),
+            None if needs_records => Some("/*"),
+            None => None,
+        }
+    }
+
+    fn check_settings_fit_together(&self) -> Result {
+        let needs_key = self.split.is_some() && self.mode != Mode::Stream;
+        require(
+            !needs_key || self.key.is_some(),
+            "split needs key, to tell one record from another",
+        )?;
+
+        let fields_of_update_mode = [
+            ("remove", &self.remove),
+            ("replaces", &self.replaces),
+            ("expires", &self.expires),
+        ];
+        for (field, text) in fields_of_update_mode {
+            require(
+                text.is_none() || self.mode == Mode::Update,
+                format!("{field} applies only in update mode"),
+            )?;
+        }
+        require(
+            self.keep_missing.is_none() || self.mode == Mode::Snapshot,
+            "keep_missing applies only to snapshots",
+        )?;
+
+        let zero = Some(Span(0));
+        require(
+            self.stale_after != zero && self.expire_after != zero,
+            "stale_after and expire_after must be longer than 0s; leave them out for never",
         )
-        .map(drop)
+    }
+
+    /// The fingerprint of all that gives records their keys, if the view had this `key`.
+    fn rule_with_key(&self, key: Option<&str>) -> u32 {
+        fingerprint(&(self.mode, &self.split, key, &self.namespaces))
     }
 }
 
@@ -120,68 +159,50 @@ impl View {
     pub fn new(record: ViewRecord, options: &Options) -> Result<Self> {
         let spec = &record.spec;
         let options = with_namespaces(options, &spec.namespaces);
-        let optional =
-            |field, text: Option<&str>| text.map(|text| compile(field, text, &options)).transpose();
-        let root_is_the_record = spec.key.is_some() || spec.mode != Mode::Snapshot;
-        let split = optional(
-            "split",
-            spec.split.as_deref().or(root_is_the_record.then_some("/*")),
-        )?;
+
+        let split = compile_optional("split", spec.split_in_effect(), &options)?;
         require(
             split.as_ref().is_none_or(XPath::selects_nodes),
             "split must be a path that selects elements",
         )?;
-        let needs_key = spec.split.is_some() && spec.mode != Mode::Stream;
-        require(
-            !needs_key || spec.key.is_some(),
-            "split needs key, to tell one record from another",
-        )?;
-        for (field, text) in [
-            ("remove", &spec.remove),
-            ("replaces", &spec.replaces),
-            ("expires", &spec.expires),
-        ] {
-            require(
-                text.is_none() || spec.mode == Mode::Update,
-                format!("{field} applies only in update mode"),
-            )?;
-        }
-        require(
-            spec.keep_missing.is_none() || spec.mode == Mode::Snapshot,
-            "keep_missing applies only to snapshots",
-        )?;
-        let is_zero = [spec.stale_after, spec.expire_after].contains(&Some(Span(0)));
-        require(
-            !is_zero,
-            "stale_after and expire_after must be longer than 0s; leave them out for never",
-        )?;
-        let (key, remove) = (
-            optional("key", spec.key.as_deref())?,
-            optional("remove", spec.remove.as_deref())?,
-        );
-        let rule_with = |key: Option<&str>| {
-            super::fingerprint(&(spec.mode, &spec.split, key, &spec.namespaces))
-        };
-        let former_key = optional("key", spec.former_key())?;
+        spec.check_settings_fit_together()?;
+
+        let key = compile_optional("key", spec.key.as_deref(), &options)?;
+        let remove = compile_optional("remove", spec.remove.as_deref(), &options)?;
+        let former_key = compile_optional("key", spec.former_key(), &options)?;
+        let refuse = spec
+            .refuse
+            .as_deref()
+            .filter(|text| !text.trim().is_empty());
+        let refuse = compile_optional("refuse", refuse, &options)?;
+        let replaces = compile_optional("replaces", spec.replaces.as_deref(), &options)?;
+        let expires = compile_optional("expires", spec.expires.as_deref(), &options)?;
+
+        let rule = spec.rule_with_key(spec.key.as_deref());
+        let former = former_key.map(|key| FormerKey {
+            key,
+            rule: spec.rule_with_key(spec.former_key()),
+        });
         Ok(Self {
-            rule: rule_with(spec.key.as_deref()),
-            former: former_key.map(|key| FormerKey {
-                key,
-                rule: rule_with(spec.former_key()),
-            }),
-            refuse: optional(
-                "refuse",
-                spec.refuse
-                    .as_deref()
-                    .filter(|text| !text.trim().is_empty()),
-            )?,
-            replaces: optional("replaces", spec.replaces.as_deref())?,
-            expires: optional("expires", spec.expires.as_deref())?,
-            path: Default::default(),
             record,
             split,
             key,
             remove,
+            replaces,
+            expires,
+            refuse,
+            former,
+            rule,
+            path: OnceLock::new(),
+        })
+    }
+
+    /// The view's path, and that path as a document for selectors to test.
+    pub fn path(&self) -> &(ViewPath, Document) {
+        self.path.get_or_init(|| {
+            let path = ViewPath::of_view(self.name(), self.spec().path_namespace.as_deref());
+            let document = path.document();
+            (path, document)
         })
     }
 

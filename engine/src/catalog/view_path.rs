@@ -2,11 +2,21 @@
 //!
 //! Every view has a path, and every path names a view: `jobs/done` is the view `jobs.done`.
 
+use quick_xml::escape::escape;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_filter::Document;
 
-use super::View;
+use crate::codec::fingerprint;
+
+/// The attribute that marks the last step in [`ViewPath::document`]. Stored selectors test it, so
+/// its name must not change.
+const LAST_STEP_ATTRIBUTE: &str = "topic";
+
+/// A dot within a step, as a view's name has it.
+const DOT_IN_NAME: &str = "_x002E_";
+/// A dot of a name that cannot be parted into steps, as its path has it.
+const DOT_IN_PATH: &str = "_x2E_";
 
 #[derive(
     Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
@@ -19,132 +29,155 @@ pub struct ViewPath {
     pub path: String,
 }
 
-/// As SQL/XML writes a sign that a name cannot hold.
-fn escaped(c: char) -> String {
-    format!("_x{:04X}_", u32::from(c))
-}
-
-fn unescaped(step: &str) -> String {
-    let mut pieces = step.split("_x");
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |done, piece| {
-        let sign = piece.split_once('_').and_then(|(code, rest)| {
-            Some((char::from_u32(u32::from_str_radix(code, 16).ok()?)?, rest))
-        });
-        match sign {
-            Some((sign, rest)) => format!("{done}{sign}{rest}"),
-            None => format!("{done}_x{piece}"),
-        }
-    })
-}
-
-/// Tells apart topics of one name in several namespaces, in the same way on every broker.
-fn suffix(namespace: &str) -> String {
-    format!("@{:06x}", super::fingerprint(&namespace) >> 8)
-}
-
 impl ViewPath {
-    /// A dot within a step is escaped, as it would part two steps.
     pub fn view_name(&self) -> String {
-        let steps: Vec<String> = self
-            .path
-            .split('/')
-            .map(|step| unescaped(&step.replace('.', "\0")).replace('\0', &escaped('.')))
-            .collect();
-        steps.join(".")
-            + &if self.namespace.is_empty() {
-                String::new()
-            } else {
-                suffix(&self.namespace)
-            }
+        let parts: Vec<String> = self.path.split('/').map(name_part_of_step).collect();
+        let mut name = parts.join(".");
+        if !self.namespace.is_empty() {
+            name.push_str(&namespace_suffix(&self.namespace));
+        }
+        name
     }
 
+    /// The namespace counts only if the name ends with its suffix.
     pub fn of_view(name: &str, namespace: Option<&str>) -> Self {
-        let within = namespace
-            .and_then(|namespace| Some((namespace, name.strip_suffix(&suffix(namespace))?)));
-        let (namespace, name) = within.unwrap_or(("", name));
-        let step = |step: &str| {
-            let fits = |at: usize, c: char| {
-                Document::parse(format!("<{}{c}/>", &"a"[..at.min(1)])).is_ok()
+        if let Some(namespace) = namespace
+            && let Some(name) = name.strip_suffix(&namespace_suffix(namespace))
+        {
+            return Self {
+                namespace: namespace.into(),
+                path: path_of_name(name),
             };
-            let signs = step.char_indices().map(|(at, c)| {
-                if c.is_ascii_alphabetic() || fits(at, c) {
-                    c.into()
-                } else {
-                    escaped(c)
-                }
-            });
-            signs.collect::<String>().replace(&escaped('.'), ".")
-        };
-        let path = match name.split('.').any(str::is_empty) {
-            true => step(name).replace('.', "_x2E_"),
-            false => name.split('.').map(step).collect::<Vec<_>>().join("/"),
-        };
+        }
         Self {
-            namespace: namespace.into(),
-            path,
+            namespace: String::new(),
+            path: path_of_name(name),
         }
     }
 
-    /// The path as nested elements, the last of which has the attribute `topic`. A set of topics is
-    /// an XPath on this.
+    /// The path as nested elements, of which the first has the namespace as an attribute, and the
+    /// last is marked. A selector of views is an XPath on this.
     pub fn document(&self) -> Document {
-        let namespace = self
-            .namespace
-            .replace('&', "&amp;")
-            .replace('<', "&lt;")
-            .replace('"', "&quot;");
         let steps: Vec<&str> = self.path.split('/').collect();
-        let (root, inner) = (
-            steps[0],
-            steps[1..]
-                .iter()
-                .map(|step| format!("><{step}"))
-                .collect::<String>(),
-        );
-        let ends: String = steps
-            .iter()
-            .rev()
-            .map(|step| format!("</{step}>"))
-            .collect();
-        Document::parse(format!(
-            "<{root} namespace=\"{namespace}\"{inner} topic=''>{ends}"
-        ))
-        .unwrap_or_default()
+        let mut xml = String::new();
+        for (depth, step) in steps.iter().enumerate() {
+            xml += &format!("<{step}");
+            if depth == 0 {
+                xml += &format!(" namespace=\"{}\"", escape(&self.namespace));
+            }
+            if depth + 1 == steps.len() {
+                xml += &format!(" {LAST_STEP_ATTRIBUTE}=''");
+            }
+            xml.push('>');
+        }
+        for step in steps.iter().rev() {
+            xml += &format!("</{step}>");
+        }
+        Document::parse(xml).unwrap_or_default()
     }
 }
 
-impl View {
-    pub fn path(&self) -> &(ViewPath, Document) {
-        self.path.get_or_init(|| {
-            let topic = ViewPath::of_view(self.name(), self.spec().path_namespace.as_deref());
-            (topic.clone(), topic.document())
-        })
+/// Tells apart equal paths in several namespaces, in the same way on every broker.
+fn namespace_suffix(namespace: &str) -> String {
+    format!("@{:06x}", fingerprint(&namespace) >> 8)
+}
+
+fn path_of_name(name: &str) -> String {
+    // No step can be empty, so a name such as `a..b` becomes a single step.
+    if name.split('.').any(str::is_empty) {
+        return step_of_name_part(name).replace('.', DOT_IN_PATH);
     }
+    let steps: Vec<String> = name.split('.').map(step_of_name_part).collect();
+    steps.join("/")
+}
+
+/// Writes each sign that an XML name cannot hold as SQL/XML does, such as `_x002B_` for a plus.
+fn step_of_name_part(part: &str) -> String {
+    let mut step = String::new();
+    for (at, sign) in part.char_indices() {
+        if fits_xml_name(sign, at == 0) {
+            step.push(sign);
+        } else {
+            step += &format!("_x{:04X}_", u32::from(sign));
+        }
+    }
+    step.replace(DOT_IN_NAME, ".")
+}
+
+/// The parser is asked, so that the rules for XML names are written down only once.
+fn fits_xml_name(sign: char, is_first: bool) -> bool {
+    let before = if is_first { "" } else { "a" };
+    sign.is_ascii_alphabetic() || Document::parse(format!("<{before}{sign}/>")).is_ok()
+}
+
+/// A dot within a step is escaped, as it would part two steps. A NUL, which no XML name holds,
+/// stands in for it while the other signs are unescaped.
+fn name_part_of_step(step: &str) -> String {
+    let without_dots = step.replace('.', "\0");
+    unescape_signs(&without_dots).replace('\0', DOT_IN_NAME)
+}
+
+fn unescape_signs(step: &str) -> String {
+    let mut fragments = step.split("_x");
+    let mut text = fragments.next().unwrap_or_default().to_owned();
+    for fragment in fragments {
+        if let Some((sign, rest)) = read_escaped_sign(fragment) {
+            text.push(sign);
+            text.push_str(rest);
+        } else {
+            text.push_str("_x");
+            text.push_str(fragment);
+        }
+    }
+    text
+}
+
+/// Reads what follows `_x`. Returns the sign, and the text after it.
+fn read_escaped_sign(text: &str) -> Option<(char, &str)> {
+    let (hex, rest) = text.split_once('_')?;
+    let code = u32::from_str_radix(hex, 16).ok()?;
+    Some((char::from_u32(code)?, rest))
 }
 
 #[cfg(test)]
 mod tests {
+    use xsieve_filter::{Node, XPath};
+
     use super::*;
 
     #[test]
-    fn a_topic_and_its_view_lead_to_each_other() {
-        for (name, path) in [
+    fn a_path_and_its_view_lead_to_each_other() {
+        for (name, expected) in [
             ("jobs.done", "jobs/done"),
             ("1st.a+b", "_x0031_st/a_x002B_b"),
             ("v1_x002E_2.é-1", "v1.2/é-1"),
             ("a..b", "a_x2E__x2E_b"),
         ] {
-            let topic = ViewPath::of_view(name, None);
-            assert_eq!(
-                (topic.path.as_str(), topic.view_name().as_str()),
-                (path, name)
-            );
+            let path = ViewPath::of_view(name, None);
+            assert_eq!(path.path, expected);
+            assert_eq!(path.view_name(), name);
         }
-        let topic = ViewPath {
+        let path = ViewPath {
             namespace: "urn:a".into(),
             path: "jobs/done".into(),
         };
-        assert_eq!(ViewPath::of_view(&topic.view_name(), Some("urn:a")), topic);
+        assert_eq!(ViewPath::of_view(&path.view_name(), Some("urn:a")), path);
+    }
+
+    #[test]
+    fn the_document_has_the_namespace_at_its_root_and_marks_the_last_step() {
+        let namespace = "urn:a?<b>&'c'=\"d\"";
+        let path = ViewPath {
+            namespace: namespace.into(),
+            path: "jobs/done".into(),
+        };
+        let document = path.document();
+
+        let text = format!("/jobs[done/@{LAST_STEP_ATTRIBUTE}]/@namespace");
+        let selector = XPath::new(&text).unwrap();
+        assert_eq!(
+            selector.on(&document).string(Node::ROOT).unwrap(),
+            namespace
+        );
     }
 }

@@ -9,6 +9,7 @@ mod expression;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use CompiledPattern as Compiled;
 pub use detector::{Occurrence, Origin};
 pub use expression::Expression;
 use serde::{Deserialize, Serialize};
@@ -74,13 +75,13 @@ pub struct Pattern {
 }
 
 #[derive(Debug)]
-pub struct Compiled {
+pub struct CompiledPattern {
     pub expression: Expression,
     pub keys: BTreeMap<String, XPath>,
 }
 
 impl Pattern {
-    pub fn compile(&self, options: &Options) -> Result<Compiled> {
+    pub fn compile(&self, options: &Options) -> Result<CompiledPattern> {
         let (expression, names) = Expression::parse(&self.detect)
             .map_err(|cause| Error::invalid_field("pattern.detect", cause))?;
         for name in &names {
@@ -112,7 +113,7 @@ impl Pattern {
                 keys.insert(name.clone(), compile("an event's key", key, options)?);
             }
         }
-        Ok(Compiled { expression, keys })
+        Ok(CompiledPattern { expression, keys })
     }
 
     /// Its names for what happened to an alert of that subscription.

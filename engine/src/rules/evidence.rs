@@ -8,7 +8,7 @@ use xsieve_filter::{Document, Evaluation, Node, Options, OverBudget, Records, XP
 use super::unknown::{Doubts, Lapse};
 use super::{Alert, Details, EventRef, ScopeUpdate};
 use crate::SubscriptionId;
-use crate::catalog::{Piece, Subscription};
+use crate::catalog::{MessageSegment, Subscription};
 use crate::codec::compress;
 pub(super) use crate::keys::bounded;
 
@@ -175,15 +175,15 @@ impl<'d> EvaluationContext<'d> {
             .as_ref()
             .filter(|_| selected.is_some())
             .map(|template| {
-                let fill = |piece: &'d Piece| match piece {
-                    Piece::Text(text) => text.clone(),
-                    Piece::Value(xpath) => {
+                let fill = |piece: &'d MessageSegment| match piece {
+                    MessageSegment::Text(text) => text.clone(),
+                    MessageSegment::Placeholder(xpath) => {
                         self.all_values(xpath, place).unwrap_or_else(|_| "?".into())
                     }
                 };
                 bounded(
                     template
-                        .0
+                        .segments
                         .iter()
                         .map(fill)
                         .collect::<String>()

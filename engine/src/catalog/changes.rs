@@ -1,0 +1,205 @@
+//! Putting entities into the catalog and taking them out, with every index kept in step.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ANY_VIEW, Catalog, Channel, Owner, Role, Silence, Subscription, SubscriptionRecord, Team, User,
+    View, ViewRecord, is_glob,
+};
+use crate::{ChannelId, Result, SilenceId, SubscriptionId, TeamId, UserId};
+
+/// A row of the `catalog` table.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Entity {
+    User(User),
+    Team(Team),
+    View(ViewRecord),
+    Channel(Channel),
+    Subscription(Box<SubscriptionRecord>),
+    Silence(Silence),
+}
+
+/// The part of a user, a team or a channel that decides who is told.
+#[derive(PartialEq)]
+enum Standing {
+    User { role: Role },
+    Team { members: Vec<UserId> },
+    Channel { is_usable: bool },
+}
+
+impl Catalog {
+    /// Puts an entity under `id`, or with `None` removes what is there, as of this catalog's
+    /// version.
+    pub fn set(&mut self, id: i64, entity: Option<Entity>) -> Result {
+        // A channel is removed only once no subscription has it, so that changes no alert.
+        let removes_channel = entity.is_none() && self.is_channel(id);
+        let before = self.standing(id);
+
+        self.remove(id);
+        if let Some(entity) = entity {
+            self.insert(entity)?;
+        }
+
+        if before.is_some() && !removes_channel && before != self.standing(id) {
+            self.touch(ANY_VIEW);
+            if !self.is_channel(id) {
+                self.access_since = self.version;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_channel(&self, id: i64) -> bool {
+        self.channels.contains_key(&ChannelId(id))
+    }
+
+    fn standing(&self, id: i64) -> Option<Standing> {
+        if let Some(user) = self.users.get(&UserId(id)) {
+            return Some(Standing::User { role: user.role });
+        }
+        if let Some(team) = self.teams.get(&TeamId(id)) {
+            let members = team.members.clone();
+            return Some(Standing::Team { members });
+        }
+        let is_usable = self.channels.get(&ChannelId(id))?.is_usable();
+        Some(Standing::Channel { is_usable })
+    }
+
+    /// All ids come from one sequence, so at most one entity has this one.
+    fn remove(&mut self, id: i64) {
+        if let Some(subscription) = self.subscriptions.remove(&SubscriptionId(id)) {
+            self.unindex_subscription(&subscription);
+        } else if let Some(name) = self.view_names.remove(&id) {
+            self.remove_view(id, &name);
+        } else if let Some(silence) = self.silences.remove(&SilenceId(id)) {
+            self.touch(&self.views_silenced_by(&silence));
+        } else if let Some(user) = self.users.remove(&UserId(id)) {
+            self.owners_by_name.remove(&user.name.to_lowercase());
+        } else if let Some(team) = self.teams.remove(&TeamId(id)) {
+            self.owners_by_name.remove(&team.name.to_lowercase());
+        } else {
+            self.channels.remove(&ChannelId(id));
+        }
+    }
+
+    fn insert(&mut self, entity: Entity) -> Result {
+        match entity {
+            Entity::User(user) => {
+                self.owners_by_name
+                    .insert(user.name.to_lowercase(), Owner::User(user.id));
+                self.users.insert(user.id, Arc::new(user));
+            }
+            Entity::Team(team) => {
+                self.owners_by_name
+                    .insert(team.name.to_lowercase(), Owner::Team(team.id));
+                self.teams.insert(team.id, Arc::new(team));
+            }
+            Entity::View(record) => self.insert_view(record)?,
+            Entity::Channel(channel) => {
+                self.channels.insert(channel.id, Arc::new(channel));
+            }
+            Entity::Subscription(record) => self.insert_subscription(*record)?,
+            Entity::Silence(silence) => {
+                self.touch(&self.views_silenced_by(&silence));
+                self.silences.insert(silence.id, Arc::new(silence));
+            }
+        }
+        Ok(())
+    }
+
+    fn insert_view(&mut self, record: ViewRecord) -> Result {
+        let name = record.name.clone();
+        self.touch(&name);
+        self.view_names.insert(record.id, name.clone());
+
+        let view = View::new(record, &self.options)?;
+        self.views.insert(name, Arc::new(view));
+        Ok(())
+    }
+
+    fn remove_view(&mut self, id: i64, name: &str) {
+        // A removal may be read after the view that has since taken the name.
+        let still_has_name = self
+            .views
+            .get(name)
+            .is_some_and(|view| view.record.id == id);
+        if still_has_name {
+            self.views.remove(name);
+        }
+        self.touch(name);
+    }
+
+    fn insert_subscription(&mut self, record: SubscriptionRecord) -> Result {
+        let subscription = Arc::new(Subscription::new(record, &self.options)?);
+        let record = &subscription.record;
+        let spec = &record.spec;
+        let id = record.id;
+
+        if spec.pattern.is_none() {
+            let name = matcher_name(&spec.view).to_owned();
+            let matcher = self.matchers.entry(name).or_default();
+            matcher.add(&subscription, &self.options)?;
+        }
+        for used in spec.events() {
+            self.pattern_uses.insert((used, id));
+            // A scope update that did not know of the pattern must be made again.
+            let view = self.view_of(used).unwrap_or_default().to_owned();
+            self.touch(&view);
+        }
+
+        self.subscriptions_by_owner.insert((record.owner, id));
+        *self.subscription_counts.entry(record.owner).or_default() += 1;
+        self.subscriptions_by_version.insert((record.since, id));
+        if let Some(terms) = &spec.terms {
+            self.consumers_by_end.insert((terms.end(), id));
+        }
+
+        self.touch(&spec.view);
+        self.subscriptions.insert(id, subscription);
+        Ok(())
+    }
+
+    fn unindex_subscription(&mut self, subscription: &Subscription) {
+        let record = &subscription.record;
+        let spec = &record.spec;
+        let id = record.id;
+
+        if let Some(matcher) = self.matchers.get_mut(matcher_name(&spec.view)) {
+            matcher.remove(subscription);
+        }
+        for used in spec.events() {
+            self.pattern_uses.remove(&(used, id));
+        }
+
+        self.subscriptions_by_owner.remove(&(record.owner, id));
+        if let Some(count) = self.subscription_counts.get_mut(&record.owner) {
+            *count -= 1;
+        }
+        self.subscriptions_by_version.remove(&(record.since, id));
+        if let Some(terms) = &spec.terms {
+            self.consumers_by_end.remove(&(terms.end(), id));
+        }
+
+        self.touch(&spec.view);
+    }
+
+    fn view_of(&self, subscription: SubscriptionId) -> Option<&str> {
+        Some(&self.subscriptions.get(&subscription)?.spec().view)
+    }
+
+    /// The name or the glob of the views in which a silence may hold alerts back.
+    fn views_silenced_by(&self, silence: &Silence) -> String {
+        if let Some(view) = &silence.view {
+            return view.clone();
+        }
+        let view = silence.subscription.and_then(|id| self.view_of(id));
+        view.unwrap_or(ANY_VIEW).into()
+    }
+}
+
+fn matcher_name(view: &str) -> &str {
+    if is_glob(view) { ANY_VIEW } else { view }
+}

@@ -1,0 +1,153 @@
+//! Subscriptions that name others, as the events of a pattern or in `unless`.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Catalog, FIRST_ID, LAST_ID, Mode, Owner, Subscription, SubscriptionSpec};
+use crate::patterns::{Happening, Pattern};
+use crate::{Error, Result, SubscriptionId, require};
+
+impl Catalog {
+    pub fn patterns_using(&self, id: SubscriptionId) -> impl Iterator<Item = &Arc<Subscription>> {
+        self.pattern_uses
+            .range((id, FIRST_ID)..=(id, LAST_ID))
+            .filter_map(|(_, pattern)| self.subscriptions.get(pattern))
+    }
+
+    /// The subscriptions through which this one sees: itself, or for a pattern those that it uses.
+    pub fn eyes_of<'c>(&'c self, subscription: &'c Subscription) -> Vec<&'c Subscription> {
+        let mut eyes = Vec::new();
+        let mut visited = BTreeSet::new();
+        let mut unvisited = vec![subscription];
+        while let Some(next) = unvisited.pop() {
+            if next.pattern().is_none() {
+                eyes.push(next);
+            }
+            for id in next.spec().events() {
+                if visited.insert(id)
+                    && let Some(used) = self.subscriptions.get(&id)
+                {
+                    unvisited.push(used);
+                }
+            }
+        }
+        eyes
+    }
+
+    /// These subscriptions, and every pattern that sees through one of them.
+    pub fn with_their_patterns<'c>(
+        &'c self,
+        mut unvisited: Vec<&'c Arc<Subscription>>,
+    ) -> Vec<&'c Subscription> {
+        let mut all = Vec::new();
+        let mut visited = BTreeSet::new();
+        while let Some(next) = unvisited.pop() {
+            if visited.insert(next.id()) {
+                all.push(next.as_ref());
+                unvisited.extend(self.patterns_using(next.id()));
+            }
+        }
+        all
+    }
+
+    /// Checks the subscriptions that a pattern uses.
+    pub fn check_events(
+        &self,
+        id: SubscriptionId,
+        owner: Owner,
+        spec: &SubscriptionSpec,
+    ) -> Result {
+        let Some(pattern) = &spec.pattern else {
+            return Ok(());
+        };
+        for used in spec.events() {
+            if !self.can_refer(owner, used) {
+                return Err(used.not_found());
+            }
+        }
+        self.check_awaited_ends(pattern)?;
+        self.check_no_circle_of_patterns(id, spec)
+    }
+
+    /// A pattern must not wait for the end of alerts that never end.
+    fn check_awaited_ends(&self, pattern: &Pattern) -> Result {
+        for event in pattern.events.values() {
+            if event.on != Happening::Matched
+                && let Some(used) = self.subscriptions.get(&event.subscription)
+                && self.alerts_only_occur(used.spec())
+            {
+                let name = &used.spec().name;
+                let message = format!("the alerts of {name:?} only occur, and never end");
+                return Err(Error::invalid(message));
+            }
+        }
+        Ok(())
+    }
+
+    fn alerts_only_occur(&self, spec: &SubscriptionSpec) -> bool {
+        let view = self.views.get(&spec.view);
+        spec.pattern.is_some() || view.is_some_and(|view| view.spec().mode == Mode::Stream)
+    }
+
+    fn check_no_circle_of_patterns(&self, id: SubscriptionId, spec: &SubscriptionSpec) -> Result {
+        let mut visited = BTreeSet::new();
+        let mut unvisited: Vec<SubscriptionId> = spec.events().collect();
+        while let Some(used) = unvisited.pop() {
+            require(used != id, "patterns cannot use each other in a circle")?;
+            if visited.insert(used)
+                && let Some(subscription) = self.subscriptions.get(&used)
+            {
+                unvisited.extend(subscription.spec().events());
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses to take a subscription away from a pattern: to give it to `new_owner`, or without
+    /// one to delete it.
+    pub fn check_unused(&self, id: SubscriptionId, new_owner: Option<Owner>) -> Result {
+        for pattern in self.patterns_using(id) {
+            let owner = pattern.record.owner;
+            let keeps_it = new_owner.is_some_and(|new_owner| self.shares(owner, new_owner));
+            if self.can_refer(owner, id) && !keeps_it {
+                return Err(Error::conflict(format!(
+                    "the pattern {:?} of {} uses this subscription; change or delete that first",
+                    pattern.spec().name,
+                    self.name_of(owner)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The subscription that this one names in `unless`.
+    fn inhibitor_of(&self, id: SubscriptionId) -> Option<SubscriptionId> {
+        let unless = self.subscriptions.get(&id)?.spec().unless.as_ref()?;
+        Some(unless.subscription)
+    }
+}
+
+/// Checks the subscription that `unless` names.
+pub fn check_unless(
+    catalog: &Catalog,
+    id: SubscriptionId,
+    owner: Owner,
+    spec: &SubscriptionSpec,
+) -> Result {
+    let Some(unless) = &spec.unless else {
+        return Ok(());
+    };
+    if !catalog.can_refer(owner, unless.subscription) {
+        return Err(unless.subscription.not_found());
+    }
+
+    let mut next = Some(unless.subscription);
+    while let Some(inhibitor) = next {
+        require(
+            inhibitor != id,
+            "unless: subscriptions cannot hold each other back in a circle",
+        )?;
+        next = catalog.inhibitor_of(inhibitor);
+    }
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! Which alerts a change of the catalog may have outdated.
+//!
+//! **Invariant:** a scope whose `reviewed` is at least its view's `touched` has alerts that agree
+//! with the catalog. Any other scope is re-evaluated before anything else happens to it. So an edit
+//! need not visit the scopes itself, and yet no publication meets outdated alerts.
+//!
+//! Every edit raises the catalog's version, and three marks hold such versions:
+//!
+//! - `touched`, of a view, is the last version that changed anything about its alerts. It says
+//!   *whether* a scope must be re-evaluated.
+//! - `since`, of a subscription, is the last version that changed what it matches. A view has one
+//!   too, and so has access as a whole. They say *which* expressions must be run again.
+//! - `reviewed`, of a scope, is the version that its alerts reflect.
+//!
+//! Here are a view with one scope, and its subscription `hot`:
+//!
+//! ```text
+//! version  event                   hot.since  touched  reviewed  the scope update
+//!    7     hot is created              7         7        5
+//!          the scope is updated        7         7        7      runs hot on the stored data
+//!    8     hot gets a channel          7         8        7
+//!          the scope is updated        7         8        8      runs nothing, tells the channel
+//!    9     another view is edited      7         8        8
+//!          the scope is updated        7         8        8      re-evaluates nothing
+//!   10     this view is edited         7        10        8
+//!          the scope is updated        7        10       10      runs every subscription
+//! ```
+
+use std::sync::Arc;
+
+use super::{Catalog, FIRST_ID, Subscription, View, glob_matches, is_glob};
+
+impl Catalog {
+    /// The last version that changed anything about the view's alerts.
+    pub fn touched(&self, view: &str) -> i64 {
+        self.touched.get(view).copied().unwrap_or(0)
+    }
+
+    /// The views whose alerts this very version of the catalog may have changed.
+    pub fn views_just_touched(&self) -> Vec<String> {
+        self.touched
+            .iter()
+            .filter(|(_, version)| **version == self.version)
+            .map(|(view, _)| view.clone())
+            .collect()
+    }
+
+    /// Whether every subscription must be evaluated again, as the view or access to it changed
+    /// after a version.
+    pub fn reopens(&self, view: &View, version: i64) -> bool {
+        view.record.since > version || self.access_since > version
+    }
+
+    /// The subscriptions that are new, or match differently, since a version.
+    pub fn changed_since(&self, version: i64) -> impl Iterator<Item = &Arc<Subscription>> {
+        self.subscriptions_by_version
+            .range((version + 1, FIRST_ID)..)
+            .filter_map(|(_, id)| self.subscriptions.get(id))
+    }
+
+    /// Notes that this version may change the alerts of `views`, which is a name or a glob.
+    pub(super) fn touch(&mut self, views: &str) {
+        if !is_glob(views) {
+            self.touched.insert(views.into(), self.version);
+            return;
+        }
+        for name in self.views.keys() {
+            if glob_matches(views, name) {
+                self.touched.insert(name.clone(), self.version);
+            }
+        }
+    }
+}
