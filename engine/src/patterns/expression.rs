@@ -1,10 +1,10 @@
-//! Snoop's notation.
+//! Reading a pattern's `detect`, which is written in Snoop's notation.
 
 use std::collections::BTreeSet;
 
 use crate::Span;
 
-const LONGEST: usize = 2000;
+const MOST_BYTES: usize = 2000;
 const MOST_OPERANDS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,29 +29,36 @@ pub enum Operator {
     Plus(Span),
 }
 
-struct Parser<'t> {
-    text: &'t str,
-    rest: &'t str,
-    names: BTreeSet<String>,
-    operands: usize,
+impl Operator {
+    /// How long after an initiator its timer is due, if it has one.
+    pub(super) fn timer(self) -> Option<Span> {
+        match self {
+            Self::Periodic(wait) | Self::PeriodicAll(wait) | Self::Plus(wait) => Some(wait),
+            _ => None,
+        }
+    }
 }
 
 impl Expression {
+    /// The longest time that a detection waits for one tick.
     pub fn longest_wait(&self) -> Span {
         let Self::Operation(operator, operands) = self else {
             return Span::default();
         };
-        let own = match *operator {
+        let own_wait = match *operator {
             Operator::Plus(wait) | Operator::Periodic(wait) => wait,
             _ => Span::default(),
         };
-        operands.iter().map(Self::longest_wait).fold(own, Span::max)
+        operands
+            .iter()
+            .map(Self::longest_wait)
+            .fold(own_wait, Span::max)
     }
 
-    /// Also gives the names of its events.
-    pub fn parse(text: &str) -> Result<(Self, BTreeSet<String>), String> {
-        if text.len() > LONGEST {
-            return Err(format!("it is longer than {LONGEST} bytes"));
+    /// Returns the expression, and the names of its events.
+    pub(super) fn parse(text: &str) -> Parsed<(Self, BTreeSet<String>)> {
+        if text.len() > MOST_BYTES {
+            return Err(format!("it is longer than {MOST_BYTES} bytes"));
         }
         let mut parser = Parser {
             text,
@@ -60,149 +67,197 @@ impl Expression {
             operands: 0,
         };
         let expression = parser.operand()?;
-        if parser.rest.is_empty() {
-            Ok((expression, parser.names))
-        } else {
-            Err(parser.expected("the end"))
+        if !parser.rest.is_empty() {
+            return Err(parser.expected("the end"));
         }
+        Ok((expression, parser.names))
     }
 }
 
+/// The error is a phrase for the user.
+type Parsed<T = Expression> = Result<T, String>;
+
+struct Parser<'t> {
+    text: &'t str,
+    /// What is still to be read. It never starts with white space.
+    rest: &'t str,
+    names: BTreeSet<String>,
+    operands: usize,
+}
+
 impl<'t> Parser<'t> {
-    fn expected(&self, what: &str) -> String {
-        format!(
-            "expected {what} at column {}",
-            self.text.chars().count() - self.rest.chars().count() + 1
-        )
-    }
-
-    fn takes(&mut self, mark: char) -> bool {
-        self.rest
-            .strip_prefix(mark)
-            .map(|rest| self.rest = rest.trim_start())
-            .is_some()
-    }
-
-    fn mark(&mut self, mark: char) -> Result<&mut Self, String> {
-        if self.takes(mark) {
-            Ok(self)
-        } else {
-            Err(self.expected(&format!("\"{mark}\"")))
-        }
-    }
-
-    fn word(&mut self) -> &'t str {
-        let rest = self
-            .rest
-            .trim_start_matches(|c: char| c.is_alphanumeric() || "_-*.".contains(c));
-        let word = &self.rest[..self.rest.len() - rest.len()];
-        self.rest = rest.trim_start();
-        word
-    }
-
-    fn span(&mut self) -> Result<Span, String> {
-        let fault = self.expected("a time of at least 1s, such as 2h,");
-        self.word()
-            .parse()
-            .ok()
-            .filter(|span| *span >= Span::seconds(1))
-            .ok_or(fault)
-    }
-
-    fn several(&mut self) -> Result<Vec<Expression>, String> {
-        let mut all = vec![self.operand()?, self.mark(',')?.operand()?];
-        while self.takes(',') {
-            all.push(self.operand()?);
-        }
-        Ok(all)
-    }
-
-    fn operand(&mut self) -> Result<Expression, String> {
+    fn operand(&mut self) -> Parsed {
         self.operands += 1;
-        let (fault, word) = (self.expected("an event's name or an operator"), self.word());
         if self.operands > MOST_OPERANDS {
             return Err(format!(
                 "it has more than {MOST_OPERANDS} events and operators"
             ));
-        } else if word.is_empty() {
-            return Err(fault);
-        } else if !self.takes('(') {
+        }
+        let word = self.word();
+        if word.is_empty() {
+            return Err(self.expected("an event's name or an operator"));
+        }
+        if !self.takes('(') {
             self.names.insert(word.into());
             return Ok(Expression::Event(word.into()));
         }
-        let (operator, operands) = match word.to_uppercase().as_str() {
-            "OR" => (Operator::Or, self.several()?),
-            "AND" => self.several().map(|all| (Operator::Any(all.len()), all))?,
-            "ANY" => {
-                let (count, all) = (self.word().parse().ok(), self.mark(',')?.several()?);
-                let count = count.filter(|count| (1..=all.len()).contains(count));
-                (
-                    Operator::Any(
-                        count.ok_or(format!("ANY starts with a number from 1 to {}", all.len()))?,
-                    ),
-                    all,
-                )
-            }
-            "SEQ" => {
-                let (all, _) = (self.several()?, self.mark(')')?);
-                let chain = all.into_iter().reduce(|before, next| {
-                    Expression::Operation(Operator::Seq, vec![before, next])
-                });
-                return chain.ok_or(fault);
-            }
+
+        let operation = match word.to_uppercase().as_str() {
+            "OR" => Expression::Operation(Operator::Or, self.two_or_more()?),
+            "AND" => self.and()?,
+            "ANY" => self.any()?,
+            "SEQ" => self.sequence()?,
+            // `NOT` goes on after its closing bracket, and so reads that itself.
             "NOT" => return self.absence(),
-            name @ ("A" | "A*") => (
-                if name == "A" {
-                    Operator::Aperiodic
-                } else {
-                    Operator::AperiodicAll
-                },
-                vec![
-                    self.operand()?,
-                    self.mark(',')?.operand()?,
-                    self.mark(',')?.operand()?,
-                ],
-            ),
-            name @ ("P" | "P*") => {
-                let (from, every, until) = (
-                    self.operand()?,
-                    self.mark(',')?.span()?,
-                    self.mark(',')?.operand()?,
-                );
-                (
-                    if name == "P" {
-                        Operator::Periodic(every)
-                    } else {
-                        Operator::PeriodicAll(every)
-                    },
-                    vec![from, until],
-                )
-            }
-            "PLUS" => {
-                let from = self.operand()?;
-                (Operator::Plus(self.mark(',')?.span()?), vec![from])
-            }
+            "A" => self.aperiodic(Operator::Aperiodic)?,
+            "A*" => self.aperiodic(Operator::AperiodicAll)?,
+            "P" => self.periodic(Operator::Periodic)?,
+            "P*" => self.periodic(Operator::PeriodicAll)?,
+            "PLUS" => self.plus()?,
             _ => {
                 return Err(format!(
                     "{word} is none of OR, AND, SEQ, NOT, ANY, A, A*, P, P* and PLUS"
                 ));
             }
         };
-        self.mark(')')
-            .map(|_| Expression::Operation(operator, operands))
+        self.mark(')')?;
+        Ok(operation)
     }
 
-    fn absence(&mut self) -> Result<Expression, String> {
-        let (without, from) = (self.operand()?, self.mark(')')?.mark('[')?.operand()?);
-        let (until, _) = (self.mark(',')?.operand()?, self.mark(']')?);
-        Ok(match until {
-            // Each initiator has its own deadline. Read literally, an earlier one's would end a
-            // later one's wait.
-            Expression::Operation(Operator::Plus(after), of) if of == [from.clone()] => {
-                Expression::Operation(Operator::Plus(after), vec![from, without])
+    fn and(&mut self) -> Parsed {
+        let operands = self.two_or_more()?;
+        Ok(Expression::Operation(
+            Operator::Any(operands.len()),
+            operands,
+        ))
+    }
+
+    fn any(&mut self) -> Parsed {
+        let count = self.word();
+        self.mark(',')?;
+        let operands = self.two_or_more()?;
+
+        let most = operands.len();
+        match count.parse() {
+            Ok(count) if (1..=most).contains(&count) => {
+                Ok(Expression::Operation(Operator::Any(count), operands))
             }
-            until => Expression::Operation(Operator::Not, vec![from, without, until]),
-        })
+            _ => Err(format!("ANY starts with a number from 1 to {most}")),
+        }
+    }
+
+    /// `SEQ(a, b, c)` is read as `SEQ(SEQ(a, b), c)`.
+    fn sequence(&mut self) -> Parsed {
+        let mut sequence = self.operand()?;
+        self.mark(',')?;
+        loop {
+            let next = self.operand()?;
+            sequence = Expression::Operation(Operator::Seq, vec![sequence, next]);
+            if !self.takes(',') {
+                return Ok(sequence);
+            }
+        }
+    }
+
+    /// Reads the rest of `NOT(without)[from, until]`.
+    fn absence(&mut self) -> Parsed {
+        let without = self.operand()?;
+        self.mark(')')?;
+        self.mark('[')?;
+        let from = self.operand()?;
+        let until = self.next_operand()?;
+        self.mark(']')?;
+
+        // In `NOT(b)[a, PLUS(a, 5m)]` each initiator has its own deadline. Read literally, an
+        // earlier one's would end a later one's wait.
+        if let Expression::Operation(plus @ Operator::Plus(_), operands) = &until
+            && operands == std::slice::from_ref(&from)
+        {
+            return Ok(Expression::Operation(*plus, vec![from, without]));
+        }
+        Ok(Expression::Operation(
+            Operator::Not,
+            vec![from, without, until],
+        ))
+    }
+
+    fn aperiodic(&mut self, operator: Operator) -> Parsed {
+        let from = self.operand()?;
+        let between = self.next_operand()?;
+        let until = self.next_operand()?;
+        Ok(Expression::Operation(operator, vec![from, between, until]))
+    }
+
+    fn periodic(&mut self, operator: fn(Span) -> Operator) -> Parsed {
+        let from = self.operand()?;
+        let every = self.next_span()?;
+        let until = self.next_operand()?;
+        Ok(Expression::Operation(operator(every), vec![from, until]))
+    }
+
+    fn plus(&mut self) -> Parsed {
+        let from = self.operand()?;
+        let after = self.next_span()?;
+        Ok(Expression::Operation(Operator::Plus(after), vec![from]))
+    }
+
+    fn two_or_more(&mut self) -> Parsed<Vec<Expression>> {
+        let first = self.operand()?;
+        let second = self.next_operand()?;
+        let mut operands = vec![first, second];
+        while self.takes(',') {
+            operands.push(self.operand()?);
+        }
+        Ok(operands)
+    }
+
+    /// Reads a comma and an operand.
+    fn next_operand(&mut self) -> Parsed {
+        self.mark(',')?;
+        self.operand()
+    }
+
+    /// Reads a comma and a duration.
+    fn next_span(&mut self) -> Parsed<Span> {
+        self.mark(',')?;
+        let fault = self.expected("a time of at least 1s, such as 2h,");
+        match self.word().parse() {
+            Ok(span) if span >= Span::seconds(1) => Ok(span),
+            _ => Err(fault),
+        }
+    }
+
+    /// Reads a name, an operator, a number or a duration. It is empty if none of these comes next.
+    fn word(&mut self) -> &'t str {
+        let is_in_word = |c: char| c.is_alphanumeric() || "_-*.".contains(c);
+        let length = self
+            .rest
+            .find(|c| !is_in_word(c))
+            .unwrap_or(self.rest.len());
+        let (word, rest) = self.rest.split_at(length);
+        self.rest = rest.trim_start();
+        word
+    }
+
+    /// Reads the mark if it comes next, and says whether it did.
+    fn takes(&mut self, mark: char) -> bool {
+        let Some(rest) = self.rest.strip_prefix(mark) else {
+            return false;
+        };
+        self.rest = rest.trim_start();
+        true
+    }
+
+    fn mark(&mut self, mark: char) -> Parsed<()> {
+        if !self.takes(mark) {
+            return Err(self.expected(&format!("\"{mark}\"")));
+        }
+        Ok(())
+    }
+
+    fn expected(&self, what: &str) -> String {
+        let column = self.text.chars().count() - self.rest.chars().count() + 1;
+        format!("expected {what} at column {column}")
     }
 }
 

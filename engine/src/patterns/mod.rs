@@ -1,31 +1,31 @@
 //! Composite events, with Snoop's operators and contexts.
 //!
-//! A turn commits the events that patterns wait for to a queue, together with the publication that
-//! caused them. The broker takes them from there through the [`detector`], and commits its state and
-//! its alerts together.
+//! A scope update commits the [`Signal`]s that patterns wait for to a queue, together with the
+//! publication that caused them. The broker takes them from there through the [`detector`], and
+//! commits its state and its alerts together.
 
 pub mod detector;
 mod expression;
+mod signal;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-pub use CompiledPattern as Compiled;
-pub use detector::{Occurrence, Origin};
-pub use expression::Expression;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-
 use xsieve_filter::{Options, XPath};
 
-use crate::keys::Key;
+pub use expression::Expression;
+pub use signal::{Signal, TitledSignal};
+// The other crates know these types by their short names.
+pub use {CompiledPattern as Compiled, PatternContext as Context, TitledSignal as Origin};
+
 use crate::xpaths::compile;
-use crate::{Error, Result, Same, Span, SubscriptionId, Time, require};
+use crate::{Error, Result, Same, Span, SubscriptionId, require};
 
 /// Which initiators a terminator pairs with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-#[schema(as = PatternContext)]
-pub enum Context {
+pub enum PatternContext {
     /// The newest, which stays until it is replaced.
     Recent,
     /// The oldest unused one.
@@ -48,6 +48,22 @@ pub enum Happening {
     Ended,
 }
 
+impl Happening {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Matched => "matched",
+            Self::Restored => "restored",
+            Self::Gone => "gone",
+            Self::Ended => "ended",
+        }
+    }
+
+    /// Whether a pattern that waits for this is served by what `happened`.
+    fn includes(self, happened: Self) -> bool {
+        self == happened || (self == Self::Ended && happened != Self::Matched)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PatternEvent {
@@ -66,7 +82,7 @@ pub struct Pattern {
     /// What each name in `detect` stands for.
     pub events: BTreeMap<String, PatternEvent>,
     #[serde(default)]
-    pub context: Context,
+    pub context: PatternContext,
     /// What all the events of a detection must have in common.
     #[serde(default)]
     pub same: Vec<Same>,
@@ -77,6 +93,7 @@ pub struct Pattern {
 #[derive(Debug)]
 pub struct CompiledPattern {
     pub expression: Expression,
+    /// The `key` of each event that has one, by the name of the event.
     pub keys: BTreeMap<String, XPath>,
 }
 
@@ -90,15 +107,8 @@ impl Pattern {
                 format!("pattern.events does not say what {name:?} is"),
             )?;
         }
-        require(
-            self.within != Some(Span(0)),
-            "pattern.within must be longer than 0s; leave it out for no limit",
-        )?;
-        let wait = expression.longest_wait();
-        require(
-            self.within.is_none_or(|within| within >= wait),
-            format!("pattern.within is shorter than the {wait} that it waits"),
-        )?;
+        self.check_within(&expression)?;
+
         let mut keys = BTreeMap::new();
         for (name, event) in &self.events {
             require(
@@ -116,40 +126,32 @@ impl Pattern {
         Ok(CompiledPattern { expression, keys })
     }
 
+    fn check_within(&self, expression: &Expression) -> Result {
+        let Some(within) = self.within else {
+            return Ok(());
+        };
+        require(
+            within != Span(0),
+            "pattern.within must be longer than 0s; leave it out for no limit",
+        )?;
+        let wait = expression.longest_wait();
+        require(
+            within >= wait,
+            format!("pattern.within is shorter than the {wait} that it waits"),
+        )
+    }
+
     /// Its names for what happened to an alert of that subscription.
     pub fn names_for(
         &self,
         subscription: SubscriptionId,
         happened: Happening,
     ) -> impl Iterator<Item = &String> {
-        let is_meant =
-            move |on| on == happened || on == Happening::Ended && happened != Happening::Matched;
         self.events
             .iter()
-            .filter(move |(_, own)| own.subscription == subscription && is_meant(own.on))
-            .map(|own| own.0)
-    }
-}
-
-/// What happened to an alert that a pattern waits for.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Signal {
-    pub subscription: SubscriptionId,
-    pub happened: Happening,
-    pub at: Time,
-    /// The signals of one turn are simultaneous if they agree in this.
-    pub instant: u64,
-    pub view: String,
-    /// Of a detection: the views of all that it carries.
-    pub other_views: BTreeSet<String>,
-    pub scope: String,
-    pub key: Key,
-    /// A row of `events`.
-    pub event: Option<i64>,
-}
-
-impl Signal {
-    pub fn views(&self) -> impl Iterator<Item = &String> {
-        self.other_views.iter().chain([&self.view])
+            .filter(move |(_, event)| {
+                event.subscription == subscription && event.on.includes(happened)
+            })
+            .map(|(name, _)| name)
     }
 }

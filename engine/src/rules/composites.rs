@@ -10,16 +10,13 @@ use xsieve_filter::Records;
 use super::evidence::{EvaluationContext, Place};
 use super::{Alert, AlertState, Details, Key, ScopeUpdate, read_stored};
 use crate::catalog::Subscription;
-use crate::patterns::{Happening, Occurrence, Origin, Signal};
+use crate::patterns::detector::Occurrence;
+use crate::patterns::{Happening, Origin, Signal};
 use crate::{AlertId, Result, Time};
 
 const MOST_VALUES: usize = 10;
 /// Of its events' XML, in all.
 const MOST_CARRIED: usize = 1 << 20;
-
-fn word(happened: Happening) -> &'static str {
-    ["matched", "restored", "gone", "ended"][happened as usize]
-}
 
 fn detection_xml(key: &Key, at: Time, parts: &Occurrence, texts: &HashMap<i64, String>) -> String {
     let attribute = |name: &str, value: Option<&str>| {
@@ -40,7 +37,7 @@ fn detection_xml(key: &Key, at: Time, parts: &Occurrence, texts: &HashMap<i64, S
         let attributes = [
             attribute("name", Some(&part.name)),
             attribute("subscription", Some(title)),
-            attribute("on", Some(word(signal.happened))),
+            attribute("on", Some(signal.happened.name())),
             attribute("view", Some(&signal.view)),
             attribute("scope", Some(&signal.scope)),
             attribute("key", signal.key.as_deref()),
@@ -131,7 +128,7 @@ impl<'a> ScopeUpdate<'a> {
                     .unwrap_or_default();
                 (
                     title.clone(),
-                    format!("{subject}{} at {}", word(signal.happened), signal.at),
+                    format!("{subject}{} at {}", signal.happened.name(), signal.at),
                 )
             });
         let mut alert = Alert {

@@ -1,57 +1,63 @@
 use super::*;
 
-const CONTEXTS: [Context; 4] = [
-    Context::Recent,
-    Context::Chronicle,
-    Context::Continuous,
-    Context::Cumulative,
+const CONTEXTS: [PatternContext; 4] = [
+    PatternContext::Recent,
+    PatternContext::Chronicle,
+    PatternContext::Continuous,
+    PatternContext::Cumulative,
 ];
 
 /// Each word of the history is a second: `a1` is an event `a`, `a1+b1` two at once, and `.`
-/// nothing.
-fn run(text: &str, context: Context, within: Option<Span>, history: &str) -> (String, usize) {
-    let (expression, mut state, mut findings) = (
-        Expression::parse(text).unwrap().0,
-        State::default(),
-        Findings::default(),
-    );
-    let (detector, mut labels) = (
-        Detector {
-            expression: &expression,
-            context,
-            within,
-        },
-        BTreeMap::new(),
-    );
+/// nothing. Returns the detections, in which `@3` is a tick at second 3.
+fn run(text: &str, context: PatternContext, within: Option<Span>, history: &str) -> String {
+    let (expression, _) = Expression::parse(text).unwrap();
+    let detector = Detector {
+        expression: &expression,
+        context,
+        within,
+    };
+    let mut state = State::default();
+    let mut findings = Findings::default();
+    let mut labels = BTreeMap::new();
+
     for (word, second) in history.split_whitespace().zip(0..) {
         let at = Time(1000 * second);
-        let events = word.split('+').filter(|label| *label != ".").map(|label| {
-            labels.insert((label[..1].to_owned(), at), label);
-            Part {
-                name: label[..1].into(),
-                at,
-                origin: None,
-            }
-        });
-        detector.advance(&mut state, at, &events.collect::<Vec<_>>(), &mut findings);
-        state = serde_json::from_str(&serde_json::to_string(&state).unwrap()).unwrap();
+        let mut events = Vec::new();
+        for label in word.split('+').filter(|label| *label != ".") {
+            let name = &label[..1];
+            labels.insert((name, at), label);
+            events.push(event(name, at));
+        }
+        detector.advance(&mut state, at, &events, &mut findings);
+
+        let stored = serde_json::to_string(&state).unwrap();
+        state = serde_json::from_str(&stored).unwrap();
     }
-    let label = |part: &Part| {
-        labels
-            .get(&(part.name.clone(), part.at))
-            .map_or(format!("@{}", part.at.0 / 1000), |own| own.to_string())
+
+    let label_of = |part: &Part| match labels.get(&(part.name.as_str(), part.at)) {
+        Some(label) => label.to_string(),
+        None => format!("@{}", part.at.millis() / 1000),
     };
-    let all = findings
-        .detections
-        .iter()
-        .map(|(_, parts)| parts.iter().map(label).collect::<Vec<_>>().join(" "));
-    (all.collect::<Vec<_>>().join(", "), findings.dropped)
+    let mut detections = Vec::new();
+    for (_, parts) in &findings.detections {
+        let words: Vec<String> = parts.iter().map(label_of).collect();
+        detections.push(words.join(" "));
+    }
+    detections.join(", ")
+}
+
+fn event(name: &str, at: Time) -> Part {
+    Part {
+        name: name.into(),
+        at,
+        origin: None,
+    }
 }
 
 #[track_caller]
 fn check(text: &str, history: &str, expected: [&str; 4]) {
     assert_eq!(
-        CONTEXTS.map(|context| run(text, context, None, history).0),
+        CONTEXTS.map(|context| run(text, context, None, history)),
         expected
     );
 }
@@ -154,42 +160,42 @@ fn timers() {
 
 #[test]
 fn what_is_older_than_the_window_is_forgotten() {
-    assert_eq!(
-        run(
-            "SEQ(a, b)",
-            Context::Chronicle,
-            Some(Span::seconds(2)),
-            "a1 a2 . b1 b2"
-        )
-        .0,
-        "a2 b1"
+    let within = Some(Span::seconds(2));
+    let detected = run(
+        "SEQ(a, b)",
+        PatternContext::Chronicle,
+        within,
+        "a1 a2 . b1 b2",
     );
+    assert_eq!(detected, "a2 b1");
+}
+
+#[test]
+fn the_example_at_the_top_of_the_detector_holds() {
+    let within = Some(Span::seconds(3));
+    let history = "a1 a2 b1 a3+b2 . . . . a4+b3";
+    let detected = run("SEQ(a, b)", PatternContext::Chronicle, within, history);
+    assert_eq!(detected, "a1 b1, a2 b2");
 }
 
 #[test]
 fn state_and_catching_up_are_bounded_and_say_so() {
-    let expression = Expression::parse("OR(SEQ(a, b), P(c, 1s, b))").unwrap().0;
+    let (expression, _) = Expression::parse("OR(SEQ(a, b), P(c, 1s, b))").unwrap();
     let detector = Detector {
         expression: &expression,
-        context: Context::Chronicle,
+        context: PatternContext::Chronicle,
         within: None,
     };
-    let (mut state, mut findings) = (State::default(), Findings::default());
-    let event = |name: &str| Part {
-        name: name.into(),
-        ..tick(Time(0))
-    };
-    detector.advance(
-        &mut state,
-        Time(0),
-        &vec![event("a"); MOST_WAITING + 5],
-        &mut findings,
-    );
+    let mut state = State::default();
+    let mut findings = Findings::default();
+    let start = Time(0);
+
+    let too_many = vec![event("a", start); MOST_WAITING + 5];
+    detector.advance(&mut state, start, &too_many, &mut findings);
     assert_eq!(findings.dropped, 5);
-    detector.advance(&mut state, Time(0), &[event("c")], &mut findings);
-    detector.advance(&mut state, Time(86_400_000), &[], &mut findings);
-    assert_eq!(
-        (findings.detections.len(), findings.dropped),
-        (101, 5 + 86_400 - 101)
-    );
+
+    detector.advance(&mut state, start, &[event("c", start)], &mut findings);
+    detector.advance(&mut state, start + Span::days(1), &[], &mut findings);
+    assert_eq!(findings.detections.len(), 101);
+    assert_eq!(findings.dropped, 5 + 86_400 - 101);
 }

@@ -1,0 +1,39 @@
+//! What a scope update tells the patterns that wait for its alerts.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::Happening;
+use crate::keys::Key;
+use crate::{SubscriptionId, Time};
+
+/// What happened to an alert that a pattern waits for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Signal {
+    pub subscription: SubscriptionId,
+    pub happened: Happening,
+    pub at: Time,
+    /// The signals of one scope update are simultaneous if they agree in this.
+    pub instant: u64,
+    pub view: String,
+    /// If the alert is itself a detection, these are the views of all that it carries.
+    pub(crate) other_views: BTreeSet<String>,
+    pub scope: String,
+    pub key: Key,
+    /// The id of a row of `events`.
+    pub event: Option<i64>,
+}
+
+impl Signal {
+    pub fn views(&self) -> impl Iterator<Item = &String> {
+        self.other_views.iter().chain([&self.view])
+    }
+}
+
+/// A signal, with the name that its subscription had when the detector took it in.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TitledSignal {
+    pub signal: Signal,
+    pub title: String,
+}
