@@ -1,84 +1,72 @@
 //! What the catalog says of a report: how often it is made, and what it may still tell.
 
-use super::timing::Frequency;
+use super::timing::{Frequency, Zone};
 use super::{Content, Entry};
 use crate::catalog::{Catalog, Channel, User};
 use crate::rules::ReportSchedule;
 use crate::{SubscriptionId, Time, UserId, WarningKind};
 
 impl Catalog {
-    pub fn frequency(&self, channel: &Channel, lane: ReportSchedule) -> Frequency {
-        let Some(profile) = self
-            .users
-            .get(&channel.user)
-            .map(|user| &user.profile)
-            .filter(|_| lane != ReportSchedule::ESCALATION && channel.consumer.is_none())
-        else {
-            return Frequency::default();
-        };
-        let (interval, schedule, list_open) = match self
-            .subscriptions
-            .get(&SubscriptionId(lane.0))
-            .map(|own| own.spec())
-        {
-            Some(own) => (
-                own.interval.unwrap_or_default(),
-                &own.schedule,
-                own.list_open,
-            ),
-            None => (
-                profile.interval,
-                &profile.schedule,
-                profile.list_open && lane == ReportSchedule::PROFILE,
-            ),
-        };
-        let (zone, lists_open) = (profile.timezone.clone(), list_open && schedule.is_some());
-        Frequency {
-            interval,
-            schedule: schedule.clone(),
-            zone,
-            quiet_hours: profile.quiet_hours,
-            lists_open,
+    pub fn frequency(&self, channel: &Channel, report_schedule: ReportSchedule) -> Frequency {
+        let at_once = Frequency::default();
+        if report_schedule == ReportSchedule::ESCALATION || channel.consumer.is_some() {
+            return at_once;
         }
+        let Some(user) = self.users.get(&channel.user) else {
+            return at_once;
+        };
+
+        let profile = &user.profile;
+        let mut frequency = Frequency {
+            interval: profile.interval,
+            schedule: profile.schedule.clone(),
+            zone: profile.timezone.clone(),
+            quiet_hours: profile.quiet_hours,
+            lists_open: profile.list_open && report_schedule == ReportSchedule::PROFILE,
+        };
+        if let Some(subscription) = self.subscriptions.get(&SubscriptionId(report_schedule.0)) {
+            let spec = subscription.spec();
+            frequency.interval = spec.interval.unwrap_or_default();
+            frequency.schedule.clone_from(&spec.schedule);
+            frequency.lists_open = spec.list_open;
+        }
+        frequency.lists_open &= frequency.schedule.is_some();
+        frequency
     }
 
     /// The first time from `now` on that is not in the quiet hours of the channel's user.
     pub fn end_of_quiet_hours(&self, channel: &Channel, now: Time) -> Time {
-        Frequency {
-            schedule: None,
-            ..self.frequency(channel, ReportSchedule::PROFILE)
-        }
-        .due(now, None, now)
+        let frequency = self.frequency(channel, ReportSchedule::PROFILE);
+        frequency.outside_quiet_hours(now)
     }
 
-    /// For a sentence that the user reads.
+    /// Writes a time for a sentence that the user reads.
     pub fn local_time(&self, user: UserId, time: Time) -> String {
-        let zone = self
-            .users
-            .get(&user)
-            .map(|user| user.profile.timezone.clone())
-            .unwrap_or_default();
-        zone.local(time).strftime("%-d %b %H:%M %Z").to_string()
+        let local = match self.users.get(&user) {
+            Some(user) => user.profile.timezone.local(time),
+            None => Zone::default().local(time),
+        };
+        local.strftime("%-d %b %H:%M %Z").to_string()
     }
 
     /// What is no longer subscribed to, or may no longer be read, is not told. A warning of that
     /// is.
     pub fn still_tells(&self, channel: &Channel, entry: &Entry) -> bool {
-        if entry.subscription == SubscriptionId::default()
-            || entry.notice.problem == Some(WarningKind::Subscription)
-        {
+        let problem = entry.notice.problem;
+        let has_no_subscription = entry.subscription == SubscriptionId::default();
+        if has_no_subscription || problem == Some(WarningKind::Subscription) {
             return true;
         }
+
         let subscription = self.own_subscription(channel.user, entry.subscription);
         let is_subscribed =
             subscription.is_ok_and(|subscription| subscription.spec().has_channel(channel.id));
-        let may_read = self
-            .users
-            .get(&channel.user)
-            .is_some_and(|user| self.readable_view(user, &entry.view).is_ok());
-        is_subscribed && (may_read || entry.notice.problem == Some(WarningKind::View))
+        let view = self.views.get(&entry.view);
+        let may_read = view.is_some_and(|view| self.user_can_read(channel.user, view));
+        is_subscribed && (may_read || problem == Some(WarningKind::View))
     }
 
+    /// Whether the subscription's `notify` still asks for the entry.
     pub fn wants(&self, entry: &Entry) -> bool {
         self.subscriptions
             .get(&entry.subscription)

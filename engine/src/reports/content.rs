@@ -2,22 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Status, SubscriptionState};
 use serde::{Deserialize, Serialize};
 
 use super::catch_up::CatchUp;
 use crate::rules::Notice;
+use crate::{AlertId, Status, SubscriptionId, SubscriptionState};
 
-use crate::{AlertId, SubscriptionId};
-
+/// A notice in a report, with where it comes from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Entry {
     pub subscription: SubscriptionId,
     pub view: String,
     pub scope: String,
     pub notice: Notice,
-    /// In an entry that stands for several: whether the channel knew of a problem before the first
-    /// of them.
+    /// If the entry stands for several, this says whether the channel knew of a problem before the
+    /// first of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub was_open: Option<bool>,
     /// It stands for both a start and an end.
@@ -37,7 +36,7 @@ pub struct Content {
     pub escalated: bool,
     pub part: u32,
     pub parts: u32,
-    /// Present if it brings its channel up to date.
+    /// This is present if the report brings its channel up to date.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub catch_up: Option<Box<CatchUp>>,
 }
@@ -51,14 +50,36 @@ pub struct Omitted {
     pub alerts: Vec<i64>,
     #[serde(default)]
     pub reason: LeftOut,
-    /// As in [`Entry`].
+    /// This is the [`Entry::was_open`] that they share.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub was_open: Option<bool>,
+}
+
+/// What the entries of one [`Omitted`] have in common.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct OmittedKind {
+    subscription: SubscriptionId,
+    status: Status,
+    was_open: Option<bool>,
+}
+
+impl Omitted {
+    fn none_yet(kind: OmittedKind, reason: LeftOut) -> Self {
+        Self {
+            subscription: kind.subscription,
+            status: kind.status,
+            count: 0,
+            alerts: Vec::new(),
+            reason,
+            was_open: kind.was_open,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LeftOut {
+    /// The report was cut to its channel's `max_items`.
     #[default]
     NoRoom,
     /// A later entry has the present state, and these are only counted.
@@ -80,59 +101,53 @@ impl Entry {
 }
 
 impl Content {
-    pub fn leave_out(&mut self, entries: &[Entry], reason: LeftOut) {
-        let mut groups: BTreeMap<_, Omitted> = BTreeMap::new();
-        for Entry {
-            subscription,
-            notice,
-            was_open,
-            ..
-        } in entries
-        {
-            let (subscription, status, was_open) = (*subscription, notice.status, *was_open);
-            let empty = Omitted {
-                subscription,
-                status,
-                count: 0,
-                alerts: Vec::new(),
-                reason,
-                was_open,
+    /// Counts entries that the report will not list.
+    pub(crate) fn leave_out(&mut self, entries: &[Entry], reason: LeftOut) {
+        let mut groups: BTreeMap<OmittedKind, Omitted> = BTreeMap::new();
+        for entry in entries {
+            let kind = OmittedKind {
+                subscription: entry.subscription,
+                status: entry.notice.status,
+                was_open: entry.was_open,
             };
             let group = groups
-                .entry((subscription, status, was_open))
-                .or_insert(empty);
+                .entry(kind)
+                .or_insert_with(|| Omitted::none_yet(kind, reason));
             group.count += 1;
-            group.alerts.extend(notice.alert.map(|alert| alert.0));
+            if let Some(alert) = entry.notice.alert {
+                group.alerts.push(alert.0);
+            }
         }
         self.omitted.extend(groups.into_values());
     }
 
-    /// Those that it lists or counts.
-    pub fn item_count(&self) -> u64 {
-        let counted = self
+    /// How many items the report lists or counts.
+    pub(crate) fn item_count(&self) -> u64 {
+        let counted: u64 = self
             .omitted
             .iter()
-            .filter(|group| group.reason != LeftOut::Summarised);
-        self.entries.len() as u64 + counted.map(|group| group.count).sum::<u64>()
+            .filter(|group| group.reason != LeftOut::Summarised)
+            .map(|group| group.count)
+            .sum();
+        self.entries.len() as u64 + counted
     }
 
     pub fn named_subscriptions(&self) -> BTreeSet<SubscriptionId> {
         let listed = self.entries.iter().map(|entry| entry.subscription);
-        listed
-            .chain(self.omitted.iter().map(|group| group.subscription))
-            .collect()
+        let counted = self.omitted.iter().map(|group| group.subscription);
+        listed.chain(counted).collect()
     }
 
     /// Every alert that it speaks of or counts.
     pub fn alerts(&self) -> impl Iterator<Item = (SubscriptionId, AlertId, Status)> {
         let listed = self.entries.iter().filter_map(|entry| {
-            Some((entry.subscription, entry.notice.alert?, entry.notice.status))
+            let alert = entry.notice.alert?;
+            Some((entry.subscription, alert, entry.notice.status))
         });
-        listed.chain(self.omitted.iter().flat_map(|group| {
-            group
-                .alerts
-                .iter()
-                .map(|&id| (group.subscription, AlertId(id), group.status))
-        }))
+        let counted = self.omitted.iter().flat_map(|group| {
+            let ids = group.alerts.iter();
+            ids.map(|&id| (group.subscription, AlertId(id), group.status))
+        });
+        listed.chain(counted)
     }
 }

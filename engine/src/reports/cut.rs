@@ -2,18 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Layout, Status, WarningKind};
-
 use super::content::{Content, Entry, LeftOut};
 use super::fold::{Folded, fold};
-use crate::SubscriptionId;
+use crate::{Layout, Status, SubscriptionId, WarningKind};
 
 pub const PART_ITEMS: usize = 1000;
 /// Many receivers refuse a body of more than a mebibyte, and JSON makes XML longer.
 const PART_BYTES: usize = 640 << 10;
 const BYTES_BESIDE_THE_EVENT: usize = 500;
 
-/// In the order in which they get room in a report that is cut.
+/// In a report that is cut, entries get room in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
     Warning,
@@ -23,21 +21,42 @@ enum Urgency {
     CameAndWent,
 }
 
+/// What the entries of one message of [`Layout::Groups`] have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct MessageGroup<'e> {
+    subscription: SubscriptionId,
+    /// This is `None` for entries about the alerts themselves.
+    trouble: Option<WatchingTrouble<'e>>,
+}
+
+/// One reason why a subscription cannot watch one scope. Its start and its end are equal in this.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct WatchingTrouble<'e> {
+    problem: Option<WarningKind>,
+    is_cancelled: bool,
+    is_over_budget: bool,
+    view: &'e str,
+    scope: &'e str,
+}
+
 impl Entry {
     /// Entries go into one message of [`Layout::Groups`] if this is equal.
     pub fn group(&self) -> impl Ord {
         let status = self.notice.status;
-        let trouble = (
-            self.notice.problem,
-            status == Status::Cancelled,
-            status == Status::OverBudget,
-        );
-        (
-            self.subscription,
-            status
-                .is_about_watching()
-                .then_some((trouble, &self.view, &self.scope)),
-        )
+        let mut group = MessageGroup {
+            subscription: self.subscription,
+            trouble: None,
+        };
+        if status.is_about_watching() {
+            group.trouble = Some(WatchingTrouble {
+                problem: self.notice.problem,
+                is_cancelled: status == Status::Cancelled,
+                is_over_budget: status == Status::OverBudget,
+                view: &self.view,
+                scope: &self.scope,
+            });
+        }
+        group
     }
 
     fn urgency(&self) -> Urgency {
@@ -49,6 +68,34 @@ impl Entry {
             status if status.is_ending() => Urgency::GoodNews,
             _ => Urgency::BadNews,
         }
+    }
+}
+
+/// How many entries each subscription may list, at each urgency.
+#[derive(Default)]
+struct Shares(BTreeMap<Urgency, BTreeMap<SubscriptionId, usize>>);
+
+impl Shares {
+    fn of(&mut self, entry: &Entry) -> &mut usize {
+        let by_subscription = self.0.entry(entry.urgency()).or_default();
+        by_subscription.entry(entry.subscription).or_default()
+    }
+
+    /// Lowers the shares until they fit the room. The most urgent are served first.
+    fn limit_to(&mut self, mut room: usize) {
+        for by_subscription in self.0.values_mut() {
+            room = share_out(by_subscription.values_mut().collect(), room);
+        }
+    }
+
+    /// Takes room for the entry from its share, and says whether there was any.
+    fn take(&mut self, entry: &Entry) -> bool {
+        let share = self.of(entry);
+        if *share == 0 {
+            return false;
+        }
+        *share -= 1;
+        true
     }
 }
 
@@ -69,8 +116,10 @@ fn share_out(mut claims: Vec<&mut usize>, mut room: usize) -> usize {
 pub fn part_length(entries: &[Entry], with_events: bool, most_items: usize) -> usize {
     let mut bytes = 0;
     for (count, entry) in entries.iter().take(most_items).enumerate() {
-        let event_bytes = entry.notice.details.event.map_or(0, |event| event.1);
-        bytes += BYTES_BESIDE_THE_EVENT + if with_events { event_bytes } else { 0 };
+        bytes += BYTES_BESIDE_THE_EVENT;
+        if with_events && let Some(event) = entry.notice.details.event {
+            bytes += event.bytes();
+        }
         if bytes > PART_BYTES && count > 0 {
             return count;
         }
@@ -115,62 +164,46 @@ impl Content {
         if self.entries.len() <= max_items {
             return;
         }
-        let mut shares: BTreeMap<Urgency, BTreeMap<SubscriptionId, usize>> = BTreeMap::new();
+        let mut shares = Shares::default();
         for entry in &self.entries {
-            *shares
-                .entry(entry.urgency())
-                .or_default()
-                .entry(entry.subscription)
-                .or_default() += 1;
+            *shares.of(entry) += 1;
         }
-        let mut room = max_items;
-        for claims in shares.values_mut() {
-            room = share_out(claims.values_mut().collect(), room);
-        }
-        let has_no_room = |entry: &mut Entry| {
-            let share = shares
-                .entry(entry.urgency())
-                .or_default()
-                .entry(entry.subscription)
-                .or_default();
-            let is_used_up = *share == 0;
-            *share = share.saturating_sub(1);
-            is_used_up
-        };
-        let beyond: Vec<Entry> = self.entries.extract_if(.., has_no_room).collect();
+        shares.limit_to(max_items);
+
+        let beyond: Vec<Entry> = self
+            .entries
+            .extract_if(.., |entry| !shares.take(entry))
+            .collect();
         self.leave_out(&beyond, LeftOut::NoRoom);
     }
 
-    /// Parts that a receiver can take; what was omitted is counted in the last.
+    /// Divides the report into parts that a receiver can take. There is at least one, and the last
+    /// counts what was omitted.
     pub fn into_parts(mut self, with_events: bool, most_items: usize) -> Vec<Self> {
-        let mut rest = std::mem::take(&mut self.entries).into_iter();
-        let mut lists: Vec<Vec<Entry>> = Vec::new();
-        while lists.is_empty() || rest.len() > 0 {
+        let mut rest = self.entries.into_iter();
+        let mut parts: Vec<Self> = Vec::new();
+        while parts.is_empty() || rest.len() > 0 {
             let length = part_length(rest.as_slice(), with_events, most_items);
-            lists.push(rest.by_ref().take(length).collect());
-        }
-        let parts = lists.len() as u32;
-        let part = |(entries, part): (Vec<Entry>, u32)| {
-            let omitted = if part == parts {
-                std::mem::take(&mut self.omitted)
-            } else {
-                Vec::new()
-            };
-            let mut content = Self {
-                entries,
-                omitted,
+            parts.push(Self {
+                entries: rest.by_ref().take(length).collect(),
                 escalated: self.escalated,
-                part,
-                parts,
                 ..Self::default()
-            };
-            for id in content.named_subscriptions() {
-                content
-                    .subscriptions
-                    .extend(self.subscriptions.get(&id).map(|state| (id, state.clone())));
+            });
+        }
+        if let Some(last) = parts.last_mut() {
+            last.omitted = std::mem::take(&mut self.omitted);
+        }
+
+        let count = parts.len() as u32;
+        for (part, number) in parts.iter_mut().zip(1..) {
+            part.part = number;
+            part.parts = count;
+            for id in part.named_subscriptions() {
+                if let Some(state) = self.subscriptions.get(&id) {
+                    part.subscriptions.insert(id, state.clone());
+                }
             }
-            content
-        };
-        lists.into_iter().zip(1..).map(part).collect()
+        }
+        parts
     }
 }

@@ -1,12 +1,27 @@
 //! Folding the entries about one thing into a single one, in its present state.
+//!
+//! **Invariant:** a channel that hears the folded entries ends up believing what it would have
+//! believed after hearing them all. A folded entry keeps what the channel knew before the *first*
+//! of its entries (`was_open`) and the state after the *last*. No entry is lost: each is either
+//! current or outdated.
+//!
+//! Here are three keys between two reports. The channel has already heard that `db` is matched.
+//!
+//! ```text
+//! time   entry          current entry of that key
+//! 10:00  web matched    matched
+//! 10:01  web changed    matched at 10:00, with the new values, as the match is still news
+//! 10:02  db  restored   restored, was open
+//! 10:03  db  matched    matched, was open, came and went
+//! 10:04  dns matched    matched
+//! 10:05  dns restored   restored, was not open, came and went: it changes nothing
+//! ```
 
 use std::collections::HashMap;
 
-use crate::{Status, WarningKind};
-
 use super::Entry;
-use crate::SubscriptionId;
-use crate::rules::Key;
+use crate::keys::Key;
+use crate::{Status, SubscriptionId, WarningKind};
 
 /// What an entry speaks of. Of two entries with the same subject, the later outdates the earlier.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,19 +42,26 @@ pub enum Aspect {
 }
 
 impl Entry {
-    /// `None` if nothing can outdate it, as with a match in a stream.
+    /// The subject is `None` if nothing can outdate the entry, as with a match in a stream.
     pub fn subject(&self) -> Option<Subject> {
         let notice = &self.notice;
-        let aspect = match (notice.status, notice.problem) {
-            (_, Some(WarningKind::Channel | WarningKind::Missed)) | (Status::Test, _) => {
-                return None;
+        let is_one_off = match notice.problem {
+            Some(WarningKind::Channel | WarningKind::Missed) => true,
+            _ => {
+                notice.status == Status::Test
+                    || (notice.status == Status::Matched && notice.is_over)
             }
-            (Status::Matched, _) if notice.is_over => return None,
+        };
+        if is_one_off {
+            return None;
+        }
+
+        let aspect = match (notice.status, notice.problem) {
             (_, Some(problem)) => Aspect::Warning(problem),
-            (Status::Flapping | Status::Steady, _) => Aspect::Flapping(notice.key.clone()),
-            (Status::Stale | Status::Fresh, _) => Aspect::Staleness,
-            (Status::OverBudget, _) => Aspect::Budget,
-            _ => Aspect::Alert(notice.key.clone()),
+            (Status::Flapping | Status::Steady, None) => Aspect::Flapping(notice.key.clone()),
+            (Status::Stale | Status::Fresh, None) => Aspect::Staleness,
+            (Status::OverBudget, None) => Aspect::Budget,
+            (_, None) => Aspect::Alert(notice.key.clone()),
         };
         Some(Subject {
             subscription: self.subscription,
@@ -63,14 +85,18 @@ impl Entry {
 
     /// Takes the place of an earlier entry with the same subject.
     fn succeed(&mut self, earlier: &Self) {
-        let (before, now) = (earlier.notice.status, self.notice.status);
+        let before = earlier.notice.status;
+        let now = self.notice.status;
         self.was_open = Some(earlier.was_open());
-        let is_turnabout = match now {
+
+        let is_reversal = match now {
             Status::Matched => matches!(before, Status::Restored | Status::Gone),
             Status::Restored | Status::Gone | Status::Fresh => begins_a_problem(before),
             _ => false,
         };
-        self.came_and_went |= earlier.came_and_went || is_turnabout;
+        self.came_and_went |= earlier.came_and_went || is_reversal;
+
+        // The channel has yet to hear the earlier news, so that keeps its status.
         let continues = matches!(now, Status::Changed | Status::Reminder | Status::Ongoing);
         if continues && before == Status::Matched {
             self.notice.status = Status::Matched;
@@ -99,21 +125,21 @@ fn begins_a_problem(status: Status) -> bool {
 
 #[derive(Default)]
 pub struct Folded {
-    /// In the order of their last news.
+    /// These are in the order of their last news.
     pub current: Vec<Entry>,
     pub outdated: Vec<Entry>,
 }
 
 pub fn fold(entries: Vec<Entry>) -> Folded {
+    // A slot is emptied when a later entry takes the place of the one in it.
     let mut slots: Vec<Option<Entry>> = Vec::with_capacity(entries.len());
-    let mut latest: HashMap<Subject, usize> = HashMap::new();
+    let mut latest_slots: HashMap<Subject, usize> = HashMap::new();
     let mut outdated = Vec::new();
     for mut entry in entries {
-        let earlier_slot = entry
-            .subject()
-            .and_then(|subject| latest.insert(subject, slots.len()));
-        if let Some(earlier) =
-            earlier_slot.and_then(|at| slots[at].take_if(|earlier| entry.follows_from(earlier)))
+        if let Some(subject) = entry.subject()
+            && let Some(earlier_slot) = latest_slots.insert(subject, slots.len())
+            && let Some(earlier) =
+                slots[earlier_slot].take_if(|earlier| entry.follows_from(earlier))
         {
             entry.succeed(&earlier);
             outdated.push(earlier);

@@ -28,7 +28,7 @@ impl Frequency {
     }
 
     /// The first time from `time` on that is not in the quiet hours.
-    fn outside_quiet_hours(&self, time: Time) -> Time {
+    pub(super) fn outside_quiet_hours(&self, time: Time) -> Time {
         let Some(quiet_hours) = self.quiet_hours else {
             return time;
         };

@@ -74,6 +74,12 @@ pub struct Acknowledgement {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct EventRef(pub i64, pub usize);
 
+impl EventRef {
+    pub(crate) fn bytes(self) -> usize {
+        self.1
+    }
+}
+
 /// What people are told of a record.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
