@@ -1,14 +1,17 @@
-//! An alert, and a notice about one.
+//! An alert: one episode in which a subscription matches a key.
 
 use std::sync::Arc;
 
-use crate::{Status, WarningKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::catalog::{Notify, Subscription};
-use crate::keys::Key;
-use crate::{AlertId, ChannelId, SubscriptionId, Time};
+use super::{Acknowledgement, Key};
+use crate::catalog::Owner;
+use crate::time::earliest;
+use crate::{AlertId, ChannelId, Status, SubscriptionId, Time};
+
+/// The subscription, and the value of its own `key`. They tell the alerts of one record apart.
+pub(super) type AlertIdentity<'a> = (SubscriptionId, &'a Option<Arc<str>>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -35,7 +38,13 @@ impl AlertState {
     ];
 
     pub fn name(self) -> &'static str {
-        ["open", "restored", "gone", "cancelled", "occurred"][self as usize]
+        match self {
+            Self::Open => "open",
+            Self::Restored => "restored",
+            Self::Gone => "gone",
+            Self::Cancelled => "cancelled",
+            Self::Occurred => "occurred",
+        }
     }
 
     /// How an alert that was open and is now in this state is told.
@@ -61,20 +70,15 @@ pub enum Hold {
     Unless,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Acknowledgement {
-    pub by: String,
-    pub at: Time,
-    pub comment: Option<String>,
-    /// Then reminders and escalation resume.
-    pub until: Option<Time>,
-}
-
-/// A row of `events`, and its size as text.
+/// The id of a row of `events`, and its size as text.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct EventRef(pub i64, pub usize);
 
 impl EventRef {
+    pub(crate) fn id(self) -> i64 {
+        self.0
+    }
+
     pub(crate) fn bytes(self) -> usize {
         self.1
     }
@@ -123,13 +127,13 @@ pub struct Alert {
     /// The key rules of the view and the subscription, which gave it its key.
     #[serde(rename = "r")]
     pub rule: u32,
-    /// As it opened, or as its watched value last changed.
+    /// The details from when it opened, or from when its watched value last changed.
     #[serde(rename = "d")]
     pub details: Arc<Details>,
     /// The values that it opened with, once `details` has later ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opening: Option<Arc<Details>>,
-    /// As it was restored.
+    /// The details from when it was restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ending: Option<Arc<Details>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -149,9 +153,10 @@ pub struct Alert {
     #[serde(rename = "l")]
     pub lasted: bool,
 
-    /// When it must be looked at again. Worked out afresh after loading.
+    /// When it must be looked at again. This is worked out afresh after loading.
     #[serde(skip)]
     pub due_at: Option<Time>,
+    /// It differs from its row.
     #[serde(skip)]
     pub unsaved: bool,
     /// It has no row yet.
@@ -159,25 +164,26 @@ pub struct Alert {
     pub is_new: bool,
 }
 
-/// What channels believe: that the key is matched. Passed on to the next episode if the end was
-/// never told.
+/// What channels believe: that the key is matched. The next episode takes it over if the end was
+/// never told. `telling.rs` has the invariant.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Heard {
     #[serde(rename = "c")]
     pub channels: Vec<ChannelId>,
-    /// Those that heard, and were disabled since. They are told the end, or else the match again
+    /// These heard, and were disabled since. They are told the end, or else the match again
     /// once enabled.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub away: Vec<ChannelId>,
+    /// When the match was first told.
     pub at: Time,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reminded_at: Option<Time>,
+    pub(crate) reminded_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watched: Option<String>,
     /// How many levels of `escalate` it has reached.
     #[serde(skip_serializing_if = "is_zero")]
-    pub escalations: usize,
+    pub(crate) escalations: usize,
 }
 
 impl Heard {
@@ -195,6 +201,7 @@ fn is_zero(count: &usize) -> bool {
 pub struct Flaps {
     pub times: Vec<Time>,
     pub flapping: bool,
+    /// The channels believe that it is flapping.
     pub told: bool,
 }
 
@@ -213,17 +220,17 @@ impl Alert {
         }
     }
 
-    /// Open, or with something left to tell or to remember.
+    /// Whether it is open, or has something left to tell or to remember.
     pub fn is_live(&self) -> bool {
         self.is_open() || self.heard.is_some() || self.flaps.is_some()
     }
 
     /// Tells a record's alerts apart, and is the order that they are kept in.
-    pub fn identity(&self) -> (SubscriptionId, &Option<Arc<str>>) {
+    pub fn identity(&self) -> AlertIdentity<'_> {
         (self.subscription, &self.part)
     }
 
-    pub fn joined_key(record: &Key, part: Option<&Arc<str>>) -> Key {
+    pub(crate) fn joined_key(record: &Key, part: Option<&Arc<str>>) -> Key {
         match (record, part) {
             (Some(record), Some(part)) => Some(format!("{record}:{part}").into()),
             _ => record.as_ref().or(part).cloned(),
@@ -234,118 +241,67 @@ impl Alert {
         let Some(part) = &self.part else {
             return self.key.clone();
         };
-        Some(
-            self.key
-                .as_ref()?
-                .strip_suffix(&**part)?
-                .strip_suffix(':')?
-                .into(),
-        )
+        let key = self.key.as_deref()?;
+        let record_key = key.strip_suffix(part.as_ref())?.strip_suffix(':')?;
+        Some(record_key.into())
     }
 
     pub fn end(&mut self, state: AlertState, now: Time) {
-        (self.state, self.ended_at, self.missing_since, self.unsaved) =
-            (state, Some(now), None, true);
-    }
-}
-
-/// One thing that one channel must be told.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Notice {
-    pub status: Status,
-    pub at: Time,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub alert: Option<AlertId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub key: Key,
-    /// Left out where it equals `at`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub opened_at: Option<Time>,
-    pub details: Arc<Details>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub previous: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<WarningKind>,
-    /// The alert had ended, though the status is not an ending's.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_over: bool,
-    /// Its alert is being held back, or was while this waited.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_held: bool,
-    /// The values with which the alert opened, if `details` has others.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub opening_values: Vec<(String, String)>,
-}
-
-impl Notice {
-    pub fn about(alert: &Alert, status: Status, at: Time) -> Self {
-        let details = match status {
-            Status::Matched | Status::Changed => alert.details.clone(),
-            Status::Restored => alert.ending.clone().unwrap_or_default(),
-            Status::Reminder | Status::Ongoing => Arc::new(Details {
-                event: None,
-                ..Details::clone(&alert.details)
-            }),
-            _ => Arc::default(),
-        };
-        let opened_at = Some(alert.opened_at).filter(|&opened_at| opened_at != at);
-        let is_over = !alert.is_open() && matches!(status, Status::Matched | Status::Steady);
-        let key = alert.key.clone();
-        Self {
-            status,
-            at,
-            alert: Some(alert.id),
-            key,
-            opened_at,
-            details,
-            is_over,
-            ..Self::default()
-        }
+        self.state = state;
+        self.ended_at = Some(now);
+        self.missing_since = None;
+        self.unsaved = true;
     }
 
-    pub fn is_wanted_by(&self, subscription: &Subscription) -> bool {
-        let spec = subscription.spec();
-        if spec.terms.is_some() {
-            return matches!(self.status, Status::Matched | Status::Changed);
-        }
-        let option = match self.status {
-            Status::Matched | Status::Reminder | Status::Ongoing => Notify::Matched,
-            Status::Restored | Status::Cancelled => Notify::Restored,
-            Status::Gone => Notify::Gone,
-            Status::Changed => Notify::Changed,
-            Status::Stale | Status::Fresh if self.problem.is_none() => Notify::Stale,
-            _ => return true,
-        };
-        spec.notify.contains(&option)
+    /// Puts a record's alerts in the order that they are kept in.
+    pub(super) fn sort(alerts: &mut [Self]) {
+        alerts.sort_by(|a, b| a.identity().cmp(&b.identity()));
     }
 
-    /// With xsieve's own words in place of any values.
-    pub fn saying(self, message: impl Into<String>) -> Self {
-        let details = Details {
-            message: Some(message.into()),
-            ..Details::default()
-        };
-        Self {
-            details: Arc::new(details),
-            ..self
-        }
+    pub(super) fn is_flapping(&self) -> bool {
+        self.flaps.as_ref().is_some_and(|flaps| flaps.flapping)
     }
 
-    pub fn warning(problem: WarningKind, message: impl Into<String>, at: Time) -> Self {
-        Self {
-            status: Status::Warning,
-            problem: Some(problem),
-            at,
-            ..Self::default()
-        }
-        .saying(message)
+    /// Takes over what the channels still believe of an earlier episode, and its flaps.
+    pub(super) fn take_over_from(&mut self, earlier: &mut Self) {
+        self.heard = earlier.heard.take();
+        self.flaps = earlier.flaps.take();
+        earlier.unsaved = true;
     }
 
-    pub fn end_of_warning(problem: WarningKind, message: impl Into<String>, at: Time) -> Self {
-        Self {
-            status: Status::Fresh,
-            ..Self::warning(problem, message, at)
+    /// The values that it opened with are kept.
+    pub(super) fn replace_details(&mut self, details: Arc<Details>) {
+        if self.opening.is_none() {
+            let opening = Details {
+                values: self.details.values.clone(),
+                ..Details::default()
+            };
+            self.opening = Some(Arc::new(opening));
         }
+        self.details = details;
+        self.unsaved = true;
+    }
+
+    pub(super) fn set_owner(&mut self, owner: Owner) {
+        self.unsaved |= self.owner != owner.number();
+        self.owner = owner.number();
+    }
+
+    pub(super) fn set_hold(&mut self, hold: Option<Hold>) {
+        self.unsaved |= self.hold != hold;
+        self.hold = hold;
+    }
+
+    /// Asks to be looked at again by `time`, if there is one.
+    pub(super) fn wake_at(&mut self, time: Option<Time>) {
+        self.due_at = earliest(self.due_at, time);
+    }
+
+    /// Says whether the time has come. If it has not, asks to be looked at again then.
+    pub(super) fn wait_until(&mut self, time: Time, now: Time) -> bool {
+        if time > now {
+            self.wake_at(Some(time));
+        }
+        time <= now
     }
 }

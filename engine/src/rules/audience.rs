@@ -1,27 +1,90 @@
-//! Whom a subscription's notices go to in this scope, worked out once for each turn.
+//! Whom a subscription's notices go to in this scope. It is worked out once for each scope update.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Notice, ReportSchedule, ScopeUpdate};
-use crate::catalog::{Catalog, Owner, Silence, Subscription};
+use crate::catalog::{Catalog, Owner, Silence, Subscription, View};
 use crate::{ChannelId, SubscriptionId, Time};
 
 pub(super) struct Audience<'a> {
     pub subscription: &'a Subscription,
-    /// Each usable channel, with the level of escalation from which it is told.
-    channels: Vec<(ChannelId, usize)>,
-    /// Those that are disabled or unconfirmed. They are only told the end of what they have heard.
-    pub off: Vec<ChannelId>,
+    /// Each usable channel is here once, in order of id.
+    listeners: Vec<Listener>,
+    /// These are disabled or unconfirmed. They are only told the end of what they have heard.
+    unusable: Vec<ChannelId>,
     silences: Vec<&'a Silence>,
 }
 
-impl Audience<'_> {
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Listener {
+    channel: ChannelId,
+    /// The channel is told once an alert has escalated this many times.
+    level: usize,
+}
+
+impl<'a> Audience<'a> {
+    fn new(
+        catalog: &Catalog,
+        view: &View,
+        subscription: &'a Subscription,
+        silences: Vec<&'a Silence>,
+    ) -> Self {
+        let spec = subscription.spec();
+        let escalations = spec.escalate.iter().map(|escalation| &escalation.channels);
+        let levels = std::iter::once(&spec.channels).chain(escalations);
+
+        let mut listeners = Vec::new();
+        let mut unusable = Vec::new();
+        for (level, channels) in levels.enumerate() {
+            for &channel in channels {
+                if !catalog.may_hear(channel, subscription.record.owner, view) {
+                    continue;
+                }
+                if catalog
+                    .channels
+                    .get(&channel)
+                    .is_some_and(|channel| channel.is_usable())
+                {
+                    listeners.push(Listener { channel, level });
+                } else {
+                    unusable.push(channel);
+                }
+            }
+        }
+
+        // A channel that is at several levels keeps the lowest.
+        listeners.sort_unstable();
+        listeners.dedup_by_key(|listener| listener.channel);
+        Self {
+            subscription,
+            listeners,
+            unusable,
+            silences,
+        }
+    }
+
+    /// The channels that are told without any escalation.
+    pub fn first_channels(&self) -> impl Iterator<Item = ChannelId> {
+        self.channels(0)
+    }
+
+    /// The channels that are told after this many escalations.
     pub fn channels(&self, escalations: usize) -> impl Iterator<Item = ChannelId> {
-        self.channels
+        self.listeners
             .iter()
-            .filter(move |channel| channel.1 <= escalations)
-            .map(|channel| channel.0)
+            .filter(move |listener| listener.level <= escalations)
+            .map(|listener| listener.channel)
+    }
+
+    pub fn tells(&self, channel: ChannelId, escalations: usize) -> bool {
+        self.channels(escalations).any(|told| told == channel)
+    }
+
+    /// Whether the channel is told, or is still the subscription's though it cannot be used.
+    pub fn includes(&self, channel: ChannelId, escalations: usize) -> bool {
+        self.unusable.contains(&channel) || self.tells(channel, escalations)
     }
 
     pub fn silenced_until(&self, key: Option<&str>) -> Option<Time> {
@@ -33,109 +96,73 @@ impl Audience<'_> {
     }
 }
 
-fn silences_by_owner(catalog: &Catalog) -> BTreeMap<Owner, Vec<&Silence>> {
-    let mut all: BTreeMap<_, Vec<&Silence>> = BTreeMap::new();
-    catalog
-        .silences
-        .values()
-        .for_each(|silence| all.entry(silence.owner).or_default().push(silence));
-    all
+/// The catalog's silences by owner, which are sorted out when they are first needed.
+#[derive(Default)]
+pub(super) struct SilencesByOwner<'a>(OnceCell<BTreeMap<Owner, Vec<&'a Silence>>>);
+
+impl<'a> SilencesByOwner<'a> {
+    fn of(&self, catalog: &'a Catalog, owner: Owner) -> impl Iterator<Item = &'a Silence> {
+        let by_owner = self.0.get_or_init(|| {
+            let mut by_owner: BTreeMap<Owner, Vec<&Silence>> = BTreeMap::new();
+            for silence in catalog.silences.values() {
+                by_owner.entry(silence.owner).or_default().push(silence);
+            }
+            by_owner
+        });
+        by_owner.get(&owner).into_iter().flatten().copied()
+    }
 }
 
 impl<'a> ScopeUpdate<'a> {
-    /// `None` if the subscription is gone, is not about this scope, or may not read the view.
+    /// There is none if the subscription is gone, is not about this scope, or may not read the
+    /// view.
     pub(super) fn audience(&mut self, id: SubscriptionId) -> Option<Rc<Audience<'a>>> {
-        let Self {
-            catalog,
-            view,
-            scope_name,
-            now,
-            ..
-        } = *self;
-        let work_out = || {
+        let catalog = self.catalog;
+        let view = self.view;
+        let audience = self.audiences.entry(id).or_insert_with(|| {
             let subscription = catalog.subscriptions.get(&id)?;
-            let (spec, owner) = (subscription.spec(), subscription.record.owner);
-            if !subscription.is_about(view, now)
-                || !spec.covers_scope(scope_name)
-                || !catalog.any_can_read(owner, view)
-            {
+            let owner = subscription.record.owner;
+            let applies = subscription.is_about(view, self.now)
+                && subscription.spec().covers_scope(self.scope_name)
+                && catalog.any_can_read(owner, view);
+            if !applies {
                 return None;
             }
-            let levels = std::iter::once(&spec.channels)
-                .chain(spec.escalate.iter().map(|level| &level.channels));
-            let mut channels: Vec<_> = levels
-                .enumerate()
-                .flat_map(|(level, ids)| ids.iter().map(move |&id| (id, level)))
-                .collect();
-            channels.retain(|&(id, _)| catalog.may_hear(id, owner, view));
-            let is_off = |(id, _): &mut (ChannelId, usize)| {
-                catalog
-                    .channels
-                    .get(id)
-                    .is_some_and(|channel| !channel.is_usable())
-            };
-            let off = channels
-                .extract_if(.., is_off)
-                .map(|channel| channel.0)
-                .collect();
-            channels.sort_unstable();
-            channels.dedup_by_key(|channel| channel.0);
+
             let silences = self
                 .silences
-                .get_or_init(|| silences_by_owner(catalog))
-                .get(&owner)
-                .into_iter()
-                .flatten();
-            let silences = silences
-                .copied()
-                .filter(|silence| silence.concerns(id, view.name(), scope_name, now));
-            Some(Rc::new(Audience {
+                .of(catalog, owner)
+                .filter(|silence| silence.concerns(id, view.name(), self.scope_name, self.now))
+                .collect();
+            Some(Rc::new(Audience::new(
+                catalog,
+                view,
                 subscription,
-                channels,
-                off,
-                silences: silences.collect(),
-            }))
-        };
-        self.audiences.entry(id).or_insert_with(work_out).clone()
+                silences,
+            )))
+        });
+        audience.clone()
     }
 
+    /// Queues a notice for these channels, if the subscription's `notify` asks for it.
     pub(super) fn tell(
-        &mut self,
-        audience: &Audience<'_>,
-        channels: impl Iterator<Item = ChannelId>,
-        notice: &Notice,
-    ) {
-        self.tell_for(audience.subscription, channels, notice);
-    }
-
-    pub(super) fn tell_for(
         &mut self,
         subscription: &Subscription,
         channels: impl Iterator<Item = ChannelId>,
         notice: &Notice,
     ) {
-        for channel in channels.filter(|_| notice.is_wanted_by(subscription)) {
-            let key = (
-                channel,
-                ReportSchedule::of(subscription, channel),
-                subscription.id(),
-            );
-            // Most lists have one notice, and there may be a million lists.
-            self.changes
-                .notices
-                .entry(key)
-                .or_insert_with(|| Vec::with_capacity(1))
-                .push(notice.clone());
+        if !notice.is_wanted_by(subscription) {
+            return;
         }
-    }
-}
-
-impl ReportSchedule {
-    pub fn of(subscription: &Subscription, channel: ChannelId) -> Self {
-        match subscription.spec() {
-            spec if !spec.channels.contains(&channel) => Self::ESCALATION,
-            spec if spec.has_own_frequency() => Self(subscription.id().0),
-            _ => Self::PROFILE,
+        for channel in channels {
+            let schedule = ReportSchedule::of(subscription, channel);
+            let list = self
+                .changes
+                .notices
+                .entry((channel, schedule, subscription.id()));
+            // Most lists have one notice, and there may be a million lists.
+            let notices = list.or_insert_with(|| Vec::with_capacity(1));
+            notices.push(notice.clone());
         }
     }
 }

@@ -1,19 +1,40 @@
 //! The rules of alerts, as plain functions of a scope's state, an input and the time. Nothing here
 //! touches the store.
 //!
-//! A [`ScopeUpdate`] applies one input. [`evaluate`] finds what subscriptions select, [`transitions`]
-//! opens and ends alerts accordingly, [`telling`] decides what each channel must hear of them, and
-//! [`timers`] handles the passing of time.
+//! A [`ScopeUpdate`] applies one input to a [`Scope`], and gathers the [`Changes`] for the store.
+//! A publication goes through these modules, in this order:
+//!
+//! 1. `refusal` judges whether it is the view's data at all.
+//! 2. `publish` hands it to `snapshot` or to `records`, which divide it by key.
+//! 3. `matching` finds what the subscriptions select in each record.
+//! 4. `transitions` opens and ends alerts accordingly.
+//! 5. `settle` decides whether the news of each alert is held back.
+//! 6. `telling` decides what each channel must hear of it.
+//!
+//! After a change of the catalog, `reevaluate` takes the stored data through steps 2 to 6 again.
+//! When only time has passed, `timers` starts at step 5.
 
+mod acknowledgement;
 mod alert;
 mod audience;
-mod composites;
-mod evaluate;
-mod evidence;
+mod changes;
+mod context;
+mod detections;
+mod flapping;
 mod inhibitors;
 mod lifetimes;
+mod matching;
+mod notice;
 mod present;
+mod publish;
+mod records;
+mod reevaluate;
 mod refusal;
+mod scope;
+mod settle;
+mod snapshot;
+mod staleness;
+mod stored;
 mod telling;
 mod timers;
 mod transitions;
@@ -21,12 +42,14 @@ mod unknown;
 mod update;
 mod upgrade;
 
-pub use crate::keys::{Key, bounded};
-pub use alert::{Acknowledgement, AlertState, Hold};
-pub use alert::{Alert, Details, EventRef, Notice};
-pub use evaluate::record_alone;
-pub use evaluate::{Input, StoredRecord, read_stored};
+pub use acknowledgement::Acknowledgement;
+pub use alert::{Alert, AlertState, Details, EventRef, Hold};
+pub use changes::{Changes, Receipt};
 pub use inhibitors::Inhibitors;
+pub use notice::{Notice, ReportSchedule};
 pub use present::CurrentData;
-pub use update::Receipt;
-pub use update::{Changes, ReportSchedule, Scope, ScopeFacts, ScopeUpdate};
+pub use scope::{Scope, ScopeFacts};
+pub use stored::{Input, StoredRecord, read_stored, record_alone};
+pub use update::ScopeUpdate;
+
+pub use crate::keys::{Key, bounded};

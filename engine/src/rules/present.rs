@@ -4,130 +4,140 @@
 //! publication write every open alert, so they are worked out when someone is to see them.
 
 use foldhash::HashMap;
-use xsieve_filter::{Document, Node, Options, Records};
+use xsieve_filter::{Node, Options};
 
-use super::evaluate::split_stored;
-use super::evidence::{EvaluationContext, Place, bounded};
+use super::context::{EvaluationContext, RecordPosition, read_key};
+use super::stored::StoredDocument;
 use super::{Alert, Details, Key, StoredRecord};
 use crate::catalog::{Subscription, View};
 use crate::{Result, Time};
 
 /// A snapshot, or one record in update mode, ready to be read.
 pub struct CurrentData {
-    /// Each with its records.
-    docs: Vec<(Document, Vec<Node>)>,
-    places: HashMap<Key, Vec<Place>>,
+    docs: Vec<StoredDocument>,
+    positions: HashMap<Key, Vec<RecordPosition>>,
     /// Whatever is selected in the document counts for its one record.
     is_lone_record: bool,
 }
+
+/// The first node that a subscription selects, for each record and value of its own `key`.
+type SelectedNodes = HashMap<(RecordPosition, Option<String>), Node>;
 
 impl CurrentData {
     pub fn of_snapshot(view: &View, body: &[u8], at: Time) -> Result<Self> {
         let mut data = Self {
             docs: Vec::new(),
-            places: HashMap::default(),
+            positions: HashMap::default(),
             is_lone_record: false,
         };
-        for (number, (doc, selected)) in split_stored(view, body, at)?.into_iter().enumerate() {
-            let nodes: Vec<Node> = Records::new(&doc, &selected).nodes().collect();
-            data.places.entry(None).or_default().push(Place {
-                doc: number,
-                record: None,
-            });
-            if let Some(mut key_rule) = view.key.as_ref().map(|key| key.on(&doc)) {
-                for (record, &node) in nodes.iter().enumerate() {
-                    let Ok(key) = key_rule.string(node) else {
-                        break;
-                    };
-                    let place = Place {
-                        doc: number,
-                        record: Some(record),
-                    };
-                    data.places
-                        .entry(Some(bounded(key).into()))
-                        .or_default()
-                        .push(place);
-                }
-            }
-            data.docs.push((doc, nodes));
+        for mut stored in StoredDocument::of_snapshot(view, body, at)? {
+            // Not every node that the split selects is a record, and only the records are kept.
+            let records = stored.split().records.nodes().collect();
+            stored.records = records;
+            data.add_document(view, stored);
         }
         Ok(data)
     }
 
     pub fn of_record(record: &StoredRecord) -> Result<Self> {
-        let (doc, node) = record.parse()?;
-        let places = [(
-            record.key.clone(),
-            vec![Place {
-                doc: 0,
-                record: Some(0),
-            }],
-        )];
-        Ok(Self {
-            docs: vec![(doc, vec![node])],
-            places: places.into_iter().collect(),
+        let mut data = Self {
+            docs: vec![StoredDocument::of_record(record)?],
+            positions: HashMap::default(),
             is_lone_record: true,
-        })
+        };
+        data.add_position(record.key.clone(), RecordPosition::ONLY_RECORD);
+        Ok(data)
     }
 
-    /// The present details of one subscription's alerts, without events. `None` where the data has
-    /// nothing of one.
+    fn add_document(&mut self, view: &View, stored: StoredDocument) {
+        let doc = self.docs.len();
+        self.add_position(None, RecordPosition::outside_records(doc));
+
+        if let Some(key) = &view.key {
+            let mut key_rule = key.on(&stored.doc);
+            for (record, &node) in stored.records.iter().enumerate() {
+                let Ok(key) = read_key(Some(&mut key_rule), node) else {
+                    break;
+                };
+                self.add_position(key, RecordPosition::of_record(doc, record));
+            }
+        }
+        self.docs.push(stored);
+    }
+
+    fn add_position(&mut self, key: Key, position: RecordPosition) {
+        self.positions.entry(key).or_default().push(position);
+    }
+
+    /// The present details of one subscription's alerts, without events. An alert of which the data
+    /// has nothing gets `None`.
     pub fn read(
         &self,
         subscription: &Subscription,
         options: &Options,
         alerts: &[&Alert],
     ) -> Vec<Option<Details>> {
-        let split: Vec<_> = self
-            .docs
-            .iter()
-            .map(|(doc, nodes)| (doc, Records::new(doc, nodes)))
-            .collect();
-        let mut evidence = EvaluationContext::new(&split);
-        let mut selected: HashMap<(Place, Option<String>), Node> = HashMap::default();
-        for (number, (doc, records)) in split.iter().enumerate() {
-            let xpath = subscription
-                .plain(options)
-                .filter(|xpath| xpath.selects_nodes());
-            for node in xpath
-                .and_then(|xpath| xpath.on(doc).select(Node::ROOT).ok())
-                .unwrap_or_default()
-            {
+        let split_docs: Vec<_> = self.docs.iter().map(StoredDocument::split).collect();
+        let mut context = EvaluationContext::new(&split_docs);
+        let selected = self.select(subscription, options, &mut context);
+
+        let details_of = |alert: &&Alert| {
+            let (position, node) = self.locate(alert, &selected, &context)?;
+            Some(context.details_without_event(options, subscription, position, Some(node)))
+        };
+        alerts.iter().map(details_of).collect()
+    }
+
+    fn select<'d>(
+        &self,
+        subscription: &'d Subscription,
+        options: &Options,
+        context: &mut EvaluationContext<'d>,
+    ) -> SelectedNodes {
+        let mut selected = SelectedNodes::default();
+        let Some(xpath) = subscription
+            .plain(options)
+            .filter(|xpath| xpath.selects_nodes())
+        else {
+            return selected;
+        };
+        for doc in 0..self.docs.len() {
+            let split = context.document(doc);
+            for node in xpath.on(split.doc).select(Node::ROOT).unwrap_or_default() {
                 let record = if self.is_lone_record {
                     Some(0)
                 } else {
-                    records.containing(node)
+                    split.records.containing(node)
                 };
-                let part = subscription
-                    .key
-                    .as_deref()
-                    .and_then(|key| evidence.string(subscription, key, number, node).ok());
-                selected
-                    .entry((
-                        Place {
-                            doc: number,
-                            record,
-                        },
-                        part,
-                    ))
-                    .or_insert(node);
+                let position = RecordPosition { doc, record };
+                let part = context.part(subscription, doc, node).unwrap_or(None);
+                selected.entry((position, part)).or_insert(node);
             }
         }
-        let details_of = |alert: &&Alert| {
-            let places = self.places.get(&alert.record_key())?;
+        selected
+    }
+
+    /// The record and the node whose values are the alert's.
+    fn locate(
+        &self,
+        alert: &Alert,
+        selected: &SelectedNodes,
+        context: &EvaluationContext<'_>,
+    ) -> Option<(RecordPosition, Node)> {
+        let positions = self.positions.get(&alert.record_key())?;
+        for &position in positions {
             let part = alert.part.as_deref().map(String::from);
-            let hit = places
-                .iter()
-                .find_map(|&place| Some((place, *selected.get(&(place, part.clone()))?)));
-            // An alert that `clear` holds open selects nothing. The record's values might be
-            // another part's.
-            let held_open = places
-                .first()
-                .filter(|_| part.is_none())
-                .map(|&place| (place, evidence.node(place)));
-            let (place, node) = hit.or(held_open)?;
-            Some(evidence.readings(options, subscription, place, Some(node)))
-        };
-        alerts.iter().map(details_of).collect()
+            if let Some(&node) = selected.get(&(position, part)) {
+                return Some((position, node));
+            }
+        }
+
+        // An alert that `clear` holds open selects nothing. It takes the record's values, unless
+        // those might be another part's.
+        if alert.part.is_some() {
+            return None;
+        }
+        let position = *positions.first()?;
+        Some((position, context.node(position)))
     }
 }

@@ -2,259 +2,304 @@
 
 use std::sync::Arc;
 
-use super::evaluate::{Hit, RecordMatches};
-use super::evidence::EvaluationContext;
-use super::{Alert, AlertState, Key, Scope, ScopeUpdate};
+use super::context::{EvaluationContext, RecordPosition};
+use super::matching::{Hit, RecordMatches};
+use super::{Alert, AlertState, Details, Key, Scope, ScopeUpdate};
 use crate::catalog::{Mode, Subscription};
-use crate::{AlertId, Happening};
+use crate::patterns::Happening;
 
 /// Why a record is being looked at.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Cause {
     /// It was just published.
-    News,
+    Publication,
     /// Subscriptions changed after this version of the catalog. The data did not, so nothing counts
     /// as a recovery.
-    Review(i64),
+    Reevaluation { after: i64 },
 }
 
 /// What is known of a key.
 #[derive(Clone, Copy)]
-pub(super) enum Presence<'s, 'd> {
-    Seen(&'s RecordMatches<'d>),
+pub(super) enum Presence<'m, 'd> {
+    Seen(&'m RecordMatches<'d>),
+    /// A snapshot has no record of it.
     Missing,
+    /// An update deleted or replaced it, or it has expired.
     Removed,
 }
 
-impl<'a> ScopeUpdate<'a> {
-    /// What an alert's `rule` must be for its key still to mean the same.
-    pub(super) fn key_rule(&self, subscription: &Subscription) -> u32 {
-        self.view.rule ^ subscription.rule
+impl<'m, 'd> Presence<'m, 'd> {
+    fn hits(self) -> &'m [Hit<'d>] {
+        match self {
+            Self::Seen(matches) => &matches.hits,
+            Self::Missing | Self::Removed => &[],
+        }
     }
 
-    pub(super) fn observe<'d>(
+    fn hit_of(self, alert: &Alert) -> Option<&'m Hit<'d>> {
+        let hits = self.hits();
+        let index = hits
+            .binary_search_by_key(&alert.identity(), Hit::identity)
+            .ok()?;
+        Some(&hits[index])
+    }
+}
+
+/// `'a` is the life of the catalog, and `'d` that of the documents.
+impl<'a: 'd, 'd> ScopeUpdate<'a> {
+    /// Opens and ends the alerts of one key. They are told of later, when they are settled.
+    pub(super) fn observe(
         &mut self,
         scope: &mut Scope,
         key: &Key,
         presence: Presence<'_, 'd>,
-        occasion: Cause,
-        evidence: &mut EvaluationContext<'d>,
-    ) where
-        'a: 'd,
-    {
-        let hits = if let Presence::Seen(sighting) = presence {
-            &sighting.hits[..]
-        } else {
-            &[]
-        };
+        cause: Cause,
+        context: &mut EvaluationContext<'d>,
+    ) {
+        let hits = presence.hits();
         if hits.is_empty() && !scope.alerts.contains_key(key) {
             return;
         }
         let alerts = scope.alerts.entry(key.clone()).or_default();
         for alert in alerts.iter_mut().filter(|alert| alert.is_open()) {
-            alert.unsaved |= alert
-                .missing_since
-                .take_if(|_| matches!(presence, Presence::Seen(_)))
-                .is_some();
-            let Some(subscription) = self
-                .audience(alert.subscription)
-                .map(|audience| audience.subscription)
-            else {
-                continue;
-            };
-            if evidence.undecided.contains(&alert.subscription)
-                || alert.rule != self.key_rule(subscription)
-            {
-                continue;
-            }
-            let is_edited =
-                matches!(occasion, Cause::Review(version) if subscription.record.since > version);
-            match hits.binary_search_by_key(&alert.identity(), Hit::identity) {
-                _ if occasion != Cause::News && !is_edited => {}
-                Ok(found) => self.still_matches(alert, &hits[found], is_edited, evidence),
-                Err(_) if is_edited => self.cancel(alert, "the subscription was edited"),
-                Err(_) => self.no_longer_matches(alert, subscription, presence, evidence),
-            }
+            self.check_open_alert(alert, presence, cause, context);
         }
-        let known = alerts.len();
-        for hit in hits
-            .iter()
-            .filter(|hit| !evidence.undecided.contains(&hit.subscription.id()))
-            .collect::<Vec<_>>()
+        self.open_new_alerts(alerts, key, hits, context);
+    }
+
+    fn check_open_alert(
+        &mut self,
+        alert: &mut Alert,
+        presence: Presence<'_, 'd>,
+        cause: Cause,
+        context: &mut EvaluationContext<'d>,
+    ) {
+        if matches!(presence, Presence::Seen(_)) && alert.missing_since.is_some() {
+            alert.missing_since = None;
+            alert.unsaved = true;
+        }
+
+        // An alert that has lost its audience or its key rule is cancelled when it is settled.
+        let Some(audience) = self.audience(alert.subscription) else {
+            return;
+        };
+        let subscription = audience.subscription;
+        if context.undecided.contains(&alert.subscription)
+            || alert.rule != self.key_rule(subscription)
         {
-            let rule = self.key_rule(hit.subscription);
-            let earlier = alerts[..known].binary_search_by_key(&hit.identity(), Alert::identity);
-            let earlier = earlier
-                .ok()
-                .map(|at| &mut alerts[at])
-                .filter(|earlier| earlier.rule == rule);
-            if earlier.as_ref().is_some_and(|earlier| earlier.is_open()) {
-                continue;
-            }
-            let mut alert = self.open(key, hit, rule, evidence);
-            if let Some(earlier) = earlier {
-                (alert.heard, alert.flaps, earlier.unsaved) =
-                    (earlier.heard.take(), earlier.flaps.take(), true);
-            }
-            // Most records have one alert, and there may be very many records.
-            alerts.reserve_exact(usize::from(alerts.is_empty()));
-            alerts.push(alert);
+            return;
         }
-        if alerts.len() > known {
-            alerts.sort_by(|a, b| a.identity().cmp(&b.identity()));
+
+        match cause {
+            Cause::Publication => match presence.hit_of(alert) {
+                Some(hit) => {
+                    self.follow_watched_value(alert, hit, context);
+                }
+                None => self.no_longer_matches(alert, subscription, presence, context),
+            },
+            Cause::Reevaluation { after } if subscription.record.since > after => {
+                self.follow_edit(alert, presence.hit_of(alert), context);
+            }
+            Cause::Reevaluation { .. } => {}
         }
     }
 
-    fn open<'d>(
+    /// Opens an alert for each hit that has no open one.
+    fn open_new_alerts(
         &mut self,
+        alerts: &mut Vec<Alert>,
         key: &Key,
-        hit: &Hit<'d>,
-        rule: u32,
-        evidence: &mut EvaluationContext<'d>,
-    ) -> Alert
-    where
-        'a: 'd,
-    {
-        let mut alert = Alert {
-            id: AlertId(self.ids.next(self.now)),
-            subscription: hit.subscription.id(),
-            owner: hit.subscription.record.owner.number(),
-            key: Alert::joined_key(key, hit.part.as_ref()),
-            part: hit.part.clone(),
-            opened_at: self.now,
-            rule,
-            details: evidence.details(self, hit.subscription, hit.place, Some(hit.node)),
-            unsaved: true,
-            is_new: true,
-            ..Alert::default()
-        };
+        hits: &[Hit<'d>],
+        context: &mut EvaluationContext<'d>,
+    ) {
+        // The hits are chosen first, as opening an alert may use up its subscription's budget.
+        let decided: Vec<&Hit<'d>> = hits
+            .iter()
+            .filter(|hit| !context.undecided.contains(&hit.subscription.id()))
+            .collect();
+
+        let sorted = alerts.len();
+        for hit in decided {
+            let earlier = self.earlier_episode(&mut alerts[..sorted], hit);
+            if earlier.as_ref().is_some_and(|earlier| earlier.is_open()) {
+                continue;
+            }
+            let mut alert = self.open(key, hit, context);
+            if let Some(earlier) = earlier {
+                alert.take_over_from(earlier);
+            }
+
+            // Most records have one alert, and there may be very many records.
+            if alerts.is_empty() {
+                alerts.reserve_exact(1);
+            }
+            alerts.push(alert);
+        }
+        if alerts.len() > sorted {
+            Alert::sort(alerts);
+        }
+    }
+
+    /// The live alert that has the hit's identity, unless its key meant something else.
+    fn earlier_episode<'s>(&self, alerts: &'s mut [Alert], hit: &Hit<'_>) -> Option<&'s mut Alert> {
+        let index = alerts
+            .binary_search_by_key(&hit.identity(), Alert::identity)
+            .ok()?;
+        let earlier = &mut alerts[index];
+        if earlier.rule != self.key_rule(hit.subscription) {
+            return None;
+        }
+        Some(earlier)
+    }
+
+    fn open(&mut self, key: &Key, hit: &Hit<'d>, context: &mut EvaluationContext<'d>) -> Alert {
+        let id = self.next_alert_id();
+        let details = context.details(self, hit.subscription, hit.position, Some(hit.node));
+        let mut alert = self.new_alert(id, hit.subscription, details);
+        alert.key = Alert::joined_key(key, hit.part.as_ref());
+        alert.part.clone_from(&hit.part);
+
         if self.view.spec().mode == Mode::Stream {
             alert.end(AlertState::Occurred, self.now);
             self.signal(&alert, Happening::Matched);
         } else {
-            self.inhibitors.count(self.scope_name, &alert, 1);
+            self.inhibitors.note_opened(self.scope_name, &alert);
         }
         self.changes.receipt.opened += 1;
         alert
     }
 
-    fn still_matches<'d>(
+    /// Gives the alert new details if its watched value has changed, and says whether it has.
+    fn follow_watched_value(
         &mut self,
         alert: &mut Alert,
         hit: &Hit<'d>,
-        is_edited: bool,
-        evidence: &mut EvaluationContext<'d>,
-    ) where
-        'a: 'd,
-    {
-        if evidence
-            .watched(hit.subscription, hit.place)
-            .is_ok_and(|value| value != alert.details.watched)
-        {
-            let opening = || {
-                Arc::new(super::Details {
-                    values: alert.details.values.clone(),
-                    ..Default::default()
-                })
-            };
-            alert.opening.get_or_insert_with(opening);
-            alert.details = evidence.details(self, hit.subscription, hit.place, Some(hit.node));
-            alert.unsaved = true;
-            if let Some(heard) = alert.heard.as_mut().filter(|_| is_edited) {
-                heard.watched.clone_from(&alert.details.watched);
-            }
+        context: &mut EvaluationContext<'d>,
+    ) -> bool {
+        let watched = context.watched(hit.subscription, hit.position);
+        let has_changed = watched.is_ok_and(|value| value != alert.details.watched);
+        if has_changed {
+            let details = context.details(self, hit.subscription, hit.position, Some(hit.node));
+            alert.replace_details(details);
+        }
+        has_changed
+    }
+
+    /// Applies an edit of the alert's subscription.
+    fn follow_edit(
+        &mut self,
+        alert: &mut Alert,
+        hit: Option<&Hit<'d>>,
+        context: &mut EvaluationContext<'d>,
+    ) {
+        let Some(hit) = hit else {
+            self.cancel(alert, "the subscription was edited");
+            return;
+        };
+        // The data is the same, so a new watched value is no news for the channels.
+        let has_changed = self.follow_watched_value(alert, hit, context);
+        if has_changed && let Some(heard) = &mut alert.heard {
+            heard.watched.clone_from(&alert.details.watched);
         }
     }
 
-    fn no_longer_matches<'d>(
+    fn no_longer_matches(
         &mut self,
         alert: &mut Alert,
-        subscription: &'a Subscription,
+        subscription: &'d Subscription,
         presence: Presence<'_, 'd>,
-        evidence: &mut EvaluationContext<'d>,
-    ) where
-        'a: 'd,
-    {
+        context: &mut EvaluationContext<'d>,
+    ) {
         match presence {
+            Presence::Seen(matches) => {
+                self.restore_if_recovered(alert, subscription, &matches.positions, context)
+            }
             Presence::Missing if self.view.spec().keep_missing.is_some() => {
-                alert.unsaved |= alert.missing_since.is_none();
-                alert.missing_since.get_or_insert(self.now);
+                if alert.missing_since.is_none() {
+                    alert.missing_since = Some(self.now);
+                    alert.unsaved = true;
+                }
             }
             Presence::Missing | Presence::Removed => {
                 self.end(alert, AlertState::Gone, subscription)
             }
-            Presence::Seen(RecordMatches { places, .. })
-                if places
-                    .iter()
-                    .any(|&place| evidence.is_unknown(self, alert, subscription, place)) => {}
-            Presence::Seen(RecordMatches { places, .. })
-                if places
-                    .iter()
-                    .all(|&place| evidence.is_clear(subscription, place)) =>
-            {
-                let ending = places
-                    .first()
-                    .map(|&place| evidence.details(self, subscription, place, None));
-                // The values found in the record might be those of another of its parts.
-                let of_part = |details: Arc<super::Details>| {
-                    Arc::new(super::Details {
-                        event: details.event,
-                        ..Default::default()
-                    })
-                };
-                alert.ending = if alert.part.is_some() {
-                    ending.map(of_part)
-                } else {
-                    ending
-                };
-                self.end(alert, AlertState::Restored, subscription);
-            }
-            Presence::Seen(RecordMatches { places, .. }) => {
-                if let Some(&place) = places.first() {
-                    let hit = Hit {
-                        subscription,
-                        part: None,
-                        place,
-                        node: evidence.node(place),
-                    };
-                    self.still_matches(alert, &hit, false, evidence);
-                }
-            }
         }
     }
 
+    /// The alert's records are at `positions`, and its subscription selects nothing in them.
+    fn restore_if_recovered(
+        &mut self,
+        alert: &mut Alert,
+        subscription: &'d Subscription,
+        positions: &[RecordPosition],
+        context: &mut EvaluationContext<'d>,
+    ) {
+        let is_unknown = positions
+            .iter()
+            .any(|&position| self.has_become_unknown(alert, subscription, position, context));
+        if is_unknown {
+            return;
+        }
+
+        let is_clear = positions
+            .iter()
+            .all(|&position| context.is_clear(subscription, position));
+        let first = positions.first().copied();
+        if is_clear {
+            alert.ending =
+                first.map(|position| self.ending_details(alert, subscription, position, context));
+            self.end(alert, AlertState::Restored, subscription);
+        } else if let Some(position) = first {
+            // `clear` holds the alert open, and meanwhile its watched value may change.
+            let record = Hit {
+                subscription,
+                part: None,
+                position,
+                node: context.node(position),
+            };
+            self.follow_watched_value(alert, &record, context);
+        }
+    }
+
+    fn ending_details(
+        &mut self,
+        alert: &Alert,
+        subscription: &'d Subscription,
+        position: RecordPosition,
+        context: &mut EvaluationContext<'d>,
+    ) -> Arc<Details> {
+        let details = context.details(self, subscription, position, None);
+        if alert.part.is_none() {
+            return details;
+        }
+        // The values found in the record might be those of another of its parts.
+        Arc::new(Details {
+            event: details.event,
+            ..Details::default()
+        })
+    }
+
+    /// Ends an open alert as restored or gone.
     pub(super) fn end(
         &mut self,
         alert: &mut Alert,
         state: AlertState,
         subscription: &Subscription,
     ) {
-        let receipt = &mut self.changes.receipt;
-        *if state == AlertState::Gone {
-            &mut receipt.gone
+        let happened = if state == AlertState::Gone {
+            self.changes.receipt.gone += 1;
+            Happening::Gone
         } else {
-            &mut receipt.restored
-        } += 1;
-        self.inhibitors.count(self.scope_name, alert, -1);
+            self.changes.receipt.restored += 1;
+            Happening::Restored
+        };
+        self.inhibitors.note_ended(self.scope_name, alert);
         alert.end(state, self.now);
+
+        // A match that did not outlast `for` never counted, so its end does not either.
         if alert.lasted {
             self.count_flap(alert, subscription);
-            self.signal(
-                alert,
-                if state == AlertState::Gone {
-                    Happening::Gone
-                } else {
-                    Happening::Restored
-                },
-            );
-        }
-    }
-
-    pub(super) fn count_flap(&self, alert: &mut Alert, subscription: &Subscription) {
-        if let Some(rule) = subscription.spec().flapping {
-            let times = &mut alert.flaps.get_or_insert_default().times;
-            times.push(self.now);
-            times.drain(..times.len().saturating_sub(rule.changes.into()));
+            self.signal(alert, happened);
         }
     }
 }

@@ -1,129 +1,135 @@
 //! An unknown value is no recovery: `load > 5` is false of `N/A`, but that shows nothing.
 
-use foldhash::HashMap;
-use xsieve_filter::{Document, Node, Records, XPath};
+use xsieve_filter::{Document, Node};
 
-use super::evidence::{Place, bounded};
-use super::{Alert, record_alone};
+use super::context::{EvaluationContext, RecordPosition, SplitDocument};
+use super::{Alert, ScopeUpdate, bounded, record_alone};
+use crate::Time;
 use crate::catalog::Subscription;
-use crate::{SubscriptionId, Time};
 
-/// What is worked out once in a turn for the alerts that may end.
-#[derive(Default)]
-pub(super) struct Doubts {
-    /// Each subscription's expression with unknown values matching. `None` if it compares no
-    /// numbers.
-    lenient: HashMap<SubscriptionId, Option<XPath>>,
-    /// The last record that was looked at, as a document of its own. A record's alerts come one
-    /// after another.
-    event: Option<(Place, Document)>,
-}
-
-/// An open alert whose expression selects nothing in its record any more.
-pub(super) struct Lapse<'l> {
-    pub alert: &'l Alert,
-    pub subscription: &'l Subscription,
-    pub xpath: &'l XPath,
-    pub place: Place,
-}
-
-impl Doubts {
+impl ScopeUpdate<'_> {
     /// Whether a number that the alert tested has become unknown, and the record might match if it
     /// were known. A value that was never a number does not count, or a field that is always `N/A`
     /// would hold alerts for ever.
-    pub fn is_undecided(
-        &mut self,
-        lapse: &Lapse<'_>,
-        whole: &Document,
-        records: &Records<'_>,
-        now: Time,
+    pub(super) fn has_become_unknown(
+        &self,
+        alert: &Alert,
+        subscription: &Subscription,
+        position: RecordPosition,
+        context: &mut EvaluationContext<'_>,
     ) -> bool {
-        let Lapse {
-            alert,
-            subscription,
-            xpath,
-            place,
-        } = *lapse;
-        let lenient = self
-            .lenient
+        // A `clear` decides by itself what a recovery is.
+        if subscription.clear.is_some() {
+            return false;
+        }
+        let Some(xpath) = subscription.plain(&self.catalog.options) else {
+            return false;
+        };
+
+        let split = context.document(position.doc);
+        let cache = &mut context.unknown_values;
+        let lenient = cache
+            .lenient_xpaths
             .entry(subscription.id())
             .or_insert_with(|| xpath.with_unknowns_matching());
-        let Some(lenient) = lenient else { return false };
-        // A record is tried alone, so that the cost does not grow with the document.
-        if let Some(record) = place.record
-            && self
-                .event
-                .as_ref()
-                .is_none_or(|(cached, _)| *cached != place)
-        {
-            self.event = record_alone(whole, records, record, now)
-                .ok()
-                .map(|(event, _)| (place, event));
-        }
-        let doc = match &self.event {
-            Some((cached, event)) if *cached == place => event,
-            _ => whole,
+        let Some(lenient) = lenient else {
+            return false;
         };
+
+        let doc = document_to_try(&mut cache.last_event, split, position, self.now);
         let mut doubtful = lenient.on(doc).select(Node::ROOT).unwrap_or_default();
-        if place.record.is_none() {
-            doubtful.retain(|&node| records.containing(node).is_none());
+        if position.record.is_none() {
+            doubtful.retain(|&node| split.records.containing(node).is_none());
         }
+
         let mut strict = xpath.on(doc);
         let mut key = subscription.key.as_deref().map(|key| key.on(doc));
         doubtful.into_iter().any(|node| {
-            let context = if node == Node::ROOT {
+            let keyed_node = if node == Node::ROOT {
                 doc.root_element()
             } else {
                 node
             };
-            let part = key
-                .as_mut()
-                .and_then(|key| key.string(context).ok())
-                .map(bounded);
-            part.as_deref() == alert.part.as_deref()
-                && has_lost_a_number(&alert.details.values, &strict.readings(node))
+            let part = key.as_mut().and_then(|key| key.string(keyed_node).ok());
+            let is_of_this_alert = part.map(bounded).as_deref() == alert.part.as_deref();
+            is_of_this_alert && has_lost_a_number(&alert.details.values, &strict.readings(node))
         })
+    }
+}
+
+/// A record is tried alone, so that the cost does not grow with the document.
+fn document_to_try<'e>(
+    last_event: &'e mut Option<(RecordPosition, Document)>,
+    split: &SplitDocument<'e>,
+    position: RecordPosition,
+    now: Time,
+) -> &'e Document {
+    let Some(record) = position.record else {
+        return split.doc;
+    };
+    let is_cached = matches!(last_event, Some((cached, _)) if *cached == position);
+    if !is_cached {
+        let alone = record_alone(split.doc, &split.records, record, now);
+        *last_event = alone.ok().map(|(event, _)| (position, event));
+    }
+    match last_event {
+        Some((_, event)) => event,
+        None => split.doc,
     }
 }
 
 /// How much of a number a value is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Form {
+enum ValueForm {
     Text,
-    /// It starts like one, as with a unit, which only an expression that cuts that off can compare.
+    /// It starts like a number, as with a unit. Only an expression that cuts the rest off can
+    /// compare it.
     Quantity,
     Number,
 }
 
-fn form_of(value: &str) -> Form {
-    let starts_with_digit = value
-        .trim_start_matches(['+', '-', '.'])
-        .starts_with(|c: char| c.is_ascii_digit());
-    match value {
-        "+Inf" | "-Inf" => Form::Number,
-        _ if !starts_with_digit => Form::Text,
-        _ if value.parse::<f64>().is_ok() => Form::Number,
-        _ => Form::Quantity,
+impl ValueForm {
+    fn of(value: &str) -> Self {
+        if matches!(value, "+Inf" | "-Inf") {
+            return Self::Number;
+        }
+        let digits = value.trim_start_matches(['+', '-', '.']);
+        if !digits.starts_with(|c: char| c.is_ascii_digit()) {
+            Self::Text
+        } else if value.parse::<f64>().is_ok() {
+            Self::Number
+        } else {
+            Self::Quantity
+        }
     }
 }
 
-/// The best and the worst among the values of one name. In a list, every value counts.
-fn forms_of(readings: &[(String, String)], name: &str) -> (Form, Form) {
-    let values = readings
-        .iter()
-        .filter(|reading| reading.0 == name)
-        .flat_map(|reading| reading.1.split(", "));
-    let forms: Vec<Form> = values.map(form_of).collect();
-    (
-        forms.iter().copied().max().unwrap_or(Form::Text),
-        forms.iter().copied().min().unwrap_or(Form::Text),
-    )
+/// The best and the worst form among the values of one name.
+struct FormRange {
+    best: ValueForm,
+    worst: ValueForm,
 }
 
-fn has_lost_a_number(before: &[(String, String)], now: &[(String, String)]) -> bool {
-    before.iter().any(|(name, _)| {
-        let (best_before, worst_before) = forms_of(before, name);
-        let (best, worst) = forms_of(now, name);
-        best < best_before || worst < worst_before
+impl FormRange {
+    /// In a list, every value counts. A name that is absent counts as text.
+    fn of(readings: &[(String, String)], name: &str) -> Self {
+        let forms: Vec<ValueForm> = readings
+            .iter()
+            .filter(|(read_name, _)| read_name == name)
+            .flat_map(|(_, values)| values.split(", "))
+            .map(ValueForm::of)
+            .collect();
+        Self {
+            best: forms.iter().copied().max().unwrap_or(ValueForm::Text),
+            worst: forms.iter().copied().min().unwrap_or(ValueForm::Text),
+        }
+    }
+}
+
+fn has_lost_a_number(earlier: &[(String, String)], present: &[(String, String)]) -> bool {
+    earlier.iter().any(|(name, _)| {
+        let before = FormRange::of(earlier, name);
+        let now = FormRange::of(present, name);
+        now.best < before.best || now.worst < before.worst
     })
 }

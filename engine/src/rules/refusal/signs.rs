@@ -28,15 +28,14 @@ const GOOD_STATUSES: [&str; 3] = ["ok", "success", "true"];
 /// The words of an error that the document reports at its top.
 pub(super) fn error_in(doc: &Document) -> Option<String> {
     let root = doc.root_element();
-    let is_error =
-        |&field: &Node| !doc.string_value(field).trim().is_empty() && !holds(doc, field, &NO_ERROR);
-    let mut fields: Vec<Node> = fields_named(doc, &ERROR_NAMES).filter(is_error).collect();
-    fields
-        .extend(fields_named(doc, &STATUS_NAMES).filter(|&field| holds(doc, field, &BAD_STATUSES)));
-    if is_named(doc, root, &ERROR_NAMES)
-        && !is_blank(doc, root)
-        && doc.elements_in(root).next().is_none()
-    {
+    let errors = fields_named(doc, &ERROR_NAMES).filter(|&field| holds_an_error(doc, field));
+    let bad_statuses =
+        fields_named(doc, &STATUS_NAMES).filter(|&field| holds(doc, field, &BAD_STATUSES));
+    let mut fields: Vec<Node> = errors.chain(bad_statuses).collect();
+
+    let is_bare_error =
+        is_named(doc, root, &ERROR_NAMES) && !is_blank(doc, root) && !has_children(doc, root);
+    if is_bare_error {
         fields.push(root);
     }
     if fields.is_empty() {
@@ -46,25 +45,34 @@ pub(super) fn error_in(doc: &Document) -> Option<String> {
     Some(quote(doc, &fields))
 }
 
+fn holds_an_error(doc: &Document, field: Node) -> bool {
+    !doc.string_value(field).trim().is_empty() && !holds(doc, field, &NO_ERROR)
+}
+
+fn has_children(doc: &Document, element: Node) -> bool {
+    doc.elements_in(element).next().is_some()
+}
+
 /// A message in place of data, such as `{"message": "Unauthorized"}` or a bare string.
 pub(super) fn message_in(doc: &Document) -> Option<String> {
     let root = doc.root_element();
     if fields_named(doc, &STATUS_NAMES).any(|field| holds(doc, field, &GOOD_STATUSES)) {
         return None;
     }
-    let is_bare = doc.elements_in(root).next().is_none();
-    let fields = if is_bare {
-        vec![root]
-    } else {
+    let fields = if has_children(doc, root) {
         fields_named(doc, &MESSAGE_NAMES).collect()
+    } else {
+        vec![root]
     };
-    let has_text = fields.iter().any(|&field| !is_blank(doc, field));
-    has_text.then(|| quote(doc, &fields))
+    if fields.iter().all(|&field| is_blank(doc, field)) {
+        return None;
+    }
+    Some(quote(doc, &fields))
 }
 
 /// Whether an element holds nothing, as JSON's `{}` and `null` do.
 pub(super) fn is_blank(doc: &Document, element: Node) -> bool {
-    doc.elements_in(element).next().is_none()
+    !has_children(doc, element)
         && doc
             .attributes_of(element)
             .all(|attribute| doc.local_name(attribute) == "null")
@@ -75,27 +83,30 @@ pub(super) fn is_blank(doc: &Document, element: Node) -> bool {
 /// `{"data": {…}}`.
 fn fields_named(doc: &Document, names: &[&str]) -> impl Iterator<Item = Node> {
     let root = doc.root_element();
+    std::iter::once(root)
+        .chain(wrapper_in(doc, root))
+        .flat_map(|holder| doc.attributes_of(holder).chain(doc.elements_in(holder)))
+        .filter(move |&field| is_named(doc, field, names))
+}
+
+/// The root's only child, unless that is an error itself.
+fn wrapper_in(doc: &Document, root: Node) -> Option<Node> {
     let mut children = doc.elements_in(root);
-    let wrapper = children
-        .next()
-        .filter(|&child| children.next().is_none() && !is_named(doc, child, &ERROR_NAMES));
-    let holders = std::iter::once(root).chain(wrapper);
-    let fields =
-        holders.flat_map(|holder| doc.attributes_of(holder).chain(doc.elements_in(holder)));
-    fields.filter(move |&field| is_named(doc, field, names))
+    let first = children.next()?;
+    if children.next().is_some() || is_named(doc, first, &ERROR_NAMES) {
+        return None;
+    }
+    Some(first)
 }
 
 fn is_named(doc: &Document, node: Node, names: &[&str]) -> bool {
-    names.contains(
-        &doc.local_name(node)
-            .to_lowercase()
-            .replace(['_', '-'], "")
-            .as_str(),
-    )
+    let name = doc.local_name(node).to_lowercase().replace(['_', '-'], "");
+    names.contains(&name.as_str())
 }
 
 fn holds(doc: &Document, field: Node, values: &[&str]) -> bool {
-    values.contains(&doc.string_value(field).trim().to_lowercase().as_str())
+    let value = doc.string_value(field).trim().to_lowercase();
+    values.contains(&value.as_str())
 }
 
 /// The text of some nodes, as one short line.
@@ -123,11 +134,8 @@ fn text_of(doc: &Document, node: Node) -> String {
 }
 
 pub(super) fn shorten(text: &str) -> String {
-    let mut line = text
-        .split_whitespace()
-        .take(LONGEST_QUOTE)
-        .collect::<Vec<_>>()
-        .join(" ");
+    let words: Vec<&str> = text.split_whitespace().take(LONGEST_QUOTE).collect();
+    let mut line = words.join(" ");
     if let Some((cut, _)) = line.char_indices().nth(LONGEST_QUOTE) {
         line.replace_range(cut.., "…");
     }

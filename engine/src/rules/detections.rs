@@ -1,0 +1,150 @@
+//! Where alerts and patterns meet: the signals that patterns wait for, and their detections as
+//! alerts.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use quick_xml::escape::escape;
+
+use super::context::{EvaluationContext, RecordPosition, SplitDocument};
+use super::stored::read_own_xml;
+use super::{Alert, AlertState, Details, EventRef, Key, ScopeUpdate};
+use crate::catalog::Subscription;
+use crate::patterns::detector::{Occurrence, Part};
+use crate::patterns::{Happening, Signal, TitledSignal};
+use crate::{Result, Time};
+
+/// A detection's values name at most this many of its events.
+const MOST_VALUES: usize = 10;
+/// Once a detection's XML is this long, further events are listed without their content.
+const MOST_CARRIED_BYTES: usize = 1 << 20;
+
+impl<'a> ScopeUpdate<'a> {
+    /// Queues a signal for each pattern that waits for this to happen to the alert.
+    pub(super) fn signal(&mut self, alert: &Alert, happened: Happening) {
+        let catalog = self.catalog;
+        for subscription in catalog.patterns_using(alert.subscription) {
+            let Some((pattern, _)) = subscription.pattern() else {
+                continue;
+            };
+            let waits = pattern
+                .names_for(alert.subscription, happened)
+                .next()
+                .is_some();
+            if waits && catalog.can_refer(subscription.record.owner, alert.subscription) {
+                let signal = self.new_signal(alert, happened);
+                self.changes
+                    .signals
+                    .entry(subscription.id())
+                    .or_default()
+                    .push(signal);
+            }
+        }
+    }
+
+    fn new_signal(&self, alert: &Alert, happened: Happening) -> Signal {
+        let latest_details = alert.ending.as_ref().unwrap_or(&alert.details);
+        Signal {
+            subscription: alert.subscription,
+            happened,
+            at: self.now,
+            instant: self.instant,
+            view: self.view.name().into(),
+            other_views: BTreeSet::new(),
+            scope: self.scope_name.into(),
+            key: alert.record_key().or_else(|| alert.key.clone()),
+            event: latest_details.event.map(EventRef::id),
+        }
+    }
+
+    /// Makes an alert of a pattern's detection. `texts` are the events that it carries, by id.
+    pub fn detected(
+        &mut self,
+        pattern: &'a Subscription,
+        key: Key,
+        at: Time,
+        parts: &Occurrence,
+        texts: &HashMap<i64, String>,
+    ) -> Result {
+        let doc = read_own_xml(&detection_xml(&key, at, parts, texts))?;
+        let root = doc.root_element();
+        let split_docs = [SplitDocument::new(&doc, &[root])];
+        let mut context = EvaluationContext::new(&split_docs);
+        let details = context.details(self, pattern, RecordPosition::ONLY_RECORD, Some(root));
+
+        let mut details: Details = Arc::unwrap_or_clone(details);
+        details.values = signals_in(parts).take(MOST_VALUES).map(as_value).collect();
+
+        let mut alert = self.new_alert(self.next_alert_id(), pattern, Arc::new(details));
+        alert.key = key;
+        alert.end(AlertState::Occurred, self.now);
+
+        self.signal(&alert, Happening::Matched);
+        // A pattern that uses this one must know every view whose data it would pass on.
+        for signal in self.changes.signals.values_mut().flatten() {
+            for carried in signals_in(parts) {
+                signal.other_views.extend(carried.signal.views().cloned());
+            }
+        }
+
+        self.settle_all(&mut vec![alert], |_| true);
+        Ok(())
+    }
+}
+
+/// The parts that are not ticks.
+fn signals_in(parts: &[Part]) -> impl Iterator<Item = &TitledSignal> {
+    parts.iter().filter_map(|part| part.origin.as_deref())
+}
+
+/// Sums up a signal as a name and a value, for people.
+fn as_value(TitledSignal { signal, title }: &TitledSignal) -> (String, String) {
+    let happened = signal.happened.name();
+    let value = match &signal.key {
+        Some(key) => format!("{key} {happened} at {}", signal.at),
+        None => format!("{happened} at {}", signal.at),
+    };
+    (title.clone(), value)
+}
+
+fn detection_xml(key: &Key, at: Time, parts: &[Part], texts: &HashMap<i64, String>) -> String {
+    let mut xml = String::from("<detection");
+    push_attribute(&mut xml, "key", key.as_deref().unwrap_or_default());
+    xml += &format!(" at=\"{at}\">");
+    for part in parts {
+        push_part(&mut xml, part, texts);
+    }
+    xml + "</detection>"
+}
+
+fn push_part(xml: &mut String, part: &Part, texts: &HashMap<i64, String>) {
+    let Some(TitledSignal { signal, title }) = part.origin.as_deref() else {
+        *xml += &format!("<tick at=\"{}\"/>", part.at);
+        return;
+    };
+    let has_room = xml.len() < MOST_CARRIED_BYTES;
+
+    xml.push_str("<event");
+    push_attribute(xml, "name", &part.name);
+    push_attribute(xml, "subscription", title);
+    push_attribute(xml, "on", signal.happened.name());
+    push_attribute(xml, "view", &signal.view);
+    push_attribute(xml, "scope", &signal.scope);
+    push_attribute(xml, "key", signal.key.as_deref().unwrap_or_default());
+    *xml += &format!(" at=\"{}\">", part.at);
+
+    if has_room
+        && let Some(event) = signal.event
+        && let Some(text) = texts.get(&event)
+    {
+        xml.push_str(text);
+    }
+    xml.push_str("</event>");
+}
+
+/// An empty attribute is left out.
+fn push_attribute(xml: &mut String, name: &str, value: &str) {
+    if !value.is_empty() {
+        *xml += &format!(" {name}=\"{}\"", escape(value));
+    }
+}

@@ -1,0 +1,136 @@
+//! Running the filters: what each subscription selects in a document.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use xsieve_filter::{Document, Node, OverBudget, Scratch};
+
+use super::ScopeUpdate;
+use super::alert::AlertIdentity;
+use super::context::{EvaluationContext, RecordPosition};
+use crate::catalog::{Matcher, Subscription};
+
+const SCRATCH_CACHE_BYTES: usize = 32 << 20;
+
+thread_local! {
+    static SCRATCH: RefCell<Scratch> = RefCell::new(Scratch::with_cache_limit(SCRATCH_CACHE_BYTES));
+}
+
+/// A node that a subscription selects.
+pub(super) struct Hit<'d> {
+    pub subscription: &'d Subscription,
+    /// The value of the subscription's own `key`.
+    pub part: Option<Arc<str>>,
+    pub position: RecordPosition,
+    pub node: Node,
+}
+
+impl<'d> Hit<'d> {
+    /// This fails if the subscription's `key` runs out of budget.
+    fn new(
+        subscription: &'d Subscription,
+        position: RecordPosition,
+        node: Node,
+        context: &mut EvaluationContext<'d>,
+    ) -> Result<Self, OverBudget> {
+        // An expression that is merely true selects the root, so its key is read from the record.
+        let keyed_node = if node == Node::ROOT {
+            context.node(position)
+        } else {
+            node
+        };
+        let part = context.part(subscription, position.doc, keyed_node)?;
+        Ok(Self {
+            subscription,
+            part: part.map(Arc::from),
+            position,
+            node,
+        })
+    }
+
+    /// The identity of the alert that it opens, or keeps open.
+    pub fn identity(&self) -> AlertIdentity<'_> {
+        (self.subscription.id(), &self.part)
+    }
+}
+
+/// The records that have one key, and what is selected in them.
+#[derive(Default)]
+pub(super) struct RecordMatches<'d> {
+    pub positions: Vec<RecordPosition>,
+    pub hits: Vec<Hit<'d>>,
+}
+
+impl RecordMatches<'_> {
+    /// Puts the hits in order of identity, and leaves only the first of each.
+    pub fn sort_and_dedup(&mut self) {
+        self.hits.sort_by(|a, b| a.identity().cmp(&b.identity()));
+        self.hits.dedup_by(|a, b| a.identity() == b.identity());
+    }
+}
+
+impl ScopeUpdate<'_> {
+    /// Passes each hit of a subscription that applies to this scope to `found`.
+    pub(super) fn find_hits<'d>(
+        &mut self,
+        doc: &Document,
+        matchers: &[&'d Matcher],
+        context: &mut EvaluationContext<'d>,
+        position_of: impl Fn(Node) -> RecordPosition,
+        mut found: impl FnMut(Hit<'d>),
+    ) {
+        SCRATCH.with_borrow_mut(|scratch| {
+            for matcher in matchers {
+                let mut matches = matcher.filter.matches(doc, scratch);
+                for &id in matches.over_budget() {
+                    if let Some(subscription) = matcher.get(id) {
+                        context.undecided.insert(subscription.id());
+                    }
+                }
+                for (node, id) in matches.nodes() {
+                    if let Some(subscription) = matcher.get(id)
+                        && self.applies(subscription)
+                        && let Ok(hit) = Hit::new(subscription, position_of(node), node, context)
+                    {
+                        found(hit);
+                    }
+                }
+            }
+        });
+    }
+
+    /// The consumers' subscriptions that apply to this scope and match the event.
+    pub(super) fn consumers_of<'d>(
+        &mut self,
+        event: &Document,
+        matchers: &[&'d Matcher],
+        context: &mut EvaluationContext<'d>,
+    ) -> Vec<&'d Subscription> {
+        let mut consumers = Vec::new();
+        SCRATCH.with_borrow_mut(|scratch| {
+            for matcher in matchers.iter().filter(|matcher| matcher.consumers > 0) {
+                let mut matches = matcher.filter.matches(event, scratch);
+                for &id in matches.over_budget() {
+                    if let Some(subscription) = matcher.get(id)
+                        && subscription.is_for_consumer()
+                    {
+                        context.undecided.insert(subscription.id());
+                    }
+                }
+                for &id in matches.subscriptions() {
+                    if let Some(subscription) = matcher.get(id)
+                        && subscription.is_for_consumer()
+                        && self.applies(subscription)
+                    {
+                        consumers.push(subscription.as_ref());
+                    }
+                }
+            }
+        });
+        consumers
+    }
+
+    fn applies(&mut self, subscription: &Subscription) -> bool {
+        self.audience(subscription.id()).is_some()
+    }
+}

@@ -1,0 +1,144 @@
+//! A notice, and the report schedule on which it waits for its channel's next report.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Alert, Details, Key};
+use crate::catalog::{Notify, Subscription};
+use crate::{AlertId, ChannelId, Status, Time, WarningKind};
+
+/// A channel has several series of reports, each with its own frequency. A positive number is the
+/// id of a subscription that has reports of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ReportSchedule(pub i64);
+
+impl ReportSchedule {
+    /// These reports come at the frequency of the user's profile.
+    pub const PROFILE: Self = Self(0);
+    /// These reports are made at once.
+    pub const ESCALATION: Self = Self(-1);
+
+    pub fn of(subscription: &Subscription, channel: ChannelId) -> Self {
+        let spec = subscription.spec();
+        if !spec.channels.contains(&channel) {
+            Self::ESCALATION
+        } else if spec.has_own_frequency() {
+            Self(subscription.id().0)
+        } else {
+            Self::PROFILE
+        }
+    }
+}
+
+/// One thing that one channel must be told.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notice {
+    pub status: Status,
+    pub at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alert: Option<AlertId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Key,
+    /// This is left out where it equals `at`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opened_at: Option<Time>,
+    pub details: Arc<Details>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<WarningKind>,
+    /// The alert had ended, though the status is not an ending's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_over: bool,
+    /// Its alert is being held back, or was while this waited.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_held: bool,
+    /// The values with which the alert opened, if `details` has others.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub opening_values: Vec<(String, String)>,
+}
+
+impl Notice {
+    pub fn about(alert: &Alert, status: Status, at: Time) -> Self {
+        let details = match status {
+            Status::Matched | Status::Changed => alert.details.clone(),
+            Status::Restored => alert.ending.clone().unwrap_or_default(),
+            Status::Reminder | Status::Ongoing => Arc::new(Details {
+                event: None,
+                ..Details::clone(&alert.details)
+            }),
+            _ => Arc::default(),
+        };
+        let opened_at = if alert.opened_at == at {
+            None
+        } else {
+            Some(alert.opened_at)
+        };
+        Self {
+            status,
+            at,
+            alert: Some(alert.id),
+            key: alert.key.clone(),
+            opened_at,
+            details,
+            is_over: !alert.is_open() && matches!(status, Status::Matched | Status::Steady),
+            ..Self::default()
+        }
+    }
+
+    /// A notice about a scope as a whole, and about no alert.
+    pub(super) fn about_scope(status: Status, at: Time) -> Self {
+        Self {
+            status,
+            at,
+            ..Self::default()
+        }
+    }
+
+    /// Whether the subscription's `notify` asks for it. A consumer wants only the records.
+    pub fn is_wanted_by(&self, subscription: &Subscription) -> bool {
+        if subscription.is_for_consumer() {
+            return matches!(self.status, Status::Matched | Status::Changed);
+        }
+        let option = match self.status {
+            Status::Matched | Status::Reminder | Status::Ongoing => Notify::Matched,
+            Status::Restored | Status::Cancelled => Notify::Restored,
+            Status::Gone => Notify::Gone,
+            Status::Changed => Notify::Changed,
+            Status::Stale | Status::Fresh if self.problem.is_none() => Notify::Stale,
+            _ => return true,
+        };
+        subscription.spec().notify.contains(&option)
+    }
+
+    /// Puts xsieve's own words in place of any values.
+    pub fn saying(self, message: impl Into<String>) -> Self {
+        let details = Details {
+            message: Some(message.into()),
+            ..Details::default()
+        };
+        Self {
+            details: Arc::new(details),
+            ..self
+        }
+    }
+
+    pub fn warning(problem: WarningKind, message: impl Into<String>, at: Time) -> Self {
+        let notice = Self {
+            status: Status::Warning,
+            problem: Some(problem),
+            at,
+            ..Self::default()
+        };
+        notice.saying(message)
+    }
+
+    pub fn end_of_warning(problem: WarningKind, message: impl Into<String>, at: Time) -> Self {
+        Self {
+            status: Status::Fresh,
+            ..Self::warning(problem, message, at)
+        }
+    }
+}

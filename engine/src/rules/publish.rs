@@ -1,0 +1,96 @@
+//! Applying a publication. Previews and back-tests go the same way.
+
+use std::collections::BTreeSet;
+
+use xsieve_filter::{Document, Node, OverBudget};
+
+use super::context::{SplitDocument, read_key};
+use super::transitions::Cause;
+use super::{Key, Notice, Scope, ScopeUpdate};
+use crate::catalog::{EDITION, Mode};
+use crate::{Error, Result, Status, SubscriptionId};
+
+/// The subscriptions that ran out of budget. Their alerts stay as they are.
+pub(super) type Undecided = BTreeSet<SubscriptionId>;
+
+pub(super) fn view_over_budget(_: OverBudget) -> Error {
+    Error::invalid("the view's split, key or remove exceeds its step budget on this data")
+}
+
+impl ScopeUpdate<'_> {
+    /// Applies a publication. After an error the scope may be half changed, and must be thrown
+    /// away.
+    pub fn publish(&mut self, scope: &mut Scope, docs: &mut [Document]) -> Result {
+        let matchers = self.catalog.matchers(self.view.name());
+        self.instant += 1;
+
+        let replaced: usize = docs.iter().map(Document::replaced_characters).sum();
+        if replaced > 0 {
+            self.warn(format!(
+                "{replaced} characters that XML forbids were replaced"
+            ));
+        }
+
+        let undecided = match self.view.spec().mode {
+            Mode::Snapshot => {
+                self.evaluate_snapshot(scope, docs, self.now, &matchers, Cause::Publication)?
+            }
+            Mode::Update | Mode::Stream => self.evaluate_each_record(scope, docs, &matchers)?,
+        };
+        if self.changes.receipt.records == 0 && self.view.split.is_some() {
+            self.warn("split selects no element, so the publication holds no record".into());
+        }
+
+        self.tell_over_budget(scope, &undecided);
+        scope.facts.over_budget = undecided;
+        self.release_inhibited(scope);
+        self.note_publication(scope);
+        Ok(())
+    }
+
+    fn note_publication(&self, scope: &mut Scope) {
+        scope.silent_since = self.now;
+
+        let facts = &mut scope.facts;
+        if facts.publications == 0 {
+            facts.first_published_at = self.now;
+            facts.edition = EDITION;
+        }
+        facts.publications += 1;
+        facts.published_at = self.now;
+        facts.records = self.changes.receipt.records;
+        facts.rule = self.view.rule;
+        facts.stale = false;
+    }
+
+    /// Tells of the subscriptions that are over their budget now, and were not before.
+    pub(super) fn tell_over_budget(&mut self, scope: &Scope, undecided: &Undecided) {
+        for &id in undecided.difference(&scope.facts.over_budget) {
+            if let Some(audience) = self.audience(id) {
+                let notice = Notice::about_scope(Status::OverBudget, self.now);
+                self.tell(audience.subscription, audience.first_channels(), &notice);
+            }
+        }
+    }
+
+    /// Finds a document's records and the key of each, and counts them in the receipt.
+    pub(super) fn split<'d>(&mut self, doc: &'d Document) -> Result<(SplitDocument<'d>, Vec<Key>)> {
+        let nodes = match &self.view.split {
+            Some(split) => split.on(doc).select(Node::ROOT).map_err(view_over_budget)?,
+            None => Vec::new(),
+        };
+        let split = SplitDocument::new(doc, &nodes);
+
+        let mut key_rule = self.view.key.as_ref().map(|key| key.on(doc));
+        let mut keys = Vec::with_capacity(nodes.len());
+        for node in split.records.nodes() {
+            keys.push(read_key(key_rule.as_mut(), node).map_err(view_over_budget)?);
+        }
+
+        if keys.iter().any(|key| key.as_deref() == Some("")) {
+            self.warn("the key of some record is empty".into());
+        }
+        self.changes.receipt.records += keys.len() as u64;
+        Ok((split, keys))
+    }
+}

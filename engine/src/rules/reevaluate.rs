@@ -1,0 +1,84 @@
+//! Re-evaluating a scope's stored data after the catalog has changed.
+//!
+//! `catalog/versions.rs` says when that is needed, and for which subscriptions.
+
+use super::publish::Undecided;
+use super::transitions::Cause;
+use super::{Input, Scope, ScopeUpdate, read_stored};
+use crate::Result;
+use crate::catalog::Matcher;
+
+impl ScopeUpdate<'_> {
+    /// Brings the alerts in line with subscriptions and a view that changed since the scope was
+    /// last re-evaluated.
+    pub fn review(&mut self, scope: &mut Scope, mut input: Option<Input>) -> Result {
+        self.upgrade(scope, &mut input)?;
+
+        let catalog = self.catalog;
+        let version = scope.facts.reviewed;
+        let changed;
+        let matchers = if catalog.reopens(self.view, version) {
+            catalog.matchers(self.view.name())
+        } else {
+            changed = self.matcher_of_changes_since(version)?;
+            vec![&changed]
+        };
+
+        if let Some(input) = input {
+            let undecided = self.reevaluate(scope, input, &matchers, version)?;
+            self.tell_over_budget(scope, &undecided);
+            scope.facts.over_budget.extend(undecided);
+        }
+
+        if scope.facts.rule != self.view.rule {
+            self.changes.forget_records = true;
+            scope.facts.usual_root = None;
+        }
+        scope.facts.rule = self.view.rule;
+        scope.facts.reviewed = catalog.version;
+        Ok(())
+    }
+
+    /// A matcher of just those subscriptions to this scope that changed after the version.
+    fn matcher_of_changes_since(&self, version: i64) -> Result<Matcher> {
+        let mut matcher = Matcher::default();
+        for subscription in self.catalog.changed_since(version) {
+            if subscription
+                .spec()
+                .covers(self.view.name(), self.scope_name)
+            {
+                matcher.add(subscription, &self.catalog.options)?;
+            }
+        }
+        Ok(matcher)
+    }
+
+    fn reevaluate(
+        &mut self,
+        scope: &mut Scope,
+        input: Input,
+        matchers: &[&Matcher],
+        version: i64,
+    ) -> Result<Undecided> {
+        let cause = Cause::Reevaluation { after: version };
+        let mut undecided = Undecided::new();
+        match input {
+            Input::Snapshot(body) => {
+                let mut docs = read_stored(&body)?;
+                let at = scope.facts.published_at;
+                match self.evaluate_snapshot(scope, &mut docs, at, matchers, cause) {
+                    Ok(ids) => undecided = ids,
+                    // An error here would come back for ever. The publisher gets it with the next
+                    // publication instead.
+                    Err(error) => self.warn(error.to_string()),
+                }
+            }
+            Input::Records(records) => {
+                for record in &records {
+                    self.evaluate_record(scope, record, matchers, cause, &mut undecided)?;
+                }
+            }
+        }
+        Ok(undecided)
+    }
+}

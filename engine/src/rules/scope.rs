@@ -1,0 +1,71 @@
+//! What is remembered of a scope from one update to the next.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Alert, Key};
+use crate::time::earliest;
+use crate::{ChannelId, SubscriptionId, Time};
+
+#[derive(Debug, Default)]
+pub struct Scope {
+    pub facts: ScopeFacts,
+    pub silent_since: Time,
+    /// The live alerts of each record, in order of subscription and part.
+    pub alerts: HashMap<Key, Vec<Alert>>,
+    /// No timer is due before this.
+    pub due_at: Option<Time>,
+}
+
+impl Scope {
+    /// Asks for its timers to be run by `time`, if there is one.
+    pub(super) fn wake_at(&mut self, time: Option<Time>) {
+        self.due_at = earliest(self.due_at, time);
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ScopeFacts {
+    /// The version of the catalog that its alerts reflect.
+    pub reviewed: i64,
+    /// The view's key rule when it was last evaluated.
+    pub rule: u32,
+    /// The edition of the release that last brought it up to date.
+    pub edition: u32,
+    /// The name of the root element under which a snapshot last had records.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usual_root: Option<String>,
+    pub published_at: Time,
+    /// The digest of the last publication.
+    pub digest: String,
+    pub records: u64,
+    pub publications: u64,
+    pub first_published_at: Time,
+    pub stale: bool,
+    /// The last publication's first warning is kept, as a source has nobody to show a receipt to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    /// The channels that were told that it is stale, and not yet that it is fresh.
+    pub told_stale: BTreeMap<SubscriptionId, Vec<ChannelId>>,
+    /// The subscriptions that are known to run out of budget on its data.
+    pub over_budget: BTreeSet<SubscriptionId>,
+    #[serde(skip_serializing_if = "Lifetimes::is_empty")]
+    pub lifetimes: Lifetimes,
+}
+
+/// When the keys of a scope in update mode end. `lifetimes.rs` has the rules.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lifetimes {
+    pub(super) expiries: BTreeMap<String, Time>,
+    pub(super) replaced_at: BTreeMap<String, Time>,
+}
+
+impl Lifetimes {
+    pub(super) fn is_empty(&self) -> bool {
+        self.expiries.is_empty() && self.replaced_at.is_empty()
+    }
+}

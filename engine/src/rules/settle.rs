@@ -1,0 +1,164 @@
+//! Settling an alert: running its timers, deciding whether its news is held back, and otherwise
+//! having it told. Settling twice at one time does no more than settling once.
+
+use super::audience::Audience;
+use super::{Alert, AlertState, Hold, Key, Scope, ScopeUpdate};
+use crate::catalog::Subscription;
+use crate::patterns::Happening;
+use crate::{Span, Time};
+
+/// An inhibitor in another scope sends no word when it ends, so it is asked again this often.
+const INHIBITOR_CHECK: Span = Span::seconds(10);
+
+impl ScopeUpdate<'_> {
+    /// Settles a record's alerts, and notes those that changed for the store.
+    pub(super) fn settle_record(&mut self, scope: &mut Scope, key: &Key) {
+        let Some(alerts) = scope.alerts.get_mut(key) else {
+            return;
+        };
+        let due_at = self.settle_all(alerts, |_| true);
+        if alerts.is_empty() {
+            scope.alerts.remove(key);
+        }
+        scope.wake_at(due_at);
+    }
+
+    /// Settles the wanted alerts, and drops those that are no longer live. Returns the earliest
+    /// time at which one of the rest must be looked at again.
+    pub(super) fn settle_all(
+        &mut self,
+        alerts: &mut Vec<Alert>,
+        is_wanted: impl Fn(&Alert) -> bool,
+    ) -> Option<Time> {
+        alerts.retain_mut(|alert| {
+            if is_wanted(alert) {
+                self.settle(alert);
+            }
+            self.save_if_changed(alert);
+            alert.is_live()
+        });
+        alerts.iter().filter_map(|alert| alert.due_at).min()
+    }
+
+    fn save_if_changed(&mut self, alert: &mut Alert) {
+        if alert.unsaved {
+            alert.unsaved = false;
+            self.changes.alerts.push(alert.clone());
+            alert.is_new = false;
+        }
+    }
+
+    /// Ends an alert that can no longer be watched.
+    pub(super) fn cancel(&mut self, alert: &mut Alert, cause: &str) {
+        if alert.is_open() {
+            self.inhibitors.note_ended(self.scope_name, alert);
+            alert.end(AlertState::Cancelled, self.now);
+        }
+        self.tell_cancellation(alert, cause);
+
+        alert.flaps = None;
+        alert.hold = None;
+        alert.due_at = None;
+        alert.unsaved = true;
+    }
+
+    fn settle(&mut self, alert: &mut Alert) {
+        let Some(audience) = self.audience(alert.subscription) else {
+            self.cancel(alert, "the subscription no longer covers it");
+            return;
+        };
+        let subscription = audience.subscription;
+        if alert.rule != self.key_rule(subscription) {
+            self.cancel(alert, "the rule for keys was changed");
+            return;
+        }
+
+        alert.drop_lost_listeners(&audience);
+        alert.set_owner(subscription.record.owner);
+
+        // Each of the steps below asks anew for the timers that it needs.
+        alert.due_at = None;
+        self.end_if_missing_too_long(alert, subscription);
+        if alert.is_open() {
+            self.expire_acknowledgement(alert);
+            self.note_if_lasted(alert, subscription);
+        }
+
+        let silenced_until = audience.silenced_until(alert.key.as_deref());
+        self.track_flapping(alert, &audience, silenced_until.is_some());
+        let hold = match silenced_until {
+            Some(_) => Some(Hold::Silenced),
+            None => self.hold_by_options(alert, &audience),
+        };
+        alert.set_hold(hold);
+
+        match hold {
+            None => self.tell_news(alert, &audience),
+            Some(Hold::Silenced) => alert.wake_at(silenced_until),
+            Some(Hold::Unless) => alert.wake_at(Some(self.now + INHIBITOR_CHECK)),
+            Some(Hold::Flapping | Hold::For) => {}
+        }
+    }
+
+    /// Runs the timer of the view's `keep_missing`.
+    fn end_if_missing_too_long(&mut self, alert: &mut Alert, subscription: &Subscription) {
+        let Some(missing_since) = alert.missing_since else {
+            return;
+        };
+        let keep_missing = self.view.spec().keep_missing.unwrap_or_default();
+        if alert.wait_until(missing_since + keep_missing, self.now) {
+            self.end(alert, AlertState::Gone, subscription);
+        }
+    }
+
+    fn expire_acknowledgement(&self, alert: &mut Alert) {
+        if let Some(acknowledgement) = &alert.acknowledgement
+            && let Some(until) = acknowledgement.until
+            && alert.wait_until(until, self.now)
+        {
+            alert.acknowledgement = None;
+            alert.unsaved = true;
+        }
+    }
+
+    /// Runs the timer of the subscription's `for`. Only a match that has lasted counts for flapping
+    /// and for patterns.
+    fn note_if_lasted(&mut self, alert: &mut Alert, subscription: &Subscription) {
+        if alert.lasted {
+            return;
+        }
+        if let Some(lasting) = subscription.spec().lasting
+            && !alert.wait_until(alert.opened_at + lasting, self.now)
+        {
+            return;
+        }
+        alert.lasted = true;
+        alert.unsaved = true;
+        self.count_flap(alert, subscription);
+        self.signal(alert, Happening::Matched);
+    }
+
+    /// Which of `flapping`, `for` and `unless` holds the alert's news back, if one does.
+    fn hold_by_options(&self, alert: &Alert, audience: &Audience<'_>) -> Option<Hold> {
+        if alert.is_flapping() {
+            return Some(Hold::Flapping);
+        }
+        let is_untold = alert.heard.is_none();
+        match alert.state {
+            AlertState::Open if !alert.lasted && is_untold => Some(Hold::For),
+            AlertState::Open | AlertState::Occurred if self.is_inhibited(alert, audience) => {
+                Some(Hold::Unless)
+            }
+            // An alert that ended untold keeps the reason.
+            AlertState::Restored | AlertState::Gone | AlertState::Cancelled if is_untold => {
+                alert.hold
+            }
+            _ => None,
+        }
+    }
+
+    fn is_inhibited(&self, alert: &Alert, audience: &Audience<'_>) -> bool {
+        let unless = audience.subscription.spec().unless.as_ref();
+        unless.is_some_and(|unless| self.inhibitors.hold(unless, self.scope_name, alert))
+    }
+}

@@ -1,0 +1,189 @@
+//! Evaluating a snapshot, which stands for the whole scope: a key that it lacks is missing.
+
+use foldhash::HashMap;
+use xsieve_filter::Document;
+
+use super::context::{EvaluationContext, RecordPosition};
+use super::matching::{Hit, RecordMatches};
+use super::publish::Undecided;
+use super::transitions::{Cause, Presence};
+use super::{Key, Receipt, Scope, ScopeUpdate, record_alone};
+use crate::catalog::Matcher;
+use crate::{Result, Time};
+
+/// The slot of the key `None`, which gets all that lies outside the records.
+const WHOLE_DOCUMENT: usize = 0;
+
+/// A snapshot's records and hits, with a slot for each key.
+struct KeyedSnapshot<'d> {
+    /// The slots are in the order in which their keys first appear.
+    slots: Vec<(Key, RecordMatches<'d>)>,
+    slot_of_key: HashMap<Key, usize>,
+    /// For each document, this has the slot of each record.
+    slot_of_record: Vec<Vec<usize>>,
+}
+
+impl<'d> KeyedSnapshot<'d> {
+    fn new() -> Self {
+        Self {
+            slots: vec![(None, RecordMatches::default())],
+            slot_of_key: HashMap::from_iter([(None, WHOLE_DOCUMENT)]),
+            slot_of_record: Vec::new(),
+        }
+    }
+
+    /// Adds the next document, whose records have these keys.
+    fn add_document(&mut self, keys: Vec<Key>, receipt: &mut Receipt) {
+        let doc = self.slot_of_record.len();
+        self.matches_mut(WHOLE_DOCUMENT)
+            .positions
+            .push(RecordPosition::outside_records(doc));
+
+        let slots = keys
+            .into_iter()
+            .enumerate()
+            .map(|(record, key)| {
+                self.add_record(RecordPosition::of_record(doc, record), key, receipt)
+            })
+            .collect();
+        self.slot_of_record.push(slots);
+    }
+
+    /// Returns the record's slot.
+    fn add_record(&mut self, position: RecordPosition, key: Key, receipt: &mut Receipt) -> usize {
+        let new_slot = self.slots.len();
+        let slot = *self.slot_of_key.entry(key.clone()).or_insert(new_slot);
+        if slot == new_slot {
+            self.slots.push((key, RecordMatches::default()));
+        } else {
+            let key = key.unwrap_or_default();
+            receipt.warn(format!(
+                "several records have the key {key:?}, and count as one"
+            ));
+        }
+        self.matches_mut(slot).positions.push(position);
+        slot
+    }
+
+    fn add_hit(&mut self, hit: Hit<'d>) {
+        let slot = match hit.position.record {
+            Some(record) => self.slot_of_record[hit.position.doc][record],
+            None => WHOLE_DOCUMENT,
+        };
+        self.matches_mut(slot).hits.push(hit);
+    }
+
+    fn matches_mut(&mut self, slot: usize) -> &mut RecordMatches<'d> {
+        let (_, matches) = &mut self.slots[slot];
+        matches
+    }
+
+    /// The keys that have alerts in the scope, and no record here.
+    fn missing_keys(&self, scope: &Scope) -> Vec<Key> {
+        scope
+            .alerts
+            .keys()
+            .filter(|key| !self.slot_of_key.contains_key(*key))
+            .cloned()
+            .collect()
+    }
+}
+
+impl ScopeUpdate<'_> {
+    /// `at` is the time that the expressions take for now.
+    pub(super) fn evaluate_snapshot(
+        &mut self,
+        scope: &mut Scope,
+        docs: &mut [Document],
+        at: Time,
+        matchers: &[&Matcher],
+        cause: Cause,
+    ) -> Result<Undecided> {
+        for doc in docs.iter_mut() {
+            doc.set_time(at.seconds());
+        }
+
+        let mut split_docs = Vec::new();
+        let mut snapshot = KeyedSnapshot::new();
+        for doc in docs.iter() {
+            let (split, keys) = self.split(doc)?;
+            snapshot.add_document(keys, &mut self.changes.receipt);
+            split_docs.push(split);
+        }
+
+        let mut context = EvaluationContext::new(&split_docs);
+        let has_consumers = matchers.iter().any(|matcher| matcher.consumers > 0);
+        for doc in 0..split_docs.len() {
+            self.match_document(doc, matchers, &mut context, &mut snapshot);
+            if has_consumers {
+                self.match_for_consumers(doc, at, matchers, &mut context, &mut snapshot)?;
+            }
+        }
+
+        let missing = snapshot.missing_keys(scope);
+        for (key, matches) in &mut snapshot.slots {
+            matches.sort_and_dedup();
+            self.observe(scope, key, Presence::Seen(matches), cause, &mut context);
+            // There may be millions of hits, so their memory is given back at once.
+            matches.hits = Vec::new();
+        }
+        for key in &missing {
+            self.observe(scope, key, Presence::Missing, cause, &mut context);
+        }
+
+        // Only now is it known which inhibitors are open.
+        for (key, _) in &snapshot.slots {
+            self.settle_record(scope, key);
+        }
+        for key in &missing {
+            self.settle_record(scope, key);
+        }
+        Ok(context.undecided.into_iter().collect())
+    }
+
+    fn match_document<'d>(
+        &mut self,
+        doc: usize,
+        matchers: &[&'d Matcher],
+        context: &mut EvaluationContext<'d>,
+        snapshot: &mut KeyedSnapshot<'d>,
+    ) {
+        let split = context.document(doc);
+        let has_records = self.view.split.is_some();
+        let position_of = |node| RecordPosition {
+            doc,
+            record: split.records.containing(node),
+        };
+        self.find_hits(split.doc, matchers, context, position_of, |hit| {
+            let is_matched_by_record = has_records && hit.subscription.is_for_consumer();
+            if !is_matched_by_record {
+                snapshot.add_hit(hit);
+            }
+        });
+    }
+
+    /// A consumer's filter is a test of the message that it would get, which is one record.
+    fn match_for_consumers<'d>(
+        &mut self,
+        doc: usize,
+        at: Time,
+        matchers: &[&'d Matcher],
+        context: &mut EvaluationContext<'d>,
+        snapshot: &mut KeyedSnapshot<'d>,
+    ) -> Result {
+        let split = context.document(doc);
+        for (record, node) in split.records.nodes().enumerate() {
+            let (event, _) = record_alone(split.doc, &split.records, record, at)?;
+            let position = RecordPosition::of_record(doc, record);
+            for subscription in self.consumers_of(&event, matchers, context) {
+                snapshot.add_hit(Hit {
+                    subscription,
+                    part: None,
+                    position,
+                    node,
+                });
+            }
+        }
+        Ok(())
+    }
+}

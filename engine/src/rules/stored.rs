@@ -1,0 +1,131 @@
+//! A scope's data as the store keeps it, and reading it back.
+
+use serde::{Deserialize, Serialize};
+use xsieve_filter::{Document, Node, Reader, Records};
+
+use super::Key;
+use super::context::SplitDocument;
+use crate::catalog::View;
+use crate::{Error, Result, Time};
+
+/// The stored data on which subscriptions are re-evaluated.
+pub enum Input {
+    Snapshot(Vec<u8>),
+    Records(Vec<StoredRecord>),
+}
+
+/// A key's last record, in update mode.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredRecord {
+    pub key: Key,
+    pub event: String,
+    /// How many ancestors the record has in its event.
+    pub depth: usize,
+    pub at: Time,
+}
+
+/// A document that was read back, with the elements that are its records.
+pub(super) struct StoredDocument {
+    pub doc: Document,
+    pub records: Vec<Node>,
+}
+
+/// What was accepted once must be read again, whatever the limits are now.
+pub fn read_stored(body: &[u8]) -> Result<Vec<Document>> {
+    let reader = Reader::new()
+        .max_bytes(usize::MAX)
+        .max_depth(usize::MAX)
+        .max_expansion(usize::MAX)
+        .replace_illegal_characters(true);
+    let docs: Result<Vec<Document>, _> = reader.documents(body).collect();
+    docs.map_err(Error::internal)
+}
+
+/// Reads XML that xsieve wrote itself, and that is one document.
+pub(super) fn read_own_xml(xml: &str) -> Result<Document> {
+    Ok(read_stored(xml.as_bytes())?.pop().unwrap_or_default())
+}
+
+/// A record's event as a document of its own, and the record within it.
+pub fn record_alone(
+    doc: &Document,
+    records: &Records<'_>,
+    number: usize,
+    at: Time,
+) -> Result<(Document, Node)> {
+    StoredRecord::of(doc, records, number, None, at).parse()
+}
+
+impl StoredDocument {
+    /// The documents of a stored snapshot, as they were at `at`.
+    pub fn of_snapshot(view: &View, body: &[u8], at: Time) -> Result<Vec<Self>> {
+        let mut stored = Vec::new();
+        for mut doc in read_stored(body)? {
+            doc.set_time(at.seconds());
+            let records = match &view.split {
+                Some(split) => split.on(&doc).select(Node::ROOT).unwrap_or_default(),
+                None => Vec::new(),
+            };
+            stored.push(Self { doc, records });
+        }
+        Ok(stored)
+    }
+
+    pub fn of_record(record: &StoredRecord) -> Result<Self> {
+        let (doc, node) = record.parse()?;
+        Ok(Self {
+            doc,
+            records: vec![node],
+        })
+    }
+
+    pub fn split(&self) -> SplitDocument<'_> {
+        SplitDocument::new(&self.doc, &self.records)
+    }
+}
+
+impl StoredRecord {
+    pub fn of(doc: &Document, records: &Records<'_>, number: usize, key: Key, at: Time) -> Self {
+        let record = records.node(Some(number));
+        let ancestors = std::iter::successors(doc.parent(record), |&node| doc.parent(node));
+        Self {
+            key,
+            event: records.event(Some(number)),
+            // The last ancestor is the root node, which is no element.
+            depth: ancestors.count() - 1,
+            at,
+        }
+    }
+
+    /// The first records of a publication. Without `split`, each document stands for one.
+    pub fn all_in(view: &View, body: &[u8], at: Time, most: usize) -> Result<Vec<Self>> {
+        let mut found = Vec::new();
+        for doc in read_stored(body)? {
+            let nodes = match &view.split {
+                Some(split) => split.on(&doc).select(Node::ROOT).unwrap_or_default(),
+                None => vec![doc.root_element()],
+            };
+            let records = Records::new(&doc, &nodes);
+            let mut key_rule = view.key.as_ref().map(|key| key.on(&doc));
+
+            let room = most - found.len();
+            for (number, node) in records.nodes().enumerate().take(room) {
+                let key = key_rule.as_mut().and_then(|rule| rule.string(node).ok());
+                found.push(Self::of(&doc, &records, number, key.map(Into::into), at));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The event, and the record within it, which is the last element at its depth.
+    pub fn parse(&self) -> Result<(Document, Node)> {
+        let mut doc = read_own_xml(&self.event)?;
+        doc.set_time(self.at.seconds());
+
+        let mut record = doc.root_element();
+        for _ in 0..self.depth {
+            record = doc.elements_in(record).last().unwrap_or(record);
+        }
+        Ok((doc, record))
+    }
+}
