@@ -13,9 +13,9 @@ mod demo;
 mod input;
 mod inspect;
 mod manual;
+mod matching;
 mod migrate;
 mod serve;
-mod sieve;
 mod site_key;
 mod text_file;
 
@@ -51,7 +51,7 @@ enum Command {
     /// Try the broker on a simulated grid
     Demo(demo::DemoArgs),
     /// Match data against subscriptions, with no server
-    Match(sieve::MatchArgs),
+    Match(matching::MatchArgs),
     /// Show the XML that subscriptions will see in a file
     #[command(after_help = "Example:\n  xsieve convert jobs.csv")]
     Convert(inspect::FileArgs),
@@ -67,7 +67,7 @@ enum Command {
     /// Move an installation from the embedded store to PostgreSQL
     Migrate(migrate::MigrateArgs),
     /// Say how an expression is indexed, or draw the automaton of many
-    Explain(sieve::ExplainArgs),
+    Explain(matching::ExplainArgs),
     /// Copy the store to a file, while the broker runs
     #[command(after_help = "Example:\n  xsieve backup --config xsieve.toml monday.db")]
     Backup(backup::BackupArgs),
@@ -90,8 +90,8 @@ enum Command {
 fn main() -> ExitCode {
     let succeeded = |()| ExitCode::SUCCESS;
     let outcome = match Command::parse() {
-        Command::Match(args) => sieve::run(&args),
-        Command::Explain(args) => sieve::explain(args).map(succeeded),
+        Command::Match(args) => matching::run(&args),
+        Command::Explain(args) => matching::explain(args).map(succeeded),
         Command::Convert(args) => inspect::convert(&args).map(succeeded),
         Command::Inspect(args) => inspect::inspect(&args).map(succeeded),
         Command::Recipes => inspect::recipes().map(succeeded),
