@@ -110,8 +110,7 @@ pub fn stream(
             BufReader::with_capacity(BLOCK, Box::new(flate2::bufread::MultiGzDecoder::new(input)));
     }
     let head = input.fill_buf().with_context(unreadable)?;
-    let has_bytes_for_lines =
-        xsieve_formats::text::evident_encoding(head).is_none_or(|own| own == encoding_rs::UTF_8);
+    let has_bytes_for_lines = !xsieve_formats::text::is_marked_as_utf16(head);
     let starts_with_markup = head.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'<');
     Ok(
         match reading

@@ -100,7 +100,30 @@ fn by_content(head: &str) -> Option<Format> {
     })
 }
 
+fn head_of<'b>(bytes: &'b [u8], encoding: &'static Encoding) -> std::borrow::Cow<'b, str> {
+    let head = &bytes[..bytes.len().min(HEAD_BYTES)];
+    let decoded = text::decode(head, encoding, text::ByteOrderMark::NamesEncoding);
+    text::with_line_feeds(decoded.text)
+}
+
+/// XML sent with whatever content type the client's library chose is still XML. Its reader knows
+/// UTF-16 without a mark, so zero bytes are passed over.
+fn starts_with_markup(bytes: &[u8]) -> bool {
+    head_of(bytes, encoding_rs::UTF_8)
+        .trim_start_matches(|c: char| c.is_whitespace() || c == '\0')
+        .starts_with('<')
+}
+
 impl Reading {
+    /// The setting comes before the content type.
+    pub(crate) fn encoding_for(&self, origin: Origin) -> Result<&'static Encoding, FormatError> {
+        let Some(label) = &self.encoding else {
+            return Ok(origin.encoding.unwrap_or(encoding_rs::UTF_8));
+        };
+        Encoding::for_label(label.as_bytes())
+            .ok_or_else(|| FormatError::malformed(format!("{label:?} is no known encoding")))
+    }
+
     /// What looks like nothing else is XML, whose reader then says what is wrong with it.
     pub fn format_of(&self, bytes: &[u8], origin: Origin) -> Result<Format, FormatError> {
         if let Some(format) = self.format {
@@ -111,15 +134,11 @@ impl Reading {
                 "this is a spreadsheet or a ZIP archive; save it as CSV, or unpack it",
             ));
         }
-        let encoding = text::evident_encoding(bytes).unwrap_or(encoding_rs::UTF_8);
-        let head = encoding
-            .decode_with_bom_removal(&bytes[..bytes.len().min(HEAD_BYTES)])
-            .0;
-        // XML sent with whatever content type the client's library chose is still XML.
-        if head.trim_start().starts_with('<') {
+        if starts_with_markup(bytes) {
             return Ok(Format::Xml);
         }
-        let head = head.replace("\r\n", "\n").replace('\r', "\n");
+        let encoding = self.encoding_for(origin).unwrap_or(encoding_rs::UTF_8);
+        let head = head_of(bytes, encoding);
         let whole_lines = head
             .rsplit_once('\n')
             .filter(|_| bytes.len() > HEAD_BYTES)

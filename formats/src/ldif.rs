@@ -11,11 +11,10 @@ pub fn write_value(xml: &mut Markup, description: &str, value: &[u8]) {
         .split_once(';')
         .map_or((description, None), |(name, rest)| (name, Some(rest)));
     xml.open_field(name).optional("options", options);
-    match str::from_utf8(value)
-        .ok()
+    match crate::text::exact(value)
         .filter(|text| !text.contains(|c: char| c < ' ' && !"\t\n\r".contains(c)))
     {
-        Some(text) => xml.text(text),
+        Some(text) => xml.text(&text),
         None => xml
             .attribute("encoding", "base64")
             .text(&BASE64.encode(value)),
@@ -79,7 +78,7 @@ pub(super) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
             }
             ("dn", false) => {
                 xml.open("entry")
-                    .attribute("dn", &String::from_utf8_lossy(&value));
+                    .attribute("dn", &crate::text::lossy(&value));
                 in_entry = true;
             }
             (_, true) => write_value(xml, name, &value),

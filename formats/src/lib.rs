@@ -205,12 +205,13 @@ impl Reading {
             specimen: None,
             limit,
         };
-        let label = self
-            .encoding
-            .as_deref()
-            .or(origin.encoding.map(|encoding| encoding.name()));
+        let encoding = self.encoding_for(origin)?;
         let text =
-            text::decode(&bytes, label, &mut output.warnings).map_err(FormatError::malformed)?;
+            text::file(&bytes, encoding).map_err(|text::Undecodable { line, encoding }| {
+                FormatError::malformed(format!(
+                    "line {line} is not {encoding}; save it as UTF-8, or set encoding"
+                ))
+            })?;
         if text.trim().is_empty() {
             return Err(FormatError::malformed("the input is empty"));
         }

@@ -45,7 +45,7 @@ impl Source for Command {
             return Err(format!(
                 "{} ended with {status}: {}",
                 self.program,
-                String::from_utf8_lossy(&complaints).trim()
+                xsieve_formats::text::lossy(&complaints).trim()
             ));
         }
         self.input.fetched(body, poll).await

@@ -25,7 +25,7 @@ fn write_entry(entry: StructureTag, xml: &mut Markup) -> Option<()> {
     let pair = |tag: StructureTag| {
         let [name, list] = <[StructureTag; 2]>::try_from(tag.expect_constructed()?).ok()?;
         Some((
-            String::from_utf8(name.expect_primitive()?).ok()?,
+            xsieve_formats::text::exact(&name.expect_primitive()?)?.into_owned(),
             list.expect_constructed()?,
         ))
     };

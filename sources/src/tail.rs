@@ -210,7 +210,7 @@ impl Log {
         } else {
             read_at(file, 0, 64 << 10)?
         };
-        if text::evident_encoding(&head).is_some_and(|encoding| encoding != encoding_rs::UTF_8) {
+        if text::is_marked_as_utf16(&head) {
             return Err(io::Error::other(
                 "it is UTF-16, which cannot be read a line at a time",
             ));
@@ -274,7 +274,7 @@ impl Log {
                     xml.open("log")
                         .open("line")
                         .attribute("error", &cause)
-                        .text(String::from_utf8_lossy(line).trim_end());
+                        .text(text::lossy(line).trim_end());
                     block.trouble = Some(format!(
                         "a line could not be read, and was published as text: {cause}"
                     ));

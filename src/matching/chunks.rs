@@ -5,7 +5,7 @@
 
 use std::io::{self, Read};
 
-use xsieve_formats::text::evident_encoding;
+use xsieve_formats::text;
 
 const BLOCK: usize = 256 << 10;
 
@@ -24,20 +24,16 @@ impl Chunks {
     pub fn new(mut input: impl Read + Send + 'static, max_bytes: usize) -> io::Result<Self> {
         let mut head = Vec::new();
         input.by_ref().take(4).read_to_end(&mut head)?;
-        let utf16 = evident_encoding(&head).filter(|&encoding| encoding != encoding_rs::UTF_8);
+        let transcoded = text::is_marked_as_utf16(&head);
         let input = io::Cursor::new(head).chain(input);
-        let input: Box<dyn Read + Send> = match utf16 {
-            Some(_) => Box::new(
-                encoding_rs_io::DecodeReaderBytesBuilder::new()
-                    .encoding(utf16)
-                    .strip_bom(true)
-                    .build(input),
-            ),
-            None => Box::new(input),
+        let input: Box<dyn Read + Send> = if transcoded {
+            Box::new(text::stream_as_utf8(input))
+        } else {
+            Box::new(input)
         };
         Ok(Self {
             input,
-            transcoded: utf16.is_some(),
+            transcoded,
             block: vec![0; BLOCK],
             pending: Vec::new(),
             root: None,

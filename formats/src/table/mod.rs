@@ -32,6 +32,10 @@ pub(super) fn write(
         header_line,
         names,
     } = Layout::of(text, reading, has_tabs, &mut output.warnings)?;
+    if names.iter().any(|name| name.contains('\0')) {
+        let cause = "the header holds zero bytes; save it as UTF-8, or set encoding";
+        return Err(fault(header_line, cause));
+    }
     let rows = || {
         Rows::new(text, delimiter)
             .filter(|(line, cells)| *line > header_line && filled(cells) > 0 && *cells != names)

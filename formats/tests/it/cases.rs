@@ -49,13 +49,7 @@ fn each_format_is_known_by_its_first_bytes_and_has_its_rule() {
             .flat_map(u16::to_le_bytes)
             .collect();
         let windows = format!("\u{FEFF}{}", input.replace('\n', "\r\n")).into_bytes();
-        for saved in [
-            input.into(),
-            utf16[2..].to_vec(),
-            utf16,
-            gzip(&windows),
-            windows,
-        ] {
+        for saved in [input.into(), utf16, gzip(&windows), windows] {
             assert_eq!(convert(&saved), xml, "{input}");
         }
     }
@@ -75,7 +69,6 @@ fn a_table_from_a_spreadsheet_is_the_clean_one() {
     ] {
         assert_eq!(convert(saved), TABLE, "{saved}");
     }
-    assert_eq!(convert(b"Host,Load\n\xE91,1.5\nb,1234.25"), TABLE);
     assert_eq!(
         convert_as(Some(Format::Csv), "Load\n1,5\n2,5"),
         "<table><row><Load>1.5</Load></row><row><Load>2.5</Load></row></table>"
@@ -84,6 +77,28 @@ fn a_table_from_a_spreadsheet_is_the_clean_one() {
         convert("ip;v;n\n192.168.100.200;1.2.3;0,5")
             .contains("<ip>192.168.100.200</ip><v>1.2.3</v><n>0.5</n>")
     );
+}
+
+#[test]
+fn an_encoding_with_no_mark_is_read_only_if_it_is_named() {
+    let western = b"Host,Load\n\xE91,1.5\nb,1234.25".to_vec();
+    let utf16: Vec<u8> = "Host,Load\né1,1.5\nb,1234.25"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for (label, saved) in [("windows-1252", western), ("utf-16le", utf16)] {
+        assert!(convert(&saved).ends_with("save it as UTF-8, or set encoding"));
+
+        let reading = Reading {
+            encoding: Some(label.into()),
+            ..Reading::default()
+        };
+        let converted = reading.convert(saved, Origin::default(), 999).unwrap();
+        assert_eq!(converted.xml, TABLE.as_bytes());
+    }
+
+    let all_ascii = b"a\0,\0b\0\n\0x\0,\0y\0";
+    assert!(convert(all_ascii).contains("the header holds zero bytes"));
 }
 
 #[test]

@@ -73,7 +73,7 @@ pub(super) fn explain(error: sqlx::Error) -> String {
 }
 
 pub(super) fn lossy_text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into()
+    xsieve_formats::text::lossy(bytes).into()
 }
 
 /// The first values of a row, with no text for a null.

@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 
 use super::triggers::LONGEST_VALUE;
 use xsieve_formats::Markup;
+use xsieve_formats::text::{self, ByteOrderMark};
 
 pub(super) struct Entry {
     pub id: i64,
@@ -58,10 +59,10 @@ impl Entry {
         let mut is_lossy = false;
         let mut text = |name: &str| {
             let column = columns.iter().position(|column| *column == name)?;
-            let (text, has_errors) =
-                encoding.decode_without_bom_handling(values.get(column)?.as_ref()?);
-            is_lossy |= has_errors;
-            Some(text.into_owned())
+            let bytes = values.get(column)?.as_ref()?;
+            let decoded = text::decode(bytes, encoding, ByteOrderMark::IsData);
+            is_lossy |= decoded.is_lossy;
+            Some(decoded.text.into_owned())
         };
         Self {
             id: number(text("id")),

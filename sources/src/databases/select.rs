@@ -19,11 +19,11 @@ pub struct Select {
 }
 
 fn text_or_hex(bytes: &[u8]) -> String {
-    let is_text = |text: &&str| !text.contains(|c: char| c < ' ' && !c.is_ascii_whitespace());
-    str::from_utf8(bytes)
-        .ok()
-        .filter(is_text)
-        .map_or_else(|| hex(bytes), Into::into)
+    let is_control = |c: char| c < ' ' && !c.is_ascii_whitespace();
+    match xsieve_formats::text::exact(bytes) {
+        Some(text) if !text.contains(is_control) => text.into_owned(),
+        _ => hex(bytes),
+    }
 }
 
 impl Select {

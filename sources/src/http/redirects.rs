@@ -48,7 +48,7 @@ fn redirect_target(response: &Response) -> Option<Url> {
     let location = response.headers().get(LOCATION)?;
     response
         .url()
-        .join(&String::from_utf8_lossy(location.as_bytes()))
+        .join(&xsieve_formats::text::lossy(location.as_bytes()))
         .ok()
 }
 
