@@ -1,4 +1,13 @@
-//! What the broker is told of a body that was converted to XML.
+//! A body that was converted to XML, and what the broker is told of it.
+
+use crate::Format;
+
+pub struct Converted {
+    pub xml: Vec<u8>,
+    pub format: Format,
+    /// It is `None` if the body was XML already.
+    pub conversion: Option<Conversion>,
+}
 
 /// What a body was before it was XML.
 #[derive(Clone, Debug, Default)]

@@ -2,29 +2,44 @@
 
 use std::fmt;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum FormatErrorKind {
+    Malformed,
+    Incomplete,
+    TooLarge,
+}
+
 #[derive(Clone, Debug)]
 pub struct FormatError {
+    kind: FormatErrorKind,
     message: String,
-    is_too_large: bool,
     line: Option<usize>,
     column: Option<usize>,
 }
 
 impl FormatError {
-    pub(crate) fn malformed(message: impl Into<String>) -> Self {
+    fn new(kind: FormatErrorKind, message: String) -> Self {
         Self {
-            message: message.into(),
-            is_too_large: false,
+            kind,
+            message,
             line: None,
             column: None,
         }
     }
 
-    pub(crate) fn too_large(message: String) -> Self {
-        Self {
-            is_too_large: true,
-            ..Self::malformed(message)
-        }
+    pub(crate) fn malformed(message: impl Into<String>) -> Self {
+        Self::new(FormatErrorKind::Malformed, message.into())
+    }
+
+    pub(crate) fn incomplete(message: impl Into<String>) -> Self {
+        Self::new(FormatErrorKind::Incomplete, message.into())
+    }
+
+    pub(crate) fn too_large(subject: &str, limit: usize) -> Self {
+        let message = format!(
+            "{subject} is larger than the size limit of {limit} bytes (limits.publication_bytes)"
+        );
+        Self::new(FormatErrorKind::TooLarge, message)
     }
 
     pub(crate) fn at(self, line: usize, column: Option<usize>) -> Self {
@@ -37,7 +52,12 @@ impl FormatError {
 
     /// Whether only its size is at fault.
     pub fn is_too_large(&self) -> bool {
-        self.is_too_large
+        self.kind == FormatErrorKind::TooLarge
+    }
+
+    /// Whether the input is blank or ends inside a JSON value, so that more of it might help.
+    pub fn is_incomplete(&self) -> bool {
+        self.kind == FormatErrorKind::Incomplete
     }
 
     /// The line of the fault, counted from 1.

@@ -4,149 +4,172 @@
 //! keys their order.
 
 use serde::de::IgnoredAny;
+use serde_json::Deserializer;
 
-use super::{Fault, Output};
+use crate::output::{Fault, Output, excerpt};
 
 const DEEPEST: usize = 250;
 const MOST_EMPTY_LISTS: usize = 1000;
 
-struct Walk<'t, 'o> {
+pub(crate) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
+    for value in Deserializer::from_str(text).into_iter::<IgnoredAny>() {
+        value.map_err(|error| syntax_fault(text, &error))?;
+    }
+
+    let mut walk = JsonWalk {
+        text,
+        offset: 0,
+        output,
+    };
+    while walk.peek().is_some() {
+        walk.element("json", 1)?;
+        walk.output.xml.text("\n");
+    }
+    Ok(())
+}
+
+fn syntax_fault(text: &str, error: &serde_json::Error) -> Fault {
+    let mut cause = cause_of(error);
+    if !error.is_eof() {
+        let line_index = error.line().saturating_sub(1);
+        let line = text.lines().nth(line_index).unwrap_or_default();
+        let start = line.floor_char_boundary(error.column().saturating_sub(1));
+        cause = format!("{cause}, at {}", excerpt(&line[start..]));
+    }
+    Fault::At {
+        line: error.line(),
+        column: Some(error.column().max(1)),
+        cause,
+        is_incomplete: error.is_eof(),
+    }
+}
+
+/// serde_json has accessors for the position and the category, but offers the cause only as text
+/// that ends in the position. That text is reworded here, and nothing is decided by it.
+fn cause_of(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    let cause = message.strip_suffix(&position).unwrap_or(&message);
+    if error.is_eof() {
+        return cause.replace("EOF", "the input ends");
+    }
+    cause.into()
+}
+
+/// A walk through a text that is known to be JSON.
+struct JsonWalk<'t, 'o> {
     text: &'t str,
-    at: usize,
+    offset: usize,
     output: &'o mut Output,
 }
 
-fn fault_at(text: &str, at: usize, cause: String) -> Fault {
-    let before = &text[..text.floor_char_boundary(at)];
-    let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-    Fault::At {
-        line: before.split('\n').count(),
-        column: Some(column),
-        cause,
+impl<'t> JsonWalk<'t, '_> {
+    fn fault_here(&self, cause: String) -> Fault {
+        let before = &self.text[..self.text.floor_char_boundary(self.offset)];
+        let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+        Fault::At {
+            line: before.split('\n').count(),
+            column: Some(column),
+            cause,
+            is_incomplete: false,
+        }
     }
-}
 
-fn cause_of(error: &serde_json::Error) -> String {
-    error
-        .to_string()
-        .split(" at line ")
-        .next()
-        .unwrap_or_default()
-        .replace("EOF", "the input ends")
-}
+    /// Moves past white space and separators, and gives the byte after them.
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            let byte = *self.text.as_bytes().get(self.offset)?;
+            if !b" \t\n\r,:".contains(&byte) {
+                return Some(byte);
+            }
+            self.offset += 1;
+        }
+    }
 
-impl Walk<'_, '_> {
-    /// The next sign that means something, or 0 at the end.
-    fn peek(&mut self) -> u8 {
-        let rest = &self.text.as_bytes()[self.at..];
-        self.at += rest
-            .iter()
-            .take_while(|byte| b" \t\n\r,:".contains(byte))
-            .count();
-        self.text.as_bytes().get(self.at).copied().unwrap_or(0)
+    fn skip_bracket(&mut self) {
+        self.offset = (self.offset + 1).min(self.text.len());
+    }
+
+    /// Whether the array or object that the walk is in goes on.
+    fn has_member(&mut self) -> bool {
+        !matches!(self.peek(), Some(b']' | b'}') | None)
     }
 
     fn string(&mut self) -> Result<String, Fault> {
-        let mut strings =
-            serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter::<String>();
-        let text = strings
-            .next()
-            .transpose()
-            .map_err(|error| fault_at(self.text, self.at, cause_of(&error)))?;
-        self.at += strings.byte_offset();
-        Ok(text.unwrap_or_default())
+        let mut strings = Deserializer::from_str(&self.text[self.offset..]).into_iter::<String>();
+        let string = strings.next().transpose();
+        let string = string.map_err(|error| self.fault_here(cause_of(&error)))?;
+        self.offset += strings.byte_offset();
+        Ok(string.unwrap_or_default())
     }
 
-    fn each(
-        &mut self,
-        mut member: impl FnMut(&mut Self) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        self.at += 1;
-        while !matches!(self.peek(), b']' | b'}' | 0) {
-            member(self)?;
+    /// Takes a number, `true`, `false` or `null`.
+    fn word(&mut self) -> &'t str {
+        let rest = &self.text[self.offset..];
+        let ends_word = |c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c);
+        let length = rest.find(ends_word).unwrap_or(rest.len());
+        self.offset += length;
+        &rest[..length]
+    }
+
+    /// Writes an element of this name for each item, and says how many there were.
+    fn array(&mut self, name: &str, depth: usize) -> Result<usize, Fault> {
+        let mut count = 0;
+        self.skip_bracket();
+        while self.has_member() {
+            self.element(name, depth)?;
+            count += 1;
         }
-        self.at = (self.at + 1).min(self.text.len());
+        self.skip_bracket();
+        Ok(count)
+    }
+
+    fn object(&mut self, depth: usize) -> Result<(), Fault> {
+        self.skip_bracket();
+        while self.has_member() {
+            let key = self.string()?;
+            if self.peek() == Some(b'[') {
+                self.list(key, depth)?;
+            } else {
+                self.element(&key, depth)?;
+            }
+        }
+        self.skip_bracket();
         Ok(())
     }
 
     /// An empty list leaves no trace in the XML, so it is noted beside it.
-    fn list(&mut self, name: String, depth: usize) -> Result<(), Fault> {
-        let mut is_empty = true;
-        self.each(|walk| {
-            is_empty = false;
-            walk.element(&name, depth)
-        })?;
-        if is_empty && self.output.empty_lists.len() < MOST_EMPTY_LISTS {
-            self.output.empty_lists.insert(name);
+    fn list(&mut self, key: String, depth: usize) -> Result<(), Fault> {
+        let count = self.array(&key, depth)?;
+        if count == 0 && self.output.empty_lists.len() < MOST_EMPTY_LISTS {
+            self.output.empty_lists.insert(key);
         }
         Ok(())
     }
 
     fn element(&mut self, name: &str, depth: usize) -> Result<(), Fault> {
         if depth > DEEPEST {
-            return Err(fault_at(
-                self.text,
-                self.at,
-                format!("it is nested more than {DEEPEST} deep"),
-            ));
+            return Err(self.fault_here(format!("it is nested more than {DEEPEST} deep")));
         }
+
         self.output.xml.open_field(name);
         match self.peek() {
-            b'[' => self.each(|walk| walk.element("item", depth + 1))?,
-            b'{' => self.each(|walk| match (walk.string()?, walk.peek()) {
-                (key, b'[') => walk.list(key, depth + 1),
-                (key, _) => walk.element(&key, depth + 1),
-            })?,
-            b'"' => {
-                let text = self.string()?;
-                self.output.xml.text(&text);
+            Some(b'[') => {
+                self.array("item", depth + 1)?;
+            }
+            Some(b'{') => self.object(depth + 1)?,
+            Some(b'"') => {
+                let string = self.string()?;
+                self.output.xml.text(&string);
             }
             _ => {
-                let rest = &self.text[self.at..];
-                let word = &rest[..rest
-                    .find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c))
-                    .unwrap_or(rest.len())];
-                self.at += word.len();
-                if word == "null" {
-                    self.output.xml.attribute("null", "true")
-                } else {
-                    self.output.xml.text(word)
+                match self.word() {
+                    "null" => self.output.xml.attribute("null", "true"),
+                    word => self.output.xml.text(word),
                 };
             }
         }
         self.output.xml.close();
         self.output.check_size()
     }
-}
-
-pub(super) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
-    let found = |error: &serde_json::Error| {
-        let line = text
-            .lines()
-            .nth(error.line().saturating_sub(1))
-            .unwrap_or_default();
-        let rest = &line[line.floor_char_boundary(error.column().saturating_sub(1))..];
-        if error.is_eof() {
-            cause_of(error)
-        } else {
-            format!("{}, at {}", cause_of(error), super::excerpt(rest))
-        }
-    };
-    for value in serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>() {
-        value.map_err(|error| Fault::At {
-            line: error.line(),
-            column: Some(error.column().max(1)),
-            cause: found(&error),
-        })?;
-    }
-    let mut walk = Walk {
-        text,
-        at: 0,
-        output,
-    };
-    while walk.peek() != 0 {
-        walk.element("json", 1)?;
-        walk.output.xml.text("\n");
-    }
-    Ok(())
 }

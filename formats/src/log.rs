@@ -1,68 +1,100 @@
 //! Logs: `<log><line>`, with NetLogger's `key=value` pairs as children, or else with the text.
 
-use super::{Fault, Output, excerpt, fault};
+use crate::output::{Fault, Output, excerpt, fault};
 
-/// The text up to the quote that closes it, and what follows. `escape` says what a sign after a
-/// backslash stands for.
-pub(super) fn quoted(text: &str, escape: impl Fn(char) -> Option<char>) -> Option<(String, &str)> {
-    let (mut value, mut chars) = (String::new(), text.chars());
-    loop {
-        match chars.next()? {
-            '"' => return Some((value, chars.as_str())),
-            '\\' if let Some(meant) = chars.clone().next().and_then(&escape) => {
-                value.push(meant);
-                chars.next();
-            }
-            other => value.push(other),
+pub(crate) fn write_lines(text: &str, output: &mut Output) -> Result<(), Fault> {
+    output.xml.open("log");
+    for line in text.lines() {
+        if line.trim().is_empty() {
+            continue;
         }
+        output.xml.leaf("line", line);
+        output.check_size()?;
     }
+    Ok(())
+}
+
+pub(crate) fn write_pairs(text: &str, output: &mut Output) -> Result<(), Fault> {
+    output.xml.open("log");
+    for (number, line) in (1..).zip(text.lines()) {
+        let line = line.trim();
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        let pairs = pairs(line).map_err(|cause| fault(number, cause))?;
+
+        output.xml.open("line");
+        for (key, value) in pairs {
+            output.xml.field(key, Some(&value));
+        }
+        output.xml.close();
+        output.check_size()?;
+    }
+    Ok(())
+}
+
+pub(crate) fn is_pairs(line: &str) -> bool {
+    pairs(line).is_ok_and(|pairs| pairs.len() > 1)
 }
 
 fn pairs(line: &str) -> Result<Vec<(&str, String)>, String> {
-    let (mut rest, mut pairs) = (line.trim(), Vec::new());
+    let mut pairs = Vec::new();
+    let mut rest = line.trim();
     while !rest.is_empty() {
-        let pair = rest
-            .split_once('=')
-            .filter(|(key, _)| !key.is_empty() && !key.contains(char::is_whitespace));
-        let (key, after) = pair.ok_or_else(|| {
-            format!(
+        let (key, after_key) = rest.split_once('=').unwrap_or_default();
+        if key.is_empty() || key.contains(char::is_whitespace) {
+            return Err(format!(
                 "{} is not key=value; a value with spaces needs quotes",
                 excerpt(rest)
-            )
-        })?;
-        let (value, after) = match after.strip_prefix('"') {
-            Some(inner) => quoted(inner, |c| "\"\\".contains(c).then_some(c))
-                .ok_or_else(|| format!("the quote after {key}= is never closed"))?,
-            None => after
-                .split_once(char::is_whitespace)
-                .map_or((after.into(), ""), |(value, after)| (value.into(), after)),
+            ));
+        }
+        let Some((value, after_value)) = take_value(after_key) else {
+            return Err(format!("the quote after {key}= is never closed"));
         };
         pairs.push((key, value));
-        rest = after.trim_start();
+        rest = after_value.trim_start();
     }
     Ok(pairs)
 }
 
-pub(super) fn is_pairs(line: &str) -> bool {
-    pairs(line).is_ok_and(|pairs| pairs.len() > 1)
+/// Gives the value at the start of a text, and what follows it.
+fn take_value(text: &str) -> Option<(String, &str)> {
+    if let Some(inner) = text.strip_prefix('"') {
+        return take_quoted(inner, quote_or_backslash);
+    }
+    let (value, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    Some((value.into(), rest))
 }
 
-pub(super) fn write(text: &str, has_pairs: bool, output: &mut Output) -> Result<(), Fault> {
-    output.xml.open("log");
-    for (number, line) in (1..)
-        .zip(text.lines())
-        .filter(|(_, line)| !line.trim().is_empty())
-    {
-        if !has_pairs {
-            output.xml.field("line", Some(line));
-        } else if !line.trim_start().starts_with('#') {
-            output.xml.open("line");
-            for (key, value) in pairs(line).map_err(|cause| fault(number, cause))? {
-                output.xml.field(key, Some(&value));
-            }
-            output.xml.close();
-        }
-        output.check_size()?;
+/// These two signs stand for themselves after a backslash.
+pub(crate) fn quote_or_backslash(sign: char) -> Option<char> {
+    match sign {
+        '"' | '\\' => Some(sign),
+        _ => None,
     }
-    Ok(())
+}
+
+/// Gives the text up to the quote that closes it, and what follows. `unescape` says what a sign
+/// after a backslash stands for.
+pub(crate) fn take_quoted(
+    text: &str,
+    unescape: impl Fn(char) -> Option<char>,
+) -> Option<(String, &str)> {
+    let mut value = String::new();
+    let mut chars = text.chars();
+    loop {
+        let sign = chars.next()?;
+        if sign == '"' {
+            return Some((value, chars.as_str()));
+        }
+        if sign == '\\'
+            && let Some(next) = chars.clone().next()
+            && let Some(meant) = unescape(next)
+        {
+            value.push(meant);
+            chars.next();
+        } else {
+            value.push(sign);
+        }
+    }
 }

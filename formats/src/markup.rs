@@ -1,5 +1,9 @@
 //! Writing XML in which any name and any text is safe.
 
+use std::borrow::Cow;
+
+use quick_xml::escape::partial_escape;
+use quick_xml::events::attributes::Attribute;
 use xsieve_filter::Document;
 
 #[derive(Default)]
@@ -15,10 +19,17 @@ pub struct Markup {
 
 /// Whether it can name an element, without a prefix.
 pub fn is_name(name: &str) -> bool {
+    let may_start = |c: char| !c.is_ascii_digit() && !matches!(c, '-' | '.');
     let fits = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.') || !c.is_ascii();
-    name.starts_with(|c: char| !c.is_ascii_digit() && !matches!(c, '-' | '.'))
-        && name.chars().all(fits)
-        && (name.is_ascii() || Document::parse(format!("<{name}/>")).is_ok())
+    if !name.starts_with(may_start) || !name.chars().all(fits) {
+        return false;
+    }
+    // Only the XML reader knows which characters beyond ASCII are allowed.
+    name.is_ascii() || Document::parse(format!("<{name}/>")).is_ok()
+}
+
+fn is_forbidden(c: char) -> bool {
+    !matches!(c, '\t' | '\n' | '\r' | ' '..='\u{FFFD}' | '\u{10000}'..)
 }
 
 impl Markup {
@@ -42,61 +53,70 @@ impl Markup {
         }
     }
 
-    /// Only straight after opening an element.
+    /// Adds an attribute to the element that was opened just before.
     pub fn attribute(&mut self, name: &str, value: &str) -> &mut Self {
-        self.xml.extend([" ", name, "=\""]);
-        self.escape(value, true);
-        self.xml.push('"');
+        let value = self.without_forbidden(value);
+        let mut escaped = Attribute::from((name, &*value)).value;
+        // Between double quotes an apostrophe needs no escape, and people read this XML.
+        if value.contains('\'') {
+            escaped = escaped.replace("&apos;", "'").into();
+        }
+        self.xml.extend([" ", name, "=\"", &escaped, "\""]);
         self
     }
 
+    /// Adds an attribute if there is a value.
     pub fn optional(&mut self, name: &str, value: Option<&str>) -> &mut Self {
-        value
-            .into_iter()
-            .fold(self, |xml, value| xml.attribute(name, value))
+        if let Some(value) = value {
+            self.attribute(name, value);
+        }
+        self
     }
 
     pub fn text(&mut self, text: &str) -> &mut Self {
         if !text.is_empty() {
             self.end_tag();
-            self.escape(text, false);
+            let text = self.without_forbidden(text);
+            self.xml.push_str(&partial_escape(text));
         }
         self
     }
 
     pub fn close(&mut self) -> &mut Self {
         let start = self.starts.pop().unwrap_or_default();
-        match std::mem::take(&mut self.in_tag) {
-            true => self.xml.push_str("/>"),
-            false => self.xml.extend(["</", &self.names[start..], ">"]),
+        if self.in_tag {
+            self.xml.push_str("/>");
+        } else {
+            self.xml.extend(["</", &self.names[start..], ">"]);
         }
+        self.in_tag = false;
         self.names.truncate(start);
         self
     }
 
-    /// A whole element whose name the program chose.
+    /// Writes a whole element whose name the program chose.
     pub fn leaf(&mut self, name: &str, text: &str) -> &mut Self {
         self.open(name).text(text).close()
     }
 
-    /// What is well-formed already.
+    /// Writes XML that is well-formed already.
     pub fn verbatim(&mut self, xml: &str) -> &mut Self {
         self.end_tag();
         self.xml.push_str(xml);
         self
     }
 
-    /// A whole element. With no value it is empty, and has `null="true"`.
+    /// Writes a whole element. With no value it is empty, and has `null="true"`.
     pub fn field(&mut self, name: &str, value: Option<&str>) -> &mut Self {
         self.open_field(name);
         match value {
             Some(text) => self.text(text),
             None => self.attribute("null", "true"),
-        }
-        .close()
+        };
+        self.close()
     }
 
-    /// The bytes so far.
+    /// How many bytes have been written.
     pub fn size(&self) -> usize {
         self.xml.len()
     }
@@ -115,51 +135,70 @@ impl Markup {
     }
 
     fn end_tag(&mut self) {
-        if std::mem::take(&mut self.in_tag) {
+        if self.in_tag {
             self.xml.push('>');
         }
+        self.in_tag = false;
     }
 
-    fn escape(&mut self, text: &str, in_attribute: bool) {
-        for c in text.chars() {
-            match c {
-                '<' => self.xml.push_str("&lt;"),
-                '>' => self.xml.push_str("&gt;"),
-                '&' => self.xml.push_str("&amp;"),
-                '\r' => self.xml.push_str("&#13;"),
-                '"' if in_attribute => self.xml.push_str("&quot;"),
-                '\n' if in_attribute => self.xml.push_str("&#10;"),
-                '\t' if in_attribute => self.xml.push_str("&#9;"),
-                '\t' | '\n' | ' '..='\u{FFFD}' | '\u{10000}'.. => self.xml.push(c),
-                _ => {
-                    self.replaced += 1;
-                    self.xml.push(char::REPLACEMENT_CHARACTER);
-                }
-            }
+    /// No escape can express a character that XML forbids.
+    fn without_forbidden<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
+        let count = text.matches(is_forbidden).count();
+        if count == 0 {
+            return text.into();
         }
+        self.replaced += count;
+        text.replace(is_forbidden, "\u{FFFD}").into()
     }
 }
 
-/// What a [`Markup`] wrote, with each element on a line of its own, for people.
+/// Puts each element that a [`Markup`] wrote on a line of its own, for people.
 pub fn indented(xml: &[u8]) -> Vec<u8> {
-    let (mut out, mut depth) = (Vec::with_capacity(2 * xml.len()), 0_usize);
-    // Text holds no angle bracket, and stands only in an element without children.
-    let mut pieces = xml
-        .split_inclusive(|&byte| byte == b'>')
-        .map(<[u8]>::trim_ascii_start)
-        .zip(xml.split_inclusive(|&byte| byte == b'>'))
-        .peekable();
-    while let Some((tag, _)) = pieces.next().filter(|own| !own.0.is_empty()) {
-        let is_end = tag.starts_with(b"</");
-        depth = depth.saturating_sub(is_end.into());
-        out.extend(b"  ".repeat(depth).iter().chain(tag));
-        if !is_end && !tag.ends_with(b"/>") {
-            match pieces.next_if(|next| !next.1.starts_with(b"<")) {
-                Some((_, text)) => out.extend(text),
+    let mut lines = Vec::with_capacity(2 * xml.len());
+    let mut depth = 0_usize;
+
+    // Text holds no angle bracket, and stands only in an element without children. So a piece is
+    // either a tag, or a text with the tag that ends it.
+    let mut pieces = xml.split_inclusive(|&byte| byte == b'>').peekable();
+    while let Some(piece) = pieces.next() {
+        let tag = piece.trim_ascii_start();
+        if tag.is_empty() {
+            break;
+        }
+        let is_end_tag = tag.starts_with(b"</");
+        let is_start_tag = !is_end_tag && !tag.ends_with(b"/>");
+
+        if is_end_tag {
+            depth = depth.saturating_sub(1);
+        }
+        lines.extend(b"  ".repeat(depth));
+        lines.extend(tag);
+        if is_start_tag {
+            match pieces.next_if(|next| !next.starts_with(b"<")) {
+                Some(text_and_end_tag) => lines.extend(text_and_end_tag),
                 None => depth += 1,
             }
         }
-        out.push(b'\n');
+        lines.push(b'\n');
     }
-    out
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_reader_would_change_is_escaped() {
+        let value = "<&>\"'&apos;\t\n\r\u{1B}";
+        let mut xml = Markup::default();
+        xml.open("a").attribute("b", value).text(value);
+
+        assert_eq!(xml.replaced(), 2);
+        assert_eq!(
+            xml.finish(),
+            "<a b=\"&lt;&amp;&gt;&quot;'&amp;apos;&#9;&#10;&#13;\u{FFFD}\">\
+             &lt;&amp;&gt;\"'&amp;apos;\t\n&#13;\u{FFFD}</a>"
+        );
+    }
 }

@@ -2,82 +2,173 @@
 
 use std::collections::HashMap;
 
-use super::log::quoted;
-use super::{Fault, Output, excerpt, fault};
+use crate::Markup;
+use crate::log::{quote_or_backslash, take_quoted};
+use crate::output::{Fault, Output, excerpt, fault};
 
 /// What a histogram, a summary or a counter adds to its family's name.
 const SUFFIXES: [&str; 7] = [
     "", "_bucket", "_sum", "_count", "_total", "_created", "_info",
 ];
 
+pub(crate) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
+    let mut types = HashMap::new();
+    output.xml.open("metrics");
+    for (number, line) in (1..).zip(text.lines()) {
+        let line = line.trim();
+        if line.is_empty() {
+            continue;
+        }
+        if let Some(comment) = line.strip_prefix('#') {
+            if let Some((family, metric_type)) = declared_type(comment) {
+                types.insert(family, metric_type);
+            }
+            continue;
+        }
+
+        let Some(sample) = Sample::parse(line) else {
+            let cause = format!("{} is not name{{label=\"text\"}} number", excerpt(line));
+            return Err(fault(number, cause));
+        };
+        sample.write(&types, &mut output.xml);
+        output.check_size()?;
+    }
+
+    if !text.ends_with('\n') && !text.ends_with("# EOF") {
+        let warning = "the last line has no end, so its value may have been cut short";
+        output.warnings.push(warning.into());
+    }
+    Ok(())
+}
+
+/// A plain word and a number could be anything, so a label or an underscore is needed too.
+pub(crate) fn is_sample(line: &str) -> bool {
+    let Some(sample) = Sample::parse(line) else {
+        return false;
+    };
+    !sample.labels.is_empty() || sample.name.contains('_')
+}
+
+/// Gives the family and the type that a comment declares.
+fn declared_type(comment: &str) -> Option<(String, &str)> {
+    let declaration = comment.trim_start().strip_prefix("TYPE ")?;
+    let (family, metric_type) = take_name(declaration)?;
+    Some((family, metric_type.trim()))
+}
+
+#[derive(Default)]
 struct Sample<'l> {
     name: String,
-    /// In the order of their names.
+    /// They are in the order of their names.
     labels: Vec<(String, String)>,
     value: &'l str,
     timestamp: Option<&'l str>,
 }
 
-fn string(text: &str) -> Option<(String, &str)> {
-    quoted(text.trim_start().strip_prefix('"')?, |c| {
-        if c == 'n' {
-            Some('\n')
-        } else {
-            "\"\\".contains(c).then_some(c)
+impl<'l> Sample<'l> {
+    fn parse(line: &'l str) -> Option<Self> {
+        let mut sample = Self::default();
+        let mut rest = line;
+        if let Some((name, after_name)) = take_name(line) {
+            sample.name = name;
+            rest = after_name;
         }
-    })
-}
+        if let Some(inner) = rest.trim_start().strip_prefix('{') {
+            rest = sample.take_labels(inner)?;
+        } else if !rest.starts_with([' ', '\t']) {
+            return None;
+        }
 
-/// Plain, or since Prometheus 3 in quotes.
-fn name(text: &str) -> Option<(String, &str)> {
-    let text = text.trim_start();
-    let (name, rest) = text.split_at(
-        text.find(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c))
-            .unwrap_or(text.len()),
-    );
-    if name.starts_with(|c: char| !c.is_ascii_digit()) {
-        Some((name.into(), rest))
-    } else {
-        string(text)
+        // What follows a # is an exemplar.
+        let numbers = rest.split('#').next()?;
+        let mut words = numbers.split_whitespace();
+        sample.value = words.next()?;
+        sample.timestamp = words.next();
+
+        let is_number = |word: &str| word.parse::<f64>().is_ok();
+        let are_numbers = is_number(sample.value) && sample.timestamp.is_none_or(is_number);
+        if !are_numbers || words.next().is_some() || sample.name.is_empty() {
+            return None;
+        }
+        Some(sample)
     }
-}
 
-fn sample(line: &str) -> Option<Sample<'_>> {
-    let ((mut own, mut rest), mut labels) =
-        (name(line).unwrap_or((String::new(), line)), Vec::new());
-    if let Some(inner) = rest.trim_start().strip_prefix('{') {
-        rest = inner.trim_start();
+    /// Reads up to the closing brace, and gives what follows it.
+    fn take_labels(&mut self, text: &'l str) -> Option<&'l str> {
+        let mut rest = text.trim_start();
         while !rest.starts_with('}') {
-            let (label, after) = name(rest)?;
-            match after.trim_start().strip_prefix('=').map(string) {
-                Some(pair) => {
-                    let (value, after) = pair?;
-                    labels.push((label, value));
-                    rest = after;
-                }
-                None if own.is_empty() => (own, rest) = (label, after),
-                None => return None,
+            let (label, after_label) = take_name(rest)?;
+            if let Some(assigned) = after_label.trim_start().strip_prefix('=') {
+                let (value, after_value) = take_string(assigned)?;
+                self.labels.push((label, value));
+                rest = after_value;
+            } else if self.name.is_empty() {
+                // A metric whose name needs quotes has it among its labels.
+                self.name = label;
+                rest = after_label;
+            } else {
+                return None;
             }
             rest = rest.trim_start().trim_start_matches(',').trim_start();
         }
-        rest = &rest[1..];
-    } else if !rest.starts_with([' ', '\t']) {
-        return None;
+        self.labels.sort();
+        rest.strip_prefix('}')
     }
-    labels.sort();
-    // What follows a # is an exemplar.
-    let mut words = rest.split('#').next()?.split_whitespace();
-    let (value, timestamp) = (words.next()?, words.next());
-    let are_numbers = timestamp
-        .into_iter()
-        .chain([value])
-        .all(|word| word.parse::<f64>().is_ok());
-    (are_numbers && words.next().is_none() && !own.is_empty()).then_some(Sample {
-        name: own,
-        labels,
-        value,
-        timestamp,
+
+    /// The name and the labels together tell this sample from all others.
+    fn series(&self) -> String {
+        if self.labels.is_empty() {
+            return self.name.clone();
+        }
+        let pairs: Vec<String> = self
+            .labels
+            .iter()
+            .map(|(label, value)| format!("{label}={}", serde_json::json!(value)))
+            .collect();
+        format!("{}{{{}}}", self.name, pairs.join(","))
+    }
+
+    fn write(&self, types: &HashMap<String, &str>, xml: &mut Markup) {
+        let metric_type = SUFFIXES.iter().find_map(|suffix| {
+            let family = self.name.strip_suffix(suffix)?;
+            types.get(family).copied()
+        });
+
+        xml.open("metric");
+        xml.attribute("name", &self.name);
+        xml.attribute("series", &self.series());
+        xml.optional("type", metric_type);
+        xml.optional("timestamp", self.timestamp);
+
+        xml.open("labels");
+        for (label, value) in &self.labels {
+            xml.field(label, Some(value));
+        }
+        xml.close();
+
+        xml.leaf("value", as_xpath_number(self.value));
+        xml.close();
+    }
+}
+
+fn take_string(text: &str) -> Option<(String, &str)> {
+    let inner = text.trim_start().strip_prefix('"')?;
+    take_quoted(inner, |sign| match sign {
+        'n' => Some('\n'),
+        other => quote_or_backslash(other),
     })
+}
+
+/// A name is plain, or since Prometheus 3 in quotes.
+fn take_name(text: &str) -> Option<(String, &str)> {
+    let text = text.trim_start();
+    let ends_name = |c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c);
+    let length = text.find(ends_name).unwrap_or(text.len());
+    let (name, rest) = text.split_at(length);
+    if name.starts_with(|c: char| !c.is_ascii_digit()) {
+        return Some((name.into(), rest));
+    }
+    take_string(text)
 }
 
 /// The format allows a plus sign, and several spellings of infinity. XPath reads neither.
@@ -87,72 +178,4 @@ fn as_xpath_number(value: &str) -> &str {
         Ok(f64::NEG_INFINITY) => "-Inf",
         _ => value.strip_prefix('+').unwrap_or(value),
     }
-}
-
-pub(super) fn is_sample(line: &str) -> bool {
-    sample(line).is_some_and(|sample| !sample.labels.is_empty() || sample.name.contains('_'))
-}
-
-pub(super) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
-    let mut types = HashMap::new();
-    output.xml.open("metrics");
-    for (number, line) in (1..)
-        .zip(text.lines().map(str::trim))
-        .filter(|(_, line)| !line.is_empty())
-    {
-        if let Some(comment) = line.strip_prefix('#') {
-            types.extend(
-                comment
-                    .trim_start()
-                    .strip_prefix("TYPE ")
-                    .and_then(name)
-                    .map(|(family, kind)| (family, kind.trim())),
-            );
-            continue;
-        }
-        let unreadable = || {
-            fault(
-                number,
-                format!("{} is not name{{label=\"text\"}} number", excerpt(line)),
-            )
-        };
-        let Sample {
-            name,
-            labels,
-            value,
-            timestamp,
-        } = sample(line).ok_or_else(unreadable)?;
-        let pairs: Vec<String> = labels
-            .iter()
-            .map(|(label, value)| format!("{label}={}", serde_json::json!(value)))
-            .collect();
-        let series = if pairs.is_empty() {
-            name.clone()
-        } else {
-            format!("{name}{{{}}}", pairs.join(","))
-        };
-        let kind = SUFFIXES
-            .iter()
-            .find_map(|suffix| types.get(name.strip_suffix(suffix)?).copied());
-        let xml = output
-            .xml
-            .open("metric")
-            .attribute("name", &name)
-            .attribute("series", &series)
-            .optional("type", kind);
-        xml.optional("timestamp", timestamp).open("labels");
-        for (label, value) in &labels {
-            xml.field(label, Some(value));
-        }
-        xml.close()
-            .field("value", Some(as_xpath_number(value)))
-            .close();
-        output.check_size()?;
-    }
-    if !text.ends_with('\n') && !text.ends_with("# EOF") {
-        output
-            .warnings
-            .push("the last line has no end, so its value may have been cut short".into());
-    }
-    Ok(())
 }

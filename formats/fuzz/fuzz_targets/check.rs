@@ -4,18 +4,18 @@ use xsieve_filter::Reader;
 use xsieve_formats::{Format, Origin, Reading, indented};
 
 pub fn convert(format: Option<Format>, input: &[u8]) {
-    let converted = Reading {
+    let reading = Reading {
         format,
         ..Reading::default()
+    };
+    let Ok(converted) = reading.convert(input.into(), Origin::default(), 1 << 20) else {
+        return;
+    };
+    // XML is passed on unread, so nothing is promised of it.
+    if converted.format == Format::Xml {
+        return;
     }
-    .convert(input.into(), Origin::default(), 1 << 20);
-    if let Some(xml) = converted
-        .ok()
-        .filter(|own| own.format != Format::Xml)
-        .map(|own| own.xml)
-    {
-        for xml in [indented(&xml), xml] {
-            assert!(Reader::new().documents(&xml).all(|doc| doc.is_ok()));
-        }
+    for xml in [indented(&converted.xml), converted.xml] {
+        assert!(Reader::new().documents(&xml).all(|doc| doc.is_ok()));
     }
 }

@@ -1,38 +1,17 @@
 //! The fields of records: each value's path, a name for people, its type and its range.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 use xsieve_filter::{Document, Node};
 
-const DEEPEST: usize = 5;
-const MOST_FIELDS: usize = 1500;
-const SAMPLES: usize = 12;
-/// Attributes and children that say what a name/value element is about.
-const NAMING: [&str; 9] = [
-    "name",
-    "n",
-    "key",
-    "valuename",
-    "mount",
-    "id",
-    "type",
-    "label",
-    "addrtype",
-];
-const VALUES: [&str; 3] = ["val", "value", "v"];
-/// Beside a value, these describe it and are of no use in a subscription.
-const DESCRIBING: [&str; 9] = [
-    "type",
-    "units",
-    "unit",
-    "tn",
-    "tmax",
-    "dmax",
-    "slope",
-    "source",
-    "extra_data",
-];
+use super::values::{FieldValue, MOST_FIELDS, is_among, values};
+
+const MOST_SAMPLES: usize = 12;
+const LONGEST_SAMPLE: usize = 120;
+const LONGEST_UNIT: usize = 8;
+const WORDS_FOR_UNKNOWN: [&str; 8] = ["", "N/A", "NA", "-", "unknown", "null", "none", "nan"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -46,7 +25,7 @@ pub enum FieldType {
 #[derive(Clone, Debug, Serialize)]
 pub struct Field {
     pub label: String,
-    /// XPath, relative to the record.
+    /// It is XPath, relative to the record.
     pub path: String,
     #[serde(rename = "type")]
     pub kind: FieldType,
@@ -54,7 +33,7 @@ pub struct Field {
     pub has_text: bool,
     pub unit: Option<String>,
     pub range: Option<[f64; 2]>,
-    /// The commonest values first.
+    /// The commonest values come first.
     pub samples: Vec<String>,
     pub distinct: usize,
     /// Some record has it more than once.
@@ -69,292 +48,165 @@ pub struct Group {
     pub fields: Vec<Field>,
 }
 
-/// One value of a record.
-pub struct Value {
-    pub label: String,
-    pub path: String,
-    pub text: String,
-    unit: Option<String>,
+/// Gives the fields of some records, for each element name among them.
+pub fn groups<'d>(records: impl IntoIterator<Item = (&'d Document, Node)>) -> Vec<Group> {
+    let mut tallies = Vec::new();
+    for (doc, record) in records {
+        let tally = tally_for(&mut tallies, doc.local_name(record));
+        tally.add_record(values(doc, record));
+    }
+    tallies.into_iter().map(GroupTally::into_group).collect()
 }
 
-fn is_among(name: &str, names: &[&str]) -> bool {
-    names.iter().any(|known| name.eq_ignore_ascii_case(known))
+fn tally_for<'t>(tallies: &'t mut Vec<GroupTally>, element: &str) -> &'t mut GroupTally {
+    let known = tallies.iter().position(|tally| tally.element == element);
+    let index = known.unwrap_or(tallies.len());
+    if known.is_none() {
+        tallies.push(GroupTally {
+            element: element.into(),
+            ..GroupTally::default()
+        });
+    }
+    &mut tallies[index]
 }
 
-fn is_leaf(doc: &Document, element: Node) -> bool {
-    doc.elements_in(element).next().is_none()
+#[derive(Default)]
+struct GroupTally {
+    element: String,
+    records: usize,
+    fields: Vec<FieldTally>,
+    index_by_path: HashMap<String, usize>,
 }
 
-/// An element's attributes and text-only children, each with its step.
-pub(super) fn simple_parts(doc: &Document, element: Node) -> impl Iterator<Item = (String, Node)> {
-    let attributes = doc
-        .attributes_of(element)
-        .map(|node| (format!("@{}", doc.local_name(node)), node));
-    attributes.chain(
-        doc.elements_in(element)
-            .filter(|&node| is_leaf(doc, node))
-            .map(|node| (doc.local_name(node).to_owned(), node)),
-    )
+impl GroupTally {
+    fn add_record(&mut self, values: Vec<FieldValue>) {
+        self.records += 1;
+        for value in values {
+            let next_index = self.fields.len();
+            let entry = self.index_by_path.entry(value.path.clone());
+            let index = *entry.or_insert(next_index);
+            if index == next_index {
+                self.fields.push(FieldTally::default());
+            }
+
+            let field = &mut self.fields[index];
+            field.repeats |= field.last_record == self.records;
+            field.last_record = self.records;
+            field.values.push(value);
+        }
+    }
+
+    fn into_group(self) -> Group {
+        let fields = self.fields.iter().take(MOST_FIELDS);
+        Group {
+            element: self.element,
+            records: self.records,
+            fields: fields.filter_map(FieldTally::summarise).collect(),
+        }
+    }
 }
 
-/// The part that tells an element from its siblings of the same name, if it is of the name/value
-/// kind.
-fn naming_part(doc: &Document, element: Node, repeats: bool) -> Option<(String, Node)> {
-    let has_value =
-        simple_parts(doc, element).any(|(_, node)| is_among(doc.local_name(node), &VALUES));
-    let candidates = if repeats {
-        &NAMING[..]
-    } else if has_value {
-        &NAMING[..4]
-    } else {
-        &NAMING[1..2]
-    };
-    candidates.iter().find_map(|name| {
-        simple_parts(doc, element)
-            .find(|(_, node)| doc.local_name(*node).eq_ignore_ascii_case(name))
-    })
+#[derive(Default)]
+struct FieldTally {
+    values: Vec<FieldValue>,
+    /// The number, counted from 1, of the last record that had the field.
+    last_record: usize,
+    repeats: bool,
 }
 
-struct Walk<'d> {
-    doc: &'d Document,
-    found: Vec<Value>,
-}
+impl FieldTally {
+    fn summarise(&self) -> Option<Field> {
+        let first = self.values.first()?;
+        let texts = self.values.iter().map(|value| value.text.trim());
+        let known: Vec<&str> = texts
+            .filter(|text| !is_among(text, &WORDS_FOR_UNKNOWN))
+            .collect();
+        let quantities: Vec<Quantity<'_>> = known.iter().copied().filter_map(quantity).collect();
 
-impl Walk<'_> {
-    /// `named_by` is the part that `label` came from.
-    fn element(
-        &mut self,
-        element: Node,
-        path: &str,
-        label: &str,
-        named_by: Option<Node>,
-        depth: usize,
-    ) {
-        let doc = self.doc;
-        let joined = |start: &str, separator: &str, end: &str| {
-            if start.is_empty() {
-                end.into()
-            } else {
-                format!("{start}{separator}{end}")
+        let is_mostly_text = 2 * quantities.len() < known.len();
+        let mut unit = first.unit.clone();
+        let kind = match common_unit(&quantities) {
+            // Values in different units cannot be compared by their numbers.
+            None => FieldType::Text,
+            Some(_) if is_mostly_text => FieldType::Text,
+            Some("") => FieldType::Number,
+            Some(common) => {
+                unit = Some(common.into());
+                FieldType::Quantity
             }
         };
-        let part_named = |names: &[&str]| {
-            simple_parts(doc, element)
-                .map(|part| part.1)
-                .find(|&node| is_among(doc.local_name(node), names))
+        let range = if kind == FieldType::Text {
+            None
+        } else {
+            range_of(&quantities)
         };
-        let is_pair = named_by.is_some() && part_named(&VALUES).is_some();
-        let unit = part_named(&["units", "unit"])
-            .filter(|_| is_pair)
-            .map(|node| doc.string_value(node).trim().to_owned())
-            .filter(|unit| !unit.is_empty());
-        let is_wanted = |node: &Node| {
-            Some(*node) != named_by && !(is_pair && is_among(doc.local_name(*node), &DESCRIBING))
-        };
-        // Beside a name, `VAL` and HTCondor's one-letter types add nothing.
-        let labelled =
-            |name: &str| match (name.len() == 1 || is_among(name, &VALUES)) && !label.is_empty() {
-                true => label.to_owned(),
-                false => joined(label, " ", name),
-            };
-        let text = doc.string_value(element);
-        let has_attributes = doc.attributes_of(element).next().is_some();
-        if is_leaf(doc, element) && !(text.trim().is_empty() && has_attributes) {
-            let (label, path) = if path.is_empty() {
-                (doc.local_name(element), ".")
-            } else {
-                (label, path)
-            };
-            self.found.push(Value {
-                label: label.into(),
-                path: path.into(),
-                text: text.into_owned(),
-                unit: None,
-            });
+
+        let distinct = self.texts_by_frequency();
+        let short = distinct.iter().filter(|text| text.len() <= LONGEST_SAMPLE);
+        Some(Field {
+            label: first.label.clone(),
+            path: first.path.clone(),
+            kind,
+            has_text: kind == FieldType::Text || quantities.len() < known.len(),
+            unit,
+            range,
+            samples: short.take(MOST_SAMPLES).map(|&text| text.into()).collect(),
+            distinct: distinct.len(),
+            repeats: self.repeats,
+        })
+    }
+
+    /// Gives each text once, the commonest first.
+    fn texts_by_frequency(&self) -> Vec<&str> {
+        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+        for value in &self.values {
+            *counts.entry(&value.text).or_default() += 1;
         }
-        for attribute in doc.attributes_of(element).filter(is_wanted) {
-            let name = doc.local_name(attribute);
-            let (path, text) = (
-                joined(path, "/", &format!("@{name}")),
-                doc.string_value(attribute).into_owned(),
-            );
-            self.found.push(Value {
-                label: labelled(name),
-                path,
-                text,
-                unit: unit.clone(),
-            });
-        }
-        let mut counts: HashMap<&str, usize> = HashMap::new();
-        doc.elements_in(element)
-            .for_each(|child| *counts.entry(doc.local_name(child)).or_default() += 1);
-        for child in doc
-            .elements_in(element)
-            .filter(is_wanted)
-            .filter(|_| depth < DEEPEST)
-        {
-            let name = doc.local_name(child);
-            let naming = naming_part(doc, child, counts[name] > 1);
-            let (step, label) = match &naming {
-                _ if self.found.len() >= MOST_FIELDS => return,
-                Some((key, node)) => {
-                    let value = doc.string_value(*node);
-                    let is_self_evident = value.chars().filter(|c| c.is_alphabetic()).count() > 2
-                        && is_among(doc.local_name(*node), &NAMING[..4]);
-                    let own = if is_self_evident {
-                        value.to_string()
-                    } else {
-                        format!("{name} {value}")
-                    };
-                    (
-                        format!("{name}[{key} = {}]", super::literal(&value)),
-                        joined(label, " ", &own),
-                    )
-                }
-                None => (name.to_owned(), labelled(name)),
-            };
-            self.element(
-                child,
-                &joined(path, "/", &step),
-                &label,
-                naming.map(|part| part.1),
-                depth + 1,
-            );
-        }
+        let mut counts = Vec::from_iter(counts);
+        counts.sort_by_key(|&(_, count)| Reverse(count));
+        counts.into_iter().map(|(text, _)| text).collect()
     }
 }
 
-/// A record's values, in document order.
-pub fn values(doc: &Document, record: Node) -> Vec<Value> {
-    let mut walk = Walk {
-        doc,
-        found: Vec::new(),
-    };
-    walk.element(record, "", "", None, 0);
-    walk.found
+struct Quantity<'t> {
+    number: f64,
+    /// It is empty for a plain number.
+    unit: &'t str,
 }
 
-/// The number that text starts with and what follows, if that is a plausible unit.
-fn quantity(text: &str) -> Option<(f64, &str)> {
-    let text = text.trim();
-    if let Some(number) = text
-        .parse::<f64>()
-        .ok()
-        .filter(|number| number.is_finite() && !text.starts_with('+'))
+/// Reads the number that a text starts with, if what follows is a plausible unit.
+fn quantity(text: &str) -> Option<Quantity<'_>> {
+    if let Ok(number) = text.parse::<f64>()
+        && number.is_finite()
+        && !text.starts_with('+')
     {
-        return Some((number, ""));
+        return Some(Quantity { number, unit: "" });
     }
-    let (digits, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit() && !".-".contains(c))?);
-    let is_unit = unit.len() <= 8 && !unit.contains(|c: char| c.is_ascii_digit());
-    digits
-        .parse()
-        .ok()
-        .filter(|_| is_unit)
-        .map(|number| (number, unit.trim()))
-}
 
-fn summarise(values: &[Value], repeats: bool) -> Option<Field> {
-    let first = values.first()?;
-    let is_unknown = |text: &str| {
-        is_among(
-            text.trim(),
-            &["", "N/A", "NA", "-", "unknown", "null", "none", "nan"],
-        )
-    };
-    let known: Vec<Option<(f64, &str)>> = values
-        .iter()
-        .filter(|value| !is_unknown(&value.text))
-        .map(|value| quantity(&value.text))
-        .collect();
-    let numbers: Vec<(f64, &str)> = known.iter().flatten().copied().collect();
-    let units: HashSet<&str> = numbers.iter().map(|number| number.1).collect();
-    // Values in different units cannot be compared by their numbers.
-    let kind = match units.iter().next() {
-        _ if numbers.len() * 2 < known.len() || units.len() != 1 => FieldType::Text,
-        Some(&"") => FieldType::Number,
-        _ => FieldType::Quantity,
-    };
-    let bound = |pick: fn(f64, f64) -> f64| {
-        numbers
-            .iter()
-            .map(|number| number.0)
-            .reduce(pick)
-            .filter(|_| kind != FieldType::Text)
-    };
-    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    values
-        .iter()
-        .for_each(|value| *counts.entry(&value.text).or_default() += 1);
-    let mut commonest: Vec<(&str, usize)> = counts.into_iter().collect();
-    commonest.sort_by_key(|entry| std::cmp::Reverse(entry.1));
-    Some(Field {
-        label: first.label.clone(),
-        path: first.path.clone(),
-        kind,
-        has_text: kind == FieldType::Text || numbers.len() < known.len(),
-        unit: units
-            .into_iter()
-            .next()
-            .filter(|_| kind == FieldType::Quantity)
-            .map(Into::into)
-            .or(first.unit.clone()),
-        range: bound(f64::min).zip(bound(f64::max)).map(Into::into),
-        samples: commonest
-            .iter()
-            .filter(|entry| entry.0.len() <= 120)
-            .take(SAMPLES)
-            .map(|entry| entry.0.into())
-            .collect(),
-        distinct: commonest.len(),
-        repeats,
+    let unit_start = text.find(|c: char| !c.is_ascii_digit() && !".-".contains(c))?;
+    let (digits, unit) = text.split_at(unit_start);
+    if unit.len() > LONGEST_UNIT || unit.contains(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    Some(Quantity {
+        number: digits.parse().ok()?,
+        unit: unit.trim(),
     })
 }
 
-/// The fields of some records, for each element name among them.
-pub fn groups<'d>(records: impl IntoIterator<Item = (&'d Document, Node)>) -> Vec<Group> {
-    #[derive(Default)]
-    struct Tally {
-        records: usize,
-        places: HashMap<String, usize>,
-        /// Each field's values, the last record that had it, and whether one had it twice.
-        fields: Vec<(Vec<Value>, usize, bool)>,
+fn common_unit<'t>(quantities: &[Quantity<'t>]) -> Option<&'t str> {
+    let unit = quantities.first()?.unit;
+    if quantities.iter().any(|other| other.unit != unit) {
+        return None;
     }
-    let mut tallies: Vec<(&str, Tally)> = Vec::new();
-    for (doc, record) in records {
-        let name = doc.local_name(record);
-        let at = tallies
-            .iter()
-            .position(|tally| tally.0 == name)
-            .unwrap_or(tallies.len());
-        tallies.resize_with(tallies.len().max(at + 1), || (name, Tally::default()));
-        let Tally {
-            records,
-            places,
-            fields,
-        } = &mut tallies[at].1;
-        *records += 1;
-        for value in values(doc, record) {
-            let place = *places.entry(value.path.clone()).or_insert(fields.len());
-            fields.resize_with(fields.len().max(place + 1), Default::default);
-            let (values, last_record, repeats) = &mut fields[place];
-            *repeats |= std::mem::replace(last_record, *records) == *records;
-            values.push(value);
-        }
-    }
-    let group = |(element, tally): (&str, Tally)| {
-        let fields = tally
-            .fields
-            .iter()
-            .take(MOST_FIELDS)
-            .filter_map(|(values, _, repeats)| summarise(values, *repeats));
-        Group {
-            element: element.into(),
-            records: tally.records,
-            fields: fields.collect(),
-        }
-    };
-    tallies.into_iter().map(group).collect()
+    Some(unit)
+}
+
+fn range_of(quantities: &[Quantity<'_>]) -> Option<[f64; 2]> {
+    let numbers = quantities.iter().map(|quantity| quantity.number);
+    let least = numbers.clone().reduce(f64::min)?;
+    let most = numbers.reduce(f64::max)?;
+    Some([least, most])
 }
 
 #[cfg(test)]
@@ -388,8 +240,10 @@ mod tests {
     fn name_value_children_and_units_are_understood() {
         let xml = |load, temp| {
             format!(
-                "<H NAME='h'><M NAME='load_one' VAL='{load}' UNITS='x' TN='1'><EXTRA_DATA><E NAME='a' VAL='b'/></EXTRA_DATA></M>\
-                 <a n=\"it's\"><s>Busy</s></a><temp>{temp}</temp><fs mount='/' used='1'/><fs mount='/v' used='2'/><t>a</t><t>b</t></H>"
+                "<H NAME='h'><M NAME='load_one' VAL='{load}' UNITS='x' TN='1'>\
+                 <EXTRA_DATA><E NAME='a' VAL='b'/></EXTRA_DATA></M>\
+                 <a n=\"it's\"><s>Busy</s></a><temp>{temp}</temp>\
+                 <fs mount='/' used='1'/><fs mount='/v' used='2'/><t>a</t><t>b</t></H>"
             )
         };
         let docs = [xml("0.5", "40 C"), xml("7", "N/A")].map(|xml| Document::parse(xml).unwrap());

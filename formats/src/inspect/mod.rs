@@ -1,12 +1,16 @@
 //! What a sample of data shows: where its records are, what names them, and what fields they have.
 
 mod fields;
+mod keys;
+mod proposal;
 mod records;
+mod values;
 
-pub use fields::{Field, FieldType, Group, groups, values};
-pub use records::Proposal;
+pub use fields::{Field, FieldType, Group, groups};
+pub use proposal::Proposal;
 use serde::Serialize;
-use xsieve_filter::{Document, Node, XPath};
+pub use values::{FieldValue, values};
+use xsieve_filter::Document;
 
 use crate::{Format, Mode};
 
@@ -15,39 +19,10 @@ const RECORDS_DESCRIBED: usize = 1000;
 #[derive(Debug, Serialize)]
 pub struct Findings {
     pub format: Format,
-    /// The likeliest first.
+    /// The likeliest comes first.
     pub proposals: Vec<Proposal>,
     /// The fields of the first proposal's records.
     pub groups: Vec<Group>,
-}
-
-fn records_in<'d>(docs: &'d [Document], split: &str) -> Option<Vec<(&'d Document, Vec<Node>)>> {
-    let split = XPath::new(split).ok()?;
-    docs.iter()
-        .map(|doc| Some((doc, split.on(doc).select(Node::ROOT).ok()?)))
-        .collect()
-}
-
-/// What a format says of its records by itself.
-fn by_format(docs: &[Document], format: Format) -> Option<Proposal> {
-    let tried = |split, key| {
-        Proposal::tried(
-            docs,
-            split,
-            key,
-            if key.is_some() {
-                Mode::Snapshot
-            } else {
-                Mode::Stream
-            },
-        )
-    };
-    match format {
-        Format::Ldif => tried("/ldif/entry", Some("@dn")),
-        Format::Prometheus => tried("/metrics/metric", Some("@series")),
-        Format::Netlogger | Format::Lines => tried("/log/line", None),
-        _ => None,
-    }
 }
 
 /// How a recipe divides the documents that it is for.
@@ -60,37 +35,62 @@ pub struct RecipeLayout {
 
 /// `recipe` is proposed first, if it fits the documents.
 pub fn examine(docs: &[Document], format: Format, recipe: Option<RecipeLayout>) -> Findings {
-    let recipe = recipe.and_then(|recipe| {
-        let mut proposal = Proposal::tried(docs, recipe.split, recipe.key, recipe.mode)?;
+    let mut proposals = Vec::new();
+    if let Some(recipe) = recipe
+        && let Some(mut proposal) = Proposal::tried(docs, recipe.split, recipe.key, recipe.mode)
+    {
         proposal.recipe = Some(recipe.name);
-        Some(proposal)
-    });
-    let mut proposals = Vec::from_iter(recipe);
-    for own in by_format(docs, format).map_or_else(|| records::propose(docs), |only| vec![only]) {
-        if proposals
+        proposals.push(proposal);
+    }
+
+    let guesses = match proposal_by_format(docs, format) {
+        Some(only) => vec![only],
+        None => records::propose(docs),
+    };
+    for guess in guesses {
+        if !proposals
             .iter()
-            .all(|known| (known.records, &known.keys) != (own.records, &own.keys))
+            .any(|known| known.gives_the_same_as(&guess))
         {
-            proposals.push(own);
+            proposals.push(guess);
         }
     }
-    let records =
-        records_in(docs, proposals.first().map_or("/*", |best| &best.split)).unwrap_or_default();
-    let records = records
-        .into_iter()
-        .flat_map(|(doc, nodes)| nodes.into_iter().map(move |node| (doc, node)));
+
+    let best_split = proposals.first().map_or("/*", |best| &best.split);
     Findings {
         format,
-        groups: groups(records.take(RECORDS_DESCRIBED)),
+        groups: describe_records(docs, best_split),
         proposals,
     }
 }
 
-/// Any text as an XPath literal.
-pub fn literal(text: &str) -> String {
-    match (text.contains('\''), text.contains('"')) {
-        (false, _) => format!("'{text}'"),
-        (_, false) => format!("\"{text}\""),
-        _ => format!("concat('{}')", text.replace('\'', "', \"'\", '")),
+/// Some formats say by themselves where their records are.
+fn proposal_by_format(docs: &[Document], format: Format) -> Option<Proposal> {
+    let snapshot = |split, key| Proposal::tried(docs, split, Some(key), Mode::Snapshot);
+    match format {
+        Format::Ldif => snapshot("/ldif/entry", "@dn"),
+        Format::Prometheus => snapshot("/metrics/metric", "@series"),
+        Format::Netlogger | Format::Lines => Proposal::tried(docs, "/log/line", None, Mode::Stream),
+        _ => None,
     }
+}
+
+fn describe_records(docs: &[Document], split: &str) -> Vec<Group> {
+    let mut records = Vec::new();
+    for (doc, nodes) in proposal::records_in(docs, split).unwrap_or_default() {
+        records.extend(nodes.into_iter().map(|node| (doc, node)));
+    }
+    records.truncate(RECORDS_DESCRIBED);
+    groups(records)
+}
+
+/// Writes any text as an XPath literal.
+pub fn literal(text: &str) -> String {
+    if !text.contains('\'') {
+        return format!("'{text}'");
+    }
+    if !text.contains('"') {
+        return format!("\"{text}\"");
+    }
+    format!("concat('{}')", text.replace('\'', "', \"'\", '"))
 }

@@ -1,330 +1,228 @@
-//! Guessing `split` and `key`: the outermost elements that repeat and carry much, and what tells
-//! them apart.
+//! Guessing `split`: the outermost elements that repeat and carry much.
+//!
+//! Every path in the documents is a candidate. Each that has a key gets a score, which is lowered
+//! if its elements only contain another candidate's.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use xsieve_filter::{Document, Node};
+
+use super::Proposal;
+use super::keys::best_key;
+use super::values::simple_parts;
 use crate::Mode;
-use serde::Serialize;
-use xsieve_filter::{Document, Node, XPath};
-
-use super::fields;
 
 const DEEPEST: usize = 8;
-const RECORDS_TRIED: usize = 500;
+const MOST_PROPOSALS: usize = 4;
+/// Elements that repeat this often are records by themselves, and need no wildcard.
+const MANY_ELEMENTS: usize = 20;
 /// Sections that describe the document around them.
 const HEADERS: [&str; 5] = ["head", "header", "meta", "metadata", "system"];
-/// Words that end the name of an identifying field, the surest first.
-const IDENTIFYING: [&str; 15] = [
-    "recordid",
-    "uuid",
-    "guid",
-    "primary_key",
-    "globaljobid",
-    "identifier",
-    "name",
-    "id",
-    "number",
-    "key",
-    "host",
-    "serial",
-    "sensor",
-    "path",
-    "addr",
-];
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Proposal {
-    pub split: String,
-    /// A log's lines need none.
-    pub key: Option<String>,
-    pub mode: Mode,
-    pub recipe: Option<&'static str>,
-    pub records: usize,
-    /// No two of the records have the same key.
-    pub is_unique: bool,
-    /// The first few keys.
-    pub keys: Vec<String>,
-}
-
-impl Proposal {
-    /// `None` if it finds no record.
-    pub(super) fn tried(
-        docs: &[Document],
-        split: &str,
-        key: Option<&str>,
-        mode: Mode,
-    ) -> Option<Self> {
-        let (xpath, mut keys) = (XPath::new(key.unwrap_or("''")).ok()?, Vec::new());
-        for (doc, records) in super::records_in(docs, split)? {
-            let mut key = xpath.on(doc);
-            keys.extend(
-                records
-                    .into_iter()
-                    .map(|record| key.string(record).ok())
-                    .collect::<Option<Vec<_>>>()?,
-            );
-        }
-        let (records, is_unique) = (
-            keys.len(),
-            mode == Mode::Stream || keys.iter().collect::<HashSet<_>>().len() == keys.len(),
-        );
-        keys.truncate(if key.is_some() { 5 } else { 0 });
-        (records > 0).then(|| Self {
-            split: split.into(),
-            key: key.map(Into::into),
-            mode,
-            recipe: None,
-            records,
-            is_unique,
-            keys,
-        })
-    }
-}
-
+/// The elements that one path selects. There is at least one.
 #[derive(Default)]
-struct Candidate<'d> {
+struct SplitCandidate<'d> {
     elements: Vec<(&'d Document, Node)>,
-    /// The elements and attributes in them.
+    /// It counts them, and the elements and attributes in them.
     weight: usize,
 }
 
+type CandidatesByPath<'d> = BTreeMap<String, SplitCandidate<'d>>;
+
+struct ScoredSplit<'c> {
+    split: &'c str,
+    key: String,
+    score: f64,
+    weight: usize,
+    /// It is 0 if the elements are only parts of a record.
+    records: usize,
+}
+
+/// Gives a few ways to divide the documents into records, the likeliest first.
+pub(super) fn propose(docs: &[Document]) -> Vec<Proposal> {
+    let mut candidates = BTreeMap::new();
+    let mut total_weight = 0;
+    for doc in docs {
+        total_weight += gather(doc, doc.root_element(), "", 0, &mut candidates);
+    }
+    add_wildcards(&mut candidates);
+
+    let scored: Vec<ScoredSplit<'_>> = candidates
+        .iter()
+        .filter_map(|(split, candidate)| candidate.scored(split, total_weight))
+        .collect();
+
+    let mut ranking = Vec::new();
+    for choice in &scored {
+        let mut score = choice.score;
+        if scored.iter().any(|inner| choice.only_contains(inner)) {
+            score *= 0.3;
+        }
+        ranking.push((score, choice));
+    }
+    ranking.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+
+    let proposals = ranking.into_iter().filter_map(|(_, choice)| {
+        Proposal::tried(docs, choice.split, Some(&choice.key), Mode::Snapshot)
+    });
+    proposals.take(MOST_PROPOSALS).collect()
+}
+
+/// Notes an element and its descendants under their paths, and gives its weight.
 fn gather<'d>(
     doc: &'d Document,
     element: Node,
-    path: &str,
+    parent_path: &str,
     depth: usize,
-    found: &mut BTreeMap<String, Candidate<'d>>,
+    candidates: &mut CandidatesByPath<'d>,
 ) -> usize {
-    let path = format!("{path}/{}", doc.local_name(element));
-    let inner = doc.elements_in(element).map(|child| {
+    let path = format!("{parent_path}/{}", doc.local_name(element));
+    let mut weight = 1 + doc.attributes_of(element).count();
+    for child in doc.elements_in(element) {
         if depth < DEEPEST {
-            gather(doc, child, &path, depth + 1, found)
+            weight += gather(doc, child, &path, depth + 1, candidates);
         } else {
-            1
+            weight += 1;
         }
-    });
-    let weight = 1 + inner.sum::<usize>() + doc.attributes_of(element).count();
-    let candidate = found.entry(path).or_default();
+    }
+
+    let candidate = candidates.entry(path).or_default();
     candidate.elements.push((doc, element));
     candidate.weight += weight;
     weight
 }
 
-/// How surely a field's name says that it identifies; 0 if it does not.
-fn identifying(label: &str) -> usize {
-    let label = label.to_lowercase();
-    let rank = IDENTIFYING.iter().position(|word| label.ends_with(word));
-    rank.map_or(0, |rank| {
-        2 * (IDENTIFYING.len() - rank) + if label == IDENTIFYING[rank] { 30 } else { 0 }
-            - 2 * usize::from(label.contains(' '))
-    })
-}
-
-/// The best key, and how good it is from 0 to 1.
-fn best_key(records: &[(&Document, Node)]) -> Option<(String, f64)> {
-    let records = &records[..records.len().min(RECORDS_TRIED)];
-    let mut columns: HashMap<String, (usize, Vec<String>)> = HashMap::new();
-    for (row, &(doc, record)) in records.iter().enumerate() {
-        let own = fields::values(doc, record)
-            .into_iter()
-            .map(|value| (value.path, identifying(&value.label), value.text));
-        let above = doc
-            .parent(record)
-            .into_iter()
-            .flat_map(|parent| fields::simple_parts(doc, parent).take(32));
-        let above = above.map(|(step, node)| {
-            (
-                format!("../{step}"),
-                identifying(doc.local_name(node)).min(1),
-                doc.string_value(node).into_owned(),
-            )
-        });
-        for (path, rank, text) in own
-            .chain(above)
-            .filter(|(_, rank, text)| *rank > 0 && !text.trim().is_empty())
-        {
-            let values = &mut columns.entry(path).or_insert((rank, Vec::new())).1;
-            values.extend((values.len() == row).then_some(text));
+/// Adds each wildcard that gathers the elements of several paths.
+fn add_wildcards(candidates: &mut CandidatesByPath<'_>) {
+    let mut merged = CandidatesByPath::new();
+    let mut path_counts: BTreeMap<String, usize> = BTreeMap::new();
+    for (path, candidate) in candidates.iter() {
+        for wildcard in wildcards_for(path, candidate, candidates) {
+            *path_counts.entry(wildcard.clone()).or_default() += 1;
+            let all = merged.entry(wildcard).or_default();
+            all.elements.extend(&candidate.elements);
+            all.weight += candidate.weight;
         }
     }
-    let mut columns: Vec<_> = columns
-        .into_iter()
-        .filter(|column| column.1.1.len() == records.len())
-        .collect();
-    columns.sort_by(|a, b| (b.1.0, a.0.len(), &a.0).cmp(&(a.1.0, b.0.len(), &b.0)));
-    columns.truncate(16);
-    let distinct = |a: &[String], b: &[String]| a.iter().zip(b).collect::<HashSet<_>>().len();
-    let own = || columns.iter().filter(|column| !column.0.starts_with(".."));
-    if let Some((path, _)) =
-        own().find(|(_, (_, values))| distinct(values, values) == records.len())
-    {
-        return Some((path.clone(), 1.0));
-    }
-    // Of equals, the first.
-    let pairs = own().flat_map(|a| {
-        columns
-            .iter()
-            .map(move |b| (a, b, distinct(&a.1.1, &b.1.1)))
-    });
-    let Some((a, b, count)) = pairs.min_by_key(|pair| Reverse(pair.2)) else {
-        return any_unique_field(records);
-    };
-    let (a, b) = if b.0.starts_with("..") {
-        (b, a)
-    } else {
-        (a, b)
-    };
-    let key = if a.0 == b.0 {
-        a.0.clone()
-    } else {
-        format!("concat({}, '/', {})", a.0, b.0)
-    };
-    let quality = 0.4 + 0.5 * count as f64 / records.len() as f64;
-    any_unique_field(records)
-        .filter(|_| count < records.len())
-        .or(Some((key, quality)))
+
+    merged.retain(|wildcard, _| path_counts[wildcard] > 1);
+    candidates.extend(merged);
 }
 
-/// Adds the elements that one name gathers from several parents, and the children of one parent
-/// that share an `ID`.
-fn add_wildcards(found: &mut BTreeMap<String, Candidate<'_>>) {
-    let mut merged: BTreeMap<String, (usize, Candidate<'_>)> = BTreeMap::new();
-    for (path, own) in found.iter() {
-        let Some((parent, name)) = path.rsplit_once('/') else {
-            continue;
-        };
-        let (doc, first) = own.elements[0];
-        let has_id = doc
-            .elements_in(first)
-            .any(|child| doc.local_name(child).eq_ignore_ascii_case("id"));
-        let cousins = parent
-            .rsplit_once('/')
-            .filter(|parts| !parts.0.is_empty())
-            .map(|parts| format!("{}/*/{name}", parts.0));
-        let above = path.match_indices('/').skip(1).map(|(at, _)| &path[..at]);
-        let at_any_depth = above
-            .filter(|above| {
-                found.contains_key(&format!("{above}/{name}"))
-                    && !parent.split('/').any(|own| own == name)
-            })
-            .map(|above| format!("{above}//{name}"));
-        for wildcard in cousins
-            .into_iter()
-            .chain(at_any_depth)
-            .chain((has_id && own.elements.len() < 20).then(|| format!("{parent}/*")))
-        {
-            let (paths, all) = merged.entry(wildcard).or_default();
-            all.elements.extend(&own.elements);
-            (*paths, all.weight) = (*paths + 1, all.weight + own.weight);
+fn wildcards_for(
+    path: &str,
+    candidate: &SplitCandidate<'_>,
+    candidates: &CandidatesByPath<'_>,
+) -> Vec<String> {
+    let mut wildcards = Vec::new();
+    let Some((parent, name)) = path.rsplit_once('/') else {
+        return wildcards;
+    };
+
+    // One name may occur under parents of different names.
+    if let Some((grandparent, _)) = parent.rsplit_once('/')
+        && !grandparent.is_empty()
+    {
+        wildcards.push(format!("{grandparent}/*/{name}"));
+    }
+
+    // It may occur at several depths, though not inside itself.
+    let is_nested_in_itself = parent.split('/').any(|step| step == name);
+    if !is_nested_in_itself {
+        for (end, _) in path.match_indices('/').skip(1) {
+            let ancestor = &path[..end];
+            if candidates.contains_key(&format!("{ancestor}/{name}")) {
+                wildcards.push(format!("{ancestor}//{name}"));
+            }
         }
     }
-    found.extend(
-        merged
-            .into_iter()
-            .filter(|own| own.1.0 > 1)
-            .map(|(path, (_, all))| (path, all)),
-    );
-}
 
-/// Where no name says so, as in many a table: the first field of words that tells all the records
-/// apart.
-fn any_unique_field(records: &[(&Document, Node)]) -> Option<(String, f64)> {
-    let parts =
-        |&(doc, record): &(&Document, Node)| fields::values(doc, record).into_iter().take(12);
-    let mut columns: HashMap<String, HashSet<String>> = HashMap::new();
-    for value in records
-        .iter()
-        .flat_map(parts)
-        .filter(|value| value.text.contains(char::is_alphabetic) && value.text.len() < 100)
-    {
-        columns.entry(value.path).or_default().insert(value.text);
+    // Children of different names may each have an `ID`.
+    let (doc, first) = candidate.elements[0];
+    let is_id = |child| doc.local_name(child).eq_ignore_ascii_case("id");
+    if doc.elements_in(first).any(is_id) && candidate.elements.len() < MANY_ELEMENTS {
+        wildcards.push(format!("{parent}/*"));
     }
-    let is_unique = |path: &String| {
-        columns
-            .get(path)
-            .is_some_and(|values| values.len() == records.len())
-    };
-    parts(records.get(1)?)
-        .map(|value| value.path)
-        .find(is_unique)
-        .map(|path| (path, 0.55))
+    wildcards
 }
 
-/// A few ways to divide the documents into records, the likeliest first.
-pub(super) fn propose(docs: &[Document]) -> Vec<Proposal> {
-    let mut candidates = BTreeMap::new();
-    let total: usize = docs
-        .iter()
-        .map(|doc| gather(doc, doc.root_element(), "", 0, &mut candidates))
-        .sum();
-    add_wildcards(&mut candidates);
-    let mut keyed = Vec::new();
-    for (split, Candidate { elements, weight }) in candidates
-        .iter()
-        .filter(|(_, own)| own.weight >= 2 * own.elements.len() && own.weight * 50 >= total)
-    {
-        let Some((key, quality)) = best_key(elements) else {
-            continue;
-        };
-        let (share, size) = (
-            *weight as f64 / total as f64,
-            *weight as f64 / elements.len() as f64,
-        );
-        // Name/value pairs repeat most of all, but they are the fields of the record around them.
-        let (doc, first) = elements[0];
-        let is_pair = fields::simple_parts(doc, first).any(|(step, _)| {
-            ["@val", "@value", "@n"].contains(&step.to_lowercase().as_str())
-                || step == "value" && size < 5.0
-        });
-        let is_header =
-            elements.len() == 1 && HEADERS.contains(&doc.local_name(first).to_lowercase().as_str());
-        let is_part = is_pair || is_header && doc.parent(first) == Some(doc.root_element());
-        let repeats = match elements.len() {
+impl SplitCandidate<'_> {
+    /// Gives `None` if the elements hold too little, or if nothing tells them apart.
+    fn scored<'c>(&self, split: &'c str, total_weight: usize) -> Option<ScoredSplit<'c>> {
+        let count = self.elements.len();
+        if self.weight < 2 * count || self.weight * 50 < total_weight {
+            return None;
+        }
+        let key = best_key(&self.elements)?;
+
+        let is_part = self.is_name_value_pair() || self.is_header();
+        let repetition = match count {
             _ if is_part => 0.1,
-            // An envelope, whose key names the message and not what is in it.
-            1 if doc.elements_in(first).count() == 1 => 0.1,
-            1 if key.contains('/') => 0.25,
+            // An envelope's key names the message, and not what is in it.
+            1 if self.is_envelope() => 0.1,
+            1 if key.expression.contains('/') => 0.25,
             1 => 0.5,
             2 => 0.8,
             _ => 1.0,
         };
-        keyed.push((
-            share.powf(0.6) * quality * repeats * (size / 4.0).min(1.0),
+        let share = self.weight as f64 / total_weight as f64;
+        let fullness = (self.mean_weight() / 4.0).min(1.0);
+
+        Some(ScoredSplit {
             split,
-            key,
-            *weight,
-            if is_part { 0 } else { elements.len() },
-        ));
-    }
-    // What is little more than other records, or takes its name from one of them, is only their
-    // container.
-    let mut scored: Vec<_> = keyed
-        .iter()
-        .map(|(score, split, key, weight, count)| {
-            let mut inner = keyed.iter().filter(|own| {
-                (own.4 > *count || (own.4, *count) == (1, 1) && !own.2.contains('/'))
-                    && own.1.starts_with(&format!("{split}/"))
-            });
-            let is_container = inner.any(|own| {
-                let lends_key = key
-                    .strip_suffix(&own.2)
-                    .is_some_and(|path| format!("{split}/{path}") == format!("{}/", own.1));
-                10 * own.3 >= 7 * weight || lends_key && 3 * own.3 >= *weight
-            });
-            (
-                if is_container { 0.3 * score } else { *score },
-                *split,
-                key.clone(),
-            )
+            score: share.powf(0.6) * key.quality * repetition * fullness,
+            key: key.expression,
+            weight: self.weight,
+            records: if is_part { 0 } else { count },
         })
-        .collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    scored
-        .into_iter()
-        .filter_map(|(_, split, key)| Proposal::tried(docs, split, Some(&key), Mode::Snapshot))
-        .take(4)
-        .collect()
+    }
+
+    fn mean_weight(&self) -> f64 {
+        self.weight as f64 / self.elements.len() as f64
+    }
+
+    /// Name/value pairs repeat most of all, but they are the fields of the record around them.
+    fn is_name_value_pair(&self) -> bool {
+        let (doc, first) = self.elements[0];
+        let is_small = self.mean_weight() < 5.0;
+        simple_parts(doc, first).any(|part| {
+            let step = part.step.to_lowercase();
+            ["@val", "@value", "@n"].contains(&step.as_str()) || (part.step == "value" && is_small)
+        })
+    }
+
+    fn is_header(&self) -> bool {
+        let [(doc, only)] = self.elements[..] else {
+            return false;
+        };
+        let name = doc.local_name(only).to_lowercase();
+        HEADERS.contains(&name.as_str()) && doc.parent(only) == Some(doc.root_element())
+    }
+
+    fn is_envelope(&self) -> bool {
+        let (doc, first) = self.elements[0];
+        doc.elements_in(first).count() == 1
+    }
+}
+
+impl ScoredSplit<'_> {
+    /// What is little more than other records, or takes its name from one of them, is only their
+    /// container.
+    fn only_contains(&self, inner: &Self) -> bool {
+        let is_inside = inner.split.starts_with(&format!("{}/", self.split));
+        let are_both_single = self.records == 1 && inner.records == 1;
+        let is_rival =
+            inner.records > self.records || (are_both_single && !inner.key.contains('/'));
+        if !is_inside || !is_rival {
+            return false;
+        }
+
+        let path_to_key = self.key.strip_suffix(&inner.key);
+        let borrows_key = path_to_key
+            .is_some_and(|path| format!("{}/{path}", self.split) == format!("{}/", inner.split));
+        let is_little_more = 10 * inner.weight >= 7 * self.weight;
+        is_little_more || (borrows_key && 3 * inner.weight >= self.weight)
+    }
 }
 
 #[cfg(test)]

@@ -1,15 +1,99 @@
 //! CSV and TSV, as programs and spreadsheets write them: `<table><row>`, with an element for each
 //! column.
+//!
+//! The text is read twice. The first pass checks every row, and sees how each column writes its
+//! numbers. The second pass writes the XML.
 
+mod delimiter;
 mod layout;
 mod numbers;
+mod rows;
 
-pub(super) use layout::is_table;
-use layout::{Layout, Rows, filled};
+pub(crate) use delimiter::is_table;
+use layout::TableLayout;
 pub use numbers::Decimal;
 use numbers::Notations;
+use rows::{TableRow, TableRows};
 
-use super::{Fault, Markup, Output, Reading, excerpt, fault};
+use crate::output::{Fault, Output, excerpt, fault};
+use crate::{Format, Markup, Reading};
+
+const WORDS_FOR_A_TOTAL: [&str; 4] = ["total", "totals", "sum", "grand total"];
+
+pub(crate) fn write(
+    text: &str,
+    reading: &Reading,
+    format: Format,
+    output: &mut Output,
+) -> Result<(), Fault> {
+    let layout = TableLayout::of(text, reading, format, &mut output.warnings)?;
+    let notations = survey(text, &layout, &mut output.warnings)?;
+    let decimals = notations.decide(reading.decimal, layout.delimiter, layout.names())?;
+
+    output.specimen = Some(specimen(layout.names()));
+    let rewritten = write_rows(text, &layout, &decimals, output)?;
+
+    if !rewritten.is_empty() && reading.decimal.is_none() {
+        output.warnings.push(format!(
+            "the numbers in {} were rewritten as 1234.5; decimal=keep leaves them as they are",
+            rewritten.join(", ")
+        ));
+    }
+    Ok(())
+}
+
+/// Checks every row, and notes how the columns write their numbers.
+fn survey(
+    text: &str,
+    layout: &TableLayout,
+    warnings: &mut Vec<String>,
+) -> Result<Notations, Fault> {
+    let mut notations = Notations::new(layout.width);
+    let mut last_row = None;
+    for row in layout.data_rows(text) {
+        check_width(&row, layout)?;
+        notations.observe(&row);
+        last_row = Some(row);
+    }
+    if let Some(line) = TableRows::new(text, layout.delimiter).unclosed_quote() {
+        return Err(fault(line, "a quote in this row is never closed"));
+    }
+
+    if let Some(row) = last_row
+        && looks_like_a_total(&row)
+    {
+        warnings.push(format!(
+            "line {} looks like a total, and counts as a row like any other",
+            row.line
+        ));
+    }
+    Ok(notations)
+}
+
+fn check_width(row: &TableRow, layout: &TableLayout) -> Result<(), Fault> {
+    let advice = if row.cells.len() < layout.width {
+        "is it cut short, or no row at all?"
+    } else if row.reach() > layout.width {
+        "a cell that holds the delimiter needs quotes"
+    } else {
+        return Ok(());
+    };
+
+    let delimiter = char::from(layout.delimiter).to_string();
+    let cause = format!(
+        "{} has {} cells, and the header in line {} has {}; {advice}",
+        excerpt(&row.cells.join(&delimiter)),
+        row.cells.len(),
+        layout.header.line,
+        layout.width
+    );
+    Err(fault(row.line, cause))
+}
+
+fn looks_like_a_total(row: &TableRow) -> bool {
+    let label = row.first_cell().to_lowercase();
+    WORDS_FOR_A_TOTAL.contains(&label.trim_end_matches(':'))
+}
 
 /// The table with one row, in which each cell holds the name of its column.
 fn specimen(names: &[String]) -> String {
@@ -21,90 +105,32 @@ fn specimen(names: &[String]) -> String {
     xml.finish()
 }
 
-pub(super) fn write(
+/// Gives the names of the columns in which a number was rewritten.
+fn write_rows<'l>(
     text: &str,
-    reading: &Reading,
-    has_tabs: bool,
+    layout: &'l TableLayout,
+    decimals: &[Decimal],
     output: &mut Output,
-) -> Result<(), Fault> {
-    let Layout {
-        delimiter,
-        header_line,
-        names,
-    } = Layout::of(text, reading, has_tabs, &mut output.warnings)?;
-    if names.iter().any(|name| name.contains('\0')) {
-        let cause = "the header holds zero bytes; save it as UTF-8, or set encoding";
-        return Err(fault(header_line, cause));
-    }
-    let rows = || {
-        Rows::new(text, delimiter)
-            .filter(|(line, cells)| *line > header_line && filled(cells) > 0 && *cells != names)
-    };
-    let width = names
-        .iter()
-        .rposition(|name| !name.is_empty())
-        .map_or(0, |last| last + 1);
-    let (mut notations, mut last) = (Notations::new(width), None);
-    for (line, cells) in rows() {
-        if cells.len() < width || filled(cells.get(width..).unwrap_or_default()) > 0 {
-            let (row, cause) = (
-                excerpt(&cells.join(&char::from(delimiter).to_string())),
-                "a cell that holds the delimiter needs quotes",
-            );
-            let cause = if cells.len() < width {
-                "is it cut short, or no row at all?"
-            } else {
-                cause
-            };
-            return Err(fault(
-                line,
-                format!(
-                    "{row} has {} cells, and the header in line {header_line} has {width}; {cause}",
-                    cells.len()
-                ),
-            ));
-        }
-        notations.observe(line, &cells);
-        last = cells.into_iter().next().map(|first| (line, first));
-    }
-    if let Some(line) = Rows::new(text, delimiter).unclosed_quote() {
-        return Err(fault(line, "a quote in this row is never closed"));
-    }
-    let decimals = notations.decide(reading.decimal, delimiter, &names)?;
-    if let Some((line, _)) = last.filter(|row| {
-        ["total", "totals", "sum", "grand total"]
-            .contains(&row.1.to_lowercase().trim_end_matches(':'))
-    }) {
-        output.warnings.push(format!(
-            "line {line} looks like a total, and counts as a row like any other"
-        ));
-    }
-    let mut rewritten = vec![false; width];
-    output.specimen = Some(specimen(&names[..width]));
+) -> Result<Vec<&'l str>, Fault> {
+    let mut is_rewritten = vec![false; layout.width];
     output.xml.open("table");
-    for (_, cells) in rows() {
+    for row in layout.data_rows(text) {
         output.xml.open("row");
-        for (at, (name, cell)) in names.iter().zip(&cells).take(width).enumerate() {
-            let number = decimals[at].rewrite(cell);
-            rewritten[at] |= number.is_some();
-            output
-                .xml
-                .field(name, Some(number.as_ref().unwrap_or(cell)));
+        for (column, (name, cell)) in layout.names().iter().zip(&row.cells).enumerate() {
+            let number = decimals[column].rewrite(cell);
+            is_rewritten[column] |= number.is_some();
+            let value = number.as_ref().unwrap_or(cell);
+            output.xml.field(name, Some(value));
         }
         output.xml.close();
         output.check_size()?;
     }
-    let rewritten: Vec<&str> = names
-        .iter()
-        .zip(rewritten)
-        .filter(|own| own.1)
-        .map(|own| own.0.as_str())
-        .collect();
-    if !rewritten.is_empty() && reading.decimal.is_none() {
-        let columns = rewritten.join(", ");
-        output
-            .warnings
-            .push(format!("the numbers in {columns} were rewritten as 1234.5; decimal=keep leaves them as they are"));
+
+    let mut rewritten = Vec::new();
+    for (name, is_rewritten) in layout.names().iter().zip(is_rewritten) {
+        if is_rewritten {
+            rewritten.push(name.as_str());
+        }
     }
-    Ok(())
+    Ok(rewritten)
 }

@@ -3,7 +3,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::super::{Fault, fault};
+use super::rows::TableRow;
+use crate::output::{Fault, fault};
+
+const ADVICE: &str = "set decimal to comma, point or keep";
+/// Apostrophes and unbreakable spaces part the thousands in either notation.
+const GROUP_SIGNS: [char; 4] = ['\'', '\u{2019}', '\u{A0}', '\u{202F}'];
+const TOO_LONG_FOR_A_NUMBER: usize = 40;
 
 /// What stands before a number's fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,128 +17,209 @@ use super::super::{Fault, fault};
 pub enum Decimal {
     Point,
     Comma,
-    /// Rewrite nothing.
+    /// No number is rewritten.
     Keep,
 }
 
 impl Decimal {
-    /// The number as XPath reads it, if the cell is one in this notation.
+    /// Gives the number as XPath reads it, if the cell is one in this notation.
     fn read(self, cell: &str) -> Option<String> {
-        let (mark, other) = match self {
+        let (decimal_mark, thousands_mark) = match self {
             Self::Point => ('.', ','),
             Self::Comma => (',', '.'),
             Self::Keep => return None,
         };
-        let is_digits =
-            |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-        let (sign, rest) = cell
-            .strip_prefix(['-', '\u{2212}'])
-            .map_or(("", cell), |rest| ("-", rest));
-        let (rest, exponent) = rest.split_at(rest.find(['e', 'E']).unwrap_or(rest.len()));
-        let (whole, fraction) = rest
-            .split_once(mark)
-            .map_or((rest, None), |(whole, fraction)| (whole, Some(fraction)));
-        // A plain space parts other things too, such as the halves of a telephone number.
-        let parts = |c: char| {
-            c == other || "'\u{2019}\u{A0}\u{202F}".contains(c) || c == ' ' && fraction.is_some()
+
+        let (sign, unsigned) = match cell.strip_prefix(['-', '\u{2212}']) {
+            Some(unsigned) => ("-", unsigned),
+            None => ("", cell),
         };
-        let groups: Vec<&str> = whole.split(parts).collect();
-        let is_grouped_well = groups.len() == 1
-            || groups[0].len() <= 3
-                && !groups[0].starts_with('0')
-                && groups[1..].iter().all(|group| group.len() == 3);
-        let is_number = is_grouped_well
-            && groups.iter().copied().chain(fraction).all(is_digits)
-            && (exponent.is_empty() || is_digits(exponent[1..].trim_start_matches(['+', '-'])));
+        let exponent_start = unsigned.find(['e', 'E']).unwrap_or(unsigned.len());
+        let (mantissa, exponent) = unsigned.split_at(exponent_start);
+        let (whole, fraction) = match mantissa.split_once(decimal_mark) {
+            Some((whole, fraction)) => (whole, Some(fraction)),
+            None => (mantissa, None),
+        };
+
+        // A plain space parts other things too, such as the halves of a telephone number.
+        let parts_groups = |c: char| {
+            c == thousands_mark || GROUP_SIGNS.contains(&c) || (c == ' ' && fraction.is_some())
+        };
+        let groups: Vec<&str> = whole.split(parts_groups).collect();
+        let is_number =
+            is_whole_number(&groups) && fraction.is_none_or(is_digits) && is_exponent(exponent);
         // 192.168.100.200 is an address.
-        let is_address = other == '.' && groups.len() == 4 && fraction.is_none();
-        let fraction = fraction
-            .map(|digits| format!(".{digits}"))
-            .unwrap_or_default();
-        (is_number && !is_address).then(|| format!("{sign}{}{fraction}{exponent}", groups.concat()))
+        let is_address = thousands_mark == '.' && groups.len() == 4 && fraction.is_none();
+        if !is_number || is_address {
+            return None;
+        }
+
+        let whole = groups.concat();
+        match fraction {
+            Some(fraction) => Some(format!("{sign}{whole}.{fraction}{exponent}")),
+            None => Some(format!("{sign}{whole}{exponent}")),
+        }
     }
 
-    /// `None` if the cell stays as it is.
+    /// Gives `None` if the cell stays as it is.
     pub(super) fn rewrite(self, cell: &str) -> Option<String> {
-        is_worth_reading(cell)
-            .then(|| self.read(cell))?
-            .filter(|number| number != cell)
+        if !is_worth_reading(cell) {
+            return None;
+        }
+        self.read(cell).filter(|number| number != cell)
+    }
+}
+
+fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_whole_number(groups: &[&str]) -> bool {
+    if !groups.iter().all(|group| is_digits(group)) {
+        return false;
+    }
+    match groups {
+        [] | [_] => true,
+        [first, rest @ ..] => {
+            first.len() <= 3 && !first.starts_with('0') && rest.iter().all(|group| group.len() == 3)
+        }
+    }
+}
+
+/// A number need have no exponent, so the empty text passes.
+fn is_exponent(text: &str) -> bool {
+    match text.strip_prefix(['e', 'E']) {
+        Some(power) => is_digits(power.trim_start_matches(['+', '-'])),
+        None => text.is_empty(),
     }
 }
 
 fn is_worth_reading(cell: &str) -> bool {
     cell.ends_with(|c: char| c.is_ascii_digit())
-        && cell.len() < 40
-        && !cell.bytes().all(|byte| byte.is_ascii_digit())
+        && cell.len() < TOO_LONG_FOR_A_NUMBER
+        && !is_digits(cell)
 }
 
-/// A line and a cell.
-type Example = Option<(usize, String)>;
+#[derive(Clone)]
+struct ExampleCell {
+    line: usize,
+    text: String,
+}
 
-/// For each column, its first cell that can be read only with a point, only with a comma, and both
-/// ways.
-pub(super) struct Notations(Vec<[Example; 3]>);
+/// A column's first cell of each kind.
+#[derive(Clone, Default)]
+struct ColumnNotation {
+    only_with_point: Option<ExampleCell>,
+    only_with_comma: Option<ExampleCell>,
+    /// It is one number with a decimal point, and another with a decimal comma.
+    ambiguous: Option<ExampleCell>,
+}
+
+impl ColumnNotation {
+    fn observe(&mut self, line: usize, cell: &str) {
+        if !is_worth_reading(cell) {
+            return;
+        }
+        let with_point = Decimal::Point.read(cell);
+        let with_comma = Decimal::Comma.read(cell);
+        let example = match (with_point, with_comma) {
+            // 1.2.345 may be a version, so several points prove nothing.
+            (None, Some(_)) if cell.contains(',') => &mut self.only_with_comma,
+            (Some(_), None) => &mut self.only_with_point,
+            (Some(one), Some(other)) if one != other => &mut self.ambiguous,
+            _ => return,
+        };
+        example.get_or_insert_with(|| ExampleCell {
+            line,
+            text: cell.into(),
+        });
+    }
+
+    /// A column goes by its own cells, or else by the table's. Where that leaves a doubt, nothing
+    /// is guessed.
+    fn decide(
+        &self,
+        name: &str,
+        in_table: Option<Decimal>,
+        delimiter: u8,
+    ) -> Result<Decimal, Fault> {
+        match (&self.only_with_point, &self.only_with_comma) {
+            (Some(point), Some(comma)) => {
+                let cause = format!(
+                    "{name} has both {} and {}; {ADVICE}",
+                    point.text, comma.text
+                );
+                return Err(fault(comma.line, cause));
+            }
+            (Some(_), None) => return Ok(Decimal::Point),
+            (None, Some(_)) => return Ok(Decimal::Comma),
+            (None, None) => {}
+        }
+        if let Some(decimal) = in_table {
+            return Ok(decimal);
+        }
+
+        if let Some(ExampleCell { line, text }) = &self.ambiguous
+            && (text.contains(',') || delimiter == b';')
+        {
+            let with_point = Decimal::Point.read(text).unwrap_or_default();
+            let with_comma = Decimal::Comma.read(text).unwrap_or_default();
+            let cause = format!("{text} in {name} can be {with_point} or {with_comma}; {ADVICE}");
+            return Err(fault(*line, cause));
+        }
+        Ok(Decimal::Point)
+    }
+}
+
+/// How each column of a table writes its numbers.
+pub(super) struct Notations {
+    columns: Vec<ColumnNotation>,
+}
 
 impl Notations {
     pub fn new(width: usize) -> Self {
-        Self(vec![Default::default(); width])
-    }
-
-    pub fn observe(&mut self, line: usize, cells: &[String]) {
-        for ([point, comma, either], cell) in self
-            .0
-            .iter_mut()
-            .zip(cells)
-            .filter(|own| is_worth_reading(own.1))
-        {
-            let example = match (Decimal::Point.read(cell), Decimal::Comma.read(cell)) {
-                // 1.2.345 may be a version, so several points prove nothing.
-                (None, Some(_)) if cell.contains(',') => comma,
-                (Some(_), None) => point,
-                (Some(one), Some(other)) if one != other => either,
-                _ => continue,
-            };
-            example.get_or_insert_with(|| (line, cell.clone()));
+        Self {
+            columns: vec![ColumnNotation::default(); width],
         }
     }
 
-    /// A column goes by its own cells, or else by the other columns'. Where that leaves a doubt,
-    /// nothing is guessed.
+    pub fn observe(&mut self, row: &TableRow) {
+        for (column, cell) in self.columns.iter_mut().zip(&row.cells) {
+            column.observe(row.line, cell);
+        }
+    }
+
     pub fn decide(
         &self,
-        given: Option<Decimal>,
+        setting: Option<Decimal>,
         delimiter: u8,
         names: &[String],
     ) -> Result<Vec<Decimal>, Fault> {
-        let anywhere = |kind: usize| self.0.iter().any(|column| column[kind].is_some());
-        let (has_points, has_commas, fix) = (
-            anywhere(0),
-            anywhere(1),
-            "set decimal to comma, point or keep",
-        );
-        let decide = |(column, name): (&[Example; 3], &String)| match (given, column) {
-            (Some(given), _) => Ok(given),
-            (_, [Some((_, one)), Some((line, other)), _]) => Err(fault(
-                *line,
-                format!("{name} has both {one} and {other}; {fix}"),
-            )),
-            (_, [Some(_), ..]) => Ok(Decimal::Point),
-            (_, [_, Some(_), _]) => Ok(Decimal::Comma),
-            _ if has_commas != has_points => Ok(if has_commas {
-                Decimal::Comma
-            } else {
-                Decimal::Point
-            }),
-            (_, [.., Some((line, cell))]) if cell.contains(',') || delimiter == b';' => {
-                let [one, other] =
-                    [Decimal::Point, Decimal::Comma].map(|own| own.read(cell).unwrap_or_default());
-                Err(fault(
-                    *line,
-                    format!("{cell} in {name} can be {one} or {other}; {fix}"),
-                ))
-            }
-            _ => Ok(Decimal::Point),
-        };
-        self.0.iter().zip(names).map(decide).collect()
+        if let Some(decimal) = setting {
+            return Ok(vec![decimal; self.columns.len()]);
+        }
+        let in_table = self.common_notation();
+        let mut decimals = Vec::new();
+        for (column, name) in self.columns.iter().zip(names) {
+            decimals.push(column.decide(name, in_table, delimiter)?);
+        }
+        Ok(decimals)
+    }
+
+    /// Gives the notation that some column shows and none contradicts.
+    fn common_notation(&self) -> Option<Decimal> {
+        let mut has_points = false;
+        let mut has_commas = false;
+        for column in &self.columns {
+            has_points |= column.only_with_point.is_some();
+            has_commas |= column.only_with_comma.is_some();
+        }
+        if has_points == has_commas {
+            None
+        } else if has_points {
+            Some(Decimal::Point)
+        } else {
+            Some(Decimal::Comma)
+        }
     }
 }

@@ -6,7 +6,8 @@ use xsieve_formats::{Decimal, Format, Origin, Reading};
 
 use crate::{convert, convert_as};
 
-const TABLE: &str = "<table><row><Host>é1</Host><Load>1.5</Load></row><row><Host>b</Host><Load>1234.25</Load></row></table>";
+const TABLE: &str = "<table><row><Host>é1</Host><Load>1.5</Load></row>\
+    <row><Host>b</Host><Load>1234.25</Load></row></table>";
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), Default::default());
@@ -18,8 +19,10 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 fn each_format_is_known_by_its_first_bytes_and_has_its_rule() {
     for (input, xml) in [
         (
-            r#"{"b": [1.50, [true], {"c": null}], "a b": "<\u001b", "e": [], "n": 12345678901234567890123}"#,
-            r#"<json><b>1.50</b><b><item>true</item></b><b><c null="true"/></b><field name="a b">&lt;�</field><n>12345678901234567890123</n></json>"#,
+            r#"{"b": [1.50, [true], {"c": null}], "a b": "<\u001b", "e": [],
+                "n": 12345678901234567890123}"#,
+            "<json><b>1.50</b><b><item>true</item></b><b><c null=\"true\"/></b>\
+             <field name=\"a b\">&lt;\u{FFFD}</field><n>12345678901234567890123</n></json>",
         ),
         (
             "{\"a\":1}\n\n{\"a\":2}",
@@ -31,12 +34,15 @@ fn each_format_is_known_by_its_first_bytes_and_has_its_rule() {
             "<table><row><a>x,\"y\"\nz</a><field name=\"2x\"/></row></table>",
         ),
         (
-            "# c\nversion: 1\ndn: cn=a,\n o=b\ncn;lang-de:: w6k=\nphoto:: AAE=\n\nsearch: 2\nresult: 0 Success\n",
-            r#"<ldif><entry dn="cn=a,o=b"><cn options="lang-de">é</cn><photo encoding="base64">AAE=</photo></entry></ldif>"#,
+            "# c\nversion: 1\ndn: cn=a,\n o=b\ncn;lang-de:: w6k=\nphoto:: AAE=\n\n\
+             search: 2\nresult: 0 Success\n",
+            "<ldif><entry dn=\"cn=a,o=b\"><cn options=\"lang-de\">é</cn>\
+             <photo encoding=\"base64\">AAE=</photo></entry></ldif>",
         ),
         (
             "# TYPE t summary\nt_sum{z=\"\\n\",a=\"}\",} 1e3 17\n",
-            "<metrics><metric name=\"t_sum\" series=\"t_sum{a=&quot;}&quot;,z=&quot;\\n&quot;}\" type=\"summary\" timestamp=\"17\">\
+            "<metrics><metric name=\"t_sum\" series=\"t_sum{a=&quot;}&quot;,z=&quot;\\n&quot;}\" \
+             type=\"summary\" timestamp=\"17\">\
              <labels><a>}</a><z>\n</z></labels><value>1e3</value></metric></metrics>",
         ),
         (
@@ -196,6 +202,21 @@ fn a_doubt_or_a_fault_is_named_and_never_guessed_at() {
             .unwrap()
             .contains("<field name=\"2025\">1.234</field>")
     );
+}
+
+#[test]
+fn only_an_input_that_ends_early_is_incomplete() {
+    let reading = Reading {
+        format: Some(Format::Jsonl),
+        ..Reading::default()
+    };
+    let is_incomplete = |input: &str| {
+        let converted = reading.convert(input.into(), Origin::default(), 999);
+        converted.err().unwrap().is_incomplete()
+    };
+    assert!(is_incomplete("\n"));
+    assert!(is_incomplete("{\"a\": [1,\n"));
+    assert!(!is_incomplete("{\"a\": the input ends}\n"));
 }
 
 #[test]

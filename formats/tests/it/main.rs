@@ -7,15 +7,14 @@ use xsieve_formats::{Format, Origin, Reading};
 
 /// The XML, or why there is none.
 fn convert_as(format: Option<Format>, input: impl AsRef<[u8]>) -> String {
-    let converted = Reading {
+    let reading = Reading {
         format,
         ..Reading::default()
+    };
+    match reading.convert(input.as_ref().into(), Origin::default(), 1 << 20) {
+        Ok(converted) => String::from_utf8_lossy(&converted.xml).trim_end().into(),
+        Err(error) => format!("refused: {error}"),
     }
-    .convert(input.as_ref().into(), Origin::default(), 1 << 20);
-    converted.map_or_else(
-        |error| format!("refused: {error}"),
-        |own| String::from_utf8_lossy(&own.xml).trim_end().into(),
-    )
 }
 
 fn convert(input: impl AsRef<[u8]>) -> String {

@@ -60,11 +60,12 @@ fn written(format: Format, records: &[[String; 2]], random: &mut Rng) -> String 
         Format::Prometheus => format!("m{{q=\"{}\", p=\"{}\"}} 1\n", escaped(q), escaped(p)),
         _ => format!("p=\"{}\" q=\"{}\"\n", escaped(p), escaped(q)),
     };
-    let header = matches!(format, Format::Csv | Format::Tsv).then(|| format!("p{delimiter}q\n"));
-    header
-        .into_iter()
-        .chain(records.iter().map(record))
-        .collect()
+    let mut text = String::new();
+    if matches!(format, Format::Csv | Format::Tsv) {
+        text = format!("p{delimiter}q\n");
+    }
+    text.extend(records.iter().map(record));
+    text
 }
 
 fn sample(format: Format, random: &mut Rng) -> (Vec<[String; 2]>, String) {
@@ -77,7 +78,8 @@ fn sample(format: Format, random: &mut Rng) -> (Vec<[String; 2]>, String) {
 
 #[test]
 fn every_value_comes_through_as_it_was() {
-    let (mut random, fields) = (Rng::with_seed(7), XPath::new("//p | //q").unwrap());
+    let mut random = Rng::with_seed(7);
+    let fields = XPath::new("//p | //q").unwrap();
     for format in FORMATS.into_iter().cycle().take(1800) {
         let (records, text) = sample(format, &mut random);
         let xml = convert_as(Some(format), &text);

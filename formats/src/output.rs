@@ -1,0 +1,118 @@
+//! What a format's module writes to, and how it says that it cannot go on.
+
+use std::collections::BTreeSet;
+
+use crate::{Conversion, Converted, Format, FormatError, Markup};
+
+const EXCERPT_CHARS: usize = 40;
+
+/// A conversion under way.
+pub(crate) struct Output {
+    pub xml: Markup,
+    pub warnings: Vec<String>,
+    pub empty_lists: BTreeSet<String>,
+    pub specimen: Option<String>,
+    limit: usize,
+}
+
+/// Why a text cannot be read.
+pub(crate) enum Fault {
+    At {
+        line: usize,
+        column: Option<usize>,
+        cause: String,
+        /// The text ends too early, so more of it might mend the fault.
+        is_incomplete: bool,
+    },
+    TooLarge {
+        limit: usize,
+    },
+}
+
+pub(crate) fn fault(line: usize, cause: impl Into<String>) -> Fault {
+    Fault::At {
+        line,
+        column: None,
+        cause: cause.into(),
+        is_incomplete: false,
+    }
+}
+
+/// Quotes the start of a text for a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    let mut start: String = text.chars().take(EXCERPT_CHARS).collect();
+    if start.len() < text.len() {
+        start.push('…');
+    }
+    format!("{start:?}")
+}
+
+impl Fault {
+    /// `first_line` is the line of the whole input at which the text began.
+    pub fn into_error(self, format: Format, first_line: usize) -> FormatError {
+        match self {
+            Self::TooLarge { limit } => FormatError::too_large("as XML, the data", limit),
+            Self::At {
+                line,
+                column,
+                cause,
+                is_incomplete,
+            } => {
+                let line = line + first_line - 1;
+                let place = match column {
+                    Some(column) => format!("line {line}, column {column}"),
+                    None => format!("line {line}"),
+                };
+                let message = format!("{place}, read as {}: {cause}", format.name());
+                let error = if is_incomplete {
+                    FormatError::incomplete(message)
+                } else {
+                    FormatError::malformed(message)
+                };
+                error.at(line, column)
+            }
+        }
+    }
+}
+
+impl Output {
+    pub fn new(limit: usize) -> Self {
+        Self {
+            xml: Markup::default(),
+            warnings: Vec::new(),
+            empty_lists: BTreeSet::new(),
+            specimen: None,
+            limit,
+        }
+    }
+
+    /// A long name over many short values can make the XML any size, so this is asked after each
+    /// record.
+    pub fn check_size(&self) -> Result<(), Fault> {
+        if self.xml.size() > self.limit {
+            return Err(Fault::TooLarge { limit: self.limit });
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, format: Format) -> Converted {
+        let replaced = self.xml.replaced();
+        if replaced > 0 {
+            let warning = format!("{replaced} characters that XML forbids were replaced");
+            self.warnings.push(warning);
+        }
+
+        let conversion = Conversion {
+            format: format.name(),
+            elements: format.elements(),
+            warnings: self.warnings,
+            empty_lists: self.empty_lists.into_iter().collect(),
+            specimen: self.specimen.map(String::into_boxed_str),
+        };
+        Converted {
+            xml: self.xml.finish().into(),
+            format,
+            conversion: Some(conversion),
+        }
+    }
+}

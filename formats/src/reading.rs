@@ -1,0 +1,99 @@
+//! The settings for reading an input, and the steps from its bytes to XML.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
+use serde::{Deserialize, Serialize};
+
+use crate::output::{Fault, Output};
+use crate::text::{self, Undecodable};
+use crate::{Converted, Decimal, Format, FormatError, Origin};
+use crate::{gzip, json, ldif, log, prometheus, table};
+
+/// How to read an input. What is left out is worked out from it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    pub format: Option<Format>,
+    /// It applies to all but XML, which declares its own.
+    pub encoding: Option<String>,
+    pub delimiter: Option<char>,
+    pub decimal: Option<Decimal>,
+    /// The number of the line that names a table's columns.
+    pub header: Option<usize>,
+}
+
+impl Reading {
+    /// XML is passed on unread. `limit` bounds the input, what it unpacks to, and the XML that it
+    /// gives.
+    pub fn convert(
+        &self,
+        bytes: Vec<u8>,
+        origin: Origin,
+        limit: usize,
+    ) -> Result<Converted, FormatError> {
+        let bytes = gzip::unpack(bytes, limit)?;
+        self.convert_from(1, bytes, origin, limit)
+    }
+
+    /// Converts a part of an input that starts at some line, and is not packed.
+    pub fn convert_from(
+        &self,
+        first_line: usize,
+        bytes: Vec<u8>,
+        origin: Origin,
+        limit: usize,
+    ) -> Result<Converted, FormatError> {
+        let format = self.format_of(&bytes, origin)?;
+        if format == Format::Xml {
+            return Ok(Converted {
+                xml: bytes,
+                format,
+                conversion: None,
+            });
+        }
+
+        let text = self.text_of(&bytes, origin)?;
+        if text.trim().is_empty() {
+            return Err(FormatError::incomplete("the input is empty"));
+        }
+
+        let mut output = Output::new(limit);
+        self.write(&text, format, &mut output)
+            .map_err(|fault| fault.into_error(format, first_line))?;
+        Ok(output.finish(format))
+    }
+
+    /// The setting comes before the content type.
+    pub(crate) fn encoding_for(&self, origin: Origin) -> Result<&'static Encoding, FormatError> {
+        let Some(label) = &self.encoding else {
+            return Ok(origin.encoding.unwrap_or(UTF_8));
+        };
+        Encoding::for_label(label.as_bytes())
+            .ok_or_else(|| FormatError::malformed(format!("{label:?} is no known encoding")))
+    }
+
+    fn text_of<'b>(&self, bytes: &'b [u8], origin: Origin) -> Result<Cow<'b, str>, FormatError> {
+        let encoding = self.encoding_for(origin)?;
+        text::file(bytes, encoding).map_err(|Undecodable { line, encoding }| {
+            FormatError::malformed(format!(
+                "line {line} is not {encoding}; save it as UTF-8, or set encoding"
+            ))
+        })
+    }
+
+    fn write(&self, text: &str, format: Format, output: &mut Output) -> Result<(), Fault> {
+        match format {
+            Format::Xml => {
+                output.xml.verbatim(text);
+            }
+            Format::Json | Format::Jsonl => json::write(text, output)?,
+            Format::Csv | Format::Tsv => table::write(text, self, format, output)?,
+            Format::Ldif => ldif::write(text, output)?,
+            Format::Prometheus => prometheus::write(text, output)?,
+            Format::Netlogger => log::write_pairs(text, output)?,
+            Format::Lines => log::write_lines(text, output)?,
+        }
+        output.check_size()
+    }
+}
