@@ -1,52 +1,63 @@
 //! The output of a program, run without a shell.
 
+use std::io;
 use std::process::Stdio;
 
 use async_trait::async_trait;
+use tokio::process::{Child, ChildStderr};
 use xsieve_broker::{Fetched, Poll, Source};
+use xsieve_formats::text;
+
+use crate::{Input, read_bounded};
 
 const KEPT_ERROR_BYTES: usize = 1000;
 
 pub struct Command {
     pub program: String,
     pub arguments: Vec<String>,
-    pub input: crate::Input,
+    pub input: Input,
+}
+
+impl Command {
+    fn spawn(&self) -> io::Result<Child> {
+        tokio::process::Command::new(&self.program)
+            .args(&self.arguments)
+            .env_remove("XSIEVE_ADMIN_TOKEN")
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            // A time-out drops the fetch, and with it the child.
+            .kill_on_drop(true)
+            .spawn()
+    }
+}
+
+/// Keeps only the start, but reads to the end so that the program never waits on a full pipe.
+async fn read_complaints(mut stderr: ChildStderr) -> io::Result<Vec<u8>> {
+    let start = read_bounded(&mut stderr, KEPT_ERROR_BYTES).await?;
+    tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await?;
+    Ok(start)
 }
 
 #[async_trait]
 impl Source for Command {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
-        let failed = |error| format!("cannot run {}: {error}", self.program);
-        let mut command = tokio::process::Command::new(&self.program);
-        command
-            .args(&self.arguments)
-            .env_remove("XSIEVE_ADMIN_TOKEN")
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        // A time-out drops this future, and with it the child.
-        let mut child = command.kill_on_drop(true).spawn().map_err(failed)?;
-        let (output, mut errors) = child
-            .stdout
-            .take()
-            .zip(child.stderr.take())
-            .ok_or("the program has no output")?;
-        let complaints = async {
-            let start = crate::read_bounded(&mut errors, KEPT_ERROR_BYTES).await?;
-            tokio::io::copy(&mut errors, &mut tokio::io::sink())
-                .await
-                .map(|_| start)
-        };
-        let (body, complaints) =
-            tokio::try_join!(crate::read_bounded(output, poll.limit()), complaints)
-                .map_err(failed)?;
+        let program = &self.program;
+        let failed = |error| format!("cannot run {program}: {error}");
+
+        let mut child = self.spawn().map_err(failed)?;
+        let stdout = child.stdout.take().ok_or("the program has no output")?;
+        let stderr = child.stderr.take().ok_or("the program has no output")?;
+        let outputs = tokio::try_join!(read_bounded(stdout, poll.limit()), read_complaints(stderr));
+        let (body, complaints) = outputs.map_err(failed)?;
         let status = child.wait().await.map_err(failed)?;
-        if !status.success() && body.len() <= poll.limit() {
-            return Err(format!(
-                "{} ended with {status}: {}",
-                self.program,
-                xsieve_formats::text::lossy(&complaints).trim()
-            ));
+
+        // A program whose output was cut off fails for that reason, and the size is the fault.
+        let was_cut_off = body.len() > poll.limit();
+        if !status.success() && !was_cut_off {
+            let complaints = text::lossy(&complaints);
+            let complaints = complaints.trim();
+            return Err(format!("{program} ended with {status}: {complaints}"));
         }
         self.input.fetched(body, poll).await
     }

@@ -1,12 +1,15 @@
 //! A file, or each file that a glob finds, read whole at each poll.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use xsieve_broker::{Fetched, Poll, Publishable, Source};
-
-use crate::Input;
 use xsieve_formats::Origin;
+
+use crate::{Input, off_thread, read_bounded};
+
+const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 pub struct File {
     /// Where `path` starts.
@@ -17,59 +20,10 @@ pub struct File {
     pub input: Input,
 }
 
-fn is_glob(path: &Path) -> bool {
-    path.to_string_lossy().contains(['*', '?', '['])
-}
-
-impl File {
-    async fn read(&self, path: &Path, poll: &Poll) -> Result<Publishable, String> {
-        let read =
-            async { crate::read_bounded(tokio::fs::File::open(path).await?, poll.limit()).await };
-        let bytes = read
-            .await
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        self.input.read(bytes, Origin::of_file(path), poll).await
-    }
-
-    /// In the order of their names, each with the part of its path that the glob leaves open.
-    async fn find(&self) -> Result<Vec<(PathBuf, String)>, String> {
-        let fixed = self.folder.join(
-            self.path
-                .ancestors()
-                .find(|part| !is_glob(part))
-                .unwrap_or(Path::new("")),
-        );
-        let pattern =
-            Path::new(&glob::Pattern::escape(&self.folder.to_string_lossy())).join(&self.path);
-        crate::off_thread(move || {
-            // An editor's or a downloader's unfinished file starts with a dot.
-            let options = glob::MatchOptions {
-                require_literal_leading_dot: true,
-                ..glob::MatchOptions::new()
-            };
-            let found = glob::glob_with(&pattern.to_string_lossy(), options)
-                .map_err(|error| format!("path: {}", error.msg))?;
-            let paths = found
-                .collect::<Result<Vec<_>, _>>()
-                .map_err(|error| error.to_string())?;
-            let fixed = fixed.strip_prefix(".").unwrap_or(&fixed);
-            let named = |path: PathBuf| {
-                (
-                    path.clone(),
-                    path.strip_prefix(fixed)
-                        .unwrap_or(&path)
-                        .to_string_lossy()
-                        .into_owned(),
-                )
-            };
-            Ok(paths
-                .into_iter()
-                .filter(|path| path.is_file())
-                .map(named)
-                .collect())
-        })
-        .await
-    }
+struct FoundFile {
+    path: PathBuf,
+    /// The part of the path that the glob leaves open.
+    name: String,
 }
 
 #[async_trait]
@@ -77,42 +31,117 @@ impl Source for File {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
         let literal = self.folder.join(&self.path);
         if !is_glob(&self.path) || tokio::fs::try_exists(&literal).await.unwrap_or(false) {
-            return Ok(vec![Fetched::Data(self.read(&literal, poll).await?)]);
+            let data = self.read(&literal, poll).await?;
+            return Ok(vec![Fetched::Data(data)]);
         }
-        let (files, mut fetched) = (self.find().await?, Vec::new());
-        if files.is_empty() {
-            return match self.input.may_be_empty {
-                true if self.together => self.input.fetched(Vec::new(), poll).await,
-                true => Ok(Vec::new()),
-                false => Err(format!("no file matches {}", literal.display())),
-            };
+
+        let files = self.find().await?;
+        if files.is_empty() && !self.input.may_be_empty {
+            return Err(format!("no file matches {}", literal.display()));
         }
-        for (path, name) in files {
-            match (self.read(&path, poll).await, fetched.first_mut()) {
-                (Err(cause), _) if self.together => return Err(format!("{name}: {cause}")),
-                (Err(cause), _) => fetched.push(Fetched::Failed(format!("{name}: {cause}"))),
-                (Ok(more), Some(Fetched::Data(all))) if self.together => {
-                    all.xml.extend(
-                        b"\n"
-                            .iter()
-                            .chain(more.xml.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&more.xml)),
-                    );
-                    all.is_quiet &= more.is_quiet;
-                    if all.xml.len() > poll.limit() {
-                        break;
-                    }
-                }
-                (Ok(first), _) if self.together => fetched.push(Fetched::Data(first)),
-                (Ok(own), _) => {
-                    let scope = if own.scope.is_empty() {
-                        name
-                    } else {
-                        format!("{}/{name}", own.scope)
-                    };
-                    fetched.push(Fetched::Data(Publishable { scope, ..own }));
-                }
+        if self.together {
+            self.read_together(&files, poll).await
+        } else {
+            Ok(self.read_apart(files, poll).await)
+        }
+    }
+}
+
+impl File {
+    async fn read(&self, path: &Path, poll: &Poll) -> Result<Publishable, String> {
+        let bytes = read_file(path, poll.limit())
+            .await
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        self.input.read(bytes, Origin::of_file(path), poll).await
+    }
+
+    async fn read_found(&self, file: &FoundFile, poll: &Poll) -> Result<Publishable, String> {
+        let data = self.read(&file.path, poll).await;
+        data.map_err(|cause| format!("{}: {cause}", file.name))
+    }
+
+    /// One faulty file fails the poll, as its records would otherwise seem gone.
+    async fn read_together(
+        &self,
+        files: &[FoundFile],
+        poll: &Poll,
+    ) -> Result<Vec<Fetched>, String> {
+        let Some((first, others)) = files.split_first() else {
+            return self.input.fetched(Vec::new(), poll).await;
+        };
+
+        let mut all = self.read_found(first, poll).await?;
+        for file in others {
+            let more = self.read_found(file, poll).await?;
+            let unmarked = more.xml.strip_prefix(UTF8_MARK).unwrap_or(&more.xml);
+            all.xml.push(b'\n');
+            all.xml.extend_from_slice(unmarked);
+            all.is_quiet &= more.is_quiet;
+            if all.xml.len() > poll.limit() {
+                break;
             }
         }
-        Ok(fetched)
+        Ok(vec![Fetched::Data(all)])
     }
+
+    /// Each file is a scope, so a faulty one holds up no other.
+    async fn read_apart(&self, files: Vec<FoundFile>, poll: &Poll) -> Vec<Fetched> {
+        let mut fetched = Vec::new();
+        for file in files {
+            match self.read_found(&file, poll).await {
+                Ok(mut data) => {
+                    data.scope = if data.scope.is_empty() {
+                        file.name
+                    } else {
+                        format!("{}/{}", data.scope, file.name)
+                    };
+                    fetched.push(Fetched::Data(data));
+                }
+                Err(cause) => fetched.push(Fetched::Failed(cause)),
+            }
+        }
+        fetched
+    }
+
+    /// Gives the glob's files in the order of their names.
+    async fn find(&self) -> Result<Vec<FoundFile>, String> {
+        let before_glob = self.path.ancestors().find(|part| !is_glob(part));
+        let fixed_part = self.folder.join(before_glob.unwrap_or(Path::new("")));
+
+        let escaped_folder = glob::Pattern::escape(&self.folder.to_string_lossy());
+        let pattern = Path::new(&escaped_folder).join(&self.path);
+        off_thread(move || expand(&pattern, &fixed_part)).await
+    }
+}
+
+fn is_glob(path: &Path) -> bool {
+    path.to_string_lossy().contains(['*', '?', '['])
+}
+
+async fn read_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let file = tokio::fs::File::open(path).await?;
+    read_bounded(file, limit).await
+}
+
+fn expand(pattern: &Path, fixed_part: &Path) -> Result<Vec<FoundFile>, String> {
+    // An editor's or a downloader's unfinished file starts with a dot.
+    let options = glob::MatchOptions {
+        require_literal_leading_dot: true,
+        ..glob::MatchOptions::new()
+    };
+    let paths = glob::glob_with(&pattern.to_string_lossy(), options)
+        .map_err(|error| format!("path: {}", error.msg))?;
+    // The paths that the glob gives have no leading `./`.
+    let fixed_part = fixed_part.strip_prefix(".").unwrap_or(fixed_part);
+
+    let mut files = Vec::new();
+    for path in paths {
+        let path = path.map_err(|error| error.to_string())?;
+        if path.is_file() {
+            let open_part = path.strip_prefix(fixed_part).unwrap_or(&path);
+            let name = open_part.to_string_lossy().into_owned();
+            files.push(FoundFile { path, name });
+        }
+    }
+    Ok(files)
 }

@@ -2,11 +2,10 @@
 
 use async_trait::async_trait;
 use xsieve_broker::{Fetched, Poll, Source, Span};
-
 use xsieve_formats::Markup;
 
 pub struct Heartbeat {
-    /// Late even if they never call. Any other is watched from its first call.
+    /// These are late even if they never call. Any other is watched from its first call.
     pub expect: Vec<String>,
     pub within: Span,
 }
@@ -19,26 +18,27 @@ impl Source for Heartbeat {
             .heartbeats(&poll.view_name, &self.expect)
             .await
             .map_err(|error| error.to_string())?;
-        let (now, mut xml) = (poll.broker.now(), Markup::default());
+        let now = poll.broker.now();
+
+        let mut xml = Markup::default();
         xml.open("heartbeats");
         for service in callers {
-            let is_late = service.silent_since + self.within <= now;
-            let state = if is_late {
-                "late"
+            xml.open("service").attribute("name", &service.name);
+            if service.silent_since + self.within <= now {
+                // Only a late service has its time, so that the document changes only when a state
+                // does.
+                let last_call = match service.called_at {
+                    Some(time) => time.to_string(),
+                    None => "never".into(),
+                };
+                xml.attribute("state", "late");
+                xml.attribute("last_call", &last_call);
+            } else if service.called_at.is_some() {
+                xml.attribute("state", "alive");
             } else {
-                service.called_at.map_or("expected", |_| "alive")
-            };
-            // Only for those that are late, so that the document changes only when a state does.
-            let last_call = is_late.then(|| {
-                service
-                    .called_at
-                    .map_or("never".into(), |time| time.to_string())
-            });
-            xml.open("service")
-                .attribute("name", &service.name)
-                .attribute("state", state)
-                .optional("last_call", last_call.as_deref())
-                .close();
+                xml.attribute("state", "expected");
+            }
+            xml.close();
         }
         Ok(vec![poll.data(xml.finish(), None)])
     }

@@ -12,7 +12,7 @@ const MIB: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Host {
-    /// Kept between polls, as processor use is a difference.
+    /// It is kept between polls, as processor use is a difference.
     system: Arc<Mutex<Option<System>>>,
 }
 
@@ -34,16 +34,17 @@ impl Host {
     }
 }
 
-fn percent(part: u64, whole: u64) -> String {
-    format!("{:.1}", 100.0 * part as f64 / whole.max(1) as f64)
-}
-
-fn element(xml: &mut String, name: &str, attributes: &[(&str, String)]) {
-    xml.extend(["  <", name]);
-    attributes
-        .iter()
-        .for_each(|(name, value)| xml.extend([" ", name, "=\"", &escape(value), "\""]));
-    xml.push_str("/>\n");
+#[async_trait]
+impl Source for Host {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+        let system = self.system.clone();
+        let xml = crate::off_thread(move || {
+            let mut system = system.lock().unwrap_or_else(PoisonError::into_inner);
+            describe(&mut system).map_err(|error| error.to_string())
+        })
+        .await?;
+        Ok(vec![poll.data(xml, None)])
+    }
 }
 
 fn describe(system: &mut Option<System>) -> Result<String, sysinfo::Error> {
@@ -51,101 +52,106 @@ fn describe(system: &mut Option<System>) -> Result<String, sysinfo::Error> {
         Some(system) => system,
         None => system.insert(System::new()?),
     };
+    let figures = ProcessRefreshKind::nothing().with_cpu().with_memory();
     system.refresh_memory();
     system.refresh_cpu_usage();
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::All,
-        true,
-        ProcessRefreshKind::nothing().with_cpu().with_memory(),
-    );
-    let mut xml = format!(
-        "<host name=\"{}\">\n",
-        escape(System::host_name().unwrap_or_default())
-    );
-    let (load, two_places) = (System::load_average()?, |value: f64| format!("{value:.2}"));
-    let cpus = system.cpus().len().to_string();
-    element(
-        &mut xml,
-        "load",
-        &[
-            ("one", two_places(load.one)),
-            ("five", two_places(load.five)),
-            ("fifteen", two_places(load.fifteen)),
-            ("cpus", cpus),
-        ],
-    );
-    let space = |total: u64, free: u64| {
-        [
-            ("used_percent", percent(total.saturating_sub(free), total)),
-            ("free_mib", (free / MIB).to_string()),
-            ("total_mib", (total / MIB).to_string()),
-        ]
-    };
-    element(
-        &mut xml,
-        "memory",
-        &space(system.total_memory(), system.available_memory()),
-    );
-    element(
-        &mut xml,
-        "swap",
-        &space(system.total_swap(), system.free_swap()),
-    );
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, figures);
+
+    let name = System::host_name().unwrap_or_default();
+    let mut xml = format!("<host name=\"{}\">\n", escape(name));
+    write_load(&mut xml, system)?;
+    write_memory(&mut xml, system);
+    write_disks(&mut xml)?;
+    write_programs(&mut xml, system);
+    xml.push_str("</host>\n");
+    Ok(xml)
+}
+
+fn write_element(xml: &mut String, name: &str, attributes: &[(&str, String)]) {
+    xml.extend(["  <", name]);
+    for (name, value) in attributes {
+        xml.extend([" ", name, "=\"", &escape(value), "\""]);
+    }
+    xml.push_str("/>\n");
+}
+
+fn space_attributes(total: u64, free: u64) -> [(&'static str, String); 3] {
+    let used = total.saturating_sub(free);
+    let used_percent = 100.0 * used as f64 / total.max(1) as f64;
+    [
+        ("used_percent", format!("{used_percent:.1}")),
+        ("free_mib", (free / MIB).to_string()),
+        ("total_mib", (total / MIB).to_string()),
+    ]
+}
+
+fn write_load(xml: &mut String, system: &System) -> Result<(), sysinfo::Error> {
+    let load = System::load_average()?;
+    let attributes = [
+        ("one", format!("{:.2}", load.one)),
+        ("five", format!("{:.2}", load.five)),
+        ("fifteen", format!("{:.2}", load.fifteen)),
+        ("cpus", system.cpus().len().to_string()),
+    ];
+    write_element(xml, "load", &attributes);
+    Ok(())
+}
+
+fn write_memory(xml: &mut String, system: &System) {
+    let memory = space_attributes(system.total_memory(), system.available_memory());
+    write_element(xml, "memory", &memory);
+
+    let swap = space_attributes(system.total_swap(), system.free_swap());
+    write_element(xml, "swap", &swap);
+}
+
+fn write_disks(xml: &mut String) -> Result<(), sysinfo::Error> {
     let disks = Disks::new_with_refreshed_list()?;
     let by_mount: BTreeMap<_, _> = disks
         .iter()
         .filter(|disk| disk.total_space() > 0)
         .map(|disk| (disk.mount_point(), disk))
         .collect();
+
     for (mount, disk) in by_mount {
-        let name = [("name", mount.to_string_lossy().into_owned())];
-        element(
-            &mut xml,
-            "disk",
-            &[
-                &name[..],
-                &space(disk.total_space(), disk.available_space()),
-            ]
-            .concat(),
-        );
+        let mut attributes = vec![("name", mount.to_string_lossy().into_owned())];
+        attributes.extend(space_attributes(disk.total_space(), disk.available_space()));
+        write_element(xml, "disk", &attributes);
     }
-    // By name, so that a restarted daemon keeps its key. Kernel threads have no memory, and
-    // arguments may hold secrets.
-    let mut programs: BTreeMap<String, (u64, f32, u64)> = BTreeMap::new();
-    for process in system
-        .processes()
-        .values()
-        .filter(|process| process.thread_kind().is_none() && process.memory() > 0)
-    {
-        let (count, cpu, memory) = programs
-            .entry(process.name().to_string_lossy().into_owned())
-            .or_default();
-        (*count, *cpu, *memory) = (
-            *count + 1,
-            *cpu + process.cpu_usage(),
-            *memory + process.memory(),
-        );
-    }
-    for (name, (count, cpu, memory)) in programs {
-        let figures = [
-            ("name", name),
-            ("count", count.to_string()),
-            ("cpu_percent", format!("{cpu:.1}")),
-            ("memory_mib", (memory / MIB).to_string()),
-        ];
-        element(&mut xml, "process", &figures);
-    }
-    Ok(xml + "</host>\n")
+    Ok(())
 }
 
-#[async_trait]
-impl Source for Host {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
-        let system = self.system.clone();
-        let describe = move || {
-            describe(&mut system.lock().unwrap_or_else(PoisonError::into_inner))
-                .map_err(|error| error.to_string())
-        };
-        Ok(vec![poll.data(crate::off_thread(describe).await?, None)])
+/// What all the processes of one name use together.
+#[derive(Default)]
+struct ProgramUsage {
+    processes: u64,
+    cpu_percent: f32,
+    memory_bytes: u64,
+}
+
+/// Processes go by name, so that a restarted daemon keeps its key. Their arguments are left out,
+/// as those may hold secrets.
+fn write_programs(xml: &mut String, system: &System) {
+    let mut programs: BTreeMap<String, ProgramUsage> = BTreeMap::new();
+    for process in system.processes().values() {
+        // The kernel's threads have no memory.
+        if process.thread_kind().is_some() || process.memory() == 0 {
+            continue;
+        }
+        let name = process.name().to_string_lossy().into_owned();
+        let usage = programs.entry(name).or_default();
+        usage.processes += 1;
+        usage.cpu_percent += process.cpu_usage();
+        usage.memory_bytes += process.memory();
+    }
+
+    for (name, usage) in programs {
+        let attributes = [
+            ("name", name),
+            ("count", usage.processes.to_string()),
+            ("cpu_percent", format!("{:.1}", usage.cpu_percent)),
+            ("memory_mib", (usage.memory_bytes / MIB).to_string()),
+        ];
+        write_element(xml, "process", &attributes);
     }
 }

@@ -1,8 +1,9 @@
 //! From the bytes that a source has fetched to what it publishes.
 
 use xsieve_broker::{Fetched, Mode, Poll, Publishable};
+use xsieve_formats::{Origin, Reading};
 
-use xsieve_formats::{Converted, Origin, Reading};
+use crate::off_thread;
 
 #[derive(Clone, Default)]
 pub struct Input {
@@ -18,40 +19,47 @@ impl Input {
         origin: Origin,
         poll: &Poll,
     ) -> Result<Publishable, String> {
-        let scope = poll.scope.clone();
         if self.may_be_empty && bytes.trim_ascii().is_empty() {
-            let xml = if poll.view.mode == Mode::Snapshot {
-                "<empty/>"
-            } else {
-                ""
-            };
-            return Ok(Publishable {
-                scope,
-                xml: xml.into(),
-                is_quiet: xml.is_empty(),
-                ..Publishable::default()
-            });
+            return Ok(no_records(poll));
         }
-        let (reading, limit) = (self.reading.clone(), poll.limit());
-        let convert = move || reading.convert(bytes, origin, limit);
-        let Converted {
-            xml, conversion, ..
-        } = crate::off_thread(move || convert().map_err(|error| error.to_string())).await?;
+
+        let reading = self.reading.clone();
+        let limit = poll.limit();
+        let converted = off_thread(move || {
+            let converted = reading.convert(bytes, origin, limit);
+            converted.map_err(|error| error.to_string())
+        })
+        .await?;
         Ok(Publishable {
-            scope,
-            xml,
-            conversion,
+            scope: poll.scope.clone(),
+            xml: converted.xml,
+            conversion: converted.conversion,
             ..Publishable::default()
         })
     }
 
+    /// Reads bytes that came with no name and no content type.
     pub(crate) async fn fetched(
         &self,
         bytes: Vec<u8>,
         poll: &Poll,
     ) -> Result<Vec<Fetched>, String> {
-        Ok(vec![Fetched::Data(
-            self.read(bytes, Origin::default(), poll).await?,
-        )])
+        let data = self.read(bytes, Origin::default(), poll).await?;
+        Ok(vec![Fetched::Data(data)])
     }
+}
+
+/// A snapshot needs a document to say that all its records are gone. Other views need only a sign
+/// of life.
+fn no_records(poll: &Poll) -> Publishable {
+    let mut data = Publishable {
+        scope: poll.scope.clone(),
+        ..Publishable::default()
+    };
+    if poll.view.mode == Mode::Snapshot {
+        data.xml = "<empty/>".into();
+    } else {
+        data.is_quiet = true;
+    }
+    data
 }

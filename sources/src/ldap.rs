@@ -5,9 +5,12 @@ use async_trait::async_trait;
 use ldap3::adapters::{Adapter, EntriesOnly, PagedResults};
 use ldap3::asn1::StructureTag;
 use ldap3::{LdapConnAsync, LdapConnSettings, Scope};
-use xsieve_broker::{Fetched, Poll, Source};
+use reqwest::Url;
+use tokio_util::task::AbortOnDropHandle;
+use xsieve_broker::{Error, Fetched, Poll, Source};
+use xsieve_formats::{Markup, ldif, text};
 
-use xsieve_formats::{Markup, ldif};
+use crate::invalid_setting;
 
 pub struct Ldap {
     pub url: String,
@@ -20,19 +23,20 @@ pub struct Ldap {
     pub page_size: i32,
 }
 
+/// An entry is a DN with a list of attributes, and an attribute is a name with a list of values.
+fn name_and_list(tag: StructureTag) -> Option<(String, Vec<StructureTag>)> {
+    let parts = tag.expect_constructed()?;
+    let [name, list] = <[StructureTag; 2]>::try_from(parts).ok()?;
+    let name = text::exact(&name.expect_primitive()?)?.into_owned();
+    Some((name, list.expect_constructed()?))
+}
+
 /// ldap3's own reading of an entry panics on a malformed one, and loses the order.
 fn write_entry(entry: StructureTag, xml: &mut Markup) -> Option<()> {
-    let pair = |tag: StructureTag| {
-        let [name, list] = <[StructureTag; 2]>::try_from(tag.expect_constructed()?).ok()?;
-        Some((
-            xsieve_formats::text::exact(&name.expect_primitive()?)?.into_owned(),
-            list.expect_constructed()?,
-        ))
-    };
-    let (dn, attributes) = pair(entry)?;
+    let (dn, attributes) = name_and_list(entry)?;
     xml.open("entry").attribute("dn", &dn);
     for attribute in attributes {
-        let (name, values) = pair(attribute)?;
+        let (name, values) = name_and_list(attribute)?;
         for value in values {
             ldif::write_value(xml, &name, &value.expect_primitive()?);
         }
@@ -42,15 +46,17 @@ fn write_entry(entry: StructureTag, xml: &mut Markup) -> Option<()> {
 }
 
 impl Ldap {
-    pub fn check(&self) -> Result<(), String> {
-        let has_host = reqwest::Url::parse(&self.url)
-            .is_ok_and(|url| matches!(url.scheme(), "ldap" | "ldaps") && url.has_host());
-        has_host
-            .then_some(())
-            .ok_or("url must be ldap://HOST:PORT or ldaps://HOST:PORT")?;
-        ldap3::parse_filter(&self.filter)
-            .map(drop)
-            .map_err(|()| "filter is no LDAP filter, such as (objectClass=*)".into())
+    pub fn check(&self) -> Result<(), Error> {
+        let is_ldap_url = |url: Url| matches!(url.scheme(), "ldap" | "ldaps") && url.has_host();
+        if !Url::parse(&self.url).is_ok_and(is_ldap_url) {
+            let message = "url must be ldap://HOST:PORT or ldaps://HOST:PORT";
+            return Err(invalid_setting("url", message));
+        }
+        if ldap3::parse_filter(&self.filter).is_err() {
+            let message = "filter is no LDAP filter, such as (objectClass=*)";
+            return Err(invalid_setting("filter", message));
+        }
+        Ok(())
     }
 
     async fn search(
@@ -61,6 +67,7 @@ impl Ldap {
         if let Some((dn, password)) = &self.login {
             ldap.simple_bind(dn, password).await?.success()?;
         }
+
         let adapters: Vec<Box<dyn Adapter<_, _>>> = vec![
             Box::new(EntriesOnly::new()),
             Box::new(PagedResults::new(self.page_size)),
@@ -74,6 +81,7 @@ impl Ldap {
                 self.attributes.clone(),
             )
             .await?;
+
         let mut xml = Markup::default();
         xml.open("ldif");
         while let Some(entry) = search.next().await? {
@@ -82,6 +90,7 @@ impl Ldap {
                 return Ok(xml.finish());
             }
         }
+
         // A search that the server cut short would make entries seem gone.
         search.finish().await.success()?;
         let _ = ldap.unbind().await;
@@ -92,14 +101,13 @@ impl Ldap {
 #[async_trait]
 impl Source for Ldap {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
-        let connect = LdapConnAsync::with_settings(
-            LdapConnSettings::new().set_starttls(self.starttls),
-            &self.url,
-        );
-        let (connection, ldap) = connect
+        let settings = LdapConnSettings::new().set_starttls(self.starttls);
+        let (connection, ldap) = LdapConnAsync::with_settings(settings, &self.url)
             .await
             .map_err(|error| format!("cannot connect to {}: {error}", self.url))?;
-        let _driver = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(connection.drive()));
+        // The connection works only while a task drives it, and that task ends with the fetch.
+        let _driver = AbortOnDropHandle::new(tokio::spawn(connection.drive()));
+
         let xml = self
             .search(ldap, poll.limit())
             .await

@@ -15,7 +15,7 @@ mod tcp;
 
 pub use client::{ClientTls, read_response, request_failed, web_address};
 pub use command::Command;
-pub use databases::{Changes, Database, Select, Upkeep};
+pub use databases::{Changes, Select, Upkeep, WatchedDatabase};
 pub use file::File;
 pub use heartbeat::Heartbeat;
 pub use host::Host;
@@ -25,22 +25,25 @@ pub use ldap::Ldap;
 pub use tail::Tail;
 pub use tcp::Tcp;
 use tokio::io::{AsyncRead, AsyncReadExt};
+use xsieve_broker::Error;
+
+/// The error's field lets the configuration point at the line of that setting.
+fn invalid_setting(setting: &str, message: impl Into<String>) -> Error {
+    Error::invalid(message).with_field(setting)
+}
 
 /// Reads to the end, or to just past `limit`, which the broker then refuses by name.
 async fn read_bounded(input: impl AsyncRead + Unpin, limit: usize) -> std::io::Result<Vec<u8>> {
+    let just_too_much = (limit as u64).saturating_add(1);
     let mut bytes = Vec::new();
-    input
-        .take((limit as u64).saturating_add(1))
-        .read_to_end(&mut bytes)
-        .await
-        .map(|_| bytes)
+    input.take(just_too_much).read_to_end(&mut bytes).await?;
+    Ok(bytes)
 }
 
-/// For parsing, and for files, which would hold up the async threads.
+/// Parsing and reading files would hold up the async threads, so they go through here.
 async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, String> + Send + 'static,
 ) -> Result<T, String> {
-    xsieve_broker::off_thread(work)
-        .await
-        .map_err(|error| error.to_string())?
+    let finished = xsieve_broker::off_thread(work).await;
+    finished.map_err(|error| error.to_string())?
 }

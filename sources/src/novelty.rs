@@ -12,96 +12,103 @@ use xsieve_filter::{Document, Node, Options, Records, XPath};
 
 /// An item that drops out of a feed and comes back is still known, among this many.
 const REMEMBERED: usize = 5000;
+const DIGEST_BYTES: usize = 12;
 
 /// Digests of records, the most recently seen first.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Seen {
+pub(crate) struct SeenRecords {
     seen: Vec<String>,
 }
 
-/// Of the record alone: the date on a feed changes when none of its items has.
-fn digest(doc: &Document, record: Node) -> String {
-    let (mut digest, mut waiting) = (Sha256::new(), vec![record]);
-    digest.update(
-        doc.string_value(record)
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" "),
-    );
-    while let Some(element) = waiting.pop() {
-        digest.update(format!("\0{}", doc.local_name(element)));
-        doc.attributes_of(element).for_each(|own| {
-            digest.update(format!(
-                "\0{}={}",
-                doc.local_name(own),
-                doc.string_value(own)
-            ))
-        });
-        waiting.extend(doc.elements_in(element));
-    }
-    BASE64.encode(&digest.finalize()[..12])
-}
-
-impl Seen {
+impl SeenRecords {
     pub fn only_news(
         self,
         data: Publishable,
         view: &ViewSpec,
         limits: &Limits,
     ) -> Result<Publishable, String> {
-        let options = view
-            .namespaces
-            .iter()
-            .fold(Options::new(), |options, (prefix, uri)| {
-                options.namespace(prefix, uri)
-            });
-        let split = XPath::with_options(view.split.as_deref().unwrap_or("/*"), &options)
-            .map_err(|error| error.to_string())?;
-        let (mut known, mut present, mut news): (HashSet<_>, _, _) =
-            (self.seen.iter().cloned().collect(), Vec::new(), Vec::new());
-        for doc in limits
+        let split = split_of(view)?;
+        let reader = limits
             .reader()
-            .replace_illegal_characters(view.replace_illegal_characters)
-            .documents(&data.xml)
-        {
+            .replace_illegal_characters(view.replace_illegal_characters);
+
+        let mut known: HashSet<String> = self.seen.iter().cloned().collect();
+        let mut present = Vec::new();
+        let mut news = Vec::new();
+        for doc in reader.documents(&data.xml) {
             let doc = doc.map_err(|error| error.to_string())?;
             let nodes = split
                 .on(&doc)
                 .select(Node::ROOT)
                 .map_err(|_| "the view's split exceeds its step budget")?;
-            let (records, first) = (Records::new(&doc, &nodes), news.len());
+            let records = Records::new(&doc, &nodes);
+
+            let mut events = Vec::new();
             for (number, record) in records.nodes().enumerate() {
                 let digest = digest(&doc, record);
-                news.extend(
-                    known
-                        .insert(digest.clone())
-                        .then(|| records.event(Some(number))),
-                );
+                if known.insert(digest.clone()) {
+                    events.push(records.event(Some(number)));
+                }
                 present.push(digest);
             }
-            // A feed has its newest item first.
-            if matches!(doc.local_name(doc.root_element()), "rss" | "feed" | "RDF") {
-                news[first..].reverse();
+            if has_newest_first(&doc) {
+                events.reverse();
             }
+            news.append(&mut events);
         }
         if present.is_empty() {
             return Ok(data);
         }
-        present.sort();
-        let earlier: Vec<String> = self
-            .seen
-            .into_iter()
-            .filter(|own| present.binary_search(own).is_err())
-            .take(REMEMBERED)
-            .collect();
-        let checkpoint = Some(Checkpoint::of(&Self {
-            seen: [present, earlier].concat(),
-        }));
+
         Ok(Publishable {
             xml: news.join("\n").into(),
             is_quiet: news.is_empty(),
-            checkpoint,
+            checkpoint: Some(Checkpoint::of(&self.after_seeing(present))),
             ..data
         })
     }
+
+    fn after_seeing(self, mut present: Vec<String>) -> Self {
+        present.sort();
+        let mut absent = self.seen;
+        absent.retain(|digest| present.binary_search(digest).is_err());
+        absent.truncate(REMEMBERED);
+        Self {
+            seen: [present, absent].concat(),
+        }
+    }
+}
+
+fn split_of(view: &ViewSpec) -> Result<XPath, String> {
+    let mut options = Options::new();
+    for (prefix, uri) in &view.namespaces {
+        options = options.namespace(prefix, uri);
+    }
+    let split = view.split.as_deref().unwrap_or("/*");
+    XPath::with_options(split, &options).map_err(|error| error.to_string())
+}
+
+/// RSS and Atom list their newest item first.
+fn has_newest_first(doc: &Document) -> bool {
+    matches!(doc.local_name(doc.root_element()), "rss" | "feed" | "RDF")
+}
+
+/// Only the record itself counts, as the date on a feed changes when none of its items has.
+fn digest(doc: &Document, record: Node) -> String {
+    let mut digest = Sha256::new();
+    let text = doc.string_value(record);
+    let words: Vec<&str> = text.split_whitespace().collect();
+    digest.update(words.join(" "));
+
+    let mut waiting = vec![record];
+    while let Some(element) = waiting.pop() {
+        digest.update(format!("\0{}", doc.local_name(element)));
+        for attribute in doc.attributes_of(element) {
+            let name = doc.local_name(attribute);
+            let value = doc.string_value(attribute);
+            digest.update(format!("\0{name}={value}"));
+        }
+        waiting.extend(doc.elements_in(element));
+    }
+    BASE64.encode(&digest.finalize()[..DIGEST_BYTES])
 }

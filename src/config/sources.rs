@@ -11,8 +11,8 @@ use xsieve_federation::NatsSource;
 use xsieve_formats::Reading;
 use xsieve_rgma::{ConsumerSource, QueryType, Remote};
 use xsieve_sources::{
-    Changes, Command, Database, File, Heartbeat, Host, Http, HttpSettings, Input, Ldap, Select,
-    Tail, Tcp,
+    Changes, Command, File, Heartbeat, Host, Http, HttpSettings, Input, Ldap, Select, Tail, Tcp,
+    WatchedDatabase,
 };
 
 use super::Config;
@@ -166,8 +166,8 @@ fn arguments<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, 
     Vec::deserialize(input).map_err(|_| serde::de::Error::custom(advice))
 }
 
-fn open(url: &Secret, folder: &Path) -> Result<Database> {
-    Database::new(&url.reveal(folder)?, folder).map_err(Error::msg)
+fn open(url: &Secret, folder: &Path) -> Result<WatchedDatabase> {
+    WatchedDatabase::new(&url.reveal(folder)?, folder).map_err(Error::msg)
 }
 
 impl SourceSection {

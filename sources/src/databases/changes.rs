@@ -5,35 +5,39 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use sqlx::postgres::PgListener;
 use tokio::sync::Mutex;
-use xsieve_broker::{Checkpoint, Fetched, Poll, Publishable, Source};
+use tokio::time::{sleep, timeout};
+use xsieve_broker::{Checkpoint, Error, Fetched, Poll, Publishable, Source};
 
-use super::connection::Connection;
-use super::database::Database;
+use super::connection::SqlConnection;
+use super::database::{DatabaseAccess, WatchedDatabase};
 use super::dialect::Dialect;
-use super::log::Log;
-use super::plan::Plan;
-use super::queue::{Queue, Told};
+use super::log::ChangeLog;
+use super::plan::CapturePlan;
+use super::queue::{ChangeQueue, PublishedRows};
+use crate::invalid_setting;
 
-/// Without a notification.
+/// The log is read again after this long, even if no notification has come.
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
 const CHECK_TRIGGERS: Duration = Duration::from_secs(2);
 /// After this long without a change, the application is taken to be at rest.
 const LULL: Duration = Duration::from_secs(5);
+/// With no changes to tell, an empty publication keeps the scope fresh this often.
 const SIGN_OF_LIFE: Duration = Duration::from_secs(10);
+const LONGEST_LOG_NAME: usize = 50;
 
 pub struct Changes {
-    database: Database,
+    database: WatchedDatabase,
     tables: Vec<String>,
     log: String,
     may_install: bool,
-    /// Taken out while in use, so that a failure or a time-out ends it.
-    session: Mutex<Option<Session>>,
+    /// It is taken out while in use, so that a failure or a time-out ends it.
+    session: Mutex<Option<CaptureSession>>,
 }
 
-struct Session {
-    connection: Connection,
+struct CaptureSession {
+    connection: SqlConnection,
     listener: Option<PgListener>,
-    queue: Queue,
+    queue: ChangeQueue,
     checked_at: Option<Instant>,
     published_at: Option<Instant>,
     trouble: Option<String>,
@@ -48,26 +52,24 @@ pub enum Upkeep {
 
 impl Changes {
     pub fn new(
-        database: Database,
+        database: WatchedDatabase,
         tables: Vec<String>,
         log: String,
         may_install: bool,
-    ) -> Result<Self, String> {
-        let is_plain = log.starts_with(|c: char| c.is_ascii_lowercase())
-            && log
-                .bytes()
-                .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
-        if !is_plain || log.len() > 50 {
-            return Err(format!(
-                "log must be at most 50 small letters, digits and underscores, not {log:?}"
-            ));
-        } else if tables.is_empty()
-            || tables
-                .iter()
-                .any(|table| table.rsplit('.').next() == Some(&log))
-        {
-            return Err("tables must list at least one table, and not the log".into());
+    ) -> Result<Self, Error> {
+        if !is_plain_name(&log) {
+            let message = format!(
+                "log must be at most {LONGEST_LOG_NAME} small letters, digits and underscores, \
+                 not {log:?}"
+            );
+            return Err(invalid_setting("log", message));
         }
+        let is_the_log = |table: &String| table.rsplit('.').next() == Some(&log);
+        if tables.is_empty() || tables.iter().any(is_the_log) {
+            let message = "tables must list at least one table, and not the log";
+            return Err(invalid_setting("tables", message));
+        }
+
         Ok(Self {
             database,
             tables,
@@ -77,33 +79,33 @@ impl Changes {
         })
     }
 
-    /// The script that it takes, which is empty if there is nothing to do.
-    pub async fn upkeep(&self, what: Upkeep, is_applied: bool) -> Result<String, String> {
-        let mut connection = self.database.connect(!is_applied).await?;
-        let tables = if matches!(what, Upkeep::Install) {
-            &self.tables[..]
+    /// Gives the script that it takes, which is empty if there is nothing to do.
+    pub async fn upkeep(&self, upkeep: Upkeep, is_applied: bool) -> Result<String, String> {
+        let access = if is_applied {
+            DatabaseAccess::ReadWrite
         } else {
-            &[]
+            DatabaseAccess::ReadOnly
         };
-        let Plan {
-            statements: plan,
-            trouble,
-            ..
-        } = Plan::new(&mut connection, &self.log, tables).await?;
-        for statement in plan.iter().filter(|_| is_applied) {
-            connection.execute(statement).await?;
-        }
-        let line = |statement: &String| match self.database.dialect() {
-            Dialect::Mysql if statement.contains(';') => {
-                format!("DELIMITER $xsieve$\n{statement}$xsieve$\nDELIMITER ;\n")
+        let tables: &[String] = match upkeep {
+            Upkeep::Install => &self.tables,
+            Upkeep::Remove => &[],
+        };
+        let mut connection = self.database.connect(access).await?;
+        let plan = CapturePlan::new(&mut connection, &self.log, tables).await?;
+
+        if is_applied {
+            for statement in &plan.statements {
+                connection.execute(statement).await?;
             }
-            _ => format!("{statement};\n"),
-        };
-        trouble.map_or_else(|| Ok(plan.iter().map(line).collect()), Err)
+        }
+        if let Some(trouble) = plan.trouble {
+            return Err(trouble);
+        }
+        Ok(plan.script(self.database.dialect()))
     }
 
-    async fn open(&self) -> Result<Session, String> {
-        let mut connection = self.database.connect(false).await?;
+    async fn open(&self) -> Result<CaptureSession, String> {
+        let mut connection = self.database.connect(DatabaseAccess::ReadWrite).await?;
         let listener = self.database.listen(&self.log).await?;
         if self.database.dialect() == Dialect::Mysql {
             // A stricter level would lock the gaps of the log, where writers insert.
@@ -111,9 +113,10 @@ impl Changes {
                 .execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
                 .await?;
         }
-        let log = Log::find(&mut connection, &self.log).await?;
-        let queue = Queue::open(&mut connection, log.reference).await?;
-        Ok(Session {
+
+        let log = ChangeLog::find(&mut connection, &self.log).await?;
+        let queue = ChangeQueue::open(&mut connection, log.reference).await?;
+        Ok(CaptureSession {
             connection,
             listener,
             queue,
@@ -124,22 +127,24 @@ impl Changes {
         })
     }
 
-    async fn check_triggers(&self, session: &mut Session) -> Result<(), String> {
-        let Plan {
-            statements,
-            fault,
-            trouble,
-        } = Plan::new(&mut session.connection, &self.log, &self.tables).await?;
-        if statements.is_empty() {
-            return trouble.map_or(Ok(()), Err);
-        } else if !self.may_install {
+    async fn check_triggers(&self, session: &mut CaptureSession) -> Result<(), String> {
+        let plan = CapturePlan::new(&mut session.connection, &self.log, &self.tables).await?;
+        if plan.statements.is_empty() {
+            return match plan.trouble {
+                Some(trouble) => Err(trouble),
+                None => Ok(()),
+            };
+        }
+        if !self.may_install {
             return Err(format!(
-                "{fault}: `xsieve capture` prints the SQL, and install = true runs it"
+                "{}: `xsieve capture` prints the SQL, and install = true runs it",
+                plan.fault
             ));
         }
+
         // The log may be made anew, and no cursor must outlast that.
         session.published_at = None;
-        // On a connection of its own, whose end lets go of every lock.
+        // The upkeep has a connection of its own, whose end lets go of every lock.
         let script = self
             .upkeep(Upkeep::Install, true)
             .await
@@ -149,19 +154,61 @@ impl Changes {
     }
 }
 
-impl Session {
-    async fn read(&mut self, poll: &Poll) -> Result<(String, Told), String> {
-        let before: Told = poll.checkpoint().unwrap_or_default();
-        let is_lull = self.published_at.is_none_or(|at| at.elapsed() >= LULL);
-        self.queue
-            .trim(&mut self.connection, &before, is_lull)
-            .await?;
-        let (xml, told) = self
-            .queue
-            .read(&mut self.connection, poll.limit(), &before)
-            .await?;
-        self.has_more = !told.is_empty();
-        Ok((xml, told))
+/// The name goes into SQL unquoted, and starts the name of every trigger.
+fn is_plain_name(name: &str) -> bool {
+    let fits = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
+    name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.chars().all(fits)
+        && name.len() <= LONGEST_LOG_NAME
+}
+
+/// What has never happened is overdue too.
+fn is_longer_ago(time: Option<Instant>, interval: Duration) -> bool {
+    time.is_none_or(|time| time.elapsed() > interval)
+}
+
+impl CaptureSession {
+    /// Deletes the changes that were published last, and gives the next ones.
+    async fn read(&mut self, poll: &Poll) -> Result<Publishable, String> {
+        let before: PublishedRows = poll.checkpoint().unwrap_or_default();
+        let is_lull = is_longer_ago(self.published_at, LULL);
+        let connection = &mut self.connection;
+        self.queue.trim(connection, &before, is_lull).await?;
+
+        let (xml, rows) = self.queue.read(connection, poll.limit(), &before).await?;
+        self.has_more = !rows.is_empty();
+
+        let mut data = Publishable {
+            scope: poll.scope.clone(),
+            xml: xml.into(),
+            is_quiet: rows.is_empty(),
+            ..Publishable::default()
+        };
+        if !rows.is_empty() {
+            data.checkpoint = Some(Checkpoint::of(&rows));
+        }
+        Ok(data)
+    }
+
+    async fn wait_for_changes(&mut self) {
+        let Some(listener) = &mut self.listener else {
+            if !self.has_more {
+                sleep(LOOK_AGAIN).await;
+            }
+            return;
+        };
+
+        let patience = if self.has_more {
+            Duration::ZERO
+        } else {
+            LOOK_AGAIN
+        };
+        // A listener that has lost its server fails at once, and must not cause a busy loop.
+        if let Ok(Err(_)) = timeout(patience, listener.try_recv()).await {
+            sleep(LOOK_AGAIN).await;
+        }
+        // One reading answers all the notifications that have come.
+        while let Ok(Ok(Some(_))) = timeout(Duration::ZERO, listener.try_recv()).await {}
     }
 }
 
@@ -173,70 +220,36 @@ impl Source for Changes {
             Some(session) => session,
             None => self.open().await?,
         };
-        if session
-            .checked_at
-            .is_none_or(|at| at.elapsed() > CHECK_TRIGGERS)
-        {
+        if is_longer_ago(session.checked_at, CHECK_TRIGGERS) {
             session.trouble = self.check_triggers(&mut session).await.err();
             session.checked_at = Some(Instant::now());
         }
-        let (xml, told) = session
-            .read(poll)
-            .await
-            .map_err(|cause| session.trouble.take().unwrap_or(cause))?;
-        let mut fetched: Vec<_> = session
-            .trouble
-            .clone()
-            .map(Fetched::Failed)
-            .into_iter()
-            .collect();
-        let is_quiet = told.is_empty();
-        if !is_quiet
-            || fetched.is_empty()
-                && session
-                    .published_at
-                    .is_none_or(|at| at.elapsed() > SIGN_OF_LIFE)
-        {
-            let (scope, checkpoint) = (
-                poll.scope.clone(),
-                (!is_quiet).then(|| Checkpoint::of(&told)),
-            );
-            fetched.push(Fetched::Data(Publishable {
-                scope,
-                xml: xml.into(),
-                checkpoint,
-                is_quiet,
-                ..Publishable::default()
-            }));
+
+        let data = match session.read(poll).await {
+            Ok(data) => data,
+            // Missing triggers explain a missing log better than the database does.
+            Err(cause) => return Err(session.trouble.unwrap_or(cause)),
+        };
+
+        let mut fetched = Vec::new();
+        if let Some(trouble) = &session.trouble {
+            fetched.push(Fetched::Failed(trouble.clone()));
+        }
+        let owes_sign_of_life =
+            session.trouble.is_none() && is_longer_ago(session.published_at, SIGN_OF_LIFE);
+        if !data.is_quiet || owes_sign_of_life {
+            fetched.push(Fetched::Data(data));
             session.published_at = Some(Instant::now());
         }
+
         *kept = Some(session);
         Ok(fetched)
     }
 
     async fn follow(&self, _: &Poll) -> Result<bool, String> {
         match self.session.lock().await.as_mut() {
-            Some(Session {
-                listener: Some(listener),
-                has_more,
-                ..
-            }) => {
-                // A listener that has lost its server only makes us look sooner or later.
-                let patience = if *has_more {
-                    Duration::ZERO
-                } else {
-                    LOOK_AGAIN
-                };
-                if let Ok(Err(_)) = tokio::time::timeout(patience, listener.try_recv()).await {
-                    tokio::time::sleep(LOOK_AGAIN).await;
-                }
-                while let Ok(Ok(Some(_))) =
-                    tokio::time::timeout(Duration::ZERO, listener.try_recv()).await
-                {
-                }
-            }
-            Some(Session { has_more: true, .. }) => {}
-            _ => tokio::time::sleep(LOOK_AGAIN).await,
+            Some(session) => session.wait_for_changes().await,
+            None => sleep(LOOK_AGAIN).await,
         }
         Ok(true)
     }

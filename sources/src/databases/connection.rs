@@ -10,6 +10,7 @@ use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::postgres::{PgConnection, PgRow};
 use sqlx::sqlite::{SqliteConnection, SqliteRow};
 use sqlx::{AssertSqlSafe, Column, Executor, Row, SqlSafeStr, ValueRef};
+use xsieve_formats::text;
 
 use super::dialect::Dialect;
 
@@ -19,22 +20,28 @@ use super::dialect::Dialect;
 /// are not.
 const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
     SET LOCAL idle_in_transaction_session_timeout = '10s'; \
-    SELECT set_config('client_encoding', 'SQL_ASCII', true) WHERE current_setting('server_encoding') = 'SQL_ASCII'";
+    SELECT set_config('client_encoding', 'SQL_ASCII', true) \
+    WHERE current_setting('server_encoding') = 'SQL_ASCII'";
 
-pub(super) enum Connection {
+pub(super) enum SqlConnection {
     Postgres(PgConnection),
     Mysql(MySqlConnection),
     Sqlite(SqliteConnection),
 }
 
-pub(super) type Values = Vec<Option<String>>;
+pub(super) type TextRow = Vec<Option<String>>;
 
+/// It is called with the names of a row's columns, and the bytes of its values.
+pub(super) type RowVisitor<'v> =
+    dyn FnMut(&[&str], &[Option<&[u8]>]) -> Result<(), String> + Send + 'v;
+
+/// The three drivers share no trait object, so the same code is written out for each.
 macro_rules! on_any {
-    ($connection:expr, $own:ident => $work:expr) => {
+    ($connection:expr, $driver:ident => $work:expr) => {
         match $connection {
-            Connection::Postgres($own) => $work,
-            Connection::Mysql($own) => $work,
-            Connection::Sqlite($own) => $work,
+            SqlConnection::Postgres($driver) => $work,
+            SqlConnection::Mysql($driver) => $work,
+            SqlConnection::Sqlite($driver) => $work,
         }
     };
 }
@@ -67,22 +74,19 @@ impl Printed for SqliteRow {
 }
 
 pub(super) fn explain(error: sqlx::Error) -> String {
-    error
-        .as_database_error()
-        .map_or_else(|| error.to_string(), |own| own.message().into())
+    match error.as_database_error() {
+        Some(refusal) => refusal.message().into(),
+        None => error.to_string(),
+    }
 }
 
-pub(super) fn lossy_text(bytes: &[u8]) -> String {
-    xsieve_formats::text::lossy(bytes).into()
-}
-
-/// The first values of a row, with no text for a null.
-pub(super) fn texts<const N: usize>(values: Values) -> [String; N] {
+/// Gives the first values of a row, with no text for a null.
+pub(super) fn texts<const N: usize>(values: TextRow) -> [String; N] {
     let mut values = values.into_iter();
     std::array::from_fn(|_| values.next().flatten().unwrap_or_default())
 }
 
-impl Connection {
+impl SqlConnection {
     pub fn dialect(&self) -> Dialect {
         match self {
             Self::Postgres(_) => Dialect::Postgres,
@@ -123,7 +127,8 @@ impl Connection {
                 "SET /*M! max_statement_time = \
                     least(coalesce(nullif(@@max_statement_time, 0), {seconds}), {seconds}) */ \
                 /*!50708 max_execution_time = \
-                    CAST(least(coalesce(nullif(@@max_execution_time, 0), {millis}), {millis}) AS UNSIGNED) */"
+                    CAST(least(coalesce(nullif(@@max_execution_time, 0), {millis}), {millis}) \
+                    AS UNSIGNED) */"
             ),
             Self::Sqlite(_) => return Ok(()),
         };
@@ -141,37 +146,47 @@ impl Connection {
     }
 
     pub async fn execute(&mut self, sql: &str) -> Result<(), String> {
-        self.rows(sql).await.map(drop)
+        self.each_row(sql, &mut |_, _| Ok(())).await
     }
 
-    pub async fn rows(&mut self, sql: &str) -> Result<Vec<Values>, String> {
-        let mut all = Vec::new();
-        let keep = |_: &[&str], values| {
-            all.push(values);
+    pub async fn rows(&mut self, sql: &str) -> Result<Vec<TextRow>, String> {
+        let mut rows = Vec::new();
+        let as_text = |value: &Option<&[u8]>| value.map(|bytes| text::lossy(bytes).into_owned());
+        let mut keep = |_: &[&str], values: &[Option<&[u8]>]| {
+            rows.push(values.iter().map(as_text).collect());
             Ok(())
         };
-        self.each_row(sql, lossy_text, keep).await.map(|()| all)
+        self.each_row(sql, &mut keep).await?;
+        Ok(rows)
+    }
+
+    /// Gives the first value of a query's only row, or no text if there is none.
+    pub async fn value(&mut self, sql: &str) -> Result<String, String> {
+        let row = self.rows(sql).await?.pop();
+        let [value] = texts(row.unwrap_or_default());
+        Ok(value)
     }
 
     /// Fails if it is not one statement that the server understands.
     pub async fn check(&mut self, sql: &str) -> Result<(), String> {
         let sql = AssertSqlSafe(sql.to_owned()).into_sql_str();
-        on_any!(self, own => own.prepare(sql).await.map(drop).map_err(explain))
+        on_any!(self, driver => {
+            driver.prepare(sql).await.map_err(explain)?;
+        });
+        Ok(())
     }
 
-    /// `read` makes a value of the bytes that the server gives.
-    pub async fn each_row<T>(
-        &mut self,
-        sql: &str,
-        read: fn(&[u8]) -> T,
-        mut take: impl FnMut(&[&str], Vec<Option<T>>) -> Result<(), String> + Send,
-    ) -> Result<(), String> {
-        on_any!(self, own => {
-            let mut rows = own.fetch(sqlx::raw_sql(AssertSqlSafe(sql.to_owned())));
+    pub async fn each_row(&mut self, sql: &str, visit: &mut RowVisitor<'_>) -> Result<(), String> {
+        let query = sqlx::raw_sql(AssertSqlSafe(sql.to_owned()));
+        on_any!(self, driver => {
+            let mut rows = driver.fetch(query);
             while let Some(row) = rows.try_next().await.map_err(explain)? {
-                let value = |column| row.printed(column).map(|bytes| bytes.map(read));
-                let values = (0..row.len()).map(value).collect::<Result<_, _>>().map_err(explain)?;
-                take(&row.columns().iter().map(Column::name).collect::<Vec<_>>(), values)?;
+                let names: Vec<&str> = row.columns().iter().map(Column::name).collect();
+                let mut values = Vec::with_capacity(names.len());
+                for column in 0..names.len() {
+                    values.push(row.printed(column).map_err(explain)?);
+                }
+                visit(&names, &values)?;
             }
         });
         Ok(())

@@ -8,26 +8,35 @@ use sqlx::mysql::MySqlConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgConnection, PgListener, PgPoolOptions};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Executor};
+use xsieve_broker::Error;
 use xsieve_store::pooler;
 
-use super::connection::{Connection, explain};
+use super::connection::{SqlConnection, explain};
 use super::dialect::Dialect;
+use crate::invalid_setting;
 
-pub enum Database {
+pub enum WatchedDatabase {
     Postgres(Box<PgConnectOptions>),
     Mysql(Box<MySqlConnectOptions>),
     Sqlite(Box<SqliteConnectOptions>),
 }
 
-/// Those of an ordinary client: sqlx would make `||` join text, and set UTC where the URL names no
-/// zone.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum DatabaseAccess {
+    ReadOnly,
+    ReadWrite,
+}
+
+/// Gives the options of an ordinary client. sqlx would make `||` join text, and set UTC where the
+/// URL names no zone.
 fn mysql_options(url: &str) -> Result<MySqlConnectOptions, sqlx::Error> {
     let url = Url::parse(url).map_err(sqlx::Error::config)?;
-    let mut options = MySqlConnectOptions::from_url(&url)?.pipes_as_concat(false);
-    if !url
+    let names_a_zone = url
         .query_pairs()
-        .any(|(name, _)| name == "timezone" || name == "time-zone")
-    {
+        .any(|(name, _)| name == "timezone" || name == "time-zone");
+
+    let mut options = MySqlConnectOptions::from_url(&url)?.pipes_as_concat(false);
+    if !names_a_zone {
         options = options.timezone(None);
     }
     Ok(options.disable_statement_logging())
@@ -44,36 +53,33 @@ async fn connect_to_postgres(options: &PgConnectOptions) -> Result<PgConnection,
     Ok(connection)
 }
 
-impl Database {
+impl WatchedDatabase {
     /// A SQLite file is looked for from `folder`.
-    pub fn new(url: &str, folder: &Path) -> Result<Self, String> {
-        let faulty = |error| format!("database: {}", explain(error));
-        Ok(match url.split_once(':') {
-            Some(("postgres" | "postgresql", _)) => {
+    pub fn new(url: &str, folder: &Path) -> Result<Self, Error> {
+        let faulty = |error| Error::invalid_field("database", explain(error));
+        let (scheme, rest) = url.split_once(':').unwrap_or_default();
+        match scheme {
+            "postgres" | "postgresql" => {
+                let options = pooler::postgres_options(url).map_err(faulty)?;
                 // Without a cache no statement gets a name, under which it would stay in the
                 // session.
-                let options = pooler::postgres_options(url)
-                    .map_err(faulty)?
-                    .statement_cache_capacity(0);
-                Self::Postgres(Box::new(options))
+                let options = options.statement_cache_capacity(0);
+                Ok(Self::Postgres(Box::new(options)))
             }
-            Some(("mysql" | "mariadb", _)) => {
-                Self::Mysql(Box::new(mysql_options(url).map_err(faulty)?))
+            "mysql" | "mariadb" => {
+                let options = mysql_options(url).map_err(faulty)?;
+                Ok(Self::Mysql(Box::new(options)))
             }
-            Some(("sqlite", path)) => {
-                let file = folder.join(path.strip_prefix("//").unwrap_or(path));
-                Self::Sqlite(Box::new(
-                    SqliteConnectOptions::new()
-                        .filename(file)
-                        .disable_statement_logging(),
-                ))
+            "sqlite" => {
+                let file = folder.join(rest.strip_prefix("//").unwrap_or(rest));
+                let options = SqliteConnectOptions::new().filename(file);
+                Ok(Self::Sqlite(Box::new(options.disable_statement_logging())))
             }
-            _ => {
-                return Err(
-                    "database must start with postgres://, mysql://, mariadb:// or sqlite:".into(),
-                );
-            }
-        })
+            _ => Err(invalid_setting(
+                "database",
+                "database must start with postgres://, mysql://, mariadb:// or sqlite:",
+            )),
+        }
     }
 
     pub(super) fn dialect(&self) -> Dialect {
@@ -84,42 +90,45 @@ impl Database {
         }
     }
 
-    /// On PostgreSQL only a transaction is made read-only, by `Connection::begin_reading`.
-    pub(super) async fn connect(&self, is_read_only: bool) -> Result<Connection, String> {
-        let connected = match self {
-            Self::Postgres(options) => connect_to_postgres(options).await.map(Connection::Postgres),
-            Self::Mysql(options) => options.connect().await.map(Connection::Mysql),
-            Self::Sqlite(options) => options
-                .clone()
-                .read_only(is_read_only)
-                .connect()
-                .await
-                .map(Connection::Sqlite),
-        };
-        let mut connection = connected.map_err(|error| match self {
-            Self::Sqlite(options) => format!(
-                "cannot open {}: {}",
-                options.get_filename().display(),
-                explain(error)
-            ),
-            _ => format!("cannot connect: {}", explain(error)),
-        })?;
-        if is_read_only && self.dialect() == Dialect::Mysql {
-            // A read-only transaction would not do, as a statement such as DROP TABLE first commits
-            // it.
-            connection
-                .execute("SET SESSION TRANSACTION READ ONLY")
-                .await?;
+    /// On PostgreSQL only a transaction is made read-only, by `SqlConnection::begin_reading`.
+    pub(super) async fn connect(&self, access: DatabaseAccess) -> Result<SqlConnection, String> {
+        let is_read_only = access == DatabaseAccess::ReadOnly;
+        let cannot_connect = |error| format!("cannot connect: {}", explain(error));
+        match self {
+            Self::Postgres(options) => {
+                let driver = connect_to_postgres(options).await.map_err(cannot_connect)?;
+                Ok(SqlConnection::Postgres(driver))
+            }
+            Self::Mysql(options) => {
+                let driver = options.connect().await.map_err(cannot_connect)?;
+                let mut connection = SqlConnection::Mysql(driver);
+                if is_read_only {
+                    // A read-only transaction would not do, as a statement such as DROP TABLE first
+                    // commits it.
+                    connection
+                        .execute("SET SESSION TRANSACTION READ ONLY")
+                        .await?;
+                }
+                Ok(connection)
+            }
+            Self::Sqlite(options) => {
+                let options = options.clone().read_only(is_read_only);
+                let driver = options.connect().await.map_err(|error| {
+                    let file = options.get_filename().display();
+                    format!("cannot open {file}: {}", explain(error))
+                })?;
+                Ok(SqlConnection::Sqlite(driver))
+            }
         }
-        Ok(connection)
     }
 
-    /// `None` if the database cannot notify, or if a pooler stands before it. The session would go
-    /// on listening there, and give the notifications to whichever client had it.
+    /// Gives `None` if the database cannot notify, or if a pooler stands before it. The session
+    /// would go on listening there, and give the notifications to whichever client had it.
     pub(super) async fn listen(&self, channel: &str) -> Result<Option<PgListener>, String> {
         let Self::Postgres(options) = self else {
             return Ok(None);
         };
+
         // Only a connection on which nothing has been set can tell.
         let mut probe = options.connect().await.map_err(explain)?;
         let is_pooled = pooler::is_pooled(&mut probe).await.map_err(explain)?;
@@ -127,6 +136,7 @@ impl Database {
         if is_pooled {
             return Ok(None);
         }
+
         let limits = PgPoolOptions::new()
             .max_connections(1)
             .acquire_timeout(Duration::from_secs(10));

@@ -13,7 +13,7 @@ impl Dialect {
         format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)))
     }
 
-    /// The same whatever the server's setting for backslashes.
+    /// The literal means the same whatever the server's setting for backslashes.
     pub fn text(self, text: &str) -> String {
         let doubled = text.replace('\'', "''");
         match self {

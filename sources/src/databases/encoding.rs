@@ -4,20 +4,23 @@ use encoding_rs::{
     EUC_JP, EUC_KR, Encoding, GBK, ISO_8859_3, ISO_8859_6, ISO_8859_7, ISO_8859_8, UTF_8,
 };
 
-use super::connection::{Connection, texts};
+use super::connection::SqlConnection;
 use super::dialect::Dialect;
 
-/// The database's encoding, if xsieve must decode it, because one such character would make every
-/// reading fail.
+/// Gives the database's encoding if xsieve must decode it, because one such character would make
+/// every reading fail.
 pub(super) async fn unsafe_to_convert(
-    connection: &mut Connection,
+    connection: &mut SqlConnection,
 ) -> Result<Option<&'static Encoding>, String> {
     if connection.dialect() != Dialect::Postgres {
         return Ok(None);
     }
-    let row = connection.rows("SHOW server_encoding").await?.pop();
-    let [name] = texts(row.unwrap_or_default());
-    Ok(match name.as_str() {
+    let name = connection.value("SHOW server_encoding").await?;
+    Ok(encoding_named(&name))
+}
+
+fn encoding_named(name: &str) -> Option<&'static Encoding> {
+    match name {
         "SQL_ASCII" => Some(UTF_8),
         "EUC_CN" => Some(GBK),
         "EUC_JP" => Some(EUC_JP),
@@ -26,8 +29,9 @@ pub(super) async fn unsafe_to_convert(
         "ISO_8859_6" => Some(ISO_8859_6),
         "ISO_8859_7" => Some(ISO_8859_7),
         "ISO_8859_8" => Some(ISO_8859_8),
-        _ => name
-            .strip_prefix("WIN")
-            .and_then(|page| Encoding::for_label(format!("windows-{page}").as_bytes())),
-    })
+        _ => {
+            let code_page = name.strip_prefix("WIN")?;
+            Encoding::for_label(format!("windows-{code_page}").as_bytes())
+        }
+    }
 }

@@ -3,12 +3,12 @@
 use encoding_rs::Encoding;
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
-
-use super::triggers::LONGEST_VALUE;
 use xsieve_formats::Markup;
 use xsieve_formats::text::{self, ByteOrderMark};
 
-pub(super) struct Entry {
+use super::triggers::LONGEST_VALUE;
+
+pub(super) struct LogEntry {
     pub id: i64,
     /// The process, in a log where entries can share an id.
     pub writer: Option<i64>,
@@ -23,43 +23,49 @@ pub(super) struct Entry {
     pub is_lossy: bool,
 }
 
-pub(super) fn number(value: Option<String>) -> i64 {
+fn number(value: Option<String>) -> i64 {
     value.and_then(|text| text.parse().ok()).unwrap_or_default()
 }
 
 /// Numbers keep their digits, and what is nested stays JSON.
 fn write_row(xml: &mut Markup, side: &str, json: &str) {
     xml.open(side);
-    let Ok(fields) = serde_json::from_str::<IndexMap<String, &RawValue>>(json) else {
-        xml.attribute("unreadable", "true")
-            .text(&json[..json.floor_char_boundary(LONGEST_VALUE)])
-            .close();
-        return;
-    };
-    for (name, raw) in fields {
-        let value = serde_json::from_str::<Option<String>>(raw.get())
-            .unwrap_or_else(|_| Some(raw.get().into()));
-        match value
-            .as_deref()
-            .and_then(|text| Some(&text[..text.char_indices().nth(LONGEST_VALUE)?.0]))
-        {
-            Some(start) => xml
-                .open_field(&name)
-                .attribute("cut", "true")
-                .text(start)
-                .close(),
-            None => xml.field(&name, value.as_deref()),
-        };
+    match serde_json::from_str::<IndexMap<String, &RawValue>>(json) {
+        Ok(fields) => {
+            for (name, value) in fields {
+                write_field(xml, &name, value);
+            }
+        }
+        Err(_) => {
+            xml.attribute("unreadable", "true");
+            xml.text(&json[..json.floor_char_boundary(LONGEST_VALUE)]);
+        }
     }
     xml.close();
 }
 
-impl Entry {
-    pub fn new(columns: &[&str], values: &[Option<Vec<u8>>], encoding: &'static Encoding) -> Self {
+fn write_field(xml: &mut Markup, name: &str, json: &RawValue) {
+    let value = match serde_json::from_str::<Option<String>>(json.get()) {
+        Ok(text_or_null) => text_or_null,
+        Err(_) => Some(json.get().into()),
+    };
+
+    if let Some(text) = &value
+        && let Some((end, _)) = text.char_indices().nth(LONGEST_VALUE)
+    {
+        xml.open_field(name).attribute("cut", "true");
+        xml.text(&text[..end]).close();
+    } else {
+        xml.field(name, value.as_deref());
+    }
+}
+
+impl LogEntry {
+    pub fn new(columns: &[&str], values: &[Option<&[u8]>], encoding: &'static Encoding) -> Self {
         let mut is_lossy = false;
         let mut text = |name: &str| {
             let column = columns.iter().position(|column| *column == name)?;
-            let bytes = values.get(column)?.as_ref()?;
+            let bytes = (*values.get(column)?)?;
             let decoded = text::decode(bytes, encoding, ByteOrderMark::IsData);
             is_lossy |= decoded.is_lossy;
             Some(decoded.text.into_owned())
@@ -89,6 +95,7 @@ impl Entry {
         if whole.len() <= limit {
             return whole;
         }
+
         let mut xml = self.head();
         xml.attribute("cut", "true");
         xml.finish()
@@ -96,17 +103,18 @@ impl Entry {
 
     fn head(&self) -> Markup {
         let at = jiff::Timestamp::from_microsecond(self.at_micros).unwrap_or_default();
+        let operation = self.operation.as_deref().map(str::to_lowercase);
+
         let mut xml = Markup::default();
         xml.open("change");
         xml.optional("table", self.table.as_deref());
-        xml.optional(
-            "op",
-            self.operation.as_deref().map(str::to_lowercase).as_deref(),
-        );
+        xml.optional("op", operation.as_deref());
         xml.optional("user", self.user.as_deref());
         xml.attribute("at", &at.to_string());
         xml.attribute("version", &self.id.to_string());
-        xml.optional("lossy", self.is_lossy.then_some("true"));
+        if self.is_lossy {
+            xml.attribute("lossy", "true");
+        }
         xml
     }
 }

@@ -5,10 +5,10 @@
 //! entry moves that position on, so one process never sees it twice, and a change that waited for
 //! another gets a higher one. Only concurrent entries can share an id.
 
-use super::connection::{Connection, texts};
+use super::connection::{SqlConnection, texts};
 use super::dialect::Dialect;
 
-/// Those that a trigger fills.
+/// A trigger fills these columns, and the others have defaults.
 pub(super) const COLUMNS: &str = "(at_micros, table_name, operation, user_name, old_row, new_row)";
 
 /// The constant puts it above the ids of a log that began with a sequence, even on a server that is
@@ -25,7 +25,7 @@ pub(super) enum LogState {
     Current,
 }
 
-pub(super) struct Log<'l> {
+pub(super) struct ChangeLog<'l> {
     pub dialect: Dialect,
     /// It is also the start of every trigger's name.
     pub name: &'l str,
@@ -38,9 +38,9 @@ fn try_position() -> String {
     format!("SELECT {POSITION}")
 }
 
-impl<'l> Log<'l> {
-    /// Says where it is or would be.
-    pub async fn find(connection: &mut Connection, name: &'l str) -> Result<Self, String> {
+impl<'l> ChangeLog<'l> {
+    /// Says where the log is or would be.
+    pub async fn find(connection: &mut SqlConnection, name: &'l str) -> Result<Self, String> {
         let dialect = connection.dialect();
         if dialect != Dialect::Postgres {
             return Ok(Self {
@@ -49,11 +49,9 @@ impl<'l> Log<'l> {
                 reference: name.into(),
             });
         }
-        let row = connection
-            .rows("SELECT quote_ident(current_schema())")
-            .await?
-            .pop();
-        let [schema] = texts(row.unwrap_or_default());
+        let schema = connection
+            .value("SELECT quote_ident(current_schema())")
+            .await?;
         if schema.is_empty() {
             return Err("the search path has no schema for the log".into());
         }
@@ -64,38 +62,39 @@ impl<'l> Log<'l> {
         })
     }
 
-    pub async fn state(&self, connection: &mut Connection) -> Result<LogState, String> {
+    pub async fn state(&self, connection: &mut SqlConnection) -> Result<LogState, String> {
         let log = &self.reference;
         if self.dialect != Dialect::Postgres {
-            let exists = connection
-                .execute(&format!("SELECT id FROM {log} LIMIT 0"))
-                .await
-                .is_ok();
-            return Ok(if exists {
-                LogState::Current
-            } else {
-                LogState::Missing
-            });
+            let probe = format!("SELECT id FROM {log} LIMIT 0");
+            return match connection.execute(&probe).await {
+                Ok(()) => Ok(LogState::Current),
+                Err(_) => Ok(LogState::Missing),
+            };
         }
+
         let describe = format!(
             "SELECT attidentity, quote_ident(conname) FROM pg_attribute \
             LEFT JOIN pg_constraint ON conrelid = attrelid AND contype = 'p' \
             WHERE attrelid = to_regclass({}) AND attname = 'id'",
             self.dialect.text(log)
         );
-        Ok(match connection.rows(&describe).await?.pop().map(texts) {
-            None => LogState::Missing,
-            Some([identity, _]) if identity.is_empty() => LogState::Current,
-            Some([_, primary_key]) => LogState::Sequenced { primary_key },
-        })
+        let Some(row) = connection.rows(&describe).await?.pop() else {
+            return Ok(LogState::Missing);
+        };
+        let [identity, primary_key] = texts(row);
+        if identity.is_empty() {
+            return Ok(LogState::Current);
+        }
+        Ok(LogState::Sequenced { primary_key })
     }
 
     pub fn create(&self) -> Vec<String> {
         let log = &self.reference;
         let table = |id: &str, text: &str, more: &str| {
             format!(
-                "CREATE TABLE IF NOT EXISTS {log} (id {id}, at_micros BIGINT NOT NULL, table_name TEXT NOT NULL, \
-                operation TEXT NOT NULL, user_name TEXT, old_row {text}, new_row {text}{more})"
+                "CREATE TABLE IF NOT EXISTS {log} (id {id}, at_micros BIGINT NOT NULL, \
+                table_name TEXT NOT NULL, operation TEXT NOT NULL, user_name TEXT, \
+                old_row {text}, new_row {text}{more})"
             )
         };
         match self.dialect {
@@ -131,26 +130,27 @@ impl<'l> Log<'l> {
             format!("DROP CONSTRAINT {primary_key}, ADD PRIMARY KEY (id, writer)"),
         ];
         let mut statements = vec![try_position()];
-        statements
-            .extend(steps.map(|step: String| format!("ALTER TABLE {} {step}", self.reference)));
+        for step in steps {
+            statements.push(format!("ALTER TABLE {} {step}", self.reference));
+        }
         statements
     }
 
     /// It runs as its owner, so writers need no grant. A transaction that has notified cannot be
     /// prepared.
     fn function(&self) -> String {
-        let Self {
-            name,
-            reference: log,
-            ..
-        } = self;
+        let name = self.name;
+        let log = &self.reference;
         format!(
-            "CREATE OR REPLACE FUNCTION {log}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER \
+            "CREATE OR REPLACE FUNCTION {log}() RETURNS trigger LANGUAGE plpgsql \
+            SECURITY DEFINER \
             SET search_path = pg_catalog, pg_temp SET timezone = 'UTC' SET extra_float_digits = 1 \
             AS $xsieve$ BEGIN\n  INSERT INTO {log} {COLUMNS} VALUES (\n    \
             extract(epoch FROM clock_timestamp()) * 1000000, TG_ARGV[0], TG_OP,\n    \
-            coalesce(nullif(current_setting('role'), 'none'), session_user), row_to_json(OLD), row_to_json(NEW));\n  \
-            IF current_setting('max_prepared_transactions') = '0' THEN PERFORM pg_notify('{name}', ''); END IF;\n  \
+            coalesce(nullif(current_setting('role'), 'none'), session_user), \
+            row_to_json(OLD), row_to_json(NEW));\n  \
+            IF current_setting('max_prepared_transactions') = '0' \
+            THEN PERFORM pg_notify('{name}', ''); END IF;\n  \
             RETURN NULL;\nEND $xsieve$"
         )
     }

@@ -14,5 +14,5 @@ mod tables;
 mod triggers;
 
 pub use changes::{Changes, Upkeep};
-pub use database::Database;
+pub use database::WatchedDatabase;
 pub use select::Select;

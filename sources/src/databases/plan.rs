@@ -1,15 +1,15 @@
 //! The SQL that leads from what is installed to what is wanted.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use super::connection::Connection;
+use super::connection::SqlConnection;
 use super::dialect::Dialect;
-use super::log::{Log, LogState};
-use super::tables::Table;
+use super::log::{ChangeLog, LogState};
+use super::tables::WatchedTable;
 use super::triggers::Trigger;
 
-pub(super) struct Plan {
-    /// None if all is in place.
+pub(super) struct CapturePlan {
+    /// There are none if all is in place.
     pub statements: Vec<String>,
     /// What is wrong until they are run.
     pub fault: &'static str,
@@ -17,40 +17,20 @@ pub(super) struct Plan {
     pub trouble: Option<String>,
 }
 
-impl Plan {
+impl CapturePlan {
     /// With no tables, it removes everything.
     pub async fn new(
-        connection: &mut Connection,
+        connection: &mut SqlConnection,
         log: &str,
         names: &[String],
     ) -> Result<Self, String> {
-        let log = Log::find(connection, log).await?;
-        let mut trouble = None;
-        let mut tables = Vec::<Table>::new();
-        for name in names {
-            let Some(table) = Table::find(connection, name).await? else {
-                trouble = Some(format!("the database has no table {name:?}"));
-                continue;
-            };
-            if tables
-                .iter()
-                .any(|other| other.reference == table.reference)
-            {
-                return Err(format!("tables lists {name:?} twice"));
-            }
-            tables.push(table);
-        }
+        let log = ChangeLog::find(connection, log).await?;
+        let (tables, trouble) = find_tables(connection, names).await?;
 
         let wanted = log.wanted_triggers(&tables);
         let installed = log.installed_triggers(connection).await?;
-        let extra: Vec<_> = installed
-            .iter()
-            .filter(|trigger| !trigger.is_among(&wanted))
-            .collect();
-        let missing: Vec<_> = wanted
-            .iter()
-            .filter(|trigger| !trigger.is_among(&installed))
-            .collect();
+        let extra = not_among(&installed, &wanted);
+        let missing = not_among(&wanted, &installed);
 
         let mut statements = Vec::new();
         let mut fault = "its triggers are missing or out of date";
@@ -74,68 +54,100 @@ impl Plan {
             trouble,
         })
     }
+
+    /// Writes the statements as the database's own client would take them.
+    pub fn script(&self, dialect: Dialect) -> String {
+        let mut script = String::new();
+        for statement in &self.statements {
+            if dialect == Dialect::Mysql && statement.contains(';') {
+                script += &format!("DELIMITER $xsieve$\n{statement}$xsieve$\nDELIMITER ;\n");
+            } else {
+                script += &format!("{statement};\n");
+            }
+        }
+        script
+    }
+}
+
+/// Gives the tables that exist, and a complaint if one does not.
+async fn find_tables(
+    connection: &mut SqlConnection,
+    names: &[String],
+) -> Result<(Vec<WatchedTable>, Option<String>), String> {
+    let mut tables: Vec<WatchedTable> = Vec::new();
+    let mut trouble = None;
+    for name in names {
+        let Some(table) = WatchedTable::find(connection, name).await? else {
+            trouble = Some(format!("the database has no table {name:?}"));
+            continue;
+        };
+        if tables
+            .iter()
+            .any(|other| other.reference == table.reference)
+        {
+            return Err(format!("tables lists {name:?} twice"));
+        }
+        tables.push(table);
+    }
+    Ok((tables, trouble))
+}
+
+fn not_among<'t>(triggers: &'t [Trigger], others: &[Trigger]) -> Vec<&'t Trigger> {
+    triggers
+        .iter()
+        .filter(|trigger| !trigger.is_among(others))
+        .collect()
 }
 
 /// No change slips in between an old trigger and its successor, and writers never queue behind us
 /// for long.
 fn swap(dialect: Dialect, extra: &[&Trigger], missing: &[&Trigger]) -> Vec<String> {
-    let tables: BTreeSet<&str> = extra
-        .iter()
-        .chain(missing)
-        .map(|trigger| trigger.table.as_str())
-        .collect();
-    if tables.is_empty() {
+    let mut steps = Vec::new();
+    for trigger in extra {
+        steps.push((&trigger.table, trigger.drop_statement(dialect)));
+    }
+    for trigger in missing {
+        steps.push((&trigger.table, trigger.create_statement()));
+    }
+    if steps.is_empty() {
         return Vec::new();
     }
-    let steps_on = |tables: &BTreeSet<&str>| {
-        let is_on_them = |trigger: &&&Trigger| tables.contains(trigger.table.as_str());
-        let drops = extra
-            .iter()
-            .filter(is_on_them)
-            .map(|trigger| trigger.drop_statement(dialect));
-        let creations = missing
-            .iter()
-            .filter(is_on_them)
-            .map(|trigger| trigger.create_statement());
-        drops.chain(creations).collect()
-    };
+
+    let mut steps_by_table: BTreeMap<&String, Vec<String>> = BTreeMap::new();
+    let mut all_steps = Vec::new();
+    for (table, step) in steps {
+        steps_by_table.entry(table).or_default().push(step.clone());
+        all_steps.push(step);
+    }
+
     match dialect {
         // Holding one table while waiting for another could make a writer the victim of a deadlock.
-        Dialect::Postgres => tables
-            .iter()
-            .flat_map(|&table| atomic(dialect, steps_on(&[table].into())))
+        Dialect::Postgres => steps_by_table
+            .into_values()
+            .flat_map(|steps| atomic(dialect, steps))
             .collect(),
         Dialect::Mysql => {
-            let locks: Vec<_> = tables
-                .iter()
-                .map(|table| format!("{table} WRITE"))
-                .collect();
+            let tables = steps_by_table.keys();
+            let locks: Vec<_> = tables.map(|table| format!("{table} WRITE")).collect();
             let lock = format!("LOCK TABLES {}", locks.join(", "));
-            enclosed(
-                ["SET lock_wait_timeout = 1", &lock],
-                steps_on(&tables),
-                "UNLOCK TABLES",
-            )
+            let opening = ["SET lock_wait_timeout = 1", &lock];
+            enclosed(opening, all_steps, "UNLOCK TABLES")
         }
-        Dialect::Sqlite => enclosed(
-            ["PRAGMA busy_timeout = 5000", "BEGIN IMMEDIATE"],
-            steps_on(&tables),
-            "COMMIT",
-        ),
+        Dialect::Sqlite => {
+            let opening = ["PRAGMA busy_timeout = 5000", "BEGIN IMMEDIATE"];
+            enclosed(opening, all_steps, "COMMIT")
+        }
     }
 }
 
-/// On PostgreSQL, a transaction that gives up on a lock before a waiting writer would look for a
-/// deadlock.
+/// On PostgreSQL the steps become a transaction, which gives up on a lock before a waiting writer
+/// would look for a deadlock.
 fn atomic(dialect: Dialect, steps: Vec<String>) -> Vec<String> {
-    match dialect {
-        Dialect::Postgres => enclosed(
-            ["BEGIN", "SET LOCAL lock_timeout = '500ms'"],
-            steps,
-            "COMMIT",
-        ),
-        _ => steps,
+    if dialect != Dialect::Postgres {
+        return steps;
     }
+    let opening = ["BEGIN", "SET LOCAL lock_timeout = '500ms'"];
+    enclosed(opening, steps, "COMMIT")
 }
 
 fn enclosed(opening: [&str; 2], steps: Vec<String>, closing: &str) -> Vec<String> {

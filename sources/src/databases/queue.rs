@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
 
-use super::connection::Connection;
+use super::connection::{SqlConnection, texts};
 use super::dialect::Dialect;
 use super::encoding::unsafe_to_convert;
-use super::entry::{Entry, number};
+use super::entry::LogEntry;
 
 const ROWS_AT_ONCE: usize = 1000;
 /// A second writer can make a SQLite application's transaction fail, so its log is trimmed in a
@@ -22,83 +22,84 @@ const SELDOM: Duration = Duration::from_secs(600);
 
 /// The rows of the last publication. The time tells them from those of a log that was made anew.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Told {
+pub(super) struct PublishedRows {
     ids: Vec<i64>,
-    /// One for each id, or none if the log's ids were unique.
+    /// It has one for each id, or none if the log's ids were unique.
     #[serde(default)]
     writers: Vec<i64>,
     latest: i64,
 }
 
-pub(super) struct Queue {
+pub(super) struct ChangeQueue {
     log: String,
     /// If it is set, the server sends its bytes as they are.
     encoding: Option<&'static Encoding>,
-    /// Rows that are told and gone from the log.
-    trimmed: Told,
+    /// These rows are published and gone from the log.
+    trimmed: PublishedRows,
     trimmed_at: Instant,
-    /// Rows up to this one are told but still in the log.
+    /// Rows up to this one are published but still in the log.
     skipped: i64,
 }
 
 fn list(ids: &[i64]) -> String {
-    ids.iter()
-        .map(i64::to_string)
-        .collect::<Vec<_>>()
-        .join(", ")
+    let ids: Vec<String> = ids.iter().map(i64::to_string).collect();
+    ids.join(", ")
 }
 
-impl Told {
+impl PublishedRows {
     pub fn is_empty(&self) -> bool {
         self.ids.is_empty()
     }
 
-    /// PostgreSQL's condition. An entry that shares its id with one of these may have been
-    /// committed since.
-    fn rows(&self) -> String {
+    /// Selects these rows on PostgreSQL, where an entry that shares its id with one of them may
+    /// have been committed since.
+    fn condition(&self) -> String {
         let ids = list(&self.ids);
         if self.writers.is_empty() {
             return format!("id IN ({ids})");
         }
         let writers = list(&self.writers);
         format!(
-            "id IN ({ids}) AND (id, writer) IN (SELECT * FROM unnest(ARRAY[{ids}], ARRAY[{writers}]))"
+            "id IN ({ids}) AND (id, writer) IN \
+            (SELECT * FROM unnest(ARRAY[{ids}], ARRAY[{writers}]))"
         )
     }
 
-    fn add(&mut self, entry: &Entry) {
+    fn add(&mut self, entry: &LogEntry) {
         self.ids.push(entry.id);
         self.writers.extend(entry.writer);
         self.latest = self.latest.max(entry.at_micros);
     }
 }
 
-impl Queue {
-    pub async fn open(connection: &mut Connection, log: String) -> Result<Self, String> {
+impl ChangeQueue {
+    pub async fn open(connection: &mut SqlConnection, log: String) -> Result<Self, String> {
         let encoding = unsafe_to_convert(connection).await?;
         Ok(Self {
             log,
             encoding,
-            trimmed: Told::default(),
+            trimmed: PublishedRows::default(),
             trimmed_at: Instant::now(),
             skipped: 0,
         })
     }
 
+    /// Deletes the rows that were published.
     pub async fn trim(
         &mut self,
-        connection: &mut Connection,
-        told: &Told,
+        connection: &mut SqlConnection,
+        published: &PublishedRows,
         is_lull: bool,
     ) -> Result<(), String> {
-        let Some(&last) = told.ids.last() else {
+        let Some(&last) = published.ids.last() else {
             return Ok(());
         };
-        if *told == self.trimmed {
+        if *published == self.trimmed {
             return Ok(());
         }
+
         let log = &self.log;
-        let is_not_newer = format!("at_micros <= {}", told.latest);
+        let is_not_newer = format!("at_micros <= {}", published.latest);
         let delete = match connection.dialect() {
             // SQLite commits in the order of ids, so the last one can serve as a cursor meanwhile.
             Dialect::Sqlite if !is_lull && self.trimmed_at.elapsed() < SELDOM => {
@@ -109,38 +110,41 @@ impl Queue {
             // MySQL would scan a short log, and wait there for the rows of open transactions.
             Dialect::Mysql => format!(
                 "DELETE {log} FROM {log} FORCE INDEX (PRIMARY) WHERE id IN ({}) AND {is_not_newer}",
-                list(&told.ids)
+                list(&published.ids)
             ),
             // At the database's own level, which may be serializable, this could make a writer
             // fail.
             Dialect::Postgres => format!(
-                "BEGIN ISOLATION LEVEL READ COMMITTED; DELETE FROM {log} WHERE {} AND {is_not_newer}; COMMIT",
-                told.rows()
+                "BEGIN ISOLATION LEVEL READ COMMITTED; \
+                DELETE FROM {log} WHERE {} AND {is_not_newer}; COMMIT",
+                published.condition()
             ),
         };
         connection.execute(&delete).await?;
-        self.trimmed = told.clone();
+
+        self.trimmed = published.clone();
         self.trimmed_at = Instant::now();
         self.skipped = 0;
         Ok(())
     }
 
-    /// The next changes, in at most `limit` bytes of XML, and the checkpoint that follows `before`.
+    /// Gives the next changes, in at most `limit` bytes of XML, and the checkpoint that follows
+    /// `before`.
     pub async fn read(
         &self,
-        connection: &mut Connection,
+        connection: &mut SqlConnection,
         limit: usize,
-        before: &Told,
-    ) -> Result<(String, Told), String> {
+        before: &PublishedRows,
+    ) -> Result<(String, PublishedRows), String> {
         connection.begin_reading().await?;
         let ids = self.oldest_ids(connection, limit / 2).await?;
         let entries = self.entries(connection, &ids).await?;
         connection.end_reading().await?;
 
         let mut xml = String::new();
-        let mut told = Told {
+        let mut published = PublishedRows {
             latest: before.latest,
-            ..Told::default()
+            ..PublishedRows::default()
         };
         let mut lossy_count = 0;
         for entry in entries {
@@ -149,7 +153,7 @@ impl Queue {
                 break;
             }
             xml += &change;
-            told.add(&entry);
+            published.add(&entry);
             lossy_count += usize::from(entry.is_lossy);
         }
         if lossy_count > 0 {
@@ -159,14 +163,14 @@ impl Queue {
                 "bytes that are not valid text were replaced"
             );
         }
-        Ok((xml, told))
+        Ok((xml, published))
     }
 
-    /// As many as it takes to fill `room` characters. A row's later change waited for the lock of
-    /// its earlier one, so ids put them in order.
+    /// Gives as many ids as it takes to fill `room` characters. A row's later change waited for the
+    /// lock of its earlier one, so ids put them in order.
     async fn oldest_ids(
         &self,
-        connection: &mut Connection,
+        connection: &mut SqlConnection,
         mut room: usize,
     ) -> Result<Vec<i64>, String> {
         let Self { log, skipped, .. } = self;
@@ -176,9 +180,9 @@ impl Queue {
         );
         let mut ids = Vec::new();
         for row in connection.rows(&sizes).await? {
-            let mut values = row.into_iter().map(number);
-            ids.extend(values.next());
-            room = room.saturating_sub(values.next().unwrap_or_default() as usize);
+            let [id, size] = texts(row);
+            ids.push(id.parse().unwrap_or_default());
+            room = room.saturating_sub(size.parse().unwrap_or_default());
             if room == 0 {
                 break;
             }
@@ -188,9 +192,9 @@ impl Queue {
 
     async fn entries(
         &self,
-        connection: &mut Connection,
+        connection: &mut SqlConnection,
         ids: &[i64],
-    ) -> Result<Vec<Entry>, String> {
+    ) -> Result<Vec<LogEntry>, String> {
         let mut entries = Vec::new();
         if ids.is_empty() {
             return Ok(entries);
@@ -205,11 +209,13 @@ impl Queue {
             // Both go in one message, so that the server still reads the log's name as UTF-8.
             select = format!("SET LOCAL client_encoding = 'SQL_ASCII'; {select}");
         }
-        let keep = |columns: &[&str], values: Vec<_>| {
-            entries.push(Entry::new(columns, &values, self.encoding.unwrap_or(UTF_8)));
+
+        let encoding = self.encoding.unwrap_or(UTF_8);
+        let mut keep = |columns: &[&str], values: &[Option<&[u8]>]| {
+            entries.push(LogEntry::new(columns, values, encoding));
             Ok(())
         };
-        connection.each_row(&select, <[u8]>::to_vec, keep).await?;
+        connection.each_row(&select, &mut keep).await?;
         Ok(entries)
     }
 }

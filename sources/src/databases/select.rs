@@ -1,40 +1,48 @@
 //! A query's answer as a snapshot, in the XML of a table.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use xsieve_broker::{Fetched, Poll, Source};
+use xsieve_broker::{Error, Fetched, Poll, Source};
+use xsieve_formats::{Markup, text};
 
-use super::connection::{Values, lossy_text};
-use super::database::Database;
+use super::connection::SqlConnection;
+use super::database::{DatabaseAccess, WatchedDatabase};
 use super::dialect::{Dialect, hex};
-use xsieve_formats::Markup;
+use crate::invalid_setting;
 
 pub struct Select {
-    database: Database,
+    database: WatchedDatabase,
     select: String,
     timezone: Option<String>,
     /// After this the poll is given up, so the server need not go on.
     timeout: Duration,
 }
 
-fn text_or_hex(bytes: &[u8]) -> String {
+fn text_or_hex(value: &[u8], dialect: Dialect) -> Cow<'_, str> {
+    // PostgreSQL prints bytes in hexadecimal by itself.
+    if dialect == Dialect::Postgres {
+        return text::lossy(value);
+    }
     let is_control = |c: char| c < ' ' && !c.is_ascii_whitespace();
-    match xsieve_formats::text::exact(bytes) {
-        Some(text) if !text.contains(is_control) => text.into_owned(),
-        _ => hex(bytes),
+    match text::exact(value) {
+        Some(text) if !text.contains(is_control) => text,
+        _ => hex(value).into(),
     }
 }
 
 impl Select {
     pub fn new(
-        database: Database,
+        database: WatchedDatabase,
         select: String,
         timezone: Option<String>,
         timeout: Duration,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Error> {
         if timezone.is_some() && database.dialect() == Dialect::Sqlite {
-            return Err("timezone does not apply to SQLite; give its date functions the modifier 'localtime'".into());
+            let message = "timezone does not apply to SQLite; give its date functions the modifier \
+                'localtime'";
+            return Err(invalid_setting("timezone", message));
         }
         Ok(Self {
             database,
@@ -43,12 +51,10 @@ impl Select {
             timeout,
         })
     }
-}
 
-#[async_trait]
-impl Source for Select {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
-        let mut connection = self.database.connect(true).await?;
+    /// Opens a connection on which the query can do no harm.
+    async fn connect(&self) -> Result<SqlConnection, String> {
+        let mut connection = self.database.connect(DatabaseAccess::ReadOnly).await?;
         connection.begin_reading().await?;
         connection.limit_time(self.timeout).await?;
         if let Some(timezone) = &self.timezone {
@@ -59,13 +65,23 @@ impl Source for Select {
         }
         // A second statement could make the session writable again.
         connection.check(&self.select).await?;
+        Ok(connection)
+    }
+}
+
+#[async_trait]
+impl Source for Select {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+        let mut connection = self.connect().await?;
+        let dialect = connection.dialect();
 
         let mut xml = Markup::default();
         xml.open("table");
-        let write = |names: &[&str], values: Values| {
+        let mut write_row = |names: &[&str], values: &[Option<&[u8]>]| {
             xml.open("row");
-            for (name, value) in names.iter().zip(&values) {
-                xml.field(name, value.as_deref());
+            for (name, value) in names.iter().zip(values) {
+                let text = value.map(|bytes| text_or_hex(bytes, dialect));
+                xml.field(name, text.as_deref());
             }
             xml.close();
             if xml.size() > poll.limit() {
@@ -73,13 +89,8 @@ impl Source for Select {
             }
             Ok(())
         };
-        // PostgreSQL prints bytes in hexadecimal by itself.
-        let text = if self.database.dialect() == Dialect::Postgres {
-            lossy_text
-        } else {
-            text_or_hex
-        };
-        connection.each_row(&self.select, text, write).await?;
+        connection.each_row(&self.select, &mut write_row).await?;
+
         connection.end_reading().await?;
         Ok(vec![poll.data(xml.finish(), None)])
     }

@@ -1,54 +1,68 @@
 //! Finding the tables that are to be watched.
 
-use super::connection::{Connection, texts};
+use super::connection::{SqlConnection, texts};
 use super::dialect::Dialect;
 
 #[derive(Default)]
-pub(super) struct Table {
-    /// Quoted.
+pub(super) struct WatchedTable {
+    /// Its name, quoted for SQL.
     pub reference: String,
     /// What its changes call it.
     pub label: String,
-    /// Each with its type. PostgreSQL's triggers need none.
-    pub columns: Vec<(String, String)>,
+    /// PostgreSQL's triggers need no list of columns, so there it is empty.
+    pub columns: Vec<WatchedColumn>,
     /// The references of all that inherit from it. Their rows count as its own, but do not fire its
     /// triggers.
     pub descendants: Vec<String>,
 }
 
-impl Table {
-    pub async fn find(connection: &mut Connection, name: &str) -> Result<Option<Self>, String> {
+pub(super) struct WatchedColumn {
+    pub name: String,
+    pub data_type: String,
+}
+
+impl WatchedTable {
+    pub async fn find(connection: &mut SqlConnection, name: &str) -> Result<Option<Self>, String> {
         let dialect = connection.dialect();
         let text = dialect.text(name);
         let list_columns = match dialect {
             Dialect::Postgres => return Self::find_on_postgres(connection, &text).await,
             Dialect::Mysql => format!(
-                "SELECT concat(table_schema, '.', table_name), column_name, data_type FROM information_schema.columns \
-                WHERE table_schema = database() AND BINARY table_name = {text} ORDER BY ordinal_position"
+                "SELECT concat(table_schema, '.', table_name), column_name, data_type \
+                FROM information_schema.columns \
+                WHERE table_schema = database() AND BINARY table_name = {text} \
+                ORDER BY ordinal_position"
             ),
             Dialect::Sqlite => {
                 format!("SELECT {text}, name, type FROM pragma_table_xinfo({text}) ORDER BY cid")
             }
         };
+
         let mut table = Self {
             reference: dialect.name(name),
             ..Self::default()
         };
-        for [label, column, kind] in connection.rows(&list_columns).await?.into_iter().map(texts) {
+        for row in connection.rows(&list_columns).await? {
+            let [label, name, data_type] = texts(row);
             table.label = label;
-            table.columns.push((column, kind));
+            table.columns.push(WatchedColumn { name, data_type });
         }
-        Ok(Some(table).filter(|table| !table.columns.is_empty()))
+        if table.columns.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(table))
     }
 
     async fn find_on_postgres(
-        connection: &mut Connection,
+        connection: &mut SqlConnection,
         text: &str,
     ) -> Result<Option<Self>, String> {
         let find = format!(
-            "SELECT pg_class.oid, nspname || '.' || relname, format('%I.%I', nspname, relname) FROM pg_class \
+            "SELECT pg_class.oid, nspname || '.' || relname, format('%I.%I', nspname, relname) \
+            FROM pg_class \
             JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE relkind IN ('r', 'p') \
-            AND (nspname || '.' || relname = {text} OR relname = {text} AND pg_table_is_visible(pg_class.oid)) LIMIT 1"
+            AND (nspname || '.' || relname = {text} \
+                OR relname = {text} AND pg_table_is_visible(pg_class.oid)) LIMIT 1"
         );
         let Some([oid, label, reference]) = connection.rows(&find).await?.pop().map(texts) else {
             return Ok(None);
@@ -58,17 +72,20 @@ impl Table {
         // session's alone.
         let list_descendants = format!(
             "WITH RECURSIVE family (member) AS (\
-                SELECT {oid}::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member) \
-            SELECT format('%I.%I', nspname, relname) FROM family JOIN pg_class ON pg_class.oid = member \
+                SELECT {oid}::oid \
+                UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member) \
+            SELECT format('%I.%I', nspname, relname) FROM family \
+            JOIN pg_class ON pg_class.oid = member \
             JOIN pg_namespace ON pg_namespace.oid = relnamespace \
-            WHERE member <> {oid}::oid AND relkind = 'r' AND NOT relispartition AND relpersistence <> 't'"
+            WHERE member <> {oid}::oid AND relkind = 'r' \
+            AND NOT relispartition AND relpersistence <> 't'"
         );
-        let rows = connection.rows(&list_descendants).await?;
-        let descendants = rows
-            .into_iter()
-            .map(texts)
-            .map(|[reference]| reference)
-            .collect();
+        let mut descendants = Vec::new();
+        for row in connection.rows(&list_descendants).await? {
+            let [descendant] = texts(row);
+            descendants.push(descendant);
+        }
+
         Ok(Some(Self {
             reference,
             label,

@@ -1,19 +1,24 @@
 //! The triggers that fill the log: those that a table needs, and those that are installed.
 //!
 //! A trigger's name ends in a digest of its definition, so names alone say whether it is up to
-//! date, and whose it is.
+//! date, and whose it is. Even a changed space in a definition makes every installed trigger
+//! outdated.
 
 use std::collections::HashSet;
 
 use sha2::{Digest, Sha256};
 
-use super::connection::{Connection, texts};
+use super::connection::{SqlConnection, texts};
 use super::dialect::{Dialect, hex};
-use super::log::{COLUMNS, Log};
-use super::tables::Table;
+use super::log::{COLUMNS, ChangeLog};
+use super::tables::{WatchedColumn, WatchedTable};
 
-/// In characters. Triggers that can cut a value keep one more, which shows that they did.
+/// A value is cut after this many characters.
 pub(super) const LONGEST_VALUE: usize = 65_536;
+/// Triggers that can cut a value keep one character more, which shows that they did.
+const KEPT_CHARS: usize = LONGEST_VALUE + 1;
+/// SQLite limits the depth of an expression, so fields are joined in groups.
+const FIELDS_IN_A_GROUP: usize = 32;
 const DIGEST_CHARS: usize = 12;
 /// Parts of MariaDB's and MySQL's names of types. MySQL 8 calls a GEOMETRYCOLLECTION
 /// `geomcollection`.
@@ -51,67 +56,20 @@ impl Trigger {
     }
 }
 
-impl Log<'_> {
-    /// `side` is `OLD` or `NEW`.
-    fn as_json(&self, table: &Table, side: &str) -> String {
-        let (dialect, most) = (self.dialect, LONGEST_VALUE + 1);
-        let field = |(name, kind): &(String, String)| {
-            let value = format!("{side}.{}", dialect.name(name));
-            let is_bytes = BINARY_TYPES.iter().any(|part| kind.contains(part));
-            match dialect {
-                Dialect::Mysql if is_bytes => {
-                    format!("{}, lower(hex(left({value}, {most})))", dialect.text(name))
-                }
-                Dialect::Mysql if kind == "float" => {
-                    format!("{}, CAST({value} AS DOUBLE)", dialect.text(name))
-                }
-                Dialect::Mysql if kind == "timestamp" => {
-                    format!(
-                        "{}, concat(convert_tz({value}, @@session.time_zone, '+00:00'), '+00')",
-                        dialect.text(name)
-                    )
-                }
-                Dialect::Mysql if kind == "bit" => format!("{}, {value} + 0", dialect.text(name)),
-                Dialect::Mysql => {
-                    format!(
-                        "{}, left(CAST({value} AS CHAR CHARACTER SET utf8mb4), {most})",
-                        dialect.text(name)
-                    )
-                }
-                // json_object() takes too few arguments for a wide table.
-                _ => format!(
-                    "{} || json_quote('' || substr(CASE typeof({value}) WHEN 'blob' THEN lower(hex({value})) ELSE {value} END, 1, {most}))",
-                    dialect.text(&format!("{}:", serde_json::Value::from(name.as_str())))
-                ),
-            }
-        };
-        let fields: Vec<String> = table.columns.iter().map(field).collect();
-        match dialect {
-            Dialect::Mysql => format!("json_object({})", fields.join(", ")),
-            _ => {
-                let groups: Vec<_> = fields
-                    .chunks(32)
-                    .map(|some| format!("({})", some.join(" || ',' || ")))
-                    .collect();
-                format!("'{{' || {} || '}}'", groups.join(" || ',' || "))
-            }
-        }
-    }
-
+impl ChangeLog<'_> {
     /// Each table gets triggers once, though it may inherit from several of these or be among them
     /// itself.
-    pub fn wanted_triggers(&self, tables: &[Table]) -> Vec<Trigger> {
+    pub fn wanted_triggers(&self, tables: &[WatchedTable]) -> Vec<Trigger> {
         let mut triggers = Vec::new();
         let mut covered: HashSet<_> = tables.iter().map(|table| &table.reference).collect();
         for table in tables {
             for definition in self.definitions(table) {
                 triggers.push(self.trigger(&table.reference, definition));
             }
-            for descendant in table
-                .descendants
-                .iter()
-                .filter(|&descendant| covered.insert(descendant))
-            {
+            for descendant in &table.descendants {
+                if !covered.insert(descendant) {
+                    continue;
+                }
                 // Truncating the parent would be told again for each of them, so they have no
                 // trigger for that.
                 let definition =
@@ -141,94 +99,167 @@ impl Log<'_> {
         )
     }
 
-    fn definitions(&self, table: &Table) -> Vec<String> {
-        let log = &self.reference;
-        let (on, label) = (&table.reference, self.dialect.text(&table.label));
-        let listing_columns = |operation: &str| {
-            let side = |side, absent| {
-                if operation == absent {
-                    "NULL".into()
-                } else {
-                    self.as_json(table, side)
-                }
-            };
-            let (head, rows) = (
-                format!("AFTER {operation} ON {on} FOR EACH ROW BEGIN"),
-                [side("OLD", "INSERT"), side("NEW", "DELETE")],
-            );
-            let insert = |now: &str, user: &str, rows: &str| {
-                format!(
-                    "INSERT INTO {log} {COLUMNS} VALUES ({now}, {label}, '{operation}', {user}, {rows});"
-                )
-            };
-            if self.dialect == Dialect::Sqlite {
-                let now =
-                    "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000";
-                return format!("{head} {} END", insert(now, "NULL", &rows.join(", ")));
-            }
-            let now = "timestampdiff(MICROSECOND, '1970-01-01', utc_timestamp(6))";
-            let user = "left(user(), char_length(user()) - char_length(substring_index(user(), '@', -1)) - 1)";
-            // Error 1054 is a dropped or renamed column, which must not stop the writers.
-            format!(
-                "{head} DECLARE EXIT HANDLER FOR 1054 {} {} END",
-                insert(now, user, "NULL, NULL"),
-                insert(now, user, &rows.join(", "))
-            )
-        };
+    fn definitions(&self, table: &WatchedTable) -> Vec<String> {
+        let operations = ["INSERT", "UPDATE", "DELETE"].into_iter();
         match self.dialect {
             Dialect::Postgres => vec![
-                self.calling_function(ROW_CHANGES, on, "ROW", &table.label),
-                self.calling_function("TRUNCATE", on, "STATEMENT", &table.label),
+                self.calling_function(ROW_CHANGES, &table.reference, "ROW", &table.label),
+                self.calling_function("TRUNCATE", &table.reference, "STATEMENT", &table.label),
             ],
-            _ => ["INSERT", "UPDATE", "DELETE"].map(listing_columns).to_vec(),
+            Dialect::Mysql => operations
+                .map(|operation| self.mysql_definition(table, operation))
+                .collect(),
+            Dialect::Sqlite => operations
+                .map(|operation| self.sqlite_definition(table, operation))
+                .collect(),
         }
+    }
+
+    fn mysql_definition(&self, table: &WatchedTable, operation: &str) -> String {
+        let now = "timestampdiff(MICROSECOND, '1970-01-01', utc_timestamp(6))";
+        let user = "left(user(), \
+            char_length(user()) - char_length(substring_index(user(), '@', -1)) - 1)";
+        let label = self.dialect.text(&table.label);
+        let heading = format!("{now}, {label}, '{operation}', {user}");
+
+        let rows = old_and_new(table, operation, mysql_json);
+        let with_rows = self.insert(&heading, &rows);
+        let without_rows = self.insert(&heading, "NULL, NULL");
+        // Error 1054 is a dropped or renamed column, which must not stop the writers.
+        let body = format!("DECLARE EXIT HANDLER FOR 1054 {without_rows} {with_rows}");
+        for_each_row(table, operation, &body)
+    }
+
+    fn sqlite_definition(&self, table: &WatchedTable, operation: &str) -> String {
+        let now = "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000";
+        let label = self.dialect.text(&table.label);
+        let heading = format!("{now}, {label}, '{operation}', NULL");
+
+        let rows = old_and_new(table, operation, sqlite_json);
+        for_each_row(table, operation, &self.insert(&heading, &rows))
+    }
+
+    /// `heading` has the values for the time, the table, the operation and the user.
+    fn insert(&self, heading: &str, rows: &str) -> String {
+        let log = &self.reference;
+        format!("INSERT INTO {log} {COLUMNS} VALUES ({heading}, {rows});")
     }
 
     pub async fn installed_triggers(
         &self,
-        connection: &mut Connection,
+        connection: &mut SqlConnection,
     ) -> Result<Vec<Trigger>, String> {
-        let list = match self.dialect {
-            Dialect::Postgres => format!(
-                "SELECT tgname, format('%I.%I', nspname, relname), tgenabled FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid \
-                JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE tgparentid = 0 AND tgfoid = to_regproc({})",
-                self.dialect.text(&self.reference)
-            ),
-            Dialect::Mysql => {
-                "SELECT trigger_name, event_object_table FROM information_schema.triggers WHERE trigger_schema = database()".into()
+        let mut triggers = Vec::new();
+        for row in connection.rows(&self.list_triggers()).await? {
+            let [name, mut table, state] = texts(row);
+            if !self.owns_trigger(&name) {
+                continue;
             }
-            Dialect::Sqlite => "SELECT name, tbl_name FROM sqlite_master WHERE type = 'trigger'".into(),
-        };
-        let is_ours = |[name, ..]: &[String; 3]| {
-            let digest = name
-                .strip_prefix(self.name)
-                .and_then(|rest| rest.strip_prefix('_'));
-            digest.is_some_and(|own| {
-                own.len() == DIGEST_CHARS && own.bytes().all(|byte| byte.is_ascii_hexdigit())
-            })
-        };
-        let trigger = |[name, table, state]: [String; 3]| {
-            let table = if self.dialect == Dialect::Postgres {
-                table
-            } else {
-                self.dialect.name(&table)
-            };
-            // PostgreSQL's may be disabled, or fire only for replication.
-            let is_on = !matches!(state.as_str(), "D" | "R");
-            Trigger {
+            // PostgreSQL has quoted the name already.
+            if self.dialect != Dialect::Postgres {
+                table = self.dialect.name(&table);
+            }
+            triggers.push(Trigger {
                 name,
                 table,
                 definition: String::new(),
-                is_on,
-            }
-        };
-        Ok(connection
-            .rows(&list)
-            .await?
-            .into_iter()
-            .map(texts)
-            .filter(is_ours)
-            .map(trigger)
-            .collect())
+                // PostgreSQL's may be disabled, or fire only for replication.
+                is_on: !matches!(state.as_str(), "D" | "R"),
+            });
+        }
+        Ok(triggers)
     }
+
+    fn list_triggers(&self) -> String {
+        match self.dialect {
+            Dialect::Postgres => format!(
+                "SELECT tgname, format('%I.%I', nspname, relname), tgenabled FROM pg_trigger \
+                JOIN pg_class ON pg_class.oid = tgrelid \
+                JOIN pg_namespace ON pg_namespace.oid = relnamespace \
+                WHERE tgparentid = 0 AND tgfoid = to_regproc({})",
+                self.dialect.text(&self.reference)
+            ),
+            Dialect::Mysql => String::from(
+                "SELECT trigger_name, event_object_table FROM information_schema.triggers \
+                WHERE trigger_schema = database()",
+            ),
+            Dialect::Sqlite => {
+                String::from("SELECT name, tbl_name FROM sqlite_master WHERE type = 'trigger'")
+            }
+        }
+    }
+
+    fn owns_trigger(&self, name: &str) -> bool {
+        let Some((log, digest)) = name.rsplit_once('_') else {
+            return false;
+        };
+        log == self.name
+            && digest.len() == DIGEST_CHARS
+            && digest.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+}
+
+fn for_each_row(table: &WatchedTable, operation: &str, body: &str) -> String {
+    let table = &table.reference;
+    format!("AFTER {operation} ON {table} FOR EACH ROW BEGIN {body} END")
+}
+
+/// Gives the values for `old_row` and `new_row`. `as_json` takes the side, `OLD` or `NEW`.
+fn old_and_new(
+    table: &WatchedTable,
+    operation: &str,
+    as_json: fn(&WatchedTable, &str) -> String,
+) -> String {
+    match operation {
+        "INSERT" => format!("NULL, {}", as_json(table, "NEW")),
+        "DELETE" => format!("{}, NULL", as_json(table, "OLD")),
+        _ => format!("{}, {}", as_json(table, "OLD"), as_json(table, "NEW")),
+    }
+}
+
+fn mysql_json(table: &WatchedTable, side: &str) -> String {
+    let mut fields = Vec::new();
+    for column in &table.columns {
+        let key = Dialect::Mysql.text(&column.name);
+        fields.push(format!("{key}, {}", mysql_value(column, side)));
+    }
+    format!("json_object({})", fields.join(", "))
+}
+
+fn mysql_value(column: &WatchedColumn, side: &str) -> String {
+    let value = format!("{side}.{}", Dialect::Mysql.name(&column.name));
+    let data_type = column.data_type.as_str();
+    if BINARY_TYPES.iter().any(|part| data_type.contains(part)) {
+        return format!("lower(hex(left({value}, {KEPT_CHARS})))");
+    }
+    match data_type {
+        "float" => format!("CAST({value} AS DOUBLE)"),
+        "timestamp" => format!("concat(convert_tz({value}, @@session.time_zone, '+00:00'), '+00')"),
+        "bit" => format!("{value} + 0"),
+        _ => format!("left(CAST({value} AS CHAR CHARACTER SET utf8mb4), {KEPT_CHARS})"),
+    }
+}
+
+/// SQLite's `json_object()` takes too few arguments for a wide table, so the text is pieced
+/// together.
+fn sqlite_json(table: &WatchedTable, side: &str) -> String {
+    const COMMA: &str = " || ',' || ";
+
+    let mut fields = Vec::new();
+    for column in &table.columns {
+        let key = serde_json::Value::from(column.name.as_str());
+        let key = Dialect::Sqlite.text(&format!("{key}:"));
+        let value = format!("{side}.{}", Dialect::Sqlite.name(&column.name));
+        let text =
+            format!("CASE typeof({value}) WHEN 'blob' THEN lower(hex({value})) ELSE {value} END");
+        fields.push(format!(
+            "{key} || json_quote('' || substr({text}, 1, {KEPT_CHARS}))"
+        ));
+    }
+
+    let groups: Vec<_> = fields
+        .chunks(FIELDS_IN_A_GROUP)
+        .map(|group| format!("({})", group.join(COMMA)))
+        .collect();
+    format!("'{{' || {} || '}}'", groups.join(COMMA))
 }

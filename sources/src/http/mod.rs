@@ -2,23 +2,24 @@
 
 mod redirects;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use redirects::Getter;
+use redirects::RedirectingClient;
 use reqwest::StatusCode;
 use reqwest::header::{
-    ACCEPT_ENCODING, CONTENT_TYPE, ETAG, HeaderMap, HeaderName, HeaderValue, IF_MODIFIED_SINCE,
-    IF_NONE_MATCH, LAST_MODIFIED,
+    ACCEPT_ENCODING, CONTENT_TYPE, DATE, ETAG, HeaderMap, HeaderName, HeaderValue,
+    IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED,
 };
-use xsieve_broker::{Fetched, Mode, Poll, Publishable, Source};
-
-use crate::novelty::Seen;
-use crate::{ClientTls, Input, read_response, web_address};
+use xsieve_broker::{Error, Fetched, Mode, Poll, Publishable, Source};
 use xsieve_formats::Origin;
+
+use crate::novelty::SeenRecords;
+use crate::{ClientTls, Input, invalid_setting, off_thread, read_response, web_address};
 
 pub struct HttpSettings {
     pub url: String,
+    /// A username and its password.
     pub login: Option<(String, Option<String>)>,
     pub headers: Vec<(String, String)>,
     pub tls: ClientTls,
@@ -26,70 +27,65 @@ pub struct HttpSettings {
 }
 
 pub struct Http {
-    getter: Getter,
+    client: RedirectingClient,
     input: Input,
-    /// The last document, with the headers that ask whether it has changed.
-    last: Mutex<Option<(HeaderMap, Publishable)>>,
+    cache: Mutex<Option<CachedDocument>>,
+}
+
+#[derive(Clone)]
+struct CachedDocument {
+    /// This header asks the server whether the document has changed.
+    condition: (HeaderName, HeaderValue),
+    data: Publishable,
 }
 
 impl Http {
-    pub fn new(
-        HttpSettings {
-            url,
-            login,
-            headers,
-            tls,
-            input,
-        }: HttpSettings,
-    ) -> Result<Self, String> {
-        let header = |(name, value): &(String, String)| {
-            let header = HeaderName::try_from(name)
-                .ok()
-                .zip(HeaderValue::try_from(value).ok());
-            header.ok_or_else(|| format!("the header {name:?} is not valid"))
-        };
-        let headers = headers
-            .iter()
-            .map(header)
-            .collect::<Result<HeaderMap, _>>()?;
-        let getter = Getter::new(web_address(&url)?, login, headers, &tls)?;
+    pub fn new(settings: HttpSettings) -> Result<Self, Error> {
+        let headers = header_map(&settings.headers)?;
+        let url = web_address(&settings.url).map_err(|cause| invalid_setting("url", cause))?;
         Ok(Self {
-            getter,
-            input,
-            last: Mutex::default(),
+            client: RedirectingClient::new(url, settings.login, headers, &settings.tls)?,
+            input: settings.input,
+            cache: Mutex::default(),
         })
     }
 
+    fn cache(&self) -> MutexGuard<'_, Option<CachedDocument>> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     async fn get(&self, poll: &Poll) -> Result<Publishable, String> {
-        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        let (conditions, known) = last().clone().unzip();
-        let mut public_headers = conditions.unwrap_or_default();
-        public_headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
-        let answer = self.getter.get(&public_headers).await?;
-        match (answer.response.status(), known) {
-            // It is published all the same, so that its scope stays fresh and `now()` moves on.
-            (StatusCode::NOT_MODIFIED, Some(known)) => return Ok(known),
-            (status, _) if !status.is_success() => return Err(answer.refusal()),
-            _ => {}
+        let cached = self.cache().clone();
+        let mut public_headers = HeaderMap::new();
+        if let Some(cached) = &cached {
+            public_headers.extend([cached.condition.clone()]);
         }
-        let response = answer.response;
-        let headers = response.headers().clone();
-        let content_type = headers
-            .get(CONTENT_TYPE)
-            .and_then(|value| value.to_str().ok());
-        let origin = Origin::new(content_type, self.getter.url().path());
-        let data = self
-            .input
-            .read(read_response(response, poll.limit()).await?, origin, poll)
-            .await?;
-        // A date has only whole seconds, so it stands in for a tag only once it is past.
-        let is_past = |date: &&HeaderValue| headers.get("date").is_some_and(|now| now != *date);
-        let tag = headers.get(ETAG).map(|tag| (IF_NONE_MATCH, tag.clone()));
-        let condition = tag.or(headers
-            .get(LAST_MODIFIED)
-            .filter(is_past)
-            .map(|date| (IF_MODIFIED_SINCE, date.clone())));
-        *last() = condition.map(|condition| (HeaderMap::from_iter([condition]), data.clone()));
+        public_headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+
+        let answer = self.client.get(&public_headers).await?;
+        let status = answer.response.status();
+        if status == StatusCode::NOT_MODIFIED
+            && let Some(cached) = cached
+        {
+            // It is published all the same, so that its scope stays fresh and `now()` moves on.
+            return Ok(cached.data);
+        }
+        if !status.is_success() {
+            return Err(answer.refusal());
+        }
+
+        let headers = answer.response.headers();
+        let condition = condition_for(headers);
+        let content_type = headers.get(CONTENT_TYPE);
+        let content_type = content_type.and_then(|value| value.to_str().ok());
+        let origin = Origin::new(content_type, self.client.url().path());
+
+        let body = read_response(answer.response, poll.limit()).await?;
+        let data = self.input.read(body, origin, poll).await?;
+        *self.cache() = condition.map(|condition| CachedDocument {
+            condition,
+            data: data.clone(),
+        });
         Ok(data)
     }
 }
@@ -97,17 +93,43 @@ impl Http {
 #[async_trait]
 impl Source for Http {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
-        let (mut data, poll) = (self.get(poll).await?, poll.clone());
-        if poll.view.mode == Mode::Stream
-            && (poll.view.split.is_some() || poll.view.key.is_some())
-            && !data.is_quiet
-        {
-            let seen: Seen = poll.checkpoint().unwrap_or_default();
-            data = crate::off_thread(move || {
-                seen.only_news(data, &poll.view, &poll.broker.settings().limits)
-            })
-            .await?;
+        let mut data = self.get(poll).await?;
+
+        let has_records = poll.view.split.is_some() || poll.view.key.is_some();
+        if poll.view.mode == Mode::Stream && has_records && !data.is_quiet {
+            let seen: SeenRecords = poll.checkpoint().unwrap_or_default();
+            let poll = poll.clone();
+            let keep_news = move || {
+                let limits = &poll.broker.settings().limits;
+                seen.only_news(data, &poll.view, limits)
+            };
+            data = off_thread(keep_news).await?;
         }
         Ok(vec![Fetched::Data(data)])
     }
+}
+
+fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, Error> {
+    let mut map = HeaderMap::new();
+    for (name, value) in headers {
+        let invalid = || Error::invalid(format!("the header {name:?} is not valid"));
+        let name = HeaderName::try_from(name).map_err(|_| invalid())?;
+        let value = HeaderValue::try_from(value).map_err(|_| invalid())?;
+        map.append(name, value);
+    }
+    Ok(map)
+}
+
+/// Gives the header with which the next request can ask whether this response has changed.
+fn condition_for(headers: &HeaderMap) -> Option<(HeaderName, HeaderValue)> {
+    if let Some(tag) = headers.get(ETAG) {
+        return Some((IF_NONE_MATCH, tag.clone()));
+    }
+    // A date has only whole seconds, so it stands in for a tag only once it is past.
+    let modified_at = headers.get(LAST_MODIFIED)?;
+    let now = headers.get(DATE)?;
+    if modified_at == now {
+        return None;
+    }
+    Some((IF_MODIFIED_SINCE, modified_at.clone()))
 }

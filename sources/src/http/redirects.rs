@@ -7,12 +7,14 @@
 use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Response, StatusCode, Url};
+use xsieve_broker::Error;
+use xsieve_formats::text;
 
 use crate::{ClientTls, request_failed};
 
 const MOST_REDIRECTS: usize = 10;
 
-pub(super) struct Getter {
+pub(super) struct RedirectingClient {
     url: Url,
     secret_headers: HeaderMap,
     /// It presents the client's certificate, if there is one.
@@ -20,13 +22,13 @@ pub(super) struct Getter {
     anonymous_client: Client,
 }
 
-pub(super) struct Answer {
+pub(super) struct FinalResponse {
     pub response: Response,
     /// Whether a redirect led away, so that the last request had no secrets.
     pub is_anonymous: bool,
 }
 
-/// The same origin, or the same host's move from plain HTTP to HTTPS.
+/// A redirect stays at home within one origin, and when a host moves from plain HTTP to HTTPS.
 fn is_home(home: &Url, next: &Url) -> bool {
     let has_usual_ports = home.port().is_none() && next.port().is_none();
     let is_upgrade = home.host() == next.host() && has_usual_ports && next.scheme() == "https";
@@ -46,28 +48,27 @@ fn redirect_target(response: &Response) -> Option<Url> {
         return None;
     }
     let location = response.headers().get(LOCATION)?;
-    response
-        .url()
-        .join(&xsieve_formats::text::lossy(location.as_bytes()))
-        .ok()
+    let location = text::lossy(location.as_bytes());
+    response.url().join(&location).ok()
 }
 
-impl Getter {
+impl RedirectingClient {
     pub fn new(
         url: Url,
         login: Option<(String, Option<String>)>,
         headers: HeaderMap,
         tls: &ClientTls,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Error> {
         let builder = || Client::builder().redirect(Policy::none());
-        let home_client = tls.client(builder())?;
-        let anonymous_client = match tls.identity {
-            Some(_) => ClientTls {
+        let home_client = tls.build(builder())?;
+        let anonymous_client = if tls.identity.is_some() {
+            let anonymous_tls = ClientTls {
                 ca: tls.ca.clone(),
                 identity: None,
-            }
-            .client(builder())?,
-            None => home_client.clone(),
+            };
+            anonymous_tls.build(builder())?
+        } else {
+            home_client.clone()
         };
 
         // Building a request moves a login out of the URL and into a header.
@@ -75,7 +76,9 @@ impl Getter {
         if let Some((username, password)) = login {
             request = request.basic_auth(username, password);
         }
-        let request = request.build().map_err(request_failed)?;
+        let request = request
+            .build()
+            .map_err(|error| Error::invalid(request_failed(error)))?;
         let mut secret_headers = headers;
         secret_headers.extend(request.headers().clone());
 
@@ -92,7 +95,7 @@ impl Getter {
     }
 
     /// `public_headers` go to every origin.
-    pub async fn get(&self, public_headers: &HeaderMap) -> Result<Answer, String> {
+    pub async fn get(&self, public_headers: &HeaderMap) -> Result<FinalResponse, String> {
         let mut url = self.url.clone();
         let mut is_anonymous = false;
         for _ in 0..=MOST_REDIRECTS {
@@ -108,7 +111,7 @@ impl Getter {
             };
             let response = request.send().await.map_err(request_failed)?;
             let Some(next) = redirect_target(&response) else {
-                return Ok(Answer {
+                return Ok(FinalResponse {
                     response,
                     is_anonymous,
                 });
@@ -124,8 +127,8 @@ impl Getter {
     }
 }
 
-impl Answer {
-    /// Why an answer that is no success is of no use.
+impl FinalResponse {
+    /// Says why an answer that is no success is of no use.
     pub fn refusal(&self) -> String {
         let status = self.response.status();
         if !self.is_anonymous {
@@ -133,7 +136,8 @@ impl Answer {
         }
         let origin = self.response.url().origin().ascii_serialization();
         format!(
-            "{origin} answered {status} after a redirect to another origin, which gets no login or headers"
+            "{origin} answered {status} after a redirect to another origin, which gets no login \
+             or headers"
         )
     }
 }

@@ -1,0 +1,98 @@
+//! Turning a log's new lines into XML.
+
+use std::path::Path;
+
+use xsieve_broker::Poll;
+use xsieve_filter::{Document, Reader};
+use xsieve_formats::{Format, Markup, Origin, Reading, text};
+
+pub(super) struct LineConverter<'f> {
+    reading: Reading,
+    /// A table's first line is put before any of its rows. Other formats have no header.
+    header: &'f [u8],
+    reader: Reader,
+    limit: usize,
+}
+
+#[derive(Default)]
+pub(super) struct ConvertedLines {
+    pub xml: Vec<u8>,
+    pub trouble: Option<String>,
+}
+
+impl<'f> LineConverter<'f> {
+    pub fn new(mut reading: Reading, path: &Path, first_line: &'f [u8], poll: &Poll) -> Self {
+        let format = format_of_log(&reading, path, first_line);
+        reading.format = Some(format);
+        let header = match format {
+            Format::Csv | Format::Tsv => first_line,
+            _ => &[],
+        };
+
+        let reader = poll.broker.settings().limits.reader();
+        Self {
+            reading,
+            header,
+            reader: reader.replace_illegal_characters(poll.view.replace_illegal_characters),
+            limit: poll.limit(),
+        }
+    }
+
+    /// A line that cannot be read must not hold up the rest. It is published as text, with the
+    /// reason.
+    pub fn convert(&self, lines: &[u8]) -> ConvertedLines {
+        if let Ok(xml) = self.convert_together(lines) {
+            return ConvertedLines { xml, trouble: None };
+        }
+
+        let mut converted = ConvertedLines::default();
+        for line in lines.split_inclusive(|&byte| byte == b'\n') {
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            match self.convert_together(line) {
+                Ok(xml) => converted.xml.extend(xml),
+                Err(cause) => {
+                    converted.xml.extend(unreadable_line(line, &cause).bytes());
+                    converted.trouble = Some(format!(
+                        "a line could not be read, and was published as text: {cause}"
+                    ));
+                }
+            }
+        }
+        converted
+    }
+
+    fn convert_together(&self, lines: &[u8]) -> Result<Vec<u8>, String> {
+        let input = [self.header, lines].concat();
+        let converted = self
+            .reading
+            .convert(input, Origin::default(), self.limit)
+            .map_err(|error| error.to_string())?;
+
+        // The broker would refuse the whole block for one ill-formed document.
+        for document in self.reader.documents(&converted.xml) {
+            document.map_err(|error| error.to_string())?;
+        }
+        Ok(converted.xml)
+    }
+}
+
+fn format_of_log(reading: &Reading, path: &Path, first_line: &[u8]) -> Format {
+    if let Some(format) = reading.format {
+        return format;
+    }
+    match reading.format_of(first_line, Origin::of_file(path)) {
+        // XML is also the guess for what looks like nothing else.
+        Ok(Format::Xml) if Document::parse(first_line).is_err() => Format::Lines,
+        Ok(format) => format,
+        Err(_) => Format::Lines,
+    }
+}
+
+fn unreadable_line(line: &[u8], cause: &str) -> String {
+    let mut xml = Markup::default();
+    xml.open("log").open("line").attribute("error", cause);
+    xml.text(text::lossy(line).trim_end());
+    xml.finish()
+}
