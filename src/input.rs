@@ -1,18 +1,48 @@
 //! What `match`, `convert`, `inspect` and `publish` read: files and standard input, in any format.
 
+use std::fmt::{self, Display};
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde::de::DeserializeOwned;
-use xsieve_formats::{Converted, Decimal, Format, Origin, Reading, is_gzip};
+use flate2::bufread::MultiGzDecoder;
+use serde::de::value::StrDeserializer;
+use serde::de::{self, DeserializeOwned};
+use xsieve_formats::{Converted, Decimal, Format, Origin, Reading, is_gzip, text};
+
+use crate::console::printable;
 
 const BLOCK: usize = 256 << 10;
 
-fn word<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    serde_json::from_value(text.to_lowercase().into())
-        .map_err(|error| error.to_string().replace("variant", "value"))
+/// Reads a flag's value by the names that the configuration and the API use.
+fn word<T: DeserializeOwned>(text: &str) -> Result<T, UnknownWord> {
+    T::deserialize(StrDeserializer::new(&text.to_lowercase()))
 }
+
+/// serde's own error would speak of a variant, which means nothing on a command line.
+#[derive(Debug)]
+struct UnknownWord(String);
+
+impl de::Error for UnknownWord {
+    fn custom<T: Display>(message: T) -> Self {
+        Self(message.to_string())
+    }
+
+    fn unknown_variant(word: &str, expected: &'static [&'static str]) -> Self {
+        let expected = expected.join("`, `");
+        Self(format!(
+            "unknown value `{word}`, expected one of `{expected}`"
+        ))
+    }
+}
+
+impl Display for UnknownWord {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for UnknownWord {}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -37,19 +67,12 @@ pub struct ReadingArgs {
 
 impl ReadingArgs {
     pub fn reading(&self) -> Reading {
-        let Self {
-            format,
-            delimiter,
-            decimal,
-            header,
-            ..
-        } = *self;
         Reading {
-            format,
+            format: self.format,
             encoding: self.encoding.clone(),
-            delimiter,
-            decimal,
-            header,
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            header: self.header,
         }
     }
 }
@@ -67,124 +90,143 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     if path == "-" {
         return Ok(Box::new(io::stdin()));
     }
-    Ok(Box::new(std::fs::File::open(path).with_context(|| {
-        format!("cannot read {}", path.display())
-    })?))
+    let file = std::fs::File::open(path).with_context(|| cannot_read(path))?;
+    Ok(Box::new(file))
 }
 
-fn read_whole(input: impl Read, path: &Path, reading: &Reading, limit: usize) -> Result<Converted> {
+fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", name_of(path))
+}
+
+pub fn read(path: &Path, reading: &Reading, limit: usize) -> Result<Converted> {
+    read_whole(&mut open(path)?, path, reading, limit)
+}
+
+fn read_whole(
+    input: &mut dyn Read,
+    path: &Path,
+    reading: &Reading,
+    limit: usize,
+) -> Result<Converted> {
+    let just_too_much = (limit as u64).saturating_add(1);
     let mut bytes = Vec::new();
     input
-        .take((limit as u64).saturating_add(1))
+        .take(just_too_much)
         .read_to_end(&mut bytes)
-        .with_context(|| format!("cannot read {}", name_of(path)))?;
+        .with_context(|| cannot_read(path))?;
+
+    let name = name_of(path);
     let converted = reading
         .convert(bytes, Origin::of_file(path), limit)
-        .with_context(|| name_of(path))?;
-    for warning in converted.conversion.iter().flat_map(|own| &own.warnings) {
-        remark!(
-            "xsieve: warning: {}: {}",
-            name_of(path),
-            crate::console::printable(warning)
-        );
+        .with_context(|| name.clone())?;
+    if let Some(conversion) = &converted.conversion {
+        for warning in &conversion.warnings {
+            remark!("xsieve: warning: {name}: {}", printable(warning));
+        }
     }
     Ok(converted)
 }
 
-pub fn read(path: &Path, reading: &Reading, limit: usize) -> Result<Converted> {
-    read_whole(open(path)?, path, reading, limit)
+pub struct XmlStream {
+    pub xml: Box<dyn Read + Send>,
+    /// The XML is the file as it stands, so the file's size tells how much is to come.
+    pub is_verbatim: bool,
 }
 
-/// The input as XML, and whether that is the file as it stands. XML and JSON Lines come as they are
-/// read, whatever their length; the other formats are one document each.
-pub fn stream(
-    path: &Path,
-    reading: &Reading,
-    limit: usize,
-) -> Result<(Box<dyn Read + Send>, bool)> {
-    let unreadable = || format!("cannot read {}", name_of(path));
+/// XML and JSON Lines come as they are read, whatever their length. The other formats are one
+/// document each.
+pub fn stream(path: &Path, reading: &Reading, limit: usize) -> Result<XmlStream> {
     let mut input = BufReader::with_capacity(BLOCK, open(path)?);
-    let is_packed = is_gzip(input.fill_buf().with_context(unreadable)?);
+    let is_packed = is_gzip(input.fill_buf().with_context(|| cannot_read(path))?);
     if is_packed {
-        input =
-            BufReader::with_capacity(BLOCK, Box::new(flate2::bufread::MultiGzDecoder::new(input)));
+        input = BufReader::with_capacity(BLOCK, Box::new(MultiGzDecoder::new(input)));
     }
-    let head = input.fill_buf().with_context(unreadable)?;
-    let has_bytes_for_lines = !xsieve_formats::text::is_marked_as_utf16(head);
+
+    let head = input.fill_buf().with_context(|| cannot_read(path))?;
+    let format = reading
+        .format_of(head, Origin::of_file(path))
+        .with_context(|| name_of(path))?;
+
+    // A pipe may have given too little so far to tell a table from faulty XML.
     let starts_with_markup = head.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'<');
-    Ok(
-        match reading
-            .format_of(head, Origin::of_file(path))
-            .with_context(|| name_of(path))?
-        {
-            // A pipe may have given too little so far to tell a table from faulty XML.
-            Format::Xml if starts_with_markup || reading.format.is_some() => {
-                (Box::new(input), !is_packed)
-            }
-            Format::Jsonl if has_bytes_for_lines => {
-                let reading = Reading {
-                    format: Some(Format::Jsonl),
-                    ..reading.clone()
-                };
-                (
-                    Box::new(JsonLines {
-                        input,
-                        reading,
-                        limit,
-                        line: 1,
-                        xml: Cursor::default(),
-                    }),
-                    false,
-                )
-            }
-            _ => (
-                Box::new(Cursor::new(read_whole(input, path, reading, limit)?.xml)),
-                false,
-            ),
-        },
-    )
+    if format == Format::Xml && (starts_with_markup || reading.format.is_some()) {
+        return Ok(XmlStream {
+            xml: Box::new(input),
+            is_verbatim: !is_packed,
+        });
+    }
+
+    // JSON holds zero bytes only as UTF-16, which cannot be cut into lines as bytes.
+    let has_plain_lines =
+        !text::is_marked_as_utf16(head) && !head.iter().take(2).any(|&byte| byte == 0);
+    let xml: Box<dyn Read + Send> = if format == Format::Jsonl && has_plain_lines {
+        Box::new(JsonLines::new(input, reading, limit))
+    } else {
+        let converted = read_whole(&mut input, path, reading, limit)?;
+        Box::new(Cursor::new(converted.xml))
+    };
+    Ok(XmlStream {
+        xml,
+        is_verbatim: false,
+    })
 }
 
+/// Gives JSON Lines as XML, as soon as each line has come.
 struct JsonLines {
     input: BufReader<Box<dyn Read + Send>>,
     reading: Reading,
     limit: usize,
-    line: usize,
+    next_line: usize,
     xml: Cursor<Vec<u8>>,
 }
 
 impl JsonLines {
-    /// The next line, with those after it that have come already.
+    fn new(input: BufReader<Box<dyn Read + Send>>, reading: &Reading, limit: usize) -> Self {
+        let mut reading = reading.clone();
+        reading.format = Some(Format::Jsonl);
+        Self {
+            input,
+            reading,
+            limit,
+            next_line: 1,
+            xml: Cursor::default(),
+        }
+    }
+
+    /// Adds the next line, with those after it that have come already. Says whether there was one.
+    fn read_lines(&mut self, lines: &mut Vec<u8>) -> io::Result<bool> {
+        let mut bounded = self.input.by_ref().take(self.limit as u64);
+        let length = bounded.read_until(b'\n', lines)?;
+
+        if let Some(last) = memchr::memrchr(b'\n', self.input.buffer()) {
+            lines.extend(&self.input.buffer()[..=last]);
+            self.input.consume(last + 1);
+        }
+        Ok(length > 0)
+    }
+
     fn convert_more(&mut self) -> io::Result<Vec<u8>> {
+        // The limit is for each document, which the XML reader sees to.
+        let batch_limit = self.limit.saturating_add(64 * BLOCK);
         let mut lines = Vec::new();
         loop {
-            let read = self
-                .input
-                .by_ref()
-                .take(self.limit as u64)
-                .read_until(b'\n', &mut lines)?;
-            let waiting = memchr::memrchr(b'\n', self.input.buffer()).map_or(0, |last| last + 1);
-            lines.extend(&self.input.buffer()[..waiting]);
-            self.input.consume(waiting);
-            if lines.trim_ascii().is_empty() && read == 0 {
+            let has_read = self.read_lines(&mut lines)?;
+            if !has_read && lines.trim_ascii().is_empty() {
                 return Ok(Vec::new());
             }
-            // The limit is for each document, which the XML reader sees to.
-            match self.reading.convert_from(
-                self.line,
-                lines.clone(),
-                Origin::default(),
-                self.limit.saturating_add(64 * BLOCK),
-            ) {
+
+            let may_go_on = has_read && lines.len() < self.limit;
+            let origin = Origin::default();
+            match self
+                .reading
+                .convert_from(self.next_line, lines.clone(), origin, batch_limit)
+            {
                 Ok(converted) => {
-                    self.line += memchr::memchr_iter(b'\n', &lines).count();
+                    self.next_line += memchr::memchr_iter(b'\n', &lines).count();
                     return Ok(converted.xml);
                 }
                 // A value may go on over several lines.
-                Err(error)
-                    if read > 0
-                        && lines.len() < self.limit
-                        && error.to_string().contains("the input ") => {}
+                Err(error) if error.is_incomplete() && may_go_on => {}
                 Err(error) => return Err(io::Error::other(error)),
             }
         }

@@ -2,19 +2,21 @@
 //! a view of it.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 use xsieve_broker::{Limits, Recipe};
 use xsieve_filter::Document;
-use xsieve_formats::inspect::{Field, Findings, examine};
-use xsieve_formats::{Format, indented};
+use xsieve_formats::inspect::{Field, Findings, Group, Proposal, examine};
+use xsieve_formats::{Converted, Format, indented};
 
 use crate::console::{aligned, printable};
 use crate::input::{self, ReadingArgs};
 
 const SHOWN_FIELDS: usize = 40;
+const SHOWN_SAMPLES: usize = 3;
+const SHOWN_CHARS: usize = 70;
 
 #[derive(clap::Args)]
 pub struct FileArgs {
@@ -44,191 +46,183 @@ pub struct InspectArgs {
 }
 
 impl FileArgs {
-    fn read(&self) -> Result<(Vec<u8>, Format, Vec<Document>)> {
-        let converted = input::read(&self.file, &self.reading.reading(), self.max_bytes)?;
-        let reader = Limits {
+    fn read(&self) -> Result<Converted> {
+        input::read(&self.file, &self.reading.reading(), self.max_bytes)
+    }
+
+    fn documents_in(&self, xml: &[u8]) -> Result<Vec<Document>> {
+        let limits = Limits {
             publication_bytes: self.max_bytes,
             ..Limits::default()
-        }
-        .reader();
-        let docs = reader
-            .documents(&converted.xml)
-            .collect::<Result<_, _>>()
-            .with_context(|| input::name_of(&self.file))?;
-        Ok((converted.xml, converted.format, docs))
+        };
+        let documents: Result<_, _> = limits.reader().documents(xml).collect();
+        documents.with_context(|| input::name_of(&self.file))
     }
 }
 
 pub fn convert(args: &FileArgs) -> Result<()> {
-    let (xml, format, _) = args.read()?;
-    let xml = if format == Format::Xml {
-        xml
-    } else {
-        indented(&xml)
-    };
+    let converted = args.read()?;
+    // What a broker would refuse is refused here too.
+    args.documents_in(&converted.xml)?;
+
+    let mut xml = converted.xml;
+    if converted.format != Format::Xml {
+        xml = indented(&xml);
+    }
     Ok(std::io::stdout().write_all(&xml)?)
 }
 
-fn describe(field: &Field) -> Vec<String> {
-    let unit = field.unit.as_deref().unwrap_or_default();
-    let values = match field.range {
-        Some([least, most]) if least < most => format!("{least} to {most} {unit}"),
-        Some([only, _]) => format!("{only} {unit}"),
-        None => field
-            .samples
-            .iter()
-            .take(3)
-            .cloned()
-            .collect::<Vec<_>>()
-            .join(", "),
-    };
-    let kind = json!(field.kind).as_str().unwrap_or_default().to_owned();
-    vec![
-        format!("  {}", printable(&field.path)),
-        kind,
-        printable(&values).chars().take(70).collect(),
-    ]
-}
-
 pub fn inspect(args: &InspectArgs) -> Result<()> {
-    let (_, format, docs) = args.input.read()?;
+    let converted = args.input.read()?;
+    let docs = args.input.documents_in(&converted.xml)?;
     let recipe = if args.no_recipe {
         None
     } else {
         Recipe::layout_for(&docs)
     };
-    let findings = examine(&docs, format, recipe);
+    let findings = examine(&docs, converted.format, recipe);
     if args.json {
         return Ok(writeln!(std::io::stdout(), "{}", json!(findings))?);
     }
-    let Findings {
-        proposals, groups, ..
-    } = &findings;
-    say!(
-        "{} is {}.\n",
-        input::name_of(&args.input.file),
-        format.name()
-    );
-    for (number, own) in proposals.iter().enumerate() {
-        let shared = if own.is_unique {
-            ""
-        } else {
-            "; some share a key, and count as one"
-        };
-        let recipe = own
-            .recipe
-            .map(|name| format!(" (the recipe {name})"))
-            .unwrap_or_default();
-        say!(
-            "{} {} records{recipe}{shared}",
-            if number == 0 { "Best:" } else { "Or:" },
-            own.records
-        );
-        say!("  split  {}", own.split);
-        own.key.iter().for_each(|key| {
-            say!(
-                "  key    {}\n  keys   {}",
-                printable(key),
-                printable(&own.keys.join(", "))
-            )
-        });
+
+    let name = input::name_of(&args.input.file);
+    say!("{name} is {}.\n", converted.format.name());
+    print_proposals(&findings.proposals);
+
+    let most_fields = if args.all { usize::MAX } else { SHOWN_FIELDS };
+    for group in &findings.groups {
+        print_fields(group, most_fields)?;
     }
-    if proposals.is_empty() {
-        say!(
-            "Nothing in it looks like a record with a name, so subscriptions will see it as one whole."
-        );
-    }
-    for group in groups {
-        let shown = if args.all {
-            group.fields.len()
-        } else {
-            group.fields.len().min(SHOWN_FIELDS)
-        };
-        say!("\nFields of {}:", group.element);
-        aligned(
-            &group.fields[..shown]
-                .iter()
-                .map(describe)
-                .collect::<Vec<_>>(),
-        )?;
-        if shown < group.fields.len() {
-            say!(
-                "  and {} more; --all lists them",
-                group.fields.len() - shown
-            );
-        }
-    }
-    say!(
-        "\nFor the configuration:\n\n{}",
-        configuration(args, &findings)?
-    );
+
+    let configuration = configuration(&args.input, &findings)?;
+    say!("\nFor the configuration:\n\n{configuration}");
     Ok(())
 }
 
-fn configuration(args: &InspectArgs, findings: &Findings) -> Result<String> {
-    let (file, best) = (&args.input.file, findings.proposals.first());
-    let stem = file
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .replace(|c: char| !c.is_alphanumeric() && c != '.', "-");
-    let name = stem
-        .split('.')
-        .next()
-        .map(|stem| stem.trim_matches('-'))
-        .filter(|stem| !stem.is_empty())
-        .unwrap_or("status");
-    let mut view = vec![("name", json!(name))];
+fn print_proposals(proposals: &[Proposal]) {
+    if proposals.is_empty() {
+        say!(
+            "Nothing in it looks like a record with a name, so subscriptions will see it as one \
+             whole."
+        );
+    }
+    for (index, proposal) in proposals.iter().enumerate() {
+        let rank = if index == 0 { "Best:" } else { "Or:" };
+        let mut heading = format!("{rank} {} records", proposal.records);
+        if let Some(recipe) = proposal.recipe {
+            heading += &format!(" (the recipe {recipe})");
+        }
+        if !proposal.is_unique {
+            heading += "; some share a key, and count as one";
+        }
+
+        say!("{heading}");
+        say!("  split  {}", proposal.split);
+        if let Some(key) = &proposal.key {
+            say!("  key    {}", printable(key));
+            say!("  keys   {}", printable(&proposal.keys.join(", ")));
+        }
+    }
+}
+
+fn print_fields(group: &Group, most: usize) -> Result<()> {
+    say!("\nFields of {}:", group.element);
+    let rows: Vec<_> = group.fields.iter().take(most).map(field_row).collect();
+    aligned(&rows)?;
+
+    let hidden = group.fields.len() - rows.len();
+    if hidden > 0 {
+        say!("  and {hidden} more; --all lists them");
+    }
+    Ok(())
+}
+
+fn field_row(field: &Field) -> Vec<String> {
+    let unit = field.unit.as_deref().unwrap_or_default();
+    let samples = &field.samples[..field.samples.len().min(SHOWN_SAMPLES)];
+    let values = match field.range {
+        Some([least, most]) if least < most => format!("{least} to {most} {unit}"),
+        Some([only, _]) => format!("{only} {unit}"),
+        None => samples.join(", "),
+    };
+    let kind = json!(field.kind).as_str().unwrap_or_default().to_owned();
+    vec![
+        format!("  {}", printable(&field.path)),
+        kind,
+        printable(&values).chars().take(SHOWN_CHARS).collect(),
+    ]
+}
+
+fn configuration(args: &FileArgs, findings: &Findings) -> Result<String> {
+    let name = view_name(&args.file);
+    let best = findings.proposals.first();
+    let view = view_section(&name, best);
+    let source = source_section(&name, args, best)?;
+    Ok(format!("{view}\n{source}"))
+}
+
+fn view_name(file: &Path) -> String {
+    let file_name = file.file_name().unwrap_or_default().to_string_lossy();
+    let stem = file_name.split('.').next().unwrap_or_default();
+    let name = stem.replace(|c: char| !c.is_alphanumeric(), "-");
+    match name.trim_matches('-') {
+        "" => "status".into(),
+        name => name.into(),
+    }
+}
+
+fn view_section(name: &str, best: Option<&Proposal>) -> String {
+    let mut section = String::from("[[view]]\n");
+    add_setting(&mut section, "name", &json!(name));
     match best {
-        Some(best) if best.recipe.is_some() => view.push(("recipe", json!(best.recipe))),
-        Some(best) => view.extend([
-            ("mode", json!(best.mode)),
-            ("split", json!(best.split)),
-            ("key", json!(best.key)),
-        ]),
+        Some(best) if best.recipe.is_some() => {
+            add_setting(&mut section, "recipe", &json!(best.recipe));
+        }
+        Some(best) => {
+            add_setting(&mut section, "mode", &json!(best.mode));
+            add_setting(&mut section, "split", &json!(best.split));
+            add_setting(&mut section, "key", &json!(best.key));
+        }
         None => {}
     }
-    let mut source = vec![("view", json!(name))];
-    source.extend(match std::path::absolute(file)? {
-        _ if file == "-" => [
-            ("kind", json!("command")),
-            ("command", json!(["PROGRAM", "ARGUMENT"])),
-        ],
-        path if best.is_some_and(|best| best.key.is_none()) => {
-            [("kind", json!("tail")), ("path", json!(path))]
+    section
+}
+
+fn source_section(view: &str, args: &FileArgs, best: Option<&Proposal>) -> Result<String> {
+    let mut section = String::from("[[source]]\n");
+    add_setting(&mut section, "view", &json!(view));
+
+    if args.file == Path::new("-") {
+        add_setting(&mut section, "kind", &json!("command"));
+        add_setting(&mut section, "command", &json!(["PROGRAM", "ARGUMENT"]));
+    } else {
+        let is_log = best.is_some_and(|best| best.key.is_none());
+        let kind = if is_log { "tail" } else { "file" };
+        let path = std::path::absolute(&args.file)?;
+        add_setting(&mut section, "kind", &json!(kind));
+        add_setting(&mut section, "path", &json!(path));
+    }
+
+    if let Value::Object(reading) = json!(args.reading.reading()) {
+        for (key, value) in &reading {
+            add_setting(&mut section, key, value);
         }
-        path => [("kind", json!("file")), ("path", json!(path))],
-    });
-    let reading = json!(args.input.reading.reading());
-    source.extend(
-        reading
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, value)| (name.as_str(), value.clone())),
-    );
-    // JSON's strings, numbers and lists are TOML's too.
-    let lines = |fields: Vec<(&str, serde_json::Value)>| {
-        fields
-            .iter()
-            .filter(|own| !own.1.is_null())
-            .map(|(name, value)| format!("{name} = {value}\n"))
-            .collect::<String>()
-    };
-    Ok(format!(
-        "[[view]]\n{}\n[[source]]\n{}",
-        lines(view),
-        lines(source)
-    ))
+    }
+    Ok(section)
+}
+
+/// JSON's strings, numbers and lists are TOML's too.
+fn add_setting(section: &mut String, key: &str, value: &Value) {
+    if !value.is_null() {
+        section.push_str(&format!("{key} = {value}\n"));
+    }
 }
 
 pub fn recipes() -> Result<()> {
-    let row = |own: &Recipe| {
-        vec![
-            own.name.clone(),
-            own.view.description.clone().unwrap_or_default(),
-            own.data.clone(),
-        ]
-    };
-    Ok(aligned(&Recipe::all().iter().map(row).collect::<Vec<_>>())?)
+    let mut rows = Vec::new();
+    for recipe in Recipe::all() {
+        let description = recipe.view.description.clone().unwrap_or_default();
+        rows.push(vec![recipe.name.clone(), description, recipe.data.clone()]);
+    }
+    Ok(aligned(&rows)?)
 }

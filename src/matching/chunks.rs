@@ -8,6 +8,10 @@ use std::io::{self, Read};
 use xsieve_formats::text;
 
 const BLOCK: usize = 256 << 10;
+/// A piece is cut at this size even if no document seems to end in it.
+const LARGEST_PIECE: usize = 64 << 20;
+/// The start of a document may have been cut off at the end of the block before.
+const OVERLAP: usize = 8;
 
 pub struct Chunks {
     input: Box<dyn Read + Send>,
@@ -41,12 +45,13 @@ impl Chunks {
         })
     }
 
-    /// The next piece; `None` at the end.
+    /// Gives the next piece, or `None` at the end.
     pub fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
         loop {
             let searched = self.pending.len();
             let read = match self.input.read(&mut self.block) {
-                Ok(0) => return Ok((searched > 0).then(|| std::mem::take(&mut self.pending))),
+                Ok(0) if self.pending.is_empty() => return Ok(None),
+                Ok(0) => return Ok(Some(std::mem::take(&mut self.pending))),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 other => other?,
             };
@@ -69,20 +74,21 @@ impl Chunks {
             if drained && bytes.ends_with(b"\n") && ends_document(bytes, root) {
                 return Some(bytes.len());
             }
-            let from = searched.saturating_sub(8).max(1).min(bytes.len());
-            let mut starts = memchr::memrchr_iter(b'<', &bytes[from..]).map(|at| from + at);
-            if let Some(cut) = starts
-                .find(|&at| starts_document(&bytes[at..]) && ends_document(&bytes[..at], root))
-            {
-                return Some(cut);
+            let from = searched.saturating_sub(OVERLAP).max(1).min(bytes.len());
+            for offset in memchr::memrchr_iter(b'<', &bytes[from..]) {
+                let (before, after) = bytes.split_at(from + offset);
+                if starts_document(after) && ends_document(before, root) {
+                    return Some(before.len());
+                }
             }
         }
-        let is_full = bytes.len() > self.max_bytes.min(64 << 20);
-        is_full.then(|| {
-            memchr::memrchr_iter(b'<', bytes)
-                .find(|&at| at > 0 && starts_document(&bytes[at..]))
-                .unwrap_or(bytes.len())
-        })
+
+        if bytes.len() <= self.max_bytes.min(LARGEST_PIECE) {
+            return None;
+        }
+        let mut tags = memchr::memrchr_iter(b'<', bytes);
+        let last_start = tags.find(|&offset| offset > 0 && starts_document(&bytes[offset..]));
+        Some(last_start.unwrap_or(bytes.len()))
     }
 }
 
@@ -91,13 +97,13 @@ fn starts_name(byte: u8) -> bool {
 }
 
 fn first_name(bytes: &[u8]) -> Option<&[u8]> {
-    let start = memchr::memchr_iter(b'<', bytes)
-        .find(|&at| bytes.get(at + 1).copied().is_some_and(starts_name))?
-        + 1;
-    let len = bytes[start..]
-        .iter()
-        .position(|byte| byte.is_ascii_whitespace() || b"/>".contains(byte))?;
-    Some(&bytes[start..start + len])
+    let opens_element = |&offset: &usize| bytes.get(offset + 1).copied().is_some_and(starts_name);
+    let bracket = memchr::memchr_iter(b'<', bytes).find(opens_element)?;
+    let rest = &bytes[bracket + 1..];
+
+    let ends_name = |byte: &u8| byte.is_ascii_whitespace() || b"/>".contains(byte);
+    let length = rest.iter().position(ends_name)?;
+    Some(&rest[..length])
 }
 
 /// Comments and processing instructions do not count: they belong to the document before.

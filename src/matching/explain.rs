@@ -12,7 +12,9 @@ use super::subscriptions::SubscriptionArgs;
     after_help = "Examples:\n  xsieve explain \"//HOST[@NAME = 'wn03'][@TN > 80]\"\n  \
     xsieve explain --dot --subscriptions subs.txt | dot -Tsvg > automaton.svg"
 )]
-#[command(group = clap::ArgGroup::new("given").required(true).args(["xpaths", "expressions", "subscriptions"]))]
+#[command(group = clap::ArgGroup::new("given")
+    .required(true)
+    .args(["xpaths", "expressions", "subscriptions"]))]
 pub struct ExplainArgs {
     /// The expressions to explain
     #[arg(value_name = "XPATH")]
@@ -29,22 +31,21 @@ pub fn explain(mut args: ExplainArgs) -> Result<()> {
     let subscriptions = args.subscriptions.load()?;
     let mut out = std::io::stdout().lock();
     if args.dot {
-        return Ok(out.write_all(subscriptions.filter.to_dot().as_bytes())?);
+        let drawing = subscriptions.filter.to_dot();
+        return Ok(out.write_all(drawing.as_bytes())?);
     }
-    for index in 0..subscriptions.filter.len() {
+
+    let count = subscriptions.filter.len();
+    for index in 0..count {
         let (number, text) = subscriptions.get(index);
-        if subscriptions.filter.len() > 1 {
-            writeln!(
-                out,
-                "{}{number}: {text}",
-                if index == 0 { "" } else { "\n" }
-            )?;
+        if index > 0 {
+            writeln!(out)?;
         }
-        out.write_all(
-            XPath::with_options(text, &subscriptions.options)?
-                .explain()
-                .as_bytes(),
-        )?;
+        if count > 1 {
+            writeln!(out, "{number}: {text}")?;
+        }
+        let xpath = XPath::with_options(text, &subscriptions.options)?;
+        out.write_all(xpath.explain().as_bytes())?;
     }
     Ok(())
 }

@@ -1,21 +1,22 @@
 //! `xsieve match` and `xsieve explain`: the filter on files, with no server.
 
 mod chunks;
+mod collector;
 mod explain;
 mod pipeline;
 mod subscriptions;
 mod worker;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use collector::Totals;
 pub use explain::{ExplainArgs, explain};
-use pipeline::Totals;
 use subscriptions::{SubscriptionArgs, Subscriptions};
-use worker::{Job, Output, Worker};
+use worker::{MatchJob, OutputStyle, Worker};
 use xsieve_filter::{Node, Reader, XPath};
 
 /// Warnings are for someone trying out a few expressions, and come from the first few documents.
@@ -24,10 +25,14 @@ const DOCUMENTS_TO_WARN_FROM: usize = 20;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits with 0 if anything matched, 1 if nothing did, and 2 after an error.\n\nExample:\n  \
-    xsieve match -e \"//HOST[METRIC[@NAME='load_one']/@VAL > 4]\" --split //HOST --key @NAME gmond.xml"
+    after_help = "Exits with 0 if anything matched, 1 if nothing did, and 2 after an error.\n\n\
+    Example:\n  \
+    xsieve match -e \"//HOST[METRIC[@NAME='load_one']/@VAL > 4]\" \
+    --split //HOST --key @NAME gmond.xml"
 )]
-#[command(group = clap::ArgGroup::new("given").required(true).args(["expressions", "subscriptions"]))]
+#[command(group = clap::ArgGroup::new("given")
+    .required(true)
+    .args(["expressions", "subscriptions"]))]
 pub struct MatchArgs {
     #[command(flatten)]
     subscriptions: SubscriptionArgs,
@@ -38,7 +43,8 @@ pub struct MatchArgs {
     #[arg(long, value_name = "EXPR", requires = "split")]
     key: Option<String>,
     /// Match this many parts of the input at once; the output stays in order
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: u16,
     /// Print a line of JSON for each record with a match
     #[arg(long, conflicts_with = "count")]
@@ -74,27 +80,7 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
 
     let start = Instant::now();
     let mut workers: Vec<Worker<'_>> = (0..args.threads).map(|_| Worker::new(&job)).collect();
-    let (mut totals, mut failed) = (Totals::default(), false);
-    let stdin = [PathBuf::from("-")];
-    for file in if args.files.is_empty() {
-        &stdin[..]
-    } else {
-        &args.files
-    } {
-        match pipeline::run(
-            Path::new(file),
-            &args.reading.reading(),
-            &mut workers,
-            &mut totals,
-        ) {
-            Err(error) if crate::is_broken_pipe(&error) => return Err(error),
-            Err(error) => {
-                remark!("xsieve: {}", crate::console::describe(&error));
-                failed = true;
-            }
-            Ok(()) => {}
-        }
-    }
+    let totals = args.match_files(&mut workers)?;
     let match_seconds = start.elapsed().as_secs_f64();
 
     warn(&job, &workers, &totals);
@@ -102,7 +88,6 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
         documents,
         records,
         matches,
-        undecided,
         ..
     } = totals;
     if args.count {
@@ -114,95 +99,137 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
              \"build_seconds\":{build_seconds:.6},\"match_seconds\":{match_seconds:.6}}}"
         );
     }
+
     // Freeing a million subscriptions one by one would only delay the exit.
     std::mem::forget(subscriptions.filter.clone());
-    Ok(ExitCode::from(if failed || undecided {
-        2
+    Ok(exit_code(&totals))
+}
+
+/// The codes are grep's.
+fn exit_code(totals: &Totals) -> ExitCode {
+    if totals.failed_files > 0 || totals.undecided {
+        ExitCode::from(2)
+    } else if totals.matches == 0 {
+        ExitCode::from(1)
     } else {
-        u8::from(matches == 0)
-    }))
+        ExitCode::SUCCESS
+    }
 }
 
 impl MatchArgs {
-    fn job<'a>(&self, subscriptions: &'a Subscriptions) -> Result<Job<'a>> {
-        let compile = |flag: &str, text: &Option<String>| {
-            let compile = |text| XPath::with_options(text, &subscriptions.options);
-            text.as_deref()
-                .map(|text| {
-                    compile(text).map_err(|error| subscriptions::point_at(flag, text, &error))
-                })
-                .transpose()
-        };
-        let (split, key) = (
-            compile("--split", &self.split)?,
-            compile("--key", &self.key)?,
-        );
+    fn job<'a>(&self, subscriptions: &'a Subscriptions) -> Result<MatchJob<'a>> {
+        let split = compile_flag("--split", self.split.as_deref(), subscriptions)?;
+        let key = compile_flag("--key", self.key.as_deref(), subscriptions)?;
         ensure!(
             split.as_ref().is_none_or(XPath::selects_nodes),
             "--split must be a path that selects elements"
         );
-        Ok(Job {
+
+        let reader = Reader::new()
+            .max_bytes(self.max_bytes)
+            .max_depth(self.max_depth)
+            .replace_illegal_characters(self.replace_illegal_characters);
+        let output = if self.json {
+            OutputStyle::Json
+        } else if self.count {
+            OutputStyle::Count
+        } else {
+            OutputStyle::People
+        };
+        Ok(MatchJob {
             subscriptions,
             split,
             key,
-            reader: Reader::new()
-                .max_bytes(self.max_bytes)
-                .max_depth(self.max_depth)
-                .replace_illegal_characters(self.replace_illegal_characters),
+            reader,
             max_bytes: self.max_bytes,
-            output: match (self.json, self.count) {
-                (true, _) => Output::Json,
-                (_, true) => Output::Count,
-                _ => Output::People,
-            },
+            output,
             tracks_matched: subscriptions.filter.len() <= MOST_SUBSCRIPTIONS_TO_WARN_OF,
             now: jiff::Timestamp::now().as_duration().as_secs_f64(),
         })
     }
+
+    /// A faulty file is reported, and does not stop the others.
+    fn match_files(&self, workers: &mut [Worker<'_>]) -> Result<Totals> {
+        let mut files = self.files.clone();
+        if files.is_empty() {
+            files.push("-".into());
+        }
+
+        let reading = self.reading.reading();
+        let mut totals = Totals::default();
+        for file in &files {
+            match pipeline::run(file, &reading, workers, &mut totals) {
+                Ok(()) => {}
+                Err(error) if crate::is_broken_pipe(&error) => return Err(error),
+                Err(error) => {
+                    remark!("xsieve: {}", crate::console::describe(&error));
+                    totals.failed_files += 1;
+                }
+            }
+        }
+        Ok(totals)
+    }
+}
+
+fn compile_flag(
+    flag: &str,
+    text: Option<&str>,
+    subscriptions: &Subscriptions,
+) -> Result<Option<XPath>> {
+    let Some(text) = text else {
+        return Ok(None);
+    };
+    let xpath = XPath::with_options(text, &subscriptions.options)
+        .map_err(|error| subscriptions::point_at(flag, text, &error))?;
+    Ok(Some(xpath))
 }
 
 /// Says why a split or a subscription may have found nothing.
-fn warn(job: &Job<'_>, workers: &[Worker<'_>], totals: &Totals) {
-    let unmatched = |index: &usize| {
-        job.tracks_matched && workers.iter().all(|worker| !worker.has_matched(*index))
-    };
-    let mut suspects: Vec<(String, XPath)> = Vec::new();
-    if let Some(split) = job
-        .split
-        .as_ref()
-        .filter(|_| totals.records == 0 && totals.documents > 0)
+fn warn(job: &MatchJob<'_>, workers: &[Worker<'_>], totals: &Totals) {
+    let mut suspects = Vec::new();
+    if let Some(split) = &job.split
+        && totals.records == 0
+        && totals.documents > 0
     {
         remark!("xsieve: warning: --split selects no element");
-        suspects.push(("--split".into(), split.clone()));
+        suspects.push(("--split".to_owned(), split.clone()));
     }
-    for (number, text) in (0..job.subscriptions.filter.len())
-        .filter(unmatched)
-        .map(|index| job.subscriptions.get(index))
-    {
-        let compiled = XPath::with_options(text, &job.subscriptions.options);
-        suspects.extend(
-            compiled
-                .ok()
-                .map(|xpath| (format!("subscription {number}"), xpath)),
-        );
+    if job.tracks_matched {
+        suspects.extend(unmatched_subscriptions(job.subscriptions, workers));
     }
-    let Some((reader, sample)) = totals.sample.as_ref().filter(|_| !suspects.is_empty()) else {
+
+    if suspects.is_empty() {
+        return;
+    }
+    let Some((reader, sample)) = &totals.sample else {
         return;
     };
-    let docs: Vec<_> = reader
-        .documents(sample)
-        .take(DOCUMENTS_TO_WARN_FROM)
-        .flatten()
-        .collect();
+    let docs = reader.documents(sample).take(DOCUMENTS_TO_WARN_FROM);
+    let docs: Vec<_> = docs.flatten().collect();
     for (name, xpath) in suspects {
         // A name that occurs in any one document is no mistake.
-        let fewest = docs
-            .iter()
-            .map(|doc| xpath.on(doc).warnings(Node::ROOT))
-            .min_by_key(Vec::len);
-        fewest
-            .into_iter()
-            .flatten()
-            .for_each(|warning| remark!("xsieve: warning: {name}: {warning}"));
+        let warnings = docs.iter().map(|doc| xpath.on(doc).warnings(Node::ROOT));
+        let fewest = warnings.min_by_key(Vec::len).unwrap_or_default();
+        for warning in fewest {
+            remark!("xsieve: warning: {name}: {warning}");
+        }
     }
+}
+
+/// Gives each with the name that a warning calls it by.
+fn unmatched_subscriptions(
+    subscriptions: &Subscriptions,
+    workers: &[Worker<'_>],
+) -> Vec<(String, XPath)> {
+    let mut unmatched = Vec::new();
+    for index in 0..subscriptions.filter.len() {
+        if workers.iter().any(|worker| worker.has_matched(index)) {
+            continue;
+        }
+        let (number, text) = subscriptions.get(index);
+        if let Ok(xpath) = XPath::with_options(text, &subscriptions.options) {
+            unmatched.push((format!("subscription {number}"), xpath));
+        }
+    }
+    unmatched
 }

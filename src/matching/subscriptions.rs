@@ -40,9 +40,8 @@ pub struct SubscriptionArgs {
 }
 
 fn binding(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(prefix, uri)| (prefix.into(), uri.into()))
-        .ok_or("write it as PREFIX=URI")
+    let (prefix, uri) = text.split_once('=').ok_or("write it as PREFIX=URI")?;
+    Ok((prefix.into(), uri.into()))
 }
 
 pub struct Subscriptions {
@@ -62,43 +61,51 @@ impl Subscriptions {
 }
 
 impl SubscriptionArgs {
-    pub fn load(&self) -> Result<Subscriptions> {
-        let options = Options::new()
+    fn options(&self) -> Options {
+        let mut options = Options::new()
             .strict_namespaces(self.strict_namespaces)
-            .budget(self.budget, 100);
-        let options = options.max_bytes(self.max_expression_bytes);
-        let options = self
-            .namespaces
-            .iter()
-            .fold(options, |options, (prefix, uri)| {
-                options.namespace(prefix, uri)
-            });
+            .budget(self.budget, 100)
+            .max_bytes(self.max_expression_bytes);
+        for (prefix, uri) in &self.namespaces {
+            options = options.namespace(prefix, uri);
+        }
+        options
+    }
+
+    /// Only a file has blank lines and comments.
+    fn is_skipped(&self, line: &str) -> bool {
+        let line = line.trim_start();
+        self.subscriptions.is_some() && (line.is_empty() || line.starts_with('#'))
+    }
+
+    fn place_of(&self, number: usize) -> String {
+        match &self.subscriptions {
+            Some(path) => format!("{}, line {number}", path.display()),
+            None => format!("subscription {number}"),
+        }
+    }
+
+    pub fn load(&self) -> Result<Subscriptions> {
+        let options = self.options();
         // An argument cannot hold a zero byte, but it can hold a line end.
         let (text, separator) = match &self.subscriptions {
             Some(path) => (crate::text_file::read(path)?, '\n'),
             None => (self.expressions.join("\0"), '\0'),
         };
-        let (mut filter, mut entries, mut start) = (Filter::new(), Vec::new(), 0);
-        for (line, number) in text.split(separator).zip(1..) {
-            let is_skipped = self.subscriptions.is_some()
-                && line
-                    .trim_start()
-                    .chars()
-                    .next()
-                    .is_none_or(|first| first == '#');
-            if !is_skipped {
-                filter.add_with_options(line, &options).map_err(|error| {
-                    match &self.subscriptions {
-                        Some(path) => {
-                            point_at(&format!("{}, line {number}", path.display()), line, &error)
-                        }
-                        None => point_at(&format!("subscription {number}"), line, &error),
-                    }
-                })?;
+
+        let mut filter = Filter::new();
+        let mut entries = Vec::new();
+        let mut start = 0;
+        for (number, line) in (1..).zip(text.split(separator)) {
+            if !self.is_skipped(line) {
+                filter
+                    .add_with_options(line, &options)
+                    .map_err(|error| point_at(&self.place_of(number), line, &error))?;
                 entries.push((number, start..start + line.len()));
             }
             start += line.len() + 1;
         }
+
         ensure!(
             !entries.is_empty(),
             "the subscriptions file holds no subscription"
@@ -112,18 +119,14 @@ impl SubscriptionArgs {
     }
 }
 
-/// The error, with the expression and a caret under the place.
+/// Words the error, with the expression and a caret under the place.
 pub fn point_at(place: &str, expression: &str, error: &XPathError) -> Error {
     let skipped = error.column().saturating_sub(60);
-    let shown: String = expression
-        .chars()
-        .skip(skipped)
-        .take(100)
-        .map(|c| if c.is_control() { ' ' } else { c })
-        .collect();
+    let excerpt: String = expression.chars().skip(skipped).take(100).collect();
+    let excerpt = crate::console::printable(&excerpt);
+    let caret_column = error.column() - skipped;
     anyhow!(
-        "{place}, {error}\n    {shown}\n    {:>1$}",
-        "^",
-        error.column() - skipped
+        "{place}, {error}\n    {excerpt}\n    {:>caret_column$}",
+        "^"
     )
 }

@@ -9,19 +9,19 @@ use xsieve_filter::{
 use super::subscriptions::Subscriptions;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Output {
+pub enum OutputStyle {
     People,
     Json,
     Count,
 }
 
-pub struct Job<'a> {
+pub struct MatchJob<'a> {
     pub subscriptions: &'a Subscriptions,
     pub split: Option<XPath>,
     pub key: Option<XPath>,
     pub reader: Reader,
     pub max_bytes: usize,
-    pub output: Output,
+    pub output: OutputStyle,
     pub tracks_matched: bool,
     pub now: f64,
 }
@@ -29,13 +29,14 @@ pub struct Job<'a> {
 /// What became of a piece. Its documents count from 0, as those before it may not have been read
 /// yet.
 #[derive(Default)]
-pub struct Findings {
+pub struct ChunkResult {
     pub documents: usize,
     pub records: usize,
     pub matches: usize,
-    /// Lines of output without their file and document, and for each its document and its end.
+    /// It holds the lines of output, without their file and document.
     pub text: String,
-    pub lines: Vec<(usize, usize)>,
+    pub lines: Vec<OutputLine>,
+    /// Each notice comes with the number of its document.
     pub notices: Vec<(usize, String)>,
     /// A budget ran out, so some answer is missing.
     pub undecided: bool,
@@ -44,23 +45,25 @@ pub struct Findings {
     pub error: Option<XmlError>,
 }
 
+pub struct OutputLine {
+    pub document: usize,
+    /// The line ends at this offset of the text.
+    pub end: usize,
+}
+
 pub struct Worker<'a> {
-    pub job: &'a Job<'a>,
+    pub job: &'a MatchJob<'a>,
     scratch: Scratch,
     doc: Document,
     matched: Vec<bool>,
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(job: &'a Job<'a>) -> Self {
-        let matched = vec![
-            false;
-            if job.tracks_matched {
-                job.subscriptions.filter.len()
-            } else {
-                0
-            }
-        ];
+    pub fn new(job: &'a MatchJob<'a>) -> Self {
+        let mut matched = Vec::new();
+        if job.tracks_matched {
+            matched.resize(job.subscriptions.filter.len(), false);
+        }
         Self {
             job,
             scratch: Scratch::new(),
@@ -73,103 +76,117 @@ impl<'a> Worker<'a> {
         self.matched.get(index) == Some(&true)
     }
 
-    pub fn process(&mut self, reader: &Reader, bytes: &[u8]) -> Findings {
-        let mut findings = Findings::default();
+    pub fn process(&mut self, reader: &Reader, bytes: &[u8]) -> ChunkResult {
+        let mut result = ChunkResult::default();
         let mut documents = reader.documents(bytes);
         loop {
             match documents.read_into(&mut self.doc) {
                 Ok(true) => {}
-                Ok(false) => return findings,
+                Ok(false) => return result,
                 Err(error) => {
-                    return Findings {
-                        error: Some(error),
-                        ..findings
-                    };
+                    result.error = Some(error);
+                    return result;
                 }
             }
+
             self.doc.set_time(self.job.now);
-            if self.doc.replaced_characters() > 0 {
-                let notice = format!(
-                    "warning: replaced {} characters that XML forbids",
-                    self.doc.replaced_characters()
-                );
-                findings.notices.push((findings.documents, notice));
+            let replaced = self.doc.replaced_characters();
+            if replaced > 0 {
+                result.notice(format!(
+                    "warning: replaced {replaced} characters that XML forbids"
+                ));
             }
-            if self.document(&mut findings).is_err() {
-                findings.over_budget("--split or --key");
+            if self.match_document(&mut result).is_err() {
+                result.over_budget("--split or --key");
             }
-            findings.documents += 1;
-            findings.read = documents.offset();
+            result.documents += 1;
+            result.read = documents.offset();
         }
     }
 
-    fn document(&mut self, findings: &mut Findings) -> Result<(), OverBudget> {
-        let (job, doc) = (self.job, &self.doc);
-        let split = job
-            .split
-            .as_ref()
-            .map(|split| split.on(doc).select(Node::ROOT))
-            .transpose()?;
-        let records = Records::new(doc, &split.unwrap_or_default());
-        findings.records += records.nodes().len();
+    fn match_document(&mut self, result: &mut ChunkResult) -> Result<(), OverBudget> {
+        let job = self.job;
+        let doc = &self.doc;
+        let record_nodes = match &job.split {
+            Some(split) => split.on(doc).select(Node::ROOT)?,
+            None => Vec::new(),
+        };
+        let records = Records::new(doc, &record_nodes);
+        result.records += records.nodes().len();
+
         let mut matches = job.subscriptions.filter.matches(doc, &mut self.scratch);
         for id in matches.over_budget() {
-            findings.over_budget(&format!(
-                "subscription {}",
-                job.subscriptions.get(id.index()).0
-            ));
+            let (number, _) = job.subscriptions.get(id.index());
+            result.over_budget(&format!("subscription {number}"));
         }
-        let (mut keys, mut outcome) = (job.key.as_ref().map(|key| key.on(doc)), Ok(()));
+
+        let mut keys = job.key.as_ref().map(|key| key.on(doc));
+        let mut outcome = Ok(());
         matches.by_record(&records, |record, ids| {
-            findings.matches += ids.len();
+            result.matches += ids.len();
             if job.tracks_matched {
-                ids.iter().for_each(|id| self.matched[id.index()] = true);
-            }
-            if job.output != Output::Count {
-                match keys
-                    .as_mut()
-                    .filter(|_| record.is_some())
-                    .map(|keys| keys.string(records.node(record)))
-                    .transpose()
-                {
-                    Ok(key) => findings.report(job, record, key.as_deref(), ids),
-                    Err(over) => outcome = Err(over),
+                for id in ids {
+                    self.matched[id.index()] = true;
                 }
+            }
+            if job.output == OutputStyle::Count {
+                return;
+            }
+
+            match &mut keys {
+                Some(keys) if record.is_some() => match keys.string(records.node(record)) {
+                    Ok(key) => result.report(job, record, Some(&key), ids),
+                    Err(over_budget) => outcome = Err(over_budget),
+                },
+                _ => result.report(job, record, None, ids),
             }
         });
         outcome
     }
 }
 
-impl Findings {
+impl ChunkResult {
+    fn notice(&mut self, text: String) {
+        self.notices.push((self.documents, text));
+    }
+
     fn over_budget(&mut self, what: &str) {
         self.undecided = true;
-        self.notices.push((
-            self.documents,
-            format!("{what} exceeds its step budget; simplify it, or raise --budget"),
+        self.notice(format!(
+            "{what} exceeds its step budget; simplify it, or raise --budget"
         ));
+    }
+
+    fn add_line(&mut self, line: std::fmt::Arguments<'_>) {
+        // Writing to a string cannot fail.
+        let _ = writeln!(self.text, "{line}");
+        self.lines.push(OutputLine {
+            document: self.documents,
+            end: self.text.len(),
+        });
     }
 
     fn report(
         &mut self,
-        job: &Job<'_>,
+        job: &MatchJob<'_>,
         record: Option<usize>,
         key: Option<&str>,
         ids: &[SubscriptionId],
     ) {
-        let record = record.map(|record| record + 1);
+        let record = record.map(|index| index + 1);
         let subscriptions = ids.iter().map(|id| job.subscriptions.get(id.index()));
-        if job.output == Output::Json {
+
+        if job.output == OutputStyle::Json {
             let numbers: Vec<usize> = subscriptions.map(|(number, _)| number).collect();
             let numbers = serde_json::to_string(&numbers).unwrap_or_default();
-            let (record, key) = (serde_json::json!(record), serde_json::json!(key));
-            let _ = writeln!(
-                self.text,
+            let record = serde_json::json!(record);
+            let key = serde_json::json!(key);
+            self.add_line(format_args!(
                 ",\"record\":{record},\"key\":{key},\"subscriptions\":{numbers}}}"
-            );
-            self.lines.push((self.documents, self.text.len()));
+            ));
             return;
         }
+
         let place = match (record, key) {
             (_, Some(key)) if key.contains(char::is_control) || key.is_empty() => {
                 format!(" {key:?}")
@@ -180,8 +197,7 @@ impl Findings {
             (None, None) => String::new(),
         };
         for (number, text) in subscriptions {
-            let _ = writeln!(self.text, "{place} matches {number}: {}", text.trim());
-            self.lines.push((self.documents, self.text.len()));
+            self.add_line(format_args!("{place} matches {number}: {}", text.trim()));
         }
     }
 }
