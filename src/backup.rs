@@ -20,12 +20,14 @@ pub struct BackupArgs {
 
 impl BackupArgs {
     fn database(&self) -> Result<Database> {
-        Config::load(self.config.as_deref())?.database(self.data.as_deref())
+        let config = Config::load(self.config.as_deref())?;
+        config.database(self.data.as_deref())
     }
 }
 
 pub async fn back_up(args: BackupArgs) -> Result<()> {
-    xsieve_store::back_up(&args.database()?, &args.file).await?;
+    let database = args.database()?;
+    xsieve_store::back_up(&database, &args.file).await?;
     say!(
         "Saved {}. It holds secrets, such as those of webhooks.",
         args.file.display()
@@ -34,7 +36,8 @@ pub async fn back_up(args: BackupArgs) -> Result<()> {
 }
 
 pub async fn restore(args: BackupArgs) -> Result<()> {
-    xsieve_store::restore(&args.file, &args.database()?).await?;
+    let database = args.database()?;
+    xsieve_store::restore(&args.file, &database).await?;
     say!("Restored {}. Start the broker.", args.file.display());
     Ok(())
 }

@@ -22,35 +22,33 @@ pub struct CaptureArgs {
 }
 
 pub async fn run(args: CaptureArgs) -> Result<()> {
-    let mut sources = Config::load(Some(&args.file))?.captures()?;
-    sources.retain(|(name, _)| args.source.as_ref().is_none_or(|wanted| wanted == name));
+    let config = Config::load(Some(&args.file))?;
+    let mut sources = config.captures()?;
+    if let Some(wanted) = &args.source {
+        sources.retain(|(name, _)| name == wanted);
+    }
     ensure!(
         !sources.is_empty(),
         "{} has no such source of the kind changes",
         args.file.display()
     );
+
+    let upkeep = if args.remove {
+        Upkeep::Remove
+    } else {
+        Upkeep::Install
+    };
     for (name, source) in sources {
         let script = source
-            .upkeep(
-                if args.remove {
-                    Upkeep::Remove
-                } else {
-                    Upkeep::Install
-                },
-                args.apply,
-            )
-            .await;
-        let script = script
+            .upkeep(upkeep, args.apply)
+            .await
             .map_err(Error::msg)
             .with_context(|| format!("source {name:?}"))?;
-        say!(
-            "-- Source {name:?}{}\n{script}",
-            if script.is_empty() {
-                " has all that it needs."
-            } else {
-                ""
-            }
-        );
+        if script.is_empty() {
+            say!("-- Source {name:?} has all that it needs.\n");
+        } else {
+            say!("-- Source {name:?}\n{script}");
+        }
     }
     Ok(())
 }

@@ -12,15 +12,18 @@ mod config;
 mod demo;
 mod input;
 mod inspect;
+mod logging;
 mod manual;
 mod matching;
 mod migrate;
 mod serve;
+mod signals;
 mod site_key;
 mod text_file;
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::pin::{Pin, pin};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -43,9 +46,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
   xsieve inspect status.xml    propose a view for a file
   xsieve match -e '//host[@load > 5]' status.xml
 
-The commands from `publish` on are clients of a running broker. They read XSIEVE_URL and XSIEVE_TOKEN."
+The commands from `publish` on are clients of a running broker. \
+They read XSIEVE_URL and XSIEVE_TOKEN."
 )]
-enum Command {
+enum Cli {
     /// Run the broker and its web UI
     Serve(serve::ServeArgs),
     /// Try the broker on a simulated grid
@@ -88,32 +92,37 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let succeeded = |()| ExitCode::SUCCESS;
-    let outcome = match Command::parse() {
-        Command::Match(args) => matching::run(&args),
-        Command::Explain(args) => matching::explain(args).map(succeeded),
-        Command::Convert(args) => inspect::convert(&args).map(succeeded),
-        Command::Inspect(args) => inspect::inspect(&args).map(succeeded),
-        Command::Recipes => inspect::recipes().map(succeeded),
-        Command::Check { file } => on_the_network(async { serve::check(&file) }).map(succeeded),
-        Command::Capture(args) => on_the_network(capture::run(args)).map(succeeded),
-        Command::Migrate(args) => on_the_network(migrate::run(args)).map(succeeded),
-        Command::Backup(args) => on_the_network(backup::back_up(args)).map(succeeded),
-        Command::Restore(args) => on_the_network(backup::restore(args)).map(succeeded),
-        Command::SiteKey { file } => site_key::run(&file).map(succeeded),
-        Command::Completions { shell } => manual::completions(shell).map(succeeded),
-        Command::Man { folder } => manual::man(folder.as_deref()).map(succeeded),
-        Command::Serve(args) => on_the_network(serve::serve(args)).map(succeeded),
-        Command::Demo(args) => on_the_network(demo::run(args)).map(succeeded),
-        Command::Client(command) => on_the_network(command.run()).map(succeeded),
-    };
-    outcome.unwrap_or_else(|error| {
-        if is_broken_pipe(&error) {
-            return ExitCode::SUCCESS;
+    match run(Cli::parse()) {
+        Ok(code) => code,
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            remark!("xsieve: {}", console::describe(&error));
+            ExitCode::from(2)
         }
-        remark!("xsieve: {}", crate::console::describe(&error));
-        ExitCode::from(2)
-    })
+    }
+}
+
+fn run(command: Cli) -> Result<ExitCode> {
+    match command {
+        // Only this command says more by its exit code than whether it failed.
+        Cli::Match(args) => return matching::run(&args),
+        Cli::Explain(args) => matching::explain(args)?,
+        Cli::Convert(args) => inspect::convert(&args)?,
+        Cli::Inspect(args) => inspect::inspect(&args)?,
+        Cli::Recipes => inspect::recipes()?,
+        Cli::Check { file } => on_the_network(async { serve::check(&file) })?,
+        Cli::Capture(args) => on_the_network(capture::run(args))?,
+        Cli::Migrate(args) => on_the_network(migrate::run(args))?,
+        Cli::Backup(args) => on_the_network(backup::back_up(args))?,
+        Cli::Restore(args) => on_the_network(backup::restore(args))?,
+        Cli::SiteKey { file } => site_key::run(&file)?,
+        Cli::Completions { shell } => manual::completions(shell)?,
+        Cli::Man { folder } => manual::man(folder.as_deref())?,
+        Cli::Serve(args) => on_the_network(serve::serve(args))?,
+        Cli::Demo(args) => on_the_network(demo::run(args))?,
+        Cli::Client(command) => on_the_network(command.run())?,
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// The reader has seen enough, as `head` does.
@@ -124,6 +133,11 @@ fn is_broken_pipe(error: &anyhow::Error) -> bool {
 }
 
 fn on_the_network(work: impl Future<Output = Result<()>>) -> Result<()> {
+    block_on(pin!(work))
+}
+
+/// It takes a trait object, so that the runtime's code exists once and not for each command.
+fn block_on(work: Pin<&mut dyn Future<Output = Result<()>>>) -> Result<()> {
     #[allow(
         deprecated,
         reason = "ring needs no C++ toolchain or CMake, and every TLS client here is built on it"

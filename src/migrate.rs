@@ -20,7 +20,8 @@ pub struct MigrateArgs {
 }
 
 pub async fn run(args: MigrateArgs) -> Result<()> {
-    let Database::Postgres(url) = Config::load(Some(&args.config))?.database(None)? else {
+    let config = Config::load(Some(&args.config))?;
+    let Database::Postgres(url) = config.database(None)? else {
         bail!("{} names no database to move to", args.config.display())
     };
     let rows = move_to_postgres(&args.data, &url).await?;

@@ -1,18 +1,20 @@
 //! `xsieve serve`: wires the configuration, channels and sources to the broker and the web.
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 use xsieve_broker::{Broker, Database, Parts, SystemClock};
 use xsieve_rgma::Rgma;
-use xsieve_web::{Listener, Site};
+use xsieve_web::{Listener, Site, Tls};
+use xsieve_wsn::Wsn;
 
 use crate::config::{Assembly, Config};
+use crate::{logging, signals};
+
+const USUAL_ADDRESS: &str = "127.0.0.1:8480";
 
 #[derive(clap::Args)]
 #[command(
@@ -45,14 +47,11 @@ pub struct Server {
 pub async fn serve(args: ServeArgs) -> Result<()> {
     let mut config = Config::load(args.config.as_deref())?;
     config.listen = args.listen.or(config.listen);
+
     let server = Server::open(&config, args.data).await?;
-    greet(&server, config.watches_host()).await?;
-    if let Some(name) = &args.reset_password {
-        let link = server.site.broker.reset_link_for(name).await?;
-        say!(
-            "\nTo choose a new password for {name}, open within the hour:\n\n    {}",
-            link.url
-        );
+    server.greet(&config).await?;
+    if let Some(user) = &args.reset_password {
+        print_reset_link(&server.site.broker, user).await?;
     }
     server.run().await
 }
@@ -60,13 +59,13 @@ pub async fn serve(args: ServeArgs) -> Result<()> {
 pub fn check(file: &Path) -> Result<()> {
     let config = Config::load(Some(file))?;
     let Assembly { views, sources, .. } = config.assemble()?;
-    let own = if config.watches_host() {
+    let built_in = if config.watches_host() {
         ", with the built-in \"host\""
     } else {
         ""
     };
     say!(
-        "{} is valid: {} views and {} sources{own}.",
+        "{} is valid: {} views and {} sources{built_in}.",
         file.display(),
         views.len(),
         sources.len()
@@ -74,216 +73,167 @@ pub fn check(file: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Only views, sources and links are reloaded. A faulty file changes nothing.
-#[cfg(unix)]
-fn reload_on_hangup(mut hangup: tokio::signal::unix::Signal, config: &Config, broker: Broker) {
-    if let Some(file) = config.file().map(PathBuf::from) {
-        let local_rgma = config.local_rgma.clone();
-        tokio::spawn(async move {
-            while hangup.recv().await.is_some() {
-                let reload = async {
-                    let mut config = Config::load(Some(&file))?;
-                    config.local_rgma = local_rgma.clone();
-                    let Assembly { views, sources, .. } = config.assemble()?;
-                    broker.configure(views, sources).await?;
-                    anyhow::Ok(
-                        broker
-                            .store()
-                            .write(broker.audit(
-                                None,
-                                "config.reload",
-                                &broker.settings().node_name,
-                                "",
-                            ))
-                            .await?,
-                    )
-                };
-                match reload.await {
-                    Ok(()) => {
-                        tracing::info!(
-                            "the views, sources and links are reloaded; other settings need a restart"
-                        )
-                    }
-                    Err(error) => tracing::error!(
-                        "the configuration is not reloaded: {}",
-                        crate::console::describe(&error)
-                    ),
-                }
-            }
-        });
-    }
-}
-
-fn start_logging() -> Result<()> {
-    let filter =
-        EnvFilter::try_from_env("XSIEVE_LOG").unwrap_or_else(|_| "warn,xsieve=info".into());
-    // It would report a closed standard error there too, and panic.
-    let log = tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .log_internal_errors(false);
-    match std::env::var("XSIEVE_LOG_FORMAT")
-        .unwrap_or_default()
-        .as_str()
-    {
-        "" | "text" => log.with_ansi(std::io::stderr().is_terminal()).init(),
-        "json" => log.json().flatten_event(true).init(),
-        other => bail!("XSIEVE_LOG_FORMAT is text or json, not {other:?}"),
-    }
-    Ok(())
-}
-
-async fn bind(address: &str) -> Result<TcpListener> {
-    TcpListener::bind(address)
-        .await
-        .with_context(|| format!("cannot listen on {address}; choose another with --listen"))
-}
-
 impl Server {
     pub async fn open(config: &Config, data: Option<PathBuf>) -> Result<Self> {
-        start_logging()?;
+        logging::start()?;
         // Opening can take long, and a signal that nobody listens for would end it.
         #[cfg(unix)]
-        let hangup = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?;
-        // Every receiver that hangs holds a socket, and the usual soft limit is 1024.
-        let _ = rlimit::increase_nofile_limit(1 << 16);
-        let Assembly {
-            templates,
-            callbacks,
-            channels,
-            views,
-            sources,
-            oidc,
-            tls,
-            mut rgma,
-        } = config.assemble()?;
+        let hangup = signals::hangup::catch()?;
+        raise_open_file_limit();
+
+        let assembly = config.assemble()?;
         let database = config.database(data.as_deref())?;
-        let mut listeners = vec![Listener {
-            socket: bind(config.listen.as_deref().unwrap_or("127.0.0.1:8480")).await?,
-            tls,
-        }];
-        if let Some(address) = config
-            .tls
-            .as_ref()
-            .and_then(|section| section.listen.as_deref())
-        {
-            let tls = listeners[0].tls.take();
-            listeners.push(Listener {
-                socket: bind(address).await?,
-                tls,
-            });
-        }
-        let (settings, clock) = (
-            config.settings(listeners[0].socket.local_addr()?, listeners[0].scheme())?,
-            Arc::new(SystemClock::default()),
-        );
-        let broker = Broker::open(Parts {
-            database: database.clone(),
-            settings,
-            clock,
-            channels,
-            views,
-            sources,
-        })
-        .await?;
-        if let Database::Sqlite(folder) = &database {
-            rgma.cache = Some(folder.join("rgma-cache"));
-        }
-        let (rgma, stop) = (
-            Rgma::open(broker.clone(), rgma).await?,
-            CancellationToken::new(),
-        );
-        let wsn = xsieve_wsn::Wsn::new(
-            config.opened.get_or_init(|| broker.clone()).clone(),
-            callbacks,
-        );
-        config.local_rgma.get_or_init(|| rgma.clone());
-        stop_on_signal(stop.clone())?;
+        let listeners = listen(config, assembly.tls.clone()).await?;
+        let site = open_site(config, assembly, &database, &listeners[0]).await?;
+
+        signals::stop_on_signal(site.stop.clone())?;
         #[cfg(unix)]
-        reload_on_hangup(hangup, config, broker.clone());
-        for listener in &listeners {
-            say!(
-                "xsieve is listening on {}://{}",
-                listener.scheme(),
-                listener.socket.local_addr()?
-            );
-        }
-        let (registration, behind_proxy) = (config.registration, config.behind_proxy);
+        signals::hangup::reload_on(hangup, config, site.broker.clone());
+        announce(&listeners)?;
+
         Ok(Self {
-            site: Site {
-                broker,
-                rgma,
-                wsn,
-                templates,
-                registration,
-                oidc,
-                behind_proxy,
-                stop,
-            },
+            site,
             listeners,
             database,
         })
     }
 
-    /// Until a signal.
+    /// Runs until a signal comes, or the broker fails.
     pub async fn run(self) -> Result<()> {
-        let Site {
-            broker,
-            rgma,
-            wsn,
-            stop,
-            ..
-        } = &self.site;
-        let (broker, rgma, wsn, stop) = (broker.clone(), rgma.clone(), wsn.clone(), stop.clone());
-        let run = async {
-            broker
-                .run(stop.clone())
-                .await
-                .inspect_err(|_| stop.cancel())
+        let broker = self.site.broker.clone();
+        let rgma = self.site.rgma.clone();
+        let wsn = self.site.wsn.clone();
+        let stop = self.site.stop.clone();
+
+        let run_broker = async {
+            let outcome = broker.run(stop.clone()).await;
+            if outcome.is_err() {
+                stop.cancel();
+            }
+            outcome
         };
-        let (stopped, ..) = tokio::join!(
-            run,
+        let (outcome, ..) = tokio::join!(
+            run_broker,
             self.site.serve(self.listeners),
             rgma.run(stop.clone()),
             wsn.run(stop.clone())
         );
+
         broker.close().await;
-        Ok(stopped?)
+        Ok(outcome?)
+    }
+
+    async fn greet(&self, config: &Config) -> Result<()> {
+        if let Database::Sqlite(folder) = &self.database {
+            say!("Its data is in {}.", folder.display());
+        }
+        if config.watches_host() {
+            say!(
+                "It is watching this machine's load, memory, disks and processes, in the view \
+                 \"host\"."
+            );
+        }
+
+        let broker = &self.site.broker;
+        match broker.first_invitation().await? {
+            Some(invitation) => say!(
+                "\nNext, open this link to become its administrator and make a first \
+                 subscription:\n\n    {}\n",
+                invitation.url
+            ),
+            None => say!(
+                "Sign in at {}/ or see `xsieve --help` for the command line.",
+                broker.settings().public_url
+            ),
+        }
+        Ok(())
     }
 }
 
-async fn greet(server: &Server, watches_host: bool) -> Result<()> {
-    let broker = &server.site.broker;
-    if let Database::Sqlite(folder) = &server.database {
-        say!("Its data is in {}.", folder.display());
+/// Every receiver that hangs holds a socket, and the usual soft limit is 1024.
+fn raise_open_file_limit() {
+    let _ = rlimit::increase_nofile_limit(1 << 16);
+}
+
+/// The main listener comes first. It speaks TLS unless TLS has an address of its own.
+async fn listen(config: &Config, tls: Option<Arc<Tls>>) -> Result<Vec<Listener>> {
+    let main_address = config.listen.as_deref().unwrap_or(USUAL_ADDRESS);
+    let Some(tls_address) = config.tls_address() else {
+        let only = bind(main_address, tls).await?;
+        return Ok(vec![only]);
+    };
+    let main = bind(main_address, None).await?;
+    let secure = bind(tls_address, tls).await?;
+    Ok(vec![main, secure])
+}
+
+async fn bind(address: &str, tls: Option<Arc<Tls>>) -> Result<Listener> {
+    let socket = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
+    Ok(Listener { socket, tls })
+}
+
+/// Opens the broker, and then the protocols that stand on it.
+async fn open_site(
+    config: &Config,
+    assembly: Assembly,
+    database: &Database,
+    main_listener: &Listener,
+) -> Result<Site> {
+    let address = main_listener.socket.local_addr()?;
+    let parts = Parts {
+        database: database.clone(),
+        settings: config.settings(address, main_listener.scheme())?,
+        clock: Arc::new(SystemClock::default()),
+        channels: assembly.channels,
+        views: assembly.views,
+        sources: assembly.sources,
+    };
+    let broker = Broker::open(parts).await?;
+    let rgma = open_rgma(&broker, assembly.rgma, database).await?;
+    let wsn = Wsn::new(broker.clone(), assembly.callbacks);
+
+    // The SOAP channel and the R-GMA sources were made before there was anything to give them.
+    config.opened.get_or_init(|| broker.clone());
+    config.local_rgma.get_or_init(|| rgma.clone());
+
+    Ok(Site {
+        broker,
+        rgma,
+        wsn,
+        templates: assembly.templates,
+        registration: config.registration,
+        oidc: assembly.oidc,
+        behind_proxy: config.behind_proxy,
+        stop: CancellationToken::new(),
+    })
+}
+
+async fn open_rgma(
+    broker: &Broker,
+    mut settings: xsieve_rgma::Settings,
+    database: &Database,
+) -> Result<Rgma> {
+    if let Database::Sqlite(folder) = database {
+        settings.cache = Some(folder.join("rgma-cache"));
     }
-    if watches_host {
-        say!(
-            "It is watching this machine's load, memory, disks and processes, in the view \"host\"."
-        );
-    }
-    match broker.first_invitation().await? {
-        Some(invitation) => say!(
-            "\nNext, open this link to become its administrator and make a first subscription:\n\n    {}\n",
-            invitation.url
-        ),
-        None => say!(
-            "Sign in at {}/ or see `xsieve --help` for the command line.",
-            broker.settings().public_url
-        ),
+    Ok(Rgma::open(broker.clone(), settings).await?)
+}
+
+fn announce(listeners: &[Listener]) -> Result<()> {
+    for listener in listeners {
+        let address = listener.socket.local_addr()?;
+        say!("xsieve is listening on {}://{address}", listener.scheme());
     }
     Ok(())
 }
 
-fn stop_on_signal(stop: CancellationToken) -> Result<()> {
-    #[cfg(unix)]
-    {
-        let (mut terminate, stop) = (
-            tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?,
-            stop.clone(),
-        );
-        tokio::spawn(async move { terminate.recv().await.inspect(|()| stop.cancel()) });
-    }
-    tokio::spawn(async move { tokio::signal::ctrl_c().await.inspect(|()| stop.cancel()) });
+async fn print_reset_link(broker: &Broker, user: &str) -> Result<()> {
+    let link = broker.reset_link_for(user).await?;
+    say!(
+        "\nTo choose a new password for {user}, open within the hour:\n\n    {}",
+        link.url
+    );
     Ok(())
 }

@@ -5,10 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 
 pub fn read(path: &Path) -> Result<String> {
-    decode(
-        &std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
-        path.display(),
-    )
+    let name = path.display();
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
+    decode(&bytes, name)
 }
 
 pub fn decode(bytes: &[u8], name: impl std::fmt::Display) -> Result<String> {

@@ -12,6 +12,7 @@ use xsieve_notifiers::{
     XmppSettings,
 };
 use xsieve_templates::Templates;
+use xsieve_wsn::SoapChannel;
 
 use super::Config;
 use super::secret::Secret;
@@ -51,70 +52,46 @@ pub struct CallbackSection {
 
 impl SmtpSection {
     fn channel(&self, folder: &Path, templates: &Arc<Templates>) -> Result<Arc<dyn Channel>> {
-        let Self {
-            host,
-            port,
-            tls,
-            username,
-            password,
-            from,
-            connections,
-        } = self;
         ensure!(
-            username.is_some() == password.is_some(),
+            self.username.is_some() == self.password.is_some(),
             "smtp needs both username and password, or neither"
         );
-        let login = username.clone().zip(
-            password
-                .as_ref()
-                .map(|password| password.reveal(folder))
-                .transpose()?,
-        );
-        let connections = connections.unwrap_or(USUAL_SMTP_CONNECTIONS);
+        let password = Secret::reveal_if_given(self.password.as_ref(), folder)?;
         let settings = SmtpSettings {
-            host: host.clone(),
-            port: *port,
-            tls: *tls,
-            login,
-            from: from.clone(),
-            connections,
+            host: self.host.clone(),
+            port: self.port,
+            tls: self.tls,
+            login: self.username.clone().zip(password),
+            from: self.from.clone(),
+            connections: self.connections.unwrap_or(USUAL_SMTP_CONNECTIONS),
         };
-        Ok(Arc::new(
-            Email::new(settings, templates.clone()).map_err(Error::msg)?,
-        ))
+        let email = Email::new(settings, templates.clone()).map_err(Error::msg)?;
+        Ok(Arc::new(email))
     }
 }
 
 impl XmppSection {
     fn channel(&self, folder: &Path, templates: &Arc<Templates>) -> Result<Arc<dyn Channel>> {
-        let Self {
-            jid,
-            password,
-            host,
-            port,
-            tls,
-        } = self;
         let settings = XmppSettings {
-            jid: jid.clone(),
-            password: password.reveal(folder)?,
-            host: host.clone(),
-            port: *port,
-            tls: *tls,
+            jid: self.jid.clone(),
+            password: self.password.reveal(folder)?,
+            host: self.host.clone(),
+            port: self.port,
+            tls: self.tls,
         };
-        Ok(Arc::new(
-            Xmpp::new(settings, templates.clone()).map_err(Error::msg)?,
-        ))
+        let jabber = Xmpp::new(settings, templates.clone()).map_err(Error::msg)?;
+        Ok(Arc::new(jabber))
     }
 }
 
 impl Config {
     pub fn callbacks(&self) -> Result<Callbacks> {
-        let timeout = self.callbacks.timeout.unwrap_or(Span::seconds(15)).into();
-        Callbacks::new(CallbackSettings {
+        let timeout = self.callbacks.timeout.unwrap_or(Span::seconds(15));
+        let settings = CallbackSettings {
             allow_networks: self.callbacks.allow_networks.clone(),
-            timeout,
-        })
-        .map_err(Error::msg)
+            timeout: timeout.into(),
+        };
+        Callbacks::new(settings).map_err(Error::msg)
     }
 
     pub fn channels(
@@ -122,37 +99,21 @@ impl Config {
         templates: &Arc<Templates>,
         callbacks: &Callbacks,
     ) -> Result<Vec<Arc<dyn Channel>>> {
-        let (webhook, soap) = (
-            Webhook(callbacks.clone(), templates.clone()),
-            xsieve_wsn::SoapChannel(callbacks.clone(), self.opened.clone()),
-        );
         let mut channels: Vec<Arc<dyn Channel>> = vec![
             Arc::new(Feed(templates.clone())),
-            Arc::new(webhook),
-            Arc::new(soap),
+            Arc::new(Webhook(callbacks.clone(), templates.clone())),
+            Arc::new(SoapChannel(callbacks.clone(), self.opened.clone())),
         ];
-        let email = self
-            .smtp
-            .as_ref()
-            .map(|section| section.channel(&self.folder, templates));
-        channels.extend(
-            email
-                .transpose()
-                .map_err(|error| self.fault_in("smtp", error))?,
-        );
-        let jabber = self
-            .xmpp
-            .as_ref()
-            .map(|section| section.channel(&self.folder, templates));
-        channels.extend(
-            jabber
-                .transpose()
-                .map_err(|error| self.fault_in("xmpp", error))?,
-        );
-        channels.extend(
-            self.nats_channel()
-                .map_err(|error| self.fault_in("nats", error))?,
-        );
+        if let Some(section) = &self.smtp {
+            let email = section.channel(&self.folder, templates);
+            channels.push(email.map_err(|error| self.fault_in("smtp", error))?);
+        }
+        if let Some(section) = &self.xmpp {
+            let jabber = section.channel(&self.folder, templates);
+            channels.push(jabber.map_err(|error| self.fault_in("xmpp", error))?);
+        }
+        let nats = self.nats_channel();
+        channels.extend(nats.map_err(|error| self.fault_in("nats", error))?);
         Ok(channels)
     }
 }

@@ -13,12 +13,13 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Result, ensure};
 use channels::{CallbackSection, SmtpSection, XmppSection};
 use secret::Secret;
 use serde::Deserialize;
 use sources::{Kind, SourceSection};
 use toml::Spanned;
+use url::Url;
 use xsieve_broker::{
     Database, DeliverySettings, Limits, PolledSource, Retention, Settings, ViewSpec,
 };
@@ -37,7 +38,7 @@ pub struct Config {
     pub registration: Registration,
     pub behind_proxy: bool,
     oidc: Option<OidcSection>,
-    pub tls: Option<tls::TlsSection>,
+    tls: Option<tls::TlsSection>,
     rgma: rgma::RgmaSection,
     nats: Option<nats::NatsSection>,
     smtp: Option<SmtpSection>,
@@ -59,13 +60,14 @@ pub struct Config {
     folder: PathBuf,
     #[serde(skip)]
     pub admin_token: Option<String>,
-    /// Filled once the service is open.
+    /// This and `opened` are filled once the broker is open.
     #[serde(skip)]
     pub local_rgma: xsieve_rgma::Local,
     #[serde(skip)]
     pub opened: xsieve_wsn::Opened,
 }
 
+/// What the configuration describes, made but not yet connected to anything.
 pub struct Assembly {
     pub templates: Arc<Templates>,
     pub channels: Vec<Arc<dyn xsieve_notifiers::Channel>>,
@@ -90,90 +92,84 @@ struct OidcSection {
 
 impl Config {
     pub fn load(path: Option<&Path>) -> Result<Self> {
-        let text = path
-            .map(crate::text_file::read)
-            .transpose()?
-            .unwrap_or_default();
-        let mut config = Self::parse(&text, path.unwrap_or(Path::new("")))?;
-        let has_own_host = config
-            .view
-            .iter()
-            .any(|view| view.get_ref().name() == Some("host"))
-            || config
-                .source
-                .iter()
-                .any(|source| source.get_ref().view == "host");
+        let mut config = match path {
+            Some(path) => Self::parse(&crate::text_file::read(path)?, path)?,
+            None => Self::parse("", Path::new(""))?,
+        };
+
         // In a cluster, "this machine" would be whichever node polled last.
-        if config.watch_host.unwrap_or(config.database.is_none()) && !has_own_host {
-            config
-                .source
-                .push(Spanned::new(0..0, SourceSection::this_machine()));
+        let wants_host = config.watch_host.unwrap_or(config.database.is_none());
+        if wants_host && !config.uses_the_name_host() {
+            let section = Spanned::new(0..0, SourceSection::this_machine());
+            config.source.push(section);
         }
         Ok(config)
     }
 
-    pub fn file(&self) -> Option<&Path> {
-        Some(self.path.as_path()).filter(|path| *path != "")
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let (mut config, toml_error) = match toml::from_str::<Self>(text) {
+            Ok(config) => (config, None),
+            Err(error) => (Self::default(), Some(error)),
+        };
+        config.text = text.to_owned();
+        config.path = path.to_owned();
+        config.folder = path.parent().unwrap_or(path).to_owned();
+        if let Some(error) = toml_error {
+            return Err(config.toml_fault(&error));
+        }
+
+        let admin_token = std::env::var("XSIEVE_ADMIN_TOKEN").ok();
+        config.admin_token = admin_token.filter(|token| !token.is_empty());
+        Ok(config)
     }
 
-    /// The sources of the kind `changes`, by name.
-    pub fn captures(&self) -> Result<Vec<(String, xsieve_sources::Changes)>> {
-        let sources = self.source.iter().map(Spanned::get_ref);
-        sources
-            .filter_map(|own| {
-                own.capture(&self.folder)
-                    .transpose()
-                    .map(|made| Ok((own.name(), made?)))
-            })
-            .collect()
+    pub fn file(&self) -> Option<&Path> {
+        if self.path.as_os_str().is_empty() {
+            return None;
+        }
+        Some(&self.path)
+    }
+
+    fn source_sections(&self) -> impl Iterator<Item = &SourceSection> {
+        self.source.iter().map(Spanned::get_ref)
+    }
+
+    fn uses_the_name_host(&self) -> bool {
+        let mut views = self.view.iter().map(Spanned::get_ref);
+        views.any(|view| view.name() == Some("host"))
+            || self.source_sections().any(|source| source.view == "host")
     }
 
     pub fn watches_host(&self) -> bool {
-        self.source
-            .iter()
-            .map(Spanned::get_ref)
+        self.source_sections()
             .any(|source| matches!(source.kind, Kind::Host {}) && source.view == "host")
     }
 
-    pub fn parse(text: &str, path: &Path) -> Result<Self> {
-        let (text, folder, path) = (
-            text.to_owned(),
-            path.parent().unwrap_or(path).to_owned(),
-            path.to_owned(),
-        );
-        let admin_token = std::env::var("XSIEVE_ADMIN_TOKEN")
-            .ok()
-            .filter(|token| !token.is_empty());
-        match toml::from_str(&text) {
-            Ok(config) => Ok(Self {
-                text,
-                path,
-                folder,
-                admin_token,
-                ..config
-            }),
-            Err(error) => Err(Self {
-                text,
-                path,
-                ..Self::default()
+    /// Gives the sources of the kind `changes`, by name.
+    pub fn captures(&self) -> Result<Vec<(String, xsieve_sources::Changes)>> {
+        let mut captures = Vec::new();
+        for section in self.source_sections() {
+            if let Some(changes) = section.capture(&self.folder)? {
+                captures.push((section.name(), changes));
             }
-            .fault_at(error.span().map_or(0, |span| span.start), error.message())),
         }
+        Ok(captures)
     }
 
-    /// All that can be made without connecting to anything, so that `check` finds what `serve`
-    /// would.
+    /// Makes all that can be made without connecting to anything, so that `check` finds what
+    /// `serve` would.
     pub fn assemble(&self) -> Result<Assembly> {
         let within = |section| move |error| self.fault_in(section, error);
-        let templates = Arc::new(
-            Templates::new(self.templates().as_deref())
-                .map_err(Error::from)
-                .map_err(within("templates"))?,
-        );
+        let templates = self.templates().map_err(within("templates"))?;
+
+        // These two depend on the command line and the socket, so here they are only checked.
+        let any_address = SocketAddr::from(([127, 0, 0, 1], 80));
         self.database(None).map_err(within("database"))?;
-        self.settings(([127, 0, 0, 1], 80).into(), "http")
+        self.public_url(any_address, "http")
             .map_err(within("public_url"))?;
-        let (views, tls) = (self.views()?, self.tls().map_err(within("tls"))?);
+
+        let views = self.views()?;
+        let tls = self.tls().map_err(within("tls"))?;
         let callbacks = self.callbacks()?;
         Ok(Assembly {
             channels: self.channels(&templates, &callbacks)?,
@@ -187,20 +183,18 @@ impl Config {
         })
     }
 
+    /// `data` is the folder that the command line gave.
     pub fn database(&self, data: Option<&Path>) -> Result<Database> {
-        let Some(url) = self
-            .database
-            .as_ref()
-            .map(|url| url.reveal(&self.folder))
-            .transpose()?
-        else {
-            let configured = self.data.as_ref().map(|data| self.folder.join(data));
-            return Ok(Database::Sqlite(
-                data.map(Path::to_owned)
-                    .or(configured)
-                    .unwrap_or("xsieve-data".into()),
-            ));
+        let Some(url) = &self.database else {
+            let folder = match (data, &self.data) {
+                (Some(given), _) => given.to_owned(),
+                (None, Some(configured)) => self.folder.join(configured),
+                (None, None) => "xsieve-data".into(),
+            };
+            return Ok(Database::Sqlite(folder));
         };
+
+        let url = url.reveal(&self.folder)?;
         ensure!(
             url.starts_with("postgres://") || url.starts_with("postgresql://"),
             "database must be a postgres:// URL; leave it out for SQLite"
@@ -208,30 +202,15 @@ impl Config {
         Ok(Database::Postgres(url))
     }
 
-    pub fn templates(&self) -> Option<PathBuf> {
-        self.templates
-            .as_ref()
-            .map(|templates| self.folder.join(templates))
+    fn templates(&self) -> Result<Arc<Templates>> {
+        let folder = self.templates.as_ref().map(|path| self.folder.join(path));
+        let templates = Templates::new(folder.as_deref())?;
+        Ok(Arc::new(templates))
     }
 
     pub fn settings(&self, address: SocketAddr, scheme: &str) -> Result<Settings> {
-        let own = if address.ip().is_unspecified() {
-            format!("{scheme}://localhost:{}", address.port())
-        } else {
-            format!("{scheme}://{address}")
-        };
-        let url = url::Url::parse(self.public_url.as_ref().unwrap_or(&own)).ok();
-        let url = url.filter(|url| {
-            matches!(url.scheme(), "http" | "https")
-                && url.query().is_none()
-                && url.fragment().is_none()
-        });
         Ok(Settings {
-            public_url: url
-                .context("public_url must be a URL such as https://alerts.example.org")?
-                .as_str()
-                .trim_end_matches('/')
-                .into(),
+            public_url: self.public_url(address, scheme)?,
             node_name: format!("{}:{}", xsieve_sources::Host::name(), address.port()),
             admin_token: self.admin_token.clone(),
             delivery: self.delivery.clone(),
@@ -240,26 +219,37 @@ impl Config {
         })
     }
 
-    pub fn oidc(&self) -> Result<Option<OidcSettings>> {
-        let Some(OidcSection {
-            issuer,
-            client_id,
-            client_secret,
-            name,
-            auto_register,
-        }) = &self.oidc
-        else {
+    /// Without the setting, it is the address on which the broker listens.
+    fn public_url(&self, address: SocketAddr, scheme: &str) -> Result<String> {
+        let text = match &self.public_url {
+            Some(text) => text.clone(),
+            None if address.ip().is_unspecified() => {
+                format!("{scheme}://localhost:{}", address.port())
+            }
+            None => format!("{scheme}://{address}"),
+        };
+        let url = Url::parse(&text)
+            .ok()
+            .filter(is_base_for_links)
+            .context("public_url must be a URL such as https://alerts.example.org")?;
+        Ok(url.as_str().trim_end_matches('/').into())
+    }
+
+    fn oidc(&self) -> Result<Option<OidcSettings>> {
+        let Some(section) = &self.oidc else {
             return Ok(None);
         };
+        let client_secret = Secret::reveal_if_given(section.client_secret.as_ref(), &self.folder)?;
         Ok(Some(OidcSettings {
-            issuer: issuer.clone(),
-            client_id: client_id.clone(),
-            client_secret: client_secret
-                .as_ref()
-                .map(|secret| secret.reveal(&self.folder))
-                .transpose()?,
-            name: name.clone().unwrap_or("single sign-on".into()),
-            auto_register: *auto_register,
+            issuer: section.issuer.clone(),
+            client_id: section.client_id.clone(),
+            client_secret,
+            name: section.name.clone().unwrap_or("single sign-on".into()),
+            auto_register: section.auto_register,
         }))
     }
+}
+
+fn is_base_for_links(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.fragment().is_none()
 }

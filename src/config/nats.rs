@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU8;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 use xsieve_broker::{PolledSource, Source, Span, ViewSpec};
@@ -16,6 +16,7 @@ use xsieve_federation::{
 use xsieve_notifiers::{Channel, Tls};
 
 use super::Config;
+use super::place::invalid_key;
 use super::secret::Secret;
 
 #[derive(Deserialize)]
@@ -73,24 +74,32 @@ fn link(
     scope: &str,
     source: Arc<dyn Source>,
 ) -> PolledSource {
-    let (kind, view, scope, settings) = (kind.into(), view.into(), scope.into(), String::new());
     // A link notices a dead server by itself; the time-out only has to leave room for a large
     // publication.
     PolledSource {
         name,
-        kind,
-        view,
-        scope,
+        kind: kind.into(),
+        view: view.into(),
+        scope: scope.into(),
         every: Span::seconds(2),
         timeout: Span::minutes(10),
-        settings,
+        settings: String::new(),
         source,
     }
 }
 
+/// The client reads the file itself, but only when it connects, which is too late for `check`.
+fn readable(folder: &Path, path: Option<&Path>) -> Result<Option<PathBuf>> {
+    let Some(path) = path else {
+        return Ok(None);
+    };
+    let path = folder.join(path);
+    crate::text_file::read(&path)?;
+    Ok(Some(path))
+}
+
 impl NatsSection {
-    fn connection(&self, config: &Config) -> Result<Arc<Nats>> {
-        let folder = &config.folder;
+    fn login(&self, folder: &Path) -> Result<Login> {
         let login = match (
             &self.credentials,
             &self.username,
@@ -107,29 +116,35 @@ impl NatsSection {
             (None, None, None, Some(token)) => Login::Token(token.reveal(folder)?),
             _ => bail!("nats takes one of: credentials; username and password; token"),
         };
+        Ok(login)
+    }
+
+    fn connection(&self, folder: &Path) -> Result<Arc<Nats>> {
+        let login = self.login(folder)?;
         ensure!(
             self.certificate.is_some() == self.key.is_some(),
             "nats needs both certificate and key, or neither"
         );
-        let readable = |path: &Option<PathBuf>| {
-            path.as_ref()
-                .map(|path| folder.join(path))
-                .map(|path| crate::text_file::read(&path).map(|_| path))
-                .transpose()
-        };
         let keep = self.keep.unwrap_or(Span::days(7));
-        ensure!(keep >= Span::seconds(1), "keep must be at least 1s");
+        if keep < Span::seconds(1) {
+            return Err(invalid_key("keep", "keep must be at least 1s"));
+        }
+
+        let ca = readable(folder, self.ca.as_deref())?;
+        let certificate = readable(folder, self.certificate.as_deref())?;
+        let key = readable(folder, self.key.as_deref())?;
         let settings = NatsSettings {
             url: self.url.clone(),
             tls: self.tls,
-            ca: readable(&self.ca)?,
-            identity: readable(&self.certificate)?.zip(readable(&self.key)?),
+            ca,
+            identity: certificate.zip(key),
             login,
             domain: self.domain.clone(),
             replicas: self.replicas.map_or(1, |count| count.get().into()),
             keep,
         };
-        Nats::new(settings).map(Arc::new).map_err(Error::msg)
+        let nats = Nats::new(settings).map_err(Error::msg)?;
+        Ok(Arc::new(nats))
     }
 
     fn site(&self) -> Result<&str> {
@@ -138,93 +153,85 @@ impl NatsSection {
             .context("[nats] needs site, the name by which others know this one")
     }
 
+    fn signing_key(&self, folder: &Path) -> Result<SigningKey> {
+        let Some(seed) = &self.signing_key else {
+            bail!("[nats] needs signing_key; `xsieve site-key` makes one");
+        };
+        SigningKey::new(&seed.reveal(folder)?).map_err(Error::msg)
+    }
+
     fn export(
         &self,
-        own: &ExportSection,
+        section: &ExportSection,
         nats: &Arc<Nats>,
-        config: &Config,
+        folder: &Path,
     ) -> Result<PolledSource> {
-        let name = own.name.as_ref().unwrap_or(&own.view);
+        let name = section.name.as_ref().unwrap_or(&section.view);
         let address = Address::new(self.site()?, name).map_err(Error::msg)?;
-        let seed = self
-            .signing_key
-            .as_ref()
-            .context("[nats] needs signing_key; `xsieve site-key` makes one")?;
-        let key = SigningKey::new(&seed.reveal(&config.folder)?).map_err(Error::msg)?;
-        let boundary = Boundary::new(own.filter.as_deref(), &own.withhold, &own.namespaces)
-            .map_err(Error::msg)?;
+        let key = self.signing_key(folder)?;
+        let filter = section.filter.as_deref();
+        let boundary =
+            Boundary::new(filter, &section.withhold, &section.namespaces).map_err(Error::msg)?;
+
         let name = format!("export.{name}");
-        let export = Arc::new(Export::new(
-            name.clone(),
-            nats.clone(),
-            address,
-            key,
-            boundary,
-        ));
+        let export = Export::new(name.clone(), nats.clone(), address, key, boundary);
+        let scopes = section.scopes.as_deref().unwrap_or("*");
         Ok(link(
             name,
             "export",
-            &own.view,
-            own.scopes.as_deref().unwrap_or("*"),
-            export,
+            &section.view,
+            scopes,
+            Arc::new(export),
         ))
     }
 
     fn import(
         &self,
-        own: &ImportSection,
+        section: &ImportSection,
         nats: &Arc<Nats>,
         views: &[(String, ViewSpec)],
     ) -> Result<PolledSource> {
-        let ImportSection {
-            view,
-            site,
-            name,
-            domain,
-            public_keys,
-        } = own;
-        ensure!(
-            views.iter().any(|own| own.0 == *view),
-            "view names {view:?}, which no [[view]] defines"
-        );
-        ensure!(site != self.site()?, "site is this site's own name");
-        ensure!(
-            !public_keys.is_empty(),
-            "public_keys must hold that site's key"
-        );
-        let name = name.as_ref().unwrap_or(view);
-        let keys = public_keys
-            .iter()
-            .map(|key| PublicKey::new(key))
-            .collect::<Result<_, _>>()
-            .map_err(Error::msg)?;
+        let ImportSection { view, site, .. } = section;
+        super::views::view_named(views, view)?;
+        let own_site = self.site()?;
+        if site == own_site {
+            return Err(invalid_key("site", "site is this site's own name"));
+        }
+        let keys = section.keys()?;
+
+        let name = section.name.as_ref().unwrap_or(view);
         let from = Address::new(site, name).map_err(Error::msg)?;
-        let import = Arc::new(Import::new(
-            nats.clone(),
-            self.site()?.into(),
-            from,
-            domain.clone(),
-            keys,
-        ));
-        Ok(link(
-            format!("import.{site}.{name}"),
-            "import",
-            view,
-            site,
-            import,
-        ))
+        let domain = section.domain.clone();
+        let import = Import::new(nats.clone(), own_site.into(), from, domain, keys);
+
+        let name = format!("import.{site}.{name}");
+        Ok(link(name, "import", view, site, Arc::new(import)))
+    }
+}
+
+impl ImportSection {
+    fn keys(&self) -> Result<Vec<PublicKey>> {
+        if self.public_keys.is_empty() {
+            return Err(invalid_key(
+                "public_keys",
+                "public_keys must hold that site's key",
+            ));
+        }
+        let keys = self.public_keys.iter().map(|key| PublicKey::new(key));
+        let keys: Result<_, _> = keys.collect();
+        keys.map_err(|error| invalid_key("public_keys", error.to_string()))
     }
 }
 
 impl Config {
+    /// Links, sources and the channel share one connection.
     pub(super) fn nats(&self) -> Result<Arc<Nats>> {
         let section = self.nats.as_ref().context("it needs a [nats] section")?;
-        match self.connection.get() {
-            Some(nats) => Ok(nats.clone()),
-            None => section
-                .connection(self)
-                .map(|nats| self.connection.get_or_init(|| nats).clone()),
+        if let Some(nats) = self.connection.get() {
+            return Ok(nats.clone());
         }
+        let nats = section.connection(&self.folder)?;
+        Ok(self.connection.get_or_init(|| nats).clone())
     }
 
     pub(super) fn nats_channel(&self) -> Result<Option<Arc<dyn Channel>>> {
@@ -232,12 +239,12 @@ impl Config {
             return Ok(None);
         };
         let nats = self.nats()?;
-        let channel = section
-            .reports
-            .clone()
-            .map(|prefix| NatsChannel::new(nats, prefix))
-            .transpose();
-        Ok(channel.map_err(Error::msg)?.map(|own| Arc::new(own) as _))
+        let Some(prefix) = &section.reports else {
+            return Ok(None);
+        };
+        let channel = NatsChannel::new(nats, prefix.clone())
+            .map_err(|error| invalid_key("reports", error.to_string()))?;
+        Ok(Some(Arc::new(channel)))
     }
 
     /// Links are sources to the broker.
@@ -250,31 +257,30 @@ impl Config {
             return Ok(());
         };
         let nats = self.nats()?;
-        let exports = section
-            .export
-            .iter()
-            .map(|own| (own.span().start, section.export(own.get_ref(), &nats, self)));
-        let imports = section.import.iter().map(|own| {
-            (
-                own.span().start,
-                section.import(own.get_ref(), &nats, views),
-            )
-        });
-        for (at, link) in exports.chain(imports) {
-            let link = link.map_err(|error| self.fault_at(at, crate::console::describe(&error)))?;
-            if sources.iter().any(|other| other.name == link.name) {
-                let advice = if link.kind == "export" {
-                    "give each a name"
-                } else {
-                    "import it once"
-                };
-                return Err(self.fault_at(
-                    at,
-                    format!("two links are called {:?}; {advice}", link.name),
-                ));
-            }
-            sources.push(link);
+
+        for export in &section.export {
+            let place = |error| self.fault_at(export.span().start, &error);
+            let link = section
+                .export(export.get_ref(), &nats, &self.folder)
+                .map_err(place)?;
+            add_link(sources, link, "give each a name").map_err(place)?;
+        }
+        for import in &section.import {
+            let place = |error| self.fault_at(import.span().start, &error);
+            let link = section
+                .import(import.get_ref(), &nats, views)
+                .map_err(place)?;
+            add_link(sources, link, "import it once").map_err(place)?;
         }
         Ok(())
     }
+}
+
+/// `advice` says what to do if the link's name is taken.
+fn add_link(sources: &mut Vec<PolledSource>, link: PolledSource, advice: &str) -> Result<()> {
+    if sources.iter().any(|other| other.name == link.name) {
+        return Err(anyhow!("two links are called {:?}; {advice}", link.name));
+    }
+    sources.push(link);
+    Ok(())
 }

@@ -43,67 +43,64 @@ struct OnDemandSection {
     source: SourceSection,
 }
 
+impl PeerSection {
+    fn peer(&self, config: &Config) -> Result<Peer> {
+        let settings = PeerSettings {
+            url: self.url.clone(),
+            token: self.token.reveal(&config.folder)?,
+            tls: client_tls(&config.folder, [&self.ca, &None, &None])?,
+            readers: self.readers.clone(),
+        };
+        Peer::new(settings).map_err(Error::msg)
+    }
+}
+
+impl OnDemandSection {
+    /// `number` names the producer if it has no name.
+    fn producer(&self, config: &Config, number: usize) -> Result<OnDemand> {
+        ensure!(
+            self.source.view.is_empty() && self.source.kind.is_fetched(),
+            "it has a table instead of a view, and its kind is file, http, tcp, command or ldap"
+        );
+        let mut source = self.source.build(config)?;
+        if source.name.is_empty() {
+            source.name = format!("{} {number}", source.kind);
+        }
+
+        let predicate = self.predicate.as_deref();
+        let mut producer = OnDemand::new(&self.table, predicate, self.split.as_deref(), source)?;
+        if let Kind::Tcp { address } = &self.source.kind {
+            producer.address = Some(address.clone());
+        }
+        Ok(producer)
+    }
+}
+
 impl Config {
     pub fn rgma(&self, tls: Option<Arc<Tls>>) -> Result<Settings> {
-        let (section, usual) = (&self.rgma, Settings::default());
-        let peer = |PeerSection {
-                        url,
-                        token,
-                        ca,
-                        readers,
-                    }: &PeerSection| {
-            let (token, tls) = (
-                token.reveal(&self.folder)?,
-                client_tls(&self.folder, [ca, &None, &None])?,
-            );
-            Peer::new(PeerSettings {
-                url: url.clone(),
-                token,
-                tls,
-                readers: readers.clone(),
-            })
-            .map_err(Error::msg)
-        };
-        let on_demand = |(own, number): (&OnDemandSection, usize)| {
-            let is_fit = own.source.view.is_empty() && own.source.kind.is_fetched();
-            ensure!(
-                is_fit,
-                "it has a table instead of a view, and its kind is file, http, tcp, command or ldap"
-            );
-            let mut source = own.source.build(self)?;
-            if source.name.is_empty() {
-                source.name = format!("{} {number}", source.kind);
-            }
-            let mut producer = OnDemand::new(
-                &own.table,
-                own.predicate.as_deref(),
-                own.split.as_deref(),
-                source,
-            )?;
-            if let Kind::Tcp { address } = &own.source.kind {
-                producer.address = Some(address.clone());
-            }
-            Ok(producer)
-        };
+        let section = &self.rgma;
+
+        let mut peers = Vec::new();
+        for peer in &section.peer {
+            let peer = peer.peer(self);
+            peers.push(peer.map_err(|error| self.fault_in("rgma.peer", error))?);
+        }
+
+        let mut on_demand = Vec::new();
+        for (number, producer) in (1..).zip(&section.on_demand) {
+            let producer = producer.producer(self, number);
+            on_demand.push(producer.map_err(|error| self.fault_in("rgma.on_demand", error))?);
+        }
+
+        let usual = Settings::default();
         Ok(Settings {
             timeout: section.timeout.unwrap_or(usual.timeout),
             max_rows: section.max_rows.unwrap_or(usual.max_rows),
             termination_interval: section
                 .termination_interval
                 .unwrap_or(usual.termination_interval),
-            peers: section
-                .peer
-                .iter()
-                .map(peer)
-                .collect::<Result<_>>()
-                .map_err(|error| self.fault_in("rgma.peer", error))?,
-            on_demand: section
-                .on_demand
-                .iter()
-                .zip(1..)
-                .map(on_demand)
-                .collect::<Result<_>>()
-                .map_err(|error| self.fault_in("rgma.on_demand", error))?,
+            peers,
+            on_demand,
             user_of_subject: Box::new(move |subject| tls.as_ref()?.user_of(subject)),
             ..usual
         })

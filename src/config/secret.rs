@@ -22,12 +22,18 @@ impl Secret {
     pub fn reveal(&self, folder: &Path) -> Result<String> {
         match self {
             Self::Text(text) => Ok(text.clone()),
-            Self::File { file } => Ok(crate::text_file::read(&folder.join(file))?
-                .trim_end_matches('\n')
-                .into()),
-            Self::Environment { env } => std::env::var(env)
-                .ok()
-                .with_context(|| format!("the environment variable {env} is not set")),
+            Self::File { file } => {
+                let text = crate::text_file::read(&folder.join(file))?;
+                Ok(text.trim_end_matches('\n').into())
+            }
+            Self::Environment { env } => {
+                let value = std::env::var(env).ok();
+                value.with_context(|| format!("the environment variable {env} is not set"))
+            }
         }
+    }
+
+    pub fn reveal_if_given(secret: Option<&Self>, folder: &Path) -> Result<Option<String>> {
+        secret.map(|secret| secret.reveal(folder)).transpose()
     }
 }

@@ -1,10 +1,11 @@
 //! `[[view]]`, and how the views and the sources fit together.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 use xsieve_broker::{Mode, Patch, PolledSource, ViewSpec, check_name, from_json};
 
 use super::Config;
+use super::place::invalid_key;
 use super::sources::{Kind, SourceSection};
 
 #[derive(Deserialize)]
@@ -15,88 +16,100 @@ impl ViewSection {
     pub fn name(&self) -> Option<&str> {
         self.0.get("name")?.as_str()
     }
+
+    fn spec(&self, name: &str, config: &Config) -> Result<ViewSpec> {
+        if name == "xsieve" {
+            return Err(invalid_key(
+                "name",
+                "name is taken by the broker's own view",
+            ));
+        }
+        check_name("a view's name", name)?;
+
+        let mut fields = self.0.clone();
+        fields.remove("name");
+        let spec = from_json::<ViewSpec>(fields.into())?.with_recipe()?;
+        spec.check(&config.limits)?;
+        Ok(spec)
+    }
 }
 
 impl Config {
     /// A `host` or `heartbeat` source brings its own view, unless the file defines one.
     pub fn views(&self) -> Result<Vec<(String, ViewSpec)>> {
-        let mut views: Vec<(String, ViewSpec)> = Vec::new();
+        let mut views = Vec::new();
         for section in &self.view {
-            let (at, mut fields) = (section.span().start, section.get_ref().0.clone());
-            let name = section
-                .get_ref()
-                .name()
-                .ok_or_else(|| self.fault_at(at, "a view needs a name"))?;
-            fields.remove("name");
-            let read = || {
-                ensure!(
-                    views.iter().all(|view| view.0 != name),
-                    "it is defined twice"
-                );
-                ensure!(name != "xsieve", "name is taken by the broker's own view");
-                check_name("a view's name", name)?;
-                let spec = from_json::<ViewSpec>(fields.into())?.with_recipe()?;
-                Ok(spec.check(&self.limits).map(|()| spec)?)
+            let start = section.span().start;
+            let section = section.get_ref();
+            let Some(name) = section.name() else {
+                return Err(self.fault_at(start, &anyhow!("a view needs a name")));
             };
-            views.push((
-                name.into(),
-                read().map_err(|error| self.fault_at(at, format!("the view {name:?}: {error}")))?,
-            ));
+
+            let place = |error| self.fault_of(&format!("the view {name:?}"), start, &error);
+            if is_defined(&views, name) {
+                return Err(place(anyhow!("it is defined twice")));
+            }
+            let spec = section.spec(name, self).map_err(place)?;
+            views.push((name.into(), spec));
         }
-        for source in self.source.iter().map(|source| source.get_ref()) {
-            let own = source
-                .kind
-                .own_view()
-                .filter(|_| views.iter().all(|view| view.0 != source.view));
-            views.extend(
-                own.map(ViewSpec::with_recipe)
-                    .transpose()?
-                    .map(|spec| (source.view.clone(), spec)),
-            );
+
+        for source in self.source_sections() {
+            if let Some(spec) = source.kind.own_view()
+                && !is_defined(&views, &source.view)
+            {
+                views.push((source.view.clone(), spec.with_recipe()?));
+            }
         }
         Ok(views)
     }
 
     pub fn sources(&self, views: &[(String, ViewSpec)]) -> Result<Vec<PolledSource>> {
         let mut sources = Vec::new();
-        for (number, section) in self.source.iter().enumerate() {
-            let (source, earlier) = (
-                section.get_ref(),
-                self.source[..number].iter().map(|own| own.get_ref()),
-            );
-            let built = check_place(source, earlier, views).and_then(|()| source.build(self));
-            let named = |error| {
-                self.fault_at(
-                    section.span().start,
-                    format!(
-                        "the source {:?}: {}",
-                        source.name(),
-                        crate::console::describe(&error)
-                    ),
-                )
-            };
-            let settings = self
-                .text
-                .get(section.span().start..)
-                .unwrap_or_default()
-                .lines()
-                .skip(1);
-            let settings = settings
-                .take_while(|line| !line.starts_with("[["))
-                .map(str::trim)
-                .collect();
-            sources.push(PolledSource {
-                settings,
-                ..built.map_err(named)?
-            });
+        let mut earlier = Vec::new();
+        for section in &self.source {
+            let start = section.span().start;
+            let section = section.get_ref();
+            let subject = format!("the source {:?}", section.name());
+            let place = |error| self.fault_of(&subject, start, &error);
+
+            check_fit(section, &earlier, views).map_err(place)?;
+            let mut source = section.build(self).map_err(place)?;
+            source.settings = self.text_of_section(start);
+            sources.push(source);
+            earlier.push(section);
         }
-        self.add_links(views, &mut sources).map(|()| sources)
+        self.add_links(views, &mut sources)?;
+        Ok(sources)
+    }
+
+    /// A reload compares this text to see whether a source has changed.
+    fn text_of_section(&self, start: usize) -> String {
+        let rest = self.text.get(start..).unwrap_or_default();
+        rest.lines()
+            .skip(1)
+            .take_while(|line| !line.starts_with("[["))
+            .map(str::trim)
+            .collect()
     }
 }
 
-fn check_place<'s>(
+fn is_defined(views: &[(String, ViewSpec)], name: &str) -> bool {
+    views.iter().any(|(defined, _)| defined == name)
+}
+
+/// Finds the view that a section's key `view` names.
+pub(super) fn view_named<'v>(views: &'v [(String, ViewSpec)], name: &str) -> Result<&'v ViewSpec> {
+    let Some((_, spec)) = views.iter().find(|(defined, _)| defined == name) else {
+        let message = format!("view names {name:?}, which no [[view]] defines");
+        return Err(invalid_key("view", message));
+    };
+    Ok(spec)
+}
+
+/// Checks that a source suits its view, and the sources before it.
+fn check_fit(
     source: &SourceSection,
-    mut earlier: impl Iterator<Item = &'s SourceSection> + Clone,
+    earlier: &[&SourceSection],
     views: &[(String, ViewSpec)],
 ) -> Result<()> {
     let name = &source.view;
@@ -104,29 +117,27 @@ fn check_place<'s>(
         !name.is_empty(),
         "it needs view, the name of the view that it feeds"
     );
-    let Some((_, view)) = views.iter().find(|view| view.0 == *name) else {
-        bail!("view names {name:?}, which no [[view]] defines")
-    };
-    let is_open = view.readers.is_none() && source.kind.has_rules_of_access();
+    let view = view_named(views, name)?;
     ensure!(
-        !is_open,
+        view.readers.is_some() || !source.kind.has_rules_of_access(),
         "the view {name:?} must name its readers, as they will see all that this source can"
     );
-    let is_snapshot = view.mode == Mode::Snapshot;
+
+    if view.mode == Mode::Snapshot {
+        // A message from NATS may be a whole snapshot.
+        ensure!(
+            !source.kind.brings_news() || matches!(source.kind, Kind::Nats { .. }),
+            "it brings news, so the mode of the view {name:?} must be update or stream"
+        );
+        ensure!(
+            earlier
+                .iter()
+                .all(|other| other.target() != source.target()),
+            "two sources would replace each other's snapshots of {name:?}; give each a scope"
+        );
+    }
     ensure!(
-        !(is_snapshot && source.kind.brings_news() && !matches!(source.kind, Kind::Nats { .. })),
-        "it brings news, so the mode of the view {name:?} must be update or stream"
-    );
-    let is_replaced = is_snapshot
-        && earlier
-            .clone()
-            .any(|other| other.target() == source.target());
-    ensure!(
-        !is_replaced,
-        "two sources would replace each other's snapshots of {name:?}; give each a scope"
-    );
-    ensure!(
-        earlier.all(|other| other.name() != source.name()),
+        earlier.iter().all(|other| other.name() != source.name()),
         "two sources are called {:?}; give each a name",
         source.name()
     );
