@@ -7,8 +7,36 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
-use super::output::{self, cell};
+use super::output::{self, cell, items_of};
 use super::resources::{CHANNELS, SUBSCRIPTIONS};
+
+const STATES: [&str; 6] = ["open", "restored", "gone", "cancelled", "occurred", "all"];
+const LIST_COLUMNS: [&str; 8] = [
+    "id",
+    "state",
+    "subscription",
+    "scope",
+    "key",
+    "opened_at",
+    "acknowledged",
+    "values",
+];
+const ACK_COLUMNS: [&str; 5] = [
+    "id",
+    "subscription",
+    "key",
+    "acknowledged",
+    "acknowledgement",
+];
+const REPORT_FIELDS: [&str; 7] = [
+    "at",
+    "status",
+    "subscription",
+    "scope",
+    "key",
+    "message",
+    "values",
+];
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -32,19 +60,18 @@ impl Selection {
     }
 
     fn parameters(&self) -> Vec<(&str, Option<&str>)> {
-        let fields = [
-            ("subscription", &self.subscription),
-            ("view", &self.view),
-            ("scope", &self.scope),
-            ("key", &self.key),
-        ];
-        fields.map(|(name, value)| (name, value.as_deref())).into()
+        vec![
+            ("subscription", self.subscription.as_deref()),
+            ("view", self.view.as_deref()),
+            ("scope", self.scope.as_deref()),
+            ("key", self.key.as_deref()),
+        ]
     }
 }
 
 #[derive(clap::Args)]
 pub struct AlertsArgs {
-    #[arg(long, default_value = "open", value_parser = ["open", "restored", "gone", "cancelled", "occurred", "all"])]
+    #[arg(long, default_value = "open", value_parser = STATES)]
     state: String,
     #[command(flatten)]
     selection: Selection,
@@ -55,28 +82,14 @@ pub struct AlertsArgs {
 
 pub async fn list(connection: &Connection, args: AlertsArgs) -> Result<()> {
     let selection = args.selection.resolved(connection).await?;
-    let parameters = [
-        selection.parameters(),
-        vec![("state", Some(&*args.state).filter(|state| *state != "all"))],
-    ]
-    .concat();
-    let columns = [
-        "id",
-        "state",
-        "subscription",
-        "scope",
-        "key",
-        "opened_at",
-        "acknowledged",
-        "values",
-    ];
-    output::table(
-        &connection
-            .list(&["alerts"], &parameters, args.limit)
-            .await?,
-        &columns,
-        connection.json,
-    )
+    let mut parameters = selection.parameters();
+    if args.state != "all" {
+        parameters.push(("state", Some(&args.state)));
+    }
+    let alerts = connection
+        .list(&["alerts"], &parameters, args.limit)
+        .await?;
+    connection.print_table(&alerts, &LIST_COLUMNS)
 }
 
 #[derive(clap::Args)]
@@ -103,76 +116,64 @@ pub async fn acknowledge(connection: &Connection, args: AckArgs) -> Result<()> {
     let body = json!({"comment": args.comment, "expire_after": args.expire_after});
     if args.ids.is_empty() {
         let selection = args.selection.resolved(connection).await?;
+        let parameters = selection.parameters();
+        let has_filter = parameters.iter().any(|(_, value)| value.is_some());
         ensure!(
-            args.all || selection.parameters().iter().any(|field| field.1.is_some()),
+            args.all || has_filter,
             "name some alerts, or a filter, or --all"
         );
-        let request = connection
-            .request(Method::POST, &["alerts", "ack"], &selection.parameters())?
-            .json(&body);
-        return output::fields(&connection.send(request).await?, connection.json);
+
+        let request = connection.request(Method::POST, &["alerts", "ack"], &parameters)?;
+        let reply = connection.send(request.json(&body)).await?;
+        return connection.print_fields(&reply);
     }
-    let (method, mut alerts) = (
-        if args.undo {
-            Method::DELETE
-        } else {
-            Method::POST
-        },
-        Vec::new(),
-    );
+
+    let method = if args.undo {
+        Method::DELETE
+    } else {
+        Method::POST
+    };
+    let mut alerts = Vec::new();
     for id in &args.ids {
-        alerts.push(
-            connection
-                .call(method.clone(), &["alerts", id, "ack"], Some(&body))
-                .await?,
-        );
+        let path = ["alerts", id, "ack"];
+        let alert = connection.call(method.clone(), &path, Some(&body)).await?;
+        alerts.push(alert);
     }
-    output::table(
-        &alerts,
-        &[
-            "id",
-            "subscription",
-            "key",
-            "acknowledged",
-            "acknowledgement",
-        ],
-        connection.json,
-    )
+    connection.print_table(&alerts, &ACK_COLUMNS)
 }
 
 pub async fn why(connection: &Connection, what: &str, key: Option<&str>) -> Result<()> {
-    let (list, id) = if what.starts_with("al_") {
-        ("alerts", what.into())
+    let path = if what.starts_with("al_") {
+        ["alerts", what, "why"]
     } else {
-        ("subscriptions", SUBSCRIPTIONS.id(connection, what).await?)
+        [
+            "subscriptions",
+            &SUBSCRIPTIONS.id(connection, what).await?,
+            "why",
+        ]
     };
-    let why = connection
-        .send(connection.request(Method::GET, &[list, &id, "why"], &[("key", key)])?)
-        .await?;
+    let request = connection.request(Method::GET, &path, &[("key", key)])?;
+    let why = connection.send(request).await?;
     if connection.json {
-        return output::fields(&why, true);
+        return connection.print_fields(&why);
     }
-    say!(
-        "{}{}",
-        cell(&why["detail"]),
-        why["until"]
-            .as_str()
-            .map(|until| format!(" (until {until})"))
-            .unwrap_or_default()
-    );
-    if let Some(warning) = why["warning"]
-        .as_str()
-        .filter(|warning| why["detail"] != *warning)
+
+    let detail = cell(&why["detail"]);
+    match why["until"].as_str() {
+        Some(until) => say!("{detail} (until {until})"),
+        None => say!("{detail}"),
+    }
+    if let Some(warning) = why["warning"].as_str()
+        && why["detail"] != warning
     {
         say!("Warning: {warning}");
     }
-    match why["channels"]
-        .as_array()
-        .filter(|channels| !channels.is_empty())
-    {
-        Some(channels) => output::table(channels, &["label", "reason", "until", "detail"], false),
-        None => Ok(()),
+
+    let channels = items_of(&why["channels"]);
+    if channels.is_empty() {
+        return Ok(());
     }
+    output::table(channels, &["label", "reason", "until", "detail"])
 }
 
 pub async fn follow(
@@ -180,29 +181,22 @@ pub async fn follow(
     channel: Option<String>,
     after: Option<String>,
 ) -> Result<()> {
-    let channel = if let Some(name) = channel {
-        Some(CHANNELS.id(connection, &name).await?)
-    } else {
-        None
-    };
-    let request = connection.request(
-        Method::GET,
-        &["reports", "stream"],
-        &[("channel", channel.as_deref())],
-    )?;
-    let mut stream = connection
-        .open(
-            after
-                .into_iter()
-                .fold(request, |request, id| request.header("last-event-id", id)),
-        )
-        .await?;
+    let channel = CHANNELS.id_if_given(connection, channel.as_deref()).await?;
+    let parameters = [("channel", channel.as_deref())];
+    let mut request = connection.request(Method::GET, &["reports", "stream"], &parameters)?;
+    if let Some(id) = after {
+        request = request.header("last-event-id", id);
+    }
+    let mut stream = connection.open(request).await?;
+
+    // The broker writes each report as a single `data:` line.
     let mut pending = Vec::new();
     while let Some(chunk) = stream.chunk().await? {
         pending.extend_from_slice(&chunk);
         while let Some(end) = memchr::memchr(b'\n', &pending) {
             if let Some(data) = pending[..end].strip_prefix(b"data:") {
-                print_report(&serde_json::from_slice(data)?, connection.json)?;
+                let report = serde_json::from_slice(data)?;
+                print_report(connection, &report)?;
             }
             pending.drain(..=end);
         }
@@ -210,33 +204,14 @@ pub async fn follow(
     Ok(())
 }
 
-fn print_report(report: &Value, as_json: bool) -> Result<()> {
-    if as_json {
-        return output::fields(report, true);
+fn print_report(connection: &Connection, report: &Value) -> Result<()> {
+    if connection.json {
+        return connection.print_fields(report);
     }
-    report["items"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .try_for_each(|item| {
-            let words = [
-                "at",
-                "status",
-                "subscription",
-                "scope",
-                "key",
-                "message",
-                "values",
-            ]
-            .map(|field| cell(&item[field]));
-            Ok(writeln!(
-                std::io::stdout(),
-                "{}",
-                words
-                    .into_iter()
-                    .filter(|word| !word.is_empty())
-                    .collect::<Vec<_>>()
-                    .join("  ")
-            )?)
-        })
+    for item in items_of(&report["items"]) {
+        let mut words = REPORT_FIELDS.map(|field| cell(&item[field])).to_vec();
+        words.retain(|word| !word.is_empty());
+        writeln!(std::io::stdout(), "{}", words.join("  "))?;
+    }
+    Ok(())
 }

@@ -7,6 +7,10 @@ use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, Method, RequestBuilder, Response, Url};
 use serde_json::Value;
 
+use super::output;
+
+const LARGEST_PAGE: usize = 1000;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
@@ -24,7 +28,7 @@ pub struct Connection {
     /// Print the broker's reply as JSON; a list has an item a line
     #[arg(long, global = true)]
     pub json: bool,
-    /// Made at the first request, as that reads the system's certificates.
+    /// It is made at the first request, as that reads the system's certificates.
     #[arg(skip)]
     client: OnceLock<Client>,
 }
@@ -62,35 +66,41 @@ impl Connection {
         segments: &[&str],
         parameters: Parameters<'_>,
     ) -> Result<RequestBuilder> {
-        let token = self
-            .token
-            .clone()
-            .or_else(|| std::env::var("XSIEVE_ADMIN_TOKEN").ok());
-        let token = token.context(
-            "set XSIEVE_TOKEN to an API token; you can make one under Settings in the web UI",
-        )?;
+        let token = self.token()?;
         let mut url = self.url.clone();
         url.path_segments_mut()
             .map_err(|()| anyhow!("--url must start with http:// or https://"))?
             .pop_if_empty()
             .extend(["api", "v1"])
             .extend(segments);
-        let given: Vec<(&str, &str)> = parameters
-            .iter()
-            .filter_map(|(name, value)| Some((*name, (*value)?)))
-            .collect();
-        Ok(self
-            .client()?
-            .request(method, url)
-            .query(&given)
-            .bearer_auth(token))
+
+        let mut query = Vec::new();
+        for (name, value) in parameters {
+            if let Some(value) = value {
+                query.push((name, value));
+            }
+        }
+        let request = self.client()?.request(method, url);
+        Ok(request.query(&query).bearer_auth(token))
     }
 
+    fn token(&self) -> Result<String> {
+        if let Some(token) = &self.token {
+            return Ok(token.clone());
+        }
+        let admin_token = std::env::var("XSIEVE_ADMIN_TOKEN").ok();
+        admin_token.context(
+            "set XSIEVE_TOKEN to an API token; you can make one under Settings in the web UI",
+        )
+    }
+
+    /// Sends a request, and turns a refusal into an error.
     pub async fn open(&self, request: RequestBuilder) -> Result<Response> {
         let response = request.send().await.map_err(|error| {
             let cause = xsieve_notifiers::explain(&error.without_url());
             anyhow!(
-                "cannot reach the broker at {} ({cause}); is `xsieve serve` running, and is XSIEVE_URL right?",
+                "cannot reach the broker at {} ({cause}); is `xsieve serve` running, and is \
+                 XSIEVE_URL right?",
                 self.url
             )
         })?;
@@ -98,23 +108,21 @@ impl Connection {
         if status.is_success() {
             return Ok(response);
         }
+
         let problem: Value = response.json().await.unwrap_or_default();
-        bail!(
-            "{}",
-            problem["detail"].as_str().map_or_else(
-                || format!("the server answered {status}"),
-                super::output::printable
-            )
-        )
+        match problem["detail"].as_str() {
+            Some(detail) => bail!("{}", output::printable(detail)),
+            None => bail!("the server answered {status}"),
+        }
     }
 
     pub async fn send(&self, request: RequestBuilder) -> Result<Value> {
-        let body = self.open(request).await?.bytes().await?;
-        Ok(if body.is_empty() {
-            Value::Null
-        } else {
-            serde_json::from_slice(&body).context("the reply is not JSON")?
-        })
+        let response = self.open(request).await?;
+        let body = response.bytes().await?;
+        if body.is_empty() {
+            return Ok(Value::Null);
+        }
+        serde_json::from_slice(&body).context("the reply is not JSON")
     }
 
     pub async fn call(
@@ -123,43 +131,45 @@ impl Connection {
         segments: &[&str],
         body: Option<&Value>,
     ) -> Result<Value> {
-        let request = self.request(method, segments, &[])?;
-        self.send(if let Some(body) = body {
-            request.json(body)
-        } else {
-            request
-        })
-        .await
+        let mut request = self.request(method, segments, &[])?;
+        if let Some(body) = body {
+            request = request.json(body);
+        }
+        self.send(request).await
     }
 
-    /// Up to `most` items of a list, through as many pages as that takes.
+    pub async fn post(&self, segments: &[&str], body: Option<&Value>) -> Result<Value> {
+        self.call(Method::POST, segments, body).await
+    }
+
+    pub async fn list_all(&self, segments: &[&str]) -> Result<Vec<Value>> {
+        self.list(segments, &[], usize::MAX).await
+    }
+
+    /// Fetches up to `most` items of a list, through as many pages as that takes.
     pub async fn list(
         &self,
         segments: &[&str],
         parameters: Parameters<'_>,
         most: usize,
     ) -> Result<Vec<Value>> {
-        let (mut items, mut cursor) = (Vec::new(), None::<String>);
+        let mut items = Vec::new();
+        let mut cursor: Option<String> = None;
         loop {
-            let limit = (most - items.len()).min(1000).to_string();
-            let paging = [
-                ("limit", Some(limit.as_str())),
-                ("cursor", cursor.as_deref()),
-            ];
-            let mut page = self
-                .send(self.request(Method::GET, segments, &[parameters, &paging].concat())?)
-                .await?;
-            let warnings = page["warnings"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|_| cursor.is_none());
-            warnings.for_each(|warning| remark!("warning: {}", super::output::cell(warning)));
-            items.append(
-                page["items"]
-                    .as_array_mut()
-                    .context("the reply is no list")?,
-            );
+            let limit = (most - items.len()).min(LARGEST_PAGE).to_string();
+            let mut query = parameters.to_vec();
+            query.push(("limit", Some(&limit)));
+            query.push(("cursor", cursor.as_deref()));
+            let request = self.request(Method::GET, segments, &query)?;
+            let mut page = self.send(request).await?;
+
+            // Every page repeats the warnings.
+            if cursor.is_none() {
+                output::warnings(&page);
+            }
+            let more = page["items"].as_array_mut();
+            items.append(more.context("the reply is no list")?);
+
             cursor = page["next"].as_str().map(String::from);
             if cursor.is_none() || items.len() >= most {
                 return Ok(items);
@@ -167,17 +177,32 @@ impl Connection {
         }
     }
 
-    /// The id of the one item whose id, or one of whose `fields`, is `name`.
+    /// Finds the id of the one item whose id, or one of whose `fields`, is `name`.
     pub async fn id_of(&self, list: &str, fields: &[&str], name: &str) -> Result<String> {
-        let items = self.list(&[list], &[], usize::MAX).await?;
-        let named: Vec<&Value> = items
-            .iter()
-            .filter(|item| item["id"] == name || fields.iter().any(|field| item[field] == name))
-            .collect();
+        let items = self.list_all(&[list]).await?;
+        let has_the_name =
+            |item: &&Value| item["id"] == name || fields.iter().any(|field| item[field] == name);
+        let named: Vec<&Value> = items.iter().filter(has_the_name).collect();
         match named[..] {
             [only] => Ok(only["id"].as_str().unwrap_or_default().into()),
             [] => bail!("none of your {list} is {name:?}"),
             _ => bail!("several of your {list} are {name:?}; give the id"),
         }
+    }
+
+    /// Prints a list as a table, or with `--json` as an item a line.
+    pub fn print_table(&self, items: &[Value], columns: &[&str]) -> Result<()> {
+        if self.json {
+            return output::json_lines(items);
+        }
+        output::table(items, columns)
+    }
+
+    /// Prints an object as a field a line, or with `--json` as it is.
+    pub fn print_fields(&self, item: &Value) -> Result<()> {
+        if self.json && !item.is_null() {
+            return output::json_lines(std::slice::from_ref(item));
+        }
+        output::fields(item)
     }
 }

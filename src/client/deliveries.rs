@@ -4,7 +4,6 @@ use anyhow::Result;
 use reqwest::Method;
 
 use super::connection::Connection;
-use super::output;
 use super::resources::CHANNELS;
 
 const COLUMNS: [&str; 7] = [
@@ -42,27 +41,29 @@ pub struct DeliveriesArgs {
 
 pub async fn run(connection: &Connection, args: DeliveriesArgs) -> Result<()> {
     if let Some(id) = &args.retry {
-        let delivery = connection
-            .call(Method::POST, &["deliveries", id, "retry"], None)
-            .await?;
-        return output::table(&[delivery], &COLUMNS, connection.json);
+        let delivery = connection.post(&["deliveries", id, "retry"], None).await?;
+        return connection.print_table(&[delivery], &COLUMNS);
     }
-    let channel = match &args.channel {
-        Some(name) => Some(CHANNELS.id(connection, name).await?),
-        None => None,
-    };
-    let mut filter = vec![
-        ("all", args.all.then_some("true")),
-        ("channel", channel.as_deref()),
-    ];
+
+    let channel = CHANNELS
+        .id_if_given(connection, args.channel.as_deref())
+        .await?;
+    let mut filter = Vec::new();
+    if args.all {
+        filter.push(("all", Some("true")));
+    }
+    filter.push(("channel", channel.as_deref()));
+
     if args.retry_failed {
         filter.push(("since", args.since.as_deref()));
         let request = connection.request(Method::POST, &["deliveries", "retry"], &filter)?;
-        return output::fields(&connection.send(request).await?, connection.json);
+        let reply = connection.send(request).await?;
+        return connection.print_fields(&reply);
     }
+
     filter.push(("state", args.state.as_deref()));
     let deliveries = connection
         .list(&["deliveries"], &filter, args.limit)
         .await?;
-    output::table(&deliveries, &COLUMNS, connection.json)
+    connection.print_table(&deliveries, &COLUMNS)
 }

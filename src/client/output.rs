@@ -3,65 +3,89 @@
 use std::io::Write;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use crate::console::{aligned, printable};
+
+/// What is no list has no items.
+pub fn items_of(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
 
 pub fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => printable(text),
-        Value::Bool(truth) => if *truth { "yes" } else { "no" }.into(),
-        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
-        Value::Object(fields) => {
-            match (fields.get("name"), fields.get("value"), fields.get("reply")) {
-                (Some(name), Some(value), _) => format!("{} = {}", cell(name), cell(value)),
-                (Some(only), None, _) | (_, _, Some(only)) => cell(only),
-                _ => fields
-                    .iter()
-                    .filter(|field| !field.1.is_null())
-                    .map(|(name, value)| format!("{name} {}", cell(value)))
-                    .collect::<Vec<_>>()
-                    .join("; "),
-            }
-        }
+        Value::Bool(true) => "yes".into(),
+        Value::Bool(false) => "no".into(),
         Value::Number(number) => number.to_string(),
+        Value::Array(items) => {
+            let cells: Vec<String> = items.iter().map(cell).collect();
+            cells.join(", ")
+        }
+        Value::Object(fields) => object_cell(fields),
     }
 }
 
-pub fn table(items: &[Value], columns: &[&str], as_json: bool) -> Result<()> {
-    if as_json {
-        let mut out = std::io::stdout().lock();
-        return items
-            .iter()
-            .try_for_each(|item| Ok(writeln!(out, "{item}")?));
+/// An object is known by its name or its reply, if it has one.
+fn object_cell(fields: &Map<String, Value>) -> String {
+    if let Some(name) = fields.get("name") {
+        return match fields.get("value") {
+            Some(value) => format!("{} = {}", cell(name), cell(value)),
+            None => cell(name),
+        };
     }
+    if let Some(reply) = fields.get("reply") {
+        return cell(reply);
+    }
+
+    let mut parts = Vec::new();
+    for (name, value) in fields {
+        if !value.is_null() {
+            parts.push(format!("{name} {}", cell(value)));
+        }
+    }
+    parts.join("; ")
+}
+
+pub fn json_lines(items: &[Value]) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    for item in items {
+        writeln!(out, "{item}")?;
+    }
+    Ok(())
+}
+
+pub fn table(items: &[Value], columns: &[&str]) -> Result<()> {
     if items.is_empty() {
         remark!("none");
         return Ok(());
     }
     let heading = columns.iter().map(|column| column.to_uppercase()).collect();
-    let body = items
-        .iter()
-        .map(|item| columns.iter().map(|column| cell(&item[column])).collect());
-    Ok(aligned(
-        &std::iter::once(heading).chain(body).collect::<Vec<_>>(),
-    )?)
+    let mut rows = vec![heading];
+    for item in items {
+        rows.push(columns.iter().map(|column| cell(&item[column])).collect());
+    }
+    Ok(aligned(&rows)?)
 }
 
-/// An object's fields that say something, one a line.
-pub fn fields(item: &Value, as_json: bool) -> Result<()> {
+/// Prints an object's fields that say something, one a line.
+pub fn fields(item: &Value) -> Result<()> {
+    let Some(fields) = item.as_object() else {
+        return Ok(());
+    };
     let mut out = std::io::stdout().lock();
-    if as_json && !item.is_null() {
-        return Ok(writeln!(out, "{item}")?);
+    for (name, value) in fields {
+        let text = cell(value);
+        if !text.is_empty() {
+            writeln!(out, "{name}: {text}")?;
+        }
     }
-    let filled = item
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, value)| (name, cell(value)))
-        .filter(|(_, text)| !text.is_empty());
-    filled
-        .into_iter()
-        .try_for_each(|(name, text)| Ok(writeln!(out, "{name}: {text}")?))
+    Ok(())
+}
+
+pub fn warnings(reply: &Value) {
+    for warning in items_of(&reply["warnings"]) {
+        remark!("warning: {}", cell(warning));
+    }
 }

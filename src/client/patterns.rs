@@ -5,7 +5,10 @@ use serde_json::{Map, json};
 
 use super::Fields;
 use super::connection::Connection;
-use super::resources::{SUBSCRIPTIONS, Verb};
+use super::resources::SUBSCRIPTIONS;
+
+const CONTEXTS: [&str; 4] = ["recent", "chronicle", "continuous", "cumulative"];
+const MOMENTS: [&str; 4] = ["matched", "restored", "gone", "ended"];
 
 #[derive(clap::Args)]
 pub struct PatternArgs {
@@ -26,46 +29,36 @@ pub struct PatternArgs {
     #[arg(long)]
     within: Option<String>,
     /// Which earlier events a later one pairs with
-    #[arg(long, default_value = "chronicle", value_parser = ["recent", "chronicle", "continuous", "cumulative"])]
+    #[arg(long, default_value = "chronicle", value_parser = CONTEXTS)]
     context: String,
     #[command(flatten)]
     fields: Fields,
 }
 
 pub async fn add(connection: &Connection, args: PatternArgs) -> Result<()> {
-    let PatternArgs {
-        detect,
-        same,
-        within,
-        context,
-        ..
-    } = &args;
     let mut events = Map::new();
     for event in &args.events {
         let (name, meaning) = event
             .split_once('=')
             .context("write an event as NAME=SUBSCRIPTION")?;
-        let marked = meaning
-            .split_once(':')
-            .filter(|own| ["matched", "restored", "gone", "ended"].contains(&own.0));
-        let (on, subscription) = marked.unwrap_or(("matched", meaning));
-        events.insert(
-            name.into(),
-            json!({"subscription": SUBSCRIPTIONS.id(connection, subscription).await?, "on": on}),
-        );
+        // A subscription's own name may hold a colon.
+        let (moment, subscription) = match meaning.split_once(':') {
+            Some((moment, subscription)) if MOMENTS.contains(&moment) => (moment, subscription),
+            _ => ("matched", meaning),
+        };
+        let id = SUBSCRIPTIONS.id(connection, subscription).await?;
+        events.insert(name.into(), json!({"subscription": id, "on": moment}));
     }
-    let pattern = json!({"detect": detect, "events": events, "same": same, "within": within, "context": context});
-    let name = xsieve_broker::name_from_expression(detect);
-    let given = [
-        ("name".to_owned(), name.into()),
-        ("pattern".to_owned(), pattern),
-    ];
-    SUBSCRIPTIONS
-        .run(
-            connection,
-            Some(Verb::Add {
-                fields: [&given[..], &args.fields.fields].concat(),
-            }),
-        )
-        .await
+
+    let pattern = json!({
+        "detect": args.detect,
+        "events": events,
+        "same": args.same,
+        "within": args.within,
+        "context": args.context,
+    });
+    let name = xsieve_broker::name_from_expression(&args.detect);
+    let mut fields = vec![("name".into(), name.into()), ("pattern".into(), pattern)];
+    fields.extend(args.fields.fields);
+    SUBSCRIPTIONS.add(connection, fields).await
 }

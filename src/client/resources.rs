@@ -1,11 +1,10 @@
 //! One set of commands for every resource of the API: list, show, add, set and delete.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use reqwest::Method;
 use serde_json::Value;
 
 use super::connection::Connection;
-use super::output;
 
 /// Fields whose values are lists, numbers, truth values or objects. All others are text, even if
 /// they look like JSON.
@@ -152,34 +151,38 @@ pub enum Verb {
 
 pub fn pair(text: &str) -> Result<(String, Value), String> {
     let (field, value) = text.split_once('=').ok_or("write it as FIELD=VALUE")?;
-    let value = match value {
-        "" if LISTS.contains(&field) && !matches!(field, "readers" | "visible_to") => {
-            Value::Array(Vec::new())
-        }
-        "" => Value::Null,
-        _ if JSON_VALUES.contains(&field) || LISTS.contains(&field) && value.starts_with('[') => {
-            serde_json::from_str(value).map_err(|error| format!("{field} takes JSON: {error}"))?
-        }
-        _ if LISTS.contains(&field) => value.split(',').map(str::trim).collect(),
-        _ => value.into(),
-    };
-    Ok((field.into(), value))
+    Ok((field.into(), value_of(field, value)?))
 }
 
-/// The fields as a request, with channels and subscriptions that were given by name turned into
-/// ids.
+fn value_of(field: &str, text: &str) -> Result<Value, String> {
+    let is_list = LISTS.contains(&field);
+    if text.is_empty() {
+        // For these two, null means everyone, and an empty list would mean nobody.
+        let has_null = !is_list || matches!(field, "readers" | "visible_to");
+        return Ok(if has_null {
+            Value::Null
+        } else {
+            Value::Array(Vec::new())
+        });
+    }
+    if JSON_VALUES.contains(&field) || (is_list && text.starts_with('[')) {
+        return serde_json::from_str(text).map_err(|error| format!("{field} takes JSON: {error}"));
+    }
+    if is_list {
+        return Ok(text.split(',').map(str::trim).collect());
+    }
+    Ok(text.into())
+}
+
+/// Makes a request of the fields, with channels and subscriptions that were given by name turned
+/// into ids.
 pub async fn request_of(connection: &Connection, fields: Vec<(String, Value)>) -> Result<Value> {
     let mut body: Value = fields.into_iter().collect();
-    for channel in body
-        .get_mut("channels")
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .flatten()
-    {
-        *channel = CHANNELS
-            .id(connection, channel.as_str().unwrap_or_default())
-            .await?
-            .into();
+    if let Some(Value::Array(channels)) = body.get_mut("channels") {
+        for channel in channels {
+            let name = channel.as_str().unwrap_or_default();
+            *channel = CHANNELS.id(connection, name).await?.into();
+        }
     }
     if let Some(Value::String(name)) = body.get_mut("subscription") {
         *name = SUBSCRIPTIONS.id(connection, name).await?;
@@ -195,87 +198,97 @@ impl Resource {
         }
     }
 
+    pub async fn id_if_given(
+        &self,
+        connection: &Connection,
+        name: Option<&str>,
+    ) -> Result<Option<String>> {
+        let Some(name) = name else {
+            return Ok(None);
+        };
+        let id = self.id(connection, name).await?;
+        Ok(Some(id))
+    }
+
     pub async fn run(&self, connection: &Connection, verb: Option<Verb>) -> Result<()> {
-        let reply = match verb.unwrap_or(Verb::List) {
-            Verb::List => {
-                return output::table(
-                    &connection.list(&[self.path], &[], usize::MAX).await?,
-                    self.columns,
-                    connection.json,
-                );
-            }
-            Verb::Show { .. } | Verb::Set { .. } if self.path == "tokens" => {
+        match verb.unwrap_or(Verb::List) {
+            Verb::List => self.list(connection).await,
+            Verb::Show { .. } | Verb::Set { .. } if self.path == TOKENS.path => {
                 bail!("a token can only be listed, added and deleted")
             }
-            Verb::Show { name } => {
-                connection
-                    .call(
-                        Method::GET,
-                        &[self.path, &self.id(connection, &name).await?],
-                        None,
-                    )
-                    .await?
-            }
-            Verb::Delete { name } => {
-                connection
-                    .call(
-                        Method::DELETE,
-                        &[self.path, &self.id(connection, &name).await?],
-                        None,
-                    )
-                    .await?
-            }
-            Verb::Set { name, fields } => {
-                let method = if self.path == "teams" {
-                    Method::PUT
-                } else {
-                    Method::PATCH
-                };
-                connection
-                    .call(
-                        method,
-                        &[self.path, &self.id(connection, &name).await?],
-                        Some(&request_of(connection, fields).await?),
-                    )
-                    .await?
-            }
-            Verb::Add { mut fields } if self.path == "views" => {
-                let name = fields
-                    .remove(
-                        fields
-                            .iter()
-                            .position(|field| field.0 == "name")
-                            .context("give name=NAME")?,
-                    )
-                    .1;
-                let path = [self.path, name.as_str().unwrap_or_default()];
-                let before = connection.call(Method::GET, &path, None).await.ok();
-                let made = connection
-                    .call(
-                        Method::PUT,
-                        &path,
-                        Some(&request_of(connection, fields).await?),
-                    )
-                    .await?;
-                for (field, old) in before.iter().filter_map(Value::as_object).flatten() {
-                    if made[field] != *old && !COUNTED.contains(&field.as_str()) {
-                        remark!(
-                            "warning: this replaced {name}, whose {field} was {old}; `set` changes only what it names"
-                        );
-                    }
-                }
-                made
-            }
-            Verb::Add { fields } => {
-                connection
-                    .call(
-                        Method::POST,
-                        &[self.path],
-                        Some(&request_of(connection, fields).await?),
-                    )
-                    .await?
-            }
-        };
-        output::fields(&reply, connection.json)
+            Verb::Show { name } => self.call_on(connection, Method::GET, &name).await,
+            Verb::Delete { name } => self.call_on(connection, Method::DELETE, &name).await,
+            Verb::Set { name, fields } => self.set(connection, &name, fields).await,
+            Verb::Add { fields } if self.path == VIEWS.path => add_view(connection, fields).await,
+            Verb::Add { fields } => self.add(connection, fields).await,
+        }
     }
+
+    pub async fn list(&self, connection: &Connection) -> Result<()> {
+        let items = connection.list_all(&[self.path]).await?;
+        connection.print_table(&items, self.columns)
+    }
+
+    pub async fn call_on(&self, connection: &Connection, method: Method, name: &str) -> Result<()> {
+        let id = self.id(connection, name).await?;
+        let reply = connection.call(method, &[self.path, &id], None).await?;
+        connection.print_fields(&reply)
+    }
+
+    pub async fn add(&self, connection: &Connection, fields: Vec<(String, Value)>) -> Result<()> {
+        let body = request_of(connection, fields).await?;
+        let made = connection.post(&[self.path], Some(&body)).await?;
+        connection.print_fields(&made)
+    }
+
+    async fn set(
+        &self,
+        connection: &Connection,
+        name: &str,
+        fields: Vec<(String, Value)>,
+    ) -> Result<()> {
+        let method = if self.path == TEAMS.path {
+            Method::PUT
+        } else {
+            Method::PATCH
+        };
+        let id = self.id(connection, name).await?;
+        let body = request_of(connection, fields).await?;
+        let changed = connection
+            .call(method, &[self.path, &id], Some(&body))
+            .await?;
+        connection.print_fields(&changed)
+    }
+
+    /// Posts to an action of one item, such as a channel's `test`.
+    pub async fn act(&self, connection: &Connection, name: &str, action: &str) -> Result<()> {
+        let id = self.id(connection, name).await?;
+        let reply = connection.post(&[self.path, &id, action], None).await?;
+        connection.print_fields(&reply)?;
+        ensure!(reply["state"] != "failed", "the test was not delivered");
+        Ok(())
+    }
+}
+
+/// A view is put under its name, and so may replace one. What that loses is named in warnings.
+async fn add_view(connection: &Connection, mut fields: Vec<(String, Value)>) -> Result<()> {
+    let name_index = fields.iter().position(|(field, _)| field == "name");
+    let (_, name) = fields.remove(name_index.context("give name=NAME")?);
+    let path = [VIEWS.path, name.as_str().unwrap_or_default()];
+
+    let before = connection.call(Method::GET, &path, None).await;
+    let body = request_of(connection, fields).await?;
+    let made = connection.call(Method::PUT, &path, Some(&body)).await?;
+
+    if let Ok(Value::Object(before)) = before {
+        for (field, old) in before {
+            if made[&field] != old && !COUNTED.contains(&field.as_str()) {
+                remark!(
+                    "warning: this replaced {name}, whose {field} was {old}; `set` changes only \
+                     what it names"
+                );
+            }
+        }
+    }
+    connection.print_fields(&made)
 }

@@ -1,10 +1,23 @@
 //! The state of the installation, for administrators.
 
 use anyhow::Result;
-use reqwest::Method;
 
 use super::connection::Connection;
-use super::output;
+
+const LINK_COLUMNS: [&str; 8] = [
+    "name", "view", "state", "crossed", "missed", "waiting", "lag_ms", "error",
+];
+const NODE_COLUMNS: [&str; 5] = ["name", "state", "version", "started_at", "lag_ms"];
+const HEALTH_COLUMNS: [&str; 7] = [
+    "of",
+    "name",
+    "kind",
+    "state",
+    "succeeded_at",
+    "error",
+    "warning",
+];
+const AUDIT_COLUMNS: [&str; 5] = ["at", "actor", "act", "subject", "detail"];
 
 #[derive(clap::Subcommand)]
 pub enum LinkVerb {
@@ -26,64 +39,25 @@ pub struct AuditArgs {
 
 pub async fn links(connection: &Connection, verb: Option<LinkVerb>) -> Result<()> {
     let links = match verb.unwrap_or(LinkVerb::List) {
-        LinkVerb::List => connection.list(&["links"], &[], usize::MAX).await?,
-        LinkVerb::Cut { name } => vec![
-            connection
-                .call(Method::POST, &["links", &name, "cut"], None)
-                .await?,
-        ],
-        LinkVerb::Join { name } => vec![
-            connection
-                .call(Method::POST, &["links", &name, "join"], None)
-                .await?,
-        ],
+        LinkVerb::List => connection.list_all(&["links"]).await?,
+        LinkVerb::Cut { name } => vec![connection.post(&["links", &name, "cut"], None).await?],
+        LinkVerb::Join { name } => vec![connection.post(&["links", &name, "join"], None).await?],
     };
-    output::table(
-        &links,
-        &[
-            "name", "view", "state", "crossed", "missed", "waiting", "lag_ms", "error",
-        ],
-        connection.json,
-    )
+    connection.print_table(&links, &LINK_COLUMNS)
 }
 
 pub async fn nodes(connection: &Connection) -> Result<()> {
-    let nodes = connection.list(&["nodes"], &[], usize::MAX).await?;
-    output::table(
-        &nodes,
-        &["name", "state", "version", "started_at", "lag_ms"],
-        connection.json,
-    )
+    let nodes = connection.list_all(&["nodes"]).await?;
+    connection.print_table(&nodes, &NODE_COLUMNS)
 }
 
 pub async fn health(connection: &Connection) -> Result<()> {
-    let all = connection.list(&["health"], &[], usize::MAX).await?;
-    output::table(
-        &all,
-        &[
-            "of",
-            "name",
-            "kind",
-            "state",
-            "succeeded_at",
-            "error",
-            "warning",
-        ],
-        connection.json,
-    )
+    let states = connection.list_all(&["health"]).await?;
+    connection.print_table(&states, &HEALTH_COLUMNS)
 }
 
 pub async fn audit(connection: &Connection, args: AuditArgs) -> Result<()> {
-    let entries = connection
-        .list(
-            &["audit"],
-            &[("search", args.search.as_deref())],
-            args.limit,
-        )
-        .await?;
-    output::table(
-        &entries,
-        &["at", "actor", "act", "subject", "detail"],
-        connection.json,
-    )
+    let parameters = [("search", args.search.as_deref())];
+    let entries = connection.list(&["audit"], &parameters, args.limit).await?;
+    connection.print_table(&entries, &AUDIT_COLUMNS)
 }

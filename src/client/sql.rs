@@ -4,18 +4,20 @@ use std::io::{IsTerminal, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use reqwest::Method;
 use rustyline::error::ReadlineError;
 use serde_json::{Value, json};
 use xsieve_rgma::{Answer, split_statements};
 
 use super::connection::Connection;
 use super::output;
+use super::resources::TABLES;
+use crate::console::describe;
+use crate::text_file;
 
 const QUERY_TYPES: [&str; 4] = ["latest", "history", "continuous", "static"];
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+enum AnswerFormat {
     Table,
     Csv,
     /// An object a line
@@ -39,7 +41,7 @@ pub struct SqlArgs {
     #[arg(long)]
     producer: Option<String>,
     #[arg(long, default_value = "table")]
-    format: Format,
+    format: AnswerFormat,
 }
 
 /// A spreadsheet would run text that starts like a formula.
@@ -54,105 +56,159 @@ fn csv_cell(cell: &Value) -> String {
     }
 }
 
-fn print(answer: &Answer, format: Format, with_heading: bool) -> Result<()> {
-    let heading = with_heading.then(|| {
-        answer
-            .columns
-            .iter()
-            .map(|name| Value::from(name.as_str()))
-            .collect::<Vec<_>>()
-    });
-    let rows = heading.iter().chain(&answer.rows);
+fn table_cell(cell: &Value) -> String {
+    if cell.is_null() {
+        return "NULL".into();
+    }
+    output::cell(cell)
+}
+
+fn print(answer: &Answer, format: AnswerFormat, with_heading: bool) -> Result<()> {
     match format {
-        Format::Table => {
-            let cell = |cell: &Value| {
-                if cell.is_null() {
-                    "NULL".into()
-                } else {
-                    output::cell(cell)
-                }
-            };
-            Ok(output::aligned(
-                &rows
-                    .map(|row| row.iter().map(cell).collect())
-                    .collect::<Vec<_>>(),
-            )?)
-        }
-        Format::Csv => {
-            let mut text = csv::Writer::from_writer(Vec::new());
-            rows.into_iter()
-                .try_for_each(|row| text.write_record(row.iter().map(csv_cell)))?;
-            Ok(std::io::stdout().write_all(&text.into_inner()?)?)
-        }
-        Format::Json => {
-            // A join can give two columns one name, and an object could hold only one of them.
-            let name = |(at, name): (usize, &String)| match answer.columns[..at]
-                .iter()
-                .filter(|own| *own == name)
-                .count()
-            {
-                0 => json!(name),
-                earlier => json!(format!("{name}:{}", earlier + 1)),
-            };
-            let (names, mut out) = (
-                answer
-                    .columns
-                    .iter()
-                    .enumerate()
-                    .map(name)
-                    .collect::<Vec<_>>(),
-                std::io::stdout().lock(),
-            );
-            answer.rows.iter().try_for_each(|row| {
-                let fields: Vec<String> = names
-                    .iter()
-                    .zip(row)
-                    .map(|(name, cell)| format!("{name}:{cell}"))
-                    .collect();
-                Ok(writeln!(out, "{{{}}}", fields.join(","))?)
-            })
-        }
+        AnswerFormat::Table => Ok(output::aligned(&text_rows(
+            answer,
+            with_heading,
+            table_cell,
+        ))?),
+        AnswerFormat::Csv => print_csv(&text_rows(answer, with_heading, csv_cell)),
+        AnswerFormat::Json => print_json(answer),
     }
 }
 
+fn text_rows(
+    answer: &Answer,
+    with_heading: bool,
+    as_text: fn(&Value) -> String,
+) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    if with_heading {
+        let names = answer.columns.iter().map(|name| as_text(&json!(name)));
+        rows.push(names.collect());
+    }
+    for row in &answer.rows {
+        rows.push(row.iter().map(as_text).collect());
+    }
+    rows
+}
+
+/// The text is made first, so that a closed pipe comes back as a plain I/O error.
+fn print_csv(rows: &[Vec<String>]) -> Result<()> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in rows {
+        writer.write_record(row)?;
+    }
+    let text = writer.into_inner()?;
+    Ok(std::io::stdout().write_all(&text)?)
+}
+
+fn print_json(answer: &Answer) -> Result<()> {
+    let keys = distinct_keys(&answer.columns);
+    let mut out = std::io::stdout().lock();
+    for row in &answer.rows {
+        let fields = keys.iter().zip(row);
+        let fields: Vec<String> = fields.map(|(key, cell)| format!("{key}:{cell}")).collect();
+        writeln!(out, "{{{}}}", fields.join(","))?;
+    }
+    Ok(())
+}
+
+/// A join can give two columns one name, and an object could hold only one of them.
+fn distinct_keys(columns: &[String]) -> Vec<Value> {
+    let mut keys = Vec::new();
+    for (index, name) in columns.iter().enumerate() {
+        let occurrence = columns[..=index]
+            .iter()
+            .filter(|other| *other == name)
+            .count();
+        if occurrence == 1 {
+            keys.push(json!(name));
+        } else {
+            keys.push(json!(format!("{name}:{occurrence}")));
+        }
+    }
+    keys
+}
+
 impl SqlArgs {
+    pub async fn run(mut self, connection: &Connection) -> Result<()> {
+        let script = match (self.statements.take(), &self.file) {
+            (Some(text), _) => text,
+            (None, Some(file)) => text_file::read(file)?,
+            (None, None) if std::io::stdin().is_terminal() => return self.prompt(connection).await,
+            (None, None) => {
+                let mut bytes = Vec::new();
+                std::io::stdin().read_to_end(&mut bytes)?;
+                text_file::decode(&bytes, "standard input")?
+            }
+        };
+        self.run_script(connection, &script).await
+    }
+
+    async fn run_script(&self, connection: &Connection, script: &str) -> Result<()> {
+        let (mut statements, rest) = split_statements(script);
+        // The last statement needs no semicolon.
+        if !rest.is_empty() {
+            statements.push(rest);
+        }
+
+        let mut are_all_whole = true;
+        for (number, sql) in (1..).zip(&statements) {
+            match self.execute(connection, sql).await {
+                Ok(is_whole) => are_all_whole &= is_whole,
+                Err(error) if statements.len() == 1 => return Err(error),
+                Err(error) => return Err(error.context(format!("statement {number}"))),
+            }
+        }
+        ensure!(are_all_whole, "the answer is partial");
+        Ok(())
+    }
+
     /// Says whether the answer was whole.
     async fn execute(&self, connection: &Connection, sql: &str) -> Result<bool> {
         let format = if connection.json {
-            Format::Json
+            AnswerFormat::Json
         } else {
             self.format
         };
-        let mut request = json!({"sql": sql, "query": self.query, "since": self.since, "producer": self.producer});
+        let mut request = json!({
+            "sql": sql,
+            "query": self.query,
+            "since": self.since,
+            "producer": self.producer,
+        });
+
+        // A continuous query gives a cursor each time, and so goes round for ever.
         let mut warned = Vec::new();
         loop {
-            let answer: Answer = serde_json::from_value(
-                connection
-                    .call(Method::POST, &["sql"], Some(&request))
-                    .await?,
-            )?;
-            let news = answer
-                .warnings
-                .iter()
-                .filter(|own| answer.missed > 0 || !warned.contains(*own));
-            news.for_each(|warning| remark!("warning: {}", output::printable(warning)));
+            let reply = connection.post(&["sql"], Some(&request)).await?;
+            let answer: Answer = serde_json::from_value(reply)?;
+            for warning in &answer.warnings {
+                if answer.missed > 0 || !warned.contains(warning) {
+                    remark!("warning: {}", output::printable(warning));
+                }
+            }
+            let is_first_part = request["cursor"].is_null();
             match &answer.done {
                 Some(done) => remark!("{}", output::printable(done)),
-                None => print(&answer, format, request["cursor"].is_null())?,
+                None => print(&answer, format, is_first_part)?,
             }
+
             let Some(cursor) = answer.cursor else {
                 return Ok(!answer.partial);
             };
-            (request["cursor"], request["wait"], warned) =
-                (cursor.into(), "20s".into(), answer.warnings);
+            request["cursor"] = cursor.into();
+            request["wait"] = "20s".into();
+            warned = answer.warnings;
         }
     }
 
     async fn prompt(&mut self, connection: &Connection) -> Result<()> {
         remark!(
-            "End a statement with a semicolon. \\tables lists the tables; \\latest, \\history and \\continuous choose the rows; Ctrl-D leaves."
+            "End a statement with a semicolon. \\tables lists the tables; \\latest, \\history and \
+             \\continuous choose the rows; Ctrl-D leaves."
         );
-        let (mut editor, mut typed) = (rustyline::DefaultEditor::new()?, String::new());
+        let mut editor = rustyline::DefaultEditor::new()?;
+        let mut typed = String::new();
         loop {
             let prompt = if typed.is_empty() {
                 format!("{}> ", self.query)
@@ -168,55 +224,41 @@ impl SqlArgs {
                 line => line?,
             };
             editor.add_history_entry(&line)?;
-            let complain = |outcome: Result<()>| {
-                outcome
-                    .unwrap_or_else(|error| remark!("error: {}", crate::console::describe(&error)))
-            };
-            match line.trim().strip_prefix('\\').filter(|_| typed.is_empty()) {
-                Some("q" | "quit") => return Ok(()),
-                Some("tables") => complain(super::resources::TABLES.run(connection, None).await),
-                Some(query) if QUERY_TYPES.contains(&query) => self.query = query.into(),
-                Some(other) => remark!("error: \\{other} is no command"),
-                None => {
+
+            match line.trim().strip_prefix('\\') {
+                Some("q" | "quit") if typed.is_empty() => return Ok(()),
+                Some(command) if typed.is_empty() => self.obey(connection, command).await,
+                _ => {
                     typed.extend([&line, "\n"]);
-                    let (statements, rest) = split_statements(&typed);
-                    for sql in statements {
-                        tokio::select! {
-                            outcome = self.execute(connection, sql) => complain(outcome.map(drop)),
-                            _ = tokio::signal::ctrl_c() => break,
-                        }
-                    }
-                    typed = rest.into();
+                    typed = self.execute_finished(connection, &typed).await;
                 }
             }
         }
     }
 
-    pub async fn run(mut self, connection: &Connection) -> Result<()> {
-        let text = match (self.statements.take(), &self.file) {
-            (Some(text), _) => text,
-            (_, Some(file)) => crate::text_file::read(file)?,
-            _ if std::io::stdin().is_terminal() => return self.prompt(connection).await,
-            _ => {
-                let mut bytes = Vec::new();
-                std::io::stdin().read_to_end(&mut bytes)?;
-                crate::text_file::decode(&bytes, "standard input")?
-            }
-        };
-        let (mut statements, rest) = split_statements(&text);
-        statements.extend(Some(rest).filter(|rest| !rest.is_empty()));
-        let mut is_whole = true;
-        for (sql, number) in statements.iter().zip(1..) {
-            let outcome = self.execute(connection, sql).await;
-            is_whole &= outcome.map_err(|error| {
-                if statements.len() > 1 {
-                    error.context(format!("statement {number}"))
-                } else {
-                    error
-                }
-            })?;
+    /// Carries out a command that started with a backslash.
+    async fn obey(&mut self, connection: &Connection, command: &str) {
+        if QUERY_TYPES.contains(&command) {
+            self.query = command.into();
+        } else if command != "tables" {
+            remark!("error: \\{command} is no command");
+        } else if let Err(error) = TABLES.list(connection).await {
+            remark!("error: {}", describe(&error));
         }
-        ensure!(is_whole, "the answer is partial");
-        Ok(())
+    }
+
+    /// Runs the statements that have their semicolon, and gives back the rest.
+    async fn execute_finished(&self, connection: &Connection, typed: &str) -> String {
+        let (statements, rest) = split_statements(typed);
+        for sql in statements {
+            let outcome = tokio::select! {
+                outcome = self.execute(connection, sql) => outcome,
+                _ = tokio::signal::ctrl_c() => break,
+            };
+            if let Err(error) = outcome {
+                remark!("error: {}", describe(&error));
+            }
+        }
+        rest.into()
     }
 }

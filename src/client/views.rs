@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use reqwest::Method;
+use xsieve_formats::Origin;
 
 use super::connection::Connection;
 use super::resources::{VIEWS, Verb, request_of};
-use super::{SubscribeArgs, output};
+use super::{HeartbeatArgs, SearchArgs, SubscribeArgs, output};
 
 #[derive(clap::Args)]
 pub struct PublishArgs {
@@ -57,121 +58,109 @@ pub enum ViewVerb {
 }
 
 pub async fn publish(connection: &Connection, args: PublishArgs) -> Result<()> {
-    let (mut body, file, mut reading) = (
-        Vec::new(),
-        args.file.unwrap_or("-".into()),
-        args.reading.reading(),
-    );
+    let file = args.file.unwrap_or("-".into());
+    let mut body = Vec::new();
     crate::input::open(&file)?
         .read_to_end(&mut body)
         .with_context(|| format!("cannot read {}", file.display()))?;
-    // The server never learns the file's name.
-    let origin = xsieve_formats::Origin::of_file(&file);
-    reading.format = reading.format.or(origin
-        .format
-        .and_then(|_| reading.format_of(&body, origin).ok()));
-    let request = connection.request(
-        Method::POST,
-        &["views", &args.view, "publications"],
-        &[("scope", args.scope.as_deref())],
-    )?;
-    let request = args
-        .idempotency_key
-        .into_iter()
-        .fold(request, |request, key| {
-            request.header("idempotency-key", key)
-        });
-    output::fields(
-        &connection.send(request.query(&reading).body(body)).await?,
-        connection.json,
-    )
+
+    // The server never learns the file's name, so what that says is passed on as the format.
+    let origin = Origin::of_file(&file);
+    let mut reading = args.reading.reading();
+    if reading.format.is_none() && origin.format.is_some() {
+        reading.format = reading.format_of(&body, origin).ok();
+    }
+
+    let path = ["views", &args.view, "publications"];
+    let parameters = [("scope", args.scope.as_deref())];
+    let mut request = connection.request(Method::POST, &path, &parameters)?;
+    if let Some(key) = args.idempotency_key {
+        request = request.header("idempotency-key", key);
+    }
+    let reply = connection.send(request.query(&reading).body(body)).await?;
+    connection.print_fields(&reply)
 }
 
-pub async fn preview(
-    connection: &Connection,
-    PreviewArgs { draft, backtest }: PreviewArgs,
-) -> Result<()> {
+pub async fn preview(connection: &Connection, args: PreviewArgs) -> Result<()> {
+    let draft = args.draft;
     let mut body = request_of(connection, draft.fields.fields).await?;
     body["xpath"] = draft.xpath.into();
+
+    let action = if args.backtest { "backtest" } else { "preview" };
     let reply = connection
-        .call(
-            Method::POST,
-            &[
-                "views",
-                &draft.view,
-                if backtest { "backtest" } else { "preview" },
-            ],
-            Some(&body),
-        )
+        .post(&["views", &draft.view, action], Some(&body))
         .await?;
-    let Some(items) = reply["items"].as_array().filter(|_| !connection.json) else {
-        return output::fields(&reply, connection.json);
-    };
-    reply["warnings"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .for_each(|warning| remark!("warning: {}", output::cell(warning)));
+    if connection.json || !reply["items"].is_array() {
+        return connection.print_fields(&reply);
+    }
+
+    output::warnings(&reply);
     say!(
         "{} would be open, among {} records",
         reply["matches"],
         reply["records"]
     );
+    let items = output::items_of(&reply["items"]);
     if items.is_empty() {
-        Ok(())
-    } else {
-        output::table(items, &["scope", "key", "values"], false)
+        return Ok(());
     }
+    output::table(items, &["scope", "key", "values"])
 }
 
 pub async fn manage(connection: &Connection, verb: Option<ViewVerb>) -> Result<()> {
     match verb.unwrap_or(ViewVerb::Usual(Verb::List)) {
         ViewVerb::Usual(verb) => VIEWS.run(connection, Some(verb)).await,
         ViewVerb::Scopes { view } => {
-            let scopes = connection
-                .list(&["views", &view, "scopes"], &[], usize::MAX)
-                .await?;
-            output::table(
-                &scopes,
-                &["name", "records", "published_at", "stale"],
-                connection.json,
-            )
+            let scopes = connection.list_all(&["views", &view, "scopes"]).await?;
+            connection.print_table(&scopes, &["name", "records", "published_at", "stale"])
         }
-        ViewVerb::History { view, limit } => output::table(
-            &connection
-                .list(&["views", &view, "history"], &[], limit)
-                .await?,
-            &["at", "scope", "xml"],
-            connection.json,
-        ),
-        ViewVerb::Suggestions { view, take } => {
-            let mut all = connection
-                .list(&["views", &view, "suggestions"], &[], usize::MAX)
-                .await?;
-            let Some(number) = take else {
-                all.iter_mut()
-                    .zip(1..)
-                    .filter(|_| !connection.json)
-                    .for_each(|(own, number)| own["n"] = number.into());
-                return output::table(&all, &["n", "name", "xpath"], connection.json);
-            };
-            let chosen = all
-                .get(number.wrapping_sub(1))
-                .with_context(|| format!("there are {} suggestions", all.len()))?;
-            output::fields(
-                &connection
-                    .call(Method::POST, &["subscriptions"], Some(chosen))
-                    .await?,
-                connection.json,
-            )
+        ViewVerb::History { view, limit } => {
+            let path = ["views", &view, "history"];
+            let publications = connection.list(&path, &[], limit).await?;
+            connection.print_table(&publications, &["at", "scope", "xml"])
         }
-        ViewVerb::DeleteScope { view, scope } => connection
-            .send(connection.request(
-                Method::DELETE,
-                &["views", &view, "scopes"],
-                &[("scope", Some(&scope))],
-            )?)
-            .await
-            .map(drop),
+        ViewVerb::Suggestions { view, take } => suggestions(connection, &view, take).await,
+        ViewVerb::DeleteScope { view, scope } => {
+            let path = ["views", &view, "scopes"];
+            let request = connection.request(Method::DELETE, &path, &[("scope", Some(&scope))])?;
+            connection.send(request).await?;
+            Ok(())
+        }
     }
+}
+
+async fn suggestions(connection: &Connection, view: &str, take: Option<usize>) -> Result<()> {
+    let mut all = connection.list_all(&["views", view, "suggestions"]).await?;
+    if let Some(number) = take {
+        let chosen = number.checked_sub(1).and_then(|index| all.get(index));
+        let chosen = chosen.with_context(|| format!("there are {} suggestions", all.len()))?;
+        let subscription = connection.post(&["subscriptions"], Some(chosen)).await?;
+        return connection.print_fields(&subscription);
+    }
+
+    if !connection.json {
+        for (number, suggestion) in (1..).zip(&mut all) {
+            suggestion["n"] = number.into();
+        }
+    }
+    connection.print_table(&all, &["n", "name", "xpath"])
+}
+
+pub async fn heartbeat(connection: &Connection, args: HeartbeatArgs) -> Result<()> {
+    let method = if args.forget {
+        Method::DELETE
+    } else {
+        Method::POST
+    };
+    let path = ["views", &args.view, "heartbeats", &args.service];
+    connection.call(method, &path, None).await?;
+    Ok(())
+}
+
+pub async fn topics(connection: &Connection, args: SearchArgs) -> Result<()> {
+    let parameters = [("search", args.search.as_deref())];
+    let topics = connection
+        .list(&["topics"], &parameters, usize::MAX)
+        .await?;
+    connection.print_table(&topics, &["path", "namespace", "view", "description"])
 }

@@ -7,46 +7,52 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use xsieve_broker::{Caller, from_json};
+use xsieve_broker::{Broker, Caller, from_json};
 use xsieve_rgma::Rgma;
-use xsieve_web::Site;
 
 use crate::config::Config;
 use crate::serve::Server;
 
 const TICK: Duration = Duration::from_secs(3);
-/// Name, view, expression and message.
-const SUBSCRIPTIONS: [(&str, &str, &str, &str); 5] = [
-    (
-        "A computing element is down",
-        "computing",
-        "//row[Status != 'Production']",
-        "{Status}, with {WaitingJobs} jobs waiting",
-    ),
-    (
-        "A queue is backing up",
-        "computing",
-        "//row[WaitingJobs > 500]",
-        "{WaitingJobs} jobs are waiting for {TotalCPUs} CPUs",
-    ),
-    (
-        "A site's storage is nearly full",
-        "storage",
-        "/table/Site[row/UsedPercent > 95]",
-        "{row[UsedPercent > 95]/SEId} is over 95% full",
-    ),
-    (
-        "A link is losing packets",
-        "network",
-        "//row[LossPercent > 5]",
-        "{LossPercent}% lost; a round trip takes {RTTms} ms",
-    ),
-    (
-        "My organisation has lost an element",
-        "vos",
-        "//row[VO = 'bio' and Unavailable > 0]",
-        "{Unavailable} of {Elements} unavailable",
-    ),
+
+struct DemoSubscription {
+    name: &'static str,
+    view: &'static str,
+    xpath: &'static str,
+    message: &'static str,
+}
+
+const SUBSCRIPTIONS: [DemoSubscription; 5] = [
+    DemoSubscription {
+        name: "A computing element is down",
+        view: "computing",
+        xpath: "//row[Status != 'Production']",
+        message: "{Status}, with {WaitingJobs} jobs waiting",
+    },
+    DemoSubscription {
+        name: "A queue is backing up",
+        view: "computing",
+        xpath: "//row[WaitingJobs > 500]",
+        message: "{WaitingJobs} jobs are waiting for {TotalCPUs} CPUs",
+    },
+    DemoSubscription {
+        name: "A site's storage is nearly full",
+        view: "storage",
+        xpath: "/table/Site[row/UsedPercent > 95]",
+        message: "{row[UsedPercent > 95]/SEId} is over 95% full",
+    },
+    DemoSubscription {
+        name: "A link is losing packets",
+        view: "network",
+        xpath: "//row[LossPercent > 5]",
+        message: "{LossPercent}% lost; a round trip takes {RTTms} ms",
+    },
+    DemoSubscription {
+        name: "My organisation has lost an element",
+        view: "vos",
+        xpath: "//row[VO = 'bio' and Unavailable > 0]",
+        message: "{Unavailable} of {Elements} unavailable",
+    },
 ];
 
 #[derive(clap::Args)]
@@ -55,78 +61,117 @@ pub struct DemoArgs {
     listen: String,
 }
 
+/// One site's producer for one table.
+struct SimulatedProducer {
+    id: String,
+    site: usize,
+    table: &'static grid::SimulatedTable,
+}
+
 pub async fn run(args: DemoArgs) -> Result<()> {
-    let (folder, mut config) = (
-        tempfile::tempdir()?,
-        Config::parse(include_str!("demo.toml"), Path::new(""))?,
-    );
-    let token = config
-        .admin_token
-        .get_or_insert_with(|| format!("demo-{:016x}", rand::random::<u64>()))
-        .clone();
+    let folder = tempfile::tempdir()?;
+    let mut config = Config::parse(include_str!("demo.toml"), Path::new(""))?;
+    let token = config.admin_token.get_or_insert_with(random_token).clone();
     config.listen = Some(args.listen);
+
     let server = Server::open(&config, Some(folder.path().into())).await?;
-    let admin = server.site.broker.authenticate(&token).await?.try_into()?;
-    let producers = prepare(&server.site, &admin).await?;
-    let url = &server.site.broker.settings().public_url;
+    let broker = server.site.broker.clone();
+    let rgma = server.site.rgma.clone();
+    let stop = server.site.stop.clone();
+
+    let admin = broker.authenticate(&token).await?.try_into()?;
+    let producers = create_producers(&rgma, &admin).await?;
+    publish(&rgma, &admin, &producers, 0).await?;
+    subscribe(&broker, &admin).await?;
+    greet(&broker.settings().public_url, &token);
+
+    let simulation = async {
+        let ticks = simulate(&rgma, &admin, &producers);
+        stop.run_until_cancelled(ticks).await.unwrap_or(Ok(()))
+    };
+    tokio::try_join!(server.run(), simulation)?;
+    Ok(())
+}
+
+fn random_token() -> String {
+    format!("demo-{:016x}", rand::random::<u64>())
+}
+
+fn greet(url: &str, token: &str) {
     say!(
-        "\nThis is a SIMULATED grid: its six sites and their faults are made up, and nothing is kept when it stops.\n\n\
+        "\nThis is a SIMULATED grid: its six sites and their faults are made up, and nothing is \
+         kept when it stops.\n\n\
          Sign in at {url}/ as admin, with the password {token}\nor ask it something:\n\n    \
          export XSIEVE_URL={url} XSIEVE_TOKEN={token}\n    \
-         xsieve sql \"SELECT Site, sum(RunningJobs) FROM ComputingElement GROUP BY Site\"\n    xsieve alerts\n"
+         xsieve sql \"SELECT Site, sum(RunningJobs) FROM ComputingElement GROUP BY Site\"\n    \
+         xsieve alerts\n"
     );
-    let (rgma, stop) = (server.site.rgma.clone(), server.site.stop.clone());
-    let simulate = async {
-        for tick in 1.. {
-            tokio::time::sleep(TICK).await;
-            publish(&rgma, &admin, &producers, tick).await?;
-        }
-        anyhow::Ok(())
-    };
-    tokio::try_join!(server.run(), async {
-        stop.run_until_cancelled(simulate).await.transpose()
-    })
-    .map(drop)
 }
 
-/// Returns each site's producers.
-async fn prepare(Site { broker, rgma, .. }: &Site, admin: &Caller) -> Result<Vec<Vec<String>>> {
-    let mut sites = Vec::new();
-    for site in grid::SITES {
-        let mut producers = Vec::new();
-        for (number, (table, column, kind)) in grid::TABLES.into_iter().enumerate() {
-            let (name, predicate) = (
-                format!("simulated {site} {}", number + 1),
-                format!("{column} = '{site}'"),
-            );
-            let spec = json!({"name": name, "kind": kind, "table": table, "where": predicate, "keep_history": "15m"});
-            producers.push(rgma.create_producer(admin, from_json(spec)?).await?.id);
+async fn create_producers(rgma: &Rgma, admin: &Caller) -> Result<Vec<SimulatedProducer>> {
+    let mut producers = Vec::new();
+    for (site, site_name) in grid::SITES.iter().enumerate() {
+        for (number, table) in (1..).zip(&grid::TABLES) {
+            let spec = json!({
+                "name": format!("simulated {site_name} {number}"),
+                "kind": table.producer_kind,
+                "table": table.definition,
+                "where": format!("{} = '{site_name}'", table.site_column),
+                "keep_history": "15m",
+            });
+            let id = rgma.create_producer(admin, from_json(spec)?).await?.id;
+            producers.push(SimulatedProducer { id, site, table });
         }
-        sites.push(producers);
     }
-    let archiver = json!({"name": "simulated archive", "kind": "archiver", "table": "NetworkLink", "keep_history": "6h"});
+
+    let archiver = json!({
+        "name": "simulated archive",
+        "kind": "archiver",
+        "table": "NetworkLink",
+        "keep_history": "6h",
+    });
     rgma.create_producer(admin, from_json(archiver)?).await?;
-    publish(rgma, admin, &sites, 0).await?;
-    broker
-        .change_profile(admin, from_json(json!({"interval": "30s"}))?)
-        .await?;
-    let feed = broker
-        .create_channel(admin, from_json(json!({"kind": "feed"}))?)
-        .await?
-        .id;
-    for (name, view, xpath, message) in SUBSCRIPTIONS {
-        let spec = json!({"name": format!("{name} (simulated)"), "view": view, "xpath": xpath, "message": message, "channels": [feed]});
+    Ok(producers)
+}
+
+async fn subscribe(broker: &Broker, admin: &Caller) -> Result<()> {
+    let profile = from_json(json!({"interval": "30s"}))?;
+    broker.change_profile(admin, profile).await?;
+
+    let feed = from_json(json!({"kind": "feed"}))?;
+    let feed = broker.create_channel(admin, feed).await?;
+
+    for subscription in SUBSCRIPTIONS {
+        let spec = json!({
+            "name": format!("{} (simulated)", subscription.name),
+            "view": subscription.view,
+            "xpath": subscription.xpath,
+            "message": subscription.message,
+            "channels": [feed.id],
+        });
         broker.create_subscription(admin, from_json(spec)?).await?;
     }
-    Ok(sites)
+    Ok(())
 }
 
-async fn publish(rgma: &Rgma, admin: &Caller, sites: &[Vec<String>], tick: usize) -> Result<()> {
-    for (site, producers) in sites.iter().enumerate() {
-        for (producer, rows) in producers.iter().zip(grid::rows(site, tick)) {
-            rgma.insert(admin, producer, from_json(json!({"rows": rows}))?)
-                .await?;
-        }
+async fn simulate(rgma: &Rgma, admin: &Caller, producers: &[SimulatedProducer]) -> Result<()> {
+    for tick in 1.. {
+        tokio::time::sleep(TICK).await;
+        publish(rgma, admin, producers, tick).await?;
+    }
+    Ok(())
+}
+
+async fn publish(
+    rgma: &Rgma,
+    admin: &Caller,
+    producers: &[SimulatedProducer],
+    tick: usize,
+) -> Result<()> {
+    for producer in producers {
+        let rows = (producer.table.rows)(producer.site, tick);
+        let insertion = from_json(json!({"rows": rows}))?;
+        rgma.insert(admin, &producer.id, insertion).await?;
     }
     Ok(())
 }

@@ -1,0 +1,106 @@
+//! The resources that have verbs of their own beside list, show, add, set and delete.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use reqwest::Method;
+use serde_json::json;
+
+use super::connection::Connection;
+use super::resources::{CHANNELS, INVITATIONS, PRODUCERS, SUBSCRIPTIONS, USERS, Verb};
+
+#[derive(clap::Subcommand)]
+pub enum SubscriptionVerb {
+    #[command(flatten)]
+    Usual(Verb),
+    /// Make many from a file of JSON Lines, all or nothing
+    Import { file: PathBuf },
+    /// Print them all as JSON Lines, for an import here or elsewhere
+    Export,
+}
+
+#[derive(clap::Subcommand)]
+pub enum ChannelVerb {
+    #[command(flatten)]
+    Usual(Verb),
+    /// Send a test
+    Test { name: String },
+    /// Replace a feed's link or a webhook's secret
+    Rotate { name: String },
+    /// Send the confirmation link again
+    Confirm { name: String },
+}
+
+#[derive(clap::Subcommand)]
+pub enum ProducerVerb {
+    #[command(flatten)]
+    Usual(Verb),
+    /// Take no more rows from it, and keep those that it has
+    Close { name: String },
+}
+
+#[derive(clap::Subcommand)]
+pub enum UserVerb {
+    #[command(flatten)]
+    Usual(Verb),
+    /// Print a link with which someone makes an account
+    Invite {
+        #[arg(default_value = "subscriber", value_parser = ["subscriber", "publisher", "admin"])]
+        role: String,
+    },
+    /// Print a link with which a user chooses a password
+    Reset { name: String },
+    /// List the invitations and password links that still work
+    Invitations,
+    /// Withdraw an invitation or a password link
+    Withdraw { id: String },
+}
+
+pub async fn subscriptions(connection: &Connection, verb: Option<SubscriptionVerb>) -> Result<()> {
+    match verb.unwrap_or(SubscriptionVerb::Usual(Verb::List)) {
+        SubscriptionVerb::Usual(verb) => SUBSCRIPTIONS.run(connection, Some(verb)).await,
+        SubscriptionVerb::Export => {
+            let request = connection.request(Method::GET, &["subscriptions", "export"], &[])?;
+            let response = connection.open(request).await?;
+            let lines = response.bytes().await?;
+            Ok(std::io::stdout().write_all(&lines)?)
+        }
+        SubscriptionVerb::Import { file } => {
+            let request = connection.request(Method::POST, &["subscriptions", "import"], &[])?;
+            let lines = crate::text_file::read(&file)?;
+            let reply = connection.send(request.body(lines)).await?;
+            connection.print_fields(&reply)
+        }
+    }
+}
+
+pub async fn channels(connection: &Connection, verb: Option<ChannelVerb>) -> Result<()> {
+    match verb.unwrap_or(ChannelVerb::Usual(Verb::List)) {
+        ChannelVerb::Usual(verb) => CHANNELS.run(connection, Some(verb)).await,
+        ChannelVerb::Test { name } => CHANNELS.act(connection, &name, "test").await,
+        ChannelVerb::Rotate { name } => CHANNELS.act(connection, &name, "rotate").await,
+        ChannelVerb::Confirm { name } => CHANNELS.act(connection, &name, "confirmation").await,
+    }
+}
+
+pub async fn producers(connection: &Connection, verb: Option<ProducerVerb>) -> Result<()> {
+    match verb.unwrap_or(ProducerVerb::Usual(Verb::List)) {
+        ProducerVerb::Usual(verb) => PRODUCERS.run(connection, Some(verb)).await,
+        ProducerVerb::Close { name } => PRODUCERS.act(connection, &name, "close").await,
+    }
+}
+
+pub async fn users(connection: &Connection, verb: Option<UserVerb>) -> Result<()> {
+    match verb.unwrap_or(UserVerb::Usual(Verb::List)) {
+        UserVerb::Usual(verb) => USERS.run(connection, Some(verb)).await,
+        UserVerb::Reset { name } => USERS.act(connection, &name, "reset").await,
+        UserVerb::Invitations => INVITATIONS.list(connection).await,
+        UserVerb::Withdraw { id } => INVITATIONS.call_on(connection, Method::DELETE, &id).await,
+        UserVerb::Invite { role } => {
+            let body = json!({"role": role});
+            let invitation = connection.post(&["invitations"], Some(&body)).await?;
+            connection.print_fields(&invitation)
+        }
+    }
+}
