@@ -1,36 +1,44 @@
 //! Internal to xsieve: WS-Notification 1.3, as one more way into the broker and out of it.
 //!
 //! Topics are views, subscriptions are the broker's own, and deliveries go through its outbox by
-//! the `channel`. Only `pull_points` and `publishers` have tables of their own. `operations`
-//! answers requests, and `upstream` makes them.
+//! the `channel`. A request starts in `requests`, which hands it to `notify`, `subscriptions`,
+//! `pull_points` or `publishers`. Only the last two have tables of their own, and all SQL is in
+//! `store`.
 
 mod channel;
-mod envelope;
-mod faults;
+mod keys;
+mod namespaces;
+mod notify;
 mod operations;
+mod payloads;
 mod publishers;
 mod pull_points;
-mod subscribe;
+mod registration;
+mod requests;
+mod soap;
+mod store;
+mod subscriptions;
+mod termination;
 mod topics;
-mod upstream;
 mod wsdl;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use channel::SoapChannel;
-pub use operations::{Reply, Resource};
 pub use publishers::{PublisherInfo, PublisherSpec};
+pub use requests::{Reply, Resource};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use xsieve_broker::{Broker, repeat};
 use xsieve_notifiers::Callbacks;
 
-/// How soon a publisher is resumed for a subscription that was made elsewhere than through SOAP.
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
-const HOUSEKEEPING: Duration = Duration::from_secs(600);
+/// A subscription that is not made through SOAP wakes nobody, so it resumes a paused publisher
+/// only after this long.
+const PUBLISHER_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(600);
 
-/// The broker, which can only be opened after the channel that it is given.
+/// Holds the broker, which can only be opened after the channel that it is given.
 pub type Opened = Arc<OnceLock<Broker>>;
 
 #[derive(Clone)]
@@ -49,19 +57,25 @@ impl Wsn {
         }
     }
 
+    /// Runs the background work until it is told to stop.
     pub async fn run(&self, stop: CancellationToken) {
-        let never = Notify::new();
-        let tend = repeat(
+        let publishers = repeat(
             "tend the publishers",
             &self.wake_publishers,
-            LOOK_AGAIN,
-            || self.tend_publishers(),
+            PUBLISHER_CHECK_INTERVAL,
+            || self.check_publishers(),
         );
-        let tidy = repeat("tidy the pull points", &never, HOUSEKEEPING, || {
-            self.delete_idle_pull_points()
-        });
-        stop.run_until_cancelled(async { tokio::join!(tend, tidy) })
-            .await;
+
+        let never = Notify::new();
+        let pull_points = repeat(
+            "tidy the pull points",
+            &never,
+            HOUSEKEEPING_INTERVAL,
+            || self.delete_idle_pull_points(),
+        );
+
+        let both = async { tokio::join!(publishers, pull_points) };
+        stop.run_until_cancelled(both).await;
     }
 
     fn address(&self, path: &str) -> String {
@@ -69,20 +83,7 @@ impl Wsn {
     }
 }
 
+/// Gives the public URL of a path beneath `/wsn/`.
 fn address(broker: &Broker, path: &str) -> String {
     format!("{}/wsn/{path}", broker.settings().public_url)
-}
-
-/// It cannot be guessed, so knowing an address that holds it is leave to send there.
-fn new_key() -> String {
-    format!("{:032x}", rand::random::<u128>())
-}
-
-/// Whatever else a path holds must not reach the store.
-fn clean_key(text: &str) -> &str {
-    if text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        text
-    } else {
-        ""
-    }
 }

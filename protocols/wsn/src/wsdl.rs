@@ -4,110 +4,161 @@
 use xsieve_formats::{Markup, indented};
 
 use crate::Wsn;
-use crate::envelope::{ACTIONS, BROKERED, OURS, WSA, WSNT};
-use crate::operations::{OPERATIONS, action};
+use crate::namespaces::{BROKERED, WSA, WSNT, XML_SCHEMA, XSIEVE};
+use crate::operations::Operation;
 
 const TYPES: &str = include_str!("types.xml");
-/// The prefix of each version's binding, and its namespace.
-const BINDINGS: [(&str, &str); 2] = [
-    ("soap11", "http://schemas.xmlsoap.org/wsdl/soap/"),
-    ("soap12", "http://schemas.xmlsoap.org/wsdl/soap12/"),
+const DOCUMENTATION: &str = "Operations on a subscription, a pull point or a registration go to \
+    the address in its reference.";
+
+/// A binding to one version of SOAP.
+struct Binding {
+    /// This is also the prefix of its namespace.
+    name: &'static str,
+    namespace: &'static str,
+}
+
+const BINDINGS: [Binding; 2] = [
+    Binding {
+        name: "soap11",
+        namespace: "http://schemas.xmlsoap.org/wsdl/soap/",
+    },
+    Binding {
+        name: "soap12",
+        namespace: "http://schemas.xmlsoap.org/wsdl/soap12/",
+    },
 ];
 
-/// The tag and the end of the name of each message of an operation.
-fn directions(operation: &str) -> &'static [(&'static str, &'static str)] {
-    &[("input", ""), ("output", "Response")][..if operation == "Notify" { 1 } else { 2 }]
+/// The request or the response of an operation.
+struct WsdlMessage {
+    /// This is `input` or `output`.
+    direction: &'static str,
+    name: String,
 }
 
 impl Wsn {
     pub fn wsdl(&self) -> String {
         let mut xml = Markup::default();
-        xml.open("definitions")
-            .attribute("xmlns", "http://schemas.xmlsoap.org/wsdl/")
-            .attribute("targetNamespace", OURS);
-        let others = [
-            ("x", OURS),
-            ("wsnt", WSNT),
-            ("br", BROKERED),
-            ("wsa", WSA),
-            ("xs", "http://www.w3.org/2001/XMLSchema"),
-        ];
-        for (prefix, uri) in others.into_iter().chain(BINDINGS) {
-            xml.attribute(&format!("xmlns:{prefix}"), uri);
+        open_definitions(&mut xml);
+        xml.leaf("documentation", DOCUMENTATION);
+        write_types(&mut xml);
+        write_messages(&mut xml);
+        write_port_type(&mut xml);
+        for binding in &BINDINGS {
+            write_binding(&mut xml, binding);
         }
-        xml.leaf(
-            "documentation",
-            "Operations on a subscription, a pull point or a registration go to the address in its reference.",
-        );
-        xml.verbatim(&TYPES.lines().map(str::trim).collect::<String>());
-        for (operation, port, _) in OPERATIONS {
-            for (_, end) in directions(operation) {
-                let element = format!(
-                    "{}:{operation}{end}",
-                    if port.starts_with("brw") {
-                        "br"
-                    } else {
-                        "wsnt"
-                    }
-                );
-                xml.open("message")
-                    .attribute("name", &format!("{operation}{end}"));
-                xml.open("part")
-                    .attribute("name", "body")
-                    .attribute("element", &element)
-                    .close()
-                    .close();
-            }
+        write_service(&mut xml, &self.address("broker"));
+
+        let wsdl = indented(xml.finish().as_bytes());
+        String::from_utf8_lossy(&wsdl).into()
+    }
+}
+
+fn messages_of(operation: Operation) -> Vec<WsdlMessage> {
+    let mut messages = vec![WsdlMessage {
+        direction: "input",
+        name: operation.name().into(),
+    }];
+    if operation.has_response() {
+        messages.push(WsdlMessage {
+            direction: "output",
+            name: format!("{operation}Response"),
+        });
+    }
+    messages
+}
+
+fn open_definitions(xml: &mut Markup) {
+    xml.open("definitions")
+        .attribute("xmlns", "http://schemas.xmlsoap.org/wsdl/")
+        .attribute("targetNamespace", XSIEVE)
+        .attribute("xmlns:x", XSIEVE)
+        .attribute("xmlns:wsnt", WSNT)
+        .attribute("xmlns:br", BROKERED)
+        .attribute("xmlns:wsa", WSA)
+        .attribute("xmlns:xs", XML_SCHEMA);
+    for binding in &BINDINGS {
+        xml.attribute(&format!("xmlns:{}", binding.name), binding.namespace);
+    }
+}
+
+/// The file's own indentation is dropped, as the whole WSDL is indented at the end.
+fn write_types(xml: &mut Markup) {
+    for line in TYPES.lines() {
+        xml.verbatim(line.trim());
+    }
+}
+
+fn write_messages(xml: &mut Markup) {
+    for operation in Operation::ALL {
+        let prefix = if operation.is_brokered() {
+            "br"
+        } else {
+            "wsnt"
+        };
+        for message in messages_of(operation) {
+            xml.open("message").attribute("name", &message.name);
+            xml.open("part")
+                .attribute("name", "body")
+                .attribute("element", &format!("{prefix}:{}", message.name))
+                .close();
+            xml.close();
         }
-        xml.open("portType").attribute("name", "Broker");
-        for (operation, ..) in OPERATIONS {
-            xml.open("operation").attribute("name", operation);
-            for (tag, end) in directions(operation) {
-                xml.open(tag)
-                    .attribute("message", &format!("x:{operation}{end}"))
-                    .close();
-            }
+    }
+}
+
+fn write_port_type(xml: &mut Markup) {
+    xml.open("portType").attribute("name", "Broker");
+    for operation in Operation::ALL {
+        xml.open("operation").attribute("name", operation.name());
+        for message in messages_of(operation) {
+            xml.open(message.direction)
+                .attribute("message", &format!("x:{}", message.name))
+                .close();
+        }
+        xml.close();
+    }
+    xml.close();
+}
+
+fn write_binding(xml: &mut Markup, binding: &Binding) {
+    let soap = binding.name;
+    xml.open("binding")
+        .attribute("name", soap)
+        .attribute("type", "x:Broker");
+    xml.open(&format!("{soap}:binding"))
+        .attribute("style", "document")
+        .attribute("transport", "http://schemas.xmlsoap.org/soap/http")
+        .close();
+
+    for operation in Operation::ALL {
+        xml.open("operation").attribute("name", operation.name());
+        xml.open(&format!("{soap}:operation"))
+            .attribute("soapAction", &operation.request_action())
+            .close();
+        for message in messages_of(operation) {
+            xml.open(message.direction);
+            xml.open(&format!("{soap}:body"))
+                .attribute("use", "literal")
+                .close();
             xml.close();
         }
         xml.close();
-        for (soap, _) in BINDINGS {
-            xml.open("binding")
-                .attribute("name", soap)
-                .attribute("type", "x:Broker")
-                .open(&format!("{soap}:binding"));
-            xml.attribute("style", "document")
-                .attribute("transport", "http://schemas.xmlsoap.org/soap/http")
-                .close();
-            for (operation, ..) in OPERATIONS {
-                xml.open("operation")
-                    .attribute("name", operation)
-                    .open(&format!("{soap}:operation"));
-                xml.attribute(
-                    "soapAction",
-                    &format!("{ACTIONS}/{}", action(operation, "Request")),
-                )
-                .close();
-                for (tag, _) in directions(operation) {
-                    xml.open(tag)
-                        .open(&format!("{soap}:body"))
-                        .attribute("use", "literal")
-                        .close()
-                        .close();
-                }
-                xml.close();
-            }
-            xml.close();
-        }
-        xml.open("service").attribute("name", "xsieve");
-        for (soap, _) in BINDINGS {
-            xml.open("port")
-                .attribute("name", soap)
-                .attribute("binding", &format!("x:{soap}"));
-            xml.open(&format!("{soap}:address"))
-                .attribute("location", &self.address("broker"))
-                .close()
-                .close();
-        }
-        String::from_utf8_lossy(&indented(xml.finish().as_bytes())).into()
     }
+    xml.close();
+}
+
+fn write_service(xml: &mut Markup, location: &str) {
+    xml.open("service").attribute("name", "xsieve");
+    for binding in &BINDINGS {
+        let soap = binding.name;
+        xml.open("port")
+            .attribute("name", soap)
+            .attribute("binding", &format!("x:{soap}"));
+        xml.open(&format!("{soap}:address"))
+            .attribute("location", location)
+            .close();
+        xml.close();
+    }
+    xml.close();
 }
