@@ -4,65 +4,94 @@
 use std::sync::Arc;
 
 use async_nats::HeaderMap;
-use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::header::NATS_MESSAGE_ID;
+use async_nats::jetstream::Context;
+use async_nats::jetstream::context::{PublishError, PublishErrorKind};
+use async_nats::jetstream::publish::PublishAck;
 use async_trait::async_trait;
 use xsieve_notifiers::{Capabilities, Channel, Destination, Message, Outcome, Report, Role};
 use xsieve_store::codec::to_json;
 
-use crate::{Nats, check_subject};
+use crate::Nats;
+use crate::subject::check_subject;
 
 pub struct NatsChannel {
     nats: Arc<Nats>,
     prefix: String,
 }
 
+struct ReportMessage {
+    subject: String,
+    headers: HeaderMap,
+    body: String,
+}
+
+impl ReportMessage {
+    /// Returns once the stream has stored the message.
+    async fn publish(&self, jetstream: &Context) -> Result<PublishAck, PublishError> {
+        let subject = self.subject.clone();
+        let headers = self.headers.clone();
+        let acknowledgement = jetstream
+            .publish_with_headers(subject, headers, self.body.clone().into())
+            .await?;
+        acknowledgement.await
+    }
+}
+
 impl NatsChannel {
     pub fn new(nats: Arc<Nats>, prefix: String) -> Result<Self, String> {
-        check_subject(&prefix, false).map_err(|cause| format!("reports: {cause}"))?;
+        check_subject(&prefix).map_err(|cause| format!("reports: {cause}"))?;
         Ok(Self { nats, prefix })
     }
 
-    async fn publish(&self, to: &Destination, report: &Report) -> Result<Outcome, String> {
+    fn compose(&self, to: &Destination, report: &Report) -> Result<ReportMessage, String> {
         // No name holds a tilde, so nobody can reach into another's subjects.
-        let (subject, body) = (
-            format!(
-                "{}.{}.{}",
-                self.prefix,
-                report.user.replace('.', "~"),
-                to.address
-            ),
-            to_json(report),
-        );
-        let (jetstream, mut headers) = (self.nats.jetstream(None).await?, HeaderMap::new());
-        to.signing(&report.id, body.as_bytes())?
-            .into_iter()
-            .for_each(|(name, value)| headers.insert(name, value));
-        headers.insert(async_nats::header::NATS_MESSAGE_ID, report.id.as_str());
-        let send = async || {
-            jetstream
-                .publish_with_headers(subject.clone(), headers.clone(), body.clone().into())
-                .await?
-                .await
-        };
-        let mut sent = send().await;
-        if sent
-            .as_ref()
-            .is_err_and(|error| error.kind() == PublishErrorKind::StreamNotFound)
-        {
-            let name = format!("xsieve-reports_{}", self.prefix.replace('.', "_"));
-            self.nats
-                .ensure_stream(&jetstream, name, format!("{}.>", self.prefix))
-                .await?;
-            sent = send().await;
+        let user = report.user.replace('.', "~");
+        let subject = format!("{}.{user}.{}", self.prefix, to.address);
+        let body = to_json(report);
+
+        let mut headers = HeaderMap::new();
+        for (name, value) in to.signing(&report.id, body.as_bytes())? {
+            headers.insert(name, value);
         }
-        match sent {
-            Ok(stored) => Ok(Outcome::Delivered(format!(
-                "stored as message {} on {subject}",
-                stored.sequence
-            ))),
-            Err(error) if error.kind() == PublishErrorKind::MaxPayloadExceeded => Ok(
-                Outcome::TooLarge("the report is larger than NATS takes".into()),
-            ),
+        headers.insert(NATS_MESSAGE_ID, report.id.as_str());
+        Ok(ReportMessage {
+            subject,
+            headers,
+            body,
+        })
+    }
+
+    async fn make_stream(&self, jetstream: &Context) -> Result<(), String> {
+        let name = format!("xsieve-reports_{}", self.prefix.replace('.', "_"));
+        let subjects = format!("{}.>", self.prefix);
+        self.nats.ensure_stream(jetstream, &name, &subjects).await
+    }
+
+    async fn deliver(&self, to: &Destination, report: &Report) -> Result<Outcome, String> {
+        let jetstream = self.nats.jetstream(None).await?;
+        let message = self.compose(to, report)?;
+
+        let mut published = message.publish(&jetstream).await;
+        if let Err(error) = &published
+            && error.kind() == PublishErrorKind::StreamNotFound
+        {
+            self.make_stream(&jetstream).await?;
+            published = message.publish(&jetstream).await;
+        }
+
+        match published {
+            Ok(stored) => {
+                let reply = format!(
+                    "stored as message {} on {}",
+                    stored.sequence, message.subject
+                );
+                Ok(Outcome::Delivered(reply))
+            }
+            Err(error) if error.kind() == PublishErrorKind::MaxPayloadExceeded => {
+                let cause = "the report is larger than NATS takes";
+                Ok(Outcome::TooLarge(cause.into()))
+            }
             Err(error) => Err(format!("NATS did not take it: {error}")),
         }
     }
@@ -80,15 +109,18 @@ impl Channel for NatsChannel {
     }
 
     fn check(&self, address: &str) -> Result<String, String> {
-        check_subject(address.trim(), false).map(|()| address.trim().into())
+        let subject = address.trim();
+        check_subject(subject)?;
+        Ok(subject.into())
     }
 
     async fn send(&self, to: &Destination, message: &Message) -> Outcome {
         let Message::Report(report) = message else {
             return Outcome::Rejected("NATS takes only reports".into());
         };
-        self.publish(to, report)
-            .await
-            .unwrap_or_else(|cause| Outcome::Retry(cause, None))
+        match self.deliver(to, report).await {
+            Ok(outcome) => outcome,
+            Err(cause) => Outcome::Retry(cause, None),
+        }
     }
 }

@@ -1,43 +1,49 @@
 //! The one connection to NATS that links, sources and the channel share.
 
+use std::error::Error as _;
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use async_nats::connection::State;
-use async_nats::jetstream::consumer::PullConsumer;
-use async_nats::jetstream::{self, Context, Message};
-use async_nats::{Client, ConnectOptions, ServerAddr};
-use futures_util::TryStreamExt;
+use async_nats::jetstream::{self, Context};
+use async_nats::rustls::pki_types::InvalidDnsNameError;
+use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
+use nkeys::KeyPair;
 use tokio::sync::Mutex;
+use tokio::time::timeout;
 use xsieve_broker::Span;
 use xsieve_notifiers::Tls;
 
 use crate::settings::StreamSettings;
-use crate::{WAIT, words};
 
-/// A server that is cut off says nothing at all.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// A server that is cut off says nothing at all, so no wait for it is longer than this.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const NO_ANSWER: &str = "NATS does not answer";
+const PING_INTERVAL: Duration = Duration::from_secs(10);
 
 pub enum Login {
     None,
-    /// The text of a `.creds` file, or the seed of a user's NKey.
+    /// This is the text of a `.creds` file, or the seed of a user's NKey.
     Credentials(String),
+    /// The user's name comes first.
     Password(String, String),
     Token(String),
 }
 
 pub struct NatsSettings {
-    /// Of one cluster, parted by commas.
+    /// This lists the servers of one cluster, with commas between.
     pub url: String,
     pub tls: Tls,
     pub ca: Option<PathBuf>,
-    /// A certificate and its key.
+    /// These are a certificate and its key.
     pub identity: Option<(PathBuf, PathBuf)>,
     pub login: Login,
-    /// For the streams that xsieve makes: where they are, how many copies they have, and how long
-    /// they keep a message.
+    /// xsieve makes its streams in this JetStream domain.
     pub domain: Option<String>,
+    /// Each of those streams has this many copies.
     pub replicas: usize,
+    /// Each of those streams keeps a message this long.
     pub keep: Span,
 }
 
@@ -47,118 +53,65 @@ pub struct Nats {
     client: Mutex<Option<Client>>,
 }
 
-/// Wildcards are for subscribing only.
-pub(crate) fn check_subject(subject: &str, has_wildcards: bool) -> Result<(), String> {
-    let is_word = |token: &str| {
-        !token.is_empty()
-            && token
-                .chars()
-                .all(|c| c.is_alphanumeric() || "-_".contains(c))
-    };
-    let fixed = subject
-        .strip_suffix(".>")
-        .filter(|_| has_wildcards)
-        .unwrap_or(subject);
-    let is_fit = subject.len() <= 200
-        && fixed
-            .split('.')
-            .all(|token| is_word(token) || has_wildcards && token == "*");
-    is_fit.then_some(()).ok_or(format!(
-        "{subject:?} is no subject; write words with dots between, such as jobs.failed"
-    ))
-}
-
 impl Nats {
-    /// Connects when it is first needed.
+    /// This only checks the settings. The connection is made when it is first needed.
     pub fn new(settings: NatsSettings) -> Result<Self, String> {
-        let address = |url: &str| {
-            url.trim()
-                .parse::<ServerAddr>()
-                .ok()
-                .filter(|own| !own.has_user_pass())
-        };
-        let servers = settings.url.split(',').map(address).collect::<Option<_>>();
-        let servers = servers.ok_or("url must be nats://HOST:PORT, with no login in it")?;
-        let nats = Self {
+        let servers = parse_servers(&settings.url)?;
+        connect_options(&settings)?;
+        Ok(Self {
             settings,
             servers,
             client: Mutex::default(),
-        };
-        nats.options().map(|_| nats)
-    }
-
-    fn options(&self) -> Result<ConnectOptions, String> {
-        let NatsSettings {
-            tls,
-            ca,
-            identity,
-            login,
-            ..
-        } = &self.settings;
-        let mut options = ConnectOptions::new()
-            .name("xsieve")
-            .ping_interval(Duration::from_secs(10));
-        options = match tls {
-            Tls::None => options,
-            Tls::Starttls => options.require_tls(true),
-            Tls::Tls => options.tls_first(),
-        };
-        options = ca
-            .iter()
-            .cloned()
-            .fold(options, ConnectOptions::add_root_certificates);
-        options = identity
-            .iter()
-            .cloned()
-            .fold(options, |options, (own, key)| {
-                options.add_client_certificate(own, key)
-            });
-        Ok(match login {
-            Login::None => options,
-            Login::Credentials(seed) if nkeys::KeyPair::from_seed(seed.trim()).is_ok() => {
-                options.nkey(seed.trim().into())
-            }
-            Login::Credentials(text) => options
-                .credentials(text)
-                .map_err(|_| "credentials must be a .creds file, or the seed of an NKey")?,
-            Login::Password(user, password) => {
-                options.user_and_password(user.clone(), password.clone())
-            }
-            Login::Token(token) => options.token(token.clone()),
         })
     }
 
-    /// In this domain, or else the site's own. A lost connection is made anew, which gives the
-    /// cause if it fails.
+    /// Gives JetStream in this domain, or else in the site's own.
     pub(crate) async fn jetstream(&self, domain: Option<&str>) -> Result<Context, String> {
+        let client = self.client().await?;
+        match domain.or(self.settings.domain.as_deref()) {
+            Some(domain) => Ok(jetstream::with_domain(client, domain)),
+            None => Ok(jetstream::new(client)),
+        }
+    }
+
+    /// A lost connection is replaced rather than awaited, since only connecting gives the cause.
+    async fn client(&self) -> Result<Client, String> {
         let mut slot = self.client.lock().await;
-        let client = match slot
-            .take()
-            .filter(|own| own.connection_state() == State::Connected)
+        if let Some(client) = &*slot
+            && client.connection_state() == State::Connected
         {
-            Some(client) => client,
-            None => {
-                let connect = self.options()?.connect(&self.servers[..]);
-                patiently(async { connect.await.map_err(cannot_connect) }).await?
+            return Ok(client.clone());
+        }
+
+        *slot = None;
+        let client = self.connect().await?;
+        *slot = Some(client.clone());
+        Ok(client)
+    }
+
+    async fn connect(&self) -> Result<Client, String> {
+        let options = connect_options(&self.settings)?;
+        match timeout(PATIENCE, options.connect(&self.servers[..])).await {
+            Ok(Ok(client)) => Ok(client),
+            // The library's message would name the library's own settings.
+            Ok(Err(error)) if is_tls_not_offered(&error) => {
+                Err("cannot connect to NATS: it offers no TLS; tls = \"none\" does without".into())
             }
-        };
-        let client = slot.insert(client).clone();
-        Ok(match domain.or(self.settings.domain.as_deref()) {
-            Some(domain) => jetstream::with_domain(client, domain),
-            None => jetstream::new(client),
-        })
+            Ok(Err(error)) => Err(format!("cannot connect to NATS: {error}")),
+            Err(_) => Err(NO_ANSWER.into()),
+        }
     }
 
     /// Other settings that an operator gave the stream stay as they are.
     pub(crate) async fn ensure_stream(
         &self,
         jetstream: &Context,
-        name: String,
-        subject: String,
+        name: &str,
+        subject: &str,
     ) -> Result<(), String> {
         let stream = StreamSettings {
-            name: &name,
-            subject: &subject,
+            name,
+            subject,
             keep: self.settings.keep.into(),
             replicas: self.settings.replicas,
         };
@@ -169,53 +122,104 @@ impl Nats {
     }
 }
 
-fn cannot_connect(error: async_nats::ConnectError) -> String {
-    match error.to_string() {
-        // The library would name its own settings.
-        cause if cause.contains("does not offer it") => {
-            "cannot connect to NATS: it offers no TLS; tls = \"none\" does without".into()
+fn parse_servers(urls: &str) -> Result<Vec<ServerAddr>, String> {
+    let mut servers = Vec::new();
+    for url in urls.split(',') {
+        match url.trim().parse::<ServerAddr>() {
+            Ok(server) if !server.has_user_pass() => servers.push(server),
+            _ => return Err("url must be nats://HOST:PORT, with no login in it".into()),
         }
-        cause => format!("cannot connect to NATS: {cause}"),
+    }
+    Ok(servers)
+}
+
+fn connect_options(settings: &NatsSettings) -> Result<ConnectOptions, String> {
+    let mut options = ConnectOptions::new()
+        .name("xsieve")
+        .ping_interval(PING_INTERVAL);
+    options = match settings.tls {
+        Tls::None => options,
+        Tls::Starttls => options.require_tls(true),
+        Tls::Tls => options.tls_first(),
+    };
+    if let Some(ca) = &settings.ca {
+        options = options.add_root_certificates(ca.clone());
+    }
+    if let Some((certificate, key)) = &settings.identity {
+        options = options.add_client_certificate(certificate.clone(), key.clone());
+    }
+    with_login(options, &settings.login)
+}
+
+fn with_login(options: ConnectOptions, login: &Login) -> Result<ConnectOptions, String> {
+    match login {
+        Login::None => Ok(options),
+        Login::Credentials(seed) if KeyPair::from_seed(seed.trim()).is_ok() => {
+            Ok(options.nkey(seed.trim().into()))
+        }
+        Login::Credentials(text) => options
+            .credentials(text)
+            .map_err(|_| "credentials must be a .creds file, or the seed of an NKey".into()),
+        Login::Password(user, password) => {
+            Ok(options.user_and_password(user.clone(), password.clone()))
+        }
+        Login::Token(token) => Ok(options.token(token.clone())),
     }
 }
 
-async fn patiently<T>(work: impl Future<Output = Result<T, String>>) -> Result<T, String> {
-    tokio::time::timeout(PATIENCE, work)
-        .await
-        .map_err(|_| "NATS does not answer")?
+/// The library has one kind for all trouble with TLS, so the cause tells the cases apart. A bad
+/// certificate file, a bad host name and a failed check of the server's name each come with an
+/// underlying error. A server that offers no TLS comes with nothing but words.
+fn is_tls_not_offered(error: &ConnectError) -> bool {
+    if error.kind() != ConnectErrorKind::Tls {
+        return false;
+    }
+    let Some(cause) = error.source() else {
+        return false;
+    };
+    let has_underlying_error =
+        cause.is::<io::Error>() || cause.is::<InvalidDnsNameError>() || cause.source().is_some();
+    !has_underlying_error
 }
 
-/// Up to `most` messages if the last one said that more are waiting. Otherwise it waits a little
-/// for one.
-pub(crate) async fn pull(
-    consumer: &PullConsumer,
-    waiting: u64,
-    most: u64,
-) -> Result<Vec<Message>, String> {
-    patiently(async {
-        let batch = match waiting {
-            0 => {
-                consumer
-                    .batch()
-                    .max_messages(1)
-                    .expires(WAIT)
-                    .messages()
-                    .await
-            }
-            _ => {
-                consumer
-                    .fetch()
-                    .max_messages(waiting.min(most) as usize)
-                    .expires(WAIT)
-                    .messages()
-                    .await
-            }
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    /// Connects with TLS to a server that only sends this `INFO`, and gives the failure.
+    async fn failure_with(info: &'static str, ca: Option<PathBuf>) -> String {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        tokio::spawn(async move {
+            let (mut socket, _) = listener.accept().await.unwrap();
+            let greeting = format!("INFO {info}\r\n");
+            socket.write_all(greeting.as_bytes()).await.unwrap();
+            let _ = socket.read_u8().await;
+        });
+
+        let settings = NatsSettings {
+            url: format!("nats://{address}"),
+            tls: Tls::Starttls,
+            ca,
+            identity: None,
+            login: Login::None,
+            domain: None,
+            replicas: 1,
+            keep: Span::days(1),
         };
-        batch
-            .map_err(words)?
-            .try_collect()
-            .await
-            .map_err(|error| format!("cannot read from NATS: {error}"))
-    })
-    .await
+        Nats::new(settings).unwrap().connect().await.unwrap_err()
+    }
+
+    #[tokio::test]
+    async fn a_server_without_tls_is_told_from_other_trouble_with_tls() {
+        let plain = failure_with("{}", None).await;
+        assert!(plain.contains("it offers no TLS"), "{plain}");
+
+        let missing_ca = Some("no-such-ca.pem".into());
+        let other = failure_with(r#"{"tls_required": true}"#, missing_ca).await;
+        assert!(other.contains("TLS error"), "{other}");
+    }
 }

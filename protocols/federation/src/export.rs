@@ -7,16 +7,20 @@ use std::time::{Duration, Instant};
 use async_nats::jetstream::Context;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use xsieve_broker::{Checkpoint, Fetched, LinkProgress, Outbound, Poll, Source, Span};
+use tokio::time::timeout;
+use xsieve_broker::{
+    Broker, Checkpoint, Fetched, LinkProgress, Mode, Outbound, Poll, Source, Span, off_thread,
+};
 
-use crate::wire::{Head, Label, digest};
-use crate::{Address, Boundary, Nats, SigningKey, WAIT, words};
+use crate::wire::{Label, PartHeader, digest};
+use crate::{Address, Boundary, NEWS_WAIT, Nats, SigningKey, error_text};
 
-/// Well below the usual limit of 1 MiB, as a server on the way may have a lower one.
-const PART_BYTES: usize = 256 << 10;
+/// This is well below the usual limit of 1 MiB, as a server on the way may have a lower one.
+const MAX_PART_BYTES: usize = 256 << 10;
+const MIN_PART_BYTES: usize = 512;
 const ROOM_FOR_HEADERS: usize = 4 << 10;
-/// Other nodes do not announce what they queue.
-const LOOK_AGAIN: Duration = Duration::from_millis(100);
+/// Other nodes do not announce what they queue, so a shared store is asked this often.
+const SHARED_QUEUE_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Export {
     link: String,
@@ -24,31 +28,45 @@ pub struct Export {
     address: Address,
     key: SigningKey,
     boundary: Arc<Boundary>,
+    /// This is false after any failed fetch, so that the next one makes the stream if it is gone.
     has_stream: AtomicBool,
 }
 
-/// The last publication that has been dealt with.
+/// Names the last publication that has been dealt with. It is stored as the link's checkpoint.
 #[derive(Default, Serialize, Deserialize)]
-struct Position {
+struct ExportPosition {
     sequence: i64,
     number: i64,
     #[serde(flatten)]
     progress: LinkProgress,
 }
 
-impl Position {
-    fn pass(&mut self, publication: &Outbound, has_crossed: bool) {
-        if publication.number > self.number {
-            self.progress.missed +=
-                (publication.number - self.number) as u64 - u64::from(has_crossed);
-            self.progress.crossed += u64::from(has_crossed);
-            (self.sequence, self.number) = (publication.sequence, publication.number);
+/// A queued publication that has been through the boundary.
+struct Screened {
+    publication: Outbound,
+    /// This is what may cross, or else why nothing may.
+    xml: Result<String, String>,
+}
+
+impl ExportPosition {
+    /// Numbers that are skipped were dropped from the queue, and count as missed.
+    fn advance(&mut self, screened: &Screened) {
+        let publication = &screened.publication;
+        if publication.number <= self.number {
+            return;
         }
+
+        let passed = (publication.number - self.number) as u64;
+        let crossed = u64::from(screened.xml.is_ok());
+        self.progress.crossed += crossed;
+        self.progress.missed += passed - crossed;
+        self.sequence = publication.sequence;
+        self.number = publication.number;
     }
 }
 
 impl Export {
-    /// `link` is its name as a source.
+    /// `link` is the export's name as a source.
     pub fn new(
         link: String,
         nats: Arc<Nats>,
@@ -66,48 +84,123 @@ impl Export {
         }
     }
 
-    /// One part after the other, so that a failure leaves no gap before a later one.
-    async fn send(
+    /// Sends queued publications until none is left, or it is time to note the progress.
+    async fn send_queued(&self, jetstream: &Context, poll: &Poll) -> Result<Vec<Fetched>, String> {
+        let mut position: ExportPosition = poll.checkpoint().unwrap_or_default();
+        let mut fetched = Vec::new();
+        let mut previous = None;
+        let started = Instant::now();
+
+        while let Some(next) = self.screen_next(poll, previous.as_ref()).await? {
+            // A reload may have replaced this export with one that lets less through.
+            if !poll.is_for(self) {
+                break;
+            }
+
+            match &next.xml {
+                Ok(xml) => {
+                    let label = self.label(&next.publication, xml, poll.view.mode);
+                    match self.send(jetstream, label, xml.as_bytes()).await {
+                        Ok(()) => {}
+                        Err(cause) if previous.is_none() => return Err(cause),
+                        // What has crossed is noted first. The next fetch meets the failure again.
+                        Err(_) => break,
+                    }
+                }
+                Err(cause) => {
+                    let message = format!("a publication was not exported: {cause}");
+                    fetched.push(Fetched::Failed(message));
+                }
+            }
+
+            position.advance(&next);
+            previous = Some(next.publication);
+            if started.elapsed() > NEWS_WAIT {
+                break;
+            }
+        }
+
+        fetched.push(Fetched::Passed(Checkpoint::of(&position)));
+        Ok(fetched)
+    }
+
+    /// Reads the next publication of the queue, and takes it through the boundary.
+    async fn screen_next(
         &self,
-        jetstream: &Context,
-        publication: &Outbound,
-        xml: &[u8],
         poll: &Poll,
-    ) -> Result<(), String> {
-        let label = Label {
+        previous: Option<&Outbound>,
+    ) -> Result<Option<Screened>, String> {
+        let next = poll.broker.next_outbound(&self.link, previous).await;
+        let Some(publication) = next.map_err(error_text)? else {
+            return Ok(None);
+        };
+
+        let boundary = self.boundary.clone();
+        let view = poll.view.clone();
+        let screen = move || {
+            let xml = match publication.documents() {
+                Ok(mut documents) => boundary.apply(&mut documents, &view, publication.at),
+                Err(error) => Err(error.to_string()),
+            };
+            Screened { publication, xml }
+        };
+        let screened = off_thread(screen).await.map_err(error_text)?;
+        Ok(Some(screened))
+    }
+
+    fn label(&self, publication: &Outbound, xml: &str, mode: Mode) -> Label {
+        let mut route = publication.route.clone();
+        route.push(self.address.site.clone());
+        Label {
             from: self.address.clone(),
             number: publication.number,
             numbered_at: publication.numbered_at,
             published_at: publication.at,
             scope: publication.scope.clone(),
-            mode: poll.view.mode,
-            route: publication
-                .route
-                .iter()
-                .chain([&self.address.site])
-                .cloned()
-                .collect(),
+            mode,
+            route,
             bytes: xml.len(),
-            sha256: digest(xml),
-        };
-        let size = jetstream
-            .client()
-            .max_payload()
+            sha256: digest(xml.as_bytes()),
+        }
+    }
+
+    /// Each part waits for the one before, so that a failure leaves no gap before a later one.
+    async fn send(&self, jetstream: &Context, label: Label, xml: &[u8]) -> Result<(), String> {
+        let max_payload = jetstream.client().max_payload();
+        let part_bytes = max_payload
             .saturating_sub(ROOM_FOR_HEADERS)
-            .clamp(512, PART_BYTES);
-        let mut head = Head { label, offset: 0 };
-        for part in xml.chunks(size).chain(xml.is_empty().then_some(xml)) {
-            let sent = jetstream.publish_with_headers(
-                self.address.subject(),
-                self.key.seal(&head, part)?,
-                part.to_vec().into(),
-            );
-            async { sent.await?.await }
-                .await
-                .map_err(|error| format!("NATS did not take a message: {error}"))?;
-            head.offset += part.len();
+            .clamp(MIN_PART_BYTES, MAX_PART_BYTES);
+
+        let mut header = PartHeader { label, offset: 0 };
+        // An empty publication is sent too, as it shows that the scope is alive.
+        if xml.is_empty() {
+            return self.send_part(jetstream, &header, xml).await;
+        }
+        for part in xml.chunks(part_bytes) {
+            self.send_part(jetstream, &header, part).await?;
+            header.offset += part.len();
         }
         Ok(())
+    }
+
+    async fn send_part(
+        &self,
+        jetstream: &Context,
+        header: &PartHeader,
+        part: &[u8],
+    ) -> Result<(), String> {
+        let not_taken = |error| format!("NATS did not take a message: {error}");
+        let headers = self.key.sign(header, part)?;
+        let acknowledgement = jetstream
+            .publish_with_headers(self.address.subject(), headers, part.to_vec().into())
+            .await
+            .map_err(not_taken)?;
+        acknowledgement.await.map_err(not_taken)?;
+        Ok(())
+    }
+
+    async fn has_queued(&self, broker: &Broker) -> Result<bool, String> {
+        broker.has_outbound(&self.link).await.map_err(error_text)
     }
 }
 
@@ -115,82 +208,42 @@ impl Export {
 impl Source for Export {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
         self.boundary.check(&poll.view)?;
+
         let had_stream = self.has_stream.swap(false, Ordering::Relaxed);
         let jetstream = self.nats.jetstream(None).await?;
         if !had_stream {
-            self.nats
-                .ensure_stream(&jetstream, self.address.stream(), self.address.subject())
-                .await?;
+            let name = self.address.stream();
+            let subject = self.address.subject();
+            self.nats.ensure_stream(&jetstream, &name, &subject).await?;
         }
-        let (mut position, mut fetched) = (
-            poll.checkpoint::<Position>().unwrap_or_default(),
-            Vec::new(),
-        );
-        let (started, mut previous) = (Instant::now(), None);
-        while let Some(next) = poll
-            .broker
-            .next_outbound(&self.link, previous.as_ref())
-            .await
-            .map_err(words)?
-        {
-            let (boundary, view) = (self.boundary.clone(), poll.view.clone());
-            let allowed = xsieve_broker::off_thread(move || {
-                (
-                    next.documents()
-                        .map_err(words)
-                        .and_then(|mut docs| boundary.apply(&mut docs, &view, next.at)),
-                    next,
-                )
-            });
-            let (allowed, next) = allowed.await.map_err(words)?;
-            if !poll.is_for(self) {
-                break;
-            }
-            match &allowed {
-                Ok(xml) => match self.send(&jetstream, &next, xml.as_bytes(), poll).await {
-                    Err(cause) if previous.is_none() => return Err(cause),
-                    // What has crossed is noted first, and the next round meets the failure again.
-                    Err(_) => break,
-                    Ok(()) => {}
-                },
-                Err(cause) => fetched.push(Fetched::Failed(format!(
-                    "a publication was not exported: {cause}"
-                ))),
-            }
-            position.pass(&next, allowed.is_ok());
-            previous = Some(next);
-            if started.elapsed() > WAIT {
-                break;
-            }
-        }
+
+        let fetched = self.send_queued(&jetstream, poll).await?;
         self.has_stream.store(true, Ordering::Relaxed);
-        fetched.push(Fetched::Passed(Checkpoint::of(&position)));
         Ok(fetched)
     }
 
     async fn follow(&self, poll: &Poll) -> Result<bool, String> {
-        let (broker, mut news, started) = (&poll.broker, poll.broker.news(), Instant::now());
-        let is_waiting = async || broker.has_outbound(&self.link).await.map_err(words);
-        if let Some(Position {
-            sequence, number, ..
-        }) = poll.checkpoint()
-            && is_waiting().await?
+        let broker = &poll.broker;
+        let mut news = broker.news();
+        let started = Instant::now();
+
+        // The checkpoint is committed by now, so what it covers can leave the queue.
+        if let Some(position) = poll.checkpoint::<ExportPosition>()
+            && self.has_queued(broker).await?
         {
             broker
-                .finish_outbound(&self.link, sequence, number)
+                .finish_outbound(&self.link, position.sequence, position.number)
                 .await
-                .map_err(words)?;
+                .map_err(error_text)?;
         }
-        while started.elapsed() < WAIT && !is_waiting().await? {
-            let _ = tokio::time::timeout(
-                if broker.store().is_shared() {
-                    LOOK_AGAIN
-                } else {
-                    WAIT
-                },
-                news.changed(),
-            )
-            .await;
+
+        let check_interval = if broker.store().is_shared() {
+            SHARED_QUEUE_CHECK_INTERVAL
+        } else {
+            NEWS_WAIT
+        };
+        while started.elapsed() < NEWS_WAIT && !self.has_queued(broker).await? {
+            let _ = timeout(check_interval, news.changed()).await;
         }
         Ok(true)
     }

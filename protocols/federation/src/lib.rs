@@ -9,22 +9,29 @@ mod channel;
 mod connection;
 mod export;
 mod import;
+mod pulling;
 mod settings;
+mod signing;
 mod source;
+mod subject;
 mod wire;
+
+use std::fmt::Display;
+use std::time::Duration;
 
 pub use boundary::Boundary;
 pub use channel::NatsChannel;
-use connection::check_subject;
 pub use connection::{Login, Nats, NatsSettings};
 pub use export::Export;
 pub use import::Import;
+pub use signing::{PublicKey, SigningKey};
 pub use source::NatsSource;
-pub use wire::{Address, PublicKey, SigningKey};
+pub use wire::Address;
 
-/// How long a link waits for news before it lets the broker look at its lease again.
-const WAIT: std::time::Duration = std::time::Duration::from_secs(2);
+/// A link waits this long for news before it lets the broker look at its lease again.
+const NEWS_WAIT: Duration = Duration::from_secs(2);
 
-fn words(error: impl std::fmt::Display) -> String {
+/// A source reports its failures to the broker as text.
+fn error_text(error: impl Display) -> String {
     error.to_string()
 }

@@ -11,7 +11,7 @@ use async_nats::jetstream::response::Response;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::words;
+use crate::error_text;
 
 const NOT_FOUND: usize = 404;
 const USUAL_DUPLICATE_WINDOW: Duration = Duration::from_secs(120);
@@ -19,7 +19,7 @@ const USUAL_DUPLICATE_WINDOW: Duration = Duration::from_secs(120);
 type Config = Map<String, Value>;
 
 #[derive(Deserialize)]
-struct Info {
+struct ConfigResponse {
     config: Config,
 }
 
@@ -43,17 +43,19 @@ fn nanoseconds(duration: Duration) -> i64 {
 }
 
 async fn read_config(jetstream: &Context, api: String) -> Result<Option<Config>, String> {
-    match jetstream.request(api, &json!({})).await.map_err(words)? {
-        Response::Ok(Info { config }) => Ok(Some(config)),
+    let response = jetstream.request(api, &json!({})).await;
+    match response.map_err(error_text)? {
+        Response::Ok(ConfigResponse { config }) => Ok(Some(config)),
         Response::Err { error } if error.code() == NOT_FOUND => Ok(None),
-        Response::Err { error } => Err(words(error)),
+        Response::Err { error } => Err(error_text(error)),
     }
 }
 
 async fn write_config(jetstream: &Context, api: String, request: &Value) -> Result<(), String> {
-    match jetstream.request(api, request).await.map_err(words)? {
-        Response::<Info>::Ok(_) => Ok(()),
-        Response::Err { error } => Err(words(error)),
+    let response = jetstream.request(api, request).await;
+    match response.map_err(error_text)? {
+        Response::<ConfigResponse>::Ok(_) => Ok(()),
+        Response::Err { error } => Err(error_text(error)),
     }
 }
 
@@ -67,12 +69,7 @@ impl StreamSettings<'_> {
         config.entry("subjects").or_insert(json!([self.subject]));
         config.insert("max_age".into(), nanoseconds(self.keep).into());
         config.insert("num_replicas".into(), self.replicas.into());
-        // The server refuses a window that is longer than messages are kept.
-        let window = config.get("duplicate_window").and_then(Value::as_i64);
-        let mut window = window.unwrap_or(nanoseconds(USUAL_DUPLICATE_WINDOW));
-        if !self.keep.is_zero() {
-            window = window.min(nanoseconds(self.keep));
-        }
+        let window = self.duplicate_window(&config);
         config.insert("duplicate_window".into(), window.into());
 
         let action = match found {
@@ -82,21 +79,33 @@ impl StreamSettings<'_> {
         };
         write_config(jetstream, format!("STREAM.{action}.{name}"), &config.into()).await
     }
+
+    /// The server refuses a window that is longer than messages are kept.
+    fn duplicate_window(&self, config: &Config) -> i64 {
+        let window = config
+            .get("duplicate_window")
+            .and_then(Value::as_i64)
+            .unwrap_or(nanoseconds(USUAL_DUPLICATE_WINDOW));
+        let keeps_for_ever = self.keep.is_zero();
+        if keeps_for_ever {
+            return window;
+        }
+        window.min(nanoseconds(self.keep))
+    }
 }
 
 impl ConsumerSettings<'_> {
     pub async fn apply(&self, jetstream: &Context) -> Result<(), String> {
-        let Self {
-            stream,
-            name,
-            subject,
-            ..
-        } = *self;
+        let stream = self.stream;
+        let name = self.name;
+        let subject = self.subject;
         let found = read_config(jetstream, format!("CONSUMER.INFO.{stream}.{name}")).await?;
 
         let mut config = found.clone().unwrap_or_default();
         if config.contains_key("deliver_subject") {
-            return Err("it exists, and pushes its messages to someone else; give the source another consumer".into());
+            let cause = "it exists, and pushes its messages to someone else; \
+                give the source another consumer";
+            return Err(cause.into());
         }
         config.entry("durable_name").or_insert(name.into());
         config.insert("ack_policy".into(), "explicit".into());
@@ -108,11 +117,7 @@ impl ConsumerSettings<'_> {
             return Ok(());
         }
         let request = json!({"stream_name": stream, "config": config});
-        write_config(
-            jetstream,
-            format!("CONSUMER.CREATE.{stream}.{name}.{subject}"),
-            &request,
-        )
-        .await
+        let api = format!("CONSUMER.CREATE.{stream}.{name}.{subject}");
+        write_config(jetstream, api, &request).await
     }
 }

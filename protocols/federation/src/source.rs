@@ -12,13 +12,14 @@ use xsieve_broker::{Fetched, Mode, Poll, Publishable, Source};
 use xsieve_formats::Origin;
 use xsieve_sources::Input;
 
-use crate::connection::pull;
+use crate::pulling::pull;
 use crate::settings::ConsumerSettings;
-use crate::{Nats, check_subject, words};
+use crate::subject::{check_subject, check_subject_pattern, has_wildcards};
+use crate::{Nats, error_text};
 
-/// After this, what a dead node held goes to another. A repeat does no harm.
+/// After this long, what a dead node held goes to another. A repeat does no harm.
 const ACK_WAIT: Duration = Duration::from_secs(12);
-const MESSAGES_AT_ONCE: u64 = 64;
+const MAX_UNACKNOWLEDGED: u32 = 1024;
 
 pub struct NatsSource {
     nats: Arc<Nats>,
@@ -26,8 +27,13 @@ pub struct NatsSource {
     consumer: String,
     domain: Option<String>,
     input: Input,
-    /// With the messages that are not yet acknowledged.
-    reading: Mutex<Option<(PullConsumer, Vec<Message>)>>,
+    /// `follow` takes this out while it uses it, so that any failure leads to a new consumer.
+    open_consumer: Mutex<Option<OpenConsumer>>,
+}
+
+struct OpenConsumer {
+    consumer: PullConsumer,
+    unacknowledged: Vec<Message>,
 }
 
 impl NatsSource {
@@ -38,8 +44,8 @@ impl NatsSource {
         domain: Option<String>,
         input: Input,
     ) -> Result<Self, String> {
-        check_subject(&subject, true).map_err(|cause| format!("subject: {cause}"))?;
-        if consumer.contains('.') || check_subject(&consumer, false).is_err() {
+        check_subject_pattern(&subject).map_err(|cause| format!("subject: {cause}"))?;
+        if consumer.contains('.') || check_subject(&consumer).is_err() {
             return Err("consumer must be one word".into());
         }
         Ok(Self {
@@ -48,107 +54,116 @@ impl NatsSource {
             consumer,
             domain,
             input,
-            reading: Mutex::default(),
+            open_consumer: Mutex::default(),
         })
     }
 
-    async fn open(&self, mode: Mode) -> Result<PullConsumer, String> {
-        let (jetstream, subject) = (
-            self.nats.jetstream(self.domain.as_deref()).await?,
-            &self.subject,
-        );
-        let stream = jetstream.stream_by_subject(subject).await;
-        let stream = stream
-            .map_err(|error| format!("cannot find a stream that holds {subject}: {error}"))?;
+    async fn open(&self, mode: Mode) -> Result<OpenConsumer, String> {
+        let subject = &self.subject;
         let name = &self.consumer;
+        let jetstream = self.nats.jetstream(self.domain.as_deref()).await?;
+        let stream = jetstream
+            .stream_by_subject(subject)
+            .await
+            .map_err(|error| format!("cannot find a stream that holds {subject}: {error}"))?;
+
+        // A view's state depends on order, which NATS keeps only for one message at a time.
+        let max_ack_pending = match mode {
+            Mode::Stream => MAX_UNACKNOWLEDGED,
+            _ => 1,
+        };
         let settings = ConsumerSettings {
             stream: &stream,
             name,
             subject,
             ack_wait: ACK_WAIT,
-            // State depends on order, which NATS keeps only for one message at a time.
-            max_ack_pending: if mode == Mode::Stream { 1024 } else { 1 },
+            max_ack_pending,
         };
         settings
             .apply(&jetstream)
             .await
             .map_err(|cause| format!("cannot make the consumer {name}: {cause}"))?;
-        let consumer = jetstream.get_consumer_from_stream(name, &stream).await;
-        consumer.map_err(|error| format!("cannot open the consumer {name}: {error}"))
+
+        let consumer = jetstream
+            .get_consumer_from_stream(name, &stream)
+            .await
+            .map_err(|error| format!("cannot open the consumer {name}: {error}"))?;
+        Ok(OpenConsumer {
+            consumer,
+            unacknowledged: Vec::new(),
+        })
     }
 
     async fn read(&self, message: &Message, poll: &Poll) -> Result<Publishable, String> {
-        let (info, subject) = (message.info().map_err(words)?, &message.subject);
-        let read = self
+        let info = message.info().map_err(error_text)?;
+        let sequence = info.stream_sequence;
+        let subject = &message.subject;
+
+        let mut data = self
             .input
             .read(message.payload.to_vec(), Origin::default(), poll)
-            .await;
-        let mut data = read.map_err(|cause| {
-            format!(
-                "message {} on {subject} was refused: {cause}",
-                info.stream_sequence
-            )
-        })?;
-        if self.subject.contains(['*', '>']) && poll.scope.is_empty() {
+            .await
+            .map_err(|cause| format!("message {sequence} on {subject} was refused: {cause}"))?;
+        if has_wildcards(&self.subject) && poll.scope.is_empty() {
             data.scope = subject.to_string();
         }
-        let idempotency_key = Some(format!(
-            "{} {} {}",
-            info.stream, info.stream_sequence, info.published
-        ));
-        Ok(Publishable {
-            is_message: true,
-            idempotency_key,
-            ..data
-        })
+        data.is_message = true;
+        data.idempotency_key = Some(format!("{} {sequence} {}", info.stream, info.published));
+        Ok(data)
+    }
+}
+
+/// Says how many messages were waiting behind these. Only a view of a stream takes several at once.
+fn waiting_after(messages: &[Message], mode: Mode) -> u64 {
+    if mode != Mode::Stream {
+        return 0;
+    }
+    match messages.last().map(Message::info) {
+        Some(Ok(info)) => info.pending,
+        _ => 0,
     }
 }
 
 #[async_trait]
 impl Source for NatsSource {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
-        let mut slot = self.reading.lock().await;
-        let (_, messages) = match &*slot {
-            Some(reading) => reading,
-            None => slot.insert((self.open(poll.view.mode).await?, Vec::new())),
+        let mut slot = self.open_consumer.lock().await;
+        let Some(open) = &*slot else {
+            // The first messages are pulled by `follow`.
+            *slot = Some(self.open(poll.view.mode).await?);
+            return Ok(Vec::new());
         };
+
         let mut fetched = Vec::new();
-        for message in messages {
-            fetched.push(
-                self.read(message, poll)
-                    .await
-                    .map_or_else(Fetched::Failed, Fetched::Data),
-            );
+        for message in &open.unacknowledged {
+            match self.read(message, poll).await {
+                Ok(data) => fetched.push(Fetched::Data(data)),
+                Err(cause) => fetched.push(Fetched::Failed(cause)),
+            }
         }
         Ok(fetched)
     }
 
     async fn follow(&self, poll: &Poll) -> Result<bool, String> {
-        let mut slot = self.reading.lock().await;
-        let Some((consumer, committed)) = slot.take() else {
+        let mut slot = self.open_consumer.lock().await;
+        let Some(mut open) = slot.take() else {
             return Ok(true);
         };
-        for message in &committed {
-            message.ack().await.map_err(words)?;
+        for committed in &open.unacknowledged {
+            committed.ack().await.map_err(error_text)?;
         }
-        let last = committed
-            .last()
-            .filter(|_| poll.view.mode == Mode::Stream)
-            .and_then(|own| own.info().ok());
-        let messages = pull(
-            &consumer,
-            last.map_or(0, |info| info.pending),
-            MESSAGES_AT_ONCE,
-        )
-        .await?;
-        if messages.is_empty() {
-            // Silence may also be a broken link.
-            consumer
-                .get_info()
-                .await
-                .map_err(|error| format!("cannot reach the consumer {}: {error}", self.consumer))?;
+
+        let waiting = waiting_after(&open.unacknowledged, poll.view.mode);
+        open.unacknowledged = pull(&open.consumer, waiting).await?;
+
+        // Silence may also be a broken link.
+        if open.unacknowledged.is_empty()
+            && let Err(error) = open.consumer.get_info().await
+        {
+            let name = &self.consumer;
+            return Err(format!("cannot reach the consumer {name}: {error}"));
         }
-        *slot = Some((consumer, messages));
+        *slot = Some(open);
         Ok(true)
     }
 

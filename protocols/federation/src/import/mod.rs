@@ -2,23 +2,23 @@
 //! publication.
 
 mod order;
+mod position;
+mod reader;
 
+use std::mem;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_nats::jetstream::Message;
-use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, PullConsumer, pull};
-use async_nats::jetstream::stream::Stream;
 use async_trait::async_trait;
-use order::{Arrival, Assembly, Position};
+use order::{StreamMessage, WholePublication};
+use position::ImportPosition;
+use reader::StreamReader;
 use tokio::sync::Mutex;
-use xsieve_broker::{Checkpoint, Fetched, Mode, Poll, Publishable, Source};
+use xsieve_broker::{Checkpoint, Fetched, Mode, Poll, Publishable, Source, off_thread};
 
-use crate::connection::pull;
-use crate::wire::{Label, open};
-use crate::{Address, Nats, PublicKey, words};
-
-const MESSAGES_AT_ONCE: u64 = 64;
+use crate::signing::verified_header;
+use crate::wire::PartHeader;
+use crate::{Address, Nats, PublicKey, error_text};
 
 pub struct Import {
     nats: Arc<Nats>,
@@ -26,20 +26,15 @@ pub struct Import {
     from: Address,
     domain: Option<String>,
     keys: Vec<PublicKey>,
-    /// Taken out while it is used, so that any failure leads to a new one, from the committed
-    /// position.
-    reader: Mutex<Option<Reader>>,
+    /// The reader is taken out while it is used, so that any failure leads to a new one, which
+    /// starts from the committed position.
+    reader: Mutex<Option<StreamReader>>,
 }
 
-struct Reader {
-    stream: Stream,
-    consumer: PullConsumer,
-    /// How many messages the consumer has given.
-    received: u64,
-    unread: Vec<Message>,
-    assembly: Assembly,
-    /// What the broker has committed, if all went well.
-    handed_on: Option<Checkpoint>,
+struct CheckedMessage {
+    message: Message,
+    /// This is `None` if the site did not sign the message.
+    header: Option<PartHeader>,
 }
 
 impl Import {
@@ -60,166 +55,120 @@ impl Import {
         }
     }
 
-    fn unreachable(&self, error: impl std::fmt::Display) -> String {
-        let (stream, Address { site, export }) = (self.from.stream(), &self.from);
-        match error.to_string() {
-            cause if cause.contains("stream not found") => {
-                format!(
-                    "there is no stream {stream}; check that {site} exports {export:?}, and in which domain"
-                )
-            }
-            cause => format!("cannot reach the stream {stream}: {cause}"),
-        }
-    }
-
-    async fn open(
+    async fn check_signatures(
         &self,
-        position: &mut Position,
-        fetched: &mut Vec<Fetched>,
-    ) -> Result<Reader, String> {
-        let (jetstream, name) = (
-            self.nats.jetstream(self.domain.as_deref()).await?,
-            self.from.stream(),
-        );
-        let stream = jetstream
-            .get_stream(&name)
-            .await
-            .map_err(|error| self.unreachable(error))?;
-        let (created, state) = (
-            stream.cached_info().created.to_string(),
-            &stream.cached_info().state,
-        );
-        position.sequence = position.refused_after.take().unwrap_or(position.sequence);
-        if position.stream_created != created || state.last_sequence < position.sequence {
-            (position.stream_created, position.sequence) = (created, 0);
-        } else if state.first_sequence > position.sequence + 1 {
-            let (first, last) = (position.sequence + 1, state.first_sequence - 1);
-            fetched.push(Fetched::Failed(format!(
-                "missed messages {first} to {last} of {name}, which it no longer keeps"
-            )));
-        }
-        position.sequence = position
-            .sequence
-            .max(state.first_sequence.saturating_sub(1));
-        let config = pull::Config {
-            deliver_policy: DeliverPolicy::ByStartSequence {
-                start_sequence: position.sequence + 1,
-            },
-            ack_policy: AckPolicy::None,
-            inactive_threshold: Duration::from_secs(120),
-            memory_storage: true,
-            num_replicas: 1,
-            ..Default::default()
+        messages: Vec<Message>,
+    ) -> Result<Vec<CheckedMessage>, String> {
+        let from = self.from.clone();
+        let keys = self.keys.clone();
+        let check = move |message: Message| {
+            let header = verified_header(message.headers.as_ref(), &message.payload, &from, &keys);
+            CheckedMessage { message, header }
         };
-        let consumer = stream
-            .create_consumer(config)
-            .await
-            .map_err(|error| format!("cannot read {name}: {error}"))?;
-        let waiting = consumer.cached_info().num_pending;
-        position.progress.waiting = waiting;
-        // Read at once, or a link that cannot get past them would seem well after each try.
-        let unread = if waiting > 0 {
-            pull(&consumer, waiting, MESSAGES_AT_ONCE).await?
-        } else {
-            Vec::new()
-        };
-        Ok(Reader {
-            stream,
-            consumer,
-            received: 0,
-            unread,
-            assembly: Assembly::default(),
-            handed_on: None,
-        })
+        let check_all = move || messages.into_iter().map(check).collect();
+        off_thread(check_all).await.map_err(error_text)
     }
 
+    /// Turns the reader's unread messages into publications and problems.
+    async fn read_unread(
+        &self,
+        reader: &mut StreamReader,
+        position: &mut ImportPosition,
+        poll: &Poll,
+    ) -> Result<Vec<Fetched>, String> {
+        let unread = mem::take(&mut reader.unread);
+        let mut fetched = Vec::new();
+        for checked in self.check_signatures(unread).await? {
+            let info = checked.message.info().map_err(error_text)?;
+            reader.count_message(info.consumer_sequence)?;
+            position.progress.waiting = info.pending;
+
+            let message = StreamMessage {
+                sequence: info.stream_sequence,
+                header: checked.header,
+                bytes: &checked.message.payload,
+            };
+            let arrival = reader.assembly.receive(message, poll.limit(), position);
+            for problem in arrival.problems {
+                fetched.push(Fetched::Failed(problem.to_string()));
+            }
+            if let Some(whole) = arrival.publication
+                && let Some(data) = self.publishable(whole, position, poll)?
+            {
+                fetched.push(Fetched::Data(data));
+            }
+        }
+        Ok(fetched)
+    }
+
+    /// Gives `None` for a publication that this site has no use for.
     fn publishable(
         &self,
-        label: Label,
-        xml: Vec<u8>,
-        position: &mut Position,
+        whole: WholePublication,
+        position: &mut ImportPosition,
         poll: &Poll,
-    ) -> Result<Option<Fetched>, String> {
-        let (site, is_snapshot) = (&self.from.site, poll.view.mode == Mode::Snapshot);
-        if label.route.contains(&self.own_site) || is_snapshot && xml.is_empty() {
+    ) -> Result<Option<Publishable>, String> {
+        let WholePublication { label, xml } = whole;
+        let site = &self.from.site;
+        let wants_snapshots = poll.view.mode == Mode::Snapshot;
+
+        let has_been_here = label.route.contains(&self.own_site);
+        if has_been_here || (wants_snapshots && xml.is_empty()) {
             return Ok(None);
         }
-        // Taken for the whole state, news would end every other alert.
-        if is_snapshot && label.mode != Mode::Snapshot {
+        // News that was taken for the whole state would end every other alert.
+        if wants_snapshots && label.mode != Mode::Snapshot {
             return Err(format!(
                 "{site} sends no snapshots, so this view's mode must be update or stream"
             ));
         }
+
         position.progress.crossed += 1;
         position.progress.lag_ms = (poll.broker.now() - label.published_at).millis();
-        Ok(Some(Fetched::Data(Publishable {
-            scope: if label.scope.is_empty() {
-                site.clone()
-            } else {
-                format!("{site}/{}", label.scope)
-            },
+
+        let scope = if label.scope.is_empty() {
+            site.clone()
+        } else {
+            format!("{site}/{}", label.scope)
+        };
+        Ok(Some(Publishable {
+            scope,
             is_quiet: xml.is_empty(),
             xml,
             checkpoint: Some(Checkpoint::of(position)),
             is_message: true,
             route: label.route,
             ..Publishable::default()
-        })))
+        }))
     }
 }
 
 #[async_trait]
 impl Source for Import {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
-        let (mut slot, mut fetched) = (self.reader.lock().await, Vec::new());
-        let mut position: Position = poll.checkpoint().unwrap_or_default();
-        let mut reader = match slot.take().filter(|own| own.handed_on == poll.checkpoint) {
-            Some(reader) => reader,
-            None => self.open(&mut position, &mut fetched).await?,
-        };
-        let (unread, from, keys) = (
-            std::mem::take(&mut reader.unread),
-            self.from.clone(),
-            self.keys.clone(),
-        );
-        let verify = move |message: Message| {
-            (
-                open(message.headers.as_ref(), &message.payload, &from, &keys),
-                message,
-            )
-        };
-        let verified =
-            xsieve_broker::off_thread(move || unread.into_iter().map(verify).collect::<Vec<_>>());
-        for (head, message) in verified.await.map_err(words)? {
-            let info = message.info().map_err(words)?;
-            reader.received += 1;
-            if info.consumer_sequence != reader.received {
-                return Err("the link dropped messages, which will be read again".into());
+        let mut slot = self.reader.lock().await;
+        let mut position: ImportPosition = poll.checkpoint().unwrap_or_default();
+        let mut fetched = Vec::new();
+
+        // A reader can go on only if the broker committed all that the reader last gave it.
+        let mut reader = match slot.take() {
+            Some(reader) if reader.last_checkpoint == poll.checkpoint => reader,
+            _ => {
+                let jetstream = self.nats.jetstream(self.domain.as_deref()).await?;
+                StreamReader::open(&jetstream, &self.from, &mut position, &mut fetched).await?
             }
-            position.progress.waiting = info.pending;
-            let part = head.map(|head| (head, &message.payload[..]));
-            for arrival in
-                reader
-                    .assembly
-                    .take(info.stream_sequence, part, poll.limit(), &mut position)
-            {
-                fetched.extend(match arrival {
-                    Arrival::Whole(label, xml) => {
-                        self.publishable(*label, xml, &mut position, poll)?
-                    }
-                    Arrival::Trouble(cause) => Some(Fetched::Failed(cause)),
-                });
-            }
-        }
-        // Otherwise a link with the wrong key would seem well whenever it is quiet.
+        };
+        fetched.extend(self.read_unread(&mut reader, &mut position, poll).await?);
+
+        // Without this, a link with the wrong key would seem well whenever it is quiet.
         if position.refused_after.is_some() && fetched.is_empty() {
-            fetched.push(Fetched::Failed(
-                "the last message was refused, as none of public_keys signed it".into(),
-            ));
+            let cause = "the last message was refused, as none of public_keys signed it";
+            fetched.push(Fetched::Failed(cause.into()));
         }
-        fetched.push(Fetched::Passed(
-            reader.handed_on.insert(Checkpoint::of(&position)).clone(),
-        ));
+
+        let checkpoint = Checkpoint::of(&position);
+        reader.last_checkpoint = Some(checkpoint.clone());
+        fetched.push(Fetched::Passed(checkpoint));
         *slot = Some(reader);
         Ok(fetched)
     }
@@ -229,27 +178,16 @@ impl Source for Import {
         let Some(mut reader) = slot.take() else {
             return Ok(true);
         };
-        let position: Position = poll.checkpoint().unwrap_or_default();
-        let waiting = position.progress.waiting;
-        reader.unread = pull(&reader.consumer, waiting, MESSAGES_AT_ONCE).await?;
+        let position: ImportPosition = poll.checkpoint().unwrap_or_default();
+        reader.pull_more(&position).await?;
+
         if reader.unread.is_empty() {
-            // Silence may also be a broken link, or messages that expired unread.
-            let given = reader
-                .consumer
-                .get_info()
+            let is_up_to_date = reader
+                .is_up_to_date(&position)
                 .await
-                .map_err(|error| self.unreachable(error))?
-                .delivered;
-            let kept = reader
-                .stream
-                .get_info()
-                .await
-                .map_err(|error| self.unreachable(error))?
-                .state;
-            if given.consumer_sequence != reader.received
-                || waiting > 0
-                || kept.first_sequence > position.sequence + 1
-            {
+                .map_err(|failure| failure.describe(&self.from))?;
+            if !is_up_to_date {
+                // The reader is dropped, and the next fetch opens another.
                 return Ok(true);
             }
         }

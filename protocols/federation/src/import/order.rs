@@ -1,222 +1,253 @@
 //! From messages that may be repeated, forged or missing, to whole publications in order, each
 //! once.
+//!
+//! The position never passes the first part of an unfinished publication, as its parts are held
+//! only in memory. If messages 1 and 2 make up one publication and message 3 begins the next, the
+//! position stays at 2, and a reader that starts again is given message 3 again.
 
-use serde::{Deserialize, Serialize};
-use xsieve_broker::{LinkProgress, Time};
+use super::position::{ImportPosition, ImportProblem};
+use crate::wire::{Label, PartHeader, digest};
 
-use crate::wire::{Head, Label, digest};
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Position {
-    /// Tells a stream from a later one of the same name.
-    pub stream_created: String,
-    /// No message up to this one is needed again.
+/// One message of the stream.
+pub(super) struct StreamMessage<'m> {
     pub sequence: u64,
-    /// Where messages began to be refused. A new reader starts there, as it may have been given the
-    /// right key.
-    pub refused_after: Option<u64>,
-    /// These three are of the last publication, and were signed, so no relay can move them.
-    numbered_at: Time,
-    number: i64,
-    published_at: Time,
-    #[serde(flatten)]
-    pub progress: LinkProgress,
+    /// This is `None` if the site did not sign the message.
+    pub header: Option<PartHeader>,
+    pub bytes: &'m [u8],
 }
 
-pub(super) enum Arrival {
-    Whole(Box<Label>, Vec<u8>),
-    Trouble(String),
+pub(super) struct WholePublication {
+    pub label: Label,
+    pub xml: Vec<u8>,
 }
 
-/// The publication whose parts are coming in, and where its first part is in the stream.
+/// What one message brought. The problems come before the publication.
 #[derive(Default)]
-pub(super) struct Assembly(Option<(Label, Vec<u8>, u64)>);
-
-fn rank(label: &Label) -> (Time, i64) {
-    (label.numbered_at, label.number)
+pub(super) struct Arrival {
+    pub problems: Vec<ImportProblem>,
+    pub publication: Option<WholePublication>,
 }
 
-impl Position {
-    fn pass(&mut self, label: &Label) -> Option<Arrival> {
-        let (missed, since) = (
-            label.number.saturating_sub(self.number + 1),
-            self.published_at,
-        );
-        self.refused_after = None;
-        let has_gap = self.number > 0 && missed > 0;
-        (self.numbered_at, self.number, self.published_at) =
-            (label.numbered_at, label.number, label.published_at);
-        has_gap.then(|| {
-            self.progress.missed = self.progress.missed.saturating_add(missed as u64);
-            let (site, until) = (&label.from.site, label.published_at);
-            Arrival::Trouble(format!(
-                "missed {missed} of the publications that {site} made between {since} and {until}"
-            ))
-        })
-    }
+#[derive(Default)]
+pub(super) struct Assembly {
+    unfinished: Option<Unfinished>,
+}
+
+/// The publication whose parts are coming in.
+struct Unfinished {
+    label: Label,
+    xml: Vec<u8>,
+    first_sequence: u64,
 }
 
 impl Assembly {
-    /// `part` is `None` for a message that the site did not sign.
-    pub fn take(
+    pub fn receive(
         &mut self,
-        sequence: u64,
-        part: Option<(Head, &[u8])>,
-        limit: usize,
-        position: &mut Position,
-    ) -> Vec<Arrival> {
-        let arrivals = match part {
-            Some((head, _)) if rank(&head.label) <= (position.numbered_at, position.number) => {
-                Vec::new()
-            }
-            Some((Head { label, .. }, _)) if label.bytes > limit => {
-                position.progress.missed += 1;
-                self.0 = None;
-                let refusal = format!(
-                    "a publication of {} bytes was refused (limits.publication_bytes)",
-                    label.bytes
-                );
-                position
-                    .pass(&label)
-                    .into_iter()
-                    .chain([Arrival::Trouble(refusal)])
-                    .collect()
-            }
-            Some((head, bytes)) => match self.add(sequence, head, bytes) {
-                Some((label, xml)) => position
-                    .pass(&label)
-                    .into_iter()
-                    .chain([Arrival::Whole(Box::new(label), xml)])
-                    .collect(),
-                None => Vec::new(),
-            },
+        message: StreamMessage<'_>,
+        max_bytes: usize,
+        position: &mut ImportPosition,
+    ) -> Arrival {
+        let sequence = message.sequence;
+        let mut arrival = Arrival::default();
+        match message.header {
             None => {
                 position.refused_after.get_or_insert(position.sequence);
-                vec![Arrival::Trouble(format!(
-                    "message {sequence} was refused, as none of public_keys signed it"
-                ))]
+                arrival.problems.push(ImportProblem::Unsigned { sequence });
             }
+            // The message is a repeat or a replay.
+            Some(header) if position.has_passed(&header.label) => {}
+            Some(header) if header.label.bytes > max_bytes => {
+                let bytes = header.label.bytes;
+                self.unfinished = None;
+                position.progress.missed += 1;
+                arrival.problems.extend(position.pass(&header.label));
+                arrival.problems.push(ImportProblem::TooLarge { bytes });
+            }
+            Some(header) => {
+                if let Some(whole) = self.add_part(sequence, &header, message.bytes) {
+                    arrival.problems.extend(position.pass(&whole.label));
+                    arrival.publication = Some(whole);
+                }
+            }
+        }
+
+        position.sequence = match &self.unfinished {
+            Some(unfinished) => unfinished.first_sequence.saturating_sub(1),
+            None => sequence,
         };
-        position.sequence = self.0.as_ref().map_or(sequence, |begun| begun.2 - 1);
-        arrivals
+        arrival
     }
 
-    fn add(
+    /// Gives the publication if this part completes it.
+    fn add_part(
         &mut self,
         sequence: u64,
-        Head { label, offset }: Head,
+        header: &PartHeader,
         bytes: &[u8],
-    ) -> Option<(Label, Vec<u8>)> {
-        // It may be sent again with other content, if the filter changed in between.
-        let replaces = |begun: &Label| *begun != label && rank(begun) <= rank(&label);
-        if offset == 0 && self.0.as_ref().is_none_or(|begun| replaces(&begun.0)) {
-            self.0 = Some((label.clone(), Vec::new(), sequence));
+    ) -> Option<WholePublication> {
+        if header.offset == 0 && self.gives_way_to(&header.label) {
+            self.unfinished = Some(Unfinished {
+                label: header.label.clone(),
+                xml: Vec::new(),
+                first_sequence: sequence,
+            });
         }
-        let (_, xml, _) = self.0.as_mut().filter(|begun| begun.0 == label)?;
-        xml.extend_from_slice(bytes.get(xml.len().checked_sub(offset)?..)?);
-        let (label, xml, _) = self.0.take_if(|begun| begun.1.len() >= label.bytes)?;
-        (digest(&xml) == label.sha256).then_some((label, xml))
+
+        let unfinished = self.unfinished.as_mut()?;
+        if unfinished.label != header.label {
+            return None;
+        }
+        // A part that follows a gap is of no use, and a repeated one adds only what is new in it.
+        let already_held = unfinished.xml.len().checked_sub(header.offset)?;
+        let new_bytes = bytes.get(already_held..)?;
+        unfinished.xml.extend_from_slice(new_bytes);
+        if unfinished.xml.len() < header.label.bytes {
+            return None;
+        }
+
+        let Unfinished { label, xml, .. } = self.unfinished.take()?;
+        if digest(&xml) != label.sha256 {
+            return None;
+        }
+        Some(WholePublication { label, xml })
+    }
+
+    /// A later publication replaces the unfinished one. So does the same one with other content,
+    /// which is sent if the exporter's filter changed in between.
+    fn gives_way_to(&self, new: &Label) -> bool {
+        let Some(Unfinished { label: old, .. }) = &self.unfinished else {
+            return true;
+        };
+        let is_earlier = (new.numbered_at, new.number) < (old.numbered_at, old.number);
+        new != old && !is_earlier
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use xsieve_broker::{Mode, Span};
+    use xsieve_broker::{Mode, Span, Time};
 
     use super::*;
     use crate::Address;
 
-    /// Each message is the time of its numbering, its number and its part, of the two parts of
-    /// `abcd`. Number 0 is forged.
-    fn read(messages: &[(i64, i64, usize)]) -> (String, u64) {
-        let (mut assembly, mut position, mut told) =
-            (Assembly::default(), Position::default(), Vec::new());
-        for (&(second, number, part), sequence) in messages.iter().zip(1..) {
-            let at = Time::default() + Span::seconds(second);
+    /// Every publication has this content, in two parts.
+    const CONTENT: &[u8] = b"abcd";
+    const PART_BYTES: usize = 2;
+
+    /// An importer, and what has come out of it.
+    #[derive(Default)]
+    struct Importer {
+        assembly: Assembly,
+        position: ImportPosition,
+        last_sequence: u64,
+        numbered_at: Time,
+        published: Vec<i64>,
+        problems: Vec<ImportProblem>,
+    }
+
+    impl Importer {
+        fn receive(&mut self, header: Option<PartHeader>, bytes: &[u8]) {
+            self.last_sequence += 1;
+            let message = StreamMessage {
+                sequence: self.last_sequence,
+                header,
+                bytes,
+            };
+            let arrival = self.assembly.receive(message, 100, &mut self.position);
+            self.problems.extend(arrival.problems);
+            if let Some(whole) = arrival.publication {
+                self.published.push(whole.label.number);
+            }
+        }
+
+        fn part(&mut self, number: i64, offset: usize) {
             let label = Label {
                 from: Address::new("north", "v").unwrap(),
                 number,
-                numbered_at: at,
-                published_at: at,
+                numbered_at: self.numbered_at,
+                published_at: self.numbered_at,
                 scope: String::new(),
                 mode: Mode::Stream,
                 route: Vec::new(),
-                bytes: 4,
-                sha256: digest(b"abcd"),
+                bytes: CONTENT.len(),
+                sha256: digest(CONTENT),
             };
-            let part = (number > 0).then(|| {
-                (
-                    Head {
-                        label,
-                        offset: 2 * part,
-                    },
-                    &b"abcd"[2 * part..][..2],
-                )
-            });
-            told.extend(
-                assembly
-                    .take(sequence, part, 100, &mut position)
-                    .into_iter()
-                    .map(|own| match own {
-                        Arrival::Whole(label, _) => label.number.to_string(),
-                        Arrival::Trouble(cause) => {
-                            cause.split(' ').take(2).collect::<Vec<_>>().join(" ")
-                        }
-                    }),
-            );
+            let bytes = &CONTENT[offset..offset + PART_BYTES];
+            self.receive(Some(PartHeader { label, offset }), bytes);
         }
-        (told.join(", "), position.sequence)
+
+        fn first_part(&mut self, number: i64) {
+            self.part(number, 0);
+        }
+
+        fn second_part(&mut self, number: i64) {
+            self.part(number, PART_BYTES);
+        }
+
+        fn whole(&mut self, number: i64) {
+            self.first_part(number);
+            self.second_part(number);
+        }
     }
 
     #[test]
     fn repeats_and_replays_are_dropped() {
-        let messages = [
-            (1, 1, 0),
-            (1, 1, 0),
-            (1, 1, 1),
-            (1, 1, 1),
-            (1, 2, 0),
-            (1, 1, 0),
-            (1, 1, 1),
-            (1, 2, 1),
-        ];
-        assert_eq!(read(&messages), ("1, 2".into(), 8));
+        let mut importer = Importer::default();
+        importer.first_part(1);
+        importer.whole(1);
+        importer.second_part(1);
+        importer.first_part(2);
+        importer.whole(1);
+        importer.second_part(2);
+
+        assert_eq!(importer.published, [1, 2]);
+        assert!(importer.problems.is_empty());
+        assert_eq!(importer.position.sequence, 8);
     }
 
     #[test]
     fn a_publication_with_a_part_missing_is_missed_whole() {
-        let messages = [
-            (1, 1, 0),
-            (1, 1, 1),
-            (1, 2, 0),
-            (1, 3, 1),
-            (1, 4, 0),
-            (1, 4, 1),
-        ];
-        assert_eq!(read(&messages).0, "1, missed 2, 4");
+        let mut importer = Importer::default();
+        importer.whole(1);
+        importer.first_part(2);
+        importer.second_part(3);
+        importer.whole(4);
+
+        assert_eq!(importer.published, [1, 4]);
+        assert!(matches!(
+            importer.problems[..],
+            [ImportProblem::Missed { count: 2, .. }]
+        ));
     }
 
     #[test]
     fn the_position_stays_before_a_publication_that_has_begun() {
-        assert_eq!(
-            read(&[(1, 1, 0), (1, 1, 1), (1, 2, 0), (0, 0, 0)]),
-            ("1, message 4".into(), 2)
-        );
+        let mut importer = Importer::default();
+        importer.whole(1);
+        importer.first_part(2);
+        importer.receive(None, b"unsigned");
+
+        assert_eq!(importer.published, [1]);
+        assert!(matches!(
+            importer.problems[..],
+            [ImportProblem::Unsigned { sequence: 4 }]
+        ));
+        assert_eq!(importer.position.sequence, 2);
     }
 
     #[test]
     fn a_site_that_was_restored_is_heard_and_its_earlier_life_is_not() {
-        assert_eq!(
-            read(&[
-                (1, 7, 0),
-                (1, 7, 1),
-                (5, 3, 0),
-                (5, 3, 1),
-                (1, 7, 0),
-                (1, 7, 1)
-            ])
-            .0,
-            "7, 3"
-        );
+        let mut importer = Importer::default();
+        let before_restore = importer.numbered_at;
+        importer.whole(7);
+
+        importer.numbered_at = before_restore + Span::seconds(4);
+        importer.whole(3);
+
+        importer.numbered_at = before_restore;
+        importer.whole(7);
+
+        assert_eq!(importer.published, [7, 3]);
+        assert!(importer.problems.is_empty());
     }
 }

@@ -1,0 +1,196 @@
+//! What of a publication may leave the site. Whatever cannot be decided stays in.
+
+mod selection;
+mod withheld;
+
+use std::collections::BTreeMap;
+
+use selection::{Frame, passing_alone, passing_together};
+use withheld::Withheld;
+use xsieve_broker::{Mode, Time, ViewSpec, with_namespaces};
+use xsieve_filter::{Document, Node, Options, OverBudget, Records, XPath};
+
+use crate::error_text;
+
+pub struct Boundary {
+    filter: Option<XPath>,
+    withheld: Withheld,
+}
+
+impl Boundary {
+    pub fn new(
+        filter: Option<&str>,
+        withhold: &[String],
+        namespaces: &BTreeMap<String, String>,
+    ) -> Result<Self, String> {
+        let options = with_namespaces(&Options::new(), namespaces);
+        let filter = match filter {
+            Some(text) => Some(compile_path("filter", text, &options)?),
+            None => None,
+        };
+        let withheld = Withheld::new(withhold, &options)?;
+        Ok(Self { filter, withheld })
+    }
+
+    pub(crate) fn check(&self, view: &ViewSpec) -> Result<(), String> {
+        let is_one_record = view.mode == Mode::Snapshot && view.split.is_none();
+        if self.filter.is_some() && is_one_record {
+            let cause =
+                "filter needs the view to have a split, or one match would export everything";
+            return Err(cause.into());
+        }
+        Ok(())
+    }
+
+    /// Gives the XML of what crosses.
+    pub(crate) fn apply(
+        &self,
+        documents: &mut [Document],
+        view: &ViewSpec,
+        at: Time,
+    ) -> Result<String, String> {
+        let options = with_namespaces(&Options::new(), &view.namespaces);
+        let split = view.split.as_deref().unwrap_or("/*");
+        let split = XPath::with_options(split, &options).map_err(error_text)?;
+
+        let mut xml = String::new();
+        for document in documents {
+            document.set_time(at.seconds());
+            xml += &self.apply_to_document(document, &split, view.mode, at)?;
+        }
+        Ok(xml)
+    }
+
+    fn apply_to_document(
+        &self,
+        document: &Document,
+        split: &XPath,
+        mode: Mode,
+        at: Time,
+    ) -> Result<String, String> {
+        let withheld = self.withheld.nodes_in(document).map_err(over_budget)?;
+        if withheld.contains(&document.root_element()) {
+            return Err("withhold takes out the whole document".into());
+        }
+        let Some(filter) = &self.filter else {
+            return Ok(document.to_xml_without(|node| withheld.contains(&node)));
+        };
+
+        let record_nodes = split.on(document).select(Node::ROOT).map_err(over_budget)?;
+        let records = Records::new(document, &record_nodes);
+        let passes = match mode {
+            Mode::Snapshot => passing_together(filter, document, &records)?,
+            _ => passing_alone(filter, document, &records, at)?,
+        };
+        // A snapshot keeps its root even if no record passes, since that is news too.
+        if mode != Mode::Snapshot && !passes.contains(&true) {
+            return Ok(String::new());
+        }
+
+        let frame = Frame::around(document, &records, &passes);
+        let crosses = |node| {
+            let is_in_passing_record = records.containing(node).is_some_and(|index| passes[index]);
+            is_in_passing_record || frame.holds(document, node)
+        };
+        Ok(document.to_xml_without(|node| withheld.contains(&node) || !crosses(node)))
+    }
+}
+
+/// `setting` names where the text is from, for the error.
+fn compile_path(setting: &str, text: &str, options: &Options) -> Result<XPath, String> {
+    let xpath =
+        XPath::with_options(text, options).map_err(|error| format!("{setting}: {error}"))?;
+    if !xpath.selects_nodes() {
+        return Err(format!(
+            "{setting} must be a path that selects nodes, which {text:?} is not"
+        ));
+    }
+    Ok(xpath)
+}
+
+fn over_budget(_: OverBudget) -> String {
+    "its filter or withheld fields exceed their step budget".into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SITE: &str = "<c id='1'><!--x--><name>N</name><keys><k>s</k></keys>\
+        <g n='x'>\
+        <h n='a' vo='atlas' owner='ada'><owner>ada</owner><m n='pw'>1</m><m n='load'>2</m></h>\
+        <h n='b' vo='cms'/>\
+        </g>\
+        <g n='y'><note>y</note><h n='c' vo='cms'/></g></c>";
+
+    fn crossing(mode: Mode, filter: Option<&str>, withhold: &[&str]) -> Result<String, String> {
+        let withhold: Vec<String> = withhold.iter().map(|field| field.to_string()).collect();
+        let boundary = Boundary::new(filter, &withhold, &BTreeMap::new())?;
+        let view = ViewSpec {
+            mode,
+            split: Some("//h".into()),
+            ..ViewSpec::default()
+        };
+        let mut documents = [Document::parse(SITE).unwrap()];
+        let xml = boundary.apply(&mut documents, &view, Time::default())?;
+        Ok(xml.replace('"', "'"))
+    }
+
+    fn filtered(mode: Mode, filter: &str) -> String {
+        crossing(mode, Some(filter), &[]).unwrap()
+    }
+
+    #[test]
+    fn only_passing_records_cross_with_what_their_events_would_hold() {
+        let filter = Some("//h/@vo[. = 'atlas']");
+        let withhold = ["owner", "m[@n = 'pw']"];
+        let host =
+            "<c id='1'><name>N</name><g n='x'><h n='a' vo='atlas'><m n='load'>2</m></h></g></c>";
+        for mode in [Mode::Snapshot, Mode::Stream] {
+            assert_eq!(crossing(mode, filter, &withhold).unwrap(), host);
+        }
+
+        let group = "<c id='1'><name>N</name><g n='y'><note>y</note><h n='c' vo='cms'/></g></c>";
+        assert_eq!(filtered(Mode::Snapshot, "//g[@n = 'y']"), group);
+        assert_eq!(crossing(Mode::Snapshot, None, &[]).unwrap(), SITE);
+    }
+
+    #[test]
+    fn a_snapshot_in_which_nothing_passes_is_empty_and_a_stream_is_silent() {
+        assert_eq!(filtered(Mode::Snapshot, "//h[@vo = 'none']"), "<c></c>");
+        assert_eq!(filtered(Mode::Stream, "//h[@vo = 'none']"), "");
+    }
+
+    #[test]
+    fn a_record_of_a_stream_does_not_pass_for_its_neighbour() {
+        assert!(!filtered(Mode::Stream, "//h[//@vo = 'atlas']").contains("cms"));
+        assert_eq!(filtered(Mode::Stream, "//note"), "");
+        assert!(filtered(Mode::Stream, "//g[note]").contains("n='c'"));
+    }
+
+    #[test]
+    fn a_field_is_withheld_however_it_is_written() {
+        let spellings: [&[&str]; 4] = [
+            &["owner"],
+            &["@owner", "//owner"],
+            &["/c/g/h[m | x or @n = ']|']/@owner | owner"],
+            &["h/@owner", "owner/text()"],
+        ];
+        for fields in spellings {
+            let xml = crossing(Mode::Snapshot, None, fields).unwrap();
+            assert!(!xml.contains("ada"), "{fields:?}");
+        }
+    }
+
+    #[test]
+    fn what_would_let_everything_through_is_refused() {
+        let refusal = |filter, withhold| crossing(Mode::Snapshot, filter, withhold).unwrap_err();
+        assert!(refusal(Some("//@vo = 'atlas'"), &[]).contains("must be a path"));
+        assert!(refusal(None, &["'owner'"]).contains("must be a path"));
+        assert!(refusal(None, &["c"]).contains("whole document"));
+
+        let boundary = Boundary::new(Some("//h"), &[], &BTreeMap::new()).unwrap();
+        let unsplit = ViewSpec::default();
+        assert!(boundary.check(&unsplit).unwrap_err().contains("split"));
+    }
+}
