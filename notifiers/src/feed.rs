@@ -5,6 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use atom_syndication as atom;
 use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimePrinter;
+use rss::extension::atom::AtomExtension;
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::wording::Wording;
@@ -19,7 +21,7 @@ pub enum FeedFormat {
 }
 
 pub struct FeedHead {
-    /// Stays the same when the secret link is replaced.
+    /// The id stays the same when the secret link is replaced.
     pub id: String,
     pub user: String,
     pub link: String,
@@ -27,43 +29,42 @@ pub struct FeedHead {
     pub updated: Timestamp,
 }
 
-struct Entry<'a> {
+/// One report, worded for a feed of either format.
+struct FeedEntry<'a> {
     report: &'a Report,
     title: String,
     html: String,
 }
 
-fn urn(id: &str) -> String {
-    format!("urn:xsieve:{id}")
-}
-
 impl Feed {
-    /// `reports` are newest first.
+    /// The reports are given newest first.
     pub fn render(
         &self,
         format: FeedFormat,
         head: &FeedHead,
         reports: &[Report],
     ) -> Result<String, TemplateError> {
-        let entry = |report| {
+        let Self(templates) = self;
+        let mut entries = Vec::new();
+        for report in reports {
             let wording = Wording::new(report);
-            Ok(Entry {
+            entries.push(FeedEntry {
                 report,
-                title: wording.subject(&self.0)?,
-                html: self.0.render("messages/report.html", &wording)?,
-            })
-        };
-        let entries = reports
-            .iter()
-            .map(entry)
-            .collect::<Result<Vec<_>, TemplateError>>()?;
+                title: wording.subject(templates)?,
+                html: wording.html(templates)?,
+            });
+        }
+
         let title = format!("xsieve: reports for {}", head.user);
-        Ok(if format == FeedFormat::Rss {
-            as_rss(head, title, entries)
-        } else {
-            as_atom(head, title, entries)
-        })
+        match format {
+            FeedFormat::Rss => Ok(rss_feed(head, title, entries)),
+            FeedFormat::Atom => Ok(atom_feed(head, title, entries)),
+        }
     }
+}
+
+fn urn(id: &str) -> String {
+    format!("urn:xsieve:{id}")
 }
 
 fn link(href: &str, rel: &str) -> atom::Link {
@@ -74,74 +75,79 @@ fn link(href: &str, rel: &str) -> atom::Link {
     }
 }
 
-fn as_rss(head: &FeedHead, title: String, entries: Vec<Entry<'_>>) -> String {
-    let date = |time| {
-        jiff::fmt::rfc2822::DateTimePrinter::new()
-            .timestamp_to_rfc9110_string(&time)
-            .ok()
-    };
-    let item = |Entry {
-                    report,
-                    title,
-                    html,
-                }| rss::Item {
-        // Readers take an RSS title for HTML, so markup in it must be escaped once more to stay
-        // text.
-        title: Some(title.replace('&', "&amp;").replace('<', "&lt;")),
-        link: Some(report.link.clone()),
-        description: Some(html),
-        guid: Some(rss::Guid {
-            value: urn(&report.id),
-            permalink: false,
-        }),
-        pub_date: date(report.created_at),
-        ..rss::Item::default()
+fn rss_feed(head: &FeedHead, title: String, entries: Vec<FeedEntry<'_>>) -> String {
+    let self_link = AtomExtension {
+        links: vec![link(&head.own_url, "self")],
     };
     let channel = rss::Channel {
         description: title.clone(),
         title,
         link: head.link.clone(),
-        last_build_date: date(head.updated),
-        atom_ext: Some(rss::extension::atom::AtomExtension {
-            links: vec![link(&head.own_url, "self")],
-        }),
-        items: entries.into_iter().map(item).collect(),
+        last_build_date: rss_date(head.updated),
+        atom_ext: Some(self_link),
+        items: entries.into_iter().map(rss_item).collect(),
         ..rss::Channel::default()
     };
     channel.to_string()
 }
 
-fn as_atom(head: &FeedHead, title: String, entries: Vec<Entry<'_>>) -> String {
-    let date = |time: Timestamp| time.to_string().parse().unwrap_or_default();
-    let entry = |Entry {
-                     report,
-                     title,
-                     html,
-                 }| atom::Entry {
-        id: urn(&report.id),
-        title: title.into(),
-        updated: date(report.created_at),
-        links: vec![link(&report.link, "alternate")],
-        content: Some(atom::Content {
-            value: Some(html),
-            content_type: Some("html".into()),
-            ..atom::Content::default()
-        }),
-        ..atom::Entry::default()
+fn rss_item(entry: FeedEntry<'_>) -> rss::Item {
+    // Readers take an RSS title for HTML, so markup in it must be escaped once more to stay text.
+    let title = html_escape::encode_text_minimal(&entry.title);
+    let guid = rss::Guid {
+        value: urn(&entry.report.id),
+        permalink: false,
+    };
+    rss::Item {
+        title: Some(title.into_owned()),
+        link: Some(entry.report.link.clone()),
+        description: Some(entry.html),
+        guid: Some(guid),
+        pub_date: rss_date(entry.report.created_at),
+        ..rss::Item::default()
+    }
+}
+
+fn rss_date(time: Timestamp) -> Option<String> {
+    let printer = DateTimePrinter::new();
+    printer.timestamp_to_rfc9110_string(&time).ok()
+}
+
+fn atom_feed(head: &FeedHead, title: String, entries: Vec<FeedEntry<'_>>) -> String {
+    let author = atom::Person {
+        name: "xsieve".into(),
+        ..atom::Person::default()
     };
     let feed = atom::Feed {
         id: urn(&head.id),
         title: title.into(),
-        updated: date(head.updated),
-        authors: vec![atom::Person {
-            name: "xsieve".into(),
-            ..atom::Person::default()
-        }],
+        updated: atom_date(head.updated),
+        authors: vec![author],
         links: vec![link(&head.own_url, "self"), link(&head.link, "alternate")],
-        entries: entries.into_iter().map(entry).collect(),
+        entries: entries.into_iter().map(atom_entry).collect(),
         ..atom::Feed::default()
     };
     feed.to_string()
+}
+
+fn atom_entry(entry: FeedEntry<'_>) -> atom::Entry {
+    let content = atom::Content {
+        value: Some(entry.html),
+        content_type: Some("html".into()),
+        ..atom::Content::default()
+    };
+    atom::Entry {
+        id: urn(&entry.report.id),
+        title: entry.title.into(),
+        updated: atom_date(entry.report.created_at),
+        links: vec![link(&entry.report.link, "alternate")],
+        content: Some(content),
+        ..atom::Entry::default()
+    }
+}
+
+fn atom_date(time: Timestamp) -> atom::FixedDateTime {
+    time.to_string().parse().unwrap_or_default()
 }
 
 #[async_trait]

@@ -6,8 +6,8 @@
 mod callbacks;
 mod email;
 mod feed;
-mod headline;
 mod report;
+mod text;
 mod webhook;
 mod wording;
 mod xmpp;

@@ -14,7 +14,7 @@ pub enum Message {
     AccountEmail(AccountEmail),
 }
 
-/// A message about the account, with one link to follow.
+/// A message about the account, with one link to follow. It is also the context of its templates.
 #[derive(Clone, Debug, Serialize)]
 pub struct AccountEmail {
     pub id: String,
@@ -46,11 +46,13 @@ pub struct Report {
     /// From 1.
     pub part: u32,
     pub parts: u32,
+    /// This breaks `omitted` down, with a count for each subscription and status.
     #[serde(skip)]
     pub omitted_by_subscription: Vec<(SubscriptionState, Status, u64)>,
     /// Someone asked for it to be sent again, so it may be long out of date.
     #[serde(skip)]
     pub is_replay: bool,
+    /// Times are shown to people in this zone.
     #[serde(skip)]
     pub timezone: String,
     #[serde(skip)]
@@ -107,7 +109,7 @@ pub struct Item {
     pub url: Option<String>,
     #[serde(skip)]
     pub acknowledge_url: Option<String>,
-    /// What to write after `ack` in a chat.
+    /// The reader of a chat writes this after `ack`.
     #[serde(skip)]
     pub code: Option<String>,
 }

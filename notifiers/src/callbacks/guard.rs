@@ -1,83 +1,132 @@
 //! Keeps callbacks away from the broker's own network, judged by the address that is really
 //! connected to.
 
+use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
 use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use tokio::net::lookup_host;
 
 #[derive(Clone)]
-pub(super) struct Guard(pub Arc<[IpNet]>);
+pub(super) struct AddressGuard {
+    allowed_networks: Arc<[IpNet]>,
+}
+
+/// The kinds of address that are not public.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum AddressClass {
+    Loopback,
+    Private,
+    LinkLocal,
+    Reserved,
+}
 
 #[derive(Debug)]
-pub(super) struct Refused(IpAddr, &'static str);
+pub(super) struct ForbiddenAddress {
+    address: IpAddr,
+    class: AddressClass,
+}
 
-impl std::fmt::Display for Refused {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for ForbiddenAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let address = self.address;
+        let class = match self.class {
+            AddressClass::Loopback => "loopback",
+            AddressClass::Private => "private",
+            AddressClass::LinkLocal => "link-local",
+            AddressClass::Reserved => "reserved",
+        };
         write!(
-            f,
-            "{} is a {} address; an administrator can list it in callbacks.allow_networks",
-            self.0, self.1
+            formatter,
+            "{address} is a {class} address; \
+             an administrator can list it in callbacks.allow_networks"
         )
     }
 }
 
-impl std::error::Error for Refused {}
+impl std::error::Error for ForbiddenAddress {}
 
-fn class_v4(address: Ipv4Addr) -> Option<&'static str> {
+fn class_of_v4(address: Ipv4Addr) -> Option<AddressClass> {
     match address.octets() {
-        [127, ..] => Some("loopback"),
-        [10, ..] | [172, 16..=31, ..] | [192, 168, ..] | [100, 64..=127, ..] => Some("private"),
-        [169, 254, ..] => Some("link-local"),
-        [0, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224..=255, ..] => Some("reserved"),
+        [127, ..] => Some(AddressClass::Loopback),
+        [10, ..] | [172, 16..=31, ..] | [192, 168, ..] | [100, 64..=127, ..] => {
+            Some(AddressClass::Private)
+        }
+        [169, 254, ..] => Some(AddressClass::LinkLocal),
+        [0, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224..=255, ..] => {
+            Some(AddressClass::Reserved)
+        }
         _ => None,
     }
 }
 
-fn class_v6(address: Ipv6Addr) -> Option<&'static str> {
-    let embedded =
-        |high: u16, low: u16| class_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
+fn class_of_v6(address: Ipv6Addr) -> Option<AddressClass> {
     match address.segments() {
-        [0, 0, 0, 0, 0, 0, 0, 1] => Some("loopback"),
+        [0, 0, 0, 0, 0, 0, 0, 1] => Some(AddressClass::Loopback),
         // NAT64 and 6to4 lead to the IPv4 address within them.
-        [0x64, 0xFF9B, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => embedded(high, low),
-        [0xFC00..=0xFDFF | 0xFEC0..=0xFEFF, ..] => Some("private"),
-        [0xFE80..=0xFEBF, ..] => Some("link-local"),
-        [0x2001, 0, ..] | [0..=0x1FFF | 0x4000..=0xFFFF, ..] => Some("reserved"),
+        [0x64, 0xFF9B, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
+            let embedded = (u32::from(high) << 16) | u32::from(low);
+            class_of_v4(Ipv4Addr::from(embedded))
+        }
+        [0xFC00..=0xFDFF | 0xFEC0..=0xFEFF, ..] => Some(AddressClass::Private),
+        [0xFE80..=0xFEBF, ..] => Some(AddressClass::LinkLocal),
+        [0x2001, 0, ..] | [0..=0x1FFF | 0x4000..=0xFFFF, ..] => Some(AddressClass::Reserved),
         _ => None,
     }
 }
 
-impl Guard {
-    pub fn check(&self, address: IpAddr) -> Result<(), Refused> {
+impl AddressGuard {
+    pub fn new(allowed_networks: Vec<IpNet>) -> Self {
+        Self {
+            allowed_networks: allowed_networks.into(),
+        }
+    }
+
+    pub fn check(&self, address: IpAddr) -> Result<(), ForbiddenAddress> {
         let address = address.to_canonical();
+        let mut networks = self.allowed_networks.iter();
+        if networks.any(|network| network.contains(&address)) {
+            return Ok(());
+        }
+
         let class = match address {
-            IpAddr::V4(address) => class_v4(address),
-            IpAddr::V6(address) => class_v6(address),
+            IpAddr::V4(address) => class_of_v4(address),
+            IpAddr::V6(address) => class_of_v6(address),
         };
-        let is_listed = self.0.iter().any(|network| network.contains(&address));
-        class
-            .filter(|_| !is_listed)
-            .map_or(Ok(()), |class| Err(Refused(address, class)))
+        match class {
+            Some(class) => Err(ForbiddenAddress { address, class }),
+            None => Ok(()),
+        }
+    }
+
+    /// Keeps the allowed ones of a host's addresses. If there is none, the error names the first.
+    fn keep_allowed(&self, found: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, ForbiddenAddress> {
+        let mut allowed = Vec::new();
+        let mut first_refusal = None;
+        for address in found {
+            match self.check(address.ip()) {
+                Ok(()) => allowed.push(address),
+                Err(refusal) => first_refusal = first_refusal.or(Some(refusal)),
+            }
+        }
+
+        match first_refusal {
+            Some(refusal) if allowed.is_empty() => Err(refusal),
+            _ => Ok(allowed),
+        }
     }
 }
 
-impl Resolve for Guard {
+impl Resolve for AddressGuard {
     fn resolve(&self, name: Name) -> Resolving {
         let guard = self.clone();
         Box::pin(async move {
-            let found: Vec<SocketAddr> =
-                tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            let allowed: Vec<SocketAddr> = found
-                .iter()
-                .copied()
-                .filter(|at| guard.check(at.ip()).is_ok())
-                .collect();
-            if let ([], [first, ..]) = (&allowed[..], &found[..]) {
-                guard.check(first.ip())?;
-            }
-            Ok(Box::new(allowed.into_iter()) as Addrs)
+            let found = lookup_host((name.as_str(), 0)).await?.collect();
+            let allowed = guard.keep_allowed(found)?;
+            let addresses: Addrs = Box::new(allowed.into_iter());
+            Ok(addresses)
         })
     }
 }
@@ -86,50 +135,43 @@ impl Resolve for Guard {
 mod tests {
     use super::*;
 
-    fn class(address: &str, allowed: &[&str]) -> Option<&'static str> {
-        let guard = Guard(
-            allowed
-                .iter()
-                .map(|network| network.parse().unwrap())
-                .collect(),
-        );
-        guard
-            .check(address.parse().unwrap())
-            .err()
-            .map(|refused| refused.1)
+    fn refused_as(guard: &AddressGuard, address: &str) -> Option<AddressClass> {
+        let refusal = guard.check(address.parse().unwrap()).err()?;
+        Some(refusal.class)
     }
 
-    #[test]
-    fn only_public_addresses_pass() {
-        let classes = [
-            (
-                Some("loopback"),
-                "127.0.0.1 127.9.9.9 ::1 ::ffff:127.0.0.1 64:ff9b::7f00:1",
-            ),
-            (
-                Some("private"),
-                "10.0.0.1 172.16.0.1 172.31.9.9 192.168.1.1 100.64.0.1 fd00::1 2002:a00:1::",
-            ),
-            (Some("link-local"), "169.254.7.7 fe80::1"),
-            (
-                Some("reserved"),
-                "0.0.0.0 224.0.0.1 255.255.255.255 :: ff02::1 ::10.0.0.1 2001::1",
-            ),
-            (
-                None,
-                "203.0.113.5 172.32.0.1 100.128.0.1 2001:db8::1 64:ff9b::cb00:7105",
-            ),
-        ];
-        for (expected, addresses) in classes {
-            addresses
-                .split(' ')
-                .for_each(|address| assert_eq!(class(address, &[]), expected, "{address}"));
+    fn assert_class(expected: Option<AddressClass>, addresses: &str) {
+        let guard = AddressGuard::new(Vec::new());
+        for address in addresses.split(' ') {
+            assert_eq!(refused_as(&guard, address), expected, "{address}");
         }
     }
 
     #[test]
+    fn only_public_addresses_pass() {
+        assert_class(
+            Some(AddressClass::Loopback),
+            "127.0.0.1 127.9.9.9 ::1 ::ffff:127.0.0.1 64:ff9b::7f00:1",
+        );
+        assert_class(
+            Some(AddressClass::Private),
+            "10.0.0.1 172.16.0.1 172.31.9.9 192.168.1.1 100.64.0.1 fd00::1 2002:a00:1::",
+        );
+        assert_class(Some(AddressClass::LinkLocal), "169.254.7.7 fe80::1");
+        assert_class(
+            Some(AddressClass::Reserved),
+            "0.0.0.0 224.0.0.1 255.255.255.255 :: ff02::1 ::10.0.0.1 2001::1",
+        );
+        assert_class(
+            None,
+            "203.0.113.5 172.32.0.1 100.128.0.1 2001:db8::1 64:ff9b::cb00:7105",
+        );
+    }
+
+    #[test]
     fn a_listed_network_passes_and_no_other() {
-        assert_eq!(class("::ffff:10.1.2.3", &["10.1.0.0/16"]), None);
-        assert_eq!(class("10.2.0.1", &["10.1.0.0/16"]), Some("private"));
+        let guard = AddressGuard::new(vec!["10.1.0.0/16".parse().unwrap()]);
+        assert_eq!(refused_as(&guard, "::ffff:10.1.2.3"), None);
+        assert_eq!(refused_as(&guard, "10.2.0.1"), Some(AddressClass::Private));
     }
 }

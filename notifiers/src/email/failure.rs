@@ -7,9 +7,14 @@ use lettre::transport::smtp::Error;
 
 use crate::explain;
 
+/// The relay replies with this code before it closes the connection.
+const CLOSING: u16 = 421;
+const MAILBOX_UNAVAILABLE: u16 = 450;
+const FIRST_PERMANENT_CODE: u16 = 500;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Stage {
-    /// Connecting, the greeting, TLS and the login.
+    /// This covers connecting, the greeting, TLS and the login.
     Connection,
     Sender,
     Recipient,
@@ -25,13 +30,15 @@ pub(super) enum Blame {
     /// The relay's rules refuse this message, and may or may not refuse others.
     Policy,
     /// The recipient or the message may fare better later.
-    Passing,
+    Temporary,
+    /// The relay refuses this recipient for good.
     Recipient,
+    /// The relay refuses this message for good.
     Content,
 }
 
 #[derive(Debug)]
-pub(super) struct Failure {
+pub(super) struct SmtpFailure {
     pub stage: Stage,
     pub blame: Blame,
     pub cause: String,
@@ -39,14 +46,14 @@ pub(super) struct Failure {
     pub is_still_connected: bool,
 }
 
-impl Failure {
+impl SmtpFailure {
     pub fn of(stage: Stage, error: &Error) -> Self {
         let Some(code) = error.status().map(u16::from) else {
-            return Self::unanswered(
-                stage,
-                format!("cannot talk to the mail server: {}", explain(error)),
-            );
+            let cause = format!("cannot talk to the mail server: {}", explain(error));
+            return Self::unanswered(stage, cause);
         };
+
+        // lettre gives the text of the relay's reply as the error's source.
         let text = error.source().map(ToString::to_string).unwrap_or_default();
         let verb = if error.is_permanent() {
             "refused"
@@ -63,12 +70,12 @@ impl Failure {
             stage,
             blame: blame(stage, code, &text),
             cause: format!("the mail server {verb} {object}: {code} {text}"),
-            is_still_connected: code != 421,
+            is_still_connected: code != CLOSING,
         }
     }
 
-    /// The cause as other messages may be told it. A reply to a recipient often names that
-    /// recipient.
+    /// Gives the cause as the owners of other messages may see it, since a reply to a recipient
+    /// often names that recipient.
     pub fn shared_cause(&self) -> &str {
         match (self.stage, self.blame) {
             (Stage::Connection | Stage::Sender, _) => &self.cause,
@@ -78,13 +85,9 @@ impl Failure {
     }
 
     pub fn silence(stage: Stage, waited: Duration) -> Self {
-        Self::unanswered(
-            stage,
-            format!(
-                "the mail server did not answer within {} s",
-                waited.as_secs()
-            ),
-        )
+        let seconds = waited.as_secs();
+        let cause = format!("the mail server did not answer within {seconds} s");
+        Self::unanswered(stage, cause)
     }
 
     fn unanswered(stage: Stage, cause: String) -> Self {
@@ -92,7 +95,7 @@ impl Failure {
             Stage::Connection | Stage::Sender => Blame::Relay,
             Stage::Recipient => Blame::Policy,
             // The message may have arrived, so its repeats must be counted.
-            Stage::Content => Blame::Passing,
+            Stage::Content => Blame::Temporary,
         };
         Self {
             stage,
@@ -113,48 +116,82 @@ impl Failure {
     }
 }
 
-/// The subject and the detail of the enhanced status code (RFC 3463) with which a reply starts.
-fn enhanced_code(text: &str) -> Option<(u16, u16)> {
-    let mut numbers = text
-        .split_whitespace()
-        .next()?
-        .split('.')
-        .map(|number| number.parse::<u16>().ok());
-    let _class = numbers.next()??;
-    Some((numbers.next()??, numbers.next()??))
+/// The part of an enhanced status code (RFC 3463) that follows its class, as `1.8` in `5.1.8`.
+#[derive(Clone, Copy)]
+struct EnhancedCode {
+    subject: u16,
+    detail: u16,
 }
 
-/// The subjects of enhanced status codes.
-const ADDRESS: u16 = 1;
-const MAILBOX: u16 = 2;
-const MAIL_SYSTEM: u16 = 3;
-const PROTOCOL: u16 = 5;
-const SECURITY: u16 = 7;
+impl EnhancedCode {
+    const ADDRESS: u16 = 1;
+    const MAILBOX: u16 = 2;
+    const MAIL_SYSTEM: u16 = 3;
+    const PROTOCOL: u16 = 5;
+    const SECURITY: u16 = 7;
+
+    /// Reads the code with which a reply's text starts.
+    fn of(text: &str) -> Option<Self> {
+        let mut parts = text.split_whitespace().next()?.split('.');
+        let _class: u16 = parts.next()?.parse().ok()?;
+        let subject = parts.next()?.parse().ok()?;
+        let detail = parts.next()?.parse().ok()?;
+        Some(Self { subject, detail })
+    }
+
+    fn is_about_the_sender(self) -> bool {
+        self.subject == Self::ADDRESS && matches!(self.detail, 7 | 8)
+    }
+
+    fn is_about_a_mailbox(self) -> bool {
+        matches!(self.subject, Self::ADDRESS | Self::MAILBOX)
+    }
+
+    fn is_about_the_relay(self) -> bool {
+        matches!(
+            self.subject,
+            Self::MAIL_SYSTEM | Self::PROTOCOL | Self::SECURITY
+        )
+    }
+}
 
 fn blame(stage: Stage, code: u16, text: &str) -> Blame {
-    let is_permanent = code >= 500;
-    match (stage, code, enhanced_code(text)) {
-        (Stage::Connection, ..) => Blame::Relay,
-        (_, 421, _) => Blame::Pace,
-        // These ask for a login or for TLS, at whichever stage they come.
-        (_, 530 | 534 | 535 | 538, _) => Blame::Relay,
-        (Stage::Sender, ..) if is_permanent => Blame::Relay,
-        (Stage::Sender, ..) => Blame::Pace,
-        // Postfix keeps its refusals of the client and of the sender until it has heard a
-        // recipient.
-        (_, _, Some((ADDRESS, 7 | 8))) => Blame::Policy,
-        (Stage::Recipient, 500.., Some((MAIL_SYSTEM | PROTOCOL | SECURITY, _))) => Blame::Policy,
-        (Stage::Recipient, 500.., _) => Blame::Recipient,
-        (Stage::Content, 500.., _) => Blame::Content,
-        (_, _, Some((ADDRESS | MAILBOX, _))) | (_, 450, _) => Blame::Passing,
-        // Greylisting has no code of its own, and is often 451 4.7.1, as a limit on the rate is.
-        _ if ["greylist", "graylist"]
-            .iter()
-            .any(|word| text.to_lowercase().contains(word)) =>
-        {
-            Blame::Passing
-        }
-        _ => Blame::Pace,
+    let is_permanent = code >= FIRST_PERMANENT_CODE;
+    let asks_for_login_or_tls = matches!(code, 530 | 534 | 535 | 538);
+    let enhanced = EnhancedCode::of(text);
+
+    if stage == Stage::Connection || asks_for_login_or_tls {
+        return Blame::Relay;
+    }
+    if code == CLOSING {
+        return Blame::Pace;
+    }
+    match stage {
+        Stage::Sender if is_permanent => Blame::Relay,
+        Stage::Sender => Blame::Pace,
+        // Postfix keeps its refusals of the client and the sender until it has heard a recipient.
+        _ if enhanced.is_some_and(EnhancedCode::is_about_the_sender) => Blame::Policy,
+        _ if !is_permanent => blame_for_deferral(code, enhanced, text),
+        Stage::Content => Blame::Content,
+        _ if enhanced.is_some_and(EnhancedCode::is_about_the_relay) => Blame::Policy,
+        _ => Blame::Recipient,
+    }
+}
+
+/// A recipient or a message that is put off is taken as a wish for less mail, unless the reply
+/// points at that one recipient.
+fn blame_for_deferral(code: u16, enhanced: Option<EnhancedCode>, text: &str) -> Blame {
+    let is_about_a_mailbox =
+        code == MAILBOX_UNAVAILABLE || enhanced.is_some_and(EnhancedCode::is_about_a_mailbox);
+
+    // Greylisting has no code of its own, and is often 451 4.7.1, as a limit on the rate is.
+    let text = text.to_lowercase();
+    let is_greylisting = text.contains("greylist") || text.contains("graylist");
+
+    if is_about_a_mailbox || is_greylisting {
+        Blame::Temporary
+    } else {
+        Blame::Pace
     }
 }
 
@@ -162,67 +199,39 @@ fn blame(stage: Stage, code: u16, text: &str) -> Blame {
 mod tests {
     use super::*;
 
+    fn blame_at(stage: Stage, reply: &str) -> Blame {
+        let (code, text) = reply.split_once(' ').unwrap();
+        blame(stage, code.parse().unwrap(), text)
+    }
+
+    #[test]
+    fn trouble_before_the_recipient_concerns_all_mail() {
+        let connection = |reply| blame_at(Stage::Connection, reply);
+        assert_eq!(connection("554 no service"), Blame::Relay);
+        assert_eq!(connection("535 5.7.8 bad login"), Blame::Relay);
+
+        let sender = |reply| blame_at(Stage::Sender, reply);
+        assert_eq!(sender("530 5.7.0 log in first"), Blame::Relay);
+        assert_eq!(sender("550 not your address"), Blame::Relay);
+        assert_eq!(sender("450 4.7.1 too much mail"), Blame::Pace);
+    }
+
     #[test]
     fn only_a_refusal_of_the_recipient_or_the_content_is_final() {
-        for (stage, code, text, expected) in [
-            (Stage::Connection, 554, "no service", Blame::Relay),
-            (Stage::Connection, 535, "5.7.8 bad login", Blame::Relay),
-            (Stage::Sender, 530, "5.7.0 log in first", Blame::Relay),
-            (Stage::Sender, 550, "not your address", Blame::Relay),
-            (Stage::Sender, 450, "4.7.1 too much mail", Blame::Pace),
-            (Stage::Recipient, 530, "log in first", Blame::Relay),
-            (
-                Stage::Recipient,
-                554,
-                "5.7.1 relay access denied",
-                Blame::Policy,
-            ),
-            (
-                Stage::Recipient,
-                550,
-                "5.1.8 the sender's domain is unknown",
-                Blame::Policy,
-            ),
-            (Stage::Recipient, 451, "4.7.0 slow down", Blame::Pace),
-            (Stage::Recipient, 450, "4.2.0 greylisted", Blame::Passing),
-            (
-                Stage::Recipient,
-                450,
-                "4.7.1 try again later",
-                Blame::Passing,
-            ),
-            (
-                Stage::Recipient,
-                451,
-                "4.7.1 Greylisting in action",
-                Blame::Passing,
-            ),
-            (
-                Stage::Recipient,
-                452,
-                "4.2.2 the mailbox is full",
-                Blame::Passing,
-            ),
-            (
-                Stage::Recipient,
-                550,
-                "5.1.1 no such user",
-                Blame::Recipient,
-            ),
-            (Stage::Recipient, 550, "no such user", Blame::Recipient),
-            (Stage::Content, 451, "slow down", Blame::Pace),
-            (
-                Stage::Content,
-                554,
-                "5.7.1 it looks like spam",
-                Blame::Content,
-            ),
-        ] {
-            assert_eq!(
-                blame(stage, code, text),
-                expected,
-                "{stage:?} {code} {text}"
-            );
-        }
+        let recipient = |reply| blame_at(Stage::Recipient, reply);
+        assert_eq!(recipient("530 log in first"), Blame::Relay);
+        assert_eq!(recipient("554 5.7.1 relay access denied"), Blame::Policy);
+        assert_eq!(recipient("550 5.1.8 unknown sender"), Blame::Policy);
+        assert_eq!(recipient("451 4.7.0 slow down"), Blame::Pace);
+        assert_eq!(recipient("450 4.2.0 greylisted"), Blame::Temporary);
+        assert_eq!(recipient("450 4.7.1 try again later"), Blame::Temporary);
+        assert_eq!(recipient("451 4.7.1 Greylisting"), Blame::Temporary);
+        assert_eq!(recipient("452 4.2.2 mailbox full"), Blame::Temporary);
+        assert_eq!(recipient("550 5.1.1 no such user"), Blame::Recipient);
+        assert_eq!(recipient("550 no such user"), Blame::Recipient);
+
+        let content = |reply| blame_at(Stage::Content, reply);
+        assert_eq!(content("451 slow down"), Blame::Pace);
+        assert_eq!(content("554 5.7.1 it looks like spam"), Blame::Content);
     }
 }

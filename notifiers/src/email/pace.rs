@@ -12,61 +12,73 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const LULL: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-pub(super) struct Pace(Option<Trouble>);
+pub(super) struct Pace {
+    trouble: Option<RelayTrouble>,
+}
 
 /// A run of failures with no accepted message between them.
-struct Trouble {
+struct RelayTrouble {
     since: Instant,
     resume_at: Instant,
-    /// Why messages should go back to the outbox, instead of waiting here.
-    outage: Option<String>,
+    /// If this is set, messages go back to the outbox instead of waiting here.
+    outage_cause: Option<String>,
+}
+
+/// Says why no message should be tried now, and for how much longer.
+#[derive(Debug, PartialEq)]
+pub(super) struct Outage {
+    pub cause: String,
+    pub remaining: Duration,
 }
 
 impl Pace {
     pub fn accepted(&mut self) {
-        self.0 = None;
+        self.trouble = None;
     }
 
     pub fn pushed_back(&mut self, cause: &str, now: Instant) {
-        let since = self.trouble_since(now);
-        let outage = (now - since >= PATIENCE).then(|| cause.to_owned());
-        self.0 = Some(Trouble {
-            since,
-            resume_at: now + pause_after(now - since),
-            outage,
-        });
-    }
-
-    pub fn failed(&mut self, cause: &str, now: Instant) {
-        let since = self.trouble_since(now);
-        let outage = Some(cause.to_owned());
-        self.0 = Some(Trouble {
-            since,
-            resume_at: now + pause_after(now - since),
-            outage,
-        });
-    }
-
-    fn trouble_since(&self, now: Instant) -> Instant {
-        match &self.0 {
-            Some(trouble) if now < trouble.resume_at + LULL => trouble.since,
-            _ => now,
+        let trouble = self.prolong_trouble(now);
+        if now - trouble.since >= PATIENCE {
+            trouble.outage_cause = Some(cause.into());
         }
     }
 
-    /// When the next message may test a relay that is in trouble.
-    pub fn resume_at(&self) -> Option<Instant> {
-        self.0.as_ref().map(|trouble| trouble.resume_at)
+    pub fn failed(&mut self, cause: &str, now: Instant) {
+        let trouble = self.prolong_trouble(now);
+        trouble.outage_cause = Some(cause.into());
     }
 
-    /// Why no message should be tried now, and for how much longer.
-    pub fn outage(&self, now: Instant) -> Option<(String, Duration)> {
-        let trouble = self.0.as_ref().filter(|trouble| now < trouble.resume_at)?;
-        Some((trouble.outage.clone()?, trouble.resume_at - now))
+    fn prolong_trouble(&mut self, now: Instant) -> &mut RelayTrouble {
+        let since = match &self.trouble {
+            Some(trouble) if now < trouble.resume_at + LULL => trouble.since,
+            _ => now,
+        };
+        self.trouble.insert(RelayTrouble {
+            since,
+            resume_at: now + pause_after(now - since),
+            outage_cause: None,
+        })
+    }
+
+    /// Says when the next message may test a relay that is in trouble.
+    pub fn resume_at(&self) -> Option<Instant> {
+        self.trouble.as_ref().map(|trouble| trouble.resume_at)
+    }
+
+    pub fn outage(&self, now: Instant) -> Option<Outage> {
+        let trouble = self.trouble.as_ref()?;
+        if now >= trouble.resume_at {
+            return None;
+        }
+        Some(Outage {
+            cause: trouble.outage_cause.clone()?,
+            remaining: trouble.resume_at - now,
+        })
     }
 }
 
-/// A quarter of the time so far, so that mail resumes at most a quarter later than it could have.
+/// The pause is a quarter of the trouble so far, so that mail resumes at most a quarter later than
+/// it could have.
 fn pause_after(trouble: Duration) -> Duration {
     (trouble / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
 }
@@ -86,10 +98,15 @@ mod tests {
             now = pace.resume_at().unwrap();
         }
         assert!(now - start <= PATIENCE * 5 / 4);
+
         pace.pushed_back("451", now);
-        assert_eq!(pace.outage(now), Some(("451".into(), (now - start) / 4)));
+        let outage = pace.outage(now).unwrap();
+        assert_eq!(outage.cause, "451");
+        assert_eq!(outage.remaining, (now - start) / 4);
+
         pace.accepted();
-        assert_eq!((pace.outage(now), pace.resume_at()), (None, None));
+        assert_eq!(pace.outage(now), None);
+        assert_eq!(pace.resume_at(), None);
     }
 
     #[test]

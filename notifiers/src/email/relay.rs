@@ -8,46 +8,52 @@ use lettre::address::Envelope;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::failure::{Blame, Failure, Stage};
+use super::failure::{Blame, SmtpFailure, Stage};
 use super::pace::Pace;
-use super::session::{Endpoint, Session};
+use super::session::{SmtpEndpoint, SmtpSession};
 use crate::Outcome;
 
 /// After the relay has refused one more connection, none is asked for in its place for this long.
 const SLOT_REST: Duration = Duration::from_secs(60);
 const LONGEST_IDLE: Duration = Duration::from_secs(30);
-/// How often a message that is pushed back goes to the end of the line before it goes back to the
-/// outbox.
-const MOST_ROUNDS: usize = 3;
+/// A message that is pushed back rejoins the line this often, and then goes back to the outbox.
+const MAX_PUSH_BACKS: usize = 3;
 
 pub(super) struct Relay {
-    endpoint: Endpoint,
-    /// A message holds one while it uses a connection. They are given out in order.
+    endpoint: SmtpEndpoint,
+    /// A message holds one slot while it uses a connection. The slots are given out in order.
     slots: Arc<Semaphore>,
-    /// Held while connecting, so that a refusal is known to be of one connection too many, or of
-    /// the first.
+    /// Only one message connects at a time, so that a refusal is known to be of one connection too
+    /// many, or of the first.
     connecting: tokio::sync::Mutex<()>,
-    /// Held by the one message that tests a relay in trouble.
+    /// The one message that tests a relay in trouble holds this.
     testing: tokio::sync::Mutex<()>,
-    /// Each open connection holds a clone, which counts them.
-    open: Arc<()>,
-    idle: Mutex<Vec<Connection>>,
+    /// Each open connection holds a clone of this, which counts them.
+    open_count: Arc<()>,
+    idle: Mutex<Vec<RelayConnection>>,
     pace: Mutex<Pace>,
 }
 
-struct Connection {
-    session: Session,
-    /// `None` until it has been used.
+struct RelayConnection {
+    session: SmtpSession,
+    /// This is `None` until the connection has been used.
     idle_since: Option<Instant>,
     _counted: Arc<()>,
 }
 
-/// What became of one turn in the line.
-enum Round {
-    Over(Outcome),
+/// What became of a message's turn in the line.
+enum TurnResult {
+    Finished(Outcome),
     PushedBack(String),
-    /// The message was not tried, as its connection had gone or could not be had.
-    Void,
+    /// The message's connection had gone, or could not be had.
+    NotTried,
+}
+
+enum NoConnection {
+    /// The relay takes the connections that are open, and no more.
+    LimitReached,
+    Outage(Outcome),
+    Failed(SmtpFailure),
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -55,53 +61,54 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Relay {
-    pub fn new(endpoint: Endpoint, connections: usize) -> Self {
+    pub fn new(endpoint: SmtpEndpoint, connections: usize) -> Self {
         Self {
             endpoint,
             slots: Arc::new(Semaphore::new(connections)),
             connecting: Default::default(),
             testing: Default::default(),
-            open: Arc::default(),
+            open_count: Arc::default(),
             idle: Mutex::default(),
             pace: Mutex::default(),
         }
     }
 
     pub async fn send(&self, envelope: &Envelope, text: &[u8]) -> Outcome {
-        let mut rounds = 0;
+        let mut push_backs = 0;
         loop {
             match self.take_turn(envelope, text).await {
-                Round::Over(outcome) => return outcome,
-                Round::PushedBack(cause) if rounds == MOST_ROUNDS => {
+                TurnResult::Finished(outcome) => return outcome,
+                TurnResult::PushedBack(cause) if push_backs == MAX_PUSH_BACKS => {
                     return Outcome::Postponed(cause, Duration::ZERO);
                 }
-                Round::PushedBack(_) => rounds += 1,
-                Round::Void => {}
+                TurnResult::PushedBack(_) => push_backs += 1,
+                TurnResult::NotTried => {}
             }
         }
     }
 
-    async fn take_turn(&self, envelope: &Envelope, text: &[u8]) -> Round {
+    async fn take_turn(&self, envelope: &Envelope, text: &[u8]) -> TurnResult {
         let Ok(slot) = self.slots.clone().acquire_owned().await else {
-            return Round::Over(Outcome::Postponed(
-                "xsieve is stopping".into(),
-                Duration::ZERO,
-            ));
+            let outcome = Outcome::Postponed("xsieve is stopping".into(), Duration::ZERO);
+            return TurnResult::Finished(outcome);
         };
         let _testing = self.wait_out_trouble().await;
+
         let mut connection = match self.connection().await {
             Ok(connection) => connection,
-            Err(Round::Void) => {
-                rest(slot);
-                return Round::Void;
+            Err(NoConnection::LimitReached) => {
+                rest_slot(slot);
+                return TurnResult::NotTried;
             }
-            Err(round) => return round,
+            Err(NoConnection::Outage(outcome)) => return TurnResult::Finished(outcome),
+            Err(NoConnection::Failed(failure)) => return self.record_failure(failure),
         };
+
         match connection.session.send(envelope, text).await {
             Ok(reply) => {
                 locked(&self.pace).accepted();
-                self.keep(connection);
-                Round::Over(Outcome::Delivered(reply))
+                self.keep_idle(connection);
+                TurnResult::Finished(Outcome::Delivered(reply))
             }
             Err(failure) => self.after_failure(connection, failure).await,
         }
@@ -109,106 +116,117 @@ impl Relay {
 
     /// While the relay is in trouble, one message at a time goes on, after the pause.
     async fn wait_out_trouble(&self) -> Option<tokio::sync::MutexGuard<'_, ()>> {
-        locked(&self.pace).resume_at()?;
+        let is_in_trouble = locked(&self.pace).resume_at().is_some();
+        if !is_in_trouble {
+            return None;
+        }
+
         let testing = self.testing.lock().await;
+        // The message that tested the relay meanwhile may have ended the trouble.
         let resume_at = locked(&self.pace).resume_at()?;
-        if self.outage().is_none() {
+        // During an outage, a message goes back to the outbox instead of waiting here.
+        if self.check_for_outage().is_ok() {
             sleep_until(resume_at).await;
         }
         Some(testing)
     }
 
-    fn outage(&self) -> Option<Round> {
-        let (cause, pause) = locked(&self.pace).outage(Instant::now())?;
-        Some(Round::Over(Outcome::Postponed(cause, pause)))
+    fn check_for_outage(&self) -> Result<(), NoConnection> {
+        let Some(outage) = locked(&self.pace).outage(Instant::now()) else {
+            return Ok(());
+        };
+        let outcome = Outcome::Postponed(outage.cause, outage.remaining);
+        Err(NoConnection::Outage(outcome))
     }
 
-    /// Fails with [`Round::Void`] if the relay takes the connections that are open, and no more.
-    async fn connection(&self) -> Result<Connection, Round> {
-        if let Some(ready) = self.without_connecting() {
-            return ready;
+    async fn connection(&self) -> Result<RelayConnection, NoConnection> {
+        self.check_for_outage()?;
+        if let Some(connection) = self.take_idle() {
+            return Ok(connection);
         }
+
+        // Both may have changed during the wait for the lock.
         let _connecting = self.connecting.lock().await;
-        if let Some(ready) = self.without_connecting() {
-            return ready;
+        self.check_for_outage()?;
+        if let Some(connection) = self.take_idle() {
+            return Ok(connection);
         }
+
         match self.endpoint.connect().await {
-            Ok(session) => Ok(Connection {
+            Ok(session) => Ok(RelayConnection {
                 session,
                 idle_since: None,
-                _counted: self.open.clone(),
+                _counted: self.open_count.clone(),
             }),
-            Err(_) if self.is_any_connection_in_use() => Err(Round::Void),
-            Err(failure) => {
-                // Another message may have finished meanwhile, and left its connection.
-                let idle = locked(&self.idle).pop();
-                idle.ok_or_else(|| self.judge(failure))
-            }
+            // A connection in use has a slot of its own, so resting another cannot stop all mail.
+            Err(_) if self.is_any_connection_in_use() => Err(NoConnection::LimitReached),
+            // Another message may have finished meanwhile, and left its connection.
+            Err(failure) => self.take_idle().ok_or(NoConnection::Failed(failure)),
         }
     }
 
-    fn without_connecting(&self) -> Option<Result<Connection, Round>> {
-        match self.outage() {
-            Some(round) => Some(Err(round)),
-            None => locked(&self.idle).pop().map(Ok),
-        }
-    }
-
-    /// Such a connection has a slot of its own, so resting another slot cannot stop all mail.
     fn is_any_connection_in_use(&self) -> bool {
-        let open = Arc::strong_count(&self.open) - 1;
+        // One of the references is the relay's own.
+        let open = Arc::strong_count(&self.open_count) - 1;
         open > locked(&self.idle).len()
     }
 
-    async fn after_failure(&self, mut connection: Connection, failure: Failure) -> Round {
+    async fn after_failure(
+        &self,
+        mut connection: RelayConnection,
+        failure: SmtpFailure,
+    ) -> TurnResult {
         let was_closed_while_idle = connection.idle_since.is_some()
             && failure.stage == Stage::Sender
             && !failure.is_still_connected;
         if was_closed_while_idle {
-            return Round::Void;
+            return TurnResult::NotTried;
         }
+
         // A fault of the relay may be tied to the connection, as when its login has lapsed.
         let is_reusable = failure.is_still_connected && failure.blame != Blame::Relay;
-        let round = self.judge(failure);
+        let result = self.record_failure(failure);
         if is_reusable && connection.session.reset().await {
-            self.keep(connection);
+            self.keep_idle(connection);
         }
-        round
+        result
     }
 
-    fn judge(&self, failure: Failure) -> Round {
-        let cause = failure.cause.clone();
-        Round::Over(match failure.blame {
+    /// Slows all mail down if the relay is to blame, and says what becomes of this message.
+    fn record_failure(&self, failure: SmtpFailure) -> TurnResult {
+        let outcome = match failure.blame {
             Blame::Pace => {
                 locked(&self.pace).pushed_back(failure.shared_cause(), Instant::now());
-                return Round::PushedBack(cause);
+                return TurnResult::PushedBack(failure.cause);
             }
             Blame::Relay => {
                 locked(&self.pace).failed(failure.shared_cause(), Instant::now());
-                Outcome::Postponed(cause, Duration::ZERO)
+                Outcome::Postponed(failure.cause, Duration::ZERO)
             }
-            Blame::Policy => Outcome::Postponed(cause, Duration::ZERO),
-            Blame::Passing => Outcome::Retry(cause, None),
-            Blame::Recipient => Outcome::Rejected(cause),
-            Blame::Content => Outcome::Refused(cause),
-        })
+            Blame::Policy => Outcome::Postponed(failure.cause, Duration::ZERO),
+            Blame::Temporary => Outcome::Retry(failure.cause, None),
+            Blame::Recipient => Outcome::Rejected(failure.cause),
+            Blame::Content => Outcome::Refused(failure.cause),
+        };
+        TurnResult::Finished(outcome)
     }
 
-    fn keep(&self, mut connection: Connection) {
+    fn take_idle(&self) -> Option<RelayConnection> {
+        locked(&self.idle).pop()
+    }
+
+    fn keep_idle(&self, mut connection: RelayConnection) {
         connection.idle_since = Some(Instant::now());
         locked(&self.idle).push(connection);
     }
 
-    /// Runs for ever. A connection that lies idle takes up one of the few that the relay allows.
+    /// This never returns. An idle connection takes up one of the few that the relay allows.
     pub async fn close_idle_connections(&self) {
         loop {
             sleep(LONGEST_IDLE).await;
-            let is_old = |connection: &mut Connection| {
-                connection
-                    .idle_since
-                    .is_some_and(|at| at.elapsed() > LONGEST_IDLE)
-            };
-            let old: Vec<Connection> = locked(&self.idle).extract_if(.., is_old).collect();
+            let old: Vec<RelayConnection> = locked(&self.idle)
+                .extract_if(.., |connection| connection.is_idle_too_long())
+                .collect();
             for connection in old {
                 connection.session.close().await;
             }
@@ -216,7 +234,15 @@ impl Relay {
     }
 }
 
-fn rest(slot: OwnedSemaphorePermit) {
+impl RelayConnection {
+    fn is_idle_too_long(&self) -> bool {
+        self.idle_since
+            .is_some_and(|since| since.elapsed() > LONGEST_IDLE)
+    }
+}
+
+/// Keeps a slot from all messages for a while, so that one connection fewer is asked for.
+fn rest_slot(slot: OwnedSemaphorePermit) {
     tokio::spawn(async move {
         sleep(SLOT_REST).await;
         drop(slot);

@@ -2,155 +2,159 @@
 
 use std::time::Duration;
 
-use lettre::address::Envelope;
+use lettre::address::{Address, Envelope};
 use lettre::transport::smtp::Error;
 use lettre::transport::smtp::authentication::{Credentials, DEFAULT_MECHANISMS};
 use lettre::transport::smtp::client::{AsyncSmtpConnection, TlsParameters};
 use lettre::transport::smtp::commands::{Data, Mail, Rcpt, Rset};
 use lettre::transport::smtp::extension::{ClientId, Extension, MailBodyParameter, MailParameter};
+use lettre::transport::smtp::response::Response;
 use tokio::time::timeout;
 
 use super::SmtpSettings;
-use super::failure::{Failure, Stage};
+use super::failure::{SmtpFailure, Stage};
 use crate::{Tls, explain};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 const GOODBYE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Where the relay is, and how to log in.
-pub(super) struct Endpoint {
+/// Says where the relay is, and how to log in.
+pub(super) struct SmtpEndpoint {
     host: String,
     port: u16,
-    /// For TLS from the first byte.
-    wrapper: Option<TlsParameters>,
-    starttls: Option<TlsParameters>,
+    encryption: Encryption,
     login: Option<Credentials>,
 }
 
-pub(super) struct Session(AsyncSmtpConnection);
-
-async fn step<T>(
-    stage: Stage,
-    exchange: impl Future<Output = Result<T, Error>>,
-) -> Result<T, Failure> {
-    match timeout(REPLY_TIMEOUT, exchange).await {
-        Ok(result) => result.map_err(|error| Failure::of(stage, &error)),
-        Err(_) => Err(Failure::silence(stage, REPLY_TIMEOUT)),
-    }
+enum Encryption {
+    None,
+    Starttls(TlsParameters),
+    FromFirstByte(TlsParameters),
 }
 
-/// A message with its closing dot, to be written at once. lettre writes the dot by itself, and TCP
-/// then holds that back until the relay has acknowledged the rest, which costs 40 ms a message.
-fn as_data(text: &[u8]) -> String {
-    let escaped = String::from_utf8_lossy(text).replace("\n.", "\n..");
-    format!("{escaped}\r\n.\r\n")
+pub(super) struct SmtpSession {
+    connection: AsyncSmtpConnection,
 }
 
-impl Endpoint {
+impl SmtpEndpoint {
     pub fn new(settings: &SmtpSettings) -> Result<Self, String> {
         let parameters =
             || TlsParameters::new(settings.host.clone()).map_err(|error| explain(&error));
-        let (wrapper, starttls, usual_port) = match settings.tls {
-            Tls::None => (None, None, 25),
-            Tls::Starttls => (None, Some(parameters()?), 587),
-            Tls::Tls => (Some(parameters()?), None, 465),
+        let encryption = match settings.tls {
+            Tls::None => Encryption::None,
+            Tls::Starttls => Encryption::Starttls(parameters()?),
+            Tls::Tls => Encryption::FromFirstByte(parameters()?),
+        };
+        let usual_port = match settings.tls {
+            Tls::None => 25,
+            Tls::Starttls => 587,
+            Tls::Tls => 465,
         };
         Ok(Self {
             host: settings.host.clone(),
             port: settings.port.unwrap_or(usual_port),
-            wrapper,
-            starttls,
+            encryption,
             login: settings.login.clone().map(Credentials::from),
         })
     }
 
-    pub async fn connect(&self) -> Result<Session, Failure> {
+    pub async fn connect(&self) -> Result<SmtpSession, SmtpFailure> {
         match timeout(CONNECT_TIMEOUT, self.log_in()).await {
-            Ok(result) => result.map_err(|error| Failure::of(Stage::Connection, &error)),
-            Err(_) => Err(Failure::silence(Stage::Connection, CONNECT_TIMEOUT)),
+            Ok(Ok(session)) => Ok(session),
+            Ok(Err(error)) => Err(SmtpFailure::of(Stage::Connection, &error)),
+            Err(_) => Err(SmtpFailure::silence(Stage::Connection, CONNECT_TIMEOUT)),
         }
     }
 
-    async fn log_in(&self) -> Result<Session, Error> {
+    async fn log_in(&self) -> Result<SmtpSession, Error> {
         let own_name = ClientId::default();
         let address = (self.host.as_str(), self.port);
-        let mut connection = AsyncSmtpConnection::connect_tokio1(
-            address,
-            None,
-            &own_name,
-            self.wrapper.clone(),
-            None,
-        )
-        .await?;
-        if let Some(parameters) = &self.starttls {
+        let tls = match &self.encryption {
+            Encryption::FromFirstByte(parameters) => Some(parameters.clone()),
+            Encryption::None | Encryption::Starttls(_) => None,
+        };
+
+        let mut connection =
+            AsyncSmtpConnection::connect_tokio1(address, None, &own_name, tls, None).await?;
+        if let Encryption::Starttls(parameters) = &self.encryption {
             connection.starttls(parameters.clone(), &own_name).await?;
         }
         if let Some(login) = &self.login {
             connection.auth(DEFAULT_MECHANISMS, login).await?;
         }
-        Ok(Session(connection))
+        Ok(SmtpSession { connection })
     }
 }
 
-impl Session {
+impl SmtpSession {
     /// Gives the relay's reply to the message.
-    pub async fn send(&mut self, envelope: &Envelope, text: &[u8]) -> Result<String, Failure> {
-        let mut options = Vec::new();
-        if envelope
-            .from()
-            .into_iter()
-            .chain(envelope.to())
-            .any(|address| !AsRef::<str>::as_ref(address).is_ascii())
-        {
-            if !self
-                .0
-                .server_info()
-                .supports_feature(Extension::SmtpUtfEight)
-            {
-                return Err(Failure::without_smtputf8());
-            }
-            options.push(MailParameter::SmtpUtfEight);
-        }
-        if !text.is_ascii()
-            && self
-                .0
-                .server_info()
-                .supports_feature(Extension::EightBitMime)
-        {
-            options.push(MailParameter::Body(MailBodyParameter::EightBitMime));
-        }
-        step(
-            Stage::Sender,
-            self.0.command(Mail::new(envelope.from().cloned(), options)),
-        )
-        .await?;
+    pub async fn send(&mut self, envelope: &Envelope, text: &[u8]) -> Result<String, SmtpFailure> {
+        let parameters = self.mail_parameters(envelope, text)?;
+        let mail = Mail::new(envelope.from().cloned(), parameters);
+        self.command(Stage::Sender, mail.to_string()).await?;
+
         for recipient in envelope.to() {
-            step(
-                Stage::Recipient,
-                self.0.command(Rcpt::new(recipient.clone(), Vec::new())),
-            )
-            .await?;
+            let rcpt = Rcpt::new(recipient.clone(), Vec::new());
+            self.command(Stage::Recipient, rcpt.to_string()).await?;
         }
+
         // A relay that refuses DATA itself has seen no content yet.
-        step(Stage::Recipient, self.0.command(Data)).await?;
-        let reply = step(Stage::Content, self.0.command(as_data(text))).await?;
-        Ok(format!(
-            "{} {}",
-            reply.code(),
-            reply.first_line().unwrap_or_default()
-        ))
+        self.command(Stage::Recipient, Data.to_string()).await?;
+        let reply = self.command(Stage::Content, as_data(text)).await?;
+
+        let first_line = reply.first_line().unwrap_or_default();
+        Ok(format!("{} {first_line}", reply.code()))
+    }
+
+    fn mail_parameters(
+        &self,
+        envelope: &Envelope,
+        text: &[u8],
+    ) -> Result<Vec<MailParameter>, SmtpFailure> {
+        let server = self.connection.server_info();
+        let mut parameters = Vec::new();
+
+        let mut addresses = envelope.from().into_iter().chain(envelope.to());
+        if !addresses.all(is_ascii) {
+            if !server.supports_feature(Extension::SmtpUtfEight) {
+                return Err(SmtpFailure::without_smtputf8());
+            }
+            parameters.push(MailParameter::SmtpUtfEight);
+        }
+        if !text.is_ascii() && server.supports_feature(Extension::EightBitMime) {
+            parameters.push(MailParameter::Body(MailBodyParameter::EightBitMime));
+        }
+        Ok(parameters)
+    }
+
+    async fn command(&mut self, stage: Stage, command: String) -> Result<Response, SmtpFailure> {
+        match timeout(REPLY_TIMEOUT, self.connection.command(command)).await {
+            Ok(Ok(reply)) => Ok(reply),
+            Ok(Err(error)) => Err(SmtpFailure::of(stage, &error)),
+            Err(_) => Err(SmtpFailure::silence(stage, REPLY_TIMEOUT)),
+        }
     }
 
     /// Forgets a message that was refused, and says whether the connection can take another.
     pub async fn reset(&mut self) -> bool {
-        matches!(
-            timeout(GOODBYE_TIMEOUT, self.0.command(Rset)).await,
-            Ok(Ok(_))
-        )
+        let reply = timeout(GOODBYE_TIMEOUT, self.connection.command(Rset)).await;
+        matches!(reply, Ok(Ok(_)))
     }
 
     pub async fn close(mut self) {
-        let _ = timeout(GOODBYE_TIMEOUT, self.0.abort()).await;
+        let _ = timeout(GOODBYE_TIMEOUT, self.connection.abort()).await;
     }
+}
+
+fn is_ascii(address: &Address) -> bool {
+    let text: &str = address.as_ref();
+    text.is_ascii()
+}
+
+/// Gives a message with its closing dot, to be written at once. lettre would write the dot by
+/// itself, and TCP holds that back until the relay has acknowledged the rest, which costs 40 ms.
+fn as_data(text: &[u8]) -> String {
+    let escaped = String::from_utf8_lossy(text).replace("\n.", "\n..");
+    format!("{escaped}\r\n.\r\n")
 }

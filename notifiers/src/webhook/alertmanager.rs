@@ -3,60 +3,172 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
+use xsieve_engine::codec::to_json;
 
 use crate::wording::{detail, title};
 use crate::{Item, Report, Status};
 
-/// The name under which xsieve's own troubles fire, so that none is taken for the subscription's
-/// problem.
-fn own_name(item: &Item) -> Option<&'static str> {
-    match (item.status, item.problem) {
-        (Status::Warning | Status::Cancelled, _) | (_, Some(_)) => Some("XsieveWarning"),
-        (Status::Stale | Status::Fresh, _) => Some("XsieveNoData"),
-        (Status::OverBudget, _) => Some("XsieveOverBudget"),
+/// Alertmanager gives this as the end of an alert that is still firing.
+const NO_END: &str = "0001-01-01T00:00:00Z";
+const FNV_OFFSET_BASIS: u64 = 0xCBF2_9CE4_8422_2325;
+const FNV_PRIME: u64 = 0x100_0000_01B3;
+
+type Labels = Map<String, Value>;
+
+/// An item as Alertmanager knows it, which is by its labels.
+struct LabelledItem<'a> {
+    item: &'a Item,
+    labels: Labels,
+    fingerprint: String,
+}
+
+pub(super) fn payload(report: &Report) -> Value {
+    let latest = latest_of_each_alert(report);
+    let alerts: Vec<Value> = latest.iter().map(|alert| alert.to_json(report)).collect();
+
+    let first = report.items.first();
+    let group = first.map(group_labels).unwrap_or_default();
+    let is_any_firing = latest.iter().any(|alert| !is_resolved(alert.item));
+    let is_firing = is_any_firing || first.is_some_and(has_open_alerts);
+
+    json!({
+        "version": "4",
+        "groupKey": group_key(&report.user, &group),
+        "truncatedAlerts": report.omitted.values().sum::<u64>(),
+        "status": status_word(is_firing),
+        "receiver": report.user,
+        "groupLabels": group,
+        "commonLabels": common_labels(&latest),
+        "commonAnnotations": {},
+        "externalURL": report.link,
+        "alerts": alerts,
+    })
+}
+
+/// Only the last state of each alert is given, as Alertmanager does.
+fn latest_of_each_alert(report: &Report) -> Vec<LabelledItem<'_>> {
+    let mut by_fingerprint = BTreeMap::new();
+    for item in &report.items {
+        let labels = labels(item);
+        let alert = LabelledItem {
+            item,
+            fingerprint: fingerprint(&labels),
+            labels,
+        };
+        by_fingerprint.insert(alert.fingerprint.clone(), alert);
+    }
+    by_fingerprint.into_values().collect()
+}
+
+impl LabelledItem<'_> {
+    fn to_json(&self, report: &Report) -> Value {
+        let item = self.item;
+        // The name of a trouble's alert does not say which subscription has the trouble.
+        let summary = match trouble_name(item) {
+            Some(_) => format!("{}: {}", item.subscription.name, title(item)),
+            None => title(item),
+        };
+        let ends_at = if is_resolved(item) {
+            item.at.to_string()
+        } else {
+            NO_END.into()
+        };
+        json!({
+            "status": status_word(!is_resolved(item)),
+            "labels": self.labels,
+            "annotations": {"summary": summary, "description": detail(item)},
+            "startsAt": item.opened_at.unwrap_or(item.at),
+            "endsAt": ends_at,
+            "generatorURL": item.url.as_ref().unwrap_or(&report.link),
+            "fingerprint": self.fingerprint,
+        })
+    }
+}
+
+/// xsieve's own troubles fire under these names, so that none is taken for the problem that the
+/// subscription watches for.
+fn trouble_name(item: &Item) -> Option<&'static str> {
+    if item.problem.is_some() {
+        return Some("XsieveWarning");
+    }
+    match item.status {
+        Status::Warning | Status::Cancelled => Some("XsieveWarning"),
+        Status::Stale | Status::Fresh => Some("XsieveNoData"),
+        Status::OverBudget => Some("XsieveOverBudget"),
         _ => None,
     }
 }
 
-fn problem(item: &Item) -> Option<&'static str> {
-    match (item.status, item.problem) {
-        (_, Some(problem)) => Some(problem.name()),
-        (Status::Stale | Status::Fresh, _) => Some("stale"),
-        (Status::OverBudget, _) => Some("over_budget"),
-        (Status::Cancelled, _) => Some("cancelled"),
+fn problem_label(item: &Item) -> Option<&'static str> {
+    if let Some(problem) = item.problem {
+        return Some(problem.name());
+    }
+    match item.status {
+        Status::Stale | Status::Fresh => Some("stale"),
+        Status::OverBudget => Some("over_budget"),
+        Status::Cancelled => Some("cancelled"),
         _ => None,
     }
+}
+
+fn labels(item: &Item) -> Labels {
+    let alert_name = trouble_name(item).unwrap_or(&item.subscription.name);
+    let candidates = [
+        ("alertname", Some(alert_name)),
+        ("subscription", Some(item.subscription.id.as_str())),
+        ("view", item.view.as_deref()),
+        ("scope", item.scope.as_deref()),
+        ("key", item.key.as_deref()),
+        ("problem", problem_label(item)),
+    ];
+
+    let mut labels = Labels::new();
+    for (name, value) in candidates {
+        if let Some(value) = value
+            && !value.is_empty()
+        {
+            labels.insert(name.into(), value.into());
+        }
+    }
+    labels
 }
 
 /// One of xsieve's own troubles is a group for each view and scope, as each ends by itself.
-fn group_labels(item: &Item) -> Map<String, Value> {
+fn group_labels(item: &Item) -> Labels {
     let mut labels = labels(item);
     labels.remove("key");
-    if own_name(item).is_none() {
+    if trouble_name(item).is_none() {
         labels.remove("view");
         labels.remove("scope");
     }
     labels
 }
 
-fn labels(item: &Item) -> Map<String, Value> {
-    let subscription = &item.subscription;
-    let all = [
-        (
-            "alertname",
-            Some(own_name(item).unwrap_or(&subscription.name)),
-        ),
-        ("subscription", Some(&*subscription.id)),
-        ("view", item.view.as_deref()),
-        ("scope", item.scope.as_deref()),
-        ("key", item.key.as_deref()),
-        ("problem", problem(item)),
-    ];
-    let filled = |(name, value): (&str, Option<&str>)| {
-        let value = value.filter(|value| !value.is_empty())?;
-        Some((name.to_owned(), value.into()))
+fn common_labels(alerts: &[LabelledItem<'_>]) -> Labels {
+    let Some((first, others)) = alerts.split_first() else {
+        return Labels::new();
     };
-    all.into_iter().filter_map(filled).collect()
+    let mut common = first.labels.clone();
+    for other in others {
+        common.retain(|name, value| other.labels.get(name) == Some(value));
+    }
+    common
+}
+
+/// The key leaves out the subscription's name, so that renaming it does not strand its incident.
+fn group_key(user: &str, group: &Labels) -> String {
+    let mut parts = vec!["xsieve", user];
+    for name in ["subscription", "problem", "view", "scope"] {
+        if let Some(value) = group.get(name).and_then(Value::as_str) {
+            parts.push(value);
+        }
+    }
+    parts.join(":")
+}
+
+/// The subscription's count of open alerts says nothing about one of xsieve's own troubles.
+fn has_open_alerts(item: &Item) -> bool {
+    trouble_name(item).is_none() && item.subscription.open > 0
 }
 
 fn is_resolved(item: &Item) -> bool {
@@ -67,74 +179,17 @@ fn is_resolved(item: &Item) -> bool {
     }
 }
 
-fn state_word(is_firing: bool) -> &'static str {
+fn status_word(is_firing: bool) -> &'static str {
     if is_firing { "firing" } else { "resolved" }
 }
 
-/// Only the last state of each alert is given, as Alertmanager does.
-pub(super) fn payload(report: &Report) -> Value {
-    let mut latest: BTreeMap<String, Value> = BTreeMap::new();
-    for item in &report.items {
-        let labels = Value::from(labels(item));
-        let fingerprint = fingerprint(&labels.to_string());
-        let summary = match own_name(item) {
-            Some(_) => format!("{}: {}", item.subscription.name, title(item)),
-            None => title(item),
-        };
-        let alert = json!({
-            "status": state_word(!is_resolved(item)),
-            "labels": labels,
-            "annotations": {"summary": summary, "description": detail(item)},
-            "startsAt": item.opened_at.unwrap_or(item.at),
-            "endsAt": if is_resolved(item) { item.at.to_string() } else { "0001-01-01T00:00:00Z".into() },
-            "generatorURL": item.url.as_ref().unwrap_or(&report.link),
-            "fingerprint": fingerprint,
-        });
-        latest.insert(fingerprint, alert);
+/// This is FNV-1a of the labels' JSON, and must stay the same from one version to the next.
+fn fingerprint(labels: &Labels) -> String {
+    let mut hash = FNV_OFFSET_BASIS;
+    for byte in to_json(labels).bytes() {
+        hash ^= u64::from(byte);
+        hash = hash.wrapping_mul(FNV_PRIME);
     }
-    let alerts: Vec<Value> = latest.into_values().collect();
-    let mut common = alerts
-        .first()
-        .and_then(|alert| alert["labels"].as_object().cloned())
-        .unwrap_or_default();
-    common.retain(|name, value| alerts.iter().all(|alert| alert["labels"][name] == *value));
-
-    let first = report.items.first();
-    let has_open_alerts =
-        first.is_some_and(|item| own_name(item).is_none() && item.subscription.open > 0);
-    let is_firing = has_open_alerts || alerts.iter().any(|alert| alert["status"] == "firing");
-    let group = first.map(group_labels).unwrap_or_default();
-    json!({
-        "version": "4",
-        "groupKey": group_key(&report.user, &group),
-        "truncatedAlerts": report.omitted.values().sum::<u64>(),
-        "status": state_word(is_firing),
-        "receiver": report.user,
-        "groupLabels": group,
-        "commonLabels": common,
-        "commonAnnotations": {},
-        "externalURL": report.link,
-        "alerts": alerts,
-    })
-}
-
-/// It leaves out the name, so that renaming a subscription does not strand its incident.
-fn group_key(user: &str, group: &Map<String, Value>) -> String {
-    let parts = ["subscription", "problem", "view", "scope"]
-        .into_iter()
-        .filter_map(|name| group.get(name)?.as_str());
-    ["xsieve", user]
-        .into_iter()
-        .chain(parts)
-        .collect::<Vec<_>>()
-        .join(":")
-}
-
-/// FNV-1a, which must stay the same from one version to the next.
-fn fingerprint(text: &str) -> String {
-    let hash = text.bytes().fold(0xCBF2_9CE4_8422_2325_u64, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
-    });
     format!("{hash:016x}")
 }
 
@@ -143,28 +198,28 @@ mod tests {
     use super::*;
     use crate::wording::tests::report;
 
+    fn status_of_key<'p>(payload: &'p Value, key: &str) -> &'p Value {
+        let mut alerts = payload["alerts"].as_array().unwrap().iter();
+        let alert = alerts.find(|alert| alert["labels"]["key"] == key).unwrap();
+        &alert["status"]
+    }
+
+    fn status_of_group(open: u64, status: Status) -> Value {
+        let report = report(open, &[(status, "a")]);
+        payload(&report)["status"].clone()
+    }
+
     #[test]
     fn each_alert_is_given_in_its_last_state() {
-        let payload = payload(&report(
-            1,
-            &[
-                (Status::Matched, "a"),
-                (Status::Matched, "b"),
-                (Status::Restored, "a"),
-            ],
-        ));
-        let status = |key: &str| {
-            payload["alerts"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .find(|alert| alert["labels"]["key"] == key)
-                .unwrap()
-        };
-        assert_eq!(
-            (&status("a")["status"], &status("b")["status"]),
-            (&json!("resolved"), &json!("firing"))
-        );
+        let items = [
+            (Status::Matched, "a"),
+            (Status::Matched, "b"),
+            (Status::Restored, "a"),
+        ];
+        let payload = payload(&report(1, &items));
+
+        assert_eq!(status_of_key(&payload, "a"), "resolved");
+        assert_eq!(status_of_key(&payload, "b"), "firing");
         assert_eq!(
             payload["commonLabels"],
             json!({"alertname": "High load", "subscription": "s"})
@@ -173,9 +228,8 @@ mod tests {
 
     #[test]
     fn a_group_fires_while_any_of_its_alerts_is_open_or_flaps() {
-        let status = |open, item| payload(&report(open, &[(item, "a")]))["status"].clone();
-        assert_eq!(status(1, Status::Restored), "firing");
-        assert_eq!(status(0, Status::Flapping), "firing");
-        assert_eq!(status(0, Status::Restored), "resolved");
+        assert_eq!(status_of_group(1, Status::Restored), "firing");
+        assert_eq!(status_of_group(0, Status::Flapping), "firing");
+        assert_eq!(status_of_group(0, Status::Restored), "resolved");
     }
 }

@@ -43,20 +43,24 @@ impl Channel for Webhook {
     }
 
     fn check(&self, address: &str) -> Result<String, String> {
-        self.0.check(address)
+        let Self(callbacks, _) = self;
+        callbacks.check(address)
     }
 
     async fn send(&self, to: &Destination, message: &Message) -> Outcome {
         let Message::Report(report) = message else {
             return Outcome::Rejected("a webhook takes only reports".into());
         };
-        let body = bodies::body(&to.format, report, &self.1).map_err(|error| error.to_string());
-        let request = body.and_then(|body| {
-            Ok(self
-                .0
-                .signed(to, &report.id, body.content_type, body.text)?
-                .query(&body.query))
-        });
+        let Self(callbacks, templates) = self;
+
+        let body = match bodies::body(&to.format, report, templates) {
+            Ok(body) => body,
+            Err(error) => return Outcome::Rejected(error.to_string()),
+        };
+        let request = match callbacks.signed(to, &report.id, body.content_type, body.text) {
+            Ok(request) => request.query(&body.query),
+            Err(cause) => return Outcome::Rejected(cause),
+        };
         Callbacks::attempt(request, to).await
     }
 }

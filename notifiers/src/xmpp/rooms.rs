@@ -13,17 +13,17 @@ use tokio_xmpp::parsers::muc::{Muc, MucUser};
 use tokio_xmpp::parsers::presence::Presence;
 
 const MUC_OWNER: &str = "http://jabber.org/protocol/muc#owner";
-/// The id of every request to unlock a room. The answer's sender tells them apart.
+/// Every request to unlock a room has this id, and the answer's sender tells them apart.
 pub(super) const UNLOCK_ID: &str = "unlock";
 
-/// A room that xsieve has made, until a delivery has said so.
+/// The state of a room that xsieve has made, which is kept until a delivery has told its owner.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum NewRoom {
     Locked,
     Unlocked,
 }
 
-/// `None` if the nickname cannot be part of an address.
+/// Gives `None` if the nickname cannot be part of an address.
 pub(super) fn entering(room: &BareJid, nickname: &str) -> Option<Presence> {
     let occupant = room.with_resource_str(nickname).ok()?;
     // Old messages must not be taken for new acknowledgements.
@@ -55,7 +55,7 @@ pub(super) fn unlocking(room: &BareJid) -> Iq {
     }
 }
 
-/// Whether this is a room's word that entering it has made it.
+/// Says whether the room reports that it was made by being entered.
 pub(super) fn tells_of_creation(presence: &Presence) -> bool {
     let mut details = presence
         .payloads

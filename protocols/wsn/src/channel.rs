@@ -88,5 +88,5 @@ async fn post_to_consumer(
         Ok(request) => request.header("soapaction", header.soap_action()),
         Err(cause) => return Outcome::Rejected(cause),
     };
-    Callbacks::attempt(Ok(request), to).await
+    Callbacks::attempt(request, to).await
 }

@@ -1,0 +1,93 @@
+//! What a receiver's answer, or the lack of one, means for a delivery.
+
+use std::error::Error;
+use std::iter;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::Response;
+use reqwest::header::RETRY_AFTER;
+
+use super::guard::ForbiddenAddress;
+use crate::text::{one_line, shortened};
+use crate::{Outcome, explain};
+
+const MAX_REPLY_CHARS: usize = 200;
+/// A character takes up to four bytes.
+const MAX_REPLY_BYTES: usize = 4 * MAX_REPLY_CHARS;
+
+/// As Standard Webhooks asks, every failure but 410 is tried again: a 404 or 401 is often a
+/// receiver being deployed. 400, 413 and 422 speak of the body, so other reports may pass.
+pub(super) async fn of_response(response: Response, now: Timestamp) -> Outcome {
+    let status = response.status().as_u16();
+    let wait = requested_wait(&response, now);
+    let reply = read_reply(response).await;
+
+    match status {
+        200..300 => Outcome::Delivered(reply),
+        300..400 => Outcome::Retry(format!("{reply} (redirects are not followed)"), wait),
+        400 | 422 => Outcome::Refused(reply),
+        410 => Outcome::Gone(reply),
+        413 => Outcome::TooLarge(reply),
+        _ => Outcome::Retry(reply, wait),
+    }
+}
+
+pub(super) fn of_error(error: &reqwest::Error) -> Outcome {
+    if error.is_timeout() {
+        return Outcome::Retry("the receiver did not answer in time".into(), None);
+    }
+
+    let mut causes = iter::successors(error.source(), |&cause| cause.source());
+    match causes.find(|cause| cause.is::<ForbiddenAddress>()) {
+        Some(forbidden) => Outcome::Rejected(forbidden.to_string()),
+        None => Outcome::Retry(explain(error), None),
+    }
+}
+
+/// Gives the status and the start of the body, on one line.
+async fn read_reply(mut response: Response) -> String {
+    let mut body = Vec::new();
+    while body.len() < MAX_REPLY_BYTES
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        body.extend_from_slice(&chunk);
+    }
+
+    let text = String::from_utf8_lossy(&body);
+    let reply = format!("{} {text}", response.status());
+    shortened(one_line(&reply), MAX_REPLY_CHARS)
+}
+
+fn requested_wait(response: &Response, now: Timestamp) -> Option<Duration> {
+    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
+    parse_retry_after(value, now)
+}
+
+fn parse_retry_after(value: &str, now: Timestamp) -> Option<Duration> {
+    if let Ok(seconds) = value.trim().parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let time = DateTimeParser::new().parse_timestamp(value).ok()?;
+    // A date in the past asks for no wait.
+    Duration::try_from(time.duration_since(now)).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn seconds_to_wait(value: &str) -> Option<u64> {
+        let now = Timestamp::from_second(60).unwrap();
+        parse_retry_after(value, now).map(|wait| wait.as_secs())
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        assert_eq!(seconds_to_wait("120"), Some(120));
+        assert_eq!(seconds_to_wait("Thu, 01 Jan 1970 00:03:00 GMT"), Some(120));
+        assert_eq!(seconds_to_wait("Thu, 01 Jan 1970 00:00:00 GMT"), None);
+        assert_eq!(seconds_to_wait("soon"), None);
+    }
+}
