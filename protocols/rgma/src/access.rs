@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_broker::{Caller, Directory, Error, Principal, Result, Role, UserId, require};
 
-use crate::registry::{Entry, Table};
+use crate::registry::{RegistryEntry, StoredTable};
 use crate::schema::Definition;
 use crate::sql::{Predicate, for_user};
-use crate::{Rgma, engine};
+use crate::{Rgma, executor};
 
 /// Lets some users read some columns of some rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -77,9 +77,9 @@ impl Rgma {
 /// What of some rows one reader gets: alternatives, each a condition in SQL and the columns that it
 /// opens.
 #[derive(Clone)]
-pub(crate) struct Sight(Vec<(Option<String>, Option<Vec<String>>)>);
+pub(crate) struct ReadAccess(Vec<(Option<String>, Option<Vec<String>>)>);
 
-impl Sight {
+impl ReadAccess {
     pub fn everything() -> Self {
         Self(vec![(None, None)])
     }
@@ -135,7 +135,7 @@ impl Asker {
         self.controls(None) || names.is_none_or(|names| names.iter().any(is_theirs))
     }
 
-    pub fn may_publish(&self, table: &Table) -> bool {
+    pub fn may_publish(&self, table: &StoredTable) -> bool {
         let is_publisher = self
             .caller
             .as_ref()
@@ -147,7 +147,7 @@ impl Asker {
                 .map_or(is_publisher, |own| self.is_among(Some(own)))
     }
 
-    pub fn require_publishing(&self, table: &Table) -> Result {
+    pub fn require_publishing(&self, table: &StoredTable) -> Result {
         let refusal = || {
             Error::forbidden(format!(
                 "you are not among the writers of the table {}",
@@ -157,7 +157,7 @@ impl Asker {
         self.may_publish(table).then_some(()).ok_or_else(refusal)
     }
 
-    pub fn require_archiving(&self, table: &Table) -> Result {
+    pub fn require_archiving(&self, table: &StoredTable) -> Result {
         self.require_publishing(table)?;
         let refusal = || {
             Error::forbidden(format!(
@@ -171,9 +171,9 @@ impl Asker {
             .ok_or_else(refusal)
     }
 
-    fn sight(&self, owner: Option<UserId>, rules: Option<&[Rule]>) -> Result<Sight> {
+    fn sight(&self, owner: Option<UserId>, rules: Option<&[Rule]>) -> Result<ReadAccess> {
         let Some(rules) = rules.filter(|_| !self.controls(owner)) else {
-            return Ok(Sight::everything());
+            return Ok(ReadAccess::everything());
         };
         let own = rules
             .iter()
@@ -187,19 +187,19 @@ impl Asker {
                     rule.columns.clone(),
                 ))
             });
-        own.collect::<Result<_>>().map(Sight)
+        own.collect::<Result<_>>().map(ReadAccess)
     }
 
-    pub fn sight_of_table(&self, table: &Table) -> Result<Sight> {
+    pub fn sight_of_table(&self, table: &StoredTable) -> Result<ReadAccess> {
         self.sight(table.owner, table.readers.as_deref())
     }
 
-    pub fn sight_of_entry(&self, entry: &Entry) -> Result<Sight> {
+    pub fn sight_of_entry(&self, entry: &RegistryEntry) -> Result<ReadAccess> {
         self.sight(entry.producer.owner, entry.producer.readers.as_deref())
     }
 
     /// Writers need not be readers, but they know that the table exists.
-    pub fn knows(&self, table: &Table) -> bool {
+    pub fn knows(&self, table: &StoredTable) -> bool {
         self.may_publish(table)
             || self
                 .sight_of_table(table)
@@ -207,7 +207,7 @@ impl Asker {
     }
 
     /// To anyone else, neither the producer nor its rows exist.
-    pub fn sees(&self, entry: &Entry) -> bool {
+    pub fn sees(&self, entry: &RegistryEntry) -> bool {
         self.controls(entry.producer.owner) || self.is_among(entry.producer.visible_to.as_deref())
     }
 
@@ -249,7 +249,7 @@ impl Asker {
                 Predicate::parse(condition.as_deref().unwrap_or_default())?.map(|own| own.text);
             condition
                 .iter()
-                .try_for_each(|own| engine::check_predicate(table, &for_user(own, "")?))?;
+                .try_for_each(|own| executor::check_predicate(table, &for_user(own, "")?))?;
             columns
                 .iter()
                 .flatten()

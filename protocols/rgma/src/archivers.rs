@@ -6,9 +6,9 @@ use xsieve_broker::{Error, ErrorKind, Result, Time};
 use xsieve_store::codec::to_json;
 use xsieve_store::{Batch, sql};
 
-use crate::mediator::Manner;
-use crate::registry::{Entry, Progress};
-use crate::sql::{Predicate, Select};
+use crate::mediator::QueryOptions;
+use crate::registry::{ArchiverProgress, RegistryEntry};
+use crate::sql::{Predicate, SelectQuery};
 use crate::{Answer, QueryType, Rgma};
 
 impl Rgma {
@@ -30,7 +30,7 @@ impl Rgma {
     }
 
     /// Says whether more is waiting.
-    async fn archive_more(&self, entry: &Entry) -> Result<bool> {
+    async fn archive_more(&self, entry: &RegistryEntry) -> Result<bool> {
         let before = entry.progress();
         let (answer, failure) = match self.read_for(entry, before.cursor.as_deref()).await {
             Ok(answer) => {
@@ -48,7 +48,7 @@ impl Rgma {
                 Some(refusal.to_string()),
             ),
         };
-        let progress = Progress {
+        let progress = ArchiverProgress {
             cursor: answer.cursor,
             missed: before.missed + answer.missed,
             failure,
@@ -63,7 +63,7 @@ impl Rgma {
         Ok(self.broker.store().try_write(batch).await? && answer.has_more)
     }
 
-    async fn read_for(&self, entry: &Entry, cursor: Option<&str>) -> Result<Answer> {
+    async fn read_for(&self, entry: &RegistryEntry, cursor: Option<&str>) -> Result<Answer> {
         let (producer, predicate) = (&entry.producer, entry.declaration.predicate.as_deref());
         let directory = self.broker.directory().await?;
         let owner = producer.owner.and_then(|owner| directory.user(owner));
@@ -72,16 +72,17 @@ impl Rgma {
             .await?;
         let table = self.table_by_id(entry.table).await?;
         asker.require_archiving(&table)?;
-        let manner = Manner {
+        let manner = QueryOptions {
             query: QueryType::Continuous,
             since: Some(Time::default()),
             producers: entry.declaration.sources.clone(),
             // An archiver that anyone can read must not republish what was kept from them.
             open_only: !producer.is_for_few(),
             whole_only: true,
-            ..Manner::default()
+            ..QueryOptions::default()
         };
-        let select = Select::whole_rows(table.name(), predicate, Predicate::region_of(predicate));
+        let select =
+            SelectQuery::whole_rows(table.name(), predicate, Predicate::region_of(predicate));
         let mut answer = self.answer(&asker, &select, &manner, cursor).await?;
         // What a peer kept back of a row's key or time would make the copy useless.
         let (own, before) = (table.definition.columns.len(), answer.rows.len());

@@ -6,16 +6,16 @@ use xsieve_broker::{Caller, Error, Result, Time, require, retrying};
 use xsieve_store::codec::{pack, to_json, unpack};
 use xsieve_store::{Batch, Statement, sql};
 
-use crate::mediator::Manner;
+use crate::mediator::QueryOptions;
 use crate::{Answer, Rgma, new_connection_id};
 
 const MOST_CONSUMERS_OF_A_USER: i64 = 1000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Consumer {
+pub(crate) struct ServletConsumer {
     pub select: String,
-    pub manner: Manner,
+    pub manner: QueryOptions,
     /// Present while it streams.
     pub cursor: Option<String>,
     pub abort_at: Option<Time>,
@@ -35,8 +35,8 @@ pub(crate) struct Consumer {
     has_new_rows: bool,
 }
 
-impl Consumer {
-    pub fn new(select: &str, manner: Manner) -> Self {
+impl ServletConsumer {
+    pub fn new(select: &str, manner: QueryOptions) -> Self {
         Self {
             select: select.into(),
             manner,
@@ -89,7 +89,7 @@ impl Rgma {
         &self,
         caller: &Caller,
         name: Option<&str>,
-        consumer: &Consumer,
+        consumer: &ServletConsumer,
     ) -> Result<i64> {
         let store = self.broker.store();
         let owned = store
@@ -121,7 +121,11 @@ impl Rgma {
         .await
     }
 
-    pub(crate) async fn consumer(&self, caller: &Caller, id: i64) -> Result<Option<Consumer>> {
+    pub(crate) async fn consumer(
+        &self,
+        caller: &Caller,
+        id: i64,
+    ) -> Result<Option<ServletConsumer>> {
         self.consumer_where(caller, sql!("AND id = ?", id)).await
     }
 
@@ -130,7 +134,7 @@ impl Rgma {
         &self,
         caller: &Caller,
         name: &str,
-    ) -> Result<Option<Consumer>> {
+    ) -> Result<Option<ServletConsumer>> {
         self.consumer_where(caller, sql!("AND name = ?", name))
             .await
     }
@@ -139,7 +143,7 @@ impl Rgma {
         &self,
         caller: &Caller,
         condition: Statement,
-    ) -> Result<Option<Consumer>> {
+    ) -> Result<Option<ServletConsumer>> {
         let select = "SELECT data, version, waiting, id FROM rgma_consumers WHERE owner = ? AND alive_at > ?";
         let idle = self.broker.now() - self.settings.termination_interval;
         let Some(row) = self
@@ -151,7 +155,7 @@ impl Rgma {
             return Ok(None);
         };
         let read = move || {
-            Ok(Some(Consumer {
+            Ok(Some(ServletConsumer {
                 id: row.number(3)?,
                 version: row.number(1)?,
                 rows: unpack(&row.bytes(2)?)?,
@@ -162,7 +166,7 @@ impl Rgma {
     }
 
     /// Fails if another call has used it meanwhile, so that no row is popped twice.
-    pub(crate) async fn save_consumer(&self, consumer: &Consumer) -> Result {
+    pub(crate) async fn save_consumer(&self, consumer: &ServletConsumer) -> Result {
         let save = sql!(
             "UPDATE rgma_consumers SET version = version + 1, alive_at = ?, data = ?",
             self.broker.now(),

@@ -6,7 +6,7 @@ use xsieve_broker::{Result, Span};
 use xsieve_store::{Batch, sql};
 
 use crate::Rgma;
-use crate::registry::{Entry, OVERRUN};
+use crate::registry::{OVERRUN, RegistryEntry};
 
 /// However short a history is, continuous queries have this long to read a row.
 const LEAST_LIFE: Span = Span::minutes(1);
@@ -14,7 +14,7 @@ const LEAST_LIFE: Span = Span::minutes(1);
 impl Rgma {
     pub(crate) async fn tidy(&self) -> Result {
         let entries = self.entries_where(sql!("")).await?;
-        let mut by_table: BTreeMap<i64, Vec<&Entry>> = BTreeMap::new();
+        let mut by_table: BTreeMap<i64, Vec<&RegistryEntry>> = BTreeMap::new();
         entries
             .iter()
             .for_each(|entry| by_table.entry(entry.table).or_default().push(entry));
@@ -32,7 +32,7 @@ impl Rgma {
 
     /// A batch that has left the history stays for as long as one of its rows is the latest of its
     /// key.
-    async fn trim(&self, table: i64, entries: &[&Entry]) -> Result {
+    async fn trim(&self, table: i64, entries: &[&RegistryEntry]) -> Result {
         let (now, mut spent) = (self.broker.now(), Vec::new());
         for entry in entries.iter().filter(|entry| entry.head > 0) {
             let select = "SELECT last_row FROM rgma_batches WHERE entry = ?";
@@ -82,7 +82,7 @@ impl Rgma {
         Ok(())
     }
 
-    async fn delete_lapsed_producers(&self, entries: &[Entry]) -> Result {
+    async fn delete_lapsed_producers(&self, entries: &[RegistryEntry]) -> Result {
         let (now, directory) = (self.broker.now(), self.broker.directory().await?);
         let mut kept_to = BTreeMap::new();
         for entry in entries {

@@ -1,14 +1,14 @@
 //! Internal to xsieve: relational monitoring, after R-GMA.
 //!
 //! The `registry` keeps tables, producers and each producer's log of rows in the broker's store.
-//! The `mediator` finds the rows that a query needs, here and on peers, and the `engine` runs it in
+//! The `mediator` finds the rows that a query needs, here and on peers, and the `executor` runs it in
 //! an SQLite that holds nothing else. `servlets` speak R-GMA's own protocols, and `source` feeds
 //! views.
 
 mod access;
 mod archivers;
 mod consumers;
-mod engine;
+mod executor;
 mod housekeeping;
 mod mediator;
 mod registry;
@@ -76,7 +76,7 @@ pub struct Rgma(Arc<Service>);
 pub struct Service {
     broker: Broker,
     settings: Settings,
-    engine: engine::Engine,
+    executor: executor::Executor,
     /// Signals that rows were inserted through this node.
     news: watch::Sender<()>,
     wake_archivers: Notify,
@@ -93,12 +93,12 @@ impl std::ops::Deref for Rgma {
 
 impl Rgma {
     pub async fn open(broker: Broker, settings: Settings) -> Result<Self> {
-        let engine = engine::Engine::open(settings.cache.as_deref())?;
+        let executor = executor::Executor::open(settings.cache.as_deref())?;
         let (news, wake_archivers, stopping) = Default::default();
         let rgma = Self(Arc::new(Service {
             broker,
             settings,
-            engine,
+            executor,
             news,
             wake_archivers,
             stopping,

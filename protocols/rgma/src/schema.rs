@@ -10,22 +10,22 @@ use xsieve_broker::Time;
 const LONGEST_TEXT: usize = 65_535;
 
 /// A table's own columns, then those of [`SYSTEM`].
-pub(crate) type Row = Vec<Value>;
+pub(crate) type TableRow = Vec<Value>;
 
 /// The columns that every table has. The last two name a row for good, wherever it is copied.
-pub(crate) const SYSTEM: [(&str, Type); 6] = [
-    ("RgmaTimestamp", Type::Timestamp),
-    ("RgmaLRT", Type::Timestamp),
-    ("RgmaOriginalServer", Type::Varchar),
-    ("RgmaOriginalClient", Type::Varchar),
-    ("RgmaOrigin", Type::Integer),
-    ("RgmaSequence", Type::Integer),
+pub(crate) const SYSTEM: [(&str, ColumnType); 6] = [
+    ("RgmaTimestamp", ColumnType::Timestamp),
+    ("RgmaLRT", ColumnType::Timestamp),
+    ("RgmaOriginalServer", ColumnType::Varchar),
+    ("RgmaOriginalClient", ColumnType::Varchar),
+    ("RgmaOrigin", ColumnType::Integer),
+    ("RgmaSequence", ColumnType::Integer),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
 #[schema(as = ColumnType)]
-pub enum Type {
+pub enum ColumnType {
     Integer,
     Real,
     Double,
@@ -36,7 +36,7 @@ pub enum Type {
     Time,
 }
 
-impl Type {
+impl ColumnType {
     pub(crate) fn name(self) -> &'static str {
         [
             "INTEGER",
@@ -60,10 +60,11 @@ impl Type {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Column {
+#[schema(as = Column)]
+pub struct TableColumn {
     pub name: String,
     #[serde(rename = "type")]
-    pub kind: Type,
+    pub kind: ColumnType,
     /// The most characters.
     pub size: Option<usize>,
     pub not_null: bool,
@@ -73,11 +74,11 @@ pub struct Column {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Definition {
     pub name: String,
-    pub columns: Vec<Column>,
+    pub columns: Vec<TableColumn>,
 }
 
 impl Definition {
-    pub(crate) fn all_columns(&self) -> impl Iterator<Item = (&str, Type)> {
+    pub(crate) fn all_columns(&self) -> impl Iterator<Item = (&str, ColumnType)> {
         self.columns
             .iter()
             .map(|column| (column.name.as_str(), column.kind))
@@ -85,7 +86,7 @@ impl Definition {
     }
 
     /// Its place in a row, and its type. Names are the same whatever their case.
-    pub(crate) fn find(&self, name: &str) -> Option<(usize, Type)> {
+    pub(crate) fn find(&self, name: &str) -> Option<(usize, ColumnType)> {
         self.all_columns()
             .enumerate()
             .find(|(_, own)| own.0.eq_ignore_ascii_case(name))
@@ -149,7 +150,7 @@ impl Definition {
     }
 }
 
-impl Column {
+impl TableColumn {
     /// The value as it is stored. Text that spells a number is one, as CSV and XML have nothing
     /// else.
     pub(crate) fn admit(&self, value: Value) -> Result<Value, String> {
@@ -160,8 +161,8 @@ impl Column {
             _ => "",
         };
         let admitted = match (self.kind, &value) {
-            (Type::Integer, Value::Bool(truth)) => Some(i64::from(*truth).into()),
-            (Type::Integer, _) => {
+            (ColumnType::Integer, Value::Bool(truth)) => Some(i64::from(*truth).into()),
+            (ColumnType::Integer, _) => {
                 let whole = value
                     .as_f64()
                     .filter(|real| real.fract() == 0.0 && real.abs() < 9e15);
@@ -171,24 +172,26 @@ impl Column {
                     .or(text.parse().ok())
                     .map(Value::from)
             }
-            (Type::Real | Type::Double, _) => value
+            (ColumnType::Real | ColumnType::Double, _) => value
                 .as_f64()
                 .or(text.parse().ok())
                 .filter(|real| real.is_finite())
                 .map(Value::from),
-            (Type::Char | Type::Varchar, Value::String(whole)) => {
+            (ColumnType::Char | ColumnType::Varchar, Value::String(whole)) => {
                 return self.fitting(whole).map(|()| value);
             }
-            (Type::Char | Type::Varchar, Value::Number(_) | Value::Bool(_)) => {
+            (ColumnType::Char | ColumnType::Varchar, Value::Number(_) | Value::Bool(_)) => {
                 return self.admit(value.to_string().into());
             }
-            (Type::Timestamp, _) => read_timestamp(text).map(|time| write_timestamp(time).into()),
-            (Type::Date, _) => text
+            (ColumnType::Timestamp, _) => {
+                read_timestamp(text).map(|time| write_timestamp(time).into())
+            }
+            (ColumnType::Date, _) => text
                 .parse::<Date>()
                 .ok()
                 .filter(|_| text.len() == 10)
                 .map(|day| day.to_string().into()),
-            (Type::Time, _) => text
+            (ColumnType::Time, _) => text
                 .parse::<TimeOfDay>()
                 .ok()
                 .map(|time| time.to_string().into()),
@@ -196,9 +199,9 @@ impl Column {
         };
         admitted.ok_or_else(|| {
             let form = match self.kind {
-                Type::Timestamp => " (YYYY-MM-DD hh:mm:ss)",
-                Type::Date => " (YYYY-MM-DD)",
-                Type::Time => " (hh:mm:ss)",
+                ColumnType::Timestamp => " (YYYY-MM-DD hh:mm:ss)",
+                ColumnType::Date => " (YYYY-MM-DD)",
+                ColumnType::Time => " (hh:mm:ss)",
                 _ => "",
             };
             let shown: String = value.to_string().chars().take(60).collect();

@@ -5,9 +5,9 @@ use utoipa::ToSchema;
 use xsieve_broker::{Caller, Error, ErrorKind, Result, Span};
 
 use crate::access::Asker;
-use crate::mediator::Manner;
+use crate::mediator::QueryOptions;
 use crate::registry::{Offered, Producer, ProducerKind};
-use crate::sql::{self, Insert, Inserted, Statement};
+use crate::sql::{self, Insert, Inserted, SqlStatement};
 use crate::{Answer, QueryType, Rgma, TableSpec};
 
 /// The name of the producer that a user's `INSERT` goes through, unless it names another.
@@ -45,24 +45,24 @@ impl Rgma {
             self.asker(Some(caller)).await?,
             xsieve_broker::off_thread(move || sql::parse(&sql)).await??,
         );
-        let manner = Manner {
+        let manner = QueryOptions {
             query,
             since: since.map(|span| self.broker.now() - span),
-            ..Manner::default()
+            ..QueryOptions::default()
         };
         let done = match statement {
-            Statement::Select(select) => {
+            SqlStatement::Select(select) => {
                 return self
                     .await_answer(&asker, &select, &manner, cursor, wait.unwrap_or_default())
                     .await;
             }
-            Statement::Create {
+            SqlStatement::Create {
                 definition,
                 if_absent: true,
             } if self.find_table(&definition.name).await?.is_some() => {
                 format!("the table {} exists", definition.name)
             }
-            Statement::Create { definition, .. } => {
+            SqlStatement::Create { definition, .. } => {
                 format!(
                     "the table {} is ready",
                     self.ensure_table(Some(caller), definition, &TableSpec::default())
@@ -70,13 +70,14 @@ impl Rgma {
                         .name()
                 )
             }
-            Statement::Drop { table, if_present } => match self.drop_table(caller, &table).await {
+            SqlStatement::Drop { table, if_present } => match self.drop_table(caller, &table).await
+            {
                 Err(error) if error.is(ErrorKind::NotFound) && if_present => {
                     format!("there is no table {table}")
                 }
                 dropped => dropped.map(|()| format!("the table {table} is dropped"))?,
             },
-            Statement::Insert(insert) => {
+            SqlStatement::Insert(insert) => {
                 let producer = self
                     .producer_for(caller, &asker, producer.as_deref(), &insert.table)
                     .await?;
@@ -97,7 +98,7 @@ impl Rgma {
         &self,
         asker: &Asker,
         insert: Insert,
-        manner: &Manner,
+        manner: &QueryOptions,
     ) -> Result<Offered> {
         let Inserted::Select(select) = &insert.rows else {
             return Offered::of_values(insert);

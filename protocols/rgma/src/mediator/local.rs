@@ -8,19 +8,19 @@ use serde_json::Value;
 use tokio::time::Instant;
 use xsieve_broker::{Caller, Error, Result, Span};
 
-use super::{Cursor, Findings, LONGEST_WAIT, Manner, Peer, QueryType};
+use super::{Gathered, LONGEST_WAIT, Peer, QueryOptions, QueryType, StreamCursor};
 use crate::Rgma;
 use crate::access::Asker;
-use crate::engine::{Cached, Output, Relation};
-use crate::registry::{Entry, ProducerKind, no_table};
+use crate::executor::{Cached, QueryTable, ResultSet};
+use crate::registry::{ProducerKind, RegistryEntry, no_table};
 use crate::schema::Definition;
-use crate::sql::{Predicate, Region, Select};
+use crate::sql::{Predicate, Region, SelectQuery};
 
 /// What one server asks of another. It never passes the question on.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ShareRequest {
-    manner: Manner,
+    manner: QueryOptions,
     region: Region,
     cursor: Option<String>,
     /// Say nothing until there are rows after the cursor, for this long at most.
@@ -45,8 +45,8 @@ impl ShareRequest {
     pub(super) fn for_peer(
         peer: &Peer,
         region: &Region,
-        manner: &Manner,
-        cursor: Option<&Cursor>,
+        manner: &QueryOptions,
+        cursor: Option<&StreamCursor>,
     ) -> Option<Self> {
         let producers: Vec<_> = manner
             .producers
@@ -58,7 +58,7 @@ impl ShareRequest {
         let since = cursor.map(|cursor| cursor.since).or(manner.since);
         let cursor = cursor.and_then(|cursor| cursor.peers.get(peer.url()).cloned());
         (manner.producers.is_empty() || !producers.is_empty()).then(|| Self {
-            manner: Manner {
+            manner: QueryOptions {
                 producers,
                 since,
                 ..manner.clone()
@@ -85,7 +85,11 @@ impl Rgma {
                 .collect::<Vec<_>>(),
         )
         .filter(|ids| !ids.is_empty());
-        let cursor = request.cursor.as_deref().map(Cursor::read).transpose()?;
+        let cursor = request
+            .cursor
+            .as_deref()
+            .map(StreamCursor::read)
+            .transpose()?;
         let deadline =
             Instant::now() + Duration::from(request.wait.unwrap_or_default().min(LONGEST_WAIT));
         let (relation, findings) = loop {
@@ -111,13 +115,13 @@ impl Rgma {
                 || table.key().any(|key| key.eq_ignore_ascii_case(column)))
                 && relation.sight.condition(Some(column)).is_some()
         };
-        let select = Select::whole_rows(
+        let select = SelectQuery::whole_rows(
             &table.name,
             Some(&region.condition(&table, can_filter)),
             Region::default(),
         );
-        let Output { columns, rows } = self.execute(&select, vec![relation], usize::MAX).await?;
-        let Findings {
+        let ResultSet { columns, rows } = self.execute(&select, vec![relation], usize::MAX).await?;
+        let Gathered {
             failures,
             cursor,
             missed,
@@ -145,23 +149,23 @@ impl Rgma {
         asker: &Asker,
         name: &str,
         region: &Region,
-        manner: &Manner,
+        manner: &QueryOptions,
         only: Option<Vec<i64>>,
-        cursor: Option<&Cursor>,
-    ) -> Result<Findings> {
+        cursor: Option<&StreamCursor>,
+    ) -> Result<Gathered> {
         let now = self.broker.now();
-        let start = || Cursor {
+        let start = || StreamCursor {
             since: manner.since.unwrap_or(now),
-            ..Cursor::default()
+            ..StreamCursor::default()
         };
-        let mut findings = Findings {
+        let mut findings = Gathered {
             cursor: cursor.cloned().unwrap_or_else(start),
-            ..Findings::default()
+            ..Gathered::default()
         };
         let Some(table) = self.find_table(name).await? else {
             return Ok(findings);
         };
-        let mut relation = Relation::new(
+        let mut relation = QueryTable::new(
             table.definition.clone(),
             manner.query.merge(),
             asker.sight_of_table(&table)?,
@@ -178,7 +182,7 @@ impl Rgma {
             });
         }
         let all = self.entries_of_table(&table).await?;
-        let (mut entries, mut withheld): (Vec<&Entry>, Vec<i64>) = Default::default();
+        let (mut entries, mut withheld): (Vec<&RegistryEntry>, Vec<i64>) = Default::default();
 
         for entry in &all {
             let (sight, producer) = (asker.sight_of_entry(entry)?, &entry.producer);
@@ -210,7 +214,7 @@ impl Rgma {
                 .failures
                 .push(format!("there is no producer {id} of {}", table.name()));
         }
-        let can_matter = |entry: &Entry| {
+        let can_matter = |entry: &RegistryEntry| {
             region.is_everything()
                 || Predicate::region_of(entry.declaration.predicate.as_deref())
                     .overlaps(region, &table.definition)
@@ -285,7 +289,7 @@ impl Rgma {
                 now: self.broker.now(),
             });
         }
-        Ok(Findings {
+        Ok(Gathered {
             relation: Some(relation),
             ..findings
         })

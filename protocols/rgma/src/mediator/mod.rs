@@ -15,16 +15,16 @@ pub use on_demand::OnDemand;
 pub use peers::{Peer, PeerSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stream::Cursor;
+use stream::StreamCursor;
 use tokio::time::Instant;
 use utoipa::ToSchema;
 use xsieve_broker::{Error, ErrorKind, Result, Span, Time, require};
 
 use crate::Rgma;
-use crate::access::{Asker, Sight};
-use crate::engine::{Merge, Output, Relation};
-use crate::registry::{Endpoint, Producer, ProducerKind, no_table};
-use crate::sql::{Region, Select};
+use crate::access::{Asker, ReadAccess};
+use crate::executor::{Merge, QueryTable, ResultSet};
+use crate::registry::{Producer, ProducerAddress, ProducerKind, no_table};
+use crate::sql::{Region, SelectQuery};
 
 pub(crate) const LONGEST_WAIT: Span = Span::seconds(30);
 /// How soon a waiting consumer sees what another node of the cluster stored.
@@ -92,7 +92,7 @@ pub struct Answer {
 /// How a query is to be answered.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Manner {
+pub(crate) struct QueryOptions {
     pub query: QueryType,
     /// Only rows from then on: by their timestamps, or for a continuous query by when they were
     /// stored.
@@ -100,7 +100,7 @@ pub(crate) struct Manner {
     /// A continuous query reads nothing that was stored later.
     pub until: Option<Time>,
     /// Only these; with none, the mediator chooses.
-    pub producers: Vec<Endpoint>,
+    pub producers: Vec<ProducerAddress>,
     /// A circular buffer gives only its newest row, as in 2002.
     pub newest_only: bool,
     /// How many overwritten rows the consumer's own queue would have held.
@@ -113,10 +113,10 @@ pub(crate) struct Manner {
 
 /// What was found of one table, and what went wrong.
 #[derive(Default)]
-pub(crate) struct Findings {
-    pub relation: Option<Relation>,
+pub(crate) struct Gathered {
+    pub relation: Option<QueryTable>,
     pub failures: Vec<String>,
-    pub cursor: Cursor,
+    pub cursor: StreamCursor,
     pub missed: u64,
     pub has_more: bool,
     /// The predicates of the producers that were considered.
@@ -128,8 +128,8 @@ impl Rgma {
     pub(crate) async fn answer(
         &self,
         asker: &Asker,
-        select: &Select,
-        manner: &Manner,
+        select: &SelectQuery,
+        manner: &QueryOptions,
         cursor: Option<&str>,
     ) -> Result<Answer> {
         let is_continuous = manner.query == QueryType::Continuous;
@@ -140,7 +140,7 @@ impl Rgma {
             is_continuous || cursor.is_none(),
             "only a continuous query takes a cursor",
         )?;
-        let cursor = cursor.map(Cursor::read).transpose()?;
+        let cursor = cursor.map(StreamCursor::read).transpose()?;
         let gather = |(table, region): &'_ (String, Region)| {
             let (table, region, cursor) = (table.clone(), region.clone(), cursor.as_ref());
             async move { self.gather(asker, &table, &region, manner, cursor).await }
@@ -167,7 +167,7 @@ impl Rgma {
         }
         answer.warnings.extend(advice(select, manner, &relations));
         let Some(relation) = relations.first().filter(|_| is_continuous) else {
-            let Output { columns, rows } = self
+            let ResultSet { columns, rows } = self
                 .execute(select, relations, self.settings.max_rows)
                 .await?;
             return Ok(Answer {
@@ -176,7 +176,7 @@ impl Rgma {
                 ..answer
             });
         };
-        let Output { columns, rows } = self
+        let ResultSet { columns, rows } = self
             .execute(select, vec![relation.with_rows(&[])], usize::MAX)
             .await?;
         // Only an aggregate makes a row out of none.
@@ -189,8 +189,8 @@ impl Rgma {
     /// and left out.
     async fn filter_rows(
         &self,
-        select: &Select,
-        relation: &Relation,
+        select: &SelectQuery,
+        relation: &QueryTable,
         answer: &mut Answer,
     ) -> Result {
         let (mut waiting, mut failures) = (vec![&relation.loose[..]], (0, None));
@@ -227,8 +227,8 @@ impl Rgma {
     pub(crate) async fn await_answer(
         &self,
         asker: &Asker,
-        select: &Select,
-        manner: &Manner,
+        select: &SelectQuery,
+        manner: &QueryOptions,
         mut cursor: Option<String>,
         wait: Span,
     ) -> Result<Answer> {
@@ -254,7 +254,7 @@ impl Rgma {
                 (&select.tables[..], &cursor, answer.has_more)
             {
                 let (cursor, left) = (
-                    Cursor::read(cursor)?,
+                    StreamCursor::read(cursor)?,
                     deadline.saturating_duration_since(Instant::now()),
                 );
                 let mut signals = vec![self.await_news(&mut news, deadline).boxed()];
@@ -282,8 +282,8 @@ impl Rgma {
         &self,
         asker: &Asker,
         region: &Region,
-        manner: &Manner,
-        cursor: Option<&Cursor>,
+        manner: &QueryOptions,
+        cursor: Option<&StreamCursor>,
     ) -> Vec<(&Peer, ShareRequest)> {
         let is_usable = |peer: &&Peer| {
             asker.is_named(peer.readers()) && !(manner.open_only && peer.readers().is_some())
@@ -305,11 +305,11 @@ impl Rgma {
         asker: &Asker,
         name: &str,
         region: &Region,
-        manner: &Manner,
-        cursor: Option<&Cursor>,
-    ) -> Result<Findings> {
+        manner: &QueryOptions,
+        cursor: Option<&StreamCursor>,
+    ) -> Result<Gathered> {
         let is_here =
-            |own: &&Endpoint| !self.settings.peers.iter().any(|peer| peer.serves(&own.url));
+            |own: &&ProducerAddress| !self.settings.peers.iter().any(|peer| peer.serves(&own.url));
         let here = (!manner.producers.is_empty()).then(|| {
             manner
                 .producers
@@ -349,11 +349,11 @@ impl Rgma {
     }
 }
 
-impl Findings {
+impl Gathered {
     fn add(&mut self, peer: &Peer, share: Share, merge: Merge) {
-        let relation = self
-            .relation
-            .get_or_insert_with(|| Relation::new(share.table.clone(), merge, Sight::everything()));
+        let relation = self.relation.get_or_insert_with(|| {
+            QueryTable::new(share.table.clone(), merge, ReadAccess::everything())
+        });
         let table = &relation.definition;
         let shape = |own: &crate::schema::Definition| {
             own.columns
@@ -399,7 +399,7 @@ impl Findings {
 }
 
 /// What would otherwise give a wrong answer without a word.
-fn advice(select: &Select, manner: &Manner, relations: &[Relation]) -> Vec<String> {
+fn advice(select: &SelectQuery, manner: &QueryOptions, relations: &[QueryTable]) -> Vec<String> {
     let keyless = relations
         .iter()
         .map(|own| &own.definition)

@@ -9,11 +9,12 @@ use xsieve_broker::{Error, Fetched, Patch, Poll, PolledSource, Result, Time};
 use xsieve_filter::{Document, Node, XPath};
 
 use crate::registry::{
-    Declaration, Entry, Offered, Producer, ProducerKind, Rows, Table, TableSpec, admit,
+    Declaration, Offered, Producer, ProducerKind, RegistryEntry, Rows, StoredTable, TableSpec,
+    admit,
 };
-use crate::schema::{Definition, Row};
+use crate::schema::{Definition, TableRow};
 use crate::sql::{Predicate, parse_create};
-use crate::{Rgma, engine};
+use crate::{Rgma, executor};
 
 pub struct OnDemand {
     definition: Definition,
@@ -39,7 +40,7 @@ impl OnDemand {
         );
         predicate
             .iter()
-            .try_for_each(|own| engine::check_predicate(&definition, &own.text))?;
+            .try_for_each(|own| executor::check_predicate(&definition, &own.text))?;
         let split = XPath::new(split.unwrap_or("/*/*"))
             .map_err(|error| Error::invalid_field("split", error))?;
         let (predicate, turn) = (predicate.map(|own| own.text), Default::default());
@@ -63,11 +64,11 @@ impl OnDemand {
         &self.definition.name
     }
 
-    pub(crate) fn entry_in(&self, table: &Table, now: Time) -> Option<Entry> {
+    pub(crate) fn entry_in(&self, table: &StoredTable, now: Time) -> Option<RegistryEntry> {
         let is_ours = table.name().eq_ignore_ascii_case(self.table_name())
             && table.definition.columns == self.definition.columns;
         let (id, name) = (self.id(), Some(self.source.name.clone()));
-        is_ours.then(|| Entry {
+        is_ours.then(|| RegistryEntry {
             id,
             table: table.id,
             declaration: Declaration {
@@ -81,7 +82,7 @@ impl OnDemand {
                 kind: ProducerKind::OnDemand,
                 ..Producer::default()
             },
-            ..Entry::default()
+            ..RegistryEntry::default()
         })
     }
 }
@@ -98,7 +99,7 @@ fn row_of(doc: &Document, record: Node, table: &Definition) -> Patch {
         );
         let is_text = matches!(
             kind,
-            crate::schema::Type::Char | crate::schema::Type::Varchar
+            crate::schema::ColumnType::Char | crate::schema::ColumnType::Varchar
         );
         let value = if text.is_empty() && (is_null || !is_text) {
             Value::Null
@@ -124,9 +125,9 @@ impl Rgma {
 
     pub(super) async fn ask_on_demand(
         &self,
-        entry: &Entry,
-        table: &Table,
-    ) -> Result<Vec<Row>, String> {
+        entry: &RegistryEntry,
+        table: &StoredTable,
+    ) -> Result<Vec<TableRow>, String> {
         let own = self
             .settings
             .on_demand

@@ -192,7 +192,7 @@ impl Peer {
         table: Option<&str>,
     ) -> Result<Vec<T>, String> {
         #[derive(Deserialize)]
-        struct Page<T> {
+        struct PeerPage<T> {
             items: Vec<T>,
             next: Option<String>,
         }
@@ -208,7 +208,7 @@ impl Peer {
                 .client
                 .get(format!("{}/api/v1/{what}", self.url()))
                 .query(&query);
-            let Some(page) = self.call::<Page<T>>(request, PAUSE).await? else {
+            let Some(page) = self.call::<PeerPage<T>>(request, PAUSE).await? else {
                 break;
             };
             items.extend(page.items);

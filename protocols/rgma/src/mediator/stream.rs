@@ -10,17 +10,17 @@ use xsieve_broker::{Error, Result, Time};
 use xsieve_store::codec::{read_json, to_json};
 use xsieve_store::sql;
 
-use super::{Findings, Manner};
+use super::{Gathered, QueryOptions};
 use crate::Rgma;
-use crate::registry::{Entry, OVERRUN};
-use crate::schema::Row;
+use crate::registry::{OVERRUN, RegistryEntry};
+use crate::schema::TableRow;
 
 /// Read from one server at once, but for the rest of a batch.
 const MOST_ROWS: i64 = 5000;
 const MOST_BYTES: i64 = 2 << 20;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Cursor {
+pub(crate) struct StreamCursor {
     /// Where a producer that it has not met before is read from.
     pub since: Time,
     /// The last row that was read of each entry.
@@ -29,7 +29,7 @@ pub(crate) struct Cursor {
     pub peers: BTreeMap<String, String>,
 }
 
-impl Cursor {
+impl StreamCursor {
     pub fn read(text: &str) -> Result<Self> {
         let cursor = BASE64
             .decode(text)
@@ -44,7 +44,7 @@ impl Cursor {
 }
 
 /// A batch, before its rows are fetched.
-struct Waiting {
+struct BatchHeader {
     stored_at: Time,
     entry: i64,
     last_row: i64,
@@ -54,7 +54,7 @@ struct Waiting {
 
 impl Rgma {
     /// The last row that was stored before a time.
-    async fn position_at(&self, entry: &Entry, time: Time) -> Result<i64> {
+    async fn position_at(&self, entry: &RegistryEntry, time: Time) -> Result<i64> {
         let first = "SELECT min(last_row - size) FROM rgma_batches WHERE entry = ? AND stored_at >= ? AND keep_to > ?";
         let row = self
             .broker
@@ -73,11 +73,11 @@ impl Rgma {
     /// The next rows, oldest first, each with its entry. Moves the cursor of `findings` past them.
     pub(super) async fn read_on(
         &self,
-        entries: &[&Entry],
-        manner: &Manner,
+        entries: &[&RegistryEntry],
+        manner: &QueryOptions,
         is_start: bool,
-        findings: &mut Findings,
-    ) -> Result<Vec<(Row, i64)>> {
+        findings: &mut Gathered,
+    ) -> Result<Vec<(TableRow, i64)>> {
         let since = findings.cursor.since;
         let (mut positions, mut waiting) = (BTreeMap::new(), Vec::new());
         for entry in entries {
@@ -127,7 +127,7 @@ impl Rgma {
             );
         }
         let mut found = Vec::new();
-        for Waiting {
+        for BatchHeader {
             entry, last_row, ..
         } in &waiting[..chosen]
         {
@@ -156,7 +156,7 @@ impl Rgma {
         Ok(found)
     }
 
-    async fn waiting_batches(&self, entry: &Entry, after: i64) -> Result<Vec<Waiting>> {
+    async fn waiting_batches(&self, entry: &RegistryEntry, after: i64) -> Result<Vec<BatchHeader>> {
         let select = "SELECT stored_at, last_row, size, CAST(length(body) AS BIGINT) FROM rgma_batches \
             WHERE entry = ? AND last_row > ? AND last_row <= ? ORDER BY last_row LIMIT ?";
         let mut stored_at = Time::default();
@@ -169,7 +169,7 @@ impl Rgma {
             .map(|row| {
                 // Sorting by time must keep a producer's own order, whatever the clocks did.
                 stored_at = stored_at.max(row.time(0)?);
-                Ok(Waiting {
+                Ok(BatchHeader {
                     stored_at,
                     entry: entry.id,
                     last_row: row.number(1)?,

@@ -10,10 +10,10 @@ use xsieve_broker::{
 use xsieve_store::codec::{read_json, to_json};
 use xsieve_store::{Batch, Row, Statement, sql};
 
-use super::Table;
+use super::StoredTable;
 use crate::access::{Asker, Rule};
 use crate::sql::Predicate;
-use crate::{Rgma, engine, new_connection_id, new_unique_id};
+use crate::{Rgma, executor, new_connection_id, new_unique_id};
 
 const MOST_PRODUCERS_OF_A_USER: i64 = 10_000;
 
@@ -35,7 +35,7 @@ pub enum ProducerKind {
 
 /// A producer on some server.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Endpoint {
+pub(crate) struct ProducerAddress {
     pub url: String,
     pub id: i64,
 }
@@ -60,7 +60,7 @@ pub(crate) struct Producer {
     /// A gLite producer says which queries it answers.
     pub has_no_latest: bool,
     pub has_no_history: bool,
-    pub elsewhere: Option<Endpoint>,
+    pub elsewhere: Option<ProducerAddress>,
 }
 
 /// What a producer offers of one table.
@@ -71,21 +71,21 @@ pub(crate) struct Declaration {
     pub keep_history: Span,
     pub keep_latest: Span,
     /// The producers that an archiver reads; with none, all.
-    pub sources: Vec<Endpoint>,
+    pub sources: Vec<ProducerAddress>,
     pub created_at: Time,
 }
 
 /// How far an archiver has read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Progress {
+pub(crate) struct ArchiverProgress {
     pub cursor: Option<String>,
     pub missed: u64,
     pub failure: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Entry {
+pub(crate) struct RegistryEntry {
     pub id: i64,
     pub table: i64,
     pub head: i64,
@@ -135,7 +135,7 @@ impl Producer {
     }
 }
 
-impl Entry {
+impl RegistryEntry {
     /// Afterwards it is deleted. Keeping a dead producer does less harm than dropping a live one.
     pub fn keep_to(&self) -> Option<Time> {
         let kept = self
@@ -148,7 +148,7 @@ impl Entry {
     }
 
     /// The mediator relies on every row that is kept meeting the predicate.
-    pub fn check_same_predicate(&self, declaration: &Declaration, table: &Table) -> Result {
+    pub fn check_same_predicate(&self, declaration: &Declaration, table: &StoredTable) -> Result {
         let is_same = self.table != table.id
             || self.head == 0
             || self.declaration.predicate == declaration.predicate;
@@ -161,7 +161,7 @@ impl Entry {
         is_same.then_some(()).ok_or_else(refusal)
     }
 
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self) -> ArchiverProgress {
         read_json(&self.progress).unwrap_or_default()
     }
 }
@@ -188,11 +188,11 @@ pub(super) fn delete_entries(column: &str, id: i64) -> Batch {
 }
 
 impl Rgma {
-    pub(crate) async fn entries_where(&self, condition: Statement) -> Result<Vec<Entry>> {
+    pub(crate) async fn entries_where(&self, condition: Statement) -> Result<Vec<RegistryEntry>> {
         let select = "SELECT p.data, p.alive_at, e.id, e.relation, e.head, e.overwritten, e.progress, e.data \
             FROM rgma_entries e JOIN rgma_producers p ON p.id = e.producer";
         let read = |row: &Row| {
-            Ok(Entry {
+            Ok(RegistryEntry {
                 producer: Producer::read(row)?,
                 id: row.number(2)?,
                 table: row.number(3)?,
@@ -209,7 +209,7 @@ impl Rgma {
     }
 
     /// With the on-demand producers of the configuration.
-    pub(crate) async fn entries_of_table(&self, table: &Table) -> Result<Vec<Entry>> {
+    pub(crate) async fn entries_of_table(&self, table: &StoredTable) -> Result<Vec<RegistryEntry>> {
         let mut entries = self
             .entries_where(sql!("WHERE e.relation = ?", table.id))
             .await?;
@@ -222,7 +222,7 @@ impl Rgma {
         Ok(entries)
     }
 
-    pub(crate) async fn entries_of(&self, producer: &Producer) -> Result<Vec<Entry>> {
+    pub(crate) async fn entries_of(&self, producer: &Producer) -> Result<Vec<RegistryEntry>> {
         let mut entries = self
             .entries_where(sql!("WHERE e.producer = ?", producer.id))
             .await?;
@@ -355,7 +355,7 @@ impl Rgma {
         &self,
         asker: &Asker,
         kind: ProducerKind,
-        table: &Table,
+        table: &StoredTable,
         declaration: &mut Declaration,
     ) -> Result {
         if kind == ProducerKind::Archiver {
@@ -369,7 +369,7 @@ impl Rgma {
         declaration
             .predicate
             .iter()
-            .try_for_each(|predicate| engine::check_predicate(&table.definition, predicate))
+            .try_for_each(|predicate| executor::check_predicate(&table.definition, predicate))
     }
 
     /// Enters a producer's share of a table in the registry. Declaring it again changes its
@@ -378,7 +378,7 @@ impl Rgma {
         &self,
         asker: &Asker,
         producer: &Producer,
-        table: &Table,
+        table: &StoredTable,
         mut declaration: Declaration,
     ) -> Result {
         self.check_declaration(asker, producer.kind, table, &mut declaration)?;

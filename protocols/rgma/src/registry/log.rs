@@ -5,9 +5,9 @@ use xsieve_broker::{Result, Time};
 use xsieve_store::codec::{pack, unpack};
 use xsieve_store::{Batch, sql};
 
-use super::Entry;
+use super::RegistryEntry;
 use crate::Rgma;
-use crate::schema::Row;
+use crate::schema::TableRow;
 
 /// How many overwritten rows of a circular buffer stay, for consumers that have a queue of their
 /// own.
@@ -29,8 +29,8 @@ impl StoredBatch {
 
     /// A row's number is known only as it is stored, so an original gets its origin here; a copy
     /// has brought its own.
-    pub fn rows(&self, entry: i64) -> Result<Vec<Row>> {
-        let mut rows: Vec<Row> = unpack(&self.body)?;
+    pub fn rows(&self, entry: i64) -> Result<Vec<TableRow>> {
+        let mut rows: Vec<TableRow> = unpack(&self.body)?;
         for (row, number) in rows.iter_mut().zip(self.first_row()..) {
             if let [.., origin, sequence] = &mut row[..]
                 && origin.is_null()
@@ -42,10 +42,10 @@ impl StoredBatch {
     }
 }
 
-impl Entry {
+impl RegistryEntry {
     /// The entry's row stays locked until the commit, so batches become visible in the order of
     /// their numbers.
-    pub(crate) fn append(&self, rows: &[Row], now: Time, batch: &mut Batch) {
+    pub(crate) fn append(&self, rows: &[TableRow], now: Time, batch: &mut Batch) {
         for some in rows.chunks(BATCH_ROWS) {
             batch.guard(sql!(
                 "UPDATE rgma_entries SET head = head + ? WHERE id = ?",

@@ -7,13 +7,13 @@ mod rows;
 mod tables;
 
 pub use entries::ProducerKind;
-pub(crate) use entries::{Declaration, Endpoint, Entry, Producer, Progress};
+pub(crate) use entries::{ArchiverProgress, Declaration, Producer, ProducerAddress, RegistryEntry};
 pub(crate) use log::{OVERRUN, StoredBatch};
 pub use producers::{ProducerFilter, ProducerInfo, ProducerSpec};
 pub use rows::Rows;
 pub(crate) use rows::{Offered, admit};
 use serde::Serialize;
-pub(crate) use tables::{Table, no_table};
+pub(crate) use tables::{StoredTable, no_table};
 pub use tables::{TableInfo, TableSpec};
 use utoipa::ToSchema;
 use xsieve_broker::Page;

@@ -8,7 +8,9 @@ use xsieve_broker::{Caller, Error, Paging, Patch, Result, Span, Time, patched, r
 use xsieve_store::sql;
 
 use super::entries::no_producer;
-use super::{Declaration, Entry, Listing, Producer, ProducerKind, Table, TableSpec, no_table};
+use super::{
+    Declaration, Listing, Producer, ProducerKind, RegistryEntry, StoredTable, TableSpec, no_table,
+};
 use crate::Rgma;
 use crate::access::{Asker, Grant, grants};
 use crate::schema::Definition;
@@ -101,8 +103,8 @@ pub struct ProducerInfo {
     pub can_change: bool,
 }
 
-impl Entry {
-    fn info(&self, table: &Table, asker: &Asker, now: Time) -> ProducerInfo {
+impl RegistryEntry {
+    fn info(&self, table: &StoredTable, asker: &Asker, now: Time) -> ProducerInfo {
         let (producer, progress) = (&self.producer, self.progress());
         let can_change = asker.controls(producer.owner) && producer.kind != ProducerKind::OnDemand;
         let state = match producer.closed_at {
@@ -210,7 +212,7 @@ impl Rgma {
         &self,
         caller: &Caller,
         table: &str,
-    ) -> Result<Arc<Table>> {
+    ) -> Result<Arc<StoredTable>> {
         let definition = match table.trim().contains(char::is_whitespace) {
             true => parse_create(table)?,
             false if self.find_table(table).await?.is_some() => {
@@ -323,9 +325,13 @@ impl Rgma {
             .ok_or_else(|| no_producer(id))
     }
 
-    async fn visible_entries(&self, asker: &Asker, table: &Table) -> Result<Vec<ProducerInfo>> {
+    async fn visible_entries(
+        &self,
+        asker: &Asker,
+        table: &StoredTable,
+    ) -> Result<Vec<ProducerInfo>> {
         let (entries, now) = (self.entries_of_table(table).await?, self.broker.now());
-        let is_visible = |entry: &&Entry| {
+        let is_visible = |entry: &&RegistryEntry| {
             asker.controls(entry.producer.owner) || asker.knows(table) && asker.sees(entry)
         };
         Ok(entries

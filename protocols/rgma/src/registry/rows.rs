@@ -10,11 +10,11 @@ use utoipa::ToSchema;
 use xsieve_broker::{Caller, Error, Patch, Result, Span, Time, require};
 use xsieve_store::Batch;
 
-use super::{Declaration, Entry, Producer, ProducerKind, Table};
+use super::{Declaration, Producer, ProducerKind, RegistryEntry, StoredTable};
 use crate::access::Asker;
-use crate::schema::{Definition, Row, read_timestamp, timestamp, write_timestamp};
+use crate::schema::{Definition, TableRow, read_timestamp, timestamp, write_timestamp};
 use crate::sql::{Insert, Inserted, Predicate};
-use crate::{Rgma, engine};
+use crate::{Rgma, executor};
 
 /// A row from further ahead would hide every newer one of its key.
 const CLOCK_SKEW: Span = Span::hours(1);
@@ -127,7 +127,7 @@ pub(crate) fn admit(
     declaration: &Declaration,
     offers: Vec<Offered>,
     stamp: &Stamp,
-) -> Result<Vec<Row>> {
+) -> Result<Vec<TableRow>> {
     let own = table.columns.len();
     let mut blank = vec![Value::Null; table.width()];
     // What the predicate fixes need not be repeated in every row.
@@ -189,7 +189,7 @@ pub(crate) fn admit(
         }
     }
     if let Some(predicate) = &declaration.predicate
-        && let Some(at) = engine::first_outside(table, predicate, &rows)?
+        && let Some(at) = executor::first_outside(table, predicate, &rows)?
     {
         return Err(refused(
             at,
@@ -258,7 +258,7 @@ impl Rgma {
             takes_rows,
             "only a circular or a database producer takes rows",
         )?;
-        let mut shares: Vec<(Entry, Arc<Table>, Vec<Offered>)> = Vec::new();
+        let mut shares: Vec<(RegistryEntry, Arc<StoredTable>, Vec<Offered>)> = Vec::new();
         for entry in self.entries_of(producer).await? {
             let table = self.table_by_id(entry.table).await?;
             shares.push((entry, table, Vec::new()));

@@ -10,12 +10,12 @@ use xsieve_store::{Batch, Statement, sql};
 
 use super::Listing;
 use crate::access::{Asker, Grant, Rule, grants};
-use crate::schema::{Column, Definition};
+use crate::schema::{Definition, TableColumn};
 use crate::sql::{parse_create, plain_name};
 use crate::{Rgma, new_connection_id};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Table {
+pub(crate) struct StoredTable {
     pub id: i64,
     pub definition: Definition,
     /// Without one, it is the administrators'.
@@ -48,7 +48,7 @@ struct Access {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct TableInfo {
     pub name: String,
-    pub columns: Vec<Column>,
+    pub columns: Vec<TableColumn>,
     pub owner: Option<String>,
     /// The peer that has it, if this server does not.
     pub server: Option<String>,
@@ -60,7 +60,7 @@ pub struct TableInfo {
     pub created_at: Time,
 }
 
-impl Table {
+impl StoredTable {
     pub fn name(&self) -> &str {
         &self.definition.name
     }
@@ -86,7 +86,7 @@ pub(crate) fn no_table(name: &str) -> Error {
 }
 
 impl Rgma {
-    pub(crate) async fn tables_where(&self, condition: Statement) -> Result<Vec<Arc<Table>>> {
+    pub(crate) async fn tables_where(&self, condition: Statement) -> Result<Vec<Arc<StoredTable>>> {
         let select = sql!("SELECT data FROM rgma_tables").then(condition);
         self.broker
             .store()
@@ -94,26 +94,26 @@ impl Rgma {
             .await
     }
 
-    pub(crate) async fn find_table(&self, name: &str) -> Result<Option<Arc<Table>>> {
+    pub(crate) async fn find_table(&self, name: &str) -> Result<Option<Arc<StoredTable>>> {
         let name = plain_name(name).to_lowercase().replace('\0', " ");
         Ok(self.tables_where(sql!("WHERE name = ?", name)).await?.pop())
     }
 
-    pub(crate) async fn table_by_id(&self, id: i64) -> Result<Arc<Table>> {
+    pub(crate) async fn table_by_id(&self, id: i64) -> Result<Arc<StoredTable>> {
         self.tables_where(sql!("WHERE id = ?", id))
             .await?
             .pop()
             .ok_or_else(|| no_table(&id.to_string()))
     }
 
-    pub(crate) async fn known_table(&self, asker: &Asker, name: &str) -> Result<Arc<Table>> {
+    pub(crate) async fn known_table(&self, asker: &Asker, name: &str) -> Result<Arc<StoredTable>> {
         self.find_table(name)
             .await?
             .filter(|table| asker.knows(table))
             .ok_or_else(|| no_table(name))
     }
 
-    async fn own_table(&self, asker: &Asker, name: &str) -> Result<Arc<Table>> {
+    async fn own_table(&self, asker: &Asker, name: &str) -> Result<Arc<StoredTable>> {
         let refusal = || {
             Error::forbidden(format!(
                 "only its owner or an administrator can change the table {name}"
@@ -131,14 +131,14 @@ impl Rgma {
         caller: Option<&Caller>,
         definition: Definition,
         spec: &TableSpec,
-    ) -> Result<Arc<Table>> {
+    ) -> Result<Arc<StoredTable>> {
         let asker = self.asker(caller).await?;
         let (writers, readers) = (
             asker.resolve(spec.writers.as_deref())?,
             asker.rules(spec.readers.as_deref(), &definition)?,
         );
         let (owner, created_at) = (caller.map(Caller::id), self.broker.now());
-        let wanted = Table {
+        let wanted = StoredTable {
             id: 0,
             definition,
             owner,
@@ -154,7 +154,7 @@ impl Rgma {
                 if !asker.controls(None) {
                     self.refuse_peers_table(wanted.name()).await?;
                 }
-                let table = Table {
+                let table = StoredTable {
                     id: new_connection_id(),
                     ..wanted.clone()
                 };
@@ -169,7 +169,7 @@ impl Rgma {
                 self.broker.store().write(batch).await?;
                 return Ok(Arc::new(table));
             };
-            let access = |table: &Table| to_json(&(&table.writers, &table.readers));
+            let access = |table: &StoredTable| to_json(&(&table.writers, &table.readers));
             let difference = match () {
                 () if !asker.knows(&table) => "",
                 () if table.definition.columns != wanted.definition.columns => {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use xsieve_broker::{Error, Result, Span, require};
 use xsieve_store::sql;
 
-use super::{Call, Fault, Reply, Session, Tuples};
-use crate::consumers::Consumer;
-use crate::mediator::Manner;
-use crate::registry::{Declaration, Endpoint, OVERRUN, Producer, ProducerKind, Table};
+use super::{Call, ServletFault, ServletReply, ServletSession, Tuples};
+use crate::consumers::ServletConsumer;
+use crate::mediator::QueryOptions;
+use crate::registry::{Declaration, OVERRUN, Producer, ProducerAddress, ProducerKind, StoredTable};
 use crate::schema::Definition;
 use crate::sql::{Predicate, literal, parse_select, plain_name, quoted};
 use crate::{ProducerFilter, ProducerInfo, QueryType};
@@ -78,8 +78,8 @@ fn column_names<'c>(names: impl Iterator<Item = &'c str>) -> Tuples {
     Tuples::table(&["columnName"], names.map(|name| vec![name.into()]))
 }
 
-impl Session<'_> {
-    pub(super) async fn datagrid(&self) -> Reply {
+impl ServletSession<'_> {
+    pub(super) async fn datagrid(&self) -> ServletReply {
         match self.call.servlet.as_str() {
             "RegistryServlet" => self.registry().await,
             "SchemaServlet" => self.schema().await,
@@ -88,7 +88,7 @@ impl Session<'_> {
         }
     }
 
-    async fn table_to_publish(&self) -> Result<Arc<Table>> {
+    async fn table_to_publish(&self) -> Result<Arc<StoredTable>> {
         let name = self.call.text("tableName")?;
         if let Some(create) = self.call.optional("tableDesc") {
             let is_it = crate::sql::parse_create(create)?
@@ -104,7 +104,7 @@ impl Session<'_> {
             .await
     }
 
-    async fn declaration(&self, kind: ProducerKind) -> Result<(Arc<Table>, Declaration)> {
+    async fn declaration(&self, kind: ProducerKind) -> Result<(Arc<StoredTable>, Declaration)> {
         let (table, call) = (self.table_to_publish().await?, self.call);
         let fixed = call
             .all("fixedColumns")
@@ -132,7 +132,7 @@ impl Session<'_> {
         }
     }
 
-    async fn datagrid_producer(&self) -> Reply {
+    async fn datagrid_producer(&self) -> ServletReply {
         let (rgma, call) = (self.rgma, self.call);
         let kind = match call.servlet.as_str() {
             CIRCULAR => ProducerKind::Circular,
@@ -170,7 +170,7 @@ impl Session<'_> {
         }
         let producer = Some(self.producer("connectionId").await?)
             .filter(|own| own.kind == kind)
-            .ok_or(Fault::UnknownResource)?;
+            .ok_or(ServletFault::UnknownResource)?;
         match call.operation.as_str() {
             "insert" => self.insert(&producer).await,
             "add" => {
@@ -229,25 +229,25 @@ impl Session<'_> {
     }
 
     /// A producer of this server that the caller may know of.
-    async fn directed_to(&self, parameter: &str) -> Result<Vec<Endpoint>> {
+    async fn directed_to(&self, parameter: &str) -> Result<Vec<ProducerAddress>> {
         let id = self.call.id(parameter)?;
         self.rgma
             .producer(self.caller, &id.to_string())
             .await
             .map(|_| {
-                vec![Endpoint {
+                vec![ProducerAddress {
                     url: String::new(),
                     id,
                 }]
             })
     }
 
-    async fn execute(&self, select: &str, producers: Vec<Endpoint>) -> Reply {
-        let manner = Manner {
+    async fn execute(&self, select: &str, producers: Vec<ProducerAddress>) -> ServletReply {
+        let manner = QueryOptions {
             query: QueryType::History,
             producers,
             newest_only: true,
-            ..Manner::default()
+            ..QueryOptions::default()
         };
         let answer = self
             .rgma
@@ -265,7 +265,7 @@ impl Session<'_> {
 
     /// Each call gives the rows since the last, for that consumer's number; the first starts with
     /// the buffer.
-    async fn stream(&self) -> Reply {
+    async fn stream(&self) -> ServletReply {
         let (rgma, call, producers) = (self.rgma, self.call, self.directed_to("producerId").await?);
         let name = format!("{} {}", call.id("producerId")?, call.id("consumerId")?);
         let before = rgma.consumer_named(self.caller, &name).await?;
@@ -275,13 +275,13 @@ impl Session<'_> {
             }
             return Ok(Tuples::ok());
         }
-        let manner = Manner {
+        let manner = QueryOptions {
             query: QueryType::Continuous,
             since: Some(Default::default()),
             producers,
-            ..Manner::default()
+            ..QueryOptions::default()
         };
-        let mut consumer = before.unwrap_or_else(|| Consumer::new("", manner));
+        let mut consumer = before.unwrap_or_else(|| ServletConsumer::new("", manner));
         let select = parse_select(call.text("select")?)?;
         consumer.receive(
             rgma.await_answer(
@@ -304,20 +304,20 @@ impl Session<'_> {
         Ok(tuples)
     }
 
-    async fn datagrid_consumer(&self) -> Reply {
+    async fn datagrid_consumer(&self) -> ServletReply {
         let (rgma, call) = (self.rgma, self.call);
         if call.operation == "Consumer" {
             let url = call.optional("producerURL").unwrap_or_default().to_owned();
             let producer = call
                 .optional("producerId")
-                .map(|_| call.id("producerId").map(|id| Endpoint { url, id }))
+                .map(|_| call.id("producerId").map(|id| ProducerAddress { url, id }))
                 .transpose()?;
-            let manner = Manner {
+            let manner = QueryOptions {
                 query: QueryType::Continuous,
                 producers: Vec::from_iter(producer),
-                ..Manner::default()
+                ..QueryOptions::default()
             };
-            let consumer = Consumer::new(call.text("select")?, manner);
+            let consumer = ServletConsumer::new(call.text("select")?, manner);
             for (table, _) in &parse_select(&consumer.select)?.tables {
                 rgma.table(self.caller, table).await?;
             }
@@ -373,7 +373,7 @@ impl Session<'_> {
     }
 
     /// The queue is circular too: it keeps the newest rows.
-    async fn fill_queue(&self, consumer: &mut Consumer) -> Result {
+    async fn fill_queue(&self, consumer: &mut ServletConsumer) -> Result {
         let (select, size, mut dropped) = (
             parse_select(&consumer.select)?,
             consumer.manner.queue as usize,
@@ -407,10 +407,10 @@ impl Session<'_> {
         Ok(())
     }
 
-    async fn registry(&self) -> Reply {
+    async fn registry(&self) -> ServletReply {
         let (rgma, call) = (self.rgma, self.call);
         if call.operation == "register" {
-            let at = Endpoint {
+            let at = ProducerAddress {
                 url: call.text("producerURL")?.into(),
                 id: call.id("connectionId")?,
             };
@@ -491,7 +491,7 @@ impl Session<'_> {
         }
     }
 
-    async fn schema(&self) -> Reply {
+    async fn schema(&self) -> ServletReply {
         let (rgma, call) = (self.rgma, self.call);
         if call.operation == "translateTableName" {
             return Ok(Tuples::named(

@@ -3,10 +3,10 @@
 use xsieve_broker::{Error, ErrorKind, Role, from_json, require};
 use xsieve_store::sql;
 
-use super::{Fault, Reply, Session, Tuples};
+use super::{ServletFault, ServletReply, ServletSession, Tuples};
 use crate::QueryType;
-use crate::consumers::Consumer;
-use crate::mediator::Manner;
+use crate::consumers::ServletConsumer;
+use crate::mediator::QueryOptions;
 use crate::registry::{Declaration, Producer, ProducerKind};
 use crate::sql::{parse_select, plain_name};
 
@@ -15,8 +15,8 @@ const VERSION: &str = "6.2.0";
 /// gLite's memory producers keep rows by time alone.
 const MEMORY_ROWS: u32 = 1_000_000;
 
-impl Session<'_> {
-    pub(super) async fn glite(&self) -> Reply {
+impl ServletSession<'_> {
+    pub(super) async fn glite(&self) -> ServletReply {
         let (rgma, call) = (self.rgma, self.call);
         match (call.servlet.as_str(), call.operation.as_str()) {
             ("ConsumerServlet", _) => self.glite_consumer().await,
@@ -80,13 +80,13 @@ impl Session<'_> {
         }
     }
 
-    async fn living_producer(&self) -> Reply<Producer> {
+    async fn living_producer(&self) -> ServletReply<Producer> {
         Some(self.producer("connectionId").await?)
             .filter(|own| own.is_valid(self.rgma.broker.now()))
-            .ok_or(Fault::UnknownResource)
+            .ok_or(ServletFault::UnknownResource)
     }
 
-    async fn create_producer(&self, is_secondary: bool) -> Reply {
+    async fn create_producer(&self, is_secondary: bool) -> ServletReply {
         let (call, storage) = (self.call, self.call.text("type")?);
         require(
             matches!(storage, "memory" | "database"),
@@ -111,7 +111,7 @@ impl Session<'_> {
         ))
     }
 
-    async fn declare_table(&self) -> Reply {
+    async fn declare_table(&self) -> ServletReply {
         let (call, producer) = (self.call, self.living_producer().await?);
         let table = self
             .rgma
@@ -134,7 +134,7 @@ impl Session<'_> {
     }
 
     /// A store with a name outlives its producer.
-    async fn end_producer(&self) -> Reply {
+    async fn end_producer(&self) -> ServletReply {
         match self
             .rgma
             .own_producer(&self.asker, self.call.id("connectionId")?)
@@ -156,7 +156,7 @@ impl Session<'_> {
 
     /// A request never makes the server connect anywhere, so these calls only find what the
     /// configuration has.
-    fn on_demand(&self) -> Reply {
+    fn on_demand(&self) -> ServletReply {
         let (call, mut configured) = (self.call, self.rgma.settings.on_demand.iter());
         self.caller.require(Role::Publisher)?;
         match call.operation.as_str() {
@@ -176,7 +176,7 @@ impl Session<'_> {
                 );
                 let own = configured
                     .find(|own| own.id() == id)
-                    .ok_or(Fault::UnknownResource)?;
+                    .ok_or(ServletFault::UnknownResource)?;
                 let refusal = format!(
                     "this producer is configured for the table {}",
                     own.table_name()
@@ -191,7 +191,7 @@ impl Session<'_> {
         }
     }
 
-    async fn glite_consumer(&self) -> Reply {
+    async fn glite_consumer(&self) -> ServletReply {
         let (rgma, call, now) = (self.rgma, self.call, self.rgma.broker.now());
         match call.operation.as_str() {
             "createConsumer" => self.create_consumer().await,
@@ -217,17 +217,17 @@ impl Session<'_> {
         }
     }
 
-    async fn create_consumer(&self) -> Reply {
+    async fn create_consumer(&self) -> ServletReply {
         let (rgma, call, now) = (self.rgma, self.call, self.rgma.broker.now());
         let query: QueryType = from_json(call.text("queryType")?.into())?;
         let since = call.seconds("timeIntervalSec")?.map(|span| now - span);
-        let manner = Manner {
+        let manner = QueryOptions {
             query,
             since,
             producers: call.endpoints("producerConnections")?,
-            ..Manner::default()
+            ..QueryOptions::default()
         };
-        let mut consumer = Consumer::new(call.text("select")?, manner);
+        let mut consumer = ServletConsumer::new(call.text("select")?, manner);
         let is_continuous = query == QueryType::Continuous;
         consumer.abort_at = call
             .seconds("timeoutSec")?
@@ -248,13 +248,13 @@ impl Session<'_> {
     }
 
     /// Says whether more is waiting.
-    async fn read_on(&self, consumer: &mut Consumer) -> Reply<bool> {
+    async fn read_on(&self, consumer: &mut ServletConsumer) -> ServletReply<bool> {
         let Some(cursor) = consumer.cursor.clone() else {
             return Ok(false);
         };
         let (select, manner) = (
             parse_select(&consumer.select)?,
-            Manner {
+            QueryOptions {
                 until: consumer.abort_at,
                 ..consumer.manner.clone()
             },
@@ -271,7 +271,7 @@ impl Session<'_> {
 
     /// Two parameters are ours: `waitSec` waits for a row, and `cursor` goes on from where an
     /// earlier reply ended.
-    async fn pop(&self) -> Reply {
+    async fn pop(&self) -> ServletReply {
         let (mut consumer, most) = (
             self.consumer("connectionId").await?,
             self.call.number("maxCount")? as usize,

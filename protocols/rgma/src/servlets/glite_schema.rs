@@ -3,16 +3,16 @@
 use serde_json::{Value, json};
 use xsieve_broker::{Error, Paging, Result, from_json, require};
 
-use super::{Reply, Session, Tuples};
-use crate::schema::{Column, SYSTEM, Type};
+use super::{ServletReply, ServletSession, Tuples};
+use crate::schema::{ColumnType, SYSTEM, TableColumn};
 use crate::sql::DATABASE;
 use crate::{Grant, ProducerFilter, ProducerInfo, ProducerKind, QueryType, TableSpec};
 
 /// The first four system columns are gLite's own.
 const GLITE_COLUMNS: usize = 4;
 
-impl Session<'_> {
-    pub(super) async fn glite_schema(&self) -> Reply {
+impl ServletSession<'_> {
+    pub(super) async fn glite_schema(&self) -> ServletReply {
         let (rgma, caller, call) = (self.rgma, self.caller, self.call);
         let is_default = call
             .optional("vdbName")
@@ -69,14 +69,16 @@ impl Session<'_> {
             }
             ("SchemaServlet", "getTableDefinition") => {
                 let table = rgma.table(caller, call.text("tableName")?).await?;
-                let system = SYSTEM[..GLITE_COLUMNS].iter().map(|&(name, kind)| Column {
-                    name: name.into(),
-                    kind,
-                    size: (kind == Type::Varchar).then_some(255),
-                    not_null: true,
-                    primary_key: false,
-                });
-                let row = |own: Column| {
+                let system = SYSTEM[..GLITE_COLUMNS]
+                    .iter()
+                    .map(|&(name, kind)| TableColumn {
+                        name: name.into(),
+                        kind,
+                        size: (kind == ColumnType::Varchar).then_some(255),
+                        not_null: true,
+                        primary_key: false,
+                    });
+                let row = |own: TableColumn| {
                     let (kind, size) = (own.kind.name().into(), own.size.unwrap_or(0).into());
                     vec![
                         table.name.as_str().into(),

@@ -7,17 +7,17 @@ mod reply;
 
 use std::str::FromStr;
 
-use reply::Fault;
+use reply::ServletFault;
 pub(crate) use reply::Tuples;
 use xsieve_broker::{Caller, Error, ErrorKind, Result, Span};
 
 use crate::Rgma;
 use crate::access::Asker;
-use crate::consumers::Consumer;
-use crate::registry::{Endpoint, Offered, Producer};
+use crate::consumers::ServletConsumer;
+use crate::registry::{Offered, Producer, ProducerAddress};
 use crate::sql::parse_insert;
 
-type Reply<T = Tuples> = Result<T, Fault>;
+type ServletReply<T = Tuples> = Result<T, ServletFault>;
 
 pub struct Call {
     pub servlet: String,
@@ -28,11 +28,11 @@ pub struct Call {
 
 /// An error as R-GMA's clients expect it, for a call that did not get as far as a servlet.
 pub fn refusal(error: Error) -> String {
-    Fault::Failed(error).write(None)
+    ServletFault::Failed(error).write(None)
 }
 
 /// A call, and who makes it.
-struct Session<'s> {
+struct ServletSession<'s> {
     rgma: &'s Rgma,
     caller: &'s Caller,
     asker: Asker,
@@ -44,7 +44,7 @@ impl Rgma {
     pub async fn serve_call(&self, caller: &Caller, call: &Call) -> String {
         let error_name = datagrid::error_name(call);
         let reply = async {
-            let session = Session {
+            let session = ServletSession {
                 rgma: self,
                 caller,
                 asker: self.asker(Some(caller)).await?,
@@ -113,10 +113,10 @@ impl Call {
     }
 
     /// Each is written `id URL`.
-    fn endpoints(&self, name: &str) -> Result<Vec<Endpoint>> {
+    fn endpoints(&self, name: &str) -> Result<Vec<ProducerAddress>> {
         let read = |text: &str| {
             let endpoint = text.trim().split_once(' ').and_then(|(id, url)| {
-                Some(Endpoint {
+                Some(ProducerAddress {
                     id: id.parse().ok()?,
                     url: url.trim().into(),
                 })
@@ -131,30 +131,30 @@ impl Call {
             .collect()
     }
 
-    fn unknown(&self) -> Fault {
+    fn unknown(&self) -> ServletFault {
         Error::not_found(format!("operation {} of {}", self.operation, self.servlet)).into()
     }
 }
 
-impl Session<'_> {
-    async fn producer(&self, parameter: &str) -> Reply<Producer> {
+impl ServletSession<'_> {
+    async fn producer(&self, parameter: &str) -> ServletReply<Producer> {
         match self
             .rgma
             .own_producer(&self.asker, self.call.id(parameter)?)
             .await
         {
             Ok(producer) if producer.closed_at.is_none() => Ok(producer),
-            Ok(_) => Err(Fault::UnknownResource),
-            Err(error) if error.is(ErrorKind::NotFound) => Err(Fault::UnknownResource),
+            Ok(_) => Err(ServletFault::UnknownResource),
+            Err(error) if error.is(ErrorKind::NotFound) => Err(ServletFault::UnknownResource),
             Err(error) => Err(error.into()),
         }
     }
 
-    async fn consumer(&self, parameter: &str) -> Reply<Consumer> {
+    async fn consumer(&self, parameter: &str) -> ServletReply<ServletConsumer> {
         self.rgma
             .consumer(self.caller, self.call.id(parameter)?)
             .await?
-            .ok_or(Fault::UnknownResource)
+            .ok_or(ServletFault::UnknownResource)
     }
 
     async fn renew(&self, producer: &Producer) -> Result {
@@ -165,7 +165,7 @@ impl Session<'_> {
             .await
     }
 
-    async fn insert(&self, producer: &Producer) -> Reply {
+    async fn insert(&self, producer: &Producer) -> ServletReply {
         self.call.text("insert")?;
         let statements: Vec<String> = self.call.all("insert").map(String::from).collect();
         let parse = move || {
@@ -192,7 +192,7 @@ impl Session<'_> {
     }
 }
 
-impl Consumer {
+impl ServletConsumer {
     fn tuples(&mut self, most: usize) -> Tuples {
         let (rows, names) = (self.pop(most), Some(self.columns.clone()));
         let tuples = Tuples {

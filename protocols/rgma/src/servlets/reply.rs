@@ -20,13 +20,13 @@ pub(crate) struct Tuples {
     pub cursor: Option<String>,
 }
 
-pub(crate) enum Fault {
+pub(crate) enum ServletFault {
     /// The client makes the resource again, and tries once more.
     UnknownResource,
     Failed(Error),
 }
 
-impl From<Error> for Fault {
+impl From<Error> for ServletFault {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
@@ -165,7 +165,7 @@ impl Tuples {
     }
 }
 
-impl Fault {
+impl ServletFault {
     /// `name` is what the 2002 report calls this operation's error.
     pub fn write(self, name: Option<&str>) -> String {
         let mut xml = Markup::default();

@@ -12,9 +12,9 @@ use serde_json::Value;
 use xsieve_broker::{Checkpoint, Fetched, Poll, Source, Span, Time};
 use xsieve_formats::{Markup, is_name};
 
-use crate::mediator::Manner;
+use crate::mediator::QueryOptions;
 use crate::schema::text_of;
-use crate::sql::{Select, parse_select};
+use crate::sql::{SelectQuery, parse_select};
 use crate::{Answer, QueryType, Rgma};
 
 /// How long one poll of a continuous query waits for rows.
@@ -24,7 +24,7 @@ const WAIT: Span = Span::seconds(5);
 pub type Local = Arc<OnceLock<Rgma>>;
 
 pub struct ConsumerSource {
-    select: Select,
+    select: SelectQuery,
     /// As it was written, for another server.
     text: String,
     query: QueryType,
@@ -35,7 +35,7 @@ pub struct ConsumerSource {
 
 /// How far a continuous query has been published.
 #[derive(Clone, Serialize, Deserialize)]
-struct Position {
+struct StreamCheckpoint {
     /// With the server, it says whether the cursor still belongs to this source.
     select: String,
     cursor: Option<String>,
@@ -71,15 +71,19 @@ impl ConsumerSource {
         )
     }
 
-    async fn ask(&self, poll: &Poll, position: Option<&Position>) -> Result<Answer, String> {
+    async fn ask(
+        &self,
+        poll: &Poll,
+        position: Option<&StreamCheckpoint>,
+    ) -> Result<Answer, String> {
         let rgma = match &self.server {
             Ok(remote) => return remote.ask(self, position, poll).await,
             Err(local) => local.get().ok_or("R-GMA has not started yet")?,
         };
-        let manner = Manner {
+        let manner = QueryOptions {
             query: self.query,
             since: self.since.map(|span| poll.broker.now() - span),
-            ..Manner::default()
+            ..QueryOptions::default()
         };
         let cursor = position.and_then(|position| position.cursor.clone());
         // The first cursor is stored at once, so that a restart cannot skip what comes meanwhile.
@@ -168,12 +172,12 @@ impl Source for ConsumerSource {
             };
         }
         let before = poll
-            .checkpoint::<Position>()
+            .checkpoint::<StreamCheckpoint>()
             .filter(|position| position.select == self.identity());
         let asked_at = poll.broker.now();
         let answer = self.ask(poll, before.as_ref()).await?;
         let at = answer.cursor.is_none().then_some(asked_at);
-        let checkpoint = Checkpoint::of(&Position {
+        let checkpoint = Checkpoint::of(&StreamCheckpoint {
             select: self.identity(),
             cursor: answer.cursor.clone(),
             at,

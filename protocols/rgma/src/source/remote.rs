@@ -7,7 +7,7 @@ use reqwest::Client;
 use xsieve_broker::Poll;
 use xsieve_sources::{ClientTls, read_response, request_failed, web_address};
 
-use super::{ConsumerSource, Position, WAIT};
+use super::{ConsumerSource, StreamCheckpoint, WAIT};
 use crate::servlets::Tuples;
 use crate::sql::DATABASE;
 use crate::{Answer, QueryType};
@@ -119,7 +119,7 @@ impl Remote {
     pub(super) async fn ask(
         &self,
         source: &ConsumerSource,
-        position: Option<&Position>,
+        position: Option<&StreamCheckpoint>,
         poll: &Poll,
     ) -> Result<Answer, String> {
         // A server that has forgotten a consumer gets one more chance to keep the next.
@@ -200,7 +200,7 @@ impl Remote {
     async fn read_on(
         &self,
         source: &ConsumerSource,
-        position: Option<&Position>,
+        position: Option<&StreamCheckpoint>,
         poll: &Poll,
     ) -> Result<Option<Tuples>, String> {
         let consumer = || self.consumer.lock().unwrap_or_else(PoisonError::into_inner);

@@ -3,7 +3,7 @@
 use sqlparser::ast::{ColumnDef, ColumnOption, CreateTable, Expr, TableConstraint};
 use xsieve_broker::{Error, Result};
 
-use crate::schema::{Column, Definition, Type};
+use crate::schema::{ColumnType, Definition, TableColumn};
 
 fn column(
     ColumnDef {
@@ -11,18 +11,18 @@ fn column(
         data_type,
         options,
     }: &ColumnDef,
-) -> Result<Column, String> {
+) -> Result<TableColumn, String> {
     let written = data_type.to_string().to_uppercase();
     let (word, size) = written.split_once('(').unwrap_or((&written, ""));
     let kind = match word.trim() {
-        "INT" | "INTEGER" | "SMALLINT" | "BIGINT" | "BOOLEAN" => Type::Integer,
-        "REAL" | "FLOAT" => Type::Real,
-        "DOUBLE" | "DOUBLE PRECISION" | "NUMERIC" | "DECIMAL" => Type::Double,
-        "CHAR" | "CHARACTER" => Type::Char,
-        "VARCHAR" | "CHARACTER VARYING" | "TEXT" => Type::Varchar,
-        "TIMESTAMP" | "DATETIME" => Type::Timestamp,
-        "DATE" => Type::Date,
-        "TIME" => Type::Time,
+        "INT" | "INTEGER" | "SMALLINT" | "BIGINT" | "BOOLEAN" => ColumnType::Integer,
+        "REAL" | "FLOAT" => ColumnType::Real,
+        "DOUBLE" | "DOUBLE PRECISION" | "NUMERIC" | "DECIMAL" => ColumnType::Double,
+        "CHAR" | "CHARACTER" => ColumnType::Char,
+        "VARCHAR" | "CHARACTER VARYING" | "TEXT" => ColumnType::Varchar,
+        "TIMESTAMP" | "DATETIME" => ColumnType::Timestamp,
+        "DATE" => ColumnType::Date,
+        "TIME" => ColumnType::Time,
         _ => {
             return Err(format!(
                 "{name} needs a type: INTEGER, REAL, DOUBLE, CHAR, VARCHAR, TIMESTAMP, DATE or TIME"
@@ -33,8 +33,8 @@ fn column(
         .trim_end_matches(')')
         .parse()
         .ok()
-        .filter(|_| matches!(kind, Type::Char | Type::Varchar));
-    let mut column = Column {
+        .filter(|_| matches!(kind, ColumnType::Char | ColumnType::Varchar));
+    let mut column = TableColumn {
         name: name.value.clone(),
         kind,
         size,

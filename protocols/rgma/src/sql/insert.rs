@@ -5,7 +5,7 @@ use serde_json::Value;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 use xsieve_broker::Result;
 
-use super::{Select, is_blank, is_word, unreadable, written};
+use super::{SelectQuery, is_blank, is_word, unreadable, written};
 
 pub(crate) struct Insert {
     pub table: String,
@@ -16,12 +16,12 @@ pub(crate) struct Insert {
 
 pub(crate) enum Inserted {
     Values(Vec<Vec<Value>>),
-    Select(Select),
+    Select(SelectQuery),
 }
 
-struct Cursor<'t>(&'t [TokenWithSpan]);
+struct TokenReader<'t>(&'t [TokenWithSpan]);
 
-impl<'t> Cursor<'t> {
+impl<'t> TokenReader<'t> {
     fn take<T>(&mut self, read: impl FnOnce(&'t Token) -> Option<T>) -> Option<T> {
         self.0 = &self.0[self.0.iter().take_while(|own| is_blank(&own.token)).count()..];
         let (first, rest) = self.0.split_first()?;
@@ -102,13 +102,13 @@ pub(super) fn number(text: &str) -> Option<Value> {
 }
 
 pub(super) fn parse(tokens: &[TokenWithSpan]) -> Result<Insert> {
-    let mut cursor = Cursor(tokens);
+    let mut cursor = TokenReader(tokens);
     let is_into = cursor.skip_word("insert") && cursor.skip_word("into");
     cursor.expect(is_into.then_some(()), "INTO")?;
     let table = cursor.name()?;
     let columns = cursor
         .skip(&Token::LParen)
-        .then(|| cursor.list(Cursor::name))
+        .then(|| cursor.list(TokenReader::name))
         .transpose()?;
     if !cursor.skip_word("values") {
         let is_query = cursor
@@ -126,7 +126,7 @@ pub(super) fn parse(tokens: &[TokenWithSpan]) -> Result<Insert> {
     while rows.is_empty() || cursor.skip(&Token::Comma) {
         let is_open = cursor.skip(&Token::LParen);
         cursor.expect(is_open.then_some(()), "(")?;
-        rows.push(cursor.list(Cursor::value)?);
+        rows.push(cursor.list(TokenReader::value)?);
     }
     while cursor.skip(&Token::SemiColon) {}
     cursor.expect(

@@ -7,7 +7,7 @@ mod select;
 
 pub(crate) use insert::{Insert, Inserted};
 pub(crate) use region::Region;
-pub(crate) use select::Select;
+pub(crate) use select::SelectQuery;
 use sqlparser::ast::{self, Expr, ObjectName};
 use sqlparser::dialect::SQLiteDialect;
 use sqlparser::keywords::Keyword;
@@ -22,8 +22,8 @@ const MOST_TOKENS: usize = 4000;
 /// gLite puts this before every table's name.
 pub(crate) const DATABASE: &str = "default";
 
-pub(crate) enum Statement {
-    Select(Select),
+pub(crate) enum SqlStatement {
+    Select(SelectQuery),
     Insert(Insert),
     Create {
         definition: Definition,
@@ -122,7 +122,7 @@ pub(crate) fn plain_name(name: &str) -> &str {
         .map_or(name.trim(), |own| own.1)
 }
 
-pub(crate) fn parse(text: &str) -> Result<Statement> {
+pub(crate) fn parse(text: &str) -> Result<SqlStatement> {
     let mut tokens = tokenize(text)?;
     let is_changed = strip_database(&mut tokens);
     match tokens
@@ -132,12 +132,12 @@ pub(crate) fn parse(text: &str) -> Result<Statement> {
     {
         None => return Err(Error::invalid("the SQL is empty")),
         Some(Token::Word(first)) if first.keyword == Keyword::INSERT => {
-            return insert::parse(&tokens).map(Statement::Insert);
+            return insert::parse(&tokens).map(SqlStatement::Insert);
         }
         Some(_) => {}
     }
     match parse_all(&tokens, |parser| parser.parse_statement())? {
-        ast::Statement::Query(query) => Select::new(
+        ast::Statement::Query(query) => SelectQuery::new(
             &query,
             if is_changed {
                 written(&tokens)
@@ -146,8 +146,8 @@ pub(crate) fn parse(text: &str) -> Result<Statement> {
             },
             &tokens,
         )
-        .map(Statement::Select),
-        ast::Statement::CreateTable(table) => Ok(Statement::Create {
+        .map(SqlStatement::Select),
+        ast::Statement::CreateTable(table) => Ok(SqlStatement::Create {
             definition: create::definition(&table)?,
             if_absent: table.if_not_exists,
         }),
@@ -156,7 +156,7 @@ pub(crate) fn parse(text: &str) -> Result<Statement> {
             names,
             if_exists,
             ..
-        } if names.len() == 1 => Ok(Statement::Drop {
+        } if names.len() == 1 => Ok(SqlStatement::Drop {
             table: table_name(&names[0])?,
             if_present: if_exists,
         }),
@@ -166,15 +166,15 @@ pub(crate) fn parse(text: &str) -> Result<Statement> {
     }
 }
 
-pub(crate) fn parse_select(text: &str) -> Result<Select> {
-    let Statement::Select(select) = parse(text)? else {
+pub(crate) fn parse_select(text: &str) -> Result<SelectQuery> {
+    let SqlStatement::Select(select) = parse(text)? else {
         return Err(Error::invalid("this must be a SELECT"));
     };
     Ok(select)
 }
 
 pub(crate) fn parse_insert(text: &str) -> Result<Insert> {
-    let Statement::Insert(insert) = parse(text)? else {
+    let SqlStatement::Insert(insert) = parse(text)? else {
         return Err(Error::invalid("this must be an INSERT"));
     };
     Ok(insert)
@@ -182,7 +182,7 @@ pub(crate) fn parse_insert(text: &str) -> Result<Insert> {
 
 pub(crate) fn parse_create(text: &str) -> Result<Definition> {
     match parse(text)? {
-        Statement::Create { definition, .. } => Ok(definition),
+        SqlStatement::Create { definition, .. } => Ok(definition),
         _ => Err(Error::invalid("this must be a CREATE TABLE")),
     }
 }

@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlparser::ast::{self, BinaryOperator, Expr, UnaryOperator};
 
-use crate::schema::{Definition, Type};
+use crate::schema::{ColumnType, Definition};
 
 const MOST_ALTERNATIVES: usize = 64;
 const DEEPEST: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Operator {
+enum Comparator {
     #[serde(rename = "in")]
     In,
     #[serde(rename = "<>")]
@@ -30,15 +30,15 @@ enum Operator {
 
 /// It holds if the column compares so with any of the values.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Test {
+struct ColumnTest {
     column: String,
-    operator: Operator,
+    operator: Comparator,
     values: Vec<Value>,
 }
 
 /// Alternatives, in each of which all tests hold.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Region(Vec<Vec<Test>>);
+pub struct Region(Vec<Vec<ColumnTest>>);
 
 /// Everything.
 impl Default for Region {
@@ -74,47 +74,47 @@ fn compare(a: &Value, b: &Value) -> Ordering {
         .then_with(|| a.as_str().cmp(&b.as_str()))
 }
 
-impl Test {
+impl ColumnTest {
     fn admits(&self, value: &Value) -> bool {
         self.values
             .iter()
             .map(|own| compare(value, own))
             .any(match self.operator {
-                Operator::In => Ordering::is_eq,
-                Operator::Unequal => Ordering::is_ne,
-                Operator::Less => Ordering::is_lt,
-                Operator::AtMost => Ordering::is_le,
-                Operator::Greater => Ordering::is_gt,
-                Operator::AtLeast => Ordering::is_ge,
+                Comparator::In => Ordering::is_eq,
+                Comparator::Unequal => Ordering::is_ne,
+                Comparator::Less => Ordering::is_lt,
+                Comparator::AtMost => Ordering::is_le,
+                Comparator::Greater => Ordering::is_gt,
+                Comparator::AtLeast => Ordering::is_ge,
             })
     }
 
     /// Only where the values are of the column's own kind does SQL compare as we do.
     fn applies_to(&self, table: &Definition) -> bool {
-        let fits = |kind: Type, value: &Value| match kind.affinity() {
+        let fits = |kind: ColumnType, value: &Value| match kind.affinity() {
             "TEXT" => value.as_str().is_some_and(|text| !text.contains('\0')),
             _ => value.as_f64().is_some_and(|number| number.abs() < 9e15),
         };
         table
             .find(&self.column)
             .is_some_and(|(_, kind)| self.values.iter().all(|value| fits(kind, value)))
-            && (self.values.len() == 1 || self.operator == Operator::In)
+            && (self.values.len() == 1 || self.operator == Comparator::In)
     }
 }
 
 /// Whether some row could pass them all.
-fn is_satisfiable(tests: &[&Test]) -> bool {
+fn is_satisfiable(tests: &[&ColumnTest]) -> bool {
     tests.iter().all(|test| {
         let mut same_column = tests
             .iter()
             .filter(|other| other.column.eq_ignore_ascii_case(&test.column));
         match test.operator {
-            Operator::In => test
+            Comparator::In => test
                 .values
                 .iter()
                 .any(|value| same_column.clone().all(|other| other.admits(value))),
-            Operator::Greater | Operator::AtLeast => same_column.all(|upper| {
-                !matches!(upper.operator, Operator::Less | Operator::AtMost)
+            Comparator::Greater | Comparator::AtLeast => same_column.all(|upper| {
+                !matches!(upper.operator, Comparator::Less | Comparator::AtMost)
                     || upper.admits(&test.values[0]) && test.admits(&upper.values[0])
             }),
             _ => true,
@@ -138,7 +138,7 @@ impl Region {
                 }
                 _ => return None,
             };
-            Some(Self(vec![vec![Test {
+            Some(Self(vec![vec![ColumnTest {
                 column: column.value.clone(),
                 operator,
                 values: values?,
@@ -155,15 +155,15 @@ impl Region {
                 target: ast::InTarget::List(list),
                 negated: false,
                 ..
-            } => test(expr, Operator::In, list.iter().map(constant).collect()),
+            } => test(expr, Comparator::In, list.iter().map(constant).collect()),
             Expr::Between {
                 expr,
                 negated: false,
                 low,
                 high,
-            } => Some(against(expr, Operator::AtLeast, low)?.and(against(
+            } => Some(against(expr, Comparator::AtLeast, low)?.and(against(
                 expr,
-                Operator::AtMost,
+                Comparator::AtMost,
                 high,
             )?)),
             Expr::BinaryOp { left, op, right } => {
@@ -173,12 +173,12 @@ impl Region {
                         let either = [part(left).0, part(right).0].concat();
                         return (either.len() <= MOST_ALTERNATIVES).then_some(Self(either));
                     }
-                    BinaryOperator::Eq => (Operator::In, Operator::In),
-                    BinaryOperator::NotEq => (Operator::Unequal, Operator::Unequal),
-                    BinaryOperator::Lt => (Operator::Less, Operator::Greater),
-                    BinaryOperator::LtEq => (Operator::AtMost, Operator::AtLeast),
-                    BinaryOperator::Gt => (Operator::Greater, Operator::Less),
-                    BinaryOperator::GtEq => (Operator::AtLeast, Operator::AtMost),
+                    BinaryOperator::Eq => (Comparator::In, Comparator::In),
+                    BinaryOperator::NotEq => (Comparator::Unequal, Comparator::Unequal),
+                    BinaryOperator::Lt => (Comparator::Less, Comparator::Greater),
+                    BinaryOperator::LtEq => (Comparator::AtMost, Comparator::AtLeast),
+                    BinaryOperator::Gt => (Comparator::Greater, Comparator::Less),
+                    BinaryOperator::GtEq => (Comparator::AtLeast, Comparator::AtMost),
                     _ => return None,
                 };
                 against(left, operator, right).or_else(|| against(right, mirrored, left))
@@ -239,7 +239,7 @@ impl Region {
                 .as_str()
                 .map_or_else(|| value.to_string(), super::literal)
         };
-        let test = |test: &Test| {
+        let test = |test: &ColumnTest| {
             let (sign, values) = (
                 serde_json::json!(test.operator),
                 test.values.iter().map(value).collect::<Vec<_>>(),
@@ -251,7 +251,7 @@ impl Region {
                 values.join(",")
             )
         };
-        let alternative = |tests: &Vec<Test>| {
+        let alternative = |tests: &Vec<ColumnTest>| {
             let usable = tests
                 .iter()
                 .filter(|own| own.applies_to(table) && is_wanted(&own.column));
@@ -272,7 +272,7 @@ impl Region {
             .take(1)
             .flatten()
             .filter(|test| self.0.iter().all(|tests| tests.contains(test)));
-        let fixed = tests.filter(|test| test.operator == Operator::In && test.values.len() == 1);
+        let fixed = tests.filter(|test| test.operator == Comparator::In && test.values.len() == 1);
         fixed.map(|test| (test.column.as_str(), &test.values[0]))
     }
 }

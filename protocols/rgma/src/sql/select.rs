@@ -15,7 +15,7 @@ use crate::schema::SYSTEM;
 const MOST_TABLES: usize = 32;
 
 #[derive(Clone)]
-pub(crate) struct Select {
+pub(crate) struct SelectQuery {
     /// What the engine runs.
     pub text: String,
     pub tables: Vec<(String, Region)>,
@@ -107,7 +107,7 @@ fn is_iso_time(token: &Token) -> bool {
     matches!(token, Token::SingleQuotedString(text) if text.get(10..11) == Some("T") && crate::schema::read_timestamp(text).is_some())
 }
 
-impl Select {
+impl SelectQuery {
     pub(super) fn new(query: &Query, text: String, tokens: &[TokenWithSpan]) -> Result<Self> {
         let mut survey = Survey::default();
         let _ = query.visit(&mut survey);

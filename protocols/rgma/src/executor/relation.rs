@@ -3,11 +3,11 @@
 use rusqlite::Connection;
 use xsieve_broker::{Result, Time};
 
-use super::cache::{Cache, latest_key};
+use super::cache::{TableCache, latest_key};
 use super::{failed, load};
-use crate::access::Sight;
-use crate::schema::{Definition, Row, SYSTEM, timestamp};
-use crate::sql::{Select, literal, quoted};
+use crate::access::ReadAccess;
+use crate::schema::{Definition, SYSTEM, TableRow, timestamp};
+use crate::sql::{SelectQuery, literal, quoted};
 
 /// What SQL calls the row that may stand for another.
 const RIVAL: &str = "r";
@@ -34,23 +34,23 @@ pub(crate) struct Cached {
     pub now: Time,
 }
 
-pub(crate) struct Relation {
+pub(crate) struct QueryTable {
     pub definition: Definition,
     pub merge: Merge,
     pub cached: Option<Cached>,
     /// Each with its entry, or 0.
-    pub loose: Vec<(Row, i64)>,
+    pub loose: Vec<(TableRow, i64)>,
     pub since: Option<Time>,
-    pub sight: Sight,
+    pub sight: ReadAccess,
     /// The entries whose producers let this reader see less than everything.
-    pub narrowed: Vec<(i64, Sight)>,
+    pub narrowed: Vec<(i64, ReadAccess)>,
     /// The cache has rows of producers that this reader must not learn of.
     pub has_secrets: bool,
 }
 
 /// A table that holds some of a relation's rows, and when a row in it, called by a given name, is
 /// among them.
-struct Part<'r> {
+struct RowSource<'r> {
     name: String,
     admits: Box<dyn Fn(&str) -> String + 'r>,
     has_rivals_within: bool,
@@ -96,8 +96,8 @@ impl Cached {
     }
 }
 
-impl Relation {
-    pub fn new(definition: Definition, merge: Merge, sight: Sight) -> Self {
+impl QueryTable {
+    pub fn new(definition: Definition, merge: Merge, sight: ReadAccess) -> Self {
         let (cached, loose, since, narrowed, has_secrets) = Default::default();
         Self {
             definition,
@@ -112,7 +112,7 @@ impl Relation {
     }
 
     /// Like it, but with only these rows.
-    pub fn with_rows(&self, loose: &[(Row, i64)]) -> Self {
+    pub fn with_rows(&self, loose: &[(TableRow, i64)]) -> Self {
         let (loose, narrowed) = (loose.to_vec(), self.narrowed.clone());
         Self {
             loose,
@@ -132,13 +132,13 @@ impl Relation {
     pub(super) fn install(
         &self,
         connection: &Connection,
-        cache: &Cache,
-        select: &Select,
+        cache: &TableCache,
+        select: &SelectQuery,
     ) -> Result<Vec<String>> {
         let mut parts = Vec::new();
         if let Some(cached) = &self.cached {
             let is_latest = self.merge == Merge::Latest;
-            parts.push(Part {
+            parts.push(RowSource {
                 name: cache.name(if is_latest { "latest" } else { "history" }, cached.table),
                 admits: Box::new(|row| cached.admits(row, self.merge)),
                 has_rivals_within: if is_latest {
@@ -162,7 +162,7 @@ impl Relation {
                 );
                 connection.execute_batch(&index).map_err(failed)?;
             }
-            parts.push(Part {
+            parts.push(RowSource {
                 name,
                 admits: Box::new(|_| "1".into()),
                 has_rivals_within: true,
@@ -196,7 +196,7 @@ impl Relation {
     }
 
     /// The rows of one part that no other row stands for: the newest wins, and then the original.
-    fn unrivalled(&self, parts: &[Part<'_>], at: usize) -> String {
+    fn unrivalled(&self, parts: &[RowSource<'_>], at: usize) -> String {
         let columns: Vec<String> = self
             .definition
             .all_columns()
@@ -256,7 +256,7 @@ impl Relation {
     /// When a row can be read, or that column of it, by the table's rules and its producer's.
     fn readable(&self, column: Option<&str>) -> Option<String> {
         let by_table = self.sight.condition(column)?;
-        let case = |(entry, sight): &(i64, Sight)| {
+        let case = |(entry, sight): &(i64, ReadAccess)| {
             format!(
                 " WHEN {entry} THEN {}",
                 sight.condition(column).unwrap_or("0".into())
@@ -270,7 +270,7 @@ impl Relation {
 
     /// A column that the reader can never see is left out; one that they can see in some rows is
     /// NULL in the others.
-    fn columns(&self, select: &Select) -> Vec<String> {
+    fn columns(&self, select: &SelectQuery) -> Vec<String> {
         let whole_row = self.readable(None);
         let own = self.definition.columns.iter().filter_map(|column| {
             let (name, affinity) = (quoted(&column.name), column.kind.affinity());

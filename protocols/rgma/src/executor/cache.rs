@@ -12,13 +12,13 @@ use xsieve_broker::{Error, Result, Time};
 
 use super::{bound, columns_of, failed, placeholders};
 use crate::Rgma;
-use crate::registry::{Entry, StoredBatch, Table};
+use crate::registry::{RegistryEntry, StoredBatch, StoredTable};
 use crate::schema::{Definition, timestamp};
 use crate::sql::quoted;
 
 const BATCHES_AT_ONCE: i64 = 200;
 
-pub(super) struct Cache {
+pub(super) struct TableCache {
     file: PathBuf,
     /// In the name of every table, so that SQL which gets past the parser still cannot name one.
     secret: u128,
@@ -45,7 +45,7 @@ pub(super) fn latest_key(table: &Definition) -> Vec<String> {
         .unwrap_or(vec!["RgmaOrigin".into()])
 }
 
-impl Cache {
+impl TableCache {
     pub fn open(folder: Option<&Path>) -> Result<Self> {
         let unusable = |error| {
             Error::store(format!(
@@ -110,7 +110,7 @@ impl Cache {
             .map_err(failed)
     }
 
-    fn create(&self, table: &Table) -> Result {
+    fn create(&self, table: &StoredTable) -> Result {
         let (history, latest) = (
             self.name("history", table.id),
             self.name("latest", table.id),
@@ -133,7 +133,7 @@ impl Cache {
     /// an older would return.
     fn add(
         &self,
-        table: &Table,
+        table: &StoredTable,
         entry: i64,
         overwritten: i64,
         batches: Vec<StoredBatch>,
@@ -184,15 +184,19 @@ impl Cache {
 impl Rgma {
     async fn in_cache<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Cache) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&TableCache) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let rgma = self.clone();
-        xsieve_broker::off_thread(move || work(&rgma.engine.cache)).await?
+        xsieve_broker::off_thread(move || work(&rgma.executor.cache)).await?
     }
 
     /// Brings the copy of these entries up to their heads.
-    pub(crate) async fn refresh_cache(&self, table: &Arc<Table>, entries: &[&Entry]) -> Result {
-        let mut copied = self.engine.cache.slot(table.id).lock_owned().await;
+    pub(crate) async fn refresh_cache(
+        &self,
+        table: &Arc<StoredTable>,
+        entries: &[&RegistryEntry],
+    ) -> Result {
+        let mut copied = self.executor.cache.slot(table.id).lock_owned().await;
         let is_behind = |(id, head, overwritten): &(i64, i64, i64)| {
             copied
                 .entries
@@ -215,7 +219,7 @@ impl Rgma {
 
     async fn copy(
         &self,
-        table: &Arc<Table>,
+        table: &Arc<StoredTable>,
         copied: &mut Copied,
         behind: Vec<(i64, i64, i64)>,
     ) -> Result {
@@ -266,7 +270,7 @@ impl Rgma {
     /// hold a latest row.
     pub(crate) async fn expire_cache(
         &self,
-        table: Arc<Table>,
+        table: Arc<StoredTable>,
         up_to: Vec<(i64, i64)>,
         now: Time,
     ) -> Result<HashSet<(i64, i64)>> {
@@ -295,7 +299,7 @@ impl Rgma {
     /// Drops the copies of tables, entries and rows that the store no longer has.
     pub(crate) async fn forget_deleted(&self) -> Result {
         let slots = self
-            .engine
+            .executor
             .cache
             .tables
             .lock()
@@ -310,7 +314,7 @@ impl Rgma {
                     cache.write(|writer| writer.execute_batch(&names.concat()))
                 })
                 .await?;
-                self.engine
+                self.executor
                     .cache
                     .tables
                     .lock()

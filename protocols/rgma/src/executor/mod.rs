@@ -12,29 +12,29 @@ mod sandbox;
 use std::path::Path;
 use std::time::Duration;
 
-pub(crate) use relation::{Cached, Merge, Relation};
+pub(crate) use relation::{Cached, Merge, QueryTable};
 use rusqlite::Connection;
 use rusqlite::types::{ToSqlOutput, ValueRef};
-pub(crate) use sandbox::{Output, check_predicate, first_outside};
+pub(crate) use sandbox::{ResultSet, check_predicate, first_outside};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use xsieve_broker::{Error, Result, Span};
 
 use crate::Rgma;
 use crate::schema::Definition;
-use crate::sql::{Select, quoted};
+use crate::sql::{SelectQuery, quoted};
 
 const QUERIES_AT_ONCE: usize = 8;
 
-pub(crate) struct Engine {
-    cache: cache::Cache,
+pub(crate) struct Executor {
+    cache: cache::TableCache,
     turns: Semaphore,
 }
 
-impl Engine {
+impl Executor {
     pub fn open(folder: Option<&Path>) -> Result<Self> {
         Ok(Self {
-            cache: cache::Cache::open(folder)?,
+            cache: cache::TableCache::open(folder)?,
             turns: Semaphore::new(QUERIES_AT_ONCE),
         })
     }
@@ -43,19 +43,20 @@ impl Engine {
 impl Rgma {
     pub(crate) async fn execute(
         &self,
-        select: &Select,
-        relations: Vec<Relation>,
+        select: &SelectQuery,
+        relations: Vec<QueryTable>,
         max_rows: usize,
-    ) -> Result<Output> {
+    ) -> Result<ResultSet> {
         let (timeout, rgma, select) = (self.settings.timeout, self.clone(), select.clone());
-        let turn = tokio::time::timeout(Duration::from(timeout), self.engine.turns.acquire()).await;
+        let turn =
+            tokio::time::timeout(Duration::from(timeout), self.executor.turns.acquire()).await;
         let turn =
             turn.map_err(|_| Error::throttled("too many queries are running", Span::seconds(2)))?;
         // The thread goes on if the caller gives up, so it is the thread that gives the turn back.
         turn.map_err(Error::internal)?.forget();
         xsieve_broker::off_thread(move || {
             let run = || {
-                let cache = &rgma.engine.cache;
+                let cache = &rgma.executor.cache;
                 let connection = cache
                     .connect(relations.iter().any(|own| own.cached.is_some()))
                     .map_err(failed)?;
@@ -66,7 +67,7 @@ impl Rgma {
                 sandbox::run(connection, &select.text, readable, timeout, max_rows)
             };
             let output = run();
-            rgma.engine.turns.add_permits(1);
+            rgma.executor.turns.add_permits(1);
             output
         })
         .await?

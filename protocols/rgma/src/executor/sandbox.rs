@@ -12,7 +12,7 @@ use serde_json::Value;
 use xsieve_broker::{Error, Result, Span};
 
 use super::{failed, load};
-use crate::schema::{Definition, Row};
+use crate::schema::{Definition, TableRow};
 use crate::sql::quoted;
 
 /// The clock is read only between steps, so no one step may have much to work on.
@@ -20,7 +20,7 @@ const LONGEST_VALUE: i32 = 1 << 20;
 const MOST_ANSWER_BYTES: usize = 64 << 20;
 const PREDICATE_TIME: Span = Span::seconds(5);
 
-pub(crate) struct Output {
+pub(crate) struct ResultSet {
     pub columns: Vec<String>,
     pub rows: Vec<Vec<Value>>,
 }
@@ -88,7 +88,7 @@ pub(super) fn run(
     readable: Vec<String>,
     timeout: Span,
     max_rows: usize,
-) -> Result<Output> {
+) -> Result<ResultSet> {
     confine(&mut connection, readable, timeout).map_err(failed)?;
     let refused = |error| refused(error, timeout);
     let mut statement = connection.prepare(select).map_err(refused)?;
@@ -121,10 +121,10 @@ pub(super) fn run(
             )));
         }
     }
-    Ok(Output { columns, rows })
+    Ok(ResultSet { columns, rows })
 }
 
-fn with_rows(table: &Definition, rows: &[Row]) -> Result<Connection> {
+fn with_rows(table: &Definition, rows: &[TableRow]) -> Result<Connection> {
     let (mut connection, name) = (
         Connection::open_in_memory().map_err(failed)?,
         quoted(&table.name),
@@ -167,7 +167,7 @@ pub(crate) fn check_predicate(table: &Definition, predicate: &str) -> Result {
 pub(crate) fn first_outside(
     table: &Definition,
     predicate: &str,
-    rows: &[Row],
+    rows: &[TableRow],
 ) -> Result<Option<usize>> {
     let outside = format!(
         "SELECT min(_entry) FROM {} WHERE ({predicate}\n) IS NOT TRUE",
