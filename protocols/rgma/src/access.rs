@@ -253,7 +253,7 @@ impl Asker {
             columns
                 .iter()
                 .flatten()
-                .try_for_each(|name| table.require(name).map(drop))
+                .try_for_each(|name| table.require_index(name).map(drop))
                 .map_err(Error::invalid)?;
             Ok(Rule {
                 to: self.resolve(to.as_deref())?,

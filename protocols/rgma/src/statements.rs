@@ -7,7 +7,7 @@ use xsieve_broker::{Caller, Error, ErrorKind, Result, Span};
 use crate::access::Asker;
 use crate::mediator::QueryOptions;
 use crate::registry::{Offered, Producer, ProducerKind};
-use crate::sql::{self, Insert, Inserted, SqlStatement};
+use crate::sql::{self, Insert, InsertedRows, SqlStatement};
 use crate::{Answer, QueryType, Rgma, TableSpec};
 
 /// The name of the producer that a user's `INSERT` goes through, unless it names another.
@@ -100,7 +100,7 @@ impl Rgma {
         insert: Insert,
         manner: &QueryOptions,
     ) -> Result<Offered> {
-        let Inserted::Select(select) = &insert.rows else {
+        let InsertedRows::Select(select) = &insert.rows else {
             return Offered::of_values(insert);
         };
         let answer = self.answer(asker, select, manner, None).await?;

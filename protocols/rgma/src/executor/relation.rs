@@ -6,7 +6,7 @@ use xsieve_broker::{Result, Time};
 use super::cache::{TableCache, latest_key};
 use super::{failed, load};
 use crate::access::ReadAccess;
-use crate::schema::{Definition, SYSTEM, TableRow, timestamp};
+use crate::schema::{Definition, TableRow, timestamp};
 use crate::sql::{SelectQuery, literal, quoted};
 
 /// What SQL calls the row that may stand for another.
@@ -282,13 +282,7 @@ impl QueryTable {
                 ),
             })
         });
-        own.chain(
-            SYSTEM
-                .iter()
-                .zip(select.system)
-                .filter(|own| own.1)
-                .map(|own| own.0.0.into()),
-        )
-        .collect()
+        own.chain(select.system_columns.iter().map(|&name| name.into()))
+            .collect()
     }
 }

@@ -117,7 +117,7 @@ impl Rgma {
         };
         let select = SelectQuery::whole_rows(
             &table.name,
-            Some(&region.condition(&table, can_filter)),
+            Some(&region.condition(&table, &can_filter)),
             Region::default(),
         );
         let ResultSet { columns, rows } = self.execute(&select, vec![relation], usize::MAX).await?;

@@ -141,7 +141,10 @@ impl Rgma {
             "only a continuous query takes a cursor",
         )?;
         let cursor = cursor.map(StreamCursor::read).transpose()?;
-        let gather = |(table, region): &'_ (String, Region)| {
+        let gather = |crate::sql::TableUse {
+                          name: table,
+                          region,
+                      }: &'_ crate::sql::TableUse| {
             let (table, region, cursor) = (table.clone(), region.clone(), cursor.as_ref());
             async move { self.gather(asker, &table, &region, manner, cursor).await }
         };
@@ -250,8 +253,16 @@ impl Rgma {
                 return Ok(answer);
             }
             cursor = answer.cursor;
-            if let ([(table, region)], Some(cursor), false) =
-                (&select.tables[..], &cursor, answer.has_more)
+            if let (
+                [
+                    crate::sql::TableUse {
+                        name: table,
+                        region,
+                    },
+                ],
+                Some(cursor),
+                false,
+            ) = (&select.tables[..], &cursor, answer.has_more)
             {
                 let (cursor, left) = (
                     StreamCursor::read(cursor)?,
@@ -374,13 +385,17 @@ impl Gathered {
                 table.name
             ));
         }
-        let places: Vec<_> = share.columns.iter().map(|name| table.find(name)).collect();
+        let places: Vec<_> = share
+            .columns
+            .iter()
+            .map(|name| table.index_of(name))
+            .collect();
         for cells in share.rows {
             let mut row = vec![Value::Null; table.width()];
             places
                 .iter()
                 .zip(cells)
-                .filter_map(|(place, cell)| Some(((*place)?.0, cell)))
+                .filter_map(|(place, cell)| Some(((*place)?, cell)))
                 .for_each(|(at, cell)| row[at] = cell);
             relation.loose.push((row, 0));
         }

@@ -91,7 +91,8 @@ impl OnDemand {
 /// or times, an empty one is NULL.
 fn row_of(doc: &Document, record: Node, table: &Definition) -> Patch {
     let cell = |node| {
-        let (at, kind) = table.find(doc.local_name(node))?;
+        let at = table.index_of(doc.local_name(node))?;
+        let kind = table.type_of(doc.local_name(node))?;
         let (text, is_null) = (
             doc.string_value(node),
             doc.attributes_of(node)

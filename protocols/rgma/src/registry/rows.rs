@@ -13,7 +13,7 @@ use xsieve_store::Batch;
 use super::{Declaration, Producer, ProducerKind, RegistryEntry, StoredTable};
 use crate::access::Asker;
 use crate::schema::{Definition, TableRow, read_timestamp, timestamp, write_timestamp};
-use crate::sql::{Insert, Inserted, Predicate};
+use crate::sql::{Insert, InsertedRows, Predicate};
 use crate::{Rgma, executor};
 
 /// A row from further ahead would hide every newer one of its key.
@@ -58,7 +58,7 @@ impl Offered {
             rows,
         }: Insert,
     ) -> Result<Self> {
-        let Inserted::Values(rows) = rows else {
+        let InsertedRows::Values(rows) = rows else {
             return Err(Error::invalid("this INSERT must have VALUES"));
         };
         Ok(Self::new(table, columns, rows))
@@ -102,7 +102,7 @@ impl Offered {
         };
         let mut places = Vec::new();
         for name in columns {
-            match table.require(name)? {
+            match table.require_index(name)? {
                 at if at > table.columns.len() => {
                     return Err(format!("{name} is set by the server"));
                 }
@@ -131,12 +131,12 @@ pub(crate) fn admit(
     let own = table.columns.len();
     let mut blank = vec![Value::Null; table.width()];
     // What the predicate fixes need not be repeated in every row.
-    for (name, value) in Predicate::region_of(declaration.predicate.as_deref()).fixed() {
+    for (name, value) in Predicate::region_of(declaration.predicate.as_deref()).fixed_values() {
         table
-            .find(name)
-            .filter(|found| found.0 < own)
+            .index_of(name)
+            .filter(|&at| at < own)
             .into_iter()
-            .for_each(|(at, _)| blank[at] = value.clone());
+            .for_each(|at| blank[at] = value.clone());
     }
     (blank[own + 2], blank[own + 3]) = (stamp.server.as_str().into(), stamp.client.as_str().into());
     let (now, expiry) = (

@@ -11,7 +11,7 @@ use crate::consumers::ServletConsumer;
 use crate::mediator::QueryOptions;
 use crate::registry::{Declaration, OVERRUN, Producer, ProducerAddress, ProducerKind, StoredTable};
 use crate::schema::Definition;
-use crate::sql::{Predicate, literal, parse_select, plain_name, quoted};
+use crate::sql::{Predicate, literal_of_value, parse_select, plain_name, quoted};
 use crate::{ProducerFilter, ProducerInfo, QueryType};
 
 const CIRCULAR: &str = "CircularBufferProducerServlet";
@@ -51,7 +51,7 @@ fn predicate_of<'p>(
         ))?;
         let column = table
             .columns
-            .get(table.require(name.trim())?)
+            .get(table.require_index(name.trim())?)
             .ok_or(format!("{name} cannot be fixed"))?;
         let value = value.trim();
         let value = column.admit(
@@ -64,7 +64,7 @@ fn predicate_of<'p>(
         Ok(format!(
             "{} = {}",
             quoted(&column.name),
-            value.as_str().map_or_else(|| value.to_string(), literal)
+            literal_of_value(&value)
         ))
     };
     let tests = pairs
@@ -318,7 +318,8 @@ impl ServletSession<'_> {
                 ..QueryOptions::default()
             };
             let consumer = ServletConsumer::new(call.text("select")?, manner);
-            for (table, _) in &parse_select(&consumer.select)?.tables {
+            for crate::sql::TableUse { name: table, .. } in &parse_select(&consumer.select)?.tables
+            {
                 rgma.table(self.caller, table).await?;
             }
             return Ok(Tuples::named(
@@ -515,7 +516,7 @@ impl ServletSession<'_> {
             _ => Tuples::named(
                 "columnId",
                 table
-                    .require(call.text("columnName")?)
+                    .require_index(call.text("columnName")?)
                     .map_err(Error::invalid)?
                     + 1,
             ),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use xsieve_broker::{Error, Paging, Result, from_json, require};
 
 use super::{ServletReply, ServletSession, Tuples};
-use crate::schema::{ColumnType, SYSTEM, TableColumn};
+use crate::schema::{ColumnType, SYSTEM_COLUMNS, TableColumn};
 use crate::sql::DATABASE;
 use crate::{Grant, ProducerFilter, ProducerInfo, ProducerKind, QueryType, TableSpec};
 
@@ -69,15 +69,16 @@ impl ServletSession<'_> {
             }
             ("SchemaServlet", "getTableDefinition") => {
                 let table = rgma.table(caller, call.text("tableName")?).await?;
-                let system = SYSTEM[..GLITE_COLUMNS]
-                    .iter()
-                    .map(|&(name, kind)| TableColumn {
-                        name: name.into(),
-                        kind,
-                        size: (kind == ColumnType::Varchar).then_some(255),
-                        not_null: true,
-                        primary_key: false,
-                    });
+                let system =
+                    SYSTEM_COLUMNS[..GLITE_COLUMNS]
+                        .iter()
+                        .map(|&(name, kind)| TableColumn {
+                            name: name.into(),
+                            kind,
+                            size: (kind == ColumnType::Varchar).then_some(255),
+                            not_null: true,
+                            primary_key: false,
+                        });
                 let row = |own: TableColumn| {
                     let (kind, size) = (own.kind.name().into(), own.size.unwrap_or(0).into());
                     vec![

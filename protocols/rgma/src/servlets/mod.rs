@@ -174,9 +174,7 @@ impl ServletSession<'_> {
                 .map(|text| Offered::of_values(parse_insert(text)?))
                 .collect::<Result<_>>()
         };
-        let offers = xsieve_broker::off_thread(parse)
-            .await
-            .map_err(Error::from)??;
+        let offers = xsieve_broker::off_thread(parse).await??;
         self.rgma
             .publish(&self.asker, producer, offers, self.call.seconds("lrpSec")?)
             .await?;

@@ -142,7 +142,7 @@ impl Remote {
             // gLite has only a warning to say that something is missing; so have our lost rows.
             let partial = is_partial
                 || warning.is_some() && (names.is_none() || source.query == QueryType::Continuous);
-            let columns = match names.or(source.select.names.clone()) {
+            let columns = match names.or(source.select.result_names.clone()) {
                 Some(names) => names,
                 None => self.columns_of(source, poll).await?,
             };
@@ -245,7 +245,7 @@ impl Remote {
         source: &ConsumerSource,
         poll: &Poll,
     ) -> Result<Vec<String>, String> {
-        let [(table, _)] = &source.select.tables[..] else {
+        let [crate::sql::TableUse { name: table, .. }] = &source.select.tables[..] else {
             return Err("list the columns in the SELECT".into());
         };
         let parameters = [

@@ -1,140 +1,178 @@
-//! `INSERT`. Its values are read from the tokens, as a batch is far too long to be worth a syntax
-//! tree.
+//! Reading `INSERT`. Its values are read straight from the tokens, because a batch is far too long
+//! to be worth a syntax tree.
 
 use serde_json::Value;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
-use xsieve_broker::Result;
+use xsieve_broker::{Error, Result};
 
-use super::{SelectQuery, is_blank, is_word, unreadable, written};
+use super::literals::{read_number, read_text};
+use super::select::SelectQuery;
+use super::tokens::{is_blank, is_word, text_of_tokens, unreadable};
 
 pub(crate) struct Insert {
     pub table: String,
-    /// Without them, the table's own in their order.
+    /// `None` stands for the table's own columns, in their order.
     pub columns: Option<Vec<String>>,
-    pub rows: Inserted,
+    pub rows: InsertedRows,
 }
 
-pub(crate) enum Inserted {
+pub(crate) enum InsertedRows {
     Values(Vec<Vec<Value>>),
     Select(SelectQuery),
 }
 
-struct TokenReader<'t>(&'t [TokenWithSpan]);
+pub(super) fn read_insert(
+    tokens: &[TokenWithSpan],
+    parse_select: fn(&str) -> Result<SelectQuery>,
+) -> Result<Insert> {
+    let mut reader = TokenReader { rest: tokens };
+    if !(reader.skip_word("insert") && reader.skip_word("into")) {
+        return Err(reader.expected("INTO"));
+    }
+    let table = reader.name()?;
 
-impl<'t> TokenReader<'t> {
-    fn take<T>(&mut self, read: impl FnOnce(&'t Token) -> Option<T>) -> Option<T> {
-        self.0 = &self.0[self.0.iter().take_while(|own| is_blank(&own.token)).count()..];
-        let (first, rest) = self.0.split_first()?;
-        read(&first.token).inspect(|_| self.0 = rest)
+    let mut columns = None;
+    if reader.skip(&Token::LParen) {
+        columns = Some(reader.rest_of_list(TokenReader::name)?);
     }
 
+    let rows = if reader.skip_word("values") {
+        InsertedRows::Values(reader.rows()?)
+    } else if reader.is_at_word("select") || reader.is_at_word("with") {
+        InsertedRows::Select(parse_select(&text_of_tokens(reader.rest))?)
+    } else {
+        return Err(reader.expected("VALUES or SELECT"));
+    };
+    Ok(Insert {
+        table,
+        columns,
+        rows,
+    })
+}
+
+struct TokenReader<'t> {
+    rest: &'t [TokenWithSpan],
+}
+
+impl<'t> TokenReader<'t> {
+    /// Moves on to the next token that is not blank, and returns it.
+    fn peek(&mut self) -> Option<&'t Token> {
+        loop {
+            let next = &self.rest.first()?.token;
+            if !is_blank(next) {
+                return Some(next);
+            }
+            self.advance();
+        }
+    }
+
+    fn advance(&mut self) {
+        self.rest = self.rest.get(1..).unwrap_or_default();
+    }
+
+    fn is_at_word(&mut self, word: &str) -> bool {
+        self.peek().is_some_and(|next| is_word(next, word))
+    }
+
+    /// Passes the sign if it comes next, and says whether it did.
     fn skip(&mut self, sign: &Token) -> bool {
-        self.take(|token| (token == sign).then_some(())).is_some()
+        let is_next = self.peek() == Some(sign);
+        if is_next {
+            self.advance();
+        }
+        is_next
     }
 
     fn skip_word(&mut self, word: &str) -> bool {
-        self.take(|token| is_word(token, word).then_some(()))
-            .is_some()
+        let is_next = self.is_at_word(word);
+        if is_next {
+            self.advance();
+        }
+        is_next
     }
 
-    fn expect<T>(&self, found: Option<T>, what: &str) -> Result<T> {
-        found.ok_or_else(|| match self.0.first() {
-            Some(own) => unreadable(format!(
+    fn expected(&self, what: &str) -> Error {
+        match self.rest.first() {
+            Some(next) => unreadable(format!(
                 "expected {what}, found {}{}",
-                own.token, own.span.start
+                next.token, next.span.start
             )),
             None => unreadable(format!("expected {what} at the end")),
-        })
+        }
     }
 
     fn name(&mut self) -> Result<String> {
-        let name = self.take(|token| {
-            if let Token::Word(word) = token {
-                Some(word.value.clone())
-            } else {
-                None
-            }
-        });
-        self.expect(name, "a name")
+        let Some(Token::Word(word)) = self.peek() else {
+            return Err(self.expected("a name"));
+        };
+        self.advance();
+        Ok(word.value.clone())
     }
 
-    /// What follows an opening parenthesis.
-    fn list<T>(&mut self, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let mut items = vec![item(self)?];
+    /// Reads what follows an opening parenthesis.
+    fn rest_of_list<T>(&mut self, read_item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = vec![read_item(self)?];
         while self.skip(&Token::Comma) {
-            items.push(item(self)?);
+            items.push(read_item(self)?);
         }
-        let is_closed = self.skip(&Token::RParen);
-        self.expect(is_closed.then_some(items), "a comma or )")
+        if !self.skip(&Token::RParen) {
+            return Err(self.expected("a comma or )"));
+        }
+        Ok(items)
+    }
+
+    /// Reads from after `VALUES` to the end of the statement.
+    fn rows(&mut self) -> Result<Vec<Vec<Value>>> {
+        let mut rows = vec![self.row()?];
+        while self.skip(&Token::Comma) {
+            rows.push(self.row()?);
+        }
+
+        while self.skip(&Token::SemiColon) {}
+        if self.peek().is_some() {
+            return Err(self.expected("the end"));
+        }
+        Ok(rows)
+    }
+
+    fn row(&mut self) -> Result<Vec<Value>> {
+        if !self.skip(&Token::LParen) {
+            return Err(self.expected("("));
+        }
+        self.rest_of_list(Self::value)
     }
 
     fn value(&mut self) -> Result<Value> {
         let sign = if self.skip(&Token::Minus) {
             "-"
+        } else if self.skip(&Token::Plus) {
+            "+"
         } else {
-            ["", "+"][usize::from(self.skip(&Token::Plus))]
+            ""
         };
-        let _is_typed = ["timestamp", "date", "time"]
-            .iter()
-            .any(|word| self.skip_word(word));
-        let value = self.take(|token| match token {
-            Token::Number(digits, _) => number(&format!("{sign}{digits}")),
-            _ if !sign.is_empty() => None,
-            Token::SingleQuotedString(text) => Some(text.replace("''", "'").into()),
-            _ if is_word(token, "null") => Some(Value::Null),
-            _ => ["false", "true"]
-                .iter()
-                .position(|word| is_word(token, word))
-                .map(Value::from),
-        });
-        self.expect(value, "a number, 'text' or NULL")
+        // In `DATE '2002-01-31'` the type adds nothing, because the column has one.
+        for type_name in ["timestamp", "date", "time"] {
+            if self.skip_word(type_name) {
+                break;
+            }
+        }
+
+        let Some(value) = self.peek().and_then(|token| value_of(sign, token)) else {
+            return Err(self.expected("a number, 'text' or NULL"));
+        };
+        self.advance();
+        Ok(value)
     }
 }
 
-pub(super) fn number(text: &str) -> Option<Value> {
-    let real = || {
-        text.parse::<f64>()
-            .ok()
-            .filter(|real| real.is_finite())
-            .map(Value::from)
-    };
-    text.parse::<i64>().ok().map(Value::from).or_else(real)
-}
-
-pub(super) fn parse(tokens: &[TokenWithSpan]) -> Result<Insert> {
-    let mut cursor = TokenReader(tokens);
-    let is_into = cursor.skip_word("insert") && cursor.skip_word("into");
-    cursor.expect(is_into.then_some(()), "INTO")?;
-    let table = cursor.name()?;
-    let columns = cursor
-        .skip(&Token::LParen)
-        .then(|| cursor.list(TokenReader::name))
-        .transpose()?;
-    if !cursor.skip_word("values") {
-        let is_query = cursor
-            .0
-            .first()
-            .is_some_and(|own| is_word(&own.token, "select") || is_word(&own.token, "with"));
-        cursor.expect(is_query.then_some(()), "VALUES or SELECT")?;
-        return Ok(Insert {
-            table,
-            columns,
-            rows: Inserted::Select(super::parse_select(&written(cursor.0))?),
-        });
+fn value_of(sign: &str, token: &Token) -> Option<Value> {
+    match token {
+        Token::Number(digits, _) => read_number(&format!("{sign}{digits}")),
+        _ if !sign.is_empty() => None,
+        Token::SingleQuotedString(text) => Some(read_text(text)),
+        _ if is_word(token, "null") => Some(Value::Null),
+        _ if is_word(token, "false") => Some(0.into()),
+        _ if is_word(token, "true") => Some(1.into()),
+        _ => None,
     }
-    let mut rows = Vec::new();
-    while rows.is_empty() || cursor.skip(&Token::Comma) {
-        let is_open = cursor.skip(&Token::LParen);
-        cursor.expect(is_open.then_some(()), "(")?;
-        rows.push(cursor.list(TokenReader::value)?);
-    }
-    while cursor.skip(&Token::SemiColon) {}
-    cursor.expect(
-        cursor.0.is_empty().then_some(Insert {
-            table,
-            columns,
-            rows: Inserted::Values(rows),
-        }),
-        "the end",
-    )
 }

@@ -1,19 +1,23 @@
-//! The rows that a condition may select, roughly: never too few. If two regions are apart, so are
-//! their conditions.
+//! The rows that a condition may select.
+//!
+//! A region may hold too many rows, but never too few. So if two regions are apart, no row meets
+//! both conditions, and the mediator can skip a producer. For example, the region of
+//! `Site = 'RAL' AND Host LIKE 'w%'` is just `Site = 'RAL'`, which is apart from `Site = 'CERN'`.
 
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sqlparser::ast::{self, BinaryOperator, Expr, UnaryOperator};
 
-use crate::schema::{ColumnType, Definition};
+use super::literals::{literal_of_value, quoted};
+use crate::schema::{Definition, EXACT_IN_A_FLOAT};
 
 const MOST_ALTERNATIVES: usize = 64;
-const DEEPEST: usize = 100;
+/// A peer's region may have this many tests and values together.
+const LARGEST_FROM_A_PEER: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Comparator {
+pub(super) enum Comparator {
     #[serde(rename = "in")]
     In,
     #[serde(rename = "<>")]
@@ -28,7 +32,42 @@ enum Comparator {
     AtLeast,
 }
 
-/// It holds if the column compares so with any of the values.
+impl Comparator {
+    /// Gives the comparator that says the same when the two sides are swapped.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::In | Self::Unequal => self,
+            Self::Less => Self::Greater,
+            Self::AtMost => Self::AtLeast,
+            Self::Greater => Self::Less,
+            Self::AtLeast => Self::AtMost,
+        }
+    }
+
+    fn sign(self) -> &'static str {
+        match self {
+            Self::In => "in",
+            Self::Unequal => "<>",
+            Self::Less => "<",
+            Self::AtMost => "<=",
+            Self::Greater => ">",
+            Self::AtLeast => ">=",
+        }
+    }
+
+    fn accepts(self, order: Ordering) -> bool {
+        match self {
+            Self::In => order.is_eq(),
+            Self::Unequal => order.is_ne(),
+            Self::Less => order.is_lt(),
+            Self::AtMost => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::AtLeast => order.is_ge(),
+        }
+    }
+}
+
+/// A test holds if the column compares so with any of the values.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct ColumnTest {
     column: String,
@@ -36,312 +75,181 @@ struct ColumnTest {
     values: Vec<Value>,
 }
 
-/// Alternatives, in each of which all tests hold.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Region(Vec<Vec<ColumnTest>>);
-
-/// Everything.
-impl Default for Region {
-    fn default() -> Self {
-        Self(vec![Vec::new()])
-    }
-}
-
-fn constant(expr: &Expr) -> Option<Value> {
-    let (sign, expr) = match expr {
-        Expr::UnaryOp {
-            op: UnaryOperator::Minus,
-            expr,
-        } => ("-", &**expr),
-        _ => ("", expr),
-    };
-    let Expr::Value(value) = expr else {
-        return None;
-    };
-    match &value.value {
-        ast::Value::Number(digits, _) => super::insert::number(&format!("{sign}{digits}")),
-        ast::Value::SingleQuotedString(text) if sign.is_empty() => {
-            Some(text.replace("''", "'").into())
-        }
-        _ => None,
-    }
-}
-
-fn compare(a: &Value, b: &Value) -> Ordering {
-    a.as_f64()
-        .partial_cmp(&b.as_f64())
-        .unwrap_or(Ordering::Equal)
-        .then_with(|| a.as_str().cmp(&b.as_str()))
-}
-
 impl ColumnTest {
     fn admits(&self, value: &Value) -> bool {
         self.values
             .iter()
-            .map(|own| compare(value, own))
-            .any(match self.operator {
-                Comparator::In => Ordering::is_eq,
-                Comparator::Unequal => Ordering::is_ne,
-                Comparator::Less => Ordering::is_lt,
-                Comparator::AtMost => Ordering::is_le,
-                Comparator::Greater => Ordering::is_gt,
-                Comparator::AtLeast => Ordering::is_ge,
-            })
+            .any(|bound| self.operator.accepts(compare(value, bound)))
     }
 
-    /// Only where the values are of the column's own kind does SQL compare as we do.
+    /// SQL compares as [`compare`] does only where the values are of the column's own type.
     fn applies_to(&self, table: &Definition) -> bool {
-        let fits = |kind: ColumnType, value: &Value| match kind.affinity() {
-            "TEXT" => value.as_str().is_some_and(|text| !text.contains('\0')),
-            _ => value.as_f64().is_some_and(|number| number.abs() < 9e15),
+        let Some(kind) = table.type_of(&self.column) else {
+            return false;
         };
-        table
-            .find(&self.column)
-            .is_some_and(|(_, kind)| self.values.iter().all(|value| fits(kind, value)))
-            && (self.values.len() == 1 || self.operator == Comparator::In)
-    }
-}
-
-/// Whether some row could pass them all.
-fn is_satisfiable(tests: &[&ColumnTest]) -> bool {
-    tests.iter().all(|test| {
-        let mut same_column = tests
-            .iter()
-            .filter(|other| other.column.eq_ignore_ascii_case(&test.column));
-        match test.operator {
-            Comparator::In => test
-                .values
-                .iter()
-                .any(|value| same_column.clone().all(|other| other.admits(value))),
-            Comparator::Greater | Comparator::AtLeast => same_column.all(|upper| {
-                !matches!(upper.operator, Comparator::Less | Comparator::AtMost)
-                    || upper.admits(&test.values[0]) && test.admits(&upper.values[0])
-            }),
-            _ => true,
+        if self.values.len() != 1 && self.operator != Comparator::In {
+            return false;
         }
-    })
-}
-
-impl Region {
-    /// `is_ours` says whether a name before a dot is that of the table.
-    pub(super) fn of(expr: &Expr, is_ours: &dyn Fn(&str) -> bool) -> Self {
-        Self::within(expr, is_ours, DEEPEST).unwrap_or_default()
-    }
-
-    fn within(expr: &Expr, is_ours: &dyn Fn(&str) -> bool, depth: usize) -> Option<Self> {
-        let depth = depth.checked_sub(1)?;
-        let test = |column: &Expr, operator, values: Option<Vec<Value>>| {
-            let column = match column {
-                Expr::Identifier(name) => name,
-                Expr::CompoundIdentifier(names) if names.len() == 2 && is_ours(&names[0].value) => {
-                    &names[1]
-                }
-                _ => return None,
-            };
-            Some(Self(vec![vec![ColumnTest {
-                column: column.value.clone(),
-                operator,
-                values: values?,
-            }]]))
-        };
-        let against = |column, operator, other| {
-            test(column, operator, constant(other).map(|value| vec![value]))
-        };
-        let part = |expr| Self::within(expr, is_ours, depth).unwrap_or_default();
-        match expr {
-            Expr::Nested(inner) => Some(part(inner)),
-            Expr::In {
-                expr,
-                target: ast::InTarget::List(list),
-                negated: false,
-                ..
-            } => test(expr, Comparator::In, list.iter().map(constant).collect()),
-            Expr::Between {
-                expr,
-                negated: false,
-                low,
-                high,
-            } => Some(against(expr, Comparator::AtLeast, low)?.and(against(
-                expr,
-                Comparator::AtMost,
-                high,
-            )?)),
-            Expr::BinaryOp { left, op, right } => {
-                let (operator, mirrored) = match op {
-                    BinaryOperator::And => return Some(part(left).and(part(right))),
-                    BinaryOperator::Or => {
-                        let either = [part(left).0, part(right).0].concat();
-                        return (either.len() <= MOST_ALTERNATIVES).then_some(Self(either));
-                    }
-                    BinaryOperator::Eq => (Comparator::In, Comparator::In),
-                    BinaryOperator::NotEq => (Comparator::Unequal, Comparator::Unequal),
-                    BinaryOperator::Lt => (Comparator::Less, Comparator::Greater),
-                    BinaryOperator::LtEq => (Comparator::AtMost, Comparator::AtLeast),
-                    BinaryOperator::Gt => (Comparator::Greater, Comparator::Less),
-                    BinaryOperator::GtEq => (Comparator::AtLeast, Comparator::AtMost),
-                    _ => return None,
-                };
-                against(left, operator, right).or_else(|| against(right, mirrored, left))
+        self.values.iter().all(|value| {
+            if kind.is_number() {
+                value
+                    .as_f64()
+                    .is_some_and(|number| number.abs() < EXACT_IN_A_FLOAT)
+            } else {
+                value.as_str().is_some_and(|text| !text.contains('\0'))
             }
-            _ => None,
-        }
-    }
-
-    fn and(self, other: Self) -> Self {
-        if self.0.len() * other.0.len() > MOST_ALTERNATIVES {
-            return self;
-        }
-        Self(
-            self.0
-                .iter()
-                .flat_map(|own| other.0.iter().map(|more| [&own[..], more].concat()))
-                .collect(),
-        )
-    }
-
-    /// One from another server could ask for any amount of work.
-    pub(crate) fn bounded(self) -> Self {
-        let size: usize = self
-            .0
-            .iter()
-            .flatten()
-            .map(|test| 1 + test.values.len())
-            .sum();
-        if size <= 2000 && self.0.len() <= MOST_ALTERNATIVES {
-            self
-        } else {
-            Self::default()
-        }
-    }
-
-    pub(crate) fn is_everything(&self) -> bool {
-        self.0.iter().any(Vec::is_empty)
-    }
-
-    pub(crate) fn overlaps(&self, other: &Self, table: &Definition) -> bool {
-        let mut pairs = self
-            .0
-            .iter()
-            .flat_map(|own| other.0.iter().map(move |more| own.iter().chain(more)));
-        pairs.any(|tests| {
-            is_satisfiable(
-                &tests
-                    .filter(|test| test.applies_to(table))
-                    .collect::<Vec<_>>(),
-            )
         })
     }
 
-    /// As SQL, with only the tests of columns that `is_wanted`.
-    pub(crate) fn condition(&self, table: &Definition, is_wanted: impl Fn(&str) -> bool) -> String {
-        let value = |value: &Value| {
-            value
-                .as_str()
-                .map_or_else(|| value.to_string(), super::literal)
-        };
-        let test = |test: &ColumnTest| {
-            let (sign, values) = (
-                serde_json::json!(test.operator),
-                test.values.iter().map(value).collect::<Vec<_>>(),
-            );
-            format!(
-                " AND {} {} ({})",
-                super::quoted(&test.column),
-                sign.as_str().unwrap_or_default(),
-                values.join(",")
-            )
-        };
-        let alternative = |tests: &Vec<ColumnTest>| {
-            let usable = tests
+    /// Says whether one value could pass this test and the others of its column.
+    fn agrees_with(&self, others: &[&Self]) -> bool {
+        match self.operator {
+            Comparator::In => {
+                let passes_all = |value| others.iter().all(|other| other.admits(value));
+                self.values.iter().any(passes_all)
+            }
+            Comparator::Greater | Comparator::AtLeast => others
                 .iter()
-                .filter(|own| own.applies_to(table) && is_wanted(&own.column));
-            format!("1{}", usable.map(test).collect::<String>())
-        };
-        self.0
-            .iter()
-            .map(alternative)
-            .reduce(|a, b| format!("{a} OR {b}"))
-            .unwrap_or("0".into())
+                .filter(|other| matches!(other.operator, Comparator::Less | Comparator::AtMost))
+                .all(|upper| upper.admits_bound_of(self) && self.admits_bound_of(upper)),
+            _ => true,
+        }
     }
 
-    /// The columns that can have only one value, with it.
-    pub(crate) fn fixed(&self) -> impl Iterator<Item = (&str, &Value)> {
-        let tests = self
-            .0
-            .iter()
-            .take(1)
-            .flatten()
-            .filter(|test| self.0.iter().all(|tests| tests.contains(test)));
-        let fixed = tests.filter(|test| test.operator == Comparator::In && test.values.len() == 1);
-        fixed.map(|test| (test.column.as_str(), &test.values[0]))
+    fn admits_bound_of(&self, other: &Self) -> bool {
+        other.values.iter().all(|bound| self.admits(bound))
+    }
+
+    fn to_sql(&self) -> String {
+        let column = quoted(&self.column);
+        let values: Vec<String> = self.values.iter().map(literal_of_value).collect();
+        format!("{column} {} ({})", self.operator.sign(), values.join(","))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use crate::sql::{Predicate, parse_create};
+fn compare(a: &Value, b: &Value) -> Ordering {
+    let as_numbers = a.as_f64().partial_cmp(&b.as_f64());
+    let as_text = a.as_str().cmp(&b.as_str());
+    as_numbers.unwrap_or(Ordering::Equal).then(as_text)
+}
 
-    fn condition(random: &mut fastrand::Rng, depth: u32) -> String {
-        let column = ["n", "s"][random.usize(..2)];
-        let mut value = || match (column == "n") ^ (random.u8(..8) == 0) {
-            true => (random.i32(-2..5)).to_string(),
-            false => format!("'{}'", random.u8(..4)),
+/// Says whether some row could pass all the tests.
+fn is_satisfiable(tests: &[&ColumnTest]) -> bool {
+    tests.iter().all(|test| {
+        let mut same_column = tests.to_vec();
+        same_column.retain(|other| other.column.eq_ignore_ascii_case(&test.column));
+        test.agrees_with(&same_column)
+    })
+}
+
+/// A row is in the region if it passes all the tests of any one alternative.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Region {
+    alternatives: Vec<Vec<ColumnTest>>,
+}
+
+/// The default region holds every row.
+impl Default for Region {
+    fn default() -> Self {
+        Self {
+            alternatives: vec![Vec::new()],
+        }
+    }
+}
+
+impl Region {
+    pub(super) fn of_test(column: &str, operator: Comparator, values: Vec<Value>) -> Self {
+        let test = ColumnTest {
+            column: column.into(),
+            operator,
+            values,
         };
-        let (a, b) = (value(), value());
-        let sign = ["=", "<>", "<", "<=", ">", ">="][random.usize(..6)];
-        match random.u32(..if depth == 0 { 5 } else { 11 }) {
-            0 => format!("{column} IN ({a}, {b})"),
-            1 => format!("{column} BETWEEN {a} AND {b}"),
-            2 => format!("{a} {sign} {column}"),
-            3 | 4 => format!("{column} {sign} {a}"),
-            5 => format!("NOT ({})", condition(random, depth - 1)),
-            6 | 7 => format!(
-                "({} OR {})",
-                condition(random, depth - 1),
-                condition(random, depth - 1)
-            ),
-            _ => format!(
-                "{} AND {}",
-                condition(random, depth - 1),
-                condition(random, depth - 1)
-            ),
+        Self {
+            alternatives: vec![vec![test]],
         }
     }
 
-    #[test]
-    fn a_region_never_leaves_out_a_row_that_sqlite_selects() {
-        let table = parse_create("CREATE TABLE t (n REAL, s VARCHAR(9))").unwrap();
-        let sqlite = rusqlite::Connection::open_in_memory().unwrap();
-        let rows = "WITH RECURSIVE x(v) AS (SELECT -3 UNION ALL SELECT v + 0.5 FROM x WHERE v < 5), \
-            y(v) AS (VALUES (''), ('-1'), ('0'), ('1'), ('1a'), ('2'), ('3'), ('4'), ('5')) SELECT x.v, y.v FROM x, y";
-        sqlite
-            .execute_batch(&format!(
-                "CREATE TABLE t (n REAL, s TEXT); INSERT INTO t {rows}"
-            ))
-            .unwrap();
-        let any = |condition: String| {
-            sqlite
-                .prepare(&format!("SELECT 1 FROM t WHERE {condition}"))
-                .unwrap()
-                .exists([])
-                .unwrap()
-        };
-        let (mut random, mut apart) = (fastrand::Rng::with_seed(6), 0);
-        for _ in 0..1500 {
-            let (a, b) = (condition(&mut random, 2), condition(&mut random, 2));
-            let region = |text: &str| Predicate::parse(text).unwrap().unwrap().region();
-            assert!(
-                !any(format!(
-                    "({a}) AND NOT ({})",
-                    region(&a).condition(&table, |_| true)
-                )),
-                "{a}"
-            );
-            if !region(&a).overlaps(&region(&b), &table) {
-                assert!(!any(format!("({a}) AND ({b})")), "{a} and {b}");
-                apart += 1;
+    pub(super) fn and(self, other: Self) -> Self {
+        if self.alternatives.len() * other.alternatives.len() > MOST_ALTERNATIVES {
+            return self;
+        }
+        let mut alternatives = Vec::new();
+        for ours in &self.alternatives {
+            for theirs in &other.alternatives {
+                alternatives.push([ours.as_slice(), theirs].concat());
             }
         }
-        assert!(apart > 200, "only {apart} pairs were told apart");
+        Self { alternatives }
+    }
+
+    pub(super) fn or(mut self, other: Self) -> Self {
+        self.alternatives.extend(other.alternatives);
+        if self.alternatives.len() > MOST_ALTERNATIVES {
+            return Self::default();
+        }
+        self
+    }
+
+    /// Widens a large region to every row, because a peer's could ask for any amount of work.
+    pub(crate) fn bounded(self) -> Self {
+        let tests = self.alternatives.iter().flatten();
+        let size: usize = tests.map(|test| 1 + test.values.len()).sum();
+        if size > LARGEST_FROM_A_PEER || self.alternatives.len() > MOST_ALTERNATIVES {
+            return Self::default();
+        }
+        self
+    }
+
+    pub(crate) fn is_everything(&self) -> bool {
+        self.alternatives.iter().any(Vec::is_empty)
+    }
+
+    pub(crate) fn overlaps(&self, other: &Self, table: &Definition) -> bool {
+        for ours in &self.alternatives {
+            for theirs in &other.alternatives {
+                let both = ours.iter().chain(theirs);
+                let tests: Vec<_> = both.filter(|test| test.applies_to(table)).collect();
+                if is_satisfiable(&tests) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// Writes the region as SQL, leaving out the tests of columns that are not wanted.
+    pub(crate) fn condition(&self, table: &Definition, is_wanted: &dyn Fn(&str) -> bool) -> String {
+        if self.alternatives.is_empty() {
+            return "0".into();
+        }
+        let mut alternatives = Vec::new();
+        for tests in &self.alternatives {
+            let mut terms = vec!["1".to_owned()];
+            for test in tests {
+                if test.applies_to(table) && is_wanted(&test.column) {
+                    terms.push(test.to_sql());
+                }
+            }
+            alternatives.push(terms.join(" AND "));
+        }
+        alternatives.join(" OR ")
+    }
+
+    /// Gives each column that can have only one value, with that value.
+    pub(crate) fn fixed_values(&self) -> Vec<(&str, &Value)> {
+        let Some((first, others)) = self.alternatives.split_first() else {
+            return Vec::new();
+        };
+        let mut fixed = Vec::new();
+        for test in first {
+            if test.operator == Comparator::In
+                && let [value] = &test.values[..]
+                && others.iter().all(|tests| tests.contains(test))
+            {
+                fixed.push((test.column.as_str(), value));
+            }
+        }
+        fixed
     }
 }

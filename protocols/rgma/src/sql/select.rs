@@ -3,98 +3,207 @@
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    Expr, GroupByExpr, JoinOperator, ObjectName, Query, SelectItem, SetExpr, TableFactor, Visit,
-    Visitor,
+    Expr, GroupByExpr, JoinOperator, ObjectName, Query, SelectItem, TableFactor, Visit, Visitor,
 };
 use sqlparser::tokenizer::{Token, TokenWithSpan};
-use xsieve_broker::{Result, require};
+use xsieve_broker::{Error, Result, require};
 
-use super::{Region, is_word, table_name};
-use crate::schema::SYSTEM;
+use super::literals::quoted;
+use super::region::Region;
+use super::region_of_condition::region_of_condition;
+use super::tokens::{has_word, table_name};
+use crate::schema::{SYSTEM_COLUMNS, read_timestamp};
 
 const MOST_TABLES: usize = 32;
 
 #[derive(Clone)]
 pub(crate) struct SelectQuery {
-    /// What the engine runs.
+    /// The executor runs this text.
     pub text: String,
-    pub tables: Vec<(String, Region)>,
-    /// For each system column, whether the query sees it. `*` gives only the timestamp, and those
-    /// that it names.
-    pub system: [bool; SYSTEM.len()],
-    /// Nothing in its form keeps it from being answered row by row. The engine must still rule out
-    /// aggregates.
+    pub tables: Vec<TableUse>,
+    /// `*` gives the timestamp, and of the other system columns only those that the query names.
+    pub system_columns: Vec<&'static str>,
+    /// Nothing in its form keeps it from being answered row by row. The executor must still rule
+    /// out aggregates.
     pub is_row_by_row: bool,
-    /// What its results are called, where it says so without `*`.
-    pub names: Option<Vec<String>>,
+    /// The names of its results are known unless it uses `*`.
+    pub result_names: Option<Vec<String>>,
     /// It holds a time with a `T`, which would not compare with timestamps as its author expects.
     pub has_iso_time: bool,
 }
 
+/// A table that a query reads, and the rows of it that can matter.
+#[derive(Clone)]
+pub(crate) struct TableUse {
+    pub name: String,
+    pub region: Region,
+}
+
+impl SelectQuery {
+    pub(super) fn new(query: &Query, text: String, tokens: &[TokenWithSpan]) -> Result<Self> {
+        let mut survey = Survey::default();
+        if let ControlFlow::Break(error) = query.visit(&mut survey) {
+            return Err(error);
+        }
+
+        let tables = survey.tables(query);
+        require(
+            tables.len() <= MOST_TABLES,
+            format!("a query can use {MOST_TABLES} tables at most"),
+        )?;
+
+        let reads_one_table = tables.len() == 1 && survey.mentioned.len() == 1;
+        let is_row_by_row = reads_one_table && survey.queries == 1 && !relates_rows(query, tokens);
+        Ok(Self {
+            text,
+            tables,
+            system_columns: system_columns_in(tokens),
+            is_row_by_row,
+            result_names: result_names(query),
+            has_iso_time: tokens.iter().any(|token| is_iso_time(&token.token)),
+        })
+    }
+
+    /// Selects every column of the rows that meet a condition, which must have been checked.
+    pub fn whole_rows(table: &str, condition: Option<&str>, region: Region) -> Self {
+        let condition = condition.unwrap_or("1");
+        Self {
+            text: format!("SELECT * FROM {} WHERE ({condition}\n)", quoted(table)),
+            tables: vec![TableUse {
+                name: table.into(),
+                region,
+            }],
+            system_columns: SYSTEM_COLUMNS.map(|(name, _)| name).into(),
+            is_row_by_row: true,
+            result_names: None,
+            has_iso_time: false,
+        }
+    }
+}
+
+/// What one walk through a query and its subqueries finds.
 #[derive(Default)]
 struct Survey {
-    relations: Vec<ObjectName>,
-    /// Named by `WITH`.
-    temporary: Vec<String>,
+    /// A name is here once for each time that the query reads from it.
+    mentioned: Vec<String>,
+    named_by_with: Vec<String>,
     queries: usize,
 }
 
 impl Visitor for Survey {
-    type Break = ();
+    type Break = Error;
 
-    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Error> {
         self.queries += 1;
-        self.temporary.extend(
-            query
-                .with
-                .iter()
-                .flat_map(|with| &with.cte_tables)
-                .map(|own| own.alias.name.value.clone()),
-        );
+        if let Some(with) = &query.with {
+            for table in &with.cte_tables {
+                self.named_by_with.push(table.alias.name.value.clone());
+            }
+        }
         ControlFlow::Continue(())
     }
 
-    fn pre_visit_relation(&mut self, relation: &ObjectName) -> ControlFlow<()> {
-        self.relations.push(relation.clone());
+    fn pre_visit_relation(&mut self, relation: &ObjectName) -> ControlFlow<Error> {
+        match table_name(relation) {
+            Ok(name) => self.mentioned.push(name),
+            Err(error) => return ControlFlow::Break(error),
+        }
         ControlFlow::Continue(())
     }
 }
 
-/// The rows of a table that can pass the query's own `WHERE`, if that is all that decides.
+impl Survey {
+    fn tables(&self, query: &Query) -> Vec<TableUse> {
+        let mut tables: Vec<TableUse> = Vec::new();
+        for name in &self.mentioned {
+            let is_same = |other: &String| other.eq_ignore_ascii_case(name);
+            let is_listed = tables.iter().any(|table| is_same(&table.name));
+            if is_listed || self.named_by_with.iter().any(is_same) {
+                continue;
+            }
+
+            // A table that is read twice may need other rows the second time.
+            let mentions = self.mentioned.iter().filter(|other| is_same(other)).count();
+            let region = if mentions == 1 {
+                region_in(query, name)
+            } else {
+                None
+            };
+            tables.push(TableUse {
+                name: name.clone(),
+                region: region.unwrap_or_default(),
+            });
+        }
+        tables
+    }
+}
+
+/// Gives the rows of a table that can pass the query's own `WHERE`, if that alone decides.
 fn region_in(query: &Query, table: &str) -> Option<Region> {
     let select = query.body.as_select()?;
-    let joins = || select.from.iter().flat_map(|from| &from.joins);
-    let is_inner = |operator: &JoinOperator| {
-        matches!(
-            operator,
+    let mut factors: Vec<&TableFactor> = select.from.iter().map(|from| &from.relation).collect();
+    for join in select.from.iter().flat_map(|from| &from.joins) {
+        let is_inner = matches!(
+            join.join_operator,
             JoinOperator::Join(_) | JoinOperator::Inner(_) | JoinOperator::CrossJoin(_)
-        )
-    };
-    joins()
-        .all(|join| is_inner(&join.join_operator))
-        .then_some(())?;
-    let mut factors = select
-        .from
-        .iter()
-        .map(|from| &from.relation)
-        .chain(joins().map(|join| &join.relation));
-    let called = factors.find_map(|factor| match factor {
-        TableFactor::Table { name, alias, .. }
-            if table_name(name).is_ok_and(|own| own == table) =>
-        {
-            Some(alias.as_ref().map_or(table, |alias| &alias.name.value))
+        );
+        if !is_inner {
+            return None;
         }
-        _ => None,
-    })?;
-    Some(Region::of(select.selection.as_ref()?, &|qualifier| {
-        qualifier.eq_ignore_ascii_case(called)
-    }))
+        factors.push(&join.relation);
+    }
+
+    let qualifier = factors
+        .iter()
+        .find_map(|factor| qualifier_of(factor, table))?;
+    let condition = select.selection.as_ref()?;
+    Some(region_of_condition(condition, Some(qualifier)))
+}
+
+/// If the factor is this table, gives the name that the query puts before the table's columns.
+fn qualifier_of<'q>(factor: &'q TableFactor, table: &'q str) -> Option<&'q str> {
+    let TableFactor::Table { name, alias, .. } = factor else {
+        return None;
+    };
+    if table_name(name).ok()? != table {
+        return None;
+    }
+    match alias {
+        Some(alias) => Some(&alias.name.value),
+        None => Some(table),
+    }
+}
+
+/// Says whether the query groups, orders or counts off its rows, or combines several selections.
+fn relates_rows(query: &Query, tokens: &[TokenWithSpan]) -> bool {
+    let Some(select) = query.body.as_select() else {
+        return true;
+    };
+    let is_ungrouped = matches!(&select.group_by, GroupByExpr::Expressions(by, _) if by.is_empty());
+    !is_ungrouped
+        || select.distinct.is_some()
+        || query.order_by.is_some()
+        || query.limit_clause.is_some()
+        || has_word(tokens, "over")
+}
+
+fn system_columns_in(tokens: &[TokenWithSpan]) -> Vec<&'static str> {
+    SYSTEM_COLUMNS
+        .into_iter()
+        .map(|(name, _)| name)
+        .filter(|&name| name == "RgmaTimestamp" || has_word(tokens, name))
+        .collect()
+}
+
+fn result_names(query: &Query) -> Option<Vec<String>> {
+    let select = query.body.as_select()?;
+    select.projection.iter().map(result_name).collect()
 }
 
 fn result_name(item: &SelectItem) -> Option<String> {
     match item {
-        SelectItem::UnnamedExpr(Expr::Identifier(name))
-        | SelectItem::ExprWithAlias { alias: name, .. } => Some(name.value.clone()),
+        SelectItem::ExprWithAlias { alias, .. } => Some(alias.value.clone()),
+        SelectItem::UnnamedExpr(Expr::Identifier(name)) => Some(name.value.clone()),
         SelectItem::UnnamedExpr(Expr::CompoundIdentifier(names)) => {
             names.last().map(|name| name.value.clone())
         }
@@ -104,73 +213,9 @@ fn result_name(item: &SelectItem) -> Option<String> {
 }
 
 fn is_iso_time(token: &Token) -> bool {
-    matches!(token, Token::SingleQuotedString(text) if text.get(10..11) == Some("T") && crate::schema::read_timestamp(text).is_some())
-}
-
-impl SelectQuery {
-    pub(super) fn new(query: &Query, text: String, tokens: &[TokenWithSpan]) -> Result<Self> {
-        let mut survey = Survey::default();
-        let _ = query.visit(&mut survey);
-        let names = survey
-            .relations
-            .iter()
-            .map(table_name)
-            .collect::<Result<Vec<_>>>()?;
-        let mut tables: Vec<(String, Region)> = Vec::new();
-        for name in &names {
-            let is_it = |other: &String| other.eq_ignore_ascii_case(name);
-            if !survey
-                .temporary
-                .iter()
-                .chain(tables.iter().map(|table| &table.0))
-                .any(is_it)
-            {
-                let is_used_once = names.iter().filter(|other| is_it(other)).count() == 1;
-                tables.push((
-                    name.clone(),
-                    region_in(query, name)
-                        .filter(|_| is_used_once)
-                        .unwrap_or_default(),
-                ));
-            }
-        }
-        require(
-            tables.len() <= MOST_TABLES,
-            format!("a query can use {MOST_TABLES} tables at most"),
-        )?;
-        let mentions = |word: &str| tokens.iter().any(|own| is_word(&own.token, word));
-        let is_ungrouped = matches!(&*query.body, SetExpr::Select(select)
-            if select.distinct.is_none() && matches!(&select.group_by, GroupByExpr::Expressions(by, _) if by.is_empty()));
-        let is_plain =
-            query.order_by.is_none() && query.limit_clause.is_none() && !mentions("over");
-        Ok(Self {
-            text,
-            system: SYSTEM.map(|(name, _)| name == SYSTEM[0].0 || mentions(name)),
-            is_row_by_row: is_ungrouped
-                && is_plain
-                && (names.len(), tables.len(), survey.queries) == (1, 1, 1),
-            names: query
-                .body
-                .as_select()
-                .and_then(|select| select.projection.iter().map(result_name).collect()),
-            has_iso_time: tokens.iter().any(|own| is_iso_time(&own.token)),
-            tables,
-        })
-    }
-
-    /// Every column of a table's rows that meet a condition, which must have been checked.
-    pub fn whole_rows(table: &str, condition: Option<&str>, region: Region) -> Self {
-        Self {
-            text: format!(
-                "SELECT * FROM {} WHERE ({}\n)",
-                super::quoted(table),
-                condition.unwrap_or("1")
-            ),
-            tables: vec![(table.into(), region)],
-            system: [true; SYSTEM.len()],
-            is_row_by_row: true,
-            names: None,
-            has_iso_time: false,
-        }
-    }
+    let Token::SingleQuotedString(text) = token else {
+        return false;
+    };
+    let after_date = text.get("YYYY-MM-DD".len()..).unwrap_or_default();
+    after_date.starts_with('T') && read_timestamp(text).is_some()
 }

@@ -1,0 +1,7 @@
+//! A table's columns, and the values that they take.
+
+mod definition;
+mod values;
+
+pub(crate) use definition::{ColumnType, Definition, SYSTEM_COLUMNS, TableColumn, TableRow};
+pub(crate) use values::{EXACT_IN_A_FLOAT, read_timestamp, text_of, timestamp, write_timestamp};
