@@ -1,17 +1,22 @@
 //! Any one statement of SQL, as the API, the command line and the UI send it.
 
+use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use utoipa::ToSchema;
-use xsieve_broker::{Caller, Error, ErrorKind, Result, Span};
+use xsieve_broker::{Caller, Error, ErrorKind, Result, Span, off_thread};
 
 use crate::access::Asker;
-use crate::mediator::QueryOptions;
-use crate::registry::{Offered, Producer, ProducerKind};
+use crate::admission::OfferedRows;
+use crate::model::{
+    Answer, Declaration, Producer, ProducerId, ProducerKind, QueryOptions, QueryType,
+};
+use crate::registry::TableSpec;
+use crate::schema::Definition;
+use crate::service::Rgma;
 use crate::sql::{self, Insert, InsertedRows, SqlStatement};
-use crate::{Answer, QueryType, Rgma, TableSpec};
 
-/// The name of the producer that a user's `INSERT` goes through, unless it names another.
-const OWN_PRODUCER: &str = "sql";
+/// A user's `INSERT` goes through their producer of this name, unless it names another.
+const DEFAULT_PRODUCER: &str = "sql";
 
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -32,60 +37,48 @@ pub struct SqlRequest {
 }
 
 impl Rgma {
-    pub async fn run_sql(&self, caller: &Caller, request: SqlRequest) -> Result<Answer> {
-        let SqlRequest {
-            sql,
-            query,
-            since,
-            cursor,
-            wait,
-            producer,
-        } = request;
-        let (asker, statement) = (
-            self.asker(Some(caller)).await?,
-            xsieve_broker::off_thread(move || sql::parse(&sql)).await??,
-        );
-        let manner = QueryOptions {
-            query,
-            since: since.map(|span| self.broker.now() - span),
+    /// The future is boxed, so that its code is compiled here and not in each crate that calls it.
+    pub fn run_sql<'a>(
+        &'a self,
+        caller: &'a Caller,
+        request: SqlRequest,
+    ) -> BoxFuture<'a, Result<Answer>> {
+        Box::pin(self.run_statement(caller, request))
+    }
+
+    async fn run_statement(&self, caller: &Caller, request: SqlRequest) -> Result<Answer> {
+        let asker = self.asker(Some(caller)).await?;
+        let text = request.sql;
+        let statement = off_thread(move || sql::parse(&text)).await??;
+        let options = QueryOptions {
+            query: request.query,
+            since: request.since.map(|span| self.broker.now() - span),
             ..QueryOptions::default()
         };
+
         let done = match statement {
             SqlStatement::Select(select) => {
+                let wait = request.wait.unwrap_or_default();
                 return self
-                    .await_answer(&asker, &select, &manner, cursor, wait.unwrap_or_default())
+                    .await_answer(&asker, &select, &options, request.cursor, wait)
                     .await;
             }
             SqlStatement::Create {
                 definition,
-                if_absent: true,
-            } if self.find_table(&definition.name).await?.is_some() => {
-                format!("the table {} exists", definition.name)
+                if_absent,
+            } => self.run_create(caller, definition, if_absent).await?,
+            SqlStatement::Drop { table, if_present } => {
+                self.run_drop(caller, &table, if_present).await?
             }
-            SqlStatement::Create { definition, .. } => {
-                format!(
-                    "the table {} is ready",
-                    self.ensure_table(Some(caller), definition, &TableSpec::default())
-                        .await?
-                        .name()
-                )
-            }
-            SqlStatement::Drop { table, if_present } => match self.drop_table(caller, &table).await
-            {
-                Err(error) if error.is(ErrorKind::NotFound) && if_present => {
-                    format!("there is no table {table}")
-                }
-                dropped => dropped.map(|()| format!("the table {table} is dropped"))?,
-            },
             SqlStatement::Insert(insert) => {
-                let producer = self
-                    .producer_for(caller, &asker, producer.as_deref(), &insert.table)
-                    .await?;
-                let offer = self.rows_to_insert(&asker, insert, &manner).await?;
-                match self.publish(&asker, &producer, vec![offer], None).await? {
-                    1 => "1 row is stored".into(),
-                    count => format!("{count} rows are stored"),
-                }
+                let producer = match &request.producer {
+                    Some(name) => self.producer_by_name_or_id(caller, &asker, name).await?,
+                    None => {
+                        self.default_producer_of(caller, &asker, &insert.table)
+                            .await?
+                    }
+                };
+                self.run_insert(&asker, &producer, insert, &options).await?
             }
         };
         Ok(Answer {
@@ -94,75 +87,98 @@ impl Rgma {
         })
     }
 
-    async fn rows_to_insert(
+    async fn run_create(
         &self,
-        asker: &Asker,
-        insert: Insert,
-        manner: &QueryOptions,
-    ) -> Result<Offered> {
-        let InsertedRows::Select(select) = &insert.rows else {
-            return Offered::of_values(insert);
-        };
-        let answer = self.answer(asker, select, manner, None).await?;
-        match answer.warnings.first().filter(|_| answer.partial) {
-            Some(warning) => Err(Error::unavailable(format!(
-                "no row was stored, as {warning}"
-            ))),
-            None => Ok(Offered::new(insert.table, insert.columns, answer.rows)),
+        caller: &Caller,
+        definition: Definition,
+        if_absent: bool,
+    ) -> Result<String> {
+        if if_absent && self.find_table(&definition.name).await?.is_some() {
+            return Ok(format!("the table {} exists", definition.name));
+        }
+        let table = self
+            .ensure_table(Some(caller), definition, &TableSpec::default())
+            .await?;
+        Ok(format!("the table {} is ready", table.name()))
+    }
+
+    async fn run_drop(&self, caller: &Caller, table: &str, if_present: bool) -> Result<String> {
+        match self.drop_table(caller, table).await {
+            Ok(()) => Ok(format!("the table {table} is dropped")),
+            Err(error) if if_present && error.is(ErrorKind::NotFound) => {
+                Ok(format!("there is no table {table}"))
+            }
+            Err(error) => Err(error),
         }
     }
 
-    async fn producer_for(
+    async fn run_insert(
+        &self,
+        asker: &Asker,
+        producer: &Producer,
+        insert: Insert,
+        options: &QueryOptions,
+    ) -> Result<String> {
+        let rows = match insert.rows {
+            InsertedRows::Values(rows) => rows,
+            InsertedRows::Select(select) => {
+                let answer = self.answer(asker, &select, options, None).await?;
+                if let Some(warning) = answer.why_partial() {
+                    return Err(Error::unavailable(format!(
+                        "no row was stored, as {warning}"
+                    )));
+                }
+                answer.rows
+            }
+        };
+
+        let offer = OfferedRows::new(insert.table, insert.columns, rows);
+        match self.publish(asker, producer, vec![offer], None).await? {
+            1 => Ok("1 row is stored".into()),
+            count => Ok(format!("{count} rows are stored")),
+        }
+    }
+
+    async fn producer_by_name_or_id(
         &self,
         caller: &Caller,
         asker: &Asker,
-        named: Option<&str>,
+        name: &str,
+    ) -> Result<Producer> {
+        if let Some(producer) = self.producer_named(caller, name).await? {
+            return Ok(producer);
+        }
+        match name.parse() {
+            Ok(id) => self.own_producer(asker, ProducerId(id)).await,
+            Err(_) => Err(Error::not_found(format!("producer {name:?} of yours"))),
+        }
+    }
+
+    /// Opens the caller's default producer, and declares the table for it, if either is needed.
+    async fn default_producer_of(
+        &self,
+        caller: &Caller,
+        asker: &Asker,
         table: &str,
     ) -> Result<Producer> {
-        if let Some(name) = named {
-            return match (self.producer_named(caller, name).await?, name.parse()) {
-                (Some(producer), _) => Ok(producer),
-                (None, Ok(id)) => self.own_producer(asker, id).await,
-                (None, Err(_)) => Err(Error::not_found(format!("producer {name:?} of yours"))),
-            };
-        }
         let table = self.table_to_publish(caller, table).await?;
         asker.require_publishing(&table)?;
-        let producer = match self
-            .producer_named(caller, OWN_PRODUCER)
-            .await?
-            .filter(|own| own.closed_at.is_none())
-        {
-            Some(producer) => producer,
-            None => {
-                let (name, ttl) = (
-                    Some(OWN_PRODUCER.into()),
-                    Some(self.settings.termination_interval),
-                );
-                self.open_producer(
-                    caller,
-                    Producer {
-                        name,
-                        ttl,
-                        ..Producer::default()
-                    },
-                )
-                .await?
+
+        let producer = match self.producer_named(caller, DEFAULT_PRODUCER).await? {
+            Some(producer) if producer.closed_at.is_none() => producer,
+            _ => {
+                let wanted = Producer {
+                    name: Some(DEFAULT_PRODUCER.into()),
+                    ttl: Some(self.settings.termination_interval),
+                    ..Producer::default()
+                };
+                self.open_producer(caller, wanted).await?
             }
         };
-        if self
-            .entries_of(&producer)
-            .await?
-            .iter()
-            .all(|entry| entry.table != table.id)
-        {
-            self.declare(
-                asker,
-                &producer,
-                &table,
-                ProducerKind::Database.usual_declaration(None),
-            )
-            .await?;
+
+        if self.store.entry(producer.id, table.id).await?.is_none() {
+            let declaration = Declaration::usual(ProducerKind::Database, None);
+            self.declare(asker, &producer, &table, declaration).await?;
         }
         Ok(producer)
     }

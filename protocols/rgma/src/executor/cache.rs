@@ -1,352 +1,271 @@
-//! This node's copy of the producers' rows, as tables of history and of latest rows. It is rebuilt
-//! at each start.
+//! This node's copy of the producers' rows. It is rebuilt at each start.
+//!
+//! Each R-GMA table is two tables here, whose rows have these columns besides their own:
+//!
+//! - `history` has every row, with its `_entry`, its number `_row`, and when it leaves, `_until`.
+//! - `latest` has each entry's newest row of each key, with its `_entry`, the last row of its
+//!   `_batch`, and `_hold`, which is how long any row of that key would have lived. Until then the
+//!   newest must stay even if it has expired, or an older one would return.
 
-use std::collections::{HashMap, HashSet};
-use std::fmt::Display;
+use std::collections::HashSet;
+use std::fs::DirBuilder;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use rusqlite::types::ToSqlOutput;
-use rusqlite::{Connection, params_from_iter};
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+use tempfile::TempDir;
 use xsieve_broker::{Error, Result, Time};
 
-use super::{bound, columns_of, failed, placeholders};
-use crate::Rgma;
-use crate::registry::{RegistryEntry, StoredBatch, StoredTable};
-use crate::schema::{Definition, timestamp};
+use super::sqlite::{
+    and_same_key, column_definitions, failed, insert_row, latest_key, placeholders, sql_value,
+};
+use crate::model::{EntryId, StoredBatch, StoredTable, TableId};
+use crate::schema::timestamp;
 use crate::sql::quoted;
 
-const BATCHES_AT_ONCE: i64 = 200;
+/// The file need not survive a crash, so these choose speed over safety.
+const WRITER_PRAGMAS: &str = "
+    PRAGMA page_size = 16384;
+    PRAGMA synchronous = OFF;
+    PRAGMA journal_mode = WAL;
+    PRAGMA cache_size = -32768;
+    PRAGMA analysis_limit = 1000;
+    PRAGMA journal_size_limit = 50000000";
+const READER_PRAGMAS: &str = "PRAGMA synchronous = OFF; PRAGMA mmap_size = 1000000000";
 
 pub(super) struct TableCache {
     file: PathBuf,
-    /// In the name of every table, so that SQL which gets past the parser still cannot name one.
+    /// This is in every table's name, so that SQL which gets past the parser cannot name one.
     secret: u128,
     writer: Mutex<Connection>,
-    tables: Mutex<HashMap<i64, Arc<tokio::sync::Mutex<Copied>>>>,
-    _folder: Option<tempfile::TempDir>,
+    _temporary_folder: Option<TempDir>,
 }
 
-/// How far a table has been copied.
-#[derive(Default)]
-struct Copied {
-    exists: bool,
-    /// Each entry's `head` and `overwritten`.
-    entries: HashMap<i64, (i64, i64)>,
-    rows: usize,
-    /// How many rows it had when the planner's statistics were made.
-    analysed_at: usize,
+fn unusable_folder(error: io::Error) -> Error {
+    let cause = format!("cannot make a folder for the cache of R-GMA's tables: {error}");
+    Error::store(cause).with_source(error)
 }
 
-/// Without a primary key, a producer's newest row stands for all of its others.
-pub(super) fn latest_key(table: &Definition) -> Vec<String> {
-    Some(table.key().map(quoted).collect::<Vec<_>>())
-        .filter(|key| !key.is_empty())
-        .unwrap_or(vec!["RgmaOrigin".into()])
+/// Replaces whatever is there by an empty folder that only this user can read.
+fn make_private_folder(folder: &Path) -> io::Result<()> {
+    // If the old folder cannot be removed, making the new one fails.
+    let _ = std::fs::remove_dir_all(folder);
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.create(folder)
 }
 
 impl TableCache {
     pub fn open(folder: Option<&Path>) -> Result<Self> {
-        let unusable = |error| {
-            Error::store(format!(
-                "cannot make a folder for the cache of R-GMA's tables: {error}"
-            ))
+        let mut temporary_folder = None;
+        let folder = match folder {
+            Some(folder) => folder,
+            None => {
+                let made = TempDir::with_prefix("xsieve-").map_err(unusable_folder)?;
+                temporary_folder.insert(made).path()
+            }
         };
-        let temporary = folder
-            .is_none()
-            .then(|| tempfile::Builder::new().prefix("xsieve-").tempdir());
-        let temporary = temporary.transpose().map_err(unusable)?;
-        let folder = folder
-            .or(temporary.as_ref().map(|own| own.path()))
-            .unwrap_or(Path::new(""));
-        let _ = std::fs::remove_dir_all(folder);
-        let mut builder = std::fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.create(folder).map_err(unusable)?;
+        make_private_folder(folder).map_err(unusable_folder)?;
+
         let file = folder.join("tables");
         let writer = Connection::open(&file).map_err(failed)?;
-        let unsafe_and_fast = "PRAGMA page_size = 16384; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA cache_size = -32768; \
-            PRAGMA analysis_limit = 1000; PRAGMA journal_size_limit = 50000000";
-        writer.execute_batch(unsafe_and_fast).map_err(failed)?;
+        writer.execute_batch(WRITER_PRAGMAS).map_err(failed)?;
         Ok(Self {
             file,
             secret: rand::random(),
-            writer: writer.into(),
-            tables: Mutex::default(),
-            _folder: temporary,
+            writer: Mutex::new(writer),
+            _temporary_folder: temporary_folder,
         })
     }
 
-    pub fn name(&self, part: &str, table: impl Display) -> String {
-        format!("{part}_{table}_{:x}", self.secret)
+    pub fn history_name(&self, table: TableId) -> String {
+        format!("history_{table}_{:x}", self.secret)
     }
 
-    /// A new connection for each query, so that nothing of one reaches the next.
+    pub fn latest_name(&self, table: TableId) -> String {
+        format!("latest_{table}_{:x}", self.secret)
+    }
+
+    /// Names the temporary table for one query's rows that are not in the cache.
+    pub fn loose_name(&self, table: &str) -> String {
+        format!("loose_{table}_{:x}", self.secret)
+    }
+
+    /// Each query gets a new connection, so that nothing of one reaches the next.
     pub fn connect(&self, needs_tables: bool) -> rusqlite::Result<Connection> {
         if !needs_tables {
             return Connection::open_in_memory();
         }
         let connection = Connection::open(&self.file)?;
-        connection
-            .execute_batch("PRAGMA synchronous = OFF; PRAGMA mmap_size = 1000000000")
-            .map(|()| connection)
-    }
-
-    fn slot(&self, table: i64) -> Arc<tokio::sync::Mutex<Copied>> {
-        self.tables
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(table)
-            .or_default()
-            .clone()
+        connection.execute_batch(READER_PRAGMAS)?;
+        Ok(connection)
     }
 
     fn write<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut writer = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
         let transaction = writer.transaction().map_err(failed)?;
-        work(&transaction)
-            .and_then(|done| transaction.commit().map(|()| done))
-            .map_err(failed)
+        let value = work(&transaction).map_err(failed)?;
+        transaction.commit().map_err(failed)?;
+        Ok(value)
     }
 
-    fn create(&self, table: &StoredTable) -> Result {
-        let (history, latest) = (
-            self.name("history", table.id),
-            self.name("latest", table.id),
-        );
-        let (columns, key) = (
-            columns_of(&table.definition),
-            latest_key(&table.definition).join(","),
-        );
-        self.write(|writer| {
-            writer.execute_batch(&format!(
-                "CREATE TABLE {history} ({columns}, _entry INT, _row INT, _until INT);
-                 CREATE INDEX {history}_origin ON {history} (RgmaOrigin, RgmaSequence);
-                 CREATE INDEX {history}_place ON {history} (_entry, _row);
-                 CREATE TABLE {latest} ({columns}, _entry INT, _batch INT, _hold TEXT, PRIMARY KEY ({key}, _entry)) WITHOUT ROWID"
-            ))
-        })
+    fn run_script(&self, script: &str) -> Result {
+        self.write(|writer| writer.execute_batch(script))
     }
 
-    /// `_hold` is how long any row of a key would have lived. Until then its newest must stay, or
-    /// an older would return.
-    fn add(
+    pub fn create_table(&self, table: &StoredTable) -> Result {
+        let history = self.history_name(table.id);
+        let latest = self.latest_name(table.id);
+        let columns = column_definitions(&table.definition);
+        let key = latest_key(&table.definition).join(",");
+        self.run_script(&format!(
+            "CREATE TABLE {history} ({columns}, _entry INT, _row INT, _until INT);
+             CREATE INDEX {history}_origin ON {history} (RgmaOrigin, RgmaSequence);
+             CREATE INDEX {history}_place ON {history} (_entry, _row);
+             CREATE TABLE {latest} (
+                 {columns}, _entry INT, _batch INT, _hold TEXT, PRIMARY KEY ({key}, _entry)
+             ) WITHOUT ROWID"
+        ))
+    }
+
+    pub fn drop_table(&self, table: TableId) -> Result {
+        let history = self.history_name(table);
+        let latest = self.latest_name(table);
+        self.run_script(&format!(
+            "DROP TABLE IF EXISTS {history}; DROP TABLE IF EXISTS {latest}"
+        ))
+    }
+
+    /// Renews the statistics by which SQLite plans queries.
+    pub fn analyse(&self, table: TableId) -> Result {
+        let history = self.history_name(table);
+        let latest = self.latest_name(table);
+        self.run_script(&format!("ANALYZE {history}; ANALYZE {latest}"))
+    }
+
+    /// The rows up to `overwritten` stay out of the history, but can still be the latest.
+    pub fn add_batches(
         &self,
         table: &StoredTable,
-        entry: i64,
+        batches: &[StoredBatch],
         overwritten: i64,
-        batches: Vec<StoredBatch>,
     ) -> Result {
-        let (definition, values) = (
-            &table.definition,
-            placeholders(table.definition.width() + 3),
-        );
-        let replaced: String = definition
-            .all_columns()
-            .map(|own| format!("{0} = excluded.{0}, ", quoted(own.0)))
-            .collect();
-        let batches = batches
-            .iter()
-            .map(|batch| Ok((batch, batch.rows(entry)?)))
-            .collect::<Result<Vec<_>>>()?;
+        // Unpacking comes first, so that it does not hold up other writers.
+        let mut unpacked = Vec::new();
+        for batch in batches {
+            unpacked.push((batch, batch.numbered_rows()?));
+        }
+
+        let expiry_index = table.definition.expiry_index();
         self.write(|writer| {
-            let mut history =
-                writer.prepare(&format!("INSERT INTO {} VALUES ({values})", self.name("history", table.id)))?;
-            let mut latest = writer.prepare(&format!(
-                "INSERT INTO {} VALUES ({values}) ON CONFLICT DO UPDATE SET {replaced} _batch = excluded._batch, \
-                 _hold = max(_hold, excluded._hold) WHERE excluded.RgmaTimestamp >= RgmaTimestamp",
-                self.name("latest", table.id)
-            ))?;
-            for (batch, rows) in &batches {
-                for (row, number) in rows.iter().zip(batch.first_row()..) {
-                    let with = |more| params_from_iter(row.iter().map(bound).chain::<[ToSqlOutput<'_>; 3]>(more));
-                    if number > overwritten {
-                        history.execute(with([entry.into(), number.into(), batch.keep_to.millis().into()]))?;
+            let mut history = writer.prepare(&self.insert_into_history(table))?;
+            let mut latest = writer.prepare(&self.upsert_into_latest(table))?;
+            for (batch, rows) in &unpacked {
+                let entry = ValueRef::Integer(batch.entry.0);
+                let last_row = ValueRef::Integer(batch.last_row);
+                let until = ValueRef::Integer(batch.keep_to.millis());
+                for (number, row) in rows {
+                    if *number > overwritten {
+                        insert_row(
+                            &mut history,
+                            row,
+                            &[entry, ValueRef::Integer(*number), until],
+                        )?;
                     }
-                    let expiry = bound(&row[definition.columns.len() + 1]);
-                    latest.execute(with([entry.into(), batch.last_row.into(), expiry]))?;
+                    let hold = row.get(expiry_index).map_or(ValueRef::Null, sql_value);
+                    insert_row(&mut latest, row, &[entry, last_row, hold])?;
                 }
             }
             Ok(())
         })
     }
 
-    fn forget_history(&self, table: i64, entry: i64, up_to: i64) -> Result {
-        let delete = format!(
-            "DELETE FROM {} WHERE _entry = ? AND _row <= ?",
-            self.name("history", table)
-        );
-        self.write(|writer| writer.execute(&delete, [entry, up_to]).map(drop))
-    }
-}
-
-impl Rgma {
-    async fn in_cache<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&TableCache) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let rgma = self.clone();
-        xsieve_broker::off_thread(move || work(&rgma.executor.cache)).await?
+    fn insert_into_history(&self, table: &StoredTable) -> String {
+        let history = self.history_name(table.id);
+        let values = placeholders(table.definition.width() + 3);
+        format!("INSERT INTO {history} VALUES ({values})")
     }
 
-    /// Brings the copy of these entries up to their heads.
-    pub(crate) async fn refresh_cache(
-        &self,
-        table: &Arc<StoredTable>,
-        entries: &[&RegistryEntry],
-    ) -> Result {
-        let mut copied = self.executor.cache.slot(table.id).lock_owned().await;
-        let is_behind = |(id, head, overwritten): &(i64, i64, i64)| {
-            copied
-                .entries
-                .get(id)
-                .is_none_or(|known| known.0 < *head || known.1 < *overwritten)
-        };
-        let behind: Vec<_> = entries
-            .iter()
-            .map(|own| (own.id, own.head, own.overwritten))
-            .filter(is_behind)
+    fn upsert_into_latest(&self, table: &StoredTable) -> String {
+        let latest = self.latest_name(table.id);
+        let values = placeholders(table.definition.width() + 3);
+        let replace_columns: String = table
+            .definition
+            .all_columns()
+            .map(|(name, _)| format!("{0} = excluded.{0}, ", quoted(name)))
             .collect();
-        if behind.is_empty() && copied.exists {
-            return Ok(());
-        }
-        let (rgma, table) = (self.clone(), table.clone());
-        // A task of its own, so that a caller who gives up cannot leave `copied` behind the copy.
-        xsieve_broker::to_completion(async move { rgma.copy(&table, &mut copied, behind).await })
-            .await?
+        format!(
+            "INSERT INTO {latest} VALUES ({values}) ON CONFLICT DO UPDATE \
+             SET {replace_columns} _batch = excluded._batch, _hold = max(_hold, excluded._hold) \
+             WHERE excluded.RgmaTimestamp >= RgmaTimestamp"
+        )
     }
 
-    async fn copy(
+    pub fn forget_history(&self, table: TableId, entry: EntryId, up_to: i64) -> Result {
+        let history = self.history_name(table);
+        let delete = format!("DELETE FROM {history} WHERE _entry = ? AND _row <= ?");
+        self.write(|writer| writer.execute(&delete, [entry.0, up_to]))?;
+        Ok(())
+    }
+
+    /// Drops each entry's history before its oldest row. An entry with no oldest row has been
+    /// deleted, and loses its latest rows too.
+    pub fn forget_rows_before(
         &self,
-        table: &Arc<StoredTable>,
-        copied: &mut Copied,
-        behind: Vec<(i64, i64, i64)>,
+        table: TableId,
+        oldest_rows: &[(EntryId, Option<i64>)],
     ) -> Result {
-        let id = table.id;
-        if !copied.exists {
-            let table = table.clone();
-            self.in_cache(move |cache| cache.create(&table)).await?;
-            copied.exists = true;
-        }
-        for (entry, head, overwritten) in behind {
-            let known = copied.entries.entry(entry).or_default();
-            if overwritten > known.1 {
-                self.in_cache(move |cache| cache.forget_history(id, entry, overwritten))
-                    .await?;
-                known.1 = overwritten;
-            }
-            while known.0 < head {
-                let (batches, table) = (
-                    self.batches(entry, known.0, head, BATCHES_AT_ONCE).await?,
-                    table.clone(),
-                );
-                let reached = batches.last().map_or(head, |last| last.last_row);
-                copied.rows += batches
-                    .iter()
-                    .map(|batch| batch.size as usize)
-                    .sum::<usize>();
-                self.in_cache(move |cache| cache.add(&table, entry, overwritten, batches))
-                    .await?;
-                known.0 = reached;
-            }
-        }
-        if copied.rows > 2 * copied.analysed_at {
-            copied.analysed_at = copied.rows;
-            self.in_cache(move |cache| {
-                let analyse = format!(
-                    "ANALYZE {}; ANALYZE {}",
-                    cache.name("history", id),
-                    cache.name("latest", id)
-                );
-                cache.write(|writer| writer.execute_batch(&analyse))
-            })
-            .await?;
-        }
-        Ok(())
-    }
+        let history = self.history_name(table);
+        let latest = self.latest_name(table);
+        let delete_history = format!("DELETE FROM {history} WHERE _entry = ? AND _row < ?");
+        let delete_latest = format!("DELETE FROM {latest} WHERE _entry = ?");
 
-    /// Drops what has expired from the copy, and returns the batches, by entry and last row, that
-    /// hold a latest row.
-    pub(crate) async fn expire_cache(
-        &self,
-        table: Arc<StoredTable>,
-        up_to: Vec<(i64, i64)>,
-        now: Time,
-    ) -> Result<HashSet<(i64, i64)>> {
-        self.in_cache(move |cache| {
-            let (history, latest) = (cache.name("history", table.id), cache.name("latest", table.id));
-            let same: String =
-                latest_key(&table.definition).iter().map(|own| format!(" AND r.{own} = t.{own}")).collect();
-            let hides_another =
-                format!("SELECT 1 FROM {latest} r WHERE r._hold > ?1 AND r.RgmaTimestamp <= t.RgmaTimestamp{same}");
-            cache.write(|writer| {
-                let expired = format!("DELETE FROM {history} WHERE _entry = ? AND _row <= ? AND _until <= ?");
-                up_to
-                    .iter()
-                    .try_for_each(|&(entry, row)| writer.execute(&expired, [entry, row, now.millis()]).map(drop))?;
-                writer.execute(
-                    &format!("DELETE FROM {latest} AS t WHERE _hold <= ?1 AND NOT EXISTS ({hides_another})"),
-                    [timestamp(now)],
-                )?;
-                let mut held = writer.prepare(&format!("SELECT DISTINCT _entry, _batch FROM {latest}"))?;
-                held.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
-            })
+        self.write(|writer| {
+            for &(entry, oldest) in oldest_rows {
+                writer.execute(&delete_history, [entry.0, oldest.unwrap_or(i64::MAX)])?;
+                if oldest.is_none() {
+                    writer.execute(&delete_latest, [entry.0])?;
+                }
+            }
+            Ok(())
         })
-        .await
     }
 
-    /// Drops the copies of tables, entries and rows that the store no longer has.
-    pub(crate) async fn forget_deleted(&self) -> Result {
-        let slots = self
-            .executor
-            .cache
-            .tables
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
-        for (id, slot) in slots {
-            let mut copied = slot.lock().await;
-            let Some(kept) = self.oldest_rows(id).await? else {
-                self.in_cache(move |cache| {
-                    let names = ["history", "latest"]
-                        .map(|part| format!("DROP TABLE IF EXISTS {};", cache.name(part, id)));
-                    cache.write(|writer| writer.execute_batch(&names.concat()))
-                })
-                .await?;
-                self.executor
-                    .cache
-                    .tables
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .remove(&id);
-                continue;
-            };
-            let known: Vec<(i64, Option<i64>)> = copied
-                .entries
-                .keys()
-                .map(|own| (*own, kept.get(own).copied()))
-                .collect();
-            self.in_cache(move |cache| {
-                let delete =
-                    |part| format!("DELETE FROM {} WHERE _entry = ?", cache.name(part, id));
-                cache.write(|writer| {
-                    known.iter().try_for_each(|&(entry, oldest)| {
-                        writer.execute(
-                            &format!("{} AND _row < ?", delete("history")),
-                            [entry, oldest.unwrap_or(i64::MAX)],
-                        )?;
-                        if oldest.is_none() {
-                            writer.execute(&delete("latest"), [entry]).map(drop)
-                        } else {
-                            Ok(())
-                        }
-                    })
-                })
-            })
-            .await?;
-            copied.entries.retain(|entry, _| kept.contains_key(entry));
-        }
-        Ok(())
+    /// Drops what has expired, looking at each entry's history up to the given row. Returns the
+    /// batches that still hold a latest row, each by its entry and its last row.
+    pub fn expire(
+        &self,
+        table: &StoredTable,
+        up_to: &[(EntryId, i64)],
+        now: Time,
+    ) -> Result<HashSet<(EntryId, i64)>> {
+        let history = self.history_name(table.id);
+        let latest = self.latest_name(table.id);
+        let same_key = and_same_key(&latest_key(&table.definition));
+        let delete_history =
+            format!("DELETE FROM {history} WHERE _entry = ? AND _row <= ? AND _until <= ?");
+        // An expired row stays while it hides an older one of another entry.
+        let delete_latest = format!(
+            "DELETE FROM {latest} AS t WHERE _hold <= ?1 AND NOT EXISTS (\
+                SELECT 1 FROM {latest} r \
+                WHERE r._hold > ?1 AND r.RgmaTimestamp <= t.RgmaTimestamp{same_key})"
+        );
+        let select_batches = format!("SELECT DISTINCT _entry, _batch FROM {latest}");
+
+        self.write(|writer| {
+            for &(entry, row) in up_to {
+                writer.execute(&delete_history, [entry.0, row, now.millis()])?;
+            }
+            writer.execute(&delete_latest, [timestamp(now)])?;
+
+            let mut select = writer.prepare(&select_batches)?;
+            let batches = select.query_map([], |row| {
+                Ok((EntryId(row.get("_entry")?), row.get("_batch")?))
+            })?;
+            batches.collect()
+        })
     }
 }

@@ -1,182 +1,190 @@
-//! Reading on in producers' logs. A continuous query's whole state is its cursor, so it never holds
-//! a producer up.
+//! Reading on in the producers' logs, for a continuous query.
+//!
+//! An entry's *position* is the number of the last row that was read. Every row that a position
+//! passes is either returned or counted as missed. If the position is 2 and a circular buffer has
+//! overwritten the rows up to 5, then 3 rows are missed, and reading goes on with row 6.
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
-use serde::{Deserialize, Serialize};
-use xsieve_broker::{Error, Result, Time};
-use xsieve_store::codec::{read_json, to_json};
-use xsieve_store::sql;
+use xsieve_broker::{Result, Time};
 
-use super::{Gathered, QueryOptions};
-use crate::Rgma;
-use crate::registry::{OVERRUN, RegistryEntry};
-use crate::schema::TableRow;
+use super::gathered::{Gathered, TableSearch};
+use crate::executor::LooseRow;
+use crate::model::{BatchHeader, EntryId, OVERRUN, QueryOptions, RegistryEntry, StoredBatch};
+use crate::service::Rgma;
 
-/// Read from one server at once, but for the rest of a batch.
+/// One reading takes no further batch once it has this many rows or bytes.
 const MOST_ROWS: i64 = 5000;
 const MOST_BYTES: i64 = 2 << 20;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct StreamCursor {
-    /// Where a producer that it has not met before is read from.
-    pub since: Time,
-    /// The last row that was read of each entry.
-    pub entries: BTreeMap<i64, i64>,
-    /// Each peer's own cursor.
-    pub peers: BTreeMap<String, String>,
-}
-
-impl StreamCursor {
-    pub fn read(text: &str) -> Result<Self> {
-        let cursor = BASE64
-            .decode(text)
-            .ok()
-            .and_then(|json| read_json::<Self>(json).ok());
-        cursor.ok_or_else(|| Error::invalid("the cursor is not one that a continuous query gave"))
-    }
-
-    pub fn write(&self) -> String {
-        BASE64.encode(to_json(self))
-    }
-}
-
-/// A batch, before its rows are fetched.
-struct BatchHeader {
-    stored_at: Time,
-    entry: i64,
-    last_row: i64,
-    size: i64,
-    bytes: i64,
+/// The state of one reading.
+#[derive(Default)]
+struct LogReading {
+    positions: BTreeMap<EntryId, i64>,
+    /// These batches have rows after their entry's position.
+    waiting: Vec<BatchHeader>,
+    missed: u64,
 }
 
 impl Rgma {
-    /// The last row that was stored before a time.
-    async fn position_at(&self, entry: &RegistryEntry, time: Time) -> Result<i64> {
-        let first = "SELECT min(last_row - size) FROM rgma_batches WHERE entry = ? AND stored_at >= ? AND keep_to > ?";
-        let row = self
-            .broker
-            .store()
-            .row(sql!(first, entry.id, time, self.broker.now()))
-            .await?;
-        let position = row
-            .map(|row| row.get::<Option<i64>>(0))
-            .transpose()?
-            .flatten();
-        Ok(position
-            .unwrap_or(entry.head)
-            .clamp(entry.overwritten.min(entry.head), entry.head))
-    }
-
-    /// The next rows, oldest first, each with its entry. Moves the cursor of `findings` past them.
-    pub(super) async fn read_on(
+    /// Gives the next rows, oldest first, and moves the cursor of `gathered` past them.
+    pub(super) async fn read_new_rows(
         &self,
         entries: &[&RegistryEntry],
-        manner: &QueryOptions,
-        is_start: bool,
-        findings: &mut Gathered,
-    ) -> Result<Vec<(TableRow, i64)>> {
-        let since = findings.cursor.since;
-        let (mut positions, mut waiting) = (BTreeMap::new(), Vec::new());
+        search: TableSearch<'_>,
+        gathered: &mut Gathered,
+    ) -> Result<Vec<LooseRow>> {
+        let mut reading = LogReading::default();
         for entry in entries {
-            let known = match findings.cursor.entries.get(&entry.id) {
+            let position = match gathered.cursor.entries.get(&entry.id) {
                 Some(&position) => position.clamp(0, entry.head),
-                None if is_start && manner.since.is_none() => entry.head,
-                None if !is_start && entry.declaration.created_at >= since => 0,
-                None => self.position_at(entry, since).await?,
+                None => {
+                    self.first_position(entry, search, gathered.cursor.since)
+                        .await?
+                }
             };
-            let mut position = known.max(entry.overwritten - i64::from(manner.queue).min(OVERRUN));
-            if position < entry.head {
-                let batches = self.waiting_batches(entry, position).await?;
-                position = if batches.is_empty() {
-                    entry.head
-                } else {
-                    position
-                };
-                waiting.extend(
-                    batches
-                        .into_iter()
-                        .filter(|batch| manner.until.is_none_or(|end| batch.stored_at <= end)),
-                );
-            }
-            findings.missed += (position - known) as u64;
-            positions.insert(entry.id, position);
-        }
-        waiting.sort_by_key(|batch| batch.stored_at);
-        let (mut rows, mut bytes, mut chosen) = (0, 0, 0);
-        let mut ends: BTreeMap<i64, i64> = BTreeMap::new();
-        while let Some(batch) = waiting
-            .get(chosen)
-            .filter(|_| rows < MOST_ROWS && bytes < MOST_BYTES)
-        {
-            rows += batch.size.min(batch.last_row - positions[&batch.entry]);
-            (bytes, chosen) = (bytes + batch.bytes, chosen + 1);
-            ends.insert(batch.entry, batch.last_row);
-        }
-        let mut bodies = BTreeMap::new();
-        for (&entry, &end) in &ends {
-            let batches = self
-                .batches(entry, positions[&entry], end, MOST_ROWS)
+            self.find_waiting_batches(entry, position, search.options, &mut reading)
                 .await?;
-            bodies.extend(
-                batches
-                    .into_iter()
-                    .map(|batch| ((entry, batch.last_row), batch)),
-            );
         }
-        let mut found = Vec::new();
-        for BatchHeader {
-            entry, last_row, ..
-        } in &waiting[..chosen]
-        {
-            let (Some(batch), Some(position)) =
-                (bodies.get(&(*entry, *last_row)), positions.get_mut(entry))
-            else {
-                continue;
-            };
-            let after = *position;
-            for (row, number) in batch
-                .rows(*entry)?
-                .into_iter()
-                .zip(batch.first_row()..)
-                .filter(|own| own.1 > after)
-            {
-                findings.missed += (number - *position - 1) as u64;
-                *position = number;
-                found.push((row, *entry));
-            }
+
+        reading.keep_oldest_batches();
+        let mut rows = Vec::new();
+        for batch in self.fetch_waiting_batches(&reading).await? {
+            reading.take_rows(&batch, &mut rows)?;
         }
-        findings.has_more = chosen > 0
-            && entries
-                .iter()
-                .any(|entry| positions[&entry.id] < entry.head);
-        findings.cursor.entries.extend(positions);
-        Ok(found)
+
+        let is_any_behind = entries
+            .iter()
+            .any(|entry| reading.position(entry.id) < entry.head);
+        gathered.has_more = is_any_behind && !reading.waiting.is_empty();
+        gathered.missed += reading.missed;
+        gathered.cursor.entries.extend(reading.positions);
+        Ok(rows)
     }
 
-    async fn waiting_batches(&self, entry: &RegistryEntry, after: i64) -> Result<Vec<BatchHeader>> {
-        let select = "SELECT stored_at, last_row, size, CAST(length(body) AS BIGINT) FROM rgma_batches \
-            WHERE entry = ? AND last_row > ? AND last_row <= ? ORDER BY last_row LIMIT ?";
-        let mut stored_at = Time::default();
-        let rows = self
-            .broker
-            .store()
-            .rows(sql!(select, entry.id, after, entry.head, MOST_ROWS))
+    /// Says where to start in an entry that the query has not met before.
+    async fn first_position(
+        &self,
+        entry: &RegistryEntry,
+        search: TableSearch<'_>,
+        since: Time,
+    ) -> Result<i64> {
+        let is_first_answer = search.cursor.is_none();
+        if is_first_answer && search.options.since.is_none() {
+            return Ok(entry.head);
+        }
+        if !is_first_answer && entry.declaration.created_at >= since {
+            return Ok(0);
+        }
+
+        let row_before = self
+            .store
+            .row_before(entry.id, since, self.broker.now())
             .await?;
-        rows.iter()
-            .map(|row| {
-                // Sorting by time must keep a producer's own order, whatever the clocks did.
-                stored_at = stored_at.max(row.time(0)?);
-                Ok(BatchHeader {
-                    stored_at,
-                    entry: entry.id,
-                    last_row: row.number(1)?,
-                    size: row.number(2)?,
-                    bytes: row.number(3)?,
-                })
-            })
-            .collect()
+        let position = row_before.unwrap_or(entry.head);
+        Ok(position.max(entry.overwritten).min(entry.head))
+    }
+
+    async fn find_waiting_batches(
+        &self,
+        entry: &RegistryEntry,
+        known_position: i64,
+        options: &QueryOptions,
+        reading: &mut LogReading,
+    ) -> Result {
+        let queued = i64::from(options.queue).min(OVERRUN);
+        let mut position = known_position.max(entry.overwritten - queued);
+
+        if position < entry.head {
+            let headers = self
+                .store
+                .batch_headers(entry.id, position, entry.head, MOST_ROWS)
+                .await?;
+            if headers.is_empty() {
+                // All the rows in between have expired.
+                position = entry.head;
+            }
+            reading.add_waiting(headers, options.until);
+        }
+
+        reading.missed += (position - known_position) as u64;
+        reading.positions.insert(entry.id, position);
+        Ok(())
+    }
+
+    /// The batches come in the order of their headers. One that was deleted meanwhile is left out.
+    async fn fetch_waiting_batches(&self, reading: &LogReading) -> Result<Vec<StoredBatch>> {
+        let mut last_rows = BTreeMap::new();
+        for header in &reading.waiting {
+            last_rows.insert(header.entry, header.last_row);
+        }
+
+        let mut fetched = BTreeMap::new();
+        for (entry, last_row) in last_rows {
+            let position = reading.position(entry);
+            for batch in self
+                .store
+                .batches(entry, position, last_row, MOST_ROWS)
+                .await?
+            {
+                fetched.insert((entry, batch.last_row), batch);
+            }
+        }
+
+        let mut batches = Vec::new();
+        for header in &reading.waiting {
+            batches.extend(fetched.remove(&(header.entry, header.last_row)));
+        }
+        Ok(batches)
+    }
+}
+
+impl LogReading {
+    fn position(&self, entry: EntryId) -> i64 {
+        self.positions.get(&entry).copied().unwrap_or_default()
+    }
+
+    /// Adds one entry's batches, but none that was stored after `until`.
+    fn add_waiting(&mut self, headers: Vec<BatchHeader>, until: Option<Time>) {
+        let mut latest = Time::default();
+        for mut header in headers {
+            // Sorting by time must keep a producer's own order, whatever the clocks did.
+            latest = latest.max(header.stored_at);
+            header.stored_at = latest;
+            if until.is_none_or(|until| latest <= until) {
+                self.waiting.push(header);
+            }
+        }
+    }
+
+    fn keep_oldest_batches(&mut self) {
+        self.waiting.sort_by_key(|header| header.stored_at);
+
+        let mut rows = 0;
+        let mut bytes = 0;
+        let mut kept = 0;
+        for header in &self.waiting {
+            if rows >= MOST_ROWS || bytes >= MOST_BYTES {
+                break;
+            }
+            let unread = header.last_row - self.position(header.entry);
+            rows += header.size.min(unread);
+            bytes += header.bytes;
+            kept += 1;
+        }
+        self.waiting.truncate(kept);
+    }
+
+    fn take_rows(&mut self, batch: &StoredBatch, rows: &mut Vec<LooseRow>) -> Result {
+        let entry = batch.entry;
+        let position = self.positions.entry(entry).or_default();
+        for (number, cells) in batch.numbered_rows()? {
+            if number > *position {
+                self.missed += (number - *position - 1) as u64;
+                *position = number;
+                rows.push(LooseRow { cells, entry });
+            }
+        }
+        Ok(())
     }
 }

@@ -1,266 +1,303 @@
 //! A consumer on another R-GMA server, through gLite's interface.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use reqwest::Client;
-use xsieve_broker::Poll;
+use reqwest::redirect::Policy;
+use reqwest::{Client, Url};
+use serde_json::json;
+use xsieve_broker::{Poll, Span, off_thread};
 use xsieve_sources::{ClientTls, read_response, request_failed, web_address};
 
-use super::{ConsumerSource, StreamCheckpoint, WAIT};
-use crate::servlets::Tuples;
+use super::query::{SourceQuery, StreamCheckpoint, WAIT};
+use super::reply::{RemoteReply, RemoteRows, read_reply};
+use crate::model::Answer;
 use crate::sql::DATABASE;
-use crate::{Answer, QueryType};
 
-/// Between empty pops, on a server that cannot wait.
-const PAUSE: Duration = Duration::from_millis(250);
-/// As many as there are, as far as a 32-bit server can be told so.
-const POP_ROWS: &str = "1000000";
+/// A server that cannot wait for rows is left alone for this long after an empty pop.
+const PAUSE_IN_AN_ANSWER: Duration = Duration::from_millis(250);
+const PAUSE_IN_A_STREAM: Duration = Duration::from_secs(1);
+/// A pop asks for all the rows that there are, with a number that a 32-bit server can read.
+const ROWS_IN_A_POP: &str = "1000000";
+
+const CONSUMERS: &str = "ConsumerServlet";
+
+/// A parameter that has no value is left out of the form.
+type ServletForm<'f> = [(&'f str, Option<&'f str>)];
 
 pub struct Remote {
-    /// Ends in `/R-GMA`.
-    url: String,
+    /// The URL ends in `/R-GMA`.
+    url: Url,
     token: Option<String>,
+    has_certificate: bool,
     client: Client,
-    /// The id of the continuous consumer there.
+    /// This is the id of the continuous consumer there.
     consumer: Mutex<Option<String>>,
 }
 
 impl Remote {
     pub fn new(url: &str, token: Option<String>, tls: &ClientTls) -> Result<Self, String> {
-        let url = format!(
-            "{}/R-GMA",
-            web_address(url)?
-                .as_str()
-                .trim_end_matches('/')
-                .trim_end_matches("/R-GMA")
-        );
-        let client = tls.client(Client::builder().redirect(reqwest::redirect::Policy::none()))?;
+        let mut url = web_address(url)?;
+        let base = url.path().trim_end_matches('/').trim_end_matches("/R-GMA");
+        url.set_path(&format!("{base}/R-GMA"));
         Ok(Self {
             url,
             token,
-            client,
+            has_certificate: tls.identity.is_some(),
+            client: tls.client(Client::builder().redirect(Policy::none()))?,
             consumer: Mutex::default(),
         })
     }
 
     pub(super) fn url(&self) -> &str {
-        &self.url
+        self.url.as_str()
     }
 
-    /// `None` if the server does not know the resource.
-    async fn call(
+    pub(super) async fn ask(
         &self,
-        path: &str,
-        parameters: &[(&str, Option<&str>)],
+        query: &SourceQuery,
+        checkpoint: Option<&StreamCheckpoint>,
         poll: &Poll,
-    ) -> Result<Option<Tuples>, String> {
-        let request = self
-            .client
-            .post(format!("{}/{path}", self.url))
-            .form(parameters);
-        let request = self
-            .token
-            .iter()
-            .fold(request, |request, token| request.bearer_auth(token));
-        let response = request.send().await.map_err(request_failed)?;
-        if !response.status().is_success() {
-            return Err(format!("the server answered {}", response.status()));
+    ) -> Result<Answer, String> {
+        // A server that has forgotten a consumer gets one more chance to keep the next.
+        for _ in 0..2 {
+            let rows = if query.is_continuous() {
+                self.read_on(query, checkpoint, poll).await?
+            } else {
+                self.read_all(query, poll).await?
+            };
+            if let Some(rows) = rows {
+                return self.answer_of(rows, query, poll).await;
+            }
         }
-        let body = read_response(response, poll.limit()).await?;
-        let tuples = xsieve_broker::off_thread(move || Tuples::read(&body))
-            .await
-            .map_err(|error| error.to_string())?;
-        tuples.map_err(|cause| match cause.contains("Authorization: Bearer") {
-            true => "the server wants to know who asks; give the source a token, or a certificate and key".into(),
-            false => cause,
+        Err("the server forgets each consumer as soon as it has made it".into())
+    }
+
+    async fn answer_of(
+        &self,
+        reply: RemoteRows,
+        query: &SourceQuery,
+        poll: &Poll,
+    ) -> Result<Answer, String> {
+        // gLite has only a warning to say that something is missing. An xsieve, which names its
+        // columns, uses one for the rows that a stream has lost.
+        let is_glite = reply.names.is_none();
+        let warns_of_loss = reply.warning.is_some() && (is_glite || query.is_continuous());
+
+        let columns = match reply.names.or_else(|| query.select.result_names.clone()) {
+            Some(names) => names,
+            None => self.columns_of_table(query, poll).await?,
+        };
+        if reply.rows.iter().any(|row| row.len() != columns.len()) {
+            let cause = "the server's rows do not fit the query's columns; \
+                list the columns in the SELECT";
+            return Err(cause.into());
+        }
+        Ok(Answer {
+            columns,
+            rows: reply.rows,
+            partial: reply.is_partial || warns_of_loss,
+            warnings: Vec::from_iter(reply.warning),
+            cursor: reply.cursor,
+            ..Answer::default()
         })
     }
 
-    async fn create(
+    /// Gives `None` if the server forgot the consumer.
+    async fn read_all(
         &self,
-        source: &ConsumerSource,
-        since: Option<i64>,
+        query: &SourceQuery,
+        poll: &Poll,
+    ) -> Result<Option<RemoteRows>, String> {
+        let since = query.since.map(Span::as_seconds);
+        let id = self.create_consumer(query, since, poll).await?;
+
+        let mut all = RemoteRows::default();
+        while !all.is_end {
+            let Some(more) = self.pop(&id, None, poll).await? else {
+                return Ok(None);
+            };
+            if more.rows.is_empty() && !more.is_end {
+                tokio::time::sleep(PAUSE_IN_AN_ANSWER).await;
+            }
+            all = all.followed_by(more);
+        }
+
+        // The consumer lapses by itself if this fails.
+        let form = [("connectionId", Some(id.as_str()))];
+        let _ = self.call(CONSUMERS, "close", &form, poll).await;
+        Ok(Some(all))
+    }
+
+    /// A new consumer goes on from the cursor. Where the server gives no cursor, a new consumer
+    /// replays the time since the last answer.
+    async fn read_on(
+        &self,
+        query: &SourceQuery,
+        checkpoint: Option<&StreamCheckpoint>,
+        poll: &Poll,
+    ) -> Result<Option<RemoteRows>, String> {
+        // The id is put back only after an answer, so a reply that is lost on the way is replayed.
+        let known_id = self.consumer().take();
+        let id = match known_id {
+            Some(id) if checkpoint.is_some() => id,
+            _ => {
+                let since = seconds_to_replay(query, checkpoint, poll);
+                self.create_consumer(query, since, poll).await?
+            }
+        };
+
+        let cursor = checkpoint.and_then(|checkpoint| checkpoint.cursor.as_deref());
+        let Some(reply) = self.pop(&id, cursor, poll).await? else {
+            return Ok(None);
+        };
+        if !reply.is_end {
+            *self.consumer() = Some(id);
+        }
+        if reply.cursor.is_none() && reply.rows.is_empty() {
+            tokio::time::sleep(PAUSE_IN_A_STREAM).await;
+        }
+        Ok(Some(reply))
+    }
+
+    fn consumer(&self) -> MutexGuard<'_, Option<String>> {
+        self.consumer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn create_consumer(
+        &self,
+        query: &SourceQuery,
+        seconds_back: Option<i64>,
         poll: &Poll,
     ) -> Result<String, String> {
-        let (query, since) = (
-            serde_json::json!(source.query),
-            since.map(|seconds| seconds.to_string()),
-        );
-        let parameters = [
-            ("select", Some(&*source.text)),
-            ("queryType", query.as_str()),
-            ("timeIntervalSec", since.as_deref()),
+        let kind = json!(query.kind);
+        let seconds_back = seconds_back.map(|seconds| seconds.to_string());
+        let form = [
+            ("select", Some(query.text.as_str())),
+            ("queryType", kind.as_str()),
+            ("timeIntervalSec", seconds_back.as_deref()),
         ];
-        let reply = self
-            .call("ConsumerServlet/createConsumer", &parameters, poll)
-            .await?;
-        reply
-            .and_then(|own| Some(own.rows.first()?.first()?.as_str()?.to_owned()))
-            .ok_or("the server gave no consumer's id".into())
+        let reply = self.send(CONSUMERS, "createConsumer", &form, poll).await?;
+
+        // An xsieve refuses every call that has no credentials, before it looks at anything else.
+        let is_anonymous = self.token.is_none() && !self.has_certificate;
+        if is_anonymous && matches!(reply, RemoteReply::Refused(_)) {
+            let cause = "the server wants to know who asks; \
+                give the source a token, or a certificate and key";
+            return Err(cause.into());
+        }
+
+        let rows = rows_of(reply)?.unwrap_or_default().rows;
+        let first_cell = rows.first().and_then(|row| row.first());
+        match first_cell.and_then(|cell| cell.as_str()) {
+            Some(id) => Ok(id.into()),
+            None => Err("the server gave no consumer's id".into()),
+        }
     }
 
     async fn pop(
         &self,
         id: &str,
         cursor: Option<&str>,
-        wait: Option<&str>,
         poll: &Poll,
-    ) -> Result<Option<Tuples>, String> {
-        let parameters = [
+    ) -> Result<Option<RemoteRows>, String> {
+        // A server that gave a cursor is an xsieve, which can wait for rows.
+        let wait = cursor.is_some().then(|| WAIT.as_seconds().to_string());
+        let form = [
             ("connectionId", Some(id)),
-            ("maxCount", Some(POP_ROWS)),
+            ("maxCount", Some(ROWS_IN_A_POP)),
             ("cursor", cursor),
-            ("waitSec", wait),
+            ("waitSec", wait.as_deref()),
         ];
-        self.call("ConsumerServlet/pop", &parameters, poll).await
+        self.call(CONSUMERS, "pop", &form, poll).await
     }
 
-    pub(super) async fn ask(
+    /// Asks what `*` stands for.
+    async fn columns_of_table(
         &self,
-        source: &ConsumerSource,
-        position: Option<&StreamCheckpoint>,
-        poll: &Poll,
-    ) -> Result<Answer, String> {
-        // A server that has forgotten a consumer gets one more chance to keep the next.
-        for _ in 0..2 {
-            let tuples = match source.query {
-                QueryType::Continuous => self.read_on(source, position, poll).await?,
-                _ => self.read_all(source, poll).await?,
-            };
-            let Some(Tuples {
-                names,
-                rows,
-                warning,
-                is_partial,
-                cursor,
-                ..
-            }) = tuples
-            else {
-                continue;
-            };
-            // gLite has only a warning to say that something is missing; so have our lost rows.
-            let partial = is_partial
-                || warning.is_some() && (names.is_none() || source.query == QueryType::Continuous);
-            let columns = match names.or(source.select.result_names.clone()) {
-                Some(names) => names,
-                None => self.columns_of(source, poll).await?,
-            };
-            if rows.iter().any(|row| row.len() != columns.len()) {
-                return Err("the server's rows do not fit the query's columns; list the columns in the SELECT".into());
-            }
-            return Ok(Answer {
-                columns,
-                rows,
-                partial,
-                warnings: Vec::from_iter(warning),
-                cursor,
-                ..Answer::default()
-            });
-        }
-        Err("the server forgets each consumer as soon as it has made it".into())
-    }
-
-    async fn read_all(
-        &self,
-        source: &ConsumerSource,
-        poll: &Poll,
-    ) -> Result<Option<Tuples>, String> {
-        let id = self
-            .create(source, source.since.map(|span| span.as_seconds()), poll)
-            .await?;
-        let mut all = Tuples::default();
-        while !all.is_end {
-            let Some(more) = self.pop(&id, None, None, poll).await? else {
-                return Ok(None);
-            };
-            if more.rows.is_empty() && !more.is_end {
-                tokio::time::sleep(PAUSE).await;
-            }
-            all.rows.extend(more.rows);
-            all = Tuples {
-                rows: all.rows,
-                warning: all.warning.or(more.warning),
-                ..more
-            };
-        }
-        // It lapses by itself if this fails.
-        let _ = self
-            .call(
-                "ConsumerServlet/close",
-                &[("connectionId", Some(&id))],
-                poll,
-            )
-            .await;
-        Ok(Some(all))
-    }
-
-    /// A new consumer goes on from the cursor; where the server gives none, it replays the time
-    /// since the last answer.
-    async fn read_on(
-        &self,
-        source: &ConsumerSource,
-        position: Option<&StreamCheckpoint>,
-        poll: &Poll,
-    ) -> Result<Option<Tuples>, String> {
-        let consumer = || self.consumer.lock().unwrap_or_else(PoisonError::into_inner);
-        // It is put back only after an answer, so a reply that is lost on the way is replayed too.
-        let known = consumer().take();
-        let id = match (known, position) {
-            (Some(id), Some(_)) => id,
-            (_, None) => {
-                self.create(source, source.since.map(|span| span.as_seconds()), poll)
-                    .await?
-            }
-            (_, Some(position)) => {
-                self.create(
-                    source,
-                    position
-                        .at
-                        .map(|at| (poll.broker.now() - at).as_seconds() + 1),
-                    poll,
-                )
-                .await?
-            }
-        };
-        let (cursor, wait) = (
-            position.and_then(|own| own.cursor.as_deref()),
-            WAIT.as_seconds().to_string(),
-        );
-        let tuples = self
-            .pop(&id, cursor, cursor.map(|_| wait.as_str()), poll)
-            .await?;
-        if let Some(tuples) = &tuples {
-            *consumer() = Some(id).filter(|_| !tuples.is_end);
-            if tuples.cursor.is_none() && tuples.rows.is_empty() {
-                tokio::time::sleep(4 * PAUSE).await;
-            }
-        }
-        Ok(tuples)
-    }
-
-    /// What `*` stands for.
-    async fn columns_of(
-        &self,
-        source: &ConsumerSource,
+        query: &SourceQuery,
         poll: &Poll,
     ) -> Result<Vec<String>, String> {
-        let [crate::sql::TableUse { name: table, .. }] = &source.select.tables[..] else {
+        let [table] = &query.select.tables[..] else {
             return Err("list the columns in the SELECT".into());
         };
-        let parameters = [
-            ("tableName", Some(table.as_str())),
+        let form = [
+            ("tableName", Some(table.name.as_str())),
             ("vdbName", Some(DATABASE)),
             ("canForward", Some("true")),
         ];
-        let definition = self
-            .call("SchemaServlet/getTableDefinition", &parameters, poll)
-            .await?
-            .unwrap_or_default();
-        Ok(definition
-            .rows
-            .iter()
-            .filter_map(|row| Some(row.get(1)?.as_str()?.into()))
-            .collect())
+        let reply = self
+            .call("SchemaServlet", "getTableDefinition", &form, poll)
+            .await?;
+
+        let mut columns = Vec::new();
+        for row in reply.unwrap_or_default().rows {
+            if let [_table, column, ..] = &row[..]
+                && let Some(name) = column.as_str()
+            {
+                columns.push(name.into());
+            }
+        }
+        Ok(columns)
+    }
+
+    /// Gives `None` if the server does not know the consumer.
+    async fn call(
+        &self,
+        servlet: &str,
+        operation: &str,
+        form: &ServletForm<'_>,
+        poll: &Poll,
+    ) -> Result<Option<RemoteRows>, String> {
+        rows_of(self.send(servlet, operation, form, poll).await?)
+    }
+
+    async fn send(
+        &self,
+        servlet: &str,
+        operation: &str,
+        form: &ServletForm<'_>,
+        poll: &Poll,
+    ) -> Result<RemoteReply, String> {
+        let mut url = self.url.clone();
+        // Every http or https URL has a path.
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.extend([servlet, operation]);
+        }
+        let mut request = self.client.post(url).form(form);
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+
+        let response = request.send().await.map_err(request_failed)?;
+        if !response.status().is_success() {
+            return Err(format!("the server answered {}", response.status()));
+        }
+        let body = read_response(response, poll.limit()).await?;
+        let reply = off_thread(move || read_reply(&body)).await;
+        reply.map_err(|error| error.to_string())?
+    }
+}
+
+fn rows_of(reply: RemoteReply) -> Result<Option<RemoteRows>, String> {
+    match reply {
+        RemoteReply::Rows(rows) => Ok(Some(rows)),
+        RemoteReply::UnknownResource => Ok(None),
+        RemoteReply::Refused(message) | RemoteReply::Failed(message) => Err(message),
+    }
+}
+
+fn seconds_to_replay(
+    query: &SourceQuery,
+    checkpoint: Option<&StreamCheckpoint>,
+    poll: &Poll,
+) -> Option<i64> {
+    match checkpoint {
+        None => query.since.map(Span::as_seconds),
+        Some(checkpoint) => {
+            let since_asked = poll.broker.now() - checkpoint.asked_at?;
+            // The extra second makes up for rounding down.
+            Some(since_asked.as_seconds() + 1)
+        }
     }
 }

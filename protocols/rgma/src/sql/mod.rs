@@ -19,7 +19,7 @@ pub(crate) use insert::{Insert, InsertedRows};
 pub(crate) use literals::{literal, literal_of_value, quoted};
 pub(crate) use predicate::{Predicate, for_user};
 pub(crate) use region::Region;
-pub(crate) use select::{SelectQuery, TableUse};
+pub(crate) use select::SelectQuery;
 pub use split::split_statements;
 pub(crate) use statement::{SqlStatement, parse, parse_create, parse_insert, parse_select};
 pub(crate) use tokens::{DATABASE, plain_name};

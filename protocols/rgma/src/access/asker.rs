@@ -1,0 +1,166 @@
+//! Who is asking, and what they may do.
+
+use xsieve_broker::{Caller, Directory, Error, Principal, Result, Role, UserId};
+
+use crate::model::{Producer, ReadAccess, ReadRule, ReadableCells, StoredTable};
+use crate::sql::for_user;
+
+#[derive(Clone)]
+pub(crate) struct Asker {
+    /// With no caller, the broker itself asks, and may do everything.
+    caller: Option<Caller>,
+    /// These are the caller and the caller's teams.
+    principals: Vec<Principal>,
+    directory: Directory,
+}
+
+impl Asker {
+    pub fn new(caller: Option<&Caller>, directory: Directory) -> Self {
+        let principals = match caller {
+            Some(caller) => directory.principals_of(caller.id()),
+            None => Vec::new(),
+        };
+        Self {
+            caller: caller.cloned(),
+            principals,
+            directory,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.caller.as_ref().map_or("xsieve", Caller::name)
+    }
+
+    fn has_role(&self, role: Role) -> bool {
+        self.caller
+            .as_ref()
+            .is_none_or(|caller| caller.role() >= role)
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.has_role(Role::Admin)
+    }
+
+    /// Says whether the asker may change what this user owns.
+    pub fn controls(&self, owner: Option<UserId>) -> bool {
+        self.is_admin() || self.caller.as_ref().map(Caller::id) == owner
+    }
+
+    /// `None` stands for everyone.
+    fn is_among(&self, listed: Option<&[Principal]>) -> bool {
+        let Some(listed) = listed else {
+            return true;
+        };
+        listed
+            .iter()
+            .any(|principal| self.principals.contains(principal))
+    }
+
+    /// A list in the configuration can only hold names. Administrators count as being on it.
+    pub fn is_named_in(&self, names: Option<&[String]>) -> bool {
+        let Some(names) = names else {
+            return true;
+        };
+        let mut listed = names
+            .iter()
+            .filter_map(|name| self.directory.named(name).ok());
+        self.is_admin() || listed.any(|principal| self.principals.contains(&principal))
+    }
+
+    pub fn may_publish(&self, table: &StoredTable) -> bool {
+        if self.controls(table.owner) {
+            return true;
+        }
+        match &table.writers {
+            Some(writers) => self.is_among(Some(writers)),
+            None => self.has_role(Role::Publisher),
+        }
+    }
+
+    pub fn require_publishing(&self, table: &StoredTable) -> Result {
+        if !self.may_publish(table) {
+            return Err(Error::forbidden(format!(
+                "you are not among the writers of the table {}",
+                table.name()
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn require_archiving(&self, table: &StoredTable) -> Result {
+        self.require_publishing(table)?;
+        if !self.access_to_table(table)?.is_everything() {
+            return Err(Error::forbidden(format!(
+                "only someone who can read all of {} can archive it",
+                table.name()
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn access_to_table(&self, table: &StoredTable) -> Result<ReadAccess> {
+        self.access(table.owner, table.readers.as_deref())
+    }
+
+    pub fn access_to_producer(&self, producer: &Producer) -> Result<ReadAccess> {
+        self.access(producer.owner, producer.readers.as_deref())
+    }
+
+    fn access(&self, owner: Option<UserId>, rules: Option<&[ReadRule]>) -> Result<ReadAccess> {
+        let Some(rules) = rules else {
+            return Ok(ReadAccess::everything());
+        };
+        if self.controls(owner) {
+            return Ok(ReadAccess::everything());
+        }
+
+        let mut readable = Vec::new();
+        for rule in rules {
+            if !self.is_among(rule.to.as_deref()) {
+                continue;
+            }
+            let condition = match &rule.condition {
+                Some(condition) => Some(for_user(condition, self.name())?),
+                None => None,
+            };
+            readable.push(ReadableCells {
+                condition,
+                columns: rule.columns.clone(),
+            });
+        }
+        Ok(ReadAccess(readable))
+    }
+
+    /// Writers need not be readers, but they know that the table exists.
+    pub fn knows(&self, table: &StoredTable) -> bool {
+        self.may_publish(table)
+            || self
+                .access_to_table(table)
+                .is_ok_and(|access| !access.is_nothing())
+    }
+
+    /// To someone who does not see a producer, neither it nor its rows exist.
+    pub fn sees(&self, producer: &Producer) -> bool {
+        self.controls(producer.owner) || self.is_among(producer.visible_to.as_deref())
+    }
+
+    pub fn principals_named(&self, names: Option<&[String]>) -> Result<Option<Vec<Principal>>> {
+        let Some(names) = names else {
+            return Ok(None);
+        };
+        let principals = names.iter().map(|name| self.directory.named(name));
+        Ok(Some(principals.collect::<Result<_>>()?))
+    }
+
+    /// Users and teams that have been deleted are left out.
+    pub fn names_of(&self, principals: Option<&[Principal]>) -> Option<Vec<String>> {
+        let names = principals?
+            .iter()
+            .filter_map(|&principal| self.directory.name_of(principal));
+        Some(names.map(String::from).collect())
+    }
+
+    pub fn name_of_user(&self, user: Option<UserId>) -> Option<String> {
+        self.directory.name_of(user?.into()).map(String::from)
+    }
+}

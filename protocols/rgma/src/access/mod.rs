@@ -1,0 +1,8 @@
+//! Who may see a producer, publish to a table, and read which rows and columns.
+
+mod asker;
+mod grants;
+
+pub(crate) use asker::Asker;
+pub use grants::Grant;
+pub(crate) use grants::{deserialize_grants, grants_of_rules, rules_of_grants};

@@ -1,0 +1,8 @@
+//! The rows that a producer offers, and whether its table takes them.
+
+mod checks;
+mod offered;
+
+pub(crate) use checks::{RowStamp, admit};
+pub(crate) use offered::OfferedRows;
+pub use offered::Rows;

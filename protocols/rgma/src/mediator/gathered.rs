@@ -1,0 +1,83 @@
+//! What is asked for of one table, and what is found.
+
+use serde_json::Value;
+
+use super::cursor::StreamCursor;
+use crate::access::Asker;
+use crate::executor::{LooseRow, MergeRule, QueryTable};
+use crate::model::{QueryOptions, ReadAccess};
+use crate::peers::Share;
+use crate::schema::Definition;
+use crate::sql::Region;
+
+#[derive(Clone, Copy)]
+pub(super) struct TableSearch<'s> {
+    pub asker: &'s Asker,
+    pub table: &'s str,
+    pub region: &'s Region,
+    pub options: &'s QueryOptions,
+    /// A continuous query has a cursor from its second answer on.
+    pub cursor: Option<&'s StreamCursor>,
+}
+
+#[derive(Default)]
+pub(super) struct Gathered {
+    /// This is `None` until some server turns out to have the table.
+    pub table: Option<QueryTable>,
+    pub failures: Vec<String>,
+    pub cursor: StreamCursor,
+    pub missed: u64,
+    pub has_more: bool,
+    /// These are the predicates of the producers here that the asker may know of.
+    pub predicates: Vec<Option<String>>,
+}
+
+impl Gathered {
+    pub fn add_share(&mut self, peer: &str, share: Share, merge: MergeRule) {
+        let table = self.table.get_or_insert_with(|| {
+            QueryTable::new(share.table.clone(), merge, ReadAccess::everything())
+        });
+        let definition = &table.definition;
+        if !have_same_columns(definition, &share.table) {
+            let failure = format!("{peer} has other columns in its table {}", definition.name);
+            self.failures.push(failure);
+            return;
+        }
+
+        // A peer leaves out the columns that it withholds, and they become NULL.
+        let indexes: Vec<Option<usize>> = share
+            .columns
+            .iter()
+            .map(|name| definition.index_of(name))
+            .collect();
+        for cells in share.rows {
+            let mut row = vec![Value::Null; definition.width()];
+            for (&index, cell) in indexes.iter().zip(cells) {
+                if let Some(index) = index {
+                    row[index] = cell;
+                }
+            }
+            table.loose.push(LooseRow::without_entry(row));
+        }
+
+        for cause in share.failures {
+            self.failures.push(format!("at {peer}, {cause}"));
+        }
+        if let Some(cursor) = share.cursor {
+            self.cursor.peers.insert(peer.into(), cursor);
+        }
+        self.missed += share.missed;
+        self.has_more |= share.has_more;
+    }
+}
+
+/// The sizes may differ, and so may types that SQLite treats alike.
+fn have_same_columns(ours: &Definition, theirs: &Definition) -> bool {
+    let mut pairs = ours.columns.iter().zip(&theirs.columns);
+    ours.columns.len() == theirs.columns.len()
+        && pairs.all(|(ours, theirs)| {
+            ours.name.eq_ignore_ascii_case(&theirs.name)
+                && ours.kind.affinity() == theirs.kind.affinity()
+                && ours.primary_key == theirs.primary_key
+        })
+}

@@ -1,0 +1,230 @@
+//! On-demand producers: a source of the configuration is fetched for each query, and its records
+//! are the rows.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tokio::sync::Mutex;
+use xsieve_broker::{
+    Broker, Error, Fetched, Patch, Poll, PolledSource, Result, Span, Time, ViewSpec, off_thread,
+};
+use xsieve_filter::{Document, Node, Reader, XPath};
+
+use crate::admission::{OfferedRows, RowStamp, Rows, admit};
+use crate::executor::check_predicate;
+use crate::model::{
+    Declaration, EntryId, Producer, ProducerId, ProducerKind, RegistryEntry, StoredTable,
+};
+use crate::schema::{Definition, TableRow};
+use crate::sql::{Predicate, parse_create};
+
+pub struct OnDemand {
+    reader: Arc<RecordReader>,
+    source: PolledSource,
+    /// A gLite client asks for this producer by the `host:port` of its `tcp` source.
+    pub address: Option<String>,
+    /// However many queries come, the source is fetched for one at a time.
+    fetching: Mutex<()>,
+}
+
+impl OnDemand {
+    pub fn new(
+        create: &str,
+        predicate: Option<&str>,
+        split: Option<&str>,
+        source: PolledSource,
+    ) -> Result<Self> {
+        let definition = parse_create(create)?;
+        let predicate = Predicate::normal_text(predicate)?;
+        if let Some(predicate) = &predicate {
+            check_predicate(&definition, predicate)?;
+        }
+        let split = XPath::new(split.unwrap_or("/*/*"))
+            .map_err(|error| Error::invalid_expression("split", error))?;
+
+        let reader = RecordReader {
+            entry: EntryId(stable_id(&definition.name, &source.name)),
+            definition,
+            declaration: Declaration {
+                predicate,
+                ..Declaration::default()
+            },
+            split,
+        };
+        Ok(Self {
+            reader: Arc::new(reader),
+            source,
+            address: None,
+            fetching: Mutex::default(),
+        })
+    }
+
+    /// The producer has the same number as its one entry.
+    pub(crate) fn id(&self) -> ProducerId {
+        ProducerId(self.reader.entry.0)
+    }
+
+    pub(crate) fn definition(&self) -> &Definition {
+        &self.reader.definition
+    }
+
+    pub(crate) fn table_name(&self) -> &str {
+        &self.definition().name
+    }
+
+    /// Makes up the producer's entry of the registry, if this is its table.
+    pub(crate) fn entry_in(&self, table: &StoredTable, now: Time) -> Option<RegistryEntry> {
+        if !table.is_named(self.table_name())
+            || table.definition.columns != self.definition().columns
+        {
+            return None;
+        }
+        let producer = Producer {
+            id: self.id(),
+            name: Some(self.source.name.clone()),
+            alive_at: now,
+            kind: ProducerKind::OnDemand,
+            ..Producer::default()
+        };
+        Some(RegistryEntry {
+            id: self.reader.entry,
+            table: table.id,
+            declaration: self.reader.declaration.clone(),
+            producer,
+            ..RegistryEntry::default()
+        })
+    }
+
+    pub(crate) async fn rows(
+        &self,
+        broker: &Broker,
+        timeout: Span,
+    ) -> Result<Vec<TableRow>, String> {
+        let failed = |cause| {
+            format!(
+                "the on-demand producer {} failed: {cause}",
+                self.source.name
+            )
+        };
+        let fetched = self.fetch(broker, timeout).await.map_err(failed)?;
+
+        let reader = self.reader.clone();
+        let xml_reader = broker.settings().limits.reader();
+        let stamp = RowStamp::new(broker, &self.source.name);
+        match off_thread(move || reader.rows(fetched, &xml_reader, &stamp)).await {
+            Ok(rows) => rows.map_err(failed),
+            Err(error) => Err(failed(error.to_string())),
+        }
+    }
+
+    async fn fetch(&self, broker: &Broker, timeout: Span) -> Result<Vec<Fetched>, String> {
+        let poll = Poll {
+            broker: broker.clone(),
+            scope: String::new(),
+            view_name: String::new(),
+            view: ViewSpec::default(),
+            checkpoint: None,
+        };
+        let fetch = async {
+            let _guard = self.fetching.lock().await;
+            self.source.source.fetch(&poll).await
+        };
+
+        let timeout = timeout.min(self.source.timeout);
+        match tokio::time::timeout(timeout.into(), fetch).await {
+            Ok(fetched) => fetched,
+            Err(_) => Err(format!("it did not finish within {timeout}")),
+        }
+    }
+}
+
+/// The id is the same on every node and at every start, and it fits a client's 32-bit integer.
+fn stable_id(table: &str, source: &str) -> i64 {
+    let digest = Sha256::digest(format!("{table} {source}"));
+    let first_bits = u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]);
+    i64::from(first_bits >> 1)
+}
+
+/// Turns what the source gave into rows of the table.
+struct RecordReader {
+    entry: EntryId,
+    definition: Definition,
+    declaration: Declaration,
+    split: XPath,
+}
+
+impl RecordReader {
+    fn rows(
+        &self,
+        fetched: Vec<Fetched>,
+        reader: &Reader,
+        stamp: &RowStamp,
+    ) -> Result<Vec<TableRow>, String> {
+        let mut objects = Vec::new();
+        for piece in fetched {
+            match piece {
+                Fetched::Data(data) => objects.extend(self.objects_in(&data.xml, reader)?),
+                Fetched::Failed(cause) => return Err(cause),
+                _ => {}
+            }
+        }
+        self.admit_objects(objects, stamp)
+            .map_err(|error| error.to_string())
+    }
+
+    fn objects_in(&self, xml: &[u8], reader: &Reader) -> Result<Vec<Patch>, String> {
+        let mut objects = Vec::new();
+        for document in reader.documents(xml) {
+            let document = document.map_err(|error| error.to_string())?;
+            let Ok(records) = self.split.on(&document).select(Node::ROOT) else {
+                return Err("split exceeds its step budget".into());
+            };
+            for record in records {
+                objects.push(self.object_of(&document, record));
+            }
+        }
+        Ok(objects)
+    }
+
+    /// Takes those of a record's attributes and children that are named as the table's columns.
+    fn object_of(&self, document: &Document, record: Node) -> Patch {
+        let mut object = Patch::new();
+        for node in document
+            .attributes_of(record)
+            .chain(document.elements_in(record))
+        {
+            let index = self.definition.index_of(document.local_name(node));
+            let Some(column) = index.and_then(|index| self.definition.columns.get(index)) else {
+                continue;
+            };
+
+            // Empty text is a value only in a column of text, and only if it is not marked null.
+            let text = document.string_value(node);
+            let is_marked_null = document
+                .attributes_of(node)
+                .any(|attribute| document.local_name(attribute) == "null");
+            let is_null = text.is_empty() && (is_marked_null || !column.kind.is_text());
+            let value = if is_null { Value::Null } else { text.into() };
+            object.insert(column.name.clone(), value);
+        }
+        object
+    }
+
+    fn admit_objects(&self, objects: Vec<Patch>, stamp: &RowStamp) -> Result<Vec<TableRow>> {
+        let offer = OfferedRows::of_objects(Rows {
+            table: None,
+            rows: objects,
+        })?;
+        let mut rows = admit(&self.definition, &self.declaration, vec![offer], stamp)?;
+
+        // These rows are never stored, so nothing else would give them an origin.
+        for (row, number) in rows.iter_mut().zip(1..) {
+            if let [.., origin, sequence] = &mut row[..] {
+                *origin = self.entry.into();
+                *sequence = Value::from(number);
+            }
+        }
+        Ok(rows)
+    }
+}

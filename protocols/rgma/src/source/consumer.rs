@@ -1,0 +1,146 @@
+//! A source that polls a query, on this server or on another.
+
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use xsieve_broker::{Checkpoint, Fetched, Poll, Result, Source, Span};
+
+use super::document::document_of;
+use super::query::{SourceQuery, StreamCheckpoint, WAIT};
+use super::remote::Remote;
+use crate::model::{Answer, QueryOptions, QueryType};
+use crate::service::Rgma;
+use crate::sql::parse_select;
+
+/// This server's service is set late, because it needs the broker, which needs its sources first.
+pub type Local = Arc<OnceLock<Rgma>>;
+
+enum QueriedServer {
+    Here(Local),
+    Elsewhere(Remote),
+}
+
+pub struct ConsumerSource {
+    query: SourceQuery,
+    group_by: Vec<String>,
+    server: QueriedServer,
+}
+
+impl ConsumerSource {
+    /// The source asks a remote server, or else the local one.
+    pub fn new(
+        text: &str,
+        query: QueryType,
+        since: Option<Span>,
+        group_by: Vec<String>,
+        server: Result<Remote, Local>,
+    ) -> Result<Self, String> {
+        let query = SourceQuery {
+            select: parse_select(text).map_err(|error| format!("select: {error}"))?,
+            text: text.into(),
+            kind: query,
+            since,
+        };
+        let server = match server {
+            Ok(remote) => QueriedServer::Elsewhere(remote),
+            Err(local) => QueriedServer::Here(local),
+        };
+        Ok(Self {
+            query,
+            group_by,
+            server,
+        })
+    }
+
+    fn identity(&self) -> String {
+        let url = match &self.server {
+            QueriedServer::Here(_) => "",
+            QueriedServer::Elsewhere(remote) => remote.url(),
+        };
+        format!("{url} {}", self.query.text)
+    }
+
+    async fn ask(
+        &self,
+        poll: &Poll,
+        checkpoint: Option<&StreamCheckpoint>,
+    ) -> Result<Answer, String> {
+        match &self.server {
+            QueriedServer::Elsewhere(remote) => remote.ask(&self.query, checkpoint, poll).await,
+            QueriedServer::Here(local) => {
+                let rgma = local.get().ok_or("R-GMA has not started yet")?;
+                let cursor = checkpoint.and_then(|checkpoint| checkpoint.cursor.clone());
+                let answer = self.ask_here(rgma, cursor, poll).await;
+                answer.map_err(|error| error.to_string())
+            }
+        }
+    }
+
+    async fn ask_here(&self, rgma: &Rgma, cursor: Option<String>, poll: &Poll) -> Result<Answer> {
+        let options = QueryOptions {
+            query: self.query.kind,
+            since: self.query.since.map(|span| poll.broker.now() - span),
+            ..QueryOptions::default()
+        };
+        // The first cursor is stored at once, so that a restart cannot skip what comes meanwhile.
+        let wait = if cursor.is_some() {
+            WAIT
+        } else {
+            Span::default()
+        };
+        let asker = rgma.asker(None).await?;
+        rgma.await_answer(&asker, &self.query.select, &options, cursor, wait)
+            .await
+    }
+
+    async fn fetch_snapshot(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+        let answer = self.ask(poll, None).await?;
+        // Rows that are merely out of reach must not count as gone.
+        if answer.partial {
+            return Err(answer.warnings.join("; "));
+        }
+        let document = document_of(&answer, &self.group_by)?;
+        Ok(vec![poll.data(document, None)])
+    }
+
+    async fn fetch_new_rows(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+        let identity = self.identity();
+        let stored = poll.checkpoint::<StreamCheckpoint>();
+        let before = stored.filter(|checkpoint| checkpoint.identity == identity);
+
+        let asked_at = poll.broker.now();
+        let answer = self.ask(poll, before.as_ref()).await?;
+        let checkpoint = Checkpoint::of(&StreamCheckpoint {
+            identity,
+            cursor: answer.cursor.clone(),
+            asked_at: answer.cursor.is_none().then_some(asked_at),
+        });
+
+        let mut fetched = Vec::new();
+        if answer.rows.is_empty() {
+            fetched.push(Fetched::Passed(checkpoint));
+        } else {
+            let document = document_of(&answer, &self.group_by)?;
+            fetched.push(poll.data(document, Some(checkpoint)));
+        }
+        if answer.partial || answer.missed > 0 {
+            fetched.push(Fetched::Failed(answer.warnings.join("; ")));
+        }
+        Ok(fetched)
+    }
+}
+
+#[async_trait]
+impl Source for ConsumerSource {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+        if self.query.is_continuous() {
+            self.fetch_new_rows(poll).await
+        } else {
+            self.fetch_snapshot(poll).await
+        }
+    }
+
+    async fn follow(&self, _: &Poll) -> Result<bool, String> {
+        Ok(self.query.is_continuous())
+    }
+}

@@ -1,0 +1,63 @@
+//! `rgma_tables`. Each change is committed with its line of the audit log.
+
+use std::sync::Arc;
+
+use xsieve_broker::Result;
+use xsieve_store::codec::to_json;
+use xsieve_store::{Batch, Row, Statement, sql};
+
+use super::entries::delete_entries_of_table;
+use super::handle::RgmaStore;
+use crate::model::{StoredTable, TableId};
+
+fn read_table(row: &Row) -> Result<Arc<StoredTable>> {
+    row.read_json("data").map(Arc::new)
+}
+
+impl RgmaStore {
+    pub async fn tables(&self) -> Result<Vec<Arc<StoredTable>>> {
+        let select = sql!("SELECT data FROM rgma_tables");
+        self.store.all(select, read_table).await
+    }
+
+    pub async fn table(&self, id: TableId) -> Result<Option<Arc<StoredTable>>> {
+        let select = sql!("SELECT data FROM rgma_tables WHERE id = ?", id);
+        self.store.first(select, read_table).await
+    }
+
+    pub async fn table_named(&self, name: &str) -> Result<Option<Arc<StoredTable>>> {
+        // PostgreSQL refuses text that holds U+0000, and no table's name holds a space.
+        let name = name.to_lowercase().replace('\0', " ");
+        let select = sql!("SELECT data FROM rgma_tables WHERE name = ?", name);
+        self.store.first(select, read_table).await
+    }
+
+    pub async fn insert_table(&self, table: &StoredTable, audit: Statement) -> Result {
+        let mut batch = Batch::from(sql!(
+            "INSERT INTO rgma_tables (id, name, data) VALUES (?, ?, ?)",
+            table.id,
+            table.name().to_lowercase(),
+            to_json(table)
+        ));
+        batch.push(audit);
+        self.store.write(batch).await
+    }
+
+    pub async fn update_table(&self, table: &StoredTable, audit: Statement) -> Result {
+        let mut batch = Batch::from(sql!(
+            "UPDATE rgma_tables SET data = ? WHERE id = ?",
+            to_json(table),
+            table.id
+        ));
+        batch.push(audit);
+        self.store.write(batch).await
+    }
+
+    /// The table's entries and rows go with it.
+    pub async fn delete_table(&self, id: TableId, audit: Statement) -> Result {
+        let mut batch = Batch::from(sql!("DELETE FROM rgma_tables WHERE id = ?", id));
+        batch.append(delete_entries_of_table(id));
+        batch.push(audit);
+        self.store.write(batch).await
+    }
+}
