@@ -4,6 +4,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use minijinja::Environment;
 
+const MINUTE: i64 = 60;
+const HOUR: i64 = 60 * MINUTE;
+const DAY: i64 = 24 * HOUR;
+
 pub(crate) fn add_to(environment: &mut Environment<'_>) {
     environment.add_filter("thousands", thousands);
     environment.add_filter("plain", |number: f64| number.to_string());
@@ -22,38 +26,48 @@ fn thousands(number: u64) -> String {
 
 /// Messages are written to follow a colon; alone they get a capital and a full stop.
 fn sentence(text: &str) -> String {
-    let mut letters = text.trim().chars();
-    let stop = if text.trim().ends_with(['.', '?', '!']) {
-        ""
-    } else {
-        "."
+    let text = text.trim();
+    let mut letters = text.chars();
+    let Some(first) = letters.next() else {
+        return String::new();
     };
-    letters
-        .next()
-        .map(|first| format!("{}{}{stop}", first.to_uppercase(), letters.as_str()))
-        .unwrap_or_default()
+
+    let mut sentence = format!("{}{}", first.to_uppercase(), letters.as_str());
+    if !text.ends_with(['.', '?', '!']) {
+        sentence.push('.');
+    }
+    sentence
 }
 
+/// A moment as the clocks of a time zone show it.
 fn local(time: &str, zone: &str) -> String {
+    let Ok(time) = time.parse::<Timestamp>() else {
+        return String::new();
+    };
     let zone = TimeZone::get(zone).unwrap_or(TimeZone::UTC);
-    time.parse::<Timestamp>()
-        .map(|time| {
-            time.to_zoned_datetime(zone)
-                .strftime("%-d %b %H:%M:%S")
-                .to_string()
-        })
-        .unwrap_or_default()
+    time.to_zoned_datetime(zone)
+        .strftime("%-d %b %H:%M:%S")
+        .to_string()
 }
 
 /// The time from one moment to another, in its largest unit that says enough.
 fn until(start: &str, end: &str) -> String {
-    let [start, end] =
-        [start, end].map(|time| time.parse::<Timestamp>().map_or(0, Timestamp::as_second));
-    let (count, unit) = match (end - start).max(0) {
-        seconds @ ..90 => (seconds, "second"),
-        seconds @ ..5400 => ((seconds + 30) / 60, "minute"),
-        seconds @ ..172_800 => ((seconds + 1800) / 3600, "hour"),
-        seconds => ((seconds + 43_200) / 86_400, "day"),
+    let seconds = (unix_seconds(end) - unix_seconds(start)).max(0);
+    let (unit, length) = if seconds < 90 {
+        ("second", 1)
+    } else if seconds < 90 * MINUTE {
+        ("minute", MINUTE)
+    } else if seconds < 2 * DAY {
+        ("hour", HOUR)
+    } else {
+        ("day", DAY)
     };
-    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
+
+    let count = (seconds + length / 2) / length;
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{count} {unit}{plural}")
+}
+
+fn unix_seconds(time: &str) -> i64 {
+    time.parse().map_or(0, Timestamp::as_second)
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 static FILES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/files");
 
-/// Stops an operator's template that loops for ever.
+/// This budget stops an operator's template that loops for ever.
 const FUEL: u64 = 50_000_000;
 
 #[derive(Debug, thiserror::Error)]
@@ -34,63 +34,81 @@ pub struct Templates {
 
 /// The name and text of every built-in template.
 pub fn built_in() -> impl Iterator<Item = (&'static str, &'static str)> {
-    let folders = FILES
+    FILES
         .dirs()
-        .filter(|folder| !folder.path().ends_with("assets"));
-    folders
+        .filter(|folder| !folder.path().ends_with("assets"))
         .flat_map(Dir::files)
         .filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)))
 }
 
 /// A style sheet, script or image of the pages.
 pub fn asset(name: &str) -> Option<&'static [u8]> {
-    FILES
-        .get_dir("assets")?
-        .files()
-        .find(|file| file.path().ends_with(name))
-        .map(|file| file.contents())
+    let assets = FILES.get_dir("assets")?;
+    let file = assets.files().find(|file| file.path().ends_with(name))?;
+    Some(file.contents())
 }
 
 impl Templates {
     /// Files in `overrides`, such as `messages/subject.txt`, replace the built-in ones of the same
     /// name.
     pub fn new(overrides: Option<&Path>) -> Result<Self, TemplateError> {
-        let mut environment = Environment::new();
-        environment.set_syntax(
-            SyntaxConfig::builder()
-                .trim_blocks(true)
-                .lstrip_blocks(true)
-                .build()?,
-        );
-        environment.set_fuel(Some(FUEL));
-        filters::add_to(&mut environment);
-        built_in().try_for_each(|(name, text)| environment.add_template(name, text))?;
-        let overridden = overrides.map(|folder| {
-            let mut overridden = environment.clone();
-            load(&mut overridden, folder, "").map(|()| overridden)
-        });
+        let built_in = built_in_environment()?;
+        let mut overridden = None;
+        if let Some(folder) = overrides {
+            let mut environment = built_in.clone();
+            load_overrides(&mut environment, folder, "")?;
+            overridden = Some(environment);
+        }
         Ok(Self {
-            overridden: overridden.transpose()?,
-            built_in: environment,
+            built_in,
+            overridden,
         })
     }
 
     /// If an operator's template fails, the built-in one is used: a mistake in wording must not
     /// lose a report.
     pub fn render(&self, name: &str, context: &impl Serialize) -> Result<String, TemplateError> {
-        let context = Value::from(Serde(context));
-        let render =
-            |environment: &Environment<'_>| environment.get_template(name)?.render(context.clone());
-        match self.overridden.as_ref().map(render) {
-            Some(Ok(text)) => return Ok(text),
-            Some(Err(error)) => tracing::error!("using the built-in template instead: {error}"),
-            None => {}
+        self.render_value(name, Value::from(Serde(context)))
+    }
+
+    /// This is apart from `render` so that it is not compiled again for each type of context.
+    fn render_value(&self, name: &str, context: Value) -> Result<String, TemplateError> {
+        if let Some(overridden) = &self.overridden {
+            match render_in(overridden, name, context.clone()) {
+                Ok(text) => return Ok(text),
+                Err(error) => tracing::error!("using the built-in template instead: {error}"),
+            }
         }
-        Ok(render(&self.built_in)?)
+        Ok(render_in(&self.built_in, name, context)?)
     }
 }
 
-fn load(
+fn render_in(
+    environment: &Environment<'_>,
+    name: &str,
+    context: Value,
+) -> Result<String, minijinja::Error> {
+    environment.get_template(name)?.render(context)
+}
+
+fn built_in_environment() -> Result<Environment<'static>, minijinja::Error> {
+    let syntax = SyntaxConfig::builder()
+        .trim_blocks(true)
+        .lstrip_blocks(true)
+        .build()?;
+
+    let mut environment = Environment::new();
+    environment.set_syntax(syntax);
+    environment.set_fuel(Some(FUEL));
+    filters::add_to(&mut environment);
+    for (name, text) in built_in() {
+        environment.add_template(name, text)?;
+    }
+    Ok(environment)
+}
+
+/// Loads a folder and those within it. Their templates' names start with `prefix`.
+fn load_overrides(
     environment: &mut Environment<'static>,
     folder: &Path,
     prefix: &str,
@@ -98,33 +116,34 @@ fn load(
     let unreadable = |error| TemplateError::Unreadable(folder.into(), error);
     for entry in std::fs::read_dir(folder).map_err(unreadable)? {
         let entry = entry.map_err(unreadable)?;
-        let (path, own_name) = (
-            entry.path(),
-            entry.file_name().to_string_lossy().into_owned(),
-        );
-        let name = format!("{prefix}{own_name}");
-        if own_name.starts_with('.') || own_name.ends_with('~') {
+        let file_name = entry.file_name().to_string_lossy().into_owned();
+        let is_hidden_or_backup = file_name.starts_with('.') || file_name.ends_with('~');
+        if is_hidden_or_backup {
             continue;
-        } else if path.is_dir() {
-            load(environment, &path, &format!("{name}/"))?;
-        } else if built_in().any(|known| known.0 == name) {
-            let text = std::fs::read_to_string(&path)
-                .map_err(|error| TemplateError::Unreadable(path, error))?;
-            environment.add_template_owned(
-                name,
-                text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"),
-            )?;
+        }
+
+        let path = entry.path();
+        let name = format!("{prefix}{file_name}");
+        if path.is_dir() {
+            load_overrides(environment, &path, &format!("{name}/"))?;
         } else {
-            return Err(TemplateError::Unknown(
-                path,
-                built_in()
-                    .map(|known| known.0)
-                    .collect::<Vec<_>>()
-                    .join(", "),
-            ));
+            let text = read_override(path, &name)?;
+            environment.add_template_owned(name, text)?;
         }
     }
     Ok(())
+}
+
+fn read_override(path: PathBuf, name: &str) -> Result<String, TemplateError> {
+    let known: Vec<&str> = built_in().map(|(name, _)| name).collect();
+    if !known.contains(&name) {
+        return Err(TemplateError::Unknown(path, known.join(", ")));
+    }
+
+    let text =
+        std::fs::read_to_string(&path).map_err(|error| TemplateError::Unreadable(path, error))?;
+    // Editors on Windows add a byte-order mark and carriage returns.
+    Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))
 }
 
 #[cfg(test)]
@@ -153,19 +172,8 @@ mod tests {
 
     #[test]
     fn a_misnamed_or_malformed_override_is_refused() {
-        assert!(
-            overriding("leter.txt", "")
-                .err()
-                .unwrap()
-                .to_string()
-                .contains("overrides nothing")
-        );
-        assert!(
-            overriding("letter.txt", "\n{% if")
-                .err()
-                .unwrap()
-                .to_string()
-                .contains("messages/letter.txt:2")
-        );
+        let refusal = |name, text| overriding(name, text).err().unwrap().to_string();
+        assert!(refusal("leter.txt", "").contains("overrides nothing"));
+        assert!(refusal("letter.txt", "\n{% if").contains("messages/letter.txt:2"));
     }
 }
