@@ -1,153 +1,176 @@
 //! Refusing what there is no room for, and giving up on a body that trickles, so that no queue
 //! grows without bound.
+//!
+//! Every request under way holds a `Reservation`: one of the `Capacity`'s permits, and the bytes of
+//! its body that have been read so far. Both are given back when it has been answered.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, BodyDataStream, Bytes};
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 use xsieve_broker::{Error, Limits};
 
-use crate::Problem;
-use crate::extract::discard;
+use crate::body::{discard, discard_chunks};
+use crate::problem::Problem;
 
-/// Each this many bytes earn a body another second.
+/// A body earns another second with each this many bytes.
 const SLOWEST_BYTES_A_SECOND: f64 = 1024.0;
 
-pub(crate) struct Admission {
+/// The room that all requests share.
+pub(crate) struct Capacity {
     requests: Arc<Semaphore>,
     bytes: AtomicUsize,
-    most_bytes: usize,
-    patience: Duration,
+    max_bytes: usize,
+    client_timeout: Duration,
 }
 
-/// What a request holds until it is answered.
-pub(crate) struct Share {
-    admission: Arc<Admission>,
-    bytes: AtomicUsize,
-    refusal: OnceLock<Problem>,
-    _request: OwnedSemaphorePermit,
-}
-
-impl Admission {
+impl Capacity {
     pub fn new(limits: &Limits) -> Arc<Self> {
         Arc::new(Self {
             requests: Arc::new(Semaphore::new(limits.requests_at_once.get() as usize)),
             bytes: AtomicUsize::new(0),
-            most_bytes: limits.bytes_at_once,
-            patience: limits.client_timeout.into(),
+            max_bytes: limits.bytes_at_once,
+            client_timeout: limits.client_timeout.into(),
         })
     }
 }
 
-impl Share {
-    /// A request that is alone is bounded by its own route's limit.
-    fn has_room_for(&self, more: usize) -> bool {
-        let own = self.bytes.fetch_add(more, Ordering::Relaxed);
-        let all = self.admission.bytes.fetch_add(more, Ordering::Relaxed);
-        all == own || all + more <= self.admission.most_bytes
-    }
+/// What a request holds until it is answered.
+pub(crate) struct Reservation {
+    capacity: Arc<Capacity>,
+    bytes: AtomicUsize,
+    /// Why the body was cut off. This replaces whatever the handler answers.
+    refusal: OnceLock<Problem>,
+    _permit: OwnedSemaphorePermit,
+}
 
-    /// For what a body has grown by in being unpacked and converted.
+impl Reservation {
+    /// Counts more bytes, which were read or which a body has grown by in being converted.
     pub fn grow(&self, more: usize) -> Result<(), Problem> {
-        (more == 0 || self.has_room_for(more))
-            .then_some(())
-            .ok_or_else(no_room)
+        if more == 0 {
+            return Ok(());
+        }
+        let own_before = self.bytes.fetch_add(more, Ordering::Relaxed);
+        let all_before = self.capacity.bytes.fetch_add(more, Ordering::Relaxed);
+
+        // A request that is alone is bounded by its own route's limit.
+        let is_alone = all_before == own_before;
+        if is_alone || all_before + more <= self.capacity.max_bytes {
+            return Ok(());
+        }
+        Err(Problem::overloaded(
+            "too much data is arriving at once (limits.bytes_at_once)",
+        ))
     }
 
-    fn release(&self) {
-        self.admission
-            .bytes
-            .fetch_sub(self.bytes.swap(0, Ordering::Relaxed), Ordering::Relaxed);
+    fn release_bytes(&self) {
+        let bytes = self.bytes.swap(0, Ordering::Relaxed);
+        self.capacity.bytes.fetch_sub(bytes, Ordering::Relaxed);
+    }
+
+    /// Notes the refusal, and returns the error that ends the body.
+    fn refuse(&self, problem: Problem) -> axum::Error {
+        let refusal = self.refusal.get_or_init(|| problem);
+        axum::Error::new(refusal.detail.clone())
     }
 }
 
-impl Drop for Share {
+impl Drop for Reservation {
     fn drop(&mut self) {
-        self.release();
+        self.release_bytes();
     }
 }
 
-fn no_room() -> Problem {
-    Problem::overloaded("too much data is arriving at once (limits.bytes_at_once)")
+/// A body whose size and speed are checked as it is read.
+struct WatchedBody {
+    chunks: BodyDataStream,
+    reservation: Arc<Reservation>,
+    /// When the next chunk is due. The clock starts when the handler begins to read.
+    deadline: Option<Instant>,
 }
 
-fn watched(body: Body, share: Arc<Share>) -> Body {
-    let (patience, chunks) = (share.admission.patience, body.into_data_stream());
-    let watched = stream::try_unfold(
-        (chunks, share, None),
-        move |(mut chunks, share, deadline)| async move {
-            let deadline: Instant = deadline.unwrap_or_else(|| Instant::now() + patience);
-            let refusal = match tokio::time::timeout_at(deadline, chunks.next()).await {
-                Ok(None) => return Ok(None),
-                Ok(Some(Err(error))) => return Err(error),
-                Ok(Some(Ok(chunk))) if share.has_room_for(chunk.len()) => {
-                    let earned = deadline
-                        + Duration::from_secs_f64(chunk.len() as f64 / SLOWEST_BYTES_A_SECOND);
-                    return Ok(Some((
-                        chunk,
-                        (chunks, share, Some(earned.min(Instant::now() + patience))),
-                    )));
-                }
-                Ok(Some(Ok(_))) => {
-                    share.release();
-                    // Draining here would keep what was read so far in memory.
-                    tokio::spawn(discard(Body::from_stream(chunks)));
-                    no_room()
-                }
-                Err(_) => Problem::new(
-                    StatusCode::REQUEST_TIMEOUT,
-                    "the body came too slowly (limits.client_timeout)",
-                ),
-            };
-            Err(axum::Error::new(
-                share.refusal.get_or_init(|| refusal).detail.clone(),
-            ))
-        },
-    );
-    Body::from_stream(watched.fuse())
+impl WatchedBody {
+    fn wrap(body: Body, reservation: Arc<Reservation>) -> Body {
+        let watched = Self {
+            chunks: body.into_data_stream(),
+            reservation,
+            deadline: None,
+        };
+        Body::from_stream(stream::try_unfold(watched, Self::next_chunk).fuse())
+    }
+
+    async fn next_chunk(mut self) -> Result<Option<(Bytes, Self)>, axum::Error> {
+        let client_timeout = self.reservation.capacity.client_timeout;
+        let deadline = self
+            .deadline
+            .unwrap_or_else(|| Instant::now() + client_timeout);
+
+        let Ok(next) = timeout_at(deadline, self.chunks.next()).await else {
+            let cause = "the body came too slowly (limits.client_timeout)";
+            let problem = Problem::new(StatusCode::REQUEST_TIMEOUT, cause.into());
+            return Err(self.reservation.refuse(problem));
+        };
+        let Some(chunk) = next.transpose()? else {
+            return Ok(None);
+        };
+
+        if let Err(problem) = self.reservation.grow(chunk.len()) {
+            self.reservation.release_bytes();
+            // Draining here would keep what was read so far in memory.
+            tokio::spawn(discard_chunks(self.chunks));
+            return Err(self.reservation.refuse(problem));
+        }
+
+        let earned = Duration::from_secs_f64(chunk.len() as f64 / SLOWEST_BYTES_A_SECOND);
+        let latest = Instant::now() + client_timeout;
+        self.deadline = Some(latest.min(deadline + earned));
+        Ok(Some((chunk, self)))
+    }
 }
 
+/// The middleware that gives a request its reservation, or refuses it.
 pub(crate) async fn admit(
-    State(admission): State<Arc<Admission>>,
+    State(capacity): State<Arc<Capacity>>,
     request: Request,
     next: Next,
 ) -> Response {
-    let Ok(permit) = admission.requests.clone().try_acquire_owned() else {
+    let Ok(permit) = capacity.requests.clone().try_acquire_owned() else {
         discard(request.into_body()).await;
-        return Problem::overloaded("too many requests are under way (limits.requests_at_once)")
-            .into_response();
+        let cause = "too many requests are under way (limits.requests_at_once)";
+        return Problem::overloaded(cause).into_response();
     };
-    let share = Arc::new(Share {
-        admission,
+    let reservation = Arc::new(Reservation {
+        capacity,
         bytes: AtomicUsize::new(0),
         refusal: OnceLock::new(),
-        _request: permit,
+        _permit: permit,
     });
-    let (is_safe, mut request) = (
-        request.method().is_safe(),
-        request.map(|body| watched(body, share.clone())),
-    );
-    request.extensions_mut().insert(share.clone());
-    let answer = async move {
-        let response = next.run(request).await;
-        share
-            .refusal
-            .get()
-            .map_or(response, |refusal| refusal.clone().into_response())
-    };
-    if is_safe {
-        return answer.await;
+
+    let mut request = request.map(|body| WatchedBody::wrap(body, reservation.clone()));
+    request.extensions_mut().insert(reservation.clone());
+    if request.method().is_safe() {
+        return answer(request, next, reservation).await;
     }
-    // A write goes on when its client gives up, so it must keep its share.
-    tokio::spawn(answer)
-        .await
-        .unwrap_or_else(|error| Problem::from(Error::internal(error)).into_response())
+
+    // A write goes on when its client gives up, so it must keep its reservation.
+    match tokio::spawn(answer(request, next, reservation)).await {
+        Ok(response) => response,
+        Err(error) => Problem::from(Error::internal(error)).into_response(),
+    }
+}
+
+async fn answer(request: Request, next: Next, reservation: Arc<Reservation>) -> Response {
+    let response = next.run(request).await;
+    match reservation.refusal.get() {
+        Some(refusal) => refusal.clone().into_response(),
+        None => response,
+    }
 }

@@ -1,48 +1,51 @@
 //! Feeds at their secret links.
 
+use axum::Router;
 use axum::extract::State;
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::http::HeaderMap;
+use axum::response::Response;
+use serde::Deserialize;
 use xsieve_broker::ChannelId;
 use xsieve_notifiers::{Feed, FeedFormat};
 
+use crate::endpoint::get;
 use crate::extract::Path;
-use crate::{App, Problem};
+use crate::http::Cacheable;
+use crate::problem::Problem;
+use crate::site::App;
 
-pub(crate) async fn feed(
+pub(crate) fn routes() -> Router<App> {
+    Router::new().route("/feeds/{id}/{secret}/{format}", get(feed))
+}
+
+#[derive(Deserialize)]
+struct FeedLink {
+    id: ChannelId,
+    secret: String,
+    format: String,
+}
+
+async fn feed(
     State(app): State<App>,
-    Path((id, secret, name)): Path<(ChannelId, String, String)>,
+    Path(link): Path<FeedLink>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    let (format, content_type) = match name.as_str() {
+    let (format, content_type) = match link.format.as_str() {
         "rss" => (FeedFormat::Rss, "application/rss+xml; charset=utf-8"),
         "atom" => (FeedFormat::Atom, "application/atom+xml; charset=utf-8"),
-        _ => {
-            return Err(Problem::new(
-                StatusCode::NOT_FOUND,
-                "a feed's link ends in /rss or /atom",
-            ));
-        }
+        _ => return Err(Problem::not_found("a feed's link ends in /rss or /atom")),
     };
-    let (head, reports) = app.broker.feed(id, &secret, &name).await?;
+    let (head, reports) = app.broker.feed(link.id, &link.secret, &link.format).await?;
+
     // Reports never change, so the newest and their number stand for the whole feed.
-    let tag = format!(
-        "\"{}-{}\"",
-        reports.first().map_or("none", |newest| &newest.id),
-        reports.len()
-    );
-    let known = headers
-        .get(IF_NONE_MATCH)
-        .and_then(|value| value.to_str().ok())
-        .unwrap_or_default();
-    let caching = [(ETAG, tag.as_str()), (CACHE_CONTROL, "private, no-cache")];
-    if known
-        .split(',')
-        .any(|known| known.trim().trim_start_matches("W/") == tag)
-    {
-        return Ok((StatusCode::NOT_MODIFIED, caching).into_response());
-    }
-    let body = Feed(app.templates.clone()).render(format, &head, &reports)?;
-    Ok((caching, [(CONTENT_TYPE, content_type)], body).into_response())
+    let newest = reports.first().map_or("none", |report| &report.id);
+    let cacheable = Cacheable {
+        version: &format!("{newest}-{}", reports.len()),
+        cache_control: "private, no-cache",
+        content_type,
+    };
+    cacheable.respond(&headers, &|| {
+        let xml = Feed(app.templates.clone()).render(format, &head, &reports)?;
+        Ok(xml.into())
+    })
 }

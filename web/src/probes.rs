@@ -3,17 +3,25 @@
 use axum::Router;
 use axum::extract::State;
 use axum::http::HeaderMap;
-use axum::http::header::{ACCEPT, CONTENT_TYPE};
-use axum::response::IntoResponse;
-use axum::routing::get;
+use axum::response::Response;
 
-use crate::{App, Problem};
+use crate::endpoint::get;
+use crate::http::{accepts, respond_with};
+use crate::problem::Problem;
+use crate::site::App;
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 pub(crate) fn routes() -> Router<App> {
     Router::new()
-        .route("/healthz", get(async || "ok\n"))
+        .route("/healthz", get(alive))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
+}
+
+async fn alive() -> &'static str {
+    "ok\n"
 }
 
 async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
@@ -21,27 +29,13 @@ async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
     Ok("ready\n")
 }
 
-async fn metrics(State(app): State<App>, headers: HeaderMap) -> Result<impl IntoResponse, Problem> {
-    let text = app.broker.metrics().await?;
-    Ok(
-        match headers
-            .get(ACCEPT)
-            .and_then(|own| own.to_str().ok())
-            .is_some_and(|own| own.contains("openmetrics"))
-        {
-            true => (
-                [(
-                    CONTENT_TYPE,
-                    "application/openmetrics-text; version=1.0.0; charset=utf-8",
-                )],
-                text,
-            ),
-            false => (
-                [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
-                as_prometheus_text(&text),
-            ),
-        },
-    )
+async fn metrics(State(app): State<App>, headers: HeaderMap) -> Result<Response, Problem> {
+    let open_metrics = app.broker.metrics().await?;
+    if accepts(&headers, "application/openmetrics-text") {
+        return Ok(respond_with(OPEN_METRICS, open_metrics.into()));
+    }
+    let text = as_prometheus_text(&open_metrics);
+    Ok(respond_with(PROMETHEUS_TEXT, text.into()))
 }
 
 /// The samples are the same, but this format describes a counter under its name with `_total`.
@@ -49,7 +43,10 @@ fn as_prometheus_text(open_metrics: &str) -> String {
     let counters = open_metrics
         .lines()
         .filter_map(|line| line.strip_prefix("# TYPE ")?.strip_suffix(" counter"));
-    counters.fold(open_metrics.into(), |text, name| {
-        text.replace(&format!(" {name} "), &format!(" {name}_total "))
-    })
+
+    let mut text = open_metrics.to_owned();
+    for name in counters {
+        text = text.replace(&format!(" {name} "), &format!(" {name}_total "));
+    }
+    text
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use headers::{HeaderMapExt, RetryAfter};
 use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_broker::{Error, ErrorKind};
@@ -13,8 +14,8 @@ use xsieve_broker::{Error, ErrorKind};
 pub(crate) struct Problem {
     #[serde(rename = "type")]
     kind: &'static str,
-    pub title: &'static str,
-    pub status: u16,
+    title: &'static str,
+    status: u16,
     /// The cause.
     pub detail: String,
     #[serde(skip)]
@@ -22,26 +23,28 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
-    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        let title = status.canonical_reason().unwrap_or_default();
+    pub fn new(status: StatusCode, detail: String) -> Self {
         Self {
             kind: "about:blank",
-            title,
+            title: status.canonical_reason().unwrap_or_default(),
             status: status.as_u16(),
-            detail: detail.into(),
+            detail,
             retry_after: None,
         }
     }
 
-    /// Not logged, as there would be a line for each request.
+    pub fn not_found(detail: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, detail.into())
+    }
+
+    /// Overload is not logged, as there would be a line for each request.
     pub fn overloaded(cause: &str) -> Self {
-        Self {
-            retry_after: Some(Duration::from_secs(1)),
-            ..Self::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                format!("{cause}; try again"),
-            )
-        }
+        let mut problem = Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            format!("{cause}; try again"),
+        );
+        problem.retry_after = Some(Duration::from_secs(1));
+        problem
     }
 
     pub fn status(&self) -> StatusCode {
@@ -49,38 +52,42 @@ impl Problem {
     }
 }
 
+fn status_of(kind: ErrorKind) -> StatusCode {
+    match kind {
+        ErrorKind::Malformed => StatusCode::BAD_REQUEST,
+        ErrorKind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+        ErrorKind::Unauthenticated => StatusCode::UNAUTHORIZED,
+        ErrorKind::Forbidden => StatusCode::FORBIDDEN,
+        ErrorKind::NotFound => StatusCode::NOT_FOUND,
+        ErrorKind::Conflict => StatusCode::CONFLICT,
+        ErrorKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        ErrorKind::Throttled => StatusCode::TOO_MANY_REQUESTS,
+        ErrorKind::Outdated | ErrorKind::Unavailable | ErrorKind::Store => {
+            StatusCode::SERVICE_UNAVAILABLE
+        }
+        ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        let (status, retry_after) = match error.kind() {
-            ErrorKind::Malformed => (StatusCode::BAD_REQUEST, None),
-            ErrorKind::Invalid => (StatusCode::UNPROCESSABLE_ENTITY, None),
-            ErrorKind::Unauthenticated => (StatusCode::UNAUTHORIZED, None),
-            ErrorKind::Forbidden => (StatusCode::FORBIDDEN, None),
-            ErrorKind::NotFound => (StatusCode::NOT_FOUND, None),
-            ErrorKind::Conflict => (StatusCode::CONFLICT, None),
-            ErrorKind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, None),
-            ErrorKind::Throttled => (
-                StatusCode::TOO_MANY_REQUESTS,
-                error.retry_after().map(Duration::from),
-            ),
-            ErrorKind::Outdated | ErrorKind::Unavailable | ErrorKind::Store => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                Some(Duration::from_secs(2)),
-            ),
-            ErrorKind::Internal => (StatusCode::INTERNAL_SERVER_ERROR, None),
-        };
+        let status = status_of(error.kind());
         if status.is_server_error() {
             tracing::error!("{error}");
         }
+
         let detail = if error.is(ErrorKind::Internal) {
             "the broker failed; its log has the cause".into()
         } else {
             error.to_string()
         };
-        Self {
-            retry_after,
-            ..Self::new(status, detail)
-        }
+        let mut problem = Self::new(status, detail);
+        problem.retry_after = match status {
+            StatusCode::TOO_MANY_REQUESTS => error.retry_after().map(Duration::from),
+            StatusCode::SERVICE_UNAVAILABLE => Some(Duration::from_secs(2)),
+            _ => None,
+        };
+        problem
     }
 }
 
@@ -93,18 +100,21 @@ impl From<xsieve_templates::TemplateError> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let mut response = (self.status(), axum::Json(&self)).into_response();
+
         let headers = response.headers_mut();
         headers.insert(
             CONTENT_TYPE,
             HeaderValue::from_static("application/problem+json"),
         );
-        headers.extend(
-            self.retry_after
-                .map(|wait| (RETRY_AFTER, wait.as_secs().max(1).into())),
-        );
-        headers.extend(
-            (self.status == 401).then(|| (WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
-        );
+        if let Some(wait) = self.retry_after {
+            let whole_seconds = Duration::from_secs(wait.as_secs().max(1));
+            headers.typed_insert(RetryAfter::delay(whole_seconds));
+        }
+        if self.status() == StatusCode::UNAUTHORIZED {
+            headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+
+        // The web UI looks for this extension, to show the problem as a page.
         response.extensions_mut().insert(self);
         response
     }

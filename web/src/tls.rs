@@ -7,6 +7,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
+use rustls::server::danger::ClientCertVerifier;
 use rustls::{RootCertStore, ServerConfig};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
@@ -14,6 +15,8 @@ use tokio_rustls::server::TlsStream;
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
 use x509_cert::name::Name;
+
+use crate::client::ClientCertificate;
 
 /// Certificates and the key are in PEM.
 pub struct TlsSettings {
@@ -30,89 +33,33 @@ pub struct Tls {
     users: HashMap<String, String>,
 }
 
-/// From RFC 4514's `CN=Ada,O=Grid` or a grid-mapfile's `/O=Grid/CN=Ada`, in which a value can hold
-/// a slash.
-fn normal_subject(subject: &str) -> Option<String> {
-    let mut parts: Vec<String> = Vec::new();
-    for piece in subject
-        .strip_prefix('/')
-        .into_iter()
-        .flat_map(|rest| rest.split('/'))
-    {
-        let escaped: String = piece
-            .chars()
-            .flat_map(|c| {
-                ",+\"\\<>;"
-                    .contains(c)
-                    .then_some('\\')
-                    .into_iter()
-                    .chain([c])
-            })
-            .collect();
-        match parts.last_mut().filter(|_| !piece.contains('=')) {
-            Some(last) => last.extend(["/", &escaped]),
-            None => parts.push(escaped),
-        }
-    }
-    parts.reverse();
-    let written = if parts.is_empty() {
-        subject.into()
-    } else {
-        parts.join(",")
-    };
-    written.parse::<Name>().ok().map(|name| name.to_string())
-}
-
-fn certificates(pem: &str, field: &str) -> Result<Vec<CertificateDer<'static>>, String> {
-    let all = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>();
-    all.ok()
-        .filter(|all| !all.is_empty())
-        .ok_or(format!("{field} holds no certificate in PEM"))
-}
-
 impl Tls {
     pub fn new(settings: TlsSettings) -> Result<Self, String> {
-        let provider = CryptoProvider::get_default()
-            .ok_or("TLS is not set up")?
-            .clone();
-        let verifier = match &settings.client_ca {
-            None if !settings.users.is_empty() => {
-                return Err("users needs client_ca, which signs their certificates".into());
-            }
-            None => WebPkiClientVerifier::no_client_auth(),
-            Some(pem) => {
-                let mut roots = RootCertStore::empty();
-                roots.add_parsable_certificates(certificates(pem, "client_ca")?);
-                let verifier =
-                    WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone())
-                        .allow_unauthenticated()
-                        .build();
-                verifier.map_err(|error| format!("client_ca: {error}"))?
-            }
-        };
+        let provider = CryptoProvider::get_default().ok_or("TLS is not set up")?;
+        let verifier = client_verifier(&settings, provider)?;
         let key = PrivateKeyDer::from_pem_slice(settings.key.as_bytes())
             .map_err(|_| "key holds no key in PEM, or has a password")?;
-        let config = ServerConfig::builder_with_provider(provider)
+        let chain = read_certificates(&settings.certificate, "certificate")?;
+        let config = ServerConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
             .with_client_cert_verifier(verifier)
-            .with_single_cert(certificates(&settings.certificate, "certificate")?, key)
+            .with_single_cert(chain, key)
             .map_err(|error| format!("certificate and key cannot be used together: {error}"))?;
-        let user = |(subject, name): (String, String)| {
-            Ok((
-                normal_subject(&subject).ok_or(format!(
+
+        let mut users = HashMap::new();
+        for (subject, name) in settings.users {
+            let Some(normal) = normal_subject(&subject) else {
+                return Err(format!(
                     "users: {subject:?} is no subject, such as /O=Grid/CN=Ada"
-                ))?,
-                name,
-            ))
-        };
+                ));
+            };
+            users.insert(normal, name);
+        }
+
         Ok(Self {
             acceptor: Arc::new(config).into(),
-            users: settings
-                .users
-                .into_iter()
-                .map(user)
-                .collect::<Result<_, String>>()?,
+            users,
         })
     }
 
@@ -120,23 +67,86 @@ impl Tls {
         self.users.get(&normal_subject(subject)?).cloned()
     }
 
-    /// With the subject of the client's certificate and its user.
-    pub(crate) async fn accept(
-        &self,
-        stream: TcpStream,
-    ) -> std::io::Result<(TlsStream<TcpStream>, Option<(String, Option<String>)>)> {
-        let stream = self.acceptor.accept(stream).await?;
-        let own = stream
-            .get_ref()
-            .1
-            .peer_certificates()
-            .and_then(|chain| Certificate::from_der(chain.first()?).ok());
-        let subject = own.map(|own| own.tbs_certificate().subject().to_string());
-        Ok((
-            stream,
-            subject.map(|subject| (subject.clone(), self.users.get(&subject).cloned())),
-        ))
+    pub(crate) async fn accept(&self, stream: TcpStream) -> std::io::Result<TlsStream<TcpStream>> {
+        self.acceptor.accept(stream).await
     }
+
+    pub(crate) fn client_certificate(
+        &self,
+        stream: &TlsStream<TcpStream>,
+    ) -> Option<ClientCertificate> {
+        let (_, session) = stream.get_ref();
+        let leaf = session.peer_certificates()?.first()?;
+        let certificate = Certificate::from_der(leaf).ok()?;
+        let subject = certificate.tbs_certificate().subject().to_string();
+        let user = self.users.get(&subject).cloned();
+        Some(ClientCertificate { subject, user })
+    }
+}
+
+fn client_verifier(
+    settings: &TlsSettings,
+    provider: &Arc<CryptoProvider>,
+) -> Result<Arc<dyn ClientCertVerifier>, String> {
+    let Some(pem) = &settings.client_ca else {
+        if !settings.users.is_empty() {
+            return Err("users needs client_ca, which signs their certificates".into());
+        }
+        return Ok(WebPkiClientVerifier::no_client_auth());
+    };
+
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(read_certificates(pem, "client_ca")?);
+    WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone())
+        .allow_unauthenticated()
+        .build()
+        .map_err(|error| format!("client_ca: {error}"))
+}
+
+fn read_certificates(pem: &str, field: &str) -> Result<Vec<CertificateDer<'static>>, String> {
+    let parsed: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
+    match parsed {
+        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
+        _ => Err(format!("{field} holds no certificate in PEM")),
+    }
+}
+
+/// A subject is written as RFC 4514's `CN=Ada,O=Grid`, or as a grid-mapfile's `/O=Grid/CN=Ada`.
+fn normal_subject(subject: &str) -> Option<String> {
+    let rfc_4514 = match subject.strip_prefix('/') {
+        Some(attributes) => from_grid_mapfile(attributes),
+        None => subject.into(),
+    };
+    let name: Name = rfc_4514.parse().ok()?;
+    Some(name.to_string())
+}
+
+fn from_grid_mapfile(subject: &str) -> String {
+    let mut attributes: Vec<String> = Vec::new();
+    for piece in subject.split('/') {
+        // A value can hold a slash, as in `CN=host/ce.example.org`.
+        if !piece.contains('=')
+            && let Some(last) = attributes.last_mut()
+        {
+            last.push('/');
+            last.push_str(&escape_value(piece));
+        } else {
+            attributes.push(escape_value(piece));
+        }
+    }
+    attributes.reverse();
+    attributes.join(",")
+}
+
+fn escape_value(value: &str) -> String {
+    let mut escaped = String::new();
+    for character in value.chars() {
+        if r#",+"\<>;"#.contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }
 
 #[cfg(test)]

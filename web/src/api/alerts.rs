@@ -4,22 +4,24 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use xsieve_broker::{
     AckRequest, AlertFilter, AlertId, AlertInfo, Explanation, Page, Paging, Span, SubscriptionId,
 };
 
-use super::{Reply, ok};
-use crate::App;
-use crate::extract::{Json, Path, Query, User};
+use super::operation::{JsonReply, operations};
+use crate::credentials::ApiCaller;
+use crate::extract::{Json, Path, Query};
+use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(list_alerts))
-        .routes(routes!(read_alert))
-        .routes(routes!(explain_alert))
-        .routes(routes!(acknowledge, unacknowledge))
-        .routes(routes!(acknowledge_all))
+    operations![
+        list_alerts,
+        read_alert,
+        explain_alert,
+        acknowledge,
+        unacknowledge,
+        acknowledge_all
+    ]
 }
 
 /// Your alerts, newest first
@@ -30,11 +32,12 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 )]
 async fn list_alerts(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(filter): Query<AlertFilter>,
     Query(paging): Query<Paging>,
-) -> Reply<Page<AlertInfo>> {
-    ok(app.broker.alerts(&caller, &filter, &paging).await)
+) -> JsonReply<Page<AlertInfo>> {
+    let alerts = app.broker.alerts(&caller, &filter, &paging).await?;
+    Ok(Json(alerts))
 }
 
 /// One alert, with its event
@@ -45,10 +48,11 @@ async fn list_alerts(
 )]
 async fn read_alert(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<AlertId>,
-) -> Reply<AlertInfo> {
-    ok(app.broker.alert(&caller, id).await)
+) -> JsonReply<AlertInfo> {
+    let alert = app.broker.alert(&caller, id).await?;
+    Ok(Json(alert))
 }
 
 /// Why you were or were not told, and every delivery
@@ -59,10 +63,11 @@ async fn read_alert(
 )]
 async fn explain_alert(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<AlertId>,
-) -> Reply<Explanation> {
-    ok(app.broker.explain_alert(&caller, id).await)
+) -> JsonReply<Explanation> {
+    let explanation = app.broker.explain_alert(&caller, id).await?;
+    Ok(Json(explanation))
 }
 
 /// Acknowledge an alert, which stops its reminders and escalation
@@ -74,11 +79,12 @@ async fn explain_alert(
 )]
 async fn acknowledge(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<AlertId>,
     Json(request): Json<AckRequest>,
-) -> Reply<AlertInfo> {
-    ok(app.broker.acknowledge(&caller, id, Some(&request)).await)
+) -> JsonReply<AlertInfo> {
+    let alert = app.broker.acknowledge(&caller, id, Some(&request)).await?;
+    Ok(Json(alert))
 }
 
 /// Take an acknowledgement back
@@ -89,10 +95,11 @@ async fn acknowledge(
 )]
 async fn unacknowledge(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<AlertId>,
-) -> Reply<AlertInfo> {
-    ok(app.broker.acknowledge(&caller, id, None).await)
+) -> JsonReply<AlertInfo> {
+    let alert = app.broker.acknowledge(&caller, id, None).await?;
+    Ok(Json(alert))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -111,18 +118,19 @@ struct Acknowledged {
     acknowledged: u64,
 }
 
-/// Acknowledge all open alerts that fit a filter, given in the query as for the list, or in the body
+/// Acknowledge all open alerts that fit a filter, given in the query as for the list,
+/// or in the body
 #[utoipa::path(
     post, path = "/alerts/ack", tag = "Alerts", params(AlertFilter), request_body = AckAll,
     responses((status = 200, description = "Done", body = Acknowledged)),
 )]
 async fn acknowledge_all(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(query): Query<AlertFilter>,
     Query(paging): Query<Paging>,
     Json(body): Json<AckAll>,
-) -> Reply<Acknowledged> {
+) -> JsonReply<Acknowledged> {
     let filter = AlertFilter {
         subscription: body.subscription.or(query.subscription),
         view: body.view.or(query.view),
@@ -134,9 +142,9 @@ async fn acknowledge_all(
         comment: body.comment,
         expire_after: body.expire_after,
     };
-    ok(app
+    let acknowledged = app
         .broker
         .acknowledge_all(&caller, filter, paging.search, &request)
-        .await
-        .map(|acknowledged| Acknowledged { acknowledged }))
+        .await?;
+    Ok(Json(Acknowledged { acknowledged }))
 }

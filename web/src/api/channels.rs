@@ -1,21 +1,26 @@
 //! Channels.
 
 use axum::extract::State;
+use axum::http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use xsieve_broker::{ChannelId, ChannelInfo, ChannelSpec, DeliveryInfo, Page, Paging, Patch};
 
-use super::{Created, Done, Reply, created, done, ok};
-use crate::App;
-use crate::extract::{Json, Path, Query, User};
+use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
+use crate::credentials::ApiCaller;
+use crate::extract::{Json, Path, Query};
+use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(list_channels, create_channel))
-        .routes(routes!(read_channel, change_channel, delete_channel))
-        .routes(routes!(test_channel))
-        .routes(routes!(resend_confirmation))
-        .routes(routes!(rotate_secret))
+    operations![
+        list_channels,
+        create_channel,
+        read_channel,
+        change_channel,
+        delete_channel,
+        test_channel,
+        resend_confirmation,
+        rotate_secret
+    ]
 }
 
 /// Your channels
@@ -26,10 +31,11 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 )]
 async fn list_channels(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<ChannelInfo>> {
-    ok(app.broker.channels(&caller, &paging).await)
+) -> JsonReply<Page<ChannelInfo>> {
+    let channels = app.broker.channels(&caller, &paging).await?;
+    Ok(Json(channels))
 }
 
 /// Make a channel; an email or Jabber address is sent a link to confirm it
@@ -40,10 +46,11 @@ async fn list_channels(
 )]
 async fn create_channel(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(spec): Json<ChannelSpec>,
-) -> Created<ChannelInfo> {
-    created(app.broker.create_channel(&caller, spec).await)
+) -> CreatedReply<ChannelInfo> {
+    let channel = app.broker.create_channel(&caller, spec).await?;
+    Ok((StatusCode::CREATED, Json(channel)))
 }
 
 /// One channel
@@ -54,10 +61,11 @@ async fn create_channel(
 )]
 async fn read_channel(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
-) -> Reply<ChannelInfo> {
-    ok(app.broker.channel(&caller, id).await)
+) -> JsonReply<ChannelInfo> {
+    let channel = app.broker.channel(&caller, id).await?;
+    Ok(Json(channel))
 }
 
 /// Change a channel, disable it or enable it
@@ -69,11 +77,12 @@ async fn read_channel(
 )]
 async fn change_channel(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
     Json(patch): Json<Patch>,
-) -> Reply<ChannelInfo> {
-    ok(app.broker.change_channel(&caller, id, patch).await)
+) -> JsonReply<ChannelInfo> {
+    let channel = app.broker.change_channel(&caller, id, patch).await?;
+    Ok(Json(channel))
 }
 
 /// Delete a channel
@@ -84,10 +93,11 @@ async fn change_channel(
 )]
 async fn delete_channel(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
-) -> Done {
-    done(app.broker.delete_channel(&caller, id).await)
+) -> EmptyReply {
+    app.broker.delete_channel(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Send a test now, and say what came of it
@@ -98,10 +108,11 @@ async fn delete_channel(
 )]
 async fn test_channel(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
-) -> Reply<DeliveryInfo> {
-    ok(app.broker.test_channel(&caller, id).await)
+) -> JsonReply<DeliveryInfo> {
+    let delivery = app.broker.test_channel(&caller, id).await?;
+    Ok(Json(delivery))
 }
 
 /// Send the confirmation link again
@@ -112,10 +123,11 @@ async fn test_channel(
 )]
 async fn resend_confirmation(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
-) -> Done {
-    done(app.broker.resend_confirmation(&caller, id).await)
+) -> EmptyReply {
+    app.broker.resend_confirmation(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Replace a feed's link, or a webhook's secret; the old secret signs too for a day
@@ -126,8 +138,9 @@ async fn resend_confirmation(
 )]
 async fn rotate_secret(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
-) -> Reply<ChannelInfo> {
-    ok(app.broker.rotate_secret(&caller, id).await)
+) -> JsonReply<ChannelInfo> {
+    let channel = app.broker.rotate_secret(&caller, id).await?;
+    Ok(Json(channel))
 }

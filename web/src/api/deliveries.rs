@@ -4,33 +4,36 @@ use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::HeaderMap;
-use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use xsieve_broker::{
     ChannelId, DeliveryFilter, DeliveryId, DeliveryInfo, Page, Paging, ReplayFilter,
 };
 use xsieve_notifiers::Report;
 
-use super::{Reply, ok};
-use crate::extract::{Path, Query, User, bearer};
-use crate::{App, Problem};
+use super::operation::{JsonReply, operations};
+use crate::credentials::{ApiCaller, authenticate, require_bearer_token};
+use crate::extract::{Json, Path, Query};
+use crate::http::header_text;
+use crate::problem::Problem;
+use crate::site::App;
 
-/// Reports that another node made are not announced here.
-const LOOK_AGAIN: Duration = Duration::from_secs(2);
+/// Reports that another node made are not announced here, so a stream also polls.
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(list_deliveries))
-        .routes(routes!(read_delivery))
-        .routes(routes!(retry_delivery))
-        .routes(routes!(retry_failed))
-        .routes(routes!(read_report))
-        .routes(routes!(stream_reports))
+    operations![
+        list_deliveries,
+        read_delivery,
+        retry_delivery,
+        retry_failed,
+        read_report,
+        stream_reports
+    ]
 }
 
 /// The log of your deliveries and their attempts, newest first
@@ -41,11 +44,12 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 )]
 async fn list_deliveries(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(filter): Query<DeliveryFilter>,
     Query(paging): Query<Paging>,
-) -> Reply<Page<DeliveryInfo>> {
-    ok(app.broker.deliveries(&caller, &filter, &paging).await)
+) -> JsonReply<Page<DeliveryInfo>> {
+    let deliveries = app.broker.deliveries(&caller, &filter, &paging).await?;
+    Ok(Json(deliveries))
 }
 
 /// One delivery
@@ -56,10 +60,11 @@ async fn list_deliveries(
 )]
 async fn read_delivery(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<DeliveryId>,
-) -> Reply<DeliveryInfo> {
-    ok(app.broker.delivery(&caller, id).await)
+) -> JsonReply<DeliveryInfo> {
+    let delivery = app.broker.delivery(&caller, id).await?;
+    Ok(Json(delivery))
 }
 
 /// Send it again, under the same id
@@ -70,10 +75,11 @@ async fn read_delivery(
 )]
 async fn retry_delivery(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<DeliveryId>,
-) -> Reply<DeliveryInfo> {
-    ok(app.broker.retry_delivery(&caller, id).await)
+) -> JsonReply<DeliveryInfo> {
+    let delivery = app.broker.retry_delivery(&caller, id).await?;
+    Ok(Json(delivery))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -89,11 +95,11 @@ struct Replayed {
 )]
 async fn retry_failed(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(filter): Query<ReplayFilter>,
-) -> Reply<Replayed> {
-    let count = app.broker.retry_failed(&caller, &filter).await;
-    ok(count.map(|replayed| Replayed { replayed }))
+) -> JsonReply<Replayed> {
+    let replayed = app.broker.retry_failed(&caller, &filter).await?;
+    Ok(Json(Replayed { replayed }))
 }
 
 /// What a delivery says, as a webhook gets it
@@ -104,10 +110,11 @@ async fn retry_failed(
 )]
 async fn read_report(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<DeliveryId>,
-) -> Reply<Report> {
-    ok(app.broker.report(&caller, id).await)
+) -> JsonReply<Report> {
+    let report = app.broker.report(&caller, id).await?;
+    Ok(Json(report))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -121,53 +128,69 @@ struct OfChannel {
 /// Your reports as they are made, as server-sent events
 #[utoipa::path(
     get, path = "/reports/stream", tag = "Deliveries",
-    params(OfChannel, ("Last-Event-ID" = Option<String>, Header, description = "Resume after this report")),
-    responses((status = 200, description = "An event for each report", content_type = "text/event-stream", body = String)),
+    params(
+        OfChannel,
+        ("Last-Event-ID" = Option<String>, Header, description = "Resume after this report")
+    ),
+    responses((
+        status = 200, description = "An event for each report",
+        content_type = "text/event-stream", body = String
+    )),
 )]
 async fn stream_reports(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(OfChannel { channel }): Query<OfChannel>,
     headers: HeaderMap,
-) -> Result<impl IntoResponse, Problem> {
-    let last = headers
-        .get("last-event-id")
-        .and_then(|id| id.to_str().ok())
+) -> Result<Response, Problem> {
+    let last_seen = header_text(&headers, "last-event-id")
         .map(str::parse)
         .transpose()?;
-    let position = app.broker.report_position(&caller, last).await?;
-    let (stop, token) = (app.stop.clone(), bearer(&headers)?.to_owned());
-    let reports = stream::unfold(
-        (app, token, position),
-        move |(app, token, position)| async move {
-            let mut news = app.broker.news();
-            loop {
-                // The stream ends when its token is revoked.
-                let caller = app
-                    .broker
-                    .authenticate(&token)
-                    .await
-                    .ok()?
-                    .try_into()
-                    .ok()?;
-                if let Some((position, report)) = app
-                    .broker
-                    .next_report(&caller, channel, position)
-                    .await
-                    .ok()?
-                {
-                    return Some((
-                        Event::default().id(&report.id).json_data(&report),
-                        (app, token, position),
-                    ));
-                }
-                let _ = tokio::time::timeout(LOOK_AGAIN, news.changed()).await;
-            }
-        },
-    );
+    let position = app.broker.report_position(&caller, last_seen).await?;
+    let token = require_bearer_token(&headers)?;
+    let stopped = app.stop.clone().cancelled_owned();
+
+    let follower = ReportFollower {
+        app,
+        token,
+        channel,
+        position,
+    };
     let opening = stream::iter([Ok(Event::default().comment("connected"))]);
-    Ok(
-        Sse::new(opening.chain(reports).take_until(stop.cancelled_owned()))
-            .keep_alive(KeepAlive::default()),
-    )
+    let reports = stream::unfold(follower, ReportFollower::next_event);
+    let events = opening.chain(reports).take_until(stopped).boxed();
+    Ok(Sse::new(events)
+        .keep_alive(KeepAlive::default())
+        .into_response())
+}
+
+/// How far a stream has come in its user's reports.
+struct ReportFollower {
+    app: App,
+    token: String,
+    channel: Option<ChannelId>,
+    position: i64,
+}
+
+impl ReportFollower {
+    /// Waits for the next report. Any failure ends the stream, and the client resumes it.
+    async fn next_event(mut self) -> Option<(Result<Event, axum::Error>, Self)> {
+        let broker = &self.app.broker;
+        let mut news = broker.news();
+        loop {
+            // The token is checked each time, so that the stream ends when it is revoked.
+            let credential = authenticate(&self.app, &self.token).await.ok()?;
+            let caller = credential.try_into().ok()?;
+
+            let next = broker
+                .next_report(&caller, self.channel, self.position)
+                .await;
+            if let Some((position, report)) = next.ok()? {
+                self.position = position;
+                let event = Event::default().id(&report.id).json_data(&report);
+                return Some((event, self));
+            }
+            let _ = tokio::time::timeout(POLL_INTERVAL, news.changed()).await;
+        }
+    }
 }

@@ -1,8 +1,12 @@
 //! The REST API, and the OpenAPI document that is made from its handlers.
+//!
+//! The doc comments of handlers, parameters and bodies are that document's text.
 
 mod alerts;
 mod channels;
 mod deliveries;
+mod operation;
+mod publications;
 mod rgma;
 mod site;
 mod subscriptions;
@@ -14,121 +18,96 @@ use std::sync::LazyLock;
 
 use axum::Router;
 use axum::http::StatusCode;
-use axum::routing::get;
-pub(crate) use rgma::MAX_SQL_BYTES;
+use serde_json::Value;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, Paths, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
-use xsieve_broker::Page;
 
+use crate::endpoint::{Endpoint, get};
 use crate::extract::Json;
-use crate::{App, Problem};
-
-type Reply<T> = Result<Json<T>, Problem>;
-type Created<T> = Result<(StatusCode, Json<T>), Problem>;
-type Done = Result<StatusCode, Problem>;
-
-fn ok<T>(result: xsieve_broker::Result<T>) -> Reply<T> {
-    Ok(Json(result?))
-}
-
-fn whole<T>(items: Vec<T>) -> Page<T> {
-    Page { items, next: None }
-}
-
-fn created<T>(result: xsieve_broker::Result<T>) -> Created<T> {
-    Ok((StatusCode::CREATED, Json(result?)))
-}
-
-fn done(result: xsieve_broker::Result) -> Done {
-    Ok(result.map(|()| StatusCode::NO_CONTENT)?)
-}
-
-/// A body of any content type, for the client generators that know neither XML nor JSON Lines.
-#[derive(utoipa::ToSchema)]
-#[schema(value_type = String, format = Binary)]
-struct File(#[expect(dead_code, reason = "only its schema is used")] Vec<u8>);
+use crate::problem::Problem;
+use crate::site::App;
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "xsieve", description = "XPath subscriptions over monitoring data."),
-    // Relative to the document, so that it holds under any prefix.
+    // The server is relative to the document, so that it holds under any prefix.
     servers((url = ".")),
     security(("token" = [])),
     components(schemas(Problem))
 )]
-struct Description;
+struct DocumentHead;
 
-fn documented() -> (Router<App>, utoipa::openapi::OpenApi) {
-    let resources = [
-        users::routes(),
-        views::routes(),
-        channels::routes(),
-        subscriptions::routes(),
-        alerts::routes(),
-        deliveries::routes(),
-        rgma::routes(),
-        topics::routes(),
-        site::routes(),
-    ];
-    let (router, mut document) = resources
-        .into_iter()
-        .fold(
-            OpenApiRouter::with_openapi(Description::openapi()),
-            OpenApiRouter::merge,
-        )
-        .split_for_parts();
+pub(crate) fn routes() -> Router<App> {
+    Router::from(documented_routes())
+        .route("/openapi.json", get(serve_document))
+        .fallback(Endpoint::new(no_such_route))
+        .method_not_allowed_fallback(Endpoint::new(no_such_method))
+}
+
+pub(crate) fn openapi_document() -> &'static Value {
+    static DOCUMENT: LazyLock<Value> = LazyLock::new(make_document);
+    &DOCUMENT
+}
+
+fn documented_routes() -> OpenApiRouter<App> {
+    OpenApiRouter::with_openapi(DocumentHead::openapi())
+        .merge(users::routes())
+        .merge(views::routes())
+        .merge(publications::routes())
+        .merge(channels::routes())
+        .merge(subscriptions::routes())
+        .merge(alerts::routes())
+        .merge(deliveries::routes())
+        .merge(rgma::routes())
+        .merge(topics::routes())
+        .merge(site::routes())
+}
+
+fn make_document() -> Value {
+    let mut document = documented_routes().into_openapi();
+
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document
-        .components
-        .get_or_insert_default()
-        .add_security_scheme("token", bearer);
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("token", bearer);
+
+    describe_failures(&mut document.paths);
+    serde_json::json!(document)
+}
+
+/// Any operation can answer with a problem document.
+fn describe_failures(paths: &mut Paths) {
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
     let failure = ResponseBuilder::new()
         .description("What went wrong")
         .content("application/problem+json", problem)
         .build();
-    for item in document.paths.paths.values_mut() {
-        for operation in [
-            &mut item.get,
-            &mut item.put,
-            &mut item.post,
-            &mut item.patch,
-            &mut item.delete,
-        ]
-        .into_iter()
-        .flatten()
-        {
-            operation
-                .responses
-                .responses
-                .insert("default".into(), failure.clone().into());
+
+    for path in paths.paths.values_mut() {
+        let operations = [
+            &mut path.get,
+            &mut path.put,
+            &mut path.post,
+            &mut path.patch,
+            &mut path.delete,
+        ];
+        for operation in operations.into_iter().flatten() {
+            let responses = &mut operation.responses.responses;
+            responses.insert("default".into(), failure.clone().into());
         }
     }
-    (router, document)
 }
 
-pub(crate) fn description() -> &'static serde_json::Value {
-    static DOCUMENT: LazyLock<serde_json::Value> =
-        LazyLock::new(|| serde_json::json!(documented().1));
-    &DOCUMENT
+async fn serve_document() -> Json<&'static Value> {
+    Json(openapi_document())
 }
 
-pub(crate) fn routes() -> Router<App> {
-    documented()
-        .0
-        .route("/openapi.json", get(async || Json(description())))
-        .fallback(async || {
-            Problem::new(
-                StatusCode::NOT_FOUND,
-                "there is no such route; openapi.json lists them",
-            )
-        })
-        .method_not_allowed_fallback(async || {
-            Problem::new(
-                StatusCode::METHOD_NOT_ALLOWED,
-                "this route does not take that method",
-            )
-        })
+async fn no_such_route() -> Problem {
+    Problem::not_found("there is no such route; openapi.json lists them")
+}
+
+async fn no_such_method() -> Problem {
+    let cause = "this route does not take that method";
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, cause.into())
 }

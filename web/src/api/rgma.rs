@@ -1,32 +1,38 @@
 //! R-GMA's tables, producers and queries.
 
 use axum::extract::State;
+use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use xsieve_broker::{Paging, Patch};
 use xsieve_rgma::{
     Answer, Listing, ProducerFilter, ProducerInfo, ProducerSpec, Rows, Share, ShareRequest,
     SqlRequest, TableInfo, TableSpec,
 };
 
-use super::{Created, Done, Reply, created, done, ok};
-use crate::App;
-use crate::extract::{Json, LargeJson, Path, Query, User};
-
-pub(crate) const MAX_SQL_BYTES: usize = 16 << 20;
+use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
+use crate::credentials::ApiCaller;
+use crate::extract::{Json, LargeJson, Path, Query};
+use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(run_sql))
-        .routes(routes!(list_tables, create_table))
-        .routes(routes!(read_table, change_table, drop_table))
-        .routes(routes!(share_table))
-        .routes(routes!(list_producers, create_producer))
-        .routes(routes!(read_producer, change_producer, delete_producer))
-        .routes(routes!(insert_rows))
-        .routes(routes!(close_producer))
+    operations![
+        run_sql,
+        list_tables,
+        create_table,
+        read_table,
+        change_table,
+        drop_table,
+        share_table,
+        list_producers,
+        create_producer,
+        read_producer,
+        change_producer,
+        delete_producer,
+        insert_rows,
+        close_producer
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -50,10 +56,11 @@ struct Stored {
 )]
 async fn run_sql(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     LargeJson(request): LargeJson<SqlRequest>,
-) -> Reply<Answer> {
-    ok(app.rgma.run_sql(&caller, request).await)
+) -> JsonReply<Answer> {
+    let answer = app.rgma.run_sql(&caller, request).await?;
+    Ok(Json(answer))
 }
 
 /// The tables that you can read or write, here and on peers
@@ -64,11 +71,12 @@ async fn run_sql(
 )]
 async fn list_tables(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(reach): Query<Reach>,
     Query(paging): Query<Paging>,
-) -> Reply<Listing<TableInfo>> {
-    ok(app.rgma.tables(&caller, reach.local, &paging).await)
+) -> JsonReply<Listing<TableInfo>> {
+    let tables = app.rgma.tables(&caller, reach.local, &paging).await?;
+    Ok(Json(tables))
 }
 
 /// Make a table (publishers)
@@ -79,10 +87,11 @@ async fn list_tables(
 )]
 async fn create_table(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(spec): Json<TableSpec>,
-) -> Created<TableInfo> {
-    created(app.rgma.create_table(&caller, spec).await)
+) -> CreatedReply<TableInfo> {
+    let table = app.rgma.create_table(&caller, spec).await?;
+    Ok((StatusCode::CREATED, Json(table)))
 }
 
 /// One table
@@ -93,10 +102,11 @@ async fn create_table(
 )]
 async fn read_table(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
-) -> Reply<TableInfo> {
-    ok(app.rgma.table(&caller, &name).await)
+) -> JsonReply<TableInfo> {
+    let table = app.rgma.table(&caller, &name).await?;
+    Ok(Json(table))
 }
 
 /// Change a table's readers or writers
@@ -108,11 +118,12 @@ async fn read_table(
 )]
 async fn change_table(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
     Json(patch): Json<Patch>,
-) -> Reply<TableInfo> {
-    ok(app.rgma.change_table(&caller, &name, patch).await)
+) -> JsonReply<TableInfo> {
+    let table = app.rgma.change_table(&caller, &name, patch).await?;
+    Ok(Json(table))
 }
 
 /// Drop a table, with every producer's rows in it
@@ -121,8 +132,13 @@ async fn change_table(
     params(("name" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn drop_table(State(app): State<App>, User(caller): User, Path(name): Path<String>) -> Done {
-    done(app.rgma.drop_table(&caller, &name).await)
+async fn drop_table(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Path(name): Path<String>,
+) -> EmptyReply {
+    app.rgma.drop_table(&caller, &name).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// This server's rows of a table, as another xsieve's mediator asks for them
@@ -134,11 +150,12 @@ async fn drop_table(State(app): State<App>, User(caller): User, Path(name): Path
 )]
 async fn share_table(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
     LargeJson(request): LargeJson<ShareRequest>,
-) -> Reply<Share> {
-    ok(app.rgma.share(&caller, &name, request).await)
+) -> JsonReply<Share> {
+    let share = app.rgma.share(&caller, &name, request).await?;
+    Ok(Json(share))
 }
 
 /// The registry: the producers that you may know of, here and on peers
@@ -149,11 +166,12 @@ async fn share_table(
 )]
 async fn list_producers(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(filter): Query<ProducerFilter>,
     Query(paging): Query<Paging>,
-) -> Reply<Listing<ProducerInfo>> {
-    ok(app.rgma.producers(&caller, &filter, &paging).await)
+) -> JsonReply<Listing<ProducerInfo>> {
+    let producers = app.rgma.producers(&caller, &filter, &paging).await?;
+    Ok(Json(producers))
 }
 
 /// Register a producer or an archiver
@@ -164,10 +182,11 @@ async fn list_producers(
 )]
 async fn create_producer(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(spec): Json<ProducerSpec>,
-) -> Created<ProducerInfo> {
-    created(app.rgma.create_producer(&caller, spec).await)
+) -> CreatedReply<ProducerInfo> {
+    let producer = app.rgma.create_producer(&caller, spec).await?;
+    Ok((StatusCode::CREATED, Json(producer)))
 }
 
 /// One producer
@@ -178,10 +197,11 @@ async fn create_producer(
 )]
 async fn read_producer(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<String>,
-) -> Reply<ProducerInfo> {
-    ok(app.rgma.producer(&caller, &id).await)
+) -> JsonReply<ProducerInfo> {
+    let producer = app.rgma.producer(&caller, &id).await?;
+    Ok(Json(producer))
 }
 
 /// Renew a producer's registration, and change its buffer, ttl, visible_to or readers
@@ -193,11 +213,12 @@ async fn read_producer(
 )]
 async fn change_producer(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<String>,
     Json(patch): Json<Patch>,
-) -> Reply<ProducerInfo> {
-    ok(app.rgma.change_producer(&caller, &id, patch).await)
+) -> JsonReply<ProducerInfo> {
+    let producer = app.rgma.change_producer(&caller, &id, patch).await?;
+    Ok(Json(producer))
 }
 
 /// Delete a producer and its rows
@@ -208,10 +229,11 @@ async fn change_producer(
 )]
 async fn delete_producer(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<String>,
-) -> Done {
-    done(app.rgma.delete_producer(&caller, &id).await)
+) -> EmptyReply {
+    app.rgma.delete_producer(&caller, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Publish rows, all or none; the reply comes once they are on disk
@@ -223,15 +245,12 @@ async fn delete_producer(
 )]
 async fn insert_rows(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<String>,
     LargeJson(rows): LargeJson<Rows>,
-) -> Reply<Stored> {
-    ok(app
-        .rgma
-        .insert(&caller, &id, rows)
-        .await
-        .map(|rows| Stored { rows }))
+) -> JsonReply<Stored> {
+    let rows = app.rgma.insert(&caller, &id, rows).await?;
+    Ok(Json(Stored { rows }))
 }
 
 /// Close a producer; its rows stay for as long as it asked
@@ -242,8 +261,9 @@ async fn insert_rows(
 )]
 async fn close_producer(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<String>,
-) -> Done {
-    done(app.rgma.close_producer(&caller, &id).await)
+) -> EmptyReply {
+    app.rgma.close_producer(&caller, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

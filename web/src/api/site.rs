@@ -2,21 +2,17 @@
 
 use axum::extract::State;
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use xsieve_broker::{AuditEntry, Health, LinkInfo, NodeInfo, Page, Paging};
 
-use super::{Reply, ok, whole};
-use crate::App;
-use crate::extract::{Path, Query, User};
+use super::operation::{JsonReply, operations, single_page};
+use crate::credentials::ApiCaller;
+use crate::extract::{Json, Path, Query};
+use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(health))
-        .routes(routes!(list_nodes))
-        .routes(routes!(list_links))
-        .routes(routes!(cut_link))
-        .routes(routes!(join_link))
-        .routes(routes!(audit_log))
+    operations![
+        health, list_nodes, list_links, cut_link, join_link, audit_log
+    ]
 }
 
 /// The state of every source, scope and channel
@@ -24,8 +20,9 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     get, path = "/health", tag = "Views",
     responses((status = 200, description = "Done", body = Page<Health>)),
 )]
-async fn health(State(app): State<App>, User(caller): User) -> Reply<Page<Health>> {
-    ok(app.broker.health(&caller).await.map(whole))
+async fn health(State(app): State<App>, ApiCaller(caller): ApiCaller) -> JsonReply<Page<Health>> {
+    let health = app.broker.health(&caller).await?;
+    Ok(Json(single_page(health)))
 }
 
 /// The running brokers
@@ -33,8 +30,12 @@ async fn health(State(app): State<App>, User(caller): User) -> Reply<Page<Health
     get, path = "/nodes", tag = "Administration",
     responses((status = 200, description = "Done", body = Page<NodeInfo>)),
 )]
-async fn list_nodes(State(app): State<App>, User(caller): User) -> Reply<Page<NodeInfo>> {
-    ok(app.broker.nodes(&caller).await.map(whole))
+async fn list_nodes(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+) -> JsonReply<Page<NodeInfo>> {
+    let nodes = app.broker.nodes(&caller).await?;
+    Ok(Json(single_page(nodes)))
 }
 
 /// The exports to other sites, and the imports from them
@@ -42,8 +43,12 @@ async fn list_nodes(State(app): State<App>, User(caller): User) -> Reply<Page<No
     get, path = "/links", tag = "Administration",
     responses((status = 200, description = "Done", body = Page<LinkInfo>)),
 )]
-async fn list_links(State(app): State<App>, User(caller): User) -> Reply<Page<LinkInfo>> {
-    ok(app.broker.links(&caller).await.map(whole))
+async fn list_links(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+) -> JsonReply<Page<LinkInfo>> {
+    let links = app.broker.links(&caller).await?;
+    Ok(Json(single_page(links)))
 }
 
 /// Let nothing more cross a link
@@ -54,10 +59,11 @@ async fn list_links(State(app): State<App>, User(caller): User) -> Reply<Page<Li
 )]
 async fn cut_link(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
-) -> Reply<LinkInfo> {
-    ok(app.broker.cut_link(&caller, &name, true).await)
+) -> JsonReply<LinkInfo> {
+    let link = app.broker.cut_link(&caller, &name, true).await?;
+    Ok(Json(link))
 }
 
 /// Let a link that was cut catch up
@@ -68,10 +74,11 @@ async fn cut_link(
 )]
 async fn join_link(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
-) -> Reply<LinkInfo> {
-    ok(app.broker.cut_link(&caller, &name, false).await)
+) -> JsonReply<LinkInfo> {
+    let link = app.broker.cut_link(&caller, &name, false).await?;
+    Ok(Json(link))
 }
 
 /// Administrative acts, newest first
@@ -82,8 +89,9 @@ async fn join_link(
 )]
 async fn audit_log(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<AuditEntry>> {
-    ok(app.broker.audit_log(&caller, &paging).await)
+) -> JsonReply<Page<AuditEntry>> {
+    let entries = app.broker.audit_log(&caller, &paging).await?;
+    Ok(Json(entries))
 }

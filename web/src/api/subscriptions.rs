@@ -2,35 +2,43 @@
 
 use axum::body::Body;
 use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use xsieve_broker::{
-    Explanation, Page, Paging, Patch, SilenceId, SilenceInfo, SilenceSpec, SubscriptionId,
+    Error, Explanation, Page, Paging, Patch, SilenceId, SilenceInfo, SilenceSpec, SubscriptionId,
     SubscriptionInfo, SubscriptionSpec,
 };
 
-use super::{Created, Done, Reply, created, done, ok};
-use crate::App;
-use crate::extract::{Json, Path, Query, User, read_body};
+use super::operation::{AnyFile, CreatedReply, EmptyReply, JsonReply, operations};
+use crate::body::{read_body, text_of};
+use crate::credentials::ApiCaller;
+use crate::extract::{Json, Path, Query};
+use crate::http::respond_with;
+use crate::problem::Problem;
+use crate::site::App;
 
-/// Room for a million subscriptions.
+/// This leaves room for a million subscriptions.
 const MAX_IMPORT_BYTES: usize = 512 << 20;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(list_subscriptions, create_subscription))
-        .routes(routes!(
-            read_subscription,
-            change_subscription,
-            delete_subscription
-        ))
-        .routes(routes!(explain_subscription))
-        .routes(routes!(list_silences, create_silence))
-        .routes(routes!(read_silence, change_silence, delete_silence))
-        .routes(routes!(import_subscriptions))
-        .routes(routes!(export_subscriptions))
+    operations![
+        list_subscriptions,
+        create_subscription,
+        read_subscription,
+        change_subscription,
+        delete_subscription,
+        explain_subscription,
+        list_silences,
+        create_silence,
+        read_silence,
+        change_silence,
+        delete_silence,
+        import_subscriptions,
+        export_subscriptions
+    ]
 }
 
 /// Your subscriptions and your teams'
@@ -41,10 +49,11 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 )]
 async fn list_subscriptions(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<SubscriptionInfo>> {
-    ok(app.broker.subscriptions(&caller, &paging).await)
+) -> JsonReply<Page<SubscriptionInfo>> {
+    let subscriptions = app.broker.subscriptions(&caller, &paging).await?;
+    Ok(Json(subscriptions))
 }
 
 /// Subscribe; it is evaluated at once on the current data
@@ -55,10 +64,11 @@ async fn list_subscriptions(
 )]
 async fn create_subscription(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(spec): Json<SubscriptionSpec>,
-) -> Created<SubscriptionInfo> {
-    created(app.broker.create_subscription(&caller, spec).await)
+) -> CreatedReply<SubscriptionInfo> {
+    let subscription = app.broker.create_subscription(&caller, spec).await?;
+    Ok((StatusCode::CREATED, Json(subscription)))
 }
 
 /// One subscription
@@ -69,10 +79,11 @@ async fn create_subscription(
 )]
 async fn read_subscription(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<SubscriptionId>,
-) -> Reply<SubscriptionInfo> {
-    ok(app.broker.subscription(&caller, id).await)
+) -> JsonReply<SubscriptionInfo> {
+    let subscription = app.broker.subscription(&caller, id).await?;
+    Ok(Json(subscription))
 }
 
 /// Change some fields; alerts that still match stay open
@@ -84,11 +95,12 @@ async fn read_subscription(
 )]
 async fn change_subscription(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<SubscriptionId>,
     Json(patch): Json<Patch>,
-) -> Reply<SubscriptionInfo> {
-    ok(app.broker.change_subscription(&caller, id, patch).await)
+) -> JsonReply<SubscriptionInfo> {
+    let subscription = app.broker.change_subscription(&caller, id, patch).await?;
+    Ok(Json(subscription))
 }
 
 /// Delete a subscription; its alerts are cancelled
@@ -99,10 +111,11 @@ async fn change_subscription(
 )]
 async fn delete_subscription(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<SubscriptionId>,
-) -> Done {
-    done(app.broker.delete_subscription(&caller, id).await)
+) -> EmptyReply {
+    app.broker.delete_subscription(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Why you were or were not told of its newest alert
@@ -113,11 +126,12 @@ async fn delete_subscription(
 )]
 async fn explain_subscription(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<SubscriptionId>,
-    Query(of): Query<OfKey>,
-) -> Reply<Explanation> {
-    ok(app.broker.explain_subscription(&caller, id, of.key).await)
+    Query(OfKey { key }): Query<OfKey>,
+) -> JsonReply<Explanation> {
+    let explanation = app.broker.explain_subscription(&caller, id, key).await?;
+    Ok(Json(explanation))
 }
 
 /// Your silences that have not ended
@@ -128,10 +142,11 @@ async fn explain_subscription(
 )]
 async fn list_silences(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<SilenceInfo>> {
-    ok(app.broker.silences(&caller, &paging).await)
+) -> JsonReply<Page<SilenceInfo>> {
+    let silences = app.broker.silences(&caller, &paging).await?;
+    Ok(Json(silences))
 }
 
 /// Silence some of your alerts for a period
@@ -142,15 +157,14 @@ async fn list_silences(
 )]
 async fn create_silence(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(spec): Json<SilenceSpec>,
-) -> Created<SilenceInfo> {
-    created(
-        app.broker
-            .create_silences(&caller, vec![spec])
-            .await
-            .map(|mut made| made.remove(0)),
-    )
+) -> CreatedReply<SilenceInfo> {
+    let mut silences = app.broker.create_silences(&caller, vec![spec]).await?;
+    let silence = silences
+        .pop()
+        .ok_or_else(|| Error::internal("no silence was made"))?;
+    Ok((StatusCode::CREATED, Json(silence)))
 }
 
 /// One silence
@@ -161,10 +175,11 @@ async fn create_silence(
 )]
 async fn read_silence(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<SilenceId>,
-) -> Reply<SilenceInfo> {
-    ok(app.broker.silence(&caller, id).await)
+) -> JsonReply<SilenceInfo> {
+    let silence = app.broker.silence(&caller, id).await?;
+    Ok(Json(silence))
 }
 
 /// Change a silence
@@ -176,11 +191,12 @@ async fn read_silence(
 )]
 async fn change_silence(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<SilenceId>,
     Json(patch): Json<Patch>,
-) -> Reply<SilenceInfo> {
-    ok(app.broker.change_silence(&caller, id, patch).await)
+) -> JsonReply<SilenceInfo> {
+    let silence = app.broker.change_silence(&caller, id, patch).await?;
+    Ok(Json(silence))
 }
 
 /// End a silence now
@@ -191,10 +207,11 @@ async fn change_silence(
 )]
 async fn delete_silence(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<SilenceId>,
-) -> Done {
-    done(app.broker.delete_silence(&caller, id).await)
+) -> EmptyReply {
+    app.broker.delete_silence(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -211,33 +228,34 @@ struct Imported {
 /// Make many subscriptions, one a line, all or nothing
 #[utoipa::path(
     post, path = "/subscriptions/import", tag = "Subscriptions",
-    request_body(content((inline(super::File) = "application/octet-stream"), (String = "application/jsonl"))),
+    request_body(content(
+        (inline(AnyFile) = "application/octet-stream"),
+        (String = "application/jsonl")
+    )),
     responses((status = 200, description = "Done", body = Imported)),
 )]
 async fn import_subscriptions(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     body: Body,
-) -> Reply<Imported> {
-    let lines = crate::extract::text_of(&read_body(body, MAX_IMPORT_BYTES).await?)?;
-    ok(app
-        .broker
-        .import_subscriptions(&caller, lines)
-        .await
-        .map(|created| Imported { created }))
+) -> JsonReply<Imported> {
+    let bytes = read_body(body, MAX_IMPORT_BYTES).await?;
+    let lines = text_of(&bytes)?;
+    let created = app.broker.import_subscriptions(&caller, lines).await?;
+    Ok(Json(Imported { created }))
 }
 
 /// Your subscriptions as JSON Lines, which an import takes here or on another broker
 #[utoipa::path(
     get, path = "/subscriptions/export", tag = "Subscriptions",
-    responses((status = 200, description = "Done", body = String, content_type = "application/jsonl")),
+    responses(
+        (status = 200, description = "Done", body = String, content_type = "application/jsonl")
+    ),
 )]
 async fn export_subscriptions(
     State(app): State<App>,
-    User(caller): User,
-) -> Result<impl axum::response::IntoResponse, crate::Problem> {
-    Ok((
-        [("content-type", "application/jsonl")],
-        app.broker.export_subscriptions(&caller).await?,
-    ))
+    ApiCaller(caller): ApiCaller,
+) -> Result<Response, Problem> {
+    let lines = app.broker.export_subscriptions(&caller).await?;
+    Ok(respond_with("application/jsonl", lines.into()))
 }

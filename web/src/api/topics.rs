@@ -1,21 +1,25 @@
 //! WS-Notification's topics and publishers, and any view's message log.
 
 use axum::extract::State;
+use axum::http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use xsieve_broker::{HistoryItem, Page, Paging, ViewPathInfo};
 use xsieve_wsn::{PublisherInfo, PublisherSpec};
 
-use super::{Created, Done, Reply, created, done, ok};
-use crate::App;
-use crate::extract::{Json, Path, Query, User};
+use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
+use crate::credentials::ApiCaller;
+use crate::extract::{Json, Path, Query};
+use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(list_topics))
-        .routes(routes!(list_history))
-        .routes(routes!(list_publishers, create_publisher))
-        .routes(routes!(read_publisher, delete_publisher))
+    operations![
+        list_topics,
+        list_history,
+        list_publishers,
+        create_publisher,
+        read_publisher,
+        delete_publisher
+    ]
 }
 
 /// The views that you can read or write, as topics
@@ -26,10 +30,11 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 )]
 async fn list_topics(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<ViewPathInfo>> {
-    ok(app.broker.view_paths(&caller, &paging).await)
+) -> JsonReply<Page<ViewPathInfo>> {
+    let topics = app.broker.view_paths(&caller, &paging).await?;
+    Ok(Json(topics))
 }
 
 /// A view's publications, newest first
@@ -40,11 +45,12 @@ async fn list_topics(
 )]
 async fn list_history(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
     Query(paging): Query<Paging>,
-) -> Reply<Page<HistoryItem>> {
-    ok(app.broker.history(&caller, &name, &paging).await)
+) -> JsonReply<Page<HistoryItem>> {
+    let history = app.broker.history(&caller, &name, &paging).await?;
+    Ok(Json(history))
 }
 
 /// The registered publishers of the topics that you can read
@@ -55,10 +61,11 @@ async fn list_history(
 )]
 async fn list_publishers(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<PublisherInfo>> {
-    ok(app.wsn.publishers(&caller, &paging).await)
+) -> JsonReply<Page<PublisherInfo>> {
+    let publishers = app.wsn.publishers(&caller, &paging).await?;
+    Ok(Json(publishers))
 }
 
 /// Register a publisher
@@ -69,10 +76,11 @@ async fn list_publishers(
 )]
 async fn create_publisher(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(spec): Json<PublisherSpec>,
-) -> Created<PublisherInfo> {
-    created(app.wsn.create_publisher(&caller, spec).await)
+) -> CreatedReply<PublisherInfo> {
+    let publisher = app.wsn.create_publisher(&caller, spec).await?;
+    Ok((StatusCode::CREATED, Json(publisher)))
 }
 
 /// One registration
@@ -83,10 +91,11 @@ async fn create_publisher(
 )]
 async fn read_publisher(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<String>,
-) -> Reply<PublisherInfo> {
-    ok(app.wsn.publisher(&caller, &id).await)
+) -> JsonReply<PublisherInfo> {
+    let publisher = app.wsn.publisher(&caller, &id).await?;
+    Ok(Json(publisher))
 }
 
 /// End a registration
@@ -97,8 +106,9 @@ async fn read_publisher(
 )]
 async fn delete_publisher(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<String>,
-) -> Done {
-    done(app.wsn.delete_publisher(&caller, &id).await)
+) -> EmptyReply {
+    app.wsn.delete_publisher(&caller, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

@@ -1,35 +1,49 @@
 //! Users, tokens and teams.
 
 use axum::extract::State;
+use axum::http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 use xsieve_broker::{
     Invitation, InvitationInfo, NewTeam, NewUser, Page, Paging, Patch, TeamInfo, TeamSpec, TokenId,
     TokenInfo, TokenSpec, UserChange, UserId, UserInfo,
 };
 
-use super::{Created, Done, Reply, created, done, ok};
-use crate::App;
-use crate::extract::{Json, Path, Query, User};
+use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
+use crate::credentials::ApiCaller;
+use crate::extract::{Json, Path, Query};
+use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(me, change_me))
-        .routes(routes!(list_tokens, create_token))
-        .routes(routes!(revoke_token))
-        .routes(routes!(list_users, create_user))
-        .routes(routes!(read_user, change_user, delete_user))
-        .routes(routes!(reset_password))
-        .routes(routes!(list_invitations, invite))
-        .routes(routes!(withdraw_invitation))
-        .routes(routes!(list_teams, create_team))
-        .routes(routes!(read_team, put_team, delete_team))
+    operations![
+        me,
+        change_me,
+        list_tokens,
+        create_token,
+        revoke_token,
+        list_users,
+        create_user,
+        read_user,
+        change_user,
+        delete_user,
+        reset_password,
+        list_invitations,
+        invite,
+        withdraw_invitation,
+        list_teams,
+        create_team,
+        read_team,
+        put_team,
+        delete_team
+    ]
 }
 
 /// Your account and profile
-#[utoipa::path(get, path = "/me", tag = "Users", responses((status = 200, description = "Done", body = UserInfo)))]
-async fn me(User(caller): User) -> Reply<UserInfo> {
-    ok(Ok(caller.info()))
+#[utoipa::path(
+    get, path = "/me", tag = "Users",
+    responses((status = 200, description = "Done", body = UserInfo)),
+)]
+async fn me(ApiCaller(caller): ApiCaller) -> Json<UserInfo> {
+    Json(caller.info())
 }
 
 /// Change your `interval`, `schedule`, `timezone`, `quiet_hours` or `list_open`
@@ -40,10 +54,11 @@ async fn me(User(caller): User) -> Reply<UserInfo> {
 )]
 async fn change_me(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(patch): Json<Patch>,
-) -> Reply<UserInfo> {
-    ok(app.broker.change_profile(&caller, patch).await)
+) -> JsonReply<UserInfo> {
+    let user = app.broker.change_profile(&caller, patch).await?;
+    Ok(Json(user))
 }
 
 /// Your API tokens
@@ -54,10 +69,11 @@ async fn change_me(
 )]
 async fn list_tokens(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<TokenInfo>> {
-    ok(app.broker.tokens(&caller, &paging).await)
+) -> JsonReply<Page<TokenInfo>> {
+    let tokens = app.broker.tokens(&caller, &paging).await?;
+    Ok(Json(tokens))
 }
 
 /// Make an API token; with `view` or `scope`, one that can only publish there
@@ -68,10 +84,11 @@ async fn list_tokens(
 )]
 async fn create_token(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(spec): Json<TokenSpec>,
-) -> Created<TokenInfo> {
-    created(app.broker.create_token(&caller, spec).await)
+) -> CreatedReply<TokenInfo> {
+    let token = app.broker.create_token(&caller, spec).await?;
+    Ok((StatusCode::CREATED, Json(token)))
 }
 
 /// Revoke a token
@@ -80,8 +97,13 @@ async fn create_token(
     params(("id" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn revoke_token(State(app): State<App>, User(caller): User, Path(id): Path<TokenId>) -> Done {
-    done(app.broker.revoke_token(&caller, id).await)
+async fn revoke_token(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Path(id): Path<TokenId>,
+) -> EmptyReply {
+    app.broker.revoke_token(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// All users (administrators)
@@ -92,10 +114,11 @@ async fn revoke_token(State(app): State<App>, User(caller): User, Path(id): Path
 )]
 async fn list_users(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<UserInfo>> {
-    ok(app.broker.users(&caller, &paging).await)
+) -> JsonReply<Page<UserInfo>> {
+    let users = app.broker.users(&caller, &paging).await?;
+    Ok(Json(users))
 }
 
 /// Make a user, with a first token (administrators)
@@ -106,10 +129,11 @@ async fn list_users(
 )]
 async fn create_user(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(user): Json<NewUser>,
-) -> Created<UserInfo> {
-    created(app.broker.create_user(&caller, user).await)
+) -> CreatedReply<UserInfo> {
+    let user = app.broker.create_user(&caller, user).await?;
+    Ok((StatusCode::CREATED, Json(user)))
 }
 
 /// One user (administrators)
@@ -120,10 +144,11 @@ async fn create_user(
 )]
 async fn read_user(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<UserId>,
-) -> Reply<UserInfo> {
-    ok(app.broker.user(&caller, id).await)
+) -> JsonReply<UserInfo> {
+    let user = app.broker.user(&caller, id).await?;
+    Ok(Json(user))
 }
 
 /// Change a user's role (administrators)
@@ -135,11 +160,12 @@ async fn read_user(
 )]
 async fn change_user(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<UserId>,
     Json(change): Json<UserChange>,
-) -> Reply<UserInfo> {
-    ok(app.broker.change_user(&caller, id, change).await)
+) -> JsonReply<UserInfo> {
+    let user = app.broker.change_user(&caller, id, change).await?;
+    Ok(Json(user))
 }
 
 /// Delete a user, with their subscriptions and channels (administrators)
@@ -148,8 +174,13 @@ async fn change_user(
     params(("id" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn delete_user(State(app): State<App>, User(caller): User, Path(id): Path<UserId>) -> Done {
-    done(app.broker.delete_user(&caller, id).await)
+async fn delete_user(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Path(id): Path<UserId>,
+) -> EmptyReply {
+    app.broker.delete_user(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// A link with which a user chooses a password (administrators)
@@ -160,10 +191,11 @@ async fn delete_user(State(app): State<App>, User(caller): User, Path(id): Path<
 )]
 async fn reset_password(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<UserId>,
-) -> Created<Invitation> {
-    created(app.broker.reset_link(&caller, id).await)
+) -> CreatedReply<Invitation> {
+    let invitation = app.broker.reset_link(&caller, id).await?;
+    Ok((StatusCode::CREATED, Json(invitation)))
 }
 
 /// A link with which someone makes an account with this role (administrators)
@@ -174,10 +206,11 @@ async fn reset_password(
 )]
 async fn invite(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(change): Json<UserChange>,
-) -> Created<Invitation> {
-    created(app.broker.invite(&caller, change.role).await)
+) -> CreatedReply<Invitation> {
+    let invitation = app.broker.invite(&caller, change.role).await?;
+    Ok((StatusCode::CREATED, Json(invitation)))
 }
 
 /// The invitations and password links that still work (administrators)
@@ -188,10 +221,11 @@ async fn invite(
 )]
 async fn list_invitations(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<InvitationInfo>> {
-    ok(app.broker.invitations(&caller, &paging).await)
+) -> JsonReply<Page<InvitationInfo>> {
+    let invitations = app.broker.invitations(&caller, &paging).await?;
+    Ok(Json(invitations))
 }
 
 /// Withdraw an invitation or a password link (administrators)
@@ -202,10 +236,11 @@ async fn list_invitations(
 )]
 async fn withdraw_invitation(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(id): Path<TokenId>,
-) -> Done {
-    done(app.broker.withdraw_invitation(&caller, id).await)
+) -> EmptyReply {
+    app.broker.withdraw_invitation(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Your teams; for an administrator, all
@@ -216,10 +251,11 @@ async fn withdraw_invitation(
 )]
 async fn list_teams(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<TeamInfo>> {
-    ok(app.broker.teams(&caller, &paging).await)
+) -> JsonReply<Page<TeamInfo>> {
+    let teams = app.broker.teams(&caller, &paging).await?;
+    Ok(Json(teams))
 }
 
 /// Make a team, unless its name is in use (administrators)
@@ -230,10 +266,11 @@ async fn list_teams(
 )]
 async fn create_team(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Json(team): Json<NewTeam>,
-) -> Created<TeamInfo> {
-    created(app.broker.create_team(&caller, team).await)
+) -> CreatedReply<TeamInfo> {
+    let team = app.broker.create_team(&caller, team).await?;
+    Ok((StatusCode::CREATED, Json(team)))
 }
 
 /// One team
@@ -244,10 +281,11 @@ async fn create_team(
 )]
 async fn read_team(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
-) -> Reply<TeamInfo> {
-    ok(app.broker.team(&caller, &name).await)
+) -> JsonReply<TeamInfo> {
+    let team = app.broker.team(&caller, &name).await?;
+    Ok(Json(team))
 }
 
 /// Make a team, or replace its members (administrators)
@@ -259,11 +297,12 @@ async fn read_team(
 )]
 async fn put_team(
     State(app): State<App>,
-    User(caller): User,
+    ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
     Json(spec): Json<TeamSpec>,
-) -> Reply<TeamInfo> {
-    ok(app.broker.put_team(&caller, &name, spec).await)
+) -> JsonReply<TeamInfo> {
+    let team = app.broker.put_team(&caller, &name, spec).await?;
+    Ok(Json(team))
 }
 
 /// Delete a team, with its subscriptions (administrators)
@@ -272,6 +311,11 @@ async fn put_team(
     params(("name" = String, Path)),
     responses((status = 204, description = "Done")),
 )]
-async fn delete_team(State(app): State<App>, User(caller): User, Path(name): Path<String>) -> Done {
-    done(app.broker.delete_team(&caller, &name).await)
+async fn delete_team(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Path(name): Path<String>,
+) -> EmptyReply {
+    app.broker.delete_team(&caller, &name).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use xsieve_broker::{Admission, Error, NewAccount};
 
 use super::{Form, Page, Registration, Visit};
-use crate::App;
 use crate::extract::Path;
+use crate::site::App;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()

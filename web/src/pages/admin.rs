@@ -8,8 +8,8 @@ use xsieve_broker::{Caller, Error, NewTeam, Paging, Role, TeamSpec, TokenId, Use
 
 use super::revision::{Revision, opened_with};
 use super::{Form, Member, Page, Registration, Visit, everything, paged};
-use crate::App;
 use crate::extract::{Path, Query};
+use crate::site::App;
 
 const HEALTH_ROWS: usize = 200;
 
@@ -35,7 +35,7 @@ pub(super) fn routes() -> Router<App> {
         .route(
             "/reference",
             get(async |Member(visit, _): Member| {
-                visit.page("reference", json!({"api": crate::api::description()}))
+                visit.page("reference", json!({"api": crate::api::openapi_document()}))
             }),
         )
 }

@@ -10,8 +10,8 @@ use xsieve_broker::{
 use xsieve_filter::{Document, Node, XPath};
 
 use super::{Form, Member, Page, everything, paged};
-use crate::App;
 use crate::extract::{Path, Query};
+use crate::site::App;
 
 const WARNINGS_AT_HOME: usize = 5;
 

@@ -10,8 +10,8 @@ use xsieve_broker::{
 
 use super::revision::Revision;
 use super::{Form, Member, Page, paged};
-use crate::App;
 use crate::extract::{Path, Query};
+use crate::site::App;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()

@@ -7,8 +7,8 @@ use axum::routing::get;
 use serde_json::json;
 
 use super::{Form, PAGE_ROWS, Page, Visit};
-use crate::App;
 use crate::extract::Path;
+use crate::site::App;
 
 pub(super) fn routes() -> Router<App> {
     Router::new().route(

@@ -23,30 +23,18 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
-pub use oidc::OidcSettings;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 use visit::{Form, Member, Visit};
 
 use crate::extract::Path;
-use crate::{App, Problem};
+use crate::problem::Problem;
+use crate::site::{App, Registration};
 
 /// A sample of a view's data travels in a form.
 const MAX_FORM_BYTES: usize = 16 << 20;
 const PAGE_ROWS: usize = 50;
 
 type Page = Result<Response, Problem>;
-
-/// Who may make an account.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Registration {
-    Open,
-    #[default]
-    Invitation,
-    /// Nobody but the first administrator; administrators make the rest.
-    Closed,
-}
 
 pub(crate) fn routes(app: &App) -> Router<App> {
     let parts = [
@@ -69,7 +57,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .fold(Router::new(), Router::merge)
         .route("/assets/{name}", get(asset));
     router
-        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such page"))
+        .fallback(async || Problem::not_found("there is no such page"))
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(axum::middleware::map_response_with_state(
             app.clone(),
@@ -84,7 +72,7 @@ async fn as_page(State(app): State<App>, mut response: Response) -> Response {
     };
     let Ok(page) = app.templates.render(
         "pages/problem.html",
-        &json!({"base": app.prefix(), "problem": problem}),
+        &json!({"base": app.prefix.as_str(), "problem": problem}),
     ) else {
         return response;
     };
@@ -95,7 +83,7 @@ async fn as_page(State(app): State<App>, mut response: Response) -> Response {
 
 async fn asset(Path(name): Path<String>, headers: HeaderMap) -> Page {
     let bytes = xsieve_templates::asset(&name)
-        .ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "there is no such file"))?;
+        .ok_or_else(|| Problem::not_found("there is no such file"))?;
     let content_type = match name.rsplit('.').next() {
         Some("css") => "text/css; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",

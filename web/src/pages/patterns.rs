@@ -10,8 +10,8 @@ use xsieve_broker::{Caller, Error, Span, SubscriptionId, from_json, require};
 use super::revision::{Revision, opened_with};
 use super::visit::Visit;
 use super::{Form, Member, Page, everything};
-use crate::App;
 use crate::extract::Path;
+use crate::site::App;
 
 /// Each sentence's expression, in which `T` is its time, and its words.
 const SENTENCES: [(&str, &str); 6] = [

@@ -9,8 +9,8 @@ use xsieve_rgma::{Answer, Grant, ProducerFilter, SqlRequest, TableInfo};
 use super::revision::{Revision, opened_with};
 use super::visit::escaped;
 use super::{Form, Member, Page, Visit, everything, paged};
-use crate::App;
 use crate::extract::{Path, Query};
+use crate::site::App;
 
 const SHOWN_ROWS: usize = 500;
 

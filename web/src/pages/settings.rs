@@ -7,8 +7,8 @@ use xsieve_broker::{Broker, Caller, Error, TokenId, require};
 
 use super::revision::{Revision, opened_with};
 use super::{Form, Member, Page, everything};
-use crate::App;
 use crate::extract::Path;
+use crate::site::App;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()

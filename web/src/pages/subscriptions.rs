@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use xsieve_broker::{AlertFilter, AlertInfo, Paging, Span, SubscriptionId, Time};
 
 use super::{Form, Member, Page, everything, paged};
-use crate::App;
 use crate::extract::{Path, Query};
+use crate::site::App;
 
 const TIMELINE_KEYS: usize = 12;
 
@@ -116,7 +116,7 @@ async fn import(Member(visit, me): Member, form: Form) -> Page {
     let made = async {
         visit
             .broker()
-            .import_subscriptions(&me, crate::extract::text_of(&form.upload)?)
+            .import_subscriptions(&me, crate::body::text_of(&form.upload)?)
             .await
     }
     .await;

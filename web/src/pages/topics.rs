@@ -7,8 +7,8 @@ use xsieve_broker::Paging;
 use xsieve_wsn::PublisherSpec;
 
 use super::{Form, Member, Page, paged};
-use crate::App;
 use crate::extract::{Path, Query};
+use crate::site::App;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()

@@ -18,8 +18,9 @@ use xsieve_formats::{Converted, Format, Origin};
 use super::revision::{Revision, opened_with};
 use super::visit::escaped;
 use super::{Form, Member, Page, paged};
-use crate::App;
-use crate::extract::{Path, Query, converted};
+use crate::body::convert_to_xml;
+use crate::extract::{Path, Query};
+use crate::site::App;
 
 const SAMPLED_RECORDS: usize = 300;
 const TABLE_ROWS: usize = 50;
@@ -174,7 +175,7 @@ async fn sample_in(broker: &Broker, form: &Form) -> Result<Converted, Error> {
     } else {
         form.upload.clone()
     };
-    converted(
+    convert_to_xml(
         broker,
         bytes,
         form.read(&["format", "decimal"])?,

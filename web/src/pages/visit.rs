@@ -17,8 +17,10 @@ use url::form_urlencoded;
 use xsieve_broker::{Broker, Caller, Error};
 
 use super::{MAX_FORM_BYTES, Page};
-use crate::extract::{client_address, read_body};
-use crate::{App, Problem};
+use crate::body::read_body;
+use crate::client::client_address;
+use crate::problem::Problem;
+use crate::site::App;
 
 const SESSION: &str = "xsieve_session";
 /// Stands in for a session in forms that come before one.
@@ -69,7 +71,7 @@ impl FromRequestParts<App> for Visit {
         } else {
             None
         };
-        let client = client_address(app, parts);
+        let client = client_address(parts, app.behind_proxy);
         let secret = session.or(cookie(&headers, GUEST)).map(String::from);
         let mut visit = Self {
             app: app.clone(),
@@ -105,7 +107,7 @@ impl Visit {
         } else {
             ""
         };
-        let path = Some(self.app.prefix())
+        let path = Some(self.app.prefix.as_str())
             .filter(|prefix| !prefix.is_empty())
             .unwrap_or("/");
         self.cookies.push(format!(
@@ -150,7 +152,7 @@ impl Visit {
         let query: BTreeMap<_, _> =
             form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes()).collect();
         let common = json!({
-            "base": self.app.prefix(),
+            "base": self.app.prefix.as_str(),
             "public_url": self.broker().settings().public_url,
             "path": self.uri.path(),
             "here": self.uri.path_and_query().map(|whole| whole.as_str()),
@@ -177,7 +179,11 @@ impl Visit {
         let is_ours = path.starts_with('/')
             && !path.starts_with("//")
             && !path.contains(|c: char| c == '\\' || !c.is_ascii_graphic());
-        let target = format!("{}{}", self.app.prefix(), if is_ours { path } else { "/" });
+        let target = format!(
+            "{}{}",
+            self.app.prefix.as_str(),
+            if is_ours { path } else { "/" }
+        );
         self.finish(Redirect::to(&target))
     }
 

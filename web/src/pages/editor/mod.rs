@@ -20,8 +20,8 @@ use super::builder::{Conditions, Row};
 use super::revision::opened_with;
 use super::views::Records;
 use super::{Form, Member, Page, Visit, everything};
-use crate::App;
 use crate::extract::{Path, Query};
+use crate::site::App;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()

@@ -1,0 +1,169 @@
+//! Publishing data and heartbeats, which a token that can only publish may do too.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use xsieve_broker::{Broker, Error, ErrorKind, Publication, Receipt};
+use xsieve_formats::{Converted, Origin, Reading};
+
+use super::operation::{AnyFile, EmptyReply, JsonReply, operations};
+use crate::admission::Reservation;
+use crate::body::{convert_to_xml, discard, read_body};
+use crate::credentials::ApiCredential;
+use crate::extract::{Json, Path, Query};
+use crate::http::header_text;
+use crate::site::App;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    operations![publish, note_heartbeat, forget_heartbeat]
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AnyScope {
+    /// By default the token's own, or the empty one.
+    scope: Option<String>,
+}
+
+/// Publish data; the reply comes once all that follows from it is on disk
+#[utoipa::path(
+    post, path = "/views/{name}/publications", tag = "Views",
+    params(
+        ("name" = String, Path),
+        AnyScope,
+        (
+            "format" = Option<String>, Query,
+            description = "xml, json, jsonl, csv, tsv, ldif, prometheus, netlogger or lines; \
+                by default by the content type, or the first bytes"
+        ),
+        ("encoding" = Option<String>, Query, description = "Of anything but XML"),
+        ("delimiter" = Option<String>, Query, description = "What parts a table's cells"),
+        (
+            "decimal" = Option<String>, Query,
+            description = "How a table writes fractions: point, comma or keep"
+        ),
+        ("header" = Option<u32>, Query, description = "The line that names a table's columns"),
+        (
+            "Idempotency-Key" = Option<String>, Header,
+            description = "Repeats the first reply for 24 hours"
+        ),
+    ),
+    request_body(content(
+        (inline(AnyFile) = "application/octet-stream"),
+        (String = "application/xml")
+    )),
+    responses((status = 200, description = "Accepted", body = Receipt)),
+)]
+async fn publish(
+    State(app): State<App>,
+    ApiCredential(credential): ApiCredential,
+    Path(view): Path<String>,
+    Query(AnyScope { scope }): Query<AnyScope>,
+    Query(reading): Query<Reading>,
+    request: Request,
+) -> JsonReply<Receipt> {
+    let broker = &app.broker;
+    let (head, body) = request.into_parts();
+
+    let permission = broker
+        .check_may_publish(&credential, &view, scope.as_deref())
+        .await;
+    if let Err(refusal) = permission {
+        discard(body).await;
+        return Err(refusal.into());
+    }
+
+    let bytes = read_publication(broker, body).await;
+    let sent_bytes = bytes.as_ref().map_or(0, Vec::len);
+    // Conversions take different times, so the publication takes its place in the order first.
+    let arrival = broker.note_arrival(&credential, &view, scope.as_deref());
+
+    let converted = match convert(broker, bytes, reading, &head.headers).await {
+        Ok(converted) => converted,
+        Err(refusal) => {
+            broker
+                .note_refusal(&credential, &view, scope.as_deref(), &refusal)
+                .await;
+            return Err(refusal.into());
+        }
+    };
+    if let Some(reservation) = head.extensions.get::<Arc<Reservation>>() {
+        reservation.grow(converted.xml.len().saturating_sub(sent_bytes))?;
+    }
+
+    let publication = Publication {
+        view,
+        scope,
+        body: converted.xml,
+        idempotency_key: idempotency_key(&head.headers),
+        conversion: converted.conversion,
+    };
+    let receipt = broker
+        .publish_arrived(arrival, &credential, publication)
+        .await?;
+    Ok(Json(receipt))
+}
+
+/// A body that is too large is refused with the name of the setting that limits it.
+async fn read_publication(broker: &Broker, body: Body) -> Result<Vec<u8>, Error> {
+    let limits = &broker.settings().limits;
+    match read_body(body, limits.publication_bytes).await {
+        Err(error) if error.is(ErrorKind::TooLarge) => Err(limits.publication_too_large()),
+        outcome => outcome,
+    }
+}
+
+/// A body that could not be read is refused like one that cannot be converted.
+async fn convert(
+    broker: &Broker,
+    bytes: Result<Vec<u8>, Error>,
+    reading: Reading,
+    headers: &HeaderMap,
+) -> Result<Converted, Error> {
+    let origin = Origin::new(header_text(headers, "content-type"), "");
+    convert_to_xml(broker, bytes?, reading, origin).await
+}
+
+fn idempotency_key(headers: &HeaderMap) -> Option<String> {
+    let key = headers.get("idempotency-key")?;
+    Some(key.as_bytes().escape_ascii().to_string())
+}
+
+/// Say that a service is alive, to the heartbeat source of this view
+#[utoipa::path(
+    post, path = "/views/{name}/heartbeats/{service}", tag = "Views",
+    params(("name" = String, Path), ("service" = String, Path)),
+    responses((status = 204, description = "Done")),
+)]
+async fn note_heartbeat(
+    State(app): State<App>,
+    ApiCredential(credential): ApiCredential,
+    Path((view, service)): Path<(String, String)>,
+) -> EmptyReply {
+    app.broker
+        .note_heartbeat(&credential, &view, &service)
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Stop waiting for a service to call in
+#[utoipa::path(
+    delete, path = "/views/{name}/heartbeats/{service}", tag = "Views",
+    params(("name" = String, Path), ("service" = String, Path)),
+    responses((status = 204, description = "Done")),
+)]
+async fn forget_heartbeat(
+    State(app): State<App>,
+    ApiCredential(credential): ApiCredential,
+    Path((view, service)): Path<(String, String)>,
+) -> EmptyReply {
+    app.broker
+        .forget_heartbeat(&credential, &view, &service)
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
+}

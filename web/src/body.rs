@@ -1,0 +1,77 @@
+//! Reading a request's body within a limit, and turning it into text or XML.
+
+use std::time::Duration;
+
+use axum::body::{Body, BodyDataStream};
+use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
+use tokio::sync::Semaphore;
+use xsieve_broker::{Broker, Error, off_thread};
+use xsieve_formats::{Converted, Origin, Reading};
+
+/// The limit for SQL and for batches of rows.
+pub(crate) const MAX_SQL_BYTES: usize = 16 << 20;
+
+/// How long the rest of a refused body is waited for.
+const DISCARD_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Each conversion may grow to the size limit before anything can count it, so few run at once.
+static CONVERSIONS: Semaphore = Semaphore::const_new(8);
+
+pub(crate) fn read_body(body: Body, limit: usize) -> BoxFuture<'static, Result<Vec<u8>, Error>> {
+    Box::pin(async move {
+        let mut chunks = body.into_data_stream();
+        let mut bytes = Vec::new();
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|error| {
+                Error::malformed(format!("the body did not arrive whole: {error}"))
+            })?;
+            bytes.extend_from_slice(&chunk);
+
+            if bytes.len() > limit {
+                discard_chunks(chunks).await;
+                let cause = format!("the body is larger than the size limit of {limit} bytes");
+                return Err(Error::too_large(cause));
+            }
+        }
+        Ok(bytes)
+    })
+}
+
+/// Reads a body to its end. A client that is still sending would otherwise see a broken connection
+/// instead of why it was refused.
+pub(crate) async fn discard(body: Body) {
+    discard_chunks(body.into_data_stream()).await;
+}
+
+pub(crate) async fn discard_chunks(mut chunks: BodyDataStream) {
+    let drain = async { while let Some(Ok(_)) = chunks.next().await {} };
+    let _ = tokio::time::timeout(DISCARD_TIMEOUT, drain).await;
+}
+
+/// Converts data in any format to XML.
+pub(crate) async fn convert_to_xml(
+    broker: &Broker,
+    bytes: Vec<u8>,
+    reading: Reading,
+    origin: Origin,
+) -> Result<Converted, Error> {
+    let limit = broker.settings().limits.publication_bytes;
+
+    // Plain XML stays as it is, so it cannot grow.
+    let is_plain_xml = bytes.starts_with(b"<") && reading.format.is_none();
+    let _permit = if is_plain_xml {
+        None
+    } else {
+        CONVERSIONS.acquire().await.ok()
+    };
+
+    let converted = off_thread(move || reading.convert(bytes, origin, limit)).await?;
+    Ok(converted?)
+}
+
+/// Decodes a file as an editor saved it.
+pub(crate) fn text_of(bytes: &[u8]) -> Result<String, Error> {
+    xsieve_formats::text::decode_strictly(bytes)
+        .map_err(|(line, cause)| Error::malformed(format!("line {line}: {cause}")))
+}
