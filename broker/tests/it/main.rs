@@ -6,7 +6,6 @@ mod blindness;
 mod catching_up;
 mod delivery;
 mod frequency;
-mod ground;
 mod holding_back;
 mod model;
 mod order;

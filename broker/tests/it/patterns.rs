@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use xsieve_broker::{Result, SubscriptionId};
+use xsieve_testkit::spec;
 
-use crate::ground::spec;
 use crate::world::World;
 
 async fn stream() -> World {

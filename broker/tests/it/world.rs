@@ -7,9 +7,8 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use xsieve_broker::*;
 use xsieve_notifiers::{Capabilities, Channel, Destination, Layout, Message, Outcome, Report};
-
-use crate::ground::{TestClock, new_database};
-pub use crate::ground::{span, spec};
+use xsieve_testkit::{TestClock, new_database};
+pub use xsieve_testkit::{span, spec};
 
 /// Gives the answer to a report that it does not take.
 type Refusal = fn(&Report) -> Option<Outcome>;
@@ -187,8 +186,7 @@ impl World {
 
     /// Unlike time that passes, this is a jump.
     pub fn set_clock(&self, time: &str) {
-        let before = std::mem::replace(&mut *self.clock.0.lock().unwrap(), spec(json!(time)));
-        *self.clock.1.lock().unwrap() = Some(before);
+        self.clock.jump_to(time);
     }
 
     pub async fn put_view(&self, view: Value) {

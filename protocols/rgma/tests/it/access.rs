@@ -1,9 +1,9 @@
 //! Who may see, publish and read.
 
 use serde_json::json;
+use xsieve_testkit::spec;
 
 use crate::grid::Grid;
-use crate::ground::spec;
 
 const ALL: &str = "SELECT Host, Level FROM Load ORDER BY 1";
 

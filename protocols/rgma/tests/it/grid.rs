@@ -5,8 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use xsieve_broker::{Broker, Caller, Database, Parts, Result, Settings};
 use xsieve_rgma::{Answer, Rgma};
-
-use crate::ground::{TestClock, new_database, span, spec};
+use xsieve_testkit::{TestClock, new_database, span, spec};
 
 pub const LOAD: &str =
     "CREATE TABLE Load (Host VARCHAR(8) PRIMARY KEY, Site VARCHAR(8), Level INTEGER)";

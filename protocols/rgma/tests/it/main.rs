@@ -4,8 +4,6 @@
 
 mod access;
 mod grid;
-#[path = "../../../../broker/tests/it/ground.rs"]
-mod ground;
 mod producers;
 mod queries;
 mod servlets;

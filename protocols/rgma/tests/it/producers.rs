@@ -1,9 +1,9 @@
 //! Producers, their rows, and how long both last.
 
 use serde_json::json;
+use xsieve_testkit::spec;
 
 use crate::grid::{Grid, text};
-use crate::ground::spec;
 
 const LEVELS: &str = "SELECT Level FROM Load";
 
