@@ -1,44 +1,49 @@
 //! Nobody gets in without a token, and nobody gets at another's things.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{ADMIN, Server};
+use crate::support::{ADMIN, Server, text};
 
-/// Every route of the OpenAPI document, so that a new one is covered too.
-async fn routes(server: &Server) -> Vec<String> {
-    let document = server.ok("", "GET /openapi.json", json!("")).await;
-    let of_path = |(path, item): (&String, &Value)| {
-        item.as_object()
-            .unwrap()
-            .keys()
-            .map(|method| format!("{} {path}", method.to_uppercase()))
-            .collect::<Vec<_>>()
-    };
-    document["paths"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .flat_map(of_path)
-        .collect()
+/// Returns every route of the OpenAPI document, so that a new one is covered too.
+async fn api_routes(server: &Server) -> Vec<String> {
+    let document = server.get_as("", "/openapi.json").await;
+
+    let mut routes = Vec::new();
+    for (path, operations) in document["paths"].as_object().unwrap() {
+        for method in operations.as_object().unwrap().keys() {
+            routes.push(format!("{} {path}", method.to_uppercase()));
+        }
+    }
+    routes
+}
+
+async fn api_routes_under(server: &Server, prefix: &str) -> Vec<String> {
+    let mut routes = api_routes(server).await;
+    routes.retain(|route| route.contains(&format!(" {prefix}")));
+    assert!(!routes.is_empty(), "no route is under {prefix}");
+    routes
 }
 
 #[tokio::test]
-async fn every_route_needs_a_token() {
+async fn every_route_of_the_api_needs_a_token() {
     let server = Server::start("");
-    let routes = routes(&server).await;
+    let routes = api_routes(&server).await;
     assert!(routes.len() > 50);
-    for (route, token) in routes
-        .iter()
-        .flat_map(|route| [(route, ""), (route, "xs_wrong")])
-    {
-        let (status, problem) = server
-            .call(token, &route.replace(['{', '}'], ""), json!({}))
-            .await;
-        assert!(
-            status == 401 && problem["detail"].is_string(),
-            "{route}: {status}"
-        );
+
+    for route in routes {
+        let route = route.replace(['{', '}'], "");
+        for token in ["", "xs_wrong"] {
+            let reply = server.call(token, &route, json!({})).await;
+            assert_eq!(reply.status, 401, "{route}");
+            assert!(reply.body["detail"].is_string(), "{route}");
+        }
     }
+}
+
+#[tokio::test]
+async fn pages_ask_for_a_login_and_probes_do_not() {
+    let server = Server::start("");
+
     for page in [
         "/",
         "/views",
@@ -46,117 +51,88 @@ async fn every_route_needs_a_token() {
         "/admin/users",
         "/settings",
     ] {
-        let response = server
-            .http
-            .get(format!("{}{page}", server.url))
-            .send()
-            .await
-            .unwrap();
-        assert!(
-            response.headers()["location"]
-                .to_str()
-                .unwrap()
-                .starts_with("/login"),
-            "{page}"
-        );
+        let response = server.fetch(page).await;
+        let location = response.headers()["location"].to_str().unwrap();
+        assert!(location.starts_with("/login"), "{page}");
     }
-    for open in ["/healthz", "/readyz", "/metrics"] {
-        assert_eq!(
-            server
-                .http
-                .get(format!("{}{open}", server.url))
-                .send()
-                .await
-                .unwrap()
-                .status(),
-            200
-        );
+
+    for probe in ["/healthz", "/readyz", "/metrics"] {
+        assert_eq!(server.fetch(probe).await.status(), 200, "{probe}");
     }
 }
 
 #[tokio::test]
 async fn another_users_things_are_not_found() {
     let server = Server::start("");
-    server.subscribe(json!({"kind": "feed"})).await;
-    server.publish(1).await;
-    server.attempted().await;
+    let channel = server.subscribe(json!({"kind": "feed"})).await;
+    server.publish_overloaded(1).await;
+    server.attempted_delivery().await;
     server
         .ok(ADMIN, "POST /silences", json!({"key": "x", "for": "1h"}))
         .await;
     server.ok(ADMIN, "POST /tokens", json!({"name": "t"})).await;
+    let eve = server.add_user("eve", "publisher").await;
+
+    for list in [
+        "/subscriptions",
+        "/channels",
+        "/alerts",
+        "/deliveries",
+        "/silences",
+        "/tokens",
+    ] {
+        let admins_items = server.list(list).await;
+        let id = text(&admins_items[0]["id"]);
+        let eves_page = server.get_as(&eve, list).await;
+        assert!(!eves_page.to_string().contains(id), "{list}");
+
+        for route in api_routes_under(&server, &format!("{list}/{{id}}")).await {
+            let reply = server
+                .call(&eve, &route.replace("{id}", id), json!({}))
+                .await;
+            assert_eq!(reply.status, 404, "{route}");
+        }
+    }
+
+    let to_admins_channel =
+        json!({"name": "n", "view": "v", "xpath": "/", "channels": [channel["id"]]});
+    let reply = server
+        .call(&eve, "POST /subscriptions", to_admins_channel)
+        .await;
+    assert_eq!(reply.status, 404);
+
+    let outcome = server.ok(&eve, "POST /alerts/ack", json!({})).await;
+    assert_eq!(outcome["acknowledged"], 0);
+}
+
+#[tokio::test]
+async fn a_view_that_a_user_may_not_read_is_not_found() {
+    let server = Server::start("");
     server
         .ok(ADMIN, "PUT /views/secret", json!({"readers": []}))
         .await;
-    let eve = server
-        .ok(
-            ADMIN,
-            "POST /users",
-            json!({"name": "eve", "role": "publisher"}),
-        )
-        .await["token"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let eve = server.add_user("eve", "publisher").await;
 
-    for list in [
-        "subscriptions",
-        "channels",
-        "alerts",
-        "deliveries",
-        "silences",
-        "tokens",
-    ] {
-        let id = server.get(&format!("/{list}")).await["items"][0]["id"]
-            .as_str()
-            .unwrap()
-            .to_owned();
-        assert!(
-            !server
-                .ok(&eve, &format!("GET /{list}"), json!(""))
-                .await
-                .to_string()
-                .contains(&id)
-        );
-        for route in routes(&server)
-            .await
-            .iter()
-            .filter(|route| route.contains(&format!(" /{list}/{{id}}")))
-        {
-            assert_eq!(
-                server
-                    .call(&eve, &route.replace("{id}", &id), json!({}))
-                    .await
-                    .0,
-                404,
-                "{route}"
-            );
-        }
-    }
-    for route in routes(&server)
-        .await
-        .iter()
-        .filter(|route| route.contains(" /views/{name}"))
-    {
-        let body = if route.contains("preview") || route.contains("backtest") {
+    for route in api_routes_under(&server, "/views/{name}").await {
+        let needs_xpath = route.contains("preview") || route.contains("backtest");
+        let body = if needs_xpath {
             json!({"xpath": "/"})
         } else {
             json!({})
         };
-        assert_eq!(
-            server
-                .call(&eve, &(route.replace("{name}", "secret") + "?scope="), body)
-                .await
-                .0,
-            404,
-            "{route}"
-        );
+        let route = route.replace("{name}", "secret") + "?scope=";
+
+        let reply = server.call(&eve, &route, body).await;
+        assert_eq!(reply.status, 404, "{route}");
     }
-    let channel = server.get("/channels").await["items"][0]["id"].clone();
-    let theirs = json!({"name": "n", "view": "v", "xpath": "/", "channels": [channel]});
-    assert_eq!(
-        server.call(&eve, "POST /subscriptions", theirs).await.0,
-        404
-    );
+}
+
+#[tokio::test]
+async fn a_publisher_may_neither_change_anothers_view_nor_administer() {
+    let server = Server::start("");
+    server.subscribe(json!({"kind": "feed"})).await;
+    let eve = server.add_user("eve", "publisher").await;
+
     for route in [
         "PUT /views/v",
         "DELETE /views/v",
@@ -165,10 +141,7 @@ async fn another_users_things_are_not_found() {
         "GET /health",
         "GET /deliveries?all=true",
     ] {
-        assert_eq!(server.call(&eve, route, json!({})).await.0, 403, "{route}");
+        let reply = server.call(&eve, route, json!({})).await;
+        assert_eq!(reply.status, 403, "{route}");
     }
-    assert_eq!(
-        server.ok(&eve, "POST /alerts/ack", json!({})).await["acknowledged"],
-        0
-    );
 }

@@ -1,34 +1,35 @@
 //! Starting up, refusing bad input, feeds, the stream, and paging.
 
-use serde_json::json;
+use std::io::PipeWriter;
 
-use crate::support::{ADMIN, Server, eventually, run};
+use reqwest::{RequestBuilder, Response};
+use serde_json::{Value, json};
+use xsieve_testkit::eventually;
+
+use crate::support::{ADMIN, Server, run, text};
 
 #[tokio::test]
 async fn with_no_configuration_it_watches_its_own_machine() {
     let server = Server::start("");
-    let preview = async || {
-        server
-            .ok(
-                ADMIN,
-                "POST /views/host/preview",
-                json!({"xpath": "/host/memory[@total_mib > 1] | //process[@name = 'xsieve']"}),
-            )
-            .await
-    };
-    let found = eventually("the first poll", async || {
-        Some(preview().await).filter(|found| found["matches"] == 2)
+    let draft = json!({"xpath": "/host/memory[@total_mib > 1] | //process[@name = 'xsieve']"});
+
+    let preview = eventually("the first poll", async || {
+        let preview = server
+            .ok(ADMIN, "POST /views/host/preview", draft.clone())
+            .await;
+        (preview["matches"] == 2).then_some(preview)
     })
     .await;
-    assert_eq!(
-        [&found["items"][0]["key"], &found["items"][1]["key"]],
-        ["memory", "process xsieve"]
-    );
-    let (code, _, complaint) = run(&mut Server::command(server.folder.path()), b"");
-    assert!(
-        code == 2 && complaint.contains("another xsieve is already using"),
-        "{complaint}"
-    );
+    assert_eq!(preview["items"][0]["key"], "memory");
+    assert_eq!(preview["items"][1]["key"], "process xsieve");
+}
+
+#[test]
+fn a_second_broker_on_the_same_data_is_refused() {
+    let server = Server::start("");
+
+    let second = run(&mut Server::command(server.folder()), b"");
+    second.assert_failed_with("another xsieve is already using");
 }
 
 #[test]
@@ -57,14 +58,12 @@ fn a_faulty_configuration_is_refused_with_its_cause_and_no_secret() {
         ),
         ("[retention]\nalerts = 30", "a duration is text with a unit"),
     ];
-    for (config, message) in cases {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("xsieve.toml"), config).unwrap();
-        let (code, _, complaint) = run(&mut Server::command(folder.path()), b"");
-        assert!(
-            code == 2 && complaint.contains(message) && !complaint.contains("hunter2"),
-            "{config}: {complaint}"
-        );
+
+    for (config, cause) in cases {
+        let folder = Server::folder_with(config);
+        let finished = run(&mut Server::command(folder.path()), b"");
+        finished.assert_failed_with(cause);
+        assert!(!finished.stderr.contains("hunter2"), "{}", finished.stderr);
     }
 }
 
@@ -72,180 +71,139 @@ fn a_faulty_configuration_is_refused_with_its_cause_and_no_secret() {
 async fn bad_requests_get_a_problem_that_names_the_cause() {
     let server = Server::start("[limits]\npublication_bytes = 100000");
     server.ok(ADMIN, "PUT /views/v", json!({})).await;
-    let cases = [
-        (
-            "POST /views/v/publications",
-            json!("<a>\n<b></a>"),
-            400,
-            "line 2, column 4: expected </b>",
-        ),
-        (
-            "POST /views/v/publications",
-            json!(" ".repeat(100_001)),
-            413,
-            "limits.publication_bytes",
-        ),
-        (
-            "POST /subscriptions",
-            json!({"name": "n", "view": "v", "xpath": "/a[b == 1]"}),
-            422,
-            "xpath: column 6",
-        ),
-        (
-            "POST /subscriptions",
-            json!({"name": "n", "view": "v", "xpath": "/", "chanels": []}),
-            422,
-            "unknown field `chanels`",
-        ),
-        (
-            "PUT /views/w",
-            json!({"split": "/a/b"}),
-            422,
-            "split needs key",
-        ),
-        (
-            "PATCH /me",
-            json!({"interval": "5"}),
-            422,
-            "interval: \"5\" is no duration",
-        ),
-        ("PATCH /me", json!({"timezone": "Rome"}), 422, "Europe/Rome"),
-        (
-            "POST /channels",
-            json!({"kind": "email", "address": "a@example.org"}),
-            422,
-            "no [smtp] section",
-        ),
-        ("POST /users", json!("{"), 400, "not JSON"),
-        ("POST /users", json!({"name": "ADMIN"}), 409, "is taken"),
-        (
-            "GET /alerts?state=opened",
-            json!(""),
-            400,
-            "unknown variant",
-        ),
-    ];
-    for (route, body, status, detail) in cases {
-        let (got, problem) = server.call(ADMIN, route, body).await;
-        assert!(
-            got == status && problem["detail"].as_str().unwrap().contains(detail),
-            "{route}: {problem}"
-        );
-    }
+    let call = async |route, body| server.call(ADMIN, route, body).await;
+
+    let reply = call("POST /views/v/publications", json!("<a>\n<b></a>")).await;
+    reply.assert_problem(400, "line 2, column 4: expected </b>");
+
+    let reply = call("POST /views/v/publications", json!(" ".repeat(100_001))).await;
+    reply.assert_problem(413, "limits.publication_bytes");
+
+    let bad_xpath = json!({"name": "n", "view": "v", "xpath": "/a[b == 1]"});
+    let reply = call("POST /subscriptions", bad_xpath).await;
+    reply.assert_problem(422, "xpath: column 6");
+
+    let misspelt = json!({"name": "n", "view": "v", "xpath": "/", "chanels": []});
+    let reply = call("POST /subscriptions", misspelt).await;
+    reply.assert_problem(422, "unknown field `chanels`");
+
+    let reply = call("PUT /views/w", json!({"split": "/a/b"})).await;
+    reply.assert_problem(422, "split needs key");
+
+    let reply = call("PATCH /me", json!({"interval": "5"})).await;
+    reply.assert_problem(422, "interval: \"5\" is no duration");
+
+    let reply = call("PATCH /me", json!({"timezone": "Rome"})).await;
+    reply.assert_problem(422, "Europe/Rome");
+
+    let email = json!({"kind": "email", "address": "a@example.org"});
+    let reply = call("POST /channels", email).await;
+    reply.assert_problem(422, "no [smtp] section");
+
+    let reply = call("POST /users", json!("{")).await;
+    reply.assert_problem(400, "not JSON");
+
+    let reply = call("POST /users", json!({"name": "ADMIN"})).await;
+    reply.assert_problem(409, "is taken");
+
+    let reply = call("GET /alerts?state=opened", json!("")).await;
+    reply.assert_problem(400, "unknown variant");
 }
 
 #[tokio::test]
 async fn a_feed_has_an_etag_and_a_link_that_can_be_replaced() {
     let server = Server::start("");
     let channel = server.subscribe(json!({"kind": "feed"})).await;
-    let fetch = async |tag: &str| {
-        server
-            .http
-            .get(channel["url"].as_str().unwrap())
-            .header("if-none-match", tag)
-            .send()
-            .await
-            .unwrap()
+    let fetch_unless = async |etag: &str| {
+        let request = server.http.get(text(&channel["url"]));
+        request.header("if-none-match", etag).send().await.unwrap()
     };
-    let empty = fetch("").await.headers()["etag"]
-        .to_str()
-        .unwrap()
-        .to_owned();
-    assert_eq!(fetch(&empty).await.status(), 304);
-    server.publish(1).await;
-    server.attempted().await;
+
+    let empty = fetch_unless("").await;
+    let etag = empty.headers()["etag"].to_str().unwrap();
+    assert_eq!(fetch_unless(etag).await.status(), 304);
+
+    server.publish_overloaded(1).await;
+    server.attempted_delivery().await;
+    let feed = fetch_unless(etag).await.text().await.unwrap();
     assert!(
-        fetch(&empty)
-            .await
-            .text()
-            .await
-            .unwrap()
-            .contains("<title>Load: h0 (load = 9)</title>")
+        feed.contains("<title>Load: h0 (load = 9)</title>"),
+        "{feed}"
     );
-    server
-        .ok(
-            ADMIN,
-            &format!("POST /channels/{}/rotate", channel["id"].as_str().unwrap()),
-            json!({}),
-        )
-        .await;
-    assert_eq!(fetch("").await.status(), 404);
+
+    let rotate = format!("POST /channels/{}/rotate", text(&channel["id"]));
+    server.ok(ADMIN, &rotate, json!({})).await;
+    assert_eq!(fetch_unless("").await.status(), 404);
+}
+
+fn stream_request(server: &Server) -> RequestBuilder {
+    let url = format!("{}/api/v1/reports/stream", server.url);
+    server.http.get(url).bearer_auth(ADMIN)
+}
+
+/// Reads up to the end of the next server-sent event that has data.
+async fn next_report(stream: &mut Response) -> Value {
+    let mut received = String::new();
+    while !(received.contains("data:") && received.ends_with("\n\n")) {
+        let chunk = stream.chunk().await.unwrap().expect("the stream has ended");
+        received += std::str::from_utf8(&chunk).unwrap();
+    }
+
+    let (_, data) = received.split_once("data:").unwrap();
+    serde_json::from_str(data.trim()).unwrap()
 }
 
 #[tokio::test]
 async fn the_stream_resumes_after_the_last_id() {
     let server = Server::start("");
     server.subscribe(json!({"kind": "feed"})).await;
-    let open = || {
-        server
-            .http
-            .get(format!("{}/api/v1/reports/stream", server.url))
-            .bearer_auth(ADMIN)
-            .timeout(std::time::Duration::from_secs(30))
-    };
-    let next_report = async |stream: &mut reqwest::Response| {
-        let mut text = String::new();
-        while !(text.contains("data:") && text.ends_with("\n\n")) {
-            text += std::str::from_utf8(&stream.chunk().await.unwrap().unwrap()).unwrap();
-        }
-        serde_json::from_str::<serde_json::Value>(text.split_once("data:").unwrap().1.trim())
-            .unwrap()
-    };
-    let mut stream = open().send().await.unwrap();
-    server.publish(1).await;
+
+    let mut stream = stream_request(&server).send().await.unwrap();
+    server.publish_overloaded(1).await;
     let first = next_report(&mut stream).await;
-    server.publish(2).await;
-    let mut resumed = open()
-        .header("last-event-id", first["id"].as_str().unwrap())
-        .send()
-        .await
-        .unwrap();
-    assert_eq!(
-        [
-            &first["items"][0]["key"],
-            &next_report(&mut resumed).await["items"][0]["key"]
-        ],
-        ["h0", "h1"]
-    );
+    assert_eq!(first["items"][0]["key"], "h0");
+
+    server.publish_overloaded(2).await;
+    let resumption = stream_request(&server).header("last-event-id", text(&first["id"]));
+    let mut resumed = resumption.send().await.unwrap();
+    let second = next_report(&mut resumed).await;
+    assert_eq!(second["items"][0]["key"], "h1");
 }
 
 #[tokio::test]
 async fn lists_page_and_search() {
     let server = Server::start("");
     server.subscribe(json!({"kind": "feed"})).await;
-    server.publish(25).await;
-    let (mut sizes, mut cursor) = (Vec::new(), Some(String::new()));
-    while let Some(after) = cursor {
-        let page = server
-            .get(&format!("/alerts?state=open&limit=10&cursor={after}"))
-            .await;
-        sizes.push(page["items"].as_array().unwrap().len());
-        cursor = page["next"].as_str().map(String::from);
+    server.publish_overloaded(25).await;
+
+    let mut page_sizes = Vec::new();
+    let mut next_cursor = Some(String::new());
+    while let Some(cursor) = next_cursor {
+        let path = format!("/alerts?state=open&limit=10&cursor={cursor}");
+        let page = server.get(&path).await;
+        page_sizes.push(page["items"].as_array().unwrap().len());
+        next_cursor = page["next"].as_str().map(String::from);
     }
-    assert_eq!(sizes, [10, 10, 5]);
-    assert_eq!(
-        server.get("/alerts?search=H2").await["items"]
-            .as_array()
-            .unwrap()
-            .len(),
-        6
-    );
-    assert_eq!(server.get("/alerts?search=%25").await["items"], json!([]));
+    assert_eq!(page_sizes, [10, 10, 5]);
+
+    // A search ignores case, and a percent sign is no wildcard.
+    assert_eq!(server.list("/alerts?search=H2").await.len(), 6);
+    assert_eq!(server.list("/alerts?search=%25").await.len(), 0);
+}
+
+fn closed_pipe() -> PipeWriter {
+    let (_reader, writer) = std::io::pipe().unwrap();
+    writer
 }
 
 #[test]
 fn closed_output_causes_no_panic() {
-    let closed = || std::io::pipe().unwrap().1;
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("xsieve.toml"), "").unwrap();
-    // The unknown user ends the run after its greeting, with an error of its own.
+    let folder = Server::folder_with("");
     let mut command = Server::command(folder.path());
-    let status = command
-        .args(["--reset-password", "nobody"])
-        .stdout(closed())
-        .stderr(closed())
-        .status()
-        .unwrap();
-    assert_eq!(status.code(), Some(2));
+    // The unknown user ends the run after its greeting, with an error of its own.
+    command.args(["--reset-password", "nobody"]);
+    command.stdout(closed_pipe()).stderr(closed_pipe());
+
+    assert_eq!(command.status().unwrap().code(), Some(2));
     assert!(folder.path().join("xsieve-data").is_dir());
 }

@@ -1,114 +1,109 @@
 //! Polled sources.
 
+use std::net::SocketAddr;
+
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
-use tokio::net::TcpListener;
+use xsieve_testkit::{CannedReply, ClosedPort, HttpReceiver, eventually, wait_until};
 
-use crate::support::{ADMIN, Receiver, Server, eventually};
+use crate::support::{ADMIN, Server, text};
 
 const VIEW: &str = "watch_host = false\n[[view]]\nname = 'v'\nsplit = '/c/h'\nkey = '@n'\n";
+const CAT_STATE: &str = "kind = 'command'\ncommand = ['cat', 'state.xml']";
+const OVERLOADED: &str = "<c><h n='a' load='9'/></c>";
 
 fn source(scope: &str, settings: &str) -> String {
     format!("[[source]]\nview = 'v'\nscope = '{scope}'\nevery = '1s'\n{settings}\n")
 }
 
+/// The server writes its state to whoever connects, as Ganglia's gmond does.
+fn start_tcp_server() -> SocketAddr {
+    let port = ClosedPort::reserve();
+    let address = port.address();
+    let listener = port.listen();
+    tokio::spawn(async move {
+        while let Ok((mut client, _)) = listener.accept().await {
+            client.write_all(OVERLOADED.as_bytes()).await.unwrap();
+        }
+    });
+    address
+}
+
+async fn subscribe_to_load(server: &Server) {
+    let subscription = json!({"name": "n", "view": "v", "xpath": "//h[@load > 5]"});
+    server.ok(ADMIN, "POST /subscriptions", subscription).await;
+}
+
+/// Waits until exactly this many alerts are open, and returns them, newest first.
 async fn open_alerts(server: &Server, count: usize) -> Vec<Value> {
-    eventually("alerts", async || {
-        server.get("/alerts?state=open").await["items"]
-            .as_array()
-            .filter(|open| open.len() == count)
-            .cloned()
+    eventually(&format!("{count} open alerts"), async || {
+        let open = server.list("/alerts?state=open").await;
+        (open.len() == count).then_some(open)
     })
     .await
 }
 
 #[tokio::test]
 async fn each_kind_feeds_its_scope_and_a_hung_one_holds_up_no_other() {
-    let (web, gmond) = (
-        Receiver::start(200).await,
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
+    let web = HttpReceiver::start(CannedReply {
+        body: OVERLOADED,
+        ..CannedReply::empty(200)
+    });
+    let headers = "headers = { x-key = { env = 'XSIEVE_ADMIN_TOKEN' } }";
+    let http = format!("kind = 'http'\nurl = '{}'\n{headers}", web.url);
+    let tcp = format!("kind = 'tcp'\naddress = '{}'", start_tcp_server());
     let config = [
         VIEW.into(),
         source("hung", "kind = 'command'\ncommand = ['sleep', '60']"),
         source("file", "kind = 'file'\npath = 'state.xml'"),
-        source(
-            "command",
-            "kind = 'command'\ncommand = ['cat', 'state.xml']",
-        ),
-        source(
-            "http",
-            &format!(
-                "kind = 'http'\nurl = '{}'\nheaders = {{ x-key = {{ env = 'XSIEVE_ADMIN_TOKEN' }} }}",
-                web.url
-            ),
-        ),
-        source(
-            "tcp",
-            &format!("kind = 'tcp'\naddress = '{}'", gmond.local_addr().unwrap()),
-        ),
+        source("command", CAT_STATE),
+        source("http", &http),
+        source("tcp", &tcp),
     ];
-    tokio::spawn(async move {
-        while let Ok((mut client, _)) = gmond.accept().await {
-            client
-                .write_all(b"<c><h n='a' load='9'/></c>")
-                .await
-                .unwrap();
-        }
-    });
+
     let server = Server::start(&config.concat());
-    std::fs::write(
-        server.folder.path().join("state.xml"),
-        "<c><h n='a' load='9'/></c>",
-    )
-    .unwrap();
-    server
-        .ok(
-            ADMIN,
-            "POST /subscriptions",
-            json!({"name": "n", "view": "v", "xpath": "//h[@load > 5]"}),
-        )
-        .await;
-    let mut scopes: Vec<String> = open_alerts(&server, 4)
-        .await
-        .iter()
-        .map(|alert| alert["scope"].as_str().unwrap().into())
-        .collect();
-    scopes.sort();
+    std::fs::write(server.file("state.xml"), OVERLOADED).unwrap();
+    subscribe_to_load(&server).await;
+
+    let alerts = open_alerts(&server, 4).await;
+    let mut scopes: Vec<&str> = alerts.iter().map(|alert| text(&alert["scope"])).collect();
+    scopes.sort_unstable();
     assert_eq!(scopes, ["command", "file", "http", "tcp"]);
-    assert_eq!(web.call(0).await.0["x-key"], ADMIN);
-    assert_eq!(server.call(ADMIN, "PUT /views/v", json!({})).await.0, 409);
+    assert_eq!(web.call(0).await.headers["x-key"], ADMIN);
+
+    // The configuration defines the view, so the API may not change it.
+    let redefinition = server.call(ADMIN, "PUT /views/v", json!({})).await;
+    assert_eq!(redefinition.status, 409);
 }
 
 #[tokio::test]
 async fn a_failed_poll_ends_nothing_and_is_an_alert_of_its_own() {
-    let server = Server::start(
-        &(VIEW.to_owned() + &source("", "kind = 'command'\ncommand = ['cat', 'state.xml']")),
-    );
-    let state = server.folder.path().join("state.xml");
-    std::fs::write(&state, "<c><h n='a' load='9'/></c>").unwrap();
-    server
-        .ok(
-            ADMIN,
-            "POST /subscriptions",
-            json!({"name": "n", "view": "v", "xpath": "//h[@load > 5]"}),
-        )
-        .await;
+    let server = Server::start(&format!("{VIEW}{}", source("", CAT_STATE)));
+    let state = server.file("state.xml");
+    std::fs::write(&state, OVERLOADED).unwrap();
+    subscribe_to_load(&server).await;
     open_alerts(&server, 1).await;
-    let failing = json!({"name": "n", "view": "xsieve", "xpath": "//source[@state = 'failing']", "watch": "@error"});
-    server.ok(ADMIN, "POST /subscriptions", failing).await;
-    let fails_with = async |cause: &str| {
-        let has_cause = |open: Vec<Value>| {
-            open[0]["value"]
-                .as_str()
-                .unwrap()
-                .contains(cause)
-                .then_some(())
-        };
-        eventually(cause, async || has_cause(open_alerts(&server, 2).await)).await;
+
+    let to_failing_sources = json!({
+        "name": "n",
+        "view": "xsieve",
+        "xpath": "//source[@state = 'failing']",
+        "watch": "@error",
+    });
+    server
+        .ok(ADMIN, "POST /subscriptions", to_failing_sources)
+        .await;
+    let wait_for_failure = async |cause: &str| {
+        wait_until(cause, async || {
+            let open = open_alerts(&server, 2).await;
+            text(&open[0]["value"]).contains(cause)
+        })
+        .await;
     };
+
     std::fs::write(&state, "").unwrap();
-    fails_with("the input is empty").await;
+    wait_for_failure("the input is empty").await;
+
     std::fs::remove_file(&state).unwrap();
-    fails_with("cat ended with exit status: 1: cat: state.xml").await;
+    wait_for_failure("cat ended with exit status: 1: cat: state.xml").await;
 }
