@@ -6,7 +6,7 @@ use xsieve_broker::{Error, ErrorKind, Result, Time};
 
 use crate::access::Asker;
 use crate::model::{Answer, ArchiverProgress, Producer, QueryOptions, QueryType, RegistryEntry};
-use crate::schema::{Definition, TableRow};
+use crate::schema::{Definition, RgmaRow};
 use crate::service::Rgma;
 use crate::sql::{Predicate, SelectQuery};
 
@@ -107,7 +107,7 @@ impl Rgma {
 }
 
 /// A copy is useless if a peer has withheld part of the row's key, or a system column.
-fn can_be_archived(row: &TableRow, table: &Definition) -> bool {
+fn can_be_archived(row: &RgmaRow, table: &Definition) -> bool {
     row.iter().enumerate().all(|(index, cell)| {
         let is_needed = table
             .columns

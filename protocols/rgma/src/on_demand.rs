@@ -16,7 +16,7 @@ use crate::executor::check_predicate;
 use crate::model::{
     Declaration, EntryId, Producer, ProducerId, ProducerKind, RegistryEntry, StoredTable,
 };
-use crate::schema::{Definition, TableRow};
+use crate::schema::{Definition, RgmaRow};
 use crate::sql::{Predicate, parse_create};
 
 pub struct OnDemand {
@@ -100,7 +100,7 @@ impl OnDemand {
         &self,
         broker: &Broker,
         timeout: Span,
-    ) -> Result<Vec<TableRow>, String> {
+    ) -> Result<Vec<RgmaRow>, String> {
         let failed = |cause| {
             format!(
                 "the on-demand producer {} failed: {cause}",
@@ -160,7 +160,7 @@ impl RecordReader {
         fetched: Vec<Fetched>,
         reader: &Reader,
         stamp: &RowStamp,
-    ) -> Result<Vec<TableRow>, String> {
+    ) -> Result<Vec<RgmaRow>, String> {
         let mut objects = Vec::new();
         for piece in fetched {
             match piece {
@@ -211,7 +211,7 @@ impl RecordReader {
         object
     }
 
-    fn admit_objects(&self, objects: Vec<Patch>, stamp: &RowStamp) -> Result<Vec<TableRow>> {
+    fn admit_objects(&self, objects: Vec<Patch>, stamp: &RowStamp) -> Result<Vec<RgmaRow>> {
         let offer = OfferedRows::of_objects(Rows {
             table: None,
             rows: objects,

@@ -8,7 +8,7 @@ use xsieve_broker::{Broker, Error, Result, Span, Time};
 use super::offered::OfferedRows;
 use crate::executor::first_row_outside;
 use crate::model::Declaration;
-use crate::schema::{Definition, TableRow, read_timestamp, timestamp, write_timestamp};
+use crate::schema::{Definition, RgmaRow, read_timestamp, timestamp, write_timestamp};
 use crate::sql::Predicate;
 
 /// A row from further ahead would hide every newer one of its key.
@@ -42,7 +42,7 @@ pub(crate) fn admit(
     declaration: &Declaration,
     offers: Vec<OfferedRows>,
     stamp: &RowStamp,
-) -> Result<Vec<TableRow>> {
+) -> Result<Vec<RgmaRow>> {
     let refused = |index: usize, cause: String| {
         let number = index + 1;
         Error::invalid(format!(
@@ -51,7 +51,7 @@ pub(crate) fn admit(
         ))
     };
 
-    let builder = TableRowBuilder::new(table, declaration, stamp);
+    let builder = RgmaRowBuilder::new(table, declaration, stamp);
     let mut rows = Vec::new();
     for offer in offers {
         let indexes = offer
@@ -81,17 +81,17 @@ struct RowTimes {
     expiry: String,
 }
 
-struct TableRowBuilder<'t> {
+struct RgmaRowBuilder<'t> {
     table: &'t Definition,
     /// Every row starts as a copy of this one.
-    blank: TableRow,
+    blank: RgmaRow,
     /// A row that gives no timestamp gets these.
     usual_times: RowTimes,
     now: Time,
     keep_latest: Span,
 }
 
-impl<'t> TableRowBuilder<'t> {
+impl<'t> RgmaRowBuilder<'t> {
     fn new(table: &'t Definition, declaration: &Declaration, stamp: &RowStamp) -> Self {
         let mut blank = vec![Value::Null; table.width()];
         blank[table.server_index()] = stamp.server.as_str().into();
@@ -119,7 +119,7 @@ impl<'t> TableRowBuilder<'t> {
         }
     }
 
-    fn build(&self, indexes: &[usize], values: Vec<Option<Value>>) -> Result<TableRow, String> {
+    fn build(&self, indexes: &[usize], values: Vec<Option<Value>>) -> Result<RgmaRow, String> {
         if values.len() != indexes.len() {
             return Err(format!(
                 "it has {} values for {} columns",

@@ -5,7 +5,7 @@ use xsieve_broker::{Error, Result, Span};
 
 use super::sandbox::{confine, explain};
 use super::sqlite::{failed, load_temporary_table};
-use crate::schema::{Definition, TableRow};
+use crate::schema::{Definition, RgmaRow};
 use crate::sql::quoted;
 
 const TIMEOUT: Span = Span::seconds(5);
@@ -39,7 +39,7 @@ pub(crate) fn check_predicate(table: &Definition, predicate: &str) -> Result {
 pub(crate) fn first_row_outside(
     table: &Definition,
     predicate: &str,
-    rows: &[TableRow],
+    rows: &[RgmaRow],
 ) -> Result<Option<usize>> {
     let connection = sandbox_with(table, rows).map_err(failed)?;
     let name = quoted(&table.name);
@@ -51,7 +51,7 @@ pub(crate) fn first_row_outside(
 }
 
 /// Each row has its index in the column `_entry`.
-fn sandbox_with(table: &Definition, rows: &[TableRow]) -> rusqlite::Result<Connection> {
+fn sandbox_with(table: &Definition, rows: &[RgmaRow]) -> rusqlite::Result<Connection> {
     let mut connection = Connection::open_in_memory()?;
     let mut indexed_rows = rows.iter().map(Vec::as_slice).zip(0..);
     load_temporary_table(&connection, &quoted(&table.name), table, &mut indexed_rows)?;

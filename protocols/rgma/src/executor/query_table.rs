@@ -3,7 +3,7 @@
 use xsieve_broker::Time;
 
 use crate::model::{EntryId, QueryType, ReadAccess, TableId};
-use crate::schema::{Definition, TableRow};
+use crate::schema::{Definition, RgmaRow};
 
 /// Which rows compete with each other, so that only one of them is kept.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,12 +41,12 @@ pub(crate) struct CachedRows {
 /// A row that comes from a peer, an on-demand producer or a stream, and not from the cache.
 #[derive(Clone)]
 pub(crate) struct LooseRow {
-    pub cells: TableRow,
+    pub cells: RgmaRow,
     pub entry: EntryId,
 }
 
 impl LooseRow {
-    pub fn without_entry(cells: TableRow) -> Self {
+    pub fn without_entry(cells: RgmaRow) -> Self {
         Self {
             cells,
             entry: EntryId::NONE,

@@ -5,7 +5,7 @@ use xsieve_broker::{Result, Time};
 use xsieve_store::codec::unpack;
 
 use super::ids::EntryId;
-use crate::schema::TableRow;
+use crate::schema::RgmaRow;
 
 /// This many overwritten rows of a circular buffer stay in the store, for consumers that have a
 /// queue of their own.
@@ -31,8 +31,8 @@ pub(crate) struct StoredBatch {
 
 impl StoredBatch {
     /// Gives each row with its number in the log.
-    pub fn numbered_rows(&self) -> Result<Vec<(i64, TableRow)>> {
-        let rows: Vec<TableRow> = unpack(&self.packed_rows)?;
+    pub fn numbered_rows(&self) -> Result<Vec<(i64, RgmaRow)>> {
+        let rows: Vec<RgmaRow> = unpack(&self.packed_rows)?;
         let first_row = self.last_row - self.size + 1;
         let mut numbered: Vec<_> = (first_row..).zip(rows).collect();
 

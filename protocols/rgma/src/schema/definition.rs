@@ -8,7 +8,7 @@ const MOST_COLUMNS: usize = 250;
 const LONGEST_NAME: usize = 128;
 
 /// A row holds the table's own columns, and then the [`SYSTEM_COLUMNS`].
-pub(crate) type TableRow = Vec<Value>;
+pub(crate) type RgmaRow = Vec<Value>;
 
 /// Every table has these columns. The last two identify a row, wherever it is copied.
 pub(crate) const SYSTEM_COLUMNS: [(&str, ColumnType); 6] = [

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use xsieve_formats::{Markup, is_name};
 
 use crate::model::Answer;
-use crate::schema::{TableRow, text_of};
+use crate::schema::{RgmaRow, text_of};
 
 /// The rows are nested in one level of elements for each column of `group_by`.
 pub(super) fn document_of(answer: &Answer, group_by: &[String]) -> Result<String, String> {
@@ -40,7 +40,7 @@ fn write_groups(
     xml: &mut Markup,
     columns: &[String],
     group_indexes: &[usize],
-    rows: Vec<&TableRow>,
+    rows: Vec<&RgmaRow>,
 ) {
     let Some((&index, inner_indexes)) = group_indexes.split_first() else {
         for row in rows {
@@ -49,7 +49,7 @@ fn write_groups(
         return;
     };
 
-    let mut groups: BTreeMap<_, Vec<&TableRow>> = BTreeMap::new();
+    let mut groups: BTreeMap<_, Vec<&RgmaRow>> = BTreeMap::new();
     for row in rows {
         let value = row.get(index).and_then(text_of);
         groups.entry(value).or_default().push(row);
@@ -68,7 +68,7 @@ fn write_groups(
     }
 }
 
-fn write_row(xml: &mut Markup, columns: &[String], row: &TableRow) {
+fn write_row(xml: &mut Markup, columns: &[String], row: &RgmaRow) {
     xml.open("row");
     for (name, cell) in columns.iter().zip(row) {
         xml.field(name, text_of(cell).as_deref());

@@ -12,7 +12,7 @@ use crate::model::{
     ArchiverProgress, BatchHeader, EntryId, OVERRUN, ProducerId, RegistryEntry, StoredBatch,
     TableId,
 };
-use crate::schema::TableRow;
+use crate::schema::RgmaRow;
 
 const ROWS_IN_A_BATCH: usize = 1000;
 const DELETIONS_AT_ONCE: usize = 4096;
@@ -25,12 +25,12 @@ impl RowsToStore {
         Self(sign_of_life(producer, now).into())
     }
 
-    pub fn add(&mut self, entry: &RegistryEntry, rows: &[TableRow], now: Time) {
+    pub fn add(&mut self, entry: &RegistryEntry, rows: &[RgmaRow], now: Time) {
         append_rows(&mut self.0, entry, rows, now);
     }
 }
 
-fn append_rows(batch: &mut Batch, entry: &RegistryEntry, rows: &[TableRow], now: Time) {
+fn append_rows(batch: &mut Batch, entry: &RegistryEntry, rows: &[RgmaRow], now: Time) {
     for chunk in rows.chunks(ROWS_IN_A_BATCH) {
         // This locks the entry until the commit, so its batches become visible in order.
         batch.guard(sql!(
@@ -92,7 +92,7 @@ impl RgmaStore {
         &self,
         entry: &RegistryEntry,
         progress: &ArchiverProgress,
-        rows: &[TableRow],
+        rows: &[RgmaRow],
         now: Time,
     ) -> Result<bool> {
         let mut batch = Batch::guarded(sql!(
