@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use xsieve_broker::{Broker, Caller, Database, Parts, Result, Settings};
-use xsieve_rgma::{Answer, Rgma};
+use xsieve_broker::{Broker, Caller, Database, Paging, Parts, Result, Settings};
+use xsieve_rgma::{Answer, ProducerFilter, ProducerInfo, Rgma};
 use xsieve_testkit::{TestClock, new_database, span, spec};
 
 pub const LOAD: &str =
@@ -25,14 +25,13 @@ async fn open(database: &Database, clock: &Arc<TestClock>) -> (Broker, Rgma) {
         public_url: "http://here".into(),
         ..Settings::default()
     };
-    let (channels, views, sources) = Default::default();
     let parts = Parts {
         database: database.clone(),
         settings,
         clock: clock.clone(),
-        channels,
-        views,
-        sources,
+        channels: Default::default(),
+        views: Default::default(),
+        sources: Default::default(),
     };
     let broker = Broker::open(parts).await.unwrap();
     let settings = xsieve_rgma::Settings {
@@ -40,26 +39,32 @@ async fn open(database: &Database, clock: &Arc<TestClock>) -> (Broker, Rgma) {
         max_rows: 30_000,
         ..Default::default()
     };
-    (broker.clone(), Rgma::open(broker, settings).await.unwrap())
+    let rgma = Rgma::open(broker.clone(), settings).await.unwrap();
+    (broker, rgma)
 }
 
-/// As `a 1, b NULL`.
+/// Writes an answer's rows in the form `a 1, b NULL`.
 pub fn text(answer: &Answer) -> String {
-    let cell = |cell: &Value| {
-        cell.as_str()
-            .map_or_else(|| cell.to_string().replace("null", "NULL"), String::from)
-    };
-    answer
-        .rows
-        .iter()
-        .map(|row| row.iter().map(cell).collect::<Vec<_>>().join(" "))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let mut rows = Vec::new();
+    for row in &answer.rows {
+        let cells: Vec<String> = row.iter().map(text_of_cell).collect();
+        rows.push(cells.join(" "));
+    }
+    rows.join(", ")
+}
+
+fn text_of_cell(cell: &Value) -> String {
+    match cell {
+        Value::String(text) => text.clone(),
+        Value::Null => "NULL".into(),
+        number => number.to_string(),
+    }
 }
 
 impl Grid {
     pub async fn new() -> Self {
-        let (folder, clock) = (tempfile::tempdir().unwrap(), TestClock::new());
+        let folder = tempfile::tempdir().unwrap();
+        let clock = TestClock::new();
         let database = new_database(folder.path()).await;
         let (broker, rgma) = open(&database, &clock).await;
         let admin = broker
@@ -104,20 +109,34 @@ impl Grid {
             .unwrap()
     }
 
+    /// The table is `Load`, unless the options name another.
     pub async fn producer_of(&self, user: &Caller, mut options: Value) -> Result<String> {
-        options
-            .as_object_mut()
-            .unwrap()
-            .entry("table")
-            .or_insert("Load".into());
-        self.rgma
-            .create_producer(user, spec(options))
-            .await
-            .map(|made| made.id)
+        if options.get("table").is_none() {
+            options["table"] = "Load".into();
+        }
+        let producer = self.rgma.create_producer(user, spec(options)).await?;
+        Ok(producer.id)
     }
 
     pub async fn producer(&self, options: Value) -> String {
         self.producer_of(&self.admin, options).await.unwrap()
+    }
+
+    pub async fn producers_seen_by(&self, user: &Caller) -> Vec<ProducerInfo> {
+        let filter = ProducerFilter::default();
+        let paging = Paging::default();
+        let listing = self.rgma.producers(user, &filter, &paging).await;
+        listing.unwrap().items
+    }
+
+    pub async fn change_producer(&self, id: &str, patch: Value) {
+        let changed = self.rgma.change_producer(&self.admin, id, spec(patch));
+        changed.await.unwrap();
+    }
+
+    pub async fn change_load(&self, patch: Value) {
+        let changed = self.rgma.change_table(&self.admin, "Load", spec(patch));
+        changed.await.unwrap();
     }
 
     pub async fn ask(&self, user: &Caller, request: Value) -> Result<Answer> {
@@ -125,18 +144,23 @@ impl Grid {
     }
 
     pub async fn insert(&self, producer: &str, values: &str) {
-        self.ask(
-            &self.admin,
-            json!({"sql": format!("INSERT INTO Load VALUES {values}"), "producer": producer}),
-        )
-        .await
-        .unwrap();
+        let sql = format!("INSERT INTO Load VALUES {values}");
+        let request = json!({"sql": sql, "producer": producer});
+        self.ask(&self.admin, request).await.unwrap();
     }
 
-    /// The rows, or why there are none.
+    /// Returns how many rows were stored.
+    pub async fn insert_objects(&self, producer: &str, rows: Value) -> u64 {
+        let rows = spec(json!({"rows": rows}));
+        self.rgma.insert(&self.admin, producer, rows).await.unwrap()
+    }
+
+    /// Gives the rows, or why there are none.
     pub async fn said(&self, user: &Caller, query: &str, sql: &str) -> String {
-        let answer = self.ask(user, json!({"sql": sql, "query": query})).await;
-        answer.map_or_else(|error| format!("refused: {error}"), |answer| text(&answer))
+        match self.ask(user, json!({"sql": sql, "query": query})).await {
+            Ok(answer) => text(&answer),
+            Err(error) => format!("refused: {error}"),
+        }
     }
 
     pub async fn latest(&self, sql: &str) -> String {
@@ -144,29 +168,19 @@ impl Grid {
     }
 
     pub async fn levels(&self, query: &str) -> String {
-        self.said(
-            &self.admin,
-            query,
-            "SELECT Host, Level FROM Load ORDER BY 1, 2",
-        )
-        .await
+        let sql = "SELECT Host, Level FROM Load ORDER BY 1, 2";
+        self.said(&self.admin, query, sql).await
     }
 
     pub async fn stream(&self, sql: &str, after: Option<&Answer>) -> Answer {
         let cursor = after.map(|answer| &answer.cursor);
-        self.ask(
-            &self.admin,
-            json!({"sql": sql, "query": "continuous", "cursor": cursor}),
-        )
-        .await
-        .unwrap()
+        let request = json!({"sql": sql, "query": "continuous", "cursor": cursor});
+        self.ask(&self.admin, request).await.unwrap()
     }
 
+    /// No call shows whether rows that have expired are still on disk, so this looks there.
     pub async fn stored_batches(&self) -> i64 {
-        self.broker
-            .store()
-            .number(xsieve_store::sql!("SELECT count(*) FROM rgma_batches"))
-            .await
-            .unwrap()
+        let count = xsieve_store::sql!("SELECT count(*) FROM rgma_batches");
+        self.broker.store().number(count).await.unwrap()
     }
 }

@@ -1,7 +1,6 @@
 //! Producers, their rows, and how long both last.
 
 use serde_json::json;
-use xsieve_testkit::spec;
 
 use crate::grid::{Grid, text};
 
@@ -14,14 +13,12 @@ async fn a_producer_can_bring_a_new_table_and_every_row_has_a_time() {
     let id = grid
         .producer(json!({"table": "CREATE TABLE default.Note (N INT PRIMARY KEY, T TEXT)"}))
         .await;
-    let rows = json!({"rows": [{"n": 1, "T": "it's"}, {"N": "2", "RgmaTimestamp": "2026-01-05T12:30:00.5+01:00"}]});
-    assert_eq!(
-        grid.rgma
-            .insert(&grid.admin, &id, spec(rows))
-            .await
-            .unwrap(),
-        2
-    );
+    let rows = json!([
+        {"n": 1, "T": "it's"},
+        {"N": "2", "RgmaTimestamp": "2026-01-05T12:30:00.5+01:00"},
+    ]);
+    assert_eq!(grid.insert_objects(&id, rows).await, 2);
+
     assert_eq!(
         grid.latest("SELECT * FROM default.Note").await,
         "1 it's 2026-01-05 12:00:00, 2 NULL 2026-01-05 11:30:00.5"
@@ -79,23 +76,18 @@ async fn a_row_that_breaks_the_table_or_the_predicate_is_refused_with_its_batch(
             "expected a comma or ), found + at Line: 1, Column: 41",
         ),
     ] {
+        let request = json!({"sql": format!("INSERT INTO Load {insert}"), "producer": id});
         let refusal = grid
-            .ask(
-                &grid.admin,
-                json!({"sql": format!("INSERT INTO Load {insert}"), "producer": id}),
-            )
-            .await;
-        let refusal = refusal.unwrap_err().to_string();
+            .ask(&grid.admin, request)
+            .await
+            .unwrap_err()
+            .to_string();
         assert!(refusal.contains(cause), "{refusal}");
     }
-    grid.rgma
-        .insert(
-            &grid.admin,
-            &id,
-            spec(json!({"rows": [{"Host": "x", "Level": 2}]})),
-        )
-        .await
-        .unwrap();
+
+    // The predicate fills in the site.
+    grid.insert_objects(&id, json!([{"Host": "x", "Level": 2}]))
+        .await;
     assert_eq!(
         grid.said(&grid.admin, "history", "SELECT Host, Site FROM Load")
             .await,
@@ -109,12 +101,10 @@ async fn a_row_that_breaks_the_table_or_the_predicate_is_refused_with_its_batch(
         "Host = ?",
         "Host IN sqlite_master",
     ] {
-        assert!(
-            grid.producer_of(&grid.admin, json!({"where": predicate}))
-                .await
-                .is_err(),
-            "{predicate}"
-        );
+        let made = grid
+            .producer_of(&grid.admin, json!({"where": predicate}))
+            .await;
+        assert!(made.is_err(), "{predicate}");
     }
 }
 
@@ -125,28 +115,22 @@ async fn a_slow_consumer_of_a_circular_buffer_is_told_what_it_missed() {
     let id = grid
         .producer(json!({"kind": "circular", "buffer": 3, "where": "Site = 'A'"}))
         .await;
-    let (start, elsewhere) = (
-        grid.stream(LEVELS, None).await,
-        "SELECT Level FROM Load WHERE Site = 'B'",
-    );
+    let elsewhere = "SELECT Level FROM Load WHERE Site = 'B'";
+    let start = grid.stream(LEVELS, None).await;
     let other = grid.stream(elsewhere, None).await;
     grid.insert(&id, "('a', 'A', 1), ('a', 'A', 2)").await;
     let quick = grid.stream(LEVELS, Some(&start)).await;
     grid.insert(&id, "('a', 'A', 3), ('a', 'A', 4), ('a', 'A', 5)")
         .await;
-    let (quick, slow) = (
-        grid.stream(LEVELS, Some(&quick)).await,
-        grid.stream(LEVELS, Some(&start)).await,
-    );
-    assert_eq!(
-        (
-            text(&quick).as_str(),
-            quick.missed,
-            text(&slow).as_str(),
-            slow.missed
-        ),
-        ("3, 4, 5", 0, "3, 4, 5", 2)
-    );
+
+    let quick = grid.stream(LEVELS, Some(&quick)).await;
+    assert_eq!(text(&quick), "3, 4, 5");
+    assert_eq!(quick.missed, 0);
+
+    let slow = grid.stream(LEVELS, Some(&start)).await;
+    assert_eq!(text(&slow), "3, 4, 5");
+    assert_eq!(slow.missed, 2);
+
     assert_eq!(grid.stream(elsewhere, Some(&other)).await.missed, 0);
     assert_eq!(grid.levels("history").await, "a 3, a 4, a 5");
 }
@@ -171,15 +155,12 @@ async fn a_database_producer_loses_rows_only_to_its_retention() {
     grid.after("5m").await;
     assert_eq!(grid.stored_batches().await, 2);
     grid.restart().await;
-    assert_eq!(
-        (grid.levels("history").await, grid.levels("latest").await),
-        ("".into(), "a 4, b 2".into())
-    );
+    assert_eq!(grid.levels("history").await, "");
+    assert_eq!(grid.levels("latest").await, "a 4, b 2");
+
     grid.after("23h").await;
-    assert_eq!(
-        (grid.levels("latest").await, grid.stored_batches().await),
-        ("".into(), 0)
-    );
+    assert_eq!(grid.levels("latest").await, "");
+    assert_eq!(grid.stored_batches().await, 0);
 }
 
 /// 5.3.1, 5.5.4
@@ -190,26 +171,17 @@ async fn a_registration_is_soft_state() {
         .producer(json!({"where": "Site = 'A'", "ttl": "10m", "keep_history": "1h"}))
         .await;
     let state = async || {
-        let listed = grid
-            .rgma
-            .producers(&grid.admin, &Default::default(), &Default::default())
-            .await
-            .unwrap();
-        listed
-            .items
-            .iter()
-            .map(|own| format!("{} {}", own.state, own.predicate.as_ref().unwrap()))
-            .collect::<String>()
+        let mut states = String::new();
+        for producer in grid.producers_seen_by(&grid.admin).await {
+            states += &format!("{} {}", producer.state, producer.predicate.unwrap());
+        }
+        states
     };
     let made = json!(grid.rgma.producer(&grid.admin, &id).await.unwrap());
-    assert_eq!(
-        json!([made["valid_from"], made["valid_to"], made["keep_to"]]),
-        json!([
-            "2026-01-05T12:00:00Z",
-            "2026-01-05T12:10:00Z",
-            "2026-01-05T13:10:00Z"
-        ])
-    );
+    assert_eq!(made["valid_from"], "2026-01-05T12:00:00Z");
+    assert_eq!(made["valid_to"], "2026-01-05T12:10:00Z");
+    assert_eq!(made["keep_to"], "2026-01-05T13:10:00Z");
+
     grid.after("11m").await;
     assert_eq!(state().await, "silent Site = 'A'");
     grid.insert(&id, "('a', 'A', 1)").await;
@@ -237,17 +209,14 @@ async fn archived_and_fresh_rows_are_one_table_with_no_row_twice() {
     grid.restart().await;
     grid.after("6m").await;
     grid.insert(&id, "('a', 'A', 4)").await;
-    assert_eq!(
-        (grid.levels("history").await, grid.levels("latest").await),
-        ("a 1, a 3, a 4".into(), "a 4, b 2".into())
-    );
+    assert_eq!(grid.levels("history").await, "a 1, a 3, a 4");
+    assert_eq!(grid.levels("latest").await, "a 4, b 2");
+
     grid.after("0s").await;
     grid.rgma.delete_producer(&grid.admin, &id).await.unwrap();
     grid.after("1h").await;
-    assert_eq!(
-        (grid.levels("history").await, grid.levels("latest").await),
-        ("a 1, a 3, a 4".into(), "a 4".into())
-    );
+    assert_eq!(grid.levels("history").await, "a 1, a 3, a 4");
+    assert_eq!(grid.levels("latest").await, "a 4");
 }
 
 /// 5.1.3
@@ -262,24 +231,23 @@ async fn a_stream_gives_each_row_of_many_producers_once_and_in_their_order() {
             let rows: Vec<_> = (0..100)
                 .map(|row| json!({"Host": number, "Level": 100 * batch + row}))
                 .collect();
-            grid.rgma
-                .insert(&grid.admin, &id, spec(json!({"rows": rows})))
-                .await
-                .unwrap();
+            grid.insert_objects(&id, rows.into()).await;
         }
     };
     let consume = async {
         let mut next = [0; 30];
         while next != [400; 30] {
-            answer = grid
-                .ask(&grid.admin, json!({"sql": sql, "query": "continuous", "cursor": answer.cursor, "wait": "30s"}))
-                .await
-                .unwrap();
-            assert!(answer.missed == 0 && !answer.rows.is_empty());
+            let cursor = &answer.cursor;
+            let request =
+                json!({"sql": sql, "query": "continuous", "cursor": cursor, "wait": "30s"});
+            answer = grid.ask(&grid.admin, request).await.unwrap();
+            assert_eq!(answer.missed, 0);
+            assert!(!answer.rows.is_empty());
+
             for row in &answer.rows {
-                let expected = &mut next[row[0].as_str().unwrap().parse::<usize>().unwrap()];
-                assert_eq!(row[1], *expected);
-                *expected += 1;
+                let producer: usize = row[0].as_str().unwrap().parse().unwrap();
+                assert_eq!(row[1], next[producer]);
+                next[producer] += 1;
             }
         }
     };

@@ -8,10 +8,8 @@ use crate::grid::{Grid, text};
 #[tokio::test]
 async fn any_select_sees_the_newest_row_of_each_key_whoever_has_it() {
     let grid = Grid::new().await;
-    let (first, second) = (
-        grid.producer(json!({})).await,
-        grid.producer(json!({})).await,
-    );
+    let first = grid.producer(json!({})).await;
+    let second = grid.producer(json!({})).await;
     grid.insert(&first, "('a', 'A', 9), ('b', 'A', 2), ('c', 'B', 5)")
         .await;
     grid.after("1m").await;
@@ -23,15 +21,18 @@ async fn any_select_sees_the_newest_row_of_each_key_whoever_has_it() {
             "A 3",
         ),
         (
-            "SELECT x.Host, y.Host FROM Load x JOIN Load y ON x.Site = y.Site AND x.Level < y.Level",
+            "SELECT x.Host, y.Host FROM Load x JOIN Load y \
+             ON x.Site = y.Site AND x.Level < y.Level",
             "a b",
         ),
         (
-            "WITH top AS (SELECT max(Level) AS m FROM Load) SELECT Host FROM Load, top WHERE Level = m",
+            "WITH top AS (SELECT max(Level) AS m FROM Load) \
+             SELECT Host FROM Load, top WHERE Level = m",
             "c",
         ),
         (
-            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5) SELECT count(*) FROM n",
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5) \
+             SELECT count(*) FROM n",
             "5",
         ),
         (
@@ -39,11 +40,13 @@ async fn any_select_sees_the_newest_row_of_each_key_whoever_has_it() {
             "c 3",
         ),
         (
-            "SELECT trim('xaxy', 'yx'), instr('éab', 'b'), replace(1212, 1, 'x'), rtrim(NULL, 'a')",
+            "SELECT trim('xaxy', 'yx'), instr('éab', 'b'), \
+             replace(1212, 1, 'x'), rtrim(NULL, 'a')",
             "a 3 x2x2 NULL",
         ),
         (
-            "SELECT length(ltrim(printf('%.*c', 900000, 'a'), printf('%.*c', 900000, 'b') || 'a'))",
+            "SELECT length(ltrim(printf('%.*c', 900000, 'a'), \
+             printf('%.*c', 900000, 'b') || 'a'))",
             "0",
         ),
         (
@@ -53,13 +56,11 @@ async fn any_select_sees_the_newest_row_of_each_key_whoever_has_it() {
     ] {
         assert_eq!(grid.latest(sql).await, rows, "{sql}");
     }
-    let recent = grid
-        .ask(
-            &grid.admin,
-            json!({"sql": "SELECT Level FROM Load", "query": "history", "since": "30s"}),
-        )
-        .await;
-    assert_eq!(text(&recent.unwrap()), "1");
+
+    let recent = json!({"sql": "SELECT Level FROM Load", "query": "history", "since": "30s"});
+    let answer = grid.ask(&grid.admin, recent).await.unwrap();
+    assert_eq!(text(&answer), "1");
+
     grid.latest("CREATE TABLE Summary (Site TEXT PRIMARY KEY, Mean REAL)")
         .await;
     grid.latest("INSERT INTO Summary SELECT Site, avg(Level) FROM Load GROUP BY Site")
@@ -83,7 +84,8 @@ async fn sql_reaches_only_monitoring_tables_and_is_bounded() {
             "prohibited",
         ),
         (
-            "SELECT (WITH pragma_database_list AS (SELECT 1) SELECT 1), file FROM pragma_database_list, Load",
+            "SELECT (WITH pragma_database_list AS (SELECT 1) SELECT 1), \
+             file FROM pragma_database_list, Load",
             "prohibited",
         ),
         (
@@ -117,12 +119,8 @@ async fn sql_reaches_only_monitoring_tables_and_is_bounded() {
         "SELECT 1 FROM Load a, Load b",
         "SELECT Host FROM Load ORDER BY 1",
     ] {
-        assert!(
-            grid.said(&grid.admin, "continuous", sql)
-                .await
-                .contains("each row of one table alone"),
-            "{sql}"
-        );
+        let said = grid.said(&grid.admin, "continuous", sql).await;
+        assert!(said.contains("each row of one table alone"), "{sql}");
     }
 }
 
@@ -137,37 +135,34 @@ async fn a_table_that_is_dropped_and_made_again_is_empty() {
     grid.after("1m").await;
     grid.latest("INSERT INTO Load VALUES ('b', 1), ('c', -2)")
         .await;
-    assert_eq!(
-        (grid.levels("history").await, grid.stored_batches().await),
-        ("b 1.0, c -2.0".into(), 1)
-    );
+    assert_eq!(grid.levels("history").await, "b 1.0, c -2.0");
+    assert_eq!(grid.stored_batches().await, 1);
+
     let keyless = grid
         .ask(&grid.admin, json!({"sql": "SELECT Host FROM Load"}))
         .await
         .unwrap();
-    assert!(text(&keyless) == "c" && keyless.warnings[0].contains("no primary key"));
+    assert_eq!(text(&keyless), "c");
+    assert!(keyless.warnings[0].contains("no primary key"));
 }
 
 #[tokio::test]
 async fn a_row_on_which_a_stream_fails_is_left_out_and_counted() {
-    let (grid, sql) = (
-        Grid::new().await,
-        "SELECT json_extract(Site, '$[0]') FROM Load",
-    );
+    let grid = Grid::new().await;
+    let sql = "SELECT json_extract(Site, '$[0]') FROM Load";
     let start = grid.stream(sql, None).await;
     grid.latest("INSERT INTO Load (Host, Site) VALUES ('a', '[1]'), ('b', 'oops'), ('c', '[3]')")
         .await;
     let answer = grid.stream(sql, Some(&start)).await;
-    assert_eq!((text(&answer).as_str(), answer.missed), ("1, 3", 1));
+    assert_eq!(text(&answer), "1, 3");
+    assert_eq!(answer.missed, 1);
 }
 
 #[tokio::test]
 async fn a_row_that_was_replaced_stays_so_when_the_newer_one_expires() {
     let grid = Grid::new().await;
-    let (long, short) = (
-        grid.producer(json!({})).await,
-        grid.producer(json!({"keep_history": "1m"})).await,
-    );
+    let long = grid.producer(json!({})).await;
+    let short = grid.producer(json!({"keep_history": "1m"})).await;
     grid.insert(&long, "('a', 'A', 1)").await;
     assert_eq!(grid.levels("latest").await, "a 1");
     grid.after("1s").await;
