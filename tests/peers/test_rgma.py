@@ -115,6 +115,23 @@ def test_a_row_and_its_recovery_reach_an_inbox(start, mailbox, query, mode):
     assert "restored" in mailbox.wait(1)["subject"].lower()
 
 
+def test_a_peer_without_the_table_is_not_missed_but_a_wrong_address_is(start):
+    far = start()
+    wrong = f"{far.url}/api/v1"
+    near = start(peer(far.url) + peer(wrong))
+    produce(near, HOST, None, "('a', 'A', 1)")
+    answer = sql(near, "SELECT Name FROM Host")
+    assert answer["rows"] == [["a"]]
+    [warning] = answer["warnings"]
+    assert f"{wrong} cannot be asked: it answered 404" in warning
+
+
+def test_a_source_without_credentials_is_told_to_get_some(start):
+    far = start()
+    near = start(view("hosts", f"url = '{far.url}'\nselect = 'SELECT Name FROM Host'", key="Name"))
+    eventually(lambda: "give the source a token" in near.call("GET /health").text)
+
+
 def test_remote_consumers_feed_views_once_though_the_server_forgets_them(start):
     far = start("[rgma]\ntermination_interval = '1s'", port=free_port())
     remote = f"url = '{far.url}'\ntoken = '{ADMIN}'\nselect = 'SELECT * FROM Host'\n"
