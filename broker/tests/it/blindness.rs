@@ -1,84 +1,67 @@
 //! A subscription that cannot see, or cannot tell, says so.
 
 use serde_json::json;
-use xsieve_broker::{Caller, Paging, SubscriptionId};
+use xsieve_broker::{AlertFilter, Caller, ChannelId, SubscriptionId};
 use xsieve_notifiers::{Outcome, WarningKind};
+use xsieve_testkit::{assert_contains, assert_starts_with, spec};
 
-use crate::world::{World, hosts, spec};
+use crate::data::hosts;
+use crate::receiver::retry;
+use crate::world::World;
 
+/// Returns a subscription's warning, or an empty string. The subscription itself, the home page's
+/// list and the explanation must all give the same.
 async fn warning(world: &World, user: &Caller, id: SubscriptionId) -> String {
     let warning = world.broker.subscription(user, id).await.unwrap().warning;
-    let (at_home, _) = world.broker.blind_subscriptions(user, 10).await.unwrap();
-    assert_eq!(
-        at_home
-            .iter()
-            .find(|own| own.id == id)
-            .and_then(|own| own.warning.clone()),
-        warning
-    );
-    assert_eq!(
-        world
-            .broker
-            .explain_subscription(user, id, None)
-            .await
-            .unwrap()
-            .warning,
-        warning
-    );
+
+    let (blind, _) = world.broker.blind_subscriptions(user, 10).await.unwrap();
+    let listed = blind.into_iter().find(|subscription| subscription.id == id);
+    assert_eq!(listed.and_then(|listed| listed.warning), warning);
+
+    let explanation = world.broker.explain_subscription(user, id, None).await;
+    assert_eq!(explanation.unwrap().warning, warning);
+
     warning.unwrap_or_default()
 }
 
-async fn set_members(world: &World, members: &[&str]) {
+async fn send_test(world: &World, channel: ChannelId) {
     world
         .broker
-        .put_team(&world.admin, "ops", spec(json!({"members": members})))
+        .test_channel(&world.admin, channel)
         .await
         .unwrap();
+}
+
+async fn send_malformed(world: &World) {
+    world.send_to("", "<c><h").await.unwrap_err();
 }
 
 #[tokio::test]
 async fn a_member_who_cannot_read_the_view_blinds_nobody_else_and_sees_nothing() {
     let world = World::new(json!({"readers": ["ada"]})).await;
-    let (ada, hers) = world.user("ada").await;
-    let (bob, his) = world.user("bob").await;
-    set_members(&world, &["ada"]).await;
-    let id = world
-        .subscribe_as(&ada, json!({"team": "ops", "channels": [hers]}))
-        .await
-        .unwrap();
+    let (ada, hers) = world.add_user("ada").await;
+    let (bob, his) = world.add_user("bob").await;
+    world.put_team(&["ada"]).await;
+
+    let options = json!({"team": "ops", "channels": [hers]});
+    let id = world.subscribe_as(&ada, options).await;
     let pattern = json!({"detect": "e", "events": {"e": {"subscription": id}}});
-    let pattern = json!({"name": "P", "team": "ops", "pattern": pattern, "channels": [hers]});
-    world
-        .broker
-        .create_subscription(&ada, spec(pattern))
-        .await
-        .unwrap();
+    let fields = json!({"name": "P", "team": "ops", "pattern": pattern, "channels": [hers]});
+    world.create_subscription(&ada, fields).await.unwrap();
     world.publish("a=9").await;
     world.told("ada").await;
 
-    set_members(&world, &["ada", "bob"]).await;
-    world
-        .broker
-        .change_subscription(&bob, id, spec(json!({"channels": [hers, his]})))
-        .await
-        .unwrap();
+    world.put_team(&["ada", "bob"]).await;
+    let to_both = json!({"channels": [hers, his]});
+    world.try_edit_as(&bob, id, to_both).await.unwrap();
     world.publish("a=1 b=9").await;
     assert_eq!(world.told("ada").await, "restored a, matched b, matched b");
     assert_eq!(world.told("bob").await, "warning");
+
+    let all = AlertFilter::default();
     assert_eq!(world.broker.subscription(&bob, id).await.unwrap().open, 0);
-    assert_eq!(
-        world
-            .broker
-            .count_alerts(&bob, &Default::default())
-            .await
-            .unwrap(),
-        0
-    );
-    assert!(
-        warning(&world, &bob, id)
-            .await
-            .starts_with("You may not read the view")
-    );
+    assert_eq!(world.broker.count_alerts(&bob, &all).await.unwrap(), 0);
+    assert_starts_with(warning(&world, &bob, id).await, "You may not read the view");
     assert_eq!(
         warning(&world, &ada, id).await,
         "The channel bob (bob's) is not told, as its user may not read the view."
@@ -88,67 +71,46 @@ async fn a_member_who_cannot_read_the_view_blinds_nobody_else_and_sees_nothing()
 #[tokio::test]
 async fn lost_access_is_told_once_with_its_cause_and_so_is_its_return() {
     let mut world = World::new(json!({})).await;
-    let (ada, channel) = world.user("ada").await;
-    let id = world
-        .subscribe_as(&ada, json!({"channels": [channel]}))
-        .await
-        .unwrap();
+    let (ada, hers) = world.add_user("ada").await;
+    let id = world.subscribe_as(&ada, json!({"channels": [hers]})).await;
     world.publish("a=9").await;
-    assert_eq!(
-        world.told("ada").await + &warning(&world, &ada, id).await,
-        "matched a"
-    );
+    assert_eq!(world.told("ada").await, "matched a");
+    assert_eq!(warning(&world, &ada, id).await, "");
 
     world.put_view(json!({"readers": []})).await;
-    let item = world.reports("ada").await.remove(0).items.remove(0);
+    let item = world.first_item("ada").await;
     assert_eq!(item.problem, Some(WarningKind::View));
-    assert!(
-        item.message
-            .unwrap()
-            .starts_with("you may not read the view")
-    );
-    world
-        .put_view(json!({"readers": [], "description": "again"}))
-        .await;
+    assert_starts_with(item.message.unwrap(), "you may not read the view");
+
+    let still_closed = json!({"readers": [], "description": "again"});
+    world.put_view(still_closed).await;
     world.restart_after("1d").await;
     assert_eq!(world.told("ada").await, "");
-    assert_eq!(
-        world
-            .broker
-            .explain_subscription(&ada, id, None)
-            .await
-            .unwrap()
-            .reason,
-        "blind"
-    );
+    let explanation = world.broker.explain_subscription(&ada, id, None).await;
+    assert_eq!(explanation.unwrap().reason, "blind");
 
     world.put_view(json!({})).await;
-    assert_eq!(
-        world.told("ada").await + &warning(&world, &ada, id).await,
-        "fresh, matched a"
-    );
+    assert_eq!(world.told("ada").await, "fresh, matched a");
+    assert_eq!(warning(&world, &ada, id).await, "");
 }
 
 #[tokio::test]
 async fn a_deleted_view_is_told_to_its_subscriptions_their_patterns_and_globs() {
     let world = World::new(json!({})).await;
-    let id = world.subscribe(json!({})).await;
+    let plain = world.subscribe(json!({})).await;
     world.subscribe(json!({"view": "v*"})).await;
-    let pattern = json!({"detect": "SEQ(e, e)", "events": {"e": {"subscription": id}}});
-    let pattern = json!({"name": "P", "pattern": pattern, "channels": [world.channel]});
+    let twice = json!({"detect": "SEQ(e, e)", "events": {"e": {"subscription": plain}}});
+    let fields = json!({"name": "P", "pattern": twice, "channels": [world.channel]});
     let pattern = world
-        .broker
-        .create_subscription(&world.admin, spec(pattern))
+        .create_subscription(&world.admin, fields)
         .await
-        .unwrap()
-        .id;
+        .unwrap();
     world.publish("a=9").await;
+
     world.broker.delete_view(&world.admin, "v").await.unwrap();
-    assert_eq!(
-        world.told("main").await + &world.after("1d").await,
-        "warning, warning, warning"
-    );
-    for id in [id, pattern] {
+    assert_eq!(world.told("main").await, "warning, warning, warning");
+    assert_eq!(world.after("1d").await, "");
+    for id in [plain, pattern] {
         assert_eq!(
             warning(&world, &world.admin, id).await,
             "The view \"v\" was deleted, so nothing is watched."
@@ -159,150 +121,107 @@ async fn a_deleted_view_is_told_to_its_subscriptions_their_patterns_and_globs() 
 #[tokio::test]
 async fn a_refused_publication_leaves_a_trace_and_is_told_once_it_lasts() {
     let mut world = World::new(json!({})).await;
-    let (ada, channel) = world.user("ada").await;
-    let id = world
-        .subscribe_as(&ada, json!({"channels": [channel]}))
-        .await
-        .unwrap();
+    let (ada, hers) = world.add_user("ada").await;
+    let id = world.subscribe_as(&ada, json!({"channels": [hers]})).await;
     world.subscribe(json!({})).await;
-    world
-        .subscribe_as(&ada, json!({"channels": [channel], "scopes": "elsewhere"}))
-        .await
-        .unwrap();
+    let elsewhere = json!({"channels": [hers], "scopes": "elsewhere"});
+    world.subscribe_as(&ada, elsewhere).await;
     world.publish("a=1").await;
-    let since = world.broker.now();
-    world.publish_to("", "<c><h").await.unwrap_err();
 
+    // A reader sees at once that publications fail, but only the owner sees why.
+    let since = world.broker.now();
+    send_malformed(&world).await;
     let as_reader = world.broker.view(&ada, "v").await.unwrap();
-    assert_eq!(
-        (as_reader.failing_since, as_reader.failure),
-        (Some(since), None)
+    assert_eq!(as_reader.failing_since, Some(since));
+    assert_eq!(as_reader.failure, None);
+    let as_owner = world.broker.view(&world.admin, "v").await.unwrap();
+    assert_contains(as_owner.failure.unwrap(), "line 1");
+    assert_eq!(world.scopes(&ada).await[0].failing_since, Some(since));
+    assert_contains(
+        warning(&world, &ada, id).await,
+        "refused since 5 Jan 12:00 UTC",
     );
-    assert!(
-        world
-            .broker
-            .view(&world.admin, "v")
-            .await
-            .unwrap()
-            .failure
-            .unwrap()
-            .contains("line 1")
-    );
-    assert_eq!(
-        world
-            .broker
-            .scopes(&ada, "v", &Paging::default())
-            .await
-            .unwrap()
-            .items[0]
-            .failing_since,
-        Some(since)
-    );
-    assert!(
-        warning(&world, &ada, id)
-            .await
-            .contains("refused since 5 Jan 12:00 UTC")
-    );
+
+    // Both are told after five minutes, and only once.
     assert_eq!(world.after("4m").await, "");
     world.restart_after("1m").await;
-    let message = async |address| {
-        world
-            .reports(address)
-            .await
-            .remove(0)
-            .items
-            .remove(0)
-            .message
-            .unwrap()
-    };
-    assert!(message("main").await.contains("line 1") && !message("ada").await.contains("line 1"));
-    world.publish_to("", "<c><h").await.unwrap_err();
+    let to_owner = world.first_item("main").await.message.unwrap();
+    let to_reader = world.first_item("ada").await.message.unwrap();
+    assert_contains(to_owner, "line 1");
+    assert!(!to_reader.contains("line 1"), "{to_reader}");
+    send_malformed(&world).await;
     assert_eq!(world.after("1d").await, "");
 
     assert_eq!(world.publish("a=1").await, "fresh");
-    assert_eq!(
-        world.told("ada").await + &warning(&world, &ada, id).await,
-        "fresh"
-    );
-    assert_eq!(
-        world.broker.view(&ada, "v").await.unwrap().failing_since,
-        None
-    );
+    assert_eq!(world.told("ada").await, "fresh");
+    assert_eq!(warning(&world, &ada, id).await, "");
+    let as_reader = world.broker.view(&ada, "v").await.unwrap();
+    assert_eq!(as_reader.failing_since, None);
 }
 
 #[tokio::test]
 async fn one_refusal_is_not_told_and_three_in_a_row_are() {
     let world = World::new(json!({})).await;
     world.subscribe(json!({})).await;
-    world.publish_to("", "<c").await.unwrap_err();
-    assert_eq!(world.publish("a=1").await + &world.after("1h").await, "");
+
+    send_malformed(&world).await;
+    assert_eq!(world.publish("a=1").await, "");
+    assert_eq!(world.after("1h").await, "");
+
     for _ in 0..3 {
-        world.publish_to("", "<c").await.unwrap_err();
+        send_malformed(&world).await;
     }
     assert_eq!(world.told("main").await, "warning");
+
+    // A new subscription is told too.
     world.subscribe(json!({})).await;
-    assert_eq!(
-        world.told("main").await,
-        "warning",
-        "a new subscription is told too"
-    );
+    assert_eq!(world.told("main").await, "warning");
 }
 
 #[tokio::test]
 async fn no_data_yet_and_a_stale_scope_are_warnings() {
     let world = World::new(json!({"stale_after": "10m"})).await;
     let id = world.subscribe(json!({})).await;
-    assert_eq!(
-        warning(&world, &world.admin, id).await,
-        "The view \"v\" has had no data yet."
-    );
-    world.publish_to("north", &hosts("a=1")).await.unwrap();
-    assert_eq!(warning(&world, &world.admin, id).await, "");
+    let shown = async || warning(&world, &world.admin, id).await;
+    assert_eq!(shown().await, "The view \"v\" has had no data yet.");
+
+    world.send_to("north", &hosts("a=1")).await.unwrap();
+    assert_eq!(shown().await, "");
+
     assert_eq!(world.after("11m").await, "stale north");
-    assert!(
-        warning(&world, &world.admin, id)
-            .await
-            .starts_with("It cannot see the scope \"north\"")
-    );
+    assert_starts_with(shown().await, "It cannot see the scope \"north\"");
 }
 
 #[tokio::test]
 async fn a_subscription_that_cannot_tell_has_a_warning() {
     let world = World::new(json!({})).await;
-    let (ada, hers) = world.user("ada").await;
-    set_members(&world, &["ada", "admin"]).await;
-    let id = world
-        .subscribe_as(&ada, json!({"team": "ops", "channels": [hers]}))
-        .await
-        .unwrap();
+    let (ada, hers) = world.add_user("ada").await;
+    world.put_team(&["ada", "admin"]).await;
+    let options = json!({"team": "ops", "channels": [hers]});
+    let id = world.subscribe_as(&ada, options).await;
+    let shown = async || warning(&world, &world.admin, id).await;
     world.publish("a=1").await;
-    assert_eq!(warning(&world, &world.admin, id).await, "");
+    assert_eq!(shown().await, "");
+
+    let disable = spec(json!({"disabled": true}));
     world
         .broker
-        .change_channel(&ada, hers, spec(json!({"disabled": true})))
+        .change_channel(&ada, hers, disable)
         .await
         .unwrap();
-    assert_eq!(
-        warning(&world, &world.admin, id).await,
-        "The channel ada (ada's) is disabled."
-    );
+    assert_eq!(shown().await, "The channel ada (ada's) is disabled.");
+
     world
         .broker
         .delete_user(&world.admin, ada.id())
         .await
         .unwrap();
-    assert_eq!(
-        warning(&world, &world.admin, id).await,
-        "It has no channel, so nobody is told."
-    );
-    world
-        .subscribe(json!({"unless": {"subscription": id}}))
-        .await;
-    assert_eq!(
-        warning(&world, &world.admin, id).await,
-        "",
-        "it serves another subscription"
-    );
+    assert_eq!(shown().await, "It has no channel, so nobody is told.");
+
+    // A subscription that serves another one needs no channel.
+    let held_back_by_it = json!({"unless": {"subscription": id}});
+    world.subscribe(held_back_by_it).await;
+    assert_eq!(shown().await, "");
 }
 
 #[tokio::test]
@@ -310,53 +229,33 @@ async fn a_channels_state_follows_its_last_attempt_even_if_that_is_a_test() {
     let world = World::new(json!({})).await;
     let id = world.subscribe(json!({})).await;
     world.publish("a=1").await;
-    let failure = async || {
-        world
-            .broker
-            .channel(&world.admin, world.channel)
-            .await
-            .unwrap()
-            .failure
-    };
-    world.answer("main", Some(Outcome::Retry("503".into(), None)));
-    world
-        .broker
-        .test_channel(&world.admin, world.channel)
-        .await
-        .unwrap();
-    assert_eq!(failure().await.as_deref(), Some("503"));
+
+    world.receiver.answer("main", retry("503"));
+    send_test(&world, world.channel).await;
+    assert_eq!(world.channel_failure().await.as_deref(), Some("503"));
     assert_eq!(
         warning(&world, &world.admin, id).await,
         "The channel main failed its last attempt."
     );
+
+    // After a test that succeeds, the report that waited is tried at once.
     world.publish("a=9").await;
-    world.answer("main", None);
-    world
-        .broker
-        .test_channel(&world.admin, world.channel)
-        .await
-        .unwrap();
-    assert_eq!(failure().await, None);
-    assert_eq!(
-        world.told("main").await,
-        "test | matched a",
-        "what waited is tried at once"
-    );
+    world.receiver.recover("main");
+    send_test(&world, world.channel).await;
+    assert_eq!(world.channel_failure().await, None);
+    assert_eq!(world.told("main").await, "test | matched a");
 }
 
 #[tokio::test]
 async fn a_channel_whose_last_attempt_failed_is_still_told_that_another_was_disabled() {
     let world = World::new(json!({})).await;
     world.subscribe(json!({})).await;
-    let other = world.channel_of(&world.admin, "other").await;
-    world.answer("other", Some(Outcome::Retry("404".into(), None)));
-    world
-        .broker
-        .test_channel(&world.admin, other)
-        .await
-        .unwrap();
-    world.answer("other", None);
-    world.answer("main", Some(Outcome::Gone("410".into())));
+    let other = world.add_channel(&world.admin, "other").await;
+    world.receiver.answer("other", retry("404"));
+    send_test(&world, other).await;
+    world.receiver.recover("other");
+
+    world.receiver.answer("main", Outcome::Gone("410".into()));
     world.publish("a=9").await;
     assert_eq!(world.told("other").await, "test | warning");
 }
@@ -364,27 +263,14 @@ async fn a_channel_whose_last_attempt_failed_is_still_told_that_another_was_disa
 #[tokio::test]
 async fn a_member_is_told_when_a_teams_subscription_ends_for_them() {
     let world = World::new(json!({})).await;
-    let (ada, hers) = world.user("ada").await;
-    set_members(&world, &["ada", "admin"]).await;
-    let id = world
-        .subscribe_as(&ada, json!({"team": "ops", "channels": [hers]}))
-        .await
-        .unwrap();
-    world
-        .broker
-        .delete_subscription(&world.admin, id)
-        .await
-        .unwrap();
-    let message = world
-        .reports("ada")
-        .await
-        .remove(0)
-        .items
-        .remove(0)
-        .message
-        .unwrap();
-    assert!(
-        message.starts_with("the subscription \"Load\" of the team ops was deleted"),
-        "{message}"
+    let (ada, hers) = world.add_user("ada").await;
+    world.put_team(&["ada", "admin"]).await;
+    let options = json!({"team": "ops", "channels": [hers]});
+    let id = world.subscribe_as(&ada, options).await;
+
+    world.unsubscribe(id).await;
+    assert_starts_with(
+        world.first_item("ada").await.message.unwrap(),
+        "the subscription \"Load\" of the team ops was deleted",
     );
 }

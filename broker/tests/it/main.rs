@@ -4,14 +4,17 @@
 mod alerts;
 mod blindness;
 mod catching_up;
+mod data;
 mod delivery;
 mod frequency;
 mod holding_back;
 mod model;
 mod order;
 mod patterns;
+mod receiver;
 mod recipes;
 mod reporting;
 mod scopes;
 mod store;
+mod unknown_values;
 mod world;

@@ -2,128 +2,113 @@
 
 use futures_util::future::join_all;
 use serde_json::json;
-use xsieve_broker::{AlertFilter, AlertState, Publication};
+use xsieve_broker::{AlertFilter, AlertState, Paging, Publication};
+use xsieve_testkit::{assert_contains, assert_starts_with, spec};
 
-use crate::world::{World, hosts, spec};
+use crate::data::hosts;
+use crate::world::World;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn publications_and_edits_at_once_lose_nothing() {
     let world = World::new(json!({"mode": "update"})).await;
-    let publish = async |n: usize| {
-        world
-            .publish_to(&format!("s{}", n % 3), &hosts(&format!("h{n}=9")))
-            .await
-            .unwrap()
+    let publish = async |number: usize| {
+        let scope = format!("s{}", number % 3);
+        let xml = hosts(&format!("h{number}=9"));
+        world.send_to(&scope, &xml).await.unwrap();
     };
-    tokio::join!(
-        join_all((0..30).map(publish)),
-        join_all((0..10).map(|_| world.subscribe(json!({}))))
-    );
+
+    let publications = join_all((0..30).map(publish));
+    let subscriptions = join_all((0..10).map(|_| world.subscribe(json!({}))));
+    tokio::join!(publications, subscriptions);
+
     assert_eq!(world.told("main").await.matches("matched").count(), 300);
 }
 
 #[tokio::test]
 async fn an_import_is_all_or_nothing() {
     let world = World::new(json!({})).await;
-    let line = |xpath| json!({"name": "n", "view": "v", "xpath": xpath}).to_string();
-    let refusal = world
-        .broker
-        .import_subscriptions(&world.admin, [line("/a"), line("/a[")].join("\r\n"))
-        .await
-        .unwrap_err();
-    assert!(
-        refusal.to_string().starts_with("line 2: xpath: column 4"),
-        "{refusal}"
-    );
-    assert_eq!(
-        world
-            .broker
-            .import_subscriptions(&world.admin, line("/a") + "\n\n")
-            .await
-            .unwrap(),
-        1
-    );
-    assert_eq!(
-        world
-            .broker
-            .subscriptions(&world.admin, &Default::default())
-            .await
-            .unwrap()
-            .items
-            .len(),
-        1
-    );
+    let good = json!({"name": "n", "view": "v", "xpath": "/a"});
+    let bad = json!({"name": "n", "view": "v", "xpath": "/a["});
+    let import = async |lines: String| world.broker.import_subscriptions(&world.admin, lines).await;
+
+    let refusal = import(format!("{good}\r\n{bad}")).await.unwrap_err();
+    assert_starts_with(refusal, "line 2: xpath: column 4");
+    assert_eq!(import(format!("{good}\n\n")).await.unwrap(), 1);
+
+    let paging = Paging::default();
+    let stored = world.broker.subscriptions(&world.admin, &paging).await;
+    assert_eq!(stored.unwrap().items.len(), 1);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn two_nodes_on_postgresql_are_one_broker() {
     let world = World::new(json!({"mode": "update"})).await;
-    let other = world
-        .node()
-        .await
-        .expect("XSIEVE_TEST_POSTGRES must name a server");
+    // `world.broker` is the first node, and `broker` is the second.
+    let opened = world.open_broker().await;
+    let broker = opened.expect("XSIEVE_TEST_POSTGRES must name a server");
     let subscription =
         json!({"name": "n", "view": "v", "xpath": "//h[@load > 5]", "channels": [world.channel]});
-    other
+    broker
         .create_subscription(&world.admin, spec(subscription))
         .await
         .unwrap();
-    let publish = async |n: usize| {
+
+    // Each host is published to both nodes at once, and only one of them opens its alert.
+    let credential = world.admin.clone().into();
+    let publish = async |number: usize| {
+        let broker = if number.is_multiple_of(2) {
+            &world.broker
+        } else {
+            &broker
+        };
         let publication = Publication {
             view: "v".into(),
-            body: hosts(&format!("h{}=9", n / 2)).into(),
+            body: hosts(&format!("h{}=9", number / 2)).into(),
             ..Publication::default()
         };
-        [&world.broker, &other][n % 2]
-            .publish(&world.admin.clone().into(), publication)
-            .await
-            .unwrap()
-            .opened
+        broker.publish(&credential, publication).await.unwrap()
     };
-    assert_eq!(join_all((0..40).map(publish)).await.iter().sum::<u64>(), 20);
-    tokio::try_join!(world.broker.run_due(), other.run_due()).unwrap();
+    let receipts = join_all((0..40).map(publish)).await;
+    let opened: u64 = receipts.iter().map(|receipt| receipt.opened).sum();
+    assert_eq!(opened, 20);
+
+    tokio::try_join!(world.broker.run_due(), broker.run_due()).unwrap();
     assert_eq!(world.told("main").await.matches("matched").count(), 20);
+
     let open = AlertFilter {
         state: Some(AlertState::Open),
         ..AlertFilter::default()
     };
-    assert_eq!(other.count_alerts(&world.admin, &open).await.unwrap(), 20);
+    assert_eq!(broker.count_alerts(&world.admin, &open).await.unwrap(), 20);
 }
 
 #[tokio::test]
 async fn nothing_is_stored_that_could_not_be_read_back() {
     let mut world = World::new(json!({})).await;
-    let deep = (0..126).fold(json!(0), |inner, _| json!([inner]));
-    assert!(
-        world
-            .subscribe_as(&world.admin, json!({"builder": deep}))
-            .await
-            .unwrap_err()
-            .to_string()
-            .contains("nested too deeply")
-    );
+    let mut deep = json!(0);
+    for _ in 0..126 {
+        deep = json!([deep]);
+    }
+
+    let options = json!({"builder": deep});
+    let refusal = world.try_subscribe_as(&world.admin, options).await;
+    assert_contains(refusal.unwrap_err(), "nested too deeply");
+
     world.restart_after("0s").await;
 }
 
 #[tokio::test]
 async fn a_session_ends_with_the_token_that_opened_it() {
     let world = World::new(json!({})).await;
-    let token = world
-        .broker
-        .create_token(&world.admin, spec(json!({"name": "t"})))
-        .await
-        .unwrap();
-    let session = world
-        .broker
-        .log_in("admin", token.token.unwrap(), "here")
-        .await
-        .unwrap();
-    assert!(world.broker.session(&session).await.unwrap().is_some());
-    world
-        .broker
-        .revoke_token(&world.admin, token.id)
-        .await
-        .unwrap();
-    assert!(world.broker.session(&session).await.unwrap().is_none());
+    let broker = &world.broker;
+    let request = spec(json!({"name": "t"}));
+    let made = broker.create_token(&world.admin, request).await.unwrap();
+
+    let token = made.token.unwrap();
+    let session = broker.log_in("admin", token, "here").await.unwrap();
+    assert!(broker.session(&session).await.unwrap().is_some());
+
+    broker.revoke_token(&world.admin, made.id).await.unwrap();
+    assert!(broker.session(&session).await.unwrap().is_none());
 }

@@ -1,245 +1,160 @@
-//! A broker with a clock that the test keeps, and a channel that remembers what it is sent.
+//! A broker on an empty store, with a clock that the test keeps and a fake receiver.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use async_trait::async_trait;
 use serde_json::{Value, json};
-use xsieve_broker::*;
-use xsieve_notifiers::{Capabilities, Channel, Destination, Layout, Message, Outcome, Report};
-use xsieve_testkit::{TestClock, new_database};
-pub use xsieve_testkit::{span, spec};
+use tempfile::TempDir;
+use xsieve_broker::{
+    AlertFilter, AlertInfo, Broker, Caller, ChannelId, Database, DeliverySettings, Explanation,
+    Paging, Parts, Patch, Publication, Receipt, Result, ScopeInfo, Settings, SilenceId,
+    SubscriptionId,
+};
+use xsieve_notifiers::{Item, Report};
+use xsieve_testkit::{TestClock, new_database, span, spec};
 
-/// Gives the answer to a report that it does not take.
-type Refusal = fn(&Report) -> Option<Outcome>;
+use crate::data::{hosts, outline_all, word_for};
+use crate::receiver::FakeReceiver;
 
-#[derive(Default)]
-pub struct Receiver {
-    /// Every attempt, by address.
-    pub got: Mutex<HashMap<String, Vec<Report>>>,
-    /// Those that were taken, each with its address.
-    pub delivered: Mutex<Vec<(String, Report)>>,
-    pub answers: Mutex<HashMap<String, Outcome>>,
-    refusals: Mutex<HashMap<String, Refusal>>,
-    /// This broker loses its store as the next report is taken.
-    pub to_crash: Mutex<Option<Broker>>,
-}
-
-#[async_trait]
-impl Channel for Receiver {
-    fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            kind: "test",
-            role: xsieve_notifiers::Role::Callback,
-            max_items: 10_000,
-            formats: &["program", "people"],
-        }
-    }
-
-    fn layout(&self, format: &str) -> Layout {
-        if format == "people" {
-            Layout::ForPeople
-        } else {
-            Layout::Transitions
-        }
-    }
-
-    fn check(&self, address: &str) -> Result<String, String> {
-        Ok(address.into())
-    }
-
-    async fn send(&self, to: &Destination, message: &Message) -> Outcome {
-        let Message::Report(report) = message else {
-            panic!("a letter went to a callback")
-        };
-        self.got
-            .lock()
-            .unwrap()
-            .entry(to.address.clone())
-            .or_default()
-            .push(report.clone());
-        let refusal = self
-            .refusals
-            .lock()
-            .unwrap()
-            .get(&to.address)
-            .and_then(|refuse| refuse(report));
-        let answer = refusal.or_else(|| self.answers.lock().unwrap().get(&to.address).cloned());
-        let outcome = answer.unwrap_or(Outcome::Delivered("200".into()));
-        if matches!(outcome, Outcome::Delivered(_)) {
-            self.delivered
-                .lock()
-                .unwrap()
-                .push((to.address.clone(), report.clone()));
-            let to_crash = self.to_crash.lock().unwrap().take();
-            if let Some(broker) = to_crash {
-                broker.close().await;
-            }
-        }
-        outcome
-    }
-}
+const ADMIN_TOKEN: &str = "secret";
 
 pub struct World {
     pub broker: Broker,
-    pub receiver: Arc<Receiver>,
-    /// An administrator with the interval `0s`, the view `v`, and a channel at the address `main`.
+    pub receiver: Arc<FakeReceiver>,
+    pub clock: Arc<TestClock>,
+    /// The administrator has the interval `0s`, and owns the view `v`.
     pub admin: Caller,
+    /// This is the administrator's channel, at the address `main`.
     pub channel: ChannelId,
-    pub database: Database,
-    clock: Arc<TestClock>,
-    _folder: tempfile::TempDir,
+    database: Database,
+    _folder: TempDir,
 }
 
-fn merged(mut base: Value, more: Value) -> Value {
-    base.as_object_mut().unwrap().extend(spec::<Patch>(more));
-    base
-}
-
-/// `a=9 b=1` as records with a name and a load.
-pub fn hosts(loads: &str) -> String {
-    let host = |pair: &str| format!("<h n='{}'/>", pair.replace('=', "' load='"));
-    format!(
-        "<c site='RAL'>{}</c>",
-        loads.split_whitespace().map(host).collect::<String>()
-    )
-}
-
-/// `h0=9 h1=9 …`.
-pub fn loads_of(prefix: &str, count: usize, load: u32) -> String {
-    (0..count)
-        .map(|number| format!("{prefix}{number}={load} "))
-        .collect()
+/// Returns an object with some of its fields replaced or added.
+fn merged(mut usual: Value, changes: Value) -> Value {
+    let changes: Patch = spec(changes);
+    usual.as_object_mut().unwrap().extend(changes);
+    usual
 }
 
 async fn open(
     database: &Database,
     clock: &Arc<TestClock>,
-    receiver: &Arc<Receiver>,
+    receiver: &Arc<FakeReceiver>,
 ) -> Result<Broker> {
     let delivery = DeliverySettings {
         retry: vec![span("1m"), span("10m")],
-        ..Default::default()
+        ..DeliverySettings::default()
     };
     let settings = Settings {
-        admin_token: Some("secret".into()),
+        admin_token: Some(ADMIN_TOKEN.into()),
         delivery,
         ..Settings::default()
     };
-    let (database, clock, channels) = (
-        database.clone(),
-        clock.clone(),
-        vec![receiver.clone() as Arc<dyn Channel>],
-    );
-    Broker::open(Parts {
-        database,
+    let parts = Parts {
+        database: database.clone(),
         settings,
-        clock,
-        channels,
+        clock: clock.clone(),
+        channels: vec![receiver.clone()],
         views: Vec::new(),
         sources: Vec::new(),
-    })
-    .await
+    };
+    Broker::open(parts).await
 }
 
+async fn caller_with(broker: &Broker, token: &str) -> Caller {
+    let credential = broker.authenticate(token).await.unwrap();
+    credential.try_into().unwrap()
+}
+
+/// These methods start the broker and move the time.
 impl World {
+    /// `view` has the settings of the view `v`, as for [`Self::put_view`].
     pub async fn new(view: Value) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let (database, receiver) = (new_database(folder.path()).await, Arc::default());
+        let database = new_database(folder.path()).await;
+        let receiver = Arc::default();
         let clock = TestClock::new();
         let broker = open(&database, &clock, &receiver).await.unwrap();
-        let admin = broker
-            .authenticate("secret")
-            .await
-            .unwrap()
-            .try_into()
-            .unwrap();
+        let admin = caller_with(&broker, ADMIN_TOKEN).await;
+
         let mut world = Self {
             broker,
             receiver,
+            clock,
             admin,
             channel: ChannelId::default(),
             database,
-            clock,
             _folder: folder,
         };
-        world.profile(json!({"interval": "0s"})).await;
-        world.channel = world.channel_of(&world.admin, "main").await;
+        world.change_profile(json!({"interval": "0s"})).await;
+        world.channel = world.add_channel(&world.admin, "main").await;
         world.put_view(view).await;
         world
     }
 
-    /// Another broker on the same store.
-    pub async fn node(&self) -> Result<Broker> {
+    /// Opens another broker on the same store.
+    pub async fn open_broker(&self) -> Result<Broker> {
         open(&self.database, &self.clock, &self.receiver).await
     }
 
     pub async fn restart_after(&mut self, downtime: &str) {
         self.broker.close().await;
         self.advance(downtime);
-        self.broker = self.node().await.unwrap();
+        self.broker = self.open_broker().await.unwrap();
     }
 
-    pub fn advance(&self, time: &str) {
-        self.clock.advance(time);
+    pub fn advance(&self, duration: &str) {
+        self.clock.advance(duration);
     }
+}
 
-    /// Unlike time that passes, this is a jump.
-    pub fn set_clock(&self, time: &str) {
-        self.clock.jump_to(time);
-    }
-
+/// These methods define things. The administrator acts, unless a user is given.
+impl World {
+    /// Defines the view `v`. Unless `view` says otherwise, its records are those of [`hosts`].
     pub async fn put_view(&self, view: Value) {
+        let view = spec(merged(json!({"split": "/c/h", "key": "@n"}), view));
+        self.broker.put_view(&self.admin, "v", view).await.unwrap();
+    }
+
+    pub async fn change_profile(&self, patch: Value) {
         self.broker
-            .put_view(
-                &self.admin,
-                "v",
-                spec(merged(json!({"split": "/c/h", "key": "@n"}), view)),
-            )
+            .change_profile(&self.admin, spec(patch))
             .await
             .unwrap();
     }
 
-    pub async fn profile(&self, profile: Value) {
-        self.broker
-            .change_profile(&self.admin, spec(profile))
+    /// Adds a subscriber with the interval `0s`, and a channel whose address is their name.
+    pub async fn add_user(&self, name: &str) -> (Caller, ChannelId) {
+        let new_user = spec(json!({"name": name}));
+        let made = self
+            .broker
+            .create_user(&self.admin, new_user)
             .await
             .unwrap();
-    }
+        let user = caller_with(&self.broker, &made.token.unwrap()).await;
 
-    /// A subscriber with the interval `0s`, and a channel whose address is their name.
-    pub async fn user(&self, name: &str) -> (Caller, ChannelId) {
-        let token = self
-            .broker
-            .create_user(&self.admin, spec(json!({"name": name})))
-            .await
-            .unwrap()
-            .token
-            .unwrap();
-        let user: Caller = self
-            .broker
-            .authenticate(&token)
-            .await
-            .unwrap()
-            .try_into()
-            .unwrap();
-        self.broker
-            .change_profile(&user, spec(json!({"interval": "0s"})))
-            .await
-            .unwrap();
-        let channel = self.channel_of(&user, name).await;
+        let profile = spec(json!({"interval": "0s"}));
+        self.broker.change_profile(&user, profile).await.unwrap();
+
+        let channel = self.add_channel(&user, name).await;
         (user, channel)
     }
 
-    pub async fn channel_of(&self, user: &Caller, address: &str) -> ChannelId {
+    /// Makes the team `ops`, or changes its members.
+    pub async fn put_team(&self, members: &[&str]) {
+        let team = spec(json!({"members": members}));
         self.broker
-            .create_channel(user, spec(json!({"kind": "test", "address": address})))
+            .put_team(&self.admin, "ops", team)
             .await
-            .unwrap()
-            .id
+            .unwrap();
     }
 
-    /// Of `main`.
+    pub async fn add_channel(&self, user: &Caller, address: &str) -> ChannelId {
+        let channel = spec(json!({"kind": "test", "address": address}));
+        self.broker.create_channel(user, channel).await.unwrap().id
+    }
+
+    /// Changes the channel `main`.
     pub async fn change_channel(&self, patch: Value) {
         self.broker
             .change_channel(&self.admin, self.channel, spec(patch))
@@ -247,151 +162,165 @@ impl World {
             .unwrap();
     }
 
-    /// With `None`, the address takes reports again.
-    pub fn answer(&self, address: &str, outcome: Option<Outcome>) {
-        let outcome = outcome.unwrap_or(Outcome::Delivered("200".into()));
-        self.receiver
-            .answers
-            .lock()
-            .unwrap()
-            .insert(address.into(), outcome);
+    /// Makes a subscription from just these fields.
+    pub async fn create_subscription(
+        &self,
+        user: &Caller,
+        fields: Value,
+    ) -> Result<SubscriptionId> {
+        let made = self.broker.create_subscription(user, spec(fields)).await?;
+        Ok(made.id)
     }
 
-    pub fn refuse(&self, address: &str, refusal: Refusal) {
-        self.receiver
-            .refusals
-            .lock()
-            .unwrap()
-            .insert(address.into(), refusal);
+    /// Unless `options` says otherwise, the subscription tells `main` of loads above 5 in `v`.
+    pub async fn try_subscribe_as(&self, user: &Caller, options: Value) -> Result<SubscriptionId> {
+        let usual = json!({
+            "name": "Load",
+            "view": "v",
+            "xpath": "//h[@load > 5]",
+            "channels": [self.channel],
+        });
+        self.create_subscription(user, merged(usual, options)).await
     }
 
-    /// All that the address has taken.
-    pub fn delivered(&self, address: &str) -> Vec<Report> {
-        let delivered = self.receiver.delivered.lock().unwrap();
-        delivered
-            .iter()
-            .filter(|(to, _)| to == address)
-            .map(|(_, report)| report.clone())
-            .collect()
-    }
-
-    pub async fn subscribe_as(&self, user: &Caller, options: Value) -> Result<SubscriptionId> {
-        let usual = json!({"name": "Load", "view": "v", "xpath": "//h[@load > 5]", "channels": [self.channel]});
-        self.broker
-            .create_subscription(user, spec(merged(usual, options)))
-            .await
-            .map(|made| made.id)
+    pub async fn subscribe_as(&self, user: &Caller, options: Value) -> SubscriptionId {
+        self.try_subscribe_as(user, options).await.unwrap()
     }
 
     pub async fn subscribe(&self, options: Value) -> SubscriptionId {
-        self.subscribe_as(&self.admin, options).await.unwrap()
+        self.subscribe_as(&self.admin, options).await
+    }
+
+    pub async fn try_edit_as(&self, user: &Caller, id: SubscriptionId, patch: Value) -> Result {
+        self.broker
+            .change_subscription(user, id, spec(patch))
+            .await?;
+        Ok(())
     }
 
     pub async fn edit(&self, id: SubscriptionId, patch: Value) {
+        self.try_edit_as(&self.admin, id, patch).await.unwrap();
+    }
+
+    pub async fn unsubscribe(&self, id: SubscriptionId) {
         self.broker
-            .change_subscription(&self.admin, id, spec(patch))
+            .delete_subscription(&self.admin, id)
             .await
             .unwrap();
     }
 
     pub async fn silence(&self, silence: Value) -> SilenceId {
-        self.broker
-            .create_silences(&self.admin, vec![spec(silence)])
-            .await
-            .unwrap()[0]
-            .id
+        let silences = vec![spec(silence)];
+        let made = self.broker.create_silences(&self.admin, silences).await;
+        made.unwrap()[0].id
     }
 
-    pub async fn publish_to(&self, scope: &str, xml: &str) -> Result<Receipt> {
+    pub async fn end_silence(&self, id: SilenceId) {
+        self.broker.delete_silence(&self.admin, id).await.unwrap();
+    }
+}
+
+/// These methods publish to the view `v`, and show what comes of it.
+impl World {
+    /// Publishes to a scope. Nothing is told until the test asks what was.
+    pub async fn send_to(&self, scope: &str, xml: &str) -> Result<Receipt> {
         let publication = Publication {
             view: "v".into(),
             scope: Some(scope.into()),
             body: xml.into(),
             ..Publication::default()
         };
-        self.broker
-            .publish(&self.admin.clone().into(), publication)
-            .await
+        let credential = self.admin.clone().into();
+        self.broker.publish(&credential, publication).await
     }
 
-    /// Publishes loads, and returns what `main` is then told.
-    pub async fn publish(&self, loads: &str) -> String {
-        self.publish_to("", &hosts(loads)).await.unwrap();
+    /// Publishes to the scope with no name. Nothing is told until the test asks what was.
+    pub async fn send(&self, xml: &str) -> Receipt {
+        self.send_to("", xml).await.unwrap()
+    }
+
+    /// Publishes a document, and returns what `main` is then told.
+    pub async fn publish_xml(&self, xml: &str) -> String {
+        self.send(xml).await;
         self.told("main").await
+    }
+
+    /// Publishes loads such as `a=9 b=1`, and returns what `main` is then told.
+    pub async fn publish(&self, loads: &str) -> String {
+        self.publish_xml(&hosts(loads)).await
     }
 
     /// Lets time pass, and returns what `main` is then told.
-    pub async fn after(&self, time: &str) -> String {
-        self.advance(time);
+    pub async fn after(&self, duration: &str) -> String {
+        self.advance(duration);
         self.told("main").await
     }
 
+    /// Does all that is due, and returns the new attempts at an address.
     pub async fn reports(&self, address: &str) -> Vec<Report> {
         self.broker.run_due().await.unwrap();
-        self.receiver
-            .got
-            .lock()
-            .unwrap()
-            .remove(address)
-            .unwrap_or_default()
+        self.receiver.take_attempts(address)
     }
 
-    /// The new attempts, as `matched a, restored b | gone c`.
+    /// Returns the first of the [`Self::reports`].
+    pub async fn first_report(&self, address: &str) -> Report {
+        self.reports(address).await.remove(0)
+    }
+
+    /// Returns the first item of the [`Self::first_report`].
+    pub async fn first_item(&self, address: &str) -> Item {
+        self.first_report(address).await.items.remove(0)
+    }
+
+    /// Sums up the [`Self::reports`], as in `matched a, restored b | gone c`.
     pub async fn told(&self, address: &str) -> String {
-        self.reports(address)
-            .await
-            .iter()
-            .map(Self::outline)
-            .collect::<Vec<_>>()
-            .join(" | ")
+        outline_all(&self.reports(address).await)
     }
 
-    pub fn outline(report: &Report) -> String {
-        let item = |item: &xsieve_notifiers::Item| {
-            let subject = item
-                .key
-                .as_deref()
-                .or(item.scope.as_deref())
-                .unwrap_or_default();
-            format!("{} {subject}", json!(item.status).as_str().unwrap())
-                .trim()
-                .to_owned()
-        };
-        report.items.iter().map(item).collect::<Vec<_>>().join(", ")
-    }
-
-    /// Oldest first.
+    /// Returns the administrator's alerts, oldest first.
     pub async fn alerts(&self) -> Vec<AlertInfo> {
-        let newest_first = self
-            .broker
-            .alerts(&self.admin, &AlertFilter::default(), &Paging::first(1000))
-            .await
-            .unwrap();
-        newest_first.items.into_iter().rev().collect()
+        let filter = AlertFilter::default();
+        let paging = Paging::first(1000);
+        let newest_first = self.broker.alerts(&self.admin, &filter, &paging).await;
+        newest_first.unwrap().items.into_iter().rev().collect()
     }
 
-    /// As `a open, b restored`.
+    /// Sums up the [`Self::alerts`], as in `a open, b restored`.
     pub async fn states(&self) -> String {
-        let state = |alert: &AlertInfo| {
-            format!(
-                "{} {}",
-                alert.key.as_deref().unwrap_or("null"),
-                json!(alert.state).as_str().unwrap()
-            )
-        };
-        self.alerts()
-            .await
-            .iter()
-            .map(state)
-            .collect::<Vec<_>>()
-            .join(", ")
+        let mut states = Vec::new();
+        for alert in self.alerts().await {
+            let key = alert.key.as_deref().unwrap_or("null");
+            states.push(format!("{key} {}", word_for(alert.state)));
+        }
+        states.join(", ")
     }
 
-    /// Why the newest alert was or was not told.
+    /// Explains why the newest alert was or was not told.
     pub async fn why(&self) -> Explanation {
+        let newest = self.alerts().await.pop().unwrap();
         self.broker
-            .explain_alert(&self.admin, self.alerts().await.pop().unwrap().id)
+            .explain_alert(&self.admin, newest.id)
             .await
             .unwrap()
+    }
+
+    /// Explains why the oldest alert was or was not told.
+    pub async fn why_oldest(&self) -> Explanation {
+        let oldest = self.alerts().await.remove(0);
+        self.broker
+            .explain_alert(&self.admin, oldest.id)
+            .await
+            .unwrap()
+    }
+
+    pub async fn scopes(&self, user: &Caller) -> Vec<ScopeInfo> {
+        let page = self.broker.scopes(user, "v", &Paging::default()).await;
+        page.unwrap().items
+    }
+
+    /// Returns why the last attempt at `main` failed, if it did.
+    pub async fn channel_failure(&self) -> Option<String> {
+        let channel = self.broker.channel(&self.admin, self.channel).await;
+        channel.unwrap().failure
     }
 }

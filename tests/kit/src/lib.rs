@@ -8,6 +8,7 @@
 //!
 //! Whatever goes wrong here panics, as that is how a test fails.
 
+mod assertions;
 mod clock;
 mod database;
 mod email;
@@ -16,6 +17,7 @@ mod polling;
 mod smtp;
 mod values;
 
+pub use assertions::{assert_contains, assert_starts_with};
 pub use clock::TestClock;
 pub use database::new_database;
 pub use email::ReceivedEmail;

@@ -5,21 +5,24 @@
 //! 3. A subscription that cannot see, or cannot tell, says so.
 //! 4. What was accepted is told, under one id, whatever crashes.
 //!
-//! [`truth`] is the model, [`site`] does things to it and to the broker alike, and [`listener`] is
-//! one channel's reader.
+//! [`truth`] is the model, and [`listener`] is one channel's reader. [`site`] sets up the broker
+//! and the model alike, [`steps`] does things to both, and [`checks`] compares them.
 
+mod checks;
 mod listener;
 mod site;
+mod steps;
 mod truth;
 
 use std::collections::BTreeSet;
 
-use site::Site;
+use site::ModelSite;
 
 const ROUNDS: usize = 3;
 const STEPS: usize = 45;
+const USUAL_SEEDS: u64 = 8;
 
-async fn step(site: &mut Site) {
+async fn step(site: &mut ModelSite) {
     match site.random.u8(..100) {
         0..30 => site.publish().await,
         30..35 => site.publish_overlapping().await,
@@ -39,34 +42,43 @@ async fn step(site: &mut Site) {
 }
 
 /// Returns the kinds of item that were received.
-async fn run(seed: u64) -> BTreeSet<String> {
-    let mut site = Site::new(seed).await;
+async fn run_timeline(seed: u64) -> BTreeSet<String> {
+    let mut site = ModelSite::new(seed).await;
+
     for round in 0..ROUNDS {
         for _ in 0..STEPS {
             step(&mut site).await;
         }
-        if round == 0 && seed % 8 == 1 {
+        // A backlog takes long to make, so few timelines have one.
+        if round == 0 && seed % USUAL_SEEDS == 1 {
             site.crash_in_a_backlog().await;
         }
         site.settle().await;
         site.check_beliefs().await;
     }
     site.check_witness();
+
     site.replay_failed().await;
     site.settle().await;
     site.check_beliefs().await;
     site.check_events();
+
     site.kinds_received()
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_channel_ends_up_knowing_the_truth() {
-    let seeds = std::env::var("XSIEVE_SEEDS").map_or(8, |count| count.parse().unwrap());
+    let seeds = match std::env::var("XSIEVE_SEEDS") {
+        Ok(count) => count.parse().unwrap(),
+        Err(_) => USUAL_SEEDS,
+    };
+
     let mut received = BTreeSet::new();
     for seed in 0..seeds {
         println!("seed {seed}");
-        received.extend(run(seed).await);
+        received.extend(run_timeline(seed).await);
     }
+
     // A model that never meets these would prove nothing of them.
     for kind in [
         "restored",

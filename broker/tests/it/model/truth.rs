@@ -3,148 +3,234 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use xsieve_broker::{SubscriptionId, Time};
-use xsieve_notifiers::Status;
+use xsieve_notifiers::{Item, Status};
 
-/// A scope and a key.
-pub type Place = (String, String);
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ScopedKey {
+    pub scope: String,
+    pub key: String,
+}
 
-/// `None` is a value that is not known.
-pub type Load = Option<u32>;
+impl ScopedKey {
+    pub fn of(item: &Item) -> Self {
+        Self {
+            scope: item.scope.clone().unwrap_or_default(),
+            key: item.key.clone().unwrap_or_default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Load {
+    Known(u32),
+    /// The record is there, but its load is no number.
+    Unknown,
+}
+
+/// A record of a publication.
+pub struct HostLoad {
+    pub key: String,
+    pub load: Load,
+}
+
+/// An alert's opening or its end.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelTransition {
+    pub key: ScopedKey,
+    pub status: Status,
+    pub at: Time,
+}
+
+impl ModelTransition {
+    pub fn told_by(item: &Item) -> Self {
+        Self {
+            key: ScopedKey::of(item),
+            status: item.status,
+            at: item.at.into(),
+        }
+    }
+}
 
 /// A subscription to loads above a threshold.
-pub struct Watch {
+pub struct LoadWatch {
     pub id: SubscriptionId,
     pub view: &'static str,
     pub above: u32,
     pub clear_below: Option<u32>,
-    /// Its user, or its team's members.
+    /// These are its user, or its team's members.
     pub users: Vec<&'static str>,
     pub addresses: Vec<&'static str>,
-    /// The subscription that holds it back for the same key.
+    /// This subscription holds it back for the same key.
     pub unless: Option<&'static str>,
-    pub open: BTreeSet<Place>,
-    /// Every opening and every recovery, in order.
-    pub transitions: Vec<(Place, Status, Time)>,
+    pub open: BTreeSet<ScopedKey>,
+    /// The list has every opening and every recovery, in order.
+    pub transitions: Vec<ModelTransition>,
 }
 
 #[derive(Default)]
 pub struct Truth {
-    pub watches: BTreeMap<&'static str, Watch>,
-    pub data: BTreeMap<&'static str, BTreeMap<Place, Load>>,
-    /// Of the view `v`. Everyone reads the others.
+    /// The subscriptions are kept by name.
+    pub watches: BTreeMap<&'static str, LoadWatch>,
+    /// The current loads are kept by view.
+    pub loads: BTreeMap<&'static str, BTreeMap<ScopedKey, Load>>,
+    /// These users may read the view `v`. Everyone reads the other views.
     pub readers: Vec<&'static str>,
-    /// The scopes of `v` whose last publication was refused.
-    pub refused: BTreeSet<String>,
-    /// The keys that were published to the stream.
+    /// The last publication to each of these scopes of `v` was refused.
+    pub refused_scopes: BTreeSet<String>,
+    /// These keys were published to the stream.
     pub events: BTreeSet<String>,
 }
 
-impl Watch {
+impl LoadWatch {
     fn matches(&self, load: Load) -> bool {
-        load.is_some_and(|load| load > self.above)
+        matches!(load, Load::Known(load) if load > self.above)
     }
 
-    fn observe(&mut self, place: &Place, load: Option<Load>, now: Time) {
-        let transition = match load {
-            Some(load) if self.matches(load) => {
-                self.open.insert(place.clone()).then_some(Status::Matched)
-            }
-            Some(Some(load)) if self.clear_below.is_none_or(|level| load < level) => {
-                self.open.remove(place).then_some(Status::Restored)
-            }
-            Some(_) => None,
-            None => self.open.remove(place).then_some(Status::Gone),
+    fn clears(&self, load: Load) -> bool {
+        let Load::Known(load) = load else {
+            return false;
         };
-        self.transitions
-            .extend(transition.map(|status| (place.clone(), status, now)));
+        self.clear_below.is_none_or(|level| load < level)
+    }
+
+    /// `load` is `None` for a key that has vanished.
+    fn observe(&mut self, key: &ScopedKey, load: Option<Load>, now: Time) {
+        let status = match load {
+            None => Status::Gone,
+            Some(load) if self.matches(load) => Status::Matched,
+            Some(load) if self.clears(load) => Status::Restored,
+            Some(_) => return,
+        };
+
+        let has_changed = if status == Status::Matched {
+            self.open.insert(key.clone())
+        } else {
+            self.open.remove(key)
+        };
+        if has_changed {
+            self.transitions.push(ModelTransition {
+                key: key.clone(),
+                status,
+                at: now,
+            });
+        }
     }
 }
 
 impl Truth {
+    pub fn watch_mut(&mut self, name: &str) -> &mut LoadWatch {
+        self.watches.get_mut(name).unwrap()
+    }
+
     pub fn may_read(&self, user: &str, view: &str) -> bool {
         view != "v" || user == "admin" || self.readers.contains(&user)
     }
 
-    fn can_see(&self, watch: &Watch) -> bool {
+    fn can_see(&self, watch: &LoadWatch) -> bool {
         watch
             .users
             .iter()
             .any(|user| self.may_read(user, watch.view))
     }
 
-    fn names_where(&self, is_wanted: impl Fn(&Watch) -> bool) -> Vec<&'static str> {
-        self.watches
-            .iter()
-            .filter(|(_, watch)| is_wanted(watch))
-            .map(|(name, _)| *name)
-            .collect()
+    fn watch_names(&self) -> Vec<&'static str> {
+        self.watches.keys().copied().collect()
     }
 
-    /// In a snapshot, the scope's other keys are gone.
-    pub fn publish(
+    /// A snapshot replaces all of its scope, so the keys that it lacks are gone.
+    pub fn publish_snapshot(
         &mut self,
         view: &'static str,
         scope: &str,
-        loads: &[(String, Load)],
-        is_snapshot: bool,
+        records: &[HostLoad],
         now: Time,
     ) {
-        let data = self.data.entry(view).or_default();
-        let mut touched: BTreeSet<Place> = loads
-            .iter()
-            .map(|(key, _)| (scope.to_owned(), key.clone()))
-            .collect();
-        if is_snapshot {
-            touched.extend(data.keys().filter(|place| place.0 == scope).cloned());
-            data.retain(|place, _| place.0 != scope);
+        let loads = self.loads.entry(view).or_default();
+        let replaced = loads.extract_if(.., |key, _| key.scope == scope);
+        let mut touched: BTreeSet<ScopedKey> = replaced.map(|(key, _)| key).collect();
+
+        touched.extend(self.keep(view, scope, records));
+        self.observe(view, &touched, now);
+    }
+
+    pub fn publish_update(&mut self, view: &'static str, records: &[HostLoad], now: Time) {
+        let touched = self.keep(view, "", records);
+        self.observe(view, &touched, now);
+    }
+
+    /// Makes these loads the current ones, and returns their keys.
+    fn keep(
+        &mut self,
+        view: &'static str,
+        scope: &str,
+        records: &[HostLoad],
+    ) -> BTreeSet<ScopedKey> {
+        let loads = self.loads.entry(view).or_default();
+        let mut keys = BTreeSet::new();
+        for record in records {
+            let key = ScopedKey {
+                scope: scope.to_owned(),
+                key: record.key.clone(),
+            };
+            loads.insert(key.clone(), record.load);
+            keys.insert(key);
         }
-        data.extend(
-            loads
-                .iter()
-                .map(|(key, load)| ((scope.to_owned(), key.clone()), *load)),
-        );
-        for name in self.names_where(|watch| watch.view == view && self.can_see(watch)) {
-            for place in &touched {
-                let load = self.data[view].get(place).copied();
-                self.watches
-                    .get_mut(name)
-                    .unwrap()
-                    .observe(place, load, now);
+        keys
+    }
+
+    fn observe(&mut self, view: &str, touched: &BTreeSet<ScopedKey>, now: Time) {
+        for name in self.watch_names() {
+            let watch = &self.watches[name];
+            if watch.view != view || !self.can_see(watch) {
+                continue;
+            }
+            for key in touched {
+                let load = self.loads[view].get(key).copied();
+                self.watch_mut(name).observe(key, load, now);
             }
         }
     }
 
-    fn matching(&self, watch: &Watch) -> BTreeSet<Place> {
-        let data = self.data.get(watch.view).into_iter().flatten();
-        data.filter(|(_, load)| self.can_see(watch) && watch.matches(**load))
-            .map(|(place, _)| place.clone())
-            .collect()
+    fn matching_keys(&self, name: &str) -> BTreeSet<ScopedKey> {
+        let watch = &self.watches[name];
+        if !self.can_see(watch) {
+            return BTreeSet::new();
+        }
+        let loads = self.loads.get(watch.view).into_iter().flatten();
+        let matching = loads.filter(|(_, load)| watch.matches(**load));
+        matching.map(|(key, _)| key.clone()).collect()
     }
 
     /// An edit keeps what still matches, and is no recovery of the rest.
     pub fn set_threshold(&mut self, name: &str, above: u32) {
-        self.watches.get_mut(name).unwrap().above = above;
-        self.watches.get_mut(name).unwrap().open = self.matching(&self.watches[name]);
+        self.watch_mut(name).above = above;
+        self.watch_mut(name).open = self.matching_keys(name);
     }
 
+    /// A subscription that has lost its view has no alerts. One that has got it back opens those
+    /// that match now.
     pub fn apply_access(&mut self) {
-        for name in self.names_where(|_| true) {
-            let can_see = self.can_see(&self.watches[name]);
-            let matching = self.matching(&self.watches[name]);
-            let open = &mut self.watches.get_mut(name).unwrap().open;
-            open.retain(|_| can_see);
-            open.extend(matching);
+        for name in self.watch_names() {
+            if self.can_see(&self.watches[name]) {
+                let matching = self.matching_keys(name);
+                self.watch_mut(name).open.extend(matching);
+            } else {
+                self.watch_mut(name).open.clear();
+            }
         }
     }
 
+    /// Deletes a scope of the view `v`.
     pub fn delete_scope(&mut self, scope: &str) {
-        self.refused.remove(scope);
-        self.data
-            .entry("v")
-            .or_default()
-            .retain(|place, _| place.0 != scope);
-        for watch in self.watches.values_mut().filter(|watch| watch.view == "v") {
-            watch.open.retain(|place| place.0 != scope);
+        self.refused_scopes.remove(scope);
+
+        let loads = self.loads.entry("v").or_default();
+        loads.retain(|key, _| key.scope != scope);
+
+        for watch in self.watches.values_mut() {
+            if watch.view == "v" {
+                watch.open.retain(|key| key.scope != scope);
+            }
         }
     }
 }

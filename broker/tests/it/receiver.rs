@@ -1,0 +1,151 @@
+//! A kind of channel that remembers what it is sent, and answers as the test tells it to.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard};
+
+use async_trait::async_trait;
+use xsieve_broker::Broker;
+use xsieve_notifiers::{Capabilities, Channel, Destination, Layout, Message, Outcome, Report};
+
+/// A refusal gives the answer to a report that is not taken, and `None` for any other.
+type Refusal = fn(&Report) -> Option<Outcome>;
+
+/// Returns the outcome of an attempt that may be repeated after the usual pause.
+pub fn retry(reply: &str) -> Outcome {
+    Outcome::Retry(reply.into(), None)
+}
+
+#[derive(Clone)]
+pub struct DeliveredReport {
+    pub address: String,
+    pub report: Report,
+}
+
+#[derive(Default)]
+pub struct FakeReceiver(Mutex<ReceiverState>);
+
+/// The maps are by address.
+#[derive(Default)]
+struct ReceiverState {
+    attempts: HashMap<String, Vec<Report>>,
+    answers: HashMap<String, Outcome>,
+    refusals: HashMap<String, Refusal>,
+    delivered: Vec<DeliveredReport>,
+    /// This broker loses its store as the next report is taken.
+    broker_to_crash: Option<Broker>,
+}
+
+impl FakeReceiver {
+    /// From now on the address gives this answer to every report.
+    pub fn answer(&self, address: &str, outcome: Outcome) {
+        self.state().answers.insert(address.into(), outcome);
+    }
+
+    /// The address takes reports again, apart from those that a refusal picks out.
+    pub fn recover(&self, address: &str) {
+        self.state().answers.remove(address);
+    }
+
+    pub fn recover_all(&self) {
+        self.state().answers.clear();
+    }
+
+    pub fn refuse(&self, address: &str, refusal: Refusal) {
+        self.state().refusals.insert(address.into(), refusal);
+    }
+
+    pub fn crash_at_next_delivery(&self, broker: Broker) {
+        self.state().broker_to_crash = Some(broker);
+    }
+
+    pub fn call_off_crash(&self) {
+        self.state().broker_to_crash = None;
+    }
+
+    /// Returns the reports that were tried at the address since the last call, taken or not.
+    pub fn take_attempts(&self, address: &str) -> Vec<Report> {
+        self.state().attempts.remove(address).unwrap_or_default()
+    }
+
+    /// Returns the reports that the address has taken.
+    pub fn delivered(&self, address: &str) -> Vec<Report> {
+        let state = self.state();
+        let to_address = state
+            .delivered
+            .iter()
+            .filter(|delivered| delivered.address == address);
+        to_address
+            .map(|delivered| delivered.report.clone())
+            .collect()
+    }
+
+    /// Returns the reports that any address has taken, and forgets them.
+    pub fn take_delivered(&self) -> Vec<DeliveredReport> {
+        std::mem::take(&mut self.state().delivered)
+    }
+
+    fn state(&self) -> MutexGuard<'_, ReceiverState> {
+        self.0.lock().unwrap()
+    }
+}
+
+impl ReceiverState {
+    fn attempt(&mut self, address: &str, report: &Report) -> Outcome {
+        let attempts = self.attempts.entry(address.into()).or_default();
+        attempts.push(report.clone());
+
+        if let Some(refusal) = self.refusals.get(address)
+            && let Some(outcome) = refusal(report)
+        {
+            return outcome;
+        }
+        if let Some(outcome) = self.answers.get(address) {
+            return outcome.clone();
+        }
+
+        self.delivered.push(DeliveredReport {
+            address: address.into(),
+            report: report.clone(),
+        });
+        Outcome::Delivered("200".into())
+    }
+}
+
+#[async_trait]
+impl Channel for FakeReceiver {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            kind: "test",
+            role: xsieve_notifiers::Role::Callback,
+            max_items: 10_000,
+            formats: &["program", "people"],
+        }
+    }
+
+    fn layout(&self, format: &str) -> Layout {
+        if format == "people" {
+            Layout::ForPeople
+        } else {
+            Layout::Transitions
+        }
+    }
+
+    fn check(&self, address: &str) -> Result<String, String> {
+        Ok(address.into())
+    }
+
+    async fn send(&self, to: &Destination, message: &Message) -> Outcome {
+        let Message::Report(report) = message else {
+            panic!("an account email went to a callback")
+        };
+
+        let outcome = self.state().attempt(&to.address, report);
+        if matches!(outcome, Outcome::Delivered(_)) {
+            let to_crash = self.state().broker_to_crash.take();
+            if let Some(broker) = to_crash {
+                broker.close().await;
+            }
+        }
+        outcome
+    }
+}
