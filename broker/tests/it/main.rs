@@ -1,7 +1,11 @@
 //! The broker as timelines on an injected clock. They run on SQLite, or on the PostgreSQL server
 //! that `XSIEVE_TEST_POSTGRES` names; `tests/peers/run` does both.
+//!
+//! Each test starts from a [`world::World`]. All but those in [`background`] have the broker do
+//! what is due at the moment when they ask what a channel was told.
 
 mod alerts;
+mod background;
 mod blindness;
 mod catching_up;
 mod data;
