@@ -1,7 +1,9 @@
-//! The binary, from outside. The tests with real peers are in `tests/peers`.
+//! The binary from outside, with its real background loops. The tests that need an independent
+//! client or a real server are in `tests/peers`.
 
 mod access;
 mod client;
+mod email;
 mod matching;
 mod serving;
 mod sources;

@@ -1,43 +1,10 @@
 """Email, at a real SMTP server."""
 
 import pytest
-import requests
 from aiosmtpd.smtp import AuthResult
-from conftest import QUICK_RETRIES, link_in
+from conftest import QUICK_RETRIES
 
 ADDRESS = {"kind": "email", "address": "ada@example.org"}
-
-
-def test_an_address_gets_one_link_until_confirmed_and_links_act_only_on_post(start, mailbox):
-    broker = start(mailbox.config())
-    ada = broker.ok("POST /users", {"name": "ada"})["token"]
-    channel = f"/channels/{broker.subscribe(ADDRESS, ada)['id']}"
-    broker.publish("a")
-    confirm = link_in(mailbox.text(0), "confirm")
-    assert requests.get(confirm).ok and not broker.ok(f"GET {channel}", token=ada)["verified"]
-    assert broker.call(f"POST {channel}/test", token=ada).status_code == 409
-    assert requests.post(confirm[:-4] + "AAAA").status_code == 404
-    assert len(mailbox.messages) == 1
-    requests.post(confirm).raise_for_status()
-
-    acknowledge = link_in(mailbox.text(1), "acknowledge")
-    assert requests.get(acknowledge).ok and not broker.ok("GET /alerts", token=ada)["items"][0]["acknowledged"]
-    requests.post(acknowledge, {"comment": "mine"})
-    assert broker.ok("GET /alerts", token=ada)["items"][0]["acknowledgement"]["comment"] == "mine"
-
-    assert mailbox.wait(1)["List-Unsubscribe-Post"] == "List-Unsubscribe=One-Click"
-    unsubscribe = mailbox.wait(1)["List-Unsubscribe"].strip("<> ")
-    assert requests.get(unsubscribe).ok and not broker.ok(f"GET {channel}", token=ada)["disabled"]
-    requests.post(unsubscribe, {"List-Unsubscribe": "One-Click"})
-    assert broker.ok(f"GET {channel}", token=ada)["disabled"]
-
-
-def test_confirmation_mail_is_rate_limited(start, mailbox):
-    broker = start(mailbox.config())
-    ada = broker.ok("POST /users", {"name": "ada"})["token"]
-    replies = [broker.call("POST /channels", ADDRESS, ada) for _ in range(4)]
-    assert [reply.status_code for reply in replies] == [201, 201, 201, 429]
-    assert int(replies[3].headers["Retry-After"]) > 3600
 
 
 def test_4xx_is_retried_as_the_same_message_and_5xx_is_not(start, mailbox):
