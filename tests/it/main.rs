@@ -4,6 +4,7 @@
 mod access;
 mod client;
 mod email;
+mod forms;
 mod matching;
 mod serving;
 mod sources;

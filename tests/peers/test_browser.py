@@ -218,28 +218,6 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
     expect(page.get_by_role("status")).to_have_text("1 alert silenced for 1h.")
 
 
-def test_cookies_csrf_registration_and_the_limit_on_logins(start):
-    broker = start("public_url = 'https://alerts.example.org'")
-    form = requests.get(f"{broker.url}/login")
-    assert all(flag in form.headers["Set-Cookie"] for flag in ("HttpOnly", "SameSite=Lax", "Secure"))
-    assert "script-src 'self';" in form.headers["Content-Security-Policy"]
-    token = re.search(r'name="csrf" value="(.+?)"', form.text)[1]
-
-    def log_in(password, csrf=token):
-        fields = {"name": "admin", "password": password, "csrf": csrf, "next": "//elsewhere.example"}
-        return requests.post(f"{broker.url}/login", fields, cookies=form.cookies.get_dict(), allow_redirects=False)
-
-    assert log_in(ADMIN, csrf="").status_code == 403
-    assert log_in(ADMIN).headers["Location"] == "/"
-    assert [log_in("wrong").status_code for _ in range(11)] == [401] * 10 + [429]
-    assert requests.get(f"{broker.url}/register").status_code == 403
-    assert requests.get(f"{start('registration = ' + repr('open')).url}/register").ok
-    assert (
-        requests.get(start("registration = 'closed'").ok("POST /invitations", {"role": "admin"})["url"]).status_code
-        == 403
-    )
-
-
 def test_openid_connect_admits_only_the_invited_and_never_into_anothers_account(start):
     port = free_port()
     provider = subprocess.Popen(

@@ -1,7 +1,10 @@
 //! The binary as a process, and the ways to talk to it.
 
+mod browser;
 mod command;
+mod html;
 mod server;
 
+pub use browser::{Browser, WebPage};
 pub use command::{Finished, run, xsieve};
 pub use server::{ADMIN, ALLOW_LOOPBACK, QUICK_RETRIES, Server, text};
