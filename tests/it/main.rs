@@ -7,6 +7,7 @@ mod email;
 mod forms;
 mod matching;
 mod serving;
+mod soap;
 mod sources;
 mod support;
 mod webhooks;

@@ -4,6 +4,7 @@ mod browser;
 mod command;
 mod html;
 mod server;
+pub mod soap;
 
 pub use browser::{Browser, WebPage};
 pub use command::{Finished, run, xsieve};
