@@ -2,6 +2,7 @@
 //! client or a real server are in `tests/peers`.
 
 mod access;
+mod access_table;
 mod client;
 mod email;
 mod forms;
