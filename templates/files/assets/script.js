@@ -1,19 +1,26 @@
-// Every page works without this. It keeps lists live, and spares the subscription editor its reloads.
+// Every page works without this script. It keeps lists live, and spares the subscription editor
+// its reloads.
 "use strict";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
-/** The element with this id in a page as the server renders it now; null if the session has ended or the request failed. */
+/**
+ * The element with this id in a page as the server renders it now. It is null if the session has
+ * ended or the request failed.
+ */
 async function fetchPart(url, id, options) {
   try {
     const response = await fetch(url, options);
-    return new DOMParser().parseFromString(await response.text(), "text/html").getElementById(id);
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    return page.getElementById(id);
   } catch {
     return null;
   }
 }
 
-all("[data-local-zone]").forEach((input) => (input.value = Intl.DateTimeFormat().resolvedOptions().timeZone));
+for (const input of all("[data-local-zone]")) {
+  input.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+}
 
 document.addEventListener("click", (event) => {
   const question = event.target.closest("[data-confirm]")?.dataset.confirm;
@@ -21,8 +28,15 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-tick-all]")) all("[name=alert]").forEach((box) => (box.checked = target.checked));
-  if (target.dataset.split) ["split", "key", "mode", "recipe"].forEach((name) => (target.form.elements[name].value = target.dataset[name]));
+  if (target.matches("[data-tick-all]")) {
+    for (const box of all("[name=alert]")) box.checked = target.checked;
+  }
+  if (target.dataset.split) {
+    // A proposal for a new view fills in its settings.
+    for (const name of ["split", "key", "mode", "recipe"]) {
+      target.form.elements[name].value = target.dataset[name];
+    }
+  }
   if (target.matches("#editor [data-refresh]")) submitEditor("refresh");
 });
 
@@ -36,13 +50,20 @@ function fitToSentence(select) {
   }
 }
 
-all("select#shape").forEach((select) => {
+for (const select of all("select#shape")) {
   fitToSentence(select);
   select.addEventListener("change", () => fitToSentence(select));
-});
+}
 
-// Live lists. What someone has ticked, chosen or typed, and where their focus is, survives an update.
-const identity = (control) => [control.tagName, control.name, control.getAttribute("value"), control.getAttribute("href")].join();
+// In a live list, what someone has ticked, chosen or typed, and where their focus is, survives an
+// update.
+const identity = (control) =>
+  [
+    control.tagName,
+    control.name,
+    control.getAttribute("value"),
+    control.getAttribute("href"),
+  ].join();
 
 const LIVE_PAUSE_MS = 3000;
 const LIVE_PATIENCE_MS = 10000;
@@ -51,12 +72,17 @@ let updatedAt = new Date();
 function replaceLive(fresh) {
   const shown = document.getElementById("live");
   if (fresh.innerHTML === shown.innerHTML) return;
-  const before = new Map(all("input, select, button, a", shown).map((control) => [identity(control), control]));
+  const before = new Map(
+    all("input, select, button, a", shown).map((control) => [identity(control), control]),
+  );
   const focused = shown.contains(document.activeElement) && identity(document.activeElement);
   shown.replaceWith(fresh);
   for (const control of all("input, select, button, a", fresh)) {
     const old = before.get(identity(control));
-    if (old?.matches("input, select")) Object.assign(control, { checked: old.checked, value: old.value });
+    if (old?.matches("input, select")) {
+      control.checked = old.checked;
+      control.value = old.value;
+    }
     if (identity(control) === focused) control.focus({ preventScroll: true });
   }
 }
@@ -66,7 +92,10 @@ function sayOutOfDate(cause) {
   const text = `This page is out of date: it is as of ${updatedAt.toLocaleString()}. ${cause}`;
   let notice = document.getElementById("out-of-date");
   if (!notice) {
-    notice = Object.assign(document.createElement("p"), { id: "out-of-date", className: "notice warn", role: "alert" });
+    notice = document.createElement("p");
+    notice.id = "out-of-date";
+    notice.className = "notice warn";
+    notice.role = "alert";
     document.getElementById("live").before(notice);
   }
   // A screen reader would read it out again at every change.
@@ -79,7 +108,9 @@ function isUserBusy() {
 }
 
 async function updateLive() {
-  const fresh = await fetchPart(location.href, "live", { signal: AbortSignal.timeout(LIVE_PATIENCE_MS) });
+  const fresh = await fetchPart(location.href, "live", {
+    signal: AbortSignal.timeout(LIVE_PATIENCE_MS),
+  });
   if (!fresh) {
     sayOutOfDate("The connection is lost, you are signed out, or what it showed is gone.");
   } else if (!isUserBusy()) {
@@ -99,11 +130,12 @@ async function keepLive() {
 if (document.querySelector("[data-live]")) {
   setTimeout(keepLive, LIVE_PAUSE_MS);
   document.addEventListener("visibilitychange", () => {
-    if (!document.hidden && new Date() - updatedAt > LIVE_PATIENCE_MS) sayOutOfDate("It is being updated.");
+    if (!document.hidden && new Date() - updatedAt > LIVE_PATIENCE_MS)
+      sayOutOfDate("It is being updated.");
   });
 }
 
-// The editor. Only the answer to the latest request is shown.
+// In the editor, only the answer to the latest request is shown.
 let latest = 0;
 let typing;
 let rebuilding = false;
@@ -117,22 +149,44 @@ async function submitEditor(action) {
   clearTimeout(typing);
   rebuilding = !isPreview;
   body.set("do", action);
-  const sent = new Map(all("input[id], textarea[id]", form).map((input) => [input.id, input.value]));
-  const fresh = await fetchPart(form.action, isPreview ? "trial" : "editor", { method: "POST", body });
+  const sent = new Map(
+    all("input[id], textarea[id]", form).map((input) => [input.id, input.value]),
+  );
+  const fresh = await fetchPart(form.action, isPreview ? "trial" : "editor", {
+    method: "POST",
+    body,
+  });
   if (request !== latest) return;
   rebuilding = false;
   if (!fresh) return;
   if (isPreview) {
-    document.getElementById("trial").replaceWith(fresh);
-    fresh.dataset.levels.split(" ").forEach((level, row) => document.getElementById(`level-${row}`)?.setAttribute("placeholder", level));
-    document.getElementById("name").placeholder = fresh.dataset.words;
-    return;
+    showPreview(fresh);
+  } else {
+    replaceEditor(form, fresh, sent);
   }
+}
+
+function showPreview(fresh) {
+  document.getElementById("trial").replaceWith(fresh);
+  for (const [row, level] of fresh.dataset.levels.split(" ").entries()) {
+    document.getElementById(`level-${row}`)?.setAttribute("placeholder", level);
+  }
+  document.getElementById("name").placeholder = fresh.dataset.words;
+}
+
+/** What was typed while the request was under way is kept. `sent` has the values before that. */
+function replaceEditor(form, fresh, sent) {
   const focused = document.activeElement.id;
-  const typedMeanwhile = all("input[id], textarea[id]", form).filter((input) => input.value !== sent.get(input.id));
+  const inputs = all("input[id], textarea[id]", form);
+  const typedMeanwhile = inputs.filter((input) => input.value !== sent.get(input.id));
+
   fresh.querySelector("#more").open = form.querySelector("#more").open;
   form.replaceWith(fresh);
-  typedMeanwhile.forEach(({ id, value }) => Object.assign(document.getElementById(id) ?? {}, { value }));
+
+  for (const { id, value } of typedMeanwhile) {
+    const input = document.getElementById(id);
+    if (input) input.value = value;
+  }
   document.getElementById(focused)?.focus();
   if (typedMeanwhile.length) schedulePreview();
 }
