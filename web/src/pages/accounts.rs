@@ -1,78 +1,93 @@
 //! Signing in and out, joining, and resetting a password.
 
 use axum::Router;
-use axum::routing::{get, post};
-use serde_json::{Value, json};
+use serde::Serialize;
 use xsieve_broker::{Admission, Error, NewAccount};
 
-use super::{Form, Page, Registration, Visit};
+use super::form::Form;
+use super::request::{PageRequest, PageResponse};
+use crate::endpoint::{get, post};
 use crate::extract::Path;
-use crate::site::App;
+use crate::site::{App, Registration};
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
-        .route("/login", get(login_page).post(log_in))
-        .route(
-            "/logout",
-            post(async |visit: Visit, _: Form| visit.signed_out().await?.go("/login")),
-        )
-        .route(
-            "/register",
-            get(async |visit| join(visit, Admission::Open, None).await)
-                .post(async |visit, form| join(visit, Admission::Open, Some(form)).await),
-        )
-        .route(
-            "/join/{secret}",
-            get(async |visit, Path(secret)| join(visit, Admission::Invited(secret), None).await)
-                .post(async |visit, Path(secret), form| {
-                    join(visit, Admission::Invited(secret), Some(form)).await
-                }),
-        )
-        .route("/forgot", get(forgot_page).post(request_reset))
-        .route("/reset/{secret}", get(reset_page).post(reset))
+        .route("/login", get(login_page))
+        .route("/login", post(log_in))
+        .route("/logout", post(log_out))
+        .route("/register", get(registration_page))
+        .route("/register", post(register))
+        .route("/join/{secret}", get(invitation_page))
+        .route("/join/{secret}", post(accept_invitation))
+        .route("/forgot", get(forgot_page))
+        .route("/forgot", post(request_reset))
+        .route("/reset/{secret}", get(reset_page))
+        .route("/reset/{secret}", post(reset_password))
 }
 
-async fn ways_in(visit: &Visit, name: &str) -> Result<Value, Error> {
-    let (app, has_administrator) = (&visit.app, visit.broker().has_administrator().await?);
-    Ok(
-        json!({"name": name, "registration": app.registration, "oidc": app.oidc.as_ref().map(|oidc| &oidc.name), "has_administrator": has_administrator}),
-    )
+#[derive(Serialize)]
+struct LoginPage<'a> {
+    name: &'a str,
+    registration: Registration,
+    /// The name of the OpenID Connect provider.
+    oidc: Option<&'a str>,
+    has_administrator: bool,
 }
 
-async fn login_page(visit: Visit) -> Page {
-    let context = ways_in(&visit, "").await?;
-    visit.page("login", context)
+fn provider_name(app: &App) -> Option<&str> {
+    Some(&app.oidc.as_ref()?.name)
 }
 
-async fn log_in(visit: Visit, form: Form) -> Page {
-    match visit
-        .broker()
-        .log_in(
-            form.text("name"),
-            form.text("password").into(),
-            &visit.client,
-        )
-        .await
-    {
-        Ok(session) => visit.signed_in(&session).go(form.text("next")),
-        Err(error) => {
-            let context = ways_in(&visit, form.text("name")).await?;
-            visit.refused("login", error, context)
+async fn show_login(request: &PageRequest, name: &str, refusal: Option<Error>) -> PageResponse {
+    let page = LoginPage {
+        name,
+        registration: request.app.registration,
+        oidc: provider_name(&request.app),
+        has_administrator: request.broker.has_administrator().await?,
+    };
+    request.show_form("login", &page, refusal)
+}
+
+async fn login_page(request: PageRequest) -> PageResponse {
+    show_login(&request, "", None).await
+}
+
+async fn log_in(mut request: PageRequest, form: Form) -> PageResponse {
+    let name = form.text("name");
+    let password = form.text("password").into();
+    match request.broker.log_in(name, password, &request.client).await {
+        Ok(session) => {
+            request.start_session(session);
+            request.redirect(form.text("next"))
         }
+        Err(error) => show_login(&request, name, Some(error)).await,
     }
 }
 
-/// Whether the site lets someone in on these grounds; and if so, whether as its first
-/// administrator.
-pub(super) async fn check_admission(app: &App, admission: &Admission) -> Result<bool, Error> {
-    let is_first = if let Admission::Invited(secret) = admission {
-        app.broker.read_invitation(secret).await?.1
-    } else {
-        false
-    };
+async fn log_out(mut request: PageRequest, _: Form) -> PageResponse {
+    request.end_session().await?;
+    request.redirect("/login")
+}
+
+/// Someone whom the site lets make an account.
+#[derive(PartialEq)]
+pub(super) enum Newcomer {
+    FirstAdministrator,
+    Ordinary,
+}
+
+/// Refuses someone whom the site does not let in on these grounds.
+pub(super) async fn check_admission(app: &App, admission: &Admission) -> Result<Newcomer, Error> {
+    if let Admission::Invited(secret) = admission {
+        let (_, is_first) = app.broker.read_invitation(secret).await?;
+        if is_first {
+            return Ok(Newcomer::FirstAdministrator);
+        }
+    }
     match (app.registration, admission) {
-        (Registration::Open, _) | (Registration::Invitation, Admission::Invited(_)) => Ok(is_first),
-        _ if is_first => Ok(true),
+        (Registration::Open, _) | (Registration::Invitation, Admission::Invited(_)) => {
+            Ok(Newcomer::Ordinary)
+        }
         (Registration::Invitation, _) => Err(Error::forbidden(
             "accounts here are by invitation; ask an administrator",
         )),
@@ -82,64 +97,117 @@ pub(super) async fn check_admission(app: &App, admission: &Admission) -> Result<
     }
 }
 
-async fn join(visit: Visit, admission: Admission, form: Option<Form>) -> Page {
-    let mut context = ways_in(&visit, form.as_ref().map_or("", |form| form.text("name"))).await?;
-    context["first"] = check_admission(&visit.app, &admission).await?.into();
-    if let Admission::Invited(secret) = &admission {
-        context["invitation"] = secret.as_str().into();
-    }
-    let Some(form) = form else {
-        return visit.page("join", context);
-    };
-    let account = NewAccount {
-        name: form.text("name").into(),
-        password: form.text("password").into(),
-        timezone: form.filled("timezone").map(Into::into),
-    };
-    match visit
-        .broker()
-        .register(admission, account, &visit.client)
-        .await
-    {
-        Ok(session) => visit.signed_in(&session).go("/"),
-        Err(error) => visit.refused("join", error, context),
-    }
+async fn registration_page(request: PageRequest) -> PageResponse {
+    join(request, Admission::Open, None).await
 }
 
-async fn forgot_page(visit: Visit) -> Page {
-    let has_email = visit
-        .broker()
-        .channel_kinds()
-        .iter()
-        .any(|manner| manner.kind == "email");
-    visit.page("forgot", json!({"has_email": has_email}))
+async fn register(request: PageRequest, form: Form) -> PageResponse {
+    join(request, Admission::Open, Some(form)).await
 }
 
-async fn request_reset(visit: Visit, form: Form) -> Page {
-    let asked = visit
-        .broker()
-        .request_reset(form.text("name"), &visit.client)
+async fn invitation_page(request: PageRequest, Path(secret): Path<String>) -> PageResponse {
+    join(request, Admission::Invited(secret), None).await
+}
+
+async fn accept_invitation(
+    request: PageRequest,
+    Path(secret): Path<String>,
+    form: Form,
+) -> PageResponse {
+    join(request, Admission::Invited(secret), Some(form)).await
+}
+
+#[derive(Serialize)]
+struct JoinPage<'a> {
+    name: &'a str,
+    oidc: Option<&'a str>,
+    /// Whether this account will be the first administrator.
+    first: bool,
+    invitation: Option<&'a str>,
+}
+
+/// Shows the form for a new account, or makes the account if the form was sent.
+async fn join(mut request: PageRequest, admission: Admission, form: Option<Form>) -> PageResponse {
+    let newcomer = check_admission(&request.app, &admission).await?;
+
+    let mut refusal = None;
+    if let Some(form) = &form {
+        let account = NewAccount {
+            name: form.text("name").into(),
+            password: form.text("password").into(),
+            timezone: form.filled("timezone").map(Into::into),
+        };
+        match request
+            .broker
+            .register(admission.clone(), account, &request.client)
+            .await
+        {
+            Ok(session) => {
+                request.start_session(session);
+                return request.redirect("/");
+            }
+            Err(error) => refusal = Some(error),
+        }
+    }
+
+    let invitation = match &admission {
+        Admission::Invited(secret) => Some(secret.as_str()),
+        Admission::Open => None,
+    };
+    let page = JoinPage {
+        name: form.as_ref().map_or("", |form| form.text("name")),
+        oidc: provider_name(&request.app),
+        first: newcomer == Newcomer::FirstAdministrator,
+        invitation,
+    };
+    request.show_form("join", &page, refusal)
+}
+
+#[derive(Serialize)]
+struct ForgotPage {
+    has_email: bool,
+}
+
+async fn forgot_page(request: PageRequest) -> PageResponse {
+    let kinds = request.broker.channel_kinds();
+    let has_email = kinds.iter().any(|channel| channel.kind == "email");
+    request.show("forgot", &ForgotPage { has_email })
+}
+
+async fn request_reset(request: PageRequest, form: Form) -> PageResponse {
+    let asked = request
+        .broker
+        .request_reset(form.text("name"), &request.client)
         .await;
-    visit.report(
-        "/login",
-        asked.map(|()| "If that account has a confirmed email address, a link is on its way."),
-    )
+    let success = "If that account has a confirmed email address, a link is on its way.";
+    request.report("/login", asked, success)
 }
 
-async fn reset_page(visit: Visit, Path(secret): Path<String>) -> Page {
-    let name = visit.broker().read_reset(&secret).await?.info().name;
-    visit.page("reset", json!({"name": name}))
+#[derive(Serialize)]
+struct ResetPage {
+    name: String,
 }
 
-async fn reset(visit: Visit, Path(secret): Path<String>, form: Form) -> Page {
-    match visit
-        .broker()
-        .reset_password(&secret, form.text("password").into())
-        .await
-    {
-        Ok(session) => visit
-            .signed_in(&session)
-            .report("/", Ok("Your password is set.")),
-        Err(error) => visit.refused("reset", error, json!({"name": form.text("name")})),
+async fn reset_page(request: PageRequest, Path(secret): Path<String>) -> PageResponse {
+    let user = request.broker.read_reset(&secret).await?;
+    let name = user.info().name;
+    request.show("reset", &ResetPage { name })
+}
+
+async fn reset_password(
+    mut request: PageRequest,
+    Path(secret): Path<String>,
+    form: Form,
+) -> PageResponse {
+    let password = form.text("password").into();
+    match request.broker.reset_password(&secret, password).await {
+        Ok(session) => {
+            request.start_session(session);
+            request.report_done("/", "Your password is set.")
+        }
+        Err(error) => {
+            let name = form.text("name").into();
+            request.show_form("reset", &ResetPage { name }, Some(error))
+        }
     }
 }

@@ -3,49 +3,63 @@
 
 use axum::Router;
 use axum::extract::Request;
-use axum::routing::get;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use xsieve_broker::AlertInfo;
 
-use super::{Form, PAGE_ROWS, Page, Visit};
+use super::form::Form;
+use super::paging::PAGE_ROWS;
+use super::request::{PageRequest, PageResponse};
+use crate::endpoint::{get, post};
 use crate::extract::Path;
 use crate::site::App;
 
 pub(super) fn routes() -> Router<App> {
-    Router::new().route(
-        "/links/{verb}/{token}",
-        get(async |visit, Path((_, token)): Path<(String, String)>| {
-            show(visit, &token, None).await
-        })
-        .post(act),
-    )
+    Router::new()
+        .route("/links/{verb}/{token}", get(ask))
+        .route("/links/{verb}/{token}", post(follow))
 }
 
-async fn show(visit: Visit, token: &str, changed: Option<u64>) -> Page {
-    let (action, subject) = visit.broker().read_link(token).await?;
-    let open = visit.broker().open_alerts_of_link(token).await?;
-    let acknowledged: Vec<_> = open.iter().filter(|alert| alert.acknowledged).collect();
-    let shown: Vec<_> = acknowledged.iter().take(PAGE_ROWS).collect();
-    let context = json!({
-        "action": action.verb(),
-        "subject": subject,
-        "changed": changed,
-        "open": open.len(),
-        "acknowledged": acknowledged.len(),
-        "shown": shown,
-    });
-    visit.page("link", context)
+/// The verb in the path is only for people to read, since the token says what the link does.
+#[derive(Deserialize)]
+struct LinkPath {
+    token: String,
 }
 
-async fn act(visit: Visit, Path((_, token)): Path<(String, String)>, request: Request) -> Page {
-    let changed = visit
-        .broker()
-        .follow_link(
-            &token,
-            Form::unchecked(request)
-                .await?
-                .filled("comment")
-                .map(Into::into),
-        )
-        .await?;
-    show(visit, &token, Some(changed)).await
+#[derive(Serialize)]
+struct LinkPage<'a> {
+    action: &'static str,
+    subject: String,
+    /// How many things the link has changed. It is `None` while the page only asks.
+    changed: Option<u64>,
+    open: usize,
+    acknowledged: usize,
+    /// The first of the acknowledged alerts.
+    shown: Vec<&'a AlertInfo>,
+}
+
+async fn ask(request: PageRequest, Path(link): Path<LinkPath>) -> PageResponse {
+    show_link(&request, &link.token, None).await
+}
+
+async fn follow(request: PageRequest, Path(link): Path<LinkPath>, posted: Request) -> PageResponse {
+    let form = Form::unchecked(posted).await?;
+    let comment = form.filled("comment").map(String::from);
+    let changed = request.broker.follow_link(&link.token, comment).await?;
+    show_link(&request, &link.token, Some(changed)).await
+}
+
+async fn show_link(request: &PageRequest, token: &str, changed: Option<u64>) -> PageResponse {
+    let (action, subject) = request.broker.read_link(token).await?;
+    let open = request.broker.open_alerts_of_link(token).await?;
+    let acknowledged = open.iter().filter(|alert| alert.acknowledged);
+
+    let page = LinkPage {
+        action: action.verb(),
+        subject,
+        changed,
+        open: open.len(),
+        acknowledged: acknowledged.clone().count(),
+        shown: acknowledged.take(PAGE_ROWS).collect(),
+    };
+    request.show("link", &page)
 }

@@ -1,112 +1,98 @@
 //! The web UI: pages rendered on the server, which work without script.
+//!
+//! A handler takes a `PageRequest` (or `SignedIn`) and perhaps a `Form`, calls the broker, and
+//! fills in the context struct of a template in `templates/files/pages`.
 
 mod accounts;
 mod admin;
 mod alerts;
+mod assets;
 mod builder;
 mod channels;
+mod cookies;
+mod deliveries;
 mod editor;
+mod form;
 mod links;
 mod oidc;
+mod paging;
 mod patterns;
+mod records;
+mod reference;
+mod request;
 mod revision;
 mod rgma;
 mod settings;
+mod silences;
 mod subscriptions;
 mod topics;
 mod views;
-mod visit;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, State};
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{Html, IntoResponse, Response};
-use axum::routing::get;
-use serde_json::json;
-use visit::{Form, Member, Visit};
+use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use headers::{ContentType, HeaderMapExt};
+use serde::Serialize;
 
-use crate::extract::Path;
+use crate::endpoint::Endpoint;
 use crate::problem::Problem;
-use crate::site::{App, Registration};
-
-/// A sample of a view's data travels in a form.
-const MAX_FORM_BYTES: usize = 16 << 20;
-const PAGE_ROWS: usize = 50;
-
-type Page = Result<Response, Problem>;
+use crate::site::App;
 
 pub(crate) fn routes(app: &App) -> Router<App> {
-    let parts = [
-        accounts::routes(),
-        oidc::routes(),
-        links::routes(),
-        alerts::routes(),
-        subscriptions::routes(),
-        editor::routes(),
-        patterns::routes(),
-        views::routes(),
-        rgma::routes(),
-        topics::routes(),
-        channels::routes(),
-        settings::routes(),
-        admin::routes(),
-    ];
-    let router = parts
-        .into_iter()
-        .fold(Router::new(), Router::merge)
-        .route("/assets/{name}", get(asset));
-    router
-        .fallback(async || Problem::not_found("there is no such page"))
-        .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
-        .layer(axum::middleware::map_response_with_state(
-            app.clone(),
-            as_page,
-        ))
+    Router::new()
+        .merge(accounts::routes())
+        .merge(oidc::routes())
+        .merge(links::routes())
+        .merge(alerts::routes())
+        .merge(silences::routes())
+        .merge(subscriptions::routes())
+        .merge(editor::routes())
+        .merge(patterns::routes())
+        .merge(views::routes())
+        .merge(rgma::routes())
+        .merge(topics::routes())
+        .merge(channels::routes())
+        .merge(deliveries::routes())
+        .merge(settings::routes())
+        .merge(reference::routes())
+        .merge(admin::routes())
+        .merge(assets::routes())
+        .fallback(Endpoint::new(no_such_page))
+        .layer(from_fn_with_state(app.clone(), around_every_page))
 }
 
-/// People get a problem as a page.
-async fn as_page(State(app): State<App>, mut response: Response) -> Response {
-    let Some(problem) = response.extensions_mut().remove::<Problem>() else {
-        return response;
-    };
-    let Ok(page) = app.templates.render(
-        "pages/problem.html",
-        &json!({"base": app.prefix.as_str(), "problem": problem}),
-    ) else {
-        return response;
-    };
-    let (mut head, _) = response.into_parts();
-    head.headers.remove(CONTENT_TYPE);
-    (head, Html(page)).into_response()
+async fn no_such_page() -> Problem {
+    Problem::not_found("there is no such page")
 }
 
-async fn asset(Path(name): Path<String>, headers: HeaderMap) -> Page {
-    let bytes = xsieve_templates::asset(&name)
-        .ok_or_else(|| Problem::not_found("there is no such file"))?;
-    let content_type = match name.rsplit('.').next() {
-        Some("css") => "text/css; charset=utf-8",
-        Some("js") => "text/javascript; charset=utf-8",
-        _ => "image/svg+xml",
-    };
-    let tag = format!("\"{}\"", visit::digest(bytes));
-    let caching = [(ETAG, tag.as_str()), (CACHE_CONTROL, "no-cache")];
-    if headers
-        .get(IF_NONE_MATCH)
-        .is_some_and(|known| known == tag.as_str())
-    {
-        return Ok((StatusCode::NOT_MODIFIED, caching).into_response());
+async fn around_every_page(State(app): State<App>, mut request: Request, next: Next) -> Response {
+    DefaultBodyLimit::max(form::MAX_FORM_BYTES).apply(&mut request);
+
+    let mut response = next.run(request).await;
+
+    if let Some(problem) = response.extensions_mut().remove::<Problem>() {
+        show_problem(&app, problem, &mut response);
     }
-    Ok((caching, [(CONTENT_TYPE, content_type)], bytes).into_response())
+    response
 }
 
-fn paged(paging: xsieve_broker::Paging) -> xsieve_broker::Paging {
-    xsieve_broker::Paging {
-        limit: Some(PAGE_ROWS),
-        ..paging
+#[derive(Serialize)]
+struct ProblemPage<'a> {
+    base: &'a str,
+    problem: Problem,
+}
+
+/// People get a problem as a page. If that cannot be rendered, the problem document stays.
+fn show_problem(app: &App, problem: Problem, response: &mut Response) {
+    let page = ProblemPage {
+        base: &app.prefix,
+        problem,
+    };
+    if let Ok(html) = app.templates.render("pages/problem.html", &page) {
+        response
+            .headers_mut()
+            .typed_insert(ContentType::from(mime::TEXT_HTML_UTF_8));
+        *response.body_mut() = html.into();
     }
-}
-
-fn everything() -> xsieve_broker::Paging {
-    xsieve_broker::Paging::first(1000)
 }

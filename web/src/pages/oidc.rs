@@ -1,20 +1,16 @@
 //! Signing in through an OpenID Connect provider.
 
 use axum::Router;
-use axum::routing::get;
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
 use xsieve_broker::{Admission, Error};
 
 use super::accounts::check_admission;
-use super::{Page, Visit};
+use super::cookies::PENDING_SIGN_IN;
+use super::request::{PageRequest, PageResponse};
+use crate::endpoint::get;
 use crate::extract::Query;
 use crate::openid::{self, OidcSettings, SignInSecrets};
 use crate::site::App;
-
-const PENDING_COOKIE: &str = "xsieve_oidc";
-const PENDING_SECONDS: u32 = 600;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
@@ -54,38 +50,27 @@ fn callback_url(app: &App) -> String {
     format!("{}/oidc/callback", app.broker.settings().public_url)
 }
 
-async fn start(mut visit: Visit, Query(wish): Query<SignInWish>) -> Page {
-    let app = &visit.app;
+async fn start(mut request: PageRequest, Query(wish): Query<SignInWish>) -> PageResponse {
+    let app = &request.app;
     let started = openid::start_sign_in(provider(app)?, callback_url(app)).await?;
 
     let pending = PendingSignIn {
         secrets: started.secrets,
         wish,
     };
-    visit.set_cookie(
-        PENDING_COOKIE,
-        &BASE64.encode(serde_json::json!(pending).to_string()),
-        PENDING_SECONDS,
-    );
-    visit.leave_for(&started.url)
+    request.set_cookie(PENDING_SIGN_IN.with_json(app, &pending));
+    request.redirect_to_url(&started.url)
 }
 
-async fn callback(mut visit: Visit, Query(answer): Query<ProviderAnswer>) -> Page {
-    let pending = visit
-        .cookie(PENDING_COOKIE)
-        .and_then(|text| serde_json::from_slice::<PendingSignIn>(&BASE64.decode(text).ok()?).ok());
-    let pending = pending.filter(|pending| answer.state.as_ref() == Some(&pending.secrets.state));
-    let Some(PendingSignIn { secrets, wish }) = pending else {
-        let cause = "this sign-in did not start here, or took too long; try again";
-        return Err(Error::forbidden(cause).into());
-    };
+async fn callback(mut request: PageRequest, Query(answer): Query<ProviderAnswer>) -> PageResponse {
+    let PendingSignIn { secrets, wish } = pending_sign_in(&request, &answer)?;
     let Some(code) = answer.code else {
         let cause = answer.error.unwrap_or_default();
         return Err(Error::forbidden(format!("the provider refused: {cause}")).into());
     };
-    visit.set_cookie(PENDING_COOKIE, "", 0);
+    request.set_cookie(PENDING_SIGN_IN.removal(&request.app));
 
-    let app = &visit.app;
+    let app = &request.app;
     let provider = provider(app)?;
     let proven = openid::finish_sign_in(provider, callback_url(app), code, secrets).await?;
 
@@ -95,7 +80,18 @@ async fn callback(mut visit: Visit, Query(answer): Query<ProviderAnswer>) -> Pag
         .broker
         .log_in_as(identity, &proven.name, admission)
         .await?;
-    visit.signed_in(&session).go(&wish.next.unwrap_or_default())
+    request.start_session(session);
+    request.redirect(&wish.next.unwrap_or_default())
+}
+
+/// The sign-in that this browser started, if that is the one which the provider answers.
+fn pending_sign_in(request: &PageRequest, answer: &ProviderAnswer) -> Result<PendingSignIn, Error> {
+    match request.cookies.get_json::<PendingSignIn>(PENDING_SIGN_IN) {
+        Some(pending) if answer.state.as_ref() == Some(&pending.secrets.state) => Ok(pending),
+        _ => Err(Error::forbidden(
+            "this sign-in did not start here, or took too long; try again",
+        )),
+    }
 }
 
 /// The grounds on which someone who has no account yet would get one.

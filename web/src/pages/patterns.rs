@@ -3,22 +3,28 @@
 use std::collections::BTreeSet;
 
 use axum::Router;
-use axum::routing::get;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
-use xsieve_broker::{Caller, Error, Span, SubscriptionId, from_json, require};
+use xsieve_broker::{
+    Broker, Caller, ChannelInfo, Error, Span, SubscriptionId, SubscriptionInfo, SubscriptionSpec,
+    from_json, require,
+};
 
-use super::revision::{Revision, opened_with};
-use super::visit::Visit;
-use super::{Form, Member, Page, everything};
+use super::form::{Form, non_blank};
+use super::paging::unpaged;
+use super::request::{PageRequest, PageResponse, SignedIn};
+use super::revision::{Revision, opened_subscription};
+use crate::endpoint::{get, post};
 use crate::extract::Path;
 use crate::site::App;
 
-/// Each sentence's expression, in which `T` is its time, and its words.
+/// This stands for a sentence's time in its shape. The space keeps it from matching `NOT`.
+const TIME: &str = " T";
+const DEFAULT_SHAPE: &str = "SEQ(first, second)";
+
+/// Each sentence's shape, which is its expression with `T` for its time, and its words.
 const SENTENCES: [(&str, &str); 6] = [
-    (
-        "SEQ(first, second)",
-        "the first happens, and then the second",
-    ),
+    (DEFAULT_SHAPE, "the first happens, and then the second"),
     (
         "NOT(second)[first, PLUS(first, T)]",
         "the first happens, and the second does not follow in time",
@@ -32,198 +38,245 @@ const SENTENCES: [(&str, &str); 6] = [
     ("", "my own expression is met"),
 ];
 
-/// What the form shows.
-struct Shown {
-    spec: Value,
-    /// The pattern's fields when the form was opened; null for a new one.
-    opened: Value,
-    /// The sentence's expression; empty for one's own.
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/patterns/new", get(new_pattern))
+        .route("/patterns/new", post(save_new_pattern))
+        .route("/patterns/{id}", get(edit_pattern))
+        .route("/patterns/{id}", post(save_edited_pattern))
+}
+
+/// A pattern's expression, as the form's three fields show it.
+#[derive(Serialize)]
+struct ExpressionFields {
+    /// The sentence's shape. It is empty for an expression of one's own.
     shape: String,
     time: String,
     own_expression: String,
 }
 
-impl Shown {
-    fn of(spec: Value, opened: Value) -> Self {
-        let detect = spec["pattern"]["detect"].as_str().unwrap_or(SENTENCES[0].0);
-        let (shape, time) = sentence_of(detect).unwrap_or_default();
-        let own_expression = if shape.is_empty() { detect } else { "" };
+impl ExpressionFields {
+    fn of_expression(expression: &str) -> Self {
+        for (shape, _) in SENTENCES {
+            if let Some(time) = time_in(expression, shape) {
+                return Self {
+                    shape: shape.into(),
+                    time: time.into(),
+                    own_expression: String::new(),
+                };
+            }
+        }
         Self {
-            shape: shape.into(),
-            time: time.into(),
-            own_expression: own_expression.into(),
-            spec,
-            opened,
+            shape: String::new(),
+            time: String::new(),
+            own_expression: expression.into(),
+        }
+    }
+
+    fn of_form(form: &Form) -> Self {
+        Self {
+            shape: form.text("shape").into(),
+            time: form.text("time").into(),
+            own_expression: form.text("detect").into(),
+        }
+    }
+
+    fn expression(&self) -> String {
+        match non_blank(&self.shape) {
+            Some(shape) => shape.replace(TIME, &format!(" {}", self.time.trim())),
+            None => self.own_expression.clone(),
         }
     }
 }
 
-pub(super) fn routes() -> Router<App> {
-    let new = get(async |Member(visit, me): Member| {
-        show(
-            visit,
-            &me,
-            None,
-            Shown::of(json!({"pattern": {"same": ["key"]}}), Value::Null),
-            None,
-        )
-        .await
-    });
-    let edit = get(
-        async |Member(visit, me): Member, Path(id): Path<SubscriptionId>| {
-            let spec = json!(visit.broker().subscription(&me, id).await?.spec);
-            show(visit, &me, Some(id), Shown::of(spec.clone(), spec), None).await
-        },
-    );
-    Router::new()
-        .route(
-            "/patterns/new",
-            new.post(async |member, form| save(member, None, form).await),
-        )
-        .route(
-            "/patterns/{id}",
-            edit.post(async |member, Path(id), form| save(member, Some(id), form).await),
-        )
+/// The time with which a shape gives back the very text of an expression. It is empty if the shape
+/// has no time, and `None` if the expression has another shape.
+fn time_in<'e>(expression: &'e str, shape: &str) -> Option<&'e str> {
+    let Some((before, after)) = shape.split_once(TIME) else {
+        return (shape == expression).then_some("");
+    };
+    let time = expression
+        .strip_prefix(before)?
+        .strip_prefix(' ')?
+        .strip_suffix(after)?;
+    let is_only_a_time = time == time.trim() && time.parse::<Span>().is_ok();
+    is_only_a_time.then_some(time)
 }
 
-/// The sentence that an expression is, and its time. The sentence must give back the very same
-/// text.
-fn sentence_of(detect: &str) -> Option<(&'static str, &str)> {
-    SENTENCES
-        .iter()
-        .find_map(|&(shape, _)| match shape.split_once(" T") {
-            Some((before, after)) => {
-                let time = detect
-                    .strip_prefix(before)?
-                    .strip_prefix(' ')?
-                    .strip_suffix(after)?;
-                let is_only_a_time = time == time.trim() && time.parse::<Span>().is_ok();
-                is_only_a_time.then_some((shape, time))
-            }
-            None => (shape == detect).then_some((shape, "")),
-        })
-}
-
-async fn show(
-    visit: Visit,
-    me: &Caller,
+/// What the form holds.
+struct PatternForm {
+    /// This is `None` for a new pattern.
     id: Option<SubscriptionId>,
-    shown: Shown,
-    refusal: Option<Error>,
-) -> Page {
-    let context = json!({
-        "id": id,
-        "spec": shown.spec,
-        "opened": shown.opened.to_string(),
-        "sentences": SENTENCES,
-        "shape": shown.shape,
-        "time": shown.time,
-        "own_expression": shown.own_expression,
-        "subscriptions": visit.broker().subscriptions(me, &everything()).await?.items,
-        "channels": visit.broker().channels(me, &everything()).await?.items,
-    });
-    match refusal {
-        Some(error) => visit.refused("pattern", error, context),
-        None => visit.page("pattern", context),
+    /// The subscription's fields as they stand in the form, valid or not.
+    spec: Value,
+    /// Its fields when the form was opened. They are null for a new pattern.
+    opened: Value,
+    expression: ExpressionFields,
+}
+
+#[derive(Serialize)]
+struct PatternPage {
+    id: Option<SubscriptionId>,
+    spec: Value,
+    /// The fields when the form was opened, as JSON.
+    opened: String,
+    sentences: &'static [(&'static str, &'static str)],
+    #[serde(flatten)]
+    expression: ExpressionFields,
+    subscriptions: Vec<SubscriptionInfo>,
+    channels: Vec<ChannelInfo>,
+}
+
+impl PatternForm {
+    async fn show(
+        self,
+        request: &PageRequest,
+        me: &Caller,
+        refusal: Option<Error>,
+    ) -> PageResponse {
+        let page = PatternPage {
+            id: self.id,
+            spec: self.spec,
+            opened: self.opened.to_string(),
+            sentences: &SENTENCES,
+            expression: self.expression,
+            subscriptions: request.broker.subscriptions(me, &unpaged()).await?.items,
+            channels: request.broker.channels(me, &unpaged()).await?.items,
+        };
+        request.show_form("pattern", &page, refusal)
+    }
+
+    async fn save(
+        &self,
+        broker: &Broker,
+        me: &Caller,
+        form: &Form,
+    ) -> Result<SubscriptionInfo, Error> {
+        check_all_is_used(form)?;
+        check_event_names(form)?;
+
+        let Some(id) = self.id else {
+            let spec = from_json(self.spec.clone())?;
+            return broker.create_subscription(me, spec).await;
+        };
+        let revision = Revision::new(self.opened.clone(), self.spec.clone());
+        let patch_for = move |current: &SubscriptionSpec| revision.patch_for(&json!(current));
+        broker.revise_subscription(me, id, patch_for).await
     }
 }
 
-fn draft(form: &Form) -> Value {
-    let rows = form
-        .all("event")
-        .zip(form.all("subscription"))
-        .zip(form.all("on").zip(form.all("key")));
-    let event = |((name, subscription), (on, key)): ((&str, &str), (&str, &str))| {
-        let key = Some(key.trim()).filter(|key| !key.is_empty());
-        (
-            name.trim().to_owned(),
-            json!({"subscription": subscription, "on": on, "key": key}),
-        )
+async fn new_pattern(SignedIn(request, me): SignedIn) -> PageResponse {
+    let pattern = PatternForm {
+        id: None,
+        spec: json!({"pattern": {"same": ["key"]}}),
+        opened: Value::Null,
+        expression: ExpressionFields::of_expression(DEFAULT_SHAPE),
     };
-    let events: Map<_, _> = rows.filter(|row| !row.0.1.is_empty()).map(event).collect();
-    let detect = form
-        .filled("shape")
-        .map(|shape| shape.replace(" T", &format!(" {}", form.text("time").trim())));
-    let pattern = json!({
-        "detect": detect.as_deref().unwrap_or(form.text("detect")), "events": events, "context": form.text("context"),
-        "same": form.all("same").collect::<Vec<_>>(), "within": form.filled("within"),
-    });
-    json!({"name": form.text("name"), "channels": form.all("channels").collect::<Vec<_>>(), "pattern": pattern})
+    pattern.show(&request, &me, None).await
+}
+
+async fn edit_pattern(
+    SignedIn(request, me): SignedIn,
+    Path(id): Path<SubscriptionId>,
+) -> PageResponse {
+    let spec = json!(request.broker.subscription(&me, id).await?.spec);
+    let expression = spec["pattern"]["detect"].as_str().unwrap_or(DEFAULT_SHAPE);
+    let pattern = PatternForm {
+        id: Some(id),
+        expression: ExpressionFields::of_expression(expression),
+        opened: spec.clone(),
+        spec,
+    };
+    pattern.show(&request, &me, None).await
+}
+
+async fn save_new_pattern(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
+    submit(&request, &me, None, &form).await
+}
+
+async fn save_edited_pattern(
+    SignedIn(request, me): SignedIn,
+    Path(id): Path<SubscriptionId>,
+    form: Form,
+) -> PageResponse {
+    submit(&request, &me, Some(id), &form).await
+}
+
+async fn submit(
+    request: &PageRequest,
+    me: &Caller,
+    id: Option<SubscriptionId>,
+    form: &Form,
+) -> PageResponse {
+    let opened = opened_subscription(&request.broker, me, id, form).await?;
+    let expression = ExpressionFields::of_form(form);
+    let pattern = PatternForm {
+        id,
+        spec: read_spec(form, &expression),
+        opened,
+        expression,
+    };
+
+    match pattern.save(&request.broker, me, form).await {
+        Ok(saved) => {
+            let path = format!("/subscriptions/{}", saved.id);
+            request.report_done(&path, "The pattern is saved.")
+        }
+        Err(error) => pattern.show(request, me, Some(error)).await,
+    }
+}
+
+fn read_spec(form: &Form, expression: &ExpressionFields) -> Value {
+    let mut events = Map::new();
+    for [name, subscription, on, key] in form.rows(["event", "subscription", "on", "key"]) {
+        if !subscription.is_empty() {
+            let event = json!({"subscription": subscription, "on": on, "key": non_blank(key)});
+            events.insert(name.trim().into(), event);
+        }
+    }
+
+    json!({
+        "name": form.text("name"),
+        "channels": form.all("channels"),
+        "pattern": {
+            "detect": expression.expression(),
+            "events": events,
+            "context": form.text("context"),
+            "same": form.all("same"),
+            "within": form.filled("within"),
+        },
+    })
 }
 
 /// Refuses what was typed and would have no effect.
 fn check_all_is_used(form: &Form) -> Result<(), Error> {
-    let has_time = form.filled("time").is_some();
-    if form.text("shape").contains(" T") {
+    if form.text("shape").contains(TIME) {
         require(
-            has_time,
+            form.has("time"),
             "this sentence needs a time of at least 1s, such as 2h",
         )?;
     } else {
         require(
-            !has_time,
-            "this sentence does not use “In time means”; empty it, and for a limit use “All within”",
+            !form.has("time"),
+            "this sentence does not use “In time means”; \
+                empty it, and for a limit use “All within”",
         )?;
     }
     require(
-        form.filled("shape").is_none() || form.filled("detect").is_none(),
-        "this sentence does not use “My own expression”; empty it, or choose “my own expression is met”",
-    )?;
-    let mut names = BTreeSet::new();
-    for (name, _) in form
-        .all("event")
-        .zip(form.all("subscription"))
-        .filter(|row| !row.1.is_empty())
-    {
-        require(
-            names.insert(name.trim()),
-            format!("two events are called {name:?}"),
-        )?;
-    }
-    Ok(())
+        !(form.has("shape") && form.has("detect")),
+        "this sentence does not use “My own expression”; \
+            empty it, or choose “my own expression is met”",
+    )
 }
 
-async fn save(Member(visit, me): Member, id: Option<SubscriptionId>, form: Form) -> Page {
-    let broker = visit.broker();
-    let spec = draft(&form);
-    let opened = match id {
-        Some(id) => opened_with(&form, json!(broker.subscription(&me, id).await?.spec))?,
-        None => Value::Null,
-    };
-    let saved = async {
-        check_all_is_used(&form)?;
-        let Some(id) = id else {
-            return broker
-                .create_subscription(&me, from_json(spec.clone())?)
-                .await;
-        };
-        let revision = Revision::new(opened.clone(), spec.clone());
-        broker
-            .revise_subscription(&me, id, move |current| revision.patch_for(&json!(current)))
-            .await
-    };
-    match saved.await {
-        Ok(made) => visit.report(
-            &format!("/subscriptions/{}", made.id),
-            Ok("The pattern is saved."),
-        ),
-        Err(error) => {
-            let [shape, time, own_expression] =
-                ["shape", "time", "detect"].map(|name| form.text(name).into());
-            show(
-                visit,
-                &me,
-                id,
-                Shown {
-                    spec,
-                    opened,
-                    shape,
-                    time,
-                    own_expression,
-                },
-                Some(error),
-            )
-            .await
+fn check_event_names(form: &Form) -> Result<(), Error> {
+    let mut names = BTreeSet::new();
+    for [name, subscription] in form.rows(["event", "subscription"]) {
+        if subscription.is_empty() {
+            continue;
         }
+        let is_new = names.insert(name.trim());
+        require(is_new, format!("two events are called {name:?}"))?;
     }
+    Ok(())
 }

@@ -5,9 +5,9 @@
 //! its hidden field `opened`.
 
 use serde_json::{Value, json};
-use xsieve_broker::{Error, Patch};
+use xsieve_broker::{Broker, Caller, Error, Patch, SubscriptionId};
 
-use super::Form;
+use super::form::Form;
 
 /// The fields that are sets, to which several people can add without getting in each other's way.
 const SETS: [&str; 3] = ["channels", "notify", "members"];
@@ -20,9 +20,22 @@ pub(super) struct Revision {
 /// What a form was opened with. One that does not say, as from an operator's own template, gets
 /// `otherwise`.
 pub(super) fn opened_with(form: &Form, otherwise: Value) -> Result<Value, Error> {
-    Ok(form
-        .carried::<Patch>("opened")?
-        .map_or(otherwise, Value::Object))
+    let opened = form.carried::<Patch>("opened")?;
+    Ok(opened.map_or(otherwise, Value::Object))
+}
+
+/// What the form of a subscription was opened with. It is null for a new subscription.
+pub(super) async fn opened_subscription(
+    broker: &Broker,
+    me: &Caller,
+    id: Option<SubscriptionId>,
+    form: &Form,
+) -> Result<Value, Error> {
+    let Some(id) = id else {
+        return Ok(Value::Null);
+    };
+    let current = broker.subscription(me, id).await?;
+    opened_with(form, json!(current.spec))
 }
 
 impl Revision {
@@ -44,8 +57,8 @@ impl Revision {
         patch
     }
 
-    /// The same for something that others may have changed since. A set keeps what they added or
-    /// removed.
+    /// The touched fields, for something that others may have changed since. A set keeps what
+    /// they added or removed.
     ///
     /// A field of several settings is refused if they changed it too, as saving it would undo their
     /// part.
@@ -56,10 +69,11 @@ impl Revision {
             let current = &current[field];
             if SETS.contains(&field.as_str()) {
                 *saved = merged(opened, saved, current);
-            } else if (current.is_object() || current.is_array())
-                && current != opened
-                && current != saved
-            {
+                continue;
+            }
+
+            let has_several_settings = current.is_object() || current.is_array();
+            if has_several_settings && current != opened && current != saved {
                 return Err(changed_meanwhile(field));
             }
         }
@@ -82,7 +96,7 @@ fn merged(opened: &Value, saved: &Value, current: &Value) -> Value {
     let is_new = |item: &Value| !items(opened).contains(item) && !items(current).contains(item);
     let kept = items(current).iter().filter(|item| !was_removed(item));
     let added = items(saved).iter().filter(|item| is_new(item));
-    json!(kept.chain(added).collect::<Vec<_>>())
+    kept.chain(added).cloned().collect()
 }
 
 /// Whether `sent` is what a browser makes of `shown` when nobody touches it.
@@ -100,16 +114,13 @@ pub(super) fn is_unchanged(shown: &Value, sent: &Value) -> bool {
                 && sent.iter().all(|item| shown.contains(item))
         }
         (Value::Array(shown), Value::Array(sent)) => {
-            shown.len() == sent.len()
-                && shown
-                    .iter()
-                    .zip(sent)
-                    .all(|(shown, sent)| is_unchanged(shown, sent))
+            let mut pairs = shown.iter().zip(sent);
+            shown.len() == sent.len() && pairs.all(|(shown, sent)| is_unchanged(shown, sent))
         }
-        (Value::Object(shown_fields), Value::Object(sent_fields)) => shown_fields
-            .keys()
-            .chain(sent_fields.keys())
-            .all(|name| is_unchanged(&shown[name], &sent[name])),
+        (Value::Object(shown_fields), Value::Object(sent_fields)) => {
+            let mut names = shown_fields.keys().chain(sent_fields.keys());
+            names.all(|name| is_unchanged(&shown[name], &sent[name]))
+        }
         _ => shown == sent,
     }
 }
@@ -122,8 +133,20 @@ mod tests {
 
     #[test]
     fn what_a_browser_does_to_a_value_is_no_change() {
-        let opened = json!({"xpath": " a\nb", "key": "c\nd ", "message": "", "notify": ["gone", "matched"], "name": "x"});
-        let saved = json!({"xpath": "a\r\nb", "key": "cd", "message": null, "notify": ["matched", "gone"], "name": "y"});
+        let opened = json!({
+            "xpath": " a\nb",
+            "key": "c\nd ",
+            "message": "",
+            "notify": ["gone", "matched"],
+            "name": "x",
+        });
+        let saved = json!({
+            "xpath": "a\r\nb",
+            "key": "cd",
+            "message": null,
+            "notify": ["matched", "gone"],
+            "name": "y",
+        });
         assert_eq!(
             json!(Revision::new(opened, saved).patch()),
             json!({"name": "y"})

@@ -4,124 +4,172 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::Router;
-use axum::routing::{get, post};
-use serde_json::{Value, json};
-use xsieve_broker::{AlertFilter, AlertInfo, Paging, Span, SubscriptionId, Time};
+use axum::http::HeaderValue;
+use axum::http::header::CONTENT_DISPOSITION;
+use serde::Serialize;
+use xsieve_broker::{
+    AlertFilter, AlertInfo, Broker, Caller, ChannelInfo, Error, Page, Paging, Span, SubscriptionId,
+    SubscriptionInfo, Time,
+};
 
-use super::{Form, Member, Page, everything, paged};
+use super::form::Form;
+use super::paging::{paged, unpaged};
+use super::request::{PageResponse, SignedIn};
+use crate::body::text_of;
+use crate::endpoint::{get, post};
 use crate::extract::{Path, Query};
+use crate::http::respond_with;
 use crate::site::App;
 
+const TIMELINE_ALERTS: usize = 300;
 const TIMELINE_KEYS: usize = 12;
+/// An episode is at least this many percent wide, so that it can be seen.
+const MIN_EPISODE_WIDTH: f64 = 0.6;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
-        .route("/subscriptions", get(list))
-        .route("/subscriptions/file", get(export).post(import))
-        .route("/subscriptions/{id}", get(show))
-        .route("/subscriptions/{id}/delete", post(delete))
+        .route("/subscriptions", get(list_subscriptions))
+        .route("/subscriptions/file", get(export))
+        .route("/subscriptions/file", post(import))
+        .route("/subscriptions/{id}", get(show_subscription))
+        .route("/subscriptions/{id}/delete", post(delete_subscription))
 }
 
-async fn list(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
-    let subscriptions = visit.broker().subscriptions(&me, &paged(paging)).await?;
-    visit.page("subscriptions", json!({"subscriptions": subscriptions}))
+#[derive(Serialize)]
+struct SubscriptionsPage {
+    subscriptions: Page<SubscriptionInfo>,
 }
 
-/// A row for each of the most recent keys, with its episodes as percentages of the period that they
-/// span.
-fn timeline(alerts: &[AlertInfo], now: Time) -> Value {
-    let from = alerts
-        .iter()
-        .map(|alert| alert.opened_at)
-        .fold(now - Span::minutes(10), Time::min);
-    let percent =
-        |time: Time| 100.0 * Duration::from(time - from).div_duration_f64((now - from).into());
-    let mut rows: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-    for alert in alerts {
-        let label = format!(
-            "{} {}",
-            alert.scope,
-            alert.key.as_ref().unwrap_or(&alert.view)
-        );
-        if rows.len() < TIMELINE_KEYS || rows.contains_key(&label) {
-            let width =
-                (percent(alert.ended_at.unwrap_or(now)) - percent(alert.opened_at)).max(0.6);
-            rows.entry(label)
-                .or_default()
-                .push(json!({"x": percent(alert.opened_at).min(100.0 - width), "width": width, "alert": alert}));
-        }
-    }
-    json!({"from": from, "rows": rows})
+async fn list_subscriptions(
+    SignedIn(request, me): SignedIn,
+    Query(paging): Query<Paging>,
+) -> PageResponse {
+    let subscriptions = request.broker.subscriptions(&me, &paged(paging)).await?;
+    request.show("subscriptions", &SubscriptionsPage { subscriptions })
 }
 
-async fn show(
-    Member(visit, me): Member,
+#[derive(Serialize)]
+struct SubscriptionPage<'a> {
+    subscription: SubscriptionInfo,
+    /// The names of the subscriptions that a pattern uses, by their ids.
+    used: BTreeMap<String, String>,
+    timeline: Timeline<'a>,
+    alerts: Page<AlertInfo>,
+    channels: Vec<ChannelInfo>,
+}
+
+async fn show_subscription(
+    SignedIn(request, me): SignedIn,
     Path(id): Path<SubscriptionId>,
     Query(paging): Query<Paging>,
-) -> Page {
-    let (broker, own) = (
-        visit.broker(),
-        AlertFilter {
-            subscription: Some(id),
-            ..AlertFilter::default()
-        },
-    );
-    let (subscription, mut used) = (broker.subscription(&me, id).await?, BTreeMap::new());
-    for event in subscription
-        .spec
-        .pattern
-        .iter()
-        .flat_map(|pattern| pattern.events.values())
-    {
-        used.extend(
-            broker
-                .subscription(&me, event.subscription)
-                .await
-                .map(|own| (own.id.to_string(), own.spec.name)),
-        );
+) -> PageResponse {
+    let broker = &request.broker;
+    let subscription = broker.subscription(&me, id).await?;
+    let used = names_used_by(broker, &me, &subscription).await;
+
+    let filter = AlertFilter {
+        subscription: Some(id),
+        ..AlertFilter::default()
+    };
+    let recent = broker
+        .alerts(&me, &filter, &Paging::first(TIMELINE_ALERTS))
+        .await?;
+
+    let page = SubscriptionPage {
+        subscription,
+        used,
+        timeline: Timeline::of(&recent.items, broker.now()),
+        alerts: broker.alerts(&me, &filter, &paged(paging)).await?,
+        channels: broker.channels(&me, &unpaged()).await?.items,
+    };
+    request.show("subscription", &page)
+}
+
+async fn names_used_by(
+    broker: &Broker,
+    me: &Caller,
+    subscription: &SubscriptionInfo,
+) -> BTreeMap<String, String> {
+    let mut names = BTreeMap::new();
+    let Some(pattern) = &subscription.spec.pattern else {
+        return names;
+    };
+    for event in pattern.events.values() {
+        // The page shows the id of one that this user cannot read.
+        if let Ok(used) = broker.subscription(me, event.subscription).await {
+            names.insert(used.id.to_string(), used.spec.name);
+        }
     }
-    let context = json!({
-        "subscription": subscription,
-        "used": used,
-        "timeline": timeline(&broker.alerts(&me, &own, &Paging::first(300)).await?.items, broker.now()),
-        "alerts": broker.alerts(&me, &own, &paged(paging)).await?,
-        "channels": broker.channels(&me, &everything()).await?.items,
-    });
-    visit.page("subscription", context)
+    names
 }
 
-async fn delete(Member(visit, me): Member, Path(id): Path<SubscriptionId>, _: Form) -> Page {
-    let deleted = visit.broker().delete_subscription(&me, id).await;
-    visit.report(
-        "/subscriptions",
-        deleted.map(|()| "The subscription is deleted."),
-    )
+/// A row of episodes for each of the most recent keys.
+#[derive(Serialize)]
+struct Timeline<'a> {
+    from: Time,
+    rows: BTreeMap<String, Vec<TimelineEpisode<'a>>>,
 }
 
-async fn export(Member(visit, me): Member) -> Page {
-    let headers = [
-        ("content-type", "application/jsonl"),
-        (
-            "content-disposition",
-            "attachment; filename=subscriptions.jsonl",
-        ),
-    ];
-    Ok(axum::response::IntoResponse::into_response((
-        headers,
-        visit.broker().export_subscriptions(&me).await?,
-    )))
+/// An alert's place, in percent of the timeline's width.
+#[derive(Serialize)]
+struct TimelineEpisode<'a> {
+    x: f64,
+    width: f64,
+    alert: &'a AlertInfo,
 }
 
-async fn import(Member(visit, me): Member, form: Form) -> Page {
-    let made = async {
-        visit
-            .broker()
-            .import_subscriptions(&me, crate::body::text_of(&form.upload)?)
-            .await
+impl<'a> Timeline<'a> {
+    fn of(newest_first: &'a [AlertInfo], now: Time) -> Self {
+        let openings = newest_first.iter().map(|alert| alert.opened_at);
+        let from = openings.fold(now - Span::minutes(10), Time::min);
+        let period = Duration::from(now - from);
+        let percent = |time: Time| 100.0 * Duration::from(time - from).div_duration_f64(period);
+
+        let mut rows: BTreeMap<String, Vec<TimelineEpisode>> = BTreeMap::new();
+        for alert in newest_first {
+            let key = alert.key.as_ref().unwrap_or(&alert.view);
+            let label = format!("{} {key}", alert.scope);
+            if rows.len() >= TIMELINE_KEYS && !rows.contains_key(&label) {
+                continue;
+            }
+
+            let start = percent(alert.opened_at);
+            let end = percent(alert.ended_at.unwrap_or(now));
+            let width = (end - start).max(MIN_EPISODE_WIDTH);
+            let x = start.min(100.0 - width);
+            rows.entry(label)
+                .or_default()
+                .push(TimelineEpisode { x, width, alert });
+        }
+        Self { from, rows }
     }
-    .await;
-    visit.report(
-        "/subscriptions",
-        made.map(|count| format!("{count} subscriptions are imported.")),
-    )
+}
+
+async fn delete_subscription(
+    SignedIn(request, me): SignedIn,
+    Path(id): Path<SubscriptionId>,
+    _: Form,
+) -> PageResponse {
+    let deleted = request.broker.delete_subscription(&me, id).await;
+    request.report("/subscriptions", deleted, "The subscription is deleted.")
+}
+
+async fn export(SignedIn(request, me): SignedIn) -> PageResponse {
+    let lines = request.broker.export_subscriptions(&me).await?;
+    let download = HeaderValue::from_static("attachment; filename=subscriptions.jsonl");
+
+    let mut response = respond_with("application/jsonl", lines.into());
+    response.headers_mut().insert(CONTENT_DISPOSITION, download);
+    Ok(response)
+}
+
+async fn import(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
+    let outcome = import_file(&request.broker, &me, &form.upload).await;
+    request.report_text("/subscriptions", outcome)
+}
+
+async fn import_file(broker: &Broker, me: &Caller, file: &[u8]) -> Result<String, Error> {
+    let lines = text_of(file)?;
+    let count = broker.import_subscriptions(me, lines).await?;
+    Ok(format!("{count} subscriptions are imported."))
 }

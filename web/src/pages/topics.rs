@@ -1,108 +1,107 @@
 //! WS-Notification's topics and publishers, and any view's message log.
 
-use axum::Router;
-use axum::routing::{get, post};
-use serde_json::json;
-use xsieve_broker::Paging;
-use xsieve_wsn::PublisherSpec;
+use std::collections::BTreeMap;
 
-use super::{Form, Member, Page, paged};
+use axum::Router;
+use serde::Serialize;
+use serde_json::Value;
+use xsieve_broker::{HistoryItem, Page, Paging, ViewPathInfo};
+use xsieve_wsn::{PublisherInfo, PublisherSpec};
+
+use super::form::Form;
+use super::paging::paged;
+use super::request::{PageResponse, SignedIn};
+use crate::endpoint::{get, post};
 use crate::extract::{Path, Query};
 use crate::site::App;
 
+const SHOWN_PUBLISHERS: usize = 200;
+const SHOWN_MESSAGES: usize = 20;
+
 pub(super) fn routes() -> Router<App> {
     Router::new()
-        .route("/topics", get(list).post(register))
-        .route("/publishers/{id}", post(delete))
-        .route("/views/{name}/history", get(history))
+        .route("/topics", get(list_topics))
+        .route("/topics", post(register_publisher))
+        .route("/publishers/{id}", post(delete_publisher))
+        .route("/views/{name}/history", get(list_messages))
 }
 
-async fn list(Member(visit, me): Member, Query(paging): Query<Paging>) -> Page {
-    let publishers = visit
-        .app
-        .wsn
-        .publishers(
-            &me,
-            &Paging {
-                cursor: None,
-                limit: Some(200),
-                ..paging.clone()
-            },
-        )
-        .await?;
-    let context = json!({"topics": visit.broker().view_paths(&me, &paged(paging)).await?, "publishers": publishers});
-    visit.page("topics", context)
+#[derive(Serialize)]
+struct TopicsPage {
+    topics: Page<ViewPathInfo>,
+    publishers: Page<PublisherInfo>,
+    /// The fields of the form for a new publisher, if it was refused.
+    typed: Option<Value>,
 }
 
-async fn register(Member(visit, me): Member, form: Form) -> Page {
-    let (name, address) = (
-        form.filled("name").map(String::from),
-        form.filled("address").map(String::from),
-    );
-    let (topics, demand) = (
-        form.names("topics").into_iter().map(String::from).collect(),
-        form.filled("demand").is_some(),
-    );
-    let namespaces = form
-        .filled("namespace")
-        .map(|uri| (String::new(), uri.to_owned()))
-        .into_iter()
-        .collect();
-    match visit
-        .app
-        .wsn
-        .create_publisher(
-            &me,
-            PublisherSpec {
-                name,
-                address,
-                topics,
-                namespaces,
-                demand,
-                ends_at: None,
-            },
-        )
-        .await
-    {
-        Ok(_) => visit.report("/topics", Ok("The publisher is registered.")),
-        Err(error) => {
-            let (topics, publishers) = (
-                visit
-                    .broker()
-                    .view_paths(&me, &paged(Paging::default()))
-                    .await?,
-                visit.app.wsn.publishers(&me, &Paging::default()).await?,
-            );
-            let typed = form.object(&["name", "address", "topics", "namespace", "demand"]);
-            visit.refused(
-                "topics",
-                error,
-                json!({"topics": topics, "publishers": publishers, "typed": typed}),
-            )
-        }
+async fn list_topics(
+    SignedIn(request, me): SignedIn,
+    Query(paging): Query<Paging>,
+) -> PageResponse {
+    // The search is for both lists, but the cursor is only for the topics.
+    let first_publishers = Paging {
+        search: paging.search.clone(),
+        ..Paging::first(SHOWN_PUBLISHERS)
+    };
+    let page = TopicsPage {
+        publishers: request.app.wsn.publishers(&me, &first_publishers).await?,
+        topics: request.broker.view_paths(&me, &paged(paging)).await?,
+        typed: None,
+    };
+    request.show("topics", &page)
+}
+
+async fn register_publisher(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
+    let broker = &request.broker;
+    let wsn = &request.app.wsn;
+    let Err(error) = wsn.create_publisher(&me, read_publisher(&form)).await else {
+        return request.report_done("/topics", "The publisher is registered.");
+    };
+
+    let page = TopicsPage {
+        topics: broker.view_paths(&me, &paged(Paging::default())).await?,
+        publishers: wsn.publishers(&me, &Paging::default()).await?,
+        typed: Some(form.object(&["name", "address", "topics", "namespace", "demand"])),
+    };
+    request.show_form("topics", &page, Some(error))
+}
+
+fn read_publisher(form: &Form) -> PublisherSpec {
+    let mut namespaces = BTreeMap::new();
+    if let Some(default_namespace) = form.filled("namespace") {
+        namespaces.insert(String::new(), default_namespace.into());
+    }
+    PublisherSpec {
+        name: form.filled("name").map(String::from),
+        address: form.filled("address").map(String::from),
+        topics: form.names("topics"),
+        namespaces,
+        demand: form.has("demand"),
+        ends_at: None,
     }
 }
 
-async fn delete(Member(visit, me): Member, Path(id): Path<String>, _: Form) -> Page {
-    let outcome = visit.app.wsn.delete_publisher(&me, &id).await;
-    visit.report("/topics", outcome.map(|()| "The registration is ended."))
+async fn delete_publisher(
+    SignedIn(request, me): SignedIn,
+    Path(id): Path<String>,
+    _: Form,
+) -> PageResponse {
+    let deleted = request.app.wsn.delete_publisher(&me, &id).await;
+    request.report("/topics", deleted, "The registration is ended.")
 }
 
-async fn history(
-    Member(visit, me): Member,
-    Path(name): Path<String>,
-    Query(paging): Query<Paging>,
-) -> Page {
-    let messages = visit
-        .broker()
-        .history(
-            &me,
-            &name,
-            &Paging {
-                limit: Some(20),
-                ..paging
-            },
-        )
-        .await?;
-    visit.page("messages", json!({"view": name, "messages": messages}))
+#[derive(Serialize)]
+struct MessagesPage {
+    view: String,
+    messages: Page<HistoryItem>,
+}
+
+async fn list_messages(
+    SignedIn(request, me): SignedIn,
+    Path(view): Path<String>,
+    Query(mut paging): Query<Paging>,
+) -> PageResponse {
+    paging.limit = Some(SHOWN_MESSAGES);
+    let messages = request.broker.history(&me, &view, &paging).await?;
+    request.show("messages", &MessagesPage { view, messages })
 }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use xsieve_broker::{Error, Mode, Patch, SubscriptionSpec, ViewInfo, name_from_expression};
 
-use crate::pages::Form;
-use crate::pages::builder::Conditions;
+use crate::pages::builder::{Conditions, Expressions};
+use crate::pages::form::Form;
 use crate::pages::revision::{Revision, changed_meanwhile, is_unchanged};
 
 /// The options that are plain text both in the form and in the API.
@@ -32,17 +32,19 @@ const CONDITION_FIELDS: [&str; 3] = ["xpath", "clear", "builder"];
 /// What the builder last wrote. The form carries it, so that it can be told from what someone
 /// typed.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Built {
+pub(super) struct BuilderOutput {
     xpath: String,
     clear: Option<String>,
     builder: Value,
 }
 
-impl Built {
+impl BuilderOutput {
     fn of(spec: &Value) -> Option<Self> {
-        Self::deserialize(spec)
-            .ok()
-            .filter(|built| !built.builder.is_null())
+        let built = Self::deserialize(spec).ok()?;
+        if built.builder.is_null() {
+            return None;
+        }
+        Some(built)
     }
 
     fn write_into(&self, spec: &mut Value) {
@@ -53,34 +55,36 @@ impl Built {
 }
 
 #[derive(Clone)]
-pub(super) struct Draft {
+pub(super) struct SubscriptionDraft {
     /// The subscription's fields as they stand in the form, valid or not.
     pub spec: Value,
     /// Its fields when the editor was opened; null for a new subscription.
     pub opened: Value,
-    pub built: Option<Built>,
+    pub built: Option<BuilderOutput>,
     /// The builder's `clear` was dropped, as the expression that it was written for is gone.
     pub has_dropped_clear: bool,
 }
 
 /// The `xpath` and `clear` that conditions mean in a view.
-fn expressions(
-    conditions: &Conditions,
-    view: &ViewInfo,
-) -> Result<(String, Option<String>), Error> {
-    let (xpath, clear) = conditions
-        .xpath(view.spec.split.as_deref())
-        .map_err(Error::invalid)?;
-    Ok((xpath, clear.filter(|_| view.spec.mode != Mode::Stream)))
+fn expressions_in(view: &ViewInfo, conditions: &Conditions) -> Result<Expressions, Error> {
+    let split = view.spec.split.as_deref();
+    let mut expressions = conditions.expressions(split).map_err(Error::invalid)?;
+    // The alerts of a stream never stay open, so there is nothing to clear.
+    if view.spec.mode == Mode::Stream {
+        expressions.clear = None;
+    }
+    Ok(expressions)
 }
 
 /// What a subscription is called if its owner gives no name.
 pub(super) fn automatic_name(spec: &Value) -> String {
-    let from_xpath = || name_from_expression(spec["xpath"].as_str().unwrap_or_default());
-    Conditions::name_of_saved(&spec["builder"]).unwrap_or_else(from_xpath)
+    if let Some(name) = Conditions::name_of_saved(&spec["builder"]) {
+        return name;
+    }
+    name_from_expression(spec["xpath"].as_str().unwrap_or_default())
 }
 
-impl Draft {
+impl SubscriptionDraft {
     pub fn fresh(spec: &SubscriptionSpec) -> Self {
         Self {
             spec: json!(spec),
@@ -95,7 +99,7 @@ impl Draft {
         let opened = json!(saved);
         let mut draft = Self {
             spec: opened.clone(),
-            built: Built::of(&opened),
+            built: BuilderOutput::of(&opened),
             opened,
             has_dropped_clear: false,
         };
@@ -106,46 +110,20 @@ impl Draft {
     }
 
     pub fn read(form: &Form, opened: Value) -> Result<Self, Error> {
-        let list = |name| form.all(name).collect::<Vec<_>>();
         let mut spec = form.object(&TEXT_FIELDS);
         spec["xpath"] = form.text("xpath").trim().into();
-        spec["channels"] = list("channels").into();
-        spec["notify"] = list("notify").into();
-        spec["strict"] = form.filled("strict").is_some().into();
-        spec["list_open"] = form.filled("list_open").is_some().into();
+        spec["channels"] = form.all("channels").into();
+        spec["notify"] = form.all("notify").into();
+        spec["strict"] = form.has("strict").into();
+        spec["list_open"] = form.has("list_open").into();
+        spec["namespaces"] = read_namespaces(form);
+        spec["flapping"] = read_flapping(form, &opened);
+        spec["unless"] = read_unless(form);
+        spec["escalate"] = read_escalation(form);
 
-        let bindings = form.text("namespaces").split_whitespace();
-        let namespaces: BTreeMap<_, _> = bindings
-            .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
-            .collect();
-        spec["namespaces"] = json!(namespaces);
-
-        // The form has only a box for it, so its numbers stay as they were.
-        spec["flapping"] = match form.filled("flapping") {
-            Some(_) if opened["flapping"].is_object() => opened["flapping"].clone(),
-            Some(_) => json!({}),
-            None => Value::Null,
-        };
-        spec["unless"] = json!(
-            form.filled("unless")
-                .map(|other| json!({"subscription": other, "same": list("same")}))
-        );
-
-        let level = |(number, after): (usize, &str)| {
-            let channels: Vec<String> = form
-                .all(&format!("escalate_{number}"))
-                .map(Into::into)
-                .collect();
-            (!after.trim().is_empty() || !channels.is_empty())
-                .then(|| json!({"after": after, "channels": channels}))
-        };
-        spec["escalate"] = form
-            .all("escalate_after")
-            .enumerate()
-            .filter_map(level)
-            .collect();
-
-        let built = form.carried("built")?.or_else(|| Built::of(&opened));
+        let built = form
+            .carried("built")?
+            .or_else(|| BuilderOutput::of(&opened));
         Ok(Self {
             spec,
             opened,
@@ -162,9 +140,9 @@ impl Draft {
     /// subscription does.
     pub fn opened_conditions(&self, view: &ViewInfo) -> Option<Conditions> {
         let conditions = Conditions::from_saved(&self.opened["builder"])?;
-        let (xpath, clear) = expressions(&conditions, view).ok()?;
-        (self.opened["xpath"] == xpath && self.opened["clear"] == json!(clear))
-            .then_some(conditions)
+        let Expressions { xpath, clear } = expressions_in(view, &conditions).ok()?;
+        let is_faithful = self.opened["xpath"] == xpath && self.opened["clear"] == json!(clear);
+        is_faithful.then_some(conditions)
     }
 
     pub fn last_conditions(&self) -> Option<Conditions> {
@@ -175,43 +153,47 @@ impl Draft {
     /// that were whole.
     pub fn build(&mut self, conditions: &Conditions, view: &ViewInfo) -> Result<(), Error> {
         let opened_conditions = self.opened_conditions(view);
-        // The builder shows neither of these.
-        self.spec["strict"] = (opened_conditions.is_some() && self.opened["strict"] == true).into();
+        let is_untouched = opened_conditions.as_ref() == Some(conditions);
+
+        // The builder shows neither `strict` nor the namespaces, so they are not taken from the form.
+        let is_strict = opened_conditions.is_some() && self.opened["strict"] == true;
+        self.spec["strict"] = is_strict.into();
         let mut namespaces = self.opened["namespaces"]
             .as_object()
             .cloned()
             .unwrap_or_default();
-
-        let mut outcome = Ok(());
-        if opened_conditions.as_ref() == Some(conditions) {
-            self.built = Built::of(&self.opened);
-        } else {
-            namespaces.extend(
-                view.spec
-                    .namespaces
-                    .iter()
-                    .map(|(prefix, uri)| (prefix.clone(), json!(uri))),
-            );
-            match expressions(conditions, view) {
-                Ok((xpath, clear)) => {
-                    self.built = Some(Built {
-                        xpath,
-                        clear,
-                        builder: conditions.to_saved(),
-                    })
-                }
-                Err(error) => outcome = Err(error),
+        if !is_untouched {
+            for (prefix, uri) in &view.spec.namespaces {
+                namespaces.insert(prefix.clone(), json!(uri));
             }
         }
         self.spec["namespaces"] = namespaces.into();
+
+        let outcome = if is_untouched {
+            self.built = BuilderOutput::of(&self.opened);
+            Ok(())
+        } else {
+            self.rebuild(conditions, view)
+        };
         if let Some(built) = &self.built {
             built.write_into(&mut self.spec);
         }
         outcome
     }
 
-    /// For a typed expression: what the builder wrote goes with the expression that it was written
-    /// for.
+    fn rebuild(&mut self, conditions: &Conditions, view: &ViewInfo) -> Result<(), Error> {
+        let Expressions { xpath, clear } = expressions_in(view, conditions)?;
+        let builder = conditions.to_saved();
+        self.built = Some(BuilderOutput {
+            xpath,
+            clear,
+            builder,
+        });
+        Ok(())
+    }
+
+    /// Once an expression is typed, what the builder wrote goes away with the expression that it
+    /// was written for.
     pub fn drop_leftovers(&mut self) {
         self.spec["builder"] = Value::Null;
         let Some(built) = &self.built else { return };
@@ -228,10 +210,8 @@ impl Draft {
 
     /// Whether the `clear` in the form is the builder's.
     pub fn has_built_clear(&self) -> bool {
-        self.built
-            .as_ref()
-            .and_then(|built| built.clear.as_deref())
-            .is_some_and(|clear| self.spec["clear"] == clear)
+        let clear = self.built.as_ref().and_then(|built| built.clear.as_deref());
+        clear.is_some_and(|clear| self.spec["clear"] == clear)
     }
 
     fn has_given_name(&self) -> bool {
@@ -241,8 +221,8 @@ impl Draft {
         !name.is_null() && !is_still_automatic
     }
 
-    /// All its fields, for a new subscription.
-    pub fn named(&self) -> Value {
+    /// All its fields, with an automatic name if none was given.
+    pub fn named_spec(&self) -> Value {
         let mut spec = self.spec.clone();
         if !self.has_given_name() {
             spec["name"] = automatic_name(&spec).into();
@@ -253,7 +233,7 @@ impl Draft {
     /// What was touched in the form, for the subscription as it is by now.
     pub fn patch_for(&self, current: &SubscriptionSpec) -> Result<Patch, Error> {
         let current = json!(current);
-        let revision = Revision::new(self.opened.clone(), self.named());
+        let revision = Revision::new(self.opened.clone(), self.named_spec());
         let touches_condition = CONDITION_FIELDS.iter().any(|field| revision.touches(field));
         let differs_from = |spec: &Value| {
             CONDITION_FIELDS
@@ -277,4 +257,44 @@ impl Draft {
         }
         Ok(patch)
     }
+}
+
+/// The field holds bindings such as `p=urn:example`, with spaces between them.
+fn read_namespaces(form: &Form) -> Value {
+    let mut namespaces = BTreeMap::new();
+    for binding in form.text("namespaces").split_whitespace() {
+        let (prefix, uri) = binding.split_once('=').unwrap_or((binding, ""));
+        namespaces.insert(prefix, uri);
+    }
+    json!(namespaces)
+}
+
+/// The form has only a box for flapping, so its numbers stay as they were.
+fn read_flapping(form: &Form, opened: &Value) -> Value {
+    if !form.has("flapping") {
+        Value::Null
+    } else if opened["flapping"].is_object() {
+        opened["flapping"].clone()
+    } else {
+        json!({})
+    }
+}
+
+fn read_unless(form: &Form) -> Value {
+    match form.filled("unless") {
+        Some(other) => json!({"subscription": other, "same": form.all("same")}),
+        None => Value::Null,
+    }
+}
+
+/// A level whose fields are all blank is no level.
+fn read_escalation(form: &Form) -> Value {
+    let mut levels = Vec::new();
+    for (number, after) in form.all("escalate_after").into_iter().enumerate() {
+        let channels = form.all(&format!("escalate_{number}"));
+        if !after.trim().is_empty() || !channels.is_empty() {
+            levels.push(json!({"after": after, "channels": channels}));
+        }
+    }
+    levels.into()
 }

@@ -1,9 +1,9 @@
 //! The form with a view's settings.
 
-use serde_json::{Value, json};
-use xsieve_broker::{Broker, Error, ViewSpec};
+use serde_json::Value;
+use xsieve_broker::{Broker, Directory, Error, ViewSpec};
 
-use crate::pages::Form;
+use crate::pages::form::{Form, names_in};
 
 const TEXTS: [&str; 12] = [
     "description",
@@ -23,22 +23,23 @@ const FLAGS: [&str; 2] = ["require_scope", "replace_illegal_characters"];
 const ACCESS: [&str; 3] = ["restricted", "readers", "writers"];
 
 /// The settings that the form asks for. `before` is the view that it edits, if any, as it was when
-/// it was opened.
+/// the form was opened.
 pub(super) fn read(form: &Form, before: Option<&ViewSpec>) -> Value {
     let mut spec = form.object(&TEXTS);
-    let readers = names(form, "readers");
-    let former_readers = before.and_then(|view| view.readers.as_ref());
+    for flag in FLAGS {
+        spec[flag] = form.has(flag).into();
+    }
+    spec["writers"] = names(form, "writers").into();
+
     // Typing new names is a clear wish, even if the box was forgotten. Names that were there before
     // are not.
-    let has_new_names = readers
-        .iter()
-        .any(|name| former_readers.is_none_or(|former| !former.contains(name)));
-    let is_restricted = form.filled("restricted").is_some() || has_new_names;
-    spec["readers"] = json!(is_restricted.then_some(readers));
-    spec["writers"] = json!(names(form, "writers"));
-    for flag in FLAGS {
-        spec[flag] = form.filled(flag).is_some().into();
-    }
+    let added = added_names(form, "readers", readers_of(before));
+    let is_restricted = form.has("restricted") || !added.is_empty();
+    spec["readers"] = if is_restricted {
+        names(form, "readers").into()
+    } else {
+        Value::Null
+    };
     spec
 }
 
@@ -50,45 +51,54 @@ pub(super) async fn check_access(
     before: Option<&ViewSpec>,
 ) -> Result<(), Error> {
     let directory = broker.directory().await?;
-    let former_readers = before.and_then(|view| view.readers.as_ref());
-    for (field, former) in [
-        ("readers", former_readers),
-        ("writers", before.map(|view| &view.writers)),
-    ] {
-        for name in names(form, field) {
-            if former.is_some_and(|former| former.contains(&name)) {
-                continue;
-            }
-            directory
-                .named(&name)
-                .map_err(|error| Error::invalid(format!("{field}: {error}")))?;
-            if field == "readers" && former.is_some() && form.filled("restricted").is_none() {
-                let cause = "you added a reader and also unticked the box; tick it, or empty the list to let everyone see";
-                return Err(Error::invalid_field("readers", cause));
-            }
+
+    let former_readers = readers_of(before);
+    let was_unticked = former_readers.is_some() && !form.has("restricted");
+    for name in added_names(form, "readers", former_readers) {
+        check_is_known(&directory, "readers", &name)?;
+        if was_unticked {
+            let cause = "you added a reader and also unticked the box; \
+                tick it, or empty the list to let everyone see";
+            return Err(Error::invalid_field("readers", cause));
         }
+    }
+
+    let former_writers = before.map(|view| view.writers.as_slice());
+    for name in added_names(form, "writers", former_writers) {
+        check_is_known(&directory, "writers", &name)?;
     }
     Ok(())
 }
 
+fn check_is_known(directory: &Directory, field: &str, name: &str) -> Result<(), Error> {
+    match directory.named(name) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(Error::invalid(format!("{field}: {error}"))),
+    }
+}
+
 /// The fields as they were typed, for a page that sends them again.
-pub(super) fn typed(form: &Form) -> Vec<(&str, &str)> {
-    TEXTS
+pub(super) fn as_typed(form: &Form) -> Vec<(&str, &str)> {
+    let names = TEXTS
         .into_iter()
         .chain(FLAGS)
         .chain(ACCESS)
-        .chain(["opened"])
-        .map(|name| (name, form.text(name)))
-        .collect()
+        .chain(["opened"]);
+    names.map(|name| (name, form.text(name))).collect()
 }
 
+fn readers_of(view: Option<&ViewSpec>) -> Option<&[String]> {
+    view?.readers.as_deref()
+}
+
+fn added_names(form: &Form, field: &str, former: Option<&[String]>) -> Vec<String> {
+    let former = former.unwrap_or_default();
+    let mut added = names(form, field);
+    added.retain(|name| !former.contains(name));
+    added
+}
+
+/// Semicolons separate these names too, as they do in a list of email recipients.
 fn names(form: &Form, field: &str) -> Vec<String> {
-    let names = form
-        .names(field)
-        .into_iter()
-        .flat_map(|word| word.split(';'));
-    names
-        .filter(|name| !name.is_empty())
-        .map(String::from)
-        .collect()
+    names_in(&form.text(field).replace(';', ","))
 }

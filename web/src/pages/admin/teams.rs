@@ -1,0 +1,62 @@
+//! Teams and their members.
+
+use axum::Router;
+use serde::Serialize;
+use serde_json::json;
+use xsieve_broker::{NewTeam, Page, Paging, Role, TeamInfo, TeamSpec, UserInfo};
+
+use crate::endpoint::{get, post};
+use crate::extract::Query;
+use crate::pages::form::Form;
+use crate::pages::paging::{paged, unpaged};
+use crate::pages::request::{PageResponse, SignedIn};
+use crate::pages::revision::{Revision, opened_with};
+use crate::site::App;
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/admin/teams", get(list_teams))
+        .route("/admin/teams", post(change_team))
+}
+
+#[derive(Serialize)]
+struct TeamsPage {
+    teams: Page<TeamInfo>,
+    users: Vec<UserInfo>,
+}
+
+async fn list_teams(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -> PageResponse {
+    me.require(Role::Admin)?;
+    let teams = request.broker.teams(&me, &paged(paging)).await?;
+    let users = request.broker.users(&me, &unpaged()).await?.items;
+    request.show("teams", &TeamsPage { teams, users })
+}
+
+async fn change_team(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
+    let broker = &request.broker;
+    let name = form.text("name").trim();
+    let members = form.names("members");
+    match form.text("do") {
+        "delete" => {
+            let deleted = broker.delete_team(&me, name).await;
+            request.report("/admin/teams", deleted, "The team is deleted.")
+        }
+        "save" => {
+            let team = broker.team(&me, name).await?;
+            let opened = opened_with(&form, json!(team))?;
+            let revision = Revision::new(opened, json!(TeamSpec { members }));
+            let patch_for = move |current: &TeamSpec| revision.patch_for(&json!(current));
+
+            let saved = broker.revise_team(&me, name, patch_for).await;
+            request.report("/admin/teams", saved, "The team is saved.")
+        }
+        _ => {
+            let team = NewTeam {
+                name: name.into(),
+                members,
+            };
+            let made = broker.create_team(&me, team).await;
+            request.report("/admin/teams", made, "The team is made.")
+        }
+    }
+}

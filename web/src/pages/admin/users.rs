@@ -1,0 +1,119 @@
+//! Users, and the links that invite them or set their passwords.
+
+use axum::Router;
+use serde::Serialize;
+use xsieve_broker::{
+    Caller, Error, Invitation, InvitationInfo, Page, Paging, TokenId, UserId, UserInfo,
+};
+
+use crate::endpoint::{get, post};
+use crate::extract::{Path, Query};
+use crate::pages::form::Form;
+use crate::pages::paging::{paged, unpaged};
+use crate::pages::request::{PageRequest, PageResponse, SignedIn};
+use crate::site::{App, Registration};
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/admin/users", get(list_users))
+        .route("/admin/users", post(add_user))
+        .route("/admin/users/{id}", post(change_user))
+        .route(
+            "/admin/invitations/{id}/withdraw",
+            post(withdraw_invitation),
+        )
+}
+
+#[derive(Serialize)]
+struct UsersPage {
+    users: Page<UserInfo>,
+    invitations: Page<InvitationInfo>,
+    link: Option<NewLink>,
+    registration: Registration,
+}
+
+/// A link that was just made, and is shown this once.
+#[derive(Serialize)]
+struct NewLink {
+    /// The user whose password it sets. An invitation has none.
+    user: Option<String>,
+    link: Invitation,
+}
+
+async fn show_users(
+    request: &PageRequest,
+    me: &Caller,
+    paging: Paging,
+    link: Option<NewLink>,
+) -> PageResponse {
+    let page = UsersPage {
+        users: request.broker.users(me, &paged(paging)).await?,
+        invitations: request.broker.invitations(me, &unpaged()).await?,
+        link,
+        registration: request.app.registration,
+    };
+    request.show("users", &page)
+}
+
+async fn list_users(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -> PageResponse {
+    show_users(&request, &me, paging, None).await
+}
+
+async fn add_user(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
+    match create_or_invite(&request.app, &me, &form).await {
+        Ok(link) => show_users(&request, &me, Paging::default(), Some(link)).await,
+        Err(error) => request.report_error("/admin/users", error),
+    }
+}
+
+/// With a name, this makes the user; without one, an invitation.
+async fn create_or_invite(app: &App, me: &Caller, form: &Form) -> Result<NewLink, Error> {
+    let broker = &app.broker;
+    if !form.has("name") && app.registration != Registration::Closed {
+        let link = broker.invite(me, form.parse("role")?).await?;
+        return Ok(NewLink { user: None, link });
+    }
+
+    let new_user = form.read(&["name", "role"])?;
+    let user = broker.create_user(me, new_user).await?;
+    let link = broker.reset_link(me, user.id).await?;
+    Ok(NewLink {
+        user: Some(user.name),
+        link,
+    })
+}
+
+async fn change_user(
+    SignedIn(request, me): SignedIn,
+    Path(id): Path<UserId>,
+    form: Form,
+) -> PageResponse {
+    let broker = &request.broker;
+    match form.text("do") {
+        "reset" => {
+            let link = NewLink {
+                user: Some(broker.user(&me, id).await?.name),
+                link: broker.reset_link(&me, id).await?,
+            };
+            show_users(&request, &me, Paging::default(), Some(link)).await
+        }
+        "delete" => {
+            let deleted = broker.delete_user(&me, id).await;
+            request.report("/admin/users", deleted, "The user is deleted.")
+        }
+        _ => {
+            let change = form.read(&["role"])?;
+            let saved = broker.change_user(&me, id, change).await;
+            request.report("/admin/users", saved, "The role is saved.")
+        }
+    }
+}
+
+async fn withdraw_invitation(
+    SignedIn(request, me): SignedIn,
+    Path(id): Path<TokenId>,
+    _: Form,
+) -> PageResponse {
+    let withdrawn = request.broker.withdraw_invitation(&me, id).await;
+    request.report("/admin/users", withdrawn, "The link is withdrawn.")
+}

@@ -1,0 +1,111 @@
+//! The home page, which lists the open alerts.
+
+use serde::Serialize;
+use xsieve_broker::{
+    AlertFilter, AlertInfo, AlertState, Broker, Caller, DeliveryFilter, DeliveryInfo, Error, Page,
+    Paging, SubscriptionInfo, ViewInfo,
+};
+
+use crate::extract::Query;
+use crate::pages::paging::paged;
+use crate::pages::request::{PageResponse, SignedIn};
+
+const SHOWN_WARNINGS: usize = 5;
+const SHOWN_SUBSCRIPTIONS: usize = 8;
+const SHOWN_DELIVERIES: usize = 5;
+const SHOWN_VIEWS: usize = 6;
+
+#[derive(Serialize)]
+struct HomePage {
+    /// The subscriptions that cannot see, or cannot tell.
+    blind: Vec<SubscriptionInfo>,
+    has_more_blind: bool,
+    /// A phrase for each way in which the list is narrowed.
+    filter: Vec<String>,
+    alerts: Page<AlertInfo>,
+    open: u64,
+    /// How many of the open alerts are not acknowledged.
+    unanswered: u64,
+    subscriptions: Page<SubscriptionInfo>,
+    deliveries: Vec<DeliveryInfo>,
+    views: Vec<ViewInfo>,
+}
+
+pub(super) async fn home(
+    SignedIn(request, me): SignedIn,
+    Query(mut filter): Query<AlertFilter>,
+    Query(paging): Query<Paging>,
+) -> PageResponse {
+    let broker = &request.broker;
+    filter.state = Some(AlertState::Open);
+
+    let unanswered = count_unanswered(broker, &me, &filter).await?;
+    let (blind, has_more_blind) = broker.blind_subscriptions(&me, SHOWN_WARNINGS).await?;
+    let phrases = filter_in_words(broker, &me, &filter).await?;
+    let alerts = broker.alerts(&me, &filter, &paged(paging)).await?;
+    let open = broker.count_alerts(&me, &filter).await?;
+
+    let subscriptions = broker
+        .subscriptions(&me, &Paging::first(SHOWN_SUBSCRIPTIONS))
+        .await?;
+    let any = DeliveryFilter::default();
+    let deliveries = broker
+        .deliveries(&me, &any, &Paging::first(SHOWN_DELIVERIES))
+        .await?;
+    let views = broker.views(&me, &Paging::first(SHOWN_VIEWS)).await?;
+
+    let page = HomePage {
+        blind,
+        has_more_blind,
+        filter: phrases,
+        alerts,
+        open,
+        unanswered,
+        subscriptions,
+        deliveries: deliveries.items,
+        views: views.items,
+    };
+    request.show("home", &page)
+}
+
+async fn count_unanswered(
+    broker: &Broker,
+    me: &Caller,
+    filter: &AlertFilter,
+) -> Result<u64, Error> {
+    if filter.acknowledged == Some(true) {
+        return Ok(0);
+    }
+    let unanswered = AlertFilter {
+        acknowledged: Some(false),
+        ..filter.clone()
+    };
+    broker.count_alerts(me, &unanswered).await
+}
+
+async fn filter_in_words(
+    broker: &Broker,
+    me: &Caller,
+    filter: &AlertFilter,
+) -> Result<Vec<String>, Error> {
+    let mut phrases = Vec::new();
+    if let Some(id) = filter.subscription {
+        let subscription = broker.subscription(me, id).await?;
+        phrases.push(format!("of the subscription “{}”", subscription.spec.name));
+    }
+    if let Some(view) = &filter.view {
+        phrases.push(format!("in the view “{view}”"));
+    }
+    if let Some(scope) = &filter.scope {
+        phrases.push(format!("in the scope “{scope}”"));
+    }
+    if let Some(key) = &filter.key {
+        phrases.push(format!("with the key “{key}”"));
+    }
+    match filter.acknowledged {
+        Some(true) => phrases.push("that are acknowledged".into()),
+        Some(false) => phrases.push("that are not acknowledged".into()),
+        None => {}
+    }
+    Ok(phrases)
+}

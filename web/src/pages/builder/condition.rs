@@ -1,0 +1,162 @@
+//! One row of the builder: a field, a comparison and a value.
+
+use serde::{Deserialize, Serialize};
+use xsieve_formats::inspect::{Field, FieldType};
+
+use super::comparisons::{
+    CHANGE_COMPARISONS, Comparison, FORMER_COMPARISONS, NUMBER_COMPARISONS, TEXT_COMPARISONS,
+    includes,
+};
+
+/// A condition keeps what was known of its field when that was chosen, so that later data cannot
+/// change what it means.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::pages) struct Condition {
+    pub path: String,
+    pub label: String,
+    pub numeric: bool,
+    /// Its numbers come with a unit.
+    pub has_unit: bool,
+    pub repeats: bool,
+    /// All its numbers are whole.
+    pub counts: bool,
+    pub comparison: String,
+    pub value: String,
+    /// The level at which the alert clears, blank for the usual one; or the value that a column
+    /// changed to.
+    pub level: String,
+}
+
+impl Condition {
+    /// A condition on a field, with the first comparison that suits it.
+    pub fn of(field: &Field) -> Self {
+        let numeric = field.kind != FieldType::Text;
+        let (comparison, _) = if numeric {
+            NUMBER_COMPARISONS[0]
+        } else {
+            TEXT_COMPARISONS[0]
+        };
+        Self {
+            path: field.path.clone(),
+            label: field.label.clone(),
+            numeric,
+            has_unit: field.kind == FieldType::Quantity,
+            repeats: field.repeats,
+            counts: field.samples.iter().all(|sample| !sample.contains('.')),
+            comparison: comparison.into(),
+            ..Self::default()
+        }
+    }
+
+    /// A condition on a field that is not in the data now.
+    pub fn of_unknown_field(path: &str) -> Self {
+        Self {
+            path: path.into(),
+            label: path.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Takes a comparison, and says whether it was among those offered. `field` is the condition's
+    /// field as the data has it now.
+    pub fn choose(&mut self, comparison: &str, field: Option<&Field>) -> bool {
+        if !includes(&self.offered_comparisons(field), comparison) {
+            return false;
+        }
+
+        // A comparison of the other type makes the condition one of that type.
+        if let Some(field) = field
+            && !includes(&self.own_comparisons(), comparison)
+        {
+            *self = Self::of(field);
+            self.numeric = includes(&NUMBER_COMPARISONS, comparison);
+        }
+        self.comparison = comparison.into();
+        true
+    }
+
+    /// The comparisons of the condition's own type.
+    fn own_comparisons(&self) -> Vec<Comparison> {
+        let mut comparisons = if self.numeric {
+            NUMBER_COMPARISONS.to_vec()
+        } else {
+            TEXT_COMPARISONS.to_vec()
+        };
+        if self.path_before().is_some() {
+            comparisons.extend(CHANGE_COMPARISONS);
+        }
+        for (name, words) in FORMER_COMPARISONS {
+            if name == self.comparison {
+                comparisons.push((name, words));
+            }
+        }
+        comparisons
+    }
+
+    /// Its own comparisons, and any others that suit what its field holds now.
+    pub fn offered_comparisons(&self, field: Option<&Field>) -> Vec<Comparison> {
+        let mut offered = self.own_comparisons();
+        let Some(field) = field else {
+            return offered;
+        };
+
+        let mut suitable = Vec::new();
+        if field.kind != FieldType::Text {
+            suitable.extend(NUMBER_COMPARISONS);
+        }
+        if field.has_text {
+            suitable.extend(TEXT_COMPARISONS);
+        }
+        for comparison in suitable {
+            if !offered.contains(&comparison) {
+                offered.push(comparison);
+            }
+        }
+        offered
+    }
+
+    /// Rows without a version took "is not" for "has some other value".
+    pub(super) fn keep_unversioned_meaning(&mut self) {
+        match self.comparison.as_str() {
+            "is-not" => self.comparison = "has-other".into(),
+            "!=" if self.repeats => self.comparison = "has-other-number".into(),
+            _ => {}
+        }
+    }
+
+    /// Where a database's change has this column's earlier value.
+    pub(super) fn path_before(&self) -> Option<String> {
+        self.path
+            .strip_prefix("new/")
+            .map(|column| format!("old/{column}"))
+    }
+
+    pub fn takes_a_value(&self) -> bool {
+        !matches!(self.comparison.as_str(), "present" | "missing" | "changed")
+    }
+
+    pub fn is_threshold(&self) -> bool {
+        self.comparison.starts_with(['<', '>'])
+    }
+
+    /// The condition as a phrase, such as "load is above 5".
+    pub(super) fn in_words(&self) -> String {
+        let comparisons = self.own_comparisons();
+        let chosen = comparisons
+            .iter()
+            .find(|(name, _)| *name == self.comparison);
+        let comparison = chosen.map_or("", |(_, words)| words);
+        let value = if self.takes_a_value() {
+            &self.value
+        } else {
+            ""
+        };
+
+        let mut words = format!("{} {comparison} {value}", self.label);
+        if self.comparison == "changed-from" {
+            words = format!("{words} to {}", self.level);
+        }
+        words.trim().into()
+    }
+}

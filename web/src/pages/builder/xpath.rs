@@ -1,0 +1,190 @@
+//! The XPath that one condition means: when it holds, and when its alert clears.
+//!
+//! A threshold clears a little short of where it matches, so that a value which hovers there does
+//! not open and end alerts in turn. "`t` is above 80" holds as `t > 80`, and clears as `t <= 76`.
+//! The second is not `not(t > 76)`, which an unreadable value would satisfy too.
+
+use xsieve_formats::inspect::literal;
+
+use super::condition::Condition;
+
+/// By default an alert clears this share of its threshold short of it.
+const MARGIN: f64 = 0.05;
+
+fn parse_number(text: &str) -> Result<f64, String> {
+    match text.trim().parse::<f64>() {
+        Ok(number) if number.is_finite() => Ok(number),
+        _ => Err(format!(
+            "“{text}” is not a number. Write it like 7.5, without a unit."
+        )),
+    }
+}
+
+impl Condition {
+    /// The predicate that is true of a record which meets the condition.
+    pub(super) fn predicate(&self) -> Result<String, String> {
+        let comparison = self.comparison.as_str();
+        let may_be_blank = matches!(comparison, "is" | "is-not" | "has-other" | "changed-from");
+        if self.takes_a_value() && self.value.is_empty() && !may_be_blank {
+            return Err(format!("Give a value for {}.", self.label));
+        }
+
+        let path = &self.path;
+        let text = literal(&self.value);
+        let number = || parse_number(&self.value);
+        let predicate = match comparison {
+            "changed" => self.changed("", "")?,
+            "changed-from" => self.changed(&self.value, &self.level)?,
+            "present" => path.clone(),
+            "missing" => format!("not({path})"),
+            "is" => format!("{path} = {text}"),
+            "is-not" => format!("not({path} = {text})"),
+            "has-other" => format!("{path} != {text}"),
+            "one-of" => self.is_one_of(),
+            "lacks" => format!("not({})", self.calls("contains", &text)),
+            "contains" | "starts-with" | "matches" => self.calls(comparison, &text),
+            "!=" if self.repeats => self.has_only_other_numbers(number()?),
+            "!=" | "has-other-number" => self.has_other_number(number()?),
+            ">" | ">=" | "<" | "<=" | "=" => self.compared(comparison, number()?),
+            _ => return Err(format!("Choose a comparison for {}.", self.label)),
+        };
+        Ok(predicate)
+    }
+
+    /// A blank `from` or `to` stands for any value.
+    fn changed(&self, from: &str, to: &str) -> Result<String, String> {
+        let new = &self.path;
+        let Some(old) = self.path_before() else {
+            return Err("Only a column of a database's change can have changed.".into());
+        };
+
+        let null_changed = format!("old and count({old}/@null) != count({new}/@null) and new");
+        let mut tests = vec![format!("({old} != {new} or {null_changed})")];
+        if !from.is_empty() {
+            tests.push(format!("{old} = {}", self.operand(from)?));
+        }
+        if !to.is_empty() {
+            tests.push(format!("{new} = {}", self.operand(to)?));
+        }
+        Ok(format!("({})", tests.join(" and ")))
+    }
+
+    fn operand(&self, value: &str) -> Result<String, String> {
+        if self.numeric {
+            Ok(parse_number(value)?.to_string())
+        } else {
+            Ok(literal(value))
+        }
+    }
+
+    fn is_one_of(&self) -> String {
+        let test = |choice: &str| format!("{} = {}", self.path, literal(choice.trim()));
+        let tests: Vec<String> = self.value.split(',').map(test).collect();
+        format!("({})", tests.join(" or "))
+    }
+
+    /// A function looks only at a field's first value, so one that repeats is tested value by value.
+    fn for_any_value(&self, test: impl Fn(&str) -> String) -> String {
+        if self.repeats {
+            format!("{}[{}]", self.path, test("."))
+        } else {
+            test(&self.path)
+        }
+    }
+
+    fn calls(&self, function: &str, argument: &str) -> String {
+        self.for_any_value(|field| format!("{function}({field}, {argument})"))
+    }
+
+    fn compared(&self, operator: &str, number: f64) -> String {
+        if self.has_unit {
+            self.for_any_value(|field| format!("leading-number({field}) {operator} {number}"))
+        } else {
+            format!("{} {operator} {number}", self.path)
+        }
+    }
+
+    /// XPath's own `!=` is true of N/A, which nobody means.
+    fn has_other_number(&self, number: f64) -> String {
+        let below = self.compared("<", number);
+        let above = self.compared(">", number);
+        format!("({below} or {above})")
+    }
+
+    fn has_only_other_numbers(&self, number: f64) -> String {
+        let other = self.has_other_number(number);
+        let equal = self.compared("=", number);
+        format!("({other} and not({equal}))")
+    }
+
+    fn is_upper_limit(&self) -> bool {
+        self.comparison.starts_with('>')
+    }
+
+    /// The level at which a threshold clears by default. It is a little short of the threshold, but
+    /// never where a count or a percentage cannot get.
+    pub fn usual_level(&self) -> Option<f64> {
+        if !self.is_threshold() {
+            return None;
+        }
+        let threshold = parse_number(&self.value).ok()?;
+        let mut margin = threshold.abs() * MARGIN;
+        if self.counts {
+            margin = margin.trunc();
+        }
+
+        let level = if self.is_upper_limit() {
+            threshold - margin
+        } else if threshold <= 100.0 && threshold + margin >= 100.0 {
+            threshold
+        } else {
+            threshold + margin
+        };
+        // Rounding to ten digits hides the noise of binary fractions.
+        format!("{level:.9e}").parse().ok()
+    }
+
+    /// The predicate that is true once a readable value is past the level. With `or_absent`, it is
+    /// also true of a record that has no such field.
+    pub(super) fn clearing_predicate(&self, or_absent: bool) -> Result<String, String> {
+        let Some(usual_level) = self.usual_level() else {
+            return Ok(format!("not({})", self.predicate()?));
+        };
+        let level = if self.level.trim().is_empty() {
+            usual_level
+        } else {
+            parse_number(&self.level)?
+        };
+        self.check_level(level)?;
+
+        let (back, beyond) = if self.is_upper_limit() {
+            ("<=", ">")
+        } else {
+            (">=", "<")
+        };
+        let mut test = self.compared(back, level);
+        if !self.repeats && !or_absent {
+            return Ok(test);
+        }
+        if self.repeats {
+            test = format!("{test} and not({})", self.compared(beyond, level));
+        }
+        if or_absent {
+            test = format!("{test} or not({})", self.path);
+        }
+        Ok(format!("({test})"))
+    }
+
+    /// Refuses a level at which the condition still holds.
+    fn check_level(&self, level: f64) -> Result<(), String> {
+        let label = &self.label;
+        let threshold = parse_number(&self.value)?;
+        if self.is_upper_limit() && level > threshold {
+            return Err(format!("{label} must clear at {threshold} or below."));
+        }
+        if !self.is_upper_limit() && level < threshold {
+            return Err(format!("{label} must clear at {threshold} or above."));
+        }
+        Ok(())
+    }
+}

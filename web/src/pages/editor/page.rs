@@ -1,0 +1,180 @@
+//! What the editor's templates are given.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use xsieve_broker::{
+    Broker, Caller, ChannelInfo, Error, SubscriptionId, SubscriptionSpec, TeamInfo, ViewInfo,
+};
+use xsieve_formats::inspect::{Field, Group};
+
+use super::draft::automatic_name;
+use super::preview::{PreviewOutcome, preview};
+use super::state::Editor;
+use crate::pages::builder::{Comparison, Condition, Conditions};
+use crate::pages::paging::unpaged;
+use crate::pages::records::RecordTable;
+use crate::pages::request::{PageRequest, PageResponse};
+
+/// The part of the page that the script replaces while someone types.
+#[derive(Serialize)]
+struct PreviewPanel<'a> {
+    trial: PreviewOutcome,
+    /// The subscription's fields as they stand in the form, valid or not.
+    spec: &'a Value,
+    /// The name that the subscription gets unless one is typed.
+    words: String,
+    rows: Vec<ConditionFields<'a>>,
+}
+
+/// One row of the builder.
+#[derive(Serialize)]
+struct ConditionFields<'a> {
+    row: &'a Condition,
+    /// This is `None` if the row's field is not in the data now.
+    field: Option<&'a Field>,
+    comparisons: Vec<Comparison>,
+    takes_a_value: bool,
+    is_threshold: bool,
+    usual_level: Option<String>,
+}
+
+#[derive(Serialize)]
+struct EditorPage<'a> {
+    #[serde(flatten)]
+    panel: PreviewPanel<'a>,
+    id: Option<SubscriptionId>,
+    view: Option<&'a ViewInfo>,
+    conditions: Option<&'a Conditions>,
+    carried: CarriedFields,
+    has_built_clear: bool,
+    wants_feed: bool,
+    /// The element names of the view's kinds of record.
+    elements: Vec<&'a str>,
+    group: Option<&'a Group>,
+    table: Option<RecordTable<'a>>,
+    suggestions: Vec<SubscriptionSpec>,
+    channels: Vec<ChannelInfo>,
+    /// The teams that the user is a member of.
+    teams: Vec<TeamInfo>,
+    /// The ids and names of the subscriptions that could hold this one back.
+    others: Vec<(SubscriptionId, String)>,
+}
+
+/// The hidden fields that bring the editor's state back with the next request, each as JSON.
+#[derive(Serialize)]
+struct CarriedFields {
+    opened: String,
+    built: String,
+    shown_rows: String,
+}
+
+impl<'a> PreviewPanel<'a> {
+    fn new(editor: &'a Editor, outcome: PreviewOutcome) -> Self {
+        let words = match &editor.conditions {
+            Some(conditions) => conditions.in_words(),
+            None => automatic_name(&editor.draft.spec),
+        };
+        let rows = editor
+            .rows()
+            .iter()
+            .map(|row| ConditionFields::new(row, editor.field(&row.path)));
+        Self {
+            trial: outcome,
+            spec: &editor.draft.spec,
+            words,
+            rows: rows.collect(),
+        }
+    }
+}
+
+impl<'a> ConditionFields<'a> {
+    fn new(row: &'a Condition, field: Option<&'a Field>) -> Self {
+        Self {
+            row,
+            field,
+            comparisons: row.offered_comparisons(field),
+            takes_a_value: row.takes_a_value(),
+            is_threshold: row.is_threshold(),
+            usual_level: row.usual_level().map(|level| level.to_string()),
+        }
+    }
+}
+
+pub(super) async fn show_preview(
+    request: &PageRequest,
+    me: &Caller,
+    mut editor: Editor,
+) -> PageResponse {
+    let outcome = preview(&request.broker, me, &mut editor).await;
+    request.show("trial", &PreviewPanel::new(&editor, outcome))
+}
+
+pub(super) async fn show_editor(
+    request: &PageRequest,
+    me: &Caller,
+    mut editor: Editor,
+    refusal: Option<Error>,
+) -> PageResponse {
+    let broker = &request.broker;
+    let outcome = preview(broker, me, &mut editor).await;
+
+    let records = &editor.records;
+    let group = editor.group();
+    let tested_paths: Vec<&str> = editor.rows().iter().map(|row| row.path.as_str()).collect();
+    let carried = CarriedFields {
+        opened: editor.draft.opened.to_string(),
+        built: json!(editor.draft.built).to_string(),
+        shown_rows: json!(editor.rows()).to_string(),
+    };
+
+    let page = EditorPage {
+        panel: PreviewPanel::new(&editor, outcome),
+        id: editor.id,
+        view: editor.view.as_ref(),
+        conditions: editor.conditions.as_ref(),
+        carried,
+        has_built_clear: editor.draft.has_built_clear(),
+        wants_feed: editor.wants_feed,
+        elements: records
+            .groups
+            .iter()
+            .map(|group| group.element.as_str())
+            .collect(),
+        group,
+        table: group.map(|group| records.table(group, &tested_paths)),
+        suggestions: suggestions_for(broker, me, &editor).await,
+        channels: broker.channels(me, &unpaged()).await?.items,
+        teams: own_teams(broker, me).await?,
+        others: subscription_names(broker, me).await?,
+    };
+    request.show_form("editor", &page, refusal)
+}
+
+/// Only a new subscription is offered those of the view's recipe.
+async fn suggestions_for(broker: &Broker, me: &Caller, editor: &Editor) -> Vec<SubscriptionSpec> {
+    if editor.id.is_none()
+        && let Some(view) = editor.draft.spec["view"].as_str()
+    {
+        return broker.suggestions(me, view).await.unwrap_or_default();
+    }
+    Vec::new()
+}
+
+/// The broker lists all teams to an administrator.
+async fn own_teams(broker: &Broker, me: &Caller) -> Result<Vec<TeamInfo>, Error> {
+    let name = me.info().name;
+    let mut teams = broker.teams(me, &unpaged()).await?.items;
+    teams.retain(|team| team.members.contains(&name));
+    Ok(teams)
+}
+
+async fn subscription_names(
+    broker: &Broker,
+    me: &Caller,
+) -> Result<Vec<(SubscriptionId, String)>, Error> {
+    let subscriptions = broker.subscriptions(me, &unpaged()).await?.items;
+    let names = subscriptions
+        .into_iter()
+        .map(|subscription| (subscription.id, subscription.spec.name));
+    Ok(names.collect())
+}

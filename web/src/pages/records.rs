@@ -1,0 +1,116 @@
+//! A sample of a view's current records, and tables of them.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use xsieve_broker::{Broker, Caller, Error, Sample, off_thread};
+use xsieve_formats::inspect::{self, Field, Group};
+
+const SAMPLED_RECORDS: usize = 300;
+const TABLE_ROWS: usize = 50;
+const TABLE_COLUMNS: usize = 24;
+
+#[derive(Default)]
+pub(super) struct SampledRecords {
+    /// The kinds of record, by their element names.
+    pub groups: Vec<Group>,
+    records: Vec<SampledRecord>,
+}
+
+struct SampledRecord {
+    element: String,
+    /// Its scope and its key.
+    name: String,
+    /// The first value at each path.
+    values: HashMap<String, String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct RecordTable<'a> {
+    element: &'a str,
+    fields: Vec<&'a Field>,
+    rows: Vec<RecordRow<'a>>,
+    /// Whether records or fields were left out.
+    is_partial: bool,
+}
+
+#[derive(Serialize)]
+struct RecordRow<'a> {
+    name: &'a str,
+    cells: Vec<Option<&'a String>>,
+}
+
+impl SampledRecords {
+    pub async fn load(broker: &Broker, me: &Caller, view: &str) -> Result<Self, Error> {
+        let samples = broker.samples(me, view, SAMPLED_RECORDS).await?;
+        Ok(off_thread(move || Self::of(&samples)).await?)
+    }
+
+    fn of(samples: &[Sample]) -> Self {
+        let nodes = samples.iter().map(|sample| (&sample.doc, sample.node));
+        Self {
+            groups: inspect::groups(nodes),
+            records: samples.iter().map(SampledRecord::of).collect(),
+        }
+    }
+
+    /// A group's first records. The fields at `leading_paths` come first, and then those that
+    /// differ between records.
+    pub fn table<'a>(&'a self, group: &'a Group, leading_paths: &[&str]) -> RecordTable<'a> {
+        let records: Vec<&SampledRecord> = self
+            .records
+            .iter()
+            .filter(|record| record.element == group.element)
+            .take(TABLE_ROWS)
+            .collect();
+
+        let mut fields: Vec<&Field> = group.fields.iter().collect();
+        fields.retain(|field| !records.iter().all(|record| record.is_named_by(field)));
+        fields.sort_by_key(|field| {
+            let is_leading = leading_paths.contains(&field.path.as_str());
+            let is_constant = field.distinct == 1 && group.records > 1;
+            (!is_leading, is_constant)
+        });
+        fields.truncate(TABLE_COLUMNS);
+
+        let rows: Vec<RecordRow> = records.iter().map(|record| record.row(&fields)).collect();
+        RecordTable {
+            element: &group.element,
+            is_partial: rows.len() < group.records || fields.len() == TABLE_COLUMNS,
+            fields,
+            rows,
+        }
+    }
+}
+
+impl SampledRecord {
+    fn of(sample: &Sample) -> Self {
+        let mut values = HashMap::new();
+        for value in inspect::values(&sample.doc, sample.node) {
+            values.entry(value.path).or_insert(value.text);
+        }
+
+        let key = sample.key.as_deref().unwrap_or_default();
+        Self {
+            element: sample.doc.local_name(sample.node).into(),
+            name: format!("{} {key}", sample.scope),
+            values,
+        }
+    }
+
+    /// Whether a field only repeats the key, which the table shows anyway.
+    fn is_named_by(&self, field: &Field) -> bool {
+        let Some(value) = self.values.get(&field.path) else {
+            return false;
+        };
+        !value.is_empty() && self.name.ends_with(&format!(" {value}"))
+    }
+
+    fn row(&self, fields: &[&Field]) -> RecordRow<'_> {
+        let cells = fields.iter().map(|field| self.values.get(&field.path));
+        RecordRow {
+            name: &self.name,
+            cells: cells.collect(),
+        }
+    }
+}

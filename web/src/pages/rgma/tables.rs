@@ -1,0 +1,146 @@
+//! The list of tables, and each table's page.
+
+use axum::Router;
+use serde::Serialize;
+use serde_json::{Value, json};
+use xsieve_broker::{Caller, Error, Paging};
+use xsieve_rgma::{Listing, ProducerFilter, ProducerInfo, Rgma, SqlRequest, TableInfo};
+
+use super::access::AccessFields;
+use super::query::ShownAnswer;
+use crate::endpoint::{get, post};
+use crate::extract::{Path, Query};
+use crate::pages::form::Form;
+use crate::pages::paging::{paged, unpaged};
+use crate::pages::request::{PageRequest, PageResponse, SignedIn, url_encoded};
+use crate::pages::revision::{Revision, opened_with};
+use crate::site::App;
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/tables", get(list_tables))
+        .route("/tables", post(add_table))
+        .route("/tables/{name}", get(show_table))
+        .route("/tables/{name}", post(change_table))
+}
+
+#[derive(Serialize)]
+struct TablesPage {
+    tables: Listing<TableInfo>,
+    /// The fields of the form for a new table, if it was refused.
+    typed: Option<Value>,
+}
+
+impl TablesPage {
+    async fn load(rgma: &Rgma, me: &Caller, paging: Paging) -> Result<Self, Error> {
+        let only_local = false;
+        let tables = rgma.tables(me, only_local, &paged(paging)).await?;
+        Ok(Self {
+            tables,
+            typed: None,
+        })
+    }
+}
+
+async fn list_tables(
+    SignedIn(request, me): SignedIn,
+    Query(paging): Query<Paging>,
+) -> PageResponse {
+    let page = TablesPage::load(&request.app.rgma, &me, paging).await?;
+    request.show("tables", &page)
+}
+
+async fn add_table(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
+    let rgma = &request.app.rgma;
+    match create_from_form(rgma, &me, &form).await {
+        Ok(table) => request.report_done(&format!("/tables/{}", table.name), "The table is ready."),
+        Err(error) => {
+            let mut page = TablesPage::load(rgma, &me, Paging::default()).await?;
+            page.typed = Some(form.object(&["create"]));
+            request.show_form("tables", &page, Some(error))
+        }
+    }
+}
+
+async fn create_from_form(rgma: &Rgma, me: &Caller, form: &Form) -> Result<TableInfo, Error> {
+    let spec = form.read(&["create"])?;
+    rgma.create_table(me, spec).await
+}
+
+#[derive(Serialize)]
+struct TablePage {
+    table: TableInfo,
+    access: AccessFields,
+    /// The access when the form was opened.
+    opened: Value,
+    /// This is `None` for a writer who is no reader.
+    latest: Option<ShownAnswer>,
+    producers: Listing<ProducerInfo>,
+}
+
+impl TablePage {
+    async fn load(rgma: &Rgma, me: &Caller, name: &str) -> Result<Self, Error> {
+        let table = rgma.table(me, name).await?;
+        let access = AccessFields::of_table(&table);
+
+        let sample = SqlRequest {
+            sql: format!("SELECT * FROM \"{}\" LIMIT 50", table.name),
+            ..SqlRequest::default()
+        };
+        let latest = rgma.run_sql(me, sample).await.ok().map(ShownAnswer::of);
+
+        let filter = ProducerFilter {
+            table: Some(table.name.clone()),
+            local: false,
+        };
+        let producers = rgma.producers(me, &filter, &unpaged()).await?;
+
+        Ok(Self {
+            table,
+            opened: json!(access),
+            access,
+            latest,
+            producers,
+        })
+    }
+}
+
+async fn show_table(SignedIn(request, me): SignedIn, Path(name): Path<String>) -> PageResponse {
+    let page = TablePage::load(&request.app.rgma, &me, &name).await?;
+    request.show("table", &page)
+}
+
+async fn change_table(
+    SignedIn(request, me): SignedIn,
+    Path(name): Path<String>,
+    form: Form,
+) -> PageResponse {
+    if form.text("do") == "drop" {
+        let dropped = request.app.rgma.drop_table(&me, &name).await;
+        return request.report("/tables", dropped, "The table is dropped.");
+    }
+    save_access(&request, &me, &name, &form).await
+}
+
+async fn save_access(request: &PageRequest, me: &Caller, name: &str, form: &Form) -> PageResponse {
+    let rgma = &request.app.rgma;
+    let table = rgma.table(me, name).await?;
+    let current = json!(AccessFields::of_table(&table));
+    let opened = opened_with(form, current.clone())?;
+    let access = AccessFields::of_form(form, &opened);
+
+    let revision = Revision::new(opened.clone(), json!(access));
+    let saved = match revision.patch_for(&current) {
+        Ok(patch) => rgma.change_table(me, name, patch).await,
+        Err(error) => Err(error),
+    };
+    let Err(error) = saved else {
+        let path = format!("/tables/{}", url_encoded(name));
+        return request.report_done(&path, "Its readers and writers are saved.");
+    };
+
+    let mut page = TablePage::load(rgma, me, name).await?;
+    page.access = access;
+    page.opened = opened;
+    request.show_form("table", &page, Some(error))
+}

@@ -1,0 +1,163 @@
+//! Making a view from a sample: one form takes the sample, and the next proposes settings for it.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD as BASE64;
+use serde::Serialize;
+use serde_json::{Value, json};
+use xsieve_broker::{
+    Broker, Caller, Error, Publication, Recipe, Role, ViewSpec, from_json, off_thread,
+};
+use xsieve_formats::Format;
+use xsieve_formats::inspect::{self, Proposal};
+
+use super::publishing::{publish_and_describe, read_data, view_path};
+use super::settings;
+use crate::pages::form::Form;
+use crate::pages::request::{PageResponse, SignedIn};
+
+/// The sample comes back in the second form, a third longer, and must fit that form's limit.
+const MAX_SAMPLE_BYTES: usize = 10 << 20;
+
+#[derive(Serialize)]
+struct NewViewPage<'a> {
+    sample: &'a str,
+}
+
+#[derive(Serialize)]
+struct ProposalPage {
+    name: String,
+    proposals: Vec<Proposal>,
+    /// The settings as they stand in the form, valid or not.
+    spec: Value,
+    /// The sample as XML, in Base64.
+    sample: String,
+    /// The format that the sample came in.
+    format: Format,
+    warnings: Vec<String>,
+    /// Whether the sample is to be the view's first data.
+    publish: bool,
+}
+
+pub(super) async fn ask_for_sample(SignedIn(request, me): SignedIn) -> PageResponse {
+    me.require(Role::Publisher)?;
+    request.show("new-view", &NewViewPage { sample: "" })
+}
+
+pub(super) async fn propose_view(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
+    me.require(Role::Publisher)?;
+    match examine_sample(&request.broker, &form).await {
+        Ok(page) => request.show("view-proposal", &page),
+        Err(error) => {
+            let sample = form.text("sample");
+            request.show_form("new-view", &NewViewPage { sample }, Some(error))
+        }
+    }
+}
+
+async fn examine_sample(broker: &Broker, form: &Form) -> Result<ProposalPage, Error> {
+    let sample = read_data(broker, form).await?;
+    let proposals = proposals_for(broker, sample.xml.clone(), sample.format).await?;
+    let spec = match proposals.first() {
+        Some(best) => json!(best),
+        None => json!({"mode": "snapshot"}),
+    };
+    Ok(ProposalPage {
+        name: String::new(),
+        proposals,
+        spec,
+        sample: BASE64.encode(sample.xml),
+        format: sample.format,
+        warnings: sample.conversion.unwrap_or_default().warnings,
+        publish: true,
+    })
+}
+
+async fn proposals_for(
+    broker: &Broker,
+    xml: Vec<u8>,
+    format: Format,
+) -> Result<Vec<Proposal>, Error> {
+    if xml.len() > MAX_SAMPLE_BYTES {
+        return Err(Error::too_large("a sample may be 10 MiB at most, as XML"));
+    }
+
+    let reader = broker.settings().limits.reader();
+    let examine = move || {
+        let documents: Result<Vec<_>, _> = reader.documents(&xml).collect();
+        let documents = documents.map_err(|error| {
+            Error::malformed(format!("The sample is not well-formed XML: {error}"))
+        })?;
+        let layout = Recipe::layout_for(&documents);
+        Ok(inspect::examine(&documents, format, layout).proposals)
+    };
+    off_thread(examine).await?
+}
+
+pub(super) async fn create_view(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
+    me.require(Role::Publisher)?;
+    let broker = &request.broker;
+    let name = form.text("name").trim();
+    let sample = BASE64.decode(form.text("sample")).unwrap_or_default();
+
+    if let Err(error) = create_from_form(broker, &me, name, &form).await {
+        let page = refused_proposal(broker, name, sample, &form).await;
+        return request.show_form("view-proposal", &page, Some(error));
+    }
+    if !form.has("publish") {
+        return request.report_done(&view_path(name), "The view is made.");
+    }
+
+    let publication = Publication {
+        view: name.into(),
+        body: sample,
+        ..Publication::default()
+    };
+    let outcome = publish_and_describe(broker, &me, publication).await;
+    request.report_text(&view_path(name), outcome)
+}
+
+async fn create_from_form(
+    broker: &Broker,
+    me: &Caller,
+    name: &str,
+    form: &Form,
+) -> Result<(), Error> {
+    if broker.view(me, name).await.is_ok() {
+        return Err(Error::conflict(format!(
+            "There already is a view called {name}."
+        )));
+    }
+    settings::check_access(broker, form, None).await?;
+
+    let mut spec: ViewSpec = from_json(settings::read(form, None))?;
+    // The form shows a recipe's split and key, but not all that goes with them. A view without a
+    // split of its own takes all of that from its recipe.
+    if let Some(recipe) = &spec.recipe {
+        let recipe = Recipe::named(recipe)?;
+        if spec.split == recipe.view.split && spec.mode == recipe.view.mode {
+            spec.split = None;
+        }
+    }
+    broker.put_view(me, name, spec).await?;
+    Ok(())
+}
+
+/// The second form, as it was sent.
+async fn refused_proposal(
+    broker: &Broker,
+    name: &str,
+    sample: Vec<u8>,
+    form: &Form,
+) -> ProposalPage {
+    let format = form.parse("format").unwrap_or(Format::Xml);
+    let proposals = proposals_for(broker, sample, format).await;
+    ProposalPage {
+        name: name.into(),
+        proposals: proposals.unwrap_or_default(),
+        spec: settings::read(form, None),
+        sample: form.text("sample").into(),
+        format,
+        warnings: Vec::new(),
+        publish: form.has("publish"),
+    }
+}
