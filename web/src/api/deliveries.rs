@@ -119,7 +119,7 @@ async fn read_report(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct OfChannel {
+struct ChannelQuery {
     /// Each channel has its own reports; without this, those of all come.
     #[param(value_type = Option<String>)]
     channel: Option<ChannelId>,
@@ -129,7 +129,7 @@ struct OfChannel {
 #[utoipa::path(
     get, path = "/reports/stream", tag = "Deliveries",
     params(
-        OfChannel,
+        ChannelQuery,
         ("Last-Event-ID" = Option<String>, Header, description = "Resume after this report")
     ),
     responses((
@@ -140,7 +140,7 @@ struct OfChannel {
 async fn stream_reports(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
-    Query(OfChannel { channel }): Query<OfChannel>,
+    Query(ChannelQuery { channel }): Query<ChannelQuery>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
     let last_seen = header_text(&headers, "last-event-id")

@@ -2,14 +2,17 @@
 //!
 //! The doc comments of handlers, parameters and bodies are that document's text.
 
+mod account;
+mod administration;
 mod alerts;
 mod channels;
 mod deliveries;
 mod operation;
 mod publications;
 mod rgma;
-mod site;
+mod silences;
 mod subscriptions;
+mod teams;
 mod topics;
 mod users;
 mod views;
@@ -53,16 +56,19 @@ pub(crate) fn openapi_document() -> &'static Value {
 
 fn documented_routes() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(DocumentHead::openapi())
+        .merge(account::routes())
         .merge(users::routes())
+        .merge(teams::routes())
         .merge(views::routes())
         .merge(publications::routes())
         .merge(channels::routes())
         .merge(subscriptions::routes())
+        .merge(silences::routes())
         .merge(alerts::routes())
         .merge(deliveries::routes())
         .merge(rgma::routes())
         .merge(topics::routes())
-        .merge(site::routes())
+        .merge(administration::routes())
 }
 
 fn make_document() -> Value {

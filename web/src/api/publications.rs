@@ -25,7 +25,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct AnyScope {
+struct OptionalScopeQuery {
     /// By default the token's own, or the empty one.
     scope: Option<String>,
 }
@@ -35,7 +35,7 @@ struct AnyScope {
     post, path = "/views/{name}/publications", tag = "Views",
     params(
         ("name" = String, Path),
-        AnyScope,
+        OptionalScopeQuery,
         (
             "format" = Option<String>, Query,
             description = "xml, json, jsonl, csv, tsv, ldif, prometheus, netlogger or lines; \
@@ -63,7 +63,7 @@ async fn publish(
     State(app): State<App>,
     ApiCredential(credential): ApiCredential,
     Path(view): Path<String>,
-    Query(AnyScope { scope }): Query<AnyScope>,
+    Query(OptionalScopeQuery { scope }): Query<OptionalScopeQuery>,
     Query(reading): Query<Reading>,
     request: Request,
 ) -> JsonReply<Receipt> {

@@ -37,7 +37,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Reach {
+struct PeersQuery {
     /// Leave out those of peers.
     #[serde(default)]
     local: bool,
@@ -66,16 +66,16 @@ async fn run_sql(
 /// The tables that you can read or write, here and on peers
 #[utoipa::path(
     get, path = "/tables", tag = "R-GMA",
-    params(Reach, Paging),
+    params(PeersQuery, Paging),
     responses((status = 200, description = "Done", body = Listing<TableInfo>)),
 )]
 async fn list_tables(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
-    Query(reach): Query<Reach>,
+    Query(PeersQuery { local }): Query<PeersQuery>,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Listing<TableInfo>> {
-    let tables = app.rgma.tables(&caller, reach.local, &paging).await?;
+    let tables = app.rgma.tables(&caller, local, &paging).await?;
     Ok(Json(tables))
 }
 

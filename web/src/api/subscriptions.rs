@@ -1,4 +1,4 @@
-//! Subscriptions and silences.
+//! Subscriptions, and their import and export.
 
 use axum::body::Body;
 use axum::extract::State;
@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    Error, Explanation, Page, Paging, Patch, SilenceId, SilenceInfo, SilenceSpec, SubscriptionId,
-    SubscriptionInfo, SubscriptionSpec,
+    Explanation, Page, Paging, Patch, SubscriptionId, SubscriptionInfo, SubscriptionSpec,
 };
 
 use super::operation::{AnyFile, CreatedReply, EmptyReply, JsonReply, operations};
@@ -31,11 +30,6 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         change_subscription,
         delete_subscription,
         explain_subscription,
-        list_silences,
-        create_silence,
-        read_silence,
-        change_silence,
-        delete_silence,
         import_subscriptions,
         export_subscriptions
     ]
@@ -118,106 +112,26 @@ async fn delete_subscription(
     Ok(StatusCode::NO_CONTENT)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct KeyQuery {
+    key: Option<String>,
+}
+
 /// Why you were or were not told of its newest alert
 #[utoipa::path(
     get, path = "/subscriptions/{id}/why", tag = "Subscriptions",
-    params(("id" = String, Path), OfKey),
+    params(("id" = String, Path), KeyQuery),
     responses((status = 200, description = "Done", body = Explanation)),
 )]
 async fn explain_subscription(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
     Path(id): Path<SubscriptionId>,
-    Query(OfKey { key }): Query<OfKey>,
+    Query(KeyQuery { key }): Query<KeyQuery>,
 ) -> JsonReply<Explanation> {
     let explanation = app.broker.explain_subscription(&caller, id, key).await?;
     Ok(Json(explanation))
-}
-
-/// Your silences that have not ended
-#[utoipa::path(
-    get, path = "/silences", tag = "Silences",
-    params(Paging),
-    responses((status = 200, description = "Done", body = Page<SilenceInfo>)),
-)]
-async fn list_silences(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Query(paging): Query<Paging>,
-) -> JsonReply<Page<SilenceInfo>> {
-    let silences = app.broker.silences(&caller, &paging).await?;
-    Ok(Json(silences))
-}
-
-/// Silence some of your alerts for a period
-#[utoipa::path(
-    post, path = "/silences", tag = "Silences",
-    request_body = SilenceSpec,
-    responses((status = 201, description = "Made", body = SilenceInfo)),
-)]
-async fn create_silence(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Json(spec): Json<SilenceSpec>,
-) -> CreatedReply<SilenceInfo> {
-    let mut silences = app.broker.create_silences(&caller, vec![spec]).await?;
-    let silence = silences
-        .pop()
-        .ok_or_else(|| Error::internal("no silence was made"))?;
-    Ok((StatusCode::CREATED, Json(silence)))
-}
-
-/// One silence
-#[utoipa::path(
-    get, path = "/silences/{id}", tag = "Silences",
-    params(("id" = String, Path)),
-    responses((status = 200, description = "Done", body = SilenceInfo)),
-)]
-async fn read_silence(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Path(id): Path<SilenceId>,
-) -> JsonReply<SilenceInfo> {
-    let silence = app.broker.silence(&caller, id).await?;
-    Ok(Json(silence))
-}
-
-/// Change a silence
-#[utoipa::path(
-    patch, path = "/silences/{id}", tag = "Silences",
-    params(("id" = String, Path)),
-    request_body = Object,
-    responses((status = 200, description = "Done", body = SilenceInfo)),
-)]
-async fn change_silence(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Path(id): Path<SilenceId>,
-    Json(patch): Json<Patch>,
-) -> JsonReply<SilenceInfo> {
-    let silence = app.broker.change_silence(&caller, id, patch).await?;
-    Ok(Json(silence))
-}
-
-/// End a silence now
-#[utoipa::path(
-    delete, path = "/silences/{id}", tag = "Silences",
-    params(("id" = String, Path)),
-    responses((status = 204, description = "Done")),
-)]
-async fn delete_silence(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Path(id): Path<SilenceId>,
-) -> EmptyReply {
-    app.broker.delete_silence(&caller, id).await?;
-    Ok(StatusCode::NO_CONTENT)
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct OfKey {
-    key: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]

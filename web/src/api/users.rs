@@ -1,11 +1,10 @@
-//! Users, tokens and teams.
+//! Users, and the links that invite them or set their passwords.
 
 use axum::extract::State;
 use axum::http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    Invitation, InvitationInfo, NewTeam, NewUser, Page, Paging, Patch, TeamInfo, TeamSpec, TokenId,
-    TokenInfo, TokenSpec, UserChange, UserId, UserInfo,
+    Invitation, InvitationInfo, NewUser, Page, Paging, TokenId, UserChange, UserId, UserInfo,
 };
 
 use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
@@ -15,11 +14,6 @@ use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     operations![
-        me,
-        change_me,
-        list_tokens,
-        create_token,
-        revoke_token,
         list_users,
         create_user,
         read_user,
@@ -28,82 +22,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         reset_password,
         list_invitations,
         invite,
-        withdraw_invitation,
-        list_teams,
-        create_team,
-        read_team,
-        put_team,
-        delete_team
+        withdraw_invitation
     ]
-}
-
-/// Your account and profile
-#[utoipa::path(
-    get, path = "/me", tag = "Users",
-    responses((status = 200, description = "Done", body = UserInfo)),
-)]
-async fn me(ApiCaller(caller): ApiCaller) -> Json<UserInfo> {
-    Json(caller.info())
-}
-
-/// Change your `interval`, `schedule`, `timezone`, `quiet_hours` or `list_open`
-#[utoipa::path(
-    patch, path = "/me", tag = "Users",
-    request_body = Object,
-    responses((status = 200, description = "Done", body = UserInfo)),
-)]
-async fn change_me(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Json(patch): Json<Patch>,
-) -> JsonReply<UserInfo> {
-    let user = app.broker.change_profile(&caller, patch).await?;
-    Ok(Json(user))
-}
-
-/// Your API tokens
-#[utoipa::path(
-    get, path = "/tokens", tag = "Users",
-    params(Paging),
-    responses((status = 200, description = "Done", body = Page<TokenInfo>)),
-)]
-async fn list_tokens(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Query(paging): Query<Paging>,
-) -> JsonReply<Page<TokenInfo>> {
-    let tokens = app.broker.tokens(&caller, &paging).await?;
-    Ok(Json(tokens))
-}
-
-/// Make an API token; with `view` or `scope`, one that can only publish there
-#[utoipa::path(
-    post, path = "/tokens", tag = "Users",
-    request_body = TokenSpec,
-    responses((status = 201, description = "Made", body = TokenInfo)),
-)]
-async fn create_token(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Json(spec): Json<TokenSpec>,
-) -> CreatedReply<TokenInfo> {
-    let token = app.broker.create_token(&caller, spec).await?;
-    Ok((StatusCode::CREATED, Json(token)))
-}
-
-/// Revoke a token
-#[utoipa::path(
-    delete, path = "/tokens/{id}", tag = "Users",
-    params(("id" = String, Path)),
-    responses((status = 204, description = "Done")),
-)]
-async fn revoke_token(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Path(id): Path<TokenId>,
-) -> EmptyReply {
-    app.broker.revoke_token(&caller, id).await?;
-    Ok(StatusCode::NO_CONTENT)
 }
 
 /// All users (administrators)
@@ -240,82 +160,5 @@ async fn withdraw_invitation(
     Path(id): Path<TokenId>,
 ) -> EmptyReply {
     app.broker.withdraw_invitation(&caller, id).await?;
-    Ok(StatusCode::NO_CONTENT)
-}
-
-/// Your teams; for an administrator, all
-#[utoipa::path(
-    get, path = "/teams", tag = "Teams",
-    params(Paging),
-    responses((status = 200, description = "Done", body = Page<TeamInfo>)),
-)]
-async fn list_teams(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Query(paging): Query<Paging>,
-) -> JsonReply<Page<TeamInfo>> {
-    let teams = app.broker.teams(&caller, &paging).await?;
-    Ok(Json(teams))
-}
-
-/// Make a team, unless its name is in use (administrators)
-#[utoipa::path(
-    post, path = "/teams", tag = "Teams",
-    request_body = NewTeam,
-    responses((status = 201, description = "Made", body = TeamInfo)),
-)]
-async fn create_team(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Json(team): Json<NewTeam>,
-) -> CreatedReply<TeamInfo> {
-    let team = app.broker.create_team(&caller, team).await?;
-    Ok((StatusCode::CREATED, Json(team)))
-}
-
-/// One team
-#[utoipa::path(
-    get, path = "/teams/{name}", tag = "Teams",
-    params(("name" = String, Path)),
-    responses((status = 200, description = "Done", body = TeamInfo)),
-)]
-async fn read_team(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Path(name): Path<String>,
-) -> JsonReply<TeamInfo> {
-    let team = app.broker.team(&caller, &name).await?;
-    Ok(Json(team))
-}
-
-/// Make a team, or replace its members (administrators)
-#[utoipa::path(
-    put, path = "/teams/{name}", tag = "Teams",
-    params(("name" = String, Path)),
-    request_body = TeamSpec,
-    responses((status = 200, description = "Done", body = TeamInfo)),
-)]
-async fn put_team(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Path(name): Path<String>,
-    Json(spec): Json<TeamSpec>,
-) -> JsonReply<TeamInfo> {
-    let team = app.broker.put_team(&caller, &name, spec).await?;
-    Ok(Json(team))
-}
-
-/// Delete a team, with its subscriptions (administrators)
-#[utoipa::path(
-    delete, path = "/teams/{name}", tag = "Teams",
-    params(("name" = String, Path)),
-    responses((status = 204, description = "Done")),
-)]
-async fn delete_team(
-    State(app): State<App>,
-    ApiCaller(caller): ApiCaller,
-    Path(name): Path<String>,
-) -> EmptyReply {
-    app.broker.delete_team(&caller, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }

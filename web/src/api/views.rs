@@ -163,24 +163,22 @@ async fn list_scopes(
 /// Delete a scope; its alerts are cancelled
 #[utoipa::path(
     delete, path = "/views/{name}/scopes", tag = "Views",
-    params(("name" = String, Path), NamedScope),
+    params(("name" = String, Path), ScopeQuery),
     responses((status = 204, description = "Done")),
 )]
 async fn delete_scope(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
-    Query(named): Query<NamedScope>,
+    Query(ScopeQuery { scope }): Query<ScopeQuery>,
 ) -> EmptyReply {
-    app.broker
-        .delete_scope(&caller, &name, &named.scope)
-        .await?;
+    app.broker.delete_scope(&caller, &name, &scope).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct NamedScope {
+struct ScopeQuery {
     /// May be empty, as the default scope's name is.
     scope: String,
 }

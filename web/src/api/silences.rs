@@ -1,0 +1,101 @@
+//! Silences.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use utoipa_axum::router::OpenApiRouter;
+use xsieve_broker::{Error, Page, Paging, Patch, SilenceId, SilenceInfo, SilenceSpec};
+
+use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
+use crate::credentials::ApiCaller;
+use crate::extract::{Json, Path, Query};
+use crate::site::App;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    operations![
+        list_silences,
+        create_silence,
+        read_silence,
+        change_silence,
+        delete_silence
+    ]
+}
+
+/// Your silences that have not ended
+#[utoipa::path(
+    get, path = "/silences", tag = "Silences",
+    params(Paging),
+    responses((status = 200, description = "Done", body = Page<SilenceInfo>)),
+)]
+async fn list_silences(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Query(paging): Query<Paging>,
+) -> JsonReply<Page<SilenceInfo>> {
+    let silences = app.broker.silences(&caller, &paging).await?;
+    Ok(Json(silences))
+}
+
+/// Silence some of your alerts for a period
+#[utoipa::path(
+    post, path = "/silences", tag = "Silences",
+    request_body = SilenceSpec,
+    responses((status = 201, description = "Made", body = SilenceInfo)),
+)]
+async fn create_silence(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Json(spec): Json<SilenceSpec>,
+) -> CreatedReply<SilenceInfo> {
+    let mut silences = app.broker.create_silences(&caller, vec![spec]).await?;
+    let silence = silences
+        .pop()
+        .ok_or_else(|| Error::internal("no silence was made"))?;
+    Ok((StatusCode::CREATED, Json(silence)))
+}
+
+/// One silence
+#[utoipa::path(
+    get, path = "/silences/{id}", tag = "Silences",
+    params(("id" = String, Path)),
+    responses((status = 200, description = "Done", body = SilenceInfo)),
+)]
+async fn read_silence(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Path(id): Path<SilenceId>,
+) -> JsonReply<SilenceInfo> {
+    let silence = app.broker.silence(&caller, id).await?;
+    Ok(Json(silence))
+}
+
+/// Change a silence
+#[utoipa::path(
+    patch, path = "/silences/{id}", tag = "Silences",
+    params(("id" = String, Path)),
+    request_body = Object,
+    responses((status = 200, description = "Done", body = SilenceInfo)),
+)]
+async fn change_silence(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Path(id): Path<SilenceId>,
+    Json(patch): Json<Patch>,
+) -> JsonReply<SilenceInfo> {
+    let silence = app.broker.change_silence(&caller, id, patch).await?;
+    Ok(Json(silence))
+}
+
+/// End a silence now
+#[utoipa::path(
+    delete, path = "/silences/{id}", tag = "Silences",
+    params(("id" = String, Path)),
+    responses((status = 204, description = "Done")),
+)]
+async fn delete_silence(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Path(id): Path<SilenceId>,
+) -> EmptyReply {
+    app.broker.delete_silence(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
