@@ -13,7 +13,6 @@ mod cookies;
 mod deliveries;
 mod editor;
 mod form;
-mod links;
 mod oidc;
 mod paging;
 mod patterns;
@@ -23,6 +22,7 @@ mod request;
 mod revision;
 mod rgma;
 mod settings;
+mod signed_links;
 mod silences;
 mod subscriptions;
 mod topics;
@@ -43,7 +43,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
     Router::new()
         .merge(accounts::routes())
         .merge(oidc::routes())
-        .merge(links::routes())
+        .merge(signed_links::routes())
         .merge(alerts::routes())
         .merge(silences::routes())
         .merge(subscriptions::routes())
