@@ -106,7 +106,7 @@ impl Server {
         let stop = self.site.stop.clone();
 
         let run_broker = async {
-            let outcome = broker.run(stop.clone()).await;
+            let outcome = broker.background.run(stop.clone()).await;
             if outcome.is_err() {
                 stop.cancel();
             }
@@ -135,7 +135,7 @@ impl Server {
         }
 
         let broker = &self.site.broker;
-        match broker.first_invitation().await? {
+        match broker.invitations.invite_first().await? {
             Some(invitation) => say!(
                 "\nNext, open this link to become its administrator and make a first \
                  subscription:\n\n    {}\n",
@@ -143,7 +143,7 @@ impl Server {
             ),
             None => say!(
                 "Sign in at {}/ or see `xsieve --help` for the command line.",
-                broker.settings().public_url
+                broker.node.settings().public_url
             ),
         }
         Ok(())
@@ -230,7 +230,7 @@ fn announce(listeners: &[Listener]) -> Result<()> {
 }
 
 async fn print_reset_link(broker: &Broker, user: &str) -> Result<()> {
-    let link = broker.reset_link_for(user).await?;
+    let link = broker.invitations.reset_link_for(user).await?;
     say!(
         "\nTo choose a new password for {user}, open within the hour:\n\n    {}",
         link.url

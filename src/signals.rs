@@ -66,9 +66,11 @@ pub mod hangup {
         let assembly = config.assemble()?;
         broker.configure(assembly.views, assembly.sources).await?;
 
-        let node_name = &broker.settings().node_name;
-        let entry = broker.audit(None, "config.reload", node_name, "");
-        broker.store().write(entry).await?;
+        let node_name = &broker.node.settings().node_name;
+        let entry = broker
+            .node
+            .audit_entry(None, "config.reload", node_name, "");
+        broker.node.store().write(entry).await?;
         Ok(())
     }
 }

@@ -1,53 +1,70 @@
-//! Internal to xsieve: users, views, subscriptions, alerts, reports, the outbox, and the store
-//! beneath them.
+//! Internal to xsieve: the components that join the engine's rules to the store and the channels.
 //!
-//! A publication passes through `scopes` to notices, through `reports` to deliveries, and through
-//! `outbox` to a channel.
+//! A publication passes through `publishing` and `scopes` to notices, through `reporting` to
+//! deliveries, and through `outbox` to a channel. `accounts`, `managing` and `queries` are what the
+//! web calls; each of their methods checks who is asking.
 //!
-//! `catalog` holds what people define, `rules` decide, `scopes` loads and commits their state, and
-//! `api` is what the web and the command line call.
+//! A component is a struct whose fields are its state and the components that it uses. `wiring`
+//! builds them in order, so no two can use each other.
 
-mod api;
+mod accounts;
+mod acknowledging;
 mod background;
+mod base;
 mod broker;
-mod change;
-
-mod health;
-
-mod links;
-mod metrics;
-mod nodes;
-mod outbound;
+mod cluster;
+mod editing;
+mod housekeeping;
+mod managing;
 mod outbox;
 mod patterns;
 mod polling;
-mod quotas;
-
-mod reports;
-mod retention;
-
+mod present_values;
+mod publishing;
+mod queries;
+mod reporting;
 mod scopes;
-mod settings;
-
+mod signed_links;
+mod troubles;
 mod warnings;
+mod wiring;
 
-pub use api::*;
-pub use background::repeat;
-pub use broker::{Broker, Parts};
-pub use health::Health;
-pub use links::LinkAction;
-pub use nodes::NodeInfo;
-pub use outbound::Outbound;
-pub use outbox::{Attempt, DeliveryState};
-pub use polling::{Checkpoint, Fetched, Poll, PolledSource, Publishable, Source};
-pub use settings::{DeliverySettings, Retention, Settings};
-pub use xsieve_engine::{
-    Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, ConsumerTerms, Context,
-    Conversion, DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, Limits, Mode,
-    Notify, Pattern, PatternEvent, Position, Profile, Receipt, Recipe, Result, Role, Same,
-    SilenceId, Span, SubscriptionId, SubscriptionSpec, SystemClock, TeamId, Time, TokenId, Unless,
-    UserId, ViewPath, ViewSpec, from_json, record_alone, require, with_namespaces,
+pub use accounts::{
+    Admission, Directory, Invitation, InvitationInfo, NewAccount, NewTeam, NewUser, Principal,
+    TeamInfo, TeamSpec, TokenInfo, TokenSpec, UserChange,
 };
-use xsieve_engine::{catalog, ids, rules};
-use xsieve_store as store;
+pub use acknowledging::AckRequest;
+pub use background::repeat;
+pub use base::caller::{Caller, Credential, UserInfo};
+pub use base::link_signer::LinkAction;
+pub use base::node::Node;
+pub use base::page::{Page, Paging};
+pub use base::settings::{DeliverySettings, Retention, Settings};
+pub use broker::{Broker, Parts};
+pub use cluster::NodeInfo;
+pub use managing::{
+    ChannelInfo, ConsumerSubscription, Loss, ScopeInfo, SilenceInfo, SilenceSpec, SubscriptionInfo,
+    ViewInfo, ViewPathInfo,
+};
+pub use polling::{
+    Checkpoint, Exports, Fetched, LinkInfo, LinkProgress, Poll, PollSchedule, PolledSource,
+    Publishable, Source,
+};
+pub use publishing::Publication;
+pub use queries::{
+    AlertFilter, AlertInfo, AuditEntry, Backtest, ChannelExplanation, DeliveryFilter, DeliveryInfo,
+    Draft, Explanation, Health, HistoryItem, Named, Preview, PreviewItem, ReplayFilter, Sample,
+};
+pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
+pub use xsieve_engine::{
+    Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, ConsumerTerms, Conversion,
+    DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, Limits, Mode, Notify,
+    Patch, Pattern, PatternContext, PatternEvent, Position, Profile, Receipt, Recipe, Result, Role,
+    Same, SilenceId, Span, SubscriptionId, SubscriptionSpec, SystemClock, TeamId, Time, TokenId,
+    Unless, UserId, ViewPath, ViewSpec, check_line, check_name, from_json, name_from_expression,
+    patched, record_alone, require, with_namespaces,
+};
+pub use xsieve_store::tables::deliveries::Sequence as ReportPosition;
+pub use xsieve_store::tables::exports::Outbound;
+pub use xsieve_store::tables::heartbeats::LastCall;
 pub use xsieve_store::{Database, off_thread, retrying, to_completion};

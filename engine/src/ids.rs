@@ -99,6 +99,14 @@ id!(AlertId, "al_", "alert");
 id!(DeliveryId, "msg_", "delivery");
 id!(TokenId, "tok_", "token");
 
+/// A row of `events`. It never shows outside, so it is stored as a plain number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct EventId(pub i64);
+
+/// People know a view by its name. This tells it from an earlier view of that name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ViewId(pub i64);
+
 impl AlertId {
     /// The greatest prime that fits five digits.
     pub const CODES: i64 = 33_554_393;

@@ -6,6 +6,7 @@
 mod calendar;
 pub mod catalog;
 pub mod codec;
+pub mod deliveries;
 mod error;
 pub mod ids;
 mod keys;
@@ -16,17 +17,22 @@ mod requests;
 pub mod rules;
 mod status;
 mod time;
+pub mod warnings;
 mod xpaths;
 
+pub use calendar::Schedule;
 pub use catalog::{
     ChannelSpec, Consumer, ConsumerTerms, Escalation, Flapping, Mode, Notify, Profile, Recipe,
-    Role, SubscriptionSpec, Unless, ViewPath, ViewSpec,
+    Role, SubscriptionSpec, Unless, ViewPath, ViewSpec, name_from_expression,
 };
 pub use error::{Error, ErrorKind, Position, Result, from_json, require};
-pub use ids::{AlertId, ChannelId, DeliveryId, SilenceId, SubscriptionId, TeamId, TokenId, UserId};
+pub use ids::{
+    AlertId, ChannelId, DeliveryId, EventId, SilenceId, SubscriptionId, TeamId, TokenId, UserId,
+    ViewId,
+};
 pub use keys::Same;
 pub use limits::Limits;
-pub use patterns::{Context, Happening, Pattern, PatternEvent};
+pub use patterns::{Happening, Pattern, PatternContext, PatternEvent};
 pub use requests::{Patch, check_line, check_name, fits_a_name, patched};
 pub use rules::{Acknowledgement, AlertState, Hold, Receipt, record_alone};
 pub use status::{Layout, Status, SubscriptionState, WarningKind};

@@ -110,6 +110,13 @@ pub struct SubscriptionState {
     pub warning: Option<String>,
 }
 
+impl SubscriptionState {
+    /// The `state` of a subscription with this many open alerts.
+    pub fn name_for(open: u64) -> &'static str {
+        if open > 0 { "matched" } else { "unmatched" }
+    }
+}
+
 /// How a channel wants the items of a report arranged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {

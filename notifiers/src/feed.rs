@@ -10,7 +10,7 @@ use rss::extension::atom::AtomExtension;
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::wording::Wording;
-use crate::{Capabilities, Channel, Destination, Message, Outcome, Report, Role};
+use crate::{Capabilities, Channel, Destination, Message, Outcome, Reach, Report};
 
 pub struct Feed(pub Arc<Templates>);
 
@@ -155,7 +155,7 @@ impl Channel for Feed {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             kind: "feed",
-            role: Role::Fetched,
+            reach: Reach::Fetched,
             max_items: 200,
             formats: &[],
         }

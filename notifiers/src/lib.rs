@@ -13,7 +13,6 @@ mod wording;
 mod xmpp;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 pub use callbacks::{CallbackSettings, Callbacks};
@@ -23,6 +22,7 @@ pub use report::{AccountEmail, Item, Message, Purpose, Reading, Report};
 use serde::Deserialize;
 pub use webhook::Webhook;
 pub use xmpp::{Xmpp, XmppSettings};
+pub use xsieve_engine::deliveries::Outcome;
 pub use xsieve_engine::{Consumer, Layout, Status, SubscriptionState, WarningKind};
 
 /// One way of telling people. The binary registers each with the broker.
@@ -32,15 +32,30 @@ pub trait Channel: Send + Sync {
 
     /// How reports in one of its formats must be arranged. The empty format is the default.
     fn layout(&self, _format: &str) -> Layout {
-        match self.capabilities().role {
-            Role::Callback => Layout::Transitions,
-            Role::Personal | Role::Fetched => Layout::ForPeople,
+        match self.capabilities().reach {
+            Reach::Callback => Layout::Transitions,
+            Reach::Personal | Reach::Fetched => Layout::ForPeople,
         }
     }
 
     /// How many items a report lists, unless its channel says otherwise.
     fn usual_items(&self, _format: &str) -> u32 {
         self.capabilities().max_items
+    }
+
+    /// Whether the items of a report in this format can carry their events.
+    fn carries_events(&self, _format: &str) -> bool {
+        self.capabilities().reach == Reach::Callback
+    }
+
+    /// Whether a link to reset a password may be sent this way.
+    fn takes_password_resets(&self) -> bool {
+        false
+    }
+
+    /// What to call a channel that has no name, if not by its address. Team members see it.
+    fn label(&self, _address: &str) -> Option<String> {
+        None
     }
 
     /// Checks an address that a user gave, and returns it in its normal form.
@@ -50,6 +65,22 @@ pub trait Channel: Send + Sync {
 
     /// Keeps a connection up and listens on it, for as long as the future is polled.
     async fn run(&self, _replies: Arc<dyn Replies>) {}
+}
+
+/// Why a kind of channel that xsieve has is missing, if it needs a section in the configuration.
+pub fn why_not_set_up(kind: &str) -> Option<&'static str> {
+    match kind {
+        "email" => Some("email is not set up: the configuration has no [smtp] section"),
+        "xmpp" => Some("Jabber is not set up: the configuration has no [xmpp] section"),
+        _ => None,
+    }
+}
+
+/// Calls a channel by its URL's host alone, as the rest of a URL is often a secret.
+pub fn label_by_host(kind: &str, url: &str) -> String {
+    let authority = url.split('/').nth(2).unwrap_or_default();
+    let host = authority.rsplit('@').next().unwrap_or_default();
+    format!("{kind} to {host}")
 }
 
 /// Whoever understands what people write back.
@@ -70,14 +101,14 @@ pub trait Replies: Send + Sync {
 #[derive(Clone, Copy, Debug)]
 pub struct Capabilities {
     pub kind: &'static str,
-    pub role: Role,
+    pub reach: Reach,
     pub max_items: u32,
     /// The first is the default.
     pub formats: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum Reach {
     /// Reaches a person, who must confirm the address first.
     Personal,
     /// Reaches a program: signed with a secret, with events, and in parts when large.
@@ -113,40 +144,6 @@ impl Destination {
             ("webhook-timestamp", seconds.to_string()),
             ("webhook-signature", signatures.join(" ")),
         ])
-    }
-}
-
-/// Each with the receiver's reply or the cause, in words that the channel's owner may see.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Delivered(String),
-    /// Another attempt may help; the receiver may have said when.
-    Retry(String, Option<Duration>),
-    /// What carries all reports of this kind is in trouble, for at least this long. It spends none
-    /// of the attempts.
-    Postponed(String, Duration),
-    /// The receiver refuses what this report says, and may take others.
-    Refused(String),
-    /// The same, for its size.
-    TooLarge(String),
-    /// No report can reach this address.
-    Rejected(String),
-    /// The receiver wants nothing more, ever.
-    Gone(String),
-}
-
-impl Outcome {
-    /// The receiver's reply, or the cause.
-    pub fn reply(&self) -> &str {
-        match self {
-            Self::Delivered(reply)
-            | Self::Retry(reply, _)
-            | Self::Postponed(reply, _)
-            | Self::Refused(reply)
-            | Self::TooLarge(reply)
-            | Self::Rejected(reply)
-            | Self::Gone(reply) => reply,
-        }
     }
 }
 

@@ -14,11 +14,11 @@ pub struct Heartbeat {
 impl Source for Heartbeat {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
         let callers = poll
-            .broker
-            .heartbeats(&poll.view_name, &self.expect)
+            .heartbeats
+            .last_calls(&poll.view_name, &self.expect)
             .await
             .map_err(|error| error.to_string())?;
-        let now = poll.broker.now();
+        let now = poll.node.now();
 
         let mut xml = Markup::default();
         xml.open("heartbeats");

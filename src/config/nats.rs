@@ -82,6 +82,7 @@ fn link(
         view: view.into(),
         scope: scope.into(),
         every: Span::seconds(2),
+        schedule: None,
         timeout: Span::minutes(10),
         settings: String::new(),
         source,

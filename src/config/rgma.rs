@@ -63,6 +63,10 @@ impl OnDemandSection {
             "it has a table instead of a view, and its kind is file, http, tcp, command or ldap"
         );
         let mut source = self.source.build(config)?;
+        ensure!(
+            source.schedule.is_none(),
+            "it is fetched when it is asked, and so has no schedule"
+        );
         if source.name.is_empty() {
             source.name = format!("{} {number}", source.kind);
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, ensure};
 use serde::Deserialize;
-use xsieve_broker::{PolledSource, Source, Span, ViewSpec};
+use xsieve_broker::{PollSchedule, PolledSource, Source, Span, ViewSpec};
 use xsieve_federation::NatsSource;
 use xsieve_formats::Reading;
 use xsieve_rgma::{ConsumerSource, QueryType, Remote};
@@ -29,6 +29,7 @@ pub struct SourceSection {
     #[serde(default)]
     scope: String,
     every: Option<Span>,
+    schedule: Option<String>,
     /// Only to say what it is called here.
     interval: Option<serde::de::IgnoredAny>,
     timeout: Option<Span>,
@@ -177,6 +178,7 @@ impl SourceSection {
             name: None,
             scope: String::new(),
             every: Some(Span::seconds(15)),
+            schedule: None,
             interval: None,
             timeout: None,
             may_be_empty: false,
@@ -228,6 +230,18 @@ impl SourceSection {
         Changes::new(database, tables.clone(), log, *install)
             .map(Some)
             .map_err(Error::msg)
+    }
+
+    fn schedule(&self) -> Result<Option<PollSchedule>> {
+        let Some(schedule) = &self.schedule else {
+            return Ok(None);
+        };
+        ensure!(self.every.is_none(), "give either every or schedule");
+        ensure!(
+            !self.kind.brings_news() && !matches!(self.kind, Kind::Heartbeat { .. }),
+            "schedule does not apply to this kind, which is followed all the time"
+        );
+        Ok(Some(PollSchedule::new(schedule)?))
     }
 
     pub fn build(&self, config: &Config) -> Result<PolledSource> {
@@ -438,6 +452,7 @@ impl SourceSection {
             view: self.view.clone(),
             scope: self.scope.clone(),
             every,
+            schedule: self.schedule()?,
             timeout,
             settings: String::new(),
             source,

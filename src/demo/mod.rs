@@ -79,11 +79,11 @@ pub async fn run(args: DemoArgs) -> Result<()> {
     let rgma = server.site.rgma.clone();
     let stop = server.site.stop.clone();
 
-    let admin = broker.authenticate(&token).await?.try_into()?;
+    let admin = broker.tokens.authenticate(&token).await?.try_into()?;
     let producers = create_producers(&rgma, &admin).await?;
     publish(&rgma, &admin, &producers, 0).await?;
     subscribe(&broker, &admin).await?;
-    greet(&broker.settings().public_url, &token);
+    greet(&broker.node.settings().public_url, &token);
 
     let simulation = async {
         let ticks = simulate(&rgma, &admin, &producers);
@@ -136,10 +136,10 @@ async fn create_producers(rgma: &Rgma, admin: &Caller) -> Result<Vec<SimulatedPr
 
 async fn subscribe(broker: &Broker, admin: &Caller) -> Result<()> {
     let profile = from_json(json!({"interval": "30s"}))?;
-    broker.change_profile(admin, profile).await?;
+    broker.users.change_profile(admin, profile).await?;
 
     let feed = from_json(json!({"kind": "feed"}))?;
-    let feed = broker.create_channel(admin, feed).await?;
+    let feed = broker.channels.create(admin, feed).await?;
 
     for subscription in SUBSCRIPTIONS {
         let spec = json!({
@@ -149,7 +149,7 @@ async fn subscribe(broker: &Broker, admin: &Caller) -> Result<()> {
             "message": subscription.message,
             "channels": [feed.id],
         });
-        broker.create_subscription(admin, from_json(spec)?).await?;
+        broker.subscriptions.create(admin, from_json(spec)?).await?;
     }
     Ok(())
 }

@@ -16,6 +16,7 @@ mod retry;
 mod row;
 mod statement;
 mod store;
+pub mod tables;
 mod threads;
 
 pub use backup::{back_up, restore};

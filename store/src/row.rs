@@ -7,7 +7,7 @@ use sqlx::{ColumnIndex, Decode, Postgres, Row as _, Sqlite, Type};
 use xsieve_engine::codec::{read_json, unpack};
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{
-    AlertId, ChannelId, DeliveryId, Result, SubscriptionId, Time, TokenId, UserId,
+    AlertId, ChannelId, DeliveryId, EventId, Result, SubscriptionId, Time, TokenId, UserId,
 };
 
 use crate::driver::explain;
@@ -91,6 +91,7 @@ integer_columns!(
     AlertId,
     ChannelId,
     DeliveryId,
+    EventId,
     ReportSchedule,
     SubscriptionId,
     Time,
@@ -109,40 +110,5 @@ impl FromColumn for u64 {
     fn from_column(row: &Row, column: &str) -> Result<Self> {
         let number: i64 = row.read(column)?;
         Ok(number as u64)
-    }
-}
-
-/// These read a column by its position.
-impl Row {
-    pub fn get<T>(&self, column: usize) -> Result<T>
-    where
-        T: for<'r> Decode<'r, Sqlite> + Type<Sqlite>,
-        T: for<'r> Decode<'r, Postgres> + Type<Postgres>,
-    {
-        self.decode(column)
-    }
-
-    pub fn number(&self, column: usize) -> Result<i64> {
-        self.get(column)
-    }
-
-    pub fn text(&self, column: usize) -> Result<String> {
-        self.get(column)
-    }
-
-    pub fn bytes(&self, column: usize) -> Result<Vec<u8>> {
-        self.get(column)
-    }
-
-    pub fn time(&self, column: usize) -> Result<Time> {
-        self.get(column).map(Time)
-    }
-
-    pub fn optional_time(&self, column: usize) -> Result<Option<Time>> {
-        Ok(self.get::<Option<i64>>(column)?.map(Time))
-    }
-
-    pub fn json<T: DeserializeOwned>(&self, column: usize) -> Result<T> {
-        read_json(self.text(column)?)
     }
 }

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use xsieve_engine::rules::ReportSchedule;
-use xsieve_engine::{AlertId, ChannelId, DeliveryId, SubscriptionId, Time, TokenId, UserId};
+use xsieve_engine::{
+    AlertId, ChannelId, DeliveryId, EventId, SubscriptionId, Time, TokenId, UserId,
+};
 
 const LONGEST_LIST: usize = 512;
 
@@ -51,6 +53,7 @@ integer_values!(
     AlertId,
     ChannelId,
     DeliveryId,
+    EventId,
     ReportSchedule,
     SubscriptionId,
     Time,

@@ -140,6 +140,11 @@ impl Store {
         }
     }
 
+    /// Writes one statement, and says whether it selected or changed a row.
+    pub async fn try_guard(&self, statement: Statement) -> Result<bool> {
+        self.try_write(Batch::guarded(statement)).await
+    }
+
     pub async fn close(&self) {
         match &self.driver {
             Driver::Sqlite(sqlite) => sqlite.close().await,

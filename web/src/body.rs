@@ -56,7 +56,7 @@ pub(crate) async fn convert_to_xml(
     reading: Reading,
     origin: Origin,
 ) -> Result<Converted, Error> {
-    let limit = broker.settings().limits.publication_bytes;
+    let limit = broker.node.settings().limits.publication_bytes;
 
     // Plain XML stays as it is, so it cannot grow.
     let is_plain_xml = bytes.starts_with(b"<") && reading.format.is_none();

@@ -26,7 +26,7 @@ pub(crate) fn authenticate<'a>(
     app: &'a App,
     token: &'a str,
 ) -> BoxFuture<'a, Result<Credential, Error>> {
-    Box::pin(app.broker.authenticate(token))
+    Box::pin(app.broker.tokens.authenticate(token))
 }
 
 /// Any valid bearer token, even one that can only publish.

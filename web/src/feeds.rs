@@ -35,7 +35,11 @@ async fn feed(
         "atom" => (FeedFormat::Atom, "application/atom+xml; charset=utf-8"),
         _ => return Err(Problem::not_found("a feed's link ends in /rss or /atom")),
     };
-    let (head, reports) = app.broker.feed(link.id, &link.secret, &link.format).await?;
+    let (head, reports) = app
+        .broker
+        .reports
+        .feed(link.id, &link.secret, &link.format)
+        .await?;
 
     // Reports never change, so the newest and their number stand for the whole feed.
     let newest = reports.first().map_or("none", |report| &report.id);

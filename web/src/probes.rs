@@ -25,12 +25,12 @@ async fn alive() -> &'static str {
 }
 
 async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
-    app.broker.check_ready().await?;
+    app.broker.cluster.check_ready().await?;
     Ok("ready\n")
 }
 
 async fn metrics(State(app): State<App>, headers: HeaderMap) -> Result<Response, Problem> {
-    let open_metrics = app.broker.metrics().await?;
+    let open_metrics = app.broker.metrics.text().await?;
     if accepts(&headers, "application/openmetrics-text") {
         return Ok(respond_with(OPEN_METRICS, open_metrics.into()));
     }

@@ -28,7 +28,7 @@ impl Site {
         Box::pin(async move {
             let app = Arc::new(AppState::new(self));
             let routes = routes(&app);
-            let client_timeout = app.broker.settings().limits.client_timeout.into();
+            let client_timeout = app.broker.node.settings().limits.client_timeout.into();
 
             let servers = listeners
                 .into_iter()
@@ -39,7 +39,7 @@ impl Site {
 }
 
 fn routes(app: &App) -> Router {
-    let capacity = Capacity::new(&app.broker.settings().limits);
+    let capacity = Capacity::new(&app.broker.node.settings().limits);
     let routes = Router::new()
         .nest("/api/v1", api::routes())
         .merge(feeds::routes())

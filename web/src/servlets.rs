@@ -111,10 +111,11 @@ fn is_from_web_page(headers: &HeaderMap) -> bool {
 
 async fn user_of(app: &App, certificate: &ClientCertificate) -> Result<Caller, Error> {
     let ClientCertificate { subject, user } = certificate;
-    let directory = app.broker.directory().await?;
+    let directory = app.broker.users.directory().await?;
     let Some(caller) = user.as_ref().and_then(|name| directory.user_named(name)) else {
         let cause = format!("the certificate of {subject} stands for no user here (tls.users)");
         return Err(Error::forbidden(cause));
     };
-    app.broker.count_request(caller)
+    app.broker.request_rates.count(&caller)?;
+    Ok(caller)
 }

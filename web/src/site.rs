@@ -48,7 +48,7 @@ pub(crate) struct AppState {
 
 impl AppState {
     pub fn new(site: Site) -> Self {
-        let url = Url::parse(&site.broker.settings().public_url).ok();
+        let url = Url::parse(&site.broker.node.settings().public_url).ok();
         let path = url.as_ref().map_or("", Url::path);
         Self {
             prefix: path.trim_end_matches('/').into(),

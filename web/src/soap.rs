@@ -77,7 +77,7 @@ async fn serve(app: App, resource: Resource, request: Request) -> Response {
 
     let is_expected = credential.is_ok() || app.wsn.takes_notify(&resource).await;
     let limit = if is_expected {
-        app.broker.settings().limits.publication_bytes
+        app.broker.node.settings().limits.publication_bytes
     } else {
         MAX_STRANGERS_BYTES
     };
@@ -104,6 +104,7 @@ async fn identify(app: &App, head: &Parts) -> Result<Credential, Error> {
     };
     let client = client_address(head, app.behind_proxy);
     app.broker
+        .sessions
         .authenticate_login(login.username(), login.password(), &client)
         .await
 }

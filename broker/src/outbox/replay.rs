@@ -1,68 +1,62 @@
 //! Sending finished deliveries again, under their ids and in their order.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::debts::rewrite;
-use super::log::{Log, Replay};
-use super::{end_pause, wake_outlet};
-use crate::reports::Debt;
-use crate::store::codec::to_json;
-use crate::store::{Batch, sql};
-use crate::{Broker, ChannelId, DeliveryId, DeliveryState, Result};
+use xsieve_engine::deliveries::{DeliveryState, Progress, Replay};
+use xsieve_engine::reports::Debt;
+use xsieve_engine::{ChannelId, DeliveryId, Result};
+use xsieve_store::Batch;
+use xsieve_store::tables::{channel_queues, deliveries};
 
-impl Broker {
-    /// Returns how many will be sent. The channel is tried at once, also for a delivery that is
-    /// still pending.
-    pub(crate) async fn replay(&self, channel: ChannelId, ids: &[i64]) -> Result<u64> {
-        let finished = sql!(
-            "SELECT id, state, debt, log, body, sequence FROM deliveries WHERE state <> 'pending' AND id IN"
-        );
-        let mut rows = self.store.rows_among(finished, ids).await?;
-        // Newest first, so that a catch-up can hand its debts back to the reports that they came
-        // from.
-        rows.sort_by_key(|row| std::cmp::Reverse(row.number(5).unwrap_or_default()));
+use crate::base::node::Node;
 
-        let replayed: HashSet<i64> = ids.iter().copied().collect();
-        let mut handed_back = HashSet::new();
-        let mut batch = Batch::from(wake_outlet(channel));
-        let mut count = 0;
-        for row in rows {
-            let id = DeliveryId(row.number(0)?);
-            let was_owed = row.get::<Option<String>>(2)?.as_deref() == Some(Debt::Missed.name())
-                || handed_back.contains(&id.0);
-            let mut log = Log::read(&row.text(3)?);
-            if row.text(1)? == DeliveryState::Delivered.name() {
-                log.progress = Default::default();
-            }
-            batch.push(sql!("UPDATE deliveries SET debt = NULL WHERE id = ?", id));
+/// Returns how many will be sent. The channel is tried at once, also for a delivery that is still
+/// pending.
+pub(crate) async fn replay(node: &Node, channel: ChannelId, ids: &[DeliveryId]) -> Result<u64> {
+    let mut finished = deliveries::finished_among(&node.store, ids).await?;
+    // The newest come first, so that a catch-up can hand its debts back to the reports that they
+    // came from.
+    finished.sort_by_key(|delivery| Reverse(delivery.sequence));
 
-            let content = crate::reports::read_or_empty(&row, 4);
-            let repeats_only_replayed = content
-                .debts()
-                .iter()
-                .all(|(earlier, _)| replayed.contains(earlier));
-            if let Some(catch_up) = content.catch_up.as_ref().filter(|_| repeats_only_replayed) {
-                if was_owed {
-                    handed_back.extend(content.debts().iter().map(|debt| debt.0));
-                }
-                if catch_up.news.entries.is_empty() {
-                    continue;
-                }
-                batch.push(rewrite(id, &catch_up.news));
-                log.progress = Default::default();
-            }
-            log.renew();
-            log.replay = Some(Replay {
-                at: self.now(),
-                was_owed,
-            });
-            let again = "UPDATE deliveries SET state = 'pending', log = ? WHERE id = ? AND state <> 'pending'";
-            batch.push(sql!(again, to_json(&log), id));
-            count += 1;
+    let replayed: HashSet<DeliveryId> = ids.iter().copied().collect();
+    let mut handed_back = HashSet::new();
+    let mut batch = Batch::from(channel_queues::wake(channel));
+    let mut count = 0;
+    for delivery in finished {
+        let was_owed = delivery.debt == Some(Debt::Missed) || handed_back.contains(&delivery.id);
+        let mut log = delivery.log;
+        if delivery.state == DeliveryState::Delivered {
+            log.progress = Progress::default();
         }
-        batch.push(end_pause(channel));
-        self.store.write(batch).await?;
-        self.wake_outbox.notify_one();
-        Ok(count)
+        batch.push(deliveries::clear_debt(delivery.id));
+
+        let content = delivery.content.unwrap_or_default();
+        let made_up_for: Vec<DeliveryId> = content.debts().into_iter().map(|(id, _)| id).collect();
+        if let Some(catch_up) = &content.catch_up
+            && made_up_for.iter().all(|earlier| replayed.contains(earlier))
+        {
+            // All that it made up for is sent again itself, so only its own news is left to it.
+            if was_owed {
+                handed_back.extend(made_up_for);
+            }
+            if catch_up.news.entries.is_empty() {
+                continue;
+            }
+            batch.push(deliveries::set_content(delivery.id, &catch_up.news));
+            log.progress = Progress::default();
+        }
+
+        log.renew();
+        log.replay = Some(Replay {
+            at: node.now(),
+            was_owed,
+        });
+        batch.push(deliveries::requeue(delivery.id, &log));
+        count += 1;
     }
+    batch.push(channel_queues::end_pause(channel));
+    node.store.write(batch).await?;
+    node.wakeups.outbox.notify_one();
+    Ok(count)
 }

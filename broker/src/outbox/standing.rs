@@ -1,126 +1,132 @@
-//! Whether a channel works, which follows its last attempt.
+//! A channel that does not work: telling its user on their other channels, and disabling it.
 
-use xsieve_notifiers::Outcome;
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::debts::{next_catch_up, plan_catch_up};
-use super::end_pause;
-use super::log::Next;
-use crate::catalog::{Channel, Entity, Owner};
-use crate::store::{Batch, sql};
-use crate::warnings::warn_of_channel;
-use crate::{Broker, ChannelId, Result, Span, Time};
+use xsieve_engine::catalog::{Catalog, Channel, Entity, Owner};
+use xsieve_engine::reports::{Entry, next_catch_up};
+use xsieve_engine::rules::Notice;
+use xsieve_engine::warnings::Announcements;
+use xsieve_engine::{ChannelId, Layout, Result, Span, WarningKind};
+use xsieve_store::Batch;
+use xsieve_store::tables::{channel_queues, notices};
+
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::channel_kinds::ChannelKinds;
+use crate::base::node::Node;
+use crate::editing::Editor;
 
 /// A channel's user is told once a report has failed for good, or once its attempts have failed for
 /// this long.
 const FAILING_TO_TELL: Span = Span::minutes(5);
-/// Enabling a channel makes news for it, and one report that has both is better than two.
-const NEWS_FIRST: Span = Span::seconds(5);
+/// A user may have thousands of channels, and all of them may fail at once.
+const MOST_TOLD: usize = 10;
 
-/// Records the outcome of any attempt, also of a test.
-pub(crate) fn note_outcome(channel: ChannelId, outcome: &Outcome, now: Time, batch: &mut Batch) {
-    if matches!(outcome, Outcome::Delivered(_)) {
-        let recovered = "UPDATE outlets SET failure = NULL, failing_since = NULL, warned = 0 \
-            WHERE channel = ? AND failure IS NOT NULL";
-        batch.push(sql!(recovered, channel));
-        return;
-    }
-    let failed = "INSERT INTO outlets (channel, fence, leased, failure, failing_since) VALUES (?, 0, 0, ?, ?) \
-        ON CONFLICT (channel) DO UPDATE SET failure = excluded.failure, \
-        failing_since = coalesce(outlets.failing_since, excluded.failing_since)";
-    batch.push(sql!(
-        failed,
-        channel,
-        outcome.reply().replace('\0', ""),
-        now
-    ));
+pub(crate) struct ChannelStanding {
+    pub node: Arc<Node>,
+    pub catalog: Arc<CatalogCache>,
+    pub kinds: Arc<ChannelKinds>,
+    pub editor: Arc<Editor>,
 }
 
-/// Has a channel that may work again tried at once, and brought up to date.
-pub(crate) fn try_afresh(channel: ChannelId, now: Time, batch: &mut Batch) {
-    batch.push(end_pause(channel).then(sql!("AND due_at IS NOT NULL")));
-    batch.push(plan_catch_up(channel, Some(now + NEWS_FIRST)));
-}
-
-impl Broker {
-    /// What follows for the channel from an attempt that failed.
+impl ChannelStanding {
+    /// Adds what follows for the channel from an attempt that failed.
     pub(super) async fn note_failure(
         &self,
+        batch: &mut Batch,
         channel: &Channel,
         cause: &str,
-        next: Next,
-        batch: &mut Batch,
+        is_for_good: bool,
     ) -> Result {
-        tracing::warn!(channel = %channel.id, "a delivery failed: {cause}");
-        let now = self.now();
-        let row = self
-            .store
-            .row(sql!(
-                "SELECT failing_since, warned FROM outlets WHERE channel = ?",
-                channel.id
-            ))
-            .await?;
-        let Some(row) = row else { return Ok(()) };
-        let failing_since = row.optional_time(0)?.unwrap_or(now);
-        if next == Next::Failed {
-            batch.push(plan_catch_up(channel.id, next_catch_up(failing_since, now)));
-        }
-        let keeps_failing = next == Next::Failed || now - failing_since >= FAILING_TO_TELL;
-        let is_told = row.number(1)? == 1;
-        if keeps_failing && !is_told && channel.is_usable() && channel.consumer.is_none() {
-            let catalog = self.catalog().await?;
-            let what_happened = format!(
-                "has been failing since {} ({cause})",
-                catalog.local_time(channel.user, failing_since)
-            );
-            warn_of_channel(
-                self,
-                &catalog,
-                channel,
-                &what_happened,
-                &self.channel_failures().await?,
-                batch,
-            );
-            batch.push(sql!(
-                "UPDATE outlets SET warned = 1 WHERE channel = ?",
-                channel.id
+        tracing::warn!("a delivery failed: {cause}");
+        let store = &self.node.store;
+        let now = self.node.now();
+        let Some(standing) = channel_queues::standing(store, channel.id).await? else {
+            return Ok(());
+        };
+        let failing_since = standing.failing_since.unwrap_or(now);
+        if is_for_good {
+            batch.push(channel_queues::plan_catch_up(
+                channel.id,
+                next_catch_up(failing_since, now),
             ));
+        }
+
+        let keeps_failing = is_for_good || now - failing_since >= FAILING_TO_TELL;
+        if keeps_failing && !standing.is_warned && takes_reports(channel) {
+            let catalog = self.catalog.current().await?;
+            let failures = channel_queues::failures(store).await?;
+            let since = catalog.local_time(channel.user, failing_since);
+            let what_happened = format!("has been failing since {since} ({cause})");
+            let warnings = self.warnings_of(&catalog, channel, &what_happened, &failures);
+            notices::announce(batch, warnings, now);
+            batch.push(channel_queues::note_warned(channel.id));
         }
         Ok(())
     }
 
-    /// For a receiver that wants no more. Its user may know nothing of that, so it is logged and
-    /// told.
-    pub(crate) async fn disable_channel(&self, id: ChannelId, because: String) -> Result {
-        let broker = self.clone();
-        let failures = self.channel_failures().await?;
-        self.change(move |edit| {
-            let mut channel = Channel::clone(edit.channels.get(&id).ok_or_else(|| id.not_found())?);
-            if channel.spec.disabled {
-                return Ok(());
-            }
-            channel.spec.disabled = true;
-            channel.disabled_because = Some(because.clone());
-            let user = edit.name_of(Owner::User(channel.user)).to_owned();
-            edit.audit(
-                None,
-                "channel.disable",
-                &channel.label(),
-                &format!("of {user}, because {because}"),
-            );
-            if channel.consumer.is_none() {
-                let mut warnings = Batch::default();
-                warn_of_channel(
-                    &broker,
-                    edit,
-                    &channel,
-                    &format!("was disabled, because {because}"),
-                    &failures,
-                    &mut warnings,
+    /// Disables a channel whose receiver wants no more. Its user may know nothing of that, so it is
+    /// logged and told.
+    pub async fn disable(self: &Arc<Self>, id: ChannelId, because: String) -> Result {
+        let standing = self.clone();
+        let failures = channel_queues::failures(&self.node.store).await?;
+        self.editor
+            .change(move |edit| {
+                let before = edit.channels.get(&id).ok_or_else(|| id.not_found())?;
+                if before.spec.disabled {
+                    return Ok(());
+                }
+                let mut channel = Channel::clone(before);
+                channel.spec.disabled = true;
+                channel.disabled_because = Some(because.clone());
+
+                let user = edit.name_of(Owner::User(channel.user));
+                let detail = format!("of {user}, because {because}");
+                edit.audit(
+                    None,
+                    "channel.disable",
+                    &standing.kinds.label(&channel),
+                    &detail,
                 );
-                edit.batch.append(warnings);
-            }
-            edit.put(Entity::Channel(channel))
-        })
-        .await
+                if !channel.is_for_consumer() {
+                    let what_happened = format!("was disabled, because {because}");
+                    let warnings = standing.warnings_of(edit, &channel, &what_happened, &failures);
+                    notices::announce(&mut edit.batch, warnings, edit.now);
+                }
+                edit.put(Entity::Channel(channel))
+            })
+            .await
     }
+
+    /// `what_happened` continues "your channel X …". The channels among `failures` are the least
+    /// likely to hear it, and so come last.
+    fn warnings_of(
+        &self,
+        catalog: &Catalog,
+        channel: &Channel,
+        what_happened: &str,
+        failures: &HashMap<ChannelId, String>,
+    ) -> Announcements {
+        let mut others: Vec<_> = catalog.channels_of(channel.user).collect();
+        others.retain(|other| other.id != channel.id && takes_reports(other));
+        others.sort_by_key(|other| {
+            let reaches_a_person = self.kinds.layout(other) == Some(Layout::ForPeople);
+            (failures.contains_key(&other.id), !reaches_a_person)
+        });
+
+        let label = self.kinds.label(channel);
+        let public_url = &self.node.settings.public_url;
+        let message = format!("your channel {label} {what_happened}. See {public_url}/channels");
+        let notice = Notice::warning(WarningKind::Channel, message, self.node.now());
+
+        let mut announcements = Announcements::default();
+        for other in others.into_iter().take(MOST_TOLD) {
+            announcements.add_for_user(other.id, Entry::of_xsieve(notice.clone()));
+        }
+        announcements
+    }
+}
+
+fn takes_reports(channel: &Channel) -> bool {
+    channel.is_usable() && !channel.is_for_consumer()
 }

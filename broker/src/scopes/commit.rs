@@ -1,207 +1,133 @@
-//! Writing what a turn changed, all or nothing.
+//! Turning what an update changed into one batch.
 //!
 //! A million rows in one transaction would hold SQLite's only writer for many seconds. So a large
-//! turn commits its rows packed, as a backlog, and then spreads them out a few thousand at a time,
-//! with other writers in between.
+//! update commits its rows packed, as a backlog, and `backlog` spreads them out afterwards.
 
-use super::load::Loaded;
-use super::rows::Rows;
-use crate::rules::Changes;
-use crate::store::codec::{pack, to_json, unpack};
-use crate::store::{Batch, row, sql};
-use crate::warnings::forget_troubles;
-use crate::{Broker, Result, Time, patterns};
+use xsieve_engine::Time;
+use xsieve_engine::catalog::View;
+use xsieve_engine::ids::Ids;
+use xsieve_engine::rules::Changes;
+use xsieve_engine::warnings::DataOrigin;
+use xsieve_store::Batch;
+use xsieve_store::tables::backlog::{self, BacklogPiece, PieceId, ScopeRows};
+use xsieve_store::tables::scopes::{self, ScopeVersion, ScopeWrite};
+use xsieve_store::tables::{catalog, events, patterns, records, troubles};
+
+use super::cache::LoadedScope;
 
 const ROWS_AT_ONCE: usize = 5000;
 
 pub(super) struct Commit<'a> {
-    pub broker: &'a Broker,
-    pub view: &'a str,
+    pub ids: &'a Ids,
+    pub view: &'a View,
     pub name: &'a str,
     pub catalog_version: i64,
     pub now: Time,
 }
 
-fn write_events(events: Vec<(i64, Vec<u8>)>, now: Time, batch: &mut Batch) {
-    batch.insert(
-        "INSERT {whole} INTO events (id, at, body)",
-        events.into_iter().map(|(id, body)| row![id, now, body]),
-        "",
-    );
+pub(super) struct PreparedCommit {
+    pub batch: Batch,
+    pub has_backlog: bool,
 }
 
-/// For a few alerts that are over as soon as they occur, and so are no part of a scope's state.
+impl Commit<'_> {
+    pub fn next_id(&self) -> i64 {
+        self.ids.next(self.now)
+    }
+
+    /// Moves `loaded` on to the version that the batch makes.
+    pub fn prepare(&self, loaded: &mut LoadedScope, changes: Changes) -> PreparedCommit {
+        let view = self.view.name();
+        let mut batch = Batch::guarded(catalog::view_untouched_after(view, self.catalog_version));
+        if changes.deleted {
+            self.delete_scope(&mut batch, loaded);
+        } else {
+            self.write_scope(&mut batch, loaded);
+        }
+
+        if changes.forget_records || changes.deleted {
+            batch.push(records::delete_scope(view, self.name));
+        }
+        records::write(&mut batch, view, self.name, changes.records);
+        events::insert(&mut batch, changes.events, self.now);
+        patterns::queue_signals(&mut batch, changes.signals);
+
+        let mut rows = ScopeRows::default();
+        let mut pieces = Vec::new();
+        let mut alerts = changes.alerts;
+        alerts.sort_by_key(|alert| alert.id);
+        for versions in alerts.chunk_by(|a, b| a.id == b.id) {
+            if rows.count() >= ROWS_AT_ONCE {
+                pieces.push(self.set_aside(&mut rows));
+            }
+            let first = &versions[0];
+            let last = &versions[versions.len() - 1];
+            if first.is_new {
+                rows.add_new_alert(last);
+            } else {
+                rows.add_changed_alert(last);
+            }
+        }
+        // Notices come last, so that a report counts all the alerts. A channel's stay together, so
+        // that it gets one report.
+        for ((channel, schedule, subscription), notices) in changes.notices {
+            if rows.last_channel() != Some(channel) && rows.count() >= ROWS_AT_ONCE {
+                pieces.push(self.set_aside(&mut rows));
+            }
+            rows.add_notices(channel, schedule, subscription, notices);
+        }
+
+        let has_backlog = !pieces.is_empty();
+        if has_backlog {
+            pieces.push(self.set_aside(&mut rows));
+            backlog::insert(&mut batch, view, self.name, pieces);
+        } else {
+            rows.write(&mut batch, view, self.name, self.now);
+        }
+        PreparedCommit { batch, has_backlog }
+    }
+
+    fn set_aside(&self, rows: &mut ScopeRows) -> BacklogPiece {
+        BacklogPiece::new(PieceId(self.next_id()), &std::mem::take(rows))
+    }
+
+    fn write_scope(&self, batch: &mut Batch, loaded: &mut LoadedScope) {
+        let version = ScopeVersion(self.next_id());
+        let row = ScopeWrite {
+            view: self.view.name(),
+            name: self.name,
+            scope: &loaded.scope,
+            latest: loaded.latest,
+            version,
+        };
+        batch.guard(scopes::write(row, loaded.version));
+        loaded.version = Some(version);
+    }
+
+    fn delete_scope(&self, batch: &mut Batch, loaded: &mut LoadedScope) {
+        let view = self.view.name();
+        batch.guard(scopes::delete(view, self.name, loaded.version));
+        batch.push(troubles::delete(DataOrigin::publications(view, self.name)));
+        *loaded = LoadedScope::default();
+    }
+}
+
+/// Writes a few alerts that are over as soon as they occur, and so are no part of a scope's state.
 pub(crate) fn write_outside_scopes(
+    batch: &mut Batch,
     changes: Changes,
     view: &str,
     scope: &str,
     now: Time,
-    batch: &mut Batch,
 ) {
-    let mut rows = Rows::default();
-    changes
-        .alerts
-        .iter()
-        .for_each(|alert| rows.push_alert(alert, true));
-    changes
-        .notices
-        .into_iter()
-        .for_each(|(lane, notices)| rows.push_notices(lane, notices));
-    write_events(changes.events, now, batch);
-    patterns::queue(changes.signals, batch);
-    rows.write(view, scope, now, batch);
-}
-
-impl Commit<'_> {
-    /// The batch, and whether it leaves a backlog. Moves `loaded` on to the version that the batch
-    /// makes.
-    pub fn prepare(&self, loaded: &mut Loaded, changes: Changes) -> (Batch, bool) {
-        let Self {
-            view, name, now, ..
-        } = *self;
-        let mut batch = Batch::guarded(sql!(
-            "SELECT version FROM view_versions WHERE view = ? AND version <= ? {share}",
-            view,
-            self.catalog_version
-        ));
-        self.scope_row(loaded, changes.deleted, &mut batch);
-        if changes.forget_records || changes.deleted {
-            batch.push(sql!(
-                "DELETE FROM records WHERE view = ? AND scope = ?",
-                view,
-                name
-            ));
-        }
-        let mut kept = Vec::new();
-        for (key, record) in changes.records {
-            // As JSON, to tell no key from an empty one.
-            let key = to_json(&key);
-            match record {
-                Some(record) => kept.push(row![view, name, key, pack(&record)]),
-                None => batch.push(sql!(
-                    "DELETE FROM records WHERE view = ? AND scope = ? AND key = ?",
-                    view,
-                    name,
-                    key
-                )),
-            }
-        }
-        batch.insert(
-            "INSERT INTO records (view, scope, key, body)",
-            kept,
-            "ON CONFLICT (view, scope, key) DO UPDATE SET body = excluded.body",
-        );
-        write_events(changes.events, now, &mut batch);
-        patterns::queue(changes.signals, &mut batch);
-
-        let (mut rows, mut backlog) = (Rows::default(), Vec::new());
-        let mut set_aside = |rows: &mut Rows| {
-            backlog.push(row![
-                self.broker.ids.next(now),
-                view,
-                name,
-                pack(&std::mem::take(rows))
-            ])
-        };
-        let mut alerts = changes.alerts;
-        alerts.sort_by_key(|alert| alert.id);
-        for versions in alerts.chunk_by(|a, b| a.id == b.id) {
-            if rows.len() >= ROWS_AT_ONCE {
-                set_aside(&mut rows);
-            }
-            versions
-                .last()
-                .into_iter()
-                .for_each(|alert| rows.push_alert(alert, versions[0].is_new));
-        }
-        // Notices come last, so that a report counts all the alerts; and a channel's together, so
-        // that it gets one.
-        for (lane, notices) in changes.notices {
-            if rows.channel() != Some(lane.0) && rows.len() >= ROWS_AT_ONCE {
-                set_aside(&mut rows);
-            }
-            rows.push_notices(lane, notices);
-        }
-        if backlog.is_empty() {
-            rows.write(view, name, now, &mut batch);
-            return (batch, false);
-        }
-        backlog.push(row![self.broker.ids.next(now), view, name, pack(&rows)]);
-        batch.insert("INSERT INTO backlog (id, view, scope, body)", backlog, "");
-        (batch, true)
+    let mut rows = ScopeRows::default();
+    for alert in &changes.alerts {
+        rows.add_new_alert(alert);
     }
-
-    fn scope_row(&self, loaded: &mut Loaded, is_deleted: bool, batch: &mut Batch) {
-        let (scope, before) = (&loaded.scope, loaded.version);
-        let this_one = sql!(
-            "WHERE view = ? AND name = ? AND version = ?",
-            self.view,
-            self.name,
-            before
-        );
-        if is_deleted {
-            batch.guard(sql!("DELETE FROM scopes").then(this_one));
-            batch.push(forget_troubles(self.view, Some(self.name)));
-            *loaded = Loaded::default();
-            return;
-        }
-        let (version, facts) = (self.broker.ids.next(self.now), to_json(&scope.facts));
-        let is_blind = scope.facts.stale || !scope.facts.over_budget.is_empty();
-        let values = sql!(
-            "",
-            version,
-            scope.due_at,
-            scope.silent_since,
-            loaded.latest,
-            is_blind,
-            facts
-        );
-        let update = "UPDATE scopes SET version = ?, due_at = ?, silent_since = ?, latest = ?, blind = ?, data = ?";
-        let insert = "INSERT INTO scopes (view, name, version, due_at, silent_since, latest, blind, data) \
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
-        batch.guard(match before {
-            Some(_) => sql!(update).then(values).then(this_one),
-            None => sql!(insert, self.view, self.name).then(values),
-        });
-        loaded.version = Some(version);
+    for ((channel, schedule, subscription), notices) in changes.notices {
+        rows.add_notices(channel, schedule, subscription, notices);
     }
-}
-
-impl Broker {
-    /// Each piece is written by whoever deletes it, so nodes that meet here do no harm.
-    pub(super) async fn work_off_backlog(&self, view: &str, name: &str) -> Result {
-        let prepare = |after: i64| {
-            let (broker, view, name) = (self.clone(), view.to_owned(), name.to_owned());
-            async move {
-                let next = sql!(
-                    "SELECT id, body FROM backlog WHERE view = ? AND scope = ? AND id > ? ORDER BY id LIMIT 1",
-                    &view,
-                    &name,
-                    after
-                );
-                let Some(row) = broker.store.row(next).await? else {
-                    return Ok(None);
-                };
-                crate::off_thread(move || {
-                    let mut batch =
-                        Batch::guarded(sql!("DELETE FROM backlog WHERE id = ?", row.number(0)?));
-                    unpack::<Rows>(&row.bytes(1)?)?.write(&view, &name, broker.now(), &mut batch);
-                    Result::<_>::Ok(Some((row.number(0)?, batch)))
-                })
-                .await?
-            }
-        };
-        let mut next = prepare(0).await?;
-        while let Some((id, batch)) = next {
-            let (is_written, following) =
-                tokio::try_join!(self.store.try_write(batch), prepare(id))?;
-            self.wake_reporter.notify_one();
-            next = if is_written {
-                following
-            } else {
-                prepare(0).await?
-            };
-        }
-        Ok(())
-    }
+    events::insert(batch, changes.events, now);
+    patterns::queue_signals(batch, changes.signals);
+    rows.write(batch, view, scope, now);
 }

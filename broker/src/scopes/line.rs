@@ -34,6 +34,12 @@ pub(crate) struct Place {
     pub ticket: Ticket,
 }
 
+/// The unfinished publication that is next before a place.
+struct Predecessor {
+    ticket: Ticket,
+    has_submitted: bool,
+}
+
 impl Lines {
     fn locked(&self) -> MutexGuard<'_, HashMap<Target, Line>> {
         self.lines.lock().unwrap_or_else(PoisonError::into_inner)
@@ -60,7 +66,7 @@ impl Lines {
 impl Place {
     /// Waits until the publication before this one has handed over its commit.
     pub async fn wait_for_turn(&self) {
-        self.wait_until(|before| before.is_none_or(|(_, has_submitted)| has_submitted))
+        self.wait_until(|before| before.is_none_or(|before| before.has_submitted))
             .await;
     }
 
@@ -69,27 +75,27 @@ impl Place {
         self.wait_until(|before| before.is_none()).await;
     }
 
-    async fn wait_until(&self, is_ready: impl Fn(Option<(Ticket, bool)>) -> bool) {
+    async fn wait_until(&self, is_ready: impl Fn(Option<Predecessor>) -> bool) {
         // This fails only without a sender, and `self` holds one.
-        let _ = self
-            .line
-            .subscribe()
+        let mut changes = self.line.subscribe();
+        let _ = changes
             .wait_for(|waiting| is_ready(self.before(waiting)))
             .await;
     }
 
-    fn before(&self, waiting: &BTreeMap<Ticket, bool>) -> Option<(Ticket, bool)> {
-        waiting
-            .range(..self.ticket)
-            .next_back()
-            .map(|(&ticket, &has_submitted)| (ticket, has_submitted))
+    fn before(&self, waiting: &BTreeMap<Ticket, bool>) -> Option<Predecessor> {
+        let (&ticket, &has_submitted) = waiting.range(..self.ticket).next_back()?;
+        Some(Predecessor {
+            ticket,
+            has_submitted,
+        })
     }
 
     /// Whether a state that holds the publications up to `applied` lacks none that must come before
     /// this one.
     pub fn may_follow(&self, applied: Ticket) -> bool {
-        self.before(&self.line.borrow())
-            .is_none_or(|(ticket, _)| ticket <= applied)
+        let before = self.before(&self.line.borrow());
+        before.is_none_or(|before| before.ticket <= applied)
     }
 
     pub fn note_submitted(&self) {

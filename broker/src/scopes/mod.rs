@@ -1,268 +1,194 @@
-//! Taking a turn in a scope: load its state, apply the rules off the async threads, and commit.
+//! Updating a scope: load its state, apply the rules, and commit.
 //!
-//! The commit checks the versions of the scope and of its view's subscriptions. If either has
-//! moved, the turn is taken again, so no lock is held across nodes and no transaction spans
-//! matching.
+//! **Invariant:** the store only ever holds what some one-after-another order of updates would have
+//! given. No lock is held across nodes, and no transaction spans matching. Instead a commit has two
+//! guards: the scope's row must still have the version that was loaded, and the catalog must not
+//! have changed for the view since. If either fails, nothing is written and the update starts again.
+//!
+//! ```text
+//! node A                           node B                           the scope's row
+//! loads version 7                  loads version 7                  7
+//! commits 7 -> 8                   applies the rules                8
+//!                                  commits 7 -> 9: the guard fails  8
+//!                                  loads 8, and commits 8 -> 10     10
+//! ```
+//!
+//! [`Scopes::attempt`] is the whole way. `load` reads the state, `decide` calls the rules, and
+//! `commit` turns what they changed into one batch.
 
+mod action;
+mod backlog;
+mod cache;
 mod commit;
+mod decide;
 mod line;
 mod load;
-mod present;
-mod rows;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
-use commit::Commit;
-pub(crate) use commit::write_outside_scopes;
 use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
+use tracing::Instrument;
+use xsieve_engine::catalog::{View, no_view};
+use xsieve_engine::{Error, ErrorKind, Receipt, Result};
+use xsieve_store::tables::replies;
+use xsieve_store::tables::scopes::{self, ScopeName};
+use xsieve_store::{off_thread, to_completion};
+
+pub(crate) use action::{Action, ActionResult, ParsedPublication, PublishOptions, taken_over};
+pub(crate) use commit::write_outside_scopes;
 pub(crate) use line::{Lines, Place};
-use load::Loaded;
-pub(crate) use present::RecentSnapshots;
-pub(crate) use rows::{ALERT_COLUMNS, Notices, StoredAlert, read_alert};
-use xsieve_filter::Document;
+pub(crate) use load::current_data;
 
-use crate::api::PublishOptions;
-use crate::catalog::{Catalog, Mode, View, no_view};
-use crate::rules::{Acknowledgement, Inhibitors, Input, Key, Receipt, ScopeUpdate};
-use crate::store::codec::to_json;
-use crate::store::{Batch, Statement, sql};
-use crate::warnings::end_refusals;
-use crate::{AlertId, Broker, Error, ErrorKind, Result};
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::node::Node;
+use crate::base::source_directory::SourceDirectory;
+use cache::{LoadedScope, ScopeCache, Slot};
+use decide::{Decision, UpdateInputs};
 
-/// After this many attempts, a turn makes this node's edits wait for it.
+/// After this many attempts, an update makes this node's edits wait for it.
 const POLITE_ATTEMPTS: u32 = 2;
 const MOST_ATTEMPTS: u32 = 50;
 const SCOPES_AT_ONCE: usize = 16;
 /// A change waits this long for its effect on current alerts; the rest follows in the background.
-const REVIEW_PATIENCE: Duration = Duration::from_secs(10);
+const REEVALUATION_PATIENCE: Duration = Duration::from_secs(10);
 
-pub(crate) enum Action {
-    Publish(Box<Accepted>),
-    /// Whatever timers or changes of the catalog ask for, which every turn does anyway.
-    Tend,
-    Acknowledge(Vec<(Key, AlertId)>, Option<Acknowledgement>),
-    /// With its entry in the audit log.
-    Delete(Statement),
+pub(crate) struct Scopes {
+    node: Arc<Node>,
+    catalog: Arc<CatalogCache>,
+    sources: Arc<SourceDirectory>,
+    cache: ScopeCache,
 }
 
-/// A publication that has been read.
-pub(crate) struct Accepted {
-    pub docs: Vec<Document>,
-    pub compressed: Vec<u8>,
-    pub digest: String,
-    pub options: PublishOptions,
-    pub place: Arc<Place>,
-}
-
-#[derive(Default)]
-pub(crate) struct Outcome {
-    pub receipt: Receipt,
-    pub acknowledged: u64,
-}
-
-type Slot = Arc<tokio::sync::Mutex<Option<Loaded>>>;
-
-/// The scopes in memory, each with when it was last used.
-#[derive(Default)]
-pub(crate) struct Cache(Mutex<HashMap<(i64, String), (Slot, Instant)>>);
-
-impl Cache {
-    fn slot(&self, view: &View, name: &str) -> Slot {
-        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let entry = slots
-            .entry((view.record.id, name.into()))
-            .or_insert_with(|| (Slot::default(), Instant::now()));
-        entry.1 = Instant::now();
-        entry.0.clone()
-    }
-
-    pub fn forget_idle(&self, idle: Duration) {
-        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        slots.retain(|_, (slot, used_at)| Arc::strong_count(slot) > 1 || used_at.elapsed() < idle);
-    }
-}
-
-/// All that one attempt at a turn works on.
-struct Attempt {
-    catalog: Arc<Catalog>,
+/// The scope that an update is for.
+struct Target {
     view: Arc<View>,
     name: String,
-    loaded: Loaded,
-    /// Present if the catalog has changed for this view, with the data to evaluate again, if any.
-    review: Option<Option<Input>>,
-    inhibitors: Inhibitors,
+    slot: Slot,
 }
 
-struct Decision {
-    loaded: Loaded,
-    outcome: Outcome,
-    batch: Batch,
-    has_backlog: bool,
-    /// For patterns.
-    has_signals: bool,
-}
+impl Scopes {
+    pub fn new(node: Arc<Node>, catalog: Arc<CatalogCache>, sources: Arc<SourceDirectory>) -> Self {
+        Self {
+            node,
+            catalog,
+            sources,
+            cache: ScopeCache::default(),
+        }
+    }
 
-impl Broker {
-    pub(crate) async fn take_turn(
-        &self,
+    /// Returns once all that follows from the action is on disk.
+    pub fn update(
+        self: &Arc<Self>,
         view: &Arc<View>,
         name: &str,
         action: Action,
-    ) -> Result<Outcome> {
-        let (broker, view, name) = (self.clone(), view.clone(), name.to_owned());
-        // A task of its own, so that a caller who gives up cannot stop it half way.
-        crate::to_completion(async move {
-            let slot = broker.scopes.slot(&view, &name);
-            let mut action = action;
-            for attempt in 0..MOST_ATTEMPTS {
-                match &action {
-                    Action::Publish(accepted) if attempt == 0 => {
-                        accepted.place.wait_for_turn().await
-                    }
-                    Action::Publish(accepted) => accepted.place.wait_to_be_first().await,
-                    _ => {}
-                }
-                let _edits_wait = if attempt >= POLITE_ATTEMPTS {
-                    Some(broker.editing.read().await)
-                } else {
-                    None
-                };
-                match broker
-                    .attempt(&view, &name, &slot, &mut action, attempt == 0)
-                    .await
-                {
-                    Err(error) if error.is(ErrorKind::Outdated) => {
-                        drop(broker.refresh_catalog().await?)
-                    }
-                    other => return other,
-                }
+    ) -> BoxFuture<'static, Result<ActionResult>> {
+        let scopes = self.clone();
+        let target = Target {
+            view: view.clone(),
+            name: name.into(),
+            slot: self.cache.slot(view, name),
+        };
+        let update = async move { scopes.attempt_until_committed(&target, action).await };
+        Box::pin(async move { to_completion(update).await? })
+    }
+
+    async fn attempt_until_committed(
+        &self,
+        target: &Target,
+        mut action: Action,
+    ) -> Result<ActionResult> {
+        for attempt in 0..MOST_ATTEMPTS {
+            let is_first = attempt == 0;
+            match action.place() {
+                Some(place) if is_first => place.wait_for_turn().await,
+                Some(place) => place.wait_to_be_first().await,
+                None => {}
             }
-            Err(Error::outdated())
-        })
-        .await?
+            let _edits_wait = match attempt {
+                0..POLITE_ATTEMPTS => None,
+                _ => Some(self.catalog.editing.read().await),
+            };
+            match self.attempt(target, &mut action, is_first).await {
+                Err(error) if error.is(ErrorKind::Outdated) => {
+                    tracing::debug!(attempt, "the scope or the catalog has changed meanwhile");
+                    self.catalog.refresh().await?;
+                }
+                result => return result,
+            }
+        }
+        Err(Error::outdated())
     }
 
     async fn attempt(
         &self,
-        known: &View,
-        name: &str,
-        slot: &Slot,
+        target: &Target,
         action: &mut Action,
         is_first: bool,
-    ) -> Result<Outcome> {
-        let mut cached = slot.lock().await;
-        if let Action::Publish(accepted) = action
-            && let Some(receipt) = self.check_publication(accepted).await?
+    ) -> Result<ActionResult> {
+        let mut cached = target.slot.lock().await;
+        if let Action::Publish(publication) = action
+            && let Some(receipt) = self.earlier_receipt(publication).await?
         {
-            return Ok(Outcome {
+            return Ok(ActionResult {
                 receipt,
                 acknowledged: 0,
             });
         }
-        let catalog = self.catalog().await?;
-        let view = catalog
-            .views
-            .get(known.name())
-            .filter(|view| view.record.id == known.record.id);
-        let view = view.ok_or_else(|| no_view(known.name()))?.clone();
-        let mut loaded = self.load_scope(view.name(), name, cached.take()).await?;
-        if let Action::Publish(accepted) = action {
-            if !accepted.place.may_follow(loaded.applied) {
-                *cached = Some(loaded);
-                return Err(Error::outdated());
-            }
-            loaded.applied = accepted.place.ticket;
-        }
-        match (loaded.version, &action) {
-            (Some(_), _) => {}
-            (None, Action::Publish(_)) => loaded.scope.facts.reviewed = catalog.version,
-            (None, Action::Delete(_)) => return Err(Error::not_found(format!("scope {name:?}"))),
-            (None, _) => return Ok(Outcome::default()),
-        }
-        let review = match catalog.touched(view.name()) > loaded.scope.facts.reviewed {
-            true => Some(
-                self.input_for_review(&catalog, &view, name, &loaded)
-                    .await?,
-            ),
-            false => None,
-        };
-        let inhibitors = self.inhibitors(&catalog, view.name(), name).await?;
-        let attempt = Attempt {
-            catalog,
-            view,
-            name: name.into(),
-            loaded,
-            review,
-            inhibitors,
-        };
 
-        let (broker, mut own_action) = (self.clone(), std::mem::replace(action, Action::Tend));
-        let decided;
-        (decided, *action) =
-            crate::off_thread(move || (attempt.decide(&broker, &mut own_action), own_action))
-                .await?;
-        let Decision {
-            loaded,
-            outcome,
-            batch,
-            has_backlog,
-            has_signals,
-        } = decided?;
-        let committed = self.store.submit(batch).await;
-        if is_first && !has_backlog {
-            // The next turn may start from this one's state, and share its commit. Should this one
-            // fail, the scope's version makes that one fail too.
-            *cached = Some(loaded);
-            drop(cached);
-            if let Action::Publish(accepted) = action {
-                accepted.place.note_submitted();
-            }
-            if let Err(error) = committed.await {
-                *slot.lock().await = None;
-                return Err(error);
-            }
-        } else {
-            committed.await?;
-            // The turn is committed whatever becomes of the backlog now; a later turn takes up what
-            // is left.
-            match if has_backlog {
-                self.work_off_backlog(known.name(), name).await
+        let loading = self.load(target, &mut cached, action);
+        let Some(inputs) = loading.instrument(tracing::debug_span!("load")).await? else {
+            return Ok(ActionResult::default());
+        };
+        let decision = self.decide(inputs, action).await?;
+
+        let commit = async {
+            let committed = self.node.store.submit(decision.batch).await;
+            if is_first && !decision.has_backlog {
+                // The next update may start from this one's state, and share its transaction.
+                // Should this one fail, the scope's version makes that one fail too.
+                *cached = Some(decision.loaded);
+                drop(cached);
+                if let Some(place) = action.place() {
+                    place.note_submitted();
+                }
+                if let Err(error) = committed.await {
+                    *target.slot.lock().await = None;
+                    return Err(error);
+                }
             } else {
-                Ok(())
-            } {
-                Ok(()) => *cached = Some(loaded),
-                Err(error) => {
-                    tracing::error!("a committed publication is not yet spread out: {error}")
+                committed.await?;
+                if !decision.has_backlog || self.spread_out_backlog(target).await {
+                    *cached = Some(decision.loaded);
                 }
             }
+            Ok(())
+        };
+        commit.instrument(tracing::debug_span!("commit")).await?;
+
+        if decision.has_signals {
+            self.node.wakeups.patterns.notify_one();
         }
-        if has_signals {
-            self.wake_patterns.notify_one();
-        }
-        self.wake_reporter.notify_one();
-        self.news.send_replace(());
-        Ok(outcome)
+        self.node.wakeups.alerts_changed();
+        Ok(decision.result)
     }
 
-    /// The first reply, if this publication was already accepted.
-    async fn check_publication(&self, accepted: &Accepted) -> Result<Option<Receipt>> {
-        if let Some(lease) = &accepted.options.lease
-            && self.store.row(lease.clone()).await?.is_none()
+    /// The first reply, if this publication was already accepted. Fails if its source has lost its
+    /// lease.
+    async fn earlier_receipt(&self, publication: &ParsedPublication) -> Result<Option<Receipt>> {
+        let store = &self.node.store;
+        if let Some(lease) = &publication.options.lease
+            && !lease.is_held(store).await?
         {
-            return Err(crate::polling::taken_over());
+            return Err(taken_over());
         }
-        let Some(key) = &accepted.options.reply_key else {
+        let Some(key) = &publication.options.reply_key else {
             return Ok(None);
         };
-        let first = sql!(
-            "SELECT digest, reply FROM replies WHERE key = ? AND at > ?",
-            key,
-            self.now() - crate::retention::REPLIES
-        );
-        match self.store.row(first).await? {
-            Some(row) if row.text(0)? == accepted.digest => row.json(1).map(Some),
+        match replies::find(store, key, self.node.now()).await? {
+            Some(first) if first.digest == publication.digest => Ok(Some(first.receipt)),
             Some(_) => Err(Error::invalid(
                 "this Idempotency-Key was already used with another body",
             )),
@@ -270,161 +196,119 @@ impl Broker {
         }
     }
 
-    /// Takes a turn in each scope that `scopes` selects by view and name. Failures are logged and
-    /// tried again later.
-    pub(crate) async fn tend(&self, scopes: Statement) -> Result {
-        let due = self
-            .store
-            .all(scopes, |row| Ok((row.text(0)?, row.text(1)?)))
-            .await?;
-        let catalog = if due.is_empty() {
-            return Ok(());
-        } else {
-            self.catalog().await?
+    /// Takes the scope out of the cache. Gives `None` if it does not exist, and the action would not
+    /// make it.
+    async fn load(
+        &self,
+        target: &Target,
+        cached: &mut Option<LoadedScope>,
+        action: &Action,
+    ) -> Result<Option<UpdateInputs>> {
+        let catalog = self.catalog.current().await?;
+        let view = catalog.view(target.view.name())?.clone();
+        let is_another_of_that_name = view.record.id != target.view.record.id;
+        if is_another_of_that_name {
+            return Err(no_view(view.name()));
+        }
+
+        let name = target.name.clone();
+        let mut loaded = load::scope(&self.node, view.name(), &name, cached.take()).await?;
+        if let Some(place) = action.place() {
+            if !place.may_follow(loaded.applied) {
+                *cached = Some(loaded);
+                return Err(Error::outdated());
+            }
+            loaded.applied = place.ticket;
+        }
+        if loaded.version.is_none() {
+            match action {
+                Action::Publish(_) => loaded.scope.facts.reviewed = catalog.version,
+                Action::Delete { .. } => return Err(Error::not_found(format!("scope {name:?}"))),
+                Action::RunTimers | Action::Acknowledge { .. } => return Ok(None),
+            }
+        }
+
+        let store = &self.node.store;
+        let reevaluation = load::reevaluation(store, &catalog, &view, &name, &loaded).await?;
+        let inhibitors = load::inhibitors(store, &catalog, view.name(), &name).await?;
+        Ok(Some(UpdateInputs {
+            catalog,
+            view,
+            name,
+            loaded,
+            reevaluation,
+            inhibitors,
+        }))
+    }
+
+    /// The action is lent to another thread and taken back, as the next attempt needs it again.
+    async fn decide(&self, inputs: UpdateInputs, action: &mut Action) -> Result<Decision> {
+        let node = self.node.clone();
+        let sources = self.sources.all();
+        let mut lent = std::mem::replace(action, Action::RunTimers);
+        let decide = move || {
+            let _span = tracing::debug_span!("evaluate").entered();
+            let decision = decide::decide(&node, &sources, inputs, &mut lent);
+            (decision, lent)
         };
-        let turns = due
-            .into_iter()
-            .filter_map(|(view, name)| Some((catalog.views.get(&view)?.clone(), name)));
-        let turns: Vec<_> = turns.collect();
-        let tend = |(view, name): (Arc<View>, String)| async move {
-            if let Err(error) = self.take_turn(&view, &name, Action::Tend).await {
+        let (decision, returned) = off_thread(decide).await?;
+        *action = returned;
+        decision
+    }
+
+    /// The update is committed whatever becomes of its backlog; a later one takes up what is left.
+    async fn spread_out_backlog(&self, target: &Target) -> bool {
+        let spread = backlog::spread_out(&self.node, target.view.name(), &target.name).await;
+        if let Err(error) = &spread {
+            tracing::error!("a committed publication is not yet spread out: {error}");
+        }
+        spread.is_ok()
+    }
+
+    pub async fn run_due_timers(self: &Arc<Self>) -> Result {
+        let due = scopes::due(&self.node.store, self.node.now()).await?;
+        self.bring_up_to_date(due).await
+    }
+
+    /// Applies a change of the catalog to the current alerts of these views.
+    pub async fn reevaluate(self: &Arc<Self>, views: &[String]) {
+        let reevaluation = async {
+            for view in views {
+                let due = scopes::made_due(&self.node.store, view).await?;
+                self.bring_up_to_date(due).await?;
+            }
+            Result::<()>::Ok(())
+        };
+        if let Ok(Err(error)) = tokio::time::timeout(REEVALUATION_PATIENCE, reevaluation).await {
+            tracing::error!("cannot apply a change to the current alerts yet: {error}");
+        }
+    }
+
+    /// A scope whose update fails stays due, and so is tried again later.
+    async fn bring_up_to_date(self: &Arc<Self>, scopes: Vec<ScopeName>) -> Result {
+        if scopes.is_empty() {
+            return Ok(());
+        }
+        let catalog = &self.catalog.current().await?;
+        let update = |scope: ScopeName| async move {
+            if let Some(view) = catalog.views.get(&scope.view)
+                && let Err(error) = self.update(view, &scope.name, Action::RunTimers).await
+            {
                 tracing::error!(
-                    view = view.name(),
-                    scope = name,
+                    view = scope.view,
+                    scope = scope.name,
                     "cannot bring the alerts up to date: {error}"
                 );
             }
         };
-        futures_util::stream::iter(turns)
-            .for_each_concurrent(SCOPES_AT_ONCE, tend)
+        futures_util::stream::iter(scopes)
+            .for_each_concurrent(SCOPES_AT_ONCE, update)
             .await;
         Ok(())
     }
 
-    pub(crate) async fn tend_due_scopes(&self) -> Result {
-        self.tend(sql!(
-            "SELECT view, name FROM scopes WHERE due_at <= ? UNION SELECT view, scope FROM backlog",
-            self.now()
-        ))
-        .await
-    }
-
-    /// Applies a change of the catalog to the current alerts of these views.
-    pub(crate) async fn review_now(&self, views: &[String]) {
-        let review = async {
-            for view in views {
-                self.tend(sql!(
-                    "SELECT view, name FROM scopes WHERE view = ? AND due_at = 0",
-                    view
-                ))
-                .await?;
-            }
-            Result::<()>::Ok(())
-        };
-        if let Ok(Err(error)) = tokio::time::timeout(REVIEW_PATIENCE, review).await {
-            tracing::error!("cannot apply a change to the current alerts yet: {error}");
-        }
-    }
-}
-
-impl Attempt {
-    fn decide(self, broker: &Broker, action: &mut Action) -> Result<Decision> {
-        let Self {
-            catalog,
-            view,
-            name,
-            mut loaded,
-            review,
-            inhibitors,
-        } = self;
-        let (now, scope) = (broker.now(), &mut loaded.scope);
-        let mut turn = ScopeUpdate::new(&catalog, &view, &name, &broker.ids, now)
-            .inhibited_by(inhibitors, scope);
-        let settles_all = review.is_some() || !std::mem::replace(&mut loaded.is_settled, true);
-        review.map(|input| turn.review(scope, input)).transpose()?;
-        turn.sweep(scope, settles_all);
-        turn.changes.receipt = Receipt::default();
-        let is_snapshot = view.spec().mode == Mode::Snapshot;
-        loaded.latest = loaded.latest.filter(|_| is_snapshot);
-
-        let (mut outcome, mut extra) = (Outcome::default(), Batch::default());
-        match action {
-            Action::Publish(accepted) => {
-                let conversion = accepted.options.conversion.as_ref();
-                turn.admit(scope, &mut accepted.docs, conversion)?;
-                turn.publish(scope, &mut accepted.docs)?;
-                outcome.receipt = turn.changes.receipt.clone();
-                for warning in conversion
-                    .iter()
-                    .flat_map(|conversion| &conversion.warnings)
-                {
-                    outcome.receipt.warn(warning.clone());
-                }
-                if !accepted.docs.is_empty() {
-                    scope.facts.warning = outcome.receipt.warnings.first().cloned();
-                }
-                if !accepted.docs.is_empty()
-                    && (loaded.latest.is_none() || scope.facts.digest != accepted.digest)
-                {
-                    let (id, body) = (broker.ids.next(now), accepted.compressed.clone());
-                    let insert = "INSERT INTO history (id, view, scope, at, size, body) VALUES (?, ?, ?, ?, ?, ?)";
-                    extra.push(sql!(insert, id, view.name(), &name, now, body.len(), body));
-                    loaded.latest = is_snapshot.then_some(id);
-                    scope.facts.digest.clone_from(&accepted.digest);
-                }
-                if let Some(key) = &accepted.options.reply_key {
-                    extra.push(sql!(
-                        "DELETE FROM replies WHERE key = ? AND at <= ?",
-                        key,
-                        now - crate::retention::REPLIES
-                    ));
-                    let insert = "INSERT INTO replies (key, at, digest, reply) VALUES (?, ?, ?, ?)";
-                    extra.push(sql!(
-                        insert,
-                        key,
-                        now,
-                        &accepted.digest,
-                        to_json(&outcome.receipt)
-                    ));
-                }
-                extra.push(end_refusals(view.name(), &name));
-                broker.queue_for_export(view.name(), &name, accepted, now, &mut extra);
-                let PublishOptions {
-                    lease, checkpoint, ..
-                } = &accepted.options;
-                checkpoint
-                    .iter()
-                    .chain(lease)
-                    .for_each(|held| extra.guard(held.clone()));
-            }
-            Action::Acknowledge(alerts, how) => {
-                outcome.acknowledged = turn.acknowledge(scope, alerts, how.as_ref())
-            }
-            Action::Delete(entry) => {
-                turn.delete(scope, "its scope was deleted");
-                extra.push(entry.clone());
-            }
-            Action::Tend => {}
-        }
-        if !turn.changes.deleted {
-            turn.watch_silence(scope);
-        }
-        let commit = Commit {
-            broker,
-            view: view.name(),
-            name: &name,
-            catalog_version: catalog.version,
-            now,
-        };
-        let has_signals = !turn.changes.signals.is_empty();
-        let (mut batch, has_backlog) = commit.prepare(&mut loaded, turn.changes);
-        batch.append(extra);
-        Ok(Decision {
-            loaded,
-            outcome,
-            batch,
-            has_backlog,
-            has_signals,
-        })
+    /// Drops from memory the scopes that have gone unused for this long.
+    pub fn forget_idle(&self, idle: Duration) {
+        self.cache.forget_idle(idle);
     }
 }

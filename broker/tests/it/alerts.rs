@@ -128,7 +128,7 @@ async fn losing_access_cancels_and_a_glob_covers_views_made_later() {
     let options = json!({"view": "*", "xpath": "//h[@load > 5] | //channel", "channels": [hers]});
     world.subscribe_as(&ada, options).await;
 
-    world.broker.delete_view(&world.admin, "v").await.unwrap();
+    world.broker.views.delete(&world.admin, "v").await.unwrap();
     world.put_view(json!({})).await;
     world.publish("a=9").await;
     assert_eq!(world.told("ada").await, "warning, matched a");
@@ -212,7 +212,11 @@ async fn an_idempotency_key_repeats_the_first_reply_for_a_day() {
             idempotency_key: Some("k".into()),
             ..Publication::default()
         };
-        world.broker.publish(&credential, publication).await
+        world
+            .broker
+            .publishing
+            .publish(&credential, publication)
+            .await
     };
 
     assert_eq!(publish_with_key("a=9").await.unwrap().opened, 1);
@@ -239,7 +243,11 @@ async fn a_preview_shows_the_present_matches_and_stores_nothing() {
     let world = world_with_history().await;
     let preview = async |xpath| {
         let draft = spec(json!({"xpath": xpath}));
-        let preview = world.broker.preview(&world.admin, "v", draft).await;
+        let preview = world
+            .broker
+            .previews
+            .preview(&world.admin, "v", draft)
+            .await;
         json!(preview.unwrap())
     };
 
@@ -264,7 +272,11 @@ async fn a_preview_shows_the_present_matches_and_stores_nothing() {
 async fn a_back_test_uses_the_same_rules_and_stores_nothing() {
     let world = world_with_history().await;
     let backtest = async |draft| {
-        let backtest = world.broker.backtest(&world.admin, "v", spec(draft)).await;
+        let backtest = world
+            .broker
+            .previews
+            .backtest(&world.admin, "v", spec(draft))
+            .await;
         backtest.unwrap()
     };
 

@@ -70,7 +70,10 @@ async fn the_loops_run_a_timer_make_a_report_retry_it_and_stop() {
         timeline(&world).await;
         stop.cancel();
     };
-    let (outcome, ()) = tokio::join!(world.broker.run(stop.clone()), timeline_then_stop);
+    let (outcome, ()) = tokio::join!(
+        world.broker.background.run(stop.clone()),
+        timeline_then_stop
+    );
 
     outcome.unwrap();
     assert_eq!(world.receiver.delivered("main").len(), 2);

@@ -12,13 +12,28 @@ use crate::world::World;
 /// Returns a subscription's warning, or an empty string. The subscription itself, the home page's
 /// list and the explanation must all give the same.
 async fn warning(world: &World, user: &Caller, id: SubscriptionId) -> String {
-    let warning = world.broker.subscription(user, id).await.unwrap().warning;
+    let warning = world
+        .broker
+        .subscriptions
+        .get(user, id)
+        .await
+        .unwrap()
+        .warning;
 
-    let (blind, _) = world.broker.blind_subscriptions(user, 10).await.unwrap();
+    let (blind, _) = world
+        .broker
+        .subscriptions
+        .with_warnings(user, 10)
+        .await
+        .unwrap();
     let listed = blind.into_iter().find(|subscription| subscription.id == id);
     assert_eq!(listed.and_then(|listed| listed.warning), warning);
 
-    let explanation = world.broker.explain_subscription(user, id, None).await;
+    let explanation = world
+        .broker
+        .explanations
+        .of_subscription(user, id, None)
+        .await;
     assert_eq!(explanation.unwrap().warning, warning);
 
     warning.unwrap_or_default()
@@ -27,7 +42,8 @@ async fn warning(world: &World, user: &Caller, id: SubscriptionId) -> String {
 async fn send_test(world: &World, channel: ChannelId) {
     world
         .broker
-        .test_channel(&world.admin, channel)
+        .channels
+        .test(&world.admin, channel)
         .await
         .unwrap();
 }
@@ -59,8 +75,11 @@ async fn a_member_who_cannot_read_the_view_blinds_nobody_else_and_sees_nothing()
     assert_eq!(world.told("bob").await, "warning");
 
     let all = AlertFilter::default();
-    assert_eq!(world.broker.subscription(&bob, id).await.unwrap().open, 0);
-    assert_eq!(world.broker.count_alerts(&bob, &all).await.unwrap(), 0);
+    assert_eq!(
+        world.broker.subscriptions.get(&bob, id).await.unwrap().open,
+        0
+    );
+    assert_eq!(world.broker.alerts.count(&bob, &all).await.unwrap(), 0);
     assert_starts_with(warning(&world, &bob, id).await, "You may not read the view");
     assert_eq!(
         warning(&world, &ada, id).await,
@@ -86,7 +105,11 @@ async fn lost_access_is_told_once_with_its_cause_and_so_is_its_return() {
     world.put_view(still_closed).await;
     world.restart_after("1d").await;
     assert_eq!(world.told("ada").await, "");
-    let explanation = world.broker.explain_subscription(&ada, id, None).await;
+    let explanation = world
+        .broker
+        .explanations
+        .of_subscription(&ada, id, None)
+        .await;
     assert_eq!(explanation.unwrap().reason, "blind");
 
     world.put_view(json!({})).await;
@@ -107,7 +130,7 @@ async fn a_deleted_view_is_told_to_its_subscriptions_their_patterns_and_globs() 
         .unwrap();
     world.publish("a=9").await;
 
-    world.broker.delete_view(&world.admin, "v").await.unwrap();
+    world.broker.views.delete(&world.admin, "v").await.unwrap();
     assert_eq!(world.told("main").await, "warning, warning, warning");
     assert_eq!(world.after("1d").await, "");
     for id in [plain, pattern] {
@@ -129,12 +152,12 @@ async fn a_refused_publication_leaves_a_trace_and_is_told_once_it_lasts() {
     world.publish("a=1").await;
 
     // A reader sees at once that publications fail, but only the owner sees why.
-    let since = world.broker.now();
+    let since = world.broker.node.now();
     send_malformed(&world).await;
-    let as_reader = world.broker.view(&ada, "v").await.unwrap();
+    let as_reader = world.broker.views.get(&ada, "v").await.unwrap();
     assert_eq!(as_reader.failing_since, Some(since));
     assert_eq!(as_reader.failure, None);
-    let as_owner = world.broker.view(&world.admin, "v").await.unwrap();
+    let as_owner = world.broker.views.get(&world.admin, "v").await.unwrap();
     assert_contains(as_owner.failure.unwrap(), "line 1");
     assert_eq!(world.scopes(&ada).await[0].failing_since, Some(since));
     assert_contains(
@@ -155,7 +178,7 @@ async fn a_refused_publication_leaves_a_trace_and_is_told_once_it_lasts() {
     assert_eq!(world.publish("a=1").await, "fresh");
     assert_eq!(world.told("ada").await, "fresh");
     assert_eq!(warning(&world, &ada, id).await, "");
-    let as_reader = world.broker.view(&ada, "v").await.unwrap();
+    let as_reader = world.broker.views.get(&ada, "v").await.unwrap();
     assert_eq!(as_reader.failing_since, None);
 }
 
@@ -206,14 +229,16 @@ async fn a_subscription_that_cannot_tell_has_a_warning() {
     let disable = spec(json!({"disabled": true}));
     world
         .broker
-        .change_channel(&ada, hers, disable)
+        .channels
+        .change(&ada, hers, disable)
         .await
         .unwrap();
     assert_eq!(shown().await, "The channel ada (ada's) is disabled.");
 
     world
         .broker
-        .delete_user(&world.admin, ada.id())
+        .users
+        .delete(&world.admin, ada.id())
         .await
         .unwrap();
     assert_eq!(shown().await, "It has no channel, so nobody is told.");

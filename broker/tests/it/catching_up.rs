@@ -40,7 +40,8 @@ async fn deliveries(world: &World, state: DeliveryState) -> Vec<DeliveryInfo> {
     let paging = Paging::first(1000);
     let page = world
         .broker
-        .deliveries(&world.admin, &filter, &paging)
+        .deliveries
+        .list(&world.admin, &filter, &paging)
         .await;
     page.unwrap().items
 }
@@ -200,7 +201,7 @@ async fn a_queue_is_bounded_by_age_however_its_channel_fails() {
 
         let mut pending = deliveries(&world, DeliveryState::Pending).await;
         let oldest = pending.pop().unwrap();
-        assert!(world.broker.now() - oldest.created_at <= span("35h"));
+        assert!(world.broker.node.now() - oldest.created_at <= span("35h"));
         assert!(deliveries(&world, DeliveryState::Failed).await.len() >= 65);
     }
 }
@@ -253,9 +254,13 @@ async fn failed_reports_are_replayed_in_bulk_as_they_were_made() {
 
     let (ada, _) = world.add_user("ada").await;
     let filter = ReplayFilter::default();
-    let by_another = world.broker.retry_failed(&ada, &filter).await;
+    let by_another = world.broker.deliveries.retry_failed(&ada, &filter).await;
     assert_eq!(by_another.unwrap(), 0);
-    let by_owner = world.broker.retry_failed(&world.admin, &filter).await;
+    let by_owner = world
+        .broker
+        .deliveries
+        .retry_failed(&world.admin, &filter)
+        .await;
     assert_eq!(by_owner.unwrap(), 3);
 
     assert_eq!(
@@ -280,7 +285,8 @@ async fn an_old_report_that_is_sent_again_is_followed_by_what_is_true_now() {
     for old in &delivered[1..] {
         world
             .broker
-            .retry_delivery(&world.admin, old.id)
+            .deliveries
+            .retry(&world.admin, old.id)
             .await
             .unwrap();
     }
@@ -298,7 +304,7 @@ async fn a_channel_that_is_enabled_again_learns_how_its_alerts_ended() {
     world.change_channel(json!({"disabled": true})).await;
     assert_eq!(world.publish("a=1 b=9 c=9").await, "");
     assert_eq!(world.after("40d").await, "");
-    world.broker.apply_retention().await.unwrap();
+    world.broker.housekeeping.apply_retention().await.unwrap();
 
     world.change_channel(json!({"disabled": false})).await;
     let told = world.told("main").await;
@@ -320,13 +326,13 @@ async fn a_damaged_row_is_counted_and_shown_and_blocks_nothing() {
 
         let update = format!("UPDATE {table} SET body = ?");
         let damage = sql!(update, b"\x01damaged".to_vec());
-        world.broker.store().write(damage).await.unwrap();
+        world.broker.node.store().write(damage).await.unwrap();
         world.receiver.recover("main");
         assert_eq!(world.after("2m").await, "", "{table}");
 
         assert_contains(world.channel_failure().await.unwrap(), "damaged");
         assert_eq!(deliveries(&world, DeliveryState::Failed).await.len(), 1);
-        let metrics = world.broker.metrics().await.unwrap();
+        let metrics = world.broker.metrics.text().await.unwrap();
         assert_contains(metrics, "outcome=\"rejected\"} 1");
 
         assert_eq!(

@@ -57,7 +57,8 @@ async fn a_report_out_of_retries_is_kept_and_can_be_replayed() {
     world.receiver.recover("main");
     world
         .broker
-        .retry_delivery(&world.admin, failed.id)
+        .deliveries
+        .retry(&world.admin, failed.id)
         .await
         .unwrap();
     assert_eq!(world.first_report("main").await.id, failed.id.to_string());
@@ -107,29 +108,31 @@ async fn retention_deletes_what_is_over_and_nothing_that_is_not() {
     world.publish("a=9 b=1").await;
 
     world.advance("29d");
-    world.broker.apply_retention().await.unwrap();
+    world.broker.housekeeping.apply_retention().await.unwrap();
     assert_eq!(world.states().await, "a open, b restored");
 
     world.advance("2d");
-    world.broker.apply_retention().await.unwrap();
+    world.broker.housekeeping.apply_retention().await.unwrap();
     assert_eq!(world.states().await, "a open");
 
     let filter = DeliveryFilter::default();
     let paging = Paging::default();
     let deliveries = world
         .broker
-        .deliveries(&world.admin, &filter, &paging)
+        .deliveries
+        .list(&world.admin, &filter, &paging)
         .await;
     assert!(deliveries.unwrap().items.is_empty());
 
     // The open alert keeps its event, and the view keeps its current state.
     let id = world.alerts().await[0].id;
-    let open = world.broker.alert(&world.admin, id).await.unwrap();
+    let open = world.broker.alerts.get(&world.admin, id).await.unwrap();
     assert!(open.event.is_some());
 
     let draft = spec(json!({"xpath": "//h"}));
     let history = world
         .broker
+        .previews
         .backtest(&world.admin, "v", draft)
         .await
         .unwrap();

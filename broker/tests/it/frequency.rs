@@ -11,7 +11,8 @@ async fn acknowledge_oldest(world: &World, request: Value) -> AlertInfo {
     let request: AckRequest = spec(request);
     world
         .broker
-        .acknowledge(&world.admin, id, Some(&request))
+        .acknowledgements
+        .set(&world.admin, id, Some(&request))
         .await
         .unwrap()
 }
@@ -22,7 +23,8 @@ async fn acknowledge_all(world: &World, user: &Caller) -> u64 {
     let request = AckRequest::default();
     world
         .broker
-        .acknowledge_all(user, filter, None, &request)
+        .acknowledgements
+        .add_to_all(user, filter, None, &request)
         .await
         .unwrap()
 }
@@ -39,7 +41,7 @@ async fn the_first_change_goes_at_once_and_later_ones_wait_for_the_interval() {
     assert_eq!(world.publish("a=99 b=1").await, "");
     let why = world.why().await;
     assert_eq!(why.reason, "waiting");
-    assert_eq!(why.until, Some(world.broker.now() + span("5m")));
+    assert_eq!(why.until, Some(world.broker.node.now() + span("5m")));
 
     world.restart_after("4m").await;
     assert_eq!(world.after("59s").await, "");

@@ -73,7 +73,7 @@ async fn a_silence_collapses_to_the_difference_from_what_was_heard() {
     assert_eq!(world.publish("back=9 ends=1 blip=1 new=9").await, "");
     let why = world.why().await;
     assert_eq!(why.reason, "silenced");
-    assert_eq!(why.until, Some(world.broker.now() + span("1h")));
+    assert_eq!(why.until, Some(world.broker.node.now() + span("1h")));
 
     world.restart_after("1h").await;
     let told = world.told("main").await;

@@ -4,6 +4,11 @@
 //! Each test starts from a [`world::World`]. All but those in [`background`] have the broker do
 //! what is due at the moment when they ask what a channel was told.
 
+#![expect(
+    clippy::disallowed_macros,
+    reason = "some tests damage the store with SQL"
+)]
+
 mod alerts;
 mod background;
 mod blindness;

@@ -14,7 +14,7 @@ async fn a_quick_snapshot_does_not_pass_a_slow_one() {
     let credential = world.admin.clone().into();
 
     // The older snapshot arrives first, but other things happen before its body is complete.
-    let arrival = world.broker.note_arrival(&credential, "v", None);
+    let arrival = world.broker.publishing.note_arrival(&credential, "v", None);
     let slow = async {
         world.send_to("another", &hosts("")).await.unwrap();
         world.subscribe(json!({"xpath": "//nothing"})).await;
@@ -25,6 +25,7 @@ async fn a_quick_snapshot_does_not_pass_a_slow_one() {
         };
         world
             .broker
+            .publishing
             .publish_arrived(arrival, &credential, older)
             .await
     };

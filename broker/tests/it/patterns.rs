@@ -32,7 +32,7 @@ async fn happen(world: &World, records: &str) -> String {
 }
 
 async fn warning(world: &World, id: SubscriptionId) -> Option<String> {
-    let subscription = world.broker.subscription(&world.admin, id).await;
+    let subscription = world.broker.subscriptions.get(&world.admin, id).await;
     subscription.unwrap().warning
 }
 
@@ -114,7 +114,7 @@ async fn restorations_are_events_and_so_are_detections() {
     assert_contains(refusal.unwrap_err(), "circle");
 
     // A subscription can be deleted only after the patterns that use it.
-    let refusal = world.broker.delete_subscription(&world.admin, load).await;
+    let refusal = world.broker.subscriptions.delete(&world.admin, load).await;
     assert_contains(refusal.unwrap_err(), "the pattern \"Pattern\"");
     for id in [twice, spike, load] {
         world.unsubscribe(id).await;

@@ -116,7 +116,7 @@ impl Channel for FakeReceiver {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             kind: "test",
-            role: xsieve_notifiers::Role::Callback,
+            reach: xsieve_notifiers::Reach::Callback,
             max_items: 10_000,
             formats: &["program", "people"],
         }

@@ -10,10 +10,15 @@ use crate::world::World;
 async fn world_following(recipe: &str, suggestion: usize) -> World {
     let world = World::new(json!({"recipe": recipe, "split": null, "key": null})).await;
     let broker = &world.broker;
-    let mut suggestions = broker.suggestions(&world.admin, "v").await.unwrap();
+    let mut suggestions = broker
+        .subscriptions
+        .suggestions(&world.admin, "v")
+        .await
+        .unwrap();
     let subscription = suggestions.remove(suggestion);
     broker
-        .create_subscription(&world.admin, subscription)
+        .subscriptions
+        .create(&world.admin, subscription)
         .await
         .unwrap();
     world

@@ -193,6 +193,7 @@ async fn an_alert_that_can_no_longer_be_watched_is_told_as_cancelled() {
 
     world
         .broker
+        .views
         .delete_scope(&world.admin, "v", "")
         .await
         .unwrap();
@@ -229,13 +230,18 @@ async fn a_former_reader_neither_reads_old_reports_nor_gets_pending_ones() {
     assert_eq!(world.told("ada").await, "matched b");
 
     let close = spec(json!({"readers": []}));
-    broker.change_view(&world.admin, "v", close).await.unwrap();
+    broker.views.change(&world.admin, "v", close).await.unwrap();
     world.receiver.recover("ada");
     world.advance("2m");
     assert_eq!(world.told("ada").await, "warning");
 
-    let old_report = broker.report(&ada, delivered).await.unwrap();
+    let old_report = broker.reports.get(&ada, delivered).await.unwrap();
     assert!(old_report.items.is_empty());
-    let (_, streamed) = broker.next_report(&ada, None, 0).await.unwrap().unwrap();
+    let (_, streamed) = broker
+        .reports
+        .next(&ada, None, Default::default())
+        .await
+        .unwrap()
+        .unwrap();
     assert_eq!(streamed.items[0].status, Status::Warning);
 }

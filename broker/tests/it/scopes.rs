@@ -21,6 +21,7 @@ async fn scopes_do_not_replace_each_other_and_deleting_one_cancels() {
 
     world
         .broker
+        .views
         .delete_scope(&world.admin, "v", "one")
         .await
         .unwrap();
@@ -33,8 +34,12 @@ async fn a_bound_token_publishes_to_its_scope_and_does_nothing_else() {
     let world = World::new(json!({})).await;
     let broker = &world.broker;
     let request = spec(json!({"name": "n", "scope": "wn1"}));
-    let made = broker.create_token(&world.admin, request).await.unwrap();
-    let credential = broker.authenticate(&made.token.unwrap()).await.unwrap();
+    let made = broker.tokens.create(&world.admin, request).await.unwrap();
+    let credential = broker
+        .tokens
+        .authenticate(&made.token.unwrap())
+        .await
+        .unwrap();
     let publish_to = async |scope: Option<&str>| {
         let publication = Publication {
             view: "v".into(),
@@ -42,7 +47,7 @@ async fn a_bound_token_publishes_to_its_scope_and_does_nothing_else() {
             body: hosts("a=1").into(),
             ..Publication::default()
         };
-        broker.publish(&credential, publication).await
+        broker.publishing.publish(&credential, publication).await
     };
 
     let refusal = publish_to(Some("wn2")).await.unwrap_err();
@@ -136,7 +141,7 @@ async fn a_clock_that_jumps_ahead_and_back_ends_nothing_and_holds_up_nothing() {
     assert_eq!(world.publish("a=9 b=1").await, "");
 
     world.clock.jump_to("2027-01-05T12:00:00Z");
-    world.broker.apply_retention().await.unwrap();
+    world.broker.housekeeping.apply_retention().await.unwrap();
     assert_eq!(world.told("main").await, "restored b");
     assert_eq!(world.publish("a=9 c=9").await, "");
 
@@ -153,11 +158,11 @@ async fn the_time_for_which_the_store_took_nothing_counts_against_no_scope() {
     let world = World::new(json!({"stale_after": "10m", "expire_after": "1h"})).await;
     world.subscribe(json!({"remind_after": null})).await;
     assert_eq!(world.publish("a=9").await, "matched a");
-    let store = world.broker.store();
+    let store = world.broker.node.store();
 
     let break_store = sql!("ALTER TABLE counters RENAME TO away");
     store.write(break_store).await.unwrap();
-    world.broker.run_due().await.unwrap_err();
+    world.broker.background.run_due().await.unwrap_err();
     world.advance("2h");
 
     let mend_store = sql!("ALTER TABLE away RENAME TO counters");
@@ -172,7 +177,7 @@ async fn an_error_page_ends_nothing_and_the_last_warning_shows_in_the_health() {
     let world = World::new(json!({})).await;
     world.subscribe(json!({})).await;
     let health_warning = async || {
-        let parts = world.broker.health(&world.admin).await.unwrap();
+        let parts = world.broker.health.list(&world.admin).await.unwrap();
         parts.into_iter().find_map(|part| part.warning)
     };
 

@@ -29,14 +29,14 @@ async fn an_import_is_all_or_nothing() {
     let world = World::new(json!({})).await;
     let good = json!({"name": "n", "view": "v", "xpath": "/a"});
     let bad = json!({"name": "n", "view": "v", "xpath": "/a["});
-    let import = async |lines: String| world.broker.import_subscriptions(&world.admin, lines).await;
+    let import = async |lines: String| world.broker.subscriptions.import(&world.admin, lines).await;
 
     let refusal = import(format!("{good}\r\n{bad}")).await.unwrap_err();
     assert_starts_with(refusal, "line 2: xpath: column 4");
     assert_eq!(import(format!("{good}\n\n")).await.unwrap(), 1);
 
     let paging = Paging::default();
-    let stored = world.broker.subscriptions(&world.admin, &paging).await;
+    let stored = world.broker.subscriptions.list(&world.admin, &paging).await;
     assert_eq!(stored.unwrap().items.len(), 1);
 }
 
@@ -50,7 +50,8 @@ async fn two_nodes_on_postgresql_are_one_broker() {
     let subscription =
         json!({"name": "n", "view": "v", "xpath": "//h[@load > 5]", "channels": [world.channel]});
     broker
-        .create_subscription(&world.admin, spec(subscription))
+        .subscriptions
+        .create(&world.admin, spec(subscription))
         .await
         .unwrap();
 
@@ -67,20 +68,28 @@ async fn two_nodes_on_postgresql_are_one_broker() {
             body: hosts(&format!("h{}=9", number / 2)).into(),
             ..Publication::default()
         };
-        broker.publish(&credential, publication).await.unwrap()
+        broker
+            .publishing
+            .publish(&credential, publication)
+            .await
+            .unwrap()
     };
     let receipts = join_all((0..40).map(publish)).await;
     let opened: u64 = receipts.iter().map(|receipt| receipt.opened).sum();
     assert_eq!(opened, 20);
 
-    tokio::try_join!(world.broker.run_due(), broker.run_due()).unwrap();
+    tokio::try_join!(
+        world.broker.background.run_due(),
+        broker.background.run_due()
+    )
+    .unwrap();
     assert_eq!(world.told("main").await.matches("matched").count(), 20);
 
     let open = AlertFilter {
         state: Some(AlertState::Open),
         ..AlertFilter::default()
     };
-    assert_eq!(broker.count_alerts(&world.admin, &open).await.unwrap(), 20);
+    assert_eq!(broker.alerts.count(&world.admin, &open).await.unwrap(), 20);
 }
 
 #[tokio::test]
@@ -103,12 +112,16 @@ async fn a_session_ends_with_the_token_that_opened_it() {
     let world = World::new(json!({})).await;
     let broker = &world.broker;
     let request = spec(json!({"name": "t"}));
-    let made = broker.create_token(&world.admin, request).await.unwrap();
+    let made = broker.tokens.create(&world.admin, request).await.unwrap();
 
     let token = made.token.unwrap();
-    let session = broker.log_in("admin", token, "here").await.unwrap();
-    assert!(broker.session(&session).await.unwrap().is_some());
+    let session = broker
+        .sessions
+        .log_in("admin", token, "here")
+        .await
+        .unwrap();
+    assert!(broker.sessions.caller(&session).await.unwrap().is_some());
 
-    broker.revoke_token(&world.admin, made.id).await.unwrap();
-    assert!(broker.session(&session).await.unwrap().is_none());
+    broker.tokens.revoke(&world.admin, made.id).await.unwrap();
+    assert!(broker.sessions.caller(&session).await.unwrap().is_none());
 }

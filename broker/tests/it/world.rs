@@ -62,7 +62,7 @@ async fn open(
 }
 
 async fn caller_with(broker: &Broker, token: &str) -> Caller {
-    let credential = broker.authenticate(token).await.unwrap();
+    let credential = broker.tokens.authenticate(token).await.unwrap();
     credential.try_into().unwrap()
 }
 
@@ -113,11 +113,12 @@ impl World {
     /// Defines the view `v`. Unless `view` says otherwise, its records are those of [`hosts`].
     pub async fn put_view(&self, view: Value) {
         let view = spec(merged(json!({"split": "/c/h", "key": "@n"}), view));
-        self.broker.put_view(&self.admin, "v", view).await.unwrap();
+        self.broker.views.put(&self.admin, "v", view).await.unwrap();
     }
 
     pub async fn change_profile(&self, patch: Value) {
         self.broker
+            .users
             .change_profile(&self.admin, spec(patch))
             .await
             .unwrap();
@@ -128,13 +129,18 @@ impl World {
         let new_user = spec(json!({"name": name}));
         let made = self
             .broker
-            .create_user(&self.admin, new_user)
+            .users
+            .create(&self.admin, new_user)
             .await
             .unwrap();
         let user = caller_with(&self.broker, &made.token.unwrap()).await;
 
         let profile = spec(json!({"interval": "0s"}));
-        self.broker.change_profile(&user, profile).await.unwrap();
+        self.broker
+            .users
+            .change_profile(&user, profile)
+            .await
+            .unwrap();
 
         let channel = self.add_channel(&user, name).await;
         (user, channel)
@@ -144,20 +150,22 @@ impl World {
     pub async fn put_team(&self, members: &[&str]) {
         let team = spec(json!({"members": members}));
         self.broker
-            .put_team(&self.admin, "ops", team)
+            .teams
+            .put(&self.admin, "ops", team)
             .await
             .unwrap();
     }
 
     pub async fn add_channel(&self, user: &Caller, address: &str) -> ChannelId {
         let channel = spec(json!({"kind": "test", "address": address}));
-        self.broker.create_channel(user, channel).await.unwrap().id
+        self.broker.channels.create(user, channel).await.unwrap().id
     }
 
     /// Changes the channel `main`.
     pub async fn change_channel(&self, patch: Value) {
         self.broker
-            .change_channel(&self.admin, self.channel, spec(patch))
+            .channels
+            .change(&self.admin, self.channel, spec(patch))
             .await
             .unwrap();
     }
@@ -168,7 +176,7 @@ impl World {
         user: &Caller,
         fields: Value,
     ) -> Result<SubscriptionId> {
-        let made = self.broker.create_subscription(user, spec(fields)).await?;
+        let made = self.broker.subscriptions.create(user, spec(fields)).await?;
         Ok(made.id)
     }
 
@@ -193,7 +201,8 @@ impl World {
 
     pub async fn try_edit_as(&self, user: &Caller, id: SubscriptionId, patch: Value) -> Result {
         self.broker
-            .change_subscription(user, id, spec(patch))
+            .subscriptions
+            .change(user, id, spec(patch))
             .await?;
         Ok(())
     }
@@ -204,19 +213,20 @@ impl World {
 
     pub async fn unsubscribe(&self, id: SubscriptionId) {
         self.broker
-            .delete_subscription(&self.admin, id)
+            .subscriptions
+            .delete(&self.admin, id)
             .await
             .unwrap();
     }
 
     pub async fn silence(&self, silence: Value) -> SilenceId {
         let silences = vec![spec(silence)];
-        let made = self.broker.create_silences(&self.admin, silences).await;
+        let made = self.broker.silences.create_all(&self.admin, silences).await;
         made.unwrap()[0].id
     }
 
     pub async fn end_silence(&self, id: SilenceId) {
-        self.broker.delete_silence(&self.admin, id).await.unwrap();
+        self.broker.silences.delete(&self.admin, id).await.unwrap();
     }
 }
 
@@ -231,7 +241,10 @@ impl World {
             ..Publication::default()
         };
         let credential = self.admin.clone().into();
-        self.broker.publish(&credential, publication).await
+        self.broker
+            .publishing
+            .publish(&credential, publication)
+            .await
     }
 
     /// Publishes to the scope with no name. Nothing is told until the test asks what was.
@@ -258,7 +271,7 @@ impl World {
 
     /// Does all that is due, and returns the new attempts at an address.
     pub async fn reports(&self, address: &str) -> Vec<Report> {
-        self.broker.run_due().await.unwrap();
+        self.broker.background.run_due().await.unwrap();
         self.receiver.take_attempts(address)
     }
 
@@ -281,7 +294,7 @@ impl World {
     pub async fn alerts(&self) -> Vec<AlertInfo> {
         let filter = AlertFilter::default();
         let paging = Paging::first(1000);
-        let newest_first = self.broker.alerts(&self.admin, &filter, &paging).await;
+        let newest_first = self.broker.alerts.list(&self.admin, &filter, &paging).await;
         newest_first.unwrap().items.into_iter().rev().collect()
     }
 
@@ -299,7 +312,8 @@ impl World {
     pub async fn why(&self) -> Explanation {
         let newest = self.alerts().await.pop().unwrap();
         self.broker
-            .explain_alert(&self.admin, newest.id)
+            .explanations
+            .of_alert(&self.admin, newest.id)
             .await
             .unwrap()
     }
@@ -308,19 +322,24 @@ impl World {
     pub async fn why_oldest(&self) -> Explanation {
         let oldest = self.alerts().await.remove(0);
         self.broker
-            .explain_alert(&self.admin, oldest.id)
+            .explanations
+            .of_alert(&self.admin, oldest.id)
             .await
             .unwrap()
     }
 
     pub async fn scopes(&self, user: &Caller) -> Vec<ScopeInfo> {
-        let page = self.broker.scopes(user, "v", &Paging::default()).await;
+        let page = self
+            .broker
+            .views
+            .list_scopes(user, "v", &Paging::default())
+            .await;
         page.unwrap().items
     }
 
     /// Returns why the last attempt at `main` failed, if it did.
     pub async fn channel_failure(&self) -> Option<String> {
-        let channel = self.broker.channel(&self.admin, self.channel).await;
+        let channel = self.broker.channels.get(&self.admin, self.channel).await;
         channel.unwrap().failure
     }
 }

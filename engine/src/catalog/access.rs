@@ -137,6 +137,12 @@ impl Catalog {
             .ok_or_else(|| no_view(name))
     }
 
+    /// They come in the order of their names.
+    pub fn known_views(&self, user: &User) -> impl Iterator<Item = &Arc<View>> {
+        let views = self.views.values();
+        views.filter(|view| self.can_read(user, view) || self.can_write(user, view))
+    }
+
     /// Whether one owner's subscriptions may name the other's.
     pub(super) fn shares(&self, owner: Owner, other: Owner) -> bool {
         other == owner || matches!(owner, Owner::User(user) if self.acts_for(user, other))

@@ -8,7 +8,7 @@ use super::{
     ANY_VIEW, Catalog, Channel, Owner, Role, Silence, Subscription, SubscriptionRecord, Team, User,
     View, ViewRecord, is_glob,
 };
-use crate::{ChannelId, Result, SilenceId, SubscriptionId, TeamId, UserId};
+use crate::{ChannelId, Result, SilenceId, SubscriptionId, TeamId, UserId, ViewId};
 
 /// A row of the `catalog` table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +20,20 @@ pub enum Entity {
     Channel(Channel),
     Subscription(Box<SubscriptionRecord>),
     Silence(Silence),
+}
+
+impl Entity {
+    /// All kinds of entity draw their ids from one sequence.
+    pub fn id(&self) -> i64 {
+        match self {
+            Self::User(user) => user.id.0,
+            Self::Team(team) => team.id.0,
+            Self::View(view) => view.id.0,
+            Self::Channel(channel) => channel.id.0,
+            Self::Subscription(subscription) => subscription.id.0,
+            Self::Silence(silence) => silence.id.0,
+        }
+    }
 }
 
 /// The part of a user, a team or a channel that decides who is told.
@@ -113,7 +127,7 @@ impl Catalog {
     fn insert_view(&mut self, record: ViewRecord) -> Result {
         let name = record.name.clone();
         self.touch(&name);
-        self.view_names.insert(record.id, name.clone());
+        self.view_names.insert(record.id.0, name.clone());
 
         let view = View::new(record, &self.options)?;
         self.views.insert(name, Arc::new(view));
@@ -125,7 +139,7 @@ impl Catalog {
         let still_has_name = self
             .views
             .get(name)
-            .is_some_and(|view| view.record.id == id);
+            .is_some_and(|view| view.record.id == ViewId(id));
         if still_has_name {
             self.views.remove(name);
         }

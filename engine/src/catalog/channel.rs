@@ -51,21 +51,20 @@ impl Channel {
         self.verified && !self.spec.disabled
     }
 
-    pub fn label(&self) -> String {
-        match (&self.spec.name, self.spec.kind.as_str()) {
-            (Some(name), _) => name.clone(),
-            // Team members see the label, and the rest of a URL is often a secret.
-            (None, "wsn") if !self.spec.address.contains('/') => "a pull point".into(),
-            (None, kind @ ("webhook" | "wsn")) => {
-                let authority = self.spec.address.split('/').nth(2).unwrap_or_default();
-                format!(
-                    "{kind} to {}",
-                    authority.rsplit('@').next().unwrap_or_default()
-                )
-            }
-            (None, kind) if self.spec.address.is_empty() => kind.into(),
-            (None, _) => self.spec.address.clone(),
-        }
+    /// The empty format is the default of its kind.
+    pub fn format(&self) -> &str {
+        self.spec.format.as_deref().unwrap_or_default()
+    }
+
+    /// Such a channel gets each record by itself, and no reports.
+    pub fn is_for_consumer(&self) -> bool {
+        self.consumer.is_some()
+    }
+
+    /// A signed link holds only for the address that it was sent to, which it knows by this.
+    pub fn address_fingerprint(&self) -> i64 {
+        let digest = Sha256::digest(&self.spec.address);
+        digest.first_chunk().copied().map_or(0, i64::from_be_bytes)
     }
 }
 
@@ -78,11 +77,4 @@ pub struct Consumer {
     pub is_raw: bool,
     /// The consumer wants this XML in each message's header.
     pub parameters: String,
-}
-
-impl Channel {
-    pub fn address_fingerprint(&self) -> i64 {
-        let digest = Sha256::digest(&self.spec.address);
-        digest.first_chunk().copied().map_or(0, i64::from_be_bytes)
-    }
 }

@@ -17,6 +17,7 @@ mod recipes;
 mod references;
 mod silence;
 mod subscription;
+mod subscription_patch;
 mod subscription_spec;
 mod user;
 mod versions;
@@ -40,6 +41,7 @@ pub use recipes::Recipe;
 pub use references::check_unless;
 pub use silence::Silence;
 pub use subscription::{Subscription, SubscriptionRecord};
+pub use subscription_patch::name_from_expression;
 pub use subscription_spec::{
     ConsumerTerms, Escalation, Flapping, Notify, SubscriptionKind, SubscriptionSpec, Unless,
 };
@@ -47,7 +49,7 @@ pub use user::{Owner, Profile, Role, Team, User};
 pub use view::{EDITION, View, ViewRecord, ViewSpec};
 pub use view_path::ViewPath;
 
-use crate::{ChannelId, SilenceId, SubscriptionId, TeamId, Time, UserId};
+use crate::{ChannelId, Result, SilenceId, SubscriptionId, TeamId, Time, UserId};
 use glob::ANY_VIEW;
 
 /// These two bound a range over one of the catalog's indexes.
@@ -109,6 +111,16 @@ impl Catalog {
             .collect()
     }
 
+    /// The subscriptions that name this view, and all those that have a glob.
+    pub fn subscriptions_that_may_cover(
+        &self,
+        view: &str,
+    ) -> impl Iterator<Item = &Arc<Subscription>> + use<'_> {
+        self.matchers(view)
+            .into_iter()
+            .flat_map(Matcher::subscriptions)
+    }
+
     /// The owner's subscriptions whose ids are greater than `after`, in order of id.
     pub fn subscriptions_of(
         &self,
@@ -141,12 +153,23 @@ impl Catalog {
             .filter(move |channel| channel.user == user)
     }
 
-    /// Says whose the channel is, as members of a team often give their channels the same names.
-    pub fn label_for(&self, viewer: UserId, channel: &Channel) -> String {
-        if channel.user == viewer {
-            return channel.label();
+    /// Someone else's channel is not found.
+    pub fn own_channel(&self, user: UserId, id: ChannelId) -> Result<&Arc<Channel>> {
+        match self.channels.get(&id) {
+            Some(channel) if channel.user == user => Ok(channel),
+            _ => Err(id.not_found()),
         }
-        let owner = self.name_of(Owner::User(channel.user));
-        format!("{} ({owner}'s)", channel.label())
+    }
+
+    pub fn user(&self, id: UserId) -> Result<&Arc<User>> {
+        self.users.get(&id).ok_or_else(|| id.not_found())
+    }
+
+    pub fn view(&self, name: &str) -> Result<&Arc<View>> {
+        self.views.get(name).ok_or_else(|| no_view(name))
+    }
+
+    pub fn has_administrator(&self) -> bool {
+        self.users.values().any(|user| user.role == Role::Admin)
     }
 }

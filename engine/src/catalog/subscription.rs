@@ -85,7 +85,7 @@ impl Subscription {
         self.spec().pattern.as_deref().zip(self.pattern.as_deref())
     }
 
-    pub(crate) fn is_for_consumer(&self) -> bool {
+    pub fn is_for_consumer(&self) -> bool {
         self.spec().terms.is_some()
     }
 
@@ -107,7 +107,7 @@ impl Subscription {
         let Some(selector) = &self.view_selector else {
             return true;
         };
-        let (_, path_document) = view.path();
+        let path_document = view.path_document();
         selector.on(path_document).boolean(Node::ROOT) == Ok(true)
     }
 

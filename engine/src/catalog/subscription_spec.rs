@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 use xsieve_filter::Options;
 
@@ -12,7 +12,7 @@ use super::{ViewPath, glob_matches};
 use crate::calendar::Schedule;
 use crate::patterns::Pattern;
 use crate::xpaths::with_namespaces;
-use crate::{ChannelId, Result, Same, Span, SubscriptionId, Time};
+use crate::{ChannelId, Result, Same, Span, SubscriptionId, Time, from_json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -188,6 +188,34 @@ fn read_flapping<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Fl
 }
 
 impl SubscriptionSpec {
+    /// It has no channel yet. A consumer is told of each record at once, and of nothing else.
+    pub fn for_consumer(
+        name: String,
+        xpath: String,
+        namespaces: BTreeMap<String, String>,
+        terms: ConsumerTerms,
+    ) -> Result<Self> {
+        let view = match &terms.view_path {
+            Some(path) => path.view_name(),
+            None => "*".into(),
+        };
+        // `watch` has a record that goes on matching sent again when its text changes.
+        let mut spec: Self = from_json(json!({
+            "name": name,
+            "view": view,
+            "xpath": xpath,
+            "namespaces": namespaces,
+            "strict": true,
+            "notify": ["matched", "changed"],
+            "watch": ".",
+            "remind_after": null,
+            "interval": "0s",
+        }))?;
+        spec.kind = SubscriptionKind::Consumer;
+        spec.terms = Some(Box::new(terms));
+        Ok(spec)
+    }
+
     pub fn options(&self, base: &Options) -> Options {
         with_namespaces(base, &self.namespaces).strict_namespaces(self.strict)
     }

@@ -11,7 +11,7 @@ use xsieve_formats::Mode;
 use super::ViewPath;
 use crate::codec::fingerprint;
 use crate::xpaths::{compile_optional, with_namespaces};
-use crate::{Limits, Result, Span, Time, UserId, require};
+use crate::{Limits, Result, Span, Time, UserId, ViewId, require};
 
 /// Counts the releases that had to bring stored views and scopes up to date.
 pub const EDITION: u32 = 1;
@@ -60,7 +60,7 @@ pub struct ViewSpec {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ViewRecord {
-    pub id: i64,
+    pub id: ViewId,
     pub name: String,
     /// Without one, the view is the administrators'.
     pub owner: Option<UserId>,
@@ -197,8 +197,16 @@ impl View {
         })
     }
 
-    /// The view's path, and that path as a document for selectors to test.
-    pub fn path(&self) -> &(ViewPath, Document) {
+    pub fn path(&self) -> &ViewPath {
+        &self.path_and_document().0
+    }
+
+    /// Selectors test this.
+    pub fn path_document(&self) -> &Document {
+        &self.path_and_document().1
+    }
+
+    fn path_and_document(&self) -> &(ViewPath, Document) {
         self.path.get_or_init(|| {
             let path = ViewPath::of_view(self.name(), self.spec().path_namespace.as_deref());
             let document = path.document();

@@ -16,8 +16,6 @@ use xsieve_filter::{Options, XPath};
 
 pub use expression::Expression;
 pub use signal::{Signal, TitledSignal};
-// The other crates know these types by their short names.
-pub use {CompiledPattern as Compiled, PatternContext as Context, TitledSignal as Origin};
 
 use crate::xpaths::compile;
 use crate::{Error, Result, Same, Span, SubscriptionId, require};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Happening;
 use crate::keys::Key;
-use crate::{SubscriptionId, Time};
+use crate::{EventId, SubscriptionId, Time};
 
 /// What happened to an alert that a pattern waits for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Signal {
     pub scope: String,
     pub key: Key,
     /// The id of a row of `events`.
-    pub event: Option<i64>,
+    pub event: Option<EventId>,
 }
 
 impl Signal {

@@ -1,84 +1,181 @@
 //! Bringing a channel up to date after reports that it did not hear.
 //!
-//! Those reports say what the channel still believes of each subject. The alerts, and whatever news
-//! is still on its way, say what it should believe by now. A catch-up is the difference, put before
-//! the next report's own news.
+//! **Invariant:** once a channel has heard a report, it believes what it would have believed had it
+//! heard every report before that one, in order. The reports with a debt say what the channel still
+//! believes of each subject. The alerts, and whatever news is still on its way, say what it should
+//! believe by now. A catch-up is the difference, put before the next report's own news.
+//!
+//! Here the channel has heard that `db` and `dns` are matched, and then misses two reports.
+//!
+//! ```text
+//! key   missed reports       the channel believes   it should   the catch-up says
+//! db    restored             open                   not open    restored
+//! web   matched              not open               open        matched
+//! ntp   matched, restored    not open               not open    nothing
+//! dns   nothing              open                   open        ongoing
+//! ```
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
+use super::arrears::Arrears;
+use super::content::{CatchUp, Content, Entry};
+use super::debts::Tally;
 use super::fold::{Aspect, Subject};
-use super::{Content, Entry};
 use crate::catalog::{Catalog, Channel};
 use crate::rules::Notice;
-use crate::{Status, SubscriptionId, Time, WarningKind};
+use crate::{Span, Status, SubscriptionId, Time, WarningKind};
 
-/// Why a finished report leaves its channel with a wrong picture.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Debt {
-    Missed,
-    /// It was delivered out of order: again after newer ones, or ahead of the debts before it.
-    Repeated,
+/// Without news, a channel is brought up to date after as long as it has been failing, within these
+/// bounds.
+const SOONEST_CATCH_UP: Span = Span::minutes(5);
+const LATEST_CATCH_UP: Span = Span::hours(6);
+/// After failing for this long, an address is left alone until there is news.
+const HOPELESS_AFTER: Span = Span::days(7);
+
+pub fn next_catch_up(failing_since: Time, now: Time) -> Option<Time> {
+    let failing_for = now - failing_since;
+    if failing_for >= HOPELESS_AFTER {
+        return None;
+    }
+    Some(now + failing_for.clamp(SOONEST_CATCH_UP, LATEST_CATCH_UP))
 }
 
-impl Debt {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Missed => "missed",
-            Self::Repeated => "repeated",
+/// All that says what a channel should believe.
+pub struct ChannelNews {
+    /// The report that the catch-up goes into. It may be empty.
+    pub report: Content,
+    /// Its entries, with those that it had no room for.
+    pub in_report: Vec<Entry>,
+    /// The entries of the channel's later reports, and then the notices that wait for one.
+    pub later: Vec<Entry>,
+    /// The alerts that the channel is taken to have heard of, once all news has reached it.
+    pub heard: Vec<Entry>,
+    /// The ends of the doubted alerts that are over.
+    pub ends: Vec<Entry>,
+}
+
+/// The report, with all that the channel has missed before it.
+pub fn catch_up(
+    catalog: &Catalog,
+    channel: &Channel,
+    arrears: Arrears,
+    news: ChannelNews,
+    public_url: &str,
+    now: Time,
+) -> Content {
+    let (doubts, disowned): (Vec<Entry>, Vec<Entry>) = arrears
+        .doubts
+        .into_iter()
+        .partition(|doubt| catalog.still_tells(channel, doubt));
+    let present = Present::of(&news);
+    let corrections = present.correct_all(&doubts);
+
+    let mut entries = corrections.entries;
+    if arrears.needs_all {
+        entries.extend(present.ongoing(&corrections.spoken_of, now));
+    }
+    entries.retain(|entry| catalog.wants(entry));
+    entries.extend(warnings_of_repeats(catalog, channel, &disowned, now));
+    if arrears.missed.reports > 0 {
+        let message = missed_message(catalog, channel, arrears.missed, public_url);
+        entries.insert(0, missed_warning(message, now));
+    }
+
+    let catch_up = CatchUp {
+        debts: arrears.debts,
+        missed: arrears.missed,
+        unpaired_ends: first_places(&news.report.entries, corrections.never_started),
+        news: news.report.clone(),
+    };
+    entries.extend(catch_up.paired_news());
+    Content {
+        entries,
+        catch_up: Some(Box::new(catch_up)),
+        ..news.report
+    }
+}
+
+/// A caught-up report without what it repeats. It is `None` if nothing would be left, or nothing
+/// would go.
+pub fn news_alone(amended: &Content, public_url: &str, now: Time) -> Option<Content> {
+    let catch_up = amended.catch_up.as_ref()?;
+    let mut entries = catch_up.paired_news();
+    if entries.is_empty() || amended.entries.len() <= entries.len() + 1 {
+        return None;
+    }
+    let message = format!(
+        "Earlier reports were refused here, so what you last heard may be out of date. \
+         What is open is at {public_url}/"
+    );
+    entries.insert(0, missed_warning(message, now));
+    Some(Content {
+        entries,
+        subscriptions: amended.subscriptions.clone(),
+        ..catch_up.news.clone()
+    })
+}
+
+fn missed_warning(message: String, now: Time) -> Entry {
+    Entry::of_xsieve(Notice::warning(WarningKind::Missed, message, now))
+}
+
+fn missed_message(catalog: &Catalog, channel: &Channel, missed: Tally, public_url: &str) -> String {
+    let reports = counted(missed.reports, "report");
+    let items = counted(missed.items, "item");
+    let since = catalog.local_time(channel.user, missed.since.unwrap_or_default());
+    format!(
+        "You missed {reports} with {items}, from {since} on. This one brings you up to date; \
+         they are kept at {public_url}/deliveries?state=failed"
+    )
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    match count {
+        1 => format!("1 {noun}"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
+/// The place of the first entry on each of these subjects.
+fn first_places(entries: &[Entry], mut subjects: HashSet<Subject>) -> Vec<usize> {
+    let mut places = Vec::new();
+    for (place, entry) in entries.iter().enumerate() {
+        if entry
+            .subject()
+            .is_some_and(|subject| subjects.remove(&subject))
+        {
+            places.push(place);
         }
     }
+    places
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Tally {
-    pub reports: u64,
-    pub items: u64,
-    pub since: Option<Time>,
-}
-
-impl Tally {
-    pub fn add(&mut self, content: &Content, created_at: Time) {
-        let (earlier, news) = match &content.catch_up {
-            Some(catch_up) => (catch_up.missed, &catch_up.news),
-            None => (Self::default(), content),
-        };
-        let is_only_a_catch_up = content.catch_up.is_some() && news.entries.is_empty();
-        self.reports += earlier.reports + u64::from(!is_only_a_catch_up);
-        self.items += earlier.items + news.item_count();
-        self.since = [self.since, earlier.since, Some(created_at)]
-            .into_iter()
-            .flatten()
-            .min();
+/// A report that was sent again may speak of alerts whose ends the channel will no longer be told.
+fn warnings_of_repeats(
+    catalog: &Catalog,
+    channel: &Channel,
+    disowned: &[Entry],
+    now: Time,
+) -> Vec<Entry> {
+    let mut subscriptions: BTreeSet<SubscriptionId> = BTreeSet::new();
+    for doubt in disowned {
+        // What the user may no longer read was left out of the repeat.
+        let view = catalog.views.get(&doubt.view);
+        let may_read = view.is_none_or(|view| catalog.user_can_read(channel.user, view));
+        if doubt.is_repeat && doubt.was_open() && may_read {
+            subscriptions.insert(doubt.subscription);
+        }
     }
+    let message =
+        "a report that was sent again names alerts that are no longer watched for this channel";
+    let notice = Notice::warning(WarningKind::Subscription, message, now);
+    let warning = |id| Entry::new(id, "", "", notice.clone());
+    subscriptions.into_iter().map(warning).collect()
 }
 
-/// What a report that brings its channel up to date was made from.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CatchUp {
-    /// The deliveries that it makes up for.
-    pub debts: Vec<(i64, Debt)>,
-    pub missed: Tally,
-    /// The report as it was first made.
-    pub news: Content,
-    /// The places in `news` of the ends whose starts were missed.
-    pub unpaired_ends: Vec<usize>,
-}
+type BySubject<'e> = HashMap<Subject, &'e Entry>;
 
-impl Content {
-    pub fn debts(&self) -> &[(i64, Debt)] {
-        self.catch_up
-            .as_ref()
-            .map_or(&[], |catch_up| &catch_up.debts)
-    }
-}
-
-pub fn first_on_each_subject<'e>(
-    entries: impl IntoIterator<Item = &'e Entry>,
-) -> HashMap<Subject, &'e Entry> {
+fn first_on_each_subject<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> BySubject<'e> {
     let mut first = HashMap::new();
     for entry in entries {
         if let Some(subject) = entry.subject() {
@@ -88,78 +185,91 @@ pub fn first_on_each_subject<'e>(
     first
 }
 
-/// A report that was sent again may speak of alerts whose ends the channel will no longer be told.
-pub fn warnings_of_repeats(
-    catalog: &Catalog,
-    channel: &Channel,
-    disowned: &[Entry],
-    now: Time,
-) -> Vec<Entry> {
-    // What the user may no longer read was left out of the repeat.
-    let was_heard = |doubt: &&Entry| {
-        let may_read = catalog
-            .views
-            .get(&doubt.view)
-            .is_none_or(|view| catalog.user_can_read(channel.user, view));
-        doubt.is_repeat && doubt.was_open() && may_read
-    };
-    let subscriptions: BTreeSet<SubscriptionId> = disowned
-        .iter()
-        .filter(was_heard)
-        .map(|doubt| doubt.subscription)
-        .collect();
-    let message =
-        "a report that was sent again names alerts that are no longer watched for this channel";
-    let warning = |id| {
-        Entry::new(
-            id,
-            "",
-            "",
-            Notice::warning(WarningKind::Subscription, message, now),
-        )
-    };
-    subscriptions.into_iter().map(warning).collect()
+/// The [`ChannelNews`], by subject.
+struct Present<'e> {
+    heard: BySubject<'e>,
+    /// This has the first news that has yet to reach the channel, in this report or a later one.
+    untold: BySubject<'e>,
+    ends: BySubject<'e>,
+    in_report: BySubject<'e>,
+    listed_in_report: BySubject<'e>,
 }
 
-/// What is known beside the doubts.
-pub struct Present<'e> {
-    /// The alerts that the channel is taken to have heard of, once all news has reached it.
-    pub heard: HashMap<Subject, &'e Entry>,
-    /// The first news of each subject that has yet to reach it, in this report or a later one.
-    pub untold: HashMap<Subject, &'e Entry>,
-    /// The ends of the doubted alerts that are over.
-    pub ends: HashMap<Subject, &'e Entry>,
+struct Corrections {
+    entries: Vec<Entry>,
+    /// The report or its corrections speak of these.
+    spoken_of: HashSet<Subject>,
+    /// The report ends these, but the channel never heard of their starts.
+    never_started: HashSet<Subject>,
 }
 
-impl Present<'_> {
+impl<'e> Present<'e> {
+    fn of(news: &'e ChannelNews) -> Self {
+        Self {
+            heard: first_on_each_subject(&news.heard),
+            untold: first_on_each_subject(news.in_report.iter().chain(&news.later)),
+            ends: first_on_each_subject(&news.ends),
+            in_report: first_on_each_subject(&news.in_report),
+            listed_in_report: first_on_each_subject(&news.report.entries),
+        }
+    }
+
+    fn correct_all(&self, doubts: &[Entry]) -> Corrections {
+        let mut corrections = Corrections {
+            entries: Vec::new(),
+            spoken_of: self.in_report.keys().cloned().collect(),
+            never_started: HashSet::new(),
+        };
+        for doubt in doubts {
+            let Some(subject) = doubt.subject() else {
+                continue;
+            };
+            let Some(correction) = self.correction(&subject, doubt) else {
+                continue;
+            };
+            let first_news = self.in_report.get(&subject);
+            let report_ends_it = first_news.is_some_and(|first| ends_a_told_alert(first));
+            if report_ends_it && !correction.was_open() {
+                corrections.never_started.insert(subject);
+            } else if first_news.is_none() || self.listed_in_report.contains_key(&subject) {
+                corrections.entries.push(correction);
+                corrections.spoken_of.insert(subject);
+            }
+        }
+        corrections
+    }
+
     /// What takes the channel from what it believes to where the untold news starts.
-    pub fn correction(&self, subject: &Subject, doubt: &Entry) -> Option<Entry> {
+    fn correction(&self, subject: &Subject, doubt: &Entry) -> Option<Entry> {
         if !matches!(subject.aspect, Aspect::Alert(_)) {
-            return Some(doubt.clone()).filter(|doubt| !doubt.changes_nothing());
+            return (!doubt.changes_nothing()).then(|| doubt.clone());
         }
         let status = doubt.notice.status;
         let heard = self.heard.get(subject).copied();
-        let untold = self.untold.get(subject);
-        let should_be_open = untold.map_or(heard.is_some(), |first| first.was_open());
-        let mut entry = match (doubt.was_open(), should_be_open) {
-            (false, false) => return None,
-            (true, true)
-                if matches!(status, Status::Matched | Status::Changed) && !doubt.is_repeat =>
-            {
-                doubt.clone()
-            }
-            (true, true) => return None,
-            (false, true) if status == Status::Matched => doubt.clone(),
-            (false, true) => heard?.clone(),
-            (true, false) if status.is_ending() => doubt.clone(),
-            (true, false) => (*self.ends.get(subject)?).clone(),
+        let should_be_open = match self.untold.get(subject) {
+            Some(first) => first.was_open(),
+            None => heard.is_some(),
         };
-        entry.was_open = Some(doubt.was_open());
-        Some(entry)
+        let has_new_values =
+            matches!(status, Status::Matched | Status::Changed) && !doubt.is_repeat;
+
+        let model = match (doubt.was_open(), should_be_open) {
+            (false, false) => return None,
+            (true, true) if has_new_values => doubt,
+            (true, true) => return None,
+            (false, true) if status == Status::Matched => doubt,
+            (false, true) => heard?,
+            (true, false) if status.is_ending() => doubt,
+            (true, false) => self.ends.get(subject)?,
+        };
+        Some(Entry {
+            was_open: Some(doubt.was_open()),
+            ..model.clone()
+        })
     }
 
     /// The open alerts that nothing else in the report speaks of.
-    pub fn ongoing(&self, spoken_of: &HashSet<Subject>, now: Time) -> Vec<Entry> {
+    fn ongoing(&self, spoken_of: &HashSet<Subject>, now: Time) -> Vec<Entry> {
         let mut entries = Vec::new();
         for (subject, &heard) in &self.heard {
             let untold = self.untold.get(subject);
@@ -174,44 +284,10 @@ impl Present<'_> {
     }
 }
 
-impl CatchUp {
-    pub fn paired_news(&self) -> impl Iterator<Item = Entry> {
-        let places = self.news.entries.iter().enumerate();
-        places
-            .filter(|(place, _)| self.unpaired_ends.binary_search(place).is_err())
-            .map(|(_, entry)| entry.clone())
-    }
-}
-
-impl Entry {
-    /// An entry that belongs to no subscription.
-    pub fn of_xsieve(notice: Notice) -> Self {
-        Self::new(SubscriptionId::default(), "", "", notice)
-    }
-
-    pub fn ends_a_told_alert(&self) -> bool {
-        matches!(
-            self.notice.status,
-            Status::Restored | Status::Gone | Status::Cancelled
-        ) && self.was_open()
-    }
-}
-
-impl Entry {
-    pub fn as_ongoing(&self, now: Time) -> Self {
-        let notice = Notice {
-            status: Status::Ongoing,
-            at: now,
-            opened_at: self.notice.opened_at.or(Some(self.notice.at)),
-            details: std::sync::Arc::new(crate::rules::Details {
-                event: None,
-                ..crate::rules::Details::clone(&self.notice.details)
-            }),
-            ..self.notice.clone()
-        };
-        Self {
-            notice,
-            ..self.clone()
-        }
-    }
+fn ends_a_told_alert(entry: &Entry) -> bool {
+    let is_end = matches!(
+        entry.notice.status,
+        Status::Restored | Status::Gone | Status::Cancelled
+    );
+    is_end && entry.was_open()
 }

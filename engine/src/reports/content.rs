@@ -1,12 +1,13 @@
 //! A report as it is stored, with its events by reference.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::catch_up::CatchUp;
-use crate::rules::Notice;
-use crate::{AlertId, Status, SubscriptionId, SubscriptionState};
+use super::debts::{Debt, Tally};
+use crate::rules::{Details, Notice};
+use crate::{AlertId, DeliveryId, Status, SubscriptionId, SubscriptionState, Time};
 
 /// A notice in a report, with where it comes from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -98,9 +99,54 @@ impl Entry {
             ..Self::default()
         }
     }
+
+    /// An entry that belongs to no subscription.
+    pub fn of_xsieve(notice: Notice) -> Self {
+        Self::new(SubscriptionId::default(), "", "", notice)
+    }
+
+    /// The entry that says that its alert is still open.
+    pub fn as_ongoing(&self, now: Time) -> Self {
+        let details = Details {
+            event: None,
+            ..Details::clone(&self.notice.details)
+        };
+        let notice = Notice {
+            status: Status::Ongoing,
+            at: now,
+            opened_at: self.notice.opened_at.or(Some(self.notice.at)),
+            details: Arc::new(details),
+            ..self.notice.clone()
+        };
+        Self {
+            notice,
+            ..self.clone()
+        }
+    }
 }
 
 impl Content {
+    /// The report as its one and only part.
+    pub fn in_one_part(self) -> Self {
+        Self {
+            part: 1,
+            parts: 1,
+            ..self
+        }
+    }
+
+    /// The deliveries that the report makes up for.
+    pub fn debts(&self) -> Vec<(DeliveryId, Debt)> {
+        let Some(catch_up) = &self.catch_up else {
+            return Vec::new();
+        };
+        catch_up
+            .debts
+            .iter()
+            .map(|&(id, debt)| (DeliveryId(id), debt))
+            .collect()
+    }
+
     /// Counts entries that the report will not list.
     pub(crate) fn leave_out(&mut self, entries: &[Entry], reason: LeftOut) {
         let mut groups: BTreeMap<OmittedKind, Omitted> = BTreeMap::new();
@@ -149,5 +195,31 @@ impl Content {
             ids.map(|&id| (group.subscription, AlertId(id), group.status))
         });
         listed.chain(counted)
+    }
+}
+
+/// What a report that brings its channel up to date was made from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CatchUp {
+    /// The deliveries that it makes up for. Their ids are stored as plain numbers.
+    pub(super) debts: Vec<(i64, Debt)>,
+    pub(super) missed: Tally,
+    /// The report as it was first made.
+    pub news: Content,
+    /// The places in `news` of the ends whose starts were missed.
+    pub(super) unpaired_ends: Vec<usize>,
+}
+
+impl CatchUp {
+    /// The news, without the ends of alerts whose starts the channel never heard.
+    pub(super) fn paired_news(&self) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for (place, entry) in self.news.entries.iter().enumerate() {
+            if self.unpaired_ends.binary_search(&place).is_err() {
+                entries.push(entry.clone());
+            }
+        }
+        entries
     }
 }

@@ -1,12 +1,32 @@
 //! What a report holds, when it is due, and how it is fitted to its channel.
+//!
+//! | Step | Module |
+//! |---|---|
+//! | When is the next report due? | `timing`, `audience` |
+//! | Which of the waiting notices can be told now? | `waiting`, `holding` |
+//! | How do they fit the channel? | `fold`, `cut` |
+//! | What has the channel missed, and how is that made up for? | `arrears`, `catch_up` |
 
+mod arrears;
 mod audience;
-pub mod catch_up;
-pub mod content;
+mod catch_up;
+mod content;
 mod cut;
-pub mod fold;
-pub mod timing;
+mod debts;
+mod fold;
+mod holding;
+mod stored_alert;
+mod timing;
+mod waiting;
 
-pub use catch_up::Debt;
-pub use content::{Content, Entry};
+pub use arrears::{Arrears, OwedReports, Repeats};
+pub use catch_up::{ChannelNews, catch_up, news_alone, next_catch_up};
+pub use content::{Content, Entry, LeftOut, Omitted};
 pub use cut::{PART_ITEMS, part_length};
+pub use debts::Debt;
+pub use holding::{HeldNotices, SortedNotices, sort_out};
+pub use stored_alert::StoredAlert;
+pub use timing::{Frequency, Zone};
+pub use waiting::{
+    NoticeSequence, WaitingNotices, alerts_only_reminded_of, drop_disowned, keep_reminders_of,
+};

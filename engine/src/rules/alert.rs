@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::{Acknowledgement, Key};
 use crate::catalog::Owner;
 use crate::time::earliest;
-use crate::{AlertId, ChannelId, Status, SubscriptionId, Time};
+use crate::{AlertId, ChannelId, EventId, Status, SubscriptionId, Time};
 
 /// The subscription, and the value of its own `key`. They tell the alerts of one record apart.
 pub(super) type AlertIdentity<'a> = (SubscriptionId, &'a Option<Arc<str>>);
@@ -72,10 +72,10 @@ pub enum Hold {
 
 /// The id of a row of `events`, and its size as text.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct EventRef(pub i64, pub usize);
+pub struct EventRef(pub(crate) EventId, pub(crate) usize);
 
 impl EventRef {
-    pub(crate) fn id(self) -> i64 {
+    pub fn id(self) -> EventId {
         self.0
     }
 

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::{Alert, Key, Notice, ReportSchedule, StoredRecord};
 use crate::patterns::Signal;
-use crate::{ChannelId, SubscriptionId};
+use crate::{ChannelId, EventId, SubscriptionId};
 
 const MOST_WARNINGS: usize = 10;
 
@@ -39,7 +39,7 @@ pub struct Changes {
     /// The signals, by the pattern that waits for them.
     pub signals: BTreeMap<SubscriptionId, Vec<Signal>>,
     /// The new events, each as its id and its compressed XML.
-    pub events: Vec<(i64, Vec<u8>)>,
+    pub events: Vec<(EventId, Vec<u8>)>,
     /// In update mode, this has each key's new record, or `None` if it was removed.
     pub records: BTreeMap<Key, Option<StoredRecord>>,
     /// The stored records no longer fit the view.

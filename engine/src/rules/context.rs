@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use xsieve_filter::{Document, Evaluation, Node, Options, OverBudget, Records, XPath};
 
 use super::{Details, EventRef, Key, ScopeUpdate, bounded};
+use crate::EventId;
 use crate::SubscriptionId;
 use crate::catalog::{MessageSegment, MessageTemplate, Subscription};
 use crate::codec::compress;
@@ -200,7 +201,7 @@ impl<'d> EvaluationContext<'d> {
     fn store_event(&mut self, update: &mut ScopeUpdate<'_>, position: RecordPosition) -> EventRef {
         let records = &self.document(position.doc).records;
         *self.events.entry(position).or_insert_with(|| {
-            let id = update.ids.next(update.now);
+            let id = EventId(update.ids.next(update.now));
             let text = records.event(position.record);
             update.changes.events.push((id, compress(text.as_bytes())));
             EventRef(id, text.len())

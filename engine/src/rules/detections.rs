@@ -12,7 +12,7 @@ use super::{Alert, AlertState, Details, EventRef, Key, ScopeUpdate};
 use crate::catalog::Subscription;
 use crate::patterns::detector::{Occurrence, Part};
 use crate::patterns::{Happening, Signal, TitledSignal};
-use crate::{Result, Time};
+use crate::{EventId, Result, Time};
 
 /// A detection's values name at most this many of its events.
 const MOST_VALUES: usize = 10;
@@ -64,7 +64,7 @@ impl<'a> ScopeUpdate<'a> {
         key: Key,
         at: Time,
         parts: &Occurrence,
-        texts: &HashMap<i64, String>,
+        texts: &HashMap<EventId, String>,
     ) -> Result {
         let doc = read_own_xml(&detection_xml(&key, at, parts, texts))?;
         let root = doc.root_element();
@@ -107,7 +107,7 @@ fn as_value(TitledSignal { signal, title }: &TitledSignal) -> (String, String) {
     (title.clone(), value)
 }
 
-fn detection_xml(key: &Key, at: Time, parts: &[Part], texts: &HashMap<i64, String>) -> String {
+fn detection_xml(key: &Key, at: Time, parts: &[Part], texts: &HashMap<EventId, String>) -> String {
     let mut xml = String::from("<detection");
     push_attribute(&mut xml, "key", key.as_deref().unwrap_or_default());
     xml += &format!(" at=\"{at}\">");
@@ -117,7 +117,7 @@ fn detection_xml(key: &Key, at: Time, parts: &[Part], texts: &HashMap<i64, Strin
     xml + "</detection>"
 }
 
-fn push_part(xml: &mut String, part: &Part, texts: &HashMap<i64, String>) {
+fn push_part(xml: &mut String, part: &Part, texts: &HashMap<EventId, String>) {
     let Some(TitledSignal { signal, title }) = part.origin.as_deref() else {
         *xml += &format!("<tick at=\"{}\"/>", part.at);
         return;

@@ -11,7 +11,7 @@ use crate::catalog::Matcher;
 impl ScopeUpdate<'_> {
     /// Brings the alerts in line with subscriptions and a view that changed since the scope was
     /// last re-evaluated.
-    pub fn review(&mut self, scope: &mut Scope, mut input: Option<Input>) -> Result {
+    pub fn reevaluate(&mut self, scope: &mut Scope, mut input: Option<Input>) -> Result {
         self.upgrade(scope, &mut input)?;
 
         let catalog = self.catalog;
@@ -25,7 +25,7 @@ impl ScopeUpdate<'_> {
         };
 
         if let Some(input) = input {
-            let undecided = self.reevaluate(scope, input, &matchers, version)?;
+            let undecided = self.match_again(scope, input, &matchers, version)?;
             self.tell_over_budget(scope, &undecided);
             scope.facts.over_budget.extend(undecided);
         }
@@ -53,7 +53,7 @@ impl ScopeUpdate<'_> {
         Ok(matcher)
     }
 
-    fn reevaluate(
+    fn match_again(
         &mut self,
         scope: &mut Scope,
         input: Input,

@@ -7,7 +7,7 @@ use crate::time::earliest;
 impl ScopeUpdate<'_> {
     /// Does whatever is due. With `everything`, settles each alert anew, as the catalog has
     /// changed.
-    pub fn sweep(&mut self, scope: &mut Scope, everything: bool) {
+    pub fn run_timers(&mut self, scope: &mut Scope, everything: bool) {
         let now = self.now;
         let is_due = |due_at: Option<Time>| due_at.is_some_and(|time| time <= now);
         if everything || is_due(scope.due_at) {

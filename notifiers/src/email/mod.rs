@@ -16,7 +16,7 @@ use relay::Relay;
 use session::SmtpEndpoint;
 use xsieve_templates::Templates;
 
-use crate::{Capabilities, Channel, Destination, Message, Outcome, Replies, Role, Tls};
+use crate::{Capabilities, Channel, Destination, Message, Outcome, Reach, Replies, Tls};
 
 #[derive(Clone)]
 pub struct SmtpSettings {
@@ -55,10 +55,14 @@ impl Channel for Email {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             kind: "email",
-            role: Role::Personal,
+            reach: Reach::Personal,
             max_items: 50,
             formats: &[],
         }
+    }
+
+    fn takes_password_resets(&self) -> bool {
+        true
     }
 
     fn check(&self, address: &str) -> Result<String, String> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use xsieve_templates::Templates;
 
-use crate::{Callbacks, Capabilities, Channel, Destination, Layout, Message, Outcome, Role};
+use crate::{Callbacks, Capabilities, Channel, Destination, Layout, Message, Outcome, Reach};
 
 const CHAT_ITEMS: u32 = 50;
 
@@ -20,7 +20,7 @@ impl Channel for Webhook {
         let formats = &["xsieve", "slack", "mattermost", "ntfy", "alertmanager"];
         Capabilities {
             kind: "webhook",
-            role: Role::Callback,
+            reach: Reach::Callback,
             max_items: 10_000,
             formats,
         }
@@ -40,6 +40,14 @@ impl Channel for Webhook {
         } else {
             self.capabilities().max_items
         }
+    }
+
+    fn carries_events(&self, format: &str) -> bool {
+        matches!(format, "" | "xsieve")
+    }
+
+    fn label(&self, address: &str) -> Option<String> {
+        Some(crate::label_by_host("webhook", address))
     }
 
     fn check(&self, address: &str) -> Result<String, String> {

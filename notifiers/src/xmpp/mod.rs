@@ -18,7 +18,7 @@ use tokio_xmpp::jid::BareJid;
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::wording::Wording;
-use crate::{Capabilities, Channel, Destination, Message, Outcome, Replies, Role, Tls};
+use crate::{Capabilities, Channel, Destination, Message, Outcome, Reach, Replies, Tls};
 
 /// This leaves room for a login, and as long again for the message.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(40);
@@ -103,7 +103,7 @@ impl Channel for Xmpp {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             kind: "xmpp",
-            role: Role::Personal,
+            reach: Reach::Personal,
             max_items: 50,
             formats: &["direct", "room"],
         }

@@ -9,7 +9,7 @@ use async_nats::jetstream::Context;
 use async_nats::jetstream::context::{PublishError, PublishErrorKind};
 use async_nats::jetstream::publish::PublishAck;
 use async_trait::async_trait;
-use xsieve_notifiers::{Capabilities, Channel, Destination, Message, Outcome, Report, Role};
+use xsieve_notifiers::{Capabilities, Channel, Destination, Message, Outcome, Reach, Report};
 use xsieve_store::codec::to_json;
 
 use crate::Nats;
@@ -102,7 +102,7 @@ impl Channel for NatsChannel {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             kind: "nats",
-            role: Role::Callback,
+            reach: Reach::Callback,
             max_items: 10_000,
             formats: &[],
         }

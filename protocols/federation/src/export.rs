@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use xsieve_broker::{
-    Broker, Checkpoint, Fetched, LinkProgress, Mode, Outbound, Poll, Source, Span, off_thread,
+    Checkpoint, Fetched, LinkProgress, Mode, Outbound, Poll, Source, Span, off_thread,
 };
 
 use crate::wire::{Label, PartHeader, digest};
@@ -130,7 +130,7 @@ impl Export {
         poll: &Poll,
         previous: Option<&Outbound>,
     ) -> Result<Option<Screened>, String> {
-        let next = poll.broker.next_outbound(&self.link, previous).await;
+        let next = poll.exports.next(&self.link, previous).await;
         let Some(publication) = next.map_err(error_text)? else {
             return Ok(None);
         };
@@ -199,8 +199,11 @@ impl Export {
         Ok(())
     }
 
-    async fn has_queued(&self, broker: &Broker) -> Result<bool, String> {
-        broker.has_outbound(&self.link).await.map_err(error_text)
+    async fn has_queued(&self, poll: &Poll) -> Result<bool, String> {
+        poll.exports
+            .has_queued(&self.link)
+            .await
+            .map_err(error_text)
     }
 }
 
@@ -223,26 +226,25 @@ impl Source for Export {
     }
 
     async fn follow(&self, poll: &Poll) -> Result<bool, String> {
-        let broker = &poll.broker;
-        let mut news = broker.news();
+        let mut news = poll.node.news();
         let started = Instant::now();
 
         // The checkpoint is committed by now, so what it covers can leave the queue.
         if let Some(position) = poll.checkpoint::<ExportPosition>()
-            && self.has_queued(broker).await?
+            && self.has_queued(poll).await?
         {
-            broker
-                .finish_outbound(&self.link, position.sequence, position.number)
+            poll.exports
+                .finish(&self.link, position.sequence, position.number)
                 .await
                 .map_err(error_text)?;
         }
 
-        let check_interval = if broker.store().is_shared() {
+        let check_interval = if poll.node.store().is_shared() {
             SHARED_QUEUE_CHECK_INTERVAL
         } else {
             NEWS_WAIT
         };
-        while started.elapsed() < NEWS_WAIT && !self.has_queued(broker).await? {
+        while started.elapsed() < NEWS_WAIT && !self.has_queued(poll).await? {
             let _ = timeout(check_interval, news.changed()).await;
         }
         Ok(true)

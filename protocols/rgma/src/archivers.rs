@@ -16,7 +16,7 @@ impl Rgma {
     pub(crate) async fn archive(&self) -> Result {
         loop {
             let mut archivers = self.store.entries_of_archivers().await?;
-            archivers.retain(|entry| entry.producer.is_valid(self.broker.now()));
+            archivers.retain(|entry| entry.producer.is_valid(self.broker.node.now()));
 
             let steps = archivers.iter().map(|entry| self.archive_more(entry));
             let mut is_any_behind = false;
@@ -58,7 +58,7 @@ impl Rgma {
             return Ok(false);
         }
 
-        let now = self.broker.now();
+        let now = self.broker.node.now();
         let is_stored = self
             .store
             .insert_archived_rows(entry, &progress, &answer.rows, now)
@@ -98,7 +98,7 @@ impl Rgma {
     }
 
     async fn owner_as_asker(&self, producer: &Producer) -> Result<Asker> {
-        let directory = self.broker.directory().await?;
+        let directory = self.broker.users.directory().await?;
         let Some(owner) = producer.owner.and_then(|owner| directory.user(owner)) else {
             return Err(Error::not_found("owner any more"));
         };

@@ -22,14 +22,14 @@ impl Rgma {
         )?;
         retrying(|| {
             self.store
-                .insert_consumer(owner, name, consumer, self.broker.now())
+                .insert_consumer(owner, name, consumer, self.broker.node.now())
         })
         .await
     }
 
     /// A consumer has lapsed unless it was used after this time.
     pub(crate) fn consumer_cutoff(&self) -> Time {
-        self.broker.now() - self.settings.termination_interval
+        self.broker.node.now() - self.settings.termination_interval
     }
 
     pub(crate) async fn consumer(
@@ -57,7 +57,7 @@ impl Rgma {
     pub(crate) async fn save_consumer(&self, consumer: &ServletConsumer) -> Result {
         let is_saved = self
             .store
-            .update_consumer(consumer, self.broker.now())
+            .update_consumer(consumer, self.broker.node.now())
             .await?;
         if !is_saved {
             return Err(Error::unavailable("another call is using this consumer"));

@@ -31,7 +31,7 @@ impl Rgma {
     /// A batch that has left the history stays for as long as one of its rows is the latest of its
     /// key. Only the cache knows which rows those are.
     async fn delete_spent_batches(&self, table: TableId, entries: &[&RegistryEntry]) -> Result {
-        let now = self.broker.now();
+        let now = self.broker.node.now();
         let spent = self.find_spent_batches(entries, now).await?;
         if spent.is_empty() {
             return Ok(());
@@ -80,8 +80,8 @@ impl Rgma {
     }
 
     async fn delete_lapsed_producers(&self, entries: &[RegistryEntry]) -> Result {
-        let now = self.broker.now();
-        let directory = self.broker.directory().await?;
+        let now = self.broker.node.now();
+        let directory = self.broker.users.directory().await?;
         let mut kept_to: BTreeMap<ProducerId, Option<Time>> = BTreeMap::new();
         for entry in entries {
             let latest = kept_to.entry(entry.producer.id).or_default();

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
-use xsieve_broker::{
-    Broker, Error, Fetched, Patch, Poll, PolledSource, Result, Span, Time, ViewSpec, off_thread,
-};
+use xsieve_broker::{Broker, Error, Fetched, Patch, PolledSource, Result, Span, Time, off_thread};
 use xsieve_filter::{Document, Node, Reader, XPath};
 
 use crate::admission::{OfferedRows, RowStamp, Rows, admit};
@@ -110,7 +108,7 @@ impl OnDemand {
         let fetched = self.fetch(broker, timeout).await.map_err(failed)?;
 
         let reader = self.reader.clone();
-        let xml_reader = broker.settings().limits.reader();
+        let xml_reader = broker.node.settings().limits.reader();
         let stamp = RowStamp::new(broker, &self.source.name);
         match off_thread(move || reader.rows(fetched, &xml_reader, &stamp)).await {
             Ok(rows) => rows.map_err(failed),
@@ -119,13 +117,7 @@ impl OnDemand {
     }
 
     async fn fetch(&self, broker: &Broker, timeout: Span) -> Result<Vec<Fetched>, String> {
-        let poll = Poll {
-            broker: broker.clone(),
-            scope: String::new(),
-            view_name: String::new(),
-            view: ViewSpec::default(),
-            checkpoint: None,
-        };
+        let poll = broker.polling.poll_without_view();
         let fetch = async {
             let _guard = self.fetching.lock().await;
             self.source.source.fetch(&poll).await

@@ -70,7 +70,7 @@ impl Deref for Rgma {
 
 impl Rgma {
     pub(crate) fn new(broker: Broker, settings: Settings) -> Result<Self> {
-        let store = RgmaStore::new(broker.store().clone());
+        let store = RgmaStore::new(broker.node.store().clone());
         let executor = Executor::open(store.clone(), settings.cache.as_deref(), settings.timeout)?;
         Ok(Self(Arc::new(RgmaState {
             broker,
@@ -85,7 +85,7 @@ impl Rgma {
 
     /// With no caller, the broker itself asks, on behalf of its configuration.
     pub(crate) async fn asker(&self, caller: Option<&Caller>) -> Result<Asker> {
-        let directory = self.broker.directory().await?;
+        let directory = self.broker.users.directory().await?;
         Ok(Asker::new(caller, directory))
     }
 

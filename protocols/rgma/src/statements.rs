@@ -52,7 +52,7 @@ impl Rgma {
         let statement = off_thread(move || sql::parse(&text)).await??;
         let options = QueryOptions {
             query: request.query,
-            since: request.since.map(|span| self.broker.now() - span),
+            since: request.since.map(|span| self.broker.node.now() - span),
             ..QueryOptions::default()
         };
 

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use xsieve_broker::{Broker, ErrorKind};
 use xsieve_notifiers::{
-    Callbacks, Capabilities, Channel, Destination, Message, Outcome, Report, Role,
+    Callbacks, Capabilities, Channel, Destination, Message, Outcome, Reach, Report, label_by_host,
 };
 
 use crate::Opened;
@@ -20,10 +20,17 @@ impl Channel for SoapChannel {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             kind: "wsn",
-            role: Role::Callback,
+            reach: Reach::Callback,
             max_items: 10_000,
             formats: &["soap1.1", "soap1.2"],
         }
+    }
+
+    fn label(&self, address: &str) -> Option<String> {
+        if address.starts_with(PULL_POINT_SCHEME) {
+            return Some("a pull point".into());
+        }
+        Some(label_by_host("wsn", address))
     }
 
     fn check(&self, address: &str) -> Result<String, String> {

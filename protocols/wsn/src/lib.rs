@@ -85,5 +85,5 @@ impl Wsn {
 
 /// Gives the public URL of a path beneath `/wsn/`.
 fn address(broker: &Broker, path: &str) -> String {
-    format!("{}/wsn/{path}", broker.settings().public_url)
+    format!("{}/wsn/{path}", broker.node.settings().public_url)
 }

@@ -77,7 +77,10 @@ impl Wsn {
                 idempotency_key,
                 ..Publication::default()
             };
-            self.broker.publish(credential, publication).await?;
+            self.broker
+                .publishing
+                .publish(credential, publication)
+                .await?;
         }
         Ok(())
     }
@@ -99,7 +102,11 @@ impl Wsn {
                 continue;
             }
 
-            let mode = self.broker.open_view_at(credential, &topic).await?;
+            let mode = self
+                .broker
+                .consumers
+                .open_view_at(credential, &topic)
+                .await?;
             runs.push(TopicRun {
                 topic,
                 mode,
@@ -117,7 +124,7 @@ impl Wsn {
         let expression = TopicExpression::read(request.required_child("Topic")?)?;
         let view = expression.into_single_topic()?.view_name();
 
-        let document = match self.broker.last_document(caller, &view).await {
+        let document = match self.broker.history.last_document(caller, &view).await {
             Ok(Some(document)) => document,
             Ok(None) => {
                 let reason = "no message of this topic is kept";

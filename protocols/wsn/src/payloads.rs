@@ -25,7 +25,10 @@ pub(crate) fn notification_messages(
 ) -> Vec<String> {
     let mut messages = Vec::new();
     for item in &report.items {
-        let topic = item.view.as_deref().map(|view| broker.path_of_view(view));
+        let topic = item
+            .view
+            .as_deref()
+            .map(|view| broker.consumers.path_of_view(view));
         let payload = match record_for(to, item) {
             Some(record) => Payload {
                 subscription: Some(&item.subscription.id),

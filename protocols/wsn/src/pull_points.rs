@@ -20,7 +20,7 @@ const MAX_RESPONSE_BYTES: usize = 8 << 20;
 /// Each message is a `NotificationMessage`. A full pull point refuses them, and so loses none.
 pub(crate) async fn push_messages(broker: &Broker, key: &str, messages: &[String]) -> Result {
     let key = PullPointKey::parse(key)?;
-    let store = broker.store();
+    let store = broker.node.store();
     if pull_points::add_messages(store, &key, messages, MAX_WAITING_MESSAGES).await? {
         return Ok(());
     }
@@ -35,7 +35,7 @@ pub(crate) async fn push_messages(broker: &Broker, key: &str, messages: &[String
 
 impl Wsn {
     pub(crate) async fn create_pull_point(&self, caller: &Caller) -> Result<String, Fault> {
-        let store = self.broker.store();
+        let store = self.broker.node.store();
         let owned = pull_points::count_owned_by(store, caller.id()).await?;
         require(
             owned < MAX_PULL_POINTS_PER_USER,
@@ -43,7 +43,7 @@ impl Wsn {
         )?;
 
         let key = PullPointKey::random();
-        pull_points::insert(store, &key, caller.id(), self.broker.now()).await?;
+        pull_points::insert(store, &key, caller.id(), self.broker.node.now()).await?;
 
         let address = self.address(&format!("pullpoints/{key}"));
         let mut xml = Markup::default();
@@ -55,8 +55,8 @@ impl Wsn {
     /// Keeps the pull point from being deleted as idle, and fails unless it is the caller's.
     pub(crate) async fn use_pull_point(&self, caller: &Caller, key: &str) -> Result<PullPointKey> {
         let key = PullPointKey::parse(key)?;
-        let now = self.broker.now();
-        if !pull_points::mark_used(self.broker.store(), &key, caller.id(), now).await? {
+        let now = self.broker.node.now();
+        if !pull_points::mark_used(self.broker.node.store(), &key, caller.id(), now).await? {
             return Err(PullPointKey::not_found());
         }
         Ok(key)
@@ -99,7 +99,7 @@ impl Wsn {
 
     /// Removes the oldest messages that fit into a response, and gives their XML.
     async fn take_messages(&self, key: &PullPointKey, limit: u64) -> Result<String> {
-        let store = self.broker.store();
+        let store = self.broker.node.store();
         let mut xml = String::new();
         let mut taken = Vec::new();
         for message in pull_points::oldest_messages(store, key, limit as i64).await? {
@@ -118,12 +118,12 @@ impl Wsn {
 
     pub(crate) async fn destroy_pull_point(&self, caller: &Caller, key: &str) -> Result {
         let key = self.use_pull_point(caller, key).await?;
-        pull_points::delete(self.broker.store(), &key).await
+        pull_points::delete(self.broker.node.store(), &key).await
     }
 
     pub(crate) async fn delete_idle_pull_points(&self) -> Result {
-        let idle_since = self.broker.now() - self.broker.settings().retention.deliveries;
-        pull_points::delete_unused_since(self.broker.store(), idle_since).await
+        let idle_since = self.broker.node.now() - self.broker.node.settings().retention.deliveries;
+        pull_points::delete_unused_since(self.broker.node.store(), idle_since).await
     }
 }
 

@@ -41,7 +41,7 @@ impl Wsn {
     }
 
     async fn is_open_address(&self, resource: &Resource) -> Result<bool> {
-        let store = self.broker.store();
+        let store = self.broker.node.store();
         match resource {
             Resource::PullPoint(key) => {
                 pull_points::exists(store, &PullPointKey::parse(key)?).await
@@ -73,7 +73,7 @@ impl Wsn {
 
     async fn read_envelope(&self, body: Result<Vec<u8>>) -> Result<Envelope, Fault> {
         let body = body?;
-        let reader = self.broker.settings().limits.reader();
+        let reader = self.broker.node.settings().limits.reader();
         off_thread(move || Envelope::read(&body, &reader)).await?
     }
 
@@ -100,7 +100,7 @@ impl Wsn {
                 (200, envelope(&operation.response_action(), &content))
             }
             Err(fault) => {
-                let content = fault.to_xml(version, self.broker.now());
+                let content = fault.to_xml(version, self.broker.node.now());
                 (fault.http_status(version), envelope(FAULT_ACTION, &content))
             }
         };

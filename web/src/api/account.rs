@@ -34,7 +34,7 @@ async fn change_me(
     ApiCaller(caller): ApiCaller,
     Json(patch): Json<Patch>,
 ) -> JsonReply<UserInfo> {
-    let user = app.broker.change_profile(&caller, patch).await?;
+    let user = app.broker.users.change_profile(&caller, patch).await?;
     Ok(Json(user))
 }
 
@@ -49,7 +49,7 @@ async fn list_tokens(
     ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<TokenInfo>> {
-    let tokens = app.broker.tokens(&caller, &paging).await?;
+    let tokens = app.broker.tokens.list(&caller, &paging).await?;
     Ok(Json(tokens))
 }
 
@@ -64,7 +64,7 @@ async fn create_token(
     ApiCaller(caller): ApiCaller,
     Json(spec): Json<TokenSpec>,
 ) -> CreatedReply<TokenInfo> {
-    let token = app.broker.create_token(&caller, spec).await?;
+    let token = app.broker.tokens.create(&caller, spec).await?;
     Ok((StatusCode::CREATED, Json(token)))
 }
 
@@ -79,6 +79,6 @@ async fn revoke_token(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<TokenId>,
 ) -> EmptyReply {
-    app.broker.revoke_token(&caller, id).await?;
+    app.broker.tokens.revoke(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -21,7 +21,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     responses((status = 200, description = "Done", body = Page<Health>)),
 )]
 async fn health(State(app): State<App>, ApiCaller(caller): ApiCaller) -> JsonReply<Page<Health>> {
-    let health = app.broker.health(&caller).await?;
+    let health = app.broker.health.list(&caller).await?;
     Ok(Json(single_page(health)))
 }
 
@@ -34,7 +34,7 @@ async fn list_nodes(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
 ) -> JsonReply<Page<NodeInfo>> {
-    let nodes = app.broker.nodes(&caller).await?;
+    let nodes = app.broker.cluster.nodes(&caller).await?;
     Ok(Json(single_page(nodes)))
 }
 
@@ -47,7 +47,7 @@ async fn list_links(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
 ) -> JsonReply<Page<LinkInfo>> {
-    let links = app.broker.links(&caller).await?;
+    let links = app.broker.site_links.list(&caller).await?;
     Ok(Json(single_page(links)))
 }
 
@@ -62,7 +62,7 @@ async fn cut_link(
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
 ) -> JsonReply<LinkInfo> {
-    let link = app.broker.cut_link(&caller, &name, true).await?;
+    let link = app.broker.site_links.set_cut(&caller, &name, true).await?;
     Ok(Json(link))
 }
 
@@ -77,7 +77,7 @@ async fn join_link(
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
 ) -> JsonReply<LinkInfo> {
-    let link = app.broker.cut_link(&caller, &name, false).await?;
+    let link = app.broker.site_links.set_cut(&caller, &name, false).await?;
     Ok(Json(link))
 }
 
@@ -92,6 +92,6 @@ async fn audit_log(
     ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<AuditEntry>> {
-    let entries = app.broker.audit_log(&caller, &paging).await?;
+    let entries = app.broker.audit_log.list(&caller, &paging).await?;
     Ok(Json(entries))
 }

@@ -36,7 +36,7 @@ async fn list_alerts(
     Query(filter): Query<AlertFilter>,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<AlertInfo>> {
-    let alerts = app.broker.alerts(&caller, &filter, &paging).await?;
+    let alerts = app.broker.alerts.list(&caller, &filter, &paging).await?;
     Ok(Json(alerts))
 }
 
@@ -51,7 +51,7 @@ async fn read_alert(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<AlertId>,
 ) -> JsonReply<AlertInfo> {
-    let alert = app.broker.alert(&caller, id).await?;
+    let alert = app.broker.alerts.get(&caller, id).await?;
     Ok(Json(alert))
 }
 
@@ -66,7 +66,7 @@ async fn explain_alert(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<AlertId>,
 ) -> JsonReply<Explanation> {
-    let explanation = app.broker.explain_alert(&caller, id).await?;
+    let explanation = app.broker.explanations.of_alert(&caller, id).await?;
     Ok(Json(explanation))
 }
 
@@ -83,7 +83,11 @@ async fn acknowledge(
     Path(id): Path<AlertId>,
     Json(request): Json<AckRequest>,
 ) -> JsonReply<AlertInfo> {
-    let alert = app.broker.acknowledge(&caller, id, Some(&request)).await?;
+    let alert = app
+        .broker
+        .acknowledgements
+        .set(&caller, id, Some(&request))
+        .await?;
     Ok(Json(alert))
 }
 
@@ -98,7 +102,7 @@ async fn unacknowledge(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<AlertId>,
 ) -> JsonReply<AlertInfo> {
-    let alert = app.broker.acknowledge(&caller, id, None).await?;
+    let alert = app.broker.acknowledgements.set(&caller, id, None).await?;
     Ok(Json(alert))
 }
 
@@ -144,7 +148,8 @@ async fn acknowledge_all(
     };
     let acknowledged = app
         .broker
-        .acknowledge_all(&caller, filter, paging.search, &request)
+        .acknowledgements
+        .add_to_all(&caller, filter, paging.search, &request)
         .await?;
     Ok(Json(Acknowledged { acknowledged }))
 }

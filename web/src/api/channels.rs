@@ -34,7 +34,7 @@ async fn list_channels(
     ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<ChannelInfo>> {
-    let channels = app.broker.channels(&caller, &paging).await?;
+    let channels = app.broker.channels.list(&caller, &paging).await?;
     Ok(Json(channels))
 }
 
@@ -49,7 +49,7 @@ async fn create_channel(
     ApiCaller(caller): ApiCaller,
     Json(spec): Json<ChannelSpec>,
 ) -> CreatedReply<ChannelInfo> {
-    let channel = app.broker.create_channel(&caller, spec).await?;
+    let channel = app.broker.channels.create(&caller, spec).await?;
     Ok((StatusCode::CREATED, Json(channel)))
 }
 
@@ -64,7 +64,7 @@ async fn read_channel(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
 ) -> JsonReply<ChannelInfo> {
-    let channel = app.broker.channel(&caller, id).await?;
+    let channel = app.broker.channels.get(&caller, id).await?;
     Ok(Json(channel))
 }
 
@@ -81,7 +81,7 @@ async fn change_channel(
     Path(id): Path<ChannelId>,
     Json(patch): Json<Patch>,
 ) -> JsonReply<ChannelInfo> {
-    let channel = app.broker.change_channel(&caller, id, patch).await?;
+    let channel = app.broker.channels.change(&caller, id, patch).await?;
     Ok(Json(channel))
 }
 
@@ -96,7 +96,7 @@ async fn delete_channel(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
 ) -> EmptyReply {
-    app.broker.delete_channel(&caller, id).await?;
+    app.broker.channels.delete(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -111,7 +111,7 @@ async fn test_channel(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
 ) -> JsonReply<DeliveryInfo> {
-    let delivery = app.broker.test_channel(&caller, id).await?;
+    let delivery = app.broker.channels.test(&caller, id).await?;
     Ok(Json(delivery))
 }
 
@@ -126,7 +126,7 @@ async fn resend_confirmation(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
 ) -> EmptyReply {
-    app.broker.resend_confirmation(&caller, id).await?;
+    app.broker.channels.resend_confirmation(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -141,6 +141,6 @@ async fn rotate_secret(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<ChannelId>,
 ) -> JsonReply<ChannelInfo> {
-    let channel = app.broker.rotate_secret(&caller, id).await?;
+    let channel = app.broker.channels.rotate_secret(&caller, id).await?;
     Ok(Json(channel))
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    ChannelId, DeliveryFilter, DeliveryId, DeliveryInfo, Page, Paging, ReplayFilter,
+    ChannelId, DeliveryFilter, DeliveryId, DeliveryInfo, Page, Paging, ReplayFilter, ReportPosition,
 };
 use xsieve_notifiers::Report;
 
@@ -48,7 +48,11 @@ async fn list_deliveries(
     Query(filter): Query<DeliveryFilter>,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<DeliveryInfo>> {
-    let deliveries = app.broker.deliveries(&caller, &filter, &paging).await?;
+    let deliveries = app
+        .broker
+        .deliveries
+        .list(&caller, &filter, &paging)
+        .await?;
     Ok(Json(deliveries))
 }
 
@@ -63,7 +67,7 @@ async fn read_delivery(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<DeliveryId>,
 ) -> JsonReply<DeliveryInfo> {
-    let delivery = app.broker.delivery(&caller, id).await?;
+    let delivery = app.broker.deliveries.get(&caller, id).await?;
     Ok(Json(delivery))
 }
 
@@ -78,7 +82,7 @@ async fn retry_delivery(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<DeliveryId>,
 ) -> JsonReply<DeliveryInfo> {
-    let delivery = app.broker.retry_delivery(&caller, id).await?;
+    let delivery = app.broker.deliveries.retry(&caller, id).await?;
     Ok(Json(delivery))
 }
 
@@ -98,7 +102,7 @@ async fn retry_failed(
     ApiCaller(caller): ApiCaller,
     Query(filter): Query<ReplayFilter>,
 ) -> JsonReply<Replayed> {
-    let replayed = app.broker.retry_failed(&caller, &filter).await?;
+    let replayed = app.broker.deliveries.retry_failed(&caller, &filter).await?;
     Ok(Json(Replayed { replayed }))
 }
 
@@ -113,7 +117,7 @@ async fn read_report(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<DeliveryId>,
 ) -> JsonReply<Report> {
-    let report = app.broker.report(&caller, id).await?;
+    let report = app.broker.reports.get(&caller, id).await?;
     Ok(Json(report))
 }
 
@@ -146,7 +150,11 @@ async fn stream_reports(
     let last_seen = header_text(&headers, "last-event-id")
         .map(str::parse)
         .transpose()?;
-    let position = app.broker.report_position(&caller, last_seen).await?;
+    let position = app
+        .broker
+        .reports
+        .position_after(&caller, last_seen)
+        .await?;
     let token = require_bearer_token(&headers)?;
     let stopped = app.stop.clone().cancelled_owned();
 
@@ -169,21 +177,22 @@ struct ReportFollower {
     app: App,
     token: String,
     channel: Option<ChannelId>,
-    position: i64,
+    position: ReportPosition,
 }
 
 impl ReportFollower {
     /// Waits for the next report. Any failure ends the stream, and the client resumes it.
     async fn next_event(mut self) -> Option<(Result<Event, axum::Error>, Self)> {
         let broker = &self.app.broker;
-        let mut news = broker.news();
+        let mut news = broker.node.news();
         loop {
             // The token is checked each time, so that the stream ends when it is revoked.
             let credential = authenticate(&self.app, &self.token).await.ok()?;
             let caller = credential.try_into().ok()?;
 
             let next = broker
-                .next_report(&caller, self.channel, self.position)
+                .reports
+                .next(&caller, self.channel, self.position)
                 .await;
             if let Some((position, report)) = next.ok()? {
                 self.position = position;

@@ -71,7 +71,8 @@ async fn publish(
     let (head, body) = request.into_parts();
 
     let permission = broker
-        .check_may_publish(&credential, &view, scope.as_deref())
+        .publishing
+        .check_allowed(&credential, &view, scope.as_deref())
         .await;
     if let Err(refusal) = permission {
         discard(body).await;
@@ -81,12 +82,15 @@ async fn publish(
     let bytes = read_publication(broker, body).await;
     let sent_bytes = bytes.as_ref().map_or(0, Vec::len);
     // Conversions take different times, so the publication takes its place in the order first.
-    let arrival = broker.note_arrival(&credential, &view, scope.as_deref());
+    let arrival = broker
+        .publishing
+        .note_arrival(&credential, &view, scope.as_deref());
 
     let converted = match convert(broker, bytes, reading, &head.headers).await {
         Ok(converted) => converted,
         Err(refusal) => {
             broker
+                .publishing
                 .note_refusal(&credential, &view, scope.as_deref(), &refusal)
                 .await;
             return Err(refusal.into());
@@ -104,6 +108,7 @@ async fn publish(
         conversion: converted.conversion,
     };
     let receipt = broker
+        .publishing
         .publish_arrived(arrival, &credential, publication)
         .await?;
     Ok(Json(receipt))
@@ -111,7 +116,7 @@ async fn publish(
 
 /// A body that is too large is refused with the name of the setting that limits it.
 async fn read_publication(broker: &Broker, body: Body) -> Result<Vec<u8>, Error> {
-    let limits = &broker.settings().limits;
+    let limits = &broker.node.settings().limits;
     match read_body(body, limits.publication_bytes).await {
         Err(error) if error.is(ErrorKind::TooLarge) => Err(limits.publication_too_large()),
         outcome => outcome,
@@ -146,7 +151,8 @@ async fn note_heartbeat(
     Path((view, service)): Path<(String, String)>,
 ) -> EmptyReply {
     app.broker
-        .note_heartbeat(&credential, &view, &service)
+        .heartbeats
+        .note(&credential, &view, &service)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -163,7 +169,8 @@ async fn forget_heartbeat(
     Path((view, service)): Path<(String, String)>,
 ) -> EmptyReply {
     app.broker
-        .forget_heartbeat(&credential, &view, &service)
+        .heartbeats
+        .forget(&credential, &view, &service)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }

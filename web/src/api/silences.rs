@@ -31,7 +31,7 @@ async fn list_silences(
     ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<SilenceInfo>> {
-    let silences = app.broker.silences(&caller, &paging).await?;
+    let silences = app.broker.silences.list(&caller, &paging).await?;
     Ok(Json(silences))
 }
 
@@ -46,7 +46,7 @@ async fn create_silence(
     ApiCaller(caller): ApiCaller,
     Json(spec): Json<SilenceSpec>,
 ) -> CreatedReply<SilenceInfo> {
-    let mut silences = app.broker.create_silences(&caller, vec![spec]).await?;
+    let mut silences = app.broker.silences.create_all(&caller, vec![spec]).await?;
     let silence = silences
         .pop()
         .ok_or_else(|| Error::internal("no silence was made"))?;
@@ -64,7 +64,7 @@ async fn read_silence(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<SilenceId>,
 ) -> JsonReply<SilenceInfo> {
-    let silence = app.broker.silence(&caller, id).await?;
+    let silence = app.broker.silences.get(&caller, id).await?;
     Ok(Json(silence))
 }
 
@@ -81,7 +81,7 @@ async fn change_silence(
     Path(id): Path<SilenceId>,
     Json(patch): Json<Patch>,
 ) -> JsonReply<SilenceInfo> {
-    let silence = app.broker.change_silence(&caller, id, patch).await?;
+    let silence = app.broker.silences.change(&caller, id, patch).await?;
     Ok(Json(silence))
 }
 
@@ -96,6 +96,6 @@ async fn delete_silence(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<SilenceId>,
 ) -> EmptyReply {
-    app.broker.delete_silence(&caller, id).await?;
+    app.broker.silences.delete(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -46,7 +46,7 @@ async fn list_subscriptions(
     ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<SubscriptionInfo>> {
-    let subscriptions = app.broker.subscriptions(&caller, &paging).await?;
+    let subscriptions = app.broker.subscriptions.list(&caller, &paging).await?;
     Ok(Json(subscriptions))
 }
 
@@ -61,7 +61,7 @@ async fn create_subscription(
     ApiCaller(caller): ApiCaller,
     Json(spec): Json<SubscriptionSpec>,
 ) -> CreatedReply<SubscriptionInfo> {
-    let subscription = app.broker.create_subscription(&caller, spec).await?;
+    let subscription = app.broker.subscriptions.create(&caller, spec).await?;
     Ok((StatusCode::CREATED, Json(subscription)))
 }
 
@@ -76,7 +76,7 @@ async fn read_subscription(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<SubscriptionId>,
 ) -> JsonReply<SubscriptionInfo> {
-    let subscription = app.broker.subscription(&caller, id).await?;
+    let subscription = app.broker.subscriptions.get(&caller, id).await?;
     Ok(Json(subscription))
 }
 
@@ -93,7 +93,7 @@ async fn change_subscription(
     Path(id): Path<SubscriptionId>,
     Json(patch): Json<Patch>,
 ) -> JsonReply<SubscriptionInfo> {
-    let subscription = app.broker.change_subscription(&caller, id, patch).await?;
+    let subscription = app.broker.subscriptions.change(&caller, id, patch).await?;
     Ok(Json(subscription))
 }
 
@@ -108,7 +108,7 @@ async fn delete_subscription(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<SubscriptionId>,
 ) -> EmptyReply {
-    app.broker.delete_subscription(&caller, id).await?;
+    app.broker.subscriptions.delete(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -130,7 +130,11 @@ async fn explain_subscription(
     Path(id): Path<SubscriptionId>,
     Query(KeyQuery { key }): Query<KeyQuery>,
 ) -> JsonReply<Explanation> {
-    let explanation = app.broker.explain_subscription(&caller, id, key).await?;
+    let explanation = app
+        .broker
+        .explanations
+        .of_subscription(&caller, id, key)
+        .await?;
     Ok(Json(explanation))
 }
 
@@ -155,7 +159,7 @@ async fn import_subscriptions(
 ) -> JsonReply<Imported> {
     let bytes = read_body(body, MAX_IMPORT_BYTES).await?;
     let lines = text_of(&bytes)?;
-    let created = app.broker.import_subscriptions(&caller, lines).await?;
+    let created = app.broker.subscriptions.import(&caller, lines).await?;
     Ok(Json(Imported { created }))
 }
 
@@ -170,6 +174,6 @@ async fn export_subscriptions(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
 ) -> Result<Response, Problem> {
-    let lines = app.broker.export_subscriptions(&caller).await?;
+    let lines = app.broker.subscriptions.export(&caller).await?;
     Ok(respond_with("application/jsonl", lines.into()))
 }

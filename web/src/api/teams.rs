@@ -25,7 +25,7 @@ async fn list_teams(
     ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<TeamInfo>> {
-    let teams = app.broker.teams(&caller, &paging).await?;
+    let teams = app.broker.teams.list(&caller, &paging).await?;
     Ok(Json(teams))
 }
 
@@ -40,7 +40,7 @@ async fn create_team(
     ApiCaller(caller): ApiCaller,
     Json(team): Json<NewTeam>,
 ) -> CreatedReply<TeamInfo> {
-    let team = app.broker.create_team(&caller, team).await?;
+    let team = app.broker.teams.create(&caller, team).await?;
     Ok((StatusCode::CREATED, Json(team)))
 }
 
@@ -55,7 +55,7 @@ async fn read_team(
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
 ) -> JsonReply<TeamInfo> {
-    let team = app.broker.team(&caller, &name).await?;
+    let team = app.broker.teams.get(&caller, &name).await?;
     Ok(Json(team))
 }
 
@@ -72,7 +72,7 @@ async fn put_team(
     Path(name): Path<String>,
     Json(spec): Json<TeamSpec>,
 ) -> JsonReply<TeamInfo> {
-    let team = app.broker.put_team(&caller, &name, spec).await?;
+    let team = app.broker.teams.put(&caller, &name, spec).await?;
     Ok(Json(team))
 }
 
@@ -87,6 +87,6 @@ async fn delete_team(
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
 ) -> EmptyReply {
-    app.broker.delete_team(&caller, &name).await?;
+    app.broker.teams.delete(&caller, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -33,7 +33,7 @@ async fn list_topics(
     ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<ViewPathInfo>> {
-    let topics = app.broker.view_paths(&caller, &paging).await?;
+    let topics = app.broker.consumers.view_paths(&caller, &paging).await?;
     Ok(Json(topics))
 }
 
@@ -49,7 +49,7 @@ async fn list_history(
     Path(name): Path<String>,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<HistoryItem>> {
-    let history = app.broker.history(&caller, &name, &paging).await?;
+    let history = app.broker.history.list(&caller, &name, &paging).await?;
     Ok(Json(history))
 }
 

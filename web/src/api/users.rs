@@ -37,7 +37,7 @@ async fn list_users(
     ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<UserInfo>> {
-    let users = app.broker.users(&caller, &paging).await?;
+    let users = app.broker.users.list(&caller, &paging).await?;
     Ok(Json(users))
 }
 
@@ -52,7 +52,7 @@ async fn create_user(
     ApiCaller(caller): ApiCaller,
     Json(user): Json<NewUser>,
 ) -> CreatedReply<UserInfo> {
-    let user = app.broker.create_user(&caller, user).await?;
+    let user = app.broker.users.create(&caller, user).await?;
     Ok((StatusCode::CREATED, Json(user)))
 }
 
@@ -67,7 +67,7 @@ async fn read_user(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<UserId>,
 ) -> JsonReply<UserInfo> {
-    let user = app.broker.user(&caller, id).await?;
+    let user = app.broker.users.get(&caller, id).await?;
     Ok(Json(user))
 }
 
@@ -84,7 +84,7 @@ async fn change_user(
     Path(id): Path<UserId>,
     Json(change): Json<UserChange>,
 ) -> JsonReply<UserInfo> {
-    let user = app.broker.change_user(&caller, id, change).await?;
+    let user = app.broker.users.change(&caller, id, change).await?;
     Ok(Json(user))
 }
 
@@ -99,7 +99,7 @@ async fn delete_user(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<UserId>,
 ) -> EmptyReply {
-    app.broker.delete_user(&caller, id).await?;
+    app.broker.users.delete(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -114,7 +114,7 @@ async fn reset_password(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<UserId>,
 ) -> CreatedReply<Invitation> {
-    let invitation = app.broker.reset_link(&caller, id).await?;
+    let invitation = app.broker.invitations.reset_link(&caller, id).await?;
     Ok((StatusCode::CREATED, Json(invitation)))
 }
 
@@ -129,7 +129,7 @@ async fn invite(
     ApiCaller(caller): ApiCaller,
     Json(change): Json<UserChange>,
 ) -> CreatedReply<Invitation> {
-    let invitation = app.broker.invite(&caller, change.role).await?;
+    let invitation = app.broker.invitations.invite(&caller, change.role).await?;
     Ok((StatusCode::CREATED, Json(invitation)))
 }
 
@@ -144,7 +144,7 @@ async fn list_invitations(
     ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<InvitationInfo>> {
-    let invitations = app.broker.invitations(&caller, &paging).await?;
+    let invitations = app.broker.invitations.list(&caller, &paging).await?;
     Ok(Json(invitations))
 }
 
@@ -159,6 +159,6 @@ async fn withdraw_invitation(
     ApiCaller(caller): ApiCaller,
     Path(id): Path<TokenId>,
 ) -> EmptyReply {
-    app.broker.withdraw_invitation(&caller, id).await?;
+    app.broker.invitations.withdraw(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -42,7 +42,7 @@ async fn list_views(
     ApiCaller(caller): ApiCaller,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<ViewInfo>> {
-    let views = app.broker.views(&caller, &paging).await?;
+    let views = app.broker.views.list(&caller, &paging).await?;
     Ok(Json(views))
 }
 
@@ -57,7 +57,7 @@ async fn read_view(
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
 ) -> JsonReply<ViewInfo> {
-    let view = app.broker.view(&caller, &name).await?;
+    let view = app.broker.views.get(&caller, &name).await?;
     Ok(Json(view))
 }
 
@@ -74,7 +74,7 @@ async fn put_view(
     Path(name): Path<String>,
     Json(fields): Json<Patch>,
 ) -> JsonReply<ViewInfo> {
-    let view = app.broker.put_view_fields(&caller, &name, fields).await?;
+    let view = app.broker.views.put_fields(&caller, &name, fields).await?;
     Ok(Json(view))
 }
 
@@ -91,7 +91,7 @@ async fn change_view(
     Path(name): Path<String>,
     Json(patch): Json<Patch>,
 ) -> JsonReply<ViewInfo> {
-    let view = app.broker.change_view(&caller, &name, patch).await?;
+    let view = app.broker.views.change(&caller, &name, patch).await?;
     Ok(Json(view))
 }
 
@@ -106,7 +106,7 @@ async fn delete_view(
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
 ) -> EmptyReply {
-    app.broker.delete_view(&caller, &name).await?;
+    app.broker.views.delete(&caller, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -123,7 +123,7 @@ async fn preview(
     Path(name): Path<String>,
     Json(draft): Json<Draft>,
 ) -> JsonReply<Preview> {
-    let preview = app.broker.preview(&caller, &name, draft).await?;
+    let preview = app.broker.previews.preview(&caller, &name, draft).await?;
     Ok(Json(preview))
 }
 
@@ -140,7 +140,7 @@ async fn backtest(
     Path(name): Path<String>,
     Json(draft): Json<Draft>,
 ) -> JsonReply<Backtest> {
-    let backtest = app.broker.backtest(&caller, &name, draft).await?;
+    let backtest = app.broker.previews.backtest(&caller, &name, draft).await?;
     Ok(Json(backtest))
 }
 
@@ -156,7 +156,11 @@ async fn list_scopes(
     Path(name): Path<String>,
     Query(paging): Query<Paging>,
 ) -> JsonReply<Page<ScopeInfo>> {
-    let scopes = app.broker.scopes(&caller, &name, &paging).await?;
+    let scopes = app
+        .broker
+        .views
+        .list_scopes(&caller, &name, &paging)
+        .await?;
     Ok(Json(scopes))
 }
 
@@ -172,7 +176,10 @@ async fn delete_scope(
     Path(name): Path<String>,
     Query(ScopeQuery { scope }): Query<ScopeQuery>,
 ) -> EmptyReply {
-    app.broker.delete_scope(&caller, &name, &scope).await?;
+    app.broker
+        .views
+        .delete_scope(&caller, &name, &scope)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -203,6 +210,6 @@ async fn list_suggestions(
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
 ) -> JsonReply<Page<SubscriptionSpec>> {
-    let subscriptions = app.broker.suggestions(&caller, &name).await?;
+    let subscriptions = app.broker.subscriptions.suggestions(&caller, &name).await?;
     Ok(Json(single_page(subscriptions)))
 }

@@ -43,7 +43,7 @@ async fn show_login(request: &PageRequest, name: &str, refusal: Option<Error>) -
         name,
         registration: request.app.registration,
         oidc: provider_name(&request.app),
-        has_administrator: request.broker.has_administrator().await?,
+        has_administrator: request.broker.users.has_administrator().await?,
     };
     request.show_form("login", &page, refusal)
 }
@@ -55,7 +55,12 @@ async fn login_page(request: PageRequest) -> PageResponse {
 async fn log_in(mut request: PageRequest, form: Form) -> PageResponse {
     let name = form.text("name");
     let password = form.text("password").into();
-    match request.broker.log_in(name, password, &request.client).await {
+    match request
+        .broker
+        .sessions
+        .log_in(name, password, &request.client)
+        .await
+    {
         Ok(session) => {
             request.start_session(session);
             request.redirect(form.text("next"))
@@ -79,8 +84,8 @@ pub(super) enum Newcomer {
 /// Refuses someone whom the site does not let in on these grounds.
 pub(super) async fn check_admission(app: &App, admission: &Admission) -> Result<Newcomer, Error> {
     if let Admission::Invited(secret) = admission {
-        let (_, is_first) = app.broker.read_invitation(secret).await?;
-        if is_first {
+        let offer = app.broker.invitations.read(secret).await?;
+        if offer.is_first {
             return Ok(Newcomer::FirstAdministrator);
         }
     }
@@ -139,6 +144,7 @@ async fn join(mut request: PageRequest, admission: Admission, form: Option<Form>
         };
         match request
             .broker
+            .accounts
             .register(admission.clone(), account, &request.client)
             .await
         {
@@ -169,7 +175,7 @@ struct ForgotPage {
 }
 
 async fn forgot_page(request: PageRequest) -> PageResponse {
-    let kinds = request.broker.channel_kinds();
+    let kinds = request.broker.channel_kinds.list();
     let has_email = kinds.iter().any(|channel| channel.kind == "email");
     request.show("forgot", &ForgotPage { has_email })
 }
@@ -177,6 +183,7 @@ async fn forgot_page(request: PageRequest) -> PageResponse {
 async fn request_reset(request: PageRequest, form: Form) -> PageResponse {
     let asked = request
         .broker
+        .accounts
         .request_reset(form.text("name"), &request.client)
         .await;
     let success = "If that account has a confirmed email address, a link is on its way.";
@@ -189,7 +196,7 @@ struct ResetPage {
 }
 
 async fn reset_page(request: PageRequest, Path(secret): Path<String>) -> PageResponse {
-    let user = request.broker.read_reset(&secret).await?;
+    let user = request.broker.invitations.read_reset(&secret).await?;
     let name = user.info().name;
     request.show("reset", &ResetPage { name })
 }
@@ -200,7 +207,12 @@ async fn reset_password(
     form: Form,
 ) -> PageResponse {
     let password = form.text("password").into();
-    match request.broker.reset_password(&secret, password).await {
+    match request
+        .broker
+        .accounts
+        .reset_password(&secret, password)
+        .await
+    {
         Ok(session) => {
             request.start_session(session);
             request.report_done("/", "Your password is set.")

@@ -34,8 +34,8 @@ struct ChannelsPage {
 
 impl ChannelsPage {
     async fn load(broker: &Broker, me: &Caller, paging: Paging) -> Result<Self, Error> {
-        let channels = broker.channels(me, &paged(paging)).await?;
-        let kinds = broker.channel_kinds();
+        let channels = broker.channels.list(me, &paged(paging)).await?;
+        let kinds = broker.channel_kinds.list();
         Ok(Self {
             channels,
             kinds: kinds.iter().map(|channel| channel.kind).collect(),
@@ -62,7 +62,7 @@ async fn add_channel(SignedIn(request, me): SignedIn, form: Form) -> PageRespons
         "name": form.filled("name"),
     }))?;
 
-    match request.broker.create_channel(&me, spec).await {
+    match request.broker.channels.create(&me, spec).await {
         Ok(channel) => request.report_done("/channels", &next_step(&channel)),
         Err(error) => {
             let mut page = ChannelsPage::load(&request.broker, &me, Paging::default()).await?;
@@ -95,15 +95,15 @@ async fn act_on_channel(
             request.report_text("/channels", outcome)
         }
         "confirm" => {
-            let sent = broker.resend_confirmation(&me, id).await;
+            let sent = broker.channels.resend_confirmation(&me, id).await;
             request.report("/channels", sent, "The link is on its way again.")
         }
         "rotate" => {
-            let rotated = broker.rotate_secret(&me, id).await;
+            let rotated = broker.channels.rotate_secret(&me, id).await;
             request.report("/channels", rotated, "The secret is replaced.")
         }
         "delete" => {
-            let deleted = broker.delete_channel(&me, id).await;
+            let deleted = broker.channels.delete(&me, id).await;
             request.report("/channels", deleted, "The channel is deleted.")
         }
         action => {
@@ -112,14 +112,14 @@ async fn act_on_channel(
             } else {
                 from_json(json!({"disabled": action == "disable"}))?
             };
-            let saved = broker.change_channel(&me, id, patch).await;
+            let saved = broker.channels.change(&me, id, patch).await;
             request.report("/channels", saved, "The channel is saved.")
         }
     }
 }
 
 async fn send_test(broker: &Broker, me: &Caller, id: ChannelId) -> Result<String, Error> {
-    let test = broker.test_channel(me, id).await?;
+    let test = broker.channels.test(me, id).await?;
     let reply = test.attempts.first().map_or("", |attempt| &attempt.reply);
     match test.state {
         DeliveryState::Delivered => Ok(format!("The test was delivered: {reply}")),
@@ -150,6 +150,6 @@ pub(super) async fn create_feed(broker: &Broker, me: &Caller) -> Result<ChannelI
         kind: "feed".into(),
         ..ChannelSpec::default()
     };
-    let feed = broker.create_channel(me, spec).await?;
+    let feed = broker.channels.create(me, spec).await?;
     Ok(feed.id)
 }

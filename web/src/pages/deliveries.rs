@@ -33,7 +33,7 @@ async fn list_deliveries(
     Query(paging): Query<Paging>,
 ) -> PageResponse {
     let broker = &request.broker;
-    let deliveries = broker.deliveries(&me, &filter, &paged(paging)).await?;
+    let deliveries = broker.deliveries.list(&me, &filter, &paged(paging)).await?;
     request.show("deliveries", &DeliveriesPage { deliveries })
 }
 
@@ -48,8 +48,8 @@ async fn show_delivery(
     SignedIn(request, me): SignedIn,
     Path(id): Path<DeliveryId>,
 ) -> PageResponse {
-    let delivery = request.broker.delivery(&me, id).await?;
-    let report = request.broker.report(&me, id).await.ok();
+    let delivery = request.broker.deliveries.get(&me, id).await?;
+    let report = request.broker.reports.get(&me, id).await.ok();
     request.show("delivery", &DeliveryPage { delivery, report })
 }
 
@@ -58,7 +58,7 @@ async fn replay(
     Path(id): Path<DeliveryId>,
     form: Form,
 ) -> PageResponse {
-    let replayed = request.broker.retry_delivery(&me, id).await;
+    let replayed = request.broker.deliveries.retry(&me, id).await;
     request.report(form.text("back"), replayed, "It is being sent again.")
 }
 
@@ -73,7 +73,7 @@ async fn replay_chosen(broker: &Broker, me: &Caller, form: &Form) -> Result<Stri
         since: form.parse("since")?,
         all: form.has("all"),
     };
-    let text = match broker.retry_failed(me, &filter).await? {
+    let text = match broker.deliveries.retry_failed(me, &filter).await? {
         0 => "No report of that time has failed on a channel that is enabled.".into(),
         1 => "1 report is being sent again.".into(),
         count => format!("{count} reports are being sent again."),

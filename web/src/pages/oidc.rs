@@ -47,7 +47,7 @@ fn provider(app: &App) -> Result<&OidcSettings, Error> {
 }
 
 fn callback_url(app: &App) -> String {
-    format!("{}/oidc/callback", app.broker.settings().public_url)
+    format!("{}/oidc/callback", app.broker.node.settings().public_url)
 }
 
 async fn start(mut request: PageRequest, Query(wish): Query<SignInWish>) -> PageResponse {
@@ -78,6 +78,7 @@ async fn callback(mut request: PageRequest, Query(answer): Query<ProviderAnswer>
     let identity = (proven.issuer, proven.subject);
     let session = app
         .broker
+        .accounts
         .log_in_as(identity, &proven.name, admission)
         .await?;
     request.start_session(session);

@@ -140,8 +140,13 @@ impl PatternForm {
             opened: self.opened.to_string(),
             sentences: &SENTENCES,
             expression: self.expression,
-            subscriptions: request.broker.subscriptions(me, &unpaged()).await?.items,
-            channels: request.broker.channels(me, &unpaged()).await?.items,
+            subscriptions: request
+                .broker
+                .subscriptions
+                .list(me, &unpaged())
+                .await?
+                .items,
+            channels: request.broker.channels.list(me, &unpaged()).await?.items,
         };
         request.show_form("pattern", &page, refusal)
     }
@@ -157,11 +162,11 @@ impl PatternForm {
 
         let Some(id) = self.id else {
             let spec = from_json(self.spec.clone())?;
-            return broker.create_subscription(me, spec).await;
+            return broker.subscriptions.create(me, spec).await;
         };
         let revision = Revision::new(self.opened.clone(), self.spec.clone());
         let patch_for = move |current: &SubscriptionSpec| revision.patch_for(&json!(current));
-        broker.revise_subscription(me, id, patch_for).await
+        broker.subscriptions.revise(me, id, patch_for).await
     }
 }
 
@@ -179,7 +184,7 @@ async fn edit_pattern(
     SignedIn(request, me): SignedIn,
     Path(id): Path<SubscriptionId>,
 ) -> PageResponse {
-    let spec = json!(request.broker.subscription(&me, id).await?.spec);
+    let spec = json!(request.broker.subscriptions.get(&me, id).await?.spec);
     let expression = spec["pattern"]["detect"].as_str().unwrap_or(DEFAULT_SHAPE);
     let pattern = PatternForm {
         id: Some(id),

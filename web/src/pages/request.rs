@@ -88,7 +88,7 @@ impl PageRequest {
         Box::pin(async move {
             let cookies = SentCookies::of(&head.headers);
             let caller = match cookies.get(SESSION) {
-                Some(session) => app.broker.session(session).await?,
+                Some(session) => app.broker.sessions.caller(session).await?,
                 None => None,
             };
 
@@ -124,7 +124,7 @@ impl PageRequest {
     }
 
     pub async fn end_session(&mut self) -> Result<(), Error> {
-        self.broker.log_out(&self.secret).await?;
+        self.broker.sessions.log_out(&self.secret).await?;
         self.set_cookie(SESSION.removal(&self.app));
         Ok(())
     }
@@ -156,7 +156,7 @@ impl PageRequest {
         let query = self.uri.query().unwrap_or_default();
         let layout = Layout {
             base: &self.app.prefix,
-            public_url: &self.broker.settings().public_url,
+            public_url: &self.broker.node.settings().public_url,
             path: self.uri.path(),
             here: self.uri.path_and_query().map(PathAndQuery::as_str),
             query: form_urlencoded::parse(query.as_bytes()).collect(),
@@ -164,7 +164,7 @@ impl PageRequest {
             csrf: cookies::csrf_token(&self.secret),
             notice: self.cookies.get_json(NOTICE),
             error: problem.map(|problem| problem.detail),
-            now: self.broker.now(),
+            now: self.broker.node.now(),
             context: context.map_err(Error::internal)?,
         };
         let html = self

@@ -34,7 +34,7 @@ pub(super) async fn opened_subscription(
     let Some(id) = id else {
         return Ok(Value::Null);
     };
-    let current = broker.subscription(me, id).await?;
+    let current = broker.subscriptions.get(me, id).await?;
     opened_with(form, json!(current.spec))
 }
 

@@ -44,13 +44,17 @@ async fn ask(request: PageRequest, Path(link): Path<LinkPath>) -> PageResponse {
 async fn follow(request: PageRequest, Path(link): Path<LinkPath>, posted: Request) -> PageResponse {
     let form = Form::unchecked(posted).await?;
     let comment = form.filled("comment").map(String::from);
-    let changed = request.broker.follow_link(&link.token, comment).await?;
+    let changed = request
+        .broker
+        .signed_links
+        .follow(&link.token, comment)
+        .await?;
     show_link(&request, &link.token, Some(changed)).await
 }
 
 async fn show_link(request: &PageRequest, token: &str, changed: Option<u64>) -> PageResponse {
-    let (action, subject) = request.broker.read_link(token).await?;
-    let open = request.broker.open_alerts_of_link(token).await?;
+    let (action, subject) = request.broker.signed_links.read(token).await?;
+    let open = request.broker.signed_links.open_alerts(token).await?;
     let acknowledged = open.iter().filter(|alert| alert.acknowledged);
 
     let page = LinkPage {

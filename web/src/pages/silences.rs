@@ -35,9 +35,9 @@ async fn list_silences(
 ) -> PageResponse {
     let broker = &request.broker;
     let page = SilencesPage {
-        silences: broker.silences(&me, &paged(paging)).await?,
-        subscriptions: broker.subscriptions(&me, &unpaged()).await?.items,
-        views: broker.views(&me, &unpaged()).await?.items,
+        silences: broker.silences.list(&me, &paged(paging)).await?,
+        subscriptions: broker.subscriptions.list(&me, &unpaged()).await?.items,
+        views: broker.views.list(&me, &unpaged()).await?.items,
     };
     request.show("silences", &page)
 }
@@ -55,7 +55,7 @@ async fn create_from_form(broker: &Broker, me: &Caller, form: &Form) -> Result<(
             .map_err(|error| Error::invalid(format!("the start: {error}")))?;
         spec.starts_at = Some(start);
     }
-    broker.create_silences(me, vec![spec]).await?;
+    broker.silences.create_all(me, vec![spec]).await?;
     Ok(())
 }
 
@@ -71,6 +71,6 @@ async fn end_silence(
     Path(id): Path<SilenceId>,
     _: Form,
 ) -> PageResponse {
-    let ended = request.broker.delete_silence(&me, id).await;
+    let ended = request.broker.silences.delete(&me, id).await;
     request.report("/silences", ended, "The silence has ended.")
 }

@@ -44,7 +44,11 @@ async fn list_subscriptions(
     SignedIn(request, me): SignedIn,
     Query(paging): Query<Paging>,
 ) -> PageResponse {
-    let subscriptions = request.broker.subscriptions(&me, &paged(paging)).await?;
+    let subscriptions = request
+        .broker
+        .subscriptions
+        .list(&me, &paged(paging))
+        .await?;
     request.show("subscriptions", &SubscriptionsPage { subscriptions })
 }
 
@@ -64,7 +68,7 @@ async fn show_subscription(
     Query(paging): Query<Paging>,
 ) -> PageResponse {
     let broker = &request.broker;
-    let subscription = broker.subscription(&me, id).await?;
+    let subscription = broker.subscriptions.get(&me, id).await?;
     let used = names_used_by(broker, &me, &subscription).await;
 
     let filter = AlertFilter {
@@ -72,15 +76,16 @@ async fn show_subscription(
         ..AlertFilter::default()
     };
     let recent = broker
-        .alerts(&me, &filter, &Paging::first(TIMELINE_ALERTS))
+        .alerts
+        .list(&me, &filter, &Paging::first(TIMELINE_ALERTS))
         .await?;
 
     let page = SubscriptionPage {
         subscription,
         used,
-        timeline: Timeline::of(&recent.items, broker.now()),
-        alerts: broker.alerts(&me, &filter, &paged(paging)).await?,
-        channels: broker.channels(&me, &unpaged()).await?.items,
+        timeline: Timeline::of(&recent.items, broker.node.now()),
+        alerts: broker.alerts.list(&me, &filter, &paged(paging)).await?,
+        channels: broker.channels.list(&me, &unpaged()).await?.items,
     };
     request.show("subscription", &page)
 }
@@ -96,7 +101,7 @@ async fn names_used_by(
     };
     for event in pattern.events.values() {
         // The page shows the id of one that this user cannot read.
-        if let Ok(used) = broker.subscription(me, event.subscription).await {
+        if let Ok(used) = broker.subscriptions.get(me, event.subscription).await {
             names.insert(used.id.to_string(), used.spec.name);
         }
     }
@@ -150,12 +155,12 @@ async fn delete_subscription(
     Path(id): Path<SubscriptionId>,
     _: Form,
 ) -> PageResponse {
-    let deleted = request.broker.delete_subscription(&me, id).await;
+    let deleted = request.broker.subscriptions.delete(&me, id).await;
     request.report("/subscriptions", deleted, "The subscription is deleted.")
 }
 
 async fn export(SignedIn(request, me): SignedIn) -> PageResponse {
-    let lines = request.broker.export_subscriptions(&me).await?;
+    let lines = request.broker.subscriptions.export(&me).await?;
     let download = HeaderValue::from_static("attachment; filename=subscriptions.jsonl");
 
     let mut response = respond_with("application/jsonl", lines.into());
@@ -170,6 +175,6 @@ async fn import(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
 
 async fn import_file(broker: &Broker, me: &Caller, file: &[u8]) -> Result<String, Error> {
     let lines = text_of(file)?;
-    let count = broker.import_subscriptions(me, lines).await?;
+    let count = broker.subscriptions.import(me, lines).await?;
     Ok(format!("{count} subscriptions are imported."))
 }

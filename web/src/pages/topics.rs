@@ -45,7 +45,11 @@ async fn list_topics(
     };
     let page = TopicsPage {
         publishers: request.app.wsn.publishers(&me, &first_publishers).await?,
-        topics: request.broker.view_paths(&me, &paged(paging)).await?,
+        topics: request
+            .broker
+            .consumers
+            .view_paths(&me, &paged(paging))
+            .await?,
         typed: None,
     };
     request.show("topics", &page)
@@ -59,7 +63,10 @@ async fn register_publisher(SignedIn(request, me): SignedIn, form: Form) -> Page
     };
 
     let page = TopicsPage {
-        topics: broker.view_paths(&me, &paged(Paging::default())).await?,
+        topics: broker
+            .consumers
+            .view_paths(&me, &paged(Paging::default()))
+            .await?,
         publishers: wsn.publishers(&me, &Paging::default()).await?,
         typed: Some(form.object(&["name", "address", "topics", "namespace", "demand"])),
     };
@@ -102,6 +109,6 @@ async fn list_messages(
     Query(mut paging): Query<Paging>,
 ) -> PageResponse {
     paging.limit = Some(SHOWN_MESSAGES);
-    let messages = request.broker.history(&me, &view, &paging).await?;
+    let messages = request.broker.history.list(&me, &view, &paging).await?;
     request.show("messages", &MessagesPage { view, messages })
 }

@@ -33,7 +33,7 @@ impl ModelSite {
         let broker = &self.world.broker;
         let watch = &self.truth.watches[name];
         let caller = &self.users[user];
-        let shown = broker.subscription(caller, watch.id).await.unwrap();
+        let shown = broker.subscriptions.get(caller, watch.id).await.unwrap();
 
         let may_read = self.truth.may_read(user, "v");
         let open = if may_read { watch.open.len() } else { 0 };

@@ -114,7 +114,7 @@ impl ModelSite {
         for (name, interval) in [("admin", "5m"), ("ada", "5m"), ("bob", "0s")] {
             let user = &self.users[name];
             let profile = spec(json!({"interval": interval}));
-            broker.change_profile(user, profile).await.unwrap();
+            broker.users.change_profile(user, profile).await.unwrap();
         }
         self.world.put_team(&["ada", "bob"]).await;
     }
@@ -129,7 +129,8 @@ impl ModelSite {
         ] {
             let view = spec(json!({"mode": mode, "split": "/c/h", "key": "@n"}));
             broker
-                .put_view(&self.world.admin, name, view)
+                .views
+                .put(&self.world.admin, name, view)
                 .await
                 .unwrap();
         }
@@ -145,7 +146,7 @@ impl ModelSite {
                 "max_items": setup.max_items,
             }));
             let user = &self.users[setup.user];
-            let made = broker.create_channel(user, channel).await.unwrap();
+            let made = broker.channels.create(user, channel).await.unwrap();
 
             let listener = ChannelListener::new(setup, made.id);
             self.listeners.insert(setup.address, listener);

@@ -63,7 +63,10 @@ impl ModelSite {
 
     async fn send(&self, view: &str, scope: &str, xml: String) -> Result<Receipt> {
         let broker = &self.world.broker;
-        println!("{} publish to {view}/{scope}: {xml:.300}", broker.now());
+        println!(
+            "{} publish to {view}/{scope}: {xml:.300}",
+            broker.node.now()
+        );
 
         let publication = Publication {
             view: view.into(),
@@ -72,11 +75,11 @@ impl ModelSite {
             ..Publication::default()
         };
         let credential = self.world.admin.clone().into();
-        broker.publish(&credential, publication).await
+        broker.publishing.publish(&credential, publication).await
     }
 
     fn note_snapshot(&mut self, scope: &str, records: &[HostLoad]) {
-        let now = self.world.broker.now();
+        let now = self.world.broker.node.now();
         self.truth.publish_snapshot("v", scope, records, now);
         self.truth.refused_scopes.remove(scope);
     }
@@ -92,7 +95,7 @@ impl ModelSite {
             }
             1 | 2 => {
                 self.send("updates", "", xml_of(&records)).await.unwrap();
-                let now = self.world.broker.now();
+                let now = self.world.broker.node.now();
                 self.truth.publish_update("updates", &records, now);
             }
             _ => {
@@ -162,7 +165,11 @@ impl ModelSite {
         let user = &self.users[self.maker_of(name)];
         let id = self.truth.watches[name].id;
         let silence = spec(json!({"subscription": id, "key": key, "for": "15m"}));
-        broker.create_silences(user, vec![silence]).await.unwrap();
+        broker
+            .silences
+            .create_all(user, vec![silence])
+            .await
+            .unwrap();
     }
 
     pub async fn change_readers(&mut self) {
@@ -194,7 +201,10 @@ impl ModelSite {
         println!("delete {scope}");
 
         let broker = &self.world.broker;
-        let deletion = broker.delete_scope(&self.world.admin, "v", scope).await;
+        let deletion = broker
+            .views
+            .delete_scope(&self.world.admin, "v", scope)
+            .await;
         // The scope may not exist at this point of the timeline.
         if deletion.is_ok() {
             self.truth.delete_scope(scope);
@@ -219,7 +229,8 @@ impl ModelSite {
         let user = &self.users[listener.setup.user];
         let patch = spec(json!({"disabled": is_disabled}));
         broker
-            .change_channel(user, listener.channel, patch)
+            .channels
+            .change(user, listener.channel, patch)
             .await
             .unwrap();
     }
@@ -236,6 +247,7 @@ impl ModelSite {
             ..ReplayFilter::default()
         };
         broker
+            .deliveries
             .retry_failed(&self.world.admin, &everyones)
             .await
             .unwrap();
@@ -274,7 +286,7 @@ impl ModelSite {
         let broker = &self.world.broker;
         self.world.receiver.crash_at_next_delivery(broker.clone());
         // This fails if there was a delivery, and with it the crash.
-        let _ = broker.run_due().await;
+        let _ = broker.background.run_due().await;
         self.world.receiver.call_off_crash();
 
         self.world.restart_after("30s").await;
@@ -283,7 +295,7 @@ impl ModelSite {
     /// A storm is acknowledged, and the broker dies before its notices are spread out.
     pub async fn crash_in_a_backlog(&mut self) {
         let storm = many_hosts("wn", 5001, 9);
-        let store = self.world.broker.store();
+        let store = self.world.broker.node.store();
 
         let hide_notices = sql!("ALTER TABLE notices RENAME TO out_of_reach");
         store.write(hide_notices).await.unwrap();
@@ -292,14 +304,14 @@ impl ModelSite {
         store.write(restore_notices).await.unwrap();
         assert!(store.finds(sql!("SELECT 1 FROM backlog")).await.unwrap());
 
-        let now = self.world.broker.now();
+        let now = self.world.broker.node.now();
         self.truth.publish_snapshot("fleet", "", &storm, now);
         self.world.restart_after("30s").await;
     }
 
     /// The broker does what is due, and each listener reads what has come.
     pub async fn listen(&mut self) {
-        self.world.broker.run_due().await.unwrap();
+        self.world.broker.background.run_due().await.unwrap();
 
         for DeliveredReport { address, report } in self.world.receiver.take_delivered() {
             if let Some(listener) = self.listeners.get_mut(address.as_str()) {

@@ -24,12 +24,12 @@ pub(crate) struct RowStamp {
 
 impl RowStamp {
     pub fn new(broker: &Broker, client: &str) -> Self {
-        let server = match Url::parse(&broker.settings().public_url) {
+        let server = match Url::parse(&broker.node.settings().public_url) {
             Ok(url) => url.authority().into(),
             Err(_) => String::new(),
         };
         Self {
-            now: broker.now(),
+            now: broker.node.now(),
             server,
             client: client.into(),
         }

@@ -125,7 +125,7 @@ impl Rgma {
         match search.cursor {
             Some(cursor) => cursor.clone(),
             None => StreamCursor {
-                since: search.options.since.unwrap_or(self.broker.now()),
+                since: search.options.since.unwrap_or(self.broker.node.now()),
                 ..StreamCursor::default()
             },
         }
@@ -133,7 +133,7 @@ impl Rgma {
 
     /// The server connects only to its peers, whatever address a client has registered.
     fn unreachable_producers(&self, registered: &[&RegistryEntry]) -> Vec<String> {
-        let now = self.broker.now();
+        let now = self.broker.node.now();
         let mut failures = Vec::new();
         for entry in registered {
             if let Some(address) = &entry.producer.elsewhere
@@ -187,7 +187,7 @@ impl Rgma {
             single_rows: Vec::new(),
             has_copies: false,
             withheld,
-            now: self.broker.now(),
+            now: self.broker.node.now(),
         };
         let is_newest_only = options.newest_only && options.query == QueryType::History;
         for entry in entries {

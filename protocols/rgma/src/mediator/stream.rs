@@ -79,7 +79,7 @@ impl Rgma {
 
         let row_before = self
             .store
-            .row_before(entry.id, since, self.broker.now())
+            .row_before(entry.id, since, self.broker.node.now())
             .await?;
         let position = row_before.unwrap_or(entry.head);
         Ok(position.max(entry.overwritten).min(entry.head))

@@ -50,7 +50,7 @@ impl Rgma {
         mut declaration: Declaration,
     ) -> Result {
         let before = self.store.entry(producer.id, table.id).await?;
-        let now = self.broker.now();
+        let now = self.broker.node.now();
         match before {
             Some(entry) => {
                 entry.check_same_predicate(&declaration, table)?;

@@ -184,7 +184,12 @@ impl Rgma {
             .iter()
             .find(is_wanted)
             .ok_or_else(|| no_producer(id))?;
-        Ok(ProducerInfo::new(entry, &table, asker, self.broker.now()))
+        Ok(ProducerInfo::new(
+            entry,
+            &table,
+            asker,
+            self.broker.node.now(),
+        ))
     }
 
     async fn first_table_of(&self, id: ProducerId) -> Result<Option<Arc<StoredTable>>> {
@@ -239,7 +244,7 @@ impl Rgma {
             }
             for entry in self.entries_of_table(table).await? {
                 if is_visible(&entry, table, asker) {
-                    let info = ProducerInfo::new(&entry, table, asker, self.broker.now());
+                    let info = ProducerInfo::new(&entry, table, asker, self.broker.node.now());
                     listing.items.push(info);
                 }
             }

@@ -138,7 +138,12 @@ impl Rgma {
         let Some(entry) = self.store.entry(producer.id, table.id).await? else {
             return Err(no_table(table.name()));
         };
-        Ok(ProducerInfo::new(&entry, &table, &asker, self.broker.now()))
+        Ok(ProducerInfo::new(
+            &entry,
+            &table,
+            &asker,
+            self.broker.node.now(),
+        ))
     }
 
     fn producer_of_spec(

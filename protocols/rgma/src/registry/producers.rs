@@ -41,7 +41,7 @@ impl Rgma {
         mut wanted: Producer,
     ) -> Result<Producer> {
         wanted.owner = Some(caller.id());
-        wanted.alive_at = self.broker.now();
+        wanted.alive_at = self.broker.node.now();
         retrying(|| self.reopen_or_insert_producer(caller, wanted.clone())).await
     }
 
@@ -78,13 +78,13 @@ impl Rgma {
     /// Saving a producer counts as a sign of life.
     pub(crate) async fn save_producer(&self, producer: &Producer) -> Result {
         self.store
-            .update_producer(producer, self.broker.now())
+            .update_producer(producer, self.broker.node.now())
             .await
     }
 
     pub(crate) async fn renew_producer(&self, producer: &Producer) -> Result {
         self.store
-            .renew_producer(producer.id, self.broker.now())
+            .renew_producer(producer.id, self.broker.node.now())
             .await
     }
 
@@ -93,7 +93,7 @@ impl Rgma {
         let asker = self.asker(Some(caller)).await?;
         let mut producer = self.own_producer(&asker, read_producer_id(id)?).await?;
         if producer.closed_at.is_none() {
-            producer.closed_at = Some(self.broker.now());
+            producer.closed_at = Some(self.broker.node.now());
         }
         self.save_producer(&producer).await
     }

@@ -58,7 +58,7 @@ impl Rgma {
             writers: asker.principals_named(spec.writers.as_deref())?,
             readers: rules_of_grants(spec.readers.as_deref(), &definition, &asker)?,
             definition,
-            created_at: self.broker.now(),
+            created_at: self.broker.node.now(),
         };
         retrying(|| self.find_or_insert_table(caller, &asker, &wanted)).await
     }
@@ -85,7 +85,10 @@ impl Rgma {
             id: TableId::random(),
             ..wanted.clone()
         };
-        let audit = self.broker.audit(caller, "table.create", table.name(), "");
+        let audit = self
+            .broker
+            .node
+            .audit_entry(caller, "table.create", table.name(), "");
         self.store.insert_table(&table, audit).await?;
         Ok(Arc::new(table))
     }
@@ -144,9 +147,10 @@ impl Rgma {
         table.readers = rules_of_grants(after.readers.as_deref(), &table.definition, &asker)?;
 
         let detail = to_json(&patch);
-        let audit = self
-            .broker
-            .audit(Some(caller), "table.change", table.name(), &detail);
+        let audit =
+            self.broker
+                .node
+                .audit_entry(Some(caller), "table.change", table.name(), &detail);
         self.store.update_table(&table, audit).await?;
         Ok(TableInfo::new(&table, &asker))
     }
@@ -157,7 +161,8 @@ impl Rgma {
         let table = self.own_table(&asker, name).await?;
         let audit = self
             .broker
-            .audit(Some(caller), "table.delete", table.name(), "");
+            .node
+            .audit_entry(Some(caller), "table.delete", table.name(), "");
         self.store.delete_table(table.id, audit).await
     }
 }

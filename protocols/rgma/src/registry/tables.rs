@@ -41,7 +41,7 @@ impl Rgma {
     pub(crate) async fn entries_of_table(&self, table: &StoredTable) -> Result<Vec<RegistryEntry>> {
         let mut entries = self.store.entries_of_table(table.id).await?;
         for producer in &self.settings.on_demand {
-            entries.extend(producer.entry_in(table, self.broker.now()));
+            entries.extend(producer.entry_in(table, self.broker.node.now()));
         }
         Ok(entries)
     }

@@ -57,7 +57,7 @@ impl ServletSession<'_> {
     /// Gives the address of a servlet on a server, or on this one. A registered address is not
     /// parsed and written anew, because clients compare it as text with the one that they gave.
     pub fn servlet_url(self, server: Option<&str>, servlet: &str) -> String {
-        let settings = self.rgma.broker.settings();
+        let settings = self.rgma.broker.node.settings();
         let server = server.unwrap_or(&settings.public_url);
         if server.contains("/R-GMA/") {
             server.into()

@@ -79,7 +79,7 @@ impl ConsumerSource {
     async fn ask_here(&self, rgma: &Rgma, cursor: Option<String>, poll: &Poll) -> Result<Answer> {
         let options = QueryOptions {
             query: self.query.kind,
-            since: self.query.since.map(|span| poll.broker.now() - span),
+            since: self.query.since.map(|span| poll.node.now() - span),
             ..QueryOptions::default()
         };
         // The first cursor is stored at once, so that a restart cannot skip what comes meanwhile.
@@ -108,7 +108,7 @@ impl ConsumerSource {
         let stored = poll.checkpoint::<StreamCheckpoint>();
         let before = stored.filter(|checkpoint| checkpoint.identity == identity);
 
-        let asked_at = poll.broker.now();
+        let asked_at = poll.node.now();
         let answer = self.ask(poll, before.as_ref()).await?;
         let checkpoint = Checkpoint::of(&StreamCheckpoint {
             identity,

@@ -41,7 +41,8 @@ async fn a_hidden_producer_and_its_rows_do_not_exist_for_others() {
 
     // A new user does not inherit what an earlier one of that name could see.
     grid.broker
-        .delete_user(&grid.admin, ada.id())
+        .users
+        .delete(&grid.admin, ada.id())
         .await
         .unwrap();
     let new_ada = grid.user("ada", "subscriber").await;

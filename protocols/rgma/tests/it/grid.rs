@@ -68,6 +68,7 @@ impl Grid {
         let database = new_database(folder.path()).await;
         let (broker, rgma) = open(&database, &clock).await;
         let admin = broker
+            .tokens
             .authenticate("secret")
             .await
             .unwrap()
@@ -98,10 +99,12 @@ impl Grid {
     pub async fn user(&self, name: &str, role: &str) -> Caller {
         let user = self
             .broker
-            .create_user(&self.admin, spec(json!({"name": name, "role": role})))
+            .users
+            .create(&self.admin, spec(json!({"name": name, "role": role})))
             .await
             .unwrap();
         self.broker
+            .tokens
             .authenticate(&user.token.unwrap())
             .await
             .unwrap()
@@ -181,6 +184,6 @@ impl Grid {
     /// No call shows whether rows that have expired are still on disk, so this looks there.
     pub async fn stored_batches(&self) -> i64 {
         let count = xsieve_store::sql!("SELECT count(*) FROM rgma_batches");
-        self.broker.store().number(count).await.unwrap()
+        self.broker.node.store().number(count).await.unwrap()
     }
 }

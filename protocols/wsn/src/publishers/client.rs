@@ -81,7 +81,7 @@ impl Wsn {
         let status = response.status();
         let body = read_response(response, MAX_RESPONSE_BYTES).await?;
 
-        let reader = self.broker.settings().limits.reader();
+        let reader = self.broker.node.settings().limits.reader();
         let Ok(envelope) = Envelope::read(&body, &reader) else {
             return Err(format!("it answered {status}, and not in SOAP"));
         };

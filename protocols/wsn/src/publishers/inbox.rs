@@ -20,11 +20,11 @@ impl Wsn {
         message_id: Option<String>,
     ) -> Result<(), Fault> {
         let inbox = InboxKey::parse(inbox).map_err(Fault::of_resource)?;
-        let now = self.broker.now();
-        let registration = publishers::active_by_inbox(self.broker.store(), &inbox, now)
+        let now = self.broker.node.now();
+        let registration = publishers::active_by_inbox(self.broker.node.store(), &inbox, now)
             .await?
             .ok_or_else(unknown_inbox)?;
-        let directory = self.broker.directory().await?;
+        let directory = self.broker.users.directory().await?;
 
         fill_in_topics(&registration, &mut messages);
         check_topics(&registration, &messages)?;

@@ -48,13 +48,14 @@ impl PublisherInfo {
 impl Wsn {
     pub(super) async fn active_registration(&self, id: &str) -> Result<Registration> {
         let id = RegistrationId::parse(id)?;
-        let found = publishers::active_by_id(self.broker.store(), &id, self.broker.now()).await?;
+        let found =
+            publishers::active_by_id(self.broker.node.store(), &id, self.broker.node.now()).await?;
         found.ok_or_else(RegistrationId::not_found)
     }
 
     pub async fn publisher(&self, caller: &Caller, id: &str) -> Result<PublisherInfo> {
         let registration = self.active_registration(id).await?;
-        let directory = self.broker.directory().await?;
+        let directory = self.broker.users.directory().await?;
         if !is_visible(&registration, caller, &directory) {
             return Err(RegistrationId::not_found());
         }
@@ -67,8 +68,9 @@ impl Wsn {
         caller: &Caller,
         paging: &Paging,
     ) -> Result<Page<PublisherInfo>> {
-        let registrations = publishers::all_active(self.broker.store(), self.broker.now()).await?;
-        let directory = self.broker.directory().await?;
+        let registrations =
+            publishers::all_active(self.broker.node.store(), self.broker.node.now()).await?;
+        let directory = self.broker.users.directory().await?;
 
         let mut found: Vec<PublisherInfo> = registrations
             .iter()
@@ -118,7 +120,7 @@ fn is_visible(registration: &Registration, caller: &Caller, directory: &Director
         return true;
     }
     let registered = registration.topic_set();
-    directory.reads_a_topic(caller, |topic| registered.contains(topic))
+    directory.can_read_any(caller, |topic| registered.contains(topic))
 }
 
 fn host_of(address: &str) -> String {

@@ -21,6 +21,7 @@ impl Wsn {
         let registered = registration.topic_set();
         let is_open_ended = registration.is_open_ended();
         self.broker
+            .consumers
             .has_listeners(|topic| registered.contains(topic), is_open_ended)
             .await
     }
@@ -31,7 +32,7 @@ impl Wsn {
         &self,
         registration: &mut Registration,
     ) -> Result<(), String> {
-        let is_renewal_due = registration.upstream.due_at <= self.broker.now();
+        let is_renewal_due = registration.upstream.due_at <= self.broker.node.now();
         let is_listened_to = self
             .is_listened_to(registration)
             .await
@@ -60,7 +61,7 @@ impl Wsn {
         }
 
         if is_renewal_due {
-            registration.upstream.due_at = self.broker.now() + RENEWAL_INTERVAL;
+            registration.upstream.due_at = self.broker.node.now() + RENEWAL_INTERVAL;
         }
         Ok(())
     }

@@ -45,7 +45,7 @@ impl Wsn {
         request: Element<'_>,
         version: Version,
     ) -> Result<String, Fault> {
-        let now = self.broker.now();
+        let now = self.broker.node.now();
         let mut registration = Registration::new(caller.id(), now);
         registration.topics = read_topics(request)?;
         if let Some(reference) = request.child("PublisherReference") {
@@ -79,7 +79,7 @@ impl Wsn {
     ) -> Result<PublisherInfo> {
         check_line("address", spec.address.as_deref(), MAX_ADDRESS_LENGTH)?;
 
-        let mut registration = Registration::new(caller.id(), self.broker.now());
+        let mut registration = Registration::new(caller.id(), self.broker.node.now());
         for text in &spec.topics {
             let expression = TopicExpression::full(text, &spec.namespaces)
                 .map_err(|fault| Error::invalid(fault.reason))?;
@@ -111,7 +111,7 @@ impl Wsn {
             )?;
         }
 
-        let owned = publishers::count_owned_by(self.broker.store(), caller.id()).await?;
+        let owned = publishers::count_owned_by(self.broker.node.store(), caller.id()).await?;
         require(
             owned < MAX_PUBLISHERS_PER_USER,
             format!("a user can register {MAX_PUBLISHERS_PER_USER} publishers"),
@@ -145,7 +145,10 @@ impl Wsn {
         let credential = Credential::from(caller.clone());
         for expression in &registration.topics {
             if let Some(topic) = &expression.topic {
-                self.broker.open_view_at(&credential, topic).await?;
+                self.broker
+                    .consumers
+                    .open_view_at(&credential, topic)
+                    .await?;
             }
         }
         Ok(())
@@ -153,8 +156,8 @@ impl Wsn {
 
     /// The registration is stored first, as the publisher may send before it has answered.
     async fn open_registration(&self, registration: &mut Registration) -> Result {
-        let store = self.broker.store();
-        let held_until = self.broker.now() + LEASE;
+        let store = self.broker.node.store();
+        let held_until = self.broker.node.now() + LEASE;
         publishers::insert_leased(store, registration, held_until).await?;
 
         if registration.is_on_demand
@@ -174,7 +177,7 @@ impl Wsn {
             return Err(RegistrationId::not_found());
         }
 
-        publishers::mark_ended(self.broker.store(), &registration.id).await?;
+        publishers::mark_ended(self.broker.node.store(), &registration.id).await?;
         self.wake_publishers.notify_one();
         Ok(())
     }

@@ -18,9 +18,9 @@ enum Chore {
 impl Wsn {
     /// Starts a task for each registration that needs work, and whose lease this node can take.
     pub(crate) async fn check_publishers(&self) -> Result {
-        let store = self.broker.store();
-        let now = self.broker.now();
-        let directory = self.broker.directory().await?;
+        let store = self.broker.node.store();
+        let now = self.broker.node.now();
+        let directory = self.broker.users.directory().await?;
 
         for row in publishers::all_unleased(store, now).await? {
             let registration = row.registration()?;
@@ -72,7 +72,7 @@ impl Wsn {
 
     pub(super) async fn remove_registration(&self, registration: &Registration) -> Result {
         self.unsubscribe_upstream(registration).await;
-        publishers::delete(self.broker.store(), &registration.id).await
+        publishers::delete(self.broker.node.store(), &registration.id).await
     }
 
     async fn update_and_release(&self, mut registration: Registration) -> Result {
@@ -80,9 +80,9 @@ impl Wsn {
             Ok(()) => registration.upstream.failure = None,
             Err(cause) => {
                 registration.upstream.failure = Some(cause);
-                registration.upstream.due_at = self.broker.now() + RETRY_INTERVAL;
+                registration.upstream.due_at = self.broker.node.now() + RETRY_INTERVAL;
             }
         }
-        publishers::save_and_release(self.broker.store(), &registration).await
+        publishers::save_and_release(self.broker.node.store(), &registration).await
     }
 }

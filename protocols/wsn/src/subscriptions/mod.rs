@@ -23,7 +23,7 @@ impl Wsn {
         request: Element<'_>,
         version: Version,
     ) -> Result<String, Fault> {
-        let now = self.broker.now();
+        let now = self.broker.node.now();
         let consumer = Reference::read(request.required_child("ConsumerReference")?)?;
         let filters = Filters::read(request)?;
         let ends_at = read_initial_end(request, now)?;
@@ -53,7 +53,8 @@ impl Wsn {
         };
         let id = self
             .broker
-            .create_consumer_subscription(caller, subscription)
+            .consumers
+            .subscribe(caller, subscription)
             .await
             .map_err(subscription_refused)?;
         self.wake_publishers.notify_one();
@@ -91,11 +92,12 @@ impl Wsn {
         request: Element<'_>,
     ) -> Result<String, Fault> {
         let id: SubscriptionId = id.parse().map_err(Fault::of_resource)?;
-        let now = self.broker.now();
+        let now = self.broker.node.now();
         let ends_at = read_renewed_end(request, now)?;
 
         self.broker
-            .change_consumer_subscription(caller, id, move |terms| terms.ends_at = ends_at)
+            .consumers
+            .change_terms(caller, id, move |terms| terms.ends_at = ends_at)
             .await
             .map_err(Fault::of_resource)?;
         self.wake_publishers.notify_one();
@@ -110,7 +112,8 @@ impl Wsn {
     pub(crate) async fn set_paused(&self, caller: &Caller, id: &str, is_paused: bool) -> Result {
         let id: SubscriptionId = id.parse()?;
         self.broker
-            .change_consumer_subscription(caller, id, move |terms| terms.paused = is_paused)
+            .consumers
+            .change_terms(caller, id, move |terms| terms.paused = is_paused)
             .await?;
         self.wake_publishers.notify_one();
         Ok(())
@@ -118,7 +121,7 @@ impl Wsn {
 
     pub(crate) async fn unsubscribe(&self, caller: &Caller, id: &str) -> Result {
         let id: SubscriptionId = id.parse()?;
-        self.broker.delete_consumer_subscription(caller, id).await?;
+        self.broker.consumers.unsubscribe(caller, id).await?;
         self.wake_publishers.notify_one();
         Ok(())
     }

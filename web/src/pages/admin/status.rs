@@ -30,7 +30,7 @@ struct HealthPage {
 
 async fn health(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -> PageResponse {
     let search = paging.search.unwrap_or_default().to_lowercase();
-    let mut items = request.broker.health(&me).await?;
+    let mut items = request.broker.health.list(&me).await?;
     items.retain(|item| is_found(item, &search));
 
     // What is wrong comes first.
@@ -52,8 +52,8 @@ struct LinksPage {
 }
 
 async fn list_links(SignedIn(request, me): SignedIn) -> PageResponse {
-    let nodes = request.broker.nodes(&me).await?;
-    let links = request.broker.links(&me).await?;
+    let nodes = request.broker.cluster.nodes(&me).await?;
+    let links = request.broker.site_links.list(&me).await?;
     request.show("links", &LinksPage { nodes, links })
 }
 
@@ -63,7 +63,7 @@ async fn change_link(
     form: Form,
 ) -> PageResponse {
     let is_cut = form.text("do") != "join";
-    let changed = request.broker.cut_link(&me, &name, is_cut).await;
+    let changed = request.broker.site_links.set_cut(&me, &name, is_cut).await;
     let success = if is_cut {
         "The link is cut."
     } else {
@@ -78,6 +78,6 @@ struct AuditPage {
 }
 
 async fn audit_log(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -> PageResponse {
-    let entries = request.broker.audit_log(&me, &paged(paging)).await?;
+    let entries = request.broker.audit_log.list(&me, &paged(paging)).await?;
     request.show("audit", &AuditPage { entries })
 }

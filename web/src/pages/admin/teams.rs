@@ -27,8 +27,8 @@ struct TeamsPage {
 
 async fn list_teams(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -> PageResponse {
     me.require(Role::Admin)?;
-    let teams = request.broker.teams(&me, &paged(paging)).await?;
-    let users = request.broker.users(&me, &unpaged()).await?.items;
+    let teams = request.broker.teams.list(&me, &paged(paging)).await?;
+    let users = request.broker.users.list(&me, &unpaged()).await?.items;
     request.show("teams", &TeamsPage { teams, users })
 }
 
@@ -38,16 +38,16 @@ async fn change_team(SignedIn(request, me): SignedIn, form: Form) -> PageRespons
     let members = form.names("members");
     match form.text("do") {
         "delete" => {
-            let deleted = broker.delete_team(&me, name).await;
+            let deleted = broker.teams.delete(&me, name).await;
             request.report("/admin/teams", deleted, "The team is deleted.")
         }
         "save" => {
-            let team = broker.team(&me, name).await?;
+            let team = broker.teams.get(&me, name).await?;
             let opened = opened_with(&form, json!(team))?;
             let revision = Revision::new(opened, json!(TeamSpec { members }));
             let patch_for = move |current: &TeamSpec| revision.patch_for(&json!(current));
 
-            let saved = broker.revise_team(&me, name, patch_for).await;
+            let saved = broker.teams.revise(&me, name, patch_for).await;
             request.report("/admin/teams", saved, "The team is saved.")
         }
         _ => {
@@ -55,7 +55,7 @@ async fn change_team(SignedIn(request, me): SignedIn, form: Form) -> PageRespons
                 name: name.into(),
                 members,
             };
-            let made = broker.create_team(&me, team).await;
+            let made = broker.teams.create(&me, team).await;
             request.report("/admin/teams", made, "The team is made.")
         }
     }

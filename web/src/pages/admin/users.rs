@@ -47,8 +47,8 @@ async fn show_users(
     link: Option<NewLink>,
 ) -> PageResponse {
     let page = UsersPage {
-        users: request.broker.users(me, &paged(paging)).await?,
-        invitations: request.broker.invitations(me, &unpaged()).await?,
+        users: request.broker.users.list(me, &paged(paging)).await?,
+        invitations: request.broker.invitations.list(me, &unpaged()).await?,
         link,
         registration: request.app.registration,
     };
@@ -70,13 +70,13 @@ async fn add_user(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
 async fn create_or_invite(app: &App, me: &Caller, form: &Form) -> Result<NewLink, Error> {
     let broker = &app.broker;
     if !form.has("name") && app.registration != Registration::Closed {
-        let link = broker.invite(me, form.parse("role")?).await?;
+        let link = broker.invitations.invite(me, form.parse("role")?).await?;
         return Ok(NewLink { user: None, link });
     }
 
     let new_user = form.read(&["name", "role"])?;
-    let user = broker.create_user(me, new_user).await?;
-    let link = broker.reset_link(me, user.id).await?;
+    let user = broker.users.create(me, new_user).await?;
+    let link = broker.invitations.reset_link(me, user.id).await?;
     Ok(NewLink {
         user: Some(user.name),
         link,
@@ -92,18 +92,18 @@ async fn change_user(
     match form.text("do") {
         "reset" => {
             let link = NewLink {
-                user: Some(broker.user(&me, id).await?.name),
-                link: broker.reset_link(&me, id).await?,
+                user: Some(broker.users.get(&me, id).await?.name),
+                link: broker.invitations.reset_link(&me, id).await?,
             };
             show_users(&request, &me, Paging::default(), Some(link)).await
         }
         "delete" => {
-            let deleted = broker.delete_user(&me, id).await;
+            let deleted = broker.users.delete(&me, id).await;
             request.report("/admin/users", deleted, "The user is deleted.")
         }
         _ => {
             let change = form.read(&["role"])?;
-            let saved = broker.change_user(&me, id, change).await;
+            let saved = broker.users.change(&me, id, change).await;
             request.report("/admin/users", saved, "The role is saved.")
         }
     }
@@ -114,6 +114,6 @@ async fn withdraw_invitation(
     Path(id): Path<TokenId>,
     _: Form,
 ) -> PageResponse {
-    let withdrawn = request.broker.withdraw_invitation(&me, id).await;
+    let withdrawn = request.broker.invitations.withdraw(&me, id).await;
     request.report("/admin/users", withdrawn, "The link is withdrawn.")
 }

@@ -28,7 +28,7 @@ async fn apply(broker: &Broker, me: &Caller, form: &Form) -> Result<String, Erro
         ("acknowledge-all", _) => acknowledge_shown(broker, me, form, &details).await,
         (_, []) => Err(Error::invalid("Tick some alerts first.")),
         ("unacknowledge", [id]) => {
-            broker.acknowledge(me, *id, None).await?;
+            broker.acknowledgements.set(me, *id, None).await?;
             Ok("The acknowledgement is taken back.".into())
         }
         ("silence", _) => silence(broker, me, form, &ids).await,
@@ -53,7 +53,10 @@ async fn acknowledge_shown(
     };
     let search = form.filled("search").map(String::from);
 
-    let count = broker.acknowledge_all(me, filter, search, details).await?;
+    let count = broker
+        .acknowledgements
+        .add_to_all(me, filter, search, details)
+        .await?;
     Ok(format!("{} acknowledged.", counted(count)))
 }
 
@@ -63,7 +66,10 @@ async fn acknowledge_ticked(
     ids: &[AlertId],
     details: &AckRequest,
 ) -> Result<String, Error> {
-    let count = broker.acknowledge_these(me, ids, details).await?;
+    let count = broker
+        .acknowledgements
+        .add_to_these(me, ids, details)
+        .await?;
     let done = format!("{} acknowledged.", counted(count));
 
     let skipped = (ids.len() as u64).saturating_sub(count);
@@ -85,7 +91,7 @@ async fn silence(
     let lasting = form.parse("for")?;
     let mut specs = Vec::new();
     for &id in ids {
-        let alert = broker.alert(me, id).await?;
+        let alert = broker.alerts.get(me, id).await?;
         specs.push(SilenceSpec {
             subscription: Some(alert.subscription.id),
             view: Some(alert.view),
@@ -97,7 +103,7 @@ async fn silence(
         });
     }
 
-    let silences = broker.create_silences(me, specs).await?;
+    let silences = broker.silences.create_all(me, specs).await?;
     let alerts = counted(silences.len() as u64);
     Ok(format!("{alerts} silenced for {}.", form.text("for")))
 }

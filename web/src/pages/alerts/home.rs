@@ -40,19 +40,24 @@ pub(super) async fn home(
     filter.state = Some(AlertState::Open);
 
     let unanswered = count_unanswered(broker, &me, &filter).await?;
-    let (blind, has_more_blind) = broker.blind_subscriptions(&me, SHOWN_WARNINGS).await?;
+    let (blind, has_more_blind) = broker
+        .subscriptions
+        .with_warnings(&me, SHOWN_WARNINGS)
+        .await?;
     let phrases = filter_in_words(broker, &me, &filter).await?;
-    let alerts = broker.alerts(&me, &filter, &paged(paging)).await?;
-    let open = broker.count_alerts(&me, &filter).await?;
+    let alerts = broker.alerts.list(&me, &filter, &paged(paging)).await?;
+    let open = broker.alerts.count(&me, &filter).await?;
 
     let subscriptions = broker
-        .subscriptions(&me, &Paging::first(SHOWN_SUBSCRIPTIONS))
+        .subscriptions
+        .list(&me, &Paging::first(SHOWN_SUBSCRIPTIONS))
         .await?;
     let any = DeliveryFilter::default();
     let deliveries = broker
-        .deliveries(&me, &any, &Paging::first(SHOWN_DELIVERIES))
+        .deliveries
+        .list(&me, &any, &Paging::first(SHOWN_DELIVERIES))
         .await?;
-    let views = broker.views(&me, &Paging::first(SHOWN_VIEWS)).await?;
+    let views = broker.views.list(&me, &Paging::first(SHOWN_VIEWS)).await?;
 
     let page = HomePage {
         blind,
@@ -80,7 +85,7 @@ async fn count_unanswered(
         acknowledged: Some(false),
         ..filter.clone()
     };
-    broker.count_alerts(me, &unanswered).await
+    broker.alerts.count(me, &unanswered).await
 }
 
 async fn filter_in_words(
@@ -90,7 +95,7 @@ async fn filter_in_words(
 ) -> Result<Vec<String>, Error> {
     let mut phrases = Vec::new();
     if let Some(id) = filter.subscription {
-        let subscription = broker.subscription(me, id).await?;
+        let subscription = broker.subscriptions.get(me, id).await?;
         phrases.push(format!("of the subscription “{}”", subscription.spec.name));
     }
     if let Some(view) = &filter.view {

@@ -35,7 +35,11 @@ async fn history(
     Query(filter): Query<AlertFilter>,
     Query(paging): Query<Paging>,
 ) -> PageResponse {
-    let alerts = request.broker.alerts(&me, &filter, &paged(paging)).await?;
+    let alerts = request
+        .broker
+        .alerts
+        .list(&me, &filter, &paged(paging))
+        .await?;
     request.show("history", &HistoryPage { alerts })
 }
 
@@ -54,8 +58,8 @@ struct LabelledValue {
 
 async fn show_alert(SignedIn(request, me): SignedIn, Path(id): Path<AlertId>) -> PageResponse {
     let broker = &request.broker;
-    let alert = broker.alert(&me, id).await?;
-    let why = broker.explain_alert(&me, id).await?;
+    let alert = broker.alerts.get(&me, id).await?;
+    let why = broker.explanations.of_alert(&me, id).await?;
     let fields = record_fields(broker, &me, &alert).await.unwrap_or_default();
     request.show("alert", &AlertPage { alert, why, fields })
 }
@@ -67,7 +71,7 @@ async fn record_fields(
     alert: &AlertInfo,
 ) -> Option<Vec<LabelledValue>> {
     let event = alert.event.clone()?;
-    let view = broker.view(me, &alert.view).await.ok()?;
+    let view = broker.views.get(me, &alert.view).await.ok()?;
     // An alert without a key is about the whole document.
     let split = if alert.key.is_some() {
         view.spec.split

@@ -48,12 +48,12 @@ async fn new_subscription(
 ) -> PageResponse {
     let broker = &request.broker;
     let Some(view) = chosen.view else {
-        let views = broker.views(&me, &unpaged()).await?.items;
+        let views = broker.views.list(&me, &unpaged()).await?.items;
         return request.show("choose-view", &ChooseViewPage { views });
     };
 
     // The first channel is ticked, and all else is as the API has it by default.
-    let channels = broker.channels(&me, &unpaged()).await?.items;
+    let channels = broker.channels.list(&me, &unpaged()).await?.items;
     let ticked: Vec<_> = channels.iter().take(1).map(|channel| channel.id).collect();
     let fields = json!({"name": "", "view": view, "xpath": "", "channels": ticked});
     let defaults: SubscriptionSpec = from_json(fields)?;
@@ -69,7 +69,7 @@ async fn edit_subscription(
     SignedIn(request, me): SignedIn,
     Path(id): Path<SubscriptionId>,
 ) -> PageResponse {
-    let saved = request.broker.subscription(&me, id).await?;
+    let saved = request.broker.subscriptions.get(&me, id).await?;
     if saved.spec.pattern.is_some() {
         return request.redirect(&format!("/patterns/{id}"));
     }

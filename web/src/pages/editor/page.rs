@@ -143,7 +143,7 @@ pub(super) async fn show_editor(
         group,
         table: group.map(|group| records.table(group, &tested_paths)),
         suggestions: suggestions_for(broker, me, &editor).await,
-        channels: broker.channels(me, &unpaged()).await?.items,
+        channels: broker.channels.list(me, &unpaged()).await?.items,
         teams: own_teams(broker, me).await?,
         others: subscription_names(broker, me).await?,
     };
@@ -155,7 +155,11 @@ async fn suggestions_for(broker: &Broker, me: &Caller, editor: &Editor) -> Vec<S
     if editor.id.is_none()
         && let Some(view) = editor.draft.spec["view"].as_str()
     {
-        return broker.suggestions(me, view).await.unwrap_or_default();
+        return broker
+            .subscriptions
+            .suggestions(me, view)
+            .await
+            .unwrap_or_default();
     }
     Vec::new()
 }
@@ -163,7 +167,7 @@ async fn suggestions_for(broker: &Broker, me: &Caller, editor: &Editor) -> Vec<S
 /// The broker lists all teams to an administrator.
 async fn own_teams(broker: &Broker, me: &Caller) -> Result<Vec<TeamInfo>, Error> {
     let name = me.info().name;
-    let mut teams = broker.teams(me, &unpaged()).await?.items;
+    let mut teams = broker.teams.list(me, &unpaged()).await?.items;
     teams.retain(|team| team.members.contains(&name));
     Ok(teams)
 }
@@ -172,7 +176,7 @@ async fn subscription_names(
     broker: &Broker,
     me: &Caller,
 ) -> Result<Vec<(SubscriptionId, String)>, Error> {
-    let subscriptions = broker.subscriptions(me, &unpaged()).await?.items;
+    let subscriptions = broker.subscriptions.list(me, &unpaged()).await?.items;
     let names = subscriptions
         .into_iter()
         .map(|subscription| (subscription.id, subscription.spec.name));

@@ -70,8 +70,8 @@ async fn try_on_view(
 
     let tried = tried_part(&editor.draft.spec)?;
     let (preview, backtest) = tokio::try_join!(
-        broker.preview(me, &view.name, tried.clone()),
-        broker.backtest(me, &view.name, tried)
+        broker.previews.preview(me, &view.name, tried.clone()),
+        broker.previews.backtest(me, &view.name, tried)
     )?;
     Ok(PreviewOutcome::Matches { preview, backtest })
 }

@@ -36,7 +36,7 @@ impl Editor {
         draft: SubscriptionDraft,
     ) -> Result<Self, Error> {
         let name = draft.spec["view"].as_str().unwrap_or_default();
-        let view = match broker.view(me, name).await {
+        let view = match broker.views.get(me, name).await {
             Ok(view) => Some(view),
             Err(error) if error.is(ErrorKind::NotFound) => None,
             Err(error) => return Err(error),
@@ -213,7 +213,7 @@ impl Editor {
         if saved.is_err()
             && let Some(feed) = new_feed
         {
-            broker.delete_channel(me, feed).await?;
+            broker.channels.delete(me, feed).await?;
         }
         saved
     }
@@ -227,10 +227,10 @@ async fn save_draft(
 ) -> Result<SubscriptionInfo, Error> {
     let Some(id) = id else {
         let spec = from_json(draft.named_spec())?;
-        return broker.create_subscription(me, spec).await;
+        return broker.subscriptions.create(me, spec).await;
     };
     let patch_for = move |current: &SubscriptionSpec| draft.patch_for(current);
-    broker.revise_subscription(me, id, patch_for).await
+    broker.subscriptions.revise(me, id, patch_for).await
 }
 
 /// A number with a fraction is most likely a measurement, where a whole one may be an id.

@@ -44,7 +44,7 @@ impl SettingsPage {
             profile: ProfileFields::of_profile(&profile),
             opened: profile,
             zones: zones.collect(),
-            tokens: broker.tokens(me, &unpaged()).await?.items,
+            tokens: broker.tokens.list(me, &unpaged()).await?.items,
             new_token: None,
         })
     }
@@ -124,7 +124,7 @@ async fn revise_profile(
         "list_open": form.has("list_open"),
     });
     let patch = Revision::new(opened.clone(), saved).patch();
-    broker.change_profile(me, patch).await?;
+    broker.users.change_profile(me, patch).await?;
     Ok(())
 }
 
@@ -151,7 +151,12 @@ fn read_quiet_hours(form: &Form) -> Option<String> {
 async fn change_password(SignedIn(mut request, me): SignedIn, form: Form) -> PageResponse {
     let current = form.text("current").into();
     let new = form.text("password").into();
-    match request.broker.change_password(&me, current, new).await {
+    match request
+        .broker
+        .accounts
+        .change_password(&me, current, new)
+        .await
+    {
         Ok(session) => {
             request.start_session(session);
             let success = "Your password is changed, and other browsers are signed out.";
@@ -175,7 +180,7 @@ async fn add_token(SignedIn(request, me): SignedIn, form: Form) -> PageResponse 
 
 async fn create_from_form(broker: &Broker, me: &Caller, form: &Form) -> Result<TokenInfo, Error> {
     let spec = form.read(&["name", "view", "scope", "expire_after"])?;
-    broker.create_token(me, spec).await
+    broker.tokens.create(me, spec).await
 }
 
 async fn revoke_token(
@@ -183,6 +188,6 @@ async fn revoke_token(
     Path(id): Path<TokenId>,
     _: Form,
 ) -> PageResponse {
-    let revoked = request.broker.revoke_token(&me, id).await;
+    let revoked = request.broker.tokens.revoke(&me, id).await;
     request.report("/settings", revoked, "The token is revoked.")
 }

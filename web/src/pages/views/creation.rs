@@ -81,7 +81,7 @@ async fn proposals_for(
         return Err(Error::too_large("a sample may be 10 MiB at most, as XML"));
     }
 
-    let reader = broker.settings().limits.reader();
+    let reader = broker.node.settings().limits.reader();
     let examine = move || {
         let documents: Result<Vec<_>, _> = reader.documents(&xml).collect();
         let documents = documents.map_err(|error| {
@@ -122,7 +122,7 @@ async fn create_from_form(
     name: &str,
     form: &Form,
 ) -> Result<(), Error> {
-    if broker.view(me, name).await.is_ok() {
+    if broker.views.get(me, name).await.is_ok() {
         return Err(Error::conflict(format!(
             "There already is a view called {name}."
         )));
@@ -138,7 +138,7 @@ async fn create_from_form(
             spec.split = None;
         }
     }
-    broker.put_view(me, name, spec).await?;
+    broker.views.put(me, name, spec).await?;
     Ok(())
 }
 

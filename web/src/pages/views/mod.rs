@@ -45,7 +45,7 @@ struct ViewsPage {
 }
 
 async fn list_views(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -> PageResponse {
-    let views = request.broker.views(&me, &paged(paging)).await?;
+    let views = request.broker.views.list(&me, &paged(paging)).await?;
     request.show("views", &ViewsPage { views })
 }
 
@@ -85,8 +85,8 @@ async fn render_view(
     refused: Option<RefusedSettings>,
 ) -> PageResponse {
     let broker = &request.broker;
-    let view = broker.view(me, name).await?;
-    let scopes = match broker.scopes(me, name, &paged(paging)).await {
+    let view = broker.views.get(me, name).await?;
+    let scopes = match broker.views.list_scopes(me, name, &paged(paging)).await {
         Ok(scopes) => Some(scopes),
         Err(error) if error.is(ErrorKind::NotFound) => None,
         Err(error) => return Err(error.into()),
@@ -96,7 +96,11 @@ async fn render_view(
     } else {
         SampledRecords::default()
     };
-    let suggestions = broker.suggestions(me, name).await.unwrap_or_default();
+    let suggestions = broker
+        .subscriptions
+        .suggestions(me, name)
+        .await
+        .unwrap_or_default();
 
     let groups = records.groups.iter().take(SHOWN_GROUPS);
     let mut page = ViewPage {
@@ -130,7 +134,7 @@ async fn change_view(
     form: Form,
 ) -> PageResponse {
     let broker = &request.broker;
-    let current = json!(broker.view(&me, &name).await?.spec);
+    let current = json!(broker.views.get(&me, &name).await?.spec);
     let opened = opened_with(&form, current.clone())?;
     let before: ViewSpec = from_json(opened.clone())?;
     let spec = settings::read(&form, Some(&before));
@@ -183,7 +187,7 @@ impl SettingsChange<'_> {
     async fn save(self, broker: &Broker, me: &Caller) -> Result<SaveOutcome, Error> {
         let patch = self.revision.patch_for(&self.current)?;
         // This comes first, as it refuses whoever may not change the view.
-        let loss = broker.loss_by_change(me, self.view, &patch).await?;
+        let loss = broker.views.loss_by_change(me, self.view, &patch).await?;
         settings::check_access(broker, self.form, Some(&self.before)).await?;
 
         if let Some(loss) = loss
@@ -191,7 +195,7 @@ impl SettingsChange<'_> {
         {
             return Ok(SaveOutcome::NeedsConfirmation(loss));
         }
-        broker.change_view(me, self.view, patch).await?;
+        broker.views.change(me, self.view, patch).await?;
         Ok(SaveOutcome::Saved)
     }
 }
@@ -202,10 +206,10 @@ async fn delete_view_or_scope(
     form: Form,
 ) -> PageResponse {
     if let Some(scope) = form.get("scope") {
-        let deleted = request.broker.delete_scope(&me, &name, scope).await;
+        let deleted = request.broker.views.delete_scope(&me, &name, scope).await;
         request.report(&view_path(&name), deleted, "The scope is deleted.")
     } else {
-        let deleted = request.broker.delete_view(&me, &name).await;
+        let deleted = request.broker.views.delete(&me, &name).await;
         request.report("/views", deleted, "The view is deleted.")
     }
 }
@@ -216,7 +220,7 @@ async fn take_suggestion(
     form: Form,
 ) -> PageResponse {
     let broker = &request.broker;
-    let suggestions = broker.suggestions(&me, &name).await?;
+    let suggestions = broker.subscriptions.suggestions(&me, &name).await?;
     let chosen = suggestions
         .into_iter()
         .find(|suggestion| suggestion.name == form.text("do"));
@@ -228,7 +232,7 @@ async fn take_suggestion(
         spec.channels.push(feed);
     }
 
-    let subscription = broker.create_subscription(&me, spec).await?;
+    let subscription = broker.subscriptions.create(&me, spec).await?;
     let path = format!("/subscriptions/{}", subscription.id);
     request.report_done(&path, "You are subscribed.")
 }

@@ -56,7 +56,7 @@ pub(super) async fn publish_and_describe(
     publication: Publication,
 ) -> Result<String, Error> {
     let credential = me.clone().into();
-    let receipt = broker.publish(&credential, publication).await?;
+    let receipt = broker.publishing.publish(&credential, publication).await?;
     let warnings = receipt.warnings.join("; ");
     Ok(format!("Published {} records. {warnings}", receipt.records))
 }

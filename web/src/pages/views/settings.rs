@@ -50,7 +50,7 @@ pub(super) async fn check_access(
     form: &Form,
     before: Option<&ViewSpec>,
 ) -> Result<(), Error> {
-    let directory = broker.directory().await?;
+    let directory = broker.users.directory().await?;
 
     let former_readers = readers_of(before);
     let was_unticked = former_readers.is_some() && !form.has("restricted");

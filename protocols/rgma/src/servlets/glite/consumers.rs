@@ -32,7 +32,7 @@ async fn create(session: ServletSession<'_>) -> ServletReply {
         asker,
         call,
     } = session;
-    let now = rgma.broker.now();
+    let now = rgma.broker.node.now();
     let options = QueryOptions {
         query: from_json(call.text("queryType")?.into())?,
         since: call
@@ -57,7 +57,7 @@ async fn create(session: ServletSession<'_>) -> ServletReply {
 }
 
 async fn abort(session: ServletSession<'_>) -> ServletReply {
-    let now = session.rgma.broker.now();
+    let now = session.rgma.broker.node.now();
     let mut consumer = session.consumer("connectionId").await?;
     if !consumer.has_aborted(now) {
         consumer.abort_at = Some(now);
@@ -67,7 +67,7 @@ async fn abort(session: ServletSession<'_>) -> ServletReply {
 }
 
 async fn has_aborted(session: ServletSession<'_>) -> ServletReply {
-    let now = session.rgma.broker.now();
+    let now = session.rgma.broker.node.now();
     let consumer = session.consumer("connectionId").await?;
     // Saving keeps the consumer alive.
     session.rgma.save_consumer(&consumer).await?;
@@ -80,7 +80,7 @@ async fn pop(session: ServletSession<'_>) -> ServletReply {
     let ServletSession { rgma, call, .. } = session;
     let mut consumer = session.consumer("connectionId").await?;
     let most = call.number("maxCount")? as usize;
-    let has_aborted = consumer.has_aborted(rgma.broker.now());
+    let has_aborted = consumer.has_aborted(rgma.broker.node.now());
 
     if let Some(cursor) = call.optional("cursor")
         && consumer.cursor.is_some()

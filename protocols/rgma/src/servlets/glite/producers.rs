@@ -45,7 +45,7 @@ fn kind_of_storage(call: &Call) -> Result<ProducerKind> {
 
 async fn living_producer(session: ServletSession<'_>) -> ServletReply<Producer> {
     match session.find_producer().await? {
-        Some(producer) if producer.is_valid(session.rgma.broker.now()) => Ok(producer),
+        Some(producer) if producer.is_valid(session.rgma.broker.node.now()) => Ok(producer),
         _ => Err(ServletFault::UnknownResource),
     }
 }

@@ -1,0 +1,270 @@
+//! What people do for their own accounts: getting one, and choosing its password.
+
+use std::sync::Arc;
+
+use xsieve_engine::catalog::{Catalog, Channel, Entity, User};
+use xsieve_engine::deliveries::DeliveryKind;
+use xsieve_engine::reports::Zone;
+use xsieve_engine::{Error, ErrorKind, Result, Role, Span, UserId, fits_a_name, require};
+use xsieve_store::Batch;
+use xsieve_store::tables::tokens;
+
+use super::invitations::{Invitations, Offer, used_up};
+use super::sessions::Sessions;
+use super::{ADMIN, passwords};
+use crate::base::caller::Caller;
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::channel_kinds::ChannelKinds;
+use crate::base::node::Node;
+use crate::base::queueing::enqueue_account_email;
+use crate::base::throttle::Throttle;
+use crate::editing::{Edit, Editor, name_taken};
+
+const REGISTRATIONS_FROM_CLIENT: Throttle = Throttle {
+    most_uses: 20,
+    within: Span::hours(1),
+    refusal: "too many registrations; try again later",
+};
+const PASSWORD_CHANGES: Throttle = Throttle {
+    most_uses: 10,
+    within: Span::minutes(10),
+    refusal: "too many attempts; try again in a few minutes",
+};
+const RESETS_FROM_CLIENT: Throttle = Throttle {
+    most_uses: 30,
+    within: Span::hours(1),
+    refusal: "too many requests for a new password; try again later",
+};
+const RESETS_OF_NAME: Throttle = Throttle {
+    most_uses: 3,
+    ..RESETS_FROM_CLIENT
+};
+
+/// A provider's name for someone is cut to this length, which leaves room for a number.
+const LONGEST_PROVIDED_NAME: usize = 24;
+
+/// On what grounds someone gets an account.
+#[derive(Clone)]
+pub enum Admission {
+    /// They have the secret of an invitation's link.
+    Invited(String),
+    /// The caller has checked that the site lets them in.
+    Open,
+}
+
+pub struct NewAccount {
+    pub name: String,
+    pub password: String,
+    pub timezone: Option<String>,
+}
+
+/// A method that returns a `String` signs the user in, and gives the secret of the session.
+pub struct Accounts {
+    pub(crate) node: Arc<Node>,
+    pub(crate) catalog: Arc<CatalogCache>,
+    pub(crate) kinds: Arc<ChannelKinds>,
+    pub(crate) editor: Arc<Editor>,
+    pub(crate) sessions: Arc<Sessions>,
+    pub(crate) invitations: Arc<Invitations>,
+}
+
+impl Accounts {
+    /// `client` is where the request came from.
+    pub async fn register(
+        &self,
+        admission: Admission,
+        account: NewAccount,
+        client: &str,
+    ) -> Result<String> {
+        if matches!(admission, Admission::Open) {
+            REGISTRATIONS_FROM_CLIENT
+                .count(&self.node, &format!("register {client}"))
+                .await?;
+        }
+        let mut user = User {
+            name: account.name.trim().into(),
+            ..User::default()
+        };
+        if let Some(zone) = account.timezone.map(Zone)
+            && zone.check().is_ok()
+        {
+            user.profile.timezone = zone;
+        }
+        self.admit(admission, user, Some(account.password)).await
+    }
+
+    /// Signs in someone whom an OpenID Connect provider vouches for, if they have an account or may
+    /// get one. `identity` is the issuer and the subject.
+    pub async fn log_in_as(
+        &self,
+        identity: (String, String),
+        name: &str,
+        admission: Option<Admission>,
+    ) -> Result<String> {
+        let catalog = self.catalog.current().await?;
+        let identity = Some(identity);
+        if let Some(user) = catalog
+            .users
+            .values()
+            .find(|user| user.identity == identity)
+        {
+            return self.sessions.start(user.id).await;
+        }
+
+        let Some(admission) = admission else {
+            return Err(Error::forbidden(
+                "you have no account here; ask an administrator for an invitation",
+            ));
+        };
+        let user = User {
+            name: free_name_like(&catalog, name),
+            identity,
+            ..User::default()
+        };
+        self.admit(admission, user, None).await
+    }
+
+    async fn admit(
+        &self,
+        admission: Admission,
+        mut user: User,
+        password: Option<String>,
+    ) -> Result<String> {
+        let offer = match &admission {
+            Admission::Invited(secret) => self.invitations.read(secret).await?,
+            Admission::Open => Offer {
+                role: Role::Subscriber,
+                is_first: false,
+            },
+        };
+        user.role = offer.role;
+        require(
+            user.role == Role::Admin || !user.name.eq_ignore_ascii_case(ADMIN),
+            "the name admin is kept for an administrator",
+        )?;
+        if let Some(password) = password {
+            user.password_hash = Some(passwords::hash(password).await?);
+        }
+
+        let join = move |edit: &mut Edit<'_>| {
+            if user.role != Role::Admin && is_named_by_a_view(edit, &user.name) {
+                return Err(name_taken(&user.name));
+            }
+            if offer.is_first && edit.has_administrator() {
+                return Err(used_up());
+            }
+            if let Admission::Invited(secret) = &admission {
+                edit.batch.guard(tokens::use_up(secret));
+            }
+            edit.audit_own_account(&user.name, "user.join", user.role.name());
+            edit.add_user(user.clone())
+        };
+        match self.editor.change(join).await {
+            Ok(user) => self.sessions.start(user.id).await,
+            Err(error) if error.is(ErrorKind::Outdated) => Err(used_up()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// All the user's other sessions end.
+    pub async fn change_password(
+        &self,
+        caller: &Caller,
+        current: String,
+        new: String,
+    ) -> Result<String> {
+        PASSWORD_CHANGES
+            .count(&self.node, &format!("password {}", caller.id()))
+            .await?;
+        if let Some(hash) = &caller.user.password_hash {
+            let is_right = passwords::verify(current, Some(hash.clone())).await?;
+            require(is_right, "the current password is wrong")?;
+        }
+        self.set_password(caller.id(), new).await
+    }
+
+    pub async fn reset_password(&self, secret: &str, password: String) -> Result<String> {
+        let user = self.invitations.read_reset(secret).await?;
+        self.set_password(user.id(), password).await
+    }
+
+    async fn set_password(&self, id: UserId, password: String) -> Result<String> {
+        let hash = passwords::hash(password).await?;
+        let set = move |edit: &mut Edit<'_>| {
+            let mut user = User::clone(edit.user(id)?);
+            user.password_hash = Some(hash.clone());
+            edit.batch.push(tokens::end_sessions_and_resets(id));
+            edit.audit_own_account(&user.name, "user.password", "");
+            edit.put(Entity::User(user))
+        };
+        self.editor.change(set).await?;
+        self.sessions.start(id).await
+    }
+
+    /// Sends a link to the user's first confirmed address. Whether there is such a user does not
+    /// show.
+    pub async fn request_reset(&self, name: &str, client: &str) -> Result {
+        let name = name.trim();
+        RESETS_FROM_CLIENT
+            .count(&self.node, &format!("reset from {client}"))
+            .await?;
+        RESETS_OF_NAME
+            .count(&self.node, &format!("reset {}", name.to_lowercase()))
+            .await?;
+
+        let catalog = self.catalog.current().await?;
+        let Some(channel) = self.channel_for_reset(&catalog, name) else {
+            return Ok(());
+        };
+        let mut batch = Batch::default();
+        enqueue_account_email(&self.node, &mut batch, channel, DeliveryKind::Reset);
+        self.node.store.write(batch).await?;
+        self.node.wakeups.outbox.notify_one();
+        Ok(())
+    }
+
+    fn channel_for_reset<'c>(&self, catalog: &'c Catalog, name: &str) -> Option<&'c Arc<Channel>> {
+        let user = catalog.user_named(name)?;
+        if user.identity.is_some() {
+            return None;
+        }
+        let takes_resets = |channel: &Channel| {
+            self.kinds
+                .find(channel)
+                .is_some_and(|carrier| carrier.takes_password_resets())
+        };
+        let suitable = catalog
+            .channels_of(user.id)
+            .filter(|channel| channel.confirmed && takes_resets(channel));
+        // Unsubscribing stops reports, and must not lock anyone out.
+        suitable.min_by_key(|channel| channel.spec.disabled)
+    }
+}
+
+/// Whoever gave themselves such a name would gain access to the view.
+fn is_named_by_a_view(catalog: &Catalog, name: &str) -> bool {
+    let name = name.to_lowercase();
+    catalog.views.values().any(|view| {
+        let readers = view.spec().readers.iter().flatten();
+        let mut listed = readers.chain(&view.spec().writers);
+        listed.any(|listed| listed.to_lowercase() == name)
+    })
+}
+
+/// The provider's name for someone must never lead to someone else's account.
+fn free_name_like(catalog: &Catalog, provided: &str) -> String {
+    let fitting = provided.chars().filter(|&c| fits_a_name(c));
+    let cut: String = fitting.take(LONGEST_PROVIDED_NAME).collect();
+    let stem = match cut.trim_start_matches(|c: char| !c.is_alphanumeric()) {
+        "" => "user",
+        stem => stem,
+    };
+
+    let mut name = stem.to_owned();
+    let mut number = 1;
+    while catalog.named(&name).is_some() || name.eq_ignore_ascii_case(ADMIN) {
+        number += 1;
+        name = format!("{stem}-{number}");
+    }
+    name
+}

@@ -1,0 +1,23 @@
+//! Who people are, and how they show it.
+
+mod directory;
+mod invitations;
+mod joining;
+mod passwords;
+mod rates;
+mod sessions;
+mod teams;
+mod tokens;
+mod users;
+
+pub use directory::{Directory, Principal};
+pub use invitations::{Invitation, InvitationInfo, Invitations};
+pub use joining::{Accounts, Admission, NewAccount};
+pub use rates::RequestRates;
+pub use sessions::Sessions;
+pub use teams::{NewTeam, TeamInfo, TeamSpec, Teams};
+pub use tokens::{TokenInfo, TokenSpec, Tokens};
+pub use users::{NewUser, UserChange, Users};
+
+/// The token in the settings belongs to the user of this name.
+const ADMIN: &str = "admin";

@@ -1,0 +1,150 @@
+//! Signing in and out.
+
+use std::sync::Arc;
+
+use xsieve_engine::{Error, ErrorKind, Result, Span, Time, TokenId, UserId};
+use xsieve_store::Batch;
+use xsieve_store::tables::throttles;
+use xsieve_store::tables::tokens::{self, Token, TokenPurpose};
+
+use super::passwords;
+use super::rates::RequestRates;
+use super::tokens::Tokens;
+use crate::base::caller::{Caller, Credential};
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::minting::mint;
+use crate::base::node::Node;
+use crate::base::throttle::Throttle;
+
+const LIFETIME: Span = Span::days(30);
+
+// Guessing from one place locks only that place out. The wider limits stop guessing from many
+// places, or at many names.
+const LOGINS_OF_NAME_FROM_CLIENT: Throttle = logins(10);
+const LOGINS_OF_NAME: Throttle = logins(100);
+const LOGINS_FROM_CLIENT: Throttle = logins(300);
+
+const fn logins(most_uses: i64) -> Throttle {
+    Throttle {
+        most_uses,
+        within: Span::minutes(10),
+        refusal: "too many attempts to sign in; try again in a few minutes",
+    }
+}
+
+/// A `client` is the address that a request came from.
+pub struct Sessions {
+    pub(crate) node: Arc<Node>,
+    pub(crate) catalog: Arc<CatalogCache>,
+    pub(crate) rates: Arc<RequestRates>,
+    pub(crate) tokens: Arc<Tokens>,
+}
+
+impl Sessions {
+    /// Takes a password, or one of the user's API tokens. Returns the secret of a session.
+    pub async fn log_in(&self, name: &str, password: String, client: &str) -> Result<String> {
+        let token = self.tokens.find(&password).await?;
+        let caller = self.check_login(name, password, client).await?;
+        let Some(token) = token else {
+            return self.start(caller.id()).await;
+        };
+
+        // Such a session lasts no longer than its token.
+        let usual_end = self.node.now() + LIFETIME;
+        let end = token.expires_at.unwrap_or(usual_end).min(usual_end);
+        self.store_session(token.id, caller.id(), end).await
+    }
+
+    /// This is for HTTP Basic. A token says by itself whose it is, and is far quicker to check than
+    /// a password.
+    pub async fn authenticate_login(
+        &self,
+        name: &str,
+        password: &str,
+        client: &str,
+    ) -> Result<Credential> {
+        match self.tokens.authenticate(password).await {
+            Err(error) if error.is(ErrorKind::Unauthenticated) => {}
+            by_token => return by_token,
+        }
+        let caller = self.check_login(name, password.into(), client).await?;
+        self.rates.count(&caller)?;
+        Ok(caller.into())
+    }
+
+    pub async fn caller(&self, secret: &str) -> Result<Option<Caller>> {
+        let found = tokens::find(
+            &self.node.store,
+            TokenPurpose::Session,
+            secret,
+            self.node.now(),
+        );
+        let Some(session) = found.await? else {
+            return Ok(None);
+        };
+        let catalog = self.catalog.current().await?;
+        let Some(user) = catalog.users.get(&session.owner) else {
+            return Ok(None);
+        };
+        let caller = Caller::new(user);
+        self.rates.count(&caller)?;
+        Ok(Some(caller))
+    }
+
+    pub async fn log_out(&self, secret: &str) -> Result {
+        self.node.store.write(tokens::use_up(secret)).await
+    }
+
+    pub(super) async fn start(&self, user: UserId) -> Result<String> {
+        let id = TokenId(self.node.next_id());
+        self.store_session(id, user, self.node.now() + LIFETIME)
+            .await
+    }
+
+    async fn store_session(&self, id: TokenId, user: UserId, end: Time) -> Result<String> {
+        let minted = mint(TokenPurpose::Session, Token::new(id, user, Some(end), &()));
+        self.node.store.write(minted.insert).await?;
+        Ok(minted.secret)
+    }
+
+    async fn check_login(&self, name: &str, password: String, client: &str) -> Result<Caller> {
+        let name = name.trim().to_lowercase();
+        let of_name_from_client = format!("login {name} {client}");
+        let of_name = format!("login {name}");
+        let from_client = format!("login from {client}");
+        LOGINS_OF_NAME_FROM_CLIENT
+            .count(&self.node, &of_name_from_client)
+            .await?;
+        LOGINS_OF_NAME.count(&self.node, &of_name).await?;
+        LOGINS_FROM_CLIENT.count(&self.node, &from_client).await?;
+
+        let caller = self.check_password(&name, password).await?;
+
+        // Only failures count, as a client with HTTP Basic comes here with every request.
+        let mut batch = Batch::from(throttles::forget_all_uses(&of_name_from_client));
+        batch.push(throttles::forget_last_use(&of_name));
+        batch.push(throttles::forget_last_use(&from_client));
+        self.node.store.write(batch).await?;
+        Ok(caller)
+    }
+
+    async fn check_password(&self, name: &str, password: String) -> Result<Caller> {
+        let catalog = self.catalog.current().await?;
+        let user = catalog.user_named(name);
+        let token_holder = self
+            .tokens
+            .authenticate(&password)
+            .await
+            .and_then(Caller::try_from);
+        let hash = user.and_then(|user| user.password_hash.clone());
+        let is_the_password = passwords::verify(password, hash).await?;
+
+        if let Some(user) = user {
+            let is_their_token = token_holder.is_ok_and(|holder| holder.id() == user.id);
+            if is_the_password || is_their_token {
+                return Ok(Caller::new(user));
+            }
+        }
+        Err(Error::unauthenticated("the name or the password is wrong"))
+    }
+}

@@ -1,0 +1,173 @@
+//! Teams, which administrators manage and members can see.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use xsieve_engine::catalog::{Catalog, Owner, Team};
+use xsieve_engine::{Error, Patch, Result, Role, TeamId, patched};
+
+use crate::base::caller::Caller;
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::page::{Page, Paging};
+use crate::editing::{Edit, Editor};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TeamSpec {
+    /// Users' names.
+    pub members: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewTeam {
+    pub name: String,
+    /// Users' names.
+    #[serde(default)]
+    pub members: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct TeamInfo {
+    pub id: TeamId,
+    pub name: String,
+    pub members: Vec<String>,
+}
+
+pub struct Teams {
+    pub(crate) catalog: Arc<CatalogCache>,
+    pub(crate) editor: Arc<Editor>,
+}
+
+impl Teams {
+    /// Refuses a name that is in use, in any letter case.
+    pub async fn create(&self, caller: &Caller, new: NewTeam) -> Result<TeamInfo> {
+        caller.require(Role::Admin)?;
+        let caller = caller.clone();
+        let create = move |edit: &mut Edit<'_>| {
+            let team = new_team(edit, &new.name)?;
+            set_members(edit, &caller, team, &new.members)
+        };
+        self.editor.change(create).await
+    }
+
+    /// Makes a team, or replaces its members. Its name keeps the letter case that it has.
+    pub async fn put(&self, caller: &Caller, name: &str, spec: TeamSpec) -> Result<TeamInfo> {
+        caller.require(Role::Admin)?;
+        let caller = caller.clone();
+        let name = name.to_owned();
+        let put = move |edit: &mut Edit<'_>| {
+            let team = match find(edit, &caller, &name) {
+                Ok(team) => team.clone(),
+                Err(_) => new_team(edit, &name)?,
+            };
+            set_members(edit, &caller, team, &spec.members)
+        };
+        self.editor.change(put).await
+    }
+
+    /// Changes a team by a patch that depends on it. No other change comes between the two.
+    pub async fn revise(
+        &self,
+        caller: &Caller,
+        name: &str,
+        patch_for: impl Fn(&TeamSpec) -> Result<Patch> + Send + Sync + 'static,
+    ) -> Result<TeamInfo> {
+        caller.require(Role::Admin)?;
+        let caller = caller.clone();
+        let name = name.to_owned();
+        let revise = move |edit: &mut Edit<'_>| {
+            let team = find(edit, &caller, &name)?.clone();
+            let before = TeamSpec {
+                members: describe(edit, &team).members,
+            };
+            let after = patched(&before, &patch_for(&before)?)?;
+            set_members(edit, &caller, team, &after.members)
+        };
+        self.editor.change(revise).await
+    }
+
+    pub async fn list(&self, caller: &Caller, paging: &Paging) -> Result<Page<TeamInfo>> {
+        let catalog = self.catalog.current().await?;
+        let teams = catalog.teams.values();
+        let found = teams.filter(|team| can_see(caller, team) && paging.finds(&team.name));
+        let page = paging.of(found, |team| team.id)?;
+        Ok(page.map(|team| describe(&catalog, team)))
+    }
+
+    pub async fn get(&self, caller: &Caller, name: &str) -> Result<TeamInfo> {
+        let catalog = self.catalog.current().await?;
+        let team = find(&catalog, caller, name)?;
+        Ok(describe(&catalog, team))
+    }
+
+    /// Its subscriptions go with it.
+    pub async fn delete(&self, caller: &Caller, name: &str) -> Result {
+        caller.require(Role::Admin)?;
+        let caller = caller.clone();
+        let name = name.to_owned();
+        let delete = move |edit: &mut Edit<'_>| {
+            let id = find(edit, &caller, &name)?.id;
+            edit.audit(Some(&caller), "team.delete", &name, "");
+            edit.remove_owner(Owner::Team(id))
+        };
+        self.editor.change(delete).await
+    }
+}
+
+fn can_see(caller: &Caller, team: &Team) -> bool {
+    caller.role() == Role::Admin || team.members.contains(&caller.id())
+}
+
+fn find<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Team> {
+    if let Some(Owner::Team(id)) = catalog.named(name)
+        && let Some(team) = catalog.teams.get(&id)
+        && can_see(caller, team)
+    {
+        return Ok(team);
+    }
+    Err(Error::not_found(format!("team {name:?}")))
+}
+
+fn describe(catalog: &Catalog, team: &Team) -> TeamInfo {
+    let name_of = |&member| catalog.name_of(Owner::User(member)).to_owned();
+    TeamInfo {
+        id: team.id,
+        name: team.name.clone(),
+        members: team.members.iter().map(name_of).collect(),
+    }
+}
+
+fn new_team(edit: &Edit<'_>, name: &str) -> Result<Team> {
+    edit.check_name_is_free("a team's name", name)?;
+    Ok(Team {
+        id: TeamId(edit.new_id()),
+        name: name.into(),
+        members: Vec::new(),
+    })
+}
+
+fn set_members(
+    edit: &mut Edit<'_>,
+    caller: &Caller,
+    mut team: Team,
+    names: &[String],
+) -> Result<TeamInfo> {
+    let mut members = BTreeSet::new();
+    for name in names {
+        let Some(user) = edit.user_named(name) else {
+            return Err(Error::invalid_field(
+                "members",
+                format!("there is no user {name:?}"),
+            ));
+        };
+        members.insert(user.id);
+    }
+    team.members = members.into_iter().collect();
+
+    edit.audit(Some(caller), "team.put", &team.name, &names.join(", "));
+    edit.put_team(team.clone())?;
+    Ok(describe(edit, &team))
+}

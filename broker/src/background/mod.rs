@@ -1,0 +1,172 @@
+//! What the broker does by itself.
+//!
+//! What is due, and on which node, is decided by rows in the store. Each loop here looks for one
+//! kind of such work. What goes by the calendar instead is in `scheduler`.
+
+mod scheduler;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::{BoxFuture, join_all};
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use xsieve_engine::Result;
+
+pub(crate) use scheduler::Scheduler;
+
+use crate::acknowledging::Chat;
+use crate::base::channel_kinds::ChannelKinds;
+use crate::base::node::Node;
+use crate::cluster::{Cluster, HEARTBEAT};
+use crate::managing::Consumers;
+use crate::outbox::Outbox;
+use crate::patterns::Patterns;
+use crate::polling::{PollTasks, Polling};
+use crate::queries::HealthMonitor;
+use crate::reporting::Reporter;
+use crate::scopes::Scopes;
+use crate::troubles::Troubles;
+
+/// Work that nobody announced is found this soon: a timer, a retry, or what another node left.
+const LOOK_AGAIN: Duration = Duration::from_millis(250);
+const HEALTH_PAUSE: Duration = Duration::from_secs(10);
+const ENDINGS_PAUSE: Duration = Duration::from_secs(2);
+/// The attempts under way get this long to finish when the broker stops.
+const GRACE: Duration = Duration::from_secs(20);
+
+/// Does `work` now, and again after each wake-up or pause. A failure is logged as "cannot `what`".
+pub fn repeat<'a, F: Future<Output = Result> + Send>(
+    what: &'a str,
+    wake: &'a Notify,
+    pause: Duration,
+    work: impl Fn() -> F + Send + 'a,
+) -> BoxFuture<'a, ()> {
+    Box::pin(async move {
+        loop {
+            if let Err(error) = work().await {
+                tracing::error!("cannot {what}: {error}");
+            }
+            let _ = tokio::time::timeout(pause, wake.notified()).await;
+        }
+    })
+}
+
+pub struct Background {
+    pub(crate) node: Arc<Node>,
+    pub(crate) kinds: Arc<ChannelKinds>,
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) polling: Arc<Polling>,
+    pub(crate) scopes: Arc<Scopes>,
+    pub(crate) troubles: Arc<Troubles>,
+    pub(crate) patterns: Patterns,
+    pub(crate) reporter: Reporter,
+    pub(crate) outbox: Arc<Outbox>,
+    pub(crate) health: Arc<HealthMonitor>,
+    pub(crate) consumers: Arc<Consumers>,
+    pub(crate) chat: Arc<Chat>,
+    pub(crate) scheduler: Scheduler,
+}
+
+impl Background {
+    /// Runs until `stop`, then gives the attempts under way some time to finish.
+    pub async fn run(&self, stop: CancellationToken) -> Result {
+        let connections = self.connect_channels();
+        let deliveries = TaskTracker::new();
+        let polls = PollTasks {
+            tracker: TaskTracker::new(),
+            stop: stop.clone(),
+        };
+
+        let loops = async {
+            stop.run_until_cancelled(self.run_loops(&deliveries, &polls))
+                .await;
+            Ok(())
+        };
+        tokio::try_join!(self.scheduler.run(&polls), loops)?;
+
+        deliveries.close();
+        let _ = tokio::time::timeout(GRACE, deliveries.wait()).await;
+        drop(connections);
+        self.cluster.leave().await
+    }
+
+    /// The connections end when the set is dropped.
+    fn connect_channels(&self) -> JoinSet<()> {
+        let mut connections = JoinSet::new();
+        for carrier in self.kinds.carriers().cloned() {
+            let chat = self.chat.clone();
+            connections.spawn(async move { carrier.run(chat).await });
+        }
+        connections
+    }
+
+    async fn run_loops(&self, deliveries: &TaskTracker, polls: &PollTasks) {
+        let wakeups = &self.node.wakeups;
+        let never = Notify::new();
+        let deliver = || async {
+            self.outbox.start_due(deliveries).await?;
+            Ok(())
+        };
+        join_all([
+            repeat("poll", &never, LOOK_AGAIN, || self.polling.start_due(polls)),
+            repeat("run timers", &never, LOOK_AGAIN, || self.run_timers()),
+            repeat("run patterns", &wakeups.patterns, LOOK_AGAIN, || {
+                self.patterns.run_due()
+            }),
+            repeat("make reports", &wakeups.reporter, LOOK_AGAIN, || {
+                self.reporter.make_due_reports()
+            }),
+            repeat("deliver", &wakeups.outbox, LOOK_AGAIN, deliver),
+            repeat(
+                "publish the broker's own state",
+                &wakeups.health,
+                HEALTH_PAUSE,
+                || self.health.publish(),
+            ),
+            repeat("end subscriptions", &never, ENDINGS_PAUSE, || {
+                self.consumers.delete_ended()
+            }),
+            repeat("note being alive", &never, HEARTBEAT.into(), || {
+                self.cluster.note_alive()
+            }),
+        ])
+        .await;
+    }
+
+    async fn run_timers(&self) -> Result {
+        self.cluster.watch_clock().await?;
+        self.scopes.run_due_timers().await?;
+        self.troubles.tell_due().await
+    }
+
+    /// Does everything that is due by the clock and waits for it, for a caller that keeps the clock
+    /// itself.
+    pub async fn run_due(&self) -> Result {
+        let tasks = TaskTracker::new();
+        tasks.close();
+        let polls = PollTasks {
+            tracker: tasks.clone(),
+            stop: CancellationToken::new(),
+        };
+        polls.stop.cancel();
+
+        self.cluster.note_alive().await?;
+        self.polling.start_due(&polls).await?;
+        tasks.wait().await;
+        self.run_timers().await?;
+        self.health.publish().await?;
+        self.patterns.run_due().await?;
+        // A delivery can give rise to another report, as when it fails.
+        loop {
+            self.reporter.make_due_reports().await?;
+            if !self.outbox.start_due(&tasks).await? {
+                break;
+            }
+            tasks.wait().await;
+        }
+        self.consumers.delete_ended().await
+    }
+}

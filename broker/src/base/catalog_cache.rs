@@ -1,0 +1,84 @@
+//! This node's copy of the catalog.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use xsieve_engine::catalog::Catalog;
+use xsieve_engine::{Result, UserId};
+use xsieve_store::off_thread;
+use xsieve_store::tables::catalog::{self, CatalogRow};
+
+use super::caller::Caller;
+use super::node::Node;
+
+pub(crate) struct CatalogCache {
+    node: Arc<Node>,
+    catalog: RwLock<Arc<Catalog>>,
+    /// Whoever changes the catalog holds this to write. A scope update that changes have overtaken
+    /// too often holds it to read.
+    pub editing: tokio::sync::RwLock<()>,
+}
+
+impl CatalogCache {
+    pub async fn load(node: Arc<Node>) -> Result<Self> {
+        let mut empty = Catalog::default();
+        empty.options = node.settings.limits.options_for_stored();
+        let cache = Self {
+            node,
+            catalog: RwLock::new(Arc::new(empty)),
+            editing: Default::default(),
+        };
+        cache.refresh().await?;
+        Ok(cache)
+    }
+
+    /// The catalog as it stands in the store.
+    pub async fn current(&self) -> Result<Arc<Catalog>> {
+        if self.node.store.is_shared() {
+            return self.refresh().await;
+        }
+        Ok(self.cached())
+    }
+
+    /// The catalog as this node last saw it.
+    pub fn cached(&self) -> Arc<Catalog> {
+        self.catalog
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
+    pub async fn refresh(&self) -> Result<Arc<Catalog>> {
+        let cached = self.cached();
+        let changes = catalog::changed_since(&self.node.store, cached.version).await?;
+        if changes.is_empty() {
+            return Ok(cached);
+        }
+        let newer = off_thread(move || apply(&cached, changes)).await??;
+        self.keep(newer);
+        Ok(self.cached())
+    }
+
+    /// A version that is older than the cached one is dropped.
+    pub fn keep(&self, catalog: Catalog) {
+        let mut cached = self.catalog.write().unwrap_or_else(PoisonError::into_inner);
+        if catalog.version > cached.version {
+            *cached = Arc::new(catalog);
+        }
+    }
+
+    /// For whoever has shown by other means, such as a signed link, that they act for the user.
+    pub async fn caller(&self, user: UserId) -> Result<Caller> {
+        let catalog = self.current().await?;
+        catalog.user(user).map(Caller::new)
+    }
+}
+
+fn apply(before: &Catalog, changes: Vec<CatalogRow>) -> Result<Catalog> {
+    let mut catalog = before.clone();
+    for change in changes {
+        let entity = change.entity.map(|entity| entity.decode()).transpose()?;
+        catalog.version = change.version;
+        catalog.set(change.id, entity)?;
+    }
+    Ok(catalog)
+}

@@ -1,0 +1,147 @@
+//! The kinds of channel that are set up. The broker learns all that it knows of one from here.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use xsieve_engine::catalog::{Catalog, Channel, Owner};
+use xsieve_engine::{Error, Layout, Result, UserId};
+use xsieve_notifiers::{Capabilities, Destination, Message, Outcome, Reach, why_not_set_up};
+
+use super::node::Node;
+
+/// What carries the messages of one kind of channel.
+pub(crate) type Carrier = Arc<dyn xsieve_notifiers::Channel>;
+
+pub struct ChannelKinds {
+    node: Arc<Node>,
+    carriers: BTreeMap<&'static str, Carrier>,
+}
+
+impl ChannelKinds {
+    pub(crate) fn new(node: Arc<Node>, carriers: Vec<Carrier>) -> Self {
+        let by_kind = carriers
+            .into_iter()
+            .map(|carrier| (carrier.capabilities().kind, carrier));
+        Self {
+            node,
+            carriers: by_kind.collect(),
+        }
+    }
+
+    pub fn list(&self) -> Vec<Capabilities> {
+        self.carriers()
+            .map(|carrier| carrier.capabilities())
+            .collect()
+    }
+
+    pub(crate) fn carriers(&self) -> impl Iterator<Item = &Carrier> {
+        self.carriers.values()
+    }
+
+    /// A stored channel's kind may have been taken out of the configuration since.
+    pub(crate) fn find(&self, channel: &Channel) -> Option<&Carrier> {
+        self.carriers.get(channel.spec.kind.as_str())
+    }
+
+    pub(crate) fn require(&self, kind: &str) -> Result<&Carrier> {
+        if let Some(carrier) = self.carriers.get(kind) {
+            return Ok(carrier);
+        }
+        if let Some(cause) = why_not_set_up(kind) {
+            return Err(Error::invalid(cause));
+        }
+        let known: Vec<&str> = self.carriers.keys().copied().collect();
+        let known = known.join(", ");
+        Err(Error::invalid(format!(
+            "{kind:?} is no kind of channel; there are: {known}"
+        )))
+    }
+
+    pub(crate) fn reach(&self, channel: &Channel) -> Option<Reach> {
+        Some(self.find(channel)?.capabilities().reach)
+    }
+
+    pub(crate) fn layout(&self, channel: &Channel) -> Option<Layout> {
+        Some(self.find(channel)?.layout(channel.format()))
+    }
+
+    pub(crate) fn max_items(&self, channel: &Channel) -> Option<usize> {
+        let usual = self.find(channel)?.usual_items(channel.format());
+        Some(channel.spec.max_items.unwrap_or(usual) as usize)
+    }
+
+    pub(crate) fn carries_events(&self, channel: &Channel) -> bool {
+        let can_carry = self
+            .find(channel)
+            .is_some_and(|carrier| carrier.carries_events(channel.format()));
+        let wants_events = channel.spec.events.unwrap_or(true);
+        channel.is_for_consumer() || (can_carry && wants_events)
+    }
+
+    /// Its name, or else something to know it by.
+    pub(crate) fn label(&self, channel: &Channel) -> String {
+        let spec = &channel.spec;
+        if let Some(name) = &spec.name {
+            return name.clone();
+        }
+        match self
+            .find(channel)
+            .and_then(|carrier| carrier.label(&spec.address))
+        {
+            Some(label) => label,
+            None if spec.address.is_empty() => spec.kind.clone(),
+            None => spec.address.clone(),
+        }
+    }
+
+    /// Says whose the channel is, as members of a team often give their channels the same names.
+    pub(crate) fn label_for(&self, catalog: &Catalog, viewer: UserId, channel: &Channel) -> String {
+        let label = self.label(channel);
+        if channel.user == viewer {
+            return label;
+        }
+        let owner = catalog.name_of(Owner::User(channel.user));
+        format!("{label} ({owner}'s)")
+    }
+
+    /// Makes one attempt, now.
+    pub(crate) async fn send(&self, channel: &Channel, message: &Message) -> Result<Outcome> {
+        let carrier = self.require(&channel.spec.kind)?;
+        let now = self.node.now();
+
+        let mut secrets = Vec::from_iter(channel.secret.clone());
+        if let Some((former_secret, until)) = &channel.retiring
+            && *until > now
+        {
+            secrets.push(former_secret.clone());
+        }
+        let destination = Destination {
+            address: channel.spec.address.clone(),
+            format: channel.format().into(),
+            secrets,
+            now: now.into(),
+            consumer: channel.consumer.clone(),
+        };
+
+        let outcome = carrier.send(&destination, message).await;
+        self.count(channel, &outcome);
+        Ok(outcome)
+    }
+
+    /// Counts a report that cannot be written as an attempt, and gives its outcome.
+    pub(crate) fn count_damaged_report(&self, channel: &Channel) -> Outcome {
+        let cause =
+            "the report cannot be written, as a row of the store is damaged; the log has more";
+        let outcome = Outcome::Rejected(cause.into());
+        self.count(channel, &outcome);
+        outcome
+    }
+
+    fn count(&self, channel: &Channel, outcome: &Outcome) {
+        if let Some(carrier) = self.find(channel) {
+            self.node
+                .counters
+                .count_attempt(carrier.capabilities().kind, outcome);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Making and checking the links in messages that act without a login.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+use xsieve_engine::{AlertId, ChannelId, DeliveryId, Error, Result, UserId};
+use xsieve_store::tables::nodes;
+
+use super::node::Node;
+
+const SIGNATURE_BYTES: usize = 16;
+
+/// A link about a channel holds only for the address that it was sent to, by its fingerprint.
+#[derive(Clone, Copy, Debug)]
+pub enum LinkAction {
+    Confirm(ChannelId, i64),
+    Unsubscribe(ChannelId, i64),
+    Acknowledge(UserId, AlertId),
+    AcknowledgeReport(UserId, DeliveryId),
+}
+
+impl LinkAction {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Confirm(..) => "confirm",
+            Self::Unsubscribe(..) => "unsubscribe",
+            Self::Acknowledge(..) | Self::AcknowledgeReport(..) => "acknowledge",
+        }
+    }
+
+    fn to_bytes(self) -> Vec<u8> {
+        let (kind, first, second) = match self {
+            Self::Confirm(channel, address) => (b'c', channel.0, address),
+            Self::Unsubscribe(channel, address) => (b'u', channel.0, address),
+            Self::Acknowledge(user, alert) => (b'a', user.0, alert.0),
+            Self::AcknowledgeReport(user, delivery) => (b'r', user.0, delivery.0),
+        };
+        [&[kind][..], &first.to_be_bytes(), &second.to_be_bytes()].concat()
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (kind, numbers) = bytes.split_first()?;
+        let first = i64::from_be_bytes(*numbers.first_chunk()?);
+        let second = i64::from_be_bytes(*numbers.last_chunk()?);
+        match kind {
+            b'c' => Some(Self::Confirm(ChannelId(first), second)),
+            b'u' => Some(Self::Unsubscribe(ChannelId(first), second)),
+            b'a' => Some(Self::Acknowledge(UserId(first), AlertId(second))),
+            b'r' => Some(Self::AcknowledgeReport(UserId(first), DeliveryId(second))),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) struct LinkSigner {
+    node: Arc<Node>,
+    keyed: Hmac<Sha256>,
+}
+
+impl LinkSigner {
+    /// The key is in the store, so a link holds on every node.
+    pub async fn load(node: Arc<Node>) -> Result<Self> {
+        let key = nodes::link_key(&node.store).await?;
+        let keyed = Hmac::new_from_slice(key.as_bytes()).map_err(Error::internal)?;
+        Ok(Self { node, keyed })
+    }
+
+    pub fn url(&self, action: LinkAction) -> String {
+        let mut bytes = action.to_bytes();
+        let signature = self
+            .keyed
+            .clone()
+            .chain_update(&bytes)
+            .finalize()
+            .into_bytes();
+        bytes.extend(&signature[..SIGNATURE_BYTES]);
+
+        let public_url = &self.node.settings.public_url;
+        let token = BASE64.encode(bytes);
+        format!("{public_url}/links/{}/{token}", action.verb())
+    }
+
+    /// Gives `None` unless this broker signed the token.
+    pub fn verify(&self, token: &str) -> Option<LinkAction> {
+        let bytes = BASE64.decode(token).ok()?;
+        let (payload, signature) = bytes.split_last_chunk::<SIGNATURE_BYTES>()?;
+        let expected = self.keyed.clone().chain_update(payload);
+        expected.verify_truncated_left(signature).ok()?;
+        LinkAction::from_bytes(payload)
+    }
+}

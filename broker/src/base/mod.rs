@@ -1,0 +1,16 @@
+//! What nearly every component stands on. Nothing here knows of any other folder.
+
+pub mod caller;
+pub mod catalog_cache;
+pub mod channel_kinds;
+pub mod counters;
+pub mod lease;
+pub mod link_signer;
+pub mod minting;
+pub mod node;
+pub mod own_view;
+pub mod page;
+pub mod queueing;
+pub mod settings;
+pub mod source_directory;
+pub mod throttle;

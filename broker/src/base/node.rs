@@ -1,0 +1,81 @@
+//! One running broker: its store, settings and clock, and the signals between its loops.
+
+use std::sync::Arc;
+
+use tokio::sync::{Notify, watch};
+use xsieve_engine::ids::Ids;
+use xsieve_engine::{Clock, Time};
+use xsieve_store::tables::audit;
+use xsieve_store::{Statement, Store};
+
+use super::caller::Caller;
+use super::counters::Counters;
+use super::settings::Settings;
+
+pub struct Node {
+    pub(crate) store: Store,
+    pub(crate) settings: Settings,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) ids: Ids,
+    pub(crate) counters: Counters,
+    pub(crate) wakeups: Wakeups,
+}
+
+/// Each loop also looks for work by itself now and then, so a wake-up only saves time.
+#[derive(Default)]
+pub(crate) struct Wakeups {
+    pub patterns: Notify,
+    pub reporter: Notify,
+    pub outbox: Notify,
+    pub health: Notify,
+    news: watch::Sender<()>,
+}
+
+impl Wakeups {
+    /// Alerts have changed, and there may be notices to tell.
+    pub fn alerts_changed(&self) {
+        self.reporter.notify_one();
+        self.news.send_replace(());
+    }
+
+    pub fn reports_queued(&self) {
+        self.outbox.notify_one();
+        self.news.send_replace(());
+    }
+}
+
+impl Node {
+    pub fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    /// The protocols keep tables of their own in it.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Changes when there may be new alerts or reports. Other nodes' news does not show here, so
+    /// look now and then too.
+    pub fn news(&self) -> watch::Receiver<()> {
+        self.wakeups.news.subscribe()
+    }
+
+    /// An entry of the audit log, to be committed together with its act.
+    pub fn audit_entry(
+        &self,
+        actor: Option<&Caller>,
+        act: &str,
+        subject: &str,
+        detail: &str,
+    ) -> Statement {
+        audit::insert(self.now(), actor.map(Caller::name), act, subject, detail)
+    }
+
+    pub(crate) fn next_id(&self) -> i64 {
+        self.ids.next(self.now())
+    }
+}

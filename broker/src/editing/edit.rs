@@ -1,0 +1,121 @@
+//! A change of the catalog in the making.
+
+use std::collections::BTreeMap;
+
+use xsieve_engine::catalog::{Catalog, Entity};
+use xsieve_engine::warnings::changes_of_access;
+use xsieve_engine::{Result, SilenceId, SubscriptionId, Time};
+use xsieve_store::Batch;
+use xsieve_store::tables::catalog::{self, EncodedEntity};
+use xsieve_store::tables::{audit, notices, patterns, scopes, troubles};
+
+use crate::base::caller::Caller;
+use crate::base::node::Node;
+
+/// It reads as the catalog that it will give.
+pub(crate) struct Edit<'a> {
+    catalog: Catalog,
+    /// An entity that is removed has `None`.
+    changed: BTreeMap<i64, Option<EncodedEntity>>,
+    pub node: &'a Node,
+    pub now: Time,
+    /// This is written in the same transaction.
+    pub batch: Batch,
+}
+
+pub(super) struct FinishedEdit {
+    pub catalog: Catalog,
+    pub batch: Batch,
+    pub touched_views: Vec<String>,
+}
+
+impl std::ops::Deref for Edit<'_> {
+    type Target = Catalog;
+
+    fn deref(&self) -> &Catalog {
+        &self.catalog
+    }
+}
+
+impl<'a> Edit<'a> {
+    pub(super) fn new(node: &'a Node, before: &Catalog) -> Self {
+        let mut catalog = before.clone();
+        catalog.version += 1;
+        Self {
+            catalog,
+            changed: BTreeMap::new(),
+            node,
+            now: node.now(),
+            batch: Batch::default(),
+        }
+    }
+
+    pub fn new_id(&self) -> i64 {
+        self.node.ids.next(self.now)
+    }
+
+    pub fn put(&mut self, entity: Entity) -> Result {
+        self.check_quota(&entity, &self.node.settings.limits)?;
+        let id = entity.id();
+        self.changed.insert(id, Some(EncodedEntity::of(&entity)?));
+        self.catalog.set(id, Some(entity))
+    }
+
+    pub fn remove(&mut self, id: i64) -> Result {
+        if let Some(subscription) = self.catalog.subscriptions.get(&SubscriptionId(id))
+            && subscription.pattern().is_some()
+        {
+            patterns::delete(&mut self.batch, subscription.id());
+        }
+        self.changed.insert(id, None);
+        self.catalog.set(id, None)
+    }
+
+    pub fn audit(&mut self, actor: Option<&Caller>, act: &str, subject: &str, detail: &str) {
+        let actor = actor.map(Caller::name);
+        self.batch
+            .push(audit::insert(self.now, actor, act, subject, detail));
+    }
+
+    /// Notes what users do to their own account, for which they need not be signed in.
+    pub fn audit_own_account(&mut self, user_name: &str, act: &str, detail: &str) {
+        let entry = audit::insert(self.now, Some(user_name), act, user_name, detail);
+        self.batch.push(entry);
+    }
+
+    /// Gives `None` if nothing was changed.
+    pub(super) fn finish(self, before: &Catalog) -> Option<FinishedEdit> {
+        if self.changed.is_empty() {
+            return None;
+        }
+        let changed_ids: Vec<i64> = self.changed.keys().copied().collect();
+        let touched_views = self.catalog.views_just_touched();
+
+        let mut batch = Batch::default();
+        catalog::write_version(
+            &mut batch,
+            self.catalog.version,
+            self.changed,
+            &touched_views,
+            self.now,
+        );
+        for view in &touched_views {
+            batch.push(scopes::make_due(view));
+            batch.push(troubles::make_due(view));
+        }
+        batch.append(self.batch);
+
+        let was_silence = |&id: &i64| before.silences.contains_key(&SilenceId(id));
+        if changed_ids.iter().any(was_silence) {
+            batch.push(notices::make_holds_due());
+        }
+        let announcements = changes_of_access(before, &self.catalog, &changed_ids, self.now);
+        notices::announce(&mut batch, announcements, self.now);
+
+        Some(FinishedEdit {
+            catalog: self.catalog,
+            batch,
+            touched_views,
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! Changing the catalog, all or nothing.
+//!
+//! A change is a function of an [`Edit`]. The other files here keep the catalog whole while it runs:
+//! whatever depends on something that goes is changed or removed with it.
+
+mod edit;
+mod owners;
+mod subscriptions;
+mod views;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures_util::future::BoxFuture;
+use xsieve_engine::{Error, Result};
+use xsieve_store::{off_thread, retrying, to_completion};
+
+pub(crate) use edit::Edit;
+pub(crate) use owners::name_taken;
+
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::node::Node;
+use crate::scopes::Scopes;
+
+/// Changes share one type, so that the code which commits them is compiled once.
+type Change = Arc<dyn Fn(&mut Edit<'_>) -> Result + Send + Sync>;
+
+pub(crate) struct Editor {
+    pub node: Arc<Node>,
+    pub catalog: Arc<CatalogCache>,
+    pub scopes: Arc<Scopes>,
+}
+
+impl Editor {
+    /// Commits a change, and applies it to the current alerts. If another node's change gets in
+    /// first, `change` is called again.
+    pub async fn change<T: Send + 'static>(
+        self: &Arc<Self>,
+        change: impl Fn(&mut Edit<'_>) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<T> {
+        let last_value = Arc::new(Mutex::new(None));
+        let shared_value = last_value.clone();
+        let keeping_value = move |edit: &mut Edit<'_>| {
+            let value = change(edit)?;
+            *shared_value.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
+            Ok(())
+        };
+        self.commit_and_apply(Arc::new(keeping_value)).await?;
+
+        let value = last_value
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
+        value.ok_or_else(|| Error::internal("a change was committed without being made"))
+    }
+
+    fn commit_and_apply<'a>(self: &'a Arc<Self>, change: Change) -> BoxFuture<'a, Result> {
+        let editor = self.clone();
+        let commit = async move {
+            let _alone = editor.catalog.editing.write().await;
+            retrying(|| editor.try_commit(change.clone())).await
+        };
+        Box::pin(async move {
+            // A caller who gives up must not leave the cache behind the store.
+            let touched_views = to_completion(commit).await??;
+            self.scopes.reevaluate(&touched_views).await;
+            self.node.wakeups.reporter.notify_one();
+            Ok(())
+        })
+    }
+
+    /// Gives the views whose scopes must be evaluated again.
+    async fn try_commit(&self, change: Change) -> Result<Vec<String>> {
+        let before = self.catalog.refresh().await?;
+        let node = self.node.clone();
+        let prepare = move || {
+            let mut edit = Edit::new(&node, &before);
+            change(&mut edit)?;
+            Result::<_>::Ok(edit.finish(&before))
+        };
+        let Some(finished) = off_thread(prepare).await?? else {
+            return Ok(Vec::new());
+        };
+        self.node.store.write(finished.batch).await?;
+        self.catalog.keep(finished.catalog);
+        Ok(finished.touched_views)
+    }
+}

@@ -1,0 +1,257 @@
+//! Putting and removing subscriptions, and the channels and silences that they are tied to.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use xsieve_engine::catalog::{
+    Entity, Owner, Silence, Subscription, SubscriptionKind, SubscriptionRecord, check_options,
+    check_unless, is_glob,
+};
+use xsieve_engine::rules::ReportSchedule;
+use xsieve_engine::{ChannelId, Result, SubscriptionId, SubscriptionSpec, UserId, require};
+use xsieve_store::tables::{
+    alerts, channel_queues, deliveries, notices, patterns, report_schedules,
+};
+
+use super::edit::Edit;
+use crate::base::caller::Caller;
+
+impl Edit<'_> {
+    /// Makes a subscription, or with `before` replaces that one.
+    pub fn put_subscription(
+        &mut self,
+        caller: &Caller,
+        before: Option<&Subscription>,
+        mut spec: SubscriptionSpec,
+    ) -> Result<SubscriptionId> {
+        let was_for_consumer = before.is_some_and(|before| is_for_consumer(before.spec()));
+        require(
+            !is_for_consumer(&spec) && !was_for_consumer,
+            "a subscription of the kind wsn is made and changed only through SOAP",
+        )?;
+        check_options(&spec, &self.node.settings.limits)?;
+
+        let owner = self.acting_as(caller.id(), spec.team.as_deref())?;
+        if spec.team.is_some() {
+            spec.team = Some(self.name_of(owner).into());
+        }
+        if spec.pattern.is_some() {
+            spec.kind = SubscriptionKind::Pattern;
+        } else {
+            self.check_view(caller, owner, before, &spec)?;
+        }
+        self.check_channels(caller, owner, before, &spec)?;
+
+        let id = match before {
+            Some(before) => before.id(),
+            None => SubscriptionId(self.new_id()),
+        };
+        check_unless(self, id, owner, &spec)?;
+        self.check_events(id, owner, &spec)?;
+        self.check_unused(id, Some(owner))?;
+
+        let mut record = SubscriptionRecord {
+            id,
+            owner,
+            spec,
+            since: self.version,
+            created_at: self.now,
+        };
+        if let Some(before) = before {
+            require(
+                before.spec().kind == record.spec.kind,
+                "a subscription cannot change its kind",
+            )?;
+            record.created_at = before.record.created_at;
+        }
+        match before {
+            Some(before) if before.spec().matches_like(&record.spec) => {
+                record.since = before.record.since
+            }
+            // What waited for the pattern as it was means nothing to it now.
+            _ if record.spec.pattern.is_some() => {
+                patterns::restart(&mut self.batch, id, record.since)
+            }
+            _ => {}
+        }
+        self.put(Entity::Subscription(Box::new(record)))?;
+
+        if let Some(before) = before {
+            self.follow_change(before)?;
+        }
+        Ok(id)
+    }
+
+    /// A subscription that has lost its view can still be changed in other ways.
+    fn check_view(
+        &self,
+        caller: &Caller,
+        owner: Owner,
+        before: Option<&Subscription>,
+        spec: &SubscriptionSpec,
+    ) -> Result {
+        let is_as_before = before
+            .is_some_and(|before| before.spec().view == spec.view && before.record.owner == owner);
+        if is_glob(&spec.view) || is_as_before {
+            return Ok(());
+        }
+        let view = self.readable_view(&caller.user, &spec.view)?;
+        require(
+            self.all_can_read(owner, view),
+            format!(
+                "not every member of the team can read the view {:?}",
+                spec.view
+            ),
+        )
+    }
+
+    /// A member adds only their own channels to a team's subscription, and may keep the others'.
+    fn check_channels(
+        &self,
+        caller: &Caller,
+        owner: Owner,
+        before: Option<&Subscription>,
+        spec: &SubscriptionSpec,
+    ) -> Result {
+        for id in spec.all_channels() {
+            let channel = self.channels.get(&id).ok_or_else(|| id.not_found())?;
+            let was_there = before.is_some_and(|before| before.spec().has_channel(id));
+            let is_allowed =
+                channel.user == caller.id() || (was_there && self.acts_for(channel.user, owner));
+            if !is_allowed || channel.is_for_consumer() {
+                return Err(id.not_found());
+            }
+        }
+        Ok(())
+    }
+
+    fn follow_change(&mut self, before: &Subscription) -> Result {
+        let id = before.id();
+        let Some(after) = self.subscriptions.get(&id).cloned() else {
+            return Ok(());
+        };
+        self.move_notices(&after);
+
+        let former_owner = before.record.owner;
+        let owner = after.record.owner;
+        if owner != former_owner {
+            self.batch.push(alerts::hand_over(id, owner));
+            // A silence covers only its owner's subscriptions.
+            for silence in self.silences_naming(id) {
+                self.put(Entity::Silence(Silence { owner, ..silence }))?;
+            }
+        }
+        self.drop_blind_unless(self.users_of(former_owner), former_owner)
+    }
+
+    /// What waits to be told follows a subscription to its new schedules, so that it stays in order.
+    fn move_notices(&mut self, subscription: &Subscription) {
+        let channels: BTreeSet<ChannelId> = subscription.spec().all_channels().collect();
+        for channel in channels {
+            let schedule = ReportSchedule::of(subscription, channel);
+            self.batch.push(notices::move_to_schedule(
+                channel,
+                subscription.id(),
+                schedule,
+            ));
+            report_schedules::wake(&mut self.batch, [(channel, schedule)], self.now);
+            self.batch
+                .push(report_schedules::reschedule(channel, self.now));
+        }
+    }
+
+    /// Its silences go with it, and so does a consumer's channel.
+    pub fn remove_subscription(&mut self, id: SubscriptionId) -> Result {
+        let Some(subscription) = self.subscriptions.get(&id).cloned() else {
+            return Ok(());
+        };
+        for silence in self.silences_naming(id) {
+            self.remove(silence.id.0)?;
+        }
+        self.remove(id.0)?;
+        if subscription.is_for_consumer() {
+            for &channel in &subscription.spec().channels {
+                self.remove_channel(channel)?;
+            }
+        }
+        let owner = subscription.record.owner;
+        self.drop_blind_unless(self.users_of(owner), owner)
+    }
+
+    fn silences_naming(&self, subscription: SubscriptionId) -> Vec<Silence> {
+        let naming = self
+            .silences
+            .values()
+            .filter(|silence| silence.subscription == Some(subscription));
+        naming.map(|silence| Silence::clone(silence)).collect()
+    }
+
+    /// Takes `unless` off the subscriptions of an owner and its users that name what they can no
+    /// longer see.
+    pub(super) fn drop_blind_unless(&mut self, users: Vec<UserId>, owner: Owner) -> Result {
+        let mut owners: BTreeSet<Owner> = users.into_iter().map(Owner::User).collect();
+        owners.insert(owner);
+        let is_blind = |subscription: &Subscription| match &subscription.spec().unless {
+            Some(unless) => !self.can_refer(subscription.record.owner, unless.subscription),
+            None => false,
+        };
+        for subscription in self.subscriptions_where(owners, is_blind) {
+            let mut record = subscription.record.clone();
+            record.spec.unless = None;
+            self.put(Entity::Subscription(Box::new(record)))?;
+        }
+        Ok(())
+    }
+
+    pub fn remove_channel(&mut self, id: ChannelId) -> Result {
+        if let Some(channel) = self.channels.get(&id) {
+            let owners = self.owners_for(channel.user);
+            self.retain_channels(owners, &|other| other != id)?;
+        }
+        self.batch.push(notices::delete_channel(id));
+        self.batch.push(report_schedules::delete_channel(id));
+        self.batch.push(channel_queues::delete(id));
+        deliveries::abandon_channel(&mut self.batch, id);
+        self.remove(id.0)
+    }
+
+    /// Takes channels out of these owners' subscriptions.
+    pub(super) fn retain_channels(
+        &mut self,
+        owners: Vec<Owner>,
+        is_kept: &dyn Fn(ChannelId) -> bool,
+    ) -> Result {
+        let loses_some =
+            |subscription: &Subscription| !subscription.spec().all_channels().all(is_kept);
+        for subscription in self.subscriptions_where(owners, loses_some) {
+            let mut record = subscription.record.clone();
+            record.spec.channels.retain(|&id| is_kept(id));
+            for level in &mut record.spec.escalate {
+                level.channels.retain(|&id| is_kept(id));
+            }
+            self.put(Entity::Subscription(Box::new(record)))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn subscriptions_where(
+        &self,
+        owners: impl IntoIterator<Item = Owner>,
+        is_wanted: impl Fn(&Subscription) -> bool,
+    ) -> Vec<Arc<Subscription>> {
+        let mut found = Vec::new();
+        for owner in owners {
+            let owned = self.subscriptions_of(owner, SubscriptionId::default());
+            found.extend(
+                owned
+                    .filter(|subscription| is_wanted(subscription))
+                    .cloned(),
+            );
+        }
+        found
+    }
+}
+
+fn is_for_consumer(spec: &SubscriptionSpec) -> bool {
+    spec.kind == SubscriptionKind::Consumer || spec.terms.is_some()
+}

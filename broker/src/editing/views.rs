@@ -1,0 +1,95 @@
+//! Putting and removing views.
+
+use std::sync::Arc;
+
+use xsieve_engine::catalog::{EDITION, Entity, View, ViewRecord};
+use xsieve_engine::{Result, ViewId, ViewSpec, check_line, check_name};
+use xsieve_store::tables::{alerts, backlog, heartbeats, history, records, scopes, troubles};
+
+use super::edit::Edit;
+use crate::base::caller::Caller;
+
+impl Edit<'_> {
+    /// Without a caller, the view comes from the configuration. What its recipe says must have been
+    /// filled in.
+    pub fn put_view(
+        &mut self,
+        name: &str,
+        spec: ViewSpec,
+        by: Option<&Caller>,
+    ) -> Result<Arc<View>> {
+        check_name("a view's name", name)?;
+        check_line("description", spec.description.as_deref(), 500)?;
+        check_line("topic_namespace", spec.path_namespace.as_deref(), 2000)?;
+
+        let configured = by.is_none();
+        let before = self.views.get(name).cloned();
+        if let Some(before) = &before
+            && *before.spec() == spec
+            && before.record.configured == configured
+        {
+            return Ok(before.clone());
+        }
+        self.audit(by, "view.put", name, &describe_access(&spec));
+
+        let mut record = ViewRecord {
+            id: ViewId(self.new_id()),
+            name: name.into(),
+            owner: by.map(Caller::id),
+            configured,
+            spec,
+            since: self.version,
+            created_at: self.now,
+            edition: EDITION,
+        };
+        if let Some(before) = before {
+            record.id = before.record.id;
+            record.created_at = before.record.created_at;
+            if !configured {
+                record.owner = before.record.owner;
+            }
+        }
+        // The catalog compiles without limits on size, so they are applied here.
+        let view = View::new(record.clone(), &self.node.settings.limits.options())?;
+        self.put(Entity::View(record))?;
+        Ok(Arc::new(view))
+    }
+
+    /// Mends the views that an earlier release stored, once. That has each of their scopes
+    /// evaluated again, and so upgraded.
+    pub fn upgrade_views(&mut self) -> Result {
+        for view in self.views.clone().values() {
+            if view.record.edition < EDITION {
+                self.put(Entity::View(ViewRecord {
+                    spec: view.spec().clone().mended(),
+                    since: self.version,
+                    edition: EDITION,
+                    ..view.record.clone()
+                }))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Its data goes, and its alerts are cancelled.
+    pub fn remove_view(&mut self, view: &View) -> Result {
+        let name = view.name();
+        self.batch.push(scopes::delete_view(name));
+        self.batch.push(backlog::delete_view(name));
+        self.batch.push(records::delete_view(name));
+        self.batch.push(history::delete_view(name));
+        self.batch.push(heartbeats::delete_view(name));
+        self.batch.push(troubles::delete_view(name));
+        self.batch.push(alerts::cancel_in_view(name, self.now));
+        self.remove(view.record.id.0)
+    }
+}
+
+fn describe_access(spec: &ViewSpec) -> String {
+    let readers = match &spec.readers {
+        Some(names) => format!("[{}]", names.join(", ")),
+        None => "all users".into(),
+    };
+    let writers = spec.writers.join(", ");
+    format!("readers: {readers}; writers: [{writers}]")
+}

@@ -1,0 +1,107 @@
+//! Deleting what has been kept for long enough.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use xsieve_engine::{Result, Span, Time};
+use xsieve_store::Batch;
+use xsieve_store::tables::{
+    alerts, audit, catalog, deliveries, events, exports, history, mentions, notices, replies,
+    throttles, tokens,
+};
+
+use crate::base::node::Node;
+use crate::cluster::Cluster;
+use crate::editing::{Edit, Editor};
+use crate::present_values::PresentValues;
+use crate::scopes::Scopes;
+use crate::troubles::Troubles;
+
+const LONGEST_PAUSE: Span = Span::minutes(10);
+const IDLE_SCOPE: Duration = Duration::from_secs(600);
+/// A node that has not read the catalog for this long would miss a removal.
+const KEEP_REMOVALS: Span = Span::days(30);
+const KEEP_ENDED_SILENCES: Span = Span::days(1);
+const LONGEST_REPRIEVE: Span = Span::days(35);
+
+pub struct Housekeeping {
+    pub(crate) node: Arc<Node>,
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) editor: Arc<Editor>,
+    pub(crate) scopes: Arc<Scopes>,
+    pub(crate) troubles: Arc<Troubles>,
+    pub(crate) present_values: Arc<PresentValues>,
+}
+
+impl Housekeeping {
+    pub(crate) fn pause(&self) -> Span {
+        self.node.settings.retention.shortest().min(LONGEST_PAUSE)
+    }
+
+    pub(crate) async fn tidy(&self) -> Result {
+        self.scopes.forget_idle(IDLE_SCOPE);
+        self.present_values.forget_snapshots();
+        self.apply_retention().await
+    }
+
+    pub async fn apply_retention(&self) -> Result {
+        let now = self.node.now();
+        self.cluster.watch_clock().await?;
+        // If the clock is wrong, this would delete what is still wanted.
+        if !self.cluster.trusts_clock_at(now).await {
+            return Ok(());
+        }
+        self.purge_large_tables(now).await?;
+        self.troubles.forget_orphans().await?;
+        self.purge_small_tables(now).await?;
+        self.editor
+            .change(move |edit| remove_ended_silences(edit, now))
+            .await
+    }
+
+    async fn purge_large_tables(&self, now: Time) -> Result {
+        let store = &self.node.store;
+        let keep = &self.node.settings.retention;
+
+        // Whatever has yet to be told keeps its alerts and events, but one user's long wait cannot
+        // keep everything for ever.
+        let untold_since = [
+            notices::oldest(store).await?,
+            deliveries::oldest_pending(store).await?,
+        ];
+        let oldest_untold = untold_since.into_iter().flatten().min();
+        let reprieved = |limit: Time| match oldest_untold {
+            Some(oldest) => oldest.clamp(limit - LONGEST_REPRIEVE, limit),
+            None => limit,
+        };
+
+        let alerts_before = now - keep.alerts;
+        let deliveries_before = now - keep.deliveries;
+        alerts::purge_ended(store, reprieved(alerts_before)).await?;
+        deliveries::purge_finished(store, deliveries_before).await?;
+        events::purge_unused(store, reprieved(alerts_before.min(deliveries_before))).await?;
+        history::purge(store, now - keep.history, keep.history_bytes).await
+    }
+
+    async fn purge_small_tables(&self, now: Time) -> Result {
+        let keep = &self.node.settings.retention;
+        let mut batch = Batch::default();
+        batch.push(mentions::purge_orphans());
+        batch.push(replies::purge(now));
+        batch.push(throttles::purge(now));
+        batch.push(tokens::purge(now));
+        batch.push(audit::purge(now - keep.audit));
+        exports::purge(&mut batch, now, keep.export_bytes);
+        batch.push(catalog::purge_removals(now - KEEP_REMOVALS));
+        self.node.store.write(batch).await
+    }
+}
+
+fn remove_ended_silences(edit: &mut Edit<'_>, now: Time) -> Result {
+    for silence in edit.silences.clone().values() {
+        if silence.ends_at < now - KEEP_ENDED_SILENCES {
+            edit.remove(silence.id.0)?;
+        }
+    }
+    Ok(())
+}

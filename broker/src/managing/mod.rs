@@ -1,0 +1,17 @@
+//! What users define: views, subscriptions, channels and silences.
+//!
+//! Each component checks a request, has the `Editor` change the catalog, and describes the result.
+
+mod channels;
+mod consumers;
+mod silences;
+mod subscriptions;
+mod view_info;
+mod views;
+
+pub use channels::{ChannelInfo, Channels};
+pub use consumers::{ConsumerSubscription, Consumers, ViewPathInfo};
+pub use silences::{SilenceInfo, SilenceSpec, Silences};
+pub use subscriptions::{SubscriptionInfo, Subscriptions};
+pub use view_info::{ScopeInfo, ViewInfo};
+pub use views::{Loss, Views};

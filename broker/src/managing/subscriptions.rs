@@ -1,0 +1,246 @@
+//! Subscriptions. A caller's are their own and their teams'.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use xsieve_engine::catalog::{Catalog, Subscription};
+use xsieve_engine::{
+    ChannelId, Error, Patch, Recipe, Result, SubscriptionId, SubscriptionSpec, SubscriptionState,
+    Time,
+};
+use xsieve_store::off_thread;
+
+use crate::base::caller::Caller;
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::node::Node;
+use crate::base::page::{Page, Paging};
+use crate::editing::{Edit, Editor};
+use crate::reporting::open_counts;
+use crate::warnings::Warnings;
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct SubscriptionInfo {
+    pub id: SubscriptionId,
+    #[serde(flatten)]
+    pub spec: SubscriptionSpec,
+    /// `matched` while it has an open alert, otherwise `unmatched`.
+    pub state: &'static str,
+    pub open: u64,
+    /// Why it cannot see all of its data, or cannot tell all of its channels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    pub created_at: Time,
+}
+
+pub struct Subscriptions {
+    pub(crate) node: Arc<Node>,
+    pub(crate) catalog: Arc<CatalogCache>,
+    pub(crate) editor: Arc<Editor>,
+    pub(crate) warnings: Arc<Warnings>,
+}
+
+impl Subscriptions {
+    pub async fn create(
+        &self,
+        caller: &Caller,
+        spec: SubscriptionSpec,
+    ) -> Result<SubscriptionInfo> {
+        let maker = caller.clone();
+        let create = move |edit: &mut Edit<'_>| edit.put_subscription(&maker, None, spec.clone());
+        let id = self.editor.change(create).await?;
+        self.get(caller, id).await
+    }
+
+    pub async fn change(
+        &self,
+        caller: &Caller,
+        id: SubscriptionId,
+        patch: Patch,
+    ) -> Result<SubscriptionInfo> {
+        self.revise(caller, id, move |_| Ok(patch.clone())).await
+    }
+
+    /// Changes a subscription by a patch that depends on it. No other change comes between the two.
+    pub async fn revise(
+        &self,
+        caller: &Caller,
+        id: SubscriptionId,
+        patch_for: impl Fn(&SubscriptionSpec) -> Result<Patch> + Send + Sync + 'static,
+    ) -> Result<SubscriptionInfo> {
+        let reviser = caller.clone();
+        let revise = move |edit: &mut Edit<'_>| {
+            let before = edit.own_subscription(reviser.id(), id)?.clone();
+            let patch = patch_for(before.spec())?;
+            let spec = before.spec().patched(&patch)?;
+            edit.put_subscription(&reviser, Some(&before), spec)
+        };
+        self.editor.change(revise).await?;
+        self.get(caller, id).await
+    }
+
+    pub async fn delete(&self, caller: &Caller, id: SubscriptionId) -> Result {
+        let user = caller.id();
+        let delete = move |edit: &mut Edit<'_>| {
+            edit.own_subscription(user, id)?;
+            edit.check_unused(id, None)?;
+            edit.remove_subscription(id)
+        };
+        self.editor.change(delete).await
+    }
+
+    pub async fn get(&self, caller: &Caller, id: SubscriptionId) -> Result<SubscriptionInfo> {
+        let catalog = self.catalog.current().await?;
+        let subscription = catalog.own_subscription(caller.id(), id)?;
+        let mut described = self.describe(&catalog, caller, &[subscription]).await?;
+        described.pop().ok_or_else(|| id.not_found())
+    }
+
+    pub async fn list(&self, caller: &Caller, paging: &Paging) -> Result<Page<SubscriptionInfo>> {
+        let catalog = self.catalog.current().await?;
+        let after = paging.cursor()?.unwrap_or_default();
+        let mut found: Vec<&Subscription> = Vec::new();
+        for owner in catalog.owners_for(caller.id()) {
+            let owned = catalog.subscriptions_of(owner, after).map(Arc::as_ref);
+            let fitting = owned.filter(|subscription| paging.finds(&subscription.spec().name));
+            found.extend(fitting.take(paging.limit() + 1));
+        }
+        found.sort_by_key(|subscription| subscription.id());
+
+        let page = paging.take(found, |subscription| subscription.id());
+        let items = self.describe(&catalog, caller, &page.items).await?;
+        Ok(Page {
+            items,
+            next: page.next,
+        })
+    }
+
+    /// Gives up to `most` of those that have a warning, and whether there are more.
+    pub async fn with_warnings(
+        &self,
+        caller: &Caller,
+        most: usize,
+    ) -> Result<(Vec<SubscriptionInfo>, bool)> {
+        let catalog = self.catalog.current().await?;
+        let all: Vec<&Subscription> = catalog
+            .subscriptions_for(caller.id())
+            .map(Arc::as_ref)
+            .collect();
+        let warnings = self
+            .warnings
+            .of_all(&catalog, caller.id(), &all, most + 1)
+            .await?;
+        let has_more = warnings.len() > most;
+
+        let warned = warnings
+            .keys()
+            .take(most)
+            .filter_map(|id| catalog.subscriptions.get(id));
+        let warned: Vec<&Subscription> = warned.map(Arc::as_ref).collect();
+        let described = self
+            .describe_with(&catalog, caller, &warned, warnings)
+            .await?;
+        Ok((described, has_more))
+    }
+
+    async fn describe(
+        &self,
+        catalog: &Catalog,
+        caller: &Caller,
+        subscriptions: &[&Subscription],
+    ) -> Result<Vec<SubscriptionInfo>> {
+        let warnings = self
+            .warnings
+            .of_all(catalog, caller.id(), subscriptions, usize::MAX)
+            .await?;
+        self.describe_with(catalog, caller, subscriptions, warnings)
+            .await
+    }
+
+    async fn describe_with(
+        &self,
+        catalog: &Catalog,
+        caller: &Caller,
+        subscriptions: &[&Subscription],
+        mut warnings: BTreeMap<SubscriptionId, String>,
+    ) -> Result<Vec<SubscriptionInfo>> {
+        let ids: Vec<SubscriptionId> = subscriptions
+            .iter()
+            .map(|subscription| subscription.id())
+            .collect();
+        let counts = open_counts(&self.node.store, catalog, caller.id(), &ids).await?;
+
+        let mut described = Vec::new();
+        for subscription in subscriptions {
+            let id = subscription.id();
+            let open = counts.get(&id).copied().unwrap_or(0);
+            described.push(SubscriptionInfo {
+                id,
+                spec: subscription.spec().clone(),
+                state: SubscriptionState::name_for(open),
+                open,
+                warning: warnings.remove(&id),
+                created_at: subscription.record.created_at,
+            });
+        }
+        Ok(described)
+    }
+
+    /// Gives what a view's recipe suggests to this user, each with their usable channels.
+    pub async fn suggestions(&self, caller: &Caller, view: &str) -> Result<Vec<SubscriptionSpec>> {
+        let catalog = self.catalog.current().await?;
+        let recipe_name = catalog
+            .readable_view(&caller.user, view)?
+            .spec()
+            .recipe
+            .as_deref();
+        let Some(Ok(recipe)) = recipe_name.map(Recipe::named) else {
+            return Ok(Vec::new());
+        };
+
+        let usable = catalog
+            .channels_of(caller.id())
+            .filter(|channel| !channel.spec.disabled && !channel.is_for_consumer());
+        let channels: Vec<ChannelId> = usable.map(|channel| channel.id).collect();
+        let mut suggestions = recipe.suggestions(view, caller.name())?;
+        for suggestion in &mut suggestions {
+            suggestion.channels.clone_from(&channels);
+        }
+        Ok(suggestions)
+    }
+
+    /// Makes all the subscriptions in a file of JSON Lines, or none. Returns how many.
+    pub async fn import(&self, caller: &Caller, file: String) -> Result<u64> {
+        let caller = caller.clone();
+        let import = move |edit: &mut Edit<'_>| {
+            let mut created = 0;
+            for (line, number) in file.trim_start_matches('\u{FEFF}').lines().zip(1..) {
+                let line = line.trim_end();
+                if line.is_empty() || line.trim_start().starts_with('#') {
+                    continue;
+                }
+                if let Err(error) = import_line(edit, &caller, line) {
+                    return Err(Error::invalid(format!(
+                        "line {number}: {error}; nothing was imported"
+                    )));
+                }
+                created += 1;
+            }
+            Ok(created)
+        };
+        self.editor.change(import).await
+    }
+
+    /// The file calls channels and other subscriptions by name, so that it fits another broker.
+    pub async fn export(&self, caller: &Caller) -> Result<String> {
+        let catalog = self.catalog.current().await?;
+        let user = caller.id();
+        off_thread(move || catalog.export_subscriptions(user)).await?
+    }
+}
+
+fn import_line(edit: &mut Edit<'_>, caller: &Caller, line: &str) -> Result<SubscriptionId> {
+    let spec = edit.read_portable(caller.id(), line)?;
+    edit.put_subscription(caller, None, spec)
+}

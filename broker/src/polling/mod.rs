@@ -1,0 +1,179 @@
+//! Polling each source on one node at a time.
+//!
+//! A source's row in `polls` is its lease, so its polls never overlap, and one that hangs holds up
+//! no other. A link to another site is a source too, and so has a lease, a checkpoint and a place in
+//! the broker's health.
+
+mod exports;
+mod heartbeats;
+mod poller;
+mod schedule;
+mod site_links;
+mod source;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use xsieve_engine::{Result, Span, Time, ViewSpec};
+use xsieve_store::Batch;
+use xsieve_store::tables::polls::{self, PollLease, PollRow};
+
+pub use exports::Exports;
+pub use heartbeats::Heartbeats;
+pub(crate) use poller::Poller;
+pub use schedule::PollSchedule;
+pub use site_links::{LinkInfo, LinkProgress, SiteLinks};
+pub use source::{Checkpoint, Fetched, Poll, PolledSource, Publishable, Source};
+
+use crate::base::lease::LEASE;
+use crate::base::node::Node;
+use crate::base::source_directory::SourceDirectory;
+
+/// A source that all nodes share is due at this time while this node runs it.
+const RUNNING: Time = Time(i64::MAX);
+const MINUTE: Span = Span::minutes(1);
+
+pub struct Polling {
+    node: Arc<Node>,
+    directory: Arc<SourceDirectory>,
+    poller: Poller,
+    /// This has when each source that all nodes share is next due on this one.
+    shared_due_at: Mutex<HashMap<String, Time>>,
+    pub(crate) schedules_changed: Notify,
+}
+
+/// What the polls that are started belong to.
+#[derive(Clone)]
+pub(crate) struct PollTasks {
+    pub tracker: TaskTracker,
+    /// Sources that bring news are followed until this is cancelled.
+    pub stop: CancellationToken,
+}
+
+impl Polling {
+    pub(crate) fn new(node: Arc<Node>, directory: Arc<SourceDirectory>, poller: Poller) -> Self {
+        Self {
+            node,
+            directory,
+            poller,
+            shared_due_at: Mutex::default(),
+            schedules_changed: Notify::new(),
+        }
+    }
+
+    /// What to give a source that is fetched for something other than a view.
+    pub fn poll_without_view(&self) -> Poll {
+        self.poller
+            .poll_of(String::new(), ViewSpec::default(), String::new())
+    }
+
+    pub(crate) fn sources(&self) -> Arc<Vec<PolledSource>> {
+        self.poller.sources.all()
+    }
+
+    /// A source whose settings have changed is polled at once.
+    pub(crate) async fn replace_sources(&self, sources: Vec<PolledSource>) -> Result {
+        let mut batch = Batch::default();
+        let names: Vec<&str> = sources.iter().map(|source| source.name.as_str()).collect();
+        polls::register(&mut batch, &names);
+        for source in &sources {
+            if let Some(before) = self.poller.sources.named(&source.name)
+                && before.settings != source.settings
+            {
+                batch.push(polls::make_due(&source.name));
+            }
+        }
+
+        self.directory
+            .replace(sources.iter().map(PolledSource::facts).collect());
+        self.poller.sources.replace(sources);
+        self.schedules_changed.notify_one();
+        self.node.store.write(batch).await
+    }
+
+    pub(crate) async fn start_due(self: &Arc<Self>, tasks: &PollTasks) -> Result {
+        let now = self.node.now();
+        for row in polls::due(&self.node.store, now).await? {
+            let Some(source) = self.poller.sources.named(&row.source) else {
+                continue;
+            };
+            if source.schedule.is_none() || row.is_owed() {
+                self.start(source, row, now, tasks).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Polls a source whose schedule names this minute, unless some node already has in it.
+    pub(crate) async fn start_scheduled(self: &Arc<Self>, name: &str, tasks: &PollTasks) -> Result {
+        let now = self.node.now();
+        let end_of_last_minute = now - Span(now.millis() % MINUTE.millis() + 1);
+        let due = polls::due(&self.node.store, end_of_last_minute).await?;
+        if let Some(row) = due.into_iter().find(|row| row.source == name)
+            && let Some(source) = self.poller.sources.named(name)
+        {
+            self.start(source, row, now, tasks).await?;
+        }
+        Ok(())
+    }
+
+    async fn start(
+        self: &Arc<Self>,
+        source: PolledSource,
+        row: PollRow,
+        now: Time,
+        tasks: &PollTasks,
+    ) -> Result {
+        let lease = if source.source.is_shared() {
+            self.claim_on_this_node(&source, now)
+                .then(|| row.shared_lease())
+        } else {
+            polls::claim(&self.node.store, &row, now, now + LEASE).await?
+        };
+        if let Some(lease) = lease {
+            let polling = self.clone();
+            let stop = tasks.stop.clone();
+            tasks
+                .tracker
+                .spawn(async move { polling.run(source, lease, row.failure, now, stop).await });
+        }
+        Ok(())
+    }
+
+    async fn run(
+        &self,
+        source: PolledSource,
+        lease: PollLease,
+        last_failure: Option<String>,
+        now: Time,
+        stop: CancellationToken,
+    ) {
+        let due_at = self
+            .poller
+            .run(&source, lease, last_failure, now, &stop)
+            .await;
+        if source.source.is_shared() {
+            self.shared_due_at().insert(source.name, due_at);
+        }
+    }
+
+    fn shared_due_at(&self) -> MutexGuard<'_, HashMap<String, Time>> {
+        self.shared_due_at
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn claim_on_this_node(&self, source: &PolledSource, now: Time) -> bool {
+        let mut all = self.shared_due_at();
+        let due_at = all.entry(source.name.clone()).or_default();
+        let has_clock_gone_back = *due_at > now + source.every;
+        let is_due = *due_at != RUNNING && (*due_at <= now || has_clock_gone_back);
+        if is_due {
+            *due_at = RUNNING;
+        }
+        is_due
+    }
+}

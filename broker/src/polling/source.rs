@@ -1,0 +1,174 @@
+//! What a source is to the broker, and what it is told at each poll.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use async_trait::async_trait;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use xsieve_engine::codec::to_json;
+use xsieve_engine::{Conversion, Span, ViewSpec};
+
+use super::exports::Exports;
+use super::heartbeats::Heartbeats;
+use super::schedule::PollSchedule;
+use crate::base::node::Node;
+use crate::base::source_directory::SourceFacts;
+
+/// Whatever fetches data for a view.
+#[async_trait]
+pub trait Source: Send + Sync {
+    /// Fetches the current data, or what is new since the checkpoint; or says in words why it could
+    /// not.
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String>;
+
+    /// This is called once all that was fetched is committed. A source that can tell when there is
+    /// more waits for that, for a few seconds at most, and returns true to be fetched again at once.
+    async fn follow(&self, _poll: &Poll) -> Result<bool, String> {
+        Ok(false)
+    }
+
+    /// Every node runs it at once, with no lease and no checkpoint, as its server shares out the
+    /// work.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// If it is an export, the publications of its view, in the scopes of its glob, wait this long
+    /// for it.
+    fn exports_within(&self) -> Option<Span> {
+        None
+    }
+}
+
+/// A source, as the configuration has it.
+#[derive(Clone)]
+pub struct PolledSource {
+    pub name: String,
+    pub kind: String,
+    pub view: String,
+    pub scope: String,
+    pub every: Span,
+    /// With a schedule, `every` does not apply.
+    pub schedule: Option<PollSchedule>,
+    pub timeout: Span,
+    /// These are as they were written, to tell whether they have changed.
+    pub settings: String,
+    pub source: Arc<dyn Source>,
+}
+
+impl PolledSource {
+    pub(super) fn facts(&self) -> SourceFacts {
+        SourceFacts {
+            name: self.name.clone(),
+            kind: self.kind.clone(),
+            view: self.view.clone(),
+            scope: self.scope.clone(),
+            exports_within: self.source.exports_within(),
+        }
+    }
+}
+
+/// A reload replaces them all at once.
+#[derive(Default)]
+pub(crate) struct ConfiguredSources(RwLock<Arc<Vec<PolledSource>>>);
+
+impl ConfiguredSources {
+    pub(super) fn all(&self) -> Arc<Vec<PolledSource>> {
+        self.0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
+    pub(super) fn named(&self, name: &str) -> Option<PolledSource> {
+        self.all()
+            .iter()
+            .find(|source| source.name == name)
+            .cloned()
+    }
+
+    pub(super) fn replace(&self, sources: Vec<PolledSource>) {
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(sources);
+    }
+}
+
+/// What a source is told at each poll.
+#[derive(Clone)]
+pub struct Poll {
+    pub node: Arc<Node>,
+    pub exports: Arc<Exports>,
+    pub heartbeats: Arc<Heartbeats>,
+    pub(super) sources: Arc<ConfiguredSources>,
+    pub scope: String,
+    pub view_name: String,
+    pub view: ViewSpec,
+    /// This is as it was last committed.
+    pub checkpoint: Option<Checkpoint>,
+}
+
+impl Poll {
+    /// The most bytes that a publication may have.
+    pub fn limit(&self) -> usize {
+        self.node.settings.limits.publication_bytes
+    }
+
+    /// It is `None` also if another kind of source left it, under the same name.
+    pub fn checkpoint<T: DeserializeOwned>(&self) -> Option<T> {
+        let checkpoint = self.checkpoint.as_ref()?;
+        serde_json::from_str(&checkpoint.0).ok()
+    }
+
+    /// It is false once a reload has replaced the source.
+    pub fn is_for(&self, source: &dyn Source) -> bool {
+        let configured = self.sources.all();
+        configured
+            .iter()
+            .any(|current| std::ptr::addr_eq(Arc::as_ptr(&current.source), source))
+    }
+
+    /// One publication to the source's own scope.
+    pub fn data(&self, xml: impl Into<Vec<u8>>, checkpoint: Option<Checkpoint>) -> Fetched {
+        Fetched::Data(Publishable {
+            scope: self.scope.clone(),
+            xml: xml.into(),
+            checkpoint,
+            ..Publishable::default()
+        })
+    }
+}
+
+/// Where a source has got to.
+#[derive(Clone, PartialEq)]
+pub struct Checkpoint(pub(super) String);
+
+impl Checkpoint {
+    pub fn of(position: &impl Serialize) -> Self {
+        Self(to_json(position))
+    }
+}
+
+pub enum Fetched {
+    Data(Publishable),
+    /// There is progress, but nothing to publish.
+    Passed(Checkpoint),
+    /// A part could not be had, for this reason.
+    Failed(String),
+}
+
+#[derive(Clone, Default)]
+pub struct Publishable {
+    pub scope: String,
+    pub xml: Vec<u8>,
+    /// This is committed together with the publication. If that fails, whatever was fetched after
+    /// it must wait.
+    pub checkpoint: Option<Checkpoint>,
+    pub conversion: Option<Conversion>,
+    /// There is no news, but the scope is not stale. A snapshot cannot be quiet.
+    pub is_quiet: bool,
+    /// It comes from a queue, so if its content is refused, it is reported and passed over.
+    pub is_message: bool,
+    /// It is not accepted twice under this key.
+    pub idempotency_key: Option<String>,
+    /// These are the sites that it came through.
+    pub route: Vec<String>,
+}

@@ -1,0 +1,220 @@
+//! Listing and reading alerts.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use xsieve_engine::catalog::Catalog;
+use xsieve_engine::reports::StoredAlert;
+use xsieve_engine::rules::{Details, EventRef};
+use xsieve_engine::{Acknowledgement, AlertId, AlertState, Hold, Result, SubscriptionId, Time};
+use xsieve_notifiers::Reading;
+use xsieve_store::tables::alerts::{self, Selection};
+use xsieve_store::tables::events;
+
+use crate::base::caller::Caller;
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::node::Node;
+use crate::base::page::{Page, Paging};
+use crate::present_values::PresentValues;
+use crate::reporting::readings;
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams, ToSchema)]
+#[into_params(parameter_in = Query)]
+pub struct AlertFilter {
+    #[param(inline)]
+    pub state: Option<AlertState>,
+    #[param(value_type = Option<String>)]
+    pub subscription: Option<SubscriptionId>,
+    pub view: Option<String>,
+    pub scope: Option<String>,
+    pub key: Option<String>,
+    pub acknowledged: Option<bool>,
+}
+
+impl AlertFilter {
+    /// Selects the caller's alerts that fit, other than those of views that are now closed to them.
+    pub(crate) fn selection<'a>(&'a self, catalog: &'a Catalog, caller: &Caller) -> Selection<'a> {
+        Selection {
+            owners: catalog.owners_for(caller.id()),
+            closed_views: catalog.closed_views(caller.id()),
+            state: self.state,
+            subscription: self.subscription,
+            view: self.view.as_deref(),
+            scope: self.scope.as_deref(),
+            key: self.key.as_deref(),
+            acknowledged: self.acknowledged,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Named {
+    pub id: SubscriptionId,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct AlertInfo {
+    pub id: AlertId,
+    pub subscription: Named,
+    pub view: String,
+    pub scope: String,
+    /// Null for the document as a whole.
+    pub key: Option<String>,
+    pub state: AlertState,
+    pub opened_at: Time,
+    pub ended_at: Option<Time>,
+    pub acknowledged: bool,
+    pub acknowledgement: Option<Acknowledgement>,
+    /// Why news of it is being held back, or was when it ended.
+    pub held: Option<Hold>,
+    /// Its key has been absent since then, and `keep_missing` holds it open.
+    pub missing_since: Option<Time>,
+    /// The values that the subscription tests: the present ones while it is open.
+    pub values: Vec<Reading>,
+    /// What they were when it opened, if that differs.
+    pub opening_values: Vec<Reading>,
+    pub message: Option<String>,
+    /// The value of the subscription's `watch`.
+    pub value: Option<String>,
+    /// What to write after `ack` in a chat.
+    pub code: String,
+    /// The record inside its ancestors; only when one alert is read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
+}
+
+impl AlertInfo {
+    /// Names the alert in a few words.
+    pub(crate) fn subject(&self) -> String {
+        let key = self.key.as_ref().unwrap_or(&self.view);
+        format!("{}: {key}", self.subscription.name)
+    }
+}
+
+pub struct Alerts {
+    pub(crate) node: Arc<Node>,
+    pub(crate) catalog: Arc<CatalogCache>,
+    pub(crate) present_values: Arc<PresentValues>,
+}
+
+impl Alerts {
+    /// They come newest first.
+    pub async fn list(
+        &self,
+        caller: &Caller,
+        filter: &AlertFilter,
+        paging: &Paging,
+    ) -> Result<Page<AlertInfo>> {
+        let before = paging.cursor()?.unwrap_or(AlertId(i64::MAX));
+        let catalog = self.catalog.current().await?;
+        let mut selection = filter.selection(&catalog, caller);
+
+        // A query for each state walks an index in order, where one for all states would have to
+        // sort them.
+        let mut found = Vec::new();
+        for state in AlertState::ALL {
+            if filter.state.is_none_or(|wanted| wanted == state) {
+                selection.state = Some(state);
+                found.extend(
+                    alerts::list(&self.node.store, &selection, before, paging.listing()).await?,
+                );
+            }
+        }
+        found.sort_by_key(|stored| Reverse(stored.alert.id));
+
+        let page = paging.take(found, |stored| stored.alert.id);
+        let present = self.present_values.of(&catalog, &page.items).await?;
+        Ok(page.map(|stored| describe(&catalog, &stored, present.get(&stored.alert.id))))
+    }
+
+    pub async fn count(&self, caller: &Caller, filter: &AlertFilter) -> Result<u64> {
+        let catalog = self.catalog.current().await?;
+        alerts::count(&self.node.store, &filter.selection(&catalog, caller)).await
+    }
+
+    pub async fn get(&self, caller: &Caller, id: AlertId) -> Result<AlertInfo> {
+        let stored = self.stored(caller, id).await?;
+        let catalog = self.catalog.current().await?;
+        let present = self
+            .present_values
+            .of(&catalog, std::slice::from_ref(&stored))
+            .await?;
+        let mut info = describe(&catalog, &stored, present.get(&id));
+        if let Some(event) = stored.alert.details.event.map(EventRef::id) {
+            let texts = events::texts(&self.node.store, &[event]).await?;
+            info.event = texts.get(&event).map(|xml| xml.to_string());
+        }
+        Ok(info)
+    }
+
+    /// Gives those that are still open, with the values that they opened with.
+    pub(crate) async fn open_among(
+        &self,
+        caller: &Caller,
+        ids: &[AlertId],
+    ) -> Result<Vec<AlertInfo>> {
+        let open = AlertFilter {
+            state: Some(AlertState::Open),
+            ..AlertFilter::default()
+        };
+        let found = self.stored_among(caller, &open, ids).await?;
+        let catalog = self.catalog.cached();
+        Ok(found
+            .iter()
+            .map(|stored| describe(&catalog, stored, None))
+            .collect())
+    }
+
+    pub(crate) async fn stored(&self, caller: &Caller, id: AlertId) -> Result<StoredAlert> {
+        let mut found = self
+            .stored_among(caller, &AlertFilter::default(), &[id])
+            .await?;
+        found.pop().ok_or_else(|| id.not_found())
+    }
+
+    pub(crate) async fn stored_among(
+        &self,
+        caller: &Caller,
+        filter: &AlertFilter,
+        ids: &[AlertId],
+    ) -> Result<Vec<StoredAlert>> {
+        let catalog = self.catalog.current().await?;
+        alerts::among(&self.node.store, &filter.selection(&catalog, caller), ids).await
+    }
+}
+
+/// `present` has its details in the current data, if that has changed since it opened.
+fn describe(catalog: &Catalog, stored: &StoredAlert, present: Option<&Details>) -> AlertInfo {
+    let alert = &stored.alert;
+    let shown = present.unwrap_or(&alert.details);
+    let name = match catalog.subscriptions.get(&alert.subscription) {
+        Some(subscription) => subscription.spec().name.clone(),
+        None => "(deleted)".into(),
+    };
+    AlertInfo {
+        id: alert.id,
+        subscription: Named {
+            id: alert.subscription,
+            name,
+        },
+        view: stored.view.clone(),
+        scope: stored.scope.clone(),
+        key: alert.key.as_deref().map(Into::into),
+        state: alert.state,
+        opened_at: alert.opened_at,
+        ended_at: alert.ended_at,
+        acknowledged: alert.acknowledgement.is_some(),
+        acknowledgement: alert.acknowledgement.as_deref().cloned(),
+        held: alert.hold,
+        missing_since: alert.missing_since,
+        values: readings(&shown.values),
+        opening_values: readings(&alert.opening_values_besides(&shown.values)),
+        message: shown.message.clone(),
+        value: alert.details.watched.clone(),
+        code: alert.id.code(),
+        event: None,
+    }
+}

@@ -1,0 +1,189 @@
+//! The reasons why someone was told of an alert or was not, in words.
+
+use xsieve_engine::catalog::{Catalog, Channel, Subscription};
+use xsieve_engine::deliveries::DeliveryState;
+use xsieve_engine::reports::StoredAlert;
+use xsieve_engine::rules::ReportSchedule;
+use xsieve_engine::{AlertState, Hold, Notify, Time};
+
+use crate::queries::deliveries::DeliveryInfo;
+
+pub(super) struct Reason {
+    /// Programs match on this.
+    pub name: &'static str,
+    pub detail: String,
+    pub until: Option<Time>,
+}
+
+impl Reason {
+    pub fn new(name: &'static str, detail: impl Into<String>) -> Self {
+        Self {
+            name,
+            detail: detail.into(),
+            until: None,
+        }
+    }
+
+    pub fn until(self, until: Option<Time>) -> Self {
+        Self { until, ..self }
+    }
+}
+
+pub(super) fn not_matched(subscription: &Subscription, key: Option<&str>) -> Reason {
+    let what = match key {
+        Some(key) => format!("the key {key:?}"),
+        None => "anything".into(),
+    };
+    let advice = match subscription.pattern() {
+        Some(_) => "The alerts of its subscriptions show which of its events have come.",
+        None => "A preview shows what its expression finds.",
+    };
+    Reason::new(
+        "not_matched",
+        format!("The subscription has not matched {what}. {advice}"),
+    )
+}
+
+/// Gives what holds for all channels alike, if anything does.
+pub(super) fn for_all_channels(
+    catalog: &Catalog,
+    subscription: &Subscription,
+    stored: &StoredAlert,
+    now: Time,
+) -> Option<Reason> {
+    let alert = &stored.alert;
+    let spec = subscription.spec();
+    if let Some(hold) = alert.hold {
+        return Some(for_hold(catalog, subscription, stored, hold, now));
+    }
+    if let Some(acknowledgement) = &alert.acknowledgement
+        && alert.is_open()
+    {
+        let detail = format!(
+            "{} acknowledged it, so there are no reminders.",
+            acknowledgement.by
+        );
+        return Some(Reason::new("acknowledged", detail).until(acknowledgement.until));
+    }
+    if spec.all_channels().next().is_none() {
+        return Some(Reason::new(
+            "no_channel",
+            "The subscription has no channel.",
+        ));
+    }
+    let is_a_match = matches!(alert.state, AlertState::Open | AlertState::Occurred);
+    if is_a_match && !spec.notify.contains(&Notify::Matched) {
+        return Some(Reason::new(
+            "not_wanted",
+            "The subscription's `notify` leaves out matches.",
+        ));
+    }
+    None
+}
+
+fn for_hold(
+    catalog: &Catalog,
+    subscription: &Subscription,
+    stored: &StoredAlert,
+    hold: Hold,
+    now: Time,
+) -> Reason {
+    let alert = &stored.alert;
+    let spec = subscription.spec();
+    let (is, when) = if alert.is_live() {
+        ("is", "")
+    } else {
+        ("was", " when it ended")
+    };
+    match hold {
+        Hold::Silenced => {
+            let until = end_of_silences(catalog, subscription, stored, now);
+            Reason::new("silenced", format!("It {is} silenced{when}.")).until(until)
+        }
+        Hold::Flapping => Reason::new(
+            "flapping",
+            format!("It {is} flapping{when}; single changes are not told."),
+        ),
+        Hold::For => {
+            let lasting = spec.lasting.unwrap_or_default();
+            let until = alert.is_open().then(|| alert.opened_at + lasting);
+            Reason::new("for", format!("It had to last {lasting} to be told.")).until(until)
+        }
+        Hold::Unless => {
+            let other = spec
+                .unless
+                .as_ref()
+                .and_then(|unless| catalog.subscriptions.get(&unless.subscription));
+            let other = other.map_or("another subscription", |other| &other.spec().name);
+            Reason::new(
+                "unless",
+                format!("It {is} held back{when}, because {other} {is} matched."),
+            )
+        }
+    }
+}
+
+fn end_of_silences(
+    catalog: &Catalog,
+    subscription: &Subscription,
+    stored: &StoredAlert,
+    now: Time,
+) -> Option<Time> {
+    let covering = catalog.silences.values().filter(|silence| {
+        silence.owner == subscription.record.owner
+            && silence.covers_key(stored.alert.key.as_deref())
+            && silence.concerns(subscription.id(), &stored.view, &stored.scope, now)
+    });
+    covering.map(|silence| silence.ends_at).max()
+}
+
+/// `deliveries` are those that speak of the alert, newest first.
+pub(super) fn for_channel(
+    catalog: &Catalog,
+    channel: &Channel,
+    subscription: &Subscription,
+    deliveries: &[DeliveryInfo],
+) -> Reason {
+    // Every report fails on a channel that takes none, and then the reason is the channel's.
+    if let Some(newest) = deliveries
+        .iter()
+        .find(|delivery| delivery.channel == channel.id)
+        && (channel.is_usable() || newest.state != DeliveryState::Failed)
+    {
+        return for_delivery(newest);
+    }
+
+    if let Some(view) = catalog.views.get(&subscription.spec().view)
+        && !catalog.user_can_read(channel.user, view)
+    {
+        return Reason::new("not_told", "its user may not read the view");
+    }
+    if !channel.verified {
+        return Reason::new("unconfirmed", "the address is not confirmed");
+    }
+    if channel.spec.disabled {
+        let because = channel.disabled_because.as_deref();
+        return Reason::new("disabled", because.unwrap_or("the channel is disabled"));
+    }
+    if ReportSchedule::of(subscription, channel.id) == ReportSchedule::ESCALATION {
+        return Reason::new("not_told", "it has not been escalated to this channel");
+    }
+    Reason::new("not_told", "no report that is still kept speaks of it")
+}
+
+fn for_delivery(delivery: &DeliveryInfo) -> Reason {
+    let next_attempt_at = delivery.next_attempt_at;
+    match (delivery.state, delivery.attempts.last()) {
+        (DeliveryState::Delivered, Some(last)) => {
+            Reason::new("told", format!("delivered at {} ({})", last.at, last.reply))
+        }
+        (DeliveryState::Failed, Some(last)) => Reason::new("failed", &last.reply),
+        (DeliveryState::Failed, None) => Reason::new("failed", "it was never tried"),
+        (DeliveryState::Pending, Some(last)) => {
+            Reason::new("retrying", &last.reply).until(next_attempt_at)
+        }
+        (_, None) => {
+            Reason::new("waiting", "its report is in the channel's queue").until(next_attempt_at)
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A view's recent publications: its message log.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+use xsieve_engine::rules::read_stored;
+use xsieve_engine::{Result, Time};
+use xsieve_filter::Document;
+use xsieve_store::off_thread;
+use xsieve_store::tables::history::{self, PublicationId, StoredPublication};
+
+use crate::base::caller::Caller;
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::node::Node;
+use crate::base::page::{Page, Paging};
+
+const MOST_ITEMS: usize = 50;
+const SHOWN_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct HistoryItem {
+    pub id: String,
+    pub at: Time,
+    pub scope: String,
+    pub bytes: usize,
+    /// Its first 16 KiB.
+    pub xml: String,
+}
+
+pub struct History {
+    pub(crate) node: Arc<Node>,
+    pub(crate) catalog: Arc<CatalogCache>,
+}
+
+impl History {
+    /// They come newest first, and at most 50 at a time. A snapshot that repeats the one before is
+    /// not kept.
+    pub async fn list(
+        &self,
+        caller: &Caller,
+        view: &str,
+        paging: &Paging,
+    ) -> Result<Page<HistoryItem>> {
+        self.catalog
+            .current()
+            .await?
+            .readable_view(&caller.user, view)?;
+        let store = &self.node.store;
+        let paging = Paging {
+            limit: Some(paging.limit().min(MOST_ITEMS)),
+            ..paging.clone()
+        };
+        let before = paging.cursor()?.map(PublicationId);
+        let ids = history::list(store, view, before, paging.listing()).await?;
+        let page = paging.take(ids, |id| id.0);
+
+        // They can be large, so only one is in memory at a time.
+        let mut items = Vec::new();
+        for id in page.items {
+            if let Some(publication) = history::get(store, id).await? {
+                items.push(off_thread(move || describe(id, publication)).await??);
+            }
+        }
+        Ok(Page {
+            items,
+            next: page.next,
+        })
+    }
+
+    /// Gives the last document of the last publication that is kept.
+    pub async fn last_document(&self, caller: &Caller, view: &str) -> Result<Option<Document>> {
+        self.catalog
+            .current()
+            .await?
+            .readable_view(&caller.user, view)?;
+        let Some(last) = history::newest(&self.node.store, view, 1).await?.pop() else {
+            return Ok(None);
+        };
+        off_thread(move || Ok(read_stored(&last.xml()?)?.pop())).await?
+    }
+}
+
+fn describe(id: PublicationId, publication: StoredPublication) -> Result<HistoryItem> {
+    let mut xml = shown_text(&publication.xml()?)?;
+    let bytes = xml.len();
+    xml.truncate(xml.floor_char_boundary(SHOWN_BYTES));
+    Ok(HistoryItem {
+        id: id.0.to_string(),
+        at: publication.at,
+        scope: publication.scope,
+        bytes,
+        xml,
+    })
+}
+
+/// A publication in UTF-8 is shown as it was sent. Any other is shown as the XML reader read it.
+fn shown_text(body: &[u8]) -> Result<String> {
+    if let Ok(text) = str::from_utf8(body)
+        && !text.contains('\0')
+    {
+        return Ok(text.into());
+    }
+    let documents = read_stored(body)?;
+    Ok(documents
+        .iter()
+        .map(|document| document.to_xml(document.root_element()))
+        .collect())
+}

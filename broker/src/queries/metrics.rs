@@ -1,0 +1,86 @@
+//! Prometheus metrics. They name no user, view or address, as anyone may read them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use xsieve_engine::{Error, Result};
+use xsieve_store::tables::{channel_queues, exports, polls};
+
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::node::Node;
+use crate::base::source_directory::SourceDirectory;
+
+/// This is within the time that Prometheus usually waits.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+struct StoredCounts {
+    channels_waiting: i64,
+    sources_failing: i64,
+    exports_waiting: i64,
+}
+
+pub struct Metrics {
+    pub(crate) node: Arc<Node>,
+    pub(crate) catalog: Arc<CatalogCache>,
+    pub(crate) sources: Arc<SourceDirectory>,
+}
+
+impl Metrics {
+    /// Gives them in the OpenMetrics text format.
+    pub async fn text(&self) -> Result<String> {
+        // The counters matter most while the store is away.
+        let stored = match tokio::time::timeout(PATIENCE, self.stored_counts()).await {
+            Ok(Ok(counts)) => Some(counts),
+            _ => None,
+        };
+
+        let mut registry = Registry::with_prefix("xsieve");
+        self.node.counters.register(&mut registry);
+        let mut add_gauge = |name: &str, help: &str, value: i64| {
+            let gauge: Gauge = Gauge::default();
+            gauge.set(value);
+            registry.register(name, help, gauge);
+        };
+        let subscriptions = self.catalog.cached().subscriptions.len();
+        add_gauge("subscriptions", "Subscriptions", subscriptions as i64);
+        add_gauge(
+            "store_up",
+            "1 if the store answers",
+            stored.is_some().into(),
+        );
+        if let Some(stored) = stored {
+            add_gauge(
+                "channels_waiting",
+                "Channels with undelivered reports",
+                stored.channels_waiting,
+            );
+            add_gauge(
+                "sources_failing",
+                "Sources and links whose last poll failed",
+                stored.sources_failing,
+            );
+            add_gauge(
+                "exports_waiting",
+                "Publications that have yet to be exported",
+                stored.exports_waiting,
+            );
+        }
+
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &registry).map_err(Error::internal)?;
+        Ok(text)
+    }
+
+    async fn stored_counts(&self) -> Result<StoredCounts> {
+        let store = &self.node.store;
+        let mut failing = polls::all(store).await?;
+        failing.retain(|poll| poll.failure.is_some() && self.sources.named(&poll.source).is_some());
+        Ok(StoredCounts {
+            channels_waiting: channel_queues::count_waiting(store).await?,
+            sources_failing: failing.len() as i64,
+            exports_waiting: exports::count_all(store).await?,
+        })
+    }
+}

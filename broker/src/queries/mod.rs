@@ -1,0 +1,21 @@
+//! What callers can ask about alerts, deliveries, data and the broker itself.
+
+mod alerts;
+mod audit_log;
+mod deliveries;
+mod explanations;
+mod health;
+mod history;
+mod metrics;
+mod previews;
+mod reports;
+
+pub use alerts::{AlertFilter, AlertInfo, Alerts, Named};
+pub use audit_log::{AuditEntry, AuditLog};
+pub use deliveries::{Deliveries, DeliveryFilter, DeliveryInfo, ReplayFilter};
+pub use explanations::{ChannelExplanation, Explanation, Explanations};
+pub use health::{Health, HealthMonitor};
+pub use history::{History, HistoryItem};
+pub use metrics::Metrics;
+pub use previews::{Backtest, Draft, Preview, PreviewItem, Previews, Sample};
+pub use reports::Reports;

@@ -1,0 +1,138 @@
+//! Reading reports back: one by one, as a stream, or as a feed.
+
+use std::sync::Arc;
+
+use xsieve_engine::catalog::{Catalog, Channel, User};
+use xsieve_engine::ids::digest;
+use xsieve_engine::{ChannelId, DeliveryId, Error, Result};
+use xsieve_notifiers::{FeedHead, Reach, Report};
+use xsieve_store::tables::deliveries::{self, Delivery, Sequence};
+
+use crate::base::caller::Caller;
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::channel_kinds::ChannelKinds;
+use crate::base::node::Node;
+use crate::reporting::{Renderer, Rendering};
+
+const FEED_ENTRIES: usize = 100;
+
+pub struct Reports {
+    pub(crate) node: Arc<Node>,
+    pub(crate) catalog: Arc<CatalogCache>,
+    pub(crate) kinds: Arc<ChannelKinds>,
+    pub(crate) renderer: Arc<Renderer>,
+}
+
+impl Reports {
+    /// Gives what a delivery says. Only its own user may read it.
+    pub async fn get(&self, caller: &Caller, id: DeliveryId) -> Result<Report> {
+        let delivery = deliveries::report(&self.node.store, caller.id(), id).await?;
+        let delivery = delivery.ok_or_else(|| id.not_found())?;
+        let catalog = self.catalog.current().await?;
+        self.render(&catalog, &caller.user, delivery, true).await
+    }
+
+    /// Gives the place in the caller's reports after `last`, or without one the end. A report that
+    /// is no longer kept is older than all that are.
+    pub async fn position_after(
+        &self,
+        caller: &Caller,
+        last: Option<DeliveryId>,
+    ) -> Result<Sequence> {
+        deliveries::sequence_of(&self.node.store, caller.id(), last).await
+    }
+
+    /// Gives the caller's next report after a position, and its own position.
+    pub async fn next(
+        &self,
+        caller: &Caller,
+        channel: Option<ChannelId>,
+        mut position: Sequence,
+    ) -> Result<Option<(Sequence, Report)>> {
+        let store = &self.node.store;
+        while let Some(delivery) =
+            deliveries::report_after(store, caller.id(), channel, position).await?
+        {
+            position = delivery.sequence;
+            let catalog = self.catalog.current().await?;
+            let report = self.render(&catalog, &caller.user, delivery, true).await?;
+            if !report.items.is_empty() {
+                return Ok(Some((position, report)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Gives a feed's newest reports to whoever has its secret.
+    pub async fn feed(
+        &self,
+        id: ChannelId,
+        secret: &str,
+        format: &str,
+    ) -> Result<(FeedHead, Vec<Report>)> {
+        let catalog = self.catalog.current().await?;
+        let Some((channel, user)) = self.find_feed(&catalog, id, secret) else {
+            return Err(Error::not_found(
+                "such feed; its link may have been replaced",
+            ));
+        };
+
+        let mut reports = Vec::new();
+        for delivery in
+            deliveries::newest_delivered_reports(&self.node.store, user.id, id, FEED_ENTRIES)
+                .await?
+        {
+            reports.push(self.render(&catalog, user, delivery, false).await?);
+        }
+        reports.retain(|report| !report.items.is_empty());
+
+        let public_url = &self.node.settings.public_url;
+        let head = FeedHead {
+            id: id.to_string(),
+            user: user.name.clone(),
+            link: format!("{public_url}/"),
+            own_url: format!("{public_url}/feeds/{id}/{secret}/{format}"),
+            updated: match reports.first() {
+                Some(newest) => newest.created_at,
+                None => channel.created_at.into(),
+            },
+        };
+        Ok((head, reports))
+    }
+
+    fn find_feed<'c>(
+        &self,
+        catalog: &'c Catalog,
+        id: ChannelId,
+        secret: &str,
+    ) -> Option<(&'c Channel, &'c User)> {
+        let channel = catalog.channels.get(&id)?;
+        let user = catalog.users.get(&channel.user)?;
+        let is_feed = self.kinds.reach(channel) == Some(Reach::Fetched);
+        // Comparing digests takes no longer for a better guess.
+        let is_its_secret = digest(channel.secret.as_ref()?) == digest(secret);
+        (is_feed && is_its_secret).then_some((channel, user))
+    }
+
+    /// Leaves out what the user may no longer read, which may be every item.
+    async fn render(
+        &self,
+        catalog: &Catalog,
+        user: &User,
+        delivery: Delivery,
+        with_events: bool,
+    ) -> Result<Report> {
+        // A damaged report must not end a feed or a stream. Its delivery shows the damage.
+        let mut content = delivery.content.unwrap_or_default();
+        content.retain_readable(catalog, user);
+        let rendering = Rendering {
+            id: delivery.id,
+            created_at: delivery.created_at,
+            content: &content,
+            user,
+            personal_channel: None,
+            with_events,
+        };
+        self.renderer.render(rendering).await
+    }
+}

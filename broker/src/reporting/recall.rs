@@ -1,0 +1,189 @@
+//! Reading back what a channel has heard, has missed, and has yet to hear.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use xsieve_engine::catalog::{Catalog, Channel};
+use xsieve_engine::reports::{
+    Arrears, Content, Debt, Entry, LeftOut, Omitted, OwedReports, StoredAlert, WaitingNotices,
+};
+use xsieve_engine::rules::ReportSchedule;
+use xsieve_engine::{AlertId, ChannelId, DeliveryId, Hold, Result, SubscriptionId, Time, UserId};
+use xsieve_store::Store;
+use xsieve_store::tables::deliveries::{self, Sequence};
+use xsieve_store::tables::{alerts, notices};
+
+/// A `matched` for each alert that the rules take the channel to have heard of, and not to have
+/// heard the end of. With a schedule, only that schedule's subscriptions count.
+pub(super) async fn heard(
+    store: &Store,
+    catalog: &Catalog,
+    channel: &Channel,
+    schedule: Option<ReportSchedule>,
+) -> Result<Vec<Entry>> {
+    let mut subscriptions = Vec::new();
+    for subscription in catalog.subscriptions_for(channel.user) {
+        if subscription.spec().has_channel(channel.id)
+            && schedule.is_none_or(|wanted| ReportSchedule::of(subscription, channel.id) == wanted)
+        {
+            subscriptions.push(subscription.id());
+        }
+    }
+    let live = alerts::live_of(store, &subscriptions).await?;
+    let mut entries: Vec<Entry> = live
+        .iter()
+        .filter_map(|stored| stored.as_heard_by(channel.id))
+        .collect();
+    entries.retain(|entry| catalog.still_tells(channel, entry));
+    Ok(entries)
+}
+
+/// The open alerts that the channel has heard of, other than those in `news`.
+pub(super) async fn still_open(
+    store: &Store,
+    catalog: &Catalog,
+    channel: &Channel,
+    schedule: ReportSchedule,
+    news: &[Entry],
+    now: Time,
+) -> Result<Vec<Entry>> {
+    let in_the_news: HashSet<AlertId> =
+        news.iter().filter_map(|entry| entry.notice.alert).collect();
+    let mut entries = Vec::new();
+    for entry in heard(store, catalog, channel, Some(schedule)).await? {
+        let is_news = entry
+            .notice
+            .alert
+            .is_some_and(|alert| in_the_news.contains(&alert));
+        if !is_news && !entry.notice.is_held && catalog.wants(&entry) {
+            entries.push(entry.as_ongoing(now));
+        }
+    }
+    Ok(entries)
+}
+
+/// The alerts of held notices that the rules still take to be silenced.
+pub(super) async fn still_silenced(
+    store: &Store,
+    waiting: &[WaitingNotices],
+) -> Result<HashSet<AlertId>> {
+    let entries = waiting
+        .iter()
+        .filter_map(|row| row.entries.as_ref())
+        .flatten();
+    let held = entries.filter(|entry| entry.notice.is_held);
+    let ids: Vec<AlertId> = held.filter_map(|entry| entry.notice.alert).collect();
+
+    let mut silenced = HashSet::new();
+    for StoredAlert { alert, .. } in alerts::with_ids(store, &ids).await? {
+        if alert.is_live() && alert.hold == Some(Hold::Silenced) {
+            silenced.insert(alert.id);
+        }
+    }
+    Ok(silenced)
+}
+
+/// How the alerts of these entries ended, as far as they have.
+pub(super) async fn ends_of(store: &Store, entries: &[Entry]) -> Result<Vec<Entry>> {
+    let about_open_alerts = entries.iter().filter(|entry| entry.notice.status.is_open());
+    let ids: Vec<AlertId> = about_open_alerts
+        .filter_map(|entry| entry.notice.alert)
+        .collect();
+    let alerts = alerts::with_ids(store, &ids).await?;
+    Ok(alerts.iter().filter_map(StoredAlert::ending).collect())
+}
+
+/// The notices that wait for any of the channel's reports.
+pub(super) async fn waiting(store: &Store, channel: ChannelId) -> Result<Vec<Entry>> {
+    let rows = notices::waiting(store, channel, None).await?;
+    Ok(rows
+        .into_iter()
+        .filter_map(|row| row.entries)
+        .flatten()
+        .collect())
+}
+
+/// The entries of the channel's reports that have yet to be delivered.
+pub(super) async fn queued(
+    store: &Store,
+    channel: ChannelId,
+    besides: Option<DeliveryId>,
+) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for delivery in deliveries::pending_besides(store, channel, besides).await? {
+        let content = delivery.content.unwrap_or_default();
+        entries.extend(with_omitted(store, &content, 0).await?);
+    }
+    Ok(entries)
+}
+
+/// A report's entries from a place on, and those that it had no room for.
+pub(super) async fn with_omitted(
+    store: &Store,
+    content: &Content,
+    first: usize,
+) -> Result<Vec<Entry>> {
+    let mut groups_by_alert: HashMap<AlertId, Vec<&Omitted>> = HashMap::new();
+    for group in content
+        .omitted
+        .iter()
+        .filter(|group| group.reason == LeftOut::NoRoom)
+    {
+        for &alert in &group.alerts {
+            groups_by_alert
+                .entry(AlertId(alert))
+                .or_default()
+                .push(group);
+        }
+    }
+    let ids: Vec<AlertId> = groups_by_alert.keys().copied().collect();
+
+    let mut entries: Vec<Entry> = content.entries.iter().skip(first).cloned().collect();
+    for stored in alerts::with_ids(store, &ids).await? {
+        for group in groups_by_alert.remove(&stored.alert.id).unwrap_or_default() {
+            entries.push(stored.as_omitted_in(group));
+        }
+    }
+    Ok(entries)
+}
+
+pub(super) async fn arrears(store: &Store, channel: ChannelId) -> Result<Arrears> {
+    let mut owed = OwedReports::default();
+    for delivery in deliveries::with_debts(store, channel).await? {
+        // A damaged report is counted, and the list of open alerts stands in for it.
+        let content = delivery.content.unwrap_or_default();
+        if delivery.debt == Some(Debt::Repeated) {
+            owed.add_repeated(delivery.id, content);
+        } else {
+            let unheard = with_omitted(store, &content, delivery.log.progress.sent).await?;
+            owed.add_missed(delivery.id, &content, delivery.created_at, unheard);
+        }
+    }
+
+    let mut repeats = owed.repeats();
+    let mut before = Sequence::END;
+    while repeats.needs_earlier_report() {
+        let Some(delivery) = deliveries::last_finished_before(store, channel, before).await? else {
+            break;
+        };
+        before = delivery.sequence;
+        repeats.compare_with(delivery.content.unwrap_or_default());
+    }
+    Ok(owed.into_arrears(repeats))
+}
+
+/// Counts the open alerts that the user may see.
+pub(crate) async fn open_counts(
+    store: &Store,
+    catalog: &Catalog,
+    user: UserId,
+    subscriptions: &[SubscriptionId],
+) -> Result<BTreeMap<SubscriptionId, u64>> {
+    // Only a team's subscription can have alerts in a view that is closed to one of its users.
+    let is_in_a_team = catalog.teams_of(user).next().is_some();
+    let closed_views = if is_in_a_team {
+        catalog.closed_views(user)
+    } else {
+        Vec::new()
+    };
+    alerts::count_open_by_subscription(store, subscriptions, &closed_views).await
+}

@@ -1,0 +1,156 @@
+//! From a stored report to what a channel is given.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use xsieve_engine::catalog::{Channel, User};
+use xsieve_engine::reports::{Content, Entry, LeftOut};
+use xsieve_engine::{DeliveryId, EventId, Result, SubscriptionId, SubscriptionState, Time};
+use xsieve_notifiers::{Item, Reading, Report};
+use xsieve_store::tables::events;
+
+use crate::base::link_signer::{LinkAction, LinkSigner};
+use crate::base::node::Node;
+
+pub(crate) struct Renderer {
+    pub node: Arc<Node>,
+    pub signer: Arc<LinkSigner>,
+}
+
+/// A report, and whom it is written out for.
+pub(crate) struct Rendering<'a> {
+    pub id: DeliveryId,
+    pub created_at: Time,
+    pub content: &'a Content,
+    pub user: &'a User,
+    /// Links that act for the user go only to a channel of theirs that reaches a person.
+    pub personal_channel: Option<&'a Channel>,
+    pub with_events: bool,
+}
+
+impl Rendering<'_> {
+    fn state_of(&self, subscription: SubscriptionId) -> SubscriptionState {
+        self.content
+            .subscriptions
+            .get(&subscription)
+            .cloned()
+            .unwrap_or_default()
+    }
+}
+
+impl Renderer {
+    pub async fn render(&self, rendering: Rendering<'_>) -> Result<Report> {
+        let content = rendering.content;
+        let mut events = HashMap::new();
+        if rendering.with_events {
+            let referred = content
+                .entries
+                .iter()
+                .filter_map(|entry| entry.notice.details.event);
+            let ids: Vec<EventId> = referred.map(|event| event.id()).collect();
+            events = events::texts(&self.node.store, &ids).await?;
+        }
+        let items = content
+            .entries
+            .iter()
+            .map(|entry| self.item(&rendering, entry, &events));
+
+        let mut report = Report {
+            id: rendering.id.to_string(),
+            user: rendering.user.name.clone(),
+            created_at: rendering.created_at.into(),
+            items: items.collect(),
+            link: format!("{}/", self.node.settings.public_url),
+            part: content.part,
+            parts: content.parts,
+            timezone: rendering.user.profile.timezone.0.clone(),
+            ..Report::default()
+        };
+        self.add_links(&mut report, &rendering);
+        add_omitted(&mut report, &rendering);
+        Ok(report)
+    }
+
+    fn item(
+        &self,
+        rendering: &Rendering<'_>,
+        entry: &Entry,
+        events: &HashMap<EventId, Arc<str>>,
+    ) -> Item {
+        let notice = &entry.notice;
+        let details = &notice.details;
+        let subscription = rendering.state_of(entry.subscription);
+        let has_view = !entry.view.is_empty();
+        let may_be_open = notice.status.is_open() && subscription.open > 0;
+
+        let mut item = Item {
+            alert: None,
+            status: notice.status,
+            subscription,
+            view: has_view.then(|| entry.view.clone()),
+            scope: has_view.then(|| entry.scope.clone()),
+            key: notice.key.as_deref().map(Into::into),
+            at: notice.at.into(),
+            event: details
+                .event
+                .and_then(|event| events.get(&event.id()).cloned()),
+            values: readings(&details.values),
+            opening_values: readings(&notice.opening_values),
+            problem: notice.problem,
+            came_and_went: entry.came_and_went,
+            is_over: notice.is_over,
+            message: details.message.clone(),
+            value: details.watched.clone(),
+            previous: notice.previous.clone(),
+            opened_at: None,
+            escalated: rendering.content.escalated,
+            url: None,
+            acknowledge_url: None,
+            code: None,
+        };
+        let Some(alert) = notice.alert else {
+            return item;
+        };
+        item.alert = Some(alert.to_string());
+        item.opened_at = Some(notice.opened_at.unwrap_or(notice.at).into());
+        item.url = Some(format!("{}/alerts/{alert}", self.node.settings.public_url));
+        if may_be_open && rendering.personal_channel.is_some() {
+            let acknowledge = LinkAction::Acknowledge(rendering.user.id, alert);
+            item.acknowledge_url = Some(self.signer.url(acknowledge));
+            item.code = Some(alert.code());
+        }
+        item
+    }
+
+    fn add_links(&self, report: &mut Report, rendering: &Rendering<'_>) {
+        let acknowledgeable = report
+            .items
+            .iter()
+            .filter(|item| item.acknowledge_url.is_some());
+        if acknowledgeable.count() > 1 {
+            let acknowledge_all = LinkAction::AcknowledgeReport(rendering.user.id, rendering.id);
+            report.acknowledge_url = Some(self.signer.url(acknowledge_all));
+        }
+        if let Some(channel) = rendering.personal_channel {
+            let unsubscribe = LinkAction::Unsubscribe(channel.id, channel.address_fingerprint());
+            report.unsubscribe_url = Some(self.signer.url(unsubscribe));
+        }
+    }
+}
+
+fn add_omitted(report: &mut Report, rendering: &Rendering<'_>) {
+    for group in &rendering.content.omitted {
+        if group.reason != LeftOut::Summarised {
+            let subscription = rendering.state_of(group.subscription);
+            *report.omitted.entry(group.status).or_default() += group.count;
+            report
+                .omitted_by_subscription
+                .push((subscription, group.status, group.count));
+        }
+    }
+}
+
+pub(crate) fn readings(values: &[(String, String)]) -> Vec<Reading> {
+    let pairs = values.iter().cloned();
+    pairs.map(|(name, value)| Reading { name, value }).collect()
+}

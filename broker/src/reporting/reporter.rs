@@ -1,0 +1,217 @@
+//! Making the reports that are due. It needs no lease, as each is one guarded write.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use xsieve_engine::catalog::{Catalog, Channel};
+use xsieve_engine::deliveries::DeliveryKind;
+use xsieve_engine::reports::{
+    Content, Debt, Entry, WaitingNotices, alerts_only_reminded_of, drop_disowned,
+    keep_reminders_of, next_catch_up, sort_out,
+};
+use xsieve_engine::rules::ReportSchedule;
+use xsieve_engine::{DeliveryId, Result, Span};
+use xsieve_store::Batch;
+use xsieve_store::tables::channel_queues::{self, DueCatchUp};
+use xsieve_store::tables::deliveries::{self, NewDelivery};
+use xsieve_store::tables::report_schedules::{self, DueSchedule};
+use xsieve_store::tables::{alerts, catalog, notices};
+
+use super::composer::Composer;
+use super::recall;
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::channel_kinds::ChannelKinds;
+use crate::base::node::Node;
+use crate::base::queueing::{enqueue_reports, log_finished, note_debt, settle_debts};
+
+const REPORTS_AT_ONCE: usize = 16;
+/// A catch-up that cannot be made now is tried again after this long.
+const CATCH_UP_PAUSE: Span = Span::minutes(1);
+
+pub(crate) struct Reporter {
+    pub node: Arc<Node>,
+    pub catalog: Arc<CatalogCache>,
+    pub kinds: Arc<ChannelKinds>,
+    pub composer: Arc<Composer>,
+}
+
+impl Reporter {
+    pub async fn make_due_reports(&self) -> Result {
+        let store = &self.node.store;
+        notices::release_due_holds(store, self.node.now()).await?;
+
+        let due = report_schedules::due(store, self.node.now()).await?;
+        let report = |due: DueSchedule| async move {
+            if let Err(error) = self.look_at(&due).await {
+                tracing::error!(channel = %due.channel, "cannot make a report: {error}");
+            }
+        };
+        futures_util::stream::iter(due)
+            .for_each_concurrent(REPORTS_AT_ONCE, report)
+            .await;
+        self.make_due_catch_ups().await
+    }
+
+    /// Makes the schedule's report, or works out when its frequency will allow one.
+    async fn look_at(&self, due: &DueSchedule) -> Result {
+        let store = &self.node.store;
+        let catalog = self.catalog.current().await?;
+        let now = self.node.now();
+        let mut batch = Batch::guarded(due.claim());
+
+        let Some(channel) = catalog.channels.get(&due.channel) else {
+            due.delete_with_notices(&mut batch);
+            return self.commit(batch).await;
+        };
+        let frequency = catalog.frequency(channel, due.schedule);
+        let allowed_at = frequency.due(due.times.waiting_since, due.times.reported_at, now);
+        if allowed_at > now {
+            batch.push(due.postpone(allowed_at));
+            return self.commit(batch).await;
+        }
+
+        let waiting = notices::waiting(store, due.channel, Some(due.schedule)).await?;
+        // The catalog is read again, so that it knows every subscription and channel that the
+        // notices come from.
+        let catalog = self.catalog.current().await?;
+        let Some(channel) = catalog.channels.get(&due.channel) else {
+            return Ok(());
+        };
+        let mut entries = self
+            .take_news(&mut batch, &catalog, channel, waiting)
+            .await?;
+        if frequency.lists_open && channel.is_usable() {
+            let open = recall::still_open(
+                store,
+                &catalog,
+                channel,
+                due.schedule,
+                &entries,
+                self.node.now(),
+            );
+            entries.extend(open.await?);
+        }
+        let next_digest = frequency
+            .lists_open
+            .then(|| frequency.due(now, Some(now), now));
+        batch.push(due.wait_anew(now, next_digest));
+
+        // A disabled channel gets its report too. The outbox fails it, and so keeps it for when the
+        // channel is enabled.
+        if !entries.is_empty() {
+            let escalated = due.schedule == ReportSchedule::ESCALATION;
+            let content = Content {
+                entries,
+                escalated,
+                ..Content::default()
+            };
+            let parts = self.composer.compose(&catalog, channel, content).await?;
+            batch.push(due.note_report(now));
+            enqueue_reports(&self.node, &mut batch, channel, &parts, now);
+        }
+        self.commit_and_wake(batch).await
+    }
+
+    /// Gives what can be told now. The batch takes that out of the store, and leaves the rest there.
+    async fn take_news(
+        &self,
+        batch: &mut Batch,
+        catalog: &Catalog,
+        channel: &Channel,
+        waiting: Vec<WaitingNotices>,
+    ) -> Result<Vec<Entry>> {
+        let store = &self.node.store;
+        if waiting.iter().any(|row| row.entries.is_none()) {
+            self.log_damaged_report(batch, channel);
+        }
+        let unsettled: HashSet<_> = recall::still_silenced(store, &waiting).await?;
+        let sorted = sort_out(catalog, channel, waiting, &unsettled, self.node.now());
+        for held in sorted.held {
+            batch.push(notices::hold(held));
+        }
+        notices::delete(batch, &sorted.emptied);
+
+        let mut entries = sorted.due;
+        drop_disowned(&mut entries);
+        let unanswered =
+            alerts::unanswered_among(store, &alerts_only_reminded_of(&entries)).await?;
+        keep_reminders_of(&mut entries, unanswered);
+        Ok(entries)
+    }
+
+    /// Logs a report that could not even be made, so that it shows and is made up for.
+    fn log_damaged_report(&self, batch: &mut Batch, channel: &Channel) {
+        let now = self.node.now();
+        let id = DeliveryId(self.node.next_id());
+        let outcome = self.kinds.count_damaged_report(channel);
+        let nothing = Content::default();
+        let report = NewDelivery::pending(id, DeliveryKind::Report, &nothing);
+        log_finished(batch, channel, report, &outcome, now);
+        note_debt(batch, channel, id, Debt::Missed);
+        batch.push(channel_queues::plan_catch_up(
+            channel.id,
+            next_catch_up(now, now),
+        ));
+    }
+
+    /// Brings up to date the channels that are owed something, and that no news has come for.
+    async fn make_due_catch_ups(&self) -> Result {
+        let store = &self.node.store;
+        for due in channel_queues::due_catch_ups(store, self.node.now()).await? {
+            if let Err(error) = self.make_catch_up(due).await {
+                tracing::error!(channel = %due.channel, "cannot bring a channel up to date: {error}");
+                let later = self.node.now() + CATCH_UP_PAUSE;
+                store
+                    .write(channel_queues::plan_catch_up(due.channel, Some(later)))
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn make_catch_up(&self, due: DueCatchUp) -> Result {
+        let catalog = self.catalog.current().await?;
+        let now = self.node.now();
+        let mut batch = Batch::guarded(due.take());
+        let channel = match catalog.channels.get(&due.channel) {
+            Some(channel) if channel.is_usable() => channel,
+            _ => return self.commit(batch).await,
+        };
+
+        let is_busy = deliveries::has_pending(&self.node.store, channel.id).await?;
+        let allowed_at = catalog.end_of_quiet_hours(channel, now);
+        if is_busy || allowed_at > now {
+            let later = allowed_at.max(now + CATCH_UP_PAUSE);
+            batch.push(channel_queues::plan_catch_up(channel.id, Some(later)));
+            return self.commit(batch).await;
+        }
+
+        let no_news = Content::default().in_one_part();
+        let report = self
+            .composer
+            .catch_up(&catalog, channel, None, no_news)
+            .await?;
+        settle_debts(&mut batch, &report);
+        if !report.entries.is_empty() {
+            // A report that was made meanwhile has later news, and so must not go first.
+            batch.push(catalog::lock_user(channel.user));
+            batch.guard(deliveries::none_pending(channel.id));
+            enqueue_reports(&self.node, &mut batch, channel, &[report], now);
+        }
+        self.commit_and_wake(batch).await
+    }
+
+    /// A guard that fails means that another node has done the work.
+    async fn commit(&self, batch: Batch) -> Result {
+        self.node.store.try_write(batch).await?;
+        Ok(())
+    }
+
+    async fn commit_and_wake(&self, batch: Batch) -> Result {
+        if self.node.store.try_write(batch).await? {
+            self.node.wakeups.reports_queued();
+        }
+        Ok(())
+    }
+}

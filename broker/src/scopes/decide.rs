@@ -1,0 +1,218 @@
+//! Applying the rules to a loaded scope. This waits for nothing, and runs off the async threads.
+
+use std::sync::Arc;
+
+use xsieve_engine::catalog::{Catalog, View, glob_matches};
+use xsieve_engine::rules::{Inhibitors, Scope, ScopeUpdate};
+use xsieve_engine::{Mode, Receipt, Result};
+use xsieve_store::Batch;
+use xsieve_store::tables::exports::{self, NewExport};
+use xsieve_store::tables::history::{self, PublicationId};
+use xsieve_store::tables::{replies, troubles};
+
+use super::action::{Action, ActionResult, ParsedPublication};
+use super::cache::LoadedScope;
+use super::commit::Commit;
+use super::load::Reevaluation;
+use crate::base::node::Node;
+use crate::base::source_directory::SourceFacts;
+
+/// All that one attempt at an update works on.
+pub(super) struct UpdateInputs {
+    pub catalog: Arc<Catalog>,
+    pub view: Arc<View>,
+    pub name: String,
+    pub loaded: LoadedScope,
+    pub reevaluation: Option<Reevaluation>,
+    pub inhibitors: Inhibitors,
+}
+
+pub(super) struct Decision {
+    /// This is the scope as it will be once the batch is committed.
+    pub loaded: LoadedScope,
+    pub result: ActionResult,
+    pub batch: Batch,
+    pub has_backlog: bool,
+    /// The batch queues something for patterns.
+    pub has_signals: bool,
+}
+
+pub(super) fn decide(
+    node: &Node,
+    sources: &[SourceFacts],
+    inputs: UpdateInputs,
+    action: &mut Action,
+) -> Result<Decision> {
+    let UpdateInputs {
+        catalog,
+        view,
+        name,
+        mut loaded,
+        reevaluation,
+        inhibitors,
+    } = inputs;
+    let now = node.now();
+    let commit = Commit {
+        ids: &node.ids,
+        view: &view,
+        name: &name,
+        catalog_version: catalog.version,
+        now,
+    };
+    let update = ScopeUpdate::new(&catalog, &view, &name, &node.ids, now);
+    let mut update = update.inhibited_by(inhibitors, &loaded.scope);
+
+    bring_to_the_present(&mut update, &mut loaded, reevaluation)?;
+
+    let mut result = ActionResult::default();
+    let mut beside = Batch::default();
+    match action {
+        Action::Publish(publication) => {
+            result.receipt = publish(&mut update, &mut loaded.scope, publication)?;
+            keep_in_history(&mut beside, &commit, &mut loaded, publication);
+            note_acceptance(&mut beside, &commit, publication, &result.receipt);
+            queue_for_exports(&mut beside, &commit, sources, publication);
+            guard_lease(&mut beside, publication);
+        }
+        Action::Acknowledge {
+            alerts,
+            acknowledgement,
+        } => {
+            result.acknowledged =
+                update.acknowledge(&mut loaded.scope, alerts, acknowledgement.as_ref());
+        }
+        Action::Delete { audit_entry } => {
+            update.delete(&mut loaded.scope, "its scope was deleted");
+            beside.push(audit_entry.clone());
+        }
+        Action::RunTimers => {}
+    }
+    if !update.changes.deleted {
+        update.watch_silence(&mut loaded.scope);
+    }
+
+    let has_signals = !update.changes.signals.is_empty();
+    let mut prepared = commit.prepare(&mut loaded, update.changes);
+    prepared.batch.append(beside);
+    Ok(Decision {
+        loaded,
+        result,
+        batch: prepared.batch,
+        has_backlog: prepared.has_backlog,
+        has_signals,
+    })
+}
+
+/// Applies what the catalog and the passing of time ask for. None of it shows in the receipt.
+fn bring_to_the_present(
+    update: &mut ScopeUpdate<'_>,
+    loaded: &mut LoadedScope,
+    reevaluation: Option<Reevaluation>,
+) -> Result {
+    let settles_all = reevaluation.is_some() || !loaded.is_settled;
+    match reevaluation {
+        Some(reevaluation) => update.reevaluate(&mut loaded.scope, reevaluation.input)?,
+        None => loaded.is_settled = true,
+    }
+    update.run_timers(&mut loaded.scope, settles_all);
+    update.changes.receipt = Receipt::default();
+
+    if update.view.spec().mode != Mode::Snapshot {
+        loaded.latest = None;
+    }
+    Ok(())
+}
+
+fn publish(
+    update: &mut ScopeUpdate<'_>,
+    scope: &mut Scope,
+    publication: &mut ParsedPublication,
+) -> Result<Receipt> {
+    let conversion = publication.options.conversion.as_ref();
+    update.admit(scope, &mut publication.documents, conversion)?;
+    update.publish(scope, &mut publication.documents)?;
+
+    let mut receipt = update.changes.receipt.clone();
+    if let Some(conversion) = conversion {
+        for warning in &conversion.warnings {
+            receipt.warn(warning.clone());
+        }
+    }
+    if !publication.documents.is_empty() {
+        scope.facts.warning = receipt.warnings.first().cloned();
+    }
+    Ok(receipt)
+}
+
+/// A snapshot that repeats the one before is not kept again.
+fn keep_in_history(
+    batch: &mut Batch,
+    commit: &Commit<'_>,
+    loaded: &mut LoadedScope,
+    publication: &ParsedPublication,
+) {
+    let is_repeat = loaded.latest.is_some() && loaded.scope.facts.digest == publication.digest;
+    if publication.documents.is_empty() || is_repeat {
+        return;
+    }
+    let id = PublicationId(commit.next_id());
+    let body = publication.compressed.clone();
+    batch.push(history::insert(
+        id,
+        commit.view.name(),
+        commit.name,
+        commit.now,
+        body,
+    ));
+
+    loaded.scope.facts.digest.clone_from(&publication.digest);
+    if commit.view.spec().mode == Mode::Snapshot {
+        loaded.latest = Some(id);
+    }
+}
+
+fn note_acceptance(
+    batch: &mut Batch,
+    commit: &Commit<'_>,
+    publication: &ParsedPublication,
+    receipt: &Receipt,
+) {
+    if let Some(key) = &publication.options.reply_key {
+        replies::insert(batch, key, &publication.digest, receipt, commit.now);
+    }
+    batch.push(troubles::end_refusals(commit.view.name(), commit.name));
+}
+
+/// A publication is queued in its own commit, so none is lost while a link is down.
+fn queue_for_exports(
+    batch: &mut Batch,
+    commit: &Commit<'_>,
+    sources: &[SourceFacts],
+    publication: &ParsedPublication,
+) {
+    for link in sources {
+        if let Some(lifetime) = link.exports_within
+            && link.view == commit.view.name()
+            && glob_matches(&link.scope, commit.name)
+        {
+            batch.push(exports::insert(NewExport {
+                link: &link.name,
+                scope: commit.name,
+                at: commit.now,
+                expires_at: commit.now + lifetime,
+                route: &publication.options.route,
+                compressed: publication.compressed.clone(),
+            }));
+        }
+    }
+}
+
+fn guard_lease(batch: &mut Batch, publication: &ParsedPublication) {
+    let Some(lease) = &publication.options.lease else {
+        return;
+    };
+    if let Some(checkpoint) = &publication.options.checkpoint {
+        batch.guard(lease.save_checkpoint(checkpoint));
+    }
+    batch.guard(lease.still_held());
+}

@@ -1,0 +1,133 @@
+//! Following the signed links in messages, which act without a login.
+//!
+//! Looking at one changes nothing, as mail scanners follow them.
+
+use std::sync::Arc;
+
+use xsieve_engine::catalog::{Catalog, Channel, Entity};
+use xsieve_engine::{AlertId, ChannelId, DeliveryId, Error, Result, UserId};
+use xsieve_store::tables::deliveries;
+
+use crate::acknowledging::{AckRequest, Acknowledgements};
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::link_signer::{LinkAction, LinkSigner};
+use crate::base::node::Node;
+use crate::editing::{Edit, Editor};
+use crate::outbox::ChannelStanding;
+use crate::queries::{AlertInfo, Alerts};
+
+pub struct SignedLinks {
+    pub(crate) node: Arc<Node>,
+    pub(crate) catalog: Arc<CatalogCache>,
+    pub(crate) signer: Arc<LinkSigner>,
+    pub(crate) editor: Arc<Editor>,
+    pub(crate) standing: Arc<ChannelStanding>,
+    pub(crate) alerts: Arc<Alerts>,
+    pub(crate) acknowledgements: Arc<Acknowledgements>,
+}
+
+impl SignedLinks {
+    /// Gives what a link would do, and in words to what.
+    pub async fn read(&self, token: &str) -> Result<(LinkAction, String)> {
+        let action = self.signer.verify(token).ok_or_else(dead_link)?;
+        let subject = match action {
+            LinkAction::Confirm(id, address) | LinkAction::Unsubscribe(id, address) => {
+                let catalog = self.catalog.current().await?;
+                let channel = channel_at(&catalog, id, address)?;
+                let user = catalog.users.get(&channel.user).ok_or_else(dead_link)?;
+                format!("{}, for the user {}", channel.spec.address, user.name)
+            }
+            LinkAction::Acknowledge(user, alert) => {
+                let caller = self.catalog.caller(user).await?;
+                self.alerts.get(&caller, alert).await?.subject()
+            }
+            LinkAction::AcknowledgeReport(_, report) => {
+                let count = self.alerts_in(report).await?.len();
+                format!("the {count} alerts of that report")
+            }
+        };
+        Ok((action, subject))
+    }
+
+    /// Does what a link is for, and returns how many things it changed. An alert that has ended or
+    /// is acknowledged does not count.
+    pub async fn follow(&self, token: &str, comment: Option<String>) -> Result<u64> {
+        let (action, _) = self.read(token).await?;
+        match action {
+            LinkAction::Confirm(id, address) => {
+                self.editor
+                    .change(move |edit| confirm(edit, id, address))
+                    .await?;
+                Ok(1)
+            }
+            LinkAction::Unsubscribe(id, _) => {
+                self.standing
+                    .disable(id, "its unsubscribe link was used".into())
+                    .await?;
+                Ok(1)
+            }
+            LinkAction::Acknowledge(user, alert) => self.acknowledge(user, &[alert], comment).await,
+            LinkAction::AcknowledgeReport(user, report) => {
+                let alerts = self.alerts_in(report).await?;
+                self.acknowledge(user, &alerts, comment).await
+            }
+        }
+    }
+
+    /// Gives the alerts that a link is about and that are still open, with their acknowledgements.
+    pub async fn open_alerts(&self, token: &str) -> Result<Vec<AlertInfo>> {
+        let (action, _) = self.read(token).await?;
+        let (user, ids) = match action {
+            LinkAction::Acknowledge(user, alert) => (user, vec![alert]),
+            LinkAction::AcknowledgeReport(user, report) => (user, self.alerts_in(report).await?),
+            LinkAction::Confirm(..) | LinkAction::Unsubscribe(..) => return Ok(Vec::new()),
+        };
+        let caller = self.catalog.caller(user).await?;
+        self.alerts.open_among(&caller, &ids).await
+    }
+
+    async fn acknowledge(
+        &self,
+        user: UserId,
+        alerts: &[AlertId],
+        comment: Option<String>,
+    ) -> Result<u64> {
+        let caller = self.catalog.caller(user).await?;
+        let request = AckRequest {
+            comment,
+            expire_after: None,
+        };
+        self.acknowledgements
+            .add_to_these(&caller, alerts, &request)
+            .await
+    }
+
+    /// Gives those that the report said were open.
+    async fn alerts_in(&self, report: DeliveryId) -> Result<Vec<AlertId>> {
+        let delivery = deliveries::with_id(&self.node.store, report).await?;
+        let Some(content) = delivery.ok_or_else(dead_link)?.content else {
+            return Err(Error::internal(format!("the report {report} is damaged")));
+        };
+        let open = content.alerts().filter(|(_, _, status)| status.is_open());
+        Ok(open.map(|(_, alert, _)| alert).collect())
+    }
+}
+
+fn dead_link() -> Error {
+    Error::not_found("such link; it may be cut short, or what it was for is gone")
+}
+
+/// Gives the channel while it still has the address that a link was sent to.
+fn channel_at(catalog: &Catalog, id: ChannelId, address: i64) -> Result<&Channel> {
+    match catalog.channels.get(&id) {
+        Some(channel) if channel.address_fingerprint() == address => Ok(channel),
+        _ => Err(dead_link()),
+    }
+}
+
+fn confirm(edit: &mut Edit<'_>, id: ChannelId, address: i64) -> Result {
+    let mut channel = channel_at(edit, id, address)?.clone();
+    channel.verified = true;
+    channel.confirmed = true;
+    edit.put(Entity::Channel(channel))
+}

@@ -1,0 +1,201 @@
+//! Building every component, each after those that it uses.
+
+use std::sync::Arc;
+
+use xsieve_engine::Result;
+
+use crate::accounts::{Accounts, Invitations, RequestRates, Sessions, Teams, Tokens, Users};
+use crate::acknowledging::{Acknowledgements, Chat};
+use crate::background::{Background, Scheduler};
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::channel_kinds::{Carrier, ChannelKinds};
+use crate::base::link_signer::LinkSigner;
+use crate::base::node::Node;
+use crate::base::source_directory::SourceDirectory;
+use crate::cluster::Cluster;
+use crate::editing::Editor;
+use crate::housekeeping::Housekeeping;
+use crate::managing::{Channels, Consumers, Silences, Subscriptions, Views};
+use crate::outbox::{ChannelStanding, Concluder, Outbox, Sender};
+use crate::patterns::Patterns;
+use crate::polling::{Exports, Heartbeats, Poller, Polling, SiteLinks};
+use crate::present_values::PresentValues;
+use crate::publishing::Publishing;
+use crate::queries::{
+    Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews, Reports,
+};
+use crate::reporting::{Composer, Renderer, Reporter};
+use crate::scopes::Scopes;
+use crate::signed_links::SignedLinks;
+use crate::troubles::Troubles;
+use crate::warnings::Warnings;
+
+/// The components that the crates above can call.
+pub struct Components {
+    pub node: Arc<Node>,
+    pub cluster: Arc<Cluster>,
+    pub channel_kinds: Arc<ChannelKinds>,
+    pub background: Background,
+    pub housekeeping: Arc<Housekeeping>,
+
+    // Data comes in through these.
+    pub publishing: Arc<Publishing>,
+    pub polling: Arc<Polling>,
+    pub heartbeats: Arc<Heartbeats>,
+    pub site_links: SiteLinks,
+
+    // These know who people are.
+    pub accounts: Accounts,
+    pub invitations: Arc<Invitations>,
+    pub request_rates: Arc<RequestRates>,
+    pub sessions: Arc<Sessions>,
+    pub teams: Teams,
+    pub tokens: Arc<Tokens>,
+    pub users: Users,
+
+    // These manage the catalog.
+    pub channels: Channels,
+    pub consumers: Arc<Consumers>,
+    pub silences: Silences,
+    pub subscriptions: Arc<Subscriptions>,
+    pub views: Views,
+
+    // People answer alerts through these.
+    pub acknowledgements: Arc<Acknowledgements>,
+    pub signed_links: SignedLinks,
+
+    // These answer queries.
+    pub alerts: Arc<Alerts>,
+    pub audit_log: AuditLog,
+    pub deliveries: Arc<Deliveries>,
+    pub explanations: Explanations,
+    pub health: Arc<HealthMonitor>,
+    pub history: History,
+    pub metrics: Metrics,
+    pub previews: Previews,
+    pub reports: Reports,
+}
+
+/// Makes a component from the variables that have its fields' names. The list reads as what the
+/// component uses.
+macro_rules! component {
+    ($name:ident uses $($field:ident),+) => {
+        $name { $($field: $field.clone()),+ }
+    };
+}
+
+pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Components> {
+    let node = Arc::new(node);
+    let catalog = Arc::new(CatalogCache::load(node.clone()).await?);
+    let signer = Arc::new(LinkSigner::load(node.clone()).await?);
+    let kinds = Arc::new(ChannelKinds::new(node.clone(), carriers));
+    let sources = Arc::new(SourceDirectory::default());
+
+    // These take a publication as far as its alerts.
+    let lines = Arc::<crate::scopes::Lines>::default();
+    let scopes = Arc::new(Scopes::new(node.clone(), catalog.clone(), sources.clone()));
+    let publishing = Arc::new(component!(Publishing uses node, catalog, scopes, lines));
+    let editor = Arc::new(component!(Editor uses node, catalog, scopes));
+    let cluster = Arc::new(Cluster::new(node.clone(), scopes.clone()));
+    let troubles = Arc::new(component!(Troubles uses node, catalog, sources));
+
+    // These poll the sources.
+    let exports = Arc::new(component!(Exports uses node));
+    let heartbeats = Arc::new(component!(Heartbeats uses node, sources, publishing, cluster));
+    let poller = Poller {
+        node: node.clone(),
+        catalog: catalog.clone(),
+        publishing: publishing.clone(),
+        troubles: troubles.clone(),
+        exports,
+        heartbeats: heartbeats.clone(),
+        sources: Arc::default(),
+    };
+    let polling = Arc::new(Polling::new(node.clone(), sources.clone(), poller));
+
+    // These take alerts as far as a channel.
+    let present_values = Arc::new(PresentValues::new(node.clone(), catalog.clone()));
+    let warnings = Arc::new(component!(Warnings uses node, kinds, troubles));
+    let composer = Arc::new(component!(Composer uses node, kinds, present_values, warnings));
+    let renderer = Arc::new(component!(Renderer uses node, signer));
+    let standing = Arc::new(component!(ChannelStanding uses node, catalog, kinds, editor));
+    let sender = component!(Sender uses node, kinds, signer, composer, renderer);
+    let concluder = component!(Concluder uses node, kinds, standing);
+    let outbox = Outbox::new(
+        node.clone(),
+        catalog.clone(),
+        kinds.clone(),
+        sender,
+        concluder,
+    );
+
+    // These serve requests.
+    let rates = Arc::new(RequestRates::new(node.clone()));
+    let tokens = Arc::new(component!(Tokens uses node, catalog, rates));
+    let sessions = Arc::new(component!(Sessions uses node, catalog, rates, tokens));
+    let invitations = Arc::new(component!(Invitations uses node, catalog));
+    let alerts = Arc::new(component!(Alerts uses node, catalog, present_values));
+    let acknowledgements =
+        Arc::new(component!(Acknowledgements uses node, catalog, scopes, alerts));
+    let deliveries = Arc::new(component!(Deliveries uses node, catalog, kinds));
+    let subscriptions = Arc::new(component!(Subscriptions uses node, catalog, editor, warnings));
+    let consumers =
+        Arc::new(component!(Consumers uses node, catalog, editor, publishing, subscriptions));
+
+    // These work in the background.
+    let health =
+        Arc::new(component!(HealthMonitor uses node, catalog, sources, cluster, publishing));
+    let housekeeping = Arc::new(
+        component!(Housekeeping uses node, cluster, editor, scopes, troubles, present_values),
+    );
+    let background = Background {
+        node: node.clone(),
+        kinds: kinds.clone(),
+        cluster: cluster.clone(),
+        polling: polling.clone(),
+        scopes: scopes.clone(),
+        troubles: troubles.clone(),
+        patterns: component!(Patterns uses node, catalog),
+        reporter: component!(Reporter uses node, catalog, kinds, composer),
+        outbox: Arc::new(outbox),
+        health: health.clone(),
+        consumers: consumers.clone(),
+        chat: Arc::new(component!(Chat uses node, catalog, alerts, acknowledgements)),
+        scheduler: component!(Scheduler uses cluster, polling, housekeeping),
+    };
+
+    Ok(Components {
+        accounts: component!(Accounts uses node, catalog, kinds, editor, sessions, invitations),
+        audit_log: component!(AuditLog uses node),
+        channels: component!(Channels uses node, catalog, kinds, editor, renderer, deliveries),
+        explanations: component!(Explanations uses node, catalog, kinds, warnings, alerts, deliveries),
+        history: component!(History uses node, catalog),
+        metrics: component!(Metrics uses node, catalog, sources),
+        previews: component!(Previews uses node, catalog),
+        reports: component!(Reports uses node, catalog, kinds, renderer),
+        signed_links: component!(SignedLinks uses node, catalog, signer, editor, standing, alerts, acknowledgements),
+        silences: component!(Silences uses node, catalog, editor),
+        site_links: component!(SiteLinks uses node, sources),
+        teams: component!(Teams uses catalog, editor),
+        users: component!(Users uses node, catalog, editor),
+        views: component!(Views uses node, catalog, editor, scopes, troubles),
+        channel_kinds: kinds,
+        request_rates: rates,
+        acknowledgements,
+        alerts,
+        background,
+        cluster,
+        consumers,
+        deliveries,
+        health,
+        heartbeats,
+        housekeeping,
+        invitations,
+        node,
+        polling,
+        publishing,
+        sessions,
+        subscriptions,
+        tokens,
+    })
+}

@@ -1,0 +1,160 @@
+//! Holding back the notices that a silence has come to cover while they waited for their report.
+
+use std::collections::HashSet;
+
+use super::content::Entry;
+use super::fold::{Subject, fold};
+use super::waiting::{NoticeSequence, WaitingNotices};
+use crate::catalog::{Catalog, Channel, Silence};
+use crate::rules::Notice;
+use crate::{AlertId, Span, Status, Time};
+
+/// A silence may be ended just as a notice is being held, so no hold is trusted for longer than
+/// this.
+const LONGEST_HOLD: Span = Span::minutes(5);
+/// The rules get this long to say what has changed under a silence that has ended.
+const SETTLING: Span = Span::seconds(1);
+
+/// What stays in a row of waiting notices.
+pub struct HeldNotices {
+    pub sequence: NoticeSequence,
+    pub view: String,
+    pub scope: String,
+    pub notices: Vec<Notice>,
+    pub until: Time,
+}
+
+#[derive(Default)]
+pub struct SortedNotices {
+    /// These can be told now.
+    pub due: Vec<Entry>,
+    pub held: Vec<HeldNotices>,
+    /// Nothing stays in these rows.
+    pub emptied: Vec<NoticeSequence>,
+}
+
+/// Divides a channel's waiting notices into those to tell and those to hold.
+///
+/// `unsettled` are the alerts that the rules still take to be silenced, and so may have more news
+/// of.
+pub fn sort_out(
+    catalog: &Catalog,
+    channel: &Channel,
+    waiting: Vec<WaitingNotices>,
+    unsettled: &HashSet<AlertId>,
+    now: Time,
+) -> SortedNotices {
+    let owners = catalog.owners_for(channel.user);
+    let silences = catalog.silences.values().map(AsRef::as_ref);
+    let mut sorter = Sorter {
+        catalog,
+        channel,
+        silences: silences
+            .filter(|silence: &&Silence| owners.contains(&silence.owner))
+            .collect(),
+        unsettled,
+        now,
+        held_subjects: HashSet::new(),
+        sorted: SortedNotices::default(),
+    };
+    for row in waiting {
+        sorter.sort_row(row);
+    }
+    let mut sorted = sorter.sorted;
+    sum_up_released(&mut sorted.due);
+    sorted
+}
+
+struct Sorter<'a> {
+    catalog: &'a Catalog,
+    channel: &'a Channel,
+    silences: Vec<&'a Silence>,
+    unsettled: &'a HashSet<AlertId>,
+    now: Time,
+    /// Later news of these must not overtake what is held.
+    held_subjects: HashSet<Subject>,
+    sorted: SortedNotices,
+}
+
+impl Sorter<'_> {
+    fn sort_row(&mut self, row: WaitingNotices) {
+        let mut held: Option<HeldNotices> = None;
+        for entry in row.entries.unwrap_or_default() {
+            if !self.catalog.still_tells(self.channel, &entry) {
+                continue;
+            }
+            let Some(until) = self.held_until(&entry) else {
+                self.sorted.due.push(entry);
+                continue;
+            };
+            // A reminder is not news, so it lapses.
+            if entry.notice.status == Status::Reminder {
+                continue;
+            }
+            self.held_subjects.extend(entry.subject());
+            let held = held.get_or_insert_with(|| HeldNotices {
+                sequence: row.sequence,
+                view: entry.view,
+                scope: entry.scope,
+                notices: Vec::new(),
+                until: self.now + LONGEST_HOLD,
+            });
+            held.until = held.until.min(until);
+            held.notices.push(Notice {
+                is_held: true,
+                ..entry.notice
+            });
+        }
+        match held {
+            Some(held) => self.sorted.held.push(held),
+            None => self.sorted.emptied.push(row.sequence),
+        }
+    }
+
+    fn held_until(&self, entry: &Entry) -> Option<Time> {
+        if let Some(until) = self.silenced_until(entry) {
+            return Some(until);
+        }
+        let is_behind = !self.held_subjects.is_empty()
+            && entry
+                .subject()
+                .is_some_and(|subject| self.held_subjects.contains(&subject));
+        let is_unsettled = entry
+            .notice
+            .alert
+            .is_some_and(|alert| self.unsettled.contains(&alert));
+        (is_behind || is_unsettled).then(|| self.now + SETTLING)
+    }
+
+    fn silenced_until(&self, entry: &Entry) -> Option<Time> {
+        if self.silences.is_empty() {
+            return None;
+        }
+        let subscription = self.catalog.subscriptions.get(&entry.subscription)?;
+        let covers = |silence: &Silence| {
+            silence.owner == subscription.record.owner
+                && silence.concerns(entry.subscription, &entry.view, &entry.scope, self.now)
+                && silence.covers_key(entry.notice.key.as_deref())
+        };
+        let covering = self.silences.iter().filter(|silence| covers(silence));
+        covering.map(|silence| silence.ends_at).max()
+    }
+}
+
+/// After a silence comes the difference from what was last heard, and not each step.
+fn sum_up_released(entries: &mut Vec<Entry>) {
+    let once_held = entries.iter().filter(|entry| entry.notice.is_held);
+    let released: HashSet<Subject> = once_held.filter_map(Entry::subject).collect();
+    if released.is_empty() {
+        return;
+    }
+    let is_released = |entry: &mut Entry| {
+        entry
+            .subject()
+            .is_some_and(|subject| released.contains(&subject))
+    };
+    let steps = entries.extract_if(.., is_released).collect();
+    let mut differences = fold(steps).current;
+    differences.retain(|entry| !entry.changes_nothing());
+    entries.extend(differences);
+}

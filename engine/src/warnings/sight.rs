@@ -1,0 +1,162 @@
+//! Why a subscription cannot see all of its data.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::trouble::Trouble;
+use crate::catalog::{Catalog, Subscription, View, glob_matches, is_glob};
+use crate::rules::ScopeFacts;
+use crate::{Mode, UserId};
+
+/// What is known of the data of some subscriptions, for one user.
+pub struct Sight<'c> {
+    pub catalog: &'c Catalog,
+    pub user: UserId,
+    /// It has each of the [`views_to_look_at`].
+    pub views: HashMap<&'c str, ViewSight>,
+}
+
+#[derive(Default)]
+pub struct ViewSight {
+    pub troubles: Vec<Trouble>,
+    /// These are stale, or a subscription ran out of budget in them.
+    pub blind_scopes: Vec<(String, ScopeFacts)>,
+    /// These are the names of its scopes. If no subscription asks for certain ones, one is enough.
+    pub scopes: Vec<String>,
+}
+
+/// The views that these subscriptions watch for the user, each with whether any of them asks for
+/// certain scopes of it.
+pub fn views_to_look_at<'c>(
+    catalog: &'c Catalog,
+    user: UserId,
+    subscriptions: &[&'c Subscription],
+) -> HashMap<&'c str, bool> {
+    let mut asked = BTreeSet::new();
+    for subscription in subscriptions {
+        for eye in catalog.eyes_of(subscription) {
+            asked.insert((eye.spec().view.as_str(), eye.spec().scopes.is_some()));
+        }
+    }
+    let mut views = HashMap::new();
+    for (name_or_glob, names_scopes) in asked {
+        for view in readable_views(catalog, user, name_or_glob) {
+            *views.entry(view.name()).or_default() |= names_scopes;
+        }
+    }
+    views
+}
+
+fn readable_views<'c>(catalog: &'c Catalog, user: UserId, name_or_glob: &str) -> Vec<&'c View> {
+    let mut views: Vec<&View> = Vec::new();
+    if is_glob(name_or_glob) {
+        views.extend(catalog.views.values().map(AsRef::as_ref));
+        views.retain(|view| glob_matches(name_or_glob, view.name()));
+    } else if let Some(view) = catalog.views.get(name_or_glob) {
+        views.push(view);
+    }
+    views.retain(|view| catalog.user_can_read(user, view));
+    views
+}
+
+impl Sight<'_> {
+    pub fn warning(&self, subscription: &Subscription) -> Option<String> {
+        // A consumer may ask for a view before anyone has published to it.
+        if subscription.is_for_consumer() {
+            return None;
+        }
+        let eyes = self.catalog.eyes_of(subscription);
+        eyes.into_iter().find_map(|eye| self.warning_of_eye(eye))
+    }
+
+    fn warning_of_eye(&self, subscription: &Subscription) -> Option<String> {
+        let spec = subscription.spec();
+        let views = readable_views(self.catalog, self.user, &spec.view);
+        if views.is_empty() {
+            return Some(self.why_no_view(&spec.view));
+        }
+
+        let mut can_be_judged = false;
+        for view in views {
+            let Some(sight) = self.views.get(view.name()) else {
+                continue;
+            };
+            if let Some(warning) = self.warning_of_view(subscription, view, sight) {
+                return Some(warning);
+            }
+            // In a stream, nothing having happened is normal.
+            can_be_judged |= view.spec().mode == Mode::Stream;
+            can_be_judged |= sight.scopes.iter().any(|scope| spec.covers_scope(scope));
+        }
+        if can_be_judged {
+            return None;
+        }
+        let place = match &spec.scopes {
+            Some(scopes) => format!(" in the scopes {scopes:?}"),
+            None => String::new(),
+        };
+        Some(format!(
+            "The view {:?} has had no data yet{place}.",
+            spec.view
+        ))
+    }
+
+    fn why_no_view(&self, name: &str) -> String {
+        if is_glob(name) {
+            format!("No view that you can read fits {name:?}, so nothing is watched.")
+        } else if self.catalog.views.contains_key(name) {
+            format!("You may not read the view {name:?}, so it is not watched for you.")
+        } else {
+            format!("The view {name:?} was deleted, so nothing is watched.")
+        }
+    }
+
+    fn warning_of_view(
+        &self,
+        subscription: &Subscription,
+        view: &View,
+        sight: &ViewSight,
+    ) -> Option<String> {
+        let trouble = sight
+            .troubles
+            .iter()
+            .find(|trouble| trouble.concerns(subscription));
+        if let Some(trouble) = trouble {
+            let place = place_in(view, trouble.only_scope().unwrap_or_default());
+            let since = self.catalog.local_time(self.user, trouble.since);
+            return Some(format!(
+                "It cannot see {place}: {}.",
+                trouble.described(&since)
+            ));
+        }
+
+        let mut blind_scopes: Vec<_> = sight.blind_scopes.iter().collect();
+        blind_scopes.retain(|(scope, _)| subscription.spec().covers_scope(scope));
+        let mut stale_scopes = blind_scopes.iter().filter(|(_, facts)| facts.stale);
+        if let Some((scope, facts)) = stale_scopes.next() {
+            let place = place_in(view, scope);
+            let since = self.catalog.local_time(self.user, facts.published_at);
+            let others = match stale_scopes.count() {
+                0 => String::new(),
+                count => format!(" Stale scopes besides: {count}."),
+            };
+            return Some(format!(
+                "It cannot see {place}: there has been no data since {since}.{others}"
+            ));
+        }
+
+        let (scope, _) = blind_scopes
+            .iter()
+            .find(|(_, facts)| facts.over_budget.contains(&subscription.id()))?;
+        let place = place_in(view, scope);
+        Some(format!(
+            "Its expression takes too many steps on {place}, so it is not evaluated there."
+        ))
+    }
+}
+
+fn place_in(view: &View, scope: &str) -> String {
+    match scope {
+        "" => format!("the view {:?}", view.name()),
+        _ => format!("the scope {scope:?} of the view {:?}", view.name()),
+    }
+}

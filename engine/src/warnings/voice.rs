@@ -1,0 +1,94 @@
+//! Why a subscription cannot tell all of its channels.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::catalog::{Catalog, Channel, Subscription};
+use crate::{ChannelId, SubscriptionId, UserId};
+
+/// What is known of one user's channels, and of their teams'.
+pub struct Voice<'c> {
+    catalog: &'c Catalog,
+    failures: HashMap<ChannelId, String>,
+    /// These are the subscriptions that others name in `unless`.
+    inhibitors: HashSet<SubscriptionId>,
+}
+
+impl<'c> Voice<'c> {
+    /// `failures` are the channels whose last attempt failed.
+    pub fn new(
+        catalog: &'c Catalog,
+        user: UserId,
+        subscriptions: &[&Subscription],
+        failures: HashMap<ChannelId, String>,
+    ) -> Self {
+        // A user may have a million subscriptions, so they are looked through only if it matters.
+        let lacks_channels = |subscription: &&Subscription| subscription.spec().channels.is_empty();
+        let mut inhibitors = HashSet::new();
+        if subscriptions.iter().any(lacks_channels) {
+            for subscription in catalog.subscriptions_for(user) {
+                if let Some(unless) = &subscription.spec().unless {
+                    inhibitors.insert(unless.subscription);
+                }
+            }
+        }
+        Self {
+            catalog,
+            failures,
+            inhibitors,
+        }
+    }
+
+    pub fn warning(
+        &self,
+        subscription: &Subscription,
+        label: &dyn Fn(&Channel) -> String,
+    ) -> Option<String> {
+        let spec = subscription.spec();
+        if spec.all_channels().next().is_none() {
+            if self.serves_others(subscription.id()) {
+                return None;
+            }
+            return Some("It has no channel, so nobody is told.".into());
+        }
+
+        let known = spec
+            .all_channels()
+            .filter_map(|id| self.catalog.channels.get(&id));
+        let mut channels: Vec<&Channel> = known.map(AsRef::as_ref).collect();
+        // Whoever has disabled one of several channels knows that.
+        let has_others = channels
+            .iter()
+            .any(|channel| !is_disabled_by_choice(channel) && spec.channels.contains(&channel.id));
+        if has_others {
+            channels.retain(|channel| !is_disabled_by_choice(channel));
+        }
+        channels.into_iter().find_map(|channel| {
+            let fault = self.fault_of(channel, subscription)?;
+            Some(format!("The channel {} {fault}.", label(channel)))
+        })
+    }
+
+    fn serves_others(&self, id: SubscriptionId) -> bool {
+        self.inhibitors.contains(&id) || self.catalog.patterns_using(id).next().is_some()
+    }
+
+    /// Team members see this, so it leaves out the receiver's reply.
+    fn fault_of(&self, channel: &Channel, subscription: &Subscription) -> Option<&'static str> {
+        let view = self.catalog.views.get(&subscription.spec().view);
+        if !channel.verified {
+            Some("is not confirmed")
+        } else if channel.spec.disabled {
+            Some("is disabled")
+        } else if view.is_some_and(|view| !self.catalog.user_can_read(channel.user, view)) {
+            Some("is not told, as its user may not read the view")
+        } else if self.failures.contains_key(&channel.id) {
+            Some("failed its last attempt")
+        } else {
+            None
+        }
+    }
+}
+
+fn is_disabled_by_choice(channel: &Channel) -> bool {
+    channel.spec.disabled && channel.disabled_because.is_none()
+}

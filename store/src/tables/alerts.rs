@@ -1,0 +1,357 @@
+//! `alerts`: one row for each episode of a key under a subscription.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, Serializer};
+use xsieve_engine::catalog::Owner;
+use xsieve_engine::codec::to_json;
+use xsieve_engine::reports::StoredAlert;
+use xsieve_engine::rules::Alert;
+use xsieve_engine::{AlertId, AlertState, Error, EventId, Result, SubscriptionId, Time};
+
+use super::Listing;
+use super::listing::{containing, without_nulls};
+use super::purge::delete_gradually;
+use crate::{Batch, Row, Statement, Store, Value, off_thread, row, sql};
+
+const SELECT: &str = "SELECT id, subscription, owner, key, opened_at, state, ended_at, data, view, \
+    scope FROM alerts WHERE";
+const INSERT: &str = "INSERT {whole} INTO alerts (id, subscription, owner, view, scope, key, \
+    opened_at, state, ended_at, live, acknowledged, event, data)";
+const SEARCHED: &str = "coalesce(key, view)";
+
+/// An alert as it is about to be written. A backlog stores it as an array, so the fields must keep
+/// their order.
+#[derive(Deserialize)]
+pub struct AlertRow {
+    id: i64,
+    subscription: i64,
+    owner: i64,
+    key: Option<String>,
+    opened_at: i64,
+    state: AlertState,
+    ended_at: Option<i64>,
+    is_live: bool,
+    is_acknowledged: bool,
+    event: Option<EventId>,
+    data: String,
+}
+
+impl Serialize for AlertRow {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let fields = (
+            self.id,
+            self.subscription,
+            self.owner,
+            &self.key,
+            self.opened_at,
+            self.state,
+            self.ended_at,
+            self.is_live,
+            self.is_acknowledged,
+            self.event,
+            &self.data,
+        );
+        fields.serialize(serializer)
+    }
+}
+
+impl AlertRow {
+    pub fn of(alert: &Alert) -> Self {
+        Self {
+            id: alert.id.0,
+            subscription: alert.subscription.0,
+            owner: alert.owner,
+            key: alert.key.as_deref().map(String::from),
+            opened_at: alert.opened_at.0,
+            state: alert.state,
+            ended_at: alert.ended_at.map(Time::millis),
+            is_live: alert.is_live(),
+            is_acknowledged: alert.acknowledgement.is_some(),
+            event: alert.details.event.map(|event| event.id()),
+            data: to_json(alert),
+        }
+    }
+
+    fn into_values(self, view: &str, scope: &str) -> [Value; 13] {
+        row![
+            self.id,
+            self.subscription,
+            self.owner,
+            view,
+            scope,
+            self.key,
+            self.opened_at,
+            self.state.name(),
+            self.ended_at,
+            self.is_live,
+            self.is_acknowledged,
+            self.event,
+            self.data
+        ]
+    }
+}
+
+/// The alerts that one user may see, and which of them are wanted.
+#[derive(Clone, Default)]
+pub struct Selection<'a> {
+    pub owners: Vec<Owner>,
+    pub closed_views: Vec<&'a str>,
+    pub state: Option<AlertState>,
+    pub subscription: Option<SubscriptionId>,
+    pub view: Option<&'a str>,
+    pub scope: Option<&'a str>,
+    pub key: Option<&'a str>,
+    pub acknowledged: Option<bool>,
+}
+
+impl Selection<'_> {
+    fn condition(&self) -> Statement {
+        // With a subscription given, its index is the narrower one. The sum keeps the planner off
+        // the owner's.
+        let owner_in = match self.subscription {
+            Some(_) => sql!("owner + 0 IN"),
+            None => sql!("owner IN"),
+        };
+        let mut condition = owner_in.list(self.owners.iter().map(|owner| owner.number()));
+        exclude_views(&mut condition, &self.closed_views);
+        if let Some(state) = self.state {
+            condition.push(sql!("AND state = ?", state.name()));
+        }
+        if let Some(subscription) = self.subscription {
+            condition.push(sql!("AND subscription = ?", subscription));
+        }
+        for (column, wanted) in [
+            ("view", self.view),
+            ("scope", self.scope),
+            ("key", self.key),
+        ] {
+            if let Some(wanted) = wanted {
+                condition.push(sql!(format!("AND {column} = ?"), without_nulls(wanted)));
+            }
+        }
+        if let Some(acknowledged) = self.acknowledged {
+            condition.push(sql!("AND acknowledged = ?", acknowledged));
+        }
+        condition
+    }
+
+    fn select(&self) -> Statement {
+        sql!(SELECT).then(self.condition())
+    }
+}
+
+fn exclude_views(condition: &mut Statement, views: &[&str]) {
+    if !views.is_empty() {
+        condition.push(sql!("AND view NOT IN").list(views.iter().copied()));
+    }
+}
+
+fn read_alert(row: &Row) -> Result<Alert> {
+    let state: String = row.read("state")?;
+    let state = AlertState::ALL
+        .into_iter()
+        .find(|known| known.name() == state);
+    let key: Option<String> = row.read("key")?;
+    Ok(Alert {
+        id: row.read("id")?,
+        subscription: row.read("subscription")?,
+        owner: row.read("owner")?,
+        key: key.map(Into::into),
+        opened_at: row.read("opened_at")?,
+        state: state.ok_or_else(|| Error::internal("an alert's state is unknown"))?,
+        ended_at: row.read("ended_at")?,
+        ..row.read_json("data")?
+    })
+}
+
+fn read_stored(row: &Row) -> Result<StoredAlert> {
+    Ok(StoredAlert {
+        alert: read_alert(row)?,
+        view: row.read("view")?,
+        scope: row.read("scope")?,
+    })
+}
+
+/// A damaged row is left out, so that it cannot keep the others from being told.
+fn read_undamaged_in_order(rows: &[Row]) -> Result<Vec<StoredAlert>> {
+    let mut alerts = Vec::new();
+    for row in rows {
+        match read_stored(row) {
+            Ok(alert) => alerts.push(alert),
+            Err(error) => {
+                let alert: AlertId = row.read("id")?;
+                tracing::error!(%alert, "cannot read an alert: {error}");
+            }
+        }
+    }
+    alerts.sort_by_key(|stored| stored.alert.id);
+    Ok(alerts)
+}
+
+pub async fn live_in_scope(store: &Store, view: &str, scope: &str) -> Result<Vec<Alert>> {
+    let condition = sql!("view = ? AND scope = ? AND live = 1", view, scope);
+    let rows = store.rows(sql!(SELECT).then(condition)).await?;
+    off_thread(move || rows.into_iter().map(|row| read_alert(&row)).collect()).await?
+}
+
+/// The open alerts of these subscriptions in every scope but one.
+pub async fn open_elsewhere(
+    store: &Store,
+    subscriptions: &[SubscriptionId],
+    view: &str,
+    scope: &str,
+) -> Result<Vec<StoredAlert>> {
+    let condition = "state = 'open' AND NOT (view = ? AND scope = ?) AND subscription IN";
+    let select = sql!(SELECT).then(sql!(condition, view, scope));
+    let rows = store.rows_among(select, subscriptions).await?;
+    rows.iter().map(read_stored).collect()
+}
+
+/// They come oldest first, without the damaged ones.
+pub async fn with_ids(store: &Store, ids: &[AlertId]) -> Result<Vec<StoredAlert>> {
+    let rows = store
+        .rows_among(sql!(SELECT).then(sql!("id IN")), ids)
+        .await?;
+    read_undamaged_in_order(&rows)
+}
+
+/// They come oldest first, without the damaged ones.
+pub async fn live_of(store: &Store, subscriptions: &[SubscriptionId]) -> Result<Vec<StoredAlert>> {
+    let select = sql!(SELECT).then(sql!("live = 1 AND subscription IN"));
+    let rows = store.rows_among(select, subscriptions).await?;
+    read_undamaged_in_order(&rows)
+}
+
+/// Those of the alerts that are open, and that nobody has acknowledged.
+pub async fn unanswered_among(store: &Store, ids: &[AlertId]) -> Result<Vec<AlertId>> {
+    let select = sql!("SELECT id FROM alerts WHERE state = 'open' AND acknowledged = 0 AND id IN");
+    let rows = store.rows_among(select, ids).await?;
+    rows.iter().map(|row| row.read("id")).collect()
+}
+
+/// A subscription with no open alert is left out.
+pub async fn count_open_by_subscription(
+    store: &Store,
+    subscriptions: &[SubscriptionId],
+    closed_views: &[&str],
+) -> Result<BTreeMap<SubscriptionId, u64>> {
+    let mut select =
+        sql!("SELECT subscription, count(*) AS total FROM alerts WHERE state = 'open'");
+    exclude_views(&mut select, closed_views);
+    select.push(sql!("AND subscription IN"));
+    let mut counts = BTreeMap::new();
+    for chunk in select.lists(subscriptions) {
+        for row in store
+            .rows(chunk.then(sql!("GROUP BY subscription")))
+            .await?
+        {
+            counts.insert(row.read("subscription")?, row.read("total")?);
+        }
+    }
+    Ok(counts)
+}
+
+/// The open alerts of a view, over all subscribers.
+pub struct OpenInView {
+    pub all: i64,
+    pub acknowledged: i64,
+}
+
+pub async fn count_open_in_view(store: &Store, view: &str) -> Result<OpenInView> {
+    let count = sql!(
+        "SELECT count(*) FROM alerts WHERE view = ? AND live = 1 AND state = 'open'",
+        view
+    );
+    let count_acknowledged = count.clone().then(sql!("AND acknowledged = 1"));
+    Ok(OpenInView {
+        all: store.number(count).await?,
+        acknowledged: store.number(count_acknowledged).await?,
+    })
+}
+
+pub async fn count(store: &Store, selection: &Selection<'_>) -> Result<u64> {
+    let count = sql!("SELECT count(*) FROM alerts WHERE").then(selection.condition());
+    Ok(store.number(count).await? as u64)
+}
+
+/// They come newest first. Without a state in the selection, the query has to sort.
+pub async fn list(
+    store: &Store,
+    selection: &Selection<'_>,
+    before: AlertId,
+    listing: Listing<'_>,
+) -> Result<Vec<StoredAlert>> {
+    let select = selection.select().then(sql!("AND id < ?", before));
+    store
+        .all(listing.finish(select, SEARCHED, "id DESC"), read_stored)
+        .await
+}
+
+pub async fn search(
+    store: &Store,
+    selection: &Selection<'_>,
+    search: Option<&str>,
+) -> Result<Vec<StoredAlert>> {
+    let select = selection.select().then_if(containing(SEARCHED, search));
+    store.all(select, read_stored).await
+}
+
+pub async fn among(
+    store: &Store,
+    selection: &Selection<'_>,
+    ids: &[AlertId],
+) -> Result<Vec<StoredAlert>> {
+    let select = selection.select().then(sql!("AND id IN"));
+    let rows = store.rows_among(select, ids).await?;
+    rows.iter().map(read_stored).collect()
+}
+
+/// `code` is what [`AlertId::read_code`] gives.
+pub async fn with_code(
+    store: &Store,
+    selection: &Selection<'_>,
+    code: i64,
+) -> Result<Vec<StoredAlert>> {
+    let has_code = sql!("AND id % ? = ?", AlertId::CODES, code);
+    store
+        .all(selection.select().then(has_code), read_stored)
+        .await
+}
+
+pub(super) fn insert(batch: &mut Batch, view: &str, scope: &str, alerts: Vec<AlertRow>) {
+    let rows = alerts
+        .into_iter()
+        .map(|alert| alert.into_values(view, scope));
+    batch.insert(INSERT, rows, "");
+}
+
+pub(super) fn update(batch: &mut Batch, view: &str, scope: &str, alerts: Vec<AlertRow>) {
+    let rows = alerts
+        .into_iter()
+        .map(|alert| alert.into_values(view, scope));
+    let replace = "ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, key = excluded.key, \
+        state = excluded.state, ended_at = excluded.ended_at, live = excluded.live, \
+        acknowledged = excluded.acknowledged, event = excluded.event, data = excluded.data";
+    batch.insert(INSERT, rows, replace);
+}
+
+pub fn hand_over(subscription: SubscriptionId, owner: Owner) -> Statement {
+    let update = "UPDATE alerts SET owner = ? WHERE subscription = ?";
+    sql!(update, owner.number(), subscription)
+}
+
+pub fn cancel_in_view(view: &str, now: Time) -> Statement {
+    let update = "UPDATE alerts SET live = 0, ended_at = coalesce(ended_at, ?), \
+        state = CASE WHEN state = 'open' THEN 'cancelled' ELSE state END \
+        WHERE view = ? AND live = 1";
+    sql!(update, now, view)
+}
+
+pub async fn purge_ended(store: &Store, before: Time) -> Result {
+    let ended = sql!(
+        "SELECT id FROM alerts WHERE live = 0 AND ended_at < ?",
+        before
+    );
+    delete_gradually(store, "alerts", ended).await
+}

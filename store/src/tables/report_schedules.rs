@@ -1,0 +1,121 @@
+//! `lanes`: when the next report of each channel and schedule is to be looked at.
+//!
+//! `due_at` is null while there is nothing to tell, and 0 when news has come and the time of its
+//! report has yet to be worked out.
+
+use xsieve_engine::rules::ReportSchedule;
+use xsieve_engine::{ChannelId, Result, Time};
+
+use crate::{Batch, Row, Statement, Store, row, sql};
+
+/// This is true of a row that has notices to tell.
+const HAS_NEWS: &str = "EXISTS (SELECT 1 FROM notices \
+    WHERE channel = lanes.channel AND lane = lanes.lane AND held_until IS NULL)";
+
+#[derive(Clone, Copy)]
+pub struct ReportTimes {
+    /// The first news since the last report came at this time.
+    pub waiting_since: Time,
+    pub reported_at: Option<Time>,
+}
+
+impl ReportTimes {
+    pub(super) fn read(row: &Row) -> Result<Self> {
+        Ok(Self {
+            waiting_since: row.read("waiting_since")?,
+            reported_at: row.read("reported_at")?,
+        })
+    }
+}
+
+pub struct DueSchedule {
+    pub channel: ChannelId,
+    pub schedule: ReportSchedule,
+    pub times: ReportTimes,
+    version: i64,
+}
+
+pub async fn due(store: &Store, now: Time) -> Result<Vec<DueSchedule>> {
+    let read = |row: &Row| {
+        Ok(DueSchedule {
+            channel: row.read("channel")?,
+            schedule: row.read("lane")?,
+            times: ReportTimes::read(row)?,
+            version: row.read("version")?,
+        })
+    };
+    let select = "SELECT channel, lane, version, waiting_since, reported_at FROM lanes \
+        WHERE due_at <= ?";
+    store.all(sql!(select, now), read).await
+}
+
+impl DueSchedule {
+    fn this_one(&self) -> Statement {
+        sql!(
+            "WHERE channel = ? AND lane = ?",
+            self.channel,
+            self.schedule
+        )
+    }
+
+    /// This guard holds for the first node to act on the schedule.
+    pub fn claim(&self) -> Statement {
+        sql!("UPDATE lanes SET version = version + 1")
+            .then(self.this_one())
+            .then(sql!("AND version = ?", self.version))
+    }
+
+    pub fn postpone(&self, due_at: Time) -> Statement {
+        sql!("UPDATE lanes SET due_at = ?", due_at).then(self.this_one())
+    }
+
+    /// Starts the wait for the next report, which comes at `next_digest` if no news brings it on.
+    ///
+    /// This is not part of the guard, so that it sees the notices that were committed while the
+    /// guard waited for the row.
+    pub fn wait_anew(&self, now: Time, next_digest: Option<Time>) -> Statement {
+        let update = format!(
+            "UPDATE lanes SET waiting_since = ?, due_at = CASE WHEN {HAS_NEWS} THEN 0 ELSE ? END"
+        );
+        sql!(update, now, next_digest).then(self.this_one())
+    }
+
+    pub fn note_report(&self, now: Time) -> Statement {
+        sql!("UPDATE lanes SET reported_at = ?", now).then(self.this_one())
+    }
+
+    pub fn delete_with_notices(&self, batch: &mut Batch) {
+        batch.push(sql!("DELETE FROM notices").then(self.this_one()));
+        batch.push(sql!("DELETE FROM lanes").then(self.this_one()));
+    }
+}
+
+/// Has these schedules looked at, unless they already wait for their time.
+pub fn wake(
+    batch: &mut Batch,
+    schedules: impl IntoIterator<Item = (ChannelId, ReportSchedule)>,
+    now: Time,
+) {
+    let rows = schedules
+        .into_iter()
+        .map(|(channel, schedule)| row![channel, schedule, 0_i64, 0_i64, now]);
+    batch.insert(
+        "INSERT INTO lanes (channel, lane, version, due_at, waiting_since)",
+        rows,
+        "ON CONFLICT (channel, lane) DO UPDATE SET due_at = 0, \
+         waiting_since = excluded.waiting_since WHERE lanes.due_at IS NULL",
+    );
+}
+
+/// Has a channel's schedules work out their times anew, as their frequency may have changed.
+pub fn reschedule(channel: ChannelId, now: Time) -> Statement {
+    let update = format!(
+        "UPDATE lanes SET due_at = 0, version = version + 1, \
+         waiting_since = CASE WHEN {HAS_NEWS} THEN waiting_since ELSE ? END WHERE channel = ?"
+    );
+    sql!(update, now, channel)
+}
+
+pub fn delete_channel(channel: ChannelId) -> Statement {
+    sql!("DELETE FROM lanes WHERE channel = ?", channel)
+}
