@@ -126,7 +126,7 @@ fn check_fit(
     if view.mode == Mode::Snapshot {
         // A message from NATS may be a whole snapshot.
         ensure!(
-            !source.kind.brings_news() || matches!(source.kind, Kind::Nats { .. }),
+            !source.kind.brings_news() || matches!(source.kind, Kind::Nats(_)),
             "it brings news, so the mode of the view {name:?} must be update or stream"
         );
         ensure!(
