@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
+use super::stored_forms::StoredChannel;
 use crate::{ChannelId, Time, UserId};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -30,6 +31,7 @@ pub struct ChannelSpec {
 pub struct Channel {
     pub id: ChannelId,
     pub user: UserId,
+    #[serde(with = "StoredChannel")]
     pub spec: ChannelSpec,
     pub verified: bool,
     /// Its confirmation link was followed, which an administrator's channels do not need.

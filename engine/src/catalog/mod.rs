@@ -16,6 +16,7 @@ mod quotas;
 mod recipes;
 mod references;
 mod silence;
+mod stored_forms;
 mod subscription;
 mod subscription_patch;
 mod subscription_spec;

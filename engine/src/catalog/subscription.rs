@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use xsieve_filter::{Node, Options, XPath};
 
+use super::stored_forms::StoredSubscription;
 use super::subscription_spec::VIEW_SELECTOR_FIELD;
 use super::{MessageTemplate, Owner, SubscriptionSpec, View, glob_matches};
 use crate::codec::fingerprint;
@@ -16,6 +17,7 @@ use crate::{Result, SubscriptionId, Time};
 pub struct SubscriptionRecord {
     pub id: SubscriptionId,
     pub owner: Owner,
+    #[serde(with = "StoredSubscription")]
     pub spec: SubscriptionSpec,
     /// The version of the catalog that last changed what it matches.
     pub since: i64,

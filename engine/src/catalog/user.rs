@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::stored_forms::StoredProfile;
 use crate::calendar::{QuietHours, Schedule, Zone};
 use crate::{Span, TeamId, Time, UserId};
 
@@ -59,6 +60,7 @@ pub struct User {
     pub id: UserId,
     pub name: String,
     pub role: Role,
+    #[serde(with = "StoredProfile")]
     pub profile: Profile,
     pub password_hash: Option<String>,
     /// The issuer and subject of an OpenID Connect account.

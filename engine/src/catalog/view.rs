@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use xsieve_filter::{Document, Options, XPath};
 use xsieve_formats::Mode;
 
+use super::stored_forms::StoredView;
 use super::ViewPath;
 use crate::codec::fingerprint;
 use crate::xpaths::{compile_optional, with_namespaces};
@@ -66,6 +67,7 @@ pub struct ViewRecord {
     pub owner: Option<UserId>,
     /// The view is defined by the configuration or built in, so the API must not change it.
     pub configured: bool,
+    #[serde(with = "StoredView")]
     pub spec: ViewSpec,
     /// The version of the catalog that last changed it.
     pub since: i64,
