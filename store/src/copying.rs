@@ -39,7 +39,7 @@ impl Table {
     pub async fn all(sqlite: &Store) -> Result<Vec<Self>> {
         let select_names = sql!(
             "SELECT name FROM sqlite_master WHERE type = 'table' \
-             AND name NOT IN ('migrations', 'sqlite_sequence')"
+             AND name NOT IN ('migrations', 'migration_checksums', 'sqlite_sequence')"
         );
         let read_column = |row: &Row| {
             Ok(Column {

@@ -28,7 +28,11 @@ use crate::patterns::Pattern;
 use crate::{ChannelId, Span};
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "ViewSpec", default = "ViewSpec::default", deny_unknown_fields)]
+#[serde(
+    remote = "ViewSpec",
+    default = "ViewSpec::default",
+    deny_unknown_fields
+)]
 pub(super) struct StoredView {
     description: Option<String>,
     recipe: Option<String>,
@@ -90,7 +94,11 @@ pub(super) struct StoredSubscription {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "ChannelSpec", default = "ChannelSpec::default", deny_unknown_fields)]
+#[serde(
+    remote = "ChannelSpec",
+    default = "ChannelSpec::default",
+    deny_unknown_fields
+)]
 pub(super) struct StoredChannel {
     kind: String,
     address: String,

@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 use xsieve_filter::{Document, Options, XPath};
 use xsieve_formats::Mode;
 
-use super::stored_forms::StoredView;
 use super::ViewPath;
+use super::stored_forms::StoredView;
 use crate::codec::fingerprint;
 use crate::xpaths::{compile_optional, with_namespaces};
 use crate::{Limits, Result, Span, Time, UserId, ViewId, require};

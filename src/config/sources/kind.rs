@@ -8,7 +8,9 @@ use serde::{Deserialize, Deserializer};
 use xsieve_broker::{Source, Span, ViewSpec};
 use xsieve_sources::{Command, File, Heartbeat, Host, Input, Tail, Tcp};
 
-use super::servers::{ChangesSection, HttpSection, LdapSection, NatsSection, RgmaSection, SqlSection};
+use super::servers::{
+    ChangesSection, HttpSection, LdapSection, NatsSection, RgmaSection, SqlSection,
+};
 use crate::config::Config;
 use crate::config::place::invalid_key;
 
@@ -73,7 +75,15 @@ impl Kind {
 
     /// It fetches bytes, which `format` says how to read.
     pub(super) fn has_format(&self) -> bool {
-        matches!(self, Self::File { .. } | Self::Tail { .. } | Self::Http(_) | Self::Tcp { .. } | Self::Command { .. } | Self::Nats(_))
+        matches!(
+            self,
+            Self::File { .. }
+                | Self::Tail { .. }
+                | Self::Http(_)
+                | Self::Tcp { .. }
+                | Self::Command { .. }
+                | Self::Nats(_)
+        )
     }
 
     /// Its data is not for everyone where it comes from.
@@ -103,7 +113,10 @@ impl Kind {
     pub fn own_view(&self) -> Option<ViewSpec> {
         match self {
             Self::Host {} => Some(Host::view()),
-            Self::Heartbeat { .. } => Some(ViewSpec { recipe: Some("heartbeat".into()), ..ViewSpec::default() }),
+            Self::Heartbeat { .. } => Some(ViewSpec {
+                recipe: Some("heartbeat".into()),
+                ..ViewSpec::default()
+            }),
             _ => None,
         }
     }
@@ -112,10 +125,20 @@ impl Kind {
         let folder = &config.folder;
         let input = shared.input;
         Ok(match self {
-            Self::File { path, together } => Arc::new(File { folder: folder.clone(), path: path.clone(), together: *together, input }),
-            Self::Tail { path, from_start } => Arc::new(Tail::new(folder.join(path), *from_start, input.reading)),
+            Self::File { path, together } => Arc::new(File {
+                folder: folder.clone(),
+                path: path.clone(),
+                together: *together,
+                input,
+            }),
+            Self::Tail { path, from_start } => {
+                Arc::new(Tail::new(folder.join(path), *from_start, input.reading))
+            }
             Self::Ldap(section) => Arc::new(section.build(folder)?),
-            Self::Heartbeat { within, expect } => Arc::new(Heartbeat { within: *within, expect: expect.clone() }),
+            Self::Heartbeat { within, expect } => Arc::new(Heartbeat {
+                within: *within,
+                expect: expect.clone(),
+            }),
             Self::Http(section) => Arc::new(section.build(folder, input)?),
             Self::Tcp { address } => Arc::new(tcp_source(address, input)?),
             Self::Command { command } => Arc::new(command_source(command, input)?),
@@ -130,16 +153,29 @@ impl Kind {
 
 fn tcp_source(address: &str, input: Input) -> Result<Tcp> {
     match address.rsplit_once(':') {
-        Some((_, port)) if port.parse::<u16>().is_ok() => Ok(Tcp { address: address.into(), input }),
-        _ => Err(invalid_key("address", "address must be HOST:PORT, such as localhost:8649")),
+        Some((_, port)) if port.parse::<u16>().is_ok() => Ok(Tcp {
+            address: address.into(),
+            input,
+        }),
+        _ => Err(invalid_key(
+            "address",
+            "address must be HOST:PORT, such as localhost:8649",
+        )),
     }
 }
 
 fn command_source(command: &[String], input: Input) -> Result<Command> {
     let Some((program, arguments)) = command.split_first() else {
-        return Err(invalid_key("command", "command must list a program and its arguments"));
+        return Err(invalid_key(
+            "command",
+            "command must list a program and its arguments",
+        ));
     };
-    Ok(Command { program: program.clone(), arguments: arguments.into(), input })
+    Ok(Command {
+        program: program.clone(),
+        arguments: arguments.into(),
+        input,
+    })
 }
 
 /// Within a flattened section, serde's own error names no key.

@@ -98,7 +98,10 @@ impl SourceSection {
 
         let timeout = self.timeout.unwrap_or(USUAL_TIMEOUT);
         let shared = SharedSettings {
-            input: Input { reading: self.reading.clone(), may_be_empty: self.may_be_empty },
+            input: Input {
+                reading: self.reading.clone(),
+                may_be_empty: self.may_be_empty,
+            },
             timeout,
             name_elsewhere: self.name_elsewhere(),
         };
@@ -117,10 +120,15 @@ impl SourceSection {
 
     fn every(&self) -> Result<Span> {
         if self.interval.is_some() {
-            return Err(invalid_key("interval", "interval is a setting of reports; a source has every"));
+            return Err(invalid_key(
+                "interval",
+                "interval is a setting of reports; a source has every",
+            ));
         }
         match self.every {
-            Some(every) if every < Span::seconds(1) => Err(invalid_key("every", "every must be at least 1s")),
+            Some(every) if every < Span::seconds(1) => {
+                Err(invalid_key("every", "every must be at least 1s"))
+            }
             Some(every) => Ok(every),
             None if self.kind.is_followed() => Ok(USUAL_PAUSE),
             None => Ok(USUAL_INTERVAL),

@@ -34,7 +34,10 @@ pub struct LdapSection {
 
 impl LdapSection {
     pub(super) fn build(&self, folder: &Path) -> Result<Ldap> {
-        ensure!(self.username.is_some() == self.password.is_some(), "it needs both username and password, or neither");
+        ensure!(
+            self.username.is_some() == self.password.is_some(),
+            "it needs both username and password, or neither"
+        );
         let password = Secret::reveal_if_given(self.password.as_ref(), folder)?;
         let ldap = Ldap {
             url: self.url.clone(),
@@ -43,7 +46,9 @@ impl LdapSection {
             base: self.base.clone(),
             filter: self.filter.clone().unwrap_or("(objectClass=*)".into()),
             attributes: self.attributes.clone(),
-            page_size: self.page_size.map_or(USUAL_LDAP_PAGE, |size| size.get().into()),
+            page_size: self
+                .page_size
+                .map_or(USUAL_LDAP_PAGE, |size| size.get().into()),
         };
         ldap.check().map_err(Error::msg)?;
         Ok(ldap)
@@ -90,10 +95,21 @@ pub struct NatsSection {
 }
 
 impl NatsSection {
-    pub(super) fn build(&self, config: &Config, usual_consumer: String, input: Input) -> Result<NatsSource> {
+    pub(super) fn build(
+        &self,
+        config: &Config,
+        usual_consumer: String,
+        input: Input,
+    ) -> Result<NatsSource> {
         let nats = config.nats()?;
         let consumer = self.consumer.clone().unwrap_or(usual_consumer);
-        let source = NatsSource::new(nats, self.subject.clone(), consumer, self.domain.clone(), input);
+        let source = NatsSource::new(
+            nats,
+            self.subject.clone(),
+            consumer,
+            self.domain.clone(),
+            input,
+        );
         source.map_err(Error::msg)
     }
 }
@@ -127,7 +143,12 @@ pub struct SqlSection {
 impl SqlSection {
     pub(super) fn build(&self, folder: &Path, timeout: Span) -> Result<Select> {
         let database = watched_database(&self.database, folder)?;
-        let source = Select::new(database, self.select.clone(), self.timezone.clone(), timeout.into());
+        let source = Select::new(
+            database,
+            self.select.clone(),
+            self.timezone.clone(),
+            timeout.into(),
+        );
         source.map_err(Error::msg)
     }
 }
@@ -167,7 +188,13 @@ impl RgmaSection {
             Some(url) => Ok(Remote::new(url, token, &tls).map_err(Error::msg)?),
             None => Err(config.local_rgma.clone()),
         };
-        let source = ConsumerSource::new(&self.select, self.query, self.since, self.group_by.clone(), server);
+        let source = ConsumerSource::new(
+            &self.select,
+            self.query,
+            self.since,
+            self.group_by.clone(),
+            server,
+        );
         source.map_err(Error::msg)
     }
 }
