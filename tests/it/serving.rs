@@ -56,6 +56,14 @@ fn a_faulty_configuration_is_refused_with_its_cause_and_no_secret() {
             "[[source]]\nview = 'a'\nkind = 'host'\npath = 'x'",
             "unknown field `path`",
         ),
+        (
+            "[[view]]\nname = 'a'\n[[source]]\nview = 'a'\nkind = 'host'\nschedule = '61 * * * *'",
+            "line 6, column 1",
+        ),
+        (
+            "[[source]]\nview = 'a'\nkind = 'host'\nevery = '1m'\nschedule = '0 * * * *'",
+            "give either every or schedule",
+        ),
         ("[retention]\nalerts = 30", "a duration is text with a unit"),
     ];
 

@@ -85,7 +85,7 @@ impl Background {
                 .await;
             Ok(())
         };
-        tokio::try_join!(self.scheduler.run(&polls), loops)?;
+        tokio::try_join!(self.scheduler.run(&stop), loops)?;
 
         deliveries.close();
         let _ = tokio::time::timeout(GRACE, deliveries.wait()).await;
@@ -96,7 +96,8 @@ impl Background {
     /// The connections end when the set is dropped.
     fn connect_channels(&self) -> JoinSet<()> {
         let mut connections = JoinSet::new();
-        for carrier in self.kinds.carriers().cloned() {
+        for carrier in self.kinds.carriers() {
+            let carrier = carrier.clone();
             let chat = self.chat.clone();
             connections.spawn(async move { carrier.run(chat).await });
         }

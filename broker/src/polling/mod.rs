@@ -42,6 +42,8 @@ pub struct Polling {
     poller: Poller,
     /// This has when each source that all nodes share is next due on this one.
     shared_due_at: Mutex<HashMap<String, Time>>,
+    /// This has the start of the minute in which each source's schedule last came round.
+    scheduled_at: Mutex<HashMap<String, Time>>,
     pub(crate) schedules_changed: Notify,
 }
 
@@ -60,6 +62,7 @@ impl Polling {
             directory,
             poller,
             shared_due_at: Mutex::default(),
+            scheduled_at: Mutex::default(),
             schedules_changed: Notify::new(),
         }
     }
@@ -74,15 +77,18 @@ impl Polling {
         self.poller.sources.all()
     }
 
-    /// A source whose settings have changed is polled at once.
+    /// A source whose settings have changed is polled at once. So is one with a schedule that is new
+    /// to this node, as its time may have come while none ran.
     pub(crate) async fn replace_sources(&self, sources: Vec<PolledSource>) -> Result {
         let mut batch = Batch::default();
         let names: Vec<&str> = sources.iter().map(|source| source.name.as_str()).collect();
         polls::register(&mut batch, &names);
         for source in &sources {
-            if let Some(before) = self.poller.sources.named(&source.name)
-                && before.settings != source.settings
-            {
+            let is_owed = match self.poller.sources.named(&source.name) {
+                Some(before) => before.settings != source.settings,
+                None => source.schedule.is_some(),
+            };
+            if is_owed {
                 batch.push(polls::make_due(&source.name));
             }
         }
@@ -100,24 +106,31 @@ impl Polling {
             let Some(source) = self.poller.sources.named(&row.source) else {
                 continue;
             };
-            if source.schedule.is_none() || row.is_owed() {
+            if source.schedule.is_none() || row.is_owed() || self.has_come_round(&row, now) {
                 self.start(source, row, now, tasks).await?;
             }
         }
         Ok(())
     }
 
-    /// Polls a source whose schedule names this minute, unless some node already has in it.
-    pub(crate) async fn start_scheduled(self: &Arc<Self>, name: &str, tasks: &PollTasks) -> Result {
+    /// Has a source polled whose schedule names this minute. It is only noted here, so that the poll
+    /// is not lost if the store is away or the last one still runs.
+    pub(crate) fn note_scheduled(&self, source: &str) {
         let now = self.node.now();
-        let end_of_last_minute = now - Span(now.millis() % MINUTE.millis() + 1);
-        let due = polls::due(&self.node.store, end_of_last_minute).await?;
-        if let Some(row) = due.into_iter().find(|row| row.source == name)
-            && let Some(source) = self.poller.sources.named(name)
-        {
-            self.start(source, row, now, tasks).await?;
-        }
-        Ok(())
+        let minute = now - Span(now.millis() % MINUTE.millis());
+        self.scheduled_at().insert(source.into(), minute);
+    }
+
+    /// A scheduled source's `due_at` is when its last poll started, on whichever node.
+    fn has_come_round(&self, row: &PollRow, now: Time) -> bool {
+        let scheduled_at = self.scheduled_at().get(&row.source).copied();
+        scheduled_at.is_some_and(|minute| row.due_at < minute && minute <= now)
+    }
+
+    fn scheduled_at(&self) -> MutexGuard<'_, HashMap<String, Time>> {
+        self.scheduled_at
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn start(

@@ -1,8 +1,8 @@
 //! The broker as timelines on an injected clock. They run on SQLite, or on the PostgreSQL server
 //! that `XSIEVE_TEST_POSTGRES` names; `tests/peers/run` does both.
 //!
-//! Each test starts from a [`world::World`]. All but those in [`background`] have the broker do
-//! what is due at the moment when they ask what a channel was told.
+//! Each test starts from a [`world::World`]. Most have the broker do what is due at the moment
+//! when they ask what a channel was told; [`background`] and [`schedules`] run its real loops.
 
 #![expect(
     clippy::disallowed_macros,
@@ -23,6 +23,7 @@ mod patterns;
 mod receiver;
 mod recipes;
 mod reporting;
+mod schedules;
 mod scopes;
 mod store;
 mod unknown_values;

@@ -16,7 +16,7 @@ pub struct PollRow {
     pub succeeded_at: Option<Time>,
     /// An operator has cut the link.
     pub is_cut: bool,
-    due_at: Time,
+    pub due_at: Time,
     is_leased: bool,
     fence: i64,
 }
