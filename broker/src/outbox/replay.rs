@@ -1,6 +1,5 @@
 //! Sending finished deliveries again, under their ids and in their order.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use xsieve_engine::deliveries::{DeliveryState, Progress, Replay};
@@ -14,16 +13,16 @@ use crate::base::node::Node;
 /// Returns how many will be sent. The channel is tried at once, also for a delivery that is still
 /// pending.
 pub(crate) async fn replay(node: &Node, channel: ChannelId, ids: &[DeliveryId]) -> Result<u64> {
-    let mut finished = deliveries::finished_among(&node.store, ids).await?;
     // The newest come first, so that a catch-up can hand its debts back to the reports that they
     // came from.
-    finished.sort_by_key(|delivery| Reverse(delivery.sequence));
+    let finished = deliveries::finished_among(&node.store, ids).await?;
 
     let replayed: HashSet<DeliveryId> = ids.iter().copied().collect();
     let mut handed_back = HashSet::new();
     let mut batch = Batch::from(channel_queues::wake(channel));
     let mut count = 0;
     for delivery in finished {
+        let delivery = delivery?;
         let was_owed = delivery.debt == Some(Debt::Missed) || handed_back.contains(&delivery.id);
         let mut log = delivery.log;
         if delivery.state == DeliveryState::Delivered {

@@ -294,7 +294,9 @@ pub async fn search(
     search: Option<&str>,
 ) -> Result<Vec<StoredAlert>> {
     let select = selection.select().then_if(containing(SEARCHED, search));
-    store.all(select, read_stored).await
+    let rows = store.rows(select).await?;
+    // There may be a million, so each row is freed once it is read.
+    off_thread(move || rows.into_iter().map(|row| read_stored(&row)).collect()).await?
 }
 
 pub async fn among(

@@ -1,5 +1,7 @@
 //! Reading deliveries in order to send them, or to make up for them.
 
+use std::collections::BTreeMap;
+
 use xsieve_engine::codec::read_json;
 use xsieve_engine::deliveries::{DeliveryKind, DeliveryLog, DeliveryState};
 use xsieve_engine::reports::{Content, Debt};
@@ -190,8 +192,15 @@ pub async fn last_finished_before(
         .await
 }
 
-pub async fn finished_among(store: &Store, ids: &[DeliveryId]) -> Result<Vec<Delivery>> {
+/// They come newest first. There may be thousands, so each is unpacked only when it is asked for.
+pub async fn finished_among(
+    store: &Store,
+    ids: &[DeliveryId],
+) -> Result<impl Iterator<Item = Result<Delivery>> + use<>> {
     let select = select().then(sql!("state <> 'pending' AND id IN"));
-    let rows = store.rows_among(select, ids).await?;
-    rows.iter().map(read).collect()
+    let mut newest_last = BTreeMap::new();
+    for row in store.rows_among(select, ids).await? {
+        newest_last.insert(Sequence(row.read("sequence")?), row);
+    }
+    Ok(newest_last.into_values().rev().map(|row| read(&row)))
 }
