@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
+use tracing::field::{Empty, display};
 use xsieve_engine::catalog::Catalog;
 use xsieve_engine::deliveries::NextStep;
 use xsieve_engine::{ChannelId, Result, Time};
@@ -101,13 +102,16 @@ impl Outbox {
         };
 
         let outbox = self.clone();
-        tasks.spawn(async move {
+        let work = async move {
             if let Err(error) = outbox.deliver_next(lease).await {
-                tracing::error!(channel = %lease.channel, "cannot deliver: {error}");
+                tracing::error!("cannot deliver: {error}");
             }
             drop(slot);
             outbox.node.wakeups.outbox.notify_one();
-        });
+        };
+        // At this level, the span names the delivery in every log that shows its failures.
+        let span = tracing::error_span!("delivery", channel = %lease.channel, id = Empty);
+        tasks.spawn(work.instrument(span));
         Ok(())
     }
 
@@ -117,10 +121,9 @@ impl Outbox {
         let mut look_again_at = Time::default();
 
         if let Some(head) = self.head_of_queue(&catalog, lease.channel).await? {
-            let span =
-                tracing::info_span!("delivery", id = %head.delivery.id, channel = %lease.channel);
-            let delivering = self.deliver(&mut batch, &catalog, lease, head);
-            if let NextStep::AttemptAt(time) = delivering.instrument(span).await? {
+            tracing::Span::current().record("id", display(head.delivery.id));
+            let next = self.deliver(&mut batch, &catalog, lease, head).await?;
+            if let NextStep::AttemptAt(time) = next {
                 look_again_at = time;
             }
         }
