@@ -1,4 +1,4 @@
-//! Turning what an update changed into one batch.
+//! Turning what an update changed into one batch. Its guards keep the invariant in [`super`].
 //!
 //! A million rows in one transaction would hold SQLite's only writer for many seconds. So a large
 //! update commits its rows packed, as a backlog, and `backlog` spreads them out afterwards.

@@ -13,6 +13,17 @@
 //!                                  loads 8, and commits 8 -> 10     10
 //! ```
 //!
+//! On one node, a publication may start from the state of the one before it, while that is still on
+//! its way to the disk. The same guard makes this safe, as a version is never used twice:
+//!
+//! ```text
+//! first publication                second publication               the scope's row
+//! submits 7 -> 8                   starts from 8, submits 8 -> 9    7
+//! its commit fails                 its guard fails too              7
+//! starts again, commits 7 -> 10    waits for the first to finish    10
+//!                                  starts again, commits 10 -> 11   11
+//! ```
+//!
 //! [`Scopes::attempt`] is the whole way. `load` reads the state, `decide` calls the rules, and
 //! `commit` turns what they changed into one batch.
 
@@ -29,6 +40,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
+use tokio::sync::MutexGuard;
 use tracing::Instrument;
 use xsieve_engine::catalog::{View, no_view};
 use xsieve_engine::{Error, ErrorKind, Receipt, Result};
@@ -144,29 +156,36 @@ impl Scopes {
         };
         let decision = self.decide(inputs, action).await?;
 
-        let commit = async {
-            let committed = self.node.store.submit(decision.batch).await;
-            if is_first && !decision.has_backlog {
-                // The next update may start from this one's state, and share its transaction.
-                // Should this one fail, the scope's version makes that one fail too.
-                *cached = Some(decision.loaded);
-                drop(cached);
-                if let Some(place) = action.place() {
-                    place.note_submitted();
-                }
-                if let Err(error) = committed.await {
-                    *target.slot.lock().await = None;
-                    return Err(error);
-                }
-            } else {
-                committed.await?;
-                if !decision.has_backlog || self.spread_out_backlog(target).await {
-                    *cached = Some(decision.loaded);
-                }
+        let committing = self.commit(target, cached, decision, action.place(), is_first);
+        committing.instrument(tracing::debug_span!("commit")).await
+    }
+
+    async fn commit(
+        &self,
+        target: &Target,
+        mut cached: MutexGuard<'_, Option<LoadedScope>>,
+        decision: Decision,
+        place: Option<&Place>,
+        is_first_attempt: bool,
+    ) -> Result<ActionResult> {
+        let committed = self.node.store.submit(decision.batch).await;
+        if is_first_attempt && !decision.has_backlog {
+            // The next update may start from this one's state, and share its transaction.
+            *cached = Some(decision.loaded);
+            drop(cached);
+            if let Some(place) = place {
+                place.note_submitted();
             }
-            Ok(())
-        };
-        commit.instrument(tracing::debug_span!("commit")).await?;
+            if let Err(error) = committed.await {
+                *target.slot.lock().await = None;
+                return Err(error);
+            }
+        } else {
+            committed.await?;
+            if !decision.has_backlog || self.spread_out_backlog(target).await {
+                *cached = Some(decision.loaded);
+            }
+        }
 
         if decision.has_signals {
             self.node.wakeups.patterns.notify_one();
