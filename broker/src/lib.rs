@@ -65,6 +65,6 @@ pub use xsieve_engine::{
     patched, record_alone, require, with_namespaces,
 };
 pub use xsieve_store::tables::deliveries::Sequence as ReportPosition;
-pub use xsieve_store::tables::exports::Outbound;
+pub use xsieve_store::tables::exports::QueuedExport;
 pub use xsieve_store::tables::heartbeats::LastCall;
 pub use xsieve_store::{Database, off_thread, retrying, to_completion};

@@ -149,7 +149,7 @@ impl Destination {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Tls {
+pub enum TlsMode {
     None,
     #[default]
     Starttls,

@@ -15,7 +15,7 @@ mod tcp;
 
 pub use client::{ClientTls, read_response, request_failed, web_address};
 pub use command::Command;
-pub use databases::{Changes, Select, Upkeep, WatchedDatabase};
+pub use databases::{ChangeCapture, Select, Upkeep, WatchedDatabase};
 pub use file::File;
 pub use heartbeat::Heartbeat;
 pub use host::Host;

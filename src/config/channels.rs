@@ -8,7 +8,7 @@ use anyhow::{Error, Result, ensure};
 use serde::Deserialize;
 use xsieve_broker::Span;
 use xsieve_notifiers::{
-    CallbackSettings, Callbacks, Channel, Email, Feed, SmtpSettings, Tls, Webhook, Xmpp,
+    CallbackSettings, Callbacks, Channel, Email, Feed, SmtpSettings, TlsMode, Webhook, Xmpp,
     XmppSettings,
 };
 use xsieve_templates::Templates;
@@ -25,7 +25,7 @@ pub struct SmtpSection {
     host: String,
     port: Option<u16>,
     #[serde(default)]
-    tls: Tls,
+    tls: TlsMode,
     username: Option<String>,
     password: Option<Secret>,
     from: String,
@@ -40,7 +40,7 @@ pub struct XmppSection {
     host: Option<String>,
     port: Option<u16>,
     #[serde(default)]
-    tls: Tls,
+    tls: TlsMode,
 }
 
 #[derive(Default, Deserialize)]

@@ -146,7 +146,7 @@ impl Config {
     }
 
     /// Gives the sources of the kind `changes`, by name.
-    pub fn captures(&self) -> Result<Vec<(String, xsieve_sources::Changes)>> {
+    pub fn captures(&self) -> Result<Vec<(String, xsieve_sources::ChangeCapture)>> {
         let mut captures = Vec::new();
         for section in self.source_sections() {
             if let Some(changes) = section.capture(&self.folder)? {

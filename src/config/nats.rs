@@ -13,7 +13,7 @@ use xsieve_federation::{
     Address, Boundary, Export, Import, Login, Nats, NatsChannel, NatsSettings, PublicKey,
     SigningKey,
 };
-use xsieve_notifiers::{Channel, Tls};
+use xsieve_notifiers::{Channel, TlsMode};
 
 use super::Config;
 use super::place::invalid_key;
@@ -24,7 +24,7 @@ use super::secret::Secret;
 pub struct NatsSection {
     url: String,
     #[serde(default)]
-    tls: Tls,
+    tls: TlsMode,
     ca: Option<PathBuf>,
     certificate: Option<PathBuf>,
     key: Option<PathBuf>,

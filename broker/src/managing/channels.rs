@@ -113,7 +113,7 @@ impl Channels {
         id: ChannelId,
         patch: Patch,
     ) -> Result<ChannelInfo> {
-        let before = self.own(caller, id).await?;
+        let before = self.own_channel(caller, id).await?;
         let mut spec = patched(&before.spec, &patch)?;
         require(
             spec.kind == before.spec.kind,
@@ -198,7 +198,7 @@ impl Channels {
             .await
     }
 
-    async fn own(&self, caller: &Caller, id: ChannelId) -> Result<Arc<Channel>> {
+    async fn own_channel(&self, caller: &Caller, id: ChannelId) -> Result<Arc<Channel>> {
         let catalog = self.catalog.current().await?;
         catalog.own_channel(caller.id(), id).cloned()
     }
@@ -206,7 +206,7 @@ impl Channels {
     pub async fn get(&self, caller: &Caller, id: ChannelId) -> Result<ChannelInfo> {
         let standing = channel_queues::standing(&self.node.store, id).await?;
         let failure = standing.and_then(|standing| standing.failure);
-        let channel = self.own(caller, id).await?;
+        let channel = self.own_channel(caller, id).await?;
         Ok(self.describe(&channel, failure))
     }
 
@@ -257,7 +257,7 @@ impl Channels {
     }
 
     pub async fn resend_confirmation(&self, caller: &Caller, id: ChannelId) -> Result {
-        let channel = self.own(caller, id).await?;
+        let channel = self.own_channel(caller, id).await?;
         let reach = self.kinds.require(&channel.spec.kind)?.capabilities().reach;
         require(
             reach == Reach::Personal && !channel.confirmed,
@@ -296,7 +296,7 @@ impl Channels {
 
     /// Makes one attempt at once, ahead of any queue, and returns it as it stands in the log.
     pub async fn test(&self, caller: &Caller, id: ChannelId) -> Result<DeliveryInfo> {
-        let channel = self.own(caller, id).await?;
+        let channel = self.own_channel(caller, id).await?;
         if !channel.verified {
             return Err(Error::conflict(
                 "the address is not confirmed yet; follow the link that was sent to it",

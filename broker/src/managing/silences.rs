@@ -81,7 +81,7 @@ impl Silences {
     ) -> Result<SilenceInfo> {
         let caller = caller.clone();
         let change = move |edit: &mut Edit<'_>| {
-            let before = describe(edit, own(edit, &caller, id)?, edit.now);
+            let before = describe(edit, own_silence(edit, &caller, id)?, edit.now);
             let spec = patched(&before.spec, &patch)?;
             let mut silence = from_spec(edit, &caller, id, spec)?;
             silence.created_by = before.created_by;
@@ -92,7 +92,7 @@ impl Silences {
 
     pub async fn get(&self, caller: &Caller, id: SilenceId) -> Result<SilenceInfo> {
         let catalog = self.catalog.current().await?;
-        let silence = own(&catalog, caller, id)?;
+        let silence = own_silence(&catalog, caller, id)?;
         Ok(describe(&catalog, silence, self.node.now()))
     }
 
@@ -111,7 +111,7 @@ impl Silences {
     pub async fn delete(&self, caller: &Caller, id: SilenceId) -> Result {
         let caller = caller.clone();
         let delete = move |edit: &mut Edit<'_>| {
-            own(edit, &caller, id)?;
+            own_silence(edit, &caller, id)?;
             edit.remove(id.0)
         };
         self.editor.change(delete).await
@@ -154,7 +154,7 @@ fn can_see(catalog: &Catalog, caller: &Caller, silence: &Silence) -> bool {
     has_its_subscription && catalog.acts_for(caller.id(), silence.owner)
 }
 
-fn own<'c>(catalog: &'c Catalog, caller: &Caller, id: SilenceId) -> Result<&'c Silence> {
+fn own_silence<'c>(catalog: &'c Catalog, caller: &Caller, id: SilenceId) -> Result<&'c Silence> {
     match catalog.silences.get(&id) {
         Some(silence) if can_see(catalog, caller, silence) => Ok(silence),
         _ => Err(id.not_found()),

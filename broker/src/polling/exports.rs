@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use xsieve_engine::Result;
 use xsieve_store::retrying;
-use xsieve_store::tables::exports::{self, Outbound};
+use xsieve_store::tables::exports::{self, QueuedExport};
 
 use crate::base::node::Node;
 
@@ -20,7 +20,11 @@ impl Exports {
     }
 
     /// The one after `previous`, or the first. There is none while the link is cut.
-    pub async fn next(&self, link: &str, previous: Option<&Outbound>) -> Result<Option<Outbound>> {
+    pub async fn next(
+        &self,
+        link: &str,
+        previous: Option<&QueuedExport>,
+    ) -> Result<Option<QueuedExport>> {
         if previous.is_none() {
             retrying(|| self.number_the_front(link)).await?;
         }

@@ -80,11 +80,11 @@ pub(super) async fn reevaluation(
     loaded: &LoadedScope,
 ) -> Result<Option<Reevaluation>> {
     let facts = &loaded.scope.facts;
-    if catalog.touched(view.name()) <= facts.reviewed {
+    if catalog.touched(view.name()) <= facts.evaluated {
         return Ok(None);
     }
-    let mut changed = catalog.changed_since(facts.reviewed);
-    let needs_data = catalog.reopens(view, facts.reviewed)
+    let mut changed = catalog.changed_since(facts.evaluated);
+    let needs_data = catalog.reopens(view, facts.evaluated)
         || changed.any(|subscription| subscription.spec().covers(view.name(), name));
     let has_other_keys = facts.rule != view.rule && !view.had_rule(facts.rule);
     let records_are_void = view.spec().mode == Mode::Update && has_other_keys;

@@ -241,7 +241,7 @@ impl Scopes {
         }
         if loaded.version.is_none() {
             match action {
-                Action::Publish(_) => loaded.scope.facts.reviewed = catalog.version,
+                Action::Publish(_) => loaded.scope.facts.evaluated = catalog.version,
                 Action::Delete { .. } => return Err(Error::not_found(format!("scope {name:?}"))),
                 Action::RunTimers | Action::Acknowledge { .. } => return Ok(None),
             }

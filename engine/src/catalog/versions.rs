@@ -1,6 +1,6 @@
 //! Which alerts a change of the catalog may have outdated.
 //!
-//! **Invariant:** a scope whose `reviewed` is at least its view's `touched` has alerts that agree
+//! **Invariant:** a scope whose `evaluated` is at least its view's `touched` has alerts that agree
 //! with the catalog. Any other scope is re-evaluated before anything else happens to it. So an edit
 //! need not visit the scopes itself, and yet no publication meets outdated alerts.
 //!
@@ -10,12 +10,12 @@
 //!   *whether* a scope must be re-evaluated.
 //! - `since`, of a subscription, is the last version that changed what it matches. A view has one
 //!   too, and so has access as a whole. They say *which* expressions must be run again.
-//! - `reviewed`, of a scope, is the version that its alerts reflect.
+//! - `evaluated`, of a scope, is the version that its alerts reflect.
 //!
 //! Here are a view with one scope, and its subscription `hot`:
 //!
 //! ```text
-//! version  event                   hot.since  touched  reviewed  the scope update
+//! version  event                   hot.since  touched  evaluated the scope update
 //!    7     hot is created              7         7        5
 //!          the scope is updated        7         7        7      runs hot on the stored data
 //!    8     hot gets a channel          7         8        7

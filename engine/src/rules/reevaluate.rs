@@ -15,7 +15,7 @@ impl ScopeUpdate<'_> {
         self.upgrade(scope, &mut input)?;
 
         let catalog = self.catalog;
-        let version = scope.facts.reviewed;
+        let version = scope.facts.evaluated;
         let changed;
         let matchers = if catalog.reopens(self.view, version) {
             catalog.matchers(self.view.name())
@@ -35,7 +35,7 @@ impl ScopeUpdate<'_> {
             scope.facts.usual_root = None;
         }
         scope.facts.rule = self.view.rule;
-        scope.facts.reviewed = catalog.version;
+        scope.facts.evaluated = catalog.version;
         Ok(())
     }
 

@@ -30,7 +30,8 @@ impl Scope {
 #[serde(default)]
 pub struct ScopeFacts {
     /// The version of the catalog that its alerts reflect.
-    pub reviewed: i64,
+    #[serde(rename = "reviewed")]
+    pub evaluated: i64,
     /// The view's key rule when it was last evaluated.
     pub rule: u32,
     /// The edition of the release that last brought it up to date.

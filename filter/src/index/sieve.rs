@@ -182,8 +182,8 @@ impl Gate {
     }
 
     /// Returns a gate that passes what either does. There is none unless they read the same values.
-    fn widened(own: Option<Self>, other: Option<&Self>) -> Option<Self> {
-        let mut gate = own?;
+    fn widened(first: Option<Self>, other: Option<&Self>) -> Option<Self> {
+        let mut gate = first?;
         let other = other?;
         if other.probe != gate.probe {
             return None;

@@ -103,7 +103,7 @@ pub(crate) fn standalone(doc: &Document, element: Node) -> String {
     for (prefix, uri) in doc.namespaces_at(element) {
         let is_own = doc
             .declarations(element.index)
-            .any(|own| doc.local_name(own) == prefix);
+            .any(|declaration| doc.local_name(declaration) == prefix);
         // A prefix can occur in text too, as in `xsi:type="t:job"`.
         if !is_own && (prefix.is_empty() || out.contains(&format!("{prefix}:"))) {
             declaration(prefix, uri, &mut inherited);

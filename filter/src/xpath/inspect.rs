@@ -106,7 +106,7 @@ impl Expr {
 
     /// What the value depends on; `None` for a constant.
     pub fn anchor(&self) -> Option<Anchor> {
-        let own = match self {
+        let direct = match self {
             Self::Path(path) => match path.start {
                 Start::Root => Some(Anchor::Root),
                 Start::Context => Some(relative_anchor(&path.steps)),
@@ -120,7 +120,7 @@ impl Expr {
         self.operands()
             .into_iter()
             .filter_map(Self::anchor)
-            .chain(own)
+            .chain(direct)
             .min()
     }
 

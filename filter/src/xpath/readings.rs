@@ -262,21 +262,21 @@ impl Readings<'_, '_, '_> {
         } else {
             node
         };
-        let own = doc.local_name(node);
+        let local_name = doc.local_name(node);
         // Beside a key, `VAL`, `value` and HTCondor's one-letter types add nothing.
-        let is_generic = own.len() == 1
+        let is_generic = local_name.len() == 1
             || ["val", "value", "data"]
                 .iter()
-                .any(|word| own.eq_ignore_ascii_case(word));
+                .any(|word| local_name.eq_ignore_ascii_case(word));
         match (label, doc.parent(node)) {
             (Some(label), _) if is_generic => label,
-            (Some(label), _) => format!("{label} {own}"),
+            (Some(label), _) => format!("{label} {local_name}"),
             (None, Some(parent))
                 if parent != Node::ROOT && parent != self.focus && node != self.focus =>
             {
-                format!("{} {own}", doc.local_name(parent))
+                format!("{} {local_name}", doc.local_name(parent))
             }
-            (None, _) => own.to_owned(),
+            (None, _) => local_name.to_owned(),
         }
     }
 

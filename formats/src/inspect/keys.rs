@@ -58,21 +58,21 @@ impl KeyField {
 }
 
 struct KeyPair<'f> {
-    own: &'f KeyField,
+    main: &'f KeyField,
     other: &'f KeyField,
     distinct: usize,
 }
 
 impl KeyPair<'_> {
     fn expression(&self) -> String {
-        let own = &self.own.path;
+        let main = &self.main.path;
         let other = &self.other.path;
-        if own == other {
-            own.clone()
+        if main == other {
+            main.clone()
         } else if self.other.is_the_parents() {
-            format!("concat({other}, '/', {own})")
+            format!("concat({other}, '/', {main})")
         } else {
-            format!("concat({own}, '/', {other})")
+            format!("concat({main}, '/', {other})")
         }
     }
 }
@@ -167,12 +167,12 @@ fn key_fields(records: &[(&Document, Node)]) -> Vec<KeyField> {
 /// Of pairs that are equally good, the first wins.
 fn best_pair(fields: &[KeyField]) -> Option<KeyPair<'_>> {
     let mut best: Option<KeyPair<'_>> = None;
-    for own in fields.iter().filter(|field| !field.is_the_parents()) {
+    for main in fields.iter().filter(|field| !field.is_the_parents()) {
         for other in fields {
-            let distinct = own.distinct_with(other);
+            let distinct = main.distinct_with(other);
             if best.as_ref().is_none_or(|best| distinct > best.distinct) {
                 best = Some(KeyPair {
-                    own,
+                    main,
                     other,
                     distinct,
                 });

@@ -16,13 +16,13 @@ use relay::Relay;
 use session::SmtpEndpoint;
 use xsieve_templates::Templates;
 
-use crate::{Capabilities, Channel, Destination, Message, Outcome, Reach, Replies, Tls};
+use crate::{Capabilities, Channel, Destination, Message, Outcome, Reach, Replies, TlsMode};
 
 #[derive(Clone)]
 pub struct SmtpSettings {
     pub host: String,
     pub port: Option<u16>,
-    pub tls: Tls,
+    pub tls: TlsMode,
     /// These are the user's name and the password.
     pub login: Option<(String, String)>,
     pub from: String,

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::SmtpSettings;
 use super::failure::{SmtpFailure, Stage};
-use crate::{Tls, explain};
+use crate::{TlsMode, explain};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -42,14 +42,14 @@ impl SmtpEndpoint {
         let parameters =
             || TlsParameters::new(settings.host.clone()).map_err(|error| explain(&error));
         let encryption = match settings.tls {
-            Tls::None => Encryption::None,
-            Tls::Starttls => Encryption::Starttls(parameters()?),
-            Tls::Tls => Encryption::FromFirstByte(parameters()?),
+            TlsMode::None => Encryption::None,
+            TlsMode::Starttls => Encryption::Starttls(parameters()?),
+            TlsMode::Tls => Encryption::FromFirstByte(parameters()?),
         };
         let usual_port = match settings.tls {
-            Tls::None => 25,
-            Tls::Starttls => 587,
-            Tls::Tls => 465,
+            TlsMode::None => 25,
+            TlsMode::Starttls => 587,
+            TlsMode::Tls => 465,
         };
         Ok(Self {
             host: settings.host.clone(),

@@ -21,7 +21,7 @@ use tokio_xmpp::xmlstream::{
 use tokio_xmpp::{Error, Stanza};
 
 use super::XmppSettings;
-use crate::{Tls, explain};
+use crate::{TlsMode, explain};
 
 const USUAL_PORT: u16 = 5222;
 const USUAL_DIRECT_TLS_PORT: u16 = 5223;
@@ -36,9 +36,9 @@ pub(super) async fn connect(
     let address = server_address(settings, host);
     let password = &settings.password;
     let logged_in = match settings.tls {
-        Tls::None => log_in(TcpServerConnector(address), jid, password).await,
-        Tls::Starttls => log_in(StartTlsServerConnector(address), jid, password).await,
-        Tls::Tls => log_in(DirectTlsServerConnector(address), jid, password).await,
+        TlsMode::None => log_in(TcpServerConnector(address), jid, password).await,
+        TlsMode::Starttls => log_in(StartTlsServerConnector(address), jid, password).await,
+        TlsMode::Tls => log_in(DirectTlsServerConnector(address), jid, password).await,
     };
 
     match logged_in {
@@ -57,7 +57,7 @@ pub(super) async fn connect(
 
 /// SRV records are used only if the operator has given neither a host nor a port.
 fn server_address(settings: &XmppSettings, host: &str) -> DnsConfig {
-    let is_direct_tls = settings.tls == Tls::Tls;
+    let is_direct_tls = settings.tls == TlsMode::Tls;
     let port = match settings.port {
         Some(port) => port,
         None if is_direct_tls => USUAL_DIRECT_TLS_PORT,

@@ -18,7 +18,7 @@ use tokio_xmpp::jid::BareJid;
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::wording::Wording;
-use crate::{Capabilities, Channel, Destination, Message, Outcome, Reach, Replies, Tls};
+use crate::{Capabilities, Channel, Destination, Message, Outcome, Reach, Replies, TlsMode};
 
 /// This leaves room for a login, and as long again for the message.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(40);
@@ -33,7 +33,7 @@ pub struct XmppSettings {
     pub password: String,
     pub host: Option<String>,
     pub port: Option<u16>,
-    pub tls: Tls,
+    pub tls: TlsMode,
 }
 
 pub struct Xmpp {

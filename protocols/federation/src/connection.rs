@@ -13,7 +13,7 @@ use nkeys::KeyPair;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 use xsieve_broker::Span;
-use xsieve_notifiers::Tls;
+use xsieve_notifiers::TlsMode;
 
 use crate::settings::StreamSettings;
 
@@ -34,7 +34,7 @@ pub enum Login {
 pub struct NatsSettings {
     /// This lists the servers of one cluster, with commas between.
     pub url: String,
-    pub tls: Tls,
+    pub tls: TlsMode,
     pub ca: Option<PathBuf>,
     /// These are a certificate and its key.
     pub identity: Option<(PathBuf, PathBuf)>,
@@ -138,9 +138,9 @@ fn connect_options(settings: &NatsSettings) -> Result<ConnectOptions, String> {
         .name("xsieve")
         .ping_interval(PING_INTERVAL);
     options = match settings.tls {
-        Tls::None => options,
-        Tls::Starttls => options.require_tls(true),
-        Tls::Tls => options.tls_first(),
+        TlsMode::None => options,
+        TlsMode::Starttls => options.require_tls(true),
+        TlsMode::Tls => options.tls_first(),
     };
     if let Some(ca) = &settings.ca {
         options = options.add_root_certificates(ca.clone());
@@ -202,7 +202,7 @@ mod tests {
 
         let settings = NatsSettings {
             url: format!("nats://{address}"),
-            tls: Tls::Starttls,
+            tls: TlsMode::Starttls,
             ca,
             identity: None,
             login: Login::None,

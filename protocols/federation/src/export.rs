@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use xsieve_broker::{
-    Checkpoint, Fetched, LinkProgress, Mode, Outbound, Poll, Source, Span, off_thread,
+    Checkpoint, Fetched, LinkProgress, Mode, Poll, QueuedExport, Source, Span, off_thread,
 };
 
 use crate::wire::{Label, PartHeader, digest};
@@ -43,7 +43,7 @@ struct ExportPosition {
 
 /// A queued publication that has been through the boundary.
 struct Screened {
-    publication: Outbound,
+    publication: QueuedExport,
     /// This is what may cross, or else why nothing may.
     xml: Result<String, String>,
 }
@@ -128,7 +128,7 @@ impl Export {
     async fn screen_next(
         &self,
         poll: &Poll,
-        previous: Option<&Outbound>,
+        previous: Option<&QueuedExport>,
     ) -> Result<Option<Screened>, String> {
         let next = poll.exports.next(&self.link, previous).await;
         let Some(publication) = next.map_err(error_text)? else {
@@ -148,7 +148,7 @@ impl Export {
         Ok(Some(screened))
     }
 
-    fn label(&self, publication: &Outbound, xml: &str, mode: Mode) -> Label {
+    fn label(&self, publication: &QueuedExport, xml: &str, mode: Mode) -> Label {
         let mut route = publication.route.clone();
         route.push(self.address.site.clone());
         Label {

@@ -60,7 +60,7 @@ impl Wsn {
     /// Runs the background work until it is told to stop.
     pub async fn run(&self, stop: CancellationToken) {
         let publishers = repeat(
-            "tend the publishers",
+            "check the publishers",
             &self.wake_publishers,
             PUBLISHER_CHECK_INTERVAL,
             || self.check_publishers(),

@@ -25,7 +25,7 @@ const LULL: Duration = Duration::from_secs(5);
 const SIGN_OF_LIFE: Duration = Duration::from_secs(10);
 const LONGEST_LOG_NAME: usize = 50;
 
-pub struct Changes {
+pub struct ChangeCapture {
     database: WatchedDatabase,
     tables: Vec<String>,
     log: String,
@@ -50,7 +50,7 @@ pub enum Upkeep {
     Remove,
 }
 
-impl Changes {
+impl ChangeCapture {
     pub fn new(
         database: WatchedDatabase,
         tables: Vec<String>,
@@ -213,7 +213,7 @@ impl CaptureSession {
 }
 
 #[async_trait]
-impl Source for Changes {
+impl Source for ChangeCapture {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
         let mut kept = self.session.lock().await;
         let mut session = match kept.take() {

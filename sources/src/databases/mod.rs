@@ -13,6 +13,6 @@ mod select;
 mod tables;
 mod triggers;
 
-pub use changes::{Changes, Upkeep};
+pub use changes::{ChangeCapture, Upkeep};
 pub use database::WatchedDatabase;
 pub use select::Select;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use xsieve_broker::{PollSchedule, PolledSource, Span};
 use xsieve_formats::Reading;
-use xsieve_sources::{Changes, Input};
+use xsieve_sources::{ChangeCapture, Input};
 
 pub use kind::Kind;
 
@@ -81,7 +81,7 @@ impl SourceSection {
     }
 
     /// Gives `None` unless the source captures a database's changes.
-    pub fn capture(&self, folder: &Path) -> Result<Option<Changes>> {
+    pub fn capture(&self, folder: &Path) -> Result<Option<ChangeCapture>> {
         match &self.kind {
             Kind::Changes(section) => section.build(folder, self.name_elsewhere()).map(Some),
             _ => Ok(None),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use xsieve_broker::Span;
 use xsieve_federation::NatsSource;
 use xsieve_rgma::{ConsumerSource, QueryType, Remote};
-use xsieve_sources::{Changes, Http, HttpSettings, Input, Ldap, Select, WatchedDatabase};
+use xsieve_sources::{ChangeCapture, Http, HttpSettings, Input, Ldap, Select, WatchedDatabase};
 
 use crate::config::Config;
 use crate::config::secret::Secret;
@@ -125,10 +125,10 @@ pub struct ChangesSection {
 }
 
 impl ChangesSection {
-    pub(super) fn build(&self, folder: &Path, usual_log: String) -> Result<Changes> {
+    pub(super) fn build(&self, folder: &Path, usual_log: String) -> Result<ChangeCapture> {
         let database = watched_database(&self.database, folder)?;
         let log = self.log.clone().unwrap_or(usual_log);
-        Changes::new(database, self.tables.clone(), log, self.install).map_err(Error::msg)
+        ChangeCapture::new(database, self.tables.clone(), log, self.install).map_err(Error::msg)
     }
 }
 

@@ -32,7 +32,7 @@ pub fn insert(export: NewExport<'_>) -> Statement {
 }
 
 /// A publication that is next to be exported.
-pub struct Outbound {
+pub struct QueuedExport {
     /// This is its place in the queue.
     pub sequence: i64,
     /// This counts from 1 for each link. A gap means that publications were dropped.
@@ -46,7 +46,7 @@ pub struct Outbound {
     compressed: Vec<u8>,
 }
 
-impl Outbound {
+impl QueuedExport {
     /// There are none if the publisher only said that it is alive.
     pub fn documents(&self) -> Result<Vec<xsieve_filter::Document>> {
         let xml = xsieve_engine::codec::decompress(&self.compressed)?;
@@ -61,8 +61,8 @@ impl Outbound {
 pub async fn next(
     store: &Store,
     link: &str,
-    previous: Option<&Outbound>,
-) -> Result<Option<Outbound>> {
+    previous: Option<&QueuedExport>,
+) -> Result<Option<QueuedExport>> {
     let select = "SELECT sequence, number, outbound.numbered_at AS numbered_at, at, scope, route, \
         body FROM outbound, polls \
         WHERE link = ? AND source = link AND cut = 0 AND number > ? AND sequence > ? \
@@ -70,7 +70,7 @@ pub async fn next(
     let number = previous.map_or(0, |previous| previous.number);
     let sequence = previous.map_or(0, |previous| previous.sequence);
     let read = |row: &Row| {
-        Ok(Outbound {
+        Ok(QueuedExport {
             sequence: row.read("sequence")?,
             number: row.read("number")?,
             numbered_at: row.read("numbered_at")?,
@@ -139,16 +139,16 @@ pub async fn last_number(store: &Store, link: &str) -> Result<Option<LastNumber>
     store.first(select, read).await
 }
 
-pub struct QueuedExport {
+pub struct QueuePlace {
     sequence: i64,
     pub is_numbered: bool,
 }
 
-pub async fn front(store: &Store, link: &str, most: usize) -> Result<Vec<QueuedExport>> {
+pub async fn front(store: &Store, link: &str, most: usize) -> Result<Vec<QueuePlace>> {
     let select = "SELECT sequence, number FROM outbound WHERE link = ? ORDER BY sequence LIMIT ?";
     let read = |row: &Row| {
         let number: Option<i64> = row.read("number")?;
-        Ok(QueuedExport {
+        Ok(QueuePlace {
             sequence: row.read("sequence")?,
             is_numbered: number.is_some(),
         })
@@ -157,7 +157,7 @@ pub async fn front(store: &Store, link: &str, most: usize) -> Result<Vec<QueuedE
 }
 
 /// Gives these the numbers after `last`, under guards that nobody else has given any.
-pub fn number(link: &str, exports: &[QueuedExport], last: LastNumber, now: Time) -> Batch {
+pub fn number(link: &str, exports: &[QueuePlace], last: LastNumber, now: Time) -> Batch {
     let at = last.at.max(now);
     let advance = "UPDATE polls SET numbered = numbered + ?, numbered_at = ? \
         WHERE source = ? AND numbered = ?";
