@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{ColumnIndex, Decode, Postgres, Row as _, Sqlite, Type};
+use xsieve_engine::catalog::CatalogVersion;
 use xsieve_engine::codec::{read_json, unpack};
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{
@@ -89,6 +90,7 @@ macro_rules! integer_columns {
 
 integer_columns!(
     AlertId,
+    CatalogVersion,
     ChannelId,
     DeliveryId,
     EventId,

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use xsieve_engine::catalog::CatalogVersion;
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{
     AlertId, ChannelId, DeliveryId, EventId, SubscriptionId, Time, TokenId, UserId,
@@ -51,6 +52,7 @@ macro_rules! integer_values {
 
 integer_values!(
     AlertId,
+    CatalogVersion,
     ChannelId,
     DeliveryId,
     EventId,

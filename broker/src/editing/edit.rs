@@ -40,7 +40,7 @@ impl std::ops::Deref for Edit<'_> {
 impl<'a> Edit<'a> {
     pub(super) fn new(node: &'a Node, before: &Catalog) -> Self {
         let mut catalog = before.clone();
-        catalog.version += 1;
+        catalog.version = before.version.next();
         Self {
             catalog,
             changed: BTreeMap::new(),

@@ -4,7 +4,7 @@
 //! update commits its rows packed, as a backlog, and `backlog` spreads them out afterwards.
 
 use xsieve_engine::Time;
-use xsieve_engine::catalog::View;
+use xsieve_engine::catalog::{CatalogVersion, View};
 use xsieve_engine::ids::Ids;
 use xsieve_engine::rules::Changes;
 use xsieve_engine::warnings::DataOrigin;
@@ -21,7 +21,7 @@ pub(super) struct Commit<'a> {
     pub ids: &'a Ids,
     pub view: &'a View,
     pub name: &'a str,
-    pub catalog_version: i64,
+    pub catalog_version: CatalogVersion,
     pub now: Time,
 }
 

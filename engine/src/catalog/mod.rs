@@ -47,6 +47,7 @@ pub use subscription_spec::{
     ConsumerTerms, Escalation, Flapping, Notify, SubscriptionKind, SubscriptionSpec, Unless,
 };
 pub use user::{Owner, Profile, Role, Team, User};
+pub use versions::CatalogVersion;
 pub use view::{EDITION, View, ViewRecord, ViewSpec};
 pub use view_path::ViewPath;
 
@@ -59,7 +60,7 @@ const LAST_ID: SubscriptionId = SubscriptionId(i64::MAX);
 
 #[derive(Clone, Default)]
 pub struct Catalog {
-    pub version: i64,
+    pub version: CatalogVersion,
     pub options: Options,
     pub users: OrdMap<UserId, Arc<User>>,
     pub teams: OrdMap<TeamId, Arc<Team>>,
@@ -76,15 +77,15 @@ pub struct Catalog {
     subscriptions_by_owner: OrdSet<(Owner, SubscriptionId)>,
     subscription_counts: HashMap<Owner, usize>,
     /// The subscriptions, by their `since`.
-    subscriptions_by_version: OrdSet<(i64, SubscriptionId)>,
+    subscriptions_by_version: OrdSet<(CatalogVersion, SubscriptionId)>,
     /// Consumers' subscriptions, by when they end.
     consumers_by_end: OrdSet<(Time, SubscriptionId)>,
     /// Each subscription that a pattern uses, and that pattern.
     pattern_uses: OrdSet<(SubscriptionId, SubscriptionId)>,
     /// For each view, the last version that changed anything about its alerts.
-    touched: HashMap<String, i64>,
+    touched: HashMap<String, CatalogVersion>,
     /// The last version that changed a role or a team, and so perhaps who may read what.
-    access_since: i64,
+    access_since: CatalogVersion,
 }
 
 impl Catalog {

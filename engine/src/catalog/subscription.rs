@@ -7,7 +7,7 @@ use xsieve_filter::{Node, Options, XPath};
 
 use super::stored_forms::StoredSubscription;
 use super::subscription_spec::VIEW_SELECTOR_FIELD;
-use super::{MessageTemplate, Owner, SubscriptionSpec, View, glob_matches};
+use super::{CatalogVersion, MessageTemplate, Owner, SubscriptionSpec, View, glob_matches};
 use crate::codec::fingerprint;
 use crate::patterns::{CompiledPattern, Pattern};
 use crate::xpaths::compile_optional;
@@ -20,7 +20,7 @@ pub struct SubscriptionRecord {
     #[serde(with = "StoredSubscription")]
     pub spec: SubscriptionSpec,
     /// The version of the catalog that last changed what it matches.
-    pub since: i64,
+    pub since: CatalogVersion,
     pub created_at: Time,
 }
 

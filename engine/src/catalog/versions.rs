@@ -28,12 +28,24 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Catalog, FIRST_ID, Subscription, View, glob_matches, is_glob};
+
+/// Each change of the catalog gives it the next version.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct CatalogVersion(pub i64);
+
+impl CatalogVersion {
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
 
 impl Catalog {
     /// The last version that changed anything about the view's alerts.
-    pub fn touched(&self, view: &str) -> i64 {
-        self.touched.get(view).copied().unwrap_or(0)
+    pub fn touched(&self, view: &str) -> CatalogVersion {
+        self.touched.get(view).copied().unwrap_or_default()
     }
 
     /// The views whose alerts this very version of the catalog may have changed.
@@ -47,14 +59,17 @@ impl Catalog {
 
     /// Whether every subscription must be evaluated again, as the view or access to it changed
     /// after a version.
-    pub fn reopens(&self, view: &View, version: i64) -> bool {
+    pub fn reopens(&self, view: &View, version: CatalogVersion) -> bool {
         view.record.since > version || self.access_since > version
     }
 
     /// The subscriptions that are new, or match differently, since a version.
-    pub fn changed_since(&self, version: i64) -> impl Iterator<Item = &Arc<Subscription>> {
+    pub fn changed_since(
+        &self,
+        version: CatalogVersion,
+    ) -> impl Iterator<Item = &Arc<Subscription>> {
         self.subscriptions_by_version
-            .range((version + 1, FIRST_ID)..)
+            .range((version.next(), FIRST_ID)..)
             .filter_map(|(_, id)| self.subscriptions.get(id))
     }
 

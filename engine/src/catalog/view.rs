@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 use xsieve_filter::{Document, Options, XPath};
 use xsieve_formats::Mode;
 
-use super::ViewPath;
 use super::stored_forms::StoredView;
+use super::{CatalogVersion, ViewPath};
 use crate::codec::fingerprint;
 use crate::xpaths::{compile_optional, with_namespaces};
 use crate::{Limits, Result, Span, Time, UserId, ViewId, require};
@@ -70,7 +70,7 @@ pub struct ViewRecord {
     #[serde(with = "StoredView")]
     pub spec: ViewSpec,
     /// The version of the catalog that last changed it.
-    pub since: i64,
+    pub since: CatalogVersion,
     pub created_at: Time,
     /// This is below [`EDITION`] if an earlier release stored it.
     #[serde(default)]

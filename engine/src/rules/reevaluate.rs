@@ -6,7 +6,7 @@ use super::publish::Undecided;
 use super::transitions::Cause;
 use super::{Input, Scope, ScopeUpdate, read_stored};
 use crate::Result;
-use crate::catalog::Matcher;
+use crate::catalog::{CatalogVersion, Matcher};
 
 impl ScopeUpdate<'_> {
     /// Brings the alerts in line with subscriptions and a view that changed since the scope was
@@ -40,7 +40,7 @@ impl ScopeUpdate<'_> {
     }
 
     /// A matcher of just those subscriptions to this scope that changed after the version.
-    fn matcher_of_changes_since(&self, version: i64) -> Result<Matcher> {
+    fn matcher_of_changes_since(&self, version: CatalogVersion) -> Result<Matcher> {
         let mut matcher = Matcher::default();
         for subscription in self.catalog.changed_since(version) {
             if subscription
@@ -58,7 +58,7 @@ impl ScopeUpdate<'_> {
         scope: &mut Scope,
         input: Input,
         matchers: &[&Matcher],
-        version: i64,
+        version: CatalogVersion,
     ) -> Result<Undecided> {
         let cause = Cause::Reevaluation { after: version };
         let mut undecided = Undecided::new();

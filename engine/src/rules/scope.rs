@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Alert, Key};
+use crate::catalog::CatalogVersion;
 use crate::time::earliest;
 use crate::{ChannelId, SubscriptionId, Time};
 
@@ -31,7 +32,7 @@ impl Scope {
 pub struct ScopeFacts {
     /// The version of the catalog that its alerts reflect.
     #[serde(rename = "reviewed")]
-    pub evaluated: i64,
+    pub evaluated: CatalogVersion,
     /// The view's key rule when it was last evaluated.
     pub rule: u32,
     /// The edition of the release that last brought it up to date.

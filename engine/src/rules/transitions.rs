@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::context::{EvaluationContext, RecordPosition};
 use super::matching::{Hit, RecordMatches};
 use super::{Alert, AlertState, Details, Key, Scope, ScopeUpdate};
-use crate::catalog::{Mode, Subscription};
+use crate::catalog::{CatalogVersion, Mode, Subscription};
 use crate::patterns::Happening;
 
 /// Why a record is being looked at.
@@ -15,7 +15,7 @@ pub(super) enum Cause {
     Publication,
     /// Subscriptions changed after this version of the catalog. The data did not, so nothing counts
     /// as a recovery.
-    Reevaluation { after: i64 },
+    Reevaluation { after: CatalogVersion },
 }
 
 /// What is known of a key.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use xsieve_engine::catalog::Entity;
+use xsieve_engine::catalog::{CatalogVersion, Entity};
 use xsieve_engine::codec::{read_json, to_json};
 use xsieve_engine::{Error, Result, Time, UserId};
 
@@ -31,7 +31,7 @@ impl EncodedEntity {
 
 pub struct CatalogRow {
     pub id: i64,
-    pub version: i64,
+    pub version: CatalogVersion,
     /// It is `None` if the entity was removed.
     pub entity: Option<EncodedEntity>,
 }
@@ -52,7 +52,7 @@ pub async fn version(store: &Store) -> Result<i64> {
 }
 
 /// They come in the order in which they must be applied.
-pub async fn changed_since(store: &Store, version: i64) -> Result<Vec<CatalogRow>> {
+pub async fn changed_since(store: &Store, version: CatalogVersion) -> Result<Vec<CatalogRow>> {
     let select = "SELECT id, version, data FROM catalog WHERE version > ? ORDER BY version, id";
     store.all(sql!(select, version), read).await
 }
@@ -60,13 +60,13 @@ pub async fn changed_since(store: &Store, version: i64) -> Result<Vec<CatalogRow
 /// Writes the next version, under a guard that nobody else has.
 pub fn write_version(
     batch: &mut Batch,
-    version: i64,
+    version: CatalogVersion,
     entities: BTreeMap<i64, Option<EncodedEntity>>,
     touched_views: &[String],
     now: Time,
 ) {
     let advance = "UPDATE counters SET value = ? WHERE name = 'catalog' AND value = ?";
-    batch.guard(sql!(advance, version, version - 1));
+    batch.guard(sql!(advance, version, version.0 - 1));
     let rows = entities
         .into_iter()
         .map(|(id, entity)| row![id, version, now, entity.map(|entity| entity.0)]);
@@ -84,7 +84,7 @@ pub fn write_version(
 }
 
 /// This guard holds if no later version of the catalog has changed anything about the view's alerts.
-pub fn view_untouched_after(view: &str, version: i64) -> Statement {
+pub fn view_untouched_after(view: &str, version: CatalogVersion) -> Statement {
     let select = "SELECT version FROM view_versions WHERE view = ? AND version <= ? {share}";
     sql!(select, view, version)
 }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use xsieve_engine::catalog::CatalogVersion;
 use xsieve_engine::codec::{pack, unpack};
 use xsieve_engine::patterns::Signal;
 use xsieve_engine::patterns::detector::State;
@@ -20,7 +21,7 @@ pub async fn due(store: &Store, now: Time) -> Result<Vec<SubscriptionId>> {
 }
 
 /// Starts a pattern with no state. `since` is the version of the catalog that gave it its form.
-pub fn restart(batch: &mut Batch, pattern: SubscriptionId, since: i64) {
+pub fn restart(batch: &mut Batch, pattern: SubscriptionId, since: CatalogVersion) {
     delete(batch, pattern);
     let insert = "INSERT INTO patterns (pattern, since, version, dropped) VALUES (?, ?, 0, 0)";
     batch.push(sql!(insert, pattern, since));
@@ -48,7 +49,7 @@ pub async fn version(store: &Store, pattern: SubscriptionId) -> Result<Option<Ru
 }
 
 /// This guard holds if the pattern has neither run nor changed since it was read.
-pub fn advance(pattern: SubscriptionId, version: RunVersion, since: i64) -> Statement {
+pub fn advance(pattern: SubscriptionId, version: RunVersion, since: CatalogVersion) -> Statement {
     let update = "UPDATE patterns SET version = version + 1 \
         WHERE pattern = ? AND version = ? AND since = ?";
     sql!(update, pattern, version.0, since)

@@ -61,7 +61,7 @@ impl Sandbox {
         check_options(&spec, limits)?;
 
         let mut catalog = Catalog::default();
-        catalog.version = 1;
+        catalog.version = catalog.version.next();
         catalog.options = limits.options();
         let user = User {
             id: USER,
