@@ -10,7 +10,7 @@ use rss::extension::atom::AtomExtension;
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::wording::Wording;
-use crate::{Capabilities, Channel, Destination, Message, Outcome, Reach, Report};
+use crate::{Capabilities, Channel, Choice, Destination, Message, Outcome, Reach, Report};
 
 pub struct Feed(pub Arc<Templates>);
 
@@ -153,11 +153,14 @@ fn atom_date(time: Timestamp) -> atom::FixedDateTime {
 #[async_trait]
 impl Channel for Feed {
     fn capabilities(&self) -> Capabilities {
+        const CHOICES: &[Choice] = &[Choice::usual("RSS or Atom feed")];
         Capabilities {
             kind: "feed",
             reach: Reach::Fetched,
             max_items: 200,
             formats: &[],
+            choices: CHOICES,
+            takes_password_resets: false,
         }
     }
 

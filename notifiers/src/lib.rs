@@ -20,6 +20,7 @@ pub use email::{Email, SmtpSettings};
 pub use feed::{Feed, FeedFormat, FeedHead};
 pub use report::{AccountEmail, Item, Message, Purpose, Reading, Report};
 use serde::Deserialize;
+use url::{Position, Url};
 pub use webhook::Webhook;
 pub use xmpp::{Xmpp, XmppSettings};
 pub use xsieve_engine::deliveries::Outcome;
@@ -48,11 +49,6 @@ pub trait Channel: Send + Sync {
         self.capabilities().reach == Reach::Callback
     }
 
-    /// Whether a link to reset a password may be sent this way.
-    fn takes_password_resets(&self) -> bool {
-        false
-    }
-
     /// What to call a channel that has no name, if not by its address. Team members see it.
     fn label(&self, _address: &str) -> Option<String> {
         None
@@ -67,20 +63,27 @@ pub trait Channel: Send + Sync {
     async fn run(&self, _replies: Arc<dyn Replies>) {}
 }
 
-/// Why a kind of channel that xsieve has is missing, if it needs a section in the configuration.
-pub fn why_not_set_up(kind: &str) -> Option<&'static str> {
-    match kind {
-        "email" => Some("email is not set up: the configuration has no [smtp] section"),
-        "xmpp" => Some("Jabber is not set up: the configuration has no [xmpp] section"),
-        _ => None,
-    }
-}
+/// These kinds need a section in the configuration. Each has the words that say so.
+pub const OPTIONAL_KINDS: [(&str, &str); 2] = [
+    (
+        "email",
+        "email is not set up: the configuration has no [smtp] section",
+    ),
+    (
+        "xmpp",
+        "Jabber is not set up: the configuration has no [xmpp] section",
+    ),
+];
 
 /// Calls a channel by its URL's host alone, as the rest of a URL is often a secret.
 pub fn label_by_host(kind: &str, url: &str) -> String {
-    let authority = url.split('/').nth(2).unwrap_or_default();
-    let host = authority.rsplit('@').next().unwrap_or_default();
-    format!("{kind} to {host}")
+    match Url::parse(url) {
+        Ok(url) => format!(
+            "{kind} to {}",
+            &url[Position::BeforeHost..Position::AfterPort]
+        ),
+        Err(_) => kind.into(),
+    }
 }
 
 /// Whoever understands what people write back.
@@ -105,15 +108,42 @@ pub struct Capabilities {
     pub max_items: u32,
     /// The first is the default.
     pub formats: &'static [&'static str],
+    /// The form for a new channel offers these.
+    pub choices: &'static [Choice],
+    /// A link to reset a password may be sent this way.
+    pub takes_password_resets: bool,
+}
+
+/// A kind of channel in one of its formats, as people know it.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    pub label: &'static str,
+    pub format: Option<&'static str>,
+}
+
+impl Choice {
+    pub const fn usual(label: &'static str) -> Self {
+        Self {
+            label,
+            format: None,
+        }
+    }
+
+    pub const fn of_format(format: &'static str, label: &'static str) -> Self {
+        Self {
+            label,
+            format: Some(format),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
-    /// Reaches a person, who must confirm the address first.
+    /// It reaches a person, who must confirm the address first.
     Personal,
-    /// Reaches a program: signed with a secret, with events, and in parts when large.
+    /// It reaches a program: signed with a secret, with events, and in parts when large.
     Callback,
-    /// Is fetched from a secret link, so there is nothing to send.
+    /// It is fetched from a secret link, so there is nothing to send.
     Fetched,
 }
 

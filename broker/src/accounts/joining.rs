@@ -231,7 +231,7 @@ impl Accounts {
         let takes_resets = |channel: &Channel| {
             self.kinds
                 .find(channel)
-                .is_some_and(|carrier| carrier.takes_password_resets())
+                .is_some_and(|carrier| carrier.capabilities().takes_password_resets)
         };
         let suitable = catalog
             .channels_of(user.id)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use xsieve_engine::catalog::{Catalog, Channel, Owner};
 use xsieve_engine::{Error, Layout, Result, UserId};
-use xsieve_notifiers::{Capabilities, Destination, Message, Outcome, Reach, why_not_set_up};
+use xsieve_notifiers::{Capabilities, Destination, Message, OPTIONAL_KINDS, Outcome, Reach};
 
 use super::node::Node;
 
@@ -34,6 +34,14 @@ impl ChannelKinds {
             .collect()
     }
 
+    /// Says of each kind that xsieve has, and that is not set up, why it is not.
+    pub fn why_some_are_missing(&self) -> Vec<&'static str> {
+        let missing = OPTIONAL_KINDS
+            .iter()
+            .filter(|(kind, _)| !self.carriers.contains_key(kind));
+        missing.map(|&(_, cause)| cause).collect()
+    }
+
     pub(crate) fn carriers(&self) -> impl Iterator<Item = &Carrier> {
         self.carriers.values()
     }
@@ -47,8 +55,11 @@ impl ChannelKinds {
         if let Some(carrier) = self.carriers.get(kind) {
             return Ok(carrier);
         }
-        if let Some(cause) = why_not_set_up(kind) {
-            return Err(Error::invalid(cause));
+        if let Some((_, cause)) = OPTIONAL_KINDS
+            .iter()
+            .find(|(optional, _)| *optional == kind)
+        {
+            return Err(Error::invalid(*cause));
         }
         let known: Vec<&str> = self.carriers.keys().copied().collect();
         let known = known.join(", ");

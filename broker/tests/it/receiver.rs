@@ -119,6 +119,8 @@ impl Channel for FakeReceiver {
             reach: xsieve_notifiers::Reach::Callback,
             max_items: 10_000,
             formats: &["program", "people"],
+            choices: &[],
+            takes_password_resets: false,
         }
     }
 

@@ -16,7 +16,9 @@ use relay::Relay;
 use session::SmtpEndpoint;
 use xsieve_templates::Templates;
 
-use crate::{Capabilities, Channel, Destination, Message, Outcome, Reach, Replies, TlsMode};
+use crate::{
+    Capabilities, Channel, Choice, Destination, Message, Outcome, Reach, Replies, TlsMode,
+};
 
 #[derive(Clone)]
 pub struct SmtpSettings {
@@ -53,16 +55,15 @@ impl Email {
 #[async_trait]
 impl Channel for Email {
     fn capabilities(&self) -> Capabilities {
+        const CHOICES: &[Choice] = &[Choice::usual("Email")];
         Capabilities {
             kind: "email",
             reach: Reach::Personal,
             max_items: 50,
             formats: &[],
+            choices: CHOICES,
+            takes_password_resets: true,
         }
-    }
-
-    fn takes_password_resets(&self) -> bool {
-        true
     }
 
     fn check(&self, address: &str) -> Result<String, String> {

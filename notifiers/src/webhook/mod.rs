@@ -8,7 +8,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use xsieve_templates::Templates;
 
-use crate::{Callbacks, Capabilities, Channel, Destination, Layout, Message, Outcome, Reach};
+use crate::{
+    Callbacks, Capabilities, Channel, Choice, Destination, Layout, Message, Outcome, Reach,
+};
 
 const CHAT_ITEMS: u32 = 50;
 
@@ -18,11 +20,20 @@ pub struct Webhook(pub Callbacks, pub Arc<Templates>);
 impl Channel for Webhook {
     fn capabilities(&self) -> Capabilities {
         let formats = &["xsieve", "slack", "mattermost", "ntfy", "alertmanager"];
+        const CHOICES: &[Choice] = &[
+            Choice::usual("Webhook"),
+            Choice::of_format("slack", "Slack"),
+            Choice::of_format("mattermost", "Mattermost"),
+            Choice::of_format("ntfy", "ntfy"),
+            Choice::of_format("alertmanager", "Webhook in Alertmanager's format"),
+        ];
         Capabilities {
             kind: "webhook",
             reach: Reach::Callback,
             max_items: 10_000,
             formats,
+            choices: CHOICES,
+            takes_password_resets: false,
         }
     }
 

@@ -18,7 +18,9 @@ use tokio_xmpp::jid::BareJid;
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::wording::Wording;
-use crate::{Capabilities, Channel, Destination, Message, Outcome, Reach, Replies, TlsMode};
+use crate::{
+    Capabilities, Channel, Choice, Destination, Message, Outcome, Reach, Replies, TlsMode,
+};
 
 /// This leaves room for a login, and as long again for the message.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(40);
@@ -101,11 +103,17 @@ impl Xmpp {
 #[async_trait]
 impl Channel for Xmpp {
     fn capabilities(&self) -> Capabilities {
+        const CHOICES: &[Choice] = &[
+            Choice::usual("Jabber"),
+            Choice::of_format("room", "Jabber room"),
+        ];
         Capabilities {
             kind: "xmpp",
             reach: Reach::Personal,
             max_items: 50,
             formats: &["direct", "room"],
+            choices: CHOICES,
+            takes_password_resets: false,
         }
     }
 

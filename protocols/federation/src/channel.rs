@@ -9,7 +9,9 @@ use async_nats::jetstream::Context;
 use async_nats::jetstream::context::{PublishError, PublishErrorKind};
 use async_nats::jetstream::publish::PublishAck;
 use async_trait::async_trait;
-use xsieve_notifiers::{Capabilities, Channel, Destination, Message, Outcome, Reach, Report};
+use xsieve_notifiers::{
+    Capabilities, Channel, Choice, Destination, Message, Outcome, Reach, Report,
+};
 use xsieve_store::codec::to_json;
 
 use crate::Nats;
@@ -100,11 +102,14 @@ impl NatsChannel {
 #[async_trait]
 impl Channel for NatsChannel {
     fn capabilities(&self) -> Capabilities {
+        const CHOICES: &[Choice] = &[Choice::usual("NATS subject")];
         Capabilities {
             kind: "nats",
             reach: Reach::Callback,
             max_items: 10_000,
             formats: &[],
+            choices: CHOICES,
+            takes_password_resets: false,
         }
     }
 

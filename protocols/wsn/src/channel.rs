@@ -3,7 +3,8 @@
 use async_trait::async_trait;
 use xsieve_broker::{Broker, ErrorKind};
 use xsieve_notifiers::{
-    Callbacks, Capabilities, Channel, Destination, Message, Outcome, Reach, Report, label_by_host,
+    Callbacks, Capabilities, Channel, Choice, Destination, Message, Outcome, Reach, Report,
+    label_by_host,
 };
 
 use crate::Opened;
@@ -18,11 +19,14 @@ pub struct SoapChannel(pub Callbacks, pub Opened);
 #[async_trait]
 impl Channel for SoapChannel {
     fn capabilities(&self) -> Capabilities {
+        const CHOICES: &[Choice] = &[Choice::usual("WS-Notification consumer")];
         Capabilities {
             kind: "wsn",
             reach: Reach::Callback,
             max_items: 10_000,
             formats: &["soap1.1", "soap1.2"],
+            choices: CHOICES,
+            takes_password_resets: false,
         }
     }
 

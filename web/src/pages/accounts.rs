@@ -176,7 +176,7 @@ struct ForgotPage {
 
 async fn forgot_page(request: PageRequest) -> PageResponse {
     let kinds = request.broker.channel_kinds.list();
-    let has_email = kinds.iter().any(|channel| channel.kind == "email");
+    let has_email = kinds.iter().any(|channel| channel.takes_password_resets);
     request.show("forgot", &ForgotPage { has_email })
 }
 

@@ -7,6 +7,7 @@ use xsieve_broker::{
     Broker, Caller, ChannelId, ChannelInfo, ChannelSpec, DeliveryState, Error, Page, Paging, Patch,
     from_json,
 };
+use xsieve_notifiers::{Capabilities, Reach};
 
 use super::form::Form;
 use super::paging::paged;
@@ -26,22 +27,57 @@ pub(super) fn routes() -> Router<App> {
 #[derive(Serialize)]
 struct ChannelsPage {
     channels: Page<ChannelInfo>,
-    /// The kinds of channel that this site is set up for.
-    kinds: Vec<&'static str>,
+    choices: Vec<KindOption>,
+    /// These say why some kinds of channel are not among the choices.
+    not_set_up: Vec<&'static str>,
+    /// A link to reset a password can go to a channel of these kinds.
+    kinds_for_resets: Vec<&'static str>,
     /// The fields of the form for a new channel, if it was refused.
     typed: Option<Value>,
 }
 
+#[derive(Serialize)]
+struct KindOption {
+    /// This is a kind, or a kind and a format with a colon between them.
+    value: String,
+    label: &'static str,
+}
+
 impl ChannelsPage {
     async fn load(broker: &Broker, me: &Caller, paging: Paging) -> Result<Self, Error> {
-        let channels = broker.channels.list(me, &paged(paging)).await?;
         let kinds = broker.channel_kinds.list();
+        let for_resets = kinds.iter().filter(|kind| kind.takes_password_resets);
         Ok(Self {
-            channels,
-            kinds: kinds.iter().map(|channel| channel.kind).collect(),
+            channels: broker.channels.list(me, &paged(paging)).await?,
+            not_set_up: broker.channel_kinds.why_some_are_missing(),
+            kinds_for_resets: for_resets.map(|capabilities| capabilities.kind).collect(),
+            choices: options_of(kinds),
             typed: None,
         })
     }
+}
+
+fn options_of(mut kinds: Vec<Capabilities>) -> Vec<KindOption> {
+    // Most people want a channel that reaches themselves.
+    kinds.sort_by_key(|capabilities| match capabilities.reach {
+        Reach::Personal => 0,
+        Reach::Fetched => 1,
+        Reach::Callback => 2,
+    });
+    let mut options = Vec::new();
+    for Capabilities { kind, choices, .. } in kinds {
+        for choice in choices {
+            let value = match choice.format {
+                Some(format) => format!("{kind}:{format}"),
+                None => kind.into(),
+            };
+            options.push(KindOption {
+                value,
+                label: choice.label,
+            });
+        }
+    }
+    options
 }
 
 async fn list_channels(
@@ -52,7 +88,6 @@ async fn list_channels(
     request.show("channels", &page)
 }
 
-/// The form's `kind` is a kind, or a kind and a format with a colon between them.
 async fn add_channel(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     let (kind, format) = form.choice("kind");
     let spec = from_json(json!({
@@ -146,10 +181,15 @@ fn touched_settings(form: &Form) -> Result<Patch, Error> {
 
 /// Makes a feed for someone who subscribes without having a channel.
 pub(super) async fn create_feed(broker: &Broker, me: &Caller) -> Result<ChannelId, Error> {
+    let kinds = broker.channel_kinds.list();
+    let Some(feed) = kinds.iter().find(|kind| kind.reach == Reach::Fetched) else {
+        return Err(Error::invalid(
+            "add a channel first; this site has no feeds",
+        ));
+    };
     let spec = ChannelSpec {
-        kind: "feed".into(),
+        kind: feed.kind.into(),
         ..ChannelSpec::default()
     };
-    let feed = broker.channels.create(me, spec).await?;
-    Ok(feed.id)
+    Ok(broker.channels.create(me, spec).await?.id)
 }
