@@ -27,7 +27,7 @@ impl Edit<'_> {
         let was_for_consumer = before.is_some_and(|before| is_for_consumer(before.spec()));
         require(
             !is_for_consumer(&spec) && !was_for_consumer,
-            "a subscription of the kind wsn is made and changed only through SOAP",
+            "a consumer's subscription is made and changed only through its protocol",
         )?;
         check_options(&spec, &self.node.settings.limits)?;
 

@@ -95,7 +95,7 @@ impl Consumers {
             .await?;
         if view.path().namespace != path.namespace {
             return Err(Error::conflict(format!(
-                "the view {name:?} belongs to another topic"
+                "the view {name:?} has the same path in another namespace"
             )));
         }
         Ok(view.spec().mode)

@@ -10,14 +10,13 @@ use crate::{ChannelId, Time, UserId};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelSpec {
-    /// `email`, `xmpp`, `feed`, `webhook`, `wsn` or `nats`.
+    /// Such as `email` or `webhook`. An unknown kind is refused with a list of those that are set up.
     pub kind: String,
     /// A feed needs none.
     #[serde(default)]
     pub address: String,
     pub name: Option<String>,
-    /// For a webhook `xsieve`, `slack`, `mattermost`, `ntfy` or `alertmanager`; for Jabber `direct`
-    /// or `room`; for `wsn`, `soap1.1` or `soap1.2`.
+    /// One of its kind's formats, such as `slack` for a webhook.
     pub format: Option<String>,
     /// Beyond this many items, a report gives counts and a link.
     pub max_items: Option<u32>,
