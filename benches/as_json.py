@@ -24,7 +24,8 @@ def event(element: ElementTree.Element) -> Any:
     if element.text:
         return element.text
     fields: dict[str, Any] = {
-        name: float(value) if re.fullmatch(r"[\d.]+", value) else value for name, value in element.attrib.items()
+        name: float(value) if re.fullmatch(r"[\d.]+", value) else value
+        for name, value in element.attrib.items()
     }
     for child in element:
         if child.tag in ("fs", "process"):
@@ -36,7 +37,13 @@ def event(element: ElementTree.Element) -> Any:
 
 def pattern(xpath: str) -> dict[str, Any]:
     if text := TEXT.search(xpath):
-        return {"message": [{"prefix": text[2]} if text[1] == "starts-with" else {"wildcard": f"*{text[2]}*"}]}
+        return {
+            "message": [
+                {"prefix": text[2]}
+                if text[1] == "starts-with"
+                else {"wildcard": f"*{text[2]}*"}
+            ]
+        }
     root: dict[str, Any] = {}
     for tag, tests in STEP.findall(xpath):
         fields = root
@@ -46,14 +53,20 @@ def pattern(xpath: str) -> dict[str, Any]:
             if operator == "=":
                 fields[name] = [value]
             else:
-                fields.setdefault(name, [{"numeric": []}])[0]["numeric"] += [operator, float(value)]
+                fields.setdefault(name, [{"numeric": []}])[0]["numeric"] += [
+                    operator,
+                    float(value),
+                ]
     return root
 
 
 def write(folder: Path, events: int) -> None:
     patterns = map(pattern, (folder / "subs.txt").read_text().splitlines())
     documents = (
-        event(ElementTree.fromstring(line)) for line in (folder / "events.xml").read_text().splitlines()[:events]
+        event(ElementTree.fromstring(line))
+        for line in (folder / "events.xml").read_text().splitlines()[:events]
     )
     for name, values in (("patterns.jsonl", patterns), ("events.jsonl", documents)):
-        (folder / name).write_text("".join(json.dumps(value, separators=(",", ":")) + "\n" for value in values))
+        (folder / name).write_text(
+            "".join(json.dumps(value, separators=(",", ":")) + "\n" for value in values)
+        )

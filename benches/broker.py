@@ -32,51 +32,100 @@ def rate(server: Server, route: str, bodies: list[bytes]) -> float:
 
 def throughput() -> Rows:
     random = Random(1)
-    records = [(f"h{n}", f"s{random.randrange(SITES)}", random.randbytes(177).hex()) for n in range(BATCH * BATCHES)]
-    batches = [records[start : start + BATCH] for start in range(0, len(records), BATCH)]
+    records = [
+        (f"h{n}", f"s{random.randrange(SITES)}", random.randbytes(177).hex())
+        for n in range(BATCH * BATCHES)
+    ]
+    batches = [
+        records[start : start + BATCH] for start in range(0, len(records), BATCH)
+    ]
     receiver = Receiver()
     with xsieve() as server:
         server.call("PUT /views/v", {**VIEW, "mode": "update"})
         for user in range(100):
-            xpaths = [f"/c/h[@site = 's{site}'][@load > 5]" for site in range(user, SITES, 100)]
-            server.subscriber(f"u{user}", NEVER, {"kind": "webhook", "address": receiver.url}, "v", xpaths)
+            xpaths = [
+                f"/c/h[@site = 's{site}'][@load > 5]"
+                for site in range(user, SITES, 100)
+            ]
+            server.subscriber(
+                f"u{user}",
+                NEVER,
+                {"kind": "webhook", "address": receiver.url},
+                "v",
+                xpaths,
+            )
         hosts = (
-            "".join(f'<h n="{n}" site="{site}" load="9" note="{note}"/>' for n, site, note in batch)
+            "".join(
+                f'<h n="{n}" site="{site}" load="9" note="{note}"/>'
+                for n, site, note in batch
+            )
             for batch in batches
         )
-        ours = rate(server, "POST /api/v1/views/v/publications", [f"<c>{batch}</c>".encode() for batch in hosts])
+        ours = rate(
+            server,
+            "POST /api/v1/views/v/publications",
+            [f"<c>{batch}</c>".encode() for batch in hosts],
+        )
         metrics = server.local.connection
         metrics.request("GET", "/metrics")
-        if f"xsieve_alerts_opened_total {len(records)}\n".encode() not in metrics.getresponse().read():
+        if (
+            f"xsieve_alerts_opened_total {len(records)}\n".encode()
+            not in metrics.getresponse().read()
+        ):
             raise SystemExit("not every record opened an alert")
         our_memory = server.megabytes()
 
-    routes = [{"matchers": [f"site = s{site}"], "receiver": f"u{site % 100}"} for site in range(SITES)]
-    receivers = [{"name": f"u{user}", "webhook_configs": [{"url": receiver.url}]} for user in range(100)]
-    config = json.dumps({"route": {"receiver": "u0", "group_wait": "1h", "routes": routes}, "receivers": receivers})
+    routes = [
+        {"matchers": [f"site = s{site}"], "receiver": f"u{site % 100}"}
+        for site in range(SITES)
+    ]
+    receivers = [
+        {"name": f"u{user}", "webhook_configs": [{"url": receiver.url}]}
+        for user in range(100)
+    ]
+    config = json.dumps(
+        {
+            "route": {"receiver": "u0", "group_wait": "1h", "routes": routes},
+            "receivers": receivers,
+        }
+    )
     flags = "--config.file=config --storage.path=. --cluster.listen-address= --log.level=error --web.listen-address={address}"
     with running(f"prometheus-alertmanager {flags}", config) as server:
         alerts = (
-            [{"labels": {"n": n, "site": site}, "annotations": {"note": note}} for n, site, note in batch]
+            [
+                {"labels": {"n": n, "site": site}, "annotations": {"note": note}}
+                for n, site, note in batch
+            ]
             for batch in batches
         )
-        theirs = rate(server, "POST /api/v2/alerts", [json.dumps(batch).encode() for batch in alerts])
+        theirs = rate(
+            server,
+            "POST /api/v2/alerts",
+            [json.dumps(batch).encode() for batch in alerts],
+        )
         their_memory = server.megabytes()
     return [
         [
             "Alerts accepted a second",
             f"**{ours:,.0f}**, on disk; Alertmanager {theirs:,.0f}, in memory ({ours / theirs:.1f} times)",
         ],
-        ["Resident memory with those 100,000 alerts open", f"{our_memory:.0f} MB; Alertmanager {their_memory:.0f} MB"],
+        [
+            "Resident memory with those 100,000 alerts open",
+            f"{our_memory:.0f} MB; Alertmanager {their_memory:.0f} MB",
+        ],
     ]
 
 
-def told_within(server: Server, receiver: Receiver, rounds: int, calls: int) -> list[float]:
+def told_within(
+    server: Server, receiver: Receiver, rounds: int, calls: int
+) -> list[float]:
     """Milliseconds from sending a publication to the last of the calls that it causes."""
     times = []
     for number in range(rounds):
         start, before = time.perf_counter(), len(receiver.arrivals)
-        server.call("POST /views/v/publications", f'<c><h n="h{number}" load="9"/></c>'.encode())
+        server.call(
+            "POST /views/v/publications", f'<c><h n="h{number}" load="9"/></c>'.encode()
+        )
         times.append((receiver.wait_for(before + calls) - start) * 1000)
         time.sleep(0.01)
     return sorted(times)
@@ -86,7 +135,13 @@ def latency() -> Rows:
     receiver = Receiver()
     with xsieve() as server:
         server.call("PUT /views/v", VIEW)
-        server.subscriber("u", AT_ONCE, {"kind": "webhook", "address": receiver.url}, "v", ["//h[@load > 5]"])
+        server.subscriber(
+            "u",
+            AT_ONCE,
+            {"kind": "webhook", "address": receiver.url},
+            "v",
+            ["//h[@load > 5]"],
+        )
         times = told_within(server, receiver, 300, 1)
     return [
         [
@@ -128,7 +183,11 @@ def dead_receiver() -> Rows:
                     "v",
                     ["//h[@load > 5]"],
                 )
-            medians.append(statistics.median(told_within(server, receiver, 7, 1000 if last == "alive" else 999)))
+            medians.append(
+                statistics.median(
+                    told_within(server, receiver, 7, 1000 if last == "alive" else 999)
+                )
+            )
     return [
         [
             "One publication to 1,000 webhooks; and with one that never answers, to the other 999",
@@ -150,10 +209,11 @@ def ganglia_host(random: Random, number: int) -> str:
     extra = '<EXTRA_DATA><EXTRA_ELEMENT NAME="GROUP" VAL="system"/><EXTRA_ELEMENT NAME="DESC" VAL="What this metric measures, at some length"/>'
     extra += '<EXTRA_ELEMENT NAME="TITLE" VAL="A metric"/></EXTRA_DATA>'
     names = [*(f"metric_{n}" for n in range(32)), "load_one"]
-    metric = (
-        '<METRIC NAME="{}" VAL="{:.2f}" TYPE="float" UNITS="KB" TN="{}" TMAX="180" DMAX="0" SLOPE="both">{}</METRIC>\n'
+    metric = '<METRIC NAME="{}" VAL="{:.2f}" TYPE="float" UNITS="KB" TN="{}" TMAX="180" DMAX="0" SLOPE="both">{}</METRIC>\n'
+    metrics = "".join(
+        metric.format(name, random.uniform(300, 9000), random.randrange(180), extra)
+        for name in names
     )
-    metrics = "".join(metric.format(name, random.uniform(300, 9000), random.randrange(180), extra) for name in names)
     return f'<HOST NAME="wn{number:04}.example.org" TN="2">{metrics}</HOST>'
 
 
@@ -163,31 +223,46 @@ def storm() -> Rows:
     smtp = Controller(mailbox, hostname="127.0.0.1", port=port)
     smtp.start()
     with (
-        xsieve(f"[smtp]\nhost = '127.0.0.1'\nport = {port}\ntls = 'none'\nfrom = 'x@example.org'") as server,
+        xsieve(
+            f"[smtp]\nhost = '127.0.0.1'\nport = {port}\ntls = 'none'\nfrom = 'x@example.org'"
+        ) as server,
         ThreadPoolExecutor(1) as pool,
     ):
         server.call("PUT /views/v", VIEW)
-        server.call("PUT /views/ganglia", {"split": "/GANGLIA_XML/CLUSTER/HOST", "key": "@NAME"})
+        server.call(
+            "PUT /views/ganglia", {"split": "/GANGLIA_XML/CLUSTER/HOST", "key": "@NAME"}
+        )
         for user in range(200):
             xpath = f"//HOST[METRIC[@NAME = 'load_one']/@VAL > {user + 1}]"
             server.subscriber(
-                f"u{user}", AT_ONCE, {"kind": "email", "address": f"u{user}@example.org"}, "ganglia", [xpath]
+                f"u{user}",
+                AT_ONCE,
+                {"kind": "email", "address": f"u{user}@example.org"},
+                "ganglia",
+                [xpath],
             )
         start, waits = time.perf_counter(), []
         receipt = pool.submit(server.call, "POST /views/ganglia/publications", body)
         while not receipt.done():
             asked = time.perf_counter()
-            server.call("POST /views/v/publications", f'<c><h n="{asked}"/></c>'.encode())
+            server.call(
+                "POST /views/v/publications", f'<c><h n="{asked}"/></c>'.encode()
+            )
             waits.append((time.perf_counter() - asked) * 1000)
             time.sleep(0.05)
         accepted = time.perf_counter() - start
         wait_until(
-            lambda: len(mailbox.sizes) == 200 and not server.call("GET /deliveries?all=true&state=pending")["items"]
+            lambda: (
+                len(mailbox.sizes) == 200
+                and not server.call("GET /deliveries?all=true&state=pending")["items"]
+            )
         )
         mailed, peak = time.perf_counter() - start, server.megabytes("VmHWM")
         stored = server.stored_megabytes()
     smtp.stop()
-    if receipt.result()["opened"] != 1_000_000 or any(len(sizes) != 1 for sizes in mailbox.sizes.values()):
+    if receipt.result()["opened"] != 1_000_000 or any(
+        len(sizes) != 1 for sizes in mailbox.sizes.values()
+    ):
         raise SystemExit("the storm did not give a million alerts and one email each")
     return [
         [
@@ -203,13 +278,24 @@ def storm() -> Rows:
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (throughput, latency, unchanged, dead_receiver, storm)}
+    measures = {
+        measure.__name__: measure
+        for measure in (throughput, latency, unchanged, dead_receiver, storm)
+    }
     if sys.argv[1:]:
         for name in sys.argv[1:]:
             print(*measures[name](), sep="\n", flush=True)
         return
     build()
-    publish("broker", table([["Measure", "Result"], *(row for measure in measures.values() for row in measure())]))
+    publish(
+        "broker",
+        table(
+            [
+                ["Measure", "Result"],
+                *(row for measure in measures.values() for row in measure()),
+            ]
+        ),
+    )
 
 
 if __name__ == "__main__":

@@ -31,7 +31,9 @@ def costs(url: str, name: str) -> list[float]:
         rates.append(writers * COMMITS / (time.perf_counter() - start))
     with psycopg.connect(url, autocommit=True) as db:
         start = time.perf_counter()
-        db.execute(f"INSERT INTO {name} (name, salary) SELECT 'Ann', 2000 FROM generate_series(1, 100000)")
+        db.execute(
+            f"INSERT INTO {name} (name, salary) SELECT 'Ann', 2000 FROM generate_series(1, 100000)"
+        )
         return [*rates, 100_000 / (time.perf_counter() - start)]
 
 
@@ -39,14 +41,22 @@ def main(url: str) -> None:
     build()
     db, receiver = psycopg.connect(url, autocommit=True), Receiver()
     for name in ("plain", "watched"):
-        db.execute(f"CREATE TABLE {name} (id BIGSERIAL PRIMARY KEY, name TEXT, salary INT)")
+        db.execute(
+            f"CREATE TABLE {name} (id BIGSERIAL PRIMARY KEY, name TEXT, salary INT)"
+        )
     plain = costs(url, "plain")
     view = "[[view]]\nname = 'db'\nmode = 'stream'\nreaders = []\n"
     source = f"[[source]]\nkind = 'changes'\nview = 'db'\ndatabase = '{url}'\ntables = ['watched']\ninstall = true"
     with xsieve(view + source) as server:
         channel = {"kind": "webhook", "address": receiver.url}
-        server.subscriber("ada", {"interval": "0s"}, channel, "db", ["/change[new/salary <= 1000]"])
-        wait_until(lambda: db.execute("SELECT 1 FROM pg_trigger WHERE tgrelid = 'watched'::regclass").fetchone())
+        server.subscriber(
+            "ada", {"interval": "0s"}, channel, "db", ["/change[new/salary <= 1000]"]
+        )
+        wait_until(
+            lambda: db.execute(
+                "SELECT 1 FROM pg_trigger WHERE tgrelid = 'watched'::regclass"
+            ).fetchone()
+        )
         delays = []
         for number in range(1, 201):
             start = time.perf_counter()
@@ -54,10 +64,20 @@ def main(url: str) -> None:
             delays.append(1000 * (receiver.wait_for(number) - start))
         watched = costs(url, "watched")
     db.execute("DROP TABLE plain, watched, xsieve_db; DROP FUNCTION xsieve_db")
-    kinds = ["One writer, a commit for each row", f"{WRITERS} writers, a commit for each row", "One large statement"]
-    rows = [[kind, f"{a:,.0f}", f"{b:,.0f}"] for kind, a, b in zip(kinds, plain, watched, strict=True)]
+    kinds = [
+        "One writer, a commit for each row",
+        f"{WRITERS} writers, a commit for each row",
+        "One large statement",
+    ]
+    rows = [
+        [kind, f"{a:,.0f}", f"{b:,.0f}"]
+        for kind, a, b in zip(kinds, plain, watched, strict=True)
+    ]
     delay = f"From commit to webhook: median **{statistics.median(delays):.1f} ms**, longest {max(delays):.0f} ms.\n\n"
-    publish("changes", delay + table([["Rows a second", "Without capture", "With it"], *rows]))
+    publish(
+        "changes",
+        delay + table([["Rows a second", "Without capture", "With it"], *rows]),
+    )
 
 
 if __name__ == "__main__":

@@ -10,12 +10,34 @@ from page import XSIEVE, build, publish, table
 
 RECORDS = 40_000
 FORMATS: dict[str, tuple[str, Callable[[int], str], str]] = {
-    "json": ("[", lambda n: f'{{"host": "wn{n}", "load": {n % 97}.5, "tags": ["a", "b"]}},', "{}]"),
-    "jsonl": ("", lambda n: f'{{"host": "wn{n}", "load": {n % 97}.5, "tags": ["a", "b"]}}\n', ""),
+    "json": (
+        "[",
+        lambda n: f'{{"host": "wn{n}", "load": {n % 97}.5, "tags": ["a", "b"]}},',
+        "{}]",
+    ),
+    "jsonl": (
+        "",
+        lambda n: f'{{"host": "wn{n}", "load": {n % 97}.5, "tags": ["a", "b"]}}\n',
+        "",
+    ),
     "csv": ("host;site;load;note\n", lambda n: f'wn{n};north;{n % 97},5;"a; b"\n', ""),
-    "ldif": ("", lambda n: f"dn: cn=wn{n},o=grid\nobjectClass: GlueCE\nGlueCEStateFreeCPUs: {n % 97}\n\n", ""),
-    "prometheus": ("", lambda n: f'node_load{{host="wn{n}",site="north"}} {n % 97}.5\n', ""),
-    "netlogger": ("", lambda n: f'ts=2026-01-05T12:00:00Z event=job.end id={n} note="a b"\n', ""),
+    "ldif": (
+        "",
+        lambda n: (
+            f"dn: cn=wn{n},o=grid\nobjectClass: GlueCE\nGlueCEStateFreeCPUs: {n % 97}\n\n"
+        ),
+        "",
+    ),
+    "prometheus": (
+        "",
+        lambda n: f'node_load{{host="wn{n}",site="north"}} {n % 97}.5\n',
+        "",
+    ),
+    "netlogger": (
+        "",
+        lambda n: f'ts=2026-01-05T12:00:00Z event=job.end id={n} note="a b"\n',
+        "",
+    ),
 }
 
 
@@ -27,8 +49,21 @@ def measure(name: str, records: int) -> tuple[float, float]:
         size = file.write_text(head + "".join(map(record, range(records))) + tail)
         for _ in range(5):
             start, limit = time.perf_counter(), str(1 << 28)
-            command = [str(XSIEVE), "convert", "--format", name, "--max-bytes", limit, str(file)]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            command = [
+                str(XSIEVE),
+                "convert",
+                "--format",
+                name,
+                "--max-bytes",
+                limit,
+                str(file),
+            ]
+            subprocess.run(
+                command,
+                check=True,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
             times.append(time.perf_counter() - start)
     return size / 1e6, min(times)
 
@@ -39,7 +74,13 @@ def main() -> None:
     for name in FORMATS:
         (size, small), (_, large) = measure(name, RECORDS), measure(name, 10 * RECORDS)
         rows.append(
-            [name, f"{size:.1f} MB", f"{1000 * small:.0f} ms", f"{1000 * large:.0f} ms", f"{large / small:.1f}"]
+            [
+                name,
+                f"{size:.1f} MB",
+                f"{1000 * small:.0f} ms",
+                f"{1000 * large:.0f} ms",
+                f"{large / small:.1f}",
+            ]
         )
     publish("formats", table(rows))
 

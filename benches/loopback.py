@@ -33,14 +33,20 @@ def free_port() -> int:
 
 
 class Server:
-    def __init__(self, process: subprocess.Popen[bytes], port: int, folder: Path) -> None:
+    def __init__(
+        self, process: subprocess.Popen[bytes], port: int, folder: Path
+    ) -> None:
         self.process, self.port, self.folder = process, port, folder
         self.local = threading.local()
 
-    def exchange(self, route: str, content: bytes | None, content_type: str, token: str) -> bytes:
+    def exchange(
+        self, route: str, content: bytes | None, content_type: str, token: str
+    ) -> bytes:
         """Each thread keeps one connection."""
         if not hasattr(self.local, "connection"):
-            self.local.connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)
+            self.local.connection = http.client.HTTPConnection(
+                "127.0.0.1", self.port, timeout=300
+            )
         headers = {"Authorization": f"Bearer {token}", "Content-Type": content_type}
         self.local.connection.request(*route.split(), content, headers)
         response = self.local.connection.getresponse()
@@ -50,26 +56,44 @@ class Server:
         return reply
 
     def request(self, route: str, body: Any = None, token: str = ADMIN) -> Any:
-        content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        content_type = "application/xml" if "publications" in route else "application/json"
+        content = (
+            body
+            if body is None or isinstance(body, bytes)
+            else json.dumps(body).encode()
+        )
+        content_type = (
+            "application/xml" if "publications" in route else "application/json"
+        )
         return json.loads(self.exchange(route, content, content_type, token) or "null")
 
     def call(self, route: str, body: Any = None, token: str = ADMIN) -> Any:
         return self.request(route.replace(" ", " /api/v1"), body, token)
 
     def subscriber(
-        self, name: str, profile: dict[str, str], channel: dict[str, str], view: str, xpaths: list[str]
+        self,
+        name: str,
+        profile: dict[str, str],
+        channel: dict[str, str],
+        view: str,
+        xpaths: list[str],
     ) -> None:
         # An administrator's address needs no confirmation.
         token = self.call("POST /users", {"name": name, "role": "admin"})["token"]
         self.call("PATCH /me", profile, token)
         channels = [self.call("POST /channels", channel, token)["id"]]
-        lines = (json.dumps({"name": "Load", "view": view, "xpath": xpath, "channels": channels}) for xpath in xpaths)
+        lines = (
+            json.dumps(
+                {"name": "Load", "view": view, "xpath": xpath, "channels": channels}
+            )
+            for xpath in xpaths
+        )
         self.call("POST /subscriptions/import", "\n".join(lines).encode(), token)
 
     def figure(self, file: str, name: str) -> int:
         lines = Path(f"/proc/{self.process.pid}/{file}").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:"))
+        return next(
+            int(line.split()[1]) for line in lines if line.startswith(f"{name}:")
+        )
 
     def megabytes(self, name: str = "VmRSS") -> float:
         return self.figure("status", name) * 1024 / 1e6
@@ -89,8 +113,15 @@ def running(command: str, config: str, **environment: str) -> Iterator[Server]:
     with tempfile.TemporaryDirectory(dir=ROOT / "target") as name:
         (Path(name) / "config").write_text(config)
         port = free_port()
-        arguments = command.format(address=f"127.0.0.1:{port}", port=port, xsieve=XSIEVE).split()
-        process = subprocess.Popen(arguments, cwd=name, env={**os.environ, **environment}, stdout=subprocess.DEVNULL)
+        arguments = command.format(
+            address=f"127.0.0.1:{port}", port=port, xsieve=XSIEVE
+        ).split()
+        process = subprocess.Popen(
+            arguments,
+            cwd=name,
+            env={**os.environ, **environment},
+            stdout=subprocess.DEVNULL,
+        )
 
         def is_listening() -> bool:
             with socket.socket() as probe:
@@ -106,9 +137,14 @@ def running(command: str, config: str, **environment: str) -> Iterator[Server]:
 
 @contextmanager
 def xsieve(config: str = "") -> Iterator[Server]:
-    config = f"watch_host = false\n{config}\n[callbacks]\nallow_networks = ['127.0.0.0/8']\n"
+    config = (
+        f"watch_host = false\n{config}\n[callbacks]\nallow_networks = ['127.0.0.0/8']\n"
+    )
     with running(
-        "{xsieve} serve --config config --listen {address}", config, XSIEVE_ADMIN_TOKEN=ADMIN, XSIEVE_LOG="error"
+        "{xsieve} serve --config config --listen {address}",
+        config,
+        XSIEVE_ADMIN_TOKEN=ADMIN,
+        XSIEVE_LOG="error",
     ) as server:
         yield server
 
@@ -120,15 +156,23 @@ class Receiver:
         self.arrivals: list[float] = []
         listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        threading.Thread(target=asyncio.run, args=(self.serve(listener),), daemon=True).start()
+        threading.Thread(
+            target=asyncio.run, args=(self.serve(listener),), daemon=True
+        ).start()
 
     async def serve(self, listener: socket.socket) -> None:
-        await (await asyncio.start_server(self.answer, sock=listener, backlog=4096)).serve_forever()
+        await (
+            await asyncio.start_server(self.answer, sock=listener, backlog=4096)
+        ).serve_forever()
 
-    async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def answer(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         try:
             while head := await reader.readuntil(b"\r\n\r\n"):
-                await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
+                await reader.readexactly(
+                    int(head.split(b"content-length:")[1].split()[0])
+                )
                 if b" /dead" not in head:
                     self.arrivals.append(time.perf_counter())
                     writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")

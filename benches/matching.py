@@ -21,23 +21,37 @@ from page import ROOT, XSIEVE, build, publish, table
 Figures = dict[str, Any]
 SIZES = (1_000, 10_000, 100_000, 1_000_000)
 # `structure` has too few distinct paths for a million.
-WORKLOADS = {"grid": SIZES, "threshold": SIZES, "text": SIZES, "name-value": SIZES, "structure": SIZES[:3]}
+WORKLOADS = {
+    "grid": SIZES,
+    "threshold": SIZES,
+    "text": SIZES,
+    "name-value": SIZES,
+    "structure": SIZES[:3],
+}
 EVENTS = 28_000
 RIVAL_SECONDS = 60
 
 
 def run(*command: str | Path, timeout: int | None = None) -> Figures:
-    figures: Figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=timeout).stdout)
+    figures: Figures = json.loads(
+        subprocess.run(
+            command, stdout=subprocess.PIPE, check=True, timeout=timeout
+        ).stdout
+    )
     return figures
 
 
 def agree(ours: Figures, theirs: Figures, name: str) -> Figures:
-    if not theirs["answers"] or any(a != b for a, b in zip(ours["answers"], theirs["answers"], strict=False)):
+    if not theirs["answers"] or any(
+        a != b for a, b in zip(ours["answers"], theirs["answers"], strict=False)
+    ):
         raise SystemExit(f"xsieve and {name} disagree")
     return theirs
 
 
-def measure(work: Path, workload: str, size: int, with_rival: bool) -> dict[str, Figures]:
+def measure(
+    work: Path, workload: str, size: int, with_rival: bool
+) -> dict[str, Figures]:
     folder = work / f"{workload}-{size}"
     generate = [
         sys.executable,
@@ -55,7 +69,11 @@ def measure(work: Path, workload: str, size: int, with_rival: bool) -> dict[str,
     if with_rival:
         as_json.write(folder, 2_000)
         try:
-            engines["quamina"] = agree(ours, run(work / "benches", "quamina", folder, timeout=RIVAL_SECONDS), "quamina")
+            engines["quamina"] = agree(
+                ours,
+                run(work / "benches", "quamina", folder, timeout=RIVAL_SECONDS),
+                "quamina",
+            )
         except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as error:
             print(error, file=sys.stderr)
     return engines
@@ -83,7 +101,9 @@ def row(workload: str, size: int, engines: dict[str, Figures]) -> list[str]:
 
 def plot(results: dict[tuple[str, int], dict[str, Figures]]) -> None:
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "xsieve"})
-    figure, panels = pyplot.subplots(1, len(WORKLOADS), figsize=(13, 3.2), sharey=True, layout="constrained")
+    figure, panels = pyplot.subplots(
+        1, len(WORKLOADS), figsize=(13, 3.2), sharey=True, layout="constrained"
+    )
     lines = (
         ("libxml2", "libxml2", "seconds", "C1o-"),
         ("quamina", "quamina", "seconds", "C2o-"),
@@ -94,7 +114,10 @@ def plot(results: dict[tuple[str, int], dict[str, Figures]]) -> None:
         for label, engine, field, style in lines:
             measured = [size for size in sizes if engine in results[workload, size]]
             panel.loglog(
-                measured, [results[workload, size][engine][field] * 1e6 for size in measured], style, label=label
+                measured,
+                [results[workload, size][engine][field] * 1e6 for size in measured],
+                style,
+                label=label,
             )
         panel.set(title=workload, xlabel="subscriptions")
     panels[0].set_ylabel("µs per event")
@@ -119,7 +142,12 @@ def thread_gain(work: Path) -> float:
             events,
         ]
         with tempfile.TemporaryFile() as output:
-            stats = subprocess.run(list(map(str, command)), stdout=output, stderr=subprocess.PIPE, check=True).stderr
+            stats = subprocess.run(
+                list(map(str, command)),
+                stdout=output,
+                stderr=subprocess.PIPE,
+                check=True,
+            ).stderr
             output.seek(0)
             digests.add(hashlib.sha256(output.read()).digest())
         return float(json.loads(stats)["match_seconds"])
@@ -155,12 +183,16 @@ def others(work: Path) -> list[list[str]]:
 
 
 def main() -> None:
-    build("-p", "xsieve", "-p", "xsieve-benches", "--features", "xsieve-benches/quamina")
+    build(
+        "-p", "xsieve", "-p", "xsieve-benches", "--features", "xsieve-benches/quamina"
+    )
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         shutil.copy(XSIEVE, work / "xsieve")
         shutil.copy(XSIEVE.with_name("xsieve-benches"), work / "benches")
-        flags = subprocess.check_output(["xml2-config", "--cflags", "--libs"], text=True).split()
+        flags = subprocess.check_output(
+            ["xml2-config", "--cflags", "--libs"], text=True
+        ).split()
         compile_loop = [
             "cc",
             "-O2",
@@ -190,7 +222,10 @@ def main() -> None:
             "xsieve build",
             "quamina build",
         ]
-        rows = [row(workload, size, engines) for (workload, size), engines in results.items()]
+        rows = [
+            row(workload, size, engines)
+            for (workload, size), engines in results.items()
+        ]
         publish("matching", f"{table([heading, *rows])}\n{table(others(work))}")
         plot(results)
 

@@ -11,7 +11,9 @@ from page import build, publish, table
 Figures = dict[str, tuple[float, str]]
 
 
-def published(server: Server, hosts: int, load: float, opened: int, seed: int) -> tuple[float, str]:
+def published(
+    server: Server, hosts: int, load: float, opened: int, seed: int
+) -> tuple[float, str]:
     body = snapshot(((number, load) for number in range(hosts)), Random(seed))
     seconds, receipt = server.timed("POST /views/v/publications", body)
     if (receipt["records"], receipt["opened"]) != (hosts, opened):
@@ -30,7 +32,9 @@ def measure(hosts: int) -> Figures:
         found["One that opens an alert for every subscription"] = published(
             server, hosts, BURNING, hosts * len(LIMITS), 2
         )
-        found["One with new values, that leaves them open"] = published(server, hosts, BURNING, 0, 3)
+        found["One with new values, that leaves them open"] = published(
+            server, hosts, BURNING, 0, 3
+        )
         found["Memory with those alerts open"] = server.megabytes(), "MB"
         found["One that ends them all"] = published(server, hosts, CALM, 0, 4)
         found["Peak memory"] = server.megabytes("VmHWM"), "MB"
@@ -39,16 +43,36 @@ def measure(hosts: int) -> Figures:
 
 
 def medians(runs: tuple[Figures, ...]) -> Figures:
-    return {name: (statistics.median(run[name][0] for run in runs), unit) for name, (_, unit) in runs[0].items()}
+    return {
+        name: (statistics.median(run[name][0] for run in runs), unit)
+        for name, (_, unit) in runs[0].items()
+    }
 
 
 def main() -> None:
     build()
-    usual, large = map(medians, zip(*((measure(10_000), measure(100_000)) for _ in range(3)), strict=True))
-    rows = [["Measure", "5 MB, 10,000 hosts, 100,000 subscriptions", "Ten times that", "Ratio"]]
+    usual, large = map(
+        medians,
+        zip(*((measure(10_000), measure(100_000)) for _ in range(3)), strict=True),
+    )
+    rows = [
+        [
+            "Measure",
+            "5 MB, 10,000 hosts, 100,000 subscriptions",
+            "Ten times that",
+            "Ratio",
+        ]
+    ]
     for name, (small, unit) in usual.items():
         digits, big = 2 if unit == "s" else 0, large[name][0]
-        rows.append([name, f"{small:,.{digits}f} {unit}", f"{big:,.{digits}f} {unit}", f"{big / small:.1f}"])
+        rows.append(
+            [
+                name,
+                f"{small:,.{digits}f} {unit}",
+                f"{big:,.{digits}f} {unit}",
+                f"{big / small:.1f}",
+            ]
+        )
     publish("scale", table(rows))
 
 

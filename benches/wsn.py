@@ -25,7 +25,10 @@ def median_cost(subscriptions: int) -> float:
             topic = f"<TopicExpression {TOPIC}</TopicExpression>"
             test = f"<MessageContent>/g:host[@name = 'h{number}'][g:load > 5]</MessageContent>"
             consumer = f"<ConsumerReference><a:Address>{receiver.url}</a:Address></ConsumerReference>"
-            send(server, f"<Subscribe>{consumer}<Filter>{topic}{test}</Filter></Subscribe>")
+            send(
+                server,
+                f"<Subscribe>{consumer}<Filter>{topic}{test}</Filter></Subscribe>",
+            )
 
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(subscribe, range(subscriptions)))
@@ -34,7 +37,10 @@ def median_cost(subscriptions: int) -> float:
             topic = f"<Topic {TOPIC}</Topic>"
             message = f"<Message><g:host name='h{number * 7 % subscriptions}'><g:load>9</g:load></g:host></Message>"
             start = time.perf_counter()
-            send(server, f"<Notify><NotificationMessage>{topic}{message}</NotificationMessage></Notify>")
+            send(
+                server,
+                f"<Notify><NotificationMessage>{topic}{message}</NotificationMessage></Notify>",
+            )
             times.append(1000 * (time.perf_counter() - start))
             receiver.wait_for(number + 1)
         return statistics.median(times)
@@ -43,7 +49,10 @@ def median_cost(subscriptions: int) -> float:
 def main() -> None:
     build()
     few, many = median_cost(10), median_cost(10_000)
-    rows = [["10", f"{few:.2f} ms"], ["10,000", f"{many:.2f} ms, **{many / few:.2f} times** as much"]]
+    rows = [
+        ["10", f"{few:.2f} ms"],
+        ["10,000", f"{many:.2f} ms, **{many / few:.2f} times** as much"],
+    ]
     publish("wsn", table([["Subscriptions", "Median Notify"], *rows]))
 
 

@@ -51,7 +51,14 @@ def link_in(text, part):
 
 def run(*arguments, text=True, **options):
     """The command line."""
-    return subprocess.run([XSIEVE, *arguments], capture_output=True, text=text, check=False, timeout=60, **options)
+    return subprocess.run(
+        [XSIEVE, *arguments],
+        capture_output=True,
+        text=text,
+        check=False,
+        timeout=60,
+        **options,
+    )
 
 
 def signed_in(broker, name, password):
@@ -59,11 +66,16 @@ def signed_in(broker, name, password):
     session = requests.Session()
 
     def read_token(path):
-        session.csrf = re.search(r'name="csrf" value="([^"]+)"', session.get(broker.url + path).text)[1]
+        session.csrf = re.search(
+            r'name="csrf" value="([^"]+)"', session.get(broker.url + path).text
+        )[1]
 
     read_token("/login")
     if name:
-        session.post(f"{broker.url}/login", {"csrf": session.csrf, "name": name, "password": password})
+        session.post(
+            f"{broker.url}/login",
+            {"csrf": session.csrf, "name": name, "password": password},
+        )
         read_token("/settings")
     return session
 
@@ -110,7 +122,11 @@ def receiver():
 
     with serving(Handler) as server:
         server.calls, server.reports = [], []
-        server.told = lambda: [(item["key"], report["id"]) for report in server.reports for item in report["items"]]
+        server.told = lambda: [
+            (item["key"], report["id"])
+            for report in server.reports
+            for item in report["items"]
+        ]
         yield server
 
 
@@ -126,9 +142,21 @@ class Broker:
         self.start()
 
     def launch(self, **options):
-        command = [XSIEVE, "serve", "--config", "xsieve.toml", "--listen", f"127.0.0.1:{self.port}"]
+        command = [
+            XSIEVE,
+            "serve",
+            "--config",
+            "xsieve.toml",
+            "--listen",
+            f"127.0.0.1:{self.port}",
+        ]
         self.process = subprocess.Popen(
-            command, cwd=self.folder, env=self.environment, stdout=subprocess.PIPE, text=True, **options
+            command,
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            text=True,
+            **options,
         )
 
     def start(self, **options):
@@ -137,7 +165,11 @@ class Broker:
 
     def command(self, *arguments):
         """What the command line prints, in its folder and as its administrator."""
-        done = run(*arguments, cwd=self.folder, env={**self.environment, "XSIEVE_URL": self.url})
+        done = run(
+            *arguments,
+            cwd=self.folder,
+            env={**self.environment, "XSIEVE_URL": self.url},
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 
@@ -163,7 +195,9 @@ class Broker:
         method, path = route.split()
         content = {"data": body} if isinstance(body, bytes) else {"json": body}
         headers = {"Authorization": f"Bearer {token}"}
-        return requests.request(method, f"{self.url}/api/v1{path}", headers=headers, timeout=60, **content)
+        return requests.request(
+            method, f"{self.url}/api/v1{path}", headers=headers, timeout=60, **content
+        )
 
     def ok(self, route, body=None, token=ADMIN):
         response = self.call(route, body, token)
@@ -175,7 +209,12 @@ class Broker:
         self.ok("PUT /views/v", {"split": "/c/h", "key": "@n"})
         self.ok("PATCH /me", {"interval": "0s"}, token)
         channel = self.ok("POST /channels", channel, token)
-        subscription = {"name": "Load", "view": "v", "xpath": "//h[@load > 5]", "channels": [channel["id"]]}
+        subscription = {
+            "name": "Load",
+            "view": "v",
+            "xpath": "//h[@load > 5]",
+            "channels": [channel["id"]],
+        }
         self.ok("POST /subscriptions", subscription, token)
         return channel
 
@@ -184,7 +223,11 @@ class Broker:
         self.ok("POST /views/v/publications", f"<c>{hosts}</c>".encode())
 
     def delivery(self, is_it):
-        return eventually(lambda: next(filter(is_it, self.ok("GET /deliveries?all=true")["items"]), None))
+        return eventually(
+            lambda: next(
+                filter(is_it, self.ok("GET /deliveries?all=true")["items"]), None
+            )
+        )
 
 
 @pytest.fixture
@@ -192,7 +235,9 @@ def start(tmp_path):
     started = []
 
     def start(config="", port=0, **environment):
-        started.append(Broker(tmp_path / f"broker{len(started)}", config, port, environment))
+        started.append(
+            Broker(tmp_path / f"broker{len(started)}", config, port, environment)
+        )
         return started[-1]
 
     yield start
@@ -205,11 +250,15 @@ class Mailbox:
 
     def __init__(self, **options):
         self.messages, self.refusals, self.clients = [], [], set()
-        self.controller = Controller(self, hostname="127.0.0.1", port=free_port(), **options)
+        self.controller = Controller(
+            self, hostname="127.0.0.1", port=free_port(), **options
+        )
         self.controller.start()
 
     async def handle_DATA(self, server, session, envelope):
-        self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        self.messages.append(
+            email.message_from_bytes(envelope.content, policy=email.policy.default)
+        )
         self.clients.add(session.peer)
         return self.refusals.pop(0) if self.refusals else "250 OK"
 
@@ -243,7 +292,9 @@ def certificate(tmp_path_factory):
     crt, key = folder / "localhost.crt", folder / "localhost.key"
     subject = "-subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=critical,CA:FALSE"
     command = f"openssl req -x509 -newkey rsa:2048 -nodes -days 2 {subject}".split()
-    subprocess.run([*command, "-out", crt, "-keyout", key], check=True, capture_output=True)
+    subprocess.run(
+        [*command, "-out", crt, "-keyout", key], check=True, capture_output=True
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(crt, key)
     return crt, key, context
@@ -274,7 +325,11 @@ def db(request, database_servers, tmp_path):
     """An application's database, of the kind that the test's parameter names, with the table `employee`."""
     from databases import EMPLOYEE, Sqlite
 
-    db = Sqlite(tmp_path / "app.db") if request.param == "sqlite" else database_servers[request.param].new_database()
+    db = (
+        Sqlite(tmp_path / "app.db")
+        if request.param == "sqlite"
+        else database_servers[request.param].new_database()
+    )
     db.connect()(EMPLOYEE)
     db.grant("employee")
     return db

@@ -37,12 +37,22 @@ class Server:
         self.account = {"user": self.owner} if os.geteuid() == 0 else {}
         if self.account:
             shutil.chown(self.folder, self.owner)
-        subprocess.run(self.setup(), cwd=self.folder, check=True, capture_output=True, **self.account)
+        subprocess.run(
+            self.setup(),
+            cwd=self.folder,
+            check=True,
+            capture_output=True,
+            **self.account,
+        )
         self.start()
-        self.connect(database=self.first_database)(*(f"CREATE USER {self.login(user)}" for user in USERS))
+        self.connect(database=self.first_database)(
+            *(f"CREATE USER {self.login(user)}" for user in USERS)
+        )
 
     def start(self):
-        self.process = subprocess.Popen(self.command(), cwd=self.folder, stderr=subprocess.DEVNULL, **self.account)
+        self.process = subprocess.Popen(
+            self.command(), cwd=self.folder, stderr=subprocess.DEVNULL, **self.account
+        )
 
         def is_up():
             try:
@@ -62,12 +72,19 @@ class Server:
 
     def new_database(self, options=""):
         self.database = f"test{next(NUMBERS)}"
-        self.connect(database=self.first_database)(f"CREATE DATABASE {self.database} {options}")
+        self.connect(database=self.first_database)(
+            f"CREATE DATABASE {self.database} {options}"
+        )
         self.url = f"{self.kind}://{self.root}@127.0.0.1:{self.port}/{self.database}"
         return self
 
     def grant(self, table):
-        self.connect()(*(f"GRANT SELECT, INSERT, UPDATE, DELETE ON {table} TO {self.login(own)}" for own in USERS))
+        self.connect()(
+            *(
+                f"GRANT SELECT, INSERT, UPDATE, DELETE ON {table} TO {self.login(own)}"
+                for own in USERS
+            )
+        )
 
 
 class Postgres(Server):
@@ -78,10 +95,31 @@ class Postgres(Server):
         return max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
 
     def setup(self):
-        return [self.program("initdb"), "-D", "db", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-sync"]
+        return [
+            self.program("initdb"),
+            "-D",
+            "db",
+            "-A",
+            "trust",
+            "-U",
+            "postgres",
+            "-E",
+            "UTF8",
+            "--no-sync",
+        ]
 
     def command(self):
-        return [self.program("postgres"), "-D", "db", "-h", "127.0.0.1", "-p", str(self.port), "-k", self.folder]
+        return [
+            self.program("postgres"),
+            "-D",
+            "db",
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(self.port),
+            "-k",
+            self.folder,
+        ]
 
     def login(self, user):
         return user
@@ -100,20 +138,43 @@ class Mariadb(Server):
         return [f"--datadir={self.folder}/db", f"--tmpdir={self.folder}"]
 
     def setup(self):
-        options = ["--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"]
+        options = [
+            "--auth-root-authentication-method=normal",
+            "--skip-test-db",
+            "--skip-name-resolve",
+        ]
         return ["mariadb-install-db", "--no-defaults", *self.folders(), *options]
 
     def command(self):
-        places = [*self.folders(), f"--socket={self.folder}/socket", f"--port={self.port}"]
-        return ["/usr/sbin/mariadbd", "--no-defaults", "--bind-address=127.0.0.1", "--skip-name-resolve", *places]
+        places = [
+            *self.folders(),
+            f"--socket={self.folder}/socket",
+            f"--port={self.port}",
+        ]
+        return [
+            "/usr/sbin/mariadbd",
+            "--no-defaults",
+            "--bind-address=127.0.0.1",
+            "--skip-name-resolve",
+            *places,
+        ]
 
     def login(self, user):
         return f"{user}@'127.0.0.1'"
 
     def connect(self, user="root", database=None):
-        place = {"host": "127.0.0.1", "port": self.port, "database": database or self.database}
+        place = {
+            "host": "127.0.0.1",
+            "port": self.port,
+            "database": database or self.database,
+        }
         return Session(
-            pymysql.connect(user=user, autocommit=True, sql_mode="ANSI_QUOTES,NO_BACKSLASH_ESCAPES", **place)
+            pymysql.connect(
+                user=user,
+                autocommit=True,
+                sql_mode="ANSI_QUOTES,NO_BACKSLASH_ESCAPES",
+                **place,
+            )
         )
 
 
@@ -126,8 +187,18 @@ class Mysql(Mariadb):
         return [self.program, "--no-defaults", *self.folders(), "--initialize-insecure"]
 
     def command(self):
-        places = [*self.folders(), f"--socket={self.folder}/socket", f"--port={self.port}"]
-        return [self.program, "--no-defaults", "--bind-address=127.0.0.1", "--mysqlx=OFF", *places]
+        places = [
+            *self.folders(),
+            f"--socket={self.folder}/socket",
+            f"--port={self.port}",
+        ]
+        return [
+            self.program,
+            "--no-defaults",
+            "--bind-address=127.0.0.1",
+            "--mysqlx=OFF",
+            *places,
+        ]
 
 
 class Sqlite:

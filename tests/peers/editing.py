@@ -31,7 +31,9 @@ def open_page(broker, visit):
 
 def publish(broker, **records):
     """Each keyword is a record's key, with its attributes as the value."""
-    hosts = "".join(f'<h n="{key}" {attributes}/>' for key, attributes in records.items())
+    hosts = "".join(
+        f'<h n="{key}" {attributes}/>' for key, attributes in records.items()
+    )
     broker.ok("POST /views/v/publications", f"<c>{hosts}</c>".encode())
 
 
@@ -50,4 +52,8 @@ def save(page, button="Save"):
 
 def settings_of(item):
     """Without what only reports on it."""
-    return {name: value for name, value in item.items() if name not in ("state", "open", "warning")}
+    return {
+        name: value
+        for name, value in item.items()
+        if name not in ("state", "open", "warning")
+    }

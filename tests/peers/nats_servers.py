@@ -17,14 +17,22 @@ PROGRAM = os.environ.get("NATS_SERVER", "/usr/sbin/nats-server")
 
 class NatsServer:
     def __init__(self, folder, domain, more=""):
-        self.domain, self.port, self.file = domain, free_port(), folder / f"{domain}.conf"
+        self.domain, self.port, self.file = (
+            domain,
+            free_port(),
+            folder / f"{domain}.conf",
+        )
         jetstream = f'jetstream {{ store_dir: "{folder / domain}", domain: {domain} }}'
-        self.file.write_text(f"server_name: {domain}\nlisten: 127.0.0.1:{self.port}\n{jetstream}\n{more}\n")
+        self.file.write_text(
+            f"server_name: {domain}\nlisten: 127.0.0.1:{self.port}\n{jetstream}\n{more}\n"
+        )
         self.url = f"nats://localhost:{self.port}"
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen([PROGRAM, "-c", self.file], stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            [PROGRAM, "-c", self.file], stderr=subprocess.DEVNULL
+        )
         eventually(lambda: is_listening(self.port))
 
     def stop(self):
@@ -33,7 +41,9 @@ class NatsServer:
 
     def version(self):
         printed = subprocess.check_output([PROGRAM, "--version"], text=True)
-        return tuple(int(number) for number in re.search(r"(\d+)\.(\d+)", printed).groups())
+        return tuple(
+            int(number) for number in re.search(r"(\d+)\.(\d+)", printed).groups()
+        )
 
     def use(self, work):
         """Awaits `work(jetstream)`."""
@@ -49,7 +59,9 @@ class NatsServer:
 
         async def connected():
             async with await nats.connect(self.url) as client:
-                reply = await client.request(f"$JS.API.{api}", json.dumps(request or {}).encode(), timeout=30)
+                reply = await client.request(
+                    f"$JS.API.{api}", json.dumps(request or {}).encode(), timeout=30
+                )
                 return json.loads(reply.data)
 
         return asyncio.run(connected())
@@ -58,7 +70,10 @@ class NatsServer:
         async def read(jetstream):
             name = await jetstream.find_stream_name_by_subject(subject)
             state = (await jetstream.stream_info(name)).state
-            return [await jetstream.get_msg(name, own) for own in range(state.first_seq, state.last_seq + 1)]
+            return [
+                await jetstream.get_msg(name, own)
+                for own in range(state.first_seq, state.last_seq + 1)
+            ]
 
         return self.use(read)
 
@@ -67,8 +82,16 @@ class Cable:
     """Passes connections on to a port while it is plugged in, and keeps all that crossed."""
 
     def __init__(self, target):
-        self.listener, self.ends, self.wire = socket.create_server(("127.0.0.1", 0)), [], []
-        self.target, self.port, self.is_plugged = target, self.listener.getsockname()[1], True
+        self.listener, self.ends, self.wire = (
+            socket.create_server(("127.0.0.1", 0)),
+            [],
+            [],
+        )
+        self.target, self.port, self.is_plugged = (
+            target,
+            self.listener.getsockname()[1],
+            True,
+        )
         threading.Thread(target=self.accept, daemon=True).start()
 
     def accept(self):

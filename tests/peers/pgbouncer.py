@@ -15,7 +15,10 @@ class Pgbouncer:
     def __init__(self, server, settings):
         self.port, self.database = free_port(), server.database
         self.url = self.address("postgres")
-        users, file = server.folder / f"users{self.port}.txt", server.folder / f"pgbouncer{self.port}.ini"
+        users, file = (
+            server.folder / f"users{self.port}.txt",
+            server.folder / f"pgbouncer{self.port}.ini",
+        )
         users.write_text("".join(f'"{user}" ""\n' for user in ("postgres", *USERS)))
         lines = [
             "[databases]",
@@ -29,14 +32,18 @@ class Pgbouncer:
             *(f"{name} = {value}" for name, value in settings.items()),
         ]
         file.write_text("\n".join(lines) + "\n")
-        self.process = subprocess.Popen(["/usr/sbin/pgbouncer", "--quiet", file], **server.account)
+        self.process = subprocess.Popen(
+            ["/usr/sbin/pgbouncer", "--quiet", file], **server.account
+        )
         eventually(lambda: is_listening(self.port))
 
     def address(self, user):
         return f"postgres://{user}@127.0.0.1:{self.port}/{self.database}"
 
     def connect(self, user="postgres"):
-        return Session(psycopg.connect(self.address(user), autocommit=True, prepare_threshold=None))
+        return Session(
+            psycopg.connect(self.address(user), autocommit=True, prepare_threshold=None)
+        )
 
     def stop(self):
         self.process.kill()

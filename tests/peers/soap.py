@@ -12,7 +12,10 @@ from lxml import etree
 STANDARD = ROOT.parent / "shared/wsn"
 WSNT = "http://docs.oasis-open.org/wsn/b-2"
 WSA = "http://www.w3.org/2005/08/addressing"
-SOAP11, SOAP12 = "http://schemas.xmlsoap.org/soap/envelope/", "http://www.w3.org/2003/05/soap-envelope"
+SOAP11, SOAP12 = (
+    "http://schemas.xmlsoap.org/soap/envelope/",
+    "http://www.w3.org/2003/05/soap-envelope",
+)
 DIALECTS = "http://docs.oasis-open.org/wsn/t-1/TopicExpression/"
 XPATH = "http://www.w3.org/TR/1999/REC-xpath-19991116"
 DECLARED = f'xmlns:n="{WSNT}" xmlns:a="{WSA}" xmlns:br="http://docs.oasis-open.org/wsn/br-2" xmlns:g="urn:grid"'
@@ -25,14 +28,23 @@ def schema():
         f'<import namespace="http://docs.oasis-open.org/{name}" schemaLocation="{STANDARD / file}.xsd"/>'
         for name, file in parts.items()
     )
-    return etree.XMLSchema(etree.XML(f'<schema xmlns="http://www.w3.org/2001/XMLSchema">{imports}</schema>'))
+    return etree.XMLSchema(
+        etree.XML(
+            f'<schema xmlns="http://www.w3.org/2001/XMLSchema">{imports}</schema>'
+        )
+    )
 
 
 def validated(message):
     """What an envelope carries: its content, or the detail of its fault."""
     content = etree.XML(message).find("{*}Body/*")
     if etree.QName(content).localname == "Fault":
-        content = next(iter(content.xpath("*[local-name() = 'detail' or local-name() = 'Detail']/*")), None)
+        content = next(
+            iter(
+                content.xpath("*[local-name() = 'detail' or local-name() = 'Detail']/*")
+            ),
+            None,
+        )
     if content is not None and content.tag.startswith("{http://docs.oasis-open.org/"):
         schema().assertValid(etree.XML(etree.tostring(content)))
     return content
@@ -43,9 +55,17 @@ def envelope(content, version=SOAP11, header=""):
 
 
 def post(address, content, version=SOAP11, token=ADMIN, header="", **options):
-    headers = {"Content-Type": "text/xml" if version == SOAP11 else "application/soap+xml"}
+    headers = {
+        "Content-Type": "text/xml" if version == SOAP11 else "application/soap+xml"
+    }
     headers |= {"Authorization": f"Bearer {token}"} if token else {}
-    response = requests.post(address, envelope(content, version, header), headers=headers, timeout=60, **options)
+    response = requests.post(
+        address,
+        envelope(content, version, header),
+        headers=headers,
+        timeout=60,
+        **options,
+    )
     response.element = validated(response.content) if response.content else None
     return response
 
@@ -60,7 +80,9 @@ def matching(xpath):
 
 def notify(name, payload):
     message = f"{topic(name)}<n:Message>{payload}</n:Message>"
-    return f"<n:Notify><n:NotificationMessage>{message}</n:NotificationMessage></n:Notify>"
+    return (
+        f"<n:Notify><n:NotificationMessage>{message}</n:NotificationMessage></n:Notify>"
+    )
 
 
 def subscribe(consumer, filters="", rest="", parameters=""):
@@ -86,7 +108,9 @@ class Validating(zeep.Plugin):
 def client(wsdl=STANDARD / "wsn.wsdl"):
     session = requests.Session()
     session.headers["Authorization"] = f"Bearer {ADMIN}"
-    return zeep.Client(str(wsdl), transport=zeep.Transport(session=session), plugins=[Validating()])
+    return zeep.Client(
+        str(wsdl), transport=zeep.Transport(session=session), plugins=[Validating()]
+    )
 
 
 class Service:
@@ -101,7 +125,9 @@ class Service:
                 body, status = self.body(), service.status
                 if status == 200:
                     service.requests.append(body)
-                reply = service.reply(etree.QName(etree.XML(body).find("{*}Body/*")).localname).encode()
+                reply = service.reply(
+                    etree.QName(etree.XML(body).find("{*}Body/*")).localname
+                ).encode()
                 self.answer(status, reply)
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
@@ -110,7 +136,9 @@ class Service:
 
     def reply(self, operation):
         manager = f"<n:SubscriptionReference><a:Address>{self.url}</a:Address></n:SubscriptionReference>"
-        return envelope(f"<n:{operation}Response>{manager * (operation == 'Subscribe')}</n:{operation}Response>")
+        return envelope(
+            f"<n:{operation}Response>{manager * (operation == 'Subscribe')}</n:{operation}Response>"
+        )
 
     def wait(self, count):
         eventually(lambda: len(self.requests) >= count)

@@ -21,12 +21,17 @@ class Team:
         self.bob = broker.ok("POST /users", {"name": "bob"})["token"]
         broker.ok("PUT /teams/ops", {"members": ["admin", "bob"]})
         broker.subscribe(channel)
-        broker.ok(f"PATCH /subscriptions/{broker.items('/subscriptions')[0]['id']}", {"team": "ops"})
+        broker.ok(
+            f"PATCH /subscriptions/{broker.items('/subscriptions')[0]['id']}",
+            {"team": "ops"},
+        )
         broker.publish("a", "b")
         self.ids = {alert["key"]: alert["id"] for alert in broker.alerts()}
 
     def acknowledge(self, key, token, **fields):
-        return self.broker.ok(f"POST /alerts/{self.ids[key]}/ack", fields, token)["acknowledgement"]
+        return self.broker.ok(f"POST /alerts/{self.ids[key]}/ack", fields, token)[
+            "acknowledgement"
+        ]
 
     def acknowledgement(self, key):
         return self.broker.ok(f"GET /alerts/{self.ids[key]}")["acknowledgement"]
@@ -34,7 +39,10 @@ class Team:
 
 @pytest.fixture
 def team(start, mailbox):
-    return Team(start(f"watch_host = false\n{mailbox.config()}"), {"kind": "email", "address": "ops@example.org"})
+    return Team(
+        start(f"watch_host = false\n{mailbox.config()}"),
+        {"kind": "email", "address": "ops@example.org"},
+    )
 
 
 def test_a_second_acknowledgement_keeps_the_first(team):
@@ -50,7 +58,10 @@ def test_a_second_acknowledgement_keeps_the_first(team):
 
 def test_its_maker_amends_only_the_fields_that_they_give(team):
     first = team.acknowledge("a", team.bob, comment="on it", expire_after="1d")
-    assert team.acknowledge("a", team.bob, comment="a disk") == {**first, "comment": "a disk"}
+    assert team.acknowledge("a", team.bob, comment="a disk") == {
+        **first,
+        "comment": "a disk",
+    }
     extended = team.acknowledge("a", team.bob, expire_after="2d")
     assert extended["comment"] == "a disk" and extended["until"] > first["until"]
 
@@ -66,20 +77,30 @@ def test_a_links_page_shows_and_keeps_the_acknowledgement(team, mailbox, visit):
     page.get_by_label("Comment").fill("mine")
     press(page, "Acknowledge")
     expect(page.get_by_role("heading")).to_have_text("Acknowledged")
-    assert (team.acknowledgement("a"), team.acknowledgement("b")["comment"]) == (first, "mine")
+    assert (team.acknowledgement("a"), team.acknowledgement("b")["comment"]) == (
+        first,
+        "mine",
+    )
 
     # Everyone behind a shared address has the same link.
-    assert "It is already acknowledged" in requests.post(link, {"comment": "a colleague"}).text
+    assert (
+        "It is already acknowledged"
+        in requests.post(link, {"comment": "a colleague"}).text
+    )
     assert team.acknowledgement("b")["comment"] == "mine"
 
 
-def test_no_form_replaces_an_acknowledgement_and_enter_does_not_take_it_back(team, visit):
+def test_no_form_replaces_an_acknowledgement_and_enter_does_not_take_it_back(
+    team, visit
+):
     page = visit(f"{team.broker.url}/alerts/{team.ids['a']}")
     enter(page, "admin", "Sign in", ADMIN)
     page.get_by_label("Comment").fill("me too")
     first = team.acknowledge("a", team.bob, comment="on it", expire_after="1d")
     press(page, "Acknowledge")
-    expect(page.get_by_role("status")).to_contain_text("1 alert had ended or been acknowledged already")
+    expect(page.get_by_role("status")).to_contain_text(
+        "1 alert had ended or been acknowledged already"
+    )
     expect(page.locator("dl").first).to_contain_text("by bob")
     inspect(page, "alert-acknowledged")
 
@@ -87,13 +108,18 @@ def test_no_form_replaces_an_acknowledgement_and_enter_does_not_take_it_back(tea
     page.get_by_label("Comment").press("Enter")
     press(page, "Silence")
     expect(page.get_by_role("status")).to_have_text("1 alert silenced for 1h.")
-    assert [silence["comment"] for silence in team.broker.items("/silences")] == ["until the disk comes"]
+    assert [silence["comment"] for silence in team.broker.items("/silences")] == [
+        "until the disk comes"
+    ]
     assert team.acknowledgement("a") == first
 
 
 def test_a_second_reply_in_a_chat_is_told_who_acknowledged(start, prosody):
     person = test_jabber.Person(prosody)
-    team = Team(start(prosody.config(), SSL_CERT_FILE=str(prosody.crt)), {"kind": "xmpp", "address": "ada@localhost"})
+    team = Team(
+        start(prosody.config(), SSL_CERT_FILE=str(prosody.crt)),
+        {"kind": "xmpp", "address": "ada@localhost"},
+    )
     code = re.search(r"a: load = 9 .*\[ack (\w+)\]", person.hears("[ack "))[1]
     first = team.acknowledge("a", team.bob, comment="on it")
     person.say("alerts@localhost", f"ack {code} me too", "chat")

@@ -17,9 +17,16 @@ MARKUP = "<img src=x id=injected>"
 
 @pytest.fixture(scope="module")
 def browser():
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=quiet
+        )
 
 
 @pytest.fixture
@@ -28,11 +35,19 @@ def visit(browser):
     faults, contexts = [], []
 
     def visit(url, **options):
-        contexts.append(browser.new_context(viewport={"width": 1280, "height": 800}, **options))
+        contexts.append(
+            browser.new_context(viewport={"width": 1280, "height": 800}, **options)
+        )
         page = contexts[-1].new_page()
         page.set_default_timeout(20_000)
         page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on(
+            "console",
+            lambda message: (
+                "Content Security Policy" in message.text
+                and faults.append(message.text)
+            ),
+        )
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(url)
         return page
@@ -60,8 +75,15 @@ def enter(page, name, button, password=PASSWORD):
 def inspect(page, name):
     """Every control has a label, no markup from data took effect, and nothing is wider than the screen."""
     page.wait_for_load_state()
-    controls = "[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]"
-    assert page.evaluate(f"{controls}.filter(c => !c.labels.length && !c.ariaLabel).map(c => c.name)") == [], name
+    controls = (
+        "[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]"
+    )
+    assert (
+        page.evaluate(
+            f"{controls}.filter(c => !c.labels.length && !c.ariaLabel).map(c => c.name)"
+        )
+        == []
+    ), name
     assert page.locator("#injected").count() == 0, name
     for width, scheme in ((390, "dark"), (1280, "light")):
         page.set_viewport_size({"width": width, "height": 800})
@@ -114,7 +136,10 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
     expect(ada.locator("#trial")).to_contain_text("would have told you once")
     inspect(ada, "builder")
     press(ada, "Subscribe")
-    assert mailbox.wait(1)["Subject"] == "load_one is above 0.005: cassandra/cassandra_node_1 (load_one = 0.01)"
+    assert (
+        mailbox.wait(1)["Subject"]
+        == "load_one is above 0.005: cassandra/cassandra_node_1 (load_one = 0.01)"
+    )
     inspect(ada, "subscription")
 
     follow(ada, "Edit")
@@ -136,7 +161,9 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
 
     admin.goto(f"{broker.url}/views/ganglia")
     admin.get_by_text("Or from here").click()
-    admin.get_by_label("Or paste it").fill((REAL / "ganglia-gmond.xml").read_text().replace('VAL="0.01"', 'VAL="0.00"'))
+    admin.get_by_label("Or paste it").fill(
+        (REAL / "ganglia-gmond.xml").read_text().replace('VAL="0.01"', 'VAL="0.00"')
+    )
     press(admin, "Publish")
     assert mailbox.wait(2)["Subject"].endswith("cassandra_node_1 restored, all clear")
 
@@ -150,13 +177,21 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
     expect(ada.get_by_role("heading", name="All clear")).to_be_visible()
 
 
-def test_a_first_notification_about_ones_own_machine_needs_no_mail_and_no_script(start, visit):
+def test_a_first_notification_about_ones_own_machine_needs_no_mail_and_no_script(
+    start, visit
+):
     broker = start(XSIEVE_ADMIN_TOKEN="")
     page, home = visit(broker.first_link(), java_script_enabled=False), f"{broker.url}/"
     enter(page, "root", "Make the account")
     # A reload fails while a click is still navigating.
     page.wait_for_url(home)
-    eventually(lambda: page.reload() and "0 records" not in page.locator(".choice").first.inner_text().split("\n"))
+    eventually(
+        lambda: (
+            page.reload()
+            and "0 records"
+            not in page.locator(".choice").first.inner_text().split("\n")
+        )
+    )
     follow(page, "This machine")
     page.get_by_label("Kind of record").select_option("memory")
     press(page, "Update the fields and the preview")
@@ -164,7 +199,11 @@ def test_a_first_notification_about_ones_own_machine_needs_no_mail_and_no_script
     press(page, "Subscribe")
     follow(page, "Alerts")
     page.wait_for_url(home)
-    eventually(lambda: page.reload() and page.get_by_role("link", name="1 item to feed").count())
+    eventually(
+        lambda: (
+            page.reload() and page.get_by_role("link", name="1 item to feed").count()
+        )
+    )
     follow(page, "1 item to feed")
     expect(page.locator("tbody")).to_contain_text("memory used_percent is above 0")
 
@@ -176,7 +215,13 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
     channel = broker.subscribe({"kind": "feed", "name": MARKUP})
     own = broker.ok(
         "POST /subscriptions",
-        {"name": MARKUP, "view": "v", "xpath": "//h", "message": MARKUP, "channels": [channel["id"]]},
+        {
+            "name": MARKUP,
+            "view": "v",
+            "xpath": "//h",
+            "message": MARKUP,
+            "channels": [channel["id"]],
+        },
     )
     broker.ok("PATCH /views/v", {"description": MARKUP})
     escaped = MARKUP.replace("<", "&lt;")
@@ -188,7 +233,10 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
     broker.ok("POST /silences", {"key": MARKUP, "for": "1h", "comment": MARKUP})
     broker.ok("POST /tokens", {"name": MARKUP})
     broker.ok("PUT /teams/ops", {"members": ["admin"]})
-    alert, delivery = broker.ok("GET /alerts?search=img")["items"][0], broker.delivery(lambda one: one["attempts"])
+    alert, delivery = (
+        broker.ok("GET /alerts?search=img")["items"][0],
+        broker.delivery(lambda one: one["attempts"]),
+    )
 
     page = visit(f"{base}/views")
     inspect(page, "login")
@@ -221,21 +269,33 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
 def test_openid_connect_admits_only_the_invited_and_never_into_anothers_account(start):
     port = free_port()
     provider = subprocess.Popen(
-        ["oidc-provider-mock", "--host", "127.0.0.1", "--port", str(port)], stderr=subprocess.DEVNULL
+        ["oidc-provider-mock", "--host", "127.0.0.1", "--port", str(port)],
+        stderr=subprocess.DEVNULL,
     )
     try:
         eventually(lambda: is_listening(port))
-        broker = start(f"[oidc]\nissuer = 'http://127.0.0.1:{port}'\nclient_id = 'xsieve'\nclient_secret = 's'")
+        broker = start(
+            f"[oidc]\nissuer = 'http://127.0.0.1:{port}'\nclient_id = 'xsieve'\nclient_secret = 's'"
+        )
 
         def sign_in(**wish):
             browser = requests.Session()
-            consent = browser.get(f"{broker.url}/oidc/start", params=wish, allow_redirects=False).headers["Location"]
+            consent = browser.get(
+                f"{broker.url}/oidc/start", params=wish, allow_redirects=False
+            ).headers["Location"]
             return browser.post(consent, {"sub": "admin"})
 
         assert sign_in().status_code == 403
-        assert sign_in(invitation=broker.ok("POST /invitations", {"role": "subscriber"})["url"].split("/")[-1]).ok
+        assert sign_in(
+            invitation=broker.ok("POST /invitations", {"role": "subscriber"})[
+                "url"
+            ].split("/")[-1]
+        ).ok
         assert "admin-2" in sign_in(next="/settings").text
-        assert requests.get(f"{broker.url}/oidc/callback?code=x&state=y").status_code == 403
+        assert (
+            requests.get(f"{broker.url}/oidc/callback?code=x&state=y").status_code
+            == 403
+        )
     finally:
         provider.kill()
 
@@ -246,10 +306,14 @@ def test_tables_producers_and_queries(start, visit):
     page = visit(broker.url)
     enter(page, "admin", "Sign in", ADMIN)
     follow(page, "R-GMA")
-    page.get_by_label("Definition").fill("CREATE TABLE Host (Name TEXT PRIMARY KEY, Load BLOB)")
+    page.get_by_label("Definition").fill(
+        "CREATE TABLE Host (Name TEXT PRIMARY KEY, Load BLOB)"
+    )
     press(page, "Make the table")
     expect(page.get_by_role("alert")).to_contain_text("Load needs a type")
-    page.get_by_label("Definition").fill(page.get_by_label("Definition").input_value().replace("BLOB", "REAL"))
+    page.get_by_label("Definition").fill(
+        page.get_by_label("Definition").input_value().replace("BLOB", "REAL")
+    )
     press(page, "Make the table")
     follow(page, "Register a producer")
     page.get_by_label("Its rows").fill("Load >= 0")
@@ -262,7 +326,13 @@ def test_tables_producers_and_queries(start, visit):
     page.get_by_label("Rows", exact=True).select_option("continuous")
     press(page, "Run")
     expect(page.get_by_text("0 rows.")).to_be_visible()
-    broker.ok("POST /sql", {"sql": f"INSERT INTO Host VALUES ('{MARKUP}', 2.5), ('wn2', 0)", "producer": "north"})
+    broker.ok(
+        "POST /sql",
+        {
+            "sql": f"INSERT INTO Host VALUES ('{MARKUP}', 2.5), ('wn2', 0)",
+            "producer": "north",
+        },
+    )
     press(page, "Show what has come since")
     expect(page.get_by_role("cell", name=MARKUP)).to_be_visible()
     inspect(page, "query")
@@ -272,7 +342,9 @@ def test_tables_producers_and_queries(start, visit):
     page.get_by_label("Rows", exact=True).last.fill("Name = CURRENT_USER")
     press(page, "Save")
     expect(page.get_by_text("Grant 1")).to_be_visible()
-    assert broker.ok("GET /tables/Host")["readers"] == [{"to": None, "where": "Name = CURRENT_USER", "columns": None}]
+    assert broker.ok("GET /tables/Host")["readers"] == [
+        {"to": None, "where": "Name = CURRENT_USER", "columns": None}
+    ]
     inspect(page, "table")
     press(page, "Drop the table")
     expect(page.get_by_text("No tables yet")).to_be_visible()
@@ -299,7 +371,10 @@ def test_a_pattern_as_a_sentence_and_a_topic_with_its_messages(start, visit):
     post(f"{broker.url}/wsn/broker", notify("jobs", "<job id='0' state='new'/>"))
     for state in ("new", "done"):
         name, xpath = f"{state} {MARKUP}", f"/job[@state = '{state}']"
-        broker.ok("POST /subscriptions", {"name": name, "view": "jobs", "xpath": xpath, "key": "@id"})
+        broker.ok(
+            "POST /subscriptions",
+            {"name": name, "view": "jobs", "xpath": xpath, "key": "@id"},
+        )
     page = visit(broker.url)
     enter(page, "admin", "Sign in", ADMIN)
     follow(page, "Subscriptions")
@@ -330,7 +405,8 @@ def test_the_builder_says_changed_from_to(start, visit):
     def change(old, new):
         sides = f"<old><state>{old}</state></old><new><state>{new}</state></new>"
         broker.ok(
-            "POST /views/db/publications", f'<change table="job" op="update" user="bob">{sides}</change>'.encode()
+            "POST /views/db/publications",
+            f'<change table="job" op="update" user="bob">{sides}</change>'.encode(),
         )
 
     broker = start("watch_host = false")
@@ -348,4 +424,6 @@ def test_the_builder_says_changed_from_to(start, visit):
     eventually(lambda: broker.ok("GET /subscriptions")["items"])
     for old, new in (("queued", "failed"), ("running", "done"), ("running", "failed")):
         change(old, new)
-    assert [own["subscription"]["name"] for own in broker.alerts()] == ["new state changed from running to failed"]
+    assert [own["subscription"]["name"] for own in broker.alerts()] == [
+        "new state changed from running to failed"
+    ]

@@ -7,12 +7,19 @@ from editing import publish, refreshed, save, settings_of
 from playwright.sync_api import expect
 from test_browser import follow, inspect, press
 
-browser, visit, broker, open_page = editing.browser, editing.visit, editing.broker, editing.open_page
+browser, visit, broker, open_page = (
+    editing.browser,
+    editing.visit,
+    editing.broker,
+    editing.open_page,
+)
 
 
 def state(page, field, comparison, value):
     refreshed(page, lambda: page.get_by_label("Field").select_option(label=field))
-    refreshed(page, lambda: page.get_by_label("Comparison").select_option(label=comparison))
+    refreshed(
+        page, lambda: page.get_by_label("Comparison").select_option(label=comparison)
+    )
     page.get_by_label("Value", exact=True).fill(value)
 
 
@@ -44,9 +51,14 @@ def hot(broker, open_page):
         (["failed", "lost", "0"], "is not", "0", ["-1", "2", "0"]),
     ],
 )
-def test_a_saved_condition_never_changes_with_the_data(broker, open_page, before, comparison, value, after):
+def test_a_saved_condition_never_changes_with_the_data(
+    broker, open_page, before, comparison, value, after
+):
     def publish_temps(temps):
-        publish(broker, **{key: f'temp="{temp}"' for key, temp in zip("abc", temps, strict=True)})
+        publish(
+            broker,
+            **{key: f'temp="{temp}"' for key, temp in zip("abc", temps, strict=True)},
+        )
 
     publish_temps(before)
     page = open_page("/subscriptions/new?view=v")
@@ -56,7 +68,9 @@ def test_a_saved_condition_never_changes_with_the_data(broker, open_page, before
 
     publish_temps(after)
     follow(page, "Edit")
-    expect(page.get_by_label("Comparison").locator("option:checked")).to_have_text(comparison)
+    expect(page.get_by_label("Comparison").locator("option:checked")).to_have_text(
+        comparison
+    )
     page.get_by_label("Name", exact=True).fill("Renamed")
     save(page)
     assert only_subscription(broker) == {**saved, "name": "Renamed"}
@@ -72,8 +86,13 @@ def test_a_condition_in_the_making_does_not_change_with_the_data(broker, open_pa
     assert only_subscription(broker)["xpath"] == "/c/h[@temp > 80]"
 
 
-@pytest.mark.parametrize(("comparison", "value", "key"), [("is above", "80", "a"), ("is", "Unknown Error", "b")])
-def test_a_mostly_numeric_field_has_thresholds_and_text(broker, open_page, comparison, value, key):
+@pytest.mark.parametrize(
+    ("comparison", "value", "key"),
+    [("is above", "80", "a"), ("is", "Unknown Error", "b")],
+)
+def test_a_mostly_numeric_field_has_thresholds_and_text(
+    broker, open_page, comparison, value, key
+):
     publish(broker, a='temp="85 C"', b='temp="Unknown Error"', c='temp="41 C"')
     page = open_page("/subscriptions/new?view=v")
     state(page, "temp", comparison, value)
@@ -81,7 +100,9 @@ def test_a_mostly_numeric_field_has_thresholds_and_text(broker, open_page, compa
     assert open_keys(broker) == [key]
 
 
-def test_a_comparison_that_does_not_suit_its_field_is_refused_and_not_swapped(broker, open_page):
+def test_a_comparison_that_does_not_suit_its_field_is_refused_and_not_swapped(
+    broker, open_page
+):
     publish(broker, a='temp="85" room="north"')
     page = open_page("/subscriptions/new?view=v", java_script_enabled=False)
     page.get_by_label("Field").select_option(label="room")
@@ -92,8 +113,13 @@ def test_a_comparison_that_does_not_suit_its_field_is_refused_and_not_swapped(br
 
 
 def test_is_not_means_that_no_value_is(broker, open_page):
-    broker.ok("PUT /views/endpoints", {"split": "//SERVICE_ENDPOINT", "key": "@PRIMARY_KEY"})
-    broker.ok("POST /views/endpoints/publications", (REAL / "gocdb-service-endpoints.xml").read_bytes())
+    broker.ok(
+        "PUT /views/endpoints", {"split": "//SERVICE_ENDPOINT", "key": "@PRIMARY_KEY"}
+    )
+    broker.ok(
+        "POST /views/endpoints/publications",
+        (REAL / "gocdb-service-endpoints.xml").read_bytes(),
+    )
     page = open_page("/subscriptions/new?view=endpoints")
     state(page, "SCOPES SCOPE", "is not", "cms")
     expect(page.locator(".figure")).to_have_text("3 of 4 records")
@@ -105,14 +131,28 @@ def test_is_not_means_that_no_value_is(broker, open_page):
     assert sorted(open_keys(broker)) == ["b", "c"]
 
 
-def test_an_is_not_that_was_saved_without_a_version_keeps_its_meaning(broker, open_page):
+def test_an_is_not_that_was_saved_without_a_version_keeps_its_meaning(
+    broker, open_page
+):
     publish(broker, a='room="north"', b='room="south"', c="")
-    row = {"path": "@room", "label": "room", "numeric": False, "has_unit": False, "repeats": False, "counts": True}
+    row = {
+        "path": "@room",
+        "label": "room",
+        "numeric": False,
+        "has_unit": False,
+        "repeats": False,
+        "counts": True,
+    }
     row |= {"comparison": "is-not", "value": "north", "level": ""}
     spec = {"name": "room is not north", "view": "v", "xpath": "/c/h[@room != 'north']"}
-    made = broker.ok("POST /subscriptions", {**spec, "builder": {"element": "", "combine": "all", "rows": [row]}})
+    made = broker.ok(
+        "POST /subscriptions",
+        {**spec, "builder": {"element": "", "combine": "all", "rows": [row]}},
+    )
     page = open_page(f"/subscriptions/{made['id']}/edit")
-    expect(page.get_by_label("Comparison").locator("option:checked")).to_have_text("has a value other than")
+    expect(page.get_by_label("Comparison").locator("option:checked")).to_have_text(
+        "has a value other than"
+    )
     inspect(page, "builder-former-comparison")
     save(page)
     assert only_subscription(broker) == settings_of(made)
@@ -120,7 +160,10 @@ def test_an_is_not_that_was_saved_without_a_version_keeps_its_meaning(broker, op
     follow(page, "Edit")
     page.get_by_label("Value", exact=True).fill("south")
     save(page)
-    assert (only_subscription(broker)["name"], open_keys(broker)) == ("room has a value other than south", ["a"])
+    assert (only_subscription(broker)["name"], open_keys(broker)) == (
+        "room has a value other than south",
+        ["a"],
+    )
 
 
 def test_the_builders_clear_goes_with_its_expression(broker, hot):
@@ -143,7 +186,10 @@ def test_the_builders_clear_goes_with_its_expression(broker, hot):
 
 
 def test_a_clear_that_someone_wrote_stays(broker, hot):
-    broker.ok(f"PATCH /subscriptions/{only_subscription(broker)['id']}", {"clear": "@temp < 50"})
+    broker.ok(
+        f"PATCH /subscriptions/{only_subscription(broker)['id']}",
+        {"clear": "@temp < 50"},
+    )
     follow(hot, "Edit")
     hot.get_by_label("XPath", exact=True).fill("//h[@temp > 70]")
     save(hot)
@@ -153,7 +199,11 @@ def test_a_clear_that_someone_wrote_stays(broker, hot):
 def test_a_new_xpath_from_the_command_line_leaves_nothing_of_the_builders(broker, hot):
     broker.command("subscriptions", "set", "temp is above 80", "xpath=//h[@down]")
     changed = only_subscription(broker)
-    assert [changed[field] for field in ("name", "clear", "builder")] == ["//h[@down]", None, None]
+    assert [changed[field] for field in ("name", "clear", "builder")] == [
+        "//h[@down]",
+        None,
+        None,
+    ]
 
 
 def test_an_automatic_name_follows_the_condition_and_a_chosen_one_stays(broker, hot):
@@ -165,7 +215,11 @@ def test_an_automatic_name_follows_the_condition_and_a_chosen_one_stays(broker, 
         save(hot)
         return only_subscription(broker)["name"]
 
-    assert [edit("70"), edit("60", "Hot"), edit("50")] == ["temp is above 70", "Hot", "Hot"]
+    assert [edit("70"), edit("60", "Hot"), edit("50")] == [
+        "temp is above 70",
+        "Hot",
+        "Hot",
+    ]
 
 
 def test_a_name_from_the_command_line_follows_its_expression(broker):
@@ -177,11 +231,21 @@ def test_a_name_from_the_command_line_follows_its_expression(broker):
 
 
 def test_options_that_the_builder_does_not_show_are_kept(broker, hot):
-    hidden = {"strict": True, "namespaces": {"p": "urn:p"}, "watch": "@p:state", "flapping": {"changes": 9}}
+    hidden = {
+        "strict": True,
+        "namespaces": {"p": "urn:p"},
+        "watch": "@p:state",
+        "flapping": {"changes": 9},
+    }
     broker.ok(f"PATCH /subscriptions/{only_subscription(broker)['id']}", hidden)
     before = only_subscription(broker)
     follow(hot, "Edit")
     hot.get_by_label("Value", exact=True).fill("70")
     save(hot)
     after = only_subscription(broker)
-    assert {field for field in after if after[field] != before[field]} == {"name", "xpath", "clear", "builder"}
+    assert {field for field in after if after[field] != before[field]} == {
+        "name",
+        "xpath",
+        "clear",
+        "builder",
+    }

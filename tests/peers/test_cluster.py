@@ -17,15 +17,24 @@ def shared(postgres):
 def send(nodes, number, size):
     """To one node after another, until one acknowledges it."""
     records = "".join(f'<h n="{number}.{own}" load="9"/>' for own in range(size))
-    headers, turns = {"Authorization": f"Bearer {ADMIN}", "Idempotency-Key": str(number)}, count(number)
+    headers, turns = (
+        {"Authorization": f"Bearer {ADMIN}", "Idempotency-Key": str(number)},
+        count(number),
+    )
 
     def is_acknowledged():
         route = f"{nodes[next(turns) % len(nodes)].url}/api/v1/views/v/publications?scope=s{number % 5}"
         try:
-            response = requests.post(route, f"<c>{records}</c>", headers=headers, timeout=3)
+            response = requests.post(
+                route, f"<c>{records}</c>", headers=headers, timeout=3
+            )
         except requests.RequestException:
             return False
-        assert response.ok or response.status_code == 503 and response.headers["Retry-After"], response.text
+        assert (
+            response.ok
+            or response.status_code == 503
+            and response.headers["Retry-After"]
+        ), response.text
         return response.ok
 
     eventually(is_acknowledged, 120)
@@ -46,12 +55,16 @@ def test_with_no_fault_nothing_is_repeated(start, postgres, receiver):
     assert Counter(Counter(key for key, _ in receiver.told()).values()) == {1: 1000}
 
 
-def test_every_acknowledged_record_is_told_while_nodes_and_the_database_fail(start, postgres, receiver):
+def test_every_acknowledged_record_is_told_while_nodes_and_the_database_fail(
+    start, postgres, receiver
+):
     nodes = killed, frozen, steady = cluster(start, postgres, receiver)
 
     def load(first, last, fault):
         with ThreadPoolExecutor(6) as pool:
-            sent = [pool.submit(send, nodes, number, 50) for number in range(first, last)]
+            sent = [
+                pool.submit(send, nodes, number, 50) for number in range(first, last)
+            ]
             sent[10].result()
             fault()
             for own in sent:
@@ -69,7 +82,9 @@ def test_every_acknowledged_record_is_told_while_nodes_and_the_database_fail(sta
     frozen.process.send_signal(signal.SIGCONT)
     load(100, 200, restart_the_database)
     assert len(set(receiver.told())) == 10_000, "a repeat came under another id"
-    eventually(lambda: all(requests.get(f"{node.url}/readyz").ok for node in (frozen, steady)))
+    eventually(
+        lambda: all(requests.get(f"{node.url}/readyz").ok for node in (frozen, steady))
+    )
 
 
 def test_an_installation_moves_to_postgresql_whole(start, postgres, tmp_path):
@@ -80,22 +95,40 @@ def test_an_installation_moves_to_postgresql_whole(start, postgres, tmp_path):
     post(f"{old.url}/wsn/broker", subscribe(box, topic("a", tag="n:TopicExpression")))
     post(f"{old.url}/wsn/broker", notify("a", "<m>before</m>"))
     old.publish(*(f"h{number}" for number in range(450)))
-    eventually(lambda: [own["state"] for own in old.ok("GET /deliveries?all=true")["items"]] == ["delivered"] * 2)
+    eventually(
+        lambda: (
+            [own["state"] for own in old.ok("GET /deliveries?all=true")["items"]]
+            == ["delivered"] * 2
+        )
+    )
     (tmp_path / "new.toml").write_text(shared(postgres))
 
     def migrate():
-        return run("migrate", "--config", tmp_path / "new.toml", "--data", old.folder / "xsieve-data").stderr
+        return run(
+            "migrate",
+            "--config",
+            tmp_path / "new.toml",
+            "--data",
+            old.folder / "xsieve-data",
+        ).stderr
 
     assert "already using" in migrate()
     old.kill()
     assert migrate() == "" and "already used" in migrate()
     new, other, pulled = start(shared(postgres)), start(shared(postgres)), []
     new.publish("h0")
-    states = Counter(own["state"] for own in other.ok("GET /alerts?limit=1000", token=token)["items"])
+    states = Counter(
+        own["state"] for own in other.ok("GET /alerts?limit=1000", token=token)["items"]
+    )
     assert states == {"open": 1, "gone": 449}
     post(f"{new.url}/wsn/broker", notify("a", "<m>after</m>"))
     box = box.replace("http://xsieve.example.org", other.url)
-    eventually(lambda: pulled.extend(post(box, "<n:GetMessages/>").element.iter("m")) or len(pulled) == 2)
+    eventually(
+        lambda: (
+            pulled.extend(post(box, "<n:GetMessages/>").element.iter("m"))
+            or len(pulled) == 2
+        )
+    )
     assert [own.text for own in pulled] == ["before", "after"]
 
 
@@ -105,9 +138,15 @@ def test_capture_and_its_pattern_move_on_when_their_node_dies(start, postgres):
     view = "[[view]]\nname = 'db'\nmode = 'stream'\nreaders = []\n"
     source = f"[[source]]\nkind = 'changes'\nview = 'db'\ndatabase = '{postgres.url}'\ntables = ['t']\ninstall = true\n"
     first = start(shared(postgres) + view + source)
-    row = first.ok("POST /subscriptions", {"name": "Row", "view": "db", "xpath": "/change", "message": "{new/n}"})
+    row = first.ok(
+        "POST /subscriptions",
+        {"name": "Row", "view": "db", "xpath": "/change", "message": "{new/n}"},
+    )
     pattern = {"detect": "SEQ(r, r)", "events": {"r": {"subscription": row["id"]}}}
-    first.ok("POST /subscriptions", {"name": "Two", "pattern": pattern, "message": "{event[1]//n} {event[2]//n}"})
+    first.ok(
+        "POST /subscriptions",
+        {"name": "Two", "pattern": pattern, "message": "{event[1]//n} {event[2]//n}"},
+    )
     eventually(lambda: app("SELECT 1 FROM pg_trigger WHERE tgrelid = 't'::regclass"))
     app("INSERT INTO t VALUES (1)")
     eventually(first.alerts)
@@ -121,23 +160,39 @@ def test_capture_and_its_pattern_move_on_when_their_node_dies(start, postgres):
 def test_logins_streams_and_tables_work_through_any_node(start, postgres):
     first, second = start(shared(postgres)), start(shared(postgres))
     first.subscribe({"kind": "feed"})
-    assert "Load" in signed_in(first, "admin", ADMIN).get(f"{second.url}/subscriptions").text
+    assert (
+        "Load"
+        in signed_in(first, "admin", ADMIN).get(f"{second.url}/subscriptions").text
+    )
 
     headers = {"Authorization": f"Bearer {ADMIN}"}
-    with requests.get(f"{second.url}/api/v1/reports/stream", headers=headers, stream=True, timeout=30) as stream:
+    with requests.get(
+        f"{second.url}/api/v1/reports/stream", headers=headers, stream=True, timeout=30
+    ) as stream:
         first.publish("a")
-        assert b'"key":"a"' in next(line for line in stream.iter_lines(chunk_size=None) if line.startswith(b"data"))
+        assert b'"key":"a"' in next(
+            line
+            for line in stream.iter_lines(chunk_size=None)
+            if line.startswith(b"data")
+        )
 
-    producer = first.ok("POST /producers", {"table": "CREATE TABLE T (n INTEGER PRIMARY KEY)"})["id"]
+    producer = first.ok(
+        "POST /producers", {"table": "CREATE TABLE T (n INTEGER PRIMARY KEY)"}
+    )["id"]
     for number, (writer, reader) in enumerate([(second, first), (first, second)], 1):
         writer.ok(f"POST /producers/{producer}/rows", {"rows": [{"n": number}]})
-        assert reader.ok("POST /sql", {"sql": "SELECT count(*) FROM T"})["rows"] == [[number]]
+        assert reader.ok("POST /sql", {"sql": "SELECT count(*) FROM T"})["rows"] == [
+            [number]
+        ]
 
 
 def test_a_dead_node_shows_as_silent_and_one_that_stopped_is_gone(start, postgres):
     steady, killed, stopped = (start(shared(postgres)) for _ in range(3))
     assert steady.command("nodes").count(" ok ") == 3
-    steady.ok("POST /subscriptions", {"name": "Node", "view": "xsieve", "xpath": "//node[@state = 'silent']"})
+    steady.ok(
+        "POST /subscriptions",
+        {"name": "Node", "view": "xsieve", "xpath": "//node[@state = 'silent']"},
+    )
     killed.kill()
     stopped.process.terminate()
     [alert] = eventually(steady.alerts)

@@ -19,7 +19,9 @@ def config(db, tables=("employee",), install="true"):
 
 
 def installed(broker):
-    eventually(lambda: "has all that it needs" in broker.command("capture", "xsieve.toml"))
+    eventually(
+        lambda: "has all that it needs" in broker.command("capture", "xsieve.toml")
+    )
     return broker
 
 
@@ -34,23 +36,39 @@ def alerts(broker, name, count):
     def so_far():
         pages = [broker.ok("GET /alerts?limit=1000")]
         while pages[-1]["next"]:
-            pages.append(broker.ok(f"GET /alerts?limit=1000&cursor={pages[-1]['next']}"))
-        found = [own for page in pages for own in page["items"] if own["subscription"]["name"] == name]
+            pages.append(
+                broker.ok(f"GET /alerts?limit=1000&cursor={pages[-1]['next']}")
+            )
+        found = [
+            own
+            for page in pages
+            for own in page["items"]
+            if own["subscription"]["name"] == name
+        ]
         return found[::-1] if len(found) >= count else None
 
     return eventually(so_far, 120)
 
 
 def changes(broker, count, name="All"):
-    return [etree.XML(broker.ok(f"GET /alerts/{own['id']}")["event"]) for own in alerts(broker, name, count)]
+    return [
+        etree.XML(broker.ok(f"GET /alerts/{own['id']}")["event"])
+        for own in alerts(broker, name, count)
+    ]
 
 
 def failures(broker):
-    return {own["name"]: own["error"] for own in broker.ok("GET /health")["items"] if own["error"]}
+    return {
+        own["name"]: own["error"]
+        for own in broker.ok("GET /health")["items"]
+        if own["error"]
+    }
 
 
 def watch(broker, name, xpath, **more):
-    return broker.ok("POST /subscriptions", {"name": name, "view": "db", "xpath": xpath, **more})["id"]
+    return broker.ok(
+        "POST /subscriptions", {"name": name, "view": "db", "xpath": xpath, **more}
+    )["id"]
 
 
 @on_servers
@@ -64,8 +82,14 @@ def test_the_papers_monitor_of_employees(start, db):
     bob("BEGIN", "INSERT INTO employee VALUES (4, 'Never', 1)", "ROLLBACK")
     charles("UPDATE employee SET salary = 1000 WHERE id = 2")
     last = changes(broker, 4)[-1]
-    assert [last.findtext(f"{side}/salary") for side in ("old", "new")] == ["1001", "1000"]
-    assert [own["message"] for own in alerts(broker, "Low", 2)] == ["bob insert Ann", "charles update Ben"]
+    assert [last.findtext(f"{side}/salary") for side in ("old", "new")] == [
+        "1001",
+        "1000",
+    ]
+    assert [own["message"] for own in alerts(broker, "Low", 2)] == [
+        "bob insert Ann",
+        "charles update Ben",
+    ]
 
 
 @on_servers
@@ -74,11 +98,24 @@ def test_the_papers_weather_sequence(start, db):
     broker = capturing(start(config(db, ["weather"])))
     watch(broker, "Cold", "/change[new/temperature < 0]", key="new/city")
     watch(broker, "Storm", "/change[new/wind > 60]", key="new/city")
-    broker.command("pattern", "SEQ(cold, storm)", "-e", "cold=Cold", "-e", "storm=Storm", "--same", "key", "name=Both")
+    broker.command(
+        "pattern",
+        "SEQ(cold, storm)",
+        "-e",
+        "cold=Cold",
+        "-e",
+        "storm=Storm",
+        "--same",
+        "key",
+        "name=Both",
+    )
     for reading in ("'Oslo', 5, 70", "'Oslo', -3, 9", "'Rome', 9, 80", "'Oslo', 1, 65"):
         db.connect()(f"INSERT INTO weather VALUES ({reading})")
     [both] = changes(broker, 1, "Both")
-    assert (both.get("key"), both.xpath("event/change/new/wind/text()")) == ("Oslo", ["9", "65"])
+    assert (both.get("key"), both.xpath("event/change/new/wind/text()")) == (
+        "Oslo",
+        ["9", "65"],
+    )
     assert '"subscription":"Storm"' in broker.command("subscriptions", "export")
 
 
@@ -91,7 +128,14 @@ def test_ten_thousand_changes_arrive_once_each_and_in_order_across_a_kill(start,
         session = db.connect()
         for turn in range(500):
             rows = sorted({(writer + turn + 3 * step) % 20 for step in range(5)})
-            session("BEGIN", *(f"UPDATE employee SET salary = salary + 1 WHERE id = {row}" for row in rows), "COMMIT")
+            session(
+                "BEGIN",
+                *(
+                    f"UPDATE employee SET salary = salary + 1 WHERE id = {row}"
+                    for row in rows
+                ),
+                "COMMIT",
+            )
 
     with ThreadPoolExecutor(4) as pool:
         writers = pool.map(write, range(4))
@@ -100,7 +144,9 @@ def test_ten_thousand_changes_arrive_once_each_and_in_order_across_a_kill(start,
         broker.start()
         list(writers)
     seen = {}
-    for row, salary in (own["message"].split() for own in alerts(broker, "All", 10_000)):
+    for row, salary in (
+        own["message"].split() for own in alerts(broker, "All", 10_000)
+    ):
         seen.setdefault(row, []).append(int(salary))
     assert seen == {str(row): list(range(1, 501)) for row in range(20)}
     eventually(lambda: db.connect()("SELECT count(*) FROM xsieve_db") == [(0,)])
@@ -118,7 +164,12 @@ def test_a_late_commit_and_a_restart_of_the_database_lose_nothing(start, db):
     db.stop()
     db.start()
     db.connect()("INSERT INTO employee VALUES (9, 'after', 1)")
-    assert [own.findtext("new/name") for own in changes(broker, 4)] == ["quick", "next", "slow", "after"]
+    assert [own.findtext("new/name") for own in changes(broker, 4)] == [
+        "quick",
+        "next",
+        "slow",
+        "after",
+    ]
 
 
 @on_all
@@ -126,15 +177,26 @@ def test_odd_names_nulls_large_values_and_altered_tables(start, db):
     name, owner = "it's a `.\\\"; --", db.connect()
     table = '"{}"'.format(name.replace('"', '""'))
     long_text, raw = ("LONGTEXT", "BLOB") if db.kind == "mysql" else ("TEXT", "BYTEA")
-    owner(f"""CREATE TABLE {table} ("a <b>'" {long_text}, n DECIMAL(30, 10), raw {raw})""")
+    owner(
+        f"""CREATE TABLE {table} ("a <b>'" {long_text}, n DECIMAL(30, 10), raw {raw})"""
+    )
     broker = capturing(start(config(db, [name])))
     bytes_literal = "'\\xff00'" if db.kind == "postgres" else "X'ff00'"
-    owner(f"INSERT INTO {table} VALUES ('é<&\x01', NULL, {bytes_literal}), ('{'é' * 200_000}', 1.5, NULL)")
+    owner(
+        f"INSERT INTO {table} VALUES ('é<&\x01', NULL, {bytes_literal}), ('{'é' * 200_000}', 1.5, NULL)"
+    )
     first, second = (change.find("new") for change in changes(broker, 2))
     odd = first.find("field")
-    assert (odd.get("name"), odd.text[:3], first.find("n").get("null")) == ("a <b>'", "é<&", "true")
+    assert (odd.get("name"), odd.text[:3], first.find("n").get("null")) == (
+        "a <b>'",
+        "é<&",
+        "true",
+    )
     assert first.findtext("raw").endswith("ff00") and float(second.findtext("n")) == 1.5
-    assert (second.find("field").get("cut"), len(second.findtext("field"))) == ("true", 65_536)
+    assert (second.find("field").get("cut"), len(second.findtext("field"))) == (
+        "true",
+        65_536,
+    )
     owner(f"ALTER TABLE {table} ADD COLUMN added INT DEFAULT 7")
     installed(broker)
     owner(f"DELETE FROM {table} WHERE n IS NULL")
@@ -154,7 +216,9 @@ def test_nothing_is_installed_unasked_and_removal_leaves_the_owners_triggers(sta
     owner, note = db.connect(), "INSERT INTO notes VALUES (1);"
     owner("CREATE TABLE notes (n INT)")
     if db.kind == "postgres":
-        owner(f"CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {note} RETURN NULL; END'")
+        owner(
+            f"CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {note} RETURN NULL; END'"
+        )
     body = "EXECUTE FUNCTION note()" if db.kind == "postgres" else f"BEGIN {note} END"
     owner(f"CREATE TRIGGER xsieve_db_mine AFTER INSERT ON employee FOR EACH ROW {body}")
     broker = start(config(db, install="false"))
@@ -166,7 +230,9 @@ def test_nothing_is_installed_unasked_and_removal_leaves_the_owners_triggers(sta
     changes(broker, 1)
     broker.kill()
     broker.command("capture", "xsieve.toml", "--remove", "--apply")
-    assert owner("INSERT INTO employee VALUES (2, 'b', 1)", "SELECT count(*) FROM notes") == [(2,)]
+    assert owner(
+        "INSERT INTO employee VALUES (2, 'b', 1)", "SELECT count(*) FROM notes"
+    ) == [(2,)]
     owner("CREATE TABLE xsieve_db (n INT)")
 
 
@@ -174,9 +240,15 @@ def test_nothing_is_installed_unasked_and_removal_leaves_the_owners_triggers(sta
 def test_a_query_is_a_snapshot_and_cannot_write(start, db):
     db.connect()("INSERT INTO employee VALUES (1, 'Ann', 900), (2, NULL, 2000)")
     view = "watch_host = false\n[[view]]\nname = 'db'\nsplit = '/table/row'\nkey = 'id'\nreaders = ['admin']\n"
-    queries = ["SELECT * FROM employee", "DELETE FROM employee", "SELECT 1; COMMIT; DELETE FROM employee"]
+    queries = [
+        "SELECT * FROM employee",
+        "DELETE FROM employee",
+        "SELECT 1; COMMIT; DELETE FROM employee",
+    ]
     source = "[[source]]\nkind = 'sql'\nview = 'db'\nevery = '1s'\nscope = 's{}'\nselect = '{}'\ndatabase = '{}'\n"
-    broker = start(view + "".join(source.format(*query, db.url) for query in enumerate(queries)))
+    broker = start(
+        view + "".join(source.format(*query, db.url) for query in enumerate(queries))
+    )
     watch(broker, "Nameless", "//row[name/@null and salary > 1000]")
     assert [own["key"] for own in eventually(broker.alerts)] == ["2"]
 
@@ -191,23 +263,45 @@ def test_a_table_that_is_swapped_or_missing_and_a_log_that_is_dropped(start, db)
     eventually(lambda: '"missing"' in str(failures(broker)))
     owner("INSERT INTO employee VALUES (1, 'first', 1)")
     changes(broker, 1)
-    owner("CREATE TABLE missing (n INT)", "ALTER TABLE employee RENAME TO former", EMPLOYEE.replace("PRIMARY KEY", ""))
+    owner(
+        "CREATE TABLE missing (n INT)",
+        "ALTER TABLE employee RENAME TO former",
+        EMPLOYEE.replace("PRIMARY KEY", ""),
+    )
     installed(broker)
-    owner("INSERT INTO former VALUES (2, 'former', 1)", "INSERT INTO employee VALUES (3, 'swapped', 1)")
+    owner(
+        "INSERT INTO former VALUES (2, 'former', 1)",
+        "INSERT INTO employee VALUES (3, 'swapped', 1)",
+    )
     changes(broker, 2)
     owner("DROP TABLE xsieve_db")
     installed(broker)
     db.connect()("INSERT INTO employee VALUES (4, 'anew', 1)")
-    assert [own.findtext("new/name") for own in changes(broker, 3)] == ["first", "swapped", "anew"]
+    assert [own.findtext("new/name") for own in changes(broker, 3)] == [
+        "first",
+        "swapped",
+        "anew",
+    ]
 
 
 @on_servers
-def test_values_do_not_depend_on_the_writer_and_a_huge_change_holds_up_no_other(start, db):
+def test_values_do_not_depend_on_the_writer_and_a_huge_change_holds_up_no_other(
+    start, db
+):
     owner, is_mysql = db.connect(), db.kind == "mysql"
-    owner(f"CREATE TABLE t (f FLOAT4, at {'TIMESTAMP' if is_mysql else 'TIMESTAMPTZ'}, body TEXT)")
-    broker = capturing(start(config(db, ["t"]) + "[limits]\npublication_bytes = 50000\n"))
+    owner(
+        f"CREATE TABLE t (f FLOAT4, at {'TIMESTAMP' if is_mysql else 'TIMESTAMPTZ'}, body TEXT)"
+    )
+    broker = capturing(
+        start(config(db, ["t"]) + "[limits]\npublication_bytes = 50000\n")
+    )
     owner("SET time_zone = '+09:00'" if is_mysql else "SET timezone = 'Asia/Tokyo'")
-    owner(f"INSERT INTO t (body) VALUES ('{'&' * 20_000}')", "INSERT INTO t VALUES (1234567, '2026-01-01 09:00', '')")
+    owner(
+        f"INSERT INTO t (body) VALUES ('{'&' * 20_000}')",
+        "INSERT INTO t VALUES (1234567, '2026-01-01 09:00', '')",
+    )
     huge, small = changes(broker, 2)
     assert (huge.get("cut"), len(huge)) == ("true", 0)
-    assert float(small.findtext("new/f")) == 1234567 and "00:00:00+00" in small.findtext("new/at")
+    assert float(
+        small.findtext("new/f")
+    ) == 1234567 and "00:00:00+00" in small.findtext("new/at")

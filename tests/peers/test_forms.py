@@ -7,12 +7,19 @@ from editing import publish, save, settings_of
 from playwright.sync_api import expect
 from test_browser import inspect, press
 
-browser, visit, broker, open_page = editing.browser, editing.visit, editing.broker, editing.open_page
+browser, visit, broker, open_page = (
+    editing.browser,
+    editing.visit,
+    editing.broker,
+    editing.open_page,
+)
 
 
 def subscribe(broker, **fields):
     """Returns its path."""
-    made = broker.ok("POST /subscriptions", {"name": "Load", "view": "v", "xpath": "//h", **fields})
+    made = broker.ok(
+        "POST /subscriptions", {"name": "Load", "view": "v", "xpath": "//h", **fields}
+    )
     return f"/subscriptions/{made['id']}"
 
 
@@ -25,8 +32,14 @@ def feed(broker, name, **caller):
 
 
 def pattern_of(broker, detect):
-    used = {name: subscribe(broker, name=name).split("/")[-1] for name in ("first", "second")}
-    return {"detect": detect, "events": {name: {"subscription": id} for name, id in used.items()}}
+    used = {
+        name: subscribe(broker, name=name).split("/")[-1]
+        for name in ("first", "second")
+    }
+    return {
+        "detect": detect,
+        "events": {name: {"subscription": id} for name, id in used.items()},
+    }
 
 
 @pytest.fixture
@@ -48,7 +61,10 @@ def test_saving_an_untouched_editor_changes_nothing(broker, open_page):
         notify=["stale", "matched"],
         remind_after=None,
         flapping={"changes": 9},
-        unless={"subscription": subscribe(broker, xpath="//x").split("/")[-1], "same": ["scope", "key"]},
+        unless={
+            "subscription": subscribe(broker, xpath="//x").split("/")[-1],
+            "same": ["scope", "key"],
+        },
         escalate=[{"after": "90m", "channels": []}],
     )
     before = read(broker, path)
@@ -57,12 +73,27 @@ def test_saving_an_untouched_editor_changes_nothing(broker, open_page):
     assert broker.items("/channels") == []
 
 
-def test_an_editor_opened_earlier_keeps_what_another_member_changed(broker, bob, open_page):
-    old, new, bobs = feed(broker, "old"), feed(broker, "new"), feed(broker, "his", token=bob)
+def test_an_editor_opened_earlier_keeps_what_another_member_changed(
+    broker, bob, open_page
+):
+    old, new, bobs = (
+        feed(broker, "old"),
+        feed(broker, "new"),
+        feed(broker, "his", token=bob),
+    )
     path = subscribe(broker, team="ops", channels=[old])
     page = open_page(f"{path}/edit")
     escalate = [{"after": "1h", "channels": [bobs]}]
-    broker.ok(f"PATCH {path}", {"channels": [old, bobs], "xpath": "//h[@a]", "for": "5m", "escalate": escalate}, bob)
+    broker.ok(
+        f"PATCH {path}",
+        {
+            "channels": [old, bobs],
+            "xpath": "//h[@a]",
+            "for": "5m",
+            "escalate": escalate,
+        },
+        bob,
+    )
     changed = read(broker, path)
 
     page.get_by_label("old", exact=True).uncheck()
@@ -82,23 +113,36 @@ def test_a_condition_that_two_members_changed_is_refused(broker, bob, open_page)
     assert read(broker, path)["xpath"] == "//h[@his]"
 
 
-def test_a_pattern_form_opened_earlier_keeps_what_another_member_changed(broker, bob, open_page):
+def test_a_pattern_form_opened_earlier_keeps_what_another_member_changed(
+    broker, bob, open_page
+):
     pattern = pattern_of(broker, "P(first,5m, second)")
     for event in pattern["events"].values():
         broker.ok(f"PATCH /subscriptions/{event['subscription']}", {"team": "ops"})
     path = subscribe(broker, view="", xpath="", pattern=pattern, team="ops")
     page = open_page(path.replace("subscriptions", "patterns"))
-    broker.ok(f"PATCH {path}", {"channels": [feed(broker, "his", token=bob)], "message": "late"}, bob)
+    broker.ok(
+        f"PATCH {path}",
+        {"channels": [feed(broker, "his", token=bob)], "message": "late"},
+        bob,
+    )
     changed = read(broker, path)
     page.get_by_label("Name", exact=True).fill("Renamed")
     save(page, "Save the pattern")
     assert read(broker, path) == {**changed, "name": "Renamed"}
 
 
-def test_the_pattern_form_hides_the_fields_that_its_sentence_does_not_use(broker, open_page):
-    path = subscribe(broker, view="", xpath="", pattern=pattern_of(broker, "P(first, 5m, second)"))
+def test_the_pattern_form_hides_the_fields_that_its_sentence_does_not_use(
+    broker, open_page
+):
+    path = subscribe(
+        broker, view="", xpath="", pattern=pattern_of(broker, "P(first, 5m, second)")
+    )
     page = open_page(path.replace("subscriptions", "patterns"))
-    time, own = page.get_by_label("In time means"), page.get_by_label("My own expression", exact=True)
+    time, own = (
+        page.get_by_label("In time means"),
+        page.get_by_label("My own expression", exact=True),
+    )
     expect(time).to_have_value("5m")
     expect(own).to_be_hidden()
     page.get_by_label("Tell me when").select_option(label="my own expression is met")
@@ -111,10 +155,19 @@ def test_the_pattern_form_hides_the_fields_that_its_sentence_does_not_use(broker
     assert read(broker, path)["pattern"]["detect"] == "OR(first, second)"
 
 
-@pytest.mark.parametrize(("label", "text"), [("In time means", "2h"), ("My own expression", "AND(first, second)")])
-def test_without_script_the_pattern_form_refuses_what_its_sentence_does_not_use(broker, open_page, label, text):
-    path = subscribe(broker, view="", xpath="", pattern=pattern_of(broker, "SEQ(first, second)"))
-    page = open_page(path.replace("subscriptions", "patterns"), java_script_enabled=False)
+@pytest.mark.parametrize(
+    ("label", "text"),
+    [("In time means", "2h"), ("My own expression", "AND(first, second)")],
+)
+def test_without_script_the_pattern_form_refuses_what_its_sentence_does_not_use(
+    broker, open_page, label, text
+):
+    path = subscribe(
+        broker, view="", xpath="", pattern=pattern_of(broker, "SEQ(first, second)")
+    )
+    page = open_page(
+        path.replace("subscriptions", "patterns"), java_script_enabled=False
+    )
     page.get_by_label(label, exact=True).fill(text)
     press(page, "Save the pattern")
     expect(page.get_by_role("alert")).to_contain_text(f"does not use “{label}”")
@@ -123,14 +176,18 @@ def test_without_script_the_pattern_form_refuses_what_its_sentence_does_not_use(
 
 def test_the_profile_form_keeps_what_was_changed_elsewhere(broker, open_page):
     page = open_page("/settings")
-    changed = broker.ok("PATCH /me", {"timezone": "Europe/London", "quiet_hours": "22:00-07:00"})
+    changed = broker.ok(
+        "PATCH /me", {"timezone": "Europe/London", "quiet_hours": "22:00-07:00"}
+    )
     page.get_by_label("At most every").fill("1m")
     save(page, "Save the profile")
     assert broker.ok("GET /me") == {**changed, "interval": "1m"}
 
 
 def test_a_channels_form_keeps_what_was_changed_elsewhere(broker, open_page):
-    made = broker.ok("POST /channels", {"kind": "feed", "name": 'Ada\'s "own"', "events": False})
+    made = broker.ok(
+        "POST /channels", {"kind": "feed", "name": 'Ada\'s "own"', "events": False}
+    )
     page = open_page("/channels")
     changed = broker.ok(f"PATCH /channels/{made['id']}", {"name": "Elsewhere"})
     page.locator("summary").click()
@@ -139,9 +196,13 @@ def test_a_channels_form_keeps_what_was_changed_elsewhere(broker, open_page):
     assert broker.ok(f"GET /channels/{made['id']}") == {**changed, "max_items": 7}
 
 
-def test_a_tables_form_never_turns_a_deleted_users_grant_into_everybodys(broker, open_page):
+def test_a_tables_form_never_turns_a_deleted_users_grant_into_everybodys(
+    broker, open_page
+):
     ada = broker.ok("POST /users", {"name": "ada"})["id"]
-    broker.ok("POST /tables", {"create": "CREATE TABLE T (n INTEGER)", "readers": ["ada"]})
+    broker.ok(
+        "POST /tables", {"create": "CREATE TABLE T (n INTEGER)", "readers": ["ada"]}
+    )
     broker.ok(f"DELETE /users/{ada}")
     before = broker.ok("GET /tables/T")
     page = open_page("/tables/T")
@@ -163,14 +224,27 @@ def test_a_new_team_cannot_take_a_name_in_use(broker, bob, open_page, name):
     page.get_by_label("Members").last.fill("bob")
     press(page, "Make the team")
     expect(page.get_by_role("status")).to_contain_text("is taken")
-    assert broker.call("POST /teams", {"name": name, "members": ["bob"]}).status_code == 409
-    refused = run("teams", "add", f"name={name}", "members=bob", "--url", broker.url, env=broker.environment)
+    assert (
+        broker.call("POST /teams", {"name": name, "members": ["bob"]}).status_code
+        == 409
+    )
+    refused = run(
+        "teams",
+        "add",
+        f"name={name}",
+        "members=bob",
+        "--url",
+        broker.url,
+        env=broker.environment,
+    )
     assert refused.returncode != 0 and "is taken" in refused.stderr
     assert (broker.items("/teams"), read(broker, path)) == before
     assert "members: bob" in broker.command("teams", "add", "name=other", "members=bob")
 
 
-def test_a_team_keeps_its_name_and_its_subscriptions_in_any_letter_case(broker, bob, open_page):
+def test_a_team_keeps_its_name_and_its_subscriptions_in_any_letter_case(
+    broker, bob, open_page
+):
     path = subscribe(broker, team="ops")
     assert broker.ok("PUT /teams/OPS", {"members": ["admin", "bob"]})["name"] == "ops"
     page = open_page(f"{path}/edit")
@@ -189,7 +263,9 @@ def test_a_teams_form_keeps_a_member_who_was_added_meanwhile(broker, bob, open_p
     assert broker.ok("GET /teams/ops")["members"] == ["admin", "cy", "di"]
 
 
-def test_a_views_form_opened_earlier_does_not_reopen_it_to_everyone(broker, bob, open_page):
+def test_a_views_form_opened_earlier_does_not_reopen_it_to_everyone(
+    broker, bob, open_page
+):
     publish(broker, a='id="1"')
     subscribe(broker)
     page = open_page("/views/v")

@@ -6,7 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from conftest import ROOT, eventually
 from databases import EMPLOYEE, Mariadb, Mysql
-from test_databases import alerts, capturing, changes, config, failures, installed, on_all, watch
+from test_databases import (
+    alerts,
+    capturing,
+    changes,
+    config,
+    failures,
+    installed,
+    on_all,
+    watch,
+)
 
 on_postgres = pytest.mark.parametrize("db", ["postgres"], indirect=True)
 
@@ -35,11 +44,21 @@ def test_a_writer_reads_back_its_own_id(start, db):
         "sqlite": ("INTEGER PRIMARY KEY", "last_insert_rowid()"),
     }[db.kind]
     application = db.connect()
-    application(f"CREATE TABLE orders (id {serial}, n INT)", "INSERT INTO orders (n) VALUES (0), (0)")
+    application(
+        f"CREATE TABLE orders (id {serial}, n INT)",
+        "INSERT INTO orders (n) VALUES (0), (0)",
+    )
     broker = capturing(start(config(db, ["orders", "employee"])))
-    assert application("INSERT INTO orders (n) VALUES (1)", f"SELECT {last_id}") == [(3,)]
+    assert application("INSERT INTO orders (n) VALUES (1)", f"SELECT {last_id}") == [
+        (3,)
+    ]
     assert application("UPDATE orders SET n = 2", f"SELECT {last_id}") == [(3,)]
-    assert [own.findtext("new/id") for own in changes(broker, 4)] == ["3", "1", "2", "3"]
+    assert [own.findtext("new/id") for own in changes(broker, 4)] == [
+        "3",
+        "1",
+        "2",
+        "3",
+    ]
 
 
 @on_postgres
@@ -64,7 +83,9 @@ def test_a_late_commit_that_shares_its_id_with_another_change_is_told(start, db)
 
 @on_postgres
 @pytest.mark.parametrize("install", ["true", "false"])
-def test_a_log_with_a_sequence_is_converted_with_no_change_lost_repeated_or_out_of_order(start, db, install):
+def test_a_log_with_a_sequence_is_converted_with_no_change_lost_repeated_or_out_of_order(
+    start, db, install
+):
     owner, holder = db.connect(), db.connect()
     owner("INSERT INTO employee VALUES (1, 'x', 0)", "CREATE SEQUENCE own START 42")
     owner((ROOT / "tests/captures/postgres-sequence.sql").read_text())
@@ -81,7 +102,9 @@ def test_a_log_with_a_sequence_is_converted_with_no_change_lost_repeated_or_out_
     broker.start()
     changes(broker, 1)
     broker.kill()
-    owner("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = 'xsieve'")
+    owner(
+        "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = 'xsieve'"
+    )
     holder("COMMIT")
     owner(raise_salary)
     assert owner("SELECT count(*) FROM xsieve_db") == [(2,)]
@@ -110,18 +133,30 @@ def test_a_log_with_a_sequence_is_converted_with_no_change_lost_repeated_or_out_
 
     assert owner("SELECT nextval('own')", raise_salary, "SELECT lastval()") == [(42,)]
     [(count,)] = owner("SELECT salary FROM employee")
-    told = [[int(number) for number in own["message"].split()] for own in alerts(broker, "All", count)]
+    told = [
+        [int(number) for number in own["message"].split()]
+        for own in alerts(broker, "All", count)
+    ]
     assert [salary for salary, _ in told] == list(range(1, count + 1))
     versions = [version for _, version in told]
     assert versions == sorted(set(versions))
-    eventually(lambda: owner("SELECT count(*) FROM xsieve_db") == [(0,)] and not failures(broker))
+    eventually(
+        lambda: (
+            owner("SELECT count(*) FROM xsieve_db") == [(0,)] and not failures(broker)
+        )
+    )
 
 
 @pytest.mark.parametrize(
     ("encoding", "stored", "told", "lossy"),
-    [("SQL_ASCII", r"\xc3\xa9 \xe9", "é \ufffd", "true"), ("WIN1252", r"\xe9 \x81", "é \x81", None)],
+    [
+        ("SQL_ASCII", r"\xc3\xa9 \xe9", "é \ufffd", "true"),
+        ("WIN1252", r"\xe9 \x81", "é \x81", None),
+    ],
 )
-def test_a_byte_that_is_no_character_stops_no_capture(start, postgres, capfd, encoding, stored, told, lossy):
+def test_a_byte_that_is_no_character_stops_no_capture(
+    start, postgres, capfd, encoding, stored, told, lossy
+):
     postgres.new_database(f"ENCODING {encoding} LOCALE 'C' TEMPLATE template0")
     application = postgres.connect()
     application(EMPLOYEE)
@@ -147,10 +182,21 @@ def test_the_rows_of_children_and_partitions_are_told_once_as_their_parents(star
     owner("CREATE TABLE later () INHERITS (employee)")
     installed(broker)
     tables = ("manager", "director", "later", "listed", "part")
-    owner(*(f"INSERT INTO {table} VALUES ({number})" for number, table in enumerate(tables)))
-    owner("UPDATE employee SET salary = 5 WHERE id = 1", "ALTER TABLE listed NO INHERIT employee")
+    owner(
+        *(
+            f"INSERT INTO {table} VALUES ({number})"
+            for number, table in enumerate(tables)
+        )
+    )
+    owner(
+        "UPDATE employee SET salary = 5 WHERE id = 1",
+        "ALTER TABLE listed NO INHERIT employee",
+    )
     owner("TRUNCATE employee", "DELETE FROM parted")
-    assert [(own.get("table"), own.get("op"), own.findtext("*/id")) for own in changes(broker, 8)] == [
+    assert [
+        (own.get("table"), own.get("op"), own.findtext("*/id"))
+        for own in changes(broker, 8)
+    ] == [
         ("public.employee", "insert", "0"),
         ("public.employee", "insert", "1"),
         ("public.employee", "insert", "2"),
@@ -165,8 +211,16 @@ def test_the_rows_of_children_and_partitions_are_told_once_as_their_parents(star
 @on_postgres
 def test_a_replicating_session_is_seen_once_the_triggers_are_enabled_always(start, db):
     broker, owner, replica = capturing(start(config(db))), db.connect(), db.connect()
-    triggers = [name for (name,) in owner("SELECT tgname FROM pg_trigger WHERE tgrelid = 'employee'::regclass")]
-    replica("SET session_replication_role = replica", "INSERT INTO employee VALUES (1, 'unseen', 1)")
+    triggers = [
+        name
+        for (name,) in owner(
+            "SELECT tgname FROM pg_trigger WHERE tgrelid = 'employee'::regclass"
+        )
+    ]
+    replica(
+        "SET session_replication_role = replica",
+        "INSERT INTO employee VALUES (1, 'unseen', 1)",
+    )
     owner(*(f"ALTER TABLE employee ENABLE ALWAYS TRIGGER {name}" for name in triggers))
     assert "has all that it needs" in broker.command("capture", "xsieve.toml")
     replica("INSERT INTO employee VALUES (2, 'replicated', 1)")
@@ -174,7 +228,10 @@ def test_a_replicating_session_is_seen_once_the_triggers_are_enabled_always(star
     owner(*(f"ALTER TABLE employee ENABLE REPLICA TRIGGER {name}" for name in triggers))
     installed(broker)
     owner("INSERT INTO employee VALUES (3, 'ordinary', 1)")
-    assert [own.findtext("new/name") for own in changes(broker, 2)] == ["replicated", "ordinary"]
+    assert [own.findtext("new/name") for own in changes(broker, 2)] == [
+        "replicated",
+        "ordinary",
+    ]
 
 
 @pytest.mark.parametrize("db", ["mysql"], indirect=True)
@@ -188,11 +245,15 @@ def test_every_kind_of_geometry_is_told_as_bytes(start, db):
     owner = db.connect()
     owner(f"CREATE TABLE shapes ({', '.join(f'a_{kind} {kind}' for kind in shapes)})")
     broker = capturing(start(config(db, ["shapes"])))
-    values = ", ".join(f"ST_GeomFromText('{kind}{text}')" for kind, text in shapes.items())
+    values = ", ".join(
+        f"ST_GeomFromText('{kind}{text}')" for kind, text in shapes.items()
+    )
     owner(f"INSERT INTO shapes VALUES ({values})")
     [stored] = owner("SELECT * FROM shapes")
     [change] = changes(broker, 1)
-    assert [change.findtext(f"new/a_{kind}") for kind in shapes] == [value.hex() for value in stored]
+    assert [change.findtext(f"new/a_{kind}") for kind in shapes] == [
+        value.hex() for value in stored
+    ]
 
 
 class LoggingMariadb(Mariadb):
@@ -209,14 +270,22 @@ def logging_server():
     server.close()
 
 
-def test_installing_on_a_server_with_a_binary_log_names_the_privilege_that_it_needs(start, logging_server):
+def test_installing_on_a_server_with_a_binary_log_names_the_privilege_that_it_needs(
+    start, logging_server
+):
     owner = logging_server.connect()
-    owner(EMPLOYEE, f"GRANT ALL ON {logging_server.database}.* TO {logging_server.login('bob')}")
+    owner(
+        EMPLOYEE,
+        f"GRANT ALL ON {logging_server.database}.* TO {logging_server.login('bob')}",
+    )
     broker = start(config(logging_server).replace("root@", "bob@"))
     watch(broker, "All", "/change")
     cause = eventually(lambda: failures(broker))["db"]
     assert "SUPER" in cause and "log_bin_trust_function_creators" in cause
-    owner("INSERT INTO employee VALUES (1, 'unharmed', 1)", "SET GLOBAL log_bin_trust_function_creators = 1")
+    owner(
+        "INSERT INTO employee VALUES (1, 'unharmed', 1)",
+        "SET GLOBAL log_bin_trust_function_creators = 1",
+    )
     installed(broker)
     owner("INSERT INTO employee VALUES (2, 'seen', 1)")
     assert [own.findtext("new/name") for own in changes(broker, 1)] == ["seen"]

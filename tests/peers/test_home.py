@@ -30,7 +30,9 @@ def page(broker, visit):
 
 
 def test_a_filtered_home_names_its_filter_and_never_says_all_clear(broker, page):
-    quiet = broker.ok("POST /subscriptions", {"name": MARKUP, "view": "v", "xpath": "//h[@load > 99]"})
+    quiet = broker.ok(
+        "POST /subscriptions", {"name": MARKUP, "view": "v", "xpath": "//h[@load > 99]"}
+    )
     filters = {
         f"subscription={quiet['id']}": f"of the subscription “{MARKUP}”",
         "view=w&key=a": "in the view “w”, with the key “a”",
@@ -53,10 +55,14 @@ def test_acknowledging_all_of_a_filtered_list_leaves_the_rest(broker, page):
     page.goto(f"{broker.url}/?scope=")
     press(page, "Acknowledge all 3")
     expect(page.get_by_role("status")).to_have_text("3 alerts acknowledged.")
-    assert [alert["key"] for alert in broker.alerts() if not alert["acknowledged"]] == ["d"]
+    assert [alert["key"] for alert in broker.alerts() if not alert["acknowledged"]] == [
+        "d"
+    ]
 
 
-def test_a_live_page_says_that_it_is_out_of_date_while_the_connection_is_lost(broker, page):
+def test_a_live_page_says_that_it_is_out_of_date_while_the_connection_is_lost(
+    broker, page
+):
     notice = page.get_by_text("This page is out of date")
     broker.kill()
     expect(notice).to_contain_text("The connection is lost")
@@ -80,7 +86,9 @@ def test_a_live_page_says_that_it_is_out_of_date_while_the_connection_is_lost(br
 def test_a_live_page_says_that_it_waits_for_someone_who_types(broker, page):
     page.get_by_label("Comment").fill("half a thought")
     broker.publish("a")
-    expect(page.get_by_text("This page is out of date")).to_contain_text("while you type")
+    expect(page.get_by_text("This page is out of date")).to_contain_text(
+        "while you type"
+    )
     page.get_by_label("Comment").blur()
     expect(page.locator("td.lead")).to_have_count(1)
     expect(page.get_by_label("Comment")).to_have_value("half a thought")

@@ -6,7 +6,12 @@ import requests
 from playwright.sync_api import expect
 from test_browser import enter, inspect, press
 
-browser, visit, broker, open_page = editing.browser, editing.visit, editing.broker, editing.open_page
+browser, visit, broker, open_page = (
+    editing.browser,
+    editing.visit,
+    editing.broker,
+    editing.open_page,
+)
 
 
 def works(link):
@@ -19,14 +24,20 @@ def eve(broker):
     eve = broker.ok("POST /users", {"name": "eve", "role": "admin"})
     eve["links"] = [
         broker.ok("POST /invitations", {"role": "admin"}, eve["token"]),
-        broker.ok(f"POST /users/{broker.ok('GET /me')['id']}/reset", token=eve["token"]),
+        broker.ok(
+            f"POST /users/{broker.ok('GET /me')['id']}/reset", token=eve["token"]
+        ),
     ]
     assert all(map(works, eve["links"]))
     return eve
 
 
-@pytest.mark.parametrize(("method", "body"), [("PATCH", {"role": "publisher"}), ("DELETE", None)])
-def test_links_lapse_when_their_maker_is_demoted_or_deleted(broker, eve, visit, method, body):
+@pytest.mark.parametrize(
+    ("method", "body"), [("PATCH", {"role": "publisher"}), ("DELETE", None)]
+)
+def test_links_lapse_when_their_maker_is_demoted_or_deleted(
+    broker, eve, visit, method, body
+):
     others = broker.ok("POST /invitations", {"role": "subscriber"})
     opened_before = visit(eve["links"][0]["url"])
     broker.ok(f"{method} /users/{eve['id']}", body)
@@ -38,7 +49,9 @@ def test_links_lapse_when_their_maker_is_demoted_or_deleted(broker, eve, visit, 
     assert "mallory" not in broker.command("users")
 
 
-def test_only_a_change_of_role_ends_links_and_a_promotion_does_not_revive_them(broker, eve):
+def test_only_a_change_of_role_ends_links_and_a_promotion_does_not_revive_them(
+    broker, eve
+):
     broker.ok(f"PATCH /users/{eve['id']}", {"role": "admin"})
     assert all(map(works, eve["links"]))
     for role in ("subscriber", "admin"):
@@ -48,8 +61,14 @@ def test_only_a_change_of_role_ends_links_and_a_promotion_does_not_revive_them(b
 
 def test_links_are_listed_and_withdrawn_by_the_api_and_the_command_line(broker, eve):
     invitation, reset = eve["links"]
-    listed = [(link["id"], link["role"], link["user"], link["created_by"]) for link in broker.items("/invitations")]
-    assert listed == [(invitation["id"], "admin", None, "eve"), (reset["id"], "admin", "admin", "eve")]
+    listed = [
+        (link["id"], link["role"], link["user"], link["created_by"])
+        for link in broker.items("/invitations")
+    ]
+    assert listed == [
+        (invitation["id"], "admin", None, "eve"),
+        (reset["id"], "admin", "admin", "eve"),
+    ]
     assert "xs_" not in broker.call("GET /invitations").text
 
     broker.ok(f"DELETE /invitations/{invitation['id']}")
@@ -66,7 +85,9 @@ def test_links_are_listed_and_withdrawn_by_the_api_and_the_command_line(broker, 
 
 def test_links_are_listed_and_withdrawn_on_the_page_of_users(eve, open_page):
     page = open_page("/admin/users")
-    expect(page.locator("#invitations .lead")).to_have_text(["Makes a new administrator", "Sets the password of admin"])
+    expect(page.locator("#invitations .lead")).to_have_text(
+        ["Makes a new administrator", "Sets the password of admin"]
+    )
     inspect(page, "invitations")
     press(page, "Withdraw")
     expect(page.get_by_role("status")).to_have_text("The link is withdrawn.")

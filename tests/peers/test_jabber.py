@@ -16,7 +16,11 @@ ROOM_WAS_MADE = 201
 
 class Prosody:
     def __init__(self, folder, certificate):
-        self.port, self.crt, self.file = free_port(), certificate[0], folder / "prosody.cfg.lua"
+        self.port, self.crt, self.file = (
+            free_port(),
+            certificate[0],
+            folder / "prosody.cfg.lua",
+        )
         self.file.write_text(f"""
             run_as_root = true; daemonize = false; data_path = "{folder}"; log = {{ error = "*console" }}
             interfaces = {{ "127.0.0.1" }}; c2s_ports = {{ {self.port} }}; c2s_require_encryption = false
@@ -27,12 +31,22 @@ class Prosody:
             Component "closed.localhost" "muc"
             restrict_room_creation = true""")
         for name in ("alerts", "ada"):
-            command = ["prosodyctl", "--config", self.file, "register", name, "localhost", "right"]
+            command = [
+                "prosodyctl",
+                "--config",
+                self.file,
+                "register",
+                name,
+                "localhost",
+                "right",
+            ]
             subprocess.run(command, check=True, capture_output=True)
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(["prosody", "--config", self.file], stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            ["prosody", "--config", self.file], stdout=subprocess.DEVNULL
+        )
         eventually(lambda: is_listening(self.port))
 
     def kill(self):
@@ -55,7 +69,9 @@ class Person:
         self.client.enable_direct_tls = False
         self.client.ssl_context.load_verify_locations(prosody.crt)
         self.client.register_plugin("xep_0045")
-        self.client.add_event_handler("message", lambda message: self.heard.append(message["body"]))
+        self.client.add_event_handler(
+            "message", lambda message: self.heard.append(message["body"])
+        )
         self.client.connect("127.0.0.1", prosody.port)
         await self.client.wait_until("session_start")
         self.client.send_presence()
@@ -65,19 +81,28 @@ class Person:
 
         async def enter():
             rooms = self.client.plugin["xep_0045"]
-            presence, *_ = await rooms.join_muc_wait(slixmpp.JID(room), "ada", maxchars=0)
+            presence, *_ = await rooms.join_muc_wait(
+                slixmpp.JID(room), "ada", maxchars=0
+            )
             is_new = ROOM_WAS_MADE in presence["muc"]["status_codes"]
             if is_new:
-                await rooms.set_room_config(slixmpp.JID(room), self.client.plugin["xep_0004"].make_form("submit"))
+                await rooms.set_room_config(
+                    slixmpp.JID(room),
+                    self.client.plugin["xep_0004"].make_form("submit"),
+                )
             return is_new
 
         return asyncio.run_coroutine_threadsafe(enter(), self.loop).result(30)
 
     def say(self, to, text, kind="chat"):
-        self.loop.call_soon_threadsafe(lambda: self.client.send_message(to, text, mtype=kind))
+        self.loop.call_soon_threadsafe(
+            lambda: self.client.send_message(to, text, mtype=kind)
+        )
 
     def hears(self, part):
-        return eventually(lambda: next((text for text in self.heard if part in text), None))
+        return eventually(
+            lambda: next((text for text in self.heard if part in text), None)
+        )
 
 
 @pytest.fixture
@@ -89,10 +114,16 @@ def prosody(tmp_path, certificate):
 
 @pytest.mark.parametrize(
     ("address", "form", "reply_to", "kind"),
-    [("ada@localhost", "direct", "alerts@localhost", "chat"), (ROOM, "room", ROOM, "groupchat")],
+    [
+        ("ada@localhost", "direct", "alerts@localhost", "chat"),
+        (ROOM, "room", ROOM, "groupchat"),
+    ],
 )
 def test_a_reply_acknowledges(start, prosody, address, form, reply_to, kind):
-    ada, broker = Person(prosody), start(prosody.config(), SSL_CERT_FILE=str(prosody.crt))
+    ada, broker = (
+        Person(prosody),
+        start(prosody.config(), SSL_CERT_FILE=str(prosody.crt)),
+    )
     ada.enter(ROOM)
     token = broker.ok("POST /users", {"name": "ada"})["token"]
     broker.subscribe({"kind": "xmpp", "address": address, "format": form}, token)
@@ -103,16 +134,24 @@ def test_a_reply_acknowledges(start, prosody, address, form, reply_to, kind):
     ada.hears("No open alert")
     ada.say(reply_to, f"ACK {code} looking", kind)
     ada.hears("Acknowledged Load: wn03")
-    assert broker.ok("GET /alerts", token=token)["items"][0]["acknowledgement"]["comment"].startswith("looking")
+    assert broker.ok("GET /alerts", token=token)["items"][0]["acknowledgement"][
+        "comment"
+    ].startswith("looking")
 
 
-def test_a_room_that_does_not_exist_is_made_unlocked_and_the_delivery_says_so(start, prosody):
+def test_a_room_that_does_not_exist_is_made_unlocked_and_the_delivery_says_so(
+    start, prosody
+):
     broker = start(prosody.config(tls="none"))
     channel = broker.subscribe({"kind": "xmpp", "address": ROOM, "format": "room"})
 
     def reply():
         delivery = broker.ok(f"POST /channels/{channel['id']}/test")
-        return delivery["attempts"][0]["reply"] if delivery["state"] == "delivered" else None
+        return (
+            delivery["attempts"][0]["reply"]
+            if delivery["state"] == "delivered"
+            else None
+        )
 
     assert "xsieve made it" in reply()
     ada = Person(prosody)
@@ -131,7 +170,9 @@ def test_a_room_that_does_not_exist_is_made_unlocked_and_the_delivery_says_so(st
 
 def test_a_room_that_cannot_be_made_is_no_delivery(start, prosody):
     broker = start(prosody.config(tls="none"))
-    channel = broker.subscribe({"kind": "xmpp", "address": "ops@closed.localhost", "format": "room"})
+    channel = broker.subscribe(
+        {"kind": "xmpp", "address": "ops@closed.localhost", "format": "room"}
+    )
     delivery = broker.ok(f"POST /channels/{channel['id']}/test")
     assert delivery["state"] != "delivered"
     assert "cannot enter the room: NotAllowed" in delivery["attempts"][0]["reply"]
@@ -144,7 +185,9 @@ def test_it_recovers_after_the_server_is_killed(start, prosody):
     broker.delivery(lambda delivery: delivery["state"] == "delivered")
     prosody.kill()
     broker.publish("first", "second")
-    broker.delivery(lambda delivery: delivery["state"] == "pending" and delivery["attempts"])
+    broker.delivery(
+        lambda delivery: delivery["state"] == "pending" and delivery["attempts"]
+    )
     prosody.start()
     Person(prosody).hears("second")
 
@@ -152,21 +195,32 @@ def test_it_recovers_after_the_server_is_killed(start, prosody):
 def test_a_wrong_password_certificate_or_address_is_a_clear_error(start, prosody):
     def reply(config, address="ada@localhost", **environment):
         broker = start(config, **environment)
-        return broker.ok(f"POST /channels/{broker.subscribe({'kind': 'xmpp', 'address': address})['id']}/test")[
-            "attempts"
-        ][0]["reply"]
+        return broker.ok(
+            f"POST /channels/{broker.subscribe({'kind': 'xmpp', 'address': address})['id']}/test"
+        )["attempts"][0]["reply"]
 
-    assert "check xmpp.password" in reply(prosody.config("wrong"), SSL_CERT_FILE=str(prosody.crt))
+    assert "check xmpp.password" in reply(
+        prosody.config("wrong"), SSL_CERT_FILE=str(prosody.crt)
+    )
     assert "certificate" in reply(prosody.config())
     assert "bounced" in reply(prosody.config(tls="none"), "nobody@localhost")
 
 
 def test_an_outage_of_the_server_spends_no_attempt(start, prosody):
     prosody.kill()
-    broker = start(prosody.config().replace(QUICK_RETRIES, "[delivery]\nretry = []\n"), SSL_CERT_FILE=str(prosody.crt))
+    broker = start(
+        prosody.config().replace(QUICK_RETRIES, "[delivery]\nretry = []\n"),
+        SSL_CERT_FILE=str(prosody.crt),
+    )
     broker.subscribe({"kind": "xmpp", "address": "ada@localhost"})
     broker.publish("a")
     waiting = broker.delivery(lambda delivery: delivery["attempts"])
-    assert (waiting["state"], waiting["attempts"][0]["outcome"]) == ("pending", "postponed")
+    assert (waiting["state"], waiting["attempts"][0]["outcome"]) == (
+        "pending",
+        "postponed",
+    )
     prosody.start()
-    assert broker.delivery(lambda delivery: delivery["state"] == "delivered")["id"] == waiting["id"]
+    assert (
+        broker.delivery(lambda delivery: delivery["state"] == "delivered")["id"]
+        == waiting["id"]
+    )

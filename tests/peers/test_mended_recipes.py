@@ -19,7 +19,9 @@ CONFIG = "watch_host = false\n[[view]]\nname = 'cluster'\nrecipe = 'pacemaker'\n
 def cap(identifier, sender="met", kind="Alert", references=""):
     info = "<info><expires>2200-01-01T00:00:00Z</expires></info>"
     fields = f"<identifier>{identifier}</identifier><sender>{sender}</sender><msgType>{kind}</msgType>"
-    return f"<alert>{fields}<references>{references}</references>{info}</alert>".encode()
+    return (
+        f"<alert>{fields}<references>{references}</references>{info}</alert>".encode()
+    )
 
 
 def bundle(*failures):
@@ -27,13 +29,14 @@ def bundle(*failures):
         f"<replica id='{number}'><resource id='web' failed='{failed}'/></replica>"
         for number, failed in enumerate(failures)
     )
-    return (
-        f"<crm_mon><resources><bundle>{replicas}</bundle><resource id='ip' failed='1'/></resources></crm_mon>".encode()
-    )
+    return f"<crm_mon><resources><bundle>{replicas}</bundle><resource id='ip' failed='1'/></resources></crm_mon>".encode()
 
 
 def tasks(*numbers):
-    jobs = "".join(f"<job_list><JB_job_number>7</JB_job_number><tasks>{n}</tasks></job_list>" for n in numbers)
+    jobs = "".join(
+        f"<job_list><JB_job_number>7</JB_job_number><tasks>{n}</tasks></job_list>"
+        for n in numbers
+    )
     return f"<job_info>{jobs}</job_info>".encode()
 
 
@@ -42,7 +45,10 @@ def fill(broker):
     feed = broker.ok("POST /channels", {"kind": "feed"})["id"]
     broker.ok("PUT /views/warnings", {"recipe": "cap"})
     broker.ok("PUT /views/jobs", {"recipe": "gridengine-jobs"})
-    broker.ok("PUT /views/own-key", {"recipe": "gridengine-jobs", "key": "concat('job ', JB_job_number)"})
+    broker.ok(
+        "PUT /views/own-key",
+        {"recipe": "gridengine-jobs", "key": "concat('job ', JB_job_number)"},
+    )
     broker.ok("PUT /views/nodes", {"recipe": "slurm-nodes"})
     broker.ok("PUT /views/bricks", {"recipe": "gluster-volumes"})
     broker.ok("PUT /views/brief", {"recipe": "gluster-volumes", "keep_missing": "5m"})
@@ -53,12 +59,22 @@ def fill(broker):
         "nodes": {"xpath": "/json/nodes", "watch": "state"},
     }.items():
         broker.ok(
-            "POST /subscriptions", {"name": view, "view": view, "channels": [feed], "remind_after": None, **options}
+            "POST /subscriptions",
+            {
+                "name": view,
+                "view": view,
+                "channels": [feed],
+                "remind_after": None,
+                **options,
+            },
         )
     for view, body in [
         ("warnings", cap("1")),
         ("warnings", cap("unwatched")),
-        ("warnings", cap("3", kind="Cancel", references="met,cancelled,2026-01-05T11:00:00Z")),
+        (
+            "warnings",
+            cap("3", kind="Cancel", references="met,cancelled,2026-01-05T11:00:00Z"),
+        ),
         ("cluster", bundle(0, 1)),
         ("jobs", tasks(1, 2)),
         ("nodes", (SAMPLES / "slurm-node-flag.json").read_bytes()),
@@ -81,7 +97,11 @@ def alert_ids(store):
 
 
 def open_keys(broker, view):
-    return [alert["key"] for alert in broker.alerts() if (alert["view"], alert["state"]) == (view, "open")]
+    return [
+        alert["key"]
+        for alert in broker.alerts()
+        if (alert["view"], alert["state"]) == (view, "open")
+    ]
 
 
 def test_a_mended_key_costs_no_alert_and_nobody_is_told_twice(upgraded, tmp_path):
@@ -99,7 +119,9 @@ def test_a_mended_key_costs_no_alert_and_nobody_is_told_twice(upgraded, tmp_path
         ("nodes", (SAMPLES / "slurm-node-flag.json").read_bytes()),
     ]:
         receipt = upgraded.ok(f"POST /views/{view}/publications", body)
-        assert (receipt["opened"], receipt["restored"], receipt["gone"]) == (0, 0, 0), view
+        assert (receipt["opened"], receipt["restored"], receipt["gone"]) == (0, 0, 0), (
+            view
+        )
     alerts = upgraded.alerts()
     assert {alert["state"] for alert in alerts} == {"open"}
     assert [alert["key"] for alert in alerts] == [
@@ -110,7 +132,9 @@ def test_a_mended_key_costs_no_alert_and_nobody_is_told_twice(upgraded, tmp_path
         "wn04",
         "7.2",
     ]
-    assert [alert["key"] for alert in alerts if not alert["acknowledgement"]] == ["wn04"]
+    assert [alert["key"] for alert in alerts if not alert["acknowledgement"]] == [
+        "wn04"
+    ]
 
     upgraded.ok("POST /views/jobs/publications", tasks(1))
     reports = eventually(lambda: upgraded.items("/deliveries"))
@@ -119,21 +143,35 @@ def test_a_mended_key_costs_no_alert_and_nobody_is_told_twice(upgraded, tmp_path
 
 
 def test_stored_records_go_on_under_their_mended_keys(upgraded):
-    assert upgraded.ok("POST /views/warnings/publications", cap("cancelled"))["opened"] == 0
-    upgraded.ok("POST /subscriptions", {"name": "All", "view": "warnings", "xpath": "/alert"})
-    assert sorted(open_keys(upgraded, "warnings")) == ["met,1", "met,1", "met,unwatched"]
+    assert (
+        upgraded.ok("POST /views/warnings/publications", cap("cancelled"))["opened"]
+        == 0
+    )
+    upgraded.ok(
+        "POST /subscriptions", {"name": "All", "view": "warnings", "xpath": "/alert"}
+    )
+    assert sorted(open_keys(upgraded, "warnings")) == [
+        "met,1",
+        "met,1",
+        "met,unwatched",
+    ]
     cancel = cap("4", kind="Cancel", references="met,1,2026-01-05T11:00:00Z")
     assert upgraded.ok("POST /views/warnings/publications", cancel)["gone"] == 2
 
 
-def test_earlier_views_get_what_was_mended_unless_their_owners_chose_otherwise(upgraded):
+def test_earlier_views_get_what_was_mended_unless_their_owners_chose_otherwise(
+    upgraded,
+):
     def view(name):
         return upgraded.ok(f"GET /views/{name}")
 
     down = (SAMPLES / "slurm-nodes-ctld-down.json").read_bytes()
     assert upgraded.call("POST /views/nodes/publications", down).status_code == 422
     assert view("cluster")["refuse"]
-    assert (view("bricks")["keep_missing"], view("brief")["keep_missing"]) == ("1d", "5m")
+    assert (view("bricks")["keep_missing"], view("brief")["keep_missing"]) == (
+        "1d",
+        "5m",
+    )
     assert view("own-key")["key"] == "concat('job ', JB_job_number)"
 
     upgraded.ok("PATCH /views/bricks", {"refuse": None, "keep_missing": None})
@@ -148,8 +186,15 @@ def write_dump():
         with closing(sqlite3.connect(broker.folder / "xsieve-data/xsieve.db")) as store:
             try:
                 fill(broker)
-                eventually(lambda: not store.execute("SELECT * FROM notices").fetchall())
-                eventually(lambda: {report["state"] for report in broker.items("/deliveries")} == {"delivered"})
+                eventually(
+                    lambda: not store.execute("SELECT * FROM notices").fetchall()
+                )
+                eventually(
+                    lambda: (
+                        {report["state"] for report in broker.items("/deliveries")}
+                        == {"delivered"}
+                    )
+                )
             finally:
                 broker.process.terminate()
                 broker.process.wait()
@@ -157,7 +202,9 @@ def write_dump():
             store.execute("DELETE FROM deliveries")
             # So is the memory of a cancellation.
             cancelled_at = "'$.lifetimes.replaced_at.cancelled', '2200-01-01T00:00:00Z'"
-            store.execute(f"UPDATE scopes SET data = json_replace(data, {cancelled_at})")
+            store.execute(
+                f"UPDATE scopes SET data = json_replace(data, {cancelled_at})"
+            )
             print(*store.iterdump(), sep="\n")
 
 

@@ -11,7 +11,16 @@ from pathlib import Path
 
 import pytest
 import requests
-from conftest import ADMIN, LOOPBACK, ROOT, XSIEVE, eventually, free_port, run, signed_in
+from conftest import (
+    ADMIN,
+    LOOPBACK,
+    ROOT,
+    XSIEVE,
+    eventually,
+    free_port,
+    run,
+    signed_in,
+)
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -36,7 +45,10 @@ def test_logs_are_json_and_no_secret_reaches_them_or_an_error_or_the_store(start
         broker.start(stderr=log)
     token = broker.ok("POST /users", {"name": "ada"})["token"]
     session = signed_in(broker, "ada", token)
-    assert session.post(f"{broker.url}/settings/password", {"csrf": session.csrf, "password": "Hush Hush Hush"}).ok
+    assert session.post(
+        f"{broker.url}/settings/password",
+        {"csrf": session.csrf, "password": "Hush Hush Hush"},
+    ).ok
     signed_in(broker, "ada", "Hush Hush Hush")
     for channel in (
         {"kind": "webhook", "address": f"http://{nowhere}/Private"},
@@ -44,14 +56,23 @@ def test_logs_are_json_and_no_secret_reaches_them_or_an_error_or_the_store(start
     ):
         broker.subscribe(channel)
     broker.publish("a")
-    eventually(lambda: sum(own["state"] == "failing" for own in broker.items("/health")) == 6)
+    eventually(
+        lambda: sum(own["state"] == "failing" for own in broker.items("/health")) == 6
+    )
     shown = (
-        json.dumps([broker.items(path) for path in ("/health", "/audit")]) + broker.call("GET /me", token="Hush").text
+        json.dumps([broker.items(path) for path in ("/health", "/audit")])
+        + broker.call("GET /me", token="Hush").text
     )
     broker.kill()
-    log, store = (broker.folder / "log").read_text(), b"".join(map(Path.read_bytes, broker.folder.glob("*/xsieve.db*")))
+    log, store = (
+        (broker.folder / "log").read_text(),
+        b"".join(map(Path.read_bytes, broker.folder.glob("*/xsieve.db*"))),
+    )
     lines = [json.loads(line) for line in log.splitlines()]
-    assert any("channel" in own and own["level"] == "WARN" and own["timestamp"] for own in lines)
+    assert any(
+        "channel" in own and own["level"] == "WARN" and own["timestamp"]
+        for own in lines
+    )
     for secret in ("Hush", token, ADMIN, session.cookies["xsieve_session"]):
         assert secret not in log + shown and secret.encode() not in store
     assert "Private" not in log + shown
@@ -82,9 +103,15 @@ def test_administrative_acts_are_in_the_audit_log(start):
     for _, route, body in acts:
         broker.call(route, body)
     entries = broker.items("/audit")[::-1][before:]
-    assert [own["act"] for own in entries] == ["user.create", "token.create", *(own[0] for own in acts if own[0])]
+    assert [own["act"] for own in entries] == [
+        "user.create",
+        "token.create",
+        *(own[0] for own in acts if own[0]),
+    ]
     assert {own["actor"] for own in entries} == {"admin"}
-    assert re.search(r"user.change +ada +publisher", broker.command("audit", "user.change"))
+    assert re.search(
+        r"user.change +ada +publisher", broker.command("audit", "user.change")
+    )
 
 
 def test_promtool_accepts_the_metrics(start):
@@ -93,32 +120,65 @@ def test_promtool_accepts_the_metrics(start):
     broker.publish("a")
     broker.delivery(lambda own: own["state"] == "delivered")
     text = requests.get(f"{broker.url}/metrics").text
-    checked = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True, text=True, check=False)
-    assert (checked.returncode, checked.stderr) == (0, "") and "xsieve_alerts_opened_total 1" in text
+    checked = subprocess.run(
+        ["promtool", "check", "metrics"],
+        input=text,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (checked.returncode, checked.stderr) == (
+        0,
+        "",
+    ) and "xsieve_alerts_opened_total 1" in text
 
 
 def test_bash_completes_a_command_and_each_has_a_man_page(tmp_path):
     script = f'source <({XSIEVE} completions bash); COMP_WORDS=(xsieve bac); COMP_CWORD=1; _xsieve xsieve bac xsieve; echo "$COMPREPLY"'
-    assert subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout == "backup\n"
+    assert (
+        subprocess.run(
+            ["bash", "-c", script], capture_output=True, text=True, check=True
+        ).stdout
+        == "backup\n"
+    )
     assert ".TH xsieve 1" in run("man").stdout and run("man", tmp_path).returncode == 0
     assert "listen" in (tmp_path / "xsieve-serve.1").read_text()
 
 
 def test_the_readmes_walk_through_works(tmp_path):
-    section = (ROOT / "README.md").read_text().split("## A first alert")[1].split("\n## ")[0]
-    script = "\n".join(line[4:] for line in section.splitlines() if line.startswith("    "))
-    address = f"127.0.0.1:{free_port()}"
-    script = "trap 'kill $(jobs -p)' EXIT\n" + script.replace("xsieve serve", f"xsieve serve --listen {address}")
-    environment = {"PATH": f"{Path(XSIEVE).parent}:{os.environ['PATH']}", "XSIEVE_URL": f"http://{address}"}
-    done = subprocess.run(
-        ["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=90, check=False
+    section = (
+        (ROOT / "README.md").read_text().split("## A first alert")[1].split("\n## ")[0]
     )
-    assert done.returncode == 0 and re.search(r"open .*High load .*wn03", done.stdout), done.stdout + done.stderr
+    script = "\n".join(
+        line[4:] for line in section.splitlines() if line.startswith("    ")
+    )
+    address = f"127.0.0.1:{free_port()}"
+    script = "trap 'kill $(jobs -p)' EXIT\n" + script.replace(
+        "xsieve serve", f"xsieve serve --listen {address}"
+    )
+    environment = {
+        "PATH": f"{Path(XSIEVE).parent}:{os.environ['PATH']}",
+        "XSIEVE_URL": f"http://{address}",
+    }
+    done = subprocess.run(
+        ["bash", "-ec", script],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=90,
+        check=False,
+    )
+    assert done.returncode == 0 and re.search(
+        r"open .*High load .*wn03", done.stdout
+    ), done.stdout + done.stderr
 
 
 def examples():
     for page in PAGES:
-        for number, text in enumerate(re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL), 1):
+        for number, text in enumerate(
+            re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL), 1
+        ):
             yield pytest.param(text, id=f"{page.stem}-{number}")
     yield pytest.param((ROOT / "packaging/xsieve.toml").read_text(), id="package")
 
@@ -126,8 +186,12 @@ def examples():
 @pytest.mark.parametrize("text", list(examples()))
 def test_each_configuration_in_the_manual_is_valid(text, tmp_path, certificate):
     """The files and variables that it names are made up first."""
-    environment = dict.fromkeys(re.findall(r'env = "(\w+)"', text), "postgres://localhost/x")
-    for field, name in re.findall(r'\b(file|ca|client_ca|certificate|key) = "([\w-]+(?:\.\w+)?)"', text):
+    environment = dict.fromkeys(
+        re.findall(r'env = "(\w+)"', text), "postgres://localhost/x"
+    )
+    for field, name in re.findall(
+        r'\b(file|ca|client_ca|certificate|key) = "([\w-]+(?:\.\w+)?)"', text
+    ):
         if field == "file":
             run("site-key", tmp_path / name)
         else:
@@ -139,12 +203,18 @@ def test_each_configuration_in_the_manual_is_valid(text, tmp_path, certificate):
 
 def test_every_link_in_the_manual_leads_somewhere():
     for page in PAGES:
-        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for file, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()
+        ):
             target = page.parent / file if file else page
             assert target.exists(), f"{page.name}: {file}"
             if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings], page.name
+                headings = re.findall(
+                    r"^#+ (.*)", target.read_text().lower(), re.MULTILINE
+                )
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings
+                ], page.name
 
 
 CLIENT = """
@@ -168,9 +238,17 @@ print(receipt.opened, [alert.key for alert in list_alerts.sync(client=client).it
 def test_a_generated_client_publishes_and_subscribes(start, tmp_path):
     api = f"{start().url}/api/v1"
     generate = f"openapi-python-client generate --url {api}/openapi.json --meta none --output-path generated"
-    made = subprocess.run(generate.split(), cwd=tmp_path, capture_output=True, text=True, check=False)
+    made = subprocess.run(
+        generate.split(), cwd=tmp_path, capture_output=True, text=True, check=False
+    )
     used = subprocess.run(
-        [sys.executable, "-c", CLIENT, api, ADMIN], cwd=tmp_path, capture_output=True, text=True, check=False
+        [sys.executable, "-c", CLIENT, api, ADMIN],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert used.stdout == "1 ['a']\n", used.stderr + made.stderr
-    assert "will not be generated" not in made.stdout + made.stderr, made.stdout + made.stderr
+    assert "will not be generated" not in made.stdout + made.stderr, (
+        made.stdout + made.stderr
+    )

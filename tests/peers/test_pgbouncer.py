@@ -20,14 +20,20 @@ ONE_SHARED_SESSION = {"pool_mode": "transaction", "default_pool_size": 1}
 @pytest.fixture
 def pooler(postgres):
     started = []
-    yield lambda **settings: started.append(Pgbouncer(postgres, settings)) or started[-1]
+    yield (
+        lambda **settings: started.append(Pgbouncer(postgres, settings)) or started[-1]
+    )
     for bouncer in started:
         bouncer.stop()
 
 
 def session_state(application):
     # Any trigger loads PL/pgSQL, whose settings are listed only from then on.
-    return {line for (line,) in application(SESSION_STATE) if not line.startswith("plpgsql.")}
+    return {
+        line
+        for (line,) in application(SESSION_STATE)
+        if not line.startswith("plpgsql.")
+    }
 
 
 @pytest.mark.parametrize(
@@ -35,7 +41,9 @@ def session_state(application):
     [{}, {"pool_mode": "transaction"}, ONE_SHARED_SESSION],
     ids=["defaults", "transactions", "one session"],
 )
-def test_the_store_works_behind_pgbouncer_and_leaves_nothing_in_its_sessions(start, pooler, receiver, settings):
+def test_the_store_works_behind_pgbouncer_and_leaves_nothing_in_its_sessions(
+    start, pooler, receiver, settings
+):
     bouncer = pooler(**settings)
     application = bouncer.connect()
     before = session_state(application)
@@ -44,7 +52,10 @@ def test_the_store_works_behind_pgbouncer_and_leaves_nothing_in_its_sessions(sta
     broker.subscribe({"kind": "webhook", "address": receiver.url})
 
     def publish(scope):
-        broker.ok(f"POST /views/v/publications?scope={scope}", f'<c><h n="{scope}" load="9"/></c>'.encode())
+        broker.ok(
+            f"POST /views/v/publications?scope={scope}",
+            f'<c><h n="{scope}" load="9"/></c>'.encode(),
+        )
 
     scopes = {f"s{number}" for number in range(40)}
     with ThreadPoolExecutor(8) as pool:
@@ -57,13 +68,18 @@ def test_capture_listens_for_changes_where_there_is_no_pooler(start, postgres):
     owner = postgres.connect()
     owner("CREATE TABLE orders (id INT)")
     capturing(start(config(postgres, ["orders"])))
-    assert owner("SELECT application_name FROM pg_stat_activity WHERE query LIKE 'LISTEN%'") == [("xsieve",)]
+    assert owner(
+        "SELECT application_name FROM pg_stat_activity WHERE query LIKE 'LISTEN%'"
+    ) == [("xsieve",)]
 
 
 def test_a_query_leaves_nothing_in_a_pooled_session(start, pooler):
     bouncer = pooler(**ONE_SHARED_SESSION)
     application = bouncer.connect()
-    application("CREATE TYPE mood AS ENUM ('busy')", "CREATE TABLE jobs (id INT, mood mood DEFAULT 'busy')")
+    application(
+        "CREATE TYPE mood AS ENUM ('busy')",
+        "CREATE TABLE jobs (id INT, mood mood DEFAULT 'busy')",
+    )
     before = session_state(application)
 
     select = "SELECT *, set_config('work_mem', '77MB', false) FROM jobs"
@@ -77,7 +93,9 @@ def test_a_query_leaves_nothing_in_a_pooled_session(start, pooler):
 
 
 @pytest.mark.parametrize("user", ["postgres", "bob"])
-def test_an_application_that_writes_through_pgbouncer_cannot_tell_that_it_is_watched(start, postgres, pooler, user):
+def test_an_application_that_writes_through_pgbouncer_cannot_tell_that_it_is_watched(
+    start, postgres, pooler, user
+):
     postgres.connect()(
         "CREATE TABLE orders (id SERIAL PRIMARY KEY, item TEXT)",
         "GRANT ALL ON orders, orders_id_seq TO bob",
@@ -89,7 +107,9 @@ def test_an_application_that_writes_through_pgbouncer_cannot_tell_that_it_is_wat
 
     def order():
         application("BEGIN")
-        [(own_id,)] = application("INSERT INTO orders (item) VALUES ('tea') RETURNING id")
+        [(own_id,)] = application(
+            "INSERT INTO orders (item) VALUES ('tea') RETURNING id"
+        )
         assert application("SELECT lastval()") == [(own_id,)]
         application("COMMIT")
         assert session_state(application) == before
@@ -101,7 +121,9 @@ def test_an_application_that_writes_through_pgbouncer_cannot_tell_that_it_is_wat
     for count in range(1, 6):
         ids.append(order())
         alerts(broker, "All", count)
-    told = [(own.get("user"), int(own.findtext("new/id"))) for own in changes(broker, 5)]
+    told = [
+        (own.get("user"), int(own.findtext("new/id"))) for own in changes(broker, 5)
+    ]
     assert told == [(user, own_id) for own_id in ids]
     assert failures(broker) == {}
 

@@ -24,23 +24,37 @@ def test_a_query_on_mariadb_has_the_servers_zone_and_operators(start, db):
     db.connect()("SET GLOBAL time_zone = '+09:00'")
     try:
         assert answer(start(querying(db.url, select))) == "1970-01-01 09:00:00 1"
-        assert answer(start(querying(f"{db.url}?timezone=%2B02:00", select))) == "1970-01-01 02:00:00 1"
+        assert (
+            answer(start(querying(f"{db.url}?timezone=%2B02:00", select)))
+            == "1970-01-01 02:00:00 1"
+        )
     finally:
         db.connect()("SET GLOBAL time_zone = 'SYSTEM'")
 
 
 @on_servers
 def test_a_query_runs_in_the_zone_that_its_source_names(start, db):
-    epoch, zone = ("from_unixtime(0)", "+09:00") if db.kind == "mysql" else ("to_timestamp(0)", "Asia/Tokyo")
+    epoch, zone = (
+        ("from_unixtime(0)", "+09:00")
+        if db.kind == "mysql"
+        else ("to_timestamp(0)", "Asia/Tokyo")
+    )
     select = f"SELECT 1 AS id, {epoch} AS answer"
-    assert answer(start(querying(db.url, select, f"timezone = '{zone}'"))).startswith("1970-01-01 09:00:00")
+    assert answer(start(querying(db.url, select, f"timezone = '{zone}'"))).startswith(
+        "1970-01-01 09:00:00"
+    )
     mistaken = start(querying(db.url, select, 'timezone = "No\'where"'))
     assert "No'where" in eventually(lambda: failures(mistaken))["db"]
 
 
 def test_a_zone_is_refused_for_sqlite(tmp_path):
-    (tmp_path / "xsieve.toml").write_text(querying("sqlite:app.db", "SELECT 1", "timezone = 'UTC'"))
-    assert "timezone does not apply to SQLite" in run("check", tmp_path / "xsieve.toml").stderr
+    (tmp_path / "xsieve.toml").write_text(
+        querying("sqlite:app.db", "SELECT 1", "timezone = 'UTC'")
+    )
+    assert (
+        "timezone does not apply to SQLite"
+        in run("check", tmp_path / "xsieve.toml").stderr
+    )
 
 
 @on_servers

@@ -13,20 +13,32 @@ from standardwebhooks import Webhook
 
 
 def rows(name):
-    return list(csv.DictReader((REAL / name).read_text().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE))
+    return list(
+        csv.DictReader(
+            (REAL / name).read_text().splitlines(),
+            delimiter="\t",
+            quoting=csv.QUOTE_NONE,
+        )
+    )
 
 
 def documents(name):
     """Without namespaces, as libxml2 knows only the strict rule."""
     data = (REAL / name).read_bytes()
-    for part in re.findall(rb"<Event\b.*?</Event>", data, re.DOTALL) if "concatenated" in name else [data]:
+    for part in (
+        re.findall(rb"<Event\b.*?</Event>", data, re.DOTALL)
+        if "concatenated" in name
+        else [data]
+    ):
         root = etree.fromstring(part)
         for element in root.iter(etree.Element):
             element.tag = etree.QName(element).localname
         yield root.getroottree()
 
 
-@pytest.mark.parametrize("question", rows("questions.tsv"), ids=lambda question: question["file"])
+@pytest.mark.parametrize(
+    "question", rows("questions.tsv"), ids=lambda question: question["file"]
+)
 def test_match_names_the_records_that_libxml2_selects_in(question):
     view = next(row for row in rows("records.tsv") if row["file"] == question["file"])
     expected, selected = set(), 0
@@ -34,51 +46,97 @@ def test_match_names_the_records_that_libxml2_selects_in(question):
         records = tree.xpath(view["split"])
         for node in tree.xpath(question["xpath"]):
             selected += 1
-            record = next((one for one in [node, *node.iterancestors()] if one in records), None)
+            record = next(
+                (one for one in [node, *node.iterancestors()] if one in records), None
+            )
             named = (
-                (None, None) if record is None else (records.index(record) + 1, record.xpath(f"string({view['key']})"))
+                (None, None)
+                if record is None
+                else (records.index(record) + 1, record.xpath(f"string({view['key']})"))
             )
             expected.add((number, *named))
-    options = ["-e", question["xpath"], "--split", view["split"], "--key", view["key"], "--json"]
-    result = subprocess.run([XSIEVE, "match", *options, REAL / view["file"]], capture_output=True, check=False)
+    options = [
+        "-e",
+        question["xpath"],
+        "--split",
+        view["split"],
+        "--key",
+        view["key"],
+        "--json",
+    ]
+    result = subprocess.run(
+        [XSIEVE, "match", *options, REAL / view["file"]],
+        capture_output=True,
+        check=False,
+    )
     assert selected == int(question["matches"])
     assert {
-        (line["document"], line["record"], line["key"]) for line in map(json.loads, result.stdout.splitlines())
+        (line["document"], line["record"], line["key"])
+        for line in map(json.loads, result.stdout.splitlines())
     } == expected
     assert result.returncode == (0 if expected else 1)
 
 
 def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, receiver):
     broker = start(mailbox.config() + LOOPBACK)
-    broker.ok("PUT /views/ganglia", {"split": "/GANGLIA_XML/CLUSTER/HOST", "key": "@NAME"})
+    broker.ok(
+        "PUT /views/ganglia", {"split": "/GANGLIA_XML/CLUSTER/HOST", "key": "@NAME"}
+    )
     broker.ok("PATCH /me", {"interval": "0s"})
     addresses = {"email": "ada@example.org", "webhook": receiver.url, "feed": ""}
-    channels = [broker.ok("POST /channels", {"kind": kind, "address": address}) for kind, address in addresses.items()]
-    subscription = {"name": "High load", "view": "ganglia", "xpath": "//HOST[METRIC[@NAME='load_one']/@VAL > 0]"}
-    broker.ok("POST /subscriptions", {**subscription, "channels": [channel["id"] for channel in channels]})
+    channels = [
+        broker.ok("POST /channels", {"kind": kind, "address": address})
+        for kind, address in addresses.items()
+    ]
+    subscription = {
+        "name": "High load",
+        "view": "ganglia",
+        "xpath": "//HOST[METRIC[@NAME='load_one']/@VAL > 0]",
+    }
+    broker.ok(
+        "POST /subscriptions",
+        {**subscription, "channels": [channel["id"] for channel in channels]},
+    )
     busy = (REAL / "ganglia-gmond.xml").read_bytes()
     idle = busy.replace(b'"load_one" VAL="0.01"', b'"load_one" VAL="0.00"')
 
     assert broker.ok("POST /views/ganglia/publications", busy)["opened"] == 1
     assert mailbox.wait(0)["Subject"] == "High load: cassandra_node_1 (load_one = 0.01)"
-    report = Webhook(channels[1]["secret"]).verify(*eventually(lambda: receiver.calls)[0])
-    assert etree.fromstring(report["items"][0]["event"]).xpath("/GANGLIA_XML/CLUSTER/HOST/@NAME") == [
-        "cassandra_node_1"
-    ]
+    report = Webhook(channels[1]["secret"]).verify(
+        *eventually(lambda: receiver.calls)[0]
+    )
+    assert etree.fromstring(report["items"][0]["event"]).xpath(
+        "/GANGLIA_XML/CLUSTER/HOST/@NAME"
+    ) == ["cassandra_node_1"]
     eventually(lambda: feedparser.parse(channels[2]["url"]).entries)
 
     assert broker.ok("POST /views/ganglia/publications", busy)["opened"] == 0
     refusal = broker.call("POST /views/ganglia/publications", idle[: len(idle) // 2])
-    assert refusal.status_code == 400 and re.match(r"line \d+, column \d+", refusal.json()["detail"])
+    assert refusal.status_code == 400 and re.match(
+        r"line \d+, column \d+", refusal.json()["detail"]
+    )
     assert len(broker.ok("GET /alerts?state=open")["items"]) == 1
 
     assert broker.ok("POST /views/ganglia/publications", idle)["restored"] == 1
-    subjects = ["High load: cassandra_node_1 restored, all clear", mailbox.wait(0)["Subject"]]
+    subjects = [
+        "High load: cassandra_node_1 restored, all clear",
+        mailbox.wait(0)["Subject"],
+    ]
     assert mailbox.wait(1)["Subject"] == subjects[0]
-    assert json.loads(eventually(lambda: receiver.calls[1:])[0][0])["items"][0]["status"] == "restored"
+    assert (
+        json.loads(eventually(lambda: receiver.calls[1:])[0][0])["items"][0]["status"]
+        == "restored"
+    )
     eventually(lambda: feedparser.parse(channels[2]["url"]).entries[1:])
-    for url, version in ((channels[2]["url"], "rss20"), (channels[2]["atom_url"], "atom10")):
+    for url, version in (
+        (channels[2]["url"], "rss20"),
+        (channels[2]["atom_url"], "atom10"),
+    ):
         feed = feedparser.parse(url)
-        assert (feed.bozo, feed.version, [entry.title for entry in feed.entries]) == (False, version, subjects)
+        assert (feed.bozo, feed.version, [entry.title for entry in feed.entries]) == (
+            False,
+            version,
+            subjects,
+        )
         assert len({entry.id for entry in feed.entries}) == 2
         assert feedparser.parse(url, etag=feed.etag).status == 304

@@ -47,17 +47,29 @@ def stranger():
 
 def polling(start, url, settings=""):
     view = "watch_host = false\n[[view]]\nname = 'v'\nsplit = '/c/h'\nkey = '@n'\n"
-    broker = start(f"{view}[[source]]\nview = 'v'\nkind = 'http'\nevery = '1s'\nurl = '{url}'\n{settings}\n")
-    broker.ok("POST /subscriptions", {"name": "Load", "view": "v", "xpath": "//h[@load > 5]"})
+    broker = start(
+        f"{view}[[source]]\nview = 'v'\nkind = 'http'\nevery = '1s'\nurl = '{url}'\n{settings}\n"
+    )
+    broker.ok(
+        "POST /subscriptions", {"name": "Load", "view": "v", "xpath": "//h[@load > 5]"}
+    )
     return broker
 
 
 def failure(broker):
-    return eventually(lambda: next((own["error"] for own in broker.items("/health") if own["error"]), None))
+    return eventually(
+        lambda: next(
+            (own["error"] for own in broker.items("/health") if own["error"]), None
+        )
+    )
 
 
-@pytest.mark.parametrize(("in_url", "login"), [("", "username = 'u'\npassword = 'p'"), ("u:p@", "")])
-def test_a_source_shows_its_headers_login_and_query_to_its_own_origin_alone(start, home, stranger, in_url, login):
+@pytest.mark.parametrize(
+    ("in_url", "login"), [("", "username = 'u'\npassword = 'p'"), ("u:p@", "")]
+)
+def test_a_source_shows_its_headers_login_and_query_to_its_own_origin_alone(
+    start, home, stranger, in_url, login
+):
     home.moved = {"/first": f"{home.url}second", "/second": f"{stranger.url}third"}
     stranger.moved = {"/third": "/fourth", "/fourth": f"{home.url}back"}
     url = home.url.replace("//", f"//{in_url}") + "first?key=secret"
@@ -65,9 +77,17 @@ def test_a_source_shows_its_headers_login_and_query_to_its_own_origin_alone(star
 
     sent = dict(home.requests + stranger.requests)
     for path in ("/first", "/second"):
-        assert (sent[path]["X-Key"], sent[path]["Authorization"]) == ("secret", "Basic dTpw")
+        assert (sent[path]["X-Key"], sent[path]["Authorization"]) == (
+            "secret",
+            "Basic dTpw",
+        )
     for path in ("/third", "/fourth", "/back"):
-        assert {name.lower() for name in sent[path]} == {"host", "accept", "accept-encoding", "user-agent"}
+        assert {name.lower() for name in sent[path]} == {
+            "host",
+            "accept",
+            "accept-encoding",
+            "user-agent",
+        }
 
 
 def test_a_source_shows_its_certificate_to_its_own_origin_alone(start, certificate):
@@ -80,20 +100,26 @@ def test_a_source_shows_its_certificate_to_its_own_origin_alone(start, certifica
         prepared(stranger)
         prepared(home).moved = {"/": f"https://localhost:{stranger.server_port}/"}
         files = f"ca = '{crt}'\ncertificate = '{crt}'\nkey = '{key}'"
-        eventually(polling(start, f"https://localhost:{home.server_port}/", files).alerts)
+        eventually(
+            polling(start, f"https://localhost:{home.server_port}/", files).alerts
+        )
     assert home.certificates[0] is not None
     assert stranger.certificates[0] is None
 
 
 def test_a_redirect_that_leads_nowhere_names_the_cause(start, home, stranger):
     home.moved = {"/away": f"{stranger.url}private", "/loop": "/loop"}
-    assert "401 Unauthorized after a redirect to another origin" in failure(polling(start, f"{home.url}away"))
+    assert "401 Unauthorized after a redirect to another origin" in failure(
+        polling(start, f"{home.url}away")
+    )
     assert "redirected more than 10 times" in failure(polling(start, f"{home.url}loop"))
 
 
 def test_the_command_line_sends_nothing_to_another_origin(home, stranger):
     home.moved = {"/api/v1/views/v/publications": "/moved", "/moved": stranger.url}
-    done = run("publish", "v", "--url", home.url, "--token", "secret", input=HOSTS.decode())
+    done = run(
+        "publish", "v", "--url", home.url, "--token", "secret", input=HOSTS.decode()
+    )
     assert done.returncode != 0
     assert f"redirects to {stranger.url.rstrip('/')}" in done.stderr
     assert [path for path, _ in home.requests] == list(home.moved)

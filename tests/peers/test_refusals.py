@@ -21,7 +21,12 @@ def sample(name):
 
 def publish(broker, body, view="v", content_type=None):
     headers = {"Authorization": f"Bearer {ADMIN}", "Content-Type": content_type}
-    return requests.post(f"{broker.url}/api/v1/views/{view}/publications", body.encode(), headers=headers, timeout=60)
+    return requests.post(
+        f"{broker.url}/api/v1/views/{view}/publications",
+        body.encode(),
+        headers=headers,
+        timeout=60,
+    )
 
 
 def open_alerts(broker, view, settings, body, content_type=None):
@@ -40,7 +45,10 @@ def assert_refused(broker, cases, content_type=None):
         view = f"v{number}"
         open_alerts(broker, view, settings, good, content_type)
         reply = publish(broker, bad, view, content_type)
-        assert (reply.status_code, states(broker, view)) == (422, {"open"}), (settings, bad)
+        assert (reply.status_code, states(broker, view)) == (422, {"open"}), (
+            settings,
+            bad,
+        )
         assert cause in reply.json()["detail"], (settings, bad)
 
 
@@ -50,28 +58,87 @@ def test_a_recipe_refuses_its_tools_error_reply_and_gives_the_cause(start):
 
     not_connected = "<pacemaker-result><status code='102' message='Not connected'/></pacemaker-result>"
     cases = [
-        ("slurm-nodes", sample("slurm-nodes-ok.json"), sample("slurm-nodes-ctld-down.json"), "Unspecified error"),
-        ("slurm-jobs", sample("slurm-jobs-ok.json"), sample("slurm-jobs-ctld-down.json"), "Unspecified error"),
-        ("slurm-nodes", sample("slurm-nodes-ok.json"), sample("error-body.json"), "token expired"),
-        ("slurm-nodes", sample("slurm-nodes-ok.json"), sample("slurm-jobs-ok.json"), "<jobs>"),
-        ("gluster-volumes", BRICKS, sample("gluster-error.xml"), "Another transaction is in progress"),
-        ("gluster-heal", real("gluster-heal-info.xml"), sample("gluster-error.xml"), "Another transaction"),
+        (
+            "slurm-nodes",
+            sample("slurm-nodes-ok.json"),
+            sample("slurm-nodes-ctld-down.json"),
+            "Unspecified error",
+        ),
+        (
+            "slurm-jobs",
+            sample("slurm-jobs-ok.json"),
+            sample("slurm-jobs-ctld-down.json"),
+            "Unspecified error",
+        ),
+        (
+            "slurm-nodes",
+            sample("slurm-nodes-ok.json"),
+            sample("error-body.json"),
+            "token expired",
+        ),
+        (
+            "slurm-nodes",
+            sample("slurm-nodes-ok.json"),
+            sample("slurm-jobs-ok.json"),
+            "<jobs>",
+        ),
+        (
+            "gluster-volumes",
+            BRICKS,
+            sample("gluster-error.xml"),
+            "Another transaction is in progress",
+        ),
+        (
+            "gluster-heal",
+            real("gluster-heal-info.xml"),
+            sample("gluster-error.xml"),
+            "Another transaction",
+        ),
         ("pacemaker", real("pacemaker-crm-mon-2.xml"), not_connected, "Not connected"),
         ("ganglia", real("ganglia-gmond.xml"), real("torque-pbsnodes.xml"), "<Data>"),
-        ("torque-nodes", real("torque-pbsnodes.xml"), "<Data><Job><Job_Id>1</Job_Id></Job></Data>", "<Job>"),
-        ("gridengine-queues", real("gridengine-qstat-queues.xml"), real("gridengine-qstat-jobs.xml"), "<job_list>"),
-        ("gocdb-endpoints", real("gocdb-service-endpoints.xml"), real("gocdb-downtimes.xml"), "<DOWNTIME>"),
-        ("htcondor-slots", real("htcondor-status.xml"), real("htcondor-q.xml"), "no record has the view's key"),
+        (
+            "torque-nodes",
+            real("torque-pbsnodes.xml"),
+            "<Data><Job><Job_Id>1</Job_Id></Job></Data>",
+            "<Job>",
+        ),
+        (
+            "gridengine-queues",
+            real("gridengine-qstat-queues.xml"),
+            real("gridengine-qstat-jobs.xml"),
+            "<job_list>",
+        ),
+        (
+            "gocdb-endpoints",
+            real("gocdb-service-endpoints.xml"),
+            real("gocdb-downtimes.xml"),
+            "<DOWNTIME>",
+        ),
+        (
+            "htcondor-slots",
+            real("htcondor-status.xml"),
+            real("htcondor-q.xml"),
+            "no record has the view's key",
+        ),
     ]
-    assert_refused(start(QUIET), [({"recipe": recipe}, *rest) for recipe, *rest in cases])
+    assert_refused(
+        start(QUIET), [({"recipe": recipe}, *rest) for recipe, *rest in cases]
+    )
 
 
 def test_every_recipe_refuses_an_error_page(start):
     broker = start(QUIET)
     for recipe in broker.ok("GET /recipes")["items"]:
         broker.ok(f"PUT /views/{recipe['name']}", {"recipe": recipe["name"]})
-        for body in ("<error>try later</error>", sample("error-body.json"), "<html><body>502</body></html>"):
-            assert publish(broker, body, recipe["name"]).status_code == 422, (recipe["name"], body)
+        for body in (
+            "<error>try later</error>",
+            sample("error-body.json"),
+            "<html><body>502</body></html>",
+        ):
+            assert publish(broker, body, recipe["name"]).status_code == 422, (
+                recipe["name"],
+                body,
+            )
 
 
 def test_a_snapshot_that_is_plainly_other_data_is_refused_without_refuse(start):
@@ -84,24 +151,69 @@ def test_a_snapshot_that_is_plainly_other_data_is_refused_without_refuse(start):
         (hosts, HOSTS + "<c><h n='b'/></c>", HOSTS + "<html>502</html>", "web page"),
         ({"split": "//h", "key": "@n"}, HOSTS, "<Data><Node/></Data>", "<Data>"),
         (nodes, NODES, sample("error-body.json"), "token expired"),
-        (nodes, NODES, '{"nodes": null, "errors": [{"reason": "no quorum"}]}', "no quorum"),
-        (nodes, NODES, '{"kind": "Status", "status": "Failure", "message": "Forbidden"}', "Forbidden"),
+        (
+            nodes,
+            NODES,
+            '{"nodes": null, "errors": [{"reason": "no quorum"}]}',
+            "no quorum",
+        ),
+        (
+            nodes,
+            NODES,
+            '{"kind": "Status", "status": "Failure", "message": "Forbidden"}',
+            "Forbidden",
+        ),
         (nodes, NODES, '{"message": "Unauthorized"}', "Unauthorized"),
         (nodes, NODES, '[{"error": "token expired"}]', "token expired"),
-        (nodes, NODES, '{"code": 401, "error_description": "token expired"}', "token expired"),
-        ({"split": "/json/data/nodes", "key": "name"}, f'{{"data": {NODES}}}', '{"data": {"error": "gone"}}', "gone"),
+        (
+            nodes,
+            NODES,
+            '{"code": 401, "error_description": "token expired"}',
+            "token expired",
+        ),
+        (
+            {"split": "/json/data/nodes", "key": "name"},
+            f'{{"data": {NODES}}}',
+            '{"data": {"error": "gone"}}',
+            "gone",
+        ),
         (hosts, HOSTS, '<c status="error" error="db down"/>', "db down"),
-        ({"split": "/json/item", "key": "name"}, '[{"name": "a"}]', sample("error-body.json"), "token expired"),
-        ({"key": "name"}, '{"name": "a"}\n{"name": "b"}', '{"name": "a"}\n{"error": "cut short"}', "cut short"),
+        (
+            {"split": "/json/item", "key": "name"},
+            '[{"name": "a"}]',
+            sample("error-body.json"),
+            "token expired",
+        ),
+        (
+            {"key": "name"},
+            '{"name": "a"}\n{"name": "b"}',
+            '{"name": "a"}\n{"error": "cut short"}',
+            "cut short",
+        ),
     ]
     assert_refused(start(QUIET), cases)
 
 
 def test_a_table_without_the_keys_column_is_refused(start):
     cases = [
-        ({"split": "/table/row", "key": "host"}, TABLE, sample("error-line.csv"), "could not connect"),
-        ({"split": "/table/row", "key": "host"}, TABLE, "code,message\n500,no database\n", "code; message"),
-        ({"split": "//row[state = 'down']", "key": "host"}, TABLE, sample("error-line.csv"), "could not connect"),
+        (
+            {"split": "/table/row", "key": "host"},
+            TABLE,
+            sample("error-line.csv"),
+            "could not connect",
+        ),
+        (
+            {"split": "/table/row", "key": "host"},
+            TABLE,
+            "code,message\n500,no database\n",
+            "code; message",
+        ),
+        (
+            {"split": "//row[state = 'down']", "key": "host"},
+            TABLE,
+            sample("error-line.csv"),
+            "could not connect",
+        ),
     ]
     assert_refused(start(QUIET), cases, "text/csv")
 
@@ -111,7 +223,12 @@ def test_a_truly_empty_snapshot_ends_its_alerts(start):
     nodes = {"split": "/json/nodes", "key": "name"}
     cases = [
         ({"split": "/c/h", "key": "@n"}, HOSTS, "<c/>", None),
-        ({"split": "//h", "key": "@n"}, HOSTS, "<c at='noon'><errors>0</errors></c>", None),
+        (
+            {"split": "//h", "key": "@n"},
+            HOSTS,
+            "<c at='noon'><errors>0</errors></c>",
+            None,
+        ),
         (nodes, NODES, '{"nodes": []}', None),
         (nodes, NODES, "{}", None),
         (nodes, NODES, '{"nodes": null, "error": null}', None),
@@ -119,11 +236,31 @@ def test_a_truly_empty_snapshot_ends_its_alerts(start):
         (nodes, NODES, '{"count": 0, "errors": []}', None),
         ({"split": "//nodes", "key": "name"}, NODES, '{"nodes": []}', None),
         ({"split": "/json/item", "key": "name"}, '[{"name": "a"}]', "[]", None),
-        ({"recipe": "slurm-nodes"}, NODES, '{"nodes": [], "errors": [], "warnings": []}', None),
-        ({"recipe": "junit"}, "<testsuite><testcase name='a'/></testsuite>", "<testsuites/>", None),
+        (
+            {"recipe": "slurm-nodes"},
+            NODES,
+            '{"nodes": [], "errors": [], "warnings": []}',
+            None,
+        ),
+        (
+            {"recipe": "junit"},
+            "<testsuite><testcase name='a'/></testsuite>",
+            "<testsuites/>",
+            None,
+        ),
         ({"split": "/table/row", "key": "host"}, TABLE, "host,state\n", "text/csv"),
-        ({"split": "/table/row", "key": "field[@name = 'a b']"}, "a b,c\n1,2\n", "a b,c\n", "text/csv"),
-        ({"split": "//row[state = 'down']", "key": "host"}, TABLE, "host,state\nwn02,up\n", "text/csv"),
+        (
+            {"split": "/table/row", "key": "field[@name = 'a b']"},
+            "a b,c\n1,2\n",
+            "a b,c\n",
+            "text/csv",
+        ),
+        (
+            {"split": "//row[state = 'down']", "key": "host"},
+            TABLE,
+            "host,state\nwn02,up\n",
+            "text/csv",
+        ),
     ]
     for number, (settings, full, empty, content_type) in enumerate(cases):
         view = f"v{number}"
@@ -143,12 +280,18 @@ def test_no_bytes_from_a_source_that_may_be_empty_are_no_failure(start, tmp_path
     eventually(lambda: states(broker) == {"gone"})
 
 
-def test_refuse_is_set_and_cleared_from_the_command_line_and_the_configuration(start, tmp_path):
-    broker = start(f"{QUIET}[[view]]\nname = 'lax'\nrecipe = 'slurm-nodes'\nrefuse = ''\n")
+def test_refuse_is_set_and_cleared_from_the_command_line_and_the_configuration(
+    start, tmp_path
+):
+    broker = start(
+        f"{QUIET}[[view]]\nname = 'lax'\nrecipe = 'slurm-nodes'\nrefuse = ''\n"
+    )
     down = sample("slurm-nodes-ctld-down.json")
     assert publish(broker, down, "lax").status_code == 200
 
-    broker.command("views", "add", "name=v", "recipe=slurm-nodes", "refuse=count(/json/nodes) < 2")
+    broker.command(
+        "views", "add", "name=v", "recipe=slurm-nodes", "refuse=count(/json/nodes) < 2"
+    )
     assert "count(/json/nodes) < 2" in publish(broker, NODES).json()["detail"]
     broker.command("views", "set", "v", "refuse=")
     broker.command("views", "set", "v", "description=Nodes")
@@ -156,7 +299,11 @@ def test_refuse_is_set_and_cleared_from_the_command_line_and_the_configuration(s
     broker.start()
     assert publish(broker, down).status_code == 200
 
-    assert broker.call("PATCH /views/v", {"refuse": "/json["}).json()["detail"].startswith("refuse")
+    assert (
+        broker.call("PATCH /views/v", {"refuse": "/json["})
+        .json()["detail"]
+        .startswith("refuse")
+    )
     (tmp_path / "bad.toml").write_text("[[view]]\nname = 'v'\nrefuse = '/json['\n")
     assert "refuse" in run("check", tmp_path / "bad.toml").stderr
 
@@ -176,7 +323,9 @@ def test_a_prometheus_value_that_is_infinite_or_unknown_is_no_recovery(start, un
 def test_slurms_controller_being_down_is_no_all_clear(start, mailbox, tmp_path):
     """The source runs whatever `program` links to: a replay of good data, or the real sinfo."""
     settings = tmp_path / "slurm.conf"
-    settings.write_text(f"ClusterName=test\nSlurmctldHost=localhost(127.0.0.1)\nSlurmctldPort={free_port()}\n")
+    settings.write_text(
+        f"ClusterName=test\nSlurmctldHost=localhost(127.0.0.1)\nSlurmctldPort={free_port()}\n"
+    )
     program = tmp_path / "sinfo"
 
     def use(target):
@@ -191,7 +340,9 @@ def test_slurms_controller_being_down_is_no_all_clear(start, mailbox, tmp_path):
         use(script)
 
     def source():
-        return next(item for item in broker.ok("GET /health")["items"] if item["of"] == "source")
+        return next(
+            item for item in broker.ok("GET /health")["items"] if item["of"] == "source"
+        )
 
     nodes = json.loads(sample("slurm-nodes-ok.json"))
     replay("troubled", nodes)
@@ -211,11 +362,19 @@ def test_slurms_controller_being_down_is_no_all_clear(start, mailbox, tmp_path):
     assert source()["state"] == "failing"
     assert "Unspecified error" in broker.ok("GET /views/v")["failure"]
     assert "Unspecified error" in mailbox.text(1)
-    assert [(alert["key"], alert["state"]) for alert in broker.alerts()] == [("wn02", "open")]
+    assert [(alert["key"], alert["state"]) for alert in broker.alerts()] == [
+        ("wn02", "open")
+    ]
     assert not any("all clear" in message["Subject"] for message in mailbox.messages)
 
     nodes["nodes"][1].update(state=["IDLE"], reason="")
     replay("recovered", nodes)
-    eventually(lambda: any("wn02 restored" in message["Subject"] for message in mailbox.messages))
-    assert [(alert["key"], alert["state"]) for alert in broker.alerts()] == [("wn02", "restored")]
+    eventually(
+        lambda: any(
+            "wn02 restored" in message["Subject"] for message in mailbox.messages
+        )
+    )
+    assert [(alert["key"], alert["state"]) for alert in broker.alerts()] == [
+        ("wn02", "restored")
+    ]
     eventually(lambda: source()["state"] == "ok")

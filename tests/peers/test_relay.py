@@ -34,7 +34,13 @@ class Relay(Controller):
     """`fault` names the command that it refuses, and the reply."""
 
     def __init__(self, connections=100, per_second=10**6, **options):
-        super().__init__(self, hostname="127.0.0.1", port=free_port(), authenticator=self.check_login, **options)
+        super().__init__(
+            self,
+            hostname="127.0.0.1",
+            port=free_port(),
+            authenticator=self.check_login,
+            **options,
+        )
         self.allowed_connections, self.per_second = connections, per_second
         self.connections = self.most_connections = self.refusals = 0
         self.fault = (None, None)
@@ -73,7 +79,10 @@ class Relay(Controller):
     async def handle_DATA(self, server, session, envelope):
         # A relay takes its time over a message, which is why a client opens several connections.
         await asyncio.sleep(0.005)
-        if len(self.times) >= self.per_second and time.monotonic() - self.times[-self.per_second] < 1:
+        if (
+            len(self.times) >= self.per_second
+            and time.monotonic() - self.times[-self.per_second] < 1
+        ):
             self.refusals += 1
             return "451 4.7.0 slow down"
         self.times.append(time.monotonic())
@@ -104,9 +113,20 @@ def subscribe_users(broker, count):
     """Each is an administrator, whose address needs no confirmation. Returns their addresses."""
 
     def add(number):
-        token = broker.ok("POST /users", {"name": f"u{number}", "role": "admin"})["token"]
-        channel = broker.ok("POST /channels", {"kind": "email", "address": f"u{number}@example.org"}, token)
-        subscription = {"name": "Load", "view": "v", "xpath": "//h[@load > 5]", "channels": [channel["id"]]}
+        token = broker.ok("POST /users", {"name": f"u{number}", "role": "admin"})[
+            "token"
+        ]
+        channel = broker.ok(
+            "POST /channels",
+            {"kind": "email", "address": f"u{number}@example.org"},
+            token,
+        )
+        subscription = {
+            "name": "Load",
+            "view": "v",
+            "xpath": "//h[@load > 5]",
+            "channels": [channel["id"]],
+        }
         broker.ok("POST /subscriptions", subscription, token)
         return channel["address"]
 
@@ -122,7 +142,11 @@ def outcomes(broker):
     while cursor is not None:
         page = broker.ok(f"GET /deliveries?all=true&limit=1000&cursor={cursor}")
         deliveries, cursor = deliveries + page["items"], page["next"]
-    return {attempt["outcome"] for delivery in deliveries for attempt in delivery["attempts"]}
+    return {
+        attempt["outcome"]
+        for delivery in deliveries
+        for attempt in delivery["attempts"]
+    }
 
 
 def test_2000_users_mail_passes_a_relay_that_takes_four_connections(start, relays):
@@ -172,14 +196,20 @@ def test_a_fault_of_the_relay_spends_no_attempt(start, relays, certificate, faul
     relay = relays(tls_context=context)
     relay.fault = fault
     login = "username = 'x'\npassword = 'y'\n"
-    broker = start(relay.config("starttls") + login + "[delivery]\nretry = []", SSL_CERT_FILE=str(crt))
+    broker = start(
+        relay.config("starttls") + login + "[delivery]\nretry = []",
+        SSL_CERT_FILE=str(crt),
+    )
     channel = broker.subscribe(ADDRESS)
     broker.publish("a")
     eventually(lambda: relay.refusals >= 2)
     assert fault[1] in broker.ok(f"GET /channels/{channel['id']}")["failure"]
     relay.fault = (None, None)
     delivered = broker.delivery(lambda delivery: delivery["state"] == "delivered")
-    assert [attempt["outcome"] for attempt in delivered["attempts"]] == ["postponed", "delivered"]
+    assert [attempt["outcome"] for attempt in delivered["attempts"]] == [
+        "postponed",
+        "delivered",
+    ]
     assert relay.recipients == ["ada@example.org"]
 
 
@@ -190,5 +220,7 @@ def test_an_unknown_recipient_fails_at_once_and_alone(start, relays):
     addresses = subscribe_users(broker, 10)
     broker.publish("a")
     failed = broker.delivery(lambda delivery: delivery["state"] == "failed")
-    assert len(failed["attempts"]) == 1 and "no such user" in json.dumps(failed["attempts"])
+    assert len(failed["attempts"]) == 1 and "no such user" in json.dumps(
+        failed["attempts"]
+    )
     eventually(lambda: sorted(relay.recipients) == addresses[1:])

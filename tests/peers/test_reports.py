@@ -26,7 +26,11 @@ def hook():
 
     with serving(Handler) as server:
         server.bodies, server.judge = [], lambda body: 204
-        server.told = lambda: [(item["status"], item["key"]) for body in server.bodies for item in body["items"]]
+        server.told = lambda: [
+            (item["status"], item["key"])
+            for body in server.bodies
+            for item in body["items"]
+        ]
         yield server
 
 
@@ -35,7 +39,9 @@ def publish(broker, **loads):
     broker.ok("POST /views/v/publications", f"<c>{hosts}</c>".encode())
 
 
-def test_a_host_that_recovers_and_fails_again_is_one_line_that_ends_on_the_truth(start, mailbox):
+def test_a_host_that_recovers_and_fails_again_is_one_line_that_ends_on_the_truth(
+    start, mailbox
+):
     broker = start(QUIET + mailbox.config())
     broker.subscribe(ADDRESS)
     publish(broker, wn03=9)
@@ -44,7 +50,10 @@ def test_a_host_that_recovers_and_fails_again_is_one_line_that_ends_on_the_truth
     publish(broker, wn03=1)
     publish(broker, wn03=12)
     broker.ok("PATCH /me", {"interval": "0s"})
-    assert mailbox.wait(1)["Subject"] == "Load: wn03 (came and went, and is back, load = 12)"
+    assert (
+        mailbox.wait(1)["Subject"]
+        == "Load: wn03 (came and went, and is back, load = 12)"
+    )
     assert mailbox.text(1).count("wn03") == 1 and "Restored" not in mailbox.text(1)
 
 
@@ -55,8 +64,13 @@ def test_the_email_after_a_bounce_brings_its_reader_up_to_date(start, mailbox):
     publish(broker, lasting=9, brief=9)
     broker.delivery(lambda delivery: delivery["state"] == "failed")
     publish(broker, lasting=9, brief=1)
-    assert mailbox.wait(1)["Subject"] == "xsieve: reports were missed; Load: lasting (load = 9)"
-    assert "You missed 1 report with 2 items" in mailbox.text(1) and "brief" not in mailbox.text(1)
+    assert (
+        mailbox.wait(1)["Subject"]
+        == "xsieve: reports were missed; Load: lasting (load = 9)"
+    )
+    assert "You missed 1 report with 2 items" in mailbox.text(
+        1
+    ) and "brief" not in mailbox.text(1)
 
 
 def test_a_receiver_that_answers_413_gets_the_report_in_pieces(start, hook):
@@ -70,7 +84,9 @@ def test_a_receiver_that_answers_413_gets_the_report_in_pieces(start, hook):
     assert hook.told() == [("matched", name) for name in [*names, "last"]]
 
 
-def test_failed_reports_are_replayed_in_bulk_from_the_command_line_and_the_page(start, hook):
+def test_failed_reports_are_replayed_in_bulk_from_the_command_line_and_the_page(
+    start, hook
+):
     broker = start(QUIET + LOOPBACK + "[delivery]\nretry = []")
     broker.subscribe({"kind": "webhook", "address": hook.url})
 
@@ -78,18 +94,25 @@ def test_failed_reports_are_replayed_in_bulk_from_the_command_line_and_the_page(
         hook.judge = lambda body: 404
         before = len(broker.ok("GET /deliveries?state=failed")["items"])
         broker.publish(*names)
-        eventually(lambda: len(broker.ok("GET /deliveries?state=failed")["items"]) > before)
+        eventually(
+            lambda: len(broker.ok("GET /deliveries?state=failed")["items"]) > before
+        )
         hook.judge = lambda body: 204
 
     fail("a")
     fail("a", "b")
-    assert json.loads(broker.command("deliveries", "--retry-failed", "--since", "1h", "--json")) == {"replayed": 2}
+    assert json.loads(
+        broker.command("deliveries", "--retry-failed", "--since", "1h", "--json")
+    ) == {"replayed": 2}
     eventually(lambda: hook.told() == [("matched", "a"), ("matched", "b")])
 
     fail("a", "b", "c")
     session = signed_in(broker, "admin", broker.environment["XSIEVE_ADMIN_TOKEN"])
     assert "Replay all" in session.get(f"{broker.url}/deliveries?state=failed").text
-    reply = session.post(f"{broker.url}/deliveries", {"csrf": session.csrf, "since": "1d", "back": "/deliveries"})
+    reply = session.post(
+        f"{broker.url}/deliveries",
+        {"csrf": session.csrf, "since": "1d", "back": "/deliveries"},
+    )
     assert "1 report is being sent again" in reply.text
     eventually(lambda: ("matched", "c") in hook.told())
 
@@ -100,11 +123,19 @@ def test_a_healthy_webhook_does_not_wait_for_2200_that_hang(start, hook):
         broker.ok("PUT /views/v", {"split": "/c/h", "key": "@n"})
         address = f"http://127.0.0.1:{deaf.getsockname()[1]}/"
         with ThreadPoolExecutor(4) as pool:
-            made = pool.map(lambda _: broker.ok("POST /channels", {"kind": "webhook", "address": address}), range(2200))
+            made = pool.map(
+                lambda _: broker.ok(
+                    "POST /channels", {"kind": "webhook", "address": address}
+                ),
+                range(2200),
+            )
             hanging = [channel["id"] for channel in made]
         for first in range(0, 2200, 1000):
             channels = hanging[first : first + 1000]
-            broker.ok("POST /subscriptions", {"name": "H", "view": "v", "xpath": "//h", "channels": channels})
+            broker.ok(
+                "POST /subscriptions",
+                {"name": "H", "view": "v", "xpath": "//h", "channels": channels},
+            )
         broker.subscribe({"kind": "webhook", "address": hook.url})
         publish(broker, idle=1)
         eventually(lambda: len(broker.items("/deliveries")) == 2200, seconds=120)
@@ -113,17 +144,30 @@ def test_a_healthy_webhook_does_not_wait_for_2200_that_hang(start, hook):
         eventually(lambda: hook.told() == [("matched", "busy")], seconds=120)
 
 
-def test_alertmanagers_format_has_a_group_for_each_subscription_that_fires_while_any_alert_is_open(start, hook):
+def test_alertmanagers_format_has_a_group_for_each_subscription_that_fires_while_any_alert_is_open(
+    start, hook
+):
     broker = start(QUIET + LOOPBACK)
-    channel = broker.subscribe({"kind": "webhook", "address": hook.url, "format": "alertmanager"})
+    channel = broker.subscribe(
+        {"kind": "webhook", "address": hook.url, "format": "alertmanager"}
+    )
     broker.ok(
-        "POST /subscriptions", {"name": "Down", "view": "v", "xpath": "//h[@load > 50]", "channels": [channel["id"]]}
+        "POST /subscriptions",
+        {
+            "name": "Down",
+            "view": "v",
+            "xpath": "//h[@load > 50]",
+            "channels": [channel["id"]],
+        },
     )
 
     def groups(count):
         eventually(lambda: len(hook.bodies) >= count)
         bodies, hook.bodies[:] = hook.bodies[:], []
-        return {body["groupLabels"]["alertname"]: (body["groupKey"], body["status"]) for body in bodies}
+        return {
+            body["groupLabels"]["alertname"]: (body["groupKey"], body["status"])
+            for body in bodies
+        }
 
     publish(broker, a=9, b=99)
     first = groups(2)
@@ -133,10 +177,15 @@ def test_alertmanagers_format_has_a_group_for_each_subscription_that_fires_while
     assert groups(2) == {"Load": (load, "firing"), "Down": (down, "resolved")}
     broker.ok("PATCH /views/v", {"stale_after": "1s"})
     stale = groups(2)
-    assert list(stale) == ["XsieveNoData"] and stale["XsieveNoData"][0] not in (load, down)
+    assert list(stale) == ["XsieveNoData"] and stale["XsieveNoData"][0] not in (
+        load,
+        down,
+    )
 
 
-def test_a_password_reset_is_retried_and_reaches_an_address_that_unsubscribed(start, mailbox):
+def test_a_password_reset_is_retried_and_reaches_an_address_that_unsubscribed(
+    start, mailbox
+):
     broker = start(QUIET + mailbox.config() + "[delivery]\nretry = ['1s']")
     ada = broker.ok("POST /users", {"name": "ada"})["token"]
     broker.subscribe(ADDRESS, ada)
@@ -146,7 +195,10 @@ def test_a_password_reset_is_retried_and_reaches_an_address_that_unsubscribed(st
 
     mailbox.refusals.append("451 4.2.0 greylisted")
     guest = signed_in(broker, None, None)
-    assert "on its way" in guest.post(f"{broker.url}/forgot", {"csrf": guest.csrf, "name": "ada"}).text
+    assert (
+        "on its way"
+        in guest.post(f"{broker.url}/forgot", {"csrf": guest.csrf, "name": "ada"}).text
+    )
     link = link_in(mailbox.text(3), "reset")
     assert mailbox.wait(2)["Message-ID"] == mailbox.wait(3)["Message-ID"]
     assert guest.get(link).ok

@@ -23,7 +23,11 @@ def sql(broker, text, **more):
 
 def produce(broker, table, where, values, **more):
     producer = broker.ok("POST /producers", {"table": table, "where": where, **more})
-    sql(broker, f"INSERT INTO {producer['table']} VALUES {values}", producer=producer["id"])
+    sql(
+        broker,
+        f"INSERT INTO {producer['table']} VALUES {values}",
+        producer=producer["id"],
+    )
     return producer["id"]
 
 
@@ -32,7 +36,10 @@ def peer(url):
 
 
 def view(name, source, **fields):
-    fields = "".join(f"{field} = '{value}'\n" for field, value in {"split": "/table/row", **fields}.items())
+    fields = "".join(
+        f"{field} = '{value}'\n"
+        for field, value in {"split": "/table/row", **fields}.items()
+    )
     return f"[[view]]\nname = '{name}'\nreaders = []\n{fields}[[source]]\nview = '{name}'\nkind = 'rgma'\nevery = '1s'\n{source}\n"
 
 
@@ -46,12 +53,31 @@ def test_network_use_case_on_two_servers_and_with_one_away(start):
     far = start(port=free_port())
     near = start(peer(far.url))
     rtt = "CREATE TABLE RTTMeasurement (SiteA TEXT, SiteB TEXT, Tool TEXT, Measurement INT, PRIMARY KEY (SiteA, SiteB))"
-    computing = "CREATE TABLE ComputingElement (CEId TEXT PRIMARY KEY, Site TEXT, LRMS TEXT)"
-    storage = "CREATE TABLE StorageElement (SEId TEXT PRIMARY KEY, Site TEXT, Diskfree INT)"
-    produce(near, rtt, "SiteA = 'RAL'", "('RAL', 'Lyon', 'Pinger', 1500), ('RAL', 'CERN', 'Pinger', 800)")
+    computing = (
+        "CREATE TABLE ComputingElement (CEId TEXT PRIMARY KEY, Site TEXT, LRMS TEXT)"
+    )
+    storage = (
+        "CREATE TABLE StorageElement (SEId TEXT PRIMARY KEY, Site TEXT, Diskfree INT)"
+    )
+    produce(
+        near,
+        rtt,
+        "SiteA = 'RAL'",
+        "('RAL', 'Lyon', 'Pinger', 1500), ('RAL', 'CERN', 'Pinger', 800)",
+    )
     produce(near, computing, "Site = 'Lyon'", "('Lyon_Q1', 'Lyon', NULL)")
-    produce(far, computing, "Site IN ('RAL', 'CERN')", "('RAL_Q1', 'RAL', 'PBS'), ('CERN_Q1', 'CERN', 'LSF')")
-    produce(far, storage, None, "('RAL_S1', 'RAL', 100), ('Lyon_S1', 'Lyon', 200), ('CERN_S1', 'CERN', NULL)")
+    produce(
+        far,
+        computing,
+        "Site IN ('RAL', 'CERN')",
+        "('RAL_Q1', 'RAL', 'PBS'), ('CERN_Q1', 'CERN', 'LSF')",
+    )
+    produce(
+        far,
+        storage,
+        None,
+        "('RAL_S1', 'RAL', 100), ('Lyon_S1', 'Lyon', 200), ('CERN_S1', 'CERN', NULL)",
+    )
     question = """SELECT C.CEId, S.SEId, R.Measurement FROM ComputingElement C, StorageElement S, RTTMeasurement R
         WHERE C.Site = R.SiteA AND S.Site = R.SiteB AND R.Measurement < 1000"""
     assert sql(near, question)["rows"] == [["RAL_Q1", "CERN_S1", 800]]
@@ -63,8 +89,12 @@ def test_network_use_case_on_two_servers_and_with_one_away(start):
 
     far.kill()
     some = sql(near, "SELECT CEId FROM ComputingElement")
-    assert (some["rows"], some["partial"]) == ([["Lyon_Q1"]], True) and far.url in some["warnings"][0]
-    assert not sql(near, "SELECT CEId FROM ComputingElement WHERE Site = 'Lyon'")["partial"]
+    assert (some["rows"], some["partial"]) == ([["Lyon_Q1"]], True) and far.url in some[
+        "warnings"
+    ][0]
+    assert not sql(near, "SELECT CEId FROM ComputingElement WHERE Site = 'Lyon'")[
+        "partial"
+    ]
     assert near.call("POST /sql", {"sql": question}).status_code == 503
     far.start()
     assert sql(near, question)["rows"] == [["RAL_Q1", "CERN_S1", 800]]
@@ -76,8 +106,15 @@ def test_job_logging_use_case_catches_up_after_outages(start):
     collector = start(peer(logger.url))
     events = "CREATE TABLE JobEvent (Job INT PRIMARY KEY, Owner TEXT, Country TEXT, State TEXT)"
     producer = produce(logger, events, None, "(1, 'ada', 'UK', 'queued')")
-    produce(collector, "CREATE TABLE Member (Name TEXT PRIMARY KEY, Country TEXT)", None, "('ada', 'FR'), ('bo', 'UK')")
-    archiver = collector.ok("POST /producers", {"kind": "archiver", "table": "JobEvent"})["id"]
+    produce(
+        collector,
+        "CREATE TABLE Member (Name TEXT PRIMARY KEY, Country TEXT)",
+        None,
+        "('ada', 'FR'), ('bo', 'UK')",
+    )
+    archiver = collector.ok(
+        "POST /producers", {"kind": "archiver", "table": "JobEvent"}
+    )["id"]
 
     def archive():
         return collector.ok(f"GET /producers/{archiver}")
@@ -85,29 +122,41 @@ def test_job_logging_use_case_catches_up_after_outages(start):
     eventually(lambda: archive()["rows"] == 1)
     collector.kill()
     sql(
-        logger, "INSERT INTO JobEvent VALUES (1, 'ada', 'UK', 'running'), (2, 'bo', 'UK', 'running')", producer=producer
+        logger,
+        "INSERT INTO JobEvent VALUES (1, 'ada', 'UK', 'running'), (2, 'bo', 'UK', 'running')",
+        producer=producer,
     )
     logger.kill()
     collector.start()
     assert "cannot be asked" in eventually(lambda: archive()["failure"])
     logger.start()
     eventually(lambda: archive()["rows"] == 3 and not archive()["failure"])
-    assert sql(collector, "SELECT count(*) FROM JobEvent", query="history")["rows"] == [[3]]
+    assert sql(collector, "SELECT count(*) FROM JobEvent", query="history")["rows"] == [
+        [3]
+    ]
     logger.ok(f"DELETE /producers/{producer}")
-    abroad = (
-        "SELECT Job, State FROM JobEvent J JOIN Member M ON Owner = Name WHERE J.Country = 'UK' AND M.Country = 'FR'"
-    )
+    abroad = "SELECT Job, State FROM JobEvent J JOIN Member M ON Owner = Name WHERE J.Country = 'UK' AND M.Country = 'FR'"
     assert sql(collector, abroad)["rows"] == [[1, "running"]]
 
 
-@pytest.mark.parametrize(("query", "mode"), [("latest", "snapshot"), ("continuous", "update")])
+@pytest.mark.parametrize(
+    ("query", "mode"), [("latest", "snapshot"), ("continuous", "update")]
+)
 def test_a_row_and_its_recovery_reach_an_inbox(start, mailbox, query, mode):
     source = f"select = 'SELECT Name, Load FROM Host'\nquery = '{query}'\nsince = '1h'"
     broker = start(mailbox.config() + view("hosts", source, key="Name", mode=mode))
     broker.ok("PATCH /me", {"interval": "0s"})
-    channel = broker.ok("POST /channels", {"kind": "email", "address": "ada@example.org"})["id"]
+    channel = broker.ok(
+        "POST /channels", {"kind": "email", "address": "ada@example.org"}
+    )["id"]
     broker.ok(
-        "POST /subscriptions", {"name": "Busy", "view": "hosts", "xpath": "//row[Load > 5]", "channels": [channel]}
+        "POST /subscriptions",
+        {
+            "name": "Busy",
+            "view": "hosts",
+            "xpath": "//row[Load > 5]",
+            "channels": [channel],
+        },
     )
     producer = produce(broker, HOST, None, "('wn1', 'A', 9), ('wn2', 'A', 1)")
     assert "wn1" in mailbox.text(0) and "wn2" not in mailbox.text(0)
@@ -128,7 +177,11 @@ def test_a_peer_without_the_table_is_not_missed_but_a_wrong_address_is(start):
 
 def test_a_source_without_credentials_is_told_to_get_some(start):
     far = start()
-    near = start(view("hosts", f"url = '{far.url}'\nselect = 'SELECT Name FROM Host'", key="Name"))
+    near = start(
+        view(
+            "hosts", f"url = '{far.url}'\nselect = 'SELECT Name FROM Host'", key="Name"
+        )
+    )
     eventually(lambda: "give the source a token" in near.call("GET /health").text)
 
 
@@ -137,17 +190,41 @@ def test_remote_consumers_feed_views_once_though_the_server_forgets_them(start):
     remote = f"url = '{far.url}'\ntoken = '{ADMIN}'\nselect = 'SELECT * FROM Host'\n"
     producer = produce(far, HOST, None, "('a', 'A<', 9), ('b', 'B', NULL)")
     near = start(
-        view("news", remote + "query = 'continuous'\nsince = '1h'", key="Name", mode="stream")
-        + view("sites", remote + "group_by = ['site']", split="/table/Site", key="@name")
+        view(
+            "news",
+            remote + "query = 'continuous'\nsince = '1h'",
+            key="Name",
+            mode="stream",
+        )
+        + view(
+            "sites", remote + "group_by = ['site']", split="/table/Site", key="@name"
+        )
     )
-    eventually(lambda: near.ok("GET /views/news")["records"] and near.ok("GET /views/sites")["records"])
+    eventually(
+        lambda: (
+            near.ok("GET /views/news")["records"]
+            and near.ok("GET /views/sites")["records"]
+        )
+    )
     near.ok("POST /subscriptions", {"name": "n", "view": "news", "xpath": "//row"})
-    near.ok("POST /subscriptions", {"name": "n", "view": "sites", "xpath": "//Site[row/Load > 5 or row/Load/@null]"})
+    near.ok(
+        "POST /subscriptions",
+        {
+            "name": "n",
+            "view": "sites",
+            "xpath": "//Site[row/Load > 5 or row/Load/@null]",
+        },
+    )
     assert keys(near, 2) == ["A<", "B"]
     sql(far, "INSERT INTO Host VALUES ('c', 'C', 1)", producer=producer)
     assert keys(near, 3) == ["A<", "B", "c"]
     far.kill()
-    eventually(lambda: sum(own["state"] == "failing" for own in near.ok("GET /health")["items"]) == 2)
+    eventually(
+        lambda: (
+            sum(own["state"] == "failing" for own in near.ok("GET /health")["items"])
+            == 2
+        )
+    )
     assert [alert["state"] for alert in near.alerts()].count("open") == 2
     near.kill()
     far.start()
@@ -169,7 +246,9 @@ def test_a_server_with_only_glites_replies_is_consumed(start):
             if self.path.endswith("getTableDefinition"):
                 reply = '<r c="2" r="2"><e/><v>Host</v><v>Name</v><v>Host</v><v>Load</v></r>'
             elif self.path.endswith("pop"):
-                is_first = sum(own.get("connectionId") == str(made) for _, own in calls) == 1
+                is_first = (
+                    sum(own.get("connectionId") == str(made) for _, own in calls) == 1
+                )
                 later = "<u/>" if made == 1 else '<r c="0" r="0"></r>'
                 reply = f'<r c="2"><v>wn{made}</v><v>9</v></r>' if is_first else later
             self.answer(200, reply.encode())
@@ -177,20 +256,33 @@ def test_a_server_with_only_glites_replies_is_consumed(start):
     with serving(Glite) as server:
         source = f"url = 'http://127.0.0.1:{server.server_port}/R-GMA'\nselect = 'SELECT * FROM default.Host'\nquery = 'continuous'"
         broker = start(view("hosts", source, key="Name", mode="update"))
-        broker.ok("POST /subscriptions", {"name": "n", "view": "hosts", "xpath": "//row[Load > 5]"})
+        broker.ok(
+            "POST /subscriptions",
+            {"name": "n", "view": "hosts", "xpath": "//row[Load > 5]"},
+        )
         assert keys(broker, 2) == ["wn1", "wn2"]
-    assert ["timeIntervalSec" in form for path, form in calls if path.endswith("createConsumer")] == [False, True]
+    assert [
+        "timeIntervalSec" in form
+        for path, form in calls
+        if path.endswith("createConsumer")
+    ] == [False, True]
 
 
 def test_an_on_demand_producer_is_asked_at_each_query(start, tmp_path):
     state = tmp_path / "state.xml"
-    broker = start(f"[[rgma.on_demand]]\ntable = '{HOST}'\nwhere = \"Site = 'A'\"\nkind = 'file'\npath = '{state}'")
+    broker = start(
+        f"[[rgma.on_demand]]\ntable = '{HOST}'\nwhere = \"Site = 'A'\"\nkind = 'file'\npath = '{state}'"
+    )
     produce(broker, "Host", None, "('pushed', 'B', 1)")
     assert sql(broker, "SELECT * FROM Host")["partial"]
     assert not sql(broker, "SELECT * FROM Host WHERE Site = 'B'")["partial"]
     for load in (2, 3):
-        state.write_text(f"<hosts><host name='asked'><load>{load}</load></host></hosts>")
-        assert sql(broker, "SELECT Name, Site, Load FROM Host", query="static")["rows"] == [["asked", "A", load]]
+        state.write_text(
+            f"<hosts><host name='asked'><load>{load}</load></host></hosts>"
+        )
+        assert sql(broker, "SELECT Name, Site, Load FROM Host", query="static")[
+            "rows"
+        ] == [["asked", "A", load]]
     assert sql(broker, "SELECT sum(Load) FROM Host")["rows"] == [[4]]
 
 
@@ -198,16 +290,26 @@ def test_a_client_certificate_stands_for_a_user(start, certificate, tmp_path):
     """The calls have the form of gLite's Python client: all parameters in the URL, and an insert as an empty POST."""
 
     def openssl(command):
-        subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+        subprocess.run(
+            ["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True
+        )
 
     new = "req -x509 -newkey rsa:2048 -nodes -days 2"
     openssl(f"{new} -subj /CN=GridCA -out ca.crt -keyout ca.key")
-    for name, signer in [("ada", "-CA ca.crt -CAkey ca.key"), ("eve", "-CA ca.crt -CAkey ca.key"), ("forged", "")]:
+    for name, signer in [
+        ("ada", "-CA ca.crt -CAkey ca.key"),
+        ("eve", "-CA ca.crt -CAkey ca.key"),
+        ("forged", ""),
+    ]:
         subject = f"/C=UK/O=Grid/CN={name.replace('forged', 'ada')}/emailAddress=x@example.org"
-        openssl(f"{new} -subj {subject} {signer} -addext basicConstraints=CA:FALSE -out {name}.crt -keyout {name}.key")
+        openssl(
+            f"{new} -subj {subject} {signer} -addext basicConstraints=CA:FALSE -out {name}.crt -keyout {name}.key"
+        )
     port, (crt, key, _) = free_port(), certificate
     tls = f"[tls]\nlisten = '127.0.0.1:{port}'\ncertificate = '{crt}'\nkey = '{key}'\nclient_ca = '{tmp_path}/ca.crt'\n"
-    broker = start(tls + "users = { '/C=UK/O=Grid/CN=ada/emailAddress=x@example.org' = 'ada' }")
+    broker = start(
+        tls + "users = { '/C=UK/O=Grid/CN=ada/emailAddress=x@example.org' = 'ada' }"
+    )
     broker.ok("POST /users", {"name": "ada", "role": "publisher"})
 
     def call(name, path, method="GET", headers=None, **parameters):
@@ -215,19 +317,53 @@ def test_a_client_certificate_stands_for_a_user(start, certificate, tmp_path):
         if name:
             context.load_cert_chain(tmp_path / f"{name}.crt", tmp_path / f"{name}.key")
         connection = http.client.HTTPSConnection("localhost", port, context=context)
-        connection.request(method, f"/R-GMA/{path}?{urllib.parse.urlencode(parameters)}", None, headers or {})
+        connection.request(
+            method,
+            f"/R-GMA/{path}?{urllib.parse.urlencode(parameters)}",
+            None,
+            headers or {},
+        )
         response = connection.getresponse()
-        assert (response.status, response.headers["content-type"]) == (200, "text/xml; charset=UTF-8")
+        assert (response.status, response.headers["content-type"]) == (
+            200,
+            "text/xml; charset=UTF-8",
+        )
         reply = etree.fromstring(response.read())
         return reply.get("m") or " ".join(reply.xpath("v/text()"))
 
-    assert call("ada", "SchemaServlet/createTable", createTableStatement=HOST, tableAuthz="::RW") == "OK"
+    assert (
+        call(
+            "ada",
+            "SchemaServlet/createTable",
+            createTableStatement=HOST,
+            tableAuthz="::RW",
+        )
+        == "OK"
+    )
     producer = "PrimaryProducerServlet"
-    made = call("ada", f"{producer}/createPrimaryProducer", type="memory", isLatest="true", isHistory="false")
-    call("ada", f"{producer}/declareTable", connectionId=made, tableName="default.Host", hrpSec=60, lrpSec=60)
+    made = call(
+        "ada",
+        f"{producer}/createPrimaryProducer",
+        type="memory",
+        isLatest="true",
+        isHistory="false",
+    )
+    call(
+        "ada",
+        f"{producer}/declareTable",
+        connectionId=made,
+        tableName="default.Host",
+        hrpSec=60,
+        lrpSec=60,
+    )
     insert = "INSERT INTO default.Host (Name, Load) VALUES ('wn1', 2.5)"
-    assert call("ada", f"{producer}/insert", "POST", connectionId=made, insert=insert) == "OK"
-    assert sql(broker, "SELECT Load, RgmaOriginalClient FROM Host")["rows"] == [[2.5, "ada"]]
+    assert (
+        call("ada", f"{producer}/insert", "POST", connectionId=made, insert=insert)
+        == "OK"
+    )
+    assert sql(broker, "SELECT Load, RgmaOriginalClient FROM Host")["rows"] == [
+        [2.5, "ada"]
+    ]
     version = "RGMAService/getVersion"
     assert "CN=eve,O=Grid,C=UK stands for no user" in call("eve", version)
     assert "client certificate" in call(None, version)
@@ -248,16 +384,37 @@ def test_the_command_line(start):
 
     run = partial(conftest.run, env=environment, text=False)
     script = f"{HOST};\r\n-- two; hosts\r\nINSERT INTO Host VALUES ('=cmd', 'a;\"b', -1), ('é', NULL, 2.5);\r\n"
-    assert run("sql", input=script.encode("utf-16")).stderr.endswith(b"2 rows are stored\n")
+    assert run("sql", input=script.encode("utf-16")).stderr.endswith(
+        b"2 rows are stored\n"
+    )
     select = "SELECT Name, Site, Load FROM Host"
-    assert run("sql", select, text=True).stdout == 'Name  Site  Load\n=cmd  a;"b  -1.0\né     NULL  2.5\n'
-    assert run("sql", select, "--format", "csv", text=True).stdout == 'Name,Site,Load\n\'=cmd,"a;""b",-1.0\né,,2.5\n'
-    assert run("sql", select, "--json", text=True).stdout.endswith('{"Name":"é","Site":null,"Load":2.5}\n')
+    assert (
+        run("sql", select, text=True).stdout
+        == 'Name  Site  Load\n=cmd  a;"b  -1.0\né     NULL  2.5\n'
+    )
+    assert (
+        run("sql", select, "--format", "csv", text=True).stdout
+        == 'Name,Site,Load\n\'=cmd,"a;""b",-1.0\né,,2.5\n'
+    )
+    assert run("sql", select, "--json", text=True).stdout.endswith(
+        '{"Name":"é","Site":null,"Load":2.5}\n'
+    )
     refused = run("sql", "SELECT 1; SELECT Colour FROM Host", text=True)
-    assert (refused.returncode, refused.stderr) == (2, "xsieve: statement 2: no such column: Colour\n")
+    assert (refused.returncode, refused.stderr) == (
+        2,
+        "xsieve: statement 2: no such column: Colour\n",
+    )
     assert b"Name, Site, Load" in run("tables").stdout
-    assert run("producers", "add", "name=ring", "kind=circular", "buffer=5", "table=Host").returncode == 0
-    assert run("producers", "close", "ring").returncode == 0 and b"closed" in run("producers").stdout
+    assert (
+        run(
+            "producers", "add", "name=ring", "kind=circular", "buffer=5", "table=Host"
+        ).returncode
+        == 0
+    )
+    assert (
+        run("producers", "close", "ring").returncode == 0
+        and b"closed" in run("producers").stdout
+    )
 
     ours, theirs = pty.openpty()
     os.write(ours, b"\\history\nSELECT 40 +\ncount(*) FROM Host;\n\\q\n")
@@ -267,18 +424,28 @@ def test_the_command_line(start):
 
 def test_the_demo_has_alerts_that_come_and_go():
     """5.6.4, 5.6.5"""
-    with subprocess.Popen([XSIEVE, "demo", "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, text=True) as demo:
+    with subprocess.Popen(
+        [XSIEVE, "demo", "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, text=True
+    ) as demo:
         try:
             greeting = "".join(iter(demo.stdout.readline, "    xsieve alerts\n"))
-            url, token = (greeting.split(f"XSIEVE_{name}=")[1].split()[0] for name in ("URL", "TOKEN"))
+            url, token = (
+                greeting.split(f"XSIEVE_{name}=")[1].split()[0]
+                for name in ("URL", "TOKEN")
+            )
 
             def alerts():
-                return requests.get(f"{url}/api/v1/alerts", headers={"Authorization": f"Bearer {token}"}).json()[
-                    "items"
-                ]
+                return requests.get(
+                    f"{url}/api/v1/alerts", headers={"Authorization": f"Bearer {token}"}
+                ).json()["items"]
 
             assert "SIMULATED" in greeting
-            eventually(lambda: {alert["view"] for alert in alerts()} == {"computing", "storage", "network", "vos"})
+            eventually(
+                lambda: (
+                    {alert["view"] for alert in alerts()}
+                    == {"computing", "storage", "network", "vos"}
+                )
+            )
             eventually(lambda: any(alert["state"] == "restored" for alert in alerts()))
         finally:
             demo.terminate()

@@ -39,7 +39,9 @@ def test_a_stored_silence_of_a_deleted_subscription_is_not_listed(broker, subscr
     assert broker.items("/subscriptions") == broker.items("/silences") == []
 
 
-def test_a_silence_passes_to_a_team_with_its_subscription_and_keeps_its_maker(broker, subscription):
+def test_a_silence_passes_to_a_team_with_its_subscription_and_keeps_its_maker(
+    broker, subscription
+):
     bob = broker.ok("POST /users", {"name": "bob"})["token"]
     broker.ok("PUT /teams/ops", {"members": ["admin", "bob"]})
     broker.ok(f"PATCH /subscriptions/{subscription}", {"team": "ops"})
@@ -47,4 +49,7 @@ def test_a_silence_passes_to_a_team_with_its_subscription_and_keeps_its_maker(br
     assert broker.alerts()[0]["held"] == "silenced"
 
     (silence,) = broker.ok("GET /silences", token=bob)["items"]
-    assert broker.ok(f"PATCH /silences/{silence['id']}", {"comment": "disks"}, bob) == {**silence, "comment": "disks"}
+    assert broker.ok(f"PATCH /silences/{silence['id']}", {"comment": "disks"}, bob) == {
+        **silence,
+        "comment": "disks",
+    }

@@ -8,7 +8,17 @@ import subprocess
 
 import pytest
 import requests
-from conftest import ADMIN, REAL, XSIEVE, QuietHandler, eventually, free_port, is_listening, run, serving
+from conftest import (
+    ADMIN,
+    REAL,
+    XSIEVE,
+    QuietHandler,
+    eventually,
+    free_port,
+    is_listening,
+    run,
+    serving,
+)
 from test_real_files import documents, rows
 
 RECIPES = {
@@ -52,7 +62,11 @@ def keys(broker, count):
 
 
 def failure(broker, cause):
-    eventually(lambda: any(cause in (own["error"] or "") for own in broker.ok("GET /health")["items"]))
+    eventually(
+        lambda: any(
+            cause in (own["error"] or "") for own in broker.ok("GET /health")["items"]
+        )
+    )
 
 
 def subscribe(broker, xpath):
@@ -64,7 +78,9 @@ def test_every_public_file_loads_and_what_inspect_prints_is_a_configuration(tmp_
     assert len(files) == 33
     for file in files:
         assert run("match", "-e", "/*", file).returncode == 0, file
-        (tmp_path / "x.toml").write_text(run("inspect", file).stdout.split("For the configuration:")[1])
+        (tmp_path / "x.toml").write_text(
+            run("inspect", file).stdout.split("For the configuration:")[1]
+        )
         assert run("check", tmp_path / "x.toml").returncode == 0, file
 
 
@@ -72,10 +88,19 @@ def test_inspect_finds_the_records_without_recipes():
     """Usable: its first proposal selects the listed records, and its key tells them apart as well as the listed one."""
     missed = []
     for row in rows("records.tsv"):
-        best = (inspected(REAL / row["file"], "--no-recipe")["proposals"] or [{"split": "/none", "key": "."}])[0]
+        best = (
+            inspected(REAL / row["file"], "--no-recipe")["proposals"]
+            or [{"split": "/none", "key": "."}]
+        )[0]
         trees = list(documents(row["file"]))
-        ours, theirs = ([record for tree in trees for record in tree.xpath(own["split"])] for own in (best, row))
-        names = [len({record.xpath(f"string({own['key']})") for record in theirs}) for own in (best, row)]
+        ours, theirs = (
+            [record for tree in trees for record in tree.xpath(own["split"])]
+            for own in (best, row)
+        )
+        names = [
+            len({record.xpath(f"string({own['key']})") for record in theirs})
+            for own in (best, row)
+        ]
         if ours != theirs or names[0] < names[1]:
             missed.append((row["file"], best["split"], best["key"]))
     assert len(missed) <= 4, missed
@@ -89,8 +114,13 @@ def test_each_recipe_reads_its_file(start):
             broker.ok(f"PUT /views/{name}", {"recipe": recipe})
             for suggestion in broker.ok(f"GET /views/{name}/suggestions")["items"]:
                 broker.ok("POST /subscriptions", suggestion)
-            receipt = broker.ok(f"POST /views/{name}/publications", gzip.compress((REAL / name).read_bytes()))
-            assert receipt["records"] > 0 and (receipt["opened"] > 0 or recipe not in TROUBLED), name
+            receipt = broker.ok(
+                f"POST /views/{name}/publications",
+                gzip.compress((REAL / name).read_bytes()),
+            )
+            assert receipt["records"] > 0 and (
+                receipt["opened"] > 0 or recipe not in TROUBLED
+            ), name
             assert not any("empty" in warning for warning in receipt["warnings"]), name
     untried = {own["name"] for own in broker.ok("GET /recipes")["items"]} - set(RECIPES)
     assert untried == {"heartbeat", "slurm-jobs", "torque-jobs"}
@@ -102,17 +132,31 @@ def test_a_publication_in_any_format_and_an_error_message_that_looks_like_one(st
     subscribe(broker, "//row[Load > 1]")
     doubt = broker.call("POST /views/v/publications", b"Host;Load\na;1,234\n")
     assert doubt.status_code == 400 and "set decimal" in doubt.json()["detail"]
-    assert broker.ok("POST /views/v/publications?decimal=comma", "Host;Load\r\na;1,234".encode("utf-16"))["opened"] == 1
-    assert "reads as JSON" in broker.call("POST /views/v/publications", {"error": "busy"}).json()["detail"]
+    assert (
+        broker.ok(
+            "POST /views/v/publications?decimal=comma",
+            "Host;Load\r\na;1,234".encode("utf-16"),
+        )["opened"]
+        == 1
+    )
+    assert (
+        "reads as JSON"
+        in broker.call("POST /views/v/publications", {"error": "busy"}).json()["detail"]
+    )
     headers = {"Authorization": f"Bearer {ADMIN}", "Content-Type": "text/csv"}
     assert (
-        requests.post(f"{broker.url}/api/v1/views/v/publications", b"Host,Load\n", headers=headers).json()["gone"] == 1
+        requests.post(
+            f"{broker.url}/api/v1/views/v/publications", b"Host,Load\n", headers=headers
+        ).json()["gone"]
+        == 1
     )
 
 
 def test_match_takes_json_lines_as_they_come():
     command = [XSIEVE, "match", "-e", "/json[n > 1]", "--json"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as match:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as match:
         os.write(match.stdin.fileno(), b'{"n": 1}\n{"n": 2}\n')
         assert json.loads(match.stdout.readline())["document"] == 2
         assert b"line 4, column 7" in match.communicate(b'\n{"n": oops}\n')[1]
@@ -128,7 +172,13 @@ def test_tail_survives_rotation_restart_and_a_bad_line(start, tmp_path):
     write(log, 0)
     broker = start(LOG + source(f"kind = 'tail'\npath = '{log}'"))
     subscribe(broker, "/json")
-    eventually(lambda: any(own["succeeded_at"] for own in broker.ok("GET /health?")["items"] if own["kind"] == "tail"))
+    eventually(
+        lambda: any(
+            own["succeeded_at"]
+            for own in broker.ok("GET /health?")["items"]
+            if own["kind"] == "tail"
+        )
+    )
     write(log, 1, end='{"n": ')
     assert keys(broker, 1) == ["1"]
     log.rename(tmp_path / "app.log.1")
@@ -161,17 +211,25 @@ def test_a_feed_brings_only_new_and_revised_items(start, certificate):
     class Feed(QuietHandler):
         def do_GET(self):
             entries = "".join(
-                f"<item><guid>{id}</guid><title>{title}</title></item>" for id, title in reversed(items.items())
+                f"<item><guid>{id}</guid><title>{title}</title></item>"
+                for id, title in reversed(items.items())
             )
             tag = f'"{hash(entries)}"'
-            calls.append((self.headers["if-none-match"] == tag, self.headers["authorization"]))
+            calls.append(
+                (self.headers["if-none-match"] == tag, self.headers["authorization"])
+            )
             feed = f"<rss><channel><pubDate>{len(calls)}</pubDate>{entries}</channel></rss>"
-            status, body = (304, b"") if calls[-1][0] else (200, gzip.compress(feed.encode()))
+            status, body = (
+                (304, b"") if calls[-1][0] else (200, gzip.compress(feed.encode()))
+            )
             self.answer(status, body, {"ETag": tag, "Content-Encoding": "gzip"})
 
     with serving(Feed, certificate[2]) as server:
         settings = f"kind = 'http'\nurl = 'https://localhost:{server.server_port}'\nca = '{certificate[0]}'\n"
-        broker = start("[[view]]\nname = 'v'\nrecipe = 'rss'\n" + source(settings + "username = 'u'\npassword = 'p'"))
+        broker = start(
+            "[[view]]\nname = 'v'\nrecipe = 'rss'\n"
+            + source(settings + "username = 'u'\npassword = 'p'")
+        )
         subscribe(broker, "//item")
         items.update(a="one", b="two")
         assert keys(broker, 2) == ["a", "b"]
@@ -183,32 +241,51 @@ def test_a_feed_brings_only_new_and_revised_items(start, certificate):
 
 
 def test_a_glob_has_a_scope_for_each_file(start, tmp_path):
-    for name, text in [("a/x.csv", "n,v\nh,9"), ("b/x.csv", "n;v\nh;8,5"), ("c/x.csv", "n,v\nh,9\nh,9\nh")]:
+    for name, text in [
+        ("a/x.csv", "n,v\nh,9"),
+        ("b/x.csv", "n;v\nh;8,5"),
+        ("c/x.csv", "n,v\nh,9\nh,9\nh"),
+    ]:
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_text(text)
-    broker = start("[[view]]\nname = 'v'\nsplit = '//row'\nkey = 'n'\n" + source("kind = 'file'\npath = '../*/*.csv'"))
+    broker = start(
+        "[[view]]\nname = 'v'\nsplit = '//row'\nkey = 'n'\n"
+        + source("kind = 'file'\npath = '../*/*.csv'")
+    )
     subscribe(broker, "//row[v > 8]")
     failure(broker, "c/x.csv: line 4")
-    assert len(keys(broker, 2)) == 2 and {alert["scope"] for alert in broker.alerts()} == {"a/x.csv", "b/x.csv"}
+    assert len(keys(broker, 2)) == 2 and {
+        alert["scope"] for alert in broker.alerts()
+    } == {"a/x.csv", "b/x.csv"}
 
 
 @pytest.mark.parametrize("total", ["unlimited", "20"])
-def test_ldap_is_read_a_page_at_a_time_and_a_cut_search_is_a_failure(start, tmp_path, total):
+def test_ldap_is_read_a_page_at_a_time_and_a_cut_search_is_a_failure(
+    start, tmp_path, total
+):
     port, config = free_port(), tmp_path / "slapd.conf"
     config.write_text(
         f"include /etc/ldap/schema/core.schema\nmodulepath /usr/lib/ldap\nmoduleload back_mdb\n"
         f"sizelimit size.soft=10 size.hard=10 size.prtotal={total}\ndatabase mdb\nsuffix o=grid\ndirectory {tmp_path}\n"
     )
-    entries = "".join(f"\ndn: cn=ce{n},o=grid\nobjectClass: device\ncn: ce{n}\nl: é{n % 5}\n" for n in range(35))
+    entries = "".join(
+        f"\ndn: cn=ce{n},o=grid\nobjectClass: device\ncn: ce{n}\nl: é{n % 5}\n"
+        for n in range(35)
+    )
     entries = "dn: o=grid\nobjectClass: organization\no: grid\n" + entries
-    subprocess.run(["/usr/sbin/slapadd", "-f", config], input=entries.encode(), check=True)
-    with subprocess.Popen(["/usr/sbin/slapd", "-d", "0", "-f", config, "-h", f"ldap://127.0.0.1:{port}"]) as slapd:
+    subprocess.run(
+        ["/usr/sbin/slapadd", "-f", config], input=entries.encode(), check=True
+    )
+    with subprocess.Popen(
+        ["/usr/sbin/slapd", "-d", "0", "-f", config, "-h", f"ldap://127.0.0.1:{port}"]
+    ) as slapd:
         try:
             eventually(lambda: is_listening(port))
-            settings = (
-                f"kind = 'ldap'\nurl = 'ldap://127.0.0.1:{port}'\nbase = 'o=grid'\nfilter = '(cn=*)'\npage_size = 8"
+            settings = f"kind = 'ldap'\nurl = 'ldap://127.0.0.1:{port}'\nbase = 'o=grid'\nfilter = '(cn=*)'\npage_size = 8"
+            broker = start(
+                "[[view]]\nname = 'v'\nsplit = '/ldif/entry'\nkey = '@dn'\n"
+                + source(settings)
             )
-            broker = start("[[view]]\nname = 'v'\nsplit = '/ldif/entry'\nkey = '@dn'\n" + source(settings))
             subscribe(broker, "//entry[l = 'é4']")
             if total == "unlimited":
                 assert "cn=ce34,o=grid" in keys(broker, 7)
@@ -222,13 +299,24 @@ def test_ldap_is_read_a_page_at_a_time_and_a_cut_search_is_a_failure(start, tmp_
 def test_a_service_that_stops_calling_in_is_late(start):
     broker = start(source("kind = 'heartbeat'\nwithin = '3s'\nexpect = ['backup']"))
     broker.ok("POST /subscriptions", broker.ok("GET /views/v/suggestions")["items"][0])
-    token = broker.ok("POST /tokens", {"name": "t", "view": "v", "scope": "cron"})["token"]
-    assert broker.call("POST /views/v/heartbeats/backup", token=token).status_code == 403
-    assert run("heartbeat", "v", "cron", "--url", broker.url, "--token", token).returncode == 0
+    token = broker.ok("POST /tokens", {"name": "t", "view": "v", "scope": "cron"})[
+        "token"
+    ]
+    assert (
+        broker.call("POST /views/v/heartbeats/backup", token=token).status_code == 403
+    )
+    assert (
+        run("heartbeat", "v", "cron", "--url", broker.url, "--token", token).returncode
+        == 0
+    )
     assert sorted(keys(broker, 2)) == ["backup", "cron"]
     broker.ok("POST /views/v/heartbeats/backup")
     broker.ok("DELETE /views/v/heartbeats/cron")
-    eventually(lambda: {alert["state"] for alert in broker.alerts()[:2]} == {"restored", "gone"})
+    eventually(
+        lambda: (
+            {alert["state"] for alert in broker.alerts()[:2]} == {"restored", "gone"}
+        )
+    )
 
 
 def test_a_reload_keeps_alerts_and_a_faulty_file_changes_nothing(start, tmp_path):
@@ -241,7 +329,10 @@ def test_a_reload_keeps_alerts_and_a_faulty_file_changes_nothing(start, tmp_path
     subscribe(broker, "/json")
     keys(broker, 1)
     before, file = broker.alerts()[0], broker.folder / "xsieve.toml"
-    for text in (view.replace("'n'", "'n['") + second, view.replace("1h", "2h") + first + second):
+    for text in (
+        view.replace("'n'", "'n['") + second,
+        view.replace("1h", "2h") + first + second,
+    ):
         file.write_text(text)
         broker.process.send_signal(signal.SIGHUP)
     assert keys(broker, 2) == ["1", "2"] and broker.alerts()[0] == before
@@ -251,10 +342,19 @@ def test_a_reload_keeps_alerts_and_a_faulty_file_changes_nothing(start, tmp_path
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        ("[[view]]\nname = 'v'\n  split = '//a['\nkey = 'k'", 'line 3, column 3: the view "v": split: column 5'),
+        (
+            "[[view]]\nname = 'v'\n  split = '//a['\nkey = 'k'",
+            'line 3, column 3: the view "v": split: column 5',
+        ),
         ("[[view]]\nname = 'v'\nrecipe = 'ganglion'", "line 3, column 1"),
-        (LOG + "\n[[source]]\nview = 'w'\nkind = 'tail'\npath = 'x'", "line 7, column 1"),
-        (LOG + source("kind = 'tail'\npath = 'x'\npth = 'secret'"), "line 10, column 1: unknown field `pth`"),
+        (
+            LOG + "\n[[source]]\nview = 'w'\nkind = 'tail'\npath = 'x'",
+            "line 7, column 1",
+        ),
+        (
+            LOG + source("kind = 'tail'\npath = 'x'\npth = 'secret'"),
+            "line 10, column 1: unknown field `pth`",
+        ),
         ("[smtp]\nhost = 'h'\nfrom = 'nobody'", "line 1, column 1"),
         ("listen = “x”", "word processor"),
     ],
@@ -262,18 +362,49 @@ def test_a_reload_keeps_alerts_and_a_faulty_file_changes_nothing(start, tmp_path
 def test_check_names_the_line_and_column(tmp_path, text, fault):
     (tmp_path / "x.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
     result = run("check", tmp_path / "x.toml")
-    assert result.returncode == 2 and fault in result.stderr and "secret" not in result.stderr
+    assert (
+        result.returncode == 2
+        and fault in result.stderr
+        and "secret" not in result.stderr
+    )
 
 
 def test_subscriptions_move_to_another_broker(start, tmp_path):
     old, new = start(), start()
-    feeds = [broker.ok("POST /channels", {"kind": "feed"})["id"] for broker in (old, new)]
-    common = {"view": "host", "xpath": "//disk", "channels": feeds[:1], "remind_after": None}
-    disk, down = (old.ok("POST /subscriptions", {"name": name, **common})["id"] for name in ("Disk", "Down"))
+    feeds = [
+        broker.ok("POST /channels", {"kind": "feed"})["id"] for broker in (old, new)
+    ]
+    common = {
+        "view": "host",
+        "xpath": "//disk",
+        "channels": feeds[:1],
+        "remind_after": None,
+    }
+    disk, down = (
+        old.ok("POST /subscriptions", {"name": name, **common})["id"]
+        for name in ("Disk", "Down")
+    )
     old.ok(f"PATCH /subscriptions/{disk}", {"unless": {"subscription": down}})
-    exported = run("subscriptions", "export", "--url", old.url, "--token", ADMIN, text=False).stdout
+    exported = run(
+        "subscriptions", "export", "--url", old.url, "--token", ADMIN, text=False
+    ).stdout
     (tmp_path / "s.jsonl").write_bytes(exported)
-    assert run("subscriptions", "import", tmp_path / "s.jsonl", "--url", new.url, "--token", ADMIN).returncode == 0
+    assert (
+        run(
+            "subscriptions",
+            "import",
+            tmp_path / "s.jsonl",
+            "--url",
+            new.url,
+            "--token",
+            ADMIN,
+        ).returncode
+        == 0
+    )
     down, disk = new.ok("GET /subscriptions")["items"]
-    assert (disk["unless"]["subscription"], disk["channels"], disk["remind_after"]) == (down["id"], feeds[1:], None)
+    assert (disk["unless"]["subscription"], disk["channels"], disk["remind_after"]) == (
+        down["id"],
+        feeds[1:],
+        None,
+    )
     assert new.call("GET /subscriptions/export").content == exported

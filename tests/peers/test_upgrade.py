@@ -22,16 +22,28 @@ def fill(broker):
     broker.publish("a", "b")
 
     table = "CREATE TABLE T (n INTEGER PRIMARY KEY, word VARCHAR(9))"
-    producer = broker.ok("POST /producers", {"name": "p", "table": table, "keep_history": "36500d"})["id"]
-    broker.ok(f"POST /producers/{producer}/rows", {"rows": [{"n": 1, "word": "before"}]})
+    producer = broker.ok(
+        "POST /producers", {"name": "p", "table": table, "keep_history": "36500d"}
+    )["id"]
+    broker.ok(
+        f"POST /producers/{producer}/rows", {"rows": [{"n": 1, "word": "before"}]}
+    )
 
     box = address_in(post(f"{broker.url}/wsn/broker", "<n:CreatePullPoint/>").element)
-    post(f"{broker.url}/wsn/broker", subscribe(box, topic("jobs", tag="n:TopicExpression")))
+    post(
+        f"{broker.url}/wsn/broker",
+        subscribe(box, topic("jobs", tag="n:TopicExpression")),
+    )
     post(f"{broker.url}/wsn/broker", notify("jobs", "<m>unseen</m>"))
     broker.ok("POST /publishers", {"name": "batch", "topics": ["jobs"]})
-    job = broker.ok("POST /subscriptions", {"name": "Job", "view": "jobs", "xpath": "/m"})["id"]
+    job = broker.ok(
+        "POST /subscriptions", {"name": "Job", "view": "jobs", "xpath": "/m"}
+    )["id"]
     pattern = {"detect": "SEQ(j, j)", "events": {"j": {"subscription": job}}}
-    broker.ok("POST /subscriptions", {"name": "Two", "pattern": pattern, "message": "{event[1]//m} {event[2]//m}"})
+    broker.ok(
+        "POST /subscriptions",
+        {"name": "Two", "pattern": pattern, "message": "{event[1]//m} {event[2]//m}"},
+    )
     post(f"{broker.url}/wsn/broker", notify("jobs", "<m>before</m>"))
 
 
@@ -45,28 +57,43 @@ def opened(start, tmp_path, dump):
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
 def test_an_earlier_store_goes_on_where_it_stopped(opened, dump):
     def states():
-        return [(own["key"], own["state"]) for own in opened.alerts() if own["view"] == "v"]
+        return [
+            (own["key"], own["state"]) for own in opened.alerts() if own["view"] == "v"
+        ]
 
     assert {own["name"] for own in opened.items("/users")} == {"admin", "ada"}
     [load] = [own for own in opened.items("/subscriptions") if own["name"] == "Load"]
     assert load["open"] == 2
     assert dump.stem != "format-1" or opened.items("/subscriptions") == [load]
-    pattern = {"detect": "end", "events": {"end": {"subscription": load["id"], "on": "gone"}}}
-    opened.ok("POST /subscriptions", {"name": "Ended", "pattern": pattern, "channels": load["channels"]})
+    pattern = {
+        "detect": "end",
+        "events": {"end": {"subscription": load["id"], "on": "gone"}},
+    }
+    opened.ok(
+        "POST /subscriptions",
+        {"name": "Ended", "pattern": pattern, "channels": load["channels"]},
+    )
     opened.publish("a")
     eventually(lambda: states() == [("a", "open"), ("b", "gone"), ("b", "occurred")])
 
 
 @pytest.mark.parametrize("dump", DUMPS[1:], ids=lambda dump: dump.stem)
 def test_so_do_its_tables_pull_points_and_patterns(opened, dump):
-    assert opened.ok("POST /sql", {"sql": "SELECT n, word FROM T"})["rows"] == [[1, "before"]]
+    assert opened.ok("POST /sql", {"sql": "SELECT n, word FROM T"})["rows"] == [
+        [1, "before"]
+    ]
     assert [own["name"] for own in opened.items("/publishers")] == ["batch"]
     assert "table.create" in [own["act"] for own in opened.items("/audit")]
     post(f"{opened.url}/wsn/broker", notify("jobs", "<m>after</m>"))
     eventually(lambda: "before after" in [own["message"] for own in opened.alerts()])
     box, pulled = re.search(r"pullpoint:([\w-]+)", dump.read_text())[1], []
     address = f"{opened.url}/wsn/pullpoints/{box}"
-    eventually(lambda: pulled.extend(post(address, "<n:GetMessages/>").element.iter("m")) or len(pulled) == 3)
+    eventually(
+        lambda: (
+            pulled.extend(post(address, "<n:GetMessages/>").element.iter("m"))
+            or len(pulled) == 3
+        )
+    )
     assert [own.text for own in pulled] == ["unseen", "before", "after"]
 
 
@@ -77,14 +104,30 @@ def test_reports_that_failed_before_the_upgrade_are_made_up_for(start, tmp_path)
         store.commit()
     broker = start(f"watch_host = false\ndata = '{tmp_path}'\n")
     broker.publish("a", "b", "c")
-    [feed] = [channel for channel in broker.items("/channels") if channel["kind"] == "feed"]
+    [feed] = [
+        channel for channel in broker.items("/channels") if channel["kind"] == "feed"
+    ]
 
     def told():
-        delivered = broker.ok(f"GET /deliveries?state=delivered&channel={feed['id']}")["items"]
-        reports = [broker.ok(f"GET /deliveries/{delivery['id']}/report") for delivery in delivered]
-        return {(item["status"], item["key"]) for report in reports for item in report["items"]}
+        delivered = broker.ok(f"GET /deliveries?state=delivered&channel={feed['id']}")[
+            "items"
+        ]
+        reports = [
+            broker.ok(f"GET /deliveries/{delivery['id']}/report")
+            for delivery in delivered
+        ]
+        return {
+            (item["status"], item["key"])
+            for report in reports
+            for item in report["items"]
+        }
 
-    eventually(lambda: told() >= {("warning", None), ("matched", "a"), ("matched", "b"), ("matched", "c")})
+    eventually(
+        lambda: (
+            told()
+            >= {("warning", None), ("matched", "a"), ("matched", "b"), ("matched", "c")}
+        )
+    )
 
 
 def write_dump():
@@ -93,7 +136,9 @@ def write_dump():
         with closing(sqlite3.connect(broker.folder / "xsieve-data/xsieve.db")) as store:
             try:
                 fill(broker)
-                eventually(lambda: store.execute("SELECT * FROM pattern_states").fetchall())
+                eventually(
+                    lambda: store.execute("SELECT * FROM pattern_states").fetchall()
+                )
             finally:
                 broker.process.terminate()
                 broker.process.wait()

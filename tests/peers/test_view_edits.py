@@ -14,7 +14,10 @@ def broker(start):
     broker = start("watch_host = false")
     for name in ("ada", "bob"):
         broker.ok("POST /users", {"name": name})
-    broker.ok("PUT /views/v", {"split": "/c/h", "key": "@n", "mode": "update", "readers": ["ada"]})
+    broker.ok(
+        "PUT /views/v",
+        {"split": "/c/h", "key": "@n", "mode": "update", "readers": ["ada"]},
+    )
     return broker
 
 
@@ -59,13 +62,17 @@ def test_the_form_refuses_unknown_names_and_reads_semicolons(broker, page):
 def test_replacing_a_view_widens_access_only_if_readers_is_given(broker):
     broker.command("views", "add", "name=v", "split=/c/h", "key=@n")
     assert readers(broker) == ["ada"]
-    assert broker.ok("PUT /views/v", {"split": "/c/h", "key": "@n"})["readers"] == ["ada"]
+    assert broker.ok("PUT /views/v", {"split": "/c/h", "key": "@n"})["readers"] == [
+        "ada"
+    ]
     broker.command("views", "add", "name=v", "split=/c/h", "key=@n", "readers=")
     assert readers(broker) is None
 
 
 def test_changing_the_key_asks_first_and_says_what_is_lost(broker, page):
-    broker.ok("POST /subscriptions", {"name": "Load", "view": "v", "xpath": "//h[@load > 5]"})
+    broker.ok(
+        "POST /subscriptions", {"name": "Load", "view": "v", "xpath": "//h[@load > 5]"}
+    )
     broker.publish("a", "b")
     broker.command("ack", "--key", "a")
     page.get_by_label("Key", exact=True).fill("concat(@n, '\"<')")
@@ -78,4 +85,8 @@ def test_changing_the_key_asks_first_and_says_what_is_lost(broker, page):
     press(page, "Save anyway")
     expect(page.get_by_text("The view is saved.")).to_be_visible()
     view = broker.ok("GET /views/v")
-    assert (view["key"], view["mode"], view["readers"]) == ("concat(@n, '\"<')", "update", ["ada"])
+    assert (view["key"], view["mode"], view["readers"]) == (
+        "concat(@n, '\"<')",
+        "update",
+        ["ada"],
+    )

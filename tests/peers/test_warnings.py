@@ -21,7 +21,9 @@ def status(tmp_path):
     return file
 
 
-def test_a_failing_source_shows_to_readers_and_its_cause_to_administrators(start, mailbox, visit, status):
+def test_a_failing_source_shows_to_readers_and_its_cause_to_administrators(
+    start, mailbox, visit, status
+):
     view = "[[view]]\nname = 'v'\nsplit = '/c/h'\nkey = '@n'\n"
     source = f"[[source]]\nview = 'v'\nkind = 'command'\ncommand = ['cat', '{status}']\nevery = '1s'\n"
     broker = start(QUIET + mailbox.config() + view + source, free_port())
@@ -29,7 +31,12 @@ def test_a_failing_source_shows_to_readers_and_its_cause_to_administrators(start
     broker.ok("PATCH /me", {"interval": "0s"}, ada)
     channel = broker.ok("POST /channels", ADDRESS, ada)["id"]
     requests.post(link_in(mailbox.text(0), "confirm")).raise_for_status()
-    subscription = {"name": "Load", "view": "v", "xpath": "//h[@load > 5]", "channels": [channel]}
+    subscription = {
+        "name": "Load",
+        "view": "v",
+        "xpath": "//h[@load > 5]",
+        "channels": [channel],
+    }
     broker.ok("POST /subscriptions", subscription, ada)
     page = visit(broker.url)
     enter(page, "ada", "Sign in", ada)
@@ -38,7 +45,9 @@ def test_a_failing_source_shows_to_readers_and_its_cause_to_administrators(start
     away = status.rename(status.with_name("away"))
     assert mailbox.wait(1)["Subject"] == "Load: its data is failing"
     assert "status.xml" not in mailbox.text(1)
-    expect(page.get_by_role("alert").filter(has_text="its source has been failing since")).to_be_visible()
+    expect(
+        page.get_by_role("alert").filter(has_text="its source has been failing since")
+    ).to_be_visible()
     expect(page.get_by_role("heading", name="All clear")).to_have_count(0)
     inspect(page, "home-warning")
     page.goto(f"{broker.url}/views/v")
@@ -48,14 +57,21 @@ def test_a_failing_source_shows_to_readers_and_its_cause_to_administrators(start
     assert broker.ok("GET /views/v", token=ada)["failure"] is None
     assert "status.xml" in broker.ok("GET /views/v")["failure"]
     assert "status.xml" in broker.command("views")
-    assert "its source has been failing" in broker.command("why", "Load", "--token", ada)
+    assert "its source has been failing" in broker.command(
+        "why", "Load", "--token", ada
+    )
 
     away.rename(status)
     assert mailbox.wait(2)["Subject"] == "Load: v data again"
-    assert len(mailbox.messages) == 3 and broker.ok("GET /views/v")["failing_since"] is None
+    assert (
+        len(mailbox.messages) == 3
+        and broker.ok("GET /views/v")["failing_since"] is None
+    )
 
 
-@pytest.mark.parametrize("body", [b"<c><h", b'{"nodes": [', b"<html><body>Bad Gateway</body></html>"])
+@pytest.mark.parametrize(
+    "body", [b"<c><h", b'{"nodes": [', b"<html><body>Bad Gateway</body></html>"]
+)
 def test_a_refused_publication_leaves_a_trace(start, body):
     broker = start(QUIET)
     broker.subscribe({"kind": "feed"})
@@ -66,13 +82,18 @@ def test_a_refused_publication_leaves_a_trace(start, body):
     assert broker.ok("GET /views/v")["failing_since"] is None
 
 
-def test_one_click_on_a_teams_shared_address_is_warned_of_told_and_audited(start, mailbox, visit):
+def test_one_click_on_a_teams_shared_address_is_warned_of_told_and_audited(
+    start, mailbox, visit
+):
     broker = start(QUIET + mailbox.config(), free_port())
     broker.ok("PUT /teams/ops", {"members": ["admin"]})
     shared = broker.subscribe({"kind": "email", "address": "ops@example.org"})["id"]
     feed = broker.ok("POST /channels", {"kind": "feed"})
     [subscription] = broker.items("/subscriptions")
-    broker.ok(f"PATCH /subscriptions/{subscription['id']}", {"team": "ops", "channels": [shared, feed["id"]]})
+    broker.ok(
+        f"PATCH /subscriptions/{subscription['id']}",
+        {"team": "ops", "channels": [shared, feed["id"]]},
+    )
     broker.publish("a")
     requests.post(mailbox.wait(0)["List-Unsubscribe"].strip("<> ")).raise_for_status()
     broker.publish()
@@ -82,14 +103,18 @@ def test_one_click_on_a_teams_shared_address_is_warned_of_told_and_audited(start
     assert ("channel.disable", "ops@example.org") in [
         (entry["act"], entry["subject"]) for entry in broker.items("/audit")
     ]
-    eventually(lambda: "its unsubscribe link was used" in requests.get(feed["url"]).text)
+    eventually(
+        lambda: "its unsubscribe link was used" in requests.get(feed["url"]).text
+    )
     page = visit(broker.url)
     enter(page, "admin", "Sign in", ADMIN)
     expect(page.get_by_text(warning)).to_be_visible()
     expect(page.get_by_role("heading", name="No open alerts")).to_be_visible()
 
 
-def test_a_warning_ends_when_its_source_is_mended_under_another_name(start, mailbox, status):
+def test_a_warning_ends_when_its_source_is_mended_under_another_name(
+    start, mailbox, status
+):
     def config(name, file):
         view = "[[view]]\nname = 'v'\nsplit = '/c/h'\nkey = '@n'\n"
         source = f"[[source]]\nname = '{name}'\nview = 'v'\nkind = 'file'\npath = '{file}'\nevery = '1s'\n"
@@ -98,7 +123,10 @@ def test_a_warning_ends_when_its_source_is_mended_under_another_name(start, mail
     broker = start(config("old", status.with_name("missing")))
     broker.ok("PATCH /me", {"interval": "0s"})
     channel = broker.ok("POST /channels", ADDRESS)["id"]
-    broker.ok("POST /subscriptions", {"name": "Load", "view": "v", "xpath": "//h[@load > 5]", "channels": [channel]})
+    broker.ok(
+        "POST /subscriptions",
+        {"name": "Load", "view": "v", "xpath": "//h[@load > 5]", "channels": [channel]},
+    )
     assert mailbox.wait(0)["Subject"] == "Load: its data is failing"
     broker.delivery(lambda delivery: delivery["state"] == "delivered")
     broker.kill()

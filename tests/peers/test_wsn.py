@@ -59,20 +59,38 @@ def test_zeep_performs_every_operation_with_the_standards_wsdl(broker, services)
     consumer, toolkit = services(), client()
 
     def port(name, address):
-        return toolkit.create_service(f"{{http://cxf.apache.org/wsn/jaxws}}{name}Soap", address)
+        return toolkit.create_service(
+            f"{{http://cxf.apache.org/wsn/jaxws}}{name}Soap", address
+        )
 
     def load():
-        return {"_value_1": etree.XML("<mixed>load</mixed>"), "Dialect": f"{DIALECTS}Simple"}
+        return {
+            "_value_1": etree.XML("<mixed>load</mixed>"),
+            "Dialect": f"{DIALECTS}Simple",
+        }
 
     def message(text):
-        return [{"Topic": load(), "Message": {"_value_1": etree.XML(f"<load xmlns='urn:grid'>{text}</load>")}}]
+        return [
+            {
+                "Topic": load(),
+                "Message": {
+                    "_value_1": etree.XML(f"<load xmlns='urn:grid'>{text}</load>")
+                },
+            }
+        ]
 
     main = port("NotificationBroker", broker.wsn)
-    filters = {"_value_1": [etree.XML(about("load", "Simple")), etree.XML(matching(". > 5"))]}
+    filters = {
+        "_value_1": [etree.XML(about("load", "Simple")), etree.XML(matching(". > 5"))]
+    }
     made = main.Subscribe({"Address": consumer.url}, filters, "PT1H")
     assert (made.TerminationTime - made.CurrentTime).total_seconds() == 3600
-    manager = port("PausableSubscriptionManager", made.SubscriptionReference.Address._value_1)
-    box = port("CreatePullPoint", broker.wsn).CreatePullPoint().PullPoint.Address._value_1
+    manager = port(
+        "PausableSubscriptionManager", made.SubscriptionReference.Address._value_1
+    )
+    box = (
+        port("CreatePullPoint", broker.wsn).CreatePullPoint().PullPoint.Address._value_1
+    )
     port("NotificationProducer", broker.wsn).Subscribe({"Address": box}, filters)
 
     main.Notify(message(1))
@@ -85,10 +103,17 @@ def test_zeep_performs_every_operation_with_the_standards_wsdl(broker, services)
     assert consumer.texts(2) == ["7", "9"]
     assert main.GetCurrentMessage(load())[0].text == "9"
     assert manager.Renew("2099-01-01T00:00:00Z").TerminationTime.year == 2099
-    port("SubscriptionManager", made.SubscriptionReference.Address._value_1).Unsubscribe()
+    port(
+        "SubscriptionManager", made.SubscriptionReference.Address._value_1
+    ).Unsubscribe()
 
     pull_point, pulled = port("PullPoint", box), []
-    eventually(lambda: pulled.extend(pull_point.GetMessages(1).NotificationMessage) or len(pulled) == 3)
+    eventually(
+        lambda: (
+            pulled.extend(pull_point.GetMessages(1).NotificationMessage)
+            or len(pulled) == 3
+        )
+    )
     pull_point.Notify(message(10))
     pulled += pull_point.GetMessages().NotificationMessage
     assert [own.Message._value_1.text for own in pulled] == ["7", "8", "9", "10"]
@@ -96,9 +121,16 @@ def test_zeep_performs_every_operation_with_the_standards_wsdl(broker, services)
 
     registered = main.RegisterPublisher({"Address": consumer.url}, [load()], False)
     assert broker.ok("GET /publishers?search=load")["items"][0]["topics"] == ["load"]
-    registration = port("PublisherRegistrationManager", registered.PublisherRegistrationReference.Address._value_1)
+    registration = port(
+        "PublisherRegistrationManager",
+        registered.PublisherRegistrationReference.Address._value_1,
+    )
     registration.DestroyRegistration()
-    for gone in (registration.DestroyRegistration, pull_point.GetMessages, manager.PauseSubscription):
+    for gone in (
+        registration.DestroyRegistration,
+        pull_point.GetMessages,
+        manager.PauseSubscription,
+    ):
         with pytest.raises(zeep.exceptions.Fault) as fault:
             gone()
         assert name_of(fault.value.detail[0]) == "ResourceUnknownFault"
@@ -107,14 +139,19 @@ def test_zeep_performs_every_operation_with_the_standards_wsdl(broker, services)
 def test_our_own_wsdl_is_enough_for_a_client(broker):
     service = client(f"{broker.wsn}?wsdl").service
     load = {"_value_1": "load", "Dialect": f"{DIALECTS}Simple"}
-    service.Notify([{"Topic": load, "Message": {"_value_1": etree.XML("<load>3</load>")}}])
+    service.Notify(
+        [{"Topic": load, "Message": {"_value_1": etree.XML("<load>3</load>")}}]
+    )
     assert broker.ok("GET /views/load/history")["items"][0]["xml"].endswith(">3</load>")
     assert service.CreatePullPoint() is not None
 
 
 @pytest.mark.parametrize("version", [SOAP11, SOAP12])
 def test_faults_are_the_standards(broker, version):
-    to, past = "http://127.0.0.1:1/", "<n:InitialTerminationTime>2001-01-01T00:00:00Z</n:InitialTerminationTime>"
+    to, past = (
+        "http://127.0.0.1:1/",
+        "<n:InitialTerminationTime>2001-01-01T00:00:00Z</n:InitialTerminationTime>",
+    )
     broker.ok("PUT /views/empty", {"mode": "stream"})
     for fault, request in [
         ("TopicExpressionDialectUnknown", subscribe(to, about("a", "Other"))),
@@ -123,19 +160,45 @@ def test_faults_are_the_standards(broker, version):
         ("InvalidMessageContentExpression", subscribe(to, matching("a["))),
         ("InvalidFilter", subscribe(to, "<g:other/>")),
         ("UnacceptableInitialTerminationTime", subscribe(to, rest=past)),
-        ("UnrecognizedPolicyRequest", subscribe(to, rest="<n:SubscriptionPolicy><g:other/></n:SubscriptionPolicy>")),
+        (
+            "UnrecognizedPolicyRequest",
+            subscribe(
+                to, rest="<n:SubscriptionPolicy><g:other/></n:SubscriptionPolicy>"
+            ),
+        ),
         ("SubscribeCreationFailed", subscribe("mailto:a@example.org")),
         ("SubscribeCreationFailed", subscribe(broker.wsn)),
-        ("NoCurrentMessageOnTopic", f"<n:GetCurrentMessage>{topic('empty')}</n:GetCurrentMessage>"),
-        ("MultipleTopicsSpecified", f"<n:GetCurrentMessage>{topic('a|b', 'Full')}</n:GetCurrentMessage>"),
-        ("PublisherRegistrationRejected", "<br:RegisterPublisher><br:Demand>true</br:Demand></br:RegisterPublisher>"),
+        (
+            "NoCurrentMessageOnTopic",
+            f"<n:GetCurrentMessage>{topic('empty')}</n:GetCurrentMessage>",
+        ),
+        (
+            "MultipleTopicsSpecified",
+            f"<n:GetCurrentMessage>{topic('a|b', 'Full')}</n:GetCurrentMessage>",
+        ),
+        (
+            "PublisherRegistrationRejected",
+            "<br:RegisterPublisher><br:Demand>true</br:Demand></br:RegisterPublisher>",
+        ),
     ]:
         response = post(broker.wsn, request, version)
-        assert response.status_code in (400, 500) and name_of(response.element) == f"{fault}Fault", response.text
+        assert (
+            response.status_code in (400, 500)
+            and name_of(response.element) == f"{fault}Fault"
+        ), response.text
         assert etree.QName(etree.XML(response.content)).namespace == version
-    renewal = post(listen(broker, to), "<n:Renew><n:TerminationTime>-PT1H</n:TerminationTime></n:Renew>", version)
+    renewal = post(
+        listen(broker, to),
+        "<n:Renew><n:TerminationTime>-PT1H</n:TerminationTime></n:Renew>",
+        version,
+    )
     assert name_of(renewal.element) == "UnacceptableTerminationTimeFault"
-    assert "MustUnderstand" in post(broker.wsn, subscribe(to), version, header='<g:x s:mustUnderstand="1"/>').text
+    assert (
+        "MustUnderstand"
+        in post(
+            broker.wsn, subscribe(to), version, header='<g:x s:mustUnderstand="1"/>'
+        ).text
+    )
 
 
 def test_topic_trees_strict_namespaces_and_raw_messages(broker, services):
@@ -145,7 +208,9 @@ def test_topic_trees_strict_namespaces_and_raw_messages(broker, services):
     parameter = "<a:ReferenceParameters><g:ticket>42</g:ticket></a:ReferenceParameters>"
     policy = "<n:SubscriptionPolicy><n:UseRaw/></n:SubscriptionPolicy>"
     request = subscribe(raw.url, about("g:site/ce"), policy, parameter)
-    reply = post(broker.wsn, request, SOAP12, header="<a:MessageID>urn:x:1</a:MessageID>")
+    reply = post(
+        broker.wsn, request, SOAP12, header="<a:MessageID>urn:x:1</a:MessageID>"
+    )
     assert etree.XML(reply.content).findtext(f".//{{{WSA}}}RelatesTo") == "urn:x:1"
     for name in ["site", "g:other", "g:site", "g:site/ce", "g:other/a/b", "g:other/a"]:
         tell(broker, name, f"<m>{name}</m>")
@@ -153,47 +218,96 @@ def test_topic_trees_strict_namespaces_and_raw_messages(broker, services):
     assert tree.texts(4) == ["g:site", "g:site/ce", "g:other/a", "last"]
     assert strict.texts(1) == ["last"]
     assert [(own.tag, own.text) for own in raw.wait(1)] == [("m", "g:site/ce")]
-    assert etree.XML(raw.requests[0]).findtext(f"{{{SOAP12}}}Header/{{urn:grid}}ticket") == "42"
+    assert (
+        etree.XML(raw.requests[0]).findtext(f"{{{SOAP12}}}Header/{{urn:grid}}ticket")
+        == "42"
+    )
     told = tree.wait(4)[1].find(".//{*}Topic")
     prefix, path = told.text.split(":", 1)
     assert (told.nsmap[prefix], path) == ("urn:grid", "site/ce")
 
 
 def test_it_is_one_broker_with_its_users_views_and_channels(broker, services, mailbox):
-    ada, consumer, reports = broker.ok("POST /users", {"name": "ada"})["token"], services(), services()
-    assert post(broker.wsn, notify("weather", "<t>1</t>"), token=None).status_code == 401
-    assert post(broker.wsn, notify("weather", "<t>1</t>"), token=None, auth=("admin", ADMIN)).status_code == 202
+    ada, consumer, reports = (
+        broker.ok("POST /users", {"name": "ada"})["token"],
+        services(),
+        services(),
+    )
+    assert (
+        post(broker.wsn, notify("weather", "<t>1</t>"), token=None).status_code == 401
+    )
+    assert (
+        post(
+            broker.wsn, notify("weather", "<t>1</t>"), token=None, auth=("admin", ADMIN)
+        ).status_code
+        == 202
+    )
     assert not post(broker.wsn, notify("weather", "<t>99</t>"), token=ada).ok
     broker.ok("PATCH /me", {"interval": "0s"})
-    channels = [{"kind": "email", "address": "a@example.org"}, {"kind": "wsn", "address": reports.url}]
+    channels = [
+        {"kind": "email", "address": "a@example.org"},
+        {"kind": "wsn", "address": reports.url},
+    ]
     ids = [broker.ok("POST /channels", channel)["id"] for channel in channels]
-    broker.ok("POST /subscriptions", {"name": "Heat", "view": "weather", "xpath": "/t[. > 30]", "channels": ids})
+    broker.ok(
+        "POST /subscriptions",
+        {"name": "Heat", "view": "weather", "xpath": "/t[. > 30]", "channels": ids},
+    )
     tell(broker, "weather", "<t>35</t>")
     assert "Heat" in mailbox.wait(0)["Subject"] and "35" in mailbox.text(0)
     assert "Heat" in etree.tostring(reports.wait(1)[0]).decode()
 
     broker.ok("PUT /views/v", {"split": "/c/h", "key": "@n", "readers": ["admin"]})
-    assert name_of(post(broker.wsn, subscribe(consumer.url, about("v")), token=ada).element) == "TopicNotSupportedFault"
+    assert (
+        name_of(
+            post(broker.wsn, subscribe(consumer.url, about("v")), token=ada).element
+        )
+        == "TopicNotSupportedFault"
+    )
     mine = listen(broker, consumer.url, about("v") + matching("h/@load > 5"))
-    assert name_of(post(mine, "<n:Unsubscribe/>", token=ada).element) == "ResourceUnknownFault"
+    assert (
+        name_of(post(mine, "<n:Unsubscribe/>", token=ada).element)
+        == "ResourceUnknownFault"
+    )
     broker.publish("a", "b")
-    assert sorted(own.find(".//{*}Message/c/h").get("n") for own in consumer.wait(2)) == ["a", "b"]
-    assert [own["view"] for own in broker.ok("GET /topics?search=weath", token=ada)["items"]] == ["weather"]
+    assert sorted(
+        own.find(".//{*}Message/c/h").get("n") for own in consumer.wait(2)
+    ) == ["a", "b"]
+    assert [
+        own["view"] for own in broker.ok("GET /topics?search=weath", token=ada)["items"]
+    ] == ["weather"]
 
 
 def test_a_subscription_ends_at_its_time(broker, services):
     brief, lasting = services(), services()
-    manager = listen(broker, brief.url, about("a"), rest="<n:InitialTerminationTime>PT1S</n:InitialTerminationTime>")
+    manager = listen(
+        broker,
+        brief.url,
+        about("a"),
+        rest="<n:InitialTerminationTime>PT1S</n:InitialTerminationTime>",
+    )
     listen(broker, lasting.url, about("a"))
-    eventually(lambda: name_of(post(manager, "<n:ResumeSubscription/>").element) == "ResourceUnknownFault")
+    eventually(
+        lambda: (
+            name_of(post(manager, "<n:ResumeSubscription/>").element)
+            == "ResourceUnknownFault"
+        )
+    )
     tell(broker, "a", "<m>late</m>")
-    assert lasting.texts(1) == ["late"] and len(broker.ok("GET /deliveries?all=true")["items"]) == 1
+    assert (
+        lasting.texts(1) == ["late"]
+        and len(broker.ok("GET /deliveries?all=true")["items"]) == 1
+    )
 
 
 def register(broker, publisher, demand):
     reference = f"<br:PublisherReference><a:Address>{publisher}</a:Address></br:PublisherReference>"
-    content = f"{reference}{topic('pulse', tag='br:Topic')}<br:Demand>{demand}</br:Demand>"
-    response = post(broker.wsn, f"<br:RegisterPublisher {DECLARED}>{content}</br:RegisterPublisher>")
+    content = (
+        f"{reference}{topic('pulse', tag='br:Topic')}<br:Demand>{demand}</br:Demand>"
+    )
+    response = post(
+        broker.wsn, f"<br:RegisterPublisher {DECLARED}>{content}</br:RegisterPublisher>"
+    )
     assert response.ok, response.text
     return [address_in(reference) for reference in response.element]
 
@@ -231,14 +345,24 @@ def test_one_broker_subscribes_to_another(broker, start, services):
     upper.wsn = f"{upper.url}/wsn/broker"
     listen(broker, consumer.url, about("pulse"))
     address = upper.wsn.replace("//", f"//admin:{ADMIN}@")
-    made = broker.ok("POST /publishers", {"name": "Upper", "address": address, "topics": ["pulse"], "demand": True})
-    eventually(lambda: broker.ok(f"GET /publishers/{made['id']}")["state"] == "subscribed")
+    made = broker.ok(
+        "POST /publishers",
+        {"name": "Upper", "address": address, "topics": ["pulse"], "demand": True},
+    )
+    eventually(
+        lambda: broker.ok(f"GET /publishers/{made['id']}")["state"] == "subscribed"
+    )
     tell(upper, "pulse", "<bpm>61</bpm>")
-    assert consumer.texts(1) == ["61"] and ADMIN not in str(broker.ok("GET /publishers"))
+    assert consumer.texts(1) == ["61"] and ADMIN not in str(
+        broker.ok("GET /publishers")
+    )
 
 
 def test_subscriptions_pull_points_and_deliveries_survive_a_kill(broker, services):
-    consumer, box = services(), address_in(post(broker.wsn, "<n:CreatePullPoint/>").element)
+    consumer, box = (
+        services(),
+        address_in(post(broker.wsn, "<n:CreatePullPoint/>").element),
+    )
     consumer.status = 503
     for address in (consumer.url, box):
         listen(broker, address, about("a"))
@@ -251,7 +375,9 @@ def test_subscriptions_pull_points_and_deliveries_survive_a_kill(broker, service
     assert list(dict.fromkeys(consumer.texts(2))) == ["before", "after"]
     eventually(
         lambda: (
-            pulled.extend(post(box, "<n:GetMessages/>").element.iter("m")) or pulled[-1:] and pulled[-1].text == "after"
+            pulled.extend(post(box, "<n:GetMessages/>").element.iter("m"))
+            or pulled[-1:]
+            and pulled[-1].text == "after"
         )
     )
     assert list(dict.fromkeys(own.text for own in pulled)) == ["before", "after"]
