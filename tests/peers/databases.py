@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 import pymysql
-from conftest import eventually, free_port
+from loopback import eventually, free_port
 
 USERS = ("bob", "charles", "dave")
 EMPLOYEE = "CREATE TABLE employee (id INT PRIMARY KEY, name VARCHAR(50), salary INT)"

@@ -2,7 +2,7 @@
 
 import pytest
 import test_browser
-from conftest import ADMIN
+from brokers import ADMIN
 from playwright.sync_api import expect
 from test_browser import enter, press
 

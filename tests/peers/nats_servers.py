@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 
 import nats
-from conftest import eventually, free_port, is_listening
+from loopback import eventually, free_port, is_listening
 
 PROGRAM = os.environ.get("NATS_SERVER", "/usr/sbin/nats-server")
 

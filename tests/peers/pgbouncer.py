@@ -3,8 +3,8 @@
 import subprocess
 
 import psycopg
-from conftest import eventually, free_port, is_listening
 from databases import USERS, Session
+from loopback import eventually, free_port, is_listening
 
 
 class Pgbouncer:

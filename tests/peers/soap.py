@@ -6,7 +6,8 @@ from http.server import ThreadingHTTPServer
 
 import requests
 import zeep
-from conftest import ADMIN, ROOT, QuietHandler, eventually
+from brokers import ADMIN, ROOT
+from loopback import QuietHandler, eventually
 from lxml import etree
 
 STANDARD = ROOT.parent / "shared/wsn"

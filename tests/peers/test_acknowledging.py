@@ -6,7 +6,7 @@ import pytest
 import requests
 import test_browser
 import test_jabber
-from conftest import ADMIN
+from brokers import ADMIN
 from playwright.sync_api import expect
 from test_browser import MARKUP, enter, inspect, press
 

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 import requests
-from conftest import ADMIN, REAL, eventually, free_port, is_listening, link_in
+from brokers import ADMIN, REAL, link_in
+from loopback import eventually, free_port, is_listening
 from playwright.sync_api import expect, sync_playwright
 from soap import notify, post
 

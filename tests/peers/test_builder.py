@@ -2,7 +2,7 @@
 
 import editing
 import pytest
-from conftest import REAL
+from brokers import REAL
 from editing import publish, refreshed, save, settings_of
 from playwright.sync_api import expect
 from test_browser import follow, inspect, press

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import requests
-from conftest import ADMIN, LOOPBACK, QUICK_RETRIES, eventually, run, signed_in
+from brokers import ADMIN, LOOPBACK, QUICK_RETRIES, run, signed_in
+from loopback import eventually
 from soap import address_in, notify, post, subscribe, topic
 
 

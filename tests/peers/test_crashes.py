@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import requests
-from conftest import ADMIN, LOOPBACK, QUICK_RETRIES, eventually, free_port
+from brokers import ADMIN, LOOPBACK, QUICK_RETRIES
+from loopback import eventually, free_port
 
 ROUNDS, SEED = (
     int(os.environ.get("XSIEVE_ROUNDS", "12")),

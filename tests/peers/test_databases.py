@@ -4,8 +4,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import eventually
 from databases import EMPLOYEE
+from loopback import eventually
 from lxml import etree
 
 on_servers = pytest.mark.parametrize("db", ["postgres", "mysql"], indirect=True)

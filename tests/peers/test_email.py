@@ -2,7 +2,7 @@
 
 import pytest
 from aiosmtpd.smtp import AuthResult
-from conftest import QUICK_RETRIES
+from brokers import QUICK_RETRIES
 
 ADDRESS = {"kind": "email", "address": "ada@example.org"}
 

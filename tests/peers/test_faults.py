@@ -14,15 +14,8 @@ from pathlib import Path
 
 import pytest
 import requests
-from conftest import (
-    ADMIN,
-    LOOPBACK,
-    QuietHandler,
-    eventually,
-    is_listening,
-    run,
-    serving,
-)
+from brokers import ADMIN, LOOPBACK, run
+from loopback import QuietHandler, eventually, is_listening, serving
 
 QUIET = "watch_host = false\n"
 

@@ -6,7 +6,8 @@ import signal
 
 import pytest
 import requests
-from conftest import ADMIN, QUICK_RETRIES, eventually, free_port, run, signed_in
+from brokers import ADMIN, QUICK_RETRIES, run, signed_in
+from loopback import eventually, free_port
 from nats_servers import Cable, NatsServer
 from standardwebhooks import Webhook
 

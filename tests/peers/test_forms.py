@@ -2,7 +2,7 @@
 
 import editing
 import pytest
-from conftest import run
+from brokers import run
 from editing import publish, save, settings_of
 from playwright.sync_api import expect
 from test_browser import inspect, press

@@ -4,8 +4,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import ROOT, eventually
+from brokers import ROOT
 from databases import EMPLOYEE, Mariadb, Mysql
+from loopback import eventually
 from test_databases import (
     alerts,
     capturing,

@@ -4,7 +4,8 @@ import signal
 
 import pytest
 import test_browser
-from conftest import ADMIN, free_port
+from brokers import ADMIN
+from loopback import free_port
 from playwright.sync_api import expect
 from test_browser import MARKUP, enter, follow, inspect, press
 

@@ -8,7 +8,8 @@ import threading
 import pytest
 import requests
 import slixmpp
-from conftest import QUICK_RETRIES, eventually, free_port, is_listening, link_in
+from brokers import QUICK_RETRIES, link_in
+from loopback import eventually, free_port, is_listening
 
 ROOM = "ops@rooms.localhost"
 ROOM_WAS_MADE = 201

@@ -9,7 +9,8 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, Broker, eventually
+from brokers import ROOT, Broker
+from loopback import eventually
 
 DUMP = ROOT / "tests/stores/recipes/format-2.sql"
 SAMPLES = ROOT / "tests/samples"

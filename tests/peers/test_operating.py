@@ -11,16 +11,8 @@ from pathlib import Path
 
 import pytest
 import requests
-from conftest import (
-    ADMIN,
-    LOOPBACK,
-    ROOT,
-    XSIEVE,
-    eventually,
-    free_port,
-    run,
-    signed_in,
-)
+from brokers import ADMIN, LOOPBACK, ROOT, XSIEVE, run, signed_in
+from loopback import eventually, free_port
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -3,7 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import LOOPBACK, eventually
+from brokers import LOOPBACK
+from loopback import eventually
 from pgbouncer import Pgbouncer
 from test_databases import alerts, capturing, changes, config, failures, watch
 from test_queries import querying

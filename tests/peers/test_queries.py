@@ -1,7 +1,8 @@
 """A `sql` source gets the answer that an ordinary client would, and costs the server no more than it must."""
 
 import pytest
-from conftest import eventually, run
+from brokers import run
+from loopback import eventually
 from test_databases import failures, on_servers, watch
 
 

@@ -7,7 +7,8 @@ import subprocess
 
 import feedparser
 import pytest
-from conftest import LOOPBACK, REAL, XSIEVE, eventually
+from brokers import LOOPBACK, REAL, XSIEVE
+from loopback import eventually
 from lxml import etree
 from standardwebhooks import Webhook
 

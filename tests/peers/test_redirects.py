@@ -3,7 +3,8 @@
 import ssl
 
 import pytest
-from conftest import QuietHandler, eventually, run, serving
+from brokers import run
+from loopback import QuietHandler, eventually, serving
 
 HOSTS = b'<c><h n="wn03" load="9"/></c>'
 

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 import requests
-from conftest import ADMIN, REAL, ROOT, eventually, free_port, run
+from brokers import ADMIN, REAL, ROOT, run
+from loopback import eventually, free_port
 
 SAMPLES = ROOT / "tests/samples"
 QUIET = "watch_host = false\n"

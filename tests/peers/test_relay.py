@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP, AuthResult
-from conftest import eventually, free_port
+from loopback import eventually, free_port
 
 ADDRESS = {"kind": "email", "address": "ada@example.org"}
 

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
-from conftest import LOOPBACK, QuietHandler, eventually, link_in, serving, signed_in
+from brokers import LOOPBACK, link_in, signed_in
+from loopback import QuietHandler, eventually, serving
 
 ADDRESS = {"kind": "email", "address": "ada@example.org"}
 QUIET = "watch_host = false\n"

@@ -8,10 +8,11 @@ import subprocess
 import urllib.parse
 from functools import partial
 
-import conftest
+import brokers
 import pytest
 import requests
-from conftest import ADMIN, XSIEVE, QuietHandler, eventually, free_port, serving
+from brokers import ADMIN, XSIEVE
+from loopback import QuietHandler, eventually, free_port, serving
 from lxml import etree
 
 HOST = "CREATE TABLE Host (Name VARCHAR(20) PRIMARY KEY, Site VARCHAR(20), Load REAL)"
@@ -382,7 +383,7 @@ def test_the_command_line(start):
     broker = start()
     environment = {**os.environ, "XSIEVE_URL": broker.url, "XSIEVE_TOKEN": ADMIN}
 
-    run = partial(conftest.run, env=environment, text=False)
+    run = partial(brokers.run, env=environment, text=False)
     script = f"{HOST};\r\n-- two; hosts\r\nINSERT INTO Host VALUES ('=cmd', 'a;\"b', -1), ('é', NULL, 2.5);\r\n"
     assert run("sql", input=script.encode("utf-16")).stderr.endswith(
         b"2 rows are stored\n"

@@ -8,17 +8,8 @@ import subprocess
 
 import pytest
 import requests
-from conftest import (
-    ADMIN,
-    REAL,
-    XSIEVE,
-    QuietHandler,
-    eventually,
-    free_port,
-    is_listening,
-    run,
-    serving,
-)
+from brokers import ADMIN, REAL, XSIEVE, run
+from loopback import QuietHandler, eventually, free_port, is_listening, serving
 from test_real_files import documents, rows
 
 RECIPES = {

@@ -10,7 +10,8 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, Broker, eventually
+from brokers import ROOT, Broker
+from loopback import eventually
 from soap import address_in, notify, post, subscribe, topic
 
 DUMPS = sorted((ROOT / "tests/stores").glob("*.sql"))

@@ -1,7 +1,7 @@
 """Saving a view changes what was touched, does what the form says, and asks before anything is lost."""
 
 import pytest
-from conftest import ADMIN
+from brokers import ADMIN
 from playwright.sync_api import expect
 from test_browser import browser, enter, inspect, press, visit  # noqa: F401
 

@@ -3,7 +3,8 @@
 import pytest
 import requests
 import test_browser
-from conftest import ADMIN, eventually, free_port, link_in
+from brokers import ADMIN, link_in
+from loopback import eventually, free_port
 from playwright.sync_api import expect
 from test_browser import enter, inspect
 

@@ -2,7 +2,8 @@
 
 import pytest
 import zeep
-from conftest import ADMIN, LOOPBACK, QUICK_RETRIES, eventually, free_port
+from brokers import ADMIN, LOOPBACK, QUICK_RETRIES
+from loopback import eventually, free_port
 from lxml import etree
 from soap import (
     DECLARED,

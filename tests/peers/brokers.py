@@ -1,0 +1,151 @@
+"""The broker as a process, and its command line."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import requests
+from loopback import eventually
+
+ROOT = Path(__file__).resolve().parents[2]
+REAL = ROOT.parent / "shared/real"
+XSIEVE = os.environ.get("XSIEVE", ROOT / "target/debug/xsieve")
+ADMIN = "the-admin-token"
+LOOPBACK = "[callbacks]\nallow_networks = ['127.0.0.0/8']\n"
+QUICK_RETRIES = f"[delivery]\nretry = {['1s'] * 60}\n"
+
+
+def link_in(text, part):
+    return re.search(rf"http\S*/{part}/\S+", text)[0]
+
+
+def run(*arguments, text=True, **options):
+    """The command line."""
+    return subprocess.run(
+        [XSIEVE, *arguments],
+        capture_output=True,
+        text=text,
+        check=False,
+        timeout=60,
+        **options,
+    )
+
+
+def signed_in(broker, name, password):
+    """A session of the web UI, with its `csrf` token. Without a name, a guest's."""
+    session = requests.Session()
+
+    def read_token(path):
+        session.csrf = re.search(
+            r'name="csrf" value="([^"]+)"', session.get(broker.url + path).text
+        )[1]
+
+    read_token("/login")
+    if name:
+        session.post(
+            f"{broker.url}/login",
+            {"csrf": session.csrf, "name": name, "password": password},
+        )
+        read_token("/settings")
+    return session
+
+
+class Broker:
+    def __init__(self, folder, config, port, environment):
+        folder.mkdir()
+        (folder / "xsieve.toml").write_text(config)
+        self.folder, self.port, self.environment = (
+            folder,
+            port,
+            {**os.environ, "XSIEVE_ADMIN_TOKEN": ADMIN, **environment},
+        )
+        self.start()
+
+    def launch(self, **options):
+        command = [
+            XSIEVE,
+            "serve",
+            "--config",
+            "xsieve.toml",
+            "--listen",
+            f"127.0.0.1:{self.port}",
+        ]
+        self.process = subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            text=True,
+            **options,
+        )
+
+    def start(self, **options):
+        self.launch(**options)
+        self.url = self.process.stdout.readline().split()[-1]
+
+    def command(self, *arguments):
+        """What the command line prints, in its folder and as its administrator."""
+        done = run(
+            *arguments,
+            cwd=self.folder,
+            env={**self.environment, "XSIEVE_URL": self.url},
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def items(self, path):
+        items, cursor = [], ""
+        while cursor is not None:
+            page = self.ok(f"GET {path}?limit=1000&cursor={cursor}")
+            items, cursor = items + page["items"], page["next"]
+        return items
+
+    def alerts(self):
+        """Oldest first."""
+        return self.items("/alerts")[::-1]
+
+    def first_link(self):
+        return next(line.strip() for line in self.process.stdout if "/join/" in line)
+
+    def call(self, route, body=None, token=ADMIN):
+        method, path = route.split()
+        content = {"data": body} if isinstance(body, bytes) else {"json": body}
+        headers = {"Authorization": f"Bearer {token}"}
+        return requests.request(
+            method, f"{self.url}/api/v1{path}", headers=headers, timeout=60, **content
+        )
+
+    def ok(self, route, body=None, token=ADMIN):
+        response = self.call(route, body, token)
+        assert response.ok, response.text
+        return response.json() if response.content else None
+
+    def subscribe(self, channel, token=ADMIN):
+        """To the hosts of the view `v` with a load above 5. Returns the channel."""
+        self.ok("PUT /views/v", {"split": "/c/h", "key": "@n"})
+        self.ok("PATCH /me", {"interval": "0s"}, token)
+        channel = self.ok("POST /channels", channel, token)
+        subscription = {
+            "name": "Load",
+            "view": "v",
+            "xpath": "//h[@load > 5]",
+            "channels": [channel["id"]],
+        }
+        self.ok("POST /subscriptions", subscription, token)
+        return channel
+
+    def publish(self, *names):
+        hosts = "".join(f'<h n="{name}" load="9"/>' for name in names)
+        self.ok("POST /views/v/publications", f"<c>{hosts}</c>".encode())
+
+    def delivery(self, is_it):
+        return eventually(
+            lambda: next(
+                filter(is_it, self.ok("GET /deliveries?all=true")["items"]), None
+            )
+        )

@@ -1,0 +1,34 @@
+"""An SMTP server on loopback that keeps what it receives."""
+
+import email
+import email.policy
+
+from aiosmtpd.controller import Controller
+from loopback import eventually, free_port
+
+
+class Mailbox:
+    """An SMTP server. It answers with `refusals` first."""
+
+    def __init__(self, **options):
+        self.messages, self.refusals, self.clients = [], [], set()
+        self.controller = Controller(
+            self, hostname="127.0.0.1", port=free_port(), **options
+        )
+        self.controller.start()
+
+    async def handle_DATA(self, server, session, envelope):
+        self.messages.append(
+            email.message_from_bytes(envelope.content, policy=email.policy.default)
+        )
+        self.clients.add(session.peer)
+        return self.refusals.pop(0) if self.refusals else "250 OK"
+
+    def config(self, tls="none"):
+        return f"[smtp]\nhost = 'localhost'\nport = {self.controller.port}\ntls = '{tls}'\nfrom = 'xsieve <x@example.org>'\n"
+
+    def wait(self, number):
+        return eventually(lambda: self.messages[number:])[0]
+
+    def text(self, number):
+        return self.wait(number).get_body("plain").get_content()
