@@ -1,14 +1,17 @@
 """Fixtures for the broker and its real peers, all on loopback. A missing peer is a failure, never a skip."""
 
 import json
+import shutil
 import ssl
 import subprocess
 
 import pytest
 from brokers import Broker
 from databases import EMPLOYEE, Mariadb, Mysql, Postgres, Sqlite
+from jabber import Prosody
 from loopback import QuietHandler, serving
 from mailboxes import Mailbox
+from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture
@@ -103,3 +106,53 @@ def db(request, database_servers, tmp_path):
     db.connect()(EMPLOYEE)
     db.grant("employee")
     return db
+
+
+@pytest.fixture(scope="module")
+def browser():
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=quiet
+        )
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a URL in a new browser. Any script error or breach of the content security policy fails the test."""
+    faults, contexts = [], []
+
+    def visit(url, **options):
+        contexts.append(
+            browser.new_context(viewport={"width": 1280, "height": 800}, **options)
+        )
+        page = contexts[-1].new_page()
+        page.set_default_timeout(20_000)
+        page.on("pageerror", faults.append)
+        page.on(
+            "console",
+            lambda message: (
+                "Content Security Policy" in message.text
+                and faults.append(message.text)
+            ),
+        )
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(url)
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def prosody(tmp_path, certificate):
+    server = Prosody(tmp_path, certificate)
+    yield server
+    server.kill()

@@ -1,12 +1,10 @@
 """What the tests of forms share."""
 
 import pytest
-import test_browser
 from brokers import ADMIN
+from browsing import enter, press
 from playwright.sync_api import expect
-from test_browser import enter, press
 
-browser, visit = test_browser.browser, test_browser.visit
 expect.set_options(timeout=30_000)
 
 

@@ -4,13 +4,10 @@ import re
 
 import pytest
 import requests
-import test_browser
-import test_jabber
 from brokers import ADMIN
+from browsing import MARKUP, enter, inspect, press
+from jabber import Person
 from playwright.sync_api import expect
-from test_browser import MARKUP, enter, inspect, press
-
-browser, visit, prosody = test_browser.browser, test_browser.visit, test_jabber.prosody
 
 
 class Team:
@@ -115,7 +112,7 @@ def test_no_form_replaces_an_acknowledgement_and_enter_does_not_take_it_back(
 
 
 def test_a_second_reply_in_a_chat_is_told_who_acknowledged(start, prosody):
-    person = test_jabber.Person(prosody)
+    person = Person(prosody)
     team = Team(
         start(prosody.config(), SSL_CERT_FILE=str(prosody.crt)),
         {"kind": "xmpp", "address": "ada@localhost"},

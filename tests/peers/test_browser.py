@@ -1,97 +1,14 @@
 """The web UI in Chromium. With SCREENSHOTS set to a folder, every page is saved there at two widths."""
 
-import os
 import re
-import shutil
 import subprocess
 
-import pytest
 import requests
 from brokers import ADMIN, REAL, link_in
+from browsing import MARKUP, enter, follow, inspect, press
 from loopback import eventually, free_port, is_listening
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from soap import notify, post
-
-PASSWORD = "a long password"
-MARKUP = "<img src=x id=injected>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    quiet = [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--disable-quic",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=quiet
-        )
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a URL in a new browser. Any script error or breach of the content security policy fails the test."""
-    faults, contexts = [], []
-
-    def visit(url, **options):
-        contexts.append(
-            browser.new_context(viewport={"width": 1280, "height": 800}, **options)
-        )
-        page = contexts[-1].new_page()
-        page.set_default_timeout(20_000)
-        page.on("pageerror", faults.append)
-        page.on(
-            "console",
-            lambda message: (
-                "Content Security Policy" in message.text
-                and faults.append(message.text)
-            ),
-        )
-        page.on("dialog", lambda dialog: dialog.accept())
-        page.goto(url)
-        return page
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).first.click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
-
-
-def enter(page, name, button, password=PASSWORD):
-    page.get_by_label("Name").fill(name)
-    page.get_by_label("Password").fill(password)
-    press(page, button)
-
-
-def inspect(page, name):
-    """Every control has a label, no markup from data took effect, and nothing is wider than the screen."""
-    page.wait_for_load_state()
-    controls = (
-        "[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]"
-    )
-    assert (
-        page.evaluate(
-            f"{controls}.filter(c => !c.labels.length && !c.ariaLabel).map(c => c.name)"
-        )
-        == []
-    ), name
-    assert page.locator("#injected").count() == 0, name
-    for width, scheme in ((390, "dark"), (1280, "light")):
-        page.set_viewport_size({"width": width, "height": 800})
-        page.emulate_media(color_scheme=scheme)
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
 
 
 def test_from_first_start_to_the_restored_notice(start, mailbox, visit):

@@ -3,16 +3,13 @@
 import editing
 import pytest
 from brokers import REAL
+from browsing import follow, inspect, press
 from editing import publish, refreshed, save, settings_of
 from playwright.sync_api import expect
-from test_browser import follow, inspect, press
 
-browser, visit, broker, open_page = (
-    editing.browser,
-    editing.visit,
-    editing.broker,
-    editing.open_page,
-)
+# pytest finds a fixture by its name in the module.
+broker = editing.broker
+open_page = editing.open_page
 
 
 def state(page, field, comparison, value):

@@ -5,9 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from brokers import ROOT
-from databases import EMPLOYEE, Mariadb, Mysql
-from loopback import eventually
-from test_databases import (
+from capture import (
     alerts,
     capturing,
     changes,
@@ -17,6 +15,8 @@ from test_databases import (
     on_all,
     watch,
 )
+from databases import EMPLOYEE, Mariadb, Mysql
+from loopback import eventually
 
 on_postgres = pytest.mark.parametrize("db", ["postgres"], indirect=True)
 

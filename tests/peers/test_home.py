@@ -3,13 +3,11 @@
 import signal
 
 import pytest
-import test_browser
 from brokers import ADMIN
+from browsing import MARKUP, enter, follow, inspect, press
 from loopback import free_port
 from playwright.sync_api import expect
-from test_browser import MARKUP, enter, follow, inspect, press
 
-browser, visit = test_browser.browser, test_browser.visit
 expect.set_options(timeout=30_000)
 
 

@@ -3,15 +3,12 @@
 import editing
 import pytest
 import requests
+from browsing import enter, inspect, press
 from playwright.sync_api import expect
-from test_browser import enter, inspect, press
 
-browser, visit, broker, open_page = (
-    editing.browser,
-    editing.visit,
-    editing.broker,
-    editing.open_page,
-)
+# pytest finds a fixture by its name in the module.
+broker = editing.broker
+open_page = editing.open_page
 
 
 def works(link):

@@ -4,10 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from brokers import LOOPBACK
+from capture import alerts, capturing, changes, config, failures, querying, watch
 from loopback import eventually
 from pgbouncer import Pgbouncer
-from test_databases import alerts, capturing, changes, config, failures, watch
-from test_queries import querying
 
 SESSION_STATE = (
     "SELECT name || ' = ' || setting FROM pg_settings "

@@ -2,14 +2,8 @@
 
 import pytest
 from brokers import run
+from capture import failures, on_servers, querying, watch
 from loopback import eventually
-from test_databases import failures, on_servers, watch
-
-
-def querying(url, select, settings=""):
-    view = "watch_host = false\n[[view]]\nname = 'db'\nsplit = '/table/row'\nkey = 'id'\nreaders = ['admin']\n"
-    source = f"kind = 'sql'\nview = 'db'\nevery = '1s'\ndatabase = '{url}'\nselect = '''{select} '''\n"
-    return f"{view}[[source]]\n{source}{settings}\n"
 
 
 def answer(broker):

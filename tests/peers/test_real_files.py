@@ -1,6 +1,5 @@
 """Public monitoring documents, against libxml2 and through every channel."""
 
-import csv
 import json
 import re
 import subprocess
@@ -10,31 +9,8 @@ import pytest
 from brokers import LOOPBACK, REAL, XSIEVE
 from loopback import eventually
 from lxml import etree
+from real_files import documents, rows
 from standardwebhooks import Webhook
-
-
-def rows(name):
-    return list(
-        csv.DictReader(
-            (REAL / name).read_text().splitlines(),
-            delimiter="\t",
-            quoting=csv.QUOTE_NONE,
-        )
-    )
-
-
-def documents(name):
-    """Without namespaces, as libxml2 knows only the strict rule."""
-    data = (REAL / name).read_bytes()
-    for part in (
-        re.findall(rb"<Event\b.*?</Event>", data, re.DOTALL)
-        if "concatenated" in name
-        else [data]
-    ):
-        root = etree.fromstring(part)
-        for element in root.iter(etree.Element):
-            element.tag = etree.QName(element).localname
-        yield root.getroottree()
 
 
 @pytest.mark.parametrize(

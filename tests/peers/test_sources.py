@@ -10,7 +10,7 @@ import pytest
 import requests
 from brokers import ADMIN, REAL, XSIEVE, run
 from loopback import QuietHandler, eventually, free_port, is_listening, serving
-from test_real_files import documents, rows
+from real_files import documents, rows
 
 RECIPES = {
     "atom": "atom-nws-alerts.xml",

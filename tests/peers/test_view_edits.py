@@ -2,8 +2,10 @@
 
 import pytest
 from brokers import ADMIN
+from browsing import enter, inspect, press
 from playwright.sync_api import expect
-from test_browser import browser, enter, inspect, press, visit  # noqa: F401
+
+# noqa: F401
 
 BOX = "Only the readers below"
 
@@ -22,7 +24,7 @@ def broker(start):
 
 
 @pytest.fixture
-def page(broker, visit):  # noqa: F811
+def page(broker, visit):
     page = visit(broker.url + "/views/v")
     enter(page, "admin", "Sign in", ADMIN)
     return page

@@ -2,13 +2,11 @@
 
 import pytest
 import requests
-import test_browser
 from brokers import ADMIN, link_in
+from browsing import enter, inspect
 from loopback import eventually, free_port
 from playwright.sync_api import expect
-from test_browser import enter, inspect
 
-browser, visit = test_browser.browser, test_browser.visit
 expect.set_options(timeout=30_000)
 
 QUIET = "watch_host = false\n"

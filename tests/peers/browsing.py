@@ -1,0 +1,41 @@
+"""What a person does in the web UI, and what every page must satisfy."""
+
+import os
+
+PASSWORD = "a long password"
+MARKUP = "<img src=x id=injected>"
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name).first.click()
+
+
+def enter(page, name, button, password=PASSWORD):
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(password)
+    press(page, button)
+
+
+def inspect(page, name):
+    """Every control has a label, no markup from data took effect, and nothing is wider than the screen."""
+    page.wait_for_load_state()
+    controls = (
+        "[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]"
+    )
+    assert (
+        page.evaluate(
+            f"{controls}.filter(c => !c.labels.length && !c.ariaLabel).map(c => c.name)"
+        )
+        == []
+    ), name
+    assert page.locator("#injected").count() == 0, name
+    for width, scheme in ((390, "dark"), (1280, "light")):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(color_scheme=scheme)
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
