@@ -1,89 +1,18 @@
-"""Sites joined by NATS, and NATS as a source and a channel."""
+"""Sites joined by NATS."""
 
-import json
 import random
-import signal
 
-import pytest
-import requests
-from brokers import ADMIN, QUICK_RETRIES, run, signed_in
+import sites
+from brokers import ADMIN, signed_in
 from loopback import eventually, free_port
-from nats_servers import Cable, NatsServer
-from standardwebhooks import Webhook
+from nats_servers import Cable
+from sites import crossed, episodes, export, failing, imports, keys, link, reload
 
-
-@pytest.fixture
-def servers(tmp_path):
-    started = []
-    yield (
-        lambda *settings: started.append(NatsServer(tmp_path, *settings)) or started[-1]
-    )
-    for server in started:
-        server.stop()
-
-
-@pytest.fixture
-def hub(servers):
-    return servers("hub")
-
-
-@pytest.fixture
-def key(tmp_path):
-    return lambda site: run("site-key", tmp_path / f"{site}.key").stdout.strip()
-
-
-@pytest.fixture
-def site(start, key):
-    """A broker with the view `v`, whose hosts with a load above 5 are alerts."""
-
-    def site(name, server, links, view="", nats="tls = 'none'", more=""):
-        key(name)
-        config = f"watch_host = false\n{more}[[view]]\nname = 'v'\nsplit = '/c/h'\nkey = '@n'\n{view}\n"
-        config += f"[nats]\nurl = '{server.url}'\nsite = '{name}'\nsigning_key.file = '../{name}.key'\n{nats}\n"
-        broker = start(config + links)
-        broker.ok(
-            "POST /subscriptions",
-            {"name": "Load", "view": "v", "xpath": "//h[@load > 5]"},
-        )
-        return broker
-
-    return site
-
-
-def export(more=""):
-    return f"[[nats.export]]\nview = 'v'\n{more}\n"
-
-
-def imports(name, public_key, more=""):
-    return f"[[nats.import]]\nview = 'v'\nsite = '{name}'\npublic_keys = ['{public_key}']\n{more}\n"
-
-
-def link(broker, is_it):
-    return eventually(lambda: next(filter(is_it, broker.items("/links")), None), 90)
-
-
-def crossed(broker, count):
-    return link(broker, lambda own: own["kind"] == "import" and own["crossed"] >= count)
-
-
-def failing(broker, cause):
-    return link(broker, lambda own: cause in (own["error"] or ""))
-
-
-def reload(broker, old, new):
-    file = broker.folder / "xsieve.toml"
-    file.write_text(file.read_text().replace(old, new))
-    broker.process.send_signal(signal.SIGHUP)
-    eventually(lambda: broker.items("/audit")[0]["act"] == "config.reload")
-
-
-def episodes(broker):
-    return [(own["scope"], own["key"], own["state"]) for own in broker.alerts()]
-
-
-def keys(broker, count):
-    eventually(lambda: len(broker.alerts()) >= count)
-    return [own["key"] for own in broker.alerts()]
+# pytest finds a fixture by its name in the module.
+servers = sites.servers
+hub = sites.hub
+key = sites.key
+site = sites.site
 
 
 def test_a_link_that_breaks_ends_with_the_alerts_of_one_that_did_not(
@@ -364,73 +293,6 @@ def test_links_use_tls_and_credentials(site, servers, hub, key, certificate):
     failing(site("plain", hub, export(), nats=""), 'tls = "none"')
 
 
-def test_nodes_share_a_source_and_lose_nothing_when_one_dies(
-    site, start, hub, postgres
-):
-    def send(numbers):
-        async def publish(jetstream):
-            for number in numbers:
-                await jetstream.publish(
-                    "jobs.done",
-                    f'<c><h n="{number}" load="9"/></c>'.encode()
-                    if number != 5
-                    else b"<c>",
-                )
-
-        hub.use(publish)
-
-    def accepted(node):
-        return (
-            'xsieve_publications_total{outcome="accepted"}'
-            in requests.get(f"{node.url}/metrics").text
-        )
-
-    hub.use(lambda jetstream: jetstream.add_stream(name="JOBS", subjects=["jobs.>"]))
-    source = "[[source]]\nview = 'v'\nkind = 'nats'\nsubject = 'jobs.*'\n"
-    first = site(
-        "north", hub, source, "mode = 'stream'", more=f"database = '{postgres.url}'\n"
-    )
-    second = start((first.folder / "xsieve.toml").read_text())
-    send(range(10))
-    eventually(
-        lambda: any(
-            "refused" in (own["error"] or "") for own in second.items("/health")
-        )
-    )
-    send(range(10, 200))
-    eventually(lambda: accepted(first) and accepted(second))
-    first.kill()
-    send(range(200, 300))
-    eventually(
-        lambda: (
-            hub.use(
-                lambda own: own.consumer_info("JOBS", "xsieve_v")
-            ).ack_floor.stream_seq
-            == 300
-        ),
-        90,
-    )
-    assert sorted(episodes(second)) == sorted(
-        ("jobs.done", str(n), "occurred") for n in range(300) if n != 5
-    )
-
-
-def test_snapshots_from_a_source_keep_their_order(site, hub):
-    async def publish(jetstream):
-        await jetstream.add_stream(name="STATE", subjects=["state"])
-        for number in range(20):
-            await jetstream.publish(
-                "state", f'<c><h n="{number}" load="9"/></c>'.encode()
-            )
-
-    hub.use(publish)
-    broker = site(
-        "north", hub, "[[source]]\nview = 'v'\nkind = 'nats'\nsubject = 'state'\n"
-    )
-    eventually(lambda: episodes(broker)[-1:] == [("", "19", "open")])
-    assert {own[2] for own in episodes(broker)[:-1]} <= {"gone"}
-
-
 def test_a_change_of_keep_leaves_a_streams_other_settings(site, hub):
     north = site("north", hub, export(), nats="tls = 'none'\nkeep = '7d'")
     [name] = eventually(lambda: hub.ask("STREAM.NAMES")["streams"])
@@ -452,49 +314,3 @@ def test_a_change_of_keep_leaves_a_streams_other_settings(site, hub):
     an_hour = 3600 * 10**9
     eventually(lambda: hub.ask(f"STREAM.INFO.{name}")["config"]["max_age"] == an_hour)
     assert hub.ask(f"STREAM.INFO.{name}")["config"] == tuned | {"max_age": an_hour}
-
-
-def test_a_source_leaves_its_consumers_other_settings(site, hub):
-    hub.use(lambda jetstream: jetstream.add_stream(name="STATE", subjects=["state"]))
-    settings = {
-        "durable_name": "xsieve_v",
-        "ack_policy": "explicit",
-        "description": "Tuned",
-        "max_deliver": 50,
-    }
-    hub.ask(
-        "CONSUMER.DURABLE.CREATE.STATE.xsieve_v",
-        {"stream_name": "STATE", "config": settings},
-    )
-    hub.use(lambda jetstream: jetstream.publish("state", b'<c><h n="a" load="9"/></c>'))
-
-    eventually(
-        site(
-            "north", hub, "[[source]]\nview = 'v'\nkind = 'nats'\nsubject = 'state'\n"
-        ).alerts
-    )
-    config = hub.ask("CONSUMER.INFO.STATE.xsieve_v")["config"]
-    assert config == config | settings | {"max_ack_pending": 1}
-
-
-def test_a_report_goes_to_its_users_own_subject_signed(start, hub):
-    broker = start(
-        f"{QUICK_RETRIES}[nats]\nurl = '{hub.url}'\ntls = 'none'\nreports = 'alerts'\n"
-    )
-    token = broker.ok("POST /users", {"name": "ada.l"})["token"]
-    for address in ("$JS.API.INFO", "a.*", "a b", ""):
-        assert (
-            broker.call(
-                "POST /channels", {"kind": "nats", "address": address}, token
-            ).status_code
-            == 422
-        )
-    channel = broker.subscribe({"kind": "nats", "address": "load.high"}, token)
-    hub.stop()
-    broker.publish("a")
-    broker.delivery(lambda own: own["attempts"])
-    hub.start()
-    broker.delivery(lambda own: own["state"] == "delivered")
-    [message] = hub.messages("alerts.ada~l.load.high")
-    report = Webhook(channel["secret"]).verify(message.data, message.headers)
-    assert report == json.loads(message.data) and report["items"][0]["key"] == "a"
