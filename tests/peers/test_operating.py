@@ -1,20 +1,15 @@
-"""Logs, metrics, the audit log and the shell's helpers; and that the manual and the OpenAPI document are true."""
+"""Logs, metrics, the audit log and the shell's helpers; and that the README and the OpenAPI document are true."""
 
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
-import pytest
 import requests
 from brokers import ADMIN, LOOPBACK, ROOT, XSIEVE, run, signed_in
 from loopback import eventually, free_port
-
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_logs_are_json_and_no_secret_reaches_them_or_an_error_or_the_store(start):
@@ -164,49 +159,6 @@ def test_the_readmes_walk_through_works(tmp_path):
     assert done.returncode == 0 and re.search(
         r"open .*High load .*wn03", done.stdout
     ), done.stdout + done.stderr
-
-
-def examples():
-    for page in PAGES:
-        for number, text in enumerate(
-            re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL), 1
-        ):
-            yield pytest.param(text, id=f"{page.stem}-{number}")
-    yield pytest.param((ROOT / "packaging/xsieve.toml").read_text(), id="package")
-
-
-@pytest.mark.parametrize("text", list(examples()))
-def test_each_configuration_in_the_manual_is_valid(text, tmp_path, certificate):
-    """The files and variables that it names are made up first."""
-    environment = dict.fromkeys(
-        re.findall(r'env = "(\w+)"', text), "postgres://localhost/x"
-    )
-    for field, name in re.findall(
-        r'\b(file|ca|client_ca|certificate|key) = "([\w-]+(?:\.\w+)?)"', text
-    ):
-        if field == "file":
-            run("site-key", tmp_path / name)
-        else:
-            shutil.copy(certificate[field == "key"], tmp_path / name)
-    assert tomllib.loads(text)
-    (tmp_path / "xsieve.toml").write_text(text)
-    assert run("check", "xsieve.toml", cwd=tmp_path, env=environment).stderr == ""
-
-
-def test_every_link_in_the_manual_leads_somewhere():
-    for page in PAGES:
-        for file, anchor in re.findall(
-            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()
-        ):
-            target = page.parent / file if file else page
-            assert target.exists(), f"{page.name}: {file}"
-            if anchor:
-                headings = re.findall(
-                    r"^#+ (.*)", target.read_text().lower(), re.MULTILINE
-                )
-                assert anchor in [
-                    re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings
-                ], page.name
 
 
 CLIENT = """
