@@ -17,14 +17,15 @@ PROGRAM = os.environ.get("NATS_SERVER", "/usr/sbin/nats-server")
 
 class NatsServer:
     def __init__(self, folder, domain, more=""):
-        self.domain, self.port, self.file = (
-            domain,
-            free_port(),
-            folder / f"{domain}.conf",
-        )
+        self.domain = domain
+        self.port = free_port()
+        self.file = folder / f"{domain}.conf"
         jetstream = f'jetstream {{ store_dir: "{folder / domain}", domain: {domain} }}'
         self.file.write_text(
-            f"server_name: {domain}\nlisten: 127.0.0.1:{self.port}\n{jetstream}\n{more}\n"
+            f"server_name: {domain}\n"
+            f"listen: 127.0.0.1:{self.port}\n"
+            f"{jetstream}\n"
+            f"{more}\n"
         )
         self.url = f"nats://localhost:{self.port}"
         self.start()
@@ -41,9 +42,8 @@ class NatsServer:
 
     def version(self):
         printed = subprocess.check_output([PROGRAM, "--version"], text=True)
-        return tuple(
-            int(number) for number in re.search(r"(\d+)\.(\d+)", printed).groups()
-        )
+        version = re.search(r"(\d+)\.(\d+)", printed)
+        return int(version[1]), int(version[2])
 
     def use(self, work):
         """Awaits `work(jetstream)`."""
@@ -55,7 +55,10 @@ class NatsServer:
         return asyncio.run(connected())
 
     def ask(self, api, request=None):
-        """JetStream's API in plain JSON, since a client's types leave out the fields that they do not know."""
+        """Calls JetStream's API in plain JSON.
+
+        A client's types would leave out the fields that they do not know.
+        """
 
         async def connected():
             async with await nats.connect(self.url) as client:
@@ -69,33 +72,28 @@ class NatsServer:
     def messages(self, subject):
         async def read(jetstream):
             name = await jetstream.find_stream_name_by_subject(subject)
-            state = (await jetstream.stream_info(name)).state
-            return [
-                await jetstream.get_msg(name, own)
-                for own in range(state.first_seq, state.last_seq + 1)
-            ]
+            stream = await jetstream.stream_info(name)
+            numbers = range(stream.state.first_seq, stream.state.last_seq + 1)
+            return [await jetstream.get_msg(name, number) for number in numbers]
 
         return self.use(read)
 
 
 class Cable:
-    """Passes connections on to a port while it is plugged in, and keeps all that crossed."""
+    """Passes connections on to a port while plugged in, and keeps all that crossed."""
 
     def __init__(self, target):
-        self.listener, self.ends, self.wire = (
-            socket.create_server(("127.0.0.1", 0)),
-            [],
-            [],
-        )
-        self.target, self.port, self.is_plugged = (
-            target,
-            self.listener.getsockname()[1],
-            True,
-        )
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.ends = []
+        self.wire = []
+        self.target = target
+        self.port = self.listener.getsockname()[1]
+        self.is_plugged = True
         threading.Thread(target=self.accept, daemon=True).start()
 
     def accept(self):
-        while near := self.listener.accept()[0]:
+        while True:
+            near, _ = self.listener.accept()
             if not self.is_plugged:
                 near.close()
                 continue
@@ -105,7 +103,8 @@ class Cable:
                 threading.Thread(target=self.carry, args=ends, daemon=True).start()
 
     def carry(self, source, sink):
-        self.wire.append(crossed := bytearray())
+        crossed = bytearray()
+        self.wire.append(crossed)
         with suppress(OSError):
             while data := source.recv(1 << 16):
                 crossed += data

@@ -11,9 +11,13 @@ from nats_servers import NatsServer
 @pytest.fixture
 def servers(tmp_path):
     started = []
-    yield (
-        lambda *settings: started.append(NatsServer(tmp_path, *settings)) or started[-1]
-    )
+
+    def start_server(*settings):
+        server = NatsServer(tmp_path, *settings)
+        started.append(server)
+        return server
+
+    yield start_server
     for server in started:
         server.stop()
 
@@ -25,17 +29,33 @@ def hub(servers):
 
 @pytest.fixture
 def key(tmp_path):
-    return lambda site: run("site-key", tmp_path / f"{site}.key").stdout.strip()
+    def public_key(site):
+        return run("site-key", tmp_path / f"{site}.key").stdout.strip()
+
+    return public_key
 
 
 @pytest.fixture
 def site(start, key):
-    """A broker with the view `v`, whose hosts with a load above 5 are alerts."""
+    """Starts a broker whose view `v` has an alert for each load above 5."""
 
     def site(name, server, links, view="", nats="tls = 'none'", more=""):
         key(name)
-        config = f"watch_host = false\n{more}[[view]]\nname = 'v'\nsplit = '/c/h'\nkey = '@n'\n{view}\n"
-        config += f"[nats]\nurl = '{server.url}'\nsite = '{name}'\nsigning_key.file = '../{name}.key'\n{nats}\n"
+        config = (
+            "watch_host = false\n"
+            f"{more}[[view]]\n"
+            "name = 'v'\n"
+            "split = '/c/h'\n"
+            "key = '@n'\n"
+            f"{view}\n"
+        )
+        config += (
+            "[nats]\n"
+            f"url = '{server.url}'\n"
+            f"site = '{name}'\n"
+            f"signing_key.file = '../{name}.key'\n"
+            f"{nats}\n"
+        )
         broker = start(config + links)
         broker.ok(
             "POST /subscriptions",
@@ -51,19 +71,31 @@ def export(more=""):
 
 
 def imports(name, public_key, more=""):
-    return f"[[nats.import]]\nview = 'v'\nsite = '{name}'\npublic_keys = ['{public_key}']\n{more}\n"
+    return (
+        "[[nats.import]]\n"
+        "view = 'v'\n"
+        f"site = '{name}'\n"
+        f"public_keys = ['{public_key}']\n"
+        f"{more}\n"
+    )
 
 
-def link(broker, is_it):
-    return eventually(lambda: next(filter(is_it, broker.items("/links")), None), 90)
+def wait_for_link(broker, is_it):
+    def find():
+        return next(filter(is_it, broker.items("/links")), None)
+
+    return eventually(find, 90)
 
 
 def crossed(broker, count):
-    return link(broker, lambda own: own["kind"] == "import" and own["crossed"] >= count)
+    def has_crossed(link):
+        return link["kind"] == "import" and link["crossed"] >= count
+
+    return wait_for_link(broker, has_crossed)
 
 
 def failing(broker, cause):
-    return link(broker, lambda own: cause in (own["error"] or ""))
+    return wait_for_link(broker, lambda link: cause in (link["error"] or ""))
 
 
 def reload(broker, old, new):
@@ -74,9 +106,9 @@ def reload(broker, old, new):
 
 
 def episodes(broker):
-    return [(own["scope"], own["key"], own["state"]) for own in broker.alerts()]
+    return [(alert["scope"], alert["key"], alert["state"]) for alert in broker.alerts()]
 
 
 def keys(broker, count):
     eventually(lambda: len(broker.alerts()) >= count)
-    return [own["key"] for own in broker.alerts()]
+    return [alert["key"] for alert in broker.alerts()]
