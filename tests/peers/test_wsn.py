@@ -17,6 +17,7 @@ from soap import (
     matching,
     notify,
     post,
+    pull,
     subscribe,
     topic,
 )
@@ -25,7 +26,13 @@ from soap import (
 @pytest.fixture
 def services():
     started = []
-    yield lambda: started.append(Service()) or started[-1]
+
+    def start_service():
+        service = Service()
+        started.append(service)
+        return service
+
+    yield start_service
     for service in started:
         service.server.shutdown()
 
@@ -57,7 +64,8 @@ def listen(broker, *arguments, **options):
 
 
 def test_zeep_performs_every_operation_with_the_standards_wsdl(broker, services):
-    consumer, toolkit = services(), client()
+    consumer = services()
+    toolkit = client()
 
     def port(name, address):
         return toolkit.create_service(
@@ -71,14 +79,8 @@ def test_zeep_performs_every_operation_with_the_standards_wsdl(broker, services)
         }
 
     def message(text):
-        return [
-            {
-                "Topic": load(),
-                "Message": {
-                    "_value_1": etree.XML(f"<load xmlns='urn:grid'>{text}</load>")
-                },
-            }
-        ]
+        payload = etree.XML(f"<load xmlns='urn:grid'>{text}</load>")
+        return [{"Topic": load(), "Message": {"_value_1": payload}}]
 
     main = port("NotificationBroker", broker.wsn)
     filters = {
@@ -86,12 +88,10 @@ def test_zeep_performs_every_operation_with_the_standards_wsdl(broker, services)
     }
     made = main.Subscribe({"Address": consumer.url}, filters, "PT1H")
     assert (made.TerminationTime - made.CurrentTime).total_seconds() == 3600
-    manager = port(
-        "PausableSubscriptionManager", made.SubscriptionReference.Address._value_1
-    )
-    box = (
-        port("CreatePullPoint", broker.wsn).CreatePullPoint().PullPoint.Address._value_1
-    )
+    manager_address = made.SubscriptionReference.Address._value_1
+    manager = port("PausableSubscriptionManager", manager_address)
+    created = port("CreatePullPoint", broker.wsn).CreatePullPoint()
+    box = created.PullPoint.Address._value_1
     port("NotificationProducer", broker.wsn).Subscribe({"Address": box}, filters)
 
     main.Notify(message(1))
@@ -104,20 +104,20 @@ def test_zeep_performs_every_operation_with_the_standards_wsdl(broker, services)
     assert consumer.texts(2) == ["7", "9"]
     assert main.GetCurrentMessage(load())[0].text == "9"
     assert manager.Renew("2099-01-01T00:00:00Z").TerminationTime.year == 2099
-    port(
-        "SubscriptionManager", made.SubscriptionReference.Address._value_1
-    ).Unsubscribe()
+    port("SubscriptionManager", manager_address).Unsubscribe()
 
-    pull_point, pulled = port("PullPoint", box), []
-    eventually(
-        lambda: (
-            pulled.extend(pull_point.GetMessages(1).NotificationMessage)
-            or len(pulled) == 3
-        )
-    )
+    pull_point = port("PullPoint", box)
+    pulled = []
+
+    def has_pulled_three():
+        pulled.extend(pull_point.GetMessages(1).NotificationMessage)
+        return len(pulled) == 3
+
+    eventually(has_pulled_three)
     pull_point.Notify(message(10))
     pulled += pull_point.GetMessages().NotificationMessage
-    assert [own.Message._value_1.text for own in pulled] == ["7", "8", "9", "10"]
+    texts = [notification.Message._value_1.text for notification in pulled]
+    assert texts == ["7", "8", "9", "10"]
     pull_point.DestroyPullPoint()
 
     registered = main.RegisterPublisher({"Address": consumer.url}, [load()], False)
@@ -149,10 +149,8 @@ def test_our_own_wsdl_is_enough_for_a_client(broker):
 
 @pytest.mark.parametrize("version", [SOAP11, SOAP12])
 def test_faults_are_the_standards(broker, version):
-    to, past = (
-        "http://127.0.0.1:1/",
-        "<n:InitialTerminationTime>2001-01-01T00:00:00Z</n:InitialTerminationTime>",
-    )
+    to = "http://127.0.0.1:1/"
+    past = "<n:InitialTerminationTime>2001-01-01T00:00:00Z</n:InitialTerminationTime>"
     broker.ok("PUT /views/empty", {"mode": "stream"})
     for fault, request in [
         ("TopicExpressionDialectUnknown", subscribe(to, about("a", "Other"))),
@@ -183,10 +181,8 @@ def test_faults_are_the_standards(broker, version):
         ),
     ]:
         response = post(broker.wsn, request, version)
-        assert (
-            response.status_code in (400, 500)
-            and name_of(response.element) == f"{fault}Fault"
-        ), response.text
+        assert response.status_code in (400, 500), response.text
+        assert name_of(response.element) == f"{fault}Fault", response.text
         assert etree.QName(etree.XML(response.content)).namespace == version
     renewal = post(
         listen(broker, to),
@@ -194,16 +190,15 @@ def test_faults_are_the_standards(broker, version):
         version,
     )
     assert name_of(renewal.element) == "UnacceptableTerminationTimeFault"
-    assert (
-        "MustUnderstand"
-        in post(
-            broker.wsn, subscribe(to), version, header='<g:x s:mustUnderstand="1"/>'
-        ).text
-    )
+    unknown_header = '<g:x s:mustUnderstand="1"/>'
+    refusal = post(broker.wsn, subscribe(to), version, header=unknown_header)
+    assert "MustUnderstand" in refusal.text
 
 
 def test_topic_trees_strict_namespaces_and_raw_messages(broker, services):
-    tree, strict, raw = services(), services(), services()
+    tree = services()
+    strict = services()
+    raw = services()
     listen(broker, tree.url, about("g:site//.|g:other/*", "Full"))
     listen(broker, strict.url, matching("/g:m"))
     parameter = "<a:ReferenceParameters><g:ticket>42</g:ticket></a:ReferenceParameters>"
@@ -218,31 +213,26 @@ def test_topic_trees_strict_namespaces_and_raw_messages(broker, services):
     tell(broker, "g:site/ce/last", "<g:m>last</g:m>")
     assert tree.texts(4) == ["g:site", "g:site/ce", "g:other/a", "last"]
     assert strict.texts(1) == ["last"]
-    assert [(own.tag, own.text) for own in raw.wait(1)] == [("m", "g:site/ce")]
-    assert (
-        etree.XML(raw.requests[0]).findtext(f"{{{SOAP12}}}Header/{{urn:grid}}ticket")
-        == "42"
-    )
+    assert [(message.tag, message.text) for message in raw.wait(1)] == [
+        ("m", "g:site/ce")
+    ]
+    raw_envelope = etree.XML(raw.requests[0])
+    assert raw_envelope.findtext(f"{{{SOAP12}}}Header/{{urn:grid}}ticket") == "42"
     told = tree.wait(4)[1].find(".//{*}Topic")
     prefix, path = told.text.split(":", 1)
-    assert (told.nsmap[prefix], path) == ("urn:grid", "site/ce")
+    assert told.nsmap[prefix] == "urn:grid"
+    assert path == "site/ce"
 
 
 def test_it_is_one_broker_with_its_users_views_and_channels(broker, services, mailbox):
-    ada, consumer, reports = (
-        broker.ok("POST /users", {"name": "ada"})["token"],
-        services(),
-        services(),
-    )
-    assert (
-        post(broker.wsn, notify("weather", "<t>1</t>"), token=None).status_code == 401
-    )
-    assert (
-        post(
-            broker.wsn, notify("weather", "<t>1</t>"), token=None, auth=("admin", ADMIN)
-        ).status_code
-        == 202
-    )
+    ada = broker.ok("POST /users", {"name": "ada"})["token"]
+    consumer = services()
+    reports = services()
+    weather = notify("weather", "<t>1</t>")
+    anonymous = post(broker.wsn, weather, token=None)
+    assert anonymous.status_code == 401
+    with_password = post(broker.wsn, weather, token=None, auth=("admin", ADMIN))
+    assert with_password.status_code == 202
     assert not post(broker.wsn, notify("weather", "<t>99</t>"), token=ada).ok
     broker.ok("PATCH /me", {"interval": "0s"})
     channels = [
@@ -255,32 +245,26 @@ def test_it_is_one_broker_with_its_users_views_and_channels(broker, services, ma
         {"name": "Heat", "view": "weather", "xpath": "/t[. > 30]", "channels": ids},
     )
     tell(broker, "weather", "<t>35</t>")
-    assert "Heat" in mailbox.wait(0)["Subject"] and "35" in mailbox.text(0)
+    assert "Heat" in mailbox.wait(0)["Subject"]
+    assert "35" in mailbox.text(0)
     assert "Heat" in etree.tostring(reports.wait(1)[0]).decode()
 
     broker.ok("PUT /views/v", {"split": "/c/h", "key": "@n", "readers": ["admin"]})
-    assert (
-        name_of(
-            post(broker.wsn, subscribe(consumer.url, about("v")), token=ada).element
-        )
-        == "TopicNotSupportedFault"
-    )
+    refusal = post(broker.wsn, subscribe(consumer.url, about("v")), token=ada)
+    assert name_of(refusal.element) == "TopicNotSupportedFault"
     mine = listen(broker, consumer.url, about("v") + matching("h/@load > 5"))
-    assert (
-        name_of(post(mine, "<n:Unsubscribe/>", token=ada).element)
-        == "ResourceUnknownFault"
-    )
+    refusal = post(mine, "<n:Unsubscribe/>", token=ada)
+    assert name_of(refusal.element) == "ResourceUnknownFault"
     broker.publish("a", "b")
-    assert sorted(
-        own.find(".//{*}Message/c/h").get("n") for own in consumer.wait(2)
-    ) == ["a", "b"]
-    assert [
-        own["view"] for own in broker.ok("GET /topics?search=weath", token=ada)["items"]
-    ] == ["weather"]
+    hosts = [message.find(".//{*}Message/c/h") for message in consumer.wait(2)]
+    assert sorted(host.get("n") for host in hosts) == ["a", "b"]
+    topics = broker.ok("GET /topics?search=weath", token=ada)["items"]
+    assert [found["view"] for found in topics] == ["weather"]
 
 
 def test_a_subscription_ends_at_its_time(broker, services):
-    brief, lasting = services(), services()
+    brief = services()
+    lasting = services()
     manager = listen(
         broker,
         brief.url,
@@ -288,21 +272,22 @@ def test_a_subscription_ends_at_its_time(broker, services):
         rest="<n:InitialTerminationTime>PT1S</n:InitialTerminationTime>",
     )
     listen(broker, lasting.url, about("a"))
-    eventually(
-        lambda: (
-            name_of(post(manager, "<n:ResumeSubscription/>").element)
-            == "ResourceUnknownFault"
-        )
-    )
+
+    def has_ended():
+        reply = post(manager, "<n:ResumeSubscription/>")
+        return name_of(reply.element) == "ResourceUnknownFault"
+
+    eventually(has_ended)
     tell(broker, "a", "<m>late</m>")
-    assert (
-        lasting.texts(1) == ["late"]
-        and len(broker.ok("GET /deliveries?all=true")["items"]) == 1
-    )
+    assert lasting.texts(1) == ["late"]
+    assert len(broker.ok("GET /deliveries?all=true")["items"]) == 1
 
 
 def register(broker, publisher, demand):
-    reference = f"<br:PublisherReference><a:Address>{publisher}</a:Address></br:PublisherReference>"
+    reference = (
+        f"<br:PublisherReference><a:Address>{publisher}</a:Address>"
+        "</br:PublisherReference>"
+    )
     content = (
         f"{reference}{topic('pulse', tag='br:Topic')}<br:Demand>{demand}</br:Demand>"
     )
@@ -317,7 +302,8 @@ def test_started_by_the_producer(broker, services):
     _, inbox = register(broker, services().url, "false")
     assert post(inbox, notify("pulse", "<bpm>60</bpm>"), token=None).status_code == 202
     assert not post(inbox, notify("other", "<bpm>60</bpm>"), token=None).ok
-    found, consumer = broker.ok("GET /topics?search=puls")["items"][0], services()
+    found = broker.ok("GET /topics?search=puls")["items"][0]
+    consumer = services()
     listen(broker, consumer.url, about(found["view"]) + matching(". = 70 or . = 80"))
     for value in (75, 80):
         post(inbox, notify("pulse", f"<bpm>{value}</bpm>"), token=None)
@@ -326,7 +312,8 @@ def test_started_by_the_producer(broker, services):
 
 
 def test_started_by_the_consumer_and_paused_while_nobody_listens(broker, services):
-    publisher, consumer = services(), services()
+    publisher = services()
+    consumer = services()
     registration, _ = register(broker, publisher.url, "true")
     inbox = address_in(publisher.wait(2)[0])
     manager = listen(broker, consumer.url, about("pulse"))
@@ -337,12 +324,14 @@ def test_started_by_the_consumer_and_paused_while_nobody_listens(broker, service
     publisher.wait(4)
     post(registration, "<br:DestroyRegistration/>")
     publisher.wait(5)
-    pause, resume = "PauseSubscription", "ResumeSubscription"
+    pause = "PauseSubscription"
+    resume = "ResumeSubscription"
     assert publisher.operations() == ["Subscribe", pause, resume, pause, "Unsubscribe"]
 
 
 def test_one_broker_subscribes_to_another(broker, start, services):
-    upper, consumer = start(LOOPBACK, port=free_port()), services()
+    upper = start(LOOPBACK, port=free_port())
+    consumer = services()
     upper.wsn = f"{upper.url}/wsn/broker"
     listen(broker, consumer.url, about("pulse"))
     address = upper.wsn.replace("//", f"//admin:{ADMIN}@")
@@ -354,31 +343,22 @@ def test_one_broker_subscribes_to_another(broker, start, services):
         lambda: broker.ok(f"GET /publishers/{made['id']}")["state"] == "subscribed"
     )
     tell(upper, "pulse", "<bpm>61</bpm>")
-    assert consumer.texts(1) == ["61"] and ADMIN not in str(
-        broker.ok("GET /publishers")
-    )
+    assert consumer.texts(1) == ["61"]
+    assert ADMIN not in str(broker.ok("GET /publishers"))
 
 
 def test_subscriptions_pull_points_and_deliveries_survive_a_kill(broker, services):
-    consumer, box = (
-        services(),
-        address_in(post(broker.wsn, "<n:CreatePullPoint/>").element),
-    )
+    consumer = services()
+    box = address_in(post(broker.wsn, "<n:CreatePullPoint/>").element)
     consumer.status = 503
     for address in (consumer.url, box):
         listen(broker, address, about("a"))
     tell(broker, "a", "<m>before</m>")
     broker.kill()
-    consumer.status, pulled = 200, []
+    consumer.status = 200
     broker.start()
     tell(broker, "a", "<m>after</m>")
     eventually(lambda: "after" in consumer.texts(2))
     assert list(dict.fromkeys(consumer.texts(2))) == ["before", "after"]
-    eventually(
-        lambda: (
-            pulled.extend(post(box, "<n:GetMessages/>").element.iter("m"))
-            or pulled[-1:]
-            and pulled[-1].text == "after"
-        )
-    )
-    assert list(dict.fromkeys(own.text for own in pulled)) == ["before", "after"]
+    pulled = pull(box, until=lambda texts: texts[-1:] == ["after"])
+    assert list(dict.fromkeys(pulled)) == ["before", "after"]
