@@ -11,8 +11,19 @@ on_all = pytest.mark.parametrize("db", ["postgres", "mysql", "sqlite"], indirect
 
 
 def config(db, tables=("employee",), install="true"):
-    view = "watch_host = false\n[[view]]\nname = 'db'\nmode = 'stream'\nreaders = ['admin']\n"
-    source = f"kind = 'changes'\ndatabase = '{db.url}'\ntables = {json.dumps(tables)}\ninstall = {install}\n"
+    view = (
+        "watch_host = false\n"
+        "[[view]]\n"
+        "name = 'db'\n"
+        "mode = 'stream'\n"
+        "readers = ['admin']\n"
+    )
+    source = (
+        "kind = 'changes'\n"
+        f"database = '{db.url}'\n"
+        f"tables = {json.dumps(tables)}\n"
+        f"install = {install}\n"
+    )
     return f"{view}[[source]]\nview = 'db'\nevery = '1s'\n{source}"
 
 
@@ -29,47 +40,54 @@ def capturing(broker):
 
 
 def alerts(broker, name, count):
-    """Oldest first."""
+    """Waits for `count` alerts of the subscription `name`. The oldest comes first."""
 
     def so_far():
-        pages = [broker.ok("GET /alerts?limit=1000")]
-        while pages[-1]["next"]:
-            pages.append(
-                broker.ok(f"GET /alerts?limit=1000&cursor={pages[-1]['next']}")
-            )
-        found = [
-            own
-            for page in pages
-            for own in page["items"]
-            if own["subscription"]["name"] == name
-        ]
-        return found[::-1] if len(found) >= count else None
+        page = broker.ok("GET /alerts?limit=1000")
+        listed = page["items"]
+        while page["next"]:
+            page = broker.ok(f"GET /alerts?limit=1000&cursor={page['next']}")
+            listed += page["items"]
+        found = [alert for alert in listed if alert["subscription"]["name"] == name]
+        if len(found) < count:
+            return None
+        return found[::-1]
 
     return eventually(so_far, 120)
 
 
 def changes(broker, count, name="All"):
-    return [
-        etree.XML(broker.ok(f"GET /alerts/{own['id']}")["event"])
-        for own in alerts(broker, name, count)
-    ]
+    events = []
+    for alert in alerts(broker, name, count):
+        details = broker.ok(f"GET /alerts/{alert['id']}")
+        events.append(etree.XML(details["event"]))
+    return events
 
 
 def failures(broker):
-    return {
-        own["name"]: own["error"]
-        for own in broker.ok("GET /health")["items"]
-        if own["error"]
-    }
+    parts = broker.ok("GET /health")["items"]
+    return {part["name"]: part["error"] for part in parts if part["error"]}
 
 
 def watch(broker, name, xpath, **more):
-    return broker.ok(
-        "POST /subscriptions", {"name": name, "view": "db", "xpath": xpath, **more}
-    )["id"]
+    subscription = {"name": name, "view": "db", "xpath": xpath, **more}
+    return broker.ok("POST /subscriptions", subscription)["id"]
 
 
 def querying(url, select, settings=""):
-    view = "watch_host = false\n[[view]]\nname = 'db'\nsplit = '/table/row'\nkey = 'id'\nreaders = ['admin']\n"
-    source = f"kind = 'sql'\nview = 'db'\nevery = '1s'\ndatabase = '{url}'\nselect = '''{select} '''\n"
+    view = (
+        "watch_host = false\n"
+        "[[view]]\n"
+        "name = 'db'\n"
+        "split = '/table/row'\n"
+        "key = 'id'\n"
+        "readers = ['admin']\n"
+    )
+    source = (
+        "kind = 'sql'\n"
+        "view = 'db'\n"
+        "every = '1s'\n"
+        f"database = '{url}'\n"
+        f"select = '''{select} '''\n"
+    )
     return f"{view}[[source]]\n{source}{settings}\n"

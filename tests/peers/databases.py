@@ -1,7 +1,11 @@
-"""Database servers on loopback, each with an empty database for each test and the users bob, charles and dave."""
+"""Database servers on loopback.
+
+Each has the users bob, charles and dave, and an empty database for each test.
+"""
 
 import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import tempfile
@@ -22,20 +26,27 @@ class Session:
         self.connection = connection
 
     def __call__(self, *statements):
-        """Returns the rows of the last."""
+        """Runs the statements, and returns the rows of the last."""
         cursor = self.connection.cursor()
         for statement in statements:
             cursor.execute(statement)
-        return list(cursor.fetchall()) if cursor.description else None
+        if not cursor.description:
+            return None
+        return list(cursor.fetchall())
 
 
 class Server:
-    """Servers refuse to run as root, so then they run as the user that their package made."""
+    """A database server.
+
+    It refuses to run as root, so then it runs as the user that its package made.
+    """
 
     def __init__(self):
-        self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
-        self.account = {"user": self.owner} if os.geteuid() == 0 else {}
-        if self.account:
+        self.folder = Path(tempfile.mkdtemp())
+        self.port = free_port()
+        self.account = {}
+        if os.geteuid() == 0:
+            self.account = {"user": self.owner}
             shutil.chown(self.folder, self.owner)
         subprocess.run(
             self.setup(),
@@ -45,9 +56,9 @@ class Server:
             **self.account,
         )
         self.start()
-        self.connect(database=self.first_database)(
-            *(f"CREATE USER {self.login(user)}" for user in USERS)
-        )
+        session = self.connect(database=self.first_database)
+        for user in USERS:
+            session(f"CREATE USER {self.login(user)}")
 
     def start(self):
         self.process = subprocess.Popen(
@@ -72,54 +83,35 @@ class Server:
 
     def new_database(self, options=""):
         self.database = f"test{next(NUMBERS)}"
-        self.connect(database=self.first_database)(
-            f"CREATE DATABASE {self.database} {options}"
-        )
+        session = self.connect(database=self.first_database)
+        session(f"CREATE DATABASE {self.database} {options}")
         self.url = f"{self.kind}://{self.root}@127.0.0.1:{self.port}/{self.database}"
         return self
 
     def grant(self, table):
-        self.connect()(
-            *(
-                f"GRANT SELECT, INSERT, UPDATE, DELETE ON {table} TO {self.login(own)}"
-                for own in USERS
-            )
-        )
+        session = self.connect()
+        for user in USERS:
+            login = self.login(user)
+            session(f"GRANT SELECT, INSERT, UPDATE, DELETE ON {table} TO {login}")
 
 
 class Postgres(Server):
-    kind = owner = root = first_database = "postgres"
-    stop_signal = 2
+    kind = "postgres"
+    owner = "postgres"
+    root = "postgres"
+    first_database = "postgres"
+    stop_signal = signal.SIGINT
 
     def program(self, name):
         return max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
 
     def setup(self):
-        return [
-            self.program("initdb"),
-            "-D",
-            "db",
-            "-A",
-            "trust",
-            "-U",
-            "postgres",
-            "-E",
-            "UTF8",
-            "--no-sync",
-        ]
+        options = ["-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-sync"]
+        return [self.program("initdb"), "-D", "db", *options]
 
     def command(self):
-        return [
-            self.program("postgres"),
-            "-D",
-            "db",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            str(self.port),
-            "-k",
-            self.folder,
-        ]
+        places = ["-h", "127.0.0.1", "-p", str(self.port), "-k", self.folder]
+        return [self.program("postgres"), "-D", "db", *places]
 
     def login(self, user):
         return user
@@ -130,11 +122,15 @@ class Postgres(Server):
 
 
 class Mariadb(Server):
-    kind = owner = first_database = "mysql"
-    root, stop_signal = "root", 15
+    kind = "mysql"
+    owner = "mysql"
+    root = "root"
+    first_database = "mysql"
+    stop_signal = signal.SIGTERM
 
     def folders(self):
-        # A server that starts deletes the temporary tables that it finds, another's too.
+        # A server that starts deletes the temporary tables that it finds, another's
+        # too.
         return [f"--datadir={self.folder}/db", f"--tmpdir={self.folder}"]
 
     def setup(self):
@@ -163,19 +159,15 @@ class Mariadb(Server):
         return f"{user}@'127.0.0.1'"
 
     def connect(self, user="root", database=None):
-        place = {
-            "host": "127.0.0.1",
-            "port": self.port,
-            "database": database or self.database,
-        }
-        return Session(
-            pymysql.connect(
-                user=user,
-                autocommit=True,
-                sql_mode="ANSI_QUOTES,NO_BACKSLASH_ESCAPES",
-                **place,
-            )
+        connection = pymysql.connect(
+            host="127.0.0.1",
+            port=self.port,
+            database=database or self.database,
+            user=user,
+            autocommit=True,
+            sql_mode="ANSI_QUOTES,NO_BACKSLASH_ESCAPES",
         )
+        return Session(connection)
 
 
 class Mysql(Mariadb):
@@ -205,11 +197,12 @@ class Sqlite:
     kind = "sqlite"
 
     def __init__(self, file):
-        self.file, self.url = file, f"sqlite:{file}"
+        self.file = file
+        self.url = f"sqlite:{file}"
         self.connect()("PRAGMA journal_mode = WAL")
 
     def grant(self, table):
-        """It has no users."""
+        """SQLite has no users to grant anything to."""
 
     def connect(self, user=None):
         return Session(sqlite3.connect(self.file, isolation_level=None, timeout=60))

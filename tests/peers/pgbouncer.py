@@ -8,17 +8,16 @@ from loopback import eventually, free_port, is_listening
 
 
 class Pgbouncer:
-    """It has its defaults, apart from `settings`."""
+    """PgBouncer with its default settings, apart from `settings`."""
 
     kind = "postgres"
 
     def __init__(self, server, settings):
-        self.port, self.database = free_port(), server.database
+        self.port = free_port()
+        self.database = server.database
         self.url = self.address("postgres")
-        users, file = (
-            server.folder / f"users{self.port}.txt",
-            server.folder / f"pgbouncer{self.port}.ini",
-        )
+        users = server.folder / f"users{self.port}.txt"
+        file = server.folder / f"pgbouncer{self.port}.ini"
         users.write_text("".join(f'"{user}" ""\n' for user in ("postgres", *USERS)))
         lines = [
             "[databases]",
@@ -29,8 +28,9 @@ class Pgbouncer:
             f"unix_socket_dir = {server.folder}",
             "auth_type = trust",
             f"auth_file = {users}",
-            *(f"{name} = {value}" for name, value in settings.items()),
         ]
+        for name, value in settings.items():
+            lines.append(f"{name} = {value}")
         file.write_text("\n".join(lines) + "\n")
         self.process = subprocess.Popen(
             ["/usr/sbin/pgbouncer", "--quiet", file], **server.account
