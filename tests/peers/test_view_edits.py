@@ -5,7 +5,6 @@ from brokers import ADMIN
 from browsing import enter, inspect, press
 from playwright.sync_api import expect
 
-# noqa: F401
 
 BOX = "Only the readers below"
 
