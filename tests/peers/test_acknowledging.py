@@ -1,4 +1,6 @@
-"""An acknowledgement stands, whoever acknowledges the same alert after it, and by whichever way."""
+"""An acknowledgement stands, whoever acknowledges the same alert after it, and by
+whichever way.
+"""
 
 import re
 
@@ -11,24 +13,24 @@ from playwright.sync_api import expect
 
 
 class Team:
-    """The administrator and bob, whose team has the open alerts a and b. Only the administrator has a channel."""
+    """The administrator and bob, whose team has the open alerts a and b.
+
+    Only the administrator has a channel.
+    """
 
     def __init__(self, broker, channel):
         self.broker = broker
         self.bob = broker.ok("POST /users", {"name": "bob"})["token"]
         broker.ok("PUT /teams/ops", {"members": ["admin", "bob"]})
         broker.subscribe(channel)
-        broker.ok(
-            f"PATCH /subscriptions/{broker.items('/subscriptions')[0]['id']}",
-            {"team": "ops"},
-        )
+        subscription = broker.items("/subscriptions")[0]
+        broker.ok(f"PATCH /subscriptions/{subscription['id']}", {"team": "ops"})
         broker.publish("a", "b")
         self.ids = {alert["key"]: alert["id"] for alert in broker.alerts()}
 
     def acknowledge(self, key, token, **fields):
-        return self.broker.ok(f"POST /alerts/{self.ids[key]}/ack", fields, token)[
-            "acknowledgement"
-        ]
+        alert = self.broker.ok(f"POST /alerts/{self.ids[key]}/ack", fields, token)
+        return alert["acknowledgement"]
 
     def acknowledgement(self, key):
         return self.broker.ok(f"GET /alerts/{self.ids[key]}")["acknowledgement"]
@@ -36,10 +38,8 @@ class Team:
 
 @pytest.fixture
 def team(start, mailbox):
-    return Team(
-        start(f"watch_host = false\n{mailbox.config()}"),
-        {"kind": "email", "address": "ops@example.org"},
-    )
+    broker = start(f"watch_host = false\n{mailbox.config()}")
+    return Team(broker, {"kind": "email", "address": "ops@example.org"})
 
 
 def test_a_second_acknowledgement_keeps_the_first(team):
@@ -55,16 +55,15 @@ def test_a_second_acknowledgement_keeps_the_first(team):
 
 def test_its_maker_amends_only_the_fields_that_they_give(team):
     first = team.acknowledge("a", team.bob, comment="on it", expire_after="1d")
-    assert team.acknowledge("a", team.bob, comment="a disk") == {
-        **first,
-        "comment": "a disk",
-    }
+    amended = team.acknowledge("a", team.bob, comment="a disk")
+    assert amended == {**first, "comment": "a disk"}
     extended = team.acknowledge("a", team.bob, expire_after="2d")
-    assert extended["comment"] == "a disk" and extended["until"] > first["until"]
+    assert extended["comment"] == "a disk"
+    assert extended["until"] > first["until"]
 
 
 def test_a_links_page_shows_and_keeps_the_acknowledgement(team, mailbox, visit):
-    """The last link is for the whole report."""
+    # The last link is for the whole report.
     link = re.findall(r"http\S*/acknowledge/\S+", mailbox.text(0))[-1]
     first = team.acknowledge("a", team.bob, comment=MARKUP, expire_after="1d")
     page = visit(link)
@@ -74,16 +73,12 @@ def test_a_links_page_shows_and_keeps_the_acknowledgement(team, mailbox, visit):
     page.get_by_label("Comment").fill("mine")
     press(page, "Acknowledge")
     expect(page.get_by_role("heading")).to_have_text("Acknowledged")
-    assert (team.acknowledgement("a"), team.acknowledgement("b")["comment"]) == (
-        first,
-        "mine",
-    )
+    assert team.acknowledgement("a") == first
+    assert team.acknowledgement("b")["comment"] == "mine"
 
     # Everyone behind a shared address has the same link.
-    assert (
-        "It is already acknowledged"
-        in requests.post(link, {"comment": "a colleague"}).text
-    )
+    again = requests.post(link, {"comment": "a colleague"})
+    assert "It is already acknowledged" in again.text
     assert team.acknowledgement("b")["comment"] == "mine"
 
 
@@ -105,9 +100,8 @@ def test_no_form_replaces_an_acknowledgement_and_enter_does_not_take_it_back(
     page.get_by_label("Comment").press("Enter")
     press(page, "Silence")
     expect(page.get_by_role("status")).to_have_text("1 alert silenced for 1h.")
-    assert [silence["comment"] for silence in team.broker.items("/silences")] == [
-        "until the disk comes"
-    ]
+    comments = [silence["comment"] for silence in team.broker.items("/silences")]
+    assert comments == ["until the disk comes"]
     assert team.acknowledgement("a") == first
 
 
