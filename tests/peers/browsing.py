@@ -21,21 +21,24 @@ def enter(page, name, button, password=PASSWORD):
 
 
 def inspect(page, name):
-    """Every control has a label, no markup from data took effect, and nothing is wider than the screen."""
+    """Checks the page at two widths.
+
+    Every control must have a label, no markup from data may have taken effect, and
+    nothing may be wider than the screen.
+    """
     page.wait_for_load_state()
     controls = (
         "[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]"
     )
-    assert (
-        page.evaluate(
-            f"{controls}.filter(c => !c.labels.length && !c.ariaLabel).map(c => c.name)"
-        )
-        == []
-    ), name
+    unlabelled = page.evaluate(
+        f"{controls}.filter(c => !c.labels.length && !c.ariaLabel).map(c => c.name)"
+    )
+    assert unlabelled == [], name
     assert page.locator("#injected").count() == 0, name
     for width, scheme in ((390, "dark"), (1280, "light")):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
-        if folder := os.environ.get("SCREENSHOTS"):
+        folder = os.environ.get("SCREENSHOTS")
+        if folder:
             page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
         assert page.evaluate("document.documentElement.scrollWidth") <= width, name

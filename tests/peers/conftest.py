@@ -1,4 +1,7 @@
-"""Fixtures for the broker and its real peers, all on loopback. A missing peer is a failure, never a skip."""
+"""Fixtures for the broker and its real peers, all on loopback.
+
+A missing peer is a failure, never a skip.
+"""
 
 import json
 import shutil
@@ -27,7 +30,8 @@ def receiver():
                 self.answer(204)
 
     with serving(Handler) as server:
-        server.calls, server.reports = [], []
+        server.calls = []
+        server.reports = []
         server.told = lambda: [
             (item["key"], report["id"])
             for report in server.reports
@@ -68,8 +72,12 @@ def mailbox(mailboxes):
 def certificate(tmp_path_factory):
     """For `localhost`: its file, its key's file, and a server's context."""
     folder = tmp_path_factory.mktemp("tls")
-    crt, key = folder / "localhost.crt", folder / "localhost.key"
-    subject = "-subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=critical,CA:FALSE"
+    crt = folder / "localhost.crt"
+    key = folder / "localhost.key"
+    subject = (
+        "-subj /CN=localhost -addext subjectAltName=DNS:localhost -addext "
+        "basicConstraints=critical,CA:FALSE"
+    )
     command = f"openssl req -x509 -newkey rsa:2048 -nodes -days 2 {subject}".split()
     subprocess.run(
         [*command, "-out", crt, "-keyout", key], check=True, capture_output=True
@@ -97,7 +105,9 @@ def database_servers():
 
 @pytest.fixture
 def db(request, database_servers, tmp_path):
-    """An application's database, of the kind that the test's parameter names, with the table `employee`."""
+    """An application's database, of the kind that the test's parameter names, with the
+    table `employee`.
+    """
     db = (
         Sqlite(tmp_path / "app.db")
         if request.param == "sqlite"
@@ -124,23 +134,26 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a URL in a new browser. Any script error or breach of the content security policy fails the test."""
-    faults, contexts = [], []
+    """Opens a URL in a new browser.
+
+    Any script error or breach of the content security policy fails the test.
+    """
+    faults = []
+    contexts = []
+
+    def note_breach(message):
+        if "Content Security Policy" in message.text:
+            faults.append(message.text)
 
     def visit(url, **options):
-        contexts.append(
-            browser.new_context(viewport={"width": 1280, "height": 800}, **options)
+        context = browser.new_context(
+            viewport={"width": 1280, "height": 800}, **options
         )
-        page = contexts[-1].new_page()
+        contexts.append(context)
+        page = context.new_page()
         page.set_default_timeout(20_000)
         page.on("pageerror", faults.append)
-        page.on(
-            "console",
-            lambda message: (
-                "Content Security Policy" in message.text
-                and faults.append(message.text)
-            ),
-        )
+        page.on("console", note_breach)
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(url)
         return page

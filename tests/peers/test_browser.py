@@ -1,4 +1,7 @@
-"""The web UI in Chromium. With SCREENSHOTS set to a folder, every page is saved there at two widths."""
+"""The web UI in Chromium.
+
+With SCREENSHOTS set to a folder, every page is saved there at two widths.
+"""
 
 import re
 import subprocess
@@ -13,7 +16,8 @@ from soap import notify, post
 
 def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
     broker = start(mailbox.config(), XSIEVE_ADMIN_TOKEN="")
-    admin = visit(first_link := broker.first_link())
+    first_link = broker.first_link()
+    admin = visit(first_link)
     inspect(admin, "join")
     enter(admin, "root", "Make the account")
     inspect(admin, "home-empty")
@@ -79,9 +83,9 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
 
     admin.goto(f"{broker.url}/views/ganglia")
     admin.get_by_text("Or from here").click()
-    admin.get_by_label("Or paste it").fill(
-        (REAL / "ganglia-gmond.xml").read_text().replace('VAL="0.01"', 'VAL="0.00"')
-    )
+    busy = (REAL / "ganglia-gmond.xml").read_text()
+    idle = busy.replace('VAL="0.01"', 'VAL="0.00"')
+    admin.get_by_label("Or paste it").fill(idle)
     press(admin, "Publish")
     assert mailbox.wait(2)["Subject"].endswith("cassandra_node_1 restored, all clear")
 
@@ -99,17 +103,24 @@ def test_a_first_notification_about_ones_own_machine_needs_no_mail_and_no_script
     start, visit
 ):
     broker = start(XSIEVE_ADMIN_TOKEN="")
-    page, home = visit(broker.first_link(), java_script_enabled=False), f"{broker.url}/"
+    page = visit(broker.first_link(), java_script_enabled=False)
+    home = f"{broker.url}/"
+
+    def has_records():
+        if not page.reload():
+            return False
+        lines = page.locator(".choice").first.inner_text().split("\n")
+        return "0 records" not in lines
+
+    def has_a_delivery():
+        if not page.reload():
+            return False
+        return page.get_by_role("link", name="1 item to feed").count() > 0
+
     enter(page, "root", "Make the account")
     # A reload fails while a click is still navigating.
     page.wait_for_url(home)
-    eventually(
-        lambda: (
-            page.reload()
-            and "0 records"
-            not in page.locator(".choice").first.inner_text().split("\n")
-        )
-    )
+    eventually(has_records)
     follow(page, "This machine")
     page.get_by_label("Kind of record").select_option("memory")
     press(page, "Update the fields and the preview")
@@ -117,11 +128,7 @@ def test_a_first_notification_about_ones_own_machine_needs_no_mail_and_no_script
     press(page, "Subscribe")
     follow(page, "Alerts")
     page.wait_for_url(home)
-    eventually(
-        lambda: (
-            page.reload() and page.get_by_role("link", name="1 item to feed").count()
-        )
-    )
+    eventually(has_a_delivery)
     follow(page, "1 item to feed")
     expect(page.locator("tbody")).to_contain_text("memory used_percent is above 0")
 
@@ -131,7 +138,7 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
     base = f"http://127.0.0.1:{port}/tools/xsieve"
     broker = start(f"public_url = '{base}'\nwatch_host = false", port)
     channel = broker.subscribe({"kind": "feed", "name": MARKUP})
-    own = broker.ok(
+    subscription = broker.ok(
         "POST /subscriptions",
         {
             "name": MARKUP,
@@ -151,23 +158,42 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
     broker.ok("POST /silences", {"key": MARKUP, "for": "1h", "comment": MARKUP})
     broker.ok("POST /tokens", {"name": MARKUP})
     broker.ok("PUT /teams/ops", {"members": ["admin"]})
-    alert, delivery = (
-        broker.ok("GET /alerts?search=img")["items"][0],
-        broker.delivery(lambda one: one["attempts"]),
-    )
+    alert = broker.ok("GET /alerts?search=img")["items"][0]
+    delivery = broker.delivery(lambda delivery: delivery["attempts"])
 
     page = visit(f"{base}/views")
     inspect(page, "login")
     enter(page, "admin", "Sign in", ADMIN)
     assert page.url == f"{base}/views"
-    paths = f"""/ /alerts /alerts/{alert["id"]} /silences /subscriptions /subscriptions/{own["id"]} /subscriptions/{own["id"]}/edit
-        /subscriptions/new?view=v /views /views/v /channels /deliveries /deliveries/{delivery["id"]} /settings /reference
-        /admin/users /admin/teams /admin/health /admin/links /admin/audit /deliveries?all=true"""
-    for path in paths.split():
+    paths = [
+        "/",
+        "/alerts",
+        f"/alerts/{alert['id']}",
+        "/silences",
+        "/subscriptions",
+        f"/subscriptions/{subscription['id']}",
+        f"/subscriptions/{subscription['id']}/edit",
+        "/subscriptions/new?view=v",
+        "/views",
+        "/views/v",
+        "/channels",
+        "/deliveries",
+        f"/deliveries/{delivery['id']}",
+        "/settings",
+        "/reference",
+        "/admin/users",
+        "/admin/teams",
+        "/admin/health",
+        "/admin/links",
+        "/admin/audit",
+        "/deliveries?all=true",
+    ]
+    for path in paths:
         assert page.goto(base + path).ok, path
         inspect(page, "all" + re.sub(r"\W|_\w+", "-", path))
         targets = page.evaluate(
-            "[...document.querySelectorAll('[href], [src], form')].map(e => e.href || e.src || e.action)"
+            "[...document.querySelectorAll('[href], [src], "
+            "form')].map(e => e.href || e.src || e.action)"
         )
         assert all(target.startswith(base) for target in targets), path
 
@@ -193,45 +219,41 @@ def test_openid_connect_admits_only_the_invited_and_never_into_anothers_account(
     try:
         eventually(lambda: is_listening(port))
         broker = start(
-            f"[oidc]\nissuer = 'http://127.0.0.1:{port}'\nclient_id = 'xsieve'\nclient_secret = 's'"
+            "[oidc]\n"
+            f"issuer = 'http://127.0.0.1:{port}'\n"
+            "client_id = 'xsieve'\n"
+            "client_secret = 's'"
         )
 
         def sign_in(**wish):
             browser = requests.Session()
-            consent = browser.get(
+            redirect = browser.get(
                 f"{broker.url}/oidc/start", params=wish, allow_redirects=False
-            ).headers["Location"]
-            return browser.post(consent, {"sub": "admin"})
+            )
+            return browser.post(redirect.headers["Location"], {"sub": "admin"})
 
         assert sign_in().status_code == 403
-        assert sign_in(
-            invitation=broker.ok("POST /invitations", {"role": "subscriber"})[
-                "url"
-            ].split("/")[-1]
-        ).ok
+        invitation = broker.ok("POST /invitations", {"role": "subscriber"})
+        secret = invitation["url"].split("/")[-1]
+        assert sign_in(invitation=secret).ok
         assert "admin-2" in sign_in(next="/settings").text
-        assert (
-            requests.get(f"{broker.url}/oidc/callback?code=x&state=y").status_code
-            == 403
-        )
+        unasked = requests.get(f"{broker.url}/oidc/callback?code=x&state=y")
+        assert unasked.status_code == 403
     finally:
         provider.kill()
 
 
 def test_tables_producers_and_queries(start, visit):
-    """Requirements 5.5.3 and 5.5.4 of DataGrid's report D3.2."""
+    """This covers requirements 5.5.3 and 5.5.4 of DataGrid's report D3.2."""
     broker = start()
     page = visit(broker.url)
     enter(page, "admin", "Sign in", ADMIN)
     follow(page, "R-GMA")
-    page.get_by_label("Definition").fill(
-        "CREATE TABLE Host (Name TEXT PRIMARY KEY, Load BLOB)"
-    )
+    definition = page.get_by_label("Definition")
+    definition.fill("CREATE TABLE Host (Name TEXT PRIMARY KEY, Load BLOB)")
     press(page, "Make the table")
     expect(page.get_by_role("alert")).to_contain_text("Load needs a type")
-    page.get_by_label("Definition").fill(
-        page.get_by_label("Definition").input_value().replace("BLOB", "REAL")
-    )
+    definition.fill(definition.input_value().replace("BLOB", "REAL"))
     press(page, "Make the table")
     follow(page, "Register a producer")
     page.get_by_label("Its rows").fill("Load >= 0")
@@ -272,7 +294,10 @@ def test_a_sample_finds_its_recipe_and_one_click_subscribes(start, visit):
     broker = start()
     page = visit(broker.url + "/new-view")
     enter(page, "admin", "Sign in", ADMIN)
-    nodes = '{"nodes": [{"name": "n1", "cpus": 4, "state": ["DOWN"]}, {"name": "n2", "cpus": 4, "state": ["IDLE"]}]}'
+    nodes = (
+        '{"nodes": [{"name": "n1", "cpus": 4, "state": ["DOWN"]}, {"name": "n2", '
+        '"cpus": 4, "state": ["IDLE"]}]}'
+    )
     page.get_by_label("Or paste it").fill(nodes)
     press(page, "Look at the sample")
     expect(page.get_by_text("recipe slurm-nodes")).to_be_visible()
@@ -288,7 +313,8 @@ def test_a_pattern_as_a_sentence_and_a_topic_with_its_messages(start, visit):
     broker = start("watch_host = false")
     post(f"{broker.url}/wsn/broker", notify("jobs", "<job id='0' state='new'/>"))
     for state in ("new", "done"):
-        name, xpath = f"{state} {MARKUP}", f"/job[@state = '{state}']"
+        name = f"{state} {MARKUP}"
+        xpath = f"/job[@state = '{state}']"
         broker.ok(
             "POST /subscriptions",
             {"name": name, "view": "jobs", "xpath": xpath, "key": "@id"},
@@ -342,6 +368,5 @@ def test_the_builder_says_changed_from_to(start, visit):
     eventually(lambda: broker.ok("GET /subscriptions")["items"])
     for old, new in (("queued", "failed"), ("running", "done"), ("running", "failed")):
         change(old, new)
-    assert [own["subscription"]["name"] for own in broker.alerts()] == [
-        "new state changed from running to failed"
-    ]
+    names = [alert["subscription"]["name"] for alert in broker.alerts()]
+    assert names == ["new state changed from running to failed"]
