@@ -10,7 +10,7 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture
 def broker(start):
-    """With the view `v`, whose records are `h`."""
+    """A broker with the view `v`, whose records are `h`."""
     broker = start("watch_host = false")
     broker.ok("PUT /views/v", {"split": "/c/h", "key": "@n"})
     return broker
@@ -36,7 +36,7 @@ def publish(broker, **records):
 
 
 def refreshed(page, change):
-    """Does something after which the script replaces the editor's form, and waits for that."""
+    """Calls `change`, and waits until the script has replaced the editor's form."""
     form = page.query_selector("#editor")
     change()
     form.wait_for_element_state("hidden")
@@ -49,9 +49,6 @@ def save(page, button="Save"):
 
 
 def settings_of(item):
-    """Without what only reports on it."""
-    return {
-        name: value
-        for name, value in item.items()
-        if name not in ("state", "open", "warning")
-    }
+    """Returns an item without the fields that only report on it."""
+    reporting = ("state", "open", "warning")
+    return {name: value for name, value in item.items() if name not in reporting}

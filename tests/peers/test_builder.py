@@ -1,4 +1,6 @@
-"""A condition from the builder means what it says, and changes only when someone changes it."""
+"""A condition from the builder means what it says, and changes only when someone
+changes it.
+"""
 
 import editing
 import pytest
@@ -52,10 +54,10 @@ def test_a_saved_condition_never_changes_with_the_data(
     broker, open_page, before, comparison, value, after
 ):
     def publish_temps(temps):
-        publish(
-            broker,
-            **{key: f'temp="{temp}"' for key, temp in zip("abc", temps, strict=True)},
-        )
+        records = {
+            key: f'temp="{temp}"' for key, temp in zip("abc", temps, strict=True)
+        }
+        publish(broker, **records)
 
     publish_temps(before)
     page = open_page("/subscriptions/new?view=v")
@@ -65,9 +67,8 @@ def test_a_saved_condition_never_changes_with_the_data(
 
     publish_temps(after)
     follow(page, "Edit")
-    expect(page.get_by_label("Comparison").locator("option:checked")).to_have_text(
-        comparison
-    )
+    chosen = page.get_by_label("Comparison").locator("option:checked")
+    expect(chosen).to_have_text(comparison)
     page.get_by_label("Name", exact=True).fill("Renamed")
     save(page)
     assert only_subscription(broker) == {**saved, "name": "Renamed"}
@@ -139,17 +140,18 @@ def test_an_is_not_that_was_saved_without_a_version_keeps_its_meaning(
         "has_unit": False,
         "repeats": False,
         "counts": True,
+        "comparison": "is-not",
+        "value": "north",
+        "level": "",
     }
-    row |= {"comparison": "is-not", "value": "north", "level": ""}
     spec = {"name": "room is not north", "view": "v", "xpath": "/c/h[@room != 'north']"}
     made = broker.ok(
         "POST /subscriptions",
         {**spec, "builder": {"element": "", "combine": "all", "rows": [row]}},
     )
     page = open_page(f"/subscriptions/{made['id']}/edit")
-    expect(page.get_by_label("Comparison").locator("option:checked")).to_have_text(
-        "has a value other than"
-    )
+    chosen = page.get_by_label("Comparison").locator("option:checked")
+    expect(chosen).to_have_text("has a value other than")
     inspect(page, "builder-former-comparison")
     save(page)
     assert only_subscription(broker) == settings_of(made)
@@ -157,10 +159,8 @@ def test_an_is_not_that_was_saved_without_a_version_keeps_its_meaning(
     follow(page, "Edit")
     page.get_by_label("Value", exact=True).fill("south")
     save(page)
-    assert (only_subscription(broker)["name"], open_keys(broker)) == (
-        "room has a value other than south",
-        ["a"],
-    )
+    assert only_subscription(broker)["name"] == "room has a value other than south"
+    assert open_keys(broker) == ["a"]
 
 
 def test_the_builders_clear_goes_with_its_expression(broker, hot):
@@ -196,11 +196,9 @@ def test_a_clear_that_someone_wrote_stays(broker, hot):
 def test_a_new_xpath_from_the_command_line_leaves_nothing_of_the_builders(broker, hot):
     broker.command("subscriptions", "set", "temp is above 80", "xpath=//h[@down]")
     changed = only_subscription(broker)
-    assert [changed[field] for field in ("name", "clear", "builder")] == [
-        "//h[@down]",
-        None,
-        None,
-    ]
+    assert changed["name"] == "//h[@down]"
+    assert changed["clear"] is None
+    assert changed["builder"] is None
 
 
 def test_an_automatic_name_follows_the_condition_and_a_chosen_one_stays(broker, hot):
@@ -212,11 +210,9 @@ def test_an_automatic_name_follows_the_condition_and_a_chosen_one_stays(broker, 
         save(hot)
         return only_subscription(broker)["name"]
 
-    assert [edit("70"), edit("60", "Hot"), edit("50")] == [
-        "temp is above 70",
-        "Hot",
-        "Hot",
-    ]
+    assert edit("70") == "temp is above 70"
+    assert edit("60", "Hot") == "Hot"
+    assert edit("50") == "Hot"
 
 
 def test_a_name_from_the_command_line_follows_its_expression(broker):
@@ -240,9 +236,5 @@ def test_options_that_the_builder_does_not_show_are_kept(broker, hot):
     hot.get_by_label("Value", exact=True).fill("70")
     save(hot)
     after = only_subscription(broker)
-    assert {field for field in after if after[field] != before[field]} == {
-        "name",
-        "xpath",
-        "clear",
-        "builder",
-    }
+    changed = {field for field in after if after[field] != before[field]}
+    assert changed == {"name", "xpath", "clear", "builder"}

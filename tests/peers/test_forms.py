@@ -1,4 +1,6 @@
-"""Saving a form changes only what was touched in it, whatever was changed elsewhere since it was opened."""
+"""Saving a form changes only what was touched in it, whatever was changed elsewhere
+since it was opened.
+"""
 
 import editing
 import pytest
@@ -13,7 +15,7 @@ open_page = editing.open_page
 
 
 def subscribe(broker, **fields):
-    """Returns its path."""
+    """Makes a subscription, and returns its path."""
     made = broker.ok(
         "POST /subscriptions", {"name": "Load", "view": "v", "xpath": "//h", **fields}
     )
@@ -29,14 +31,11 @@ def feed(broker, name, **caller):
 
 
 def pattern_of(broker, detect):
-    used = {
-        name: subscribe(broker, name=name).split("/")[-1]
-        for name in ("first", "second")
-    }
-    return {
-        "detect": detect,
-        "events": {name: {"subscription": id} for name, id in used.items()},
-    }
+    events = {}
+    for name in ("first", "second"):
+        path = subscribe(broker, name=name)
+        events[name] = {"subscription": path.split("/")[-1]}
+    return {"detect": detect, "events": events}
 
 
 @pytest.fixture
@@ -49,6 +48,7 @@ def bob(broker):
 
 def test_saving_an_untouched_editor_changes_nothing(broker, open_page):
     publish(broker, a='load="9"')
+    other_id = subscribe(broker, xpath="//x").split("/")[-1]
     path = subscribe(
         broker,
         name=" Load ",
@@ -58,10 +58,7 @@ def test_saving_an_untouched_editor_changes_nothing(broker, open_page):
         notify=["stale", "matched"],
         remind_after=None,
         flapping={"changes": 9},
-        unless={
-            "subscription": subscribe(broker, xpath="//x").split("/")[-1],
-            "same": ["scope", "key"],
-        },
+        unless={"subscription": other_id, "same": ["scope", "key"]},
         escalate=[{"after": "90m", "channels": []}],
     )
     before = read(broker, path)
@@ -73,11 +70,9 @@ def test_saving_an_untouched_editor_changes_nothing(broker, open_page):
 def test_an_editor_opened_earlier_keeps_what_another_member_changed(
     broker, bob, open_page
 ):
-    old, new, bobs = (
-        feed(broker, "old"),
-        feed(broker, "new"),
-        feed(broker, "his", token=bob),
-    )
+    old = feed(broker, "old")
+    new = feed(broker, "new")
+    bobs = feed(broker, "his", token=bob)
     path = subscribe(broker, team="ops", channels=[old])
     page = open_page(f"{path}/edit")
     escalate = [{"after": "1h", "channels": [bobs]}]
@@ -118,11 +113,8 @@ def test_a_pattern_form_opened_earlier_keeps_what_another_member_changed(
         broker.ok(f"PATCH /subscriptions/{event['subscription']}", {"team": "ops"})
     path = subscribe(broker, view="", xpath="", pattern=pattern, team="ops")
     page = open_page(path.replace("subscriptions", "patterns"))
-    broker.ok(
-        f"PATCH {path}",
-        {"channels": [feed(broker, "his", token=bob)], "message": "late"},
-        bob,
-    )
+    bobs = feed(broker, "his", token=bob)
+    broker.ok(f"PATCH {path}", {"channels": [bobs], "message": "late"}, bob)
     changed = read(broker, path)
     page.get_by_label("Name", exact=True).fill("Renamed")
     save(page, "Save the pattern")
@@ -132,21 +124,18 @@ def test_a_pattern_form_opened_earlier_keeps_what_another_member_changed(
 def test_the_pattern_form_hides_the_fields_that_its_sentence_does_not_use(
     broker, open_page
 ):
-    path = subscribe(
-        broker, view="", xpath="", pattern=pattern_of(broker, "P(first, 5m, second)")
-    )
+    pattern = pattern_of(broker, "P(first, 5m, second)")
+    path = subscribe(broker, view="", xpath="", pattern=pattern)
     page = open_page(path.replace("subscriptions", "patterns"))
-    time, own = (
-        page.get_by_label("In time means"),
-        page.get_by_label("My own expression", exact=True),
-    )
+    time = page.get_by_label("In time means")
+    expression = page.get_by_label("My own expression", exact=True)
     expect(time).to_have_value("5m")
-    expect(own).to_be_hidden()
+    expect(expression).to_be_hidden()
     page.get_by_label("Tell me when").select_option(label="my own expression is met")
-    own.fill("AND(first, second)")
+    expression.fill("AND(first, second)")
     expect(time).to_be_hidden()
     page.get_by_label("Tell me when").select_option(label="either happens")
-    expect(own).to_be_hidden()
+    expect(expression).to_be_hidden()
     inspect(page, "pattern-sentence")
     save(page, "Save the pattern")
     assert read(broker, path)["pattern"]["detect"] == "OR(first, second)"
@@ -159,9 +148,8 @@ def test_the_pattern_form_hides_the_fields_that_its_sentence_does_not_use(
 def test_without_script_the_pattern_form_refuses_what_its_sentence_does_not_use(
     broker, open_page, label, text
 ):
-    path = subscribe(
-        broker, view="", xpath="", pattern=pattern_of(broker, "SEQ(first, second)")
-    )
+    pattern = pattern_of(broker, "SEQ(first, second)")
+    path = subscribe(broker, view="", xpath="", pattern=pattern)
     page = open_page(
         path.replace("subscriptions", "patterns"), java_script_enabled=False
     )
@@ -215,27 +203,21 @@ def test_a_tables_form_never_turns_a_deleted_users_grant_into_everybodys(
 @pytest.mark.parametrize("name", ["ops", "OPS"])
 def test_a_new_team_cannot_take_a_name_in_use(broker, bob, open_page, name):
     path = subscribe(broker, team="ops", channels=[feed(broker, "mine")])
-    before = broker.items("/teams"), read(broker, path)
+    teams_before = broker.items("/teams")
+    subscription_before = read(broker, path)
     page = open_page("/admin/teams")
     page.get_by_label("Name").fill(name)
     page.get_by_label("Members").last.fill("bob")
     press(page, "Make the team")
     expect(page.get_by_role("status")).to_contain_text("is taken")
-    assert (
-        broker.call("POST /teams", {"name": name, "members": ["bob"]}).status_code
-        == 409
-    )
-    refused = run(
-        "teams",
-        "add",
-        f"name={name}",
-        "members=bob",
-        "--url",
-        broker.url,
-        env=broker.environment,
-    )
-    assert refused.returncode != 0 and "is taken" in refused.stderr
-    assert (broker.items("/teams"), read(broker, path)) == before
+    conflict = broker.call("POST /teams", {"name": name, "members": ["bob"]})
+    assert conflict.status_code == 409
+    command = ["teams", "add", f"name={name}", "members=bob"]
+    refused = run(*command, "--url", broker.url, env=broker.environment)
+    assert refused.returncode != 0
+    assert "is taken" in refused.stderr
+    assert broker.items("/teams") == teams_before
+    assert read(broker, path) == subscription_before
     assert "members: bob" in broker.command("teams", "add", "name=other", "members=bob")
 
 
@@ -271,4 +253,6 @@ def test_a_views_form_opened_earlier_does_not_reopen_it_to_everyone(
     press(page, "Save")
     save(page, "Save anyway")
     view = broker.ok("GET /views/v")
-    assert (view["key"], view["readers"], view["stale_after"]) == ("@id", ["bob"], "1h")
+    assert view["key"] == "@id"
+    assert view["readers"] == ["bob"]
+    assert view["stale_after"] == "1h"

@@ -13,7 +13,7 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture
 def broker(start):
-    """With the open alerts a, b and c."""
+    """A broker with the open alerts a, b and c."""
     broker = start("watch_host = false", free_port())
     broker.subscribe({"kind": "feed"})
     broker.publish("a", "b", "c")
@@ -54,9 +54,8 @@ def test_acknowledging_all_of_a_filtered_list_leaves_the_rest(broker, page):
     page.goto(f"{broker.url}/?scope=")
     press(page, "Acknowledge all 3")
     expect(page.get_by_role("status")).to_have_text("3 alerts acknowledged.")
-    assert [alert["key"] for alert in broker.alerts() if not alert["acknowledged"]] == [
-        "d"
-    ]
+    left = [alert["key"] for alert in broker.alerts() if not alert["acknowledged"]]
+    assert left == ["d"]
 
 
 def test_a_live_page_says_that_it_is_out_of_date_while_the_connection_is_lost(
@@ -85,9 +84,8 @@ def test_a_live_page_says_that_it_is_out_of_date_while_the_connection_is_lost(
 def test_a_live_page_says_that_it_waits_for_someone_who_types(broker, page):
     page.get_by_label("Comment").fill("half a thought")
     broker.publish("a")
-    expect(page.get_by_text("This page is out of date")).to_contain_text(
-        "while you type"
-    )
+    notice = page.get_by_text("This page is out of date")
+    expect(notice).to_contain_text("while you type")
     page.get_by_label("Comment").blur()
     expect(page.locator("td.lead")).to_have_count(1)
     expect(page.get_by_label("Comment")).to_have_value("half a thought")

@@ -1,4 +1,6 @@
-"""Invitations and password links can be listed and withdrawn, and last no longer than their maker's rights."""
+"""Invitations and password links can be listed and withdrawn, and last no longer than
+their maker's rights.
+"""
 
 import editing
 import pytest
@@ -17,14 +19,12 @@ def works(link):
 
 @pytest.fixture
 def eve(broker):
-    """An administrator who has made an invitation, and a link that sets the password of `admin`."""
+    """An administrator who has made an invitation, and a password link for `admin`."""
     eve = broker.ok("POST /users", {"name": "eve", "role": "admin"})
-    eve["links"] = [
-        broker.ok("POST /invitations", {"role": "admin"}, eve["token"]),
-        broker.ok(
-            f"POST /users/{broker.ok('GET /me')['id']}/reset", token=eve["token"]
-        ),
-    ]
+    invitation = broker.ok("POST /invitations", {"role": "admin"}, eve["token"])
+    admin = broker.ok("GET /me")
+    reset = broker.ok(f"POST /users/{admin['id']}/reset", token=eve["token"])
+    eve["links"] = [invitation, reset]
     assert all(map(works, eve["links"]))
     return eve
 
@@ -38,7 +38,8 @@ def test_links_lapse_when_their_maker_is_demoted_or_deleted(
     others = broker.ok("POST /invitations", {"role": "subscriber"})
     opened_before = visit(eve["links"][0]["url"])
     broker.ok(f"{method} /users/{eve['id']}", body)
-    assert not any(map(works, eve["links"])) and works(others)
+    assert not any(map(works, eve["links"]))
+    assert works(others)
     assert [link["id"] for link in broker.items("/invitations")] == [others["id"]]
 
     enter(opened_before, "mallory", "Make the account")
@@ -69,7 +70,8 @@ def test_links_are_listed_and_withdrawn_by_the_api_and_the_command_line(broker, 
     assert "xs_" not in broker.call("GET /invitations").text
 
     broker.ok(f"DELETE /invitations/{invitation['id']}")
-    assert not works(invitation) and works(reset)
+    assert not works(invitation)
+    assert works(reset)
     assert broker.call(f"DELETE /invitations/{invitation['id']}").status_code == 404
     assert reset["id"] in broker.command("users", "invitations")
     broker.command("users", "withdraw", reset["id"])
