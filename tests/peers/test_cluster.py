@@ -8,34 +8,35 @@ from itertools import count
 import requests
 from brokers import ADMIN, LOOPBACK, QUICK_RETRIES, run, signed_in
 from loopback import eventually
-from soap import address_in, notify, post, subscribe, topic
+from soap import address_in, notify, post, pull, subscribe, topic
 
 
 def shared(postgres):
-    return f"database = '{postgres.url}'\npublic_url = 'http://xsieve.example.org'\n{LOOPBACK}{QUICK_RETRIES}"
+    return (
+        f"database = '{postgres.url}'\n"
+        "public_url = 'http://xsieve.example.org'\n"
+        f"{LOOPBACK}{QUICK_RETRIES}"
+    )
 
 
 def send(nodes, number, size):
-    """To one node after another, until one acknowledges it."""
-    records = "".join(f'<h n="{number}.{own}" load="9"/>' for own in range(size))
-    headers, turns = (
-        {"Authorization": f"Bearer {ADMIN}", "Idempotency-Key": str(number)},
-        count(number),
-    )
+    """Publishes to one node after another, until one acknowledges it."""
+    records = "".join(f'<h n="{number}.{index}" load="9"/>' for index in range(size))
+    headers = {"Authorization": f"Bearer {ADMIN}", "Idempotency-Key": str(number)}
+    turns = count(number)
 
     def is_acknowledged():
-        route = f"{nodes[next(turns) % len(nodes)].url}/api/v1/views/v/publications?scope=s{number % 5}"
+        node = nodes[next(turns) % len(nodes)]
+        route = f"{node.url}/api/v1/views/v/publications?scope=s{number % 5}"
         try:
             response = requests.post(
                 route, f"<c>{records}</c>", headers=headers, timeout=3
             )
         except requests.RequestException:
             return False
-        assert (
-            response.ok
-            or response.status_code == 503
-            and response.headers["Retry-After"]
-        ), response.text
+        if not response.ok:
+            assert response.status_code == 503, response.text
+            assert response.headers["Retry-After"], response.text
         return response.ok
 
     eventually(is_acknowledged, 120)
@@ -53,13 +54,16 @@ def test_with_no_fault_nothing_is_repeated(start, postgres, receiver):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda number: send(nodes, number, 10), range(100)))
     eventually(lambda: len(receiver.told()) >= 1000)
-    assert Counter(Counter(key for key, _ in receiver.told()).values()) == {1: 1000}
+    times_told = Counter(key for key, _ in receiver.told())
+    assert len(times_told) == 1000
+    assert set(times_told.values()) == {1}
 
 
 def test_every_acknowledged_record_is_told_while_nodes_and_the_database_fail(
     start, postgres, receiver
 ):
-    nodes = killed, frozen, steady = cluster(start, postgres, receiver)
+    nodes = cluster(start, postgres, receiver)
+    killed, frozen, steady = nodes
 
     def load(first, last, fault):
         with ThreadPoolExecutor(6) as pool:
@@ -68,8 +72,8 @@ def test_every_acknowledged_record_is_told_while_nodes_and_the_database_fail(
             ]
             sent[10].result()
             fault()
-            for own in sent:
-                own.result()
+            for future in sent:
+                future.result()
         eventually(lambda: len({key for key, _ in receiver.told()}) == 50 * last, 120)
 
     def restart_the_database():
@@ -96,48 +100,46 @@ def test_an_installation_moves_to_postgresql_whole(start, postgres, tmp_path):
     post(f"{old.url}/wsn/broker", subscribe(box, topic("a", tag="n:TopicExpression")))
     post(f"{old.url}/wsn/broker", notify("a", "<m>before</m>"))
     old.publish(*(f"h{number}" for number in range(450)))
-    eventually(
-        lambda: (
-            [own["state"] for own in old.ok("GET /deliveries?all=true")["items"]]
-            == ["delivered"] * 2
-        )
-    )
+
+    def delivery_states():
+        deliveries = old.ok("GET /deliveries?all=true")["items"]
+        return [delivery["state"] for delivery in deliveries]
+
+    eventually(lambda: delivery_states() == ["delivered", "delivered"])
     (tmp_path / "new.toml").write_text(shared(postgres))
 
     def migrate():
-        return run(
-            "migrate",
-            "--config",
-            tmp_path / "new.toml",
-            "--data",
-            old.folder / "xsieve-data",
-        ).stderr
+        data = old.folder / "xsieve-data"
+        return run("migrate", "--config", tmp_path / "new.toml", "--data", data).stderr
 
     assert "already using" in migrate()
     old.kill()
-    assert migrate() == "" and "already used" in migrate()
-    new, other, pulled = start(shared(postgres)), start(shared(postgres)), []
+    assert migrate() == ""
+    assert "already used" in migrate()
+    new = start(shared(postgres))
+    other = start(shared(postgres))
     new.publish("h0")
-    states = Counter(
-        own["state"] for own in other.ok("GET /alerts?limit=1000", token=token)["items"]
-    )
+    alerts = other.ok("GET /alerts?limit=1000", token=token)["items"]
+    states = Counter(alert["state"] for alert in alerts)
     assert states == {"open": 1, "gone": 449}
     post(f"{new.url}/wsn/broker", notify("a", "<m>after</m>"))
     box = box.replace("http://xsieve.example.org", other.url)
-    eventually(
-        lambda: (
-            pulled.extend(post(box, "<n:GetMessages/>").element.iter("m"))
-            or len(pulled) == 2
-        )
-    )
-    assert [own.text for own in pulled] == ["before", "after"]
+    pulled = pull(box, until=lambda texts: len(texts) == 2)
+    assert pulled == ["before", "after"]
 
 
 def test_capture_and_its_pattern_move_on_when_their_node_dies(start, postgres):
     app = postgres.connect()
     app("CREATE TABLE t (n INT)")
     view = "[[view]]\nname = 'db'\nmode = 'stream'\nreaders = []\n"
-    source = f"[[source]]\nkind = 'changes'\nview = 'db'\ndatabase = '{postgres.url}'\ntables = ['t']\ninstall = true\n"
+    source = (
+        "[[source]]\n"
+        "kind = 'changes'\n"
+        "view = 'db'\n"
+        f"database = '{postgres.url}'\n"
+        "tables = ['t']\n"
+        "install = true\n"
+    )
     first = start(shared(postgres) + view + source)
     row = first.ok(
         "POST /subscriptions",
@@ -155,40 +157,36 @@ def test_capture_and_its_pattern_move_on_when_their_node_dies(start, postgres):
     first.kill()
     app("INSERT INTO t VALUES (2)")
     eventually(lambda: len(second.alerts()) >= 3)
-    assert sorted(own["message"] for own in second.alerts()) == ["1", "1 2", "2"]
+    assert sorted(alert["message"] for alert in second.alerts()) == ["1", "1 2", "2"]
 
 
 def test_logins_streams_and_tables_work_through_any_node(start, postgres):
-    first, second = start(shared(postgres)), start(shared(postgres))
+    first = start(shared(postgres))
+    second = start(shared(postgres))
     first.subscribe({"kind": "feed"})
-    assert (
-        "Load"
-        in signed_in(first, "admin", ADMIN).get(f"{second.url}/subscriptions").text
-    )
+    session = signed_in(first, "admin", ADMIN)
+    assert "Load" in session.get(f"{second.url}/subscriptions").text
 
     headers = {"Authorization": f"Bearer {ADMIN}"}
-    with requests.get(
-        f"{second.url}/api/v1/reports/stream", headers=headers, stream=True, timeout=30
-    ) as stream:
+    url = f"{second.url}/api/v1/reports/stream"
+    with requests.get(url, headers=headers, stream=True, timeout=30) as stream:
         first.publish("a")
-        assert b'"key":"a"' in next(
-            line
-            for line in stream.iter_lines(chunk_size=None)
-            if line.startswith(b"data")
-        )
+        lines = stream.iter_lines(chunk_size=None)
+        report = next(line for line in lines if line.startswith(b"data"))
+        assert b'"key":"a"' in report
 
-    producer = first.ok(
-        "POST /producers", {"table": "CREATE TABLE T (n INTEGER PRIMARY KEY)"}
-    )["id"]
+    table = "CREATE TABLE T (n INTEGER PRIMARY KEY)"
+    producer = first.ok("POST /producers", {"table": table})["id"]
     for number, (writer, reader) in enumerate([(second, first), (first, second)], 1):
         writer.ok(f"POST /producers/{producer}/rows", {"rows": [{"n": number}]})
-        assert reader.ok("POST /sql", {"sql": "SELECT count(*) FROM T"})["rows"] == [
-            [number]
-        ]
+        answer = reader.ok("POST /sql", {"sql": "SELECT count(*) FROM T"})
+        assert answer["rows"] == [[number]]
 
 
 def test_a_dead_node_shows_as_silent_and_one_that_stopped_is_gone(start, postgres):
-    steady, killed, stopped = (start(shared(postgres)) for _ in range(3))
+    steady = start(shared(postgres))
+    killed = start(shared(postgres))
+    stopped = start(shared(postgres))
     assert steady.command("nodes").count(" ok ") == 3
     steady.ok(
         "POST /subscriptions",
@@ -198,4 +196,4 @@ def test_a_dead_node_shows_as_silent_and_one_that_stopped_is_gone(start, postgre
     stopped.process.terminate()
     [alert] = eventually(steady.alerts)
     assert alert["key"].endswith(killed.url.rsplit(":")[-1])
-    assert sorted(own["state"] for own in steady.items("/nodes")) == ["ok", "silent"]
+    assert sorted(node["state"] for node in steady.items("/nodes")) == ["ok", "silent"]

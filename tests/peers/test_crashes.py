@@ -1,4 +1,7 @@
-"""`kill -9` at random moments under mixed load, checked against a model. XSIEVE_ROUNDS=200 is the long form."""
+"""`kill -9` at random moments under mixed load, checked against a model.
+
+XSIEVE_ROUNDS=200 is the long form.
+"""
 
 import os
 import random
@@ -6,41 +9,41 @@ import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 
 import requests
 from brokers import ADMIN, LOOPBACK, QUICK_RETRIES
 from loopback import eventually, free_port
 
-ROUNDS, SEED = (
-    int(os.environ.get("XSIEVE_ROUNDS", "12")),
-    int(os.environ.get("XSIEVE_SEED", "1")),
-)
+ROUNDS = int(os.environ.get("XSIEVE_ROUNDS", "12"))
+SEED = int(os.environ.get("XSIEVE_SEED", "1"))
 MODES = ("snapshot", "update", "stream")
 
 
 def transitions(mode, matching, loads):
-    """What must be told of a publication. Brings `matching` up to date."""
+    """Returns what must be told of a publication, and brings `matching` up to date."""
+    keys = set(loads)
+    if mode == "snapshot":
+        keys |= matching
     told = {}
-    for key in loads.keys() | (matching if mode == "snapshot" else set()):
-        if loads.get(key, 0) > 5 and (key not in matching or mode == "stream"):
+    for key in keys:
+        is_high = loads.get(key, 0) > 5
+        if is_high and (key not in matching or mode == "stream"):
             told[key] = "matched"
             matching.add(key)
-        elif loads.get(key, 0) <= 5 and key in matching and mode != "stream":
+        elif not is_high and key in matching and mode != "stream":
             told[key] = "restored" if key in loads else "gone"
             matching.remove(key)
     return told
 
 
 def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver):
-    broker, done = (
-        start(f"watch_host = false\n{LOOPBACK}{QUICK_RETRIES}", free_port()),
-        threading.Event(),
-    )
+    broker = start(f"watch_host = false\n{LOOPBACK}{QUICK_RETRIES}", free_port())
+    done = threading.Event()
     broker.ok("PATCH /me", {"interval": "0s"})
-    channel = broker.ok("POST /channels", {"kind": "webhook", "address": receiver.url})[
-        "id"
-    ]
+    webhook = {"kind": "webhook", "address": receiver.url}
+    channel = broker.ok("POST /channels", webhook)["id"]
     for mode in MODES:
         broker.ok(f"PUT /views/{mode}", {"mode": mode, "split": "/c/h", "key": "@n"})
         subscription = {
@@ -51,7 +54,9 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver)
             "remind_after": None,
         }
         broker.ok("POST /subscriptions", subscription)
-    expected, made, deleted = defaultdict(list), set(), set()
+    expected = defaultdict(list)
+    made = set()
+    deleted = set()
 
     def attempt(method, path, key="", **content):
         headers = {"Authorization": f"Bearer {ADMIN}", "Idempotency-Key": key}
@@ -69,27 +74,19 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver)
         return response
 
     def publish(mode, scope):
-        dice, matching = random.Random(f"{SEED} {mode} {scope}"), set()
+        dice = random.Random(f"{SEED} {mode} {scope}")
+        matching = set()
         for number in count():
-            loads = {
-                f"h{own}": dice.choice([1, 9])
-                for own in range(6)
-                if dice.random() < 0.7
-            }
-            body = (
-                "<c>"
-                + "".join(
-                    f'<h n="{key}" load="{load}"/>' for key, load in loads.items()
-                )
-                + "</c>"
+            loads = {}
+            for host in range(6):
+                if dice.random() < 0.7:
+                    loads[f"h{host}"] = dice.choice([1, 9])
+            hosts = "".join(
+                f'<h n="{key}" load="{load}"/>' for key, load in loads.items()
             )
             path = f"/views/{mode}/publications?scope={scope}"
-            eventually(
-                lambda path=path, key=str(number), body=body: attempt(
-                    "POST", path, key, data=body
-                ),
-                120,
-            )
+            send = partial(attempt, "POST", path, str(number), data=f"<c>{hosts}</c>")
+            eventually(send, 120)
             for key, status in transitions(mode, matching, loads).items():
                 expected[mode, scope, key].append(status)
             if done.wait(dice.random() / 20):
@@ -99,27 +96,21 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver)
         dice = random.Random(SEED)
         while not done.wait(dice.random() / 5):
             if len(made) > 5:
-                made.remove(old := min(made))
-                deleted.update(
-                    [old] if attempt("DELETE", f"/subscriptions/{old}") else []
-                )
-            elif new := attempt(
-                "POST",
-                "/subscriptions",
-                json={
-                    "name": "x",
-                    "view": dice.choice(MODES),
-                    "xpath": "//h[@n = 'h0']",
-                },
-            ):
-                made.add(new.json()["id"])
+                oldest = min(made)
+                made.remove(oldest)
+                if attempt("DELETE", f"/subscriptions/{oldest}"):
+                    deleted.add(oldest)
+            else:
+                view = dice.choice(MODES)
+                subscription = {"name": "x", "view": view, "xpath": "//h[@n = 'h0']"}
+                response = attempt("POST", "/subscriptions", json=subscription)
+                if response:
+                    made.add(response.json()["id"])
             attempt("POST", "/alerts/ack", json={"view": "snapshot"})
 
     with ThreadPoolExecutor(7) as pool:
-        dice, load = (
-            random.Random(SEED),
-            [pool.submit(publish, mode, scope) for mode in MODES for scope in "ab"],
-        )
+        dice = random.Random(SEED)
+        load = [pool.submit(publish, mode, scope) for mode in MODES for scope in "ab"]
         load.append(pool.submit(edit))
         try:
             for _ in range(ROUNDS):
@@ -127,28 +118,40 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver)
                 time.sleep(dice.random())
                 broker.kill()
                 # Some kills are to hit the start, and the recovery from the last.
-                broker.launch() if dice.random() < 0.3 else broker.start()
+                if dice.random() < 0.3:
+                    broker.launch()
+                else:
+                    broker.start()
         finally:
             done.set()
-        for own in load:
-            own.result()
+        for future in load:
+            future.result()
 
     def told():
-        reports, statuses = {}, defaultdict(list)
+        reports = {}
+        statuses = defaultdict(list)
         for report in list(receiver.reports):
-            assert reports.setdefault(report["id"], report) == report, (
-                "a repeat differs"
-            )
-        for item in (item for report in reports.values() for item in report["items"]):
-            statuses[item["view"], item["scope"], item["key"]].append(item["status"])
+            first = reports.setdefault(report["id"], report)
+            assert first == report, "a repeat differs"
+        for report in reports.values():
+            for item in report["items"]:
+                place = (item["view"], item["scope"], item["key"])
+                statuses[place].append(item["status"])
         return statuses
 
-    total = sum(map(len, expected.values()))
-    eventually(lambda: sum(map(len, told().values())) >= total, 120)
-    assert told() == expected and total > 10 * ROUNDS
-    left = {own["id"] for own in broker.items("/subscriptions")}
-    assert made and made <= left and not deleted & left
-    repeats = len(receiver.reports) - len({own["id"] for own in receiver.reports})
+    def count_of(statuses):
+        return sum(len(of_record) for of_record in statuses.values())
+
+    total = count_of(expected)
+    eventually(lambda: count_of(told()) >= total, 120)
+    assert told() == expected
+    assert total > 10 * ROUNDS
+    left = {subscription["id"] for subscription in broker.items("/subscriptions")}
+    assert made
+    assert made <= left
+    assert not deleted & left
+    repeats = len(receiver.reports) - len({report["id"] for report in receiver.reports})
     print(
-        f"{ROUNDS} kills, {total} transitions, {len(receiver.reports)} reports, {repeats} repeats"
+        f"{ROUNDS} kills, {total} transitions, {len(receiver.reports)} reports, "
+        f"{repeats} repeats"
     )
