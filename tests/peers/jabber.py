@@ -13,30 +13,28 @@ ROOM_WAS_MADE = 201
 
 class Prosody:
     def __init__(self, folder, certificate):
-        self.port, self.crt, self.file = (
-            free_port(),
-            certificate[0],
-            folder / "prosody.cfg.lua",
-        )
+        self.port = free_port()
+        self.crt = certificate[0]
+        self.file = folder / "prosody.cfg.lua"
         self.file.write_text(f"""
-            run_as_root = true; daemonize = false; data_path = "{folder}"; log = {{ error = "*console" }}
-            interfaces = {{ "127.0.0.1" }}; c2s_ports = {{ {self.port} }}; c2s_require_encryption = false
-            modules_enabled = {{ "roster", "saslauth", "tls", "ping" }}; modules_disabled = {{ "s2s" }}
-            certificates = "{self.crt.parent}"; authentication = "internal_hashed"
+            run_as_root = true
+            daemonize = false
+            data_path = "{folder}"
+            log = {{ error = "*console" }}
+            interfaces = {{ "127.0.0.1" }}
+            c2s_ports = {{ {self.port} }}
+            c2s_require_encryption = false
+            modules_enabled = {{ "roster", "saslauth", "tls", "ping" }}
+            modules_disabled = {{ "s2s" }}
+            certificates = "{self.crt.parent}"
+            authentication = "internal_hashed"
             VirtualHost "localhost"
             Component "rooms.localhost" "muc"
             Component "closed.localhost" "muc"
             restrict_room_creation = true""")
         for name in ("alerts", "ada"):
-            command = [
-                "prosodyctl",
-                "--config",
-                self.file,
-                "register",
-                name,
-                "localhost",
-                "right",
-            ]
+            command = ["prosodyctl", "--config", self.file]
+            command += ["register", name, "localhost", "right"]
             subprocess.run(command, check=True, capture_output=True)
         self.start()
 
@@ -52,12 +50,19 @@ class Prosody:
 
     def config(self, password="right", tls="starttls"):
         account = f"jid = 'alerts@localhost'\npassword = '{password}'"
-        return f"{QUICK_RETRIES}[xmpp]\n{account}\nhost = '127.0.0.1'\nport = {self.port}\ntls = '{tls}'"
+        return (
+            f"{QUICK_RETRIES}[xmpp]\n"
+            f"{account}\n"
+            "host = '127.0.0.1'\n"
+            f"port = {self.port}\n"
+            f"tls = '{tls}'"
+        )
 
 
 class Person:
     def __init__(self, prosody):
-        self.heard, self.loop = [], asyncio.new_event_loop()
+        self.heard = []
+        self.loop = asyncio.new_event_loop()
         threading.Thread(target=self.loop.run_forever, daemon=True).start()
         asyncio.run_coroutine_threadsafe(self.arrive(prosody), self.loop).result(30)
 
@@ -74,7 +79,10 @@ class Person:
         self.client.send_presence()
 
     def enter(self, room):
-        """Returns whether that made the room, which is then unlocked as a chat program would."""
+        """Enters a room, and returns whether that made it.
+
+        A new room is then unlocked, as a chat program would do.
+        """
 
         async def enter():
             rooms = self.client.plugin["xep_0045"]
@@ -83,10 +91,8 @@ class Person:
             )
             is_new = ROOM_WAS_MADE in presence["muc"]["status_codes"]
             if is_new:
-                await rooms.set_room_config(
-                    slixmpp.JID(room),
-                    self.client.plugin["xep_0004"].make_form("submit"),
-                )
+                form = self.client.plugin["xep_0004"].make_form("submit")
+                await rooms.set_room_config(slixmpp.JID(room), form)
             return is_new
 
         return asyncio.run_coroutine_threadsafe(enter(), self.loop).result(30)
@@ -97,6 +103,5 @@ class Person:
         )
 
     def hears(self, part):
-        return eventually(
-            lambda: next((text for text in self.heard if part in text), None)
-        )
+        found = eventually(lambda: [text for text in self.heard if part in text])
+        return found[0]

@@ -12,55 +12,49 @@ def test_4xx_is_retried_as_the_same_message_and_5xx_is_not(start, mailbox):
     broker.subscribe(ADDRESS)
     mailbox.refusals += ["451 greylisted", "250 OK", "550 no such user"]
     broker.publish("&lt;b>é&#10;Bcc: x@example.org")
-    first, again = mailbox.wait(0), mailbox.wait(1)
-    assert (
-        first["Message-ID"] == again["Message-ID"]
-        and first["Auto-Submitted"] == "auto-generated"
-    )
-    assert (
-        first["Subject"] == "Load: <b>é Bcc: x@example.org (load = 9)"
-        and first["Bcc"] is None
-    )
+    first = mailbox.wait(0)
+    again = mailbox.wait(1)
+    assert first["Message-ID"] == again["Message-ID"]
+    assert first["Auto-Submitted"] == "auto-generated"
+    assert first["Subject"] == "Load: <b>é Bcc: x@example.org (load = 9)"
+    assert first["Bcc"] is None
     assert "&lt;b&gt;é" in first.get_body("html").get_content()
     broker.publish()
     failed = broker.delivery(lambda delivery: delivery["state"] == "failed")
-    assert (
-        len(failed["attempts"]) == 1
-        and "no such user" in failed["attempts"][0]["reply"]
-    )
+    assert len(failed["attempts"]) == 1
+    assert "no such user" in failed["attempts"][0]["reply"]
     assert mailbox.wait(2)["References"] == first["References"]
 
 
 def test_a_line_that_is_only_a_dot_does_not_end_the_message(start, mailbox):
     broker = start(mailbox.config())
     broker.subscribe(ADDRESS)
-    [subscription] = [
-        own for own in broker.items("/subscriptions") if own["name"] == "Load"
-    ]
+    subscriptions = broker.items("/subscriptions")
+    [subscription] = [found for found in subscriptions if found["name"] == "Load"]
     broker.ok(f"PATCH /subscriptions/{subscription['id']}", {"name": "."})
     broker.publish("a")
     assert mailbox.text(0).startswith(". - 1 open")
     broker.ok("DELETE /views/v")
-    assert mailbox.text(1).splitlines()[0] == "." and "Your alerts" in mailbox.text(1)
+    assert mailbox.text(1).splitlines()[0] == "."
+    assert "Your alerts" in mailbox.text(1)
 
 
 def test_connections_are_reused(start, mailbox):
     broker = start(mailbox.config())
     channel = broker.subscribe(ADDRESS)
-    assert [
-        broker.ok(f"POST /channels/{channel['id']}/test")["state"] for _ in range(6)
-    ] == ["delivered"] * 6
+    for _ in range(6):
+        delivery = broker.ok(f"POST /channels/{channel['id']}/test")
+        assert delivery["state"] == "delivered"
     assert len(mailbox.clients) < 4
 
 
 @pytest.mark.parametrize("tls", ["starttls", "tls"])
 def test_tls_with_a_login(start, mailboxes, certificate, tls):
     crt, _, context = certificate
-    transport = (
-        {"tls_context": context}
-        if tls == "starttls"
-        else {"ssl_context": context, "auth_require_tls": False}
-    )
+    if tls == "starttls":
+        transport = {"tls_context": context}
+    else:
+        transport = {"ssl_context": context, "auth_require_tls": False}
 
     def check(server, session, envelope, mechanism, login):
         return AuthResult(success=login.password == b"right", handled=False)
@@ -73,16 +67,14 @@ def test_tls_with_a_login(start, mailboxes, certificate, tls):
             PASSWORD=password,
             **environment,
         )
-        return broker.ok(f"POST /channels/{broker.subscribe(ADDRESS)['id']}/test")[
-            "attempts"
-        ][0]["reply"]
+        channel = broker.subscribe(ADDRESS)
+        delivery = broker.ok(f"POST /channels/{channel['id']}/test")
+        return delivery["attempts"][0]["reply"]
 
     assert "certificate" in test("right")
     assert "535" in test("wrong", SSL_CERT_FILE=str(crt))
-    assert (
-        test("right", SSL_CERT_FILE=str(crt)).startswith("250")
-        and len(mailbox.messages) == 1
-    )
+    assert test("right", SSL_CERT_FILE=str(crt)).startswith("250")
+    assert len(mailbox.messages) == 1
 
 
 def test_an_operator_can_override_a_template(start, mailbox, tmp_path):

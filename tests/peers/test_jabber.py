@@ -19,10 +19,8 @@ ROOM = "ops@rooms.localhost"
     ],
 )
 def test_a_reply_acknowledges(start, prosody, address, form, reply_to, kind):
-    ada, broker = (
-        Person(prosody),
-        start(prosody.config(), SSL_CERT_FILE=str(prosody.crt)),
-    )
+    ada = Person(prosody)
+    broker = start(prosody.config(), SSL_CERT_FILE=str(prosody.crt))
     ada.enter(ROOM)
     token = broker.ok("POST /users", {"name": "ada"})["token"]
     broker.subscribe({"kind": "xmpp", "address": address, "format": form}, token)
@@ -33,9 +31,8 @@ def test_a_reply_acknowledges(start, prosody, address, form, reply_to, kind):
     ada.hears("No open alert")
     ada.say(reply_to, f"ACK {code} looking", kind)
     ada.hears("Acknowledged Load: wn03")
-    assert broker.ok("GET /alerts", token=token)["items"][0]["acknowledgement"][
-        "comment"
-    ].startswith("looking")
+    alert = broker.ok("GET /alerts", token=token)["items"][0]
+    assert alert["acknowledgement"]["comment"].startswith("looking")
 
 
 def test_a_room_that_does_not_exist_is_made_unlocked_and_the_delivery_says_so(
@@ -46,11 +43,9 @@ def test_a_room_that_does_not_exist_is_made_unlocked_and_the_delivery_says_so(
 
     def reply():
         delivery = broker.ok(f"POST /channels/{channel['id']}/test")
-        return (
-            delivery["attempts"][0]["reply"]
-            if delivery["state"] == "delivered"
-            else None
-        )
+        if delivery["state"] != "delivered":
+            return None
+        return delivery["attempts"][0]["reply"]
 
     assert "xsieve made it" in reply()
     ada = Person(prosody)
@@ -94,13 +89,12 @@ def test_it_recovers_after_the_server_is_killed(start, prosody):
 def test_a_wrong_password_certificate_or_address_is_a_clear_error(start, prosody):
     def reply(config, address="ada@localhost", **environment):
         broker = start(config, **environment)
-        return broker.ok(
-            f"POST /channels/{broker.subscribe({'kind': 'xmpp', 'address': address})['id']}/test"
-        )["attempts"][0]["reply"]
+        channel = broker.subscribe({"kind": "xmpp", "address": address})
+        delivery = broker.ok(f"POST /channels/{channel['id']}/test")
+        return delivery["attempts"][0]["reply"]
 
-    assert "check xmpp.password" in reply(
-        prosody.config("wrong"), SSL_CERT_FILE=str(prosody.crt)
-    )
+    refusal = reply(prosody.config("wrong"), SSL_CERT_FILE=str(prosody.crt))
+    assert "check xmpp.password" in refusal
     assert "certificate" in reply(prosody.config())
     assert "bounced" in reply(prosody.config(tls="none"), "nobody@localhost")
 
@@ -114,12 +108,8 @@ def test_an_outage_of_the_server_spends_no_attempt(start, prosody):
     broker.subscribe({"kind": "xmpp", "address": "ada@localhost"})
     broker.publish("a")
     waiting = broker.delivery(lambda delivery: delivery["attempts"])
-    assert (waiting["state"], waiting["attempts"][0]["outcome"]) == (
-        "pending",
-        "postponed",
-    )
+    assert waiting["state"] == "pending"
+    assert waiting["attempts"][0]["outcome"] == "postponed"
     prosody.start()
-    assert (
-        broker.delivery(lambda delivery: delivery["state"] == "delivered")["id"]
-        == waiting["id"]
-    )
+    delivered = broker.delivery(lambda delivery: delivery["state"] == "delivered")
+    assert delivered["id"] == waiting["id"]

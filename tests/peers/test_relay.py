@@ -1,4 +1,6 @@
-"""A relay's trouble is the relay's: it slows all mail down, and costs no report its attempts."""
+"""A relay's trouble is the relay's: it slows all mail down, and costs no report its
+attempts.
+"""
 
 import asyncio
 import json
@@ -18,7 +20,8 @@ class Doorkeeper(SMTP):
 
     async def _handle_client(self):
         relay = self.event_handler
-        if refusal := relay.refusal_of_connection():
+        refusal = relay.refusal_of_connection()
+        if refusal:
             await self.push(refusal)
             self.transport.close()
             return
@@ -31,7 +34,7 @@ class Doorkeeper(SMTP):
 
 
 class Relay(Controller):
-    """`fault` names the command that it refuses, and the reply."""
+    """A mail relay. Its `fault` names the command that it refuses, and the reply."""
 
     def __init__(self, connections=100, per_second=10**6, **options):
         super().__init__(
@@ -41,18 +44,23 @@ class Relay(Controller):
             authenticator=self.check_login,
             **options,
         )
-        self.allowed_connections, self.per_second = connections, per_second
-        self.connections = self.most_connections = self.refusals = 0
+        self.allowed_connections = connections
+        self.per_second = per_second
+        self.connections = 0
+        self.most_connections = 0
+        self.refusals = 0
         self.fault = (None, None)
-        self.recipients, self.times = [], []
+        self.recipients = []
+        self.times = []
 
     def factory(self):
         return Doorkeeper(self, **self.SMTP_kwargs)
 
     def refusal_of(self, command):
-        if self.fault[0] == command:
+        refused_command, reply = self.fault
+        if refused_command == command:
             self.refusals += 1
-            return self.fault[1]
+            return reply
         return None
 
     def refusal_of_connection(self):
@@ -61,28 +69,33 @@ class Relay(Controller):
             return "421 4.7.0 too many connections"
         return self.refusal_of("greeting")
 
+    def is_over_its_rate(self):
+        if len(self.times) < self.per_second:
+            return False
+        return time.monotonic() - self.times[-self.per_second] < 1
+
     def check_login(self, *_):
         return AuthResult(success=not self.refusal_of("AUTH"), handled=False)
 
     async def handle_MAIL(self, server, session, envelope, address, options):
-        if refusal := self.refusal_of("MAIL"):
+        refusal = self.refusal_of("MAIL")
+        if refusal:
             return refusal
         envelope.mail_from = address
         return "250 OK"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
-        if refusal := self.refusal_of("RCPT") or self.refusal_of(address):
+        refusal = self.refusal_of("RCPT") or self.refusal_of(address)
+        if refusal:
             return refusal
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
-        # A relay takes its time over a message, which is why a client opens several connections.
+        # A relay takes its time over a message, which is why a client opens several
+        # connections.
         await asyncio.sleep(0.005)
-        if (
-            len(self.times) >= self.per_second
-            and time.monotonic() - self.times[-self.per_second] < 1
-        ):
+        if self.is_over_its_rate():
             self.refusals += 1
             return "451 4.7.0 slow down"
         self.times.append(time.monotonic())
@@ -90,7 +103,13 @@ class Relay(Controller):
         return "250 OK"
 
     def config(self, tls="none"):
-        return f"[smtp]\nhost = 'localhost'\nport = {self.port}\ntls = '{tls}'\nfrom = 'x@example.org'\n"
+        return (
+            "[smtp]\n"
+            "host = 'localhost'\n"
+            f"port = {self.port}\n"
+            f"tls = '{tls}'\n"
+            "from = 'x@example.org'\n"
+        )
 
 
 @pytest.fixture
@@ -98,11 +117,12 @@ def relays():
     started = []
 
     def start_relay(**options):
-        started.append(Relay(**options))
-        started[-1].start()
+        relay = Relay(**options)
+        started.append(relay)
+        relay.start()
         # The controller has tried a connection of its own.
-        eventually(lambda: started[-1].connections == 0)
-        return started[-1]
+        eventually(lambda: relay.connections == 0)
+        return relay
 
     yield start_relay
     for relay in started:
@@ -110,12 +130,14 @@ def relays():
 
 
 def subscribe_users(broker, count):
-    """Each is an administrator, whose address needs no confirmation. Returns their addresses."""
+    """Subscribes new users, and returns their addresses.
+
+    Each is an administrator, whose address needs no confirmation.
+    """
 
     def add(number):
-        token = broker.ok("POST /users", {"name": f"u{number}", "role": "admin"})[
-            "token"
-        ]
+        user = broker.ok("POST /users", {"name": f"u{number}", "role": "admin"})
+        token = user["token"]
         channel = broker.ok(
             "POST /channels",
             {"kind": "email", "address": f"u{number}@example.org"},
@@ -136,12 +158,14 @@ def subscribe_users(broker, count):
 
 
 def outcomes(broker):
-    """Of all attempts, once nothing is pending."""
+    """Returns the outcomes of all attempts, once nothing is pending."""
     eventually(lambda: not broker.ok("GET /deliveries?all=true&state=pending")["items"])
-    deliveries, cursor = [], ""
+    deliveries = []
+    cursor = ""
     while cursor is not None:
         page = broker.ok(f"GET /deliveries?all=true&limit=1000&cursor={cursor}")
-        deliveries, cursor = deliveries + page["items"], page["next"]
+        deliveries += page["items"]
+        cursor = page["next"]
     return {
         attempt["outcome"]
         for delivery in deliveries
@@ -156,9 +180,11 @@ def test_2000_users_mail_passes_a_relay_that_takes_four_connections(start, relay
     broker.publish("a")
     eventually(lambda: len(relay.recipients) >= 2000, seconds=180)
     assert sorted(relay.recipients) == sorted(addresses)
-    # No message went back to the outbox to wait, so the relay's four connections set the pace.
+    # No message went back to the outbox to wait, so the relay's four connections set
+    # the pace.
     assert outcomes(broker) == {"delivered"}
-    assert relay.most_connections == 4 and relay.refusals <= 16
+    assert relay.most_connections == 4
+    assert relay.refusals <= 16
 
 
 def test_all_mail_slows_down_for_a_relay_that_limits_its_rate(start, relays):
@@ -206,10 +232,8 @@ def test_a_fault_of_the_relay_spends_no_attempt(start, relays, certificate, faul
     assert fault[1] in broker.ok(f"GET /channels/{channel['id']}")["failure"]
     relay.fault = (None, None)
     delivered = broker.delivery(lambda delivery: delivery["state"] == "delivered")
-    assert [attempt["outcome"] for attempt in delivered["attempts"]] == [
-        "postponed",
-        "delivered",
-    ]
+    attempted = [attempt["outcome"] for attempt in delivered["attempts"]]
+    assert attempted == ["postponed", "delivered"]
     assert relay.recipients == ["ada@example.org"]
 
 
@@ -220,7 +244,6 @@ def test_an_unknown_recipient_fails_at_once_and_alone(start, relays):
     addresses = subscribe_users(broker, 10)
     broker.publish("a")
     failed = broker.delivery(lambda delivery: delivery["state"] == "failed")
-    assert len(failed["attempts"]) == 1 and "no such user" in json.dumps(
-        failed["attempts"]
-    )
+    assert len(failed["attempts"]) == 1
+    assert "no such user" in json.dumps(failed["attempts"])
     eventually(lambda: sorted(relay.recipients) == addresses[1:])

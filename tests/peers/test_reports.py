@@ -25,13 +25,16 @@ def hook():
                 server.bodies.append(json.loads(body))
             self.answer(status)
 
+    def told():
+        items = []
+        for body in server.bodies:
+            items += body["items"]
+        return [(item["status"], item["key"]) for item in items]
+
     with serving(Handler) as server:
-        server.bodies, server.judge = [], lambda body: 204
-        server.told = lambda: [
-            (item["status"], item["key"])
-            for body in server.bodies
-            for item in body["items"]
-        ]
+        server.bodies = []
+        server.judge = lambda body: 204
+        server.told = told
         yield server
 
 
@@ -55,7 +58,8 @@ def test_a_host_that_recovers_and_fails_again_is_one_line_that_ends_on_the_truth
         mailbox.wait(1)["Subject"]
         == "Load: wn03 (came and went, and is back, load = 12)"
     )
-    assert mailbox.text(1).count("wn03") == 1 and "Restored" not in mailbox.text(1)
+    assert mailbox.text(1).count("wn03") == 1
+    assert "Restored" not in mailbox.text(1)
 
 
 def test_the_email_after_a_bounce_brings_its_reader_up_to_date(start, mailbox):
@@ -69,9 +73,8 @@ def test_the_email_after_a_bounce_brings_its_reader_up_to_date(start, mailbox):
         mailbox.wait(1)["Subject"]
         == "xsieve: reports were missed; Load: lasting (load = 9)"
     )
-    assert "You missed 1 report with 2 items" in mailbox.text(
-        1
-    ) and "brief" not in mailbox.text(1)
+    assert "You missed 1 report with 2 items" in mailbox.text(1)
+    assert "brief" not in mailbox.text(1)
 
 
 def test_a_receiver_that_answers_413_gets_the_report_in_pieces(start, hook):
@@ -91,20 +94,20 @@ def test_failed_reports_are_replayed_in_bulk_from_the_command_line_and_the_page(
     broker = start(QUIET + LOOPBACK + "[delivery]\nretry = []")
     broker.subscribe({"kind": "webhook", "address": hook.url})
 
+    def failed_count():
+        return len(broker.ok("GET /deliveries?state=failed")["items"])
+
     def fail(*names):
         hook.judge = lambda body: 404
-        before = len(broker.ok("GET /deliveries?state=failed")["items"])
+        before = failed_count()
         broker.publish(*names)
-        eventually(
-            lambda: len(broker.ok("GET /deliveries?state=failed")["items"]) > before
-        )
+        eventually(lambda: failed_count() > before)
         hook.judge = lambda body: 204
 
     fail("a")
     fail("a", "b")
-    assert json.loads(
-        broker.command("deliveries", "--retry-failed", "--since", "1h", "--json")
-    ) == {"replayed": 2}
+    printed = broker.command("deliveries", "--retry-failed", "--since", "1h", "--json")
+    assert json.loads(printed) == {"replayed": 2}
     eventually(lambda: hook.told() == [("matched", "a"), ("matched", "b")])
 
     fail("a", "b", "c")
@@ -123,14 +126,13 @@ def test_a_healthy_webhook_does_not_wait_for_2200_that_hang(start, hook):
         broker = start(QUIET + LOOPBACK + "timeout = '10m'\n")
         broker.ok("PUT /views/v", {"split": "/c/h", "key": "@n"})
         address = f"http://127.0.0.1:{deaf.getsockname()[1]}/"
+
+        def add_channel(_):
+            webhook = {"kind": "webhook", "address": address}
+            return broker.ok("POST /channels", webhook)["id"]
+
         with ThreadPoolExecutor(4) as pool:
-            made = pool.map(
-                lambda _: broker.ok(
-                    "POST /channels", {"kind": "webhook", "address": address}
-                ),
-                range(2200),
-            )
-            hanging = [channel["id"] for channel in made]
+            hanging = list(pool.map(add_channel, range(2200)))
         for first in range(0, 2200, 1000):
             channels = hanging[first : first + 1000]
             broker.ok(
@@ -141,7 +143,8 @@ def test_a_healthy_webhook_does_not_wait_for_2200_that_hang(start, hook):
         publish(broker, idle=1)
         eventually(lambda: len(broker.items("/deliveries")) == 2200, seconds=120)
         publish(broker, idle=1, busy=9)
-        # No attempt of the others ends within this test, so this one has not waited for any.
+        # No attempt of the others ends within this test, so this one has not waited for
+        # any.
         eventually(lambda: hook.told() == [("matched", "busy")], seconds=120)
 
 
@@ -164,7 +167,8 @@ def test_alertmanagers_format_has_a_group_for_each_subscription_that_fires_while
 
     def groups(count):
         eventually(lambda: len(hook.bodies) >= count)
-        bodies, hook.bodies[:] = hook.bodies[:], []
+        bodies = list(hook.bodies)
+        hook.bodies.clear()
         return {
             body["groupLabels"]["alertname"]: (body["groupKey"], body["status"])
             for body in bodies
@@ -172,16 +176,15 @@ def test_alertmanagers_format_has_a_group_for_each_subscription_that_fires_while
 
     publish(broker, a=9, b=99)
     first = groups(2)
-    load, down = first["Load"][0], first["Down"][0]
+    load = first["Load"][0]
+    down = first["Down"][0]
     assert load != down
     publish(broker, a=9, b=1)
     assert groups(2) == {"Load": (load, "firing"), "Down": (down, "resolved")}
     broker.ok("PATCH /views/v", {"stale_after": "1s"})
     stale = groups(2)
-    assert list(stale) == ["XsieveNoData"] and stale["XsieveNoData"][0] not in (
-        load,
-        down,
-    )
+    assert list(stale) == ["XsieveNoData"]
+    assert stale["XsieveNoData"][0] not in (load, down)
 
 
 def test_a_password_reset_is_retried_and_reaches_an_address_that_unsubscribed(
@@ -196,10 +199,8 @@ def test_a_password_reset_is_retried_and_reaches_an_address_that_unsubscribed(
 
     mailbox.refusals.append("451 4.2.0 greylisted")
     guest = signed_in(broker, None, None)
-    assert (
-        "on its way"
-        in guest.post(f"{broker.url}/forgot", {"csrf": guest.csrf, "name": "ada"}).text
-    )
+    page = guest.post(f"{broker.url}/forgot", {"csrf": guest.csrf, "name": "ada"})
+    assert "on its way" in page.text
     link = link_in(mailbox.text(3), "reset")
     assert mailbox.wait(2)["Message-ID"] == mailbox.wait(3)["Message-ID"]
     assert guest.get(link).ok
