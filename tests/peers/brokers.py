@@ -21,7 +21,7 @@ def link_in(text, part):
 
 
 def run(*arguments, text=True, **options):
-    """The command line."""
+    """Runs the command line."""
     return subprocess.run(
         [XSIEVE, *arguments],
         capture_output=True,
@@ -33,13 +33,15 @@ def run(*arguments, text=True, **options):
 
 
 def signed_in(broker, name, password):
-    """A session of the web UI, with its `csrf` token. Without a name, a guest's."""
+    """Returns a session of the web UI, with its `csrf` token.
+
+    Without a name, the session is a guest's.
+    """
     session = requests.Session()
 
     def read_token(path):
-        session.csrf = re.search(
-            r'name="csrf" value="([^"]+)"', session.get(broker.url + path).text
-        )[1]
+        page = session.get(broker.url + path)
+        session.csrf = re.search(r'name="csrf" value="([^"]+)"', page.text)[1]
 
     read_token("/login")
     if name:
@@ -55,22 +57,14 @@ class Broker:
     def __init__(self, folder, config, port, environment):
         folder.mkdir()
         (folder / "xsieve.toml").write_text(config)
-        self.folder, self.port, self.environment = (
-            folder,
-            port,
-            {**os.environ, "XSIEVE_ADMIN_TOKEN": ADMIN, **environment},
-        )
+        self.folder = folder
+        self.port = port
+        self.environment = {**os.environ, "XSIEVE_ADMIN_TOKEN": ADMIN, **environment}
         self.start()
 
     def launch(self, **options):
-        command = [
-            XSIEVE,
-            "serve",
-            "--config",
-            "xsieve.toml",
-            "--listen",
-            f"127.0.0.1:{self.port}",
-        ]
+        address = f"127.0.0.1:{self.port}"
+        command = [XSIEVE, "serve", "--config", "xsieve.toml", "--listen", address]
         self.process = subprocess.Popen(
             command,
             cwd=self.folder,
@@ -85,7 +79,7 @@ class Broker:
         self.url = self.process.stdout.readline().split()[-1]
 
     def command(self, *arguments):
-        """What the command line prints, in its folder and as its administrator."""
+        """Runs a command as this broker's administrator, and returns its output."""
         done = run(
             *arguments,
             cwd=self.folder,
@@ -99,14 +93,16 @@ class Broker:
         self.process.wait()
 
     def items(self, path):
-        items, cursor = [], ""
+        items = []
+        cursor = ""
         while cursor is not None:
             page = self.ok(f"GET {path}?limit=1000&cursor={cursor}")
-            items, cursor = items + page["items"], page["next"]
+            items += page["items"]
+            cursor = page["next"]
         return items
 
     def alerts(self):
-        """Oldest first."""
+        """Returns all alerts, the oldest first."""
         return self.items("/alerts")[::-1]
 
     def first_link(self):
@@ -114,7 +110,10 @@ class Broker:
 
     def call(self, route, body=None, token=ADMIN):
         method, path = route.split()
-        content = {"data": body} if isinstance(body, bytes) else {"json": body}
+        if isinstance(body, bytes):
+            content = {"data": body}
+        else:
+            content = {"json": body}
         headers = {"Authorization": f"Bearer {token}"}
         return requests.request(
             method, f"{self.url}/api/v1{path}", headers=headers, timeout=60, **content
@@ -123,10 +122,15 @@ class Broker:
     def ok(self, route, body=None, token=ADMIN):
         response = self.call(route, body, token)
         assert response.ok, response.text
-        return response.json() if response.content else None
+        if not response.content:
+            return None
+        return response.json()
 
     def subscribe(self, channel, token=ADMIN):
-        """To the hosts of the view `v` with a load above 5. Returns the channel."""
+        """Subscribes to the hosts of the view `v` with a load above 5.
+
+        Returns the new channel.
+        """
         self.ok("PUT /views/v", {"split": "/c/h", "key": "@n"})
         self.ok("PATCH /me", {"interval": "0s"}, token)
         channel = self.ok("POST /channels", channel, token)
@@ -144,8 +148,8 @@ class Broker:
         self.ok("POST /views/v/publications", f"<c>{hosts}</c>".encode())
 
     def delivery(self, is_it):
-        return eventually(
-            lambda: next(
-                filter(is_it, self.ok("GET /deliveries?all=true")["items"]), None
-            )
-        )
+        def find():
+            deliveries = self.ok("GET /deliveries?all=true")["items"]
+            return next(filter(is_it, deliveries), None)
+
+        return eventually(find)

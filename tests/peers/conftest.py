@@ -19,12 +19,13 @@ from playwright.sync_api import sync_playwright
 
 @pytest.fixture
 def receiver():
-    """Of webhooks."""
+    """A server that receives webhooks."""
 
     class Handler(QuietHandler):
         def do_POST(self):
             # A sender that is killed leaves half a body.
-            if len(body := self.body()) == int(self.headers["Content-Length"]):
+            body = self.body()
+            if len(body) == int(self.headers["Content-Length"]):
                 server.calls.append((body, dict(self.headers)))
                 server.reports.append(json.loads(body))
                 self.answer(204)
@@ -45,10 +46,9 @@ def start(tmp_path):
     started = []
 
     def start(config="", port=0, **environment):
-        started.append(
-            Broker(tmp_path / f"broker{len(started)}", config, port, environment)
-        )
-        return started[-1]
+        broker = Broker(tmp_path / f"broker{len(started)}", config, port, environment)
+        started.append(broker)
+        return broker
 
     yield start
     for broker in started:
@@ -58,7 +58,13 @@ def start(tmp_path):
 @pytest.fixture
 def mailboxes():
     started = []
-    yield lambda **options: started.append(Mailbox(**options)) or started[-1]
+
+    def start_mailbox(**options):
+        mailbox = Mailbox(**options)
+        started.append(mailbox)
+        return mailbox
+
+    yield start_mailbox
     for mailbox in started:
         mailbox.controller.stop()
 
@@ -70,7 +76,7 @@ def mailbox(mailboxes):
 
 @pytest.fixture(scope="session")
 def certificate(tmp_path_factory):
-    """For `localhost`: its file, its key's file, and a server's context."""
+    """A certificate for `localhost`: its file, its key's file and a TLS context."""
     folder = tmp_path_factory.mktemp("tls")
     crt = folder / "localhost.crt"
     key = folder / "localhost.key"
@@ -108,11 +114,10 @@ def db(request, database_servers, tmp_path):
     """An application's database, of the kind that the test's parameter names, with the
     table `employee`.
     """
-    db = (
-        Sqlite(tmp_path / "app.db")
-        if request.param == "sqlite"
-        else database_servers[request.param].new_database()
-    )
+    if request.param == "sqlite":
+        db = Sqlite(tmp_path / "app.db")
+    else:
+        db = database_servers[request.param].new_database()
     db.connect()(EMPLOYEE)
     db.grant("employee")
     return db

@@ -14,11 +14,14 @@ def free_port():
 
 
 def eventually(look, seconds=40):
+    """Calls `look` until it gives something true, and returns that."""
     deadline = time.monotonic() + seconds
-    while not (found := look()):
+    while True:
+        found = look()
+        if found:
+            return found
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
-    return found
 
 
 def is_listening(port):
@@ -32,7 +35,8 @@ class QuietHandler(BaseHTTPRequestHandler):
 
     def answer(self, status, body=b"", headers=()):
         self.send_response(status)
-        for name, value in [("Content-Length", len(body)), *dict(headers).items()]:
+        self.send_header("Content-Length", len(body))
+        for name, value in dict(headers).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

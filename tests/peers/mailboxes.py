@@ -11,21 +11,32 @@ class Mailbox:
     """An SMTP server. It answers with `refusals` first."""
 
     def __init__(self, **options):
-        self.messages, self.refusals, self.clients = [], [], set()
+        self.messages = []
+        self.refusals = []
+        self.clients = set()
         self.controller = Controller(
             self, hostname="127.0.0.1", port=free_port(), **options
         )
         self.controller.start()
 
     async def handle_DATA(self, server, session, envelope):
-        self.messages.append(
-            email.message_from_bytes(envelope.content, policy=email.policy.default)
+        message = email.message_from_bytes(
+            envelope.content, policy=email.policy.default
         )
+        self.messages.append(message)
         self.clients.add(session.peer)
-        return self.refusals.pop(0) if self.refusals else "250 OK"
+        if self.refusals:
+            return self.refusals.pop(0)
+        return "250 OK"
 
     def config(self, tls="none"):
-        return f"[smtp]\nhost = 'localhost'\nport = {self.controller.port}\ntls = '{tls}'\nfrom = 'xsieve <x@example.org>'\n"
+        return (
+            "[smtp]\n"
+            "host = 'localhost'\n"
+            f"port = {self.controller.port}\n"
+            f"tls = '{tls}'\n"
+            "from = 'xsieve <x@example.org>'\n"
+        )
 
     def wait(self, number):
         return eventually(lambda: self.messages[number:])[0]
