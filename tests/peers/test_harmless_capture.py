@@ -1,4 +1,6 @@
-"""Change capture does no harm to the application that it watches, and misses nothing in silence."""
+"""Change capture does no harm to the application that it watches, and misses nothing in
+silence.
+"""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -23,13 +25,16 @@ on_postgres = pytest.mark.parametrize("db", ["postgres"], indirect=True)
 
 @on_postgres
 def test_installing_holds_no_table_while_it_waits_for_another(start, db):
-    owner, application = db.connect(), db.connect()
+    owner = db.connect()
+    application = db.connect()
     owner("CREATE TABLE a (n INT)", "CREATE TABLE b (n INT)")
     application("BEGIN", "INSERT INTO b VALUES (1)")
     broker = start(config(db, ["a", "b"]))
-    # Otherwise the application's next write to `a` would close a circle, and either side could be made to fail.
+    # Otherwise the application's next write to `a` would close a circle, and either
+    # side could be made to fail.
     held_by_waiters = (
-        "SELECT array_agg(relation::regclass::text) FROM pg_locks WHERE relation IN ('a'::regclass, 'b'::regclass) "
+        "SELECT array_agg(relation::regclass::text) FROM pg_locks "
+        "WHERE relation IN ('a'::regclass, 'b'::regclass) "
         "GROUP BY pid HAVING NOT bool_and(granted)"
     )
     assert eventually(lambda: owner(held_by_waiters)) == [(["b"],)]
@@ -50,21 +55,17 @@ def test_a_writer_reads_back_its_own_id(start, db):
         "INSERT INTO orders (n) VALUES (0), (0)",
     )
     broker = capturing(start(config(db, ["orders", "employee"])))
-    assert application("INSERT INTO orders (n) VALUES (1)", f"SELECT {last_id}") == [
-        (3,)
-    ]
+    insert = "INSERT INTO orders (n) VALUES (1)"
+    assert application(insert, f"SELECT {last_id}") == [(3,)]
     assert application("UPDATE orders SET n = 2", f"SELECT {last_id}") == [(3,)]
-    assert [own.findtext("new/id") for own in changes(broker, 4)] == [
-        "3",
-        "1",
-        "2",
-        "3",
-    ]
+    ids = [change.findtext("new/id") for change in changes(broker, 4)]
+    assert ids == ["3", "1", "2", "3"]
 
 
 @on_postgres
 def test_a_late_commit_that_shares_its_id_with_another_change_is_told(start, db):
-    broker, slow = capturing(start(config(db))), db.connect()
+    broker = capturing(start(config(db)))
+    slow = db.connect()
     # Two writers see the same position only by chance, so here they are made to.
     db.connect()("ALTER TABLE xsieve_db ALTER id SET DEFAULT 7")
     slow("BEGIN", "INSERT INTO employee VALUES (1, 'slow', 1)")
@@ -79,7 +80,10 @@ def test_a_late_commit_that_shares_its_id_with_another_change_is_told(start, db)
     slow("COMMIT")
     holder("COMMIT")
     broker.start()
-    assert [own.findtext("new/name") for own in changes(broker, 2)] == ["quick", "slow"]
+    assert [change.findtext("new/name") for change in changes(broker, 2)] == [
+        "quick",
+        "slow",
+    ]
 
 
 @on_postgres
@@ -87,13 +91,15 @@ def test_a_late_commit_that_shares_its_id_with_another_change_is_told(start, db)
 def test_a_log_with_a_sequence_is_converted_with_no_change_lost_repeated_or_out_of_order(
     start, db, install
 ):
-    owner, holder = db.connect(), db.connect()
+    owner = db.connect()
+    holder = db.connect()
     owner("INSERT INTO employee VALUES (1, 'x', 0)", "CREATE SEQUENCE own START 42")
     owner((ROOT / "tests/captures/postgres-sequence.sql").read_text())
     owner("ALTER TABLE xsieve_db ALTER id RESTART 5000000000")
     raise_salary = "UPDATE employee SET salary = salary + 1"
 
-    # One change is told but still in the log, and another is waiting, when the conversion begins.
+    # One change is told but still in the log, and another is waiting, when the
+    # conversion begins.
     broker = start(config(db, install="false"))
     watch(broker, "All", "/change", message="{new/salary} {@version}")
     eventually(lambda: "lastval()" in str(failures(broker)))
@@ -104,7 +110,8 @@ def test_a_log_with_a_sequence_is_converted_with_no_change_lost_repeated_or_out_
     changes(broker, 1)
     broker.kill()
     owner(
-        "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = 'xsieve'"
+        "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity "
+        "WHERE application_name = 'xsieve'"
     )
     holder("COMMIT")
     owner(raise_salary)
@@ -134,18 +141,19 @@ def test_a_log_with_a_sequence_is_converted_with_no_change_lost_repeated_or_out_
 
     assert owner("SELECT nextval('own')", raise_salary, "SELECT lastval()") == [(42,)]
     [(count,)] = owner("SELECT salary FROM employee")
-    told = [
-        [int(number) for number in own["message"].split()]
-        for own in alerts(broker, "All", count)
-    ]
-    assert [salary for salary, _ in told] == list(range(1, count + 1))
-    versions = [version for _, version in told]
+    salaries = []
+    versions = []
+    for alert in alerts(broker, "All", count):
+        salary, version = alert["message"].split()
+        salaries.append(int(salary))
+        versions.append(int(version))
+    assert salaries == list(range(1, count + 1))
     assert versions == sorted(set(versions))
-    eventually(
-        lambda: (
-            owner("SELECT count(*) FROM xsieve_db") == [(0,)] and not failures(broker)
-        )
-    )
+
+    def log_is_empty():
+        return owner("SELECT count(*) FROM xsieve_db") == [(0,)]
+
+    eventually(lambda: log_is_empty() and not failures(broker))
 
 
 @pytest.mark.parametrize(
@@ -164,8 +172,10 @@ def test_a_byte_that_is_no_character_stops_no_capture(
     broker = capturing(start(config(postgres)))
     application(f"INSERT INTO employee VALUES (1, E'{stored}', 1), (2, 'next', 1)")
     odd, following = changes(broker, 2)
-    assert (odd.findtext("new/name"), odd.get("lossy")) == (told, lossy)
-    assert (following.findtext("new/name"), following.get("lossy")) == ("next", None)
+    assert odd.findtext("new/name") == told
+    assert odd.get("lossy") == lossy
+    assert following.findtext("new/name") == "next"
+    assert following.get("lossy") is None
     assert ("not valid text were replaced" in capfd.readouterr().err) == bool(lossy)
 
 
@@ -183,21 +193,18 @@ def test_the_rows_of_children_and_partitions_are_told_once_as_their_parents(star
     owner("CREATE TABLE later () INHERITS (employee)")
     installed(broker)
     tables = ("manager", "director", "later", "listed", "part")
-    owner(
-        *(
-            f"INSERT INTO {table} VALUES ({number})"
-            for number, table in enumerate(tables)
-        )
-    )
+    for number, table in enumerate(tables):
+        owner(f"INSERT INTO {table} VALUES ({number})")
     owner(
         "UPDATE employee SET salary = 5 WHERE id = 1",
         "ALTER TABLE listed NO INHERIT employee",
     )
     owner("TRUNCATE employee", "DELETE FROM parted")
-    assert [
-        (own.get("table"), own.get("op"), own.findtext("*/id"))
-        for own in changes(broker, 8)
-    ] == [
+    told = [
+        (change.get("table"), change.get("op"), change.findtext("*/id"))
+        for change in changes(broker, 8)
+    ]
+    assert told == [
         ("public.employee", "insert", "0"),
         ("public.employee", "insert", "1"),
         ("public.employee", "insert", "2"),
@@ -211,28 +218,27 @@ def test_the_rows_of_children_and_partitions_are_told_once_as_their_parents(star
 
 @on_postgres
 def test_a_replicating_session_is_seen_once_the_triggers_are_enabled_always(start, db):
-    broker, owner, replica = capturing(start(config(db))), db.connect(), db.connect()
-    triggers = [
-        name
-        for (name,) in owner(
-            "SELECT tgname FROM pg_trigger WHERE tgrelid = 'employee'::regclass"
-        )
-    ]
+    broker = capturing(start(config(db)))
+    owner = db.connect()
+    replica = db.connect()
+    rows = owner("SELECT tgname FROM pg_trigger WHERE tgrelid = 'employee'::regclass")
+    triggers = [name for (name,) in rows]
     replica(
         "SET session_replication_role = replica",
         "INSERT INTO employee VALUES (1, 'unseen', 1)",
     )
-    owner(*(f"ALTER TABLE employee ENABLE ALWAYS TRIGGER {name}" for name in triggers))
+    for name in triggers:
+        owner(f"ALTER TABLE employee ENABLE ALWAYS TRIGGER {name}")
     assert "has all that it needs" in broker.command("capture", "xsieve.toml")
     replica("INSERT INTO employee VALUES (2, 'replicated', 1)")
-    # Triggers that fire for replication alone would miss the application, so they are made anew.
-    owner(*(f"ALTER TABLE employee ENABLE REPLICA TRIGGER {name}" for name in triggers))
+    # Triggers that fire for replication alone would miss the application, so they are
+    # made anew.
+    for name in triggers:
+        owner(f"ALTER TABLE employee ENABLE REPLICA TRIGGER {name}")
     installed(broker)
     owner("INSERT INTO employee VALUES (3, 'ordinary', 1)")
-    assert [own.findtext("new/name") for own in changes(broker, 2)] == [
-        "replicated",
-        "ordinary",
-    ]
+    names = [change.findtext("new/name") for change in changes(broker, 2)]
+    assert names == ["replicated", "ordinary"]
 
 
 @pytest.mark.parametrize("db", ["mysql"], indirect=True)
@@ -244,7 +250,8 @@ def test_every_kind_of_geometry_is_told_as_bytes(start, db):
         "GEOMETRYCOLLECTION": "(POINT(1 2))",
     }
     owner = db.connect()
-    owner(f"CREATE TABLE shapes ({', '.join(f'a_{kind} {kind}' for kind in shapes)})")
+    columns = ", ".join(f"a_{kind} {kind}" for kind in shapes)
+    owner(f"CREATE TABLE shapes ({columns})")
     broker = capturing(start(config(db, ["shapes"])))
     values = ", ".join(
         f"ST_GeomFromText('{kind}{text}')" for kind, text in shapes.items()
@@ -252,13 +259,12 @@ def test_every_kind_of_geometry_is_told_as_bytes(start, db):
     owner(f"INSERT INTO shapes VALUES ({values})")
     [stored] = owner("SELECT * FROM shapes")
     [change] = changes(broker, 1)
-    assert [change.findtext(f"new/a_{kind}") for kind in shapes] == [
-        value.hex() for value in stored
-    ]
+    told = [change.findtext(f"new/a_{kind}") for kind in shapes]
+    assert told == [value.hex() for value in stored]
 
 
 class LoggingMariadb(Mariadb):
-    """It keeps a binary log, as MySQL does by default."""
+    """MariaDB with a binary log, which MySQL keeps by default."""
 
     def command(self):
         return [*super().command(), "--log-bin=binary"]
@@ -282,11 +288,12 @@ def test_installing_on_a_server_with_a_binary_log_names_the_privilege_that_it_ne
     broker = start(config(logging_server).replace("root@", "bob@"))
     watch(broker, "All", "/change")
     cause = eventually(lambda: failures(broker))["db"]
-    assert "SUPER" in cause and "log_bin_trust_function_creators" in cause
+    assert "SUPER" in cause
+    assert "log_bin_trust_function_creators" in cause
     owner(
         "INSERT INTO employee VALUES (1, 'unharmed', 1)",
         "SET GLOBAL log_bin_trust_function_creators = 1",
     )
     installed(broker)
     owner("INSERT INTO employee VALUES (2, 'seen', 1)")
-    assert [own.findtext("new/name") for own in changes(broker, 1)] == ["seen"]
+    assert [change.findtext("new/name") for change in changes(broker, 1)] == ["seen"]

@@ -13,16 +13,21 @@ SESSION_STATE = (
     "UNION ALL SELECT 'listens to ' || pg_listening_channels() "
     "UNION ALL SELECT 'has prepared ' || statement FROM pg_prepared_statements"
 )
-# With one session in the pool, the application is sure to get the one that xsieve has used.
+# With one session in the pool, the application is sure to get the one that xsieve has
+# used.
 ONE_SHARED_SESSION = {"pool_mode": "transaction", "default_pool_size": 1}
 
 
 @pytest.fixture
 def pooler(postgres):
     started = []
-    yield (
-        lambda **settings: started.append(Pgbouncer(postgres, settings)) or started[-1]
-    )
+
+    def start_pooler(**settings):
+        bouncer = Pgbouncer(postgres, settings)
+        started.append(bouncer)
+        return bouncer
+
+    yield start_pooler
     for bouncer in started:
         bouncer.stop()
 
@@ -68,9 +73,10 @@ def test_capture_listens_for_changes_where_there_is_no_pooler(start, postgres):
     owner = postgres.connect()
     owner("CREATE TABLE orders (id INT)")
     capturing(start(config(postgres, ["orders"])))
-    assert owner(
+    listening = (
         "SELECT application_name FROM pg_stat_activity WHERE query LIKE 'LISTEN%'"
-    ) == [("xsieve",)]
+    )
+    assert owner(listening) == [("xsieve",)]
 
 
 def test_a_query_leaves_nothing_in_a_pooled_session(start, pooler):
@@ -101,19 +107,20 @@ def test_an_application_that_writes_through_pgbouncer_cannot_tell_that_it_is_wat
         "GRANT ALL ON orders, orders_id_seq TO bob",
     )
     bouncer = pooler(**ONE_SHARED_SESSION)
-    application, notifications = bouncer.connect(user), []
+    application = bouncer.connect(user)
+    notifications = []
     application.connection.add_notify_handler(notifications.append)
     before = session_state(application)
 
     def order():
         application("BEGIN")
-        [(own_id,)] = application(
+        [(order_id,)] = application(
             "INSERT INTO orders (item) VALUES ('tea') RETURNING id"
         )
-        assert application("SELECT lastval()") == [(own_id,)]
+        assert application("SELECT lastval()") == [(order_id,)]
         application("COMMIT")
         assert session_state(application) == before
-        return own_id
+        return order_id
 
     order()
     broker = capturing(start(config(bouncer, ["orders"])))
@@ -122,9 +129,10 @@ def test_an_application_that_writes_through_pgbouncer_cannot_tell_that_it_is_wat
         ids.append(order())
         alerts(broker, "All", count)
     told = [
-        (own.get("user"), int(own.findtext("new/id"))) for own in changes(broker, 5)
+        (change.get("user"), int(change.findtext("new/id")))
+        for change in changes(broker, 5)
     ]
-    assert told == [(user, own_id) for own_id in ids]
+    assert told == [(user, order_id) for order_id in ids]
     assert failures(broker) == {}
 
     broker.kill()

@@ -1,4 +1,6 @@
-"""A `sql` source gets the answer that an ordinary client would, and costs the server no more than it must."""
+"""A `sql` source gets the answer that an ordinary client would, and costs the server no
+more than it must.
+"""
 
 import pytest
 from brokers import run
@@ -7,7 +9,7 @@ from loopback import eventually
 
 
 def answer(broker):
-    """The column `answer` of the only row."""
+    """Returns the column `answer` of the only row."""
     watch(broker, "All", "//row", message="{answer}")
     [alert] = eventually(broker.alerts)
     return alert["message"]
@@ -18,49 +20,51 @@ def test_a_query_on_mariadb_has_the_servers_zone_and_operators(start, db):
     select = "SELECT 1 AS id, concat(from_unixtime(0), ' ', 0 || 1) AS answer"
     db.connect()("SET GLOBAL time_zone = '+09:00'")
     try:
-        assert answer(start(querying(db.url, select))) == "1970-01-01 09:00:00 1"
-        assert (
-            answer(start(querying(f"{db.url}?timezone=%2B02:00", select)))
-            == "1970-01-01 02:00:00 1"
-        )
+        in_servers_zone = start(querying(db.url, select))
+        assert answer(in_servers_zone) == "1970-01-01 09:00:00 1"
+        in_urls_zone = start(querying(f"{db.url}?timezone=%2B02:00", select))
+        assert answer(in_urls_zone) == "1970-01-01 02:00:00 1"
     finally:
         db.connect()("SET GLOBAL time_zone = 'SYSTEM'")
 
 
 @on_servers
 def test_a_query_runs_in_the_zone_that_its_source_names(start, db):
-    epoch, zone = (
-        ("from_unixtime(0)", "+09:00")
-        if db.kind == "mysql"
-        else ("to_timestamp(0)", "Asia/Tokyo")
-    )
+    if db.kind == "mysql":
+        epoch = "from_unixtime(0)"
+        zone = "+09:00"
+    else:
+        epoch = "to_timestamp(0)"
+        zone = "Asia/Tokyo"
     select = f"SELECT 1 AS id, {epoch} AS answer"
-    assert answer(start(querying(db.url, select, f"timezone = '{zone}'"))).startswith(
-        "1970-01-01 09:00:00"
-    )
+    broker = start(querying(db.url, select, f"timezone = '{zone}'"))
+    assert answer(broker).startswith("1970-01-01 09:00:00")
     mistaken = start(querying(db.url, select, 'timezone = "No\'where"'))
     assert "No'where" in eventually(lambda: failures(mistaken))["db"]
 
 
 def test_a_zone_is_refused_for_sqlite(tmp_path):
-    (tmp_path / "xsieve.toml").write_text(
-        querying("sqlite:app.db", "SELECT 1", "timezone = 'UTC'")
-    )
-    assert (
-        "timezone does not apply to SQLite"
-        in run("check", tmp_path / "xsieve.toml").stderr
-    )
+    file = tmp_path / "xsieve.toml"
+    file.write_text(querying("sqlite:app.db", "SELECT 1", "timezone = 'UTC'"))
+    assert "timezone does not apply to SQLite" in run("check", file).stderr
 
 
 @on_servers
 def test_a_query_that_takes_too_long_is_ended_on_the_server_too(start, db):
     if db.kind == "mysql":
         slow = "SELECT benchmark(100000000000, md5('slow'))"
-        running = "SELECT id FROM information_schema.processlist WHERE info LIKE 'SELECT benchmark%'"
+        running = (
+            "SELECT id FROM information_schema.processlist "
+            "WHERE info LIKE 'SELECT benchmark%'"
+        )
     else:
         slow = "SELECT pg_sleep(600)"
-        running = "SELECT pid FROM pg_stat_activity WHERE query LIKE 'SELECT pg_sleep%' AND state = 'active'"
-    owner, broker = db.connect(), start(querying(db.url, slow, "timeout = '2s'"))
+        running = (
+            "SELECT pid FROM pg_stat_activity WHERE query LIKE 'SELECT pg_sleep%' "
+            "AND state = 'active'"
+        )
+    owner = db.connect()
+    broker = start(querying(db.url, slow, "timeout = '2s'"))
     eventually(lambda: owner(running))
     broker.kill()
     eventually(lambda: not owner(running))
