@@ -1,6 +1,8 @@
-"""A store whose views were made from recipes that have since been mended loses nothing, and tells nothing twice.
+"""A store whose views were made from recipes that have since been mended loses nothing,
+and tells nothing twice.
 
-`XSIEVE=OLD-BINARY python tests/peers/test_mended_recipes.py > tests/stores/recipes/format-2.sql` wrote the store.
+`XSIEVE=OLD-BINARY python tests/peers/test_mended_recipes.py >
+tests/stores/recipes/format-2.sql` wrote the store.
 """
 
 import sqlite3
@@ -19,7 +21,10 @@ CONFIG = "watch_host = false\n[[view]]\nname = 'cluster'\nrecipe = 'pacemaker'\n
 
 def cap(identifier, sender="met", kind="Alert", references=""):
     info = "<info><expires>2200-01-01T00:00:00Z</expires></info>"
-    fields = f"<identifier>{identifier}</identifier><sender>{sender}</sender><msgType>{kind}</msgType>"
+    fields = (
+        f"<identifier>{identifier}</identifier><sender>{sender}</sender><msgType>"
+        f"{kind}</msgType>"
+    )
     return (
         f"<alert>{fields}<references>{references}</references>{info}</alert>".encode()
     )
@@ -30,7 +35,10 @@ def bundle(*failures):
         f"<replica id='{number}'><resource id='web' failed='{failed}'/></replica>"
         for number, failed in enumerate(failures)
     )
-    return f"<crm_mon><resources><bundle>{replicas}</bundle><resource id='ip' failed='1'/></resources></crm_mon>".encode()
+    return (
+        f"<crm_mon><resources><bundle>{replicas}</bundle><resource id='ip' failed='1'/>"
+        "</resources></crm_mon>"
+    ).encode()
 
 
 def tasks(*numbers):
@@ -53,12 +61,13 @@ def fill(broker):
     broker.ok("PUT /views/nodes", {"recipe": "slurm-nodes"})
     broker.ok("PUT /views/bricks", {"recipe": "gluster-volumes"})
     broker.ok("PUT /views/brief", {"recipe": "gluster-volumes", "keep_missing": "5m"})
-    for view, options in {
+    watched = {
         "warnings": {"xpath": "/alert[identifier != 'unwatched']"},
         "cluster": {"xpath": "//resource[@failed = '1']"},
         "jobs": {"xpath": "//job_list"},
         "nodes": {"xpath": "/json/nodes", "watch": "state"},
-    }.items():
+    }
+    for view, options in watched.items():
         broker.ok(
             "POST /subscriptions",
             {
@@ -120,9 +129,9 @@ def test_a_mended_key_costs_no_alert_and_nobody_is_told_twice(upgraded, tmp_path
         ("nodes", (SAMPLES / "slurm-node-flag.json").read_bytes()),
     ]:
         receipt = upgraded.ok(f"POST /views/{view}/publications", body)
-        assert (receipt["opened"], receipt["restored"], receipt["gone"]) == (0, 0, 0), (
-            view
-        )
+        assert receipt["opened"] == 0, view
+        assert receipt["restored"] == 0, view
+        assert receipt["gone"] == 0, view
     alerts = upgraded.alerts()
     assert {alert["state"] for alert in alerts} == {"open"}
     assert [alert["key"] for alert in alerts] == [
@@ -133,9 +142,8 @@ def test_a_mended_key_costs_no_alert_and_nobody_is_told_twice(upgraded, tmp_path
         "wn04",
         "7.2",
     ]
-    assert [alert["key"] for alert in alerts if not alert["acknowledgement"]] == [
-        "wn04"
-    ]
+    unacknowledged = [alert["key"] for alert in alerts if not alert["acknowledgement"]]
+    assert unacknowledged == ["wn04"]
 
     upgraded.ok("POST /views/jobs/publications", tasks(1))
     reports = eventually(lambda: upgraded.items("/deliveries"))
@@ -144,18 +152,13 @@ def test_a_mended_key_costs_no_alert_and_nobody_is_told_twice(upgraded, tmp_path
 
 
 def test_stored_records_go_on_under_their_mended_keys(upgraded):
-    assert (
-        upgraded.ok("POST /views/warnings/publications", cap("cancelled"))["opened"]
-        == 0
-    )
+    receipt = upgraded.ok("POST /views/warnings/publications", cap("cancelled"))
+    assert receipt["opened"] == 0
     upgraded.ok(
         "POST /subscriptions", {"name": "All", "view": "warnings", "xpath": "/alert"}
     )
-    assert sorted(open_keys(upgraded, "warnings")) == [
-        "met,1",
-        "met,1",
-        "met,unwatched",
-    ]
+    keys = sorted(open_keys(upgraded, "warnings"))
+    assert keys == ["met,1", "met,1", "met,unwatched"]
     cancel = cap("4", kind="Cancel", references="met,1,2026-01-05T11:00:00Z")
     assert upgraded.ok("POST /views/warnings/publications", cancel)["gone"] == 2
 
@@ -169,33 +172,31 @@ def test_earlier_views_get_what_was_mended_unless_their_owners_chose_otherwise(
     down = (SAMPLES / "slurm-nodes-ctld-down.json").read_bytes()
     assert upgraded.call("POST /views/nodes/publications", down).status_code == 422
     assert view("cluster")["refuse"]
-    assert (view("bricks")["keep_missing"], view("brief")["keep_missing"]) == (
-        "1d",
-        "5m",
-    )
+    assert view("bricks")["keep_missing"] == "1d"
+    assert view("brief")["keep_missing"] == "5m"
     assert view("own-key")["key"] == "concat('job ', JB_job_number)"
 
     upgraded.ok("PATCH /views/bricks", {"refuse": None, "keep_missing": None})
     upgraded.kill()
     upgraded.start()
-    assert (view("bricks")["refuse"], view("bricks")["keep_missing"]) == (None, None)
+    assert view("bricks")["refuse"] is None
+    assert view("bricks")["keep_missing"] is None
 
 
 def write_dump():
     with tempfile.TemporaryDirectory() as folder:
         broker = Broker(Path(folder) / "broker", CONFIG, 0, {})
+
+        def delivery_states():
+            return {report["state"] for report in broker.items("/deliveries")}
+
         with closing(sqlite3.connect(broker.folder / "xsieve-data/xsieve.db")) as store:
             try:
                 fill(broker)
                 eventually(
                     lambda: not store.execute("SELECT * FROM notices").fetchall()
                 )
-                eventually(
-                    lambda: (
-                        {report["state"] for report in broker.items("/deliveries")}
-                        == {"delivered"}
-                    )
-                )
+                eventually(lambda: delivery_states() == {"delivered"})
             finally:
                 broker.process.terminate()
                 broker.process.wait()

@@ -1,6 +1,9 @@
-"""What earlier releases stored opens whole. Each file in tests/stores is a dump of a store that one of them wrote.
+"""What earlier releases stored opens whole.
 
-`python tests/peers/test_upgrade.py > tests/stores/format-N.sql` makes another, with today's binary.
+Each file in tests/stores is a dump of a store that one of them wrote.
+
+`python tests/peers/test_upgrade.py > tests/stores/format-N.sql` makes another, with
+today's binary.
 """
 
 import re
@@ -12,7 +15,7 @@ from pathlib import Path
 import pytest
 from brokers import ROOT, Broker
 from loopback import eventually
-from soap import address_in, notify, post, subscribe, topic
+from soap import address_in, notify, post, pull, subscribe, topic
 
 DUMPS = sorted((ROOT / "tests/stores").glob("*.sql"))
 
@@ -58,14 +61,18 @@ def opened(start, tmp_path, dump):
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
 def test_an_earlier_store_goes_on_where_it_stopped(opened, dump):
     def states():
-        return [
-            (own["key"], own["state"]) for own in opened.alerts() if own["view"] == "v"
-        ]
+        alerts = [alert for alert in opened.alerts() if alert["view"] == "v"]
+        return [(alert["key"], alert["state"]) for alert in alerts]
 
-    assert {own["name"] for own in opened.items("/users")} == {"admin", "ada"}
-    [load] = [own for own in opened.items("/subscriptions") if own["name"] == "Load"]
+    assert {user["name"] for user in opened.items("/users")} == {"admin", "ada"}
+    [load] = [
+        subscription
+        for subscription in opened.items("/subscriptions")
+        if subscription["name"] == "Load"
+    ]
     assert load["open"] == 2
-    assert dump.stem != "format-1" or opened.items("/subscriptions") == [load]
+    if dump.stem == "format-1":
+        assert opened.items("/subscriptions") == [load]
     pattern = {
         "detect": "end",
         "events": {"end": {"subscription": load["id"], "on": "gone"}},
@@ -80,22 +87,18 @@ def test_an_earlier_store_goes_on_where_it_stopped(opened, dump):
 
 @pytest.mark.parametrize("dump", DUMPS[1:], ids=lambda dump: dump.stem)
 def test_so_do_its_tables_pull_points_and_patterns(opened, dump):
-    assert opened.ok("POST /sql", {"sql": "SELECT n, word FROM T"})["rows"] == [
-        [1, "before"]
-    ]
-    assert [own["name"] for own in opened.items("/publishers")] == ["batch"]
-    assert "table.create" in [own["act"] for own in opened.items("/audit")]
+    answer = opened.ok("POST /sql", {"sql": "SELECT n, word FROM T"})
+    assert answer["rows"] == [[1, "before"]]
+    assert [publisher["name"] for publisher in opened.items("/publishers")] == ["batch"]
+    assert "table.create" in [entry["act"] for entry in opened.items("/audit")]
     post(f"{opened.url}/wsn/broker", notify("jobs", "<m>after</m>"))
-    eventually(lambda: "before after" in [own["message"] for own in opened.alerts()])
-    box, pulled = re.search(r"pullpoint:([\w-]+)", dump.read_text())[1], []
-    address = f"{opened.url}/wsn/pullpoints/{box}"
     eventually(
-        lambda: (
-            pulled.extend(post(address, "<n:GetMessages/>").element.iter("m"))
-            or len(pulled) == 3
-        )
+        lambda: "before after" in [alert["message"] for alert in opened.alerts()]
     )
-    assert [own.text for own in pulled] == ["unseen", "before", "after"]
+    box = re.search(r"pullpoint:([\w-]+)", dump.read_text())[1]
+    address = f"{opened.url}/wsn/pullpoints/{box}"
+    pulled = pull(address, until=lambda texts: len(texts) == 3)
+    assert pulled == ["unseen", "before", "after"]
 
 
 def test_reports_that_failed_before_the_upgrade_are_made_up_for(start, tmp_path):
@@ -110,25 +113,15 @@ def test_reports_that_failed_before_the_upgrade_are_made_up_for(start, tmp_path)
     ]
 
     def told():
-        delivered = broker.ok(f"GET /deliveries?state=delivered&channel={feed['id']}")[
-            "items"
-        ]
-        reports = [
-            broker.ok(f"GET /deliveries/{delivery['id']}/report")
-            for delivery in delivered
-        ]
-        return {
-            (item["status"], item["key"])
-            for report in reports
-            for item in report["items"]
-        }
+        delivered = broker.ok(f"GET /deliveries?state=delivered&channel={feed['id']}")
+        items = []
+        for delivery in delivered["items"]:
+            report = broker.ok(f"GET /deliveries/{delivery['id']}/report")
+            items += report["items"]
+        return {(item["status"], item["key"]) for item in items}
 
-    eventually(
-        lambda: (
-            told()
-            >= {("warning", None), ("matched", "a"), ("matched", "b"), ("matched", "c")}
-        )
-    )
+    expected = {("warning", None), ("matched", "a"), ("matched", "b"), ("matched", "c")}
+    eventually(lambda: told() >= expected)
 
 
 def write_dump():
