@@ -1,4 +1,6 @@
-"""Logs, metrics, the audit log and the shell's helpers; and that the README and the OpenAPI document are true."""
+"""Logs, metrics, the audit log and the shell's helpers; and that the README and the
+OpenAPI document are true.
+"""
 
 import json
 import os
@@ -14,17 +16,43 @@ from loopback import eventually, free_port
 
 def test_logs_are_json_and_no_secret_reaches_them_or_an_error_or_the_store(start):
     nowhere = f"127.0.0.1:{free_port()}"
-    config = f"""{LOOPBACK}[smtp]\nhost = '127.0.0.1'\nport = {free_port()}\nfrom = 'x@example.org'
-        username = 'u'\npassword = 'Hush'\n[nats]\nurl = 'nats://{nowhere}'\ntoken = 'Hush'
-        [[view]]\nname = 'w'\nreaders = []\nmode = 'stream'\n"""
-    for number, source in enumerate(
-        [
-            f"kind = 'http'\nurl = 'http://u:Hush@{nowhere}/?key=Hush'\nheaders.X-Key = 'Hush'",
-            f"kind = 'sql'\ndatabase = 'postgres://u:Hush@{nowhere}/d'\nselect = 'SELECT 1'",
-            f"kind = 'ldap'\nurl = 'ldap://{nowhere}'\nbase = 'o=x'\nusername = 'u'\npassword = 'Hush'",
-            "kind = 'nats'\nsubject = 's'",
-        ]
-    ):
+    config = (
+        f"{LOOPBACK}"
+        "[smtp]\n"
+        "host = '127.0.0.1'\n"
+        f"port = {free_port()}\n"
+        "from = 'x@example.org'\n"
+        "username = 'u'\n"
+        "password = 'Hush'\n"
+        "[nats]\n"
+        f"url = 'nats://{nowhere}'\n"
+        "token = 'Hush'\n"
+        "[[view]]\n"
+        "name = 'w'\n"
+        "readers = []\n"
+        "mode = 'stream'\n"
+    )
+    sources = [
+        (
+            "kind = 'http'\n"
+            f"url = 'http://u:Hush@{nowhere}/?key=Hush'\n"
+            "headers.X-Key = 'Hush'"
+        ),
+        (
+            "kind = 'sql'\n"
+            f"database = 'postgres://u:Hush@{nowhere}/d'\n"
+            "select = 'SELECT 1'"
+        ),
+        (
+            "kind = 'ldap'\n"
+            f"url = 'ldap://{nowhere}'\n"
+            "base = 'o=x'\n"
+            "username = 'u'\n"
+            "password = 'Hush'"
+        ),
+        "kind = 'nats'\nsubject = 's'",
+    ]
+    for number, source in enumerate(sources):
         config += f"[[source]]\nview = 'w'\nname = 's{number}'\n{source}\n"
     broker = start(config, XSIEVE_LOG="xsieve=trace,info", XSIEVE_LOG_FORMAT="json")
     broker.kill()
@@ -43,25 +71,24 @@ def test_logs_are_json_and_no_secret_reaches_them_or_an_error_or_the_store(start
     ):
         broker.subscribe(channel)
     broker.publish("a")
-    eventually(
-        lambda: sum(own["state"] == "failing" for own in broker.items("/health")) == 6
-    )
-    shown = (
-        json.dumps([broker.items(path) for path in ("/health", "/audit")])
-        + broker.call("GET /me", token="Hush").text
-    )
+
+    def failing_parts():
+        return [part for part in broker.items("/health") if part["state"] == "failing"]
+
+    eventually(lambda: len(failing_parts()) == 6)
+    shown = json.dumps([broker.items("/health"), broker.items("/audit")])
+    shown += broker.call("GET /me", token="Hush").text
     broker.kill()
-    log, store = (
-        (broker.folder / "log").read_text(),
-        b"".join(map(Path.read_bytes, broker.folder.glob("*/xsieve.db*"))),
-    )
+    log = (broker.folder / "log").read_text()
+    store = b"".join(map(Path.read_bytes, broker.folder.glob("*/xsieve.db*")))
     lines = [json.loads(line) for line in log.splitlines()]
     assert any(
-        "channel" in own and own["level"] == "WARN" and own["timestamp"]
-        for own in lines
+        "channel" in line and line["level"] == "WARN" and line["timestamp"]
+        for line in lines
     )
     for secret in ("Hush", token, ADMIN, session.cookies["xsieve_session"]):
-        assert secret not in log + shown and secret.encode() not in store
+        assert secret not in log + shown
+        assert secret.encode() not in store
     assert "Private" not in log + shown
 
 
@@ -90,12 +117,10 @@ def test_administrative_acts_are_in_the_audit_log(start):
     for _, route, body in acts:
         broker.call(route, body)
     entries = broker.items("/audit")[::-1][before:]
-    assert [own["act"] for own in entries] == [
-        "user.create",
-        "token.create",
-        *(own[0] for own in acts if own[0]),
-    ]
-    assert {own["actor"] for own in entries} == {"admin"}
+    audited = [act for act, _, _ in acts if act]
+    logged = [entry["act"] for entry in entries]
+    assert logged == ["user.create", "token.create", *audited]
+    assert {entry["actor"] for entry in entries} == {"admin"}
     assert re.search(
         r"user.change +ada +publisher", broker.command("audit", "user.change")
     )
@@ -105,7 +130,7 @@ def test_promtool_accepts_the_metrics(start):
     broker = start()
     broker.subscribe({"kind": "feed"})
     broker.publish("a")
-    broker.delivery(lambda own: own["state"] == "delivered")
+    broker.delivery(lambda delivery: delivery["state"] == "delivered")
     text = requests.get(f"{broker.url}/metrics").text
     checked = subprocess.run(
         ["promtool", "check", "metrics"],
@@ -114,35 +139,32 @@ def test_promtool_accepts_the_metrics(start):
         text=True,
         check=False,
     )
-    assert (checked.returncode, checked.stderr) == (
-        0,
-        "",
-    ) and "xsieve_alerts_opened_total 1" in text
+    assert checked.returncode == 0
+    assert checked.stderr == ""
+    assert "xsieve_alerts_opened_total 1" in text
 
 
 def test_bash_completes_a_command_and_each_has_a_man_page(tmp_path):
-    script = f'source <({XSIEVE} completions bash); COMP_WORDS=(xsieve bac); COMP_CWORD=1; _xsieve xsieve bac xsieve; echo "$COMPREPLY"'
-    assert (
-        subprocess.run(
-            ["bash", "-c", script], capture_output=True, text=True, check=True
-        ).stdout
-        == "backup\n"
+    script = (
+        f"source <({XSIEVE} completions bash); COMP_WORDS=(xsieve bac); COMP_CWORD=1; "
+        '_xsieve xsieve bac xsieve; echo "$COMPREPLY"'
     )
-    assert ".TH xsieve 1" in run("man").stdout and run("man", tmp_path).returncode == 0
+    completed = subprocess.run(
+        ["bash", "-c", script], capture_output=True, text=True, check=True
+    )
+    assert completed.stdout == "backup\n"
+    assert ".TH xsieve 1" in run("man").stdout
+    assert run("man", tmp_path).returncode == 0
     assert "listen" in (tmp_path / "xsieve-serve.1").read_text()
 
 
 def test_the_readmes_walk_through_works(tmp_path):
-    section = (
-        (ROOT / "README.md").read_text().split("## A first alert")[1].split("\n## ")[0]
-    )
-    script = "\n".join(
-        line[4:] for line in section.splitlines() if line.startswith("    ")
-    )
+    readme = (ROOT / "README.md").read_text()
+    section = readme.split("## A first alert")[1].split("\n## ")[0]
+    commands = [line[4:] for line in section.splitlines() if line.startswith("    ")]
     address = f"127.0.0.1:{free_port()}"
-    script = "trap 'kill $(jobs -p)' EXIT\n" + script.replace(
-        "xsieve serve", f"xsieve serve --listen {address}"
-    )
+    script = "\n".join(["trap 'kill $(jobs -p)' EXIT", *commands])
+    script = script.replace("xsieve serve", f"xsieve serve --listen {address}")
     environment = {
         "PATH": f"{Path(XSIEVE).parent}:{os.environ['PATH']}",
         "XSIEVE_URL": f"http://{address}",
@@ -156,9 +178,8 @@ def test_the_readmes_walk_through_works(tmp_path):
         timeout=90,
         check=False,
     )
-    assert done.returncode == 0 and re.search(
-        r"open .*High load .*wn03", done.stdout
-    ), done.stdout + done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.search(r"open .*High load .*wn03", done.stdout), done.stdout + done.stderr
 
 
 CLIENT = """
@@ -173,15 +194,21 @@ from generated.types import File
 
 client = AuthenticatedClient(sys.argv[1], token=sys.argv[2])
 put_view.sync("v", client=client, body=ViewSpec(split="/c/h", key="@n"))
-create_subscription.sync(client=client, body=SubscriptionSpec(name="Load", view="v", xpath="//h[@load > 5]"))
-receipt = publish.sync("v", client=client, body=File(BytesIO(b"<c><h n='a' load='9'/></c>")))
-print(receipt.opened, [alert.key for alert in list_alerts.sync(client=client).items])
+spec = SubscriptionSpec(name="Load", view="v", xpath="//h[@load > 5]")
+create_subscription.sync(client=client, body=spec)
+body = File(BytesIO(b"<c><h n='a' load='9'/></c>"))
+receipt = publish.sync("v", client=client, body=body)
+alerts = list_alerts.sync(client=client).items
+print(receipt.opened, [alert.key for alert in alerts])
 """
 
 
 def test_a_generated_client_publishes_and_subscribes(start, tmp_path):
     api = f"{start().url}/api/v1"
-    generate = f"openapi-python-client generate --url {api}/openapi.json --meta none --output-path generated"
+    generate = (
+        f"openapi-python-client generate --url {api}/openapi.json --meta none "
+        "--output-path generated"
+    )
     made = subprocess.run(
         generate.split(), cwd=tmp_path, capture_output=True, text=True, check=False
     )
