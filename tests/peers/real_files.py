@@ -8,23 +8,20 @@ from lxml import etree
 
 
 def rows(name):
-    return list(
-        csv.DictReader(
-            (REAL / name).read_text().splitlines(),
-            delimiter="\t",
-            quoting=csv.QUOTE_NONE,
-        )
-    )
+    lines = (REAL / name).read_text().splitlines()
+    return list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
 def documents(name):
-    """Without namespaces, as libxml2 knows only the strict rule."""
+    """Yields a file's documents without namespaces.
+
+    They are removed because libxml2 knows only the strict rule.
+    """
     data = (REAL / name).read_bytes()
-    for part in (
-        re.findall(rb"<Event\b.*?</Event>", data, re.DOTALL)
-        if "concatenated" in name
-        else [data]
-    ):
+    parts = [data]
+    if "concatenated" in name:
+        parts = re.findall(rb"<Event\b.*?</Event>", data, re.DOTALL)
+    for part in parts:
         root = etree.fromstring(part)
         for element in root.iter(etree.Element):
             element.tag = etree.QName(element).localname

@@ -13,44 +13,38 @@ from real_files import documents, rows
 from standardwebhooks import Webhook
 
 
+def record_around(node, records, key):
+    """Returns the number and the key of the record that holds `node`, if any does."""
+    for element in [node, *node.iterancestors()]:
+        if element in records:
+            return records.index(element) + 1, element.xpath(f"string({key})")
+    return None, None
+
+
 @pytest.mark.parametrize(
     "question", rows("questions.tsv"), ids=lambda question: question["file"]
 )
 def test_match_names_the_records_that_libxml2_selects_in(question):
     view = next(row for row in rows("records.tsv") if row["file"] == question["file"])
-    expected, selected = set(), 0
+    expected = set()
+    selected = 0
     for number, tree in enumerate(documents(view["file"]), 1):
         records = tree.xpath(view["split"])
         for node in tree.xpath(question["xpath"]):
             selected += 1
-            record = next(
-                (one for one in [node, *node.iterancestors()] if one in records), None
-            )
-            named = (
-                (None, None)
-                if record is None
-                else (records.index(record) + 1, record.xpath(f"string({view['key']})"))
-            )
-            expected.add((number, *named))
-    options = [
-        "-e",
-        question["xpath"],
-        "--split",
-        view["split"],
-        "--key",
-        view["key"],
-        "--json",
-    ]
+            record, key = record_around(node, records, view["key"])
+            expected.add((number, record, key))
+    options = ["-e", question["xpath"], "--json"]
+    options += ["--split", view["split"], "--key", view["key"]]
     result = subprocess.run(
         [XSIEVE, "match", *options, REAL / view["file"]],
         capture_output=True,
         check=False,
     )
     assert selected == int(question["matches"])
-    assert {
-        (line["document"], line["record"], line["key"])
-        for line in map(json.loads, result.stdout.splitlines())
-    } == expected
+    lines = [json.loads(line) for line in result.stdout.splitlines()]
+    named = {(line["document"], line["record"], line["key"]) for line in lines}
+    assert named == expected
     assert result.returncode == (0 if expected else 1)
 
 
@@ -74,24 +68,22 @@ def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, receiver):
         "POST /subscriptions",
         {**subscription, "channels": [channel["id"] for channel in channels]},
     )
+    _, webhook, feed_channel = channels
     busy = (REAL / "ganglia-gmond.xml").read_bytes()
     idle = busy.replace(b'"load_one" VAL="0.01"', b'"load_one" VAL="0.00"')
 
     assert broker.ok("POST /views/ganglia/publications", busy)["opened"] == 1
     assert mailbox.wait(0)["Subject"] == "High load: cassandra_node_1 (load_one = 0.01)"
-    report = Webhook(channels[1]["secret"]).verify(
-        *eventually(lambda: receiver.calls)[0]
-    )
-    assert etree.fromstring(report["items"][0]["event"]).xpath(
-        "/GANGLIA_XML/CLUSTER/HOST/@NAME"
-    ) == ["cassandra_node_1"]
-    eventually(lambda: feedparser.parse(channels[2]["url"]).entries)
+    body, headers = eventually(lambda: receiver.calls)[0]
+    report = Webhook(webhook["secret"]).verify(body, headers)
+    event = etree.fromstring(report["items"][0]["event"])
+    assert event.xpath("/GANGLIA_XML/CLUSTER/HOST/@NAME") == ["cassandra_node_1"]
+    eventually(lambda: feedparser.parse(feed_channel["url"]).entries)
 
     assert broker.ok("POST /views/ganglia/publications", busy)["opened"] == 0
     refusal = broker.call("POST /views/ganglia/publications", idle[: len(idle) // 2])
-    assert refusal.status_code == 400 and re.match(
-        r"line \d+, column \d+", refusal.json()["detail"]
-    )
+    assert refusal.status_code == 400
+    assert re.match(r"line \d+, column \d+", refusal.json()["detail"])
     assert len(broker.ok("GET /alerts?state=open")["items"]) == 1
 
     assert broker.ok("POST /views/ganglia/publications", idle)["restored"] == 1
@@ -100,20 +92,14 @@ def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, receiver):
         mailbox.wait(0)["Subject"],
     ]
     assert mailbox.wait(1)["Subject"] == subjects[0]
-    assert (
-        json.loads(eventually(lambda: receiver.calls[1:])[0][0])["items"][0]["status"]
-        == "restored"
-    )
-    eventually(lambda: feedparser.parse(channels[2]["url"]).entries[1:])
-    for url, version in (
-        (channels[2]["url"], "rss20"),
-        (channels[2]["atom_url"], "atom10"),
-    ):
+    body, _ = eventually(lambda: receiver.calls[1:])[0]
+    assert json.loads(body)["items"][0]["status"] == "restored"
+    eventually(lambda: feedparser.parse(feed_channel["url"]).entries[1:])
+    versions = [(feed_channel["url"], "rss20"), (feed_channel["atom_url"], "atom10")]
+    for url, version in versions:
         feed = feedparser.parse(url)
-        assert (feed.bozo, feed.version, [entry.title for entry in feed.entries]) == (
-            False,
-            version,
-            subjects,
-        )
+        assert feed.bozo is False
+        assert feed.version == version
+        assert [entry.title for entry in feed.entries] == subjects
         assert len({entry.id for entry in feed.entries}) == 2
         assert feedparser.parse(url, etag=feed.etag).status == 304

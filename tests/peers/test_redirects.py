@@ -30,7 +30,9 @@ class Site(QuietHandler):
 
 
 def prepared(server):
-    server.moved, server.requests, server.certificates = {}, [], []
+    server.moved = {}
+    server.requests = []
+    server.certificates = []
     return server
 
 
@@ -49,7 +51,12 @@ def stranger():
 def polling(start, url, settings=""):
     view = "watch_host = false\n[[view]]\nname = 'v'\nsplit = '/c/h'\nkey = '@n'\n"
     broker = start(
-        f"{view}[[source]]\nview = 'v'\nkind = 'http'\nevery = '1s'\nurl = '{url}'\n{settings}\n"
+        f"{view}[[source]]\n"
+        "view = 'v'\n"
+        "kind = 'http'\n"
+        "every = '1s'\n"
+        f"url = '{url}'\n"
+        f"{settings}\n"
     )
     broker.ok(
         "POST /subscriptions", {"name": "Load", "view": "v", "xpath": "//h[@load > 5]"}
@@ -58,11 +65,10 @@ def polling(start, url, settings=""):
 
 
 def failure(broker):
-    return eventually(
-        lambda: next(
-            (own["error"] for own in broker.items("/health") if own["error"]), None
-        )
-    )
+    def errors():
+        return [part["error"] for part in broker.items("/health") if part["error"]]
+
+    return eventually(errors)[0]
 
 
 @pytest.mark.parametrize(
@@ -78,17 +84,11 @@ def test_a_source_shows_its_headers_login_and_query_to_its_own_origin_alone(
 
     sent = dict(home.requests + stranger.requests)
     for path in ("/first", "/second"):
-        assert (sent[path]["X-Key"], sent[path]["Authorization"]) == (
-            "secret",
-            "Basic dTpw",
-        )
+        assert sent[path]["X-Key"] == "secret"
+        assert sent[path]["Authorization"] == "Basic dTpw"
     for path in ("/third", "/fourth", "/back"):
-        assert {name.lower() for name in sent[path]} == {
-            "host",
-            "accept",
-            "accept-encoding",
-            "user-agent",
-        }
+        names = {name.lower() for name in sent[path]}
+        assert names == {"host", "accept", "accept-encoding", "user-agent"}
 
 
 def test_a_source_shows_its_certificate_to_its_own_origin_alone(start, certificate):
@@ -99,20 +99,19 @@ def test_a_source_shows_its_certificate_to_its_own_origin_alone(start, certifica
     asking.verify_mode = ssl.CERT_OPTIONAL
     with serving(Site, asking) as home, serving(Site, asking) as stranger:
         prepared(stranger)
-        prepared(home).moved = {"/": f"https://localhost:{stranger.server_port}/"}
+        prepared(home)
+        home.moved = {"/": f"https://localhost:{stranger.server_port}/"}
         files = f"ca = '{crt}'\ncertificate = '{crt}'\nkey = '{key}'"
-        eventually(
-            polling(start, f"https://localhost:{home.server_port}/", files).alerts
-        )
+        broker = polling(start, f"https://localhost:{home.server_port}/", files)
+        eventually(broker.alerts)
     assert home.certificates[0] is not None
     assert stranger.certificates[0] is None
 
 
 def test_a_redirect_that_leads_nowhere_names_the_cause(start, home, stranger):
     home.moved = {"/away": f"{stranger.url}private", "/loop": "/loop"}
-    assert "401 Unauthorized after a redirect to another origin" in failure(
-        polling(start, f"{home.url}away")
-    )
+    away = polling(start, f"{home.url}away")
+    assert "401 Unauthorized after a redirect to another origin" in failure(away)
     assert "redirected more than 10 times" in failure(polling(start, f"{home.url}loop"))
 
 

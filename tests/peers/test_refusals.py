@@ -1,4 +1,6 @@
-"""Failure is told from emptiness: an error reply ends no alert, and data that is truly empty does."""
+"""Failure is told from emptiness: an error reply ends no alert, and data that is truly
+empty does.
+"""
 
 import json
 import shutil
@@ -46,10 +48,8 @@ def assert_refused(broker, cases, content_type=None):
         view = f"v{number}"
         open_alerts(broker, view, settings, good, content_type)
         reply = publish(broker, bad, view, content_type)
-        assert (reply.status_code, states(broker, view)) == (422, {"open"}), (
-            settings,
-            bad,
-        )
+        assert reply.status_code == 422, (settings, bad)
+        assert states(broker, view) == {"open"}, (settings, bad)
         assert cause in reply.json()["detail"], (settings, bad)
 
 
@@ -57,7 +57,10 @@ def test_a_recipe_refuses_its_tools_error_reply_and_gives_the_cause(start):
     def real(name):
         return (REAL / name).read_text(errors="replace")
 
-    not_connected = "<pacemaker-result><status code='102' message='Not connected'/></pacemaker-result>"
+    not_connected = (
+        "<pacemaker-result><status code='102' message='Not connected'/>"
+        "</pacemaker-result>"
+    )
     cases = [
         (
             "slurm-nodes",
@@ -122,9 +125,10 @@ def test_a_recipe_refuses_its_tools_error_reply_and_gives_the_cause(start):
             "no record has the view's key",
         ),
     ]
-    assert_refused(
-        start(QUIET), [({"recipe": recipe}, *rest) for recipe, *rest in cases]
-    )
+    by_recipe = [
+        ({"recipe": recipe}, good, bad, cause) for recipe, good, bad, cause in cases
+    ]
+    assert_refused(start(QUIET), by_recipe)
 
 
 def test_every_recipe_refuses_an_error_page(start):
@@ -136,10 +140,8 @@ def test_every_recipe_refuses_an_error_page(start):
             sample("error-body.json"),
             "<html><body>502</body></html>",
         ):
-            assert publish(broker, body, recipe["name"]).status_code == 422, (
-                recipe["name"],
-                body,
-            )
+            reply = publish(broker, body, recipe["name"])
+            assert reply.status_code == 422, (recipe["name"], body)
 
 
 def test_a_snapshot_that_is_plainly_other_data_is_refused_without_refuse(start):
@@ -267,13 +269,21 @@ def test_a_truly_empty_snapshot_ends_its_alerts(start):
         view = f"v{number}"
         open_alerts(broker, view, settings, full, content_type)
         reply = publish(broker, empty, view, content_type)
-        assert reply.ok and reply.json()["gone"] == 1, (settings, empty, reply.text)
+        assert reply.ok, (settings, empty, reply.text)
+        assert reply.json()["gone"] == 1, (settings, empty, reply.text)
 
 
 def test_no_bytes_from_a_source_that_may_be_empty_are_no_failure(start, tmp_path):
     jobs = tmp_path / "jobs.xml"
     shutil.copy(REAL / "gridengine-qstat-jobs.xml", jobs)
-    source = f"[[source]]\nview = 'v'\nkind = 'file'\npath = '{jobs}'\nevery = '1s'\nmay_be_empty = true\n"
+    source = (
+        "[[source]]\n"
+        "view = 'v'\n"
+        "kind = 'file'\n"
+        f"path = '{jobs}'\n"
+        "every = '1s'\n"
+        "may_be_empty = true\n"
+    )
     broker = start(f"{QUIET}[[view]]\nname = 'v'\nrecipe = 'gridengine-jobs'\n{source}")
     broker.ok("POST /subscriptions", {"name": "n", "view": "v", "xpath": "//job_list"})
     eventually(lambda: states(broker) == {"open"})
@@ -300,11 +310,8 @@ def test_refuse_is_set_and_cleared_from_the_command_line_and_the_configuration(
     broker.start()
     assert publish(broker, down).status_code == 200
 
-    assert (
-        broker.call("PATCH /views/v", {"refuse": "/json["})
-        .json()["detail"]
-        .startswith("refuse")
-    )
+    refusal = broker.call("PATCH /views/v", {"refuse": "/json["})
+    assert refusal.json()["detail"].startswith("refuse")
     (tmp_path / "bad.toml").write_text("[[view]]\nname = 'v'\nrefuse = '/json['\n")
     assert "refuse" in run("check", tmp_path / "bad.toml").stderr
 
@@ -322,10 +329,15 @@ def test_a_prometheus_value_that_is_infinite_or_unknown_is_no_recovery(start, un
 
 
 def test_slurms_controller_being_down_is_no_all_clear(start, mailbox, tmp_path):
-    """The source runs whatever `program` links to: a replay of good data, or the real sinfo."""
+    """The source runs whatever `program` links to.
+
+    That is either a replay of good data or the real sinfo.
+    """
     settings = tmp_path / "slurm.conf"
     settings.write_text(
-        f"ClusterName=test\nSlurmctldHost=localhost(127.0.0.1)\nSlurmctldPort={free_port()}\n"
+        "ClusterName=test\n"
+        "SlurmctldHost=localhost(127.0.0.1)\n"
+        f"SlurmctldPort={free_port()}\n"
     )
     program = tmp_path / "sinfo"
 
@@ -341,14 +353,25 @@ def test_slurms_controller_being_down_is_no_all_clear(start, mailbox, tmp_path):
         use(script)
 
     def source():
-        return next(
-            item for item in broker.ok("GET /health")["items"] if item["of"] == "source"
-        )
+        parts = broker.ok("GET /health")["items"]
+        return next(part for part in parts if part["of"] == "source")
+
+    def alert_states():
+        return [(alert["key"], alert["state"]) for alert in broker.alerts()]
+
+    def was_mailed(words):
+        return any(words in message["Subject"] for message in mailbox.messages)
 
     nodes = json.loads(sample("slurm-nodes-ok.json"))
     replay("troubled", nodes)
     view = "[[view]]\nname = 'v'\nrecipe = 'slurm-nodes'\n"
-    command = f"[[source]]\nview = 'v'\nkind = 'command'\ncommand = ['{program}', '--json']\nevery = '1s'\n"
+    command = (
+        "[[source]]\n"
+        "view = 'v'\n"
+        "kind = 'command'\n"
+        f"command = ['{program}', '--json']\n"
+        "every = '1s'\n"
+    )
     broker = start(QUIET + mailbox.config() + view + command, SLURM_CONF=str(settings))
     broker.ok("PATCH /me", {"interval": "0s"})
     broker.ok("POST /channels", {"kind": "email", "address": "ada@example.org"})
@@ -363,19 +386,11 @@ def test_slurms_controller_being_down_is_no_all_clear(start, mailbox, tmp_path):
     assert source()["state"] == "failing"
     assert "Unspecified error" in broker.ok("GET /views/v")["failure"]
     assert "Unspecified error" in mailbox.text(1)
-    assert [(alert["key"], alert["state"]) for alert in broker.alerts()] == [
-        ("wn02", "open")
-    ]
-    assert not any("all clear" in message["Subject"] for message in mailbox.messages)
+    assert alert_states() == [("wn02", "open")]
+    assert not was_mailed("all clear")
 
     nodes["nodes"][1].update(state=["IDLE"], reason="")
     replay("recovered", nodes)
-    eventually(
-        lambda: any(
-            "wn02 restored" in message["Subject"] for message in mailbox.messages
-        )
-    )
-    assert [(alert["key"], alert["state"]) for alert in broker.alerts()] == [
-        ("wn02", "restored")
-    ]
+    eventually(lambda: was_mailed("wn02 restored"))
+    assert alert_states() == [("wn02", "restored")]
     eventually(lambda: source()["state"] == "ok")

@@ -34,7 +34,7 @@ RECIPES = {
     "slurm-nodes": "slurm-sinfo.json",
     "torque-nodes": "torque-pbsnodes.xml",
 }
-# What is wrong in these files, so that the recipe must have an alert for it.
+# These files show trouble, so their recipes must open an alert.
 TROUBLED = {"atom", "rss", "gluster-heal", "gocdb-endpoints", "junit", "torque-nodes"}
 LOG = "[[view]]\nname = 'v'\nmode = 'stream'\nkey = 'n'\n"
 
@@ -53,11 +53,11 @@ def keys(broker, count):
 
 
 def failure(broker, cause):
-    eventually(
-        lambda: any(
-            cause in (own["error"] or "") for own in broker.ok("GET /health")["items"]
-        )
-    )
+    def is_reported():
+        parts = broker.ok("GET /health")["items"]
+        return any(cause in (part["error"] or "") for part in parts)
+
+    eventually(is_reported)
 
 
 def subscribe(broker, xpath):
@@ -69,30 +69,36 @@ def test_every_public_file_loads_and_what_inspect_prints_is_a_configuration(tmp_
     assert len(files) == 33
     for file in files:
         assert run("match", "-e", "/*", file).returncode == 0, file
-        (tmp_path / "x.toml").write_text(
-            run("inspect", file).stdout.split("For the configuration:")[1]
-        )
+        config = run("inspect", file).stdout.split("For the configuration:")[1]
+        (tmp_path / "x.toml").write_text(config)
         assert run("check", tmp_path / "x.toml").returncode == 0, file
 
 
 def test_inspect_finds_the_records_without_recipes():
-    """Usable: its first proposal selects the listed records, and its key tells them apart as well as the listed one."""
+    """The first proposal must select the listed records.
+
+    Its key must tell them apart as well as the listed key does.
+    """
+
+    def records_of(trees, split):
+        records = []
+        for tree in trees:
+            records += tree.xpath(split)
+        return records
+
+    def distinct_keys(records, key):
+        return len({record.xpath(f"string({key})") for record in records})
+
     missed = []
     for row in rows("records.tsv"):
-        best = (
-            inspected(REAL / row["file"], "--no-recipe")["proposals"]
-            or [{"split": "/none", "key": "."}]
-        )[0]
+        proposals = inspected(REAL / row["file"], "--no-recipe")["proposals"]
+        best = proposals[0] if proposals else {"split": "/none", "key": "."}
         trees = list(documents(row["file"]))
-        ours, theirs = (
-            [record for tree in trees for record in tree.xpath(own["split"])]
-            for own in (best, row)
-        )
-        names = [
-            len({record.xpath(f"string({own['key']})") for record in theirs})
-            for own in (best, row)
-        ]
-        if ours != theirs or names[0] < names[1]:
+        proposed = records_of(trees, best["split"])
+        listed = records_of(trees, row["split"])
+        proposed_keys = distinct_keys(listed, best["key"])
+        listed_keys = distinct_keys(listed, row["key"])
+        if proposed != listed or proposed_keys < listed_keys:
             missed.append((row["file"], best["split"], best["key"]))
     assert len(missed) <= 4, missed
 
@@ -109,11 +115,12 @@ def test_each_recipe_reads_its_file(start):
                 f"POST /views/{name}/publications",
                 gzip.compress((REAL / name).read_bytes()),
             )
-            assert receipt["records"] > 0 and (
-                receipt["opened"] > 0 or recipe not in TROUBLED
-            ), name
+            assert receipt["records"] > 0, name
+            if recipe in TROUBLED:
+                assert receipt["opened"] > 0, name
             assert not any("empty" in warning for warning in receipt["warnings"]), name
-    untried = {own["name"] for own in broker.ok("GET /recipes")["items"]} - set(RECIPES)
+    known = {recipe["name"] for recipe in broker.ok("GET /recipes")["items"]}
+    untried = known - set(RECIPES)
     assert untried == {"heartbeat", "slurm-jobs", "torque-jobs"}
 
 
@@ -122,25 +129,17 @@ def test_a_publication_in_any_format_and_an_error_message_that_looks_like_one(st
     broker.ok("PUT /views/v", {"split": "/table/row", "key": "Host"})
     subscribe(broker, "//row[Load > 1]")
     doubt = broker.call("POST /views/v/publications", b"Host;Load\na;1,234\n")
-    assert doubt.status_code == 400 and "set decimal" in doubt.json()["detail"]
-    assert (
-        broker.ok(
-            "POST /views/v/publications?decimal=comma",
-            "Host;Load\r\na;1,234".encode("utf-16"),
-        )["opened"]
-        == 1
-    )
-    assert (
-        "reads as JSON"
-        in broker.call("POST /views/v/publications", {"error": "busy"}).json()["detail"]
-    )
+    assert doubt.status_code == 400
+    assert "set decimal" in doubt.json()["detail"]
+    table = "Host;Load\r\na;1,234".encode("utf-16")
+    receipt = broker.ok("POST /views/v/publications?decimal=comma", table)
+    assert receipt["opened"] == 1
+    refusal = broker.call("POST /views/v/publications", {"error": "busy"})
+    assert "reads as JSON" in refusal.json()["detail"]
     headers = {"Authorization": f"Bearer {ADMIN}", "Content-Type": "text/csv"}
-    assert (
-        requests.post(
-            f"{broker.url}/api/v1/views/v/publications", b"Host,Load\n", headers=headers
-        ).json()["gone"]
-        == 1
-    )
+    url = f"{broker.url}/api/v1/views/v/publications"
+    emptied = requests.post(url, b"Host,Load\n", headers=headers)
+    assert emptied.json()["gone"] == 1
 
 
 def test_match_takes_json_lines_as_they_come():
@@ -160,16 +159,14 @@ def test_tail_survives_rotation_restart_and_a_bad_line(start, tmp_path):
         with file.open("a") as out:
             out.write("".join(f'{{"n": {number}}}\n' for number in numbers) + end)
 
+    def has_read_the_log():
+        parts = broker.ok("GET /health?")["items"]
+        return any(part["succeeded_at"] for part in parts if part["kind"] == "tail")
+
     write(log, 0)
     broker = start(LOG + source(f"kind = 'tail'\npath = '{log}'"))
     subscribe(broker, "/json")
-    eventually(
-        lambda: any(
-            own["succeeded_at"]
-            for own in broker.ok("GET /health?")["items"]
-            if own["kind"] == "tail"
-        )
-    )
+    eventually(has_read_the_log)
     write(log, 1, end='{"n": ')
     assert keys(broker, 1) == ["1"]
     log.rename(tmp_path / "app.log.1")
@@ -197,7 +194,8 @@ def test_tail_survives_rotation_restart_and_a_bad_line(start, tmp_path):
 
 
 def test_a_feed_brings_only_new_and_revised_items(start, certificate):
-    items, calls = {}, []
+    items = {}
+    calls = []
 
     class Feed(QuietHandler):
         def do_GET(self):
@@ -206,17 +204,25 @@ def test_a_feed_brings_only_new_and_revised_items(start, certificate):
                 for id, title in reversed(items.items())
             )
             tag = f'"{hash(entries)}"'
-            calls.append(
-                (self.headers["if-none-match"] == tag, self.headers["authorization"])
+            is_unchanged = self.headers["if-none-match"] == tag
+            calls.append((is_unchanged, self.headers["authorization"]))
+            feed = (
+                f"<rss><channel><pubDate>{len(calls)}</pubDate>{entries}</channel>"
+                "</rss>"
             )
-            feed = f"<rss><channel><pubDate>{len(calls)}</pubDate>{entries}</channel></rss>"
-            status, body = (
-                (304, b"") if calls[-1][0] else (200, gzip.compress(feed.encode()))
-            )
-            self.answer(status, body, {"ETag": tag, "Content-Encoding": "gzip"})
+            headers = {"ETag": tag, "Content-Encoding": "gzip"}
+            if is_unchanged:
+                self.answer(304, b"", headers)
+            else:
+                self.answer(200, gzip.compress(feed.encode()), headers)
 
-    with serving(Feed, certificate[2]) as server:
-        settings = f"kind = 'http'\nurl = 'https://localhost:{server.server_port}'\nca = '{certificate[0]}'\n"
+    crt, _, context = certificate
+    with serving(Feed, context) as server:
+        settings = (
+            "kind = 'http'\n"
+            f"url = 'https://localhost:{server.server_port}'\n"
+            f"ca = '{crt}'\n"
+        )
         broker = start(
             "[[view]]\nname = 'v'\nrecipe = 'rss'\n"
             + source(settings + "username = 'u'\npassword = 'p'")
@@ -245,19 +251,24 @@ def test_a_glob_has_a_scope_for_each_file(start, tmp_path):
     )
     subscribe(broker, "//row[v > 8]")
     failure(broker, "c/x.csv: line 4")
-    assert len(keys(broker, 2)) == 2 and {
-        alert["scope"] for alert in broker.alerts()
-    } == {"a/x.csv", "b/x.csv"}
+    assert len(keys(broker, 2)) == 2
+    assert {alert["scope"] for alert in broker.alerts()} == {"a/x.csv", "b/x.csv"}
 
 
 @pytest.mark.parametrize("total", ["unlimited", "20"])
 def test_ldap_is_read_a_page_at_a_time_and_a_cut_search_is_a_failure(
     start, tmp_path, total
 ):
-    port, config = free_port(), tmp_path / "slapd.conf"
+    port = free_port()
+    config = tmp_path / "slapd.conf"
     config.write_text(
-        f"include /etc/ldap/schema/core.schema\nmodulepath /usr/lib/ldap\nmoduleload back_mdb\n"
-        f"sizelimit size.soft=10 size.hard=10 size.prtotal={total}\ndatabase mdb\nsuffix o=grid\ndirectory {tmp_path}\n"
+        "include /etc/ldap/schema/core.schema\n"
+        "modulepath /usr/lib/ldap\n"
+        "moduleload back_mdb\n"
+        f"sizelimit size.soft=10 size.hard=10 size.prtotal={total}\n"
+        "database mdb\n"
+        "suffix o=grid\n"
+        f"directory {tmp_path}\n"
     )
     entries = "".join(
         f"\ndn: cn=ce{n},o=grid\nobjectClass: device\ncn: ce{n}\nl: é{n % 5}\n"
@@ -272,7 +283,13 @@ def test_ldap_is_read_a_page_at_a_time_and_a_cut_search_is_a_failure(
     ) as slapd:
         try:
             eventually(lambda: is_listening(port))
-            settings = f"kind = 'ldap'\nurl = 'ldap://127.0.0.1:{port}'\nbase = 'o=grid'\nfilter = '(cn=*)'\npage_size = 8"
+            settings = (
+                "kind = 'ldap'\n"
+                f"url = 'ldap://127.0.0.1:{port}'\n"
+                "base = 'o=grid'\n"
+                "filter = '(cn=*)'\n"
+                "page_size = 8"
+            )
             broker = start(
                 "[[view]]\nname = 'v'\nsplit = '/ldif/entry'\nkey = '@dn'\n"
                 + source(settings)
@@ -290,43 +307,46 @@ def test_ldap_is_read_a_page_at_a_time_and_a_cut_search_is_a_failure(
 def test_a_service_that_stops_calling_in_is_late(start):
     broker = start(source("kind = 'heartbeat'\nwithin = '3s'\nexpect = ['backup']"))
     broker.ok("POST /subscriptions", broker.ok("GET /views/v/suggestions")["items"][0])
-    token = broker.ok("POST /tokens", {"name": "t", "view": "v", "scope": "cron"})[
-        "token"
-    ]
-    assert (
-        broker.call("POST /views/v/heartbeats/backup", token=token).status_code == 403
-    )
-    assert (
-        run("heartbeat", "v", "cron", "--url", broker.url, "--token", token).returncode
-        == 0
-    )
+    settings = {"name": "t", "view": "v", "scope": "cron"}
+    token = broker.ok("POST /tokens", settings)["token"]
+    of_another = broker.call("POST /views/v/heartbeats/backup", token=token)
+    assert of_another.status_code == 403
+    called_in = run("heartbeat", "v", "cron", "--url", broker.url, "--token", token)
+    assert called_in.returncode == 0
     assert sorted(keys(broker, 2)) == ["backup", "cron"]
     broker.ok("POST /views/v/heartbeats/backup")
     broker.ok("DELETE /views/v/heartbeats/cron")
-    eventually(
-        lambda: (
-            {alert["state"] for alert in broker.alerts()[:2]} == {"restored", "gone"}
-        )
-    )
+    ended = {"restored", "gone"}
+    eventually(lambda: {alert["state"] for alert in broker.alerts()[:2]} == ended)
 
 
 def test_a_reload_keeps_alerts_and_a_faulty_file_changes_nothing(start, tmp_path):
     view = "[[view]]\nname = 'v'\nkey = 'n'\nstale_after = '1h'\n"
-    first, second = (
-        f"[[source]]\nview = 'v'\nscope = '{n}'\nkind = 'command'\ncommand = ['echo', '{{\"n\": {n}}}']\n"
-        for n in (1, 2)
-    )
+
+    def echoing(n):
+        return (
+            "[[source]]\n"
+            "view = 'v'\n"
+            f"scope = '{n}'\n"
+            "kind = 'command'\n"
+            f"command = ['echo', '{{\"n\": {n}}}']\n"
+        )
+
+    first = echoing(1)
+    second = echoing(2)
     broker = start(view + first)
     subscribe(broker, "/json")
     keys(broker, 1)
-    before, file = broker.alerts()[0], broker.folder / "xsieve.toml"
+    before = broker.alerts()[0]
+    file = broker.folder / "xsieve.toml"
     for text in (
         view.replace("'n'", "'n['") + second,
         view.replace("1h", "2h") + first + second,
     ):
         file.write_text(text)
         broker.process.send_signal(signal.SIGHUP)
-    assert keys(broker, 2) == ["1", "2"] and broker.alerts()[0] == before
+    assert keys(broker, 2) == ["1", "2"]
+    assert broker.alerts()[0] == before
     assert broker.ok("GET /views/v")["stale_after"] == "2h"
 
 
@@ -353,15 +373,14 @@ def test_a_reload_keeps_alerts_and_a_faulty_file_changes_nothing(start, tmp_path
 def test_check_names_the_line_and_column(tmp_path, text, fault):
     (tmp_path / "x.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
     result = run("check", tmp_path / "x.toml")
-    assert (
-        result.returncode == 2
-        and fault in result.stderr
-        and "secret" not in result.stderr
-    )
+    assert result.returncode == 2
+    assert fault in result.stderr
+    assert "secret" not in result.stderr
 
 
 def test_subscriptions_move_to_another_broker(start, tmp_path):
-    old, new = start(), start()
+    old = start()
+    new = start()
     feeds = [
         broker.ok("POST /channels", {"kind": "feed"})["id"] for broker in (old, new)
     ]
@@ -371,31 +390,18 @@ def test_subscriptions_move_to_another_broker(start, tmp_path):
         "channels": feeds[:1],
         "remind_after": None,
     }
-    disk, down = (
-        old.ok("POST /subscriptions", {"name": name, **common})["id"]
-        for name in ("Disk", "Down")
-    )
+    disk = old.ok("POST /subscriptions", {"name": "Disk", **common})["id"]
+    down = old.ok("POST /subscriptions", {"name": "Down", **common})["id"]
     old.ok(f"PATCH /subscriptions/{disk}", {"unless": {"subscription": down}})
     exported = run(
         "subscriptions", "export", "--url", old.url, "--token", ADMIN, text=False
     ).stdout
-    (tmp_path / "s.jsonl").write_bytes(exported)
-    assert (
-        run(
-            "subscriptions",
-            "import",
-            tmp_path / "s.jsonl",
-            "--url",
-            new.url,
-            "--token",
-            ADMIN,
-        ).returncode
-        == 0
-    )
+    file = tmp_path / "s.jsonl"
+    file.write_bytes(exported)
+    imported = run("subscriptions", "import", file, "--url", new.url, "--token", ADMIN)
+    assert imported.returncode == 0
     down, disk = new.ok("GET /subscriptions")["items"]
-    assert (disk["unless"]["subscription"], disk["channels"], disk["remind_after"]) == (
-        down["id"],
-        feeds[1:],
-        None,
-    )
+    assert disk["unless"]["subscription"] == down["id"]
+    assert disk["channels"] == feeds[1:]
+    assert disk["remind_after"] is None
     assert new.call("GET /subscriptions/export").content == exported
