@@ -16,7 +16,7 @@ def broker(start):
 
 @pytest.fixture
 def subscription(broker):
-    """It has a silence."""
+    """The id of a subscription that has a silence."""
     (subscription,) = broker.items("/subscriptions")
     broker.ok("POST /silences", {"subscription": subscription["id"], "for": "1h"})
     return subscription["id"]
@@ -36,7 +36,8 @@ def test_a_stored_silence_of_a_deleted_subscription_is_not_listed(broker, subscr
         (row,) = (number for number, data in rows if "subscription" in json.loads(data))
         database.execute("UPDATE catalog SET data = NULL WHERE id = ?", [row])
     broker.start()
-    assert broker.items("/subscriptions") == broker.items("/silences") == []
+    assert broker.items("/subscriptions") == []
+    assert broker.items("/silences") == []
 
 
 def test_a_silence_passes_to_a_team_with_its_subscription_and_keeps_its_maker(
@@ -49,7 +50,5 @@ def test_a_silence_passes_to_a_team_with_its_subscription_and_keeps_its_maker(
     assert broker.alerts()[0]["held"] == "silenced"
 
     (silence,) = broker.ok("GET /silences", token=bob)["items"]
-    assert broker.ok(f"PATCH /silences/{silence['id']}", {"comment": "disks"}, bob) == {
-        **silence,
-        "comment": "disks",
-    }
+    changed = broker.ok(f"PATCH /silences/{silence['id']}", {"comment": "disks"}, bob)
+    assert changed == {**silence, "comment": "disks"}

@@ -1,17 +1,18 @@
-"""Saving a view changes what was touched, does what the form says, and asks before anything is lost."""
+"""Saving a view changes what was touched, does what the form says, and asks before
+anything is lost.
+"""
 
 import pytest
 from brokers import ADMIN
 from browsing import enter, inspect, press
 from playwright.sync_api import expect
 
-
 BOX = "Only the readers below"
 
 
 @pytest.fixture
 def broker(start):
-    """With the view `v`, which only ada may read."""
+    """A broker with the view `v`, which only ada may read."""
     broker = start("watch_host = false")
     for name in ("ada", "bob"):
         broker.ok("POST /users", {"name": name})
@@ -63,9 +64,8 @@ def test_the_form_refuses_unknown_names_and_reads_semicolons(broker, page):
 def test_replacing_a_view_widens_access_only_if_readers_is_given(broker):
     broker.command("views", "add", "name=v", "split=/c/h", "key=@n")
     assert readers(broker) == ["ada"]
-    assert broker.ok("PUT /views/v", {"split": "/c/h", "key": "@n"})["readers"] == [
-        "ada"
-    ]
+    replaced = broker.ok("PUT /views/v", {"split": "/c/h", "key": "@n"})
+    assert replaced["readers"] == ["ada"]
     broker.command("views", "add", "name=v", "split=/c/h", "key=@n", "readers=")
     assert readers(broker) is None
 
@@ -86,8 +86,6 @@ def test_changing_the_key_asks_first_and_says_what_is_lost(broker, page):
     press(page, "Save anyway")
     expect(page.get_by_text("The view is saved.")).to_be_visible()
     view = broker.ok("GET /views/v")
-    assert (view["key"], view["mode"], view["readers"]) == (
-        "concat(@n, '\"<')",
-        "update",
-        ["ada"],
-    )
+    assert view["key"] == "concat(@n, '\"<')"
+    assert view["mode"] == "update"
+    assert view["readers"] == ["ada"]

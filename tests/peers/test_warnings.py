@@ -1,4 +1,7 @@
-"""A subscription that cannot see or cannot tell says so: in the API, on the command line, on pages and by email."""
+"""A subscription that cannot see or cannot tell says so.
+
+It does in the API, on the command line, on pages and by email.
+"""
 
 import pytest
 import requests
@@ -24,7 +27,13 @@ def test_a_failing_source_shows_to_readers_and_its_cause_to_administrators(
     start, mailbox, visit, status
 ):
     view = "[[view]]\nname = 'v'\nsplit = '/c/h'\nkey = '@n'\n"
-    source = f"[[source]]\nview = 'v'\nkind = 'command'\ncommand = ['cat', '{status}']\nevery = '1s'\n"
+    source = (
+        "[[source]]\n"
+        "view = 'v'\n"
+        "kind = 'command'\n"
+        f"command = ['cat', '{status}']\n"
+        "every = '1s'\n"
+    )
     broker = start(QUIET + mailbox.config() + view + source, free_port())
     ada = broker.ok("POST /users", {"name": "ada"})["token"]
     broker.ok("PATCH /me", {"interval": "0s"}, ada)
@@ -44,9 +53,10 @@ def test_a_failing_source_shows_to_readers_and_its_cause_to_administrators(
     away = status.rename(status.with_name("away"))
     assert mailbox.wait(1)["Subject"] == "Load: its data is failing"
     assert "status.xml" not in mailbox.text(1)
-    expect(
-        page.get_by_role("alert").filter(has_text="its source has been failing since")
-    ).to_be_visible()
+    warning = page.get_by_role("alert").filter(
+        has_text="its source has been failing since"
+    )
+    expect(warning).to_be_visible()
     expect(page.get_by_role("heading", name="All clear")).to_have_count(0)
     inspect(page, "home-warning")
     page.goto(f"{broker.url}/views/v")
@@ -56,16 +66,13 @@ def test_a_failing_source_shows_to_readers_and_its_cause_to_administrators(
     assert broker.ok("GET /views/v", token=ada)["failure"] is None
     assert "status.xml" in broker.ok("GET /views/v")["failure"]
     assert "status.xml" in broker.command("views")
-    assert "its source has been failing" in broker.command(
-        "why", "Load", "--token", ada
-    )
+    explanation = broker.command("why", "Load", "--token", ada)
+    assert "its source has been failing" in explanation
 
     away.rename(status)
     assert mailbox.wait(2)["Subject"] == "Load: v data again"
-    assert (
-        len(mailbox.messages) == 3
-        and broker.ok("GET /views/v")["failing_since"] is None
-    )
+    assert len(mailbox.messages) == 3
+    assert broker.ok("GET /views/v")["failing_since"] is None
 
 
 @pytest.mark.parametrize(
@@ -99,9 +106,8 @@ def test_one_click_on_a_teams_shared_address_is_warned_of_told_and_audited(
 
     warning = "The channel ops@example.org is disabled."
     assert broker.items("/subscriptions")[0]["warning"] == warning
-    assert ("channel.disable", "ops@example.org") in [
-        (entry["act"], entry["subject"]) for entry in broker.items("/audit")
-    ]
+    audited = [(entry["act"], entry["subject"]) for entry in broker.items("/audit")]
+    assert ("channel.disable", "ops@example.org") in audited
     eventually(
         lambda: "its unsubscribe link was used" in requests.get(feed["url"]).text
     )
@@ -116,7 +122,14 @@ def test_a_warning_ends_when_its_source_is_mended_under_another_name(
 ):
     def config(name, file):
         view = "[[view]]\nname = 'v'\nsplit = '/c/h'\nkey = '@n'\n"
-        source = f"[[source]]\nname = '{name}'\nview = 'v'\nkind = 'file'\npath = '{file}'\nevery = '1s'\n"
+        source = (
+            "[[source]]\n"
+            f"name = '{name}'\n"
+            "view = 'v'\n"
+            "kind = 'file'\n"
+            f"path = '{file}'\n"
+            "every = '1s'\n"
+        )
         return QUIET + mailbox.config() + view + source
 
     broker = start(config("old", status.with_name("missing")))
