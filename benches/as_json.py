@@ -1,4 +1,6 @@
-"""The JSON equivalents of the workloads that quamina can express: patterns.jsonl and events.jsonl."""
+"""The JSON equivalents of the workloads that quamina can express: patterns.jsonl and
+events.jsonl.
+"""
 
 import json
 import re
@@ -23,10 +25,10 @@ TEXT = re.compile(r'(starts-with|contains)\(\.,"(.*)"\)')
 def event(element: ElementTree.Element) -> Any:
     if element.text:
         return element.text
-    fields: dict[str, Any] = {
-        name: float(value) if re.fullmatch(r"[\d.]+", value) else value
-        for name, value in element.attrib.items()
-    }
+    fields: dict[str, Any] = {}
+    for name, value in element.attrib.items():
+        is_number = re.fullmatch(r"[\d.]+", value)
+        fields[name] = float(value) if is_number else value
     for child in element:
         if child.tag in ("fs", "process"):
             fields.setdefault(child.tag, []).append(event(child))
@@ -36,14 +38,12 @@ def event(element: ElementTree.Element) -> Any:
 
 
 def pattern(xpath: str) -> dict[str, Any]:
-    if text := TEXT.search(xpath):
-        return {
-            "message": [
-                {"prefix": text[2]}
-                if text[1] == "starts-with"
-                else {"wildcard": f"*{text[2]}*"}
-            ]
-        }
+    text = TEXT.search(xpath)
+    if text:
+        function, words = text.groups()
+        if function == "starts-with":
+            return {"message": [{"prefix": words}]}
+        return {"message": [{"wildcard": f"*{words}*"}]}
     root: dict[str, Any] = {}
     for tag, tests in STEP.findall(xpath):
         fields = root
@@ -53,20 +53,19 @@ def pattern(xpath: str) -> dict[str, Any]:
             if operator == "=":
                 fields[name] = [value]
             else:
-                fields.setdefault(name, [{"numeric": []}])[0]["numeric"] += [
-                    operator,
-                    float(value),
-                ]
+                [bounds] = fields.setdefault(name, [{"numeric": []}])
+                bounds["numeric"] += [operator, float(value)]
     return root
 
 
+def write_lines(file: Path, values: list[Any]) -> None:
+    lines = [json.dumps(value, separators=(",", ":")) + "\n" for value in values]
+    file.write_text("".join(lines))
+
+
 def write(folder: Path, events: int) -> None:
-    patterns = map(pattern, (folder / "subs.txt").read_text().splitlines())
-    documents = (
-        event(ElementTree.fromstring(line))
-        for line in (folder / "events.xml").read_text().splitlines()[:events]
-    )
-    for name, values in (("patterns.jsonl", patterns), ("events.jsonl", documents)):
-        (folder / name).write_text(
-            "".join(json.dumps(value, separators=(",", ":")) + "\n" for value in values)
-        )
+    xpaths = (folder / "subs.txt").read_text().splitlines()
+    write_lines(folder / "patterns.jsonl", [pattern(xpath) for xpath in xpaths])
+    lines = (folder / "events.xml").read_text().splitlines()[:events]
+    documents = [event(ElementTree.fromstring(line)) for line in lines]
+    write_lines(folder / "events.jsonl", documents)
