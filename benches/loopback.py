@@ -36,7 +36,9 @@ class Server:
     def __init__(
         self, process: subprocess.Popen[bytes], port: int, folder: Path
     ) -> None:
-        self.process, self.port, self.folder = process, port, folder
+        self.process = process
+        self.port = port
+        self.folder = folder
         self.local = threading.local()
 
     def exchange(
@@ -48,7 +50,8 @@ class Server:
                 "127.0.0.1", self.port, timeout=300
             )
         headers = {"Authorization": f"Bearer {token}", "Content-Type": content_type}
-        self.local.connection.request(*route.split(), content, headers)
+        method, path = route.split()
+        self.local.connection.request(method, path, content, headers)
         response = self.local.connection.getresponse()
         reply: bytes = response.read()
         if response.status >= 300:
@@ -56,15 +59,16 @@ class Server:
         return reply
 
     def request(self, route: str, body: Any = None, token: str = ADMIN) -> Any:
-        content = (
-            body
-            if body is None or isinstance(body, bytes)
-            else json.dumps(body).encode()
-        )
-        content_type = (
-            "application/xml" if "publications" in route else "application/json"
-        )
-        return json.loads(self.exchange(route, content, content_type, token) or "null")
+        if body is None or isinstance(body, bytes):
+            content = body
+        else:
+            content = json.dumps(body).encode()
+        if "publications" in route:
+            content_type = "application/xml"
+        else:
+            content_type = "application/json"
+        reply = self.exchange(route, content, content_type, token)
+        return json.loads(reply or "null")
 
     def call(self, route: str, body: Any = None, token: str = ADMIN) -> Any:
         return self.request(route.replace(" ", " /api/v1"), body, token)
@@ -81,12 +85,15 @@ class Server:
         token = self.call("POST /users", {"name": name, "role": "admin"})["token"]
         self.call("PATCH /me", profile, token)
         channels = [self.call("POST /channels", channel, token)["id"]]
-        lines = (
-            json.dumps(
-                {"name": "Load", "view": view, "xpath": xpath, "channels": channels}
-            )
-            for xpath in xpaths
-        )
+        lines = []
+        for xpath in xpaths:
+            fields = {
+                "name": "Load",
+                "view": view,
+                "xpath": xpath,
+                "channels": channels,
+            }
+            lines.append(json.dumps(fields))
         self.call("POST /subscriptions/import", "\n".join(lines).encode(), token)
 
     def figure(self, file: str, name: str) -> int:
@@ -109,13 +116,15 @@ class Server:
 
 @contextmanager
 def running(command: str, config: str, **environment: str) -> Iterator[Server]:
-    """Its data lies under target/, as a temporary folder may be in memory, where flushing costs nothing."""
+    """Runs a server, with its data under target/.
+
+    A temporary folder may be in memory, where flushing costs nothing.
+    """
     with tempfile.TemporaryDirectory(dir=ROOT / "target") as name:
         (Path(name) / "config").write_text(config)
         port = free_port()
-        arguments = command.format(
-            address=f"127.0.0.1:{port}", port=port, xsieve=XSIEVE
-        ).split()
+        address = f"127.0.0.1:{port}"
+        arguments = command.format(address=address, port=port, xsieve=XSIEVE).split()
         process = subprocess.Popen(
             arguments,
             cwd=name,
@@ -156,23 +165,21 @@ class Receiver:
         self.arrivals: list[float] = []
         listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        threading.Thread(
-            target=asyncio.run, args=(self.serve(listener),), daemon=True
-        ).start()
+        serving = self.serve(listener)
+        threading.Thread(target=asyncio.run, args=(serving,), daemon=True).start()
 
     async def serve(self, listener: socket.socket) -> None:
-        await (
-            await asyncio.start_server(self.answer, sock=listener, backlog=4096)
-        ).serve_forever()
+        server = await asyncio.start_server(self.answer, sock=listener, backlog=4096)
+        await server.serve_forever()
 
     async def answer(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         try:
-            while head := await reader.readuntil(b"\r\n\r\n"):
-                await reader.readexactly(
-                    int(head.split(b"content-length:")[1].split()[0])
-                )
+            while True:
+                head = await reader.readuntil(b"\r\n\r\n")
+                length = int(head.split(b"content-length:")[1].split()[0])
+                await reader.readexactly(length)
                 if b" /dead" not in head:
                     self.arrivals.append(time.perf_counter())
                     writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")

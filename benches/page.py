@@ -1,4 +1,4 @@
-"""What the benchmarks share: building, and rewriting their part of docs/performance.md."""
+"""Builds xsieve for a benchmark, and rewrites its part of docs/performance.md."""
 
 import re
 import subprocess
@@ -15,19 +15,16 @@ def build(*arguments: str) -> None:
 
 
 def table(rows: list[list[str]]) -> str:
-    return "".join(
-        f"| {' | '.join(row)} |\n"
-        for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]
-    )
+    heading, *body = rows
+    rule = ["---"] * len(heading)
+    return "".join(f"| {' | '.join(row)} |\n" for row in [heading, rule, *body])
 
 
 def publish(name: str, text: str) -> None:
     """Replaces what stands between `<!-- name -->` and `<!-- /name -->`."""
     page = ROOT / "docs/performance.md"
     section = re.compile(f"<!-- {name} -->.*<!-- /{name} -->", re.DOTALL)
-    page.write_text(
-        section.sub(
-            lambda _: f"<!-- {name} -->\n{text}<!-- /{name} -->", page.read_text()
-        )
-    )
+    replacement = f"<!-- {name} -->\n{text}<!-- /{name} -->"
+    # Given as a string, the replacement would have its backslashes interpreted.
+    page.write_text(section.sub(lambda _: replacement, page.read_text()))
     print(text)
