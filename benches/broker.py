@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Measures the broker, beside Alertmanager where that compares, and updates the manual.
 
-Needs Linux, Debian's prometheus-alertmanager and aiosmtpd, an otherwise idle machine, and about 3 minutes.
-With arguments, runs only the measures that they name, and leaves the manual alone.
+It needs Linux, Debian's prometheus-alertmanager and aiosmtpd, an otherwise idle
+machine, and about 3 minutes. With arguments, it runs only the measures that they name,
+and leaves the manual alone.
 """
 
 import json
@@ -19,7 +20,12 @@ from loopback import Receiver, Server, free_port, running, wait_until, xsieve
 from page import build, publish, table
 
 Rows = list[list[str]]
-SITES, BATCH, BATCHES, CLIENTS = 10_000, 100, 1000, 4
+# A record has a name, a site and a note.
+Batch = list[tuple[str, str, str]]
+SITES = 10_000
+BATCH = 100
+BATCHES = 1000
+CLIENTS = 4
 AT_ONCE = {"interval": "0s"}
 
 
@@ -30,51 +36,55 @@ def rate(server: Server, route: str, bodies: list[bytes]) -> float:
     return len(bodies) * BATCH / (time.perf_counter() - start)
 
 
-def throughput() -> Rows:
+def make_batches() -> list[Batch]:
     random = Random(1)
-    records = [
-        (f"h{n}", f"s{random.randrange(SITES)}", random.randbytes(177).hex())
-        for n in range(BATCH * BATCHES)
+    records = []
+    for number in range(BATCH * BATCHES):
+        site = f"s{random.randrange(SITES)}"
+        note = random.randbytes(177).hex()
+        records.append((f"h{number}", site, note))
+    return [records[start : start + BATCH] for start in range(0, len(records), BATCH)]
+
+
+def as_publication(batch: Batch) -> bytes:
+    hosts = "".join(
+        f'<h n="{name}" site="{site}" load="9" note="{note}"/>'
+        for name, site, note in batch
+    )
+    return f"<c>{hosts}</c>".encode()
+
+
+def as_alerts(batch: Batch) -> bytes:
+    alerts = [
+        {"labels": {"n": name, "site": site}, "annotations": {"note": note}}
+        for name, site, note in batch
     ]
-    batches = [
-        records[start : start + BATCH] for start in range(0, len(records), BATCH)
-    ]
-    receiver = Receiver()
+    return json.dumps(alerts).encode()
+
+
+def xsieve_throughput(batches: list[Batch], receiver: Receiver) -> tuple[float, float]:
+    """Returns the alerts accepted a second, and the megabytes resident afterwards."""
     with xsieve() as server:
         server.call("PUT /views/v", {**VIEW, "mode": "update"})
+        webhook = {"kind": "webhook", "address": receiver.url}
         for user in range(100):
-            xpaths = [
-                f"/c/h[@site = 's{site}'][@load > 5]"
-                for site in range(user, SITES, 100)
-            ]
-            server.subscriber(
-                f"u{user}",
-                NEVER,
-                {"kind": "webhook", "address": receiver.url},
-                "v",
-                xpaths,
-            )
-        hosts = (
-            "".join(
-                f'<h n="{n}" site="{site}" load="9" note="{note}"/>'
-                for n, site, note in batch
-            )
-            for batch in batches
-        )
-        ours = rate(
-            server,
-            "POST /api/v1/views/v/publications",
-            [f"<c>{batch}</c>".encode() for batch in hosts],
-        )
-        metrics = server.local.connection
-        metrics.request("GET", "/metrics")
-        if (
-            f"xsieve_alerts_opened_total {len(records)}\n".encode()
-            not in metrics.getresponse().read()
-        ):
+            sites = range(user, SITES, 100)
+            xpaths = [f"/c/h[@site = 's{site}'][@load > 5]" for site in sites]
+            server.subscriber(f"u{user}", NEVER, webhook, "v", xpaths)
+        bodies = [as_publication(batch) for batch in batches]
+        accepted = rate(server, "POST /api/v1/views/v/publications", bodies)
+        connection = server.local.connection
+        connection.request("GET", "/metrics")
+        metrics = connection.getresponse().read()
+        if f"xsieve_alerts_opened_total {BATCH * BATCHES}\n".encode() not in metrics:
             raise SystemExit("not every record opened an alert")
-        our_memory = server.megabytes()
+        return accepted, server.megabytes()
 
+
+def alertmanager_throughput(
+    batches: list[Batch], receiver: Receiver
+) -> tuple[float, float]:
+    """Returns the alerts accepted a second, and the megabytes resident afterwards."""
     routes = [
         {"matchers": [f"site = s{site}"], "receiver": f"u{site % 100}"}
         for site in range(SITES)
@@ -83,31 +93,32 @@ def throughput() -> Rows:
         {"name": f"u{user}", "webhook_configs": [{"url": receiver.url}]}
         for user in range(100)
     ]
-    config = json.dumps(
-        {
-            "route": {"receiver": "u0", "group_wait": "1h", "routes": routes},
-            "receivers": receivers,
-        }
+    config = {
+        "route": {"receiver": "u0", "group_wait": "1h", "routes": routes},
+        "receivers": receivers,
+    }
+    flags = (
+        "--config.file=config --storage.path=. --cluster.listen-address= "
+        "--log.level=error --web.listen-address={address}"
     )
-    flags = "--config.file=config --storage.path=. --cluster.listen-address= --log.level=error --web.listen-address={address}"
-    with running(f"prometheus-alertmanager {flags}", config) as server:
-        alerts = (
-            [
-                {"labels": {"n": n, "site": site}, "annotations": {"note": note}}
-                for n, site, note in batch
-            ]
-            for batch in batches
-        )
-        theirs = rate(
-            server,
-            "POST /api/v2/alerts",
-            [json.dumps(batch).encode() for batch in alerts],
-        )
-        their_memory = server.megabytes()
+    with running(f"prometheus-alertmanager {flags}", json.dumps(config)) as server:
+        bodies = [as_alerts(batch) for batch in batches]
+        accepted = rate(server, "POST /api/v2/alerts", bodies)
+        return accepted, server.megabytes()
+
+
+def throughput() -> Rows:
+    batches = make_batches()
+    receiver = Receiver()
+    ours, our_memory = xsieve_throughput(batches, receiver)
+    theirs, their_memory = alertmanager_throughput(batches, receiver)
     return [
         [
             "Alerts accepted a second",
-            f"**{ours:,.0f}**, on disk; Alertmanager {theirs:,.0f}, in memory ({ours / theirs:.1f} times)",
+            (
+                f"**{ours:,.0f}**, on disk; Alertmanager {theirs:,.0f}, "
+                f"in memory ({ours / theirs:.1f} times)"
+            ),
         ],
         [
             "Resident memory with those 100,000 alerts open",
@@ -119,10 +130,11 @@ def throughput() -> Rows:
 def told_within(
     server: Server, receiver: Receiver, rounds: int, calls: int
 ) -> list[float]:
-    """Milliseconds from sending a publication to the last of the calls that it causes."""
+    """Returns the milliseconds from each publication to the last call that it causes."""
     times = []
     for number in range(rounds):
-        start, before = time.perf_counter(), len(receiver.arrivals)
+        start = time.perf_counter()
+        before = len(receiver.arrivals)
         server.call(
             "POST /views/v/publications", f'<c><h n="h{number}" load="9"/></c>'.encode()
         )
@@ -135,13 +147,8 @@ def latency() -> Rows:
     receiver = Receiver()
     with xsieve() as server:
         server.call("PUT /views/v", VIEW)
-        server.subscriber(
-            "u",
-            AT_ONCE,
-            {"kind": "webhook", "address": receiver.url},
-            "v",
-            ["//h[@load > 5]"],
-        )
+        webhook = {"kind": "webhook", "address": receiver.url}
+        server.subscriber("u", AT_ONCE, webhook, "v", ["//h[@load > 5]"])
         times = told_within(server, receiver, 300, 1)
     return [
         [
@@ -152,7 +159,8 @@ def latency() -> Rows:
 
 
 def unchanged() -> Rows:
-    body = f"<c>{''.join(f'<h n={str(n)!r} load={str(9)!r}/>' for n in range(10_000))}</c>".encode()
+    hosts = "".join(f"<h n='{number}' load='9'/>" for number in range(10_000))
+    body = f"<c>{hosts}</c>".encode()
     with xsieve() as server:
         server.call("PUT /views/v", VIEW)
         server.subscriber("u", NEVER, {"kind": "feed"}, "v", ["//h[@load > 5]"])
@@ -171,26 +179,24 @@ def unchanged() -> Rows:
 
 def dead_receiver() -> Rows:
     medians = []
-    for last in ("alive", "dead"):
+    for first_path in ("alive", "dead"):
         receiver = Receiver()
         with xsieve() as server:
             server.call("PUT /views/v", VIEW)
-            for number, path in enumerate([last, *["alive"] * 999]):
+            paths = [first_path] + ["alive"] * 999
+            for number, path in enumerate(paths):
+                webhook = {"kind": "webhook", "address": f"{receiver.url}/{path}"}
                 server.subscriber(
-                    f"u{number}",
-                    AT_ONCE,
-                    {"kind": "webhook", "address": f"{receiver.url}/{path}"},
-                    "v",
-                    ["//h[@load > 5]"],
+                    f"u{number}", AT_ONCE, webhook, "v", ["//h[@load > 5]"]
                 )
-            medians.append(
-                statistics.median(
-                    told_within(server, receiver, 7, 1000 if last == "alive" else 999)
-                )
-            )
+            times = told_within(server, receiver, 7, paths.count("alive"))
+            medians.append(statistics.median(times))
     return [
         [
-            "One publication to 1,000 webhooks; and with one that never answers, to the other 999",
+            (
+                "One publication to 1,000 webhooks; and with one that never answers, "
+                "to the other 999"
+            ),
             f"{medians[0]:,.0f} ms, {medians[1]:,.0f} ms",
         ]
     ]
@@ -206,42 +212,61 @@ class Mailbox:
 
 
 def ganglia_host(random: Random, number: int) -> str:
-    extra = '<EXTRA_DATA><EXTRA_ELEMENT NAME="GROUP" VAL="system"/><EXTRA_ELEMENT NAME="DESC" VAL="What this metric measures, at some length"/>'
-    extra += '<EXTRA_ELEMENT NAME="TITLE" VAL="A metric"/></EXTRA_DATA>'
-    names = [*(f"metric_{n}" for n in range(32)), "load_one"]
-    metric = '<METRIC NAME="{}" VAL="{:.2f}" TYPE="float" UNITS="KB" TN="{}" TMAX="180" DMAX="0" SLOPE="both">{}</METRIC>\n'
-    metrics = "".join(
-        metric.format(name, random.uniform(300, 9000), random.randrange(180), extra)
-        for name in names
+    extra = (
+        "<EXTRA_DATA>"
+        '<EXTRA_ELEMENT NAME="GROUP" VAL="system"/>'
+        '<EXTRA_ELEMENT NAME="DESC" VAL="What this metric measures, at some length"/>'
+        '<EXTRA_ELEMENT NAME="TITLE" VAL="A metric"/>'
+        "</EXTRA_DATA>"
     )
+    names = [f"metric_{n}" for n in range(32)] + ["load_one"]
+    metrics = ""
+    for name in names:
+        value = random.uniform(300, 9000)
+        age = random.randrange(180)
+        metrics += (
+            f'<METRIC NAME="{name}" VAL="{value:.2f}" TYPE="float" UNITS="KB" '
+            f'TN="{age}" TMAX="180" DMAX="0" SLOPE="both">{extra}</METRIC>\n'
+        )
     return f'<HOST NAME="wn{number:04}.example.org" TN="2">{metrics}</HOST>'
 
 
+def ganglia_cluster(random: Random) -> bytes:
+    hosts = "".join(ganglia_host(random, number) for number in range(5000))
+    return f"<GANGLIA_XML><CLUSTER>{hosts}</CLUSTER></GANGLIA_XML>".encode()
+
+
 def storm() -> Rows:
-    random, mailbox, port = Random(2), Mailbox(), free_port()
-    body = f"<GANGLIA_XML><CLUSTER>{''.join(ganglia_host(random, n) for n in range(5000))}</CLUSTER></GANGLIA_XML>".encode()
+    random = Random(2)
+    mailbox = Mailbox()
+    port = free_port()
+    body = ganglia_cluster(random)
     smtp = Controller(mailbox, hostname="127.0.0.1", port=port)
     smtp.start()
-    with (
-        xsieve(
-            f"[smtp]\nhost = '127.0.0.1'\nport = {port}\ntls = 'none'\nfrom = 'x@example.org'"
-        ) as server,
-        ThreadPoolExecutor(1) as pool,
-    ):
+    config = (
+        "[smtp]\n"
+        "host = '127.0.0.1'\n"
+        f"port = {port}\n"
+        "tls = 'none'\n"
+        "from = 'x@example.org'"
+    )
+    with xsieve(config) as server, ThreadPoolExecutor(1) as pool:
+
+        def all_is_mailed() -> bool:
+            if len(mailbox.sizes) != 200:
+                return False
+            return not server.call("GET /deliveries?all=true&state=pending")["items"]
+
         server.call("PUT /views/v", VIEW)
         server.call(
             "PUT /views/ganglia", {"split": "/GANGLIA_XML/CLUSTER/HOST", "key": "@NAME"}
         )
         for user in range(200):
             xpath = f"//HOST[METRIC[@NAME = 'load_one']/@VAL > {user + 1}]"
-            server.subscriber(
-                f"u{user}",
-                AT_ONCE,
-                {"kind": "email", "address": f"u{user}@example.org"},
-                "ganglia",
-                [xpath],
-            )
-        start, waits = time.perf_counter(), []
+            email = {"kind": "email", "address": f"u{user}@example.org"}
+            server.subscriber(f"u{user}", AT_ONCE, email, "ganglia", [xpath])
+        start = time.perf_counter()
+        waits = []
         receipt = pool.submit(server.call, "POST /views/ganglia/publications", body)
         while not receipt.done():
             asked = time.perf_counter()
@@ -251,23 +276,24 @@ def storm() -> Rows:
             waits.append((time.perf_counter() - asked) * 1000)
             time.sleep(0.05)
         accepted = time.perf_counter() - start
-        wait_until(
-            lambda: (
-                len(mailbox.sizes) == 200
-                and not server.call("GET /deliveries?all=true&state=pending")["items"]
-            )
-        )
-        mailed, peak = time.perf_counter() - start, server.megabytes("VmHWM")
+        wait_until(all_is_mailed)
+        mailed = time.perf_counter() - start
+        peak = server.megabytes("VmHWM")
         stored = server.stored_megabytes()
     smtp.stop()
-    if receipt.result()["opened"] != 1_000_000 or any(
-        len(sizes) != 1 for sizes in mailbox.sizes.values()
-    ):
+    one_email_each = all(len(sizes) == 1 for sizes in mailbox.sizes.values())
+    if receipt.result()["opened"] != 1_000_000 or not one_email_each:
         raise SystemExit("the storm did not give a million alerts and one email each")
     return [
         [
-            f"A storm: 5,000 hosts of {len(body) / 5e6:.0f} KB, 200 subscribers, a million alerts",
-            f"accepted in **{accepted:.1f} s**; one email each, all sent after {mailed:.1f} s",
+            (
+                f"A storm: 5,000 hosts of {len(body) / 5e6:.0f} KB, 200 subscribers, "
+                "a million alerts"
+            ),
+            (
+                f"accepted in **{accepted:.1f} s**; one email each, "
+                f"all sent after {mailed:.1f} s"
+            ),
         ],
         ["Its store, and peak memory", f"{stored:.0f} MB, {peak:,.0f} MB"],
         [
@@ -287,15 +313,10 @@ def main() -> None:
             print(*measures[name](), sep="\n", flush=True)
         return
     build()
-    publish(
-        "broker",
-        table(
-            [
-                ["Measure", "Result"],
-                *(row for measure in measures.values() for row in measure()),
-            ]
-        ),
-    )
+    rows = [["Measure", "Result"]]
+    for measure in measures.values():
+        rows += measure()
+    publish("broker", table(rows))
 
 
 if __name__ == "__main__":
