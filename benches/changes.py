@@ -1,4 +1,4 @@
-"""Change capture on PostgreSQL: from commit to webhook, and what it costs the writers.
+"""Change capture on PostgreSQL: its delay, and what it costs the writers.
 
 Its argument is the URL of a database that it may make tables in.
 """
@@ -12,11 +12,16 @@ import psycopg
 from loopback import Receiver, wait_until, xsieve
 from page import build, publish, table
 
-COMMITS, WRITERS = 2000, 4
+COMMITS = 2000
+WRITERS = 4
 
 
 def costs(url: str, name: str) -> list[float]:
-    """Rows a second: a commit each by one writer, and by several; and all in one statement."""
+    """Returns the rows a second for three ways to write.
+
+    One writer commits each row, then several do, and then one statement writes them
+    all.
+    """
 
     def one_by_one(_: int) -> None:
         with psycopg.connect(url, autocommit=True) as db:
@@ -32,31 +37,37 @@ def costs(url: str, name: str) -> list[float]:
     with psycopg.connect(url, autocommit=True) as db:
         start = time.perf_counter()
         db.execute(
-            f"INSERT INTO {name} (name, salary) SELECT 'Ann', 2000 FROM generate_series(1, 100000)"
+            f"INSERT INTO {name} (name, salary) SELECT 'Ann', 2000 "
+            "FROM generate_series(1, 100000)"
         )
         return [*rates, 100_000 / (time.perf_counter() - start)]
 
 
 def main(url: str) -> None:
     build()
-    db, receiver = psycopg.connect(url, autocommit=True), Receiver()
+    db = psycopg.connect(url, autocommit=True)
+    receiver = Receiver()
     for name in ("plain", "watched"):
         db.execute(
             f"CREATE TABLE {name} (id BIGSERIAL PRIMARY KEY, name TEXT, salary INT)"
         )
     plain = costs(url, "plain")
     view = "[[view]]\nname = 'db'\nmode = 'stream'\nreaders = []\n"
-    source = f"[[source]]\nkind = 'changes'\nview = 'db'\ndatabase = '{url}'\ntables = ['watched']\ninstall = true"
+    source = (
+        "[[source]]\n"
+        "kind = 'changes'\n"
+        "view = 'db'\n"
+        f"database = '{url}'\n"
+        "tables = ['watched']\n"
+        "install = true"
+    )
     with xsieve(view + source) as server:
         channel = {"kind": "webhook", "address": receiver.url}
         server.subscriber(
             "ada", {"interval": "0s"}, channel, "db", ["/change[new/salary <= 1000]"]
         )
-        wait_until(
-            lambda: db.execute(
-                "SELECT 1 FROM pg_trigger WHERE tgrelid = 'watched'::regclass"
-            ).fetchone()
-        )
+        triggers = "SELECT 1 FROM pg_trigger WHERE tgrelid = 'watched'::regclass"
+        wait_until(lambda: db.execute(triggers).fetchone())
         delays = []
         for number in range(1, 201):
             start = time.perf_counter()
@@ -69,15 +80,15 @@ def main(url: str) -> None:
         f"{WRITERS} writers, a commit for each row",
         "One large statement",
     ]
-    rows = [
-        [kind, f"{a:,.0f}", f"{b:,.0f}"]
-        for kind, a, b in zip(kinds, plain, watched, strict=True)
-    ]
-    delay = f"From commit to webhook: median **{statistics.median(delays):.1f} ms**, longest {max(delays):.0f} ms.\n\n"
-    publish(
-        "changes",
-        delay + table([["Rows a second", "Without capture", "With it"], *rows]),
+    rows = [["Rows a second", "Without capture", "With it"]]
+    for kind, without, with_capture in zip(kinds, plain, watched, strict=True):
+        rows.append([kind, f"{without:,.0f}", f"{with_capture:,.0f}"])
+    delay = (
+        f"From commit to webhook: median **{statistics.median(delays):.1f} ms**, "
+        f"longest {max(delays):.0f} ms.\n"
+        "\n"
     )
+    publish("changes", delay + table(rows))
 
 
 if __name__ == "__main__":

@@ -24,7 +24,10 @@ FORMATS: dict[str, tuple[str, Callable[[int], str], str]] = {
     "ldif": (
         "",
         lambda n: (
-            f"dn: cn=wn{n},o=grid\nobjectClass: GlueCE\nGlueCEStateFreeCPUs: {n % 97}\n\n"
+            f"dn: cn=wn{n},o=grid\n"
+            "objectClass: GlueCE\n"
+            f"GlueCEStateFreeCPUs: {n % 97}\n"
+            "\n"
         ),
         "",
     ),
@@ -42,22 +45,17 @@ FORMATS: dict[str, tuple[str, Callable[[int], str], str]] = {
 
 
 def measure(name: str, records: int) -> tuple[float, float]:
-    """Megabytes, and the least seconds of five runs."""
+    """Returns the file's megabytes, and the least seconds of five runs."""
     head, record, tail = FORMATS[name]
     with tempfile.TemporaryDirectory() as folder:
-        file, times = Path(folder) / "input", []
+        file = Path(folder) / "input"
+        times = []
         size = file.write_text(head + "".join(map(record, range(records))) + tail)
         for _ in range(5):
-            start, limit = time.perf_counter(), str(1 << 28)
-            command = [
-                str(XSIEVE),
-                "convert",
-                "--format",
-                name,
-                "--max-bytes",
-                limit,
-                str(file),
-            ]
+            start = time.perf_counter()
+            limit = str(1 << 28)
+            options = ["--format", name, "--max-bytes", limit]
+            command = [str(XSIEVE), "convert", *options, str(file)]
             subprocess.run(
                 command,
                 check=True,
@@ -72,7 +70,8 @@ def main() -> None:
     build()
     rows = [["Format", "Size", "Time", "Ten times the records", "Ratio"]]
     for name in FORMATS:
-        (size, small), (_, large) = measure(name, RECORDS), measure(name, 10 * RECORDS)
+        size, small = measure(name, RECORDS)
+        _, large = measure(name, 10 * RECORDS)
         rows.append(
             [
                 name,

@@ -1,7 +1,10 @@
 #!/usr/bin/env python3
-"""Measures the filter beside the floor, libxml2 and quamina, checks that they agree, and updates the manual.
+"""Measures the filter beside the floor, libxml2 and quamina.
 
-Needs Linux, a C compiler, libxml2-dev and matplotlib, an otherwise idle machine, and about 20 minutes.
+It checks that they agree, and updates the manual.
+
+Needs Linux, a C compiler, libxml2-dev and matplotlib, an otherwise idle machine, and
+about 20 minutes.
 """
 
 import hashlib
@@ -33,18 +36,16 @@ RIVAL_SECONDS = 60
 
 
 def run(*command: str | Path, timeout: int | None = None) -> Figures:
-    figures: Figures = json.loads(
-        subprocess.run(
-            command, stdout=subprocess.PIPE, check=True, timeout=timeout
-        ).stdout
-    )
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=timeout)
+    figures: Figures = json.loads(done.stdout)
     return figures
 
 
 def agree(ours: Figures, theirs: Figures, name: str) -> Figures:
-    if not theirs["answers"] or any(
-        a != b for a, b in zip(ours["answers"], theirs["answers"], strict=False)
-    ):
+    # The slower engines answer for only the first of the events.
+    pairs = zip(ours["answers"], theirs["answers"], strict=False)
+    differ = any(our_answer != their_answer for our_answer, their_answer in pairs)
+    if differ or not theirs["answers"]:
         raise SystemExit(f"xsieve and {name} disagree")
     return theirs
 
@@ -69,11 +70,8 @@ def measure(
     if with_rival:
         as_json.write(folder, 2_000)
         try:
-            engines["quamina"] = agree(
-                ours,
-                run(work / "benches", "quamina", folder, timeout=RIVAL_SECONDS),
-                "quamina",
-            )
+            rival = run(work / "benches", "quamina", folder, timeout=RIVAL_SECONDS)
+            engines["quamina"] = agree(ours, rival, "quamina")
         except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as error:
             print(error, file=sys.stderr)
     return engines
@@ -83,7 +81,8 @@ def row(workload: str, size: int, engines: dict[str, Figures]) -> list[str]:
     def cost(figures: Figures) -> str:
         return f"{figures['build_seconds']:.2f} s, {figures['bytes'] / 1e6:,.0f} MB"
 
-    ours, rival = engines["xsieve"], engines.get("quamina")
+    ours = engines["xsieve"]
+    rival = engines.get("quamina")
     absent = "did not finish" if workload in as_json.EXPRESSIBLE else "cannot express"
     return [
         workload,
@@ -113,12 +112,9 @@ def plot(results: dict[tuple[str, int], dict[str, Figures]]) -> None:
     for panel, (workload, sizes) in zip(panels, WORKLOADS.items(), strict=True):
         for label, engine, field, style in lines:
             measured = [size for size in sizes if engine in results[workload, size]]
-            panel.loglog(
-                measured,
-                [results[workload, size][engine][field] * 1e6 for size in measured],
-                style,
-                label=label,
-            )
+            figures = [results[workload, size][engine] for size in measured]
+            microseconds = [figure[field] * 1e6 for figure in figures]
+            panel.loglog(measured, microseconds, style, label=label)
         panel.set(title=workload, xlabel="subscriptions")
     panels[0].set_ylabel("µs per event")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
@@ -126,7 +122,8 @@ def plot(results: dict[tuple[str, int], dict[str, Figures]]) -> None:
 
 
 def thread_gain(work: Path) -> float:
-    folder, events = work / "grid-100000", work / "many.xml"
+    folder = work / "grid-100000"
+    events = work / "many.xml"
     events.write_text((folder / "events.xml").read_text() * 5)
     digests = set()
 
@@ -164,19 +161,38 @@ def others(work: Path) -> list[list[str]]:
     return [
         ["Measure", "Result"],
         [
-            "10,000 `name-value` records in one document, against the same as separate documents",
+            (
+                "10,000 `name-value` records in one document, "
+                "against the same as separate documents"
+            ),
             f"{one['together_seconds'] / one['separate_seconds']:.2f} times the time",
         ],
         [
-            "Adding or removing one of a million `grid` subscriptions, and handing the change to a matching thread",
-            f"{churn['change_seconds'] * 1e6:.0f} µs; that thread matches {churn['events_per_second']:,.0f} events a second meanwhile",
+            (
+                "Adding or removing one of a million `grid` subscriptions, "
+                "and handing the change to a matching thread"
+            ),
+            (
+                f"{churn['change_seconds'] * 1e6:.0f} µs; "
+                f"that thread matches {churn['events_per_second']:,.0f} events a "
+                "second meanwhile"
+            ),
         ],
         [
-            "Resident memory of that million, when loaded and after all were replaced three times",
-            f"{churn['loaded_bytes'] / 1e6:.0f} MB, {churn['churned_bytes'] / 1e6:.0f} MB",
+            (
+                "Resident memory of that million, "
+                "when loaded and after all were replaced three times"
+            ),
+            (
+                f"{churn['loaded_bytes'] / 1e6:.0f} MB, "
+                f"{churn['churned_bytes'] / 1e6:.0f} MB"
+            ),
         ],
         [
-            "`xsieve match --json --threads 2` against one thread (`grid`, 100,000; median of 7)",
+            (
+                "`xsieve match --json --threads 2` against one thread (`grid`, "
+                "100,000; median of 7)"
+            ),
             f"{thread_gain(work):.2f} times the throughput",
         ],
     ]

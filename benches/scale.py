@@ -1,4 +1,7 @@
-"""The usual size and ten times that, on SQLite: time and memory must grow no faster than the work."""
+"""The usual size and ten times that, on SQLite.
+
+Time and memory must grow no faster than the work.
+"""
 
 import statistics
 import time
@@ -42,19 +45,23 @@ def measure(hosts: int) -> Figures:
     return found
 
 
-def medians(runs: tuple[Figures, ...]) -> Figures:
-    return {
-        name: (statistics.median(run[name][0] for run in runs), unit)
-        for name, (_, unit) in runs[0].items()
-    }
+def medians(runs: list[Figures]) -> Figures:
+    found = {}
+    for name, (_, unit) in runs[0].items():
+        values = [run[name][0] for run in runs]
+        found[name] = statistics.median(values), unit
+    return found
 
 
 def main() -> None:
     build()
-    usual, large = map(
-        medians,
-        zip(*((measure(10_000), measure(100_000)) for _ in range(3)), strict=True),
-    )
+    usual_runs = []
+    large_runs = []
+    for _ in range(3):
+        usual_runs.append(measure(10_000))
+        large_runs.append(measure(100_000))
+    usual = medians(usual_runs)
+    large = medians(large_runs)
     rows = [
         [
             "Measure",
@@ -64,7 +71,8 @@ def main() -> None:
         ]
     ]
     for name, (small, unit) in usual.items():
-        digits, big = 2 if unit == "s" else 0, large[name][0]
+        digits = 2 if unit == "s" else 0
+        big = large[name][0]
         rows.append(
             [
                 name,

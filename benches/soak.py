@@ -1,4 +1,7 @@
-"""Twenty minutes of steady load with a retention of two: memory and the store must level off."""
+"""Twenty minutes of steady load, with a retention of two.
+
+Memory and the store must level off.
+"""
 
 import time
 from itertools import count
@@ -8,7 +11,11 @@ from fleet import BUSY, CALM, VIEW, snapshot, subscribe
 from loopback import Receiver, xsieve
 from page import build, publish, table
 
-MINUTES, EVERY, SITES, SIZE, ROUNDS_A_SECOND = 20, 4, 20, 50, 10
+MINUTES = 20
+EVERY = 4
+SITES = 20
+SIZE = 50
+ROUNDS_A_SECOND = 10
 RETENTION = (
     "[retention]\nalerts = '2m'\ndeliveries = '2m'\nhistory = '2m'\naudit = '2m'"
 )
@@ -16,7 +23,9 @@ RETENTION = (
 
 def main() -> None:
     build()
-    dice, receiver, opened = Random(11), Receiver(), 0
+    dice = Random(11)
+    receiver = Receiver()
+    opened = 0
     rows = [["Minute", "Alerts so far", "Webhook calls so far", "Memory", "Store"]]
     with xsieve(RETENTION) as server:
         webhook = {"kind": "webhook", "address": receiver.url}
@@ -27,32 +36,29 @@ def main() -> None:
         )
         start = time.monotonic()
         for number in count():
-            time.sleep(max(0, start + number / ROUNDS_A_SECOND - time.monotonic()))
+            due = start + number / ROUNDS_A_SECOND
+            time.sleep(max(0, due - time.monotonic()))
             site = number % SITES
             loads = (
-                (site * SIZE + own, BUSY if dice.random() < 0.05 else CALM)
-                for own in range(SIZE)
+                (site * SIZE + host, BUSY if dice.random() < 0.05 else CALM)
+                for host in range(SIZE)
             )
-            opened += server.call(
-                f"POST /views/v/publications?scope=s{site}", snapshot(loads, dice)
-            )["opened"]
-            opened += server.call(
-                "POST /views/jobs/publications", snapshot([(number, BUSY)], dice)
-            )["opened"]
+            route = f"POST /views/v/publications?scope=s{site}"
+            opened += server.call(route, snapshot(loads, dice))["opened"]
+            job = snapshot([(number, BUSY)], dice)
+            opened += server.call("POST /views/jobs/publications", job)["opened"]
             if site == 0:
                 passing = server.call(
                     "POST /subscriptions",
                     {"name": "x", "view": "v", "xpath": f"//h[@n = {number}]"},
                 )
                 server.call(f"DELETE /subscriptions/{passing['id']}")
-            if (minute := len(rows) * EVERY) * 60 <= time.monotonic() - start:
-                sizes = [
-                    f"{own:.0f} MB"
-                    for own in (server.megabytes(), server.stored_megabytes())
-                ]
-                rows.append(
-                    [str(minute), f"{opened:,}", f"{len(receiver.arrivals):,}", *sizes]
-                )
+            minute = len(rows) * EVERY
+            if minute * 60 <= time.monotonic() - start:
+                memory = f"{server.megabytes():.0f} MB"
+                store = f"{server.stored_megabytes():.0f} MB"
+                calls = len(receiver.arrivals)
+                rows.append([str(minute), f"{opened:,}", f"{calls:,}", memory, store])
                 if minute >= MINUTES:
                     break
     publish("soak", table(rows))

@@ -1,4 +1,7 @@
-"""WS-Notification: what a Notify costs with few and with many content filters, of which one matches."""
+"""What a WS-Notification message costs, with few and with many content filters.
+
+One of the filters matches.
+"""
 
 import statistics
 import time
@@ -12,8 +15,12 @@ TOPIC = 'Dialect="http://docs.oasis-open.org/wsn/t-1/TopicExpression/Simple">g:l
 
 
 def send(server: Server, content: str) -> None:
-    envelope = f"""<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/" xmlns="http://docs.oasis-open.org/wsn/b-2"
-        xmlns:a="http://www.w3.org/2005/08/addressing" xmlns:g="urn:grid"><s:Body>{content}</s:Body></s:Envelope>"""
+    envelope = (
+        '<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/" '
+        'xmlns="http://docs.oasis-open.org/wsn/b-2"\n'
+        '        xmlns:a="http://www.w3.org/2005/08/addressing" xmlns:g="urn:grid">'
+        f"<s:Body>{content}</s:Body></s:Envelope>"
+    )
     server.exchange("POST /wsn/broker", envelope.encode(), "text/xml", ADMIN)
 
 
@@ -23,8 +30,14 @@ def median_cost(subscriptions: int) -> float:
 
         def subscribe(number: int) -> None:
             topic = f"<TopicExpression {TOPIC}</TopicExpression>"
-            test = f"<MessageContent>/g:host[@name = 'h{number}'][g:load > 5]</MessageContent>"
-            consumer = f"<ConsumerReference><a:Address>{receiver.url}</a:Address></ConsumerReference>"
+            test = (
+                f"<MessageContent>/g:host[@name = 'h{number}'][g:load > "
+                "5]</MessageContent>"
+            )
+            consumer = (
+                f"<ConsumerReference><a:Address>{receiver.url}</a:Address>"
+                "</ConsumerReference>"
+            )
             send(
                 server,
                 f"<Subscribe>{consumer}<Filter>{topic}{test}</Filter></Subscribe>",
@@ -35,11 +48,15 @@ def median_cost(subscriptions: int) -> float:
         times = []
         for number in range(MESSAGES):
             topic = f"<Topic {TOPIC}</Topic>"
-            message = f"<Message><g:host name='h{number * 7 % subscriptions}'><g:load>9</g:load></g:host></Message>"
+            message = (
+                f"<Message><g:host name='h{number * 7 % subscriptions}'>"
+                "<g:load>9</g:load></g:host></Message>"
+            )
             start = time.perf_counter()
             send(
                 server,
-                f"<Notify><NotificationMessage>{topic}{message}</NotificationMessage></Notify>",
+                "<Notify><NotificationMessage>"
+                f"{topic}{message}</NotificationMessage></Notify>",
             )
             times.append(1000 * (time.perf_counter() - start))
             receiver.wait_for(number + 1)
@@ -48,7 +65,8 @@ def median_cost(subscriptions: int) -> float:
 
 def main() -> None:
     build()
-    few, many = median_cost(10), median_cost(10_000)
+    few = median_cost(10)
+    many = median_cost(10_000)
     rows = [
         ["10", f"{few:.2f} ms"],
         ["10,000", f"{many:.2f} ms, **{many / few:.2f} times** as much"],
