@@ -30,14 +30,18 @@ def receiver():
                 server.reports.append(json.loads(body))
                 self.answer(204)
 
+    def told():
+        """Returns each item's key, with the id of the report that brought it."""
+        pairs = []
+        for report in server.reports:
+            for item in report["items"]:
+                pairs.append((item["key"], report["id"]))
+        return pairs
+
     with serving(Handler) as server:
         server.calls = []
         server.reports = []
-        server.told = lambda: [
-            (item["key"], report["id"])
-            for report in server.reports
-            for item in report["items"]
-        ]
+        server.told = told
         yield server
 
 
@@ -80,14 +84,12 @@ def certificate(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tls")
     crt = folder / "localhost.crt"
     key = folder / "localhost.key"
-    subject = (
-        "-subj /CN=localhost -addext subjectAltName=DNS:localhost -addext "
-        "basicConstraints=critical,CA:FALSE"
-    )
-    command = f"openssl req -x509 -newkey rsa:2048 -nodes -days 2 {subject}".split()
-    subprocess.run(
-        [*command, "-out", crt, "-keyout", key], check=True, capture_output=True
-    )
+    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
+    command += ["-subj", "/CN=localhost"]
+    command += ["-addext", "subjectAltName=DNS:localhost"]
+    command += ["-addext", "basicConstraints=critical,CA:FALSE"]
+    command += ["-out", crt, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(crt, key)
     return crt, key, context
@@ -103,7 +105,11 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def database_servers():
-    started = {"postgres": Postgres(), "mysql": Mysql() if Mysql.program else Mariadb()}
+    started = {"postgres": Postgres()}
+    if Mysql.program:
+        started["mysql"] = Mysql()
+    else:
+        started["mysql"] = Mariadb()
     yield started
     for server in started.values():
         server.close()

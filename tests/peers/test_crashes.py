@@ -110,7 +110,10 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver)
 
     with ThreadPoolExecutor(7) as pool:
         dice = random.Random(SEED)
-        load = [pool.submit(publish, mode, scope) for mode in MODES for scope in "ab"]
+        load = []
+        for mode in MODES:
+            for scope in ("a", "b"):
+                load.append(pool.submit(publish, mode, scope))
         load.append(pool.submit(edit))
         try:
             for _ in range(ROUNDS):

@@ -60,10 +60,8 @@ def test_logs_are_json_and_no_secret_reaches_them_or_an_error_or_the_store(start
         broker.start(stderr=log)
     token = broker.ok("POST /users", {"name": "ada"})["token"]
     session = signed_in(broker, "ada", token)
-    assert session.post(
-        f"{broker.url}/settings/password",
-        {"csrf": session.csrf, "password": "Hush Hush Hush"},
-    ).ok
+    form = {"csrf": session.csrf, "password": "Hush Hush Hush"}
+    assert session.post(f"{broker.url}/settings/password", form).ok
     signed_in(broker, "ada", "Hush Hush Hush")
     for channel in (
         {"kind": "webhook", "address": f"http://{nowhere}/Private"},
@@ -121,9 +119,8 @@ def test_administrative_acts_are_in_the_audit_log(start):
     logged = [entry["act"] for entry in entries]
     assert logged == ["user.create", "token.create", *audited]
     assert {entry["actor"] for entry in entries} == {"admin"}
-    assert re.search(
-        r"user.change +ada +publisher", broker.command("audit", "user.change")
-    )
+    printed = broker.command("audit", "user.change")
+    assert re.search(r"user.change +ada +publisher", printed)
 
 
 def test_promtool_accepts_the_metrics(start):

@@ -166,11 +166,10 @@ def outcomes(broker):
         page = broker.ok(f"GET /deliveries?all=true&limit=1000&cursor={cursor}")
         deliveries += page["items"]
         cursor = page["next"]
-    return {
-        attempt["outcome"]
-        for delivery in deliveries
-        for attempt in delivery["attempts"]
-    }
+    attempts = []
+    for delivery in deliveries:
+        attempts += delivery["attempts"]
+    return {attempt["outcome"] for attempt in attempts}
 
 
 def test_2000_users_mail_passes_a_relay_that_takes_four_connections(start, relays):

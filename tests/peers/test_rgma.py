@@ -324,7 +324,8 @@ def test_a_client_certificate_stands_for_a_user(start, certificate, tmp_path):
         ("eve", "-CA ca.crt -CAkey ca.key"),
         ("forged", ""),
     ]:
-        subject = f"/C=UK/O=Grid/CN={name.replace('forged', 'ada')}/emailAddress=x@example.org"
+        person = "ada" if name == "forged" else name
+        subject = f"/C=UK/O=Grid/CN={person}/emailAddress=x@example.org"
         openssl(
             f"{new} -subj {subject} {signer} -addext basicConstraints=CA:FALSE "
             f"-out {name}.crt -keyout {name}.key"
