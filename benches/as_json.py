@@ -1,6 +1,4 @@
-"""The JSON equivalents of the workloads that quamina can express: patterns.jsonl and
-events.jsonl.
-"""
+"""Writes the workloads that quamina can express as patterns.jsonl and events.jsonl."""
 
 import json
 import re

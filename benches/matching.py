@@ -3,8 +3,8 @@
 
 It checks that they agree, and updates the manual.
 
-Needs Linux, a C compiler, libxml2-dev and matplotlib, an otherwise idle machine, and
-about 20 minutes.
+It needs Linux, a C compiler, libxml2-dev and matplotlib, an otherwise idle machine,
+and about 20 minutes.
 """
 
 import hashlib

@@ -117,8 +117,9 @@ def database_servers():
 
 @pytest.fixture
 def db(request, database_servers, tmp_path):
-    """An application's database, of the kind that the test's parameter names, with the
-    table `employee`.
+    """An application's database, with the table `employee`.
+
+    The test's parameter names its kind.
     """
     if request.param == "sqlite":
         db = Sqlite(tmp_path / "app.db")

@@ -1,6 +1,4 @@
-"""An acknowledgement stands, whoever acknowledges the same alert after it, and by
-whichever way.
-"""
+"""An acknowledgement stands, whoever acknowledges the alert later and however."""
 
 import re
 

@@ -1,6 +1,4 @@
-"""A condition from the builder means what it says, and changes only when someone
-changes it.
-"""
+"""A builder's condition means what it says, and changes only when someone edits it."""
 
 import editing
 import pytest

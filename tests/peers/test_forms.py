@@ -1,5 +1,6 @@
-"""Saving a form changes only what was touched in it, whatever was changed elsewhere
-since it was opened.
+"""Saving a form changes only what was touched in it.
+
+What was changed elsewhere since it was opened stays.
 """
 
 import editing

@@ -1,6 +1,4 @@
-"""Change capture does no harm to the application that it watches, and misses nothing in
-silence.
-"""
+"""Change capture does not harm the application, and misses nothing in silence."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -1,5 +1,6 @@
-"""Invitations and password links can be listed and withdrawn, and last no longer than
-their maker's rights.
+"""Invitations and password links can be listed and withdrawn.
+
+They last no longer than their maker's rights.
 """
 
 import editing

@@ -1,8 +1,10 @@
-"""A store whose views were made from recipes that have since been mended loses nothing,
-and tells nothing twice.
+"""A store loses nothing and tells nothing twice when its recipes have been mended.
 
-`XSIEVE=OLD-BINARY python tests/peers/test_mended_recipes.py >
-tests/stores/recipes/format-2.sql` wrote the store.
+This command wrote the store:
+
+    XSIEVE=OLD-BINARY python tests/peers/test_mended_recipes.py >FILE
+
+FILE was tests/stores/recipes/format-2.sql.
 """
 
 import sqlite3

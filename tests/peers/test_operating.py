@@ -1,6 +1,4 @@
-"""Logs, metrics, the audit log and the shell's helpers; and that the README and the
-OpenAPI document are true.
-"""
+"""Logs, metrics, the audit log, the shell's helpers, the README and OpenAPI."""
 
 import json
 import os

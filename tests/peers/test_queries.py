@@ -1,5 +1,6 @@
-"""A `sql` source gets the answer that an ordinary client would, and costs the server no
-more than it must.
+"""A `sql` source gets the answer that an ordinary client would.
+
+It costs the server no more than it must.
 """
 
 import pytest

@@ -1,6 +1,4 @@
-"""Failure is told from emptiness: an error reply ends no alert, and data that is truly
-empty does.
-"""
+"""An error reply ends no alert, but data that is truly empty does."""
 
 import json
 import shutil

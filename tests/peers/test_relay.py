@@ -1,6 +1,4 @@
-"""A relay's trouble is the relay's: it slows all mail down, and costs no report its
-attempts.
-"""
+"""A relay's trouble slows all mail down, and costs no report its attempts."""
 
 import asyncio
 import json

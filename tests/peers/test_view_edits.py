@@ -1,5 +1,6 @@
-"""Saving a view changes what was touched, does what the form says, and asks before
-anything is lost.
+"""Saving a view changes what was touched, and does what the form says.
+
+The form asks before anything is lost.
 """
 
 import pytest

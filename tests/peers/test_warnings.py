@@ -1,6 +1,6 @@
 """A subscription that cannot see or cannot tell says so.
 
-It does in the API, on the command line, on pages and by email.
+The warning shows in the API, on the command line, on pages and by email.
 """
 
 import pytest
