@@ -130,7 +130,7 @@ def throughput() -> Rows:
 def told_within(
     server: Server, receiver: Receiver, rounds: int, calls: int
 ) -> list[float]:
-    """Returns the milliseconds from each publication to the last call that it causes."""
+    """Returns the milliseconds from each publication to the last call it causes."""
     times = []
     for number in range(rounds):
         start = time.perf_counter()

@@ -112,8 +112,8 @@ def plot(results: dict[tuple[str, int], dict[str, Figures]]) -> None:
     for panel, (workload, sizes) in zip(panels, WORKLOADS.items(), strict=True):
         for label, engine, field, style in lines:
             measured = [size for size in sizes if engine in results[workload, size]]
-            figures = [results[workload, size][engine] for size in measured]
-            microseconds = [figure[field] * 1e6 for figure in figures]
+            runs = [results[workload, size][engine] for size in measured]
+            microseconds = [figures[field] * 1e6 for figures in runs]
             panel.loglog(measured, microseconds, style, label=label)
         panel.set(title=workload, xlabel="subscriptions")
     panels[0].set_ylabel("µs per event")

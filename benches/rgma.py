@@ -16,10 +16,12 @@ TABLES = {
         "(CEId VARCHAR(64) PRIMARY KEY, Site VARCHAR(32), Processor VARCHAR(32), "
         "CPUs INTEGER, Status VARCHAR(16))"
     ),
-    "CEVO": "(CEId VARCHAR(64), Site VARCHAR(32), VO VARCHAR(32), PRIMARY KEY (CEId, VO))",
+    "CEVO": (
+        "(CEId VARCHAR(64), Site VARCHAR(32), VO VARCHAR(32), PRIMARY KEY (CEId, VO))"
+    ),
     "CESoftware": (
-        "(CEId VARCHAR(64), Site VARCHAR(32), Package VARCHAR(32), PRIMARY KEY (CEId, "
-        "Package))"
+        "(CEId VARCHAR(64), Site VARCHAR(32), Package VARCHAR(32), "
+        "PRIMARY KEY (CEId, Package))"
     ),
 }
 QUERY = (
