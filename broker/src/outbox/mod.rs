@@ -104,7 +104,7 @@ impl Outbox {
         let outbox = self.clone();
         let work = async move {
             if let Err(error) = outbox.deliver_next(lease).await {
-                tracing::error!("cannot deliver: {error}");
+                tracing::error!(channel = %lease.channel, "cannot deliver: {error}");
             }
             drop(slot);
             outbox.node.wakeups.outbox.notify_one();

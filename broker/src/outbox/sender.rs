@@ -129,7 +129,7 @@ impl Sender {
         if head.has_debts && delivery.log.is_untried() && !to.channel.is_for_consumer() {
             match self.add_catch_up(to, lease, delivery).await {
                 Err(cause) if cause.is(ErrorKind::Internal) => {
-                    tracing::error!("cannot catch up: {cause}")
+                    tracing::error!(channel = %lease.channel, "cannot catch up: {cause}")
                 }
                 result => result?,
             }
@@ -137,7 +137,7 @@ impl Sender {
         match self.send_next_piece(to, delivery).await {
             // Trying again cannot help, and would block the channel with nothing to show for it.
             Err(cause) if cause.is(ErrorKind::Internal) => {
-                tracing::error!("cannot write a report: {cause}");
+                tracing::error!(delivery = %delivery.id, "cannot write a report: {cause}");
                 let outcome = self.kinds.count_damaged_report(to.channel);
                 Ok(Attempted::OnChannel(outcome, None))
             }

@@ -38,7 +38,7 @@ impl ChannelStanding {
         cause: &str,
         is_for_good: bool,
     ) -> Result {
-        tracing::warn!("a delivery failed: {cause}");
+        tracing::warn!(channel = %channel.id, "a delivery failed: {cause}");
         let store = &self.node.store;
         let now = self.node.now();
         let Some(standing) = channel_queues::standing(store, channel.id).await? else {
