@@ -15,6 +15,8 @@ use crate::Span;
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// The data cannot be read at all.
@@ -32,7 +34,7 @@ pub enum ErrorKind {
     /// What a write was based on has changed. The broker tries again by itself before it gives
     /// this to a caller.
     Outdated,
-    /// Another server that is needed does not answer.
+    /// Something outside xsieve has failed or does not answer: a server, a program or a file.
     Unavailable,
     /// The store does not answer, or cannot write.
     Store,
@@ -75,6 +77,14 @@ impl Error {
         }))
     }
 
+    /// The message is that of the cause, which is kept as the source.
+    pub fn caused_by(kind: ErrorKind, cause: impl Into<Cause>) -> Self {
+        let cause = cause.into();
+        let mut error = Self::new(kind, cause.to_string());
+        error.0.source = Some(cause.into());
+        error
+    }
+
     pub fn malformed(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Malformed, message.into())
     }
@@ -86,6 +96,11 @@ impl Error {
     /// The message is `field: cause`.
     pub fn invalid_field(field: &str, cause: impl fmt::Display) -> Self {
         Self::invalid(format!("{field}: {cause}")).with_field(field)
+    }
+
+    /// This is for a message that names the setting in its own words.
+    pub fn invalid_setting(setting: &str, message: impl Into<String>) -> Self {
+        Self::invalid(message).with_field(setting)
     }
 
     /// The field holds an XPath expression that does not compile.
@@ -133,6 +148,15 @@ impl Error {
 
     pub fn unavailable(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Unavailable, message.into())
+    }
+
+    pub fn unavailable_from(cause: impl Into<Cause>) -> Self {
+        Self::caused_by(ErrorKind::Unavailable, cause)
+    }
+
+    /// Something outside xsieve has failed. The message is `context: cause`.
+    pub fn failed(context: impl fmt::Display, cause: impl Into<Cause>) -> Self {
+        Self::unavailable_from(cause).with_context(context)
     }
 
     /// The message is `the store is unavailable: cause`.
@@ -240,6 +264,18 @@ impl From<FormatError> for Error {
     }
 }
 
+/// Words a library's error with its causes, which libraries tend to keep in `source()`.
+pub fn explain(error: &dyn std::error::Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
 pub fn require(condition: bool, otherwise: impl Into<String>) -> Result {
     if !condition {
         return Err(Error::invalid(otherwise));
@@ -280,6 +316,14 @@ mod tests {
         assert_eq!(error.position().unwrap().column, Some(15));
         assert_eq!(error.source().unwrap().downcast_ref(), Some(&cause));
         assert_eq!(error.to_string(), format!("clear: {cause}"));
+    }
+
+    #[test]
+    fn a_failure_outside_names_its_cause_and_keeps_it() {
+        let error = Error::failed("cannot read x", std::io::Error::other("it is gone"));
+        assert_eq!(error.kind(), ErrorKind::Unavailable);
+        assert_eq!(error.to_string(), "cannot read x: it is gone");
+        assert!(error.source().unwrap().is::<std::io::Error>());
     }
 
     #[test]

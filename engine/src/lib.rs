@@ -25,7 +25,7 @@ pub use catalog::{
     ChannelSpec, Consumer, ConsumerTerms, Escalation, Flapping, Mode, Notify, Profile, Recipe,
     Role, SubscriptionSpec, Unless, ViewPath, ViewSpec, name_from_expression,
 };
-pub use error::{Error, ErrorKind, Position, Result, from_json, require};
+pub use error::{Error, ErrorKind, Position, Result, explain, from_json, require};
 pub use ids::{
     AlertId, ChannelId, DeliveryId, EventId, SilenceId, SubscriptionId, TeamId, TokenId, UserId,
     ViewId,

@@ -185,16 +185,3 @@ pub enum TlsMode {
     Starttls,
     Tls,
 }
-
-/// An error with its causes, which libraries tend to keep in `source()`.
-pub fn explain(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    for cause in
-        std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
-    {
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
-    text
-}

@@ -5,10 +5,7 @@ use std::io;
 
 use reqwest::{Certificate, Client, ClientBuilder, Identity, Response, Url};
 use rustls::InvalidMessage;
-use xsieve_broker::Error;
-use xsieve_notifiers::explain;
-
-use crate::invalid_setting;
+use xsieve_broker::{Error, explain};
 
 /// Both fields are in PEM.
 #[derive(Clone, Default)]
@@ -31,7 +28,10 @@ impl ClientTls {
         if let Some(ca) = &self.ca {
             let roots = Certificate::from_pem_bundle(ca.as_bytes()).unwrap_or_default();
             if roots.is_empty() {
-                return Err(invalid_setting("ca", "ca holds no certificate in PEM"));
+                return Err(Error::invalid_setting(
+                    "ca",
+                    "ca holds no certificate in PEM",
+                ));
             }
             builder = builder.tls_certs_only(roots);
         }
@@ -39,7 +39,7 @@ impl ClientTls {
         if let Some(identity) = &self.identity {
             let Ok(identity) = Identity::from_pem(identity.as_bytes()) else {
                 let message = "certificate and key must be in PEM, with no password";
-                return Err(invalid_setting("certificate", message));
+                return Err(Error::invalid_setting("certificate", message));
             };
             builder = builder.identity(identity);
         }

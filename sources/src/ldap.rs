@@ -10,8 +10,6 @@ use tokio_util::task::AbortOnDropHandle;
 use xsieve_broker::{Error, Fetched, Poll, Source};
 use xsieve_formats::{Markup, ldif, text};
 
-use crate::invalid_setting;
-
 pub struct Ldap {
     pub url: String,
     pub starttls: bool,
@@ -50,11 +48,11 @@ impl Ldap {
         let is_ldap_url = |url: Url| matches!(url.scheme(), "ldap" | "ldaps") && url.has_host();
         if !Url::parse(&self.url).is_ok_and(is_ldap_url) {
             let message = "url must be ldap://HOST:PORT or ldaps://HOST:PORT";
-            return Err(invalid_setting("url", message));
+            return Err(Error::invalid_setting("url", message));
         }
         if ldap3::parse_filter(&self.filter).is_err() {
             let message = "filter is no LDAP filter, such as (objectClass=*)";
-            return Err(invalid_setting("filter", message));
+            return Err(Error::invalid_setting("filter", message));
         }
         Ok(())
     }

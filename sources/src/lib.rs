@@ -25,12 +25,6 @@ pub use ldap::Ldap;
 pub use tail::Tail;
 pub use tcp::Tcp;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use xsieve_broker::Error;
-
-/// The error's field lets the configuration point at the line of that setting.
-fn invalid_setting(setting: &str, message: impl Into<String>) -> Error {
-    Error::invalid(message).with_field(setting)
-}
 
 /// Reads to the end, or to just past `limit`, which the broker then refuses by name.
 async fn read_bounded(input: impl AsyncRead + Unpin, limit: usize) -> std::io::Result<Vec<u8>> {

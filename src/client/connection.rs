@@ -97,7 +97,7 @@ impl Connection {
     /// Sends a request, and turns a refusal into an error.
     pub async fn open(&self, request: RequestBuilder) -> Result<Response> {
         let response = request.send().await.map_err(|error| {
-            let cause = xsieve_notifiers::explain(&error.without_url());
+            let cause = xsieve_broker::explain(&error.without_url());
             anyhow!(
                 "cannot reach the broker at {} ({cause}); is `xsieve serve` running, and is \
                  XSIEVE_URL right?",

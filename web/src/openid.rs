@@ -163,7 +163,7 @@ async fn fetch(request: HttpRequest) -> Result<HttpResponse, reqwest::Error> {
 }
 
 fn failed(error: impl std::error::Error) -> Problem {
-    provider_failed(&xsieve_notifiers::explain(&error))
+    provider_failed(&xsieve_broker::explain(&error))
 }
 
 fn provider_failed(cause: &str) -> Problem {

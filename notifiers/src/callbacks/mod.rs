@@ -10,8 +10,9 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy as RedirectPolicy;
 use reqwest::{Client, RequestBuilder};
 use url::{Host, Url};
+use xsieve_engine::explain;
 
-use crate::{Destination, Outcome, explain};
+use crate::{Destination, Outcome};
 
 pub struct CallbackSettings {
     pub allow_networks: Vec<ipnet::IpNet>,

@@ -8,10 +8,11 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::Response;
 use reqwest::header::RETRY_AFTER;
+use xsieve_engine::explain;
 
 use super::guard::ForbiddenAddress;
+use crate::Outcome;
 use crate::text::{one_line, shortened};
-use crate::{Outcome, explain};
 
 const MAX_REPLY_CHARS: usize = 200;
 /// A character takes up to four bytes.

@@ -4,8 +4,7 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use lettre::transport::smtp::Error;
-
-use crate::explain;
+use xsieve_engine::explain;
 
 /// The relay replies with this code before it closes the connection.
 const CLOSING: u16 = 421;

@@ -10,10 +10,11 @@ use lettre::transport::smtp::commands::{Data, Mail, Rcpt, Rset};
 use lettre::transport::smtp::extension::{ClientId, Extension, MailBodyParameter, MailParameter};
 use lettre::transport::smtp::response::Response;
 use tokio::time::timeout;
+use xsieve_engine::explain;
 
 use super::SmtpSettings;
 use super::failure::{SmtpFailure, Stage};
-use crate::{TlsMode, explain};
+use crate::TlsMode;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);

@@ -19,9 +19,10 @@ use tokio_xmpp::xmlstream::{
     FallibleStreamElement, StreamHeader, Timeouts, XmppStream, XmppStreamElement,
 };
 use tokio_xmpp::{Error, Stanza};
+use xsieve_engine::explain;
 
 use super::XmppSettings;
-use crate::{TlsMode, explain};
+use crate::TlsMode;
 
 const USUAL_PORT: u16 = 5222;
 const USUAL_DIRECT_TLS_PORT: u16 = 5223;

@@ -14,7 +14,6 @@ use super::dialect::Dialect;
 use super::log::ChangeLog;
 use super::plan::CapturePlan;
 use super::queue::{ChangeQueue, PublishedRows};
-use crate::invalid_setting;
 
 /// The log is read again after this long, even if no notification has come.
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
@@ -62,12 +61,12 @@ impl ChangeCapture {
                 "log must be at most {LONGEST_LOG_NAME} small letters, digits and underscores, \
                  not {log:?}"
             );
-            return Err(invalid_setting("log", message));
+            return Err(Error::invalid_setting("log", message));
         }
         let is_the_log = |table: &String| table.rsplit('.').next() == Some(&log);
         if tables.is_empty() || tables.iter().any(is_the_log) {
             let message = "tables must list at least one table, and not the log";
-            return Err(invalid_setting("tables", message));
+            return Err(Error::invalid_setting("tables", message));
         }
 
         Ok(Self {

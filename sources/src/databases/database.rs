@@ -13,7 +13,6 @@ use xsieve_store::pooler;
 
 use super::connection::{SqlConnection, explain};
 use super::dialect::Dialect;
-use crate::invalid_setting;
 
 pub enum WatchedDatabase {
     Postgres(Box<PgConnectOptions>),
@@ -75,7 +74,7 @@ impl WatchedDatabase {
                 let options = SqliteConnectOptions::new().filename(file);
                 Ok(Self::Sqlite(Box::new(options.disable_statement_logging())))
             }
-            _ => Err(invalid_setting(
+            _ => Err(Error::invalid_setting(
                 "database",
                 "database must start with postgres://, mysql://, mariadb:// or sqlite:",
             )),

@@ -10,7 +10,6 @@ use xsieve_formats::{Markup, text};
 use super::connection::SqlConnection;
 use super::database::{DatabaseAccess, WatchedDatabase};
 use super::dialect::{Dialect, hex};
-use crate::invalid_setting;
 
 pub struct Select {
     database: WatchedDatabase,
@@ -42,7 +41,7 @@ impl Select {
         if timezone.is_some() && database.dialect() == Dialect::Sqlite {
             let message = "timezone does not apply to SQLite; give its date functions the modifier \
                 'localtime'";
-            return Err(invalid_setting("timezone", message));
+            return Err(Error::invalid_setting("timezone", message));
         }
         Ok(Self {
             database,

@@ -15,7 +15,7 @@ use xsieve_broker::{Error, Fetched, Mode, Poll, Publishable, Source};
 use xsieve_formats::Origin;
 
 use crate::novelty::SeenRecords;
-use crate::{ClientTls, Input, invalid_setting, off_thread, read_response, web_address};
+use crate::{ClientTls, Input, off_thread, read_response, web_address};
 
 pub struct HttpSettings {
     pub url: String,
@@ -42,7 +42,8 @@ struct CachedDocument {
 impl Http {
     pub fn new(settings: HttpSettings) -> Result<Self, Error> {
         let headers = header_map(&settings.headers)?;
-        let url = web_address(&settings.url).map_err(|cause| invalid_setting("url", cause))?;
+        let url =
+            web_address(&settings.url).map_err(|cause| Error::invalid_setting("url", cause))?;
         Ok(Self {
             client: RedirectingClient::new(url, settings.login, headers, &settings.tls)?,
             input: settings.input,
