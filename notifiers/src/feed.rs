@@ -7,6 +7,7 @@ use atom_syndication as atom;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimePrinter;
 use rss::extension::atom::AtomExtension;
+use xsieve_engine::Result;
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::wording::Wording;
@@ -165,7 +166,7 @@ impl Channel for Feed {
     }
 
     /// A feed needs no address; one that is given serves as a label.
-    fn check(&self, address: &str) -> Result<String, String> {
+    fn check(&self, address: &str) -> Result<String> {
         Ok(address.trim().into())
     }
 

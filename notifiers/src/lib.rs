@@ -25,6 +25,7 @@ pub use webhook::Webhook;
 pub use xmpp::{Xmpp, XmppSettings};
 pub use xsieve_engine::deliveries::Outcome;
 pub use xsieve_engine::{Consumer, Layout, Status, SubscriptionState, WarningKind};
+use xsieve_engine::{Error, ErrorKind, Result};
 
 /// One way of telling people. The binary registers each with the broker.
 #[async_trait]
@@ -55,7 +56,7 @@ pub trait Channel: Send + Sync {
     }
 
     /// Checks an address that a user gave, and returns it in its normal form.
-    fn check(&self, address: &str) -> Result<String, String>;
+    fn check(&self, address: &str) -> Result<String>;
 
     async fn send(&self, to: &Destination, message: &Message) -> Outcome;
 
@@ -159,7 +160,7 @@ pub struct Destination {
 
 impl Destination {
     /// The headers of Standard Webhooks.
-    pub fn signing(&self, id: &str, body: &[u8]) -> Result<[(&'static str, String); 3], String> {
+    pub fn signing(&self, id: &str, body: &[u8]) -> Result<[(&'static str, String); 3]> {
         let seconds = self.now.as_second();
         let sign =
             |secret: &String| standardwebhooks::Webhook::new(secret)?.sign(id, seconds, body);
@@ -168,7 +169,7 @@ impl Destination {
             .iter()
             .map(sign)
             .collect::<Result<Vec<_>, _>>()
-            .map_err(|error| error.to_string())?;
+            .map_err(|error| Error::caused_by(ErrorKind::Invalid, error))?;
         Ok([
             ("webhook-id", id.into()),
             ("webhook-timestamp", seconds.to_string()),

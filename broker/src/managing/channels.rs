@@ -157,7 +157,7 @@ impl Channels {
         check_line("name", spec.name.as_deref(), 200)?;
         spec.address = carrier
             .check(&spec.address)
-            .map_err(|cause| Error::invalid_field("address", cause))?;
+            .map_err(|cause| Error::invalid_field("address", &cause).with_source(cause))?;
 
         if let Some(format) = &spec.format {
             check_format(&capabilities, format)?;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};
 
 use async_trait::async_trait;
-use xsieve_broker::Broker;
+use xsieve_broker::{Broker, Result};
 use xsieve_notifiers::{Capabilities, Channel, Destination, Layout, Message, Outcome, Report};
 
 /// A refusal gives the answer to a report that is not taken, and `None` for any other.
@@ -132,7 +132,7 @@ impl Channel for FakeReceiver {
         }
     }
 
-    fn check(&self, address: &str) -> Result<String, String> {
+    fn check(&self, address: &str) -> Result<String> {
         Ok(address.into())
     }
 

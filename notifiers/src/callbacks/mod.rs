@@ -10,7 +10,7 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy as RedirectPolicy;
 use reqwest::{Client, RequestBuilder};
 use url::{Host, Url};
-use xsieve_engine::explain;
+use xsieve_engine::{Error, ErrorKind, Result, explain};
 
 use crate::{Destination, Outcome};
 
@@ -26,7 +26,7 @@ pub struct Callbacks {
 }
 
 impl Callbacks {
-    pub fn new(settings: CallbackSettings) -> Result<Self, String> {
+    pub fn new(settings: CallbackSettings) -> Result<Self> {
         let guard = AddressGuard::new(settings.allow_networks);
         // A redirect or a proxy would lead somewhere that the guard has not seen.
         let client = Client::builder()
@@ -36,17 +36,17 @@ impl Callbacks {
             .timeout(settings.timeout)
             .user_agent(concat!("xsieve/", env!("CARGO_PKG_VERSION")))
             .build()
-            .map_err(|error| explain(&error))?;
+            .map_err(|error| Error::invalid(explain(&error)).with_source(error))?;
         Ok(Self { client, guard })
     }
 
     /// Gives the address in its normal form, if it may be called.
-    pub fn check(&self, address: &str) -> Result<String, String> {
+    pub fn check(&self, address: &str) -> Result<String> {
         let url = match Url::parse(address.trim()) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => url,
             _ => {
                 let cause = "a webhook's address is a URL that starts with https:// or http://";
-                return Err(cause.into());
+                return Err(Error::invalid(cause));
             }
         };
 
@@ -56,11 +56,11 @@ impl Callbacks {
             Some(Host::Ipv6(ip)) => self.guard.check(ip.into()),
             Some(Host::Domain(_)) | None => Ok(()),
         };
-        checked.map_err(|forbidden| forbidden.to_string())?;
+        checked.map_err(|forbidden| Error::caused_by(ErrorKind::Invalid, forbidden))?;
         Ok(url.into())
     }
 
-    pub fn post(&self, address: &str, content_type: &str) -> Result<RequestBuilder, String> {
+    pub fn post(&self, address: &str, content_type: &str) -> Result<RequestBuilder> {
         let url = self.check(address)?;
         Ok(self.client.post(url).header(CONTENT_TYPE, content_type))
     }
@@ -71,7 +71,7 @@ impl Callbacks {
         id: &str,
         content_type: &str,
         body: String,
-    ) -> Result<RequestBuilder, String> {
+    ) -> Result<RequestBuilder> {
         let signing_headers = to.signing(id, body.as_bytes())?;
         let mut request = self.post(&to.address, content_type)?;
         for (name, value) in signing_headers {

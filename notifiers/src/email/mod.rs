@@ -14,6 +14,7 @@ use compose::Composer;
 use lettre::Address;
 use relay::Relay;
 use session::SmtpEndpoint;
+use xsieve_engine::{Error, Result};
 use xsieve_templates::Templates;
 
 use crate::{
@@ -38,11 +39,11 @@ pub struct Email {
 }
 
 impl Email {
-    pub fn new(settings: SmtpSettings, templates: Arc<Templates>) -> Result<Self, String> {
-        let from = settings
-            .from
-            .parse()
-            .map_err(|error| format!("smtp.from is no email address: {error}"))?;
+    pub fn new(settings: SmtpSettings, templates: Arc<Templates>) -> Result<Self> {
+        let from = settings.from.parse().map_err(|error| {
+            let message = format!("smtp.from is no email address: {error}");
+            Error::invalid_setting("smtp.from", message).with_source(error)
+        })?;
         let endpoint = SmtpEndpoint::new(&settings)?;
         let connections = usize::from(settings.connections.get());
         Ok(Self {
@@ -66,12 +67,12 @@ impl Channel for Email {
         }
     }
 
-    fn check(&self, address: &str) -> Result<String, String> {
+    fn check(&self, address: &str) -> Result<String> {
         match address.trim().parse::<Address>() {
             Ok(parsed) => Ok(parsed.to_string()),
-            Err(_) => Err(format!(
+            Err(_) => Err(Error::invalid(format!(
                 "{address:?} is no email address; write it as name@example.org"
-            )),
+            ))),
         }
     }
 

@@ -38,10 +38,13 @@ pub(super) struct SmtpSession {
     connection: AsyncSmtpConnection,
 }
 
+fn unusable_tls(error: Error) -> xsieve_engine::Error {
+    xsieve_engine::Error::invalid(explain(&error)).with_source(error)
+}
+
 impl SmtpEndpoint {
-    pub fn new(settings: &SmtpSettings) -> Result<Self, String> {
-        let parameters =
-            || TlsParameters::new(settings.host.clone()).map_err(|error| explain(&error));
+    pub fn new(settings: &SmtpSettings) -> xsieve_engine::Result<Self> {
+        let parameters = || TlsParameters::new(settings.host.clone()).map_err(unusable_tls);
         let encryption = match settings.tls {
             TlsMode::None => Encryption::None,
             TlsMode::Starttls => Encryption::Starttls(parameters()?),

@@ -6,6 +6,7 @@ mod bodies;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use xsieve_engine::Result;
 use xsieve_templates::Templates;
 
 use crate::{
@@ -61,7 +62,7 @@ impl Channel for Webhook {
         Some(crate::label_by_host("webhook", address))
     }
 
-    fn check(&self, address: &str) -> Result<String, String> {
+    fn check(&self, address: &str) -> Result<String> {
         let Self(callbacks, _) = self;
         callbacks.check(address)
     }
@@ -78,7 +79,7 @@ impl Channel for Webhook {
         };
         let request = match callbacks.signed(to, &report.id, body.content_type, body.text) {
             Ok(request) => request.query(&body.query),
-            Err(cause) => return Outcome::Rejected(cause),
+            Err(cause) => return Outcome::Rejected(cause.to_string()),
         };
         Callbacks::attempt(request, to).await
     }

@@ -15,6 +15,7 @@ use supervisor::{CONNECTION_LOST, SHORTEST_PAUSE, stay_connected};
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_xmpp::jid::BareJid;
+use xsieve_engine::{Error, Result};
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::wording::Wording;
@@ -47,18 +48,19 @@ pub struct Xmpp {
     queue_receiver: Mutex<mpsc::Receiver<OutgoingMessage>>,
 }
 
-fn parse_jid(address: &str) -> Result<BareJid, String> {
+fn parse_jid(address: &str) -> Result<BareJid> {
     match BareJid::new(address.trim()) {
         Ok(jid) if jid.node().is_some() => Ok(jid),
-        _ => Err(format!(
+        _ => Err(Error::invalid(format!(
             "{address:?} is no Jabber address; write it as name@example.org"
-        )),
+        ))),
     }
 }
 
 impl Xmpp {
-    pub fn new(settings: XmppSettings, templates: Arc<Templates>) -> Result<Self, String> {
-        let jid = parse_jid(&settings.jid).map_err(|cause| format!("xmpp.jid: {cause}"))?;
+    pub fn new(settings: XmppSettings, templates: Arc<Templates>) -> Result<Self> {
+        let jid =
+            parse_jid(&settings.jid).map_err(|cause| Error::invalid_field("xmpp.jid", cause))?;
         let (queue_sender, queue_receiver) = mpsc::channel(QUEUE_LENGTH);
         Ok(Self {
             settings,
@@ -117,7 +119,7 @@ impl Channel for Xmpp {
         }
     }
 
-    fn check(&self, address: &str) -> Result<String, String> {
+    fn check(&self, address: &str) -> Result<String> {
         let jid = parse_jid(address)?;
         Ok(jid.to_string())
     }
@@ -125,7 +127,7 @@ impl Channel for Xmpp {
     async fn send(&self, to: &Destination, message: &Message) -> Outcome {
         let jid = match parse_jid(&to.address) {
             Ok(jid) => jid,
-            Err(cause) => return Outcome::Rejected(cause),
+            Err(cause) => return Outcome::Rejected(cause.to_string()),
         };
         let text = match self.text_of(message) {
             Ok(text) => text,

@@ -9,6 +9,7 @@ use async_nats::jetstream::Context;
 use async_nats::jetstream::context::{PublishError, PublishErrorKind};
 use async_nats::jetstream::publish::PublishAck;
 use async_trait::async_trait;
+use xsieve_broker::{Error, Result};
 use xsieve_notifiers::{
     Capabilities, Channel, Choice, Destination, Message, Outcome, Reach, Report,
 };
@@ -53,7 +54,10 @@ impl NatsChannel {
         let body = to_json(report);
 
         let mut headers = HeaderMap::new();
-        for (name, value) in to.signing(&report.id, body.as_bytes())? {
+        for (name, value) in to
+            .signing(&report.id, body.as_bytes())
+            .map_err(crate::error_text)?
+        {
             headers.insert(name, value);
         }
         headers.insert(NATS_MESSAGE_ID, report.id.as_str());
@@ -113,9 +117,9 @@ impl Channel for NatsChannel {
         }
     }
 
-    fn check(&self, address: &str) -> Result<String, String> {
+    fn check(&self, address: &str) -> Result<String> {
         let subject = address.trim();
-        check_subject(subject)?;
+        check_subject(subject).map_err(Error::invalid)?;
         Ok(subject.into())
     }
 

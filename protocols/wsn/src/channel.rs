@@ -1,7 +1,7 @@
 //! The `wsn` channel, which sends a Notify to a consumer or puts its messages into a pull point.
 
 use async_trait::async_trait;
-use xsieve_broker::{Broker, ErrorKind};
+use xsieve_broker::{Broker, ErrorKind, Result};
 use xsieve_notifiers::{
     Callbacks, Capabilities, Channel, Choice, Destination, Message, Outcome, Reach, Report,
     label_by_host,
@@ -37,7 +37,7 @@ impl Channel for SoapChannel {
         Some(label_by_host("wsn", address))
     }
 
-    fn check(&self, address: &str) -> Result<String, String> {
+    fn check(&self, address: &str) -> Result<String> {
         let Self(callbacks, _) = self;
         callbacks.check(address)
     }
@@ -97,7 +97,7 @@ async fn post_to_consumer(
     let body = header.envelope(content);
     let request = match callbacks.signed(to, &report.id, version.content_type(), body) {
         Ok(request) => request.header("soapaction", header.soap_action()),
-        Err(cause) => return Outcome::Rejected(cause),
+        Err(cause) => return Outcome::Rejected(cause.to_string()),
     };
     Callbacks::attempt(request, to).await
 }

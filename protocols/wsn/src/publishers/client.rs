@@ -74,7 +74,8 @@ impl Wsn {
     ) -> Result<SoapResponse, String> {
         let request = self
             .callbacks
-            .post(address, header.version.content_type())?
+            .post(address, header.version.content_type())
+            .map_err(|error| error.to_string())?
             .header("soapaction", header.soap_action())
             .body(header.envelope(content));
         let response = request.send().await.map_err(request_failed)?;

@@ -128,9 +128,7 @@ impl Wsn {
             let message = "publishing on demand needs the publisher's address";
             return Err(Error::invalid(message));
         };
-        self.callbacks
-            .check(&publisher.address)
-            .map_err(Error::invalid)?;
+        self.callbacks.check(&publisher.address)?;
 
         let is_this_broker = without_login(&publisher.address).starts_with(&self.address(""));
         require(!is_this_broker, "the broker cannot subscribe to itself")
