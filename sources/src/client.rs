@@ -5,7 +5,7 @@ use std::io;
 
 use reqwest::{Certificate, Client, ClientBuilder, Identity, Response, Url};
 use rustls::InvalidMessage;
-use xsieve_broker::{Error, explain};
+use xsieve_broker::{Error, Result, explain};
 
 /// Both fields are in PEM.
 #[derive(Clone, Default)]
@@ -17,12 +17,7 @@ pub struct ClientTls {
 }
 
 impl ClientTls {
-    pub fn client(&self, builder: ClientBuilder) -> Result<Client, String> {
-        self.build(builder).map_err(|error| error.to_string())
-    }
-
-    /// Unlike that of [`Self::client`], the error has the setting that is at fault as its field.
-    pub(crate) fn build(&self, builder: ClientBuilder) -> Result<Client, Error> {
+    pub fn client(&self, builder: ClientBuilder) -> Result<Client> {
         let mut builder = builder.user_agent(concat!("xsieve/", env!("CARGO_PKG_VERSION")));
 
         if let Some(ca) = &self.ca {
@@ -50,21 +45,24 @@ impl ClientTls {
     }
 }
 
-pub fn web_address(url: &str) -> Result<Url, String> {
+pub fn web_address(url: &str) -> Result<Url> {
     match Url::parse(url) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        _ => Err("url must start with http:// or https://".into()),
+        _ => Err(Error::invalid_setting(
+            "url",
+            "url must start with http:// or https://",
+        )),
     }
 }
 
 /// The URL may hold a secret, so it stays out of the message.
-pub fn request_failed(error: reqwest::Error) -> String {
+pub fn request_failed(error: reqwest::Error) -> Error {
     let error = error.without_url();
-    let cause = explain(&error);
+    let mut message = explain(&error);
     if is_answer_without_tls(&error) {
-        return format!("{cause}; that port seems not to speak TLS");
+        message.push_str("; that port seems not to speak TLS");
     }
-    cause
+    Error::unavailable(message).with_source(error)
 }
 
 fn is_answer_without_tls(error: &(dyn std::error::Error + 'static)) -> bool {
@@ -79,7 +77,7 @@ fn is_answer_without_tls(error: &(dyn std::error::Error + 'static)) -> bool {
 }
 
 /// Reads to the end, or to just past `limit`.
-pub async fn read_response(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
+pub async fn read_response(mut response: Response, limit: usize) -> Result<Vec<u8>> {
     let mut body = Vec::new();
     while body.len() <= limit
         && let Some(chunk) = response.chunk().await.map_err(request_failed)?
@@ -111,7 +109,7 @@ mod tests {
 
         let client = ClientTls::default().client(Client::builder().no_proxy());
         let error = client.unwrap().get(url).send().await.unwrap_err();
-        let message = request_failed(error);
+        let message = request_failed(error).to_string();
         assert!(message.ends_with("seems not to speak TLS"), "{message}");
     }
 }

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use async_trait::async_trait;
 use tokio::process::{Child, ChildStderr};
-use xsieve_broker::{Fetched, Poll, Source};
+use xsieve_broker::{Error, Fetched, Poll, Result, Source};
 use xsieve_formats::text;
 
 use crate::{Input, read_bounded};
@@ -41,13 +41,14 @@ async fn read_complaints(mut stderr: ChildStderr) -> io::Result<Vec<u8>> {
 
 #[async_trait]
 impl Source for Command {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let program = &self.program;
-        let failed = |error| format!("cannot run {program}: {error}");
+        let failed = |error: io::Error| Error::failed(format!("cannot run {program}"), error);
+        let no_output = || Error::internal("the program has no output");
 
         let mut child = self.spawn().map_err(failed)?;
-        let stdout = child.stdout.take().ok_or("the program has no output")?;
-        let stderr = child.stderr.take().ok_or("the program has no output")?;
+        let stdout = child.stdout.take().ok_or_else(no_output)?;
+        let stderr = child.stderr.take().ok_or_else(no_output)?;
         let outputs = tokio::try_join!(read_bounded(stdout, poll.limit()), read_complaints(stderr));
         let (body, complaints) = outputs.map_err(failed)?;
         let status = child.wait().await.map_err(failed)?;
@@ -57,7 +58,9 @@ impl Source for Command {
         if !status.success() && !was_cut_off {
             let complaints = text::lossy(&complaints);
             let complaints = complaints.trim();
-            return Err(format!("{program} ended with {status}: {complaints}"));
+            return Err(Error::unavailable(format!(
+                "{program} ended with {status}: {complaints}"
+            )));
         }
         self.input.fetched(body, poll).await
     }

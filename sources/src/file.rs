@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use xsieve_broker::{Fetched, Poll, Publishable, Source};
+use xsieve_broker::{Error, Fetched, Poll, Publishable, Result, Source};
 use xsieve_formats::Origin;
 
 use crate::{Input, off_thread, read_bounded};
@@ -28,7 +28,7 @@ struct FoundFile {
 
 #[async_trait]
 impl Source for File {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let literal = self.folder.join(&self.path);
         if !is_glob(&self.path) || tokio::fs::try_exists(&literal).await.unwrap_or(false) {
             let data = self.read(&literal, poll).await?;
@@ -37,7 +37,10 @@ impl Source for File {
 
         let files = self.find().await?;
         if files.is_empty() && !self.input.may_be_empty {
-            return Err(format!("no file matches {}", literal.display()));
+            return Err(Error::unavailable(format!(
+                "no file matches {}",
+                literal.display()
+            )));
         }
         if self.together {
             self.read_together(&files, poll).await
@@ -48,24 +51,20 @@ impl Source for File {
 }
 
 impl File {
-    async fn read(&self, path: &Path, poll: &Poll) -> Result<Publishable, String> {
+    async fn read(&self, path: &Path, poll: &Poll) -> Result<Publishable> {
         let bytes = read_file(path, poll.limit())
             .await
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+            .map_err(|error| Error::failed(format!("cannot read {}", path.display()), error))?;
         self.input.read(bytes, Origin::of_file(path), poll).await
     }
 
-    async fn read_found(&self, file: &FoundFile, poll: &Poll) -> Result<Publishable, String> {
+    async fn read_found(&self, file: &FoundFile, poll: &Poll) -> Result<Publishable> {
         let data = self.read(&file.path, poll).await;
-        data.map_err(|cause| format!("{}: {cause}", file.name))
+        data.map_err(|cause| cause.with_context(&file.name))
     }
 
     /// One faulty file fails the poll, as its records would otherwise seem gone.
-    async fn read_together(
-        &self,
-        files: &[FoundFile],
-        poll: &Poll,
-    ) -> Result<Vec<Fetched>, String> {
+    async fn read_together(&self, files: &[FoundFile], poll: &Poll) -> Result<Vec<Fetched>> {
         let Some((first, others)) = files.split_first() else {
             return self.input.fetched(Vec::new(), poll).await;
         };
@@ -104,7 +103,7 @@ impl File {
     }
 
     /// Gives the glob's files in the order of their names.
-    async fn find(&self) -> Result<Vec<FoundFile>, String> {
+    async fn find(&self) -> Result<Vec<FoundFile>> {
         let before_glob = self.path.ancestors().find(|part| !is_glob(part));
         let fixed_part = self.folder.join(before_glob.unwrap_or(Path::new("")));
 
@@ -123,20 +122,20 @@ async fn read_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     read_bounded(file, limit).await
 }
 
-fn expand(pattern: &Path, fixed_part: &Path) -> Result<Vec<FoundFile>, String> {
+fn expand(pattern: &Path, fixed_part: &Path) -> Result<Vec<FoundFile>> {
     // An editor's or a downloader's unfinished file starts with a dot.
     let options = glob::MatchOptions {
         require_literal_leading_dot: true,
         ..glob::MatchOptions::new()
     };
     let paths = glob::glob_with(&pattern.to_string_lossy(), options)
-        .map_err(|error| format!("path: {}", error.msg))?;
+        .map_err(|error| Error::invalid_field("path", error.msg).with_source(error))?;
     // The paths that the glob gives have no leading `./`.
     let fixed_part = fixed_part.strip_prefix(".").unwrap_or(fixed_part);
 
     let mut files = Vec::new();
     for path in paths {
-        let path = path.map_err(|error| error.to_string())?;
+        let path = path.map_err(Error::unavailable_from)?;
         if path.is_file() {
             let open_part = path.strip_prefix(fixed_part).unwrap_or(&path);
             let name = open_part.to_string_lossy().into_owned();

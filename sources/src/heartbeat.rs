@@ -1,7 +1,7 @@
 //! Services that call in, and those that have stopped.
 
 use async_trait::async_trait;
-use xsieve_broker::{Fetched, Poll, Source, Span};
+use xsieve_broker::{Fetched, Poll, Result, Source, Span};
 use xsieve_formats::Markup;
 
 pub struct Heartbeat {
@@ -12,12 +12,11 @@ pub struct Heartbeat {
 
 #[async_trait]
 impl Source for Heartbeat {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let callers = poll
             .heartbeats
             .last_calls(&poll.view_name, &self.expect)
-            .await
-            .map_err(|error| error.to_string())?;
+            .await?;
         let now = poll.node.now();
 
         let mut xml = Markup::default();

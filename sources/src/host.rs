@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use async_trait::async_trait;
 use quick_xml::escape::escape;
 use sysinfo::{Disks, ProcessRefreshKind, ProcessesToUpdate, System};
-use xsieve_broker::{Fetched, Poll, Source, Span, ViewSpec};
+use xsieve_broker::{Error, Fetched, Poll, Result, Source, Span, ViewSpec};
 
 const MIB: u64 = 1 << 20;
 
@@ -36,11 +36,11 @@ impl Host {
 
 #[async_trait]
 impl Source for Host {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let system = self.system.clone();
         let xml = crate::off_thread(move || {
             let mut system = system.lock().unwrap_or_else(PoisonError::into_inner);
-            describe(&mut system).map_err(|error| error.to_string())
+            describe(&mut system).map_err(Error::unavailable_from)
         })
         .await?;
         Ok(vec![poll.data(xml, None)])

@@ -1,6 +1,6 @@
 //! From the bytes that a source has fetched to what it publishes.
 
-use xsieve_broker::{Fetched, Mode, Poll, Publishable};
+use xsieve_broker::{Error, Fetched, Mode, Poll, Publishable, Result};
 use xsieve_formats::{Origin, Reading};
 
 use crate::off_thread;
@@ -13,12 +13,7 @@ pub struct Input {
 }
 
 impl Input {
-    pub async fn read(
-        &self,
-        bytes: Vec<u8>,
-        origin: Origin,
-        poll: &Poll,
-    ) -> Result<Publishable, String> {
+    pub async fn read(&self, bytes: Vec<u8>, origin: Origin, poll: &Poll) -> Result<Publishable> {
         if self.may_be_empty && bytes.trim_ascii().is_empty() {
             return Ok(no_records(poll));
         }
@@ -27,7 +22,7 @@ impl Input {
         let limit = poll.limit();
         let converted = off_thread(move || {
             let converted = reading.convert(bytes, origin, limit);
-            converted.map_err(|error| error.to_string())
+            converted.map_err(Error::from)
         })
         .await?;
         Ok(Publishable {
@@ -39,11 +34,7 @@ impl Input {
     }
 
     /// Reads bytes that came with no name and no content type.
-    pub(crate) async fn fetched(
-        &self,
-        bytes: Vec<u8>,
-        poll: &Poll,
-    ) -> Result<Vec<Fetched>, String> {
+    pub(crate) async fn fetched(&self, bytes: Vec<u8>, poll: &Poll) -> Result<Vec<Fetched>> {
         let data = self.read(bytes, Origin::default(), poll).await?;
         Ok(vec![Fetched::Data(data)])
     }

@@ -7,7 +7,7 @@ use ldap3::asn1::StructureTag;
 use ldap3::{LdapConnAsync, LdapConnSettings, Scope};
 use reqwest::Url;
 use tokio_util::task::AbortOnDropHandle;
-use xsieve_broker::{Error, Fetched, Poll, Source};
+use xsieve_broker::{Error, Fetched, Poll, Result, Source};
 use xsieve_formats::{Markup, ldif, text};
 
 pub struct Ldap {
@@ -44,7 +44,7 @@ fn write_entry(entry: StructureTag, xml: &mut Markup) -> Option<()> {
 }
 
 impl Ldap {
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result {
         let is_ldap_url = |url: Url| matches!(url.scheme(), "ldap" | "ldaps") && url.has_host();
         if !Url::parse(&self.url).is_ok_and(is_ldap_url) {
             let message = "url must be ldap://HOST:PORT or ldaps://HOST:PORT";
@@ -98,18 +98,18 @@ impl Ldap {
 
 #[async_trait]
 impl Source for Ldap {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let settings = LdapConnSettings::new().set_starttls(self.starttls);
         let (connection, ldap) = LdapConnAsync::with_settings(settings, &self.url)
             .await
-            .map_err(|error| format!("cannot connect to {}: {error}", self.url))?;
+            .map_err(|error| Error::failed(format!("cannot connect to {}", self.url), error))?;
         // The connection works only while a task drives it, and that task ends with the fetch.
         let _driver = AbortOnDropHandle::new(tokio::spawn(connection.drive()));
 
         let xml = self
             .search(ldap, poll.limit())
             .await
-            .map_err(|error| format!("the search failed: {error}"))?;
+            .map_err(|error| Error::failed("the search failed", error))?;
         Ok(vec![poll.data(xml, None)])
     }
 }

@@ -25,6 +25,7 @@ pub use ldap::Ldap;
 pub use tail::Tail;
 pub use tcp::Tcp;
 use tokio::io::{AsyncRead, AsyncReadExt};
+use xsieve_broker::Result;
 
 /// Reads to the end, or to just past `limit`, which the broker then refuses by name.
 async fn read_bounded(input: impl AsyncRead + Unpin, limit: usize) -> std::io::Result<Vec<u8>> {
@@ -36,8 +37,7 @@ async fn read_bounded(input: impl AsyncRead + Unpin, limit: usize) -> std::io::R
 
 /// Parsing and reading files would hold up the async threads, so they go through here.
 async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, String> + Send + 'static,
-) -> Result<T, String> {
-    let finished = xsieve_broker::off_thread(work).await;
-    finished.map_err(|error| error.to_string())?
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    xsieve_broker::off_thread(work).await?
 }

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use xsieve_broker::{Checkpoint, Limits, Publishable, ViewSpec};
+use xsieve_broker::{Checkpoint, Error, ErrorKind, Limits, Publishable, Result, ViewSpec};
 use xsieve_filter::{Document, Node, Options, Records, XPath};
 
 /// An item that drops out of a feed and comes back is still known, among this many.
@@ -26,7 +26,7 @@ impl SeenRecords {
         data: Publishable,
         view: &ViewSpec,
         limits: &Limits,
-    ) -> Result<Publishable, String> {
+    ) -> Result<Publishable> {
         let split = split_of(view)?;
         let reader = limits
             .reader()
@@ -36,11 +36,11 @@ impl SeenRecords {
         let mut present = Vec::new();
         let mut news = Vec::new();
         for doc in reader.documents(&data.xml) {
-            let doc = doc.map_err(|error| error.to_string())?;
+            let doc = doc?;
             let nodes = split
                 .on(&doc)
                 .select(Node::ROOT)
-                .map_err(|_| "the view's split exceeds its step budget")?;
+                .map_err(|_| Error::invalid("the view's split exceeds its step budget"))?;
             let records = Records::new(&doc, &nodes);
 
             let mut events = Vec::new();
@@ -79,13 +79,14 @@ impl SeenRecords {
     }
 }
 
-fn split_of(view: &ViewSpec) -> Result<XPath, String> {
+fn split_of(view: &ViewSpec) -> Result<XPath> {
     let mut options = Options::new();
     for (prefix, uri) in &view.namespaces {
         options = options.namespace(prefix, uri);
     }
     let split = view.split.as_deref().unwrap_or("/*");
-    XPath::with_options(split, &options).map_err(|error| error.to_string())
+    XPath::with_options(split, &options)
+        .map_err(|error| Error::caused_by(ErrorKind::Invalid, error))
 }
 
 /// RSS and Atom list their newest item first.

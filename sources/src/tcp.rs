@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use tokio::net::TcpStream;
-use xsieve_broker::{Fetched, Poll, Source};
+use xsieve_broker::{Error, Fetched, Poll, Result, Source};
 
 use crate::{Input, read_bounded};
 
@@ -13,8 +13,8 @@ pub struct Tcp {
 
 #[async_trait]
 impl Source for Tcp {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
-        let failed = |error| format!("cannot read from {}: {error}", self.address);
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
+        let failed = |error| Error::failed(format!("cannot read from {}", self.address), error);
         let stream = TcpStream::connect(&self.address).await.map_err(failed)?;
         let body = read_bounded(stream, poll.limit()).await.map_err(failed)?;
         self.input.fetched(body, poll).await

@@ -115,7 +115,7 @@ impl PollRun<'_> {
             let poll = self.begin().await?;
             let fetcher = &*self.source.source;
             let followed = stop.run_until_cancelled(fetcher.follow(&poll)).await;
-            let has_more = followed.unwrap_or(Ok(false)).map_err(Error::unavailable)?;
+            let has_more = followed.unwrap_or(Ok(false))?;
             if !has_more || !poll.is_for(fetcher) {
                 return Ok(());
             }
@@ -143,7 +143,7 @@ impl PollRun<'_> {
         Ok(poll)
     }
 
-    /// Gives what went wrong with single pieces, if the source can go on at once all the same.
+    /// Words what went wrong with single pieces, if the source can go on at once all the same.
     async fn fetch_and_commit(&self) -> Result<Option<String>> {
         let poll = self.begin().await?;
         let timeout = self.source.timeout;
@@ -156,7 +156,7 @@ impl PollRun<'_> {
         };
 
         let mut failures = Vec::new();
-        for piece in fetched.map_err(Error::unavailable)? {
+        for piece in fetched? {
             match piece {
                 Fetched::Failed(cause) => failures.push(cause),
                 Fetched::Passed(checkpoint) => self.pass(&checkpoint, &poll).await?,
@@ -165,7 +165,7 @@ impl PollRun<'_> {
         }
         Ok(match &failures[..] {
             [] => None,
-            [only] => Some(only.clone()),
+            [only] => Some(only.to_string()),
             [first, others @ ..] => Some(format!("{first} (and {} more)", others.len())),
         })
     }
@@ -181,7 +181,7 @@ impl PollRun<'_> {
     }
 
     /// Gives what was wrong with this piece alone, or fails if those after it must wait.
-    async fn commit(&self, data: Publishable) -> Result<Option<String>> {
+    async fn commit(&self, data: Publishable) -> Result<Option<Error>> {
         let scope = data.scope.clone();
         let checkpoint = data.checkpoint.clone();
         let is_message = data.is_message;
@@ -198,12 +198,12 @@ impl PollRun<'_> {
                 batch.push(self.lease.save_checkpoint(&checkpoint.0));
             }
             self.node().store.write(batch).await?;
-            return Ok(Some(format!("a message was refused: {error}")));
+            return Ok(Some(error.with_context("a message was refused")));
         }
         if is_message || checkpoint.is_some() {
             return Err(error);
         }
-        Ok(Some(error.to_string()))
+        Ok(Some(error))
     }
 
     async fn publish(&self, data: Publishable) -> Result {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xsieve_engine::codec::to_json;
-use xsieve_engine::{Conversion, Span, ViewSpec};
+use xsieve_engine::{Conversion, Error, Result, Span, ViewSpec};
 
 use super::exports::Exports;
 use super::heartbeats::Heartbeats;
@@ -17,13 +17,12 @@ use crate::base::source_directory::SourceFacts;
 /// Whatever fetches data for a view.
 #[async_trait]
 pub trait Source: Send + Sync {
-    /// Fetches the current data, or what is new since the checkpoint; or says in words why it could
-    /// not.
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String>;
+    /// Fetches the current data, or what is new since the checkpoint.
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>>;
 
     /// This is called once all that was fetched is committed. A source that can tell when there is
     /// more waits for that, for a few seconds at most, and returns true to be fetched again at once.
-    async fn follow(&self, _poll: &Poll) -> Result<bool, String> {
+    async fn follow(&self, _poll: &Poll) -> Result<bool> {
         Ok(false)
     }
 
@@ -152,7 +151,7 @@ pub enum Fetched {
     /// There is progress, but nothing to publish.
     Passed(Checkpoint),
     /// A part could not be had, for this reason.
-    Failed(String),
+    Failed(Error),
 }
 
 #[derive(Clone, Default)]

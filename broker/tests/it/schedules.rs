@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use async_trait::async_trait;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
-use xsieve_broker::{Broker, Fetched, Poll, PollSchedule, PolledSource, Source};
+use xsieve_broker::{Broker, Fetched, Poll, PollSchedule, PolledSource, Result, Source};
 use xsieve_testkit::{span, wait_until};
 
 use crate::data::hosts;
@@ -23,7 +23,7 @@ impl CountingSource {
 
 #[async_trait]
 impl Source for CountingSource {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         self.0.fetch_add(1, Ordering::SeqCst);
         Ok(vec![poll.data(hosts("a=1"), None)])
     }

@@ -42,22 +42,19 @@ impl ReportMessage {
 }
 
 impl NatsChannel {
-    pub fn new(nats: Arc<Nats>, prefix: String) -> Result<Self, String> {
-        check_subject(&prefix).map_err(|cause| format!("reports: {cause}"))?;
+    pub fn new(nats: Arc<Nats>, prefix: String) -> Result<Self> {
+        check_subject(&prefix).map_err(|cause| Error::invalid_field("reports", cause))?;
         Ok(Self { nats, prefix })
     }
 
-    fn compose(&self, to: &Destination, report: &Report) -> Result<ReportMessage, String> {
+    fn compose(&self, to: &Destination, report: &Report) -> Result<ReportMessage> {
         // No name holds a tilde, so nobody can reach into another's subjects.
         let user = report.user.replace('.', "~");
         let subject = format!("{}.{user}.{}", self.prefix, to.address);
         let body = to_json(report);
 
         let mut headers = HeaderMap::new();
-        for (name, value) in to
-            .signing(&report.id, body.as_bytes())
-            .map_err(crate::error_text)?
-        {
+        for (name, value) in to.signing(&report.id, body.as_bytes())? {
             headers.insert(name, value);
         }
         headers.insert(NATS_MESSAGE_ID, report.id.as_str());
@@ -68,13 +65,13 @@ impl NatsChannel {
         })
     }
 
-    async fn make_stream(&self, jetstream: &Context) -> Result<(), String> {
+    async fn make_stream(&self, jetstream: &Context) -> Result {
         let name = format!("xsieve-reports_{}", self.prefix.replace('.', "_"));
         let subjects = format!("{}.>", self.prefix);
         self.nats.ensure_stream(jetstream, &name, &subjects).await
     }
 
-    async fn deliver(&self, to: &Destination, report: &Report) -> Result<Outcome, String> {
+    async fn deliver(&self, to: &Destination, report: &Report) -> Result<Outcome> {
         let jetstream = self.nats.jetstream(None).await?;
         let message = self.compose(to, report)?;
 
@@ -98,7 +95,7 @@ impl NatsChannel {
                 let cause = "the report is larger than NATS takes";
                 Ok(Outcome::TooLarge(cause.into()))
             }
-            Err(error) => Err(format!("NATS did not take it: {error}")),
+            Err(error) => Err(Error::failed("NATS did not take it", error)),
         }
     }
 }
@@ -119,7 +116,7 @@ impl Channel for NatsChannel {
 
     fn check(&self, address: &str) -> Result<String> {
         let subject = address.trim();
-        check_subject(subject).map_err(Error::invalid)?;
+        check_subject(subject)?;
         Ok(subject.into())
     }
 
@@ -129,7 +126,7 @@ impl Channel for NatsChannel {
         };
         match self.deliver(to, report).await {
             Ok(outcome) => outcome,
-            Err(cause) => Outcome::Retry(cause, None),
+            Err(cause) => Outcome::Retry(cause.to_string(), None),
         }
     }
 }

@@ -12,7 +12,7 @@ use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerA
 use nkeys::KeyPair;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
-use xsieve_broker::Span;
+use xsieve_broker::{Error, Result, Span};
 use xsieve_notifiers::TlsMode;
 
 use crate::settings::StreamSettings;
@@ -55,7 +55,7 @@ pub struct Nats {
 
 impl Nats {
     /// This only checks the settings. The connection is made when it is first needed.
-    pub fn new(settings: NatsSettings) -> Result<Self, String> {
+    pub fn new(settings: NatsSettings) -> Result<Self> {
         let servers = parse_servers(&settings.url)?;
         connect_options(&settings)?;
         Ok(Self {
@@ -66,7 +66,7 @@ impl Nats {
     }
 
     /// Gives JetStream in this domain, or else in the site's own.
-    pub(crate) async fn jetstream(&self, domain: Option<&str>) -> Result<Context, String> {
+    pub(crate) async fn jetstream(&self, domain: Option<&str>) -> Result<Context> {
         let client = self.client().await?;
         match domain.or(self.settings.domain.as_deref()) {
             Some(domain) => Ok(jetstream::with_domain(client, domain)),
@@ -75,7 +75,7 @@ impl Nats {
     }
 
     /// A lost connection is replaced rather than awaited, since only connecting gives the cause.
-    async fn client(&self) -> Result<Client, String> {
+    async fn client(&self) -> Result<Client> {
         let mut slot = self.client.lock().await;
         if let Some(client) = &*slot
             && client.connection_state() == State::Connected
@@ -89,16 +89,18 @@ impl Nats {
         Ok(client)
     }
 
-    async fn connect(&self) -> Result<Client, String> {
+    async fn connect(&self) -> Result<Client> {
         let options = connect_options(&self.settings)?;
         match timeout(PATIENCE, options.connect(&self.servers[..])).await {
             Ok(Ok(client)) => Ok(client),
             // The library's message would name the library's own settings.
             Ok(Err(error)) if is_tls_not_offered(&error) => {
-                Err("cannot connect to NATS: it offers no TLS; tls = \"none\" does without".into())
+                let message =
+                    "cannot connect to NATS: it offers no TLS; tls = \"none\" does without";
+                Err(Error::unavailable(message).with_source(error))
             }
-            Ok(Err(error)) => Err(format!("cannot connect to NATS: {error}")),
-            Err(_) => Err(NO_ANSWER.into()),
+            Ok(Err(error)) => Err(Error::failed("cannot connect to NATS", error)),
+            Err(_) => Err(Error::unavailable(NO_ANSWER)),
         }
     }
 
@@ -108,7 +110,7 @@ impl Nats {
         jetstream: &Context,
         name: &str,
         subject: &str,
-    ) -> Result<(), String> {
+    ) -> Result {
         let stream = StreamSettings {
             name,
             subject,
@@ -118,22 +120,27 @@ impl Nats {
         stream
             .apply(jetstream)
             .await
-            .map_err(|cause| format!("cannot make the stream {name}: {cause}"))
+            .map_err(|cause| cause.with_context(format!("cannot make the stream {name}")))
     }
 }
 
-fn parse_servers(urls: &str) -> Result<Vec<ServerAddr>, String> {
+fn parse_servers(urls: &str) -> Result<Vec<ServerAddr>> {
     let mut servers = Vec::new();
     for url in urls.split(',') {
         match url.trim().parse::<ServerAddr>() {
             Ok(server) if !server.has_user_pass() => servers.push(server),
-            _ => return Err("url must be nats://HOST:PORT, with no login in it".into()),
+            _ => {
+                return Err(Error::invalid_setting(
+                    "url",
+                    "url must be nats://HOST:PORT, with no login in it",
+                ));
+            }
         }
     }
     Ok(servers)
 }
 
-fn connect_options(settings: &NatsSettings) -> Result<ConnectOptions, String> {
+fn connect_options(settings: &NatsSettings) -> Result<ConnectOptions> {
     let mut options = ConnectOptions::new()
         .name("xsieve")
         .ping_interval(PING_INTERVAL);
@@ -151,15 +158,16 @@ fn connect_options(settings: &NatsSettings) -> Result<ConnectOptions, String> {
     with_login(options, &settings.login)
 }
 
-fn with_login(options: ConnectOptions, login: &Login) -> Result<ConnectOptions, String> {
+fn with_login(options: ConnectOptions, login: &Login) -> Result<ConnectOptions> {
     match login {
         Login::None => Ok(options),
         Login::Credentials(seed) if KeyPair::from_seed(seed.trim()).is_ok() => {
             Ok(options.nkey(seed.trim().into()))
         }
-        Login::Credentials(text) => options
-            .credentials(text)
-            .map_err(|_| "credentials must be a .creds file, or the seed of an NKey".into()),
+        Login::Credentials(text) => options.credentials(text).map_err(|error| {
+            let message = "credentials must be a .creds file, or the seed of an NKey";
+            Error::invalid_setting("credentials", message).with_source(error)
+        }),
         Login::Password(user, password) => {
             Ok(options.user_and_password(user.clone(), password.clone()))
         }
@@ -210,7 +218,8 @@ mod tests {
             replicas: 1,
             keep: Span::days(1),
         };
-        Nats::new(settings).unwrap().connect().await.unwrap_err()
+        let nats = Nats::new(settings).unwrap();
+        nats.connect().await.unwrap_err().to_string()
     }
 
     #[tokio::test]

@@ -9,11 +9,12 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use xsieve_broker::{
-    Checkpoint, Fetched, LinkProgress, Mode, Poll, QueuedExport, Source, Span, off_thread,
+    Checkpoint, Error, Fetched, LinkProgress, Mode, Poll, QueuedExport, Result, Source, Span,
+    off_thread,
 };
 
 use crate::wire::{Label, PartHeader, digest};
-use crate::{Address, Boundary, NEWS_WAIT, Nats, SigningKey, error_text};
+use crate::{Address, Boundary, NEWS_WAIT, Nats, SigningKey};
 
 /// This is well below the usual limit of 1 MiB, as a server on the way may have a lower one.
 const MAX_PART_BYTES: usize = 256 << 10;
@@ -45,7 +46,7 @@ struct ExportPosition {
 struct Screened {
     publication: QueuedExport,
     /// This is what may cross, or else why nothing may.
-    xml: Result<String, String>,
+    xml: Result<String>,
 }
 
 impl ExportPosition {
@@ -85,7 +86,7 @@ impl Export {
     }
 
     /// Sends queued publications until none is left, or it is time to note the progress.
-    async fn send_queued(&self, jetstream: &Context, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn send_queued(&self, jetstream: &Context, poll: &Poll) -> Result<Vec<Fetched>> {
         let mut position: ExportPosition = poll.checkpoint().unwrap_or_default();
         let mut fetched = Vec::new();
         let mut previous = None;
@@ -108,8 +109,8 @@ impl Export {
                     }
                 }
                 Err(cause) => {
-                    let message = format!("a publication was not exported: {cause}");
-                    fetched.push(Fetched::Failed(message));
+                    let error = cause.clone().with_context("a publication was not exported");
+                    fetched.push(Fetched::Failed(error));
                 }
             }
 
@@ -129,9 +130,8 @@ impl Export {
         &self,
         poll: &Poll,
         previous: Option<&QueuedExport>,
-    ) -> Result<Option<Screened>, String> {
-        let next = poll.exports.next(&self.link, previous).await;
-        let Some(publication) = next.map_err(error_text)? else {
+    ) -> Result<Option<Screened>> {
+        let Some(publication) = poll.exports.next(&self.link, previous).await? else {
             return Ok(None);
         };
 
@@ -140,11 +140,11 @@ impl Export {
         let screen = move || {
             let xml = match publication.documents() {
                 Ok(mut documents) => boundary.apply(&mut documents, &view, publication.at),
-                Err(error) => Err(error.to_string()),
+                Err(error) => Err(error),
             };
             Screened { publication, xml }
         };
-        let screened = off_thread(screen).await.map_err(error_text)?;
+        let screened = off_thread(screen).await?;
         Ok(Some(screened))
     }
 
@@ -165,7 +165,7 @@ impl Export {
     }
 
     /// Each part waits for the one before, so that a failure leaves no gap before a later one.
-    async fn send(&self, jetstream: &Context, label: Label, xml: &[u8]) -> Result<(), String> {
+    async fn send(&self, jetstream: &Context, label: Label, xml: &[u8]) -> Result {
         let max_payload = jetstream.client().max_payload();
         let part_bytes = max_payload
             .saturating_sub(ROOM_FOR_HEADERS)
@@ -183,13 +183,8 @@ impl Export {
         Ok(())
     }
 
-    async fn send_part(
-        &self,
-        jetstream: &Context,
-        header: &PartHeader,
-        part: &[u8],
-    ) -> Result<(), String> {
-        let not_taken = |error| format!("NATS did not take a message: {error}");
+    async fn send_part(&self, jetstream: &Context, header: &PartHeader, part: &[u8]) -> Result {
+        let not_taken = |error| Error::failed("NATS did not take a message", error);
         let headers = self.key.sign(header, part)?;
         let acknowledgement = jetstream
             .publish_with_headers(self.address.subject(), headers, part.to_vec().into())
@@ -199,17 +194,14 @@ impl Export {
         Ok(())
     }
 
-    async fn has_queued(&self, poll: &Poll) -> Result<bool, String> {
-        poll.exports
-            .has_queued(&self.link)
-            .await
-            .map_err(error_text)
+    async fn has_queued(&self, poll: &Poll) -> Result<bool> {
+        poll.exports.has_queued(&self.link).await
     }
 }
 
 #[async_trait]
 impl Source for Export {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         self.boundary.check(&poll.view)?;
 
         let had_stream = self.has_stream.swap(false, Ordering::Relaxed);
@@ -225,7 +217,7 @@ impl Source for Export {
         Ok(fetched)
     }
 
-    async fn follow(&self, poll: &Poll) -> Result<bool, String> {
+    async fn follow(&self, poll: &Poll) -> Result<bool> {
         let mut news = poll.node.news();
         let started = Instant::now();
 
@@ -235,8 +227,7 @@ impl Source for Export {
         {
             poll.exports
                 .finish(&self.link, position.sequence, position.number)
-                .await
-                .map_err(error_text)?;
+                .await?;
         }
 
         let check_interval = if poll.node.store().is_shared() {

@@ -16,7 +16,6 @@ mod source;
 mod subject;
 mod wire;
 
-use std::fmt::Display;
 use std::time::Duration;
 
 pub use boundary::Boundary;
@@ -30,8 +29,3 @@ pub use wire::Address;
 
 /// A link waits this long for news before it lets the broker look at its lease again.
 const NEWS_WAIT: Duration = Duration::from_secs(2);
-
-/// A source reports its failures to the broker as text.
-fn error_text(error: impl Display) -> String {
-    error.to_string()
-}

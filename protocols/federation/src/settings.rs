@@ -10,8 +10,7 @@ use async_nats::jetstream::Context;
 use async_nats::jetstream::response::Response;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-
-use crate::error_text;
+use xsieve_broker::{Error, Result};
 
 const NOT_FOUND: usize = 404;
 const USUAL_DUPLICATE_WINDOW: Duration = Duration::from_secs(120);
@@ -42,25 +41,25 @@ fn nanoseconds(duration: Duration) -> i64 {
     i64::try_from(duration.as_nanos()).unwrap_or(i64::MAX)
 }
 
-async fn read_config(jetstream: &Context, api: String) -> Result<Option<Config>, String> {
+async fn read_config(jetstream: &Context, api: String) -> Result<Option<Config>> {
     let response = jetstream.request(api, &json!({})).await;
-    match response.map_err(error_text)? {
+    match response.map_err(Error::unavailable_from)? {
         Response::Ok(ConfigResponse { config }) => Ok(Some(config)),
         Response::Err { error } if error.code() == NOT_FOUND => Ok(None),
-        Response::Err { error } => Err(error_text(error)),
+        Response::Err { error } => Err(Error::unavailable_from(error)),
     }
 }
 
-async fn write_config(jetstream: &Context, api: String, request: &Value) -> Result<(), String> {
+async fn write_config(jetstream: &Context, api: String, request: &Value) -> Result {
     let response = jetstream.request(api, request).await;
-    match response.map_err(error_text)? {
+    match response.map_err(Error::unavailable_from)? {
         Response::<ConfigResponse>::Ok(_) => Ok(()),
-        Response::Err { error } => Err(error_text(error)),
+        Response::Err { error } => Err(Error::unavailable_from(error)),
     }
 }
 
 impl StreamSettings<'_> {
-    pub async fn apply(&self, jetstream: &Context) -> Result<(), String> {
+    pub async fn apply(&self, jetstream: &Context) -> Result {
         let name = self.name;
         let found = read_config(jetstream, format!("STREAM.INFO.{name}")).await?;
 
@@ -95,7 +94,7 @@ impl StreamSettings<'_> {
 }
 
 impl ConsumerSettings<'_> {
-    pub async fn apply(&self, jetstream: &Context) -> Result<(), String> {
+    pub async fn apply(&self, jetstream: &Context) -> Result {
         let stream = self.stream;
         let name = self.name;
         let subject = self.subject;
@@ -105,7 +104,7 @@ impl ConsumerSettings<'_> {
         if config.contains_key("deliver_subject") {
             let cause = "it exists, and pushes its messages to someone else; \
                 give the source another consumer";
-            return Err(cause.into());
+            return Err(Error::conflict(cause));
         }
         config.entry("durable_name").or_insert(name.into());
         config.insert("ack_policy".into(), "explicit".into());

@@ -5,9 +5,9 @@ use async_nats::header::NATS_MESSAGE_ID;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use nkeys::KeyPair;
+use xsieve_broker::{Error, ErrorKind, Result};
 use xsieve_store::codec::to_json;
 
-use crate::error_text;
 use crate::wire::{Address, PartHeader, digest};
 
 const PART_HEADER: &str = "Xsieve-Head";
@@ -22,14 +22,19 @@ pub struct SigningKey(KeyPair);
 pub struct PublicKey(KeyPair);
 
 impl SigningKey {
-    pub fn new_seed() -> Result<String, String> {
-        KeyPair::new_user().seed().map_err(error_text)
+    pub fn new_seed() -> Result<String> {
+        KeyPair::new_user()
+            .seed()
+            .map_err(|error| Error::caused_by(ErrorKind::Internal, error))
     }
 
-    pub fn new(seed: &str) -> Result<Self, String> {
+    pub fn new(seed: &str) -> Result<Self> {
         match KeyPair::from_seed(seed.trim()) {
             Ok(key) => Ok(Self(key)),
-            Err(_) => Err("signing_key must be one that `xsieve site-key` made".into()),
+            Err(_) => Err(Error::invalid_setting(
+                "signing_key",
+                "signing_key must be one that `xsieve site-key` made",
+            )),
         }
     }
 
@@ -38,10 +43,13 @@ impl SigningKey {
     }
 
     /// Gives the NATS headers of the message that carries this part.
-    pub(crate) fn sign(&self, header: &PartHeader, part: &[u8]) -> Result<HeaderMap, String> {
+    pub(crate) fn sign(&self, header: &PartHeader, part: &[u8]) -> Result<HeaderMap> {
         let header_json = to_json(header);
         let signed = signed_text(&header_json, part);
-        let signature = self.0.sign(&signed).map_err(error_text)?;
+        let signature = self
+            .0
+            .sign(&signed)
+            .map_err(|error| Error::caused_by(ErrorKind::Internal, error))?;
 
         let mut headers = HeaderMap::new();
         headers.insert(SIGNATURE_HEADER, BASE64.encode(signature));
@@ -53,14 +61,17 @@ impl SigningKey {
 }
 
 impl PublicKey {
-    pub fn new(text: &str) -> Result<Self, String> {
+    pub fn new(text: &str) -> Result<Self> {
         let text = text.trim();
         if text.len() == PUBLIC_KEY_LENGTH
             && let Ok(key) = KeyPair::from_public_key(text)
         {
             return Ok(Self(key));
         }
-        Err("public_keys must be what `xsieve site-key` printed at that site".into())
+        Err(Error::invalid_setting(
+            "public_keys",
+            "public_keys must be what `xsieve site-key` printed at that site",
+        ))
     }
 
     fn has_signed(&self, text: &[u8], signature: &[u8]) -> bool {

@@ -8,14 +8,14 @@ use async_nats::jetstream::Message;
 use async_nats::jetstream::consumer::PullConsumer;
 use async_trait::async_trait;
 use tokio::sync::Mutex;
-use xsieve_broker::{Fetched, Mode, Poll, Publishable, Source};
+use xsieve_broker::{Error, Fetched, Mode, Poll, Publishable, Result, Source};
 use xsieve_formats::Origin;
 use xsieve_sources::Input;
 
+use crate::Nats;
 use crate::pulling::pull;
 use crate::settings::ConsumerSettings;
 use crate::subject::{check_subject, check_subject_pattern, has_wildcards};
-use crate::{Nats, error_text};
 
 /// After this long, what a dead node held goes to another. A repeat does no harm.
 const ACK_WAIT: Duration = Duration::from_secs(12);
@@ -43,10 +43,13 @@ impl NatsSource {
         consumer: String,
         domain: Option<String>,
         input: Input,
-    ) -> Result<Self, String> {
-        check_subject_pattern(&subject).map_err(|cause| format!("subject: {cause}"))?;
+    ) -> Result<Self> {
+        check_subject_pattern(&subject).map_err(|cause| Error::invalid_field("subject", cause))?;
         if consumer.contains('.') || check_subject(&consumer).is_err() {
-            return Err("consumer must be one word".into());
+            return Err(Error::invalid_setting(
+                "consumer",
+                "consumer must be one word",
+            ));
         }
         Ok(Self {
             nats,
@@ -58,14 +61,16 @@ impl NatsSource {
         })
     }
 
-    async fn open(&self, mode: Mode) -> Result<OpenConsumer, String> {
+    async fn open(&self, mode: Mode) -> Result<OpenConsumer> {
         let subject = &self.subject;
         let name = &self.consumer;
         let jetstream = self.nats.jetstream(self.domain.as_deref()).await?;
         let stream = jetstream
             .stream_by_subject(subject)
             .await
-            .map_err(|error| format!("cannot find a stream that holds {subject}: {error}"))?;
+            .map_err(|error| {
+                Error::failed(format!("cannot find a stream that holds {subject}"), error)
+            })?;
 
         // A view's state depends on order, which NATS keeps only for one message at a time.
         let max_ack_pending = match mode {
@@ -82,20 +87,20 @@ impl NatsSource {
         settings
             .apply(&jetstream)
             .await
-            .map_err(|cause| format!("cannot make the consumer {name}: {cause}"))?;
+            .map_err(|cause| cause.with_context(format!("cannot make the consumer {name}")))?;
 
         let consumer = jetstream
             .get_consumer_from_stream(name, &stream)
             .await
-            .map_err(|error| format!("cannot open the consumer {name}: {error}"))?;
+            .map_err(|error| Error::failed(format!("cannot open the consumer {name}"), error))?;
         Ok(OpenConsumer {
             consumer,
             unacknowledged: Vec::new(),
         })
     }
 
-    async fn read(&self, message: &Message, poll: &Poll) -> Result<Publishable, String> {
-        let info = message.info().map_err(error_text)?;
+    async fn read(&self, message: &Message, poll: &Poll) -> Result<Publishable> {
+        let info = message.info().map_err(Error::unavailable_from)?;
         let sequence = info.stream_sequence;
         let subject = &message.subject;
 
@@ -103,7 +108,9 @@ impl NatsSource {
             .input
             .read(message.payload.to_vec(), Origin::default(), poll)
             .await
-            .map_err(|cause| format!("message {sequence} on {subject} was refused: {cause}"))?;
+            .map_err(|cause| {
+                cause.with_context(format!("message {sequence} on {subject} was refused"))
+            })?;
         if has_wildcards(&self.subject) && poll.scope.is_empty() {
             data.scope = subject.to_string();
         }
@@ -126,7 +133,7 @@ fn waiting_after(messages: &[Message], mode: Mode) -> u64 {
 
 #[async_trait]
 impl Source for NatsSource {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let mut slot = self.open_consumer.lock().await;
         let Some(open) = &*slot else {
             // The first messages are pulled by `follow`.
@@ -144,13 +151,13 @@ impl Source for NatsSource {
         Ok(fetched)
     }
 
-    async fn follow(&self, poll: &Poll) -> Result<bool, String> {
+    async fn follow(&self, poll: &Poll) -> Result<bool> {
         let mut slot = self.open_consumer.lock().await;
         let Some(mut open) = slot.take() else {
             return Ok(true);
         };
         for committed in &open.unacknowledged {
-            committed.ack().await.map_err(error_text)?;
+            committed.ack().await.map_err(Error::unavailable_from)?;
         }
 
         let waiting = waiting_after(&open.unacknowledged, poll.view.mode);
@@ -161,7 +168,10 @@ impl Source for NatsSource {
             && let Err(error) = open.consumer.get_info().await
         {
             let name = &self.consumer;
-            return Err(format!("cannot reach the consumer {name}: {error}"));
+            return Err(Error::failed(
+                format!("cannot reach the consumer {name}"),
+                error,
+            ));
         }
         *slot = Some(open);
         Ok(true)

@@ -1,9 +1,11 @@
 //! Checking the NATS subjects that operators and users give.
 
+use xsieve_broker::{Error, Result};
+
 const MAX_BYTES: usize = 200;
 
 /// Checks a subject to publish on, which has no wildcards.
-pub(crate) fn check_subject(subject: &str) -> Result<(), String> {
+pub(crate) fn check_subject(subject: &str) -> Result {
     if subject.len() > MAX_BYTES || !subject.split('.').all(is_word) {
         return Err(refusal(subject));
     }
@@ -11,7 +13,7 @@ pub(crate) fn check_subject(subject: &str) -> Result<(), String> {
 }
 
 /// Checks a subject to subscribe to, in which any token may be `*` and the last may be `>`.
-pub(crate) fn check_subject_pattern(pattern: &str) -> Result<(), String> {
+pub(crate) fn check_subject_pattern(pattern: &str) -> Result {
     let mut tokens = pattern.strip_suffix(".>").unwrap_or(pattern).split('.');
     if pattern.len() > MAX_BYTES || !tokens.all(|token| token == "*" || is_word(token)) {
         return Err(refusal(pattern));
@@ -28,6 +30,8 @@ fn is_word(token: &str) -> bool {
     !token.is_empty() && token.chars().all(is_allowed)
 }
 
-fn refusal(subject: &str) -> String {
-    format!("{subject:?} is no subject; write words with dots between, such as jobs.failed")
+fn refusal(subject: &str) -> Error {
+    Error::invalid(format!(
+        "{subject:?} is no subject; write words with dots between, such as jobs.failed"
+    ))
 }

@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use xsieve_broker::{Mode, Time};
+use xsieve_broker::{Error, Mode, Result, Time};
 
 const MAX_NAME_BYTES: usize = 64;
 
@@ -17,7 +17,7 @@ pub struct Address {
 }
 
 impl Address {
-    pub fn new(site: &str, export: &str) -> Result<Self, String> {
+    pub fn new(site: &str, export: &str) -> Result<Self> {
         // A site's name has no underscore, so that a stream's name can be read in one way only.
         check_name("site", site, "-")?;
         check_name("name", export, "-_")?;
@@ -36,13 +36,14 @@ impl Address {
     }
 }
 
-fn check_name(field: &str, name: &str, punctuation: &str) -> Result<(), String> {
+fn check_name(field: &str, name: &str, punctuation: &str) -> Result {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
     if name.is_empty() || name.len() > MAX_NAME_BYTES || !name.chars().all(is_allowed) {
-        return Err(format!(
+        let message = format!(
             "{field} must be up to {MAX_NAME_BYTES} of a-z, A-Z, 0-9 and {punctuation:?}, \
              which {name:?} is not"
-        ));
+        );
+        return Err(Error::invalid_setting(field, message));
     }
     Ok(())
 }

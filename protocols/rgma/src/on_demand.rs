@@ -94,29 +94,21 @@ impl OnDemand {
         })
     }
 
-    pub(crate) async fn rows(
-        &self,
-        broker: &Broker,
-        timeout: Span,
-    ) -> Result<Vec<RgmaRow>, String> {
-        let failed = |cause| {
-            format!(
-                "the on-demand producer {} failed: {cause}",
-                self.source.name
-            )
+    pub(crate) async fn rows(&self, broker: &Broker, timeout: Span) -> Result<Vec<RgmaRow>> {
+        let failed = |cause: Error| {
+            let name = &self.source.name;
+            cause.with_context(format!("the on-demand producer {name} failed"))
         };
         let fetched = self.fetch(broker, timeout).await.map_err(failed)?;
 
         let reader = self.reader.clone();
         let xml_reader = broker.node.settings().limits.reader();
         let stamp = RowStamp::new(broker, &self.source.name);
-        match off_thread(move || reader.rows(fetched, &xml_reader, &stamp)).await {
-            Ok(rows) => rows.map_err(failed),
-            Err(error) => Err(failed(error.to_string())),
-        }
+        let rows = off_thread(move || reader.rows(fetched, &xml_reader, &stamp)).await;
+        rows.flatten().map_err(failed)
     }
 
-    async fn fetch(&self, broker: &Broker, timeout: Span) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, broker: &Broker, timeout: Span) -> Result<Vec<Fetched>> {
         let poll = broker.polling.poll_without_view();
         let fetch = async {
             let _guard = self.fetching.lock().await;
@@ -126,7 +118,9 @@ impl OnDemand {
         let timeout = timeout.min(self.source.timeout);
         match tokio::time::timeout(timeout.into(), fetch).await {
             Ok(fetched) => fetched,
-            Err(_) => Err(format!("it did not finish within {timeout}")),
+            Err(_) => Err(Error::unavailable(format!(
+                "it did not finish within {timeout}"
+            ))),
         }
     }
 }
@@ -152,7 +146,7 @@ impl RecordReader {
         fetched: Vec<Fetched>,
         reader: &Reader,
         stamp: &RowStamp,
-    ) -> Result<Vec<RgmaRow>, String> {
+    ) -> Result<Vec<RgmaRow>> {
         let mut objects = Vec::new();
         for piece in fetched {
             match piece {
@@ -162,15 +156,17 @@ impl RecordReader {
             }
         }
         self.admit_objects(objects, stamp)
-            .map_err(|error| error.to_string())
     }
 
-    fn objects_in(&self, xml: &[u8], reader: &Reader) -> Result<Vec<Patch>, String> {
+    fn objects_in(&self, xml: &[u8], reader: &Reader) -> Result<Vec<Patch>> {
         let mut objects = Vec::new();
         for document in reader.documents(xml) {
-            let document = document.map_err(|error| error.to_string())?;
+            let document = document?;
             let Ok(records) = self.split.on(&document).select(Node::ROOT) else {
-                return Err("split exceeds its step budget".into());
+                return Err(Error::invalid_setting(
+                    "split",
+                    "split exceeds its step budget",
+                ));
             };
             for record in records {
                 objects.push(self.object_of(&document, record));

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use sqlx::postgres::PgListener;
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
-use xsieve_broker::{Checkpoint, Error, Fetched, Poll, Publishable, Source};
+use xsieve_broker::{Checkpoint, Error, Fetched, Poll, Publishable, Result, Source};
 
 use super::connection::SqlConnection;
 use super::database::{DatabaseAccess, WatchedDatabase};
@@ -39,7 +39,7 @@ struct CaptureSession {
     queue: ChangeQueue,
     checked_at: Option<Instant>,
     published_at: Option<Instant>,
-    trouble: Option<String>,
+    trouble: Option<Error>,
     has_more: bool,
 }
 
@@ -55,7 +55,7 @@ impl ChangeCapture {
         tables: Vec<String>,
         log: String,
         may_install: bool,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         if !is_plain_name(&log) {
             let message = format!(
                 "log must be at most {LONGEST_LOG_NAME} small letters, digits and underscores, \
@@ -79,7 +79,7 @@ impl ChangeCapture {
     }
 
     /// Gives the script that it takes, which is empty if there is nothing to do.
-    pub async fn upkeep(&self, upkeep: Upkeep, is_applied: bool) -> Result<String, String> {
+    pub async fn upkeep(&self, upkeep: Upkeep, is_applied: bool) -> Result<String> {
         let access = if is_applied {
             DatabaseAccess::ReadWrite
         } else {
@@ -103,7 +103,7 @@ impl ChangeCapture {
         Ok(plan.script(self.database.dialect()))
     }
 
-    async fn open(&self) -> Result<CaptureSession, String> {
+    async fn open(&self) -> Result<CaptureSession> {
         let mut connection = self.database.connect(DatabaseAccess::ReadWrite).await?;
         let listener = self.database.listen(&self.log).await?;
         if self.database.dialect() == Dialect::Mysql {
@@ -126,7 +126,7 @@ impl ChangeCapture {
         })
     }
 
-    async fn check_triggers(&self, session: &mut CaptureSession) -> Result<(), String> {
+    async fn check_triggers(&self, session: &mut CaptureSession) -> Result {
         let plan = CapturePlan::new(&mut session.connection, &self.log, &self.tables).await?;
         if plan.statements.is_empty() {
             return match plan.trouble {
@@ -135,10 +135,10 @@ impl ChangeCapture {
             };
         }
         if !self.may_install {
-            return Err(format!(
+            return Err(Error::unavailable(format!(
                 "{}: `xsieve capture` prints the SQL, and install = true runs it",
                 plan.fault
-            ));
+            )));
         }
 
         // The log may be made anew, and no cursor must outlast that.
@@ -147,7 +147,7 @@ impl ChangeCapture {
         let script = self
             .upkeep(Upkeep::Install, true)
             .await
-            .map_err(|cause| format!("cannot install its triggers: {cause}"))?;
+            .map_err(|cause| cause.with_context("cannot install its triggers"))?;
         tracing::info!(log = self.log, "installed:\n{script}");
         Ok(())
     }
@@ -168,7 +168,7 @@ fn is_longer_ago(time: Option<Instant>, interval: Duration) -> bool {
 
 impl CaptureSession {
     /// Deletes the changes that were published last, and gives the next ones.
-    async fn read(&mut self, poll: &Poll) -> Result<Publishable, String> {
+    async fn read(&mut self, poll: &Poll) -> Result<Publishable> {
         let before: PublishedRows = poll.checkpoint().unwrap_or_default();
         let is_lull = is_longer_ago(self.published_at, LULL);
         let connection = &mut self.connection;
@@ -213,7 +213,7 @@ impl CaptureSession {
 
 #[async_trait]
 impl Source for ChangeCapture {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let mut kept = self.session.lock().await;
         let mut session = match kept.take() {
             Some(session) => session,
@@ -245,7 +245,7 @@ impl Source for ChangeCapture {
         Ok(fetched)
     }
 
-    async fn follow(&self, _: &Poll) -> Result<bool, String> {
+    async fn follow(&self, _: &Poll) -> Result<bool> {
         match self.session.lock().await.as_mut() {
             Some(session) => session.wait_for_changes().await,
             None => sleep(LOOK_AGAIN).await,

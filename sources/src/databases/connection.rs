@@ -10,6 +10,7 @@ use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::postgres::{PgConnection, PgRow};
 use sqlx::sqlite::{SqliteConnection, SqliteRow};
 use sqlx::{AssertSqlSafe, Column, Executor, Row, SqlSafeStr, ValueRef};
+use xsieve_broker::{Error, Result};
 use xsieve_formats::text;
 
 use super::dialect::Dialect;
@@ -32,8 +33,7 @@ pub(super) enum SqlConnection {
 pub(super) type TextRow = Vec<Option<String>>;
 
 /// It is called with the names of a row's columns, and the bytes of its values.
-pub(super) type RowVisitor<'v> =
-    dyn FnMut(&[&str], &[Option<&[u8]>]) -> Result<(), String> + Send + 'v;
+pub(super) type RowVisitor<'v> = dyn FnMut(&[&str], &[Option<&[u8]>]) -> Result + Send + 'v;
 
 /// The three drivers share no trait object, so the same code is written out for each.
 macro_rules! on_any {
@@ -73,11 +73,13 @@ impl Printed for SqliteRow {
     }
 }
 
-pub(super) fn explain(error: sqlx::Error) -> String {
-    match error.as_database_error() {
+/// A refusal is given in the database's own words, without the driver's.
+pub(super) fn failure_of(error: sqlx::Error) -> Error {
+    let message = match error.as_database_error() {
         Some(refusal) => refusal.message().into(),
         None => error.to_string(),
-    }
+    };
+    Error::unavailable(message).with_source(error)
 }
 
 /// Gives the first values of a row, with no text for a null.
@@ -97,14 +99,14 @@ impl SqlConnection {
 
     /// After a failure before `end_reading`, the connection must be dropped, which ends the
     /// transaction.
-    pub async fn begin_reading(&mut self) -> Result<(), String> {
+    pub async fn begin_reading(&mut self) -> Result {
         match self {
             Self::Postgres(_) => self.execute(BEGIN_READING).await,
             _ => Ok(()),
         }
     }
 
-    pub async fn end_reading(&mut self) -> Result<(), String> {
+    pub async fn end_reading(&mut self) -> Result {
         match self {
             // Unlike a commit, this also undoes whatever a query has set for the session.
             Self::Postgres(_) => self.execute("ROLLBACK").await,
@@ -114,7 +116,7 @@ impl SqlConnection {
 
     /// A server goes on with a query whose client has given up, so it must be told when to stop. A
     /// stricter limit of its own stays.
-    pub async fn limit_time(&mut self, limit: Duration) -> Result<(), String> {
+    pub async fn limit_time(&mut self, limit: Duration) -> Result {
         let millis = limit.as_millis().clamp(1, i32::MAX as u128);
         let seconds = millis.div_ceil(1000);
         let statement = match self {
@@ -135,21 +137,21 @@ impl SqlConnection {
         self.execute(&statement).await
     }
 
-    pub async fn set_timezone(&mut self, timezone: &str) -> Result<(), String> {
+    pub async fn set_timezone(&mut self, timezone: &str) -> Result {
         let timezone = self.dialect().text(timezone);
         let statement = match self {
             Self::Postgres(_) => format!("SET LOCAL timezone = {timezone}"),
             Self::Mysql(_) => format!("SET time_zone = {timezone}"),
-            Self::Sqlite(_) => return Err("SQLite has no such setting".into()),
+            Self::Sqlite(_) => return Err(Error::invalid("SQLite has no such setting")),
         };
         self.execute(&statement).await
     }
 
-    pub async fn execute(&mut self, sql: &str) -> Result<(), String> {
+    pub async fn execute(&mut self, sql: &str) -> Result {
         self.each_row(sql, &mut |_, _| Ok(())).await
     }
 
-    pub async fn rows(&mut self, sql: &str) -> Result<Vec<TextRow>, String> {
+    pub async fn rows(&mut self, sql: &str) -> Result<Vec<TextRow>> {
         let mut rows = Vec::new();
         let as_text = |value: &Option<&[u8]>| value.map(|bytes| text::lossy(bytes).into_owned());
         let mut keep = |_: &[&str], values: &[Option<&[u8]>]| {
@@ -161,30 +163,30 @@ impl SqlConnection {
     }
 
     /// Gives the first value of a query's only row, or no text if there is none.
-    pub async fn value(&mut self, sql: &str) -> Result<String, String> {
+    pub async fn value(&mut self, sql: &str) -> Result<String> {
         let row = self.rows(sql).await?.pop();
         let [value] = texts(row.unwrap_or_default());
         Ok(value)
     }
 
     /// Fails if it is not one statement that the server understands.
-    pub async fn check(&mut self, sql: &str) -> Result<(), String> {
+    pub async fn check(&mut self, sql: &str) -> Result {
         let sql = AssertSqlSafe(sql.to_owned()).into_sql_str();
         on_any!(self, driver => {
-            driver.prepare(sql).await.map_err(explain)?;
+            driver.prepare(sql).await.map_err(failure_of)?;
         });
         Ok(())
     }
 
-    pub async fn each_row(&mut self, sql: &str, visit: &mut RowVisitor<'_>) -> Result<(), String> {
+    pub async fn each_row(&mut self, sql: &str, visit: &mut RowVisitor<'_>) -> Result {
         let query = sqlx::raw_sql(AssertSqlSafe(sql.to_owned()));
         on_any!(self, driver => {
             let mut rows = driver.fetch(query);
-            while let Some(row) = rows.try_next().await.map_err(explain)? {
+            while let Some(row) = rows.try_next().await.map_err(failure_of)? {
                 let names: Vec<&str> = row.columns().iter().map(Column::name).collect();
                 let mut values = Vec::with_capacity(names.len());
                 for column in 0..names.len() {
-                    values.push(row.printed(column).map_err(explain)?);
+                    values.push(row.printed(column).map_err(failure_of)?);
                 }
                 visit(&names, &values)?;
             }

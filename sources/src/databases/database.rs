@@ -8,10 +8,10 @@ use sqlx::mysql::MySqlConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgConnection, PgListener, PgPoolOptions};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Executor};
-use xsieve_broker::Error;
+use xsieve_broker::{Error, Result};
 use xsieve_store::pooler;
 
-use super::connection::{SqlConnection, explain};
+use super::connection::{SqlConnection, failure_of};
 use super::dialect::Dialect;
 
 pub enum WatchedDatabase {
@@ -54,8 +54,9 @@ async fn connect_to_postgres(options: &PgConnectOptions) -> Result<PgConnection,
 
 impl WatchedDatabase {
     /// A SQLite file is looked for from `folder`.
-    pub fn new(url: &str, folder: &Path) -> Result<Self, Error> {
-        let faulty = |error| Error::invalid_field("database", explain(error));
+    pub fn new(url: &str, folder: &Path) -> Result<Self> {
+        let faulty =
+            |error: sqlx::Error| Error::invalid_field("database", &error).with_source(error);
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
         match scheme {
             "postgres" | "postgresql" => {
@@ -90,9 +91,9 @@ impl WatchedDatabase {
     }
 
     /// On PostgreSQL only a transaction is made read-only, by `SqlConnection::begin_reading`.
-    pub(super) async fn connect(&self, access: DatabaseAccess) -> Result<SqlConnection, String> {
+    pub(super) async fn connect(&self, access: DatabaseAccess) -> Result<SqlConnection> {
         let is_read_only = access == DatabaseAccess::ReadOnly;
-        let cannot_connect = |error| format!("cannot connect: {}", explain(error));
+        let cannot_connect = |error| failure_of(error).with_context("cannot connect");
         match self {
             Self::Postgres(options) => {
                 let driver = connect_to_postgres(options).await.map_err(cannot_connect)?;
@@ -114,7 +115,7 @@ impl WatchedDatabase {
                 let options = options.clone().read_only(is_read_only);
                 let driver = options.connect().await.map_err(|error| {
                     let file = options.get_filename().display();
-                    format!("cannot open {file}: {}", explain(error))
+                    failure_of(error).with_context(format!("cannot open {file}"))
                 })?;
                 Ok(SqlConnection::Sqlite(driver))
             }
@@ -123,15 +124,15 @@ impl WatchedDatabase {
 
     /// Gives `None` if the database cannot notify, or if a pooler stands before it. The session
     /// would go on listening there, and give the notifications to whichever client had it.
-    pub(super) async fn listen(&self, channel: &str) -> Result<Option<PgListener>, String> {
+    pub(super) async fn listen(&self, channel: &str) -> Result<Option<PgListener>> {
         let Self::Postgres(options) = self else {
             return Ok(None);
         };
 
         // Only a connection on which nothing has been set can tell.
-        let mut probe = options.connect().await.map_err(explain)?;
-        let is_pooled = pooler::is_pooled(&mut probe).await.map_err(explain)?;
-        sqlx::Connection::close(probe).await.map_err(explain)?;
+        let mut probe = options.connect().await.map_err(failure_of)?;
+        let is_pooled = pooler::is_pooled(&mut probe).await.map_err(failure_of)?;
+        sqlx::Connection::close(probe).await.map_err(failure_of)?;
         if is_pooled {
             return Ok(None);
         }
@@ -140,8 +141,8 @@ impl WatchedDatabase {
             .max_connections(1)
             .acquire_timeout(Duration::from_secs(10));
         let pool = limits.connect_lazy_with(options.clone().application_name("xsieve"));
-        let mut listener = PgListener::connect_with(&pool).await.map_err(explain)?;
-        listener.listen(channel).await.map_err(explain)?;
+        let mut listener = PgListener::connect_with(&pool).await.map_err(failure_of)?;
+        listener.listen(channel).await.map_err(failure_of)?;
         Ok(Some(listener))
     }
 }

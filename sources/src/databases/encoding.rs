@@ -3,6 +3,7 @@
 use encoding_rs::{
     EUC_JP, EUC_KR, Encoding, GBK, ISO_8859_3, ISO_8859_6, ISO_8859_7, ISO_8859_8, UTF_8,
 };
+use xsieve_broker::Result;
 
 use super::connection::SqlConnection;
 use super::dialect::Dialect;
@@ -11,7 +12,7 @@ use super::dialect::Dialect;
 /// every reading fail.
 pub(super) async fn unsafe_to_convert(
     connection: &mut SqlConnection,
-) -> Result<Option<&'static Encoding>, String> {
+) -> Result<Option<&'static Encoding>> {
     if connection.dialect() != Dialect::Postgres {
         return Ok(None);
     }

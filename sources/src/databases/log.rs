@@ -5,6 +5,8 @@
 //! entry moves that position on, so one process never sees it twice, and a change that waited for
 //! another gets a higher one. Only concurrent entries can share an id.
 
+use xsieve_broker::{Error, Result};
+
 use super::connection::{SqlConnection, texts};
 use super::dialect::Dialect;
 
@@ -40,7 +42,7 @@ fn try_position() -> String {
 
 impl<'l> ChangeLog<'l> {
     /// Says where the log is or would be.
-    pub async fn find(connection: &mut SqlConnection, name: &'l str) -> Result<Self, String> {
+    pub async fn find(connection: &mut SqlConnection, name: &'l str) -> Result<Self> {
         let dialect = connection.dialect();
         if dialect != Dialect::Postgres {
             return Ok(Self {
@@ -53,7 +55,9 @@ impl<'l> ChangeLog<'l> {
             .value("SELECT quote_ident(current_schema())")
             .await?;
         if schema.is_empty() {
-            return Err("the search path has no schema for the log".into());
+            return Err(Error::unavailable(
+                "the search path has no schema for the log",
+            ));
         }
         Ok(Self {
             dialect,
@@ -62,7 +66,7 @@ impl<'l> ChangeLog<'l> {
         })
     }
 
-    pub async fn state(&self, connection: &mut SqlConnection) -> Result<LogState, String> {
+    pub async fn state(&self, connection: &mut SqlConnection) -> Result<LogState> {
         let log = &self.reference;
         if self.dialect != Dialect::Postgres {
             let probe = format!("SELECT id FROM {log} LIMIT 0");

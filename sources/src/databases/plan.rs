@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use xsieve_broker::{Error, Result};
+
 use super::connection::SqlConnection;
 use super::dialect::Dialect;
 use super::log::{ChangeLog, LogState};
@@ -14,16 +16,12 @@ pub(super) struct CapturePlan {
     /// What is wrong until they are run.
     pub fault: &'static str,
     /// A missing table holds up no other.
-    pub trouble: Option<String>,
+    pub trouble: Option<Error>,
 }
 
 impl CapturePlan {
     /// With no tables, it removes everything.
-    pub async fn new(
-        connection: &mut SqlConnection,
-        log: &str,
-        names: &[String],
-    ) -> Result<Self, String> {
+    pub async fn new(connection: &mut SqlConnection, log: &str, names: &[String]) -> Result<Self> {
         let log = ChangeLog::find(connection, log).await?;
         let (tables, trouble) = find_tables(connection, names).await?;
 
@@ -73,19 +71,21 @@ impl CapturePlan {
 async fn find_tables(
     connection: &mut SqlConnection,
     names: &[String],
-) -> Result<(Vec<WatchedTable>, Option<String>), String> {
+) -> Result<(Vec<WatchedTable>, Option<Error>)> {
     let mut tables: Vec<WatchedTable> = Vec::new();
     let mut trouble = None;
     for name in names {
         let Some(table) = WatchedTable::find(connection, name).await? else {
-            trouble = Some(format!("the database has no table {name:?}"));
+            let message = format!("the database has no table {name:?}");
+            trouble = Some(Error::invalid_setting("tables", message));
             continue;
         };
         if tables
             .iter()
             .any(|other| other.reference == table.reference)
         {
-            return Err(format!("tables lists {name:?} twice"));
+            let message = format!("tables lists {name:?} twice");
+            return Err(Error::invalid_setting("tables", message));
         }
         tables.push(table);
     }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
+use xsieve_broker::Result;
 
 use super::connection::{SqlConnection, texts};
 use super::dialect::Dialect;
@@ -73,7 +74,7 @@ impl PublishedRows {
 }
 
 impl ChangeQueue {
-    pub async fn open(connection: &mut SqlConnection, log: String) -> Result<Self, String> {
+    pub async fn open(connection: &mut SqlConnection, log: String) -> Result<Self> {
         let encoding = unsafe_to_convert(connection).await?;
         Ok(Self {
             log,
@@ -90,7 +91,7 @@ impl ChangeQueue {
         connection: &mut SqlConnection,
         published: &PublishedRows,
         is_lull: bool,
-    ) -> Result<(), String> {
+    ) -> Result {
         let Some(&last) = published.ids.last() else {
             return Ok(());
         };
@@ -135,7 +136,7 @@ impl ChangeQueue {
         connection: &mut SqlConnection,
         limit: usize,
         before: &PublishedRows,
-    ) -> Result<(String, PublishedRows), String> {
+    ) -> Result<(String, PublishedRows)> {
         connection.begin_reading().await?;
         let ids = self.oldest_ids(connection, limit / 2).await?;
         let entries = self.entries(connection, &ids).await?;
@@ -172,7 +173,7 @@ impl ChangeQueue {
         &self,
         connection: &mut SqlConnection,
         mut room: usize,
-    ) -> Result<Vec<i64>, String> {
+    ) -> Result<Vec<i64>> {
         let Self { log, skipped, .. } = self;
         let size = "coalesce(length(old_row), 0) + coalesce(length(new_row), 0)";
         let sizes = format!(
@@ -190,11 +191,7 @@ impl ChangeQueue {
         Ok(ids)
     }
 
-    async fn entries(
-        &self,
-        connection: &mut SqlConnection,
-        ids: &[i64],
-    ) -> Result<Vec<LogEntry>, String> {
+    async fn entries(&self, connection: &mut SqlConnection, ids: &[i64]) -> Result<Vec<LogEntry>> {
         let mut entries = Vec::new();
         if ids.is_empty() {
             return Ok(entries);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use xsieve_broker::{Error, Fetched, Poll, Source};
+use xsieve_broker::{Error, Fetched, Poll, Result, Source};
 use xsieve_formats::{Markup, text};
 
 use super::connection::SqlConnection;
@@ -37,7 +37,7 @@ impl Select {
         select: String,
         timezone: Option<String>,
         timeout: Duration,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         if timezone.is_some() && database.dialect() == Dialect::Sqlite {
             let message = "timezone does not apply to SQLite; give its date functions the modifier \
                 'localtime'";
@@ -52,7 +52,7 @@ impl Select {
     }
 
     /// Opens a connection on which the query can do no harm.
-    async fn connect(&self) -> Result<SqlConnection, String> {
+    async fn connect(&self) -> Result<SqlConnection> {
         let mut connection = self.database.connect(DatabaseAccess::ReadOnly).await?;
         connection.begin_reading().await?;
         connection.limit_time(self.timeout).await?;
@@ -60,7 +60,7 @@ impl Select {
             connection
                 .set_timezone(timezone)
                 .await
-                .map_err(|cause| format!("timezone: {cause}"))?;
+                .map_err(|cause| cause.with_context("timezone").with_field("timezone"))?;
         }
         // A second statement could make the session writable again.
         connection.check(&self.select).await?;
@@ -70,7 +70,7 @@ impl Select {
 
 #[async_trait]
 impl Source for Select {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let mut connection = self.connect().await?;
         let dialect = connection.dialect();
 
@@ -84,7 +84,10 @@ impl Source for Select {
             }
             xml.close();
             if xml.size() > poll.limit() {
-                return Err(format!("the answer is larger than {} bytes", poll.limit()));
+                return Err(Error::too_large(format!(
+                    "the answer is larger than {} bytes",
+                    poll.limit()
+                )));
             }
             Ok(())
         };

@@ -1,5 +1,7 @@
 //! Finding the tables that are to be watched.
 
+use xsieve_broker::Result;
+
 use super::connection::{SqlConnection, texts};
 use super::dialect::Dialect;
 
@@ -22,7 +24,7 @@ pub(super) struct WatchedColumn {
 }
 
 impl WatchedTable {
-    pub async fn find(connection: &mut SqlConnection, name: &str) -> Result<Option<Self>, String> {
+    pub async fn find(connection: &mut SqlConnection, name: &str) -> Result<Option<Self>> {
         let dialect = connection.dialect();
         let text = dialect.text(name);
         let list_columns = match dialect {
@@ -53,10 +55,7 @@ impl WatchedTable {
         Ok(Some(table))
     }
 
-    async fn find_on_postgres(
-        connection: &mut SqlConnection,
-        text: &str,
-    ) -> Result<Option<Self>, String> {
+    async fn find_on_postgres(connection: &mut SqlConnection, text: &str) -> Result<Option<Self>> {
         let find = format!(
             "SELECT pg_class.oid, nspname || '.' || relname, format('%I.%I', nspname, relname) \
             FROM pg_class \

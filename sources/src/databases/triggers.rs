@@ -7,6 +7,7 @@
 use std::collections::HashSet;
 
 use sha2::{Digest, Sha256};
+use xsieve_broker::Result;
 
 use super::connection::{SqlConnection, texts};
 use super::dialect::{Dialect, hex};
@@ -145,10 +146,7 @@ impl ChangeLog<'_> {
         format!("INSERT INTO {log} {COLUMNS} VALUES ({heading}, {rows});")
     }
 
-    pub async fn installed_triggers(
-        &self,
-        connection: &mut SqlConnection,
-    ) -> Result<Vec<Trigger>, String> {
+    pub async fn installed_triggers(&self, connection: &mut SqlConnection) -> Result<Vec<Trigger>> {
         let mut triggers = Vec::new();
         for row in connection.rows(&self.list_triggers()).await? {
             let [name, mut table, state] = texts(row);

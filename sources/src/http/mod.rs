@@ -11,7 +11,7 @@ use reqwest::header::{
     ACCEPT_ENCODING, CONTENT_TYPE, DATE, ETAG, HeaderMap, HeaderName, HeaderValue,
     IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED,
 };
-use xsieve_broker::{Error, Fetched, Mode, Poll, Publishable, Source};
+use xsieve_broker::{Error, Fetched, Mode, Poll, Publishable, Result, Source};
 use xsieve_formats::Origin;
 
 use crate::novelty::SeenRecords;
@@ -40,10 +40,9 @@ struct CachedDocument {
 }
 
 impl Http {
-    pub fn new(settings: HttpSettings) -> Result<Self, Error> {
+    pub fn new(settings: HttpSettings) -> Result<Self> {
         let headers = header_map(&settings.headers)?;
-        let url =
-            web_address(&settings.url).map_err(|cause| Error::invalid_setting("url", cause))?;
+        let url = web_address(&settings.url)?;
         Ok(Self {
             client: RedirectingClient::new(url, settings.login, headers, &settings.tls)?,
             input: settings.input,
@@ -55,7 +54,7 @@ impl Http {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn get(&self, poll: &Poll) -> Result<Publishable, String> {
+    async fn get(&self, poll: &Poll) -> Result<Publishable> {
         let cached = self.cache().clone();
         let mut public_headers = HeaderMap::new();
         if let Some(cached) = &cached {
@@ -93,7 +92,7 @@ impl Http {
 
 #[async_trait]
 impl Source for Http {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let mut data = self.get(poll).await?;
 
         let has_records = poll.view.split.is_some() || poll.view.key.is_some();
@@ -110,7 +109,7 @@ impl Source for Http {
     }
 }
 
-fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, Error> {
+fn header_map(headers: &[(String, String)]) -> Result<HeaderMap> {
     let mut map = HeaderMap::new();
     for (name, value) in headers {
         let invalid = || Error::invalid(format!("the header {name:?} is not valid"));

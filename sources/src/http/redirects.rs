@@ -7,7 +7,7 @@
 use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Response, StatusCode, Url};
-use xsieve_broker::Error;
+use xsieve_broker::{Error, ErrorKind, Result};
 use xsieve_formats::text;
 
 use crate::{ClientTls, request_failed};
@@ -58,15 +58,15 @@ impl RedirectingClient {
         login: Option<(String, Option<String>)>,
         headers: HeaderMap,
         tls: &ClientTls,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let builder = || Client::builder().redirect(Policy::none());
-        let home_client = tls.build(builder())?;
+        let home_client = tls.client(builder())?;
         let anonymous_client = if tls.identity.is_some() {
             let anonymous_tls = ClientTls {
                 ca: tls.ca.clone(),
                 identity: None,
             };
-            anonymous_tls.build(builder())?
+            anonymous_tls.client(builder())?
         } else {
             home_client.clone()
         };
@@ -78,7 +78,7 @@ impl RedirectingClient {
         }
         let request = request
             .build()
-            .map_err(|error| Error::invalid(request_failed(error)))?;
+            .map_err(|error| Error::caused_by(ErrorKind::Invalid, request_failed(error)))?;
         let mut secret_headers = headers;
         secret_headers.extend(request.headers().clone());
 
@@ -95,7 +95,7 @@ impl RedirectingClient {
     }
 
     /// `public_headers` go to every origin.
-    pub async fn get(&self, public_headers: &HeaderMap) -> Result<FinalResponse, String> {
+    pub async fn get(&self, public_headers: &HeaderMap) -> Result<FinalResponse> {
         let mut url = self.url.clone();
         let mut is_anonymous = false;
         for _ in 0..=MOST_REDIRECTS {
@@ -121,24 +121,24 @@ impl RedirectingClient {
             is_anonymous |= !is_home(&url, &next);
             url = next;
         }
-        Err(format!(
+        Err(Error::unavailable(format!(
             "the server redirected more than {MOST_REDIRECTS} times"
-        ))
+        )))
     }
 }
 
 impl FinalResponse {
     /// Says why an answer that is no success is of no use.
-    pub fn refusal(&self) -> String {
+    pub fn refusal(&self) -> Error {
         let status = self.response.status();
         if !self.is_anonymous {
-            return format!("the server answered {status}");
+            return Error::unavailable(format!("the server answered {status}"));
         }
         let origin = self.response.url().origin().ascii_serialization();
-        format!(
+        Error::unavailable(format!(
             "{origin} answered {status} after a redirect to another origin, which gets no login \
              or headers"
-        )
+        ))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use xsieve_broker::Poll;
+use xsieve_broker::{Error, Poll, Result};
 use xsieve_filter::{Document, Reader};
 use xsieve_formats::{Format, Markup, Origin, Reading, text};
 
@@ -17,7 +17,7 @@ pub(super) struct LineConverter<'f> {
 #[derive(Default)]
 pub(super) struct ConvertedLines {
     pub xml: Vec<u8>,
-    pub trouble: Option<String>,
+    pub trouble: Option<Error>,
 }
 
 impl<'f> LineConverter<'f> {
@@ -54,25 +54,21 @@ impl<'f> LineConverter<'f> {
                 Ok(xml) => converted.xml.extend(xml),
                 Err(cause) => {
                     converted.xml.extend(unreadable_line(line, &cause).bytes());
-                    converted.trouble = Some(format!(
-                        "a line could not be read, and was published as text: {cause}"
-                    ));
+                    let context = "a line could not be read, and was published as text";
+                    converted.trouble = Some(cause.with_context(context));
                 }
             }
         }
         converted
     }
 
-    fn convert_together(&self, lines: &[u8]) -> Result<Vec<u8>, String> {
+    fn convert_together(&self, lines: &[u8]) -> Result<Vec<u8>> {
         let input = [self.header, lines].concat();
-        let converted = self
-            .reading
-            .convert(input, Origin::default(), self.limit)
-            .map_err(|error| error.to_string())?;
+        let converted = self.reading.convert(input, Origin::default(), self.limit)?;
 
         // The broker would refuse the whole block for one ill-formed document.
         for document in self.reader.documents(&converted.xml) {
-            document.map_err(|error| error.to_string())?;
+            document?;
         }
         Ok(converted.xml)
     }
@@ -90,9 +86,11 @@ fn format_of_log(reading: &Reading, path: &Path, first_line: &[u8]) -> Format {
     }
 }
 
-fn unreadable_line(line: &[u8], cause: &str) -> String {
+fn unreadable_line(line: &[u8], cause: &Error) -> String {
     let mut xml = Markup::default();
-    xml.open("log").open("line").attribute("error", cause);
+    xml.open("log")
+        .open("line")
+        .attribute("error", &cause.to_string());
     xml.text(text::lossy(line).trim_end());
     xml.finish()
 }

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use xsieve_broker::Error;
 use xsieve_formats::{is_gzip, text};
 
 /// A file is known by this much of its start.
@@ -44,7 +45,7 @@ pub(super) struct Block {
     /// The file's first line, which tells its format and is a table's header.
     pub first_line: Vec<u8>,
     pub has_more: bool,
-    pub trouble: Option<String>,
+    pub trouble: Option<Error>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,7 +112,7 @@ impl LogFile {
                 if position.offset > 0 {
                     let loss = "the file was replaced or cut, and no copy of it is left; lines \
                         written just before that may be lost";
-                    block.trouble = Some(loss.into());
+                    block.trouble = Some(Error::unavailable(loss));
                 }
                 Ok(block)
             }
@@ -142,7 +143,7 @@ impl LogFile {
     fn missing(&self, position: ReadPosition) -> Block {
         Block {
             position,
-            trouble: Some(format!("there is no file {}", self.path.display())),
+            trouble: Some(Error::not_found(format!("file {}", self.path.display()))),
             ..Block::default()
         }
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use lines::LineConverter;
 use log_file::LogFile;
-use xsieve_broker::{Checkpoint, Fetched, Poll, Source};
+use xsieve_broker::{Checkpoint, Error, Fetched, Poll, Result, Source};
 use xsieve_formats::Reading;
 
 use crate::off_thread;
@@ -41,7 +41,7 @@ impl Tail {
 
 #[async_trait]
 impl Source for Tail {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let log = self.log.clone();
         let reading = self.reading.clone();
         let poll = poll.clone();
@@ -51,7 +51,7 @@ impl Source for Tail {
         Ok(news.fetched)
     }
 
-    async fn follow(&self, _: &Poll) -> Result<bool, String> {
+    async fn follow(&self, _: &Poll) -> Result<bool> {
         if !self.has_more.load(Ordering::Relaxed) {
             tokio::time::sleep(PAUSE).await;
         }
@@ -59,10 +59,10 @@ impl Source for Tail {
     }
 }
 
-fn read_new_lines(log: &LogFile, reading: Reading, poll: &Poll) -> Result<NewLines, String> {
+fn read_new_lines(log: &LogFile, reading: Reading, poll: &Poll) -> Result<NewLines> {
     let block = log
         .next_block(poll.checkpoint())
-        .map_err(|error| format!("cannot read {}: {error}", log.path.display()))?;
+        .map_err(|error| Error::failed(format!("cannot read {}", log.path.display()), error))?;
     let checkpoint = Checkpoint::of(&block.position);
 
     let mut fetched = Vec::new();

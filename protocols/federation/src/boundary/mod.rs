@@ -7,10 +7,8 @@ use std::collections::BTreeMap;
 
 use selection::{Frame, passing_alone, passing_together};
 use withheld::Withheld;
-use xsieve_broker::{Mode, Time, ViewSpec, with_namespaces};
+use xsieve_broker::{Error, ErrorKind, Mode, Result, Time, ViewSpec, with_namespaces};
 use xsieve_filter::{Document, Node, Options, OverBudget, Records, XPath};
-
-use crate::error_text;
 
 pub struct Boundary {
     filter: Option<XPath>,
@@ -22,7 +20,7 @@ impl Boundary {
         filter: Option<&str>,
         withhold: &[String],
         namespaces: &BTreeMap<String, String>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self> {
         let options = with_namespaces(&Options::new(), namespaces);
         let filter = match filter {
             Some(text) => Some(compile_path("filter", text, &options)?),
@@ -32,12 +30,12 @@ impl Boundary {
         Ok(Self { filter, withheld })
     }
 
-    pub(crate) fn check(&self, view: &ViewSpec) -> Result<(), String> {
+    pub(crate) fn check(&self, view: &ViewSpec) -> Result {
         let is_one_record = view.mode == Mode::Snapshot && view.split.is_none();
         if self.filter.is_some() && is_one_record {
             let cause =
                 "filter needs the view to have a split, or one match would export everything";
-            return Err(cause.into());
+            return Err(Error::invalid_setting("filter", cause));
         }
         Ok(())
     }
@@ -48,10 +46,11 @@ impl Boundary {
         documents: &mut [Document],
         view: &ViewSpec,
         at: Time,
-    ) -> Result<String, String> {
+    ) -> Result<String> {
         let options = with_namespaces(&Options::new(), &view.namespaces);
         let split = view.split.as_deref().unwrap_or("/*");
-        let split = XPath::with_options(split, &options).map_err(error_text)?;
+        let split = XPath::with_options(split, &options)
+            .map_err(|error| Error::caused_by(ErrorKind::Invalid, error))?;
 
         let mut xml = String::new();
         for document in documents {
@@ -67,10 +66,13 @@ impl Boundary {
         split: &XPath,
         mode: Mode,
         at: Time,
-    ) -> Result<String, String> {
+    ) -> Result<String> {
         let withheld = self.withheld.nodes_in(document).map_err(over_budget)?;
         if withheld.contains(&document.root_element()) {
-            return Err("withhold takes out the whole document".into());
+            return Err(Error::invalid_setting(
+                "withhold",
+                "withhold takes out the whole document",
+            ));
         }
         let Some(filter) = &self.filter else {
             return Ok(document.to_xml_without(|node| withheld.contains(&node)));
@@ -97,19 +99,18 @@ impl Boundary {
 }
 
 /// `setting` names where the text is from, for the error.
-fn compile_path(setting: &str, text: &str, options: &Options) -> Result<XPath, String> {
-    let xpath =
-        XPath::with_options(text, options).map_err(|error| format!("{setting}: {error}"))?;
+fn compile_path(setting: &str, text: &str, options: &Options) -> Result<XPath> {
+    let xpath = XPath::with_options(text, options)
+        .map_err(|error| Error::invalid_expression(setting, error))?;
     if !xpath.selects_nodes() {
-        return Err(format!(
-            "{setting} must be a path that selects nodes, which {text:?} is not"
-        ));
+        let message = format!("{setting} must be a path that selects nodes, which {text:?} is not");
+        return Err(Error::invalid_setting(setting, message));
     }
     Ok(xpath)
 }
 
-fn over_budget(_: OverBudget) -> String {
-    "its filter or withheld fields exceed their step budget".into()
+fn over_budget(_: OverBudget) -> Error {
+    Error::invalid("its filter or withheld fields exceed their step budget")
 }
 
 #[cfg(test)]
@@ -123,7 +124,7 @@ mod tests {
         </g>\
         <g n='y'><note>y</note><h n='c' vo='cms'/></g></c>";
 
-    fn crossing(mode: Mode, filter: Option<&str>, withhold: &[&str]) -> Result<String, String> {
+    fn crossing(mode: Mode, filter: Option<&str>, withhold: &[&str]) -> Result<String> {
         let withhold: Vec<String> = withhold.iter().map(|field| field.to_string()).collect();
         let boundary = Boundary::new(filter, &withhold, &BTreeMap::new())?;
         let view = ViewSpec {
@@ -184,13 +185,19 @@ mod tests {
 
     #[test]
     fn what_would_let_everything_through_is_refused() {
-        let refusal = |filter, withhold| crossing(Mode::Snapshot, filter, withhold).unwrap_err();
+        let refusal = |filter, withhold| {
+            crossing(Mode::Snapshot, filter, withhold)
+                .unwrap_err()
+                .to_string()
+        };
         assert!(refusal(Some("//@vo = 'atlas'"), &[]).contains("must be a path"));
         assert!(refusal(None, &["'owner'"]).contains("must be a path"));
         assert!(refusal(None, &["c"]).contains("whole document"));
 
         let boundary = Boundary::new(Some("//h"), &[], &BTreeMap::new()).unwrap();
         let unsplit = ViewSpec::default();
-        assert!(boundary.check(&unsplit).unwrap_err().contains("split"));
+        let error = boundary.check(&unsplit).unwrap_err();
+        assert!(error.to_string().contains("split"));
+        assert_eq!(error.field(), Some("filter"));
     }
 }

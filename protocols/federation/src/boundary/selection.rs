@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 use std::iter;
 
-use xsieve_broker::{Time, record_alone};
+use xsieve_broker::{Result, Time, record_alone};
 use xsieve_filter::{Document, Node, Records, XPath};
 
 use super::over_budget;
-use crate::error_text;
 
 /// Says for each record whether it passes. A selected node lets its record pass, and a selected
 /// node outside all records lets every record beneath it pass.
@@ -15,7 +14,7 @@ pub(super) fn passing_together(
     filter: &XPath,
     document: &Document,
     records: &Records<'_>,
-) -> Result<Vec<bool>, String> {
+) -> Result<Vec<bool>> {
     let selected = filter.on(document).select(Node::ROOT);
 
     let mut passes = vec![false; records.nodes().len()];
@@ -42,10 +41,10 @@ pub(super) fn passing_alone(
     document: &Document,
     records: &Records<'_>,
     at: Time,
-) -> Result<Vec<bool>, String> {
+) -> Result<Vec<bool>> {
     let mut passes = Vec::new();
     for index in 0..records.nodes().len() {
-        let (event, record) = record_alone(document, records, index, at).map_err(error_text)?;
+        let (event, record) = record_alone(document, records, index, at)?;
         let only_record = Records::new(&event, &[record]);
         let verdict = passing_together(filter, &event, &only_record)?;
         passes.push(verdict.contains(&true));

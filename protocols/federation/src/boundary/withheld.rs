@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use xsieve_broker::Result;
 use xsieve_filter::{Document, Node, Options, OverBudget, XPath};
 
 use super::compile_path;
@@ -15,7 +16,7 @@ pub(super) struct Withheld {
 }
 
 impl Withheld {
-    pub fn new(fields: &[String], options: &Options) -> Result<Self, String> {
+    pub fn new(fields: &[String], options: &Options) -> Result<Self> {
         let mut withheld = Self::default();
         for branch in fields.iter().flat_map(|field| union_branches(field)) {
             let xpath = compile_path("withhold", &as_path(branch), options)?;

@@ -14,11 +14,13 @@ use order::{StreamMessage, WholePublication};
 use position::ImportPosition;
 use reader::StreamReader;
 use tokio::sync::Mutex;
-use xsieve_broker::{Checkpoint, Fetched, Mode, Poll, Publishable, Source, off_thread};
+use xsieve_broker::{
+    Checkpoint, Error, Fetched, Mode, Poll, Publishable, Result, Source, off_thread,
+};
 
 use crate::signing::verified_header;
 use crate::wire::PartHeader;
-use crate::{Address, Nats, PublicKey, error_text};
+use crate::{Address, Nats, PublicKey};
 
 pub struct Import {
     nats: Arc<Nats>,
@@ -55,10 +57,7 @@ impl Import {
         }
     }
 
-    async fn check_signatures(
-        &self,
-        messages: Vec<Message>,
-    ) -> Result<Vec<CheckedMessage>, String> {
+    async fn check_signatures(&self, messages: Vec<Message>) -> Result<Vec<CheckedMessage>> {
         let from = self.from.clone();
         let keys = self.keys.clone();
         let check = move |message: Message| {
@@ -66,7 +65,7 @@ impl Import {
             CheckedMessage { message, header }
         };
         let check_all = move || messages.into_iter().map(check).collect();
-        off_thread(check_all).await.map_err(error_text)
+        off_thread(check_all).await
     }
 
     /// Turns the reader's unread messages into publications and problems.
@@ -75,11 +74,11 @@ impl Import {
         reader: &mut StreamReader,
         position: &mut ImportPosition,
         poll: &Poll,
-    ) -> Result<Vec<Fetched>, String> {
+    ) -> Result<Vec<Fetched>> {
         let unread = mem::take(&mut reader.unread);
         let mut fetched = Vec::new();
         for checked in self.check_signatures(unread).await? {
-            let info = checked.message.info().map_err(error_text)?;
+            let info = checked.message.info().map_err(Error::unavailable_from)?;
             reader.count_message(info.consumer_sequence)?;
             position.progress.waiting = info.pending;
 
@@ -90,7 +89,7 @@ impl Import {
             };
             let arrival = reader.assembly.receive(message, poll.limit(), position);
             for problem in arrival.problems {
-                fetched.push(Fetched::Failed(problem.to_string()));
+                fetched.push(Fetched::Failed(problem.into()));
             }
             if let Some(whole) = arrival.publication
                 && let Some(data) = self.publishable(whole, position, poll)?
@@ -107,7 +106,7 @@ impl Import {
         whole: WholePublication,
         position: &mut ImportPosition,
         poll: &Poll,
-    ) -> Result<Option<Publishable>, String> {
+    ) -> Result<Option<Publishable>> {
         let WholePublication { label, xml } = whole;
         let site = &self.from.site;
         let wants_snapshots = poll.view.mode == Mode::Snapshot;
@@ -118,9 +117,9 @@ impl Import {
         }
         // News that was taken for the whole state would end every other alert.
         if wants_snapshots && label.mode != Mode::Snapshot {
-            return Err(format!(
+            return Err(Error::invalid(format!(
                 "{site} sends no snapshots, so this view's mode must be update or stream"
-            ));
+            )));
         }
 
         position.progress.crossed += 1;
@@ -145,7 +144,7 @@ impl Import {
 
 #[async_trait]
 impl Source for Import {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let mut slot = self.reader.lock().await;
         let mut position: ImportPosition = poll.checkpoint().unwrap_or_default();
         let mut fetched = Vec::new();
@@ -163,7 +162,7 @@ impl Source for Import {
         // Without this, a link with the wrong key would seem well whenever it is quiet.
         if position.refused_after.is_some() && fetched.is_empty() {
             let cause = "the last message was refused, as none of public_keys signed it";
-            fetched.push(Fetched::Failed(cause.into()));
+            fetched.push(Fetched::Failed(Error::unavailable(cause)));
         }
 
         let checkpoint = Checkpoint::of(&position);
@@ -173,7 +172,7 @@ impl Source for Import {
         Ok(fetched)
     }
 
-    async fn follow(&self, poll: &Poll) -> Result<bool, String> {
+    async fn follow(&self, poll: &Poll) -> Result<bool> {
         let mut slot = self.reader.lock().await;
         let Some(mut reader) = slot.take() else {
             return Ok(true);
@@ -185,7 +184,7 @@ impl Source for Import {
             let is_up_to_date = reader
                 .is_up_to_date(&position)
                 .await
-                .map_err(|failure| failure.describe(&self.from))?;
+                .map_err(|failure| failure.into_error(&self.from))?;
             if !is_up_to_date {
                 // The reader is dropped, and the next fetch opens another.
                 return Ok(true);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use xsieve_broker::{LinkProgress, Time};
+use xsieve_broker::{Error, LinkProgress, Time};
 
 use crate::wire::Label;
 
@@ -109,6 +109,12 @@ impl ImportPosition {
             since,
             until: label.published_at,
         })
+    }
+}
+
+impl From<ImportProblem> for Error {
+    fn from(problem: ImportProblem) -> Self {
+        Self::unavailable(problem.to_string())
     }
 }
 

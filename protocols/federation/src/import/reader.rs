@@ -10,7 +10,7 @@ use async_nats::jetstream::context::{
 };
 use async_nats::jetstream::stream::{InfoError, Stream};
 use async_nats::jetstream::{self, Context, ErrorCode, Message};
-use xsieve_broker::{Checkpoint, Fetched};
+use xsieve_broker::{Checkpoint, Error, Fetched, Result};
 
 use super::order::Assembly;
 use super::position::{ImportPosition, StreamExtent};
@@ -39,20 +39,20 @@ impl StreamReader {
         from: &Address,
         position: &mut ImportPosition,
         fetched: &mut Vec<Fetched>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self> {
         let name = from.stream();
         let stream = jetstream
             .get_stream(&name)
             .await
-            .map_err(|error| StreamFailure::from(error).describe(from))?;
+            .map_err(|error| StreamFailure::from(error).into_error(from))?;
         if let Some(problem) = position.resume_in(extent_of(&stream, &name)) {
-            fetched.push(Fetched::Failed(problem.to_string()));
+            fetched.push(Fetched::Failed(problem.into()));
         }
 
         let consumer = stream
             .create_consumer(consumer_config(position.next_sequence()))
             .await
-            .map_err(|error| format!("cannot read {name}: {error}"))?;
+            .map_err(|error| Error::failed(format!("cannot read {name}"), error))?;
         let waiting = consumer.cached_info().num_pending;
         position.progress.waiting = waiting;
 
@@ -73,15 +73,17 @@ impl StreamReader {
     }
 
     /// The consumer numbers its messages and repeats none, so a gap calls for a new reader.
-    pub fn count_message(&mut self, consumer_sequence: u64) -> Result<(), String> {
+    pub fn count_message(&mut self, consumer_sequence: u64) -> Result {
         self.received += 1;
         if consumer_sequence != self.received {
-            return Err("the link dropped messages, which will be read again".into());
+            return Err(Error::unavailable(
+                "the link dropped messages, which will be read again",
+            ));
         }
         Ok(())
     }
 
-    pub async fn pull_more(&mut self, position: &ImportPosition) -> Result<(), String> {
+    pub async fn pull_more(&mut self, position: &ImportPosition) -> Result {
         self.unread = pull(&self.consumer, position.progress.waiting).await?;
         Ok(())
     }
@@ -123,19 +125,21 @@ fn consumer_config(start_sequence: u64) -> ConsumerConfig {
 /// report a missing stream.
 pub(super) enum StreamFailure {
     NotFound,
-    Unreachable(String),
+    Unreachable(Error),
 }
 
 impl StreamFailure {
-    pub fn describe(&self, from: &Address) -> String {
+    pub fn into_error(self, from: &Address) -> Error {
         let stream = from.stream();
         let Address { site, export } = from;
         match self {
-            Self::NotFound => format!(
+            Self::NotFound => Error::unavailable(format!(
                 "there is no stream {stream}; check that {site} exports {export:?}, \
                  and in which domain"
-            ),
-            Self::Unreachable(cause) => format!("cannot reach the stream {stream}: {cause}"),
+            )),
+            Self::Unreachable(cause) => {
+                cause.with_context(format!("cannot reach the stream {stream}"))
+            }
         }
     }
 }
@@ -148,7 +152,7 @@ impl From<GetStreamError> for StreamFailure {
     fn from(error: GetStreamError) -> Self {
         match error.kind() {
             GetStreamErrorKind::JetStream(answer) if is_stream_not_found(&answer) => Self::NotFound,
-            _ => Self::Unreachable(error.to_string()),
+            _ => Self::Unreachable(Error::unavailable_from(error)),
         }
     }
 }
@@ -157,7 +161,7 @@ impl From<ConsumerInfoError> for StreamFailure {
     fn from(error: ConsumerInfoError) -> Self {
         match error.kind() {
             ConsumerInfoErrorKind::StreamNotFound => Self::NotFound,
-            _ => Self::Unreachable(error.to_string()),
+            _ => Self::Unreachable(Error::unavailable_from(error)),
         }
     }
 }
@@ -166,7 +170,7 @@ impl From<InfoError> for StreamFailure {
     fn from(error: InfoError) -> Self {
         match error.source().and_then(|cause| cause.downcast_ref()) {
             Some(answer) if is_stream_not_found(answer) => Self::NotFound,
-            _ => Self::Unreachable(error.to_string()),
+            _ => Self::Unreachable(Error::unavailable_from(error)),
         }
     }
 }

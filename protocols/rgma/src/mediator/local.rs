@@ -166,7 +166,7 @@ impl Rgma {
         for fetched in join_all(fetches).await {
             match fetched {
                 Ok(rows) => all_rows.extend(rows.into_iter().map(LooseRow::without_entry)),
-                Err(cause) => failures.push(cause),
+                Err(cause) => failures.push(cause.to_string()),
             }
         }
         all_rows

@@ -8,7 +8,7 @@ use reqwest::redirect::Policy;
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use xsieve_broker::off_thread;
+use xsieve_broker::{Error, Result, off_thread};
 use xsieve_sources::{ClientTls, read_response, request_failed};
 
 const CONNECTING: Duration = Duration::from_secs(3);
@@ -29,14 +29,14 @@ pub(super) struct PeerClient {
 pub(super) struct PeerFailure {
     /// There is a status only if the peer refused in the way that xsieve's API does.
     pub status: Option<StatusCode>,
-    pub message: String,
+    pub error: Error,
 }
 
-impl From<String> for PeerFailure {
-    fn from(message: String) -> Self {
+impl From<Error> for PeerFailure {
+    fn from(error: Error) -> Self {
         Self {
             status: None,
-            message,
+            error,
         }
     }
 }
@@ -48,7 +48,7 @@ struct PeerProblem {
 }
 
 impl PeerClient {
-    pub fn new(url: Url, token: String, tls: &ClientTls) -> Result<Self, String> {
+    pub fn new(url: Url, token: String, tls: &ClientTls) -> Result<Self> {
         let builder = Client::builder()
             .connect_timeout(CONNECTING)
             .redirect(Policy::none());
@@ -79,10 +79,12 @@ impl PeerClient {
         request: RequestBuilder,
     ) -> Result<T, PeerFailure> {
         let body = self.send(request).await?;
-        match off_thread(move || serde_json::from_slice(&body)).await {
-            Ok(Ok(reply)) => Ok(reply),
-            Ok(Err(_)) => Err("its reply is not an xsieve's".to_owned().into()),
-            Err(error) => Err(error.to_string().into()),
+        match off_thread(move || serde_json::from_slice(&body)).await? {
+            Ok(reply) => Ok(reply),
+            Err(cause) => {
+                let error = Error::unavailable("its reply is not an xsieve's");
+                Err(error.with_source(cause).into())
+            }
         }
     }
 
@@ -102,7 +104,7 @@ impl PeerClient {
             .hung_at()
             .is_some_and(|time| time.elapsed() < PAUSE_AFTER_HANGING)
         {
-            return Err("it did not answer in time".to_owned().into());
+            return Err(Error::unavailable("it did not answer in time").into());
         }
         let response = match request.send().await {
             Ok(response) => response,
@@ -117,8 +119,8 @@ impl PeerClient {
         let status = response.status();
         let body = read_response(response, MOST_BYTES).await?;
         if !status.is_success() {
-            let failure = off_thread(move || read_refusal(status, &body)).await;
-            return Err(failure.unwrap_or_else(|error| error.to_string().into()));
+            let failure = off_thread(move || read_refusal(status, &body)).await?;
+            return Err(failure);
         }
         self.has_succeeded.store(true, Ordering::Relaxed);
         Ok(body)
@@ -133,8 +135,11 @@ fn read_refusal(status: StatusCode, body: &[u8]) -> PeerFailure {
     match serde_json::from_slice::<PeerProblem>(body) {
         Ok(problem) => PeerFailure {
             status: Some(status),
-            message: format!("it answered {status}: {}", problem.detail),
+            error: Error::unavailable(format!("it answered {status}: {}", problem.detail)),
         },
-        Err(_) => format!("it answered {status}: is that an xsieve's address?").into(),
+        Err(_) => {
+            let message = format!("it answered {status}: is that an xsieve's address?");
+            Error::unavailable(message).into()
+        }
     }
 }

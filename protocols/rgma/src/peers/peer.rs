@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use xsieve_broker::Span;
+use xsieve_broker::{Error, Result, Span};
 use xsieve_sources::{ClientTls, web_address};
 
 use super::client::PeerClient;
@@ -69,10 +69,12 @@ struct PeerPage<T> {
 }
 
 impl Peer {
-    pub fn new(settings: PeerSettings) -> Result<Self, String> {
+    pub fn new(settings: PeerSettings) -> Result<Self> {
         let url = web_address(&settings.url)?;
         if url.password().is_some() {
-            return Err("a peer's url is shown to users, so it cannot hold a password".into());
+            return Err(Error::invalid(
+                "a peer's url is shown to users, so it cannot hold a password",
+            ));
         }
         let url = url.as_str().trim_end_matches('/');
         Ok(Self {
@@ -97,7 +99,7 @@ impl Peer {
     }
 
     /// Words a failure for the user whose answer lacks this peer's part.
-    pub(crate) fn cannot_be_asked(&self, cause: &str) -> String {
+    pub(crate) fn cannot_be_asked(&self, cause: &Error) -> String {
         format!("{} cannot be asked: {cause}", self.url)
     }
 
@@ -107,7 +109,7 @@ impl Peer {
         table: &str,
         request: &ShareRequest,
         timeout: Span,
-    ) -> Result<Option<Share>, String> {
+    ) -> Result<Option<Share>> {
         if !table.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return Ok(None);
         }
@@ -119,13 +121,13 @@ impl Peer {
             .request(Method::POST, &["tables", table, "share"], timeout + wait);
         let share = match self.client.call::<Share>(post.json(request)).await {
             Ok(share) => {
-                share.table.check_names()?;
+                share.table.check_names().map_err(Error::unavailable)?;
                 Some(share)
             }
             Err(failure) => {
                 let is_not_found = failure.status == Some(StatusCode::NOT_FOUND);
                 if !is_not_found || !self.client.has_api(timeout).await {
-                    return Err(failure.message);
+                    return Err(failure.error);
                 }
                 None
             }
@@ -173,7 +175,7 @@ impl Peer {
         &self,
         collection: &str,
         table: Option<&str>,
-    ) -> Result<Vec<T>, String> {
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         let mut cursor = None;
         for _ in 0..MOST_PAGES {
@@ -187,7 +189,7 @@ impl Peer {
                 .client
                 .request(Method::GET, &[collection], LISTING_TIMEOUT);
             let reply = self.client.call(request.query(&query)).await;
-            let page: PeerPage<T> = reply.map_err(|failure| failure.message)?;
+            let page: PeerPage<T> = reply.map_err(|failure| failure.error)?;
 
             items.extend(page.items);
             cursor = page.next;

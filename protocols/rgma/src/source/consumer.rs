@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use xsieve_broker::{Checkpoint, Fetched, Poll, Result, Source, Span};
+use xsieve_broker::{Checkpoint, Error, Fetched, Poll, Result, Source, Span};
 
 use super::document::document_of;
 use super::query::{SourceQuery, StreamCheckpoint, WAIT};
@@ -34,9 +34,10 @@ impl ConsumerSource {
         since: Option<Span>,
         group_by: Vec<String>,
         server: Result<Remote, Local>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self> {
         let query = SourceQuery {
-            select: parse_select(text).map_err(|error| format!("select: {error}"))?,
+            select: parse_select(text)
+                .map_err(|error| Error::invalid_field("select", &error).with_source(error))?,
             text: text.into(),
             kind: query,
             since,
@@ -60,18 +61,15 @@ impl ConsumerSource {
         format!("{url} {}", self.query.text)
     }
 
-    async fn ask(
-        &self,
-        poll: &Poll,
-        checkpoint: Option<&StreamCheckpoint>,
-    ) -> Result<Answer, String> {
+    async fn ask(&self, poll: &Poll, checkpoint: Option<&StreamCheckpoint>) -> Result<Answer> {
         match &self.server {
             QueriedServer::Elsewhere(remote) => remote.ask(&self.query, checkpoint, poll).await,
             QueriedServer::Here(local) => {
-                let rgma = local.get().ok_or("R-GMA has not started yet")?;
+                let Some(rgma) = local.get() else {
+                    return Err(Error::unavailable("R-GMA has not started yet"));
+                };
                 let cursor = checkpoint.and_then(|checkpoint| checkpoint.cursor.clone());
-                let answer = self.ask_here(rgma, cursor, poll).await;
-                answer.map_err(|error| error.to_string())
+                self.ask_here(rgma, cursor, poll).await
             }
         }
     }
@@ -93,17 +91,17 @@ impl ConsumerSource {
             .await
     }
 
-    async fn fetch_snapshot(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch_snapshot(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let answer = self.ask(poll, None).await?;
         // Rows that are merely out of reach must not count as gone.
         if answer.partial {
-            return Err(answer.warnings.join("; "));
+            return Err(incomplete(&answer));
         }
         let document = document_of(&answer, &self.group_by)?;
         Ok(vec![poll.data(document, None)])
     }
 
-    async fn fetch_new_rows(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch_new_rows(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let identity = self.identity();
         let stored = poll.checkpoint::<StreamCheckpoint>();
         let before = stored.filter(|checkpoint| checkpoint.identity == identity);
@@ -124,15 +122,20 @@ impl ConsumerSource {
             fetched.push(poll.data(document, Some(checkpoint)));
         }
         if answer.partial || answer.missed > 0 {
-            fetched.push(Fetched::Failed(answer.warnings.join("; ")));
+            fetched.push(Fetched::Failed(incomplete(&answer)));
         }
         Ok(fetched)
     }
 }
 
+/// The warnings say what is missing from an answer.
+fn incomplete(answer: &Answer) -> Error {
+    Error::unavailable(answer.warnings.join("; "))
+}
+
 #[async_trait]
 impl Source for ConsumerSource {
-    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>, String> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         if self.query.is_continuous() {
             self.fetch_new_rows(poll).await
         } else {
@@ -140,7 +143,7 @@ impl Source for ConsumerSource {
         }
     }
 
-    async fn follow(&self, _: &Poll) -> Result<bool, String> {
+    async fn follow(&self, _: &Poll) -> Result<bool> {
         Ok(self.query.is_continuous())
     }
 }

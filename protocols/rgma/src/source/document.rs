@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use xsieve_broker::{Error, Result};
 use xsieve_formats::{Markup, is_name};
 
 use crate::model::Answer;
 use crate::schema::{RgmaRow, text_of};
 
 /// The rows are nested in one level of elements for each column of `group_by`.
-pub(super) fn document_of(answer: &Answer, group_by: &[String]) -> Result<String, String> {
+pub(super) fn document_of(answer: &Answer, group_by: &[String]) -> Result<String> {
     let columns = &answer.columns;
     let mut group_indexes = Vec::new();
     for name in group_by {
@@ -18,9 +19,8 @@ pub(super) fn document_of(answer: &Answer, group_by: &[String]) -> Result<String
         {
             Some(index) => group_indexes.push(index),
             None => {
-                return Err(format!(
-                    "group_by names {name}, which the query does not select"
-                ));
+                let message = format!("group_by names {name}, which the query does not select");
+                return Err(Error::invalid_setting("group_by", message));
             }
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 use serde_json::json;
-use xsieve_broker::{Poll, Span, off_thread};
+use xsieve_broker::{Error, Poll, Result, Span, off_thread};
 use xsieve_sources::{ClientTls, read_response, request_failed, web_address};
 
 use super::query::{SourceQuery, StreamCheckpoint, WAIT};
@@ -36,7 +36,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(url: &str, token: Option<String>, tls: &ClientTls) -> Result<Self, String> {
+    pub fn new(url: &str, token: Option<String>, tls: &ClientTls) -> Result<Self> {
         let mut url = web_address(url)?;
         let base = url.path().trim_end_matches('/').trim_end_matches("/R-GMA");
         url.set_path(&format!("{base}/R-GMA"));
@@ -58,7 +58,7 @@ impl Remote {
         query: &SourceQuery,
         checkpoint: Option<&StreamCheckpoint>,
         poll: &Poll,
-    ) -> Result<Answer, String> {
+    ) -> Result<Answer> {
         // A server that has forgotten a consumer gets one more chance to keep the next.
         for _ in 0..2 {
             let rows = if query.is_continuous() {
@@ -70,7 +70,9 @@ impl Remote {
                 return self.answer_of(rows, query, poll).await;
             }
         }
-        Err("the server forgets each consumer as soon as it has made it".into())
+        Err(Error::unavailable(
+            "the server forgets each consumer as soon as it has made it",
+        ))
     }
 
     async fn answer_of(
@@ -78,7 +80,7 @@ impl Remote {
         reply: RemoteRows,
         query: &SourceQuery,
         poll: &Poll,
-    ) -> Result<Answer, String> {
+    ) -> Result<Answer> {
         // gLite has only a warning to say that something is missing. An xsieve, which names its
         // columns, uses one for the rows that a stream has lost.
         let is_glite = reply.names.is_none();
@@ -91,7 +93,7 @@ impl Remote {
         if reply.rows.iter().any(|row| row.len() != columns.len()) {
             let cause = "the server's rows do not fit the query's columns; \
                 list the columns in the SELECT";
-            return Err(cause.into());
+            return Err(Error::unavailable(cause));
         }
         Ok(Answer {
             columns,
@@ -104,11 +106,7 @@ impl Remote {
     }
 
     /// Gives `None` if the server forgot the consumer.
-    async fn read_all(
-        &self,
-        query: &SourceQuery,
-        poll: &Poll,
-    ) -> Result<Option<RemoteRows>, String> {
+    async fn read_all(&self, query: &SourceQuery, poll: &Poll) -> Result<Option<RemoteRows>> {
         let since = query.since.map(Span::as_seconds);
         let id = self.create_consumer(query, since, poll).await?;
 
@@ -136,7 +134,7 @@ impl Remote {
         query: &SourceQuery,
         checkpoint: Option<&StreamCheckpoint>,
         poll: &Poll,
-    ) -> Result<Option<RemoteRows>, String> {
+    ) -> Result<Option<RemoteRows>> {
         // The id is put back only after an answer, so a reply that is lost on the way is replayed.
         let known_id = self.consumer().take();
         let id = match known_id {
@@ -169,7 +167,7 @@ impl Remote {
         query: &SourceQuery,
         seconds_back: Option<i64>,
         poll: &Poll,
-    ) -> Result<String, String> {
+    ) -> Result<String> {
         let kind = json!(query.kind);
         let seconds_back = seconds_back.map(|seconds| seconds.to_string());
         let form = [
@@ -184,23 +182,18 @@ impl Remote {
         if is_anonymous && matches!(reply, RemoteReply::Refused(_)) {
             let cause = "the server wants to know who asks; \
                 give the source a token, or a certificate and key";
-            return Err(cause.into());
+            return Err(Error::unavailable(cause));
         }
 
         let rows = rows_of(reply)?.unwrap_or_default().rows;
         let first_cell = rows.first().and_then(|row| row.first());
         match first_cell.and_then(|cell| cell.as_str()) {
             Some(id) => Ok(id.into()),
-            None => Err("the server gave no consumer's id".into()),
+            None => Err(Error::unavailable("the server gave no consumer's id")),
         }
     }
 
-    async fn pop(
-        &self,
-        id: &str,
-        cursor: Option<&str>,
-        poll: &Poll,
-    ) -> Result<Option<RemoteRows>, String> {
+    async fn pop(&self, id: &str, cursor: Option<&str>, poll: &Poll) -> Result<Option<RemoteRows>> {
         // A server that gave a cursor is an xsieve, which can wait for rows.
         let wait = cursor.is_some().then(|| WAIT.as_seconds().to_string());
         let form = [
@@ -213,13 +206,12 @@ impl Remote {
     }
 
     /// Asks what `*` stands for.
-    async fn columns_of_table(
-        &self,
-        query: &SourceQuery,
-        poll: &Poll,
-    ) -> Result<Vec<String>, String> {
+    async fn columns_of_table(&self, query: &SourceQuery, poll: &Poll) -> Result<Vec<String>> {
         let [table] = &query.select.tables[..] else {
-            return Err("list the columns in the SELECT".into());
+            return Err(Error::invalid_setting(
+                "select",
+                "list the columns in the SELECT",
+            ));
         };
         let form = [
             ("tableName", Some(table.name.as_str())),
@@ -248,7 +240,7 @@ impl Remote {
         operation: &str,
         form: &ServletForm<'_>,
         poll: &Poll,
-    ) -> Result<Option<RemoteRows>, String> {
+    ) -> Result<Option<RemoteRows>> {
         rows_of(self.send(servlet, operation, form, poll).await?)
     }
 
@@ -258,7 +250,7 @@ impl Remote {
         operation: &str,
         form: &ServletForm<'_>,
         poll: &Poll,
-    ) -> Result<RemoteReply, String> {
+    ) -> Result<RemoteReply> {
         let mut url = self.url.clone();
         // Every http or https URL has a path.
         if let Ok(mut segments) = url.path_segments_mut() {
@@ -271,19 +263,23 @@ impl Remote {
 
         let response = request.send().await.map_err(request_failed)?;
         if !response.status().is_success() {
-            return Err(format!("the server answered {}", response.status()));
+            return Err(Error::unavailable(format!(
+                "the server answered {}",
+                response.status()
+            )));
         }
         let body = read_response(response, poll.limit()).await?;
-        let reply = off_thread(move || read_reply(&body)).await;
-        reply.map_err(|error| error.to_string())?
+        off_thread(move || read_reply(&body)).await?
     }
 }
 
-fn rows_of(reply: RemoteReply) -> Result<Option<RemoteRows>, String> {
+fn rows_of(reply: RemoteReply) -> Result<Option<RemoteRows>> {
     match reply {
         RemoteReply::Rows(rows) => Ok(Some(rows)),
         RemoteReply::UnknownResource => Ok(None),
-        RemoteReply::Refused(message) | RemoteReply::Failed(message) => Err(message),
+        RemoteReply::Refused(message) | RemoteReply::Failed(message) => {
+            Err(Error::unavailable(message))
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reading the reply of another server's servlet.
 
 use serde_json::Value;
+use xsieve_broker::{Error, Result};
 use xsieve_filter::{Document, Node};
 
 #[derive(Debug, PartialEq)]
@@ -26,9 +27,9 @@ pub(super) struct RemoteRows {
     pub cursor: Option<String>,
 }
 
-pub(super) fn read_reply(body: &[u8]) -> Result<RemoteReply, String> {
+pub(super) fn read_reply(body: &[u8]) -> Result<RemoteReply> {
     let document =
-        Document::parse(body).map_err(|error| format!("its reply is not R-GMA's: {error}"))?;
+        Document::parse(body).map_err(|error| Error::failed("its reply is not R-GMA's", error))?;
     let root = document.root_element();
     let message =
         || attribute(&document, root, "m").unwrap_or("it failed, without saying why".into());
@@ -39,7 +40,11 @@ pub(super) fn read_reply(body: &[u8]) -> Result<RemoteReply, String> {
         "u" => return Ok(RemoteReply::UnknownResource),
         "p" => return Ok(RemoteReply::Refused(message())),
         "t" => return Ok(RemoteReply::Failed(message())),
-        other => return Err(format!("its reply is <{other}>, which is not R-GMA's")),
+        other => {
+            return Err(Error::unavailable(format!(
+                "its reply is <{other}>, which is not R-GMA's"
+            )));
+        }
     };
 
     let mut rows = RemoteRows::default();
@@ -50,7 +55,7 @@ pub(super) fn read_reply(body: &[u8]) -> Result<RemoteReply, String> {
 }
 
 impl RemoteRows {
-    fn add_set(&mut self, document: &Document, set: Node) -> Result<(), String> {
+    fn add_set(&mut self, document: &Document, set: Node) -> Result {
         let mut cells = Vec::new();
         for element in document.elements_in(set) {
             match document.local_name(element) {
@@ -64,7 +69,9 @@ impl RemoteRows {
         let width = count(document, set, "c")?;
         let height = count(document, set, "r")?;
         if width.checked_mul(height) != Some(cells.len()) {
-            return Err("its reply does not have the cells that it announces".into());
+            return Err(Error::unavailable(
+                "its reply does not have the cells that it announces",
+            ));
         }
         for row in cells.chunks(width.max(1)) {
             self.rows.push(row.to_vec());
@@ -101,9 +108,11 @@ fn attribute(document: &Document, element: Node, name: &str) -> Option<String> {
 }
 
 /// A count that is left out is 1.
-fn count(document: &Document, set: Node, name: &str) -> Result<usize, String> {
+fn count(document: &Document, set: Node, name: &str) -> Result<usize> {
     match attribute(document, set, name) {
-        Some(text) => text.parse().map_err(|_| "a count is no number".into()),
+        Some(text) => text
+            .parse::<usize>()
+            .map_err(|error| Error::unavailable("a count is no number").with_source(error)),
         None => Ok(1),
     }
 }
@@ -114,7 +123,7 @@ mod tests {
 
     use super::*;
 
-    fn read(xml: &str) -> Result<RemoteReply, String> {
+    fn read(xml: &str) -> Result<RemoteReply> {
         read_reply(xml.as_bytes())
     }
 
@@ -135,20 +144,20 @@ mod tests {
     #[test]
     fn a_set_must_have_the_cells_that_it_announces() {
         let empty = RemoteReply::Rows(RemoteRows::default());
-        assert_eq!(read(r#"<r c="0" r="0"></r>"#), Ok(empty));
+        assert_eq!(read(r#"<r c="0" r="0"></r>"#).unwrap(), empty);
         assert!(read(r#"<r c="2"><v>a</v></r>"#).is_err());
     }
 
     #[test]
     fn a_fault_is_told_by_its_element() {
-        assert_eq!(read("<u/>"), Ok(RemoteReply::UnknownResource));
+        assert_eq!(read("<u/>").unwrap(), RemoteReply::UnknownResource);
         assert_eq!(
-            read(r#"<t m="busy" o="0"/>"#),
-            Ok(RemoteReply::Failed("busy".into()))
+            read(r#"<t m="busy" o="0"/>"#).unwrap(),
+            RemoteReply::Failed("busy".into())
         );
         assert_eq!(
-            read(r#"<p m="no" o="0"/>"#),
-            Ok(RemoteReply::Refused("no".into()))
+            read(r#"<p m="no" o="0"/>"#).unwrap(),
+            RemoteReply::Refused("no".into())
         );
     }
 }

@@ -1,5 +1,6 @@
 //! The broker as a SOAP client of a publisher.
 
+use xsieve_broker::{Error, Result};
 use xsieve_sources::{read_response, request_failed};
 
 use crate::Wsn;
@@ -56,7 +57,7 @@ impl Wsn {
         let response = self
             .exchange(&to.address, &header, &request)
             .await
-            .map_err(CallFailure::Unreachable)?;
+            .map_err(|error| CallFailure::Unreachable(error.to_string()))?;
 
         if let Ok(content) = response.envelope.content()
             && content.local_name() == "Fault"
@@ -71,11 +72,10 @@ impl Wsn {
         address: &str,
         header: &Header<'_>,
         content: &str,
-    ) -> Result<SoapResponse, String> {
+    ) -> Result<SoapResponse> {
         let request = self
             .callbacks
-            .post(address, header.version.content_type())
-            .map_err(|error| error.to_string())?
+            .post(address, header.version.content_type())?
             .header("soapaction", header.soap_action())
             .body(header.envelope(content));
         let response = request.send().await.map_err(request_failed)?;
@@ -84,7 +84,9 @@ impl Wsn {
 
         let reader = self.broker.node.settings().limits.reader();
         let Ok(envelope) = Envelope::read(&body, &reader) else {
-            return Err(format!("it answered {status}, and not in SOAP"));
+            return Err(Error::unavailable(format!(
+                "it answered {status}, and not in SOAP"
+            )));
         };
         Ok(SoapResponse {
             http_status: status.as_u16(),
