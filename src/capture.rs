@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Result, ensure};
 use xsieve_sources::Upkeep;
 
 use crate::config::Config;
@@ -42,7 +42,6 @@ pub async fn run(args: CaptureArgs) -> Result<()> {
         let script = source
             .upkeep(upkeep, args.apply)
             .await
-            .map_err(Error::msg)
             .with_context(|| format!("source {name:?}"))?;
         if script.is_empty() {
             say!("-- Source {name:?} has all that it needs.\n");

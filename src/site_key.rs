@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Result, bail};
 use xsieve_federation::SigningKey;
 
 /// Makes the file if there is none, and prints its public key.
@@ -26,7 +26,7 @@ pub fn run(file: &Path) -> Result<()> {
 
 /// The key is a secret, so only its owner may read the file.
 fn make(path: &Path) -> Result<()> {
-    let seed = SigningKey::new_seed().map_err(Error::msg)?;
+    let seed = SigningKey::new_seed()?;
 
     let mut options = std::fs::File::options();
     options.write(true).create_new(true);

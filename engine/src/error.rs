@@ -283,6 +283,15 @@ pub fn require(condition: bool, otherwise: impl Into<String>) -> Result {
     Ok(())
 }
 
+/// Does the same as [`require`], and gives the error the setting as its field.
+pub(crate) fn require_setting(
+    setting: &str,
+    condition: bool,
+    otherwise: impl Into<String>,
+) -> Result {
+    require(condition, otherwise).map_err(|error| error.with_field(setting))
+}
+
 /// Reads a request, naming the field that is at fault.
 pub fn from_json<T: DeserializeOwned>(value: serde_json::Value) -> Result<T> {
     serde_path_to_error::deserialize(value).map_err(unreadable_request)

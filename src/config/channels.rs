@@ -4,7 +4,7 @@ use std::num::NonZeroU16;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use xsieve_broker::Span;
 use xsieve_notifiers::{
@@ -65,7 +65,7 @@ impl SmtpSection {
             from: self.from.clone(),
             connections: self.connections.unwrap_or(USUAL_SMTP_CONNECTIONS),
         };
-        let email = Email::new(settings, templates.clone()).map_err(Error::msg)?;
+        let email = Email::new(settings, templates.clone())?;
         Ok(Arc::new(email))
     }
 }
@@ -79,7 +79,7 @@ impl XmppSection {
             port: self.port,
             tls: self.tls,
         };
-        let jabber = Xmpp::new(settings, templates.clone()).map_err(Error::msg)?;
+        let jabber = Xmpp::new(settings, templates.clone())?;
         Ok(Arc::new(jabber))
     }
 }
@@ -91,7 +91,7 @@ impl Config {
             allow_networks: self.callbacks.allow_networks.clone(),
             timeout: timeout.into(),
         };
-        Callbacks::new(settings).map_err(Error::msg)
+        Ok(Callbacks::new(settings)?)
     }
 
     pub fn channels(

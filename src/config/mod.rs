@@ -13,8 +13,9 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use channels::{CallbackSection, SmtpSection, XmppSection};
+use place::invalid_key;
 use secret::Secret;
 use serde::Deserialize;
 use sources::{Kind, SourceSection};
@@ -195,10 +196,10 @@ impl Config {
         };
 
         let url = url.reveal(&self.folder)?;
-        ensure!(
-            url.starts_with("postgres://") || url.starts_with("postgresql://"),
-            "database must be a postgres:// URL; leave it out for SQLite"
-        );
+        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+            let message = "database must be a postgres:// URL; leave it out for SQLite";
+            return Err(invalid_key("database", message));
+        }
         Ok(Database::Postgres(url))
     }
 
@@ -228,10 +229,10 @@ impl Config {
             }
             None => format!("{scheme}://{address}"),
         };
-        let url = Url::parse(&text)
-            .ok()
-            .filter(is_base_for_links)
-            .context("public_url must be a URL such as https://alerts.example.org")?;
+        let Some(url) = Url::parse(&text).ok().filter(is_base_for_links) else {
+            let message = "public_url must be a URL such as https://alerts.example.org";
+            return Err(invalid_key("public_url", message));
+        };
         Ok(url.as_str().trim_end_matches('/').into())
     }
 

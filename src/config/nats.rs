@@ -5,7 +5,7 @@ use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 use xsieve_broker::{PolledSource, Source, Span, ViewSpec};
@@ -144,7 +144,7 @@ impl NatsSection {
             replicas: self.replicas.map_or(1, |count| count.get().into()),
             keep,
         };
-        let nats = Nats::new(settings).map_err(Error::msg)?;
+        let nats = Nats::new(settings)?;
         Ok(Arc::new(nats))
     }
 
@@ -158,7 +158,7 @@ impl NatsSection {
         let Some(seed) = &self.signing_key else {
             bail!("[nats] needs signing_key; `xsieve site-key` makes one");
         };
-        SigningKey::new(&seed.reveal(folder)?).map_err(Error::msg)
+        Ok(SigningKey::new(&seed.reveal(folder)?)?)
     }
 
     fn export(
@@ -168,11 +168,10 @@ impl NatsSection {
         folder: &Path,
     ) -> Result<PolledSource> {
         let name = section.name.as_ref().unwrap_or(&section.view);
-        let address = Address::new(self.site()?, name).map_err(Error::msg)?;
+        let address = Address::new(self.site()?, name)?;
         let key = self.signing_key(folder)?;
         let filter = section.filter.as_deref();
-        let boundary =
-            Boundary::new(filter, &section.withhold, &section.namespaces).map_err(Error::msg)?;
+        let boundary = Boundary::new(filter, &section.withhold, &section.namespaces)?;
 
         let name = format!("export.{name}");
         let export = Export::new(name.clone(), nats.clone(), address, key, boundary);
@@ -201,7 +200,7 @@ impl NatsSection {
         let keys = section.keys()?;
 
         let name = section.name.as_ref().unwrap_or(view);
-        let from = Address::new(site, name).map_err(Error::msg)?;
+        let from = Address::new(site, name)?;
         let domain = section.domain.clone();
         let import = Import::new(nats.clone(), own_site.into(), from, domain, keys);
 
@@ -219,8 +218,7 @@ impl ImportSection {
             ));
         }
         let keys = self.public_keys.iter().map(|key| PublicKey::new(key));
-        let keys: Result<_, _> = keys.collect();
-        keys.map_err(|error| invalid_key("public_keys", error.to_string()))
+        Ok(keys.collect::<Result<_, _>>()?)
     }
 }
 
@@ -243,8 +241,7 @@ impl Config {
         let Some(prefix) = &section.reports else {
             return Ok(None);
         };
-        let channel = NatsChannel::new(nats, prefix.clone())
-            .map_err(|error| invalid_key("reports", error.to_string()))?;
+        let channel = NatsChannel::new(nats, prefix.clone())?;
         Ok(Some(Arc::new(channel)))
     }
 

@@ -7,27 +7,21 @@ use crate::console::describe;
 
 const WORD_PROCESSOR_SIGNS: [char; 6] = ['“', '”', '‘', '’', '„', '\u{A0}'];
 
+/// Says whether a fault is about the key of this name.
+type KeyTest<'t> = &'t dyn Fn(&str) -> bool;
+
 /// Makes an error that points at one key of its section.
 pub(super) fn invalid_key(key: &str, message: impl Into<String>) -> Error {
-    xsieve_broker::Error::invalid(message)
-        .with_field(key)
-        .into()
+    xsieve_broker::Error::invalid_setting(key, message).into()
 }
 
-/// Whether an error is about this key.
-fn is_about(error: &Error, key: &str) -> bool {
-    let typed = error.downcast_ref::<xsieve_broker::Error>();
-    match typed.and_then(xsieve_broker::Error::field) {
-        Some(field) => field == key,
-        None => message_starts_with_key(&error.to_string(), key),
-    }
+fn field_of(error: &Error) -> Option<&str> {
+    error.downcast_ref::<xsieve_broker::Error>()?.field()
 }
 
-/// This is for errors that offer nothing but their text. In a flattened section, toml gives the
-/// span of the whole section, and serde names an unknown key only in its message. Those checks of
-/// xsieve's own that give no field are served too. A wrong answer only moves the place that is
-/// shown.
-fn message_starts_with_key(message: &str, key: &str) -> bool {
+/// An error that has come through serde offers nothing but its text, and in a flattened section
+/// toml gives the span of the whole section. A wrong answer only moves the place that is shown.
+fn serde_message_names(message: &str, key: &str) -> bool {
     if message.starts_with(&format!("unknown field `{key}`")) {
         return true;
     }
@@ -39,18 +33,20 @@ impl Config {
     /// Places a fault that toml found.
     pub(super) fn toml_fault(&self, error: &toml::de::Error) -> Error {
         let start = error.span().map_or(0, |span| span.start);
-        self.fault_at(start, &Error::msg(error.message().to_owned()))
+        let message = error.message();
+        self.placed(start, &|key| serde_message_names(message, key), message)
     }
 
-    /// `start` is where the fault, or the section that has it, begins. If the error is about a key
-    /// of that section, the place is that key's.
+    /// `start` is where the fault, or the section that has it, begins. If the error's field is a
+    /// key of that section, the place is that key's.
     pub(super) fn fault_at(&self, start: usize, error: &Error) -> Error {
-        self.placed(start, error, &describe(error))
+        self.placed(start, &|key| field_of(error) == Some(key), &describe(error))
     }
 
     /// Does the same, and puts the name of a view or a source before the message.
     pub(super) fn fault_of(&self, subject: &str, start: usize, error: &Error) -> Error {
-        self.placed(start, error, &format!("{subject}: {}", describe(error)))
+        let message = format!("{subject}: {}", describe(error));
+        self.placed(start, &|key| field_of(error) == Some(key), &message)
     }
 
     /// Places a fault in `[name]`, or in the key of that name.
@@ -65,9 +61,9 @@ impl Config {
         }
     }
 
-    fn placed(&self, start: usize, error: &Error, message: &str) -> Error {
+    fn placed(&self, start: usize, is_faulty: KeyTest<'_>, message: &str) -> Error {
         let start = self.text.floor_char_boundary(start);
-        let offset = self.offset_of_key(start, error).unwrap_or(start);
+        let offset = self.offset_of_key(start, is_faulty).unwrap_or(start);
         let (before, after) = self.text.split_at(offset);
 
         let path = self.path.display();
@@ -81,8 +77,8 @@ impl Config {
         anyhow!("{path}: line {line}, column {column}: {message}{hint}")
     }
 
-    /// Finds the key that an error is about, if a section begins at `start`.
-    fn offset_of_key(&self, start: usize, error: &Error) -> Option<usize> {
+    /// Finds the faulty key, if a section begins at `start`.
+    fn offset_of_key(&self, start: usize, is_faulty: KeyTest<'_>) -> Option<usize> {
         if !self.text[start..].starts_with('[') {
             return None;
         }
@@ -91,7 +87,7 @@ impl Config {
                 break;
             }
             if let Some((key, _)) = line.split_once('=')
-                && is_about(error, key.trim())
+                && is_faulty(key.trim())
             {
                 let indent = key.len() - key.trim_start().len();
                 return Some(offset + indent);

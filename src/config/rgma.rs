@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use xsieve_broker::Span;
 use xsieve_rgma::{OnDemand, Peer, PeerSettings, Settings};
@@ -51,7 +51,7 @@ impl PeerSection {
             tls: client_tls(&config.folder, [&self.ca, &None, &None])?,
             readers: self.readers.clone(),
         };
-        Peer::new(settings).map_err(Error::msg)
+        Ok(Peer::new(settings)?)
     }
 }
 

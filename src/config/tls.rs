@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use serde::Deserialize;
 use xsieve_sources::ClientTls;
 use xsieve_web::{Tls, TlsSettings};
@@ -36,7 +36,7 @@ impl Config {
             client_ca: read_if_given(&self.folder, section.client_ca.as_deref())?,
             users: section.users.clone(),
         };
-        let tls = Tls::new(settings).map_err(Error::msg)?;
+        let tls = Tls::new(settings)?;
         Ok(Some(Arc::new(tls)))
     }
 

@@ -64,6 +64,22 @@ fn a_faulty_configuration_is_refused_with_its_cause_and_no_secret() {
             "[[source]]\nview = 'a'\nkind = 'host'\nevery = '1m'\nschedule = '0 * * * *'",
             "give either every or schedule",
         ),
+        (
+            "[[view]]\nname = 'a'\nsplit = '/a/b'",
+            "line 3, column 1: the view \"a\": split needs key",
+        ),
+        (
+            "[[view]]\nname = 'a'\n[[source]]\nview = 'a'\nkind = 'host'\nformat = 'csv'",
+            "line 6, column 1: the source \"a\": format and its settings",
+        ),
+        (
+            "[[source]]\nview = 'a'\nkind = 'command'\ncommand = 'true'",
+            "line 4, column 1: command must be a list",
+        ),
+        (
+            "[nats]\ntls = 'none'\nurl = 'nats://a:b@localhost'",
+            "line 3, column 1: url must be",
+        ),
         ("[retention]\nalerts = 30", "a duration is text with a unit"),
     ];
 

@@ -15,6 +15,7 @@ use tokio_rustls::server::TlsStream;
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
 use x509_cert::name::Name;
+use xsieve_broker::{Error, ErrorKind, Result};
 
 use crate::client::ClientCertificate;
 
@@ -34,25 +35,31 @@ pub struct Tls {
 }
 
 impl Tls {
-    pub fn new(settings: TlsSettings) -> Result<Self, String> {
-        let provider = CryptoProvider::get_default().ok_or("TLS is not set up")?;
+    pub fn new(settings: TlsSettings) -> Result<Self> {
+        let Some(provider) = CryptoProvider::get_default() else {
+            return Err(Error::internal("TLS is not set up"));
+        };
         let verifier = client_verifier(&settings, provider)?;
-        let key = PrivateKeyDer::from_pem_slice(settings.key.as_bytes())
-            .map_err(|_| "key holds no key in PEM, or has a password")?;
+        // The parser's error may quote a line of the key, so it is not kept.
+        let key = PrivateKeyDer::from_pem_slice(settings.key.as_bytes()).map_err(|_| {
+            Error::invalid_setting("key", "key holds no key in PEM, or has a password")
+        })?;
         let chain = read_certificates(&settings.certificate, "certificate")?;
         let config = ServerConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()
-            .map_err(|error| error.to_string())?
+            .map_err(|error| Error::caused_by(ErrorKind::Internal, error))?
             .with_client_cert_verifier(verifier)
             .with_single_cert(chain, key)
-            .map_err(|error| format!("certificate and key cannot be used together: {error}"))?;
+            .map_err(|error| {
+                let message = format!("certificate and key cannot be used together: {error}");
+                Error::invalid_setting("certificate", message).with_source(error)
+            })?;
 
         let mut users = HashMap::new();
         for (subject, name) in settings.users {
             let Some(normal) = normal_subject(&subject) else {
-                return Err(format!(
-                    "users: {subject:?} is no subject, such as /O=Grid/CN=Ada"
-                ));
+                let cause = format!("{subject:?} is no subject, such as /O=Grid/CN=Ada");
+                return Err(Error::invalid_field("users", cause));
             };
             users.insert(normal, name);
         }
@@ -87,10 +94,11 @@ impl Tls {
 fn client_verifier(
     settings: &TlsSettings,
     provider: &Arc<CryptoProvider>,
-) -> Result<Arc<dyn ClientCertVerifier>, String> {
+) -> Result<Arc<dyn ClientCertVerifier>> {
     let Some(pem) = &settings.client_ca else {
         if !settings.users.is_empty() {
-            return Err("users needs client_ca, which signs their certificates".into());
+            let message = "users needs client_ca, which signs their certificates";
+            return Err(Error::invalid_setting("users", message));
         }
         return Ok(WebPkiClientVerifier::no_client_auth());
     };
@@ -100,14 +108,17 @@ fn client_verifier(
     WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone())
         .allow_unauthenticated()
         .build()
-        .map_err(|error| format!("client_ca: {error}"))
+        .map_err(|error| Error::invalid_field("client_ca", &error).with_source(error))
 }
 
-fn read_certificates(pem: &str, field: &str) -> Result<Vec<CertificateDer<'static>>, String> {
+fn read_certificates(pem: &str, field: &str) -> Result<Vec<CertificateDer<'static>>> {
     let parsed: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
     match parsed {
         Ok(certificates) if !certificates.is_empty() => Ok(certificates),
-        _ => Err(format!("{field} holds no certificate in PEM")),
+        _ => Err(Error::invalid_setting(
+            field,
+            format!("{field} holds no certificate in PEM"),
+        )),
     }
 }
 

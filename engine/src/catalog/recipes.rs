@@ -65,9 +65,8 @@ impl Recipe {
         }
         let names: Vec<&str> = RECIPES.iter().map(|recipe| recipe.name.as_str()).collect();
         let known = names.join(", ");
-        Err(Error::invalid(format!(
-            "recipe: there is none called {name:?}; there are {known}"
-        )))
+        let cause = format!("there is none called {name:?}; there are {known}");
+        Err(Error::invalid_field("recipe", cause))
     }
 
     fn is_for(&self, doc: &Document) -> bool {

@@ -11,8 +11,9 @@ use xsieve_formats::Mode;
 use super::stored_forms::StoredView;
 use super::{CatalogVersion, ViewPath};
 use crate::codec::fingerprint;
+use crate::error::require_setting;
 use crate::xpaths::{compile_optional, with_namespaces};
-use crate::{Limits, Result, Span, Time, UserId, ViewId, require};
+use crate::{Limits, Result, Span, Time, UserId, ViewId};
 
 /// Counts the releases that had to bring stored views and scopes up to date.
 pub const EDITION: u32 = 1;
@@ -123,7 +124,8 @@ impl ViewSpec {
 
     fn check_settings_fit_together(&self) -> Result {
         let needs_key = self.split.is_some() && self.mode != Mode::Stream;
-        require(
+        require_setting(
+            "split",
             !needs_key || self.key.is_some(),
             "split needs key, to tell one record from another",
         )?;
@@ -134,18 +136,21 @@ impl ViewSpec {
             ("expires", &self.expires),
         ];
         for (field, text) in fields_of_update_mode {
-            require(
+            require_setting(
+                field,
                 text.is_none() || self.mode == Mode::Update,
                 format!("{field} applies only in update mode"),
             )?;
         }
-        require(
+        require_setting(
+            "keep_missing",
             self.keep_missing.is_none() || self.mode == Mode::Snapshot,
             "keep_missing applies only to snapshots",
         )?;
 
         let zero = Some(Span(0));
-        require(
+        require_setting(
+            "stale_after",
             self.stale_after != zero && self.expire_after != zero,
             "stale_after and expire_after must be longer than 0s; leave them out for never",
         )
@@ -163,7 +168,8 @@ impl View {
         let options = with_namespaces(options, &spec.namespaces);
 
         let split = compile_optional("split", spec.split_in_effect(), &options)?;
-        require(
+        require_setting(
+            "split",
             split.as_ref().is_none_or(XPath::selects_nodes),
             "split must be a path that selects elements",
         )?;

@@ -5,7 +5,7 @@ mod servers;
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use xsieve_broker::{PollSchedule, PolledSource, Span};
@@ -91,10 +91,10 @@ impl SourceSection {
     pub fn build(&self, config: &Config) -> Result<PolledSource> {
         let every = self.every()?;
         let schedule = self.schedule()?;
-        ensure!(
-            self.kind.has_format() || self.reading == Reading::default(),
-            "format and its settings do not apply to this kind"
-        );
+        if !self.kind.has_format() && self.reading != Reading::default() {
+            let message = "format and its settings do not apply to this kind";
+            return Err(invalid_key("format", message));
+        }
 
         let timeout = self.timeout.unwrap_or(USUAL_TIMEOUT);
         let shared = SharedSettings {

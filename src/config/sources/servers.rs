@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use xsieve_broker::Span;
 use xsieve_federation::NatsSource;
@@ -50,7 +50,7 @@ impl LdapSection {
                 .page_size
                 .map_or(USUAL_LDAP_PAGE, |size| size.get().into()),
         };
-        ldap.check().map_err(Error::msg)?;
+        ldap.check()?;
         Ok(ldap)
     }
 }
@@ -82,7 +82,7 @@ impl HttpSection {
             tls: client_tls(folder, [&self.ca, &self.certificate, &self.key])?,
             input,
         };
-        Http::new(settings).map_err(Error::msg)
+        Ok(Http::new(settings)?)
     }
 }
 
@@ -109,8 +109,8 @@ impl NatsSection {
             consumer,
             self.domain.clone(),
             input,
-        );
-        source.map_err(Error::msg)
+        )?;
+        Ok(source)
     }
 }
 
@@ -128,7 +128,12 @@ impl ChangesSection {
     pub(super) fn build(&self, folder: &Path, usual_log: String) -> Result<ChangeCapture> {
         let database = watched_database(&self.database, folder)?;
         let log = self.log.clone().unwrap_or(usual_log);
-        ChangeCapture::new(database, self.tables.clone(), log, self.install).map_err(Error::msg)
+        Ok(ChangeCapture::new(
+            database,
+            self.tables.clone(),
+            log,
+            self.install,
+        )?)
     }
 }
 
@@ -148,14 +153,14 @@ impl SqlSection {
             self.select.clone(),
             self.timezone.clone(),
             timeout.into(),
-        );
-        source.map_err(Error::msg)
+        )?;
+        Ok(source)
     }
 }
 
 fn watched_database(url: &Secret, folder: &Path) -> Result<WatchedDatabase> {
     let url = url.reveal(folder)?;
-    WatchedDatabase::new(&url, folder).map_err(Error::msg)
+    Ok(WatchedDatabase::new(&url, folder)?)
 }
 
 #[derive(Deserialize)]
@@ -185,7 +190,7 @@ impl RgmaSection {
         let token = Secret::reveal_if_given(self.token.as_ref(), folder)?;
         let tls = client_tls(folder, [&self.ca, &self.certificate, &self.key])?;
         let server = match &self.url {
-            Some(url) => Ok(Remote::new(url, token, &tls).map_err(Error::msg)?),
+            Some(url) => Ok(Remote::new(url, token, &tls)?),
             None => Err(config.local_rgma.clone()),
         };
         let source = ConsumerSource::new(
@@ -194,7 +199,7 @@ impl RgmaSection {
             self.since,
             self.group_by.clone(),
             server,
-        );
-        source.map_err(Error::msg)
+        )?;
+        Ok(source)
     }
 }
