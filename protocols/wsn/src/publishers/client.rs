@@ -11,6 +11,8 @@ use crate::soap::{Element, Envelope, Header, Reference, Version};
 
 const MAX_RESPONSE_BYTES: usize = 256 << 10;
 const MAX_REASON_CHARS: usize = 300;
+const RESOURCE_UNKNOWN: &str = "ResourceUnknownFault";
+const RESOURCE_UNKNOWN_TYPE: &str = "ResourceUnknownFaultType";
 
 /// Each variant holds the reason, in words for the registration's owner.
 pub(super) enum CallFailure {
@@ -104,9 +106,72 @@ fn read_fault(fault: Element<'_>, http_status: u16) -> CallFailure {
     if matches!(http_status, 401 | 429 | 503) {
         return CallFailure::Unreachable(reason);
     }
-    // The name counts wherever it stands in the fault, and not only in its detail.
-    if fault.to_xml().contains("ResourceUnknownFault") {
+    if is_resource_unknown(fault) {
         return CallFailure::ResourceUnknown(reason);
     }
     CallFailure::Refused(reason)
+}
+
+/// Toolkits differ over where they name a fault: in an element, in its type, or in the code.
+fn is_resource_unknown(fault: Element<'_>) -> bool {
+    let mut waiting = vec![fault];
+    while let Some(element) = waiting.pop() {
+        if element.local_name() == RESOURCE_UNKNOWN {
+            return true;
+        }
+        if let Some(type_name) = element.attribute("type")
+            && without_prefix(&type_name) == RESOURCE_UNKNOWN_TYPE
+        {
+            return true;
+        }
+        // SOAP 1.2 has its code and each subcode in a `Value`.
+        let is_code = matches!(element.local_name(), "faultcode" | "Value");
+        if is_code && is_resource_unknown_code(&element.text()) {
+            return true;
+        }
+        waiting.extend(element.children());
+    }
+    false
+}
+
+/// SOAP 1.1 refines a code with dots, as in `s:Client.ResourceUnknownFault`.
+fn is_resource_unknown_code(code: &str) -> bool {
+    let mut parts = without_prefix(code).split('.');
+    parts.any(|part| part == RESOURCE_UNKNOWN)
+}
+
+fn without_prefix(qualified_name: &str) -> &str {
+    match qualified_name.rsplit_once(':') {
+        Some((_, local_name)) => local_name,
+        None => qualified_name,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use xsieve_filter::Document;
+
+    use super::*;
+
+    fn says_unknown(content: &str) -> bool {
+        let document =
+            Document::parse(format!("<Fault xmlns:r='urn:r'>{content}</Fault>")).unwrap();
+        is_resource_unknown(Element::root_of(&document))
+    }
+
+    #[test]
+    fn a_forgotten_subscription_is_known_by_a_name_or_a_code() {
+        for content in [
+            "<detail><r:ResourceUnknownFault/></detail>",
+            "<detail><BaseFault r:type='r:ResourceUnknownFaultType'/></detail>",
+            "<faultcode>r:ResourceUnknownFault</faultcode>",
+            "<faultcode>r:Client.ResourceUnknownFault</faultcode>",
+            "<Code><Subcode><Value>r:ResourceUnknownFault</Value></Subcode></Code>",
+        ] {
+            assert!(says_unknown(content), "{content}");
+        }
+        assert!(!says_unknown(
+            "<faultstring>no ResourceUnknownFault</faultstring>"
+        ));
+    }
 }
