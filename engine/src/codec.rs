@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use zstd::bulk::Compressor;
 
+use crate::error::Cause;
 use crate::{Error, Result};
 
 const PLAIN: u8 = 0;
@@ -25,8 +26,8 @@ pub fn read_json<T: DeserializeOwned>(text: impl AsRef<[u8]>) -> Result<T> {
     serde_json::from_slice(text.as_ref()).map_err(damaged)
 }
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::internal(format!("the store holds a damaged value: {cause}"))
+fn damaged(cause: impl Into<Cause>) -> Error {
+    Error::internal_from(cause).with_context("the store holds a damaged value")
 }
 
 thread_local! {

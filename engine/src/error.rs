@@ -15,7 +15,7 @@ use crate::Span;
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
@@ -167,6 +167,10 @@ impl Error {
 
     pub fn internal(cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Internal, cause.to_string())
+    }
+
+    pub fn internal_from(cause: impl Into<Cause>) -> Self {
+        Self::caused_by(ErrorKind::Internal, cause)
     }
 
     pub fn with_field(mut self, field: &str) -> Self {

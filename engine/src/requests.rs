@@ -10,7 +10,7 @@ pub type Patch = serde_json::Map<String, serde_json::Value>;
 
 /// A value with some of its fields replaced.
 pub fn patched<T: Serialize + DeserializeOwned>(current: &T, patch: &Patch) -> Result<T> {
-    let mut value = serde_json::to_value(current).map_err(Error::internal)?;
+    let mut value = serde_json::to_value(current).map_err(Error::internal_from)?;
     if let Some(fields) = value.as_object_mut() {
         fields.extend(patch.clone());
     }

@@ -41,6 +41,6 @@ fn spawn(work: BoxFuture<'static, ()>) -> JoinHandle<()> {
 }
 
 async fn value_of<T>(task: JoinHandle<()>, mut receiver: oneshot::Receiver<T>) -> Result<T> {
-    task.await.map_err(Error::internal)?;
-    receiver.try_recv().map_err(Error::internal)
+    task.await.map_err(Error::internal_from)?;
+    receiver.try_recv().map_err(Error::internal_from)
 }

@@ -163,7 +163,7 @@ pub(crate) async fn admit(
     // A write goes on when its client gives up, so it must keep its reservation.
     match tokio::spawn(answer(request, next, reservation)).await {
         Ok(response) => response,
-        Err(error) => Problem::from(Error::internal(error)).into_response(),
+        Err(error) => Problem::from(Error::internal_from(error)).into_response(),
     }
 }
 

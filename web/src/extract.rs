@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use xsieve_broker::{Error, from_json, off_thread};
+use xsieve_broker::{Error, ErrorKind, from_json, off_thread};
 
 use crate::body::{MAX_SQL_BYTES, read_body};
 use crate::http::respond_with;
@@ -96,13 +96,14 @@ fn parse_json(bytes: &[u8]) -> Result<Value, Error> {
     if json.is_empty() {
         return Ok(Value::Object(serde_json::Map::new()));
     }
-    serde_json::from_slice(json)
-        .map_err(|error| Error::malformed(format!("the body is not JSON: {error}")))
+    serde_json::from_slice(json).map_err(|error| {
+        Error::caused_by(ErrorKind::Malformed, error).with_context("the body is not JSON")
+    })
 }
 
 fn json_response(json: serde_json::Result<Vec<u8>>) -> Response {
     match json {
         Ok(bytes) => respond_with("application/json", bytes.into()),
-        Err(error) => Problem::from(Error::internal(error)).into_response(),
+        Err(error) => Problem::from(Error::internal_from(error)).into_response(),
     }
 }

@@ -60,7 +60,7 @@ impl Cacheable<'_> {
     ) -> Result<Response, Problem> {
         let tag: ETag = format!("\"{}\"", self.version)
             .parse()
-            .map_err(xsieve_broker::Error::internal)?;
+            .map_err(xsieve_broker::Error::internal_from)?;
         let known = request_headers.typed_get::<IfNoneMatch>();
         let is_known = known.is_some_and(|known| !known.precondition_passes(&tag));
 

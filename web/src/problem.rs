@@ -93,7 +93,9 @@ impl From<Error> for Problem {
 
 impl From<xsieve_templates::TemplateError> for Problem {
     fn from(error: xsieve_templates::TemplateError) -> Self {
-        Error::internal(format!("{error:#}")).into()
+        Error::internal(format!("{error:#}"))
+            .with_source(error)
+            .into()
     }
 }
 

@@ -15,7 +15,7 @@ use tokio_rustls::server::TlsStream;
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
 use x509_cert::name::Name;
-use xsieve_broker::{Error, ErrorKind, Result};
+use xsieve_broker::{Error, Result};
 
 use crate::client::ClientCertificate;
 
@@ -47,7 +47,7 @@ impl Tls {
         let chain = read_certificates(&settings.certificate, "certificate")?;
         let config = ServerConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()
-            .map_err(|error| Error::caused_by(ErrorKind::Internal, error))?
+            .map_err(Error::internal_from)?
             .with_client_cert_verifier(verifier)
             .with_single_cert(chain, key)
             .map_err(|error| {

@@ -19,7 +19,7 @@ pub(super) async fn hash(password: String) -> Result<String> {
 
     let _permit = HASHING.acquire().await;
     let hashed = off_thread(move || Argon2::default().hash_password(password.as_bytes())).await?;
-    Ok(hashed.map_err(Error::internal)?.to_string())
+    Ok(hashed.map_err(Error::internal_from)?.to_string())
 }
 
 /// It takes as long without a hash, so that timing does not show who has an account.

@@ -25,7 +25,7 @@ impl Scheduler {
     pub(super) async fn run(&self, stop: &CancellationToken) -> Result {
         while !stop.is_cancelled() {
             let ran = self.run_until_clock_goes_back(stop).await;
-            ran.map_err(|cause| Error::internal(&cause).with_source(cause))?;
+            ran.map_err(Error::internal_from)?;
         }
         Ok(())
     }

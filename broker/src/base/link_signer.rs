@@ -64,7 +64,7 @@ impl LinkSigner {
     /// The key is in the store, so a link holds on every node.
     pub async fn load(node: Arc<Node>) -> Result<Self> {
         let key = nodes::link_key(&node.store).await?;
-        let keyed = Hmac::new_from_slice(key.as_bytes()).map_err(Error::internal)?;
+        let keyed = Hmac::new_from_slice(key.as_bytes()).map_err(Error::internal_from)?;
         Ok(Self { node, keyed })
     }
 

@@ -56,7 +56,7 @@ impl Views {
                     .clone()
                     .with_recipe()
                     .and_then(|spec| edit.put_view(name, spec, None));
-                put.map_err(|error| Error::invalid(format!("the view {name:?}: {error}")))?;
+                put.map_err(|error| error.with_context(format!("the view {name:?}")))?;
             }
             Ok(())
         };

@@ -69,7 +69,8 @@ impl Metrics {
         }
 
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &registry).map_err(Error::internal)?;
+        prometheus_client::encoding::text::encode(&mut text, &registry)
+            .map_err(Error::internal_from)?;
         Ok(text)
     }
 

@@ -82,7 +82,7 @@ impl Catalog {
             level.channels.retain(is_users);
         }
 
-        let mut json = serde_json::to_value(spec).map_err(Error::internal)?;
+        let mut json = serde_json::to_value(spec).map_err(Error::internal_from)?;
         if let Some(fields) = json.as_object_mut() {
             // A null `remind_after` means never, which is not its default.
             fields.retain(|name, value| !value.is_null() || name == "remind_after");

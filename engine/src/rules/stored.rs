@@ -38,7 +38,7 @@ pub fn read_stored(body: &[u8]) -> Result<Vec<Document>> {
         .max_expansion(usize::MAX)
         .replace_illegal_characters(true);
     let docs: Result<Vec<Document>, _> = reader.documents(body).collect();
-    docs.map_err(Error::internal)
+    docs.map_err(Error::internal_from)
 }
 
 /// Reads XML that xsieve wrote itself, and that is one document.

@@ -5,7 +5,7 @@ use async_nats::header::NATS_MESSAGE_ID;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use nkeys::KeyPair;
-use xsieve_broker::{Error, ErrorKind, Result};
+use xsieve_broker::{Error, Result};
 use xsieve_store::codec::to_json;
 
 use crate::wire::{Address, PartHeader, digest};
@@ -23,9 +23,7 @@ pub struct PublicKey(KeyPair);
 
 impl SigningKey {
     pub fn new_seed() -> Result<String> {
-        KeyPair::new_user()
-            .seed()
-            .map_err(|error| Error::caused_by(ErrorKind::Internal, error))
+        KeyPair::new_user().seed().map_err(Error::internal_from)
     }
 
     pub fn new(seed: &str) -> Result<Self> {
@@ -46,10 +44,7 @@ impl SigningKey {
     pub(crate) fn sign(&self, header: &PartHeader, part: &[u8]) -> Result<HeaderMap> {
         let header_json = to_json(header);
         let signed = signed_text(&header_json, part);
-        let signature = self
-            .0
-            .sign(&signed)
-            .map_err(|error| Error::caused_by(ErrorKind::Internal, error))?;
+        let signature = self.0.sign(&signed).map_err(Error::internal_from)?;
 
         let mut headers = HeaderMap::new();
         headers.insert(SIGNATURE_HEADER, BASE64.encode(signature));

@@ -93,7 +93,8 @@ impl Sqlite {
         let (reply, replied) = oneshot::channel();
         // If the writer is gone, `reply` is dropped, and the caller learns of it that way.
         let _ = self.writer.send(Request::Write(batch, reply)).await;
-        async { replied.await.map_err(|_| Error::store("it is closed"))? }
+        let closed = |cause| Error::store("it is closed").with_source(cause);
+        async move { replied.await.map_err(closed)? }
     }
 
     pub async fn close(&self) {
@@ -111,10 +112,10 @@ pub(crate) fn lock(folder: &Path) -> Result<File> {
             "another xsieve is already using {}",
             folder.display()
         )),
-        TryLockError::Error(error) => Error::store(format!(
-            "cannot use the data folder {}: {error}",
-            folder.display()
-        )),
+        TryLockError::Error(error) => {
+            let cause = format!("cannot use the data folder {}: {error}", folder.display());
+            Error::store(cause).with_source(error)
+        }
     })
 }
 
@@ -186,7 +187,7 @@ async fn commit_or_roll_back(
     let error = if cause.is(ErrorKind::Store) {
         cause
     } else {
-        Error::internal(cause)
+        Error::internal_from(cause)
     };
     vec![Err(error); count]
 }

@@ -165,7 +165,7 @@ impl PageRequest {
             notice: self.cookies.get_json(NOTICE),
             error: problem.map(|problem| problem.detail),
             now: self.broker.node.now(),
-            context: context.map_err(Error::internal)?,
+            context: context.map_err(Error::internal_from)?,
         };
         let html = self
             .app
@@ -236,7 +236,7 @@ impl PageRequest {
 }
 
 fn add_cookie(response: &mut Response, cookie: &Cookie<'_>) -> Result<(), Error> {
-    let value = HeaderValue::try_from(cookie.to_string()).map_err(Error::internal)?;
+    let value = HeaderValue::try_from(cookie.to_string()).map_err(Error::internal_from)?;
     response.headers_mut().append(SET_COOKIE, value);
     Ok(())
 }

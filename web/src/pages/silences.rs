@@ -52,7 +52,7 @@ async fn create_from_form(broker: &Broker, me: &Caller, form: &Form) -> Result<(
         form.read(&["subscription", "view", "scope", "key", "for", "comment"])?;
     if let Some(start) = form.filled("starts_at") {
         let start = in_own_zone(me, start)
-            .map_err(|error| Error::invalid(format!("the start: {error}")))?;
+            .map_err(|error| Error::invalid(format!("the start: {error}")).with_source(error))?;
         spec.starts_at = Some(start);
     }
     broker.silences.create_all(me, vec![spec]).await?;

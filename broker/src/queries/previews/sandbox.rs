@@ -39,7 +39,7 @@ pub struct Draft {
 impl Draft {
     /// It goes through JSON, so that the other fields get the defaults that a request's would.
     fn into_spec(self, view: &str) -> Result<SubscriptionSpec> {
-        let mut fields = serde_json::to_value(self).map_err(Error::internal)?;
+        let mut fields = serde_json::to_value(self).map_err(Error::internal_from)?;
         fields["name"] = "draft".into();
         fields["view"] = view.into();
         fields["remind_after"] = serde_json::Value::Null;

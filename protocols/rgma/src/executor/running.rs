@@ -64,7 +64,7 @@ impl Executor {
     async fn permit(&self) -> Result<OwnedSemaphorePermit> {
         let acquire = self.permits.clone().acquire_owned();
         match tokio::time::timeout(self.timeout.into(), acquire).await {
-            Ok(permit) => permit.map_err(Error::internal),
+            Ok(permit) => permit.map_err(Error::internal_from),
             Err(_) => Err(Error::throttled(
                 "too many queries are running",
                 Span::seconds(2),
