@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use quick_xml::escape::escape;
 use sysinfo::{Disks, ProcessRefreshKind, ProcessesToUpdate, System};
 use xsieve_broker::{Error, Fetched, Poll, Result, Source, Span, ViewSpec};
+use xsieve_formats::Markup;
 
 const MIB: u64 = 1 << 20;
 
@@ -58,21 +58,23 @@ fn describe(system: &mut Option<System>) -> Result<String, sysinfo::Error> {
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, figures);
 
     let name = System::host_name().unwrap_or_default();
-    let mut xml = format!("<host name=\"{}\">\n", escape(name));
+    let mut xml = Markup::default();
+    xml.open("host").attribute("name", &name).text("\n");
     write_load(&mut xml, system)?;
     write_memory(&mut xml, system);
     write_disks(&mut xml)?;
     write_programs(&mut xml, system);
-    xml.push_str("</host>\n");
-    Ok(xml)
+    xml.close().text("\n");
+    Ok(xml.finish())
 }
 
-fn write_element(xml: &mut String, name: &str, attributes: &[(&str, String)]) {
-    xml.extend(["  <", name]);
+/// Each element has a line of its own, as people read these documents.
+fn write_element(xml: &mut Markup, name: &str, attributes: &[(&str, String)]) {
+    xml.text("  ").open(name);
     for (name, value) in attributes {
-        xml.extend([" ", name, "=\"", &escape(value), "\""]);
+        xml.attribute(name, value);
     }
-    xml.push_str("/>\n");
+    xml.close().text("\n");
 }
 
 fn space_attributes(total: u64, free: u64) -> [(&'static str, String); 3] {
@@ -85,7 +87,7 @@ fn space_attributes(total: u64, free: u64) -> [(&'static str, String); 3] {
     ]
 }
 
-fn write_load(xml: &mut String, system: &System) -> Result<(), sysinfo::Error> {
+fn write_load(xml: &mut Markup, system: &System) -> Result<(), sysinfo::Error> {
     let load = System::load_average()?;
     let attributes = [
         ("one", format!("{:.2}", load.one)),
@@ -97,7 +99,7 @@ fn write_load(xml: &mut String, system: &System) -> Result<(), sysinfo::Error> {
     Ok(())
 }
 
-fn write_memory(xml: &mut String, system: &System) {
+fn write_memory(xml: &mut Markup, system: &System) {
     let memory = space_attributes(system.total_memory(), system.available_memory());
     write_element(xml, "memory", &memory);
 
@@ -105,7 +107,7 @@ fn write_memory(xml: &mut String, system: &System) {
     write_element(xml, "swap", &swap);
 }
 
-fn write_disks(xml: &mut String) -> Result<(), sysinfo::Error> {
+fn write_disks(xml: &mut Markup) -> Result<(), sysinfo::Error> {
     let disks = Disks::new_with_refreshed_list()?;
     let by_mount: BTreeMap<_, _> = disks
         .iter()
@@ -131,7 +133,7 @@ struct ProgramUsage {
 
 /// Processes go by name, so that a restarted daemon keeps its key. Their arguments are left out,
 /// as those may hold secrets.
-fn write_programs(xml: &mut String, system: &System) {
+fn write_programs(xml: &mut Markup, system: &System) {
     let mut programs: BTreeMap<String, ProgramUsage> = BTreeMap::new();
     for process in system.processes().values() {
         // The kernel's threads have no memory.

@@ -2,10 +2,10 @@
 //!
 //! Every view has a path, and every path names a view: `jobs/done` is the view `jobs.done`.
 
-use quick_xml::escape::escape;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_filter::Document;
+use xsieve_formats::Markup;
 
 use crate::codec::fingerprint;
 
@@ -58,22 +58,15 @@ impl ViewPath {
     /// The path as nested elements, of which the first has the namespace as an attribute, and the
     /// last is marked. A selector of views is an XPath on this.
     pub fn document(&self) -> Document {
-        let steps: Vec<&str> = self.path.split('/').collect();
-        let mut xml = String::new();
-        for (depth, step) in steps.iter().enumerate() {
-            xml += &format!("<{step}");
+        let mut xml = Markup::default();
+        for (depth, step) in self.path.split('/').enumerate() {
+            xml.open(step);
             if depth == 0 {
-                xml += &format!(" namespace=\"{}\"", escape(&self.namespace));
+                xml.attribute("namespace", &self.namespace);
             }
-            if depth + 1 == steps.len() {
-                xml += &format!(" {LAST_STEP_ATTRIBUTE}=''");
-            }
-            xml.push('>');
         }
-        for step in steps.iter().rev() {
-            xml += &format!("</{step}>");
-        }
-        Document::parse(xml).unwrap_or_default()
+        xml.attribute(LAST_STEP_ATTRIBUTE, "");
+        Document::parse(xml.finish()).unwrap_or_default()
     }
 }
 

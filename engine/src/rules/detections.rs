@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use quick_xml::escape::escape;
+use xsieve_formats::Markup;
 
 use super::context::{EvaluationContext, RecordPosition, SplitDocument};
 use super::stored::read_own_xml;
@@ -108,43 +108,43 @@ fn as_value(TitledSignal { signal, title }: &TitledSignal) -> (String, String) {
 }
 
 fn detection_xml(key: &Key, at: Time, parts: &[Part], texts: &HashMap<EventId, String>) -> String {
-    let mut xml = String::from("<detection");
-    push_attribute(&mut xml, "key", key.as_deref().unwrap_or_default());
-    xml += &format!(" at=\"{at}\">");
+    let mut xml = Markup::default();
+    xml.open("detection");
+    write_attribute(&mut xml, "key", key.as_deref().unwrap_or_default());
+    xml.attribute("at", &at.to_string());
     for part in parts {
-        push_part(&mut xml, part, texts);
+        write_part(&mut xml, part, texts);
     }
-    xml + "</detection>"
+    xml.finish()
 }
 
-fn push_part(xml: &mut String, part: &Part, texts: &HashMap<EventId, String>) {
+fn write_part(xml: &mut Markup, part: &Part, texts: &HashMap<EventId, String>) {
+    let at = part.at.to_string();
     let Some(TitledSignal { signal, title }) = part.origin.as_deref() else {
-        *xml += &format!("<tick at=\"{}\"/>", part.at);
+        xml.open("tick").attribute("at", &at).close();
         return;
     };
-    let has_room = xml.len() < MOST_CARRIED_BYTES;
+    let has_room = xml.size() < MOST_CARRIED_BYTES;
 
-    xml.push_str("<event");
-    push_attribute(xml, "name", &part.name);
-    push_attribute(xml, "subscription", title);
-    push_attribute(xml, "on", signal.happened.name());
-    push_attribute(xml, "view", &signal.view);
-    push_attribute(xml, "scope", &signal.scope);
-    push_attribute(xml, "key", signal.key.as_deref().unwrap_or_default());
-    *xml += &format!(" at=\"{}\">", part.at);
+    xml.open("event");
+    write_attribute(xml, "name", &part.name);
+    write_attribute(xml, "subscription", title);
+    write_attribute(xml, "on", signal.happened.name());
+    write_attribute(xml, "view", &signal.view);
+    write_attribute(xml, "scope", &signal.scope);
+    write_attribute(xml, "key", signal.key.as_deref().unwrap_or_default());
+    xml.attribute("at", &at);
 
-    if has_room
-        && let Some(event) = signal.event
-        && let Some(text) = texts.get(&event)
-    {
-        xml.push_str(text);
-    }
-    xml.push_str("</event>");
+    let content = match signal.event.and_then(|event| texts.get(&event)) {
+        Some(text) if has_room => text.as_str(),
+        _ => "",
+    };
+    xml.verbatim(content).close();
 }
 
 /// An empty attribute is left out.
-fn push_attribute(xml: &mut String, name: &str, value: &str) {
+fn write_attribute(xml: &mut Markup, name: &str, value: &str) {
     if !value.is_empty() {
-        *xml += &format!(" {name}=\"{}\"", escape(value));
+        xml.attribute(name, value);
     }
 }

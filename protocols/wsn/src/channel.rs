@@ -55,7 +55,7 @@ impl Channel for SoapChannel {
 
         let content = match raw_record(to, report) {
             Some(record) => record.into(),
-            None => format!("<wsnt:Notify>{}</wsnt:Notify>", messages.concat()),
+            None => Operation::Notify.request(&messages.concat()),
         };
         post_to_consumer(callbacks, to, report, &content).await
     }

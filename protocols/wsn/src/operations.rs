@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use xsieve_formats::Markup;
+
 use crate::namespaces::{BROKERED, WSNT};
 use crate::soap::{Element, FaultName};
 
@@ -117,13 +119,23 @@ impl Operation {
         format!("{ACTION_BASE}/{}/{self}Response", self.port_type())
     }
 
+    /// Gives the request of an operation of WS-BaseNotification, with this XML inside.
+    pub fn request(self, content: &str) -> String {
+        let mut xml = Markup::default();
+        xml.open(&format!("wsnt:{self}")).verbatim(content);
+        xml.finish()
+    }
+
     /// Gives the response of an operation that has nothing to say but that it succeeded.
     pub fn empty_response(self) -> String {
+        let mut xml = Markup::default();
         if self.is_brokered() {
-            format!("<br:{self}Response xmlns:br=\"{BROKERED}\"/>")
+            xml.open(&format!("br:{self}Response"));
+            xml.attribute("xmlns:br", BROKERED);
         } else {
-            format!("<wsnt:{self}Response/>")
+            xml.open(&format!("wsnt:{self}Response"));
         }
+        xml.finish()
     }
 }
 

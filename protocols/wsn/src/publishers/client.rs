@@ -55,7 +55,7 @@ impl Wsn {
             message_id: Some(&format!("{XSIEVE}:{}", random_key())),
             relates_to: None,
         };
-        let request = format!("<wsnt:{operation}>{content}</wsnt:{operation}>");
+        let request = operation.request(content);
         let response = self
             .exchange(&to.address, &header, &request)
             .await
