@@ -2,6 +2,9 @@
 //!
 //! No encoding is guessed. A byte-order mark decides, then the encoding that was named, and all
 //! else is UTF-8.
+//!
+//! XML is the exception. It declares its own encoding, which the filter's reader must follow, so
+//! its bytes go to that reader as they are.
 
 use std::borrow::Cow;
 use std::io::Read;

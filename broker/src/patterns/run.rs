@@ -9,6 +9,7 @@ use xsieve_engine::patterns::detector::{Detector, Findings, Occurrence, Part, St
 use xsieve_engine::patterns::{CompiledPattern, Pattern, Signal, TitledSignal};
 use xsieve_engine::rules::{ScopeUpdate, bounded, read_stored};
 use xsieve_engine::{EventId, Result, Same, SubscriptionId, Time};
+use xsieve_formats::text;
 use xsieve_store::Batch;
 use xsieve_store::tables::events;
 use xsieve_store::tables::patterns::{self, PartitionState, RunVersion};
@@ -274,7 +275,7 @@ impl<'r> PatternRun<'r> {
                 && let Some(xml) = events::xml(&self.node.store, id).await?
                 && xml.len() <= LARGEST_CARRIED
             {
-                texts.insert(id, String::from_utf8_lossy(&xml).into_owned());
+                texts.insert(id, text::lossy(&xml).into_owned());
             }
         }
         Ok(())

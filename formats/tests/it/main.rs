@@ -3,7 +3,7 @@
 mod cases;
 mod properties;
 
-use xsieve_formats::{Format, Origin, Reading};
+use xsieve_formats::{Format, Origin, Reading, text};
 
 /// The XML, or why there is none.
 fn convert_as(format: Option<Format>, input: impl AsRef<[u8]>) -> String {
@@ -12,7 +12,7 @@ fn convert_as(format: Option<Format>, input: impl AsRef<[u8]>) -> String {
         ..Reading::default()
     };
     match reading.convert(input.as_ref().into(), Origin::default(), 1 << 20) {
-        Ok(converted) => String::from_utf8_lossy(&converted.xml).trim_end().into(),
+        Ok(converted) => text::lossy(&converted.xml).trim_end().into(),
         Err(error) => format!("refused: {error}"),
     }
 }

@@ -1,7 +1,7 @@
 //! The broker's own WSDL. It stands alone, so that a toolkit can read it without reaching any other
 //! server.
 
-use xsieve_formats::{Markup, indented};
+use xsieve_formats::{Markup, indented, text};
 
 use crate::Wsn;
 use crate::namespaces::{BROKERED, WSA, WSNT, XML_SCHEMA, XSIEVE};
@@ -50,7 +50,7 @@ impl Wsn {
         write_service(&mut xml, &self.address("broker"));
 
         let wsdl = indented(xml.finish().as_bytes());
-        String::from_utf8_lossy(&wsdl).into()
+        text::lossy(&wsdl).into()
     }
 }
 

@@ -10,6 +10,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode};
 use serde_json::Value;
 use xsieve_broker::{Error, Result, Span};
+use xsieve_formats::text;
 
 use super::functions::replace_slow_functions;
 use super::sqlite::failed;
@@ -71,7 +72,7 @@ fn json_of_cell(cell: ValueRef<'_>) -> Value {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number) => number.into(),
         ValueRef::Real(number) => number.into(),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into(),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => text::lossy(bytes).into(),
     }
 }
 
