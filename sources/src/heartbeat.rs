@@ -17,7 +17,7 @@ impl Source for Heartbeat {
             .heartbeats
             .last_calls(&poll.view_name, &self.expect)
             .await?;
-        let now = poll.node.now();
+        let now = poll.now();
 
         let mut xml = Markup::default();
         xml.open("heartbeats");

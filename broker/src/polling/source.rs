@@ -5,8 +5,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::watch;
 use xsieve_engine::codec::to_json;
-use xsieve_engine::{Conversion, Error, Result, Span, ViewSpec};
+use xsieve_engine::{Conversion, Error, Limits, Result, Span, Time, ViewSpec};
 
 use super::exports::Exports;
 use super::heartbeats::Heartbeats;
@@ -94,7 +95,7 @@ impl ConfiguredSources {
 /// What a source is told at each poll.
 #[derive(Clone)]
 pub struct Poll {
-    pub node: Arc<Node>,
+    pub(super) node: Arc<Node>,
     pub exports: Arc<Exports>,
     pub heartbeats: Arc<Heartbeats>,
     pub(super) sources: Arc<ConfiguredSources>,
@@ -106,9 +107,27 @@ pub struct Poll {
 }
 
 impl Poll {
+    pub fn now(&self) -> Time {
+        self.node.now()
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.node.settings.limits
+    }
+
     /// The most bytes that a publication may have.
     pub fn limit(&self) -> usize {
-        self.node.settings.limits.publication_bytes
+        self.limits().publication_bytes
+    }
+
+    /// It changes when this node may have news, such as a publication to export.
+    pub fn news(&self) -> watch::Receiver<()> {
+        self.node.news()
+    }
+
+    /// Whether other nodes may write too. Their news does not show in [`Self::news`].
+    pub fn is_store_shared(&self) -> bool {
+        self.node.store.is_shared()
     }
 
     /// It is `None` also if another kind of source left it, under the same name.

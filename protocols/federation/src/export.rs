@@ -218,7 +218,7 @@ impl Source for Export {
     }
 
     async fn follow(&self, poll: &Poll) -> Result<bool> {
-        let mut news = poll.node.news();
+        let mut news = poll.news();
         let started = Instant::now();
 
         // The checkpoint is committed by now, so what it covers can leave the queue.
@@ -230,7 +230,7 @@ impl Source for Export {
                 .await?;
         }
 
-        let check_interval = if poll.node.store().is_shared() {
+        let check_interval = if poll.is_store_shared() {
             SHARED_QUEUE_CHECK_INTERVAL
         } else {
             NEWS_WAIT

@@ -100,7 +100,7 @@ impl Source for Http {
             let seen: SeenRecords = poll.checkpoint().unwrap_or_default();
             let poll = poll.clone();
             let keep_news = move || {
-                let limits = &poll.node.settings().limits;
+                let limits = poll.limits();
                 seen.only_news(data, &poll.view, limits)
             };
             data = off_thread(keep_news).await?;

@@ -29,7 +29,7 @@ impl<'f> LineConverter<'f> {
             _ => &[],
         };
 
-        let reader = poll.node.settings().limits.reader();
+        let reader = poll.limits().reader();
         Self {
             reading,
             header,

@@ -123,7 +123,7 @@ impl Import {
         }
 
         position.progress.crossed += 1;
-        position.progress.lag_ms = (poll.node.now() - label.published_at).millis();
+        position.progress.lag_ms = (poll.now() - label.published_at).millis();
 
         let scope = if label.scope.is_empty() {
             site.clone()

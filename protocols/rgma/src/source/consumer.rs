@@ -77,7 +77,7 @@ impl ConsumerSource {
     async fn ask_here(&self, rgma: &Rgma, cursor: Option<String>, poll: &Poll) -> Result<Answer> {
         let options = QueryOptions {
             query: self.query.kind,
-            since: self.query.since.map(|span| poll.node.now() - span),
+            since: self.query.since.map(|span| poll.now() - span),
             ..QueryOptions::default()
         };
         // The first cursor is stored at once, so that a restart cannot skip what comes meanwhile.
@@ -106,7 +106,7 @@ impl ConsumerSource {
         let stored = poll.checkpoint::<StreamCheckpoint>();
         let before = stored.filter(|checkpoint| checkpoint.identity == identity);
 
-        let asked_at = poll.node.now();
+        let asked_at = poll.now();
         let answer = self.ask(poll, before.as_ref()).await?;
         let checkpoint = Checkpoint::of(&StreamCheckpoint {
             identity,

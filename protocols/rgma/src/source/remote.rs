@@ -291,7 +291,7 @@ fn seconds_to_replay(
     match checkpoint {
         None => query.since.map(Span::as_seconds),
         Some(checkpoint) => {
-            let since_asked = poll.node.now() - checkpoint.asked_at?;
+            let since_asked = poll.now() - checkpoint.asked_at?;
             // The extra second makes up for rounding down.
             Some(since_asked.as_seconds() + 1)
         }
