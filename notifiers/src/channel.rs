@@ -1,0 +1,71 @@
+//! What the broker asks of every channel.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use url::{Position, Url};
+use xsieve_engine::Result;
+
+use crate::{Capabilities, Destination, Layout, Message, Outcome, Reach};
+
+/// One way of telling people. The binary registers each with the broker.
+#[async_trait]
+pub trait Channel: Send + Sync {
+    fn capabilities(&self) -> Capabilities;
+
+    /// How reports in one of its formats must be arranged. The empty format is the default.
+    fn layout(&self, _format: &str) -> Layout {
+        match self.capabilities().reach {
+            Reach::Callback => Layout::Transitions,
+            Reach::Personal | Reach::Fetched => Layout::ForPeople,
+        }
+    }
+
+    /// How many items a report lists, unless its channel says otherwise.
+    fn usual_items(&self, _format: &str) -> u32 {
+        self.capabilities().max_items
+    }
+
+    /// Whether the items of a report in this format can carry their events.
+    fn carries_events(&self, _format: &str) -> bool {
+        self.capabilities().reach == Reach::Callback
+    }
+
+    /// What to call a channel that has no name, if not by its address. Team members see it.
+    fn label(&self, _address: &str) -> Option<String> {
+        None
+    }
+
+    /// Checks an address that a user gave, and returns it in its normal form.
+    fn check(&self, address: &str) -> Result<String>;
+
+    async fn send(&self, to: &Destination, message: &Message) -> Outcome;
+
+    /// Keeps a connection up and listens on it, for as long as the future is polled.
+    async fn run(&self, _replies: Arc<dyn Replies>) {}
+}
+
+/// Calls a channel by its URL's host alone, as the rest of a URL is often a secret.
+pub fn label_by_host(kind: &str, url: &str) -> String {
+    match Url::parse(url) {
+        Ok(url) => format!(
+            "{kind} to {}",
+            &url[Position::BeforeHost..Position::AfterPort]
+        ),
+        Err(_) => kind.into(),
+    }
+}
+
+/// Whoever understands what people write back.
+#[async_trait]
+pub trait Replies: Send + Sync {
+    /// `speaker` is the nickname of who wrote, if `address` is a room. Returns the answer, if there
+    /// is one.
+    async fn heard(
+        &self,
+        kind: &str,
+        address: &str,
+        speaker: Option<&str>,
+        text: &str,
+    ) -> Option<String>;
+}

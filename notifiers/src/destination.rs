@@ -1,0 +1,33 @@
+//! Where a message goes, and signing it with the secrets of that place.
+
+use xsieve_engine::{Consumer, Error, ErrorKind, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct Destination {
+    pub address: String,
+    pub format: String,
+    /// The current secret, then one that is being retired.
+    pub secrets: Vec<String>,
+    pub now: jiff::Timestamp,
+    pub consumer: Option<Consumer>,
+}
+
+impl Destination {
+    /// The headers of Standard Webhooks.
+    pub fn signing(&self, id: &str, body: &[u8]) -> Result<[(&'static str, String); 3]> {
+        let seconds = self.now.as_second();
+        let sign =
+            |secret: &String| standardwebhooks::Webhook::new(secret)?.sign(id, seconds, body);
+        let signatures = self
+            .secrets
+            .iter()
+            .map(sign)
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(|error| Error::caused_by(ErrorKind::Invalid, error))?;
+        Ok([
+            ("webhook-id", id.into()),
+            ("webhook-timestamp", seconds.to_string()),
+            ("webhook-signature", signatures.join(" ")),
+        ])
+    }
+}
