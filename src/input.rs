@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use flate2::bufread::MultiGzDecoder;
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned};
-use xsieve_formats::{Converted, Decimal, Format, Origin, Reading, is_gzip, text};
+use xsieve_formats::{Converted, Decimal, Format, Origin, ReadOptions, is_gzip, text};
 
 use crate::console::printable;
 
@@ -66,8 +66,8 @@ pub struct ReadingArgs {
 }
 
 impl ReadingArgs {
-    pub fn reading(&self) -> Reading {
-        Reading {
+    pub fn reading(&self) -> ReadOptions {
+        ReadOptions {
             format: self.format,
             encoding: self.encoding.clone(),
             delimiter: self.delimiter,
@@ -98,14 +98,14 @@ fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", name_of(path))
 }
 
-pub fn read(path: &Path, reading: &Reading, limit: usize) -> Result<Converted> {
+pub fn read(path: &Path, reading: &ReadOptions, limit: usize) -> Result<Converted> {
     read_whole(&mut open(path)?, path, reading, limit)
 }
 
 fn read_whole(
     input: &mut dyn Read,
     path: &Path,
-    reading: &Reading,
+    reading: &ReadOptions,
     limit: usize,
 ) -> Result<Converted> {
     let just_too_much = (limit as u64).saturating_add(1);
@@ -135,7 +135,7 @@ pub struct XmlStream {
 
 /// XML and JSON Lines come as they are read, whatever their length. The other formats are one
 /// document each.
-pub fn stream(path: &Path, reading: &Reading, limit: usize) -> Result<XmlStream> {
+pub fn stream(path: &Path, reading: &ReadOptions, limit: usize) -> Result<XmlStream> {
     let mut input = BufReader::with_capacity(BLOCK, open(path)?);
     let is_packed = is_gzip(input.fill_buf().with_context(|| cannot_read(path))?);
     if is_packed {
@@ -174,14 +174,14 @@ pub fn stream(path: &Path, reading: &Reading, limit: usize) -> Result<XmlStream>
 /// Gives JSON Lines as XML, as soon as each line has come.
 struct JsonLines {
     input: BufReader<Box<dyn Read + Send>>,
-    reading: Reading,
+    reading: ReadOptions,
     limit: usize,
     next_line: usize,
     xml: Cursor<Vec<u8>>,
 }
 
 impl JsonLines {
-    fn new(input: BufReader<Box<dyn Read + Send>>, reading: &Reading, limit: usize) -> Self {
+    fn new(input: BufReader<Box<dyn Read + Send>>, reading: &ReadOptions, limit: usize) -> Self {
         let mut reading = reading.clone();
         reading.format = Some(Format::Jsonl);
         Self {

@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 use serde::de::IgnoredAny;
 
 use crate::text::{self, ByteOrderMark};
-use crate::{Format, FormatError, Origin, Reading, log, prometheus, table};
+use crate::{Format, FormatError, Origin, ReadOptions, log, prometheus, table};
 
 const HEAD_BYTES: usize = 32 << 10;
 /// This many lines after the first must agree that a text is Prometheus's.
@@ -14,7 +14,7 @@ const SAMPLES_TRIED: usize = 5;
 const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 const OLD_EXCEL_SIGNATURE: &[u8] = b"\xD0\xCF\x11\xE0";
 
-impl Reading {
+impl ReadOptions {
     /// What looks like nothing else is XML, whose reader then says what is wrong with it.
     pub fn format_of(&self, bytes: &[u8], origin: Origin) -> Result<Format, FormatError> {
         if let Some(format) = self.format {

@@ -1,6 +1,6 @@
 //! Internal to xsieve: the input formats, each of which becomes XML by one rule.
 //!
-//! [`Reading::convert`] is the way in. It unpacks the bytes, works out their format, turns them
+//! [`ReadOptions::convert`] is the way in. It unpacks the bytes, works out their format, turns them
 //! into text, and gives the text to that format's module, which writes XML with [`Markup`].
 
 mod conversion;
@@ -17,7 +17,7 @@ mod mode;
 mod origin;
 mod output;
 mod prometheus;
-mod reading;
+mod read_options;
 mod table;
 pub mod text;
 
@@ -28,5 +28,5 @@ pub use gzip::is_gzip;
 pub use markup::{Markup, indented, is_name};
 pub use mode::Mode;
 pub use origin::Origin;
-pub use reading::Reading;
+pub use read_options::ReadOptions;
 pub use table::Decimal;

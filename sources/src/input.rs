@@ -1,13 +1,13 @@
 //! From the bytes that a source has fetched to what it publishes.
 
 use xsieve_broker::{Error, Fetched, Mode, Poll, Publishable, Result};
-use xsieve_formats::{Origin, Reading};
+use xsieve_formats::{Origin, ReadOptions};
 
 use crate::off_thread;
 
 #[derive(Clone, Default)]
 pub struct Input {
-    pub reading: Reading,
+    pub reading: ReadOptions,
     /// No bytes mean no records, as when `qstat` has no job to list.
     pub may_be_empty: bool,
 }

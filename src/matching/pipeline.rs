@@ -10,7 +10,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use xsieve_filter::Reader;
-use xsieve_formats::Reading;
+use xsieve_formats::ReadOptions;
 
 use super::chunks::Chunks;
 use super::collector::{Collector, Totals};
@@ -38,7 +38,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub fn run(
     path: &Path,
-    reading: &Reading,
+    reading: &ReadOptions,
     workers: &mut [Worker<'_>],
     totals: &mut Totals,
 ) -> Result<()> {

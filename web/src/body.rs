@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
 use xsieve_broker::{Broker, Error, off_thread};
-use xsieve_formats::{Converted, Origin, Reading};
+use xsieve_formats::{Converted, Origin, ReadOptions};
 
 /// The limit for SQL and for batches of rows.
 pub(crate) const MAX_SQL_BYTES: usize = 16 << 20;
@@ -53,7 +53,7 @@ pub(crate) async fn discard_chunks(mut chunks: BodyDataStream) {
 pub(crate) async fn convert_to_xml(
     broker: &Broker,
     bytes: Vec<u8>,
-    reading: Reading,
+    reading: ReadOptions,
     origin: Origin,
 ) -> Result<Converted, Error> {
     let limit = broker.node.settings().limits.publication_bytes;

@@ -1,12 +1,12 @@
 //! Any bytes are converted or refused, and what is converted is well-formed.
 
 use xsieve_filter::Reader;
-use xsieve_formats::{Format, Origin, Reading, indented};
+use xsieve_formats::{Format, Origin, ReadOptions, indented};
 
 pub fn convert(format: Option<Format>, input: &[u8]) {
-    let reading = Reading {
+    let reading = ReadOptions {
         format,
-        ..Reading::default()
+        ..ReadOptions::default()
     };
     let Ok(converted) = reading.convert(input.into(), Origin::default(), 1 << 20) else {
         return;

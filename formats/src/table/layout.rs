@@ -3,7 +3,7 @@
 use super::delimiter;
 use super::rows::{TableRow, TableRows, sample};
 use crate::output::{Fault, excerpt, fault};
-use crate::{Format, Reading};
+use crate::{Format, ReadOptions};
 
 pub(super) struct TableLayout {
     pub delimiter: u8,
@@ -15,7 +15,7 @@ pub(super) struct TableLayout {
 impl TableLayout {
     pub fn of(
         text: &str,
-        reading: &Reading,
+        reading: &ReadOptions,
         format: Format,
         warnings: &mut Vec<String>,
     ) -> Result<Self, Fault> {

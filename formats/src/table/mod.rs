@@ -16,13 +16,13 @@ use numbers::Notations;
 use rows::{TableRow, TableRows};
 
 use crate::output::{Fault, Output, excerpt, fault};
-use crate::{Format, Markup, Reading};
+use crate::{Format, Markup, ReadOptions};
 
 const WORDS_FOR_A_TOTAL: [&str; 4] = ["total", "totals", "sum", "grand total"];
 
 pub(crate) fn write(
     text: &str,
-    reading: &Reading,
+    reading: &ReadOptions,
     format: Format,
     output: &mut Output,
 ) -> Result<(), Fault> {

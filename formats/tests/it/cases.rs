@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use xsieve_formats::{Decimal, Format, Origin, Reading};
+use xsieve_formats::{Decimal, Format, Origin, ReadOptions};
 
 use crate::{convert, convert_as};
 
@@ -95,9 +95,9 @@ fn an_encoding_with_no_mark_is_read_only_if_it_is_named() {
     for (label, saved) in [("windows-1252", western), ("utf-16le", utf16)] {
         assert!(convert(&saved).ends_with("save it as UTF-8, or set encoding"));
 
-        let reading = Reading {
+        let reading = ReadOptions {
             encoding: Some(label.into()),
-            ..Reading::default()
+            ..ReadOptions::default()
         };
         let converted = reading.convert(saved, Origin::default(), 999).unwrap();
         assert_eq!(converted.xml, TABLE.as_bytes());
@@ -189,10 +189,10 @@ fn a_doubt_or_a_fault_is_named_and_never_guessed_at() {
             && convert(&packed[..99]).contains("cut short")
     );
     assert!(convert(b"a,b\n\xC3\xA9,x\n\xE9,y").contains("line 3 is not UTF-8"));
-    let reading = Reading {
+    let reading = ReadOptions {
         decimal: Some(Decimal::Comma),
         header: Some(1),
-        ..Reading::default()
+        ..ReadOptions::default()
     };
     let told = reading
         .convert("a;2025\nx;1,234".into(), Origin::default(), 999)
@@ -206,9 +206,9 @@ fn a_doubt_or_a_fault_is_named_and_never_guessed_at() {
 
 #[test]
 fn only_an_input_that_ends_early_is_incomplete() {
-    let reading = Reading {
+    let reading = ReadOptions {
         format: Some(Format::Jsonl),
-        ..Reading::default()
+        ..ReadOptions::default()
     };
     let is_incomplete = |input: &str| {
         let converted = reading.convert(input.into(), Origin::default(), 999);
@@ -223,11 +223,13 @@ fn only_an_input_that_ends_early_is_incomplete() {
 fn xml_and_what_is_nothing_else_go_to_the_xml_reader() {
     let as_json = Origin::new(Some("application/json; charset=utf-8"), "a.csv");
     assert_eq!(
-        Reading::default().format_of(b"1", as_json).unwrap(),
+        ReadOptions::default().format_of(b"1", as_json).unwrap(),
         Format::Json
     );
     assert_eq!(
-        Reading::default().format_of(b"\n<a/>", as_json).unwrap(),
+        ReadOptions::default()
+            .format_of(b"\n<a/>", as_json)
+            .unwrap(),
         Format::Xml
     );
     for text in [

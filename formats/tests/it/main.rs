@@ -3,13 +3,13 @@
 mod cases;
 mod properties;
 
-use xsieve_formats::{Format, Origin, Reading, text};
+use xsieve_formats::{Format, Origin, ReadOptions, text};
 
 /// The XML, or why there is none.
 fn convert_as(format: Option<Format>, input: impl AsRef<[u8]>) -> String {
-    let reading = Reading {
+    let reading = ReadOptions {
         format,
-        ..Reading::default()
+        ..ReadOptions::default()
     };
     match reading.convert(input.as_ref().into(), Origin::default(), 1 << 20) {
         Ok(converted) => text::lossy(&converted.xml).trim_end().into(),

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use xsieve_broker::{Error, Poll, Result};
 use xsieve_filter::{Document, Reader};
-use xsieve_formats::{Format, Markup, Origin, Reading, text};
+use xsieve_formats::{Format, Markup, Origin, ReadOptions, text};
 
 pub(super) struct LineConverter<'f> {
-    reading: Reading,
+    reading: ReadOptions,
     /// A table's first line is put before any of its rows. Other formats have no header.
     header: &'f [u8],
     reader: Reader,
@@ -21,7 +21,7 @@ pub(super) struct ConvertedLines {
 }
 
 impl<'f> LineConverter<'f> {
-    pub fn new(mut reading: Reading, path: &Path, first_line: &'f [u8], poll: &Poll) -> Self {
+    pub fn new(mut reading: ReadOptions, path: &Path, first_line: &'f [u8], poll: &Poll) -> Self {
         let format = format_of_log(&reading, path, first_line);
         reading.format = Some(format);
         let header = match format {
@@ -74,7 +74,7 @@ impl<'f> LineConverter<'f> {
     }
 }
 
-fn format_of_log(reading: &Reading, path: &Path, first_line: &[u8]) -> Format {
+fn format_of_log(reading: &ReadOptions, path: &Path, first_line: &[u8]) -> Format {
     if let Some(format) = reading.format {
         return format;
     }

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use lines::LineConverter;
 use log_file::LogFile;
 use xsieve_broker::{Checkpoint, Error, Fetched, Poll, Result, Source};
-use xsieve_formats::Reading;
+use xsieve_formats::ReadOptions;
 
 use crate::off_thread;
 
@@ -19,7 +19,7 @@ const PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Tail {
     log: LogFile,
-    reading: Reading,
+    reading: ReadOptions,
     has_more: AtomicBool,
 }
 
@@ -30,7 +30,7 @@ struct NewLines {
 }
 
 impl Tail {
-    pub fn new(path: PathBuf, from_start: bool, reading: Reading) -> Self {
+    pub fn new(path: PathBuf, from_start: bool, reading: ReadOptions) -> Self {
         Self {
             log: LogFile { path, from_start },
             reading,
@@ -59,7 +59,7 @@ impl Source for Tail {
     }
 }
 
-fn read_new_lines(log: &LogFile, reading: Reading, poll: &Poll) -> Result<NewLines> {
+fn read_new_lines(log: &LogFile, reading: ReadOptions, poll: &Poll) -> Result<NewLines> {
     let block = log
         .next_block(poll.checkpoint())
         .map_err(|error| Error::failed(format!("cannot read {}", log.path.display()), error))?;

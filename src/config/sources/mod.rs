@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use xsieve_broker::{PollSchedule, PolledSource, Span};
-use xsieve_formats::Reading;
+use xsieve_formats::ReadOptions;
 use xsieve_sources::{ChangeCapture, Input};
 
 pub use kind::Kind;
@@ -40,7 +40,7 @@ pub struct SourceSection {
     #[serde(default)]
     may_be_empty: bool,
     #[serde(flatten)]
-    reading: Reading,
+    reading: ReadOptions,
     #[serde(flatten)]
     pub kind: Kind,
 }
@@ -56,7 +56,7 @@ impl SourceSection {
             interval: None,
             timeout: None,
             may_be_empty: false,
-            reading: Reading::default(),
+            reading: ReadOptions::default(),
             kind: Kind::Host {},
         }
     }
@@ -91,7 +91,7 @@ impl SourceSection {
     pub fn build(&self, config: &Config) -> Result<PolledSource> {
         let every = self.every()?;
         let schedule = self.schedule()?;
-        if !self.kind.has_format() && self.reading != Reading::default() {
+        if !self.kind.has_format() && self.reading != ReadOptions::default() {
             let message = "format and its settings do not apply to this kind";
             return Err(invalid_key("format", message));
         }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{Broker, Error, ErrorKind, Publication, Receipt};
-use xsieve_formats::{Converted, Origin, Reading};
+use xsieve_formats::{Converted, Origin, ReadOptions};
 
 use super::operation::{AnyFile, EmptyReply, JsonReply, operations};
 use crate::admission::Reservation;
@@ -64,7 +64,7 @@ async fn publish(
     ApiCredential(credential): ApiCredential,
     Path(view): Path<String>,
     Query(OptionalScopeQuery { scope }): Query<OptionalScopeQuery>,
-    Query(reading): Query<Reading>,
+    Query(reading): Query<ReadOptions>,
     request: Request,
 ) -> JsonReply<Receipt> {
     let broker = &app.broker;
@@ -127,7 +127,7 @@ async fn read_publication(broker: &Broker, body: Body) -> Result<Vec<u8>, Error>
 async fn convert(
     broker: &Broker,
     bytes: Result<Vec<u8>, Error>,
-    reading: Reading,
+    reading: ReadOptions,
     headers: &HeaderMap,
 ) -> Result<Converted, Error> {
     let origin = Origin::new(header_text(headers, "content-type"), "");

@@ -13,7 +13,7 @@ use crate::{gzip, json, ldif, log, prometheus, table};
 /// How to read an input. What is left out is worked out from it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Reading {
+pub struct ReadOptions {
     pub format: Option<Format>,
     /// It applies to all but XML, which declares its own.
     pub encoding: Option<String>,
@@ -23,7 +23,7 @@ pub struct Reading {
     pub header: Option<usize>,
 }
 
-impl Reading {
+impl ReadOptions {
     /// XML is passed on unread. `limit` bounds the input, what it unpacks to, and the XML that it
     /// gives.
     pub fn convert(
