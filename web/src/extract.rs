@@ -77,7 +77,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for LargeJson<T> {
     async fn from_request(request: Request, _: &App) -> Result<Self, Problem> {
         let bytes = read_body(request.into_body(), MAX_SQL_BYTES).await?;
         let parse = move || from_json(parse_json(&bytes)?);
-        let parsed = off_thread(parse).await.map_err(Error::from)?;
+        let parsed = off_thread(parse).await?;
         Ok(Self(parsed?))
     }
 }

@@ -43,7 +43,7 @@ struct RecordRow<'a> {
 impl SampledRecords {
     pub async fn load(broker: &Broker, me: &Caller, view: &str) -> Result<Self, Error> {
         let samples = broker.previews.samples(me, view, SAMPLED_RECORDS).await?;
-        Ok(off_thread(move || Self::of(&samples)).await?)
+        off_thread(move || Self::of(&samples)).await
     }
 
     fn of(samples: &[Sample]) -> Self {
