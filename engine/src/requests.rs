@@ -1,12 +1,28 @@
-//! Checking names and lines that users give, and applying their patches.
+//! Reading what users send: JSON bodies, names and lines, and patches.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, from_json, require};
+use crate::{Error, ErrorKind, Result, from_json, require};
 
 /// Fields to replace. A null is a value like any other.
 pub type Patch = serde_json::Map<String, serde_json::Value>;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
+
+/// Parses a request's body. A blank one counts as an empty object.
+pub fn parse_json(bytes: &[u8]) -> Result<serde_json::Value> {
+    let json = bytes
+        .strip_prefix(BYTE_ORDER_MARK)
+        .unwrap_or(bytes)
+        .trim_ascii();
+    if json.is_empty() {
+        return Ok(Patch::new().into());
+    }
+    serde_json::from_slice(json).map_err(|error| {
+        Error::caused_by(ErrorKind::Malformed, error).with_context("the body is not JSON")
+    })
+}
 
 /// A value with some of its fields replaced.
 pub fn patched<T: Serialize + DeserializeOwned>(current: &T, patch: &Patch) -> Result<T> {

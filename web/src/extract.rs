@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use xsieve_broker::{Error, ErrorKind, from_json, off_thread};
+use xsieve_broker::{Error, from_json, off_thread, parse_json};
 
 use crate::body::{MAX_SQL_BYTES, read_body};
 use crate::http::respond_with;
@@ -18,7 +18,6 @@ use crate::problem::Problem;
 use crate::site::App;
 
 const MAX_JSON_BYTES: usize = 1 << 20;
-const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 /// The variables of a route's path.
 pub(crate) struct Path<T>(pub T);
@@ -68,37 +67,28 @@ impl<T: Serialize> IntoResponse for Json<T> {
     }
 }
 
-/// A body of JSON that holds SQL or a batch of rows, and is parsed off the executor's threads.
+/// A body of JSON that holds SQL, and is parsed off the executor's threads.
 pub(crate) struct LargeJson<T>(pub T);
 
 impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for LargeJson<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &App) -> Result<Self, Problem> {
-        let bytes = read_body(request.into_body(), MAX_SQL_BYTES).await?;
-        let parse = move || from_json(parse_json(&bytes)?);
-        let parsed = off_thread(parse).await?;
-        Ok(Self(parsed?))
+        Ok(Self(read_large_json(request, from_json).await?))
     }
+}
+
+pub(crate) async fn read_large_json<T: Send + 'static>(
+    request: Request,
+    read: fn(Value) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let bytes = read_body(request.into_body(), MAX_SQL_BYTES).await?;
+    off_thread(move || read(parse_json(&bytes)?)).await?
 }
 
 async fn read_json(request: Request) -> Result<Value, Error> {
     let bytes = read_body(request.into_body(), MAX_JSON_BYTES).await?;
     parse_json(&bytes)
-}
-
-/// A blank body counts as an empty object.
-fn parse_json(bytes: &[u8]) -> Result<Value, Error> {
-    let json = bytes
-        .strip_prefix(BYTE_ORDER_MARK)
-        .unwrap_or(bytes)
-        .trim_ascii();
-    if json.is_empty() {
-        return Ok(Value::Object(serde_json::Map::new()));
-    }
-    serde_json::from_slice(json).map_err(|error| {
-        Error::caused_by(ErrorKind::Malformed, error).with_context("the body is not JSON")
-    })
 }
 
 fn json_response(json: serde_json::Result<Vec<u8>>) -> Response {

@@ -1,6 +1,6 @@
 //! R-GMA's tables, producers and queries.
 
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -13,7 +13,7 @@ use xsieve_rgma::{
 
 use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
 use crate::credentials::ApiCaller;
-use crate::extract::{Json, LargeJson, Path, Query};
+use crate::extract::{Json, LargeJson, Path, Query, read_large_json};
 use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -247,8 +247,9 @@ async fn insert_rows(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
     Path(id): Path<String>,
-    LargeJson(rows): LargeJson<Rows>,
+    request: Request,
 ) -> JsonReply<Stored> {
+    let rows = read_large_json(request, Rows::from_json).await?;
     let rows = app.rgma.insert(&caller, &id, rows).await?;
     Ok(Json(Stored { rows }))
 }

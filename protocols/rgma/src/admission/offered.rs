@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
-use xsieve_broker::{Error, Patch, Result, require};
+use xsieve_broker::{Error, Patch, Result, from_json, require};
 
 use crate::schema::Definition;
 use crate::sql::{Insert, InsertedRows};
@@ -20,6 +20,13 @@ pub struct Rows {
     /// Each with its values by column; it may also set `RgmaTimestamp`.
     #[schema(value_type = Vec<Object>)]
     pub rows: Vec<Patch>,
+}
+
+impl Rows {
+    /// It is here so that it is compiled with this crate, which is optimised for speed.
+    pub fn from_json(json: Value) -> Result<Self> {
+        from_json(json)
+    }
 }
 
 pub(crate) struct OfferedRows {
