@@ -130,17 +130,21 @@ impl Catalog {
     }
 
     /// Writers need not be readers, but they know that the view exists.
+    fn knows(&self, user: &User, view: &View) -> bool {
+        self.can_read(user, view) || self.can_write(user, view)
+    }
+
     pub fn known_view(&self, user: &User, name: &str) -> Result<&Arc<View>> {
         self.views
             .get(name)
-            .filter(|view| self.can_read(user, view) || self.can_write(user, view))
+            .filter(|view| self.knows(user, view))
             .ok_or_else(|| no_view(name))
     }
 
     /// They come in the order of their names.
     pub fn known_views(&self, user: &User) -> impl Iterator<Item = &Arc<View>> {
         let views = self.views.values();
-        views.filter(|view| self.can_read(user, view) || self.can_write(user, view))
+        views.filter(|view| self.knows(user, view))
     }
 
     /// Whether one owner's subscriptions may name the other's.
