@@ -7,8 +7,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use xsieve_broker::{Checkpoint, Error, ErrorKind, Limits, Publishable, Result, ViewSpec};
-use xsieve_filter::{Document, Node, Options, Records, XPath};
+use xsieve_broker::{Checkpoint, Error, Limits, Publishable, Result, ViewSpec};
+use xsieve_filter::{Document, Node, Records};
 
 /// An item that drops out of a feed and comes back is still known, among this many.
 const REMEMBERED: usize = 5000;
@@ -27,7 +27,7 @@ impl SeenRecords {
         view: &ViewSpec,
         limits: &Limits,
     ) -> Result<Publishable> {
-        let split = split_of(view)?;
+        let split = view.compile_split()?;
         let reader = limits
             .reader()
             .replace_illegal_characters(view.replace_illegal_characters);
@@ -77,16 +77,6 @@ impl SeenRecords {
             seen: [present, absent].concat(),
         }
     }
-}
-
-fn split_of(view: &ViewSpec) -> Result<XPath> {
-    let mut options = Options::new();
-    for (prefix, uri) in &view.namespaces {
-        options = options.namespace(prefix, uri);
-    }
-    let split = view.split.as_deref().unwrap_or("/*");
-    XPath::with_options(split, &options)
-        .map_err(|error| Error::caused_by(ErrorKind::Invalid, error))
 }
 
 /// RSS and Atom list their newest item first.

@@ -13,7 +13,7 @@ use super::{CatalogVersion, ViewPath};
 use crate::codec::fingerprint;
 use crate::error::require_setting;
 use crate::xpaths::{compile_optional, with_namespaces};
-use crate::{Limits, Result, Span, Time, UserId, ViewId};
+use crate::{Error, ErrorKind, Limits, Result, Span, Time, UserId, ViewId};
 
 /// Counts the releases that had to bring stored views and scopes up to date.
 pub const EDITION: u32 = 1;
@@ -103,6 +103,14 @@ pub struct View {
 }
 
 impl ViewSpec {
+    /// Compiles the path that selects the records. Without a `split`, it selects the root element.
+    pub fn compile_split(&self) -> Result<XPath> {
+        let options = with_namespaces(&Options::new(), &self.namespaces);
+        let split = self.split.as_deref().unwrap_or("/*");
+        XPath::with_options(split, &options)
+            .map_err(|error| Error::caused_by(ErrorKind::Invalid, error))
+    }
+
     pub fn check(&self, limits: &Limits) -> Result {
         let record = ViewRecord {
             spec: self.clone(),

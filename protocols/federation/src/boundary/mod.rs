@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use selection::{Frame, passing_alone, passing_together};
 use withheld::Withheld;
-use xsieve_broker::{Error, ErrorKind, Mode, Result, Time, ViewSpec, with_namespaces};
+use xsieve_broker::{Error, Mode, Result, Time, ViewSpec, with_namespaces};
 use xsieve_filter::{Document, Node, Options, OverBudget, Records, XPath};
 
 pub struct Boundary {
@@ -47,10 +47,7 @@ impl Boundary {
         view: &ViewSpec,
         at: Time,
     ) -> Result<String> {
-        let options = with_namespaces(&Options::new(), &view.namespaces);
-        let split = view.split.as_deref().unwrap_or("/*");
-        let split = XPath::with_options(split, &options)
-            .map_err(|error| Error::caused_by(ErrorKind::Invalid, error))?;
+        let split = view.compile_split()?;
 
         let mut xml = String::new();
         for document in documents {
