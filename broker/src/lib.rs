@@ -56,6 +56,7 @@ pub use queries::{
     Draft, Explanation, Health, HistoryItem, Named, Preview, PreviewItem, ReplayFilter, Sample,
 };
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
+pub use xsieve_engine::ids::digest;
 pub use xsieve_engine::{
     Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, ConsumerTerms, Conversion,
     DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, Limits, Mode, Notify,

@@ -3,8 +3,8 @@
 use axum::Router;
 use axum::http::HeaderMap;
 use axum::response::Response;
+use xsieve_broker::digest;
 
-use super::cookies::digest;
 use crate::endpoint::get;
 use crate::extract::Path;
 use crate::http::Cacheable;

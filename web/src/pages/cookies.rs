@@ -8,7 +8,7 @@ use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
+use xsieve_broker::digest;
 
 use crate::site::App;
 
@@ -109,10 +109,6 @@ pub(super) fn new_guest_secret() -> String {
 /// Another site can make a browser send its cookies, but cannot read them, and so cannot know this.
 pub(super) fn csrf_token(secret: &str) -> String {
     digest(format!("csrf {secret}").as_bytes())
-}
-
-pub(super) fn digest(data: &[u8]) -> String {
-    BASE64.encode(Sha256::digest(data))
 }
 
 #[cfg(test)]

@@ -6,9 +6,9 @@ use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::form_urlencoded;
-use xsieve_broker::{Error, from_json};
+use xsieve_broker::{Error, digest, from_json};
 
-use super::cookies::{SentCookies, csrf_token, digest};
+use super::cookies::{SentCookies, csrf_token};
 use crate::body::read_body;
 use crate::http::content_type;
 use crate::problem::Problem;
