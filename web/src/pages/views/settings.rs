@@ -73,7 +73,7 @@ pub(super) async fn check_access(
 fn check_is_known(directory: &Directory, field: &str, name: &str) -> Result<(), Error> {
     match directory.named(name) {
         Ok(_) => Ok(()),
-        Err(error) => Err(Error::invalid(format!("{field}: {error}"))),
+        Err(error) => Err(Error::invalid_field(field, error)),
     }
 }
 
