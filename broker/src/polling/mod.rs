@@ -48,7 +48,6 @@ pub struct Polling {
 }
 
 /// What the polls that are started belong to.
-#[derive(Clone)]
 pub(crate) struct PollTasks {
     pub tracker: TaskTracker,
     /// Sources that bring news are followed until this is cancelled.
