@@ -9,12 +9,12 @@ use crate::index::filing::Stage;
 use crate::index::plan::{self, Finish, Route};
 use crate::index::probe::{Position, Relation};
 use crate::xpath::ast::Literal;
-use crate::xpath::display::Shown;
+use crate::xpath::display::{Shown, ShownOperand};
 use crate::{Filter, XPath};
 
 const NOT_INDEXED: &str = "not indexed, so its cost adds to every other's: no part of it (or not \
-    every side of an `or`) compares a\nnearby value with a constant. Positions, siblings and \
-    comparisons of two values cannot be looked up.\n";
+    every side of an `or`) compares a\nnearby value with a constant, or with another and a margin. \
+    Positions and siblings cannot be looked up.\n";
 
 impl XPath {
     /// How a [`Filter`] would index this expression, or why it cannot. The wording is for people
@@ -87,7 +87,8 @@ fn describe_finish(finish: &Finish, is_indexed: bool, literals: &[Literal]) -> S
 }
 
 fn describe_stage(stage: &Stage, literals: &Arc<[Literal]>) -> String {
-    let probe = &stage.probe(literals).text;
+    let whole_probe = stage.probe(literals);
+    let probe = &whole_probe.text;
     let (test, structure) = match stage.test() {
         Test::Value {
             relation, value, ..
@@ -122,6 +123,11 @@ fn describe_stage(stage: &Stage, literals: &Arc<[Literal]>) -> String {
                 test = format!("not({test})");
             }
             (test, "sorted bounds")
+        }
+        Test::Margin { open, value } => {
+            let margin = ShownOperand(value, literals).to_string();
+            let test = open.describe(&margin, literals);
+            (whole_probe.place.locate(&test), "sorted margins")
         }
     };
     format!("{test}   [{structure}]")

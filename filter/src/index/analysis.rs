@@ -180,6 +180,7 @@ impl Analysis {
             Expr::Path(_) | Expr::Union(_) => self.nodes(expr, None, site),
             Expr::Call(Function::Boolean, inner) => self.truth(&inner[0], site),
             _ if !expr.has_literals() => shared_test(Function::Boolean, expr, site),
+            Expr::Compare(..) => site.compare_values(expr, false),
             Expr::Call(Function::Not, inner) if site.single => falsehood(&inner[0], site),
             Expr::Call(function, arguments) => text_search(*function, arguments, site),
             _ => unindexed(),
@@ -212,6 +213,7 @@ fn falsehood(expr: &Expr, site: &Site) -> Cases {
         }
         Expr::And(parts) => either(parts.iter().map(|part| falsehood(part, site))),
         _ if !expr.has_literals() => shared_test(Function::Not, expr, site),
+        Expr::Compare(..) => site.compare_values(expr, true),
         _ => unindexed(),
     }
 }

@@ -24,6 +24,56 @@ use crate::cow::{inserted, without};
 
 const MAX_WIDTH: usize = 32;
 
+/// The bounds that a gauge lets pass: those up to one number, and those from another on. NaN stands
+/// for none. Only margins ever have the second kind, as when a factor in the document is negative.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Passed {
+    up_to: f64,
+    from: f64,
+}
+
+impl Passed {
+    pub const ALL: Self = Self::up_to(f64::INFINITY);
+    pub const NONE: Self = Self::up_to(f64::NAN);
+
+    pub const fn up_to(bound: f64) -> Self {
+        Self {
+            up_to: bound,
+            from: f64::NAN,
+        }
+    }
+
+    pub const fn starting_at(bound: f64) -> Self {
+        Self {
+            up_to: f64::NAN,
+            from: bound,
+        }
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            up_to: self.up_to.max(other.up_to),
+            from: self.from.min(other.from),
+        }
+    }
+
+    /// Whether a bound of `least` or more could pass.
+    #[inline]
+    pub fn reaches(self, least: f64) -> bool {
+        self.overlaps(least, f64::INFINITY)
+    }
+
+    #[inline]
+    fn overlaps(self, least: f64, greatest: f64) -> bool {
+        least <= self.up_to || greatest >= self.from
+    }
+
+    #[inline]
+    fn contains(self, bound: f64) -> bool {
+        self.overlaps(bound, bound)
+    }
+}
+
 /// Bounds are never NaN.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(super) struct Entry {
@@ -108,32 +158,36 @@ impl Bounds {
         self.width() == 0
     }
 
-    /// Whether a first measure reaches any entry's first bound.
+    /// Whether any entry's first bound could pass.
     #[inline]
-    pub fn is_reached_by(&self, measure: f64) -> bool {
-        measure >= self.first.bounds[0]
+    pub fn is_reached_by(&self, first: Passed) -> bool {
+        first.reaches(self.first.bounds[0])
     }
 
-    /// Adds the targets whose bounds the measures both reach.
-    pub fn find(&self, measures: [f64; 2], found: &mut Vec<Target>) {
+    /// Adds the targets whose bounds both pass.
+    pub fn find(&self, passed: [Passed; 2], found: &mut Vec<Target>) {
+        let [first, second] = passed;
         match &self.below {
             Below::Entries(entries) => {
                 let reached = entries
                     .iter()
-                    .take_while(|entry| measures[0] >= entry.bounds[0]);
+                    .take_while(|entry| first.reaches(entry.bounds[0]));
                 for entry in reached {
-                    if measures[1] >= entry.bounds[1] {
+                    if first.contains(entry.bounds[0]) && second.contains(entry.bounds[1]) {
                         found.push(entry.target);
                     }
                 }
             }
             Below::Trees(trees) => {
-                let reached = trees
-                    .iter()
-                    .take_while(|tree| tree.is_reached_by(measures[0]));
-                for tree in reached {
-                    if measures[1] >= tree.least_second {
-                        tree.find(measures, found);
+                let reached = trees.iter().take_while(|tree| tree.is_reached_by(first));
+                for (at, tree) in reached.enumerate() {
+                    if !second.reaches(tree.least_second) {
+                        continue;
+                    }
+                    let next = trees.get(at + 1);
+                    let greatest = next.map_or(f64::INFINITY, |next| next.first.bounds[0]);
+                    if first.overlaps(tree.first.bounds[0], greatest) {
+                        tree.find(passed, found);
                     }
                 }
             }
@@ -237,10 +291,19 @@ mod tests {
             }
 
             let mut found = Vec::new();
-            tree.find(pair, &mut found);
+            tree.find(pair.map(Passed::up_to), &mut found);
             let is_reached =
                 |entry: &&Entry| pair[0] >= entry.bounds[0] && pair[1] >= entry.bounds[1];
             assert_eq!(found.len(), list.iter().filter(is_reached).count());
+
+            found.clear();
+            let ends = Passed::up_to(pair[0] - 30.0).union(Passed::starting_at(pair[0]));
+            let passed = [ends, Passed::starting_at(pair[1])];
+            tree.find(passed, &mut found);
+            let passes = |entry: &&Entry| {
+                passed[0].contains(entry.bounds[0]) && passed[1].contains(entry.bounds[1])
+            };
+            assert_eq!(found.len(), list.iter().filter(passes).count());
         }
 
         for entry in list {

@@ -5,13 +5,14 @@
 //! match needs no check.
 //!
 //! For example, `@site = 'x' and (@load > 4 or @down)` has two exact cases: `@site = 'x'` with
-//! `@load > 4`, and `@site = 'x'` with `@down`. `@site = 'x' and @used > @size + 1` has one case,
-//! `@site = 'x'`, which is not exact.
+//! `@load > 4`, and `@site = 'x'` with `@down`. `@site = 'x' and @used > @size mod 2` has one
+//! case, `@site = 'x'`, which is not exact.
 
 use std::sync::Arc;
 
-use super::probe::{Measure, Place, Position, Relation};
-use crate::xpath::ast::Expr;
+use super::margin::OpenComparison;
+use super::probe::{Measure, Place, Position, Probe, Relation};
+use crate::xpath::ast::{Expr, Literal};
 
 const MAX_ALTERNATIVES: usize = 512;
 /// Each `or` inside an `and` multiplies the alternatives, and so the memory of a subscription.
@@ -41,6 +42,11 @@ pub(crate) enum Test {
         strict: bool,
         value: Arc<Expr>,
     },
+    /// Two values are compared, and `value` is the margin.
+    Margin {
+        open: Arc<OpenComparison>,
+        value: Arc<Expr>,
+    },
 }
 
 impl Test {
@@ -61,6 +67,24 @@ pub(crate) struct Condition {
     /// If there is one, this is evaluated at each node, and tested in place of its string-value.
     pub computed: Option<Arc<Expr>>,
     pub test: Test,
+}
+
+impl Condition {
+    /// Whether what is read differs with a subscription's literals.
+    pub fn probe_has_literals(&self) -> bool {
+        match &self.test {
+            Test::Margin { open, .. } => open.operands().any(Expr::has_literals),
+            _ => self.computed.as_deref().is_some_and(Expr::has_literals),
+        }
+    }
+
+    /// Makes the probe that reads this condition's values at `place`.
+    pub fn probe_at(&self, place: Place, literals: &Arc<[Literal]>) -> Arc<Probe> {
+        match &self.test {
+            Test::Margin { open, .. } => Probe::of_margins(place, open.clone(), literals),
+            _ => Probe::new(place, self.computed.clone(), literals),
+        }
+    }
 }
 
 /// Conditions that hold together.

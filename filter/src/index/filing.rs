@@ -8,7 +8,7 @@ use regex_syntax::hir::{Hir, HirKind};
 use super::conditions::{Condition, Conjunction, Test};
 use super::needles::MAX_NEEDLE;
 use super::probe::{Base, Measure, Place, Position, Probe};
-use super::sieve::{Filing, Gate, Gauge, Key, KeyBytes, Question};
+use super::sieve::{Filing, Gate, Gauge, Key, KeyBytes, Question, Scale};
 use crate::xpath::ast::{Expr, Literal};
 use crate::xpath::compare::number_key;
 use crate::xpath::eval::Evaluator;
@@ -66,7 +66,7 @@ fn rank(condition: &Condition) -> Rank {
         Test::Value { .. } => Rank::Equality,
         Test::Text { .. } => Rank::Text,
         Test::Holds => Rank::Holds,
-        Test::Threshold { .. } => Rank::Threshold,
+        Test::Threshold { .. } | Test::Margin { .. } => Rank::Threshold,
     }
 }
 
@@ -140,8 +140,7 @@ impl Branch {
 
 impl Stage {
     fn new(condition: Condition, equalities_before: usize) -> Self {
-        let computed = &condition.computed;
-        if computed.as_deref().is_some_and(Expr::has_literals) {
+        if condition.probe_has_literals() {
             return Self {
                 condition,
                 shared_probe: None,
@@ -149,7 +148,7 @@ impl Stage {
             };
         }
 
-        let probe_at = |place| Probe::new(place, computed.clone(), &Arc::default());
+        let probe_at = |place| condition.probe_at(place, &Arc::default());
         let shared_probe = Some(probe_at(condition.place.clone()));
         let mut gate = None;
         if let Test::Threshold { .. } = condition.test
@@ -179,12 +178,8 @@ impl Stage {
         if let Some(probe) = &self.shared_probe {
             return probe.clone();
         }
-        let condition = &self.condition;
-        Probe::new(
-            condition.place.clone(),
-            condition.computed.clone(),
-            literals,
-        )
+        let place = self.condition.place.clone();
+        self.condition.probe_at(place, literals)
     }
 
     /// Adds this condition to a filing. Returns `None` if its constant cannot be filed.
@@ -234,14 +229,22 @@ impl Stage {
                 strict,
                 ref value,
             } => {
-                let threshold = constants.number(value, Node::ROOT.into()).ok()?;
-                if !threshold.is_finite() {
-                    return None;
-                }
+                let threshold = finite_number(constants, value)?;
                 // Adding zero turns -0 into 0.
                 let bound = measure.bound(threshold, strict) + 0.0;
-                filing.bounds.push((Gauge { probe, measure }, bound));
+                let scale = Scale::Thresholds(measure);
+                filing.bounds.push((Gauge { probe, scale }, bound));
                 self.put_gate(measure, bound, filing);
+            }
+            Test::Margin {
+                ref open,
+                ref value,
+            } => {
+                let margin = finite_number(constants, value)?;
+                let negative = margin.is_sign_negative();
+                let scale = Scale::Margins { negative };
+                let bound = margin * open.orientation();
+                filing.bounds.push((Gauge { probe, scale }, bound));
             }
         }
         Some(())
@@ -255,6 +258,11 @@ impl Stage {
             *gate = Some(Gate::new(plan.probe.clone(), measure, bound));
         }
     }
+}
+
+fn finite_number(constants: &mut Evaluator<'_, '_>, value: &Expr) -> Option<f64> {
+    let number = constants.number(value, Node::ROOT.into()).ok()?;
+    number.is_finite().then_some(number)
 }
 
 fn key_bytes(constants: &mut Evaluator<'_, '_>, value: &Expr, numeric: bool) -> Option<KeyBytes> {

@@ -10,10 +10,12 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::bounds::Passed;
+use super::crossing::Crossing;
 use super::leads::Leads;
-use super::probe::{Base, Probe};
+use super::probe::{Base, Measure, Probe};
 use super::reach::{OriginNodes, Origins, climb, visit_nodes};
-use super::sieve::{Answers, Gauge, GaugedBounds, Question, Sieve, Target};
+use super::sieve::{Answers, Gauge, GaugedBounds, Question, Scale, Sieve, Target};
 use crate::cow::Table;
 use crate::xml::NodeId;
 use crate::xpath::eval::Evaluator;
@@ -47,7 +49,7 @@ pub(crate) struct Lookup<'f, 's> {
     anchor: NodeId,
     depth: usize,
     cached_leads: HashMap<CacheKey, Rc<Leads<'f>>>,
-    cached_measures: HashMap<CacheKey, f64>,
+    cached_measures: HashMap<CacheKey, Passed>,
     pub found: &'s mut Vec<Target>,
 }
 
@@ -83,7 +85,7 @@ impl<'f, 's> Lookup<'f, 's> {
                 Question::Threshold(gauge) => {
                     if let Answers::Bounds { least, by_second } = answers {
                         let first = self.measure(gauge.as_ref(), keys);
-                        if first >= *least {
+                        if first.reaches(*least) {
                             self.find_thresholds(first, by_second, keys);
                         }
                     }
@@ -99,7 +101,7 @@ impl<'f, 's> Lookup<'f, 's> {
     #[inline(never)]
     fn find_thresholds(
         &mut self,
-        first: f64,
+        first: Passed,
         by_second: &Table<GaugedBounds>,
         keys: Option<&KeyNodes<'_>>,
     ) {
@@ -159,11 +161,11 @@ impl<'f, 's> Lookup<'f, 's> {
         }
     }
 
-    /// Reads a gauge. The lack of one reads as infinity, which reaches every bound.
+    /// Reads a gauge. The lack of one lets every bound pass.
     #[inline]
-    fn measure(&mut self, gauge: Option<&Gauge>, keys: Option<&KeyNodes<'_>>) -> f64 {
-        let Some(gauge @ Gauge { probe, measure }) = gauge else {
-            return f64::INFINITY;
+    fn measure(&mut self, gauge: Option<&Gauge>, keys: Option<&KeyNodes<'_>>) -> Passed {
+        let Some(gauge @ Gauge { probe, scale }) = gauge else {
+            return Passed::ALL;
         };
         let origins = self.origins(probe, keys);
         let address = std::ptr::from_ref(gauge).addr();
@@ -174,17 +176,38 @@ impl<'f, 's> Lookup<'f, 's> {
             return known;
         }
 
+        let passed = match *scale {
+            Scale::Thresholds(measure) => self.passed_thresholds(probe, measure, &origins),
+            Scale::Margins { negative } => self.passed_margins(probe, negative, &origins),
+        };
+        if let Some(key) = key {
+            self.cached_measures.insert(key, passed);
+        }
+        passed
+    }
+
+    #[inline]
+    fn passed_thresholds(&mut self, probe: &Probe, measure: Measure, from: &Origins<'_>) -> Passed {
         let sign = if measure.below { -1.0 } else { 1.0 };
         let mut greatest = f64::NAN;
-        visit_nodes(self.doc, probe, &origins, &mut |node| {
+        visit_nodes(self.doc, probe, from, &mut |node| {
             greatest = greatest.max(sign * self.number(probe, node));
         });
+        Passed::up_to(measure.of(greatest))
+    }
 
-        let value = measure.of(greatest);
-        if let Some(key) = key {
-            self.cached_measures.insert(key, value);
-        }
-        value
+    #[inline(never)]
+    fn passed_margins(&mut self, probe: &Probe, negative: bool, from: &Origins<'_>) -> Passed {
+        let mut passed = Passed::NONE;
+        let Some(open) = &probe.open else {
+            return passed;
+        };
+        visit_nodes(self.doc, probe, from, &mut |node| {
+            if let Ok(crossing) = Crossing::read(open, &mut self.evaluator(probe), Node::at(node)) {
+                passed = passed.union(crossing.passed(negative));
+            }
+        });
+        passed
     }
 
     fn evaluator<'e>(&'e mut self, probe: &'e Probe) -> Evaluator<'e, 'e> {

@@ -17,7 +17,7 @@
 //! ```text
 //! 0: //host[@site = 'a'][@load > 4]      @site?  'a' -> @load?  > 4 -> 0
 //! 1: //host[@site = 'a'][@load > 8]                             > 8 -> 1
-//! 2: //host[@site = 'b'][@x > @y + 1]            'b' -> 2, to be evaluated
+//! 2: //host[@site = 'b'][@x > @y mod 2]          'b' -> 2, to be evaluated
 //! ```
 //!
 //! At `<host site="a" load="5"/>`, one hash lookup of `@site` leads to the sieve for `'a'`, and one
@@ -32,6 +32,7 @@
 //! | anchor | The element that the path led to |
 //! | probe | The values that a condition reads, such as `@load` at the anchor |
 //! | gauge | A probe whose numbers are reduced to one, for thresholds |
+//! | margin | The constant in a comparison of two values, as 3 is in `@load > @max + 3` |
 //! | key | An equality that picks out nodes for other conditions, as in `m[@name = 'x']/@v > 1` |
 //! | gate | A threshold stored on a key, which saves a visit to the sieve behind it |
 //! | needle | Text that a value must start with, contain or end with |
@@ -39,9 +40,11 @@
 mod analysis;
 mod bounds;
 pub(crate) mod conditions;
+mod crossing;
 pub(crate) mod filing;
 mod leads;
 mod lookup;
+mod margin;
 mod needles;
 pub(crate) mod plan;
 pub(crate) mod probe;

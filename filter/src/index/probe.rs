@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use super::margin::OpenComparison;
 use crate::name::hash;
 use crate::xpath::ast::{Axis, Expr, Literal, NodeTest};
 use crate::xpath::display::{Shown, ShownStep};
@@ -49,6 +50,16 @@ impl Place {
         }
         parts.join("/")
     }
+
+    /// Says that `expression` is evaluated at this place.
+    pub fn locate(&self, expression: &str) -> String {
+        let path = self.describe();
+        if path.is_empty() {
+            format!("({expression})")
+        } else {
+            format!("({expression}) at {path}")
+        }
+    }
 }
 
 /// A value for each node of a place: its string-value, or an expression evaluated at it.
@@ -56,6 +67,8 @@ impl Place {
 pub(crate) struct Probe {
     pub place: Place,
     pub computed: Option<Arc<Expr>>,
+    /// If there is one, the probe reads which margins pass it.
+    pub open: Option<Arc<OpenComparison>>,
     pub literals: Arc<[Literal]>,
     /// Probes with the same text read the same values.
     pub text: String,
@@ -66,8 +79,7 @@ impl Probe {
     pub fn new(place: Place, computed: Option<Arc<Expr>>, literals: &Arc<[Literal]>) -> Arc<Self> {
         let path = place.describe();
         let text = match &computed {
-            Some(expr) if path.is_empty() => format!("({})", Shown(expr, literals)),
-            Some(expr) => format!("({}) at {path}", Shown(expr, literals)),
+            Some(expr) => place.locate(&Shown(expr, literals).to_string()),
             None if path.is_empty() => ".".into(),
             None => path,
         };
@@ -79,7 +91,24 @@ impl Probe {
         Arc::new(Self {
             place,
             computed,
+            open: None,
             literals,
+            hash: hash(&text),
+            text,
+        })
+    }
+
+    pub fn of_margins(
+        place: Place,
+        open: Arc<OpenComparison>,
+        literals: &Arc<[Literal]>,
+    ) -> Arc<Self> {
+        let text = place.locate(&open.describe("?", literals));
+        Arc::new(Self {
+            place,
+            computed: None,
+            open: Some(open),
+            literals: literals.clone(),
             hash: hash(&text),
             text,
         })

@@ -60,11 +60,21 @@ impl Action {
     }
 }
 
-/// A probe, and how its numbers become the one that thresholds are compared with.
+/// A probe, and how what it reads is compared with bounds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Gauge {
     pub probe: Arc<Probe>,
-    pub measure: Measure,
+    pub scale: Scale,
+}
+
+/// What the bounds under a gauge are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scale {
+    Thresholds(Measure),
+    /// The margins of one sign, each times the orientation of the probe's comparison.
+    Margins {
+        negative: bool,
+    },
 }
 
 /// A question is asked once, for all the subscriptions below it.

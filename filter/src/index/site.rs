@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::conditions::{Cases, Condition, Conjunction, Test, unindexed};
+use super::conditions::{Cases, Condition, Conjunction, Test, both, inexact, unindexed};
+use super::margin::OpenComparison;
 use super::probe::{Base, Measure, Place, Relation};
 use crate::xpath::ast::{Anchor, Axis, Comparison, Expr, NodeTest, Path, Start, Step, Type};
 use crate::xpath::signatures::Function;
@@ -131,15 +132,11 @@ impl Site {
             }
         }
 
-        let condition = Condition {
+        exactly(Condition {
             place,
             computed: computed.map(Arc::new),
             test,
-        };
-        vec![Conjunction {
-            conditions: vec![condition],
-            exact: true,
-        }]
+        })
     }
 
     /// Makes a condition of a comparison between this site's values and a constant.
@@ -152,7 +149,7 @@ impl Site {
         let value = Arc::new(constant.clone());
 
         if !comparison.is_equality() {
-            let below = matches!(comparison, Comparison::Less | Comparison::LessOrEqual);
+            let below = comparison.is_below();
             let measure = Measure { below, negated };
             let strict = matches!(comparison, Comparison::Less | Comparison::Greater);
             let test = Test::Threshold {
@@ -179,15 +176,77 @@ impl Site {
         };
         self.condition(computed.cloned(), test)
     }
+
+    /// Makes conditions of a comparison between two values, such as `@load > @max + 3`.
+    pub fn compare_values(&self, expr: &Expr, negated: bool) -> Cases {
+        let Expr::Compare(comparison, pair) = expr else {
+            return unindexed();
+        };
+        if self.shallow || size(expr) > MAX_COMPUTED_SIZE {
+            return unindexed();
+        }
+
+        let ordering = |comparison| match OpenComparison::split(comparison, pair, negated) {
+            Some((open, margin)) => self.margin_condition(expr, open, margin),
+            None => unindexed(),
+        };
+        match comparison {
+            // In a node-set, one node may meet the first ordering and another the second.
+            Comparison::Equal if !negated => {
+                let at_least = ordering(Comparison::GreaterOrEqual);
+                let at_most = ordering(Comparison::LessOrEqual);
+                inexact(both(at_least, at_most))
+            }
+            Comparison::Equal | Comparison::NotEqual => unindexed(),
+            _ => ordering(*comparison),
+        }
+    }
+
+    /// Makes the condition for `whole`, which was split into `open` and `margin`.
+    fn margin_condition(&self, whole: &Expr, open: OpenComparison, margin: Expr) -> Cases {
+        let place = match whole.anchor() {
+            Some(Anchor::Root) if self.single && open.operands().all(is_cheap) => {
+                Self::root().place
+            }
+            Some(Anchor::Up(_)) if is_cheap(whole) => self.place.clone(),
+            _ => return unindexed(),
+        };
+        let test = Test::Margin {
+            open: Arc::new(open),
+            value: Arc::new(margin),
+        };
+        exactly(Condition {
+            place,
+            computed: None,
+            test,
+        })
+    }
+}
+
+fn exactly(condition: Condition) -> Cases {
+    vec![Conjunction {
+        conditions: vec![condition],
+        exact: true,
+    }]
+}
+
+/// Counts the parts of an expression, and the steps of its paths.
+fn size(expr: &Expr) -> usize {
+    let mut size = 0;
+    expr.walk(&mut |inner| {
+        size += 1;
+        if let Expr::Path(path) = inner {
+            size += path.steps.len();
+        }
+    });
+    size
 }
 
 /// Probes are read outside any subscription's budget, so their work must be linear in the node they
 /// start from.
 fn is_cheap(expr: &Expr) -> bool {
-    let mut size = 0;
     let mut cheap = true;
     expr.walk(&mut |inner| {
-        size += 1;
         cheap &= match inner {
             Expr::Call(
                 Function::Id
@@ -198,14 +257,13 @@ fn is_cheap(expr: &Expr) -> bool {
                 _,
             ) => false,
             Expr::Path(path) => {
-                size += path.steps.len();
                 let starts_at_root = matches!(path.start, Start::Root);
                 is_local(path) && (!starts_at_root || is_read_at_root(inner, expr))
             }
             _ => true,
         };
     });
-    cheap && size <= MAX_COMPUTED_SIZE
+    cheap && size(expr) <= MAX_COMPUTED_SIZE
 }
 
 /// Whether a path only goes down by single steps, or goes up to read an attribute.

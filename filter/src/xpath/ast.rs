@@ -239,6 +239,10 @@ impl Comparison {
         matches!(self, Self::Equal | Self::NotEqual)
     }
 
+    pub fn is_below(self) -> bool {
+        matches!(self, Self::Less | Self::LessOrEqual)
+    }
+
     #[inline]
     pub fn holds(self, left: f64, right: f64) -> bool {
         match self {
@@ -248,6 +252,19 @@ impl Comparison {
             Self::LessOrEqual => left <= right,
             Self::Greater => left > right,
             Self::GreaterOrEqual => left >= right,
+        }
+    }
+}
+
+impl Operator {
+    #[inline]
+    pub fn apply(self, left: f64, right: f64) -> f64 {
+        match self {
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            Self::Divide => left / right,
+            Self::Modulo => left % right,
         }
     }
 }

@@ -114,6 +114,16 @@ impl Display for Shown<'_> {
     }
 }
 
+/// An expression as an operand, in brackets if it needs them.
+pub(crate) struct ShownOperand<'a>(pub &'a Expr, pub &'a [Literal]);
+
+impl Display for ShownOperand<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self(expr, literals) = *self;
+        Shown(expr, literals).operand(expr, f)
+    }
+}
+
 /// Text as a literal. A quote that cannot be avoided is doubled, as in XPath 2.0.
 pub(crate) struct Quoted<'a>(pub &'a str);
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::OverBudget;
-use super::ast::{Anchor, Expr, Literal, Operator, Type};
+use super::ast::{Anchor, Expr, Literal, Type};
 use super::memo::{Memo, MemoKey, NodeList, NodeSet, Remembered};
 use super::paths::found;
 use crate::{Document, Node, number};
@@ -112,13 +112,7 @@ impl<'a> Evaluator<'a, '_> {
                 let mut result = self.number(first, at)?;
                 for (operator, term) in rest {
                     let right = self.number(term, at)?;
-                    match operator {
-                        Operator::Add => result += right,
-                        Operator::Subtract => result -= right,
-                        Operator::Multiply => result *= right,
-                        Operator::Divide => result /= right,
-                        Operator::Modulo => result %= right,
-                    }
+                    result = operator.apply(result, right);
                 }
                 Ok(result)
             }

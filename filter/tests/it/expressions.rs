@@ -240,6 +240,9 @@ fn common_kinds_of_expression_are_decided_by_the_index_alone() {
         "//gpu[leading-number(temp) > 80][not(@state = 'off')]",
         "//item[contains(lower-case(title), 'storm')]",
         "/a/b/@v > 5",
+        "//a[@x > @y + 1]",
+        "//fs[used > 0.9 * size]",
+        "//job[@started < now() - 300]",
     ] {
         let explanation = XPath::new(xpath).unwrap().explain();
         assert!(
@@ -248,8 +251,8 @@ fn common_kinds_of_expression_are_decided_by_the_index_alone() {
         );
     }
 
-    let of_two_values = XPath::new("//a[@x > @y + 1]").unwrap();
-    assert!(of_two_values.explain().contains("not indexed"));
+    let of_a_remainder = XPath::new("//a[@x > @y mod 2]").unwrap();
+    assert!(of_a_remainder.explain().contains("not indexed"));
 }
 
 #[test]

@@ -311,6 +311,7 @@ impl Generator {
                 self.comparison(),
                 self.value(depth)
             ),
+            12 | 13 => self.two_values(depth),
             _ => format!(
                 "{} {} {}",
                 self.value(depth),
@@ -318,5 +319,16 @@ impl Generator {
                 self.constant()
             ),
         }
+    }
+
+    /// Compares two values, with a constant in the arithmetic on one of them.
+    fn two_values(&mut self, depth: u32) -> String {
+        let mut operands = [format!("({})", self.relative(depth)), self.constant()];
+        self.random.shuffle(&mut operands);
+        let operator = self.pick(&[" + ", " - ", " * ", " div "]);
+
+        let mut sides = [self.value(depth), operands.join(operator)];
+        self.random.shuffle(&mut sides);
+        sides.join(self.pick(&[" < ", " <= ", " > ", " >= ", " = "]))
     }
 }

@@ -7,6 +7,7 @@ mod generate;
 mod jaxen;
 mod libxml2;
 mod limits;
+mod margins;
 mod reading;
 mod records;
 
