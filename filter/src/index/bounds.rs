@@ -18,7 +18,7 @@
 
 use std::sync::Arc;
 
-use super::{Action, Target};
+use super::{Action, Operation, Target};
 use crate::SubscriptionId;
 use crate::cow::{inserted, without};
 
@@ -194,7 +194,14 @@ impl Bounds {
         }
     }
 
-    pub fn insert(&mut self, entry: Entry) {
+    pub fn update(&mut self, entry: Entry, operation: Operation) {
+        match operation {
+            Operation::Add => self.insert(entry),
+            Operation::Remove => self.remove(entry),
+        }
+    }
+
+    fn insert(&mut self, entry: Entry) {
         if let Some(upper) = self.insert_below(entry) {
             *self = Self::over(Below::Trees([self.clone(), upper].into()));
         }
@@ -225,7 +232,7 @@ impl Bounds {
     }
 
     /// Removes one copy of the entry.
-    pub fn remove(&mut self, entry: Entry) {
+    fn remove(&mut self, entry: Entry) {
         match &mut self.below {
             Below::Entries(entries) => {
                 if let Some(at) = entries.iter().position(|other| *other == entry) {

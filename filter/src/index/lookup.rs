@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::bounds::Passed;
+use super::bounds::{Bounds, Passed};
 use super::crossing::Crossing;
 use super::leads::Leads;
 use super::probe::{Base, Measure, Probe};
@@ -83,10 +83,15 @@ impl<'f, 's> Lookup<'f, 's> {
             .questions
             .for_each(&mut |(question, answers)| match question {
                 Question::Threshold(gauge) => {
-                    if let Answers::Bounds { least, by_second } = answers {
+                    if let Answers::Bounds {
+                        least,
+                        alone,
+                        by_second,
+                    } = answers
+                    {
                         let first = self.measure(gauge.as_ref(), keys);
                         if first.reaches(*least) {
-                            self.find_thresholds(first, by_second, keys);
+                            self.find_thresholds(first, alone, by_second, keys);
                         }
                     }
                 }
@@ -102,12 +107,14 @@ impl<'f, 's> Lookup<'f, 's> {
     fn find_thresholds(
         &mut self,
         first: Passed,
+        alone: &Bounds,
         by_second: &Table<GaugedBounds>,
         keys: Option<&KeyNodes<'_>>,
     ) {
+        alone.find([first, Passed::ALL], self.found);
         by_second.for_each(&mut |GaugedBounds { gauge, bounds }| {
             if bounds.is_reached_by(first) {
-                let second = self.measure(gauge.as_ref(), keys);
+                let second = self.measure(Some(gauge), keys);
                 bounds.find([first, second], self.found);
             }
         });

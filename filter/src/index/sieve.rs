@@ -126,10 +126,10 @@ pub(super) struct KeyedSieve {
     pub sieve: Sieve,
 }
 
-/// The subscriptions whose second threshold is on one gauge, or that have no second threshold.
+/// The subscriptions whose second threshold is on one gauge.
 #[derive(Clone, Debug)]
 pub(super) struct GaugedBounds {
-    pub gauge: Option<Gauge>,
+    pub gauge: Gauge,
     pub bounds: Bounds,
 }
 
@@ -142,6 +142,8 @@ pub(super) enum Answers {
     Bounds {
         /// No first bound is below this, and few values reach it.
         least: f64,
+        /// These have no second threshold. They lie inline, which saves most lookups a cache miss.
+        alone: Bounds,
         by_second: Table<GaugedBounds>,
     },
 }
@@ -204,10 +206,6 @@ impl Gate {
     }
 }
 
-fn gauge_hash(gauge: Option<&Gauge>) -> u64 {
-    gauge.map_or(0, |gauge| gauge.probe.hash)
-}
-
 impl Question {
     #[inline]
     pub fn is_equality(&self) -> bool {
@@ -223,7 +221,7 @@ impl Question {
     fn hash(&self) -> u64 {
         match self {
             Self::Value { probe, .. } | Self::Text { probe, .. } | Self::Holds(probe) => probe.hash,
-            Self::Threshold(gauge) => gauge_hash(gauge.as_ref()),
+            Self::Threshold(gauge) => gauge.as_ref().map_or(0, |gauge| gauge.probe.hash),
         }
     }
 
@@ -234,6 +232,7 @@ impl Question {
             Self::Holds(_) => Answers::One(Sieve::default()),
             Self::Threshold(_) => Answers::Bounds {
                 least: f64::INFINITY,
+                alone: Bounds::default(),
                 by_second: Table::default(),
             },
         }
@@ -246,28 +245,35 @@ impl Answers {
             Self::Values(table) => table.is_empty(),
             Self::Needles(needles) => needles.is_empty(),
             Self::One(sieve) => sieve.is_empty(),
-            Self::Bounds { by_second, .. } => by_second.is_empty(),
+            Self::Bounds {
+                alone, by_second, ..
+            } => alone.is_empty() && by_second.is_empty(),
         }
     }
 
     /// Adds or removes an entry among the answers to a threshold.
     fn update_bounds(&mut self, second: &Option<Gauge>, entry: Entry, operation: Operation) {
-        let Self::Bounds { least, by_second } = self else {
+        let Self::Bounds {
+            least,
+            alone,
+            by_second,
+        } = self
+        else {
             return;
         };
         *least = least.min(entry.bounds[0]);
+        let Some(second) = second else {
+            return alone.update(entry, operation);
+        };
         by_second.edit(
-            gauge_hash(second.as_ref()),
+            second.probe.hash,
             |group| group.gauge == *second,
             || GaugedBounds {
                 gauge: second.clone(),
                 bounds: Bounds::default(),
             },
             |group| {
-                match operation {
-                    Operation::Add => group.bounds.insert(entry),
-                    Operation::Remove => group.bounds.remove(entry),
-                }
+                group.bounds.update(entry, operation);
                 !group.bounds.is_empty()
             },
         );
