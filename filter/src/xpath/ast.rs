@@ -4,6 +4,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use super::pattern::Pattern;
 use super::signatures::Function;
 use crate::id::id_type;
 use crate::name::Name;
@@ -17,7 +18,7 @@ id_type! {
 pub(crate) enum Literal {
     Number(f64),
     Text(Box<str>),
-    Pattern(Arc<regex::Regex>),
+    Pattern(Arc<Pattern>),
 }
 
 impl Literal {

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use super::ast::{Literal, LiteralId};
+use super::pattern::Pattern;
 use super::{Options, XPathError};
 use crate::number;
 use crate::xml::chars::{is_space, name_len};
-
-/// Bounds both the memory of a regular expression and its time for each byte.
-const MAX_REGEX_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TokenKind {
@@ -93,16 +91,6 @@ fn quoted(rest: &str, quote: u8) -> Result<&str, String> {
         ""
     };
     Err(format!("this {} is never closed{hint}", char::from(quote)))
-}
-
-/// Words in one line why a pattern was refused.
-fn pattern_fault(pattern: &str, error: &regex::Error) -> String {
-    // The `regex` crate keeps only a drawing of a syntax error, so its parser is asked directly.
-    match regex_syntax::parse(pattern) {
-        Err(regex_syntax::Error::Parse(error)) => error.kind().to_string(),
-        Err(regex_syntax::Error::Translate(error)) => error.kind().to_string(),
-        _ => error.to_string(),
-    }
 }
 
 impl<'a> Tokens<'a> {
@@ -224,18 +212,14 @@ impl<'a> Tokens<'a> {
         Ok(self.literals.into())
     }
 
-    fn compile_pattern(&self, id: LiteralId) -> Result<regex::Regex, XPathError> {
+    fn compile_pattern(&self, id: LiteralId) -> Result<Pattern, XPathError> {
         let pattern = self.literals[id.as_usize()].text();
-        let compiled = regex::RegexBuilder::new(pattern)
-            .size_limit(MAX_REGEX_BYTES)
-            .build();
-        compiled.map_err(|error| {
+        Pattern::new(pattern).map_err(|fault| {
             let token = self
                 .list
                 .iter()
                 .find(|token| token.kind == TokenKind::Text(id));
             let at = token.map_or(0, |token| token.at);
-            let fault = pattern_fault(pattern, &error);
             let cause = format!("this is no usable regular expression: {fault}");
             XPathError::new(self.source, at, cause)
         })

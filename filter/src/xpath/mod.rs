@@ -16,6 +16,7 @@ pub(crate) mod memo;
 pub(crate) mod options;
 pub(crate) mod parser;
 mod paths;
+mod pattern;
 mod readings;
 pub(crate) mod signatures;
 mod unknown;
