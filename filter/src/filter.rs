@@ -47,9 +47,15 @@ pub(crate) struct Shape {
     patterns: Box<[LiteralId]>,
     pub routes: Box<[Route]>,
     pub budget: Budget,
+    /// It keeps about this much memory.
+    pub bytes: usize,
 }
 
 impl Shape {
+    pub fn hash(&self) -> u64 {
+        hash(&*self.skeleton)
+    }
+
     /// Whether the index can leave something to evaluate for a subscription of this shape.
     fn needs_evaluation(&self) -> bool {
         self.routes.iter().any(Route::needs_evaluation)
@@ -137,7 +143,7 @@ impl Filter {
         options: &Options,
     ) -> Result<SubscriptionId, XPathError> {
         let tokens = Tokens::new(xpath, options)?;
-        let shape = self.shape_of(&tokens, options)?;
+        let shape = self.shape_of(xpath, &tokens, options)?;
         let literals = tokens.into_literals(&shape.patterns)?;
         let mut query = Query { shape, literals };
 
@@ -158,7 +164,12 @@ impl Filter {
     }
 
     /// Finds the shape of an expression among those in use, or else parses and plans it.
-    fn shape_of(&self, tokens: &Tokens<'_>, options: &Options) -> Result<Arc<Shape>, XPathError> {
+    fn shape_of(
+        &self,
+        source: &str,
+        tokens: &Tokens<'_>,
+        options: &Options,
+    ) -> Result<Arc<Shape>, XPathError> {
         let skeleton = tokens.skeleton(options);
         let known = self.shapes.find(hash(&*skeleton), |shape| {
             *shape.value.skeleton == skeleton && shape.value.budget == options.budget
@@ -168,10 +179,12 @@ impl Filter {
         }
 
         let (expr, patterns) = parser::parse(tokens, options)?;
+        let routes = plan::routes(&expr);
         Ok(Arc::new(Shape {
+            bytes: Shape::bytes_of(source, &expr, &routes),
             skeleton: skeleton.into(),
             patterns: patterns.into(),
-            routes: plan::routes(&expr).into(),
+            routes: routes.into(),
             budget: options.budget,
         }))
     }
@@ -179,7 +192,7 @@ impl Filter {
     /// Counts a use of the query's shape and literals, and makes it share them with its twins.
     fn count_uses(&mut self, query: &mut Query, operation: Operation) {
         let original = query.clone();
-        let shape_hash = hash(&*original.shape.skeleton);
+        let shape_hash = original.shape.hash();
         self.shapes.edit(
             shape_hash,
             |shape| Arc::ptr_eq(&shape.value, &original.shape),

@@ -31,6 +31,7 @@ mod automaton;
 mod cow;
 mod explain;
 mod filter;
+mod footprint;
 mod id;
 mod index;
 mod matches;
@@ -42,6 +43,7 @@ mod xml;
 mod xpath;
 
 pub use filter::{Filter, SubscriptionId};
+pub use footprint::Footprint;
 pub use matches::Matches;
 pub use matching::Scratch;
 pub use records::Records;

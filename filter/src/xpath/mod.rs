@@ -38,7 +38,7 @@ use crate::{Document, Node};
 /// [`Filter`](crate::Filter).
 #[derive(Clone, Debug)]
 pub struct XPath {
-    source: Box<str>,
+    pub(crate) source: Box<str>,
     /// This is the tree as it was written, for whatever explains it.
     pub(crate) written: Expr,
     /// This is the tree as it is evaluated. It is made when it is first needed.

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use regex::RegexBuilder;
-use xsieve_filter::{Document, Node, Options, XPath};
+use xsieve_filter::{Document, Filter, Node, Options, XPath};
 
 use crate::seeds;
 
@@ -39,4 +39,36 @@ fn text_in_any_script_matches_as_it_does_with_the_whole_of_each_class() {
             assert_eq!(matched, Ok(whole.is_match(&text)), "{pattern} {text:?}");
         }
     }
+}
+
+#[test]
+fn a_repeated_class_keeps_kilobytes() {
+    let bytes = compile(r"^\w{3,16}-7$").compiled_bytes();
+    assert!((10_000..40_000).contains(&bytes), "{bytes}");
+}
+
+#[test]
+fn a_footprint_counts_patterns_alternatives_and_variables() {
+    let options = Options::new().variable("name", "x".repeat(100_000));
+    let mut filter = Filter::new();
+    let mut footprint = |xpath: &str| {
+        let id = filter.add_with_options(xpath, &options).unwrap();
+        filter.footprint(id).unwrap()
+    };
+
+    let threshold = footprint("//h[@load > 4]");
+    assert!(threshold.own_bytes < 200 && threshold.shared_bytes < 4000);
+    assert_eq!(footprint("//h[@load > 5]").shape, threshold.shape);
+    assert_ne!(footprint("//h[@load < 4]").shape, threshold.shape);
+
+    assert!(footprint("//h[matches(@name, '(a{100}){100}')]").own_bytes > 200_000);
+    assert!(footprint("//h[@name = $name]").own_bytes > 200_000);
+    let alternatives = format!("//h{}", "[@a = 1 or @b = 2]".repeat(6));
+    assert!(footprint(&alternatives).shared_bytes > 100_000);
+}
+
+#[test]
+fn the_deepest_pattern_compiles_on_an_ordinary_stack() {
+    let pattern = format!("{}\\w{}", "(a|b".repeat(60), ")?".repeat(60));
+    assert!(compile(&pattern).compiled_bytes() > 0);
 }

@@ -103,6 +103,10 @@ impl Alphabet {
         };
         text.chars().map(stand_in).collect()
     }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.runs)
+    }
 }
 
 fn beyond_ascii(class: &Ranges) -> impl Iterator<Item = (char, char)> {

@@ -51,6 +51,11 @@ impl Pattern {
             _ => self.regex.is_match(text),
         }
     }
+
+    pub fn bytes(&self) -> usize {
+        let alphabet = self.alphabet.as_ref().map_or(0, Alphabet::bytes);
+        UNREPORTED_BYTES + self.source.len() + self.regex.memory_usage() + alphabet
+    }
 }
 
 fn compile(tree: &Hir) -> Result<Regex, String> {
