@@ -1,7 +1,7 @@
 //! The set of subscriptions: adding and removing them.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::automaton::Nfa;
 use crate::cow::{Slab, SlabId, Table};
@@ -12,7 +12,7 @@ use crate::xpath::ast::{Literal, LiteralId};
 use crate::xpath::lexer::Tokens;
 use crate::xpath::options::Budget;
 use crate::xpath::parser;
-use crate::{Options, XPathError};
+use crate::{Document, Evaluation, Options, XPath, XPathError};
 
 /// Names a subscription in its [`Filter`]. As with file descriptors, the lowest free number is
 /// used, so numbers are dense, and that of a removed subscription is given out again.
@@ -49,6 +49,27 @@ pub(crate) struct Shape {
     pub budget: Budget,
     /// It keeps about this much memory.
     pub bytes: usize,
+    specimen: Specimen,
+}
+
+/// The first expression that had a shape. Few shapes are ever evaluated plainly, so it is kept as
+/// text until then.
+#[derive(Debug)]
+struct Specimen {
+    source: Box<str>,
+    options: Options,
+    compiled: OnceLock<Option<Box<XPath>>>,
+}
+
+impl Specimen {
+    fn xpath(&self) -> Option<&XPath> {
+        let compile = || {
+            XPath::with_options(&self.source, &self.options)
+                .ok()
+                .map(Box::new)
+        };
+        self.compiled.get_or_init(compile).as_deref()
+    }
 }
 
 impl Shape {
@@ -163,6 +184,18 @@ impl Filter {
         true
     }
 
+    /// Prepares to evaluate one subscription plainly, as [`XPath::on`] does. Expressions that differ
+    /// only in their literals share what this needs, so it keeps no memory for each subscription.
+    pub fn evaluation<'a>(
+        &'a self,
+        id: SubscriptionId,
+        doc: &'a Document,
+    ) -> Option<Evaluation<'a>> {
+        let query = self.subscriptions.get(id)?;
+        let xpath = query.shape.specimen.xpath()?;
+        Some(xpath.on_with_literals(doc, &query.literals))
+    }
+
     /// Finds the shape of an expression among those in use, or else parses and plans it.
     fn shape_of(
         &self,
@@ -186,6 +219,11 @@ impl Filter {
             patterns: patterns.into(),
             routes: routes.into(),
             budget: options.budget,
+            specimen: Specimen {
+                source: source.into(),
+                options: options.clone(),
+                compiled: OnceLock::new(),
+            },
         }))
     }
 

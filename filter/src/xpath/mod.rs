@@ -43,6 +43,8 @@ pub struct XPath {
     pub(crate) written: Expr,
     /// This is the tree as it is evaluated. It is made when it is first needed.
     hoisted: OnceLock<Expr>,
+    /// This is [`Self::with_unknowns_matching`], made when it is first needed.
+    lenient: OnceLock<Option<Box<Self>>>,
     pub(crate) literals: Arc<[Literal]>,
     budget: Budget,
 }
@@ -62,6 +64,7 @@ impl XPath {
             source: source.into(),
             written,
             hoisted: OnceLock::new(),
+            lenient: OnceLock::new(),
             literals,
             budget: options.budget,
         })
@@ -77,6 +80,7 @@ impl XPath {
             source: self.source.clone(),
             written,
             hoisted: OnceLock::new(),
+            lenient: OnceLock::new(),
             literals: self.literals.clone(),
             budget: self.budget,
         }
@@ -85,8 +89,18 @@ impl XPath {
     /// Prepares to evaluate at any number of nodes of `doc`. The evaluations share one budget, and
     /// what they learn.
     pub fn on<'a>(&'a self, doc: &'a Document) -> Evaluation<'a> {
+        self.on_with_literals(doc, &self.literals)
+    }
+
+    /// Evaluates another expression of the same shape, which has these literals.
+    pub(crate) fn on_with_literals<'a>(
+        &'a self,
+        doc: &'a Document,
+        literals: &'a Arc<[Literal]>,
+    ) -> Evaluation<'a> {
         Evaluation {
             xpath: self,
+            literals,
             doc,
             memo: Memo::default(),
             steps_left: self.budget.on(doc),
@@ -105,6 +119,7 @@ impl fmt::Display for XPath {
 #[derive(Debug)]
 pub struct Evaluation<'a> {
     xpath: &'a XPath,
+    literals: &'a Arc<[Literal]>,
     doc: &'a Document,
     memo: Memo,
     steps_left: u64,
@@ -114,7 +129,7 @@ impl<'a> Evaluation<'a> {
     fn with_evaluator<T>(&mut self, work: impl FnOnce(&mut Evaluator<'a, '_>) -> T) -> T {
         let mut evaluator = Evaluator {
             doc: self.doc,
-            literals: &self.xpath.literals,
+            literals: self.literals,
             memo: &mut self.memo,
             steps_left: self.steps_left,
         };
@@ -129,6 +144,14 @@ impl<'a> Evaluation<'a> {
             .hoisted
             .get_or_init(|| hoist::repeated(self.xpath.written.clone()));
         self.with_evaluator(|evaluator| work(evaluator, expr))
+    }
+
+    /// An evaluation of [`XPath::with_unknowns_matching`] on the same document, with a budget of
+    /// its own.
+    pub fn with_unknowns_matching(&self) -> Option<Self> {
+        let make = || self.xpath.with_unknowns_matching().map(Box::new);
+        let lenient = self.xpath.lenient.get_or_init(make).as_deref()?;
+        Some(lenient.on_with_literals(self.doc, self.literals))
     }
 
     /// The selected nodes, in document order. A result that is no node-set selects `context` if it

@@ -169,3 +169,23 @@ fn threads_match_with_clones_while_another_edits() {
         }
     });
 }
+
+#[test]
+fn a_subscription_is_evaluated_plainly_with_its_own_literals() {
+    let mut filter = Filter::new();
+    filter.add("//h[m[@name = 'load']/@val > 9]").unwrap();
+    let id = filter.add("//h[m[@name = 'swap']/@val > 1]").unwrap();
+    let xml = "<c><h><m name='swap' val='2'/></h><h><m name='swap' val='N/A'/></h></c>";
+    let doc = Document::parse(xml).unwrap();
+
+    let mut evaluation = filter.evaluation(id, &doc).unwrap();
+    let selected = evaluation.select(Node::ROOT).unwrap();
+    assert_eq!(selected.len(), 1);
+    assert_eq!(
+        evaluation.readings(selected[0]),
+        [("swap".into(), "2".into())]
+    );
+
+    let mut lenient = evaluation.with_unknowns_matching().unwrap();
+    assert_eq!(lenient.select(Node::ROOT).unwrap().len(), 2);
+}
