@@ -59,19 +59,20 @@ impl Readings<'_, '_, '_> {
         at: Node,
         label: Option<&str>,
     ) -> Evaluated<()> {
+        let nodes = &self.evaluator.nodes(nodes, at.into())?;
         let test = Expr::context_compared(comparison, constant);
-        let mut witness = self.first_where(nodes, at, &test, true)?;
+        let mut witness = self.first_where(nodes, &test, true)?;
         if comparison.is_equality() {
             return self.walk(path, witness, at, label);
         }
 
         // A value that is no number might have decided the comparison, so it is shown as well.
         let is_unknown = is_nan(Expr::context_node());
-        let Some(unknown) = self.first_where(nodes, at, &is_unknown, true)? else {
+        let Some(unknown) = self.first_where(nodes, &is_unknown, true)? else {
             return self.walk(path, witness, at, label);
         };
         if witness.is_none() {
-            witness = self.first_where(nodes, at, &is_unknown, false)?;
+            witness = self.first_where(nodes, &is_unknown, false)?;
         }
         if witness.is_some() {
             self.walk(path, witness, at, label)?;
@@ -82,15 +83,16 @@ impl Readings<'_, '_, '_> {
     /// Finds the first of `nodes` at which `test` has the `wanted` result.
     fn first_where(
         &mut self,
-        nodes: &Expr,
-        at: Node,
+        nodes: &[Node],
         test: &Expr,
         wanted: bool,
     ) -> Evaluated<Option<Node>> {
-        self.evaluator
-            .find(nodes, at.into(), &mut |evaluator, node| {
-                Ok(evaluator.boolean(test, node.into())? == wanted)
-            })
+        for &node in nodes {
+            if self.evaluator.boolean(test, node.into())? == wanted {
+                return Ok(Some(node));
+            }
+        }
+        Ok(None)
     }
 
     /// Paths outside all predicates are followed to the focus, whatever else they select.
