@@ -32,9 +32,15 @@ impl Selections {
         self.distinct.bitmap.resize(subscriptions.div_ceil(64), 0);
     }
 
+    pub fn append(&mut self, other: Self) {
+        self.nodes.extend(other.nodes);
+        self.lists.extend(other.lists);
+        self.over_budget.extend(other.over_budget);
+    }
+
     /// A partial answer would look like a recovery, so a subscription that ran out of budget
     /// selects nothing.
-    pub fn drop_those_over_budget(&mut self) {
+    fn drop_those_over_budget(&mut self) {
         if self.over_budget.is_empty() {
             return;
         }
@@ -114,6 +120,7 @@ pub struct Matches<'s>(&'s mut Selections);
 
 impl<'s> Matches<'s> {
     pub(crate) fn new(selections: &'s mut Selections) -> Self {
+        selections.drop_those_over_budget();
         Self(selections)
     }
 

@@ -21,6 +21,8 @@
 //! [`Candidate`], and the [`Verifier`] evaluates it there to find the attribute. At the second host
 //! the index finds nothing, so 1 and 2 cost nothing more.
 
+use std::ops::Range;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -78,6 +80,46 @@ impl Scratch {
 impl Filter {
     /// Finds what every subscription selects in `doc`.
     pub fn matches<'s>(&self, doc: &Document, scratch: &'s mut Scratch) -> Matches<'s> {
+        self.select(doc, Part::WHOLE, scratch);
+        Matches::new(&mut scratch.selections)
+    }
+
+    /// As [`Self::matches`], but each of some threads takes a part of the document. The other threads
+    /// start with an empty cache, so this pays only for megabytes.
+    pub fn matches_on_threads<'s>(
+        &self,
+        doc: &Document,
+        scratch: &'s mut Scratch,
+        threads: usize,
+    ) -> Matches<'s> {
+        let count = threads.clamp(1, doc.end().as_usize());
+        let part = |number| Part { number, count };
+        let select_in = |number| {
+            let mut own = Scratch::new();
+            self.select(doc, part(number), &mut own);
+            own.selections
+        };
+
+        std::thread::scope(|scope| {
+            let others: Vec<_> = (1..count)
+                .map(|number| scope.spawn(move || select_in(number)))
+                .collect();
+            self.select(doc, part(0), scratch);
+            for other in others {
+                let selections = other.join().unwrap_or_else(|panic| resume_unwind(panic));
+                scratch.selections.append(selections);
+            }
+        });
+
+        // A part has only its share of a budget. Whether the whole would do is for one thread to say.
+        if !scratch.selections.over_budget.is_empty() {
+            return self.matches(doc, scratch);
+        }
+        Matches::new(&mut scratch.selections)
+    }
+
+    /// Leaves in the scratch what is selected at the elements of one part.
+    fn select(&self, doc: &Document, part: Part, scratch: &mut Scratch) {
         let Scratch {
             dfa,
             numbers,
@@ -86,51 +128,73 @@ impl Filter {
         } = scratch;
         selections.clear(self.subscriptions.bound());
         let mut lookup = Lookup::new(doc, numbers, targets);
-        let mut verifier = Verifier::new(doc);
+        let mut verifier = Verifier::new(doc, part);
         let mut candidates = Vec::new();
 
-        dfa.run(&self.nfa, doc, |element, depth, reached| {
-            if let Some(subscriptions) = reached.unconditional.clone() {
-                selections.lists.push(ListSelection {
-                    element,
-                    subscriptions,
-                });
-            }
-
-            for &id in &reached.sieves {
-                if let Some(state) = self.nfa.state(id) {
-                    lookup.at(element, depth, &state.accepting.sieve);
+        dfa.run(
+            &self.nfa,
+            doc,
+            part.nodes_of(doc),
+            |element, depth, reached| {
+                if let Some(subscriptions) = reached.unconditional.clone() {
+                    selections.lists.push(ListSelection {
+                        element,
+                        subscriptions,
+                    });
                 }
-            }
 
-            for Target {
-                subscription,
-                action,
-            } in lookup.found.drain(..)
-            {
-                match action {
-                    Action::SELECT => selections.nodes.push((Node::at(element), subscription)),
-                    Action::AFFIRM => selections.nodes.push((Node::ROOT, subscription)),
-                    _ => {
-                        if let Some(query) = self.subscriptions.get(subscription) {
-                            let route = action.route();
-                            candidates.push(Candidate {
-                                query,
-                                route,
-                                subscription,
-                            });
+                for &id in &reached.sieves {
+                    if let Some(state) = self.nfa.state(id) {
+                        lookup.at(element, depth, &state.accepting.sieve);
+                    }
+                }
+
+                for Target {
+                    subscription,
+                    action,
+                } in lookup.found.drain(..)
+                {
+                    match action {
+                        Action::SELECT => selections.nodes.push((Node::at(element), subscription)),
+                        Action::AFFIRM => selections.nodes.push((Node::ROOT, subscription)),
+                        _ => {
+                            if let Some(query) = self.subscriptions.get(subscription) {
+                                let route = action.route();
+                                candidates.push(Candidate {
+                                    query,
+                                    route,
+                                    subscription,
+                                });
+                            }
                         }
                     }
                 }
-            }
 
-            if !candidates.is_empty() {
-                verifier.verify(&mut candidates, element, selections);
-            }
-        });
+                if !candidates.is_empty() {
+                    verifier.verify(&mut candidates, element, selections);
+                }
+            },
+        );
+    }
+}
 
-        selections.drop_those_over_budget();
-        Matches::new(selections)
+/// One of some equal parts of a document.
+#[derive(Clone, Copy)]
+struct Part {
+    number: usize,
+    count: usize,
+}
+
+impl Part {
+    const WHOLE: Self = Self {
+        number: 0,
+        count: 1,
+    };
+
+    fn nodes_of(self, doc: &Document) -> Range<NodeId> {
+        let nodes = doc.end().as_usize();
+        let start_of = |number: usize| NodeId::new(nodes.min(number * nodes.div_ceil(self.count)));
+        start_of(self.number)..start_of(self.number + 1)
     }
 }
 
@@ -168,6 +232,7 @@ impl QueryAddress {
 /// Evaluates the candidates of one document, each within its budget.
 struct Verifier<'d> {
     doc: &'d Document,
+    part: Part,
     memo: Memo,
     /// A query that ran out of budget has `u64::MAX` here.
     steps_spent: HashMap<QueryAddress, u64>,
@@ -176,9 +241,10 @@ struct Verifier<'d> {
 }
 
 impl<'d> Verifier<'d> {
-    fn new(doc: &'d Document) -> Self {
+    fn new(doc: &'d Document, part: Part) -> Self {
         Self {
             doc,
+            part,
             memo: Memo::default(),
             steps_spent: HashMap::default(),
             evaluated: HashSet::default(),
@@ -214,7 +280,7 @@ impl<'d> Verifier<'d> {
     fn evaluate(&mut self, candidate: Candidate<'_>, element: Node) -> Evaluated<NodeSet> {
         let query = candidate.query;
         let address = QueryAddress::of(query);
-        let budget = query.shape.budget.on(self.doc);
+        let budget = query.shape.budget.on(self.doc) / self.part.count as u64;
         let spent = self.steps_spent.entry(address).or_default();
         if *spent > budget {
             return Ok(NodeSet::empty());

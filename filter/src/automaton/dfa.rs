@@ -17,6 +17,7 @@
 //! `/`, `/a`, `/a/b` and `/a/c`. The second `b` costs one hash lookup. After `/a/c` is subscribed
 //! to as well, the next run works out the states on that path again, and keeps that of `/a/b`.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -143,12 +144,13 @@ impl Dfa {
     }
 
     /// Calls `accept` for the root and each element that a subscription's path leads to, with its
-    /// depth.
+    /// depth. Only those `within` a range of the document count.
     #[inline]
     pub fn run(
         &mut self,
         nfa: &Nfa,
         doc: &Document,
+        within: Range<NodeId>,
         mut accept: impl FnMut(NodeId, usize, &Reached),
     ) {
         self.stack.clear();
@@ -163,7 +165,9 @@ impl Dfa {
                 self.refresh(nfa, id);
             }
             let state = &self.states[id.as_usize()];
-            if state.reached.unconditional.is_some() || !state.reached.sieves.is_empty() {
+            let is_reached =
+                state.reached.unconditional.is_some() || !state.reached.sieves.is_empty();
+            if is_reached && node >= within.start {
                 accept(node, self.stack.len(), &state.reached);
             }
 
@@ -171,7 +175,7 @@ impl Dfa {
             let end = doc.slot(node).end;
             let descends = !state.with_descendant_edges.is_empty()
                 || self.stack.last().is_some_and(|outer| outer.descends);
-            let can_enter = descends || !state.with_child_edges.is_empty();
+            let can_enter = (descends || !state.with_child_edges.is_empty()) && end > within.start;
             node = if can_enter { doc.content(node) } else { end };
             self.stack.push(Frame {
                 end,
@@ -185,6 +189,9 @@ impl Dfa {
             node = next_element(doc, node);
             while self.stack.last().is_some_and(|frame| frame.end <= node) {
                 self.stack.pop();
+            }
+            if node >= within.end {
+                return;
             }
             let Some(parent) = self.stack.last() else {
                 return;
@@ -353,7 +360,7 @@ mod tests {
         let doc = Document::parse("<a><b/><c/></a>").unwrap();
         let mut run = |nfa: &Nfa| {
             let mut lists = Vec::new();
-            dfa.run(nfa, &doc, |_, _, reached| {
+            dfa.run(nfa, &doc, NodeId::ROOT..doc.end(), |_, _, reached| {
                 lists.extend(reached.unconditional.clone())
             });
             lists

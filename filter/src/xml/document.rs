@@ -199,8 +199,8 @@ impl Document {
         self.time
     }
 
-    /// What budgets grow with: nodes, and text in units of 32 bytes.
-    pub(crate) fn size(&self) -> u64 {
+    /// What [budgets](crate::Options::budget) grow with: nodes, and text in units of 32 bytes.
+    pub fn size(&self) -> u64 {
         (self.slots.len() + self.text.len() / 32) as u64
     }
 

@@ -43,6 +43,11 @@ impl Subscriptions {
     fn compare(&self, xml: &str, scratch: &mut Scratch) -> usize {
         let doc = Document::parse(xml).unwrap();
         let records = Records::new(&doc, &select_nodes(&doc, "//b"));
+        let in_parts: Vec<_> = self
+            .filter
+            .matches_on_threads(&doc, scratch, 3)
+            .nodes()
+            .collect();
         let mut matches = self.filter.matches(&doc, scratch);
         assert_eq!(matches.over_budget(), []);
 
@@ -60,6 +65,7 @@ impl Subscriptions {
             found.entry(id).or_default().push(node);
             expected_by_record.insert((records.containing(node), id));
         }
+        assert!(matches.nodes().eq(in_parts));
         assert!(found.keys().eq(&anywhere));
         assert!(expected_by_record.iter().eq(&by_record));
 

@@ -134,3 +134,23 @@ fn the_cache_keeps_to_its_limit() {
     assert_eq!(filter.matches(&doc, &mut scratch).nodes().count(), 5000);
     assert!((1..=10_000).contains(&scratch.cache_bytes()));
 }
+
+#[test]
+fn more_threads_give_no_larger_budget() {
+    let doc = Document::parse(format!("<r>{}</r>", "<g><a/><a/></g>".repeat(200))).unwrap();
+    let mut scratch = Scratch::new();
+    let mut outcomes = Vec::new();
+    for steps in (0..6000).step_by(200) {
+        let mut filter = Filter::new();
+        let options = Options::new().budget(steps, 0);
+        filter
+            .add_with_options("//a[count(following-sibling::*) = 1]", &options)
+            .unwrap();
+
+        let is_over = !filter.matches(&doc, &mut scratch).over_budget().is_empty();
+        let on_threads = filter.matches_on_threads(&doc, &mut scratch, 2);
+        assert_eq!(!on_threads.over_budget().is_empty(), is_over, "{steps}");
+        outcomes.push(is_over);
+    }
+    assert!(outcomes.contains(&true) && outcomes.contains(&false));
+}
