@@ -27,6 +27,7 @@
 
 #![deny(missing_docs)]
 
+mod allowance;
 mod automaton;
 mod cow;
 mod explain;
@@ -42,6 +43,7 @@ mod records;
 mod xml;
 mod xpath;
 
+pub use allowance::Allowance;
 pub use filter::{Filter, SubscriptionId};
 pub use footprint::Footprint;
 pub use matches::Matches;

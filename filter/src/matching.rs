@@ -27,6 +27,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::allowance::{Allowance, Unlimited};
 use crate::automaton::Dfa;
 use crate::filter::Query;
 use crate::index::plan::Finish;
@@ -80,7 +81,17 @@ impl Scratch {
 impl Filter {
     /// Finds what every subscription selects in `doc`.
     pub fn matches<'s>(&self, doc: &Document, scratch: &'s mut Scratch) -> Matches<'s> {
-        self.select(doc, Part::WHOLE, scratch);
+        self.matches_within(doc, scratch, &mut Unlimited)
+    }
+
+    /// As [`Self::matches`], but a subscription is also over its budget when its allowance runs out.
+    pub fn matches_within<'s>(
+        &self,
+        doc: &Document,
+        scratch: &'s mut Scratch,
+        allowance: &mut dyn Allowance,
+    ) -> Matches<'s> {
+        self.select(doc, Part::WHOLE, scratch, allowance);
         Matches::new(&mut scratch.selections)
     }
 
@@ -96,7 +107,7 @@ impl Filter {
         let part = |number| Part { number, count };
         let select_in = |number| {
             let mut own = Scratch::new();
-            self.select(doc, part(number), &mut own);
+            self.select(doc, part(number), &mut own, &mut Unlimited);
             own.selections
         };
 
@@ -104,7 +115,7 @@ impl Filter {
             let others: Vec<_> = (1..count)
                 .map(|number| scope.spawn(move || select_in(number)))
                 .collect();
-            self.select(doc, part(0), scratch);
+            self.select(doc, part(0), scratch, &mut Unlimited);
             for other in others {
                 let selections = other.join().unwrap_or_else(|panic| resume_unwind(panic));
                 scratch.selections.append(selections);
@@ -119,7 +130,13 @@ impl Filter {
     }
 
     /// Leaves in the scratch what is selected at the elements of one part.
-    fn select(&self, doc: &Document, part: Part, scratch: &mut Scratch) {
+    fn select(
+        &self,
+        doc: &Document,
+        part: Part,
+        scratch: &mut Scratch,
+        allowance: &mut dyn Allowance,
+    ) {
         let Scratch {
             dfa,
             numbers,
@@ -128,7 +145,7 @@ impl Filter {
         } = scratch;
         selections.clear(self.subscriptions.bound());
         let mut lookup = Lookup::new(doc, numbers, targets);
-        let mut verifier = Verifier::new(doc, part);
+        let mut verifier = Verifier::new(doc, part, allowance);
         let mut candidates = Vec::new();
 
         dfa.run(
@@ -157,6 +174,7 @@ impl Filter {
                     match action {
                         Action::SELECT => selections.nodes.push((Node::at(element), subscription)),
                         Action::AFFIRM => selections.nodes.push((Node::ROOT, subscription)),
+                        _ if verifier.has_stopped(subscription) => {}
                         _ => {
                             if let Some(query) = self.subscriptions.get(subscription) {
                                 let route = action.route();
@@ -233,22 +251,39 @@ impl QueryAddress {
 struct Verifier<'d> {
     doc: &'d Document,
     part: Part,
+    allowance: &'d mut dyn Allowance,
     memo: Memo,
     /// A query that ran out of budget has `u64::MAX` here.
     steps_spent: HashMap<QueryAddress, u64>,
     /// The expressions at these addresses were already evaluated on the whole document.
     evaluated: HashSet<(QueryAddress, usize)>,
+    /// By its index, this says whether a subscription is over its budget. It ends at the last that is.
+    stopped: Vec<bool>,
 }
 
 impl<'d> Verifier<'d> {
-    fn new(doc: &'d Document, part: Part) -> Self {
+    fn new(doc: &'d Document, part: Part, allowance: &'d mut dyn Allowance) -> Self {
         Self {
             doc,
             part,
+            allowance,
             memo: Memo::default(),
             steps_spent: HashMap::default(),
             evaluated: HashSet::default(),
+            stopped: Vec::new(),
         }
+    }
+
+    fn has_stopped(&self, subscription: SubscriptionId) -> bool {
+        self.stopped.get(subscription.index()) == Some(&true)
+    }
+
+    fn stop(&mut self, subscription: SubscriptionId) {
+        let index = subscription.index();
+        if self.stopped.len() <= index {
+            self.stopped.resize(index + 1, false);
+        }
+        self.stopped[index] = true;
     }
 
     /// Moves what the candidates select at `element` into `selections`.
@@ -264,8 +299,11 @@ impl<'d> Verifier<'d> {
 
         for twins in candidates.chunk_by(|a, b| a.twin_key() == b.twin_key()) {
             let subscriptions = twins.iter().map(|twin| twin.subscription);
-            let Ok(nodes) = self.evaluate(twins[0], Node::at(element)) else {
-                selections.over_budget.extend(subscriptions);
+            let Ok(nodes) = self.evaluate(twins, Node::at(element)) else {
+                for id in subscriptions {
+                    self.stop(id);
+                    selections.over_budget.push(id);
+                }
                 continue;
             };
             for id in subscriptions {
@@ -277,7 +315,8 @@ impl<'d> Verifier<'d> {
         candidates.clear();
     }
 
-    fn evaluate(&mut self, candidate: Candidate<'_>, element: Node) -> Evaluated<NodeSet> {
+    fn evaluate(&mut self, twins: &[Candidate<'_>], element: Node) -> Evaluated<NodeSet> {
+        let candidate = twins[0];
         let query = candidate.query;
         let address = QueryAddress::of(query);
         let budget = query.shape.budget.on(self.doc) / self.part.count as u64;
@@ -294,19 +333,43 @@ impl<'d> Verifier<'d> {
             }
         }
 
+        let (payer, steps) = best_allowed(self.allowance, twins, budget - *spent);
         let mut evaluator = Evaluator {
             doc: self.doc,
             literals: &query.literals,
             memo: &mut self.memo,
-            steps_left: budget - *spent,
+            steps_left: steps,
         };
         let result = finish_route(&mut evaluator, finish, element);
+        let taken = steps - evaluator.steps_left;
+        let selected = result.as_ref().map_or(0, |nodes| nodes.len());
+        self.allowance.spend(payer, taken, selected);
         *spent = match result {
-            Ok(_) => budget - evaluator.steps_left,
+            Ok(_) => *spent + taken,
             Err(_) => u64::MAX,
         };
         result
     }
+}
+
+/// Finds the twin that may take the most of the wanted steps, so that none suffers for another's
+/// lack.
+fn best_allowed(
+    allowance: &mut dyn Allowance,
+    twins: &[Candidate<'_>],
+    wanted: u64,
+) -> (SubscriptionId, u64) {
+    let mut best = (twins[0].subscription, 0);
+    for twin in twins {
+        let steps = allowance.steps_left(twin.subscription).min(wanted);
+        if steps > best.1 {
+            best = (twin.subscription, steps);
+        }
+        if steps == wanted {
+            break;
+        }
+    }
+    best
 }
 
 /// Evaluates what the automaton and the index left of a route.

@@ -146,6 +146,17 @@ impl<'a> Evaluation<'a> {
         self.with_evaluator(|evaluator| work(evaluator, expr))
     }
 
+    /// Lets `work` take at most `steps` of the budget, and gives how many it took.
+    pub fn within<T>(&mut self, steps: u64, work: impl FnOnce(&mut Self) -> T) -> (T, u64) {
+        let allowed = steps.min(self.steps_left);
+        let held_back = self.steps_left - allowed;
+        self.steps_left = allowed;
+        let result = work(self);
+        let taken = allowed.saturating_sub(self.steps_left);
+        self.steps_left = self.steps_left.saturating_add(held_back);
+        (result, taken)
+    }
+
     /// An evaluation of [`XPath::with_unknowns_matching`] on the same document, with a budget of
     /// its own.
     pub fn with_unknowns_matching(&self) -> Option<Self> {

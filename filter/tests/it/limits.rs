@@ -1,6 +1,8 @@
 //! Hostile sizes end in an answer or a named refusal. Cost is measured in steps, never in time.
 
-use xsieve_filter::{Document, Filter, Node, Options, Reader, Scratch, XPath};
+use xsieve_filter::{
+    Allowance, Document, Filter, Node, Options, Reader, Scratch, SubscriptionId, XPath,
+};
 
 use crate::filter_nodes;
 
@@ -133,6 +135,39 @@ fn the_cache_keeps_to_its_limit() {
 
     assert_eq!(filter.matches(&doc, &mut scratch).nodes().count(), 5000);
     assert!((1..=10_000).contains(&scratch.cache_bytes()));
+}
+
+/// Each subscription has steps of its own, by its index.
+struct Purses(Vec<u64>);
+
+impl Allowance for Purses {
+    fn steps_left(&mut self, subscription: SubscriptionId) -> u64 {
+        self.0[subscription.index()]
+    }
+
+    fn spend(&mut self, subscription: SubscriptionId, steps: u64, _: usize) {
+        self.0[subscription.index()] -= steps;
+    }
+}
+
+#[test]
+fn an_allowance_stops_only_those_that_need_steps_and_have_no_richer_twin() {
+    let mut filter = Filter::new();
+    let [poor, poor_twin, rich_twin, indexed] = [
+        "//a[count(following::*) > 1]",
+        "//a[count(following::*) > 2]",
+        "//a[count(following::*) > 2]",
+        "//a[@n > 0]",
+    ]
+    .map(|xpath| filter.add(xpath).unwrap());
+    let doc = Document::parse(format!("<r>{}</r>", "<a n='1'/>".repeat(20))).unwrap();
+
+    let mut purses = Purses(vec![50, 0, 10_000, 0]);
+    let mut scratch = Scratch::new();
+    let mut matches = filter.matches_within(&doc, &mut scratch, &mut purses);
+    assert_eq!(matches.over_budget(), [poor]);
+    assert_eq!(matches.subscriptions(), [poor_twin, rich_twin, indexed]);
+    assert!(purses.0[2] < 10_000 - 100);
 }
 
 #[test]
