@@ -13,7 +13,7 @@ const FAN: usize = 1 << FAN_BITS;
 /// to look.
 #[derive(Clone, Debug)]
 pub(crate) enum Table<T, const LEAF: usize = 32> {
-    Leaf(Arc<[Hashed<T>]>),
+    Leaf(Leaf<T>),
     Branch(Arc<[Table<T, LEAF>; FAN]>),
 }
 
@@ -25,27 +25,50 @@ pub(crate) struct Hashed<T> {
 
 impl<T, const LEAF: usize> Default for Table<T, LEAF> {
     fn default() -> Self {
-        Self::Leaf(Arc::default())
+        Self::Leaf(Leaf::new(Arc::default()))
     }
 }
 
-/// The place of the first entry whose hash is not below `hash`.
+#[derive(Clone, Debug)]
+pub(crate) struct Leaf<T> {
+    entries: Arc<[Hashed<T>]>,
+    /// Each entry sets the [`tag`] of its hash. This lies beside the pointer, so a search seldom
+    /// reads an entry other than the one it wants.
+    tags: u64,
+}
+
+/// One bit of 64, in the order of the hashes.
 #[inline]
-fn seek<T>(entries: &[Hashed<T>], hash: u32) -> usize {
-    // Hashes are spread evenly, so this guess is close.
-    let mut at = ((u64::from(hash) * entries.len() as u64) >> 32) as usize;
-    while entries.get(at).is_some_and(|entry| entry.hash < hash) {
-        at += 1;
+fn tag(hash: u32) -> u64 {
+    1 << (hash >> 26)
+}
+
+impl<T> Leaf<T> {
+    fn new(entries: Arc<[Hashed<T>]>) -> Self {
+        let tags = entries.iter().fold(0, |tags, entry| tags | tag(entry.hash));
+        Self { entries, tags }
     }
-    while at > 0 && entries[at - 1].hash >= hash {
-        at -= 1;
+
+    /// The place of the first entry whose hash is not below `hash`.
+    #[inline]
+    fn seek(&self, hash: u32) -> usize {
+        let entries = &*self.entries;
+        if entries.len() > u64::BITS as usize {
+            return entries.partition_point(|entry| entry.hash < hash);
+        }
+
+        // Each lower tag stands for at least one earlier entry, and seldom for more.
+        let mut at = (self.tags & (tag(hash) - 1)).count_ones() as usize;
+        while entries.get(at).is_some_and(|entry| entry.hash < hash) {
+            at += 1;
+        }
+        at
     }
-    at
 }
 
 impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
     pub fn is_empty(&self) -> bool {
-        matches!(self, Self::Leaf(entries) if entries.is_empty())
+        matches!(self, Self::Leaf(leaf) if leaf.tags == 0)
     }
 
     #[inline]
@@ -55,8 +78,9 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
         let mut unused_bits = hash;
         loop {
             match table {
-                Self::Leaf(entries) => {
-                    let from_first = entries[seek(entries, hash)..].iter();
+                Self::Leaf(leaf) if leaf.tags & tag(hash) == 0 => return None,
+                Self::Leaf(leaf) => {
+                    let from_first = leaf.entries[leaf.seek(hash)..].iter();
                     let same_hash = from_first.take_while(|entry| entry.hash == hash);
                     return same_hash
                         .map(|entry| &entry.value)
@@ -73,8 +97,8 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
     #[inline]
     pub fn for_each<'a>(&'a self, visit: &mut impl FnMut(&'a T)) {
         match self {
-            Self::Leaf(entries) => {
-                for entry in entries.iter() {
+            Self::Leaf(leaf) => {
+                for entry in leaf.entries.iter() {
                     visit(&entry.value);
                 }
             }
@@ -114,14 +138,15 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
                     *self = Self::default();
                 }
             }
-            Self::Leaf(entries) => {
-                let first = seek(entries, hash);
+            Self::Leaf(leaf) => {
+                let first = leaf.seek(hash);
+                let entries = &mut leaf.entries;
                 let mut same_hash =
                     (first..entries.len()).take_while(|&at| entries[at].hash == hash);
                 if let Some(at) = same_hash.find(|&at| is_it(&entries[at].value)) {
                     let stays = edit(&mut Arc::make_mut(entries)[at].value);
                     if !stays {
-                        *entries = without(entries, at);
+                        *leaf = Leaf::new(without(entries, at));
                     }
                     return;
                 }
@@ -139,7 +164,7 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
     /// Makes a leaf of the entries, or a branch if they are too many and hash bits are left.
     fn holding(entries: Arc<[Hashed<T>]>, shift: u32) -> Self {
         if entries.len() <= LEAF || shift >= u32::BITS {
-            return Self::Leaf(entries);
+            return Self::Leaf(Leaf::new(entries));
         }
 
         let table_for = |digit| {
