@@ -18,12 +18,11 @@
 //! to as well, the next run works out the states on that path again, and keeps that of `/a/b`.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::nfa::{Change, EdgeKind, Nfa, StateId};
-use crate::SubscriptionId;
+use super::nfa::{Change, EdgeKind, Nfa};
+use super::step::{Entered, Nesting, Reached, Stepper};
 use crate::id::id_type;
 use crate::name::{Name, NameKey};
 use crate::xml::{Document, Kind, NodeId};
@@ -38,73 +37,19 @@ impl DfaStateId {
     const START: Self = Self(0);
 }
 
-/// What the NFA accepts at an element.
-#[derive(Debug, Default)]
-pub(crate) struct Reached {
-    /// These subscriptions select the element without a test.
-    pub unconditional: Option<Arc<[SubscriptionId]>>,
-    /// These NFA states have a sieve to look in.
-    pub sieves: Box<[StateId]>,
-}
-
 #[derive(Debug, Default)]
 struct DfaState {
     /// The state was last checked against this version of the NFA.
     version: u64,
-    reached: Reached,
-    /// These NFA states are entered here and have child edges.
-    with_child_edges: Box<[StateId]>,
-    /// These NFA states are entered here and have descendant edges.
-    with_descendant_edges: Box<[StateId]>,
+    entered: Entered,
+    /// A state has no edges until it is entered at an element that needs them.
+    nesting: Nesting,
     name: Name,
 }
 
 impl DfaState {
-    /// Gathers what a run needs from the NFA states that an element enters.
-    fn new(nfa: &Nfa, entered: &[StateId], name: Name) -> Self {
-        let mut subscriptions = Vec::new();
-        let mut sieves = Vec::new();
-        let mut with_child_edges = Vec::new();
-        let mut with_descendant_edges = Vec::new();
-        for &id in entered {
-            let Some(state) = nfa.state(id) else {
-                continue;
-            };
-            subscriptions.extend_from_slice(&state.accepting.unconditional);
-            if !state.accepting.sieve.is_empty() {
-                sieves.push(id);
-            }
-            if !state.exits(EdgeKind::Child).is_empty() {
-                with_child_edges.push(id);
-            }
-            if !state.exits(EdgeKind::Descendant).is_empty() {
-                with_descendant_edges.push(id);
-            }
-        }
-
-        let unconditional = if subscriptions.is_empty() {
-            None
-        } else {
-            Some(subscriptions.into())
-        };
-        Self {
-            version: nfa.version,
-            reached: Reached {
-                unconditional,
-                sieves: sieves.into(),
-            },
-            with_child_edges: with_child_edges.as_slice().into(),
-            with_descendant_edges: with_descendant_edges.as_slice().into(),
-            name,
-        }
-    }
-
     fn bytes(&self) -> usize {
-        let mut ids = self.with_child_edges.len() + self.with_descendant_edges.len();
-        ids += self.reached.sieves.len();
-        if let Some(subscriptions) = &self.reached.unconditional {
-            ids += subscriptions.len();
-        }
+        let ids = self.entered.id_count();
         // The vector and the table of transitions may each be half empty, and every allocation has
         // some slack.
         2 * (size_of::<Self>() + 32) + self.name.text.len() + ids * 9 / 2
@@ -127,8 +72,7 @@ pub(crate) struct Dfa {
     stack: Vec<Frame>,
     pub bytes: usize,
     limit: usize,
-    /// This is working memory for [`Self::work_out`].
-    entered: Vec<StateId>,
+    stepper: Stepper,
 }
 
 impl Dfa {
@@ -139,7 +83,7 @@ impl Dfa {
             stack: Vec::new(),
             bytes: 0,
             limit,
-            entered: Vec::new(),
+            stepper: Stepper::default(),
         }
     }
 
@@ -155,7 +99,7 @@ impl Dfa {
     ) {
         self.stack.clear();
         if self.states.is_empty() {
-            self.add_state(nfa, Name::default());
+            self.add_state(nfa, Name::default(), Nesting::Parent);
         }
 
         let mut node = NodeId::ROOT;
@@ -164,7 +108,11 @@ impl Dfa {
             if self.states[id.as_usize()].version != nfa.version {
                 self.refresh(nfa, id);
             }
-            let state = &self.states[id.as_usize()];
+            let is_for_leaves = self.states[id.as_usize()].nesting == Nesting::Leaf;
+            if is_for_leaves && nesting_of(doc, node) == Nesting::Parent {
+                self.rework(nfa, id, Nesting::Parent);
+            }
+            let state = &self.states[id.as_usize()].entered;
             let is_reached =
                 state.reached.unconditional.is_some() || !state.reached.sieves.is_empty();
             if is_reached && node >= within.start {
@@ -173,9 +121,9 @@ impl Dfa {
 
             // The run skips an element's content if no edge can lead into it.
             let end = doc.slot(node).end;
-            let descends = !state.with_descendant_edges.is_empty()
+            let descends = !state.descendant_edges.is_empty()
                 || self.stack.last().is_some_and(|outer| outer.descends);
-            let can_enter = (descends || !state.with_child_edges.is_empty()) && end > within.start;
+            let can_enter = (descends || !state.child_edges.is_empty()) && end > within.start;
             node = if can_enter { doc.content(node) } else { end };
             self.stack.push(Frame {
                 end,
@@ -217,15 +165,16 @@ impl Dfa {
             return id;
         }
 
-        let id = self.add_state(nfa, Name::new(doc.local(slot)));
+        let name = Name::new(doc.local(slot));
+        let id = self.add_state(nfa, name, nesting_of(doc, element));
         self.transitions.insert(from, id);
         id
     }
 
     #[cold]
-    fn add_state(&mut self, nfa: &Nfa, name: Name) -> DfaStateId {
+    fn add_state(&mut self, nfa: &Nfa, name: Name, nesting: Nesting) -> DfaStateId {
         let id = DfaStateId::new(self.states.len());
-        let state = self.work_out(nfa, name);
+        let state = self.work_out(nfa, name, nesting);
         self.bytes += state.bytes();
         self.states.push(state);
         id
@@ -247,36 +196,35 @@ impl Dfa {
             Some(mut changes) => changes.any(|change| affects(change, &path)),
             None => true,
         };
-        if !is_stale {
+        if is_stale {
+            self.rework(nfa, id, state.nesting);
+        } else {
             self.states[id.as_usize()].version = nfa.version;
-            return;
         }
+    }
 
+    #[cold]
+    fn rework(&mut self, nfa: &Nfa, id: DfaStateId, nesting: Nesting) {
+        let state = &self.states[id.as_usize()];
         let stale_bytes = state.bytes();
-        let fresh = self.work_out(nfa, state.name.clone());
+        let fresh = self.work_out(nfa, state.name.clone(), nesting);
         self.bytes = self.bytes - stale_bytes + fresh.bytes();
         self.states[id.as_usize()] = fresh;
     }
 
     /// Takes one step of the NFA on `name`, from the states on the stack.
-    fn work_out(&mut self, nfa: &Nfa, name: Name) -> DfaState {
-        let entered = &mut self.entered;
-        entered.clear();
-
-        for frame in &self.stack {
-            let from = &self.states[frame.state.as_usize()].with_descendant_edges;
-            nfa.step(from, EdgeKind::Descendant, &name, entered);
+    fn work_out(&mut self, nfa: &Nfa, name: Name, nesting: Nesting) -> DfaState {
+        let ancestors: Vec<&Entered> = self
+            .stack
+            .iter()
+            .map(|frame| &self.states[frame.state.as_usize()].entered)
+            .collect();
+        DfaState {
+            version: nfa.version,
+            entered: self.stepper.step(nfa, &ancestors, &name, nesting),
+            nesting,
+            name,
         }
-        if let Some(parent) = self.stack.last() {
-            let from = &self.states[parent.state.as_usize()].with_child_edges;
-            nfa.step(from, EdgeKind::Child, &name, entered);
-        } else {
-            entered.push(StateId::START);
-        }
-
-        entered.sort_unstable();
-        entered.dedup();
-        DfaState::new(nfa, entered, name)
     }
 
     #[cold]
@@ -289,6 +237,14 @@ impl Dfa {
             frame.state = DfaStateId::new(number);
         }
         self.bytes = self.states.iter().map(DfaState::bytes).sum();
+    }
+}
+
+#[inline(always)]
+fn nesting_of(doc: &Document, element: NodeId) -> Nesting {
+    match doc.child_elements(element).next() {
+        Some(_) => Nesting::Parent,
+        None => Nesting::Leaf,
     }
 }
 
@@ -337,7 +293,10 @@ fn affects(change: &Change, names: &[&Name]) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
+    use crate::SubscriptionId;
     use crate::automaton::Edge;
 
     fn subscribe(nfa: &mut Nfa, names: &[&str], id: u32) {
@@ -371,5 +330,22 @@ mod tests {
         let after = run(&nfa);
         assert!(Arc::ptr_eq(&before[0], &after[0]));
         assert_eq!(*after[1], [SubscriptionId(2)]);
+    }
+
+    #[test]
+    fn edges_are_gathered_only_once_an_element_has_children() {
+        let mut nfa = Nfa::default();
+        for id in 0..100 {
+            subscribe(&mut nfa, &["a", &format!("b{id}")], id);
+        }
+        let mut dfa = Dfa::new(1 << 20);
+        let mut run = |xml| {
+            let mut accepted = 0;
+            let doc = Document::parse(xml).unwrap();
+            dfa.run(&nfa, &doc, NodeId::ROOT..doc.end(), |_, _, _| accepted += 1);
+            (accepted, dfa.states[1].entered.id_count())
+        };
+        assert_eq!(run("<a>text</a>"), (0, 0));
+        assert_eq!(run("<a>text<b7/></a>"), (1, 1));
     }
 }

@@ -23,7 +23,9 @@
 //! active for everything inside `a`, so `c` enters state 3.
 
 mod dfa;
+mod named;
 mod nfa;
+mod step;
 
 pub(crate) use dfa::Dfa;
 pub(crate) use nfa::{Edge, EdgeKind, Nfa};

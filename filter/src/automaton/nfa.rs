@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
+use super::named::{Link, NamedEdges};
 use crate::SubscriptionId;
-use crate::cow::{Slab, SlabId, Table};
+use crate::cow::{Slab, SlabId};
 use crate::id::id_type;
 use crate::index::{Action, Filing, Operation, Sieve, Target};
-use crate::name::{Name, NameKey, hash};
+use crate::name::Name;
 
 /// Checking more changes than this costs as much as working a DFA state out again.
 const REMEMBERED_CHANGES: usize = 256;
@@ -24,7 +25,7 @@ id_type! {
 impl StateId {
     pub const START: Self = Self(0);
     /// No edge leads to the start, so its number also stands for the lack of an edge.
-    const NONE: Self = Self::START;
+    pub(super) const NONE: Self = Self::START;
 }
 
 impl SlabId for StateId {
@@ -111,33 +112,44 @@ impl Accepting {
 
 /// The edges of one kind that leave a state.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Exits {
-    /// Each name sets its [`NameKey::bit`]. Bits of removed edges linger until the last one goes.
-    name_bits: u64,
+struct Exits {
     /// The `*` edge leads here.
     wildcard: StateId,
     named_count: u32,
 }
 
 impl Exits {
-    pub fn is_empty(self) -> bool {
+    fn is_empty(self) -> bool {
         self.named_count == 0 && self.wildcard == StateId::NONE
-    }
-
-    fn wildcard(self) -> Option<StateId> {
-        if self.wildcard == StateId::NONE {
-            None
-        } else {
-            Some(self.wildcard)
-        }
     }
 }
 
-#[derive(Clone, Debug)]
-struct NamedExit {
-    key: NameKey,
-    kind: EdgeKind,
-    target: StateId,
+/// What a step reads of a state, in a fraction of its size. An [`EdgeKind`] indexes the arrays.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Outline {
+    pub wildcards: [StateId; 2],
+    pub has_edges: [bool; 2],
+    pub has_sieve: bool,
+    pub unconditional: HowMany,
+    /// This has a meaning only if there is exactly one unconditional subscription.
+    pub only_subscription: SubscriptionId,
+}
+
+impl Outline {
+    pub const EMPTY: Self = Self {
+        wildcards: [StateId::NONE; 2],
+        has_edges: [false; 2],
+        has_sieve: false,
+        unconditional: HowMany::None,
+        only_subscription: SubscriptionId(0),
+    };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum HowMany {
+    None,
+    One,
+    Several,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -145,7 +157,6 @@ pub(crate) struct State {
     /// An [`EdgeKind`] indexes this.
     exits: [Exits; 2],
     pub accepting: Accepting,
-    named: Table<NamedExit>,
     pub parent: StateId,
     /// This path made the state, and its first `depth` edges lead here.
     path: Arc<[Edge]>,
@@ -158,9 +169,19 @@ impl State {
         self.path[..self.depth as usize].last()
     }
 
-    #[inline]
-    pub(super) fn exits(&self, kind: EdgeKind) -> Exits {
-        self.exits[kind as usize]
+    fn outline(&self) -> Outline {
+        let (unconditional, only_subscription) = match *self.accepting.unconditional {
+            [] => (HowMany::None, SubscriptionId(0)),
+            [only] => (HowMany::One, only),
+            [first, ..] => (HowMany::Several, first),
+        };
+        Outline {
+            wildcards: self.exits.map(|exits| exits.wildcard),
+            has_edges: self.exits.map(|exits| !exits.is_empty()),
+            has_sieve: !self.accepting.sieve.is_empty(),
+            unconditional,
+            only_subscription,
+        }
     }
 
     fn is_unused(&self) -> bool {
@@ -180,6 +201,9 @@ pub(super) struct Change {
 #[derive(Clone, Debug)]
 pub(crate) struct Nfa {
     states: Slab<StateId, State>,
+    /// Each state has its outline here, under the same number.
+    pub(super) outlines: Slab<StateId, Outline>,
+    pub(super) named: NamedEdges,
     /// A version is unique in the process, so one cache can serve any filter and any copy of it.
     pub(super) version: u64,
     changes: Arc<VecDeque<Change>>,
@@ -187,13 +211,15 @@ pub(crate) struct Nfa {
 
 impl Default for Nfa {
     fn default() -> Self {
-        let mut states = Slab::default();
-        states.insert(State::default());
-        Self {
-            states,
+        let mut nfa = Self {
+            states: Slab::default(),
+            outlines: Slab::default(),
+            named: NamedEdges::default(),
             version: 0,
             changes: Arc::default(),
-        }
+        };
+        nfa.insert(State::default());
+        nfa
     }
 }
 
@@ -201,6 +227,11 @@ impl Nfa {
     #[inline]
     pub fn state(&self, id: StateId) -> Option<&State> {
         self.states.get(id)
+    }
+
+    /// The number of every state is below this.
+    pub(super) fn id_bound(&self) -> usize {
+        self.states.bound()
     }
 
     pub fn states(&self) -> impl Iterator<Item = (StateId, &State)> {
@@ -216,43 +247,26 @@ impl Nfa {
         Some(self.changes.range(first..))
     }
 
-    /// Adds to `entered` the states that edges of one kind lead to on `name`.
-    pub(super) fn step(
-        &self,
-        from: &[StateId],
-        kind: EdgeKind,
-        name: &Name,
-        entered: &mut Vec<StateId>,
-    ) {
-        for state in from.iter().filter_map(|&id| self.state(id)) {
-            let exits = state.exits(kind);
-            entered.extend(exits.wildcard());
-            if exits.name_bits & name.key.bit() != 0 {
-                entered.extend(self.follow(state, kind, name));
-            }
-        }
-    }
-
-    #[inline]
-    fn follow(&self, from: &State, kind: EdgeKind, name: &Name) -> Option<StateId> {
-        let has_the_name = |target| {
-            let edge = self.state(target).and_then(State::edge);
-            edge.is_some_and(|edge| edge.name.as_ref() == Some(name))
-        };
-        let exit = from.named.find(hash(name.key), |exit| {
-            exit.key == name.key
-                && exit.kind == kind
-                && (exit.key.is_whole() || has_the_name(exit.target))
-        })?;
-        Some(exit.target)
-    }
-
     /// Returns the state that exactly this edge leads to, if the edge exists.
     fn target_of(&self, from: StateId, edge: &Edge) -> Option<StateId> {
-        let from = self.state(from)?;
-        match &edge.name {
-            Some(name) => self.follow(from, edge.kind, name),
-            None => from.exits(edge.kind).wildcard(),
+        if let Some(name) = &edge.name {
+            return self.named.get(edge.kind, name)?.target_from(from);
+        }
+        let target = self.outlines.get(from)?.wildcards[edge.kind as usize];
+        (target != StateId::NONE).then_some(target)
+    }
+
+    fn insert(&mut self, state: State) -> StateId {
+        // Both slabs see the same insertions and removals, so they give out the same number.
+        self.outlines.insert(state.outline());
+        self.states.insert(state)
+    }
+
+    fn update_outline(&mut self, id: StateId) {
+        if let Some(state) = self.states.get(id)
+            && let Some(outline) = self.outlines.get_mut(id)
+        {
+            *outline = state.outline();
         }
     }
 
@@ -267,7 +281,7 @@ impl Nfa {
                 continue;
             }
             changed_from.get_or_insert(depth);
-            let next = self.states.insert(State {
+            let next = self.insert(State {
                 parent: at,
                 path: path.clone(),
                 depth: depth as u32 + 1,
@@ -282,6 +296,7 @@ impl Nfa {
             edit(&mut state.accepting);
             if state.accepting.summary() != before {
                 changed_from.get_or_insert(path.len());
+                self.update_outline(at);
             }
         }
 
@@ -307,6 +322,7 @@ impl Nfa {
                 _ => break,
             };
             self.states.remove(at);
+            self.outlines.remove(at);
             self.update_edge(parent, edge, at, Operation::Remove);
             at = parent;
             pruned_to = Some(depth);
@@ -319,32 +335,20 @@ impl Nfa {
             return;
         };
         let exits = &mut state.exits[edge.kind as usize];
-        let Some(name) = &edge.name else {
-            exits.wildcard = match operation {
-                Operation::Add => target,
-                Operation::Remove => StateId::NONE,
-            };
-            return;
-        };
-
-        state.named.edit(
-            hash(name.key),
-            |exit| exit.target == target,
-            || NamedExit {
-                key: name.key,
-                kind: edge.kind,
-                target,
-            },
-            |_| operation == Operation::Add,
-        );
-        match operation {
-            Operation::Add => exits.named_count += 1,
-            Operation::Remove => exits.named_count -= 1,
+        match (&edge.name, operation) {
+            (None, Operation::Add) => exits.wildcard = target,
+            (None, Operation::Remove) => exits.wildcard = StateId::NONE,
+            (Some(_), Operation::Add) => exits.named_count += 1,
+            (Some(_), Operation::Remove) => exits.named_count -= 1,
         }
-        if exits.named_count == 0 {
-            exits.name_bits = 0;
-        } else {
-            exits.name_bits |= name.key.bit();
+        self.update_outline(from);
+
+        if let Some(name) = &edge.name {
+            let link = Link {
+                source: from,
+                target,
+            };
+            self.named.update(edge.kind, name, link, operation);
         }
     }
 

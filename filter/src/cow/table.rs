@@ -20,7 +20,7 @@ pub(crate) enum Table<T, const LEAF: usize = 32> {
 #[derive(Clone, Debug)]
 pub(crate) struct Hashed<T> {
     hash: u32,
-    value: T,
+    pub value: T,
 }
 
 impl<T, const LEAF: usize> Default for Table<T, LEAF> {
@@ -105,6 +105,18 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
             Self::Branch(tables) => {
                 for table in tables.iter() {
                     table.for_each(visit);
+                }
+            }
+        }
+    }
+
+    /// Visits the entries a leaf at a time.
+    pub fn for_each_leaf(&self, visit: &mut impl FnMut(&[Hashed<T>])) {
+        match self {
+            Self::Leaf(leaf) => visit(&leaf.entries),
+            Self::Branch(tables) => {
+                for table in tables.iter() {
+                    table.for_each_leaf(visit);
                 }
             }
         }

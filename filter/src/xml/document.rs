@@ -317,6 +317,7 @@ impl Document {
         })
     }
 
+    #[inline]
     pub(crate) fn child_elements(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         self.children(id)
             .filter(|&child| self.slot(child).kind == Kind::Element)
