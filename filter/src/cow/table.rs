@@ -1,6 +1,7 @@
 //! A hash table as a trie of sorted arrays. Callers hash and compare keys, so an entry can be its
 //! own key.
 
+use std::hint::black_box;
 use std::sync::Arc;
 
 use super::{inserted, without};
@@ -107,6 +108,19 @@ impl<T: Clone, const LEAF: usize> Table<T, LEAF> {
                     table.for_each(visit);
                 }
             }
+        }
+    }
+
+    /// Brings a small table into the processor's cache. Nothing here waits for what is read, so the
+    /// misses overlap. `read` should read the parts of an entry that will be needed.
+    #[inline(always)]
+    pub fn preload(&self, read: impl Fn(&T) -> bool) {
+        if let Self::Leaf(leaf) = self {
+            let mut digest = 0;
+            for entry in leaf.entries.iter() {
+                digest ^= entry.hash ^ u32::from(read(&entry.value));
+            }
+            black_box(digest);
         }
     }
 

@@ -83,6 +83,11 @@ impl<'f> Lookup<'f, '_> {
         from: &Origins<'_>,
         leads: &mut Leads<'f>,
     ) {
+        // Below the anchor there are usually many values, which will read most of a small table.
+        if probe.place.steps.len() > 1 {
+            keys.table
+                .preload(|entry| entry.key.spilled() ^ entry.gate.is_some());
+        }
         visit_nodes(self.doc, probe, from, &mut |node| {
             let Some(entry) = self.entry(keys, probe, node) else {
                 return;
@@ -157,11 +162,7 @@ impl<'f> Lookup<'f, '_> {
             let text = text.as_bytes();
             match position {
                 Position::Start => needles.prefixes(text, &mut found),
-                Position::Anywhere => {
-                    for at in 0..text.len() {
-                        needles.prefixes(&text[at..], &mut found);
-                    }
-                }
+                Position::Anywhere => needles.substrings(text, &mut found),
                 Position::End => {
                     let end = text.iter().rev().take(MAX_NEEDLE);
                     let reversed: SmallVec<[u8; 64]> = end.copied().collect();
@@ -173,7 +174,7 @@ impl<'f> Lookup<'f, '_> {
     }
 
     /// Finds the entry whose key is the probe's value at `node`.
-    #[inline]
+    #[inline(always)]
     fn entry(&mut self, keys: KeyTable<'f>, probe: &Probe, node: NodeId) -> Option<&'f KeyedSieve> {
         let find = |key: &[u8]| keys.table.find(hash(key), |entry| *entry.key == *key);
         if !keys.numeric {

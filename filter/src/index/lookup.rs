@@ -152,6 +152,10 @@ impl<'f, 's> Lookup<'f, 's> {
             &fresh
         };
 
+        for lead in leads {
+            lead.sieve.preload();
+        }
+
         let is_equality = question.is_equality();
         for lead in leads {
             let with_this_key = KeyNodes {
@@ -245,8 +249,15 @@ impl<'f, 's> Lookup<'f, 's> {
         number
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn text<'e>(&'e mut self, probe: &'e Probe, node: NodeId) -> Cow<'e, str> {
+        match self.doc.simple_value(node) {
+            Some(text) if probe.computed.is_none() => Cow::Borrowed(text),
+            _ => self.compute_text(probe, node),
+        }
+    }
+
+    fn compute_text<'e>(&'e mut self, probe: &'e Probe, node: NodeId) -> Cow<'e, str> {
         let Some(expr) = &probe.computed else {
             return self.doc.string_value(Node::at(node));
         };
@@ -264,7 +275,7 @@ impl<'f, 's> Lookup<'f, 's> {
     }
 
     /// Finds the nodes that a probe's steps start from.
-    #[inline]
+    #[inline(always)]
     fn origins<'k>(&self, probe: &Probe, keys: Option<&'k KeyNodes<'k>>) -> Origins<'k> {
         let up = match probe.place.base {
             Base::Anchor => probe.place.up,

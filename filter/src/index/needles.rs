@@ -7,6 +7,7 @@
 //! For example, `storm` and `stop` share the node `sto`, which has the children `rm` and `p`.
 //! Suffixes are stored reversed, and looked up as prefixes of the reversed text.
 
+use std::hint::black_box;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -16,6 +17,8 @@ use crate::cow::{inserted, without};
 
 /// Longer needles are filed under this many bytes, and checked.
 pub(super) const MAX_NEEDLE: usize = 48;
+/// This many walks are under way at once.
+const WALKS: usize = 128;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Needles {
@@ -23,9 +26,33 @@ pub(super) struct Needles {
     label: SmallVec<[u8; 16]>,
     /// Each byte that leads on has a bit here, and `next` is in their order.
     bytes: [u64; 4],
+    /// For each word of `bytes`, this counts the bits in those before it.
+    in_lower_words: [u8; 4],
     next: Arc<[Needles]>,
     /// This holds the subscriptions whose needle ends here.
     here: Sieve,
+}
+
+/// A walk down the trie. It has yet to check the label of its node against the rest of its text.
+#[derive(Clone, Copy)]
+struct Walk<'a, 't> {
+    node: &'a Needles,
+    rest: &'t [u8],
+}
+
+impl<'a> Walk<'a, '_> {
+    #[inline(always)]
+    fn advance(self, found: &mut impl FnMut(&'a Sieve)) -> Option<Self> {
+        let Self { node, rest } = self;
+        let (head, rest) = rest.split_at_checked(node.label.len())?;
+        if node.label.iter().zip(head).any(|(a, b)| a != b) {
+            return None;
+        }
+        if !node.here.is_empty() {
+            found(&node.here);
+        }
+        node.enter(rest)
+    }
 }
 
 impl Needles {
@@ -43,29 +70,63 @@ impl Needles {
     #[inline]
     fn rank(&self, byte: u8) -> usize {
         let word = usize::from(byte / 64);
-        let in_lower_words: u32 = self.bytes[..word]
-            .iter()
-            .map(|bits| bits.count_ones())
-            .sum();
         let lower_bits = (1 << (byte % 64)) - 1;
         let in_this_word = (self.bytes[word] & lower_bits).count_ones();
-        (in_lower_words + in_this_word) as usize
+        usize::from(self.in_lower_words[word]) + in_this_word as usize
+    }
+
+    /// Returns the node that the first byte of `text` leads to, without reading that node.
+    #[inline(always)]
+    fn enter<'a, 't>(&'a self, text: &'t [u8]) -> Option<Walk<'a, 't>> {
+        let (&byte, rest) = text.split_first()?;
+        if !self.leads_on(byte) {
+            return None;
+        }
+        let node = &self.next[self.rank(byte)];
+        Some(Walk { node, rest })
     }
 
     /// Finds the needles that `text` starts with.
     #[inline]
-    pub fn prefixes<'a>(&'a self, mut text: &[u8], found: &mut impl FnMut(&'a Sieve)) {
-        let mut node = self;
-        while let Some((&byte, rest)) = text.split_first()
-            && node.leads_on(byte)
-        {
-            node = &node.next[node.rank(byte)];
-            if node.label.len() > rest.len() || node.label.iter().zip(rest).any(|(a, b)| a != b) {
-                return;
+    pub fn prefixes<'a>(&'a self, text: &[u8], found: &mut impl FnMut(&'a Sieve)) {
+        let mut walk = self.enter(text);
+        while let Some(current) = walk {
+            walk = current.advance(found);
+        }
+    }
+
+    /// Finds the needles anywhere in `text`. Walks from many places take their steps in turn, so
+    /// that their cache misses overlap.
+    pub fn substrings<'a>(&'a self, text: &[u8], found: &mut impl FnMut(&'a Sieve)) {
+        let idle = Walk {
+            node: self,
+            rest: &[],
+        };
+        let mut walks = [idle; WALKS];
+        for first in (0..text.len()).step_by(WALKS) {
+            let mut count = 0;
+            for start in first..text.len().min(first + WALKS) {
+                if let Some(walk) = self.enter(&text[start..]) {
+                    walks[count] = walk;
+                    count += 1;
+                }
             }
-            text = &rest[node.label.len()..];
-            if !node.here.is_empty() {
-                found(&node.here);
+
+            while count > 0 {
+                // Nothing waits for these reads, which only bring the nodes into the cache.
+                for walk in &walks[..count] {
+                    black_box((
+                        walk.node.label.len(),
+                        walk.node.bytes[1],
+                        walk.node.here.is_empty(),
+                    ));
+                }
+                for at in 0..std::mem::take(&mut count) {
+                    if let Some(walk) = walks[at].advance(found) {
+                        walks[count] = walk;
+                        count += 1;
+                    }
+                }
             }
         }
     }
@@ -116,5 +177,9 @@ impl Needles {
 
     fn flip(&mut self, byte: u8) {
         self.bytes[usize::from(byte / 64)] ^= 1 << (byte % 64);
+        for word in 1..self.bytes.len() {
+            let in_previous = self.bytes[word - 1].count_ones() as u8;
+            self.in_lower_words[word] = self.in_lower_words[word - 1] + in_previous;
+        }
     }
 }

@@ -286,6 +286,13 @@ impl Sieve {
         self.questions.is_empty()
     }
 
+    #[inline(always)]
+    pub(super) fn preload(&self) {
+        self.questions.preload(|(question, answers)| {
+            matches!(question, Question::Holds(_)) ^ matches!(answers, Answers::One(_))
+        });
+    }
+
     /// Files a target, or takes it out again, leaving no empty table behind.
     pub fn update(&mut self, filing: &Filing, target: Target, operation: Operation) {
         let (first_gauge, first_bound) = filing.threshold(0);
