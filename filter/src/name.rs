@@ -21,7 +21,9 @@ pub(crate) struct NameKey(u64);
 const HASHED: u64 = 0xFF << 56;
 
 impl NameKey {
-    #[inline]
+    pub const XMLNS: Self = Self(u64::from_le_bytes(*b"xmlns\0\0\0"));
+
+    #[inline(never)]
     pub fn of(name: &[u8]) -> Self {
         if name.len() > 8 {
             return Self(hash(name) | HASHED);
@@ -34,7 +36,7 @@ impl NameKey {
     }
 
     /// The key of `text[..len]`, read in one load where `text` goes on for long enough.
-    #[inline]
+    #[inline(always)]
     pub fn of_prefix(text: &[u8], len: usize) -> Self {
         match text.first_chunk::<8>() {
             Some(word) if (1..=8).contains(&len) => {

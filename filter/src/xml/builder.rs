@@ -87,7 +87,7 @@ impl<'a> Builder<'a> {
     }
 
     #[inline]
-    fn join_text(&mut self, span: Span) {
+    pub fn join_text(&mut self, span: Span) {
         if self.in_text
             && let Some(last) = self.doc.slots.last_mut()
         {
@@ -120,6 +120,16 @@ impl<'a> Builder<'a> {
         });
         self.in_text = false;
         Ok(())
+    }
+
+    #[inline]
+    pub fn require_depth_left(&self) -> Parsed {
+        let limit = self.limits.max_depth;
+        if self.depth < limit {
+            return Ok(());
+        }
+        let cause = format!("elements nest deeper than the depth limit of {limit}");
+        Err(Fault::new(0, cause))
     }
 
     /// Closes the innermost open element.

@@ -60,13 +60,20 @@ const ASCII_NAME: [bool; 256] = {
 #[inline]
 pub(crate) fn name_len(text: &str, at: usize) -> usize {
     let bytes = &text.as_bytes()[at..];
+    let len = ascii_name_len(bytes);
+    if bytes.get(len).is_some_and(|byte| !byte.is_ascii()) {
+        return unicode_name_len(&text[at..]);
+    }
+    len
+}
+
+/// As [`name_len`], but it stops at the first byte that is not ASCII.
+#[inline(always)]
+pub(crate) fn ascii_name_len(bytes: &[u8]) -> usize {
     let len = bytes
         .iter()
         .position(|&byte| !ASCII_NAME[usize::from(byte)])
         .unwrap_or(bytes.len());
-    if bytes.get(len).is_some_and(|byte| !byte.is_ascii()) {
-        return unicode_name_len(&text[at..]);
-    }
     // Digits, `-` and `.` sort below the letters and `_`.
     if len > 0 && bytes[0] < b'A' { 0 } else { len }
 }

@@ -15,60 +15,76 @@ impl Builder<'_> {
     /// length read.
     pub fn content(&mut self, text: &str) -> Parsed<usize> {
         let outer_depth = self.depth;
-        let in_entity = self.entity_nesting > 0;
+        let mut at = 0;
+        loop {
+            at = self.plain_run(text, at, outer_depth)?;
+            if at > 0 && self.is_outside_root() {
+                return Ok(at);
+            }
+            let Some(end) = self.event(text, at, outer_depth)? else {
+                return Ok(at);
+            };
+            at = end;
+            if self.is_outside_root() {
+                return Ok(at);
+            }
+        }
+    }
 
+    #[inline]
+    pub fn is_outside_root(&self) -> bool {
+        self.depth == 0 && self.entity_nesting == 0
+    }
+
+    /// Reads the one event at `at`, and returns where it ends. There is none at the end of the text.
+    fn event(&mut self, text: &str, at: usize, outer_depth: usize) -> Parsed<Option<usize>> {
         // quick-xml would drop this as a byte-order mark.
-        let marks = text.len() - text.trim_start_matches('\u{FEFF}').len();
+        let rest = &text[at..];
+        let marks = rest.len() - rest.trim_start_matches('\u{FEFF}').len();
         if marks > 0 {
-            self.text(&text[..marks]);
-            return Ok(marks + self.content(&text[marks..])?);
+            self.text(&rest[..marks]);
+            return Ok(Some(at + marks));
         }
 
-        let mut events = quick_xml::Reader::from_str(text);
+        let mut events = quick_xml::Reader::from_str(rest);
         let config = events.config_mut();
         config.check_end_names = false;
         config.allow_unmatched_ends = true;
+        let event = events
+            .read_event()
+            .map_err(|error| self.tokenizer_fault(&error, text, at))?;
 
-        loop {
-            let at = events.buffer_position() as usize;
-            let event = events
-                .read_event()
-                .map_err(|error| self.tokenizer_fault(&error, text, at))?;
-            let in_tag = |fault: Fault| fault.shifted(at + "<".len());
-            match event {
-                Event::Start(tag) => self.start_tag(&tag).map_err(in_tag)?,
-                Event::Empty(tag) => {
-                    self.start_tag(&tag).map_err(in_tag)?;
-                    self.close();
-                }
-                Event::End(name) => self.end_tag(&name, outer_depth, at)?,
-                Event::Text(run) => self.checked_text(&run, at)?,
-                Event::CData(run) if self.depth > 0 => self.text(&run),
-                Event::CData(_) => {
-                    let cause = "a CDATA section must be inside the root element";
-                    return Err(Fault::new(at, cause));
-                }
-                Event::GeneralRef(name) => self.reference_in_text(&name, at)?,
-                Event::Comment(_) => {
-                    let comment = Cursor::starting_at(text, at + "<!--".len()).comment()?;
-                    self.comment(comment);
-                }
-                Event::PI(_) | Event::Decl(_) => {
-                    let instruction = Cursor::starting_at(text, at + "<?".len()).instruction()?;
-                    self.instruction(instruction, at)?;
-                }
-                Event::DocType(_) => {
-                    let cause = "a DOCTYPE must come once, before the root element";
-                    return Err(Fault::new(at, cause));
-                }
-                Event::Eof if self.depth == outer_depth => return Ok(at),
-                Event::Eof => return Err(self.cut_off(text)),
+        let in_tag = |fault: Fault| fault.shifted(at + "<".len());
+        match event {
+            Event::Start(tag) => self.start_tag(&tag).map_err(in_tag)?,
+            Event::Empty(tag) => {
+                self.start_tag(&tag).map_err(in_tag)?;
+                self.close();
             }
-
-            if self.depth == 0 && !in_entity {
-                return Ok(events.buffer_position() as usize);
+            Event::End(name) => self.end_tag(&name, outer_depth, at)?,
+            Event::Text(run) => self.checked_text(&run, at)?,
+            Event::CData(run) if self.depth > 0 => self.text(&run),
+            Event::CData(_) => {
+                let cause = "a CDATA section must be inside the root element";
+                return Err(Fault::new(at, cause));
             }
+            Event::GeneralRef(name) => self.reference_in_text(&name, at)?,
+            Event::Comment(_) => {
+                let comment = Cursor::starting_at(text, at + "<!--".len()).comment()?;
+                self.comment(comment);
+            }
+            Event::PI(_) | Event::Decl(_) => {
+                let instruction = Cursor::starting_at(text, at + "<?".len()).instruction()?;
+                self.instruction(instruction, at)?;
+            }
+            Event::DocType(_) => {
+                let cause = "a DOCTYPE must come once, before the root element";
+                return Err(Fault::new(at, cause));
+            }
+            Event::Eof if self.depth == outer_depth => return Ok(None),
+            Event::Eof => return Err(self.cut_off(text)),
         }
+        Ok(Some(at + events.buffer_position() as usize))
     }
 
     /// Closes an element, which must have been opened below `outer_depth`.
@@ -113,7 +129,7 @@ impl Builder<'_> {
     }
 
     #[inline]
-    fn open_name(&self) -> &str {
+    pub fn open_name(&self) -> &str {
         self.doc.qualified_name(Node::at(self.open))
     }
 

@@ -1,9 +1,9 @@
 //! Reading XML into a flat array of nodes, and writing parts of it back.
 //!
 //! [`reader`] holds the limits, and [`documents`] turns bytes into text and finds where each
-//! document ends. [`prolog`] and [`dtd`] read what precedes the root element. [`content`] takes
-//! quick-xml's events, and [`tag`] checks what quick-xml does not. All of them add nodes through
-//! one [`builder::Builder`].
+//! document ends. [`prolog`] and [`dtd`] read what precedes the root element. [`plain`] reads the
+//! commonest markup. For the rest, [`content`] takes quick-xml's events, and [`tag`] checks what
+//! quick-xml does not. All of them add nodes through one [`builder::Builder`].
 //!
 //! # Invariant
 //!
@@ -41,6 +41,7 @@ mod entity;
 mod error;
 mod namespaces;
 mod node;
+mod plain;
 mod prolog;
 mod reader;
 mod tag;

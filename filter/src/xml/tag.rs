@@ -33,15 +33,38 @@ const SPECIAL: [bool; 256] = {
     table
 };
 
+/// Returns the length of the value that `rest` starts with, if it needs no normalising.
+#[inline(always)]
+pub(super) fn plain_value_len(rest: &[u8], quote: u8) -> Option<usize> {
+    let len = rest.iter().position(|&byte| SPECIAL[usize::from(byte)])?;
+    (rest[len] == quote).then_some(len)
+}
+
+/// What the names of a tag's attributes leave to be checked.
+#[derive(Clone, Copy, Default)]
+pub(super) struct AttributeNames {
+    seen_bits: u64,
+    /// Names are compared only if two of them have the same bit.
+    repeated_bits: u64,
+    /// Some attribute has a prefix or is `xmlns`.
+    has_namespace_syntax: bool,
+}
+
+impl AttributeNames {
+    #[inline(always)]
+    pub fn note(&mut self, attribute: &Slot) {
+        self.repeated_bits |= self.seen_bits & attribute.key.bit();
+        self.seen_bits |= attribute.key.bit();
+        self.has_namespace_syntax |= attribute.prefix_len != 0;
+        self.has_namespace_syntax |= attribute.key == NameKey::XMLNS;
+    }
+}
+
 impl Builder<'_> {
     /// Opens the element whose tag, without its angle brackets, is `tag`.
     #[inline]
     pub fn start_tag(&mut self, tag: &str) -> Parsed {
-        if self.depth == self.limits.max_depth {
-            let limit = self.depth;
-            let cause = format!("elements nest deeper than the depth limit of {limit}");
-            return Err(Fault::new(0, cause));
-        }
+        self.require_depth_left()?;
 
         // The tag is stored whole, so that names and plain values are ranges of it.
         let base = self.store(tag).start;
@@ -50,10 +73,21 @@ impl Builder<'_> {
         let slot = self.named(Kind::Element, self.open, &mut cursor, base)?;
         self.doc.slots.push(slot);
 
-        let has_namespace_syntax = self.attributes(element, &mut cursor, base)?;
+        let names = self.attributes(element, &mut cursor, base)?;
+        self.open_element(element, names)
+    }
+
+    /// Opens an element, once its tag is stored and its attributes are the last nodes.
+    #[inline(always)]
+    pub fn open_element(&mut self, element: NodeId, names: AttributeNames) -> Parsed {
+        if names.repeated_bits != 0 {
+            self.refuse_repeated_attributes(element, SameName::AsWritten)?;
+        }
+
+        let has_prefix = self.doc.slot(element).prefix_len != 0;
         let has_defaults = self.dtd.is_some() && self.apply_dtd(element)?;
         let mut scope = self.doc.slot(self.open).scope();
-        if slot.prefix_len != 0 || has_namespace_syntax || has_defaults || scope != BindingId::XML {
+        if has_prefix || names.has_namespace_syntax || has_defaults || scope != BindingId::XML {
             scope = self.resolve_namespaces(element, scope)?;
         }
 
@@ -64,17 +98,19 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Reads the rest of a tag. Says whether any attribute has a prefix or is `xmlns`.
+    /// Reads the rest of a tag.
     #[inline(always)]
-    fn attributes(&mut self, element: NodeId, cursor: &mut Cursor<'_>, base: u32) -> Parsed<bool> {
-        // Names are compared only if two of them have the same bit.
-        let mut seen_bits = 0;
-        let mut repeated_bits = 0;
-        let mut has_namespace_syntax = false;
+    fn attributes(
+        &mut self,
+        element: NodeId,
+        cursor: &mut Cursor<'_>,
+        base: u32,
+    ) -> Parsed<AttributeNames> {
+        let mut names = AttributeNames::default();
         loop {
             let is_spaced = cursor.space();
             if cursor.peek().is_none() {
-                break;
+                return Ok(names);
             }
             if !is_spaced {
                 return Err(malformed(cursor, "white space or the end of the tag"));
@@ -82,17 +118,9 @@ impl Builder<'_> {
 
             let mut attribute = self.named(Kind::Attribute, element, cursor, base)?;
             attribute.value = self.value(cursor, base)?;
-            repeated_bits |= seen_bits & attribute.key.bit();
-            seen_bits |= attribute.key.bit();
-            has_namespace_syntax |= attribute.prefix_len != 0;
-            has_namespace_syntax |= attribute.key == NameKey::of(b"xmlns");
+            names.note(&attribute);
             self.doc.slots.push(attribute);
         }
-
-        if repeated_bits != 0 {
-            self.refuse_repeated_attributes(element, SameName::AsWritten)?;
-        }
-        Ok(has_namespace_syntax)
     }
 
     /// A node with the qualified name at the cursor, whose text is stored from `base` on.
@@ -142,11 +170,7 @@ impl Builder<'_> {
         // Most values need no normalising, and are used where they lie in the stored tag.
         let start = cursor.at + 1;
         let rest = &cursor.text.as_bytes()[start..];
-        let plain = rest
-            .iter()
-            .position(|&byte| SPECIAL[usize::from(byte)])
-            .unwrap_or(rest.len());
-        if rest.get(plain) == Some(&quote) {
+        if let Some(plain) = plain_value_len(rest, quote) {
             cursor.at = start + plain + 1;
             return Ok(Span {
                 start: base + start as u32,
