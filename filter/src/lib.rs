@@ -49,5 +49,5 @@ pub use footprint::Footprint;
 pub use matches::Matches;
 pub use matching::Scratch;
 pub use records::Records;
-pub use xml::{Document, Documents, Node, Reader, XmlError};
+pub use xml::{Document, DocumentBuilder, Documents, Node, Reader, XmlError};
 pub use xpath::{Evaluation, Options, OverBudget, XPath, XPathError};

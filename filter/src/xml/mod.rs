@@ -29,6 +29,7 @@
 //! The first child of `a` is its `content`, 3. The next is that child's `end`, 5. The one after
 //! would be 6, which is the `end` of `a`, so there are no more.
 
+mod assembly;
 mod builder;
 pub(crate) mod chars;
 mod content;
@@ -47,6 +48,7 @@ mod reader;
 mod tag;
 pub(crate) mod write;
 
+pub use assembly::DocumentBuilder;
 pub use document::Document;
 pub(crate) use document::XML_NAMESPACE;
 pub use documents::Documents;
