@@ -63,7 +63,7 @@ pub use xsieve_engine::{
     Patch, Pattern, PatternContext, PatternEvent, Position, Profile, Receipt, Recipe, Result, Role,
     Same, SilenceId, Span, SubscriptionId, SubscriptionSpec, SystemClock, TeamId, Time, TokenId,
     Unless, UserId, ViewPath, ViewSpec, check_line, check_name, explain, from_json,
-    name_from_expression, parse_json, patched, record_alone, require, with_namespaces,
+    name_from_expression, parse_json, patched, require, with_namespaces,
 };
 pub use xsieve_store::tables::deliveries::Sequence as ReportPosition;
 pub use xsieve_store::tables::exports::QueuedExport;

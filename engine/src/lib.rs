@@ -34,7 +34,7 @@ pub use keys::Same;
 pub use limits::Limits;
 pub use patterns::{Happening, Pattern, PatternContext, PatternEvent};
 pub use requests::{Patch, check_line, check_name, fits_a_name, parse_json, patched};
-pub use rules::{Acknowledgement, AlertState, Hold, Receipt, record_alone};
+pub use rules::{Acknowledgement, AlertState, Hold, Receipt};
 pub use status::{Layout, Status, SubscriptionState, WarningKind};
 pub use time::{Clock, Span, SystemClock, Time};
 pub use xpaths::with_namespaces;

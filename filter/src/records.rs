@@ -3,14 +3,18 @@
 use std::cell::RefCell;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
-use crate::xml::{Kind, NodeId, write};
+use crate::xml::{Copier, Kind, NodeId, write};
 use crate::{Document, Node};
 
 /// An ancestor brings this many of its text-only children into an event, as far as they fit in
 /// `MAX_CONTEXT_BYTES`.
 const MAX_CONTEXT_CHILDREN: usize = 48;
 const MAX_CONTEXT_BYTES: usize = 16 << 10;
+const USUAL_EVENT_BYTES: usize = 512;
+
+type Ancestors = SmallVec<[NodeId; 8]>;
 
 /// The elements of a document that are its records, such as the hosts of a cluster. Records may
 /// nest.
@@ -22,7 +26,14 @@ pub struct Records<'d> {
     /// there are no records.
     owners: Vec<u32>,
     /// What an ancestor puts before a record is written once and kept here.
-    openings: RefCell<HashMap<NodeId, String>>,
+    openings: RefCell<HashMap<NodeId, Opening>>,
+}
+
+/// An ancestor's start tag, and its first text-only children.
+#[derive(Debug)]
+struct Opening {
+    text: String,
+    children: Vec<NodeId>,
 }
 
 impl<'d> Records<'d> {
@@ -88,26 +99,67 @@ impl<'d> Records<'d> {
             return self.rest_of_document();
         }
 
-        let doc = self.doc;
-        let ancestors: Vec<NodeId> = doc
-            .ancestors(node)
-            .map(|node| node.index)
-            .filter(|&ancestor| ancestor != NodeId::ROOT)
-            .collect();
+        let ancestors = self.ancestors(node);
+        let mut out = String::with_capacity(USUAL_EVENT_BYTES);
+        self.visit_openings(&ancestors, |_, opening| out.push_str(&opening.text));
+        write::subtree(self.doc, node.index, |_| false, &mut out);
+        for &ancestor in &ancestors {
+            write::end_tag(self.doc, ancestor, &mut out);
+        }
+        out
+    }
 
-        let mut out = String::new();
+    /// Makes `event` what reading the text of [`Self::event`] would give, and returns the record
+    /// within it. This takes far less time, and reuses the memory of `event`. For a number that no
+    /// record has, `event` is left empty.
+    pub fn copy_event(&self, record: usize, event: &mut Document) -> Node {
+        let mut copier = Copier::new(self.doc, event);
+        let Some(&element) = self.elements.get(record) else {
+            return Node::ROOT;
+        };
+
+        let ancestors = self.ancestors(Node::at(element));
+        self.visit_openings(&ancestors, |ancestor, opening| {
+            copier.open(ancestor);
+            for &child in &opening.children {
+                copier.subtree(child);
+            }
+        });
+        let copy = copier.subtree(element);
+        copier.finish();
+        Node::at(copy)
+    }
+
+    /// The text with which the event of every record starts. It comes from the ancestors that all
+    /// records have in common, so whoever stores the events need keep it only once.
+    pub fn header(&self) -> String {
+        let mut header = String::new();
+        if let (Some(&first), Some(&last)) = (self.elements.first(), self.elements.last()) {
+            let mut ancestors = self.ancestors(Node::at(first));
+            ancestors.retain(|&mut ancestor| self.doc.contains(ancestor, last));
+            self.visit_openings(&ancestors, |_, opening| header.push_str(&opening.text));
+        }
+        header
+    }
+
+    /// The elements around a node, innermost first.
+    fn ancestors(&self, node: Node) -> Ancestors {
+        self.doc
+            .ancestors(node)
+            .map(|ancestor| ancestor.index)
+            .filter(|&ancestor| ancestor != NodeId::ROOT)
+            .collect()
+    }
+
+    /// Visits the outermost first.
+    fn visit_openings(&self, ancestors: &[NodeId], mut visit: impl FnMut(NodeId, &Opening)) {
         let mut openings = self.openings.borrow_mut();
         for &ancestor in ancestors.iter().rev() {
             let opening = openings
                 .entry(ancestor)
                 .or_insert_with(|| self.opening(ancestor));
-            out.push_str(opening);
+            visit(ancestor, opening);
         }
-        write::subtree(doc, node.index, |_| false, &mut out);
-        for &ancestor in &ancestors {
-            write::end_tag(doc, ancestor, &mut out);
-        }
-        out
     }
 
     /// Writes the root element without the records in it.
@@ -125,8 +177,7 @@ impl<'d> Records<'d> {
             .is_some_and(|record| self.elements[record] == element)
     }
 
-    /// Writes an ancestor's start tag and its first text-only children.
-    fn opening(&self, ancestor: NodeId) -> String {
+    fn opening(&self, ancestor: NodeId) -> Opening {
         let doc = self.doc;
         let mut out = String::new();
         write::open_tag(doc, ancestor, |_| false, &mut out);
@@ -136,13 +187,19 @@ impl<'d> Records<'d> {
         let is_context =
             |&child: &NodeId| !self.is_record(child) && doc.child_elements(child).next().is_none();
         let context = doc.child_elements(ancestor).filter(is_context);
+        let mut children = Vec::new();
         for child in context.take(MAX_CONTEXT_CHILDREN) {
             let before = out.len();
             write::subtree(doc, child, |_| false, &mut out);
             if out.len() > limit {
                 out.truncate(before);
+            } else {
+                children.push(child);
             }
         }
-        out
+        Opening {
+            text: out,
+            children,
+        }
     }
 }

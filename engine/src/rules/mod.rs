@@ -49,7 +49,7 @@ pub use inhibitors::Inhibitors;
 pub use notice::{Notice, ReportSchedule};
 pub use present::CurrentData;
 pub use scope::{Scope, ScopeFacts};
-pub use stored::{Input, StoredRecord, read_stored, record_alone};
+pub use stored::{Input, StoredRecord, read_stored};
 pub use update::ScopeUpdate;
 
 pub use crate::keys::{Key, bounded};

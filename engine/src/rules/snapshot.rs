@@ -7,7 +7,7 @@ use super::context::{EvaluationContext, RecordPosition};
 use super::matching::{Hit, RecordMatches};
 use super::publish::Undecided;
 use super::transitions::{Cause, Presence};
-use super::{Key, Receipt, Scope, ScopeUpdate, record_alone};
+use super::{Key, Receipt, Scope, ScopeUpdate};
 use crate::catalog::Matcher;
 use crate::{Result, Time};
 
@@ -116,7 +116,7 @@ impl ScopeUpdate<'_> {
         for doc in 0..split_docs.len() {
             self.match_document(doc, matchers, &mut context, &mut snapshot);
             if has_consumers {
-                self.match_for_consumers(doc, at, matchers, &mut context, &mut snapshot)?;
+                self.match_for_consumers(doc, matchers, &mut context, &mut snapshot);
             }
         }
 
@@ -166,14 +166,14 @@ impl ScopeUpdate<'_> {
     fn match_for_consumers<'d>(
         &mut self,
         doc: usize,
-        at: Time,
         matchers: &[&'d Matcher],
         context: &mut EvaluationContext<'d>,
         snapshot: &mut KeyedSnapshot<'d>,
-    ) -> Result {
+    ) {
+        let mut event = Document::default();
         let split = context.document(doc);
         for (record, node) in split.records.nodes().enumerate() {
-            let (event, _) = record_alone(split.doc, &split.records, record, at)?;
+            split.records.copy_event(record, &mut event);
             let position = RecordPosition::of_record(doc, record);
             for subscription in self.consumers_of(&event, matchers, context) {
                 snapshot.add_hit(Hit {
@@ -184,6 +184,5 @@ impl ScopeUpdate<'_> {
                 });
             }
         }
-        Ok(())
     }
 }

@@ -46,16 +46,6 @@ pub(super) fn read_own_xml(xml: &str) -> Result<Document> {
     Ok(read_stored(xml.as_bytes())?.pop().unwrap_or_default())
 }
 
-/// A record's event as a document of its own, and the record within it.
-pub fn record_alone(
-    doc: &Document,
-    records: &Records<'_>,
-    number: usize,
-    at: Time,
-) -> Result<(Document, Node)> {
-    StoredRecord::of(doc, records, number, None, at).parse()
-}
-
 impl StoredDocument {
     /// The documents of a stored snapshot, as they were at `at`.
     pub fn of_snapshot(view: &View, body: &[u8], at: Time) -> Result<Vec<Self>> {

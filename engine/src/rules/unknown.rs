@@ -3,8 +3,7 @@
 use xsieve_filter::{Document, Node};
 
 use super::context::{EvaluationContext, RecordPosition, SplitDocument};
-use super::{Alert, ScopeUpdate, bounded, record_alone};
-use crate::Time;
+use super::{Alert, ScopeUpdate, bounded};
 use crate::catalog::Subscription;
 
 impl ScopeUpdate<'_> {
@@ -36,7 +35,7 @@ impl ScopeUpdate<'_> {
             return false;
         };
 
-        let doc = document_to_try(&mut cache.last_event, split, position, self.now);
+        let doc = document_to_try(&mut cache.last_event, split, position);
         let mut doubtful = lenient.on(doc).select(Node::ROOT).unwrap_or_default();
         if position.record.is_none() {
             doubtful.retain(|&node| split.records.containing(node).is_none());
@@ -62,20 +61,18 @@ fn document_to_try<'e>(
     last_event: &'e mut Option<(RecordPosition, Document)>,
     split: &SplitDocument<'e>,
     position: RecordPosition,
-    now: Time,
 ) -> &'e Document {
     let Some(record) = position.record else {
         return split.doc;
     };
+
     let is_cached = matches!(last_event, Some((cached, _)) if *cached == position);
+    let (cached, event) = last_event.get_or_insert_with(|| (position, Document::default()));
     if !is_cached {
-        let alone = record_alone(split.doc, &split.records, record, now);
-        *last_event = alone.ok().map(|(event, _)| (position, event));
+        split.records.copy_event(record, event);
+        *cached = position;
     }
-    match last_event {
-        Some((_, event)) => event,
-        None => split.doc,
-    }
+    event
 }
 
 /// How much of a number a value is.

@@ -33,6 +33,7 @@ mod assembly;
 mod builder;
 pub(crate) mod chars;
 mod content;
+mod copy;
 mod cursor;
 mod document;
 mod documents;
@@ -49,6 +50,7 @@ mod tag;
 pub(crate) mod write;
 
 pub use assembly::DocumentBuilder;
+pub(crate) use copy::Copier;
 pub use document::Document;
 pub(crate) use document::XML_NAMESPACE;
 pub use documents::Documents;

@@ -1,6 +1,6 @@
 //! Records, and the events made of them.
 
-use xsieve_filter::{Document, Records, XPath};
+use xsieve_filter::{Document, Node, Records, XPath};
 
 use crate::generate::Generator;
 use crate::{seeds, select_nodes};
@@ -43,6 +43,48 @@ fn events_are_well_formed_and_keep_the_records_text() {
             assert_eq!(text, doc.string_value(node));
         }
     }
+}
+
+/// Every node, with all that an expression can ask of it.
+fn inventory(doc: &Document) -> Vec<String> {
+    let describe = |node: Node| {
+        let name = XPath::new("name()").unwrap().on(doc).string(node).unwrap();
+        let namespace = doc.namespace_uri(node);
+        let parent = doc.parent(node);
+        format!(
+            "{node:?} {name} {namespace} {parent:?} {}",
+            doc.string_value(node)
+        )
+    };
+    let nodes = select_nodes(doc, "/ | //node() | //@* | //namespace::*");
+    nodes.into_iter().map(describe).collect()
+}
+
+#[test]
+fn a_copied_event_is_what_its_text_reads_as() {
+    let mut copy = Document::default();
+    let with_namespaces = "<g xmlns='u' xmlns:p='v'><s xmlns:q='1' q:k='2'>t</s><!--c-->\
+        <p:c xmlns='' xml:lang='en'><b xmlns:p='w' p:n='1'><?go?><b/>x</b></p:c><b/></g>";
+    let generated = seeds(100).map(|seed| Generator::new(seed).document());
+    for xml in generated.chain([with_namespaces.into()]) {
+        let doc = Document::parse(xml).unwrap();
+        let records = records(&doc, "//b");
+        for (number, node) in records.nodes().enumerate() {
+            let text = records.event(Some(number));
+            assert!(text.starts_with(&records.header()));
+
+            let record = records.copy_event(number, &mut copy);
+            assert_eq!(inventory(&copy), inventory(&Document::parse(text).unwrap()));
+            assert_eq!(copy.to_xml(record), doc.to_xml(node));
+        }
+    }
+}
+
+#[test]
+fn the_header_ends_where_the_records_ancestors_part() {
+    let doc = Document::parse("<g><site>RAL</site><c n='1'><h/></c><c n='2'><h/></c></g>").unwrap();
+    assert_eq!(records(&doc, "//h").header(), "<g><site>RAL</site>");
+    assert_eq!(records(&doc, "/g").header(), "");
 }
 
 #[test]

@@ -79,7 +79,7 @@ impl Boundary {
         let records = Records::new(document, &record_nodes);
         let passes = match mode {
             Mode::Snapshot => passing_together(filter, document, &records)?,
-            _ => passing_alone(filter, document, &records, at)?,
+            _ => passing_alone(filter, &records, at)?,
         };
         // A snapshot keeps its root even if no record passes, since that is news too.
         if mode != Mode::Snapshot && !passes.contains(&true) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::iter;
 
-use xsieve_broker::{Result, Time, record_alone};
+use xsieve_broker::{Result, Time};
 use xsieve_filter::{Document, Node, Records, XPath};
 
 use super::over_budget;
@@ -36,15 +36,12 @@ pub(super) fn passing_together(
 }
 
 /// Tests each record without its neighbours, as subscriptions do, so that batching changes nothing.
-pub(super) fn passing_alone(
-    filter: &XPath,
-    document: &Document,
-    records: &Records<'_>,
-    at: Time,
-) -> Result<Vec<bool>> {
+pub(super) fn passing_alone(filter: &XPath, records: &Records<'_>, at: Time) -> Result<Vec<bool>> {
     let mut passes = Vec::new();
+    let mut event = Document::default();
     for index in 0..records.nodes().len() {
-        let (event, record) = record_alone(document, records, index, at)?;
+        let record = records.copy_event(index, &mut event);
+        event.set_time(at.seconds());
         let only_record = Records::new(&event, &[record]);
         let verdict = passing_together(filter, &event, &only_record)?;
         passes.push(verdict.contains(&true));
