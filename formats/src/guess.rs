@@ -58,6 +58,10 @@ fn head_of<'b>(bytes: &'b [u8], encoding: &'static Encoding) -> Cow<'b, str> {
 /// XML sent with whatever content type the client's library chose is still XML. Its reader knows
 /// UTF-16 without a mark, so zero bytes are passed over.
 fn starts_with_markup(bytes: &[u8]) -> bool {
+    // Nearly all XML does, and this spares decoding its head.
+    if bytes.starts_with(b"<") {
+        return true;
+    }
     head_of(bytes, UTF_8)
         .trim_start_matches(|c: char| c.is_whitespace() || c == '\0')
         .starts_with('<')

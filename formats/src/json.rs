@@ -3,6 +3,8 @@
 //! serde_json checks the text. It is then walked as it stands, so numbers keep their digits and
 //! keys their order.
 
+use std::borrow::Cow;
+
 use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 
@@ -79,7 +81,7 @@ impl<'t> JsonWalk<'t, '_> {
     fn peek(&mut self) -> Option<u8> {
         loop {
             let byte = *self.text.as_bytes().get(self.offset)?;
-            if !b" \t\n\r,:".contains(&byte) {
+            if !matches!(byte, b' ' | b'\t' | b'\n' | b'\r' | b',' | b':') {
                 return Some(byte);
             }
             self.offset += 1;
@@ -95,19 +97,30 @@ impl<'t> JsonWalk<'t, '_> {
         !matches!(self.peek(), Some(b']' | b'}') | None)
     }
 
-    fn string(&mut self) -> Result<String, Fault> {
+    fn string(&mut self) -> Result<Cow<'t, str>, Fault> {
+        // Without an escape, a string is as it stands.
+        let inside = self.text.get(self.offset + 1..).unwrap_or_default();
+        let end = inside.bytes().position(|byte| matches!(byte, b'"' | b'\\'));
+        if let Some(length) = end
+            && inside.as_bytes()[length] == b'"'
+        {
+            self.offset += length + 2;
+            return Ok(inside[..length].into());
+        }
+
         let mut strings = Deserializer::from_str(&self.text[self.offset..]).into_iter::<String>();
         let string = strings.next().transpose();
         let string = string.map_err(|error| self.fault_here(cause_of(&error)))?;
         self.offset += strings.byte_offset();
-        Ok(string.unwrap_or_default())
+        Ok(string.unwrap_or_default().into())
     }
 
     /// Takes a number, `true`, `false` or `null`.
     fn word(&mut self) -> &'t str {
         let rest = &self.text[self.offset..];
-        let ends_word = |c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c);
-        let length = rest.find(ends_word).unwrap_or(rest.len());
+        let ends_word =
+            |byte: u8| !byte.is_ascii_alphanumeric() && !matches!(byte, b'+' | b'-' | b'.');
+        let length = rest.bytes().position(ends_word).unwrap_or(rest.len());
         self.offset += length;
         &rest[..length]
     }
@@ -129,7 +142,7 @@ impl<'t> JsonWalk<'t, '_> {
         while self.has_member() {
             let key = self.string()?;
             if self.peek() == Some(b'[') {
-                self.list(key, depth)?;
+                self.list(&key, depth)?;
             } else {
                 self.element(&key, depth)?;
             }
@@ -139,10 +152,10 @@ impl<'t> JsonWalk<'t, '_> {
     }
 
     /// An empty list leaves no trace in the XML, so it is noted beside it.
-    fn list(&mut self, key: String, depth: usize) -> Result<(), Fault> {
-        let count = self.array(&key, depth)?;
+    fn list(&mut self, key: &str, depth: usize) -> Result<(), Fault> {
+        let count = self.array(key, depth)?;
         if count == 0 && self.output.empty_lists.len() < MOST_EMPTY_LISTS {
-            self.output.empty_lists.insert(key);
+            self.output.empty_lists.insert(key.into());
         }
         Ok(())
     }

@@ -20,8 +20,9 @@ pub struct Markup {
 /// Whether it can name an element, without a prefix.
 pub fn is_name(name: &str) -> bool {
     let may_start = |c: char| !c.is_ascii_digit() && !matches!(c, '-' | '.');
-    let fits = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.') || !c.is_ascii();
-    if !name.starts_with(may_start) || !name.chars().all(fits) {
+    let fits =
+        |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | 0x80..);
+    if !name.starts_with(may_start) || !name.bytes().all(fits) {
         return false;
     }
     // Only the XML reader knows which characters beyond ASCII are allowed.
@@ -143,6 +144,10 @@ impl Markup {
 
     /// No escape can express a character that XML forbids.
     fn without_forbidden<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
+        // U+FFFE and U+FFFF start with this byte.
+        if !text.bytes().any(|byte| byte < b' ' || byte == 0xEF) {
+            return text.into();
+        }
         let count = text.matches(is_forbidden).count();
         if count == 0 {
             return text.into();
