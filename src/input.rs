@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use flate2::bufread::MultiGzDecoder;
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned};
-use xsieve_formats::{Converted, Decimal, Format, Origin, ReadOptions, is_gzip, text};
+use xsieve_formats::{Converted, Decimal, Format, InputLimits, Origin, ReadOptions, is_gzip, text};
 
 use crate::console::printable;
 
@@ -117,7 +117,7 @@ fn read_whole(
 
     let name = name_of(path);
     let converted = reading
-        .convert(bytes, Origin::of_file(path), limit)
+        .convert(bytes, Origin::of_file(path), InputLimits::of_size(limit))
         .with_context(|| name.clone())?;
     if let Some(conversion) = &converted.conversion {
         for warning in &conversion.warnings {
@@ -217,10 +217,12 @@ impl JsonLines {
 
             let may_go_on = has_read && lines.len() < self.limit;
             let origin = Origin::default();
-            match self
-                .reading
-                .convert_from(self.next_line, lines.clone(), origin, batch_limit)
-            {
+            match self.reading.convert_from(
+                self.next_line,
+                lines.clone(),
+                origin,
+                InputLimits::of_size(batch_limit),
+            ) {
                 Ok(converted) => {
                     self.next_line += memchr::memchr_iter(b'\n', &lines).count();
                     return Ok(converted.xml);

@@ -62,7 +62,7 @@ impl FileArgs {
 
 pub fn convert(args: &FileArgs) -> Result<()> {
     let converted = args.read()?;
-    // What a broker would refuse is refused here too.
+    // XML that a broker could not read is refused here too.
     args.documents_in(&converted.xml)?;
 
     let mut xml = converted.xml;

@@ -208,13 +208,9 @@ impl Publishing {
             !(scope.is_empty() && spec.require_scope),
             "this view requires a scope; add ?scope=NAME",
         )?;
-        if body.len() > limits.publication_bytes {
-            return Err(limits.publication_too_large());
-        }
+        limits.check_size(body.len(), options.conversion.as_ref())?;
 
-        let reader = limits
-            .reader()
-            .replace_illegal_characters(spec.replace_illegal_characters);
+        let reader = limits.publication_reader(spec.replace_illegal_characters);
         let parsed = off_thread(move || parse(&reader, &body, options, place)).await??;
         let result = self
             .scopes

@@ -4,13 +4,20 @@ use std::num::NonZeroU32;
 
 use serde::Deserialize;
 use xsieve_filter::{Options, Reader};
+use xsieve_formats::{Conversion, InputLimits};
 
-use crate::{Error, Span};
+use crate::{Error, Result, Span};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    /// This counts what was sent, unpacked.
     pub publication_bytes: usize,
+    // These bound the shape of one publication. `InputLimits` says what each counts.
+    pub xml_growth: usize,
+    pub documents: usize,
+    pub cells: usize,
+    pub columns: usize,
     pub depth: usize,
     pub expansion_bytes: usize,
     pub expression_bytes: usize,
@@ -28,8 +35,13 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
+        let input = InputLimits::default();
         Self {
-            publication_bytes: 64 << 20,
+            publication_bytes: input.bytes,
+            xml_growth: input.xml_growth,
+            documents: input.documents,
+            cells: input.cells,
+            columns: input.columns,
             depth: 256,
             expansion_bytes: 4 << 20,
             expression_bytes: 8 << 10,
@@ -52,6 +64,32 @@ impl Limits {
             .max_bytes(self.publication_bytes)
             .max_depth(self.depth)
             .max_expansion(self.expansion_bytes)
+    }
+
+    /// It takes documents as large as a conversion can make them, so use [`Self::check_size`] too.
+    pub fn publication_reader(&self, replace_illegal_characters: bool) -> Reader {
+        self.reader()
+            .max_bytes(self.input().xml_bytes(self.publication_bytes))
+            .replace_illegal_characters(replace_illegal_characters)
+    }
+
+    pub fn input(&self) -> InputLimits {
+        InputLimits {
+            bytes: self.publication_bytes,
+            xml_growth: self.xml_growth,
+            documents: self.documents,
+            cells: self.cells,
+            columns: self.columns,
+        }
+    }
+
+    /// Checks a publication's XML, and what it was converted from.
+    pub fn check_size(&self, xml_bytes: usize, conversion: Option<&Conversion>) -> Result {
+        let input_bytes = conversion.map_or(xml_bytes, |conversion| conversion.input_bytes);
+        let limits = self.input();
+        limits.check_input(input_bytes)?;
+        limits.check_xml(xml_bytes, input_bytes)?;
+        Ok(())
     }
 
     pub fn publication_too_large(&self) -> Error {

@@ -13,6 +13,8 @@ pub struct Converted {
 #[derive(Clone, Debug, Default)]
 pub struct Conversion {
     pub format: &'static str,
+    /// Its size once it was unpacked, which is what the size limit counts.
+    pub input_bytes: usize,
     /// The names that the format gives to its root and its records.
     pub elements: &'static [&'static str],
     pub warnings: Vec<String>,

@@ -39,6 +39,10 @@ impl FormatError {
         let message = format!(
             "{subject} is larger than the size limit of {limit} bytes (limits.publication_bytes)"
         );
+        Self::over_limit(message)
+    }
+
+    pub(crate) fn over_limit(message: String) -> Self {
         Self::new(FormatErrorKind::TooLarge, message)
     }
 

@@ -15,9 +15,6 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
 
 /// What is not packed comes back as it is.
 pub(crate) fn unpack(mut bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>, FormatError> {
-    if bytes.len() > limit {
-        return Err(FormatError::too_large("the data", limit));
-    }
     for _ in 0..MOST_LAYERS {
         if is_gzip(&bytes) {
             bytes = unpack_once(&bytes, limit)?;

@@ -14,8 +14,10 @@ const DEEPEST: usize = 250;
 const MOST_EMPTY_LISTS: usize = 1000;
 
 pub(crate) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
-    for value in Deserializer::from_str(text).into_iter::<IgnoredAny>() {
+    let values = Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    for (count, value) in (1..).zip(values) {
         value.map_err(|error| syntax_fault(text, &error))?;
+        output.limits.check_documents(count)?;
     }
 
     let mut walk = JsonWalk {

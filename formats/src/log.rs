@@ -21,7 +21,8 @@ pub(crate) fn write_pairs(text: &str, output: &mut Output) -> Result<(), Fault> 
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        let pairs = pairs(line).map_err(|cause| fault(number, cause))?;
+        let pairs = pairs(line, output.limits.columns).map_err(|cause| fault(number, cause))?;
+        output.check_columns(pairs.len(), number)?;
 
         output.xml.open("line");
         for (key, value) in pairs {
@@ -34,13 +35,14 @@ pub(crate) fn write_pairs(text: &str, output: &mut Output) -> Result<(), Fault> 
 }
 
 pub(crate) fn is_pairs(line: &str) -> bool {
-    pairs(line).is_ok_and(|pairs| pairs.len() > 1)
+    pairs(line, usize::MAX).is_ok_and(|pairs| pairs.len() > 1)
 }
 
-fn pairs(line: &str) -> Result<Vec<(&str, String)>, String> {
+/// Stops once it has more than `most`.
+fn pairs(line: &str, most: usize) -> Result<Vec<(&str, String)>, String> {
     let mut pairs = Vec::new();
     let mut rest = line.trim();
-    while !rest.is_empty() {
+    while !rest.is_empty() && pairs.len() <= most {
         let (key, after_key) = rest.split_once('=').unwrap_or_default();
         if key.is_empty() || key.contains(char::is_whitespace) {
             return Err(format!(

@@ -15,6 +15,7 @@ pub struct Markup {
     /// The last start tag can still take attributes.
     in_tag: bool,
     replaced: usize,
+    elements: usize,
 }
 
 /// Whether it can name an element, without a prefix.
@@ -36,6 +37,7 @@ fn is_forbidden(c: char) -> bool {
 impl Markup {
     /// Opens an element whose name the program chose.
     pub fn open(&mut self, name: &str) -> &mut Self {
+        self.elements += 1;
         self.end_tag();
         self.xml.extend(["<", name]);
         self.starts.push(self.names.len());
@@ -120,6 +122,11 @@ impl Markup {
     /// How many bytes have been written.
     pub fn size(&self) -> usize {
         self.xml.len()
+    }
+
+    /// How many elements have been opened.
+    pub(crate) fn elements(&self) -> usize {
+        self.elements
     }
 
     /// How many characters that XML forbids have become U+FFFD.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Conversion, Converted, Format, FormatError, Markup};
+use crate::{Conversion, Converted, Format, FormatError, InputLimits, Markup};
 
 const EXCERPT_CHARS: usize = 40;
 
@@ -12,7 +12,8 @@ pub(crate) struct Output {
     pub warnings: Vec<String>,
     pub empty_lists: BTreeSet<String>,
     pub specimen: Option<String>,
-    limit: usize,
+    pub limits: InputLimits,
+    input_bytes: usize,
 }
 
 /// Why a text cannot be read.
@@ -24,9 +25,17 @@ pub(crate) enum Fault {
         /// The text ends too early, so more of it might mend the fault.
         is_incomplete: bool,
     },
-    TooLarge {
-        limit: usize,
+    TooWide {
+        line: usize,
+        columns: usize,
     },
+    OverLimit(FormatError),
+}
+
+impl From<FormatError> for Fault {
+    fn from(error: FormatError) -> Self {
+        Self::OverLimit(error)
+    }
 }
 
 pub(crate) fn fault(line: usize, cause: impl Into<String>) -> Fault {
@@ -51,7 +60,15 @@ impl Fault {
     /// `first_line` is the line of the whole input at which the text began.
     pub fn into_error(self, format: Format, first_line: usize) -> FormatError {
         match self {
-            Self::TooLarge { limit } => FormatError::too_large("as XML, the data", limit),
+            Self::OverLimit(error) => error,
+            Self::TooWide { line, columns } => {
+                let line = line + first_line - 1;
+                let message = format!(
+                    "line {line}, read as {}: it has more than {columns} columns (limits.columns)",
+                    format.name()
+                );
+                FormatError::over_limit(message).at(line, None)
+            }
             Self::At {
                 line,
                 column,
@@ -76,21 +93,29 @@ impl Fault {
 }
 
 impl Output {
-    pub fn new(limit: usize) -> Self {
+    pub fn new(limits: InputLimits, input_bytes: usize) -> Self {
         Self {
             xml: Markup::default(),
             warnings: Vec::new(),
             empty_lists: BTreeSet::new(),
             specimen: None,
-            limit,
+            limits,
+            input_bytes,
         }
     }
 
     /// A long name over many short values can make the XML any size, so this is asked after each
     /// record.
     pub fn check_size(&self) -> Result<(), Fault> {
-        if self.xml.size() > self.limit {
-            return Err(Fault::TooLarge { limit: self.limit });
+        self.limits.check_cells(self.xml.elements())?;
+        self.limits.check_xml(self.xml.size(), self.input_bytes)?;
+        Ok(())
+    }
+
+    pub fn check_columns(&self, count: usize, line: usize) -> Result<(), Fault> {
+        let columns = self.limits.columns;
+        if count > columns {
+            return Err(Fault::TooWide { line, columns });
         }
         Ok(())
     }
@@ -104,6 +129,7 @@ impl Output {
 
         let conversion = Conversion {
             format: format.name(),
+            input_bytes: self.input_bytes,
             elements: format.elements(),
             warnings: self.warnings,
             empty_lists: self.empty_lists.into_iter().collect(),

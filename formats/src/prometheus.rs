@@ -26,10 +26,11 @@ pub(crate) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
             continue;
         }
 
-        let Some(sample) = Sample::parse(line) else {
+        let Some(sample) = Sample::parse(line, output.limits.columns) else {
             let cause = format!("{} is not name{{label=\"text\"}} number", excerpt(line));
             return Err(fault(number, cause));
         };
+        output.check_columns(sample.labels.len(), number)?;
         sample.write(&types, &mut output.xml);
         output.check_size()?;
     }
@@ -43,7 +44,7 @@ pub(crate) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
 
 /// A plain word and a number could be anything, so a label or an underscore is needed too.
 pub(crate) fn is_sample(line: &str) -> bool {
-    let Some(sample) = Sample::parse(line) else {
+    let Some(sample) = Sample::parse(line, usize::MAX) else {
         return false;
     };
     !sample.labels.is_empty() || sample.name.contains('_')
@@ -66,7 +67,8 @@ struct Sample<'l> {
 }
 
 impl<'l> Sample<'l> {
-    fn parse(line: &'l str) -> Option<Self> {
+    /// It keeps at most one label more than `most_labels`.
+    fn parse(line: &'l str, most_labels: usize) -> Option<Self> {
         let mut sample = Self::default();
         let mut rest = line;
         if let Some((name, after_name)) = take_name(line) {
@@ -74,7 +76,7 @@ impl<'l> Sample<'l> {
             rest = after_name;
         }
         if let Some(inner) = rest.trim_start().strip_prefix('{') {
-            rest = sample.take_labels(inner)?;
+            rest = sample.take_labels(inner, most_labels)?;
         } else if !rest.starts_with([' ', '\t']) {
             return None;
         }
@@ -94,13 +96,15 @@ impl<'l> Sample<'l> {
     }
 
     /// Reads up to the closing brace, and gives what follows it.
-    fn take_labels(&mut self, text: &'l str) -> Option<&'l str> {
+    fn take_labels(&mut self, text: &'l str, most: usize) -> Option<&'l str> {
         let mut rest = text.trim_start();
         while !rest.starts_with('}') {
             let (label, after_label) = take_name(rest)?;
             if let Some(assigned) = after_label.trim_start().strip_prefix('=') {
                 let (value, after_value) = take_string(assigned)?;
-                self.labels.push((label, value));
+                if self.labels.len() <= most {
+                    self.labels.push((label, value));
+                }
                 rest = after_value;
             } else if self.name.is_empty() {
                 // A metric whose name needs quotes has it among its labels.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::output::{Fault, Output};
 use crate::text::{self, Undecodable};
-use crate::{Converted, Decimal, Format, FormatError, Origin};
+use crate::{Converted, Decimal, Format, FormatError, InputLimits, Origin};
 use crate::{gzip, json, ldif, log, prometheus, table};
 
 /// How to read an input. What is left out is worked out from it.
@@ -24,16 +24,16 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    /// XML is passed on unread. `limit` bounds the input, what it unpacks to, and the XML that it
-    /// gives.
+    /// XML is passed on unread.
     pub fn convert(
         &self,
         bytes: Vec<u8>,
         origin: Origin,
-        limit: usize,
+        limits: InputLimits,
     ) -> Result<Converted, FormatError> {
-        let bytes = gzip::unpack(bytes, limit)?;
-        self.convert_from(1, bytes, origin, limit)
+        limits.check_input(bytes.len())?;
+        let bytes = gzip::unpack(bytes, limits.bytes)?;
+        self.convert_from(1, bytes, origin, limits)
     }
 
     /// Converts a part of an input that starts at some line, and is not packed.
@@ -42,7 +42,7 @@ impl ReadOptions {
         first_line: usize,
         bytes: Vec<u8>,
         origin: Origin,
-        limit: usize,
+        limits: InputLimits,
     ) -> Result<Converted, FormatError> {
         let format = self.format_of(&bytes, origin)?;
         if format == Format::Xml {
@@ -58,7 +58,7 @@ impl ReadOptions {
             return Err(FormatError::incomplete("the input is empty"));
         }
 
-        let mut output = Output::new(limit);
+        let mut output = Output::new(limits, bytes.len());
         self.write(&text, format, &mut output)
             .map_err(|fault| fault.into_error(format, first_line))?;
         Ok(output.finish(format))

@@ -76,9 +76,13 @@ impl File {
             all.xml.push(b'\n');
             all.xml.extend_from_slice(unmarked);
             all.is_quiet &= more.is_quiet;
-            if all.xml.len() > poll.limit() {
-                break;
+
+            if let Some(conversion) = &mut all.conversion {
+                let input_bytes = more.conversion.map(|conversion| conversion.input_bytes);
+                conversion.input_bytes += input_bytes.unwrap_or(more.xml.len());
             }
+            poll.limits()
+                .check_size(all.xml.len(), all.conversion.as_ref())?;
         }
         Ok(vec![Fetched::Data(all)])
     }

@@ -19,9 +19,9 @@ impl Input {
         }
 
         let reading = self.reading.clone();
-        let limit = poll.limit();
+        let limits = poll.limits().input();
         let converted = off_thread(move || {
-            let converted = reading.convert(bytes, origin, limit);
+            let converted = reading.convert(bytes, origin, limits);
             converted.map_err(Error::from)
         })
         .await?;

@@ -28,13 +28,12 @@ impl SeenRecords {
         limits: &Limits,
     ) -> Result<Publishable> {
         let split = view.compile_split()?;
-        let reader = limits
-            .reader()
-            .replace_illegal_characters(view.replace_illegal_characters);
+        let reader = limits.publication_reader(view.replace_illegal_characters);
 
         let mut known: HashSet<String> = self.seen.iter().cloned().collect();
         let mut present = Vec::new();
         let mut news = Vec::new();
+        let mut news_bytes = 0;
         for doc in reader.documents(&data.xml) {
             let doc = doc?;
             let nodes = split
@@ -47,7 +46,11 @@ impl SeenRecords {
             for (number, record) in records.nodes().enumerate() {
                 let digest = digest(&doc, record);
                 if known.insert(digest.clone()) {
-                    events.push(records.event(Some(number)));
+                    // Each event repeats its ancestors, so together they can be any size.
+                    let event = records.event(Some(number));
+                    news_bytes += event.len();
+                    limits.check_size(news_bytes, data.conversion.as_ref())?;
+                    events.push(event);
                 }
                 present.push(digest);
             }

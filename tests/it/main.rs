@@ -6,6 +6,7 @@ mod access_table;
 mod client;
 mod email;
 mod forms;
+mod limits;
 mod matching;
 mod serving;
 mod soap;

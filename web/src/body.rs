@@ -15,7 +15,7 @@ pub(crate) const MAX_SQL_BYTES: usize = 16 << 20;
 /// How long the rest of a refused body is waited for.
 const DISCARD_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Each conversion may grow to the size limit before anything can count it, so few run at once.
+/// Each conversion may grow far before anything can count it, so few run at once.
 static CONVERSIONS: Semaphore = Semaphore::const_new(8);
 
 pub(crate) fn read_body(body: Body, limit: usize) -> BoxFuture<'static, Result<Vec<u8>, Error>> {
@@ -56,17 +56,15 @@ pub(crate) async fn convert_to_xml(
     reading: ReadOptions,
     origin: Origin,
 ) -> Result<Converted, Error> {
-    let limit = broker.node.settings().limits.publication_bytes;
+    let limits = broker.node.settings().limits.input();
 
-    // Plain XML stays as it is, so it cannot grow.
-    let is_plain_xml = bytes.starts_with(b"<") && reading.format.is_none();
-    let _permit = if is_plain_xml {
-        None
-    } else {
-        CONVERSIONS.acquire().await.ok()
-    };
+    // Plain XML stays as it is, which takes neither time nor memory.
+    if bytes.starts_with(b"<") && reading.format.is_none() {
+        return Ok(reading.convert(bytes, origin, limits)?);
+    }
 
-    let converted = off_thread(move || reading.convert(bytes, origin, limit)).await?;
+    let _permit = CONVERSIONS.acquire().await;
+    let converted = off_thread(move || reading.convert(bytes, origin, limits)).await?;
     Ok(converted?)
 }
 

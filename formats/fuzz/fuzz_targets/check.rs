@@ -1,14 +1,15 @@
 //! Any bytes are converted or refused, and what is converted is well-formed.
 
 use xsieve_filter::Reader;
-use xsieve_formats::{Format, Origin, ReadOptions, indented};
+use xsieve_formats::{Format, InputLimits, Origin, ReadOptions, indented};
 
 pub fn convert(format: Option<Format>, input: &[u8]) {
     let reading = ReadOptions {
         format,
         ..ReadOptions::default()
     };
-    let Ok(converted) = reading.convert(input.into(), Origin::default(), 1 << 20) else {
+    let limits = InputLimits::of_size(1 << 20);
+    let Ok(converted) = reading.convert(input.into(), Origin::default(), limits) else {
         return;
     };
     // XML is passed on unread, so nothing is promised of it.

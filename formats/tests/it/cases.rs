@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use xsieve_formats::{Decimal, Format, Origin, ReadOptions};
+use xsieve_formats::{Decimal, Format, InputLimits, Origin, ReadOptions};
 
 use crate::{convert, convert_as};
 
@@ -99,7 +99,9 @@ fn an_encoding_with_no_mark_is_read_only_if_it_is_named() {
             encoding: Some(label.into()),
             ..ReadOptions::default()
         };
-        let converted = reading.convert(saved, Origin::default(), 999).unwrap();
+        let converted = reading
+            .convert(saved, Origin::default(), InputLimits::default())
+            .unwrap();
         assert_eq!(converted.xml, TABLE.as_bytes());
     }
 
@@ -195,7 +197,11 @@ fn a_doubt_or_a_fault_is_named_and_never_guessed_at() {
         ..ReadOptions::default()
     };
     let told = reading
-        .convert("a;2025\nx;1,234".into(), Origin::default(), 999)
+        .convert(
+            "a;2025\nx;1,234".into(),
+            Origin::default(),
+            InputLimits::default(),
+        )
         .unwrap();
     assert!(
         String::from_utf8(told.xml)
@@ -211,7 +217,7 @@ fn only_an_input_that_ends_early_is_incomplete() {
         ..ReadOptions::default()
     };
     let is_incomplete = |input: &str| {
-        let converted = reading.convert(input.into(), Origin::default(), 999);
+        let converted = reading.convert(input.into(), Origin::default(), InputLimits::default());
         converted.err().unwrap().is_incomplete()
     };
     assert!(is_incomplete("\n"));

@@ -1,9 +1,10 @@
 //! The input formats.
 
 mod cases;
+mod limits;
 mod properties;
 
-use xsieve_formats::{Format, Origin, ReadOptions, text};
+use xsieve_formats::{Format, InputLimits, Origin, ReadOptions, text};
 
 /// The XML, or why there is none.
 fn convert_as(format: Option<Format>, input: impl AsRef<[u8]>) -> String {
@@ -11,7 +12,8 @@ fn convert_as(format: Option<Format>, input: impl AsRef<[u8]>) -> String {
         format,
         ..ReadOptions::default()
     };
-    match reading.convert(input.as_ref().into(), Origin::default(), 1 << 20) {
+    let limits = InputLimits::of_size(1 << 20);
+    match reading.convert(input.as_ref().into(), Origin::default(), limits) {
         Ok(converted) => text::lossy(&converted.xml).trim_end().into(),
         Err(error) => format!("refused: {error}"),
     }

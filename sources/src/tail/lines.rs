@@ -4,14 +4,14 @@ use std::path::Path;
 
 use xsieve_broker::{Error, Poll, Result};
 use xsieve_filter::{Document, Reader};
-use xsieve_formats::{Format, Markup, Origin, ReadOptions, text};
+use xsieve_formats::{Format, InputLimits, Markup, Origin, ReadOptions, text};
 
 pub(super) struct LineConverter<'f> {
     reading: ReadOptions,
     /// A table's first line is put before any of its rows. Other formats have no header.
     header: &'f [u8],
     reader: Reader,
-    limit: usize,
+    limits: InputLimits,
 }
 
 #[derive(Default)]
@@ -34,7 +34,7 @@ impl<'f> LineConverter<'f> {
             reading,
             header,
             reader: reader.replace_illegal_characters(poll.view.replace_illegal_characters),
-            limit: poll.limit(),
+            limits: poll.limits().input(),
         }
     }
 
@@ -64,7 +64,9 @@ impl<'f> LineConverter<'f> {
 
     fn convert_together(&self, lines: &[u8]) -> Result<Vec<u8>> {
         let input = [self.header, lines].concat();
-        let converted = self.reading.convert(input, Origin::default(), self.limit)?;
+        let converted = self
+            .reading
+            .convert(input, Origin::default(), self.limits)?;
 
         // The broker would refuse the whole block for one ill-formed document.
         for document in self.reader.documents(&converted.xml) {

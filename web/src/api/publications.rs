@@ -97,7 +97,10 @@ async fn publish(
         }
     };
     if let Some(reservation) = head.extensions.get::<Arc<Reservation>>() {
-        reservation.grow(converted.xml.len().saturating_sub(sent_bytes))?;
+        // XML beyond the size limit could otherwise get in only while no other body is under way.
+        let most_counted = broker.node.settings().limits.publication_bytes;
+        let counted = converted.xml.len().min(most_counted);
+        reservation.grow(counted.saturating_sub(sent_bytes))?;
     }
 
     let publication = Publication {
