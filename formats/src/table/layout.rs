@@ -1,23 +1,26 @@
 //! A table's delimiter and header, as they were set or as the text shows them.
 
+use std::borrow::Cow;
+
 use super::delimiter;
 use super::rows::{TableRow, TableRows, sample};
-use crate::output::{Fault, excerpt, fault};
+use crate::output::{Fault, Output, excerpt, fault};
 use crate::{Format, ReadOptions};
 
-pub(super) struct TableLayout {
+pub(super) struct TableLayout<'t> {
     pub delimiter: u8,
-    pub header: TableRow,
+    pub header: TableRow<'t>,
     /// Empty cells at the end of the header are no columns.
     pub width: usize,
+    most_columns: usize,
 }
 
-impl TableLayout {
+impl<'t> TableLayout<'t> {
     pub fn of(
-        text: &str,
+        text: &'t str,
         reading: &ReadOptions,
         format: Format,
-        warnings: &mut Vec<String>,
+        output: &mut Output,
     ) -> Result<Self, Fault> {
         let delimiter = match reading.delimiter.or(delimiter::declared(text)) {
             Some(sign) => delimiter::checked(sign)?,
@@ -25,10 +28,13 @@ impl TableLayout {
             None => delimiter::guess(text)?,
         };
 
-        let header = match reading.header {
-            Some(line) => header_in_line(text, delimiter, line)?,
-            None => guess_header(text, delimiter, warnings)?,
+        let header_line = match reading.header {
+            Some(line) => line,
+            None => guess_header_line(text, delimiter, &mut output.warnings)?,
         };
+        let most_columns = output.limits.columns;
+        let header = header_in_line(TableRows::new(text, delimiter, most_columns), header_line)?;
+        output.check_columns(header.cells.len(), header.line)?;
         if header.cells.iter().any(|name| name.contains('\0')) {
             let cause = "the header holds zero bytes; save it as UTF-8, or set encoding";
             return Err(fault(header.line, cause));
@@ -38,29 +44,36 @@ impl TableLayout {
             delimiter,
             width: header.reach(),
             header,
+            most_columns,
         })
     }
 
-    pub fn names(&self) -> &[String] {
+    pub fn names(&self) -> &[Cow<'t, str>] {
         &self.header.cells[..self.width]
     }
 
-    /// The rows below the header, but for empty ones and repetitions of the header.
-    pub fn data_rows(&self, text: &str) -> impl Iterator<Item = TableRow> {
-        TableRows::new(text, self.delimiter).filter(|row| {
-            row.line > self.header.line && row.filled() > 0 && row.cells != self.header.cells
-        })
+    pub fn all_rows(&self, text: &'t str) -> TableRows<'t> {
+        TableRows::new(text, self.delimiter, self.most_columns)
+    }
+
+    /// Whether the row is below the header, and is neither empty nor the header again.
+    pub fn is_data(&self, row: &TableRow) -> bool {
+        row.line > self.header.line && !row.is_blank() && row.cells != self.header.cells
     }
 }
 
-fn header_in_line(text: &str, delimiter: u8, line: usize) -> Result<TableRow, Fault> {
-    TableRows::new(text, delimiter)
-        .find(|row| row.line == line)
+/// Gives instead a row above it that is too wide, as no row is read after such a one.
+fn header_in_line(mut rows: TableRows<'_>, line: usize) -> Result<TableRow<'_>, Fault> {
+    rows.find(|row| row.line == line || row.is_too_wide)
         .ok_or_else(|| fault(line, "no row starts in this line, so it is no header"))
 }
 
 /// The header is the first row that is no title.
-fn guess_header(text: &str, delimiter: u8, warnings: &mut Vec<String>) -> Result<TableRow, Fault> {
+fn guess_header_line(
+    text: &str,
+    delimiter: u8,
+    warnings: &mut Vec<String>,
+) -> Result<usize, Fault> {
     let mut rows = sample(text, delimiter);
     if delimiter::declared(text).is_some() && !rows.is_empty() {
         rows.remove(0);
@@ -68,6 +81,9 @@ fn guess_header(text: &str, delimiter: u8, warnings: &mut Vec<String>) -> Result
     let width = median_reach(&rows);
 
     for (index, row) in rows.iter().enumerate() {
+        if row.is_too_wide {
+            return Ok(row.line);
+        }
         if is_title(row, rows.get(index + 1), width) {
             continue;
         }
@@ -86,7 +102,7 @@ fn guess_header(text: &str, delimiter: u8, warnings: &mut Vec<String>) -> Result
                  header"
             ));
         }
-        return Ok(row.clone());
+        return Ok(line);
     }
 
     let cause = "no line names the columns; add a header, or set header=LINE";

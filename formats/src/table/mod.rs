@@ -9,11 +9,13 @@ mod layout;
 mod numbers;
 mod rows;
 
+use std::borrow::Cow;
+
 pub(crate) use delimiter::is_table;
 use layout::TableLayout;
 pub use numbers::Decimal;
 use numbers::Notations;
-use rows::{TableRow, TableRows};
+use rows::TableRow;
 
 use crate::output::{Fault, Output, excerpt, fault};
 use crate::{Format, Markup, ReadOptions};
@@ -26,8 +28,8 @@ pub(crate) fn write(
     format: Format,
     output: &mut Output,
 ) -> Result<(), Fault> {
-    let layout = TableLayout::of(text, reading, format, &mut output.warnings)?;
-    let notations = survey(text, &layout, &mut output.warnings)?;
+    let layout = TableLayout::of(text, reading, format, output)?;
+    let notations = survey(text, &layout, output)?;
     let decimals = notations.decide(reading.decimal, layout.delimiter, layout.names())?;
 
     output.specimen = Some(specimen(layout.names()));
@@ -43,26 +45,28 @@ pub(crate) fn write(
 }
 
 /// Checks every row, and notes how the columns write their numbers.
-fn survey(
-    text: &str,
-    layout: &TableLayout,
-    warnings: &mut Vec<String>,
-) -> Result<Notations, Fault> {
+fn survey(text: &str, layout: &TableLayout, output: &mut Output) -> Result<Notations, Fault> {
     let mut notations = Notations::new(layout.width);
     let mut last_row = None;
-    for row in layout.data_rows(text) {
+    let mut cells = 0;
+    let mut rows = layout.all_rows(text);
+    for row in rows.by_ref().filter(|row| layout.is_data(row)) {
+        output.check_columns(row.cells.len(), row.line)?;
         check_width(&row, layout)?;
+        cells += layout.width;
+        output.limits.check_cells(cells)?;
+
         notations.observe(&row);
         last_row = Some(row);
     }
-    if let Some(line) = TableRows::new(text, layout.delimiter).unclosed_quote() {
+    if let Some(line) = rows.unclosed_quote() {
         return Err(fault(line, "a quote in this row is never closed"));
     }
 
     if let Some(row) = last_row
         && looks_like_a_total(&row)
     {
-        warnings.push(format!(
+        output.warnings.push(format!(
             "line {} looks like a total, and counts as a row like any other",
             row.line
         ));
@@ -96,7 +100,7 @@ fn looks_like_a_total(row: &TableRow) -> bool {
 }
 
 /// The table with one row, in which each cell holds the name of its column.
-fn specimen(names: &[String]) -> String {
+fn specimen(names: &[Cow<'_, str>]) -> String {
     let mut xml = Markup::default();
     xml.open("table").open("row");
     for name in names {
@@ -114,12 +118,12 @@ fn write_rows<'l>(
 ) -> Result<Vec<&'l str>, Fault> {
     let mut is_rewritten = vec![false; layout.width];
     output.xml.open("table");
-    for row in layout.data_rows(text) {
+    for row in layout.all_rows(text).filter(|row| layout.is_data(row)) {
         output.xml.open("row");
         for (column, (name, cell)) in layout.names().iter().zip(&row.cells).enumerate() {
             let number = decimals[column].rewrite(cell);
             is_rewritten[column] |= number.is_some();
-            let value = number.as_ref().unwrap_or(cell);
+            let value = number.as_deref().unwrap_or(cell);
             output.xml.field(name, Some(value));
         }
         output.xml.close();
@@ -129,7 +133,7 @@ fn write_rows<'l>(
     let mut rewritten = Vec::new();
     for (name, is_rewritten) in layout.names().iter().zip(is_rewritten) {
         if is_rewritten {
-            rewritten.push(name.as_str());
+            rewritten.push(name.as_ref());
         }
     }
     Ok(rewritten)

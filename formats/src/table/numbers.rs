@@ -1,6 +1,8 @@
 //! Numbers as people write them, with a decimal comma or groups of thousands, which XPath would not
 //! read.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::rows::TableRow;
@@ -66,8 +68,22 @@ impl Decimal {
         if !is_worth_reading(cell) {
             return None;
         }
-        self.read(cell).filter(|number| number != cell)
+        match (self, only_mark(cell)) {
+            (Self::Point, Some(b'.')) => None,
+            (Self::Comma, Some(b',')) => Some(cell.replace(',', ".")),
+            _ => self.read(cell).filter(|number| number != cell),
+        }
     }
+}
+
+/// The one sign between the digits of a cell such as `7.25`. Nearly all fractions are like that.
+fn only_mark(cell: &str) -> Option<u8> {
+    let place = cell.bytes().position(|byte| !byte.is_ascii_digit())?;
+    let fraction = cell.get(place + 1..)?;
+    if place == 0 || !is_digits(fraction) {
+        return None;
+    }
+    Some(cell.as_bytes()[place])
 }
 
 fn is_digits(text: &str) -> bool {
@@ -95,7 +111,8 @@ fn is_exponent(text: &str) -> bool {
 }
 
 fn is_worth_reading(cell: &str) -> bool {
-    cell.ends_with(|c: char| c.is_ascii_digit())
+    cell.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '-' | '\u{2212}'))
+        && cell.ends_with(|c: char| c.is_ascii_digit())
         && cell.len() < TOO_LONG_FOR_A_NUMBER
         && !is_digits(cell)
 }
@@ -120,6 +137,15 @@ impl ColumnNotation {
         if !is_worth_reading(cell) {
             return;
         }
+        let is_no_news = match only_mark(cell) {
+            Some(b'.') => self.only_with_point.is_some(),
+            Some(b',') => self.only_with_comma.is_some(),
+            _ => false,
+        };
+        if is_no_news {
+            return;
+        }
+
         let with_point = Decimal::Point.read(cell);
         let with_comma = Decimal::Comma.read(cell);
         let example = match (with_point, with_comma) {
@@ -193,7 +219,7 @@ impl Notations {
         &self,
         setting: Option<Decimal>,
         delimiter: u8,
-        names: &[String],
+        names: &[Cow<'_, str>],
     ) -> Result<Vec<Decimal>, Fault> {
         if let Some(decimal) = setting {
             return Ok(vec![decimal; self.columns.len()]);

@@ -1,17 +1,28 @@
 //! A table's rows, each with the number of its first line and with its cells trimmed.
 
-const ROWS_SAMPLED: usize = 200;
+use std::borrow::Cow;
 
-#[derive(Clone)]
-pub(super) struct TableRow {
+use csv_core::ReadFieldResult;
+
+const ROWS_SAMPLED: usize = 200;
+const CELLS_SAMPLED: usize = 250_000;
+const FIRST_CELL_BYTES: usize = 256;
+
+pub(super) struct TableRow<'t> {
     pub line: usize,
-    pub cells: Vec<String>,
+    pub cells: Vec<Cow<'t, str>>,
+    /// It has too many cells, and only the first were read.
+    pub is_too_wide: bool,
 }
 
-impl TableRow {
+impl TableRow<'_> {
     /// How many cells hold something.
     pub fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    pub fn is_blank(&self) -> bool {
+        !self.is_too_wide && self.cells.iter().all(|cell| cell.is_empty())
     }
 
     /// How many cells there are up to the last that holds something.
@@ -21,12 +32,15 @@ impl TableRow {
     }
 
     pub fn first_cell(&self) -> &str {
-        self.cells.first().map_or("", String::as_str)
+        self.cells.first().map_or("", Cow::as_ref)
     }
 
     /// The first cell that no column would be called.
-    pub fn first_datum(&self) -> Option<&String> {
-        self.cells.iter().find(|cell| is_datum(cell))
+    pub fn first_datum(&self) -> Option<&str> {
+        self.cells
+            .iter()
+            .map(Cow::as_ref)
+            .find(|cell| is_datum(cell))
     }
 }
 
@@ -39,65 +53,128 @@ pub(super) fn is_datum(cell: &str) -> bool {
 }
 
 /// The first rows that hold something.
-pub(super) fn sample(text: &str, delimiter: u8) -> Vec<TableRow> {
-    TableRows::new(text, delimiter)
-        .filter(|row| row.filled() > 0)
-        .take(ROWS_SAMPLED)
-        .collect()
+pub(super) fn sample(text: &str, delimiter: u8) -> Vec<TableRow<'_>> {
+    let mut rows = Vec::new();
+    let mut cells = 0;
+    for row in TableRows::new(text, delimiter, CELLS_SAMPLED).filter(|row| !row.is_blank()) {
+        cells += row.cells.len();
+        rows.push(row);
+        if rows.len() == ROWS_SAMPLED || cells > CELLS_SAMPLED {
+            break;
+        }
+    }
+    rows
 }
 
+/// A row of more than `most_columns` cells is the last, so that no row takes much memory.
 pub(super) struct TableRows<'t> {
     text: &'t str,
     delimiter: u8,
-    reader: csv::Reader<&'t [u8]>,
+    most_columns: usize,
+    reader: csv_core::Reader,
+    /// The reader has come this far.
+    offset: usize,
+    /// The reader writes each cell here, without its quotes.
+    cell: Vec<u8>,
     /// The row that was read last starts at this offset and in this line.
     row_offset: usize,
     row_line: usize,
+    /// That row had this many cells.
+    width: usize,
+    has_ended: bool,
+}
+
+struct TableCell<'t> {
+    text: Cow<'t, str>,
+    ends_row: bool,
 }
 
 impl<'t> TableRows<'t> {
-    pub fn new(text: &'t str, delimiter: u8) -> Self {
-        let reader = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .delimiter(delimiter)
-            .from_reader(text.as_bytes());
+    pub fn new(text: &'t str, delimiter: u8, most_columns: usize) -> Self {
         Self {
             text,
             delimiter,
-            reader,
+            most_columns,
+            reader: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
+            offset: 0,
+            cell: vec![0; FIRST_CELL_BYTES],
             row_offset: 0,
             row_line: 1,
+            width: 0,
+            has_ended: false,
         }
     }
 
-    /// Gives the line of the last row, if a quote in it is never closed. The reader takes all that
-    /// follows such a quote for one cell, so the test is whether a row that is added gets lost.
-    pub fn unclosed_quote(mut self) -> Option<usize> {
-        if !self.text.contains('"') {
+    fn next_cell(&mut self) -> Option<TableCell<'t>> {
+        let start = self.offset;
+        let mut length = 0;
+        loop {
+            let input = &self.text.as_bytes()[self.offset..];
+            let (result, read, written) = self.reader.read_field(input, &mut self.cell[length..]);
+            self.offset += read;
+            length += written;
+
+            match result {
+                // The empty input of the next round tells the reader that the text has ended.
+                ReadFieldResult::InputEmpty => {}
+                ReadFieldResult::OutputFull => self.cell.resize(2 * self.cell.len(), 0),
+                ReadFieldResult::Field { record_end } => {
+                    return Some(TableCell {
+                        text: self.cell_text(start, length),
+                        ends_row: record_end,
+                    });
+                }
+                ReadFieldResult::End => return None,
+            }
+        }
+    }
+
+    /// The cell that was just read from `start` on. Most stand in the text as they are.
+    fn cell_text(&self, start: usize, length: usize) -> Cow<'t, str> {
+        let cell = &self.cell[..length];
+        let rest = self.text.get(start..).unwrap_or_default();
+        let inside = rest.trim_start_matches(['\r', '\n', '"']);
+        match inside.get(..length) {
+            Some(text) if text.as_bytes() == cell => unpadded(text),
+            _ => unpadded(&crate::text::lossy(cell)).into_owned().into(),
+        }
+    }
+
+    /// Once all is read, gives the line of the last row if a quote in it is never closed. The reader
+    /// takes all that follows such a quote for one cell, so the test is whether an added row gets lost.
+    pub fn unclosed_quote(&self) -> Option<usize> {
+        let last_row = self.text.get(self.row_offset..)?;
+        if !last_row.contains('"') {
             return None;
         }
-        let last_row = self.by_ref().last()?;
-        let extended = format!("{}\n.", self.text.get(self.row_offset..)?);
-        let added_row = TableRows::new(&extended, self.delimiter).last()?;
+        let extended = format!("{last_row}\n.");
+        let added_row = TableRows::new(&extended, self.delimiter, self.most_columns).last()?;
         if added_row.cells == ["."] {
             return None;
         }
-        Some(last_row.line)
+        Some(self.row_line)
     }
 }
 
-impl Iterator for TableRows<'_> {
-    type Item = TableRow;
+impl<'t> Iterator for TableRows<'t> {
+    type Item = TableRow<'t>;
 
-    fn next(&mut self) -> Option<TableRow> {
-        let previous_end = self.reader.position().byte() as usize;
-        let mut record = csv::StringRecord::new();
-        // The reader has no cause to fail on text that is in memory.
-        let has_row = self.reader.read_record(&mut record).ok()?;
-        if !has_row {
+    fn next(&mut self) -> Option<TableRow<'t>> {
+        if self.has_ended {
             return None;
         }
+        let previous_end = self.offset;
+        let mut cells = Vec::with_capacity(self.width);
+        while cells.len() <= self.most_columns {
+            let cell = self.next_cell()?;
+            cells.push(cell.text);
+            if cell.ends_row {
+                break;
+            }
+        }
+        let is_too_wide = cells.len() > self.most_columns;
+        self.has_ended = is_too_wide;
+        self.width = cells.len();
 
         let bytes = self.text.as_bytes();
         let is_line_end = |byte: &&u8| **byte == b'\n';
@@ -109,18 +186,19 @@ impl Iterator for TableRows<'_> {
 
         Some(TableRow {
             line: self.row_line,
-            cells: record.iter().map(unpadded).collect(),
+            cells,
+            is_too_wide,
         })
     }
 }
 
-fn unpadded(cell: &str) -> String {
+fn unpadded(cell: &str) -> Cow<'_, str> {
     // After `, ` the reader no longer sees a quote as one.
     if cell.starts_with(' ')
         && let Some(opened) = cell.trim().strip_prefix('"')
         && let Some(inner) = opened.strip_suffix('"')
     {
-        return inner.replace("\"\"", "\"");
+        return inner.replace("\"\"", "\"").into();
     }
     let is_padding = |c: char| c.is_whitespace() || c == '\u{200B}';
     cell.trim_matches(is_padding).into()

@@ -58,3 +58,28 @@ fn documents_and_cells_are_counted() {
     let table = format!("a,b,c,d\n{}", "1,,,\n".repeat(101));
     assert_refused(Format::Csv, &table, "limits.cells");
 }
+
+#[test]
+fn a_row_that_is_too_wide_is_refused_wherever_it_stands() {
+    assert!(convert(Format::Csv, "a,b,c,d\n1,2,3,4\n").is_ok());
+    for (format, input, line) in [
+        (Format::Csv, "a,b,c,d,e\n1,2,3,4,5\n", 1),
+        (Format::Csv, ",,,,,,\na,b\n1,2\n", 1),
+        (Format::Csv, "a,b\n1,2\n,,,,,,,,x\n3,4\n", 3),
+        (Format::Netlogger, "a=1\na= b= c= d= e=\n", 2),
+        (Format::Prometheus, r#"m{a="",b="",c="",d="",e=""} 1"#, 1),
+    ] {
+        assert_refused(format, input, &format!("line {line}, "));
+        assert_refused(format, input, "more than 4 columns (limits.columns)");
+    }
+}
+
+#[test]
+fn a_long_cell_is_read_whole() {
+    let cell = "é".repeat(400);
+    let xml = crate::convert_as(Some(Format::Csv), format!("a,b\n\"{cell}\",x"));
+    assert_eq!(
+        xml,
+        format!("<table><row><a>{cell}</a><b>x</b></row></table>")
+    );
+}
