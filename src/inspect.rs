@@ -53,9 +53,10 @@ impl FileArgs {
     fn documents_in(&self, xml: &[u8]) -> Result<Vec<Document>> {
         let limits = Limits {
             publication_bytes: self.max_bytes,
+            documents: usize::MAX,
             ..Limits::default()
         };
-        let documents: Result<_, _> = limits.reader().documents(xml).collect();
+        let documents = limits.read_documents(xml, false);
         documents.with_context(|| input::name_of(&self.file))
     }
 }

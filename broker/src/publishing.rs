@@ -8,8 +8,7 @@ use xsieve_engine::catalog::View;
 use xsieve_engine::codec::{compress, to_json};
 use xsieve_engine::ids::digest;
 use xsieve_engine::warnings::DataOrigin;
-use xsieve_engine::{Conversion, Error, Receipt, Result, check_line, require};
-use xsieve_filter::Reader;
+use xsieve_engine::{Conversion, Error, Limits, Receipt, Result, check_line, require};
 use xsieve_store::off_thread;
 use xsieve_store::tables::troubles;
 
@@ -210,8 +209,9 @@ impl Publishing {
         )?;
         limits.check_size(body.len(), options.conversion.as_ref())?;
 
-        let reader = limits.publication_reader(spec.replace_illegal_characters);
-        let parsed = off_thread(move || parse(&reader, &body, options, place)).await??;
+        let limits = limits.clone();
+        let replaces = spec.replace_illegal_characters;
+        let parsed = off_thread(move || parse(&limits, replaces, &body, options, place)).await??;
         let result = self
             .scopes
             .update(view, scope, Action::Publish(parsed))
@@ -221,7 +221,8 @@ impl Publishing {
 }
 
 fn parse(
-    reader: &Reader,
+    limits: &Limits,
+    replaces_illegal_characters: bool,
     body: &[u8],
     options: PublishOptions,
     place: Arc<Place>,
@@ -229,7 +230,7 @@ fn parse(
     let _span = tracing::debug_span!("parse", bytes = body.len()).entered();
     let mut documents = Vec::new();
     if !options.is_quiet {
-        documents = reader.documents(body).collect::<Result<_, _>>()?;
+        documents = limits.read_documents(body, replaces_illegal_characters)?;
     }
     Ok(Box::new(ParsedPublication {
         documents,

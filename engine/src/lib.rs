@@ -7,6 +7,7 @@ mod calendar;
 pub mod catalog;
 pub mod codec;
 pub mod deliveries;
+mod documents;
 mod error;
 pub mod ids;
 mod keys;

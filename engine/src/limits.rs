@@ -18,6 +18,8 @@ pub struct Limits {
     pub documents: usize,
     pub cells: usize,
     pub columns: usize,
+    /// This counts those of all a publication's documents.
+    pub records: usize,
     pub depth: usize,
     pub expansion_bytes: usize,
     pub expression_bytes: usize,
@@ -42,6 +44,7 @@ impl Default for Limits {
             documents: input.documents,
             cells: input.cells,
             columns: input.columns,
+            records: 3_000_000,
             depth: 256,
             expansion_bytes: 4 << 20,
             expression_bytes: 8 << 10,
@@ -90,6 +93,16 @@ impl Limits {
         limits.check_input(input_bytes)?;
         limits.check_xml(xml_bytes, input_bytes)?;
         Ok(())
+    }
+
+    pub fn check_records(&self, count: usize) -> Result {
+        let limit = self.records;
+        if count <= limit {
+            return Ok(());
+        }
+        Err(Error::too_large(format!(
+            "the data has more than {limit} records (limits.records)"
+        )))
     }
 
     pub fn publication_too_large(&self) -> Error {

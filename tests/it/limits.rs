@@ -49,3 +49,45 @@ async fn files_that_are_read_together_count_together() {
     };
     wait_until("three files are refused", is_refused).await;
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_shape_that_would_fill_the_memory_is_refused_before_it_does() {
+    const SIZE: usize = 4 << 20;
+    let filled = |piece: &str| piece.repeat(SIZE / piece.len());
+    let bomb = format!(
+        "<!DOCTYPE a [<!ENTITY e '{}'>]><a>{}</a>",
+        "x".repeat(1000),
+        "&e;".repeat(100)
+    );
+
+    for (format, body, limit) in [
+        ("xml", filled("<a/>"), "limits.documents"),
+        ("jsonl", filled("{\"a\":1}\n"), "limits.documents"),
+        ("xml", filled(&bomb), "limits.expansion_bytes"),
+        ("csv", format!("a,b\n1{}", filled(",")), "limits.columns"),
+        ("netlogger", filled("a= "), "limits.columns"),
+    ] {
+        let server = Server::start("[limits]\ndocuments = 100_000");
+        server.ok(ADMIN, "PUT /views/v", json!({})).await;
+        let before = server.peak_memory();
+
+        let route = format!("{PUBLISH}?format={format}");
+        let reply = server.call(ADMIN, &route, body.into()).await;
+        reply.assert_problem(413, limit);
+        let taken = server.peak_memory() - before;
+        assert!(taken < 15 * SIZE, "{format} took {taken} bytes ({limit})");
+    }
+}
+
+#[tokio::test]
+async fn too_many_records_are_refused_and_open_nothing() {
+    let server = Server::start("[limits]\nrecords = 100");
+    let view = json!({"split": "/table/row", "key": "host"});
+    server.ok(ADMIN, "PUT /views/v", view).await;
+    server.ok(ADMIN, PUBLISH, table(100).into()).await;
+
+    let reply = server.call(ADMIN, PUBLISH, table(101).into()).await;
+    reply.assert_problem(413, "limits.records");
+    assert_eq!(server.get("/views/v").await["records"], 100);
+}

@@ -22,6 +22,7 @@ impl CatalogCache {
     pub async fn load(node: Arc<Node>) -> Result<Self> {
         let mut empty = Catalog::default();
         empty.options = node.settings.limits.options_for_stored();
+        empty.limits = node.settings.limits.clone();
         let cache = Self {
             node,
             catalog: RwLock::new(Arc::new(empty)),

@@ -51,7 +51,7 @@ pub use versions::CatalogVersion;
 pub use view::{EDITION, View, ViewRecord, ViewSpec};
 pub use view_path::ViewPath;
 
-use crate::{ChannelId, Result, SilenceId, SubscriptionId, TeamId, Time, UserId};
+use crate::{ChannelId, Limits, Result, SilenceId, SubscriptionId, TeamId, Time, UserId};
 use glob::ANY_VIEW;
 
 /// These two bound a range over one of the catalog's indexes.
@@ -62,6 +62,7 @@ const LAST_ID: SubscriptionId = SubscriptionId(i64::MAX);
 pub struct Catalog {
     pub version: CatalogVersion,
     pub options: Options,
+    pub limits: Limits,
     pub users: OrdMap<UserId, Arc<User>>,
     pub teams: OrdMap<TeamId, Arc<Team>>,
     pub views: OrdMap<String, Arc<View>>,

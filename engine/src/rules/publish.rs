@@ -79,6 +79,10 @@ impl ScopeUpdate<'_> {
             Some(split) => split.on(doc).select(Node::ROOT).map_err(view_over_budget)?,
             None => Vec::new(),
         };
+        let earlier_records = self.changes.receipt.records as usize;
+        self.catalog
+            .limits
+            .check_records(earlier_records + nodes.len())?;
         let split = SplitDocument::new(doc, &nodes);
 
         let mut key_rule = self.view.key.as_ref().map(|key| key.on(doc));

@@ -111,6 +111,16 @@ impl Server {
         let _ = self.process.wait();
     }
 
+    /// Returns the most bytes of memory that the process has held so far.
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory(&self) -> usize {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let (_, rest) = status.split_once("VmHWM:").unwrap();
+        let kibibytes: usize = rest.split_whitespace().next().unwrap().parse().unwrap();
+        kibibytes << 10
+    }
+
     /// Gets a path outside the API, with no login.
     pub async fn fetch(&self, path: &str) -> Response {
         let url = format!("{}{path}", self.url);

@@ -63,6 +63,7 @@ impl Sandbox {
         let mut catalog = Catalog::default();
         catalog.version = catalog.version.next();
         catalog.options = limits.options();
+        catalog.limits = limits.clone();
         let user = User {
             id: USER,
             role: Role::Admin,

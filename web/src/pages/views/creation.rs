@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD as BASE64;
 use serde::Serialize;
 use serde_json::{Value, json};
 use xsieve_broker::{
-    Broker, Caller, Error, Publication, Recipe, Role, ViewSpec, from_json, off_thread,
+    Broker, Caller, Error, ErrorKind, Publication, Recipe, Role, ViewSpec, from_json, off_thread,
 };
 use xsieve_formats::Format;
 use xsieve_formats::inspect::{self, Proposal};
@@ -81,10 +81,12 @@ async fn proposals_for(
         return Err(Error::too_large("a sample may be 10 MiB at most, as XML"));
     }
 
-    let reader = broker.node.settings().limits.reader();
+    let limits = broker.node.settings().limits.clone();
     let examine = move || {
-        let documents: Result<Vec<_>, _> = reader.documents(&xml).collect();
-        let documents = documents.map_err(|error| {
+        let documents = limits.read_documents(&xml, false).map_err(|error| {
+            if error.is(ErrorKind::TooLarge) {
+                return error;
+            }
             Error::malformed(format!("The sample is not well-formed XML: {error}"))
         })?;
         let layout = Recipe::layout_for(&documents);
