@@ -1,5 +1,7 @@
 //! A body that was converted to XML, and what the broker is told of it.
 
+use xsieve_filter::Document;
+
 use crate::Format;
 
 pub struct Converted {
@@ -7,6 +9,11 @@ pub struct Converted {
     pub format: Format,
     /// It is `None` if the body was XML already.
     pub conversion: Option<Conversion>,
+}
+
+pub struct ConvertedDocuments {
+    pub documents: Vec<Document>,
+    pub warnings: Vec<String>,
 }
 
 /// What a body was before it was XML.

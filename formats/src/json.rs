@@ -27,6 +27,9 @@ pub(crate) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
     };
     while walk.peek().is_some() {
         walk.element("json", 1)?;
+        if let Some(cause) = walk.output.xml.refusal() {
+            return Err(walk.fault_here(cause.into()));
+        }
         walk.output.xml.text("\n");
     }
     Ok(())

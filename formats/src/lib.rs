@@ -21,8 +21,9 @@ mod prometheus;
 mod read_options;
 mod table;
 pub mod text;
+mod tree;
 
-pub use conversion::{Conversion, Converted};
+pub use conversion::{Conversion, Converted, ConvertedDocuments};
 pub use error::FormatError;
 pub use format::Format;
 pub use gzip::is_gzip;

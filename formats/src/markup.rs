@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use quick_xml::escape::partial_escape;
 use quick_xml::events::attributes::Attribute;
-use xsieve_filter::Document;
+use xsieve_filter::{Document, Reader, XmlError};
+
+use crate::tree::Trees;
 
 #[derive(Default)]
 pub struct Markup {
@@ -16,6 +18,8 @@ pub struct Markup {
     in_tag: bool,
     replaced: usize,
     elements: usize,
+    /// If this is there, the nodes go here, and no text is written.
+    trees: Option<Box<Trees>>,
 }
 
 /// Whether it can name an element, without a prefix.
@@ -35,9 +39,29 @@ fn is_forbidden(c: char) -> bool {
 }
 
 impl Markup {
+    /// It must end with [`Self::into_documents`].
+    pub(crate) fn of_documents(limits: Reader) -> Self {
+        Self {
+            trees: Some(Box::new(Trees::new(limits))),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn refusal(&self) -> Option<&str> {
+        self.trees.as_ref()?.refusal()
+    }
+
+    pub(crate) fn into_documents(self) -> Result<Vec<Document>, XmlError> {
+        self.trees.map_or(Ok(Vec::new()), |trees| trees.finish())
+    }
+
     /// Opens an element whose name the program chose.
     pub fn open(&mut self, name: &str) -> &mut Self {
         self.elements += 1;
+        if let Some(trees) = &mut self.trees {
+            trees.open(name);
+            return self;
+        }
         self.end_tag();
         self.xml.extend(["<", name]);
         self.starts.push(self.names.len());
@@ -59,6 +83,10 @@ impl Markup {
     /// Adds an attribute to the element that was opened just before.
     pub fn attribute(&mut self, name: &str, value: &str) -> &mut Self {
         let value = self.without_forbidden(value);
+        if let Some(trees) = &mut self.trees {
+            trees.attribute(name, &value);
+            return self;
+        }
         let mut escaped = Attribute::from((name, &*value)).value;
         // Between double quotes an apostrophe needs no escape, and people read this XML.
         if value.contains('\'') {
@@ -77,15 +105,21 @@ impl Markup {
     }
 
     pub fn text(&mut self, text: &str) -> &mut Self {
-        if !text.is_empty() {
+        let text = self.without_forbidden(text);
+        if let Some(trees) = &mut self.trees {
+            trees.text(&text);
+        } else if !text.is_empty() {
             self.end_tag();
-            let text = self.without_forbidden(text);
             self.xml.push_str(&partial_escape(text));
         }
         self
     }
 
     pub fn close(&mut self) -> &mut Self {
+        if let Some(trees) = &mut self.trees {
+            trees.close();
+            return self;
+        }
         let start = self.starts.pop().unwrap_or_default();
         if self.in_tag {
             self.xml.push_str("/>");
@@ -121,7 +155,9 @@ impl Markup {
 
     /// How many bytes have been written.
     pub fn size(&self) -> usize {
-        self.xml.len()
+        self.trees
+            .as_ref()
+            .map_or(self.xml.len(), |trees| trees.bytes)
     }
 
     /// How many elements have been opened.

@@ -93,9 +93,9 @@ impl Fault {
 }
 
 impl Output {
-    pub fn new(limits: InputLimits, input_bytes: usize) -> Self {
+    pub fn new(xml: Markup, limits: InputLimits, input_bytes: usize) -> Self {
         Self {
-            xml: Markup::default(),
+            xml,
             warnings: Vec::new(),
             empty_lists: BTreeSet::new(),
             specimen: None,
@@ -120,13 +120,15 @@ impl Output {
         Ok(())
     }
 
-    pub fn finish(mut self, format: Format) -> Converted {
+    pub fn warn_of_replacements(&mut self) {
         let replaced = self.xml.replaced();
         if replaced > 0 {
             let warning = format!("{replaced} characters that XML forbids were replaced");
             self.warnings.push(warning);
         }
+    }
 
+    pub fn finish(self, format: Format) -> Converted {
         let conversion = Conversion {
             format: format.name(),
             input_bytes: self.input_bytes,

@@ -4,10 +4,13 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
+use xsieve_filter::Reader;
 
 use crate::output::{Fault, Output};
 use crate::text::{self, Undecodable};
-use crate::{Converted, Decimal, Format, FormatError, InputLimits, Origin};
+use crate::{
+    Converted, ConvertedDocuments, Decimal, Format, FormatError, InputLimits, Markup, Origin,
+};
 use crate::{gzip, json, ldif, log, prometheus, table};
 
 /// How to read an input. What is left out is worked out from it.
@@ -53,15 +56,55 @@ impl ReadOptions {
             });
         }
 
-        let text = self.text_of(&bytes, origin)?;
+        let mut output = Output::new(Markup::default(), limits, bytes.len());
+        self.read_into(&mut output, format, first_line, &bytes, origin)?;
+        Ok(output.finish(format))
+    }
+
+    /// Gives the documents that `reader` would make of the XML of [`Self::convert_from`], with no
+    /// text in between.
+    pub fn documents_from(
+        &self,
+        first_line: usize,
+        bytes: &[u8],
+        origin: Origin,
+        limits: InputLimits,
+        reader: Reader,
+    ) -> Result<ConvertedDocuments, FormatError> {
+        let format = self.format_of(bytes, origin)?;
+        if format == Format::Xml {
+            let documents: Result<_, _> = reader.documents(bytes).collect();
+            return Ok(ConvertedDocuments {
+                documents: documents.map_err(|error| FormatError::malformed(error.to_string()))?,
+                warnings: Vec::new(),
+            });
+        }
+
+        let mut output = Output::new(Markup::of_documents(reader), limits, bytes.len());
+        self.read_into(&mut output, format, first_line, bytes, origin)?;
+        let documents = output.xml.into_documents();
+        Ok(ConvertedDocuments {
+            documents: documents.map_err(|error| FormatError::over_limit(error.cause().into()))?,
+            warnings: output.warnings,
+        })
+    }
+
+    fn read_into(
+        &self,
+        output: &mut Output,
+        format: Format,
+        first_line: usize,
+        bytes: &[u8],
+        origin: Origin,
+    ) -> Result<(), FormatError> {
+        let text = self.text_of(bytes, origin)?;
         if text.trim().is_empty() {
             return Err(FormatError::incomplete("the input is empty"));
         }
-
-        let mut output = Output::new(limits, bytes.len());
-        self.write(&text, format, &mut output)
+        self.write(&text, format, output)
             .map_err(|fault| fault.into_error(format, first_line))?;
-        Ok(output.finish(format))
+        output.warn_of_replacements();
+        Ok(())
     }
 
     /// The setting comes before the content type.

@@ -11,6 +11,7 @@ use anyhow::{Error, Result, anyhow};
 use indicatif::ProgressBar;
 use xsieve_filter::{Reader, XmlError};
 
+use super::pieces::Piece;
 use super::worker::{ChunkResult, OutputStyle, Worker};
 
 /// An unfinished document below this size is read again with each new piece.
@@ -26,7 +27,7 @@ pub struct Totals {
     /// A budget ran out, so some answer is missing.
     pub undecided: bool,
     /// The first documents, and how to read them.
-    pub sample: Option<(Reader, Vec<u8>)>,
+    pub sample: Option<(Reader, Piece)>,
 }
 
 #[derive(PartialEq)]
@@ -44,7 +45,7 @@ pub struct Collector<'a> {
     consumed: u64,
     /// The number of the piece whose turn it is, and those done ahead of their turn.
     next: usize,
-    waiting: BTreeMap<usize, (Vec<u8>, ChunkResult)>,
+    waiting: BTreeMap<usize, (Piece, ChunkResult)>,
     documents: usize,
     /// A document that a wrong cut went through. It is read again once it has doubled, which keeps
     /// the work linear.
@@ -99,16 +100,16 @@ impl<'a> Collector<'a> {
     pub fn add(
         &mut self,
         number: usize,
-        chunk: Vec<u8>,
+        piece: Piece,
         result: ChunkResult,
         worker: &mut Worker<'_>,
     ) {
-        self.waiting.insert(number, (chunk, result));
+        self.waiting.insert(number, (piece, result));
         while !self.has_failed()
-            && let Some((chunk, result)) = self.waiting.remove(&self.next)
+            && let Some((piece, result)) = self.waiting.remove(&self.next)
         {
             self.next += 1;
-            if let Err(error) = self.take_in_turn(chunk, result, worker) {
+            if let Err(error) = self.take_in_turn(piece, result, worker) {
                 self.fail(error);
             }
         }
@@ -126,10 +127,20 @@ impl<'a> Collector<'a> {
 
     fn take_in_turn(
         &mut self,
-        chunk: Vec<u8>,
+        piece: Piece,
         result: ChunkResult,
         worker: &mut Worker<'_>,
     ) -> Result<()> {
+        let chunk = match piece {
+            Piece::Xml(chunk) => chunk,
+            Piece::Documents(_, bytes) => {
+                self.print_beside_progress(&result)?;
+                self.count(&result);
+                self.show_progress(bytes);
+                self.keep_as_sample(piece);
+                return Ok(());
+            }
+        };
         if self.unfinished.is_empty() {
             return self.accept(chunk, result, InputState::GoesOn);
         }
@@ -165,10 +176,16 @@ impl<'a> Collector<'a> {
             rest.len() * 2
         };
         self.unfinished = rest;
-        if self.totals.sample.is_none() && result.documents > 0 {
-            self.totals.sample = Some((self.reader.clone(), bytes));
+        if result.documents > 0 {
+            self.keep_as_sample(Piece::Xml(bytes));
         }
         Ok(())
+    }
+
+    fn keep_as_sample(&mut self, piece: Piece) {
+        if self.totals.sample.is_none() {
+            self.totals.sample = Some((self.reader.clone(), piece));
+        }
     }
 
     fn count(&mut self, result: &ChunkResult) {
@@ -200,7 +217,11 @@ impl<'a> Collector<'a> {
         let starts_character = |byte: &&u8| !matches!(byte, 0x80..=0xBF);
         self.column += last_line.iter().filter(starts_character).count();
 
-        self.consumed += bytes.len() as u64;
+        self.show_progress(bytes.len());
+    }
+
+    fn show_progress(&mut self, more_bytes: usize) {
+        self.consumed += more_bytes as u64;
         if self.progress.elapsed() > WAIT_BEFORE_PROGRESS {
             let message = format!(
                 "{} documents, {} matches",

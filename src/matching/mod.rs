@@ -3,6 +3,7 @@
 mod chunks;
 mod collector;
 mod explain;
+mod pieces;
 mod pipeline;
 mod subscriptions;
 mod worker;
@@ -15,6 +16,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use collector::Totals;
 pub use explain::{ExplainArgs, explain};
+use pieces::Piece;
 use subscriptions::{SubscriptionArgs, Subscriptions};
 use worker::{MatchJob, OutputStyle, Worker};
 use xsieve_filter::{Node, Reader, XPath};
@@ -204,8 +206,15 @@ fn warn(job: &MatchJob<'_>, workers: &[Worker<'_>], totals: &Totals) {
     let Some((reader, sample)) = &totals.sample else {
         return;
     };
-    let docs = reader.documents(sample).take(DOCUMENTS_TO_WARN_FROM);
-    let docs: Vec<_> = docs.flatten().collect();
+    let parsed: Vec<_>;
+    let docs = match sample {
+        Piece::Xml(bytes) => {
+            let first = reader.documents(bytes).take(DOCUMENTS_TO_WARN_FROM);
+            parsed = first.flatten().collect();
+            &parsed
+        }
+        Piece::Documents(docs, _) => &docs[..docs.len().min(DOCUMENTS_TO_WARN_FROM)],
+    };
     for (name, xpath) in suspects {
         // A name that occurs in any one document is no mistake.
         let warnings = docs.iter().map(|doc| xpath.on(doc).warnings(Node::ROOT));

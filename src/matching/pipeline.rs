@@ -12,23 +12,24 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use xsieve_filter::Reader;
 use xsieve_formats::ReadOptions;
 
-use super::chunks::Chunks;
 use super::collector::{Collector, Totals};
+use super::pieces::{Piece, Pieces};
 use super::worker::Worker;
+use crate::input::cannot_read;
 
 const WAITING_PIECES_FOR_EACH_WORKER: usize = 4;
 
 struct Pipeline<'a> {
     name: &'a str,
     reader: &'a Reader,
-    input: Mutex<NumberedChunks>,
+    input: Mutex<NumberedPieces>,
     collector: Mutex<Collector<'a>>,
     caught_up: Condvar,
     most_waiting: usize,
 }
 
-struct NumberedChunks {
-    chunks: Chunks,
+struct NumberedPieces {
+    pieces: Pieces,
     taken: usize,
 }
 
@@ -47,21 +48,25 @@ pub fn run(
     let job = first_worker.job;
     let name = path.display().to_string();
 
-    let stream = crate::input::stream(path, reading, job.max_bytes)?;
-    let size = if stream.is_verbatim {
-        size_of_file(path)
-    } else {
-        None
-    };
-    let chunks =
-        Chunks::new(stream.xml, job.max_bytes).with_context(|| format!("cannot read {name}"))?;
-    let reader = job.reader.clone().transcoded(chunks.transcoded);
+    let pieces = Pieces::open(path, reading, job)?;
+    let mut reader = job.reader.clone();
+    let mut size = None;
+    if let Pieces::Xml {
+        chunks,
+        is_verbatim,
+    } = &pieces
+    {
+        reader = reader.transcoded(chunks.transcoded);
+        if *is_verbatim {
+            size = size_of_file(path);
+        }
+    }
     let collector = Collector::new(&name, &reader, job.output, totals, progress(size));
 
     let pipeline = Pipeline {
         name: &name,
         reader: &reader,
-        input: Mutex::new(NumberedChunks { chunks, taken: 0 }),
+        input: Mutex::new(NumberedPieces { pieces, taken: 0 }),
         collector: Mutex::new(collector),
         caught_up: Condvar::new(),
         most_waiting,
@@ -81,11 +86,14 @@ pub fn run(
 impl Pipeline<'_> {
     /// Goes on until the input ends or anything fails.
     fn work(&self, worker: &mut Worker<'_>) {
-        while let Some((number, chunk)) = self.next_chunk() {
-            let result = worker.process(self.reader, &chunk);
+        while let Some((number, mut piece)) = self.next_piece() {
+            let result = match &mut piece {
+                Piece::Xml(bytes) => worker.process(self.reader, bytes),
+                Piece::Documents(documents, _) => worker.process_documents(documents),
+            };
 
             let mut collector = lock(&self.collector);
-            collector.add(number, chunk, result, worker);
+            collector.add(number, piece, result, worker);
             self.caught_up.notify_all();
 
             let is_ahead = |collector: &mut Collector<'_>| {
@@ -101,15 +109,15 @@ impl Pipeline<'_> {
     }
 
     /// Gives a piece with its number. A failure to read goes to the collector.
-    fn next_chunk(&self) -> Option<(usize, Vec<u8>)> {
+    fn next_piece(&self) -> Option<(usize, Piece)> {
         let mut input = lock(&self.input);
         let number = input.taken;
         input.taken += 1;
-        let chunk = input.chunks.next();
+        let piece = input.pieces.next();
         drop(input);
 
-        match chunk.with_context(|| format!("cannot read {}", self.name)) {
-            Ok(chunk) => Some((number, chunk?)),
+        match piece.with_context(|| cannot_read(self.name.as_ref())) {
+            Ok(piece) => Some((number, piece?)),
             Err(error) => {
                 lock(&self.collector).fail(error);
                 self.caught_up.notify_all();

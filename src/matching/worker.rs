@@ -78,35 +78,48 @@ impl<'a> Worker<'a> {
 
     pub fn process(&mut self, reader: &Reader, bytes: &[u8]) -> ChunkResult {
         let mut result = ChunkResult::default();
+        let mut doc = std::mem::take(&mut self.doc);
         let mut documents = reader.documents(bytes);
-        loop {
-            match documents.read_into(&mut self.doc) {
-                Ok(true) => {}
-                Ok(false) => return result,
-                Err(error) => {
-                    result.error = Some(error);
-                    return result;
-                }
+        result.error = loop {
+            match documents.read_into(&mut doc) {
+                Ok(true) => self.process_document(&mut doc, &mut result),
+                Ok(false) => break None,
+                Err(error) => break Some(error),
             }
-
-            self.doc.set_time(self.job.now);
-            let replaced = self.doc.replaced_characters();
-            if replaced > 0 {
-                result.notice(format!(
-                    "warning: replaced {replaced} characters that XML forbids"
-                ));
-            }
-            if self.match_document(&mut result).is_err() {
-                result.over_budget("--split or --key");
-            }
-            result.documents += 1;
             result.read = documents.offset();
-        }
+        };
+        self.doc = doc;
+        result
     }
 
-    fn match_document(&mut self, result: &mut ChunkResult) -> Result<(), OverBudget> {
+    pub fn process_documents(&mut self, documents: &mut [Document]) -> ChunkResult {
+        let mut result = ChunkResult::default();
+        for doc in documents {
+            self.process_document(doc, &mut result);
+        }
+        result
+    }
+
+    fn process_document(&mut self, doc: &mut Document, result: &mut ChunkResult) {
+        doc.set_time(self.job.now);
+        let replaced = doc.replaced_characters();
+        if replaced > 0 {
+            result.notice(format!(
+                "warning: replaced {replaced} characters that XML forbids"
+            ));
+        }
+        if self.match_document(doc, result).is_err() {
+            result.over_budget("--split or --key");
+        }
+        result.documents += 1;
+    }
+
+    fn match_document(
+        &mut self,
+        doc: &Document,
+        result: &mut ChunkResult,
+    ) -> Result<(), OverBudget> {
         let job = self.job;
-        let doc = &self.doc;
         let record_nodes = match &job.split {
             Some(split) => split.on(doc).select(Node::ROOT)?,
             None => Vec::new(),
