@@ -147,6 +147,8 @@ impl MatchArgs {
             output,
             tracks_matched: subscriptions.filter.len() <= MOST_SUBSCRIPTIONS_TO_WARN_OF,
             now: jiff::Timestamp::now().as_duration().as_secs_f64(),
+            threads: self.threads.into(),
+            busy: Default::default(),
         })
     }
 

@@ -1,12 +1,15 @@
 //! Matching the documents of one piece of input, and wording the result.
 
 use std::fmt::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use xsieve_filter::{
     Document, Node, OverBudget, Reader, Records, Scratch, SubscriptionId, XPath, XmlError,
 };
 
 use super::subscriptions::Subscriptions;
+
+const SIZE_WORTH_A_THREAD: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OutputStyle {
@@ -24,6 +27,18 @@ pub struct MatchJob<'a> {
     pub output: OutputStyle,
     pub tracks_matched: bool,
     pub now: f64,
+    pub threads: usize,
+    /// This counts the workers that have a piece.
+    pub busy: AtomicUsize,
+}
+
+impl MatchJob<'_> {
+    /// A large document also gets the threads of the workers that have nothing to do.
+    fn threads_for(&self, doc: &Document) -> usize {
+        let worthwhile = doc.size() as usize / SIZE_WORTH_A_THREAD;
+        let busy = self.busy.load(Ordering::Relaxed).max(1);
+        worthwhile.min(self.threads / busy)
+    }
 }
 
 /// What became of a piece. Its documents count from 0, as those before it may not have been read
@@ -77,6 +92,7 @@ impl<'a> Worker<'a> {
     }
 
     pub fn process(&mut self, reader: &Reader, bytes: &[u8]) -> ChunkResult {
+        self.job.busy.fetch_add(1, Ordering::Relaxed);
         let mut result = ChunkResult::default();
         let mut doc = std::mem::take(&mut self.doc);
         let mut documents = reader.documents(bytes);
@@ -89,14 +105,17 @@ impl<'a> Worker<'a> {
             result.read = documents.offset();
         };
         self.doc = doc;
+        self.job.busy.fetch_sub(1, Ordering::Relaxed);
         result
     }
 
     pub fn process_documents(&mut self, documents: &mut [Document]) -> ChunkResult {
+        self.job.busy.fetch_add(1, Ordering::Relaxed);
         let mut result = ChunkResult::default();
         for doc in documents {
             self.process_document(doc, &mut result);
         }
+        self.job.busy.fetch_sub(1, Ordering::Relaxed);
         result
     }
 
@@ -127,7 +146,11 @@ impl<'a> Worker<'a> {
         let records = Records::new(doc, &record_nodes);
         result.records += records.nodes().len();
 
-        let mut matches = job.subscriptions.filter.matches(doc, &mut self.scratch);
+        let filter = &job.subscriptions.filter;
+        let mut matches = match job.threads_for(doc) {
+            0 | 1 => filter.matches(doc, &mut self.scratch),
+            threads => filter.matches_on_threads(doc, &mut self.scratch, threads),
+        };
         for id in matches.over_budget() {
             let (number, _) = job.subscriptions.get(id.index());
             result.over_budget(&format!("subscription {number}"));
