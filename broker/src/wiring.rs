@@ -132,7 +132,8 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     // These serve requests.
     let rates = Arc::new(RequestRates::new(node.clone()));
     let tokens = Arc::new(component!(Tokens uses node, catalog, rates));
-    let sessions = Arc::new(component!(Sessions uses node, catalog, rates, tokens));
+    let sessions = Sessions::new(node.clone(), catalog.clone(), rates.clone(), tokens.clone());
+    let sessions = Arc::new(sessions);
     let invitations = Arc::new(component!(Invitations uses node, catalog));
     let alerts = Arc::new(component!(Alerts uses node, catalog, present_values));
     let acknowledgements =

@@ -1,6 +1,7 @@
 //! Who people are, and how they show it.
 
 mod directory;
+mod guessing;
 mod invitations;
 mod joining;
 mod passwords;

@@ -8,7 +8,8 @@ use xsieve_engine::{Error, Result, require};
 use xsieve_store::off_thread;
 
 /// Each hash takes 19 MiB, so a crowd of logins must queue.
-static HASHING: Semaphore = Semaphore::const_new(4);
+pub(super) const HASHES_AT_ONCE: usize = 4;
+static HASHING: Semaphore = Semaphore::const_new(HASHES_AT_ONCE);
 
 pub(super) async fn hash(password: String) -> Result<String> {
     let length = password.chars().count();

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use xsieve_engine::{Error, ErrorKind, Result, Span, Time, TokenId, UserId};
-use xsieve_store::Batch;
-use xsieve_store::tables::throttles;
 use xsieve_store::tables::tokens::{self, Token, TokenPurpose};
 
+use super::guessing::{GuessLimits, LoginKeys};
 use super::passwords;
 use super::rates::RequestRates;
 use super::tokens::Tokens;
@@ -14,33 +13,34 @@ use crate::base::caller::{Caller, Credential};
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::minting::mint;
 use crate::base::node::Node;
-use crate::base::throttle::Throttle;
 
 const LIFETIME: Span = Span::days(30);
 
-// Guessing from one place locks only that place out. The wider limits stop guessing from many
-// places, or at many names.
-const LOGINS_OF_NAME_FROM_CLIENT: Throttle = logins(10);
-const LOGINS_OF_NAME: Throttle = logins(100);
-const LOGINS_FROM_CLIENT: Throttle = logins(300);
-
-const fn logins(most_uses: i64) -> Throttle {
-    Throttle {
-        most_uses,
-        within: Span::minutes(10),
-        refusal: "too many attempts to sign in; try again in a few minutes",
-    }
-}
-
 /// A `client` is the address that a request came from.
 pub struct Sessions {
-    pub(crate) node: Arc<Node>,
-    pub(crate) catalog: Arc<CatalogCache>,
-    pub(crate) rates: Arc<RequestRates>,
-    pub(crate) tokens: Arc<Tokens>,
+    node: Arc<Node>,
+    catalog: Arc<CatalogCache>,
+    rates: Arc<RequestRates>,
+    tokens: Arc<Tokens>,
+    guess_limits: GuessLimits,
 }
 
 impl Sessions {
+    pub(crate) fn new(
+        node: Arc<Node>,
+        catalog: Arc<CatalogCache>,
+        rates: Arc<RequestRates>,
+        tokens: Arc<Tokens>,
+    ) -> Self {
+        Self {
+            guess_limits: GuessLimits::new(node.clone()),
+            node,
+            catalog,
+            rates,
+            tokens,
+        }
+    }
+
     /// Takes a password, or one of the user's API tokens. Returns the secret of a session.
     pub async fn log_in(&self, name: &str, password: String, client: &str) -> Result<String> {
         let token = self.tokens.find(&password).await?;
@@ -109,26 +109,13 @@ impl Sessions {
 
     async fn check_login(&self, name: &str, password: String, client: &str) -> Result<Caller> {
         let name = name.trim().to_lowercase();
-        let of_name_from_client = format!("login {name} {client}");
-        let of_name = format!("login {name}");
-        let from_client = format!("login from {client}");
-        LOGINS_OF_NAME_FROM_CLIENT
-            .count(&self.node, &of_name_from_client)
-            .await?;
-        LOGINS_OF_NAME.count(&self.node, &of_name).await?;
-        LOGINS_FROM_CLIENT.count(&self.node, &from_client).await?;
-
-        let caller = self.check_password(&name, password).await?;
-
-        // Only failures count, as a client with HTTP Basic comes here with every request.
-        let mut batch = Batch::from(throttles::forget_all_uses(&of_name_from_client));
-        batch.push(throttles::forget_last_use(&of_name));
-        batch.push(throttles::forget_last_use(&from_client));
-        self.node.store.write(batch).await?;
-        Ok(caller)
+        let keys = LoginKeys::new(&name, client);
+        let check = self.check_password(&name, password);
+        let caller = self.guess_limits.attempt(keys, check).await?;
+        caller.ok_or_else(|| Error::unauthenticated("the name or the password is wrong"))
     }
 
-    async fn check_password(&self, name: &str, password: String) -> Result<Caller> {
+    async fn check_password(&self, name: &str, password: String) -> Result<Option<Caller>> {
         let catalog = self.catalog.current().await?;
         let user = catalog.user_named(name);
         let token_holder = self
@@ -142,9 +129,9 @@ impl Sessions {
         if let Some(user) = user {
             let is_their_token = token_holder.is_ok_and(|holder| holder.id() == user.id);
             if is_the_password || is_their_token {
-                return Ok(Caller::new(user));
+                return Ok(Some(Caller::new(user)));
             }
         }
-        Err(Error::unauthenticated("the name or the password is wrong"))
+        Ok(None)
     }
 }

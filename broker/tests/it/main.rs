@@ -17,6 +17,7 @@ mod data;
 mod delivery;
 mod frequency;
 mod holding_back;
+mod logins;
 mod model;
 mod order;
 mod patterns;

@@ -15,6 +15,12 @@ pub fn count_use(key: &str, limit: i64, now: Time, until: Time) -> Statement {
     sql!(insert, &key, until, &key, now, limit)
 }
 
+/// How many uses of the key still count.
+pub async fn uses(store: &Store, key: &str, now: Time) -> Result<i64> {
+    let select = "SELECT count(*) FROM throttles WHERE key = ? AND until > ?";
+    store.number(sql!(select, digest(key), now)).await
+}
+
 /// When the oldest use of the key stops counting.
 pub async fn next_free_at(store: &Store, key: &str, now: Time) -> Result<Time> {
     let select = "SELECT until FROM throttles WHERE key = ? AND until > ? ORDER BY until LIMIT 1";
@@ -23,11 +29,6 @@ pub async fn next_free_at(store: &Store, key: &str, now: Time) -> Result<Time> {
 
 pub fn forget_all_uses(key: &str) -> Statement {
     sql!("DELETE FROM throttles WHERE key = ?", digest(key))
-}
-
-pub fn forget_last_use(key: &str) -> Statement {
-    let is_last = "AND until = (SELECT max(until) FROM throttles WHERE key = ?)";
-    forget_all_uses(key).then(sql!(is_last, digest(key)))
 }
 
 pub fn purge(now: Time) -> Statement {
