@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -189,14 +189,20 @@ pub async fn follow(
     }
     let mut stream = connection.open(request).await?;
 
-    // The broker writes each report as a single `data:` line.
+    // The broker writes each event's data as a single line.
     let mut pending = Vec::new();
+    let mut is_last_event = false;
     while let Some(chunk) = stream.chunk().await? {
         pending.extend_from_slice(&chunk);
         while let Some(end) = memchr::memchr(b'\n', &pending) {
-            if let Some(data) = pending[..end].strip_prefix(b"data:") {
-                let report = serde_json::from_slice(data)?;
-                print_report(connection, &report)?;
+            let line = &pending[..end];
+            is_last_event |= line == b"event: end";
+            if let Some(data) = line.strip_prefix(b"data:") {
+                let data: Value = serde_json::from_slice(data)?;
+                if is_last_event {
+                    bail!("the stream has ended: {}", cell(&data["detail"]));
+                }
+                print_report(connection, &data)?;
             }
             pending.drain(..=end);
         }

@@ -1,9 +1,8 @@
-//! Starting up, refusing bad input, feeds, the stream, and paging.
+//! Starting up, refusing bad input, feeds, and paging.
 
 use std::io::PipeWriter;
 
-use reqwest::{RequestBuilder, Response};
-use serde_json::{Value, json};
+use serde_json::json;
 use xsieve_testkit::eventually;
 
 use crate::support::{ADMIN, Server, run, text};
@@ -158,40 +157,6 @@ async fn a_feed_has_an_etag_and_a_link_that_can_be_replaced() {
     let rotate = format!("POST /channels/{}/rotate", text(&channel["id"]));
     server.ok(ADMIN, &rotate, json!({})).await;
     assert_eq!(fetch_unless("").await.status(), 404);
-}
-
-fn stream_request(server: &Server) -> RequestBuilder {
-    let url = format!("{}/api/v1/reports/stream", server.url);
-    server.http.get(url).bearer_auth(ADMIN)
-}
-
-/// Reads up to the end of the next server-sent event that has data.
-async fn next_report(stream: &mut Response) -> Value {
-    let mut received = String::new();
-    while !(received.contains("data:") && received.ends_with("\n\n")) {
-        let chunk = stream.chunk().await.unwrap().expect("the stream has ended");
-        received += std::str::from_utf8(&chunk).unwrap();
-    }
-
-    let (_, data) = received.split_once("data:").unwrap();
-    serde_json::from_str(data.trim()).unwrap()
-}
-
-#[tokio::test]
-async fn the_stream_resumes_after_the_last_id() {
-    let server = Server::start("");
-    server.subscribe(json!({"kind": "feed"})).await;
-
-    let mut stream = stream_request(&server).send().await.unwrap();
-    server.publish_overloaded(1).await;
-    let first = next_report(&mut stream).await;
-    assert_eq!(first["items"][0]["key"], "h0");
-
-    server.publish_overloaded(2).await;
-    let resumption = stream_request(&server).header("last-event-id", text(&first["id"]));
-    let mut resumed = resumption.send().await.unwrap();
-    let second = next_report(&mut resumed).await;
-    assert_eq!(second["items"][0]["key"], "h1");
 }
 
 #[tokio::test]

@@ -93,6 +93,13 @@ pub struct Tokens {
 
 impl Tokens {
     pub async fn authenticate(&self, secret: &str) -> Result<Credential> {
+        let credential = self.recheck(secret).await?;
+        self.rates.count(&credential.caller)?;
+        Ok(credential)
+    }
+
+    /// Authenticates again during a long request, which has been counted already.
+    pub async fn recheck(&self, secret: &str) -> Result<Credential> {
         let refused = || Error::unauthenticated("the token is unknown, expired or revoked");
         if self.is_admin_token(secret) {
             let catalog = self.catalog.current().await?;
@@ -104,10 +111,9 @@ impl Tokens {
         let stored: StoredToken = token.data()?;
         let catalog = self.catalog.current().await?;
         let user = catalog.users.get(&token.owner).ok_or_else(refused)?;
-        let caller = Caller::new(user);
-        self.rates.count(&caller)?;
         Ok(Credential {
-            caller,
+            caller: Caller::new(user),
+            expires_at: token.expires_at,
             view: stored.view,
             scope: stored.scope,
         })

@@ -52,6 +52,7 @@ pub struct Credential {
     pub(crate) caller: Caller,
     pub(crate) view: Option<String>,
     pub(crate) scope: Option<String>,
+    pub expires_at: Option<Time>,
 }
 
 impl Credential {
@@ -67,6 +68,7 @@ impl From<Caller> for Credential {
             caller,
             view: None,
             scope: None,
+            expires_at: None,
         }
     }
 }

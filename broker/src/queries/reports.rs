@@ -42,22 +42,22 @@ impl Reports {
         deliveries::sequence_of(&self.node.store, caller.id(), last).await
     }
 
-    /// Gives the caller's next report after a position, and its own position.
+    /// Gives the caller's next report, and moves the position past all that was read.
     pub async fn next(
         &self,
         caller: &Caller,
         channel: Option<ChannelId>,
-        mut position: Sequence,
-    ) -> Result<Option<(Sequence, Report)>> {
+        position: &mut Sequence,
+    ) -> Result<Option<Report>> {
         let store = &self.node.store;
         while let Some(delivery) =
-            deliveries::report_after(store, caller.id(), channel, position).await?
+            deliveries::report_after(store, caller.id(), channel, *position).await?
         {
-            position = delivery.sequence;
+            *position = delivery.sequence;
             let catalog = self.catalog.current().await?;
             let report = self.render(&catalog, &caller.user, delivery, true).await?;
             if !report.items.is_empty() {
-                return Ok(Some((position, report)));
+                return Ok(Some(report));
             }
         }
         Ok(None)

@@ -237,9 +237,9 @@ async fn a_former_reader_neither_reads_old_reports_nor_gets_pending_ones() {
 
     let old_report = broker.reports.get(&ada, delivered).await.unwrap();
     assert!(old_report.items.is_empty());
-    let (_, streamed) = broker
+    let streamed = broker
         .reports
-        .next(&ada, None, Default::default())
+        .next(&ada, None, &mut Default::default())
         .await
         .unwrap()
         .unwrap();

@@ -9,6 +9,7 @@ mod channels;
 mod deliveries;
 mod operation;
 mod publications;
+mod report_stream;
 mod rgma;
 mod silences;
 mod subscriptions;
@@ -66,6 +67,7 @@ fn documented_routes() -> OpenApiRouter<App> {
         .merge(silences::routes())
         .merge(alerts::routes())
         .merge(deliveries::routes())
+        .merge(report_stream::routes())
         .merge(rgma::routes())
         .merge(topics::routes())
         .merge(administration::routes())
