@@ -166,6 +166,7 @@ impl Tokens {
         if !self.node.store.try_write(batch).await? {
             return Err(id.not_found());
         }
+        self.node.wakeups.users.announce(caller.id());
         Ok(())
     }
 }

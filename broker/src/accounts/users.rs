@@ -141,7 +141,9 @@ impl Users {
             edit.remove_user(id)?;
             require_an_administrator(edit)
         };
-        self.editor.change(delete).await
+        self.editor.change(delete).await?;
+        self.node.wakeups.users.announce(id);
+        Ok(())
     }
 
     pub async fn change_profile(&self, caller: &Caller, patch: Patch) -> Result<UserInfo> {

@@ -14,3 +14,4 @@ pub mod queueing;
 pub mod settings;
 pub mod source_directory;
 pub mod throttle;
+pub(crate) mod user_news;

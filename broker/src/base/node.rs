@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use tokio::sync::{Notify, watch};
 use xsieve_engine::ids::Ids;
-use xsieve_engine::{Clock, Time};
+use xsieve_engine::{Clock, Time, UserId};
 use xsieve_store::tables::audit;
 use xsieve_store::{Statement, Store};
 
 use super::caller::Caller;
 use super::counters::Counters;
 use super::settings::Settings;
+use super::user_news::UserNews;
 
 pub struct Node {
     pub(crate) store: Store,
@@ -28,6 +29,7 @@ pub(crate) struct Wakeups {
     pub reporter: Notify,
     pub outbox: Notify,
     pub health: Notify,
+    pub users: UserNews,
     news: watch::Sender<()>,
 }
 
@@ -38,9 +40,9 @@ impl Wakeups {
         self.news.send_replace(());
     }
 
-    pub fn reports_queued(&self) {
+    pub fn reports_queued(&self, user: UserId) {
         self.outbox.notify_one();
-        self.news.send_replace(());
+        self.users.announce(user);
     }
 }
 
@@ -58,7 +60,7 @@ impl Node {
         &self.settings
     }
 
-    /// Changes when there may be new alerts or reports. Other nodes' news does not show here, so
+    /// Changes when there may be new publications or alerts. Other nodes' news does not show here, so
     /// look now and then too.
     pub fn news(&self) -> watch::Receiver<()> {
         self.wakeups.news.subscribe()

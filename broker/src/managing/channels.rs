@@ -327,6 +327,7 @@ impl Channels {
             try_afresh(&mut batch, id, now);
         }
         self.node.store.write(batch).await?;
+        self.node.wakeups.users.announce(channel.user);
         self.deliveries.get(caller, delivery).await
     }
 }

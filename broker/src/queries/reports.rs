@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tokio::sync::watch;
 use xsieve_engine::catalog::{Catalog, Channel, User};
 use xsieve_engine::ids::digest;
 use xsieve_engine::{ChannelId, DeliveryId, Error, Result};
@@ -40,6 +41,11 @@ impl Reports {
         last: Option<DeliveryId>,
     ) -> Result<Sequence> {
         deliveries::sequence_of(&self.node.store, caller.id(), last).await
+    }
+
+    /// Changes when this node has made a report for the caller, or has revoked one of their tokens.
+    pub fn news_for(&self, caller: &Caller) -> watch::Receiver<()> {
+        self.node.wakeups.users.listen(caller.id())
     }
 
     /// Gives the caller's next report, and moves the position past all that was read.

@@ -110,7 +110,7 @@ impl Reporter {
             batch.push(due.note_report(now));
             enqueue_reports(&self.node, &mut batch, channel, &parts, now);
         }
-        self.commit_and_wake(batch).await
+        self.commit_and_wake(batch, channel).await
     }
 
     /// Gives what can be told now. The batch takes that out of the store, and leaves the rest there.
@@ -199,7 +199,7 @@ impl Reporter {
             batch.guard(deliveries::none_pending(channel.id));
             enqueue_reports(&self.node, &mut batch, channel, &[report], now);
         }
-        self.commit_and_wake(batch).await
+        self.commit_and_wake(batch, channel).await
     }
 
     /// A guard that fails means that another node has done the work.
@@ -208,9 +208,9 @@ impl Reporter {
         Ok(())
     }
 
-    async fn commit_and_wake(&self, batch: Batch) -> Result {
+    async fn commit_and_wake(&self, batch: Batch, channel: &Channel) -> Result {
         if self.node.store.try_write(batch).await? {
-            self.node.wakeups.reports_queued();
+            self.node.wakeups.reports_queued(channel.user);
         }
         Ok(())
     }

@@ -28,4 +28,5 @@ mod schedules;
 mod scopes;
 mod store;
 mod unknown_values;
+mod user_news;
 mod world;

@@ -68,7 +68,7 @@ async fn stream_reports(
 
     let follower = ReportFollower {
         token: require_bearer_token(&headers)?,
-        news: app.broker.node.news(),
+        news: app.broker.reports.news_for(&caller),
         app,
         channel,
         position,
