@@ -54,6 +54,7 @@ pub use publishing::Publication;
 pub use queries::{
     AlertFilter, AlertInfo, AuditEntry, Backtest, ChannelExplanation, DeliveryFilter, DeliveryInfo,
     Draft, Explanation, Health, HistoryItem, Named, Preview, PreviewItem, ReplayFilter, Sample,
+    Samples,
 };
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::ids::digest;

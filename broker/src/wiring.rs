@@ -172,7 +172,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         explanations: component!(Explanations uses node, catalog, kinds, warnings, alerts, deliveries),
         history: component!(History uses node, catalog),
         metrics: component!(Metrics uses node, catalog, sources),
-        previews: component!(Previews uses node, catalog),
+        previews: Previews::new(node.clone(), catalog.clone()),
         reports: component!(Reports uses node, catalog, kinds, renderer),
         signed_links: component!(SignedLinks uses node, catalog, signer, editor, standing, alerts, acknowledgements),
         silences: component!(Silences uses node, catalog, editor),

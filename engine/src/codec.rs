@@ -57,6 +57,18 @@ pub fn decompress(stored: &[u8]) -> Result<Vec<u8>> {
     }
 }
 
+/// [`compress`] notes the size at the start, so this decompresses nothing.
+pub fn decompressed_size(stored: &[u8]) -> Result<usize> {
+    match stored {
+        [PLAIN, bytes @ ..] => Ok(bytes.len()),
+        [ZSTD, compressed @ ..] => match zstd::zstd_safe::get_frame_content_size(compressed) {
+            Ok(Some(size)) => usize::try_from(size).map_err(damaged),
+            _ => Ok(decompress(stored)?.len()),
+        },
+        _ => Err(damaged("unknown encoding")),
+    }
+}
+
 pub fn pack(value: &impl Serialize) -> Vec<u8> {
     compress(to_json(value).as_bytes())
 }

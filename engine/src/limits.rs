@@ -33,6 +33,10 @@ pub struct Limits {
     /// This counts the bodies of all requests under way.
     pub bytes_at_once: usize,
     pub client_timeout: Span,
+    /// A preview or a back-test reads no further once it has read this much XML.
+    pub preview_bytes: usize,
+    /// This counts back-tests and the samples on pages too.
+    pub previews_at_once: NonZeroU32,
 }
 
 impl Default for Limits {
@@ -57,6 +61,8 @@ impl Default for Limits {
             requests_at_once: const { NonZeroU32::new(1024).unwrap() },
             bytes_at_once: 256 << 20,
             client_timeout: Span::seconds(75),
+            preview_bytes: 64 << 20,
+            previews_at_once: const { NonZeroU32::new(4).unwrap() },
         }
     }
 }

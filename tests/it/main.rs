@@ -8,6 +8,7 @@ mod email;
 mod forms;
 mod limits;
 mod matching;
+mod previews;
 mod report_stream;
 mod serving;
 mod soap;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use xsieve_engine::Receipt;
@@ -17,6 +18,8 @@ pub(crate) struct Counters {
     records: Counter,
     alerts_opened: Counter,
     attempts: Family<Labels<2>, Counter>,
+    pub previews_running: Gauge,
+    pub preview_bytes: Counter,
 }
 
 impl Default for Counters {
@@ -27,6 +30,8 @@ impl Default for Counters {
             records: Counter::default(),
             alerts_opened: Counter::default(),
             attempts: Family::default(),
+            previews_running: Gauge::default(),
+            preview_bytes: Counter::default(),
         }
     }
 }
@@ -77,6 +82,16 @@ impl Counters {
             "delivery_attempts",
             "Attempts to deliver, by kind of channel and outcome",
             self.attempts.clone(),
+        );
+        registry.register(
+            "previews_running",
+            "Previews, back-tests and samples under way",
+            self.previews_running.clone(),
+        );
+        registry.register(
+            "preview_bytes",
+            "Bytes of XML that previews, back-tests and samples have read",
+            self.preview_bytes.clone(),
         );
     }
 }

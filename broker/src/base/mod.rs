@@ -11,6 +11,7 @@ pub mod node;
 pub mod own_view;
 pub mod page;
 pub mod queueing;
+pub(crate) mod semaphores;
 pub mod settings;
 pub mod source_directory;
 pub mod throttle;

@@ -17,5 +17,5 @@ pub use explanations::{ChannelExplanation, Explanation, Explanations};
 pub use health::{Health, HealthMonitor};
 pub use history::{History, HistoryItem};
 pub use metrics::Metrics;
-pub use previews::{Backtest, Draft, Preview, PreviewItem, Previews, Sample};
+pub use previews::{Backtest, Draft, Preview, PreviewItem, Previews, Sample, Samples};
 pub use reports::Reports;

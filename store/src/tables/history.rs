@@ -1,6 +1,6 @@
 //! `history`: each view's recent publications. A snapshot's current data lies here too.
 
-use xsieve_engine::codec::decompress;
+use xsieve_engine::codec::{decompress, decompressed_size};
 use xsieve_engine::{Result, Time};
 
 use super::Listing;
@@ -24,6 +24,10 @@ impl StoredPublication {
     pub fn xml(&self) -> Result<Vec<u8>> {
         decompress(&self.compressed)
     }
+
+    pub fn xml_bytes(&self) -> Result<usize> {
+        decompressed_size(&self.compressed)
+    }
 }
 
 fn read(row: &Row) -> Result<StoredPublication> {
@@ -46,23 +50,29 @@ pub async fn newest(store: &Store, view: &str, most: usize) -> Result<Vec<Stored
     store.all(sql!(SELECT).then(condition), read).await
 }
 
-/// They come oldest first.
-pub async fn since(store: &Store, view: &str, time: Time) -> Result<Vec<StoredPublication>> {
-    let condition = sql!("view = ? AND at >= ? ORDER BY at, id", view, time);
-    store.all(sql!(SELECT).then(condition), read).await
+/// They come newest first. The ids must be few enough for one statement, and there must be one.
+pub async fn with_ids(store: &Store, ids: &[PublicationId]) -> Result<Vec<StoredPublication>> {
+    let select = sql!(SELECT)
+        .then(sql!("id IN").list(ids.iter().map(|id| id.0)))
+        .then(sql!("ORDER BY at DESC, id DESC"));
+    store.all(select, read).await
 }
 
-pub struct PublicationSize {
-    pub at: Time,
+/// A publication without its XML.
+pub struct PublicationSummary {
+    pub id: PublicationId,
+    pub scope: String,
     pub compressed_bytes: u64,
 }
 
 /// They come newest first.
-pub async fn sizes(store: &Store, view: &str, most: usize) -> Result<Vec<PublicationSize>> {
-    let select = "SELECT at, size FROM history WHERE view = ? ORDER BY at DESC LIMIT ?";
+pub async fn summaries(store: &Store, view: &str, most: usize) -> Result<Vec<PublicationSummary>> {
+    let select = "SELECT id, scope, size FROM history WHERE view = ? \
+        ORDER BY at DESC, id DESC LIMIT ?";
     let read = |row: &Row| {
-        Ok(PublicationSize {
-            at: row.read("at")?,
+        Ok(PublicationSummary {
+            id: PublicationId(row.read("id")?),
+            scope: row.read("scope")?,
             compressed_bytes: row.read("size")?,
         })
     };

@@ -127,6 +127,14 @@ impl Server {
         self.http.get(url).send().await.unwrap()
     }
 
+    /// Returns the value of a metric that has no labels.
+    pub async fn metric(&self, name: &str) -> usize {
+        let metrics = self.fetch("/metrics").await.text().await.unwrap();
+        let start = format!("xsieve_{name} ");
+        let value = metrics.lines().find_map(|line| line.strip_prefix(&start));
+        value.expect(name).parse().unwrap()
+    }
+
     /// Calls a route of the API, such as `PUT /views/v`. An empty token is not sent. A body that
     /// is a string is sent as it is, and any other as JSON.
     pub async fn call(&self, token: &str, route: &str, body: Value) -> ApiReply {

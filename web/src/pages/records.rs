@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use xsieve_broker::{Broker, Caller, Error, Sample, off_thread};
+use xsieve_broker::{Broker, Caller, Error, Sample, Samples, off_thread};
 use xsieve_formats::inspect::{self, Field, Group};
 
 const SAMPLED_RECORDS: usize = 300;
@@ -15,6 +15,8 @@ pub(super) struct SampledRecords {
     /// The kinds of record, by their element names.
     pub groups: Vec<Group>,
     records: Vec<SampledRecord>,
+    /// The view may have more records.
+    is_partial: bool,
 }
 
 struct SampledRecord {
@@ -46,11 +48,13 @@ impl SampledRecords {
         off_thread(move || Self::of(&samples)).await
     }
 
-    fn of(samples: &[Sample]) -> Self {
-        let nodes = samples.iter().map(|sample| (&sample.doc, sample.node));
+    fn of(samples: &Samples) -> Self {
+        let records = &samples.records;
+        let nodes = records.iter().map(|sample| (&sample.doc, sample.node));
         Self {
             groups: inspect::groups(nodes),
-            records: samples.iter().map(SampledRecord::of).collect(),
+            records: records.iter().map(SampledRecord::of).collect(),
+            is_partial: samples.is_partial,
         }
     }
 
@@ -76,7 +80,9 @@ impl SampledRecords {
         let rows: Vec<RecordRow> = records.iter().map(|record| record.row(&fields)).collect();
         RecordTable {
             element: &group.element,
-            is_partial: rows.len() < group.records || fields.len() == TABLE_COLUMNS,
+            is_partial: self.is_partial
+                || rows.len() < group.records
+                || fields.len() == TABLE_COLUMNS,
             fields,
             rows,
         }

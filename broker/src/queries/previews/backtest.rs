@@ -9,6 +9,8 @@ use xsieve_engine::{Result, Status, Time};
 use xsieve_store::tables::history::StoredPublication;
 
 use super::sandbox::Sandbox;
+use super::turns::Interest;
+use crate::base::node::Node;
 
 const BUCKETS: usize = 28;
 
@@ -22,15 +24,23 @@ pub struct Backtest {
     pub alerts: u64,
     /// The same, for each of 28 equal parts of the period.
     pub buckets: Vec<u64>,
+    /// Says so if the history goes back further than was tried.
+    pub warnings: Vec<String>,
 }
 
 /// The publications must come oldest first.
 pub(super) fn run(
+    node: &Node,
     sandbox: &Sandbox,
     publications: &[StoredPublication],
-    from: Time,
-    to: Time,
+    interest: &Interest,
 ) -> Result<Backtest> {
+    let Some(oldest) = publications.first() else {
+        return Ok(Backtest::default());
+    };
+    let from = oldest.at;
+    let to = node.now();
+
     let mut buckets = vec![0; BUCKETS];
     let mut count_matches = |update: ScopeUpdate<'_>| {
         for notice in update.changes.notices.values().flatten() {
@@ -42,7 +52,13 @@ pub(super) fn run(
 
     let mut scopes: HashMap<&str, Scope> = HashMap::new();
     for publication in publications {
-        let mut documents = read_stored(&publication.xml()?)?;
+        interest.check()?;
+        let xml = publication.xml()?;
+        node.counters.preview_bytes.inc_by(xml.len() as u64);
+        let mut documents = read_stored(&xml)?;
+        drop(xml);
+
+        interest.check()?;
         let scope = scopes.entry(&publication.scope).or_default();
         let mut update = sandbox.update(&publication.scope, publication.at);
         update.run_timers(scope, false);
@@ -62,6 +78,7 @@ pub(super) fn run(
         publications: publications.len() as u64,
         alerts: buckets.iter().sum(),
         buckets,
+        warnings: Vec::new(),
     })
 }
 

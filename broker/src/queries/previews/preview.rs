@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use utoipa::ToSchema;
+use xsieve_engine::Result;
 use xsieve_engine::rules::{Input, Scope, read_stored};
-use xsieve_engine::{Result, Time};
 use xsieve_filter::{Document, Node};
 use xsieve_notifiers::Reading;
 
+use super::current::ScopeData;
 use super::sandbox::Sandbox;
+use super::turns::Interest;
 use crate::reporting::readings;
 
-pub(super) const MOST_SCOPES: usize = 1000;
 const MOST_ITEMS: usize = 100;
 // Likely mistakes are looked for in this much of the data.
 const CHECKED_SCOPES: usize = 20;
@@ -41,31 +42,56 @@ pub struct PreviewItem {
     pub message: Option<String>,
 }
 
-/// A scope's current data.
-pub(super) struct ScopeData {
-    pub scope: String,
-    pub at: Time,
-    pub input: Input,
+/// A preview of the scopes that have been tried so far.
+pub(super) struct PreviewRun {
+    sandbox: Sandbox,
+    preview: Preview,
+    notes: BTreeSet<String>,
+    scopes_tried: usize,
+    /// These are those of the document that has fewest, as one document can show that something is
+    /// no mistake.
+    likely_mistakes: Option<Vec<String>>,
 }
 
-pub(super) fn run(sandbox: &Sandbox, all_data: Vec<ScopeData>) -> Result<Preview> {
-    let mut notes = BTreeSet::new();
-    if all_data.is_empty() {
-        notes.insert("the view has no data yet".into());
-    }
-    if all_data.len() == MOST_SCOPES {
-        notes.insert(format!("only the first {MOST_SCOPES} scopes were tried"));
+impl PreviewRun {
+    pub fn new(sandbox: Sandbox) -> Self {
+        Self {
+            sandbox,
+            preview: Preview::default(),
+            notes: BTreeSet::new(),
+            scopes_tried: 0,
+            likely_mistakes: None,
+        }
     }
 
-    let mut preview = Preview {
-        warnings: likely_mistakes(sandbox, &all_data)?,
-        ..Preview::default()
-    };
-    for data in all_data {
-        add_scope(sandbox, data, &mut preview, &mut notes)?;
+    pub fn with_scope(mut self, data: ScopeData, interest: &Interest) -> Result<Self> {
+        let fewest = self.likely_mistakes.as_ref().map_or(usize::MAX, Vec::len);
+        if fewest > 0 && self.scopes_tried < CHECKED_SCOPES {
+            let mistakes = likely_mistakes(&self.sandbox, &data.input)?;
+            if mistakes.len() < fewest {
+                self.likely_mistakes = Some(mistakes);
+            }
+        }
+
+        interest.check()?;
+        add_scope(&self.sandbox, data, &mut self.preview, &mut self.notes)?;
+        self.scopes_tried += 1;
+        Ok(self)
     }
-    preview.warnings.extend(notes);
-    Ok(preview)
+
+    pub fn finish(mut self) -> Preview {
+        if self.scopes_tried == 0 {
+            let note = if self.sandbox.scopes.are_all() {
+                "the view has no data yet"
+            } else {
+                "the view has no data in these scopes yet"
+            };
+            self.notes.insert(note.into());
+        }
+        self.preview.warnings = self.likely_mistakes.unwrap_or_default();
+        self.preview.warnings.extend(self.notes);
+        self.preview
+    }
 }
 
 fn add_scope(
@@ -106,9 +132,8 @@ fn add_scope(
     Ok(())
 }
 
-/// Gives those of the document that has fewest, as one document can show that something is no
-/// mistake.
-fn likely_mistakes(sandbox: &Sandbox, all_data: &[ScopeData]) -> Result<Vec<String>> {
+/// Gives those of the document that has fewest.
+fn likely_mistakes(sandbox: &Sandbox, input: &Input) -> Result<Vec<String>> {
     let catalog = &sandbox.catalog;
     let Some(xpath) = catalog
         .subscriptions
@@ -117,18 +142,11 @@ fn likely_mistakes(sandbox: &Sandbox, all_data: &[ScopeData]) -> Result<Vec<Stri
     else {
         return Ok(Vec::new());
     };
-    let mut by_scope = Vec::new();
-    for data in all_data.iter().take(CHECKED_SCOPES) {
-        let documents = checked_documents(&data.input)?;
-        let by_document = documents
-            .iter()
-            .map(|document| xpath.on(document).warnings(Node::ROOT));
-        by_scope.push(by_document.min_by_key(Vec::len).unwrap_or_default());
-    }
-    Ok(by_scope
-        .into_iter()
-        .min_by_key(Vec::len)
-        .unwrap_or_default())
+    let documents = checked_documents(input)?;
+    let by_document = documents
+        .iter()
+        .map(|document| xpath.on(document).warnings(Node::ROOT));
+    Ok(by_document.min_by_key(Vec::len).unwrap_or_default())
 }
 
 fn checked_documents(input: &Input) -> Result<Vec<Document>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{
-    Catalog, Channel, Entity, Owner, SubscriptionRecord, User, View, check_options,
+    Catalog, Channel, Entity, Owner, SubscriptionRecord, User, View, check_options, glob_matches,
 };
 use xsieve_engine::ids::Ids;
 use xsieve_engine::rules::ScopeUpdate;
@@ -49,9 +49,25 @@ impl Draft {
     }
 }
 
+/// The scopes of a glob, or without one all scopes.
+#[derive(Clone, Default)]
+pub(super) struct ChosenScopes(Option<String>);
+
+impl ChosenScopes {
+    pub fn are_all(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn include(&self, scope: &str) -> bool {
+        let glob = self.0.as_deref();
+        glob.is_none_or(|glob| glob_matches(glob, scope))
+    }
+}
+
 pub(super) struct Sandbox {
     pub catalog: Catalog,
     pub view: Arc<View>,
+    pub scopes: ChosenScopes,
     ids: Ids,
 }
 
@@ -59,6 +75,7 @@ impl Sandbox {
     pub fn new(view: Arc<View>, draft: Draft, limits: &Limits) -> Result<Self> {
         let spec = draft.into_spec(view.name())?;
         check_options(&spec, limits)?;
+        let scopes = ChosenScopes(spec.scopes.clone());
 
         let mut catalog = Catalog::default();
         catalog.version = catalog.version.next();
@@ -92,6 +109,7 @@ impl Sandbox {
         Ok(Self {
             catalog,
             view,
+            scopes,
             ids: Ids::new(0),
         })
     }
