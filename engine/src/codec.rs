@@ -1,6 +1,7 @@
 //! How values are kept in columns: as JSON, and compressed where they are large or many.
 
 use std::cell::RefCell;
+use std::io::Read;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -57,6 +58,21 @@ pub fn decompress(stored: &[u8]) -> Result<Vec<u8>> {
     }
 }
 
+/// Gives at most the first `most` bytes, and does not work through the rest.
+pub fn decompress_start(stored: &[u8], most: usize) -> Result<Vec<u8>> {
+    match stored {
+        [PLAIN, bytes @ ..] => Ok(bytes[..bytes.len().min(most)].to_vec()),
+        [ZSTD, compressed @ ..] => {
+            let decoder = zstd::Decoder::with_buffer(compressed).map_err(damaged)?;
+            let mut start = Vec::new();
+            let mut bounded = decoder.take(most as u64);
+            bounded.read_to_end(&mut start).map_err(damaged)?;
+            Ok(start)
+        }
+        _ => Err(damaged("unknown encoding")),
+    }
+}
+
 /// [`compress`] notes the size at the start, so this decompresses nothing.
 pub fn decompressed_size(stored: &[u8]) -> Result<usize> {
     match stored {
@@ -81,4 +97,20 @@ pub fn unpack<T: DeserializeOwned>(stored: &[u8]) -> Result<T> {
 pub(crate) fn fingerprint(value: &impl Serialize) -> u32 {
     let digest = Sha256::digest(to_json(value));
     u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_size_and_the_start_need_only_the_first_bytes() {
+        let text: String = (0..200_000).map(|number| format!("{number} ")).collect();
+        let mut stored = compress(text.as_bytes());
+        stored.truncate(stored.len() / 2);
+
+        assert!(decompress(&stored).is_err());
+        assert_eq!(decompressed_size(&stored).unwrap(), text.len());
+        assert_eq!(decompress_start(&stored, 5).unwrap(), b"0 1 2");
+    }
 }

@@ -120,3 +120,14 @@ async fn the_limit_holds_within_one_scope_of_records() {
         assert!(bytes_read(&server).await - before <= LIMIT, "{mode}");
     }
 }
+
+#[tokio::test]
+async fn the_history_shows_the_start_and_the_size_of_a_long_publication() {
+    let server = Server::start("");
+    let xml = format!("<c>{}</c>", "é".repeat(20_000));
+    fill_view(&server, "stream", 1, &xml).await;
+
+    let item = server.list("/views/v/history").await.remove(0);
+    assert_eq!(item["bytes"], xml.len());
+    assert_eq!(text(&item["xml"]), &xml[..16_383]);
+}

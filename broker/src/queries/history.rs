@@ -82,8 +82,15 @@ impl History {
 }
 
 fn describe(id: PublicationId, publication: StoredPublication) -> Result<HistoryItem> {
-    let mut xml = shown_text(&publication.xml()?)?;
-    let bytes = xml.len();
+    let start = publication.start_of_xml(SHOWN_BYTES)?;
+    let (mut xml, bytes) = match as_utf8(&start) {
+        Some(text) => (text.to_owned(), publication.xml_bytes()?),
+        None => {
+            let text = as_it_was_read(&publication.xml()?)?;
+            let bytes = text.len();
+            (text, bytes)
+        }
+    };
     xml.truncate(xml.floor_char_boundary(SHOWN_BYTES));
     Ok(HistoryItem {
         id: id.0.to_string(),
@@ -94,13 +101,18 @@ fn describe(id: PublicationId, publication: StoredPublication) -> Result<History
     })
 }
 
-/// A publication in UTF-8 is shown as it was sent. Any other is shown as the XML reader read it.
-fn shown_text(body: &[u8]) -> Result<String> {
-    if let Ok(text) = str::from_utf8(body)
-        && !text.contains('\0')
-    {
-        return Ok(text.into());
-    }
+/// A publication in UTF-8 is shown as it was sent. Its start may end inside a character.
+fn as_utf8(start: &[u8]) -> Option<&str> {
+    let whole_characters = match str::from_utf8(start) {
+        Err(error) if error.error_len().is_none() => &start[..error.valid_up_to()],
+        _ => start,
+    };
+    let text = str::from_utf8(whole_characters).ok()?;
+    (!text.contains('\0')).then_some(text)
+}
+
+/// Any other publication is shown as the XML reader read it.
+fn as_it_was_read(body: &[u8]) -> Result<String> {
     let documents = read_stored(body)?;
     Ok(documents
         .iter()

@@ -1,6 +1,6 @@
 //! `history`: each view's recent publications. A snapshot's current data lies here too.
 
-use xsieve_engine::codec::{decompress, decompressed_size};
+use xsieve_engine::codec::{decompress, decompress_start, decompressed_size};
 use xsieve_engine::{Result, Time};
 
 use super::Listing;
@@ -23,6 +23,10 @@ impl StoredPublication {
     /// This can take long, so call it off the async threads.
     pub fn xml(&self) -> Result<Vec<u8>> {
         decompress(&self.compressed)
+    }
+
+    pub fn start_of_xml(&self, most_bytes: usize) -> Result<Vec<u8>> {
+        decompress_start(&self.compressed, most_bytes)
     }
 
     pub fn xml_bytes(&self) -> Result<usize> {
