@@ -131,3 +131,43 @@ async fn the_history_shows_the_start_and_the_size_of_a_long_publication() {
     assert_eq!(item["bytes"], xml.len());
     assert_eq!(text(&item["xml"]), &xml[..16_383]);
 }
+
+/// Its steps grow with the cube of the hosts, so it uses up its whole budget on each document.
+const SLOW_XPATH: &str = "//h[following::h[following::h[@n = ../@absent]]]";
+const SLOW_SCOPES: usize = 60;
+
+/// Drops a request once it has read more than `head_start`, and returns how much it read in all.
+async fn abandon<T>(server: &Server, head_start: usize, request: impl Future<Output = T>) -> usize {
+    let before = bytes_read(server).await;
+    let has_begun = async || bytes_read(server).await > before + head_start;
+    tokio::select! {
+        _ = request => panic!("the request ended before it could be dropped"),
+        () = wait_until("the work has begun", has_begun) => {}
+    }
+
+    let is_idle = async || server.metric("previews_running").await == 0;
+    wait_until("the work has stopped", is_idle).await;
+    bytes_read(server).await - before
+}
+
+#[tokio::test]
+async fn work_stops_when_its_client_has_gone() {
+    let server = Server::start("[limits]\nbudget_steps = 10_000_000");
+    let xml = hosts(500);
+    fill_view(&server, "snapshot", SLOW_SCOPES, &xml).await;
+    let all = SLOW_SCOPES * xml.len();
+
+    for route in ["POST /views/v/preview", "POST /views/v/backtest"] {
+        let request = server.call(ADMIN, route, json!({"xpath": SLOW_XPATH}));
+        let read = abandon(&server, 0, request).await;
+        assert!(read < all, "{route} read {read} bytes");
+    }
+
+    let mut browser = signed_in(&server).await;
+    let builder = browser.open("/subscriptions/new?view=v").await;
+    let editor = browser.submit(&builder.form("Switch to XPath")).await;
+    let mut form = editor.form("Update the fields and the preview");
+    form.fill("xpath", SLOW_XPATH);
+    let read = abandon(&server, xml.len(), browser.submit(&form)).await;
+    assert!(read < all, "the editor read {read} bytes");
+}

@@ -19,6 +19,7 @@ use tokio::time::{Instant, timeout_at};
 use xsieve_broker::{Error, Limits};
 
 use crate::body::{discard, discard_chunks};
+use crate::presence::ClientPresence;
 use crate::problem::Problem;
 
 /// A body earns another second with each this many bytes.
@@ -161,6 +162,7 @@ pub(crate) async fn admit(
     }
 
     // A write goes on when its client gives up, so it must keep its reservation.
+    let _client_waits = ClientPresence::attach_to(&mut request);
     match tokio::spawn(answer(request, next, reservation)).await {
         Ok(response) => response,
         Err(error) => Problem::from(Error::internal_from(error)).into_response(),

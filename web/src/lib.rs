@@ -17,6 +17,7 @@ mod feeds;
 mod http;
 mod openid;
 mod pages;
+mod presence;
 mod probes;
 mod problem;
 mod server;

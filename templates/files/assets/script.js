@@ -135,8 +135,8 @@ if (document.querySelector("[data-live]")) {
   });
 }
 
-// In the editor, only the answer to the latest request is shown.
-let latest = 0;
+// In the editor, a request aborts the one before it, which makes the broker stop working on that.
+let latest;
 let typing;
 let rebuilding = false;
 
@@ -145,7 +145,9 @@ async function submitEditor(action) {
   const body = new URLSearchParams(new FormData(form));
   const isPreview = action === "preview";
   if (isPreview && rebuilding) return schedulePreview();
-  const request = ++latest;
+  const request = new AbortController();
+  latest?.abort();
+  latest = request;
   clearTimeout(typing);
   rebuilding = !isPreview;
   body.set("do", action);
@@ -155,6 +157,7 @@ async function submitEditor(action) {
   const fresh = await fetchPart(form.action, isPreview ? "trial" : "editor", {
     method: "POST",
     body,
+    signal: request.signal,
   });
   if (request !== latest) return;
   rebuilding = false;
@@ -201,7 +204,12 @@ document.addEventListener("input", ({ target }) => {
 });
 
 document.addEventListener("submit", (event) => {
-  if (event.target.id === "editor" && event.submitter.value !== "save") {
+  if (event.target.id !== "editor") return;
+  if (event.submitter.value === "save") {
+    // Saving would otherwise wait for its turn behind the preview.
+    clearTimeout(typing);
+    latest?.abort();
+  } else {
     event.preventDefault();
     submitEditor(event.submitter.value);
   }

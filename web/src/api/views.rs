@@ -13,6 +13,7 @@ use xsieve_broker::{
 use super::operation::{EmptyReply, JsonReply, operations, single_page};
 use crate::credentials::ApiCaller;
 use crate::extract::{Json, Path, Query};
+use crate::presence::ClientPresence;
 use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -121,10 +122,11 @@ async fn preview(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
+    client: ClientPresence,
     Json(draft): Json<Draft>,
 ) -> JsonReply<Preview> {
-    let preview = app.broker.previews.preview(&caller, &name, draft).await?;
-    Ok(Json(preview))
+    let preview = app.broker.previews.preview(&caller, &name, draft);
+    Ok(Json(client.while_present(preview).await?))
 }
 
 /// How often an expression would have matched in the view's history
@@ -138,10 +140,11 @@ async fn backtest(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
+    client: ClientPresence,
     Json(draft): Json<Draft>,
 ) -> JsonReply<Backtest> {
-    let backtest = app.broker.previews.backtest(&caller, &name, draft).await?;
-    Ok(Json(backtest))
+    let backtest = app.broker.previews.backtest(&caller, &name, draft);
+    Ok(Json(client.while_present(backtest).await?))
 }
 
 /// A view's scopes

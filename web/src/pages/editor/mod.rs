@@ -14,7 +14,7 @@ use page::{show_editor, show_preview};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use state::Editor;
-use xsieve_broker::{Caller, SubscriptionId, SubscriptionSpec, ViewInfo, from_json};
+use xsieve_broker::{Caller, Error, SubscriptionId, SubscriptionSpec, ViewInfo, from_json};
 
 use super::form::Form;
 use super::paging::unpaged;
@@ -22,6 +22,7 @@ use super::request::{PageRequest, PageResponse, SignedIn};
 use super::revision::opened_subscription;
 use crate::endpoint::{get, post};
 use crate::extract::{Path, Query};
+use crate::presence::ClientPresence;
 use crate::site::App;
 
 pub(super) fn routes() -> Router<App> {
@@ -82,16 +83,21 @@ async fn edit_subscription(
     show_editor(&request, &me, editor, None).await
 }
 
-async fn submit_new(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    submit(&request, &me, None, &form).await
+async fn submit_new(
+    SignedIn(request, me): SignedIn,
+    client: ClientPresence,
+    form: Form,
+) -> PageResponse {
+    submit(&request, &me, None, &form, &client).await
 }
 
 async fn submit_edited(
     SignedIn(request, me): SignedIn,
     Path(id): Path<SubscriptionId>,
+    client: ClientPresence,
     form: Form,
 ) -> PageResponse {
-    submit(&request, &me, Some(id), &form).await
+    submit(&request, &me, Some(id), &form, &client).await
 }
 
 async fn submit(
@@ -99,16 +105,39 @@ async fn submit(
     me: &Caller,
     id: Option<SubscriptionId>,
     form: &Form,
+    client: &ClientPresence,
 ) -> PageResponse {
+    if let ("save", _) = form.choice("do") {
+        let editor = editor_in(request, me, id, form).await?;
+        return save(request, me, editor, client).await;
+    }
+    client.while_present(refresh(request, me, id, form)).await
+}
+
+async fn editor_in(
+    request: &PageRequest,
+    me: &Caller,
+    id: Option<SubscriptionId>,
+    form: &Form,
+) -> Result<Editor, Error> {
     let broker = &request.broker;
     let opened = opened_subscription(broker, me, id, form).await?;
     let draft = SubscriptionDraft::read(form, opened)?;
     let mut editor = Editor::open(broker, me, id, draft).await?;
     editor.read_form(form)?;
+    Ok(editor)
+}
 
+/// Answers every button but the one that saves.
+async fn refresh(
+    request: &PageRequest,
+    me: &Caller,
+    id: Option<SubscriptionId>,
+    form: &Form,
+) -> PageResponse {
+    let mut editor = editor_in(request, me, id, form).await?;
     match form.choice("do") {
         ("preview", _) => return show_preview(request, me, editor).await,
-        ("save", _) => return save(request, me, editor).await,
         ("add", _) => editor.add_row(),
         ("remove", number) => editor.remove_row(number.unwrap_or_default()),
         ("xpath", _) => editor.switch_to_xpath(),
@@ -118,10 +147,18 @@ async fn submit(
     show_editor(request, me, editor, None).await
 }
 
-async fn save(request: &PageRequest, me: &Caller, mut editor: Editor) -> PageResponse {
+async fn save(
+    request: &PageRequest,
+    me: &Caller,
+    mut editor: Editor,
+    client: &ClientPresence,
+) -> PageResponse {
     let saved = match editor.save(&request.broker, me).await {
         Ok(saved) => saved,
-        Err(error) => return show_editor(request, me, editor, Some(error)).await,
+        Err(error) => {
+            let page = show_editor(request, me, editor, Some(error));
+            return client.while_present(page).await;
+        }
     };
     let success = if editor.draft.has_dropped_clear {
         "The subscription is saved, without the clearing level that the builder had written."
