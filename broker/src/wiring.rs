@@ -25,7 +25,7 @@ use crate::queries::{
     Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews, Reports,
 };
 use crate::reporting::{Composer, Renderer, Reporter};
-use crate::scopes::Scopes;
+use crate::scopes::{ScopeTimers, Scopes};
 use crate::signed_links::SignedLinks;
 use crate::troubles::Troubles;
 use crate::warnings::Warnings;
@@ -95,7 +95,12 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     let lines = Arc::<crate::scopes::Lines>::default();
     let scopes = Arc::new(Scopes::new(node.clone(), catalog.clone(), sources.clone()));
     let publishing = Arc::new(component!(Publishing uses node, catalog, scopes, lines));
-    let editor = Arc::new(component!(Editor uses node, catalog, scopes));
+    let timers = Arc::new(ScopeTimers::new(
+        node.clone(),
+        catalog.clone(),
+        scopes.clone(),
+    ));
+    let editor = Arc::new(component!(Editor uses node, catalog, timers));
     let cluster = Arc::new(Cluster::new(node.clone(), scopes.clone()));
     let troubles = Arc::new(component!(Troubles uses node, catalog, sources));
 
@@ -154,7 +159,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         kinds: kinds.clone(),
         cluster: cluster.clone(),
         polling: polling.clone(),
-        scopes: scopes.clone(),
+        timers,
         troubles: troubles.clone(),
         patterns: component!(Patterns uses node, catalog),
         reporter: component!(Reporter uses node, catalog, kinds, composer),

@@ -1,7 +1,8 @@
 //! What the broker does by itself.
 //!
 //! What is due, and on which node, is decided by rows in the store. Each loop here looks for one
-//! kind of such work. What goes by the calendar instead is in `scheduler`.
+//! kind of such work, and starts a task for each piece that may be slow. What goes by the calendar
+//! instead is in `scheduler`.
 
 mod scheduler;
 
@@ -27,7 +28,7 @@ use crate::patterns::Patterns;
 use crate::polling::{PollTasks, Polling};
 use crate::queries::HealthMonitor;
 use crate::reporting::Reporter;
-use crate::scopes::Scopes;
+use crate::scopes::ScopeTimers;
 use crate::troubles::Troubles;
 
 /// Work that nobody announced is found this soon: a timer, a retry, or what another node left.
@@ -59,7 +60,7 @@ pub struct Background {
     pub(crate) kinds: Arc<ChannelKinds>,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) polling: Arc<Polling>,
-    pub(crate) scopes: Arc<Scopes>,
+    pub(crate) timers: Arc<ScopeTimers>,
     pub(crate) troubles: Arc<Troubles>,
     pub(crate) patterns: Patterns,
     pub(crate) reporter: Reporter,
@@ -74,21 +75,21 @@ impl Background {
     /// Runs until `stop`, then gives the attempts under way some time to finish.
     pub async fn run(&self, stop: CancellationToken) -> Result {
         let connections = self.connect_channels();
-        let deliveries = TaskTracker::new();
+        let tasks = TaskTracker::new();
         let polls = PollTasks {
             tracker: TaskTracker::new(),
             stop: stop.clone(),
         };
 
         let loops = async {
-            stop.run_until_cancelled(self.run_loops(&deliveries, &polls))
+            stop.run_until_cancelled(self.run_loops(&tasks, &polls))
                 .await;
             Ok(())
         };
         tokio::try_join!(self.scheduler.run(&stop), loops)?;
 
-        deliveries.close();
-        let _ = tokio::time::timeout(GRACE, deliveries.wait()).await;
+        tasks.close();
+        let _ = tokio::time::timeout(GRACE, tasks.wait()).await;
         drop(connections);
         self.cluster.leave().await
     }
@@ -104,16 +105,21 @@ impl Background {
         connections
     }
 
-    async fn run_loops(&self, deliveries: &TaskTracker, polls: &PollTasks) {
+    async fn run_loops(&self, tasks: &TaskTracker, polls: &PollTasks) {
         let wakeups = &self.node.wakeups;
         let never = Notify::new();
         let deliver = || async {
-            self.outbox.start_due(deliveries).await?;
+            self.outbox.start_due(tasks).await?;
             Ok(())
         };
         join_all([
             repeat("poll", &never, LOOK_AGAIN, || self.polling.start_due(polls)),
-            repeat("run timers", &never, LOOK_AGAIN, || self.run_timers()),
+            repeat("run timers", &never, LOOK_AGAIN, || {
+                self.start_timers(tasks)
+            }),
+            repeat("tell of troubles", &never, LOOK_AGAIN, || {
+                self.tell_troubles()
+            }),
             repeat("run patterns", &wakeups.patterns, LOOK_AGAIN, || {
                 self.patterns.run_due()
             }),
@@ -137,9 +143,13 @@ impl Background {
         .await;
     }
 
-    async fn run_timers(&self) -> Result {
+    async fn start_timers(&self, tasks: &TaskTracker) -> Result {
         self.cluster.watch_clock().await?;
-        self.scopes.run_due_timers().await?;
+        self.timers.start_due(tasks).await
+    }
+
+    async fn tell_troubles(&self) -> Result {
+        self.cluster.watch_clock().await?;
         self.troubles.tell_due().await
     }
 
@@ -157,7 +167,9 @@ impl Background {
         self.cluster.note_alive().await?;
         self.polling.start_due(&polls).await?;
         tasks.wait().await;
-        self.run_timers().await?;
+        self.start_timers(&tasks).await?;
+        tasks.wait().await;
+        self.tell_troubles().await?;
         self.health.publish().await?;
         self.patterns.run_due().await?;
         // A delivery can give rise to another report, as when it fails.

@@ -15,4 +15,5 @@ pub(crate) mod semaphores;
 pub mod settings;
 pub mod source_directory;
 pub mod throttle;
+pub mod under_way;
 pub(crate) mod user_news;

@@ -9,6 +9,7 @@ mod subscriptions;
 mod views;
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use xsieve_engine::{Error, Result};
@@ -19,7 +20,10 @@ pub(crate) use owners::name_taken;
 
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
-use crate::scopes::Scopes;
+use crate::scopes::ScopeTimers;
+
+/// A change waits this long for its effect on current alerts; the rest follows in the background.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Changes share one type, so that the code which commits them is compiled once.
 type Change = Arc<dyn Fn(&mut Edit<'_>) -> Result + Send + Sync>;
@@ -27,7 +31,7 @@ type Change = Arc<dyn Fn(&mut Edit<'_>) -> Result + Send + Sync>;
 pub(crate) struct Editor {
     pub node: Arc<Node>,
     pub catalog: Arc<CatalogCache>,
-    pub scopes: Arc<Scopes>,
+    pub timers: Arc<ScopeTimers>,
 }
 
 impl Editor {
@@ -62,7 +66,11 @@ impl Editor {
         Box::pin(async move {
             // A caller who gives up must not leave the cache behind the store.
             let touched_views = to_completion(commit).await??;
-            self.scopes.reevaluate(&touched_views).await;
+            let applied =
+                tokio::time::timeout(PATIENCE, self.timers.reevaluate(&touched_views)).await;
+            if let Ok(Err(error)) = applied {
+                tracing::error!("cannot apply a change to the current alerts yet: {error}");
+            }
             self.node.wakeups.reporter.notify_one();
             Ok(())
         })

@@ -34,24 +34,24 @@ mod commit;
 mod decide;
 mod line;
 mod load;
+mod timers;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::MutexGuard;
 use tracing::Instrument;
 use xsieve_engine::catalog::{View, no_view};
 use xsieve_engine::{Error, ErrorKind, Receipt, Result};
 use xsieve_store::tables::replies;
-use xsieve_store::tables::scopes::{self, ScopeName};
 use xsieve_store::{off_thread, to_completion};
 
 pub(crate) use action::{Action, ActionResult, ParsedPublication, PublishOptions, taken_over};
 pub(crate) use commit::write_outside_scopes;
 pub(crate) use line::{Lines, Place};
 pub(crate) use load::current_data;
+pub(crate) use timers::ScopeTimers;
 
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
@@ -62,9 +62,6 @@ use decide::{Decision, UpdateInputs};
 /// After this many attempts, an update makes this node's edits wait for it.
 const POLITE_ATTEMPTS: u32 = 2;
 const MOST_ATTEMPTS: u32 = 50;
-const SCOPES_AT_ONCE: usize = 16;
-/// A change waits this long for its effect on current alerts; the rest follows in the background.
-const REEVALUATION_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Scopes {
     node: Arc<Node>,
@@ -282,48 +279,6 @@ impl Scopes {
             tracing::error!("a committed publication is not yet spread out: {error}");
         }
         spread.is_ok()
-    }
-
-    pub async fn run_due_timers(self: &Arc<Self>) -> Result {
-        let due = scopes::due(&self.node.store, self.node.now()).await?;
-        self.bring_up_to_date(due).await
-    }
-
-    /// Applies a change of the catalog to the current alerts of these views.
-    pub async fn reevaluate(self: &Arc<Self>, views: &[String]) {
-        let reevaluation = async {
-            for view in views {
-                let due = scopes::made_due(&self.node.store, view).await?;
-                self.bring_up_to_date(due).await?;
-            }
-            Result::<()>::Ok(())
-        };
-        if let Ok(Err(error)) = tokio::time::timeout(REEVALUATION_PATIENCE, reevaluation).await {
-            tracing::error!("cannot apply a change to the current alerts yet: {error}");
-        }
-    }
-
-    /// A scope whose update fails stays due, and so is tried again later.
-    async fn bring_up_to_date(self: &Arc<Self>, scopes: Vec<ScopeName>) -> Result {
-        if scopes.is_empty() {
-            return Ok(());
-        }
-        let catalog = &self.catalog.current().await?;
-        let update = |scope: ScopeName| async move {
-            if let Some(view) = catalog.views.get(&scope.view)
-                && let Err(error) = self.update(view, &scope.name, Action::RunTimers).await
-            {
-                tracing::error!(
-                    view = scope.view,
-                    scope = scope.name,
-                    "cannot bring the alerts up to date: {error}"
-                );
-            }
-        };
-        futures_util::stream::iter(scopes)
-            .for_each_concurrent(SCOPES_AT_ONCE, update)
-            .await;
-        Ok(())
     }
 
     /// Drops from memory the scopes that have gone unused for this long.

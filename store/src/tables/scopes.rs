@@ -49,6 +49,7 @@ pub async fn get(store: &Store, view: &str, name: &str) -> Result<Option<ScopeRo
     store.first(sql!(select, view, name), read).await
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct ScopeName {
     pub view: String,
     pub name: String,
