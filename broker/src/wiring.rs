@@ -162,7 +162,12 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         timers,
         troubles: troubles.clone(),
         patterns: component!(Patterns uses node, catalog),
-        reporter: component!(Reporter uses node, catalog, kinds, composer),
+        reporter: Arc::new(Reporter::new(
+            node.clone(),
+            catalog.clone(),
+            kinds.clone(),
+            composer,
+        )),
         outbox: Arc::new(outbox),
         health: health.clone(),
         consumers: consumers.clone(),

@@ -63,7 +63,7 @@ pub struct Background {
     pub(crate) timers: Arc<ScopeTimers>,
     pub(crate) troubles: Arc<Troubles>,
     pub(crate) patterns: Patterns,
-    pub(crate) reporter: Reporter,
+    pub(crate) reporter: Arc<Reporter>,
     pub(crate) outbox: Arc<Outbox>,
     pub(crate) health: Arc<HealthMonitor>,
     pub(crate) consumers: Arc<Consumers>,
@@ -124,7 +124,13 @@ impl Background {
                 self.patterns.run_due()
             }),
             repeat("make reports", &wakeups.reporter, LOOK_AGAIN, || {
-                self.reporter.make_due_reports()
+                self.reporter.start_due_reports(tasks)
+            }),
+            repeat("release held news", &never, LOOK_AGAIN, || {
+                self.reporter.release_holds()
+            }),
+            repeat("bring channels up to date", &never, LOOK_AGAIN, || {
+                self.reporter.start_due_catch_ups(tasks)
             }),
             repeat("deliver", &wakeups.outbox, LOOK_AGAIN, deliver),
             repeat(
@@ -174,7 +180,11 @@ impl Background {
         self.patterns.run_due().await?;
         // A delivery can give rise to another report, as when it fails.
         loop {
-            self.reporter.make_due_reports().await?;
+            self.reporter.release_holds().await?;
+            self.reporter.start_due_reports(&tasks).await?;
+            tasks.wait().await;
+            self.reporter.start_due_catch_ups(&tasks).await?;
+            tasks.wait().await;
             if !self.outbox.start_due(&tasks).await? {
                 break;
             }

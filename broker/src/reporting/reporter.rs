@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use futures_util::StreamExt;
+use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
 use xsieve_engine::catalog::{Catalog, Channel};
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::reports::{
@@ -11,7 +12,7 @@ use xsieve_engine::reports::{
     keep_reminders_of, next_catch_up, sort_out,
 };
 use xsieve_engine::rules::ReportSchedule;
-use xsieve_engine::{DeliveryId, Result, Span};
+use xsieve_engine::{ChannelId, DeliveryId, Result, Span};
 use xsieve_store::Batch;
 use xsieve_store::tables::channel_queues::{self, DueCatchUp};
 use xsieve_store::tables::deliveries::{self, NewDelivery};
@@ -24,37 +25,85 @@ use crate::base::catalog_cache::CatalogCache;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
 use crate::base::queueing::{enqueue_reports, log_finished, note_debt, settle_debts};
+use crate::base::under_way::{self, UnderWay};
 
-const REPORTS_AT_ONCE: usize = 16;
+// Large reports take turns among themselves, so that a small one never waits for them.
+const SMALL_REPORTS_AT_ONCE: usize = 16;
+const LARGE_REPORTS_AT_ONCE: usize = 4;
 /// A catch-up that cannot be made now is tried again after this long.
 const CATCH_UP_PAUSE: Span = Span::minutes(1);
 
 pub(crate) struct Reporter {
-    pub node: Arc<Node>,
-    pub catalog: Arc<CatalogCache>,
-    pub kinds: Arc<ChannelKinds>,
-    pub composer: Arc<Composer>,
+    node: Arc<Node>,
+    catalog: Arc<CatalogCache>,
+    kinds: Arc<ChannelKinds>,
+    composer: Arc<Composer>,
+    reports: Arc<UnderWay<(ChannelId, ReportSchedule)>>,
+    catch_ups: Arc<UnderWay<ChannelId>>,
+    small_turns: Semaphore,
+    large_turns: Semaphore,
 }
 
 impl Reporter {
-    pub async fn make_due_reports(&self) -> Result {
-        let store = &self.node.store;
-        notices::release_due_holds(store, self.node.now()).await?;
+    pub fn new(
+        node: Arc<Node>,
+        catalog: Arc<CatalogCache>,
+        kinds: Arc<ChannelKinds>,
+        composer: Arc<Composer>,
+    ) -> Self {
+        Self {
+            node,
+            catalog,
+            kinds,
+            composer,
+            reports: Arc::default(),
+            catch_ups: Arc::default(),
+            small_turns: Semaphore::new(SMALL_REPORTS_AT_ONCE),
+            large_turns: Semaphore::new(LARGE_REPORTS_AT_ONCE),
+        }
+    }
 
-        let due = report_schedules::due(store, self.node.now()).await?;
-        let report = |due: DueSchedule| async move {
-            if let Err(error) = self.look_at(&due).await {
-                tracing::error!(channel = %due.channel, "cannot make a report: {error}");
-            }
-        };
-        futures_util::stream::iter(due)
-            .for_each_concurrent(REPORTS_AT_ONCE, report)
-            .await;
-        self.make_due_catch_ups().await
+    /// Has the news looked at again that silences no longer hold back.
+    pub async fn release_holds(&self) -> Result {
+        if notices::release_due_holds(&self.node.store, self.node.now()).await? {
+            self.node.wakeups.reporter.notify_one();
+        }
+        Ok(())
+    }
+
+    /// Starts a task for each schedule that is due, and waits for none of them.
+    pub async fn start_due_reports(self: &Arc<Self>, tasks: &TaskTracker) -> Result {
+        let find = report_schedules::due(&self.node.store, self.node.now());
+        let (due, has_left_some) = self
+            .reports
+            .claim(find, |due| (due.channel, due.schedule))
+            .await?;
+        if has_left_some {
+            self.node.wakeups.reporter.notify_one();
+        }
+
+        for (due, claim) in due {
+            let reporter = self.clone();
+            let work = async move {
+                match reporter.look_at(&due).await {
+                    Ok(()) => {
+                        if claim.finish() {
+                            reporter.node.wakeups.reporter.notify_one();
+                        }
+                    }
+                    Err(error) => {
+                        tracing::error!(channel = %due.channel, "cannot make a report: {error}")
+                    }
+                }
+            };
+            under_way::start(tasks, Box::pin(work));
+        }
+        Ok(())
     }
 
     /// Makes the schedule's report, or works out when its frequency will allow one.
     async fn look_at(&self, due: &DueSchedule) -> Result {
+        let turn = self.small_turns.acquire().await;
         let store = &self.node.store;
         let catalog = self.catalog.current().await?;
         let now = self.node.now();
@@ -110,7 +159,9 @@ impl Reporter {
             batch.push(due.note_report(now));
             enqueue_reports(&self.node, &mut batch, channel, &parts, now);
         }
-        self.commit_and_wake(batch, channel).await
+        let committed = self.commit_and_wake(batch, channel).await;
+        drop(turn);
+        committed
     }
 
     /// Gives what can be told now. The batch takes that out of the store, and leaves the rest there.
@@ -156,18 +207,29 @@ impl Reporter {
     }
 
     /// Brings up to date the channels that are owed something, and that no news has come for.
-    async fn make_due_catch_ups(&self) -> Result {
-        let store = &self.node.store;
-        for due in channel_queues::due_catch_ups(store, self.node.now()).await? {
-            if let Err(error) = self.make_catch_up(due).await {
-                tracing::error!(channel = %due.channel, "cannot bring a channel up to date: {error}");
-                let later = self.node.now() + CATCH_UP_PAUSE;
-                store
-                    .write(channel_queues::plan_catch_up(due.channel, Some(later)))
-                    .await?;
-            }
+    pub async fn start_due_catch_ups(self: &Arc<Self>, tasks: &TaskTracker) -> Result {
+        let find = channel_queues::due_catch_ups(&self.node.store, self.node.now());
+        let (due, _) = self.catch_ups.claim(find, |due| due.channel).await?;
+        for (due, claim) in due {
+            let reporter = self.clone();
+            let work = async move {
+                let _turn = reporter.large_turns.acquire().await;
+                if let Err(error) = reporter.make_catch_up(due).await {
+                    tracing::error!(channel = %due.channel, "cannot bring a channel up to date: {error}");
+                    reporter.postpone_catch_up(due.channel).await;
+                }
+                drop(claim);
+            };
+            under_way::start(tasks, Box::pin(work));
         }
         Ok(())
+    }
+
+    async fn postpone_catch_up(&self, channel: ChannelId) {
+        let later = self.node.now() + CATCH_UP_PAUSE;
+        let plan = channel_queues::plan_catch_up(channel, Some(later));
+        // If the store is away, the catch-up stays due.
+        let _ = self.node.store.write(plan).await;
     }
 
     async fn make_catch_up(&self, due: DueCatchUp) -> Result {

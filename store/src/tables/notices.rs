@@ -168,14 +168,14 @@ pub fn make_holds_due() -> Statement {
     sql!("UPDATE notices SET held_until = 0 WHERE held_until IS NOT NULL")
 }
 
-/// Ends the holds that are due, and wakes the schedules of their reports.
-pub async fn release_due_holds(store: &Store, now: Time) -> Result {
+/// Ends the holds that are due, and wakes the schedules of their reports. Says whether there was any.
+pub async fn release_due_holds(store: &Store, now: Time) -> Result<bool> {
     let select = "SELECT DISTINCT channel, lane FROM notices WHERE held_until <= ? \
         ORDER BY channel, lane";
     let read = |row: &Row| Ok((row.read("channel")?, row.read("lane")?));
     let schedules: Vec<(ChannelId, ReportSchedule)> = store.all(sql!(select, now), read).await?;
     if schedules.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     let mut batch = Batch::default();
     for &(channel, schedule) in &schedules {
@@ -184,5 +184,6 @@ pub async fn release_due_holds(store: &Store, now: Time) -> Result {
         batch.push(sql!(release, channel, schedule, now));
     }
     report_schedules::wake(&mut batch, schedules, now);
-    store.write(batch).await
+    store.write(batch).await?;
+    Ok(true)
 }
