@@ -197,7 +197,7 @@ fn read_details(catalog: &Catalog, data: &CurrentData, alerts: &[Alert]) -> Deta
         let Some(subscription) = catalog.subscriptions.get(&id) else {
             continue;
         };
-        let all_details = data.read(subscription, &catalog.options, &alerts);
+        let all_details = data.read(catalog, subscription, &alerts);
         for (alert, details) in alerts.iter().zip(all_details) {
             if let Some(details) = details {
                 present.insert(alert.id, details);

@@ -109,9 +109,9 @@ impl Warnings {
 }
 
 fn warning_of_lost_event(catalog: &Catalog, subscription: &Subscription) -> Option<String> {
-    let owner = subscription.record.owner;
+    let owner = subscription.owner;
     let can_see_all = subscription
-        .spec()
+        .policy()
         .events()
         .all(|used| catalog.can_refer(owner, used));
     (!can_see_all).then(|| "The pattern uses a subscription that is no longer yours to see.".into())

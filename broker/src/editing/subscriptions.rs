@@ -24,7 +24,7 @@ impl Edit<'_> {
         before: Option<&Subscription>,
         mut spec: SubscriptionSpec,
     ) -> Result<SubscriptionId> {
-        let was_for_consumer = before.is_some_and(|before| is_for_consumer(before.spec()));
+        let was_for_consumer = before.is_some_and(Subscription::is_for_consumer);
         require(
             !is_for_consumer(&spec) && !was_for_consumer,
             "a consumer's subscription is made and changed only through its protocol",
@@ -59,14 +59,14 @@ impl Edit<'_> {
         };
         if let Some(before) = before {
             require(
-                before.spec().kind == record.spec.kind,
+                before.policy().kind == record.spec.kind,
                 "a subscription cannot change its kind",
             )?;
-            record.created_at = before.record.created_at;
+            record.created_at = before.created_at;
         }
         match before {
-            Some(before) if before.spec().matches_like(&record.spec) => {
-                record.since = before.record.since
+            Some(before) if before.to_spec().matches_like(&record.spec) => {
+                record.since = before.since
             }
             // What waited for the pattern as it was means nothing to it now.
             _ if record.spec.pattern.is_some() => {
@@ -90,8 +90,8 @@ impl Edit<'_> {
         before: Option<&Subscription>,
         spec: &SubscriptionSpec,
     ) -> Result {
-        let is_as_before = before
-            .is_some_and(|before| before.spec().view == spec.view && before.record.owner == owner);
+        let is_as_before =
+            before.is_some_and(|before| before.policy().view == spec.view && before.owner == owner);
         if is_glob(&spec.view) || is_as_before {
             return Ok(());
         }
@@ -115,7 +115,7 @@ impl Edit<'_> {
     ) -> Result {
         for id in spec.all_channels() {
             let channel = self.channels.get(&id).ok_or_else(|| id.not_found())?;
-            let was_there = before.is_some_and(|before| before.spec().has_channel(id));
+            let was_there = before.is_some_and(|before| before.policy().has_channel(id));
             let is_allowed =
                 channel.user == caller.id() || (was_there && self.acts_for(channel.user, owner));
             if !is_allowed || channel.is_for_consumer() {
@@ -132,8 +132,8 @@ impl Edit<'_> {
         };
         self.move_notices(&after);
 
-        let former_owner = before.record.owner;
-        let owner = after.record.owner;
+        let former_owner = before.owner;
+        let owner = after.owner;
         if owner != former_owner {
             self.batch.push(alerts::hand_over(id, owner));
             // A silence covers only its owner's subscriptions.
@@ -146,7 +146,7 @@ impl Edit<'_> {
 
     /// What waits to be told follows a subscription to its new schedules, so that it stays in order.
     fn move_notices(&mut self, subscription: &Subscription) {
-        let channels: BTreeSet<ChannelId> = subscription.spec().all_channels().collect();
+        let channels: BTreeSet<ChannelId> = subscription.policy().all_channels().collect();
         for channel in channels {
             let schedule = ReportSchedule::of(subscription, channel);
             self.batch.push(notices::move_to_schedule(
@@ -170,11 +170,11 @@ impl Edit<'_> {
         }
         self.remove(id.0)?;
         if subscription.is_for_consumer() {
-            for &channel in &subscription.spec().channels {
+            for &channel in &subscription.policy().channels {
                 self.remove_channel(channel)?;
             }
         }
-        let owner = subscription.record.owner;
+        let owner = subscription.owner;
         self.drop_blind_unless(self.users_of(owner), owner)
     }
 
@@ -191,12 +191,12 @@ impl Edit<'_> {
     pub(super) fn drop_blind_unless(&mut self, users: Vec<UserId>, owner: Owner) -> Result {
         let mut owners: BTreeSet<Owner> = users.into_iter().map(Owner::User).collect();
         owners.insert(owner);
-        let is_blind = |subscription: &Subscription| match &subscription.spec().unless {
-            Some(unless) => !self.can_refer(subscription.record.owner, unless.subscription),
+        let is_blind = |subscription: &Subscription| match &subscription.policy().unless {
+            Some(unless) => !self.can_refer(subscription.owner, unless.subscription),
             None => false,
         };
         for subscription in self.subscriptions_where(owners, is_blind) {
-            let mut record = subscription.record.clone();
+            let mut record = subscription.to_record();
             record.spec.unless = None;
             self.put(Entity::Subscription(Box::new(record)))?;
         }
@@ -222,9 +222,9 @@ impl Edit<'_> {
         is_kept: &dyn Fn(ChannelId) -> bool,
     ) -> Result {
         let loses_some =
-            |subscription: &Subscription| !subscription.spec().all_channels().all(is_kept);
+            |subscription: &Subscription| !subscription.policy().all_channels().all(is_kept);
         for subscription in self.subscriptions_where(owners, loses_some) {
-            let mut record = subscription.record.clone();
+            let mut record = subscription.to_record();
             record.spec.channels.retain(|&id| is_kept(id));
             for level in &mut record.spec.escalate {
                 level.channels.retain(|&id| is_kept(id));

@@ -141,8 +141,8 @@ impl Consumers {
 
         let active = catalog
             .consumer_subscriptions()
-            .filter(|subscription| subscription.is_active(now));
-        let mut all_terms = active.filter_map(|subscription| subscription.spec().terms.as_ref());
+            .filter(|subscription| subscription.policy().is_active(now));
+        let mut all_terms = active.filter_map(|subscription| subscription.policy().terms.as_ref());
         Ok(all_terms.any(|terms| match &terms.view_path {
             Some(path) => is_selected(&path.document()),
             None => true,
@@ -210,11 +210,11 @@ impl Consumers {
         let caller = caller.clone();
         let change_terms = move |edit: &mut Edit<'_>| {
             let before = own_living(edit, &caller, id, edit.now)?;
-            let mut record = before.record.clone();
+            let mut record = before.to_record();
             if let Some(terms) = &mut record.spec.terms {
                 change(terms);
             }
-            if !before.is_active(edit.now) {
+            if !before.policy().is_active(edit.now) {
                 record.since = edit.version;
             }
             edit.put(Entity::Subscription(Box::new(record)))
@@ -239,7 +239,7 @@ impl Consumers {
                 break;
             };
             let channel = subscription
-                .spec()
+                .policy()
                 .channels
                 .first()
                 .copied()
@@ -264,12 +264,12 @@ impl Consumers {
 fn has_subscriber(catalog: &Catalog, view: &View, now: Time) -> bool {
     let mut candidates = catalog.subscriptions_that_may_cover(view.name());
     candidates.any(|subscription| {
-        subscription.is_about(view, now) && catalog.any_can_read(subscription.record.owner, view)
+        subscription.policy().is_about(view, now) && catalog.any_can_read(subscription.owner, view)
     })
 }
 
 fn ended_at(subscription: &Subscription, now: Time) -> Option<Time> {
-    let end = subscription.spec().terms.as_ref()?.ends_at?;
+    let end = subscription.policy().terms.as_ref()?.ends_at?;
     (end <= now).then_some(end)
 }
 

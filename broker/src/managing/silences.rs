@@ -140,7 +140,7 @@ fn describe(catalog: &Catalog, silence: &Silence, now: Time) -> SilenceInfo {
     SilenceInfo {
         id: silence.id,
         spec,
-        subscription_name: subscription.map(|subscription| subscription.spec().name.clone()),
+        subscription_name: subscription.map(|subscription| subscription.name().to_owned()),
         created_by: silence.created_by.clone(),
         active: (silence.starts_at..silence.ends_at).contains(&now),
     }
@@ -174,7 +174,7 @@ fn from_spec(
         require(key.len() <= LONGEST_KEY, "key is too long")?;
     }
     let owner = match spec.subscription {
-        Some(id) => edit.own_subscription(caller.id(), id)?.record.owner,
+        Some(id) => edit.own_subscription(caller.id(), id)?.owner,
         None => edit.acting_as(caller.id(), spec.team.as_deref())?,
     };
 

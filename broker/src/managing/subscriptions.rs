@@ -72,8 +72,9 @@ impl Subscriptions {
         let reviser = caller.clone();
         let revise = move |edit: &mut Edit<'_>| {
             let before = edit.own_subscription(reviser.id(), id)?.clone();
-            let patch = patch_for(before.spec())?;
-            let spec = before.spec().patched(&patch)?;
+            let spec = before.to_spec();
+            let patch = patch_for(&spec)?;
+            let spec = spec.patched(&patch)?;
             edit.put_subscription(&reviser, Some(&before), spec)
         };
         self.editor.change(revise).await?;
@@ -103,7 +104,7 @@ impl Subscriptions {
         let mut found: Vec<&Subscription> = Vec::new();
         for owner in catalog.owners_for(caller.id()) {
             let owned = catalog.subscriptions_of(owner, after).map(Arc::as_ref);
-            let fitting = owned.filter(|subscription| paging.finds(&subscription.spec().name));
+            let fitting = owned.filter(|subscription| paging.finds(subscription.name()));
             found.extend(fitting.take(paging.limit() + 1));
         }
         found.sort_by_key(|subscription| subscription.id());
@@ -177,11 +178,11 @@ impl Subscriptions {
             let open = counts.get(&id).copied().unwrap_or(0);
             described.push(SubscriptionInfo {
                 id,
-                spec: subscription.spec().clone(),
+                spec: subscription.to_spec(),
                 state: SubscriptionState::name_for(open),
                 open,
                 warning: warnings.remove(&id),
-                created_at: subscription.record.created_at,
+                created_at: subscription.created_at,
             });
         }
         Ok(described)

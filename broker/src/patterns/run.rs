@@ -70,7 +70,7 @@ impl<'r> PatternRun<'r> {
             states: BTreeMap::new(),
             findings: BTreeMap::new(),
             keyless_events: 0,
-            batch: Batch::guarded(patterns::advance(id, version, subscription.record.since)),
+            batch: Batch::guarded(patterns::advance(id, version, subscription.since)),
         })
     }
 
@@ -137,7 +137,7 @@ impl<'r> PatternRun<'r> {
 
     fn titled(&self, signal: &Signal) -> TitledSignal {
         let title = match self.catalog.subscriptions.get(&signal.subscription) {
-            Some(subscription) => subscription.spec().name.clone(),
+            Some(subscription) => subscription.name().to_owned(),
             None => String::new(),
         };
         TitledSignal {
@@ -237,10 +237,7 @@ impl<'r> PatternRun<'r> {
         for signal in &signals {
             views.extend(signal.views());
         }
-        let Some(view) = self
-            .catalog
-            .narrowest_view(self.subscription.record.owner, &views)
-        else {
+        let Some(view) = self.catalog.narrowest_view(self.subscription.owner, &views) else {
             return Ok(());
         };
         let event_ids = signals.iter().filter_map(|signal| signal.event).collect();

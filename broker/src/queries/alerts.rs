@@ -191,7 +191,7 @@ fn describe(catalog: &Catalog, stored: &StoredAlert, present: Option<&Details>) 
     let alert = &stored.alert;
     let shown = present.unwrap_or(&alert.details);
     let name = match catalog.subscriptions.get(&alert.subscription) {
-        Some(subscription) => subscription.spec().name.clone(),
+        Some(subscription) => subscription.name().to_owned(),
         None => "(deleted)".into(),
     };
     AlertInfo {

@@ -149,7 +149,7 @@ impl Composer {
         let counts = recall::open_counts(&self.node.store, catalog, channel.user, &named).await?;
         for id in named {
             let name = match catalog.subscriptions.get(&id) {
-                Some(subscription) => &subscription.spec().name,
+                Some(subscription) => subscription.name(),
                 None => "xsieve",
             };
             let open = counts.get(&id).copied().unwrap_or(0);

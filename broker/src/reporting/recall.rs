@@ -22,7 +22,7 @@ pub(super) async fn heard(
 ) -> Result<Vec<Entry>> {
     let mut subscriptions = Vec::new();
     for subscription in catalog.subscriptions_for(channel.user) {
-        if subscription.spec().has_channel(channel.id)
+        if subscription.policy().has_channel(channel.id)
             && schedule.is_none_or(|wanted| ReportSchedule::of(subscription, channel.id) == wanted)
         {
             subscriptions.push(subscription.id());

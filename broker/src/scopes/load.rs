@@ -85,7 +85,7 @@ pub(super) async fn reevaluation(
     }
     let mut changed = catalog.changed_since(facts.evaluated);
     let needs_data = catalog.reopens(view, facts.evaluated)
-        || changed.any(|subscription| subscription.spec().covers(view.name(), name));
+        || changed.any(|subscription| subscription.policy().covers(view.name(), name));
     let has_other_keys = facts.rule != view.rule && !view.had_rule(facts.rule);
     let records_are_void = view.spec().mode == Mode::Update && has_other_keys;
 
@@ -130,14 +130,7 @@ pub(super) async fn inhibitors(
 ) -> Result<Inhibitors> {
     let mut named = BTreeSet::new();
     for matcher in catalog.matchers(view) {
-        if matcher.inhibited == 0 {
-            continue;
-        }
-        for subscription in matcher.subscriptions() {
-            if let Some(unless) = &subscription.spec().unless {
-                named.insert(unless.subscription);
-            }
-        }
+        named.extend(matcher.inhibitors());
     }
     let named: Vec<SubscriptionId> = named.into_iter().collect();
 

@@ -155,13 +155,13 @@ impl Catalog {
     pub fn can_refer(&self, owner: Owner, id: SubscriptionId) -> bool {
         self.subscriptions
             .get(&id)
-            .is_some_and(|other| self.shares(owner, other.record.owner))
+            .is_some_and(|other| self.shares(owner, other.owner))
     }
 
     pub fn own_subscription(&self, user: UserId, id: SubscriptionId) -> Result<&Arc<Subscription>> {
         self.subscriptions
             .get(&id)
-            .filter(|subscription| self.acts_for(user, subscription.record.owner))
+            .filter(|subscription| self.acts_for(user, subscription.owner))
             .ok_or_else(|| id.not_found())
     }
 

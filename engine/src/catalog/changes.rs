@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ANY_VIEW, Catalog, Channel, Owner, Role, Silence, Subscription, SubscriptionRecord, Team, User,
-    View, ViewRecord, is_glob,
+    View, ViewRecord, matcher_name,
 };
 use crate::{ChannelId, Result, SilenceId, SubscriptionId, TeamId, UserId, ViewId};
 
@@ -147,61 +147,68 @@ impl Catalog {
     }
 
     fn insert_subscription(&mut self, record: SubscriptionRecord) -> Result {
-        let subscription = Arc::new(Subscription::new(record, &self.options)?);
-        let record = &subscription.record;
-        let spec = &record.spec;
-        let id = record.id;
-
-        if spec.pattern.is_none() {
-            let name = matcher_name(&spec.view).to_owned();
+        let subscription = Subscription::new(record, &mut self.policies, &self.options)?;
+        let subscription = if subscription.pattern().is_some() {
+            Arc::new(subscription)
+        } else {
+            let name = matcher_name(&subscription.policy().view).to_owned();
             let matcher = self.matchers.entry(name).or_default();
-            matcher.add(&subscription, &self.options)?;
-        }
-        for used in spec.events() {
+            matcher.add_new(subscription, &self.options)?
+        };
+        let policy = subscription.policy();
+        let id = subscription.id();
+
+        for used in policy.events() {
             self.pattern_uses.insert((used, id));
             // A scope update that did not know of the pattern must be made again.
             let view = self.view_of(used).unwrap_or_default().to_owned();
             self.touch(&view);
         }
 
-        self.subscriptions_by_owner.insert((record.owner, id));
-        *self.subscription_counts.entry(record.owner).or_default() += 1;
-        self.subscriptions_by_version.insert((record.since, id));
-        if let Some(terms) = &spec.terms {
+        self.subscriptions_by_owner.insert((subscription.owner, id));
+        *self
+            .subscription_counts
+            .entry(subscription.owner)
+            .or_default() += 1;
+        self.subscriptions_by_version
+            .insert((subscription.since, id));
+        if let Some(terms) = &policy.terms {
             self.consumers_by_end.insert((terms.end(), id));
         }
 
-        self.touch(&spec.view);
+        self.touch(&policy.view);
         self.subscriptions.insert(id, subscription);
         Ok(())
     }
 
     fn unindex_subscription(&mut self, subscription: &Subscription) {
-        let record = &subscription.record;
-        let spec = &record.spec;
-        let id = record.id;
-
-        if let Some(matcher) = self.matchers.get_mut(matcher_name(&spec.view)) {
+        let policy = subscription.policy();
+        let id = subscription.id();
+        if let Some(matcher) = self.matchers.get_mut(matcher_name(&policy.view)) {
             matcher.remove(subscription);
         }
-        for used in spec.events() {
+
+        for used in policy.events() {
             self.pattern_uses.remove(&(used, id));
         }
 
-        self.subscriptions_by_owner.remove(&(record.owner, id));
-        if let Some(count) = self.subscription_counts.get_mut(&record.owner) {
+        self.subscriptions_by_owner
+            .remove(&(subscription.owner, id));
+        if let Some(count) = self.subscription_counts.get_mut(&subscription.owner) {
             *count -= 1;
         }
-        self.subscriptions_by_version.remove(&(record.since, id));
-        if let Some(terms) = &spec.terms {
+        self.subscriptions_by_version
+            .remove(&(subscription.since, id));
+        if let Some(terms) = &policy.terms {
             self.consumers_by_end.remove(&(terms.end(), id));
         }
+        self.policies.release(policy);
 
-        self.touch(&spec.view);
+        self.touch(&policy.view);
     }
 
     fn view_of(&self, subscription: SubscriptionId) -> Option<&str> {
-        Some(&self.subscriptions.get(&subscription)?.spec().view)
+        Some(&self.subscriptions.get(&subscription)?.policy().view)
     }
 
     /// The name or the glob of the views in which a silence may hold alerts back.
@@ -212,8 +219,4 @@ impl Catalog {
         let view = silence.subscription.and_then(|id| self.view_of(id));
         view.unwrap_or(ANY_VIEW).into()
     }
-}
-
-fn matcher_name(view: &str) -> &str {
-    if is_glob(view) { ANY_VIEW } else { view }
 }

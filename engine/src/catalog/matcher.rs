@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use imbl::HashMap;
+use imbl::{OrdSet, Vector};
 use xsieve_filter::{Filter, Options, SubscriptionId as FilterId};
 
 use super::Subscription;
@@ -12,44 +12,88 @@ use crate::{Error, Result, SubscriptionId};
 #[derive(Clone, Default)]
 pub struct Matcher {
     pub filter: Filter,
-    subscriptions: HashMap<FilterId, Arc<Subscription>>,
-    filter_ids: HashMap<SubscriptionId, FilterId>,
-    /// How many of the subscriptions have `unless`.
-    pub inhibited: usize,
+    /// Each subscription is at the index of its id in the filter.
+    subscriptions: Vector<Option<Arc<Subscription>>>,
+    /// Each subscription that an `unless` names, and the one that names it.
+    inhibitors: OrdSet<(SubscriptionId, SubscriptionId)>,
     /// How many of the subscriptions are consumers'.
     pub consumers: usize,
 }
 
 impl Matcher {
-    pub(crate) fn add(&mut self, subscription: &Arc<Subscription>, options: &Options) -> Result {
-        let spec = subscription.spec();
-        let filter_id = self
-            .filter
-            .add_with_options(&spec.xpath, &spec.options(options))
-            .map_err(|error| Error::invalid_expression("xpath", error))?;
+    /// Adds a subscription that no matcher has yet. It remembers its place in this one.
+    pub(super) fn add_new(
+        &mut self,
+        mut subscription: Subscription,
+        options: &Options,
+    ) -> Result<Arc<Subscription>> {
+        let filter_id = self.add_expression(&subscription, options)?;
+        subscription.filter_id = Some(filter_id);
+        let subscription = Arc::new(subscription);
+        self.keep(filter_id, subscription.clone());
+        Ok(subscription)
+    }
 
-        self.subscriptions.insert(filter_id, subscription.clone());
-        self.filter_ids.insert(subscription.id(), filter_id);
-        self.consumers += usize::from(subscription.is_for_consumer());
-        self.inhibited += usize::from(spec.unless.is_some());
+    /// Adds a subscription of another matcher. It cannot be removed from this one.
+    pub(crate) fn borrow(&mut self, subscription: &Arc<Subscription>, options: &Options) -> Result {
+        let filter_id = self.add_expression(subscription, options)?;
+        self.keep(filter_id, subscription.clone());
         Ok(())
     }
 
+    fn add_expression(
+        &mut self,
+        subscription: &Subscription,
+        options: &Options,
+    ) -> Result<FilterId> {
+        let options = subscription.policy().options(options);
+        self.filter
+            .add_with_options(subscription.xpath(), &options)
+            .map_err(|error| Error::invalid_expression("xpath", error))
+    }
+
+    fn keep(&mut self, filter_id: FilterId, subscription: Arc<Subscription>) {
+        self.consumers += usize::from(subscription.is_for_consumer());
+        if let Some(unless) = &subscription.policy().unless {
+            self.inhibitors
+                .insert((unless.subscription, subscription.id()));
+        }
+
+        // The filter gives out the lowest free id, so a new one is just past the end.
+        match self.subscriptions.get_mut(filter_id.index()) {
+            Some(slot) => *slot = Some(subscription),
+            None => self.subscriptions.push_back(Some(subscription)),
+        }
+    }
+
     pub(super) fn remove(&mut self, subscription: &Subscription) {
-        let Some(filter_id) = self.filter_ids.remove(&subscription.id()) else {
+        let Some(filter_id) = subscription.filter_id else {
             return;
         };
         self.filter.remove(filter_id);
-        self.subscriptions.remove(&filter_id);
+        if let Some(slot) = self.subscriptions.get_mut(filter_id.index()) {
+            *slot = None;
+        }
+
         self.consumers -= usize::from(subscription.is_for_consumer());
-        self.inhibited -= usize::from(subscription.spec().unless.is_some());
+        if let Some(unless) = &subscription.policy().unless {
+            self.inhibitors
+                .remove(&(unless.subscription, subscription.id()));
+        }
     }
 
     pub(crate) fn get(&self, id: FilterId) -> Option<&Arc<Subscription>> {
-        self.subscriptions.get(&id)
+        self.subscriptions.get(id.index())?.as_ref()
     }
 
     pub fn subscriptions(&self) -> impl Iterator<Item = &Arc<Subscription>> {
-        self.subscriptions.values()
+        self.subscriptions.iter().flatten()
+    }
+
+    /// The subscriptions that these name in `unless`, each once.
+    pub fn inhibitors(&self) -> impl Iterator<Item = SubscriptionId> {
+        let first = self.inhibitors.get_min();
+        let next = |&&(named, _): &&_| self.inhibitors.get_next(&(named, super::LAST_ID));
+        std::iter::successors(first, next).map(|&(named, _)| named)
     }
 }

@@ -11,6 +11,7 @@ mod checks;
 mod glob;
 mod matcher;
 mod message;
+mod policy;
 mod portable;
 mod quotas;
 mod recipes;
@@ -28,7 +29,7 @@ mod view_path;
 use std::sync::Arc;
 
 use imbl::{HashMap, OrdMap, OrdSet};
-use xsieve_filter::Options;
+use xsieve_filter::{Document, Evaluation, Options};
 pub use xsieve_formats::Mode;
 
 pub use access::no_view;
@@ -38,6 +39,7 @@ pub use checks::check_options;
 pub use glob::{glob_matches, is_glob};
 pub use matcher::Matcher;
 pub(crate) use message::{MessageSegment, MessageTemplate};
+pub use policy::Policy;
 pub use recipes::Recipe;
 pub use references::check_unless;
 pub use silence::Silence;
@@ -53,6 +55,7 @@ pub use view_path::ViewPath;
 
 use crate::{ChannelId, Limits, Result, SilenceId, SubscriptionId, TeamId, Time, UserId};
 use glob::ANY_VIEW;
+use policy::Policies;
 
 /// These two bound a range over one of the catalog's indexes.
 const FIRST_ID: SubscriptionId = SubscriptionId(0);
@@ -79,6 +82,7 @@ pub struct Catalog {
     subscription_counts: HashMap<Owner, usize>,
     /// The subscriptions, by their `since`.
     subscriptions_by_version: OrdSet<(CatalogVersion, SubscriptionId)>,
+    policies: Policies,
     /// Consumers' subscriptions, by when they end.
     consumers_by_end: OrdSet<(Time, SubscriptionId)>,
     /// Each subscription that a pattern uses, and that pattern.
@@ -112,6 +116,18 @@ impl Catalog {
             .into_iter()
             .filter_map(|name| self.matchers.get(name))
             .collect()
+    }
+
+    /// Prepares to evaluate a subscription's `xpath` by itself. A pattern has none.
+    pub fn evaluation<'a>(
+        &'a self,
+        subscription: &Subscription,
+        doc: &'a Document,
+    ) -> Option<Evaluation<'a>> {
+        let matcher = self
+            .matchers
+            .get(matcher_name(&subscription.policy().view))?;
+        matcher.filter.evaluation(subscription.filter_id?, doc)
     }
 
     /// The subscriptions that name this view, and all those that have a glob.
@@ -175,4 +191,8 @@ impl Catalog {
     pub fn has_administrator(&self) -> bool {
         self.users.values().any(|user| user.role == Role::Admin)
     }
+}
+
+fn matcher_name(view: &str) -> &str {
+    if is_glob(view) { ANY_VIEW } else { view }
 }

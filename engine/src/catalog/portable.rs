@@ -51,7 +51,7 @@ impl Catalog {
         let mut waiting = vec![subscription];
         while let Some(&next) = waiting.last() {
             let needed_first = next
-                .spec()
+                .policy()
                 .references()
                 .filter(|id| !exported.contains(id))
                 .find_map(|id| self.own_subscription(user, id).ok());
@@ -76,7 +76,7 @@ impl Catalog {
                 .get(id)
                 .is_some_and(|channel| channel.user == user)
         };
-        let mut spec = subscription.spec().clone();
+        let mut spec = subscription.to_spec();
         spec.channels.retain(is_users);
         for level in &mut spec.escalate {
             level.channels.retain(is_users);
@@ -104,7 +104,7 @@ impl Catalog {
     }
 
     fn unique_subscription_name(&self, user: UserId, id: SubscriptionId) -> Option<&str> {
-        let name = &self.subscriptions.get(&id)?.spec().name;
+        let name = self.subscriptions.get(&id)?.name();
         self.subscription_called(user, name).ok()?;
         Some(name)
     }
@@ -127,7 +127,7 @@ impl Catalog {
         }
         let found = self
             .subscriptions_for(user)
-            .filter(|subscription| subscription.spec().name == name);
+            .filter(|subscription| subscription.name() == name);
         Ok(exactly_one(found, "subscription", name)?.id())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Catalog, FIRST_ID, LAST_ID, Mode, Owner, Subscription, SubscriptionSpec};
+use super::{Catalog, FIRST_ID, LAST_ID, Mode, Owner, Policy, Subscription, SubscriptionSpec};
 use crate::patterns::{Happening, Pattern};
 use crate::{Error, Result, SubscriptionId, require};
 
@@ -23,7 +23,7 @@ impl Catalog {
             if next.pattern().is_none() {
                 eyes.push(next);
             }
-            for id in next.spec().events() {
+            for id in next.policy().events() {
                 if visited.insert(id)
                     && let Some(used) = self.subscriptions.get(&id)
                 {
@@ -60,13 +60,13 @@ impl Catalog {
         let Some(pattern) = &spec.pattern else {
             return Ok(());
         };
-        for used in spec.events() {
+        for used in pattern.used() {
             if !self.can_refer(owner, used) {
                 return Err(used.not_found());
             }
         }
         self.check_awaited_ends(pattern)?;
-        self.check_no_circle_of_patterns(id, spec)
+        self.check_no_circle_of_patterns(id, pattern)
     }
 
     /// A pattern must not wait for the end of alerts that never end.
@@ -74,9 +74,9 @@ impl Catalog {
         for event in pattern.events.values() {
             if event.on != Happening::Matched
                 && let Some(used) = self.subscriptions.get(&event.subscription)
-                && self.alerts_only_occur(used.spec())
+                && self.alerts_only_occur(used.policy())
             {
-                let name = &used.spec().name;
+                let name = used.name();
                 let message = format!("the alerts of {name:?} only occur, and never end");
                 return Err(Error::invalid(message));
             }
@@ -84,20 +84,20 @@ impl Catalog {
         Ok(())
     }
 
-    fn alerts_only_occur(&self, spec: &SubscriptionSpec) -> bool {
-        let view = self.views.get(&spec.view);
-        spec.pattern.is_some() || view.is_some_and(|view| view.spec().mode == Mode::Stream)
+    fn alerts_only_occur(&self, policy: &Policy) -> bool {
+        let view = self.views.get(&policy.view);
+        policy.pattern.is_some() || view.is_some_and(|view| view.spec().mode == Mode::Stream)
     }
 
-    fn check_no_circle_of_patterns(&self, id: SubscriptionId, spec: &SubscriptionSpec) -> Result {
+    fn check_no_circle_of_patterns(&self, id: SubscriptionId, pattern: &Pattern) -> Result {
         let mut visited = BTreeSet::new();
-        let mut unvisited: Vec<SubscriptionId> = spec.events().collect();
+        let mut unvisited: Vec<SubscriptionId> = pattern.used().collect();
         while let Some(used) = unvisited.pop() {
             require(used != id, "patterns cannot use each other in a circle")?;
             if visited.insert(used)
                 && let Some(subscription) = self.subscriptions.get(&used)
             {
-                unvisited.extend(subscription.spec().events());
+                unvisited.extend(subscription.policy().events());
             }
         }
         Ok(())
@@ -107,12 +107,12 @@ impl Catalog {
     /// one to delete it.
     pub fn check_unused(&self, id: SubscriptionId, new_owner: Option<Owner>) -> Result {
         for pattern in self.patterns_using(id) {
-            let owner = pattern.record.owner;
+            let owner = pattern.owner;
             let keeps_it = new_owner.is_some_and(|new_owner| self.shares(owner, new_owner));
             if self.can_refer(owner, id) && !keeps_it {
                 return Err(Error::conflict(format!(
                     "the pattern {:?} of {} uses this subscription; change or delete that first",
-                    pattern.spec().name,
+                    pattern.name(),
                     self.name_of(owner)
                 )));
             }
@@ -122,7 +122,7 @@ impl Catalog {
 
     /// The subscription that this one names in `unless`.
     fn inhibitor_of(&self, id: SubscriptionId) -> Option<SubscriptionId> {
-        let unless = self.subscriptions.get(&id)?.spec().unless.as_ref()?;
+        let unless = self.subscriptions.get(&id)?.policy().unless.as_ref()?;
         Some(unless.subscription)
     }
 }

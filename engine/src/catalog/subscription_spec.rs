@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 use xsieve_filter::Options;
 
-use super::glob::glob_allows;
-use super::{ViewPath, glob_matches};
+use super::ViewPath;
 use crate::calendar::Schedule;
 use crate::patterns::Pattern;
 use crate::xpaths::with_namespaces;
@@ -220,41 +219,9 @@ impl SubscriptionSpec {
         with_namespaces(base, &self.namespaces).strict_namespaces(self.strict)
     }
 
-    pub fn covers(&self, view: &str, scope: &str) -> bool {
-        glob_matches(&self.view, view) && self.covers_scope(scope)
-    }
-
-    pub fn covers_scope(&self, scope: &str) -> bool {
-        glob_allows(self.scopes.as_deref(), scope)
-    }
-
     /// Its own channels, and those of every level of escalation.
     pub fn all_channels(&self) -> impl Iterator<Item = ChannelId> {
-        let of_escalations = self.escalate.iter().flat_map(|level| &level.channels);
-        self.channels.iter().chain(of_escalations).copied()
-    }
-
-    /// Whether it tells the channel, at any level of escalation.
-    pub fn has_channel(&self, channel: ChannelId) -> bool {
-        self.all_channels().any(|id| id == channel)
-    }
-
-    /// The other subscriptions that it names.
-    pub fn references(&self) -> impl Iterator<Item = SubscriptionId> {
-        let inhibitor = self.unless.iter().map(|unless| unless.subscription);
-        inhibitor.chain(self.events())
-    }
-
-    /// The subscriptions that its pattern uses.
-    pub fn events(&self) -> impl Iterator<Item = SubscriptionId> {
-        self.pattern
-            .iter()
-            .flat_map(|pattern| pattern.events.values())
-            .map(|event| event.subscription)
-    }
-
-    pub(crate) fn has_own_frequency(&self) -> bool {
-        self.interval.is_some() || self.schedule.is_some()
+        channels_of_all_levels(&self.channels, &self.escalate)
     }
 
     /// Whether both open and close the same alerts.
@@ -269,4 +236,12 @@ impl SubscriptionSpec {
             && self.clear == other.clear
             && self.pattern == other.pattern
     }
+}
+
+pub(super) fn channels_of_all_levels<'a>(
+    first: &'a [ChannelId],
+    escalations: &'a [Escalation],
+) -> impl Iterator<Item = ChannelId> {
+    let of_escalations = escalations.iter().flat_map(|level| &level.channels);
+    first.iter().chain(of_escalations).copied()
 }

@@ -96,6 +96,11 @@ pub struct CompiledPattern {
 }
 
 impl Pattern {
+    /// The subscriptions whose events it combines.
+    pub fn used(&self) -> impl Iterator<Item = SubscriptionId> {
+        self.events.values().map(|event| event.subscription)
+    }
+
     pub fn compile(&self, options: &Options) -> Result<CompiledPattern> {
         let (expression, names) = Expression::parse(&self.detect)
             .map_err(|cause| Error::invalid_field("pattern.detect", cause))?;

@@ -25,10 +25,10 @@ impl Catalog {
             lists_open: profile.list_open && report_schedule == ReportSchedule::PROFILE,
         };
         if let Some(subscription) = self.subscriptions.get(&SubscriptionId(report_schedule.0)) {
-            let spec = subscription.spec();
-            frequency.interval = spec.interval.unwrap_or_default();
-            frequency.schedule.clone_from(&spec.schedule);
-            frequency.lists_open = spec.list_open;
+            let policy = subscription.policy();
+            frequency.interval = policy.interval.unwrap_or_default();
+            frequency.schedule.clone_from(&policy.schedule);
+            frequency.lists_open = policy.list_open;
         }
         frequency.lists_open &= frequency.schedule.is_some();
         frequency
@@ -60,8 +60,8 @@ impl Catalog {
 
         let subscription = self.own_subscription(channel.user, entry.subscription);
         let is_subscribed =
-            subscription.is_ok_and(|subscription| subscription.spec().has_channel(channel.id));
-        let view = self.views.get(&entry.view);
+            subscription.is_ok_and(|subscription| subscription.policy().has_channel(channel.id));
+        let view = self.views.get(&*entry.view);
         let may_read = view.is_some_and(|view| self.user_can_read(channel.user, view));
         is_subscribed && (may_read || problem == Some(WarningKind::View))
     }
@@ -90,7 +90,7 @@ impl Content {
         });
         self.omitted.retain(|group| {
             let subscription = catalog.subscriptions.get(&group.subscription);
-            subscription.is_none_or(|subscription| !is_closed(&subscription.spec().view))
+            subscription.is_none_or(|subscription| !is_closed(&subscription.policy().view))
         });
         !self.entries.is_empty() || !had_entries
     }

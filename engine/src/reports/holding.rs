@@ -132,7 +132,7 @@ impl Sorter<'_> {
         }
         let subscription = self.catalog.subscriptions.get(&entry.subscription)?;
         let covers = |silence: &Silence| {
-            silence.owner == subscription.record.owner
+            silence.owner == subscription.owner
                 && silence.concerns(entry.subscription, &entry.view, &entry.scope, self.now)
                 && silence.covers_key(entry.notice.key.as_deref())
         };

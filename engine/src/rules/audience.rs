@@ -31,7 +31,7 @@ impl<'a> Audience<'a> {
         subscription: &'a Subscription,
         silences: Vec<&'a Silence>,
     ) -> Self {
-        let spec = subscription.spec();
+        let spec = subscription.policy();
         let escalations = spec.escalate.iter().map(|escalation| &escalation.channels);
         let levels = std::iter::once(&spec.channels).chain(escalations);
 
@@ -39,7 +39,7 @@ impl<'a> Audience<'a> {
         let mut unusable = Vec::new();
         for (level, channels) in levels.enumerate() {
             for &channel in channels {
-                if !catalog.may_hear(channel, subscription.record.owner, view) {
+                if !catalog.may_hear(channel, subscription.owner, view) {
                     continue;
                 }
                 if catalog
@@ -121,9 +121,9 @@ impl<'a> ScopeUpdate<'a> {
         let view = self.view;
         let audience = self.audiences.entry(id).or_insert_with(|| {
             let subscription = catalog.subscriptions.get(&id)?;
-            let owner = subscription.record.owner;
-            let applies = subscription.is_about(view, self.now)
-                && subscription.spec().covers_scope(self.scope_name)
+            let owner = subscription.owner;
+            let applies = subscription.policy().is_about(view, self.now)
+                && subscription.policy().covers_scope(self.scope_name)
                 && catalog.any_can_read(owner, view);
             if !applies {
                 return None;

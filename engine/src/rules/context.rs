@@ -1,16 +1,20 @@
 //! The documents of a scope update, and what a subscription's further expressions (`key`, `watch`,
 //! `clear` and `message`) say of their records.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use xsieve_filter::{Document, Evaluation, Node, Options, OverBudget, Records, XPath};
+use xsieve_filter::{Document, Evaluation, Node, OverBudget, Records, XPath};
 
 use super::{Details, EventRef, Key, ScopeUpdate, bounded};
 use crate::EventId;
 use crate::SubscriptionId;
-use crate::catalog::{MessageSegment, MessageTemplate, Subscription};
+use crate::catalog::{Catalog, MessageSegment, MessageTemplate, Subscription};
 use crate::codec::compress;
+
+/// Past this many, the evaluations are forgotten, as a snapshot may concern a million subscriptions.
+const MOST_EVALUATIONS: usize = 50_000;
 
 /// A document, divided into its records.
 pub(super) struct SplitDocument<'d> {
@@ -65,40 +69,43 @@ pub(super) fn read_key(
 
 #[derive(PartialEq, Eq, Hash)]
 struct EvaluationId {
-    xpath_address: usize,
+    subscription: SubscriptionId,
+    expression: Expression,
     doc: usize,
 }
 
+/// One of a subscription's expressions.
+#[derive(PartialEq, Eq, Hash)]
+enum Expression {
+    /// This is its `xpath`.
+    Main,
+    /// One of its policy's is known by its address.
+    Further(usize),
+}
+
 pub(super) struct EvaluationContext<'d> {
+    pub catalog: &'d Catalog,
     docs: &'d [SplitDocument<'d>],
     /// An expression has one evaluation on each document, so that it has one budget there and
     /// shares what it learns.
     evaluations: HashMap<EvaluationId, Evaluation<'d>>,
     /// A record's event is stored once, however many alerts refer to it.
     events: HashMap<RecordPosition, EventRef>,
-    pub unknown_values: UnknownValues,
+    /// `unknown.rs` keeps here the last record that it looked at, as a document of its own. One is
+    /// enough, as a record's alerts come one after another.
+    pub last_event: Option<(RecordPosition, Document)>,
     /// These subscriptions ran out of budget, so their alerts stay as they are.
     pub undecided: HashSet<SubscriptionId>,
 }
 
-/// What `unknown.rs` works out once and uses for all the alerts that may end.
-#[derive(Default)]
-pub(super) struct UnknownValues {
-    /// Each subscription's expression, changed so that unknown values match. It is `None` if the
-    /// expression compares no numbers.
-    pub lenient_xpaths: HashMap<SubscriptionId, Option<XPath>>,
-    /// The last record that was looked at, as a document of its own. One is enough, as a record's
-    /// alerts come one after another.
-    pub last_event: Option<(RecordPosition, Document)>,
-}
-
 impl<'d> EvaluationContext<'d> {
-    pub fn new(docs: &'d [SplitDocument<'d>]) -> Self {
+    pub fn new(catalog: &'d Catalog, docs: &'d [SplitDocument<'d>]) -> Self {
         Self {
+            catalog,
             docs,
             evaluations: HashMap::default(),
             events: HashMap::default(),
-            unknown_values: UnknownValues::default(),
+            last_event: None,
             undecided: HashSet::default(),
         }
     }
@@ -124,10 +131,10 @@ impl<'d> EvaluationContext<'d> {
         doc: usize,
         node: Node,
     ) -> Result<Option<String>, OverBudget> {
-        let Some(key) = subscription.key.as_deref() else {
+        let Some(key) = subscription.policy().key.as_deref() else {
             return Ok(None);
         };
-        let value = self.evaluation(key, doc).string(node);
+        let value = self.evaluate(subscription, key, doc, |key| key.string(node));
         self.note_budget(subscription, &value);
         Ok(Some(bounded(value?)))
     }
@@ -138,21 +145,23 @@ impl<'d> EvaluationContext<'d> {
         subscription: &'d Subscription,
         position: RecordPosition,
     ) -> Result<Option<String>, OverBudget> {
-        let Some(watch) = subscription.watch.as_deref() else {
+        let Some(watch) = subscription.policy().watch.as_deref() else {
             return Ok(None);
         };
-        let values = self.all_values(watch, position);
+        let values = self.all_values(subscription, watch, position);
         self.note_budget(subscription, &values);
         values.map(Some)
     }
 
     /// Whether the subscription's `clear` lets an alert of this record end. Without one, it may.
     pub fn is_clear(&mut self, subscription: &'d Subscription, position: RecordPosition) -> bool {
-        let Some(clear) = subscription.clear.as_deref() else {
+        let Some(clear) = subscription.policy().clear.as_deref() else {
             return true;
         };
         let record = self.node(position);
-        let truth = self.evaluation(clear, position.doc).boolean(record);
+        let truth = self.evaluate(subscription, clear, position.doc, |clear| {
+            clear.boolean(record)
+        });
         self.note_budget(subscription, &truth);
         truth == Ok(true)
     }
@@ -167,32 +176,29 @@ impl<'d> EvaluationContext<'d> {
         selected: Option<Node>,
     ) -> Arc<Details> {
         let event = self.store_event(update, position);
-        let mut details =
-            self.details_without_event(&update.catalog.options, subscription, position, selected);
+        let mut details = self.details_without_event(subscription, position, selected);
         details.event = Some(event);
         Arc::new(details)
     }
 
     pub fn details_without_event(
         &mut self,
-        options: &Options,
         subscription: &'d Subscription,
         position: RecordPosition,
         selected: Option<Node>,
     ) -> Details {
         let mut details = Details::default();
 
-        if let Some(xpath) = subscription.plain(options) {
-            let records = &self.document(position.doc).records;
-            let focus = selected.unwrap_or_else(|| records.node(position.record));
-            details.values = self.evaluation(xpath, position.doc).readings(focus);
-            details.values.shrink_to_fit();
+        let records = &self.document(position.doc).records;
+        let focus = selected.unwrap_or_else(|| records.node(position.record));
+        if let Some(evaluation) = self.main_evaluation(subscription, position.doc) {
+            details.values = evaluation.readings(focus);
         }
         // A message that says what is wrong would mislead beside "restored".
         if selected.is_some()
-            && let Some(template) = &subscription.message
+            && let Some(template) = &subscription.policy().message
         {
-            details.message = Some(self.fill_in(template, position));
+            details.message = Some(self.fill_in(subscription, template, position));
         }
         details.watched = self.watched(subscription, position).unwrap_or(None);
         details
@@ -209,13 +215,18 @@ impl<'d> EvaluationContext<'d> {
     }
 
     /// Makes one line of a subscription's message.
-    fn fill_in(&mut self, template: &'d MessageTemplate, position: RecordPosition) -> String {
+    fn fill_in(
+        &mut self,
+        subscription: &Subscription,
+        template: &'d MessageTemplate,
+        position: RecordPosition,
+    ) -> String {
         let mut message = String::new();
         for segment in &template.segments {
             match segment {
                 MessageSegment::Text(text) => message.push_str(text),
                 MessageSegment::Placeholder(xpath) => {
-                    let values = self.all_values(xpath, position);
+                    let values = self.all_values(subscription, xpath, position);
                     message.push_str(values.as_deref().unwrap_or("?"));
                 }
             }
@@ -228,11 +239,14 @@ impl<'d> EvaluationContext<'d> {
     /// not be the telling one.
     fn all_values(
         &mut self,
+        subscription: &Subscription,
         xpath: &'d XPath,
         position: RecordPosition,
     ) -> Result<String, OverBudget> {
         let record = self.node(position);
-        let values = self.evaluation(xpath, position.doc).strings(record)?;
+        let values = self.evaluate(subscription, xpath, position.doc, |xpath| {
+            xpath.strings(record)
+        })?;
 
         let mut seen = HashSet::default();
         let mut distinct = Vec::new();
@@ -244,15 +258,57 @@ impl<'d> EvaluationContext<'d> {
         Ok(bounded(distinct.join(", ")))
     }
 
-    fn evaluation(&mut self, xpath: &'d XPath, doc: usize) -> &mut Evaluation<'d> {
-        let id = EvaluationId {
-            xpath_address: std::ptr::from_ref(xpath).addr(),
-            doc,
-        };
+    /// What the subscription's `xpath` selects in a document. It is nothing if that runs out of budget.
+    pub fn selected_nodes(&self, subscription: &Subscription, doc: usize) -> Vec<Node> {
+        let evaluation = self
+            .catalog
+            .evaluation(subscription, self.document(doc).doc);
+        let nodes = evaluation.and_then(|mut evaluation| evaluation.select(Node::ROOT).ok());
+        nodes.unwrap_or_default()
+    }
+
+    /// The evaluation of the subscription's `xpath`, if it has one.
+    fn main_evaluation(
+        &mut self,
+        subscription: &Subscription,
+        doc: usize,
+    ) -> Option<&mut Evaluation<'d>> {
+        let catalog = self.catalog;
         let document = self.document(doc).doc;
-        self.evaluations
-            .entry(id)
-            .or_insert_with(|| xpath.on(document))
+        match self.entry(subscription, Expression::Main, doc) {
+            Entry::Occupied(known) => Some(known.into_mut()),
+            Entry::Vacant(place) => Some(place.insert(catalog.evaluation(subscription, document)?)),
+        }
+    }
+
+    fn evaluate<T>(
+        &mut self,
+        subscription: &Subscription,
+        xpath: &'d XPath,
+        doc: usize,
+        work: impl FnOnce(&mut Evaluation<'d>) -> T,
+    ) -> T {
+        let expression = Expression::Further(std::ptr::from_ref(xpath).addr());
+        let document = self.document(doc).doc;
+        let entry = self.entry(subscription, expression, doc);
+        let evaluation = entry.or_insert_with(|| xpath.on(document));
+        work(evaluation)
+    }
+
+    fn entry(
+        &mut self,
+        subscription: &Subscription,
+        expression: Expression,
+        doc: usize,
+    ) -> Entry<'_, EvaluationId, Evaluation<'d>> {
+        if self.evaluations.len() >= MOST_EVALUATIONS {
+            self.evaluations.clear();
+        }
+        self.evaluations.entry(EvaluationId {
+            subscription: subscription.id(),
+            expression,
+            doc,
+        })
     }
 
     fn note_budget<T>(&mut self, subscription: &Subscription, result: &Result<T, OverBudget>) {

@@ -31,7 +31,7 @@ impl<'a> ScopeUpdate<'a> {
                 .names_for(alert.subscription, happened)
                 .next()
                 .is_some();
-            if waits && catalog.can_refer(subscription.record.owner, alert.subscription) {
+            if waits && catalog.can_refer(subscription.owner, alert.subscription) {
                 let signal = self.new_signal(alert, happened);
                 self.changes
                     .signals
@@ -69,7 +69,7 @@ impl<'a> ScopeUpdate<'a> {
         let doc = read_own_xml(&detection_xml(&key, at, parts, texts))?;
         let root = doc.root_element();
         let split_docs = [SplitDocument::new(&doc, &[root])];
-        let mut context = EvaluationContext::new(&split_docs);
+        let mut context = EvaluationContext::new(self.catalog, &split_docs);
         let details = context.details(self, pattern, RecordPosition::ONLY_RECORD, Some(root));
 
         let mut details: Details = Arc::unwrap_or_clone(details);

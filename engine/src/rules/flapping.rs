@@ -9,7 +9,7 @@ use crate::{Status, Time};
 impl ScopeUpdate<'_> {
     /// Notes that the alert has opened or ended just now.
     pub(super) fn count_flap(&self, alert: &mut Alert, subscription: &Subscription) {
-        let Some(rule) = subscription.spec().flapping else {
+        let Some(rule) = subscription.policy().flapping else {
             return;
         };
         let times = &mut alert.flaps.get_or_insert_default().times;
@@ -30,7 +30,7 @@ impl ScopeUpdate<'_> {
         };
         let before = flaps.clone();
 
-        match audience.subscription.spec().flapping {
+        match audience.subscription.policy().flapping {
             Some(rule) => {
                 flaps.apply(rule, self.now);
                 alert.wake_at(flaps.due_at(rule));

@@ -20,10 +20,10 @@ impl ReportSchedule {
     pub const ESCALATION: Self = Self(-1);
 
     pub fn of(subscription: &Subscription, channel: ChannelId) -> Self {
-        let spec = subscription.spec();
-        if !spec.channels.contains(&channel) {
+        let policy = subscription.policy();
+        if !policy.channels.contains(&channel) {
             Self::ESCALATION
-        } else if spec.has_own_frequency() {
+        } else if policy.has_own_frequency() {
             Self(subscription.id().0)
         } else {
             Self::PROFILE
@@ -110,7 +110,7 @@ impl Notice {
             Status::Stale | Status::Fresh if self.problem.is_none() => Notify::Stale,
             _ => return true,
         };
-        subscription.spec().notify.contains(&option)
+        subscription.policy().notify.contains(&option)
     }
 
     /// Puts xsieve's own words in place of any values.

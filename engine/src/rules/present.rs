@@ -4,12 +4,12 @@
 //! publication write every open alert, so they are worked out when someone is to see them.
 
 use foldhash::HashMap;
-use xsieve_filter::{Node, Options};
+use xsieve_filter::Node;
 
 use super::context::{EvaluationContext, RecordPosition, read_key};
 use super::stored::StoredDocument;
 use super::{Alert, Details, Key, StoredRecord};
-use crate::catalog::{Subscription, View};
+use crate::catalog::{Catalog, Subscription, View};
 use crate::{Result, Time};
 
 /// A snapshot, or one record in update mode, ready to be read.
@@ -73,17 +73,17 @@ impl CurrentData {
     /// has nothing gets `None`.
     pub fn read(
         &self,
+        catalog: &Catalog,
         subscription: &Subscription,
-        options: &Options,
         alerts: &[&Alert],
     ) -> Vec<Option<Details>> {
         let split_docs: Vec<_> = self.docs.iter().map(StoredDocument::split).collect();
-        let mut context = EvaluationContext::new(&split_docs);
-        let selected = self.select(subscription, options, &mut context);
+        let mut context = EvaluationContext::new(catalog, &split_docs);
+        let selected = self.select(subscription, &mut context);
 
         let details_of = |alert: &&Alert| {
             let (position, node) = self.locate(alert, &selected, &context)?;
-            Some(context.details_without_event(options, subscription, position, Some(node)))
+            Some(context.details_without_event(subscription, position, Some(node)))
         };
         alerts.iter().map(details_of).collect()
     }
@@ -91,19 +91,17 @@ impl CurrentData {
     fn select<'d>(
         &self,
         subscription: &'d Subscription,
-        options: &Options,
+
         context: &mut EvaluationContext<'d>,
     ) -> SelectedNodes {
         let mut selected = SelectedNodes::default();
-        let Some(xpath) = subscription
-            .plain(options)
-            .filter(|xpath| xpath.selects_nodes())
-        else {
-            return selected;
-        };
+
         for doc in 0..self.docs.len() {
             let split = context.document(doc);
-            for node in xpath.on(split.doc).select(Node::ROOT).unwrap_or_default() {
+            let mut nodes = context.selected_nodes(subscription, doc);
+            // An expression that is merely true selects the root, which says nothing of any record.
+            nodes.retain(|&node| node != Node::ROOT);
+            for node in nodes {
                 let record = if self.is_lone_record {
                     Some(0)
                 } else {

@@ -57,7 +57,7 @@ impl ScopeUpdate<'_> {
     ) -> Result {
         let (doc, node) = record.parse()?;
         let split_docs = [SplitDocument::new(&doc, &[node])];
-        let mut context = EvaluationContext::new(&split_docs);
+        let mut context = EvaluationContext::new(self.catalog, &split_docs);
 
         let position = RecordPosition::ONLY_RECORD;
         let mut matches = RecordMatches {
@@ -87,7 +87,7 @@ impl ScopeUpdate<'_> {
 
     /// Deletes a key. Its open alerts are gone.
     pub(super) fn remove_record(&mut self, scope: &mut Scope, key: Key) {
-        let mut no_data = EvaluationContext::new(&[]);
+        let mut no_data = EvaluationContext::new(self.catalog, &[]);
         self.observe(
             scope,
             &key,

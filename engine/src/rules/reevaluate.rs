@@ -44,10 +44,10 @@ impl ScopeUpdate<'_> {
         let mut matcher = Matcher::default();
         for subscription in self.catalog.changed_since(version) {
             if subscription
-                .spec()
+                .policy()
                 .covers(self.view.name(), self.scope_name)
             {
-                matcher.add(subscription, &self.catalog.options)?;
+                matcher.borrow(subscription, &self.catalog.options)?;
             }
         }
         Ok(matcher)

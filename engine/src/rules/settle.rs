@@ -74,7 +74,7 @@ impl ScopeUpdate<'_> {
         }
 
         alert.drop_lost_listeners(&audience);
-        alert.set_owner(subscription.record.owner);
+        alert.set_owner(subscription.owner);
 
         // Each of the steps below asks anew for the timers that it needs.
         alert.due_at = None;
@@ -127,7 +127,7 @@ impl ScopeUpdate<'_> {
         if alert.lasted {
             return;
         }
-        if let Some(lasting) = subscription.spec().lasting
+        if let Some(lasting) = subscription.policy().lasting
             && !alert.wait_until(alert.opened_at + lasting, self.now)
         {
             return;
@@ -158,7 +158,7 @@ impl ScopeUpdate<'_> {
     }
 
     fn is_inhibited(&self, alert: &Alert, audience: &Audience<'_>) -> bool {
-        let unless = audience.subscription.spec().unless.as_ref();
+        let unless = audience.subscription.policy().unless.as_ref();
         unless.is_some_and(|unless| self.inhibitors.hold(unless, self.scope_name, alert))
     }
 }

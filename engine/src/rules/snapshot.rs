@@ -111,7 +111,7 @@ impl ScopeUpdate<'_> {
             split_docs.push(split);
         }
 
-        let mut context = EvaluationContext::new(&split_docs);
+        let mut context = EvaluationContext::new(self.catalog, &split_docs);
         let has_consumers = matchers.iter().any(|matcher| matcher.consumers > 0);
         for doc in 0..split_docs.len() {
             self.match_document(doc, matchers, &mut context, &mut snapshot);

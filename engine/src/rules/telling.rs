@@ -25,7 +25,7 @@
 use super::alert::Heard;
 use super::audience::Audience;
 use super::{Alert, AlertState, Notice, ScopeUpdate};
-use crate::catalog::SubscriptionSpec;
+use crate::catalog::Policy;
 use crate::{ChannelId, Status, Time};
 
 impl ScopeUpdate<'_> {
@@ -45,7 +45,7 @@ impl ScopeUpdate<'_> {
     }
 
     fn tell_open(&mut self, alert: &mut Alert, audience: &Audience<'_>) {
-        let spec = audience.subscription.spec();
+        let policy = audience.subscription.policy();
         let before = alert.heard.take();
         let mut heard = match &before {
             Some(heard) => heard.clone(),
@@ -55,10 +55,10 @@ impl ScopeUpdate<'_> {
         self.tell_change(alert, &mut heard, audience);
         let is_unanswered = alert.acknowledgement.is_none();
         if is_unanswered {
-            heard.escalate(spec, self.now);
+            heard.escalate(policy, self.now);
             self.remind(alert, &mut heard, audience);
-            alert.wake_at(heard.next_escalation(spec));
-            alert.wake_at(heard.next_reminder(spec));
+            alert.wake_at(heard.next_escalation(policy));
+            alert.wake_at(heard.next_reminder(policy));
         }
         // Newcomers come last, as their "matched" already has the latest values.
         self.tell_newcomers(alert, &mut heard, audience);
@@ -85,7 +85,7 @@ impl ScopeUpdate<'_> {
     }
 
     fn remind(&mut self, alert: &Alert, heard: &mut Heard, audience: &Audience<'_>) {
-        let due_at = heard.next_reminder(audience.subscription.spec());
+        let due_at = heard.next_reminder(audience.subscription.policy());
         if due_at.is_some_and(|time| time <= self.now) {
             let notice = Notice::about(alert, Status::Reminder, self.now);
             self.tell(
@@ -140,7 +140,7 @@ impl ScopeUpdate<'_> {
         if notice.status == Status::Cancelled {
             notice = notice.saying(format!("{cause}, so it is not known whether it recovered"));
         }
-        let owner = subscription.record.owner;
+        let owner = subscription.owner;
         let listeners = heard
             .all_channels()
             .filter(|&channel| catalog.may_hear(channel, owner, view));
@@ -163,20 +163,20 @@ impl Heard {
     }
 
     /// Reaches every level of escalation whose time has come.
-    fn escalate(&mut self, spec: &SubscriptionSpec, now: Time) {
-        while self.next_escalation(spec).is_some_and(|time| time <= now) {
+    fn escalate(&mut self, policy: &Policy, now: Time) {
+        while self.next_escalation(policy).is_some_and(|time| time <= now) {
             self.escalations += 1;
         }
     }
 
-    fn next_escalation(&self, spec: &SubscriptionSpec) -> Option<Time> {
-        let level = spec.escalate.get(self.escalations)?;
+    fn next_escalation(&self, policy: &Policy) -> Option<Time> {
+        let level = policy.escalate.get(self.escalations)?;
         Some(self.at + level.after)
     }
 
-    fn next_reminder(&self, spec: &SubscriptionSpec) -> Option<Time> {
+    fn next_reminder(&self, policy: &Policy) -> Option<Time> {
         let last_told = self.reminded_at.unwrap_or(self.at);
-        Some(last_told + spec.remind_after?)
+        Some(last_told + policy.remind_after?)
     }
 }
 

@@ -97,7 +97,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
                 }
                 None => self.no_longer_matches(alert, subscription, presence, context),
             },
-            Cause::Reevaluation { after } if subscription.record.since > after => {
+            Cause::Reevaluation { after } if subscription.since > after => {
                 self.follow_edit(alert, presence.hit_of(alert), context);
             }
             Cause::Reevaluation { .. } => {}

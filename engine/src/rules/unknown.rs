@@ -18,31 +18,31 @@ impl ScopeUpdate<'_> {
         context: &mut EvaluationContext<'_>,
     ) -> bool {
         // A `clear` decides by itself what a recovery is.
-        if subscription.clear.is_some() {
+        if subscription.policy().clear.is_some() {
             return false;
         }
-        let Some(xpath) = subscription.plain(&self.catalog.options) else {
-            return false;
-        };
-
         let split = context.document(position.doc);
-        let cache = &mut context.unknown_values;
-        let lenient = cache
-            .lenient_xpaths
-            .entry(subscription.id())
-            .or_insert_with(|| xpath.with_unknowns_matching());
-        let Some(lenient) = lenient else {
+        let compares_numbers = self
+            .catalog
+            .evaluation(subscription, split.doc)
+            .is_some_and(|strict| strict.with_unknowns_matching().is_some());
+        if !compares_numbers {
+            return false;
+        }
+
+        let doc = document_to_try(&mut context.last_event, split, position);
+        let Some(mut strict) = self.catalog.evaluation(subscription, doc) else {
             return false;
         };
-
-        let doc = document_to_try(&mut cache.last_event, split, position);
-        let mut doubtful = lenient.on(doc).select(Node::ROOT).unwrap_or_default();
+        let Some(mut lenient) = strict.with_unknowns_matching() else {
+            return false;
+        };
+        let mut doubtful = lenient.select(Node::ROOT).unwrap_or_default();
         if position.record.is_none() {
             doubtful.retain(|&node| split.records.containing(node).is_none());
         }
 
-        let mut strict = xpath.on(doc);
-        let mut key = subscription.key.as_deref().map(|key| key.on(doc));
+        let mut key = subscription.policy().key.as_deref().map(|key| key.on(doc));
         doubtful.into_iter().any(|node| {
             let keyed_node = if node == Node::ROOT {
                 doc.root_element()

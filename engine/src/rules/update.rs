@@ -73,7 +73,7 @@ impl<'a> ScopeUpdate<'a> {
 
     /// What an alert's `rule` must be for its key still to mean the same.
     pub(super) fn key_rule(&self, subscription: &Subscription) -> u32 {
-        self.view.rule ^ subscription.rule
+        self.view.rule ^ subscription.policy().rule
     }
 
     pub(super) fn next_alert_id(&self) -> AlertId {
@@ -90,7 +90,7 @@ impl<'a> ScopeUpdate<'a> {
         Alert {
             id,
             subscription: subscription.id(),
-            owner: subscription.record.owner.number(),
+            owner: subscription.owner.number(),
             opened_at: self.now,
             rule: self.key_rule(subscription),
             details,

@@ -7,12 +7,12 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use xsieve_filter::{Node, Options, OverBudget, XPath};
+use xsieve_filter::{Node, OverBudget, XPath};
 
 use super::context::{EvaluationContext, RecordPosition, SplitDocument, read_key};
 use super::stored::StoredDocument;
 use super::{Alert, Details, Input, Key, Scope, ScopeUpdate, StoredRecord};
-use crate::catalog::{EDITION, Subscription, View};
+use crate::catalog::{Catalog, EDITION, Subscription, View};
 use crate::{Result, SubscriptionId};
 
 /// A record of the scope's current data, under its present key.
@@ -60,7 +60,8 @@ impl<'a> ScopeUpdate<'a> {
         };
         // Without its keys nothing can be carried over, and the scope is re-evaluated as after any
         // change of key.
-        let Ok(mut data) = UpgradeData::new(self.view, former_key, &split_docs) else {
+        let Ok(mut data) = UpgradeData::new(self.catalog, self.view, former_key, &split_docs)
+        else {
             return Ok(());
         };
 
@@ -137,13 +138,15 @@ impl<'a> ScopeUpdate<'a> {
         'a: 'd,
     {
         let subscription = match self.catalog.subscriptions.get(&alert.subscription) {
-            Some(subscription) if alert.rule == stored_rule ^ subscription.rule => subscription,
+            Some(subscription) if alert.rule == stored_rule ^ subscription.policy().rule => {
+                subscription
+            }
             _ => return vec![(stored_key.clone(), alert)],
         };
         alert.unsaved |= stored_rule != self.view.rule;
         alert.rule = self.key_rule(subscription);
 
-        let heirs = data.heirs_of(&alert, subscription, stored_key, &self.catalog.options);
+        let heirs = data.heirs_of(&alert, subscription, stored_key);
         if heirs.is_empty() {
             return vec![(stored_key.clone(), alert)];
         }
@@ -193,6 +196,7 @@ fn replace_details_unnoticed(alert: &mut Alert, details: Arc<Details>) {
 impl<'d> UpgradeData<'d> {
     /// Without a `former_key`, the alerts are stored under the present keys.
     fn new(
+        catalog: &'d Catalog,
         view: &View,
         former_key: Option<&XPath>,
         docs: &'d [SplitDocument<'d>],
@@ -219,7 +223,7 @@ impl<'d> UpgradeData<'d> {
         }
         Ok(Self {
             by_stored_key,
-            context: EvaluationContext::new(docs),
+            context: EvaluationContext::new(catalog, docs),
             selections: HashMap::default(),
         })
     }
@@ -230,7 +234,6 @@ impl<'d> UpgradeData<'d> {
         alert: &Alert,
         subscription: &'d Subscription,
         stored_key: &Key,
-        options: &Options,
     ) -> Vec<Heir> {
         let candidates = self
             .by_stored_key
@@ -242,7 +245,7 @@ impl<'d> UpgradeData<'d> {
         if alert.is_open() {
             let mut keys = HashSet::default();
             for record in &candidates {
-                let selected = self.selected_in(record.position, alert, subscription, options);
+                let selected = self.selected_in(record.position, alert, subscription);
                 if selected.is_some() && keys.insert(&record.key) {
                     heirs.push(Heir {
                         record: record.clone(),
@@ -272,14 +275,12 @@ impl<'d> UpgradeData<'d> {
         position: RecordPosition,
         alert: &Alert,
         subscription: &'d Subscription,
-        options: &Options,
     ) -> Option<Node> {
-        let xpath = subscription.plain(options)?;
-        let split = self.context.document(position.doc);
+        let context = &self.context;
         let by_record = self
             .selections
             .entry((subscription.id(), position.doc))
-            .or_insert_with(|| select_by_record(xpath, split));
+            .or_insert_with(|| select_by_record(context, subscription, position.doc));
 
         let nodes = by_record.get(&position.record)?;
         nodes.iter().copied().find(|&node| {
@@ -292,9 +293,14 @@ impl<'d> UpgradeData<'d> {
     }
 }
 
-fn select_by_record(xpath: &XPath, split: &SplitDocument<'_>) -> NodesByRecord {
+fn select_by_record(
+    context: &EvaluationContext<'_>,
+    subscription: &Subscription,
+    doc: usize,
+) -> NodesByRecord {
+    let split = context.document(doc);
     let mut by_record = NodesByRecord::default();
-    for node in xpath.on(split.doc).select(Node::ROOT).unwrap_or_default() {
+    for node in context.selected_nodes(subscription, doc) {
         let record = split.records.containing(node);
         by_record.entry(record).or_default().push(node);
     }

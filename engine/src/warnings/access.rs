@@ -28,7 +28,7 @@ pub fn changes_of_access(
 
     let affected = change.affected_subscriptions(changed);
     for subscription in after.with_their_patterns(affected) {
-        let channels: BTreeSet<ChannelId> = subscription.spec().all_channels().collect();
+        let channels: BTreeSet<ChannelId> = subscription.policy().all_channels().collect();
         for channel in channels {
             for entry in change.news_of_sight(subscription.id(), channel) {
                 announcements.add(subscription, channel, entry);
@@ -163,18 +163,18 @@ impl<'c> CatalogChange<'c> {
         let Some(old) = self.before.subscriptions.get(&id) else {
             return;
         };
-        let Owner::Team(_) = old.record.owner else {
+        let Owner::Team(_) = old.owner else {
             return;
         };
-        let mut dropped: BTreeSet<ChannelId> = old.spec().all_channels().collect();
+        let mut dropped: BTreeSet<ChannelId> = old.policy().all_channels().collect();
         let mut fate = "was deleted";
         if let Some(new) = self.after.subscriptions.get(&id) {
-            dropped.retain(|&channel| !new.spec().has_channel(channel));
+            dropped.retain(|&channel| !new.policy().has_channel(channel));
             fate = "no longer tells this channel";
         }
 
-        let name = &old.spec().name;
-        let team = self.before.name_of(old.record.owner);
+        let name = old.name();
+        let team = self.before.name_of(old.owner);
         let message = format!(
             "the subscription {name:?} of the team {team} {fate}, \
              so you will not hear how its alerts end"
@@ -207,11 +207,11 @@ fn watched_views(catalog: &Catalog, id: SubscriptionId, channel: ChannelId) -> B
     let Some(subscription) = catalog.subscriptions.get(&id) else {
         return BTreeSet::new();
     };
-    if !is_verified(catalog, channel) || !subscription.spec().has_channel(channel) {
+    if !is_verified(catalog, channel) || !subscription.policy().has_channel(channel) {
         return BTreeSet::new();
     }
     let eyes = catalog.eyes_of(subscription);
     eyes.into_iter()
-        .map(|eye| eye.spec().view.as_str())
+        .map(|eye| eye.policy().view.as_str())
         .collect()
 }

@@ -34,7 +34,7 @@ pub fn views_to_look_at<'c>(
     let mut asked = BTreeSet::new();
     for subscription in subscriptions {
         for eye in catalog.eyes_of(subscription) {
-            asked.insert((eye.spec().view.as_str(), eye.spec().scopes.is_some()));
+            asked.insert((eye.policy().view.as_str(), eye.policy().scopes.is_some()));
         }
     }
     let mut views = HashMap::new();
@@ -69,10 +69,10 @@ impl Sight<'_> {
     }
 
     fn warning_of_eye(&self, subscription: &Subscription) -> Option<String> {
-        let spec = subscription.spec();
-        let views = readable_views(self.catalog, self.user, &spec.view);
+        let policy = subscription.policy();
+        let views = readable_views(self.catalog, self.user, &policy.view);
         if views.is_empty() {
-            return Some(self.why_no_view(&spec.view));
+            return Some(self.why_no_view(&policy.view));
         }
 
         let mut can_be_judged = false;
@@ -85,18 +85,18 @@ impl Sight<'_> {
             }
             // In a stream, nothing having happened is normal.
             can_be_judged |= view.spec().mode == Mode::Stream;
-            can_be_judged |= sight.scopes.iter().any(|scope| spec.covers_scope(scope));
+            can_be_judged |= sight.scopes.iter().any(|scope| policy.covers_scope(scope));
         }
         if can_be_judged {
             return None;
         }
-        let place = match &spec.scopes {
+        let place = match &policy.scopes {
             Some(scopes) => format!(" in the scopes {scopes:?}"),
             None => String::new(),
         };
         Some(format!(
             "The view {:?} has had no data yet{place}.",
-            spec.view
+            policy.view
         ))
     }
 
@@ -130,7 +130,7 @@ impl Sight<'_> {
         }
 
         let mut blind_scopes: Vec<_> = sight.blind_scopes.iter().collect();
-        blind_scopes.retain(|(scope, _)| subscription.spec().covers_scope(scope));
+        blind_scopes.retain(|(scope, _)| subscription.policy().covers_scope(scope));
         let mut stale_scopes = blind_scopes.iter().filter(|(_, facts)| facts.stale);
         if let Some((scope, facts)) = stale_scopes.next() {
             let place = place_in(view, scope);

@@ -69,7 +69,7 @@ impl Trouble {
 
     pub(super) fn concerns(&self, subscription: &Subscription) -> bool {
         self.only_scope()
-            .is_none_or(|scope| subscription.spec().covers_scope(scope))
+            .is_none_or(|scope| subscription.policy().covers_scope(scope))
     }
 
     /// Gives words such as "its source has been failing since …".
@@ -143,15 +143,15 @@ impl Trouble {
     ) -> Vec<(&'c Subscription, &'c Channel)> {
         let mut blinded: Vec<_> = catalog.subscriptions_that_may_cover(view.name()).collect();
         blinded.retain(|subscription| {
-            glob_matches(&subscription.spec().view, view.name()) && self.concerns(subscription)
+            glob_matches(&subscription.policy().view, view.name()) && self.concerns(subscription)
         });
 
         let mut listeners = Vec::new();
         for subscription in catalog.with_their_patterns(blinded) {
-            for id in &subscription.spec().channels {
+            for id in &subscription.policy().channels {
                 if let Some(channel) = catalog.channels.get(id)
                     && channel.is_usable()
-                    && catalog.may_hear(channel.id, subscription.record.owner, view)
+                    && catalog.may_hear(channel.id, subscription.owner, view)
                 {
                     listeners.push((subscription, channel.as_ref()));
                 }

@@ -22,11 +22,12 @@ impl<'c> Voice<'c> {
         failures: HashMap<ChannelId, String>,
     ) -> Self {
         // A user may have a million subscriptions, so they are looked through only if it matters.
-        let lacks_channels = |subscription: &&Subscription| subscription.spec().channels.is_empty();
+        let lacks_channels =
+            |subscription: &&Subscription| subscription.policy().channels.is_empty();
         let mut inhibitors = HashSet::new();
         if subscriptions.iter().any(lacks_channels) {
             for subscription in catalog.subscriptions_for(user) {
-                if let Some(unless) = &subscription.spec().unless {
+                if let Some(unless) = &subscription.policy().unless {
                     inhibitors.insert(unless.subscription);
                 }
             }
@@ -43,22 +44,22 @@ impl<'c> Voice<'c> {
         subscription: &Subscription,
         label: &dyn Fn(&Channel) -> String,
     ) -> Option<String> {
-        let spec = subscription.spec();
-        if spec.all_channels().next().is_none() {
+        let policy = subscription.policy();
+        if policy.all_channels().next().is_none() {
             if self.serves_others(subscription.id()) {
                 return None;
             }
             return Some("It has no channel, so nobody is told.".into());
         }
 
-        let known = spec
+        let known = policy
             .all_channels()
             .filter_map(|id| self.catalog.channels.get(&id));
         let mut channels: Vec<&Channel> = known.map(AsRef::as_ref).collect();
         // Whoever has disabled one of several channels knows that.
-        let has_others = channels
-            .iter()
-            .any(|channel| !is_disabled_by_choice(channel) && spec.channels.contains(&channel.id));
+        let has_others = channels.iter().any(|channel| {
+            !is_disabled_by_choice(channel) && policy.channels.contains(&channel.id)
+        });
         if has_others {
             channels.retain(|channel| !is_disabled_by_choice(channel));
         }
@@ -74,7 +75,7 @@ impl<'c> Voice<'c> {
 
     /// Team members see this, so it leaves out the receiver's reply.
     fn fault_of(&self, channel: &Channel, subscription: &Subscription) -> Option<&'static str> {
-        let view = self.catalog.views.get(&subscription.spec().view);
+        let view = self.catalog.views.get(&subscription.policy().view);
         if !channel.verified {
             Some("is not confirmed")
         } else if channel.spec.disabled {

@@ -169,7 +169,7 @@ impl Explanations {
         alert: &Alert,
         deliveries: &[DeliveryInfo],
     ) -> Result<Vec<ChannelExplanation>> {
-        let ids: BTreeSet<ChannelId> = subscription.spec().all_channels().collect();
+        let ids: BTreeSet<ChannelId> = subscription.policy().all_channels().collect();
         let mut explained = Vec::new();
         for channel in ids.iter().filter_map(|id| catalog.channels.get(id)) {
             let reason = match self

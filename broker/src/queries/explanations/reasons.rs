@@ -52,7 +52,7 @@ pub(super) fn for_all_channels(
     now: Time,
 ) -> Option<Reason> {
     let alert = &stored.alert;
-    let spec = subscription.spec();
+    let policy = subscription.policy();
     if let Some(hold) = alert.hold {
         return Some(for_hold(catalog, subscription, stored, hold, now));
     }
@@ -65,14 +65,14 @@ pub(super) fn for_all_channels(
         );
         return Some(Reason::new("acknowledged", detail).until(acknowledgement.until));
     }
-    if spec.all_channels().next().is_none() {
+    if policy.all_channels().next().is_none() {
         return Some(Reason::new(
             "no_channel",
             "The subscription has no channel.",
         ));
     }
     let is_a_match = matches!(alert.state, AlertState::Open | AlertState::Occurred);
-    if is_a_match && !spec.notify.contains(&Notify::Matched) {
+    if is_a_match && !policy.notify.contains(&Notify::Matched) {
         return Some(Reason::new(
             "not_wanted",
             "The subscription's `notify` leaves out matches.",
@@ -89,7 +89,7 @@ fn for_hold(
     now: Time,
 ) -> Reason {
     let alert = &stored.alert;
-    let spec = subscription.spec();
+    let policy = subscription.policy();
     let (is, when) = if alert.is_live() {
         ("is", "")
     } else {
@@ -105,16 +105,16 @@ fn for_hold(
             format!("It {is} flapping{when}; single changes are not told."),
         ),
         Hold::For => {
-            let lasting = spec.lasting.unwrap_or_default();
+            let lasting = policy.lasting.unwrap_or_default();
             let until = alert.is_open().then(|| alert.opened_at + lasting);
             Reason::new("for", format!("It had to last {lasting} to be told.")).until(until)
         }
         Hold::Unless => {
-            let other = spec
+            let other = policy
                 .unless
                 .as_ref()
                 .and_then(|unless| catalog.subscriptions.get(&unless.subscription));
-            let other = other.map_or("another subscription", |other| &other.spec().name);
+            let other = other.map_or("another subscription", |other| other.name());
             Reason::new(
                 "unless",
                 format!("It {is} held back{when}, because {other} {is} matched."),
@@ -130,7 +130,7 @@ fn end_of_silences(
     now: Time,
 ) -> Option<Time> {
     let covering = catalog.silences.values().filter(|silence| {
-        silence.owner == subscription.record.owner
+        silence.owner == subscription.owner
             && silence.covers_key(stored.alert.key.as_deref())
             && silence.concerns(subscription.id(), &stored.view, &stored.scope, now)
     });
@@ -153,7 +153,7 @@ pub(super) fn for_channel(
         return for_delivery(newest);
     }
 
-    if let Some(view) = catalog.views.get(&subscription.spec().view)
+    if let Some(view) = catalog.views.get(&subscription.policy().view)
         && !catalog.user_can_read(channel.user, view)
     {
         return Reason::new("not_told", "its user may not read the view");

@@ -135,17 +135,14 @@ fn add_scope(
 /// Gives those of the document that has fewest.
 fn likely_mistakes(sandbox: &Sandbox, input: &Input) -> Result<Vec<String>> {
     let catalog = &sandbox.catalog;
-    let Some(xpath) = catalog
-        .subscriptions
-        .values()
-        .find_map(|draft| draft.plain(&catalog.options))
-    else {
+    let Some(draft) = catalog.subscriptions.values().next() else {
         return Ok(Vec::new());
     };
     let documents = checked_documents(input)?;
     let by_document = documents
         .iter()
-        .map(|document| xpath.on(document).warnings(Node::ROOT));
+        .filter_map(|document| catalog.evaluation(draft, document))
+        .map(|mut evaluation| evaluation.warnings(Node::ROOT));
     Ok(by_document.min_by_key(Vec::len).unwrap_or_default())
 }
 
