@@ -164,14 +164,8 @@ impl Catalog {
             let view = self.view_of(used).unwrap_or_default().to_owned();
             self.touch(&view);
         }
-
-        self.subscriptions_by_owner.insert((subscription.owner, id));
-        *self
-            .subscription_counts
-            .entry(subscription.owner)
-            .or_default() += 1;
-        self.subscriptions_by_version
-            .insert((subscription.since, id));
+        self.subscriptions_by_owner.insert(subscription.owner, id);
+        self.recent_changes.insert(subscription.since, id);
         if let Some(terms) = &policy.terms {
             self.consumers_by_end.insert((terms.end(), id));
         }
@@ -191,14 +185,8 @@ impl Catalog {
         for used in policy.events() {
             self.pattern_uses.remove(&(used, id));
         }
-
-        self.subscriptions_by_owner
-            .remove(&(subscription.owner, id));
-        if let Some(count) = self.subscription_counts.get_mut(&subscription.owner) {
-            *count -= 1;
-        }
-        self.subscriptions_by_version
-            .remove(&(subscription.since, id));
+        self.subscriptions_by_owner.remove(subscription.owner, id);
+        self.recent_changes.remove(subscription.since, id);
         if let Some(terms) = &policy.terms {
             self.consumers_by_end.remove(&(terms.end(), id));
         }

@@ -9,11 +9,13 @@ mod changes;
 mod channel;
 mod checks;
 mod glob;
+mod groups;
 mod matcher;
 mod message;
 mod policy;
 mod portable;
 mod quotas;
+mod recent;
 mod recipes;
 mod references;
 mod silence;
@@ -55,7 +57,9 @@ pub use view_path::ViewPath;
 
 use crate::{ChannelId, Limits, Result, SilenceId, SubscriptionId, TeamId, Time, UserId};
 use glob::ANY_VIEW;
+use groups::Groups;
 use policy::Policies;
+use recent::RecentChanges;
 
 /// These two bound a range over one of the catalog's indexes.
 const FIRST_ID: SubscriptionId = SubscriptionId(0);
@@ -78,11 +82,9 @@ pub struct Catalog {
     view_names: HashMap<i64, String>,
     /// Each view's matcher. Subscriptions whose view is a glob share the one under [`ANY_VIEW`].
     matchers: HashMap<String, Matcher>,
-    subscriptions_by_owner: OrdSet<(Owner, SubscriptionId)>,
-    subscription_counts: HashMap<Owner, usize>,
-    /// The subscriptions, by their `since`.
-    subscriptions_by_version: OrdSet<(CatalogVersion, SubscriptionId)>,
     policies: Policies,
+    subscriptions_by_owner: Groups<Owner>,
+    recent_changes: RecentChanges,
     /// Consumers' subscriptions, by when they end.
     consumers_by_end: OrdSet<(Time, SubscriptionId)>,
     /// Each subscription that a pattern uses, and that pattern.
@@ -148,8 +150,8 @@ impl Catalog {
     ) -> impl Iterator<Item = &Arc<Subscription>> {
         let first = SubscriptionId(after.0 + 1);
         self.subscriptions_by_owner
-            .range((owner, first)..=(owner, LAST_ID))
-            .filter_map(|(_, id)| self.subscriptions.get(id))
+            .members(owner, first)
+            .filter_map(|id| self.subscriptions.get(id))
     }
 
     /// The user's own subscriptions, and their teams'.

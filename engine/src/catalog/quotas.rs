@@ -60,7 +60,7 @@ impl Catalog {
     }
 
     fn subscription_count(&self, owner: Owner) -> usize {
-        self.subscription_counts.get(&owner).copied().unwrap_or(0)
+        self.subscriptions_by_owner.count(owner)
     }
 
     fn channel_count(&self, user: UserId) -> usize {

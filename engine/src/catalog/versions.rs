@@ -30,7 +30,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Catalog, FIRST_ID, Subscription, View, glob_matches, is_glob};
+use super::{Catalog, Subscription, View, glob_matches, is_glob};
 
 /// Each change of the catalog gives it the next version.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -67,10 +67,12 @@ impl Catalog {
     pub fn changed_since(
         &self,
         version: CatalogVersion,
-    ) -> impl Iterator<Item = &Arc<Subscription>> {
-        self.subscriptions_by_version
-            .range((version.next(), FIRST_ID)..)
-            .filter_map(|(_, id)| self.subscriptions.get(id))
+    ) -> Box<dyn Iterator<Item = &Arc<Subscription>> + Send + '_> {
+        if let Some(ids) = self.recent_changes.after(version) {
+            return Box::new(ids.filter_map(|id| self.subscriptions.get(&id)));
+        }
+        let all = self.subscriptions.values();
+        Box::new(all.filter(move |subscription| subscription.since > version))
     }
 
     /// Notes that this version may change the alerts of `views`, which is a name or a glob.
