@@ -91,3 +91,48 @@ async fn too_many_records_are_refused_and_open_nothing() {
     reply.assert_problem(413, "limits.records");
     assert_eq!(server.get("/views/v").await["records"], 100);
 }
+
+#[tokio::test]
+async fn a_users_regular_expressions_count_against_a_quota() {
+    let server = Server::start("[limits]\ncompiled_bytes_per_user = 100_000");
+    server.ok(ADMIN, "PUT /views/v", json!({})).await;
+    let ada = server
+        .ok(ADMIN, "POST /users", json!({"name": "ada"}))
+        .await;
+    let ada = ada["token"].as_str().unwrap();
+    let with = |pattern: &str| {
+        let xpath = format!("//h[matches(@name, '{pattern}')]");
+        json!({"name": "n", "view": "v", "xpath": xpath})
+    };
+
+    server.ok(ada, "POST /subscriptions", with("^wn")).await;
+    let large = with("(a{100}){100}");
+    let reply = server.call(ada, "POST /subscriptions", large.clone()).await;
+    reply.assert_problem(403, "limits.compiled_bytes_per_user");
+    server.ok(ADMIN, "POST /subscriptions", large).await;
+}
+
+#[tokio::test]
+async fn a_user_at_the_quota_can_still_delete_a_channel() {
+    let server = Server::start("[limits]\ncompiled_bytes_per_user = 10_000");
+    server.ok(ADMIN, "PUT /views/v", json!({})).await;
+    let ada = server
+        .ok(ADMIN, "POST /users", json!({"name": "ada"}))
+        .await;
+    let ada = ada["token"].as_str().unwrap();
+    let feed = server
+        .ok(ada, "POST /channels", json!({"kind": "feed"}))
+        .await;
+    let feed = feed["id"].as_str().unwrap();
+
+    let another = json!({"name": "n", "view": "v", "xpath": "//h[@load > 5]", "channels": [feed]});
+    while server
+        .call(ada, "POST /subscriptions", another.clone())
+        .await
+        .status
+        != 403
+    {}
+    server
+        .ok(ada, &format!("DELETE /channels/{feed}"), json!(null))
+        .await;
+}

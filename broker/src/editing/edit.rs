@@ -55,7 +55,13 @@ impl<'a> Edit<'a> {
     }
 
     pub fn put(&mut self, entity: Entity) -> Result {
-        self.check_quota(&entity, &self.node.settings.limits)?;
+        let id = entity.id();
+        self.changed.insert(id, Some(EncodedEntity::of(&entity)?));
+        self.catalog.set_within_quotas(entity)
+    }
+
+    /// This is for what follows from removing something else, which must always be possible.
+    pub(super) fn put_regardless_of_quotas(&mut self, entity: Entity) -> Result {
         let id = entity.id();
         self.changed.insert(id, Some(EncodedEntity::of(&entity)?));
         self.catalog.set(id, Some(entity))

@@ -198,7 +198,7 @@ impl Edit<'_> {
         for subscription in self.subscriptions_where(owners, is_blind) {
             let mut record = subscription.to_record();
             record.spec.unless = None;
-            self.put(Entity::Subscription(Box::new(record)))?;
+            self.put_regardless_of_quotas(Entity::Subscription(Box::new(record)))?;
         }
         Ok(())
     }
@@ -229,7 +229,7 @@ impl Edit<'_> {
             for level in &mut record.spec.escalate {
                 level.channels.retain(|&id| is_kept(id));
             }
-            self.put(Entity::Subscription(Box::new(record)))?;
+            self.put_regardless_of_quotas(Entity::Subscription(Box::new(record)))?;
         }
         Ok(())
     }

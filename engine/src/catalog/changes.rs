@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::footprints::Piece;
 use super::{
     ANY_VIEW, Catalog, Channel, Owner, Role, Silence, Subscription, SubscriptionRecord, Team, User,
     View, ViewRecord, matcher_name,
@@ -164,6 +165,9 @@ impl Catalog {
             let view = self.view_of(used).unwrap_or_default().to_owned();
             self.touch(&view);
         }
+        for piece in self.memory_of(&subscription) {
+            self.footprints.add(subscription.owner, piece);
+        }
         self.subscriptions_by_owner.insert(subscription.owner, id);
         self.recent_changes.insert(subscription.since, id);
         if let Some(terms) = &policy.terms {
@@ -178,6 +182,9 @@ impl Catalog {
     fn unindex_subscription(&mut self, subscription: &Subscription) {
         let policy = subscription.policy();
         let id = subscription.id();
+        for piece in self.memory_of(subscription) {
+            self.footprints.remove(subscription.owner, piece);
+        }
         if let Some(matcher) = self.matchers.get_mut(matcher_name(&policy.view)) {
             matcher.remove(subscription);
         }
@@ -193,6 +200,29 @@ impl Catalog {
         self.policies.release(policy);
 
         self.touch(&policy.view);
+    }
+
+    /// The subscription must be in its matcher.
+    fn memory_of(&self, subscription: &Subscription) -> Vec<Piece> {
+        let policy = subscription.policy();
+        let mut own = Piece {
+            shared_as: None,
+            bytes: subscription.bytes(),
+        };
+        let mut pieces = Vec::with_capacity(3);
+        pieces.push(policy.memory());
+        if let Some(matcher) = self.matchers.get(matcher_name(&policy.view))
+            && let Some(id) = subscription.filter_id
+            && let Some(footprint) = matcher.filter.footprint(id)
+        {
+            own.bytes += footprint.own_bytes;
+            pieces.push(Piece {
+                shared_as: Some(footprint.shape),
+                bytes: footprint.shared_bytes,
+            });
+        }
+        pieces.push(own);
+        pieces
     }
 
     fn view_of(&self, subscription: SubscriptionId) -> Option<&str> {

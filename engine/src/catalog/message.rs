@@ -40,6 +40,13 @@ impl MessageTemplate {
         segments.push(MessageSegment::Text(rest.into()));
         Ok(Self { segments })
     }
+
+    pub fn placeholders(&self) -> impl Iterator<Item = &XPath> {
+        self.segments.iter().filter_map(|segment| match segment {
+            MessageSegment::Placeholder(xpath) => Some(xpath),
+            MessageSegment::Text(_) => None,
+        })
+    }
 }
 
 fn unpaired_brace() -> Error {

@@ -8,6 +8,7 @@ mod access;
 mod changes;
 mod channel;
 mod checks;
+mod footprints;
 mod glob;
 mod groups;
 mod matcher;
@@ -56,6 +57,7 @@ pub use view::{EDITION, View, ViewRecord, ViewSpec};
 pub use view_path::ViewPath;
 
 use crate::{ChannelId, Limits, Result, SilenceId, SubscriptionId, TeamId, Time, UserId};
+use footprints::Footprints;
 use glob::ANY_VIEW;
 use groups::Groups;
 use policy::Policies;
@@ -83,6 +85,7 @@ pub struct Catalog {
     /// Each view's matcher. Subscriptions whose view is a glob share the one under [`ANY_VIEW`].
     matchers: HashMap<String, Matcher>,
     policies: Policies,
+    footprints: Footprints,
     subscriptions_by_owner: Groups<Owner>,
     recent_changes: RecentChanges,
     /// Consumers' subscriptions, by when they end.

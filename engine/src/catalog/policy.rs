@@ -9,6 +9,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 use xsieve_filter::{Node, Options, XPath};
 
+use super::footprints::Piece;
 use super::glob::glob_allows;
 use super::subscription_spec::{VIEW_SELECTOR_FIELD, channels_of_all_levels};
 use super::{
@@ -52,6 +53,8 @@ pub struct Policy {
     /// This fingerprint changes when keys would come to mean something else.
     pub(crate) rule: u32,
     pub(super) digest: PolicyDigest,
+    /// It keeps about this much memory.
+    bytes: usize,
 }
 
 type PolicyDigest = [u8; 32];
@@ -77,7 +80,7 @@ impl Policy {
             None => None,
         };
 
-        let policy = Self {
+        let mut policy = Self {
             rule: spec.key.as_ref().map_or(0, fingerprint),
             kind: spec.kind,
             view: spec.view,
@@ -105,8 +108,34 @@ impl Policy {
             view_selector,
             compiled_pattern,
             digest,
+            bytes: size_of::<Self>(),
         };
+        policy.bytes += policy
+            .expressions()
+            .map(XPath::compiled_bytes)
+            .sum::<usize>();
         Ok(policy)
+    }
+
+    fn expressions(&self) -> impl Iterator<Item = &XPath> {
+        let single = [&self.key, &self.watch, &self.clear, &self.view_selector];
+        let placeholders = self.message.iter().flat_map(MessageTemplate::placeholders);
+        let pattern_keys = self
+            .compiled_pattern
+            .iter()
+            .flat_map(|pattern| pattern.keys.values());
+        single
+            .into_iter()
+            .filter_map(Option::as_deref)
+            .chain(placeholders)
+            .chain(pattern_keys)
+    }
+
+    pub(super) fn memory(&self) -> Piece {
+        Piece {
+            shared_as: self.digest.first_chunk().copied().map(u64::from_le_bytes),
+            bytes: self.bytes,
+        }
     }
 
     /// The options of a subscription that has this policy, and as yet no name or expression.

@@ -13,15 +13,45 @@ struct QuotaUse {
 }
 
 impl Catalog {
-    /// Only what is new counts, so that whoever is over a lowered quota can still change what they
-    /// have.
-    pub fn check_quota(&self, entity: &Entity, limits: &Limits) -> Result {
+    /// Puts an entity as [`Self::set`] does, within its owner's quotas. Only growth counts, so that
+    /// whoever is over a lowered quota keeps what they have.
+    pub fn set_within_quotas(&mut self, entity: Entity) -> Result {
+        self.check_count(&entity)?;
+        let Entity::Subscription(record) = &entity else {
+            return self.set(entity.id(), Some(entity));
+        };
+
+        let owner = record.owner;
+        let before = self.compiled_bytes(owner);
+        let most = self.limits.compiled_bytes_per_user.max(before);
+        self.set(entity.id(), Some(entity))?;
+        let needed = self.compiled_bytes(owner);
+        if needed <= most || self.is_admin(owner) {
+            return Ok(());
+        }
+        let name = self.name_of(owner);
+        let limit = self.limits.compiled_bytes_per_user;
+        Err(Error::forbidden(format!(
+            "the subscriptions of {name} would keep {needed} bytes once they are compiled, and may \
+             keep {limit}; regular expressions keep the most (limits.compiled_bytes_per_user)"
+        )))
+    }
+
+    pub fn compiled_bytes(&self, owner: Owner) -> usize {
+        self.footprints.bytes_of(owner)
+    }
+
+    pub fn subscription_count(&self, owner: Owner) -> usize {
+        self.subscriptions_by_owner.count(owner)
+    }
+
+    fn check_count(&self, entity: &Entity) -> Result {
         let Some(QuotaUse {
             owner,
             things,
             count,
             most,
-        }) = self.quota_for(entity, limits)
+        }) = self.quota_for(entity, &self.limits)
         else {
             return Ok(());
         };
@@ -57,10 +87,6 @@ impl Catalog {
             }
             _ => None,
         }
-    }
-
-    fn subscription_count(&self, owner: Owner) -> usize {
-        self.subscriptions_by_owner.count(owner)
     }
 
     fn channel_count(&self, user: UserId) -> usize {

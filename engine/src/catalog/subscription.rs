@@ -109,6 +109,11 @@ impl Subscription {
         pattern.zip(self.policy.compiled_pattern.as_deref())
     }
 
+    /// The memory that it keeps, without its policy and its place in a filter.
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.text.len()
+    }
+
     pub fn is_for_consumer(&self) -> bool {
         self.policy.terms.is_some()
     }

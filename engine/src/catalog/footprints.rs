@@ -1,0 +1,65 @@
+//! The memory that each owner's compiled subscriptions keep.
+
+use imbl::HashMap;
+
+use super::Owner;
+
+/// One piece of a subscription's memory.
+pub(super) struct Piece {
+    /// An owner's subscriptions that share a piece have the same number here, and it counts once.
+    pub shared_as: Option<u64>,
+    pub bytes: usize,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Footprints {
+    bytes: HashMap<Owner, usize>,
+    shared: HashMap<(Owner, u64), Shared>,
+}
+
+#[derive(Clone)]
+struct Shared {
+    uses: usize,
+    bytes: usize,
+}
+
+impl Footprints {
+    pub fn bytes_of(&self, owner: Owner) -> usize {
+        self.bytes.get(&owner).copied().unwrap_or(0)
+    }
+
+    pub fn add(&mut self, owner: Owner, Piece { shared_as, bytes }: Piece) {
+        if let Some(number) = shared_as {
+            let unused = Shared { uses: 0, bytes };
+            let shared = self.shared.entry((owner, number)).or_insert(unused);
+            shared.uses += 1;
+            if shared.uses > 1 {
+                return;
+            }
+        }
+        *self.bytes.entry(owner).or_default() += bytes;
+    }
+
+    pub fn remove(&mut self, owner: Owner, piece: Piece) {
+        let freed = match piece.shared_as {
+            Some(number) => self.release((owner, number)),
+            None => piece.bytes,
+        };
+        match self.bytes_of(owner).saturating_sub(freed) {
+            0 => self.bytes.remove(&owner),
+            left => self.bytes.insert(owner, left),
+        };
+    }
+
+    /// Gives the bytes that this frees.
+    fn release(&mut self, key: (Owner, u64)) -> usize {
+        let Some(shared) = self.shared.get_mut(&key) else {
+            return 0;
+        };
+        shared.uses -= 1;
+        if shared.uses > 0 {
+            return 0;
+        }
+        self.shared.remove(&key).map_or(0, |shared| shared.bytes)
+    }
+}
