@@ -28,8 +28,15 @@ impl Silence {
         scope: &str,
         now: Time,
     ) -> bool {
+        self.covers_subscription(subscription) && self.is_in_force(view, scope, now)
+    }
+
+    pub fn covers_subscription(&self, subscription: SubscriptionId) -> bool {
+        self.subscription.is_none_or(|only| only == subscription)
+    }
+
+    pub fn is_in_force(&self, view: &str, scope: &str, now: Time) -> bool {
         (self.starts_at..self.ends_at).contains(&now)
-            && self.subscription.is_none_or(|only| only == subscription)
             && glob_allows(self.view.as_deref(), view)
             && glob_allows(self.scope.as_deref(), scope)
     }

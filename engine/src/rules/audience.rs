@@ -1,19 +1,34 @@
-//! Whom a subscription's notices go to in this scope. It is worked out once for each scope update.
+//! Whom a subscription's notices go to in this scope.
+//!
+//! That depends on little but its owner and its policy, so a scope update works it out once for
+//! each pair of those.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use foldhash::HashMap;
+
 use super::{Notice, ReportSchedule, ScopeUpdate};
 use crate::catalog::{Catalog, Owner, Silence, Subscription, View};
 use crate::{ChannelId, SubscriptionId, Time};
 
+/// Past this many, the subscriptions that were looked up are forgotten.
+const MOST_REMEMBERED: usize = 4096;
+
+#[derive(Clone)]
 pub(super) struct Audience<'a> {
     pub subscription: &'a Subscription,
+    listeners: Rc<Listeners<'a>>,
+}
+
+/// What the subscriptions of one owner and policy have in common.
+pub(super) struct Listeners<'a> {
     /// Each usable channel is here once, in order of id.
-    listeners: Vec<Listener>,
+    usable: Vec<Listener>,
     /// These are disabled or unconfirmed. They are only told the end of what they have heard.
     unusable: Vec<ChannelId>,
+    /// The owner's silences that are in force in this scope.
     silences: Vec<&'a Silence>,
 }
 
@@ -24,18 +39,30 @@ struct Listener {
     level: usize,
 }
 
-impl<'a> Audience<'a> {
+/// What a scope update has worked out so far. `None` is for what does not apply to the scope.
+#[derive(Default)]
+pub(super) struct Audiences<'a> {
+    by_subscription: HashMap<SubscriptionId, Option<Audience<'a>>>,
+    /// A policy is known by its address.
+    by_policy: HashMap<(Owner, usize), Option<Rc<Listeners<'a>>>>,
+    silences: SilencesByOwner<'a>,
+}
+
+impl<'a> Listeners<'a> {
     fn new(
         catalog: &Catalog,
         view: &View,
-        subscription: &'a Subscription,
+        subscription: &Subscription,
         silences: Vec<&'a Silence>,
     ) -> Self {
-        let spec = subscription.policy();
-        let escalations = spec.escalate.iter().map(|escalation| &escalation.channels);
-        let levels = std::iter::once(&spec.channels).chain(escalations);
+        let policy = subscription.policy();
+        let escalations = policy
+            .escalate
+            .iter()
+            .map(|escalation| &escalation.channels);
+        let levels = std::iter::once(&policy.channels).chain(escalations);
 
-        let mut listeners = Vec::new();
+        let mut usable = Vec::new();
         let mut unusable = Vec::new();
         for (level, channels) in levels.enumerate() {
             for &channel in channels {
@@ -47,7 +74,7 @@ impl<'a> Audience<'a> {
                     .get(&channel)
                     .is_some_and(|channel| channel.is_usable())
                 {
-                    listeners.push(Listener { channel, level });
+                    usable.push(Listener { channel, level });
                 } else {
                     unusable.push(channel);
                 }
@@ -55,16 +82,17 @@ impl<'a> Audience<'a> {
         }
 
         // A channel that is at several levels keeps the lowest.
-        listeners.sort_unstable();
-        listeners.dedup_by_key(|listener| listener.channel);
+        usable.sort_unstable();
+        usable.dedup_by_key(|listener| listener.channel);
         Self {
-            subscription,
-            listeners,
+            usable,
             unusable,
             silences,
         }
     }
+}
 
+impl Audience<'_> {
     /// The channels that are told without any escalation.
     pub fn first_channels(&self) -> impl Iterator<Item = ChannelId> {
         self.channels(0)
@@ -73,6 +101,7 @@ impl<'a> Audience<'a> {
     /// The channels that are told after this many escalations.
     pub fn channels(&self, escalations: usize) -> impl Iterator<Item = ChannelId> {
         self.listeners
+            .usable
             .iter()
             .filter(move |listener| listener.level <= escalations)
             .map(|listener| listener.channel)
@@ -84,12 +113,14 @@ impl<'a> Audience<'a> {
 
     /// Whether the channel is told, or is still the subscription's though it cannot be used.
     pub fn includes(&self, channel: ChannelId, escalations: usize) -> bool {
-        self.unusable.contains(&channel) || self.tells(channel, escalations)
+        self.listeners.unusable.contains(&channel) || self.tells(channel, escalations)
     }
 
     pub fn silenced_until(&self, key: Option<&str>) -> Option<Time> {
-        self.silences
+        self.listeners
+            .silences
             .iter()
+            .filter(|silence| silence.covers_subscription(self.subscription.id()))
             .filter(|silence| silence.covers_key(key))
             .map(|silence| silence.ends_at)
             .max()
@@ -98,7 +129,7 @@ impl<'a> Audience<'a> {
 
 /// The catalog's silences by owner, which are sorted out when they are first needed.
 #[derive(Default)]
-pub(super) struct SilencesByOwner<'a>(OnceCell<BTreeMap<Owner, Vec<&'a Silence>>>);
+struct SilencesByOwner<'a>(OnceCell<BTreeMap<Owner, Vec<&'a Silence>>>);
 
 impl<'a> SilencesByOwner<'a> {
     fn of(&self, catalog: &'a Catalog, owner: Owner) -> impl Iterator<Item = &'a Silence> {
@@ -116,32 +147,56 @@ impl<'a> SilencesByOwner<'a> {
 impl<'a> ScopeUpdate<'a> {
     /// There is none if the subscription is gone, is not about this scope, or may not read the
     /// view.
-    pub(super) fn audience(&mut self, id: SubscriptionId) -> Option<Rc<Audience<'a>>> {
+    pub(super) fn audience(&mut self, id: SubscriptionId) -> Option<Audience<'a>> {
+        if let Some(known) = self.audiences.by_subscription.get(&id) {
+            return known.clone();
+        }
+
+        let subscription = self.catalog.subscriptions.get(&id)?;
+        let listeners = self.listeners_of(subscription).cloned();
+        let audience = listeners.map(|listeners| Audience {
+            subscription,
+            listeners,
+        });
+
+        let remembered = &mut self.audiences.by_subscription;
+        if remembered.len() >= MOST_REMEMBERED {
+            remembered.clear();
+        }
+        remembered.insert(id, audience.clone());
+        audience
+    }
+
+    /// There are none if the subscription does not apply to this scope.
+    pub(super) fn listeners_of(
+        &mut self,
+        subscription: &Subscription,
+    ) -> Option<&Rc<Listeners<'a>>> {
         let catalog = self.catalog;
         let view = self.view;
-        let audience = self.audiences.entry(id).or_insert_with(|| {
-            let subscription = catalog.subscriptions.get(&id)?;
-            let owner = subscription.owner;
-            let applies = subscription.policy().is_about(view, self.now)
-                && subscription.policy().covers_scope(self.scope_name)
+        let owner = subscription.owner;
+        let policy = subscription.policy();
+        let key = (owner, std::ptr::from_ref(policy).addr());
+        let listeners = self.audiences.by_policy.entry(key).or_insert_with(|| {
+            let applies = policy.is_about(view, self.now)
+                && policy.covers_scope(self.scope_name)
                 && catalog.any_can_read(owner, view);
             if !applies {
                 return None;
             }
 
-            let silences = self
-                .silences
-                .of(catalog, owner)
-                .filter(|silence| silence.concerns(id, view.name(), self.scope_name, self.now))
+            let of_owner = self.audiences.silences.of(catalog, owner);
+            let silences = of_owner
+                .filter(|silence| silence.is_in_force(view.name(), self.scope_name, self.now))
                 .collect();
-            Some(Rc::new(Audience::new(
+            Some(Rc::new(Listeners::new(
                 catalog,
                 view,
                 subscription,
                 silences,
             )))
         });
-        audience.clone()
+        listeners.as_ref()
     }
 
     /// Queues a notice for these channels, if the subscription's `notify` asks for it.

@@ -131,6 +131,6 @@ impl ScopeUpdate<'_> {
     }
 
     fn applies(&mut self, subscription: &Subscription) -> bool {
-        self.audience(subscription.id()).is_some()
+        self.listeners_of(subscription).is_some()
     }
 }

@@ -1,15 +1,12 @@
 //! One update of one scope: what it works with, and what it has changed so far.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
-use super::audience::{Audience, SilencesByOwner};
+use super::audience::Audiences;
 use super::{Alert, Changes, Details, Inhibitors, Scope};
 use crate::catalog::{Catalog, Subscription, View};
 use crate::ids::Ids;
-use crate::{AlertId, SubscriptionId, Time};
+use crate::{AlertId, Time};
 
 /// Applies inputs to one scope, at one time and under one version of the catalog.
 pub struct ScopeUpdate<'a> {
@@ -21,9 +18,7 @@ pub struct ScopeUpdate<'a> {
     pub(super) instant: u64,
     pub(super) ids: &'a Ids,
     pub(super) inhibitors: Inhibitors,
-    /// A subscription that does not apply to this scope has `None`.
-    pub(super) audiences: HashMap<SubscriptionId, Option<Rc<Audience<'a>>>>,
-    pub(super) silences: SilencesByOwner<'a>,
+    pub(super) audiences: Audiences<'a>,
     pub changes: Changes,
 }
 
@@ -43,8 +38,7 @@ impl<'a> ScopeUpdate<'a> {
             instant: 0,
             ids,
             inhibitors: Inhibitors::default(),
-            audiences: HashMap::default(),
-            silences: SilencesByOwner::default(),
+            audiences: Audiences::default(),
             changes: Changes::default(),
         }
     }
