@@ -153,7 +153,9 @@ impl Catalog {
             Arc::new(subscription)
         } else {
             let name = matcher_name(&subscription.policy().view).to_owned();
+            let is_of_globs = name == ANY_VIEW;
             let matcher = self.matchers.entry(name).or_default();
+            matcher.is_of_globs = is_of_globs;
             matcher.add_new(subscription, &self.options)?
         };
         let policy = subscription.policy();

@@ -18,6 +18,8 @@ pub struct Matcher {
     inhibitors: OrdSet<(SubscriptionId, SubscriptionId)>,
     /// How many of the subscriptions are consumers'.
     pub consumers: usize,
+    /// It holds the subscriptions whose view is a glob.
+    pub(crate) is_of_globs: bool,
 }
 
 impl Matcher {

@@ -13,7 +13,10 @@ use crate::catalog::{Matcher, Subscription};
 const SCRATCH_CACHE_BYTES: usize = 32 << 20;
 
 thread_local! {
-    static SCRATCH: RefCell<Scratch> = RefCell::new(Scratch::with_cache_limit(SCRATCH_CACHE_BYTES));
+    /// A scratch keeps its cache for one filter at a time. A view has at most two matchers, and each
+    /// gets its own.
+    static SCRATCHES: RefCell<[Scratch; 2]> =
+        RefCell::new([(); 2].map(|()| Scratch::with_cache_limit(SCRATCH_CACHE_BYTES)));
 }
 
 /// A node that a subscription selects.
@@ -79,8 +82,9 @@ impl ScopeUpdate<'_> {
         position_of: impl Fn(Node) -> RecordPosition,
         mut found: impl FnMut(Hit<'d>),
     ) {
-        SCRATCH.with_borrow_mut(|scratch| {
+        SCRATCHES.with_borrow_mut(|scratches| {
             for matcher in matchers {
+                let scratch = &mut scratches[usize::from(matcher.is_of_globs)];
                 let mut matches = matcher.filter.matches(doc, scratch);
                 for &id in matches.over_budget() {
                     if let Some(subscription) = matcher.get(id) {
@@ -107,8 +111,9 @@ impl ScopeUpdate<'_> {
         context: &mut EvaluationContext<'d>,
     ) -> Vec<&'d Subscription> {
         let mut consumers = Vec::new();
-        SCRATCH.with_borrow_mut(|scratch| {
+        SCRATCHES.with_borrow_mut(|scratches| {
             for matcher in matchers.iter().filter(|matcher| matcher.consumers > 0) {
+                let scratch = &mut scratches[usize::from(matcher.is_of_globs)];
                 let mut matches = matcher.filter.matches(event, scratch);
                 for &id in matches.over_budget() {
                     if let Some(subscription) = matcher.get(id)
