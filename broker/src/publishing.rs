@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use tracing::Instrument;
 use xsieve_engine::catalog::View;
-use xsieve_engine::codec::{compress, to_json};
+use xsieve_engine::codec::to_json;
 use xsieve_engine::ids::digest;
 use xsieve_engine::warnings::DataOrigin;
-use xsieve_engine::{Conversion, Error, Limits, Receipt, Result, check_line, require};
+use xsieve_engine::{Conversion, Error, Receipt, Result, check_line, require};
 use xsieve_store::off_thread;
 use xsieve_store::tables::troubles;
 
@@ -16,9 +16,14 @@ use crate::base::caller::Credential;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::own_view::OWN_VIEW;
-use crate::scopes::{Action, Lines, ParsedPublication, Place, PublishOptions, Scopes};
+use crate::scopes::{IncomingPublication, Lines, Place, PublishOptions, Reading};
 
 pub(crate) const LONGEST_SCOPE: usize = 255;
+/// Up to this size, a publication is parsed when its turn comes, by the thread that evaluates it.
+/// Handing it to another thread first would cost more than parsing it.
+const SMALL_PUBLICATION: usize = 8 << 10;
+/// Parsing a larger one in its turn would keep its scope's timers waiting for too long.
+const MODEST_PUBLICATION: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Publication {
@@ -37,7 +42,7 @@ pub struct Arrival(Place);
 pub struct Publishing {
     pub(crate) node: Arc<Node>,
     pub(crate) catalog: Arc<CatalogCache>,
-    pub(crate) scopes: Arc<Scopes>,
+
     pub(crate) lines: Arc<Lines>,
 }
 
@@ -87,9 +92,9 @@ impl Publishing {
 
         // The place is held on here, as the next publication must not end this one's trouble
         // before that is noted.
-        let place = Arc::new(arrival.0);
+        let place = arrival.0;
         let accepted = self
-            .accept_at(place.clone(), &view, scope, publication.body, options)
+            .accept_at(&place, &view, scope, publication.body, options)
             .await;
         if let Err(refusal) = &accepted {
             self.note_refusal(credential, view.name(), Some(scope), refusal)
@@ -158,13 +163,13 @@ impl Publishing {
         body: Vec<u8>,
         options: PublishOptions,
     ) -> Result<Receipt> {
-        let place = Arc::new(self.lines.join(view.name(), scope));
-        self.accept_at(place, view, scope, body, options).await
+        let place = self.lines.join(view.name(), scope);
+        self.accept_at(&place, view, scope, body, options).await
     }
 
     async fn accept_at(
         &self,
-        place: Arc<Place>,
+        place: &Place,
         view: &Arc<View>,
         scope: &str,
         body: Vec<u8>,
@@ -194,7 +199,7 @@ impl Publishing {
 
     async fn parse_and_apply(
         &self,
-        place: Arc<Place>,
+        place: &Place,
         view: &Arc<View>,
         scope: &str,
         body: Vec<u8>,
@@ -209,36 +214,27 @@ impl Publishing {
         )?;
         limits.check_size(body.len(), options.conversion.as_ref())?;
 
-        let limits = limits.clone();
-        let replaces = spec.replace_illegal_characters;
-        let parsed = off_thread(move || parse(&limits, replaces, &body, options, place)).await??;
-        let result = self
-            .scopes
-            .update(view, scope, Action::Publish(parsed))
-            .await?;
-        Ok(result.receipt)
+        let reading = Reading {
+            limits: limits.clone(),
+            replaces_illegal_characters: spec.replace_illegal_characters,
+        };
+        // One that need not wait gains nothing from being read beforehand.
+        let is_at_once =
+            body.len() <= MODEST_PUBLICATION && options.reply_key.is_none() && place.is_first();
+        let is_read_in_its_turn = is_at_once || body.len() <= SMALL_PUBLICATION;
+        let receive = move || IncomingPublication::new(body, reading, options);
+        let publication = if is_read_in_its_turn {
+            receive()
+        } else {
+            let read = move || {
+                let mut publication = receive();
+                publication.read()?;
+                Result::<_>::Ok(publication)
+            };
+            off_thread(read).await??
+        };
+        place.publish(view, publication).await
     }
-}
-
-fn parse(
-    limits: &Limits,
-    replaces_illegal_characters: bool,
-    body: &[u8],
-    options: PublishOptions,
-    place: Arc<Place>,
-) -> Result<Box<ParsedPublication>> {
-    let _span = tracing::debug_span!("parse", bytes = body.len()).entered();
-    let mut documents = Vec::new();
-    if !options.is_quiet {
-        documents = limits.read_documents(body, replaces_illegal_characters)?;
-    }
-    Ok(Box::new(ParsedPublication {
-        documents,
-        compressed: compress(body),
-        digest: digest(body),
-        options,
-        place,
-    }))
 }
 
 pub(crate) fn check_scope_name(scope: &str) -> Result {

@@ -25,7 +25,7 @@ use crate::queries::{
     Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews, Reports,
 };
 use crate::reporting::{Composer, Renderer, Reporter};
-use crate::scopes::{ScopeTimers, Scopes};
+use crate::scopes::{Lines, ScopeTimers, Scopes};
 use crate::signed_links::SignedLinks;
 use crate::troubles::Troubles;
 use crate::warnings::Warnings;
@@ -92,9 +92,9 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     let sources = Arc::new(SourceDirectory::default());
 
     // These take a publication as far as its alerts.
-    let lines = Arc::<crate::scopes::Lines>::default();
     let scopes = Arc::new(Scopes::new(node.clone(), catalog.clone(), sources.clone()));
-    let publishing = Arc::new(component!(Publishing uses node, catalog, scopes, lines));
+    let lines = Arc::new(Lines::new(scopes.clone()));
+    let publishing = Arc::new(component!(Publishing uses node, catalog, lines));
     let timers = Arc::new(ScopeTimers::new(
         node.clone(),
         catalog.clone(),

@@ -1,17 +1,19 @@
 //! What an update of a scope is for.
 
-use std::sync::Arc;
-
+use xsieve_engine::codec::{compress, decompress};
+use xsieve_engine::ids::digest;
 use xsieve_engine::rules::Key;
-use xsieve_engine::{Acknowledgement, AlertId, Conversion, Error, Receipt};
+use xsieve_engine::{Acknowledgement, AlertId, Conversion, Error, Limits, Receipt, Result};
 use xsieve_filter::Document;
 use xsieve_store::Statement;
 use xsieve_store::tables::polls::PollLease;
 
-use super::line::Place;
+/// The documents of a larger publication would add much to the peak of its commit.
+const KEPT_PARSED_BYTES: usize = 8 << 20;
 
 pub(crate) enum Action {
-    Publish(Box<ParsedPublication>),
+    /// They apply one after another.
+    Publish(Vec<IncomingPublication>),
     /// Does only what every update does: whatever timers and changes of the catalog ask for.
     RunTimers,
     Acknowledge {
@@ -24,22 +26,88 @@ pub(crate) enum Action {
     },
 }
 
-impl Action {
-    /// Only publications wait in line.
-    pub(super) fn place(&self) -> Option<&Place> {
-        match self {
-            Self::Publish(publication) => Some(&publication.place),
-            _ => None,
-        }
-    }
+pub(crate) struct IncomingPublication {
+    body: Body,
+    reading: Reading,
+    pub(super) documents: Vec<Document>,
+    pub(super) compressed: Vec<u8>,
+    size: usize,
+    /// Unless a reply must be looked up by it, it is empty until the publication has been read.
+    pub(super) digest: String,
+    pub(super) options: PublishOptions,
 }
 
-pub(crate) struct ParsedPublication {
-    pub documents: Vec<Document>,
-    pub compressed: Vec<u8>,
-    pub digest: String,
-    pub options: PublishOptions,
-    pub place: Arc<Place>,
+enum Body {
+    Unread(Vec<u8>),
+    /// It is in `documents` and in `compressed`.
+    Read,
+    OnlyCompressed,
+}
+
+/// How a publication's body is to be read.
+pub(crate) struct Reading {
+    pub limits: Limits,
+    pub replaces_illegal_characters: bool,
+}
+
+impl IncomingPublication {
+    pub fn new(xml: Vec<u8>, reading: Reading, options: PublishOptions) -> Self {
+        let digest = if options.reply_key.is_some() {
+            digest(&xml)
+        } else {
+            String::new()
+        };
+        Self {
+            size: xml.len(),
+            digest,
+            body: Body::Unread(xml),
+            reading,
+            documents: Vec::new(),
+            compressed: Vec::new(),
+            options,
+        }
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Parses the body, unless that has been done. Call it off the async threads.
+    pub fn read(&mut self) -> Result {
+        match &self.body {
+            Body::Read => {}
+            Body::OnlyCompressed => self.documents = self.parse(&decompress(&self.compressed)?)?,
+            Body::Unread(xml) => {
+                self.documents = self.parse(xml)?;
+                self.compressed = compress(xml);
+                if self.digest.is_empty() {
+                    self.digest = digest(xml);
+                }
+            }
+        }
+        self.body = Body::Read;
+        Ok(())
+    }
+
+    fn parse(&self, xml: &[u8]) -> Result<Vec<Document>> {
+        if self.options.is_quiet {
+            return Ok(Vec::new());
+        }
+        let _span = tracing::debug_span!("parse", bytes = xml.len()).entered();
+        let Reading {
+            limits,
+            replaces_illegal_characters,
+        } = &self.reading;
+        limits.read_documents(xml, *replaces_illegal_characters)
+    }
+
+    /// Frees the documents of a large publication. Another attempt would read them again.
+    pub(super) fn note_evaluated(&mut self) {
+        if self.size > KEPT_PARSED_BYTES {
+            self.documents = Vec::new();
+            self.body = Body::OnlyCompressed;
+        }
+    }
 }
 
 /// What is checked and committed together with a publication.
@@ -60,7 +128,8 @@ pub(crate) struct PublishOptions {
 
 #[derive(Default)]
 pub(crate) struct ActionResult {
-    pub receipt: Receipt,
+    /// There is one for each publication.
+    pub receipts: Vec<Receipt>,
     pub acknowledged: u64,
 }
 

@@ -10,8 +10,6 @@ use xsieve_engine::rules::Scope;
 use xsieve_store::tables::history::PublicationId;
 use xsieve_store::tables::scopes::ScopeVersion;
 
-use super::line::Ticket;
-
 /// A scope as of one version of its row.
 #[derive(Default)]
 pub(super) struct LoadedScope {
@@ -22,8 +20,6 @@ pub(super) struct LoadedScope {
     pub scope: Scope,
     /// Its alerts have been settled since they were read, so their timers are known.
     pub is_settled: bool,
-    /// The last publication that was applied to it in memory, and perhaps is not committed yet.
-    pub applied: Ticket,
 }
 
 /// An update holds the lock while it works on the scope.

@@ -10,7 +10,7 @@ use xsieve_store::tables::exports::{self, NewExport};
 use xsieve_store::tables::history::{self, PublicationId};
 use xsieve_store::tables::{replies, troubles};
 
-use super::action::{Action, ActionResult, ParsedPublication};
+use super::action::{Action, ActionResult, IncomingPublication};
 use super::cache::LoadedScope;
 use super::commit::Commit;
 use super::load::Reevaluation;
@@ -67,12 +67,17 @@ pub(super) fn decide(
     let mut result = ActionResult::default();
     let mut beside = Batch::default();
     match action {
-        Action::Publish(publication) => {
-            result.receipt = publish(&mut update, &mut loaded.scope, publication)?;
-            keep_in_history(&mut beside, &commit, &mut loaded, publication);
-            note_acceptance(&mut beside, &commit, publication, &result.receipt);
-            queue_for_exports(&mut beside, &commit, sources, publication);
-            guard_lease(&mut beside, publication);
+        Action::Publish(publications) => {
+            for publication in publications {
+                let receipt = publish(&mut update, &mut loaded.scope, publication)?;
+                keep_in_history(&mut beside, &commit, &mut loaded, publication);
+                keep_reply(&mut beside, &commit, publication, &receipt);
+                queue_for_exports(&mut beside, &commit, sources, publication);
+                guard_lease(&mut beside, publication);
+                result.receipts.push(receipt);
+                publication.note_evaluated();
+            }
+            beside.push(troubles::end_refusals(view.name(), &name));
         }
         Action::Acknowledge {
             alerts,
@@ -126,13 +131,14 @@ fn bring_to_the_present(
 fn publish(
     update: &mut ScopeUpdate<'_>,
     scope: &mut Scope,
-    publication: &mut ParsedPublication,
+    publication: &mut IncomingPublication,
 ) -> Result<Receipt> {
+    publication.read()?;
     let conversion = publication.options.conversion.as_ref();
     update.admit(scope, &mut publication.documents, conversion)?;
     update.publish(scope, &mut publication.documents)?;
 
-    let mut receipt = update.changes.receipt.clone();
+    let mut receipt = std::mem::take(&mut update.changes.receipt);
     if let Some(conversion) = conversion {
         for warning in &conversion.warnings {
             receipt.warn(warning.clone());
@@ -149,7 +155,7 @@ fn keep_in_history(
     batch: &mut Batch,
     commit: &Commit<'_>,
     loaded: &mut LoadedScope,
-    publication: &ParsedPublication,
+    publication: &IncomingPublication,
 ) {
     let is_repeat = loaded.latest.is_some() && loaded.scope.facts.digest == publication.digest;
     if publication.documents.is_empty() || is_repeat {
@@ -171,16 +177,15 @@ fn keep_in_history(
     }
 }
 
-fn note_acceptance(
+fn keep_reply(
     batch: &mut Batch,
     commit: &Commit<'_>,
-    publication: &ParsedPublication,
+    publication: &IncomingPublication,
     receipt: &Receipt,
 ) {
     if let Some(key) = &publication.options.reply_key {
         replies::insert(batch, key, &publication.digest, receipt, commit.now);
     }
-    batch.push(troubles::end_refusals(commit.view.name(), commit.name));
 }
 
 /// A publication is queued in its own commit, so none is lost while a link is down.
@@ -188,7 +193,7 @@ fn queue_for_exports(
     batch: &mut Batch,
     commit: &Commit<'_>,
     sources: &[SourceFacts],
-    publication: &ParsedPublication,
+    publication: &IncomingPublication,
 ) {
     for link in sources {
         if let Some(lifetime) = link.exports_within
@@ -207,7 +212,7 @@ fn queue_for_exports(
     }
 }
 
-fn guard_lease(batch: &mut Batch, publication: &ParsedPublication) {
+fn guard_lease(batch: &mut Batch, publication: &IncomingPublication) {
     let Some(lease) = &publication.options.lease else {
         return;
     };

@@ -13,17 +13,6 @@
 //!                                  loads 8, and commits 8 -> 10     10
 //! ```
 //!
-//! On one node, a publication may start from the state of the one before it, while that is still on
-//! its way to the disk. The same guard makes this safe, as a version is never used twice:
-//!
-//! ```text
-//! first publication                second publication               the scope's row
-//! submits 7 -> 8                   starts from 8, submits 8 -> 9    7
-//! its commit fails                 its guard fails too              7
-//! starts again, commits 7 -> 10    waits for the first to finish    10
-//!                                  starts again, commits 10 -> 11   11
-//! ```
-//!
 //! [`Scopes::attempt`] is the whole way. `load` reads the state, `decide` calls the rules, and
 //! `commit` turns what they changed into one batch.
 
@@ -40,14 +29,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use tokio::sync::MutexGuard;
 use tracing::Instrument;
 use xsieve_engine::catalog::{View, no_view};
 use xsieve_engine::{Error, ErrorKind, Receipt, Result};
 use xsieve_store::tables::replies;
 use xsieve_store::{off_thread, to_completion};
 
-pub(crate) use action::{Action, ActionResult, ParsedPublication, PublishOptions, taken_over};
+pub(crate) use action::{
+    Action, ActionResult, IncomingPublication, PublishOptions, Reading, taken_over,
+};
 pub(crate) use commit::write_outside_scopes;
 pub(crate) use line::{Lines, Place};
 pub(crate) use load::current_data;
@@ -92,35 +82,58 @@ impl Scopes {
         self: &Arc<Self>,
         view: &Arc<View>,
         name: &str,
-        action: Action,
+        mut action: Action,
     ) -> BoxFuture<'static, Result<ActionResult>> {
         let scopes = self.clone();
-        let target = Target {
+        let target = self.target(view, name);
+        let update = async move { scopes.attempt_until_committed(&target, &mut action).await };
+        Box::pin(async move { to_completion(update).await? })
+    }
+
+    /// Applies all of the publications or none, and takes them if it does. Several get only one
+    /// attempt, as they can be tried again one by one.
+    async fn publish(
+        &self,
+        view: &Arc<View>,
+        name: &str,
+        publications: &mut Vec<IncomingPublication>,
+    ) -> Result<Vec<Receipt>> {
+        let target = self.target(view, name);
+        let is_alone = publications.len() == 1;
+        let mut action = Action::Publish(std::mem::take(publications));
+        let outcome = if is_alone {
+            self.attempt_until_committed(&target, &mut action).await
+        } else {
+            self.attempt(&target, &mut action).await
+        };
+
+        if outcome.is_err()
+            && let Action::Publish(untaken) = &mut action
+        {
+            *publications = std::mem::take(untaken);
+        }
+        Ok(outcome?.receipts)
+    }
+
+    fn target(&self, view: &Arc<View>, name: &str) -> Target {
+        Target {
             view: view.clone(),
             name: name.into(),
             slot: self.cache.slot(view, name),
-        };
-        let update = async move { scopes.attempt_until_committed(&target, action).await };
-        Box::pin(async move { to_completion(update).await? })
+        }
     }
 
     async fn attempt_until_committed(
         &self,
         target: &Target,
-        mut action: Action,
+        action: &mut Action,
     ) -> Result<ActionResult> {
         for attempt in 0..MOST_ATTEMPTS {
-            let is_first = attempt == 0;
-            match action.place() {
-                Some(place) if is_first => place.wait_for_turn().await,
-                Some(place) => place.wait_to_be_first().await,
-                None => {}
-            }
             let _edits_wait = match attempt {
                 0..POLITE_ATTEMPTS => None,
                 _ => Some(self.catalog.editing.read().await),
             };
-            match self.attempt(target, &mut action, is_first).await {
+            match self.attempt(target, action).await {
                 Err(error) if error.is(ErrorKind::Outdated) => {
                     tracing::debug!(attempt, "the scope or the catalog has changed meanwhile");
                     self.catalog.refresh().await?;
@@ -131,20 +144,14 @@ impl Scopes {
         Err(Error::outdated())
     }
 
-    async fn attempt(
-        &self,
-        target: &Target,
-        action: &mut Action,
-        is_first: bool,
-    ) -> Result<ActionResult> {
+    async fn attempt(&self, target: &Target, action: &mut Action) -> Result<ActionResult> {
         let mut cached = target.slot.lock().await;
-        if let Action::Publish(publication) = action
-            && let Some(receipt) = self.earlier_receipt(publication).await?
+        if let Action::Publish(publications) = action
+            && let Some(receipt) = self.earlier_receipt_among(publications).await?
         {
-            return Ok(ActionResult {
-                receipt,
-                acknowledged: 0,
-            });
+            let mut repeat = ActionResult::default();
+            repeat.receipts.push(receipt);
+            return Ok(repeat);
         }
 
         let loading = self.load(target, &mut cached, action);
@@ -153,35 +160,19 @@ impl Scopes {
         };
         let decision = self.decide(inputs, action).await?;
 
-        let committing = self.commit(target, cached, decision, action.place(), is_first);
+        let committing = self.commit(target, &mut cached, decision);
         committing.instrument(tracing::debug_span!("commit")).await
     }
 
     async fn commit(
         &self,
         target: &Target,
-        mut cached: MutexGuard<'_, Option<LoadedScope>>,
+        cached: &mut Option<LoadedScope>,
         decision: Decision,
-        place: Option<&Place>,
-        is_first_attempt: bool,
     ) -> Result<ActionResult> {
-        let committed = self.node.store.submit(decision.batch).await;
-        if is_first_attempt && !decision.has_backlog {
-            // The next update may start from this one's state, and share its transaction.
+        self.node.store.write(decision.batch).await?;
+        if !decision.has_backlog || self.spread_out_backlog(target).await {
             *cached = Some(decision.loaded);
-            drop(cached);
-            if let Some(place) = place {
-                place.note_submitted();
-            }
-            if let Err(error) = committed.await {
-                *target.slot.lock().await = None;
-                return Err(error);
-            }
-        } else {
-            committed.await?;
-            if !decision.has_backlog || self.spread_out_backlog(target).await {
-                *cached = Some(decision.loaded);
-            }
         }
 
         if decision.has_signals {
@@ -191,9 +182,24 @@ impl Scopes {
         Ok(decision.result)
     }
 
+    /// A repeat must go alone, so among others it fails them all.
+    async fn earlier_receipt_among(
+        &self,
+        publications: &[IncomingPublication],
+    ) -> Result<Option<Receipt>> {
+        for publication in publications {
+            match self.earlier_receipt(publication).await? {
+                Some(_) if publications.len() > 1 => return Err(Error::outdated()),
+                Some(receipt) => return Ok(Some(receipt)),
+                None => {}
+            }
+        }
+        Ok(None)
+    }
+
     /// The first reply, if this publication was already accepted. Fails if its source has lost its
     /// lease.
-    async fn earlier_receipt(&self, publication: &ParsedPublication) -> Result<Option<Receipt>> {
+    async fn earlier_receipt(&self, publication: &IncomingPublication) -> Result<Option<Receipt>> {
         let store = &self.node.store;
         if let Some(lease) = &publication.options.lease
             && !lease.is_held(store).await?
@@ -229,13 +235,6 @@ impl Scopes {
 
         let name = target.name.clone();
         let mut loaded = load::scope(&self.node, view.name(), &name, cached.take()).await?;
-        if let Some(place) = action.place() {
-            if !place.may_follow(loaded.applied) {
-                *cached = Some(loaded);
-                return Err(Error::outdated());
-            }
-            loaded.applied = place.ticket;
-        }
         if loaded.version.is_none() {
             match action {
                 Action::Publish(_) => loaded.scope.facts.evaluated = catalog.version,
