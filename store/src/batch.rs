@@ -6,7 +6,7 @@
 use crate::statement::placeholders;
 use crate::{Statement, Value};
 
-/// Inserts come in these numbers of rows only, so that their statements can stay prepared.
+/// Statements insert these numbers of rows only, so that they can stay prepared.
 const INSERT_SIZES: [usize; 5] = [256, 64, 16, 4, 1];
 
 #[derive(Debug, Default)]
@@ -15,10 +15,43 @@ pub struct Batch {
 }
 
 #[derive(Debug)]
-pub(crate) struct Step {
-    pub statement: Statement,
+pub(crate) enum Step {
+    Run(Statement),
     /// The statement must select or change a row.
-    pub is_guard: bool,
+    Guard(Statement),
+    Insert(Insertion),
+}
+
+/// This is `head VALUES (…), (…) tail`, for any number of rows.
+#[derive(Debug)]
+pub(crate) struct Insertion {
+    head: String,
+    tail: String,
+    pub columns: usize,
+    /// These are the rows, one after another.
+    pub values: Vec<Value>,
+}
+
+impl Insertion {
+    fn text(&self, rows: usize) -> String {
+        self.text_with(&vec![placeholders(self.columns); rows].join(","))
+    }
+
+    pub fn text_with(&self, tuples: &str) -> String {
+        format!("{} VALUES {tuples} {}", self.head, self.tail)
+    }
+
+    pub fn into_statements(mut self) -> Vec<Statement> {
+        let mut statements = Vec::new();
+        let mut values = std::mem::take(&mut self.values).into_iter();
+        for rows in INSERT_SIZES {
+            while values.len() >= rows * self.columns {
+                let taken = values.by_ref().take(rows * self.columns).collect();
+                statements.push(Statement::new(self.text(rows).into(), taken));
+            }
+        }
+        statements
+    }
 }
 
 impl From<Statement> for Batch {
@@ -37,19 +70,13 @@ impl Batch {
     }
 
     pub fn push(&mut self, statement: Statement) {
-        self.steps.push(Step {
-            statement,
-            is_guard: false,
-        });
+        self.steps.push(Step::Run(statement));
     }
 
     /// Unless this statement selects or changes a row, the batch fails as
     /// [`Outdated`](xsieve_engine::ErrorKind::Outdated).
     pub fn guard(&mut self, statement: Statement) {
-        self.steps.push(Step {
-            statement,
-            is_guard: true,
-        });
+        self.steps.push(Step::Guard(statement));
     }
 
     pub fn append(&mut self, other: Self) {
@@ -63,19 +90,16 @@ impl Batch {
         rows: impl IntoIterator<Item = [Value; COLUMNS]>,
         tail: &str,
     ) {
-        let values = rows.into_iter().flatten().collect();
-        self.insert_values(head, COLUMNS, values, tail);
-    }
-
-    fn insert_values(&mut self, head: &str, columns: usize, values: Vec<Value>, tail: &str) {
-        let mut values = values.into_iter();
-        for rows in INSERT_SIZES {
-            while values.len() >= rows * columns {
-                let tuples = vec![placeholders(columns); rows].join(",");
-                let text = format!("{head} VALUES {tuples} {tail}");
-                let taken = values.by_ref().take(rows * columns).collect();
-                self.push(Statement::new(text.into(), taken));
-            }
+        let rows = rows.into_iter();
+        let mut values = Vec::with_capacity(COLUMNS * rows.size_hint().0);
+        values.extend(rows.flatten());
+        if !values.is_empty() {
+            self.steps.push(Step::Insert(Insertion {
+                head: head.into(),
+                tail: tail.into(),
+                columns: COLUMNS,
+                values,
+            }));
         }
     }
 

@@ -1,9 +1,9 @@
 //! A row of either database, read by the names of its columns.
 
+use rusqlite::types::FromSql;
 use serde::de::DeserializeOwned;
 use sqlx::postgres::PgRow;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{ColumnIndex, Decode, Postgres, Row as _, Sqlite, Type};
+use sqlx::{Decode, Postgres, Row as _, Type};
 use xsieve_engine::catalog::CatalogVersion;
 use xsieve_engine::codec::{read_json, unpack};
 use xsieve_engine::rules::ReportSchedule;
@@ -12,6 +12,7 @@ use xsieve_engine::{
 };
 
 use crate::driver::explain;
+use crate::driver::sqlite::SqliteRow;
 
 pub enum Row {
     Sqlite(SqliteRow),
@@ -41,19 +42,21 @@ impl Row {
         unpack(&packed)
     }
 
-    pub(crate) fn decode<T>(
-        &self,
-        column: impl ColumnIndex<SqliteRow> + ColumnIndex<PgRow>,
-    ) -> Result<T>
+    fn decode<T>(&self, column: &str) -> Result<T>
     where
-        T: for<'r> Decode<'r, Sqlite> + Type<Sqlite>,
-        T: for<'r> Decode<'r, Postgres> + Type<Postgres>,
+        T: FromSql + for<'r> Decode<'r, Postgres> + Type<Postgres>,
     {
-        let value = match self {
-            Self::Sqlite(row) => row.try_get(column),
-            Self::Postgres(row) => row.try_get(column),
-        };
-        value.map_err(explain)
+        match self {
+            Self::Sqlite(row) => row.get(row.place_of(column)?),
+            Self::Postgres(row) => row.try_get(column).map_err(explain),
+        }
+    }
+
+    pub(crate) fn first_number(&self) -> Result<i64> {
+        match self {
+            Self::Sqlite(row) => row.get(0),
+            Self::Postgres(row) => row.try_get(0).map_err(explain),
+        }
     }
 }
 

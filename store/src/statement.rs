@@ -11,7 +11,7 @@ use xsieve_engine::{
 const LONGEST_LIST: usize = 512;
 
 /// Nulls have a type, because PostgreSQL fixes the types of a prepared statement at its first use.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Integer(Option<i64>),
     Text(Option<String>),
@@ -66,8 +66,10 @@ integer_values!(
 /// The text has a `?` for each value. It is always xsieve's own; what users wrote is only ever
 /// bound.
 ///
-/// A few words in braces stand for each database's own syntax: the column types `{serial}` and
-/// `{bytes}`, `{share}` for a shared row lock, and `{whole}`, which only SQLite's driver needs.
+/// A few words in braces stand for each database's own syntax:
+///
+/// - `{serial}` and `{bytes}` are types of columns.
+/// - `{share}` takes a shared row lock.
 #[derive(Clone, Debug)]
 pub struct Statement {
     pub(crate) text: Cow<'static, str>,

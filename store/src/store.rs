@@ -76,6 +76,20 @@ impl Store {
         row.as_ref().map(read).transpose()
     }
 
+    /// Like [`Self::first`], for a statement that finds one small row by its key. On SQLite that
+    /// takes less time than handing it to another thread would.
+    pub async fn look_up<T>(
+        &self,
+        statement: Statement,
+        read: impl FnOnce(&Row) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let rows = match &self.driver {
+            Driver::Sqlite(sqlite) => sqlite.rows_at_once(statement).await?,
+            Driver::Postgres(_) => self.rows(statement).await?,
+        };
+        rows.first().map(read).transpose()
+    }
+
     /// The rows of a statement that ends in `IN`, for any number of values.
     pub async fn rows_among<T: Copy + Into<Value>>(
         &self,
@@ -102,7 +116,7 @@ impl Store {
     /// The one number that a statement selects, or 0 if it finds no row.
     pub async fn number(&self, statement: Statement) -> Result<i64> {
         match self.row(statement).await? {
-            Some(row) => row.decode(0),
+            Some(row) => row.first_number(),
             None => Ok(0),
         }
     }
@@ -113,21 +127,9 @@ impl Store {
     }
 
     fn write_batch(&self, batch: Batch) -> BoxFuture<'_, Result> {
-        Box::pin(async move {
-            let commit = self.submit(batch).await;
-            commit.await
-        })
-    }
-
-    /// Returns once no batch that is submitted later can overtake this one. What it returns awaits
-    /// the commit.
-    pub async fn submit(&self, batch: Batch) -> BoxFuture<'static, Result> {
         match &self.driver {
-            Driver::Sqlite(sqlite) => sqlite.submit(batch).await.boxed(),
-            Driver::Postgres(postgres) => {
-                let outcome = postgres.write(batch).boxed().await;
-                std::future::ready(outcome).boxed()
-            }
+            Driver::Sqlite(sqlite) => sqlite.write(batch).boxed(),
+            Driver::Postgres(postgres) => postgres.write(batch).boxed(),
         }
     }
 

@@ -6,11 +6,10 @@ pub(crate) mod sqlite;
 
 pub(crate) use postgres::Postgres;
 pub(crate) use sqlite::Sqlite;
-use sqlx::query::Query;
-use sqlx::{AssertSqlSafe, Database, Encode, Type};
-use xsieve_engine::Error;
 
-use crate::{Statement, Value};
+use sqlx::sqlite::SqliteError;
+
+use xsieve_engine::Error;
 
 /// This is PostgreSQL's code for a transaction that it ended to break a deadlock.
 const DEADLOCK: &str = "40P01";
@@ -19,31 +18,6 @@ const DEADLOCK: &str = "40P01";
 pub(crate) enum Driver {
     Sqlite(Sqlite),
     Postgres(Postgres),
-}
-
-impl Statement {
-    fn is_select(&self) -> bool {
-        self.text.starts_with("SELECT")
-    }
-
-    /// `dialect` rewrites the text for the database.
-    fn into_query<DB>(self, dialect: fn(&str) -> String) -> Query<'static, DB, DB::Arguments>
-    where
-        DB: Database,
-        Option<i64>: Encode<'static, DB> + Type<DB>,
-        Option<String>: Encode<'static, DB> + Type<DB>,
-        Vec<u8>: Encode<'static, DB> + Type<DB>,
-    {
-        let mut query = sqlx::query(AssertSqlSafe(dialect(&self.text)));
-        for value in self.values {
-            query = match value {
-                Value::Integer(number) => query.bind(number),
-                Value::Text(text) => query.bind(text),
-                Value::Bytes(bytes) => query.bind(bytes),
-            };
-        }
-        query
-    }
 }
 
 /// Words a driver's error for the operator, and keeps it as the source.
@@ -67,8 +41,9 @@ fn explain_refusal(refusal: &dyn sqlx::error::DatabaseError) -> Error {
     if refusal.is_unique_violation() || refusal.code().as_deref() == Some(DEADLOCK) {
         return Error::outdated();
     }
-    match refusal.try_downcast_ref().and_then(sqlite::advice) {
-        Some(advice) => Error::store(format!("{}; {advice}", refusal.message())),
-        None => Error::store(refusal.message()),
+    let is_of_sqlite = refusal.try_downcast_ref::<SqliteError>().is_some();
+    match refusal.code().and_then(|code| code.parse().ok()) {
+        Some(code) if is_of_sqlite => sqlite::explain_code(code, refusal.message()),
+        _ => Error::store(refusal.message()),
     }
 }

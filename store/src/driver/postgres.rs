@@ -4,13 +4,14 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use sqlx::postgres::{PgPoolOptions, PgRow};
-use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
+use sqlx::postgres::{PgArguments, PgPoolOptions, PgRow};
+use sqlx::query::Query;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool};
 use xsieve_engine::{Error, Result};
 
 use super::{explain, pooler};
 use crate::batch::Step;
-use crate::{Batch, Row, Statement};
+use crate::{Batch, Row, Statement, Value};
 
 /// Without the time-out, a node that hangs within a transaction would keep its locks, and stop all
 /// the others.
@@ -27,8 +28,7 @@ fn dialect(text: &str) -> String {
     let text = text
         .replace("{serial}", "BIGSERIAL PRIMARY KEY")
         .replace("{bytes}", "BYTEA")
-        .replace("{share}", "FOR SHARE")
-        .replace("{whole}", "");
+        .replace("{share}", "FOR SHARE");
     let mut pieces = text.split('?');
     let mut numbered = pieces.next().unwrap_or_default().to_owned();
     for (piece, number) in pieces.zip(1..) {
@@ -65,7 +65,7 @@ impl Postgres {
     }
 
     async fn fetch(&self, statement: Statement) -> sqlx::Result<Vec<PgRow>> {
-        let query = statement.into_query(dialect);
+        let query = query_of(statement);
         if !self.is_pooled {
             return query.fetch_all(&self.pool).await;
         }
@@ -88,17 +88,40 @@ impl Postgres {
 
 /// Runs a batch within the connection's open transaction.
 pub(crate) async fn apply(connection: &mut PgConnection, batch: Batch) -> Result {
-    for Step {
-        statement,
-        is_guard,
-    } in batch.steps
-    {
-        let query = statement.into_query(dialect);
-        // PostgreSQL also counts the rows of a SELECT as affected.
-        let outcome = query.execute(&mut *connection).await.map_err(explain)?;
-        if is_guard && outcome.rows_affected() == 0 {
-            return Err(Error::outdated());
+    for step in batch.steps {
+        match step {
+            Step::Run(statement) => {
+                count_rows(connection, statement).await?;
+            }
+            Step::Guard(statement) => {
+                if count_rows(connection, statement).await? == 0 {
+                    return Err(Error::outdated());
+                }
+            }
+            Step::Insert(insertion) => {
+                for statement in insertion.into_statements() {
+                    count_rows(connection, statement).await?;
+                }
+            }
         }
     }
     Ok(())
+}
+
+/// Runs a statement, and says how many rows it selected or changed.
+async fn count_rows(connection: &mut PgConnection, statement: Statement) -> Result<u64> {
+    let outcome = query_of(statement).execute(connection).await;
+    Ok(outcome.map_err(explain)?.rows_affected())
+}
+
+fn query_of(statement: Statement) -> Query<'static, sqlx::Postgres, PgArguments> {
+    let mut query = sqlx::query(AssertSqlSafe(dialect(&statement.text)));
+    for value in statement.values {
+        query = match value {
+            Value::Integer(number) => query.bind(number),
+            Value::Text(text) => query.bind(text),
+            Value::Bytes(bytes) => query.bind(bytes),
+        };
+    }
+    query
 }

@@ -16,7 +16,7 @@ use crate::{Batch, Row, Statement, Store, Value, off_thread, row, sql};
 
 const SELECT: &str = "SELECT id, subscription, owner, key, opened_at, state, ended_at, data, view, \
     scope FROM alerts WHERE";
-const INSERT: &str = "INSERT {whole} INTO alerts (id, subscription, owner, view, scope, key, \
+const INSERT: &str = "INSERT INTO alerts (id, subscription, owner, view, scope, key, \
     opened_at, state, ended_at, live, acknowledged, event, data)";
 const SEARCHED: &str = "coalesce(key, view)";
 

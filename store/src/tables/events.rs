@@ -40,7 +40,7 @@ pub async fn texts(store: &Store, ids: &[EventId]) -> Result<HashMap<EventId, Ar
 /// Each event is compressed already.
 pub fn insert(batch: &mut Batch, events: Vec<(EventId, Vec<u8>)>, now: Time) {
     let rows = events.into_iter().map(|(id, body)| row![id, now, body]);
-    batch.insert("INSERT {whole} INTO events (id, at, body)", rows, "");
+    batch.insert("INSERT INTO events (id, at, body)", rows, "");
 }
 
 /// An event stays for as long as an alert refers to it.

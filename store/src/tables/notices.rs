@@ -40,7 +40,7 @@ pub(super) fn insert(batch: &mut Batch, rows: impl Iterator<Item = NoticeRow>, n
         ]
     });
     batch.insert(
-        "INSERT {whole} INTO notices (channel, lane, subscription, at, body)",
+        "INSERT INTO notices (channel, lane, subscription, at, body)",
         rows,
         "",
     );

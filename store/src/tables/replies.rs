@@ -22,7 +22,7 @@ pub async fn find(store: &Store, key: &str, now: Time) -> Result<Option<FirstRep
             receipt: row.read_json("reply")?,
         })
     };
-    store.first(sql!(select, key, now - LIFETIME), read).await
+    store.look_up(sql!(select, key, now - LIFETIME), read).await
 }
 
 /// The batch fails as outdated if another publication has just used the key.

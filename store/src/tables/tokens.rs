@@ -78,7 +78,7 @@ pub async fn find(
 ) -> Result<Option<Token>> {
     let condition = "hash = ? AND purpose = ? AND (expires_at IS NULL OR expires_at > ?)";
     let condition = sql!(condition, digest(secret), purpose.name(), now);
-    store.first(sql!(SELECT).then(condition), read).await
+    store.look_up(sql!(SELECT).then(condition), read).await
 }
 
 /// They come oldest first.
