@@ -18,6 +18,7 @@ mod statement;
 mod store;
 pub mod tables;
 mod threads;
+mod work;
 
 pub use backup::{back_up, restore};
 pub use batch::Batch;
@@ -28,4 +29,5 @@ pub use row::{FromColumn, Row};
 pub use statement::{Statement, Value};
 pub use store::{Database, Store};
 pub use threads::{off_thread, to_completion};
+pub use work::Work;
 pub use xsieve_engine::codec;

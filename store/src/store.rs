@@ -1,6 +1,7 @@
 //! The open store, and the few ways to read and write it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -8,6 +9,7 @@ use xsieve_engine::{ErrorKind, Result};
 
 use crate::driver::{Driver, Postgres, Sqlite};
 use crate::migrations::{self, MIGRATIONS};
+use crate::work::{Work, WorkCounters};
 use crate::{Batch, Row, Statement, Value, retrying};
 
 #[derive(Clone)]
@@ -22,6 +24,7 @@ pub enum Database {
 #[derive(Clone)]
 pub struct Store {
     pub(crate) driver: Driver,
+    work: Arc<WorkCounters>,
 }
 
 impl Store {
@@ -35,7 +38,10 @@ impl Store {
             Database::Sqlite(folder) => Driver::Sqlite(Sqlite::open(folder).await?),
             Database::Postgres(url) => Driver::Postgres(Postgres::open(url).await?),
         };
-        let store = Self { driver };
+        let store = Self {
+            driver,
+            work: Arc::default(),
+        };
         if let Err(error) = retrying(|| migrations::apply(&store, scripts)).await {
             store.close().await;
             return Err(error);
@@ -50,10 +56,22 @@ impl Store {
 
     /// The future is boxed, so that the drivers' large state is no part of every caller's.
     pub fn rows(&self, statement: Statement) -> BoxFuture<'_, Result<Vec<Row>>> {
-        match &self.driver {
+        let reading = match &self.driver {
             Driver::Sqlite(sqlite) => sqlite.rows(statement).boxed(),
             Driver::Postgres(postgres) => postgres.rows(statement).boxed(),
-        }
+        };
+        self.counting(reading).boxed()
+    }
+
+    async fn counting(&self, reading: BoxFuture<'_, Result<Vec<Row>>>) -> Result<Vec<Row>> {
+        let rows = reading.await?;
+        self.work.count_read(rows.len());
+        Ok(rows)
+    }
+
+    /// All that this node has asked of the store since it opened it.
+    pub fn work(&self) -> Work {
+        self.work.totals()
     }
 
     /// Reads every row of a statement as a value.
@@ -84,7 +102,10 @@ impl Store {
         read: impl FnOnce(&Row) -> Result<T>,
     ) -> Result<Option<T>> {
         let rows = match &self.driver {
-            Driver::Sqlite(sqlite) => sqlite.rows_at_once(statement).await?,
+            Driver::Sqlite(sqlite) => {
+                self.counting(sqlite.rows_at_once(statement).boxed())
+                    .await?
+            }
             Driver::Postgres(_) => self.rows(statement).await?,
         };
         rows.first().map(read).transpose()
@@ -127,6 +148,7 @@ impl Store {
     }
 
     fn write_batch(&self, batch: Batch) -> BoxFuture<'_, Result> {
+        self.work.count_write(&batch);
         match &self.driver {
             Driver::Sqlite(sqlite) => sqlite.write(batch).boxed(),
             Driver::Postgres(postgres) => postgres.write(batch).boxed(),

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use xsieve_engine::{Error, Result};
+use xsieve_store::Work;
 use xsieve_store::tables::{channel_queues, exports, polls};
 
 use crate::base::catalog_cache::CatalogCache;
@@ -38,6 +40,7 @@ impl Metrics {
 
         let mut registry = Registry::with_prefix("xsieve");
         self.node.counters.register(&mut registry);
+        register_work(&mut registry, self.node.store.work());
         let mut add_gauge = |name: &str, help: &str, value: i64| {
             let gauge: Gauge = Gauge::default();
             gauge.set(value);
@@ -83,5 +86,27 @@ impl Metrics {
             sources_failing: failing.len() as i64,
             exports_waiting: exports::count_all(store).await?,
         })
+    }
+}
+
+fn register_work(registry: &mut Registry, work: Work) {
+    for (name, help, total) in [
+        (
+            "store_rows_read",
+            "Rows read from the store",
+            work.rows_read,
+        ),
+        (
+            "store_rows_written",
+            "Rows given to the store to write",
+            work.rows_written,
+        ),
+        (
+            "store_bytes_written",
+            "Bytes of text and data in those rows",
+            work.bytes_written,
+        ),
+    ] {
+        registry.register(name, help, ConstCounter::new(total));
     }
 }
