@@ -79,7 +79,8 @@ impl Housekeeping {
         let deliveries_before = now - keep.deliveries;
         alerts::purge_ended(store, reprieved(alerts_before)).await?;
         deliveries::purge_finished(store, deliveries_before).await?;
-        events::purge_unused(store, reprieved(alerts_before.min(deliveries_before))).await?;
+        let events_before = reprieved(alerts_before.min(deliveries_before));
+        events::purge_unused(store, events_before, now).await?;
         history::purge(store, now - keep.history, keep.history_bytes).await
     }
 

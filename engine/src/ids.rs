@@ -154,6 +154,13 @@ impl Ids {
     }
 }
 
+/// The least id that is made at this time or later.
+pub fn first_id_at(time: Time) -> i64 {
+    time.0
+        .max(0)
+        .saturating_mul(1 << (COUNTER_BITS + NODE_BITS))
+}
+
 /// 256 random bits, fit for a URL.
 pub fn secret() -> String {
     BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())

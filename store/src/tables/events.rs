@@ -4,10 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use xsieve_engine::codec::decompress;
-use xsieve_engine::{EventId, Result, Time};
+use xsieve_engine::ids::first_id_at;
+use xsieve_engine::{EventId, Result, Span, Time};
 
 use super::purge::delete_gradually;
 use crate::{Batch, Row, Store, row, sql};
+
+/// An id is ahead of its time by less than this, unless the clock has been set back.
+const ID_LEAD: Span = Span::days(1);
 
 fn read_xml(row: &Row) -> Result<Vec<u8>> {
     let compressed: Vec<u8> = row.read("body")?;
@@ -44,7 +48,18 @@ pub fn insert(batch: &mut Batch, events: Vec<(EventId, Vec<u8>)>, now: Time) {
 }
 
 /// An event stays for as long as an alert refers to it.
-pub async fn purge_unused(store: &Store, before: Time) -> Result {
-    let unused = "SELECT id FROM events WHERE at < ? EXCEPT SELECT event FROM alerts";
-    delete_gradually(store, "events", sql!(unused, before)).await
+///
+/// An alert never refers to an event from before it opened, and ids go by time. So this reads only
+/// the old events and the old alerts, of which few are left, and any alerts from a wrong clock.
+pub async fn purge_unused(store: &Store, before: Time, now: Time) -> Result {
+    let old = first_id_at(before + ID_LEAD);
+    let unused = sql!(
+        "SELECT id FROM events WHERE id < ? AND at < ? \
+        EXCEPT SELECT event FROM alerts WHERE id < ? EXCEPT SELECT event FROM alerts WHERE id > ?",
+        old,
+        before,
+        old,
+        old.max(first_id_at(now))
+    );
+    delete_gradually(store, "events", unused).await
 }
