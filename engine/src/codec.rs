@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::io::Read;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zstd::bulk::Compressor;
 
@@ -27,7 +27,35 @@ pub fn read_json<T: DeserializeOwned>(text: impl AsRef<[u8]>) -> Result<T> {
     serde_json::from_slice(text.as_ref()).map_err(damaged)
 }
 
-fn damaged(cause: impl Into<Cause>) -> Error {
+pub(crate) fn append_binary(item: &impl Serialize, out: &mut Vec<u8>) {
+    // Writing to memory cannot fail, and every stored list knows its length.
+    let _ = postcard::to_io(item, out);
+}
+
+/// Reads an item, and moves `input` past it.
+pub(crate) fn take_binary<'a, T: Deserialize<'a>>(input: &mut &'a [u8]) -> Result<T> {
+    let (item, rest) = postcard::take_from_bytes(input).map_err(damaged)?;
+    *input = rest;
+    Ok(item)
+}
+
+/// Reads items up to the end, or up to the first that is damaged.
+pub(crate) fn binary_items<'a, T: Deserialize<'a>>(
+    mut input: &'a [u8],
+) -> impl Iterator<Item = Result<T>> {
+    std::iter::from_fn(move || {
+        if input.is_empty() {
+            return None;
+        }
+        let item = take_binary(&mut input);
+        if item.is_err() {
+            input = &[];
+        }
+        Some(item)
+    })
+}
+
+pub(crate) fn damaged(cause: impl Into<Cause>) -> Error {
     Error::internal_from(cause).with_context("the store holds a damaged value")
 }
 

@@ -99,7 +99,7 @@ id!(AlertId, "al_", "alert");
 id!(DeliveryId, "msg_", "delivery");
 id!(TokenId, "tok_", "token");
 
-/// A row of `events`. It never shows outside, so it is stored as a plain number.
+/// A row of `events`, which is a block of them. It never shows outside, so it is stored as a plain number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct EventId(pub i64);
 

@@ -9,6 +9,7 @@ pub mod codec;
 pub mod deliveries;
 mod documents;
 mod error;
+pub mod events;
 pub mod ids;
 mod keys;
 mod limits;

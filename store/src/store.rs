@@ -9,6 +9,7 @@ use xsieve_engine::{ErrorKind, Result};
 
 use crate::driver::{Driver, Postgres, Sqlite};
 use crate::migrations::{self, MIGRATIONS};
+use crate::tables::events::RecentBlocks;
 use crate::work::{Work, WorkCounters};
 use crate::{Batch, Row, Statement, Value, retrying};
 
@@ -24,6 +25,7 @@ pub enum Database {
 #[derive(Clone)]
 pub struct Store {
     pub(crate) driver: Driver,
+    pub(crate) recent_events: Arc<RecentBlocks>,
     work: Arc<WorkCounters>,
 }
 
@@ -40,6 +42,7 @@ impl Store {
         };
         let store = Self {
             driver,
+            recent_events: Arc::default(),
             work: Arc::default(),
         };
         if let Err(error) = retrying(|| migrations::apply(&store, scripts)).await {

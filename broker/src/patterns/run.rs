@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use xsieve_engine::catalog::{Catalog, Subscription};
 use xsieve_engine::codec::{read_json, to_json};
+use xsieve_engine::events::EventAddress;
 use xsieve_engine::patterns::detector::{Detector, Findings, Occurrence, Part, State};
 use xsieve_engine::patterns::{CompiledPattern, Pattern, Signal, TitledSignal};
 use xsieve_engine::rules::{ScopeUpdate, bounded, read_stored};
-use xsieve_engine::{EventId, Result, Same, SubscriptionId, Time};
-use xsieve_formats::text;
+use xsieve_engine::{Result, Same, SubscriptionId, Time};
+
 use xsieve_store::Batch;
 use xsieve_store::tables::events;
 use xsieve_store::tables::patterns::{self, PartitionState, RunVersion};
@@ -165,13 +166,13 @@ impl<'r> PatternRun<'r> {
         let Some(xpath) = self.compiled.keys.get(event_name) else {
             return Ok(signal.key.as_deref().map(String::from));
         };
-        let Some(event) = signal.event else {
+        let Some(event) = signal.event() else {
             return Ok(None);
         };
-        let Some(xml) = events::xml(&self.node.store, event).await? else {
+        let Some(xml) = events::text(&self.node.store, event).await? else {
             return Ok(None);
         };
-        let Some(document) = read_stored(&xml)?.pop() else {
+        let Some(document) = read_stored(xml.as_bytes())?.pop() else {
             return Ok(None);
         };
         let key = xpath.on(&document).string(document.root_element());
@@ -222,7 +223,7 @@ impl<'r> PatternRun<'r> {
     async fn raise_alert(
         &mut self,
         detection: Detection,
-        event_texts: &mut HashMap<EventId, String>,
+        event_texts: &mut HashMap<EventAddress, Arc<str>>,
         now: Time,
     ) -> Result {
         let origins = detection
@@ -240,7 +241,7 @@ impl<'r> PatternRun<'r> {
         let Some(view) = self.catalog.narrowest_view(self.subscription.owner, &views) else {
             return Ok(());
         };
-        let event_ids = signals.iter().filter_map(|signal| signal.event).collect();
+        let event_ids = signals.iter().filter_map(|signal| signal.event()).collect();
         self.load_event_texts(event_ids, event_texts).await?;
 
         let key = detection.key.map(Into::into).or(last.key.clone());
@@ -264,15 +265,15 @@ impl<'r> PatternRun<'r> {
 
     async fn load_event_texts(
         &self,
-        ids: BTreeSet<EventId>,
-        texts: &mut HashMap<EventId, String>,
+        ids: BTreeSet<EventAddress>,
+        texts: &mut HashMap<EventAddress, Arc<str>>,
     ) -> Result {
         for id in ids {
             if !texts.contains_key(&id)
-                && let Some(xml) = events::xml(&self.node.store, id).await?
+                && let Some(xml) = events::text(&self.node.store, id).await?
                 && xml.len() <= LARGEST_CARRIED
             {
-                texts.insert(id, text::lossy(&xml).into_owned());
+                texts.insert(id, xml);
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use xsieve_engine::catalog::Catalog;
 use xsieve_engine::reports::StoredAlert;
-use xsieve_engine::rules::{Details, EventRef};
+use xsieve_engine::rules::Details;
 use xsieve_engine::{Acknowledgement, AlertId, AlertState, Hold, Result, SubscriptionId, Time};
 use xsieve_notifiers::Reading;
 use xsieve_store::tables::alerts::{self, Selection};
@@ -143,9 +143,9 @@ impl Alerts {
             .of(&catalog, std::slice::from_ref(&stored))
             .await?;
         let mut info = describe(&catalog, &stored, present.get(&id));
-        if let Some(event) = stored.alert.details.event.map(EventRef::id) {
-            let texts = events::texts(&self.node.store, &[event]).await?;
-            info.event = texts.get(&event).map(|xml| xml.to_string());
+        if let Some(event) = stored.alert.details.event {
+            let text = events::text(&self.node.store, event.address()).await?;
+            info.event = text.as_deref().map(String::from);
         }
         Ok(info)
     }

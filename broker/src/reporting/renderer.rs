@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use xsieve_engine::catalog::{Channel, User};
+use xsieve_engine::events::EventAddress;
 use xsieve_engine::reports::{Content, Entry, LeftOut};
-use xsieve_engine::{DeliveryId, EventId, Result, SubscriptionId, SubscriptionState, Time};
+use xsieve_engine::{DeliveryId, Result, SubscriptionId, SubscriptionState, Time};
 use xsieve_notifiers::{Item, Reading, Report};
 use xsieve_store::tables::events;
 
@@ -47,8 +48,8 @@ impl Renderer {
                 .entries
                 .iter()
                 .filter_map(|entry| entry.notice.details.event);
-            let ids: Vec<EventId> = referred.map(|event| event.id()).collect();
-            events = events::texts(&self.node.store, &ids).await?;
+            let addresses: Vec<EventAddress> = referred.map(|event| event.address()).collect();
+            events = events::texts(&self.node.store, &addresses).await?;
         }
         let items = content
             .entries
@@ -75,7 +76,7 @@ impl Renderer {
         &self,
         rendering: &Rendering<'_>,
         entry: &Entry,
-        events: &HashMap<EventId, Arc<str>>,
+        events: &HashMap<EventAddress, Arc<str>>,
     ) -> Item {
         let notice = &entry.notice;
         let details = &notice.details;
@@ -93,7 +94,7 @@ impl Renderer {
             at: notice.at.into(),
             event: details
                 .event
-                .and_then(|event| events.get(&event.id()).cloned()),
+                .and_then(|event| events.get(&event.address()).cloned()),
             values: readings(&details.values),
             opening_values: readings(&notice.opening_values),
             problem: notice.problem,

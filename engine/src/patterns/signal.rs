@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::Happening;
+use crate::events::EventAddress;
 use crate::keys::Key;
 use crate::{EventId, SubscriptionId, Time};
 
@@ -21,11 +22,20 @@ pub struct Signal {
     pub(crate) other_views: BTreeSet<String>,
     pub scope: String,
     pub key: Key,
-    /// The id of a row of `events`.
-    pub event: Option<EventId>,
+    #[serde(rename = "event")]
+    pub(crate) event_block: Option<EventId>,
+    #[serde(default)]
+    pub(crate) event_place: u32,
 }
 
 impl Signal {
+    pub fn event(&self) -> Option<EventAddress> {
+        Some(EventAddress {
+            block: self.event_block?,
+            place: self.event_place,
+        })
+    }
+
     pub fn views(&self) -> impl Iterator<Item = &String> {
         self.other_views.iter().chain([&self.view])
     }

@@ -7,8 +7,9 @@ use utoipa::ToSchema;
 
 use super::{Acknowledgement, Key};
 use crate::catalog::Owner;
+use crate::events::EventRef;
 use crate::time::earliest;
-use crate::{AlertId, ChannelId, EventId, Status, SubscriptionId, Time};
+use crate::{AlertId, ChannelId, Status, SubscriptionId, Time};
 
 /// The subscription, and the value of its own `key`. They tell the alerts of one record apart.
 pub(super) type AlertIdentity<'a> = (SubscriptionId, &'a Option<Arc<str>>);
@@ -68,20 +69,6 @@ pub enum Hold {
     For,
     /// The subscription named in `unless` is matched.
     Unless,
-}
-
-/// The id of a row of `events`, and its size as text.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct EventRef(pub(crate) EventId, pub(crate) usize);
-
-impl EventRef {
-    pub fn id(self) -> EventId {
-        self.0
-    }
-
-    pub(crate) fn bytes(self) -> usize {
-        self.1
-    }
 }
 
 /// What people are told of a record.

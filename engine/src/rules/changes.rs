@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Alert, Key, Notice, ReportSchedule, StoredRecord};
+use crate::events::EventWriter;
 use crate::patterns::Signal;
-use crate::{ChannelId, EventId, SubscriptionId};
+use crate::{ChannelId, SubscriptionId};
 
 const MOST_WARNINGS: usize = 10;
 
@@ -38,11 +39,10 @@ pub struct Changes {
     pub notices: BTreeMap<(ChannelId, ReportSchedule, SubscriptionId), Vec<Notice>>,
     /// The signals, by the pattern that waits for them.
     pub signals: BTreeMap<SubscriptionId, Vec<Signal>>,
-    /// The new events, each as its id and its compressed XML.
-    pub events: Vec<(EventId, Vec<u8>)>,
     /// In update mode, this has each key's new record, or `None` if it was removed.
     pub records: BTreeMap<Key, Option<StoredRecord>>,
     /// The stored records no longer fit the view.
     pub forget_records: bool,
+    pub events: EventWriter,
     pub deleted: bool,
 }

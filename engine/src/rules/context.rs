@@ -7,11 +7,10 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use xsieve_filter::{Document, Evaluation, Node, OverBudget, Records, XPath};
 
-use super::{Details, EventRef, Key, ScopeUpdate, bounded};
-use crate::EventId;
+use super::{Details, Key, ScopeUpdate, bounded};
 use crate::SubscriptionId;
 use crate::catalog::{Catalog, MessageSegment, MessageTemplate, Subscription};
-use crate::codec::compress;
+use crate::events::EventRef;
 
 /// Past this many, the evaluations are forgotten, as a snapshot may concern a million subscriptions.
 const MOST_EVALUATIONS: usize = 50_000;
@@ -207,10 +206,8 @@ impl<'d> EvaluationContext<'d> {
     fn store_event(&mut self, update: &mut ScopeUpdate<'_>, position: RecordPosition) -> EventRef {
         let records = &self.document(position.doc).records;
         *self.events.entry(position).or_insert_with(|| {
-            let id = EventId(update.ids.next(update.now));
             let text = records.event(position.record);
-            update.changes.events.push((id, compress(text.as_bytes())));
-            EventRef(id, text.len())
+            update.changes.events.add(&text, update.ids, update.now)
         })
     }
 

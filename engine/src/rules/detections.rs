@@ -8,11 +8,12 @@ use xsieve_formats::Markup;
 
 use super::context::{EvaluationContext, RecordPosition, SplitDocument};
 use super::stored::read_own_xml;
-use super::{Alert, AlertState, Details, EventRef, Key, ScopeUpdate};
+use super::{Alert, AlertState, Details, Key, ScopeUpdate};
 use crate::catalog::Subscription;
+use crate::events::EventAddress;
 use crate::patterns::detector::{Occurrence, Part};
 use crate::patterns::{Happening, Signal, TitledSignal};
-use crate::{EventId, Result, Time};
+use crate::{Result, Time};
 
 /// A detection's values name at most this many of its events.
 const MOST_VALUES: usize = 10;
@@ -44,6 +45,7 @@ impl<'a> ScopeUpdate<'a> {
 
     fn new_signal(&self, alert: &Alert, happened: Happening) -> Signal {
         let latest_details = alert.ending.as_ref().unwrap_or(&alert.details);
+        let event = latest_details.event.map(|event| event.address());
         Signal {
             subscription: alert.subscription,
             happened,
@@ -53,18 +55,19 @@ impl<'a> ScopeUpdate<'a> {
             other_views: BTreeSet::new(),
             scope: self.scope_name.into(),
             key: alert.record_key().or_else(|| alert.key.clone()),
-            event: latest_details.event.map(EventRef::id),
+            event_block: event.map(|event| event.block),
+            event_place: event.map_or(0, |event| event.place),
         }
     }
 
-    /// Makes an alert of a pattern's detection. `texts` are the events that it carries, by id.
+    /// Makes an alert of a pattern's detection. `texts` are the events that it carries.
     pub fn detected(
         &mut self,
         pattern: &'a Subscription,
         key: Key,
         at: Time,
         parts: &Occurrence,
-        texts: &HashMap<EventId, String>,
+        texts: &HashMap<EventAddress, Arc<str>>,
     ) -> Result {
         let doc = read_own_xml(&detection_xml(&key, at, parts, texts))?;
         let root = doc.root_element();
@@ -107,7 +110,12 @@ fn as_value(TitledSignal { signal, title }: &TitledSignal) -> (String, String) {
     (title.clone(), value)
 }
 
-fn detection_xml(key: &Key, at: Time, parts: &[Part], texts: &HashMap<EventId, String>) -> String {
+fn detection_xml(
+    key: &Key,
+    at: Time,
+    parts: &[Part],
+    texts: &HashMap<EventAddress, Arc<str>>,
+) -> String {
     let mut xml = Markup::default();
     xml.open("detection");
     write_attribute(&mut xml, "key", key.as_deref().unwrap_or_default());
@@ -118,7 +126,7 @@ fn detection_xml(key: &Key, at: Time, parts: &[Part], texts: &HashMap<EventId, S
     xml.finish()
 }
 
-fn write_part(xml: &mut Markup, part: &Part, texts: &HashMap<EventId, String>) {
+fn write_part(xml: &mut Markup, part: &Part, texts: &HashMap<EventAddress, Arc<str>>) {
     let at = part.at.to_string();
     let Some(TitledSignal { signal, title }) = part.origin.as_deref() else {
         xml.open("tick").attribute("at", &at).close();
@@ -135,8 +143,8 @@ fn write_part(xml: &mut Markup, part: &Part, texts: &HashMap<EventId, String>) {
     write_attribute(xml, "key", signal.key.as_deref().unwrap_or_default());
     xml.attribute("at", &at);
 
-    let content = match signal.event.and_then(|event| texts.get(&event)) {
-        Some(text) if has_room => text.as_str(),
+    let content = match signal.event().and_then(|event| texts.get(&event)) {
+        Some(text) if has_room => text,
         _ => "",
     };
     xml.verbatim(content).close();

@@ -43,7 +43,7 @@ mod update;
 mod upgrade;
 
 pub use acknowledgement::Acknowledgement;
-pub use alert::{Alert, AlertState, Details, EventRef, Hold};
+pub use alert::{Alert, AlertState, Details, Hold};
 pub use changes::{Changes, Receipt};
 pub use inhibitors::Inhibitors;
 pub use notice::{Notice, ReportSchedule};

@@ -68,7 +68,7 @@ impl AlertRow {
             ended_at: alert.ended_at.map(Time::millis),
             is_live: alert.is_live(),
             is_acknowledged: alert.acknowledgement.is_some(),
-            event: alert.details.event.map(|event| event.id()),
+            event: alert.details.event.map(|event| event.address().block),
             data: to_json(alert),
         }
     }

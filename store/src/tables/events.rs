@@ -1,56 +1,144 @@
-//! `events`: the record of an alert inside its ancestors, as compressed XML. Alerts share them.
+//! `events`: the record of an alert inside its ancestors. A row is a compressed block of them.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use xsieve_engine::codec::decompress;
+use xsieve_engine::events::{EventAddress, EventBlock, EventWriter};
 use xsieve_engine::ids::first_id_at;
 use xsieve_engine::{EventId, Result, Span, Time};
 
 use super::purge::delete_gradually;
-use crate::{Batch, Row, Store, row, sql};
+use crate::{Batch, Store, off_thread, row, sql};
 
+const BLOCKS_AT_ONCE: usize = 64;
+const MOST_KEPT_BYTES: usize = 32 << 20;
 /// An id is ahead of its time by less than this, unless the clock has been set back.
 const ID_LEAD: Span = Span::days(1);
 
-fn read_xml(row: &Row) -> Result<Vec<u8>> {
-    let compressed: Vec<u8> = row.read("body")?;
-    decompress(&compressed)
+/// The blocks that were read last. Everyone's reports of a publication need the same ones, and a
+/// block never changes.
+#[derive(Default)]
+pub(crate) struct RecentBlocks(Mutex<KeptBlocks>);
+
+#[derive(Default)]
+struct KeptBlocks {
+    blocks: HashMap<EventId, Arc<EventBlock>>,
+    oldest_first: VecDeque<EventId>,
+    bytes: usize,
 }
 
-pub async fn xml(store: &Store, id: EventId) -> Result<Option<Vec<u8>>> {
-    store
-        .first(sql!("SELECT body FROM events WHERE id = ?", id), read_xml)
-        .await
+impl RecentBlocks {
+    fn locked(&self) -> MutexGuard<'_, KeptBlocks> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn get(&self, id: EventId) -> Option<Arc<EventBlock>> {
+        self.locked().blocks.get(&id).cloned()
+    }
+
+    fn keep(&self, id: EventId, block: &Arc<EventBlock>) {
+        let mut kept = self.locked();
+        if kept.blocks.insert(id, block.clone()).is_none() {
+            kept.oldest_first.push_back(id);
+            kept.bytes += block.bytes();
+        }
+        while kept.bytes > MOST_KEPT_BYTES
+            && let Some(oldest) = kept.oldest_first.pop_front()
+            && let Some(dropped) = kept.blocks.remove(&oldest)
+        {
+            kept.bytes -= dropped.bytes();
+        }
+    }
 }
 
 /// A damaged event is left out, as its alert is worth telling of without it.
-pub async fn texts(store: &Store, ids: &[EventId]) -> Result<HashMap<EventId, Arc<str>>> {
+pub async fn texts(
+    store: &Store,
+    addresses: &[EventAddress],
+) -> Result<HashMap<EventAddress, Arc<str>>> {
+    let in_order: BTreeSet<EventAddress> = addresses.iter().copied().collect();
+    let in_order: Vec<EventAddress> = in_order.into_iter().collect();
+    let by_block: Vec<&[EventAddress]> = in_order.chunk_by(|a, b| a.block == b.block).collect();
+
     let mut texts = HashMap::new();
-    for select in sql!("SELECT id, body FROM events WHERE id IN").lists(ids) {
-        for row in store.rows(select).await? {
-            let id: EventId = row.read("id")?;
-            match read_xml(&row) {
-                Ok(xml) => {
-                    texts.insert(id, String::from_utf8_lossy(&xml).into());
+    for some in by_block.chunks(BLOCKS_AT_ONCE) {
+        let blocks = blocks(store, some.iter().map(|addresses| addresses[0].block)).await?;
+        for &address in some.iter().copied().flatten() {
+            match blocks
+                .get(&address.block)
+                .map(|block| block.event(address.place))
+            {
+                Some(Ok(text)) => {
+                    texts.insert(address, text);
                 }
-                Err(error) => tracing::error!(event = id.0, "cannot read an event: {error}"),
+                Some(Err(error)) => log_damage(address.block, &error),
+                None => {}
             }
         }
     }
     Ok(texts)
 }
 
-/// Each event is compressed already.
-pub fn insert(batch: &mut Batch, events: Vec<(EventId, Vec<u8>)>, now: Time) {
-    let rows = events.into_iter().map(|(id, body)| row![id, now, body]);
+pub async fn text(store: &Store, address: EventAddress) -> Result<Option<Arc<str>>> {
+    Ok(texts(store, &[address]).await?.remove(&address))
+}
+
+async fn blocks(
+    store: &Store,
+    ids: impl Iterator<Item = EventId>,
+) -> Result<HashMap<EventId, Arc<EventBlock>>> {
+    let mut blocks = HashMap::new();
+    let mut missing = Vec::new();
+    for id in ids {
+        match store.recent_events.get(id) {
+            Some(block) => {
+                blocks.insert(id, block);
+            }
+            None => missing.push(id),
+        }
+    }
+    if missing.is_empty() {
+        return Ok(blocks);
+    }
+
+    let select = sql!("SELECT id, body FROM events WHERE id IN");
+    let rows = store.rows_among(select, &missing).await?;
+    let recent = store.recent_events.clone();
+    let unpack = move || {
+        for row in rows {
+            let id = row.read("id")?;
+            // Another report may have unpacked it meanwhile.
+            let block = match recent.get(id) {
+                Some(block) => Ok(block),
+                None => EventBlock::unpack(&row.read::<Vec<u8>>("body")?).map(Arc::new),
+            };
+            match block {
+                Ok(block) => {
+                    recent.keep(id, &block);
+                    blocks.insert(id, block);
+                }
+                Err(error) => log_damage(id, &error),
+            }
+        }
+        Ok(blocks)
+    };
+    off_thread(unpack).await?
+}
+
+fn log_damage(block: EventId, error: &xsieve_engine::Error) {
+    tracing::error!(event = block.0, "cannot read an event: {error}");
+}
+
+pub fn insert(batch: &mut Batch, events: EventWriter, now: Time) {
+    let blocks = events.finish().into_iter();
+    let rows = blocks.map(|(id, body)| row![id, now, body]);
     batch.insert("INSERT INTO events (id, at, body)", rows, "");
 }
 
-/// An event stays for as long as an alert refers to it.
+/// A block stays for as long as an alert refers to it.
 ///
-/// An alert never refers to an event from before it opened, and ids go by time. So this reads only
-/// the old events and the old alerts, of which few are left, and any alerts from a wrong clock.
+/// An alert never refers to a block from before it opened, and ids go by time. So this reads only
+/// the old blocks and the old alerts, of which few are left, and any alerts from a wrong clock.
 pub async fn purge_unused(store: &Store, before: Time, now: Time) -> Result {
     let old = first_id_at(before + ID_LEAD);
     let unused = sql!(
