@@ -18,8 +18,6 @@ pub(super) struct LoadedScope {
     /// This is a snapshot's current data.
     pub latest: Option<PublicationId>,
     pub scope: Scope,
-    /// Its alerts have been settled since they were read, so their timers are known.
-    pub is_settled: bool,
 }
 
 /// An update holds the lock while it works on the scope.

@@ -114,10 +114,9 @@ fn bring_to_the_present(
     loaded: &mut LoadedScope,
     reevaluation: Option<Reevaluation>,
 ) -> Result {
-    let settles_all = reevaluation.is_some() || !loaded.is_settled;
-    match reevaluation {
-        Some(reevaluation) => update.reevaluate(&mut loaded.scope, reevaluation.input)?,
-        None => loaded.is_settled = true,
+    let settles_all = reevaluation.is_some();
+    if let Some(reevaluation) = reevaluation {
+        update.reevaluate(&mut loaded.scope, reevaluation.input)?;
     }
     update.run_timers(&mut loaded.scope, settles_all);
     update.changes.receipt = Receipt::default();

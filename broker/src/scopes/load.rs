@@ -43,21 +43,10 @@ pub(super) async fn scope(
 }
 
 fn assemble(row: &ScopeRow, alerts: Vec<Alert>) -> Result<LoadedScope> {
-    let mut scope = Scope {
-        facts: row.read_facts()?,
-        silent_since: row.silent_since,
-        ..Scope::default()
-    };
-    for alert in alerts {
-        // Most records have one alert, and there may be a million records.
-        let of_record = scope.alerts.entry(alert.record_key());
-        of_record
-            .or_insert_with(|| Vec::with_capacity(1))
-            .push(alert);
-    }
-    for of_record in scope.alerts.values_mut() {
-        of_record.sort_by(|a, b| a.identity().cmp(&b.identity()));
-    }
+    let mut scope = Scope::default();
+    scope.facts = row.read_facts()?;
+    scope.silent_since = row.silent_since;
+    scope.take_in(alerts);
     Ok(LoadedScope {
         version: Some(row.version),
         latest: row.latest,

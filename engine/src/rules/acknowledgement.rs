@@ -51,10 +51,8 @@ impl ScopeUpdate<'_> {
 
         let mut count = 0;
         for key in keys {
-            let Some(alerts_of_key) = scope.alerts.get_mut(key) else {
-                continue;
-            };
-            for alert in alerts_of_key {
+            let mut alerts_of_key = scope.alerts.of_record(key);
+            for alert in &mut alerts_of_key {
                 if alert.is_open() && ids.contains(&alert.id) {
                     let earlier = alert.acknowledgement.as_deref();
                     alert.acknowledgement = how.map(|new| Box::new(new.on_top_of(earlier)));
@@ -62,7 +60,7 @@ impl ScopeUpdate<'_> {
                     count += 1;
                 }
             }
-            self.settle_record(scope, key);
+            self.settle_record(scope, key, alerts_of_key);
         }
         count
     }

@@ -75,15 +75,11 @@ pub enum Hold {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Details {
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(rename = "e")]
     pub event: Option<EventRef>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     #[serde(rename = "v")]
     pub values: Vec<(String, String)>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub watched: Option<String>,
 }
 
@@ -109,7 +105,6 @@ pub struct Alert {
     pub ended_at: Option<Time>,
 
     /// The value of the subscription's own `key`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub part: Option<Arc<str>>,
     /// The key rules of the view and the subscription, which gave it its key.
     #[serde(rename = "r")]
@@ -118,29 +113,21 @@ pub struct Alert {
     #[serde(rename = "d")]
     pub details: Arc<Details>,
     /// The values that it opened with, once `details` has later ones.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub opening: Option<Arc<Details>>,
     /// The details from when it was restored.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ending: Option<Arc<Details>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub acknowledgement: Option<Box<Acknowledgement>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub missing_since: Option<Time>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hold: Option<Hold>,
     /// Some channel was told of it, or would have been had there been one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(rename = "h")]
     pub heard: Option<Box<Heard>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub flaps: Option<Box<Flaps>>,
     /// It has outlasted `for`.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[serde(rename = "l")]
     pub lasted: bool,
 
-    /// When it must be looked at again. This is worked out afresh after loading.
+    /// When it must be looked at again. This is worked out each time that it is settled.
     #[serde(skip)]
     pub due_at: Option<Time>,
     /// It differs from its row.
@@ -160,16 +147,12 @@ pub struct Heard {
     pub channels: Vec<ChannelId>,
     /// These heard, and were disabled since. They are told the end, or else the match again
     /// once enabled.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub away: Vec<ChannelId>,
     /// When the match was first told.
     pub at: Time,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) reminded_at: Option<Time>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub watched: Option<String>,
     /// How many levels of `escalate` it has reached.
-    #[serde(skip_serializing_if = "is_zero")]
     pub(crate) escalations: usize,
 }
 
@@ -177,10 +160,6 @@ impl Heard {
     pub fn all_channels(&self) -> impl Iterator<Item = ChannelId> {
         self.channels.iter().chain(&self.away).copied()
     }
-}
-
-fn is_zero(count: &usize) -> bool {
-    *count == 0
 }
 
 /// A key's recent openings and endings, passed from one episode to the next.

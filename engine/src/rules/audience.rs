@@ -90,6 +90,10 @@ impl<'a> Listeners<'a> {
             silences,
         }
     }
+
+    pub fn has_silences(&self) -> bool {
+        !self.silences.is_empty()
+    }
 }
 
 impl Audience<'_> {

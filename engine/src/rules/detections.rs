@@ -90,7 +90,8 @@ impl<'a> ScopeUpdate<'a> {
             }
         }
 
-        self.settle_all(&mut vec![alert], |_| true);
+        self.settle(&mut alert);
+        self.save_if_changed(&mut alert);
         Ok(())
     }
 }

@@ -39,9 +39,10 @@ impl Inhibitors {
         if self.named.is_empty() {
             return;
         }
-        for alert in scope.alerts.values().flatten() {
+        let alerts = &scope.alerts;
+        for alert in alerts.keys().flat_map(|key| alerts.of_record(key)) {
             if alert.is_open() {
-                self.note_opened(name, alert);
+                self.note_opened(name, &alert);
             }
         }
     }

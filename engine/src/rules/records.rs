@@ -73,14 +73,10 @@ impl ScopeUpdate<'_> {
         );
         matches.sort_and_dedup();
 
-        self.observe(
-            scope,
-            &record.key,
-            Presence::Seen(&matches),
-            cause,
-            &mut context,
-        );
-        self.settle_record(scope, &record.key);
+        let presence = Presence::Seen(&matches);
+        if let Some(alerts) = self.observe(scope, &record.key, presence, cause, &mut context) {
+            self.settle_record(scope, &record.key, alerts);
+        }
         undecided.extend(context.undecided);
         Ok(())
     }
@@ -88,14 +84,11 @@ impl ScopeUpdate<'_> {
     /// Deletes a key. Its open alerts are gone.
     pub(super) fn remove_record(&mut self, scope: &mut Scope, key: Key) {
         let mut no_data = EvaluationContext::new(self.catalog, &[]);
-        self.observe(
-            scope,
-            &key,
-            Presence::Removed,
-            Cause::Publication,
-            &mut no_data,
-        );
-        self.settle_record(scope, &key);
+        let cause = Cause::Publication;
+        if let Some(alerts) = self.observe(scope, &key, Presence::Removed, cause, &mut no_data) {
+            self.settle_record(scope, &key, alerts);
+        }
+
         scope.facts.lifetimes.set_expiry(&key, None);
         self.changes.records.insert(key, None);
     }

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Alert, Key};
+use super::{Alert, LiveAlerts};
 use crate::catalog::CatalogVersion;
 use crate::time::earliest;
 use crate::{ChannelId, SubscriptionId, Time};
@@ -14,16 +13,25 @@ use crate::{ChannelId, SubscriptionId, Time};
 pub struct Scope {
     pub facts: ScopeFacts,
     pub silent_since: Time,
-    /// The live alerts of each record, in order of subscription and part.
-    pub alerts: HashMap<Key, Vec<Alert>>,
-    /// No timer is due before this.
-    pub due_at: Option<Time>,
+    pub alerts: LiveAlerts,
+    /// This is its own next timer, beside those of its alerts.
+    pub(super) watch_at: Option<Time>,
 }
 
 impl Scope {
+    /// No timer is due before this.
+    pub fn due_at(&self) -> Option<Time> {
+        earliest(self.watch_at, self.alerts.next_timer())
+    }
+
     /// Asks for its timers to be run by `time`, if there is one.
     pub(super) fn wake_at(&mut self, time: Option<Time>) {
-        self.due_at = earliest(self.due_at, time);
+        self.watch_at = earliest(self.watch_at, time);
+    }
+
+    /// Takes in alerts as the store has them now.
+    pub fn take_in(&mut self, stored: Vec<Alert>) {
+        self.alerts.take_in(stored);
     }
 }
 

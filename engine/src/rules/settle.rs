@@ -3,49 +3,38 @@
 
 use super::audience::Audience;
 use super::{Alert, AlertState, Hold, Key, Scope, ScopeUpdate};
+use crate::Span;
 use crate::catalog::Subscription;
 use crate::patterns::Happening;
-use crate::{Span, Time};
 
 /// An inhibitor in another scope sends no word when it ends, so it is asked again this often.
 const INHIBITOR_CHECK: Span = Span::seconds(10);
 
 impl ScopeUpdate<'_> {
-    /// Settles a record's alerts, and notes those that changed for the store.
-    pub(super) fn settle_record(&mut self, scope: &mut Scope, key: &Key) {
-        let Some(alerts) = scope.alerts.get_mut(key) else {
-            return;
-        };
-        let due_at = self.settle_all(alerts, |_| true);
-        if alerts.is_empty() {
-            scope.alerts.remove(key);
-        }
-        scope.wake_at(due_at);
-    }
-
-    /// Settles the wanted alerts, and drops those that are no longer live. Returns the earliest
-    /// time at which one of the rest must be looked at again.
-    pub(super) fn settle_all(
-        &mut self,
-        alerts: &mut Vec<Alert>,
-        is_wanted: impl Fn(&Alert) -> bool,
-    ) -> Option<Time> {
+    /// Settles all of a record's alerts, and keeps those that are still live.
+    pub(super) fn settle_record(&mut self, scope: &mut Scope, key: &Key, mut alerts: Vec<Alert>) {
         alerts.retain_mut(|alert| {
-            if is_wanted(alert) {
-                self.settle(alert);
-            }
+            self.settle(alert);
             self.save_if_changed(alert);
             alert.is_live()
         });
-        alerts.iter().filter_map(|alert| alert.due_at).min()
+        let due_at = alerts.iter().filter_map(|alert| alert.due_at).min();
+        scope.alerts.set_record(key, &alerts, due_at);
     }
 
-    fn save_if_changed(&mut self, alert: &mut Alert) {
+    pub(super) fn save_if_changed(&mut self, alert: &mut Alert) {
         if alert.unsaved {
             alert.unsaved = false;
             self.changes.alerts.push(alert.clone());
             alert.is_new = false;
         }
+    }
+
+    pub(super) fn may_be_inhibited(&mut self, alerts: &[Alert]) -> bool {
+        alerts.iter().any(|alert| {
+            let audience = self.audience(alert.subscription);
+            audience.is_some_and(|audience| audience.subscription.policy().unless.is_some())
+        })
     }
 
     /// Ends an alert that can no longer be watched.
@@ -62,7 +51,7 @@ impl ScopeUpdate<'_> {
         alert.unsaved = true;
     }
 
-    fn settle(&mut self, alert: &mut Alert) {
+    pub(super) fn settle(&mut self, alert: &mut Alert) {
         let Some(audience) = self.audience(alert.subscription) else {
             self.cancel(alert, "the subscription no longer covers it");
             return;

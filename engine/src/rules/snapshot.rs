@@ -39,6 +39,8 @@ impl<'d> KeyedSnapshot<'d> {
             .positions
             .push(RecordPosition::outside_records(doc));
 
+        self.slots.reserve(keys.len());
+        self.slot_of_key.reserve(keys.len());
         let slots = keys
             .into_iter()
             .enumerate()
@@ -121,22 +123,31 @@ impl ScopeUpdate<'_> {
         }
 
         let missing = snapshot.missing_keys(scope);
-        for (key, matches) in &mut snapshot.slots {
-            matches.sort_and_dedup();
-            self.observe(scope, key, Presence::Seen(matches), cause, &mut context);
-            // There may be millions of hits, so their memory is given back at once.
-            matches.hits = Vec::new();
+        let seen = snapshot
+            .slots
+            .into_iter()
+            .map(|(key, matches)| (key, Some(matches)));
+        let mut unsettled = Vec::new();
+        for (key, mut matches) in seen.chain(missing.into_iter().map(|key| (key, None))) {
+            let presence = match &mut matches {
+                Some(matches) => {
+                    matches.sort_and_dedup();
+                    Presence::Seen(matches)
+                }
+                None => Presence::Missing,
+            };
+            let Some(alerts) = self.observe(scope, &key, presence, cause, &mut context) else {
+                continue;
+            };
+            // Only at the end is it known which inhibitors are open.
+            if self.may_be_inhibited(&alerts) {
+                unsettled.push((key, alerts));
+            } else {
+                self.settle_record(scope, &key, alerts);
+            }
         }
-        for key in &missing {
-            self.observe(scope, key, Presence::Missing, cause, &mut context);
-        }
-
-        // Only now is it known which inhibitors are open.
-        for (key, _) in &snapshot.slots {
-            self.settle_record(scope, key);
-        }
-        for key in &missing {
-            self.settle_record(scope, key);
+        for (key, alerts) in unsettled {
+            self.settle_record(scope, &key, alerts);
         }
         Ok(context.undecided.into_iter().collect())
     }

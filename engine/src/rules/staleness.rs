@@ -10,6 +10,9 @@ impl ScopeUpdate<'_> {
     /// Ends every scope update: tells of a scope that has become stale or fresh, and deletes one
     /// that has expired.
     pub fn watch_silence(&mut self, scope: &mut Scope) {
+        // Each of the steps below asks anew for the timers that it needs.
+        scope.watch_at = None;
+
         let spec = self.view.spec();
         let stale_at = spec.stale_after.map(|span| scope.silent_since + span);
         let expires_at = spec.expire_after.map(|span| scope.silent_since + span);

@@ -110,8 +110,7 @@ impl ScopeUpdate<'_> {
         self.tell(audience.subscription, newcomers.iter().copied(), &notice);
 
         heard.away.retain(|channel| !newcomers.contains(channel));
-        // The list gets no spare room, as there may be millions of alerts.
-        heard.channels.reserve_exact(newcomers.len());
+
         heard.channels.extend(newcomers);
     }
 

@@ -47,24 +47,55 @@ impl<'m, 'd> Presence<'m, 'd> {
 
 /// `'a` is the life of the catalog, and `'d` that of the documents.
 impl<'a: 'd, 'd> ScopeUpdate<'a> {
-    /// Opens and ends the alerts of one key. They are told of later, when they are settled.
+    /// Opens and ends the alerts of one key, and gives them all, to be settled. Gives `None` if they
+    /// are sure to stay as they are.
+    #[must_use]
     pub(super) fn observe(
         &mut self,
-        scope: &mut Scope,
+        scope: &Scope,
         key: &Key,
         presence: Presence<'_, 'd>,
         cause: Cause,
         context: &mut EvaluationContext<'d>,
-    ) {
+    ) -> Option<Vec<Alert>> {
         let hits = presence.hits();
-        if hits.is_empty() && !scope.alerts.contains_key(key) {
-            return;
+        if self.changes_nothing(scope, key, hits, cause) {
+            return None;
         }
-        let alerts = scope.alerts.entry(key.clone()).or_default();
+
+        let mut alerts = scope.alerts.of_record(key);
         for alert in alerts.iter_mut().filter(|alert| alert.is_open()) {
             self.check_open_alert(alert, presence, cause, context);
         }
-        self.open_new_alerts(alerts, key, hits, context);
+        self.open_new_alerts(&mut alerts, key, hits, context);
+        Some(alerts)
+    }
+
+    /// Most records match what they matched before, and that can be told without unpacking their
+    /// alerts.
+    fn changes_nothing(
+        &mut self,
+        scope: &Scope,
+        key: &Key,
+        hits: &[Hit<'_>],
+        cause: Cause,
+    ) -> bool {
+        if hits.is_empty() {
+            return !scope.alerts.has_record(key);
+        }
+        let subscriptions = hits.iter().map(|hit| hit.subscription.id());
+        let is_news = matches!(cause, Cause::Publication);
+        if !is_news || !scope.alerts.are_plain_and_of(key, subscriptions) {
+            return false;
+        }
+
+        hits.iter().all(|hit| {
+            let policy = hit.subscription.policy();
+            let is_only_matched =
+                policy.key.is_none() && policy.watch.is_none() && policy.unless.is_none();
+            let listeners = self.listeners_of(hit.subscription);
+            is_only_matched && listeners.is_some_and(|listeners| !listeners.has_silences())
+        })
     }
 
     fn check_open_alert(
@@ -119,6 +150,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
             .collect();
 
         let sorted = alerts.len();
+        alerts.reserve(decided.len().saturating_sub(sorted));
         for hit in decided {
             let earlier = self.earlier_episode(&mut alerts[..sorted], hit);
             if earlier.as_ref().is_some_and(|earlier| earlier.is_open()) {
@@ -129,10 +161,6 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
                 alert.take_over_from(earlier);
             }
 
-            // Most records have one alert, and there may be very many records.
-            if alerts.is_empty() {
-                alerts.reserve_exact(1);
-            }
             alerts.push(alert);
         }
         if alerts.len() > sorted {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::audience::Audiences;
-use super::{Alert, Changes, Details, Inhibitors, Scope};
+use super::{Alert, Changes, Details, Inhibitors, Key, Scope};
 use crate::catalog::{Catalog, Subscription, View};
 use crate::ids::Ids;
 use crate::{AlertId, Time};
@@ -52,10 +52,13 @@ impl<'a> ScopeUpdate<'a> {
 
     /// Cancels every alert, and marks the scope for deletion.
     pub fn delete(&mut self, scope: &mut Scope, cause: &str) {
-        let alerts = std::mem::take(&mut scope.alerts);
-        for mut alert in alerts.into_values().flatten() {
-            self.cancel(&mut alert, cause);
-            self.changes.alerts.push(alert);
+        let keys: Vec<Key> = scope.alerts.keys().cloned().collect();
+        for key in &keys {
+            for mut alert in scope.alerts.of_record(key) {
+                self.cancel(&mut alert, cause);
+                self.save_if_changed(&mut alert);
+            }
+            scope.alerts.set_record(key, &[], None);
         }
         self.changes.deleted = true;
     }

@@ -45,7 +45,7 @@ impl<'a> ScopeUpdate<'a> {
         let stored_rule = scope.facts.rule;
         let is_rekeyed = self.view.had_rule(stored_rule);
         let has_old_alerts = scope.facts.edition != EDITION
-            && !scope.alerts.is_empty()
+            && scope.alerts.count() > 0
             && stored_rule == self.view.rule;
         scope.facts.edition = EDITION;
         if !is_rekeyed && !has_old_alerts {
@@ -69,15 +69,20 @@ impl<'a> ScopeUpdate<'a> {
             self.rekey_records(scope, records, &data);
         }
         scope.facts.rule = self.view.rule;
-        for (stored_key, alerts) in std::mem::take(&mut scope.alerts) {
-            for alert in alerts {
-                for (key, carried) in self.carry(alert, &stored_key, stored_rule, &mut data) {
-                    scope.alerts.entry(key).or_default().push(carried);
+        let stored_keys: Vec<Key> = scope.alerts.keys().cloned().collect();
+        let mut by_key: HashMap<Key, Vec<Alert>> = HashMap::default();
+        for stored_key in &stored_keys {
+            for alert in scope.alerts.of_record(stored_key) {
+                for (key, mut carried) in self.carry(alert, stored_key, stored_rule, &mut data) {
+                    self.save_if_changed(&mut carried);
+                    by_key.entry(key).or_default().push(carried);
                 }
             }
+            scope.alerts.set_record(stored_key, &[], None);
         }
-        for alerts in scope.alerts.values_mut() {
-            Alert::sort(alerts);
+        for (key, mut alerts) in by_key {
+            Alert::sort(&mut alerts);
+            scope.alerts.set_unsettled(&key, &alerts);
         }
         Ok(())
     }

@@ -180,7 +180,7 @@ pub fn write(row: ScopeWrite<'_>, before: Option<ScopeVersion>) -> Statement {
     sql!(
         text,
         version.0,
-        scope.due_at,
+        scope.due_at(),
         scope.silent_since,
         latest,
         is_blind,
