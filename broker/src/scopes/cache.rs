@@ -13,11 +13,19 @@ use xsieve_store::tables::scopes::ScopeVersion;
 /// A scope as of one version of its row.
 #[derive(Default)]
 pub(super) struct LoadedScope {
+    pub row: RowState,
+    pub scope: Scope,
+    /// The scope's row may have another version, even if no other node is about.
+    pub is_in_doubt: bool,
+}
+
+/// What the scope's row has besides the scope's facts.
+#[derive(Clone, Copy, Default)]
+pub(super) struct RowState {
     /// It is `None` until the first publication.
     pub version: Option<ScopeVersion>,
     /// This is a snapshot's current data.
     pub latest: Option<PublicationId>,
-    pub scope: Scope,
 }
 
 /// An update holds the lock while it works on the scope.

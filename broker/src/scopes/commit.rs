@@ -97,18 +97,18 @@ impl Commit<'_> {
             view: self.view.name(),
             name: self.name,
             scope: &loaded.scope,
-            latest: loaded.latest,
+            latest: loaded.row.latest,
             version,
         };
-        batch.guard(scopes::write(row, loaded.version));
-        loaded.version = Some(version);
+        batch.guard(scopes::write(row, loaded.row.version));
+        loaded.row.version = Some(version);
     }
 
     fn delete_scope(&self, batch: &mut Batch, loaded: &mut LoadedScope) {
         let view = self.view.name();
-        batch.guard(scopes::delete(view, self.name, loaded.version));
+        batch.guard(scopes::delete(view, self.name, loaded.row.version));
         batch.push(troubles::delete(DataOrigin::publications(view, self.name)));
-        *loaded = LoadedScope::default();
+        loaded.row.version = None;
     }
 }
 

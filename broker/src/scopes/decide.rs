@@ -22,14 +22,11 @@ pub(super) struct UpdateInputs {
     pub catalog: Arc<Catalog>,
     pub view: Arc<View>,
     pub name: String,
-    pub loaded: LoadedScope,
     pub reevaluation: Option<Reevaluation>,
     pub inhibitors: Inhibitors,
 }
 
 pub(super) struct Decision {
-    /// This is the scope as it will be once the batch is committed.
-    pub loaded: LoadedScope,
     pub result: ActionResult,
     pub batch: Batch,
     pub has_backlog: bool,
@@ -37,17 +34,18 @@ pub(super) struct Decision {
     pub has_signals: bool,
 }
 
+/// Leaves `loaded` as it will be once the batch is committed. After an error it must be rolled back.
 pub(super) fn decide(
     node: &Node,
     sources: &[SourceFacts],
     inputs: UpdateInputs,
+    loaded: &mut LoadedScope,
     action: &mut Action,
 ) -> Result<Decision> {
     let UpdateInputs {
         catalog,
         view,
         name,
-        mut loaded,
         reevaluation,
         inhibitors,
     } = inputs;
@@ -62,7 +60,7 @@ pub(super) fn decide(
     let update = ScopeUpdate::new(&catalog, &view, &name, &node.ids, now);
     let mut update = update.inhibited_by(inhibitors, &loaded.scope);
 
-    bring_to_the_present(&mut update, &mut loaded, reevaluation)?;
+    bring_to_the_present(&mut update, loaded, reevaluation)?;
 
     let mut result = ActionResult::default();
     let mut beside = Batch::default();
@@ -70,7 +68,7 @@ pub(super) fn decide(
         Action::Publish(publications) => {
             for publication in publications {
                 let receipt = publish(&mut update, &mut loaded.scope, publication)?;
-                keep_in_history(&mut beside, &commit, &mut loaded, publication);
+                keep_in_history(&mut beside, &commit, loaded, publication);
                 keep_reply(&mut beside, &commit, publication, &receipt);
                 queue_for_exports(&mut beside, &commit, sources, publication);
                 guard_lease(&mut beside, publication);
@@ -97,10 +95,9 @@ pub(super) fn decide(
     }
 
     let has_signals = !update.changes.signals.is_empty();
-    let mut prepared = commit.prepare(&mut loaded, update.changes);
+    let mut prepared = commit.prepare(loaded, update.changes);
     prepared.batch.append(beside);
     Ok(Decision {
-        loaded,
         result,
         batch: prepared.batch,
         has_backlog: prepared.has_backlog,
@@ -122,7 +119,7 @@ fn bring_to_the_present(
     update.changes.receipt = Receipt::default();
 
     if update.view.spec().mode != Mode::Snapshot {
-        loaded.latest = None;
+        loaded.row.latest = None;
     }
     Ok(())
 }
@@ -156,7 +153,7 @@ fn keep_in_history(
     loaded: &mut LoadedScope,
     publication: &IncomingPublication,
 ) {
-    let is_repeat = loaded.latest.is_some() && loaded.scope.facts.digest == publication.digest;
+    let is_repeat = loaded.row.latest.is_some() && loaded.scope.facts.digest == publication.digest;
     if publication.documents.is_empty() || is_repeat {
         return;
     }
@@ -172,7 +169,7 @@ fn keep_in_history(
 
     loaded.scope.facts.digest.clone_from(&publication.digest);
     if commit.view.spec().mode == Mode::Snapshot {
-        loaded.latest = Some(id);
+        loaded.row.latest = Some(id);
     }
 }
 

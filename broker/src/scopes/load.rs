@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use xsieve_engine::catalog::{Catalog, View};
-use xsieve_engine::rules::{Alert, Inhibitors, Input, Scope};
+use xsieve_engine::rules::{Inhibitors, Input, Scope};
 use xsieve_engine::{Mode, Result, SubscriptionId};
 use xsieve_store::tables::history::{self, PublicationId};
-use xsieve_store::tables::scopes::{self, ScopeRow};
+use xsieve_store::tables::scopes;
 use xsieve_store::tables::{alerts, records};
 use xsieve_store::{Store, off_thread};
 
 use super::backlog;
-use super::cache::LoadedScope;
+use super::cache::{LoadedScope, RowState};
 use crate::base::node::Node;
 
 /// With other nodes about, a cached scope serves only while its row's version is the same.
@@ -23,35 +23,41 @@ pub(super) async fn scope(
     cached: Option<LoadedScope>,
 ) -> Result<LoadedScope> {
     let store = &node.store;
-    let cached = match cached {
-        Some(cached) if !store.is_shared() => return Ok(cached),
-        doubtful => doubtful,
+    let mut loaded = match cached {
+        Some(cached) if !store.is_shared() && !cached.is_in_doubt => return Ok(cached),
+        doubtful => doubtful.unwrap_or_default(),
     };
-    let row = scopes::get(store, view, name).await?;
-    if let Some(cached) = cached
-        && cached.version == row.as_ref().map(|row| row.version)
-    {
-        return Ok(cached);
+    loaded.is_in_doubt = false;
+
+    let Some(row) = scopes::get(store, view, name).await? else {
+        return Ok(LoadedScope::default());
+    };
+    if loaded.row.version == Some(row.version) {
+        return Ok(loaded);
     }
 
     backlog::spread_out(node, view, name).await?;
-    let Some(row) = row else {
-        return Ok(LoadedScope::default());
-    };
-    let alerts = alerts::live_in_scope(store, view, name).await?;
-    off_thread(move || assemble(&row, alerts)).await?
-}
-
-fn assemble(row: &ScopeRow, alerts: Vec<Alert>) -> Result<LoadedScope> {
-    let mut scope = Scope::default();
-    scope.facts = row.read_facts()?;
-    scope.silent_since = row.silent_since;
-    scope.take_in(alerts);
-    Ok(LoadedScope {
+    let state = RowState {
         version: Some(row.version),
         latest: row.latest,
+    };
+    let silent_since = row.silent_since;
+    let facts = off_thread(move || row.read_facts()).await??;
+
+    let alerts = alerts::live_in_scope(store, view, name).await?;
+    let assemble = move || {
+        let mut scope = Scope::default();
+        scope.take_in(alerts);
+        scope
+    };
+    let mut scope = off_thread(assemble).await?;
+
+    scope.facts = facts;
+    scope.silent_since = silent_since;
+    Ok(LoadedScope {
+        row: state,
         scope,
-        ..LoadedScope::default()
+        is_in_doubt: false,
     })
 }
 
@@ -80,7 +86,7 @@ pub(super) async fn reevaluation(
 
     let mut input = None;
     if needs_data && !records_are_void {
-        input = current_data(store, view, name, loaded.latest, None).await?;
+        input = current_data(store, view, name, loaded.row.latest, None).await?;
     }
     Ok(Some(Reevaluation { input }))
 }

@@ -13,6 +13,8 @@
 //!                                  loads 8, and commits 8 -> 10     10
 //! ```
 //!
+//! The rules change the scope in memory before the commit. If that fails, the changes are undone.
+//!
 //! [`Scopes::attempt`] is the whole way. `load` reads the state, `decide` calls the rules, and
 //! `commit` turns what they changed into one batch.
 
@@ -155,26 +157,41 @@ impl Scopes {
         }
 
         let loading = self.load(target, &mut cached, action);
-        let Some(inputs) = loading.instrument(tracing::debug_span!("load")).await? else {
+        let Some((inputs, loaded)) = loading.instrument(tracing::debug_span!("load")).await? else {
             return Ok(ActionResult::default());
         };
-        let decision = self.decide(inputs, action).await?;
+        let row_before = loaded.row;
+        let (mut loaded, decision) = self.decide(inputs, loaded, action).await?;
+        let has_backlog = decision.as_ref().is_ok_and(|decision| decision.has_backlog);
 
-        let committing = self.commit(target, &mut cached, decision);
-        committing.instrument(tracing::debug_span!("commit")).await
+        let committing = async {
+            let decision = decision?;
+            let committed = self.commit(decision).await;
+            loaded.is_in_doubt = committed.is_err();
+            committed
+        };
+        let outcome = committing.instrument(tracing::debug_span!("commit")).await;
+
+        if outcome.is_err() {
+            loaded.row = row_before;
+            loaded = off_thread(move || {
+                loaded.scope.roll_back();
+                loaded
+            })
+            .await?;
+        } else if loaded.row.version.is_some() {
+            loaded.scope.commit();
+        } else {
+            loaded = LoadedScope::default();
+        }
+        if !has_backlog || self.spread_out_backlog(target).await {
+            *cached = Some(loaded);
+        }
+        outcome
     }
 
-    async fn commit(
-        &self,
-        target: &Target,
-        cached: &mut Option<LoadedScope>,
-        decision: Decision,
-    ) -> Result<ActionResult> {
+    async fn commit(&self, decision: Decision) -> Result<ActionResult> {
         self.node.store.write(decision.batch).await?;
-        if !decision.has_backlog || self.spread_out_backlog(target).await {
-            *cached = Some(decision.loaded);
-        }
-
         if decision.has_signals {
             self.node.wakeups.patterns.notify_one();
         }
@@ -225,7 +242,7 @@ impl Scopes {
         target: &Target,
         cached: &mut Option<LoadedScope>,
         action: &Action,
-    ) -> Result<Option<UpdateInputs>> {
+    ) -> Result<Option<(UpdateInputs, LoadedScope)>> {
         let catalog = self.catalog.current().await?;
         let view = catalog.view(target.view.name())?.clone();
         let is_another_of_that_name = view.record.id != target.view.record.id;
@@ -235,7 +252,8 @@ impl Scopes {
 
         let name = target.name.clone();
         let mut loaded = load::scope(&self.node, view.name(), &name, cached.take()).await?;
-        if loaded.version.is_none() {
+
+        if loaded.row.version.is_none() {
             match action {
                 Action::Publish(_) => loaded.scope.facts.evaluated = catalog.version,
                 Action::Delete { .. } => return Err(Error::not_found(format!("scope {name:?}"))),
@@ -246,29 +264,37 @@ impl Scopes {
         let store = &self.node.store;
         let reevaluation = load::reevaluation(store, &catalog, &view, &name, &loaded).await?;
         let inhibitors = load::inhibitors(store, &catalog, view.name(), &name).await?;
-        Ok(Some(UpdateInputs {
+        let inputs = UpdateInputs {
             catalog,
             view,
             name,
-            loaded,
             reevaluation,
             inhibitors,
-        }))
+        };
+        Ok(Some((inputs, loaded)))
     }
 
-    /// The action is lent to another thread and taken back, as the next attempt needs it again.
-    async fn decide(&self, inputs: UpdateInputs, action: &mut Action) -> Result<Decision> {
+    /// The scope and the action are lent to another thread and taken back, as the next attempt needs
+    /// them again.
+    async fn decide(
+        &self,
+        inputs: UpdateInputs,
+        mut loaded: LoadedScope,
+        action: &mut Action,
+    ) -> Result<(LoadedScope, Result<Decision>)> {
         let node = self.node.clone();
         let sources = self.sources.all();
         let mut lent = std::mem::replace(action, Action::RunTimers);
         let decide = move || {
             let _span = tracing::debug_span!("evaluate").entered();
-            let decision = decide::decide(&node, &sources, inputs, &mut lent);
-            (decision, lent)
+            loaded.scope.begin();
+            let decision = decide::decide(&node, &sources, inputs, &mut loaded, &mut lent);
+            (loaded, decision, lent)
         };
-        let (decision, returned) = off_thread(decide).await?;
+
+        let (loaded, decision, returned) = off_thread(decide).await?;
         *action = returned;
-        decision
+        Ok((loaded, decision))
     }
 
     /// The update is committed whatever becomes of its backlog; a later one takes up what is left.

@@ -13,6 +13,7 @@ mod alerts;
 mod background;
 mod blindness;
 mod catching_up;
+mod cost;
 mod data;
 mod delivery;
 mod frequency;

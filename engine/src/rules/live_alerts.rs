@@ -232,6 +232,27 @@ impl LiveAlerts {
         self.set_record(key, alerts, Some(AT_ONCE));
     }
 
+    /// From now on, changes can be undone.
+    pub(super) fn begin(&mut self) {
+        self.replaced = Some(Vec::new());
+    }
+
+    pub(super) fn commit(&mut self) {
+        self.replaced = None;
+        // A record with very many alerts must not leave its mark for ever.
+        self.scratch = Vec::new();
+        if self.records.capacity() > 4 * self.records.len() + 64 {
+            self.records.shrink_to_fit();
+        }
+    }
+
+    pub(super) fn roll_back(&mut self) {
+        let replaced = self.replaced.take().unwrap_or_default();
+        for (key, before) in replaced.into_iter().rev() {
+            self.replace(&key, before);
+        }
+    }
+
     fn replace(&mut self, key: &Key, record: Option<PackedRecord>) -> Option<PackedRecord> {
         let summary = record
             .as_ref()

@@ -18,8 +18,8 @@ pub(super) fn view_over_budget(_: OverBudget) -> Error {
 }
 
 impl ScopeUpdate<'_> {
-    /// Applies a publication. After an error the scope may be half changed, and must be thrown
-    /// away.
+    /// Applies a publication. After an error the scope may be half changed, and must be rolled
+    /// back.
     pub fn publish(&mut self, scope: &mut Scope, docs: &mut [Document]) -> Result {
         let matchers = self.catalog.matchers(self.view.name());
         self.instant += 1;

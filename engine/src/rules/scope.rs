@@ -16,6 +16,8 @@ pub struct Scope {
     pub alerts: LiveAlerts,
     /// This is its own next timer, beside those of its alerts.
     pub(super) watch_at: Option<Time>,
+    /// While an update may still fail, this has the facts and `silent_since` from before it.
+    before: Option<Box<(ScopeFacts, Time)>>,
 }
 
 impl Scope {
@@ -32,6 +34,26 @@ impl Scope {
     /// Takes in alerts as the store has them now.
     pub fn take_in(&mut self, stored: Vec<Alert>) {
         self.alerts.take_in(stored);
+    }
+
+    /// Starts an update, which ends with [`Self::commit`] or [`Self::roll_back`].
+    pub fn begin(&mut self) {
+        self.before = Some(Box::new((self.facts.clone(), self.silent_since)));
+        self.alerts.begin();
+    }
+
+    pub fn commit(&mut self) {
+        self.before = None;
+        self.alerts.commit();
+    }
+
+    /// Undoes the update. This costs what the update changed, where loading the scope anew would
+    /// cost all that it holds.
+    pub fn roll_back(&mut self) {
+        if let Some(before) = self.before.take() {
+            (self.facts, self.silent_since) = *before;
+        }
+        self.alerts.roll_back();
     }
 }
 
