@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use xsieve_engine::catalog::{Catalog, View, glob_matches};
-use xsieve_engine::rules::{Inhibitors, Scope, ScopeUpdate};
+use xsieve_engine::rules::{Elsewhere, Scope, ScopeUpdate};
 use xsieve_engine::{Mode, Receipt, Result};
 use xsieve_store::Batch;
 use xsieve_store::tables::exports::{self, NewExport};
@@ -23,7 +23,8 @@ pub(super) struct UpdateInputs {
     pub view: Arc<View>,
     pub name: String,
     pub reevaluation: Option<Reevaluation>,
-    pub inhibitors: Inhibitors,
+    /// An earlier attempt has found this out about the inhibitors of other scopes.
+    pub inhibitors: Arc<Elsewhere>,
 }
 
 pub(super) struct Decision {
@@ -32,6 +33,8 @@ pub(super) struct Decision {
     pub has_backlog: bool,
     /// The batch queues something for patterns.
     pub has_signals: bool,
+    /// It stands only if these are true.
+    pub guesses: Elsewhere,
 }
 
 /// Leaves `loaded` as it will be once the batch is committed. After an error it must be rolled back.
@@ -58,7 +61,7 @@ pub(super) fn decide(
         now,
     };
     let update = ScopeUpdate::new(&catalog, &view, &name, &node.ids, now);
-    let mut update = update.inhibited_by(inhibitors, &loaded.scope);
+    let mut update = update.heeding_inhibitors(&mut loaded.scope, inhibitors);
 
     bring_to_the_present(&mut update, loaded, reevaluation)?;
 
@@ -94,6 +97,7 @@ pub(super) fn decide(
         update.watch_silence(&mut loaded.scope);
     }
 
+    let guesses = update.finish_inhibiting(&mut loaded.scope);
     let has_signals = !update.changes.signals.is_empty();
     let mut prepared = commit.prepare(loaded, update.changes);
     prepared.batch.append(beside);
@@ -102,6 +106,7 @@ pub(super) fn decide(
         batch: prepared.batch,
         has_backlog: prepared.has_backlog,
         has_signals,
+        guesses,
     })
 }
 

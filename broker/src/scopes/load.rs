@@ -1,11 +1,10 @@
 //! Reading from the store all that an update of a scope needs.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use xsieve_engine::catalog::{Catalog, View};
-use xsieve_engine::rules::{Inhibitors, Input, Scope};
-use xsieve_engine::{Mode, Result, SubscriptionId};
+use xsieve_engine::rules::{Input, Scope};
+use xsieve_engine::{Mode, Result};
 use xsieve_store::tables::history::{self, PublicationId};
 use xsieve_store::tables::scopes;
 use xsieve_store::tables::{alerts, records};
@@ -113,25 +112,4 @@ pub(crate) async fn current_data(
         }
         (Mode::Snapshot, None) | (Mode::Stream, _) => Ok(None),
     }
-}
-
-/// The open alerts, in other scopes, of the subscriptions that this view's subscriptions name in
-/// `unless`.
-pub(super) async fn inhibitors(
-    store: &Store,
-    catalog: &Catalog,
-    view: &str,
-    name: &str,
-) -> Result<Inhibitors> {
-    let mut named = BTreeSet::new();
-    for matcher in catalog.matchers(view) {
-        named.extend(matcher.inhibitors());
-    }
-    let named: Vec<SubscriptionId> = named.into_iter().collect();
-
-    let mut inhibitors = Inhibitors::new(named.iter().copied());
-    for open in alerts::open_elsewhere(store, &named, view, name).await? {
-        inhibitors.count(&open.scope, &open.alert, 1);
-    }
-    Ok(inhibitors)
 }

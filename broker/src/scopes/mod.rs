@@ -23,6 +23,7 @@ mod backlog;
 mod cache;
 mod commit;
 mod decide;
+mod inhibitors;
 mod line;
 mod load;
 mod timers;
@@ -33,6 +34,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tracing::Instrument;
 use xsieve_engine::catalog::{View, no_view};
+use xsieve_engine::rules::Elsewhere;
 use xsieve_engine::{Error, ErrorKind, Receipt, Result};
 use xsieve_store::tables::replies;
 use xsieve_store::{off_thread, to_completion};
@@ -156,9 +158,26 @@ impl Scopes {
             return Ok(repeat);
         }
 
-        let loading = self.load(target, &mut cached, action);
+        let mut inhibitors = Arc::default();
+        loop {
+            let applying = self.apply(target, &mut cached, action, &mut inhibitors);
+            if let Some(committed) = applying.await? {
+                return Ok(committed);
+            }
+        }
+    }
+
+    /// Gives `None` if the rules guessed wrong about inhibitors, and adds the truth to those.
+    async fn apply(
+        &self,
+        target: &Target,
+        cached: &mut Option<LoadedScope>,
+        action: &mut Action,
+        inhibitors: &mut Arc<Elsewhere>,
+    ) -> Result<Option<ActionResult>> {
+        let loading = self.load(target, cached, action, inhibitors.clone());
         let Some((inputs, loaded)) = loading.instrument(tracing::debug_span!("load")).await? else {
-            return Ok(ActionResult::default());
+            return Ok(Some(ActionResult::default()));
         };
         let row_before = loaded.row;
         let (mut loaded, decision) = self.decide(inputs, loaded, action).await?;
@@ -166,13 +185,16 @@ impl Scopes {
 
         let committing = async {
             let decision = decision?;
+            if !self.confirm(target, &decision.guesses, inhibitors).await? {
+                return Ok(None);
+            }
             let committed = self.commit(decision).await;
             loaded.is_in_doubt = committed.is_err();
-            committed
+            committed.map(Some)
         };
         let outcome = committing.instrument(tracing::debug_span!("commit")).await;
 
-        if outcome.is_err() {
+        if !matches!(outcome, Ok(Some(_))) {
             loaded.row = row_before;
             loaded = off_thread(move || {
                 loaded.scope.roll_back();
@@ -188,6 +210,23 @@ impl Scopes {
             *cached = Some(loaded);
         }
         outcome
+    }
+
+    async fn confirm(
+        &self,
+        target: &Target,
+        guesses: &Elsewhere,
+        known: &mut Arc<Elsewhere>,
+    ) -> Result<bool> {
+        if guesses.is_empty() {
+            return Ok(true);
+        }
+        let store = &self.node.store;
+        let place = (target.view.name(), target.name.as_str());
+        let truth = inhibitors::check(store, &self.catalog.cached(), place, guesses).await?;
+        let were_right = truth == *guesses;
+        Arc::make_mut(known).extend(truth);
+        Ok(were_right)
     }
 
     async fn commit(&self, decision: Decision) -> Result<ActionResult> {
@@ -242,6 +281,7 @@ impl Scopes {
         target: &Target,
         cached: &mut Option<LoadedScope>,
         action: &Action,
+        inhibitors: Arc<Elsewhere>,
     ) -> Result<Option<(UpdateInputs, LoadedScope)>> {
         let catalog = self.catalog.current().await?;
         let view = catalog.view(target.view.name())?.clone();
@@ -263,7 +303,6 @@ impl Scopes {
 
         let store = &self.node.store;
         let reevaluation = load::reevaluation(store, &catalog, &view, &name, &loaded).await?;
-        let inhibitors = load::inhibitors(store, &catalog, view.name(), &name).await?;
         let inputs = UpdateInputs {
             catalog,
             view,

@@ -26,3 +26,25 @@ async fn a_refusal_does_not_have_the_scopes_alerts_read_again() {
     let work = work_of(&world.broker, refused_then_accepted).await;
     assert!(work.rows_read < 20, "{work:?}");
 }
+
+#[tokio::test]
+async fn unless_reads_only_the_inhibitors_that_it_asks_about() {
+    for same in [json!([]), json!(["key"])] {
+        let world = World::new(json!({"mode": "update"})).await;
+        let down = json!({"xpath": "//h[@load = 0]", "channels": []});
+        let down = world.subscribe(down).await;
+        let unless = json!({"subscription": down, "same": same});
+        world.subscribe(json!({"unless": unless})).await;
+        let all_down = hosts(&loads_of("h", 500, 0));
+        world.send_to("pings", &all_down).await.unwrap();
+        world.publish("calm=1").await;
+
+        let work = work_of(&world.broker, world.send(&hosts("h7=9"))).await;
+        assert!(work.rows_read < 10, "{work:?}");
+        assert_eq!(world.told("main").await, "");
+
+        let all_up = hosts(&loads_of("h", 500, 1));
+        world.send_to("pings", &all_up).await.unwrap();
+        assert_eq!(world.after("10s").await, "matched h7");
+    }
+}

@@ -165,6 +165,17 @@ impl LiveAlerts {
         })
     }
 
+    /// The records that have an alert of a wanted subscription.
+    pub(super) fn keys_where(&self, is_wanted: impl Fn(SubscriptionId) -> bool) -> Vec<Key> {
+        let records = self.records.iter();
+        let wanted = records.filter(|(_, record)| record.subscriptions().any(&is_wanted));
+        wanted.map(|(key, _)| key.clone()).collect()
+    }
+
+    pub(super) fn is_inhibited(&self, key: &Key) -> bool {
+        self.inhibited.contains(key)
+    }
+
     pub(super) fn inhibited_keys(&self) -> Vec<Key> {
         self.inhibited.iter().cloned().collect()
     }

@@ -46,7 +46,7 @@ mod upgrade;
 pub use acknowledgement::Acknowledgement;
 pub use alert::{Alert, AlertState, Details, Hold};
 pub use changes::{Changes, Receipt};
-pub use inhibitors::Inhibitors;
+pub use inhibitors::{AlertSelector, Elsewhere};
 pub use live_alerts::LiveAlerts;
 pub use notice::{Notice, ReportSchedule};
 pub use present::CurrentData;

@@ -1,9 +1,12 @@
 //! What is remembered of a scope from one update to the next.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
+use super::inhibitors::{InhibitorChanges, LocalInhibitors};
 use super::{Alert, LiveAlerts};
 use crate::catalog::CatalogVersion;
 use crate::time::earliest;
@@ -18,6 +21,9 @@ pub struct Scope {
     pub(super) watch_at: Option<Time>,
     /// While an update may still fail, this has the facts and `silent_since` from before it.
     before: Option<Box<(ScopeFacts, Time)>>,
+    /// They are counted when they are first needed, and then kept in step.
+    inhibitors: Option<Arc<LocalInhibitors>>,
+    pub(super) inhibitor_changes: InhibitorChanges,
 }
 
 impl Scope {
@@ -31,8 +37,24 @@ impl Scope {
         self.watch_at = earliest(self.watch_at, time);
     }
 
+    /// The scope's open alerts of these subscriptions, if there is any such subscription.
+    pub(super) fn inhibitors_of(
+        &mut self,
+        named: HashSet<SubscriptionId>,
+    ) -> Option<Arc<LocalInhibitors>> {
+        self.inhibitors.take_if(|local| *local.named() != named);
+        if self.inhibitors.is_none() && !named.is_empty() {
+            self.inhibitors = Some(Arc::new(LocalInhibitors::count(named, &self.alerts)));
+        }
+        self.inhibitors.clone()
+    }
+
     /// Takes in alerts as the store has them now.
     pub fn take_in(&mut self, stored: Vec<Alert>) {
+        self.inhibitors.take_if(|local| {
+            let is_named = |alert: &Alert| local.named().contains(&alert.subscription);
+            stored.iter().any(is_named)
+        });
         self.alerts.take_in(stored);
     }
 
@@ -45,6 +67,10 @@ impl Scope {
     pub fn commit(&mut self) {
         self.before = None;
         self.alerts.commit();
+        let changes = std::mem::take(&mut self.inhibitor_changes);
+        if let Some(local) = &mut self.inhibitors {
+            Arc::make_mut(local).apply(changes);
+        }
     }
 
     /// Undoes the update. This costs what the update changed, where loading the scope anew would
@@ -54,6 +80,7 @@ impl Scope {
             (self.facts, self.silent_since) = *before;
         }
         self.alerts.roll_back();
+        self.inhibitor_changes = InhibitorChanges::default();
     }
 }
 

@@ -3,9 +3,9 @@
 
 use super::audience::Audience;
 use super::{Alert, AlertState, Hold, Key, Scope, ScopeUpdate};
-use crate::Span;
 use crate::catalog::Subscription;
 use crate::patterns::Happening;
+use crate::{Same, Span};
 
 /// An inhibitor in another scope sends no word when it ends, so it is asked again this often.
 const INHIBITOR_CHECK: Span = Span::seconds(10);
@@ -31,16 +31,17 @@ impl ScopeUpdate<'_> {
     }
 
     pub(super) fn may_be_inhibited(&mut self, alerts: &[Alert]) -> bool {
-        alerts.iter().any(|alert| {
-            let audience = self.audience(alert.subscription);
-            audience.is_some_and(|audience| audience.subscription.policy().unless.is_some())
-        })
+        self.inhibitors.are_named()
+            && alerts.iter().any(|alert| {
+                let audience = self.audience(alert.subscription);
+                audience.is_some_and(|audience| audience.subscription.policy().unless.is_some())
+            })
     }
 
     /// Ends an alert that can no longer be watched.
     pub(super) fn cancel(&mut self, alert: &mut Alert, cause: &str) {
         if alert.is_open() {
-            self.inhibitors.note_ended(self.scope_name, alert);
+            self.inhibitors.note_ended(alert);
             alert.end(AlertState::Cancelled, self.now);
         }
         self.tell_cancellation(alert, cause);
@@ -128,7 +129,7 @@ impl ScopeUpdate<'_> {
     }
 
     /// Which of `flapping`, `for` and `unless` holds the alert's news back, if one does.
-    fn hold_by_options(&self, alert: &Alert, audience: &Audience<'_>) -> Option<Hold> {
+    fn hold_by_options(&mut self, alert: &Alert, audience: &Audience<'_>) -> Option<Hold> {
         if alert.is_flapping() {
             return Some(Hold::Flapping);
         }
@@ -146,8 +147,15 @@ impl ScopeUpdate<'_> {
         }
     }
 
-    fn is_inhibited(&self, alert: &Alert, audience: &Audience<'_>) -> bool {
-        let unless = audience.subscription.policy().unless.as_ref();
-        unless.is_some_and(|unless| self.inhibitors.hold(unless, self.scope_name, alert))
+    fn is_inhibited(&mut self, alert: &Alert, audience: &Audience<'_>) -> bool {
+        let Some(unless) = &audience.subscription.policy().unless else {
+            return false;
+        };
+        let Some(inhibitor) = self.catalog.subscriptions.get(&unless.subscription) else {
+            return false;
+        };
+        let is_of_this_view = inhibitor.policy().view == self.view.name();
+        let is_local = is_of_this_view && unless.same.contains(&Same::Scope);
+        self.inhibitors.hold(unless, alert, !is_local)
     }
 }

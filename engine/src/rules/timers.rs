@@ -16,12 +16,14 @@ impl ScopeUpdate<'_> {
         scope.alerts.tidy_timers(self.now);
     }
 
-    /// If an inhibitor has ended, settles the alerts that `unless` holds back.
+    /// Settles the alerts that `unless` holds back, and whose inhibitors may have ended.
     pub(super) fn release_inhibited(&mut self, scope: &mut Scope) {
-        if self.inhibitors.take_news_of_ends() {
-            let keys = scope.alerts.inhibited_keys();
-            self.settle_records(scope, &keys);
+        let mut freed = self.inhibitors.take_freed();
+        if freed.is_any {
+            freed.keys = scope.alerts.inhibited_keys();
         }
+        freed.keys.retain(|key| scope.alerts.is_inhibited(key));
+        self.settle_records(scope, &freed.keys);
     }
 
     fn settle_records(&mut self, scope: &mut Scope, keys: &[Key]) {

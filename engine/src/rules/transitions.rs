@@ -191,7 +191,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
             alert.end(AlertState::Occurred, self.now);
             self.signal(&alert, Happening::Matched);
         } else {
-            self.inhibitors.note_opened(self.scope_name, &alert);
+            self.inhibitors.note_opened(&alert);
         }
         self.changes.receipt.opened += 1;
         alert
@@ -321,7 +321,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
             self.changes.receipt.restored += 1;
             Happening::Restored
         };
-        self.inhibitors.note_ended(self.scope_name, alert);
+        self.inhibitors.note_ended(alert);
         alert.end(state, self.now);
 
         // A match that did not outlast `for` never counted, so its end does not either.

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::audience::Audiences;
-use super::{Alert, Changes, Details, Inhibitors, Key, Scope};
-use crate::catalog::{Catalog, Subscription, View};
+use super::inhibitors::Inhibitors;
+use super::{Alert, Changes, Details, Elsewhere, Key, Scope};
+use crate::catalog::{Catalog, Matcher, Subscription, View};
 use crate::ids::Ids;
 use crate::{AlertId, Time};
 
@@ -43,11 +44,22 @@ impl<'a> ScopeUpdate<'a> {
         }
     }
 
-    /// `elsewhere` are the open alerts of other scopes that `unless` may refer to.
-    pub fn inhibited_by(mut self, elsewhere: Inhibitors, scope: &Scope) -> Self {
-        self.inhibitors = elsewhere;
-        self.inhibitors.add_scope(self.scope_name, scope);
+    /// Has `unless` heeded. `known` is what has been found out about other scopes. The update must
+    /// end with [`Self::finish_inhibiting`].
+    pub fn heeding_inhibitors(mut self, scope: &mut Scope, known: Arc<Elsewhere>) -> Self {
+        let matchers = self.catalog.matchers(self.view.name());
+        let named = matchers.into_iter().flat_map(Matcher::inhibitors).collect();
+        if let Some(local) = scope.inhibitors_of(named) {
+            self.inhibitors = Inhibitors::new(local, known);
+        }
         self
+    }
+
+    /// Gives the guesses about other scopes that the update rests on.
+    pub fn finish_inhibiting(&mut self, scope: &mut Scope) -> Elsewhere {
+        let (changes, guessed) = std::mem::take(&mut self.inhibitors).finish();
+        scope.inhibitor_changes = changes;
+        guessed
     }
 
     /// Cancels every alert, and marks the scope for deletion.

@@ -157,7 +157,7 @@ impl<'a> ScopeUpdate<'a> {
         }
 
         if alert.is_open() {
-            self.inhibitors.note_ended(self.scope_name, &alert);
+            self.inhibitors.note_ended(&alert);
         }
         let mut carried = Vec::new();
         for heir in heirs {
@@ -179,7 +179,7 @@ impl<'a> ScopeUpdate<'a> {
                         .details(self, subscription, position, heir.selected);
                     replace_details_unnoticed(&mut successor, details);
                 }
-                self.inhibitors.note_opened(self.scope_name, &successor);
+                self.inhibitors.note_opened(&successor);
             }
             carried.push((heir.record.key, successor));
         }

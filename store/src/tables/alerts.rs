@@ -195,17 +195,38 @@ pub async fn live_in_scope(store: &Store, view: &str, scope: &str) -> Result<Vec
     off_thread(move || rows.into_iter().map(|row| read_alert(&row)).collect()).await?
 }
 
-/// The open alerts of these subscriptions in every scope but one.
-pub async fn open_elsewhere(
-    store: &Store,
-    subscriptions: &[SubscriptionId],
-    view: &str,
-    scope: &str,
-) -> Result<Vec<StoredAlert>> {
-    let condition = "state = 'open' AND NOT (view = ? AND scope = ?) AND subscription IN";
-    let select = sql!(SELECT).then(sql!(condition, view, scope));
-    let rows = store.rows_among(select, subscriptions).await?;
-    rows.iter().map(read_stored).collect()
+/// A subscription's open alerts in every scope but one.
+pub struct OpenElsewhere<'a> {
+    pub subscription: SubscriptionId,
+    pub view: &'a str,
+    pub scope: &'a str,
+    /// Only other views' scopes of the same name count.
+    pub is_of_same_scope: bool,
+}
+
+impl OpenElsewhere<'_> {
+    fn select(&self) -> Statement {
+        let condition = "state = 'open' AND subscription = ? AND NOT (view = ? AND scope = ?)";
+        sql!(SELECT)
+            .then(sql!(condition, self.subscription, self.view, self.scope))
+            .then_if(
+                self.is_of_same_scope
+                    .then(|| sql!("AND scope = ?", self.scope)),
+            )
+    }
+
+    pub async fn exists(&self, store: &Store) -> Result<bool> {
+        let rows = store.rows(self.select().then(sql!("LIMIT 1"))).await?;
+        Ok(!rows.is_empty())
+    }
+
+    /// Gives those that have one of the keys, or without keys all.
+    pub async fn list(&self, store: &Store, keys: Option<Vec<&str>>) -> Result<Vec<Alert>> {
+        let select = self
+            .select()
+            .then_if(keys.map(|keys| sql!("AND key IN").list(keys)));
+        store.all(select, read_alert).await
+    }
 }
 
 /// They come oldest first, without the damaged ones.
