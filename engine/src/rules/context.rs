@@ -1,6 +1,7 @@
 //! The documents of a scope update, and what a subscription's further expressions (`key`, `watch`,
 //! `clear` and `message`) say of their records.
 
+use std::borrow::Cow;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
@@ -26,6 +27,22 @@ impl<'d> SplitDocument<'d> {
         Self {
             doc,
             records: Records::new(doc, records),
+        }
+    }
+}
+
+/// Where the text of an event is to be had. It is needed only if an alert changes.
+#[derive(Clone, Copy)]
+pub(super) enum EventText<'d> {
+    Known(&'d str),
+    Of(&'d Records<'d>, Option<usize>),
+}
+
+impl<'d> EventText<'d> {
+    fn get(self) -> Cow<'d, str> {
+        match self {
+            Self::Known(text) => text.into(),
+            Self::Of(records, record) => records.event(record).into(),
         }
     }
 }
@@ -90,6 +107,8 @@ pub(super) struct EvaluationContext<'d> {
     evaluations: HashMap<EvaluationId, Evaluation<'d>>,
     /// A record's event is stored once, however many alerts refer to it.
     events: HashMap<RecordPosition, EventRef>,
+    /// If the document is the copy of an event, this gives its text more cheaply.
+    pub lone_event: Option<EventText<'d>>,
     /// `unknown.rs` keeps here the last record that it looked at, as a document of its own. One is
     /// enough, as a record's alerts come one after another.
     pub last_event: Option<(RecordPosition, Document)>,
@@ -104,6 +123,7 @@ impl<'d> EvaluationContext<'d> {
             docs,
             evaluations: HashMap::default(),
             events: HashMap::default(),
+            lone_event: None,
             last_event: None,
             undecided: HashSet::default(),
         }
@@ -206,7 +226,8 @@ impl<'d> EvaluationContext<'d> {
     fn store_event(&mut self, update: &mut ScopeUpdate<'_>, position: RecordPosition) -> EventRef {
         let records = &self.document(position.doc).records;
         *self.events.entry(position).or_insert_with(|| {
-            let text = records.event(position.record);
+            let own = EventText::Of(records, position.record);
+            let text = self.lone_event.unwrap_or(own).get();
             update.changes.events.add(&text, update.ids, update.now)
         })
     }

@@ -3,11 +3,13 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use xsieve_filter::{Document, Node, OverBudget, Scratch};
 
 use super::ScopeUpdate;
 use super::alert::AlertIdentity;
 use super::context::{EvaluationContext, RecordPosition};
+use crate::SubscriptionId;
 use crate::catalog::{Matcher, Subscription};
 
 const SCRATCH_CACHE_BYTES: usize = 32 << 20;
@@ -17,6 +19,13 @@ thread_local! {
     /// gets its own.
     static SCRATCHES: RefCell<[Scratch; 2]> =
         RefCell::new([(); 2].map(|()| Scratch::with_cache_limit(SCRATCH_CACHE_BYTES)));
+}
+
+/// What the subscriptions that apply to a scope select in one document.
+#[derive(Default)]
+pub(super) struct Selections<'d> {
+    pub nodes: Vec<(Node, &'d Subscription)>,
+    pub over_budget: Vec<SubscriptionId>,
 }
 
 /// A node that a subscription selects.
@@ -30,7 +39,7 @@ pub(super) struct Hit<'d> {
 
 impl<'d> Hit<'d> {
     /// This fails if the subscription's `key` runs out of budget.
-    fn new(
+    pub fn new(
         subscription: &'d Subscription,
         position: RecordPosition,
         node: Node,
@@ -60,7 +69,8 @@ impl<'d> Hit<'d> {
 /// The records that have one key, and what is selected in them.
 #[derive(Default)]
 pub(super) struct RecordMatches<'d> {
-    pub positions: Vec<RecordPosition>,
+    /// A key nearly always has one record, and a snapshot may have millions of keys.
+    pub positions: SmallVec<[RecordPosition; 1]>,
     pub hits: Vec<Hit<'d>>,
 }
 
@@ -73,34 +83,33 @@ impl RecordMatches<'_> {
 }
 
 impl ScopeUpdate<'_> {
-    /// Passes each hit of a subscription that applies to this scope to `found`.
-    pub(super) fn find_hits<'d>(
+    pub(super) fn select<'d>(
         &mut self,
         doc: &Document,
         matchers: &[&'d Matcher],
-        context: &mut EvaluationContext<'d>,
-        position_of: impl Fn(Node) -> RecordPosition,
-        mut found: impl FnMut(Hit<'d>),
-    ) {
+    ) -> Selections<'d> {
+        let mut selections = Selections::default();
         SCRATCHES.with_borrow_mut(|scratches| {
             for matcher in matchers {
                 let scratch = &mut scratches[usize::from(matcher.is_of_globs)];
                 let mut matches = matcher.filter.matches(doc, scratch);
                 for &id in matches.over_budget() {
-                    if let Some(subscription) = matcher.get(id) {
-                        context.undecided.insert(subscription.id());
+                    if let Some(subscription) = matcher.get(id)
+                        && self.applies(subscription)
+                    {
+                        selections.over_budget.push(subscription.id());
                     }
                 }
                 for (node, id) in matches.nodes() {
                     if let Some(subscription) = matcher.get(id)
                         && self.applies(subscription)
-                        && let Ok(hit) = Hit::new(subscription, position_of(node), node, context)
                     {
-                        found(hit);
+                        selections.nodes.push((node, subscription));
                     }
                 }
             }
         });
+        selections
     }
 
     /// The consumers' subscriptions that apply to this scope and match the event.

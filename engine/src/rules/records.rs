@@ -2,13 +2,21 @@
 
 use xsieve_filter::{Document, Evaluation, Node};
 
-use super::context::{EvaluationContext, RecordPosition, SplitDocument};
-use super::matching::RecordMatches;
+use super::context::{EvaluationContext, EventText, RecordPosition, SplitDocument};
+use super::matching::{Hit, RecordMatches};
 use super::publish::{Undecided, view_over_budget};
 use super::transitions::{Cause, Presence};
 use super::{Key, Scope, ScopeUpdate, StoredRecord};
 use crate::Result;
 use crate::catalog::{Matcher, Mode};
+
+/// A record that is evaluated alone, as its event.
+pub(super) struct LoneRecord<'r> {
+    pub key: &'r Key,
+    pub event: &'r Document,
+    pub node: Node,
+    pub text: EventText<'r>,
+}
 
 impl ScopeUpdate<'_> {
     pub(super) fn evaluate_each_record(
@@ -18,67 +26,96 @@ impl ScopeUpdate<'_> {
         matchers: &[&Matcher],
     ) -> Result<Undecided> {
         let mut undecided = Undecided::new();
+        let mut event = Document::default();
         for doc in docs {
             doc.set_time(self.now.seconds());
-            let (split, keys) = self.split(doc)?;
-            let mut remove_rule = self.view.remove.as_ref().map(|remove| remove.on(doc));
-
-            for ((number, node), key) in split.records.nodes().enumerate().zip(keys) {
-                self.instant += 1;
-                let is_in_force = self
-                    .take_effect(scope, doc, node, &key)
-                    .map_err(view_over_budget)?;
-                if !is_in_force || removes_its_key(remove_rule.as_mut(), node)? {
-                    self.remove_record(scope, key);
-                    continue;
-                }
-
-                let record = StoredRecord::of(doc, &split.records, number, key, self.now);
-                self.evaluate_record(scope, &record, matchers, Cause::Publication, &mut undecided)?;
-                self.release_inhibited(scope);
-                if self.view.spec().mode == Mode::Update {
-                    self.changes
-                        .records
-                        .insert(record.key.clone(), Some(record));
-                }
-            }
+            self.evaluate_records_of(scope, doc, &mut event, matchers, &mut undecided)?;
         }
         Ok(undecided)
     }
 
-    /// Evaluates a record alone, as its event: whatever is selected counts for it.
+    /// `event` is only memory to work in.
+    fn evaluate_records_of(
+        &mut self,
+        scope: &mut Scope,
+        doc: &Document,
+        event: &mut Document,
+        matchers: &[&Matcher],
+        undecided: &mut Undecided,
+    ) -> Result {
+        let (split, keys) = self.split(doc)?;
+        let records = &split.records;
+        let mut remove_rule = self.view.remove.as_ref().map(|remove| remove.on(doc));
+        let keeps_records = self.view.spec().mode == Mode::Update;
+
+        for ((number, node), key) in records.nodes().enumerate().zip(keys) {
+            self.instant += 1;
+            let is_in_force = self
+                .take_effect(scope, doc, node, &key)
+                .map_err(view_over_budget)?;
+            if !is_in_force || removes_its_key(remove_rule.as_mut(), node)? {
+                self.remove_record(scope, key);
+                continue;
+            }
+
+            let mut stored = None;
+            if keeps_records {
+                let record = StoredRecord::of(doc, records, number, key.clone(), self.now);
+                self.changes
+                    .records
+                    .insert(key.clone(), Some(record.clone()));
+                stored = Some(record);
+            }
+            let text = match &stored {
+                Some(record) => EventText::Known(&record.event),
+                None => EventText::Of(records, Some(number)),
+            };
+            let node = records.copy_event(number, event);
+            let record = LoneRecord {
+                key: &key,
+                event,
+                node,
+                text,
+            };
+            self.evaluate_record(scope, record, matchers, Cause::Publication, undecided);
+            self.release_inhibited(scope);
+        }
+        Ok(())
+    }
+
+    /// Whatever is selected in the event counts for its record.
     pub(super) fn evaluate_record(
         &mut self,
         scope: &mut Scope,
-        record: &StoredRecord,
+        record: LoneRecord<'_>,
         matchers: &[&Matcher],
         cause: Cause,
         undecided: &mut Undecided,
-    ) -> Result {
-        let (doc, node) = record.parse()?;
-        let split_docs = [SplitDocument::new(&doc, &[node])];
-        let mut context = EvaluationContext::new(self.catalog, &split_docs);
+    ) {
+        let selections = self.select(record.event, matchers);
+        undecided.extend(&selections.over_budget);
+        if selections.nodes.is_empty() && !scope.alerts.has_record(record.key) {
+            return;
+        }
 
+        let split_docs = [SplitDocument::new(record.event, &[record.node])];
+        let mut context = EvaluationContext::new(self.catalog, &split_docs);
+        context.lone_event = Some(record.text);
+        context.undecided.extend(selections.over_budget);
         let position = RecordPosition::ONLY_RECORD;
-        let mut matches = RecordMatches {
-            positions: vec![position],
-            hits: Vec::new(),
-        };
-        self.find_hits(
-            &doc,
-            matchers,
-            &mut context,
-            |_| position,
-            |hit| matches.hits.push(hit),
-        );
+        let mut matches = RecordMatches::default();
+        matches.positions.push(position);
+        for (node, subscription) in selections.nodes {
+            let hit = Hit::new(subscription, position, node, &mut context);
+            matches.hits.extend(hit.ok());
+        }
         matches.sort_and_dedup();
 
         let presence = Presence::Seen(&matches);
-        if let Some(alerts) = self.observe(scope, &record.key, presence, cause, &mut context) {
-            self.settle_record(scope, &record.key, alerts);
+        if let Some(alerts) = self.observe(scope, record.key, presence, cause, &mut context) {
+            self.settle_record(scope, record.key, alerts);
         }
         undecided.extend(context.undecided);
-        Ok(())
     }
 
     /// Deletes a key. Its open alerts are gone.

@@ -2,7 +2,9 @@
 //!
 //! `catalog/versions.rs` says when that is needed, and for which subscriptions.
 
+use super::context::EventText;
 use super::publish::Undecided;
+use super::records::LoneRecord;
 use super::transitions::Cause;
 use super::{Input, Scope, ScopeUpdate, read_stored};
 use crate::Result;
@@ -75,7 +77,14 @@ impl ScopeUpdate<'_> {
             }
             Input::Records(records) => {
                 for record in &records {
-                    self.evaluate_record(scope, record, matchers, cause, &mut undecided)?;
+                    let (event, node) = record.parse()?;
+                    let lone = LoneRecord {
+                        key: &record.key,
+                        event: &event,
+                        node,
+                        text: EventText::Known(&record.event),
+                    };
+                    self.evaluate_record(scope, lone, matchers, cause, &mut undecided);
                 }
             }
         }

@@ -161,16 +161,18 @@ impl ScopeUpdate<'_> {
     ) {
         let split = context.document(doc);
         let has_records = self.view.split.is_some();
-        let position_of = |node| RecordPosition {
-            doc,
-            record: split.records.containing(node),
-        };
-        self.find_hits(split.doc, matchers, context, position_of, |hit| {
-            let is_matched_by_record = has_records && hit.subscription.is_for_consumer();
-            if !is_matched_by_record {
+        let selections = self.select(split.doc, matchers);
+        context.undecided.extend(selections.over_budget);
+        for (node, subscription) in selections.nodes {
+            let is_matched_by_record = has_records && subscription.is_for_consumer();
+            let record = split.records.containing(node);
+            let position = RecordPosition { doc, record };
+            if !is_matched_by_record
+                && let Ok(hit) = Hit::new(subscription, position, node, context)
+            {
                 snapshot.add_hit(hit);
             }
-        });
+        }
     }
 
     /// A consumer's filter is a test of the message that it would get, which is one record.
