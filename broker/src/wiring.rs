@@ -92,7 +92,13 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     let sources = Arc::new(SourceDirectory::default());
 
     // These take a publication as far as its alerts.
-    let scopes = Arc::new(Scopes::new(node.clone(), catalog.clone(), sources.clone()));
+    let scopes = Scopes::new(
+        node.clone(),
+        catalog.clone(),
+        kinds.clone(),
+        sources.clone(),
+    );
+    let scopes = Arc::new(scopes);
     let lines = Arc::new(Lines::new(scopes.clone()));
     let publishing = Arc::new(component!(Publishing uses node, catalog, lines));
     let timers = Arc::new(ScopeTimers::new(

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use xsieve_engine::catalog::{Catalog, View, glob_matches};
+use xsieve_engine::catalog::{Catalog, Channel, View, glob_matches};
 use xsieve_engine::rules::{Elsewhere, Scope, ScopeUpdate};
-use xsieve_engine::{Mode, Receipt, Result};
+use xsieve_engine::{Layout, Mode, Receipt, Result};
 use xsieve_store::Batch;
 use xsieve_store::tables::exports::{self, NewExport};
 use xsieve_store::tables::history::{self, PublicationId};
@@ -14,6 +14,7 @@ use super::action::{Action, ActionResult, IncomingPublication};
 use super::cache::LoadedScope;
 use super::commit::Commit;
 use super::load::Reevaluation;
+use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
 use crate::base::source_directory::SourceFacts;
 
@@ -40,6 +41,7 @@ pub(super) struct Decision {
 /// Leaves `loaded` as it will be once the batch is committed. After an error it must be rolled back.
 pub(super) fn decide(
     node: &Node,
+    kinds: &ChannelKinds,
     sources: &[SourceFacts],
     inputs: UpdateInputs,
     loaded: &mut LoadedScope,
@@ -94,7 +96,8 @@ pub(super) fn decide(
         Action::RunTimers => {}
     }
     if !update.changes.deleted {
-        update.watch_silence(&mut loaded.scope);
+        let is_for_people = |channel: &Channel| kinds.layout(channel) == Some(Layout::ForPeople);
+        update.watch_silence(&mut loaded.scope, &is_for_people);
     }
 
     let guesses = update.finish_inhibiting(&mut loaded.scope);

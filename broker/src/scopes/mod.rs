@@ -48,6 +48,7 @@ pub(crate) use load::current_data;
 pub(crate) use timers::ScopeTimers;
 
 use crate::base::catalog_cache::CatalogCache;
+use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
 use crate::base::source_directory::SourceDirectory;
 use cache::{LoadedScope, ScopeCache, Slot};
@@ -60,6 +61,7 @@ const MOST_ATTEMPTS: u32 = 50;
 pub(crate) struct Scopes {
     node: Arc<Node>,
     catalog: Arc<CatalogCache>,
+    kinds: Arc<ChannelKinds>,
     sources: Arc<SourceDirectory>,
     cache: ScopeCache,
 }
@@ -72,10 +74,16 @@ struct Target {
 }
 
 impl Scopes {
-    pub fn new(node: Arc<Node>, catalog: Arc<CatalogCache>, sources: Arc<SourceDirectory>) -> Self {
+    pub fn new(
+        node: Arc<Node>,
+        catalog: Arc<CatalogCache>,
+        kinds: Arc<ChannelKinds>,
+        sources: Arc<SourceDirectory>,
+    ) -> Self {
         Self {
             node,
             catalog,
+            kinds,
             sources,
             cache: ScopeCache::default(),
         }
@@ -322,12 +330,13 @@ impl Scopes {
         action: &mut Action,
     ) -> Result<(LoadedScope, Result<Decision>)> {
         let node = self.node.clone();
+        let kinds = self.kinds.clone();
         let sources = self.sources.all();
         let mut lent = std::mem::replace(action, Action::RunTimers);
         let decide = move || {
             let _span = tracing::debug_span!("evaluate").entered();
             loaded.scope.begin();
-            let decision = decide::decide(&node, &sources, inputs, &mut loaded, &mut lent);
+            let decision = decide::decide(&node, &kinds, &sources, inputs, &mut loaded, &mut lent);
             (loaded, decision, lent)
         };
 

@@ -48,3 +48,36 @@ async fn unless_reads_only_the_inhibitors_that_it_asks_about() {
         assert_eq!(world.after("10s").await, "matched h7");
     }
 }
+
+#[tokio::test]
+async fn a_person_hears_once_that_a_scope_is_stale_and_a_program_under_each_subscription() {
+    for (format, times) in [(json!("people"), 1), (json!(null), 3)] {
+        let world = World::new(json!({"stale_after": "10m"})).await;
+        world.change_channel(json!({"format": format})).await;
+        world.subscribe(json!({"notify": ["matched"]})).await;
+        for _ in 0..3 {
+            world.subscribe(json!({})).await;
+        }
+        world.publish("a=1").await;
+
+        assert_eq!(world.after("10m").await.matches("stale").count(), times);
+        assert_eq!(world.after("10m").await, "");
+        assert_eq!(world.publish("a=1").await.matches("fresh").count(), times);
+    }
+}
+
+#[tokio::test]
+async fn silencing_the_subscription_that_told_of_staleness_leaves_it_to_another() {
+    let world = World::new(json!({"stale_after": "10m"})).await;
+    world.change_channel(json!({"format": "people"})).await;
+    let first = world.subscribe(json!({})).await;
+    world.subscribe(json!({})).await;
+    world.publish("a=1").await;
+    assert_eq!(world.after("10m").await, "stale");
+
+    world
+        .silence(json!({"subscription": first, "for": "7d"}))
+        .await;
+    assert_eq!(world.told("main").await, "stale");
+    assert_eq!(world.publish("a=1").await, "fresh");
+}
