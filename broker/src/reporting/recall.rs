@@ -94,7 +94,7 @@ pub(super) async fn ends_of(store: &Store, entries: &[Entry]) -> Result<Vec<Entr
 
 /// The notices that wait for any of the channel's reports.
 pub(super) async fn waiting(store: &Store, channel: ChannelId) -> Result<Vec<Entry>> {
-    let rows = notices::waiting(store, channel, None).await?;
+    let rows = notices::waiting(store, channel).await?;
     Ok(rows
         .into_iter()
         .filter_map(|row| row.entries)

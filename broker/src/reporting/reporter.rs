@@ -1,6 +1,5 @@
 //! Making the reports that are due. It needs no lease, as each is one guarded write.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
@@ -8,14 +7,15 @@ use tokio_util::task::TaskTracker;
 use xsieve_engine::catalog::{Catalog, Channel};
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::reports::{
-    Content, Debt, Entry, WaitingNotices, alerts_only_reminded_of, drop_disowned,
-    keep_reminders_of, next_catch_up, sort_out,
+    Content, Debt, NoticeSorter, alerts_only_reminded_of, drop_disowned, keep_reminders_of,
+    next_catch_up, sum_up_released,
 };
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{ChannelId, DeliveryId, Result, Span};
 use xsieve_store::Batch;
 use xsieve_store::tables::channel_queues::{self, DueCatchUp};
 use xsieve_store::tables::deliveries::{self, NewDelivery};
+use xsieve_store::tables::notices::Pages;
 use xsieve_store::tables::report_schedules::{self, DueSchedule};
 use xsieve_store::tables::{alerts, catalog, notices};
 
@@ -30,6 +30,8 @@ use crate::base::under_way::{self, UnderWay};
 // Large reports take turns among themselves, so that a small one never waits for them.
 const SMALL_REPORTS_AT_ONCE: usize = 16;
 const LARGE_REPORTS_AT_ONCE: usize = 4;
+/// A report is large if its notices are stored in more than this.
+const LARGE_REPORT_BYTES: u64 = 32 << 10;
 /// A catch-up that cannot be made now is tried again after this long.
 const CATCH_UP_PAUSE: Span = Span::minutes(1);
 
@@ -103,7 +105,7 @@ impl Reporter {
 
     /// Makes the schedule's report, or works out when its frequency will allow one.
     async fn look_at(&self, due: &DueSchedule) -> Result {
-        let turn = self.small_turns.acquire().await;
+        let mut turn = self.small_turns.acquire().await;
         let store = &self.node.store;
         let catalog = self.catalog.current().await?;
         let now = self.node.now();
@@ -120,14 +122,18 @@ impl Reporter {
             return self.commit(batch).await;
         }
 
-        let waiting = notices::waiting(store, due.channel, Some(due.schedule)).await?;
+        let mut waiting = Pages::new(due.channel, Some(due.schedule));
+        if waiting.stored_bytes(store).await? > LARGE_REPORT_BYTES || frequency.lists_open {
+            drop(turn);
+            turn = self.large_turns.acquire().await;
+        }
         // The catalog is read again, so that it knows every subscription and channel that the
         // notices come from.
         let catalog = self.catalog.current().await?;
         let Some(channel) = catalog.channels.get(&due.channel) else {
             return Ok(());
         };
-        let mut entries = self
+        let mut content = self
             .take_news(&mut batch, &catalog, channel, waiting)
             .await?;
         if frequency.lists_open && channel.is_usable() {
@@ -136,10 +142,10 @@ impl Reporter {
                 &catalog,
                 channel,
                 due.schedule,
-                &entries,
+                &content.entries,
                 self.node.now(),
             );
-            entries.extend(open.await?);
+            content.entries.extend(open.await?);
         }
         let next_digest = frequency
             .lists_open
@@ -148,13 +154,8 @@ impl Reporter {
 
         // A disabled channel gets its report too. The outbox fails it, and so keeps it for when the
         // channel is enabled.
-        if !entries.is_empty() {
-            let escalated = due.schedule == ReportSchedule::ESCALATION;
-            let content = Content {
-                entries,
-                escalated,
-                ..Content::default()
-            };
+        if !content.entries.is_empty() || !content.omitted.is_empty() {
+            content.escalated = due.schedule == ReportSchedule::ESCALATION;
             let parts = self.composer.compose(&catalog, channel, content).await?;
             batch.push(due.note_report(now));
             enqueue_reports(&self.node, &mut batch, channel, &parts, now);
@@ -170,25 +171,39 @@ impl Reporter {
         batch: &mut Batch,
         catalog: &Catalog,
         channel: &Channel,
-        waiting: Vec<WaitingNotices>,
-    ) -> Result<Vec<Entry>> {
+        mut waiting: Pages,
+    ) -> Result<Content> {
         let store = &self.node.store;
-        if waiting.iter().any(|row| row.entries.is_none()) {
+        let mut sorter = NoticeSorter::new(catalog, channel, self.node.now());
+        let mut content = Content::default();
+        let mut is_damaged = false;
+
+        while let Some(page) = waiting.next(store).await? {
+            is_damaged |= page.iter().any(|row| row.entries.is_none());
+            let unsettled = recall::still_silenced(store, &page).await?;
+            let sorted = sorter.sort_out(page, &unsettled);
+            for held in sorted.held {
+                batch.push(notices::hold(held));
+            }
+            notices::delete(batch, &sorted.emptied);
+            content.entries.extend(sorted.due);
+        }
+
+        self.drop_needless(&mut content).await?;
+        if is_damaged {
             self.log_damaged_report(batch, channel);
         }
-        let unsettled: HashSet<_> = recall::still_silenced(store, &waiting).await?;
-        let sorted = sort_out(catalog, channel, waiting, &unsettled, self.node.now());
-        for held in sorted.held {
-            batch.push(notices::hold(held));
-        }
-        notices::delete(batch, &sorted.emptied);
+        Ok(content)
+    }
 
-        let mut entries = sorted.due;
-        drop_disowned(&mut entries);
-        let unanswered =
-            alerts::unanswered_among(store, &alerts_only_reminded_of(&entries)).await?;
-        keep_reminders_of(&mut entries, unanswered);
-        Ok(entries)
+    async fn drop_needless(&self, content: &mut Content) -> Result {
+        let entries = &mut content.entries;
+        sum_up_released(entries);
+        drop_disowned(entries);
+        let reminded_of = alerts_only_reminded_of(entries);
+        let unanswered = alerts::unanswered_among(&self.node.store, &reminded_of).await?;
+        keep_reminders_of(entries, unanswered);
+        Ok(())
     }
 
     /// Logs a report that could not even be made, so that it shows and is made up for.

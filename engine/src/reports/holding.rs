@@ -34,57 +34,57 @@ pub struct SortedNotices {
 }
 
 /// Divides a channel's waiting notices into those to tell and those to hold.
-///
-/// `unsettled` are the alerts that the rules still take to be silenced, and so may have more news
-/// of.
-pub fn sort_out(
-    catalog: &Catalog,
-    channel: &Channel,
-    waiting: Vec<WaitingNotices>,
-    unsettled: &HashSet<AlertId>,
-    now: Time,
-) -> SortedNotices {
-    let owners = catalog.owners_for(channel.user);
-    let silences = catalog.silences.values().map(AsRef::as_ref);
-    let mut sorter = Sorter {
-        catalog,
-        channel,
-        silences: silences
-            .filter(|silence: &&Silence| owners.contains(&silence.owner))
-            .collect(),
-        unsettled,
-        now,
-        held_subjects: HashSet::new(),
-        sorted: SortedNotices::default(),
-    };
-    for row in waiting {
-        sorter.sort_row(row);
-    }
-    let mut sorted = sorter.sorted;
-    sum_up_released(&mut sorted.due);
-    sorted
-}
-
-struct Sorter<'a> {
+pub struct NoticeSorter<'a> {
     catalog: &'a Catalog,
     channel: &'a Channel,
     silences: Vec<&'a Silence>,
-    unsettled: &'a HashSet<AlertId>,
     now: Time,
     /// Later news of these must not overtake what is held.
     held_subjects: HashSet<Subject>,
-    sorted: SortedNotices,
 }
 
-impl Sorter<'_> {
-    fn sort_row(&mut self, row: WaitingNotices) {
+impl<'a> NoticeSorter<'a> {
+    pub fn new(catalog: &'a Catalog, channel: &'a Channel, now: Time) -> Self {
+        let owners = catalog.owners_for(channel.user);
+        let silences = catalog.silences.values().map(AsRef::as_ref);
+        Self {
+            catalog,
+            channel,
+            silences: silences
+                .filter(|silence: &&Silence| owners.contains(&silence.owner))
+                .collect(),
+            now,
+            held_subjects: HashSet::new(),
+        }
+    }
+
+    /// Sorts the next rows. `unsettled` are their alerts that the rules still take to be silenced,
+    /// and so may have more news of.
+    pub fn sort_out(
+        &mut self,
+        rows: Vec<WaitingNotices>,
+        unsettled: &HashSet<AlertId>,
+    ) -> SortedNotices {
+        let mut sorted = SortedNotices::default();
+        for row in rows {
+            self.sort_row(row, unsettled, &mut sorted);
+        }
+        sorted
+    }
+
+    fn sort_row(
+        &mut self,
+        row: WaitingNotices,
+        unsettled: &HashSet<AlertId>,
+        sorted: &mut SortedNotices,
+    ) {
         let mut held: Option<HeldNotices> = None;
         for entry in row.entries.unwrap_or_default() {
             if !self.catalog.still_tells(self.channel, &entry) {
                 continue;
             }
-            let Some(until) = self.held_until(&entry) else {
-                self.sorted.due.push(entry);
+            let Some(until) = self.held_until(&entry, unsettled) else {
+                sorted.due.push(entry);
                 continue;
             };
             // A reminder is not news, so it lapses.
@@ -106,12 +106,12 @@ impl Sorter<'_> {
             });
         }
         match held {
-            Some(held) => self.sorted.held.push(held),
-            None => self.sorted.emptied.push(row.sequence),
+            Some(held) => sorted.held.push(held),
+            None => sorted.emptied.push(row.sequence),
         }
     }
 
-    fn held_until(&self, entry: &Entry) -> Option<Time> {
+    fn held_until(&self, entry: &Entry, unsettled: &HashSet<AlertId>) -> Option<Time> {
         if let Some(until) = self.silenced_until(entry) {
             return Some(until);
         }
@@ -122,7 +122,7 @@ impl Sorter<'_> {
         let is_unsettled = entry
             .notice
             .alert
-            .is_some_and(|alert| self.unsettled.contains(&alert));
+            .is_some_and(|alert| unsettled.contains(&alert));
         (is_behind || is_unsettled).then(|| self.now + SETTLING)
     }
 
@@ -142,7 +142,7 @@ impl Sorter<'_> {
 }
 
 /// After a silence comes the difference from what was last heard, and not each step.
-fn sum_up_released(entries: &mut Vec<Entry>) {
+pub fn sum_up_released(entries: &mut Vec<Entry>) {
     let once_held = entries.iter().filter(|entry| entry.notice.is_held);
     let released: HashSet<Subject> = once_held.filter_map(Entry::subject).collect();
     if released.is_empty() {

@@ -24,7 +24,7 @@ pub use catch_up::{ChannelNews, catch_up, news_alone, next_catch_up};
 pub use content::{Content, Entry, LeftOut, Omitted};
 pub use cut::{PART_ITEMS, part_length};
 pub use debts::Debt;
-pub use holding::{HeldNotices, SortedNotices, sort_out};
+pub use holding::{HeldNotices, NoticeSorter, SortedNotices, sum_up_released};
 pub use stored_alert::StoredAlert;
 pub use timing::{Frequency, Zone};
 pub use waiting::{

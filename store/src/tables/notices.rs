@@ -11,7 +11,7 @@ use xsieve_engine::rules::{Notice, ReportSchedule};
 use xsieve_engine::warnings::Announcements;
 use xsieve_engine::{AlertId, ChannelId, Result, SubscriptionId, Time};
 
-use super::report_schedules::{self, ReportTimes};
+use super::report_schedules;
 use crate::{Batch, Row, Statement, Store, off_thread, row, sql};
 
 /// This is the body of a row.
@@ -21,6 +21,11 @@ pub(super) struct NoticeList {
     pub scope: String,
     pub notices: Vec<Notice>,
 }
+// Rows are fetched until they are this many, or have this size compressed.
+const ROWS_AT_ONCE: usize = 500;
+const BYTES_AT_ONCE: u64 = 1 << 20;
+/// A page ends once it has this many notices.
+const NOTICES_AT_ONCE: usize = 5000;
 
 pub(super) struct NoticeRow {
     pub channel: ChannelId,
@@ -90,42 +95,116 @@ fn read_waiting(row: &Row) -> Result<WaitingNotices> {
     })
 }
 
-/// What waits for a channel, in order: under one schedule, or under all.
-pub async fn waiting(
-    store: &Store,
+/// Reads what waits for a channel in order, a few thousand notices at a time.
+pub struct Pages {
     channel: ChannelId,
     schedule: Option<ReportSchedule>,
-) -> Result<Vec<WaitingNotices>> {
-    let select = sql!(
-        "SELECT sequence, subscription, body FROM notices WHERE channel = ?",
-        channel
-    )
-    .then_if(schedule.map(|schedule| sql!("AND lane = ?", schedule)))
-    .then(sql!("ORDER BY sequence"));
-    let rows = store.rows(select).await?;
-    off_thread(move || rows.iter().map(read_waiting).collect()).await?
+    /// These are the rows that have yet to be fetched, with their sizes. It is `None` at first.
+    unfetched: Option<std::vec::IntoIter<(i64, u64)>>,
+    /// These have been fetched, and have yet to be unpacked.
+    fetched: std::vec::IntoIter<Row>,
 }
 
-/// The times of the schedule under which news of an alert waits for a channel, if any does.
-pub async fn wait_of_alert(
-    store: &Store,
-    channel: ChannelId,
-    subscription: SubscriptionId,
-    alert: AlertId,
-) -> Result<Option<ReportTimes>> {
-    let select = "SELECT body, waiting_since, reported_at \
-        FROM notices JOIN lanes USING (channel, lane) WHERE channel = ? AND subscription = ?";
-    for row in store.rows(sql!(select, channel, subscription)).await? {
-        let list: NoticeList = row.unpack("body")?;
-        if list
-            .notices
-            .iter()
-            .any(|notice| notice.alert == Some(alert))
-        {
-            return ReportTimes::read(&row).map(Some);
+impl Pages {
+    /// Without a schedule, it reads those of all.
+    pub fn new(channel: ChannelId, schedule: Option<ReportSchedule>) -> Self {
+        Self {
+            channel,
+            schedule,
+            unfetched: None,
+            fetched: Vec::new().into_iter(),
         }
     }
-    Ok(None)
+
+    /// It gives only the rows that were there at the first call, so it ends however fast more come.
+    pub async fn next(&mut self, store: &Store) -> Result<Option<Vec<WaitingNotices>>> {
+        while self.fetched.len() == 0 {
+            let sequences = self.next_sequences(store).await?;
+            if sequences.is_empty() {
+                return Ok(None);
+            }
+            let select = sql!("SELECT sequence, subscription, body FROM notices WHERE sequence IN");
+            let select = select.list(sequences).then(sql!("ORDER BY sequence"));
+            self.fetched = store.rows(select).await?.into_iter();
+        }
+
+        let mut fetched = std::mem::take(&mut self.fetched);
+        let unpack = move || {
+            let mut page = Vec::new();
+            let mut count = 0;
+            while count < NOTICES_AT_ONCE
+                && let Some(row) = fetched.next()
+            {
+                let waiting = read_waiting(&row)?;
+                count += waiting.entries.as_ref().map_or(0, Vec::len);
+                page.push(waiting);
+            }
+            Result::<_>::Ok((page, fetched))
+        };
+        let (page, left) = off_thread(unpack).await??;
+        self.fetched = left;
+        Ok(Some(page))
+    }
+
+    /// The size of the rows that have yet to be fetched, as they are stored.
+    pub async fn stored_bytes(&mut self, store: &Store) -> Result<u64> {
+        self.list_once(store).await?;
+        let rows = self.unfetched.iter().flat_map(|rows| rows.as_slice());
+        Ok(rows.map(|(_, size)| size).sum())
+    }
+
+    async fn list_once(&mut self, store: &Store) -> Result {
+        if self.unfetched.is_none() {
+            let select = "SELECT sequence, CAST(length(body) AS BIGINT) AS size FROM notices WHERE channel = ?";
+            let select = sql!(select, self.channel)
+                .then_if(self.schedule.map(|schedule| sql!("AND lane = ?", schedule)))
+                .then(sql!("ORDER BY sequence"));
+            let read = |row: &Row| Ok((row.read("sequence")?, row.read("size")?));
+            self.unfetched = Some(store.all(select, read).await?.into_iter());
+        }
+        Ok(())
+    }
+
+    async fn next_sequences(&mut self, store: &Store) -> Result<Vec<i64>> {
+        self.list_once(store).await?;
+        let mut sequences = Vec::new();
+        let mut bytes = 0;
+        for (sequence, size) in self.unfetched.iter_mut().flatten().take(ROWS_AT_ONCE) {
+            sequences.push(sequence);
+            bytes += size;
+            if bytes >= BYTES_AT_ONCE {
+                break;
+            }
+        }
+        Ok(sequences)
+    }
+}
+
+/// All that waits for a channel, in order, under any schedule.
+pub async fn waiting(store: &Store, channel: ChannelId) -> Result<Vec<WaitingNotices>> {
+    let mut pages = Pages::new(channel, None);
+    let mut rows = Vec::new();
+    while let Some(page) = pages.next(store).await? {
+        rows.extend(page);
+    }
+    Ok(rows)
+}
+
+/// Whether news of an alert waits for a channel under this schedule.
+pub async fn has_news_of(
+    store: &Store,
+    channel: ChannelId,
+    schedule: ReportSchedule,
+    alert: AlertId,
+) -> Result<bool> {
+    let mut pages = Pages::new(channel, Some(schedule));
+    while let Some(page) = pages.next(store).await? {
+        let mut entries = page.into_iter().filter_map(|row| row.entries).flatten();
+        if entries.any(|entry| entry.notice.alert == Some(alert)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 pub async fn oldest(store: &Store) -> Result<Option<Time>> {

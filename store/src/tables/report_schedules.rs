@@ -20,7 +20,7 @@ pub struct ReportTimes {
 }
 
 impl ReportTimes {
-    pub(super) fn read(row: &Row) -> Result<Self> {
+    fn read(row: &Row) -> Result<Self> {
         Ok(Self {
             waiting_since: row.read("waiting_since")?,
             reported_at: row.read("reported_at")?,
@@ -35,18 +35,31 @@ pub struct DueSchedule {
     version: i64,
 }
 
+const SELECT: &str = "SELECT channel, lane, version, waiting_since, reported_at FROM lanes WHERE";
+
+fn read(row: &Row) -> Result<DueSchedule> {
+    Ok(DueSchedule {
+        channel: row.read("channel")?,
+        schedule: row.read("lane")?,
+        times: ReportTimes::read(row)?,
+        version: row.read("version")?,
+    })
+}
+
 pub async fn due(store: &Store, now: Time) -> Result<Vec<DueSchedule>> {
-    let read = |row: &Row| {
-        Ok(DueSchedule {
-            channel: row.read("channel")?,
-            schedule: row.read("lane")?,
-            times: ReportTimes::read(row)?,
-            version: row.read("version")?,
-        })
-    };
-    let select = "SELECT channel, lane, version, waiting_since, reported_at FROM lanes \
-        WHERE due_at <= ?";
-    store.all(sql!(select, now), read).await
+    store
+        .all(sql!(SELECT).then(sql!("due_at <= ?", now)), read)
+        .await
+}
+
+/// Gives it whether or not it is due.
+pub async fn get(
+    store: &Store,
+    channel: ChannelId,
+    schedule: ReportSchedule,
+) -> Result<Option<DueSchedule>> {
+    let this_one = sql!("channel = ? AND lane = ?", channel, schedule);
+    store.first(sql!(SELECT).then(this_one), read).await
 }
 
 impl DueSchedule {

@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Channel, Subscription};
 use xsieve_engine::rules::{Alert, ReportSchedule};
 use xsieve_engine::{AlertId, AlertState, ChannelId, Hold, Result, SubscriptionId, Time};
+use xsieve_store::tables::report_schedules::{self, DueSchedule};
 use xsieve_store::tables::{mentions, notices};
 
 use super::alerts::{AlertFilter, Alerts};
@@ -198,9 +199,14 @@ impl Explanations {
         subscription: &Subscription,
         alert: &Alert,
     ) -> Result<Option<Reason>> {
-        let waiting =
-            notices::wait_of_alert(&self.node.store, channel.id, subscription.id(), alert.id);
-        let Some(times) = waiting.await? else {
+        let store = &self.node.store;
+        let schedule = ReportSchedule::of(subscription, channel.id);
+        if !notices::has_news_of(store, channel.id, schedule, alert.id).await? {
+            return Ok(None);
+        }
+        let Some(DueSchedule { times, .. }) =
+            report_schedules::get(store, channel.id, schedule).await?
+        else {
             return Ok(None);
         };
         if alert.hold == Some(Hold::Silenced) {
@@ -209,7 +215,7 @@ impl Explanations {
                 "a silence holds back news of it",
             )));
         }
-        let frequency = catalog.frequency(channel, ReportSchedule::of(subscription, channel.id));
+        let frequency = catalog.frequency(channel, schedule);
         let due_at = frequency.due(times.waiting_since, times.reported_at, self.node.now());
         let reason = Reason::new("waiting", "news of it waits for the next report");
         Ok(Some(reason.until(Some(due_at))))
