@@ -57,7 +57,7 @@ impl Composer {
         let arrears = recall::arrears(store, channel.id).await?;
 
         // These are read in the order in which news flows, so that none slips between two of them.
-        let heard = recall::heard(store, catalog, channel, None).await?;
+        let heard = recall::heard(store, catalog, channel).await?;
         let ends = recall::ends_of(store, &arrears.doubts).await?;
         let waiting = recall::waiting(store, channel.id).await?;
         let mut later = recall::queued(store, channel.id, id).await?;
@@ -77,6 +77,16 @@ impl Composer {
         Ok(amended)
     }
 
+    /// A channel's layout and its `max_items`, unless its reports are never cut.
+    pub fn room_of(&self, channel: &Channel) -> Option<(Layout, usize)> {
+        if channel.is_for_consumer() {
+            return None;
+        }
+        self.kinds
+            .layout(channel)
+            .zip(self.kinds.max_items(channel))
+    }
+
     /// Cuts the report to what the channel takes, and adds the present values and its subscriptions'
     /// states.
     fn complete<'a>(
@@ -87,10 +97,7 @@ impl Composer {
     ) -> BoxFuture<'a, Result> {
         Box::pin(async move {
             let layout = self.kinds.layout(channel);
-            if let Some(layout) = layout
-                && let Some(max_items) = self.kinds.max_items(channel)
-                && !channel.is_for_consumer()
-            {
+            if let Some((layout, max_items)) = self.room_of(channel) {
                 content.fit(layout, max_items);
                 self.add_present_values(catalog, layout, &mut content.entries)
                     .await?;

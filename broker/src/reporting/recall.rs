@@ -12,14 +12,12 @@ use xsieve_store::Store;
 use xsieve_store::tables::deliveries::{self, Sequence};
 use xsieve_store::tables::{alerts, notices};
 
-/// A `matched` for each alert that the rules take the channel to have heard of, and not to have
-/// heard the end of. With a schedule, only that schedule's subscriptions count.
-pub(super) async fn heard(
-    store: &Store,
+/// With a schedule, only that schedule's subscriptions count.
+fn subscriptions_telling(
     catalog: &Catalog,
     channel: &Channel,
     schedule: Option<ReportSchedule>,
-) -> Result<Vec<Entry>> {
+) -> Vec<SubscriptionId> {
     let mut subscriptions = Vec::new();
     for subscription in catalog.subscriptions_for(channel.user) {
         if subscription.policy().has_channel(channel.id)
@@ -28,37 +26,57 @@ pub(super) async fn heard(
             subscriptions.push(subscription.id());
         }
     }
-    let live = alerts::live_of(store, &subscriptions).await?;
-    let mut entries: Vec<Entry> = live
-        .iter()
-        .filter_map(|stored| stored.as_heard_by(channel.id))
-        .collect();
-    entries.retain(|entry| catalog.still_tells(channel, entry));
-    Ok(entries)
+    subscriptions
 }
 
-/// The open alerts that the channel has heard of, other than those in `news`.
-pub(super) async fn still_open(
+fn heard_among(catalog: &Catalog, channel: &Channel, alerts: &[StoredAlert]) -> Vec<Entry> {
+    let heard = alerts
+        .iter()
+        .filter_map(|stored| stored.as_heard_by(channel.id));
+    heard
+        .filter(|entry| catalog.still_tells(channel, entry))
+        .collect()
+}
+
+/// A `matched` for each alert that the rules take the channel to have heard of, and not to have
+/// heard the end of.
+pub(super) async fn heard(
+    store: &Store,
+    catalog: &Catalog,
+    channel: &Channel,
+) -> Result<Vec<Entry>> {
+    let subscriptions = subscriptions_telling(catalog, channel, None);
+    let live = alerts::live_of(store, &subscriptions).await?;
+    Ok(heard_among(catalog, channel, &live))
+}
+
+/// The open alerts of a schedule's subscriptions, other than those in `news`.
+pub(super) async fn open_besides(
     store: &Store,
     catalog: &Catalog,
     channel: &Channel,
     schedule: ReportSchedule,
-    news: &[Entry],
+    news: &Content,
+) -> Result<Vec<AlertId>> {
+    let subscriptions = subscriptions_telling(catalog, channel, Some(schedule));
+    let in_the_news: HashSet<AlertId> = news.alerts().map(|(_, alert, _)| alert).collect();
+    let mut open = alerts::open_ids(store, &subscriptions).await?;
+    open.retain(|alert| !in_the_news.contains(alert));
+    Ok(open)
+}
+
+/// An `ongoing` for each of these alerts that the channel has heard of.
+pub(super) async fn ongoing(
+    store: &Store,
+    catalog: &Catalog,
+    channel: &Channel,
+    ids: &[AlertId],
     now: Time,
 ) -> Result<Vec<Entry>> {
-    let in_the_news: HashSet<AlertId> =
-        news.iter().filter_map(|entry| entry.notice.alert).collect();
-    let mut entries = Vec::new();
-    for entry in heard(store, catalog, channel, Some(schedule)).await? {
-        let is_news = entry
-            .notice
-            .alert
-            .is_some_and(|alert| in_the_news.contains(&alert));
-        if !is_news && !entry.notice.is_held && catalog.wants(&entry) {
-            entries.push(entry.as_ongoing(now));
-        }
-    }
-    Ok(entries)
+    let alerts = alerts::with_ids(store, ids).await?;
+    let mut entries = heard_among(catalog, channel, &alerts);
+    entries.retain(|entry| !entry.notice.is_held && catalog.wants(entry));
+    Ok(entries.iter().map(|entry| entry.as_ongoing(now)).collect())
 }
 
 /// The alerts of held notices that the rules still take to be silenced.

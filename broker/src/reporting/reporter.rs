@@ -7,8 +7,8 @@ use tokio_util::task::TaskTracker;
 use xsieve_engine::catalog::{Catalog, Channel};
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::reports::{
-    Content, Debt, NoticeSorter, alerts_only_reminded_of, drop_disowned, keep_reminders_of,
-    next_catch_up, sum_up_released,
+    Content, Debt, NoticeSorter, Overflow, alerts_only_reminded_of, drop_disowned,
+    keep_reminders_of, next_catch_up, sum_up_released,
 };
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{ChannelId, DeliveryId, Result, Span};
@@ -32,6 +32,7 @@ const SMALL_REPORTS_AT_ONCE: usize = 16;
 const LARGE_REPORTS_AT_ONCE: usize = 4;
 /// A report is large if its notices are stored in more than this.
 const LARGE_REPORT_BYTES: u64 = 32 << 10;
+const OPEN_ALERTS_AT_ONCE: usize = 10_000;
 /// A catch-up that cannot be made now is tried again after this long.
 const CATCH_UP_PAUSE: Span = Span::minutes(1);
 
@@ -137,15 +138,8 @@ impl Reporter {
             .take_news(&mut batch, &catalog, channel, waiting)
             .await?;
         if frequency.lists_open && channel.is_usable() {
-            let open = recall::still_open(
-                store,
-                &catalog,
-                channel,
-                due.schedule,
-                &content.entries,
-                self.node.now(),
-            );
-            content.entries.extend(open.await?);
+            self.add_open_alerts(&catalog, channel, due.schedule, &mut content)
+                .await?;
         }
         let next_digest = frequency
             .lists_open
@@ -175,6 +169,7 @@ impl Reporter {
     ) -> Result<Content> {
         let store = &self.node.store;
         let mut sorter = NoticeSorter::new(catalog, channel, self.node.now());
+        let mut overflow = self.overflow_of(channel);
         let mut content = Content::default();
         let mut is_damaged = false;
 
@@ -187,13 +182,54 @@ impl Reporter {
             }
             notices::delete(batch, &sorted.emptied);
             content.entries.extend(sorted.due);
+
+            if let Some(overflow) = &mut overflow
+                && overflow.is_needed_by(&content)
+            {
+                self.drop_needless(&mut content).await?;
+                overflow.make_room(&mut content);
+            }
         }
 
         self.drop_needless(&mut content).await?;
+        if let Some(overflow) = overflow {
+            overflow.finish(&mut content);
+        }
         if is_damaged {
             self.log_damaged_report(batch, channel);
         }
         Ok(content)
+    }
+
+    async fn add_open_alerts(
+        &self,
+        catalog: &Catalog,
+        channel: &Channel,
+        schedule: ReportSchedule,
+        content: &mut Content,
+    ) -> Result {
+        let store = &self.node.store;
+        let now = self.node.now();
+        let open = recall::open_besides(store, catalog, channel, schedule, content).await?;
+        let mut overflow = self.overflow_of(channel);
+        for ids in open.chunks(OPEN_ALERTS_AT_ONCE) {
+            let ongoing = recall::ongoing(store, catalog, channel, ids, now).await?;
+            content.entries.extend(ongoing);
+            if let Some(overflow) = &mut overflow
+                && overflow.is_needed_by(content)
+            {
+                overflow.make_room(content);
+            }
+        }
+        if let Some(overflow) = overflow {
+            overflow.finish(content);
+        }
+        Ok(())
+    }
+
+    fn overflow_of(&self, channel: &Channel) -> Option<Overflow> {
+        let (layout, max_items) = self.composer.room_of(channel)?;
+        Some(Overflow::new(layout, max_items))
     }
 
     async fn drop_needless(&self, content: &mut Content) -> Result {

@@ -81,3 +81,29 @@ async fn silencing_the_subscription_that_told_of_staleness_leaves_it_to_another(
     assert_eq!(world.told("main").await, "stale");
     assert_eq!(world.publish("a=1").await, "fresh");
 }
+
+#[tokio::test]
+async fn a_digest_of_very_many_notices_lists_each_key_in_its_present_state() {
+    let world = World::new(json!({"mode": "update"})).await;
+    let chat = json!({"format": "people", "max_items": 5});
+    world.change_channel(chat).await;
+    world.subscribe(json!({})).await;
+
+    world.send(&hosts(&loads_of("h", 26_000, 9))).await;
+    world.send(&hosts(&loads_of("h", 25_000, 1))).await;
+    let reports = world.reports("main").await;
+    let [report] = &reports[..] else {
+        panic!("{} reports", reports.len());
+    };
+
+    assert_eq!(report.items.len(), 5);
+    let is_restored = |key: &str| key[1..].parse::<u32>().unwrap() < 25_000;
+    for item in &report.items {
+        assert_eq!(
+            item.status.is_ending(),
+            is_restored(item.key.as_ref().unwrap())
+        );
+    }
+    let counted: u64 = report.omitted.values().sum();
+    assert_eq!(counted, 26_000 - 5);
+}

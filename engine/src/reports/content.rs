@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::debts::{Debt, Tally};
 use crate::rules::{Details, Notice};
-use crate::{AlertId, DeliveryId, Status, SubscriptionId, SubscriptionState, Time};
+use crate::{AlertId, DeliveryId, Layout, Status, SubscriptionId, SubscriptionState, Time};
 
 /// A notice in a report, with where it comes from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -65,6 +65,14 @@ struct OmittedKind {
 }
 
 impl Omitted {
+    fn kind(&self) -> OmittedKind {
+        OmittedKind {
+            subscription: self.subscription,
+            status: self.status,
+            was_open: self.was_open,
+        }
+    }
+
     fn none_yet(kind: OmittedKind, reason: LeftOut) -> Self {
         Self {
             subscription: kind.subscription,
@@ -87,6 +95,15 @@ pub enum LeftOut {
     Outdated,
     /// A later entry speaks for these too, so they are not even counted.
     Summarised,
+}
+
+impl LeftOut {
+    pub(super) fn by_later_news(layout: Layout) -> Self {
+        match layout {
+            Layout::ForPeople => Self::Summarised,
+            Layout::Transitions | Layout::Groups => Self::Outdated,
+        }
+    }
 }
 
 impl Entry {
@@ -150,6 +167,19 @@ impl Content {
     /// Counts entries that the report will not list.
     pub(crate) fn leave_out(&mut self, entries: &[Entry], reason: LeftOut) {
         let mut groups: BTreeMap<OmittedKind, Omitted> = BTreeMap::new();
+        // The entries join those that were left out for the same reason before.
+        for group in self.omitted.extract_if(.., |group| group.reason == reason) {
+            let joined = groups
+                .entry(group.kind())
+                .or_insert_with(|| Omitted::none_yet(group.kind(), reason));
+            joined.count += group.count;
+            if joined.alerts.is_empty() {
+                joined.alerts = group.alerts;
+            } else {
+                joined.alerts.extend(group.alerts);
+            }
+        }
+
         for entry in entries {
             let kind = OmittedKind {
                 subscription: entry.subscription,

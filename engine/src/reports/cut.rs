@@ -130,39 +130,34 @@ pub fn part_length(entries: &[Entry], with_events: bool, most_items: usize) -> u
 impl Content {
     /// Leaves at most `max_items`. Whatever is named is then named in its present state.
     pub fn fit(&mut self, layout: Layout, max_items: usize) {
-        if layout == Layout::ForPeople {
-            self.fold_for_people();
-        } else if self.entries.len() > max_items {
-            self.fold_for_a_program();
+        if layout == Layout::ForPeople || self.entries.len() > max_items {
+            self.fold_for(layout);
         }
-        self.cut(max_items);
+        let beyond = self.take_beyond(max_items);
+        self.leave_out(&beyond, LeftOut::NoRoom);
         if layout == Layout::Groups {
             self.entries.sort_by(|a, b| a.group().cmp(&b.group()));
         }
     }
 
-    fn fold_for_people(&mut self) {
-        let Folded { current, outdated } = fold(std::mem::take(&mut self.entries));
-        self.entries = current;
-        self.leave_out(&outdated, LeftOut::Summarised);
-    }
-
-    fn fold_for_a_program(&mut self) {
+    pub(super) fn fold_for(&mut self, layout: Layout) {
         let Folded {
             mut current,
             mut outdated,
         } = fold(std::mem::take(&mut self.entries));
         // A program must not get an end without its start.
-        outdated.extend(current.extract_if(.., |entry| entry.changes_nothing()));
+        if layout != Layout::ForPeople {
+            outdated.extend(current.extract_if(.., |entry| entry.changes_nothing()));
+        }
         self.entries = current;
-        self.leave_out(&outdated, LeftOut::Outdated);
+        self.leave_out(&outdated, LeftOut::by_later_news(layout));
     }
 
-    /// Bad news gets room first, and is shared out so that a storm in one subscription hides no
-    /// other.
-    fn cut(&mut self, max_items: usize) {
+    /// Takes out the entries that have no room. Bad news gets room first, and is shared out so that
+    /// a storm in one subscription hides no other.
+    pub(super) fn take_beyond(&mut self, max_items: usize) -> Vec<Entry> {
         if self.entries.len() <= max_items {
-            return;
+            return Vec::new();
         }
         let mut shares = Shares::default();
         for entry in &self.entries {
@@ -170,11 +165,9 @@ impl Content {
         }
         shares.limit_to(max_items);
 
-        let beyond: Vec<Entry> = self
-            .entries
+        self.entries
             .extract_if(.., |entry| !shares.take(entry))
-            .collect();
-        self.leave_out(&beyond, LeftOut::NoRoom);
+            .collect()
     }
 
     /// Divides the report into parts that a receiver can take. There is at least one, and the last

@@ -17,7 +17,7 @@
 //! 10:05  dns restored   restored, was not open, came and went: it changes nothing
 //! ```
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::Entry;
 use crate::keys::Key;
@@ -84,7 +84,7 @@ impl Entry {
     }
 
     /// Takes the place of an earlier entry with the same subject.
-    fn succeed(&mut self, earlier: &Self) {
+    pub(super) fn succeed(&mut self, earlier: &Self) {
         let before = earlier.notice.status;
         let now = self.notice.status;
         self.was_open = Some(earlier.was_open());
@@ -109,7 +109,7 @@ impl Entry {
     }
 
     /// Two matches with no end between them are separate things that happened.
-    fn follows_from(&self, earlier: &Self) -> bool {
+    pub(super) fn follows_from(&self, earlier: &Self) -> bool {
         let opens = self.notice.status == Status::Matched && !self.was_open();
         let is_another_match = opens && self.notice.alert != earlier.notice.alert;
         !(is_another_match && earlier.notice.status.is_open())
@@ -133,7 +133,7 @@ pub struct Folded {
 pub fn fold(entries: Vec<Entry>) -> Folded {
     // A slot is emptied when a later entry takes the place of the one in it.
     let mut slots: Vec<Option<Entry>> = Vec::with_capacity(entries.len());
-    let mut latest_slots: HashMap<Subject, usize> = HashMap::new();
+    let mut latest_slots: HashMap<Subject, usize> = HashMap::with_capacity(entries.len());
     let mut outdated = Vec::new();
     for mut entry in entries {
         if let Some(subject) = entry.subject()

@@ -15,6 +15,7 @@ mod cut;
 mod debts;
 mod fold;
 mod holding;
+mod overflow;
 mod stored_alert;
 mod timing;
 mod waiting;
@@ -25,6 +26,7 @@ pub use content::{Content, Entry, LeftOut, Omitted};
 pub use cut::{PART_ITEMS, part_length};
 pub use debts::Debt;
 pub use holding::{HeldNotices, NoticeSorter, SortedNotices, sum_up_released};
+pub use overflow::Overflow;
 pub use stored_alert::StoredAlert;
 pub use timing::{Frequency, Zone};
 pub use waiting::{

@@ -244,6 +244,17 @@ pub async fn live_of(store: &Store, subscriptions: &[SubscriptionId]) -> Result<
     read_undamaged_in_order(&rows)
 }
 
+/// They come oldest first.
+pub async fn open_ids(store: &Store, subscriptions: &[SubscriptionId]) -> Result<Vec<AlertId>> {
+    let select = sql!("SELECT id FROM alerts WHERE state = 'open' AND subscription IN");
+    let mut ids: Vec<AlertId> = Vec::new();
+    for chunk in select.lists(subscriptions) {
+        ids.extend(store.all(chunk, |row| row.read::<AlertId>("id")).await?);
+    }
+    ids.sort_unstable();
+    Ok(ids)
+}
+
 /// Those of the alerts that are open, and that nobody has acknowledged.
 pub async fn unanswered_among(store: &Store, ids: &[AlertId]) -> Result<Vec<AlertId>> {
     let select = sql!("SELECT id FROM alerts WHERE state = 'open' AND acknowledged = 0 AND id IN");

@@ -145,7 +145,8 @@ impl ChannelListener {
             return;
         }
 
-        assert!(!report.items.is_empty());
+        // Where more came and went than a program's report has room for, all is only counted.
+        assert!(!report.items.is_empty() || !report.omitted.is_empty());
         if self.setup.format == "people" {
             check_one_line_a_key(&report);
         }
