@@ -26,6 +26,8 @@ pub struct Limits {
     pub expression_nesting: usize,
     pub budget_steps: u64,
     pub budget_steps_per_node: u64,
+    /// A user's subscriptions may together take this many budgets on a publication.
+    pub budgets_per_user: u64,
     pub compiled_bytes_per_user: usize,
     pub subscriptions_per_user: usize,
     pub channels_per_user: usize,
@@ -56,6 +58,7 @@ impl Default for Limits {
             expression_nesting: 64,
             budget_steps: 1_000_000,
             budget_steps_per_node: 100,
+            budgets_per_user: 4,
             compiled_bytes_per_user: 512 << 20,
             subscriptions_per_user: 1_000_000,
             channels_per_user: 10_000,

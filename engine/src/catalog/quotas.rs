@@ -95,7 +95,7 @@ impl Catalog {
             .count()
     }
 
-    fn is_admin(&self, owner: Owner) -> bool {
+    pub(crate) fn is_admin(&self, owner: Owner) -> bool {
         let Owner::User(id) = owner else {
             return false;
         };

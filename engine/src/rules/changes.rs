@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Alert, Key, Notice, ReportSchedule, StoredRecord};
+use crate::catalog::Owner;
 use crate::events::EventWriter;
 use crate::patterns::Signal;
 use crate::{ChannelId, SubscriptionId};
@@ -45,4 +46,6 @@ pub struct Changes {
     pub forget_records: bool,
     pub events: EventWriter,
     pub deleted: bool,
+    /// The steps that owners' subscriptions took. An owner may be here several times.
+    pub steps: Vec<(Owner, u64)>,
 }

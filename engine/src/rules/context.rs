@@ -3,11 +3,13 @@
 
 use std::borrow::Cow;
 use std::collections::hash_map::Entry;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use xsieve_filter::{Document, Evaluation, Node, OverBudget, Records, XPath};
 
+use super::budgets::{Budgets, Payer};
 use super::{Details, Key, ScopeUpdate, bounded};
 use crate::SubscriptionId;
 use crate::catalog::{Catalog, MessageSegment, MessageTemplate, Subscription};
@@ -114,6 +116,8 @@ pub(super) struct EvaluationContext<'d> {
     pub last_event: Option<(RecordPosition, Document)>,
     /// These subscriptions ran out of budget, so their alerts stay as they are.
     pub undecided: HashSet<SubscriptionId>,
+    /// Without these, an expression has only its own budget.
+    pub budgets: Option<Rc<Budgets>>,
 }
 
 impl<'d> EvaluationContext<'d> {
@@ -126,6 +130,7 @@ impl<'d> EvaluationContext<'d> {
             lone_event: None,
             last_event: None,
             undecided: HashSet::default(),
+            budgets: None,
         }
     }
 
@@ -210,8 +215,9 @@ impl<'d> EvaluationContext<'d> {
 
         let records = &self.document(position.doc).records;
         let focus = selected.unwrap_or_else(|| records.node(position.record));
+        let payer = self.payer(subscription);
         if let Some(evaluation) = self.main_evaluation(subscription, position.doc) {
-            details.values = evaluation.readings(focus);
+            details.values = payer.run(evaluation, |evaluation| evaluation.readings(focus));
         }
         // A message that says what is wrong would mislead beside "restored".
         if selected.is_some()
@@ -306,11 +312,24 @@ impl<'d> EvaluationContext<'d> {
         doc: usize,
         work: impl FnOnce(&mut Evaluation<'d>) -> T,
     ) -> T {
+        let payer = self.payer(subscription);
+
         let expression = Expression::Further(std::ptr::from_ref(xpath).addr());
         let document = self.document(doc).doc;
         let entry = self.entry(subscription, expression, doc);
         let evaluation = entry.or_insert_with(|| xpath.on(document));
-        work(evaluation)
+        payer.run(evaluation, work)
+    }
+
+    pub fn payer<'s>(&self, subscription: &'s Subscription) -> Payer<'s>
+    where
+        'd: 's,
+    {
+        Payer {
+            budgets: self.budgets.clone(),
+            catalog: self.catalog,
+            subscription,
+        }
     }
 
     fn entry(

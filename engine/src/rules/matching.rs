@@ -8,6 +8,7 @@ use xsieve_filter::{Document, Node, OverBudget, Scratch};
 
 use super::ScopeUpdate;
 use super::alert::AlertIdentity;
+use super::budgets::MatcherAllowance;
 use super::context::{EvaluationContext, RecordPosition};
 use crate::SubscriptionId;
 use crate::catalog::{Matcher, Subscription};
@@ -89,10 +90,14 @@ impl ScopeUpdate<'_> {
         matchers: &[&'d Matcher],
     ) -> Selections<'d> {
         let mut selections = Selections::default();
+        self.budgets.add_document(doc);
         SCRATCHES.with_borrow_mut(|scratches| {
             for matcher in matchers {
                 let scratch = &mut scratches[usize::from(matcher.is_of_globs)];
-                let mut matches = matcher.filter.matches(doc, scratch);
+                let mut matches =
+                    matcher
+                        .filter
+                        .matches_within(doc, scratch, &mut self.allowance(matcher));
                 for &id in matches.over_budget() {
                     if let Some(subscription) = matcher.get(id)
                         && self.applies(subscription)
@@ -123,10 +128,14 @@ impl ScopeUpdate<'_> {
         SCRATCHES.with_borrow_mut(|scratches| {
             for matcher in matchers.iter().filter(|matcher| matcher.consumers > 0) {
                 let scratch = &mut scratches[usize::from(matcher.is_of_globs)];
-                let mut matches = matcher.filter.matches(event, scratch);
+                let mut matches =
+                    matcher
+                        .filter
+                        .matches_within(event, scratch, &mut self.allowance(matcher));
                 for &id in matches.over_budget() {
                     if let Some(subscription) = matcher.get(id)
                         && subscription.is_for_consumer()
+                        && self.applies(subscription)
                     {
                         context.undecided.insert(subscription.id());
                     }
@@ -142,6 +151,16 @@ impl ScopeUpdate<'_> {
             }
         });
         consumers
+    }
+
+    fn allowance<'b>(&'b self, matcher: &'b Matcher) -> MatcherAllowance<'b> {
+        MatcherAllowance {
+            budgets: &self.budgets,
+            catalog: self.catalog,
+            matcher,
+            view: self.view.name(),
+            scope: self.scope_name,
+        }
     }
 
     fn applies(&mut self, subscription: &Subscription) -> bool {

@@ -4,11 +4,15 @@ use std::collections::BTreeSet;
 
 use xsieve_filter::{Document, Node, OverBudget};
 
+use super::budgets::Budgets;
 use super::context::{SplitDocument, read_key};
 use super::transitions::Cause;
 use super::{Key, Notice, Scope, ScopeUpdate};
 use crate::catalog::{EDITION, Mode};
 use crate::{Error, Result, Status, SubscriptionId};
+
+const TOO_MANY_STEPS: &str =
+    "it takes too many steps, alone or with its owner's other subscriptions";
 
 /// The subscriptions that ran out of budget. Their alerts stay as they are.
 pub(super) type Undecided = BTreeSet<SubscriptionId>;
@@ -23,6 +27,8 @@ impl ScopeUpdate<'_> {
     pub fn publish(&mut self, scope: &mut Scope, docs: &mut [Document]) -> Result {
         let matchers = self.catalog.matchers(self.view.name());
         self.instant += 1;
+        let mode = self.view.spec().mode;
+        self.budgets = Budgets::in_scope(self.catalog, &scope.facts, mode, self.now).into();
 
         let replaced: usize = docs.iter().map(Document::replaced_characters).sum();
         if replaced > 0 {
@@ -31,7 +37,7 @@ impl ScopeUpdate<'_> {
             ));
         }
 
-        let undecided = match self.view.spec().mode {
+        let undecided = match mode {
             Mode::Snapshot => {
                 self.evaluate_snapshot(scope, docs, self.now, &matchers, Cause::Publication)?
             }
@@ -42,7 +48,9 @@ impl ScopeUpdate<'_> {
         }
 
         self.tell_over_budget(scope, &undecided);
-        scope.facts.over_budget = undecided;
+        self.budgets
+            .close(self.catalog, &mut scope.facts, undecided, self.now);
+        self.changes.steps.extend(self.budgets.taken());
         self.release_inhibited(scope);
         self.note_publication(scope);
         Ok(())
@@ -67,7 +75,8 @@ impl ScopeUpdate<'_> {
     pub(super) fn tell_over_budget(&mut self, scope: &Scope, undecided: &Undecided) {
         for &id in undecided.difference(&scope.facts.over_budget) {
             if let Some(audience) = self.audience(id) {
-                let notice = Notice::about_scope(Status::OverBudget, self.now);
+                let notice =
+                    Notice::about_scope(Status::OverBudget, self.now).saying(TOO_MANY_STEPS);
                 self.tell(audience.subscription, audience.first_channels(), &notice);
             }
         }

@@ -100,6 +100,7 @@ impl ScopeUpdate<'_> {
 
         let split_docs = [SplitDocument::new(record.event, &[record.node])];
         let mut context = EvaluationContext::new(self.catalog, &split_docs);
+        context.budgets = Some(self.budgets.clone());
         context.lone_event = Some(record.text);
         context.undecided.extend(selections.over_budget);
         let position = RecordPosition::ONLY_RECORD;

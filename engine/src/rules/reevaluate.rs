@@ -7,8 +7,8 @@ use super::publish::Undecided;
 use super::records::LoneRecord;
 use super::transitions::Cause;
 use super::{Input, Scope, ScopeUpdate, read_stored};
-use crate::Result;
 use crate::catalog::{CatalogVersion, Matcher};
+use crate::{Result, SubscriptionId};
 
 impl ScopeUpdate<'_> {
     /// Brings the alerts in line with subscriptions and a view that changed since the scope was
@@ -29,7 +29,14 @@ impl ScopeUpdate<'_> {
         if let Some(input) = input {
             let undecided = self.match_again(scope, input, &matchers, version)?;
             self.tell_over_budget(scope, &undecided);
+            // An edit may have made an expression cheaper.
+            let is_unchanged = |id: &SubscriptionId| {
+                let subscription = catalog.subscriptions.get(id);
+                subscription.is_some_and(|subscription| subscription.since <= version)
+            };
+            scope.facts.over_budget.retain(is_unchanged);
             scope.facts.over_budget.extend(undecided);
+            self.changes.steps.extend(self.budgets.taken());
         }
 
         if scope.facts.rule != self.view.rule {

@@ -111,6 +111,9 @@ pub struct ScopeFacts {
     pub told_stale: BTreeMap<SubscriptionId, Vec<ChannelId>>,
     /// The subscriptions that are known to run out of budget on its data.
     pub over_budget: BTreeSet<SubscriptionId>,
+    /// Until then, those get only a few steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slowed_until: Option<Time>,
     #[serde(skip_serializing_if = "Lifetimes::is_empty")]
     pub lifetimes: Lifetimes,
 }

@@ -30,6 +30,7 @@ impl ScopeUpdate<'_> {
             return false;
         }
 
+        let payer = context.payer(subscription);
         let doc = document_to_try(&mut context.last_event, split, position);
         let Some(mut strict) = self.catalog.evaluation(subscription, doc) else {
             return false;
@@ -37,7 +38,11 @@ impl ScopeUpdate<'_> {
         let Some(mut lenient) = strict.with_unknowns_matching() else {
             return false;
         };
-        let mut doubtful = lenient.select(Node::ROOT).unwrap_or_default();
+        // Without the steps to find out, it is not known to have recovered.
+        let Ok(mut doubtful) = payer.run(&mut lenient, |lenient| lenient.select(Node::ROOT)) else {
+            context.undecided.insert(subscription.id());
+            return true;
+        };
         if position.record.is_none() {
             doubtful.retain(|&node| split.records.containing(node).is_none());
         }

@@ -1,8 +1,10 @@
 //! One update of one scope: what it works with, and what it has changed so far.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::audience::Audiences;
+use super::budgets::Budgets;
 use super::inhibitors::Inhibitors;
 use super::{Alert, Changes, Details, Elsewhere, Key, Scope};
 use crate::catalog::{Catalog, Matcher, Subscription, View};
@@ -20,6 +22,8 @@ pub struct ScopeUpdate<'a> {
     pub(super) ids: &'a Ids,
     pub(super) inhibitors: Inhibitors,
     pub(super) audiences: Audiences<'a>,
+    /// These are of the publication, or the re-evaluation, that is under way.
+    pub(super) budgets: Rc<Budgets>,
     pub changes: Changes,
 }
 
@@ -40,6 +44,7 @@ impl<'a> ScopeUpdate<'a> {
             ids,
             inhibitors: Inhibitors::default(),
             audiences: Audiences::default(),
+            budgets: Rc::default(),
             changes: Changes::default(),
         }
     }

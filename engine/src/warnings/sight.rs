@@ -149,7 +149,8 @@ impl Sight<'_> {
             .find(|(_, facts)| facts.over_budget.contains(&subscription.id()))?;
         let place = place_in(view, scope);
         Some(format!(
-            "Its expression takes too many steps on {place}, so it is not evaluated there."
+            "It takes too many steps on {place}, alone or with its owner's other subscriptions, so \
+             it is tried there only once a minute."
         ))
     }
 }
