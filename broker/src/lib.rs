@@ -53,8 +53,8 @@ pub use polling::{
 pub use publishing::Publication;
 pub use queries::{
     AlertFilter, AlertInfo, AuditEntry, Backtest, ChannelExplanation, DeliveryFilter, DeliveryInfo,
-    Draft, Explanation, Health, HistoryItem, Named, Preview, PreviewItem, ReplayFilter, Sample,
-    Samples,
+    Draft, Explanation, Health, HistoryItem, Named, OwnerUsage, Preview, PreviewItem, ReplayFilter,
+    Sample, Samples,
 };
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::ids::digest;

@@ -23,6 +23,7 @@ use crate::present_values::PresentValues;
 use crate::publishing::Publishing;
 use crate::queries::{
     Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews, Reports,
+    Usage,
 };
 use crate::reporting::{Composer, Renderer, Reporter};
 use crate::scopes::{Lines, ScopeTimers, Scopes};
@@ -74,6 +75,7 @@ pub struct Components {
     pub metrics: Metrics,
     pub previews: Previews,
     pub reports: Reports,
+    pub usage: Usage,
 }
 
 /// Makes a component from the variables that have its fields' names. The list reads as what the
@@ -184,6 +186,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     Ok(Components {
         accounts: component!(Accounts uses node, catalog, kinds, editor, sessions, invitations),
         audit_log: component!(AuditLog uses node),
+        usage: component!(Usage uses node, catalog),
         channels: component!(Channels uses node, catalog, kinds, editor, renderer, deliveries),
         explanations: component!(Explanations uses node, catalog, kinds, warnings, alerts, deliveries),
         history: component!(History uses node, catalog),

@@ -112,6 +112,8 @@ pub enum ClientCommand {
     Health(Connection),
     /// List the running brokers
     Nodes(Connection),
+    /// List what each user's and team's subscriptions cost
+    Usage(Connection),
     /// List the links to other sites, or cut one
     #[command(after_help = "Example:\n  xsieve links cut export.hosts")]
     Links(ApiCall<Verbs<site::LinkVerb>>),
@@ -215,6 +217,7 @@ impl ClientCommand {
             Self::Links(ApiCall { args, connection }) => site::links(&connection, args.verb).await,
             Self::Audit(ApiCall { args, connection }) => site::audit(&connection, args).await,
             Self::Health(connection) => site::health(&connection).await,
+            Self::Usage(connection) => site::usage(&connection).await,
             Self::Nodes(connection) => site::nodes(&connection).await,
         }
     }

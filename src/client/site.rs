@@ -17,6 +17,14 @@ const HEALTH_COLUMNS: [&str; 7] = [
     "error",
     "warning",
 ];
+const USAGE_COLUMNS: [&str; 6] = [
+    "name",
+    "of",
+    "subscriptions",
+    "compiled_bytes",
+    "steps",
+    "over_budget",
+];
 const AUDIT_COLUMNS: [&str; 5] = ["at", "actor", "act", "subject", "detail"];
 
 #[derive(clap::Subcommand)]
@@ -54,6 +62,11 @@ pub async fn nodes(connection: &Connection) -> Result<()> {
 pub async fn health(connection: &Connection) -> Result<()> {
     let states = connection.list_all(&["health"]).await?;
     connection.print_table(&states, &HEALTH_COLUMNS)
+}
+
+pub async fn usage(connection: &Connection) -> Result<()> {
+    let owners = connection.list_all(&["usage"]).await?;
+    connection.print_table(&owners, &USAGE_COLUMNS)
 }
 
 pub async fn audit(connection: &Connection, args: AuditArgs) -> Result<()> {

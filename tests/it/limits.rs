@@ -110,6 +110,10 @@ async fn a_users_regular_expressions_count_against_a_quota() {
     let reply = server.call(ada, "POST /subscriptions", large.clone()).await;
     reply.assert_problem(403, "limits.compiled_bytes_per_user");
     server.ok(ADMIN, "POST /subscriptions", large).await;
+
+    let usage = server.get("/usage").await;
+    assert_eq!(usage["items"][0]["name"], "admin");
+    assert_eq!(usage["items"][1]["subscriptions"], 1);
 }
 
 #[tokio::test]

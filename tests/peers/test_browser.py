@@ -186,6 +186,7 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
         "/admin/health",
         "/admin/links",
         "/admin/audit",
+        "/admin/usage",
         "/deliveries?all=true",
     ]
     for path in paths:

@@ -1,5 +1,7 @@
 //! What this node has counted since it started.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
@@ -8,6 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use xsieve_engine::Receipt;
+use xsieve_engine::catalog::Owner;
 use xsieve_engine::deliveries::Outcome;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
@@ -18,6 +21,9 @@ pub(crate) struct Counters {
     records: Counter,
     alerts_opened: Counter,
     attempts: Family<Labels<2>, Counter>,
+    steps: Counter,
+    /// The metrics name no user, so they leave this out.
+    steps_by_owner: Mutex<HashMap<Owner, u64>>,
     pub previews_running: Gauge,
     pub preview_bytes: Counter,
 }
@@ -30,6 +36,8 @@ impl Default for Counters {
             records: Counter::default(),
             alerts_opened: Counter::default(),
             attempts: Family::default(),
+            steps: Counter::default(),
+            steps_by_owner: Mutex::default(),
             previews_running: Gauge::default(),
             preview_bytes: Counter::default(),
         }
@@ -57,6 +65,22 @@ impl Counters {
         self.attempts.get_or_create(&labels).inc();
     }
 
+    pub fn count_steps(&self, taken: &[(Owner, u64)]) {
+        for &(owner, steps) in taken {
+            self.steps.inc_by(steps);
+            let mut by_owner = self
+                .steps_by_owner
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
+            *by_owner.entry(owner).or_default() += steps;
+        }
+    }
+
+    pub fn steps_by_owner(&self) -> HashMap<Owner, u64> {
+        let by_owner = self.steps_by_owner.lock();
+        by_owner.unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     pub fn register(&self, registry: &mut Registry) {
         registry.register(
             "publications",
@@ -82,6 +106,11 @@ impl Counters {
             "delivery_attempts",
             "Attempts to deliver, by kind of channel and outcome",
             self.attempts.clone(),
+        );
+        registry.register(
+            "evaluation_steps",
+            "Steps that subscriptions took beyond the index",
+            self.steps.clone(),
         );
         registry.register(
             "previews_running",

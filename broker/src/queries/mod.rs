@@ -9,6 +9,7 @@ mod history;
 mod metrics;
 mod previews;
 mod reports;
+mod usage;
 
 pub use alerts::{AlertFilter, AlertInfo, Alerts, Named};
 pub use audit_log::{AuditEntry, AuditLog};
@@ -19,3 +20,4 @@ pub use history::{History, HistoryItem};
 pub use metrics::Metrics;
 pub use previews::{Backtest, Draft, Preview, PreviewItem, Previews, Sample, Samples};
 pub use reports::Reports;
+pub use usage::{OwnerUsage, Usage};

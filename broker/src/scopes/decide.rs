@@ -100,6 +100,7 @@ pub(super) fn decide(
         update.watch_silence(&mut loaded.scope, &is_for_people);
     }
 
+    node.counters.count_steps(&update.changes.steps);
     let guesses = update.finish_inhibiting(&mut loaded.scope);
     let has_signals = !update.changes.signals.is_empty();
     let mut prepared = commit.prepare(loaded, update.changes);

@@ -12,6 +12,7 @@
 mod alerts;
 mod background;
 mod blindness;
+mod budgets;
 mod catching_up;
 mod cost;
 mod data;

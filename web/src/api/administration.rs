@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use utoipa_axum::router::OpenApiRouter;
-use xsieve_broker::{AuditEntry, Health, LinkInfo, NodeInfo, Page, Paging};
+use xsieve_broker::{AuditEntry, Health, LinkInfo, NodeInfo, OwnerUsage, Page, Paging};
 
 use super::operation::{JsonReply, operations, single_page};
 use crate::credentials::ApiCaller;
@@ -11,7 +11,7 @@ use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     operations![
-        health, list_nodes, list_links, cut_link, join_link, audit_log
+        health, list_nodes, list_links, cut_link, join_link, audit_log, list_usage
     ]
 }
 
@@ -94,4 +94,17 @@ async fn audit_log(
 ) -> JsonReply<Page<AuditEntry>> {
     let entries = app.broker.audit_log.list(&caller, &paging).await?;
     Ok(Json(entries))
+}
+
+/// What each user's and team's subscriptions cost, the costliest first
+#[utoipa::path(
+    get, path = "/usage", tag = "Administration",
+    responses((status = 200, description = "Done", body = Page<OwnerUsage>)),
+)]
+async fn list_usage(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+) -> JsonReply<Page<OwnerUsage>> {
+    let usage = app.broker.usage.list(&caller).await?;
+    Ok(Json(single_page(usage)))
 }

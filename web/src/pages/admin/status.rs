@@ -1,8 +1,8 @@
-//! The state of the installation: its health, its nodes and links, and the audit log.
+//! The state of the installation: its health, its nodes and links, usage, and the audit log.
 
 use axum::Router;
 use serde::Serialize;
-use xsieve_broker::{AuditEntry, Health, LinkInfo, NodeInfo, Page, Paging};
+use xsieve_broker::{AuditEntry, Health, LinkInfo, NodeInfo, OwnerUsage, Page, Paging};
 
 use crate::endpoint::{get, post};
 use crate::extract::{Path, Query};
@@ -11,13 +11,14 @@ use crate::pages::paging::paged;
 use crate::pages::request::{PageResponse, SignedIn};
 use crate::site::App;
 
-const HEALTH_ROWS: usize = 200;
+const MOST_ROWS: usize = 200;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/admin/health", get(health))
         .route("/admin/links", get(list_links))
         .route("/admin/links/{name}", post(change_link))
+        .route("/admin/usage", get(usage))
         .route("/admin/audit", get(audit_log))
 }
 
@@ -35,8 +36,8 @@ async fn health(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -
 
     // What is wrong comes first.
     items.sort_by_key(|item| item.state == "ok");
-    let more = items.len().saturating_sub(HEALTH_ROWS);
-    items.truncate(HEALTH_ROWS);
+    let more = items.len().saturating_sub(MOST_ROWS);
+    items.truncate(MOST_ROWS);
     request.show("health", &HealthPage { items, more })
 }
 
@@ -70,6 +71,23 @@ async fn change_link(
         "The link is catching up."
     };
     request.report("/admin/links", changed, success)
+}
+
+#[derive(Serialize)]
+struct UsagePage {
+    owners: Vec<OwnerUsage>,
+    /// How many owners were left out.
+    more: usize,
+}
+
+async fn usage(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -> PageResponse {
+    let search = paging.search.unwrap_or_default().to_lowercase();
+    let mut owners = request.broker.usage.list(&me).await?;
+    owners.retain(|owner| owner.name.to_lowercase().contains(&search));
+
+    let more = owners.len().saturating_sub(MOST_ROWS);
+    owners.truncate(MOST_ROWS);
+    request.show("usage", &UsagePage { owners, more })
 }
 
 #[derive(Serialize)]
