@@ -7,7 +7,8 @@ use xsieve_engine::{Clock, Result, ViewSpec};
 use xsieve_notifiers::Channel;
 use xsieve_store::{Database, Store, retrying};
 
-use crate::base::node::Node;
+use crate::base::journal::Journal;
+use crate::base::node::{Node, Wakeups};
 use crate::base::settings::Settings;
 use crate::cluster;
 use crate::polling::PolledSource;
@@ -42,13 +43,15 @@ impl Broker {
         let store = Store::open(&parts.database).await?;
         let join = || cluster::join(&store, &parts.settings.node_name, parts.clock.now());
         let number = retrying(join).await?;
+        let wakeups = Arc::<Wakeups>::default();
         let node = Node {
+            journal: Journal::new(store.clone(), wakeups.clone()),
             store,
             settings: parts.settings,
             clock: parts.clock,
             ids: Ids::new(number),
             counters: Default::default(),
-            wakeups: Default::default(),
+            wakeups,
         };
 
         let components = wire(node, parts.channels).await?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use xsieve_engine::{Result, Span, Time};
 use xsieve_store::Batch;
+use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::{
     alerts, audit, catalog, deliveries, events, exports, history, mentions, notices, replies,
     throttles, tokens,
@@ -60,6 +61,7 @@ impl Housekeeping {
     }
 
     async fn purge_large_tables(&self, now: Time) -> Result {
+        self.node.journal.catch_up(Part::All).await?;
         let store = &self.node.store;
         let keep = &self.node.settings.retention;
 

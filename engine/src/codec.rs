@@ -1,10 +1,14 @@
-//! How values are kept in columns: as JSON, and compressed where they are large or many.
+//! How values are kept in columns: as JSON or in a binary form, and compressed where they are large.
+//!
+//! The binary form is postcard's, after a byte that gives its version. It is for what there are
+//! millions of, and it stores no names. So a type that is stored in it must keep the order of its
+//! fields and variants. To change one, add a version, and keep the old type to read the old one.
 
 use std::cell::RefCell;
 use std::io::Read;
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 use zstd::bulk::Compressor;
 
@@ -13,6 +17,8 @@ use crate::{Error, Result};
 
 const PLAIN: u8 = 0;
 const ZSTD: u8 = 1;
+
+const BINARY_VERSION: u8 = 1;
 
 const FASTEST_LEVEL: i32 = 1;
 /// Below this, compression saves too little for its time.
@@ -27,6 +33,17 @@ pub fn read_json<T: DeserializeOwned>(text: impl AsRef<[u8]>) -> Result<T> {
     serde_json::from_slice(text.as_ref()).map_err(damaged)
 }
 
+/// An empty value in the binary form, for items to be appended to.
+pub fn new_binary() -> Vec<u8> {
+    vec![BINARY_VERSION]
+}
+
+/// Makes `value` what [`new_binary`] gives, and keeps its memory.
+pub(crate) fn restart_binary(value: &mut Vec<u8>) {
+    value.clear();
+    value.push(BINARY_VERSION);
+}
+
 pub(crate) fn append_binary(item: &impl Serialize, out: &mut Vec<u8>) {
     // Writing to memory cannot fail, and every stored list knows its length.
     let _ = postcard::to_io(item, out);
@@ -37,6 +54,10 @@ pub(crate) fn take_binary<'a, T: Deserialize<'a>>(input: &mut &'a [u8]) -> Resul
     let (item, rest) = postcard::take_from_bytes(input).map_err(damaged)?;
     *input = rest;
     Ok(item)
+}
+
+pub(crate) fn read_binary<'a, T: Deserialize<'a>>(mut input: &'a [u8]) -> Result<T> {
+    take_binary(&mut input)
 }
 
 /// Reads items up to the end, or up to the first that is damaged.
@@ -55,6 +76,32 @@ pub(crate) fn binary_items<'a, T: Deserialize<'a>>(
     })
 }
 
+/// Has serde write a field's bytes at once, and not one by one.
+pub(crate) fn as_bytes<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
+}
+
+/// The content of a value that stores before format 4 have as a JSON object.
+pub(crate) enum Form<'a> {
+    Json(&'a [u8]),
+    Binary(&'a [u8]),
+}
+
+pub(crate) fn form_of(value: &[u8]) -> Result<Form<'_>> {
+    match value {
+        [b'{', ..] => Ok(Form::Json(value)),
+        [BINARY_VERSION, items @ ..] => Ok(Form::Binary(items)),
+        _ => Err(damaged("unknown form")),
+    }
+}
+
+pub(crate) fn read_either_form<T: DeserializeOwned>(value: &[u8]) -> Result<T> {
+    match form_of(value)? {
+        Form::Json(json) => read_json(json),
+        Form::Binary(binary) => read_binary(binary),
+    }
+}
+
 pub(crate) fn damaged(cause: impl Into<Cause>) -> Error {
     Error::internal_from(cause).with_context("the store holds a damaged value")
 }
@@ -71,6 +118,11 @@ pub fn compress(bytes: &[u8]) -> Vec<u8> {
     {
         return [&[ZSTD][..], &compressed].concat();
     }
+    uncompressed(bytes)
+}
+
+/// Gives what [`decompress`] reads, at no cost but a copy.
+pub(crate) fn uncompressed(bytes: &[u8]) -> Vec<u8> {
     [&[PLAIN][..], bytes].concat()
 }
 

@@ -11,6 +11,7 @@ mod documents;
 mod error;
 pub mod events;
 pub mod ids;
+pub mod journal;
 mod keys;
 mod limits;
 pub mod patterns;

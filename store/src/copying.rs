@@ -20,9 +20,9 @@ pub(crate) struct Column {
 }
 
 impl Column {
-    /// Only `{serial}` is declared as INTEGER; all other numbers are BIGINT.
+    /// Every `{serial}` column has this name.
     pub fn is_serial(&self) -> bool {
-        self.sql_type == "INTEGER"
+        self.name == "sequence"
     }
 
     fn value_in(&self, row: &Row) -> Result<Value> {

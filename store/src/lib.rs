@@ -10,6 +10,7 @@ mod backup;
 mod batch;
 mod copying;
 mod driver;
+pub mod journal;
 mod migrations;
 mod moving;
 mod retry;

@@ -69,7 +69,10 @@ integer_values!(
 /// A few words in braces stand for each database's own syntax:
 ///
 /// - `{serial}` and `{bytes}` are types of columns.
+/// - `{row_id}` is the type of a key by which SQLite arranges the table itself. Each of its indexes
+///   then ends with that key, which PostgreSQL's do only with `{then_id}`.
 /// - `{share}` takes a shared row lock.
+/// - `{data_as_bytes}` is the text of the column `data`, in UTF-8.
 #[derive(Clone, Debug)]
 pub struct Statement {
     pub(crate) text: Cow<'static, str>,

@@ -83,6 +83,8 @@ def test_a_full_disk_refuses_publications_until_there_is_room(start):
 def test_a_locked_store_is_named_and_loses_nothing(start):
     broker = stream(start(QUIET))
     publish(broker, "before")
+    # This read applies the journal. One that had to do so under the lock would get 503.
+    assert keys(broker) == ["before"]
     other = sqlite3.connect(store_of(broker), isolation_level=None, timeout=30)
     with closing(other):
         other.execute("BEGIN IMMEDIATE")

@@ -117,6 +117,8 @@ def open_keys(broker, view):
 
 
 def test_a_mended_key_costs_no_alert_and_nobody_is_told_twice(upgraded, tmp_path):
+    # A read has the journal applied to the table.
+    upgraded.alerts()
     with closing(sqlite3.connect(tmp_path / "xsieve.db")) as store:
         ids = alert_ids(store)
     with closing(sqlite3.connect(":memory:")) as earlier:

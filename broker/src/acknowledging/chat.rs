@@ -99,7 +99,8 @@ impl Chat {
         for channel in channels {
             let caller = Caller::new(catalog.user(channel.user)?);
             let selection = open.selection(catalog, &caller);
-            for stored in alerts::with_code(&self.node.store, &selection, code).await? {
+            let store = self.node.store_up_to_date().await?;
+            for stored in alerts::with_code(store, &selection, code).await? {
                 let alert = stored.alert;
                 let was_heard = alert
                     .heard

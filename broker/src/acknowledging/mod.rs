@@ -62,7 +62,8 @@ impl Acknowledgements {
         filter.acknowledged = Some(false);
         let catalog = self.catalog.current().await?;
         let selection = filter.selection(&catalog, caller);
-        let found = alerts::search(&self.node.store, &selection, search.as_deref()).await?;
+        let store = self.node.store_up_to_date().await?;
+        let found = alerts::search(store, &selection, search.as_deref()).await?;
         self.apply(caller, found, Some(request)).await
     }
 

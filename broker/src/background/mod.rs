@@ -15,6 +15,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use xsieve_engine::Result;
+use xsieve_store::tables::journal::Part;
 
 pub(crate) use scheduler::Scheduler;
 
@@ -107,6 +108,7 @@ impl Background {
 
     async fn run_loops(&self, tasks: &TaskTracker, polls: &PollTasks) {
         let wakeups = &self.node.wakeups;
+        let journal = &self.node.journal;
         let never = Notify::new();
         let deliver = || async {
             self.outbox.start_due(tasks).await?;
@@ -119,6 +121,9 @@ impl Background {
             }),
             repeat("tell of troubles", &never, LOOK_AGAIN, || {
                 self.tell_troubles()
+            }),
+            repeat("apply the journal", journal.wakeup(), LOOK_AGAIN, || {
+                journal.work()
             }),
             repeat("run patterns", &wakeups.patterns, LOOK_AGAIN, || {
                 self.patterns.run_due()
@@ -173,6 +178,7 @@ impl Background {
         self.cluster.note_alive().await?;
         self.polling.start_due(&polls).await?;
         tasks.wait().await;
+        self.node.journal.catch_up(Part::All).await?;
         self.start_timers(&tasks).await?;
         tasks.wait().await;
         self.tell_troubles().await?;
@@ -180,6 +186,7 @@ impl Background {
         self.patterns.run_due().await?;
         // A delivery can give rise to another report, as when it fails.
         loop {
+            self.node.journal.catch_up(Part::All).await?;
             self.reporter.release_holds().await?;
             self.reporter.start_due_reports(&tasks).await?;
             tasks.wait().await;

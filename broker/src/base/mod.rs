@@ -4,6 +4,7 @@ pub mod caller;
 pub mod catalog_cache;
 pub mod channel_kinds;
 pub mod counters;
+pub mod journal;
 pub mod lease;
 pub mod link_signer;
 pub mod minting;

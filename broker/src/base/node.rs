@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use tokio::sync::{Notify, watch};
 use xsieve_engine::ids::Ids;
-use xsieve_engine::{Clock, Time, UserId};
+use xsieve_engine::{Clock, Result, Time, UserId};
 use xsieve_store::tables::audit;
+use xsieve_store::tables::journal::Part;
 use xsieve_store::{Statement, Store};
 
 use super::caller::Caller;
 use super::counters::Counters;
+use super::journal::Journal;
 use super::settings::Settings;
 use super::user_news::UserNews;
 
@@ -19,7 +21,8 @@ pub struct Node {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) ids: Ids,
     pub(crate) counters: Counters,
-    pub(crate) wakeups: Wakeups,
+    pub(crate) wakeups: Arc<Wakeups>,
+    pub(crate) journal: Journal,
 }
 
 /// Each loop also looks for work by itself now and then, so a wake-up only saves time.
@@ -34,9 +37,8 @@ pub(crate) struct Wakeups {
 }
 
 impl Wakeups {
-    /// Alerts have changed, and there may be notices to tell.
-    pub fn alerts_changed(&self) {
-        self.reporter.notify_one();
+    /// A publication was committed, and may have to be exported.
+    pub fn published(&self) {
         self.news.send_replace(());
     }
 
@@ -54,6 +56,12 @@ impl Node {
     /// The protocols keep tables of their own in it.
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    /// The store, once its alerts, records and notices show every request that has been answered.
+    pub(crate) async fn store_up_to_date(&self) -> Result<&Store> {
+        self.journal.catch_up(Part::Acknowledged).await?;
+        Ok(&self.store)
     }
 
     pub fn settings(&self) -> &Settings {

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use xsieve_engine::catalog::{Catalog, Entity};
+use xsieve_engine::journal::JournalWriter;
 use xsieve_engine::warnings::changes_of_access;
 use xsieve_engine::{Result, SilenceId, SubscriptionId, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::catalog::{self, EncodedEntity};
+use xsieve_store::tables::journal::{self, Origin};
 use xsieve_store::tables::{audit, notices, patterns, scopes, troubles};
 
 use crate::base::caller::Caller;
@@ -21,12 +23,23 @@ pub(crate) struct Edit<'a> {
     pub now: Time,
     /// This is written in the same transaction.
     pub batch: Batch,
+    /// This has what must be done to alerts and notices, after all that was decided before.
+    pub(super) journal: JournalWriter,
 }
 
 pub(super) struct FinishedEdit {
     pub catalog: Catalog,
     pub batch: Batch,
+    pub effects: Effects,
+}
+
+/// What is left to do once an edit is committed.
+#[derive(Default)]
+pub(super) struct Effects {
+    /// Some of their scopes must be evaluated again.
     pub touched_views: Vec<String>,
+    /// It has added to the journal.
+    pub has_entries: bool,
 }
 
 impl std::ops::Deref for Edit<'_> {
@@ -47,6 +60,7 @@ impl<'a> Edit<'a> {
             node,
             now: node.now(),
             batch: Batch::default(),
+            journal: JournalWriter::default(),
         }
     }
 
@@ -90,9 +104,9 @@ impl<'a> Edit<'a> {
     }
 
     /// Gives `None` if nothing was changed.
-    pub(super) fn finish(self, before: &Catalog) -> Option<FinishedEdit> {
+    pub(super) fn finish(mut self, before: &Catalog) -> Result<Option<FinishedEdit>> {
         if self.changed.is_empty() {
-            return None;
+            return Ok(None);
         }
         let changed_ids: Vec<i64> = self.changed.keys().copied().collect();
         let touched_views = self.catalog.views_just_touched();
@@ -116,12 +130,18 @@ impl<'a> Edit<'a> {
             batch.push(notices::make_holds_due());
         }
         let announcements = changes_of_access(before, &self.catalog, &changed_ids, self.now);
-        notices::announce(&mut batch, announcements, self.now);
+        self.journal.add_announcements(announcements);
+        let entries = self.journal.finish();
+        let has_entries = !entries.is_empty();
+        journal::append(&mut batch, Origin::edit(self.now), entries);
 
-        Some(FinishedEdit {
+        Ok(Some(FinishedEdit {
             catalog: self.catalog,
             batch,
-            touched_views,
-        })
+            effects: Effects {
+                touched_views,
+                has_entries,
+            },
+        }))
     }
 }

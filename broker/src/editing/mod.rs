@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use xsieve_engine::{Error, Result};
+use xsieve_store::tables::journal::Part;
 use xsieve_store::{off_thread, retrying, to_completion};
 
 pub(crate) use edit::Edit;
@@ -21,6 +22,7 @@ pub(crate) use owners::name_taken;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::scopes::ScopeTimers;
+use edit::Effects;
 
 /// A change waits this long for its effect on current alerts; the rest follows in the background.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -65,9 +67,8 @@ impl Editor {
         };
         Box::pin(async move {
             // A caller who gives up must not leave the cache behind the store.
-            let touched_views = to_completion(commit).await??;
-            let applied =
-                tokio::time::timeout(PATIENCE, self.timers.reevaluate(&touched_views)).await;
+            let effects = to_completion(commit).await??;
+            let applied = tokio::time::timeout(PATIENCE, self.apply(&effects)).await;
             if let Ok(Err(error)) = applied {
                 tracing::error!("cannot apply a change to the current alerts yet: {error}");
             }
@@ -76,20 +77,26 @@ impl Editor {
         })
     }
 
-    /// Gives the views whose scopes must be evaluated again.
-    async fn try_commit(&self, change: Change) -> Result<Vec<String>> {
+    async fn apply(&self, effects: &Effects) -> Result {
+        if effects.has_entries {
+            self.node.journal.catch_up(Part::OfEdits).await?;
+        }
+        self.timers.reevaluate(&effects.touched_views).await
+    }
+
+    async fn try_commit(&self, change: Change) -> Result<Effects> {
         let before = self.catalog.refresh().await?;
         let node = self.node.clone();
         let prepare = move || {
             let mut edit = Edit::new(&node, &before);
             change(&mut edit)?;
-            Result::<_>::Ok(edit.finish(&before))
+            edit.finish(&before)
         };
         let Some(finished) = off_thread(prepare).await?? else {
-            return Ok(Vec::new());
+            return Ok(Effects::default());
         };
         self.node.store.write(finished.batch).await?;
         self.catalog.keep(finished.catalog);
-        Ok(finished.touched_views)
+        Ok(finished.effects)
     }
 }

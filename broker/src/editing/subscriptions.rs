@@ -7,11 +7,10 @@ use xsieve_engine::catalog::{
     Entity, Owner, Silence, Subscription, SubscriptionKind, SubscriptionRecord, check_options,
     check_unless, is_glob,
 };
+use xsieve_engine::journal::Decision;
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{ChannelId, Result, SubscriptionId, SubscriptionSpec, UserId, require};
-use xsieve_store::tables::{
-    alerts, channel_queues, deliveries, notices, patterns, report_schedules,
-};
+use xsieve_store::tables::{channel_queues, deliveries, notices, patterns, report_schedules};
 
 use super::edit::Edit;
 use crate::base::caller::Caller;
@@ -130,12 +129,15 @@ impl Edit<'_> {
         let Some(after) = self.subscriptions.get(&id).cloned() else {
             return Ok(());
         };
-        self.move_notices(&after);
+        self.move_notices(before, &after);
 
         let former_owner = before.owner;
         let owner = after.owner;
         if owner != former_owner {
-            self.batch.push(alerts::hand_over(id, owner));
+            self.journal.add(&Decision::HandOver {
+                subscription: id,
+                owner: owner.number(),
+            });
             // A silence covers only its owner's subscriptions.
             for silence in self.silences_naming(id) {
                 self.put(Entity::Silence(Silence { owner, ..silence }))?;
@@ -145,16 +147,20 @@ impl Edit<'_> {
     }
 
     /// What waits to be told follows a subscription to its new schedules, so that it stays in order.
-    fn move_notices(&mut self, subscription: &Subscription) {
-        let channels: BTreeSet<ChannelId> = subscription.policy().all_channels().collect();
+    fn move_notices(&mut self, before: &Subscription, after: &Subscription) {
+        let channels: BTreeSet<ChannelId> = after.policy().all_channels().collect();
         for channel in channels {
-            let schedule = ReportSchedule::of(subscription, channel);
-            self.batch.push(notices::move_to_schedule(
-                channel,
-                subscription.id(),
-                schedule,
-            ));
-            report_schedules::wake(&mut self.batch, [(channel, schedule)], self.now);
+            let from = ReportSchedule::of(before, channel);
+            let to = ReportSchedule::of(after, channel);
+            if from != to && before.policy().has_channel(channel) {
+                self.journal.add(&Decision::Move {
+                    subscription: after.id(),
+                    channel,
+                    from,
+                    to,
+                });
+            }
+            report_schedules::wake(&mut self.batch, [(channel, to, self.now)]);
             self.batch
                 .push(report_schedules::reschedule(channel, self.now));
         }

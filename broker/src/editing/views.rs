@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use xsieve_engine::catalog::{EDITION, Entity, View, ViewRecord};
+use xsieve_engine::journal::Decision;
 use xsieve_engine::{Result, ViewId, ViewSpec, check_line, check_name};
-use xsieve_store::tables::{alerts, backlog, heartbeats, history, records, scopes, troubles};
+use xsieve_store::tables::{heartbeats, history, scopes, troubles};
 
 use super::edit::Edit;
 use crate::base::caller::Caller;
@@ -75,12 +76,11 @@ impl Edit<'_> {
     pub fn remove_view(&mut self, view: &View) -> Result {
         let name = view.name();
         self.batch.push(scopes::delete_view(name));
-        self.batch.push(backlog::delete_view(name));
-        self.batch.push(records::delete_view(name));
+
         self.batch.push(history::delete_view(name));
         self.batch.push(heartbeats::delete_view(name));
         self.batch.push(troubles::delete_view(name));
-        self.batch.push(alerts::cancel_in_view(name, self.now));
+        self.journal.add(&Decision::RemoveView { name });
         self.remove(view.record.id.0)
     }
 }

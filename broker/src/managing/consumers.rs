@@ -244,7 +244,8 @@ impl Consumers {
                 .first()
                 .copied()
                 .unwrap_or_default();
-            if end + DRAINING <= now || !channel_queues::is_busy(&self.node.store, channel).await? {
+            let store = self.node.store_up_to_date().await?;
+            if end + DRAINING <= now || !channel_queues::is_busy(store, channel).await? {
                 drained.push(subscription.id());
             }
         }

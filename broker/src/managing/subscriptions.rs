@@ -170,7 +170,8 @@ impl Subscriptions {
             .iter()
             .map(|subscription| subscription.id())
             .collect();
-        let counts = open_counts(&self.node.store, catalog, caller.id(), &ids).await?;
+        let store = self.node.store_up_to_date().await?;
+        let counts = open_counts(store, catalog, caller.id(), &ids).await?;
 
         let mut described = Vec::new();
         for subscription in subscriptions {

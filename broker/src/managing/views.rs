@@ -129,8 +129,9 @@ impl Views {
             return Ok(None);
         }
 
-        let open = alerts::count_open_in_view(&self.node.store, name).await?;
-        let records = records::count_in_view(&self.node.store, name).await?;
+        let store = self.node.store_up_to_date().await?;
+        let open = alerts::count_open_in_view(store, name).await?;
+        let records = records::count_in_view(store, name).await?;
         if open.all == 0 && records == 0 {
             return Ok(None);
         }

@@ -44,7 +44,6 @@ impl Patterns {
                     tracing::error!(pattern = %id, "cannot run a pattern: {error}");
                 }
             }
-            self.node.wakeups.alerts_changed();
         }
     }
 

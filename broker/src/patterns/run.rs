@@ -45,6 +45,8 @@ pub(super) struct PatternRun<'r> {
     findings: BTreeMap<String, Findings>,
     keyless_events: i64,
     batch: Batch,
+    /// This is what the batch adds to the journal.
+    journal_weight: usize,
 }
 
 impl<'r> PatternRun<'r> {
@@ -71,6 +73,7 @@ impl<'r> PatternRun<'r> {
             states: BTreeMap::new(),
             findings: BTreeMap::new(),
             keyless_events: 0,
+            journal_weight: 0,
             batch: Batch::guarded(patterns::advance(id, version, subscription.since)),
         })
     }
@@ -89,7 +92,8 @@ impl<'r> PatternRun<'r> {
             self.raise_alert(detection, &mut event_texts, now).await?;
         }
         self.save_states(now).await?;
-        self.node.store.write(self.batch).await
+        self.node.store.write(self.batch).await?;
+        self.node.journal.note_commit(self.journal_weight).await
     }
 
     fn id(&self) -> SubscriptionId {
@@ -253,7 +257,7 @@ impl<'r> PatternRun<'r> {
             &detection.parts,
             event_texts,
         )?;
-        write_outside_scopes(
+        self.journal_weight += write_outside_scopes(
             &mut self.batch,
             update.changes,
             view.name(),

@@ -114,13 +114,12 @@ impl Alerts {
 
         // A query for each state walks an index in order, where one for all states would have to
         // sort them.
+        let store = self.node.store_up_to_date().await?;
         let mut found = Vec::new();
         for state in AlertState::ALL {
             if filter.state.is_none_or(|wanted| wanted == state) {
                 selection.state = Some(state);
-                found.extend(
-                    alerts::list(&self.node.store, &selection, before, paging.listing()).await?,
-                );
+                found.extend(alerts::list(store, &selection, before, paging.listing()).await?);
             }
         }
         found.sort_by_key(|stored| Reverse(stored.alert.id));
@@ -132,7 +131,8 @@ impl Alerts {
 
     pub async fn count(&self, caller: &Caller, filter: &AlertFilter) -> Result<u64> {
         let catalog = self.catalog.current().await?;
-        alerts::count(&self.node.store, &filter.selection(&catalog, caller)).await
+        let store = self.node.store_up_to_date().await?;
+        alerts::count(store, &filter.selection(&catalog, caller)).await
     }
 
     pub async fn get(&self, caller: &Caller, id: AlertId) -> Result<AlertInfo> {
@@ -182,7 +182,8 @@ impl Alerts {
         ids: &[AlertId],
     ) -> Result<Vec<StoredAlert>> {
         let catalog = self.catalog.current().await?;
-        alerts::among(&self.node.store, &filter.selection(&catalog, caller), ids).await
+        let store = self.node.store_up_to_date().await?;
+        alerts::among(store, &filter.selection(&catalog, caller), ids).await
     }
 }
 

@@ -8,7 +8,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use xsieve_engine::{Error, Result};
 use xsieve_store::Work;
-use xsieve_store::tables::{channel_queues, exports, polls};
+use xsieve_store::tables::{channel_queues, exports, journal, polls};
 
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
@@ -21,6 +21,7 @@ struct StoredCounts {
     channels_waiting: i64,
     sources_failing: i64,
     exports_waiting: i64,
+    journal_rows: i64,
 }
 
 pub struct Metrics {
@@ -69,6 +70,11 @@ impl Metrics {
                 "Publications that have yet to be exported",
                 stored.exports_waiting,
             );
+            add_gauge(
+                "journal_rows",
+                "Rows that are committed to the journal, and have yet to be written to their tables",
+                stored.journal_rows,
+            );
         }
 
         let mut text = String::new();
@@ -85,6 +91,7 @@ impl Metrics {
             channels_waiting: channel_queues::count_waiting(store).await?,
             sources_failing: failing.len() as i64,
             exports_waiting: exports::count_all(store).await?,
+            journal_rows: journal::weight(store).await?,
         })
     }
 }

@@ -12,6 +12,7 @@ use xsieve_engine::{
 };
 use xsieve_notifiers::Reach;
 use xsieve_store::tables::alerts;
+use xsieve_store::tables::journal::Part;
 
 use super::recall;
 use crate::base::channel_kinds::ChannelKinds;
@@ -59,6 +60,8 @@ impl Composer {
         // These are read in the order in which news flows, so that none slips between two of them.
         let heard = recall::heard(store, catalog, channel).await?;
         let ends = recall::ends_of(store, &arrears.doubts).await?;
+        // A large commit's notices reach their table after its alerts.
+        self.node.journal.catch_up(Part::All).await?;
         let waiting = recall::waiting(store, channel.id).await?;
         let mut later = recall::queued(store, channel.id, id).await?;
         later.extend(waiting);
@@ -153,7 +156,12 @@ impl Composer {
         content: &mut Content,
     ) -> Result {
         let named: Vec<SubscriptionId> = content.named_subscriptions().into_iter().collect();
-        let counts = recall::open_counts(&self.node.store, catalog, channel.user, &named).await?;
+        let count_in = |store| recall::open_counts(store, catalog, channel.user, &named);
+        let mut counts = count_in(&self.node.store).await?;
+        // An "all clear" would be false if another scope's alert were still in the journal.
+        if counts.len() < named.len() {
+            counts = count_in(self.node.store_up_to_date().await?).await?;
+        }
         for id in named {
             let name = match catalog.subscriptions.get(&id) {
                 Some(subscription) => subscription.name(),

@@ -88,8 +88,8 @@ impl Renderer {
             alert: None,
             status: notice.status,
             subscription,
-            view: has_view.then(|| entry.view.clone()),
-            scope: has_view.then(|| entry.scope.clone()),
+            view: has_view.then(|| entry.view.to_string()),
+            scope: has_view.then(|| entry.scope.to_string()),
             key: notice.key.as_deref().map(Into::into),
             at: notice.at.into(),
             event: details

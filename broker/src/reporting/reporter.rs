@@ -237,6 +237,10 @@ impl Reporter {
         sum_up_released(entries);
         drop_disowned(entries);
         let reminded_of = alerts_only_reminded_of(entries);
+        if !reminded_of.is_empty() {
+            // An acknowledgement may still be in the journal.
+            self.node.store_up_to_date().await?;
+        }
         let unanswered = alerts::unanswered_among(&self.node.store, &reminded_of).await?;
         keep_reminders_of(entries, unanswered);
         Ok(())

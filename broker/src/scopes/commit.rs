@@ -1,7 +1,7 @@
 //! Turning what an update changed into one batch. Its guards keep the invariant in [`super`].
 //!
-//! A million rows in one transaction would hold SQLite's only writer for many seconds. So a large
-//! update commits its rows packed, as a backlog, and `backlog` spreads them out afterwards.
+//! The batch has only a few rows, however much changed: the scope's, the blocks of events, and the
+//! entries of the journal.
 
 use xsieve_engine::Time;
 use xsieve_engine::catalog::{CatalogVersion, View};
@@ -9,13 +9,12 @@ use xsieve_engine::ids::Ids;
 use xsieve_engine::rules::Changes;
 use xsieve_engine::warnings::DataOrigin;
 use xsieve_store::Batch;
-use xsieve_store::tables::backlog::{self, BacklogPiece, PieceId, ScopeRows};
+use xsieve_store::tables::journal::{self, Origin};
 use xsieve_store::tables::scopes::{self, ScopeVersion, ScopeWrite};
-use xsieve_store::tables::{catalog, events, patterns, records, troubles};
+use xsieve_store::tables::{catalog, events, patterns, troubles};
 
 use super::cache::LoadedScope;
-
-const ROWS_AT_ONCE: usize = 5000;
+use crate::base::journal::MOST_UNAWAITED_WEIGHT;
 
 pub(super) struct Commit<'a> {
     pub ids: &'a Ids,
@@ -25,9 +24,11 @@ pub(super) struct Commit<'a> {
     pub now: Time,
 }
 
-pub(super) struct PreparedCommit {
-    pub batch: Batch,
-    pub has_backlog: bool,
+/// What a commit adds to the journal.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Appended {
+    pub weight: usize,
+    pub is_awaited: bool,
 }
 
 impl Commit<'_> {
@@ -36,63 +37,36 @@ impl Commit<'_> {
     }
 
     /// Moves `loaded` on to the version that the batch makes.
-    pub fn prepare(&self, loaded: &mut LoadedScope, changes: Changes) -> PreparedCommit {
+    pub fn prepare(&self, loaded: &mut LoadedScope, changes: Changes) -> (Batch, Appended) {
         let view = self.view.name();
+        let version = self.version_after(loaded.row.version);
         let mut batch = Batch::guarded(catalog::view_untouched_after(view, self.catalog_version));
         if changes.deleted {
-            self.delete_scope(&mut batch, loaded);
+            batch.guard(scopes::delete(view, self.name, loaded.row.version));
+            batch.push(troubles::delete(DataOrigin::publications(view, self.name)));
+            loaded.row.version = None;
         } else {
-            self.write_scope(&mut batch, loaded);
+            self.write_scope(&mut batch, loaded, version);
         }
 
-        if changes.forget_records || changes.deleted {
-            batch.push(records::delete_scope(view, self.name));
-        }
-        records::write(&mut batch, view, self.name, changes.records);
-        events::insert(&mut batch, changes.events, self.now);
-        patterns::queue_signals(&mut batch, changes.signals);
-
-        let mut rows = ScopeRows::default();
-        let mut pieces = Vec::new();
-        let mut alerts = changes.alerts;
-        alerts.sort_by_key(|alert| alert.id);
-        for versions in alerts.chunk_by(|a, b| a.id == b.id) {
-            if rows.count() >= ROWS_AT_ONCE {
-                pieces.push(self.set_aside(&mut rows));
-            }
-            let first = &versions[0];
-            let last = &versions[versions.len() - 1];
-            if first.is_new {
-                rows.add_new_alert(last);
-            } else {
-                rows.add_changed_alert(last);
-            }
-        }
-        // Notices come last, so that a report counts all the alerts. A channel's stay together, so
-        // that it gets one report.
-        for ((channel, schedule, subscription), notices) in changes.notices {
-            if rows.last_channel() != Some(channel) && rows.count() >= ROWS_AT_ONCE {
-                pieces.push(self.set_aside(&mut rows));
-            }
-            rows.add_notices(channel, schedule, subscription, notices);
-        }
-
-        let has_backlog = !pieces.is_empty();
-        if has_backlog {
-            pieces.push(self.set_aside(&mut rows));
-            backlog::insert(&mut batch, view, self.name, pieces);
-        } else {
-            rows.write(&mut batch, view, self.name, self.now);
-        }
-        PreparedCommit { batch, has_backlog }
+        let origin = Origin {
+            view,
+            scope: self.name,
+            version,
+            at: self.now,
+            is_awaited: true,
+        };
+        let appended = write_changes(&mut batch, changes, origin);
+        (batch, appended)
     }
 
-    fn set_aside(&self, rows: &mut ScopeRows) -> BacklogPiece {
-        BacklogPiece::new(PieceId(self.next_id()), &std::mem::take(rows))
+    /// Versions rise even where the nodes' clocks differ, as a node catches up on a scope by them.
+    fn version_after(&self, before: Option<ScopeVersion>) -> ScopeVersion {
+        let least = before.map_or(0, |before| before.0 + 1);
+        ScopeVersion(self.next_id().max(least))
     }
 
-    fn write_scope(&self, batch: &mut Batch, loaded: &mut LoadedScope) {
-        let version = ScopeVersion(self.next_id());
+    fn write_scope(&self, batch: &mut Batch, loaded: &mut LoadedScope, version: ScopeVersion) {
         let row = ScopeWrite {
             view: self.view.name(),
             name: self.name,
@@ -103,31 +77,42 @@ impl Commit<'_> {
         batch.guard(scopes::write(row, loaded.row.version));
         loaded.row.version = Some(version);
     }
+}
 
-    fn delete_scope(&self, batch: &mut Batch, loaded: &mut LoadedScope) {
-        let view = self.view.name();
-        batch.guard(scopes::delete(view, self.name, loaded.row.version));
-        batch.push(troubles::delete(DataOrigin::publications(view, self.name)));
-        loaded.row.version = None;
+/// The entries are awaited only if `origin` allows that, and they are heavy.
+fn write_changes(batch: &mut Batch, mut changes: Changes, mut origin: Origin<'_>) -> Appended {
+    events::insert(batch, changes.events, origin.at);
+    patterns::queue_signals(batch, changes.signals);
+
+    // Notices come last, so that a report counts all the alerts.
+    changes
+        .journal
+        .add_notices(changes.notices, origin.view, origin.scope);
+    let entries = changes.journal.finish();
+    let weight = entries.iter().map(|entry| entry.weight).sum();
+    origin.is_awaited &= weight > MOST_UNAWAITED_WEIGHT;
+    journal::append(batch, origin, entries);
+    Appended {
+        weight,
+        is_awaited: origin.is_awaited,
     }
 }
 
 /// Writes a few alerts that are over as soon as they occur, and so are no part of a scope's state.
+/// Gives their weight in the journal.
 pub(crate) fn write_outside_scopes(
     batch: &mut Batch,
     changes: Changes,
     view: &str,
     scope: &str,
     now: Time,
-) {
-    let mut rows = ScopeRows::default();
-    for alert in &changes.alerts {
-        rows.add_new_alert(alert);
-    }
-    for ((channel, schedule, subscription), notices) in changes.notices {
-        rows.add_notices(channel, schedule, subscription, notices);
-    }
-    events::insert(batch, changes.events, now);
-    patterns::queue_signals(batch, changes.signals);
-    rows.write(batch, view, scope, now);
+) -> usize {
+    let origin = Origin {
+        view,
+        scope,
+        version: ScopeVersion(0),
+        at: now,
+        is_awaited: false,
+    };
+    write_changes(batch, changes, origin).weight
 }

@@ -12,7 +12,7 @@ use xsieve_store::tables::{replies, troubles};
 
 use super::action::{Action, ActionResult, IncomingPublication};
 use super::cache::LoadedScope;
-use super::commit::Commit;
+use super::commit::{Appended, Commit};
 use super::load::Reevaluation;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
@@ -31,7 +31,7 @@ pub(super) struct UpdateInputs {
 pub(super) struct Decision {
     pub result: ActionResult,
     pub batch: Batch,
-    pub has_backlog: bool,
+    pub appended: Appended,
     /// The batch queues something for patterns.
     pub has_signals: bool,
     /// It stands only if these are true.
@@ -103,12 +103,12 @@ pub(super) fn decide(
     node.counters.count_steps(&update.changes.steps);
     let guesses = update.finish_inhibiting(&mut loaded.scope);
     let has_signals = !update.changes.signals.is_empty();
-    let mut prepared = commit.prepare(loaded, update.changes);
-    prepared.batch.append(beside);
+    let (mut batch, appended) = commit.prepare(loaded, update.changes);
+    batch.append(beside);
     Ok(Decision {
         result,
-        batch: prepared.batch,
-        has_backlog: prepared.has_backlog,
+        batch,
+        appended,
         has_signals,
         guesses,
     })

@@ -1,22 +1,20 @@
 //! Reading from the store all that an update of a scope needs.
 
-use std::sync::Arc;
-
 use xsieve_engine::catalog::{Catalog, View};
 use xsieve_engine::rules::{Input, Scope};
 use xsieve_engine::{Mode, Result};
 use xsieve_store::tables::history::{self, PublicationId};
+use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::scopes;
 use xsieve_store::tables::{alerts, records};
 use xsieve_store::{Store, off_thread};
 
-use super::backlog;
 use super::cache::{LoadedScope, RowState};
 use crate::base::node::Node;
 
 /// With other nodes about, a cached scope serves only while its row's version is the same.
 pub(super) async fn scope(
-    node: &Arc<Node>,
+    node: &Node,
     view: &str,
     name: &str,
     cached: Option<LoadedScope>,
@@ -35,7 +33,9 @@ pub(super) async fn scope(
         return Ok(loaded);
     }
 
-    backlog::spread_out(node, view, name).await?;
+    node.journal
+        .catch_up(Part::OfScope { view, scope: name })
+        .await?;
     let state = RowState {
         version: Some(row.version),
         latest: row.latest,
@@ -67,7 +67,7 @@ pub(super) struct Reevaluation {
 }
 
 pub(super) async fn reevaluation(
-    store: &Store,
+    node: &Node,
     catalog: &Catalog,
     view: &View,
     name: &str,
@@ -85,7 +85,12 @@ pub(super) async fn reevaluation(
 
     let mut input = None;
     if needs_data && !records_are_void {
-        input = current_data(store, view, name, loaded.row.latest, None).await?;
+        let part = Part::OfScope {
+            view: view.name(),
+            scope: name,
+        };
+        node.journal.catch_up(part).await?;
+        input = current_data(&node.store, view, name, loaded.row.latest, None).await?;
     }
     Ok(Some(Reevaluation { input }))
 }

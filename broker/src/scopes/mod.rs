@@ -19,7 +19,6 @@
 //! `commit` turns what they changed into one batch.
 
 mod action;
-mod backlog;
 mod cache;
 mod commit;
 mod decide;
@@ -36,6 +35,7 @@ use tracing::Instrument;
 use xsieve_engine::catalog::{View, no_view};
 use xsieve_engine::rules::Elsewhere;
 use xsieve_engine::{Error, ErrorKind, Receipt, Result};
+use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::replies;
 use xsieve_store::{off_thread, to_completion};
 
@@ -52,6 +52,7 @@ use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
 use crate::base::source_directory::SourceDirectory;
 use cache::{LoadedScope, ScopeCache, Slot};
+use commit::Appended;
 use decide::{Decision, UpdateInputs};
 
 /// After this many attempts, an update makes this node's edits wait for it.
@@ -71,6 +72,12 @@ struct Target {
     view: Arc<View>,
     name: String,
     slot: Slot,
+}
+
+#[derive(Default)]
+struct Committed {
+    result: ActionResult,
+    appended: Appended,
 }
 
 impl Scopes {
@@ -98,7 +105,10 @@ impl Scopes {
     ) -> BoxFuture<'static, Result<ActionResult>> {
         let scopes = self.clone();
         let target = self.target(view, name);
-        let update = async move { scopes.attempt_until_committed(&target, &mut action).await };
+        let update = async move {
+            let committed = scopes.attempt_until_committed(&target, &mut action).await?;
+            Ok(scopes.follow_up(&target, committed).await)
+        };
         Box::pin(async move { to_completion(update).await? })
     }
 
@@ -124,7 +134,9 @@ impl Scopes {
         {
             *publications = std::mem::take(untaken);
         }
-        Ok(outcome?.receipts)
+        // The documents may be large, and the journal may take a while.
+        drop(action);
+        Ok(self.follow_up(&target, outcome?).await.receipts)
     }
 
     fn target(&self, view: &Arc<View>, name: &str) -> Target {
@@ -139,7 +151,7 @@ impl Scopes {
         &self,
         target: &Target,
         action: &mut Action,
-    ) -> Result<ActionResult> {
+    ) -> Result<Committed> {
         for attempt in 0..MOST_ATTEMPTS {
             let _edits_wait = match attempt {
                 0..POLITE_ATTEMPTS => None,
@@ -156,13 +168,13 @@ impl Scopes {
         Err(Error::outdated())
     }
 
-    async fn attempt(&self, target: &Target, action: &mut Action) -> Result<ActionResult> {
+    async fn attempt(&self, target: &Target, action: &mut Action) -> Result<Committed> {
         let mut cached = target.slot.lock().await;
         if let Action::Publish(publications) = action
             && let Some(receipt) = self.earlier_receipt_among(publications).await?
         {
-            let mut repeat = ActionResult::default();
-            repeat.receipts.push(receipt);
+            let mut repeat = Committed::default();
+            repeat.result.receipts.push(receipt);
             return Ok(repeat);
         }
 
@@ -182,14 +194,13 @@ impl Scopes {
         cached: &mut Option<LoadedScope>,
         action: &mut Action,
         inhibitors: &mut Arc<Elsewhere>,
-    ) -> Result<Option<ActionResult>> {
+    ) -> Result<Option<Committed>> {
         let loading = self.load(target, cached, action, inhibitors.clone());
         let Some((inputs, loaded)) = loading.instrument(tracing::debug_span!("load")).await? else {
-            return Ok(Some(ActionResult::default()));
+            return Ok(Some(Committed::default()));
         };
         let row_before = loaded.row;
         let (mut loaded, decision) = self.decide(inputs, loaded, action).await?;
-        let has_backlog = decision.as_ref().is_ok_and(|decision| decision.has_backlog);
 
         let committing = async {
             let decision = decision?;
@@ -214,9 +225,7 @@ impl Scopes {
         } else {
             loaded = LoadedScope::default();
         }
-        if !has_backlog || self.spread_out_backlog(target).await {
-            *cached = Some(loaded);
-        }
+        *cached = Some(loaded);
         outcome
     }
 
@@ -229,7 +238,7 @@ impl Scopes {
         if guesses.is_empty() {
             return Ok(true);
         }
-        let store = &self.node.store;
+        let store = self.node.store_up_to_date().await?;
         let place = (target.view.name(), target.name.as_str());
         let truth = inhibitors::check(store, &self.catalog.cached(), place, guesses).await?;
         let were_right = truth == *guesses;
@@ -237,13 +246,35 @@ impl Scopes {
         Ok(were_right)
     }
 
-    async fn commit(&self, decision: Decision) -> Result<ActionResult> {
+    async fn commit(&self, decision: Decision) -> Result<Committed> {
         self.node.store.write(decision.batch).await?;
         if decision.has_signals {
             self.node.wakeups.patterns.notify_one();
         }
-        self.node.wakeups.alerts_changed();
-        Ok(decision.result)
+        self.node.wakeups.published();
+        Ok(Committed {
+            result: decision.result,
+            appended: decision.appended,
+        })
+    }
+
+    /// Has the commit's entries applied. It stands whatever becomes of that, as the worker takes up
+    /// what is left.
+    async fn follow_up(&self, target: &Target, committed: Committed) -> ActionResult {
+        let journal = &self.node.journal;
+        let applied = if committed.appended.is_awaited {
+            let part = Part::OfScope {
+                view: target.view.name(),
+                scope: &target.name,
+            };
+            journal.catch_up(part).await
+        } else {
+            journal.note_commit(committed.appended.weight).await
+        };
+        if let Err(error) = applied {
+            tracing::error!("a committed update is not yet applied: {error}");
+        }
+        committed.result
     }
 
     /// A repeat must go alone, so among others it fails them all.
@@ -309,8 +340,7 @@ impl Scopes {
             }
         }
 
-        let store = &self.node.store;
-        let reevaluation = load::reevaluation(store, &catalog, &view, &name, &loaded).await?;
+        let reevaluation = load::reevaluation(&self.node, &catalog, &view, &name, &loaded).await?;
         let inputs = UpdateInputs {
             catalog,
             view,
@@ -343,15 +373,6 @@ impl Scopes {
         let (loaded, decision, returned) = off_thread(decide).await?;
         *action = returned;
         Ok((loaded, decision))
-    }
-
-    /// The update is committed whatever becomes of its backlog; a later one takes up what is left.
-    async fn spread_out_backlog(&self, target: &Target) -> bool {
-        let spread = backlog::spread_out(&self.node, target.view.name(), &target.name).await;
-        if let Err(error) = &spread {
-            tracing::error!("a committed publication is not yet spread out: {error}");
-        }
-        spread.is_ok()
     }
 
     /// Drops from memory the scopes that have gone unused for this long.

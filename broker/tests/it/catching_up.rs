@@ -322,6 +322,9 @@ async fn a_damaged_row_is_counted_and_shown_and_blocks_nothing() {
         if table == "deliveries" {
             // The notice becomes a delivery, which then waits for its retry.
             world.told("main").await;
+        } else {
+            // Reading the alerts has the journal applied.
+            world.alerts().await;
         }
 
         let update = format!("UPDATE {table} SET body = ?");

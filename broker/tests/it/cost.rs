@@ -14,6 +14,17 @@ async fn work_of(broker: &Broker, action: impl Future) -> Work {
 }
 
 #[tokio::test]
+async fn a_reply_waits_for_a_few_rows_however_many_alerts_open() {
+    let world = World::new(json!({"mode": "update"})).await;
+    world.subscribe(json!({})).await;
+
+    let body = hosts(&loads_of("h", 3000, 9));
+    let work = work_of(&world.broker, world.send(&body)).await;
+    assert!(work.rows_written < 12, "{work:?}");
+    assert_eq!(world.states().await.matches("open").count(), 1000);
+}
+
+#[tokio::test]
 async fn a_refusal_does_not_have_the_scopes_alerts_read_again() {
     let world = World::new(json!({"mode": "update", "refuse": "/error"})).await;
     world.subscribe(json!({})).await;

@@ -19,6 +19,7 @@ mod data;
 mod delivery;
 mod frequency;
 mod holding_back;
+mod journal;
 mod logins;
 mod model;
 mod order;

@@ -160,7 +160,7 @@ fn warnings_of_repeats(
     let mut subscriptions: BTreeSet<SubscriptionId> = BTreeSet::new();
     for doubt in disowned {
         // What the user may no longer read was left out of the repeat.
-        let view = catalog.views.get(&doubt.view);
+        let view = catalog.views.get(&*doubt.view);
         let may_read = view.is_none_or(|view| catalog.user_can_read(channel.user, view));
         if doubt.is_repeat && doubt.was_open() && may_read {
             subscriptions.insert(doubt.subscription);

@@ -13,8 +13,8 @@ use crate::{AlertId, DeliveryId, Layout, Status, SubscriptionId, SubscriptionSta
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Entry {
     pub subscription: SubscriptionId,
-    pub view: String,
-    pub scope: String,
+    pub view: Arc<str>,
+    pub scope: Arc<str>,
     pub notice: Notice,
     /// If the entry stands for several, this says whether the channel knew of a problem before the
     /// first of them.

@@ -17,6 +17,8 @@
 //! 10:05  dns restored   restored, was not open, came and went: it changes nothing
 //! ```
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashMapExt};
 
 use super::Entry;
@@ -27,8 +29,8 @@ use crate::{Status, SubscriptionId, WarningKind};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Subject {
     pub subscription: SubscriptionId,
-    pub view: String,
-    pub scope: String,
+    pub view: Arc<str>,
+    pub scope: Arc<str>,
     pub aspect: Aspect,
 }
 

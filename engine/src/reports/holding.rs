@@ -1,13 +1,14 @@
 //! Holding back the notices that a silence has come to cover while they waited for their report.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::content::Entry;
 use super::fold::{Subject, fold};
 use super::waiting::{NoticeSequence, WaitingNotices};
 use crate::catalog::{Catalog, Channel, Silence};
-use crate::rules::Notice;
-use crate::{AlertId, Span, Status, Time};
+
+use crate::{AlertId, Span, Status, SubscriptionId, Time};
 
 /// A silence may be ended just as a notice is being held, so no hold is trusted for longer than
 /// this.
@@ -18,9 +19,7 @@ const SETTLING: Span = Span::seconds(1);
 /// What stays in a row of waiting notices.
 pub struct HeldNotices {
     pub sequence: NoticeSequence,
-    pub view: String,
-    pub scope: String,
-    pub notices: Vec<Notice>,
+    pub entries: Vec<Entry>,
     pub until: Time,
 }
 
@@ -41,6 +40,8 @@ pub struct NoticeSorter<'a> {
     now: Time,
     /// Later news of these must not overtake what is held.
     held_subjects: HashSet<Subject>,
+    /// The subscription and view of the last entry that is still told. The next often has the same.
+    last_told: Option<(SubscriptionId, Arc<str>)>,
 }
 
 impl<'a> NoticeSorter<'a> {
@@ -55,6 +56,7 @@ impl<'a> NoticeSorter<'a> {
                 .collect(),
             now,
             held_subjects: HashSet::new(),
+            last_told: None,
         }
     }
 
@@ -72,6 +74,21 @@ impl<'a> NoticeSorter<'a> {
         sorted
     }
 
+    fn is_still_told(&mut self, entry: &Entry) -> bool {
+        if let Some((subscription, view)) = &self.last_told
+            && *subscription == entry.subscription
+            && *view == entry.view
+        {
+            return true;
+        }
+        let is_told = self.catalog.still_tells(self.channel, entry);
+        // A warning is told even where other entries are not.
+        if is_told && entry.notice.problem.is_none() {
+            self.last_told = Some((entry.subscription, entry.view.clone()));
+        }
+        is_told
+    }
+
     fn sort_row(
         &mut self,
         row: WaitingNotices,
@@ -79,8 +96,8 @@ impl<'a> NoticeSorter<'a> {
         sorted: &mut SortedNotices,
     ) {
         let mut held: Option<HeldNotices> = None;
-        for entry in row.entries.unwrap_or_default() {
-            if !self.catalog.still_tells(self.channel, &entry) {
+        for mut entry in row.entries.unwrap_or_default() {
+            if !self.is_still_told(&entry) {
                 continue;
             }
             let Some(until) = self.held_until(&entry, unsettled) else {
@@ -94,16 +111,12 @@ impl<'a> NoticeSorter<'a> {
             self.held_subjects.extend(entry.subject());
             let held = held.get_or_insert_with(|| HeldNotices {
                 sequence: row.sequence,
-                view: entry.view,
-                scope: entry.scope,
-                notices: Vec::new(),
+                entries: Vec::new(),
                 until: self.now + LONGEST_HOLD,
             });
             held.until = held.until.min(until);
-            held.notices.push(Notice {
-                is_held: true,
-                ..entry.notice
-            });
+            entry.notice.is_held = true;
+            held.entries.push(entry);
         }
         match held {
             Some(held) => sorted.held.push(held),

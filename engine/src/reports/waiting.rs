@@ -9,7 +9,7 @@ use crate::{AlertId, Status, WarningKind};
 #[derive(Clone, Copy, Debug)]
 pub struct NoticeSequence(pub i64);
 
-/// The notices that one commit made for one channel and subscription.
+/// A row of notices for one channel.
 pub struct WaitingNotices {
     pub sequence: NoticeSequence,
     /// It is `None` if their row is damaged.

@@ -83,8 +83,8 @@ pub struct Details {
     pub watched: Option<String>,
 }
 
-/// One episode. The skipped fields have columns of their own, and the rest is stored as JSON, with
-/// one-letter names for what every alert has, as there may be millions.
+/// One episode. The skipped fields have columns of their own. The rest is stored in the binary form,
+/// and was JSON until format 4.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Alert {

@@ -215,13 +215,9 @@ impl<'a> ScopeUpdate<'a> {
         }
         for channel in channels {
             let schedule = ReportSchedule::of(subscription, channel);
-            let list = self
-                .changes
+            self.changes
                 .notices
-                .entry((channel, schedule, subscription.id()));
-            // Most lists have one notice, and there may be a million lists.
-            let notices = list.or_insert_with(|| Vec::with_capacity(1));
-            notices.push(notice.clone());
+                .add(channel, schedule, subscription.id(), notice);
         }
     }
 }

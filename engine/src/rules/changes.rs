@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Alert, Key, Notice, ReportSchedule, StoredRecord};
+use super::Alert;
 use crate::catalog::Owner;
 use crate::events::EventWriter;
+use crate::journal::{Decision, Decisions, JournalWriter, NoticeLists};
 use crate::patterns::Signal;
-use crate::{ChannelId, SubscriptionId};
+use crate::{Result, SubscriptionId};
 
 const MOST_WARNINGS: usize = 10;
 
@@ -35,17 +36,31 @@ impl Receipt {
 #[derive(Debug, Default)]
 pub struct Changes {
     pub receipt: Receipt,
-    /// The alerts are in the order of their changes, and one may be here more than once.
-    pub alerts: Vec<Alert>,
-    pub notices: BTreeMap<(ChannelId, ReportSchedule, SubscriptionId), Vec<Notice>>,
+    /// This has the changes of alerts and records, in order.
+    pub journal: JournalWriter,
+    pub notices: NoticeLists,
     /// The signals, by the pattern that waits for them.
     pub signals: BTreeMap<SubscriptionId, Vec<Signal>>,
-    /// In update mode, this has each key's new record, or `None` if it was removed.
-    pub records: BTreeMap<Key, Option<StoredRecord>>,
-    /// The stored records no longer fit the view.
-    pub forget_records: bool,
     pub events: EventWriter,
     pub deleted: bool,
     /// The steps that owners' subscriptions took. An owner may be here several times.
     pub steps: Vec<(Owner, u64)>,
+}
+
+impl Changes {
+    /// The first alerts that changed, for a caller that stores nothing.
+    pub fn into_first_alerts(self, most: usize) -> Result<Vec<Alert>> {
+        let mut alerts = Vec::new();
+        for entry in self.journal.finish() {
+            for decision in Decisions::unpack(&entry.body, "", "")?.iter() {
+                if alerts.len() == most {
+                    return Ok(alerts);
+                }
+                if let Decision::Alert(row) = decision? {
+                    alerts.push(row.to_alert()?);
+                }
+            }
+        }
+        Ok(alerts)
+    }
 }

@@ -9,6 +9,7 @@ use super::transitions::{Cause, Presence};
 use super::{Key, Scope, ScopeUpdate, StoredRecord};
 use crate::Result;
 use crate::catalog::{Matcher, Mode};
+use crate::journal::Decision;
 
 /// A record that is evaluated alone, as its event.
 pub(super) struct LoneRecord<'r> {
@@ -61,9 +62,7 @@ impl ScopeUpdate<'_> {
             let mut stored = None;
             if keeps_records {
                 let record = StoredRecord::of(doc, records, number, key.clone(), self.now);
-                self.changes
-                    .records
-                    .insert(key.clone(), Some(record.clone()));
+                self.changes.journal.add_record(&record, None);
                 stored = Some(record);
             }
             let text = match &stored {
@@ -128,7 +127,8 @@ impl ScopeUpdate<'_> {
         }
 
         scope.facts.lifetimes.set_expiry(&key, None);
-        self.changes.records.insert(key, None);
+        let key = key.as_deref();
+        self.changes.journal.add(&Decision::RemoveRecord { key });
     }
 }
 

@@ -8,6 +8,7 @@ use super::records::LoneRecord;
 use super::transitions::Cause;
 use super::{Input, Scope, ScopeUpdate, read_stored};
 use crate::catalog::{CatalogVersion, Matcher};
+use crate::journal::Decision;
 use crate::{Result, SubscriptionId};
 
 impl ScopeUpdate<'_> {
@@ -40,7 +41,8 @@ impl ScopeUpdate<'_> {
         }
 
         if scope.facts.rule != self.view.rule {
-            self.changes.forget_records = true;
+            // The stored records no longer fit the view.
+            self.changes.journal.add(&Decision::RemoveAllRecords);
             scope.facts.usual_root = None;
         }
         scope.facts.rule = self.view.rule;

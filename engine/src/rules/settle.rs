@@ -24,8 +24,8 @@ impl ScopeUpdate<'_> {
 
     pub(super) fn save_if_changed(&mut self, alert: &mut Alert) {
         if alert.unsaved {
+            self.changes.journal.add_alert(alert);
             alert.unsaved = false;
-            self.changes.alerts.push(alert.clone());
             alert.is_new = false;
         }
     }

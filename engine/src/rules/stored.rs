@@ -1,6 +1,6 @@
 //! A scope's data as the store keeps it, and reading it back.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use xsieve_filter::{Document, Node, Reader, Records};
 
 use super::Key;
@@ -15,7 +15,7 @@ pub enum Input {
 }
 
 /// A key's last record, in update mode.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct StoredRecord {
     pub key: Key,
     pub event: String,

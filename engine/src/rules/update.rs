@@ -9,6 +9,7 @@ use super::inhibitors::Inhibitors;
 use super::{Alert, Changes, Details, Elsewhere, Key, Scope};
 use crate::catalog::{Catalog, Matcher, Subscription, View};
 use crate::ids::Ids;
+use crate::journal::Decision;
 use crate::{AlertId, Time};
 
 /// Applies inputs to one scope, at one time and under one version of the catalog.
@@ -77,6 +78,7 @@ impl<'a> ScopeUpdate<'a> {
             }
             scope.alerts.set_record(key, &[], None);
         }
+        self.changes.journal.add(&Decision::RemoveAllRecords);
         self.changes.deleted = true;
     }
 

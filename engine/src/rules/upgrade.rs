@@ -13,6 +13,7 @@ use super::context::{EvaluationContext, RecordPosition, SplitDocument, read_key}
 use super::stored::StoredDocument;
 use super::{Alert, Details, Input, Key, Scope, ScopeUpdate, StoredRecord};
 use crate::catalog::{Catalog, EDITION, Subscription, View};
+use crate::journal::Decision;
 use crate::{Result, SubscriptionId};
 
 /// A record of the scope's current data, under its present key.
@@ -106,9 +107,7 @@ impl<'a> ScopeUpdate<'a> {
         records: &mut [StoredRecord],
         data: &UpgradeData<'_>,
     ) {
-        for record in records.iter() {
-            self.changes.records.insert(record.key.clone(), None);
-        }
+        self.changes.journal.add(&Decision::RemoveAllRecords);
         scope.facts.lifetimes.expiries.clear();
 
         for KeyedRecord { key, position } in data.by_stored_key.values().flatten() {
@@ -119,9 +118,7 @@ impl<'a> ScopeUpdate<'a> {
                 continue;
             };
             record.key = key.clone();
-            self.changes
-                .records
-                .insert(key.clone(), Some(record.clone()));
+            self.changes.journal.add_record(record, None);
 
             let doc = data.context.document(position.doc).doc;
             let node = data.context.node(*position);

@@ -28,7 +28,10 @@ fn dialect(text: &str) -> String {
     let text = text
         .replace("{serial}", "BIGSERIAL PRIMARY KEY")
         .replace("{bytes}", "BYTEA")
-        .replace("{share}", "FOR SHARE");
+        .replace("{share}", "FOR SHARE")
+        .replace("{row_id}", "BIGINT PRIMARY KEY")
+        .replace("{then_id}", ", id")
+        .replace("{data_as_bytes}", "convert_to(data, 'UTF8')");
     let mut pieces = text.split('?');
     let mut numbered = pieces.next().unwrap_or_default().to_owned();
     for (piece, number) in pieces.zip(1..) {

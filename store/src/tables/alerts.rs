@@ -1,93 +1,59 @@
 //! `alerts`: one row for each episode of a key under a subscription.
+//!
+//! Only the journal's worker writes here, so the table is a little behind what has been committed.
+//! The column `state` has the state's place in [`AlertState::ALL`], which makes 0 open.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize, Serializer};
 use xsieve_engine::catalog::Owner;
-use xsieve_engine::codec::to_json;
+use xsieve_engine::journal::{AlertRow, read_alert_body};
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::Alert;
-use xsieve_engine::{AlertId, AlertState, Error, EventId, Result, SubscriptionId, Time};
+use xsieve_engine::{AlertId, AlertState, Error, Result, SubscriptionId, Time};
 
 use super::Listing;
 use super::listing::{containing, without_nulls};
 use super::purge::delete_gradually;
+use super::scopes::ScopeVersion;
 use crate::{Batch, Row, Statement, Store, Value, off_thread, row, sql};
 
-const SELECT: &str = "SELECT id, subscription, owner, key, opened_at, state, ended_at, data, view, \
+const SELECT: &str = "SELECT id, subscription, owner, key, opened_at, state, ended_at, body, view, \
     scope FROM alerts WHERE";
 const INSERT: &str = "INSERT INTO alerts (id, subscription, owner, view, scope, key, \
-    opened_at, state, ended_at, live, acknowledged, event, data)";
+    opened_at, state, ended_at, live, acknowledged, event, version, body)";
 const SEARCHED: &str = "coalesce(key, view)";
 
-/// An alert as it is about to be written. A backlog stores it as an array, so the fields must keep
-/// their order.
-#[derive(Deserialize)]
-pub struct AlertRow {
-    id: i64,
-    subscription: i64,
-    owner: i64,
-    key: Option<String>,
-    opened_at: i64,
-    state: AlertState,
-    ended_at: Option<i64>,
-    is_live: bool,
-    is_acknowledged: bool,
-    event: Option<EventId>,
-    data: String,
+fn number_of(state: AlertState) -> usize {
+    let place = AlertState::ALL.iter().position(|&known| known == state);
+    place.unwrap_or_default()
 }
 
-impl Serialize for AlertRow {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let fields = (
-            self.id,
-            self.subscription,
-            self.owner,
-            &self.key,
-            self.opened_at,
-            self.state,
-            self.ended_at,
-            self.is_live,
-            self.is_acknowledged,
-            self.event,
-            &self.data,
-        );
-        fields.serialize(serializer)
-    }
+/// An alert as it is about to be written.
+pub(crate) struct AlertWrite<'a> {
+    pub row: &'a AlertRow<'a>,
+    pub view: &'a str,
+    pub scope: &'a str,
+    pub version: ScopeVersion,
 }
 
-impl AlertRow {
-    pub fn of(alert: &Alert) -> Self {
-        Self {
-            id: alert.id.0,
-            subscription: alert.subscription.0,
-            owner: alert.owner,
-            key: alert.key.as_deref().map(String::from),
-            opened_at: alert.opened_at.0,
-            state: alert.state,
-            ended_at: alert.ended_at.map(Time::millis),
-            is_live: alert.is_live(),
-            is_acknowledged: alert.acknowledgement.is_some(),
-            event: alert.details.event.map(|event| event.address().block),
-            data: to_json(alert),
-        }
-    }
-
-    fn into_values(self, view: &str, scope: &str) -> [Value; 13] {
+impl AlertWrite<'_> {
+    fn values(&self) -> [Value; 14] {
+        let row = self.row;
         row![
-            self.id,
-            self.subscription,
-            self.owner,
-            view,
-            scope,
-            self.key,
-            self.opened_at,
-            self.state.name(),
-            self.ended_at,
-            self.is_live,
-            self.is_acknowledged,
-            self.event,
-            self.data
+            row.id,
+            row.subscription,
+            row.owner,
+            self.view,
+            self.scope,
+            row.key.map(String::from),
+            row.opened_at,
+            number_of(row.state),
+            row.ended_at,
+            row.is_live,
+            row.is_acknowledged,
+            row.event,
+            self.version.0,
+            row.body.to_vec()
         ]
     }
 }
@@ -116,7 +82,7 @@ impl Selection<'_> {
         let mut condition = owner_in.list(self.owners.iter().map(|owner| owner.number()));
         exclude_views(&mut condition, &self.closed_views);
         if let Some(state) = self.state {
-            condition.push(sql!("AND state = ?", state.name()));
+            condition.push(sql!("AND state = ?", number_of(state)));
         }
         if let Some(subscription) = self.subscription {
             condition.push(sql!("AND subscription = ?", subscription));
@@ -148,10 +114,9 @@ fn exclude_views(condition: &mut Statement, views: &[&str]) {
 }
 
 fn read_alert(row: &Row) -> Result<Alert> {
-    let state: String = row.read("state")?;
-    let state = AlertState::ALL
-        .into_iter()
-        .find(|known| known.name() == state);
+    let state: u64 = row.read("state")?;
+    let state = AlertState::ALL.get(state as usize).copied();
+    let body: Vec<u8> = row.read("body")?;
     let key: Option<String> = row.read("key")?;
     Ok(Alert {
         id: row.read("id")?,
@@ -161,7 +126,7 @@ fn read_alert(row: &Row) -> Result<Alert> {
         opened_at: row.read("opened_at")?,
         state: state.ok_or_else(|| Error::internal("an alert's state is unknown"))?,
         ended_at: row.read("ended_at")?,
-        ..row.read_json("data")?
+        ..read_alert_body(&body)?
     })
 }
 
@@ -186,6 +151,8 @@ fn read_undamaged_in_order(rows: &[Row]) -> Result<Vec<StoredAlert>> {
         }
     }
     alerts.sort_by_key(|stored| stored.alert.id);
+    // An alert that ends between two queries may be in both.
+    alerts.dedup_by_key(|stored| stored.alert.id);
     Ok(alerts)
 }
 
@@ -206,7 +173,7 @@ pub struct OpenElsewhere<'a> {
 
 impl OpenElsewhere<'_> {
     fn select(&self) -> Statement {
-        let condition = "state = 'open' AND subscription = ? AND NOT (view = ? AND scope = ?)";
+        let condition = "state = 0 AND subscription = ? AND NOT (view = ? AND scope = ?)";
         sql!(SELECT)
             .then(sql!(condition, self.subscription, self.view, self.scope))
             .then_if(
@@ -239,14 +206,20 @@ pub async fn with_ids(store: &Store, ids: &[AlertId]) -> Result<Vec<StoredAlert>
 
 /// They come oldest first, without the damaged ones.
 pub async fn live_of(store: &Store, subscriptions: &[SubscriptionId]) -> Result<Vec<StoredAlert>> {
-    let select = sql!(SELECT).then(sql!("live = 1 AND subscription IN"));
-    let rows = store.rows_among(select, subscriptions).await?;
+    // Each condition has an index, so the alerts that are over cost nothing.
+    let mut rows = Vec::new();
+    for condition in ["state = 0", "live = 1 AND state <> 0"] {
+        let select = sql!(SELECT)
+            .then(sql!(condition))
+            .then(sql!("AND subscription IN"));
+        rows.extend(store.rows_among(select, subscriptions).await?);
+    }
     read_undamaged_in_order(&rows)
 }
 
 /// They come oldest first.
 pub async fn open_ids(store: &Store, subscriptions: &[SubscriptionId]) -> Result<Vec<AlertId>> {
-    let select = sql!("SELECT id FROM alerts WHERE state = 'open' AND subscription IN");
+    let select = sql!("SELECT id FROM alerts WHERE state = 0 AND subscription IN");
     let mut ids: Vec<AlertId> = Vec::new();
     for chunk in select.lists(subscriptions) {
         ids.extend(store.all(chunk, |row| row.read::<AlertId>("id")).await?);
@@ -257,7 +230,7 @@ pub async fn open_ids(store: &Store, subscriptions: &[SubscriptionId]) -> Result
 
 /// Those of the alerts that are open, and that nobody has acknowledged.
 pub async fn unanswered_among(store: &Store, ids: &[AlertId]) -> Result<Vec<AlertId>> {
-    let select = sql!("SELECT id FROM alerts WHERE state = 'open' AND acknowledged = 0 AND id IN");
+    let select = sql!("SELECT id FROM alerts WHERE state = 0 AND acknowledged = 0 AND id IN");
     let rows = store.rows_among(select, ids).await?;
     rows.iter().map(|row| row.read("id")).collect()
 }
@@ -268,8 +241,7 @@ pub async fn count_open_by_subscription(
     subscriptions: &[SubscriptionId],
     closed_views: &[&str],
 ) -> Result<BTreeMap<SubscriptionId, u64>> {
-    let mut select =
-        sql!("SELECT subscription, count(*) AS total FROM alerts WHERE state = 'open'");
+    let mut select = sql!("SELECT subscription, count(*) AS total FROM alerts WHERE state = 0");
     exclude_views(&mut select, closed_views);
     select.push(sql!("AND subscription IN"));
     let mut counts = BTreeMap::new();
@@ -292,7 +264,7 @@ pub struct OpenInView {
 
 pub async fn count_open_in_view(store: &Store, view: &str) -> Result<OpenInView> {
     let count = sql!(
-        "SELECT count(*) FROM alerts WHERE view = ? AND live = 1 AND state = 'open'",
+        "SELECT count(*) FROM alerts WHERE view = ? AND live = 1 AND state = 0",
         view
     );
     let count_acknowledged = count.clone().then(sql!("AND acknowledged = 1"));
@@ -353,33 +325,53 @@ pub async fn with_code(
         .await
 }
 
-pub(super) fn insert(batch: &mut Batch, view: &str, scope: &str, alerts: Vec<AlertRow>) {
-    let rows = alerts
-        .into_iter()
-        .map(|alert| alert.into_values(view, scope));
-    batch.insert(INSERT, rows, "");
+pub(crate) fn insert(batch: &mut Batch, alerts: &[AlertWrite<'_>]) {
+    batch.insert(INSERT, alerts.iter().map(AlertWrite::values), "");
 }
 
-pub(super) fn update(batch: &mut Batch, view: &str, scope: &str, alerts: Vec<AlertRow>) {
-    let rows = alerts
-        .into_iter()
-        .map(|alert| alert.into_values(view, scope));
+pub(crate) fn update(batch: &mut Batch, alerts: &[AlertWrite<'_>]) {
     let replace = "ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, key = excluded.key, \
         state = excluded.state, ended_at = excluded.ended_at, live = excluded.live, \
-        acknowledged = excluded.acknowledged, event = excluded.event, data = excluded.data";
-    batch.insert(INSERT, rows, replace);
+        acknowledged = excluded.acknowledged, event = excluded.event, \
+        version = excluded.version, body = excluded.body";
+    batch.insert(INSERT, alerts.iter().map(AlertWrite::values), replace);
 }
 
-pub fn hand_over(subscription: SubscriptionId, owner: Owner) -> Statement {
+/// Selects the view and scope of some of an owner's live alerts.
+pub(crate) fn scopes_with_live(
+    owner: i64,
+    subscription: Option<SubscriptionId>,
+    view: Option<&str>,
+    scope: Option<&str>,
+) -> Statement {
+    let whose = match subscription {
+        Some(subscription) => sql!("subscription = ?", subscription),
+        None => sql!("owner = ?", owner),
+    };
+    let place = sql!("")
+        .then_if(view.map(|view| sql!("AND view = ?", view)))
+        .then_if(scope.map(|scope| sql!("AND scope = ?", scope)));
+
+    sql!("SELECT view, scope FROM (SELECT view, scope FROM alerts WHERE state = 0 AND")
+        .then(whose.clone())
+        .then(sql!(
+            "UNION SELECT view, scope FROM alerts WHERE live = 1 AND state <> 0 AND"
+        ))
+        .then(whose)
+        .then(sql!(") AS live WHERE 1 = 1"))
+        .then(place)
+}
+
+pub(crate) fn hand_over(subscription: SubscriptionId, owner: i64) -> Statement {
     let update = "UPDATE alerts SET owner = ? WHERE subscription = ?";
-    sql!(update, owner.number(), subscription)
+    sql!(update, owner, subscription)
 }
 
-pub fn cancel_in_view(view: &str, now: Time) -> Statement {
+pub(crate) fn cancel_in_view(view: &str, now: Time) -> Statement {
     let update = "UPDATE alerts SET live = 0, ended_at = coalesce(ended_at, ?), \
-        state = CASE WHEN state = 'open' THEN 'cancelled' ELSE state END \
+        state = CASE WHEN state = 0 THEN ? ELSE state END \
         WHERE view = ? AND live = 1";
-    sql!(update, now, view)
+    sql!(update, now, number_of(AlertState::Cancelled), view)
 }
 
 pub async fn purge_ended(store: &Store, before: Time) -> Result {

@@ -6,7 +6,7 @@
 
 pub mod alerts;
 pub mod audit;
-pub mod backlog;
+
 pub mod catalog;
 pub mod channel_queues;
 pub mod deliveries;
@@ -14,6 +14,7 @@ pub mod events;
 pub mod exports;
 pub mod heartbeats;
 pub mod history;
+pub mod journal;
 pub mod mentions;
 pub mod nodes;
 pub mod notices;

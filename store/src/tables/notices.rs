@@ -1,97 +1,91 @@
 //! `notices`: what channels must be told, in order, until a report takes it.
 //!
-//! The column `lane` is the notice's report schedule.
+//! The column `lane` is the report schedule. A row has notices of any number of subscriptions, and
+//! only one from before format 4 names its own in the column `subscription`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use xsieve_engine::codec::pack;
+use xsieve_engine::codec::{compress, decompress};
+use xsieve_engine::journal::{read_notice_row, write_notice_row};
 use xsieve_engine::reports::{Entry, HeldNotices, NoticeSequence, WaitingNotices};
-use xsieve_engine::rules::{Notice, ReportSchedule};
+use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::warnings::Announcements;
-use xsieve_engine::{AlertId, ChannelId, Result, SubscriptionId, Time};
+use xsieve_engine::{AlertId, ChannelId, Result, Time};
 
 use super::report_schedules;
 use crate::{Batch, Row, Statement, Store, off_thread, row, sql};
 
-/// This is the body of a row.
-#[derive(Serialize, Deserialize)]
-pub(super) struct NoticeList {
-    pub view: String,
-    pub scope: String,
-    pub notices: Vec<Notice>,
-}
 // Rows are fetched until they are this many, or have this size compressed.
 const ROWS_AT_ONCE: usize = 500;
 const BYTES_AT_ONCE: u64 = 1 << 20;
 /// A page ends once it has this many notices.
 const NOTICES_AT_ONCE: usize = 5000;
 
-pub(super) struct NoticeRow {
+pub(crate) struct NoticeRow {
     pub channel: ChannelId,
     pub schedule: ReportSchedule,
-    pub subscription: SubscriptionId,
-    pub list: NoticeList,
+    pub at: Time,
+    pub body: Vec<u8>,
 }
 
-pub(super) fn insert(batch: &mut Batch, rows: impl Iterator<Item = NoticeRow>, now: Time) {
-    let rows = rows.map(|row| {
+/// Adds rows, and wakes the schedules of their reports.
+pub(crate) fn insert(batch: &mut Batch, rows: Vec<NoticeRow>) {
+    let mut first_news = BTreeMap::new();
+    for row in &rows {
+        first_news
+            .entry((row.channel, row.schedule))
+            .or_insert(row.at);
+    }
+
+    let values = rows.into_iter().map(|row| {
         row![
             row.channel,
             row.schedule,
-            row.subscription,
-            now,
-            pack(&row.list)
+            0_i64,
+            row.at,
+            compress(&row.body)
         ]
     });
     batch.insert(
         "INSERT INTO notices (channel, lane, subscription, at, body)",
-        rows,
+        values,
         "",
     );
+    let schedules = first_news
+        .into_iter()
+        .map(|((channel, schedule), at)| (channel, schedule, at));
+    report_schedules::wake(batch, schedules);
 }
 
-/// Adds notices that come from no scope, and wakes the schedules of their reports.
+/// Adds notices that need keep no order with those of any scope, and so need no journal.
 pub fn announce(batch: &mut Batch, announcements: Announcements, now: Time) {
-    let mut schedules = BTreeSet::new();
-    let mut rows = Vec::new();
+    let mut lists: BTreeMap<_, Vec<Entry>> = BTreeMap::new();
     for announcement in announcements {
-        let entry = announcement.entry;
-        schedules.insert((announcement.channel, announcement.schedule));
-        rows.push(NoticeRow {
-            channel: announcement.channel,
-            schedule: announcement.schedule,
-            subscription: entry.subscription,
-            list: NoticeList {
-                view: entry.view,
-                scope: entry.scope,
-                notices: vec![entry.notice],
-            },
-        });
+        let list = lists.entry((announcement.channel, announcement.schedule));
+        list.or_default().push(announcement.entry);
     }
-    insert(batch, rows.into_iter(), now);
-    report_schedules::wake(batch, schedules, now);
+
+    let rows = lists
+        .into_iter()
+        .map(|((channel, schedule), entries)| NoticeRow {
+            channel,
+            schedule,
+            at: now,
+            body: write_notice_row(&entries),
+        });
+    insert(batch, rows.collect());
 }
 
 fn read_waiting(row: &Row) -> Result<WaitingNotices> {
-    let subscription: SubscriptionId = row.read("subscription")?;
-    let entries = match row.unpack("body") {
-        Ok(NoticeList {
-            view,
-            scope,
-            notices,
-        }) => {
-            let entry = |notice| Entry::new(subscription, &view, &scope, notice);
-            Some(notices.into_iter().map(entry).collect())
-        }
-        Err(error) => {
-            tracing::error!(%subscription, "cannot read what waits to be told: {error}");
-            None
-        }
-    };
+    let subscription = row.read("subscription")?;
+    let body = decompress(&row.read::<Vec<u8>>("body")?);
+    let entries = body.and_then(|body| read_notice_row(&body, subscription));
+    if let Err(error) = &entries {
+        tracing::error!("cannot read what waits to be told: {error}");
+    }
     Ok(WaitingNotices {
         sequence: NoticeSequence(row.read("sequence")?),
-        entries,
+        entries: entries.ok(),
     })
 }
 
@@ -222,24 +216,21 @@ pub fn delete_channel(channel: ChannelId) -> Statement {
     sql!("DELETE FROM notices WHERE channel = ?", channel)
 }
 
-pub fn move_to_schedule(
-    channel: ChannelId,
-    subscription: SubscriptionId,
-    schedule: ReportSchedule,
-) -> Statement {
-    let update = "UPDATE notices SET lane = ? WHERE channel = ? AND subscription = ?";
-    sql!(update, schedule, channel, subscription)
+/// Leaves only these entries in a row.
+pub(crate) fn rewrite(row: NoticeSequence, entries: &[Entry]) -> Statement {
+    let body = compress(&write_notice_row(entries));
+    sql!(
+        "UPDATE notices SET body = ? WHERE sequence = ?",
+        body,
+        row.0
+    )
 }
 
 /// Leaves in a row only the notices that are held back.
 pub fn hold(held: HeldNotices) -> Statement {
-    let list = NoticeList {
-        view: held.view,
-        scope: held.scope,
-        notices: held.notices,
-    };
+    let body = compress(&write_notice_row(&held.entries));
     let update = "UPDATE notices SET body = ?, held_until = ? WHERE sequence = ?";
-    sql!(update, pack(&list), held.until, held.sequence.0)
+    sql!(update, body, held.until, held.sequence.0)
 }
 
 /// Has every hold looked at again, as the silences have changed.
@@ -262,7 +253,10 @@ pub async fn release_due_holds(store: &Store, now: Time) -> Result<bool> {
             WHERE channel = ? AND lane = ? AND held_until <= ?";
         batch.push(sql!(release, channel, schedule, now));
     }
-    report_schedules::wake(&mut batch, schedules, now);
+    let woken = schedules
+        .into_iter()
+        .map(|(channel, schedule)| (channel, schedule, now));
+    report_schedules::wake(&mut batch, woken);
     store.write(batch).await?;
     Ok(true)
 }

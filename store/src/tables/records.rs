@@ -1,19 +1,55 @@
 //! `records`: the current data of a view in update mode, which is the last record of each key.
 //!
-//! A key is stored as JSON, to tell no key from an empty one.
+//! A key is stored as JSON, to tell no key from an empty one. What the events of many records start
+//! with is stored once, in `headers`.
 
 use std::collections::BTreeMap;
 
 use xsieve_engine::Result;
-use xsieve_engine::codec::{pack, to_json};
+use xsieve_engine::codec::{compress, decompress, to_json};
+use xsieve_engine::journal::{RecordRow, read_record_body};
 use xsieve_engine::rules::{Key, StoredRecord};
 
 use crate::{Batch, Row, Statement, Store, off_thread, row, sql};
 
-const SELECT: &str = "SELECT body FROM records WHERE view = ? AND scope = ?";
+const SELECT: &str = "SELECT key, header, body FROM records WHERE view = ? AND scope = ?";
 
-async fn unpack_all(rows: Vec<Row>) -> Result<Vec<StoredRecord>> {
-    off_thread(move || rows.iter().map(|row| row.unpack("body")).collect()).await?
+/// A record whose header has gone was replaced after its row was read, and is left out.
+async fn read_all(store: &Store, rows: Vec<Row>) -> Result<Vec<StoredRecord>> {
+    let headers = headers_of(store, &rows).await?;
+    let read = move || {
+        let mut records = Vec::new();
+        for row in rows {
+            let header = match row.read::<Option<String>>("header")? {
+                Some(digest) => headers.get(&digest).map(String::as_str),
+                None => Some(""),
+            };
+            if let Some(header) = header {
+                let body = decompress(&row.read::<Vec<u8>>("body")?)?;
+                records.push(read_record_body(row.read_json("key")?, header, &body)?);
+            }
+        }
+        Ok(records)
+    };
+    off_thread(read).await?
+}
+
+async fn headers_of(store: &Store, records: &[Row]) -> Result<BTreeMap<String, String>> {
+    let mut digests = Vec::new();
+    for record in records {
+        digests.extend(record.read::<Option<String>>("header")?);
+    }
+    digests.sort_unstable();
+    digests.dedup();
+
+    let digests: Vec<&String> = digests.iter().collect();
+    let select = sql!("SELECT digest, body FROM headers WHERE digest IN");
+    let mut headers = BTreeMap::new();
+    for row in store.rows_among(select, &digests).await? {
+        let text = decompress(&row.read::<Vec<u8>>("body")?)?;
+        headers.insert(row.read("digest")?, String::from_utf8_lossy(&text).into());
+    }
+    Ok(headers)
 }
 
 /// Gives all of them, unless `most` is given.
@@ -24,7 +60,7 @@ pub async fn in_scope(
     most: Option<usize>,
 ) -> Result<Vec<StoredRecord>> {
     let select = sql!(SELECT, view, scope).then_if(most.map(|most| sql!("LIMIT ?", most)));
-    unpack_all(store.rows(select).await?).await
+    read_all(store, store.rows(select).await?).await
 }
 
 pub async fn with_keys(
@@ -36,7 +72,7 @@ pub async fn with_keys(
     let keys: Vec<String> = keys.iter().map(to_json).collect();
     let keys: Vec<&String> = keys.iter().collect();
     let select = sql!(SELECT, view, scope).then(sql!("AND key IN"));
-    unpack_all(store.rows_among(select, &keys).await?).await
+    read_all(store, store.rows_among(select, &keys).await?).await
 }
 
 pub async fn count_in_view(store: &Store, view: &str) -> Result<i64> {
@@ -45,29 +81,32 @@ pub async fn count_in_view(store: &Store, view: &str) -> Result<i64> {
         .await
 }
 
-/// Writes each key's new record, or deletes the key if it has none.
-pub fn write(
-    batch: &mut Batch,
-    view: &str,
-    scope: &str,
-    changes: BTreeMap<Key, Option<StoredRecord>>,
-) {
-    let mut rows = Vec::new();
-    for (key, record) in changes {
-        let key = to_json(&key);
-        match record {
-            Some(record) => rows.push(row![view, scope, key, pack(&record)]),
-            None => batch.push(delete_scope(view, scope).then(sql!("AND key = ?", key))),
-        }
-    }
+/// Each key must come at most once.
+pub(crate) fn write(batch: &mut Batch, view: &str, scope: &str, records: &[&RecordRow<'_>]) {
+    let rows = records.iter().map(|record| {
+        let header = record.header.map(String::from);
+        row![
+            view,
+            scope,
+            to_json(&record.key),
+            header,
+            compress(record.body)
+        ]
+    });
     batch.insert(
-        "INSERT INTO records (view, scope, key, body)",
+        "INSERT INTO records (view, scope, key, header, body)",
         rows,
-        "ON CONFLICT (view, scope, key) DO UPDATE SET body = excluded.body",
+        "ON CONFLICT (view, scope, key) DO UPDATE SET header = excluded.header, body = excluded.body",
     );
 }
 
-pub fn delete_scope(view: &str, scope: &str) -> Statement {
+pub(crate) fn delete(batch: &mut Batch, view: &str, scope: &str, keys: &[Option<&str>]) {
+    let keys: Vec<String> = keys.iter().map(to_json).collect();
+    let keys: Vec<&String> = keys.iter().collect();
+    batch.for_all(delete_scope(view, scope).then(sql!("AND key IN")), &keys);
+}
+
+pub(crate) fn delete_scope(view: &str, scope: &str) -> Statement {
     sql!(
         "DELETE FROM records WHERE view = ? AND scope = ?",
         view,
@@ -75,6 +114,6 @@ pub fn delete_scope(view: &str, scope: &str) -> Statement {
     )
 }
 
-pub fn delete_view(view: &str) -> Statement {
+pub(crate) fn delete_view(view: &str) -> Statement {
     sql!("DELETE FROM records WHERE view = ?", view)
 }

@@ -103,15 +103,15 @@ impl DueSchedule {
     }
 }
 
-/// Has these schedules looked at, unless they already wait for their time.
+/// Has these schedules looked at, unless they already wait for their time. Each comes once, with
+/// the time of its first news.
 pub fn wake(
     batch: &mut Batch,
-    schedules: impl IntoIterator<Item = (ChannelId, ReportSchedule)>,
-    now: Time,
+    schedules: impl IntoIterator<Item = (ChannelId, ReportSchedule, Time)>,
 ) {
     let rows = schedules
         .into_iter()
-        .map(|(channel, schedule)| row![channel, schedule, 0_i64, 0_i64, now]);
+        .map(|(channel, schedule, since)| row![channel, schedule, 0_i64, 0_i64, since]);
     batch.insert(
         "INSERT INTO lanes (channel, lane, version, due_at, waiting_since)",
         rows,

@@ -11,7 +11,7 @@ use crate::{Row, Statement, Store, sql};
 
 const SELECT_SUMMARY: &str = "SELECT view, name, latest, data FROM scopes WHERE";
 
-/// Each commit gives its scope a version that no other commit has.
+/// Each commit gives its scope a greater version.
 #[derive(Clone, Copy, PartialEq)]
 pub struct ScopeVersion(pub i64);
 
@@ -62,10 +62,9 @@ fn read_name(row: &Row) -> Result<ScopeName> {
     })
 }
 
-/// The scopes that have a timer due, or a backlog.
+/// The scopes that have a timer due.
 pub async fn due(store: &Store, now: Time) -> Result<Vec<ScopeName>> {
-    let select = "SELECT view, name FROM scopes WHERE due_at <= ? \
-        UNION SELECT view, scope FROM backlog";
+    let select = "SELECT view, name FROM scopes WHERE due_at <= ?";
     store.all(sql!(select, now), read_name).await
 }
 
@@ -200,6 +199,13 @@ pub fn delete(view: &str, name: &str, version: Option<ScopeVersion>) -> Statemen
 /// Has every scope of a view updated, as the catalog has changed for it.
 pub fn make_due(view: &str) -> Statement {
     sql!("UPDATE scopes SET due_at = 0 WHERE view = ?", view)
+}
+
+/// `select` gives views and names.
+pub(crate) fn make_these_due(select: Statement) -> Statement {
+    sql!("UPDATE scopes SET due_at = 0 WHERE (view, name) IN (")
+        .then(select)
+        .then(sql!(")"))
 }
 
 pub fn delete_view(view: &str) -> Statement {

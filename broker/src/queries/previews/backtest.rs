@@ -43,7 +43,7 @@ pub(super) fn run(
 
     let mut buckets = vec![0; BUCKETS];
     let mut count_matches = |update: ScopeUpdate<'_>| {
-        for notice in update.changes.notices.values().flatten() {
+        for notice in update.changes.notices.iter() {
             if notice.status == Status::Matched {
                 buckets[bucket_of(notice.at, from, to)] += 1;
             }

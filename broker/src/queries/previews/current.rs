@@ -114,7 +114,7 @@ impl<'a> CurrentData<'a> {
             search: None,
             most_rows: extent.most_scopes + 1,
         };
-        let store = self.node.store();
+        let store = self.node.store_up_to_date().await?;
         let mut after = None;
         loop {
             let page = scopes::list(store, self.view.name(), after.as_deref(), listing).await?;

@@ -111,14 +111,12 @@ fn add_scope(
     let mut changes = update.changes;
     preview.records += changes.receipt.records;
     preview.matches += changes.receipt.opened;
-    notes.extend(changes.receipt.warnings);
+    notes.extend(changes.receipt.warnings.drain(..));
     if !scope.facts.over_budget.is_empty() {
         notes.insert(OVER_BUDGET.into());
     }
 
-    changes.alerts.sort_by_key(|alert| alert.id);
-    changes.alerts.truncate(MOST_ITEMS - preview.items.len());
-    for alert in changes.alerts {
+    for alert in changes.into_first_alerts(MOST_ITEMS - preview.items.len())? {
         if alert.key.is_none() && sandbox.view.key.is_some() {
             notes.insert(OUTSIDE_RECORDS.into());
         }

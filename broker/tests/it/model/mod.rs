@@ -49,9 +49,9 @@ async fn run_timeline(seed: u64) -> BTreeSet<String> {
         for _ in 0..STEPS {
             step(&mut site).await;
         }
-        // A backlog takes long to make, so few timelines have one.
+        // A storm takes long to make, so few timelines have one.
         if round == 0 && seed % USUAL_SEEDS == 1 {
-            site.crash_in_a_backlog().await;
+            site.crash_in_a_storm().await;
         }
         site.settle().await;
         site.check_beliefs().await;

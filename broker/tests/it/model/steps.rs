@@ -292,8 +292,8 @@ impl ModelSite {
         self.world.restart_after("30s").await;
     }
 
-    /// A storm is acknowledged, and the broker dies before its notices are spread out.
-    pub async fn crash_in_a_backlog(&mut self) {
+    /// A storm is committed, and the broker dies while it is being applied.
+    pub async fn crash_in_a_storm(&mut self) {
         let storm = many_hosts("wn", 5001, 9);
         let store = self.world.broker.node.store();
 
@@ -302,7 +302,7 @@ impl ModelSite {
         self.send("fleet", "", xml_of(&storm)).await.unwrap();
         let restore_notices = sql!("ALTER TABLE out_of_reach RENAME TO notices");
         store.write(restore_notices).await.unwrap();
-        assert!(store.finds(sql!("SELECT 1 FROM backlog")).await.unwrap());
+        assert!(store.finds(sql!("SELECT 1 FROM journal")).await.unwrap());
 
         let now = self.world.broker.node.now();
         self.truth.publish_snapshot("fleet", "", &storm, now);

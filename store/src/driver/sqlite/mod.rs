@@ -40,6 +40,9 @@ fn dialect(text: &str) -> Cow<'_, str> {
     text.replace("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT")
         .replace("{bytes}", "BLOB")
         .replace("{share}", "")
+        .replace("{row_id}", "INTEGER PRIMARY KEY")
+        .replace("{then_id}", "")
+        .replace("{data_as_bytes}", "CAST(data AS BLOB)")
         .into()
 }
 
