@@ -67,6 +67,7 @@ impl Commit<'_> {
     }
 
     fn write_scope(&self, batch: &mut Batch, loaded: &mut LoadedScope, version: ScopeVersion) {
+        loaded.scope.facts.live_alerts = loaded.scope.alerts.count();
         let row = ScopeWrite {
             view: self.view.name(),
             name: self.name,

@@ -3,16 +3,17 @@
 use xsieve_engine::catalog::{Catalog, View};
 use xsieve_engine::rules::{Input, Scope};
 use xsieve_engine::{Mode, Result};
+use xsieve_store::tables::alerts::ScopePages;
 use xsieve_store::tables::history::{self, PublicationId};
 use xsieve_store::tables::journal::Part;
-use xsieve_store::tables::scopes;
-use xsieve_store::tables::{alerts, records};
+use xsieve_store::tables::{records, scopes};
 use xsieve_store::{Store, off_thread};
 
 use super::cache::{LoadedScope, RowState};
 use crate::base::node::Node;
 
 /// With other nodes about, a cached scope serves only while its row's version is the same.
+/// Otherwise the alerts that have changed since are read.
 pub(super) async fn scope(
     node: &Node,
     view: &str,
@@ -43,13 +44,23 @@ pub(super) async fn scope(
     let silent_since = row.silent_since;
     let facts = off_thread(move || row.read_facts()).await??;
 
-    let alerts = alerts::live_in_scope(store, view, name).await?;
-    let assemble = move || {
-        let mut scope = Scope::default();
-        scope.take_in(alerts);
-        scope
-    };
-    let mut scope = off_thread(assemble).await?;
+    let mut scope = loaded.scope;
+    let mut known_version = loaded.row.version;
+    if scope.facts.first_published_at != facts.first_published_at {
+        // The scope was deleted and made anew.
+        known_version = None;
+    }
+    if known_version.is_some() {
+        for is_live in [true, false] {
+            let changed = ScopePages::new(view, name, is_live, known_version);
+            scope = take_in(store, scope, changed).await?;
+        }
+    }
+    // An alert's end leaves no trace once retention has deleted its row.
+    if known_version.is_none() || scope.alerts.count() != facts.live_alerts {
+        let all = ScopePages::new(view, name, true, None);
+        scope = take_in(store, Scope::default(), all).await?;
+    }
 
     scope.facts = facts;
     scope.silent_since = silent_since;
@@ -58,6 +69,17 @@ pub(super) async fn scope(
         scope,
         is_in_doubt: false,
     })
+}
+
+async fn take_in(store: &Store, mut scope: Scope, mut pages: ScopePages<'_>) -> Result<Scope> {
+    while let Some(alerts) = pages.next(store).await? {
+        let add_page = move || {
+            scope.take_in(alerts);
+            scope
+        };
+        scope = off_thread(add_page).await?;
+    }
+    Ok(scope)
 }
 
 /// The catalog has changed for the scope's view.

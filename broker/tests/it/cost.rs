@@ -1,7 +1,7 @@
 //! Cost follows what changed. These tests count rows, bytes and scopes, and never time.
 
 use serde_json::json;
-use xsieve_broker::Broker;
+use xsieve_broker::{Broker, Publication};
 use xsieve_store::Work;
 
 use crate::data::{hosts, loads_of};
@@ -11,6 +11,17 @@ async fn work_of(broker: &Broker, action: impl Future) -> Work {
     let before = broker.node.store().work();
     action.await;
     broker.node.store().work() - before
+}
+
+async fn send_through(broker: &Broker, world: &World, loads: &str) -> u64 {
+    let publication = Publication {
+        view: "v".into(),
+        body: hosts(loads).into(),
+        ..Publication::default()
+    };
+    let credential = world.admin.clone().into();
+    let receipt = broker.publishing.publish(&credential, publication).await;
+    receipt.unwrap().opened
 }
 
 #[tokio::test]
@@ -117,4 +128,26 @@ async fn a_digest_of_very_many_notices_lists_each_key_in_its_present_state() {
     }
     let counted: u64 = report.omitted.values().sum();
     assert_eq!(counted, 26_000 - 5);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn a_node_that_is_behind_on_a_scope_reads_only_what_has_changed() {
+    let world = World::new(json!({"mode": "update"})).await;
+    let other = world.open_broker().await;
+    let other = other.expect("XSIEVE_TEST_POSTGRES must name a server");
+    world.subscribe(json!({"remind_after": null})).await;
+    world.publish(&loads_of("h", 500, 9)).await;
+    assert_eq!(send_through(&other, &world, "h1=9").await, 0);
+
+    world.publish("h1=1 new=9").await;
+    let catch_up = async { assert_eq!(send_through(&other, &world, "h1=9 new=9").await, 1) };
+    let work = work_of(&other, catch_up).await;
+    assert!(work.rows_read < 20, "{work:?}");
+
+    // Here the end of an alert has left no row to read.
+    world.publish("h2=1").await;
+    world.after("40d").await;
+    world.broker.housekeeping.apply_retention().await.unwrap();
+    assert_eq!(send_through(&other, &world, "h2=9").await, 1);
 }

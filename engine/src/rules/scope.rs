@@ -102,6 +102,8 @@ pub struct ScopeFacts {
     pub digest: String,
     pub records: u64,
     pub publications: u64,
+    /// A node that has caught up on the scope checks by this that it has missed nothing.
+    pub live_alerts: u64,
     pub first_published_at: Time,
     pub stale: bool,
     /// The last publication's first warning is kept, as a source has nobody to show a receipt to.

@@ -23,6 +23,8 @@ const INSERT: &str = "INSERT INTO alerts (id, subscription, owner, view, scope, 
     opened_at, state, ended_at, live, acknowledged, event, version, body)";
 const SEARCHED: &str = "coalesce(key, view)";
 
+const ALERTS_AT_ONCE: usize = 10_000;
+
 fn number_of(state: AlertState) -> usize {
     let place = AlertState::ALL.iter().position(|&known| known == state);
     place.unwrap_or_default()
@@ -156,10 +158,57 @@ fn read_undamaged_in_order(rows: &[Row]) -> Result<Vec<StoredAlert>> {
     Ok(alerts)
 }
 
-pub async fn live_in_scope(store: &Store, view: &str, scope: &str) -> Result<Vec<Alert>> {
-    let condition = sql!("view = ? AND scope = ? AND live = 1", view, scope);
-    let rows = store.rows(sql!(SELECT).then(condition)).await?;
-    off_thread(move || rows.into_iter().map(|row| read_alert(&row)).collect()).await?
+/// Reads some of a scope's alerts, a page at a time, in the order in which they last changed.
+pub struct ScopePages<'a> {
+    view: &'a str,
+    scope: &'a str,
+    is_live: bool,
+    /// All up to this version and id have been read.
+    version: i64,
+    id: AlertId,
+}
+
+impl<'a> ScopePages<'a> {
+    /// Gives those that changed after a version, or without one all.
+    pub fn new(view: &'a str, scope: &'a str, is_live: bool, after: Option<ScopeVersion>) -> Self {
+        Self {
+            view,
+            scope,
+            is_live,
+            version: after.map_or(-1, |version| version.0),
+            id: AlertId(i64::MAX),
+        }
+    }
+
+    pub async fn next(&mut self, store: &Store) -> Result<Option<Vec<Alert>>> {
+        // As two queries, each is one range of the index.
+        let mut rows = Vec::new();
+        if self.id < AlertId(i64::MAX) {
+            let same_version = sql!("version = ? AND id > ?", self.version, self.id);
+            rows = store.rows(self.select(same_version)).await?;
+        }
+        if rows.is_empty() {
+            rows = store
+                .rows(self.select(sql!("version > ?", self.version)))
+                .await?;
+        }
+        let Some(last) = rows.last() else {
+            return Ok(None);
+        };
+
+        self.version = last.read("version")?;
+        self.id = last.read("id")?;
+        let read = move || rows.into_iter().map(|row| read_alert(&row)).collect();
+        off_thread::<Result<_>>(read).await?.map(Some)
+    }
+
+    fn select(&self, range: Statement) -> Statement {
+        let select = "SELECT id, subscription, owner, key, opened_at, state, ended_at, body, version \
+            FROM alerts WHERE view = ? AND scope = ? AND live = ? AND";
+        sql!(select, self.view, self.scope, self.is_live)
+            .then(range)
+            .then(sql!("ORDER BY version, id LIMIT ?", ALERTS_AT_ONCE))
+    }
 }
 
 /// A subscription's open alerts in every scope but one.
