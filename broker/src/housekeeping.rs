@@ -7,8 +7,8 @@ use xsieve_engine::{Result, Span, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::{
-    alerts, audit, catalog, deliveries, events, exports, history, mentions, notices, replies,
-    throttles, tokens,
+    alerts, audit, catalog, deliveries, events, exports, history, mentions, notices, records,
+    replies, throttles, tokens,
 };
 
 use crate::base::node::Node;
@@ -90,6 +90,7 @@ impl Housekeeping {
         let keep = &self.node.settings.retention;
         let mut batch = Batch::default();
         batch.push(mentions::purge_orphans());
+        batch.push(records::purge_headers(now - self.pause()));
         batch.push(replies::purge(now));
         batch.push(throttles::purge(now));
         batch.push(tokens::purge(now));

@@ -11,7 +11,7 @@ use xsieve_engine::warnings::DataOrigin;
 use xsieve_store::Batch;
 use xsieve_store::tables::journal::{self, Origin};
 use xsieve_store::tables::scopes::{self, ScopeVersion, ScopeWrite};
-use xsieve_store::tables::{catalog, events, patterns, troubles};
+use xsieve_store::tables::{catalog, events, patterns, records, troubles};
 
 use super::cache::LoadedScope;
 use crate::base::journal::MOST_UNAWAITED_WEIGHT;
@@ -83,6 +83,7 @@ impl Commit<'_> {
 /// The entries are awaited only if `origin` allows that, and they are heavy.
 fn write_changes(batch: &mut Batch, mut changes: Changes, mut origin: Origin<'_>) -> Appended {
     events::insert(batch, changes.events, origin.at);
+    records::write_headers(batch, changes.headers, origin.at);
     patterns::queue_signals(batch, changes.signals);
 
     // Notices come last, so that a report counts all the alerts.

@@ -50,6 +50,25 @@ async fn a_refusal_does_not_have_the_scopes_alerts_read_again() {
 }
 
 #[tokio::test]
+async fn a_header_is_written_once_for_all_its_records() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let header: String = (0..8000).map(|_| random.alphanumeric()).collect();
+    let mut written = Vec::new();
+    for site in ["RAL", &header] {
+        let world = World::new(json!({"mode": "update"})).await;
+        world.subscribe(json!({})).await;
+        let body = hosts(&loads_of("h", 500, 9)).replace("RAL", site);
+        let applied = async {
+            world.send(&body).await;
+            world.alerts().await;
+        };
+        written.push(work_of(&world.broker, applied).await.bytes_written);
+    }
+    // The history, the records' header and each block of events have one copy.
+    assert!(written[1] < written[0] + 10 * 8000, "{written:?}");
+}
+
+#[tokio::test]
 async fn unless_reads_only_the_inhibitors_that_it_asks_about() {
     for same in [json!([]), json!(["key"])] {
         let world = World::new(json!({"mode": "update"})).await;

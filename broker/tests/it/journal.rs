@@ -141,3 +141,23 @@ async fn what_waits_in_the_journal_is_bounded_with_no_worker_about() {
     let metrics = world.broker.metrics.text().await.unwrap();
     assert_contains(metrics, &format!("xsieve_journal_rows {weight}\n"));
 }
+
+#[tokio::test]
+async fn records_and_events_under_a_long_header_outlive_retention_whole() {
+    let world = World::new(json!({"mode": "update"})).await;
+    let site = "x".repeat(1000);
+    let with_header = |loads| hosts(loads).replace("RAL", &site);
+    world.send(&with_header("a=9 b=9")).await;
+    world.advance("40d");
+    world.broker.housekeeping.apply_retention().await.unwrap();
+
+    let xpath = format!("/c[@site = '{site}']/h");
+    world.subscribe(json!({"xpath": xpath})).await;
+    world.advance("40d");
+    world.broker.housekeeping.apply_retention().await.unwrap();
+
+    let newest = world.alerts().await.pop().unwrap();
+    let alert = world.broker.alerts.get(&world.admin, newest.id).await;
+    let event = format!(r#"<c site="{site}"><h n="b" load="9"/></c>"#);
+    assert_eq!(alert.unwrap().event, Some(event));
+}

@@ -42,6 +42,8 @@ pub struct Changes {
     /// The signals, by the pattern that waits for them.
     pub signals: BTreeMap<SubscriptionId, Vec<Signal>>,
     pub events: EventWriter,
+    /// What the events of new records start with, by its digest.
+    pub headers: BTreeMap<String, String>,
     pub deleted: bool,
     /// The steps that owners' subscriptions took. An owner may be here several times.
     pub steps: Vec<(Owner, u64)>,

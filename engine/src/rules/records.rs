@@ -9,7 +9,11 @@ use super::transitions::{Cause, Presence};
 use super::{Key, Scope, ScopeUpdate, StoredRecord};
 use crate::Result;
 use crate::catalog::{Matcher, Mode};
-use crate::journal::Decision;
+use crate::ids::digest;
+use crate::journal::{Decision, SharedHeader};
+
+/// A shorter header is stored with each of its records, which costs less than looking it up.
+const HEADER_WORTH_SHARING: usize = 256;
 
 /// A record that is evaluated alone, as its event.
 pub(super) struct LoneRecord<'r> {
@@ -48,6 +52,7 @@ impl ScopeUpdate<'_> {
         let records = &split.records;
         let mut remove_rule = self.view.remove.as_ref().map(|remove| remove.on(doc));
         let keeps_records = self.view.spec().mode == Mode::Update;
+        let header = self.share_header(&split);
 
         for ((number, node), key) in records.nodes().enumerate().zip(keys) {
             self.instant += 1;
@@ -62,7 +67,11 @@ impl ScopeUpdate<'_> {
             let mut stored = None;
             if keeps_records {
                 let record = StoredRecord::of(doc, records, number, key.clone(), self.now);
-                self.changes.journal.add_record(&record, None);
+                let header = header.as_ref().map(|(digest, length)| SharedHeader {
+                    digest,
+                    length: *length,
+                });
+                self.changes.journal.add_record(&record, header);
                 stored = Some(record);
             }
             let text = match &stored {
@@ -80,6 +89,23 @@ impl ScopeUpdate<'_> {
             self.release_inhibited(scope);
         }
         Ok(())
+    }
+
+    /// Has what the records' events start with stored once, if that pays. Gives its digest and its
+    /// length.
+    fn share_header(&mut self, split: &SplitDocument<'_>) -> Option<(String, usize)> {
+        if self.view.spec().mode != Mode::Update || split.records.nodes().len() < 2 {
+            return None;
+        }
+        let header = split.records.header();
+        let length = header.len();
+        if length < HEADER_WORTH_SHARING {
+            return None;
+        }
+
+        let digest = digest(&header);
+        self.changes.headers.insert(digest.clone(), header);
+        Some((digest, length))
     }
 
     /// Whatever is selected in the event counts for its record.

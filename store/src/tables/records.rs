@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use xsieve_engine::Result;
 use xsieve_engine::codec::{compress, decompress, to_json};
 use xsieve_engine::journal::{RecordRow, read_record_body};
 use xsieve_engine::rules::{Key, StoredRecord};
+use xsieve_engine::{Result, Time};
 
 use crate::{Batch, Row, Statement, Store, off_thread, row, sql};
 
@@ -116,4 +116,24 @@ pub(crate) fn delete_scope(view: &str, scope: &str) -> Statement {
 
 pub(crate) fn delete_view(view: &str) -> Statement {
     sql!("DELETE FROM records WHERE view = ?", view)
+}
+
+/// `headers` has each text by its digest.
+pub fn write_headers(batch: &mut Batch, headers: BTreeMap<String, String>, now: Time) {
+    let rows = headers
+        .into_iter()
+        .map(|(digest, text)| row![digest, now, compress(text.as_bytes())]);
+    batch.insert(
+        "INSERT INTO headers (digest, used_at, body)",
+        rows,
+        "ON CONFLICT (digest) DO UPDATE SET used_at = excluded.used_at",
+    );
+}
+
+/// A header stays while a record has it, or an entry of the journal may.
+pub fn purge_headers(before: Time) -> Statement {
+    let delete = "DELETE FROM headers WHERE used_at < ? \
+        AND NOT EXISTS (SELECT 1 FROM records WHERE header = digest) \
+        AND NOT EXISTS (SELECT 1 FROM journal WHERE at < ?)";
+    sql!(delete, before, before)
 }
