@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use xsieve_engine::catalog::{Catalog, Entity};
-use xsieve_engine::journal::JournalWriter;
+use xsieve_engine::catalog::{Catalog, Entity, Reach, ViewRecord};
+use xsieve_engine::journal::{Decision, JournalWriter};
 use xsieve_engine::warnings::changes_of_access;
 use xsieve_engine::{Result, SilenceId, SubscriptionId, Time};
 use xsieve_store::Batch;
@@ -108,6 +108,8 @@ impl<'a> Edit<'a> {
         if self.changed.is_empty() {
             return Ok(None);
         }
+        self.reopen_views(before)?;
+
         let changed_ids: Vec<i64> = self.changed.keys().copied().collect();
         let touched_views = self.catalog.views_just_touched();
 
@@ -119,9 +121,23 @@ impl<'a> Edit<'a> {
             &touched_views,
             self.now,
         );
+        let reach = Reach::of_change(before, &self.catalog, &changed_ids);
+        for (view, scopes) in &reach.scopes {
+            batch.push(scopes::make_due(view, scopes));
+        }
         for view in &touched_views {
-            batch.push(scopes::make_due(view));
+            if !reach.alerts.is_empty() {
+                batch.push(scopes::make_blind_ones_due(view));
+            }
             batch.push(troubles::make_due(view));
+        }
+        for alerts in &reach.alerts {
+            self.journal.add(&Decision::Revisit {
+                owner: alerts.owner.number(),
+                subscription: alerts.subscription,
+                view: alerts.view.as_deref(),
+                scope: alerts.scope.as_deref(),
+            });
         }
         batch.append(self.batch);
 
@@ -143,5 +159,17 @@ impl<'a> Edit<'a> {
                 has_entries,
             },
         }))
+    }
+
+    /// Has every expression run again in the views that somebody has come to be able to read.
+    fn reopen_views(&mut self, before: &Catalog) -> Result {
+        let changed_ids: Vec<i64> = self.changed.keys().copied().collect();
+        for view in self.catalog.views_opened_since(before, &changed_ids) {
+            self.put(Entity::View(ViewRecord {
+                since: self.version,
+                ..view.record.clone()
+            }))?;
+        }
+        Ok(())
     }
 }

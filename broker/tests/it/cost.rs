@@ -1,8 +1,11 @@
 //! Cost follows what changed. These tests count rows, bytes and scopes, and never time.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 use xsieve_broker::{Broker, Publication};
-use xsieve_store::Work;
+use xsieve_store::{Row, Work, sql};
+use xsieve_testkit::spec;
 
 use crate::data::{hosts, loads_of};
 use crate::world::World;
@@ -22,6 +25,24 @@ async fn send_through(broker: &Broker, world: &World, loads: &str) -> u64 {
     let credential = world.admin.clone().into();
     let receipt = broker.publishing.publish(&credential, publication).await;
     receipt.unwrap().opened
+}
+
+async fn scope_versions(world: &World) -> BTreeMap<String, i64> {
+    let select = sql!("SELECT name, version FROM scopes WHERE view = 'v'");
+    let read = |row: &Row| Ok((row.read("name")?, row.read("version")?));
+    let rows = world.broker.node.store().all(select, read).await;
+    rows.unwrap().into_iter().collect()
+}
+
+/// Names the scopes of `v` that are updated because of an edit.
+async fn updated_by(world: &World, edit: impl Future) -> String {
+    let before = scope_versions(world).await;
+    edit.await;
+    world.broker.background.run_due().await.unwrap();
+
+    let mut after = scope_versions(world).await;
+    after.retain(|name, version| before[name] != *version);
+    Vec::from_iter(after.into_keys()).join(" ")
 }
 
 #[tokio::test]
@@ -66,6 +87,48 @@ async fn a_header_is_written_once_for_all_its_records() {
     }
     // The history, the records' header and each block of events have one copy.
     assert!(written[1] < written[0] + 10 * 8000, "{written:?}");
+}
+
+#[tokio::test]
+async fn an_edit_updates_only_the_scopes_that_it_can_affect() {
+    let world = World::new(json!({})).await;
+    let (ada, channel) = world.add_user("ada").await;
+    let (stranger, _) = world.add_user("stranger").await;
+    world.put_team(&["ada"]).await;
+    let of_ada = world
+        .subscribe_as(&ada, json!({"channels": [channel]}))
+        .await;
+    for (scope, loads) in [
+        ("calm", "a=1"),
+        ("hot", "a=9"),
+        ("rack1", "a=1"),
+        ("rack2", "a=1"),
+    ] {
+        world.send_to(scope, &hosts(loads)).await.unwrap();
+    }
+    let broker = &world.broker;
+    let silence = async |user| {
+        let everything = vec![spec(json!({"for": "1h"}))];
+        broker.silences.create_all(user, everything).await.unwrap();
+    };
+
+    assert_eq!(updated_by(&world, silence(&stranger)).await, "");
+    assert_eq!(updated_by(&world, silence(&ada)).await, "hot");
+    let disable = broker
+        .channels
+        .change(&ada, channel, spec(json!({"disabled": true})));
+    assert_eq!(updated_by(&world, disable).await, "hot");
+    assert_eq!(
+        updated_by(&world, world.put_team(&["ada", "stranger"])).await,
+        "hot"
+    );
+
+    let rename = world.try_edit_as(&ada, of_ada, json!({"name": "Other"}));
+    assert_eq!(updated_by(&world, rename).await, "");
+    let for_one = world.subscribe(json!({"scopes": "calm"}));
+    assert_eq!(updated_by(&world, for_one).await, "calm");
+    let for_some = world.subscribe(json!({"scopes": "rack?"}));
+    assert_eq!(updated_by(&world, for_some).await, "rack1 rack2");
 }
 
 #[tokio::test]

@@ -1,13 +1,15 @@
 //! Putting entities into the catalog and taking them out, with every index kept in step.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::footprints::Piece;
+use super::reach::changes_who_is_told;
 use super::{
-    ANY_VIEW, Catalog, Channel, Owner, Role, Silence, Subscription, SubscriptionRecord, Team, User,
-    View, ViewRecord, matcher_name,
+    ANY_VIEW, Catalog, Channel, Owner, Silence, Subscription, SubscriptionRecord, Team, User, View,
+    ViewRecord, is_glob, matcher_name,
 };
 use crate::{ChannelId, Result, SilenceId, SubscriptionId, TeamId, UserId, ViewId};
 
@@ -37,50 +39,39 @@ impl Entity {
     }
 }
 
-/// The part of a user, a team or a channel that decides who is told.
-#[derive(PartialEq)]
-enum Standing {
-    User { role: Role },
-    Team { members: Vec<UserId> },
-    Channel { is_usable: bool },
-}
-
 impl Catalog {
     /// Puts an entity under `id`, or with `None` removes what is there, as of this catalog's
     /// version.
     pub fn set(&mut self, id: i64, entity: Option<Entity>) -> Result {
-        // A channel is removed only once no subscription has it, so that changes no alert.
-        let removes_channel = entity.is_none() && self.is_channel(id);
-        let before = self.standing(id);
+        let standing = self.standing(id);
+        let mut owners = BTreeSet::new();
+        if standing.is_some() {
+            owners = self.owners_depending_on(id);
+        }
+        let mut before = None;
+        if let Some(earlier) = self.subscriptions.get(&SubscriptionId(id)) {
+            before = Some((earlier.clone(), self.touched.clone()));
+        }
 
         self.remove(id);
         if let Some(entity) = entity {
             self.insert(entity)?;
         }
 
-        if before.is_some() && !removes_channel && before != self.standing(id) {
-            self.touch(ANY_VIEW);
-            if !self.is_channel(id) {
-                self.access_since = self.version;
+        if changes_who_is_told(standing, self.standing(id)) {
+            owners.extend(self.owners_depending_on(id));
+            for owner in owners {
+                self.touch_views_of(owner);
             }
         }
+        // A new name changes no alert.
+        if let Some((earlier, touched)) = before
+            && let Some(later) = self.subscriptions.get(&earlier.id())
+            && later.acts_like(&earlier)
+        {
+            self.touched = touched;
+        }
         Ok(())
-    }
-
-    fn is_channel(&self, id: i64) -> bool {
-        self.channels.contains_key(&ChannelId(id))
-    }
-
-    fn standing(&self, id: i64) -> Option<Standing> {
-        if let Some(user) = self.users.get(&UserId(id)) {
-            return Some(Standing::User { role: user.role });
-        }
-        if let Some(team) = self.teams.get(&TeamId(id)) {
-            let members = team.members.clone();
-            return Some(Standing::Team { members });
-        }
-        let is_usable = self.channels.get(&ChannelId(id))?.is_usable();
-        Some(Standing::Channel { is_usable })
     }
 
     /// All ids come from one sequence, so at most one entity has this one.
@@ -90,7 +81,7 @@ impl Catalog {
         } else if let Some(name) = self.view_names.remove(&id) {
             self.remove_view(id, &name);
         } else if let Some(silence) = self.silences.remove(&SilenceId(id)) {
-            self.touch(&self.views_silenced_by(&silence));
+            self.touch_views_silenced_by(&silence);
         } else if let Some(user) = self.users.remove(&UserId(id)) {
             self.owners_by_name.remove(&user.name.to_lowercase());
         } else if let Some(team) = self.teams.remove(&TeamId(id)) {
@@ -118,7 +109,7 @@ impl Catalog {
             }
             Entity::Subscription(record) => self.insert_subscription(*record)?,
             Entity::Silence(silence) => {
-                self.touch(&self.views_silenced_by(&silence));
+                self.touch_views_silenced_by(&silence);
                 self.silences.insert(silence.id, Arc::new(silence));
             }
         }
@@ -231,12 +222,16 @@ impl Catalog {
         Some(&self.subscriptions.get(&subscription)?.policy().view)
     }
 
-    /// The name or the glob of the views in which a silence may hold alerts back.
-    fn views_silenced_by(&self, silence: &Silence) -> String {
-        if let Some(view) = &silence.view {
-            return view.clone();
+    fn touch_views_silenced_by(&mut self, silence: &Silence) {
+        let of_subscription = silence.subscription.and_then(|id| self.view_of(id));
+        let views = silence
+            .view
+            .as_deref()
+            .or(of_subscription)
+            .map(String::from);
+        match views {
+            Some(name) if !is_glob(&name) => self.touch(&name),
+            _ => self.touch_views_of(silence.owner),
         }
-        let view = silence.subscription.and_then(|id| self.view_of(id));
-        view.unwrap_or(ANY_VIEW).into()
     }
 }

@@ -16,6 +16,7 @@ mod message;
 mod policy;
 mod portable;
 mod quotas;
+mod reach;
 mod recent;
 mod recipes;
 mod references;
@@ -43,6 +44,7 @@ pub use glob::{glob_matches, is_glob};
 pub use matcher::Matcher;
 pub(crate) use message::{MessageSegment, MessageTemplate};
 pub use policy::Policy;
+pub use reach::Reach;
 pub use recipes::Recipe;
 pub use references::check_unless;
 pub use silence::Silence;
@@ -94,8 +96,6 @@ pub struct Catalog {
     pattern_uses: OrdSet<(SubscriptionId, SubscriptionId)>,
     /// For each view, the last version that changed anything about its alerts.
     touched: HashMap<String, CatalogVersion>,
-    /// The last version that changed a role or a team, and so perhaps who may read what.
-    access_since: CatalogVersion,
 }
 
 impl Catalog {

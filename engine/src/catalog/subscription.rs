@@ -109,6 +109,14 @@ impl Subscription {
         pattern.zip(self.policy.compiled_pattern.as_deref())
     }
 
+    /// Whether the two differ at most in their names, and in what the editor keeps.
+    pub(super) fn acts_like(&self, other: &Self) -> bool {
+        self.owner == other.owner
+            && self.since == other.since
+            && self.xpath() == other.xpath()
+            && self.policy.digest == other.policy.digest
+    }
+
     /// The memory that it keeps, without its policy and its place in a filter.
     pub(super) fn bytes(&self) -> usize {
         size_of::<Self>() + self.text.len()

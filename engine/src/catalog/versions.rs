@@ -2,14 +2,14 @@
 //!
 //! **Invariant:** a scope whose `evaluated` is at least its view's `touched` has alerts that agree
 //! with the catalog. Any other scope is re-evaluated before anything else happens to it. So an edit
-//! need not visit the scopes itself, and yet no publication meets outdated alerts.
+//! need visit only the scopes that `reach.rs` finds, and yet no publication meets outdated alerts.
 //!
 //! Every edit raises the catalog's version, and three marks hold such versions:
 //!
 //! - `touched`, of a view, is the last version that changed anything about its alerts. It says
 //!   *whether* a scope must be re-evaluated.
 //! - `since`, of a subscription, is the last version that changed what it matches. A view has one
-//!   too, and so has access as a whole. They say *which* expressions must be run again.
+//!   too, which also moves when an owner comes to be able to read it. They say *which* expressions must be run again.
 //! - `evaluated`, of a scope, is the version that its alerts reflect.
 //!
 //! Here are a view with one scope, and its subscription `hot`:
@@ -26,11 +26,12 @@
 //!          the scope is updated        7        10       10      runs every subscription
 //! ```
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Catalog, Subscription, View, glob_matches, is_glob};
+use super::{Catalog, FIRST_ID, Owner, Subscription, View, glob_matches, is_glob};
 
 /// Each change of the catalog gives it the next version.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,7 +61,7 @@ impl Catalog {
     /// Whether every subscription must be evaluated again, as the view or access to it changed
     /// after a version.
     pub fn reopens(&self, view: &View, version: CatalogVersion) -> bool {
-        view.record.since > version || self.access_since > version
+        view.record.since > version
     }
 
     /// The subscriptions that are new, or match differently, since a version.
@@ -73,6 +74,18 @@ impl Catalog {
         }
         let all = self.subscriptions.values();
         Box::new(all.filter(move |subscription| subscription.since > version))
+    }
+
+    /// Notes that this version may change the alerts of an owner's subscriptions.
+    pub(super) fn touch_views_of(&mut self, owner: Owner) {
+        let subscriptions = self.subscriptions_of(owner, FIRST_ID);
+        let views: BTreeSet<&String> = subscriptions
+            .map(|subscription| &subscription.policy().view)
+            .collect();
+        let views: Vec<String> = views.into_iter().cloned().collect();
+        for view in views {
+            self.touch(&view);
+        }
     }
 
     /// Notes that this version may change the alerts of `views`, which is a name or a glob.

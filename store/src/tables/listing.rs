@@ -21,12 +21,17 @@ impl Listing<'_> {
 /// Gives `AND expression LIKE …`, if there is anything to search for.
 pub(super) fn containing(expression: &str, search: Option<&str>) -> Option<Statement> {
     let search = search.filter(|search| !search.is_empty())?;
-    let escaped = without_nulls(search)
-        .replace('!', "!!")
-        .replace('%', "!%")
-        .replace('_', "!_");
+    let escaped = escape_like(search);
     let condition = format!("AND lower({expression}) LIKE lower(?) ESCAPE '!'");
     Some(sql!(condition, format!("%{escaped}%")))
+}
+
+/// Makes a text stand for itself in a `LIKE` with `ESCAPE '!'`.
+pub(super) fn escape_like(text: &str) -> String {
+    without_nulls(text)
+        .replace('!', "!!")
+        .replace('%', "!%")
+        .replace('_', "!_")
 }
 
 /// PostgreSQL refuses a text with a null character.

@@ -1,12 +1,13 @@
 //! `scopes`: one row for each scope of a view. Its version guards every commit in the scope.
 
+use xsieve_engine::catalog::is_glob;
 use xsieve_engine::codec::{read_json, to_json};
 use xsieve_engine::rules::{Scope, ScopeFacts};
 use xsieve_engine::{Result, Time};
 
 use super::Listing;
 use super::history::PublicationId;
-use super::listing::without_nulls;
+use super::listing::{escape_like, without_nulls};
 use crate::{Row, Statement, Store, sql};
 
 const SELECT_SUMMARY: &str = "SELECT view, name, latest, data FROM scopes WHERE";
@@ -123,7 +124,7 @@ pub async fn of_all_views_but(store: &Store, view: &str) -> Result<Vec<ScopeSumm
         .await
 }
 
-/// The scopes that are stale, or in which some subscription runs out of budget.
+/// The scopes that are stale or still believed to be, or in which some subscription runs out of budget.
 pub async fn blind_in(store: &Store, views: &[&str]) -> Result<Vec<ScopeSummary>> {
     let select = sql!(SELECT_SUMMARY).then(sql!("blind = 1 AND view IN"));
     let rows = store.rows_among(select, views).await?;
@@ -173,7 +174,9 @@ pub fn write(row: ScopeWrite<'_>, before: Option<ScopeVersion>) -> Statement {
              VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
         }
     };
-    let is_blind = scope.facts.stale || !scope.facts.over_budget.is_empty();
+    let is_blind = scope.facts.stale
+        || !scope.facts.told_stale.is_empty()
+        || !scope.facts.over_budget.is_empty();
     let latest = latest.map(|id| id.0);
     let facts = to_json(&scope.facts);
     sql!(
@@ -196,9 +199,23 @@ pub fn delete(view: &str, name: &str, version: Option<ScopeVersion>) -> Statemen
     sql!(delete, view, name, version.map(|version| version.0))
 }
 
-/// Has every scope of a view updated, as the catalog has changed for it.
-pub fn make_due(view: &str) -> Statement {
-    sql!("UPDATE scopes SET due_at = 0 WHERE view = ?", view)
+/// Has those of a view's scopes updated that a name or a glob fits, as the catalog has changed for
+/// them. On SQLite a glob also fits in other letter cases, which does no harm.
+pub fn make_due(view: &str, scopes: &str) -> Statement {
+    let update = sql!("UPDATE scopes SET due_at = 0 WHERE view = ?", view);
+    if !is_glob(scopes) {
+        return update.then(sql!("AND name = ?", scopes));
+    }
+    let pattern = escape_like(scopes).replace('*', "%").replace('?', "_");
+    update.then(sql!("AND name LIKE ? ESCAPE '!'", pattern))
+}
+
+/// Has those of a view's scopes updated whose channels may have to hear of their staleness.
+pub fn make_blind_ones_due(view: &str) -> Statement {
+    sql!(
+        "UPDATE scopes SET due_at = 0 WHERE view = ? AND blind = 1",
+        view
+    )
 }
 
 /// `select` gives views and names.

@@ -1,0 +1,197 @@
+//! Which scopes a change of the catalog can affect.
+//!
+//! Those are updated at once. Any other scope of a touched view finds at its next update that
+//! nothing has changed for it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Catalog, Owner, Silence, Subscription, View, glob_matches, is_glob};
+use crate::{ChannelId, SilenceId, SubscriptionId, TeamId, UserId};
+
+/// Past this many of an owner's subscriptions, it is cheaper to go by the owner.
+const MOST_NAMED: usize = 100;
+
+#[derive(Default)]
+pub struct Reach {
+    /// Expressions must be run again in these: each is a view's name, and a name or glob of scopes.
+    pub scopes: BTreeSet<(String, String)>,
+    /// These live alerts must be settled anew, in whichever scopes they are.
+    pub alerts: BTreeSet<AlertSelection>,
+}
+
+/// An owner's alerts, or some of them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct AlertSelection {
+    pub owner: Owner,
+    pub subscription: Option<SubscriptionId>,
+    pub view: Option<String>,
+    pub scope: Option<String>,
+}
+
+impl AlertSelection {
+    fn all_of(owner: Owner) -> Self {
+        Self {
+            owner,
+            subscription: None,
+            view: None,
+            scope: None,
+        }
+    }
+
+    fn silenced_by(silence: &Silence) -> Self {
+        let exactly = |name: &Option<String>| name.clone().filter(|name| !is_glob(name));
+        Self {
+            owner: silence.owner,
+            subscription: silence.subscription,
+            view: exactly(&silence.view),
+            scope: exactly(&silence.scope),
+        }
+    }
+}
+
+impl Reach {
+    /// `changed` are the ids of all that was put or removed.
+    pub fn of_change(before: &Catalog, after: &Catalog, changed: &[i64]) -> Self {
+        let mut reach = Self::default();
+        let mut edited: BTreeMap<Owner, Vec<SubscriptionId>> = BTreeMap::new();
+        for &id in changed {
+            if let Some(view) = after.view_name(id) {
+                reach.scopes.insert((view.into(), "*".into()));
+            }
+
+            let old = before.subscriptions.get(&SubscriptionId(id));
+            let new = after.subscriptions.get(&SubscriptionId(id));
+            if let Some(new) = new
+                && new.since == after.version
+            {
+                reach.add_scopes_of(new, after);
+            }
+            if let Some(old) = old
+                && new.is_none_or(|new| !new.acts_like(old))
+            {
+                let owner = new.unwrap_or(old).owner;
+                edited.entry(owner).or_default().push(old.id());
+            }
+
+            for catalog in [before, after] {
+                let silence = catalog.silences.get(&SilenceId(id));
+                reach
+                    .alerts
+                    .extend(silence.map(|silence| AlertSelection::silenced_by(silence)));
+            }
+            let owners = owners_affected_by(before, after, id);
+            reach
+                .alerts
+                .extend(owners.into_iter().map(AlertSelection::all_of));
+        }
+
+        for (owner, subscriptions) in edited {
+            reach.add_alerts_of(owner, subscriptions);
+        }
+        reach
+    }
+
+    fn add_scopes_of(&mut self, subscription: &Subscription, catalog: &Catalog) {
+        let policy = subscription.policy();
+        let scopes = policy.scopes.as_deref().unwrap_or("*");
+        if !is_glob(&policy.view) {
+            self.scopes.insert((policy.view.clone(), scopes.into()));
+            return;
+        }
+        for view in catalog.views.keys() {
+            if glob_matches(&policy.view, view) {
+                self.scopes.insert((view.clone(), scopes.into()));
+            }
+        }
+    }
+
+    fn add_alerts_of(&mut self, owner: Owner, subscriptions: Vec<SubscriptionId>) {
+        if subscriptions.len() > MOST_NAMED {
+            self.alerts.insert(AlertSelection::all_of(owner));
+            return;
+        }
+        for subscription in subscriptions {
+            self.alerts.insert(AlertSelection {
+                subscription: Some(subscription),
+                ..AlertSelection::all_of(owner)
+            });
+        }
+    }
+}
+
+/// The part of a user, a team or a channel that decides who is told.
+#[derive(PartialEq)]
+pub(super) enum Standing {
+    User { role: super::Role },
+    Team { members: Vec<UserId> },
+    Channel { is_usable: bool },
+}
+
+impl Catalog {
+    pub(super) fn standing(&self, id: i64) -> Option<Standing> {
+        if let Some(user) = self.users.get(&UserId(id)) {
+            return Some(Standing::User { role: user.role });
+        }
+        if let Some(team) = self.teams.get(&TeamId(id)) {
+            let members = team.members.clone();
+            return Some(Standing::Team { members });
+        }
+        let is_usable = self.channels.get(&ChannelId(id))?.is_usable();
+        Some(Standing::Channel { is_usable })
+    }
+
+    /// The owners whose subscriptions depend on the standing of this user, team or channel.
+    pub(super) fn owners_depending_on(&self, id: i64) -> BTreeSet<Owner> {
+        let mut users = self.users_of(Owner::Team(TeamId(id)));
+        users.extend(self.users.get(&UserId(id)).map(|user| user.id));
+        users.extend(
+            self.channels
+                .get(&ChannelId(id))
+                .map(|channel| channel.user),
+        );
+
+        let mut owners: BTreeSet<Owner> = users
+            .into_iter()
+            .flat_map(|user| self.owners_for(user))
+            .collect();
+        owners.retain(|&owner| self.subscription_count(owner) > 0);
+        owners
+    }
+
+    /// The views that some owner of subscriptions can read now, and could not before, because of a
+    /// role or a team. Their expressions have yet to be run on the data there.
+    pub fn views_opened_since(&self, before: &Catalog, changed: &[i64]) -> Vec<Arc<View>> {
+        let mut owners = BTreeSet::new();
+        for &id in changed {
+            owners.extend(owners_affected_by(before, self, id));
+        }
+
+        let is_opened = |view: &&Arc<View>| {
+            let Some(old) = before.views.get(view.name()) else {
+                return false;
+            };
+            owners
+                .iter()
+                .any(|&owner| self.any_can_read(owner, view) && !before.any_can_read(owner, old))
+        };
+        self.views.values().filter(is_opened).cloned().collect()
+    }
+}
+
+fn owners_affected_by(before: &Catalog, after: &Catalog, id: i64) -> BTreeSet<Owner> {
+    if !changes_who_is_told(before.standing(id), after.standing(id)) {
+        return BTreeSet::new();
+    }
+    let mut owners = before.owners_depending_on(id);
+    owners.extend(after.owners_depending_on(id));
+    owners
+}
+
+pub(super) fn changes_who_is_told(before: Option<Standing>, after: Option<Standing>) -> bool {
+    match (&before, &after) {
+        // No subscription has a channel before it is made, or when it is removed.
+        (None, Some(Standing::Channel { .. })) | (Some(Standing::Channel { .. }), None) => false,
+        _ => before != after,
+    }
+}
