@@ -13,9 +13,8 @@ use super::node::Node;
 pub(crate) struct CatalogCache {
     node: Arc<Node>,
     catalog: RwLock<Arc<Catalog>>,
-    /// Whoever changes the catalog holds this to write. A scope update that changes have overtaken
-    /// too often holds it to read.
-    pub editing: tokio::sync::RwLock<()>,
+    /// Whoever changes the catalog holds this.
+    pub editing: tokio::sync::Mutex<()>,
 }
 
 impl CatalogCache {

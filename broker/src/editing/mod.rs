@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use xsieve_engine::{Error, Result};
+use xsieve_store::tables::catalog;
 use xsieve_store::tables::journal::Part;
 use xsieve_store::{off_thread, retrying, to_completion};
 
@@ -26,6 +27,8 @@ use edit::Effects;
 
 /// A change waits this long for its effect on current alerts; the rest follows in the background.
 const PATIENCE: Duration = Duration::from_secs(10);
+
+const HOLD_CHECK: Duration = Duration::from_millis(25);
 
 /// Changes share one type, so that the code which commits them is compiled once.
 type Change = Arc<dyn Fn(&mut Edit<'_>) -> Result + Send + Sync>;
@@ -62,7 +65,7 @@ impl Editor {
     fn commit_and_apply<'a>(self: &'a Arc<Self>, change: Change) -> BoxFuture<'a, Result> {
         let editor = self.clone();
         let commit = async move {
-            let _alone = editor.catalog.editing.write().await;
+            let _alone = editor.catalog.editing.lock().await;
             retrying(|| editor.try_commit(change.clone())).await
         };
         Box::pin(async move {
@@ -95,8 +98,24 @@ impl Editor {
         let Some(finished) = off_thread(prepare).await?? else {
             return Ok(Effects::default());
         };
+        self.wait_while_held(&finished.effects.touched_views)
+            .await?;
         self.node.store.write(finished.batch).await?;
         self.catalog.keep(finished.catalog);
         Ok(finished.effects)
+    }
+
+    /// After a wait, the change is outdated: it has the time from before, and so would fail its guard.
+    async fn wait_while_held(&self, views: &[String]) -> Result {
+        let mut outcome = Ok(());
+        while !views.is_empty() {
+            let held = catalog::held_views(&self.node.store, self.node.now()).await?;
+            if !held.iter().any(|view| views.contains(view)) {
+                break;
+            }
+            outcome = Err(Error::outdated());
+            tokio::time::sleep(HOLD_CHECK).await;
+        }
+        outcome
     }
 }

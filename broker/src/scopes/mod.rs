@@ -34,9 +34,9 @@ use futures_util::future::BoxFuture;
 use tracing::Instrument;
 use xsieve_engine::catalog::{View, no_view};
 use xsieve_engine::rules::Elsewhere;
-use xsieve_engine::{Error, ErrorKind, Receipt, Result};
+use xsieve_engine::{Error, ErrorKind, Receipt, Result, Time};
 use xsieve_store::tables::journal::Part;
-use xsieve_store::tables::replies;
+use xsieve_store::tables::{catalog, replies};
 use xsieve_store::{off_thread, to_completion};
 
 pub(crate) use action::{
@@ -49,13 +49,14 @@ pub(crate) use timers::ScopeTimers;
 
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::channel_kinds::ChannelKinds;
+use crate::base::lease::{LEASE, keeping_lease};
 use crate::base::node::Node;
 use crate::base::source_directory::SourceDirectory;
 use cache::{LoadedScope, ScopeCache, Slot};
 use commit::Appended;
 use decide::{Decision, UpdateInputs};
 
-/// After this many attempts, an update makes this node's edits wait for it.
+/// Once edits have overtaken an update this often, those of all nodes must wait for it.
 const POLITE_ATTEMPTS: u32 = 2;
 const MOST_ATTEMPTS: u32 = 50;
 
@@ -152,20 +153,46 @@ impl Scopes {
         target: &Target,
         action: &mut Action,
     ) -> Result<Committed> {
+        let view = target.view.name();
+        let mut overtaken = 0;
         for attempt in 0..MOST_ATTEMPTS {
-            let _edits_wait = match attempt {
-                0..POLITE_ATTEMPTS => None,
-                _ => Some(self.catalog.editing.read().await),
+            let touched = self.catalog.cached().touched(view);
+            let outcome = if overtaken < POLITE_ATTEMPTS {
+                self.attempt(target, action).await
+            } else {
+                self.attempt_while_edits_wait(target, action).await
             };
-            match self.attempt(target, action).await {
+
+            match outcome {
                 Err(error) if error.is(ErrorKind::Outdated) => {
                     tracing::debug!(attempt, "the scope or the catalog has changed meanwhile");
-                    self.catalog.refresh().await?;
+                    let catalog = self.catalog.refresh().await?;
+                    overtaken += u32::from(catalog.touched(view) > touched);
                 }
                 result => return result,
             }
         }
         Err(Error::outdated())
+    }
+
+    async fn attempt_while_edits_wait(
+        &self,
+        target: &Target,
+        action: &mut Action,
+    ) -> Result<Committed> {
+        let store = &self.node.store;
+        let hold = |until| catalog::hold_view(target.view.name(), until);
+        store.write(hold(self.node.now() + LEASE)).await?;
+
+        let attempt = async {
+            self.catalog.refresh().await?;
+            self.attempt(target, action).await
+        };
+        let outcome = keeping_lease(&self.node, hold, Box::pin(attempt)).await;
+        if let Err(error) = store.write(hold(Time::default())).await {
+            tracing::warn!("cannot let edits go on before a hold runs out: {error}");
+        }
+        outcome
     }
 
     async fn attempt(&self, target: &Target, action: &mut Action) -> Result<Committed> {

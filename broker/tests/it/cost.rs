@@ -233,3 +233,27 @@ async fn a_node_that_is_behind_on_a_scope_reads_only_what_has_changed() {
     world.broker.housekeeping.apply_retention().await.unwrap();
     assert_eq!(send_through(&other, &world, "h2=9").await, 1);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn edits_on_another_node_cannot_keep_a_snapshot_out() {
+    let world = World::new(json!({})).await;
+    let other = world.open_broker().await;
+    let other = other.expect("XSIEVE_TEST_POSTGRES must name a server");
+    world.subscribe(json!({})).await;
+
+    let edit_for_ever = async {
+        loop {
+            let subscription = json!({"name": "n", "view": "v", "xpath": "/a", "scopes": "other"});
+            let made = other.subscriptions.create(&world.admin, spec(subscription));
+            made.await.unwrap();
+        }
+    };
+    let body = hosts(&loads_of("h", 3000, 9));
+    let work = tokio::select! {
+        work = work_of(&world.broker, world.send(&body)) => work,
+        () = edit_for_ever => unreachable!(),
+    };
+    // Each attempt writes about eight rows.
+    assert!(work.rows_written < 40, "{work:?}");
+}

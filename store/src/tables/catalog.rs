@@ -57,7 +57,7 @@ pub async fn changed_since(store: &Store, version: CatalogVersion) -> Result<Vec
     store.all(sql!(select, version), read).await
 }
 
-/// Writes the next version, under a guard that nobody else has.
+/// Writes the next version, under guards that nobody else has, and that no touched view is held.
 pub fn write_version(
     batch: &mut Batch,
     version: CatalogVersion,
@@ -76,11 +76,26 @@ pub fn write_version(
         "ON CONFLICT (id) DO UPDATE SET version = excluded.version, \
          changed_at = excluded.changed_at, data = excluded.data",
     );
-    batch.insert(
-        "INSERT INTO view_versions (view, version)",
-        touched_views.iter().map(|view| row![view, version]),
-        "ON CONFLICT (view) DO UPDATE SET version = excluded.version",
-    );
+    for view in touched_views {
+        let upsert = "INSERT INTO view_versions (view, version) VALUES (?, ?) ON CONFLICT (view) \
+            DO UPDATE SET version = excluded.version WHERE view_versions.held_until <= ?";
+        batch.guard(sql!(upsert, view, version, now));
+    }
+}
+
+/// Keeps edits from touching a view until that time.
+pub fn hold_view(view: &str, until: Time) -> Statement {
+    sql!(
+        "UPDATE view_versions SET held_until = ? WHERE view = ?",
+        until,
+        view
+    )
+}
+
+/// The views that edits cannot touch now.
+pub async fn held_views(store: &Store, now: Time) -> Result<Vec<String>> {
+    let select = sql!("SELECT view FROM view_versions WHERE held_until > ?", now);
+    store.all(select, |row| row.read("view")).await
 }
 
 /// This guard holds if no later version of the catalog has changed anything about the view's alerts.

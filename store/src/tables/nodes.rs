@@ -113,6 +113,7 @@ pub fn rewind_timers(batch: &mut Batch, now: Time) {
         ("outlets", "due_at"),
         ("polls", "due_at"),
         ("throttles", "until"),
+        ("view_versions", "held_until"),
     ] {
         batch.push(sql!(
             format!("UPDATE {table} SET {column} = ? WHERE {column} > ?"),
