@@ -7,8 +7,8 @@ use xsieve_engine::{Result, Span, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::{
-    alerts, audit, catalog, deliveries, events, exports, history, mentions, notices, records,
-    replies, throttles, tokens,
+    alerts, audit, catalog, deliveries, events, exports, history, mentions, nodes, notices,
+    records, replies, throttles, tokens,
 };
 
 use crate::base::node::Node;
@@ -42,7 +42,15 @@ impl Housekeeping {
     pub(crate) async fn tidy(&self) -> Result {
         self.scopes.forget_idle(IDLE_SCOPE);
         self.present_values.forget_snapshots();
-        self.apply_retention().await
+
+        // Every node comes here, and one is enough.
+        let now = self.node.now();
+        let half_a_pause = Span(self.pause().millis() / 2);
+        let claim = nodes::claim_tidying(now - half_a_pause, now);
+        if self.node.store.try_guard(claim).await? {
+            self.apply_retention().await?;
+        }
+        Ok(())
     }
 
     pub async fn apply_retention(&self) -> Result {

@@ -77,6 +77,14 @@ pub fn delete_gone(silent_before: Time, name: &str) -> Statement {
     )
 }
 
+/// This guard holds if no node has applied retention since `since`. After the clock has gone back,
+/// it holds too.
+pub fn claim_tidying(since: Time, now: Time) -> Statement {
+    let update =
+        "UPDATE counters SET value = ? WHERE name = 'tidied_at' AND (value <= ? OR value > ?)";
+    sql!(update, now, since, now + (now - since))
+}
+
 /// The key that signs the links in messages.
 pub async fn link_key(store: &Store) -> Result<String> {
     let select = sql!("SELECT value FROM secrets WHERE name = 'links'");
