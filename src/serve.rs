@@ -80,6 +80,7 @@ impl Server {
         #[cfg(unix)]
         let hangup = signals::hangup::catch()?;
         raise_open_file_limit();
+        refuse_huge_pages();
 
         let assembly = config.assemble()?;
         let database = config.database(data.as_deref())?;
@@ -153,6 +154,13 @@ impl Server {
 /// Every receiver that hangs holds a socket, and the usual soft limit is 1024.
 fn raise_open_file_limit() {
     let _ = rlimit::increase_nofile_limit(1 << 16);
+}
+
+/// The allocator asks for them, which suits `match`. A broker's memory comes and goes, and clearing
+/// 2 MB at each first touch made a storm take a third longer.
+fn refuse_huge_pages() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
 }
 
 /// The main listener comes first. It speaks TLS unless TLS has an address of its own.
