@@ -5,13 +5,16 @@ XSIEVE_ROUNDS=200 is the long form.
 
 import os
 import random
+import sqlite3
 import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from itertools import count
 
+import pytest
 import requests
 from brokers import ADMIN, LOOPBACK, QUICK_RETRIES
 from loopback import eventually, free_port
@@ -19,6 +22,8 @@ from loopback import eventually, free_port
 ROUNDS = int(os.environ.get("XSIEVE_ROUNDS", "12"))
 SEED = int(os.environ.get("XSIEVE_SEED", "1"))
 MODES = ("snapshot", "update", "stream")
+# A batch of this size makes the journal's worker pause, so that kills find entries waiting.
+BULK = 300
 
 
 def transitions(mode, matching, loads):
@@ -38,8 +43,31 @@ def transitions(mode, matching, loads):
     return told
 
 
-def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver):
-    broker = start(f"watch_host = false\n{LOOPBACK}{QUICK_RETRIES}", free_port())
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path):
+    """Returns the setting that names a store, and a function that counts its journal."""
+    count_entries = "SELECT count(*) FROM journal"
+    if request.param == "postgres":
+        postgres = request.getfixturevalue("postgres")
+        session = postgres.connect()
+        return f"database = '{postgres.url}'", lambda: session(count_entries)[0][0]
+
+    def count_in_file():
+        # A connection that may write would recover the log in the broker's place.
+        address = f"file:{tmp_path}/xsieve.db?mode=ro"
+        with closing(sqlite3.connect(address, uri=True)) as connection:
+            return connection.execute(count_entries).fetchone()[0]
+
+    return f"data = '{tmp_path}'", count_in_file
+
+
+def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver, store):
+    setting, journal_length = store
+    config = (
+        f"{setting}\npublic_url = 'http://xsieve.example.org'\n"
+        f"watch_host = false\n{LOOPBACK}{QUICK_RETRIES}"
+    )
+    broker = start(config, free_port())
     done = threading.Event()
     broker.ok("PATCH /me", {"interval": "0s"})
     webhook = {"kind": "webhook", "address": receiver.url}
@@ -54,6 +82,9 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver)
             "remind_after": None,
         }
         broker.ok("POST /subscriptions", subscription)
+    broker.ok("PUT /views/bulk", {"mode": "update", "split": "/c/h", "key": "@n"})
+    in_bulk = {"name": "bulk", "view": "bulk", "xpath": "//h[@load > 5]"}
+    in_bulk = broker.ok("POST /subscriptions", in_bulk)["id"]
     expected = defaultdict(list)
     made = set()
     deleted = set()
@@ -92,6 +123,16 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver)
             if done.wait(dice.random() / 20):
                 return
 
+    def publish_in_bulk():
+        """Each batch leaves one more alert open. Returns how many there were."""
+        for number in count(1):
+            calm = "".join(f'<h n="c{host}" load="1"/>' for host in range(BULK))
+            body = f'<c>{calm}<h n="{number}" load="9"/></c>'
+            path = "/views/bulk/publications"
+            eventually(partial(attempt, "POST", path, str(number), data=body), 120)
+            if done.wait(0.02):
+                return number
+
     def edit():
         dice = random.Random(SEED)
         while not done.wait(dice.random() / 5):
@@ -108,18 +149,21 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver)
                     made.add(response.json()["id"])
             attempt("POST", "/alerts/ack", json={"view": "snapshot"})
 
-    with ThreadPoolExecutor(7) as pool:
+    with ThreadPoolExecutor(8) as pool:
         dice = random.Random(SEED)
         load = []
         for mode in MODES:
             for scope in ("a", "b"):
                 load.append(pool.submit(publish, mode, scope))
         load.append(pool.submit(edit))
+        batches = pool.submit(publish_in_bulk)
+        kills_before_the_worker = 0
         try:
             for _ in range(ROUNDS):
                 # The moment is the test's input.
                 time.sleep(dice.random())
                 broker.kill()
+                kills_before_the_worker += journal_length() > 0
                 # Some kills are to hit the start, and the recovery from the last.
                 if dice.random() < 0.3:
                     broker.launch()
@@ -149,12 +193,14 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver)
     eventually(lambda: count_of(told()) >= total, 120)
     assert told() == expected
     assert total > 10 * ROUNDS
+    assert kills_before_the_worker > 0
+    assert broker.ok(f"GET /subscriptions/{in_bulk}")["open"] == batches.result()
     left = {subscription["id"] for subscription in broker.items("/subscriptions")}
     assert made
     assert made <= left
     assert not deleted & left
     repeats = len(receiver.reports) - len({report["id"] for report in receiver.reports})
     print(
-        f"{ROUNDS} kills, {total} transitions, {len(receiver.reports)} reports, "
-        f"{repeats} repeats"
+        f"{ROUNDS} kills, {kills_before_the_worker} with entries in the journal, "
+        f"{total} transitions, {len(receiver.reports)} reports, {repeats} repeats"
     )

@@ -23,6 +23,11 @@ const STEPS: usize = 45;
 const USUAL_SEEDS: u64 = 8;
 
 async fn step(site: &mut ModelSite) {
+    // No worker runs by itself here, so the step then meets decisions that are still in the journal.
+    if site.random.u8(..4) == 0 {
+        site.publish().await;
+    }
+
     match site.random.u8(..100) {
         0..30 => site.publish().await,
         30..35 => site.publish_overlapping().await,
