@@ -192,7 +192,8 @@ def test_all_mail_slows_down_for_a_relay_that_limits_its_rate(start, relays):
     eventually(lambda: len(relay.recipients) >= 150)
     assert sorted(relay.recipients) == sorted(addresses)
     assert outcomes(broker) <= {"delivered", "postponed"}
-    assert 0 < relay.refusals < 150
+    # A busy machine meets the limit more often, and each time every connection is refused.
+    assert 0 < relay.refusals < 2 * 150
 
 
 def test_no_more_connections_are_opened_than_the_configuration_allows(start, relays):
