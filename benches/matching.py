@@ -10,7 +10,6 @@ and about 20 minutes.
 import hashlib
 import json
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -27,6 +26,7 @@ SIZES = (1_000, 10_000, 100_000, 1_000_000)
 WORKLOADS = {
     "grid": SIZES,
     "threshold": SIZES,
+    "two-values": SIZES,
     "text": SIZES,
     "name-value": SIZES,
     "structure": SIZES[:3],
@@ -91,6 +91,7 @@ def row(workload: str, size: int, engines: dict[str, Figures]) -> list[str]:
         f"{ours['floor_seconds'] * 1e6:.1f}",
         f"**{ours['seconds'] * 1e6:.1f}**",
         f"**{ours['seconds'] / ours['floor_seconds']:.1f}**",
+        f"{ours['cold_seconds'] * 1e6:,.1f}",
         f"{engines['libxml2']['seconds'] * 1e6:,.0f}",
         f"{rival['seconds'] * 1e6:,.1f}" if rival else absent,
         cost(ours),
@@ -101,7 +102,7 @@ def row(workload: str, size: int, engines: dict[str, Figures]) -> list[str]:
 def plot(results: dict[tuple[str, int], dict[str, Figures]]) -> None:
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "xsieve"})
     figure, panels = pyplot.subplots(
-        1, len(WORKLOADS), figsize=(13, 3.2), sharey=True, layout="constrained"
+        1, len(WORKLOADS), figsize=(15, 3.2), sharey=True, layout="constrained"
     )
     lines = (
         ("libxml2", "libxml2", "seconds", "C1o-"),
@@ -121,10 +122,9 @@ def plot(results: dict[tuple[str, int], dict[str, Figures]]) -> None:
     figure.savefig(ROOT / "docs/images/matching.svg", metadata={"Date": None})
 
 
-def thread_gain(work: Path) -> float:
-    folder = work / "grid-100000"
+def thread_gain(work: Path, folder: Path, xml: str, *options: str) -> float:
     events = work / "many.xml"
-    events.write_text((folder / "events.xml").read_text() * 5)
+    events.write_text(xml)
     digests = set()
 
     def seconds(threads: int) -> float:
@@ -136,6 +136,7 @@ def thread_gain(work: Path) -> float:
             "--json",
             "--stats",
             f"--threads={threads}",
+            *options,
             events,
         ]
         with tempfile.TemporaryFile() as output:
@@ -149,7 +150,11 @@ def thread_gain(work: Path) -> float:
             digests.add(hashlib.sha256(output.read()).digest())
         return float(json.loads(stats)["match_seconds"])
 
-    gain = statistics.median(seconds(1) / seconds(2) for _ in range(7))
+    # A run that gets memory which the virtual machine has never touched takes far longer.
+    times: dict[int, list[float]] = {1: [], 2: []}
+    for threads in (1, 2, 2, 1) * 4:
+        times[threads].append(seconds(threads))
+    gain = min(times[1]) / min(times[2])
     if len(digests) > 1:
         raise SystemExit("the output depends on the number of threads")
     return gain
@@ -158,6 +163,11 @@ def thread_gain(work: Path) -> float:
 def others(work: Path) -> list[list[str]]:
     one = run(work / "benches", "one-document", work / "name-value-100000")
     churn = run(work / "benches", "churn", work / "grid-1000000")
+    grid = work / "grid-100000"
+    on_many = thread_gain(work, grid, (grid / "events.xml").read_text() * 5)
+    name_value = work / "name-value-100000"
+    cluster = f"<CLUSTER>{(name_value / 'events.xml').read_text()}</CLUSTER>"
+    on_one = thread_gain(work, name_value, cluster, "--split=/CLUSTER/*")
     return [
         ["Measure", "Result"],
         [
@@ -191,9 +201,13 @@ def others(work: Path) -> list[list[str]]:
         [
             (
                 "`xsieve match --json --threads 2` against one thread (`grid`, "
-                "100,000; median of 7)"
+                "100,000; least of 8)"
             ),
-            f"{thread_gain(work):.2f} times the throughput",
+            f"{on_many:.2f} times the throughput",
+        ],
+        [
+            "The same on one document of 28,000 records (`name-value`, 100,000)",
+            f"{on_one:.2f} times the throughput",
         ],
     ]
 
@@ -233,6 +247,7 @@ def main() -> None:
             "Floor, µs",
             "xsieve, µs",
             "Floors",
+            "Cold, µs",
             "libxml2, µs",
             "quamina, µs",
             "xsieve build",

@@ -10,6 +10,8 @@ use crate::{BenchResult, CHECKED};
 
 /// This many events warm the caches. All that are timed are new to the engine.
 const WARM_UP: usize = 8000;
+/// The first of those are timed apart, while the caches are still cold.
+const COLD: usize = 600;
 const BATCH: usize = 1000;
 
 fn load(subscriptions: &str) -> BenchResult<Filter> {
@@ -41,7 +43,11 @@ pub fn run(subscriptions: &str, events: &str) -> BenchResult<Value> {
     let bytes = heap.growth()?;
 
     let mut scratch = Scratch::new();
-    match_all(&filter, &events[..WARM_UP].join("\n"), &mut scratch)?;
+    let first_events = events[..COLD].join("\n");
+    let start = Instant::now();
+    match_all(&filter, &first_events, &mut scratch)?;
+    let cold_seconds = start.elapsed().as_secs_f64() / COLD as f64;
+    match_all(&filter, &events[COLD..WARM_UP].join("\n"), &mut scratch)?;
 
     let mut floors = Vec::new();
     let mut times = Vec::new();
@@ -66,6 +72,7 @@ pub fn run(subscriptions: &str, events: &str) -> BenchResult<Value> {
         "matches": matches as f64 / timed_events as f64,
         "floor_seconds": median(floors) / BATCH as f64,
         "seconds": median(times) / BATCH as f64,
+        "cold_seconds": cold_seconds,
         "answers": answers,
     }))
 }
