@@ -8,7 +8,6 @@ and leaves the manual alone.
 
 import json
 import statistics
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
@@ -16,10 +15,9 @@ from typing import Any
 
 from aiosmtpd.controller import Controller
 from fleet import NEVER, VIEW
-from loopback import Receiver, Server, free_port, running, wait_until, xsieve
-from page import build, publish, table
+from loopback import ADMIN, Receiver, Server, free_port, running, wait_until, xsieve
+from page import Rows, run_measures
 
-Rows = list[list[str]]
 # A record has a name, a site and a note.
 Batch = list[tuple[str, str, str]]
 SITES = 10_000
@@ -29,11 +27,13 @@ CLIENTS = 4
 AT_ONCE = {"interval": "0s"}
 
 
-def rate(server: Server, route: str, bodies: list[bytes]) -> float:
-    start = time.perf_counter()
+def send_all(server: Server, route: str, bodies: list[bytes], token: str) -> None:
     with ThreadPoolExecutor(CLIENTS) as pool:
-        list(pool.map(lambda body: server.request(route, body), bodies))
-    return len(bodies) * BATCH / (time.perf_counter() - start)
+        list(pool.map(lambda body: server.request(route, body, token), bodies))
+
+
+def wait_for_all_hosts(receiver: Receiver) -> None:
+    wait_until(lambda: len(receiver.hosts) == BATCH * BATCHES, seconds=600)
 
 
 def make_batches() -> list[Batch]:
@@ -62,39 +62,52 @@ def as_alerts(batch: Batch) -> bytes:
     return json.dumps(alerts).encode()
 
 
-def xsieve_throughput(batches: list[Batch], receiver: Receiver) -> tuple[float, float]:
-    """Returns the alerts accepted a second, and the megabytes resident afterwards."""
+def xsieve_throughput(batches: list[Batch], delivers: bool) -> tuple[float, float]:
+    """Returns the alerts a second, and the megabytes resident afterwards."""
+    receiver = Receiver()
     with xsieve() as server:
         server.call("PUT /views/v", {**VIEW, "mode": "update"})
-        webhook = {"kind": "webhook", "address": receiver.url}
+        webhook = {"kind": "webhook", "address": f"{receiver.url}/hosts"}
+        profile = {"interval": "1s"} if delivers else NEVER
         for user in range(100):
             sites = range(user, SITES, 100)
             xpaths = [f"/c/h[@site = 's{site}'][@load > 5]" for site in sites]
-            server.subscriber(f"u{user}", NEVER, webhook, "v", xpaths)
+            server.subscriber(f"u{user}", profile, webhook, "v", xpaths)
+        token = server.publisher()
         bodies = [as_publication(batch) for batch in batches]
-        accepted = rate(server, "POST /api/v1/views/v/publications", bodies)
-        connection = server.local.connection
-        connection.request("GET", "/metrics")
-        metrics = connection.getresponse().read()
+
+        start = time.perf_counter()
+        send_all(server, "POST /api/v1/views/v/publications", bodies, token)
+        if delivers:
+            wait_for_all_hosts(receiver)
+        seconds = server.wait_until_idle() - start
+
+        metrics = server.exchange("GET /metrics", None, "text/plain", ADMIN)
         if f"xsieve_alerts_opened_total {BATCH * BATCHES}\n".encode() not in metrics:
             raise SystemExit("not every record opened an alert")
-        return accepted, server.megabytes()
+        return BATCH * BATCHES / seconds, server.megabytes()
 
 
 def alertmanager_throughput(
-    batches: list[Batch], receiver: Receiver
+    batches: list[Batch], delivers: bool
 ) -> tuple[float, float]:
-    """Returns the alerts accepted a second, and the megabytes resident afterwards."""
+    """Returns the alerts a second, and the megabytes resident afterwards."""
+    receiver = Receiver()
     routes = [
         {"matchers": [f"site = s{site}"], "receiver": f"u{site % 100}"}
         for site in range(SITES)
     ]
     receivers = [
-        {"name": f"u{user}", "webhook_configs": [{"url": receiver.url}]}
+        {"name": f"u{user}", "webhook_configs": [{"url": f"{receiver.url}/hosts"}]}
         for user in range(100)
     ]
+    timing = (
+        {"group_wait": "1s", "group_interval": "1s"}
+        if delivers
+        else {"group_wait": "1h"}
+    )
     config = {
-        "route": {"receiver": "u0", "group_wait": "1h", "routes": routes},
+        "route": {"receiver": "u0", "routes": routes, **timing},
         "receivers": receivers,
     }
     flags = (
@@ -103,28 +116,40 @@ def alertmanager_throughput(
     )
     with running(f"prometheus-alertmanager {flags}", json.dumps(config)) as server:
         bodies = [as_alerts(batch) for batch in batches]
-        accepted = rate(server, "POST /api/v2/alerts", bodies)
-        return accepted, server.megabytes()
+        start = time.perf_counter()
+        send_all(server, "POST /api/v2/alerts", bodies, ADMIN)
+        if delivers:
+            wait_for_all_hosts(receiver)
+        # It is given no time to become idle, as its groups' timers keep it busy.
+        seconds = time.perf_counter() - start
+        return BATCH * BATCHES / seconds, server.megabytes()
+
+
+def compared(ours: float, theirs: float) -> str:
+    return (
+        f"**{ours:,.0f}**, on disk; Alertmanager {theirs:,.0f}, "
+        f"in memory (**{ours / theirs:.1f} times**)"
+    )
 
 
 def throughput() -> Rows:
     batches = make_batches()
-    receiver = Receiver()
-    ours, our_memory = xsieve_throughput(batches, receiver)
-    theirs, their_memory = alertmanager_throughput(batches, receiver)
+    ours, our_memory = xsieve_throughput(batches, delivers=False)
+    theirs, their_memory = alertmanager_throughput(batches, delivers=False)
     return [
-        [
-            "Alerts accepted a second",
-            (
-                f"**{ours:,.0f}**, on disk; Alertmanager {theirs:,.0f}, "
-                f"in memory ({ours / theirs:.1f} times)"
-            ),
-        ],
+        ["Alerts accepted a second", compared(ours, theirs)],
         [
             "Resident memory with those 100,000 alerts open",
             f"{our_memory:.0f} MB; Alertmanager {their_memory:.0f} MB",
         ],
     ]
+
+
+def delivery() -> Rows:
+    batches = make_batches()
+    ours, _ = xsieve_throughput(batches, delivers=True)
+    theirs, _ = alertmanager_throughput(batches, delivers=True)
+    return [["Alerts accepted and delivered a second", compared(ours, theirs)]]
 
 
 def told_within(
@@ -168,6 +193,7 @@ def unchanged() -> Rows:
         for _ in range(6):
             before = server.figure("io", "wchar")
             server.call("POST /views/v/publications", body)
+            server.wait_until_idle()
             written.append((server.figure("io", "wchar") - before) / 1000)
     return [
         [
@@ -277,7 +303,7 @@ def storm() -> Rows:
             time.sleep(0.05)
         accepted = time.perf_counter() - start
         wait_until(all_is_mailed)
-        mailed = time.perf_counter() - start
+        mailed = server.wait_until_idle() - start
         peak = server.megabytes("VmHWM")
         stored = server.stored_megabytes()
     smtp.stop()
@@ -291,8 +317,8 @@ def storm() -> Rows:
                 "a million alerts"
             ),
             (
-                f"accepted in **{accepted:.1f} s**; one email each, "
-                f"all sent after {mailed:.1f} s"
+                f"accepted in {accepted:.1f} s; one email each, "
+                f"all sent and idle after **{mailed:.1f} s**"
             ),
         ],
         ["Its store, and peak memory", f"{stored:.0f} MB, {peak:,.0f} MB"],
@@ -303,21 +329,7 @@ def storm() -> Rows:
     ]
 
 
-def main() -> None:
-    measures = {
-        measure.__name__: measure
-        for measure in (throughput, latency, unchanged, dead_receiver, storm)
-    }
-    if sys.argv[1:]:
-        for name in sys.argv[1:]:
-            print(*measures[name](), sep="\n", flush=True)
-        return
-    build()
-    rows = [["Measure", "Result"]]
-    for measure in measures.values():
-        rows += measure()
-    publish("broker", table(rows))
-
-
 if __name__ == "__main__":
-    main()
+    run_measures(
+        "broker", [throughput, delivery, latency, unchanged, dead_receiver, storm]
+    )

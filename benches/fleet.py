@@ -1,4 +1,4 @@
-"""The workload of scale.py, cluster.py and soak.py.
+"""The workload of costs.py, scale.py, cluster.py and soak.py.
 
 It has hosts of 500 bytes, and ten subscriptions for each.
 """
@@ -30,13 +30,22 @@ def snapshot(loads: Iterable[tuple[int, float]], dice: Random) -> bytes:
     return f"<c>{hosts}</c>".encode()
 
 
+def xpaths_of(hosts: Iterable[int]) -> list[str]:
+    return [
+        f"/c/h[@n = 'h{number}'][@load > {limit}]"
+        for number in hosts
+        for limit in LIMITS
+    ]
+
+
 def subscribe(
-    server: Server, hosts: int, profile: dict[str, str], channel: dict[str, str]
+    server: Server,
+    hosts: int,
+    profile: dict[str, str],
+    channel: dict[str, str],
+    mode: str = "snapshot",
 ) -> None:
-    server.call("PUT /views/v", VIEW)
+    server.call("PUT /views/v", {**VIEW, "mode": mode})
     for user in range(USERS):
-        xpaths = []
-        for number in range(user, hosts, USERS):
-            for limit in LIMITS:
-                xpaths.append(f"/c/h[@n = 'h{number}'][@load > {limit}]")
+        xpaths = xpaths_of(range(user, hosts, USERS))
         server.subscriber(f"u{user}", profile, channel, "v", xpaths)

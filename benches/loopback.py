@@ -4,6 +4,7 @@ import asyncio
 import http.client
 import json
 import os
+import re
 import socket
 import subprocess
 import tempfile
@@ -17,6 +18,8 @@ from typing import Any
 from page import ROOT, XSIEVE
 
 ADMIN = "benchmark"
+# A server is idle once it has used less than a quarter of a core for this long.
+IDLE_SECONDS = 0.4
 
 
 def wait_until(is_done: Callable[[], object], seconds: float = 120) -> None:
@@ -96,6 +99,26 @@ class Server:
             lines.append(json.dumps(fields))
         self.call("POST /subscriptions/import", "\n".join(lines).encode(), token)
 
+    def publisher(self) -> str:
+        """Returns a stored token, as publishers have. Its user has no rate limit."""
+        token: str = self.call("POST /users", {"name": "p", "role": "admin"})["token"]
+        return token
+
+    def cpu_seconds(self) -> float:
+        # This is how Linux numbers the CPU clock of a process.
+        return time.clock_gettime((~self.process.pid << 3) | 2)
+
+    def wait_until_idle(self) -> float:
+        """Returns the moment at which it was last busy."""
+        step = 0.02
+        busy_at = time.perf_counter()
+        while time.perf_counter() - busy_at < IDLE_SECONDS:
+            before = self.cpu_seconds()
+            time.sleep(step)
+            if self.cpu_seconds() - before > step / 4:
+                busy_at = time.perf_counter()
+        return busy_at
+
     def figure(self, file: str, name: str) -> int:
         lines = Path(f"/proc/{self.process.pid}/{file}").read_text().splitlines()
         return next(
@@ -163,6 +186,8 @@ class Receiver:
 
     def __init__(self) -> None:
         self.arrivals: list[float] = []
+        # These are the hosts that the calls to /hosts have named.
+        self.hosts: set[bytes] = set()
         listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         serving = self.serve(listener)
@@ -178,8 +203,10 @@ class Receiver:
         try:
             while True:
                 head = await reader.readuntil(b"\r\n\r\n")
-                length = int(head.split(b"content-length:")[1].split()[0])
-                await reader.readexactly(length)
+                length = int(head.lower().split(b"content-length:")[1].split()[0])
+                body = await reader.readexactly(length)
+                if b" /hosts" in head:
+                    self.hosts.update(re.findall(rb'":"(h\d+)"', body))
                 if b" /dead" not in head:
                     self.arrivals.append(time.perf_counter())
                     writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")

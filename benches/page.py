@@ -2,10 +2,14 @@
 
 import re
 import subprocess
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 XSIEVE = ROOT / "target/release/xsieve"
+
+Rows = list[list[str]]
 
 
 def build(*arguments: str) -> None:
@@ -14,7 +18,7 @@ def build(*arguments: str) -> None:
     )
 
 
-def table(rows: list[list[str]]) -> str:
+def table(rows: Rows) -> str:
     heading, *body = rows
     rule = ["---"] * len(heading)
     return "".join(f"| {' | '.join(row)} |\n" for row in [heading, rule, *body])
@@ -28,3 +32,18 @@ def publish(name: str, text: str) -> None:
     # Given as a string, the replacement would have its backslashes interpreted.
     page.write_text(section.sub(lambda _: replacement, page.read_text()))
     print(text)
+
+
+def run_measures(section: str, measures: list[Callable[[], Rows]]) -> None:
+    """Prints the measures that the command line names, or else publishes them all."""
+    if sys.argv[1:]:
+        by_name = {measure.__name__: measure for measure in measures}
+        for name in sys.argv[1:]:
+            print(*by_name[name](), sep="\n", flush=True)
+        return
+
+    build()
+    rows = [["Measure", "Result"]]
+    for measure in measures:
+        rows += measure()
+    publish(section, table(rows))

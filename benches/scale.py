@@ -18,7 +18,9 @@ def published(
     server: Server, hosts: int, load: float, opened: int, seed: int
 ) -> tuple[float, str]:
     body = snapshot(((number, load) for number in range(hosts)), Random(seed))
-    seconds, receipt = server.timed("POST /views/v/publications", body)
+    start = time.perf_counter()
+    receipt = server.call("POST /views/v/publications", body)
+    seconds = server.wait_until_idle() - start
     if (receipt["records"], receipt["opened"]) != (hosts, opened):
         raise SystemExit(f"unexpected: {receipt}")
     return seconds, "s"
