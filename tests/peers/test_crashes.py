@@ -20,6 +20,7 @@ from brokers import ADMIN, LOOPBACK, QUICK_RETRIES
 from loopback import eventually, free_port
 
 ROUNDS = int(os.environ.get("XSIEVE_ROUNDS", "12"))
+MOST_ROUNDS = 10 * ROUNDS
 SEED = int(os.environ.get("XSIEVE_SEED", "1"))
 MODES = ("snapshot", "update", "stream")
 # A batch of this size makes the journal's worker pause, so that kills find entries waiting.
@@ -149,6 +150,13 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver,
                     made.add(response.json()["id"])
             attempt("POST", "/alerts/ack", json={"view": "snapshot"})
 
+    def count_of(statuses):
+        return sum(len(of_record) for of_record in list(statuses.values()))
+
+    def has_shown_enough():
+        is_busy = count_of(expected) > 10 * ROUNDS
+        return kills >= ROUNDS and kills_before_the_worker > 0 and is_busy
+
     with ThreadPoolExecutor(8) as pool:
         dice = random.Random(SEED)
         load = []
@@ -157,12 +165,16 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver,
                 load.append(pool.submit(publish, mode, scope))
         load.append(pool.submit(edit))
         batches = pool.submit(publish_in_bulk)
+        kills = 0
         kills_before_the_worker = 0
         try:
-            for _ in range(ROUNDS):
+            # A slow machine does less between two kills, and so needs more of them.
+            while not has_shown_enough():
+                assert kills < MOST_ROUNDS, "the broker gets too little done"
                 # The moment is the test's input.
                 time.sleep(dice.random())
                 broker.kill()
+                kills += 1
                 kills_before_the_worker += journal_length() > 0
                 # Some kills are to hit the start, and the recovery from the last.
                 if dice.random() < 0.3:
@@ -186,14 +198,9 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver,
                 statuses[place].append(item["status"])
         return statuses
 
-    def count_of(statuses):
-        return sum(len(of_record) for of_record in statuses.values())
-
     total = count_of(expected)
     eventually(lambda: count_of(told()) >= total, 120)
     assert told() == expected
-    assert total > 10 * ROUNDS
-    assert kills_before_the_worker > 0
     assert broker.ok(f"GET /subscriptions/{in_bulk}")["open"] == batches.result()
     left = {subscription["id"] for subscription in broker.items("/subscriptions")}
     assert made
@@ -201,6 +208,6 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver,
     assert not deleted & left
     repeats = len(receiver.reports) - len({report["id"] for report in receiver.reports})
     print(
-        f"{ROUNDS} kills, {kills_before_the_worker} with entries in the journal, "
+        f"{kills} kills, {kills_before_the_worker} with entries in the journal, "
         f"{total} transitions, {len(receiver.reports)} reports, {repeats} repeats"
     )
