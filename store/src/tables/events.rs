@@ -12,6 +12,8 @@ use crate::{Batch, Store, off_thread, row, sql};
 
 const BLOCKS_AT_ONCE: usize = 64;
 const MOST_KEPT_BYTES: usize = 32 << 20;
+/// Small blocks would take hours to fill those bytes, and several times as much memory.
+const MOST_KEPT_BLOCKS: usize = 1024;
 /// An id is ahead of its time by less than this, unless the clock has been set back.
 const ID_LEAD: Span = Span::days(1);
 
@@ -25,6 +27,12 @@ struct KeptBlocks {
     blocks: HashMap<EventId, Arc<EventBlock>>,
     oldest_first: VecDeque<EventId>,
     bytes: usize,
+}
+
+impl KeptBlocks {
+    fn is_too_much(&self) -> bool {
+        self.bytes > MOST_KEPT_BYTES || self.blocks.len() > MOST_KEPT_BLOCKS
+    }
 }
 
 impl RecentBlocks {
@@ -42,7 +50,7 @@ impl RecentBlocks {
             kept.oldest_first.push_back(id);
             kept.bytes += block.bytes();
         }
-        while kept.bytes > MOST_KEPT_BYTES
+        while kept.is_too_much()
             && let Some(oldest) = kept.oldest_first.pop_front()
             && let Some(dropped) = kept.blocks.remove(&oldest)
         {
@@ -150,4 +158,28 @@ pub async fn purge_unused(store: &Store, before: Time, now: Time) -> Result {
         old.max(first_id_at(now))
     );
     delete_gradually(store, "events", unused).await
+}
+
+#[cfg(test)]
+mod tests {
+    use xsieve_engine::codec::compress;
+
+    use super::*;
+
+    #[test]
+    fn only_the_latest_blocks_are_kept_whether_they_are_small_or_large() {
+        for (bytes, kept) in [(10, MOST_KEPT_BLOCKS), (1 << 20, 32)] {
+            let stored = compress(&vec![b'x'; bytes]);
+            let block = Arc::new(EventBlock::unpack(&stored).unwrap());
+            let recent = RecentBlocks::default();
+            let ids: Vec<EventId> = (0..5000).map(EventId).collect();
+            for &id in &ids {
+                recent.keep(id, &block);
+            }
+
+            let is_kept = |id: &&EventId| recent.get(**id).is_some();
+            let found: Vec<EventId> = ids.iter().filter(is_kept).copied().collect();
+            assert_eq!(found, ids[ids.len() - kept..]);
+        }
+    }
 }
