@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use xsieve_engine::catalog::{Catalog, Channel, Subscription};
-use xsieve_engine::reports::{ChannelNews, Content, Entry, PART_ITEMS, catch_up};
+use xsieve_engine::reports::{Content, Entry, Overflow, PART_ITEMS};
 use xsieve_engine::rules::{Alert, Notice};
 use xsieve_engine::{
     AlertId, DeliveryId, Layout, Result, Status, SubscriptionId, SubscriptionState,
 };
 use xsieve_notifiers::Reach;
 use xsieve_store::tables::alerts;
-use xsieve_store::tables::journal::Part;
 
+use super::comparison::Comparison;
 use super::recall;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
@@ -54,34 +54,25 @@ impl Composer {
         id: Option<DeliveryId>,
         report: Content,
     ) -> Result<Content> {
-        let store = &self.node.store;
-        let arrears = recall::arrears(store, channel.id).await?;
-
-        // These are read in the order in which news flows, so that none slips between two of them.
-        let heard = recall::heard(store, catalog, channel).await?;
-        let ends = recall::ends_of(store, &arrears.doubts).await?;
-        // A large commit's notices reach their table after its alerts.
-        self.node.journal.catch_up(Part::All).await?;
-        let waiting = recall::waiting(store, channel.id).await?;
-        let mut later = recall::queued(store, channel.id, id).await?;
-        later.extend(waiting);
-        let in_report = recall::with_omitted(store, &report, 0).await?;
-
-        let news = ChannelNews {
-            report,
-            in_report,
-            later,
-            heard,
-            ends,
+        let comparison = Comparison {
+            node: &self.node,
+            catalog,
+            channel,
+            report: &report,
+            delivery: id,
         };
-        let public_url = &self.node.settings.public_url;
-        let mut amended = catch_up(catalog, channel, arrears, news, public_url, self.node.now());
+        let mut amended = comparison.amend(self.overflow_of(channel)).await?;
         self.complete(catalog, channel, &mut amended).await?;
         Ok(amended)
     }
 
+    pub fn overflow_of(&self, channel: &Channel) -> Option<Overflow> {
+        let (layout, max_items) = self.room_of(channel)?;
+        Some(Overflow::new(layout, max_items))
+    }
+
     /// A channel's layout and its `max_items`, unless its reports are never cut.
-    pub fn room_of(&self, channel: &Channel) -> Option<(Layout, usize)> {
+    fn room_of(&self, channel: &Channel) -> Option<(Layout, usize)> {
         if channel.is_for_consumer() {
             return None;
         }

@@ -4,6 +4,7 @@
 //! [`Composer`] makes a report of them that the channel can take, which is stored as a delivery. At
 //! each attempt, the [`Renderer`] fills in its events and links.
 
+mod comparison;
 mod composer;
 mod recall;
 mod renderer;

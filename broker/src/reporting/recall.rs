@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use xsieve_engine::catalog::{Catalog, Channel};
 use xsieve_engine::reports::{
-    Arrears, Content, Debt, Entry, LeftOut, Omitted, OwedReports, StoredAlert, WaitingNotices,
+    Arrears, Content, Debt, Entry, Omitted, OwedReports, Portion, StoredAlert, WaitingNotices,
 };
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{AlertId, ChannelId, DeliveryId, Hold, Result, SubscriptionId, Time, UserId};
 use xsieve_store::Store;
+use xsieve_store::tables::alerts;
 use xsieve_store::tables::deliveries::{self, Sequence};
-use xsieve_store::tables::{alerts, notices};
 
 /// With a schedule, only that schedule's subscriptions count.
 fn subscriptions_telling(
@@ -38,16 +38,31 @@ fn heard_among(catalog: &Catalog, channel: &Channel, alerts: &[StoredAlert]) -> 
         .collect()
 }
 
-/// A `matched` for each alert that the rules take the channel to have heard of, and not to have
-/// heard the end of.
+/// The live alerts of the subscriptions that tell the channel.
+pub(super) async fn live_ids(
+    store: &Store,
+    catalog: &Catalog,
+    channel: &Channel,
+) -> Result<Vec<AlertId>> {
+    let subscriptions = subscriptions_telling(catalog, channel, None);
+    alerts::live_ids(store, &subscriptions).await
+}
+
+/// A `matched` for each of a portion's live alerts that the rules take the channel to have heard of,
+/// and not to have heard the end of.
 pub(super) async fn heard(
     store: &Store,
     catalog: &Catalog,
     channel: &Channel,
+    live: &[AlertId],
+    portion: Portion<'_>,
 ) -> Result<Vec<Entry>> {
-    let subscriptions = subscriptions_telling(catalog, channel, None);
-    let live = alerts::live_of(store, &subscriptions).await?;
-    Ok(heard_among(catalog, channel, &live))
+    let mut ids = live.to_vec();
+    ids.retain(|&id| portion.may_have(id));
+    let alerts = alerts::with_ids(store, &ids).await?;
+    let mut heard = heard_among(catalog, channel, &alerts);
+    heard.retain(|entry| portion.has(entry));
+    Ok(heard)
 }
 
 /// The open alerts of a schedule's subscriptions, other than those in `news`.
@@ -110,47 +125,44 @@ pub(super) async fn ends_of(store: &Store, entries: &[Entry]) -> Result<Vec<Entr
     Ok(alerts.iter().filter_map(StoredAlert::ending).collect())
 }
 
-/// The notices that wait for any of the channel's reports.
-pub(super) async fn waiting(store: &Store, channel: ChannelId) -> Result<Vec<Entry>> {
-    let rows = notices::waiting(store, channel).await?;
-    Ok(rows
-        .into_iter()
-        .filter_map(|row| row.entries)
-        .flatten()
-        .collect())
-}
-
-/// The entries of the channel's reports that have yet to be delivered.
-pub(super) async fn queued(
-    store: &Store,
+/// Reads a channel's reports that have yet to be delivered, in order and one at a time.
+pub(super) struct QueuedReports {
     channel: ChannelId,
     besides: Option<DeliveryId>,
-) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    for delivery in deliveries::pending_besides(store, channel, besides).await? {
-        let content = delivery.content.unwrap_or_default();
-        entries.extend(with_omitted(store, &content, 0).await?);
-    }
-    Ok(entries)
+    after: Sequence,
 }
 
-/// A report's entries from a place on, and those that it had no room for.
+impl QueuedReports {
+    pub fn new(channel: ChannelId, besides: Option<DeliveryId>) -> Self {
+        Self {
+            channel,
+            besides,
+            after: Sequence::default(),
+        }
+    }
+
+    pub async fn next(&mut self, store: &Store) -> Result<Option<Content>> {
+        let next = deliveries::next_pending(store, self.channel, self.after, self.besides).await?;
+        let Some(delivery) = next else {
+            return Ok(None);
+        };
+        self.after = delivery.sequence;
+        Ok(Some(delivery.content.unwrap_or_default()))
+    }
+}
+
+/// A portion of a report's entries from a place on, and of those that it had no room for.
 pub(super) async fn with_omitted(
     store: &Store,
     content: &Content,
     first: usize,
+    portion: Portion<'_>,
 ) -> Result<Vec<Entry>> {
     let mut groups_by_alert: HashMap<AlertId, Vec<&Omitted>> = HashMap::new();
-    for group in content
-        .omitted
-        .iter()
-        .filter(|group| group.reason == LeftOut::NoRoom)
-    {
-        for &alert in &group.alerts {
-            groups_by_alert
-                .entry(AlertId(alert))
-                .or_default()
-                .push(group);
+    for group in content.without_room() {
+        let alerts = group.alerts.iter().copied().map(AlertId);
+        for alert in alerts.filter(|&alert| portion.may_have(alert)) {
+            groups_by_alert.entry(alert).or_default().push(group);
         }
     }
     let ids: Vec<AlertId> = groups_by_alert.keys().copied().collect();
@@ -161,19 +173,32 @@ pub(super) async fn with_omitted(
             entries.push(stored.as_omitted_in(group));
         }
     }
+    entries.retain(|entry| portion.has(entry));
     Ok(entries)
 }
 
-pub(super) async fn arrears(store: &Store, channel: ChannelId) -> Result<Arrears> {
+pub(super) struct MissedReport {
+    pub content: Content,
+    /// This many of its entries got through.
+    pub sent: usize,
+}
+
+/// The missed reports come oldest first.
+pub(super) async fn arrears(
+    store: &Store,
+    channel: ChannelId,
+) -> Result<(Arrears, Vec<MissedReport>)> {
     let mut owed = OwedReports::default();
+    let mut missed = Vec::new();
     for delivery in deliveries::with_debts(store, channel).await? {
         // A damaged report is counted, and the list of open alerts stands in for it.
         let content = delivery.content.unwrap_or_default();
         if delivery.debt == Some(Debt::Repeated) {
             owed.add_repeated(delivery.id, content);
         } else {
-            let unheard = with_omitted(store, &content, delivery.log.progress.sent).await?;
-            owed.add_missed(delivery.id, &content, delivery.created_at, unheard);
+            owed.add_missed(delivery.id, &content, delivery.created_at);
+            let sent = delivery.log.progress.sent;
+            missed.push(MissedReport { content, sent });
         }
     }
 
@@ -186,7 +211,7 @@ pub(super) async fn arrears(store: &Store, channel: ChannelId) -> Result<Arrears
         before = delivery.sequence;
         repeats.compare_with(delivery.content.unwrap_or_default());
     }
-    Ok(owed.into_arrears(repeats))
+    Ok((owed.into_arrears(repeats), missed))
 }
 
 /// Counts the open alerts that the user may see.

@@ -7,8 +7,8 @@ use tokio_util::task::TaskTracker;
 use xsieve_engine::catalog::{Catalog, Channel};
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::reports::{
-    Content, Debt, NoticeSorter, Overflow, alerts_only_reminded_of, drop_disowned,
-    keep_reminders_of, next_catch_up, sum_up_released,
+    Content, Debt, NoticeSorter, alerts_only_reminded_of, drop_disowned, keep_reminders_of,
+    next_catch_up, sum_up_released,
 };
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{ChannelId, DeliveryId, Result, Span};
@@ -169,7 +169,7 @@ impl Reporter {
     ) -> Result<Content> {
         let store = &self.node.store;
         let mut sorter = NoticeSorter::new(catalog, channel, self.node.now());
-        let mut overflow = self.overflow_of(channel);
+        let mut overflow = self.composer.overflow_of(channel);
         let mut content = Content::default();
         let mut is_damaged = false;
 
@@ -211,25 +211,18 @@ impl Reporter {
         let store = &self.node.store;
         let now = self.node.now();
         let open = recall::open_besides(store, catalog, channel, schedule, content).await?;
-        let mut overflow = self.overflow_of(channel);
+        let mut overflow = self.composer.overflow_of(channel);
         for ids in open.chunks(OPEN_ALERTS_AT_ONCE) {
             let ongoing = recall::ongoing(store, catalog, channel, ids, now).await?;
             content.entries.extend(ongoing);
-            if let Some(overflow) = &mut overflow
-                && overflow.is_needed_by(content)
-            {
-                overflow.make_room(content);
+            if let Some(overflow) = &mut overflow {
+                overflow.make_room_if_needed(content);
             }
         }
         if let Some(overflow) = overflow {
             overflow.finish(content);
         }
         Ok(())
-    }
-
-    fn overflow_of(&self, channel: &Channel) -> Option<Overflow> {
-        let (layout, max_items) = self.composer.room_of(channel)?;
-        Some(Overflow::new(layout, max_items))
     }
 
     async fn drop_needless(&self, content: &mut Content) -> Result {

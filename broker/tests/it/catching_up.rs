@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use xsieve_broker::{DeliveryFilter, DeliveryInfo, DeliveryState, Paging, ReplayFilter};
-use xsieve_notifiers::{Outcome, Report, WarningKind};
+use xsieve_notifiers::{Outcome, Report, Status, WarningKind};
 use xsieve_store::sql;
 use xsieve_testkit::{assert_contains, assert_starts_with, span};
 
@@ -79,6 +79,32 @@ async fn the_next_report_brings_a_channel_up_to_date() {
 
     assert_eq!(world.publish("old=9 new=1 newest=9").await, "restored new");
     assert_eq!(world.after("1d").await, "");
+}
+
+#[tokio::test]
+async fn a_catch_up_on_very_many_alerts_counts_each_once_and_reads_each_a_few_times() {
+    let world = World::new(json!({"mode": "update"})).await;
+    world.subscribe(json!({"remind_after": null})).await;
+    world.publish("old=9 mended=9").await;
+    world.change_channel(json!({"max_items": 5})).await;
+    miss(&world, &[&loads_of("h", 23_000, 9), "mended=1"]).await;
+
+    let before = world.broker.node.store().work();
+    world.send(&hosts(&loads_of("h", 1000, 1))).await;
+    let report = world.first_report("main").await;
+    let work = world.broker.node.store().work() - before;
+
+    let count_of = |status| {
+        let listed = report.items.iter().filter(|item| item.status == status);
+        let counted = report.omitted.get(&status).copied().unwrap_or_default();
+        listed.count() as u64 + counted
+    };
+    assert_eq!(report.items.len(), 5);
+    assert_eq!(count_of(Status::Matched), 22_000);
+    assert_eq!(count_of(Status::Ongoing), 1);
+    // The report had only counted 995 of the ends before it was amended, and still does.
+    assert_eq!(count_of(Status::Restored), 1 + 995);
+    assert!(work.rows_read < 6 * 23_000, "{work:?}");
 }
 
 #[tokio::test]

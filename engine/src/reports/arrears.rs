@@ -6,16 +6,36 @@ use std::collections::{HashMap, HashSet};
 use super::content::{Content, Entry};
 use super::debts::{Debt, Tally};
 use super::fold::{Aspect, Subject, fold};
+use super::portions::Portion;
 use crate::{DeliveryId, Time, WarningKind};
 
 /// What the reports with a debt have left the channel believing.
 pub struct Arrears {
     pub(super) debts: Vec<(i64, Debt)>,
     pub(super) missed: Tally,
-    /// The last entry on each subject, with `was_open` as what the channel believes.
-    pub doubts: Vec<Entry>,
+    /// The channel has heard old reports on these again.
+    repeated: HashSet<Subject>,
+    doubts_from_repeats: Vec<Entry>,
     /// The channel cannot tell which alerts are open, so all must be listed.
     pub(super) needs_all: bool,
+}
+
+impl Arrears {
+    /// Gives the last entry on each subject of a portion, with `was_open` as what the channel
+    /// believes. `unheard` are the portion's entries that did not get through, oldest first.
+    pub fn doubts_in(&self, portion: Portion<'_>, unheard: Vec<Entry>) -> Vec<Entry> {
+        // What was heard last decides what the channel believes, whatever it missed before.
+        let mut doubts = fold(unheard).current;
+        doubts.retain(|doubt| {
+            doubt
+                .subject()
+                .is_some_and(|subject| !self.repeated.contains(&subject))
+        });
+
+        let from_repeats = self.doubts_from_repeats.iter();
+        doubts.extend(from_repeats.filter(|doubt| portion.has(doubt)).cloned());
+        doubts
+    }
 }
 
 /// Gathers a channel's reports that have a debt, oldest first.
@@ -23,21 +43,12 @@ pub struct Arrears {
 pub struct OwedReports {
     debts: Vec<(i64, Debt)>,
     missed: Tally,
-    unheard: Vec<Entry>,
     repeated: Vec<Entry>,
 }
 
 impl OwedReports {
-    /// `unheard` are its entries that did not get through, with those that it had no room for.
-    pub fn add_missed(
-        &mut self,
-        id: DeliveryId,
-        content: &Content,
-        created_at: Time,
-        unheard: Vec<Entry>,
-    ) {
+    pub fn add_missed(&mut self, id: DeliveryId, content: &Content, created_at: Time) {
         self.debts.push((id.0, Debt::Missed));
-        self.unheard.extend(unheard);
 
         // A report that was itself a catch-up brings along all that it made up for.
         let (earlier, news) = match &content.catch_up {
@@ -84,20 +95,11 @@ impl OwedReports {
             )
         };
         let needs_all = self.missed.reports > 0 || self.repeated.iter().any(disowns);
-
-        // What was heard last decides what the channel believes, whatever it missed before.
-        let repeated: HashSet<Subject> = self.repeated.iter().filter_map(Entry::subject).collect();
-        let mut doubts = fold(self.unheard).current;
-        doubts.retain(|doubt| {
-            doubt
-                .subject()
-                .is_some_and(|subject| !repeated.contains(&subject))
-        });
-        doubts.extend(repeats.doubts);
         Arrears {
             debts: self.debts,
             missed: self.missed,
-            doubts,
+            repeated: self.repeated.iter().filter_map(Entry::subject).collect(),
+            doubts_from_repeats: repeats.doubts,
             needs_all,
         }
     }

@@ -15,15 +15,17 @@
 //! dns   nothing              open                   open        ongoing
 //! ```
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use super::arrears::Arrears;
 use super::content::{CatchUp, Content, Entry};
+use super::corrections::{ChannelNews, Present};
 use super::debts::Tally;
-use super::fold::{Aspect, Subject};
+use super::fold::Subject;
+use super::overflow::Overflow;
 use crate::catalog::{Catalog, Channel};
 use crate::rules::Notice;
-use crate::{Span, Status, SubscriptionId, Time, WarningKind};
+use crate::{Span, SubscriptionId, Time, WarningKind};
 
 /// Without news, a channel is brought up to date after as long as it has been failing, within these
 /// bounds.
@@ -40,58 +42,99 @@ pub fn next_catch_up(failing_since: Time, now: Time) -> Option<Time> {
     Some(now + failing_for.clamp(SOONEST_CATCH_UP, LATEST_CATCH_UP))
 }
 
-/// All that says what a channel should believe.
-pub struct ChannelNews {
-    /// The report that the catch-up goes into. It may be empty.
-    pub report: Content,
-    /// Its entries, with those that it had no room for.
-    pub in_report: Vec<Entry>,
-    /// The entries of the channel's later reports, and then the notices that wait for one.
-    pub later: Vec<Entry>,
-    /// The alerts that the channel is taken to have heard of, once all news has reached it.
-    pub heard: Vec<Entry>,
-    /// The ends of the doubted alerts that are over.
-    pub ends: Vec<Entry>,
+/// A report to which what its channel has missed is being added, a portion at a time.
+pub struct Amendment<'a> {
+    catalog: &'a Catalog,
+    channel: &'a Channel,
+    /// It may be empty.
+    report: &'a Content,
+    now: Time,
+    /// This has the corrections so far, and not yet the report's own entries.
+    amended: Content,
+    overflow: Option<Overflow>,
+    /// The report lists the ends of these, but the channel never heard of their starts.
+    never_started: HashSet<Subject>,
+    /// A report that was sent again names open alerts of these, whose ends will not be told.
+    disowned: BTreeSet<SubscriptionId>,
 }
 
-/// The report, with all that the channel has missed before it.
-pub fn catch_up(
-    catalog: &Catalog,
-    channel: &Channel,
-    arrears: Arrears,
-    news: ChannelNews,
-    public_url: &str,
-    now: Time,
-) -> Content {
-    let (doubts, disowned): (Vec<Entry>, Vec<Entry>) = arrears
-        .doubts
-        .into_iter()
-        .partition(|doubt| catalog.still_tells(channel, doubt));
-    let present = Present::of(&news);
-    let corrections = present.correct_all(&doubts);
-
-    let mut entries = corrections.entries;
-    if arrears.needs_all {
-        entries.extend(present.ongoing(&corrections.spoken_of, now));
-    }
-    entries.retain(|entry| catalog.wants(entry));
-    entries.extend(warnings_of_repeats(catalog, channel, &disowned, now));
-    if arrears.missed.reports > 0 {
-        let message = missed_message(catalog, channel, arrears.missed, public_url);
-        entries.insert(0, missed_warning(message, now));
+impl<'a> Amendment<'a> {
+    pub fn new(
+        catalog: &'a Catalog,
+        channel: &'a Channel,
+        report: &'a Content,
+        overflow: Option<Overflow>,
+        now: Time,
+    ) -> Self {
+        let amended = Content {
+            entries: Vec::new(),
+            ..report.clone()
+        };
+        Self {
+            catalog,
+            channel,
+            report,
+            now,
+            amended,
+            overflow,
+            never_started: HashSet::new(),
+            disowned: BTreeSet::new(),
+        }
     }
 
-    let catch_up = CatchUp {
-        debts: arrears.debts,
-        missed: arrears.missed,
-        unpaired_ends: first_places(&news.report.entries, corrections.never_started),
-        news: news.report.clone(),
-    };
-    entries.extend(catch_up.paired_news());
-    Content {
-        entries,
-        catch_up: Some(Box::new(catch_up)),
-        ..news.report
+    /// Adds the difference between the doubts and the news of one portion.
+    pub fn compare(&mut self, arrears: &Arrears, mut doubts: Vec<Entry>, news: &ChannelNews) {
+        let (catalog, channel) = (self.catalog, self.channel);
+        for doubt in doubts.extract_if(.., |doubt| !catalog.still_tells(channel, doubt)) {
+            self.note_disowned(&doubt);
+        }
+        let present = Present::of(self.report, news);
+        let corrections = present.correct_all(&doubts);
+
+        let mut entries = corrections.entries;
+        if arrears.needs_all {
+            entries.extend(present.ongoing(&corrections.spoken_of, self.now));
+        }
+        entries.retain(|entry| catalog.wants(entry));
+        self.amended.entries.extend(entries);
+        self.never_started.extend(corrections.never_started);
+
+        if let Some(overflow) = &mut self.overflow {
+            overflow.make_room_if_needed(&mut self.amended);
+        }
+    }
+
+    fn note_disowned(&mut self, doubt: &Entry) {
+        // What the user may no longer read was left out of the repeat.
+        let view = self.catalog.views.get(&*doubt.view);
+        let may_read = view.is_none_or(|view| self.catalog.user_can_read(self.channel.user, view));
+        if doubt.is_repeat && doubt.was_open() && may_read {
+            self.disowned.insert(doubt.subscription);
+        }
+    }
+
+    /// Gives the report, with all that the channel has missed before it.
+    pub fn finish(self, arrears: Arrears, public_url: &str) -> Content {
+        let mut amended = self.amended;
+        let entries = &mut amended.entries;
+        entries.extend(warnings_of_repeats(self.disowned, self.now));
+        if arrears.missed.reports > 0 {
+            let message = missed_message(self.catalog, self.channel, arrears.missed, public_url);
+            entries.insert(0, missed_warning(message, self.now));
+        }
+
+        let catch_up = CatchUp {
+            debts: arrears.debts,
+            missed: arrears.missed,
+            unpaired_ends: first_places(&self.report.entries, self.never_started),
+            news: self.report.clone(),
+        };
+        entries.extend(catch_up.paired_news());
+        amended.catch_up = Some(Box::new(catch_up));
+        if let Some(overflow) = self.overflow {
+            overflow.finish(&mut amended);
+        }
+        amended
     }
 }
 
@@ -150,144 +193,10 @@ fn first_places(entries: &[Entry], mut subjects: HashSet<Subject>) -> Vec<usize>
     places
 }
 
-/// A report that was sent again may speak of alerts whose ends the channel will no longer be told.
-fn warnings_of_repeats(
-    catalog: &Catalog,
-    channel: &Channel,
-    disowned: &[Entry],
-    now: Time,
-) -> Vec<Entry> {
-    let mut subscriptions: BTreeSet<SubscriptionId> = BTreeSet::new();
-    for doubt in disowned {
-        // What the user may no longer read was left out of the repeat.
-        let view = catalog.views.get(&*doubt.view);
-        let may_read = view.is_none_or(|view| catalog.user_can_read(channel.user, view));
-        if doubt.is_repeat && doubt.was_open() && may_read {
-            subscriptions.insert(doubt.subscription);
-        }
-    }
+fn warnings_of_repeats(subscriptions: BTreeSet<SubscriptionId>, now: Time) -> Vec<Entry> {
     let message =
         "a report that was sent again names alerts that are no longer watched for this channel";
     let notice = Notice::warning(WarningKind::Subscription, message, now);
     let warning = |id| Entry::new(id, "", "", notice.clone());
     subscriptions.into_iter().map(warning).collect()
-}
-
-type BySubject<'e> = HashMap<Subject, &'e Entry>;
-
-fn first_on_each_subject<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> BySubject<'e> {
-    let mut first = HashMap::new();
-    for entry in entries {
-        if let Some(subject) = entry.subject() {
-            first.entry(subject).or_insert(entry);
-        }
-    }
-    first
-}
-
-/// The [`ChannelNews`], by subject.
-struct Present<'e> {
-    heard: BySubject<'e>,
-    /// This has the first news that has yet to reach the channel, in this report or a later one.
-    untold: BySubject<'e>,
-    ends: BySubject<'e>,
-    in_report: BySubject<'e>,
-    listed_in_report: BySubject<'e>,
-}
-
-struct Corrections {
-    entries: Vec<Entry>,
-    /// The report or its corrections speak of these.
-    spoken_of: HashSet<Subject>,
-    /// The report ends these, but the channel never heard of their starts.
-    never_started: HashSet<Subject>,
-}
-
-impl<'e> Present<'e> {
-    fn of(news: &'e ChannelNews) -> Self {
-        Self {
-            heard: first_on_each_subject(&news.heard),
-            untold: first_on_each_subject(news.in_report.iter().chain(&news.later)),
-            ends: first_on_each_subject(&news.ends),
-            in_report: first_on_each_subject(&news.in_report),
-            listed_in_report: first_on_each_subject(&news.report.entries),
-        }
-    }
-
-    fn correct_all(&self, doubts: &[Entry]) -> Corrections {
-        let mut corrections = Corrections {
-            entries: Vec::new(),
-            spoken_of: self.in_report.keys().cloned().collect(),
-            never_started: HashSet::new(),
-        };
-        for doubt in doubts {
-            let Some(subject) = doubt.subject() else {
-                continue;
-            };
-            let Some(correction) = self.correction(&subject, doubt) else {
-                continue;
-            };
-            let first_news = self.in_report.get(&subject);
-            let report_ends_it = first_news.is_some_and(|first| ends_a_told_alert(first));
-            if report_ends_it && !correction.was_open() {
-                corrections.never_started.insert(subject);
-            } else if first_news.is_none() || self.listed_in_report.contains_key(&subject) {
-                corrections.entries.push(correction);
-                corrections.spoken_of.insert(subject);
-            }
-        }
-        corrections
-    }
-
-    /// What takes the channel from what it believes to where the untold news starts.
-    fn correction(&self, subject: &Subject, doubt: &Entry) -> Option<Entry> {
-        if !matches!(subject.aspect, Aspect::Alert(_)) {
-            return (!doubt.changes_nothing()).then(|| doubt.clone());
-        }
-        let status = doubt.notice.status;
-        let heard = self.heard.get(subject).copied();
-        let should_be_open = match self.untold.get(subject) {
-            Some(first) => first.was_open(),
-            None => heard.is_some(),
-        };
-        let has_new_values =
-            matches!(status, Status::Matched | Status::Changed) && !doubt.is_repeat;
-
-        let model = match (doubt.was_open(), should_be_open) {
-            (false, false) => return None,
-            (true, true) if has_new_values => doubt,
-            (true, true) => return None,
-            (false, true) if status == Status::Matched => doubt,
-            (false, true) => heard?,
-            (true, false) if status.is_ending() => doubt,
-            (true, false) => self.ends.get(subject)?,
-        };
-        Some(Entry {
-            was_open: Some(doubt.was_open()),
-            ..model.clone()
-        })
-    }
-
-    /// The open alerts that nothing else in the report speaks of.
-    fn ongoing(&self, spoken_of: &HashSet<Subject>, now: Time) -> Vec<Entry> {
-        let mut entries = Vec::new();
-        for (subject, &heard) in &self.heard {
-            let untold = self.untold.get(subject);
-            let is_told = untold
-                .is_none_or(|first| first.was_open() && first.notice.alert == heard.notice.alert);
-            if is_told && !heard.notice.is_held && !spoken_of.contains(subject) {
-                entries.push(heard.as_ongoing(now));
-            }
-        }
-        entries.sort_by_key(|entry| entry.notice.alert);
-        entries
-    }
-}
-
-fn ends_a_told_alert(entry: &Entry) -> bool {
-    let is_end = matches!(
-        entry.notice.status,
-        Status::Restored | Status::Gone | Status::Cancelled
-    );
-    is_end && entry.was_open()
 }

@@ -214,6 +214,17 @@ impl Content {
         listed.chain(counted).collect()
     }
 
+    /// The groups of entries that it was cut by.
+    pub fn without_room(&self) -> impl Iterator<Item = &Omitted> {
+        let groups = self.omitted.iter();
+        groups.filter(|group| group.reason == LeftOut::NoRoom)
+    }
+
+    pub fn alerts_without_room(&self) -> impl Iterator<Item = AlertId> {
+        let ids = self.without_room().flat_map(|group| &group.alerts);
+        ids.copied().map(AlertId)
+    }
+
     /// Every alert that it speaks of or counts.
     pub fn alerts(&self) -> impl Iterator<Item = (SubscriptionId, AlertId, Status)> {
         let listed = self.entries.iter().filter_map(|entry| {

@@ -4,29 +4,33 @@
 //! |---|---|
 //! | When is the next report due? | `timing`, `audience` |
 //! | Which of the waiting notices can be told now? | `waiting`, `holding` |
-//! | How do they fit the channel? | `fold`, `cut` |
-//! | What has the channel missed, and how is that made up for? | `arrears`, `catch_up` |
+//! | How do they fit the channel? | `fold`, `cut`, `overflow` |
+//! | What has the channel missed, and how is that made up for? | `arrears`, `catch_up`, `corrections`, `portions` |
 
 mod arrears;
 mod audience;
 mod catch_up;
 mod content;
+mod corrections;
 mod cut;
 mod debts;
 mod fold;
 mod holding;
 mod overflow;
+mod portions;
 mod stored_alert;
 mod timing;
 mod waiting;
 
 pub use arrears::{Arrears, OwedReports, Repeats};
-pub use catch_up::{ChannelNews, catch_up, news_alone, next_catch_up};
+pub use catch_up::{Amendment, news_alone, next_catch_up};
 pub use content::{Content, Entry, LeftOut, Omitted};
+pub use corrections::{ChannelNews, FirstNews};
 pub use cut::{PART_ITEMS, part_length};
 pub use debts::Debt;
 pub use holding::{HeldNotices, NoticeSorter, SortedNotices, sum_up_released};
 pub use overflow::Overflow;
+pub use portions::{Portion, Portions};
 pub use stored_alert::StoredAlert;
 pub use timing::{Frequency, Zone};
 pub use waiting::{

@@ -66,6 +66,12 @@ impl Overflow {
         content.entries.len() > ENTRIES_AT_ONCE.max(2 * self.max_items)
     }
 
+    pub fn make_room_if_needed(&mut self, content: &mut Content) {
+        if self.is_needed_by(content) {
+            self.make_room(content);
+        }
+    }
+
     /// Leaves at most `max_items` in the report. More entries may be added afterwards.
     pub fn make_room(&mut self, content: &mut Content) {
         self.has_begun = true;

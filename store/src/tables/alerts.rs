@@ -153,7 +153,7 @@ fn read_undamaged_in_order(rows: &[Row]) -> Result<Vec<StoredAlert>> {
         }
     }
     alerts.sort_by_key(|stored| stored.alert.id);
-    // An alert that ends between two queries may be in both.
+    // An alert that was asked for twice may be in two queries' rows.
     alerts.dedup_by_key(|stored| stored.alert.id);
     Ok(alerts)
 }
@@ -253,27 +253,40 @@ pub async fn with_ids(store: &Store, ids: &[AlertId]) -> Result<Vec<StoredAlert>
     read_undamaged_in_order(&rows)
 }
 
-/// They come oldest first, without the damaged ones.
-pub async fn live_of(store: &Store, subscriptions: &[SubscriptionId]) -> Result<Vec<StoredAlert>> {
+/// They come oldest first.
+pub async fn live_ids(store: &Store, subscriptions: &[SubscriptionId]) -> Result<Vec<AlertId>> {
     // Each condition has an index, so the alerts that are over cost nothing.
-    let mut rows = Vec::new();
-    for condition in ["state = 0", "live = 1 AND state <> 0"] {
-        let select = sql!(SELECT)
-            .then(sql!(condition))
-            .then(sql!("AND subscription IN"));
-        rows.extend(store.rows_among(select, subscriptions).await?);
-    }
-    read_undamaged_in_order(&rows)
+    ids_where(
+        store,
+        subscriptions,
+        &["state = 0", "live = 1 AND state <> 0"],
+    )
+    .await
 }
 
 /// They come oldest first.
 pub async fn open_ids(store: &Store, subscriptions: &[SubscriptionId]) -> Result<Vec<AlertId>> {
-    let select = sql!("SELECT id FROM alerts WHERE state = 0 AND subscription IN");
+    ids_where(store, subscriptions, &["state = 0"]).await
+}
+
+/// The subscriptions' alerts that meet any of the conditions.
+async fn ids_where(
+    store: &Store,
+    subscriptions: &[SubscriptionId],
+    conditions: &[&'static str],
+) -> Result<Vec<AlertId>> {
     let mut ids: Vec<AlertId> = Vec::new();
-    for chunk in select.lists(subscriptions) {
-        ids.extend(store.all(chunk, |row| row.read::<AlertId>("id")).await?);
+    for &condition in conditions {
+        let select = sql!("SELECT id FROM alerts WHERE")
+            .then(sql!(condition))
+            .then(sql!("AND subscription IN"));
+        for chunk in select.lists(subscriptions) {
+            ids.extend(store.all(chunk, |row| row.read::<AlertId>("id")).await?);
+        }
     }
     ids.sort_unstable();
+    // An alert that ends between two queries may be in both.
+    ids.dedup();
     Ok(ids)
 }
 

@@ -174,16 +174,6 @@ impl Pages {
     }
 }
 
-/// All that waits for a channel, in order, under any schedule.
-pub async fn waiting(store: &Store, channel: ChannelId) -> Result<Vec<WaitingNotices>> {
-    let mut pages = Pages::new(channel, None);
-    let mut rows = Vec::new();
-    while let Some(page) = pages.next(store).await? {
-        rows.extend(page);
-    }
-    Ok(rows)
-}
-
 /// Whether news of an alert waits for a channel under this schedule.
 pub async fn has_news_of(
     store: &Store,

@@ -113,15 +113,17 @@ pub async fn with_id(store: &Store, id: DeliveryId) -> Result<Option<Delivery>> 
     store.first(select().then(sql!("id = ?", id)), read).await
 }
 
-/// The channel's pending deliveries but one, in order.
-pub async fn pending_besides(
+/// The channel's first pending delivery after a place in the order, other than one.
+pub async fn next_pending(
     store: &Store,
     channel: ChannelId,
+    after: Sequence,
     besides: Option<DeliveryId>,
-) -> Result<Vec<Delivery>> {
-    let condition = "channel = ? AND state = 'pending' AND id <> ? ORDER BY sequence";
-    let condition = sql!(condition, channel, besides.unwrap_or_default());
-    store.all(select().then(condition), read).await
+) -> Result<Option<Delivery>> {
+    let condition = "channel = ? AND state = 'pending' AND sequence > ? AND id <> ? \
+        ORDER BY sequence LIMIT 1";
+    let condition = sql!(condition, channel, after, besides.unwrap_or_default());
+    store.first(select().then(condition), read).await
 }
 
 pub struct WaitingDelivery {

@@ -1,0 +1,107 @@
+//! Comparing what a channel believes with what it should, a portion of its alerts at a time.
+
+use xsieve_engine::catalog::{Catalog, Channel};
+use xsieve_engine::reports::{
+    Amendment, ChannelNews, Content, Entry, FirstNews, Overflow, Portion, Portions,
+};
+use xsieve_engine::{AlertId, DeliveryId, Result};
+use xsieve_store::tables::alerts;
+use xsieve_store::tables::journal::Part;
+use xsieve_store::tables::notices::Pages;
+
+use super::recall::{self, MissedReport, QueuedReports};
+use crate::base::node::Node;
+
+const ALERTS_PLACED_AT_ONCE: usize = 10_000;
+
+pub(super) struct Comparison<'a> {
+    pub node: &'a Node,
+    pub catalog: &'a Catalog,
+    pub channel: &'a Channel,
+    /// The catch-up goes into this report.
+    pub report: &'a Content,
+    /// This is the report's delivery, if it has one yet.
+    pub delivery: Option<DeliveryId>,
+}
+
+impl Comparison<'_> {
+    /// Gives the report with all that the channel has missed before it.
+    pub async fn amend(&self, overflow: Option<Overflow>) -> Result<Content> {
+        let store = &self.node.store;
+        let (arrears, missed) = recall::arrears(store, self.channel.id).await?;
+        let live = recall::live_ids(store, self.catalog, self.channel).await?;
+        let portions = self.divide(&live, &missed).await?;
+
+        let now = self.node.now();
+        let mut amendment = Amendment::new(self.catalog, self.channel, self.report, overflow, now);
+        for portion in portions.each() {
+            let mut unheard = Vec::new();
+            for MissedReport { content, sent } in &missed {
+                unheard.extend(recall::with_omitted(store, content, *sent, portion).await?);
+            }
+            let doubts = arrears.doubts_in(portion, unheard);
+            let news = self.news_in(portion, &live, &doubts).await?;
+            amendment.compare(&arrears, doubts, &news);
+        }
+        Ok(amendment.finish(arrears, &self.node.settings.public_url))
+    }
+
+    async fn divide(&self, live: &[AlertId], missed: &[MissedReport]) -> Result<Portions> {
+        let store = &self.node.store;
+        let mut ids = live.to_vec();
+        ids.extend(self.report.alerts_without_room());
+        for report in missed {
+            ids.extend(report.content.alerts_without_room());
+        }
+        let mut queued = QueuedReports::new(self.channel.id, self.delivery);
+        while let Some(content) = queued.next(store).await? {
+            ids.extend(content.alerts_without_room());
+        }
+        ids.sort_unstable();
+        ids.dedup();
+
+        let mut portions = Portions::for_alerts(ids.len());
+        if portions.are_several() {
+            for some in ids.chunks(ALERTS_PLACED_AT_ONCE) {
+                for stored in alerts::with_ids(store, some).await? {
+                    portions.place(&stored);
+                }
+            }
+        }
+        Ok(portions)
+    }
+
+    /// Reads in the order in which news flows, so that none slips between two of the readings.
+    async fn news_in(
+        &self,
+        portion: Portion<'_>,
+        live: &[AlertId],
+        doubts: &[Entry],
+    ) -> Result<ChannelNews> {
+        let store = &self.node.store;
+        let heard = recall::heard(store, self.catalog, self.channel, live, portion).await?;
+        let ends = recall::ends_of(store, doubts).await?;
+        // A large commit's notices reach their table after its alerts.
+        self.node.journal.catch_up(Part::All).await?;
+
+        let mut waiting = FirstNews::on(heard.iter().chain(doubts));
+        let mut queued = waiting.clone();
+        let mut pages = Pages::new(self.channel.id, None);
+        while let Some(page) = pages.next(store).await? {
+            waiting.look_through(page.into_iter().filter_map(|row| row.entries).flatten());
+        }
+        let mut reports = QueuedReports::new(self.channel.id, self.delivery);
+        while let Some(content) = reports.next(store).await? {
+            queued.look_through(recall::with_omitted(store, &content, 0, portion).await?);
+        }
+
+        let mut later = queued.into_entries();
+        later.extend(waiting.into_entries());
+        Ok(ChannelNews {
+            in_report: recall::with_omitted(store, self.report, 0, portion).await?,
+            later,
+            heard,
+            ends,
+        })
+    }
+}
