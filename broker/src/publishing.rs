@@ -16,7 +16,7 @@ use crate::base::caller::Credential;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::own_view::OWN_VIEW;
-use crate::scopes::{IncomingPublication, Lines, Place, PublishOptions, Reading};
+use crate::scopes::{IncomingPublication, Lines, ParseSettings, Place, PublishOptions};
 
 pub(crate) const LONGEST_SCOPE: usize = 255;
 /// Up to this size, a publication is parsed when its turn comes, by the thread that evaluates it.
@@ -214,7 +214,7 @@ impl Publishing {
         )?;
         limits.check_size(body.len(), options.conversion.as_ref())?;
 
-        let reading = Reading {
+        let settings = ParseSettings {
             limits: limits.clone(),
             replaces_illegal_characters: spec.replace_illegal_characters,
         };
@@ -222,7 +222,7 @@ impl Publishing {
         let is_at_once =
             body.len() <= MODEST_PUBLICATION && options.reply_key.is_none() && place.is_first();
         let is_read_in_its_turn = is_at_once || body.len() <= SMALL_PUBLICATION;
-        let receive = move || IncomingPublication::new(body, reading, options);
+        let receive = move || IncomingPublication::new(body, settings, options);
         let publication = if is_read_in_its_turn {
             receive()
         } else {

@@ -28,7 +28,7 @@ pub(crate) enum Action {
 
 pub(crate) struct IncomingPublication {
     body: Body,
-    reading: Reading,
+    settings: ParseSettings,
     pub(super) documents: Vec<Document>,
     pub(super) compressed: Vec<u8>,
     size: usize,
@@ -45,13 +45,13 @@ enum Body {
 }
 
 /// How a publication's body is to be read.
-pub(crate) struct Reading {
+pub(crate) struct ParseSettings {
     pub limits: Limits,
     pub replaces_illegal_characters: bool,
 }
 
 impl IncomingPublication {
-    pub fn new(xml: Vec<u8>, reading: Reading, options: PublishOptions) -> Self {
+    pub fn new(xml: Vec<u8>, settings: ParseSettings, options: PublishOptions) -> Self {
         let digest = if options.reply_key.is_some() {
             digest(&xml)
         } else {
@@ -61,7 +61,7 @@ impl IncomingPublication {
             size: xml.len(),
             digest,
             body: Body::Unread(xml),
-            reading,
+            settings,
             documents: Vec::new(),
             compressed: Vec::new(),
             options,
@@ -94,10 +94,10 @@ impl IncomingPublication {
             return Ok(Vec::new());
         }
         let _span = tracing::debug_span!("parse", bytes = xml.len()).entered();
-        let Reading {
+        let ParseSettings {
             limits,
             replaces_illegal_characters,
-        } = &self.reading;
+        } = &self.settings;
         limits.read_documents(xml, *replaces_illegal_characters)
     }
 

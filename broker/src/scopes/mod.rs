@@ -40,7 +40,7 @@ use xsieve_store::tables::{catalog, replies};
 use xsieve_store::{off_thread, to_completion};
 
 pub(crate) use action::{
-    Action, ActionResult, IncomingPublication, PublishOptions, Reading, taken_over,
+    Action, ActionResult, IncomingPublication, ParseSettings, PublishOptions, taken_over,
 };
 pub(crate) use commit::write_outside_scopes;
 pub(crate) use line::{Lines, Place};

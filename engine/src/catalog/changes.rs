@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::footprints::Piece;
+use super::footprints::MemoryShare;
 use super::reach::changes_who_is_told;
 use super::{
     ANY_VIEW, Catalog, Channel, Owner, Silence, Subscription, SubscriptionRecord, Team, User, View,
@@ -196,9 +196,9 @@ impl Catalog {
     }
 
     /// The subscription must be in its matcher.
-    fn memory_of(&self, subscription: &Subscription) -> Vec<Piece> {
+    fn memory_of(&self, subscription: &Subscription) -> Vec<MemoryShare> {
         let policy = subscription.policy();
-        let mut own = Piece {
+        let mut own = MemoryShare {
             shared_as: None,
             bytes: subscription.bytes(),
         };
@@ -209,7 +209,7 @@ impl Catalog {
             && let Some(footprint) = matcher.filter.footprint(id)
         {
             own.bytes += footprint.own_bytes;
-            pieces.push(Piece {
+            pieces.push(MemoryShare {
                 shared_as: Some(footprint.shape),
                 bytes: footprint.shared_bytes,
             });

@@ -5,7 +5,7 @@ use imbl::HashMap;
 use super::Owner;
 
 /// One piece of a subscription's memory.
-pub(super) struct Piece {
+pub(super) struct MemoryShare {
     /// An owner's subscriptions that share a piece have the same number here, and it counts once.
     pub shared_as: Option<u64>,
     pub bytes: usize,
@@ -28,7 +28,7 @@ impl Footprints {
         self.bytes.get(&owner).copied().unwrap_or(0)
     }
 
-    pub fn add(&mut self, owner: Owner, Piece { shared_as, bytes }: Piece) {
+    pub fn add(&mut self, owner: Owner, MemoryShare { shared_as, bytes }: MemoryShare) {
         if let Some(number) = shared_as {
             let unused = Shared { uses: 0, bytes };
             let shared = self.shared.entry((owner, number)).or_insert(unused);
@@ -40,7 +40,7 @@ impl Footprints {
         *self.bytes.entry(owner).or_default() += bytes;
     }
 
-    pub fn remove(&mut self, owner: Owner, piece: Piece) {
+    pub fn remove(&mut self, owner: Owner, piece: MemoryShare) {
         let freed = match piece.shared_as {
             Some(number) => self.release((owner, number)),
             None => piece.bytes,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 use xsieve_filter::{Node, Options, XPath};
 
-use super::footprints::Piece;
+use super::footprints::MemoryShare;
 use super::glob::glob_allows;
 use super::subscription_spec::{VIEW_SELECTOR_FIELD, channels_of_all_levels};
 use super::{
@@ -131,8 +131,8 @@ impl Policy {
             .chain(pattern_keys)
     }
 
-    pub(super) fn memory(&self) -> Piece {
-        Piece {
+    pub(super) fn memory(&self) -> MemoryShare {
+        MemoryShare {
             shared_as: self.digest.first_chunk().copied().map(u64::from_le_bytes),
             bytes: self.bytes,
         }

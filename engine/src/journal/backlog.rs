@@ -8,7 +8,7 @@ use crate::rules::{Notice, ReportSchedule};
 use crate::{AlertId, AlertState, ChannelId, EventId, Result, SubscriptionId, Time};
 
 #[derive(Deserialize)]
-struct Piece {
+struct BacklogRow {
     new_alerts: Vec<JsonAlert>,
     changed_alerts: Vec<JsonAlert>,
     notices: Vec<JsonNotices>,
@@ -60,17 +60,17 @@ impl JsonAlert {
 
 /// Gives the same decisions in the binary form.
 pub(super) fn convert(json: &[u8], view: &str, scope: &str) -> Result<Vec<u8>> {
-    let piece: Piece = read_json(json)?;
+    let row: BacklogRow = read_json(json)?;
     let mut writer = JournalWriter::default();
-    for alert in &piece.new_alerts {
+    for alert in &row.new_alerts {
         writer.add(&alert.decision(true));
     }
-    for alert in &piece.changed_alerts {
+    for alert in &row.changed_alerts {
         writer.add(&alert.decision(false));
     }
 
     let mut lists = NoticeLists::default();
-    for list in &piece.notices {
+    for list in &row.notices {
         for notice in &list.notices {
             lists.add(list.channel, list.schedule, list.subscription, notice);
         }

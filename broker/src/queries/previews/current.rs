@@ -54,7 +54,7 @@ enum Unread {
     OfStream(Arc<StoredPublication>),
 }
 
-pub(super) struct CurrentData<'a> {
+pub(super) struct CurrentDataReader<'a> {
     node: &'a Node,
     turn: &'a Turn,
     view: Arc<View>,
@@ -64,7 +64,7 @@ pub(super) struct CurrentData<'a> {
     pub cut_short_by: Option<Bound>,
 }
 
-impl<'a> CurrentData<'a> {
+impl<'a> CurrentDataReader<'a> {
     pub async fn open(
         node: &'a Node,
         turn: &'a Turn,

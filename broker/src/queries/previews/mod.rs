@@ -27,7 +27,7 @@ pub use sandbox::Draft;
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
-use current::{Bound, CurrentData, Extent};
+use current::{Bound, CurrentDataReader, Extent};
 use preview::PreviewRun;
 use recent::RecentPublications;
 use sandbox::{ChosenScopes, Sandbox};
@@ -68,7 +68,7 @@ impl Previews {
         let mut run = PreviewRun::new(sandbox);
 
         let turn = self.turns.wait(caller.id()).await?;
-        let mut current = CurrentData::open(&self.node, &turn, view, extent).await?;
+        let mut current = CurrentDataReader::open(&self.node, &turn, view, extent).await?;
         while let Some(data) = current.next(usize::MAX).await? {
             run = turn
                 .run(move |interest| run.with_scope(data, interest))
@@ -132,7 +132,7 @@ impl Previews {
             most_bytes: SAMPLE_BYTES.min(self.node.settings.limits.preview_bytes),
         };
         let turn = self.turns.wait(caller.id()).await?;
-        let mut current = CurrentData::open(&self.node, &turn, view.clone(), extent).await?;
+        let mut current = CurrentDataReader::open(&self.node, &turn, view.clone(), extent).await?;
 
         let mut records = Vec::new();
         while records.len() < most {
