@@ -107,15 +107,20 @@ impl Editor {
 
     /// After a wait, the change is outdated: it has the time from before, and so would fail its guard.
     async fn wait_while_held(&self, views: &[String]) -> Result {
-        let mut outcome = Ok(());
-        while !views.is_empty() {
-            let held = catalog::held_views(&self.node.store, self.node.now()).await?;
-            if !held.iter().any(|view| views.contains(view)) {
-                break;
-            }
-            outcome = Err(Error::outdated());
+        if !self.is_any_held(views).await? {
+            return Ok(());
+        }
+        while self.is_any_held(views).await? {
             tokio::time::sleep(HOLD_CHECK).await;
         }
-        outcome
+        Err(Error::outdated())
+    }
+
+    async fn is_any_held(&self, views: &[String]) -> Result<bool> {
+        if views.is_empty() {
+            return Ok(false);
+        }
+        let held = catalog::held_views(&self.node.store, self.node.now()).await?;
+        Ok(held.iter().any(|view| views.contains(view)))
     }
 }

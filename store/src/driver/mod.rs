@@ -8,7 +8,6 @@ pub(crate) use postgres::Postgres;
 pub(crate) use sqlite::Sqlite;
 
 use sqlx::sqlite::SqliteError;
-
 use xsieve_engine::Error;
 
 /// This is PostgreSQL's code for a transaction that it ended to break a deadlock.
