@@ -23,6 +23,9 @@ pub struct DeliverySettings {
     pub retry: Vec<Span>,
     /// A report that has waited this long fails for good at its channel's next failure.
     pub give_up_after: Option<Span>,
+    /// A catch-up compares this many alerts at a time. Only tests have a reason to change it.
+    #[serde(skip)]
+    pub alerts_in_a_portion: usize,
 }
 
 impl Default for DeliverySettings {
@@ -32,6 +35,7 @@ impl Default for DeliverySettings {
         Self {
             retry,
             give_up_after: None,
+            alerts_in_a_portion: 10_000,
         }
     }
 }

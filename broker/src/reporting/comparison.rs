@@ -60,7 +60,8 @@ impl Comparison<'_> {
         ids.sort_unstable();
         ids.dedup();
 
-        let mut portions = Portions::for_alerts(ids.len());
+        let alerts_in_each = self.node.settings.delivery.alerts_in_a_portion;
+        let mut portions = Portions::new(ids.len(), alerts_in_each);
         if portions.are_several() {
             for some in ids.chunks(ALERTS_PLACED_AT_ONCE) {
                 for stored in alerts::with_ids(store, some).await? {

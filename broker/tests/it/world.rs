@@ -26,6 +26,7 @@ pub struct World {
     /// This is the administrator's channel, at the address `main`.
     pub channel: ChannelId,
     database: Database,
+    delivery: DeliverySettings,
     _folder: TempDir,
 }
 
@@ -36,18 +37,22 @@ fn merged(mut usual: Value, changes: Value) -> Value {
     usual
 }
 
+pub fn usual_delivery() -> DeliverySettings {
+    DeliverySettings {
+        retry: vec![span("1m"), span("10m")],
+        ..DeliverySettings::default()
+    }
+}
+
 async fn open(
     database: &Database,
+    delivery: &DeliverySettings,
     clock: &Arc<TestClock>,
     receiver: &Arc<FakeReceiver>,
 ) -> Result<Broker> {
-    let delivery = DeliverySettings {
-        retry: vec![span("1m"), span("10m")],
-        ..DeliverySettings::default()
-    };
     let settings = Settings {
         admin_token: Some(ADMIN_TOKEN.into()),
-        delivery,
+        delivery: delivery.clone(),
         ..Settings::default()
     };
     let parts = Parts {
@@ -70,11 +75,15 @@ async fn caller_with(broker: &Broker, token: &str) -> Caller {
 impl World {
     /// `view` has the settings of the view `v`, as for [`Self::put_view`].
     pub async fn new(view: Value) -> Self {
+        Self::with_delivery(view, usual_delivery()).await
+    }
+
+    pub async fn with_delivery(view: Value, delivery: DeliverySettings) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let database = new_database(folder.path()).await;
         let receiver = Arc::default();
         let clock = TestClock::new();
-        let broker = open(&database, &clock, &receiver).await.unwrap();
+        let broker = open(&database, &delivery, &clock, &receiver).await.unwrap();
         let admin = caller_with(&broker, ADMIN_TOKEN).await;
 
         let mut world = Self {
@@ -84,6 +93,7 @@ impl World {
             admin,
             channel: ChannelId::default(),
             database,
+            delivery,
             _folder: folder,
         };
         world.change_profile(json!({"interval": "0s"})).await;
@@ -94,7 +104,7 @@ impl World {
 
     /// Opens another broker on the same store.
     pub async fn open_broker(&self) -> Result<Broker> {
-        open(&self.database, &self.clock, &self.receiver).await
+        open(&self.database, &self.delivery, &self.clock, &self.receiver).await
     }
 
     pub async fn restart_after(&mut self, downtime: &str) {

@@ -1,6 +1,8 @@
 //! Dividing what a catch-up compares, so that only one portion of it is in memory at a time.
 //!
-//! A catch-up treats each subject by itself, and all entries on a subject are in one portion.
+//! A catch-up treats each subject by itself, and all entries on a subject are in one portion. What
+//! is about watching is all in the first. A warning can make its reader forget what is open, so no
+//! later portion may tell one.
 
 use std::hash::BuildHasher;
 
@@ -12,7 +14,6 @@ use super::{Entry, StoredAlert};
 use crate::keys::Key;
 use crate::{AlertId, SubscriptionId};
 
-const ALERTS_IN_A_PORTION: usize = 10_000;
 /// The notices that wait are read once for each portion, so beyond this many the portions grow.
 const MOST_PORTIONS: usize = 64;
 
@@ -28,8 +29,8 @@ pub struct Portion<'p> {
 }
 
 impl Portions {
-    pub fn for_alerts(alerts: usize) -> Self {
-        let count = alerts.div_ceil(ALERTS_IN_A_PORTION);
+    pub fn new(alerts: usize, alerts_in_each: usize) -> Self {
+        let count = alerts.div_ceil(alerts_in_each.max(1));
         Self {
             count: count.clamp(1, MOST_PORTIONS) as u8,
             of_alert: HashMap::default(),
@@ -63,13 +64,13 @@ impl Portion<'_> {
         let Some(subject) = entry.subject() else {
             return false;
         };
-        let key = match subject.aspect {
-            Aspect::Alert(key) | Aspect::Flapping(key) => key,
-            Aspect::Staleness | Aspect::Budget | Aspect::Warning(_) => None,
+        let number = match &subject.aspect {
+            Aspect::Alert(key) | Aspect::Flapping(key) => {
+                self.all
+                    .number_of(subject.subscription, &subject.scope, key)
+            }
+            Aspect::Staleness | Aspect::Budget | Aspect::Warning(_) => 0,
         };
-        let number = self
-            .all
-            .number_of(subject.subscription, &subject.scope, &key);
         number == self.number
     }
 

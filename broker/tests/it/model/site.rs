@@ -8,7 +8,7 @@ use xsieve_testkit::spec;
 
 use super::listener::{ChannelListener, ChannelSetup};
 use super::truth::{LoadWatch, Truth};
-use crate::world::World;
+use crate::world::{World, usual_delivery};
 
 /// The administrator's channels never fail and are never held back.
 pub const WITNESS: &str = "witness";
@@ -85,8 +85,12 @@ impl ModelSite {
             readers: vec!["ada", "bob"],
             ..Truth::default()
         };
+        let mut delivery = usual_delivery();
+        if seed % 2 == 1 {
+            delivery.alerts_in_a_portion = 2;
+        }
         let mut site = Self {
-            world: World::new(json!({})).await,
+            world: World::with_delivery(json!({}), delivery).await,
             truth,
             random: fastrand::Rng::with_seed(seed),
             users: BTreeMap::new(),
