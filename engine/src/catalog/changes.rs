@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::footprints::MemoryShare;
 use super::reach::changes_who_is_told;
 use super::{
-    ANY_VIEW, Catalog, Channel, Owner, Silence, Subscription, SubscriptionRecord, Team, User, View,
+    Catalog, Channel, Owner, Silence, Subscription, SubscriptionRecord, Team, User, View,
     ViewRecord, is_glob, matcher_name,
 };
 use crate::{ChannelId, Result, SilenceId, SubscriptionId, TeamId, UserId, ViewId};
@@ -144,9 +144,7 @@ impl Catalog {
             Arc::new(subscription)
         } else {
             let name = matcher_name(&subscription.policy().view).to_owned();
-            let is_of_globs = name == ANY_VIEW;
             let matcher = self.matchers.entry(name).or_default();
-            matcher.is_of_globs = is_of_globs;
             matcher.add_new(subscription, &self.options)?
         };
         let policy = subscription.policy();

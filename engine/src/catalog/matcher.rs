@@ -1,12 +1,24 @@
 //! The link between a filter and the subscriptions whose expressions it holds.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use imbl::{OrdSet, Vector};
 use xsieve_filter::{Filter, Options, SubscriptionId as FilterId};
 
 use super::Subscription;
 use crate::{Error, Result, SubscriptionId};
+
+/// All versions of one matcher share this. Each default is a new one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct MatcherId(u64);
+
+impl Default for MatcherId {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
 
 /// A filter, and the subscription behind each of its expressions.
 #[derive(Clone, Default)]
@@ -18,8 +30,7 @@ pub struct Matcher {
     inhibitors: OrdSet<(SubscriptionId, SubscriptionId)>,
     /// How many of the subscriptions are consumers'.
     pub consumers: usize,
-    /// It holds the subscriptions whose view is a glob.
-    pub(crate) is_of_globs: bool,
+    pub(crate) id: MatcherId,
 }
 
 impl Matcher {

@@ -42,6 +42,7 @@ pub use channel::{Channel, ChannelSpec, Consumer};
 pub use checks::check_options;
 pub use glob::{glob_matches, is_glob};
 pub use matcher::Matcher;
+pub(crate) use matcher::MatcherId;
 pub(crate) use message::{MessageSegment, MessageTemplate};
 pub use policy::Policy;
 pub use reach::Reach;

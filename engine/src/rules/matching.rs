@@ -1,26 +1,17 @@
 //! Running the filters: what each subscription selects in a document.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use xsieve_filter::{Document, Node, OverBudget, Scratch};
+use xsieve_filter::{Document, Node, OverBudget};
 
 use super::ScopeUpdate;
 use super::alert::AlertIdentity;
 use super::budgets::MatcherAllowance;
 use super::context::{EvaluationContext, RecordPosition};
+use super::scratches::SCRATCHES;
 use crate::SubscriptionId;
 use crate::catalog::{Matcher, Subscription};
-
-const SCRATCH_CACHE_BYTES: usize = 32 << 20;
-
-thread_local! {
-    /// A scratch keeps its cache for one filter at a time. A view has at most two matchers, and each
-    /// gets its own.
-    static SCRATCHES: RefCell<[Scratch; 2]> =
-        RefCell::new([(); 2].map(|()| Scratch::with_cache_limit(SCRATCH_CACHE_BYTES)));
-}
 
 /// What the subscriptions that apply to a scope select in one document.
 #[derive(Default)]
@@ -91,9 +82,8 @@ impl ScopeUpdate<'_> {
     ) -> Selections<'d> {
         let mut selections = Selections::default();
         self.budgets.add_document(doc);
-        SCRATCHES.with_borrow_mut(|scratches| {
-            for matcher in matchers {
-                let scratch = &mut scratches[usize::from(matcher.is_of_globs)];
+        for matcher in matchers {
+            SCRATCHES.lend(matcher.id, |scratch| {
                 let mut matches =
                     matcher
                         .filter
@@ -112,8 +102,8 @@ impl ScopeUpdate<'_> {
                         selections.nodes.push((node, subscription));
                     }
                 }
-            }
-        });
+            });
+        }
         selections
     }
 
@@ -125,9 +115,8 @@ impl ScopeUpdate<'_> {
         context: &mut EvaluationContext<'d>,
     ) -> Vec<&'d Subscription> {
         let mut consumers = Vec::new();
-        SCRATCHES.with_borrow_mut(|scratches| {
-            for matcher in matchers.iter().filter(|matcher| matcher.consumers > 0) {
-                let scratch = &mut scratches[usize::from(matcher.is_of_globs)];
+        for matcher in matchers.iter().filter(|matcher| matcher.consumers > 0) {
+            SCRATCHES.lend(matcher.id, |scratch| {
                 let mut matches =
                     matcher
                         .filter
@@ -148,8 +137,8 @@ impl ScopeUpdate<'_> {
                         consumers.push(subscription.as_ref());
                     }
                 }
-            }
-        });
+            });
+        }
         consumers
     }
 

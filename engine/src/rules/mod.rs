@@ -33,6 +33,7 @@ mod records;
 mod reevaluate;
 mod refusal;
 mod scope;
+mod scratches;
 mod settle;
 mod snapshot;
 mod staleness;
