@@ -39,6 +39,14 @@ fn is_forbidden(c: char) -> bool {
 }
 
 impl Markup {
+    /// Text that grows leaves its earlier copies behind, and room that stays unused costs only
+    /// addresses.
+    pub(crate) fn with_room_for(bytes: usize) -> Self {
+        let mut markup = Self::default();
+        let _ = markup.xml.try_reserve(bytes);
+        markup
+    }
+
     /// It must end with [`Self::into_documents`].
     pub(crate) fn of_documents(limits: Reader) -> Self {
         Self {

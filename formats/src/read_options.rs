@@ -13,6 +13,9 @@ use crate::{
 };
 use crate::{gzip, json, ldif, log, prometheus, table};
 
+/// The XML of a table is seldom more than this many times as large as it.
+const USUAL_XML_GROWTH: usize = 4;
+
 /// How to read an input. What is left out is worked out from it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -56,7 +59,8 @@ impl ReadOptions {
             });
         }
 
-        let mut output = Output::new(Markup::default(), limits, bytes.len());
+        let xml = Markup::with_room_for(USUAL_XML_GROWTH * bytes.len());
+        let mut output = Output::new(xml, limits, bytes.len());
         self.read_into(&mut output, format, first_line, &bytes, origin)?;
         Ok(output.finish(format))
     }

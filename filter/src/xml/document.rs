@@ -185,6 +185,20 @@ impl Document {
         }
     }
 
+    /// Whether nothing has ever been read into it.
+    pub(super) fn is_new(&self) -> bool {
+        self.slots.capacity() <= 1
+    }
+
+    /// Reserves what this XML is likely to need. Memory that stays unused costs only addresses, and
+    /// if it is refused the arrays grow as usual.
+    pub(super) fn make_room_for(&mut self, xml: &[u8]) {
+        let tags = memchr::memchr_iter(b'<', xml).count();
+        let attributes = memchr::memchr_iter(b'=', xml).count();
+        let _ = self.slots.try_reserve(2 * tags + attributes);
+        let _ = self.text.try_reserve(xml.len());
+    }
+
     /// Leaves only the root and the binding of `xml`, and keeps the memory.
     pub(super) fn clear(&mut self) {
         self.slots.truncate(1);

@@ -11,6 +11,8 @@ use super::{Document, Reader, XmlError, prolog};
 const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// A document in a legacy encoding is first looked for in about this many bytes.
 const FIRST_WINDOW: usize = 4096;
+/// From this size on, an input is measured before it is read.
+const LARGE_INPUT: usize = 1 << 20;
 
 /// The documents of one input. After an error there are no more.
 #[derive(Debug)]
@@ -94,6 +96,13 @@ impl<'a> Documents<'a> {
             return Ok(false);
         }
 
+        // Arrays that grow leave their earlier copies behind, which can double the peak of memory.
+        let is_measured = self.count == 0 && self.input.len() >= LARGE_INPUT && doc.is_new();
+        if is_measured {
+            let first_document = self.input.len().min(self.reader.max_bytes);
+            doc.make_room_for(&self.input[..first_document]);
+        }
+
         let len = match self.read(doc) {
             Ok(len) => len,
             Err(error) => {
@@ -102,6 +111,10 @@ impl<'a> Documents<'a> {
                 return Err(error);
             }
         };
+        let is_one_of_many = len < self.input.len() / 2;
+        if is_measured && is_one_of_many {
+            *doc = doc.clone();
+        }
         self.offset += len;
         self.count += 1;
         Ok(true)
