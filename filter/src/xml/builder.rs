@@ -5,7 +5,7 @@ use super::Reader;
 use super::cursor::Instruction;
 use super::dtd::Dtd;
 use super::error::{Fault, Parsed};
-use super::node::{BindingId, Kind, NodeId, Slot, Span};
+use super::node::{Kind, NodeId, Slot, Span};
 use crate::name::NameKey;
 
 pub(super) struct Builder<'a> {
@@ -69,8 +69,7 @@ impl<'a> Builder<'a> {
             value,
             name_start: 0,
             name_len: 0,
-            prefix_len: 0,
-            namespace: BindingId::NONE,
+            has_prefix: false,
             kind,
         }
     }

@@ -93,10 +93,11 @@ impl<'a> Copier<'a> {
             end: copy.next(),
             value,
             name_start: self.text(original.name()).start,
-            namespace: self.copy_of(original.namespace),
             ..original
         };
         self.target.slots.push(slot);
+        let namespace = self.copy_of(self.source.namespace(id));
+        self.target.set_namespace(copy, namespace);
         copy
     }
 

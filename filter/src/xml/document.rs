@@ -10,6 +10,8 @@ use crate::name::{Name, NameKey};
 const XML_PREFIX: &str = "xml";
 pub(crate) const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
 
+type ElementsById = HashMap<Box<str>, NodeId>;
+
 /// A well-formed XML document. Reuse one with [`Documents::read_into`](super::Documents::read_into)
 /// to avoid allocating.
 #[derive(Clone, Debug)]
@@ -17,7 +19,10 @@ pub struct Document {
     pub(crate) slots: Vec<Slot>,
     pub(super) text: String,
     pub(super) bindings: Vec<Binding>,
-    pub(super) ids: HashMap<Box<str>, NodeId>,
+    /// This has the binding of each node's name. It ends at the last node that has one.
+    namespaces: Vec<BindingId>,
+    /// Hardly any document has ids, and a publication may have a million documents.
+    pub(super) ids: Option<Box<ElementsById>>,
     pub(super) replaced: usize,
     time: f64,
 }
@@ -43,15 +48,15 @@ impl Default for Document {
             value: Span::of_container(NodeId::ROOT.next(), BindingId::XML),
             name_start: 0,
             name_len: 0,
-            prefix_len: 0,
-            namespace: BindingId::NONE,
+            has_prefix: false,
             kind: Kind::Root,
         };
         Self {
             slots: vec![root],
             text: format!("{XML_PREFIX}{XML_NAMESPACE}"),
             bindings: vec![Binding::default(), xml],
-            ids: HashMap::new(),
+            namespaces: Vec::new(),
+            ids: None,
             replaced: 0,
             time: f64::NAN,
         }
@@ -201,12 +206,19 @@ impl Document {
 
     /// Leaves only the root and the binding of `xml`, and keeps the memory.
     pub(super) fn clear(&mut self) {
-        self.slots.truncate(1);
+        self.truncate(NodeId::ROOT.next());
         self.slot_mut(NodeId::ROOT).end = NodeId::ROOT.next();
         self.text.truncate(XML_PREFIX.len() + XML_NAMESPACE.len());
         self.bindings.truncate(BindingId::XML.as_usize() + 1);
-        self.ids.clear();
+        self.ids = None;
         self.replaced = 0;
+    }
+
+    /// Removes the nodes from this one on.
+    #[inline]
+    pub(super) fn truncate(&mut self, end: NodeId) {
+        self.slots.truncate(end.as_usize());
+        self.namespaces.truncate(end.as_usize());
     }
 
     pub(crate) fn time(&self) -> f64 {
@@ -339,8 +351,40 @@ impl Document {
 
     #[inline]
     pub(crate) fn local(&self, slot: &Slot) -> &str {
-        let start = slot.name_start as usize;
-        &self.text[start + usize::from(slot.prefix_len)..start + usize::from(slot.name_len)]
+        let (_, local) = self.split_name(slot);
+        local
+    }
+
+    pub(super) fn prefix(&self, slot: &Slot) -> &str {
+        let (prefix, _) = self.split_name(slot);
+        prefix
+    }
+
+    #[inline]
+    fn split_name(&self, slot: &Slot) -> (&str, &str) {
+        let name = self.span(slot.name());
+        if slot.has_prefix
+            && let Some(colon) = name.bytes().position(|byte| byte == b':')
+        {
+            return (&name[..colon], &name[colon + 1..]);
+        }
+        ("", name)
+    }
+
+    /// Returns the binding that gives a node's name its namespace.
+    #[inline]
+    pub(super) fn namespace(&self, id: NodeId) -> BindingId {
+        let binding = self.namespaces.get(id.as_usize());
+        binding.copied().unwrap_or(BindingId::NONE)
+    }
+
+    /// Nodes must be given theirs in document order.
+    #[inline]
+    pub(super) fn set_namespace(&mut self, id: NodeId, binding: BindingId) {
+        if binding != BindingId::NONE {
+            self.namespaces.resize(id.as_usize(), BindingId::NONE);
+            self.namespaces.push(binding);
+        }
     }
 
     #[inline]
@@ -360,7 +404,7 @@ impl Document {
         if node.is_namespace() {
             return "";
         }
-        let binding = self.binding(self.slot(node.index).namespace);
+        let binding = self.binding(self.namespace(node.index));
         self.span(binding.uri)
     }
 
@@ -399,11 +443,11 @@ impl Document {
     }
 
     pub(crate) fn element_with_id(&self, id: &str) -> Option<Node> {
-        self.ids.get(id).map(|&index| Node::at(index))
+        let index = self.ids.as_ref()?.get(id)?;
+        Some(Node::at(*index))
     }
 
     pub(crate) fn is_xml_lang(&self, attribute: NodeId) -> bool {
-        let slot = self.slot(attribute);
-        slot.namespace == BindingId::XML && self.local(slot) == "lang"
+        self.namespace(attribute) == BindingId::XML && self.local(self.slot(attribute)) == "lang"
     }
 }

@@ -34,7 +34,7 @@ impl Builder<'_> {
                 kept_end = end;
             }
         }
-        self.doc.slots.truncate(kept_end.as_usize());
+        self.doc.truncate(kept_end);
         Ok(scope)
     }
 
@@ -58,12 +58,12 @@ impl Builder<'_> {
             let slot = *self.doc.slot(id);
             let is_attribute = slot.kind == Kind::Attribute;
             // The default namespace does not apply to attributes.
-            if is_attribute && slot.prefix_len == 0 {
+            if is_attribute && !slot.has_prefix {
                 continue;
             }
 
             let doc = &*self.doc;
-            let prefix = doc.span(slot.prefix());
+            let prefix = doc.prefix(&slot);
             let binding = doc
                 .chain(scope)
                 .find(|&binding| doc.span(doc.binding(binding).prefix) == prefix);
@@ -72,7 +72,8 @@ impl Builder<'_> {
                     format!("the prefix `{prefix}` is not declared; add xmlns:{prefix}=\"…\"");
                 return Err(Fault::new(self.offset_in_tag(element, &slot), cause));
             }
-            self.doc.slot_mut(id).namespace = binding.unwrap_or(BindingId::NONE);
+            self.doc
+                .set_namespace(id, binding.unwrap_or(BindingId::NONE));
 
             if is_attribute {
                 prefixed_attributes += 1;

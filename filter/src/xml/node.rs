@@ -116,12 +116,12 @@ pub(crate) struct Slot {
     pub(super) value: Span,
     pub(super) name_start: u32,
     pub(super) name_len: u16,
-    /// The length includes the colon.
-    pub(super) prefix_len: u16,
-    /// This binding gives the name its namespace.
-    pub(super) namespace: BindingId,
+    pub(super) has_prefix: bool,
     pub kind: Kind,
 }
+
+// Most of a publication's memory is its slots, and two of this size fill a cache line.
+const _: () = assert!(size_of::<Slot>() == 32);
 
 impl Slot {
     /// Whether this is the root or an element.
@@ -148,14 +148,6 @@ impl Slot {
         Span {
             start: self.name_start,
             len: self.name_len.into(),
-        }
-    }
-
-    /// Returns where the prefix lies, without its colon.
-    pub(super) fn prefix(&self) -> Span {
-        Span {
-            start: self.name_start,
-            len: self.prefix_len.saturating_sub(1).into(),
         }
     }
 }

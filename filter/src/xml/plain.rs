@@ -74,7 +74,7 @@ impl Builder<'_> {
         }
         let element = self.doc.end();
         let Some(tag) = self.add_plain_nodes(rest.as_bytes()) else {
-            self.doc.slots.truncate(element.as_usize());
+            self.doc.truncate(element);
             return Ok(None);
         };
 
@@ -145,7 +145,7 @@ impl Builder<'_> {
             key: NameKey::of_prefix(&tag[local..], len),
             name_start: (self.doc.text.len() + start) as u32,
             name_len: u16::try_from(local + len - start).ok()?,
-            prefix_len: (local - start) as u16,
+            has_prefix: local > start,
             ..self.leaf(kind, parent, Span::default())
         })
     }

@@ -55,7 +55,7 @@ impl AttributeNames {
     pub fn note(&mut self, attribute: &Slot) {
         self.repeated_bits |= self.seen_bits & attribute.key.bit();
         self.seen_bits |= attribute.key.bit();
-        self.has_namespace_syntax |= attribute.prefix_len != 0;
+        self.has_namespace_syntax |= attribute.has_prefix;
         self.has_namespace_syntax |= attribute.key == NameKey::XMLNS;
     }
 }
@@ -84,7 +84,7 @@ impl Builder<'_> {
             self.refuse_repeated_attributes(element, SameName::AsWritten)?;
         }
 
-        let has_prefix = self.doc.slot(element).prefix_len != 0;
+        let has_prefix = self.doc.slot(element).has_prefix;
         let has_defaults = self.dtd.is_some() && self.apply_dtd(element)?;
         let mut scope = self.doc.slot(self.open).scope();
         if has_prefix || names.has_namespace_syntax || has_defaults || scope != BindingId::XML {
@@ -148,7 +148,7 @@ impl Builder<'_> {
             key: NameKey::of_prefix(&cursor.text.as_bytes()[local..], len),
             name_start: base + start as u32,
             name_len: name_length(cursor.at - start, start)?,
-            prefix_len: (local - start) as u16,
+            has_prefix: local > start,
             ..self.leaf(kind, parent, Span::default())
         })
     }
@@ -267,7 +267,11 @@ impl Builder<'_> {
     /// Notes an id for XPath's `id()`. The first element to have it keeps it.
     pub fn register_id(&mut self, value: Span, element: NodeId) {
         let id = trim(self.doc.span(value)).into();
-        self.doc.ids.entry(id).or_insert(element);
+        self.doc
+            .ids
+            .get_or_insert_default()
+            .entry(id)
+            .or_insert(element);
     }
 }
 
