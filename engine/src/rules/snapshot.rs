@@ -19,36 +19,38 @@ struct KeyedSnapshot<'d> {
     /// The slots are in the order in which their keys first appear.
     slots: Vec<(Key, RecordMatches<'d>)>,
     slot_of_key: HashMap<Key, usize>,
-    /// For each document, this has the slot of each record.
-    slot_of_record: Vec<Vec<usize>>,
+    /// This has the records of all documents, one after another.
+    slot_of_record: Vec<usize>,
+    first_record_of_doc: Vec<usize>,
 }
 
 impl<'d> KeyedSnapshot<'d> {
-    fn new() -> Self {
-        Self {
-            slots: vec![(None, RecordMatches::default())],
+    /// Where there are many documents, each is usually one record.
+    fn new(documents: usize) -> Self {
+        let mut snapshot = Self {
+            slots: Vec::with_capacity(1 + documents),
             slot_of_key: HashMap::from_iter([(None, WHOLE_DOCUMENT)]),
             slot_of_record: Vec::new(),
-        }
+            first_record_of_doc: Vec::with_capacity(documents),
+        };
+        snapshot.slots.push((None, RecordMatches::default()));
+        let outside_records = (0..documents).map(RecordPosition::outside_records);
+        snapshot.matches_mut(WHOLE_DOCUMENT).positions = outside_records.collect();
+        snapshot
     }
 
     /// Adds the next document, whose records have these keys.
     fn add_document(&mut self, keys: Vec<Key>, receipt: &mut Receipt) {
-        let doc = self.slot_of_record.len();
-        self.matches_mut(WHOLE_DOCUMENT)
-            .positions
-            .push(RecordPosition::outside_records(doc));
+        let doc = self.first_record_of_doc.len();
+        self.first_record_of_doc.push(self.slot_of_record.len());
 
         self.slots.reserve(keys.len());
         self.slot_of_key.reserve(keys.len());
-        let slots = keys
-            .into_iter()
-            .enumerate()
-            .map(|(record, key)| {
-                self.add_record(RecordPosition::of_record(doc, record), key, receipt)
-            })
-            .collect();
-        self.slot_of_record.push(slots);
+        self.slot_of_record.reserve(keys.len());
+        for (record, key) in keys.into_iter().enumerate() {
+            let slot = self.add_record(RecordPosition::of_record(doc, record), key, receipt);
+            self.slot_of_record.push(slot);
+        }
     }
 
     /// Returns the record's slot.
@@ -68,8 +70,9 @@ impl<'d> KeyedSnapshot<'d> {
     }
 
     fn add_hit(&mut self, hit: Hit<'d>) {
+        let first_record = self.first_record_of_doc[hit.position.doc];
         let slot = match hit.position.record {
-            Some(record) => self.slot_of_record[hit.position.doc][record],
+            Some(record) => self.slot_of_record[first_record + record],
             None => WHOLE_DOCUMENT,
         };
         self.matches_mut(slot).hits.push(hit);
@@ -105,8 +108,8 @@ impl ScopeUpdate<'_> {
             doc.set_time(at.seconds());
         }
 
-        let mut split_docs = Vec::new();
-        let mut snapshot = KeyedSnapshot::new();
+        let mut split_docs = Vec::with_capacity(docs.len());
+        let mut snapshot = KeyedSnapshot::new(docs.len());
         for doc in docs.iter() {
             let (split, keys) = self.split(doc)?;
             snapshot.add_document(keys, &mut self.changes.receipt);
