@@ -150,7 +150,7 @@ impl Sight<'_> {
         let place = place_in(view, scope);
         Some(format!(
             "It takes too many steps on {place}, alone or with its owner's other subscriptions, so \
-             it is tried there only once a minute."
+             it is slowed there: it gets few steps, and more only once a minute."
         ))
     }
 }
