@@ -42,7 +42,6 @@ pub struct Arrival(Place);
 pub struct Publishing {
     pub(crate) node: Arc<Node>,
     pub(crate) catalog: Arc<CatalogCache>,
-
     pub(crate) lines: Arc<Lines>,
 }
 

@@ -91,7 +91,6 @@ impl CurrentData {
     fn select<'d>(
         &self,
         subscription: &'d Subscription,
-
         context: &mut EvaluationContext<'d>,
     ) -> SelectedNodes {
         let mut selected = SelectedNodes::default();

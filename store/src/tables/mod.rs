@@ -6,7 +6,6 @@
 
 pub mod alerts;
 pub mod audit;
-
 pub mod catalog;
 pub mod channel_queues;
 pub mod deliveries;
