@@ -37,7 +37,10 @@ impl<'a> Copier<'a> {
         let copy = self.node(element, Span::default());
         self.open = copy;
         for attribute in self.source.attributes(element) {
-            self.leaf(attribute);
+            let value = self.leaf(attribute);
+            if self.source.is_xml_id(attribute) {
+                self.target.register_id(value, copy);
+            }
         }
         let content = Span::of_container(self.target.end(), self.copy_of(scope));
         self.target.slot_mut(copy).value = content;
@@ -80,9 +83,11 @@ impl<'a> Copier<'a> {
         self.open = element.parent;
     }
 
-    fn leaf(&mut self, id: NodeId) {
+    /// Returns where the copy's value lies.
+    fn leaf(&mut self, id: NodeId) -> Span {
         let value = self.text(self.source.slot(id).value);
         self.node(id, value);
+        value
     }
 
     fn node(&mut self, id: NodeId, value: Span) -> NodeId {

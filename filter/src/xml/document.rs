@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use super::chars::trim;
 use super::node::{Binding, BindingId, Kind, Node, NodeId, Slot, Span};
 use super::{Reader, XmlError};
 use crate::name::{Name, NameKey};
@@ -22,7 +23,7 @@ pub struct Document {
     /// This has the binding of each node's name. It ends at the last node that has one.
     namespaces: Vec<BindingId>,
     /// Hardly any document has ids, and a publication may have a million documents.
-    pub(super) ids: Option<Box<ElementsById>>,
+    ids: Option<Box<ElementsById>>,
     pub(super) replaced: usize,
     time: f64,
 }
@@ -440,6 +441,18 @@ impl Document {
             return 0;
         }
         self.binding(slot.scope()).depth as usize + 1
+    }
+
+    /// Notes an id for XPath's `id()`. The first element to have it keeps it.
+    pub(super) fn register_id(&mut self, value: Span, element: NodeId) {
+        let id = trim(self.span(value)).into();
+        let ids = self.ids.get_or_insert_default();
+        ids.entry(id).or_insert(element);
+    }
+
+    #[inline]
+    pub(super) fn is_xml_id(&self, attribute: NodeId) -> bool {
+        self.namespace(attribute) == BindingId::XML && self.local(self.slot(attribute)) == "id"
     }
 
     pub(crate) fn element_with_id(&self, id: &str) -> Option<Node> {

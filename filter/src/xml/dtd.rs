@@ -271,7 +271,7 @@ impl Builder<'_> {
                 self.doc.slot_mut(attribute).value = value;
             }
             if kind == AttributeType::Id {
-                self.register_id(value, element);
+                self.doc.register_id(value, element);
             }
         }
     }

@@ -77,8 +77,8 @@ impl Builder<'_> {
 
             if is_attribute {
                 prefixed_attributes += 1;
-                if binding == Some(BindingId::XML) && self.doc.local(&slot) == "id" {
-                    self.register_id(slot.value, element);
+                if self.doc.is_xml_id(id) {
+                    self.doc.register_id(slot.value, element);
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::builder::{Builder, name_length};
-use super::chars::{excerpt, name_len, trim};
+use super::chars::{excerpt, name_len};
 use super::cursor::Cursor;
 use super::entity::{Reference, bare_ampersand};
 use super::error::{Fault, Parsed};
@@ -262,16 +262,6 @@ impl Builder<'_> {
         let tag_start = self.doc.slot(element).name_start;
         // A default from the DTD lies before the tag, and is reported at its start.
         slot.name_start.saturating_sub(tag_start) as usize
-    }
-
-    /// Notes an id for XPath's `id()`. The first element to have it keeps it.
-    pub fn register_id(&mut self, value: Span, element: NodeId) {
-        let id = trim(self.doc.span(value)).into();
-        self.doc
-            .ids
-            .get_or_insert_default()
-            .entry(id)
-            .or_insert(element);
     }
 }
 

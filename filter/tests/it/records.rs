@@ -51,8 +51,9 @@ fn inventory(doc: &Document) -> Vec<String> {
         let name = XPath::new("name()").unwrap().on(doc).string(node).unwrap();
         let namespace = doc.namespace_uri(node);
         let parent = doc.parent(node);
+        let named = XPath::new("id(.)").unwrap().on(doc).select(node).unwrap();
         format!(
-            "{node:?} {name} {namespace} {parent:?} {}",
+            "{node:?} {name} {namespace} {parent:?} {named:?} {}",
             doc.string_value(node)
         )
     };
@@ -64,7 +65,7 @@ fn inventory(doc: &Document) -> Vec<String> {
 fn a_copied_event_is_what_its_text_reads_as() {
     let mut copy = Document::default();
     let with_namespaces = "<g xmlns='u' xmlns:p='v'><s xmlns:q='1' q:k='2'>t</s><!--c-->\
-        <p:c xmlns='' xml:lang='en'><b xmlns:p='w' p:n='1'><?go?><b/>x</b></p:c><b/></g>";
+        <p:c xmlns='' xml:lang='en'><b xmlns:p='w' p:n='1'><?go?><b/>x</b></p:c><b xml:id=' i '><b xml:id='i'/></b></g>";
     let generated = seeds(100).map(|seed| Generator::new(seed).document());
     for xml in generated.chain([with_namespaces.into()]) {
         let doc = Document::parse(xml).unwrap();
