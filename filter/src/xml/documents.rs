@@ -111,8 +111,9 @@ impl<'a> Documents<'a> {
                 return Err(error);
             }
         };
-        let is_one_of_many = len < self.input.len() / 2;
+        let is_one_of_many = len < self.bytes().len() / 2;
         if is_measured && is_one_of_many {
+            // A copy has no spare room, which was reserved for the whole input.
             *doc = doc.clone();
         }
         self.offset += len;
