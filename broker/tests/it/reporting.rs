@@ -245,3 +245,18 @@ async fn a_former_reader_neither_reads_old_reports_nor_gets_pending_ones() {
         .unwrap();
     assert_eq!(streamed.items[0].status, Status::Warning);
 }
+
+#[tokio::test]
+async fn a_storm_leaves_room_to_name_a_stale_scope() {
+    let world = World::new(json!({"stale_after": "10m"})).await;
+    world.change_channel(json!({"max_items": 3})).await;
+    world.subscribe(json!({})).await;
+    world.send_to("quiet", &hosts("a=1")).await.unwrap();
+
+    world.advance("9m");
+    world.send(&hosts(&loads_of("h", 20, 9))).await;
+    assert_eq!(
+        world.after("2m").await,
+        "matched h0, matched h1, stale quiet"
+    );
+}

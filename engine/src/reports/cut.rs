@@ -71,20 +71,31 @@ impl Entry {
     }
 }
 
-/// How many entries each subscription may list, at each urgency.
+/// A subscription claims room for its alerts, and apart from that for what it cannot see.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Claimant {
+    subscription: SubscriptionId,
+    is_about_alerts: bool,
+}
+
+/// How many entries each claimant may list, at each urgency.
 #[derive(Default)]
-struct Shares(BTreeMap<Urgency, BTreeMap<SubscriptionId, usize>>);
+struct Shares(BTreeMap<Urgency, BTreeMap<Claimant, usize>>);
 
 impl Shares {
     fn of(&mut self, entry: &Entry) -> &mut usize {
-        let by_subscription = self.0.entry(entry.urgency()).or_default();
-        by_subscription.entry(entry.subscription).or_default()
+        let claimant = Claimant {
+            subscription: entry.subscription,
+            is_about_alerts: entry.notice.alert.is_some(),
+        };
+        let by_claimant = self.0.entry(entry.urgency()).or_default();
+        by_claimant.entry(claimant).or_default()
     }
 
     /// Lowers the shares until they fit the room. The most urgent are served first.
     fn limit_to(&mut self, mut room: usize) {
-        for by_subscription in self.0.values_mut() {
-            room = share_out(by_subscription.values_mut().collect(), room);
+        for by_claimant in self.0.values_mut() {
+            room = share_out(by_claimant.values_mut().collect(), room);
         }
     }
 
