@@ -102,8 +102,7 @@ async fn a_catch_up_on_very_many_alerts_counts_each_once_and_reads_each_a_few_ti
     assert_eq!(report.items.len(), 5);
     assert_eq!(count_of(Status::Matched), 22_000);
     assert_eq!(count_of(Status::Ongoing), 1);
-    // The report had only counted 995 of the ends before it was amended, and still does.
-    assert_eq!(count_of(Status::Restored), 1 + 995);
+    assert_eq!(count_of(Status::Restored), 1, "only one start was heard");
     assert!(work.rows_read < 6 * 23_000, "{work:?}");
 }
 

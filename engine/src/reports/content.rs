@@ -1,6 +1,6 @@
 //! A report as it is stored, with its events by reference.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -197,6 +197,20 @@ impl Content {
         self.omitted.extend(groups.into_values());
     }
 
+    /// Takes these alerts out of the counts of the ends that had no room.
+    pub(super) fn uncount_ends(&mut self, alerts: &[AlertId]) {
+        let alerts: HashSet<AlertId> = alerts.iter().copied().collect();
+        for group in &mut self.omitted {
+            if group.reason == LeftOut::NoRoom && group.status.is_ending() {
+                let taken = group
+                    .alerts
+                    .extract_if(.., |id| alerts.contains(&AlertId(*id)));
+                group.count = group.count.saturating_sub(taken.count() as u64);
+            }
+        }
+        self.omitted.retain(|group| group.count > 0);
+    }
+
     /// How many items the report lists or counts.
     pub(crate) fn item_count(&self) -> u64 {
         let counted: u64 = self
@@ -214,7 +228,7 @@ impl Content {
         listed.chain(counted).collect()
     }
 
-    /// The groups of entries that it was cut by.
+    /// The groups of entries that it had no room for.
     pub fn without_room(&self) -> impl Iterator<Item = &Omitted> {
         let groups = self.omitted.iter();
         groups.filter(|group| group.reason == LeftOut::NoRoom)

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::content::{Content, Entry};
 use super::fold::{Aspect, Subject};
-use crate::{Status, Time};
+use crate::{AlertId, Status, Time};
 
 /// All that says what a channel should believe, of the subjects in one portion.
 pub struct ChannelNews {
@@ -77,6 +77,8 @@ pub(super) struct Corrections {
     pub spoken_of: HashSet<Subject>,
     /// The report lists the ends of these, but the channel never heard of their starts.
     pub never_started: HashSet<Subject>,
+    /// The same holds for these alerts, whose ends the report only counts.
+    pub counted_in_vain: Vec<AlertId>,
 }
 
 impl<'e> Present<'e> {
@@ -95,6 +97,7 @@ impl<'e> Present<'e> {
             entries: Vec::new(),
             spoken_of: self.in_report.keys().cloned().collect(),
             never_started: HashSet::new(),
+            counted_in_vain: Vec::new(),
         };
         for doubt in doubts {
             let Some(subject) = doubt.subject() else {
@@ -105,15 +108,18 @@ impl<'e> Present<'e> {
             };
             let first_news = self.in_report.get(&subject);
             let is_listed = self.listed_in_report.contains_key(&subject);
-            if first_news.is_some() && !is_listed {
-                continue;
-            }
-            let report_ends_it = first_news.is_some_and(|first| ends_a_told_alert(first));
-            if report_ends_it && !correction.was_open() {
-                corrections.never_started.insert(subject);
-            } else {
-                corrections.entries.push(correction);
-                corrections.spoken_of.insert(subject);
+            let unpaired_end =
+                first_news.filter(|first| ends_a_told_alert(first) && !correction.was_open());
+            match unpaired_end {
+                Some(_) if is_listed => {
+                    corrections.never_started.insert(subject);
+                }
+                Some(end) => corrections.counted_in_vain.extend(end.notice.alert),
+                None if is_listed || first_news.is_none() => {
+                    corrections.entries.push(correction);
+                    corrections.spoken_of.insert(subject);
+                }
+                None => {}
             }
         }
         corrections
