@@ -150,6 +150,24 @@ async fn what_a_missed_report_only_counted_is_made_up_for_too() {
 }
 
 #[tokio::test]
+async fn stale_scopes_that_a_missed_report_only_counted_are_counted_again() {
+    let world = World::new(json!({"stale_after": "10m"})).await;
+    world.change_channel(json!({"max_items": 3})).await;
+    world.subscribe(json!({})).await;
+    for scope in ["a", "b", "c", "d", "e"] {
+        world.send_to(scope, &hosts("h=1")).await.unwrap();
+    }
+    world.advance("10m");
+    miss(&world, &["h=1"]).await;
+
+    world.send(&hosts("h=9")).await;
+    let report = world.first_report("main").await;
+    let statuses: Vec<Status> = report.items.iter().map(|item| item.status).collect();
+    assert_eq!(statuses, [Status::Warning, Status::Stale, Status::Matched]);
+    assert_eq!(report.omitted[&Status::Stale], 4);
+}
+
+#[tokio::test]
 async fn a_report_that_is_too_large_comes_in_pieces_and_in_order() {
     let world = subscribed_world().await;
     world.receiver.refuse("main", |report| {

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::content::{Content, Entry};
+use super::content::{Content, Entry, Omitted};
 use super::debts::{Debt, Tally};
 use super::fold::{Aspect, Subject, fold};
 use super::portions::Portion;
@@ -13,6 +13,8 @@ use crate::{DeliveryId, Time, WarningKind};
 pub struct Arrears {
     pub(super) debts: Vec<(i64, Debt)>,
     pub(super) missed: Tally,
+    /// The missed reports only counted these, such as stale scopes, so the catch-up can do no more.
+    pub(super) bare_counts: Vec<Omitted>,
     /// The channel has heard old reports on these again.
     repeated: HashSet<Subject>,
     doubts_from_repeats: Vec<Entry>,
@@ -43,12 +45,14 @@ impl Arrears {
 pub struct OwedReports {
     debts: Vec<(i64, Debt)>,
     missed: Tally,
+    bare_counts: Vec<Omitted>,
     repeated: Vec<Entry>,
 }
 
 impl OwedReports {
     pub fn add_missed(&mut self, id: DeliveryId, content: &Content, created_at: Time) {
         self.debts.push((id.0, Debt::Missed));
+        self.bare_counts.extend(content.bare_counts());
 
         // A report that was itself a catch-up brings along all that it made up for.
         let (earlier, news) = match &content.catch_up {
@@ -98,6 +102,7 @@ impl OwedReports {
         Arrears {
             debts: self.debts,
             missed: self.missed,
+            bare_counts: self.bare_counts,
             repeated: self.repeated.iter().filter_map(Entry::subject).collect(),
             doubts_from_repeats: repeats.doubts,
             needs_all,

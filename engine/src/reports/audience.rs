@@ -58,12 +58,15 @@ impl Catalog {
             return true;
         }
 
-        let subscription = self.own_subscription(channel.user, entry.subscription);
-        let is_subscribed =
-            subscription.is_ok_and(|subscription| subscription.policy().has_channel(channel.id));
+        let is_subscribed = self.is_subscribed(channel, entry.subscription);
         let view = self.views.get(&*entry.view);
         let may_read = view.is_some_and(|view| self.user_can_read(channel.user, view));
         is_subscribed && (may_read || problem == Some(WarningKind::View))
+    }
+
+    pub(super) fn is_subscribed(&self, channel: &Channel, id: SubscriptionId) -> bool {
+        let subscription = self.own_subscription(channel.user, id);
+        subscription.is_ok_and(|subscription| subscription.policy().has_channel(channel.id))
     }
 
     /// Whether the subscription's `notify` still asks for the entry.

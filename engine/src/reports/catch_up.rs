@@ -117,6 +117,12 @@ impl<'a> Amendment<'a> {
     /// Gives the report, with all that the channel has missed before it.
     pub fn finish(self, arrears: Arrears, public_url: &str) -> Content {
         let mut amended = self.amended;
+        for group in arrears.bare_counts {
+            if self.catalog.is_subscribed(self.channel, group.subscription) {
+                amended.omitted.push(group);
+            }
+        }
+
         let entries = &mut amended.entries;
         entries.extend(warnings_of_repeats(self.disowned, self.now));
         if arrears.missed.reports > 0 {

@@ -211,6 +211,16 @@ impl Content {
         self.omitted.retain(|group| group.count > 0);
     }
 
+    /// What it had no room for and cannot look up again, as it is about no alert.
+    pub(super) fn bare_counts(&self) -> impl Iterator<Item = Omitted> {
+        let bare = self.without_room().map(|group| Omitted {
+            count: group.count.saturating_sub(group.alerts.len() as u64),
+            alerts: Vec::new(),
+            ..*group
+        });
+        bare.filter(|group| group.count > 0)
+    }
+
     /// How many items the report lists or counts.
     pub(crate) fn item_count(&self) -> u64 {
         let counted: u64 = self
