@@ -9,10 +9,9 @@ use xsieve_store::tables::alerts;
 use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::notices::Pages;
 
+use super::live_alerts::{ALERTS_READ_AT_ONCE, LiveAlertReader};
 use super::recall::{self, MissedReport, QueuedReports};
 use crate::base::node::Node;
-
-const ALERTS_PLACED_AT_ONCE: usize = 10_000;
 
 pub(super) struct Comparison<'a> {
     pub node: &'a Node,
@@ -29,8 +28,9 @@ impl Comparison<'_> {
     pub async fn amend(&self, overflow: Option<Overflow>) -> Result<Content> {
         let store = &self.node.store;
         let (arrears, missed) = recall::arrears(store, self.channel.id).await?;
-        let live = recall::live_ids(store, self.catalog, self.channel).await?;
-        let portions = self.divide(&live, &missed).await?;
+        let subscriptions = recall::subscriptions_telling(self.catalog, self.channel, None);
+        let mut live = LiveAlertReader::open(store, subscriptions).await?;
+        let portions = self.divide(live.listed(), &missed).await?;
 
         let now = self.node.now();
         let mut amendment = Amendment::new(self.catalog, self.channel, self.report, overflow, now);
@@ -40,7 +40,7 @@ impl Comparison<'_> {
                 unheard.extend(recall::with_omitted(store, content, *sent, portion).await?);
             }
             let doubts = arrears.doubts_in(portion, unheard);
-            let news = self.news_in(portion, &live, &doubts).await?;
+            let news = self.news_in(portion, &mut live, &doubts).await?;
             amendment.compare(&arrears, doubts, &news);
         }
         Ok(amendment.finish(arrears, &self.node.settings.public_url))
@@ -63,7 +63,7 @@ impl Comparison<'_> {
         let alerts_in_each = self.node.settings.delivery.alerts_in_a_portion;
         let mut portions = Portions::new(ids.len(), alerts_in_each);
         if portions.are_several() {
-            for some in ids.chunks(ALERTS_PLACED_AT_ONCE) {
+            for some in ids.chunks(ALERTS_READ_AT_ONCE) {
                 for stored in alerts::with_ids(store, some).await? {
                     portions.place(&stored);
                 }
@@ -76,11 +76,13 @@ impl Comparison<'_> {
     async fn news_in(
         &self,
         portion: Portion<'_>,
-        live: &[AlertId],
+        live: &mut LiveAlertReader,
         doubts: &[Entry],
     ) -> Result<ChannelNews> {
         let store = &self.node.store;
-        let heard = recall::heard(store, self.catalog, self.channel, live, portion).await?;
+        let alerts = live.read(store, portion).await?;
+        let heard = recall::heard_among(self.catalog, self.channel, &alerts);
+        drop(alerts);
         let ends = recall::ends_of(store, doubts).await?;
         // A large commit's notices reach their table after its alerts.
         self.node.journal.catch_up(Part::All).await?;

@@ -13,7 +13,7 @@ use xsieve_store::tables::alerts;
 use xsieve_store::tables::deliveries::{self, Sequence};
 
 /// With a schedule, only that schedule's subscriptions count.
-fn subscriptions_telling(
+pub(super) fn subscriptions_telling(
     catalog: &Catalog,
     channel: &Channel,
     schedule: Option<ReportSchedule>,
@@ -29,40 +29,19 @@ fn subscriptions_telling(
     subscriptions
 }
 
-fn heard_among(catalog: &Catalog, channel: &Channel, alerts: &[StoredAlert]) -> Vec<Entry> {
+/// A `matched` for each alert that the rules take the channel to have heard of, and not to have
+/// heard the end of.
+pub(super) fn heard_among(
+    catalog: &Catalog,
+    channel: &Channel,
+    alerts: &[StoredAlert],
+) -> Vec<Entry> {
     let heard = alerts
         .iter()
         .filter_map(|stored| stored.as_heard_by(channel.id));
     heard
         .filter(|entry| catalog.still_tells(channel, entry))
         .collect()
-}
-
-/// The live alerts of the subscriptions that tell the channel.
-pub(super) async fn live_ids(
-    store: &Store,
-    catalog: &Catalog,
-    channel: &Channel,
-) -> Result<Vec<AlertId>> {
-    let subscriptions = subscriptions_telling(catalog, channel, None);
-    alerts::live_ids(store, &subscriptions).await
-}
-
-/// A `matched` for each of a portion's live alerts that the rules take the channel to have heard of,
-/// and not to have heard the end of.
-pub(super) async fn heard(
-    store: &Store,
-    catalog: &Catalog,
-    channel: &Channel,
-    live: &[AlertId],
-    portion: Portion<'_>,
-) -> Result<Vec<Entry>> {
-    let mut ids = live.to_vec();
-    ids.retain(|&id| portion.may_have(id));
-    let alerts = alerts::with_ids(store, &ids).await?;
-    let mut heard = heard_among(catalog, channel, &alerts);
-    heard.retain(|entry| portion.has(entry));
-    Ok(heard)
 }
 
 /// The open alerts of a schedule's subscriptions, other than those in `news`.

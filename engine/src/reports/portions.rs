@@ -1,8 +1,8 @@
 //! Dividing what a catch-up compares, so that only one portion of it is in memory at a time.
 //!
-//! A catch-up treats each subject by itself, and all entries on a subject are in one portion. What
-//! is about watching is all in the first. A warning can make its reader forget what is open, so no
-//! later portion may tell one.
+//! A catch-up treats each subject by itself, and all entries on a subject are in one portion.
+//! Warnings, staleness and budgets are all in the first. A warning can make its reader forget what
+//! is open, so it must not follow the alerts of a later portion.
 
 use std::hash::BuildHasher;
 
@@ -72,6 +72,13 @@ impl Portion<'_> {
             Aspect::Staleness | Aspect::Budget | Aspect::Warning(_) => 0,
         };
         number == self.number
+    }
+
+    pub fn has_alert(self, stored: &StoredAlert) -> bool {
+        let alert = &stored.alert;
+        self.all
+            .number_of(alert.subscription, &stored.scope, &alert.key)
+            == self.number
     }
 
     /// This is true of any alert that has not been placed.
