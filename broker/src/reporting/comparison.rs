@@ -51,7 +51,7 @@ impl Comparison<'_> {
         let mut ids = live.to_vec();
         ids.extend(self.report.alerts_without_room());
         for report in missed {
-            ids.extend(report.content.alerts_without_room());
+            ids.extend(report.content.alerts().map(|(_, alert, _)| alert));
         }
         let mut queued = QueuedReports::new(self.channel.id, self.delivery);
         while let Some(content) = queued.next(store).await? {
@@ -90,11 +90,15 @@ impl Comparison<'_> {
         let mut waiting = FirstNews::on(heard.iter().chain(doubts));
         let mut queued = waiting.clone();
         let mut pages = Pages::new(self.channel.id, None);
-        while let Some(page) = pages.next(store).await? {
+        while waiting.wants_more()
+            && let Some(page) = pages.next(store).await?
+        {
             waiting.look_through(page.into_iter().filter_map(|row| row.entries).flatten());
         }
         let mut reports = QueuedReports::new(self.channel.id, self.delivery);
-        while let Some(content) = reports.next(store).await? {
+        while queued.wants_more()
+            && let Some(content) = reports.next(store).await?
+        {
             queued.look_through(recall::with_omitted(store, &content, 0, portion).await?);
         }
 

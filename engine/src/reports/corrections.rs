@@ -34,6 +34,10 @@ impl FirstNews {
         }
     }
 
+    pub fn wants_more(&self) -> bool {
+        !self.wanted.is_empty()
+    }
+
     pub fn look_through(&mut self, news: impl IntoIterator<Item = Entry>) {
         for entry in news {
             if let Some(subject) = entry.subject()
