@@ -39,6 +39,12 @@ pub(crate) struct Editor {
     pub timers: Arc<ScopeTimers>,
 }
 
+enum EditAttempt {
+    Committed(Effects),
+    /// It touches these views, and an update holds one of them.
+    MustWaitFor(Vec<String>),
+}
+
 impl Editor {
     /// Commits a change, and applies it to the current alerts. If another node's change gets in
     /// first, `change` is called again.
@@ -64,10 +70,7 @@ impl Editor {
 
     fn commit_and_apply<'a>(self: &'a Arc<Self>, change: Change) -> BoxFuture<'a, Result> {
         let editor = self.clone();
-        let commit = async move {
-            let _alone = editor.catalog.editing.lock().await;
-            retrying(|| editor.try_commit(change.clone())).await
-        };
+        let commit = async move { editor.commit(change).await };
         Box::pin(async move {
             // A caller who gives up must not leave the cache behind the store.
             let effects = to_completion(commit).await??;
@@ -80,6 +83,23 @@ impl Editor {
         })
     }
 
+    /// It waits for a held view without the lock, so that edits of other views go on.
+    async fn commit(&self, change: Change) -> Result<Effects> {
+        loop {
+            let attempt = {
+                let _alone = self.catalog.editing.lock().await;
+                retrying(|| self.try_commit(change.clone())).await?
+            };
+            let views = match attempt {
+                EditAttempt::Committed(effects) => return Ok(effects),
+                EditAttempt::MustWaitFor(views) => views,
+            };
+            while self.is_any_held(&views).await? {
+                tokio::time::sleep(HOLD_CHECK).await;
+            }
+        }
+    }
+
     async fn apply(&self, effects: &Effects) -> Result {
         if effects.has_entries {
             self.node.journal.catch_up(Part::OfEdits).await?;
@@ -87,7 +107,7 @@ impl Editor {
         self.timers.reevaluate(&effects.touched_views).await
     }
 
-    async fn try_commit(&self, change: Change) -> Result<Effects> {
+    async fn try_commit(&self, change: Change) -> Result<EditAttempt> {
         let before = self.catalog.refresh().await?;
         let node = self.node.clone();
         let prepare = move || {
@@ -96,24 +116,14 @@ impl Editor {
             edit.finish(&before)
         };
         let Some(finished) = off_thread(prepare).await?? else {
-            return Ok(Effects::default());
+            return Ok(EditAttempt::Committed(Effects::default()));
         };
-        self.wait_while_held(&finished.effects.touched_views)
-            .await?;
+        if self.is_any_held(&finished.effects.touched_views).await? {
+            return Ok(EditAttempt::MustWaitFor(finished.effects.touched_views));
+        }
         self.node.store.write(finished.batch).await?;
         self.catalog.keep(finished.catalog);
-        Ok(finished.effects)
-    }
-
-    /// After a wait, the change is outdated: it has the time from before, and so would fail its guard.
-    async fn wait_while_held(&self, views: &[String]) -> Result {
-        if !self.is_any_held(views).await? {
-            return Ok(());
-        }
-        while self.is_any_held(views).await? {
-            tokio::time::sleep(HOLD_CHECK).await;
-        }
-        Err(Error::outdated())
+        Ok(EditAttempt::Committed(finished.effects))
     }
 
     async fn is_any_held(&self, views: &[String]) -> Result<bool> {

@@ -1,11 +1,13 @@
 //! Cost follows what changed. These tests count rows, bytes and scopes, and never time.
 
 use std::collections::BTreeMap;
+use std::pin::pin;
 
 use serde_json::json;
 use xsieve_broker::{Broker, Publication};
+use xsieve_store::tables::catalog;
 use xsieve_store::{Row, Work, sql};
-use xsieve_testkit::spec;
+use xsieve_testkit::{span, spec};
 
 use crate::data::{hosts, loads_of};
 use crate::world::World;
@@ -129,6 +131,30 @@ async fn an_edit_updates_only_the_scopes_that_it_can_affect() {
     assert_eq!(updated_by(&world, for_one).await, "calm");
     let for_some = world.subscribe(json!({"scopes": "rack?"}));
     assert_eq!(updated_by(&world, for_some).await, "rack1 rack2");
+}
+
+#[tokio::test]
+async fn an_edit_that_waits_for_a_held_view_holds_up_no_other() {
+    let world = World::new(json!({})).await;
+    world.subscribe(json!({})).await;
+    let node = &world.broker.node;
+    let hold_until = async |time| node.store().write(catalog::hold_view("v", time)).await;
+    hold_until(node.now() + span("1h")).await.unwrap();
+
+    let mut waiting = pin!(world.subscribe(json!({})));
+    let others = async {
+        for name in ["ada", "bob", "eve"] {
+            world.add_user(name).await;
+        }
+    };
+    tokio::select! {
+        biased;
+        _ = &mut waiting => panic!("it did not wait"),
+        done = tokio::time::timeout(span("1m").into(), others) => done.unwrap(),
+    }
+
+    hold_until(node.now()).await.unwrap();
+    waiting.await;
 }
 
 #[tokio::test]
