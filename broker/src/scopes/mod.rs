@@ -202,6 +202,8 @@ impl Scopes {
         {
             let mut repeat = Committed::default();
             repeat.result.receipts.push(receipt);
+            // The first request may still be waiting for its entries to be applied.
+            repeat.appended.is_awaited = true;
             return Ok(repeat);
         }
 

@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 use serde_json::json;
+use xsieve_broker::Publication;
 use xsieve_store::sql;
 use xsieve_testkit::assert_contains;
 
@@ -28,6 +29,31 @@ async fn a_read_sees_what_was_acknowledged_and_a_restart_loses_none_of_it() {
     assert_eq!(world.send(&hosts("a=1 c=9")).await.opened, 0);
     let all = "matched a, matched b, restored a, matched c";
     assert_eq!(world.told("main").await, all);
+}
+
+#[tokio::test]
+async fn a_repeat_is_answered_only_once_the_first_request_could_be() {
+    let world = World::new(json!({})).await;
+    world.subscribe(json!({})).await;
+    let send = async || {
+        let publication = Publication {
+            view: "v".into(),
+            body: hosts("a=9").into(),
+            idempotency_key: Some("once".into()),
+            ..Publication::default()
+        };
+        let credential = world.admin.clone().into();
+        let receipt = world.broker.publishing.publish(&credential, publication);
+        receipt.await.unwrap()
+    };
+
+    // This is how a crash leaves a storm that was committed and never answered.
+    send().await;
+    let unanswered = sql!("UPDATE journal SET is_awaited = 1");
+    world.broker.node.store().write(unanswered).await.unwrap();
+
+    assert_eq!(send().await.opened, 1);
+    assert_eq!(world.states().await, "a open");
 }
 
 #[tokio::test]
