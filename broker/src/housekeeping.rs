@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use xsieve_engine::rules::forget_scratches;
 use xsieve_engine::{Result, Span, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::journal::Part;
@@ -42,6 +43,7 @@ impl Housekeeping {
     pub(crate) async fn tidy(&self) -> Result {
         self.scopes.forget_idle(IDLE_SCOPE);
         self.present_values.forget_snapshots();
+        forget_scratches();
 
         // Every node comes here, and one is enough.
         let now = self.node.now();

@@ -1,7 +1,6 @@
 //! The link between a filter and the subscriptions whose expressions it holds.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use imbl::{OrdSet, Vector};
 use xsieve_filter::{Filter, Options, SubscriptionId as FilterId};
@@ -9,16 +8,8 @@ use xsieve_filter::{Filter, Options, SubscriptionId as FilterId};
 use super::Subscription;
 use crate::{Error, Result, SubscriptionId};
 
-/// All versions of one matcher share this. Each default is a new one.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct MatcherId(u64);
-
-impl Default for MatcherId {
-    fn default() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self(NEXT.fetch_add(1, Ordering::Relaxed))
-    }
-}
+/// All versions of one matcher share this, and it is known by its address.
+pub(crate) type MatcherId = Arc<()>;
 
 /// A filter, and the subscription behind each of its expressions.
 #[derive(Clone, Default)]

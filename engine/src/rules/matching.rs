@@ -83,7 +83,7 @@ impl ScopeUpdate<'_> {
         let mut selections = Selections::default();
         self.budgets.add_document(doc);
         for matcher in matchers {
-            SCRATCHES.lend(matcher.id, |scratch| {
+            SCRATCHES.lend(&matcher.id, |scratch| {
                 let mut matches =
                     matcher
                         .filter
@@ -116,7 +116,7 @@ impl ScopeUpdate<'_> {
     ) -> Vec<&'d Subscription> {
         let mut consumers = Vec::new();
         for matcher in matchers.iter().filter(|matcher| matcher.consumers > 0) {
-            SCRATCHES.lend(matcher.id, |scratch| {
+            SCRATCHES.lend(&matcher.id, |scratch| {
                 let mut matches =
                     matcher
                         .filter

@@ -4,7 +4,7 @@
 //! each other's caches, and every thread that ever matched would hold a copy.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use xsieve_filter::Scratch;
 
@@ -15,8 +15,18 @@ const MOST_IDLE: usize = 32;
 
 pub(super) static SCRATCHES: Scratches = Scratches::new();
 
+/// Frees the caches, and the room that a storm has left in them.
+pub fn forget_scratches() {
+    SCRATCHES.idle().clear();
+}
+
 /// The one that was used last comes first.
-pub(super) struct Scratches(Mutex<VecDeque<(MatcherId, Box<Scratch>)>>);
+pub(super) struct Scratches(Mutex<VecDeque<Box<OwnedScratch>>>);
+
+struct OwnedScratch {
+    matcher: Weak<()>,
+    scratch: Scratch,
+}
 
 impl Scratches {
     const fn new() -> Self {
@@ -24,25 +34,33 @@ impl Scratches {
     }
 
     /// Lends one of the matcher's own, or else a new one.
-    pub fn lend(&self, matcher: MatcherId, work: impl FnOnce(&mut Scratch)) {
-        let mut scratch = self
-            .take(matcher)
-            .unwrap_or_else(|| Box::new(Scratch::with_cache_limit(CACHE_BYTES)));
-        work(&mut scratch);
+    pub fn lend(&self, matcher: &MatcherId, work: impl FnOnce(&mut Scratch)) {
+        let mut lent = self.take(matcher).unwrap_or_else(|| self.make(matcher));
+        work(&mut lent.scratch);
 
         let mut idle = self.idle();
-        idle.push_front((matcher, scratch));
+        idle.push_front(lent);
         idle.truncate(MOST_IDLE);
     }
 
-    fn take(&self, matcher: MatcherId) -> Option<Box<Scratch>> {
+    fn take(&self, matcher: &MatcherId) -> Option<Box<OwnedScratch>> {
         let mut idle = self.idle();
-        let place = idle.iter().position(|(owner, _)| *owner == matcher)?;
-        let (_, scratch) = idle.remove(place)?;
-        Some(scratch)
+        let place = idle
+            .iter()
+            .position(|owned| owned.matcher.as_ptr() == Arc::as_ptr(matcher))?;
+        idle.remove(place)
     }
 
-    fn idle(&self) -> MutexGuard<'_, VecDeque<(MatcherId, Box<Scratch>)>> {
+    fn make(&self, matcher: &MatcherId) -> Box<OwnedScratch> {
+        // The matchers of previews and edits are soon gone, and must not push out those of views.
+        self.idle().retain(|owned| owned.matcher.strong_count() > 0);
+        Box::new(OwnedScratch {
+            matcher: Arc::downgrade(matcher),
+            scratch: Scratch::with_cache_limit(CACHE_BYTES),
+        })
+    }
+
+    fn idle(&self) -> MutexGuard<'_, VecDeque<Box<OwnedScratch>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -54,7 +72,7 @@ mod tests {
     use super::*;
 
     /// Matches a document, and says whether the cache was warm before.
-    fn was_warm(scratches: &Scratches, matcher: MatcherId) -> bool {
+    fn was_warm(scratches: &Scratches, matcher: &MatcherId) -> bool {
         let mut filter = Filter::new();
         filter.add("/a/b").unwrap();
         let doc = Document::parse("<a><b/></a>").unwrap();
@@ -68,21 +86,22 @@ mod tests {
     }
 
     #[test]
-    fn a_matchers_cache_outlasts_a_few_others_and_a_change_of_thread() {
+    fn a_matchers_cache_gives_way_only_to_many_others_that_are_still_there() {
         let scratches = Scratches::new();
         let matcher = MatcherId::default();
-        let use_others = |count| {
-            for _ in 0..count {
-                assert!(!was_warm(&scratches, MatcherId::default()));
-            }
-        };
+        assert!(!was_warm(&scratches, &matcher));
 
-        assert!(!was_warm(&scratches, matcher));
-        use_others(MOST_IDLE - 1);
+        for _ in 0..2 * MOST_IDLE {
+            assert!(!was_warm(&scratches, &MatcherId::default()));
+        }
         std::thread::scope(|scope| {
-            scope.spawn(|| assert!(was_warm(&scratches, matcher)));
+            scope.spawn(|| assert!(was_warm(&scratches, &matcher)));
         });
-        use_others(MOST_IDLE);
-        assert!(!was_warm(&scratches, matcher));
+
+        let others: [MatcherId; MOST_IDLE] = Default::default();
+        for other in &others {
+            assert!(!was_warm(&scratches, other));
+        }
+        assert!(!was_warm(&scratches, &matcher));
     }
 }
