@@ -20,6 +20,7 @@ mod store;
 pub mod tables;
 mod threads;
 mod work;
+mod workers;
 
 pub use backup::{back_up, restore};
 pub use batch::Batch;

@@ -4,20 +4,29 @@
 //! every caller. It runs within the caller's tracing span.
 
 use futures_util::future::BoxFuture;
-use tokio::sync::oneshot;
+use tokio::runtime::Handle;
+use tokio::sync::{Semaphore, oneshot};
 use tokio::task::JoinHandle;
 use tracing::{Instrument, Span};
 
 use xsieve_engine::{Error, Result};
 
+use crate::workers::{Job, WORKERS};
+
+const MOST_JOBS_AT_ONCE: usize = 512;
+
 /// Runs parsing, matching or other long computing on a thread that serves no async task.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     let (sender, receiver) = oneshot::channel();
-    let task = spawn_blocking(Box::new(move || {
-        // The caller may have given up, and then nobody wants the value.
-        let _ = sender.send(work());
-    }));
-    value_of(task, receiver).await
+    start_job(Box::new(move || {
+        let value = work();
+        Box::new(move || {
+            // The caller may have given up, and then nobody wants the value.
+            let _ = sender.send(value);
+        })
+    }))
+    .await?;
+    receiver.await.map_err(Error::internal_from)
 }
 
 /// Runs a future in a task of its own, so that a caller who gives up cannot stop it half way.
@@ -28,19 +37,25 @@ pub async fn to_completion<T: Send + 'static>(
     let task = spawn(Box::pin(async move {
         let _ = sender.send(work.await);
     }));
-    value_of(task, receiver).await
+    task.await.map_err(Error::internal_from)?;
+    receiver.await.map_err(Error::internal_from)
 }
 
-fn spawn_blocking(work: Box<dyn FnOnce() + Send>) -> JoinHandle<()> {
+async fn start_job(job: Job) -> Result {
+    static PLACES: Semaphore = Semaphore::const_new(MOST_JOBS_AT_ONCE);
+    let place = PLACES.acquire().await.map_err(Error::internal_from)?;
     let span = Span::current();
-    tokio::task::spawn_blocking(move || span.in_scope(work))
+    let runtime = Handle::current();
+    let in_context = move || {
+        let _place = place;
+        let _runtime = runtime.enter();
+        span.in_scope(job)
+    };
+    WORKERS
+        .start(Box::new(in_context))
+        .map_err(Error::internal_from)
 }
 
 fn spawn(work: BoxFuture<'static, ()>) -> JoinHandle<()> {
     tokio::spawn(work.in_current_span())
-}
-
-async fn value_of<T>(task: JoinHandle<()>, mut receiver: oneshot::Receiver<T>) -> Result<T> {
-    task.await.map_err(Error::internal_from)?;
-    receiver.try_recv().map_err(Error::internal_from)
 }
