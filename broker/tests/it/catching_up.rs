@@ -150,6 +150,21 @@ async fn what_a_missed_report_only_counted_is_made_up_for_too() {
 }
 
 #[tokio::test]
+async fn an_end_is_still_owed_after_a_missed_catch_up_has_only_counted_its_key() {
+    let world = subscribed_world().await;
+    world.change_channel(json!({"max_items": 3})).await;
+    assert_eq!(world.publish("z=9").await, "matched z");
+
+    let storm = loads_of("h", 5, 9);
+    miss(&world, &["z=1", &format!("{storm} z=9")]).await;
+    let calm = format!("{} z=1", loads_of("h", 5, 1));
+    world.send(&hosts(&calm)).await;
+    let report = world.first_report("main").await;
+    assert_eq!(outline(&report), "warning");
+    assert_eq!(Vec::from_iter(report.omitted), [(Status::Restored, 1)]);
+}
+
+#[tokio::test]
 async fn stale_scopes_that_a_missed_report_only_counted_are_counted_again() {
     let world = World::new(json!({"stale_after": "10m"})).await;
     world.change_channel(json!({"max_items": 3})).await;

@@ -98,7 +98,7 @@ impl<'a> Amendment<'a> {
         entries.retain(|entry| catalog.wants(entry));
         self.amended.entries.extend(entries);
         self.never_started.extend(corrections.never_started);
-        self.amended.uncount_ends(&corrections.counted_in_vain);
+        self.amended.recount(corrections.recounted);
 
         if let Some(overflow) = &mut self.overflow {
             overflow.make_room_if_needed(&mut self.amended);

@@ -197,18 +197,21 @@ impl Content {
         self.omitted.extend(groups.into_values());
     }
 
-    /// Takes these alerts out of the counts of the ends that had no room.
-    pub(super) fn uncount_ends(&mut self, alerts: &[AlertId]) {
-        let alerts: HashSet<AlertId> = alerts.iter().copied().collect();
+    /// Counts these in place of the entries on the same alerts that had no room. An end whose start
+    /// was not heard is no longer counted.
+    pub(super) fn recount(&mut self, mut entries: Vec<Entry>) {
+        let alerts = entries.iter().filter_map(|entry| entry.notice.alert);
+        let ids: HashSet<i64> = alerts.map(|alert| alert.0).collect();
         for group in &mut self.omitted {
-            if group.reason == LeftOut::NoRoom && group.status.is_ending() {
-                let taken = group
-                    .alerts
-                    .extract_if(.., |id| alerts.contains(&AlertId(*id)));
+            if group.reason == LeftOut::NoRoom {
+                let taken = group.alerts.extract_if(.., |id| ids.contains(id));
                 group.count = group.count.saturating_sub(taken.count() as u64);
             }
         }
         self.omitted.retain(|group| group.count > 0);
+
+        entries.retain(|entry| !entry.changes_nothing());
+        self.leave_out(&entries, LeftOut::NoRoom);
     }
 
     /// What it had no room for and cannot look up again, as it is about no alert.

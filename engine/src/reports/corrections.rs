@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::content::{Content, Entry};
 use super::fold::{Aspect, Subject};
-use crate::{AlertId, Status, Time};
+use crate::{Status, Time};
 
 /// All that says what a channel should believe, of the subjects in one portion.
 pub struct ChannelNews {
@@ -81,8 +81,8 @@ pub(super) struct Corrections {
     pub spoken_of: HashSet<Subject>,
     /// The report lists the ends of these, but the channel never heard of their starts.
     pub never_started: HashSet<Subject>,
-    /// The same holds for these alerts, whose ends the report only counts.
-    pub counted_in_vain: Vec<AlertId>,
+    /// The report only counts these. Each has `was_open` as what the channel really believes.
+    pub recounted: Vec<Entry>,
 }
 
 impl<'e> Present<'e> {
@@ -101,7 +101,7 @@ impl<'e> Present<'e> {
             entries: Vec::new(),
             spoken_of: self.in_report.keys().cloned().collect(),
             never_started: HashSet::new(),
-            counted_in_vain: Vec::new(),
+            recounted: Vec::new(),
         };
         for doubt in doubts {
             let Some(subject) = doubt.subject() else {
@@ -110,20 +110,19 @@ impl<'e> Present<'e> {
             let Some(correction) = self.correction(&subject, doubt) else {
                 continue;
             };
-            let first_news = self.in_report.get(&subject);
             let is_listed = self.listed_in_report.contains_key(&subject);
-            let unpaired_end =
-                first_news.filter(|first| ends_a_told_alert(first) && !correction.was_open());
-            match unpaired_end {
-                Some(_) if is_listed => {
+            match self.in_report.get(&subject) {
+                Some(&counted) if !is_listed => corrections.recounted.push(Entry {
+                    was_open: correction.was_open,
+                    ..counted.clone()
+                }),
+                Some(listed) if ends_a_told_alert(listed) && !correction.was_open() => {
                     corrections.never_started.insert(subject);
                 }
-                Some(end) => corrections.counted_in_vain.extend(end.notice.alert),
-                None if is_listed || first_news.is_none() => {
+                _ => {
                     corrections.entries.push(correction);
                     corrections.spoken_of.insert(subject);
                 }
-                None => {}
             }
         }
         corrections
