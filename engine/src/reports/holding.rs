@@ -1,13 +1,12 @@
 //! Holding back the notices that a silence has come to cover while they waited for their report.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::content::Entry;
 use super::fold::{Subject, fold};
 use super::waiting::{NoticeSequence, WaitingNotices};
 use crate::catalog::{Catalog, Channel, Silence};
-
 use crate::{AlertId, Span, Status, SubscriptionId, Time};
 
 /// A silence may be ended just as a notice is being held, so no hold is trusted for longer than
@@ -154,20 +153,65 @@ impl<'a> NoticeSorter<'a> {
     }
 }
 
-/// After a silence comes the difference from what was last heard, and not each step.
+/// After a silence comes the difference from what was last heard, and not each step. It takes the
+/// place of the last step, as "watched again" must not follow the alerts that were seen since.
 pub fn sum_up_released(entries: &mut Vec<Entry>) {
     let once_held = entries.iter().filter(|entry| entry.notice.is_held);
     let released: HashSet<Subject> = once_held.filter_map(Entry::subject).collect();
     if released.is_empty() {
         return;
     }
-    let is_released = |entry: &mut Entry| {
-        entry
-            .subject()
-            .is_some_and(|subject| released.contains(&subject))
-    };
-    let steps = entries.extract_if(.., is_released).collect();
-    let mut differences = fold(steps).current;
-    differences.retain(|entry| !entry.changes_nothing());
-    entries.extend(differences);
+    let mut placed = Vec::new();
+    let mut steps = Vec::new();
+    let mut last_places: HashMap<Option<Subject>, usize> = HashMap::new();
+    for (place, entry) in entries.drain(..).enumerate() {
+        match entry.subject() {
+            Some(subject) if released.contains(&subject) => {
+                last_places.insert(Some(subject), place);
+                steps.push(entry);
+            }
+            _ => placed.push((place, entry)),
+        }
+    }
+
+    for difference in fold(steps).current {
+        if !difference.changes_nothing() {
+            let place = last_places.get(&difference.subject());
+            placed.push((place.copied().unwrap_or(usize::MAX), difference));
+        }
+    }
+    placed.sort_by_key(|(place, _)| *place);
+    entries.extend(placed.into_iter().map(|(_, entry)| entry));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::Notice;
+
+    #[test]
+    fn released_news_keeps_its_place_among_the_rest() {
+        let entry = |key: &str, status, is_held| {
+            let notice = Notice {
+                status,
+                key: Some(key.into()),
+                is_held,
+                ..Notice::default()
+            };
+            Entry::new(SubscriptionId(1), "v", "", notice)
+        };
+        let mut entries = vec![
+            entry("a", Status::Matched, true),
+            entry("b", Status::Restored, true),
+            entry("c", Status::Matched, false),
+            entry("a", Status::Changed, false),
+            entry("d", Status::Matched, false),
+        ];
+
+        sum_up_released(&mut entries);
+        let keys = entries
+            .iter()
+            .filter_map(|entry| entry.notice.key.as_deref());
+        assert_eq!(Vec::from_iter(keys), ["b", "c", "a", "d"]);
+    }
 }
