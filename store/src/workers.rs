@@ -98,7 +98,8 @@ mod tests {
         let all_have_begun = Arc::new(Barrier::new(count));
         let (sender, threads) = mpsc::channel();
         for _ in 0..count {
-            let (all_have_begun, sender) = (all_have_begun.clone(), sender.clone());
+            let all_have_begun = all_have_begun.clone();
+            let sender = sender.clone();
             let job: Job = Box::new(move || {
                 all_have_begun.wait();
                 Box::new(move || sender.send(thread::current().id()).unwrap())

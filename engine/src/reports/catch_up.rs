@@ -84,7 +84,8 @@ impl<'a> Amendment<'a> {
 
     /// Adds the difference between the doubts and the news of one portion.
     pub fn compare(&mut self, arrears: &Arrears, mut doubts: Vec<Entry>, news: &ChannelNews) {
-        let (catalog, channel) = (self.catalog, self.channel);
+        let catalog = self.catalog;
+        let channel = self.channel;
         for doubt in doubts.extract_if(.., |doubt| !catalog.still_tells(channel, doubt)) {
             self.note_disowned(&doubt);
         }
