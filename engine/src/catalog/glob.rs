@@ -15,6 +15,6 @@ pub fn glob_matches(pattern: &str, name: &str) -> bool {
 }
 
 /// A glob that was left out allows every name.
-pub(super) fn glob_allows(pattern: Option<&str>, name: &str) -> bool {
+pub fn glob_allows(pattern: Option<&str>, name: &str) -> bool {
     pattern.is_none_or(|pattern| glob_matches(pattern, name))
 }

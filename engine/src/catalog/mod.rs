@@ -40,7 +40,7 @@ pub use access::no_view;
 pub use changes::Entity;
 pub use channel::{Channel, ChannelSpec, Consumer};
 pub use checks::check_options;
-pub use glob::{glob_matches, is_glob};
+pub use glob::{glob_allows, glob_matches, is_glob};
 pub use matcher::Matcher;
 pub(crate) use matcher::MatcherId;
 pub(crate) use message::{MessageSegment, MessageTemplate};

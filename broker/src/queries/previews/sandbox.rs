@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{
-    Catalog, Channel, Entity, Owner, SubscriptionRecord, User, View, check_options, glob_matches,
+    Catalog, Channel, Entity, Owner, SubscriptionRecord, User, View, check_options, glob_allows,
 };
 use xsieve_engine::ids::Ids;
 use xsieve_engine::rules::ScopeUpdate;
@@ -59,8 +59,7 @@ impl ChosenScopes {
     }
 
     pub fn include(&self, scope: &str) -> bool {
-        let glob = self.0.as_deref();
-        glob.is_none_or(|glob| glob_matches(glob, scope))
+        glob_allows(self.0.as_deref(), scope)
     }
 }
 
