@@ -43,13 +43,17 @@ impl Portions {
 
     /// Notes the alert's portion, so that it need not be read for any other.
     pub fn place(&mut self, stored: &StoredAlert) {
-        let alert = &stored.alert;
-        let number = self.number_of(alert.subscription, &stored.scope, &alert.key);
-        self.of_alert.insert(alert.id, number);
+        let number = self.number_of_alert(stored);
+        self.of_alert.insert(stored.alert.id, number);
     }
 
     pub fn each(&self) -> impl Iterator<Item = Portion<'_>> {
         (0..self.count).map(|number| Portion { all: self, number })
+    }
+
+    fn number_of_alert(&self, stored: &StoredAlert) -> u8 {
+        let alert = &stored.alert;
+        self.number_of(alert.subscription, &stored.scope, &alert.key)
     }
 
     fn number_of(&self, subscription: SubscriptionId, scope: &str, key: &Key) -> u8 {
@@ -75,10 +79,7 @@ impl Portion<'_> {
     }
 
     pub fn has_alert(self, stored: &StoredAlert) -> bool {
-        let alert = &stored.alert;
-        self.all
-            .number_of(alert.subscription, &stored.scope, &alert.key)
-            == self.number
+        self.all.number_of_alert(stored) == self.number
     }
 
     /// This is true of any alert that has not been placed.
