@@ -146,13 +146,16 @@ pub(super) async fn with_omitted(
     }
     let ids: Vec<AlertId> = groups_by_alert.keys().copied().collect();
 
-    let mut entries: Vec<Entry> = content.entries.iter().skip(first).cloned().collect();
+    let listed = content.entries.iter().skip(first);
+    let mut entries: Vec<Entry> = listed.filter(|entry| portion.has(entry)).cloned().collect();
     for stored in alerts::with_ids(store, &ids).await? {
         for group in groups_by_alert.remove(&stored.alert.id).unwrap_or_default() {
-            entries.push(stored.as_omitted_in(group));
+            let entry = stored.as_omitted_in(group);
+            if portion.has(&entry) {
+                entries.push(entry);
+            }
         }
     }
-    entries.retain(|entry| portion.has(entry));
     Ok(entries)
 }
 
