@@ -20,6 +20,7 @@ use xsieve_store::tables::report_schedules::{self, DueSchedule};
 use xsieve_store::tables::{alerts, catalog, notices};
 
 use super::composer::Composer;
+use super::live_alerts::ALERTS_READ_AT_ONCE;
 use super::recall;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::channel_kinds::ChannelKinds;
@@ -32,7 +33,6 @@ const SMALL_REPORTS_AT_ONCE: usize = 16;
 const LARGE_REPORTS_AT_ONCE: usize = 4;
 /// A report is large if its notices are stored in more than this.
 const LARGE_REPORT_BYTES: u64 = 32 << 10;
-const OPEN_ALERTS_AT_ONCE: usize = 10_000;
 /// A catch-up that cannot be made now is tried again after this long.
 const CATCH_UP_PAUSE: Span = Span::minutes(1);
 
@@ -212,7 +212,7 @@ impl Reporter {
         let now = self.node.now();
         let open = recall::open_besides(store, catalog, channel, schedule, content).await?;
         let mut overflow = self.composer.overflow_of(channel);
-        for ids in open.chunks(OPEN_ALERTS_AT_ONCE) {
+        for ids in open.chunks(ALERTS_READ_AT_ONCE) {
             let ongoing = recall::ongoing(store, catalog, channel, ids, now).await?;
             content.entries.extend(ongoing);
             if let Some(overflow) = &mut overflow {
