@@ -129,8 +129,7 @@ impl Builder<'_> {
         if self.doc.text.len() + bytes <= limit {
             return Ok(());
         }
-        let cause = format!("the document is larger than the size limit of {limit} bytes");
-        Err(Fault::new(0, cause))
+        Err(Fault::too_large(limit))
     }
 
     #[inline]

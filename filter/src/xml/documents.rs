@@ -258,8 +258,7 @@ impl<'a> Documents<'a> {
         };
 
         if reached > limit {
-            let cause = format!("the document is larger than the size limit of {limit} bytes");
-            return Err(Fault::new(0, cause));
+            return Err(Fault::too_large(limit));
         }
         if reached == text.len() && !whole {
             let cause = format!(

@@ -86,6 +86,11 @@ struct Details {
 pub(super) type Parsed<T = ()> = Result<T, Fault>;
 
 impl Fault {
+    pub fn too_large(limit: usize) -> Self {
+        let cause = format!("the document is larger than the size limit of {limit} bytes");
+        Self::new(0, cause)
+    }
+
     #[cold]
     pub fn new(at: usize, cause: impl Into<String>) -> Self {
         Self(Box::new(Details {
