@@ -2,6 +2,7 @@
 
 import gzip
 import resource
+import select
 import socket
 import sqlite3
 import subprocess
@@ -262,6 +263,13 @@ def test_overload_is_refused_at_once_and_probes_still_answer(start):
         if response.status_code == 503:
             # A refusal is false by itself, so it would not end the wait.
             return [response]
+        # Whichever body crosses the limit is refused, and that may be the held one.
+        client, _ = held[0]
+        answered, _, _ = select.select([client], [], [], 0)
+        if answered:
+            assert b" 503 " in client.recv(1000)
+            client.close()
+            held[0] = half_sent(broker, 90_000, 80_000)
         return []
 
     [large] = eventually(refused_previews)
