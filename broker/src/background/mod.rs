@@ -187,9 +187,7 @@ impl Background {
         // A delivery can give rise to another report, as when it fails.
         loop {
             self.node.journal.catch_up(Part::All).await?;
-            self.reporter.release_holds().await?;
-            self.reporter.start_due_reports(&tasks).await?;
-            tasks.wait().await;
+            self.make_due_reports().await?;
             self.reporter.start_due_catch_ups(&tasks).await?;
             tasks.wait().await;
             if !self.outbox.start_due(&tasks).await? {
@@ -198,5 +196,15 @@ impl Background {
             tasks.wait().await;
         }
         self.consumers.delete_ended().await
+    }
+
+    /// This is the one step of [`Self::run_due`] that turns notices into reports.
+    pub async fn make_due_reports(&self) -> Result {
+        let tasks = TaskTracker::new();
+        tasks.close();
+        self.reporter.release_holds().await?;
+        self.reporter.start_due_reports(&tasks).await?;
+        tasks.wait().await;
+        Ok(())
     }
 }

@@ -106,6 +106,11 @@ impl Reporter {
 
     /// Makes the schedule's report, or works out when its frequency will allow one.
     async fn look_at(&self, due: &DueSchedule) -> Result {
+        // What is left in the journal would wait for a whole interval more. A report that news has
+        // just brought on does not wait for it, as under load that would keep every gulp small.
+        if due.has_waited {
+            self.node.store_up_to_date().await?;
+        }
         let mut turn = self.small_turns.acquire().await;
         let store = &self.node.store;
         let catalog = self.catalog.current().await?;

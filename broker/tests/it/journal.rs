@@ -31,6 +31,45 @@ async fn a_read_sees_what_was_acknowledged_and_a_restart_loses_none_of_it() {
     assert_eq!(world.told("main").await, all);
 }
 
+/// Leaves a recovery waiting as a notice, and a relapse acknowledged but still in the journal.
+async fn recover_and_relapse(world: &World) {
+    assert_eq!(world.publish("a=1 b=9").await, "");
+    world.send(&hosts("a=9 b=9")).await;
+    assert_eq!(journal_length(world).await, 1);
+}
+
+/// What `main` is told if the reporter runs before the journal's worker does.
+async fn told_before_the_worker_runs(world: &World) -> String {
+    world.broker.background.make_due_reports().await.unwrap();
+    world.told("main").await
+}
+
+#[tokio::test]
+async fn a_report_whose_time_has_come_has_all_that_was_acknowledged() {
+    let world = World::new(json!({})).await;
+    world.change_profile(json!({"interval": "1h"})).await;
+    world.subscribe(json!({})).await;
+    assert_eq!(world.publish("a=9 b=9").await, "matched a, matched b");
+    recover_and_relapse(&world).await;
+
+    world.advance("1h");
+    let told = told_before_the_worker_runs(&world).await;
+    assert_eq!(told, "restored a, matched a");
+}
+
+#[tokio::test]
+async fn a_report_that_an_edit_lets_go_has_all_that_was_acknowledged() {
+    let world = World::new(json!({})).await;
+    world.change_profile(json!({"interval": "1h"})).await;
+    world.subscribe(json!({})).await;
+    assert_eq!(world.publish("a=9 b=9").await, "matched a, matched b");
+    recover_and_relapse(&world).await;
+
+    world.change_profile(json!({"interval": "0s"})).await;
+    let told = told_before_the_worker_runs(&world).await;
+    assert_eq!(told, "restored a, matched a");
+}
+
 #[tokio::test]
 async fn a_repeat_is_answered_only_once_the_first_request_could_be() {
     let world = World::new(json!({})).await;
@@ -47,10 +86,8 @@ async fn a_repeat_is_answered_only_once_the_first_request_could_be() {
         receipt.await.unwrap()
     };
 
-    // This is how a crash leaves a storm that was committed and never answered.
     send().await;
-    let unanswered = sql!("UPDATE journal SET is_awaited = 1");
-    world.broker.node.store().write(unanswered).await.unwrap();
+    world.take_journal_as_unanswered().await;
 
     assert_eq!(send().await.opened, 1);
     assert_eq!(world.states().await, "a open");
@@ -61,6 +98,7 @@ async fn a_new_subscription_is_run_on_records_that_are_still_in_the_journal() {
     let world = World::new(json!({"mode": "update", "remove": "@load = 0"})).await;
     world.send(&hosts("a=9 b=9 c=9")).await;
     world.send(&hosts("a=1 b=0")).await;
+    world.take_journal_as_unanswered().await;
 
     world.subscribe(json!({})).await;
     assert_eq!(world.told("main").await, "matched c");
@@ -77,6 +115,7 @@ async fn waiting_news_follows_its_subscription_to_another_schedule_in_order() {
     // The first of these reaches the table, beside the other subscription's, and the second does not.
     assert_eq!(world.publish("first=9 a=99").await, "");
     world.send(&hosts("first=9 a=99 b=9")).await;
+    world.take_journal_as_unanswered().await;
     world.edit(moving, json!({"interval": "0s"})).await;
     let told = world.publish("first=9 a=99 b=1").await;
     assert_eq!(told, "matched a, matched b, restored b");
@@ -88,6 +127,7 @@ async fn a_view_that_is_deleted_and_made_again_starts_empty() {
     let world = World::new(json!({"mode": "update"})).await;
     world.subscribe(json!({})).await;
     world.send(&hosts("a=9")).await;
+    world.take_journal_as_unanswered().await;
 
     world.broker.views.delete(&world.admin, "v").await.unwrap();
     world.put_view(json!({"mode": "update"})).await;

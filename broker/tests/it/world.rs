@@ -10,6 +10,7 @@ use xsieve_broker::{
     SubscriptionId,
 };
 use xsieve_notifiers::{Item, Report};
+use xsieve_store::sql;
 use xsieve_testkit::{TestClock, new_database, span, spec};
 
 use crate::data::{hosts, outline_all, word_for};
@@ -260,6 +261,13 @@ impl World {
     /// Publishes to the scope with no name. Nothing is told until the test asks what was.
     pub async fn send(&self, xml: &str) -> Receipt {
         self.send_to("", xml).await.unwrap()
+    }
+
+    /// Makes the publications in the journal like those that are committed and not yet answered.
+    /// Neither a read nor an edit waits for those.
+    pub async fn take_journal_as_unanswered(&self) {
+        let unanswered = sql!("UPDATE journal SET is_awaited = 1");
+        self.broker.node.store().write(unanswered).await.unwrap();
     }
 
     /// Publishes a document, and returns what `main` is then told.
