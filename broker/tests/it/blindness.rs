@@ -299,3 +299,40 @@ async fn a_member_is_told_when_a_teams_subscription_ends_for_them() {
         "the subscription \"Load\" of the team ops was deleted",
     );
 }
+
+/// Tells Ada of failing data, drops her from the team's subscription, and takes her back.
+async fn leave_and_rejoin_while_data_fails(world: &World) -> Caller {
+    let (ada, hers) = world.add_user("ada").await;
+    world.put_team(&["ada", "admin"]).await;
+    let options = json!({"team": "ops", "channels": [hers]});
+    let id = world.subscribe_as(&ada, options).await;
+    for _ in 0..3 {
+        world.send_to("", "<c>").await.unwrap_err();
+    }
+    assert_eq!(problems_told(world, "ada").await, [WarningKind::Data]);
+
+    world.put_team(&["admin"]).await;
+    let told = problems_told(world, "ada").await;
+    assert_eq!(told, [WarningKind::Subscription]);
+
+    world.put_team(&["ada", "admin"]).await;
+    let rejoin = json!({"channels": [hers]});
+    world.try_edit_as(&ada, id, rejoin).await.unwrap();
+    ada
+}
+
+async fn problems_told(world: &World, address: &str) -> Vec<WarningKind> {
+    let reports = world.reports(address).await;
+    let items = reports.iter().flat_map(|report| &report.items);
+    items.filter_map(|item| item.problem).collect()
+}
+
+#[tokio::test]
+async fn a_member_who_comes_back_is_told_that_the_data_still_fails() {
+    let world = World::new(json!({})).await;
+    leave_and_rejoin_while_data_fails(&world).await;
+    assert_eq!(problems_told(&world, "ada").await, [WarningKind::Data]);
+
+    world.send(&hosts("a=1")).await;
+    assert_eq!(world.told("ada").await, "fresh");
+}

@@ -89,6 +89,13 @@ impl Trouble {
         told: &mut ToldOfTrouble,
         now: Time,
     ) -> Announcements {
+        // A channel that has been dropped would not have heard the end, so it is told anew if it
+        // comes back.
+        told.retain(|(id, channel)| {
+            let subscription = catalog.subscriptions.get(id);
+            subscription.is_some_and(|subscription| subscription.policy().has_channel(*channel))
+        });
+
         let mut announcements = Announcements::default();
         for (subscription, channel) in self.listeners(catalog, view) {
             if told.insert((subscription.id(), channel.id)) {
