@@ -336,3 +336,23 @@ async fn a_member_who_comes_back_is_told_that_the_data_still_fails() {
     world.send(&hosts("a=1")).await;
     assert_eq!(world.told("ada").await, "fresh");
 }
+
+#[tokio::test]
+async fn an_old_dismissal_that_is_sent_again_is_followed_by_the_warnings_that_stand() {
+    let world = World::new(json!({})).await;
+    let ada = leave_and_rejoin_while_data_fails(&world).await;
+    world.told("ada").await;
+    let delivered = world.receiver.delivered("ada");
+    let dismissal = delivered[1].id.parse().unwrap();
+    let deliveries = &world.broker.deliveries;
+
+    deliveries.retry(&ada, dismissal).await.unwrap();
+    let told = problems_told(&world, "ada").await;
+    assert_eq!(told, [WarningKind::Subscription, WarningKind::Data]);
+
+    world.send(&hosts("a=1")).await;
+    assert_eq!(world.told("ada").await, "fresh");
+    deliveries.retry(&ada, dismissal).await.unwrap();
+    let told = problems_told(&world, "ada").await;
+    assert_eq!(told, [WarningKind::Subscription]);
+}

@@ -7,7 +7,7 @@ use super::content::{Content, Entry, Omitted};
 use super::debts::{Debt, Tally};
 use super::fold::{Aspect, Subject, fold};
 use super::portions::Portion;
-use crate::{DeliveryId, Time, WarningKind};
+use crate::{DeliveryId, SubscriptionId, Time, WarningKind};
 
 /// What the reports with a debt have left the channel believing.
 pub struct Arrears {
@@ -78,6 +78,9 @@ impl OwedReports {
                 continue;
             };
             let is_open = !entry.notice.status.is_ending();
+            if is_dismissal(&subject) {
+                repeats.dismissed.insert(subject.subscription);
+            }
             if let Aspect::Alert(_) = subject.aspect {
                 repeats.doubts.push(Entry {
                     was_open: Some(is_open),
@@ -99,11 +102,12 @@ impl OwedReports {
             )
         };
         let needs_all = self.missed.reports > 0 || self.repeated.iter().any(disowns);
+        let spoken_of = self.repeated.iter().chain(&repeats.doubts);
         Arrears {
             debts: self.debts,
             missed: self.missed,
             bare_counts: self.bare_counts,
-            repeated: self.repeated.iter().filter_map(Entry::subject).collect(),
+            repeated: spoken_of.filter_map(Entry::subject).collect(),
             doubts_from_repeats: repeats.doubts,
             needs_all,
         }
@@ -119,6 +123,15 @@ pub struct Repeats {
     doubts: Vec<Entry>,
     /// These subjects have yet to be found in a newer report.
     believed_open: HashMap<Subject, bool>,
+    /// The channel has heard again that these tell it no more, and so has given up what it knew of
+    /// them. Each stays here until the reports have been read back to that dismissal.
+    dismissed: HashSet<SubscriptionId>,
+    /// The newest entry on each of these subjects of theirs has been found.
+    found_since_dismissal: HashSet<Subject>,
+}
+
+fn is_dismissal(subject: &Subject) -> bool {
+    subject.aspect == Aspect::Warning(WarningKind::Subscription)
 }
 
 impl Repeats {
@@ -132,11 +145,26 @@ impl Repeats {
             let Some(subject) = entry.subject() else {
                 continue;
             };
-            let was_open = self.believed_open.remove(&subject);
-            let is_mistaken = was_open == Some(entry.notice.status.is_ending());
+            if is_dismissal(&subject) {
+                self.dismissed.remove(&subject.subscription);
+            }
+            let is_ending = entry.notice.status.is_ending();
+            let mut was_open = self.believed_open.remove(&subject);
+            if self.is_newest_since_dismissal(subject) && !is_ending {
+                was_open = Some(false);
+            }
+
+            let is_mistaken = was_open == Some(is_ending);
             if is_mistaken {
                 self.doubts.insert(0, Entry { was_open, ..entry });
             }
         }
+    }
+
+    /// Alerts do not count, as all that are open are listed after a dismissal.
+    fn is_newest_since_dismissal(&mut self, subject: Subject) -> bool {
+        self.dismissed.contains(&subject.subscription)
+            && !matches!(subject.aspect, Aspect::Alert(_))
+            && self.found_since_dismissal.insert(subject)
     }
 }
