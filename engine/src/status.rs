@@ -37,6 +37,8 @@ pub enum Status {
     Gone,
     Fresh,
     Test,
+    /// This ends `over_budget`.
+    WithinBudget,
 }
 
 impl Status {
@@ -52,16 +54,26 @@ impl Status {
     pub fn is_ending(self) -> bool {
         matches!(
             self,
-            Self::Cancelled | Self::Steady | Self::Restored | Self::Gone | Self::Fresh
+            Self::Cancelled
+                | Self::Steady
+                | Self::Restored
+                | Self::Gone
+                | Self::Fresh
+                | Self::WithinBudget
         )
     }
 
     /// Whether the item says how well xsieve can watch, and nothing of what is watched.
     pub(crate) fn is_about_watching(self) -> bool {
-        matches!(
+        let is_about_sight = matches!(
             self,
-            Self::Warning | Self::Stale | Self::OverBudget | Self::Cancelled | Self::Fresh
-        )
+            Self::Warning | Self::Stale | Self::Cancelled | Self::Fresh
+        );
+        is_about_sight || self.is_about_budget()
+    }
+
+    pub(crate) fn is_about_budget(self) -> bool {
+        matches!(self, Self::OverBudget | Self::WithinBudget)
     }
 }
 

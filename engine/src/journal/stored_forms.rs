@@ -39,7 +39,7 @@ fn variants_keep_their_numbers() {
     assert_eq!(
         variants::<Status>(),
         "warning matched changed flapping reminder ongoing stale over_budget cancelled steady \
-         restored gone fresh test"
+         restored gone fresh test within_budget"
     );
     assert_eq!(
         variants::<WarningKind>(),

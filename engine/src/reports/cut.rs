@@ -34,7 +34,7 @@ struct MessageGroup<'e> {
 struct WatchingTrouble<'e> {
     problem: Option<WarningKind>,
     is_cancelled: bool,
-    is_over_budget: bool,
+    is_about_budget: bool,
     view: &'e str,
     scope: &'e str,
 }
@@ -51,7 +51,7 @@ impl Entry {
             group.trouble = Some(WatchingTrouble {
                 problem: self.notice.problem,
                 is_cancelled: status == Status::Cancelled,
-                is_over_budget: status == Status::OverBudget,
+                is_about_budget: status.is_about_budget(),
                 view: &self.view,
                 scope: &self.scope,
             });

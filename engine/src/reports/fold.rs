@@ -62,7 +62,7 @@ impl Entry {
             (_, Some(problem)) => Aspect::Warning(problem),
             (Status::Flapping | Status::Steady, None) => Aspect::Flapping(notice.key.clone()),
             (Status::Stale | Status::Fresh, None) => Aspect::Staleness,
-            (Status::OverBudget, None) => Aspect::Budget,
+            (Status::OverBudget | Status::WithinBudget, None) => Aspect::Budget,
             (_, None) => Aspect::Alert(notice.key.clone()),
         };
         Some(Subject {
@@ -93,7 +93,9 @@ impl Entry {
 
         let is_reversal = match now {
             Status::Matched => matches!(before, Status::Restored | Status::Gone),
-            Status::Restored | Status::Gone | Status::Fresh => begins_a_problem(before),
+            Status::Restored | Status::Gone | Status::Fresh | Status::WithinBudget => {
+                begins_a_problem(before)
+            }
             _ => false,
         };
         self.came_and_went |= earlier.came_and_went || is_reversal;

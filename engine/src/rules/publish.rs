@@ -13,6 +13,9 @@ use crate::{Error, Result, Status, SubscriptionId};
 
 const TOO_MANY_STEPS: &str =
     "it takes too many steps, alone or with its owner's other subscriptions";
+const BACK_WITHIN_BUDGET: &str = "it is within its budget again";
+const BACK_AFTER_MISSING_RECORDS: &str =
+    "it is within its budget again, but may have missed records that were published meanwhile";
 
 /// The subscriptions that ran out of budget. Their alerts stay as they are.
 pub(super) type Undecided = BTreeSet<SubscriptionId>;
@@ -47,9 +50,10 @@ impl ScopeUpdate<'_> {
             self.warn("split selects no element, so the publication holds no record".into());
         }
 
-        self.tell_over_budget(scope, &undecided);
+        let were_over_budget = scope.facts.over_budget.clone();
         self.budgets
             .close(self.catalog, &mut scope.facts, undecided, self.now);
+        self.tell_of_budgets(&were_over_budget, &scope.facts.over_budget);
         self.changes.steps.extend(self.budgets.taken());
         self.release_inhibited(scope);
         self.note_publication(scope);
@@ -71,14 +75,24 @@ impl ScopeUpdate<'_> {
         facts.stale = false;
     }
 
-    /// Tells of the subscriptions that are over their budget now, and were not before.
-    pub(super) fn tell_over_budget(&mut self, scope: &Scope, undecided: &Undecided) {
-        for &id in undecided.difference(&scope.facts.over_budget) {
-            if let Some(audience) = self.audience(id) {
-                let notice =
-                    Notice::about_scope(Status::OverBudget, self.now).saying(TOO_MANY_STEPS);
-                self.tell(audience.subscription, audience.first_channels(), &notice);
-            }
+    /// Tells of the subscriptions that have gone over their budget, and of those that are back.
+    pub(super) fn tell_of_budgets(&mut self, before: &Undecided, after: &Undecided) {
+        for &id in after.difference(before) {
+            self.tell_of_budget(id, Status::OverBudget, TOO_MANY_STEPS);
+        }
+        let message = match self.view.spec().mode {
+            Mode::Snapshot => BACK_WITHIN_BUDGET,
+            Mode::Update | Mode::Stream => BACK_AFTER_MISSING_RECORDS,
+        };
+        for &id in before.difference(after) {
+            self.tell_of_budget(id, Status::WithinBudget, message);
+        }
+    }
+
+    fn tell_of_budget(&mut self, id: SubscriptionId, status: Status, message: &str) {
+        if let Some(audience) = self.audience(id) {
+            let notice = Notice::about_scope(status, self.now).saying(message);
+            self.tell(audience.subscription, audience.first_channels(), &notice);
         }
     }
 

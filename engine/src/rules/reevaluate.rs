@@ -29,7 +29,7 @@ impl ScopeUpdate<'_> {
 
         if let Some(input) = input {
             let undecided = self.match_again(scope, input, &matchers, version)?;
-            self.tell_over_budget(scope, &undecided);
+            let were_over_budget = scope.facts.over_budget.clone();
             // An edit may have made an expression cheaper.
             let is_unchanged = |id: &SubscriptionId| {
                 let subscription = catalog.subscriptions.get(id);
@@ -37,6 +37,7 @@ impl ScopeUpdate<'_> {
             };
             scope.facts.over_budget.retain(is_unchanged);
             scope.facts.over_budget.extend(undecided);
+            self.tell_of_budgets(&were_over_budget, &scope.facts.over_budget);
             self.changes.steps.extend(self.budgets.taken());
         }
 
@@ -81,7 +82,10 @@ impl ScopeUpdate<'_> {
                     Ok(ids) => undecided = ids,
                     // An error here would come back for ever. The publisher gets it with the next
                     // publication instead.
-                    Err(error) => self.warn(error.to_string()),
+                    Err(error) => {
+                        self.warn(error.to_string());
+                        undecided.clone_from(&scope.facts.over_budget);
+                    }
                 }
             }
             Input::Records(records) => {

@@ -94,7 +94,7 @@ fn trouble_name(item: &Item) -> Option<&'static str> {
     match item.status {
         Status::Warning | Status::Cancelled => Some("XsieveWarning"),
         Status::Stale | Status::Fresh => Some("XsieveNoData"),
-        Status::OverBudget => Some("XsieveOverBudget"),
+        Status::OverBudget | Status::WithinBudget => Some("XsieveOverBudget"),
         _ => None,
     }
 }
@@ -105,7 +105,7 @@ fn problem_label(item: &Item) -> Option<&'static str> {
     }
     match item.status {
         Status::Stale | Status::Fresh => Some("stale"),
-        Status::OverBudget => Some("over_budget"),
+        Status::OverBudget | Status::WithinBudget => Some("over_budget"),
         Status::Cancelled => Some("cancelled"),
         _ => None,
     }
@@ -173,7 +173,7 @@ fn has_open_alerts(item: &Item) -> bool {
 
 fn is_resolved(item: &Item) -> bool {
     match item.status {
-        Status::Restored | Status::Gone | Status::Fresh => true,
+        Status::Restored | Status::Gone | Status::Fresh | Status::WithinBudget => true,
         Status::Steady => item.is_over,
         _ => false,
     }
@@ -224,6 +224,17 @@ mod tests {
             payload["commonLabels"],
             json!({"alertname": "High load", "subscription": "s"})
         );
+    }
+
+    #[test]
+    fn the_end_of_a_spent_budget_resolves_its_incident() {
+        let start = payload(&report(1, &[(Status::OverBudget, "")]));
+        let end = payload(&report(1, &[(Status::WithinBudget, "")]));
+
+        assert_eq!(start["status"], "firing");
+        assert_eq!(end["status"], "resolved");
+        assert_eq!(end["groupKey"], start["groupKey"]);
+        assert_eq!(end["alerts"][0]["labels"], start["alerts"][0]["labels"]);
     }
 
     #[test]

@@ -139,6 +139,7 @@ impl Section<'_> {
             Status::Restored => ("Restored", Tone::Good),
             Status::Gone => ("Gone", Tone::Notice),
             Status::Fresh => ("Data again", Tone::Good),
+            Status::WithinBudget => ("Evaluated again", Tone::Good),
             Status::Test => ("Test", Tone::Good),
         };
         Self {
