@@ -26,6 +26,10 @@ async fn step(site: &mut ModelSite) {
     // No worker runs by itself here, so the step then meets decisions that are still in the journal.
     if site.random.u8(..4) == 0 {
         site.publish().await;
+        // An edit waits for those that were answered, but can overtake any other.
+        if site.random.bool() {
+            site.world.take_journal_as_unanswered().await;
+        }
     }
 
     match site.random.u8(..100) {
