@@ -159,6 +159,8 @@ impl Users {
             edit.put(Entity::User(user.clone()))?;
             Ok(UserInfo::of(&user))
         };
+        // A new frequency can make a report due at once, which must have all the news so far.
+        self.node.store_up_to_date().await?;
         self.editor.change(change).await
     }
 }

@@ -85,8 +85,6 @@ impl Editor {
 
     /// It waits for a held view without the lock, so that edits of other views go on.
     async fn commit(&self, change: Change) -> Result<Effects> {
-        // An edit can make a report due at once, and that must have all the news from before it.
-        self.node.store_up_to_date().await?;
         loop {
             let attempt = {
                 let _alone = self.catalog.editing.lock().await;

@@ -77,6 +77,8 @@ impl Subscriptions {
             let spec = spec.patched(&patch)?;
             edit.put_subscription(&reviser, Some(&before), spec)
         };
+        // A new frequency can make a report due at once, which must have all the news so far.
+        self.node.store_up_to_date().await?;
         self.editor.change(revise).await?;
         self.get(caller, id).await
     }

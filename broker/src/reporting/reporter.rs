@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::task::TaskTracker;
 use xsieve_engine::catalog::{Catalog, Channel};
 use xsieve_engine::deliveries::DeliveryKind;
@@ -15,6 +15,7 @@ use xsieve_engine::{ChannelId, DeliveryId, Result, Span};
 use xsieve_store::Batch;
 use xsieve_store::tables::channel_queues::{self, DueCatchUp};
 use xsieve_store::tables::deliveries::{self, NewDelivery};
+use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::notices::Pages;
 use xsieve_store::tables::report_schedules::{self, DueSchedule};
 use xsieve_store::tables::{alerts, catalog, notices};
@@ -85,10 +86,12 @@ impl Reporter {
             self.node.wakeups.reporter.notify_one();
         }
 
+        let journal_applied = Arc::new(OnceCell::new());
         for (due, claim) in due {
             let reporter = self.clone();
+            let journal_applied = journal_applied.clone();
             let work = async move {
-                match reporter.look_at(&due).await {
+                match reporter.look_at(&due, &journal_applied).await {
                     Ok(()) => {
                         if claim.finish() {
                             reporter.node.wakeups.reporter.notify_one();
@@ -105,12 +108,9 @@ impl Reporter {
     }
 
     /// Makes the schedule's report, or works out when its frequency will allow one.
-    async fn look_at(&self, due: &DueSchedule) -> Result {
-        // What is left in the journal would wait for a whole interval more. A report that news has
-        // just brought on does not wait for it, as under load that would keep every gulp small.
-        if due.has_waited {
-            self.node.store_up_to_date().await?;
-        }
+    ///
+    /// The reports that are found due together share `journal_applied`, so that is done once.
+    async fn look_at(&self, due: &DueSchedule, journal_applied: &OnceCell<()>) -> Result {
         let mut turn = self.small_turns.acquire().await;
         let store = &self.node.store;
         let catalog = self.catalog.current().await?;
@@ -128,6 +128,11 @@ impl Reporter {
             return self.commit(batch).await;
         }
 
+        // Acknowledged news that is still in the journal must not wait for a whole interval more.
+        if frequency.gathers_news() {
+            let apply = || self.node.journal.catch_up(Part::Acknowledged);
+            journal_applied.get_or_try_init(apply).await?;
+        }
         let mut waiting = Pages::new(due.channel, Some(due.schedule));
         if waiting.stored_bytes(store).await? > LARGE_REPORT_BYTES || frequency.lists_open {
             drop(turn);

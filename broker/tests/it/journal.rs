@@ -58,16 +58,42 @@ async fn a_report_whose_time_has_come_has_all_that_was_acknowledged() {
 }
 
 #[tokio::test]
-async fn a_report_that_an_edit_lets_go_has_all_that_was_acknowledged() {
+async fn the_first_report_after_a_quiet_spell_has_all_that_was_acknowledged() {
     let world = World::new(json!({})).await;
     world.change_profile(json!({"interval": "1h"})).await;
     world.subscribe(json!({})).await;
-    assert_eq!(world.publish("a=9 b=9").await, "matched a, matched b");
-    recover_and_relapse(&world).await;
+    assert_eq!(world.publish("a=9").await, "matched a");
+    world.advance("2h");
 
-    world.change_profile(json!({"interval": "0s"})).await;
+    // Reading the alerts has the journal applied, and makes no report.
+    world.send(&hosts("a=1")).await;
+    world.alerts().await;
+    world.send(&hosts("a=9")).await;
     let told = told_before_the_worker_runs(&world).await;
     assert_eq!(told, "restored a, matched a");
+}
+
+#[tokio::test]
+async fn a_report_that_an_edit_lets_go_has_all_that_was_acknowledged() {
+    for is_of_the_profile in [true, false] {
+        let world = World::new(json!({})).await;
+        let id = world.subscribe(json!({})).await;
+        let set_interval = async |interval| {
+            let patch = json!({"interval": interval});
+            if is_of_the_profile {
+                world.change_profile(patch).await;
+            } else {
+                world.edit(id, patch).await;
+            }
+        };
+        set_interval("1h").await;
+        assert_eq!(world.publish("a=9 b=9").await, "matched a, matched b");
+        recover_and_relapse(&world).await;
+
+        set_interval("0s").await;
+        let told = told_before_the_worker_runs(&world).await;
+        assert_eq!(told, "restored a, matched a");
+    }
 }
 
 #[tokio::test]
@@ -98,7 +124,6 @@ async fn a_new_subscription_is_run_on_records_that_are_still_in_the_journal() {
     let world = World::new(json!({"mode": "update", "remove": "@load = 0"})).await;
     world.send(&hosts("a=9 b=9 c=9")).await;
     world.send(&hosts("a=1 b=0")).await;
-    world.take_journal_as_unanswered().await;
 
     world.subscribe(json!({})).await;
     assert_eq!(world.told("main").await, "matched c");
@@ -127,7 +152,6 @@ async fn a_view_that_is_deleted_and_made_again_starts_empty() {
     let world = World::new(json!({"mode": "update"})).await;
     world.subscribe(json!({})).await;
     world.send(&hosts("a=9")).await;
-    world.take_journal_as_unanswered().await;
 
     world.broker.views.delete(&world.admin, "v").await.unwrap();
     world.put_view(json!({"mode": "update"})).await;

@@ -264,7 +264,7 @@ impl World {
     }
 
     /// Makes the publications in the journal like those that are committed and not yet answered.
-    /// Neither a read nor an edit waits for those.
+    /// Reads and edits do not wait for those.
     pub async fn take_journal_as_unanswered(&self) {
         let unanswered = sql!("UPDATE journal SET is_awaited = 1");
         self.broker.node.store().write(unanswered).await.unwrap();

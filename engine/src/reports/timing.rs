@@ -27,6 +27,11 @@ impl Frequency {
         self.outside_quiet_hours(earliest.unwrap_or(now).max(now))
     }
 
+    /// Whether news that comes just after a report has to wait.
+    pub fn gathers_news(&self) -> bool {
+        self.schedule.is_some() || self.interval > Span::default()
+    }
+
     /// The first time from `time` on that is not in the quiet hours.
     pub(super) fn outside_quiet_hours(&self, time: Time) -> Time {
         let Some(quiet_hours) = self.quiet_hours else {

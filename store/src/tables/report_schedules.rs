@@ -32,21 +32,16 @@ pub struct DueSchedule {
     pub channel: ChannelId,
     pub schedule: ReportSchedule,
     pub times: ReportTimes,
-    /// Its time was worked out before, so it is not due merely because news has just come.
-    pub has_waited: bool,
     version: i64,
 }
 
-const SELECT: &str =
-    "SELECT channel, lane, version, due_at, waiting_since, reported_at FROM lanes WHERE";
+const SELECT: &str = "SELECT channel, lane, version, waiting_since, reported_at FROM lanes WHERE";
 
 fn read(row: &Row) -> Result<DueSchedule> {
-    let due_at: Option<i64> = row.read("due_at")?;
     Ok(DueSchedule {
         channel: row.read("channel")?,
         schedule: row.read("lane")?,
         times: ReportTimes::read(row)?,
-        has_waited: due_at.is_some_and(|time| time != 0),
         version: row.read("version")?,
     })
 }

@@ -26,7 +26,7 @@ async fn step(site: &mut ModelSite) {
     // No worker runs by itself here, so the step then meets decisions that are still in the journal.
     if site.random.u8(..4) == 0 {
         site.publish().await;
-        // An edit waits for those that were answered, but can overtake any other.
+        // Some edits wait for those that were answered, but can overtake any other.
         if site.random.bool() {
             site.world.take_journal_as_unanswered().await;
         }
