@@ -38,6 +38,7 @@ pub enum Status {
     Fresh,
     Test,
     /// This ends `over_budget`.
+    // It comes last because the order of the variants is stored.
     WithinBudget,
 }
 

@@ -99,6 +99,10 @@ pub(super) fn decide(
         let is_for_people = |channel: &Channel| kinds.layout(channel) == Some(Layout::ForPeople);
         update.watch_silence(&mut loaded.scope, &is_for_people);
     }
+    // The scope may have just expired.
+    if !update.changes.deleted {
+        update.tell_of_budgets(&mut loaded.scope);
+    }
 
     node.counters.count_steps(&update.changes.steps);
     let guesses = update.finish_inhibiting(&mut loaded.scope);

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 use xsieve_broker::{Caller, OwnerUsage};
-use xsieve_engine::{ChannelId, Status};
+use xsieve_engine::ChannelId;
 use xsieve_testkit::assert_contains;
 
-use crate::data::{hosts, loads_of, outline};
+use crate::data::{hosts, loads_of};
 use crate::world::World;
 
 /// One budget on the 300 hosts of these tests is a little above this.
@@ -60,6 +60,7 @@ async fn a_user_over_the_shared_budget_is_told_and_slowed_and_nobody_else_is() {
 
     world.publish("a=9").await;
     assert_eq!(usage_of(&world, "ada").await.over_budget, 0);
+    world.advance("10m");
     let told = world.told("ada").await;
     assert_eq!(told.matches("within_budget").count(), 100);
     assert!(world.broker.usage.list(&ada.0).await.is_err());
@@ -150,37 +151,4 @@ async fn in_update_mode_a_publication_of_other_keys_does_not_end_the_slowing() {
     }
     assert_eq!(world.told("ada").await, "over_budget");
     assert!(usage_of(&world, "ada").await.steps < 2 * BUDGET);
-
-    world.advance("1m");
-    world.send(&hosts("b=1")).await;
-    let end = world.first_item("ada").await;
-    assert_eq!(end.status, Status::WithinBudget);
-    assert_contains(end.message.unwrap(), "may have missed");
-}
-
-#[tokio::test]
-async fn an_edit_that_makes_a_subscription_cheap_is_told_as_the_end() {
-    let world = World::new(json!({})).await;
-    let costly = "//h[count(following::*) + count(preceding::*) < 0 * @load]";
-    let id = world.subscribe(json!({"xpath": costly})).await;
-    assert_eq!(world.publish(&loads_of("h", 4000, 1)).await, "over_budget");
-
-    world.edit(id, json!({"name": "Other"})).await;
-    assert_eq!(world.told("main").await, "");
-    world.edit(id, json!({"xpath": "//h[@load > 5]"})).await;
-    assert_eq!(world.told("main").await, "within_budget");
-}
-
-#[tokio::test]
-async fn a_person_hears_in_one_line_of_a_budget_that_ran_out_and_is_kept_again() {
-    let world = World::new(json!({})).await;
-    world.change_channel(json!({"format": "people"})).await;
-    let costly = "//h[count(following::*) + count(preceding::*) < 0 * @load]";
-    world.subscribe(json!({"xpath": costly})).await;
-
-    world.send(&hosts(&loads_of("h", 4000, 1))).await;
-    world.send(&hosts("a=1")).await;
-    let report = world.first_report("main").await;
-    assert_eq!(outline(&report), "within_budget");
-    assert!(report.items[0].came_and_went);
 }

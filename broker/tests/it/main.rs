@@ -12,6 +12,7 @@
 mod alerts;
 mod background;
 mod blindness;
+mod budget_news;
 mod budgets;
 mod catching_up;
 mod cost;

@@ -82,7 +82,9 @@ impl Entry {
     /// Whether its subject began and ended without the channel hearing of either.
     pub fn changes_nothing(&self) -> bool {
         let is_watched_again = self.notice.problem == Some(WarningKind::View);
-        !self.was_open() && self.notice.status.is_ending() && !is_watched_again
+        // Records may have gone unseen while the subscription was over its budget.
+        let ends_a_gap = self.notice.status == Status::WithinBudget;
+        !self.was_open() && self.notice.status.is_ending() && !is_watched_again && !ends_a_gap
     }
 
     /// Takes the place of an earlier entry with the same subject.

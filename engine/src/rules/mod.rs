@@ -17,6 +17,7 @@
 mod acknowledgement;
 mod alert;
 mod audience;
+mod budget_news;
 mod budgets;
 mod changes;
 mod context;

@@ -7,15 +7,9 @@ use xsieve_filter::{Document, Node, OverBudget};
 use super::budgets::Budgets;
 use super::context::{SplitDocument, read_key};
 use super::transitions::Cause;
-use super::{Key, Notice, Scope, ScopeUpdate};
+use super::{Key, Scope, ScopeUpdate};
 use crate::catalog::{EDITION, Mode};
-use crate::{Error, Result, Status, SubscriptionId};
-
-const TOO_MANY_STEPS: &str =
-    "it takes too many steps, alone or with its owner's other subscriptions";
-const BACK_WITHIN_BUDGET: &str = "it is within its budget again";
-const BACK_AFTER_MISSING_RECORDS: &str =
-    "it is within its budget again, but may have missed records that were published meanwhile";
+use crate::{Error, Result, SubscriptionId};
 
 /// The subscriptions that ran out of budget. Their alerts stay as they are.
 pub(super) type Undecided = BTreeSet<SubscriptionId>;
@@ -50,10 +44,8 @@ impl ScopeUpdate<'_> {
             self.warn("split selects no element, so the publication holds no record".into());
         }
 
-        let were_over_budget = scope.facts.over_budget.clone();
         self.budgets
             .close(self.catalog, &mut scope.facts, undecided, self.now);
-        self.tell_of_budgets(&were_over_budget, &scope.facts.over_budget);
         self.changes.steps.extend(self.budgets.taken());
         self.release_inhibited(scope);
         self.note_publication(scope);
@@ -73,27 +65,6 @@ impl ScopeUpdate<'_> {
         facts.records = self.changes.receipt.records;
         facts.rule = self.view.rule;
         facts.stale = false;
-    }
-
-    /// Tells of the subscriptions that have gone over their budget, and of those that are back.
-    pub(super) fn tell_of_budgets(&mut self, before: &Undecided, after: &Undecided) {
-        for &id in after.difference(before) {
-            self.tell_of_budget(id, Status::OverBudget, TOO_MANY_STEPS);
-        }
-        let message = match self.view.spec().mode {
-            Mode::Snapshot => BACK_WITHIN_BUDGET,
-            Mode::Update | Mode::Stream => BACK_AFTER_MISSING_RECORDS,
-        };
-        for &id in before.difference(after) {
-            self.tell_of_budget(id, Status::WithinBudget, message);
-        }
-    }
-
-    fn tell_of_budget(&mut self, id: SubscriptionId, status: Status, message: &str) {
-        if let Some(audience) = self.audience(id) {
-            let notice = Notice::about_scope(status, self.now).saying(message);
-            self.tell(audience.subscription, audience.first_channels(), &notice);
-        }
     }
 
     /// Finds a document's records and the key of each, and counts them in the receipt.

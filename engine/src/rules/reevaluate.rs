@@ -29,7 +29,6 @@ impl ScopeUpdate<'_> {
 
         if let Some(input) = input {
             let undecided = self.match_again(scope, input, &matchers, version)?;
-            let were_over_budget = scope.facts.over_budget.clone();
             // An edit may have made an expression cheaper.
             let is_unchanged = |id: &SubscriptionId| {
                 let subscription = catalog.subscriptions.get(id);
@@ -37,7 +36,8 @@ impl ScopeUpdate<'_> {
             };
             scope.facts.over_budget.retain(is_unchanged);
             scope.facts.over_budget.extend(undecided);
-            self.tell_of_budgets(&were_over_budget, &scope.facts.over_budget);
+            // A publication in this same update could hide that stored records went unseen.
+            self.tell_of_budgets(scope);
             self.changes.steps.extend(self.budgets.taken());
         }
 
@@ -84,6 +84,7 @@ impl ScopeUpdate<'_> {
                     // publication instead.
                     Err(error) => {
                         self.warn(error.to_string());
+                        // Nothing has been seen to keep within its budget.
                         undecided.clone_from(&scope.facts.over_budget);
                     }
                 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
+use super::budget_news::ToldOfBudget;
 use super::inhibitors::{InhibitorChanges, LocalInhibitors};
 use super::{Alert, LiveAlerts};
 use crate::catalog::CatalogVersion;
@@ -116,6 +117,8 @@ pub struct ScopeFacts {
     /// Until then, those get only a few steps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slowed_until: Option<Time>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub told_over_budget: BTreeMap<SubscriptionId, ToldOfBudget>,
     #[serde(skip_serializing_if = "Lifetimes::is_empty")]
     pub lifetimes: Lifetimes,
 }

@@ -17,7 +17,7 @@ struct People<'r> {
 }
 
 impl ScopeUpdate<'_> {
-    /// Ends every scope update: tells of a scope that has become stale or fresh, and deletes one
+    /// Follows every input: tells of a scope that has become stale or fresh, and deletes one
     /// that has expired.
     pub fn watch_silence(&mut self, scope: &mut Scope, is_for_people: &dyn Fn(&Channel) -> bool) {
         // Each of the steps below asks anew for the timers that it needs.

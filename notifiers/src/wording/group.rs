@@ -104,7 +104,9 @@ impl<'a> GroupDraft<'a> {
     /// agree.
     fn is_all_clear(&self) -> bool {
         let is_recovery = |status: &Status| matches!(status, Status::Restored | Status::Gone);
-        let is_doubtful = |status: &Status| !status.is_ending() || *status == Status::Cancelled;
+        let is_doubtful = |status: &Status| {
+            !status.is_ending() || matches!(status, Status::Cancelled | Status::WithinBudget)
+        };
 
         let has_recovery = self.sections.keys().any(is_recovery);
         let has_doubt = self.sections.keys().any(is_doubtful);

@@ -97,6 +97,7 @@ fn nothing_is_all_clear_beside_a_doubt() {
         Status::Flapping,
         Status::Cancelled,
         Status::OverBudget,
+        Status::WithinBudget,
     ];
     for doubt in doubts {
         let doubtful = report(0, &[(Status::Restored, "a"), (doubt, "b")]);
@@ -107,6 +108,19 @@ fn nothing_is_all_clear_beside_a_doubt() {
     assert!(is_all_clear(&restored));
     restored.items[0].subscription.warning = Some("A scope has no data.".into());
     assert!(!is_all_clear(&restored));
+}
+
+#[test]
+fn the_end_of_a_spent_budget_is_worded_as_its_start_is() {
+    let subject_for = |status| subject(&report(0, &[(status, "a")]));
+    assert_eq!(
+        subject_for(Status::OverBudget),
+        "High load: a not evaluated"
+    );
+    assert_eq!(
+        subject_for(Status::WithinBudget),
+        "High load: a evaluated again"
+    );
 }
 
 #[test]

@@ -176,7 +176,8 @@ pub fn write(row: ScopeWrite<'_>, before: Option<ScopeVersion>) -> Statement {
     };
     let is_blind = scope.facts.stale
         || !scope.facts.told_stale.is_empty()
-        || !scope.facts.over_budget.is_empty();
+        || !scope.facts.over_budget.is_empty()
+        || !scope.facts.told_over_budget.is_empty();
     let latest = latest.map(|id| id.0);
     let facts = to_json(&scope.facts);
     sql!(
