@@ -1,8 +1,8 @@
 //! Comparing what a channel believes with what it should, a portion of its alerts at a time.
 
-use xsieve_engine::catalog::{Catalog, Channel};
+use xsieve_engine::catalog::{Catalog, Channel, Subscription};
 use xsieve_engine::reports::{
-    Amendment, ChannelNews, Content, Entry, FirstNews, Overflow, Portion, Portions,
+    Amendment, Arrears, ChannelNews, Content, Entry, FirstNews, Overflow, Portion, Portions,
 };
 use xsieve_engine::{AlertId, DeliveryId, Result};
 use xsieve_store::tables::alerts;
@@ -12,9 +12,11 @@ use xsieve_store::tables::notices::Pages;
 use super::live_alerts::{ALERTS_READ_AT_ONCE, LiveAlertReader};
 use super::recall::{self, MissedReport, QueuedReports};
 use crate::base::node::Node;
+use crate::warnings::Warnings;
 
 pub(super) struct Comparison<'a> {
     pub node: &'a Node,
+    pub warnings: &'a Warnings,
     pub catalog: &'a Catalog,
     pub channel: &'a Channel,
     /// The catch-up goes into this report.
@@ -27,7 +29,8 @@ impl Comparison<'_> {
     /// Gives the report with all that the channel has missed before it.
     pub async fn amend(&self, overflow: Option<Overflow>) -> Result<Content> {
         let store = &self.node.store;
-        let (arrears, missed) = recall::arrears(store, self.channel.id).await?;
+        let (mut arrears, missed) = recall::arrears(store, self.channel.id).await?;
+        self.recall_standing_warnings(&mut arrears).await?;
         let subscriptions = recall::subscriptions_telling(self.catalog, self.channel, None);
         let mut live = LiveAlertReader::open(store, subscriptions).await?;
         let portions = self.divide(live.listed(), &missed).await?;
@@ -44,6 +47,29 @@ impl Comparison<'_> {
             amendment.compare(&arrears, doubts, &news);
         }
         Ok(amendment.finish(arrears, &self.node.settings.public_url))
+    }
+
+    async fn recall_standing_warnings(&self, arrears: &mut Arrears) -> Result {
+        let forgotten = std::mem::take(&mut arrears.forgotten_warnings);
+        if forgotten.is_empty() {
+            return Ok(());
+        }
+        let subscriptions: Vec<&Subscription> = forgotten
+            .iter()
+            .filter_map(|warning| self.catalog.subscriptions.get(&warning.subscription))
+            .map(AsRef::as_ref)
+            .collect();
+        let sight = self
+            .warnings
+            .sight(self.catalog, self.channel.user, &subscriptions)
+            .await?;
+
+        for warning in forgotten {
+            if sight.confirms(&warning) {
+                arrears.tell_again(warning);
+            }
+        }
+        Ok(())
     }
 
     async fn divide(&self, live: &[AlertId], missed: &[MissedReport]) -> Result<Portions> {

@@ -56,6 +56,7 @@ impl Composer {
     ) -> Result<Content> {
         let comparison = Comparison {
             node: &self.node,
+            warnings: &self.warnings,
             catalog,
             channel,
             report: &report,

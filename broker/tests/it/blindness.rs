@@ -356,3 +356,40 @@ async fn an_old_dismissal_that_is_sent_again_is_followed_by_the_warnings_that_st
     let told = problems_told(&world, "ada").await;
     assert_eq!(told, [WarningKind::Subscription]);
 }
+
+#[tokio::test]
+async fn an_old_dismissal_revives_no_warning_that_ended_untold() {
+    let world = World::new(json!({})).await;
+    let ada = leave_and_rejoin_while_data_fails(&world).await;
+    world.told("ada").await;
+    let dismissal = world.receiver.delivered("ada")[1].id.parse().unwrap();
+
+    world.put_view(json!({"readers": []})).await;
+    world.publish("a=1").await;
+    world.put_view(json!({})).await;
+    let told = problems_told(&world, "ada").await;
+    assert_eq!(told, [WarningKind::View, WarningKind::View]);
+
+    world
+        .broker
+        .deliveries
+        .retry(&ada, dismissal)
+        .await
+        .unwrap();
+    let told = problems_told(&world, "ada").await;
+    assert_eq!(told, [WarningKind::Subscription]);
+}
+
+#[tokio::test]
+async fn a_warning_that_is_sent_again_after_a_dismissal_is_not_told_a_third_time() {
+    let world = World::new(json!({})).await;
+    let ada = leave_and_rejoin_while_data_fails(&world).await;
+    world.told("ada").await;
+
+    for old in &world.receiver.delivered("ada")[1..] {
+        let id = old.id.parse().unwrap();
+        world.broker.deliveries.retry(&ada, id).await.unwrap();
+    }
+    let told = problems_told(&world, "ada").await;
+    assert_eq!(told, [WarningKind::Subscription, WarningKind::Data]);
+}

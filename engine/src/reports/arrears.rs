@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::content::{Content, Entry, Omitted};
 use super::debts::{Debt, Tally};
+use super::dismissals::Dismissals;
 use super::fold::{Aspect, Subject, fold};
 use super::portions::Portion;
-use crate::{DeliveryId, SubscriptionId, Time, WarningKind};
+use crate::{DeliveryId, Time, WarningKind};
 
 /// What the reports with a debt have left the channel believing.
 pub struct Arrears {
@@ -20,9 +21,20 @@ pub struct Arrears {
     doubts_from_repeats: Vec<Entry>,
     /// The channel cannot tell which alerts are open, so all must be listed.
     pub(super) needs_all: bool,
+    /// The channel has given these up after an old dismissal. They may have ended untold.
+    pub forgotten_warnings: Vec<Entry>,
 }
 
 impl Arrears {
+    /// Has a warning told again, as the channel no longer knows of it.
+    pub fn tell_again(&mut self, warning: Entry) {
+        self.repeated.extend(warning.subject());
+        self.doubts_from_repeats.push(Entry {
+            was_open: Some(false),
+            ..warning
+        });
+    }
+
     /// Gives the last entry on each subject of a portion, with `was_open` as what the channel
     /// believes. `unheard` are the portion's entries that did not get through, oldest first.
     pub fn doubts_in(&self, portion: Portion<'_>, unheard: Vec<Entry>) -> Vec<Entry> {
@@ -77,10 +89,8 @@ impl OwedReports {
             let Some(subject) = entry.subject() else {
                 continue;
             };
+            repeats.dismissals.note_repeat(&subject);
             let is_open = !entry.notice.status.is_ending();
-            if is_dismissal(&subject) {
-                repeats.dismissed.insert(subject.subscription);
-            }
             if let Aspect::Alert(_) = subject.aspect {
                 repeats.doubts.push(Entry {
                     was_open: Some(is_open),
@@ -102,14 +112,14 @@ impl OwedReports {
             )
         };
         let needs_all = self.missed.reports > 0 || self.repeated.iter().any(disowns);
-        let spoken_of = self.repeated.iter().chain(&repeats.doubts);
         Arrears {
             debts: self.debts,
             missed: self.missed,
             bare_counts: self.bare_counts,
-            repeated: spoken_of.filter_map(Entry::subject).collect(),
+            repeated: self.repeated.iter().filter_map(Entry::subject).collect(),
             doubts_from_repeats: repeats.doubts,
             needs_all,
+            forgotten_warnings: repeats.dismissals.into_forgotten_warnings(),
         }
     }
 }
@@ -123,15 +133,7 @@ pub struct Repeats {
     doubts: Vec<Entry>,
     /// These subjects have yet to be found in a newer report.
     believed_open: HashMap<Subject, bool>,
-    /// The channel has heard again that these tell it no more, and so has given up what it knew of
-    /// them. Each stays here until the reports have been read back to that dismissal.
-    dismissed: HashSet<SubscriptionId>,
-    /// The newest entry on each of these subjects of theirs has been found.
-    found_since_dismissal: HashSet<Subject>,
-}
-
-fn is_dismissal(subject: &Subject) -> bool {
-    subject.aspect == Aspect::Warning(WarningKind::Subscription)
+    dismissals: Dismissals,
 }
 
 impl Repeats {
@@ -145,26 +147,14 @@ impl Repeats {
             let Some(subject) = entry.subject() else {
                 continue;
             };
-            if is_dismissal(&subject) {
-                self.dismissed.remove(&subject.subscription);
-            }
-            let is_ending = entry.notice.status.is_ending();
-            let mut was_open = self.believed_open.remove(&subject);
-            if self.is_newest_since_dismissal(subject) && !is_ending {
-                was_open = Some(false);
-            }
-
-            let is_mistaken = was_open == Some(is_ending);
+            let was_open = self.believed_open.remove(&subject);
+            let is_mistaken = was_open == Some(entry.notice.status.is_ending());
             if is_mistaken {
+                self.dismissals.pass_over(subject);
                 self.doubts.insert(0, Entry { was_open, ..entry });
+            } else {
+                self.dismissals.note_earlier(subject, entry);
             }
         }
-    }
-
-    /// Alerts do not count, as all that are open are listed after a dismissal.
-    fn is_newest_since_dismissal(&mut self, subject: Subject) -> bool {
-        self.dismissed.contains(&subject.subscription)
-            && !matches!(subject.aspect, Aspect::Alert(_))
-            && self.found_since_dismissal.insert(subject)
     }
 }

@@ -14,6 +14,7 @@ mod content;
 mod corrections;
 mod cut;
 mod debts;
+mod dismissals;
 mod fold;
 mod holding;
 mod overflow;

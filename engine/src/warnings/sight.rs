@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::trouble::Trouble;
 use crate::catalog::{Catalog, Subscription, View, glob_matches, is_glob};
+use crate::reports::Entry;
 use crate::rules::ScopeFacts;
-use crate::{Mode, UserId};
+use crate::{Mode, Status, UserId, WarningKind};
 
 /// What is known of the data of some subscriptions, for one user.
 pub struct Sight<'c> {
@@ -66,6 +67,26 @@ impl Sight<'_> {
         }
         let eyes = self.catalog.eyes_of(subscription);
         eyes.into_iter().find_map(|eye| self.warning_of_eye(eye))
+    }
+
+    /// Whether it is still so, if this entry told of failing data, a stale scope or a spent budget.
+    pub fn confirms(&self, entry: &Entry) -> bool {
+        let Some(sight) = self.views.get(&*entry.view) else {
+            return false;
+        };
+        let scope = &*entry.scope;
+        let mut blind_scopes = sight.blind_scopes.iter();
+        let blind = blind_scopes.find(|(name, _)| name == scope);
+        let is_in_scope = |trouble: &Trouble| trouble.only_scope().unwrap_or_default() == scope;
+
+        match (entry.notice.status, entry.notice.problem, blind) {
+            (Status::Warning, Some(WarningKind::Data), _) => sight.troubles.iter().any(is_in_scope),
+            (Status::Stale, _, Some((_, facts))) => facts.stale,
+            (Status::OverBudget, _, Some((_, facts))) => {
+                facts.over_budget.contains(&entry.subscription)
+            }
+            _ => false,
+        }
     }
 
     fn warning_of_eye(&self, subscription: &Subscription) -> Option<String> {

@@ -81,7 +81,7 @@ impl Trouble {
         }
     }
 
-    /// Warns the listeners that are not among `told`, and adds them to it.
+    /// Warns the listeners that are not among `told`, and brings `told` up to date.
     pub fn announce(
         &self,
         catalog: &Catalog,
