@@ -119,7 +119,10 @@ impl Comparison<'_> {
         while waiting.wants_more()
             && let Some(page) = pages.next(store).await?
         {
-            waiting.look_through(page.into_iter().filter_map(|row| row.entries).flatten());
+            let entries = page.into_iter().filter_map(|row| row.entries).flatten();
+            waiting.look_through(
+                entries.filter(|entry| self.catalog.still_tells(self.channel, entry)),
+            );
         }
         let mut reports = QueuedReports::new(self.channel.id, self.delivery);
         while queued.wants_more()

@@ -120,22 +120,29 @@ async fn a_channel_is_brought_up_to_date_without_news_and_after_a_restart() {
 
 #[tokio::test]
 async fn reports_behind_a_failed_one_tell_no_end_without_its_start() {
-    let world = subscribed_world().await;
-    world.receiver.answer("main", retry("503"));
-    for loads in ["a=9 b=9", "a=1 b=9", "a=1 b=1"] {
-        world.publish(loads).await;
-    }
-    world.after("2m").await;
+    for is_channel_dropped in [false, true] {
+        let world = World::new(json!({})).await;
+        let id = world.subscribe(json!({"remind_after": null})).await;
+        world.receiver.answer("main", retry("503"));
+        for loads in ["a=9 b=9", "a=1 b=9", "a=1 b=1"] {
+            world.publish(loads).await;
+        }
+        world.after("2m").await;
+        // The reports that are queued still go out.
+        if is_channel_dropped {
+            world.edit(id, json!({"channels": []})).await;
+        }
 
-    // Only the first report fails for good.
-    world
-        .receiver
-        .refuse("main", |report| mentions(report, "a").then(|| retry("503")));
-    world.receiver.recover("main");
-    assert_eq!(
-        world.after("11m").await,
-        "matched a, matched b | warning, matched b | restored b"
-    );
+        // Only the first report fails for good.
+        world
+            .receiver
+            .refuse("main", |report| mentions(report, "a").then(|| retry("503")));
+        world.receiver.recover("main");
+        assert_eq!(
+            world.after("11m").await,
+            "matched a, matched b | warning, matched b | restored b"
+        );
+    }
 }
 
 #[tokio::test]

@@ -86,10 +86,14 @@ impl<'a> Amendment<'a> {
     pub fn compare(&mut self, arrears: &Arrears, mut doubts: Vec<Entry>, news: &ChannelNews) {
         let catalog = self.catalog;
         let channel = self.channel;
-        for doubt in doubts.extract_if(.., |doubt| !catalog.still_tells(channel, doubt)) {
+        let present = Present::of(self.report, news);
+        // A report that is queued goes out even if its subscription has since dropped the channel.
+        let is_moot = |doubt: &mut Entry| {
+            !catalog.still_tells(channel, doubt) && !present.has_news_to_come(doubt)
+        };
+        for doubt in doubts.extract_if(.., is_moot) {
             self.note_disowned(&doubt);
         }
-        let present = Present::of(self.report, news);
         let corrections = present.correct_all(&doubts);
 
         let mut entries = corrections.entries;

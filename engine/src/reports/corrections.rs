@@ -96,6 +96,12 @@ impl<'e> Present<'e> {
         }
     }
 
+    pub fn has_news_to_come(&self, doubt: &Entry) -> bool {
+        doubt
+            .subject()
+            .is_some_and(|subject| self.untold.contains_key(&subject))
+    }
+
     pub fn correct_all(&self, doubts: &[Entry]) -> Corrections {
         let mut corrections = Corrections {
             entries: Vec::new(),
