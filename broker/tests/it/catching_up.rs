@@ -379,6 +379,17 @@ async fn a_channel_that_is_enabled_again_learns_how_its_alerts_ended() {
 }
 
 #[tokio::test]
+async fn an_end_is_owed_to_a_channel_that_missed_only_the_second_telling_of_its_start() {
+    let world = subscribed_world().await;
+    assert_eq!(world.publish("a=9").await, "matched a");
+    world.change_channel(json!({"disabled": true})).await;
+    world.change_channel(json!({"disabled": false})).await;
+
+    miss(&world, &["a=9"]).await;
+    assert_eq!(world.publish("a=1").await, "warning, matched a, restored a");
+}
+
+#[tokio::test]
 async fn a_damaged_row_is_counted_and_shown_and_blocks_nothing() {
     for table in ["notices", "deliveries"] {
         let world = subscribed_world().await;

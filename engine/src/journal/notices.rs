@@ -50,6 +50,7 @@ struct BinaryNotice {
     problem: Option<WarningKind>,
     is_over: bool,
     is_held: bool,
+    is_told_again: bool,
     opening_values: Vec<(String, String)>,
 }
 
@@ -84,8 +85,8 @@ pub fn read_notice_row(body: &[u8], subscription: SubscriptionId) -> Result<Vec<
             subscription,
             view: view.clone(),
             scope: scope.clone(),
+            was_open: notice.is_told_again.then_some(true),
             notice,
-            was_open: None,
             came_and_went: false,
             is_repeat: false,
         }));

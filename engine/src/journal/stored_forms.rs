@@ -54,7 +54,7 @@ fn a_notice_keeps_its_form() {
         "previous": "down", "problem": "data", "is_held": true, "opening_values": [["load", "8"]],
     }));
     let row = write_notice_row(&[Entry::new(SubscriptionId(4), "v", "s", notice)]);
-    assert_eq!(digest(row), "aiqeYdlZj5_LiiGlSCcfeZmRCDUHyD5yXmP9irZPgTE");
+    assert_eq!(digest(row), "q3F7XgYuhdT_Hd25YG9bGqvYd_n32Rll_fmXmE19rBc");
 }
 
 #[test]

@@ -96,7 +96,7 @@ impl Entry {
         let is_reversal = match now {
             Status::Matched => matches!(before, Status::Restored | Status::Gone),
             Status::Restored | Status::Gone | Status::Fresh | Status::WithinBudget => {
-                begins_a_problem(before)
+                begins_a_problem(before) && !earlier.notice.is_told_again
             }
             _ => false,
         };

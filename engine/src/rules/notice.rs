@@ -55,6 +55,9 @@ pub struct Notice {
     /// Its alert is being held back, or was while this waited.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_held: bool,
+    /// This is a `matched` for a channel that had one before it was disabled.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_told_again: bool,
     /// The values with which the alert opened, if `details` has others.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub opening_values: Vec<(String, String)>,

@@ -106,10 +106,18 @@ impl ScopeUpdate<'_> {
         if newcomers.is_empty() {
             return;
         }
-        let notice = Notice::about(alert, Status::Matched, alert.opened_at);
-        self.tell(audience.subscription, newcomers.iter().copied(), &notice);
+        let mut notice = Notice::about(alert, Status::Matched, alert.opened_at);
+        let strangers = newcomers
+            .iter()
+            .filter(|channel| !heard.away.contains(channel));
+        self.tell(audience.subscription, strangers.copied(), &notice);
 
-        heard.away.retain(|channel| !newcomers.contains(channel));
+        // These are owed the end even if they miss this notice.
+        notice.is_told_again = true;
+        let returning = heard
+            .away
+            .extract_if(.., |channel| newcomers.contains(channel));
+        self.tell(audience.subscription, returning, &notice);
 
         heard.channels.extend(newcomers);
     }
