@@ -21,7 +21,7 @@ pub struct Arrears {
     doubts_from_repeats: Vec<Entry>,
     /// The channel cannot tell which alerts are open, so all must be listed.
     pub(super) needs_all: bool,
-    /// The channel has given these up after an old dismissal. They may have ended untold.
+    /// Old reports have left the channel unaware of these. They may have ended untold.
     pub forgotten_warnings: Vec<Entry>,
 }
 
@@ -119,7 +119,7 @@ impl OwedReports {
             repeated: self.repeated.iter().filter_map(Entry::subject).collect(),
             doubts_from_repeats: repeats.doubts,
             needs_all,
-            forgotten_warnings: repeats.dismissals.into_forgotten_warnings(),
+            forgotten_warnings: repeats.forgotten_warnings,
         }
     }
 }
@@ -134,6 +134,7 @@ pub struct Repeats {
     /// These subjects have yet to be found in a newer report.
     believed_open: HashMap<Subject, bool>,
     dismissals: Dismissals,
+    forgotten_warnings: Vec<Entry>,
 }
 
 impl Repeats {
@@ -148,12 +149,14 @@ impl Repeats {
                 continue;
             };
             let was_open = self.believed_open.remove(&subject);
-            let is_mistaken = was_open == Some(entry.notice.status.is_ending());
-            if is_mistaken {
-                self.dismissals.pass_over(subject);
+            let is_ending = entry.notice.status.is_ending();
+            let is_mistaken = was_open == Some(is_ending);
+            let is_given_up = self.dismissals.note_earlier(&subject);
+
+            if subject.is_a_warning() && !is_ending && (is_mistaken || is_given_up) {
+                self.forgotten_warnings.insert(0, entry);
+            } else if is_mistaken {
                 self.doubts.insert(0, Entry { was_open, ..entry });
-            } else {
-                self.dismissals.note_earlier(subject, entry);
             }
         }
     }

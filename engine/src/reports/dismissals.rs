@@ -5,7 +5,6 @@
 
 use std::collections::HashSet;
 
-use super::content::Entry;
 use super::fold::{Aspect, Subject};
 use crate::{SubscriptionId, WarningKind};
 
@@ -15,8 +14,6 @@ pub(super) struct Dismissals {
     subscriptions: HashSet<SubscriptionId>,
     /// The last word on these is known.
     settled: HashSet<Subject>,
-    /// These are the newest first.
-    forgotten: Vec<Entry>,
 }
 
 fn is_dismissal(subject: &Subject) -> bool {
@@ -33,30 +30,14 @@ impl Dismissals {
         }
     }
 
-    /// This is for a subject that the channel is being put right about anyway.
-    pub fn pass_over(&mut self, subject: Subject) {
-        self.settled.insert(subject);
-    }
-
-    /// Takes the entries of the channel's finished reports, newest first.
-    pub fn note_earlier(&mut self, subject: Subject, entry: Entry) {
-        if is_dismissal(&subject) {
+    /// Takes the subjects of the entries in the channel's finished reports, newest first. Says
+    /// whether this is the last word on a warning, and the channel has given it up.
+    pub fn note_earlier(&mut self, subject: &Subject) -> bool {
+        if is_dismissal(subject) {
             self.subscriptions.remove(&subject.subscription);
         }
-        let is_about_alerts = matches!(subject.aspect, Aspect::Alert(_) | Aspect::Flapping(_));
-        if is_about_alerts || !self.subscriptions.contains(&subject.subscription) {
-            return;
-        }
-
-        let is_last_word = self.settled.insert(subject);
-        if is_last_word && !entry.notice.status.is_ending() {
-            self.forgotten.push(entry);
-        }
-    }
-
-    /// They come oldest first.
-    pub fn into_forgotten_warnings(mut self) -> Vec<Entry> {
-        self.forgotten.reverse();
-        self.forgotten
+        subject.is_a_warning()
+            && self.subscriptions.contains(&subject.subscription)
+            && self.settled.insert(subject.clone())
     }
 }

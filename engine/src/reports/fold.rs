@@ -43,6 +43,13 @@ pub enum Aspect {
     Warning(WarningKind),
 }
 
+impl Subject {
+    /// Whether it is about how well a subscription can watch, and about no key.
+    pub(super) fn is_a_warning(&self) -> bool {
+        !matches!(self.aspect, Aspect::Alert(_) | Aspect::Flapping(_))
+    }
+}
+
 impl Entry {
     /// The subject is `None` if nothing can outdate the entry, as with a match in a stream.
     pub fn subject(&self) -> Option<Subject> {

@@ -69,8 +69,11 @@ impl Sight<'_> {
         eyes.into_iter().find_map(|eye| self.warning_of_eye(eye))
     }
 
-    /// Whether it is still so, if this entry told of failing data, a stale scope or a spent budget.
+    /// Whether what a warning told of is still so.
     pub fn confirms(&self, entry: &Entry) -> bool {
+        if entry.notice.problem == Some(WarningKind::View) {
+            return readable_views(self.catalog, self.user, &entry.view).is_empty();
+        }
         let Some(sight) = self.views.get(&*entry.view) else {
             return false;
         };
