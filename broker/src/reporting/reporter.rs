@@ -130,8 +130,10 @@ impl Reporter {
 
         // Acknowledged news that is still in the journal must not wait for a whole interval more.
         if frequency.gathers_news() {
+            drop(turn);
             let apply = || self.node.journal.catch_up(Part::Acknowledged);
             journal_applied.get_or_try_init(apply).await?;
+            turn = self.small_turns.acquire().await;
         }
         let mut waiting = Pages::new(due.channel, Some(due.schedule));
         if waiting.stored_bytes(store).await? > LARGE_REPORT_BYTES || frequency.lists_open {
