@@ -50,7 +50,7 @@ impl Comparison<'_> {
     }
 
     async fn recall_standing_warnings(&self, arrears: &mut Arrears) -> Result {
-        let forgotten = std::mem::take(&mut arrears.forgotten_warnings);
+        let forgotten = arrears.forgotten_warnings();
         if forgotten.is_empty() {
             return Ok(());
         }
@@ -64,11 +64,7 @@ impl Comparison<'_> {
             .sight(self.catalog, self.channel.user, &subscriptions)
             .await?;
 
-        for warning in forgotten {
-            if sight.confirms(&warning) {
-                arrears.tell_again(warning);
-            }
-        }
+        arrears.recall_warnings(|warning| sight.confirms(warning, self.channel.id));
         Ok(())
     }
 

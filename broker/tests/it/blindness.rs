@@ -396,17 +396,23 @@ async fn a_warning_that_is_sent_again_after_a_dismissal_is_not_told_a_third_time
 
 #[tokio::test]
 async fn an_old_recovery_that_is_sent_again_revives_no_warning_that_ended_untold() {
-    let world = World::new(json!({"stale_after": "1h"})).await;
-    world.subscribe(json!({})).await;
-    world.publish("a=1").await;
-    assert_eq!(world.after("2h").await, "stale");
-    assert_eq!(world.publish("a=1").await, "fresh");
-    assert_eq!(world.after("2h").await, "stale");
-    let views = &world.broker.views;
-    views.delete_scope(&world.admin, "v", "").await.unwrap();
+    for is_scope_deleted in [true, false] {
+        let world = World::new(json!({"stale_after": "1h"})).await;
+        let id = world.subscribe(json!({})).await;
+        world.publish("a=1").await;
+        assert_eq!(world.after("2h").await, "stale");
+        assert_eq!(world.publish("a=1").await, "fresh");
+        assert_eq!(world.after("2h").await, "stale");
+        if is_scope_deleted {
+            let views = &world.broker.views;
+            views.delete_scope(&world.admin, "v", "").await.unwrap();
+        } else {
+            world.edit(id, json!({"scopes": "elsewhere"})).await;
+        }
 
-    let recovery = world.receiver.delivered("main")[1].id.parse().unwrap();
-    let deliveries = &world.broker.deliveries;
-    deliveries.retry(&world.admin, recovery).await.unwrap();
-    assert_eq!(world.told("main").await, "fresh");
+        let recovery = world.receiver.delivered("main")[1].id.parse().unwrap();
+        let deliveries = &world.broker.deliveries;
+        deliveries.retry(&world.admin, recovery).await.unwrap();
+        assert_eq!(world.told("main").await, "fresh");
+    }
 }

@@ -87,3 +87,20 @@ async fn a_gap_in_a_stream_is_told_even_if_its_start_and_its_end_were_missed() {
     let message = catch_up.items.remove(1).message.unwrap();
     assert_contains(message, "may have missed records");
 }
+
+#[tokio::test]
+async fn an_old_end_that_is_sent_again_during_a_calm_is_put_right() {
+    let world = World::new(json!({})).await;
+    subscribe_to_costly(&world).await;
+    assert_eq!(world.publish_xml(&too_costly()).await, "over_budget");
+    world.publish("a=1").await;
+    assert_eq!(world.after("10m").await, "within_budget");
+    assert_eq!(world.publish_xml(&too_costly()).await, "over_budget");
+    world.publish("a=1").await;
+
+    let old_end = world.receiver.delivered("main")[1].id.parse().unwrap();
+    let deliveries = &world.broker.deliveries;
+    deliveries.retry(&world.admin, old_end).await.unwrap();
+    assert_eq!(world.told("main").await, "within_budget | over_budget");
+    assert_eq!(world.after("10m").await, "within_budget");
+}

@@ -22,17 +22,21 @@ pub struct Arrears {
     /// The channel cannot tell which alerts are open, so all must be listed.
     pub(super) needs_all: bool,
     /// Old reports have left the channel unaware of these. They may have ended untold.
-    pub forgotten_warnings: Vec<Entry>,
+    forgotten_warnings: Vec<Entry>,
 }
 
 impl Arrears {
-    /// Has a warning told again, as the channel no longer knows of it.
-    pub fn tell_again(&mut self, warning: Entry) {
-        self.repeated.extend(warning.subject());
-        self.doubts_from_repeats.push(Entry {
-            was_open: Some(false),
-            ..warning
-        });
+    pub fn forgotten_warnings(&self) -> &[Entry] {
+        &self.forgotten_warnings
+    }
+
+    /// Has those of the forgotten warnings told again that still hold.
+    pub fn recall_warnings(&mut self, still_holds: impl Fn(&Entry) -> bool) {
+        for mut warning in self.forgotten_warnings.drain(..).filter(still_holds) {
+            warning.was_open = Some(false);
+            self.repeated.extend(warning.subject());
+            self.doubts_from_repeats.push(warning);
+        }
     }
 
     /// Gives the last entry on each subject of a portion, with `was_open` as what the channel

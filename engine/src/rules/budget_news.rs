@@ -21,7 +21,7 @@ const WITHIN_BUDGET_AFTER_A_GAP: &str =
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ToldOfBudget {
-    channels: Vec<ChannelId>,
+    pub(super) channels: Vec<ChannelId>,
     /// It has kept within its budget from this time on.
     calm_since: Option<Time>,
 }

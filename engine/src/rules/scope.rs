@@ -10,8 +10,9 @@ use super::budget_news::ToldOfBudget;
 use super::inhibitors::{InhibitorChanges, LocalInhibitors};
 use super::{Alert, LiveAlerts};
 use crate::catalog::CatalogVersion;
+use crate::reports::Entry;
 use crate::time::earliest;
-use crate::{ChannelId, SubscriptionId, Time};
+use crate::{ChannelId, Status, SubscriptionId, Time};
 
 #[derive(Debug, Default)]
 pub struct Scope {
@@ -121,6 +122,19 @@ pub struct ScopeFacts {
     pub told_over_budget: BTreeMap<SubscriptionId, ToldOfBudget>,
     #[serde(skip_serializing_if = "Lifetimes::is_empty")]
     pub lifetimes: Lifetimes,
+}
+
+impl ScopeFacts {
+    /// Whether the channel has yet to be told the end of this `stale` or `over_budget`.
+    pub(crate) fn owes_end_of(&self, warning: &Entry, channel: ChannelId) -> bool {
+        let id = &warning.subscription;
+        let told = match warning.notice.status {
+            Status::Stale => self.told_stale.get(id),
+            Status::OverBudget => self.told_over_budget.get(id).map(|told| &told.channels),
+            _ => None,
+        };
+        told.is_some_and(|channels| channels.contains(&channel))
+    }
 }
 
 /// When the keys of a scope in update mode end. `lifetimes.rs` has the rules.

@@ -6,7 +6,7 @@ use super::trouble::Trouble;
 use crate::catalog::{Catalog, Subscription, View, glob_matches, is_glob};
 use crate::reports::Entry;
 use crate::rules::ScopeFacts;
-use crate::{Mode, Status, UserId, WarningKind};
+use crate::{ChannelId, Mode, UserId, WarningKind};
 
 /// What is known of the data of some subscriptions, for one user.
 pub struct Sight<'c> {
@@ -19,7 +19,7 @@ pub struct Sight<'c> {
 #[derive(Default)]
 pub struct ViewSight {
     pub troubles: Vec<Trouble>,
-    /// These are stale, or a subscription ran out of budget in them.
+    /// These are stale or have a subscription over its budget, or the end of that is still untold.
     pub blind_scopes: Vec<(String, ScopeFacts)>,
     /// These are the names of its scopes. If no subscription asks for certain ones, one is enough.
     pub scopes: Vec<String>,
@@ -69,27 +69,28 @@ impl Sight<'_> {
         eyes.into_iter().find_map(|eye| self.warning_of_eye(eye))
     }
 
-    /// Whether what a warning told of is still so.
-    pub fn confirms(&self, entry: &Entry) -> bool {
-        if entry.notice.problem == Some(WarningKind::View) {
-            return readable_views(self.catalog, self.user, &entry.view).is_empty();
-        }
-        let Some(sight) = self.views.get(&*entry.view) else {
+    /// Whether a warning that the channel was once told still holds for it.
+    pub fn confirms(&self, warning: &Entry, channel: ChannelId) -> bool {
+        let Some(subscription) = self.catalog.subscriptions.get(&warning.subscription) else {
             return false;
         };
-        let scope = &*entry.scope;
+        let mut eyes = self.catalog.eyes_of(subscription);
+        eyes.retain(|eye| glob_matches(&eye.policy().view, &warning.view));
+        let Some(sight) = self.views.get(&*warning.view) else {
+            // Only the views that the user can read have been looked at.
+            return warning.notice.problem == Some(WarningKind::View) && !eyes.is_empty();
+        };
+
+        let scope = &*warning.scope;
+        if warning.notice.problem == Some(WarningKind::Data) {
+            return sight.troubles.iter().any(|trouble| {
+                let is_in_scope = trouble.only_scope().unwrap_or_default() == scope;
+                is_in_scope && eyes.iter().any(|eye| trouble.concerns(eye))
+            });
+        }
         let mut blind_scopes = sight.blind_scopes.iter();
         let blind = blind_scopes.find(|(name, _)| name == scope);
-        let is_in_scope = |trouble: &Trouble| trouble.only_scope().unwrap_or_default() == scope;
-
-        match (entry.notice.status, entry.notice.problem, blind) {
-            (Status::Warning, Some(WarningKind::Data), _) => sight.troubles.iter().any(is_in_scope),
-            (Status::Stale, _, Some((_, facts))) => facts.stale,
-            (Status::OverBudget, _, Some((_, facts))) => {
-                facts.over_budget.contains(&entry.subscription)
-            }
-            _ => false,
-        }
+        blind.is_some_and(|(_, facts)| facts.owes_end_of(warning, channel))
     }
 
     fn warning_of_eye(&self, subscription: &Subscription) -> Option<String> {
