@@ -390,6 +390,18 @@ async fn an_end_is_owed_to_a_channel_that_missed_only_the_second_telling_of_its_
 }
 
 #[tokio::test]
+async fn a_start_that_was_missed_is_told_once_to_a_channel_that_is_enabled_again() {
+    let world = subscribed_world().await;
+    world.receiver.answer("main", Outcome::Gone("410".into()));
+    world.publish("a=9").await;
+
+    world.receiver.recover("main");
+    world.change_channel(json!({"disabled": false})).await;
+    assert_eq!(world.told("main").await, "warning, matched a");
+    assert_eq!(world.publish("a=1").await, "restored a");
+}
+
+#[tokio::test]
 async fn a_damaged_row_is_counted_and_shown_and_blocks_nothing() {
     for table in ["notices", "deliveries"] {
         let world = subscribed_world().await;

@@ -52,7 +52,7 @@ pub struct Amendment<'a> {
     /// This has the corrections so far, and not yet the report's own entries.
     amended: Content,
     overflow: Option<Overflow>,
-    /// The report lists the ends of these, but the channel never heard of their starts.
+    /// The report's first entry on each of these builds on a start that the channel never heard.
     never_started: HashSet<Subject>,
     /// A report that was sent again names open alerts of these, whose ends will not be told.
     disowned: BTreeSet<SubscriptionId>,

@@ -275,7 +275,7 @@ pub struct CatchUp {
     pub(super) missed: Tally,
     /// The report as it was first made.
     pub news: Content,
-    /// The places in `news` of the ends whose starts were missed.
+    /// The places in `news` of the ends, and the second tellings, whose starts were missed.
     pub(super) unpaired_ends: Vec<usize>,
 }
 

@@ -79,7 +79,7 @@ pub(super) struct Corrections {
     pub entries: Vec<Entry>,
     /// The report or its corrections speak of these.
     pub spoken_of: HashSet<Subject>,
-    /// The report lists the ends of these, but the channel never heard of their starts.
+    /// The report's first entry on each of these builds on a start that the channel never heard.
     pub never_started: HashSet<Subject>,
     /// The report only counts these. Each has `was_open` as what the channel really believes.
     pub recounted: Vec<Entry>,
@@ -123,6 +123,11 @@ impl<'e> Present<'e> {
                     ..counted.clone()
                 }),
                 Some(listed) if ends_a_told_alert(listed) && !correction.was_open() => {
+                    corrections.never_started.insert(subject);
+                }
+                // The correction takes its place, as it knows that this is the first telling.
+                Some(listed) if listed.notice.is_told_again && !correction.was_open() => {
+                    corrections.entries.push(correction);
                     corrections.never_started.insert(subject);
                 }
                 _ => {

@@ -102,9 +102,8 @@ impl Entry {
 
         let is_reversal = match now {
             Status::Matched => matches!(before, Status::Restored | Status::Gone),
-            Status::Restored | Status::Gone | Status::Fresh | Status::WithinBudget => {
-                begins_a_problem(before) && !earlier.notice.is_told_again
-            }
+            Status::Restored | Status::Gone => begins_a_problem(before) && !earlier.was_open(),
+            Status::Fresh | Status::WithinBudget => begins_a_problem(before),
             _ => false,
         };
         self.came_and_went |= earlier.came_and_went || is_reversal;
