@@ -89,7 +89,8 @@ impl<'a> Amendment<'a> {
         let present = Present::of(self.report, news);
         // A report that is queued goes out even if its subscription has since dropped the channel.
         let is_moot = |doubt: &mut Entry| {
-            !catalog.still_tells(channel, doubt) && !present.has_news_to_come(doubt)
+            let is_built_on = !doubt.is_repeat && present.has_news_to_come(doubt);
+            !catalog.still_tells(channel, doubt) && !is_built_on
         };
         for doubt in doubts.extract_if(.., is_moot) {
             self.note_disowned(&doubt);
