@@ -1,4 +1,4 @@
-"""Twenty minutes of steady load, with a retention of two.
+"""An hour of steady load, with a retention of two minutes.
 
 Memory and the store must level off.
 """
@@ -11,8 +11,8 @@ from fleet import BUSY, CALM, VIEW, snapshot, subscribe
 from loopback import Receiver, xsieve
 from page import build, publish, table
 
-MINUTES = 20
-EVERY = 4
+MINUTES = 60
+EVERY = 10
 SITES = 20
 SIZE = 50
 ROUNDS_A_SECOND = 10
