@@ -11,8 +11,8 @@ use crate::{ChannelId, Mode, Span, Status, SubscriptionId, Time};
 /// The end is told only after this long, as a subscription near its limit keeps crossing it.
 const CALM_FOR: Span = Span::minutes(10);
 
-const TOO_MANY_STEPS: &str =
-    "it takes too many steps, alone or with its owner's other subscriptions";
+const TOO_MANY_STEPS: &str = "it takes too many steps, alone or with its owner's other \
+    subscriptions, so it may miss matches and recoveries; a simpler expression would help";
 const WITHIN_BUDGET: &str = "it is within its budget again";
 const WITHIN_BUDGET_AFTER_A_GAP: &str =
     "it is within its budget again, but may have missed records that were published meanwhile";
