@@ -15,7 +15,6 @@ use xsieve_engine::{ChannelId, DeliveryId, Result, Span};
 use xsieve_store::Batch;
 use xsieve_store::tables::channel_queues::{self, DueCatchUp};
 use xsieve_store::tables::deliveries::{self, NewDelivery};
-use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::notices::Pages;
 use xsieve_store::tables::report_schedules::{self, DueSchedule};
 use xsieve_store::tables::{alerts, catalog, notices};
@@ -131,7 +130,7 @@ impl Reporter {
         // Acknowledged news that is still in the journal must not wait for a whole interval more.
         if frequency.gathers_news() {
             drop(turn);
-            let apply = || self.node.journal.catch_up(Part::Acknowledged);
+            let apply = async || self.node.store_up_to_date().await.map(drop);
             journal_applied.get_or_try_init(apply).await?;
             turn = self.small_turns.acquire().await;
         }
