@@ -97,11 +97,7 @@ pub(super) fn decide(
     }
     if !update.changes.deleted {
         let is_for_people = |channel: &Channel| kinds.layout(channel) == Some(Layout::ForPeople);
-        update.watch_silence(&mut loaded.scope, &is_for_people);
-    }
-    // The scope may have just expired.
-    if !update.changes.deleted {
-        update.tell_of_budgets(&mut loaded.scope);
+        update.watch_scope(&mut loaded.scope, &is_for_people);
     }
 
     node.counters.count_steps(&update.changes.steps);

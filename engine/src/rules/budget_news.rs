@@ -27,9 +27,8 @@ pub struct ToldOfBudget {
 }
 
 impl ScopeUpdate<'_> {
-    /// Tells each channel the difference from what it last heard. This sets a timer, so it must be
-    /// called after [`Self::watch_silence`] has cleared them.
-    pub fn tell_of_budgets(&mut self, scope: &mut Scope) {
+    /// Tells each channel the difference from what it last heard.
+    pub(super) fn tell_of_budgets(&mut self, scope: &mut Scope) {
         let facts = &scope.facts;
         let mut concerned: BTreeSet<SubscriptionId> = facts.over_budget.clone();
         concerned.extend(facts.told_over_budget.keys());

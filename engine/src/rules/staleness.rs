@@ -17,9 +17,9 @@ struct People<'r> {
 }
 
 impl ScopeUpdate<'_> {
-    /// Follows every input: tells of a scope that has become stale or fresh, and deletes one
-    /// that has expired.
-    pub fn watch_silence(&mut self, scope: &mut Scope, is_for_people: &dyn Fn(&Channel) -> bool) {
+    /// Ends every scope update: deletes a scope that has expired, or else tells what has changed in
+    /// its staleness and its budgets.
+    pub fn watch_scope(&mut self, scope: &mut Scope, is_for_people: &dyn Fn(&Channel) -> bool) {
         // Each of the steps below asks anew for the timers that it needs.
         scope.watch_at = None;
 
@@ -52,6 +52,7 @@ impl ScopeUpdate<'_> {
         for id in self.concerned_by_staleness(scope) {
             self.tell_staleness(scope, id, &mut people);
         }
+        self.tell_of_budgets(scope);
     }
 
     /// The reports that have said that the scope is stale, and will say when it is fresh.
