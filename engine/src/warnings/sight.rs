@@ -84,7 +84,7 @@ impl Sight<'_> {
         let scope = &*warning.scope;
         if warning.notice.problem == Some(WarningKind::Data) {
             return sight.troubles.iter().any(|trouble| {
-                let is_in_scope = trouble.only_scope().unwrap_or_default() == scope;
+                let is_in_scope = trouble.named_scope() == scope;
                 is_in_scope && eyes.iter().any(|eye| trouble.concerns(eye))
             });
         }
@@ -146,7 +146,7 @@ impl Sight<'_> {
             .iter()
             .find(|trouble| trouble.concerns(subscription));
         if let Some(trouble) = trouble {
-            let place = place_in(view, trouble.only_scope().unwrap_or_default());
+            let place = place_in(view, trouble.named_scope());
             let since = self.catalog.local_time(self.user, trouble.since);
             return Some(format!(
                 "It cannot see {place}: {}.",

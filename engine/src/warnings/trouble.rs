@@ -67,6 +67,11 @@ impl Trouble {
         Some(&self.scope)
     }
 
+    /// The scope that messages name. It is empty if the trouble may be in any.
+    pub(super) fn named_scope(&self) -> &str {
+        self.only_scope().unwrap_or_default()
+    }
+
     pub(super) fn concerns(&self, subscription: &Subscription) -> bool {
         self.only_scope()
             .is_none_or(|scope| subscription.policy().covers_scope(scope))
@@ -128,8 +133,7 @@ impl Trouble {
     }
 
     fn entry(&self, subscription: &Subscription, notice: Notice) -> Entry {
-        let scope = self.only_scope().unwrap_or_default();
-        Entry::new(subscription.id(), &self.view, scope, notice)
+        Entry::new(subscription.id(), &self.view, self.named_scope(), notice)
     }
 
     /// The cause may name hosts and files, so it goes only to those who could mend it.
