@@ -307,7 +307,7 @@ async fn leave_and_rejoin_while_data_fails(world: &World) -> Caller {
     let options = json!({"team": "ops", "channels": [hers]});
     let id = world.subscribe_as(&ada, options).await;
     for _ in 0..3 {
-        world.send_to("", "<c>").await.unwrap_err();
+        send_malformed(world).await;
     }
     assert_eq!(problems_told(world, "ada").await, [WarningKind::Data]);
 
@@ -344,15 +344,14 @@ async fn an_old_dismissal_that_is_sent_again_is_followed_by_the_warnings_that_st
     world.told("ada").await;
     let delivered = world.receiver.delivered("ada");
     let dismissal = delivered[1].id.parse().unwrap();
-    let deliveries = &world.broker.deliveries;
 
-    deliveries.retry(&ada, dismissal).await.unwrap();
+    world.replay(&ada, dismissal).await;
     let told = problems_told(&world, "ada").await;
     assert_eq!(told, [WarningKind::Subscription, WarningKind::Data]);
 
     world.send(&hosts("a=1")).await;
     assert_eq!(world.told("ada").await, "fresh");
-    deliveries.retry(&ada, dismissal).await.unwrap();
+    world.replay(&ada, dismissal).await;
     let told = problems_told(&world, "ada").await;
     assert_eq!(told, [WarningKind::Subscription]);
 }
@@ -370,12 +369,7 @@ async fn an_old_dismissal_revives_no_warning_that_ended_untold() {
     let told = problems_told(&world, "ada").await;
     assert_eq!(told, [WarningKind::View, WarningKind::View]);
 
-    world
-        .broker
-        .deliveries
-        .retry(&ada, dismissal)
-        .await
-        .unwrap();
+    world.replay(&ada, dismissal).await;
     let told = problems_told(&world, "ada").await;
     assert_eq!(told, [WarningKind::Subscription]);
 }
@@ -388,7 +382,7 @@ async fn a_warning_that_is_sent_again_after_a_dismissal_is_not_told_a_third_time
 
     for old in &world.receiver.delivered("ada")[1..] {
         let id = old.id.parse().unwrap();
-        world.broker.deliveries.retry(&ada, id).await.unwrap();
+        world.replay(&ada, id).await;
     }
     let told = problems_told(&world, "ada").await;
     assert_eq!(told, [WarningKind::Subscription, WarningKind::Data]);
@@ -411,8 +405,7 @@ async fn an_old_recovery_that_is_sent_again_revives_no_warning_that_ended_untold
         }
 
         let recovery = world.receiver.delivered("main")[1].id.parse().unwrap();
-        let deliveries = &world.broker.deliveries;
-        deliveries.retry(&world.admin, recovery).await.unwrap();
+        world.replay(&world.admin, recovery).await;
         assert_eq!(world.told("main").await, "fresh");
     }
 }

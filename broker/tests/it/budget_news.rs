@@ -5,17 +5,11 @@ use xsieve_broker::SubscriptionId;
 use xsieve_notifiers::Outcome;
 use xsieve_testkit::assert_contains;
 
-use crate::data::{hosts, outline};
+use crate::data::{COSTLY_XPATH, hosts, outline, too_costly};
 use crate::world::World;
 
-/// It selects nothing, and takes many steps on a record that has many children.
 async fn subscribe_to_costly(world: &World) -> SubscriptionId {
-    let xpath = "//h[count(m[count(following::*) + count(preceding::*) < 0]) > 0]";
-    world.subscribe(json!({"xpath": xpath})).await
-}
-
-fn too_costly() -> String {
-    format!("<c><h n='a'>{}</h></c>", "<m/>".repeat(3000))
+    world.subscribe(json!({"xpath": COSTLY_XPATH})).await
 }
 
 #[tokio::test]
@@ -99,8 +93,7 @@ async fn an_old_end_that_is_sent_again_during_a_calm_is_put_right() {
     world.publish("a=1").await;
 
     let old_end = world.receiver.delivered("main")[1].id.parse().unwrap();
-    let deliveries = &world.broker.deliveries;
-    deliveries.retry(&world.admin, old_end).await.unwrap();
+    world.replay(&world.admin, old_end).await;
     assert_eq!(world.told("main").await, "within_budget | over_budget");
     assert_eq!(world.after("10m").await, "within_budget");
 }

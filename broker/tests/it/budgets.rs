@@ -5,7 +5,7 @@ use xsieve_broker::{Caller, OwnerUsage};
 use xsieve_engine::ChannelId;
 use xsieve_testkit::assert_contains;
 
-use crate::data::{hosts, loads_of};
+use crate::data::{COSTLY_XPATH, hosts, loads_of, too_costly};
 use crate::world::World;
 
 /// One budget on the 300 hosts of these tests is a little above this.
@@ -139,14 +139,11 @@ async fn the_values_that_an_alert_shows_draw_on_it_too() {
 async fn in_update_mode_a_publication_of_other_keys_does_not_end_the_slowing() {
     let world = World::new(json!({"mode": "update"})).await;
     let ada = world.add_user("ada").await;
-    let xpath = "//h[count(m[count(following::*) + count(preceding::*) < 0]) > 0]";
-    world
-        .subscribe_as(&ada.0, json!({"xpath": xpath, "channels": [ada.1]}))
-        .await;
+    let options = json!({"xpath": COSTLY_XPATH, "channels": [ada.1]});
+    world.subscribe_as(&ada.0, options).await;
 
-    let large = format!("<c><h n='a'>{}</h></c>", "<m/>".repeat(3000));
     for _ in 0..2 {
-        world.send(&large).await;
+        world.send(&too_costly()).await;
         world.send(&hosts("b=1")).await;
     }
     assert_eq!(world.told("ada").await, "over_budget");

@@ -348,12 +348,7 @@ async fn an_old_report_that_is_sent_again_is_followed_by_what_is_true_now() {
 
     let delivered = deliveries(&world, DeliveryState::Delivered).await;
     for old in &delivered[1..] {
-        world
-            .broker
-            .deliveries
-            .retry(&world.admin, old.id)
-            .await
-            .unwrap();
+        world.replay(&world.admin, old.id).await;
     }
     assert_eq!(
         world.told("main").await,

@@ -21,6 +21,14 @@ pub fn loads_of(prefix: &str, count: usize, load: u32) -> String {
         .collect()
 }
 
+/// It selects nothing, and runs out of budget on [`too_costly`].
+pub const COSTLY_XPATH: &str = "//h[count(m[count(following::*) + count(preceding::*) < 0]) > 0]";
+
+/// Writes one record with very many children.
+pub fn too_costly() -> String {
+    format!("<c><h n='a'>{}</h></c>", "<m/>".repeat(3000))
+}
+
 /// Returns the word by which the API calls a status or a state.
 pub fn word_for(value: impl Serialize) -> String {
     json!(value).as_str().unwrap().to_owned()

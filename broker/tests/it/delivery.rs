@@ -55,12 +55,7 @@ async fn a_report_out_of_retries_is_kept_and_can_be_replayed() {
     assert_eq!(failed.attempts.len(), 3);
 
     world.receiver.recover("main");
-    world
-        .broker
-        .deliveries
-        .retry(&world.admin, failed.id)
-        .await
-        .unwrap();
+    world.replay(&world.admin, failed.id).await;
     assert_eq!(world.first_report("main").await.id, failed.id.to_string());
 }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use xsieve_broker::{
-    AlertFilter, AlertInfo, Broker, Caller, ChannelId, Database, DeliverySettings, Explanation,
-    Paging, Parts, Patch, Publication, Receipt, Result, ScopeInfo, Settings, SilenceId,
-    SubscriptionId,
+    AlertFilter, AlertInfo, Broker, Caller, ChannelId, Database, DeliveryId, DeliverySettings,
+    Explanation, Paging, Parts, Patch, Publication, Receipt, Result, ScopeInfo, Settings,
+    SilenceId, SubscriptionId,
 };
 use xsieve_notifiers::{Item, Report};
 use xsieve_store::sql;
@@ -268,6 +268,11 @@ impl World {
     pub async fn take_journal_as_unanswered(&self) {
         let unanswered = sql!("UPDATE journal SET is_awaited = 1");
         self.broker.node.store().write(unanswered).await.unwrap();
+    }
+
+    /// Has a delivery sent again. Nothing is told until the test asks what was.
+    pub async fn replay(&self, user: &Caller, id: DeliveryId) {
+        self.broker.deliveries.retry(user, id).await.unwrap();
     }
 
     /// Publishes a document, and returns what `main` is then told.
