@@ -40,6 +40,7 @@ mod matching;
 mod name;
 mod number;
 mod records;
+mod times;
 mod xml;
 mod xpath;
 

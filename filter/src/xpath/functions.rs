@@ -3,16 +3,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
-
 use super::ast::{Expr, Literal, Type};
 use super::eval::{Context, Evaluated, Evaluator};
 use super::memo::{NodeList, NodeSet};
 use super::signatures::Function;
-use crate::xml::chars::{trim, words};
-use crate::{Node, number};
+use crate::xml::chars::words;
+use crate::{Node, number, times};
 
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn boolean_call(
@@ -72,7 +68,7 @@ impl<'a> Evaluator<'a, '_> {
             Function::Sum => self.sum(argument, at)?,
             Function::StringLength => self.text(argument, at)?.chars().count() as f64,
             Function::LeadingNumber => number::leading(&self.text(argument, at)?),
-            Function::Epoch => epoch(&self.text(argument, at)?).unwrap_or(f64::NAN),
+            Function::Epoch => times::epoch(&self.text(argument, at)?).unwrap_or(f64::NAN),
             Function::Floor => self.number(argument, at)?.floor(),
             Function::Ceiling => self.number(argument, at)?.ceil(),
             Function::Round => number::round(self.number(argument, at)?),
@@ -245,31 +241,4 @@ fn translate(text: &str, from: &str, to: &str) -> String {
         Err(_) => Some(c),
     };
     text.chars().filter_map(replace).collect()
-}
-
-/// Seconds since 1970 of an RFC 3339 or RFC 2822 time, of `ctime`'s format, or of a number. No zone
-/// means UTC.
-fn epoch(text: &str) -> Option<f64> {
-    let text = trim(text);
-    let seconds = number::parse(text);
-    if !seconds.is_nan() {
-        return Some(seconds);
-    }
-    Some(timestamp(text)?.as_duration().as_secs_f64())
-}
-
-fn timestamp(text: &str) -> Option<Timestamp> {
-    if let Ok(time) = text.parse() {
-        return Some(time);
-    }
-
-    let civil = text
-        .parse::<DateTime>()
-        .or_else(|_| DateTime::strptime("%a %b %e %H:%M:%S %Y", text));
-    if let Ok(civil) = civil {
-        return Offset::UTC.to_timestamp(civil).ok();
-    }
-
-    let parser = jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true);
-    parser.parse_timestamp(text).ok()
 }
