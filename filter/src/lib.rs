@@ -23,7 +23,7 @@
 //!   [`Options::strict_namespaces`] is set.
 //! - A number may have an exponent, as in `2.9135E-02`.
 //! - There are more functions: `matches`, `lower-case`, `upper-case`, `ends-with`,
-//!   `leading-number`, `now` and `epoch`.
+//!   `leading-number`, `bytes`, `seconds`, `now` and `epoch`.
 
 #![deny(missing_docs)]
 
@@ -41,6 +41,7 @@ mod name;
 mod number;
 mod records;
 mod times;
+mod units;
 mod xml;
 mod xpath;
 

@@ -7,8 +7,9 @@ use super::ast::{Expr, Literal, Type};
 use super::eval::{Context, Evaluated, Evaluator};
 use super::memo::{NodeList, NodeSet};
 use super::signatures::Function;
+use crate::xml::Kind;
 use crate::xml::chars::words;
-use crate::{Node, number, times};
+use crate::{Node, number, times, units};
 
 impl<'a> Evaluator<'a, '_> {
     pub(super) fn boolean_call(
@@ -69,11 +70,57 @@ impl<'a> Evaluator<'a, '_> {
             Function::StringLength => self.text(argument, at)?.chars().count() as f64,
             Function::LeadingNumber => number::leading(&self.text(argument, at)?),
             Function::Epoch => times::epoch(&self.text(argument, at)?).unwrap_or(f64::NAN),
+            Function::Bytes => self.amount(argument, at, units::bytes)?,
+            Function::Seconds => self.amount(argument, at, units::seconds)?,
             Function::Floor => self.number(argument, at)?.floor(),
             Function::Ceiling => self.number(argument, at)?.ceil(),
             Function::Round => number::round(self.number(argument, at)?),
             _ => self.number(argument, at)?,
         })
+    }
+
+    /// Evaluates `bytes()` or `seconds()`, whose text `read` understands.
+    fn amount(
+        &mut self,
+        argument: &Expr,
+        at: Context,
+        read: fn(&str) -> Option<f64>,
+    ) -> Evaluated<f64> {
+        if argument.kind() != Type::Nodes {
+            return Ok(read(&self.text(argument, at)?).unwrap_or(f64::NAN));
+        }
+        let Some(node) = self.first(argument, at)? else {
+            return Ok(f64::NAN);
+        };
+
+        let text = self.value_of(node)?;
+        let count = number::parse(&text);
+        let amount = match self.unit_of(node)? {
+            // A unit may be a multiple, as a block of `512B` is.
+            Some(unit) if !count.is_nan() => {
+                let one = read(&unit).or_else(|| read(&format!("1{unit}")));
+                one.map(|one| count * one)
+            }
+            _ => read(&text),
+        };
+        Ok(amount.unwrap_or(f64::NAN))
+    }
+
+    /// The attribute `unit` or `units` of the element that holds a value.
+    fn unit_of(&mut self, value: Node) -> Evaluated<Option<Cow<'a, str>>> {
+        let doc = self.doc;
+        let holder = match doc.parent(value) {
+            Some(parent) if doc.kind(value) != Kind::Element => parent,
+            _ => value,
+        };
+        for attribute in doc.attributes_of(holder) {
+            self.spend(1)?;
+            let name = doc.local_name(attribute);
+            if name.eq_ignore_ascii_case("unit") || name.eq_ignore_ascii_case("units") {
+                return self.value_of(attribute).map(Some);
+            }
+        }
+        Ok(None)
     }
 
     fn sum(&mut self, nodes: &Expr, at: Context) -> Evaluated<f64> {

@@ -38,6 +38,8 @@ pub(crate) enum Function {
     LeadingNumber,
     Now,
     Epoch,
+    Bytes,
+    Seconds,
 }
 
 pub(crate) struct Signature {
@@ -66,7 +68,7 @@ const fn takes(
 }
 
 /// The signatures are in the order of [`Function`], which indexes them.
-pub(crate) static SIGNATURES: [Signature; 34] = [
+pub(crate) static SIGNATURES: [Signature; 36] = [
     takes(Function::Last, "last", 0, 0, Type::Number),
     takes(Function::Position, "position", 0, 0, Type::Number),
     takes(Function::Count, "count", 1, 1, Type::Number),
@@ -125,6 +127,8 @@ pub(crate) static SIGNATURES: [Signature; 34] = [
     ),
     takes(Function::Now, "now", 0, 0, Type::Number),
     takes(Function::Epoch, "epoch", 0, 1, Type::Number),
+    takes(Function::Bytes, "bytes", 0, 1, Type::Number),
+    takes(Function::Seconds, "seconds", 0, 1, Type::Number),
 ];
 
 impl Function {

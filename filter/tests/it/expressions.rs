@@ -68,6 +68,33 @@ fn the_extra_functions() {
 }
 
 #[test]
+fn sizes_and_durations_are_compared_by_what_they_mean() {
+    let xml = "<t><r>2.0T</r><r>900M</r><r>40G</r><r>-</r>\
+        <r unit='KiB'>48000000</r><r unit='KiB'>49000000</r><r unit='512B'>49000001</r></t>";
+    assert_eq!(
+        select(xml, "//r[bytes() < bytes('50 GB')]"),
+        ["900M", "40G", "48000000", "49000001"]
+    );
+
+    let perf = "<perf value='250' unit='ms'/>";
+    assert_eq!(string(perf, "seconds(/perf/@value)"), "0.25");
+    assert_eq!(string(perf, "bytes(/perf/@value)"), "NaN");
+    assert_eq!(string(perf, "seconds(/perf/@absent)"), "NaN");
+}
+
+#[test]
+fn sizes_and_durations_are_indexed() {
+    for text in [
+        "//r[bytes(avail) < bytes('50 GB')]",
+        "//r[seconds(@elapsed) > 3600]",
+    ] {
+        let explanation = XPath::new(text).unwrap().explain();
+        assert!(explanation.contains("[sorted bounds]"), "{explanation}");
+        assert!(explanation.contains("the lookups decide"), "{explanation}");
+    }
+}
+
+#[test]
 fn what_follows_an_attribute_includes_its_elements_children() {
     assert_eq!(
         select("<r><a v='1'><b>x</b></a><c>y</c></r>", "//@v/following::*"),

@@ -44,7 +44,11 @@ impl Parser<'_> {
                 return self.error(at, "a number is written with a point, as in 0.5");
             }
             _ if after_number && kind == TokenKind::Name => {
-                return self.error(at, format!("a number cannot have a unit; drop `{text}`"));
+                let cause = format!(
+                    "a number cannot have a unit; drop `{text}`, or for a size or a duration \
+                     write as in bytes(free) < bytes('5 GB') or seconds(age) > seconds('2h')"
+                );
+                return self.error(at, cause);
             }
             _ => return self.unexpected(wanted),
         };
