@@ -171,7 +171,8 @@ impl<'a> Documents<'a> {
         // A fault in the declaration is reported when the document is parsed.
         let mut label = None;
         if !has_mark && !self.reader.transcoded {
-            label = prolog::declaration(&mut Cursor::new(text)).unwrap_or(None);
+            let declaration = prolog::declaration(&mut Cursor::new(text));
+            label = declaration.unwrap_or_default().encoding;
         }
         let as_utf8 = self.parse(doc, text, text.len() == rest.len(), "UTF-8");
         let Some(label) = label else {

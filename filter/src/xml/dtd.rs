@@ -22,6 +22,11 @@ pub(super) struct Dtd {
     parameters: HashMap<Box<str>, Entity>,
     /// The key is the name of an element.
     attributes: foldhash::HashMap<Box<str>, Rc<AttributeList>>,
+    /// The document says that nothing external affects it.
+    is_standalone: bool,
+    /// A parameter entity was not read. It might have declared anything first, so later
+    /// lists of attributes do not count (XML 1.0, 5.1).
+    is_incomplete: bool,
 }
 
 #[derive(Clone, Default)]
@@ -34,8 +39,11 @@ struct AttributeList {
 
 impl Builder<'_> {
     /// Reads the rest of a DOCTYPE, after its keyword.
-    pub fn doctype(&mut self, cursor: &mut Cursor<'_>) -> Parsed {
-        self.dtd = Some(Box::default());
+    pub fn doctype(&mut self, cursor: &mut Cursor<'_>, is_standalone: bool) -> Parsed {
+        self.dtd = Some(Box::new(Dtd {
+            is_standalone,
+            ..Dtd::default()
+        }));
         cursor.require_space()?;
         cursor.name()?;
         cursor.space();
@@ -74,6 +82,7 @@ impl Builder<'_> {
         cursor.expect(";")?;
         let dtd = self.dtd.get_or_insert_default();
         let Some(Entity::Internal(text)) = dtd.parameters.get(name).cloned() else {
+            dtd.is_incomplete = !dtd.is_standalone;
             return Ok(());
         };
 
@@ -174,6 +183,9 @@ impl Builder<'_> {
             let default = self.attribute_default(cursor, name, name_at)?;
 
             let dtd = self.dtd.get_or_insert_default();
+            if dtd.is_incomplete {
+                continue;
+            }
             let list = Rc::make_mut(dtd.attributes.entry(element.into()).or_default());
             if !list.declared.contains_key(name) {
                 list.declared.insert(name.into(), kind);

@@ -15,12 +15,18 @@ fn at_declaration(cursor: &Cursor<'_>) -> bool {
     }
 }
 
-/// Reads the XML declaration, if there is one, and returns the encoding that it names.
+#[derive(Default)]
+pub(super) struct Declaration<'a> {
+    pub encoding: Option<&'a str>,
+    is_standalone: bool,
+}
+
+/// Reads the XML declaration, if there is one.
 #[inline]
-pub(super) fn declaration<'a>(cursor: &mut Cursor<'a>) -> Parsed<Option<&'a str>> {
+pub(super) fn declaration<'a>(cursor: &mut Cursor<'a>) -> Parsed<Declaration<'a>> {
     cursor.space();
     if !at_declaration(cursor) {
-        return Ok(None);
+        return Ok(Declaration::default());
     }
     cursor.at += "<?xml".len();
 
@@ -28,10 +34,13 @@ pub(super) fn declaration<'a>(cursor: &mut Cursor<'a>) -> Parsed<Option<&'a str>
         return Err(cursor.unexpected("`version=\"1.0\"` in the XML declaration"));
     }
     let encoding = field(cursor, "encoding", is_encoding)?;
-    field(cursor, "standalone", |value| matches!(value, "yes" | "no"))?;
+    let standalone = field(cursor, "standalone", |value| matches!(value, "yes" | "no"))?;
     cursor.space();
     cursor.expect("?>")?;
-    Ok(encoding)
+    Ok(Declaration {
+        encoding,
+        is_standalone: standalone == Some("yes"),
+    })
 }
 
 fn is_version(value: &str) -> bool {
@@ -80,10 +89,10 @@ impl Builder<'_> {
     /// length read.
     pub fn document(&mut self, text: &str) -> Parsed<usize> {
         let mut cursor = Cursor::new(text);
-        declaration(&mut cursor)?;
+        let declared = declaration(&mut cursor)?;
         self.miscellany(&mut cursor)?;
         if cursor.eat("<!DOCTYPE") {
-            self.doctype(&mut cursor)?;
+            self.doctype(&mut cursor, declared.is_standalone)?;
             self.miscellany(&mut cursor)?;
         }
 

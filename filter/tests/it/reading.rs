@@ -186,3 +186,13 @@ fn illegal_characters_can_be_replaced() {
     let doc = documents.next().unwrap().unwrap();
     assert_eq!(doc.replaced_characters(), 2);
 }
+
+#[test]
+fn a_default_after_a_parameter_entity_that_was_not_read_is_ignored() {
+    let xml = "<!DOCTYPE a [<!ATTLIST a before CDATA '1'><!ENTITY % site SYSTEM 'site.dtd'>%site;\
+        <!ATTLIST a after CDATA '2'>]><a/>";
+    assert_eq!(select(xml, "/a/@*"), ["1"]);
+
+    let standalone = format!("<?xml version='1.0' standalone='yes'?>{xml}");
+    assert_eq!(select(&standalone, "/a/@*"), ["1", "2"]);
+}
