@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::ast::{Axis, Expr, NodeTest, Path, Start, Step, Type};
 use super::display::Shown;
+use super::doubts::advice_for;
 use super::error::nearest;
 use super::eval::{Evaluated, Evaluator};
 use super::signatures::Function;
@@ -11,13 +12,15 @@ use crate::xml::chars::{excerpt, trim};
 use crate::{Node, number};
 
 /// Suggestions are drawn from this many nodes at most.
-const SAMPLE: usize = 4096;
+pub(super) const SAMPLE: usize = 4096;
 /// Longer values are not suggested.
 const MAX_SUGGESTION_BYTES: usize = 255;
 
 pub(super) struct Lint<'e, 'a, 'm> {
     pub evaluator: &'e mut Evaluator<'a, 'm>,
     pub warnings: Vec<String>,
+    /// Only what would mislead even though the expression matches is wanted.
+    pub wants_only_doubts: bool,
 }
 
 /// Whether an expression reads its operands as numbers.
@@ -42,6 +45,12 @@ fn has_numeric_operands(expr: &Expr) -> bool {
 
 impl<'a> Lint<'_, 'a, '_> {
     fn warn(&mut self, warning: String) {
+        if !self.wants_only_doubts {
+            self.doubt(warning);
+        }
+    }
+
+    pub fn doubt(&mut self, warning: String) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
@@ -60,6 +69,7 @@ impl<'a> Lint<'_, 'a, '_> {
             return Ok(());
         }
 
+        self.check_doubts(expr, from)?;
         let numeric = has_numeric_operands(expr);
         for operand in expr.operands() {
             self.check(operand, from, numeric)?;
@@ -189,7 +199,7 @@ impl<'a> Lint<'_, 'a, '_> {
         Ok(())
     }
 
-    /// Warns of one value that is no number. It prefers one that `leading-number()` could read.
+    /// Warns of one value that is no number. It prefers one that a function could read.
     fn check_numbers(&mut self, path: &Expr, nodes: &[Node]) -> Evaluated<()> {
         let shown = Shown(path, self.evaluator.literals);
         let mut warning = None;
@@ -200,10 +210,8 @@ impl<'a> Lint<'_, 'a, '_> {
                 continue;
             }
             let fault = format!("`{shown}` is {}, which is not a number", excerpt(value));
-            if !number::leading(value).is_nan() {
-                warning = Some(format!(
-                    "{fault}; `leading-number({shown})` reads the number that it starts with"
-                ));
+            if let Some((function, does)) = advice_for(value) {
+                warning = Some(format!("{fault}; `{function}({shown})` {does}"));
                 break;
             }
             warning.get_or_insert(fault);

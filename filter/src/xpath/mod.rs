@@ -4,6 +4,7 @@ pub(crate) mod ast;
 pub(crate) mod axes;
 pub(crate) mod compare;
 pub(crate) mod display;
+mod doubts;
 mod error;
 pub(crate) mod eval;
 mod fit;
@@ -203,13 +204,28 @@ impl<'a> Evaluation<'a> {
         })
     }
 
-    /// Likely mistakes, for people: names that do not occur, and text that is compared as a number.
+    /// Likely mistakes, for people: names that do not occur, text that is compared as a number, and
+    /// the [`doubts`](Self::doubts).
     pub fn warnings(&mut self, context: Node) -> Vec<String> {
+        self.lint(context, false)
+    }
+
+    /// Those mistakes that matter even if the expression matches: values that `bytes()`,
+    /// `seconds()` or `epoch()` cannot read, and a path that is compared with itself.
+    pub fn doubts(&mut self, context: Node) -> Vec<String> {
+        if !doubts::may_have_doubts(&self.xpath.written) {
+            return Vec::new();
+        }
+        self.lint(context, true)
+    }
+
+    fn lint(&mut self, context: Node, wants_only_doubts: bool) -> Vec<String> {
         let written = &self.xpath.written;
         self.with_evaluator(|evaluator| {
             let mut lint = lint::Lint {
                 evaluator,
                 warnings: Vec::new(),
+                wants_only_doubts,
             };
             // What was found before the budget ran out still holds.
             let _ = lint.check(written, &[context], false);

@@ -159,6 +159,39 @@ fn warnings_name_likely_mistakes_and_nothing_else() {
 }
 
 #[test]
+fn a_hint_names_the_function_that_suits_the_value() {
+    let doc = Document::parse("<r size='2.0T' time='04:00:00' age='5m'/>").unwrap();
+    for (field, hint) in [
+        ("@size", "`bytes(@size)`"),
+        ("@time", "`seconds(@time)`"),
+        ("@age", "`seconds(@age)`"),
+    ] {
+        let xpath = XPath::new(&format!("/r[{field} < 50]")).unwrap();
+        let warnings = xpath.on(&doc).warnings(Node::ROOT).concat();
+        assert!(warnings.contains(hint), "{warnings}");
+    }
+}
+
+#[test]
+fn doubts_are_what_misleads_even_if_the_expression_matches() {
+    let xml = "<t><r size='2.0T' day='2026/03/04'/><r size='900M' day='04.03.2026'/>\
+        <r size='-'/></t>";
+    let doc = Document::parse(xml).unwrap();
+    let doubts = |text| {
+        let xpath = XPath::new(text).unwrap();
+        xpath.on(&doc).doubts(Node::ROOT).concat()
+    };
+    assert!(doubts("//r[epoch(@day) > 0]").contains("cannot read \"04.03.2026\" as a time"));
+    assert!(doubts("//r[bytes(@size) > bytes('5 GX')]").contains("cannot read \"5 GX\""));
+    assert!(doubts("//r[leading-number(@size) < 50]").contains("`bytes(@size)` heeds them"));
+    assert!(doubts("//m[a/b = ./a/b]").contains("`a/b` is compared with itself"));
+    assert_eq!(
+        doubts("//r[bytes(@size) > 0 or absent or @size = ../@size]"),
+        ""
+    );
+}
+
+#[test]
 fn readings_are_the_tested_values_whether_or_not_they_match() {
     let doc = Document::parse(HOST).unwrap();
     let host = select_nodes(&doc, "//H")[0];
