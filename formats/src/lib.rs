@@ -3,6 +3,7 @@
 //! [`ReadOptions::convert`] is the way in. It unpacks the bytes, works out their format, turns them
 //! into text, and gives the text to that format's module, which writes XML with [`Markup`].
 
+mod check;
 mod conversion;
 mod error;
 mod format;
@@ -23,6 +24,7 @@ mod table;
 pub mod text;
 mod tree;
 
+pub use check::check_to_xml;
 pub use conversion::{Conversion, Converted, ConvertedDocuments};
 pub use error::FormatError;
 pub use format::Format;
