@@ -5,15 +5,22 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use serde::Deserialize;
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned};
-use xsieve_formats::{Converted, Decimal, Format, InputLimits, Origin, ReadOptions};
+use xsieve_formats::{
+    Columns, Converted, Decimal, Dialect, Format, InputLimits, Origin, Quote, ReadOptions,
+};
 
 use crate::console::printable;
 
 /// Reads a flag's value by the names that the configuration and the API use.
 fn word<T: DeserializeOwned>(text: &str) -> Result<T, UnknownWord> {
     T::deserialize(StrDeserializer::new(&text.to_lowercase()))
+}
+
+fn columns(text: &str) -> Result<Columns, UnknownWord> {
+    Columns::deserialize(StrDeserializer::new(text))
 }
 
 /// serde's own error would speak of a variant, which means nothing on a command line.
@@ -44,9 +51,11 @@ impl std::error::Error for UnknownWord {}
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct ReadingArgs {
-    /// xml, json, jsonl, csv, tsv, ldif, prometheus, netlogger or lines [default: by the name, or
-    /// the first bytes]
-    #[arg(long, value_parser = word::<Format>)]
+    #[arg(
+        long,
+        value_parser = word::<Format>,
+        help = format!("{} [default: by the name, or the first bytes]", Format::ALL)
+    )]
     format: Option<Format>,
     /// Of anything but XML, such as windows-1250
     #[arg(long, value_name = "NAME")]
@@ -60,6 +69,15 @@ pub struct ReadingArgs {
     /// The line that names a table's columns
     #[arg(long, value_name = "LINE")]
     header: Option<usize>,
+    /// The names of a table's columns, if it has no header
+    #[arg(long, value_name = "A,B,…", value_parser = columns)]
+    columns: Option<Columns>,
+    /// What may stand around a table's cells: double, or none
+    #[arg(long, value_parser = word::<Quote>)]
+    quote: Option<Quote>,
+    /// Whose JSON it is: plain, loose (OpenPBS, Ceph), journal or slurm
+    #[arg(long, value_parser = word::<Dialect>)]
+    dialect: Option<Dialect>,
 }
 
 impl ReadingArgs {
@@ -70,6 +88,9 @@ impl ReadingArgs {
             delimiter: self.delimiter,
             decimal: self.decimal,
             header: self.header,
+            columns: self.columns.clone(),
+            quote: self.quote,
+            dialect: self.dialect,
         }
     }
 }

@@ -1,8 +1,9 @@
 //! The formats that xsieve reads.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     Xml,
@@ -11,14 +12,31 @@ pub enum Format {
     Jsonl,
     Csv,
     Tsv,
+    /// A table that is laid out with spaces.
+    Aligned,
     Ldif,
     Prometheus,
+    /// Prometheus's alerts. They are JSON too, so this format is never guessed.
+    Alerts,
     Netlogger,
+    Syslog,
     /// Any text is lines, so this format is never guessed.
     Lines,
 }
 
 impl Format {
+    /// This lists them for people, as a setting names them.
+    pub const ALL: &str =
+        "xml, json, jsonl, csv, tsv, aligned, ldif, prometheus, alerts, netlogger, syslog or lines";
+
+    pub fn is_table(self) -> bool {
+        matches!(self, Self::Csv | Self::Tsv | Self::Aligned)
+    }
+
+    /// Whether each of its lines can be read without the others, but for a table's header.
+    pub fn is_read_by_line(self) -> bool {
+        !matches!(self, Self::Ldif | Self::Alerts)
+    }
     pub fn name(self) -> &'static str {
         match self {
             Self::Xml => "XML",
@@ -26,9 +44,12 @@ impl Format {
             Self::Jsonl => "JSON Lines",
             Self::Csv => "CSV",
             Self::Tsv => "TSV",
+            Self::Aligned => "an aligned table",
             Self::Ldif => "LDIF",
             Self::Prometheus => "Prometheus text",
+            Self::Alerts => "Prometheus's alerts",
             Self::Netlogger => "NetLogger",
+            Self::Syslog => "syslog",
             Self::Lines => "lines",
         }
     }
@@ -38,10 +59,11 @@ impl Format {
         match self {
             Self::Xml => &[],
             Self::Json | Self::Jsonl => &["json"],
-            Self::Csv | Self::Tsv => &["table", "row"],
+            Self::Csv | Self::Tsv | Self::Aligned => &["table", "row"],
             Self::Ldif => &["ldif", "entry"],
             Self::Prometheus => &["metrics", "metric"],
-            Self::Netlogger | Self::Lines => &["log", "line"],
+            Self::Alerts => &["alerts", "alert"],
+            Self::Netlogger | Self::Syslog | Self::Lines => &["log", "line"],
         }
     }
 }

@@ -4,25 +4,82 @@
 //! keys their order.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
-use serde::de::IgnoredAny;
-use serde_json::Deserializer;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use serde_json::{Deserializer, Value};
+use utoipa::ToSchema;
 
 use crate::output::{Fault, Output, excerpt};
+use crate::yaml::yaml_to_json;
 
 const DEEPEST: usize = 250;
 const MOST_EMPTY_LISTS: usize = 1000;
 
-pub(crate) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
+/// What is peculiar to one tool's JSON.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Dialect {
+    #[default]
+    Plain,
+    /// A bare word is text, as OpenPBS's `007` and Ceph's `inf`.
+    Loose,
+    /// A list of bytes is text, without its colours. Fields are in the order of their names.
+    Journal,
+    /// In `{set, infinite, number}`, the number is `+Inf` if it is infinite, and empty if not set.
+    Slurm,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SlurmNumber {
+    set: bool,
+    infinite: bool,
+    number: serde_json::Number,
+}
+
+pub(crate) fn write(text: &str, dialect: Dialect, output: &mut Output) -> Result<(), Fault> {
+    let Err(fault) = check(text, output) else {
+        let sorted = (dialect == Dialect::Journal)
+            .then(|| with_sorted_keys(text))
+            .flatten();
+        return walk(sorted.as_deref().unwrap_or(text), dialect, output);
+    };
+    // A message of plain words would be YAML too.
+    if dialect == Dialect::Loose
+        && text.trim_start().starts_with(['{', '['])
+        && let Ok(mended) = yaml_to_json(text)
+        && check(&mended, output).is_ok()
+    {
+        return walk(&mended, dialect, output);
+    }
+    Err(fault)
+}
+
+/// journalctl prints an entry's fields in another order each time, which would make it seem revised.
+fn with_sorted_keys(text: &str) -> Option<String> {
+    let mut sorted = String::new();
+    for entry in Deserializer::from_str(text).into_iter::<BTreeMap<String, Value>>() {
+        sorted.push_str(&serde_json::to_string(&entry.ok()?).ok()?);
+    }
+    Some(sorted)
+}
+
+fn check(text: &str, output: &Output) -> Result<(), Fault> {
     let values = Deserializer::from_str(text).into_iter::<IgnoredAny>();
     for (count, value) in (1..).zip(values) {
         value.map_err(|error| syntax_fault(text, &error))?;
         output.limits.check_documents(count)?;
     }
+    Ok(())
+}
 
+fn walk(text: &str, dialect: Dialect, output: &mut Output) -> Result<(), Fault> {
     let mut walk = JsonWalk {
         text,
         offset: 0,
+        dialect,
         output,
     };
     while walk.peek().is_some() {
@@ -35,13 +92,16 @@ pub(crate) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
     Ok(())
 }
 
-fn syntax_fault(text: &str, error: &serde_json::Error) -> Fault {
+pub(crate) fn syntax_fault(text: &str, error: &serde_json::Error) -> Fault {
     let mut cause = cause_of(error);
     if !error.is_eof() {
         let line_index = error.line().saturating_sub(1);
         let line = text.lines().nth(line_index).unwrap_or_default();
         let start = line.floor_char_boundary(error.column().saturating_sub(1));
         cause = format!("{cause}, at {}", excerpt(&line[start..]));
+        if error.is_syntax() && is_at_bare_value(&line[..start]) {
+            cause.push_str("; dialect=loose takes a bare word for text");
+        }
     }
     Fault::At {
         line: error.line(),
@@ -49,6 +109,12 @@ fn syntax_fault(text: &str, error: &serde_json::Error) -> Fault {
         cause,
         is_incomplete: error.is_eof(),
     }
+}
+
+/// Whether a fault that follows this text is in the first word after a key.
+fn is_at_bare_value(before: &str) -> bool {
+    let before_word = before.trim_end_matches(char::is_alphanumeric);
+    before_word.trim_end().ends_with("\":")
 }
 
 /// serde_json has accessors for the position and the category, but offers the cause only as text
@@ -67,6 +133,7 @@ fn cause_of(error: &serde_json::Error) -> String {
 struct JsonWalk<'t, 'o> {
     text: &'t str,
     offset: usize,
+    dialect: Dialect,
     output: &'o mut Output,
 }
 
@@ -120,6 +187,58 @@ impl<'t> JsonWalk<'t, '_> {
         Ok(string.unwrap_or_default().into())
     }
 
+    /// Takes the next value, if it is of this type.
+    fn take<T: DeserializeOwned>(&mut self) -> Option<T> {
+        let mut values = Deserializer::from_str(&self.text[self.offset..]).into_iter();
+        let value = values.next()?.ok()?;
+        self.offset += values.byte_offset();
+        Some(value)
+    }
+
+    /// Writes the content of a value that the dialect reads in a way of its own, and says whether
+    /// the next value was one.
+    fn peculiar_value(&mut self) -> bool {
+        if self.is_at_bytes()
+            && let Some(bytes) = self.take::<Vec<u8>>()
+        {
+            let text = crate::text::lossy(&bytes);
+            self.output
+                .xml
+                .text(&anstream::adapter::strip_str(&text).to_string());
+            return true;
+        }
+        if self.dialect == Dialect::Slurm
+            && self.peek() == Some(b'{')
+            && self.inside().starts_with("\"set\"")
+            && let Some(value) = self.take::<SlurmNumber>()
+        {
+            let number = match value {
+                SlurmNumber { infinite: true, .. } => "+Inf".into(),
+                SlurmNumber { set: false, .. } => String::new(),
+                _ => value.number.to_string(),
+            };
+            self.output.xml.leaf("set", &value.set.to_string());
+            self.output
+                .xml
+                .leaf("infinite", &value.infinite.to_string());
+            self.output.xml.leaf("number", &number);
+            return true;
+        }
+        false
+    }
+
+    /// The journal writes every number as a string, so bare ones are bytes.
+    fn is_at_bytes(&mut self) -> bool {
+        self.dialect == Dialect::Journal
+            && self.peek() == Some(b'[')
+            && self.inside().starts_with(|c: char| c.is_ascii_digit())
+    }
+
+    /// What follows the bracket that the walk is at.
+    fn inside(&self) -> &'t str {
+        self.text[self.offset + 1..].trim_start()
+    }
+
     /// Takes a number, `true`, `false` or `null`.
     fn word(&mut self) -> &'t str {
         let rest = &self.text[self.offset..];
@@ -146,7 +265,7 @@ impl<'t> JsonWalk<'t, '_> {
         self.skip_bracket();
         while self.has_member() {
             let key = self.string()?;
-            if self.peek() == Some(b'[') {
+            if self.peek() == Some(b'[') && !self.is_at_bytes() {
                 self.list(&key, depth)?;
             } else {
                 self.element(&key, depth)?;
@@ -172,6 +291,7 @@ impl<'t> JsonWalk<'t, '_> {
 
         self.output.xml.open_field(name);
         match self.peek() {
+            _ if self.dialect != Dialect::Plain && self.peculiar_value() => {}
             Some(b'[') => {
                 self.array("item", depth + 1)?;
             }

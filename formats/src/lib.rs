@@ -3,6 +3,7 @@
 //! [`ReadOptions::convert`] is the way in. It unpacks the bytes, works out their format, turns them
 //! into text, and gives the text to that format's module, which writes XML with [`Markup`].
 
+mod alerts;
 mod check;
 mod conversion;
 mod error;
@@ -20,18 +21,23 @@ mod origin;
 mod output;
 mod prometheus;
 mod read_options;
+mod syslog;
 mod table;
 pub mod text;
 mod tree;
+mod yaml;
 
 pub use check::check_to_xml;
 pub use conversion::{Conversion, Converted, ConvertedDocuments};
 pub use error::FormatError;
 pub use format::Format;
+pub use guess::starts_with_tag;
 pub use gzip::is_gzip;
+pub use json::Dialect;
 pub use limits::InputLimits;
 pub use markup::{Markup, indented, is_name};
 pub use mode::Mode;
 pub use origin::Origin;
 pub use read_options::ReadOptions;
-pub use table::Decimal;
+pub use table::{Columns, Decimal, Quote};
+pub use yaml::yaml_to_json;

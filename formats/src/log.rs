@@ -34,8 +34,9 @@ pub(crate) fn write_pairs(text: &str, output: &mut Output) -> Result<(), Fault> 
     Ok(())
 }
 
-pub(crate) fn is_pairs(line: &str) -> bool {
-    pairs(line, usize::MAX).is_ok_and(|pairs| pairs.len() > 1)
+/// A later fault is left for the reader to name, or the line might be taken for a table's.
+pub(crate) fn starts_with_pairs(line: &str) -> bool {
+    pairs(line, 1).is_ok_and(|pairs| pairs.len() > 1)
 }
 
 /// Stops once it has more than `most`.
@@ -50,6 +51,12 @@ fn pairs(line: &str, most: usize) -> Result<Vec<(&str, String)>, String> {
                 excerpt(rest)
             ));
         }
+        if let Some((inner, after_inner)) = take_nested_pairs(after_key) {
+            pairs.push((key, inner.into()));
+            pairs.extend(self::pairs(inner, most)?);
+            rest = after_inner.trim_start_matches(is_separator);
+            continue;
+        }
         let Some((value, after_value)) = take_value(after_key) else {
             return Err(format!("the quote after {key}= is never closed"));
         };
@@ -57,6 +64,19 @@ fn pairs(line: &str, most: usize) -> Result<Vec<(&str, String)>, String> {
         rest = after_value.trim_start();
     }
     Ok(pairs)
+}
+
+/// Linux's audit log nests pairs, as in `msg='op=login res=failed'`. Gives what is inside the
+/// apostrophes, and what follows them.
+fn take_nested_pairs(text: &str) -> Option<(&str, &str)> {
+    let (inner, rest) = text.strip_prefix('\'')?.split_once('\'')?;
+    let ends_value = rest.is_empty() || rest.starts_with(is_separator);
+    (ends_value && inner.contains('=')).then_some((inner, rest))
+}
+
+/// The audit log puts ASCII's group separator before the names that it has looked up.
+fn is_separator(sign: char) -> bool {
+    sign.is_whitespace() || sign == '\u{1D}'
 }
 
 /// Gives the value at the start of a text, and what follows it.

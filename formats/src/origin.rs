@@ -34,6 +34,23 @@ impl Origin {
     }
 }
 
+impl Format {
+    /// The content type that says what a file's extension does.
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Xml => "application/xml",
+            Self::Json | Self::Alerts => "application/json",
+            Self::Jsonl => "application/x-ndjson",
+            Self::Csv => "text/csv",
+            Self::Tsv => "text/tab-separated-values",
+            Self::Ldif => "text/x-ldif",
+            Self::Prometheus => "text/plain; version=0.0.4",
+            Self::Netlogger => "text/x-bp",
+            Self::Aligned | Self::Syslog | Self::Lines => "text/plain",
+        }
+    }
+}
+
 fn media_type(content_type: &str) -> Option<Mime> {
     // HTTP allows white space before a semicolon, and the parser does not.
     let compact = content_type.replace([' ', '\t'], "");
@@ -97,6 +114,15 @@ mod tests {
         ] {
             let origin = Origin::new(Some(content_type), "");
             assert_eq!(origin.format, format, "{content_type}");
+        }
+    }
+
+    #[test]
+    fn what_an_extension_says_can_be_passed_on_as_a_content_type() {
+        for extension in ["xml", "json", "jsonl", "csv", "tsv", "ldif", "prom", "bp"] {
+            let format = format_by_extension(extension).unwrap();
+            let origin = Origin::new(Some(format.media_type()), "");
+            assert_eq!(origin.format, Some(format));
         }
     }
 

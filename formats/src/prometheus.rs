@@ -57,6 +57,18 @@ fn declared_type(comment: &str) -> Option<(String, &str)> {
     Some((family, metric_type.trim()))
 }
 
+/// The name and the labels together tell a sample from all others.
+pub(crate) fn series(name: &str, labels: &[(String, String)]) -> String {
+    if labels.is_empty() {
+        return name.into();
+    }
+    let pairs: Vec<String> = labels
+        .iter()
+        .map(|(label, value)| format!("{label}={}", serde_json::json!(value)))
+        .collect();
+    format!("{}{{{}}}", name, pairs.join(","))
+}
+
 #[derive(Default)]
 struct Sample<'l> {
     name: String,
@@ -119,19 +131,6 @@ impl<'l> Sample<'l> {
         rest.strip_prefix('}')
     }
 
-    /// The name and the labels together tell this sample from all others.
-    fn series(&self) -> String {
-        if self.labels.is_empty() {
-            return self.name.clone();
-        }
-        let pairs: Vec<String> = self
-            .labels
-            .iter()
-            .map(|(label, value)| format!("{label}={}", serde_json::json!(value)))
-            .collect();
-        format!("{}{{{}}}", self.name, pairs.join(","))
-    }
-
     fn write(&self, types: &HashMap<String, &str>, xml: &mut Markup) {
         let metric_type = SUFFIXES.iter().find_map(|suffix| {
             let family = self.name.strip_suffix(suffix)?;
@@ -140,7 +139,7 @@ impl<'l> Sample<'l> {
 
         xml.open("metric");
         xml.attribute("name", &self.name);
-        xml.attribute("series", &self.series());
+        xml.attribute("series", &series(&self.name, &self.labels));
         xml.optional("type", metric_type);
         xml.optional("timestamp", self.timestamp);
 

@@ -9,9 +9,10 @@ use xsieve_filter::Reader;
 use crate::output::{Fault, Output};
 use crate::text::{self, Undecodable};
 use crate::{
-    Converted, ConvertedDocuments, Decimal, Format, FormatError, InputLimits, Markup, Origin,
+    Columns, Converted, ConvertedDocuments, Decimal, Dialect, Format, FormatError, InputLimits,
+    Markup, Origin, Quote,
 };
-use crate::{gzip, json, ldif, log, prometheus, table};
+use crate::{alerts, gzip, json, ldif, log, prometheus, syslog, table};
 
 /// The XML of a table is seldom more than this many times as large as it.
 const USUAL_XML_GROWTH: usize = 4;
@@ -27,9 +28,43 @@ pub struct ReadOptions {
     pub decimal: Option<Decimal>,
     /// The number of the line that names a table's columns.
     pub header: Option<usize>,
+    /// They name the columns of a table that has no header, or replace the names in line `header`.
+    pub columns: Option<Columns>,
+    pub quote: Option<Quote>,
+    pub dialect: Option<Dialect>,
 }
 
 impl ReadOptions {
+    /// Fills in what is left out. Settings for a table of another format are of no use, and stay out.
+    pub fn or(self, usual: Self) -> Self {
+        let is_other_format = self
+            .format
+            .zip(usual.format)
+            .is_some_and(|(own, usual)| own != usual);
+        let own = Self {
+            encoding: self.encoding.or(usual.encoding),
+            dialect: self.dialect.or(usual.dialect),
+            ..self
+        };
+        if is_other_format {
+            return own;
+        }
+        Self {
+            format: own.format.or(usual.format),
+            delimiter: own.delimiter.or(usual.delimiter),
+            decimal: own.decimal.or(usual.decimal),
+            header: own.header.or(usual.header),
+            columns: own.columns.or(usual.columns),
+            quote: own.quote.or(usual.quote),
+            ..own
+        }
+    }
+
+    /// Finds the faults that would make every input fail.
+    pub fn check(&self) -> Result<(), FormatError> {
+        self.encoding_for(Origin::default())?;
+        Ok(())
+    }
     /// XML is passed on unread.
     pub fn convert(
         &self,
@@ -120,7 +155,11 @@ impl ReadOptions {
             .ok_or_else(|| FormatError::malformed(format!("{label:?} is no known encoding")))
     }
 
-    fn text_of<'b>(&self, bytes: &'b [u8], origin: Origin) -> Result<Cow<'b, str>, FormatError> {
+    pub(crate) fn text_of<'b>(
+        &self,
+        bytes: &'b [u8],
+        origin: Origin,
+    ) -> Result<Cow<'b, str>, FormatError> {
         let encoding = self.encoding_for(origin)?;
         text::file(bytes, encoding).map_err(|Undecodable { line, encoding }| {
             FormatError::malformed(format!(
@@ -134,10 +173,15 @@ impl ReadOptions {
             Format::Xml => {
                 output.xml.verbatim(text);
             }
-            Format::Json | Format::Jsonl => json::write(text, output)?,
+            Format::Json | Format::Jsonl => {
+                json::write(text, self.dialect.unwrap_or_default(), output)?
+            }
             Format::Csv | Format::Tsv => table::write(text, self, format, output)?,
+            Format::Aligned => table::aligned::write(text, self, output)?,
             Format::Ldif => ldif::write(text, output)?,
             Format::Prometheus => prometheus::write(text, output)?,
+            Format::Alerts => alerts::write(text, output)?,
+            Format::Syslog => syslog::write(text, output)?,
             Format::Netlogger => log::write_pairs(text, output)?,
             Format::Lines => log::write_lines(text, output)?,
         }

@@ -64,18 +64,21 @@ pub async fn publish(connection: &Connection, args: PublishArgs) -> Result<()> {
         .read_to_end(&mut body)
         .with_context(|| format!("cannot read {}", file.display()))?;
 
-    // The server never learns the file's name, so what that says is passed on as the format.
-    let origin = Origin::of_file(&file);
-    let mut reading = args.reading.reading();
-    if reading.format.is_none() && origin.format.is_some() {
-        reading.format = reading.format_of(&body, origin).ok();
-    }
-
     let path = ["views", &args.view, "publications"];
     let parameters = [("scope", args.scope.as_deref())];
     let mut request = connection.request(Method::POST, &path, &parameters)?;
     if let Some(key) = args.idempotency_key {
         request = request.header("idempotency-key", key);
+    }
+    // The server never learns the file's name, so what that says is passed on as the content type.
+    if let Some(format) = Origin::of_file(&file).format {
+        request = request.header("content-type", format.media_type());
+    }
+
+    let mut reading = args.reading.reading();
+    // A query has no lists.
+    if let Some(columns) = reading.columns.take() {
+        request = request.query(&[("columns", columns.names().join(","))]);
     }
     let reply = connection.send(request.query(&reading).body(body)).await?;
     connection.print_fields(&reply)

@@ -45,20 +45,19 @@ impl Pieces {
         }
 
         let head = input.fill_buf().with_context(|| cannot_read(path))?;
-        let format = reading
-            .format_of(head, Origin::of_file(path))
-            .with_context(|| name_of(path))?;
+        // What the head does not show is judged once all has been read.
+        let format = reading.format_of(head, Origin::of_file(path)).ok();
 
         // A pipe may have given too little so far to tell a table from faulty XML.
         let starts_with_markup = head.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'<');
-        if format == Format::Xml && (starts_with_markup || reading.format.is_some()) {
+        if format == Some(Format::Xml) && (starts_with_markup || reading.format.is_some()) {
             return Self::of_xml(input, !is_packed, job).with_context(|| cannot_read(path));
         }
 
         // JSON holds zero bytes only as UTF-16, which cannot be cut into lines as bytes.
         let has_plain_lines =
             !text::is_marked_as_utf16(head) && !head.iter().take(2).any(|&byte| byte == 0);
-        if format == Format::Jsonl && has_plain_lines {
+        if format == Some(Format::Jsonl) && has_plain_lines {
             return Ok(Self::JsonLines(JsonLines::new(input, reading, job)));
         }
 

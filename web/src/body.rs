@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
 use xsieve_broker::{Broker, Error, off_thread};
-use xsieve_formats::{Converted, Origin, ReadOptions};
+use xsieve_formats::{Converted, Origin, ReadOptions, starts_with_tag};
 
 /// The limit for SQL and for batches of rows.
 pub(crate) const MAX_SQL_BYTES: usize = 16 << 20;
@@ -59,7 +59,7 @@ pub(crate) async fn convert_to_xml(
     let limits = broker.node.settings().limits.input();
 
     // Plain XML stays as it is, which takes neither time nor memory.
-    if bytes.starts_with(b"<") && reading.format.is_none() {
+    if reading.format.is_none() && starts_with_tag(&bytes) {
         return Ok(reading.convert(bytes, origin, limits)?);
     }
 

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::rows::{TableRow, is_datum, sample};
+use super::rows::{Syntax, TableRow, is_datum, sample};
 use crate::output::{Fault, fault};
 
-const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
+pub(super) const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
 /// A table of one column gets ASCII's unit separator, so that its cells may hold anything else.
 const NO_DELIMITER: u8 = 0x1F;
 
@@ -44,12 +44,36 @@ impl Regularity {
 
 /// An error message has commas too, so most of the lines must agree.
 pub(crate) fn is_table(head: &str) -> bool {
-    let divides_most_rows = |delimiter| {
-        let rows = sample(head, delimiter);
+    let divides_most_rows = |delimiter, has_quotes| {
+        let rows = sample(
+            head,
+            Syntax {
+                delimiter,
+                has_quotes,
+            },
+        );
         let regular = Regularity::of(&rows).rows;
         regular >= 2 && 2 * regular > rows.len()
     };
-    head.starts_with("sep=") || DELIMITERS.into_iter().any(divides_most_rows)
+    let with_or_without_quotes =
+        |delimiter| divides_most_rows(delimiter, true) || divides_most_rows(delimiter, false);
+    head.starts_with("sep=") || DELIMITERS.into_iter().any(with_or_without_quotes)
+}
+
+/// Whether some delimiter gives the first line this many cells, and perhaps an empty one more.
+pub(crate) fn has_delimited_cells(head: &str, count: usize) -> bool {
+    let gives_the_count = |delimiter| {
+        let rows = sample(
+            head,
+            Syntax {
+                delimiter,
+                has_quotes: true,
+            },
+        );
+        rows.first()
+            .is_some_and(|row| (row.reach()..=row.cells.len()).contains(&count))
+    };
+    DELIMITERS.into_iter().any(gives_the_count)
 }
 
 /// Excel names the delimiter in a first line such as `sep=;`.
@@ -66,9 +90,15 @@ pub(super) fn checked(sign: char) -> Result<u8, Fault> {
     Ok(sign as u8)
 }
 
-pub(super) fn guess(text: &str) -> Result<u8, Fault> {
+pub(super) fn guess(text: &str, has_quotes: bool) -> Result<u8, Fault> {
     let mut ranking = DELIMITERS.map(|delimiter| {
-        let regularity = Regularity::of(&sample(text, delimiter));
+        let regularity = Regularity::of(&sample(
+            text,
+            Syntax {
+                delimiter,
+                has_quotes,
+            },
+        ));
         (delimiter, regularity)
     });
     ranking.sort_by_key(|(_, regularity)| Reverse(*regularity));

@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 
 use super::delimiter;
-use super::rows::{TableRow, TableRows, sample};
-use crate::output::{Fault, Output, excerpt, fault};
-use crate::{Format, ReadOptions};
+use super::header::{TITLE_WARNING, check_is_header};
+use super::rows::{Syntax, TableRow, TableRows, sample};
+use crate::output::{Fault, Output, fault};
+use crate::{Columns, Format, Quote, ReadOptions};
 
 pub(super) struct TableLayout<'t> {
-    pub delimiter: u8,
+    pub syntax: Syntax,
+    /// Its line is 0 if the text has no header.
     pub header: TableRow<'t>,
     /// Empty cells at the end of the header are no columns.
     pub width: usize,
@@ -18,22 +20,31 @@ pub(super) struct TableLayout<'t> {
 impl<'t> TableLayout<'t> {
     pub fn of(
         text: &'t str,
-        reading: &ReadOptions,
+        reading: &'t ReadOptions,
         format: Format,
         output: &mut Output,
     ) -> Result<Self, Fault> {
+        let has_quotes = reading.quote != Some(Quote::None);
         let delimiter = match reading.delimiter.or(delimiter::declared(text)) {
             Some(sign) => delimiter::checked(sign)?,
             None if format == Format::Tsv && text.contains('\t') => b'\t',
-            None => delimiter::guess(text)?,
+            None => delimiter::guess(text, has_quotes)?,
+        };
+        let syntax = Syntax {
+            delimiter,
+            has_quotes,
         };
 
-        let header_line = match reading.header {
-            Some(line) => line,
-            None => guess_header_line(text, delimiter, &mut output.warnings)?,
-        };
         let most_columns = output.limits.columns;
-        let header = header_in_line(TableRows::new(text, delimiter, most_columns), header_line)?;
+        let rows = TableRows::new(text, syntax, most_columns);
+        let header = match (&reading.columns, reading.header) {
+            (Some(columns), line) => named_header(columns, line),
+            (None, Some(line)) => header_in_line(rows, line)?,
+            (None, None) => {
+                let line = guess_header_line(text, syntax, &mut output.warnings)?;
+                header_in_line(rows, line)?
+            }
+        };
         output.check_columns(header.cells.len(), header.line)?;
         if header.cells.iter().any(|name| name.contains('\0')) {
             let cause = "the header holds zero bytes; save it as UTF-8, or set encoding";
@@ -41,7 +52,7 @@ impl<'t> TableLayout<'t> {
         }
 
         Ok(Self {
-            delimiter,
+            syntax,
             width: header.reach(),
             header,
             most_columns,
@@ -53,12 +64,26 @@ impl<'t> TableLayout<'t> {
     }
 
     pub fn all_rows(&self, text: &'t str) -> TableRows<'t> {
-        TableRows::new(text, self.delimiter, self.most_columns)
+        TableRows::new(text, self.syntax, self.most_columns)
     }
 
     /// Whether the row is below the header, and is neither empty nor the header again.
     pub fn is_data(&self, row: &TableRow) -> bool {
-        row.line > self.header.line && !row.is_blank() && row.cells != self.header.cells
+        row.line > self.header.line && !row.is_blank() && !self.repeats_header(row)
+    }
+
+    fn repeats_header(&self, row: &TableRow) -> bool {
+        row.cells.starts_with(self.names()) && row.reach() == self.width
+    }
+}
+
+/// The header that `columns` gives. With `header` too, it replaces the one in that line.
+pub(super) fn named_header(columns: &Columns, line: Option<usize>) -> TableRow<'_> {
+    TableRow {
+        line: line.unwrap_or(0),
+        text: "",
+        cells: columns.names().iter().map(Cow::from).collect(),
+        is_too_wide: false,
     }
 }
 
@@ -71,10 +96,10 @@ fn header_in_line(mut rows: TableRows<'_>, line: usize) -> Result<TableRow<'_>, 
 /// The header is the first row that is no title.
 fn guess_header_line(
     text: &str,
-    delimiter: u8,
+    syntax: Syntax,
     warnings: &mut Vec<String>,
 ) -> Result<usize, Fault> {
-    let mut rows = sample(text, delimiter);
+    let mut rows = sample(text, syntax);
     if delimiter::declared(text).is_some() && !rows.is_empty() {
         rows.remove(0);
     }
@@ -88,24 +113,14 @@ fn guess_header_line(
             continue;
         }
         let line = row.line;
-        if let Some(datum) = row.first_datum() {
-            let cause = format!(
-                "this row holds {}, so it looks like data, and no line above it names the \
-                 columns; add a header, or set header={line} if it is one",
-                excerpt(datum)
-            );
-            return Err(fault(line, cause));
-        }
+        check_is_header(row, &rows[index + 1..])?;
         if index > 0 {
-            warnings.push(format!(
-                "what stands above line {line} was taken for a title; header=LINE names another \
-                 header"
-            ));
+            warnings.push(format!("what stands above line {line} {TITLE_WARNING}"));
         }
         return Ok(line);
     }
 
-    let cause = "no line names the columns; add a header, or set header=LINE";
+    let cause = "no line names the columns; name them with columns=A,B,…, or set header=LINE";
     Err(fault(1, cause))
 }
 

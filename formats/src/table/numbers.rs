@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::rows::TableRow;
 use crate::output::{Fault, fault};
@@ -14,7 +15,7 @@ const GROUP_SIGNS: [char; 4] = ['\'', '\u{2019}', '\u{A0}', '\u{202F}'];
 const TOO_LONG_FOR_A_NUMBER: usize = 40;
 
 /// What stands before a number's fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Decimal {
     Point,
@@ -130,6 +131,8 @@ struct ColumnNotation {
     only_with_comma: Option<ExampleCell>,
     /// It is one number with a decimal point, and another with a decimal comma.
     ambiguous: Option<ExampleCell>,
+    /// Some cell is a list such as `0,1,2`, so the commas in the others are no decimal commas.
+    has_list: bool,
 }
 
 impl ColumnNotation {
@@ -153,6 +156,10 @@ impl ColumnNotation {
             (None, Some(_)) if cell.contains(',') => &mut self.only_with_comma,
             (Some(_), None) => &mut self.only_with_point,
             (Some(one), Some(other)) if one != other => &mut self.ambiguous,
+            (None, None) => {
+                self.has_list |= cell.split(',').all(is_digits);
+                return;
+            }
             _ => return,
         };
         example.get_or_insert_with(|| ExampleCell {
@@ -161,14 +168,18 @@ impl ColumnNotation {
         });
     }
 
-    /// A column goes by its own cells, or else by the table's. Where that leaves a doubt, nothing
-    /// is guessed.
+    /// A column goes by its own cells. The others can confirm that the mark in `1,234` starts a
+    /// fraction, but never make the number a thousand times greater. Where that leaves a doubt,
+    /// nothing is guessed.
     fn decide(
         &self,
         name: &str,
         in_table: Option<Decimal>,
         delimiter: u8,
     ) -> Result<Decimal, Fault> {
+        if self.has_list {
+            return Ok(Decimal::Keep);
+        }
         match (&self.only_with_point, &self.only_with_comma) {
             (Some(point), Some(comma)) => {
                 let cause = format!(
@@ -181,19 +192,24 @@ impl ColumnNotation {
             (None, Some(_)) => return Ok(Decimal::Comma),
             (None, None) => {}
         }
-        if let Some(decimal) = in_table {
-            return Ok(decimal);
-        }
+        let Some(ExampleCell { line, text }) = &self.ambiguous else {
+            return Ok(in_table.unwrap_or(Decimal::Point));
+        };
 
-        if let Some(ExampleCell { line, text }) = &self.ambiguous
-            && (text.contains(',') || delimiter == b';')
-        {
-            let with_point = Decimal::Point.read(text).unwrap_or_default();
-            let with_comma = Decimal::Comma.read(text).unwrap_or_default();
-            let cause = format!("{text} in {name} can be {with_point} or {with_comma}; {ADVICE}");
-            return Err(fault(*line, cause));
+        let as_fraction = if text.contains(',') {
+            Decimal::Comma
+        } else {
+            Decimal::Point
+        };
+        // Semicolons are what spreadsheets write where the comma is the decimal mark.
+        let by_delimiter = (delimiter != b';').then_some(Decimal::Point);
+        if in_table.or(by_delimiter) == Some(as_fraction) {
+            return Ok(as_fraction);
         }
-        Ok(Decimal::Point)
+        let with_point = Decimal::Point.read(text).unwrap_or_default();
+        let with_comma = Decimal::Comma.read(text).unwrap_or_default();
+        let cause = format!("{text} in {name} can be {with_point} or {with_comma}; {ADVICE}");
+        Err(fault(*line, cause))
     }
 }
 
@@ -236,7 +252,7 @@ impl Notations {
     fn common_notation(&self) -> Option<Decimal> {
         let mut has_points = false;
         let mut has_commas = false;
-        for column in &self.columns {
+        for column in self.columns.iter().filter(|column| !column.has_list) {
             has_points |= column.only_with_point.is_some();
             has_commas |= column.only_with_comma.is_some();
         }

@@ -4,12 +4,21 @@ use std::borrow::Cow;
 
 use csv_core::ReadFieldResult;
 
-const ROWS_SAMPLED: usize = 200;
-const CELLS_SAMPLED: usize = 250_000;
+pub(super) const ROWS_SAMPLED: usize = 200;
+pub(super) const CELLS_SAMPLED: usize = 250_000;
 const FIRST_CELL_BYTES: usize = 256;
+
+/// How a text divides into cells.
+#[derive(Clone, Copy)]
+pub(super) struct Syntax {
+    pub delimiter: u8,
+    pub has_quotes: bool,
+}
 
 pub(super) struct TableRow<'t> {
     pub line: usize,
+    /// This is the row as it was written.
+    pub text: &'t str,
     pub cells: Vec<Cow<'t, str>>,
     /// It has too many cells, and only the first were read.
     pub is_too_wide: bool,
@@ -53,10 +62,10 @@ pub(super) fn is_datum(cell: &str) -> bool {
 }
 
 /// The first rows that hold something.
-pub(super) fn sample(text: &str, delimiter: u8) -> Vec<TableRow<'_>> {
+pub(super) fn sample(text: &str, syntax: Syntax) -> Vec<TableRow<'_>> {
     let mut rows = Vec::new();
     let mut cells = 0;
-    for row in TableRows::new(text, delimiter, CELLS_SAMPLED).filter(|row| !row.is_blank()) {
+    for row in TableRows::new(text, syntax, CELLS_SAMPLED).filter(|row| !row.is_blank()) {
         cells += row.cells.len();
         rows.push(row);
         if rows.len() == ROWS_SAMPLED || cells > CELLS_SAMPLED {
@@ -69,7 +78,7 @@ pub(super) fn sample(text: &str, delimiter: u8) -> Vec<TableRow<'_>> {
 /// A row of more than `most_columns` cells is the last, so that no row takes much memory.
 pub(super) struct TableRows<'t> {
     text: &'t str,
-    delimiter: u8,
+    syntax: Syntax,
     most_columns: usize,
     reader: csv_core::Reader,
     /// The reader has come this far.
@@ -90,12 +99,16 @@ struct TableCell<'t> {
 }
 
 impl<'t> TableRows<'t> {
-    pub fn new(text: &'t str, delimiter: u8, most_columns: usize) -> Self {
+    pub fn new(text: &'t str, syntax: Syntax, most_columns: usize) -> Self {
+        let reader = csv_core::ReaderBuilder::new()
+            .delimiter(syntax.delimiter)
+            .quoting(syntax.has_quotes)
+            .build();
         Self {
             text,
-            delimiter,
+            syntax,
             most_columns,
-            reader: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
+            reader,
             offset: 0,
             cell: vec![0; FIRST_CELL_BYTES],
             row_offset: 0,
@@ -135,9 +148,22 @@ impl<'t> TableRows<'t> {
         let rest = self.text.get(start..).unwrap_or_default();
         let inside = rest.trim_start_matches(['\r', '\n', '"']);
         match inside.get(..length) {
-            Some(text) if text.as_bytes() == cell => unpadded(text),
-            _ => unpadded(&crate::text::lossy(cell)).into_owned().into(),
+            Some(text) if text.as_bytes() == cell => self.unpadded(text),
+            _ => self.unpadded(&crate::text::lossy(cell)).into_owned().into(),
         }
+    }
+
+    fn unpadded<'c>(&self, cell: &'c str) -> Cow<'c, str> {
+        // After `, ` the reader no longer sees a quote as one.
+        if self.syntax.has_quotes
+            && cell.starts_with(' ')
+            && let Some(opened) = cell.trim().strip_prefix('"')
+            && let Some(inner) = opened.strip_suffix('"')
+        {
+            return inner.replace("\"\"", "\"").into();
+        }
+        let is_padding = |c: char| c.is_whitespace() || c == '\u{200B}';
+        cell.trim_matches(is_padding).into()
     }
 
     /// Once all is read, gives the line of the last row if a quote in it is never closed. The reader
@@ -148,7 +174,7 @@ impl<'t> TableRows<'t> {
             return None;
         }
         let extended = format!("{last_row}\n.");
-        let added_row = TableRows::new(&extended, self.delimiter, self.most_columns).last()?;
+        let added_row = TableRows::new(&extended, self.syntax, self.most_columns).last()?;
         if added_row.cells == ["."] {
             return None;
         }
@@ -186,20 +212,9 @@ impl<'t> Iterator for TableRows<'t> {
 
         Some(TableRow {
             line: self.row_line,
+            text: self.text.get(offset..self.offset).unwrap_or_default(),
             cells,
             is_too_wide,
         })
     }
-}
-
-fn unpadded(cell: &str) -> Cow<'_, str> {
-    // After `, ` the reader no longer sees a quote as one.
-    if cell.starts_with(' ')
-        && let Some(opened) = cell.trim().strip_prefix('"')
-        && let Some(inner) = opened.strip_suffix('"')
-    {
-        return inner.replace("\"\"", "\"").into();
-    }
-    let is_padding = |c: char| c.is_whitespace() || c == '\u{200B}';
-    cell.trim_matches(is_padding).into()
 }

@@ -38,8 +38,9 @@ struct OptionalScopeQuery {
         OptionalScopeQuery,
         (
             "format" = Option<String>, Query,
-            description = "xml, json, jsonl, csv, tsv, ldif, prometheus, netlogger or lines; \
-                by default by the content type, or the first bytes"
+            description = "xml, json, jsonl, csv, tsv, aligned, ldif, prometheus, alerts, \
+                netlogger, syslog or lines; by default the view's, or else by the content type or \
+                the first bytes"
         ),
         ("encoding" = Option<String>, Query, description = "Of anything but XML"),
         ("delimiter" = Option<String>, Query, description = "What parts a table's cells"),
@@ -48,6 +49,18 @@ struct OptionalScopeQuery {
             description = "How a table writes fractions: point, comma or keep"
         ),
         ("header" = Option<u32>, Query, description = "The line that names a table's columns"),
+        (
+            "columns" = Option<String>, Query,
+            description = "The names of a table's columns, parted by commas, if it has no header"
+        ),
+        (
+            "quote" = Option<String>, Query,
+            description = "What may stand around a table's cells: double or none"
+        ),
+        (
+            "dialect" = Option<String>, Query,
+            description = "Whose JSON it is: plain, loose, journal or slurm"
+        ),
         (
             "Idempotency-Key" = Option<String>, Header,
             description = "Repeats the first reply for 24 hours"
