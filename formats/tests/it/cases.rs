@@ -226,7 +226,7 @@ fn only_an_input_that_ends_early_is_incomplete() {
 }
 
 #[test]
-fn xml_and_what_is_nothing_else_go_to_the_xml_reader() {
+fn xml_and_whatever_has_a_tag_go_to_the_xml_reader() {
     let as_json = Origin::new(Some("application/json; charset=utf-8"), "a.csv");
     assert_eq!(
         ReadOptions::default().format_of(b"1", as_json).unwrap(),
@@ -240,7 +240,6 @@ fn xml_and_what_is_nothing_else_go_to_the_xml_reader() {
     );
     for text in [
         "We trust you, really…<crm_mon/>",
-        "error: no route, try later\n",
         "Warning: a, b\n<a x='1,2'/>",
         "",
     ] {

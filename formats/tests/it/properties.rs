@@ -108,8 +108,20 @@ fn every_value_comes_through_as_it_was() {
 #[test]
 fn damaged_input_is_refused_or_well_formed() {
     let mut random = Rng::with_seed(8);
+    let mut inputs = Vec::new();
     for format in FORMATS.into_iter().cycle().take(6000) {
-        let mut bytes = sample(format, &mut random).1.into_bytes();
+        inputs.push((format, sample(format, &mut random).1));
+    }
+    let alerts = json!([{"labels": {"alertname": "é"}, "endsAt": "2026-03-04T10:00:00Z"}]);
+    for _ in 0..1000 {
+        inputs.push((Format::Aligned, crate::sample("sinfo.txt")));
+        inputs.push((Format::Syslog, crate::sample("rfc5424.log")));
+        inputs.push((Format::Syslog, crate::sample("messages.log")));
+        inputs.push((Format::Alerts, alerts.to_string()));
+    }
+
+    for (format, text) in inputs {
+        let mut bytes = text.into_bytes();
         for _ in 0..random.usize(1..4) {
             let at = random.usize(..bytes.len());
             match random.u8(..4) {
