@@ -8,6 +8,10 @@ pub fn convert(format: Option<Format>, input: &[u8]) {
         format,
         ..ReadOptions::default()
     };
+    convert_with(&reading, input);
+}
+
+pub fn convert_with(reading: &ReadOptions, input: &[u8]) {
     let limits = InputLimits::of_size(1 << 20);
     let Ok(converted) = reading.convert(input.into(), Origin::default(), limits) else {
         return;
