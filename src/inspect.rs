@@ -117,6 +117,10 @@ fn print_proposals(proposals: &[Proposal]) {
             heading += "; some share a key, and count as one";
         }
 
+        if proposal.has_empty_key {
+            heading += "; some key is empty, so that may be no record";
+        }
+
         say!("{heading}");
         say!("  split  {}", proposal.split);
         if let Some(key) = &proposal.key {
@@ -147,8 +151,13 @@ fn field_row(field: &Field) -> Vec<String> {
         None => samples.join(", "),
     };
     let kind = json!(field.kind).as_str().unwrap_or_default().to_owned();
+    // A size or a duration is listed as a subscription must read it.
+    let path = match field.measure {
+        Some(measure) => measure.call(&field.path),
+        None => field.path.clone(),
+    };
     vec![
-        format!("  {}", printable(&field.path)),
+        format!("  {}", printable(&path)),
         kind,
         printable(&values).chars().take(SHOWN_CHARS).collect(),
     ]

@@ -6,12 +6,18 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 use xsieve_filter::{Document, Node};
 
-use super::values::{FieldValue, MOST_FIELDS, is_among, values};
+use super::values::{FieldValue, MOST_FIELDS, Unit, is_among, values};
+use super::{Measure, NAME_AS_KEY};
 
 const MOST_SAMPLES: usize = 12;
 const LONGEST_SAMPLE: usize = 120;
 const LONGEST_UNIT: usize = 8;
 const WORDS_FOR_UNKNOWN: [&str; 8] = ["", "N/A", "NA", "-", "unknown", "null", "none", "nan"];
+
+/// These are beyond every threshold, so they neither make a field text nor count in its range.
+const WORDS_FOR_NO_LIMIT: [&str; 3] = ["+Inf", "infinite", "unlimited"];
+/// This many different values are enough to tell a size or a duration.
+const VALUES_MEASURED: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,6 +38,8 @@ pub struct Field {
     /// It is text, or has words such as `Unknown Error` among its numbers.
     pub has_text: bool,
     pub unit: Option<String>,
+    /// It is a size or a duration, which the function of this name reads.
+    pub measure: Option<Measure>,
     pub range: Option<[f64; 2]>,
     /// The commonest values come first.
     pub samples: Vec<String>,
@@ -48,11 +56,22 @@ pub struct Group {
     pub fields: Vec<Field>,
 }
 
-/// Gives the fields of some records, for each element name among them.
-pub fn groups<'d>(records: impl IntoIterator<Item = (&'d Document, Node)>) -> Vec<Group> {
+/// A record's kind is its element's name, unless the view's `key` says that it is the record's own.
+pub fn kind_of_record<'d>(doc: &'d Document, record: Node, key: Option<&str>) -> &'d str {
+    if key == Some(NAME_AS_KEY) {
+        return "record";
+    }
+    doc.local_name(record)
+}
+
+/// Gives the fields of some records, for each kind among them.
+pub fn groups<'d>(
+    records: impl IntoIterator<Item = (&'d Document, Node)>,
+    key: Option<&str>,
+) -> Vec<Group> {
     let mut tallies = Vec::new();
     for (doc, record) in records {
-        let tally = tally_for(&mut tallies, doc.local_name(record));
+        let tally = tally_for(&mut tallies, kind_of_record(doc, record, key));
         tally.add_record(values(doc, record));
     }
     tallies.into_iter().map(GroupTally::into_group).collect()
@@ -123,25 +142,27 @@ impl FieldTally {
             .collect();
         let quantities: Vec<Quantity<'_>> = known.iter().copied().filter_map(quantity).collect();
 
-        let is_mostly_text = 2 * quantities.len() < known.len();
-        let mut unit = first.unit.clone();
-        let kind = match common_unit(&quantities) {
-            // Values in different units cannot be compared by their numbers.
+        let distinct = self.texts_by_frequency();
+        let measure = measure_of(&distinct, first.unit.as_ref());
+
+        let limited = known
+            .iter()
+            .filter(|text| !is_among(text, &WORDS_FOR_NO_LIMIT));
+        let is_mostly_text = 2 * quantities.len() < limited.count();
+        let mut unit = first.unit.as_ref().map(|unit| unit.name.clone());
+        let common_unit = common_unit(&quantities).filter(|_| !is_mostly_text);
+        let kind = match common_unit {
+            None if measure.is_some() => FieldType::Quantity,
+            // Other values in different units cannot be compared.
             None => FieldType::Text,
-            Some(_) if is_mostly_text => FieldType::Text,
             Some("") => FieldType::Number,
             Some(common) => {
                 unit = Some(common.into());
                 FieldType::Quantity
             }
         };
-        let range = if kind == FieldType::Text {
-            None
-        } else {
-            range_of(&quantities)
-        };
+        let range = common_unit.and_then(|_| range_of(&quantities));
 
-        let distinct = self.texts_by_frequency();
         let short = distinct.iter().filter(|text| text.len() <= LONGEST_SAMPLE);
         Some(Field {
             label: first.label.clone(),
@@ -149,6 +170,7 @@ impl FieldTally {
             kind,
             has_text: kind == FieldType::Text || quantities.len() < known.len(),
             unit,
+            measure,
             range,
             samples: short.take(MOST_SAMPLES).map(|&text| text.into()).collect(),
             distinct: distinct.len(),
@@ -166,6 +188,41 @@ impl FieldTally {
         counts.sort_by_key(|&(_, count)| Reverse(count));
         counts.into_iter().map(|(text, _)| text).collect()
     }
+}
+
+/// Gives the measure that reads most of the texts, if a unit shows that they are more than numbers.
+fn measure_of(texts: &[&str], unit: Option<&Unit>) -> Option<Measure> {
+    if let Some(unit) = unit.filter(|unit| unit.is_attribute) {
+        let one = format!("1{}", unit.name);
+        return Measure::ALL
+            .into_iter()
+            .find(|measure| measure.read(&one).is_some());
+    }
+
+    let says_something =
+        |text: &&str| !is_among(text, &WORDS_FOR_UNKNOWN) && !is_among(text, &WORDS_FOR_NO_LIMIT);
+    let texts: Vec<&str> = texts
+        .iter()
+        .copied()
+        .filter(says_something)
+        .take(VALUES_MEASURED)
+        .collect();
+    let has_unit = |text: &&str| {
+        text.starts_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_err()
+    };
+    if !texts.iter().any(has_unit) {
+        return None;
+    }
+
+    let reads_most = |measure: &Measure| {
+        let read: Vec<&str> = texts
+            .iter()
+            .copied()
+            .filter(|text| measure.read(text).is_some())
+            .collect();
+        read.iter().any(has_unit) && 2 * read.len() > texts.len()
+    };
+    Measure::ALL.into_iter().find(reads_most)
 }
 
 struct Quantity<'t> {
@@ -222,7 +279,7 @@ mod tests {
                 .iter()
                 .map(|text| Document::parse(format!("<t>{text}</t>")).unwrap())
                 .collect();
-            let field = groups(docs.iter().map(|doc| (doc, doc.root_element())))
+            let field = groups(docs.iter().map(|doc| (doc, doc.root_element())), None)
                 .remove(0)
                 .fields
                 .remove(0);
@@ -247,7 +304,7 @@ mod tests {
             )
         };
         let docs = [xml("0.5", "40 C"), xml("7", "N/A")].map(|xml| Document::parse(xml).unwrap());
-        let fields = groups(docs.iter().map(|doc| (doc, doc.root_element())))
+        let fields = groups(docs.iter().map(|doc| (doc, doc.root_element())), None)
             .remove(0)
             .fields;
         let labels: Vec<&str> = fields.iter().map(|field| field.label.as_str()).collect();

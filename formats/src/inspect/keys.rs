@@ -31,6 +31,11 @@ const IDENTIFYING: [&str; 15] = [
     "addr",
 ];
 
+/// These end in "id" by chance.
+const PLAIN_WORDS: [&str; 10] = [
+    "grid", "paid", "raid", "valid", "void", "hybrid", "rapid", "solid", "fluid", "liquid",
+];
+
 pub(super) struct KeyGuess {
     pub expression: String,
     /// It runs from 0 to 1.
@@ -105,8 +110,11 @@ pub(super) fn best_key(records: &[(&Document, Node)]) -> Option<KeyGuess> {
 }
 
 /// Says how surely a field's name says that it identifies, or 0 if it does not.
-fn rank_of(label: &str) -> usize {
+pub(super) fn rank_of(label: &str) -> usize {
     let label = label.to_lowercase();
+    if PLAIN_WORDS.iter().any(|word| label.ends_with(word)) {
+        return 0;
+    }
     let Some(index) = IDENTIFYING.iter().position(|word| label.ends_with(word)) else {
         return 0;
     };
@@ -118,6 +126,10 @@ fn rank_of(label: &str) -> usize {
     // A label of several words belongs to something inside the record.
     if label.contains(' ') {
         rank -= 2;
+    }
+    // Even there, `name` says more than `nodeName`.
+    if label.ends_with(&format!(" {}", IDENTIFYING[index])) {
+        rank += 1;
     }
     rank
 }
@@ -147,7 +159,9 @@ fn key_fields(records: &[(&Document, Node)]) -> Vec<KeyField> {
             continue;
         };
         for part in simple_parts(doc, parent).take(PARENT_PARTS_TRIED) {
-            let rank = rank_of(doc.local_name(part.node)).min(1);
+            // BIND's statistics tell their lists of counters apart by a type.
+            let name = doc.local_name(part.node);
+            let rank = usize::from(name == "type" || rank_of(name) > 0);
             let text = doc.string_value(part.node).into_owned();
             note(format!("../{}", part.step), rank, text);
         }

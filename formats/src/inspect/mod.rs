@@ -2,11 +2,14 @@
 
 mod fields;
 mod keys;
+mod measure;
 mod proposal;
 mod records;
+mod table_key;
 mod values;
 
-pub use fields::{Field, FieldType, Group, groups};
+pub use fields::{Field, FieldType, Group, groups, kind_of_record};
+pub use measure::Measure;
 pub use proposal::Proposal;
 use serde::Serialize;
 pub use values::{FieldValue, values};
@@ -15,6 +18,10 @@ use xsieve_filter::Document;
 use crate::{Format, Mode};
 
 const RECORDS_DESCRIBED: usize = 1000;
+
+/// The key of a record that is a member of a JSON object, and is named by nothing else. A name that
+/// XML does not allow is in the attribute.
+pub const NAME_AS_KEY: &str = "concat(@name, local-name(self::*[not(@name)]))";
 
 #[derive(Debug, Serialize)]
 pub struct Findings {
@@ -56,10 +63,12 @@ pub fn examine(docs: &[Document], format: Format, recipe: Option<RecipeLayout>) 
         }
     }
 
-    let best_split = proposals.first().map_or("/*", |best| &best.split);
+    let best = proposals.first();
+    let split = best.map_or("/*", |best| &best.split);
+    let key = best.and_then(|best| best.key.as_deref());
     Findings {
         format,
-        groups: describe_records(docs, best_split),
+        groups: describe_records(docs, split, key),
         proposals,
     }
 }
@@ -70,18 +79,24 @@ fn proposal_by_format(docs: &[Document], format: Format) -> Option<Proposal> {
     match format {
         Format::Ldif => snapshot("/ldif/entry", "@dn"),
         Format::Prometheus => snapshot("/metrics/metric", "@series"),
-        Format::Netlogger | Format::Lines => Proposal::tried(docs, "/log/line", None, Mode::Stream),
+        Format::Csv | Format::Tsv | Format::Aligned => {
+            let key = table_key::table_key(docs.first()?)?;
+            Proposal::tried(docs, "/table/row", Some(&key), Mode::Snapshot)
+        }
+        Format::Netlogger | Format::Syslog | Format::Lines => {
+            Proposal::tried(docs, "/log/line", None, Mode::Stream)
+        }
         _ => None,
     }
 }
 
-fn describe_records(docs: &[Document], split: &str) -> Vec<Group> {
+fn describe_records(docs: &[Document], split: &str, key: Option<&str>) -> Vec<Group> {
     let mut records = Vec::new();
     for (doc, nodes) in proposal::records_in(docs, split).unwrap_or_default() {
         records.extend(nodes.into_iter().map(|node| (doc, node)));
     }
     records.truncate(RECORDS_DESCRIBED);
-    groups(records)
+    groups(records, key)
 }
 
 /// Writes any text as an XPath literal.

@@ -19,6 +19,8 @@ pub struct Proposal {
     pub records: usize,
     /// No two of the records have the same key.
     pub is_unique: bool,
+    /// Some record has an empty key, so perhaps it is none.
+    pub has_empty_key: bool,
     /// The first few keys.
     pub keys: Vec<String>,
 }
@@ -46,6 +48,7 @@ impl Proposal {
         let records = keys.len();
         let distinct: HashSet<&String> = keys.iter().collect();
         let is_unique = mode == Mode::Stream || distinct.len() == records;
+        let has_empty_key = key.is_some() && keys.iter().any(String::is_empty);
         keys.truncate(if key.is_some() { KEYS_SHOWN } else { 0 });
         Some(Self {
             split: split.into(),
@@ -54,6 +57,7 @@ impl Proposal {
             recipe: None,
             records,
             is_unique,
+            has_empty_key,
             keys,
         })
     }

@@ -3,19 +3,21 @@
 //! Every path in the documents is a candidate. Each that has a key gets a score, which is lowered
 //! if its elements only contain another candidate's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use xsieve_filter::{Document, Node};
 
-use super::Proposal;
 use super::keys::best_key;
 use super::values::simple_parts;
+use super::{NAME_AS_KEY, Proposal};
 use crate::Mode;
 
 const DEEPEST: usize = 8;
 const MOST_PROPOSALS: usize = 4;
 /// Elements that repeat this often are records by themselves, and need no wildcard.
 const MANY_ELEMENTS: usize = 20;
+/// An object that is keyed by names lies at most this far below the root.
+const DEEPEST_MAP: usize = 3;
 /// Sections that describe the document around them.
 const HEADERS: [&str; 5] = ["head", "header", "meta", "metadata", "system"];
 
@@ -47,10 +49,15 @@ pub(super) fn propose(docs: &[Document]) -> Vec<Proposal> {
     }
     add_wildcards(&mut candidates);
 
-    let scored: Vec<ScoredSplit<'_>> = candidates
+    let maps = maps_among(&candidates);
+
+    let mut scored: Vec<ScoredSplit<'_>> = candidates
         .iter()
         .filter_map(|(split, candidate)| candidate.scored(split, total_weight))
         .collect();
+    for (split, members) in &maps {
+        scored.push(members.scored_as_map(split, total_weight));
+    }
 
     let mut ranking = Vec::new();
     for choice in &scored {
@@ -90,6 +97,46 @@ fn gather<'d>(
     candidate.elements.push((doc, element));
     candidate.weight += weight;
     weight
+}
+
+/// Gives the members of each JSON object that is keyed by names, as `{"wn01": {…}, "wn02": {…}}` is.
+fn maps_among<'d>(candidates: &CandidatesByPath<'d>) -> CandidatesByPath<'d> {
+    let mut maps = CandidatesByPath::new();
+    for (path, candidate) in candidates {
+        let is_near_top = path.starts_with("/json") && path.matches('/').count() <= DEEPEST_MAP;
+        if let [(doc, object)] = candidate.elements[..]
+            && is_near_top
+            && is_map(doc, object)
+        {
+            let members = SplitCandidate {
+                elements: doc
+                    .elements_in(object)
+                    .map(|member| (doc, member))
+                    .collect(),
+                weight: candidate.weight,
+            };
+            maps.insert(format!("{path}/*"), members);
+        }
+    }
+    maps
+}
+
+/// Its members have different names, and are objects that start with the same field.
+fn is_map(doc: &Document, object: Node) -> bool {
+    let mut names = HashSet::new();
+    let mut first_fields = HashSet::new();
+    for member in doc.elements_in(object) {
+        let in_attribute = doc.attributes_of(member).next();
+        let name = in_attribute.map(|name| doc.string_value(name));
+        let Some(first_field) = doc.elements_in(member).next() else {
+            return false;
+        };
+        if !names.insert((doc.local_name(member), name)) {
+            return false;
+        }
+        first_fields.insert(doc.local_name(first_field));
+    }
+    names.len() > 1 && first_fields.len() == 1
 }
 
 /// Adds each wildcard that gathers the elements of several paths.
@@ -160,6 +207,8 @@ impl SplitCandidate<'_> {
             _ if is_part => 0.1,
             // An envelope's key names the message, and not what is in it.
             1 if self.is_envelope() => 0.1,
+            // Kubernetes keeps each object's own name in its metadata.
+            1 if key.expression.starts_with("metadata/") => 0.5,
             1 if key.expression.contains('/') => 0.25,
             1 => 0.5,
             2 => 0.8,
@@ -175,6 +224,18 @@ impl SplitCandidate<'_> {
             weight: self.weight,
             records: if is_part { 0 } else { count },
         })
+    }
+
+    /// Members that are alike are surely records, so their share of the document counts for less.
+    fn scored_as_map<'c>(&self, split: &'c str, total_weight: usize) -> ScoredSplit<'c> {
+        let share = self.weight as f64 / total_weight as f64;
+        ScoredSplit {
+            split,
+            key: NAME_AS_KEY.into(),
+            score: share.powf(0.3),
+            weight: self.weight,
+            records: self.elements.len(),
+        }
     }
 
     fn mean_weight(&self) -> f64 {

@@ -36,7 +36,15 @@ pub struct FieldValue {
     pub label: String,
     pub path: String,
     pub text: String,
-    pub(super) unit: Option<String>,
+    pub(super) unit: Option<Unit>,
+}
+
+/// A unit that stands beside a number.
+#[derive(Clone)]
+pub(super) struct Unit {
+    pub name: String,
+    /// `bytes()` and `seconds()` heed only such a one.
+    pub is_attribute: bool,
 }
 
 /// Gives a record's values in document order.
@@ -46,7 +54,24 @@ pub fn values(doc: &Document, record: Node) -> Vec<FieldValue> {
         found: Vec::new(),
     };
     walk.element(record, &ElementPlace::default());
+    walk.found.extend(labels_of_target(doc, record));
     walk.found
+}
+
+/// A source with `targets` puts their labels on the root, and they hold for each record in it.
+fn labels_of_target(doc: &Document, record: Node) -> Vec<FieldValue> {
+    let root = doc.root_element();
+    let is_target = |attribute| doc.local_name(attribute) == "target";
+    if record == root || !doc.attributes_of(root).any(is_target) {
+        return Vec::new();
+    }
+    let value_of = |attribute| FieldValue {
+        label: doc.local_name(attribute).into(),
+        path: format!("/*/@{}", doc.local_name(attribute)),
+        text: doc.string_value(attribute).into_owned(),
+        unit: None,
+    };
+    doc.attributes_of(root).map(value_of).collect()
 }
 
 pub(super) fn is_among(name: &str, names: &[&str]) -> bool {
@@ -89,7 +114,7 @@ fn naming_part(doc: &Document, element: Node, repeats: bool) -> Option<SimplePar
             .iter()
             .find_map(|name| part_named(doc, element, &[name]))
     };
-    if repeats {
+    if repeats || is_field(doc, element) {
         return first_of(&NAMING).or_else(|| first_of(&DISTINGUISHING));
     }
     if part_named(doc, element, &VALUES).is_some() {
@@ -99,13 +124,22 @@ fn naming_part(doc: &Document, element: Node, repeats: bool) -> Option<SimplePar
     part_named(doc, element, &["n"])
 }
 
-fn unit_of(doc: &Document, element: Node) -> Option<String> {
+/// A name that XML does not allow has become `<field name="…">`.
+fn is_field(doc: &Document, element: Node) -> bool {
+    let is_name = |attribute| doc.local_name(attribute) == "name";
+    doc.local_name(element) == "field" && doc.attributes_of(element).any(is_name)
+}
+
+fn unit_of(doc: &Document, element: Node) -> Option<Unit> {
     let part = part_named(doc, element, &UNITS)?;
-    let unit = doc.string_value(part.node).trim().to_owned();
-    if unit.is_empty() {
+    let name = doc.string_value(part.node).trim().to_owned();
+    if name.is_empty() {
         return None;
     }
-    Some(unit)
+    Some(Unit {
+        name,
+        is_attribute: part.step.starts_with('@'),
+    })
 }
 
 fn joined(start: &str, separator: &str, end: &str) -> String {
@@ -150,7 +184,7 @@ impl ElementPlace {
         let step = format!("{name}[{} = {}]", naming.step, literal(&value));
         let letters = value.chars().filter(|c| c.is_alphabetic()).count();
         let is_self_evident = letters > 2 && is_among(doc.local_name(naming.node), &NAMING);
-        let label = if is_self_evident {
+        let label = if is_self_evident || is_field(doc, child) {
             value.into_owned()
         } else {
             format!("{name} {value}")
@@ -173,8 +207,11 @@ impl RecordWalk<'_> {
     fn element(&mut self, element: Node, place: &ElementPlace) {
         let doc = self.doc;
         let is_pair = place.named_by.is_some() && part_named(doc, element, &VALUES).is_some();
+        let has_text = is_leaf(doc, element) && !doc.string_value(element).trim().is_empty();
         let is_wanted = |node: &Node| {
-            let only_describes = is_pair && is_among(doc.local_name(*node), &DESCRIBING);
+            let name = doc.local_name(*node);
+            let only_describes =
+                (is_pair && is_among(name, &DESCRIBING)) || (has_text && is_among(name, &UNITS));
             Some(*node) != place.named_by && !only_describes
         };
 
@@ -212,7 +249,7 @@ impl RecordWalk<'_> {
     fn leaf_text(&mut self, element: Node, place: &ElementPlace) {
         let text = self.doc.string_value(element);
         let has_attributes = self.doc.attributes_of(element).next().is_some();
-        if text.trim().is_empty() && has_attributes {
+        if text.trim().is_empty() && has_attributes && !is_field(self.doc, element) {
             return;
         }
 
@@ -220,7 +257,7 @@ impl RecordWalk<'_> {
             label: place.label.clone(),
             path: place.path.clone(),
             text: text.into_owned(),
-            unit: None,
+            unit: unit_of(self.doc, element),
         };
         if place.path.is_empty() {
             value.label = self.doc.local_name(element).into();

@@ -5,6 +5,7 @@ mod cases;
 mod doubts;
 mod limits;
 mod properties;
+mod proposals;
 mod tools;
 
 use xsieve_filter::{Document, Node, Reader, XPath};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use xsieve_broker::{Broker, Caller, Error, Sample, Samples, off_thread};
+use xsieve_broker::{Broker, Caller, Error, Sample, Samples, ViewInfo, off_thread};
 use xsieve_formats::inspect::{self, Field, Group};
 
 const SAMPLED_RECORDS: usize = 300;
@@ -43,17 +43,25 @@ struct RecordRow<'a> {
 }
 
 impl SampledRecords {
-    pub async fn load(broker: &Broker, me: &Caller, view: &str) -> Result<Self, Error> {
-        let samples = broker.previews.samples(me, view, SAMPLED_RECORDS).await?;
-        off_thread(move || Self::of(&samples)).await
+    pub async fn load(broker: &Broker, me: &Caller, view: &ViewInfo) -> Result<Self, Error> {
+        let samples = broker
+            .previews
+            .samples(me, &view.name, SAMPLED_RECORDS)
+            .await?;
+        let key = view.spec.key.clone();
+        off_thread(move || Self::of(&samples, key.as_deref())).await
     }
 
-    fn of(samples: &Samples) -> Self {
+    /// `key` is the view's.
+    fn of(samples: &Samples, key: Option<&str>) -> Self {
         let records = &samples.records;
         let nodes = records.iter().map(|sample| (&sample.doc, sample.node));
         Self {
-            groups: inspect::groups(nodes),
-            records: records.iter().map(SampledRecord::of).collect(),
+            groups: inspect::groups(nodes, key),
+            records: records
+                .iter()
+                .map(|sample| SampledRecord::of(sample, key))
+                .collect(),
             is_partial: samples.is_partial,
         }
     }
@@ -90,7 +98,7 @@ impl SampledRecords {
 }
 
 impl SampledRecord {
-    fn of(sample: &Sample) -> Self {
+    fn of(sample: &Sample, view_key: Option<&str>) -> Self {
         let mut values = HashMap::new();
         for value in inspect::values(&sample.doc, sample.node) {
             values.entry(value.path).or_insert(value.text);
@@ -98,7 +106,7 @@ impl SampledRecord {
 
         let key = sample.key.as_deref().unwrap_or_default();
         Self {
-            element: sample.doc.local_name(sample.node).into(),
+            element: inspect::kind_of_record(&sample.doc, sample.node, view_key).into(),
             name: format!("{} {key}", sample.scope),
             values,
         }

@@ -41,10 +41,9 @@ impl Editor {
             Err(error) if error.is(ErrorKind::NotFound) => None,
             Err(error) => return Err(error),
         };
-        let records = if view.is_some() {
-            SampledRecords::load(broker, me, name).await?
-        } else {
-            SampledRecords::default()
+        let records = match &view {
+            Some(view) => SampledRecords::load(broker, me, view).await?,
+            None => SampledRecords::default(),
         };
 
         Ok(Self {

@@ -92,7 +92,7 @@ async fn render_view(
         Err(error) => return Err(error.into()),
     };
     let records = if scopes.is_some() {
-        SampledRecords::load(broker, me, name).await?
+        SampledRecords::load(broker, me, &view).await?
     } else {
         SampledRecords::default()
     };
