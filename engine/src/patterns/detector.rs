@@ -36,7 +36,7 @@ use crate::{Span, Time};
 use operators::Step;
 
 /// At most this many initiators wait in one operator, for one key. The oldest give way.
-const MOST_WAITING: usize = 1000;
+pub(super) const MOST_WAITING: usize = 1000;
 
 /// An event under one of the pattern's names, or without an origin a timer's tick.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,7 +77,7 @@ impl Waiting {
 }
 
 /// What waits, by the number of the operand that it came from. The nodes of an expression are
-/// numbered from 1, each before its operands.
+/// numbered from 1, each before its operands. `COUNT` takes one number more, for its last burst.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct State(BTreeMap<usize, Vec<Waiting>>);
 
@@ -157,6 +157,7 @@ impl Detector<'_> {
         let mut step = Step {
             state,
             context: self.context,
+            has_window: self.within.is_some(),
             at,
             horizon,
             events,

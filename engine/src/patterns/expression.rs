@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::detector::MOST_WAITING;
 use crate::Span;
 
 const MOST_BYTES: usize = 2000;
@@ -27,6 +28,8 @@ pub enum Operator {
     PeriodicAll(Span),
     /// A second operand cancels the wait.
     Plus(Span),
+    /// Its one operand has occurred this many times.
+    Count(usize),
 }
 
 impl Operator {
@@ -106,6 +109,7 @@ impl<'t> Parser<'t> {
             "OR" => Expression::Operation(Operator::Or, self.two_or_more()?),
             "AND" => self.and()?,
             "ANY" => self.any()?,
+            "COUNT" => self.count()?,
             "SEQ" => self.sequence()?,
             // `NOT` goes on after its closing bracket, and so reads that itself.
             "NOT" => return self.absence(),
@@ -116,7 +120,7 @@ impl<'t> Parser<'t> {
             "PLUS" => self.plus()?,
             _ => {
                 return Err(format!(
-                    "{word} is none of OR, AND, SEQ, NOT, ANY, A, A*, P, P* and PLUS"
+                    "{word} is none of OR, AND, SEQ, NOT, ANY, COUNT, A, A*, P, P* and PLUS"
                 ));
             }
         };
@@ -143,6 +147,19 @@ impl<'t> Parser<'t> {
                 Ok(Expression::Operation(Operator::Any(count), operands))
             }
             _ => Err(format!("ANY starts with a number from 1 to {most}")),
+        }
+    }
+
+    fn count(&mut self) -> Parsed {
+        let count = self.word();
+        let operand = self.next_operand()?;
+        match count.parse() {
+            Ok(count) if (2..=MOST_WAITING).contains(&count) => {
+                Ok(Expression::Operation(Operator::Count(count), vec![operand]))
+            }
+            _ => Err(format!(
+                "COUNT starts with a number from 2 to {MOST_WAITING}"
+            )),
         }
     }
 
@@ -272,6 +289,7 @@ mod tests {
             ("a b", "expected the end at column 3"),
             ("PLUS(é, soon)", "such as 2h, at column 9"),
             ("ANY(3, a, b)", "from 1 to 2"),
+            ("COUNT(1, a)", "from 2 to 1000"),
             ("XOR(a, b)", "XOR is none of"),
             (&"OR(".repeat(500), "more than 64"),
         ] {

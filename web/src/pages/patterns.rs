@@ -20,10 +20,13 @@ use crate::site::App;
 
 /// This stands for a sentence's time in its shape. The space keeps it from matching `NOT`.
 const TIME: &str = " T";
+/// This stands for a sentence's count.
+const TIMES: &str = "(N,";
 const DEFAULT_SHAPE: &str = "SEQ(first, second)";
 
-/// Each sentence's shape, which is its expression with `T` for its time, and its words.
-const SENTENCES: [(&str, &str); 6] = [
+/// Each sentence's shape, which is its expression with `T` for its time and `N` for its count,
+/// and its words.
+const SENTENCES: [(&str, &str); 7] = [
     (DEFAULT_SHAPE, "the first happens, and then the second"),
     (
         "NOT(second)[first, PLUS(first, T)]",
@@ -35,6 +38,7 @@ const SENTENCES: [(&str, &str); 6] = [
         "P(first, T, second)",
         "the first has happened, again and again until the second does",
     ),
+    ("COUNT(N, first)", "the first happens several times"),
     ("", "my own expression is met"),
 ];
 
@@ -46,12 +50,13 @@ pub(super) fn routes() -> Router<App> {
         .route("/patterns/{id}", post(save_edited_pattern))
 }
 
-/// A pattern's expression, as the form's three fields show it.
-#[derive(Serialize)]
+/// A pattern's expression, as the form's fields show it.
+#[derive(Default, Serialize)]
 struct ExpressionFields {
     /// The sentence's shape. It is empty for an expression of one's own.
     shape: String,
     time: String,
+    times: String,
     own_expression: String,
 }
 
@@ -62,14 +67,20 @@ impl ExpressionFields {
                 return Self {
                     shape: shape.into(),
                     time: time.into(),
-                    own_expression: String::new(),
+                    ..Self::default()
+                };
+            }
+            if let Some(times) = times_in(expression, shape) {
+                return Self {
+                    shape: shape.into(),
+                    times: times.into(),
+                    ..Self::default()
                 };
             }
         }
         Self {
-            shape: String::new(),
-            time: String::new(),
             own_expression: expression.into(),
+            ..Self::default()
         }
     }
 
@@ -77,13 +88,16 @@ impl ExpressionFields {
         Self {
             shape: form.text("shape").into(),
             time: form.text("time").into(),
+            times: form.text("times").into(),
             own_expression: form.text("detect").into(),
         }
     }
 
     fn expression(&self) -> String {
         match non_blank(&self.shape) {
-            Some(shape) => shape.replace(TIME, &format!(" {}", self.time.trim())),
+            Some(shape) => shape
+                .replace(TIME, &format!(" {}", self.time.trim()))
+                .replace(TIMES, &format!("({},", self.times.trim())),
             None => self.own_expression.clone(),
         }
     }
@@ -101,6 +115,14 @@ fn time_in<'e>(expression: &'e str, shape: &str) -> Option<&'e str> {
         .strip_suffix(after)?;
     let is_only_a_time = time == time.trim() && time.parse::<Span>().is_ok();
     is_only_a_time.then_some(time)
+}
+
+/// The count with which a shape gives back the very text of an expression.
+fn times_in<'e>(expression: &'e str, shape: &str) -> Option<&'e str> {
+    let (before, after) = shape.split_once(TIMES)?;
+    let inside = expression.strip_prefix(before)?.strip_suffix(after)?;
+    let times = inside.strip_prefix('(')?.strip_suffix(',')?;
+    times.parse::<usize>().is_ok().then_some(times)
 }
 
 /// What the form holds.
@@ -265,6 +287,17 @@ fn check_all_is_used(form: &Form) -> Result<(), Error> {
             !form.has("time"),
             "this sentence does not use “In time means”; \
                 empty it, and for a limit use “All within”",
+        )?;
+    }
+    if form.text("shape").contains(TIMES) {
+        require(
+            form.has("times"),
+            "this sentence needs “Several times means”, such as 5",
+        )?;
+    } else {
+        require(
+            !form.has("times"),
+            "this sentence does not use “Several times means”; empty it",
         )?;
     }
     require(

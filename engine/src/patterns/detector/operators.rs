@@ -21,6 +21,8 @@ type Batch = Vec<Occurrence>;
 pub(super) struct Step<'s> {
     pub state: &'s mut State,
     pub context: PatternContext,
+    /// The pattern has a `within`, after which all that waits is forgotten.
+    pub has_window: bool,
     pub at: Time,
     /// The time up to which the detector is catching up.
     pub horizon: Time,
@@ -67,6 +69,7 @@ impl Step<'_> {
         let found = match (operator, &mut queues[..]) {
             (Operator::Or, _) => batches.concat(),
             (Operator::Any(count), queues) => self.any(count, queues, batches),
+            (Operator::Count(count), [waiting]) => self.count(count, waiting, batches.concat()),
             (_, [waiting, ..]) => self.interval(operator, waiting, batches),
             (_, []) => Vec::new(),
         };
@@ -176,7 +179,9 @@ impl Step<'_> {
             Operator::Periodic(every) => self.periodic(waiting, every, &second),
             Operator::PeriodicAll(every) => self.periodic_all(waiting, every, &second),
             Operator::Plus(_) => self.plus(waiting),
-            Operator::Seq | Operator::Or | Operator::Any(_) => self.pair(waiting, &second),
+            Operator::Seq | Operator::Or | Operator::Any(_) | Operator::Count(_) => {
+                self.pair(waiting, &second)
+            }
         };
         let due_at = operator.timer().map(|wait| self.at + wait);
         self.admit(waiting, initiators, due_at);
@@ -279,6 +284,36 @@ impl Step<'_> {
         self.dropped += skipped as usize;
         initiator.due_at = Some(self.at + Span(every.millis() * (1 + skipped)));
         Some(Part::tick(self.at))
+    }
+
+    /// `COUNT` detects that so many occurrences wait, and uses them up. A flood is detected once: it
+    /// goes on for as long as the count is reached again within the window.
+    fn count(&mut self, count: usize, waiting: &mut Vec<Waiting>, occurrences: Batch) -> Batch {
+        self.visited += 1;
+        let last_burst = self.state.0.entry(self.visited).or_default();
+
+        let mut found = Vec::new();
+        for parts in occurrences {
+            waiting.push(Waiting {
+                parts,
+                due_at: None,
+            });
+            if waiting.len() < count {
+                continue;
+            }
+            let counted = take_as_one(waiting);
+            if last_burst.is_empty() {
+                found.push(counted);
+            }
+            if self.has_window {
+                let parts = vec![Part::tick(self.at)];
+                *last_burst = vec![Waiting {
+                    parts,
+                    due_at: None,
+                }];
+            }
+        }
+        found
     }
 
     /// `ANY` detects that `count` different operands have occurred, in any order.

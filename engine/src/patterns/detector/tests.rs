@@ -108,6 +108,25 @@ fn any_counts_different_events() {
 }
 
 #[test]
+fn count_without_a_window_detects_each_so_many() {
+    check("COUNT(2, a)", "a1 b1 a2 a3 a4 a5", ["a1 a2, a3 a4"; 4]);
+    check("SEQ(COUNT(2, a), b)", "a1 b1 a2 b2", ["a1 a2 b2"; 4]);
+}
+
+#[test]
+fn count_detects_a_flood_once_and_a_trickle_never() {
+    let within = Some(Span::seconds(3));
+    let detected = |history| run("COUNT(3, a)", PatternContext::Chronicle, within, history);
+    assert_eq!(detected("a1 . a2 . a3 . a4 . a5"), "");
+    assert_eq!(detected("a0 . . a1 . a2 a3"), "a1 a2 a3");
+    assert_eq!(detected("a1 a2 a3 a4 a5 a6 a7 a8 a9"), "a1 a2 a3");
+    assert_eq!(
+        detected("a1 a2 a3 . a4 . . . a5 a6 a7"),
+        "a1 a2 a3, a5 a6 a7"
+    );
+}
+
+#[test]
 fn absence_includes_both_ends() {
     check(
         "NOT(b)[a, c]",
