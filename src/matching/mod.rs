@@ -6,6 +6,7 @@ mod explain;
 mod pieces;
 mod pipeline;
 mod subscriptions;
+mod warnings;
 mod worker;
 
 use std::io::Write;
@@ -16,14 +17,12 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use collector::Totals;
 pub use explain::{ExplainArgs, explain};
-use pieces::Piece;
 use subscriptions::{SubscriptionArgs, Subscriptions};
 use worker::{MatchJob, OutputStyle, Worker};
-use xsieve_filter::{Node, Reader, XPath};
+use xsieve_filter::{Reader, XPath};
 
 /// Warnings are for someone trying out a few expressions, and come from the first few documents.
 const MOST_SUBSCRIPTIONS_TO_WARN_OF: usize = 100;
-const DOCUMENTS_TO_WARN_FROM: usize = 20;
 
 #[derive(clap::Args)]
 #[command(
@@ -85,7 +84,7 @@ pub fn run(args: &MatchArgs) -> Result<ExitCode> {
     let totals = args.match_files(&mut workers)?;
     let match_seconds = start.elapsed().as_secs_f64();
 
-    warn(&job, &workers, &totals);
+    warnings::warn(&job, &workers, &totals);
     let Totals {
         documents,
         records,
@@ -186,61 +185,4 @@ fn compile_flag(
     let xpath = XPath::with_options(text, &subscriptions.options)
         .map_err(|error| subscriptions::point_at(flag, text, &error))?;
     Ok(Some(xpath))
-}
-
-/// Says why a split or a subscription may have found nothing.
-fn warn(job: &MatchJob<'_>, workers: &[Worker<'_>], totals: &Totals) {
-    let mut suspects = Vec::new();
-    if let Some(split) = &job.split
-        && totals.records == 0
-        && totals.documents > 0
-    {
-        remark!("xsieve: warning: --split selects no element");
-        suspects.push(("--split".to_owned(), split.clone()));
-    }
-    if job.tracks_matched {
-        suspects.extend(unmatched_subscriptions(job.subscriptions, workers));
-    }
-
-    if suspects.is_empty() {
-        return;
-    }
-    let Some((reader, sample)) = &totals.sample else {
-        return;
-    };
-    let parsed: Vec<_>;
-    let docs = match sample {
-        Piece::Xml(bytes) => {
-            let first = reader.documents(bytes).take(DOCUMENTS_TO_WARN_FROM);
-            parsed = first.flatten().collect();
-            &parsed
-        }
-        Piece::Documents(docs, _) => &docs[..docs.len().min(DOCUMENTS_TO_WARN_FROM)],
-    };
-    for (name, xpath) in suspects {
-        // A name that occurs in any one document is no mistake.
-        let warnings = docs.iter().map(|doc| xpath.on(doc).warnings(Node::ROOT));
-        let fewest = warnings.min_by_key(Vec::len).unwrap_or_default();
-        for warning in fewest {
-            remark!("xsieve: warning: {name}: {warning}");
-        }
-    }
-}
-
-/// Gives each with the name that a warning calls it by.
-fn unmatched_subscriptions(
-    subscriptions: &Subscriptions,
-    workers: &[Worker<'_>],
-) -> Vec<(String, XPath)> {
-    let mut unmatched = Vec::new();
-    for index in 0..subscriptions.filter.len() {
-        if workers.iter().any(|worker| worker.has_matched(index)) {
-            continue;
-        }
-        let (number, text) = subscriptions.get(index);
-        if let Ok(xpath) = XPath::with_options(text, &subscriptions.options) {
-            unmatched.push((format!("subscription {number}"), xpath));
-        }
-    }
-    unmatched
 }

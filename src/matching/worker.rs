@@ -71,6 +71,8 @@ pub struct Worker<'a> {
     scratch: Scratch,
     doc: Document,
     matched: Vec<bool>,
+    /// Some record that matched has an empty key.
+    pub has_met_empty_key: bool,
 }
 
 impl<'a> Worker<'a> {
@@ -84,6 +86,7 @@ impl<'a> Worker<'a> {
             scratch: Scratch::new(),
             doc: Document::default(),
             matched,
+            has_met_empty_key: false,
         }
     }
 
@@ -171,7 +174,10 @@ impl<'a> Worker<'a> {
 
             match &mut keys {
                 Some(keys) if record.is_some() => match keys.string(records.node(record)) {
-                    Ok(key) => result.report(job, record, Some(&key), ids),
+                    Ok(key) => {
+                        self.has_met_empty_key |= key.is_empty();
+                        result.report(job, record, Some(&key), ids);
+                    }
                     Err(over_budget) => outcome = Err(over_budget),
                 },
                 _ => result.report(job, record, None, ids),

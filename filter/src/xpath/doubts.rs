@@ -84,6 +84,8 @@ impl Lint<'_, '_, '_> {
         kind: &str,
         from: &[Node],
     ) -> Evaluated<()> {
+        let is_constant = argument.anchor().is_none();
+        let from = if is_constant { &[Node::ROOT] } else { from };
         for &node in from.iter().take(SAMPLE) {
             let value = self.evaluator.text(argument, node.into())?;
             // A value without a digit, such as `-`, plainly says that there is none.

@@ -76,6 +76,11 @@ impl XPath {
         self.written.kind() == Type::Nodes
     }
 
+    /// Whether [`Evaluation::doubts`] could find anything, in any document.
+    pub fn may_have_doubts(&self) -> bool {
+        doubts::may_have_doubts(&self.written)
+    }
+
     fn rewritten(&self, written: Expr) -> Self {
         Self {
             source: self.source.clone(),
@@ -213,7 +218,7 @@ impl<'a> Evaluation<'a> {
     /// Those mistakes that matter even if the expression matches: values that `bytes()`,
     /// `seconds()` or `epoch()` cannot read, and a path that is compared with itself.
     pub fn doubts(&mut self, context: Node) -> Vec<String> {
-        if !doubts::may_have_doubts(&self.xpath.written) {
+        if !self.xpath.may_have_doubts() {
             return Vec::new();
         }
         self.lint(context, true)
