@@ -97,7 +97,11 @@ impl Subscriptions {
         let catalog = self.catalog.current().await?;
         let subscription = catalog.own_subscription(caller.id(), id)?;
         let mut described = self.describe(&catalog, caller, &[subscription]).await?;
-        described.pop().ok_or_else(|| id.not_found())
+        let mut info = described.pop().ok_or_else(|| id.not_found())?;
+        if info.warning.is_none() {
+            info.warning = catalog.doubt_about(subscription);
+        }
+        Ok(info)
     }
 
     pub async fn list(&self, caller: &Caller, paging: &Paging) -> Result<Page<SubscriptionInfo>> {

@@ -33,7 +33,7 @@ mod view_path;
 use std::sync::Arc;
 
 use imbl::{HashMap, OrdMap, OrdSet};
-use xsieve_filter::{Document, Evaluation, Options};
+use xsieve_filter::{Document, Evaluation, Node, Options};
 pub use xsieve_formats::Mode;
 
 pub use access::no_view;
@@ -134,6 +134,13 @@ impl Catalog {
             .matchers
             .get(matcher_name(&subscription.policy().view))?;
         matcher.filter.evaluation(subscription.filter_id?, doc)
+    }
+
+    /// Words a mistake in a subscription's `xpath` that shows without any data.
+    pub fn doubt_about(&self, subscription: &Subscription) -> Option<String> {
+        let no_data = Document::parse("<nothing/>").ok()?;
+        let doubts = self.evaluation(subscription, &no_data)?.doubts(Node::ROOT);
+        doubts.first().map(|doubt| format!("{doubt}."))
     }
 
     /// The subscriptions that name this view, and all those that have a glob.
