@@ -171,7 +171,7 @@ async function submitEditor(action) {
 
 function showPreview(fresh) {
   document.getElementById("trial").replaceWith(fresh);
-  for (const [row, level] of fresh.dataset.levels.split(" ").entries()) {
+  for (const [row, level] of fresh.dataset.levels.split(";").entries()) {
     document.getElementById(`level-${row}`)?.setAttribute("placeholder", level);
   }
   document.getElementById("name").placeholder = fresh.dataset.words;

@@ -1,7 +1,7 @@
 //! One row of the builder: a field, a comparison and a value.
 
 use serde::{Deserialize, Serialize};
-use xsieve_formats::inspect::{Field, FieldType};
+use xsieve_formats::inspect::{Field, FieldType, Measure};
 
 use super::comparisons::{
     CHANGE_COMPARISONS, Comparison, FORMER_COMPARISONS, NUMBER_COMPARISONS, TEXT_COMPARISONS,
@@ -18,6 +18,12 @@ pub(in crate::pages) struct Condition {
     pub numeric: bool,
     /// Its numbers come with a unit.
     pub has_unit: bool,
+    /// It is a size or a duration, so its threshold may have a unit too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measure: Option<Measure>,
+    /// All the values of such a field had this unit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
     pub repeats: bool,
     /// All its numbers are whole.
     pub counts: bool,
@@ -42,6 +48,8 @@ impl Condition {
             label: field.label.clone(),
             numeric,
             has_unit: field.kind == FieldType::Quantity,
+            measure: field.measure,
+            unit: field.measure.and(field.unit.clone()),
             repeats: field.repeats,
             counts: field.samples.iter().all(|sample| !sample.contains('.')),
             comparison: comparison.into(),

@@ -1,6 +1,7 @@
 //! Conditions as people state them, and the XPath that they mean. This is stored with a
 //! subscription, to reopen it.
 
+mod amount;
 mod comparisons;
 mod condition;
 #[cfg(test)]

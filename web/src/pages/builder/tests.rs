@@ -56,6 +56,47 @@ fn a_hovering_or_unreadable_value_does_not_clear() {
 }
 
 #[test]
+fn a_size_is_compared_whatever_its_unit() {
+    let low = json!({"rows": [
+        {"path": "avail", "has_unit": true, "measure": "bytes", "comparison": "<", "value": "50 GB"},
+    ]});
+    assert_eq!(verdict(&low, "<r><avail>900M</avail></r>"), Matches);
+    assert_eq!(
+        verdict(&low, "<r><avail unit='KiB'>48000000</avail></r>"),
+        Matches
+    );
+    assert_eq!(verdict(&low, "<r><avail>52GB</avail></r>"), StaysOpen);
+    assert_eq!(verdict(&low, "<r><avail>2.0T</avail></r>"), Clears);
+}
+
+#[test]
+fn a_duration_is_compared_whatever_its_form() {
+    let long = json!({"rows": [
+        {"path": "@t", "has_unit": true, "measure": "seconds", "comparison": ">", "value": "2 days"},
+    ]});
+    assert_eq!(verdict(&long, "<j t='2-04:00:00'/>"), Matches);
+    assert_eq!(verdict(&long, "<j t='47:00:00'/>"), StaysOpen);
+    assert_eq!(verdict(&long, "<j t='59:00'/>"), Clears);
+}
+
+#[test]
+fn a_bare_number_is_in_the_field_s_unit_or_is_refused() {
+    let mut row = json!({"path": "m", "has_unit": true, "measure": "bytes", "comparison": ">", "value": "900"});
+    let conditions: Conditions = serde_json::from_value(json!({"rows": [row]})).unwrap();
+    assert!(
+        conditions
+            .expressions(None)
+            .err()
+            .unwrap()
+            .contains("like 50 GB")
+    );
+
+    row["unit"] = "MiB".into();
+    assert!(is_match(&json!({"rows": [row]}), "<g><m>1 GiB</m></g>"));
+    assert!(!is_match(&json!({"rows": [row]}), "<g><m>899 MiB</m></g>"));
+}
+
+#[test]
 fn a_count_or_a_percentage_can_always_clear() {
     let count = json!({"rows": [{"path": "@n", "counts": true, "comparison": "<", "value": "1"}]});
     assert_eq!(verdict(&count, "<h n='1'/>"), Clears);

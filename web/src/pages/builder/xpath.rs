@@ -6,21 +6,16 @@
 
 use xsieve_formats::inspect::literal;
 
+use super::amount::{Amount, rounded};
 use super::condition::Condition;
 
 /// By default an alert clears this share of its threshold short of it.
 const MARGIN: f64 = 0.05;
 
-fn parse_number(text: &str) -> Result<f64, String> {
-    match text.trim().parse::<f64>() {
-        Ok(number) if number.is_finite() => Ok(number),
-        _ => Err(format!(
-            "“{text}” is not a number. Write it like 7.5, without a unit."
-        )),
-    }
-}
-
 impl Condition {
+    fn amount(&self, text: &str) -> Result<Amount, String> {
+        Amount::typed(text, self)
+    }
     /// The predicate that is true of a record which meets the condition.
     pub(super) fn predicate(&self) -> Result<String, String> {
         let comparison = self.comparison.as_str();
@@ -31,7 +26,7 @@ impl Condition {
 
         let path = &self.path;
         let text = literal(&self.value);
-        let number = || parse_number(&self.value);
+        let number = || self.amount(&self.value);
         let predicate = match comparison {
             "changed" => self.changed("", "")?,
             "changed-from" => self.changed(&self.value, &self.level)?,
@@ -43,9 +38,9 @@ impl Condition {
             "one-of" => self.is_one_of(),
             "lacks" => format!("not({})", self.calls("contains", &text)),
             "contains" | "starts-with" | "matches" => self.calls(comparison, &text),
-            "!=" if self.repeats => self.has_only_other_numbers(number()?),
-            "!=" | "has-other-number" => self.has_other_number(number()?),
-            ">" | ">=" | "<" | "<=" | "=" => self.compared(comparison, number()?),
+            "!=" if self.repeats => self.has_only_other_numbers(&number()?),
+            "!=" | "has-other-number" => self.has_other_number(&number()?),
+            ">" | ">=" | "<" | "<=" | "=" => self.compared(comparison, &number()?),
             _ => return Err(format!("Choose a comparison for {}.", self.label)),
         };
         Ok(predicate)
@@ -71,7 +66,7 @@ impl Condition {
 
     fn operand(&self, value: &str) -> Result<String, String> {
         if self.numeric {
-            Ok(parse_number(value)?.to_string())
+            Ok(self.amount(value)?.value.to_string())
         } else {
             Ok(literal(value))
         }
@@ -96,8 +91,12 @@ impl Condition {
         self.for_any_value(|field| format!("{function}({field}, {argument})"))
     }
 
-    fn compared(&self, operator: &str, number: f64) -> String {
-        if self.has_unit {
+    fn compared(&self, operator: &str, number: &Amount) -> String {
+        let measure = number.measure();
+        let number = number.xpath();
+        if let Some(measure) = measure {
+            self.for_any_value(|field| format!("{} {operator} {number}", measure.call(field)))
+        } else if self.has_unit {
             self.for_any_value(|field| format!("leading-number({field}) {operator} {number}"))
         } else {
             format!("{} {operator} {number}", self.path)
@@ -105,13 +104,13 @@ impl Condition {
     }
 
     /// XPath's own `!=` is true of N/A, which nobody means.
-    fn has_other_number(&self, number: f64) -> String {
+    fn has_other_number(&self, number: &Amount) -> String {
         let below = self.compared("<", number);
         let above = self.compared(">", number);
         format!("({below} or {above})")
     }
 
-    fn has_only_other_numbers(&self, number: f64) -> String {
+    fn has_only_other_numbers(&self, number: &Amount) -> String {
         let other = self.has_other_number(number);
         let equal = self.compared("=", number);
         format!("({other} and not({equal}))")
@@ -121,13 +120,28 @@ impl Condition {
         self.comparison.starts_with('>')
     }
 
-    /// The level at which a threshold clears by default. It is a little short of the threshold, but
+    /// The level at which a threshold clears by default, as it could be typed.
+    pub fn usual_level(&self) -> Option<String> {
+        self.usual_clearing_amount().map(|level| level.to_string())
+    }
+
+    /// That level is a little short of the threshold, but
     /// never where a count or a percentage cannot get.
-    pub fn usual_level(&self) -> Option<f64> {
+    fn usual_clearing_amount(&self) -> Option<Amount> {
         if !self.is_threshold() {
             return None;
         }
-        let threshold = parse_number(&self.value).ok()?;
+        let threshold = self.amount(&self.value).ok()?;
+        if threshold.measure().is_some() {
+            let factor = if self.is_upper_limit() {
+                1.0 - MARGIN
+            } else {
+                1.0 + MARGIN
+            };
+            return threshold.scaled(factor);
+        }
+
+        let threshold = threshold.value;
         let mut margin = threshold.abs() * MARGIN;
         if self.counts {
             margin = margin.trunc();
@@ -140,34 +154,33 @@ impl Condition {
         } else {
             threshold + margin
         };
-        // Rounding to ten digits hides the noise of binary fractions.
-        format!("{level:.9e}").parse().ok()
+        Some(Amount::plain(rounded(level)))
     }
 
     /// The predicate that is true once a readable value is past the level. With `or_absent`, it is
     /// also true of a record that has no such field.
     pub(super) fn clearing_predicate(&self, or_absent: bool) -> Result<String, String> {
-        let Some(usual_level) = self.usual_level() else {
+        let Some(usual_level) = self.usual_clearing_amount() else {
             return Ok(format!("not({})", self.predicate()?));
         };
         let level = if self.level.trim().is_empty() {
             usual_level
         } else {
-            parse_number(&self.level)?
+            self.amount(&self.level)?
         };
-        self.check_level(level)?;
+        self.check_level(&level)?;
 
         let (back, beyond) = if self.is_upper_limit() {
             ("<=", ">")
         } else {
             (">=", "<")
         };
-        let mut test = self.compared(back, level);
+        let mut test = self.compared(back, &level);
         if !self.repeats && !or_absent {
             return Ok(test);
         }
         if self.repeats {
-            test = format!("{test} and not({})", self.compared(beyond, level));
+            test = format!("{test} and not({})", self.compared(beyond, &level));
         }
         if or_absent {
             test = format!("{test} or not({})", self.path);
@@ -176,13 +189,16 @@ impl Condition {
     }
 
     /// Refuses a level at which the condition still holds.
-    fn check_level(&self, level: f64) -> Result<(), String> {
+    fn check_level(&self, level: &Amount) -> Result<(), String> {
         let label = &self.label;
-        let threshold = parse_number(&self.value)?;
-        if self.is_upper_limit() && level > threshold {
+        let threshold = self.amount(&self.value)?;
+        if level.measure() != threshold.measure() {
+            return Err(format!("Give both levels of {label} a unit, or neither."));
+        }
+        if self.is_upper_limit() && level.value > threshold.value {
             return Err(format!("{label} must clear at {threshold} or below."));
         }
-        if !self.is_upper_limit() && level < threshold {
+        if !self.is_upper_limit() && level.value < threshold.value {
             return Err(format!("{label} must clear at {threshold} or above."));
         }
         Ok(())

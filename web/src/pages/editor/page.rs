@@ -95,7 +95,7 @@ impl<'a> ConditionFields<'a> {
             comparisons: row.offered_comparisons(field),
             takes_a_value: row.takes_a_value(),
             is_threshold: row.is_threshold(),
-            usual_level: row.usual_level().map(|level| level.to_string()),
+            usual_level: row.usual_level(),
         }
     }
 }
