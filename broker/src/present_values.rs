@@ -99,7 +99,8 @@ impl PresentValues {
             return Ok(HashMap::new());
         };
         let catalog = self.catalog.cached();
-        off_thread(move || read_details(&catalog, &data, &alerts)).await
+        let view = view.clone();
+        off_thread(move || read_details(&catalog, &view, &data, &alerts)).await
     }
 
     async fn parsed(
@@ -135,7 +136,7 @@ impl PresentValues {
 
     async fn in_records(
         &self,
-        view: &View,
+        view: &Arc<View>,
         scope: &str,
         alerts: Vec<Alert>,
     ) -> Result<DetailsByAlert> {
@@ -147,6 +148,7 @@ impl PresentValues {
         let records = records::with_keys(&self.node.store, view.name(), scope, &keys).await?;
 
         let catalog = self.catalog.cached();
+        let view = view.clone();
         let read = move || {
             let mut present = HashMap::new();
             for record in records {
@@ -154,7 +156,7 @@ impl PresentValues {
                 alerts.retain(|alert| alert.opened_at < record.at);
                 if !alerts.is_empty() {
                     let data = CurrentData::of_record(&record)?;
-                    present.extend(read_details(&catalog, &data, &alerts));
+                    present.extend(read_details(&catalog, &view, &data, &alerts));
                 }
             }
             Ok(present)
@@ -184,7 +186,12 @@ impl PresentValues {
     }
 }
 
-fn read_details(catalog: &Catalog, data: &CurrentData, alerts: &[Alert]) -> DetailsByAlert {
+fn read_details(
+    catalog: &Catalog,
+    view: &View,
+    data: &CurrentData,
+    alerts: &[Alert],
+) -> DetailsByAlert {
     let mut by_subscription: BTreeMap<SubscriptionId, Vec<&Alert>> = BTreeMap::new();
     for alert in alerts {
         by_subscription
@@ -197,7 +204,7 @@ fn read_details(catalog: &Catalog, data: &CurrentData, alerts: &[Alert]) -> Deta
         let Some(subscription) = catalog.subscriptions.get(&id) else {
             continue;
         };
-        let all_details = data.read(catalog, subscription, &alerts);
+        let all_details = data.read(catalog, view, subscription, &alerts);
         for (alert, details) in alerts.iter().zip(all_details) {
             if let Some(details) = details {
                 present.insert(alert.id, details);

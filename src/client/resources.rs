@@ -17,7 +17,8 @@ const LISTS: [&str; 7] = [
     "members",
     "notify",
 ];
-const JSON_VALUES: [&str; 14] = [
+const JSON_VALUES: [&str; 15] = [
+    "header",
     "demand",
     "buffer",
     "strict",

@@ -69,7 +69,7 @@ impl Recipe {
         Err(Error::invalid_field("recipe", cause))
     }
 
-    fn is_for(&self, doc: &Document) -> bool {
+    pub(super) fn is_for(&self, doc: &Document) -> bool {
         XPath::new(&self.detect).is_ok_and(|detect| detect.on(doc).boolean(Node::ROOT) == Ok(true))
     }
 
@@ -117,6 +117,8 @@ impl ViewSpec {
         self.refuse = self.refuse.or(usual.refuse);
         if is_new {
             self.description = self.description.or(usual.description);
+            self.unknown = self.unknown.or(usual.unknown);
+            self.message = self.message.or(usual.message);
             self.replace_illegal_characters |= usual.replace_illegal_characters;
             if self.mode == Mode::Snapshot {
                 self.mode = usual.mode;
@@ -128,6 +130,7 @@ impl ViewSpec {
             self.keep_missing = self.keep_missing.or(usual.keep_missing);
             if is_new {
                 self.remove = self.remove.or(usual.remove);
+                self.resolved = self.resolved.or(usual.resolved);
                 self.replaces = self.replaces.or(usual.replaces);
                 self.expires = self.expires.or(usual.expires);
             }
@@ -183,7 +186,7 @@ impl ViewSpec {
         recipe.former.key.as_deref()
     }
 
-    fn known_recipe(&self) -> Option<&'static Recipe> {
+    pub(super) fn known_recipe(&self) -> Option<&'static Recipe> {
         Recipe::named(self.recipe.as_deref()?).ok()
     }
 }

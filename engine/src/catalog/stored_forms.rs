@@ -17,7 +17,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use xsieve_formats::Mode;
+use xsieve_formats::{Columns, Decimal, Dialect, Format, Mode, Quote};
 
 use super::{
     ChannelSpec, ConsumerTerms, Escalation, Flapping, Notify, Profile, SubscriptionKind,
@@ -40,10 +40,21 @@ pub(super) struct StoredView {
     split: Option<String>,
     key: Option<String>,
     remove: Option<String>,
+    resolved: Option<String>,
     replaces: Option<String>,
     expires: Option<String>,
     refuse: Option<String>,
+    unknown: Option<String>,
+    message: Option<String>,
     namespaces: BTreeMap<String, String>,
+    format: Option<Format>,
+    encoding: Option<String>,
+    delimiter: Option<char>,
+    decimal: Option<Decimal>,
+    header: Option<usize>,
+    columns: Option<Columns>,
+    quote: Option<Quote>,
+    dialect: Option<Dialect>,
     stale_after: Option<Span>,
     expire_after: Option<Span>,
     keep_missing: Option<Span>,

@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_filter::{Document, Options, XPath};
-use xsieve_formats::Mode;
+use xsieve_formats::{Columns, Decimal, Dialect, Format, Mode, Quote, ReadOptions};
 
 use super::stored_forms::StoredView;
-use super::{CatalogVersion, ViewPath};
+use super::{CatalogVersion, MessageTemplate, ViewPath};
 use crate::codec::fingerprint;
 use crate::error::require_setting;
 use crate::xpaths::{compile_optional, with_namespaces};
@@ -32,6 +32,9 @@ pub struct ViewSpec {
     pub key: Option<String>,
     /// In update mode: true of a record that deletes its key.
     pub remove: Option<String>,
+    /// In update mode: true of a record that says that its key has recovered. The key is deleted,
+    /// and its alerts are restored.
+    pub resolved: Option<String>,
     /// In update mode: the keys that a record deletes besides, parted by spaces or commas.
     pub replaces: Option<String>,
     /// In update mode: the time at which a record's key is deleted.
@@ -39,8 +42,25 @@ pub struct ViewSpec {
     /// True of a document that is an error, not data. It is refused, with the selected text as the
     /// cause. Empty for none, whatever the recipe says.
     pub refuse: Option<String>,
+    /// True of a record that shows nothing, such as a sensor that cannot be read. It restores no
+    /// alert.
+    pub unknown: Option<String>,
+    /// What is told of a record for subscriptions that have no `message`.
+    pub message: Option<String>,
     /// Prefixes for those expressions.
     pub namespaces: BTreeMap<String, String>,
+    /// How its data is read, unless a publication or a source says otherwise. The same holds for
+    /// the next seven.
+    pub format: Option<Format>,
+    pub encoding: Option<String>,
+    pub delimiter: Option<char>,
+    pub decimal: Option<Decimal>,
+    /// The number of the line that names a table's columns.
+    pub header: Option<usize>,
+    /// The names of the columns of a table that has no header.
+    pub columns: Option<Columns>,
+    pub quote: Option<Quote>,
+    pub dialect: Option<Dialect>,
     /// A scope that is silent for longer is stale.
     pub stale_after: Option<Span>,
     /// A scope that is silent for longer is deleted.
@@ -93,9 +113,12 @@ pub struct View {
     pub split: Option<XPath>,
     pub key: Option<XPath>,
     pub(crate) remove: Option<XPath>,
+    pub(crate) resolved: Option<XPath>,
     pub(crate) replaces: Option<XPath>,
     pub(crate) expires: Option<XPath>,
     pub(crate) refuse: Option<XPath>,
+    pub(crate) unknown: Option<XPath>,
+    pub(crate) message: Option<MessageTemplate>,
     pub(crate) former: Option<FormerKey>,
     /// This fingerprint changes when keys would come to mean something else.
     pub rule: u32,
@@ -109,6 +132,24 @@ impl ViewSpec {
         let split = self.split.as_deref().unwrap_or("/*");
         XPath::with_options(split, &options)
             .map_err(|error| Error::caused_by(ErrorKind::Invalid, error))
+    }
+
+    /// How its data is to be read, by its own settings and then by its recipe's.
+    pub fn reading(&self) -> ReadOptions {
+        let own = ReadOptions {
+            format: self.format,
+            encoding: self.encoding.clone(),
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            header: self.header,
+            columns: self.columns.clone(),
+            quote: self.quote,
+            dialect: self.dialect,
+        };
+        match self.known_recipe() {
+            Some(recipe) => own.or(recipe.view.reading()),
+            None => own,
+        }
     }
 
     pub fn check(&self, limits: &Limits) -> Result {
@@ -140,6 +181,7 @@ impl ViewSpec {
 
         let fields_of_update_mode = [
             ("remove", &self.remove),
+            ("resolved", &self.resolved),
             ("replaces", &self.replaces),
             ("expires", &self.expires),
         ];
@@ -155,6 +197,9 @@ impl ViewSpec {
             self.keep_missing.is_none() || self.mode == Mode::Snapshot,
             "keep_missing applies only to snapshots",
         )?;
+
+        let reading = self.reading().check();
+        reading.map_err(|cause| Error::invalid_field("encoding", cause))?;
 
         let zero = Some(Span(0));
         require_setting(
@@ -194,6 +239,13 @@ impl View {
         let replaces = compile_optional("replaces", spec.replaces.as_deref(), &options)?;
         let expires = compile_optional("expires", spec.expires.as_deref(), &options)?;
 
+        let resolved = compile_optional("resolved", spec.resolved.as_deref(), &options)?;
+        let unknown = compile_optional("unknown", spec.unknown.as_deref(), &options)?;
+        let message = spec.message.as_deref();
+        let message = message
+            .map(|text| MessageTemplate::new(text, &options))
+            .transpose()?;
+
         let rule = spec.rule_with_key(spec.key.as_deref());
         let former = former_key.map(|key| FormerKey {
             key,
@@ -204,9 +256,12 @@ impl View {
             split,
             key,
             remove,
+            resolved,
             replaces,
             expires,
             refuse,
+            unknown,
+            message,
             former,
             rule,
             path: OnceLock::new(),

@@ -12,7 +12,7 @@ use xsieve_filter::{Document, Evaluation, Node, OverBudget, Records, XPath};
 use super::budgets::{Budgets, Payer};
 use super::{Details, Key, ScopeUpdate, bounded};
 use crate::SubscriptionId;
-use crate::catalog::{Catalog, MessageSegment, MessageTemplate, Subscription};
+use crate::catalog::{Catalog, MessageSegment, MessageTemplate, Subscription, View};
 use crate::events::EventRef;
 
 /// Past this many, the evaluations are forgotten, as a snapshot may concern a million subscriptions.
@@ -103,6 +103,8 @@ enum Expression {
 
 pub(super) struct EvaluationContext<'d> {
     pub catalog: &'d Catalog,
+    /// It is set if the documents hold this view's records, to which its `unknown` and `message` apply.
+    pub view: Option<&'d View>,
     docs: &'d [SplitDocument<'d>],
     /// An expression has one evaluation on each document, so that it has one budget there and
     /// shares what it learns.
@@ -124,6 +126,7 @@ impl<'d> EvaluationContext<'d> {
     pub fn new(catalog: &'d Catalog, docs: &'d [SplitDocument<'d>]) -> Self {
         Self {
             catalog,
+            view: None,
             docs,
             evaluations: HashMap::default(),
             events: HashMap::default(),
@@ -182,12 +185,42 @@ impl<'d> EvaluationContext<'d> {
         let Some(clear) = subscription.policy().clear.as_deref() else {
             return true;
         };
+        self.truth(subscription, clear, position) == Ok(true)
+    }
+
+    /// Whether the view's `unknown` holds of a record, or may.
+    pub fn shows_nothing(
+        &mut self,
+        subscription: &'d Subscription,
+        position: RecordPosition,
+    ) -> bool {
+        let Some(unknown) = self
+            .view_of(position)
+            .and_then(|view| view.unknown.as_ref())
+        else {
+            return false;
+        };
+        self.truth(subscription, unknown, position) != Ok(false)
+    }
+
+    /// Gives `None` for what lies outside the records.
+    fn view_of(&self, position: RecordPosition) -> Option<&'d View> {
+        self.view
+            .filter(|view| position.record.is_some() || view.split.is_none())
+    }
+
+    fn truth(
+        &mut self,
+        subscription: &Subscription,
+        test: &'d XPath,
+        position: RecordPosition,
+    ) -> Result<bool, OverBudget> {
         let record = self.node(position);
-        let truth = self.evaluate(subscription, clear, position.doc, |clear| {
-            clear.boolean(record)
+        let truth = self.evaluate(subscription, test, position.doc, |test| {
+            test.boolean(record)
         });
         self.note_budget(subscription, &truth);
-        truth == Ok(true)
+        truth
     }
 
     /// What to tell of a record, whose event the update then stores. `selected` is the node that
@@ -219,9 +252,12 @@ impl<'d> EvaluationContext<'d> {
         if let Some(evaluation) = self.main_evaluation(subscription, position.doc) {
             details.values = payer.run(evaluation, |evaluation| evaluation.readings(focus));
         }
+        let usual_message = self
+            .view_of(position)
+            .and_then(|view| view.message.as_ref());
         // A message that says what is wrong would mislead beside "restored".
         if selected.is_some()
-            && let Some(template) = &subscription.policy().message
+            && let Some(template) = subscription.policy().message.as_ref().or(usual_message)
         {
             details.message = Some(self.fill_in(subscription, template, position));
         }

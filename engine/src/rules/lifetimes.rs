@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use xsieve_filter::{Document, Node, OverBudget, XPath};
 
 use super::scope::Lifetimes;
+use super::transitions::Presence;
 use super::{Key, Scope, ScopeUpdate};
 use crate::{Span, Time};
 
@@ -26,7 +27,7 @@ impl ScopeUpdate<'_> {
         for list in texts(self.view.replaces.as_ref(), doc, record)? {
             for replaced in keys_in(&list, own_key) {
                 if replaced != own_key {
-                    self.remove_record(scope, Some(replaced.as_str().into()));
+                    self.remove_record(scope, Some(replaced.as_str().into()), Presence::Removed);
                     scope.facts.lifetimes.replaced_at.insert(replaced, self.now);
                 }
             }
@@ -79,6 +80,11 @@ impl ScopeUpdate<'_> {
         }
         lifetimes.forget_old_replacements(self.now);
 
+        let why = if self.view.resolved.is_some() {
+            Presence::Abandoned
+        } else {
+            Presence::Removed
+        };
         for expired in lifetimes.expired_keys(self.now) {
             // A view without `key` has one record, whose expiry is kept under the empty text.
             let key = if self.view.key.is_some() {
@@ -86,7 +92,7 @@ impl ScopeUpdate<'_> {
             } else {
                 None
             };
-            self.remove_record(scope, key);
+            self.remove_record(scope, key, why);
         }
         self.release_inhibited(scope);
 

@@ -74,11 +74,13 @@ impl CurrentData {
     pub fn read(
         &self,
         catalog: &Catalog,
+        view: &View,
         subscription: &Subscription,
         alerts: &[&Alert],
     ) -> Vec<Option<Details>> {
         let split_docs: Vec<_> = self.docs.iter().map(StoredDocument::split).collect();
         let mut context = EvaluationContext::new(catalog, &split_docs);
+        context.view = Some(view);
         let selected = self.select(subscription, &mut context);
 
         let details_of = |alert: &&Alert| {

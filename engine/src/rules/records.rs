@@ -51,6 +51,7 @@ impl ScopeUpdate<'_> {
         let (split, keys) = self.split(doc)?;
         let records = &split.records;
         let mut remove_rule = self.view.remove.as_ref().map(|remove| remove.on(doc));
+        let mut resolved_rule = self.view.resolved.as_ref().map(|resolved| resolved.on(doc));
         let keeps_records = self.view.spec().mode == Mode::Update;
         let header = self.share_header(&split);
 
@@ -59,8 +60,12 @@ impl ScopeUpdate<'_> {
             let is_in_force = self
                 .take_effect(scope, doc, node, &key)
                 .map_err(view_over_budget)?;
-            if !is_in_force || removes_its_key(remove_rule.as_mut(), node)? {
-                self.remove_record(scope, key);
+            if is_true_of(resolved_rule.as_mut(), node)? {
+                self.remove_record(scope, key, Presence::Resolved);
+                continue;
+            }
+            if !is_in_force || is_true_of(remove_rule.as_mut(), node)? {
+                self.remove_record(scope, key, Presence::Removed);
                 continue;
             }
 
@@ -126,6 +131,7 @@ impl ScopeUpdate<'_> {
         let split_docs = [SplitDocument::new(record.event, &[record.node])];
         let mut context = EvaluationContext::new(self.catalog, &split_docs);
         context.budgets = Some(self.budgets.clone());
+        context.view = Some(self.view);
         context.lone_event = Some(record.text);
         context.undecided.extend(selections.over_budget);
         let position = RecordPosition::ONLY_RECORD;
@@ -144,11 +150,16 @@ impl ScopeUpdate<'_> {
         undecided.extend(context.undecided);
     }
 
-    /// Deletes a key. Its open alerts are gone.
-    pub(super) fn remove_record(&mut self, scope: &mut Scope, key: Key) {
+    /// Deletes a key. `why` says how its open alerts end.
+    pub(super) fn remove_record(
+        &mut self,
+        scope: &mut Scope,
+        key: Key,
+        why: Presence<'_, 'static>,
+    ) {
         let mut no_data = EvaluationContext::new(self.catalog, &[]);
         let cause = Cause::Publication;
-        if let Some(alerts) = self.observe(scope, &key, Presence::Removed, cause, &mut no_data) {
+        if let Some(alerts) = self.observe(scope, &key, why, cause, &mut no_data) {
             self.settle_record(scope, &key, alerts);
         }
 
@@ -158,8 +169,8 @@ impl ScopeUpdate<'_> {
     }
 }
 
-fn removes_its_key(remove_rule: Option<&mut Evaluation<'_>>, record: Node) -> Result<bool> {
-    match remove_rule {
+fn is_true_of(rule: Option<&mut Evaluation<'_>>, record: Node) -> Result<bool> {
+    match rule {
         Some(rule) => rule.boolean(record).map_err(view_over_budget),
         None => Ok(false),
     }

@@ -117,6 +117,7 @@ impl ScopeUpdate<'_> {
         }
 
         let mut context = EvaluationContext::new(self.catalog, &split_docs);
+        context.view = Some(self.view);
         context.budgets = Some(self.budgets.clone());
         let has_consumers = matchers.iter().any(|matcher| matcher.consumers > 0);
         for doc in 0..split_docs.len() {

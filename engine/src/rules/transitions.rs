@@ -26,13 +26,17 @@ pub(super) enum Presence<'m, 'd> {
     Missing,
     /// An update deleted or replaced it, or it has expired.
     Removed,
+    /// An update says that it has recovered.
+    Resolved,
+    /// It has expired, though its sender would have said if it had recovered.
+    Abandoned,
 }
 
 impl<'m, 'd> Presence<'m, 'd> {
     fn hits(self) -> &'m [Hit<'d>] {
         match self {
             Self::Seen(matches) => &matches.hits,
-            Self::Missing | Self::Removed => &[],
+            Self::Missing | Self::Removed | Self::Resolved | Self::Abandoned => &[],
         }
     }
 
@@ -251,6 +255,10 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
             Presence::Missing | Presence::Removed => {
                 self.end(alert, AlertState::Gone, subscription)
             }
+            Presence::Resolved => self.end(alert, AlertState::Restored, subscription),
+            Presence::Abandoned => {
+                self.cancel(alert, "it is no longer being sent, and was never resolved")
+            }
         }
     }
 
@@ -262,9 +270,10 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         positions: &[RecordPosition],
         context: &mut EvaluationContext<'d>,
     ) {
-        let is_unknown = positions
-            .iter()
-            .any(|&position| self.has_become_unknown(alert, subscription, position, context));
+        let is_unknown = positions.iter().any(|&position| {
+            context.shows_nothing(subscription, position)
+                || self.has_become_unknown(alert, subscription, position, context)
+        });
         if is_unknown {
             return;
         }
