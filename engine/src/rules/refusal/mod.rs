@@ -8,6 +8,7 @@ mod judge;
 mod signs;
 
 use xsieve_filter::{Document, Node, OverBudget};
+use xsieve_formats::next_page;
 
 use super::{Scope, ScopeUpdate};
 use crate::catalog::View;
@@ -39,6 +40,12 @@ fn check_fit(
 ) -> Result {
     if view.spec().mode != Mode::Snapshot {
         return Ok(());
+    }
+    if docs.last().is_some_and(|doc| next_page(doc).is_some()) {
+        return Err(Error::invalid(
+            "the data is one page of several, so the records of the others would seem gone; an \
+             http source reads them all",
+        ));
     }
     let Some(split) = &view.split else {
         return Ok(());
