@@ -186,6 +186,11 @@ impl Markup {
         self.xml
     }
 
+    /// Gives the text as far as it has come, even if that is inside a tag.
+    pub(crate) fn unfinished(self) -> String {
+        self.xml
+    }
+
     fn end_tag(&mut self) {
         if self.in_tag {
             self.xml.push('>');
