@@ -28,6 +28,7 @@ mod patterns;
 mod receiver;
 mod recipes;
 mod reporting;
+mod resolving;
 mod schedules;
 mod scopes;
 mod store;
