@@ -8,9 +8,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned};
-use xsieve_formats::{
-    Columns, Converted, Decimal, Dialect, Format, InputLimits, Origin, Quote, ReadOptions,
-};
+use xsieve_broker::{Limits, Recipe};
+use xsieve_formats::{Columns, Converted, Decimal, Dialect, Format, Origin, Quote, ReadOptions};
 
 use crate::console::printable;
 
@@ -95,6 +94,12 @@ impl ReadingArgs {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Recipes {
+    Heeded,
+    Ignored,
+}
+
 pub fn name_of(path: &Path) -> String {
     if path == "-" {
         "standard input".into()
@@ -116,11 +121,20 @@ pub fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", name_of(path))
 }
 
-pub fn read(path: &Path, reading: &ReadOptions, limit: usize) -> Result<Converted> {
-    let bytes = read_whole(&mut open(path)?, path, limit)?;
-    let converted = reading
-        .convert(bytes, Origin::of_file(path), InputLimits::of_size(limit))
-        .with_context(|| name_of(path))?;
+/// Reads a file as a view would that has the recipe for it, or with `Recipes::Ignored` as any other.
+pub fn read(
+    path: &Path,
+    reading: &ReadOptions,
+    recipes: Recipes,
+    limits: &Limits,
+) -> Result<Converted> {
+    let bytes = read_whole(&mut open(path)?, path, limits.publication_bytes)?;
+    let origin = Origin::of_file(path);
+    let converted = match recipes {
+        Recipes::Heeded => Recipe::read_sample(&bytes, reading, origin, limits),
+        Recipes::Ignored => reading.convert(bytes, origin, limits.input()),
+    };
+    let converted = converted.with_context(|| name_of(path))?;
     if let Some(conversion) = &converted.conversion {
         warn(path, &conversion.warnings);
     }

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use xsieve_broker::{Limits, Recipe};
 use xsieve_filter::Document;
 use xsieve_formats::inspect::{Field, Findings, Group, Proposal, examine};
-use xsieve_formats::{Converted, Format, indented};
+use xsieve_formats::{Converted, Format, ReadOptions, indented};
 
 use crate::console::{aligned, printable};
-use crate::input::{self, ReadingArgs};
+use crate::input::{self, ReadingArgs, Recipes};
 
 const SHOWN_FIELDS: usize = 40;
 const SHOWN_SAMPLES: usize = 3;
@@ -31,6 +31,15 @@ pub struct FileArgs {
 }
 
 #[derive(clap::Args)]
+pub struct ConvertArgs {
+    /// Read it as a view with this recipe does
+    #[arg(long, value_name = "NAME")]
+    recipe: Option<String>,
+    #[command(flatten)]
+    input: FileArgs,
+}
+
+#[derive(clap::Args)]
 #[command(after_help = "Example:\n  qstat -xml | xsieve inspect")]
 pub struct InspectArgs {
     /// Leave recipes aside, and go by the data alone
@@ -46,23 +55,36 @@ pub struct InspectArgs {
 }
 
 impl FileArgs {
-    fn read(&self) -> Result<Converted> {
-        input::read(&self.file, &self.reading.reading(), self.max_bytes)
+    fn limits(&self) -> Limits {
+        Limits {
+            publication_bytes: self.max_bytes,
+            documents: usize::MAX,
+            cells: usize::MAX,
+            ..Limits::default()
+        }
+    }
+
+    fn read(&self, reading: &ReadOptions, recipes: Recipes) -> Result<Converted> {
+        input::read(&self.file, reading, recipes, &self.limits())
     }
 
     fn documents_in(&self, xml: &[u8]) -> Result<Vec<Document>> {
-        let limits = Limits {
-            publication_bytes: self.max_bytes,
-            documents: usize::MAX,
-            ..Limits::default()
-        };
-        let documents = limits.read_documents(xml, false);
+        let documents = self.limits().read_documents(xml, false);
         documents.with_context(|| input::name_of(&self.file))
     }
 }
 
-pub fn convert(args: &FileArgs) -> Result<()> {
-    let converted = args.read()?;
+pub fn convert(
+    ConvertArgs {
+        recipe,
+        input: args,
+    }: &ConvertArgs,
+) -> Result<()> {
+    let mut reading = args.reading.reading();
+    if let Some(name) = recipe {
+        reading = reading.or(Recipe::named(name)?.view.reading());
+    }
+    let converted = args.read(&reading, Recipes::Ignored)?;
     // XML that a broker could not read is refused here too.
     args.documents_in(&converted.xml)?;
 
@@ -74,7 +96,12 @@ pub fn convert(args: &FileArgs) -> Result<()> {
 }
 
 pub fn inspect(args: &InspectArgs) -> Result<()> {
-    let converted = args.input.read()?;
+    let recipes = if args.no_recipe {
+        Recipes::Ignored
+    } else {
+        Recipes::Heeded
+    };
+    let converted = args.input.read(&args.input.reading.reading(), recipes)?;
     let docs = args.input.documents_in(&converted.xml)?;
     let recipe = if args.no_recipe {
         None
@@ -206,7 +233,7 @@ fn source_section(view: &str, args: &FileArgs, best: Option<&Proposal>) -> Resul
         add_setting(&mut section, "kind", &json!("command"));
         add_setting(&mut section, "command", &json!(["PROGRAM", "ARGUMENT"]));
     } else {
-        let is_log = best.is_some_and(|best| best.key.is_none());
+        let is_log = best.is_some_and(|best| best.key.is_none() || best.recipe == Some("syslog"));
         let kind = if is_log { "tail" } else { "file" };
         let path = std::path::absolute(&args.file)?;
         add_setting(&mut section, "kind", &json!(kind));

@@ -58,7 +58,7 @@ enum Cli {
     Match(matching::MatchArgs),
     /// Show the XML that subscriptions will see in a file
     #[command(after_help = "Example:\n  xsieve convert jobs.csv")]
-    Convert(inspect::FileArgs),
+    Convert(inspect::ConvertArgs),
     /// Propose a view for a file, and list its fields
     #[command(after_help = "Example:\n  qstat -xml | xsieve inspect")]
     Inspect(inspect::InspectArgs),

@@ -20,6 +20,7 @@ mod reach;
 mod recent;
 mod recipes;
 mod references;
+mod samples;
 mod silence;
 mod stored_forms;
 mod subscription;
