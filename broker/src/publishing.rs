@@ -9,6 +9,7 @@ use xsieve_engine::codec::to_json;
 use xsieve_engine::ids::digest;
 use xsieve_engine::warnings::DataOrigin;
 use xsieve_engine::{Conversion, Error, Receipt, Result, check_line, require};
+use xsieve_formats::ReadOptions;
 use xsieve_store::off_thread;
 use xsieve_store::tables::troubles;
 
@@ -102,16 +103,17 @@ impl Publishing {
         accepted
     }
 
-    /// Lets a publication be refused before its body is read.
+    /// Lets a publication be refused before its body is read. Gives how the view reads its data.
     pub async fn check_allowed(
         &self,
         credential: &Credential,
         view: &str,
         scope: Option<&str>,
-    ) -> Result {
-        self.writable_view(credential, view, credential.scope_for(scope))
+    ) -> Result<ReadOptions> {
+        let view = self
+            .writable_view(credential, view, credential.scope_for(scope))
             .await?;
-        Ok(())
+        Ok(view.spec().reading())
     }
 
     pub(crate) async fn writable_view(

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
 use xsieve_broker::{Broker, Error, off_thread};
-use xsieve_formats::{Converted, Origin, ReadOptions, starts_with_tag};
+use xsieve_formats::{Converted, FormatError, Origin, ReadOptions, starts_with_tag};
 
 /// The limit for SQL and for batches of rows.
 pub(crate) const MAX_SQL_BYTES: usize = 16 << 20;
@@ -63,9 +63,14 @@ pub(crate) async fn convert_to_xml(
         return Ok(reading.convert(bytes, origin, limits)?);
     }
 
+    convert_in_turn(move || reading.convert(bytes, origin, limits)).await
+}
+
+pub(crate) async fn convert_in_turn(
+    convert: impl FnOnce() -> Result<Converted, FormatError> + Send + 'static,
+) -> Result<Converted, Error> {
     let _permit = CONVERSIONS.acquire().await;
-    let converted = off_thread(move || reading.convert(bytes, origin, limits)).await?;
-    Ok(converted?)
+    Ok(off_thread(convert).await??)
 }
 
 /// Decodes a file as an editor saved it.

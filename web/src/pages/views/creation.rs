@@ -5,13 +5,15 @@ use base64::prelude::BASE64_STANDARD as BASE64;
 use serde::Serialize;
 use serde_json::{Value, json};
 use xsieve_broker::{
-    Broker, Caller, Error, ErrorKind, Publication, Recipe, Role, ViewSpec, from_json, off_thread,
+    Broker, Caller, Error, ErrorKind, Patch, Publication, Recipe, Role, ViewSpec, from_json,
+    off_thread,
 };
 use xsieve_formats::Format;
 use xsieve_formats::inspect::{self, Proposal};
 
-use super::publishing::{publish_and_describe, read_data, view_path};
+use super::publishing::{FormData, publish_and_describe, view_path};
 use super::settings;
+use crate::body::convert_in_turn;
 use crate::pages::form::Form;
 use crate::pages::request::{PageResponse, SignedIn};
 
@@ -21,6 +23,8 @@ const MAX_SAMPLE_BYTES: usize = 10 << 20;
 #[derive(Serialize)]
 struct NewViewPage<'a> {
     sample: &'a str,
+    /// The settings for reading it, as they stand in the form.
+    reading: Patch,
 }
 
 #[derive(Serialize)]
@@ -40,7 +44,11 @@ struct ProposalPage {
 
 pub(super) async fn ask_for_sample(SignedIn(request, me): SignedIn) -> PageResponse {
     me.require(Role::Publisher)?;
-    request.show("new-view", &NewViewPage { sample: "" })
+    let page = NewViewPage {
+        sample: "",
+        reading: Patch::new(),
+    };
+    request.show("new-view", &page)
 }
 
 pub(super) async fn propose_view(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
@@ -48,19 +56,29 @@ pub(super) async fn propose_view(SignedIn(request, me): SignedIn, form: Form) ->
     match examine_sample(&request.broker, &form).await {
         Ok(page) => request.show("view-proposal", &page),
         Err(error) => {
-            let sample = form.text("sample");
-            request.show_form("new-view", &NewViewPage { sample }, Some(error))
+            let page = NewViewPage {
+                sample: form.text("sample"),
+                reading: settings::reading(&form),
+            };
+            request.show_form("new-view", &page, Some(error))
         }
     }
 }
 
 async fn examine_sample(broker: &Broker, form: &Form) -> Result<ProposalPage, Error> {
-    let sample = read_data(broker, form).await?;
+    let data = FormData::of(form)?;
+    let limits = broker.node.settings().limits.clone();
+    let read = move || Recipe::read_sample(&data.bytes, &data.reading, data.origin, &limits);
+    let sample = convert_in_turn(read).await?;
     let proposals = proposals_for(broker, sample.xml.clone(), sample.format).await?;
-    let spec = match proposals.first() {
+    let mut spec = match proposals.first() {
         Some(best) => json!(best),
         None => json!({"mode": "snapshot"}),
     };
+    // The view is to read its data as the sample was read.
+    for (name, value) in settings::reading(form) {
+        spec[name] = value;
+    }
     Ok(ProposalPage {
         name: String::new(),
         proposals,
@@ -151,7 +169,7 @@ async fn refused_proposal(
     sample: Vec<u8>,
     form: &Form,
 ) -> ProposalPage {
-    let format = form.parse("format").unwrap_or(Format::Xml);
+    let format = form.parse("sample_format").unwrap_or(Format::Xml);
     let proposals = proposals_for(broker, sample, format).await;
     ProposalPage {
         name: name.into(),

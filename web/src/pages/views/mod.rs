@@ -7,7 +7,7 @@ mod settings;
 use axum::Router;
 use publishing::view_path;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use xsieve_broker::{
     Broker, Caller, Error, ErrorKind, Loss, Page, Paging, ScopeInfo, SubscriptionSpec, ViewInfo,
     ViewSpec, from_json,
@@ -104,8 +104,8 @@ async fn render_view(
 
     let groups = records.groups.iter().take(SHOWN_GROUPS);
     let mut page = ViewPage {
-        spec: json!(view.spec),
-        opened: json!(view.spec),
+        spec: settings::shown(&view.spec),
+        opened: settings::shown(&view.spec),
         view,
         scopes,
         tables: groups.map(|group| records.table(group, &[])).collect(),
@@ -134,7 +134,7 @@ async fn change_view(
     form: Form,
 ) -> PageResponse {
     let broker = &request.broker;
-    let current = json!(broker.views.get(&me, &name).await?.spec);
+    let current = settings::shown(&broker.views.get(&me, &name).await?.spec);
     let opened = opened_with(&form, current.clone())?;
     let before: ViewSpec = from_json(opened.clone())?;
     let spec = settings::read(&form, Some(&before));

@@ -1,8 +1,9 @@
 //! Publishing a file or pasted text from a form.
 
-use xsieve_broker::{Broker, Caller, Error, Publication};
-use xsieve_formats::{Converted, Origin};
+use xsieve_broker::{Broker, Caller, Error, Publication, from_json};
+use xsieve_formats::{Origin, ReadOptions};
 
+use super::settings;
 use crate::body::convert_to_xml;
 use crate::extract::Path;
 use crate::pages::form::Form;
@@ -27,10 +28,17 @@ async fn publish_form(
     view: &str,
     form: &Form,
 ) -> Result<String, Error> {
-    let converted = read_data(broker, form).await?;
+    let scope = form.filled("scope");
+    let usual = broker
+        .publishing
+        .check_allowed(&me.clone().into(), view, scope)
+        .await?;
+    let data = FormData::of(form)?;
+    let converted = convert_to_xml(broker, data.bytes, data.reading.or(usual), data.origin).await?;
+
     let publication = Publication {
         view: view.into(),
-        scope: form.filled("scope").map(Into::into),
+        scope: scope.map(Into::into),
         body: converted.xml,
         conversion: converted.conversion,
         idempotency_key: None,
@@ -38,16 +46,28 @@ async fn publish_form(
     publish_and_describe(broker, me, publication).await
 }
 
-/// The form's file as XML, or else the text that was pasted into it.
-pub(super) async fn read_data(broker: &Broker, form: &Form) -> Result<Converted, Error> {
-    let bytes = if form.upload.is_empty() {
-        form.text("sample").into()
-    } else {
-        form.upload.clone()
-    };
-    let reading = form.read(&["format", "decimal"])?;
-    let origin = Origin::new(None, &form.upload_name);
-    convert_to_xml(broker, bytes, reading, origin).await
+/// The form's file, or else the text that was pasted into it, and how it is to be read.
+pub(super) struct FormData {
+    pub bytes: Vec<u8>,
+    pub reading: ReadOptions,
+    pub origin: Origin,
+}
+
+impl FormData {
+    pub fn of(form: &Form) -> Result<Self, Error> {
+        let mut reading: ReadOptions = from_json(settings::reading(form).into())?;
+        let mut bytes = form.upload.clone();
+        if bytes.is_empty() {
+            bytes = form.text("sample").into();
+            // A browser sends pasted text as UTF-8, whatever the tool had printed.
+            reading.encoding = Some("utf-8".into());
+        }
+        Ok(Self {
+            bytes,
+            reading,
+            origin: Origin::new(None, &form.upload_name),
+        })
+    }
 }
 
 pub(super) async fn publish_and_describe(

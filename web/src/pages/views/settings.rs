@@ -1,23 +1,36 @@
 //! The form with a view's settings.
 
-use serde_json::Value;
-use xsieve_broker::{Broker, Directory, Error, ViewSpec};
+use serde_json::{Value, json};
+use xsieve_broker::{Broker, Directory, Error, Patch, ViewSpec};
 
 use crate::pages::form::{Form, names_in};
 
-const TEXTS: [&str; 12] = [
+const TEXTS: [&str; 15] = [
     "description",
     "mode",
     "split",
     "key",
     "remove",
+    "resolved",
     "replaces",
     "expires",
     "refuse",
+    "unknown",
+    "message",
     "recipe",
     "stale_after",
     "expire_after",
     "keep_missing",
+];
+const READING: [&str; 8] = [
+    "format",
+    "encoding",
+    "delimiter",
+    "decimal",
+    "header",
+    "columns",
+    "quote",
+    "dialect",
 ];
 const FLAGS: [&str; 2] = ["require_scope", "replace_illegal_characters"];
 const ACCESS: [&str; 3] = ["restricted", "readers", "writers"];
@@ -26,6 +39,9 @@ const ACCESS: [&str; 3] = ["restricted", "readers", "writers"];
 /// the form was opened.
 pub(super) fn read(form: &Form, before: Option<&ViewSpec>) -> Value {
     let mut spec = form.object(&TEXTS);
+    for (name, value) in reading(form) {
+        spec[name] = value;
+    }
     for flag in FLAGS {
         spec[flag] = form.has(flag).into();
     }
@@ -41,6 +57,32 @@ pub(super) fn read(form: &Form, before: Option<&ViewSpec>) -> Value {
         Value::Null
     };
     spec
+}
+
+/// The settings for reading data, which the forms for a sample have too.
+pub(super) fn reading(form: &Form) -> Patch {
+    let mut fields: Patch = READING
+        .iter()
+        .map(|&name| (name.into(), form.filled(name).into()))
+        .collect();
+    fields.insert("header".into(), form.number("header"));
+    // A tab or a space can be the delimiter.
+    fields.insert(
+        "delimiter".into(),
+        form.get("delimiter").filter(|sign| !sign.is_empty()).into(),
+    );
+    fields
+}
+
+/// A view's settings as the form shows them. `columns` is one text there, in which order matters.
+pub(super) fn shown(spec: &ViewSpec) -> Value {
+    let mut shown = json!(spec);
+    shown["columns"] = spec
+        .columns
+        .as_ref()
+        .map(|columns| columns.names().join(", "))
+        .into();
+    shown
 }
 
 /// Refuses a name that is nobody's, as a slip would lock the real reader out. A name that the view
@@ -81,6 +123,7 @@ fn check_is_known(directory: &Directory, field: &str, name: &str) -> Result<(), 
 pub(super) fn as_typed(form: &Form) -> Vec<(&str, &str)> {
     let names = TEXTS
         .into_iter()
+        .chain(READING)
         .chain(FLAGS)
         .chain(ACCESS)
         .chain(["opened"]);
