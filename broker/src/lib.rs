@@ -60,10 +60,10 @@ pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::ids::digest;
 pub use xsieve_engine::{
     Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, ConsumerTerms, Conversion,
-    DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, Limits, Mode, Notify,
-    Patch, Pattern, PatternContext, PatternEvent, Position, Profile, Receipt, Recipe, Result, Role,
-    Same, SilenceId, Span, SubscriptionId, SubscriptionSpec, SystemClock, TeamId, Time, TokenId,
-    Unless, UserId, ViewPath, ViewSpec, check_line, check_name, explain, from_json,
+    DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, JobRun, Limits, Mode,
+    Notify, Patch, Pattern, PatternContext, PatternEvent, Position, Profile, Receipt, Recipe,
+    Result, Role, Same, SilenceId, Span, SubscriptionId, SubscriptionSpec, SystemClock, TeamId,
+    Time, TokenId, Unless, UserId, ViewPath, ViewSpec, check_line, check_name, explain, from_json,
     name_from_expression, parse_json, patched, require, with_namespaces,
 };
 pub use xsieve_store::tables::deliveries::Sequence as ReportPosition;

@@ -11,6 +11,7 @@ mod documents;
 mod error;
 pub mod events;
 pub mod ids;
+mod job_run;
 pub mod journal;
 mod keys;
 mod limits;
@@ -33,6 +34,7 @@ pub use ids::{
     AlertId, ChannelId, DeliveryId, EventId, SilenceId, SubscriptionId, TeamId, TokenId, UserId,
     ViewId,
 };
+pub use job_run::JobRun;
 pub use keys::Same;
 pub use limits::Limits;
 pub use patterns::{Happening, Pattern, PatternContext, PatternEvent};

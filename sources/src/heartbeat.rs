@@ -1,7 +1,7 @@
 //! Services that call in, and those that have stopped.
 
 use async_trait::async_trait;
-use xsieve_broker::{Fetched, Poll, Result, Source, Span};
+use xsieve_broker::{Fetched, JobRun, Poll, Result, Source, Span};
 use xsieve_formats::Markup;
 
 pub struct Heartbeat {
@@ -37,8 +37,19 @@ impl Source for Heartbeat {
             } else {
                 xml.attribute("state", "expected");
             }
+            if let Some(run) = &service.last_run {
+                write_run(run, &mut xml);
+            }
             xml.close();
         }
         Ok(vec![poll.data(xml.finish(), None)])
     }
+}
+
+fn write_run(run: &JobRun, xml: &mut Markup) {
+    xml.attribute("exit", &run.exit.to_string());
+    xml.attribute("seconds", &run.seconds.to_string());
+    let output = run.output.trim();
+    xml.leaf("output", output);
+    xml.leaf("last_line", output.lines().last().unwrap_or_default());
 }

@@ -117,6 +117,8 @@ async fn a_view_that_a_user_may_not_read_is_not_found() {
         let needs_xpath = route.contains("preview") || route.contains("backtest");
         let body = if needs_xpath {
             json!({"xpath": "/"})
+        } else if route.ends_with("/runs") {
+            json!({"exit": 0, "seconds": 1})
         } else {
             json!({})
         };

@@ -18,12 +18,23 @@ from loopback import eventually
 from soap import address_in, notify, post, pull, subscribe, topic
 
 DUMPS = sorted((ROOT / "tests/stores").glob("*.sql"))
+CONFIG = """watch_host = false
+[[source]]
+view = "cron"
+kind = "heartbeat"
+within = "36500d"
+"""
 
 
 def fill(broker):
     broker.ok("POST /users", {"name": "ada"})
     broker.subscribe({"kind": "feed"})
     broker.publish("a", "b")
+
+    broker.ok("POST /views/cron/heartbeats/backup/runs", {"exit": 1, "seconds": 2.5})
+    broker.ok(
+        "PUT /views/rows", {"split": "//row", "key": "n", "columns": ["n", "state"]}
+    )
 
     table = "CREATE TABLE T (n INTEGER PRIMARY KEY, word VARCHAR(9))"
     producer = broker.ok(
@@ -124,9 +135,19 @@ def test_reports_that_failed_before_the_upgrade_are_made_up_for(start, tmp_path)
     eventually(lambda: told() >= expected)
 
 
+def test_a_job_s_last_run_and_a_view_s_columns_are_kept(start, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "xsieve.db")) as store:
+        store.executescript((ROOT / "tests/stores/format-5.sql").read_text())
+    broker = start(f"data = '{tmp_path}'\n{CONFIG}")
+    assert broker.ok("POST /views/rows/publications", b"a|down\n")["records"] == 1
+
+    broker.take_suggestion("cron", "A job has failed")
+    eventually(lambda: broker.states().get("backup") == "open")
+
+
 def write_dump():
     with tempfile.TemporaryDirectory() as folder:
-        broker = Broker(Path(folder) / "broker", "watch_host = false\n", 0, {})
+        broker = Broker(Path(folder) / "broker", CONFIG, 0, {})
         with closing(sqlite3.connect(broker.folder / "xsieve-data/xsieve.db")) as store:
             try:
                 fill(broker)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use xsieve_engine::{Error, Result, check_line};
+use xsieve_engine::{Error, JobRun, Result, check_line};
 use xsieve_store::Batch;
 use xsieve_store::tables::heartbeats::{self, LastCall};
 
@@ -20,9 +20,16 @@ pub struct Heartbeats {
 }
 
 impl Heartbeats {
-    pub async fn note(&self, credential: &Credential, view: &str, service: &str) -> Result {
+    pub async fn note(
+        &self,
+        credential: &Credential,
+        view: &str,
+        service: &str,
+        run: Option<JobRun>,
+    ) -> Result {
         self.check_allowed(credential, view, service).await?;
-        let call = heartbeats::note_call(view, service, self.node.now());
+        let run = run.map(JobRun::with_end_of_output);
+        let call = heartbeats::note_call(view, service, run.as_ref(), self.node.now());
         self.node.store.write(call).await
     }
 
@@ -78,6 +85,7 @@ impl Heartbeats {
                 name: name.clone(),
                 called_at: None,
                 silent_since: now,
+                last_run: None,
             });
         }
         calls.sort_by(|a, b| a.name.cmp(&b.name));

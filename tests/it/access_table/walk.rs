@@ -15,11 +15,17 @@ use super::{AccessRule, Audience, Visitor};
 use crate::support::soap::SOAP_11;
 use crate::support::{ADMIN, Browser, Server, run, xsieve};
 
-/// The routes of heartbeats and of suggestions need a view with a recipe.
+/// The routes of heartbeats, alerts and suggestions need views with recipes.
 const PULSE: &str = "
 [[view]]
 name = 'pulse'
 recipe = 'heartbeat'
+readers = ['ada']
+writers = ['ada']
+
+[[view]]
+name = 'firing'
+recipe = 'prometheus-alerts'
 readers = ['ada']
 writers = ['ada']
 

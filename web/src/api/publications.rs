@@ -8,8 +8,8 @@ use axum::http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
-use xsieve_broker::{Broker, Error, ErrorKind, Publication, Receipt};
-use xsieve_formats::{Converted, Origin, ReadOptions};
+use xsieve_broker::{Broker, Credential, Error, ErrorKind, JobRun, Publication, Receipt};
+use xsieve_formats::{Converted, Format, Origin, ReadOptions};
 
 use super::operation::{AnyFile, EmptyReply, JsonReply, operations};
 use crate::admission::Reservation;
@@ -20,7 +20,13 @@ use crate::http::header_text;
 use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    operations![publish, note_heartbeat, forget_heartbeat]
+    operations![
+        publish,
+        take_alerts,
+        note_heartbeat,
+        note_run,
+        forget_heartbeat
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -80,17 +86,77 @@ async fn publish(
     Query(reading): Query<ReadOptions>,
     request: Request,
 ) -> JsonReply<Receipt> {
-    let broker = &app.broker;
+    let destination = Destination {
+        credential,
+        view,
+        scope,
+    };
+    receive(
+        &app.broker,
+        destination,
+        |usual| Ok(reading.or(usual)),
+        request,
+    )
+    .await
+}
+
+/// Take alerts as Alertmanager does, for a Prometheus whose `path_prefix` is this view's path
+#[utoipa::path(
+    post, path = "/views/{name}/api/v2/alerts", tag = "Views",
+    params(("name" = String, Path)),
+    request_body(content = Vec<Object>),
+    responses((status = 200, description = "Accepted", body = Receipt)),
+)]
+async fn take_alerts(
+    State(app): State<App>,
+    ApiCredential(credential): ApiCredential,
+    Path(view): Path<String>,
+    request: Request,
+) -> JsonReply<Receipt> {
+    let only_alerts = |usual: ReadOptions| match usual.format {
+        Some(Format::Alerts) => Ok(usual),
+        _ => Err(Error::conflict(
+            "this view takes no alerts; make one with the recipe prometheus-alerts",
+        )),
+    };
+    let destination = Destination {
+        credential,
+        view,
+        scope: None,
+    };
+    receive(&app.broker, destination, only_alerts, request).await
+}
+
+struct Destination {
+    credential: Credential,
+    view: String,
+    scope: Option<String>,
+}
+
+/// `choose_reading` is given the view's own settings.
+async fn receive(
+    broker: &Broker,
+    Destination {
+        credential,
+        view,
+        scope,
+    }: Destination,
+    choose_reading: impl FnOnce(ReadOptions) -> Result<ReadOptions, Error>,
+    request: Request,
+) -> JsonReply<Receipt> {
     let (head, body) = request.into_parts();
 
     let permission = broker
         .publishing
         .check_allowed(&credential, &view, scope.as_deref())
         .await;
-    if let Err(refusal) = permission {
-        discard(body).await;
-        return Err(refusal.into());
-    }
+    let reading = match permission.and_then(choose_reading) {
+        Ok(reading) => reading,
+        Err(refusal) => {
+            discard(body).await;
+            return Err(refusal.into());
+        }
+    };
 
     let bytes = read_publication(broker, body).await;
     let sent_bytes = bytes.as_ref().map_or(0, Vec::len);
@@ -168,7 +234,27 @@ async fn note_heartbeat(
 ) -> EmptyReply {
     app.broker
         .heartbeats
-        .note(&credential, &view, &service)
+        .note(&credential, &view, &service, None)
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Say how a job's run went, which also says that it is alive
+#[utoipa::path(
+    post, path = "/views/{name}/heartbeats/{service}/runs", tag = "Views",
+    params(("name" = String, Path), ("service" = String, Path)),
+    request_body = JobRun,
+    responses((status = 204, description = "Done")),
+)]
+async fn note_run(
+    State(app): State<App>,
+    ApiCredential(credential): ApiCredential,
+    Path((view, service)): Path<(String, String)>,
+    Json(run): Json<JobRun>,
+) -> EmptyReply {
+    let heartbeats = &app.broker.heartbeats;
+    heartbeats
+        .note(&credential, &view, &service, Some(run))
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
