@@ -46,7 +46,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
   xsieve inspect status.xml    propose a view for a file
   xsieve match -e '//host[@load > 5]' status.xml
 
-The commands from `publish` on are clients of a running broker. \
+The commands from `run` on are clients of a running broker. \
 They read XSIEVE_URL and XSIEVE_TOKEN."
 )]
 enum Cli {
@@ -87,6 +87,9 @@ enum Cli {
     /// Print the man page, or write one for each command into a folder
     #[command(after_help = "Example:\n  xsieve man | man -l -")]
     Man { folder: Option<PathBuf> },
+    /// Run a job, and report its exit status, duration and last output to a heartbeat view
+    #[command(after_help = "Example:\n  xsieve run cron backup -- tar -czf home.tar.gz /home")]
+    Run(client::ApiCall<client::run::RunArgs>),
     #[command(flatten)]
     Client(client::ClientCommand),
 }
@@ -104,8 +107,9 @@ fn main() -> ExitCode {
 
 fn run(command: Cli) -> Result<ExitCode> {
     match command {
-        // Only this command says more by its exit code than whether it failed.
+        // Only these two say more by their exit code than whether they failed.
         Cli::Match(args) => return matching::run(&args),
+        Cli::Run(call) => return run_job(call),
         Cli::Explain(args) => matching::explain(args)?,
         Cli::Convert(args) => inspect::convert(&args)?,
         Cli::Inspect(args) => inspect::inspect(&args)?,
@@ -123,6 +127,15 @@ fn run(command: Cli) -> Result<ExitCode> {
         Cli::Client(command) => on_the_network(command.run())?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn run_job(call: client::ApiCall<client::run::RunArgs>) -> Result<ExitCode> {
+    let mut code = ExitCode::FAILURE;
+    on_the_network(async {
+        code = client::run::run(call).await?;
+        Ok(())
+    })?;
+    Ok(code)
 }
 
 /// The reader has seen enough, as `head` does.

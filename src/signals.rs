@@ -1,4 +1,5 @@
 //! What signals do to a running broker: SIGTERM and Ctrl-C stop it, and SIGHUP reloads its file.
+//! While `xsieve run` has a job, they are the job's.
 
 use anyhow::Result;
 #[cfg(unix)]
@@ -22,6 +23,81 @@ pub fn stop_on_signal(stop: CancellationToken) -> Result<()> {
         }
     });
     Ok(())
+}
+
+#[cfg(unix)]
+pub mod relay {
+    use std::io;
+    use std::process::ExitStatus;
+
+    use rustix::process::{Pid, Signal as Number, kill_process};
+    use tokio::process::Child;
+    use tokio::signal::unix::{Signal, SignalKind, signal};
+
+    /// From its making on, the signals that end a process no longer end this one.
+    pub struct Relay {
+        terminate: Signal,
+        interrupt: Signal,
+    }
+
+    impl Relay {
+        /// SIGHUP is left alone, as catching it would undo `nohup` for the job.
+        pub fn new() -> io::Result<Self> {
+            Ok(Self {
+                terminate: signal(SignalKind::terminate())?,
+                interrupt: signal(SignalKind::interrupt())?,
+            })
+        }
+
+        /// Passes SIGTERM on. A terminal sends Ctrl-C to the job by itself.
+        pub async fn wait_for(&mut self, job: &mut Child) -> io::Result<ExitStatus> {
+            let pid = job.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+            loop {
+                tokio::select! {
+                    status = job.wait() => return status,
+                    _ = self.interrupt.recv() => {}
+                    _ = self.terminate.recv() => {
+                        if let Some(pid) = pid {
+                            let _ = kill_process(pid, Number::TERM);
+                        }
+                    }
+                }
+            }
+        }
+
+        pub async fn wait_or_give_up(&mut self, work: impl Future<Output = ()>) {
+            tokio::select! {
+                () = work => {}
+                _ = self.interrupt.recv() => {}
+                _ = self.terminate.recv() => {}
+            }
+        }
+    }
+}
+
+#[cfg(not(unix))]
+pub mod relay {
+    use std::io;
+    use std::process::ExitStatus;
+
+    use tokio::process::Child;
+
+    /// Other systems have no signals to pass on.
+    pub struct Relay;
+
+    impl Relay {
+        pub fn new() -> io::Result<Self> {
+            Ok(Self)
+        }
+
+        pub async fn wait_for(&mut self, job: &mut Child) -> io::Result<ExitStatus> {
+            job.wait().await
+        }
+
+        pub async fn wait_or_give_up(&mut self, work: impl Future<Output = ()>) {
+            work.await;
+        }
+    }
 }
 
 #[cfg(unix)]

@@ -6,6 +6,7 @@ mod deliveries;
 mod output;
 mod patterns;
 mod resources;
+pub mod run;
 mod site;
 mod sql;
 mod verbs;
