@@ -34,10 +34,8 @@ impl Troubles {
 
     /// A poll that succeeds also stands in for the view's sources that are no longer configured.
     pub fn end_of_source(&self, view: &str, source: &str) -> Statement {
-        let sources = self.sources.all();
-        let others = sources
-            .iter()
-            .filter(|other| other.view == view && other.name != source);
+        let sources = self.sources.of_view(view);
+        let others = sources.iter().filter(|other| other.name != source);
         let names: Vec<&str> = others.map(|other| other.name.as_str()).collect();
         troubles::end_of_sources_except(view, &names)
     }
@@ -83,7 +81,10 @@ impl Troubles {
         let will_go_stale =
             view.spec().stale_after.is_some() && self.has_had_data(&due.trouble).await?;
         let mut announcements = Announcements::default();
-        if !will_go_stale && !self.has_lost_its_source(&due.trouble) {
+        // A dead target is one alert in its fleet's own view, and no message from each subscription.
+        let source = self.sources.named(&due.trouble.source);
+        let is_target = source.is_some_and(|source| source.is_target);
+        if !will_go_stale && !is_target && !self.has_lost_its_source(&due.trouble) {
             announcements = due.trouble.announce(catalog, view, &mut due.told, now);
         }
         let mut batch = Batch::guarded(due.save_told());

@@ -18,7 +18,7 @@ use crate::housekeeping::Housekeeping;
 use crate::managing::{Channels, Consumers, Silences, Subscriptions, Views};
 use crate::outbox::{ChannelStanding, Concluder, Outbox, Sender};
 use crate::patterns::Patterns;
-use crate::polling::{Exports, Heartbeats, Poller, Polling, SiteLinks};
+use crate::polling::{Exports, Heartbeats, Poller, Polling, SiteLinks, Targets};
 use crate::present_values::PresentValues;
 use crate::publishing::Publishing;
 use crate::queries::{
@@ -122,6 +122,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         troubles: troubles.clone(),
         exports,
         heartbeats: heartbeats.clone(),
+        targets: Arc::new(component!(Targets uses node, catalog, sources, scopes)),
         sources: Arc::default(),
     };
     let polling = Arc::new(Polling::new(node.clone(), sources.clone(), poller));

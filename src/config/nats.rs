@@ -83,6 +83,7 @@ fn link(
         scope: scope.into(),
         every: Span::seconds(2),
         schedule: None,
+        phase: None,
         timeout: Span::minutes(10),
         settings: String::new(),
         source,

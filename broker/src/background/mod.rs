@@ -35,6 +35,7 @@ use crate::troubles::Troubles;
 /// Work that nobody announced is found this soon: a timer, a retry, or what another node left.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 const HEALTH_PAUSE: Duration = Duration::from_secs(10);
+const TARGETS_PAUSE: Duration = Duration::from_secs(1);
 const ENDINGS_PAUSE: Duration = Duration::from_secs(2);
 /// The attempts under way get this long to finish when the broker stops.
 const GRACE: Duration = Duration::from_secs(20);
@@ -116,6 +117,9 @@ impl Background {
         };
         join_all([
             repeat("poll", &never, LOOK_AGAIN, || self.polling.start_due(polls)),
+            repeat("list targets", &never, TARGETS_PAUSE, || {
+                self.polling.update_targets()
+            }),
             repeat("run timers", &never, LOOK_AGAIN, || {
                 self.start_timers(tasks)
             }),
@@ -176,6 +180,7 @@ impl Background {
         polls.stop.cancel();
 
         self.cluster.note_alive().await?;
+        self.polling.update_targets().await?;
         self.polling.start_due(&polls).await?;
         tasks.wait().await;
         self.node.journal.catch_up(Part::All).await?;

@@ -2,14 +2,16 @@
 //!
 //! A source's row in `polls` is its lease, so its polls never overlap, and one that hangs holds up
 //! no other. A link to another site is a source too, and so has a lease, a checkpoint and a place in
-//! the broker's health.
+//! the broker's health. So is each target of a fleet.
 
+mod configured;
 mod exports;
 mod heartbeats;
 mod poller;
 mod schedule;
 mod site_links;
 mod source;
+mod targets;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -21,12 +23,14 @@ use xsieve_engine::{Result, Span, Time, ViewSpec};
 use xsieve_store::Batch;
 use xsieve_store::tables::polls::{self, PollLease, PollRow};
 
+use configured::{TargetsByFleet, with_targets};
 pub use exports::Exports;
 pub use heartbeats::Heartbeats;
 pub(crate) use poller::Poller;
 pub use schedule::PollSchedule;
 pub use site_links::{LinkInfo, LinkProgress, SiteLinks};
 pub use source::{Checkpoint, Fetched, Poll, PolledSource, Publishable, Source};
+pub use targets::{TargetState, Targets};
 
 use crate::base::lease::LEASE;
 use crate::base::node::Node;
@@ -44,6 +48,8 @@ pub struct Polling {
     shared_due_at: Mutex<HashMap<String, Time>>,
     /// This has the start of the minute in which each source's schedule last came round.
     scheduled_at: Mutex<HashMap<String, Time>>,
+    /// A reload and a look at the fleets must not undo each other's work.
+    replacing: tokio::sync::Mutex<()>,
     pub(crate) schedules_changed: Notify,
 }
 
@@ -62,6 +68,7 @@ impl Polling {
             poller,
             shared_due_at: Mutex::default(),
             scheduled_at: Mutex::default(),
+            replacing: tokio::sync::Mutex::default(),
             schedules_changed: Notify::new(),
         }
     }
@@ -76,9 +83,48 @@ impl Polling {
         self.poller.sources.all()
     }
 
+    pub(crate) async fn replace_sources(&self, mut sources: Vec<PolledSource>) -> Result {
+        let _replacing = self.replacing.lock().await;
+        for source in &mut sources {
+            if let Some(before) = self.poller.sources.named(&source.name)
+                && before.source.outlasts_reload()
+                && before.settings == source.settings
+            {
+                source.source = before.source;
+            }
+        }
+        let targets = self.targets_of(&sources).await;
+        self.install(Arc::new(sources), targets).await
+    }
+
+    /// Takes up the targets that have joined a fleet, and drops those that have left.
+    pub(crate) async fn update_targets(&self) -> Result {
+        let _replacing = self.replacing.lock().await;
+        let sources = self.sources();
+        let targets = self.targets_of(&sources).await;
+        if self.poller.sources.has_targets(&targets) {
+            return Ok(());
+        }
+        self.install(sources, targets).await
+    }
+
+    /// A fleet that cannot list its targets, or not in time, keeps those that it had.
+    async fn targets_of(&self, sources: &[PolledSource]) -> TargetsByFleet {
+        let mut by_fleet = TargetsByFleet::new();
+        for source in sources {
+            let listing = tokio::time::timeout(source.timeout.into(), source.source.targets());
+            let listed = listing.await.ok().flatten();
+            if let Some(targets) = listed.or_else(|| self.poller.sources.targets_of(&source.name)) {
+                by_fleet.insert(source.name.clone(), targets);
+            }
+        }
+        by_fleet
+    }
+
     /// A source whose settings have changed is polled at once. So is one with a schedule that is new
     /// to this node, as its time may have come while none ran.
-    pub(crate) async fn replace_sources(&self, sources: Vec<PolledSource>) -> Result {
+    async fn install(&self, configured: Arc<Vec<PolledSource>>, targets: TargetsByFleet) -> Result {
+        let sources: Vec<&PolledSource> = with_targets(&configured, &targets).collect();
         let mut batch = Batch::default();
         let names: Vec<&str> = sources.iter().map(|source| source.name.as_str()).collect();
         polls::register(&mut batch, &names);
@@ -93,23 +139,37 @@ impl Polling {
         }
 
         self.directory
-            .replace(sources.iter().map(PolledSource::facts).collect());
-        self.poller.sources.replace(sources);
+            .replace(sources.iter().map(|source| source.facts()).collect());
+        self.poller.sources.replace(configured, targets);
         self.schedules_changed.notify_one();
         self.node.store.write(batch).await
     }
 
     pub(crate) async fn start_due(self: &Arc<Self>, tasks: &PollTasks) -> Result {
         let now = self.node.now();
+        let mut put_off = Vec::new();
         for row in polls::due(&self.node.store, now).await? {
             let Some(source) = self.poller.sources.named(&row.source) else {
                 continue;
             };
-            if source.schedule.is_none() || row.is_owed() || self.has_come_round(&row, now) {
+            // New targets, and all after an outage, are due at once. Each waits for its turn.
+            if let Some(turn) = source.turn_after(now)
+                && row.due_at + source.every < now
+            {
+                put_off.push(row.put_off(turn));
+            } else if source.schedule.is_none() || row.is_owed() || self.has_come_round(&row, now) {
                 self.start(source, row, now, tasks).await?;
             }
         }
-        Ok(())
+        if put_off.is_empty() {
+            return Ok(());
+        }
+
+        let mut batch = Batch::default();
+        for statement in put_off {
+            batch.push(statement);
+        }
+        self.node.store.write(batch).await
     }
 
     /// Has a source polled whose schedule names this minute. It is only noted here, so that the poll

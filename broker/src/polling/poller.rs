@@ -11,9 +11,11 @@ use xsieve_store::Batch;
 use xsieve_store::tables::polls::PollLease;
 use xsieve_store::tables::troubles;
 
+use super::configured::ConfiguredSources;
 use super::exports::Exports;
 use super::heartbeats::Heartbeats;
-use super::source::{Checkpoint, ConfiguredSources, Fetched, Poll, PolledSource, Publishable};
+use super::source::{Checkpoint, Fetched, Poll, PolledSource, Publishable};
+use super::targets::Targets;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::lease::keeping_lease;
 use crate::base::node::Node;
@@ -31,6 +33,7 @@ pub(crate) struct Poller {
     pub troubles: Arc<Troubles>,
     pub exports: Arc<Exports>,
     pub heartbeats: Arc<Heartbeats>,
+    pub targets: Arc<Targets>,
     pub sources: Arc<ConfiguredSources>,
 }
 
@@ -40,6 +43,7 @@ impl Poller {
             node: self.node.clone(),
             exports: self.exports.clone(),
             heartbeats: self.heartbeats.clone(),
+            targets: self.targets.clone(),
             sources: self.sources.clone(),
             scope,
             view_name,
@@ -271,6 +275,7 @@ impl PollRun<'_> {
             };
             batch.push(match failure {
                 Some(cause) => troubles::note_failure(origin, cause, now),
+                None if source.is_target() => troubles::end(origin),
                 None => self
                     .poller
                     .troubles
@@ -286,6 +291,9 @@ impl PollRun<'_> {
             configured.is_some_and(|current| current.settings == self.source.settings);
         if !is_unchanged {
             return Time::default();
+        }
+        if let Some(turn) = self.source.turn_after(self.node().now()) {
+            return turn;
         }
         let started_at = self.started_at.min(self.node().now());
         match self.source.schedule {

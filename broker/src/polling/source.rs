@@ -1,6 +1,6 @@
 //! What a source is to the broker, and what it is told at each poll.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::Serialize;
@@ -9,9 +9,11 @@ use tokio::sync::watch;
 use xsieve_engine::codec::to_json;
 use xsieve_engine::{Conversion, Error, Limits, Result, Span, Time, ViewSpec};
 
+use super::configured::ConfiguredSources;
 use super::exports::Exports;
 use super::heartbeats::Heartbeats;
 use super::schedule::PollSchedule;
+use super::targets::Targets;
 use crate::base::node::Node;
 use crate::base::source_directory::SourceFacts;
 
@@ -38,6 +40,18 @@ pub trait Source: Send + Sync {
     fn exports_within(&self) -> Option<Span> {
         None
     }
+
+    /// It holds something that a copy could not take over, such as a port, so a reload keeps it
+    /// unless its settings have changed.
+    fn outlasts_reload(&self) -> bool {
+        false
+    }
+
+    /// If it is a fleet, these are the sources of its targets. Every node asks each second, and gets
+    /// the same allocation for as long as they are the same.
+    async fn targets(&self) -> Option<Arc<[PolledSource]>> {
+        None
+    }
 }
 
 /// A source, as the configuration has it.
@@ -50,6 +64,8 @@ pub struct PolledSource {
     pub every: Span,
     /// With a schedule, `every` does not apply.
     pub schedule: Option<PollSchedule>,
+    /// A fleet's target is polled this long into each interval, which spreads the fleet's polls.
+    pub phase: Option<Span>,
     pub timeout: Span,
     /// These are as they were written, to tell whether they have changed.
     pub settings: String,
@@ -64,31 +80,19 @@ impl PolledSource {
             view: self.view.clone(),
             scope: self.scope.clone(),
             exports_within: self.source.exports_within(),
+            is_target: self.is_target(),
         }
     }
-}
 
-/// A reload replaces them all at once.
-#[derive(Default)]
-pub(crate) struct ConfiguredSources(RwLock<Arc<Vec<PolledSource>>>);
-
-impl ConfiguredSources {
-    pub(super) fn all(&self) -> Arc<Vec<PolledSource>> {
-        self.0
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+    pub(super) fn is_target(&self) -> bool {
+        self.phase.is_some()
     }
 
-    pub(super) fn named(&self, name: &str) -> Option<PolledSource> {
-        self.all()
-            .iter()
-            .find(|source| source.name == name)
-            .cloned()
-    }
-
-    pub(super) fn replace(&self, sources: Vec<PolledSource>) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(sources);
+    /// Gives `None` unless it is a target.
+    pub(super) fn turn_after(&self, time: Time) -> Option<Time> {
+        let since_last_turn =
+            (time.millis() - self.phase?.millis()).rem_euclid(self.every.millis());
+        Some(time + self.every - Span(since_last_turn))
     }
 }
 
@@ -98,6 +102,7 @@ pub struct Poll {
     pub(super) node: Arc<Node>,
     pub exports: Arc<Exports>,
     pub heartbeats: Arc<Heartbeats>,
+    pub targets: Arc<Targets>,
     pub(super) sources: Arc<ConfiguredSources>,
     pub scope: String,
     pub view_name: String,

@@ -32,6 +32,7 @@ mod resolving;
 mod schedules;
 mod scopes;
 mod store;
+mod targets;
 mod unknown_values;
 mod user_news;
 mod world;

@@ -39,6 +39,7 @@ async fn configure(broker: &Broker, schedule: Option<PollSchedule>) -> Arc<Count
         scope: String::new(),
         every: span("1s"),
         schedule,
+        phase: None,
         timeout: span("30s"),
         settings: String::new(),
         source: counter.clone(),

@@ -112,6 +112,7 @@ impl SourceSection {
             scope: self.scope.clone(),
             every,
             schedule,
+            phase: None,
             timeout,
             settings: String::new(),
             source: self.kind.build(config, shared)?,

@@ -58,6 +58,13 @@ impl PollRow {
         self.due_at == Time::default() || self.is_leased
     }
 
+    /// It does nothing if the source has been claimed or made due anew since it was read.
+    pub fn put_off(&self, until: Time) -> Statement {
+        let update = "UPDATE polls SET due_at = ?, leased = 0, fence = fence + 1 \
+            WHERE source = ? AND fence = ? AND due_at = ?";
+        sql!(update, until, &self.source, self.fence, self.due_at)
+    }
+
     /// Every node may hold this lease at once, as it raises no fence.
     pub fn shared_lease(&self) -> PollLease {
         PollLease {
@@ -162,6 +169,11 @@ pub fn make_due(source: &str) -> Statement {
         "UPDATE polls SET due_at = 0 WHERE source = ? AND leased = 0",
         source
     )
+}
+
+/// A poll that is under way loses its lease, and commits nothing more.
+pub fn delete(source: &str) -> Statement {
+    sql!("DELETE FROM polls WHERE source = ?", source)
 }
 
 pub fn make_all_due() -> Statement {

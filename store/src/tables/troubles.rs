@@ -131,8 +131,12 @@ pub fn note_failure(origin: DataOrigin<'_>, cause: &str, now: Time) -> Statement
 }
 
 pub fn end_refusals(view: &str, scope: &str) -> Statement {
+    end(DataOrigin::publications(view, scope))
+}
+
+pub fn end(origin: DataOrigin<'_>) -> Statement {
     sql!(END)
-        .then(from_origin(DataOrigin::publications(view, scope)))
+        .then(from_origin(origin))
         .then(sql!("AND is_over = 0"))
 }
 
