@@ -7,9 +7,8 @@ use async_trait::async_trait;
 use xsieve_broker::{Error, Fetched, Poll, Publishable, Result, Source};
 use xsieve_formats::Origin;
 
+use crate::input::append;
 use crate::{Input, off_thread, read_bounded};
-
-const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 pub struct File {
     /// Where `path` starts.
@@ -72,17 +71,7 @@ impl File {
         let mut all = self.read_found(first, poll).await?;
         for file in others {
             let more = self.read_found(file, poll).await?;
-            let unmarked = more.xml.strip_prefix(UTF8_MARK).unwrap_or(&more.xml);
-            all.xml.push(b'\n');
-            all.xml.extend_from_slice(unmarked);
-            all.is_quiet &= more.is_quiet;
-
-            if let Some(conversion) = &mut all.conversion {
-                let input_bytes = more.conversion.map(|conversion| conversion.input_bytes);
-                conversion.input_bytes += input_bytes.unwrap_or(more.xml.len());
-            }
-            poll.limits()
-                .check_size(all.xml.len(), all.conversion.as_ref())?;
+            append(&mut all, more, poll)?;
         }
         Ok(vec![Fetched::Data(all)])
     }

@@ -5,6 +5,10 @@ use xsieve_formats::{Origin, ReadOptions};
 
 use crate::off_thread;
 
+/// The broker knows this document, exactly as it is, for a snapshot with nothing in it.
+pub(crate) const NO_RECORDS: &str = "<empty/>";
+const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
+
 #[derive(Clone, Default)]
 pub struct Input {
     pub reading: ReadOptions,
@@ -40,6 +44,21 @@ impl Input {
     }
 }
 
+/// Makes one publication of two parts.
+pub(crate) fn append(all: &mut Publishable, more: Publishable, poll: &Poll) -> Result {
+    let unmarked = more.xml.strip_prefix(UTF8_MARK).unwrap_or(&more.xml);
+    all.xml.push(b'\n');
+    all.xml.extend_from_slice(unmarked);
+    all.is_quiet &= more.is_quiet;
+
+    if let Some(conversion) = &mut all.conversion {
+        let input_bytes = more.conversion.map(|conversion| conversion.input_bytes);
+        conversion.input_bytes += input_bytes.unwrap_or(more.xml.len());
+    }
+    poll.limits()
+        .check_size(all.xml.len(), all.conversion.as_ref())
+}
+
 /// A snapshot needs a document to say that all its records are gone. Other views need only a sign
 /// of life.
 fn no_records(poll: &Poll) -> Publishable {
@@ -48,7 +67,7 @@ fn no_records(poll: &Poll) -> Publishable {
         ..Publishable::default()
     };
     if poll.view.mode == Mode::Snapshot {
-        data.xml = "<empty/>".into();
+        data.xml = NO_RECORDS.into();
     } else {
         data.is_quiet = true;
     }

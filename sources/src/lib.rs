@@ -1,27 +1,37 @@
 //! Internal to xsieve: whatever fetches monitoring data.
 
+mod check;
 mod client;
 mod command;
 mod databases;
 mod file;
+mod fleet;
 mod heartbeat;
 mod host;
 mod http;
 mod input;
 mod ldap;
+mod lines;
+mod listen;
 mod novelty;
+mod program;
 mod tail;
 mod tcp;
 
+pub use check::Check;
 pub use client::{ClientTls, read_response, request_failed, web_address};
 pub use command::Command;
 pub use databases::{ChangeCapture, Select, Upkeep, WatchedDatabase};
 pub use file::File;
+pub use fleet::{Fleet, FleetSettings, Labelling, Labels, SourceMaker, TargetGroup, TargetList};
 pub use heartbeat::Heartbeat;
 pub use host::Host;
-pub use http::{Http, HttpSettings};
+pub use http::{Http, HttpClients, HttpSettings, NextPage};
 pub use input::Input;
 pub use ldap::Ldap;
+pub use listen::{Listen, Protocol};
+pub use novelty::OnlyNews;
+pub use program::Program;
 pub use tail::Tail;
 pub use tcp::Tcp;
 use tokio::io::{AsyncRead, AsyncReadExt};

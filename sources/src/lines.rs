@@ -1,12 +1,10 @@
 //! Turning a log's new lines into XML.
 
-use std::path::Path;
-
 use xsieve_broker::{Error, Poll, Result};
-use xsieve_filter::{Document, Reader};
-use xsieve_formats::{Format, InputLimits, Markup, Origin, ReadOptions, text};
+use xsieve_filter::Reader;
+use xsieve_formats::{InputLimits, Markup, Origin, ReadOptions, text};
 
-pub(super) struct LineConverter<'f> {
+pub(crate) struct LineConverter<'f> {
     reading: ReadOptions,
     /// A table's first line is put before any of its rows. Other formats have no header.
     header: &'f [u8],
@@ -15,20 +13,14 @@ pub(super) struct LineConverter<'f> {
 }
 
 #[derive(Default)]
-pub(super) struct ConvertedLines {
+pub(crate) struct ConvertedLines {
     pub xml: Vec<u8>,
     pub trouble: Option<Error>,
 }
 
 impl<'f> LineConverter<'f> {
-    pub fn new(mut reading: ReadOptions, path: &Path, first_line: &'f [u8], poll: &Poll) -> Self {
-        let format = format_of_log(&reading, path, first_line);
-        reading.format = Some(format);
-        let header = match format {
-            Format::Csv | Format::Tsv => first_line,
-            _ => &[],
-        };
-
+    /// `reading` names the format.
+    pub fn new(reading: ReadOptions, header: &'f [u8], poll: &Poll) -> Self {
         let reader = poll.limits().reader();
         Self {
             reading,
@@ -73,18 +65,6 @@ impl<'f> LineConverter<'f> {
             document?;
         }
         Ok(converted.xml)
-    }
-}
-
-fn format_of_log(reading: &ReadOptions, path: &Path, first_line: &[u8]) -> Format {
-    if let Some(format) = reading.format {
-        return format;
-    }
-    match reading.format_of(first_line, Origin::of_file(path)) {
-        // XML is also the guess for what looks like nothing else.
-        Ok(Format::Xml) if Document::parse(first_line).is_err() => Format::Lines,
-        Ok(format) => format,
-        Err(_) => Format::Lines,
     }
 }
 

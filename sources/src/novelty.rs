@@ -1,36 +1,93 @@
-//! Keeping only those records of a feed that are new or revised, as a stream would tell the others
-//! again.
+//! Passing on only the records that are new or revised, as a stream would tell the others again at
+//! each poll.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
+use async_trait::async_trait;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use xsieve_broker::{Checkpoint, Error, Limits, Publishable, Result, ViewSpec};
+use xsieve_broker::{Checkpoint, Error, Fetched, Mode, Poll, Publishable, Result, Source};
 use xsieve_filter::{Document, Node, Records};
+
+use crate::off_thread;
 
 /// An item that drops out of a feed and comes back is still known, among this many.
 const REMEMBERED: usize = 5000;
 const DIGEST_BYTES: usize = 12;
 
+/// A source that fetches all that there is at each poll.
+pub struct OnlyNews<S> {
+    pub source: S,
+    /// Without a key, a program that prints one line twice may mean two events. A feed does not.
+    pub needs_key: bool,
+}
+
+#[async_trait]
+impl<S: Source> Source for OnlyNews<S> {
+    async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
+        let fetched = self.source.fetch(poll).await?;
+
+        let view = &poll.view;
+        let has_records = view.key.is_some() || (view.split.is_some() && !self.needs_key);
+        if view.mode != Mode::Stream || !has_records {
+            return Ok(fetched);
+        }
+        let poll = poll.clone();
+        off_thread(move || Ok(keep_news(fetched, &poll))).await
+    }
+}
+
+fn keep_news(fetched: Vec<Fetched>, poll: &Poll) -> Vec<Fetched> {
+    let mut seen: SeenRecords = poll.checkpoint().unwrap_or_default();
+    seen.forget_deleted_files(&fetched);
+
+    let mut news = Vec::new();
+    for piece in fetched {
+        news.push(match piece {
+            Fetched::Data(data) if !data.is_quiet => seen
+                .only_news(data, poll)
+                .map_or_else(Fetched::Failed, Fetched::Data),
+            other => other,
+        });
+    }
+    news
+}
+
 /// Digests of records, the most recently seen first.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct SeenRecords {
+struct SeenRecords {
     seen: Vec<String>,
+    /// Each file of a glob has a scope, and so a list, of its own.
+    #[serde(default)]
+    by_scope: BTreeMap<String, Vec<String>>,
 }
 
 impl SeenRecords {
-    pub fn only_news(
-        self,
-        data: Publishable,
-        view: &ViewSpec,
-        limits: &Limits,
-    ) -> Result<Publishable> {
-        let split = view.compile_split()?;
-        let reader = limits.publication_reader(view.replace_illegal_characters);
+    /// A file that could not be read has not said which it is, so then none is forgotten.
+    fn forget_deleted_files(&mut self, fetched: &[Fetched]) {
+        let mut scopes = HashSet::new();
+        for piece in fetched {
+            let Fetched::Data(data) = piece else {
+                return;
+            };
+            scopes.insert(&data.scope);
+        }
+        self.by_scope.retain(|scope, _| scopes.contains(scope));
+    }
 
-        let mut known: HashSet<String> = self.seen.iter().cloned().collect();
+    fn only_news(&mut self, data: Publishable, poll: &Poll) -> Result<Publishable> {
+        let limits = poll.limits();
+        let split = poll.view.compile_split()?;
+        let reader = limits.publication_reader(poll.view.replace_illegal_characters);
+        let seen = if data.scope == poll.scope {
+            &mut self.seen
+        } else {
+            self.by_scope.entry(data.scope.clone()).or_default()
+        };
+
+        let mut known: HashSet<String> = seen.iter().cloned().collect();
         let mut present = Vec::new();
         let mut news = Vec::new();
         let mut news_bytes = 0;
@@ -63,23 +120,21 @@ impl SeenRecords {
             return Ok(data);
         }
 
+        note_present(seen, present);
         Ok(Publishable {
             xml: news.join("\n").into(),
             is_quiet: news.is_empty(),
-            checkpoint: Some(Checkpoint::of(&self.after_seeing(present))),
+            checkpoint: (!news.is_empty()).then(|| Checkpoint::of(self)),
             ..data
         })
     }
+}
 
-    fn after_seeing(self, mut present: Vec<String>) -> Self {
-        present.sort();
-        let mut absent = self.seen;
-        absent.retain(|digest| present.binary_search(digest).is_err());
-        absent.truncate(REMEMBERED);
-        Self {
-            seen: [present, absent].concat(),
-        }
-    }
+fn note_present(seen: &mut Vec<String>, mut present: Vec<String>) {
+    present.sort();
+    seen.retain(|digest| present.binary_search(digest).is_err());
+    seen.truncate(REMEMBERED);
+    seen.splice(..0, present);
 }
 
 /// RSS and Atom list their newest item first.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
-use xsieve_broker::Span;
+use xsieve_broker::{Span, ViewSpec};
 use xsieve_rgma::{OnDemand, Peer, PeerSettings, Settings};
 use xsieve_web::Tls;
 
@@ -62,7 +62,11 @@ impl OnDemandSection {
             self.source.view.is_empty() && self.source.kind.is_fetched(),
             "it has a table instead of a view, and its kind is file, http, tcp, command or ldap"
         );
-        let mut source = self.source.build(config)?;
+        ensure!(
+            self.source.view_of_targets().is_none(),
+            "it has no scopes, and so no targets"
+        );
+        let mut source = self.source.build(config, &ViewSpec::default())?;
         ensure!(
             source.schedule.is_none(),
             "it is fetched when it is asked, and so has no schedule"

@@ -35,7 +35,7 @@ impl ViewSection {
 }
 
 impl Config {
-    /// A `host` or `heartbeat` source brings its own view, unless the file defines one.
+    /// Some kinds of source bring their own view, and `targets` bring one more, unless the file defines one.
     pub fn views(&self) -> Result<Vec<(String, ViewSpec)>> {
         let mut views = Vec::new();
         for section in &self.view {
@@ -59,6 +59,18 @@ impl Config {
             {
                 views.push((source.view.clone(), spec.with_recipe()?));
             }
+            if let Some(name) = source.view_of_targets()
+                && !is_defined(&views, &name)
+                && let Ok(fed) = view_named(&views, &source.view)
+            {
+                let spec = ViewSpec {
+                    recipe: Some("targets".into()),
+                    description: Some(format!("Which targets of {} answer", source.view)),
+                    readers: fed.readers.clone(),
+                    ..ViewSpec::default()
+                };
+                views.push((name, spec.with_recipe()?));
+            }
         }
         Ok(views)
     }
@@ -72,9 +84,9 @@ impl Config {
             let subject = format!("the source {:?}", section.name());
             let place = |error| self.fault_of(&subject, start, &error);
 
-            check_fit(section, &earlier, views).map_err(place)?;
-            let mut source = section.build(self).map_err(place)?;
-            source.settings = self.text_of_section(start);
+            let view = check_fit(section, &earlier, views).map_err(place)?;
+            let mut source = section.build(self, view).map_err(place)?;
+            source.settings = format!("{} {:?}", self.text_of_section(start), view.reading());
             sources.push(source);
             earlier.push(section);
         }
@@ -106,12 +118,12 @@ pub(super) fn view_named<'v>(views: &'v [(String, ViewSpec)], name: &str) -> Res
     Ok(spec)
 }
 
-/// Checks that a source suits its view, and the sources before it.
-fn check_fit(
+/// Checks that a source suits its view and the sources before it, and gives the view.
+fn check_fit<'v>(
     source: &SourceSection,
     earlier: &[&SourceSection],
-    views: &[(String, ViewSpec)],
-) -> Result<()> {
+    views: &'v [(String, ViewSpec)],
+) -> Result<&'v ViewSpec> {
     let name = &source.view;
     ensure!(
         !name.is_empty(),
@@ -132,7 +144,7 @@ fn check_fit(
         ensure!(
             earlier
                 .iter()
-                .all(|other| other.target() != source.target()),
+                .all(|other| other.destination() != source.destination()),
             "two sources would replace each other's snapshots of {name:?}; give each a scope"
         );
     }
@@ -141,5 +153,5 @@ fn check_fit(
         "two sources are called {:?}; give each a name",
         source.name()
     );
-    Ok(())
+    Ok(view)
 }

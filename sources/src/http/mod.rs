@@ -1,33 +1,42 @@
-//! A document at a URL.
+//! A document at a URL, with all its pages.
 
+mod pages;
 mod redirects;
 
+use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use redirects::RedirectingClient;
-use reqwest::StatusCode;
+pub use pages::NextPage;
+pub use redirects::HttpClients;
+use redirects::{FinalResponse, RedirectingClient};
 use reqwest::header::{
     ACCEPT_ENCODING, CONTENT_TYPE, DATE, ETAG, HeaderMap, HeaderName, HeaderValue,
     IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED,
 };
-use xsieve_broker::{Error, Fetched, Mode, Poll, Publishable, Result, Source};
+use reqwest::{StatusCode, Url};
+use xsieve_broker::{Error, Fetched, Poll, Publishable, Result, Source};
 use xsieve_formats::Origin;
 
-use crate::novelty::SeenRecords;
-use crate::{ClientTls, Input, off_thread, read_response, web_address};
+use crate::input::append;
+use crate::{Input, off_thread, read_response, web_address};
 
+const MOST_PAGES: usize = 1000;
+
+#[derive(Clone)]
 pub struct HttpSettings {
     pub url: String,
     /// A username and its password.
     pub login: Option<(String, Option<String>)>,
     pub headers: Vec<(String, String)>,
-    pub tls: ClientTls,
+    pub clients: HttpClients,
+    pub next: NextPage,
     pub input: Input,
 }
 
 pub struct Http {
     client: RedirectingClient,
+    next: NextPage,
     input: Input,
     cache: Mutex<Option<CachedDocument>>,
 }
@@ -39,12 +48,20 @@ struct CachedDocument {
     data: Publishable,
 }
 
+struct FetchedPage {
+    data: Publishable,
+    next: Option<Url>,
+    /// It came from another origin, which must not choose what is asked with the secrets.
+    is_anonymous: bool,
+}
+
 impl Http {
     pub fn new(settings: HttpSettings) -> Result<Self> {
         let headers = header_map(&settings.headers)?;
         let url = web_address(&settings.url)?;
         Ok(Self {
-            client: RedirectingClient::new(url, settings.login, headers, &settings.tls)?,
+            client: RedirectingClient::new(url, settings.login, headers, settings.clients)?,
+            next: settings.next,
             input: settings.input,
             cache: Mutex::default(),
         })
@@ -56,57 +73,102 @@ impl Http {
 
     async fn get(&self, poll: &Poll) -> Result<Publishable> {
         let cached = self.cache().clone();
-        let mut public_headers = HeaderMap::new();
+        let mut headers = public_headers();
         if let Some(cached) = &cached {
-            public_headers.extend([cached.condition.clone()]);
+            headers.extend([cached.condition.clone()]);
         }
-        public_headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
 
-        let answer = self.client.get(&public_headers).await?;
-        let status = answer.response.status();
-        if status == StatusCode::NOT_MODIFIED
+        let url = self.client.url().clone();
+        let answer = self.client.get(url, true, &headers).await?;
+        if answer.response.status() == StatusCode::NOT_MODIFIED
             && let Some(cached) = cached
         {
             // It is published all the same, so that its scope stays fresh and `now()` moves on.
             return Ok(cached.data);
         }
-        if !status.is_success() {
+
+        let condition = condition_for(answer.response.headers());
+        let first = self.read_page(answer, poll).await?;
+        // A first page that is unchanged says nothing of the others.
+        let condition = condition.filter(|_| first.next.is_none());
+        *self.cache() = condition.map(|condition| CachedDocument {
+            condition,
+            data: first.data.clone(),
+        });
+        self.with_later_pages(first, poll).await
+    }
+
+    /// One page that fails fails the poll, as its records would otherwise seem gone.
+    async fn with_later_pages(&self, mut all: FetchedPage, poll: &Poll) -> Result<Publishable> {
+        let mut visited = HashSet::from([self.client.url().clone()]);
+        while let Some(url) = all.next {
+            if !visited.insert(url.clone()) {
+                return Err(Error::unavailable(
+                    "the pages of the reply lead in a circle",
+                ));
+            }
+            if visited.len() > MOST_PAGES {
+                return Err(Error::unavailable(format!(
+                    "the reply has more than {MOST_PAGES} pages; ask for larger ones, or set \
+                     next = \"\" to read only the first"
+                )));
+            }
+
+            let in_page = |cause: Error| cause.with_context(format!("page {}", visited.len()));
+            let answer = self
+                .client
+                .get(url, !all.is_anonymous, &public_headers())
+                .await;
+            let page = self
+                .read_page(answer.map_err(in_page)?, poll)
+                .await
+                .map_err(in_page)?;
+            append(&mut all.data, page.data, poll)?;
+            all.next = page.next;
+            all.is_anonymous = page.is_anonymous;
+        }
+        Ok(all.data)
+    }
+
+    async fn read_page(&self, answer: FinalResponse, poll: &Poll) -> Result<FetchedPage> {
+        if !answer.response.status().is_success() {
             return Err(answer.refusal());
         }
-
-        let headers = answer.response.headers();
-        let condition = condition_for(headers);
+        let url = answer.response.url().clone();
+        let headers = answer.response.headers().clone();
         let content_type = headers.get(CONTENT_TYPE);
         let content_type = content_type.and_then(|value| value.to_str().ok());
         let origin = Origin::new(content_type, self.client.url().path());
 
         let body = read_response(answer.response, poll.limit()).await?;
         let data = self.input.read(body, origin, poll).await?;
-        *self.cache() = condition.map(|condition| CachedDocument {
-            condition,
-            data: data.clone(),
-        });
-        Ok(data)
+
+        let next = self.next.clone();
+        let limits = poll.limits().clone();
+        off_thread(move || {
+            let address = next.address(&headers, &data.xml, &limits)?;
+            let next = address.map(|address| url.join(&address)).transpose();
+            Ok(FetchedPage {
+                data,
+                next: next
+                    .map_err(|error| Error::failed("the next page has no valid address", error))?,
+                is_anonymous: answer.is_anonymous,
+            })
+        })
+        .await
     }
 }
 
 #[async_trait]
 impl Source for Http {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
-        let mut data = self.get(poll).await?;
-
-        let has_records = poll.view.split.is_some() || poll.view.key.is_some();
-        if poll.view.mode == Mode::Stream && has_records && !data.is_quiet {
-            let seen: SeenRecords = poll.checkpoint().unwrap_or_default();
-            let poll = poll.clone();
-            let keep_news = move || {
-                let limits = poll.limits();
-                seen.only_news(data, &poll.view, limits)
-            };
-            data = off_thread(keep_news).await?;
-        }
-        Ok(vec![Fetched::Data(data)])
+        Ok(vec![Fetched::Data(self.get(poll).await?)])
     }
+}
+
+/// These go to every origin.
+fn public_headers() -> HeaderMap {
+    HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("gzip"))])
 }
 
 fn header_map(headers: &[(String, String)]) -> Result<HeaderMap> {

@@ -17,9 +17,32 @@ const MOST_REDIRECTS: usize = 10;
 pub(super) struct RedirectingClient {
     url: Url,
     secret_headers: HeaderMap,
+    clients: HttpClients,
+}
+
+/// Making these reads the system's certificates, so all the targets of a source share them.
+#[derive(Clone)]
+pub struct HttpClients {
     /// It presents the client's certificate, if there is one.
-    home_client: Client,
-    anonymous_client: Client,
+    home: Client,
+    anonymous: Client,
+}
+
+impl HttpClients {
+    pub fn new(tls: &ClientTls) -> Result<Self> {
+        let builder = || Client::builder().redirect(Policy::none());
+        let home = tls.client(builder())?;
+        let anonymous = if tls.identity.is_some() {
+            let anonymous_tls = ClientTls {
+                ca: tls.ca.clone(),
+                identity: None,
+            };
+            anonymous_tls.client(builder())?
+        } else {
+            home.clone()
+        };
+        Ok(Self { home, anonymous })
+    }
 }
 
 pub(super) struct FinalResponse {
@@ -57,22 +80,10 @@ impl RedirectingClient {
         url: Url,
         login: Option<(String, Option<String>)>,
         headers: HeaderMap,
-        tls: &ClientTls,
+        clients: HttpClients,
     ) -> Result<Self> {
-        let builder = || Client::builder().redirect(Policy::none());
-        let home_client = tls.client(builder())?;
-        let anonymous_client = if tls.identity.is_some() {
-            let anonymous_tls = ClientTls {
-                ca: tls.ca.clone(),
-                identity: None,
-            };
-            anonymous_tls.client(builder())?
-        } else {
-            home_client.clone()
-        };
-
         // Building a request moves a login out of the URL and into a header.
-        let mut request = home_client.get(url);
+        let mut request = clients.home.get(url);
         if let Some((username, password)) = login {
             request = request.basic_auth(username, password);
         }
@@ -85,8 +96,7 @@ impl RedirectingClient {
         Ok(Self {
             url: request.url().clone(),
             secret_headers,
-            home_client,
-            anonymous_client,
+            clients,
         })
     }
 
@@ -94,17 +104,24 @@ impl RedirectingClient {
         &self.url
     }
 
-    /// `public_headers` go to every origin.
-    pub async fn get(&self, public_headers: &HeaderMap) -> Result<FinalResponse> {
-        let mut url = self.url.clone();
-        let mut is_anonymous = false;
+    /// `public_headers` go to every origin. With `may_show_secrets`, the others go to that of the
+    /// configuration.
+    pub async fn get(
+        &self,
+        mut url: Url,
+        may_show_secrets: bool,
+        public_headers: &HeaderMap,
+    ) -> Result<FinalResponse> {
+        let mut is_anonymous = !may_show_secrets || !is_home(&self.url, &url);
         for _ in 0..=MOST_REDIRECTS {
             let request = if is_anonymous {
-                self.anonymous_client
+                self.clients
+                    .anonymous
                     .get(url.clone())
                     .headers(public_headers.clone())
             } else {
-                self.home_client
+                self.clients
+                    .home
                     .get(url.clone())
                     .headers(public_headers.clone())
                     .headers(self.secret_headers.clone())

@@ -1,6 +1,6 @@
 //! The lines that are added to a file, through rotation and restarts.
 
-mod lines;
+mod format;
 mod log_file;
 
 use std::path::PathBuf;
@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use lines::LineConverter;
+use format::format_of_log;
 use log_file::LogFile;
 use xsieve_broker::{Checkpoint, Error, Fetched, Poll, Result, Source};
 use xsieve_formats::ReadOptions;
 
+use crate::lines::LineConverter;
 use crate::off_thread;
 
 const PAUSE: Duration = Duration::from_millis(250);
@@ -59,7 +60,7 @@ impl Source for Tail {
     }
 }
 
-fn read_new_lines(log: &LogFile, reading: ReadOptions, poll: &Poll) -> Result<NewLines> {
+fn read_new_lines(log: &LogFile, mut reading: ReadOptions, poll: &Poll) -> Result<NewLines> {
     let block = log
         .next_block(poll.checkpoint())
         .map_err(|error| Error::failed(format!("cannot read {}", log.path.display()), error))?;
@@ -70,7 +71,13 @@ fn read_new_lines(log: &LogFile, reading: ReadOptions, poll: &Poll) -> Result<Ne
     if block.bytes.trim_ascii().is_empty() {
         fetched.push(Fetched::Passed(checkpoint));
     } else {
-        let converter = LineConverter::new(reading, &log.path, &block.first_line, poll);
+        let format = format_of_log(&reading, &log.path, &block.first_line);
+        reading.format = Some(format);
+        let has_header =
+            format.is_table() && (reading.columns.is_none() || reading.header.is_some());
+        let header: &[u8] = if has_header { &block.first_line } else { &[] };
+
+        let converter = LineConverter::new(reading, header, poll);
         let lines = converter.convert(&block.bytes);
         fetched.push(poll.data(lines.xml, Some(checkpoint)));
         trouble = lines.trouble.or(trouble);

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use xsieve_broker::{Source, Span, ViewSpec};
-use xsieve_sources::{Command, File, Heartbeat, Host, Input, Tail, Tcp};
+use xsieve_sources::{File, Heartbeat, Host, Http, HttpSettings, Input, OnlyNews, Tail, Tcp};
 
+use super::programs::{CheckSection, CommandSection};
 use super::servers::{
-    ChangesSection, HttpSection, LdapSection, NatsSection, RgmaSection, SqlSection,
+    ChangesSection, HttpSection, LdapSection, ListenSection, NatsSection, RgmaSection, SqlSection,
 };
 use crate::config::Config;
 use crate::config::place::invalid_key;
@@ -37,10 +38,9 @@ pub enum Kind {
     Tcp {
         address: String,
     },
-    Command {
-        #[serde(deserialize_with = "read_command")]
-        command: Vec<String>,
-    },
+    Command(CommandSection),
+    Check(CheckSection),
+    Listen(ListenSection),
     Host {},
     Nats(NatsSection),
     Changes(ChangesSection),
@@ -52,6 +52,7 @@ pub enum Kind {
 pub(super) struct SharedSettings {
     pub input: Input,
     pub timeout: Span,
+    pub given_name: Option<String>,
     pub name_elsewhere: String,
 }
 
@@ -64,7 +65,9 @@ impl Kind {
             Self::Heartbeat { .. } => "heartbeat",
             Self::Http(_) => "http",
             Self::Tcp { .. } => "tcp",
-            Self::Command { .. } => "command",
+            Self::Command(_) => "command",
+            Self::Check(_) => "check",
+            Self::Listen(_) => "listen",
             Self::Host {} => "host",
             Self::Nats(_) => "nats",
             Self::Changes(_) => "changes",
@@ -81,7 +84,8 @@ impl Kind {
                 | Self::Tail { .. }
                 | Self::Http(_)
                 | Self::Tcp { .. }
-                | Self::Command { .. }
+                | Self::Command(_)
+                | Self::Listen(_)
                 | Self::Nats(_)
         )
     }
@@ -94,7 +98,7 @@ impl Kind {
     /// It says when there is news, so `every` is only the pause after a failure.
     pub fn brings_news(&self) -> bool {
         match self {
-            Self::Tail { .. } | Self::Nats(_) | Self::Changes(_) => true,
+            Self::Tail { .. } | Self::Listen(_) | Self::Nats(_) | Self::Changes(_) => true,
             Self::Rgma(section) => section.is_continuous(),
             _ => false,
         }
@@ -113,8 +117,8 @@ impl Kind {
     pub fn own_view(&self) -> Option<ViewSpec> {
         match self {
             Self::Host {} => Some(Host::view()),
-            Self::Heartbeat { .. } => Some(ViewSpec {
-                recipe: Some("heartbeat".into()),
+            Self::Heartbeat { .. } | Self::Check(_) => Some(ViewSpec {
+                recipe: Some(self.name().into()),
                 ..ViewSpec::default()
             }),
             _ => None,
@@ -125,7 +129,7 @@ impl Kind {
         let folder = &config.folder;
         let input = shared.input;
         Ok(match self {
-            Self::File { path, together } => Arc::new(File {
+            Self::File { path, together } => only_news(File {
                 folder: folder.clone(),
                 path: path.clone(),
                 together: *together,
@@ -139,9 +143,11 @@ impl Kind {
                 within: *within,
                 expect: expect.clone(),
             }),
-            Self::Http(section) => Arc::new(section.build(folder, input)?),
-            Self::Tcp { address } => Arc::new(tcp_source(address, input)?),
-            Self::Command { command } => Arc::new(command_source(command, input)?),
+            Self::Http(section) => http_source(section.settings(folder, input)?)?,
+            Self::Tcp { address } => tcp_source(address, input)?,
+            Self::Command(section) => only_news(section.build(input)?),
+            Self::Check(section) => Arc::new(section.build(shared.given_name.as_deref())?),
+            Self::Listen(section) => Arc::new(section.build(input.reading)?),
             Self::Host {} => Arc::new(Host::default()),
             Self::Nats(section) => Arc::new(section.build(config, shared.name_elsewhere, input)?),
             Self::Changes(section) => Arc::new(section.build(folder, shared.name_elsewhere)?),
@@ -151,35 +157,30 @@ impl Kind {
     }
 }
 
-fn tcp_source(address: &str, input: Input) -> Result<Tcp> {
+/// Into a stream with a key, it passes on only the records that are new or revised.
+pub(super) fn only_news(source: impl Source + 'static) -> Arc<dyn Source> {
+    Arc::new(OnlyNews {
+        source,
+        needs_key: true,
+    })
+}
+
+pub(super) fn http_source(settings: HttpSettings) -> Result<Arc<dyn Source>> {
+    Ok(Arc::new(OnlyNews {
+        source: Http::new(settings)?,
+        needs_key: false,
+    }))
+}
+
+pub(super) fn tcp_source(address: &str, input: Input) -> Result<Arc<dyn Source>> {
     match address.rsplit_once(':') {
-        Some((_, port)) if port.parse::<u16>().is_ok() => Ok(Tcp {
+        Some((_, port)) if port.parse::<u16>().is_ok() => Ok(only_news(Tcp {
             address: address.into(),
             input,
-        }),
+        })),
         _ => Err(invalid_key(
             "address",
             "address must be HOST:PORT, such as localhost:8649",
         )),
     }
-}
-
-fn command_source(command: &[String], input: Input) -> Result<Command> {
-    let Some((program, arguments)) = command.split_first() else {
-        return Err(invalid_key(
-            "command",
-            "command must list a program and its arguments",
-        ));
-    };
-    Ok(Command {
-        program: program.clone(),
-        arguments: arguments.into(),
-        input,
-    })
-}
-
-/// Within a flattened section, serde's own error names no key.
-fn read_command<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    let advice = r#"command must be a list, such as ["qstat", "-xml"], as no shell reads it"#;
-    Vec::deserialize(input).map_err(|_| serde::de::Error::custom(advice))
 }

@@ -1,34 +1,40 @@
 //! `[[source]]`: the settings that every kind has.
 
 mod kind;
+mod programs;
 mod servers;
+mod targets;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use xsieve_broker::{PollSchedule, PolledSource, Span};
+use xsieve_broker::{PollSchedule, PolledSource, Span, ViewSpec};
 use xsieve_formats::ReadOptions;
-use xsieve_sources::{ChangeCapture, Input};
+use xsieve_sources::{ChangeCapture, Fleet, FleetSettings, Input, Labels};
 
 pub use kind::Kind;
 
 use super::Config;
 use super::place::invalid_key;
 use kind::SharedSettings;
+use targets::Targets;
 
 const USUAL_INTERVAL: Span = Span::seconds(60);
 /// A source that is followed all the time pauses this long, as after a failure.
 const USUAL_PAUSE: Span = Span::seconds(5);
 const USUAL_TIMEOUT: Span = Span::seconds(30);
+/// A fleet publishes at least this often which of its targets are down.
+const OVERVIEW_INTERVAL: Span = Span::seconds(5);
 
 #[derive(Deserialize)]
 pub struct SourceSection {
     /// An on-demand producer has none.
     #[serde(default)]
     pub view: String,
-    /// By default it is the view's name, and the scope's.
+    /// By default it is the view's name, the scope's, and a check's plug-in's.
     name: Option<String>,
     #[serde(default)]
     scope: String,
@@ -39,6 +45,10 @@ pub struct SourceSection {
     timeout: Option<Span>,
     #[serde(default)]
     may_be_empty: bool,
+    targets: Option<Targets>,
+    #[serde(default)]
+    labels: Labels,
+    labels_from: Option<String>,
     #[serde(flatten)]
     reading: ReadOptions,
     #[serde(flatten)]
@@ -56,17 +66,33 @@ impl SourceSection {
             interval: None,
             timeout: None,
             may_be_empty: false,
+            targets: None,
+            labels: Labels::new(),
+            labels_from: None,
             reading: ReadOptions::default(),
             kind: Kind::Host {},
         }
     }
 
     pub fn name(&self) -> String {
-        match &self.name {
-            Some(name) => name.clone(),
-            None if self.scope.is_empty() => self.view.clone(),
-            None => format!("{}/{}", self.view, self.scope),
+        if let Some(name) = &self.name {
+            return name.clone();
         }
+        let mut parts = vec![self.view.clone()];
+        if !self.scope.is_empty() {
+            parts.push(self.scope.clone());
+        }
+        if let Kind::Check(check) = &self.kind {
+            parts.push(check.usual_name());
+        }
+        parts.join("/")
+    }
+
+    /// If it has targets, this view shows which of them are down.
+    pub fn view_of_targets(&self) -> Option<String> {
+        self.targets
+            .as_ref()
+            .map(|_| format!("{}-targets", self.view))
     }
 
     /// What the source makes on another server has this name, unless one is given.
@@ -76,7 +102,7 @@ impl SourceSection {
         format!("xsieve_{plain}")
     }
 
-    pub fn target(&self) -> (&str, &str) {
+    pub fn destination(&self) -> (&str, &str) {
         (&self.view, &self.scope)
     }
 
@@ -88,7 +114,8 @@ impl SourceSection {
         }
     }
 
-    pub fn build(&self, config: &Config) -> Result<PolledSource> {
+    /// `view` is the one that it feeds.
+    pub fn build(&self, config: &Config, view: &ViewSpec) -> Result<PolledSource> {
         let every = self.every()?;
         let schedule = self.schedule()?;
         if !self.kind.has_format() && self.reading != ReadOptions::default() {
@@ -96,15 +123,25 @@ impl SourceSection {
             return Err(invalid_key("format", message));
         }
 
+        if self.targets.is_none() && (!self.labels.is_empty() || self.labels_from.is_some()) {
+            return Err(invalid_key("labels", "labels and labels_from need targets"));
+        }
+        let checked = self.reading.check();
+        checked.map_err(|cause| invalid_key("encoding", cause.to_string()))?;
+
         let timeout = self.timeout.unwrap_or(USUAL_TIMEOUT);
         let shared = SharedSettings {
             input: Input {
-                reading: self.reading.clone(),
+                reading: self.reading.clone().or(view.reading()),
                 may_be_empty: self.may_be_empty,
             },
             timeout,
+            given_name: self.name.clone(),
             name_elsewhere: self.name_elsewhere(),
         };
+        if let Some(targets) = &self.targets {
+            return self.build_fleet(targets, config, shared);
+        }
         Ok(PolledSource {
             name: self.name(),
             kind: self.kind.name().into(),
@@ -116,6 +153,51 @@ impl SourceSection {
             timeout,
             settings: String::new(),
             source: self.kind.build(config, shared)?,
+        })
+    }
+
+    /// Gives the source that lists the targets, and feeds the view of them.
+    fn build_fleet(
+        &self,
+        targets: &Targets,
+        config: &Config,
+        shared: SharedSettings,
+    ) -> Result<PolledSource> {
+        if self.schedule.is_some() {
+            let cause = "the polls of targets are spread over every, so they take no schedule";
+            return Err(invalid_key("schedule", cause));
+        }
+        let name = self.name();
+        let every = self.every()?;
+        let settings = FleetSettings {
+            name: name.clone(),
+            kind: self.kind.name().into(),
+            view: self.view.clone(),
+            scope: self.scope.clone(),
+            every,
+            timeout: shared.timeout,
+            labelling: targets::labelling(&self.labels, self.labels_from.as_deref())?,
+            make_source: self.kind.source_maker(&config.folder, shared)?,
+        };
+        let fleet = Fleet::new(targets.list(&config.folder), settings)?;
+
+        // Only where a view has several fleets do they need a scope each.
+        let scope = if name == self.view {
+            String::new()
+        } else {
+            name.clone()
+        };
+        Ok(PolledSource {
+            name,
+            kind: "targets".into(),
+            view: self.view_of_targets().unwrap_or_default(),
+            scope,
+            every: every.min(OVERVIEW_INTERVAL),
+            schedule: None,
+            phase: None,
+            timeout: USUAL_TIMEOUT,
+            settings: String::new(),
+            source: Arc::new(fleet),
         })
     }
 

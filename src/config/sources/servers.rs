@@ -1,17 +1,25 @@
-//! The settings of the sources that talk to a server.
+//! The settings of the sources that talk to a server, or are one.
 
 use std::collections::BTreeMap;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use ipnet::IpNet;
 use serde::Deserialize;
 use xsieve_broker::Span;
 use xsieve_federation::NatsSource;
+use xsieve_filter::XPath;
+use xsieve_formats::ReadOptions;
 use xsieve_rgma::{ConsumerSource, QueryType, Remote};
-use xsieve_sources::{ChangeCapture, Http, HttpSettings, Input, Ldap, Select, WatchedDatabase};
+use xsieve_sources::{
+    ChangeCapture, HttpClients, HttpSettings, Input, Ldap, Listen, NextPage, Protocol, Select,
+    WatchedDatabase,
+};
 
 use crate::config::Config;
+use crate::config::place::invalid_key;
 use crate::config::secret::Secret;
 use crate::config::tls::client_tls;
 
@@ -66,23 +74,80 @@ pub struct HttpSection {
     ca: Option<PathBuf>,
     certificate: Option<PathBuf>,
     key: Option<PathBuf>,
+    /// This XPath gives the address of the next page. It is empty if only the first is wanted.
+    next: Option<String>,
 }
 
 impl HttpSection {
-    pub(super) fn build(&self, folder: &Path, input: Input) -> Result<Http> {
+    pub(super) fn settings(&self, folder: &Path, input: Input) -> Result<HttpSettings> {
         let password = Secret::reveal_if_given(self.password.as_ref(), folder)?;
         let mut headers = Vec::new();
         for (name, value) in &self.headers {
             headers.push((name.clone(), value.reveal(folder)?));
         }
-        let settings = HttpSettings {
+        let tls = client_tls(folder, [&self.ca, &self.certificate, &self.key])?;
+        Ok(HttpSettings {
             url: self.url.reveal(folder)?,
             login: self.username.clone().map(|username| (username, password)),
             headers,
-            tls: client_tls(folder, [&self.ca, &self.certificate, &self.key])?,
+            clients: HttpClients::new(&tls)?,
+            next: self.next_page()?,
             input,
+        })
+    }
+
+    fn next_page(&self) -> Result<NextPage> {
+        match self.next.as_deref().map(str::trim) {
+            None => Ok(NextPage::Usual),
+            Some("") => Ok(NextPage::Nowhere),
+            Some(text) => match XPath::new(text) {
+                Ok(xpath) => Ok(NextPage::At(xpath.into())),
+                Err(error) => Err(invalid_key("next", format!("next: {error}"))),
+            },
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListenSection {
+    address: String,
+    #[serde(default)]
+    protocol: Protocol,
+    /// Without it, only this machine may send.
+    allow_networks: Option<Vec<String>>,
+}
+
+impl ListenSection {
+    pub(super) fn build(&self, reading: ReadOptions) -> Result<Listen> {
+        let Ok(address) = self.address.parse() else {
+            let message = "address must be an IP address and a port, such as 0.0.0.0:5514";
+            return Err(invalid_key("address", message));
         };
-        Ok(Http::new(settings)?)
+        Ok(Listen::new(
+            address,
+            self.protocol,
+            &self.networks()?,
+            reading,
+        )?)
+    }
+
+    fn networks(&self) -> Result<Vec<IpNet>> {
+        let Some(listed) = &self.allow_networks else {
+            let all_of_loopback = IpNet::new(Ipv4Addr::LOCALHOST.into(), 8)?;
+            return Ok(vec![
+                all_of_loopback,
+                IpAddr::from(Ipv6Addr::LOCALHOST).into(),
+            ]);
+        };
+        let read = |text: &String| {
+            let network = text
+                .parse()
+                .or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+            let message = format!("allow_networks: {text:?} is no network, such as 10.0.0.0/8");
+            network.map_err(|_| invalid_key("allow_networks", message))
+        };
+        listed.iter().map(read).collect()
     }
 }
 
