@@ -10,6 +10,7 @@ from loopback import eventually
 
 ROOT = Path(__file__).resolve().parents[2]
 REAL = ROOT.parent / "shared/real"
+SAMPLES = ROOT / "tests/samples"
 XSIEVE = os.environ.get("XSIEVE", ROOT / "target/debug/xsieve")
 ADMIN = "the-admin-token"
 LOOPBACK = "[callbacks]\nallow_networks = ['127.0.0.0/8']\n"
@@ -104,6 +105,30 @@ class Broker:
     def alerts(self):
         """Returns all alerts, the oldest first."""
         return self.items("/alerts")[::-1]
+
+    def states(self):
+        """Returns the state of each key's newest alert."""
+        return {alert["key"]: alert["state"] for alert in self.alerts()}
+
+    def take_suggestion(self, view, name, token=ADMIN):
+        """Subscribes to what the view's recipe suggests under this name."""
+        suggestions = self.ok(f"GET /views/{view}/suggestions", token=token)["items"]
+        [chosen] = [item for item in suggestions if item["name"] == name]
+        return self.ok("POST /subscriptions", chosen, token)
+
+    def tell_by_email(self):
+        """Gives the administrator an address, at which each report comes at once."""
+        self.ok("PATCH /me", {"interval": "0s"})
+        self.ok("POST /channels", {"kind": "email", "address": "ada@example.org"})
+
+    def source(self, name):
+        """Returns a source's health."""
+        parts = self.ok("GET /health")["items"]
+        sources = {part["name"]: part for part in parts if part["of"] == "source"}
+        return sources.get(name, {"error": None, "succeeded_at": None})
+
+    def wait_for_failure(self, name, cause):
+        eventually(lambda: cause in (self.source(name)["error"] or ""))
 
     def first_link(self):
         return next(line.strip() for line in self.process.stdout if "/join/" in line)

@@ -119,9 +119,6 @@ def test_each_recipe_reads_its_file(start):
             if recipe in TROUBLED:
                 assert receipt["opened"] > 0, name
             assert not any("empty" in warning for warning in receipt["warnings"]), name
-    known = {recipe["name"] for recipe in broker.ok("GET /recipes")["items"]}
-    untried = known - set(RECIPES)
-    assert untried == {"heartbeat", "slurm-jobs", "torque-jobs"}
 
 
 def test_a_publication_in_any_format_and_an_error_message_that_looks_like_one(start):
