@@ -107,6 +107,53 @@ fn a_value_that_is_too_wide_pushes_its_line_aside() {
 }
 
 #[test]
+fn a_table_that_is_cut_inside_a_line_is_refused() {
+    let cut_at = DF.find("65536").unwrap();
+    assert_refused(&convert(&DF[..cut_at + 3]), "seems cut short");
+}
+
+#[test]
+fn where_single_spaces_part_the_cells_their_places_mean_nothing() {
+    for (table, cells) in [
+        (
+            "NODELIST STATE\nwn01 down\nwn02 drain\n",
+            "wn01|down|wn02|drain",
+        ),
+        (
+            "NODELIST STATE\ncompute-node-0001 down\n",
+            "compute-node-0001|down",
+        ),
+        (
+            "PARTITION AVAIL NODES REASON\ngpu up 4 no power in it\n",
+            "gpu|up|4|no power in it",
+        ),
+        ("NODELIST   STATE REASON\nwn01       up no\n", "wn01|up|no"),
+    ] {
+        let xml = convert_as(Some(Format::Aligned), table);
+        assert_eq!(select(&xml, "//row/*").join("|"), cells);
+    }
+}
+
+#[test]
+fn free_gives_its_first_column_no_name() {
+    let free = "        total   used   cache\nMem:     2400    800    1000\nSwap:     100      0\n";
+    let xml = convert_as(Some(Format::Aligned), free);
+    assert_eq!(
+        select(&xml, "//name | //total"),
+        ["Mem:", "2400", "Swap:", "100"]
+    );
+}
+
+#[test]
+fn neither_a_message_nor_padded_csv_is_taken_for_one() {
+    for message in ["Service Temporarily  Unavailable", "ERROR  NO DATA"] {
+        assert_refused(&convert(message), "no format that xsieve knows");
+    }
+    let csv = "Node Status Report\nhost,  state,  load\nwn01,  down,  5\nwn02,  idle,  1\n";
+    assert_eq!(select(&convert(csv), "//state"), ["down", "idle"]);
+}
+
+#[test]
 fn without_a_header_the_last_column_takes_the_rest() {
     let rows = "● a.service loaded failed The first one\n  b.service loaded active Another\n";
     assert_refused(&convert_as(Some(Format::Aligned), rows), "columns=");
@@ -157,7 +204,7 @@ fn whatever_is_padded_to_either_side_is_read_back() {
             }
         }
 
-        let text = padded.join("\n");
+        let text = padded.join("\n") + "\n";
         let xml = convert_with(&settings(json!({"format": "aligned", "header": 1})), &text);
         assert_eq!(select(&xml, "//row/*"), lines[1..].concat(), "\n{text}");
     }

@@ -37,6 +37,15 @@ pub(super) fn by_place(words: &[Word], columns: &[Word]) -> Option<Cells> {
         previous = Some(column);
     }
 
+    // Where one space parts the last names, as with `sinfo -o "%10N %t %E"`, they have no places.
+    if let Some(previous) = previous
+        && previous < last
+        && columns[previous].is_one_space_before(&columns[previous + 1])
+        && words.len() >= columns.len()
+    {
+        return None;
+    }
+
     let is_in_place = |(cell, column): (&Option<Word>, &Word)| match cell {
         Some(cell) => shares_an_edge(cell, column) || is_one_word_under(cell, column, words),
         None => true,

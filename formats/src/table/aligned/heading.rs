@@ -7,11 +7,16 @@ use crate::table::rows::is_datum;
 /// A header stands within this many lines of the top.
 const MOST_TITLES: usize = 5;
 
+/// `free` gives its first column no name.
+const NAME_FOR_LABELS: &str = "name";
+
 /// A line that is not blank, with its number.
 pub(super) type Line<'t> = (usize, &'t str);
 
 pub(super) struct Heading<'t> {
     pub names: Vec<&'t str>,
+    /// This is where the names stand. It is empty if the lines are not padded, so that places mean
+    /// nothing.
     pub columns: Vec<Word>,
 }
 
@@ -26,10 +31,13 @@ impl<'t> Heading<'t> {
             return heading;
         }
 
-        let rows: Vec<Vec<Word>> = below
-            .iter()
-            .map(|(_, row)| words_of(row, most_columns))
-            .collect();
+        let padded_rows = below.iter().filter(|(_, row)| is_padded(row)).count();
+        let has_places = is_padded(header) || 2 * padded_rows >= below.len();
+        let mut rows = Vec::new();
+        if has_places {
+            rows.extend(below.iter().map(|(_, row)| words_of(row, most_columns)));
+        }
+
         let mut columns: Vec<Word> = Vec::new();
         for word in words {
             match columns.last_mut() {
@@ -37,10 +45,15 @@ impl<'t> Heading<'t> {
                 _ => columns.push(word),
             }
         }
-        Self {
-            names: columns.iter().map(|name| name.text_in(header)).collect(),
-            columns,
+        let mut names: Vec<&str> = columns.iter().map(|name| name.text_in(header)).collect();
+        if let Some(margin) = margin_of_labels(&columns, &rows) {
+            names.insert(0, NAME_FOR_LABELS);
+            columns.insert(0, margin);
         }
+        if !has_places {
+            columns.clear();
+        }
+        Self { names, columns }
     }
 
     /// Under the header, `sacct` and `qstat` draw dashes as wide as each column.
@@ -56,6 +69,28 @@ impl<'t> Heading<'t> {
     }
 }
 
+pub(super) fn is_padded(line: &str) -> bool {
+    line.contains("  ") || line.contains('\t')
+}
+
+/// Gives a column for the margin, if each row starts there with a word that stands apart.
+fn margin_of_labels(columns: &[Word], rows: &[Vec<Word>]) -> Option<Word> {
+    let first = columns.first()?;
+    let has_label = |row: &Vec<Word>| match &row[..] {
+        [label, value, ..] => {
+            label.place.start == 0
+                && label.place.end < first.place.start
+                && !label.is_one_space_before(value)
+        }
+        _ => false,
+    };
+    let margin = Word {
+        place: 0..1,
+        bytes: 0..0,
+    };
+    (!rows.is_empty() && rows.iter().all(has_label)).then_some(margin)
+}
+
 pub(super) fn is_rule(line: &str) -> bool {
     line.contains("--") && line.chars().all(|c| c == '-' || c.is_whitespace())
 }
@@ -63,7 +98,7 @@ pub(super) fn is_rule(line: &str) -> bool {
 /// Two words are one name if they read as `Mounted on` does, or if each row has one value that
 /// spans both, as under `CONTAINER ID`.
 fn is_one_name(header: &str, name: &Word, next: &Word, rows: &[Vec<Word>]) -> bool {
-    if !name.is_one_space_before(next) {
+    if !name.is_one_space_before(next) || is_datum(next.text_in(header)) {
         return false;
     }
     let reads_on = name.text_in(header).starts_with(char::is_uppercase)

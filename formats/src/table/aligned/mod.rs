@@ -9,7 +9,7 @@ mod words;
 
 use std::borrow::Cow;
 
-use heading::{Heading, Line, is_rule, likeliest_header};
+use heading::{Heading, Line, is_padded, is_rule, likeliest_header};
 use words::{Word, words_of};
 
 use super::delimiter::DELIMITERS;
@@ -34,12 +34,20 @@ pub(crate) fn write(text: &str, reading: &ReadOptions, output: &mut Output) -> R
     let units = units_of_df(names);
     let decimal = reading.decimal.unwrap_or(Decimal::Keep);
     let mut first_doubtful_line = None;
+    let unended_line = (!text.ends_with('\n')).then(|| text.lines().count());
+    let mut may_end_blank = false;
     output.xml.open("table");
     for line in table.body(text) {
         let (row, is_doubtful) = table.row(line)?;
         if row.cells == *names {
             continue;
         }
+        let ends_blank = row.reach() < names.len();
+        if ends_blank && !may_end_blank && unended_line == Some(row.line) {
+            let cause = "it lacks its last cells and its end, so the table seems cut short";
+            return Err(fault(row.line, cause));
+        }
+        may_end_blank |= ends_blank;
         if is_doubtful {
             first_doubtful_line.get_or_insert(row.line);
         }
@@ -69,26 +77,37 @@ pub(crate) fn is_aligned(head: &str) -> bool {
         return false;
     };
     let (_, header) = lines[index];
-    let is_padded = lines[index..].iter().any(|(_, line)| line.contains("  "));
-    if !is_padded || header.bytes().any(|byte| DELIMITERS.contains(&byte)) {
+    let has_padding = lines[index..].iter().any(|(_, line)| is_padded(line));
+    if !has_padding || header.bytes().any(|byte| DELIMITERS.contains(&byte)) {
         return false;
     }
 
     let table = AlignedTable::under(&lines, index);
     let fills_columns = |line: &Line| match table.row(*line) {
-        Ok((row, is_doubtful)) => !is_doubtful && row.filled() > 1,
+        Ok((row, is_doubtful)) => !is_doubtful && row.filled() > 1 && !is_delimited(&row),
         Err(_) => false,
     };
     let body: Vec<Line> = table.body(head).take(ROWS_SAMPLED).collect();
     let fitting = body.iter().filter(|line| fills_columns(line)).count();
-    // With no job to list, `squeue` prints its header alone.
-    let is_bare_header = body.is_empty() && index == 0 && table.columns.len() > 2;
-    is_bare_header || 2 * fitting > body.len()
+    // With no job to list, `squeue` prints its header alone. A message must not pass for that.
+    let has_only_capitals = !header.contains(char::is_lowercase);
+    let is_bare_header =
+        body.is_empty() && index == 0 && has_only_capitals && table.columns.len() > 3;
+    is_bare_header || (!table.columns.is_empty() && 2 * fitting > body.len())
+}
+
+/// CSV may be padded too, and a title above it may pass for a header.
+fn is_delimited(row: &TableRow) -> bool {
+    let is_delimiter = |c: char| u8::try_from(c).is_ok_and(|byte| DELIMITERS.contains(&byte));
+    let before_last = &row.cells[..row.cells.len() - 1];
+    let touches_delimiter =
+        |cell: &Cow<'_, str>| cell.starts_with(is_delimiter) || cell.ends_with(is_delimiter);
+    row.text.contains('\t') || before_last.iter().any(touches_delimiter)
 }
 
 struct AlignedTable<'t> {
     header: TableRow<'t>,
-    /// This is where the names stand. It is empty if they came from the setting `columns`.
+    /// This is where the names stand. It is empty if lines can only be divided by counting.
     columns: Vec<Word>,
 }
 
@@ -165,7 +184,7 @@ impl<'t> AlignedTable<'t> {
         let Some(cells) = by_place.or_else(|| cells::by_count(words, width)) else {
             let cause = format!(
                 "{} has {} words for {width} columns, and does not line up with a header; is it \
-                 cut short, or no row at all?",
+                 cut short, or a title that header=LINE should skip?",
                 excerpt(line.trim()),
                 words.len()
             );
