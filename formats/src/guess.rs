@@ -142,7 +142,9 @@ fn format_by_content(head: &str) -> Option<Format> {
     if lines.clone().any(describes_a_metric) {
         return Some(Format::Prometheus);
     }
-    if syslog::is_entry(first) {
+    // A program may report its failure in the form of one line of a log.
+    let has_more = data_lines.clone().next().is_some();
+    if syslog::is_entry(first) && (has_more || first.starts_with('<')) {
         return Some(Format::Syslog);
     }
     if lines.clone().any(|line| line.starts_with('<')) {

@@ -131,8 +131,8 @@ struct ColumnNotation {
     only_with_comma: Option<ExampleCell>,
     /// It is one number with a decimal point, and another with a decimal comma.
     ambiguous: Option<ExampleCell>,
-    /// Some cell is a list such as `0,1,2`, so the commas in the others are no decimal commas.
-    has_list: bool,
+    /// It is such as `0,1,2`, so the commas in the others may be no decimal commas.
+    list: Option<ExampleCell>,
 }
 
 impl ColumnNotation {
@@ -156,10 +156,7 @@ impl ColumnNotation {
             (None, Some(_)) if cell.contains(',') => &mut self.only_with_comma,
             (Some(_), None) => &mut self.only_with_point,
             (Some(one), Some(other)) if one != other => &mut self.ambiguous,
-            (None, None) => {
-                self.has_list |= cell.split(',').all(is_digits);
-                return;
-            }
+            (None, None) if cell.split(',').all(is_digits) => &mut self.list,
             _ => return,
         };
         example.get_or_insert_with(|| ExampleCell {
@@ -177,8 +174,12 @@ impl ColumnNotation {
         in_table: Option<Decimal>,
         delimiter: u8,
     ) -> Result<Decimal, Fault> {
-        if self.has_list {
-            return Ok(Decimal::Keep);
+        if let (Some(list), Some(comma)) = (&self.list, &self.only_with_comma) {
+            let cause = format!(
+                "{name} has the list {}, so {} may be one too; {ADVICE}",
+                list.text, comma.text
+            );
+            return Err(fault(comma.line, cause));
         }
         match (&self.only_with_point, &self.only_with_comma) {
             (Some(point), Some(comma)) => {
@@ -252,7 +253,7 @@ impl Notations {
     fn common_notation(&self) -> Option<Decimal> {
         let mut has_points = false;
         let mut has_commas = false;
-        for column in self.columns.iter().filter(|column| !column.has_list) {
+        for column in &self.columns {
             has_points |= column.only_with_point.is_some();
             has_commas |= column.only_with_comma.is_some();
         }

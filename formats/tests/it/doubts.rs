@@ -68,11 +68,7 @@ fn one_column_never_rescales_another() {
     assert_refused(&convert(sample("ports.txt")), "80,443 in ports can be");
 
     assert_eq!(select(&convert("a;b\n0,5;1,234"), "//b"), ["1.234"]);
-    let lists = convert("gpus|load\n0,1|7.250\n0,1,2|1.500");
-    assert_eq!(
-        select(&lists, "//row/*"),
-        ["0,1", "7.250", "0,1,2", "1.500"]
-    );
+    assert_refused(&convert("job|gpus\nj1|0,1,2\nj2|0,1"), "0,1 may be one too");
 }
 
 #[test]
@@ -81,6 +77,7 @@ fn an_unknown_format_is_said_to_be_one() {
         sample("list.yaml"),
         sample("slurmctld.log"),
         "error: no route, try later\n".into(),
+        "Mar  4 10:00:00 wn01 gmond: cannot connect\n".into(),
     ];
     for text in texts {
         let outcome = convert(text);
