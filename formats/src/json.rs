@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Deserializer, Value};
 use utoipa::ToSchema;
 
-use crate::output::{Fault, Output, excerpt};
-use crate::yaml::yaml_to_json;
+use crate::output::{Fault, Output, excerpt, fault};
+use crate::yaml::loose_to_json;
 
 const DEEPEST: usize = 250;
 const MOST_EMPTY_LISTS: usize = 1000;
@@ -27,7 +27,7 @@ pub enum Dialect {
     Loose,
     /// A list of bytes is text, without its colours. Fields are in the order of their names.
     Journal,
-    /// In `{set, infinite, number}`, the number is `+Inf` if it is infinite, and empty if not set.
+    /// In `{set, infinite, number}`, the number is `+Inf` if it is infinite.
     Slurm,
 }
 
@@ -40,21 +40,21 @@ struct SlurmNumber {
 }
 
 pub(crate) fn write(text: &str, dialect: Dialect, output: &mut Output) -> Result<(), Fault> {
-    let Err(fault) = check(text, output) else {
-        let sorted = (dialect == Dialect::Journal)
-            .then(|| with_sorted_keys(text))
-            .flatten();
-        return walk(sorted.as_deref().unwrap_or(text), dialect, output);
-    };
+    let checked = check(text, output);
     // A message of plain words would be YAML too.
-    if dialect == Dialect::Loose
-        && text.trim_start().starts_with(['{', '['])
-        && let Ok(mended) = yaml_to_json(text)
-        && check(&mended, output).is_ok()
-    {
+    if checked.is_err() && dialect == Dialect::Loose && text.trim_start().starts_with(['{', '[']) {
+        let mended = loose_to_json(text).map_err(|(line, cause)| fault(line, cause))?;
+        check(&mended, output)?;
         return walk(&mended, dialect, output);
     }
-    Err(fault)
+    checked?;
+
+    if dialect == Dialect::Journal
+        && let Some(sorted) = with_sorted_keys(text)
+    {
+        return walk(&sorted, dialect, output);
+    }
+    walk(text, dialect, output)
 }
 
 /// journalctl prints an entry's fields in another order each time, which would make it seem revised.
@@ -212,10 +212,10 @@ impl<'t> JsonWalk<'t, '_> {
             && self.inside().starts_with("\"set\"")
             && let Some(value) = self.take::<SlurmNumber>()
         {
-            let number = match value {
-                SlurmNumber { infinite: true, .. } => "+Inf".into(),
-                SlurmNumber { set: false, .. } => String::new(),
-                _ => value.number.to_string(),
+            let number = if value.infinite {
+                "+Inf".into()
+            } else {
+                value.number.to_string()
             };
             self.output.xml.leaf("set", &value.set.to_string());
             self.output

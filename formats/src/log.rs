@@ -51,7 +51,9 @@ fn pairs(line: &str, most: usize) -> Result<Vec<(&str, String)>, String> {
                 excerpt(rest)
             ));
         }
-        if let Some((inner, after_inner)) = take_nested_pairs(after_key) {
+        if key == "msg"
+            && let Some((inner, after_inner)) = take_nested_pairs(after_key)
+        {
             pairs.push((key, inner.into()));
             pairs.extend(self::pairs(inner, most)?);
             rest = after_inner.trim_start_matches(is_separator);

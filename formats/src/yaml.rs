@@ -5,6 +5,8 @@ use serde_json::Value;
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
+use crate::output::excerpt;
+
 /// A list or a map that has begun.
 struct Collection {
     is_map: bool,
@@ -15,6 +17,15 @@ struct Collection {
 /// Gives a JSON value for each document. Numbers keep their digits, and keys their order. The error
 /// is the number of the faulty line, and the cause.
 pub fn yaml_to_json(text: &str) -> Result<String, (usize, String)> {
+    convert(text, true)
+}
+
+/// Only a value may be a bare word here, as `1,5` would otherwise end in a key.
+pub(crate) fn loose_to_json(text: &str) -> Result<String, (usize, String)> {
+    convert(text, false)
+}
+
+fn convert(text: &str, takes_bare_keys: bool) -> Result<String, (usize, String)> {
     let mut parser = Parser::new_from_str(text);
     let mut json = String::new();
     let mut open: Vec<Collection> = Vec::new();
@@ -27,7 +38,14 @@ pub fn yaml_to_json(text: &str) -> Result<String, (usize, String)> {
             Event::Alias(_) => return Err((place.line(), "aliases are not read".into())),
             Event::Scalar(text, style, ..) => {
                 let is_key = begin_item(&mut open, &mut json);
-                if style == TScalarStyle::Plain && !is_key && is_json_word(&text) {
+                let is_bare = style == TScalarStyle::Plain;
+                if is_bare && is_key && !takes_bare_keys {
+                    return Err((
+                        place.line(),
+                        format!("the key {} has no quotes", excerpt(&text)),
+                    ));
+                }
+                if is_bare && !is_key && is_json_word(&text) {
                     json.push_str(&text);
                 } else {
                     json.push_str(&Value::from(text).to_string());

@@ -79,9 +79,7 @@ def test_inspect_knows_each_sample_s_recipe():
 def test_an_unlimited_job_is_not_offered_as_one_with_no_time(broker):
     jobs = SAMPLES / "slurm-jobs-ok.json"
     [group] = json.loads(run("inspect", "--json", jobs).stdout)["groups"]
-    [limit] = [
-        field for field in group["fields"] if field["path"] == "time_limit/number"
-    ]
+    [limit] = [field for field in group["fields"] if field["label"] == "time_limit"]
     assert limit["range"] == [60, 60]
 
     broker.command("views", "add", "name=v", "recipe=slurm-jobs")

@@ -124,6 +124,15 @@ fn naming_part(doc: &Document, element: Node, repeats: bool) -> Option<SimplePar
     part_named(doc, element, &["n"])
 }
 
+/// Gives the last child of `{set, infinite, number}`.
+fn number_of_slurm(doc: &Document, element: Node) -> Option<Node> {
+    let names = doc.elements_in(element).map(|child| doc.local_name(child));
+    if !names.eq(["set", "infinite", "number"]) {
+        return None;
+    }
+    doc.elements_in(element).last()
+}
+
 /// A name that XML does not allow has become `<field name="…">`.
 fn is_field(doc: &Document, element: Node) -> bool {
     let is_name = |attribute| doc.local_name(attribute) == "name";
@@ -206,6 +215,11 @@ struct RecordWalk<'d> {
 impl RecordWalk<'_> {
     fn element(&mut self, element: Node, place: &ElementPlace) {
         let doc = self.doc;
+        if let Some(number) = number_of_slurm(doc, element) {
+            self.slurm_number(element, number, place);
+            return;
+        }
+
         let is_pair = place.named_by.is_some() && part_named(doc, element, &VALUES).is_some();
         let has_text = is_leaf(doc, element) && !doc.string_value(element).trim().is_empty();
         let is_wanted = |node: &Node| {
@@ -243,6 +257,19 @@ impl RecordWalk<'_> {
             }
             let repeats = counts[doc.local_name(child)] > 1;
             self.element(child, &place.of_child(doc, child, repeats));
+        }
+    }
+
+    /// A number that is not set is written as 0, and must not be offered or compared as that.
+    fn slurm_number(&mut self, element: Node, number: Node, place: &ElementPlace) {
+        let is_true = |flag| self.doc.string_value(flag) == "true";
+        if self.doc.elements_in(element).any(is_true) {
+            self.found.push(FieldValue {
+                label: place.label.clone(),
+                path: joined(&place.path, "/", "number[../* = 'true']"),
+                text: self.doc.string_value(number).into_owned(),
+                unit: None,
+            });
         }
     }
 

@@ -110,3 +110,14 @@ fn sizes_and_durations_are_known_for_what_they_are() {
         ]
     );
 }
+
+#[test]
+fn a_number_that_slurm_has_not_set_is_not_offered_as_zero() {
+    let job = |id, set, number| {
+        format!(
+            r#"{{"id": {id}, "limit": {{"set": {set}, "infinite": false, "number": {number}}}}}"#
+        )
+    };
+    let found = findings(&format!("[{}, {}]", job(1, true, 60), job(2, false, 0)));
+    assert_eq!(found.groups[0].fields[1].range, Some([60.0, 60.0]));
+}

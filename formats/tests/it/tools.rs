@@ -91,11 +91,16 @@ fn the_audit_log_nests_pairs() {
         select(&xml, "//op | //acct | //res"),
         ["PAM:authentication", "ada", "failed"]
     );
+    assert_eq!(select(&convert("a=1 q='x=1' x=2"), "//x"), ["2"]);
 }
 
 #[test]
 fn loose_json_takes_a_bare_word_for_text_but_nothing_that_is_cut_short() {
     let loose = settings(json!({"dialect": "loose"}));
+    assert_refused(
+        &convert_with(&loose, r#"{"a": 007, "n": 1,5}"#),
+        "has no quotes",
+    );
     for (name, path, word) in [
         ("pbs-leading-zero.json", "//RUN", "007"),
         ("ceph-inf.json", "//score_acting", "inf"),
@@ -138,13 +143,10 @@ fn the_journal_s_bytes_are_text_and_its_fields_keep_one_order() {
 }
 
 #[test]
-fn slurm_s_number_is_not_zero_where_it_is_unlimited_or_unset() {
+fn slurm_s_number_is_not_zero_where_it_is_unlimited() {
     let slurm = settings(json!({"dialect": "slurm"}));
     let xml = convert_with(&slurm, sample("slurm-jobs-ok.json"));
     assert_eq!(select(&xml, "//time_limit/number"), ["60", "+Inf"]);
-
-    let unset = r#"{"a": {"set": false, "infinite": false, "number": 0}}"#;
-    assert_eq!(select(&convert_with(&slurm, unset), "//number"), [""]);
 }
 
 #[test]
