@@ -42,12 +42,14 @@ fn at_bar(text: &str) -> (&str, &str) {
     }
 }
 
-/// Takes `'a label'=figures`, and gives the label, the figures and what follows.
+/// Takes `'a label'=figures`, and gives the label, the figures and what follows. The guidelines for
+/// plug-ins allow no `=` in a label.
 fn take_measurement(text: &str) -> Option<(String, &str, &str)> {
-    let quoted = text
+    let (written, after_label) = text.split_once('=')?;
+    let unquoted = written
         .strip_prefix('\'')
-        .and_then(|inner| inner.split_once("'="));
-    let (label, after_label) = quoted.or_else(|| text.split_once('='))?;
+        .and_then(|inner| inner.strip_suffix('\''));
+    let label = unquoted.unwrap_or(written);
     let (figures, rest) = after_label
         .split_once(char::is_whitespace)
         .unwrap_or((after_label, ""));

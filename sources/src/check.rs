@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use xsieve_broker::{Error, Fetched, Poll, Result, Source};
 use xsieve_formats::{check_to_xml, text};
 
-use crate::Program;
+use crate::{Program, off_thread};
 
 const MOST_OUTPUT_BYTES: usize = 1 << 20;
 
@@ -24,12 +24,16 @@ impl Source for Check {
             )));
         }
 
-        let mut printed = text::lossy(&finished.output);
-        // A plug-in that crashes says why only on its standard error.
-        if printed.trim().is_empty() {
-            printed = finished.complaints.as_str().into();
-        }
-        let xml = check_to_xml(&self.name, finished.status.code(), &printed);
+        let name = self.name.clone();
+        let xml = off_thread(move || {
+            let mut printed = text::lossy(&finished.output);
+            // A plug-in that crashes says why only on its standard error.
+            if printed.trim().is_empty() {
+                printed = finished.complaints.as_str().into();
+            }
+            Ok(check_to_xml(&name, finished.status.code(), &printed))
+        })
+        .await?;
         Ok(vec![poll.data(xml, None)])
     }
 }
