@@ -18,6 +18,8 @@ const LAYOUTS: [&str; 7] = [
     "%e %b %Y",
     "%b %e, %Y",
 ];
+/// `stat` and `ls --full-time` put a space before the offset.
+const LAYOUT_OF_STAT: &str = "%Y-%m-%d %H:%M:%S%.f %z";
 const WEEKDAYS: [&str; 7] = ["Mon ", "Tue ", "Wed ", "Thu ", "Fri ", "Sat ", "Sun "];
 /// Other zones' short names mean different things in different places.
 const NAMES_OF_UTC: [&str; 2] = ["UTC", "GMT"];
@@ -40,6 +42,7 @@ pub(crate) fn epoch(text: &str) -> Option<f64> {
 
     let rfc2822 = jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true);
     let zoned = text.parse().or_else(|_| rfc2822.parse_timestamp(text));
+    let zoned = zoned.or_else(|_| Timestamp::strptime(LAYOUT_OF_STAT, text));
     match zoned {
         Ok(time) => Some(seconds_of(time)),
         Err(_) => seconds_at(civil(text)?),
@@ -100,6 +103,7 @@ mod tests {
             ("Mar  4 10:00:00 2026 GMT", TEN),
             ("Wed Mar  4 10:00:00 UTC 2026", TEN),
             ("Wed 2026-03-04 10:00:00 UTC", TEN),
+            ("2026-03-04 11:00:00.5 +0100", TEN + 0.5),
             ("1772618400", TEN),
             ("1772618400000", TEN),
             ("1772618400000000", TEN),

@@ -12,10 +12,16 @@ use crate::{Node, number, units};
 /// Whether [`Lint::check_doubts`] has anything to look at in an expression or its parts.
 pub(super) fn may_have_doubts(expr: &Expr) -> bool {
     let is_path = |operand: &Expr| matches!(operand, Expr::Path(_));
+    let is_text = |operand: &Expr| matches!(operand, Expr::Text(_));
     match expr {
         Expr::Call(function, _) if what_it_reads(*function).is_some() => true,
         Expr::Call(Function::LeadingNumber, _) => true,
         Expr::Compare(_, pair) if pair.iter().all(is_path) => true,
+        Expr::Compare(comparison, pair)
+            if !comparison.is_equality() && pair.iter().any(is_text) =>
+        {
+            true
+        }
         _ => expr.parts().any(may_have_doubts),
     }
 }
@@ -54,6 +60,11 @@ impl Lint<'_, '_, '_> {
                 self.check_operands_differ(expr, pair);
                 Ok(())
             }
+            Expr::Compare(_, pair) => {
+                let [left, right] = &**pair;
+                self.check_threshold(left, right, from)?;
+                self.check_threshold(right, left, from)
+            }
             Expr::Call(Function::LeadingNumber, arguments) => self.check_units(&arguments[0], from),
             Expr::Call(function, arguments) => match what_it_reads(*function) {
                 Some(kind) => self.check_readable(expr, &arguments[0], kind, from),
@@ -74,6 +85,35 @@ impl Lint<'_, '_, '_> {
                 shown(left)
             ));
         }
+    }
+
+    /// Warns of one side of a threshold whose unit is not heeded.
+    fn check_threshold(&mut self, side: &Expr, other: &Expr, from: &[Node]) -> Evaluated<()> {
+        let shown = Shown(side, self.evaluator.literals);
+        match (side, other) {
+            (Expr::Text(_), _) => {
+                let text = self.evaluator.text(side, Node::ROOT.into())?;
+                if number::parse(&text).is_nan()
+                    && let Some((function, does)) = advice_for(&text)
+                {
+                    self.doubt(format!("{shown} is not a number, so the comparison is never true; `{function}({shown})` {does}"));
+                }
+            }
+            (Expr::Path(_), Expr::Call(function @ (Function::Bytes | Function::Seconds), _)) => {
+                if let Some(&node) = from.first()
+                    && let Some(value) = self.evaluator.first(side, node.into())?
+                    && let Some(unit) = self.evaluator.unit_of(value)?
+                {
+                    let function = function.signature().name;
+                    self.doubt(format!(
+                        "`{shown}` counts in {}, which only `{function}({shown})` heeds",
+                        excerpt(&unit)
+                    ));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Warns of one value for which a call gives NaN.

@@ -107,7 +107,7 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// The attribute `unit` or `units` of the element that holds a value.
-    fn unit_of(&mut self, value: Node) -> Evaluated<Option<Cow<'a, str>>> {
+    pub(super) fn unit_of(&mut self, value: Node) -> Evaluated<Option<Cow<'a, str>>> {
         let doc = self.doc;
         let holder = match doc.parent(value) {
             Some(parent) if doc.kind(value) != Kind::Element => parent,

@@ -248,6 +248,7 @@ impl<'a> Evaluation<'a> {
                 evaluator,
                 focus,
                 found: Vec::new(),
+                shows_units: false,
             };
             // What was found before the budget ran out still holds.
             let _ = readings.read(written, Node::ROOT, None);

@@ -17,6 +17,8 @@ pub(super) struct Readings<'e, 'a, 'm> {
     pub evaluator: &'e mut Evaluator<'a, 'm>,
     pub focus: Node,
     pub found: Vec<(String, String)>,
+    /// The values that are being read are those of a call that heeds their unit.
+    pub shows_units: bool,
 }
 
 impl Readings<'_, '_, '_> {
@@ -33,6 +35,12 @@ impl Readings<'_, '_, '_> {
         match expr {
             Expr::Path(path) if !matches!(path.start, Start::Nodes(_)) => {
                 self.path(path, expr, at, label)
+            }
+            Expr::Call(Function::Bytes | Function::Seconds, arguments) => {
+                self.shows_units = true;
+                self.read(&arguments[0], at, label)?;
+                self.shows_units = false;
+                Ok(())
             }
             Expr::Call(Function::Count | Function::Sum, _) => {
                 let name = Shown(expr, self.evaluator.literals).to_string();
@@ -176,6 +184,10 @@ impl Readings<'_, '_, '_> {
         let names_one_item = path.steps.last().is_some_and(|step| step.positional);
         if !names_one_item && let Some(list) = self.list_around(node)? {
             self.add(name, &list);
+        } else if self.shows_units
+            && let Some(unit) = self.evaluator.unit_of(node)?
+        {
+            self.add(name, &format!("{} {unit}", doc.string_value(node)));
         } else {
             self.add(name, &doc.string_value(node));
         }

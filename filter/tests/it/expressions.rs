@@ -83,6 +83,14 @@ fn sizes_and_durations_are_compared_by_what_they_mean() {
 }
 
 #[test]
+fn a_size_is_shown_with_its_unit() {
+    let doc = Document::parse("<r><free unit='KiB'>9000</free></r>").unwrap();
+    let xpath = XPath::new("/r[bytes(free) < bytes('1 GB')]").unwrap();
+    let readings = xpath.on(&doc).readings(doc.root_element());
+    assert_eq!(readings, [("free".into(), "9000 KiB".into())]);
+}
+
+#[test]
 fn sizes_and_durations_are_indexed() {
     for text in [
         "//r[bytes(avail) < bytes('50 GB')]",
@@ -175,7 +183,7 @@ fn a_hint_names_the_function_that_suits_the_value() {
 #[test]
 fn doubts_are_what_misleads_even_if_the_expression_matches() {
     let xml = "<t><r size='2.0T' day='2026/03/04'/><r size='900M' day='04.03.2026'/>\
-        <r size='-'/></t>";
+        <r size='-'/><df unit='KiB'>9</df></t>";
     let doc = Document::parse(xml).unwrap();
     let doubts = |text| {
         let xpath = XPath::new(text).unwrap();
@@ -184,6 +192,8 @@ fn doubts_are_what_misleads_even_if_the_expression_matches() {
     assert!(doubts("//r[epoch(@day) > 0]").contains("cannot read \"04.03.2026\" as a time"));
     assert!(doubts("//r[bytes(@size) > bytes('5 GX')]").contains("cannot read \"5 GX\""));
     assert!(doubts("//r[leading-number(@size) < 50]").contains("`bytes(@size)` heeds them"));
+    assert!(doubts("//r[bytes(@size) < '50 GB']").contains("`bytes('50 GB')` reads it"));
+    assert!(doubts("/t[df < bytes('5 GB')]").contains("only `bytes(df)` heeds"));
     assert!(doubts("//m[a/b = ./a/b]").contains("`a/b` is compared with itself"));
     assert_eq!(
         doubts("//r[bytes(@size) > 0 or absent or @size = ../@size]"),
