@@ -30,6 +30,8 @@ pub struct ReadOptions {
     pub header: Option<usize>,
     /// They name the columns of a table that has no header, or replace the names in line `header`.
     pub columns: Option<Columns>,
+    /// The API's description uses the other name, as `quote` breaks clients generated for Python.
+    #[serde(alias = "quoting")]
     pub quote: Option<Quote>,
     pub dialect: Option<Dialect>,
 }

@@ -51,8 +51,11 @@ def test_columns_and_quote_are_flags_parameters_and_settings_of_a_view(broker):
     refusal = broker.call("POST /views/t/publications", headless.read_bytes())
     assert "columns=" in refusal.json()["detail"]
 
-    path = "/views/t/publications?columns=host,state,why&quote=none"
-    assert broker.ok(f"POST {path}", b'"a|down|disk\nb"|idle|none\n')["records"] == 2
+    for name in ("quote", "quoting"):
+        path = f"/views/t/publications?columns=host,state,why&{name}=none"
+        assert (
+            broker.ok(f"POST {path}", b'"a|down|disk\nb"|idle|none\n')["records"] == 2
+        )
     printed = broker.command(
         "publish", "t", headless, "--columns", "host,b,c", "--json"
     )

@@ -60,8 +60,8 @@ struct OptionalScopeQuery {
             description = "The names of a table's columns, parted by commas, if it has no header"
         ),
         (
-            "quote" = Option<String>, Query,
-            description = "What may stand around a table's cells: double or none"
+            "quoting" = Option<String>, Query,
+            description = "What may stand around a table's cells: double or none. Also called quote"
         ),
         (
             "dialect" = Option<String>, Query,
