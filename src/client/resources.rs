@@ -17,7 +17,8 @@ const LISTS: [&str; 7] = [
     "members",
     "notify",
 ];
-const JSON_VALUES: [&str; 15] = [
+const JSON_VALUES: [&str; 16] = [
+    "cancel_when_gone",
     "header",
     "demand",
     "buffer",

@@ -58,6 +58,7 @@ pub(super) struct StoredView {
     stale_after: Option<Span>,
     expire_after: Option<Span>,
     keep_missing: Option<Span>,
+    cancel_when_gone: bool,
     require_scope: bool,
     replace_illegal_characters: bool,
     #[serde(rename = "topic_namespace")]

@@ -67,6 +67,8 @@ pub struct ViewSpec {
     pub expire_after: Option<Span>,
     /// The alerts of a key that vanishes from a snapshot stay open for this long.
     pub keep_missing: Option<Span>,
+    /// The alerts of a key that is gone end as cancelled, as its absence shows no recovery.
+    pub cancel_when_gone: bool,
     /// Refuse publications that name no scope.
     pub require_scope: bool,
     /// Replace characters that XML forbids, with a warning, instead of refusing the publication.
@@ -128,9 +130,28 @@ pub struct View {
 impl ViewSpec {
     /// Compiles the path that selects the records. Without a `split`, it selects the root element.
     pub fn compile_split(&self) -> Result<XPath> {
+        self.compile(self.split.as_deref().unwrap_or("/*"))
+    }
+
+    /// Without a `key`, it is the empty text.
+    pub fn compile_key(&self) -> Result<XPath> {
+        self.compile(self.key.as_deref().unwrap_or("''"))
+    }
+
+    /// Without a `refuse`, it is false.
+    pub fn compile_refuse(&self) -> Result<XPath> {
+        self.compile(self.refuse_in_effect().unwrap_or("false()"))
+    }
+
+    fn refuse_in_effect(&self) -> Option<&str> {
+        self.refuse
+            .as_deref()
+            .filter(|text| !text.trim().is_empty())
+    }
+
+    fn compile(&self, text: &str) -> Result<XPath> {
         let options = with_namespaces(&Options::new(), &self.namespaces);
-        let split = self.split.as_deref().unwrap_or("/*");
-        XPath::with_options(split, &options)
+        XPath::with_options(text, &options)
             .map_err(|error| Error::caused_by(ErrorKind::Invalid, error))
     }
 
@@ -231,11 +252,7 @@ impl View {
         let key = compile_optional("key", spec.key.as_deref(), &options)?;
         let remove = compile_optional("remove", spec.remove.as_deref(), &options)?;
         let former_key = compile_optional("key", spec.former_key(), &options)?;
-        let refuse = spec
-            .refuse
-            .as_deref()
-            .filter(|text| !text.trim().is_empty());
-        let refuse = compile_optional("refuse", refuse, &options)?;
+        let refuse = compile_optional("refuse", spec.refuse_in_effect(), &options)?;
         let replaces = compile_optional("replaces", spec.replaces.as_deref(), &options)?;
         let expires = compile_optional("expires", spec.expires.as_deref(), &options)?;
 

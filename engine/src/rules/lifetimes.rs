@@ -80,11 +80,6 @@ impl ScopeUpdate<'_> {
         }
         lifetimes.forget_old_replacements(self.now);
 
-        let why = if self.view.resolved.is_some() {
-            Presence::Abandoned
-        } else {
-            Presence::Removed
-        };
         for expired in lifetimes.expired_keys(self.now) {
             // A view without `key` has one record, whose expiry is kept under the empty text.
             let key = if self.view.key.is_some() {
@@ -92,7 +87,7 @@ impl ScopeUpdate<'_> {
             } else {
                 None
             };
-            self.remove_record(scope, key, why);
+            self.remove_record(scope, key, Presence::Removed);
         }
         self.release_inhibited(scope);
 

@@ -28,15 +28,13 @@ pub(super) enum Presence<'m, 'd> {
     Removed,
     /// An update says that it has recovered.
     Resolved,
-    /// It has expired, though its sender would have said if it had recovered.
-    Abandoned,
 }
 
 impl<'m, 'd> Presence<'m, 'd> {
     fn hits(self) -> &'m [Hit<'d>] {
         match self {
             Self::Seen(matches) => &matches.hits,
-            Self::Missing | Self::Removed | Self::Resolved | Self::Abandoned => &[],
+            Self::Missing | Self::Removed | Self::Resolved => &[],
         }
     }
 
@@ -256,9 +254,6 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
                 self.end(alert, AlertState::Gone, subscription)
             }
             Presence::Resolved => self.end(alert, AlertState::Restored, subscription),
-            Presence::Abandoned => {
-                self.cancel(alert, "it is no longer being sent, and was never resolved")
-            }
         }
     }
 
@@ -323,6 +318,13 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         state: AlertState,
         subscription: &Subscription,
     ) {
+        if state == AlertState::Gone && self.view.spec().cancel_when_gone {
+            self.cancel(
+                alert,
+                "it is no longer in the data, and was not seen to recover",
+            );
+            return;
+        }
         let happened = if state == AlertState::Gone {
             self.changes.receipt.gone += 1;
             Happening::Gone

@@ -32,7 +32,11 @@ const READING: [&str; 8] = [
     "quote",
     "dialect",
 ];
-const FLAGS: [&str; 2] = ["require_scope", "replace_illegal_characters"];
+const FLAGS: [&str; 3] = [
+    "cancel_when_gone",
+    "require_scope",
+    "replace_illegal_characters",
+];
 const ACCESS: [&str; 3] = ["restricted", "readers", "writers"];
 
 /// The settings that the form asks for. `before` is the view that it edits, if any, as it was when
