@@ -141,15 +141,19 @@ impl Sight<'_> {
         view: &View,
         sight: &ViewSight,
     ) -> Option<String> {
-        let trouble = sight
+        let mut troubles = sight
             .troubles
             .iter()
-            .find(|trouble| trouble.concerns(subscription));
-        if let Some(trouble) = trouble {
+            .filter(|trouble| trouble.concerns(subscription));
+        if let Some(trouble) = troubles.next() {
             let place = place_in(view, trouble.named_scope());
             let since = self.catalog.local_time(self.user, trouble.since);
+            let others = match troubles.count() {
+                0 => String::new(),
+                count => format!(" Failing besides: {count}."),
+            };
             return Some(format!(
-                "It cannot see {place}: {}.",
+                "It cannot see {place}: {}.{others}",
                 trouble.described(&since)
             ));
         }

@@ -81,9 +81,22 @@ impl Trouble {
     pub(super) fn described(&self, local_time: &str) -> String {
         if self.is_of_publications() {
             format!("its publications have been refused since {local_time}")
-        } else {
+        } else if self.has_source_of_whole_scope() {
             format!("its source has been failing since {local_time}")
+        } else {
+            format!(
+                "its source {:?} has been failing since {local_time}",
+                self.source
+            )
         }
+    }
+
+    /// A source that is called after its view or scope is most likely the only one there.
+    fn has_source_of_whole_scope(&self) -> bool {
+        let Some(after_view) = self.source.strip_prefix(&self.view) else {
+            return false;
+        };
+        after_view.get(1..).unwrap_or_default() == self.scope
     }
 
     /// Warns the listeners that are not among `told`, and brings `told` up to date.
@@ -139,7 +152,13 @@ impl Trouble {
     /// The cause may name hosts and files, so it goes only to those who could mend it.
     fn message_for(&self, catalog: &Catalog, view: &View, channel: &Channel) -> String {
         let described = self.described(&catalog.local_time(channel.user, self.since));
-        let message = format!("{described}, so its alerts stay as they were and no new ones open");
+        // A source may be one of several, or fail only in part.
+        let consequence = if self.is_of_publications() {
+            "its alerts stay as they were and no new ones open"
+        } else {
+            "its alerts may be out of date, and new ones may not open"
+        };
+        let message = format!("{described}, so {consequence}");
         let user = catalog.users.get(&channel.user);
         if user.is_some_and(|user| catalog.can_change(user, view)) {
             return format!("{message}: {}", self.cause);
