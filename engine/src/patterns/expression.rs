@@ -43,6 +43,10 @@ impl Operator {
 }
 
 impl Expression {
+    pub(crate) fn is_count(&self) -> bool {
+        matches!(self, Self::Operation(Operator::Count(_), operands) if matches!(operands[..], [Self::Event(_)]))
+    }
+
     /// The longest time that a detection waits for one tick.
     pub fn longest_wait(&self) -> Span {
         let Self::Operation(operator, operands) = self else {

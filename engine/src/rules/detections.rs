@@ -76,7 +76,14 @@ impl<'a> ScopeUpdate<'a> {
         let details = context.details(self, pattern, RecordPosition::ONLY_RECORD, Some(root));
 
         let mut details: Details = Arc::unwrap_or_clone(details);
-        details.values = signals_in(parts).take(MOST_VALUES).map(as_value).collect();
+        let is_count = pattern
+            .pattern()
+            .is_some_and(|(_, compiled)| compiled.expression.is_count());
+        details.values = if is_count {
+            as_count(parts).into_iter().collect()
+        } else {
+            signals_in(parts).take(MOST_VALUES).map(as_value).collect()
+        };
 
         let mut alert = self.new_alert(self.next_alert_id(), pattern, Arc::new(details));
         alert.key = key;
@@ -109,6 +116,17 @@ fn as_value(TitledSignal { signal, title }: &TitledSignal) -> (String, String) {
         None => format!("{happened} at {}", signal.at),
     };
     (title.clone(), value)
+}
+
+/// Sums up signals that are all alike.
+fn as_count(parts: &[Part]) -> Option<(String, String)> {
+    let TitledSignal {
+        signal: first,
+        title,
+    } = signals_in(parts).next()?;
+    let happened = first.happened.name();
+    let value = format!("{happened} {} times since {}", parts.len(), first.at);
+    Some((title.clone(), value))
 }
 
 fn detection_xml(
