@@ -72,7 +72,7 @@ def test_a_dead_target_is_one_alert_for_the_view_s_readers_alone(start, nodes):
         alerts = broker.ok("GET /alerts", token=ada)["items"]
         return {alert["key"]: alert["state"] for alert in alerts}
 
-    broker.take_suggestion("nodes-targets", "A target is down", ada)
+    broker.take_suggestion("nodes", "A target is down", ada)
     load = {"name": "Load", "view": "nodes", "xpath": "//metric[value > 5]"}
     load = broker.ok("POST /subscriptions", load, ada)["id"]
     eventually(states)
@@ -110,6 +110,8 @@ def test_a_file_of_targets_is_read_again_and_a_faulty_one_changes_nothing(
 
     file.write_text('[{"targets": ["a"')
     broker.wait_for_failure("nodes", "nodes.json: line")
+    broker.kill()
+    broker.start()
     nodes.asked_at.clear()
     eventually(lambda: len(nodes.asked_at) == 2)
 
@@ -119,6 +121,23 @@ def test_a_file_of_targets_is_read_again_and_a_faulty_one_changes_nothing(
         "b",
         "c",
     ]
+
+
+def test_a_dead_target_that_leaves_two_fleets_ends_no_alert_as_a_recovery(
+    start, nodes, tmp_path
+):
+    file = tmp_path / "nodes.json"
+    file.write_text('[{"targets": ["a", "b", "dead"]}]')
+    nodes.dead = {"dead"}
+    settings = f"targets = {{ file = '{file}' }}\nevery = '1s'\n"
+    second = f"[[source]]\nview = 'nodes'\nname = 'again'\nkind = 'http'\nurl = '{nodes.url}{{target}}'\n"
+    broker = start(fleet(nodes, settings + second + settings, "\nmode = 'update'"))
+    broker.command("subscribe", "nodes", "//metric")
+    broker.take_suggestion("nodes", "A target is down")
+    eventually(lambda: len(broker.alerts()) == 4)
+
+    file.write_text("[]")
+    eventually(lambda: {alert["state"] for alert in broker.alerts()} == {"cancelled"})
 
 
 def test_several_checks_share_each_target_s_scope(start):

@@ -17,6 +17,7 @@ use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
 use crate::editing::{Edit, Editor};
+use crate::polling::view_of_targets;
 use crate::reporting::open_counts;
 use crate::warnings::Warnings;
 
@@ -198,20 +199,24 @@ impl Subscriptions {
     /// Gives what a view's recipe suggests to this user, each with their usable channels.
     pub async fn suggestions(&self, caller: &Caller, view: &str) -> Result<Vec<SubscriptionSpec>> {
         let catalog = self.catalog.current().await?;
-        let recipe_name = catalog
-            .readable_view(&caller.user, view)?
-            .spec()
-            .recipe
-            .as_deref();
-        let Some(Ok(recipe)) = recipe_name.map(Recipe::named) else {
-            return Ok(Vec::new());
-        };
+        let mut views = vec![catalog.readable_view(&caller.user, view)?];
+        // Whoever watches a fleet's data will want to hear of its dead targets too.
+        let of_targets = catalog
+            .readable_view(&caller.user, &view_of_targets(view))
+            .ok();
+        views.extend(of_targets.filter(|view| view.spec().recipe.as_deref() == Some("targets")));
+
+        let mut suggestions = Vec::new();
+        for view in views {
+            if let Some(Ok(recipe)) = view.spec().recipe.as_deref().map(Recipe::named) {
+                suggestions.extend(recipe.suggestions(view.name(), caller.name())?);
+            }
+        }
 
         let usable = catalog
             .channels_of(caller.id())
             .filter(|channel| !channel.spec.disabled && !channel.is_for_consumer());
         let channels: Vec<ChannelId> = usable.map(|channel| channel.id).collect();
-        let mut suggestions = recipe.suggestions(view, caller.name())?;
         for suggestion in &mut suggestions {
             suggestion.channels.clone_from(&channels);
         }

@@ -30,7 +30,7 @@ pub(crate) use poller::Poller;
 pub use schedule::PollSchedule;
 pub use site_links::{LinkInfo, LinkProgress, SiteLinks};
 pub use source::{Checkpoint, Fetched, Poll, PolledSource, Publishable, Source};
-pub use targets::{TargetState, Targets};
+pub use targets::{TargetState, Targets, view_of_targets};
 
 use crate::base::lease::LEASE;
 use crate::base::node::Node;

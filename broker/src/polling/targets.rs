@@ -14,6 +14,11 @@ use crate::base::node::Node;
 use crate::base::source_directory::SourceDirectory;
 use crate::scopes::{Action, Scopes};
 
+/// The name of the view that shows which of the targets that feed `view` are down.
+pub fn view_of_targets(view: &str) -> String {
+    format!("{view}-targets")
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum TargetState {
     /// It has not been polled yet.
@@ -81,12 +86,11 @@ impl Targets {
         }));
         self.node.store.write(batch).await?;
 
-        let feeders = self.sources.of_view(view);
-        if feeders
-            .iter()
-            .any(|other| other.scope == scope && other.name != source)
-        {
-            return Ok(());
+        // The directory may be behind, so it is by its row that another source is known to go on.
+        for other in self.sources.of_view(view) {
+            if other.scope == scope && polls::exists(&self.node.store, &other.name).await? {
+                return Ok(());
+            }
         }
         let catalog = self.catalog.current().await?;
         let Some(view) = catalog.views.get(view) else {

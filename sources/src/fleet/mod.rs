@@ -8,7 +8,7 @@ mod overview;
 mod ranges;
 mod targets;
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -53,18 +53,55 @@ pub struct Fleet {
 /// The targets, and a source for each.
 #[derive(Clone)]
 struct Roster {
-    /// The file held this, if there is one.
-    file_content: Arc<[u8]>,
+    /// The file held this, if they came from it.
+    file_content: Option<Arc<[u8]>>,
     targets: Arc<[Target]>,
     sources: Arc<[PolledSource]>,
 }
 
-/// A target as the checkpoint has it, so that what it leaves can be deleted once it is unlisted.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A target as the checkpoint has it. So it outlasts a restart with a faulty file, and what it leaves
+/// can be deleted once it is unlisted.
+#[derive(PartialEq, Serialize, Deserialize)]
 struct KnownTarget {
+    name: String,
+    labels: Labels,
     source: String,
     view: String,
     scope: String,
+}
+
+impl KnownTarget {
+    fn as_group(&self) -> TargetGroup {
+        let labels = self
+            .labels
+            .iter()
+            .map(|(name, value)| (name.clone(), value.as_str().into()));
+        TargetGroup {
+            targets: vec![self.name.clone()],
+            labels: Some(labels.collect()),
+        }
+    }
+
+    fn place(&self) -> [&str; 3] {
+        [&self.source, &self.view, &self.scope]
+    }
+}
+
+impl Roster {
+    fn known_targets(&self) -> Vec<KnownTarget> {
+        let known = |(target, source): (&Target, &PolledSource)| KnownTarget {
+            name: target.name.clone(),
+            labels: target.labels.clone(),
+            source: source.name.clone(),
+            view: source.view.clone(),
+            scope: source.scope.clone(),
+        };
+        self.targets
+            .iter()
+            .zip(self.sources.iter())
+            .map(known)
+            .collect()
+    }
 }
 
 impl FleetSettings {
@@ -79,7 +116,7 @@ impl FleetSettings {
             sources.push(source.map_err(|cause| cause.with_context(&target.name))?);
         }
         Ok(Roster {
-            file_content: Arc::default(),
+            file_content: None,
             targets: targets.into(),
             sources: sources.into(),
         })
@@ -137,7 +174,7 @@ impl Fleet {
         if self
             .roster()
             .as_ref()
-            .is_some_and(|roster| *roster.file_content == content)
+            .is_some_and(|roster| roster.file_content.as_deref() == Some(&content))
         {
             return Ok(());
         }
@@ -146,7 +183,7 @@ impl Fleet {
         let read = off_thread(move || {
             let groups = targets::read_file_sd(&content).map_err(Error::invalid)?;
             Ok(Roster {
-                file_content: content.into(),
+                file_content: Some(content.into()),
                 ..settings.roster_of(&groups)?
             })
         });
@@ -162,18 +199,22 @@ impl Fleet {
 impl Source for Fleet {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let trouble = self.read_file().await.err().map(Fetched::Failed);
+        let before: Vec<KnownTarget> = poll.checkpoint().unwrap_or_default();
+        if self.roster().is_none() && !before.is_empty() {
+            let groups: Vec<TargetGroup> = before.iter().map(KnownTarget::as_group).collect();
+            let remembered = self.settings.roster_of(&groups)?;
+            self.roster().get_or_insert(remembered);
+        }
         let Some(roster) = self.roster().clone() else {
             return Ok(Vec::from_iter(trouble));
         };
 
-        let known = |source: &PolledSource| KnownTarget {
-            source: source.name.clone(),
-            view: source.view.clone(),
-            scope: source.scope.clone(),
-        };
-        let listed: BTreeSet<KnownTarget> = roster.sources.iter().map(known).collect();
-        let before: BTreeSet<KnownTarget> = poll.checkpoint().unwrap_or_default();
-        for unlisted in before.difference(&listed) {
+        let listed = roster.known_targets();
+        let places: HashSet<[&str; 3]> = listed.iter().map(KnownTarget::place).collect();
+        for unlisted in before
+            .iter()
+            .filter(|target| !places.contains(&target.place()))
+        {
             poll.targets
                 .forget(&unlisted.source, &unlisted.view, &unlisted.scope)
                 .await?;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use xsieve_broker::{PollSchedule, PolledSource, Span, ViewSpec};
+use xsieve_broker::{PollSchedule, PolledSource, Span, ViewSpec, view_of_targets};
 use xsieve_formats::ReadOptions;
 use xsieve_sources::{ChangeCapture, Fleet, FleetSettings, Input, Labels};
 
@@ -90,9 +90,7 @@ impl SourceSection {
 
     /// If it has targets, this view shows which of them are down.
     pub fn view_of_targets(&self) -> Option<String> {
-        self.targets
-            .as_ref()
-            .map(|_| format!("{}-targets", self.view))
+        self.targets.as_ref().map(|_| view_of_targets(&self.view))
     }
 
     /// What the source makes on another server has this name, unless one is given.

@@ -40,6 +40,12 @@ pub async fn all(store: &Store) -> Result<Vec<PollRow>> {
         .await
 }
 
+pub async fn exists(store: &Store, source: &str) -> Result<bool> {
+    store
+        .finds(sql!("SELECT fence FROM polls WHERE source = ?", source))
+        .await
+}
+
 pub async fn due(store: &Store, now: Time) -> Result<Vec<PollRow>> {
     let condition = sql!("WHERE due_at <= ? AND cut = 0", now);
     store.all(sql!(SELECT).then(condition), read).await
