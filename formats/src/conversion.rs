@@ -25,6 +25,8 @@ pub struct Conversion {
     /// The names that the format gives to its root and its records.
     pub elements: &'static [&'static str],
     pub warnings: Vec<String>,
+    /// Its source has seen to its pages, so a link to a further one shows nothing missing.
+    pub has_all_wanted_pages: bool,
     /// In JSON, the keys whose lists were empty, and so left no element.
     pub empty_lists: Box<[String]>,
     /// For a table, its XML with one row of the columns' names, which shows the columns even if it

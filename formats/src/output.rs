@@ -134,6 +134,7 @@ impl Output {
             input_bytes: self.input_bytes,
             elements: format.elements(),
             warnings: self.warnings,
+            has_all_wanted_pages: false,
             empty_lists: self.empty_lists.into_iter().collect(),
             specimen: self.specimen.map(String::into_boxed_str),
         };

@@ -97,6 +97,14 @@ def test_next_says_where_the_address_is_or_that_none_is_wanted(
 ):
     home, _ = servers
     first, headers = page("a", "/unwanted")
-    home.pages = {"/": ({**first, "more": "/2"}, headers), "/2": page("b")}
+    first |= {"more": "/2", "@odata.nextLink": "/unwanted"}
+    home.pages = {"/": (first, headers), "/2": page("b")}
     broker = polling(start, home, ITEMS, f"next = '{setting}'")
     eventually(lambda: broker.states() == dict.fromkeys(keys, "open"))
+
+
+def test_a_next_that_can_find_nothing_fails_the_poll(start, servers):
+    home, _ = servers
+    home.pages = {"/": ({"items": [{"n": "a"}], "more": "/2"}, {})}
+    broker = polling(start, home, ITEMS, "next = '/more'")
+    broker.wait_for_failure("v", "the root is <json>")

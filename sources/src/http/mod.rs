@@ -162,7 +162,11 @@ impl Http {
 #[async_trait]
 impl Source for Http {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
-        Ok(vec![Fetched::Data(self.get(poll).await?)])
+        let mut data = self.get(poll).await?;
+        if let Some(conversion) = &mut data.conversion {
+            conversion.has_all_wanted_pages = true;
+        }
+        Ok(vec![Fetched::Data(data)])
     }
 }
 

@@ -39,6 +39,16 @@ impl NextPage {
                 let Some(doc) = last_document()? else {
                     return Ok(None);
                 };
+                // A mistyped path would find no link, and the first page would pass for all.
+                let root = doc.local_name(doc.root_element());
+                if xpath
+                    .root_names()
+                    .is_some_and(|names| !names.contains(&root))
+                {
+                    return Err(Error::invalid(format!(
+                        "next can find nothing, as the root is <{root}>"
+                    )));
+                }
                 let address = xpath.on(&doc).string(Node::ROOT);
                 let address =
                     address.map_err(|_| Error::invalid("next exceeds its step budget"))?;

@@ -41,7 +41,8 @@ fn check_fit(
     if view.spec().mode != Mode::Snapshot {
         return Ok(());
     }
-    if docs.last().is_some_and(|doc| next_page(doc).is_some()) {
+    let is_whole = conversion.is_some_and(|conversion| conversion.has_all_wanted_pages);
+    if !is_whole && docs.last().is_some_and(|doc| next_page(doc).is_some()) {
         return Err(Error::invalid(
             "the data is one page of several, so the records of the others would seem gone; an \
              http source reads them all",
