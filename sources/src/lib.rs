@@ -15,6 +15,7 @@ mod lines;
 mod listen;
 mod novelty;
 mod program;
+mod refusal;
 mod tail;
 mod tcp;
 

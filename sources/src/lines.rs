@@ -4,12 +4,16 @@ use xsieve_broker::{Error, Poll, Result};
 use xsieve_filter::Reader;
 use xsieve_formats::{InputLimits, Markup, Origin, ReadOptions, text};
 
+use crate::refusal::Refusal;
+
 pub(crate) struct LineConverter<'f> {
     reading: ReadOptions,
     /// A table's first line is put before any of its rows. Other formats have no header.
     header: &'f [u8],
     reader: Reader,
     limits: InputLimits,
+    /// If it is set, a line that the view would refuse counts as one that cannot be read.
+    refusal: Option<Refusal>,
 }
 
 #[derive(Default)]
@@ -27,6 +31,15 @@ impl<'f> LineConverter<'f> {
             header,
             reader: reader.replace_illegal_characters(poll.view.replace_illegal_characters),
             limits: poll.limits().input(),
+            refusal: None,
+        }
+    }
+
+    /// This is for lines that cannot be had again, of which one must not take the others with it.
+    pub fn heeding(self, refusal: Refusal) -> Self {
+        Self {
+            refusal: Some(refusal),
+            ..self
         }
     }
 
@@ -45,8 +58,13 @@ impl<'f> LineConverter<'f> {
             match self.convert_together(line) {
                 Ok(xml) => converted.xml.extend(xml),
                 Err(cause) => {
-                    converted.xml.extend(unreadable_line(line, &cause).bytes());
-                    let context = "a line could not be read, and was published as text";
+                    let as_text = unreadable_line(line, &cause);
+                    let context = if self.check(as_text.as_bytes()).is_ok() {
+                        converted.xml.extend(as_text.bytes());
+                        "a line could not be read, and was published as text"
+                    } else {
+                        "a line could not be read, and the view refuses it as text too"
+                    };
                     converted.trouble = Some(cause.with_context(context));
                 }
             }
@@ -60,11 +78,23 @@ impl<'f> LineConverter<'f> {
             .reading
             .convert(input, Origin::default(), self.limits)?;
 
-        // The broker would refuse the whole block for one ill-formed document.
-        for document in self.reader.documents(&converted.xml) {
-            document?;
-        }
+        self.check(&converted.xml)?;
         Ok(converted.xml)
+    }
+
+    /// The broker would refuse the whole block for one such document.
+    fn check(&self, xml: &[u8]) -> Result {
+        for document in self.reader.documents(xml) {
+            let mut document = document?;
+            if self
+                .refusal
+                .as_ref()
+                .is_some_and(|refusal| refusal.applies_to(&mut document))
+            {
+                return Err(Error::invalid("the view's refuse is true of it"));
+            }
+        }
+        Ok(())
     }
 }
 

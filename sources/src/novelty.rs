@@ -12,6 +12,7 @@ use xsieve_broker::{Checkpoint, Error, Fetched, Mode, Poll, Publishable, Result,
 use xsieve_filter::{Document, Node, Records};
 
 use crate::off_thread;
+use crate::refusal::Refusal;
 
 /// An item that drops out of a feed and comes back is still known, among this many.
 const REMEMBERED: usize = 5000;
@@ -55,7 +56,8 @@ fn keep_news(fetched: Vec<Fetched>, poll: &Poll) -> Vec<Fetched> {
     news
 }
 
-/// Digests of records, the most recently seen first.
+/// Each entry is a digest of a record, then a space and one of its key if it has one. The most
+/// recently seen come first.
 #[derive(Default, Serialize, Deserialize)]
 struct SeenRecords {
     seen: Vec<String>,
@@ -80,6 +82,8 @@ impl SeenRecords {
     fn only_news(&mut self, data: Publishable, poll: &Poll) -> Result<Publishable> {
         let limits = poll.limits();
         let split = poll.view.compile_split()?;
+        let key = poll.view.compile_key()?;
+        let refusal = Refusal::of(poll)?;
         let reader = limits.publication_reader(poll.view.replace_illegal_characters);
         let seen = if data.scope == poll.scope {
             &mut self.seen
@@ -87,18 +91,24 @@ impl SeenRecords {
             self.by_scope.entry(data.scope.clone()).or_default()
         };
 
-        let mut known: HashSet<String> = seen.iter().cloned().collect();
+        let mut known: HashSet<String> =
+            seen.iter().map(|entry| parts_of(entry).0.into()).collect();
         let mut present = Vec::new();
         let mut news = Vec::new();
         let mut news_bytes = 0;
         for doc in reader.documents(&data.xml) {
-            let doc = doc?;
+            let mut doc = doc?;
+            // The broker is to refuse it as it came. With no checkpoint, it holds up no later file.
+            if refusal.applies_to(&mut doc) {
+                return Ok(data.clone());
+            }
             let nodes = split
                 .on(&doc)
                 .select(Node::ROOT)
                 .map_err(|_| Error::invalid("the view's split exceeds its step budget"))?;
             let records = Records::new(&doc, &nodes);
 
+            let mut keys = key.on(&doc);
             let mut events = Vec::new();
             for (number, record) in records.nodes().enumerate() {
                 let digest = digest(&doc, record);
@@ -109,7 +119,7 @@ impl SeenRecords {
                     limits.check_size(news_bytes, data.conversion.as_ref())?;
                     events.push(event);
                 }
-                present.push(digest);
+                present.push(entry_of(digest, &keys.string(record).unwrap_or_default()));
             }
             if has_newest_first(&doc) {
                 events.reverse();
@@ -130,9 +140,33 @@ impl SeenRecords {
     }
 }
 
-fn note_present(seen: &mut Vec<String>, mut present: Vec<String>) {
-    present.sort();
-    seen.retain(|digest| present.binary_search(digest).is_err());
+fn entry_of(record_digest: String, key: &str) -> String {
+    if key.is_empty() {
+        return record_digest;
+    }
+    let key_digest = BASE64.encode(&Sha256::digest(key)[..DIGEST_BYTES]);
+    format!("{record_digest} {key_digest}")
+}
+
+/// Gives the digest of the record, and that of its key.
+fn parts_of(entry: &str) -> (&str, Option<&str>) {
+    match entry.split_once(' ') {
+        Some((record, key)) => (record, Some(key)),
+        None => (entry, None),
+    }
+}
+
+/// A key's earlier values are forgotten, as going back to one is news too.
+fn note_present(seen: &mut Vec<String>, present: Vec<String>) {
+    let records: HashSet<&str> = present.iter().map(|entry| parts_of(entry).0).collect();
+    let keys: HashSet<&str> = present
+        .iter()
+        .filter_map(|entry| parts_of(entry).1)
+        .collect();
+    seen.retain(|entry| {
+        let (record, key) = parts_of(entry);
+        !records.contains(record) && key.is_none_or(|key| !keys.contains(key))
+    });
     seen.truncate(REMEMBERED);
     seen.splice(..0, present);
 }

@@ -57,7 +57,7 @@ def test_logger_reaches_a_subscriber_in_each_of_its_forms(listening, mailbox):
         logger(
             broker, *form, "-t", "raid", "-p", "daemon.err", f"disk {number} <failed>"
         )
-    expected = [f"raid disk {number} <failed>" for number in range(len(forms))]
+    expected = [f"raid: disk {number} <failed>" for number in range(len(forms))]
     assert sorted(messages(broker, len(forms))) == expected
     assert "<failed>" in mailbox.text(0)
 
@@ -71,7 +71,7 @@ def test_a_line_break_or_a_stray_byte_in_a_datagram_forges_nothing(listening):
             broker.address,
         )
         sender.sendto(b"no header", broker.address)
-    assert messages(broker, 2)[0].startswith("app caf\ufffd <0>")
+    assert messages(broker, 2)[0].startswith("app: caf\ufffd <0>")
     assert [alert["key"] for alert in broker.alerts()] == ["a", "127.0.0.1"]
 
 
@@ -108,6 +108,16 @@ def test_a_stream_of_rows_loses_none_to_a_burst_a_bad_line_or_a_reload(listening
     assert messages(broker, 7) == [str(number) for number in range(0, 6001, 1000)]
 
 
+def test_a_line_that_the_view_refuses_takes_no_other_with_it(listening):
+    broker = listening("recipe = 'journal'")
+    broker.command("subscribe", "v", "/json", "message={MESSAGE}")
+    with socket.create_connection(broker.address) as sender:
+        sender.sendall(
+            b'{"__CURSOR": "1", "MESSAGE": "one"}\n{"a": 1}\n{"__CURSOR": "2", "MESSAGE": "two"}\n'
+        )
+    assert messages(broker, 2) == ["one", "two"]
+
+
 def test_five_failed_logins_in_a_minute_are_told_once(listening, visit):
     broker = listening(SYSLOG)
     broker.take_suggestion("v", "A login has failed")
@@ -141,5 +151,7 @@ def test_five_failed_logins_in_a_minute_are_told_once(listening, visit):
     eventually(lambda: "last" in detected())
     assert sorted(detected()) == ["flooded", "last"]
 
+    page.goto(f"{broker.url}/subscriptions/{pattern}")
+    expect(page.get_by_text("matched 5 times since").first).to_be_visible()
     page.goto(f"{broker.url}/patterns/{pattern}")
     expect(page.get_by_label("Several times means")).to_have_value("5")

@@ -24,6 +24,7 @@ use xsieve_formats::{Format, ReadOptions, text, with_labels};
 
 use crate::lines::LineConverter;
 use crate::off_thread;
+use crate::refusal::Refusal;
 
 /// This often, a source without lines looks whether a reload has replaced it.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
@@ -160,7 +161,7 @@ impl Source for Listen {
 fn convert(lines: &[ReceivedLine], reading: ReadOptions, poll: &Poll) -> Result<Vec<Fetched>> {
     // Syslog names no encoding, and a stray byte must not cost a line its header.
     let is_lossy = reading.format == Some(Format::Syslog) && reading.encoding.is_none();
-    let converter = LineConverter::new(reading, &[], poll);
+    let converter = LineConverter::new(reading, &[], poll).heeding(Refusal::of(poll)?);
     let reader = poll
         .limits()
         .publication_reader(poll.view.replace_illegal_characters);
