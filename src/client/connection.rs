@@ -21,7 +21,7 @@ pub struct Connection {
         default_value = "http://127.0.0.1:8480",
         global = true
     )]
-    url: Url,
+    url: String,
     /// An API token; the environment keeps it out of the list of processes
     #[arg(long, env = "XSIEVE_TOKEN", hide_env_values = true, global = true)]
     token: Option<String>,
@@ -67,9 +67,11 @@ impl Connection {
         parameters: Parameters<'_>,
     ) -> Result<RequestBuilder> {
         let token = self.token()?;
-        let mut url = self.url.clone();
+        // It is read only now, so that a faulty one does not keep `xsieve run` from running its job.
+        let faulty = || anyhow!("--url or XSIEVE_URL must start with http:// or https://");
+        let mut url = Url::parse(&self.url).map_err(|_| faulty())?;
         url.path_segments_mut()
-            .map_err(|()| anyhow!("--url must start with http:// or https://"))?
+            .map_err(|()| faulty())?
             .pop_if_empty()
             .extend(["api", "v1"])
             .extend(segments);

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::process::{Child, Command};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use xsieve_broker::JobRun;
 use xsieve_formats::text;
@@ -56,39 +57,64 @@ impl LastOutput {
         let kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         text::lossy(&kept).into_owned()
     }
+}
 
+/// Passes the job's streams on.
+#[derive(Clone, Default)]
+struct Copier {
+    last_output: LastOutput,
+    tasks: TaskTracker,
+    /// It is cancelled once only something that the job has left behind can still write.
+    job_over: CancellationToken,
+}
+
+impl Copier {
     /// If nobody reads on, the pipe is closed, so that the job learns of it as it would have.
+    /// `own_stream` is `to` again, for another process.
     async fn pass_on(
         self,
-        mut from: impl AsyncRead + Unpin,
+        mut from: impl AsyncRead + Unpin + TryInto<Stdio, Error = io::Error>,
         mut to: impl AsyncWrite + Unpin,
+        own_stream: Stdio,
     ) -> io::Result<()> {
         let mut block = vec![0; BLOCK_BYTES];
         loop {
-            let length = from.read(&mut block).await?;
+            let length = tokio::select! {
+                biased;
+                length = from.read(&mut block) => length?,
+                () = self.job_over.cancelled() => break,
+            };
             if length == 0 {
                 return Ok(());
             }
-            self.add(&block[..length]);
+            self.last_output.add(&block[..length]);
             to.write_all(&block[..length]).await?;
             to.flush().await?;
         }
+
+        // Waiting for a daemon would never end, and closing its pipe could kill it.
+        let rest: Stdio = from.try_into()?;
+        Command::new("cat")
+            .stdin(rest)
+            .stdout(own_stream)
+            .stderr(Stdio::null())
+            .spawn()?;
+        Ok(())
     }
 }
 
 /// The job runs, and its status is the command's, even if the broker cannot be told.
 pub async fn run(ApiCall { args, connection }: ApiCall<RunArgs>) -> Result<ExitCode> {
-    let output = LastOutput::default();
-    let copies = TaskTracker::new();
+    let copier = Copier::default();
     let mut signals = Relay::new()?;
     let started_at = Instant::now();
 
-    let exit = match start(&args.command, &output, &copies) {
+    let exit = match start(&args.command, &copier) {
         Ok(mut job) => exit_status(signals.wait_for(&mut job).await?),
         Err(error) => {
             let message = format!("cannot run {}: {error}", args.command[0].display());
             remark!("xsieve: {message}");
-            output.add(message.as_bytes());
+            copier.last_output.add(message.as_bytes());
             if error.kind() == ErrorKind::NotFound {
                 NOT_FOUND
             } else {
@@ -98,12 +124,13 @@ pub async fn run(ApiCall { args, connection }: ApiCall<RunArgs>) -> Result<ExitC
     };
     let seconds = started_at.elapsed().as_millis() as f64 / 1000.0;
 
-    copies.close();
-    let _ = tokio::time::timeout(WAIT_FOR_LAST_OUTPUT, copies.wait()).await;
+    copier.tasks.close();
+    let _ = tokio::time::timeout(WAIT_FOR_LAST_OUTPUT, copier.tasks.wait()).await;
+    copier.job_over.cancel();
     let run = JobRun {
         exit,
         seconds,
-        output: output.text(),
+        output: copier.last_output.text(),
     };
     if let Err(error) = report(&connection, &args, &run).await {
         remark!(
@@ -112,21 +139,29 @@ pub async fn run(ApiCall { args, connection }: ApiCall<RunArgs>) -> Result<ExitC
         );
     }
 
-    signals.wait_or_give_up(copies.wait()).await;
+    signals.wait_or_give_up(copier.tasks.wait()).await;
     Ok(ExitCode::from(u8::try_from(exit).unwrap_or(u8::MAX)))
 }
 
-fn start(command: &[OsString], output: &LastOutput, copies: &TaskTracker) -> io::Result<Child> {
+fn start(command: &[OsString], copier: &Copier) -> io::Result<Child> {
     let mut job = Command::new(&command[0])
         .args(&command[1..])
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
     if let Some(stdout) = job.stdout.take() {
-        copies.spawn(output.clone().pass_on(stdout, tokio::io::stdout()));
+        copier.tasks.spawn(copier.clone().pass_on(
+            stdout,
+            tokio::io::stdout(),
+            io::stdout().into(),
+        ));
     }
     if let Some(stderr) = job.stderr.take() {
-        copies.spawn(output.clone().pass_on(stderr, tokio::io::stderr()));
+        copier.tasks.spawn(copier.clone().pass_on(
+            stderr,
+            tokio::io::stderr(),
+            io::stderr().into(),
+        ));
     }
     Ok(job)
 }

@@ -65,6 +65,15 @@ def test_a_check_that_becomes_unknown_has_not_recovered(start, tmp_path):
     eventually(lambda: {alert["state"] for alert in broker.alerts()} == {"restored"})
 
 
+def test_a_check_that_no_longer_runs_can_be_removed_alone(start):
+    broker = start("[[view]]\nname = 'v'\nrecipe = 'check'\n")
+    broker.take_suggestion("v", "A check is not OK")
+    for name, state in [("old", "critical"), ("live", "critical"), ("old", "removed")]:
+        check = f"<check name='{name}' state='{state}'/>"
+        broker.ok("POST /views/v/publications", check.encode())
+    assert broker.states() == {"old": "cancelled", "live": "open"}
+
+
 def test_a_report_with_a_failing_exit_status_is_published_if_that_is_listed(start):
     smartctl = ["sh", SAMPLES / "smart-failing.sh"]
     broker = start(
@@ -105,7 +114,23 @@ def test_a_keyed_stream_is_told_only_what_is_new_or_revised(start, tmp_path, kin
     eventually(lambda: "12" in broker.states())
     write("11,TIMEOUT\n12,FAILED\n13,FAILED\n")
     eventually(lambda: "13" in broker.states())
-    assert [alert["key"] for alert in broker.alerts()] == ["11", "12", "11", "13"]
+    write("11,FAILED\n12,FAILED\n13,FAILED\n14,FAILED\n")
+    eventually(lambda: "14" in broker.states())
+    told = [alert["key"] for alert in broker.alerts()]
+    assert told == ["11", "12", "11", "13", "11", "14"]
+
+
+def test_a_file_that_a_stream_refuses_holds_up_no_other(start, tmp_path):
+    broker = start(
+        "[[view]]\nname = 'v'\nmode = 'stream'\nkey = 'n'\nrefuse = '/json/error'\n"
+        "[[source]]\nview = 'v'\nevery = '1s'\nkind = 'file'\n"
+        f"path = '{tmp_path}/*.json'\n"
+    )
+    broker.command("subscribe", "v", "/json")
+    (tmp_path / "a.json").write_text('{"n": 1, "error": "busy"}')
+    broker.wait_for_failure("v", "busy")
+    (tmp_path / "b.json").write_text('{"n": 2}')
+    eventually(lambda: broker.states() == {"2": "occurred"})
 
 
 def run_arguments(url, *command):
@@ -127,7 +152,7 @@ def test_run_passes_a_job_through_and_reports_how_it_went(start):
     assert failed.stderr == b""
     [alert] = eventually(broker.alerts)
     assert alert["message"].startswith("It ended with 3 after")
-    assert alert["message"].endswith("s: no space \ufffd")
+    assert alert["message"].endswith("s. no space \ufffd")
 
     succeeded = run(*run_arguments(broker.url, "sh", "-c", "seq 100000; echo note >&2"))
     assert succeeded.returncode == 0
@@ -153,8 +178,23 @@ def test_a_job_that_is_terminated_is_reported_too(start):
     assert "ended with 143" in eventually(broker.alerts)[0]["message"]
 
 
-def test_a_job_runs_though_the_broker_is_away():
-    done = run(*run_arguments(f"http://127.0.0.1:{free_port()}", "echo", "done"))
-    assert done.returncode == 0
-    assert done.stdout == "done\n"
-    assert "the run is not reported: cannot reach the broker" in done.stderr
+def test_a_job_runs_though_the_broker_cannot_be_told():
+    for url in (f"http://127.0.0.1:{free_port()}", "127.0.0.1:8480", ""):
+        done = run(*run_arguments(url, "echo", "done"))
+        assert done.returncode == 0
+        assert done.stdout == "done\n"
+        assert "the run is not reported" in done.stderr
+
+
+def test_a_daemon_that_a_job_leaves_is_not_waited_for_and_can_still_write(
+    start, tmp_path
+):
+    broker = start(CRON)
+    go_on = tmp_path / "go-on"
+    daemon = f"until [ -e {go_on} ]; do sleep 0.1; done; echo late"
+    log = tmp_path / "log"
+    with log.open("w") as output:
+        arguments = run_arguments(broker.url, "sh", "-c", f"({daemon}) & echo early")
+        subprocess.run([XSIEVE, *arguments], stdout=output, timeout=40, check=True)
+    go_on.touch()
+    eventually(lambda: log.read_text() == "early\nlate\n")
