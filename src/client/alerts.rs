@@ -86,9 +86,19 @@ pub async fn list(connection: &Connection, args: AlertsArgs) -> Result<()> {
     if args.state != "all" {
         parameters.push(("state", Some(&args.state)));
     }
-    let alerts = connection
+    let mut alerts = connection
         .list(&["alerts"], &parameters, args.limit)
         .await?;
+
+    // As in a report, a message is shown instead of the tested values.
+    if !connection.json {
+        for alert in alerts
+            .iter_mut()
+            .filter(|alert| alert["message"].is_string())
+        {
+            alert["values"] = alert["message"].take();
+        }
+    }
     connection.print_table(&alerts, &LIST_COLUMNS)
 }
 

@@ -117,7 +117,7 @@ def test_alertmanager_s_webhook_opens_and_restores(broker, tmp_path):
         url = f"http://127.0.0.1:{port}/api/v2/alerts"
         requests.post(url, json=[alert]).raise_for_status()
         eventually(lambda: broker.states() == {key: "open"})
-        assert broker.alerts()[0]["message"] == "/var is full"
+        assert "/var is full" in broker.command("alerts")
 
         ended = {**alert, "endsAt": "2020-01-02T00:00:00Z"}
         requests.post(url, json=[ended]).raise_for_status()
