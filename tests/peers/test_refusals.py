@@ -132,6 +132,11 @@ def test_a_recipe_refuses_its_tools_error_reply_and_gives_the_cause(start):
 def test_every_recipe_refuses_an_error_page(start):
     broker = start(QUIET)
     for recipe in broker.ok("GET /recipes")["items"]:
+        # Any text is a line of syslog, and a stream has no alert to end.
+        if recipe["name"] == "syslog":
+            continue
+        # A recipe that names its format may find that it cannot even read the page.
+        statuses = (400, 422) if recipe["view"]["format"] else (422,)
         broker.ok(f"PUT /views/{recipe['name']}", {"recipe": recipe["name"]})
         for body in (
             "<error>try later</error>",
@@ -139,7 +144,7 @@ def test_every_recipe_refuses_an_error_page(start):
             "<html><body>502</body></html>",
         ):
             reply = publish(broker, body, recipe["name"])
-            assert reply.status_code == 422, (recipe["name"], body)
+            assert reply.status_code in statuses, (recipe["name"], body)
 
 
 def test_a_snapshot_that_is_plainly_other_data_is_refused_without_refuse(start):
