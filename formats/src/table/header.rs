@@ -21,11 +21,14 @@ pub(super) fn check_is_header(header: &TableRow, below: &[TableRow]) -> Result<(
 
 /// Gives a cell that is like those below it, unless as many columns show a name over numbers.
 fn likeness<'h>(header: &'h TableRow, below: &[TableRow]) -> Option<&'h str> {
+    let rows: Vec<&TableRow> = below
+        .iter()
+        .filter(|row| row.cells != header.cells)
+        .collect();
     let mut alike = Vec::new();
     let mut names_over_numbers = 0;
     for (column, name) in header.cells.iter().enumerate() {
-        let rows = below.iter().filter(|row| row.cells != header.cells);
-        let cells = rows.filter_map(|row| row.cells.get(column));
+        let cells = rows.iter().filter_map(|row| row.cells.get(column));
         let cells: Vec<_> = cells.filter(|cell| !cell.is_empty()).collect();
         if cells.is_empty() {
             continue;
