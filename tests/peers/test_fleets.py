@@ -140,6 +140,22 @@ def test_a_dead_target_that_leaves_two_fleets_ends_no_alert_as_a_recovery(
     eventually(lambda: {alert["state"] for alert in broker.alerts()} == {"cancelled"})
 
 
+def test_a_cluster_goes_on_with_a_fleet_when_a_node_dies(start, nodes, postgres):
+    config = f"database = '{postgres.url}'\n" + fleet(
+        nodes, "targets = 'n[1-8]'\nevery = '1s'"
+    )
+    first = start(config)
+    second = start(config)
+    second.take_suggestion("nodes", "A target is down")
+    nodes.dead = {"n1"}
+    eventually(lambda: second.states() == {"n1": "open"})
+
+    first.kill()
+    nodes.dead = {"n1", "n2"}
+    eventually(lambda: second.states() == {"n1": "open", "n2": "open"})
+    assert len(second.alerts()) == 2
+
+
 def test_several_checks_share_each_target_s_scope(start):
     def check(name, state):
         return (
