@@ -32,7 +32,7 @@ impl Input {
         Ok(Publishable {
             scope: poll.scope.clone(),
             xml: converted.xml,
-            conversion: converted.conversion,
+            conversion: converted.conversion.map(Box::new),
             ..Publishable::default()
         })
     }
@@ -56,7 +56,7 @@ pub(crate) fn append(all: &mut Publishable, more: Publishable, poll: &Poll) -> R
         conversion.input_bytes += input_bytes.unwrap_or(more.xml.len());
     }
     poll.limits()
-        .check_size(all.xml.len(), all.conversion.as_ref())
+        .check_size(all.xml.len(), all.conversion.as_deref())
 }
 
 /// A snapshot needs a document to say that all its records are gone. Other views need only a sign

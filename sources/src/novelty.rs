@@ -116,7 +116,7 @@ impl SeenRecords {
                     // Each event repeats its ancestors, so together they can be any size.
                     let event = records.event(Some(number));
                     news_bytes += event.len();
-                    limits.check_size(news_bytes, data.conversion.as_ref())?;
+                    limits.check_size(news_bytes, data.conversion.as_deref())?;
                     events.push(event);
                 }
                 present.push(entry_of(digest, &keys.string(record).unwrap_or_default()));

@@ -165,10 +165,11 @@ impl<'a> Edit<'a> {
     fn reopen_views(&mut self, before: &Catalog) -> Result {
         let changed_ids: Vec<i64> = self.changed.keys().copied().collect();
         for view in self.catalog.views_opened_since(before, &changed_ids) {
-            self.put(Entity::View(ViewRecord {
+            let record = ViewRecord {
                 since: self.version,
                 ..view.record.clone()
-            }))?;
+            };
+            self.put(Entity::View(Box::new(record)))?;
         }
         Ok(())
     }

@@ -96,7 +96,7 @@ impl Edit<'_> {
             }
             if record.spec != view.record.spec || record.owner != view.record.owner {
                 record.since = self.version;
-                self.put(Entity::View(record))?;
+                self.put(Entity::View(Box::new(record)))?;
             }
         }
         Ok(())

@@ -52,7 +52,7 @@ impl Edit<'_> {
         }
         // The catalog compiles without limits on size, so they are applied here.
         let view = View::new(record.clone(), &self.node.settings.limits.options())?;
-        self.put(Entity::View(record))?;
+        self.put(Entity::View(Box::new(record)))?;
         Ok(Arc::new(view))
     }
 
@@ -61,12 +61,13 @@ impl Edit<'_> {
     pub fn upgrade_views(&mut self) -> Result {
         for view in self.views.clone().values() {
             if view.record.edition < EDITION {
-                self.put(Entity::View(ViewRecord {
+                let record = ViewRecord {
                     spec: view.spec().clone().mended(),
                     since: self.version,
                     edition: EDITION,
                     ..view.record.clone()
-                }))?;
+                };
+                self.put(Entity::View(Box::new(record)))?;
             }
         }
         Ok(())

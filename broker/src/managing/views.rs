@@ -246,10 +246,11 @@ fn release_unconfigured(edit: &mut Edit<'_>, configured: &[(String, ViewSpec)]) 
     for view in edit.views.clone().values() {
         let is_named = configured.iter().any(|(name, _)| name == view.name());
         if view.record.configured && !is_named {
-            edit.put(Entity::View(ViewRecord {
+            let record = ViewRecord {
                 configured: false,
                 ..view.record.clone()
-            }))?;
+            };
+            edit.put(Entity::View(Box::new(record)))?;
         }
     }
     Ok(())

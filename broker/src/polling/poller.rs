@@ -218,7 +218,7 @@ impl PollRun<'_> {
                 .map(|key| digest(to_json(&(source_name, key)))),
             lease: Some(self.lease.clone()),
             checkpoint: data.checkpoint.map(|checkpoint| checkpoint.0),
-            conversion: data.conversion,
+            conversion: data.conversion.map(|boxed| *boxed),
             is_quiet: data.is_quiet,
             route: data.route,
         };

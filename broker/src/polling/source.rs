@@ -185,7 +185,7 @@ pub struct Publishable {
     /// This is committed together with the publication. If that fails, whatever was fetched after
     /// it must wait.
     pub checkpoint: Option<Checkpoint>,
-    pub conversion: Option<Conversion>,
+    pub conversion: Option<Box<Conversion>>,
     /// There is no news, but the scope is not stale. A snapshot cannot be quiet.
     pub is_quiet: bool,
     /// It comes from a queue, so if its content is refused, it is reported and passed over.

@@ -19,7 +19,7 @@ use crate::{ChannelId, Result, SilenceId, SubscriptionId, TeamId, UserId, ViewId
 pub enum Entity {
     User(User),
     Team(Team),
-    View(ViewRecord),
+    View(Box<ViewRecord>),
     Channel(Channel),
     Subscription(Box<SubscriptionRecord>),
     Silence(Silence),
@@ -103,7 +103,7 @@ impl Catalog {
                     .insert(team.name.to_lowercase(), Owner::Team(team.id));
                 self.teams.insert(team.id, Arc::new(team));
             }
-            Entity::View(record) => self.insert_view(record)?,
+            Entity::View(record) => self.insert_view(*record)?,
             Entity::Channel(channel) => {
                 self.channels.insert(channel.id, Arc::new(channel));
             }
