@@ -84,7 +84,7 @@ impl SeenRecords {
         let split = poll.view.compile_split()?;
         let key = poll.view.compile_key()?;
         let refusal = Refusal::of(poll)?;
-        let reader = limits.publication_reader(poll.view.replace_illegal_characters);
+        let reader = poll.publication_reader();
         let seen = if data.scope == poll.scope {
             &mut self.seen
         } else {

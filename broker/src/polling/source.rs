@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use xsieve_engine::codec::to_json;
 use xsieve_engine::{Conversion, Error, Limits, Result, Span, Time, ViewSpec};
+use xsieve_filter::Reader;
 
 use super::configured::ConfiguredSources;
 use super::exports::Exports;
@@ -123,6 +124,12 @@ impl Poll {
     /// The most bytes that a publication may have.
     pub fn limit(&self) -> usize {
         self.limits().publication_bytes
+    }
+
+    /// Reads documents as the broker will read them for the view.
+    pub fn publication_reader(&self) -> Reader {
+        self.limits()
+            .publication_reader(self.view.replace_illegal_characters)
     }
 
     /// It changes when this node may have news, such as a publication to export.

@@ -30,9 +30,7 @@ impl Source for Labelled {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
         let mut fetched = self.source.fetch(poll).await?;
         let labels = self.labels.clone();
-        let reader = poll
-            .limits()
-            .publication_reader(poll.view.replace_illegal_characters);
+        let reader = poll.publication_reader();
         off_thread(move || {
             for piece in &mut fetched {
                 if let Fetched::Data(data) = piece

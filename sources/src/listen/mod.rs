@@ -162,9 +162,7 @@ fn convert(lines: &[ReceivedLine], reading: ReadOptions, poll: &Poll) -> Result<
     // Syslog names no encoding, and a stray byte must not cost a line its header.
     let is_lossy = reading.format == Some(Format::Syslog) && reading.encoding.is_none();
     let converter = LineConverter::new(reading, &[], poll).heeding(Refusal::of(poll)?);
-    let reader = poll
-        .limits()
-        .publication_reader(poll.view.replace_illegal_characters);
+    let reader = poll.publication_reader();
 
     let mut xml = Vec::new();
     let mut trouble = None;
