@@ -16,7 +16,7 @@ use crate::base::own_view::{OWN_VIEW, own_view_spec};
 use crate::base::page::{Page, Paging};
 use crate::editing::{Edit, Editor};
 use crate::publishing::check_scope_name;
-use crate::scopes::{Action, Scopes};
+use crate::scopes::Scopes;
 use crate::troubles::Troubles;
 
 /// What goes when a view's keys come to mean something else.
@@ -225,15 +225,8 @@ impl Views {
 
         let forget_trouble = troubles::delete(DataOrigin::publications(name, scope));
         let had_trouble = self.node.store.try_guard(forget_trouble).await?;
-        let audit_entry = self
-            .node
-            .audit_entry(Some(caller), "scope.delete", name, scope);
-        match self
-            .scopes
-            .update(view, scope, Action::Delete { audit_entry })
-            .await
-        {
-            Ok(_) => Ok(()),
+        match self.scopes.delete(Some(caller), view, scope).await {
+            Ok(()) => Ok(()),
             // A scope to which every publication was refused has nothing but its trouble.
             Err(error) if error.is(ErrorKind::NotFound) && had_trouble => Ok(()),
             Err(error) => Err(error),

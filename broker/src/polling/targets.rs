@@ -12,7 +12,7 @@ use super::source::PolledSource;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::source_directory::SourceDirectory;
-use crate::scopes::{Action, Scopes};
+use crate::scopes::Scopes;
 
 /// The name of the view that shows which of the targets that feed `view` are down.
 pub fn view_of_targets(view: &str) -> String {
@@ -96,14 +96,7 @@ impl Targets {
         let Some(view) = catalog.views.get(view) else {
             return Ok(());
         };
-        let audit_entry = self
-            .node
-            .audit_entry(None, "scope.delete", view.name(), scope);
-        match self
-            .scopes
-            .update(view, scope, Action::Delete { audit_entry })
-            .await
-        {
+        match self.scopes.delete(None, view, scope).await {
             Err(error) if !error.is(ErrorKind::NotFound) => Err(error),
             _ => Ok(()),
         }

@@ -47,6 +47,7 @@ pub(crate) use line::{Lines, Place};
 pub(crate) use load::current_data;
 pub(crate) use timers::ScopeTimers;
 
+use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::lease::{LEASE, keeping_lease};
@@ -95,6 +96,21 @@ impl Scopes {
             sources,
             cache: ScopeCache::default(),
         }
+    }
+
+    /// Deletes a scope, and notes who did in the audit log. Without an `actor`, it was the broker.
+    pub async fn delete(
+        self: &Arc<Self>,
+        actor: Option<&Caller>,
+        view: &Arc<View>,
+        scope: &str,
+    ) -> Result {
+        let audit_entry = self
+            .node
+            .audit_entry(actor, "scope.delete", view.name(), scope);
+        let action = Action::Delete { audit_entry };
+        self.update(view, scope, action).await?;
+        Ok(())
     }
 
     /// Returns once all that follows from the action is on disk.
