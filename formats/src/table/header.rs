@@ -3,7 +3,12 @@
 use super::rows::TableRow;
 use crate::output::{Fault, excerpt, fault};
 
-pub(super) const TITLE_WARNING: &str = "was taken for a title; header=LINE names another header";
+pub(super) fn title_warning(header_line: usize) -> String {
+    format!(
+        "what stands above line {header_line} was taken for a title; header=LINE names another \
+         header"
+    )
+}
 
 /// Fails if the row that would be taken for the header looks like the rows below it.
 pub(super) fn check_is_header(header: &TableRow, below: &[TableRow]) -> Result<(), Fault> {

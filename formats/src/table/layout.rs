@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::delimiter;
-use super::header::{TITLE_WARNING, check_is_header};
+use super::header::{check_is_header, title_warning};
 use super::rows::{Syntax, TableRow, TableRows, sample};
 use crate::output::{Fault, Output, fault};
 use crate::{Columns, Format, Quote, ReadOptions};
@@ -115,7 +115,7 @@ fn guess_header_line(
         let line = row.line;
         check_is_header(row, &rows[index + 1..])?;
         if index > 0 {
-            warnings.push(format!("what stands above line {line} {TITLE_WARNING}"));
+            warnings.push(title_warning(line));
         }
         return Ok(line);
     }

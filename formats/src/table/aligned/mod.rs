@@ -13,7 +13,7 @@ use heading::{Heading, Line, is_padded, is_rule, likeliest_header};
 use words::{Word, words_of};
 
 use super::delimiter::DELIMITERS;
-use super::header::{TITLE_WARNING, check_is_header};
+use super::header::{check_is_header, title_warning};
 use super::layout::named_header;
 use super::rows::{CELLS_SAMPLED, ROWS_SAMPLED, TableRow};
 use super::{Decimal, specimen};
@@ -148,8 +148,7 @@ impl<'t> AlignedTable<'t> {
         let rows: Vec<TableRow> = rows.map(|(row, _)| row).collect();
         check_is_header(&table.header, &rows)?;
         if index > 0 {
-            let number = table.header.line;
-            warnings.push(format!("what stands above line {number} {TITLE_WARNING}"));
+            warnings.push(title_warning(table.header.line));
         }
         Ok(table)
     }
