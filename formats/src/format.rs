@@ -37,6 +37,7 @@ impl Format {
     pub fn is_read_by_line(self) -> bool {
         !matches!(self, Self::Ldif | Self::Alerts)
     }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Xml => "XML",

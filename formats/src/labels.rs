@@ -21,10 +21,8 @@ pub fn with_labels(
         let mut start = Markup::default();
         start.open(opening.trim_start_matches('<'));
         for (name, value) in labels {
-            if doc
-                .attributes_of(root)
-                .all(|own| doc.local_name(own) != name)
-            {
+            let has_this_name = |attribute| doc.local_name(attribute) == name;
+            if !doc.attributes_of(root).any(has_this_name) {
                 start.attribute(name, value);
             }
         }

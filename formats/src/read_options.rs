@@ -67,6 +67,7 @@ impl ReadOptions {
         self.encoding_for(Origin::default())?;
         Ok(())
     }
+
     /// XML is passed on unread.
     pub fn convert(
         &self,

@@ -18,13 +18,11 @@ impl Command {
         let Some(code) = finished.status.code() else {
             return false;
         };
-        // With no output, all that a failing program has said is in its complaints.
-        if code != 0 && finished.output.trim_ascii().is_empty() && self.exit_codes.is_none() {
-            return false;
+        match &self.exit_codes {
+            Some(codes) => codes.contains(&code),
+            // With no output, all that a failing program has said is in its complaints.
+            None => code == 0 || finished.has_output(),
         }
-        self.exit_codes
-            .as_ref()
-            .is_none_or(|codes| codes.contains(&code))
     }
 
     fn failure(&self, finished: &FinishedProgram) -> Error {
@@ -35,7 +33,7 @@ impl Command {
         if !complaints.is_empty() {
             message = format!("{message}: {complaints}");
         }
-        if status.code().is_some() && !finished.output.trim_ascii().is_empty() {
+        if status.code().is_some() && finished.has_output() {
             message.push_str("; if its output is data all the same, add that to exit_codes");
         }
         Error::unavailable(message)

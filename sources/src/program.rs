@@ -25,6 +25,12 @@ pub(crate) struct FinishedProgram {
     pub complaints: String,
 }
 
+impl FinishedProgram {
+    pub fn has_output(&self) -> bool {
+        !self.output.trim_ascii().is_empty()
+    }
+}
+
 impl Program {
     pub(crate) async fn run(&self, limit: usize) -> Result<FinishedProgram> {
         let failed = |error: io::Error| Error::failed(format!("cannot run {}", self.path), error);

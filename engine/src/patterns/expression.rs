@@ -44,7 +44,10 @@ impl Operator {
 
 impl Expression {
     pub(crate) fn is_count(&self) -> bool {
-        matches!(self, Self::Operation(Operator::Count(_), operands) if matches!(operands[..], [Self::Event(_)]))
+        let Self::Operation(Operator::Count(_), operands) = self else {
+            return false;
+        };
+        matches!(operands[..], [Self::Event(_)])
     }
 
     /// The longest time that a detection waits for one tick.

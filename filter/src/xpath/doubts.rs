@@ -56,10 +56,11 @@ fn is_same_path(one: &str, other: &str) -> bool {
 impl Lint<'_, '_, '_> {
     pub(super) fn check_doubts(&mut self, expr: &Expr, from: &[Node]) -> Evaluated<()> {
         match expr {
-            Expr::Compare(comparison, pair) if comparison.is_equality() => {
-                self.check_operands_differ(expr, pair);
+            Expr::Compare(Comparison::Equal, pair) => {
+                self.check_operands_differ(pair);
                 Ok(())
             }
+            Expr::Compare(comparison, _) if comparison.is_equality() => Ok(()),
             Expr::Compare(_, pair) => {
                 let [left, right] = &**pair;
                 self.check_threshold(left, right, from)?;
@@ -75,10 +76,9 @@ impl Lint<'_, '_, '_> {
     }
 
     /// People write `[a = ./a]` to compare with the record around, which `.` is not.
-    fn check_operands_differ(&mut self, comparison: &Expr, [left, right]: &[Expr; 2]) {
+    fn check_operands_differ(&mut self, [left, right]: &[Expr; 2]) {
         let shown = |expr| Shown(expr, self.evaluator.literals).to_string();
-        let is_equality = matches!(comparison, Expr::Compare(Comparison::Equal, _));
-        if is_equality && left.kind() == Type::Nodes && is_same_path(&shown(left), &shown(right)) {
+        if left.kind() == Type::Nodes && is_same_path(&shown(left), &shown(right)) {
             self.doubt(format!(
                 "`{}` is compared with itself, which is true wherever it occurs; inside brackets, \
                  `.` is the node before them",
@@ -96,7 +96,10 @@ impl Lint<'_, '_, '_> {
                 if number::parse(&text).is_nan()
                     && let Some((function, does)) = advice_for(&text)
                 {
-                    self.doubt(format!("{shown} is not a number, so the comparison is never true; `{function}({shown})` {does}"));
+                    self.doubt(format!(
+                        "{shown} is not a number, so the comparison is never true; \
+                         `{function}({shown})` {does}"
+                    ));
                 }
             }
             (Expr::Path(_), Expr::Call(function @ (Function::Bytes | Function::Seconds), _)) => {

@@ -150,7 +150,11 @@ impl FieldTally {
             .filter(|text| !is_among(text, &WORDS_FOR_NO_LIMIT));
         let is_mostly_text = 2 * quantities.len() < limited.count();
         let mut unit = first.unit.as_ref().map(|unit| unit.name.clone());
-        let common_unit = common_unit(&quantities).filter(|_| !is_mostly_text);
+        let common_unit = if is_mostly_text {
+            None
+        } else {
+            common_unit(&quantities)
+        };
         let kind = match common_unit {
             None if measure.is_some() => FieldType::Quantity,
             // Other values in different units cannot be compared.
@@ -161,7 +165,11 @@ impl FieldTally {
                 FieldType::Quantity
             }
         };
-        let range = common_unit.and_then(|_| range_of(&quantities));
+        let range = if common_unit.is_some() {
+            range_of(&quantities)
+        } else {
+            None
+        };
 
         let short = distinct.iter().filter(|text| text.len() <= LONGEST_SAMPLE);
         Some(Field {

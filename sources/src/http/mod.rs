@@ -89,12 +89,14 @@ impl Http {
 
         let condition = condition_for(answer.response.headers());
         let first = self.read_page(answer, poll).await?;
-        // A first page that is unchanged says nothing of the others.
-        let condition = condition.filter(|_| first.next.is_none());
-        *self.cache() = condition.map(|condition| CachedDocument {
-            condition,
-            data: first.data.clone(),
-        });
+        *self.cache() = match condition {
+            // A first page that is unchanged says nothing of the others.
+            Some(condition) if first.next.is_none() => Some(CachedDocument {
+                condition,
+                data: first.data.clone(),
+            }),
+            _ => None,
+        };
         self.with_later_pages(first, poll).await
     }
 
@@ -115,14 +117,11 @@ impl Http {
             }
 
             let in_page = |cause: Error| cause.with_context(format!("page {}", visited.len()));
-            let answer = self
-                .client
-                .get(url, !all.is_anonymous, &public_headers())
-                .await;
-            let page = self
-                .read_page(answer.map_err(in_page)?, poll)
-                .await
-                .map_err(in_page)?;
+            let may_show_secrets = !all.is_anonymous;
+            let headers = public_headers();
+            let answer = self.client.get(url, may_show_secrets, &headers).await;
+            let answer = answer.map_err(in_page)?;
+            let page = self.read_page(answer, poll).await.map_err(in_page)?;
             append(&mut all.data, page.data, poll)?;
             all.next = page.next;
             all.is_anonymous = page.is_anonymous;

@@ -188,7 +188,7 @@ impl SourceSection {
         Ok(PolledSource {
             name,
             kind: "targets".into(),
-            view: self.view_of_targets().unwrap_or_default(),
+            view: view_of_targets(&self.view),
             scope,
             every: every.min(OVERVIEW_INTERVAL),
             schedule: None,

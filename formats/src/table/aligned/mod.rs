@@ -248,8 +248,9 @@ fn units_of_df(names: &[Cow<'_, str>]) -> Vec<Option<&'static str>> {
     let unit = names.iter().find_map(|name| unit_of_blocks(name));
     let counts_blocks =
         |name: &str| matches!(name, "Used" | "Available" | "Avail") || name.ends_with("-blocks");
-    names
-        .iter()
-        .map(|name| unit.filter(|_| counts_blocks(name)))
-        .collect()
+    let mut units = Vec::new();
+    for name in names {
+        units.push(if counts_blocks(name) { unit } else { None });
+    }
+    units
 }

@@ -16,6 +16,7 @@ impl Condition {
     fn amount(&self, text: &str) -> Result<Amount, String> {
         Amount::typed(text, self)
     }
+
     /// The predicate that is true of a record which meets the condition.
     pub(super) fn predicate(&self) -> Result<String, String> {
         let comparison = self.comparison.as_str();
