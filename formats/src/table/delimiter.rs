@@ -92,14 +92,15 @@ pub(super) fn checked(sign: char) -> Result<u8, Fault> {
 
 pub(super) fn guess(text: &str, has_quotes: bool) -> Result<u8, Fault> {
     let mut ranking = DELIMITERS.map(|delimiter| {
-        let regularity = Regularity::of(&sample(
-            text,
-            Syntax {
-                delimiter,
-                has_quotes,
-            },
-        ));
-        (delimiter, regularity)
+        // Making a reader costs far more than reading one line of a log with it.
+        if !text.as_bytes().contains(&delimiter) {
+            return (delimiter, Regularity::default());
+        }
+        let syntax = Syntax {
+            delimiter,
+            has_quotes,
+        };
+        (delimiter, Regularity::of(&sample(text, syntax)))
     });
     ranking.sort_by_key(|(_, regularity)| Reverse(*regularity));
     let [(best, best_regularity), (second, second_regularity), ..] = ranking;

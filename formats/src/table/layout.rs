@@ -36,13 +36,13 @@ impl<'t> TableLayout<'t> {
         };
 
         let most_columns = output.limits.columns;
-        let rows = TableRows::new(text, syntax, most_columns);
+        let rows = || TableRows::new(text, syntax, most_columns);
         let header = match (&reading.columns, reading.header) {
             (Some(columns), line) => named_header(columns, line),
-            (None, Some(line)) => header_in_line(rows, line)?,
+            (None, Some(line)) => header_in_line(rows(), line)?,
             (None, None) => {
                 let line = guess_header_line(text, syntax, &mut output.warnings)?;
-                header_in_line(rows, line)?
+                header_in_line(rows(), line)?
             }
         };
         output.check_columns(header.cells.len(), header.line)?;
