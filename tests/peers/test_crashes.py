@@ -154,7 +154,7 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver,
         return sum(len(of_record) for of_record in list(statuses.values()))
 
     def has_shown_enough():
-        is_busy = count_of(expected) > 10 * ROUNDS
+        is_busy = count_of(expected) > 10 * ROUNDS and len(made) > 0
         return kills >= ROUNDS and kills_before_the_worker > 0 and is_busy
 
     with ThreadPoolExecutor(8) as pool:
