@@ -3,7 +3,10 @@
 //! `tests/peers/test_rgma.py`.
 
 mod access;
+mod calls;
+mod datagrid;
+mod glite;
+mod glite_schema;
 mod grid;
 mod producers;
 mod queries;
-mod servlets;

@@ -1,0 +1,111 @@
+//! gLite's producers and consumers, with the XML that their clients read.
+
+use crate::calls::OK;
+use crate::grid::Grid;
+
+#[tokio::test]
+async fn glite_producers_and_consumers() {
+    let grid = Grid::new().await;
+    let create_primary = "PrimaryProducer/createPrimaryProducer\
+        &type=database&logicalName=store&isHistory=true&isLatest=true";
+    let id = grid.cells(create_primary).await;
+    let primary = async |operation: &str| {
+        let request = format!("PrimaryProducer/{operation}&connectionId={id}");
+        grid.call(&request).await
+    };
+    let declare = "declareTable&tableName=default.Load";
+    let declare_site = format!("{declare}&predicate=WHERE Site = 'A'&hrpSec=3600&lrpSec=60");
+    assert_eq!(primary(&declare_site).await, OK);
+
+    let create_secondary =
+        "SecondaryProducer/createSecondaryProducer&type=memory&isHistory=true&isLatest=false";
+    let secondary_id = grid.cells(create_secondary).await;
+    let secondary = async |operation: &str| {
+        let request = format!("SecondaryProducer/{operation}&connectionId={secondary_id}");
+        grid.call(&request).await
+    };
+    assert_eq!(
+        secondary(&format!("{declare}&predicate=&hrpSec=7200")).await,
+        OK
+    );
+    assert_eq!(secondary("showSignOfLife").await, OK);
+
+    let create_consumer = async |query: &str| {
+        let select = "SELECT Host, Level FROM default.Load";
+        let request = format!("Consumer/createConsumer&select={select}&queryType={query}");
+        grid.cells(&request).await
+    };
+    let call_consumer = async |id: &str, operation: &str| {
+        let request = format!("Consumer/{operation}&connectionId={id}");
+        grid.call(&request).await
+    };
+    let pop = async |id: &str, most: u8| call_consumer(id, &format!("pop&maxCount={most}")).await;
+
+    // A stream gives the rows as they come.
+    let stream = create_consumer("continuous&timeoutSec=100").await;
+    let unread = create_consumer("continuous&timeoutSec=1").await;
+    assert_eq!(
+        pop(&stream, 9).await,
+        r#"<r c="2" r="0" names="Host,Level"/>"#
+    );
+    let two_rows = "insert&insert=INSERT INTO default.Load (Host) VALUES ('<')\
+        &insert=INSERT INTO default.Load VALUES ('', 'A', 2)";
+    let lasting_row = "insert&lrpSec=600&insert=INSERT INTO default.Load VALUES ('c', 'A', 3)";
+    assert_eq!(primary(two_rows).await, OK);
+    assert_eq!(primary(lasting_row).await, OK);
+    assert_eq!(
+        pop(&stream, 2).await,
+        r#"<r c="2" r="2" names="Host,Level"><v>&lt;</v><n/><v/><v>2</v></r>"#
+    );
+
+    // What came before an abort can still be popped.
+    grid.after("2m").await;
+    let ending = "<v>c</v><v>3</v><e/></r>";
+    let last_row = format!(r#"<r c="2" names="Host,Level">{ending}"#);
+    assert_eq!(
+        call_consumer(&stream, "hasAborted").await,
+        "<r><v>true</v><e/></r>"
+    );
+    assert_eq!(pop(&stream, 9).await, last_row);
+    assert!(pop(&unread, 9).await.ends_with(ending));
+
+    let latest = create_consumer("latest").await;
+    assert_eq!(pop(&latest, 9).await, last_row);
+    let history = create_consumer("history").await;
+    assert!(pop(&history, 9).await.starts_with(r#"<r c="2" r="3""#));
+
+    let replay = create_consumer("continuous&timeIntervalSec=180").await;
+    assert_eq!(call_consumer(&replay, "abort").await, OK);
+    assert!(pop(&replay, 9).await.ends_with(ending));
+    assert_eq!(call_consumer(&replay, "close").await, OK);
+    assert_eq!(pop(&replay, 1).await, "<u/>");
+
+    let list = "Registry/getAllProducersForTable&vdbName=default&canForward=true&tableName=Load";
+    let listed = grid.cells(list).await;
+    let url = "http://here/R-GMA/PrimaryProducerServlet";
+    let expected = format!("{url} {id} false true false true true WHERE Site = 'A' 3600");
+    assert!(listed.contains(&expected), "{listed}");
+
+    // Silent producers and consumers lapse, but a tuple store with a name stays.
+    grid.after("15m").await;
+    assert_eq!(primary("insert&insert=x").await, "<u/>");
+    assert_eq!(pop(&stream, 1).await, "<u/>");
+    assert_eq!(primary("destroy").await, OK);
+    assert_eq!(
+        grid.cells("RGMAService/listTupleStores").await,
+        "store true true"
+    );
+    assert_eq!(grid.cells(create_primary).await, id);
+    assert_eq!(
+        grid.call("RGMAService/dropTupleStore&logicalName=store")
+            .await,
+        OK
+    );
+    assert_eq!(primary("close").await, OK);
+
+    assert_eq!(grid.cells("RGMAService/getVersion").await, "6.2.0");
+    assert_eq!(
+        grid.cells("RGMAService/getTerminationInterval").await,
+        "900"
+    );
+}
