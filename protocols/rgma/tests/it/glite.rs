@@ -1,5 +1,7 @@
 //! gLite's producers and consumers, with the XML that their clients read.
 
+use serde_json::json;
+
 use crate::calls::OK;
 use crate::grid::Grid;
 
@@ -96,11 +98,6 @@ async fn glite_producers_and_consumers() {
         "store true true"
     );
     assert_eq!(grid.cells(create_primary).await, id);
-    assert_eq!(
-        grid.call("RGMAService/dropTupleStore&logicalName=store")
-            .await,
-        OK
-    );
     assert_eq!(primary("close").await, OK);
 
     assert_eq!(grid.cells("RGMAService/getVersion").await, "6.2.0");
@@ -108,4 +105,34 @@ async fn glite_producers_and_consumers() {
         grid.cells("RGMAService/getTerminationInterval").await,
         "900"
     );
+}
+
+const OPEN_STORE: &str = "PrimaryProducer/createPrimaryProducer\
+    &type=database&logicalName=store&isHistory=true&isLatest=true";
+
+impl Grid {
+    /// Gives the first reply of a new consumer.
+    async fn consume(&self, parameters: &str) -> String {
+        let create = format!("Consumer/createConsumer&{parameters}");
+        let id = self.cells(&create).await;
+        self.call(&format!("Consumer/pop&connectionId={id}&maxCount=9"))
+            .await
+    }
+}
+
+#[tokio::test]
+async fn a_tuple_store_cannot_be_dropped_while_it_is_in_use() {
+    let grid = Grid::new().await;
+    let drop = "RGMAService/dropTupleStore&logicalName=store";
+    assert_eq!(grid.call(drop).await, OK);
+
+    let id = grid.cells(OPEN_STORE).await;
+    let refusal = grid.call(drop).await;
+    assert!(refusal.starts_with("<p m=") && refusal.contains("in use"));
+    assert_ne!(grid.cells("RGMAService/listTupleStores").await, "");
+
+    let close = format!("PrimaryProducer/close&connectionId={id}");
+    assert_eq!(grid.call(&close).await, OK);
+    assert_eq!(grid.call(drop).await, OK);
+    assert_eq!(grid.cells("RGMAService/listTupleStores").await, "");
 }

@@ -44,8 +44,12 @@ async fn list_tuple_stores(session: ServletSession<'_>) -> ServletReply {
 async fn drop_tuple_store(session: ServletSession<'_>) -> ServletReply {
     let name = session.call.text("logicalName")?;
     let Some(producer) = session.rgma.producer_named(session.caller, name).await? else {
-        return Err(Error::not_found(format!("tuple store {name:?}")).into());
+        return Ok(Tuples::ok());
     };
+    if producer.is_valid(session.rgma.broker.node.now()) {
+        let cause = format!("the tuple store {name:?} is in use; close its producer first");
+        return Err(Error::conflict(cause).into());
+    }
     session.rgma.store.delete_producer(producer.id).await?;
     Ok(Tuples::ok())
 }
