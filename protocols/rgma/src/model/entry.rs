@@ -19,6 +19,8 @@ pub(crate) struct Declaration {
     /// An archiver reads only these producers, or all if there are none.
     pub sources: Vec<ProducerAddress>,
     pub created_at: Time,
+    /// The producer had been reopened this often when it declared the table.
+    pub reopenings: u64,
 }
 
 impl Declaration {

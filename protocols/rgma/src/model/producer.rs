@@ -42,6 +42,8 @@ pub(crate) struct Producer {
     /// Without a ttl, the producer lives for ever.
     pub ttl: Option<Span>,
     pub closed_at: Option<Time>,
+    /// This counts how often it has been reopened by its name.
+    pub reopenings: u64,
     pub visible_to: Option<Vec<Principal>>,
     pub readers: Option<Vec<ReadRule>>,
     /// A gLite producer says which queries it answers.

@@ -49,6 +49,7 @@ impl Rgma {
         table: &StoredTable,
         mut declaration: Declaration,
     ) -> Result {
+        declaration.reopenings = producer.reopenings;
         let before = self.store.entry(producer.id, table.id).await?;
         let now = self.broker.node.now();
         match before {

@@ -58,6 +58,7 @@ impl Rgma {
                 format!("your producer {name:?} is of another kind"),
             )?;
             producer.id = before.id;
+            producer.reopenings = before.reopenings + 1;
             // A client that only reconnects must not undo what was hidden.
             producer.visible_to = producer.visible_to.or(before.visible_to);
             producer.readers = producer.readers.or(before.readers);

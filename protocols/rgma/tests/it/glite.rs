@@ -136,3 +136,23 @@ async fn a_tuple_store_cannot_be_dropped_while_it_is_in_use() {
     assert_eq!(grid.call(drop).await, OK);
     assert_eq!(grid.cells("RGMAService/listTupleStores").await, "");
 }
+
+#[tokio::test]
+async fn only_a_reopened_store_can_declare_other_periods() {
+    let grid = Grid::new().await;
+    let id = grid.cells(OPEN_STORE).await;
+    let declare = async |periods: &str| {
+        let request =
+            format!("PrimaryProducer/declareTable&connectionId={id}&tableName=Load&{periods}");
+        grid.call(&request).await
+    };
+    assert_eq!(declare("hrpSec=60&lrpSec=60").await, OK);
+    assert_eq!(declare("hrpSec=60&lrpSec=60").await, OK);
+    for periods in ["hrpSec=61&lrpSec=60", "hrpSec=60&lrpSec=61"] {
+        let refusal = declare(periods).await;
+        assert!(refusal.starts_with("<p m=") && refusal.contains("other periods"));
+    }
+
+    assert_eq!(grid.cells(OPEN_STORE).await, id);
+    assert_eq!(declare("hrpSec=61&lrpSec=60").await, OK);
+}

@@ -1,8 +1,8 @@
 //! gLite's primary producers, which take rows, and its secondary ones, which are archivers.
 
-use xsieve_broker::{Error, Result};
+use xsieve_broker::{Error, Result, require};
 
-use crate::model::{Declaration, Producer, ProducerKind};
+use crate::model::{Declaration, Producer, ProducerKind, RegistryEntry};
 use crate::servlets::call::Call;
 use crate::servlets::reply::{ServletFault, ServletReply, Tuples};
 use crate::servlets::session::ServletSession;
@@ -90,8 +90,23 @@ async fn declare_table(session: ServletSession<'_>) -> ServletReply {
         keep_latest: call.seconds("lrpSec")?.unwrap_or_default(),
         ..Declaration::default()
     };
+    if let Some(entry) = rgma.store.entry(producer.id, table.id).await? {
+        check_same_periods(&entry, &declaration, table.name())?;
+    }
     rgma.declare(asker, &producer, &table, declaration).await?;
     Ok(Tuples::ok())
+}
+
+/// A producer that reopens a tuple store is a new one to gLite, and may declare other periods.
+fn check_same_periods(entry: &RegistryEntry, wanted: &Declaration, table: &str) -> Result {
+    let before = &entry.declaration;
+    let is_reopened = before.reopenings != entry.producer.reopenings;
+    let has_same_periods =
+        before.keep_history == wanted.keep_history && before.keep_latest == wanted.keep_latest;
+    require(
+        is_reopened || has_same_periods,
+        format!("this producer has already declared {table}, with other periods"),
+    )
 }
 
 async fn close_or_destroy(session: ServletSession<'_>) -> ServletReply {
