@@ -20,6 +20,9 @@ pub(crate) const SYSTEM_COLUMNS: [(&str, ColumnType); 6] = [
     ("RgmaSequence", ColumnType::Integer),
 ];
 
+/// gLite has only the first four of the system columns.
+pub(crate) const GLITE_SYSTEM_COLUMNS: usize = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum ColumnType {

@@ -3,5 +3,7 @@
 mod definition;
 mod values;
 
-pub(crate) use definition::{ColumnType, Definition, RgmaRow, SYSTEM_COLUMNS, TableColumn};
+pub(crate) use definition::{
+    ColumnType, Definition, GLITE_SYSTEM_COLUMNS, RgmaRow, SYSTEM_COLUMNS, TableColumn,
+};
 pub(crate) use values::{EXACT_IN_A_FLOAT, read_timestamp, text_of, timestamp, write_timestamp};

@@ -12,7 +12,7 @@ use super::literals::quoted;
 use super::region::Region;
 use super::region_of_condition::region_of_condition;
 use super::tokens::{has_word, table_name};
-use crate::schema::{SYSTEM_COLUMNS, read_timestamp};
+use crate::schema::{GLITE_SYSTEM_COLUMNS, SYSTEM_COLUMNS, read_timestamp};
 
 const MOST_TABLES: usize = 32;
 
@@ -62,6 +62,15 @@ impl SelectQuery {
             result_names: result_names(query),
             has_iso_time: tokens.iter().any(|token| is_iso_time(&token.token)),
         })
+    }
+
+    /// gLite's clients read cells by position, so `*` must give what a table's definition lists.
+    pub fn with_glite_columns(mut self) -> Self {
+        let names = SYSTEM_COLUMNS.map(|(name, _)| name);
+        let (of_glite, our_own) = names.split_at(GLITE_SYSTEM_COLUMNS);
+        self.system_columns.retain(|name| our_own.contains(name));
+        self.system_columns = [of_glite, &self.system_columns].concat();
+        self
     }
 
     /// Selects every column of the rows that meet a condition, which must have been checked.

@@ -156,3 +156,16 @@ async fn only_a_reopened_store_can_declare_other_periods() {
     assert_eq!(grid.cells(OPEN_STORE).await, id);
     assert_eq!(declare("hrpSec=61&lrpSec=60").await, OK);
 }
+
+#[tokio::test]
+async fn a_star_gives_the_four_system_columns_of_the_tables_definition() {
+    let grid = Grid::new().await;
+    grid.latest("INSERT INTO Load VALUES ('a', 'A', 1)").await;
+    let names = "Host,Site,Level,RgmaTimestamp,RgmaLRT,RgmaOriginalServer,RgmaOriginalClient";
+    for query in ["latest", "history", "continuous&timeIntervalSec=60"] {
+        let parameters = format!("select=SELECT * FROM Load&queryType={query}");
+        let reply = grid.consume(&parameters).await;
+        assert!(reply.starts_with(&format!(r#"<r c="7" names="{names}">"#)));
+        assert!(reply.contains("<v>here</v><v>admin</v>"), "{reply}");
+    }
+}

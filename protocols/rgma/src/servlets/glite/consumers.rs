@@ -48,7 +48,7 @@ async fn create(session: ServletSession<'_>) -> ServletReply {
         consumer.abort_at = Some(now + timeout);
     }
 
-    let select = parse_select(&consumer.select)?;
+    let select = parse_select(&consumer.select)?.with_glite_columns();
     let answer = rgma.answer(asker, &select, &consumer.options, None).await?;
     consumer.receive(answer);
 
@@ -113,7 +113,7 @@ async fn read_on(session: ServletSession<'_>, consumer: &mut ServletConsumer) ->
     if consumer.cursor.is_none() {
         return Ok(false);
     }
-    let select = parse_select(&consumer.select)?;
+    let select = parse_select(&consumer.select)?.with_glite_columns();
     let options = QueryOptions {
         until: consumer.abort_at,
         ..consumer.options.clone()

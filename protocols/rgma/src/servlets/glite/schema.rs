@@ -5,12 +5,10 @@ use xsieve_broker::{Paging, from_json};
 
 use super::rules::GliteRules;
 use crate::registry::TableSpec;
-use crate::schema::{ColumnType, SYSTEM_COLUMNS, TableColumn};
+use crate::schema::{ColumnType, GLITE_SYSTEM_COLUMNS, SYSTEM_COLUMNS, TableColumn};
 use crate::servlets::reply::{ServletReply, Tuples};
 use crate::servlets::session::ServletSession;
 
-/// gLite has only the first four of the system columns.
-const GLITE_SYSTEM_COLUMNS: usize = 4;
 const DEFINITION_COLUMNS: [&str; 7] = [
     "table",
     "column",
