@@ -63,6 +63,9 @@ impl Rgma {
             .store
             .insert_archived_rows(entry, &progress, &answer.rows, now)
             .await?;
+        if is_stored && !answer.rows.is_empty() {
+            self.new_rows.send_replace(());
+        }
         Ok(is_stored && answer.has_more)
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use serde_json::Value;
 use xsieve_broker::{Error, Result};
 
 use super::cursor::StreamCursor;
@@ -87,10 +88,10 @@ impl Rgma {
 
         let mut entries = access.readable;
         if let Some(chosen) = chosen {
-            gathered.failures = missing_producers(chosen, &entries, &table);
-            entries.retain(|entry| chosen.contains(&entry.producer.id));
+            gathered.failures = keep_chosen(&mut entries, chosen, &table, search.options);
+        } else {
+            entries.retain(|entry| entry.producer.answers(search.options.query));
         }
-        entries.retain(|entry| entry.producer.answers(search.options.query));
 
         let can_matter = |entry: &&RegistryEntry| overlaps(entry, search.region, &table.definition);
         let mut registered = take_kind(&mut entries, ProducerKind::Registered);
@@ -110,6 +111,9 @@ impl Rgma {
             let still_exists = |id: &EntryId| all.iter().any(|entry| entry.id == *id);
             gathered.cursor.entries.retain(|id, _| still_exists(id));
             found.loose = self.read_new_rows(&entries, search, &mut gathered).await?;
+            found
+                .loose
+                .retain(|row| !is_withheld_copy(row, &table.definition, &access.withheld));
         } else if !entries.is_empty() {
             // The cache has all the entries in one table, so the region would save nothing here.
             let cached = self.cached_rows(&table, &entries, access.withheld, search.options);
@@ -218,18 +222,35 @@ fn empty_query_table(table: &StoredTable, search: TableSearch<'_>) -> Result<Que
     )))
 }
 
-fn missing_producers(
+/// Says of each chosen producer that cannot answer why not.
+fn keep_chosen(
+    entries: &mut Vec<&RegistryEntry>,
     chosen: &[ProducerId],
-    entries: &[&RegistryEntry],
     table: &StoredTable,
+    options: &QueryOptions,
 ) -> Vec<String> {
     let mut failures = Vec::new();
     for &id in chosen {
-        if !entries.iter().any(|entry| entry.producer.id == id) {
-            failures.push(format!("there is no producer {id} of {}", table.name()));
+        match entries.iter().find(|entry| entry.producer.id == id) {
+            Some(entry) if entry.producer.answers_when_chosen(options) => {}
+            Some(_) => {
+                let query = options.query.name();
+                failures.push(format!("the producer {id} does not answer {query} queries"));
+            }
+            None => failures.push(format!("there is no producer {id} of {}", table.name())),
         }
     }
+    entries.retain(|entry| chosen.contains(&entry.producer.id));
+    entries.retain(|entry| entry.producer.answers_when_chosen(options));
     failures
+}
+
+/// An archiver's copy is withheld from whoever may not have its original.
+fn is_withheld_copy(row: &LooseRow, table: &Definition, withheld: &[EntryId]) -> bool {
+    let origin = row.cells.get(table.origin_index()).and_then(Value::as_i64);
+    origin
+        .map(EntryId)
+        .is_some_and(|origin| origin != row.entry && withheld.contains(&origin))
 }
 
 fn take_kind<'e>(

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use xsieve_broker::{Error, Principal, Span, Time, UserId};
 
 use super::ids::ProducerId;
-use super::query::{ProducerAddress, QueryType};
+use super::query::{ProducerAddress, QueryOptions, QueryType};
 use super::rules::ReadRule;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -85,6 +85,16 @@ impl Producer {
             QueryType::Continuous => self.kind != ProducerKind::Archiver,
             QueryType::Static => false,
         }
+    }
+
+    /// An archiver streams its copies to a consumer that asks for them. It streams none to another
+    /// archiver, as two could feed each other for ever.
+    pub fn answers_when_chosen(&self, options: &QueryOptions) -> bool {
+        let is_stream_of_copies = self.kind == ProducerKind::Archiver && options.is_continuous();
+        if is_stream_of_copies {
+            return !options.is_for_archiver();
+        }
+        self.answers(options.query)
     }
 }
 

@@ -23,6 +23,15 @@ pub enum QueryType {
 
 impl QueryType {
     pub(crate) const ALL: [Self; 4] = [Self::Latest, Self::History, Self::Continuous, Self::Static];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Latest => "latest",
+            Self::History => "history",
+            Self::Continuous => "continuous",
+            Self::Static => "static",
+        }
+    }
 }
 
 /// A producer on some server.
@@ -56,6 +65,11 @@ pub(crate) struct QueryOptions {
 impl QueryOptions {
     pub fn is_continuous(&self) -> bool {
         self.query == QueryType::Continuous
+    }
+
+    /// Only an archiver insists on whole rows.
+    pub fn is_for_archiver(&self) -> bool {
+        self.whole_only
     }
 }
 

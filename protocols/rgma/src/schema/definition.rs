@@ -151,6 +151,10 @@ impl Definition {
         self.columns.len() + 3
     }
 
+    pub(crate) fn origin_index(&self) -> usize {
+        self.columns.len() + 4
+    }
+
     /// The rules are strict, because names go into SQL, XML and URLs as they are.
     pub(crate) fn check_names(&self) -> Result<(), String> {
         check_name("table", &self.name, "sqlite_")?;

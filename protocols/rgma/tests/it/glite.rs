@@ -169,3 +169,46 @@ async fn a_star_gives_the_four_system_columns_of_the_tables_definition() {
         assert!(reply.contains("<v>here</v><v>admin</v>"), "{reply}");
     }
 }
+
+#[tokio::test]
+async fn a_stream_that_is_directed_at_an_archiver_gives_its_rows() {
+    let grid = Grid::new().await;
+    let ada = grid.user("ada", "subscriber").await;
+    let open = grid.producer(json!({})).await;
+    let hidden = grid.producer(json!({})).await;
+    let archiver = grid.producer(json!({"kind": "archiver"})).await;
+    grid.insert(&open, "('a', 'A', 1)").await;
+    grid.after("1s").await;
+    grid.insert(&hidden, "('b', 'A', 2)").await;
+    grid.after("1s").await;
+    grid.change_producer(&hidden, json!({"visible_to": []}))
+        .await;
+
+    let anywhere = "select=SELECT Host FROM Load&queryType=continuous&timeIntervalSec=60";
+    let directed = format!("{anywhere}&producerConnections={archiver} http://here/R-GMA/x");
+    let both = r#"<r r="2" names="Host"><v>a</v><v>b</v></r>"#;
+    assert_eq!(grid.consume(&directed).await, both);
+    assert!(grid.consume(anywhere).await.starts_with(r#"<r r="2""#));
+
+    // The copies of a hidden producer's rows are hidden too.
+    let create = format!("Consumer/createConsumer&{directed}");
+    let reply = grid.call_as(&ada, &create).await;
+    let id: String = reply.chars().filter(char::is_ascii_digit).collect();
+    let pop = format!("Consumer/pop&connectionId={id}&maxCount=9");
+    assert_eq!(
+        grid.call_as(&ada, &pop).await,
+        r#"<r names="Host"><v>a</v></r>"#
+    );
+}
+
+#[tokio::test]
+async fn a_producer_that_cannot_answer_a_directed_query_is_named() {
+    let grid = Grid::new().await;
+    let id = grid.producer(json!({})).await;
+    let directed = format!(
+        "select=SELECT Host FROM Load&queryType=static\
+         &producerConnections={id} http://here/R-GMA/x"
+    );
+    let cause = format!("the producer {id} does not answer static queries");
+    assert!(grid.consume(&directed).await.contains(&cause));
+}
