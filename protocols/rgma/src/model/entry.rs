@@ -74,16 +74,18 @@ impl RegistryEntry {
         Some(self.producer.valid_to()? + retention.max(ttl))
     }
 
-    /// The mediator relies on every stored row meeting its entry's predicate.
+    /// The mediator relies on every stored row meeting its entry's predicate, and whoever registered
+    /// the producer first relies on the columns that it fixes.
     pub fn check_same_predicate(&self, declaration: &Declaration, table: &StoredTable) -> Result {
-        let has_rows_there = self.table == table.id && self.head != 0;
-        if has_rows_there && self.declaration.predicate != declaration.predicate {
-            return Err(Error::conflict(format!(
-                "this producer has rows of {} under another predicate",
-                table.name()
-            )));
+        if self.declaration.predicate == declaration.predicate {
+            return Ok(());
         }
-        Ok(())
+        let declared = self.declaration.predicate.as_deref().unwrap_or("none");
+        Err(Error::conflict(format!(
+            "this producer has declared {} under another predicate ({declared}); \
+             delete it, or choose another name",
+            table.name()
+        )))
     }
 
     pub fn progress(&self) -> ArchiverProgress {

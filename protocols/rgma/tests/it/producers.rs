@@ -260,3 +260,15 @@ async fn a_stream_gives_each_row_of_many_producers_once_and_in_their_order() {
         "30 399"
     );
 }
+
+#[tokio::test]
+async fn a_name_in_use_keeps_its_predicate_even_before_its_first_row() {
+    let grid = Grid::new().await;
+    let north = json!({"name": "p", "where": "Site = 'N'"});
+    let id = grid.producer(north.clone()).await;
+
+    let south = json!({"name": "p", "where": "Site = 'S'"});
+    let refusal = grid.producer_of(&grid.admin, south).await.unwrap_err();
+    assert!(refusal.to_string().contains("Site = 'N'"), "{refusal}");
+    assert_eq!(grid.producer(north).await, id);
+}
