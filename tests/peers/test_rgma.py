@@ -353,6 +353,7 @@ def test_a_client_certificate_stands_for_a_user(start, certificate, tmp_path):
         connection.request(method, f"/R-GMA/{path}?{query}", None, headers or {})
         response = connection.getresponse()
         assert response.status == 200
+        assert "Content-Length" in dict(response.getheaders())
         assert response.headers["content-type"] == "text/xml; charset=UTF-8"
         reply = etree.fromstring(response.read())
         return reply.get("m") or " ".join(reply.xpath("v/text()"))

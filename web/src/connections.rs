@@ -130,6 +130,8 @@ impl HttpServer {
         });
 
         let connection = http1::Builder::new()
+            // gLite's C and C++ clients find `Content-Length` in this spelling alone.
+            .title_case_headers(true)
             .timer(TokioTimer::new())
             .header_read_timeout(self.client_timeout)
             .serve_connection(TokioIo::new(Box::pin(stream)), service);
