@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use xsieve_broker::{Span, ViewSpec};
-use xsieve_rgma::{OnDemand, Peer, PeerSettings, Settings};
+use xsieve_rgma::{OnDemand, Peer, PeerSettings, Settings, Subjects};
 use xsieve_web::Tls;
 
 use super::Config;
@@ -109,7 +109,7 @@ impl Config {
                 .unwrap_or(usual.termination_interval),
             peers,
             on_demand,
-            user_of_subject: Box::new(move |subject| tls.as_ref()?.user_of(subject)),
+            subjects: tls.map(|tls| tls as Arc<dyn Subjects>),
             ..usual
         })
     }

@@ -361,7 +361,7 @@ def test_a_client_certificate_stands_for_a_user(start, certificate, tmp_path):
     created = call(
         "ada", "SchemaServlet/createTable", createTableStatement=HOST, tableAuthz="::RW"
     )
-    assert created == "OK"
+    assert created == "true"
     producer = "PrimaryProducerServlet"
     made = call(
         "ada",

@@ -16,6 +16,7 @@ use x509_cert::Certificate;
 use x509_cert::der::Decode;
 use x509_cert::name::Name;
 use xsieve_broker::{Error, Result};
+use xsieve_rgma::Subjects;
 
 use crate::client::ClientCertificate;
 
@@ -32,6 +33,18 @@ pub struct TlsSettings {
 pub struct Tls {
     acceptor: TlsAcceptor,
     users: HashMap<String, String>,
+    /// This has each user's subjects as they were written.
+    subjects: HashMap<String, Vec<String>>,
+}
+
+impl Subjects for Tls {
+    fn user_of(&self, subject: &str) -> Option<String> {
+        self.users.get(&normal_subject(subject)?).cloned()
+    }
+
+    fn subjects_of(&self, user: &str) -> Vec<String> {
+        self.subjects.get(user).cloned().unwrap_or_default()
+    }
 }
 
 impl Tls {
@@ -56,22 +69,21 @@ impl Tls {
             })?;
 
         let mut users = HashMap::new();
+        let mut subjects: HashMap<String, Vec<String>> = HashMap::new();
         for (subject, name) in settings.users {
             let Some(normal) = normal_subject(&subject) else {
                 let cause = format!("{subject:?} is no subject, such as /O=Grid/CN=Ada");
                 return Err(Error::invalid_field("users", cause));
             };
-            users.insert(normal, name);
+            users.insert(normal, name.clone());
+            subjects.entry(name).or_default().push(subject);
         }
 
         Ok(Self {
             acceptor: Arc::new(config).into(),
             users,
+            subjects,
         })
-    }
-
-    pub fn user_of(&self, subject: &str) -> Option<String> {
-        self.users.get(&normal_subject(subject)?).cloned()
     }
 
     pub(crate) async fn accept(&self, stream: TcpStream) -> std::io::Result<TlsStream<TcpStream>> {

@@ -105,7 +105,7 @@ impl Rgma {
         let Some(owner) = producer.owner.and_then(|owner| directory.user(owner)) else {
             return Err(Error::not_found("owner any more"));
         };
-        Ok(Asker::new(Some(&owner), directory))
+        self.asker(Some(&owner)).await
     }
 }
 

@@ -43,7 +43,7 @@ pub use model::{Answer, ProducerKind, QueryType};
 pub use on_demand::OnDemand;
 pub use peers::{Peer, PeerSettings, Share, ShareRequest};
 pub use registry::{Listing, ProducerFilter, ProducerInfo, ProducerSpec, TableInfo, TableSpec};
-pub use service::{Rgma, Settings};
+pub use service::{Rgma, Settings, Subjects};
 pub use servlets::{Call, refusal};
 pub use source::{ConsumerSource, Local, Remote};
 pub use sql::split_statements;

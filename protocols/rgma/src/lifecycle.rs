@@ -7,7 +7,6 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use xsieve_broker::{Broker, Result, repeat};
 
-use crate::registry::TableSpec;
 use crate::service::{Rgma, Settings};
 
 /// An archiver sees within this time what was inserted on a peer or another node.
@@ -19,8 +18,7 @@ impl Rgma {
         let rgma = Self::new(broker, settings)?;
         for producer in &rgma.settings.on_demand {
             let definition = producer.definition().clone();
-            rgma.ensure_table(None, definition, &TableSpec::default())
-                .await?;
+            rgma.ensure_table(None, definition).await?;
         }
         Ok(rgma)
     }

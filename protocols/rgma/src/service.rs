@@ -15,7 +15,13 @@ use crate::on_demand::OnDemand;
 use crate::peers::Peer;
 use crate::store::RgmaStore;
 
-type UserOfSubject = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
+/// gLite's rules of access know users by the subjects of their certificates.
+pub trait Subjects: Send + Sync {
+    fn user_of(&self, subject: &str) -> Option<String>;
+
+    /// Gives them as the configuration writes them.
+    fn subjects_of(&self, user: &str) -> Vec<String>;
+}
 
 pub struct Settings {
     /// A query may run for this long.
@@ -25,8 +31,7 @@ pub struct Settings {
     pub termination_interval: Span,
     pub peers: Vec<Peer>,
     pub on_demand: Vec<OnDemand>,
-    /// gLite's rules of access name users by the subjects of their certificates.
-    pub user_of_subject: UserOfSubject,
+    pub subjects: Option<Arc<dyn Subjects>>,
     /// This process may empty this folder. Without one, it uses a temporary folder.
     pub cache: Option<PathBuf>,
 }
@@ -39,7 +44,7 @@ impl Default for Settings {
             termination_interval: Span::minutes(15),
             peers: Vec::new(),
             on_demand: Vec::new(),
-            user_of_subject: Box::new(|_| None),
+            subjects: None,
             cache: None,
         }
     }
@@ -86,7 +91,18 @@ impl Rgma {
     /// With no caller, the broker itself asks, on behalf of its configuration.
     pub(crate) async fn asker(&self, caller: Option<&Caller>) -> Result<Asker> {
         let directory = self.broker.users.directory().await?;
-        Ok(Asker::new(caller, directory))
+        let subjects = match caller {
+            Some(caller) => self.subjects_of(caller.name()),
+            None => Vec::new(),
+        };
+        Ok(Asker::new(caller, subjects, directory))
+    }
+
+    pub(crate) fn subjects_of(&self, user: &str) -> Vec<String> {
+        match &self.settings.subjects {
+            Some(subjects) => subjects.subjects_of(user),
+            None => Vec::new(),
+        }
     }
 
     pub(crate) fn on_demand_producer(&self, id: ProducerId) -> Option<&OnDemand> {

@@ -10,7 +10,6 @@ use crate::admission::OfferedRows;
 use crate::model::{
     Answer, Declaration, Producer, ProducerId, ProducerKind, QueryOptions, QueryType,
 };
-use crate::registry::TableSpec;
 use crate::schema::Definition;
 use crate::service::Rgma;
 use crate::sql::{self, Insert, InsertedRows, SqlStatement};
@@ -96,9 +95,7 @@ impl Rgma {
         if if_absent && self.find_table(&definition.name).await?.is_some() {
             return Ok(format!("the table {} exists", definition.name));
         }
-        let table = self
-            .ensure_table(Some(caller), definition, &TableSpec::default())
-            .await?;
+        let table = self.ensure_table(Some(caller), definition).await?;
         Ok(format!("the table {} is ready", table.name()))
     }
 

@@ -2,8 +2,8 @@
 
 use xsieve_broker::{Caller, Directory, Error, Principal, Result, Role, UserId};
 
-use crate::model::{Producer, ReadAccess, ReadRule, ReadableCells, StoredTable};
-use crate::sql::for_user;
+use crate::model::{Grantees, Producer, ReadAccess, ReadRule, ReadableCells, StoredTable, any_of};
+use crate::sql::{for_user, needs_subject};
 
 #[derive(Clone)]
 pub(crate) struct Asker {
@@ -11,11 +11,13 @@ pub(crate) struct Asker {
     caller: Option<Caller>,
     /// These are the caller and the caller's teams.
     principals: Vec<Principal>,
+    /// These are of the caller's certificates.
+    subjects: Vec<String>,
     directory: Directory,
 }
 
 impl Asker {
-    pub fn new(caller: Option<&Caller>, directory: Directory) -> Self {
+    pub fn new(caller: Option<&Caller>, subjects: Vec<String>, directory: Directory) -> Self {
         let principals = match caller {
             Some(caller) => directory.principals_of(caller.id()),
             None => Vec::new(),
@@ -23,6 +25,7 @@ impl Asker {
         Self {
             caller: caller.cloned(),
             principals,
+            subjects,
             directory,
         }
     }
@@ -67,14 +70,57 @@ impl Asker {
         self.is_admin() || listed.any(|principal| self.principals.contains(&principal))
     }
 
-    pub fn may_publish(&self, table: &StoredTable) -> bool {
-        if self.controls(table.owner) {
-            return true;
-        }
-        match &table.writers {
-            Some(writers) => self.is_among(Some(writers)),
+    /// A right of everyone to change something is a right of every publisher.
+    fn is_among_writers(&self, listed: &Grantees) -> bool {
+        match listed {
+            Some(listed) => self.is_among(Some(listed)),
             None => self.has_role(Role::Publisher),
         }
+    }
+
+    pub fn manages(&self, table: &StoredTable) -> bool {
+        let mut managers = table.access.glite.managers.iter();
+        self.controls(table.owner) || managers.any(|listed| self.is_among_writers(listed))
+    }
+
+    pub fn inspects(&self, table: &StoredTable) -> bool {
+        let mut inspectors = table.access.glite.inspectors.iter();
+        inspectors.any(|listed| self.is_among(listed.as_deref()))
+    }
+
+    fn may_publish_any_row(&self, table: &StoredTable) -> bool {
+        self.controls(table.owner) || self.is_among_writers(&table.access.writers)
+    }
+
+    pub fn may_publish(&self, table: &StoredTable) -> bool {
+        let mut row_writers = table.access.glite.row_writers.iter();
+        self.may_publish_any_row(table) || row_writers.any(|rule| self.is_among_writers(&rule.to))
+    }
+
+    /// Says in SQL which rows the asker may publish. `None` stands for all.
+    pub fn publishable_rows(&self, table: &StoredTable) -> Result<Option<String>> {
+        if self.may_publish_any_row(table) {
+            return Ok(None);
+        }
+        let mut alternatives = Vec::new();
+        for rule in &table.access.glite.row_writers {
+            if self.is_among_writers(&rule.to) {
+                alternatives.extend(self.own_forms_of(&rule.condition)?);
+            }
+        }
+        Ok(Some(any_of(&alternatives).unwrap_or("0".into())))
+    }
+
+    /// A condition on a certificate's subject holds once for each of the asker's, and so never for
+    /// someone who has none.
+    fn own_forms_of(&self, condition: &str) -> Result<Vec<String>> {
+        if !needs_subject(condition)? {
+            return Ok(vec![for_user(condition, self.name(), "")?]);
+        }
+        let subjects = self.subjects.iter();
+        subjects
+            .map(|subject| for_user(condition, self.name(), subject))
+            .collect()
     }
 
     pub fn require_publishing(&self, table: &StoredTable) -> Result {
@@ -89,6 +135,12 @@ impl Asker {
 
     pub fn require_archiving(&self, table: &StoredTable) -> Result {
         self.require_publishing(table)?;
+        if !self.may_publish_any_row(table) {
+            return Err(Error::forbidden(format!(
+                "only someone who can publish any row of {} can archive it",
+                table.name()
+            )));
+        }
         if !self.access_to_table(table)?.is_everything() {
             return Err(Error::forbidden(format!(
                 "only someone who can read all of {} can archive it",
@@ -99,7 +151,7 @@ impl Asker {
     }
 
     pub fn access_to_table(&self, table: &StoredTable) -> Result<ReadAccess> {
-        self.access(table.owner, table.readers.as_deref())
+        self.access(table.owner, table.access.readers.as_deref())
     }
 
     pub fn access_to_producer(&self, producer: &Producer) -> Result<ReadAccess> {
@@ -119,14 +171,20 @@ impl Asker {
             if !self.is_among(rule.to.as_deref()) {
                 continue;
             }
-            let condition = match &rule.condition {
-                Some(condition) => Some(for_user(condition, self.name())?),
-                None => None,
+            let conditions = match &rule.condition {
+                Some(condition) => self
+                    .own_forms_of(condition)?
+                    .into_iter()
+                    .map(Some)
+                    .collect(),
+                None => vec![None],
             };
-            readable.push(ReadableCells {
-                condition,
-                columns: rule.columns.clone(),
-            });
+            for condition in conditions {
+                readable.push(ReadableCells {
+                    condition,
+                    columns: rule.columns.clone(),
+                });
+            }
         }
         Ok(ReadAccess(readable))
     }
@@ -134,6 +192,8 @@ impl Asker {
     /// Writers need not be readers, but they know that the table exists.
     pub fn knows(&self, table: &StoredTable) -> bool {
         self.may_publish(table)
+            || self.manages(table)
+            || self.inspects(table)
             || self
                 .access_to_table(table)
                 .is_ok_and(|access| !access.is_nothing())

@@ -12,7 +12,7 @@ use crate::model::ReadRule;
 use crate::schema::Definition;
 use crate::sql::{Predicate, for_user};
 
-const MOST_GRANTS: usize = 100;
+pub(crate) const MOST_GRANTS: usize = 100;
 
 /// Lets some users read some columns of some rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -67,10 +67,10 @@ pub(crate) fn rules_of_grants(
     Ok(Some(rules.collect::<Result<_>>()?))
 }
 
-fn rule_of_grant(grant: &Grant, table: &Definition, asker: &Asker) -> Result<ReadRule> {
+pub(crate) fn rule_of_grant(grant: &Grant, table: &Definition, asker: &Asker) -> Result<ReadRule> {
     let condition = Predicate::normal_text(grant.condition.as_deref())?;
     if let Some(condition) = &condition {
-        check_predicate(table, &for_user(condition, "")?)?;
+        check_condition(table, condition)?;
     }
     for name in grant.columns.iter().flatten() {
         table.require_index(name).map_err(Error::invalid)?;
@@ -81,6 +81,11 @@ fn rule_of_grant(grant: &Grant, table: &Definition, asker: &Asker) -> Result<Rea
         condition,
         columns: grant.columns.clone(),
     })
+}
+
+/// Checks a condition that may speak of the user.
+pub(crate) fn check_condition(table: &Definition, condition: &str) -> Result {
+    check_predicate(table, &for_user(condition, "", "")?)
 }
 
 pub(crate) fn grants_of_rules(rules: Option<&[ReadRule]>, asker: &Asker) -> Option<Vec<Grant>> {

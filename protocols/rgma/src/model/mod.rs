@@ -20,5 +20,5 @@ pub use producer::ProducerKind;
 pub(crate) use producer::{Producer, no_producer};
 pub use query::{Answer, QueryType};
 pub(crate) use query::{ProducerAddress, QueryOptions};
-pub(crate) use rules::{ReadAccess, ReadRule, ReadableCells};
-pub(crate) use table::{StoredTable, no_table};
+pub(crate) use rules::{Grantees, ReadAccess, ReadRule, ReadableCells, RowWriters, any_of};
+pub(crate) use table::{StoredTable, TableAccess, no_table};

@@ -1,4 +1,4 @@
-//! Rules of reading, and what they leave to one reader.
+//! Rules of access, and what they leave to one reader.
 
 use serde::{Deserialize, Serialize};
 use xsieve_broker::Principal;
@@ -53,14 +53,52 @@ impl ReadAccess {
         let mut alternatives = Vec::new();
         for cells in &self.0 {
             if column.is_none_or(|name| cells.has_column(name)) {
-                // The line break ends any comment that the condition ends in.
-                let condition = cells.condition.as_deref().unwrap_or("1");
-                alternatives.push(format!("({condition}\n)"));
+                alternatives.push(cells.condition.as_deref().unwrap_or("1"));
             }
         }
-        if alternatives.is_empty() {
-            return None;
-        }
-        Some(alternatives.join(" OR "))
+        any_of(&alternatives)
     }
+}
+
+/// Joins conditions in SQL. It gives `None` if there is none.
+pub(crate) fn any_of(conditions: &[impl AsRef<str>]) -> Option<String> {
+    if conditions.is_empty() {
+        return None;
+    }
+    // The line break ends any comment that a condition ends in.
+    let bracketed: Vec<String> = conditions
+        .iter()
+        .map(|condition| format!("({}\n)", condition.as_ref()))
+        .collect();
+    Some(bracketed.join(" OR "))
+}
+
+/// What gLite's rules allow beyond a table's readers and writers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct GliteAccess {
+    /// These are all the rules as they were written, to be given back.
+    pub rules: Vec<String>,
+    pub row_writers: Vec<RowWriters>,
+    /// They may change and drop the table.
+    pub managers: Vec<Grantees>,
+    /// They may see its definition.
+    pub inspectors: Vec<Grantees>,
+}
+
+impl GliteAccess {
+    pub fn allows_the_same_as(&self, other: &Self) -> bool {
+        self.row_writers == other.row_writers
+            && self.managers == other.managers
+            && self.inspectors == other.inspectors
+    }
+}
+
+/// `None` stands for everyone.
+pub(crate) type Grantees = Option<Vec<Principal>>;
+
+/// They may publish the rows that meet a condition in SQL.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RowWriters {
+    pub to: Grantees,
+    pub condition: String,
 }

@@ -6,6 +6,7 @@ mod producer_listing;
 mod producer_spec;
 mod producers;
 mod publishing;
+mod table_edits;
 mod table_listing;
 mod table_spec;
 mod tables;

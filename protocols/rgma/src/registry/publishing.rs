@@ -7,7 +7,9 @@ use xsieve_broker::{Caller, Error, Result, Span, off_thread, require};
 use super::producers::read_producer_id;
 use crate::access::Asker;
 use crate::admission::{OfferedRows, RowStamp, Rows, admit};
+use crate::executor::first_row_outside;
 use crate::model::{Producer, ProducerId, ProducerKind, RegistryEntry, StoredTable, no_producer};
+use crate::schema::RgmaRow;
 use crate::service::Rgma;
 use crate::sql::plain_name;
 use crate::store::RowsToStore;
@@ -17,6 +19,8 @@ struct DeclaredTable {
     entry: RegistryEntry,
     table: Arc<StoredTable>,
     offers: Vec<OfferedRows>,
+    /// If the table's rules limit what the asker may publish, each row must meet this condition.
+    publishable: Option<String>,
 }
 
 impl Rgma {
@@ -48,7 +52,7 @@ impl Rgma {
         )?;
 
         let id = producer.id;
-        let mut tables = self.declared_tables(id, keep_latest).await?;
+        let mut tables = self.declared_tables(asker, id, keep_latest).await?;
         for offer in offers {
             let declared = table_for(&offer, &mut tables)?;
             asker.require_publishing(&declared.table)?;
@@ -68,6 +72,7 @@ impl Rgma {
 
     async fn declared_tables(
         &self,
+        asker: &Asker,
         producer: ProducerId,
         keep_latest: Option<Span>,
     ) -> Result<Vec<DeclaredTable>> {
@@ -79,6 +84,7 @@ impl Rgma {
             let table = self.table_by_id(entry.table).await?;
             tables.push(DeclaredTable {
                 entry,
+                publishable: asker.publishable_rows(&table)?,
                 table,
                 offers: Vec::new(),
             });
@@ -115,11 +121,26 @@ fn admit_and_pack(
         entry,
         table,
         offers,
+        publishable,
     } in tables
     {
         let rows = admit(&table.definition, &entry.declaration, offers, stamp)?;
+        if let Some(condition) = publishable {
+            check_publishable(&table, &condition, &rows)?;
+        }
         packed.add(&entry, &rows, stamp.now);
         count += rows.len() as u64;
     }
     Ok((packed, count))
+}
+
+fn check_publishable(table: &StoredTable, condition: &str, rows: &[RgmaRow]) -> Result {
+    let Some(index) = first_row_outside(&table.definition, condition, rows)? else {
+        return Ok(());
+    };
+    Err(Error::forbidden(format!(
+        "row {} of {}: the table's rules do not let you publish it; no row was stored",
+        index + 1,
+        table.name()
+    )))
 }

@@ -21,6 +21,10 @@ pub struct TableInfo {
     /// This and `readers` are shown only to those who can change them.
     pub writers: Option<Vec<String>>,
     pub readers: Option<Vec<Grant>>,
+    /// gLite's rules of access, if they set `writers` and `readers`. They can allow more than those
+    /// show, until either is changed.
+    #[serde(default)]
+    pub glite_rules: Vec<String>,
     pub can_change: bool,
     pub can_publish: bool,
     pub created_at: Time,
@@ -35,13 +39,15 @@ impl TableInfo {
             server: None,
             writers: None,
             readers: None,
-            can_change: asker.controls(table.owner),
+            glite_rules: Vec::new(),
+            can_change: asker.manages(table),
             can_publish: asker.may_publish(table),
             created_at: table.created_at,
         };
         if info.can_change {
-            info.writers = asker.names_of(table.writers.as_deref());
-            info.readers = grants_of_rules(table.readers.as_deref(), asker);
+            info.writers = asker.names_of(table.access.writers.as_deref());
+            info.readers = grants_of_rules(table.access.readers.as_deref(), asker);
+            info.glite_rules = table.access.glite.rules.clone();
         }
         info
     }
@@ -52,6 +58,7 @@ impl TableInfo {
             server: Some(url.into()),
             writers: None,
             readers: None,
+            glite_rules: Vec::new(),
             can_change: false,
             can_publish: false,
             ..self

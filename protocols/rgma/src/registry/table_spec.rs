@@ -9,7 +9,7 @@ use xsieve_store::codec::to_json;
 
 use super::table_listing::TableInfo;
 use crate::access::{Asker, Grant, deserialize_grants, rules_of_grants};
-use crate::model::{StoredTable, TableId};
+use crate::model::{StoredTable, TableAccess, TableId};
 use crate::schema::Definition;
 use crate::service::Rgma;
 use crate::sql::parse_create;
@@ -29,18 +29,41 @@ pub struct TableSpec {
 /// A patch can change these fields of a table.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct TableAccess {
+struct AccessFields {
     writers: Option<Vec<String>>,
     #[serde(deserialize_with = "deserialize_grants")]
     readers: Option<Vec<Grant>>,
 }
 
+impl AccessFields {
+    fn stored_form(&self, table: &Definition, asker: &Asker) -> Result<TableAccess> {
+        Ok(TableAccess {
+            writers: asker.principals_named(self.writers.as_deref())?,
+            readers: rules_of_grants(self.readers.as_deref(), table, asker)?,
+            ..TableAccess::default()
+        })
+    }
+}
+
+pub(crate) struct EnsuredTable {
+    pub table: Arc<StoredTable>,
+    pub is_new: bool,
+}
+
 impl Rgma {
     pub async fn create_table(&self, caller: &Caller, spec: TableSpec) -> Result<TableInfo> {
-        let definition = parse_create(&spec.create)?;
-        let table = self.ensure_table(Some(caller), definition, &spec).await?;
         let asker = self.asker(Some(caller)).await?;
-        Ok(TableInfo::new(&table, &asker))
+        let definition = parse_create(&spec.create)?;
+        let fields = AccessFields {
+            writers: spec.writers,
+            readers: spec.readers,
+        };
+        let access = fields.stored_form(&definition, &asker)?;
+
+        let ensured = self
+            .ensure_table_with(Some(caller), definition, access)
+            .await?;
+        Ok(TableInfo::new(&ensured.table, &asker))
     }
 
     /// Making a table again just as it is changes nothing, so every producer can bring its own
@@ -49,18 +72,29 @@ impl Rgma {
         &self,
         caller: Option<&Caller>,
         definition: Definition,
-        spec: &TableSpec,
     ) -> Result<Arc<StoredTable>> {
+        let ensured = self.ensure_table_with(caller, definition, TableAccess::default());
+        Ok(ensured.await?.table)
+    }
+
+    pub(crate) async fn ensure_table_with(
+        &self,
+        caller: Option<&Caller>,
+        definition: Definition,
+        access: TableAccess,
+    ) -> Result<EnsuredTable> {
+        let owner = caller.map(Caller::id);
+        let wanted = StoredTable::new(definition, owner, access, self.broker.node.now());
+        self.ensure_stored(caller, &wanted).await
+    }
+
+    pub(super) async fn ensure_stored(
+        &self,
+        caller: Option<&Caller>,
+        wanted: &StoredTable,
+    ) -> Result<EnsuredTable> {
         let asker = self.asker(caller).await?;
-        let wanted = StoredTable {
-            id: TableId::default(),
-            owner: caller.map(Caller::id),
-            writers: asker.principals_named(spec.writers.as_deref())?,
-            readers: rules_of_grants(spec.readers.as_deref(), &definition, &asker)?,
-            definition,
-            created_at: self.broker.node.now(),
-        };
-        retrying(|| self.find_or_insert_table(caller, &asker, &wanted)).await
+        retrying(|| self.find_or_insert_table(caller, &asker, wanted)).await
     }
 
     async fn find_or_insert_table(
@@ -68,10 +102,13 @@ impl Rgma {
         caller: Option<&Caller>,
         asker: &Asker,
         wanted: &StoredTable,
-    ) -> Result<Arc<StoredTable>> {
-        if let Some(existing) = self.find_table(wanted.name()).await? {
-            check_same_table(&existing, wanted, asker)?;
-            return Ok(existing);
+    ) -> Result<EnsuredTable> {
+        if let Some(table) = self.find_table(wanted.name()).await? {
+            check_same_table(&table, wanted, asker)?;
+            return Ok(EnsuredTable {
+                table,
+                is_new: false,
+            });
         }
 
         if let Some(caller) = caller {
@@ -90,7 +127,10 @@ impl Rgma {
             .node
             .audit_entry(caller, "table.create", table.name(), "");
         self.store.insert_table(&table, audit).await?;
-        Ok(Arc::new(table))
+        Ok(EnsuredTable {
+            table: Arc::new(table),
+            is_new: true,
+        })
     }
 
     /// The rows here would be part of the peer's table, and the owner here would decide who reads
@@ -123,8 +163,7 @@ impl Rgma {
         };
 
         definition.check_names().map_err(Error::invalid)?;
-        self.ensure_table(Some(caller), definition, &TableSpec::default())
-            .await
+        self.ensure_table(Some(caller), definition).await
     }
 
     /// Changes `readers` or `writers`.
@@ -135,24 +174,23 @@ impl Rgma {
         patch: Patch,
     ) -> Result<TableInfo> {
         let asker = self.asker(Some(caller)).await?;
-        let mut table = Arc::unwrap_or_clone(self.own_table(&asker, name).await?);
-
-        let shown = TableInfo::new(&table, &asker);
-        let before = TableAccess {
-            writers: shown.writers,
-            readers: shown.readers,
+        let apply = |table: &mut StoredTable| {
+            let shown = TableInfo::new(table, &asker);
+            let before = AccessFields {
+                writers: shown.writers,
+                readers: shown.readers,
+            };
+            let after = patched(&before, &patch)?.stored_form(&table.definition, &asker)?;
+            // What gLite's rules allowed besides ends with any real change.
+            if !after.has_same_readers_and_writers(&table.access) {
+                table.access = after;
+            }
+            Ok(())
         };
-        let after = patched(&before, &patch)?;
-        table.writers = asker.principals_named(after.writers.as_deref())?;
-        table.readers = rules_of_grants(after.readers.as_deref(), &table.definition, &asker)?;
-
-        let detail = to_json(&patch);
-        let audit =
-            self.broker
-                .node
-                .audit_entry(Some(caller), "table.change", table.name(), &detail);
-        self.store.update_table(&table, audit).await?;
-        Ok(TableInfo::new(&table, &asker))
+        let edited = self
+            .edit_table(Some(caller), name, &to_json(&patch), &apply)
+            .await?;
+        Ok(TableInfo::new(&edited.table, &asker))
     }
 
     /// Every producer's rows in the table go with it.
@@ -168,8 +206,14 @@ impl Rgma {
 }
 
 fn check_same_table(existing: &StoredTable, wanted: &StoredTable, asker: &Asker) -> Result {
-    let states_access = wanted.writers.is_some() || wanted.readers.is_some();
-    let has_same_access = existing.writers == wanted.writers && existing.readers == wanted.readers;
+    let states_access = wanted.access != TableAccess::default();
+    let mut has_same_access = existing.access.has_same_readers_and_writers(&wanted.access);
+    if !wanted.access.glite.rules.is_empty() && !existing.access.glite.rules.is_empty() {
+        has_same_access &= existing
+            .access
+            .glite
+            .allows_the_same_as(&wanted.access.glite);
+    }
 
     // Someone who may not know of the table is not told how it differs.
     let difference = if !asker.knows(existing) {

@@ -27,9 +27,9 @@ impl Rgma {
         }
     }
 
-    pub(super) async fn own_table(&self, asker: &Asker, name: &str) -> Result<Arc<StoredTable>> {
+    pub(crate) async fn own_table(&self, asker: &Asker, name: &str) -> Result<Arc<StoredTable>> {
         let table = self.known_table(asker, name).await?;
-        if !asker.controls(table.owner) {
+        if !asker.manages(&table) {
             return Err(Error::forbidden(format!(
                 "only its owner or an administrator can change the table {name}"
             )));

@@ -5,6 +5,7 @@
 //! visitor.
 
 mod create;
+mod credentials;
 mod insert;
 mod literals;
 mod predicate;
@@ -15,9 +16,10 @@ mod split;
 mod statement;
 mod tokens;
 
+pub(crate) use credentials::{subjects_in, with_credentials, without_credentials};
 pub(crate) use insert::{Insert, InsertedRows};
 pub(crate) use literals::{literal, literal_of_value, quoted};
-pub(crate) use predicate::{Predicate, for_user};
+pub(crate) use predicate::{Predicate, for_user, needs_subject};
 pub(crate) use region::Region;
 pub(crate) use select::SelectQuery;
 pub use split::split_statements;

@@ -9,6 +9,8 @@ use super::region::Region;
 use super::region_of_condition::region_of_condition;
 use super::tokens::{expression_tree, has_word, is_word, tokenize};
 
+pub(super) const CURRENT_SUBJECT: &str = "CURRENT_DN";
+
 pub(crate) struct Predicate {
     /// The text has no `WHERE` before it.
     pub text: String,
@@ -61,10 +63,12 @@ fn without_where(text: &str) -> Result<&str> {
     }
 }
 
-/// Puts a user's name in place of `CURRENT_USER`.
-pub(crate) fn for_user(predicate: &str, user: &str) -> Result<String> {
+/// Puts a user's name in place of `CURRENT_USER`, and a certificate's subject in place of
+/// `CURRENT_DN`.
+pub(crate) fn for_user(predicate: &str, user: &str, subject: &str) -> Result<String> {
     let tokens = tokenize(predicate)?;
-    if !tokens.iter().any(|token| is_current_user(&token.token)) {
+    let is_about_user = |token: &Token| is_current_user(token) || is_current_subject(token);
+    if !tokens.iter().any(|token| is_about_user(&token.token)) {
         return Ok(predicate.into());
     }
 
@@ -72,11 +76,25 @@ pub(crate) fn for_user(predicate: &str, user: &str) -> Result<String> {
     for token in tokens {
         if is_current_user(&token.token) {
             text += &literal(user);
+        } else if is_current_subject(&token.token) {
+            text += &literal(subject);
         } else {
             text += &token.token.to_string();
         }
     }
     Ok(text)
+}
+
+pub(crate) fn needs_subject(predicate: &str) -> Result<bool> {
+    let tokens = tokenize(predicate)?;
+    Ok(tokens.iter().any(|token| is_current_subject(&token.token)))
+}
+
+pub(super) fn is_current_subject(token: &Token) -> bool {
+    let Token::Word(word) = token else {
+        return false;
+    };
+    word.quote_style.is_none() && word.value.eq_ignore_ascii_case(CURRENT_SUBJECT)
 }
 
 fn is_current_user(token: &Token) -> bool {

@@ -11,7 +11,9 @@ use super::handle::RgmaStore;
 use crate::model::{StoredTable, TableId};
 
 fn read_table(row: &Row) -> Result<Arc<StoredTable>> {
-    row.read_json("data").map(Arc::new)
+    let mut table: StoredTable = row.read_json("data")?;
+    table.stored_text = row.read("data")?;
+    Ok(Arc::new(table))
 }
 
 impl RgmaStore {
@@ -43,11 +45,13 @@ impl RgmaStore {
         self.store.write(batch).await
     }
 
+    /// This fails as outdated if the table has changed since it was read.
     pub async fn update_table(&self, table: &StoredTable, audit: Statement) -> Result {
-        let mut batch = Batch::from(sql!(
-            "UPDATE rgma_tables SET data = ? WHERE id = ?",
+        let mut batch = Batch::guarded(sql!(
+            "UPDATE rgma_tables SET data = ? WHERE id = ? AND data = ?",
             to_json(table),
-            table.id
+            table.id,
+            &table.stored_text
         ));
         batch.push(audit);
         self.store.write(batch).await

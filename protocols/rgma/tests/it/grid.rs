@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use xsieve_broker::{Broker, Caller, Database, Paging, Parts, Result, Settings};
-use xsieve_rgma::{Answer, ProducerFilter, ProducerInfo, Rgma};
+use xsieve_rgma::{Answer, ProducerFilter, ProducerInfo, Rgma, Subjects};
 use xsieve_testkit::{TestClock, new_database, span, spec};
 
 pub const LOAD: &str =
@@ -17,6 +17,22 @@ pub struct Grid {
     pub clock: Arc<TestClock>,
     database: Database,
     _folder: tempfile::TempDir,
+}
+
+/// Everyone but eve has a certificate, whose subject is `/CN=` and their name.
+struct Certificates;
+
+impl Subjects for Certificates {
+    fn user_of(&self, subject: &str) -> Option<String> {
+        subject.strip_prefix("/CN=").map(String::from)
+    }
+
+    fn subjects_of(&self, user: &str) -> Vec<String> {
+        match user {
+            "eve" => Vec::new(),
+            _ => vec![format!("/CN={user}")],
+        }
+    }
 }
 
 async fn open(database: &Database, clock: &Arc<TestClock>) -> (Broker, Rgma) {
@@ -37,6 +53,7 @@ async fn open(database: &Database, clock: &Arc<TestClock>) -> (Broker, Rgma) {
     let settings = xsieve_rgma::Settings {
         timeout: span("2s"),
         max_rows: 30_000,
+        subjects: Some(Arc::new(Certificates)),
         ..Default::default()
     };
     let rgma = Rgma::open(broker.clone(), settings).await.unwrap();

@@ -6,6 +6,7 @@ mod access;
 mod calls;
 mod datagrid;
 mod glite;
+mod glite_rules;
 mod glite_schema;
 mod grid;
 mod producers;

@@ -1,13 +1,15 @@
 //! gLite's schema servlet.
 
-use serde_json::{Value, json};
-use xsieve_broker::{Paging, from_json};
+use serde_json::Value;
+use xsieve_broker::{ErrorKind, Paging};
+use xsieve_store::codec::to_json;
 
-use super::rules::GliteRules;
-use crate::registry::TableSpec;
+use super::rules::{WrittenRules, access_of_call};
+use crate::model::StoredTable;
 use crate::schema::{ColumnType, GLITE_SYSTEM_COLUMNS, SYSTEM_COLUMNS, TableColumn};
 use crate::servlets::reply::{ServletReply, Tuples};
 use crate::servlets::session::ServletSession;
+use crate::sql::parse_create;
 
 const DEFINITION_COLUMNS: [&str; 7] = [
     "table",
@@ -26,10 +28,8 @@ pub(super) async fn serve(session: ServletSession<'_>) -> ServletReply {
     match call.operation.as_str() {
         "createTable" => create_table(session).await,
         "setAuthorizationRules" => set_rules(session).await,
-        "dropTable" => {
-            rgma.drop_table(caller, call.text("tableName")?).await?;
-            Ok(Tuples::ok())
-        }
+        "getAuthorizationRules" => rules(session).await,
+        "dropTable" => drop_table(session).await,
         "getAllTables" => all_tables(session).await,
         "getTableDefinition" => table_definition(session).await,
         "getTableIndexes" => {
@@ -41,26 +41,60 @@ pub(super) async fn serve(session: ServletSession<'_>) -> ServletReply {
     }
 }
 
+// Each operation that changes the schema answers whether anything changed.
+
 async fn create_table(session: ServletSession<'_>) -> ServletReply {
-    let rules = GliteRules::of_call(session)?;
-    let spec = TableSpec {
-        create: session.call.text("createTableStatement")?.into(),
-        readers: Some(rules.readers),
-        writers: rules.writers,
-    };
-    session.rgma.create_table(session.caller, spec).await?;
-    Ok(Tuples::ok())
+    let definition = parse_create(session.call.text("createTableStatement")?)?;
+    let access = access_of_call(session, "tableAuthz", &definition)?;
+    let ensured = session
+        .rgma
+        .ensure_table_with(Some(session.caller), definition, access)
+        .await?;
+    Ok(Tuples::value(ensured.is_new))
+}
+
+async fn drop_table(session: ServletSession<'_>) -> ServletReply {
+    let name = session.call.text("tableName")?;
+    match session.rgma.drop_table(session.caller, name).await {
+        Ok(()) => Ok(Tuples::value(true)),
+        Err(error) if error.is(ErrorKind::NotFound) => Ok(Tuples::value(false)),
+        Err(error) => Err(error.into()),
+    }
 }
 
 async fn set_rules(session: ServletSession<'_>) -> ServletReply {
-    let rules = GliteRules::of_call(session)?;
     let name = session.call.text("tableName")?;
-    let patch = from_json(json!({"readers": rules.readers, "writers": rules.writers}))?;
-    session
+    let detail = to_json(&session.call.all("tableAuthz"));
+    let apply = |table: &mut StoredTable| {
+        table.access = access_of_call(session, "tableAuthz", &table.definition)?;
+        Ok(())
+    };
+    let edited = session
         .rgma
-        .change_table(session.caller, name, patch)
+        .edit_table(Some(session.caller), name, &detail, &apply)
         .await?;
-    Ok(Tuples::ok())
+    Ok(Tuples::value(edited.has_changed))
+}
+
+/// Like the table's readers and writers, its rules are not for everyone who can use it.
+async fn rules(session: ServletSession<'_>) -> ServletReply {
+    let ServletSession {
+        rgma, asker, call, ..
+    } = session;
+    let table = rgma.known_table(asker, call.text("tableName")?).await?;
+    if !asker.manages(&table) && !asker.inspects(&table) {
+        let warning = "only those whom a schema rule names can see the rules".to_owned();
+        return Ok(Tuples::table(&["rule"], Vec::new()).with_warnings(vec![warning]));
+    }
+
+    let written = WrittenRules::of(&table, session)?;
+    let rows = written.rules.into_iter().map(|rule| vec![rule.into()]);
+    let mut tuples = Tuples::table(&["rule"], rows.collect());
+    if written.is_incomplete {
+        let warning = "the table has more readers or writers than gLite's rules can say";
+        tuples.warnings.push(warning.into());
+    }
+    Ok(tuples)
 }
 
 async fn all_tables(session: ServletSession<'_>) -> ServletReply {

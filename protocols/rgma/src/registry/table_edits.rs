@@ -1,0 +1,50 @@
+//! Changing a stored table, without undoing what someone else changes at the same time.
+
+use std::sync::Arc;
+
+use xsieve_broker::{Caller, Result, retrying};
+use xsieve_store::codec::to_json;
+
+use crate::model::StoredTable;
+use crate::service::Rgma;
+
+type TableEdit<'e> = dyn Fn(&mut StoredTable) -> Result + Sync + 'e;
+
+pub(crate) struct EditedTable {
+    pub table: StoredTable,
+    pub has_changed: bool,
+}
+
+impl Rgma {
+    /// `detail` goes into the audit log. The edit may be called more than once.
+    pub(crate) async fn edit_table(
+        &self,
+        caller: Option<&Caller>,
+        name: &str,
+        detail: &str,
+        edit: &TableEdit<'_>,
+    ) -> Result<EditedTable> {
+        retrying(|| self.edit_table_once(caller, name, detail, edit)).await
+    }
+
+    async fn edit_table_once(
+        &self,
+        caller: Option<&Caller>,
+        name: &str,
+        detail: &str,
+        edit: &TableEdit<'_>,
+    ) -> Result<EditedTable> {
+        let asker = self.asker(caller).await?;
+        let mut table = Arc::unwrap_or_clone(self.own_table(&asker, name).await?);
+        let before = to_json(&table);
+        edit(&mut table)?;
+
+        let has_changed = to_json(&table) != before;
+        if has_changed {
+            let node = &self.broker.node;
+            let audit = node.audit_entry(caller, "table.change", table.name(), detail);
+            self.store.update_table(&table, audit).await?;
+        }
+        Ok(EditedTable { table, has_changed })
+    }
+}
