@@ -92,11 +92,18 @@ impl Rgma {
         let select = SelectQuery::whole_rows(table.name(), predicate, region);
         let mut answer = self.answer(&asker, &select, &options, cursor).await?;
 
+        if self.table_by_id(table.id).await?.revision != table.revision {
+            return Err(Error::unavailable("the table's columns are being changed"));
+        }
+
         let received = answer.rows.len();
         answer
             .rows
             .retain(|row| can_be_archived(row, &table.definition));
         answer.missed += (received - answer.rows.len()) as u64;
+        for row in &mut answer.rows {
+            table.add_dropped_cells(row);
+        }
         Ok(answer)
     }
 

@@ -20,7 +20,7 @@ const DEFAULT_PRODUCER: &str = "sql";
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SqlRequest {
-    /// One `SELECT`, `INSERT`, `CREATE TABLE` or `DROP TABLE`.
+    /// One `SELECT`, `INSERT` or `ALTER TABLE`, or a `CREATE` or `DROP` of a table, view or index.
     pub sql: String,
     #[serde(default)]
     pub query: QueryType,
@@ -68,6 +68,14 @@ impl Rgma {
             } => self.run_create(caller, definition, if_absent).await?,
             SqlStatement::Drop { table, if_present } => {
                 self.run_drop(caller, &table, if_present).await?
+            }
+            SqlStatement::Alter(alteration) => {
+                let table = &alteration.table;
+                if self.alter_table(caller, &alteration).await? {
+                    format!("the table {table} is changed")
+                } else {
+                    format!("the table {table} was so already")
+                }
             }
             SqlStatement::Insert(insert) => {
                 let producer = match &request.producer {

@@ -6,5 +6,6 @@ mod grants;
 pub(crate) use asker::Asker;
 pub use grants::Grant;
 pub(crate) use grants::{
-    MOST_GRANTS, deserialize_grants, grants_of_rules, rule_of_grant, rules_of_grants,
+    MOST_GRANTS, check_condition, deserialize_grants, grants_of_rules, rule_of_grant,
+    rules_of_grants,
 };

@@ -1,6 +1,6 @@
 //! This node's copy of the producers' rows. It is rebuilt at each start.
 //!
-//! Each R-GMA table is two tables here, whose rows have these columns besides their own:
+//! Each version of an R-GMA table is two tables here, whose rows have these columns besides their own:
 //!
 //! - `history` has every row, with its `_entry`, its number `_row`, and when it leaves, `_until`.
 //! - `latest` has each entry's newest row of each key, with its `_entry`, the last row of its
@@ -21,7 +21,7 @@ use xsieve_broker::{Error, Result, Time};
 use super::sqlite::{
     and_same_key, column_definitions, failed, insert_row, latest_key, placeholders, sql_value,
 };
-use crate::model::{EntryId, StoredBatch, StoredTable, TableId};
+use crate::model::{EntryId, StoredBatch, StoredTable, TableVersion};
 use crate::schema::timestamp;
 use crate::sql::quoted;
 
@@ -81,12 +81,17 @@ impl TableCache {
         })
     }
 
-    pub fn history_name(&self, table: TableId) -> String {
-        format!("history_{table}_{:x}", self.secret)
+    pub fn history_name(&self, table: TableVersion) -> String {
+        self.name_of("history", table)
     }
 
-    pub fn latest_name(&self, table: TableId) -> String {
-        format!("latest_{table}_{:x}", self.secret)
+    pub fn latest_name(&self, table: TableVersion) -> String {
+        self.name_of("latest", table)
+    }
+
+    fn name_of(&self, part: &str, version: TableVersion) -> String {
+        let TableVersion { table, revision } = version;
+        format!("{part}_{table}_{revision}_{:x}", self.secret)
     }
 
     /// Names the temporary table for one query's rows that are not in the cache.
@@ -117,21 +122,29 @@ impl TableCache {
     }
 
     pub fn create_table(&self, table: &StoredTable) -> Result {
-        let history = self.history_name(table.id);
-        let latest = self.latest_name(table.id);
+        let history = self.history_name(table.version());
+        let latest = self.latest_name(table.version());
         let columns = column_definitions(&table.definition);
         let key = latest_key(&table.definition).join(",");
-        self.run_script(&format!(
+        let mut script = format!(
             "CREATE TABLE {history} ({columns}, _entry INT, _row INT, _until INT);
              CREATE INDEX {history}_origin ON {history} (RgmaOrigin, RgmaSequence);
              CREATE INDEX {history}_place ON {history} (_entry, _row);
              CREATE TABLE {latest} (
                  {columns}, _entry INT, _batch INT, _hold TEXT, PRIMARY KEY ({key}, _entry)
              ) WITHOUT ROWID"
-        ))
+        );
+        for (number, index) in table.indexes.iter().enumerate() {
+            let columns: Vec<String> = index.columns.iter().map(|name| quoted(name)).collect();
+            let columns = columns.join(",");
+            for copy in [&history, &latest] {
+                script += &format!("; CREATE INDEX {copy}_{number} ON {copy} ({columns})");
+            }
+        }
+        self.run_script(&script)
     }
 
-    pub fn drop_table(&self, table: TableId) -> Result {
+    pub fn drop_table(&self, table: TableVersion) -> Result {
         let history = self.history_name(table);
         let latest = self.latest_name(table);
         self.run_script(&format!(
@@ -140,7 +153,7 @@ impl TableCache {
     }
 
     /// Renews the statistics by which SQLite plans queries.
-    pub fn analyse(&self, table: TableId) -> Result {
+    pub fn analyse(&self, table: TableVersion) -> Result {
         let history = self.history_name(table);
         let latest = self.latest_name(table);
         self.run_script(&format!("ANALYZE {history}; ANALYZE {latest}"))
@@ -156,7 +169,7 @@ impl TableCache {
         // Unpacking comes first, so that it does not hold up other writers.
         let mut unpacked = Vec::new();
         for batch in batches {
-            unpacked.push((batch, batch.numbered_rows()?));
+            unpacked.push((batch, batch.numbered_rows(table)?));
         }
 
         let expiry_index = table.definition.expiry_index();
@@ -184,13 +197,13 @@ impl TableCache {
     }
 
     fn insert_into_history(&self, table: &StoredTable) -> String {
-        let history = self.history_name(table.id);
+        let history = self.history_name(table.version());
         let values = placeholders(table.definition.width() + 3);
         format!("INSERT INTO {history} VALUES ({values})")
     }
 
     fn upsert_into_latest(&self, table: &StoredTable) -> String {
-        let latest = self.latest_name(table.id);
+        let latest = self.latest_name(table.version());
         let values = placeholders(table.definition.width() + 3);
         let replace_columns: String = table
             .definition
@@ -204,7 +217,7 @@ impl TableCache {
         )
     }
 
-    pub fn forget_history(&self, table: TableId, entry: EntryId, up_to: i64) -> Result {
+    pub fn forget_history(&self, table: TableVersion, entry: EntryId, up_to: i64) -> Result {
         let history = self.history_name(table);
         let delete = format!("DELETE FROM {history} WHERE _entry = ? AND _row <= ?");
         self.write(|writer| writer.execute(&delete, [entry.0, up_to]))?;
@@ -215,7 +228,7 @@ impl TableCache {
     /// deleted, and loses its latest rows too.
     pub fn forget_rows_before(
         &self,
-        table: TableId,
+        table: TableVersion,
         oldest_rows: &[(EntryId, Option<i64>)],
     ) -> Result {
         let history = self.history_name(table);
@@ -242,8 +255,8 @@ impl TableCache {
         up_to: &[(EntryId, i64)],
         now: Time,
     ) -> Result<HashSet<(EntryId, i64)>> {
-        let history = self.history_name(table.id);
-        let latest = self.latest_name(table.id);
+        let history = self.history_name(table.version());
+        let latest = self.latest_name(table.version());
         let same_key = and_same_key(&latest_key(&table.definition));
         let delete_history =
             format!("DELETE FROM {history} WHERE _entry = ? AND _row <= ? AND _until <= ?");

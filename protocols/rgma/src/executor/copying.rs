@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use xsieve_broker::{Result, Time, off_thread, to_completion};
 
 use super::cache::TableCache;
-use crate::model::{EntryId, RegistryEntry, StoredTable, TableId};
+use crate::model::{EntryId, RegistryEntry, StoredTable, TableVersion};
 use crate::store::RgmaStore;
 
 const BATCHES_AT_ONCE: i64 = 200;
@@ -19,7 +19,7 @@ type LockedCopy = Arc<tokio::sync::Mutex<CopiedTable>>;
 pub(crate) struct CacheUpdater {
     store: RgmaStore,
     cache: Arc<TableCache>,
-    copies: Arc<Mutex<HashMap<TableId, LockedCopy>>>,
+    copies: Arc<Mutex<HashMap<TableVersion, LockedCopy>>>,
 }
 
 /// How far a table has been copied.
@@ -57,7 +57,7 @@ impl CacheUpdater {
         }
     }
 
-    fn copies(&self) -> MutexGuard<'_, HashMap<TableId, LockedCopy>> {
+    fn copies(&self) -> MutexGuard<'_, HashMap<TableVersion, LockedCopy>> {
         self.copies.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -68,7 +68,7 @@ impl CacheUpdater {
 
     /// Brings the copy of these entries up to their heads.
     pub async fn refresh(&self, table: &Arc<StoredTable>, entries: &[&RegistryEntry]) -> Result {
-        let lock = self.copies().entry(table.id).or_default().clone();
+        let lock = self.copies().entry(table.version()).or_default().clone();
         let mut copied = lock.lock_owned().await;
 
         let mut behind = Vec::new();
@@ -110,8 +110,8 @@ impl CacheUpdater {
 
         if copied.rows > 2 * copied.rows_when_analysed {
             copied.rows_when_analysed = copied.rows;
-            let id = table.id;
-            self.in_cache(move |cache| cache.analyse(id)).await?;
+            let version = table.version();
+            self.in_cache(move |cache| cache.analyse(version)).await?;
         }
         Ok(())
     }
@@ -126,8 +126,8 @@ impl CacheUpdater {
         let extent = copied.entries.entry(entry).or_default();
         let overwritten = wanted.overwritten;
         if extent.overwritten < overwritten {
-            let id = table.id;
-            self.in_cache(move |cache| cache.forget_history(id, entry, overwritten))
+            let version = table.version();
+            self.in_cache(move |cache| cache.forget_history(version, entry, overwritten))
                 .await?;
             extent.overwritten = overwritten;
         }
@@ -161,12 +161,13 @@ impl CacheUpdater {
         off_thread(move || cache.expire(&table, &up_to, now)).await?
     }
 
-    /// Drops the copies of tables, entries and rows that the store no longer has.
+    /// Drops the copies of versions of tables, entries and rows that the store no longer has.
     pub async fn forget_deleted(&self) -> Result {
         let copies = self.copies().clone();
         for (table, lock) in copies {
             let mut copied = lock.lock().await;
-            if self.store.table(table).await?.is_some() {
+            let stored = self.store.table(table.table).await?;
+            if stored.is_some_and(|stored| stored.version() == table) {
                 self.forget_deleted_rows(table, &mut copied).await?;
             } else {
                 self.in_cache(move |cache| cache.drop_table(table)).await?;
@@ -176,8 +177,8 @@ impl CacheUpdater {
         Ok(())
     }
 
-    async fn forget_deleted_rows(&self, table: TableId, copied: &mut CopiedTable) -> Result {
-        let stored = self.store.oldest_rows(table).await?;
+    async fn forget_deleted_rows(&self, table: TableVersion, copied: &mut CopiedTable) -> Result {
+        let stored = self.store.oldest_rows(table.table).await?;
         let mut oldest_rows = Vec::new();
         for entry in copied.entries.keys() {
             oldest_rows.push((*entry, stored.get(entry).copied()));

@@ -2,7 +2,7 @@
 
 use xsieve_broker::Time;
 
-use crate::model::{EntryId, QueryType, ReadAccess, TableId};
+use crate::model::{EntryId, QueryType, ReadAccess, TableVersion};
 use crate::schema::{Definition, RgmaRow};
 
 /// Which rows compete with each other, so that only one of them is kept.
@@ -27,7 +27,7 @@ impl MergeRule {
 
 /// What a query takes from the cache.
 pub(crate) struct CachedRows {
-    pub table: TableId,
+    pub table: TableVersion,
     pub entries: Vec<EntryId>,
     /// Each of these entries gives only the row with that number.
     pub single_rows: Vec<(EntryId, i64)>,

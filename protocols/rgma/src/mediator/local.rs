@@ -110,7 +110,9 @@ impl Rgma {
             entries.retain(can_matter);
             let still_exists = |id: &EntryId| all.iter().any(|entry| entry.id == *id);
             gathered.cursor.entries.retain(|id, _| still_exists(id));
-            found.loose = self.read_new_rows(&entries, search, &mut gathered).await?;
+            found.loose = self
+                .read_new_rows(&table, &entries, search, &mut gathered)
+                .await?;
             found
                 .loose
                 .retain(|row| !is_withheld_copy(row, &table.definition, &access.withheld));
@@ -186,7 +188,7 @@ impl Rgma {
         self.executor.cache.refresh(table, entries).await?;
 
         let mut cached = CachedRows {
-            table: table.id,
+            table: table.version(),
             entries: Vec::new(),
             single_rows: Vec::new(),
             has_copies: false,

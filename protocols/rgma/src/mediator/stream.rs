@@ -10,7 +10,9 @@ use xsieve_broker::{Result, Time};
 
 use super::gathered::{Gathered, TableSearch};
 use crate::executor::LooseRow;
-use crate::model::{BatchHeader, EntryId, OVERRUN, QueryOptions, RegistryEntry, StoredBatch};
+use crate::model::{
+    BatchHeader, EntryId, OVERRUN, QueryOptions, RegistryEntry, StoredBatch, StoredTable,
+};
 use crate::service::Rgma;
 
 /// One reading takes no further batch once it has this many rows or bytes.
@@ -30,6 +32,7 @@ impl Rgma {
     /// Gives the next rows, oldest first, and moves the cursor of `gathered` past them.
     pub(super) async fn read_new_rows(
         &self,
+        table: &StoredTable,
         entries: &[&RegistryEntry],
         search: TableSearch<'_>,
         gathered: &mut Gathered,
@@ -50,7 +53,7 @@ impl Rgma {
         reading.keep_oldest_batches();
         let mut rows = Vec::new();
         for batch in self.fetch_waiting_batches(&reading).await? {
-            reading.take_rows(&batch, &mut rows)?;
+            reading.take_rows(table, &batch, &mut rows)?;
         }
 
         let is_any_behind = entries
@@ -175,10 +178,15 @@ impl LogReading {
         self.waiting.truncate(kept);
     }
 
-    fn take_rows(&mut self, batch: &StoredBatch, rows: &mut Vec<LooseRow>) -> Result {
+    fn take_rows(
+        &mut self,
+        table: &StoredTable,
+        batch: &StoredBatch,
+        rows: &mut Vec<LooseRow>,
+    ) -> Result {
         let entry = batch.entry;
         let position = self.positions.entry(entry).or_default();
-        for (number, cells) in batch.numbered_rows()? {
+        for (number, cells) in batch.numbered_rows(table)? {
             if number > *position {
                 self.missed += (number - *position - 1) as u64;
                 *position = number;

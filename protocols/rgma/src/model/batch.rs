@@ -5,6 +5,7 @@ use xsieve_broker::{Result, Time};
 use xsieve_store::codec::unpack;
 
 use super::ids::EntryId;
+use super::table::StoredTable;
 use crate::schema::RgmaRow;
 
 /// This many overwritten rows of a circular buffer stay in the store, for consumers that have a
@@ -31,7 +32,7 @@ pub(crate) struct StoredBatch {
 
 impl StoredBatch {
     /// Gives each row with its number in the log.
-    pub fn numbered_rows(&self) -> Result<Vec<(i64, RgmaRow)>> {
+    pub fn numbered_rows(&self, table: &StoredTable) -> Result<Vec<(i64, RgmaRow)>> {
         let rows: Vec<RgmaRow> = unpack(&self.packed_rows)?;
         let first_row = self.last_row - self.size + 1;
         let mut numbered: Vec<_> = (first_row..).zip(rows).collect();
@@ -39,6 +40,7 @@ impl StoredBatch {
         // The store numbers a row only as it commits, so an original gets its origin here. An
         // archived copy has brought its own.
         for (number, row) in &mut numbered {
+            table.fit_stored_row(row);
             if let [.., origin, sequence] = &mut row[..]
                 && origin.is_null()
             {

@@ -1,11 +1,12 @@
 //! A table, and who may use it.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use xsieve_broker::{Error, Principal, Time, UserId};
 
 use super::ids::TableId;
 use super::rules::{GliteAccess, ReadRule};
-use crate::schema::Definition;
+use crate::schema::{Definition, RgmaRow, SYSTEM_COLUMNS};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StoredTable {
@@ -16,9 +17,31 @@ pub(crate) struct StoredTable {
     #[serde(flatten)]
     pub access: TableAccess,
     pub created_at: Time,
+    /// This rises whenever its columns or indexes change.
+    #[serde(default)]
+    pub revision: u32,
+    /// A column that was dropped keeps its place in stored rows, so that none need be rewritten.
+    /// These are those places, in rising order.
+    #[serde(default)]
+    pub dropped_places: Vec<usize>,
+    #[serde(default)]
+    pub indexes: Vec<TableIndex>,
     /// The text is kept just as it was read, because it guards the next change.
     #[serde(skip)]
     pub stored_text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TableIndex {
+    pub name: String,
+    pub columns: Vec<String>,
+}
+
+/// A table, with the columns and indexes that it had for a while.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct TableVersion {
+    pub table: TableId,
+    pub revision: u32,
 }
 
 /// For `writers` and `readers`, `None` stands for all.
@@ -50,8 +73,52 @@ impl StoredTable {
             owner,
             access,
             created_at: now,
+            revision: 0,
+            dropped_places: Vec::new(),
+            indexes: Vec::new(),
             stored_text: String::new(),
         }
+    }
+
+    pub fn version(&self) -> TableVersion {
+        TableVersion {
+            table: self.id,
+            revision: self.revision,
+        }
+    }
+
+    /// Gives a row the form in which it is stored.
+    pub fn add_dropped_cells(&self, row: &mut RgmaRow) {
+        for &place in &self.dropped_places {
+            row.insert(place.min(row.len()), Value::Null);
+        }
+    }
+
+    /// Gives a stored row this version's columns, whichever version stored it. Columns are only
+    /// ever added at the end of the table's own.
+    pub fn fit_stored_row(&self, row: &mut RgmaRow) {
+        let places = self.definition.columns.len() + self.dropped_places.len();
+        let stored_places = row.len().saturating_sub(SYSTEM_COLUMNS.len());
+        if stored_places != places {
+            let system_cells = row.split_off(stored_places);
+            row.resize(places, Value::Null);
+            row.extend(system_cells);
+        }
+        for &place in self.dropped_places.iter().rev() {
+            row.remove(place);
+        }
+    }
+
+    pub fn drop_column(&mut self, index: usize) {
+        let mut place = index;
+        for &dropped in &self.dropped_places {
+            if dropped <= place {
+                place += 1;
+            }
+        }
+        self.dropped_places.push(place);
+        self.dropped_places.sort_unstable();
+        self.definition.columns.remove(index);
     }
 
     pub fn name(&self) -> &str {

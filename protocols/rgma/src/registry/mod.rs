@@ -1,5 +1,6 @@
 //! Making, changing and listing tables and producers, and publishing their rows.
 
+mod alterations;
 mod declarations;
 mod listing;
 mod producer_listing;

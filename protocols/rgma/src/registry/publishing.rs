@@ -128,8 +128,8 @@ fn admit_and_pack(
         if let Some(condition) = publishable {
             check_publishable(&table, &condition, &rows)?;
         }
-        packed.add(&entry, &rows, stamp.now);
         count += rows.len() as u64;
+        packed.add(&table, &entry, rows, stamp.now);
     }
     Ok((packed, count))
 }

@@ -107,6 +107,25 @@ impl Definition {
             .position(|(column, _)| column.eq_ignore_ascii_case(name))
     }
 
+    /// Finds one of the table's own columns.
+    pub(crate) fn column_named(&self, name: &str) -> Option<&TableColumn> {
+        self.columns.get(self.index_of(name)?)
+    }
+
+    /// Checks that each name is that of another column.
+    pub(crate) fn spelled_as_defined(&self, names: &[String]) -> Result<Vec<String>, String> {
+        let all: Vec<&str> = self.all_columns().map(|(name, _)| name).collect();
+        let mut spelled = Vec::new();
+        for name in names {
+            let name = all[self.require_index(name)?].to_owned();
+            if spelled.contains(&name) {
+                return Err(format!("{name} is named twice"));
+            }
+            spelled.push(name);
+        }
+        Ok(spelled)
+    }
+
     pub(crate) fn type_of(&self, name: &str) -> Option<ColumnType> {
         let (_, kind) = self.all_columns().nth(self.index_of(name)?)?;
         Some(kind)
@@ -172,7 +191,7 @@ impl Definition {
     }
 }
 
-fn check_name(what: &str, name: &str, reserved_prefix: &str) -> Result<(), String> {
+pub(crate) fn check_name(what: &str, name: &str, reserved_prefix: &str) -> Result<(), String> {
     let starts_with_letter = name.starts_with(|c: char| c.is_ascii_alphabetic());
     let is_one_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if !starts_with_letter || !is_one_word || name.len() > LONGEST_NAME {

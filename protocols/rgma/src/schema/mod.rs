@@ -4,6 +4,6 @@ mod definition;
 mod values;
 
 pub(crate) use definition::{
-    ColumnType, Definition, GLITE_SYSTEM_COLUMNS, RgmaRow, SYSTEM_COLUMNS, TableColumn,
+    ColumnType, Definition, GLITE_SYSTEM_COLUMNS, RgmaRow, SYSTEM_COLUMNS, TableColumn, check_name,
 };
 pub(crate) use values::{EXACT_IN_A_FLOAT, read_timestamp, text_of, timestamp, write_timestamp};

@@ -25,7 +25,7 @@ pub(super) fn read_definition(table: &CreateTable) -> Result<Definition> {
     Ok(definition)
 }
 
-fn read_column(written: &ColumnDef) -> Result<TableColumn, String> {
+pub(super) fn read_column(written: &ColumnDef) -> Result<TableColumn, String> {
     let full_type = written.data_type.to_string().to_uppercase();
     let (type_name, size) = full_type.split_once('(').unwrap_or((&full_type, ""));
     let Some(kind) = type_named(type_name.trim()) else {

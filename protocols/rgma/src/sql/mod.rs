@@ -4,6 +4,7 @@
 //! into the crate that uses it. So no tree leaves this module, none is cloned, and there is one
 //! visitor.
 
+mod alter;
 mod create;
 mod credentials;
 mod insert;
@@ -16,6 +17,7 @@ mod split;
 mod statement;
 mod tokens;
 
+pub(crate) use alter::{Alteration, TableChange};
 pub(crate) use credentials::{subjects_in, with_credentials, without_credentials};
 pub(crate) use insert::{Insert, InsertedRows};
 pub(crate) use literals::{literal, literal_of_value, quoted};
@@ -23,5 +25,7 @@ pub(crate) use predicate::{Predicate, for_user, needs_subject};
 pub(crate) use region::Region;
 pub(crate) use select::SelectQuery;
 pub use split::split_statements;
-pub(crate) use statement::{SqlStatement, parse, parse_create, parse_insert, parse_select};
+pub(crate) use statement::{
+    SqlStatement, parse, parse_column, parse_create, parse_insert, parse_select,
+};
 pub(crate) use tokens::{DATABASE, plain_name};

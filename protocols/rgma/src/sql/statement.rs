@@ -5,13 +5,15 @@ use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 use xsieve_broker::{Error, Result};
 
+use super::alter::{Alteration, TableChange, read_alter, read_index};
 use super::create::read_definition;
 use super::insert::{Insert, read_insert};
+use super::literals::quoted;
 use super::select::SelectQuery;
 use super::tokens::{
     is_blank, statement_tree, table_name, text_of_tokens, tokenize, without_database,
 };
-use crate::schema::Definition;
+use crate::schema::{Definition, TableColumn};
 
 pub(crate) enum SqlStatement {
     Select(SelectQuery),
@@ -24,6 +26,7 @@ pub(crate) enum SqlStatement {
         table: String,
         if_present: bool,
     },
+    Alter(Alteration),
 }
 
 pub(crate) fn parse(text: &str) -> Result<SqlStatement> {
@@ -62,8 +65,24 @@ fn read_with_tree(text: String, tokens: &[TokenWithSpan]) -> Result<SqlStatement
             table: table_name(&names[0])?,
             if_present: *if_exists,
         }),
+        Statement::AlterTable(alter) => read_alter(alter).map(SqlStatement::Alter),
+        Statement::CreateIndex(index) => read_index(index).map(SqlStatement::Alter),
+        Statement::Drop {
+            object_type: ObjectType::Index,
+            names,
+            table,
+            ..
+        } if names.len() == 1 => {
+            let Some(table) = table else {
+                return Err(Error::invalid("write DROP INDEX name ON table"));
+            };
+            Ok(SqlStatement::Alter(Alteration {
+                table: table_name(table)?,
+                change: TableChange::DropIndex(table_name(&names[0])?),
+            }))
+        }
         _ => Err(Error::invalid(
-            "only SELECT, INSERT, CREATE TABLE and DROP TABLE are understood; \
+            "only SELECT, INSERT, CREATE, ALTER TABLE and DROP are understood; \
              a newer row replaces an older one",
         )),
     }
@@ -87,6 +106,15 @@ pub(crate) fn parse_create(text: &str) -> Result<Definition> {
     match parse(text)? {
         SqlStatement::Create { definition, .. } => Ok(definition),
         _ => Err(Error::invalid("this must be a CREATE TABLE")),
+    }
+}
+
+/// Reads a column whose name and type are given apart.
+pub(crate) fn parse_column(name: &str, kind: &str) -> Result<TableColumn> {
+    let table = parse_create(&format!("CREATE TABLE t ({} {kind})", quoted(name)))?;
+    match <[TableColumn; 1]>::try_from(table.columns) {
+        Ok([column]) => Ok(column),
+        Err(_) => Err(Error::invalid(format!("{kind:?} is no type"))),
     }
 }
 

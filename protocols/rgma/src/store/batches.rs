@@ -10,7 +10,7 @@ use super::entries::sign_of_life;
 use super::handle::RgmaStore;
 use crate::model::{
     ArchiverProgress, BatchHeader, EntryId, OVERRUN, ProducerId, RegistryEntry, StoredBatch,
-    TableId,
+    StoredTable, TableId,
 };
 use crate::schema::RgmaRow;
 
@@ -25,8 +25,17 @@ impl RowsToStore {
         Self(sign_of_life(producer, now).into())
     }
 
-    pub fn add(&mut self, entry: &RegistryEntry, rows: &[RgmaRow], now: Time) {
-        append_rows(&mut self.0, entry, rows, now);
+    pub fn add(
+        &mut self,
+        table: &StoredTable,
+        entry: &RegistryEntry,
+        mut rows: Vec<RgmaRow>,
+        now: Time,
+    ) {
+        for row in &mut rows {
+            table.add_dropped_cells(row);
+        }
+        append_rows(&mut self.0, entry, &rows, now);
     }
 }
 
@@ -86,8 +95,8 @@ impl RgmaStore {
         self.store.try_write(rows.0).await
     }
 
-    /// Commits an archiver's rows together with how far it has read. Stores nothing, and returns
-    /// false, if another node has moved the archiver on meanwhile.
+    /// Commits an archiver's rows, which are in their stored form, together with how far it has
+    /// read. Stores nothing, and returns false, if another node has moved the archiver on meanwhile.
     pub async fn insert_archived_rows(
         &self,
         entry: &RegistryEntry,

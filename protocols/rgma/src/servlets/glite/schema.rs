@@ -1,7 +1,7 @@
 //! gLite's schema servlet.
 
 use serde_json::Value;
-use xsieve_broker::{ErrorKind, Paging};
+use xsieve_broker::{Error, ErrorKind, Paging};
 use xsieve_store::codec::to_json;
 
 use super::rules::{WrittenRules, access_of_call};
@@ -9,7 +9,7 @@ use crate::model::StoredTable;
 use crate::schema::{ColumnType, GLITE_SYSTEM_COLUMNS, SYSTEM_COLUMNS, TableColumn};
 use crate::servlets::reply::{ServletReply, Tuples};
 use crate::servlets::session::ServletSession;
-use crate::sql::parse_create;
+use crate::sql::{Alteration, SqlStatement, TableChange, parse, parse_column, parse_create};
 
 const DEFINITION_COLUMNS: [&str; 7] = [
     "table",
@@ -22,9 +22,7 @@ const DEFINITION_COLUMNS: [&str; 7] = [
 ];
 
 pub(super) async fn serve(session: ServletSession<'_>) -> ServletReply {
-    let ServletSession {
-        rgma, caller, call, ..
-    } = session;
+    let call = session.call;
     match call.operation.as_str() {
         "createTable" => create_table(session).await,
         "setAuthorizationRules" => set_rules(session).await,
@@ -32,11 +30,13 @@ pub(super) async fn serve(session: ServletSession<'_>) -> ServletReply {
         "dropTable" => drop_table(session).await,
         "getAllTables" => all_tables(session).await,
         "getTableDefinition" => table_definition(session).await,
-        "getTableIndexes" => {
-            // The table must exist, but it lists no indexes, because the executor chooses its own.
-            rgma.table(caller, call.text("tableName")?).await?;
-            Ok(Tuples::table(&["index", "column"], Vec::new()))
+        "getTableIndexes" => indexes(session).await,
+        "createIndex" => create_index(session).await,
+        "dropIndex" => {
+            let name = call.text("indexName")?;
+            change_table(session, TableChange::DropIndex(name.into())).await
         }
+        "alter" => alter(session).await,
         _ => Err(call.unknown_operation().into()),
     }
 }
@@ -60,6 +60,44 @@ async fn drop_table(session: ServletSession<'_>) -> ServletReply {
         Err(error) if error.is(ErrorKind::NotFound) => Ok(Tuples::value(false)),
         Err(error) => Err(error.into()),
     }
+}
+
+async fn create_index(session: ServletSession<'_>) -> ServletReply {
+    let statement = parse(session.call.text("createIndexStatement")?)?;
+    match &statement {
+        SqlStatement::Alter(alteration)
+            if matches!(alteration.change, TableChange::AddIndex(_)) =>
+        {
+            let has_changed = session.rgma.alter_table(session.caller, alteration).await?;
+            Ok(Tuples::value(has_changed))
+        }
+        _ => Err(Error::invalid("this must be a CREATE INDEX").into()),
+    }
+}
+
+async fn alter(session: ServletSession<'_>) -> ServletReply {
+    let call = session.call;
+    let name = call.text("name")?;
+    let column = || parse_column(name, call.text("type")?);
+    let change = match call.text("action")?.to_uppercase().as_str() {
+        "ADD" => TableChange::AddColumn(column()?),
+        "DROP" => TableChange::DropColumn(name.into()),
+        "MODIFY" => TableChange::ModifyColumn(column()?),
+        _ => return Err(Error::invalid("action must be ADD, DROP or MODIFY").into()),
+    };
+    change_table(session, change).await
+}
+
+async fn change_table(session: ServletSession<'_>, change: TableChange) -> ServletReply {
+    let alteration = Alteration {
+        table: session.call.text("tableName")?.into(),
+        change,
+    };
+    let has_changed = session
+        .rgma
+        .alter_table(session.caller, &alteration)
+        .await?;
+    Ok(Tuples::value(has_changed))
 }
 
 async fn set_rules(session: ServletSession<'_>) -> ServletReply {
@@ -95,6 +133,21 @@ async fn rules(session: ServletSession<'_>) -> ServletReply {
         tuples.warnings.push(warning.into());
     }
     Ok(tuples)
+}
+
+async fn indexes(session: ServletSession<'_>) -> ServletReply {
+    let name = session.call.text("tableName")?;
+    // The table must be known, and a peer's has no indexes here.
+    session.rgma.table(session.caller, name).await?;
+    let table = session.rgma.find_table(name).await?;
+
+    let mut rows = Vec::new();
+    for index in table.iter().flat_map(|table| &table.indexes) {
+        for column in &index.columns {
+            rows.push(vec![index.name.as_str().into(), column.as_str().into()]);
+        }
+    }
+    Ok(Tuples::table(&["index", "column"], rows))
 }
 
 async fn all_tables(session: ServletSession<'_>) -> ServletReply {
