@@ -69,6 +69,14 @@ impl Rgma {
             SqlStatement::Drop { table, if_present } => {
                 self.run_drop(caller, &table, if_present).await?
             }
+            SqlStatement::CreateView(wanted) => {
+                let view = self.draft_view(&asker, &wanted).await?;
+                self.ensure_stored(Some(caller), &view).await?;
+                format!("the view {} is ready", view.name())
+            }
+            SqlStatement::DropView { view, if_present } => {
+                self.run_drop_view(caller, &view, if_present).await?
+            }
             SqlStatement::Alter(alteration) => {
                 let table = &alteration.table;
                 if self.alter_table(caller, &alteration).await? {
@@ -114,6 +122,16 @@ impl Rgma {
                 Ok(format!("there is no table {table}"))
             }
             Err(error) => Err(error),
+        }
+    }
+
+    async fn run_drop_view(&self, caller: &Caller, view: &str, if_present: bool) -> Result<String> {
+        if self.drop_view(caller, view).await? {
+            Ok(format!("the view {view} is dropped"))
+        } else if if_present {
+            Ok(format!("there is no view {view}"))
+        } else {
+            Err(Error::not_found(format!("SQL view {view:?}")))
         }
     }
 

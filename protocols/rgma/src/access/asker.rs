@@ -93,6 +93,9 @@ impl Asker {
     }
 
     pub fn may_publish(&self, table: &StoredTable) -> bool {
+        if table.view_of.is_some() {
+            return false;
+        }
         let mut row_writers = table.access.glite.row_writers.iter();
         self.may_publish_any_row(table) || row_writers.any(|rule| self.is_among_writers(&rule.to))
     }
@@ -124,6 +127,10 @@ impl Asker {
     }
 
     pub fn require_publishing(&self, table: &StoredTable) -> Result {
+        if let Some(base) = &table.view_of {
+            let cause = format!("{} is a view; publish to {}", table.name(), base.name);
+            return Err(Error::invalid(cause));
+        }
         if !self.may_publish(table) {
             return Err(Error::forbidden(format!(
                 "you are not among the writers of the table {}",

@@ -56,6 +56,8 @@ impl LooseRow {
 
 pub(crate) struct QueryTable {
     pub definition: Definition,
+    /// The query knows the table by the name and columns of this SQL view.
+    pub view: Option<Definition>,
     pub merge: MergeRule,
     pub cached: Option<CachedRows>,
     pub loose: Vec<LooseRow>,
@@ -72,6 +74,7 @@ impl QueryTable {
     pub fn new(definition: Definition, merge: MergeRule, access: ReadAccess) -> Self {
         Self {
             definition,
+            view: None,
             merge,
             cached: None,
             loose: Vec::new(),
@@ -82,6 +85,10 @@ impl QueryTable {
         }
     }
 
+    pub fn as_queried(&self) -> &Definition {
+        self.view.as_ref().unwrap_or(&self.definition)
+    }
+
     /// Gives a table with the same columns and access, and with only these rows.
     pub fn with_rows(&self, rows: &[LooseRow]) -> Self {
         let mut table = Self::new(
@@ -89,6 +96,7 @@ impl QueryTable {
             MergeRule::KeepAll,
             self.access.clone(),
         );
+        table.view = self.view.clone();
         table.loose = rows.to_vec();
         table.narrowed = self.narrowed.clone();
         table

@@ -38,7 +38,7 @@ pub(super) fn create_view(
         sources.push(cached_source(table, cached, cache));
     }
     if sources.is_empty() || !table.loose.is_empty() {
-        let name = cache.loose_name(&table.definition.name);
+        let name = cache.loose_name(&table.as_queried().name);
         load_loose_rows(table, &name, connection)?;
         sources.push(RowSource {
             name,
@@ -51,7 +51,7 @@ pub(super) fn create_view(
     connection.execute_batch(&view_statement(table, select, &sources))?;
 
     let mut names: Vec<String> = sources.into_iter().map(|source| source.name).collect();
-    names.push(table.definition.name.clone());
+    names.push(table.as_queried().name.clone());
     Ok(names)
 }
 
@@ -114,7 +114,8 @@ fn rival_key(table: &QueryTable) -> Vec<String> {
 }
 
 fn view_statement(table: &QueryTable, select: &SelectQuery, sources: &[RowSource<'_>]) -> String {
-    let name = quoted(&table.definition.name);
+    let name = quoted(&table.as_queried().name);
+    let base_name = quoted(&table.definition.name);
     let columns = visible_columns(table, select).join(", ");
     let selects: Vec<String> = sources
         .iter()
@@ -124,7 +125,7 @@ fn view_statement(table: &QueryTable, select: &SelectQuery, sources: &[RowSource
     let is_readable = readable_when(table, None).unwrap_or("0".into());
 
     let mut view = format!(
-        "CREATE TEMP VIEW {name} AS SELECT {columns} FROM ({rows}) AS {name} WHERE {is_readable}"
+        "CREATE TEMP VIEW {name} AS SELECT {columns} FROM ({rows}) AS {base_name} WHERE {is_readable}"
     );
     if let Some(since) = table.since {
         view += &format!(" AND RgmaTimestamp >= {}", literal(&timestamp(since)));
@@ -266,7 +267,7 @@ fn readable_when(table: &QueryTable, column: Option<&str>) -> Option<String> {
 fn visible_columns(table: &QueryTable, select: &SelectQuery) -> Vec<String> {
     let whole_row = readable_when(table, None);
     let mut columns = Vec::new();
-    for column in &table.definition.columns {
+    for column in &table.as_queried().columns {
         let name = quoted(&column.name);
         let condition = readable_when(table, Some(&column.name));
         if condition == whole_row {

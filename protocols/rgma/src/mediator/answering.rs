@@ -66,15 +66,15 @@ impl Rgma {
         cursor: Option<&StreamCursor>,
         answer: &mut Answer,
     ) -> Result<Vec<QueryTable>> {
-        let mut searches = Vec::new();
+        let mut views = Vec::new();
         for table in &select.tables {
-            searches.push(self.gather(TableSearch {
-                asker,
-                table: &table.name,
-                region: &table.region,
-                options,
-                cursor,
-            }));
+            views.push(self.find_view(&table.name).await?);
+        }
+
+        let mut searches = Vec::new();
+        for (table, view) in select.tables.iter().zip(&views) {
+            let search = TableSearch::of(asker, table, view.as_deref(), options, cursor);
+            searches.push(self.gather(search));
         }
 
         let mut tables = Vec::new();

@@ -5,19 +5,42 @@ use serde_json::Value;
 use super::cursor::StreamCursor;
 use crate::access::Asker;
 use crate::executor::{LooseRow, MergeRule, QueryTable};
-use crate::model::{QueryOptions, ReadAccess};
+use crate::model::{QueryOptions, ReadAccess, StoredTable};
 use crate::peers::Share;
 use crate::schema::Definition;
-use crate::sql::Region;
+use crate::sql::{Region, TableUse};
 
 #[derive(Clone, Copy)]
 pub(super) struct TableSearch<'s> {
     pub asker: &'s Asker,
     pub table: &'s str,
+    /// The query reads the table through this SQL view.
+    pub view: Option<&'s StoredTable>,
     pub region: &'s Region,
     pub options: &'s QueryOptions,
     /// A continuous query has a cursor from its second answer on.
     pub cursor: Option<&'s StreamCursor>,
+}
+
+impl<'s> TableSearch<'s> {
+    /// `view` is given if the name that the query uses is an SQL view's.
+    pub fn of(
+        asker: &'s Asker,
+        used: &'s TableUse,
+        view: Option<&'s StoredTable>,
+        options: &'s QueryOptions,
+        cursor: Option<&'s StreamCursor>,
+    ) -> Self {
+        let base = view.and_then(|view| view.view_of.as_ref());
+        Self {
+            asker,
+            table: base.map_or(&used.name, |base| &base.name),
+            view,
+            region: &used.region,
+            options,
+            cursor,
+        }
+    }
 }
 
 #[derive(Default)]

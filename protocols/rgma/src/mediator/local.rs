@@ -209,19 +209,28 @@ impl Rgma {
 
 /// This fails if the asker may read nothing of the table.
 fn empty_query_table(table: &StoredTable, search: TableSearch<'_>) -> Result<QueryTable> {
-    let access = search.asker.access_to_table(table)?;
-    if !access.is_nothing() {
-        let merge = MergeRule::of(search.options.query);
-        return Ok(QueryTable::new(table.definition.clone(), merge, access));
+    let is_asked_for = match search.view {
+        Some(view) => view.is_view_of(table.id),
+        None => table.view_of.is_none(),
+    };
+    let named = search.view.unwrap_or(table);
+    if !is_asked_for || !search.asker.knows(named) {
+        return Err(no_table(
+            search.view.map_or(search.table, StoredTable::name),
+        ));
     }
 
-    if !search.asker.knows(table) {
-        return Err(no_table(search.table));
+    let access = search.asker.access_to_table(named)?;
+    if access.is_nothing() {
+        return Err(Error::forbidden(format!(
+            "you are not among the readers of the table {}",
+            named.name()
+        )));
     }
-    Err(Error::forbidden(format!(
-        "you are not among the readers of the table {}",
-        table.name()
-    )))
+    let merge = MergeRule::of(search.options.query);
+    let mut found = QueryTable::new(table.definition.clone(), merge, access);
+    found.view = search.view.map(|view| view.definition.clone());
+    Ok(found)
 }
 
 /// Says of each chosen producer that cannot answer why not.

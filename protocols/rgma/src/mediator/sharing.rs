@@ -41,6 +41,7 @@ impl Rgma {
         let search = TableSearch {
             asker: &asker,
             table: name,
+            view: None,
             region: &region,
             options,
             cursor: cursor.as_ref(),

@@ -60,13 +60,9 @@ impl Rgma {
             if !answer.has_more
                 && let [table] = &select.tables[..]
             {
-                let search = TableSearch {
-                    asker,
-                    table: &table.name,
-                    region: &table.region,
-                    options,
-                    cursor: Some(&StreamCursor::read(next_cursor)?),
-                };
+                let view = self.find_view(&table.name).await?;
+                let cursor = StreamCursor::read(next_cursor)?;
+                let search = TableSearch::of(asker, table, view.as_deref(), options, Some(&cursor));
                 self.await_rows_anywhere(search, &mut new_rows, deadline)
                     .await;
             }

@@ -21,4 +21,4 @@ pub(crate) use producer::{Producer, no_producer};
 pub use query::{Answer, QueryType};
 pub(crate) use query::{ProducerAddress, QueryOptions};
 pub(crate) use rules::{Grantees, ReadAccess, ReadRule, ReadableCells, RowWriters, any_of};
-pub(crate) use table::{StoredTable, TableAccess, TableIndex, TableVersion, no_table};
+pub(crate) use table::{BaseTable, StoredTable, TableAccess, TableIndex, TableVersion, no_table};

@@ -26,6 +26,9 @@ pub(crate) struct StoredTable {
     pub dropped_places: Vec<usize>,
     #[serde(default)]
     pub indexes: Vec<TableIndex>,
+    /// An SQL view has no rows of its own. It shows some columns of this table, under its own rules.
+    #[serde(default)]
+    pub view_of: Option<BaseTable>,
     /// The text is kept just as it was read, because it guards the next change.
     #[serde(skip)]
     pub stored_text: String,
@@ -35,6 +38,13 @@ pub(crate) struct StoredTable {
 pub(crate) struct TableIndex {
     pub name: String,
     pub columns: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct BaseTable {
+    /// Another table may get the name later, and its rows must not show through the view.
+    pub id: TableId,
+    pub name: String,
 }
 
 /// A table, with the columns and indexes that it had for a while.
@@ -76,6 +86,7 @@ impl StoredTable {
             revision: 0,
             dropped_places: Vec::new(),
             indexes: Vec::new(),
+            view_of: None,
             stored_text: String::new(),
         }
     }
@@ -119,6 +130,10 @@ impl StoredTable {
         self.dropped_places.push(place);
         self.dropped_places.sort_unstable();
         self.definition.columns.remove(index);
+    }
+
+    pub fn is_view_of(&self, table: TableId) -> bool {
+        self.view_of.as_ref().is_some_and(|base| base.id == table)
     }
 
     pub fn name(&self) -> &str {

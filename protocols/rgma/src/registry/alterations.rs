@@ -1,5 +1,7 @@
 //! Changing a table's columns and indexes. Every row that is stored stays readable.
 
+use std::sync::Arc;
+
 use xsieve_broker::{Caller, Error, Result, require};
 
 use crate::access::check_condition;
@@ -19,6 +21,20 @@ impl Rgma {
     ) -> Result<bool> {
         let asker = self.asker(Some(caller)).await?;
         let table = self.own_table(&asker, &alteration.table).await?;
+        require(
+            table.view_of.is_none(),
+            format!("{} is a view, and no table", table.name()),
+        )?;
+        if let TableChange::DropColumn(name) = &alteration.change {
+            let views = self.views_of(table.id).await?;
+            let shows_it = |view: &&Arc<StoredTable>| view.definition.column_named(name).is_some();
+            if let Some(view) = views.iter().find(shows_it) {
+                return Err(Error::conflict(format!(
+                    "the view {} shows {name}",
+                    view.name()
+                )));
+            }
+        }
         let entries = self.entries_of_table(&table).await?;
         let is_on_demand = self
             .settings
@@ -125,7 +141,7 @@ fn drop_column(table: &mut StoredTable, name: &str, entries: &[RegistryEntry]) -
 }
 
 /// Checks that the table's rules, and its producers' rules and predicates, still fit it.
-fn check_conditions(table: &StoredTable, entries: &[RegistryEntry]) -> Result {
+pub(super) fn check_conditions(table: &StoredTable, entries: &[RegistryEntry]) -> Result {
     let mut rules: Vec<&ReadRule> = table.access.readers.iter().flatten().collect();
     let mut conditions = Vec::new();
     for entry in entries {

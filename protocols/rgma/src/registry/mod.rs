@@ -7,6 +7,7 @@ mod producer_listing;
 mod producer_spec;
 mod producers;
 mod publishing;
+mod sql_views;
 mod table_edits;
 mod table_listing;
 mod table_spec;

@@ -16,6 +16,9 @@ pub struct TableInfo {
     pub name: String,
     pub columns: Vec<TableColumn>,
     pub owner: Option<String>,
+    /// If it is an SQL view, the table whose columns it shows.
+    #[serde(default)]
+    pub view_of: Option<String>,
     /// The peer that has it, if this server does not.
     pub server: Option<String>,
     /// This and `readers` are shown only to those who can change them.
@@ -36,6 +39,7 @@ impl TableInfo {
             name: table.name().into(),
             columns: table.definition.columns.clone(),
             owner: asker.name_of_user(table.owner),
+            view_of: table.view_of.as_ref().map(|base| base.name.clone()),
             server: None,
             writers: None,
             readers: None,
@@ -127,7 +131,11 @@ impl Rgma {
     }
 
     async fn tables_at_peers(&self, asker: &Asker) -> Listing<TableInfo> {
-        self.list_at_peers(asker, "tables", None, TableInfo::at_peer)
-            .await
+        let mut listing = self
+            .list_at_peers(asker, "tables", None, TableInfo::at_peer)
+            .await;
+        // A peer shares the rows of its tables, but not its views of them.
+        listing.items.retain(|table| table.view_of.is_none());
+        listing
     }
 }

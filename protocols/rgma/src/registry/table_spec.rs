@@ -88,7 +88,7 @@ impl Rgma {
         self.ensure_stored(caller, &wanted).await
     }
 
-    pub(super) async fn ensure_stored(
+    pub(crate) async fn ensure_stored(
         &self,
         caller: Option<&Caller>,
         wanted: &StoredTable,
@@ -193,7 +193,7 @@ impl Rgma {
         Ok(TableInfo::new(&edited.table, &asker))
     }
 
-    /// Every producer's rows in the table go with it.
+    /// The table's views, and every producer's rows in it, go with it.
     pub async fn drop_table(&self, caller: &Caller, name: &str) -> Result {
         let asker = self.asker(Some(caller)).await?;
         let table = self.own_table(&asker, name).await?;
@@ -201,7 +201,9 @@ impl Rgma {
             .broker
             .node
             .audit_entry(Some(caller), "table.delete", table.name(), "");
-        self.store.delete_table(table.id, audit).await
+        let views = self.views_of(table.id).await?;
+        let views: Vec<TableId> = views.iter().map(|view| view.id).collect();
+        self.store.delete_table(table.id, &views, audit).await
     }
 }
 
@@ -218,6 +220,8 @@ fn check_same_table(existing: &StoredTable, wanted: &StoredTable, asker: &Asker)
     // Someone who may not know of the table is not told how it differs.
     let difference = if !asker.knows(existing) {
         ""
+    } else if existing.view_of != wanted.view_of {
+        ", or a view of that name"
     } else if existing.definition.columns != wanted.definition.columns {
         ", with other columns"
     } else if states_access && !has_same_access {

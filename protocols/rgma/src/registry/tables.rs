@@ -28,13 +28,16 @@ impl Rgma {
     }
 
     pub(crate) async fn own_table(&self, asker: &Asker, name: &str) -> Result<Arc<StoredTable>> {
-        let table = self.known_table(asker, name).await?;
-        if !asker.manages(&table) {
-            return Err(Error::forbidden(format!(
-                "only its owner or an administrator can change the table {name}"
-            )));
+        let table = self.find_table(name).await?.ok_or_else(|| no_table(name))?;
+        if asker.manages(&table) || self.manages_base_of(asker, &table).await? {
+            return Ok(table);
         }
-        Ok(table)
+        if !asker.knows(&table) {
+            return Err(no_table(name));
+        }
+        Err(Error::forbidden(format!(
+            "only its owner or an administrator can change the table {name}"
+        )))
     }
 
     /// Gives the stored entries, and those of the configuration's on-demand producers.

@@ -6,6 +6,7 @@
 
 mod alter;
 mod create;
+mod create_view;
 mod credentials;
 mod insert;
 mod literals;
@@ -18,12 +19,13 @@ mod statement;
 mod tokens;
 
 pub(crate) use alter::{Alteration, TableChange};
+pub(crate) use create_view::ViewDefinition;
 pub(crate) use credentials::{subjects_in, with_credentials, without_credentials};
 pub(crate) use insert::{Insert, InsertedRows};
 pub(crate) use literals::{literal, literal_of_value, quoted};
 pub(crate) use predicate::{Predicate, for_user, needs_subject};
 pub(crate) use region::Region;
-pub(crate) use select::SelectQuery;
+pub(crate) use select::{SelectQuery, TableUse};
 pub use split::split_statements;
 pub(crate) use statement::{
     SqlStatement, parse, parse_column, parse_create, parse_insert, parse_select,

@@ -7,6 +7,7 @@ use xsieve_broker::{Error, Result};
 
 use super::alter::{Alteration, TableChange, read_alter, read_index};
 use super::create::read_definition;
+use super::create_view::{ViewDefinition, read_view};
 use super::insert::{Insert, read_insert};
 use super::literals::quoted;
 use super::select::SelectQuery;
@@ -27,6 +28,11 @@ pub(crate) enum SqlStatement {
         if_present: bool,
     },
     Alter(Alteration),
+    CreateView(ViewDefinition),
+    DropView {
+        view: String,
+        if_present: bool,
+    },
 }
 
 pub(crate) fn parse(text: &str) -> Result<SqlStatement> {
@@ -63,6 +69,16 @@ fn read_with_tree(text: String, tokens: &[TokenWithSpan]) -> Result<SqlStatement
             ..
         } if names.len() == 1 => Ok(SqlStatement::Drop {
             table: table_name(&names[0])?,
+            if_present: *if_exists,
+        }),
+        Statement::CreateView(view) => read_view(view).map(SqlStatement::CreateView),
+        Statement::Drop {
+            object_type: ObjectType::View,
+            names,
+            if_exists,
+            ..
+        } if names.len() == 1 => Ok(SqlStatement::DropView {
+            view: table_name(&names[0])?,
             if_present: *if_exists,
         }),
         Statement::AlterTable(alter) => read_alter(alter).map(SqlStatement::Alter),

@@ -58,8 +58,11 @@ impl RgmaStore {
     }
 
     /// The table's entries and rows go with it.
-    pub async fn delete_table(&self, id: TableId, audit: Statement) -> Result {
-        let mut batch = Batch::from(sql!("DELETE FROM rgma_tables WHERE id = ?", id));
+    pub async fn delete_table(&self, id: TableId, views: &[TableId], audit: Statement) -> Result {
+        let mut batch = Batch::default();
+        for id in views.iter().copied().chain([id]) {
+            batch.push(sql!("DELETE FROM rgma_tables WHERE id = ?", id));
+        }
         batch.append(delete_entries_of_table(id));
         batch.push(audit);
         self.store.write(batch).await

@@ -11,3 +11,4 @@ mod glite_schema;
 mod grid;
 mod producers;
 mod queries;
+mod sql_views;

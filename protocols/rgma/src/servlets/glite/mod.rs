@@ -7,6 +7,7 @@ mod registry;
 mod rules;
 mod schema;
 mod service;
+mod sql_views;
 
 use xsieve_broker::{Result, require};
 

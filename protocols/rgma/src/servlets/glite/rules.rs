@@ -148,7 +148,9 @@ impl WrittenRules {
                 written.add(&predicate, rule.to.as_deref(), 'R', session);
             }
         }
-        written.add("", access.writers.as_deref(), 'W', session);
+        if table.view_of.is_none() {
+            written.add("", access.writers.as_deref(), 'W', session);
+        }
         Ok(written)
     }
 

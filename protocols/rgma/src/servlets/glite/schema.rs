@@ -5,7 +5,9 @@ use xsieve_broker::{Error, ErrorKind, Paging};
 use xsieve_store::codec::to_json;
 
 use super::rules::{WrittenRules, access_of_call};
+use super::sql_views;
 use crate::model::StoredTable;
+use crate::registry::TableInfo;
 use crate::schema::{ColumnType, GLITE_SYSTEM_COLUMNS, SYSTEM_COLUMNS, TableColumn};
 use crate::servlets::reply::{ServletReply, Tuples};
 use crate::servlets::session::ServletSession;
@@ -36,7 +38,12 @@ pub(super) async fn serve(session: ServletSession<'_>) -> ServletReply {
             let name = call.text("indexName")?;
             change_table(session, TableChange::DropIndex(name.into())).await
         }
+        "alter" if call.text("tableOrView")?.eq_ignore_ascii_case("view") => {
+            sql_views::alter(session).await
+        }
         "alter" => alter(session).await,
+        "createView" => sql_views::create(session).await,
+        "dropView" => sql_views::drop(session).await,
         _ => Err(call.unknown_operation().into()),
     }
 }
@@ -55,6 +62,9 @@ async fn create_table(session: ServletSession<'_>) -> ServletReply {
 
 async fn drop_table(session: ServletSession<'_>) -> ServletReply {
     let name = session.call.text("tableName")?;
+    if session.rgma.find_view(name).await?.is_some() {
+        return Ok(Tuples::value(false));
+    }
     match session.rgma.drop_table(session.caller, name).await {
         Ok(()) => Ok(Tuples::value(true)),
         Err(error) if error.is(ErrorKind::NotFound) => Ok(Tuples::value(false)),
@@ -104,7 +114,10 @@ async fn set_rules(session: ServletSession<'_>) -> ServletReply {
     let name = session.call.text("tableName")?;
     let detail = to_json(&session.call.all("tableAuthz"));
     let apply = |table: &mut StoredTable| {
-        table.access = access_of_call(session, "tableAuthz", &table.definition)?;
+        table.access = match table.view_of {
+            Some(_) => sql_views::rules_for(table, "tableAuthz", session)?,
+            None => access_of_call(session, "tableAuthz", &table.definition)?,
+        };
         Ok(())
     };
     let edited = session
@@ -169,7 +182,7 @@ async fn table_definition(session: ServletSession<'_>) -> ServletReply {
     let name = session.call.text("tableName")?;
     let table = session.rgma.table(session.caller, name).await?;
 
-    let mut columns = table.columns;
+    let mut columns = table.columns.clone();
     for &(name, kind) in &SYSTEM_COLUMNS[..GLITE_SYSTEM_COLUMNS] {
         columns.push(TableColumn {
             name: name.into(),
@@ -179,20 +192,18 @@ async fn table_definition(session: ServletSession<'_>) -> ServletReply {
             primary_key: false,
         });
     }
-    let rows = columns
-        .into_iter()
-        .map(|column| column_row(&table.name, column));
+    let rows = columns.into_iter().map(|column| column_row(&table, column));
     Ok(Tuples::table(&DEFINITION_COLUMNS, rows.collect()))
 }
 
-fn column_row(table: &str, column: TableColumn) -> Vec<Value> {
+fn column_row(table: &TableInfo, column: TableColumn) -> Vec<Value> {
     vec![
-        table.into(),
+        table.name.as_str().into(),
         column.name.into(),
         column.kind.name().into(),
         column.size.unwrap_or(0).into(),
         column.not_null.into(),
         column.primary_key.into(),
-        Value::Null,
+        table.view_of.clone().into(),
     ]
 }
