@@ -393,6 +393,22 @@ def test_a_client_certificate_stands_for_a_user(start, certificate, tmp_path):
     with pytest.raises(OSError):
         call("forged", version)
 
+    proxy_info = "proxyCertInfo=critical,language:id-ppl-inheritAll"
+    openssl(
+        f"{new} -subj /C=UK/O=Grid/CN=ada/emailAddress=x@example.org/CN=123 "
+        f"-CA ada.crt -CAkey ada.key -addext basicConstraints=CA:FALSE "
+        f"-addext {proxy_info} -out proxy.crt -keyout proxy.key"
+    )
+    with (tmp_path / "proxy.crt").open("a") as chain:
+        chain.write((tmp_path / "ada.crt").read_text())
+    log = tmp_path / "log"
+    broker.kill()
+    with log.open("w") as file:
+        broker.start(stderr=file)
+    with pytest.raises(OSError):
+        call("proxy", version)
+    eventually(lambda: "a proxy certificate was refused" in log.read_text())
+
     source = (
         f"url = 'https://localhost:{port}'\n"
         f"ca = '{crt}'\n"

@@ -1,5 +1,7 @@
 //! The server's own TLS, and the users that clients' certificates stand for.
 
+mod proxies;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -19,6 +21,7 @@ use xsieve_broker::{Error, Result};
 use xsieve_rgma::Subjects;
 
 use crate::client::ClientCertificate;
+use proxies::ExplainingProxies;
 
 /// Certificates and the key are in PEM.
 pub struct TlsSettings {
@@ -117,10 +120,11 @@ fn client_verifier(
 
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(read_certificates(pem, "client_ca")?);
-    WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone())
+    let verifier = WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone())
         .allow_unauthenticated()
         .build()
-        .map_err(|error| Error::invalid_field("client_ca", &error).with_source(error))
+        .map_err(|error| Error::invalid_field("client_ca", &error).with_source(error))?;
+    Ok(Arc::new(ExplainingProxies(verifier)))
 }
 
 fn read_certificates(pem: &str, field: &str) -> Result<Vec<CertificateDer<'static>>> {
