@@ -52,7 +52,7 @@ impl Rgma {
         let progress = ArchiverProgress {
             cursor: answer.cursor.clone(),
             missed: before.missed + answer.missed,
-            failure: answer.why_partial().cloned(),
+            failure: answer.why_partial().or(answer.passed_over.first()).cloned(),
         };
         if progress == before {
             return Ok(false);

@@ -85,6 +85,7 @@ impl Rgma {
                     .warnings
                     .push(format!("the answer is partial: {cause}"));
             }
+            answer.passed_over.extend(gathered.warnings);
             answer.missed = gathered.missed;
             answer.has_more = gathered.has_more;
             if options.is_continuous() {
@@ -93,6 +94,7 @@ impl Rgma {
             tables.extend(gathered.table);
         }
 
+        answer.warnings.extend_from_slice(&answer.passed_over);
         answer.warnings.dedup();
         if answer.missed > 0 {
             answer.warnings.push(format!(

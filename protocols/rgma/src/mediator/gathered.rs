@@ -48,6 +48,8 @@ pub(super) struct Gathered {
     /// This is `None` until some server turns out to have the table.
     pub table: Option<QueryTable>,
     pub failures: Vec<String>,
+    /// These do not make the answer partial.
+    pub warnings: Vec<String>,
     pub cursor: StreamCursor,
     pub missed: u64,
     pub has_more: bool,

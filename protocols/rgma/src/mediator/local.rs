@@ -90,6 +90,10 @@ impl Rgma {
         if let Some(chosen) = chosen {
             gathered.failures = keep_chosen(&mut entries, chosen, &table, search.options);
         } else {
+            let unanswered = entries
+                .iter()
+                .filter_map(|entry| why_passed_over(entry, search.options));
+            gathered.warnings.extend(unanswered);
             entries.retain(|entry| entry.producer.answers(search.options.query));
         }
 
@@ -231,6 +235,19 @@ fn empty_query_table(table: &StoredTable, search: TableSearch<'_>) -> Result<Que
     let mut found = QueryTable::new(table.definition.clone(), merge, access);
     found.view = search.view.map(|view| view.definition.clone());
     Ok(found)
+}
+
+/// Without this, the history of an on-demand table would be empty for no visible reason.
+fn why_passed_over(entry: &RegistryEntry, options: &QueryOptions) -> Option<String> {
+    let producer = &entry.producer;
+    if producer.kind != ProducerKind::OnDemand || producer.answers(options.query) {
+        return None;
+    }
+    Some(format!(
+        "the on-demand producer {} keeps no rows, so it gives no history and nothing to archive; \
+         a [[source]] with a table does",
+        producer.name.as_deref().unwrap_or_default()
+    ))
 }
 
 /// Says of each chosen producer that cannot answer why not.

@@ -91,6 +91,9 @@ pub struct Answer {
     /// More rows are waiting.
     #[serde(skip)]
     pub(crate) has_more: bool,
+    /// These of the warnings say why some producer can never answer such a query.
+    #[serde(skip)]
+    pub(crate) passed_over: Vec<String>,
 }
 
 impl Answer {
