@@ -1,12 +1,13 @@
 //! `[rgma]`, with its peers and on-demand producers.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use xsieve_broker::{Span, ViewSpec};
-use xsieve_rgma::{OnDemand, Peer, PeerSettings, Settings, Subjects};
+use xsieve_rgma::{OnDemand, Peer, PeerSettings, RecordReader, Settings, Subjects};
 use xsieve_web::Tls;
 
 use super::Config;
@@ -39,6 +40,8 @@ struct OnDemandSection {
     #[serde(rename = "where")]
     predicate: Option<String>,
     split: Option<String>,
+    #[serde(default)]
+    values: BTreeMap<String, String>,
     #[serde(flatten)]
     source: SourceSection,
 }
@@ -76,7 +79,8 @@ impl OnDemandSection {
         }
 
         let predicate = self.predicate.as_deref();
-        let mut producer = OnDemand::new(&self.table, predicate, self.split.as_deref(), source)?;
+        let records = RecordReader::new(self.split.as_deref(), &self.values)?;
+        let mut producer = OnDemand::new(&self.table, predicate, records, source)?;
         if let Kind::Tcp { address } = &self.source.kind {
             producer.address = Some(address.clone());
         }

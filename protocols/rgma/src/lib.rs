@@ -9,7 +9,7 @@
 //! | `store` | All the SQL on the `rgma_*` tables of the broker's store |
 //! | `executor` | Running a query, in an SQLite that holds nothing else |
 //! | `access`, `admission` | Who may read and publish; which rows a table takes |
-//! | `peers`, `on_demand` | Fetching rows from other servers and from sources |
+//! | `peers`, `intake` | Fetching rows from other servers and from sources |
 //! | `service` | The settings, and the state that all calls share |
 //! | `registry` | Making and listing tables and producers, and publishing rows |
 //! | `mediator` | Finding the rows that a query needs, here and on peers |
@@ -23,10 +23,10 @@ mod archivers;
 mod consumers;
 mod executor;
 mod housekeeping;
+mod intake;
 mod lifecycle;
 mod mediator;
 mod model;
-mod on_demand;
 mod peers;
 mod registry;
 mod schema;
@@ -39,8 +39,8 @@ mod store;
 
 pub use access::Grant;
 pub use admission::Rows;
+pub use intake::{OnDemand, RecordReader};
 pub use model::{Answer, ProducerKind, QueryType};
-pub use on_demand::OnDemand;
 pub use peers::{Peer, PeerSettings, Share, ShareRequest};
 pub use registry::{Listing, ProducerFilter, ProducerInfo, ProducerSpec, TableInfo, TableSpec};
 pub use service::{Rgma, Settings, Subjects};

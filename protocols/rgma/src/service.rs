@@ -10,8 +10,8 @@ use xsieve_broker::{Broker, Caller, Result, Span};
 
 use crate::access::Asker;
 use crate::executor::Executor;
+use crate::intake::OnDemand;
 use crate::model::ProducerId;
-use crate::on_demand::OnDemand;
 use crate::peers::Peer;
 use crate::store::RgmaStore;
 

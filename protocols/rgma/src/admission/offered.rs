@@ -47,6 +47,14 @@ impl OfferedRows {
         }
     }
 
+    pub fn in_order_of_columns(rows: Vec<Vec<Option<Value>>>) -> Self {
+        Self {
+            table: None,
+            columns: None,
+            rows,
+        }
+    }
+
     pub fn of_insert(insert: Insert) -> Result<Self> {
         let InsertedRows::Values(rows) = insert.rows else {
             return Err(Error::invalid("this INSERT must have VALUES"));

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
-use xsieve_broker::{Broker, Error, Fetched, Patch, PolledSource, Result, Span, Time, off_thread};
-use xsieve_filter::{Document, Node, Reader, XPath};
+use xsieve_broker::{Broker, Error, Fetched, PolledSource, Result, Span, Time, off_thread};
+use xsieve_filter::Reader;
 
-use crate::admission::{OfferedRows, RowStamp, Rows, admit};
+use super::records::{RecordReader, offer_of};
+use crate::admission::{RowStamp, admit};
 use crate::executor::check_predicate;
 use crate::model::{
     Declaration, EntryId, Producer, ProducerId, ProducerKind, RegistryEntry, StoredTable,
@@ -18,7 +19,7 @@ use crate::schema::{Definition, RgmaRow};
 use crate::sql::{Predicate, parse_create};
 
 pub struct OnDemand {
-    reader: Arc<RecordReader>,
+    maker: Arc<RowMaker>,
     source: PolledSource,
     /// A gLite client asks for this producer by the `host:port` of its `tcp` source.
     pub address: Option<String>,
@@ -30,7 +31,7 @@ impl OnDemand {
     pub fn new(
         create: &str,
         predicate: Option<&str>,
-        split: Option<&str>,
+        records: RecordReader,
         source: PolledSource,
     ) -> Result<Self> {
         let definition = parse_create(create)?;
@@ -38,20 +39,19 @@ impl OnDemand {
         if let Some(predicate) = &predicate {
             check_predicate(&definition, predicate)?;
         }
-        let split = XPath::new(split.unwrap_or("/*/*"))
-            .map_err(|error| Error::invalid_expression("split", error))?;
+        records.check_fit(&definition)?;
 
-        let reader = RecordReader {
+        let maker = RowMaker {
             entry: EntryId(stable_id(&definition.name, &source.name)),
             definition,
             declaration: Declaration {
                 predicate,
                 ..Declaration::default()
             },
-            split,
+            records,
         };
         Ok(Self {
-            reader: Arc::new(reader),
+            maker: Arc::new(maker),
             source,
             address: None,
             fetching: Mutex::default(),
@@ -60,11 +60,11 @@ impl OnDemand {
 
     /// The producer has the same number as its one entry.
     pub(crate) fn id(&self) -> ProducerId {
-        ProducerId(self.reader.entry.0)
+        ProducerId(self.maker.entry.0)
     }
 
     pub(crate) fn definition(&self) -> &Definition {
-        &self.reader.definition
+        &self.maker.definition
     }
 
     pub(crate) fn table_name(&self) -> &str {
@@ -86,9 +86,9 @@ impl OnDemand {
             ..Producer::default()
         };
         Some(RegistryEntry {
-            id: self.reader.entry,
+            id: self.maker.entry,
             table: table.id,
-            declaration: self.reader.declaration.clone(),
+            declaration: self.maker.declaration.clone(),
             producer,
             ..RegistryEntry::default()
         })
@@ -101,10 +101,10 @@ impl OnDemand {
         };
         let fetched = self.fetch(broker, timeout).await.map_err(failed)?;
 
-        let reader = self.reader.clone();
+        let maker = self.maker.clone();
         let xml_reader = broker.node.settings().limits.reader();
         let stamp = RowStamp::new(broker, &self.source.name);
-        let rows = off_thread(move || reader.rows(fetched, &xml_reader, &stamp)).await;
+        let rows = off_thread(move || maker.rows(fetched, &xml_reader, &stamp)).await;
         rows.flatten().map_err(failed)
     }
 
@@ -133,77 +133,34 @@ fn stable_id(table: &str, source: &str) -> i64 {
 }
 
 /// Turns what the source gave into rows of the table.
-struct RecordReader {
+struct RowMaker {
     entry: EntryId,
     definition: Definition,
     declaration: Declaration,
-    split: XPath,
+    records: RecordReader,
 }
 
-impl RecordReader {
+impl RowMaker {
     fn rows(
         &self,
         fetched: Vec<Fetched>,
         reader: &Reader,
         stamp: &RowStamp,
     ) -> Result<Vec<RgmaRow>> {
-        let mut objects = Vec::new();
+        let mut documents = Vec::new();
         for piece in fetched {
             match piece {
-                Fetched::Data(data) => objects.extend(self.objects_in(&data.xml, reader)?),
+                Fetched::Data(data) => {
+                    for document in reader.documents(&data.xml) {
+                        documents.push(document?);
+                    }
+                }
                 Fetched::Failed(cause) => return Err(cause),
                 _ => {}
             }
         }
-        self.admit_objects(objects, stamp)
-    }
-
-    fn objects_in(&self, xml: &[u8], reader: &Reader) -> Result<Vec<Patch>> {
-        let mut objects = Vec::new();
-        for document in reader.documents(xml) {
-            let document = document?;
-            let Ok(records) = self.split.on(&document).select(Node::ROOT) else {
-                return Err(Error::invalid_setting(
-                    "split",
-                    "split exceeds its step budget",
-                ));
-            };
-            for record in records {
-                objects.push(self.object_of(&document, record));
-            }
-        }
-        Ok(objects)
-    }
-
-    /// Takes those of a record's attributes and children that are named as the table's columns.
-    fn object_of(&self, document: &Document, record: Node) -> Patch {
-        let mut object = Patch::new();
-        for node in document
-            .attributes_of(record)
-            .chain(document.elements_in(record))
-        {
-            let index = self.definition.index_of(document.local_name(node));
-            let Some(column) = index.and_then(|index| self.definition.columns.get(index)) else {
-                continue;
-            };
-
-            // Empty text is a value only in a column of text, and only if it is not marked null.
-            let text = document.string_value(node);
-            let is_marked_null = document
-                .attributes_of(node)
-                .any(|attribute| document.local_name(attribute) == "null");
-            let is_null = text.is_empty() && (is_marked_null || !column.kind.is_text());
-            let value = if is_null { Value::Null } else { text.into() };
-            object.insert(column.name.clone(), value);
-        }
-        object
-    }
-
-    fn admit_objects(&self, objects: Vec<Patch>, stamp: &RowStamp) -> Result<Vec<RgmaRow>> {
-        let offer = OfferedRows::of_objects(Rows {
-            table: None,
-            rows: objects,
-        })?;
+        let records = self.records.records_in(&documents)?;
+        let offer = offer_of(&records, &self.definition)?;
         let mut rows = admit(&self.definition, &self.declaration, vec![offer], stamp)?;
 
         // These rows are never stored, so nothing else would give them an origin.
