@@ -16,6 +16,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0003.sql"),
     include_str!("../migrations/0004.sql"),
     include_str!("../migrations/0005.sql"),
+    include_str!("../migrations/0006.sql"),
 ];
 
 pub(crate) const SELECT_FORMAT: &str = "SELECT count(*) FROM migrations";
@@ -92,12 +93,13 @@ mod tests {
 
     /// Add a line when a migration is released. Every store that has it would be refused after a
     /// change, even of a comment.
-    const RELEASED_CHECKSUMS: [&str; 5] = [
+    const RELEASED_CHECKSUMS: [&str; 6] = [
         "fHCsD3vWcbMYTk--UxdyFiI4kDg6nqaqhungK4sY2K8",
         "BHrCp9XbkFoaiEXiQrmNTXlx6bmrVqRZqdmII3BII9w",
         "CBvgxkihMFDBu4qa4mOEPiinXAFd7vM9Zs28nGLYTK0",
         "KrxlpGCupI21pWAJuZXq-i6DmAk8L9RbkNq6lZ4fPCg",
         "H19Et8Ppubngm3lEAJeYEono949GxBLEzml-DEuTfms",
+        "pfp787BDL3r1ybgNYPtgbWW3ESlBlPQcLhHrl1kJiyY",
     ];
 
     #[test]
