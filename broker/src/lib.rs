@@ -48,7 +48,7 @@ pub use managing::{
 };
 pub use polling::{
     Checkpoint, Exports, Fetched, LinkInfo, LinkProgress, Poll, PollSchedule, PolledSource,
-    Publishable, Source, TargetState, view_of_targets,
+    Publishable, Sink, SinkInput, Source, TargetState, view_of_targets,
 };
 pub use publishing::Publication;
 pub use queries::{

@@ -80,6 +80,7 @@ fn link(
         name,
         kind: kind.into(),
         view: view.into(),
+        sink: None,
         scope: scope.into(),
         every: Span::seconds(2),
         schedule: None,

@@ -14,6 +14,7 @@ use xsieve_store::tables::troubles;
 use super::configured::ConfiguredSources;
 use super::exports::Exports;
 use super::heartbeats::Heartbeats;
+use super::sink::store_in;
 use super::source::{Checkpoint, Fetched, Poll, PolledSource, Publishable};
 use super::targets::Targets;
 use crate::base::catalog_cache::CatalogCache;
@@ -104,6 +105,10 @@ impl PollRun<'_> {
     }
 
     async fn poll_while_there_is_more(&mut self, stop: &CancellationToken) -> Result {
+        if let Some(sink) = &self.source.sink {
+            sink.prepare().await?;
+        }
+
         let mut noted_at: Option<Time> = None;
         loop {
             let failure = self.fetch_and_commit().await?;
@@ -133,13 +138,16 @@ impl PollRun<'_> {
             .read(&self.node().store)
             .await?
             .ok_or_else(taken_over)?;
-        let view = self
-            .poller
-            .catalog
-            .cached()
-            .view(&self.source.view)?
-            .spec()
-            .clone();
+        let view = match &self.source.sink {
+            Some(sink) => sink.as_view().clone(),
+            None => self
+                .poller
+                .catalog
+                .cached()
+                .view(&self.source.view)?
+                .spec()
+                .clone(),
+        };
         let mut poll =
             self.poller
                 .poll_of(self.source.view.clone(), view, self.source.scope.clone());
@@ -189,8 +197,9 @@ impl PollRun<'_> {
         let scope = data.scope.clone();
         let checkpoint = data.checkpoint.clone();
         let is_message = data.is_message;
-        let Err(mut error) = self.publish(data).await else {
-            return Ok(None);
+        let mut error = match self.hand_over(data).await {
+            Ok(left_out) => return Ok(left_out),
+            Err(error) => error,
         };
         if !scope.is_empty() {
             error = error.with_context(scope);
@@ -210,12 +219,20 @@ impl PollRun<'_> {
         Ok(Some(error))
     }
 
-    async fn publish(&self, data: Publishable) -> Result {
-        let source_name = &self.source.name;
+    /// Gives what was wrong with the part that a sink left out.
+    async fn hand_over(&self, data: Publishable) -> Result<Option<Error>> {
+        let key = data.idempotency_key.as_ref();
+        let reply_key = key.map(|key| digest(to_json(&(&self.source.name, key))));
+        if let Some(sink) = &self.source.sink {
+            return store_in(&**sink, self.node(), self.lease, data, reply_key).await;
+        }
+        self.publish(data, reply_key).await?;
+        Ok(None)
+    }
+
+    async fn publish(&self, data: Publishable, reply_key: Option<String>) -> Result {
         let options = PublishOptions {
-            reply_key: data
-                .idempotency_key
-                .map(|key| digest(to_json(&(source_name, key)))),
+            reply_key,
             lease: Some(self.lease.clone()),
             checkpoint: data.checkpoint.map(|checkpoint| checkpoint.0),
             conversion: data.conversion.map(|boxed| *boxed),
@@ -265,9 +282,9 @@ impl PollRun<'_> {
             None => self.lease.note_success(now),
         });
 
-        // An export takes nothing from its view's subscribers by failing.
+        // An export takes nothing from its view's subscribers by failing, and a sink has none.
         let source = self.source;
-        if source.source.exports_within().is_none() {
+        if source.source.exports_within().is_none() && source.sink.is_none() {
             let origin = DataOrigin {
                 view: &source.view,
                 scope: &source.scope,

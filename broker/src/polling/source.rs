@@ -14,6 +14,7 @@ use super::configured::ConfiguredSources;
 use super::exports::Exports;
 use super::heartbeats::Heartbeats;
 use super::schedule::PollSchedule;
+use super::sink::Sink;
 use super::targets::Targets;
 use crate::base::node::Node;
 use crate::base::source_directory::SourceFacts;
@@ -60,7 +61,9 @@ pub trait Source: Send + Sync {
 pub struct PolledSource {
     pub name: String,
     pub kind: String,
+    /// It is empty if the source has a sink.
     pub view: String,
+    pub sink: Option<Arc<dyn Sink>>,
     pub scope: String,
     pub every: Span,
     /// With a schedule, `every` does not apply.

@@ -113,7 +113,7 @@ impl HealthMonitor {
                 name: source.name,
                 state,
                 kind: Some(source.kind),
-                view: Some(source.view),
+                view: Some(source.view).filter(|view| !view.is_empty()),
                 error: poll.failure,
                 succeeded_at: poll.succeeded_at,
                 ..Health::default()

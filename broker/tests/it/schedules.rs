@@ -36,6 +36,7 @@ async fn configure(broker: &Broker, schedule: Option<PollSchedule>) -> Arc<Count
         name: "s".into(),
         kind: "test".into(),
         view: "v".into(),
+        sink: None,
         scope: String::new(),
         every: span("1s"),
         schedule,

@@ -43,6 +43,7 @@ fn polled(name: &str, phase: Option<&str>, source: Arc<dyn Source>) -> PolledSou
         name: name.into(),
         kind: "test".into(),
         view: "v".into(),
+        sink: None,
         scope: name.into(),
         every: span("60s"),
         schedule: None,

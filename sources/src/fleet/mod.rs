@@ -17,7 +17,7 @@ use labelled::Labelled;
 use serde::{Deserialize, Serialize};
 use targets::Target;
 pub use targets::{Labelling, Labels, TargetGroup};
-use xsieve_broker::{Checkpoint, Error, Fetched, Poll, PolledSource, Result, Source, Span};
+use xsieve_broker::{Checkpoint, Error, Fetched, Poll, PolledSource, Result, Sink, Source, Span};
 
 use crate::off_thread;
 
@@ -35,6 +35,7 @@ pub struct FleetSettings {
     pub name: String,
     pub kind: String,
     pub view: String,
+    pub sink: Option<Arc<dyn Sink>>,
     /// A target's scope is its name, after this and a slash if this is not empty.
     pub scope: String,
     pub every: Span,
@@ -132,6 +133,7 @@ impl FleetSettings {
             name: format!("{}@{}", self.name, target.name),
             kind: self.kind.clone(),
             view: self.view.clone(),
+            sink: self.sink.clone(),
             scope,
             every: self.every,
             schedule: None,
@@ -215,6 +217,9 @@ impl Source for Fleet {
             .iter()
             .filter(|target| !places.contains(&target.place()))
         {
+            if let Some(sink) = &self.settings.sink {
+                sink.retire(&unlisted.scope).await?;
+            }
             poll.targets
                 .forget(&unlisted.source, &unlisted.view, &unlisted.scope)
                 .await?;

@@ -11,8 +11,8 @@ use xsieve_filter::{Document, Node, OverBudget};
 use xsieve_formats::next_page;
 
 use super::{Scope, ScopeUpdate};
-use crate::catalog::View;
-use crate::{Conversion, Error, Mode, Result};
+use crate::catalog::{View, ViewRecord};
+use crate::{Conversion, Error, Limits, Mode, Result, Time, ViewSpec};
 use judge::{Finding, Judge, root_name};
 
 impl ScopeUpdate<'_> {
@@ -23,12 +23,44 @@ impl ScopeUpdate<'_> {
         docs: &mut [Document],
         conversion: Option<&Conversion>,
     ) -> Result {
-        for doc in docs.iter_mut() {
-            doc.set_time(self.now.seconds());
-            check_refuse(self.view, doc)?;
-        }
-        check_fit(self.view, docs, conversion, &mut scope.facts.usual_root)
+        admit(
+            self.view,
+            docs,
+            conversion,
+            &mut scope.facts.usual_root,
+            self.now,
+        )
     }
+}
+
+/// Does the same for data that goes to no scope, as if it were the first of a view like this.
+pub fn admit_without_scope(
+    spec: &ViewSpec,
+    limits: &Limits,
+    docs: &mut [Document],
+    conversion: Option<&Conversion>,
+    now: Time,
+) -> Result {
+    let record = ViewRecord {
+        spec: spec.clone(),
+        ..ViewRecord::default()
+    };
+    let view = View::new(record, &limits.options())?;
+    admit(&view, docs, conversion, &mut None, now)
+}
+
+fn admit(
+    view: &View,
+    docs: &mut [Document],
+    conversion: Option<&Conversion>,
+    usual_root: &mut Option<String>,
+    now: Time,
+) -> Result {
+    for doc in docs.iter_mut() {
+        doc.set_time(now.seconds());
+        check_refuse(view, doc)?;
+    }
+    check_fit(view, docs, conversion, usual_root)
 }
 
 /// Refuses a snapshot that is not the view's data, and keeps `usual_root` up to date.
