@@ -1,13 +1,12 @@
 //! `[rgma]`, with its peers and on-demand producers.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use xsieve_broker::{Span, ViewSpec};
-use xsieve_rgma::{OnDemand, Peer, PeerSettings, RecordReader, Settings, Subjects};
+use xsieve_rgma::{OnDemand, Peer, PeerSettings, Settings, Subjects};
 use xsieve_web::Tls;
 
 use super::Config;
@@ -35,14 +34,8 @@ struct PeerSection {
 }
 
 #[derive(Deserialize)]
+#[serde(transparent)]
 struct OnDemandSection {
-    table: String,
-    #[serde(rename = "where")]
-    predicate: Option<String>,
-    split: Option<String>,
-    #[serde(default)]
-    values: BTreeMap<String, String>,
-    #[serde(flatten)]
     source: SourceSection,
 }
 
@@ -69,18 +62,25 @@ impl OnDemandSection {
             self.source.view_of_targets().is_none(),
             "it has no scopes, and so no targets"
         );
-        let mut source = self.source.build(config, &ViewSpec::default())?;
+        let tables = &self.source.tables;
+        let Some(table) = &tables.table else {
+            bail!("it needs table, a CREATE TABLE statement");
+        };
+        ensure!(
+            !tables.is_for_stored_rows(),
+            "object_classes, refuse, readers and the keep settings are for a [[source]] with a table"
+        );
+        let mut source = self.source.build(config, &ViewSpec::default(), None)?;
         ensure!(
             source.schedule.is_none(),
             "it is fetched when it is asked, and so has no schedule"
         );
-        if source.name.is_empty() {
+        if !self.source.has_name() {
             source.name = format!("{} {number}", source.kind);
         }
 
-        let predicate = self.predicate.as_deref();
-        let records = RecordReader::new(self.split.as_deref(), &self.values)?;
-        let mut producer = OnDemand::new(&self.table, predicate, records, source)?;
+        let predicate = tables.predicate.as_deref();
+        let mut producer = OnDemand::new(table, predicate, tables.records()?, source)?;
         if let Kind::Tcp { address } = &self.source.kind {
             producer.address = Some(address.clone());
         }

@@ -55,18 +55,22 @@ impl Config {
 
         for source in self.source_sections() {
             if let Some(spec) = source.kind.own_view()
+                && !source.tables.is_given()
                 && !is_defined(&views, &source.view)
             {
                 views.push((source.view.clone(), spec.with_recipe()?));
             }
             if let Some(name) = source.view_of_targets()
                 && !is_defined(&views, &name)
-                && let Ok(fed) = view_named(&views, &source.view)
             {
+                let readers = match view_named(&views, &source.view) {
+                    Ok(fed) => fed.readers.clone(),
+                    Err(_) => source.tables.readers.clone(),
+                };
                 let spec = ViewSpec {
                     recipe: Some("targets".into()),
-                    description: Some(format!("Which targets of {} answer", source.view)),
-                    readers: fed.readers.clone(),
+                    description: Some(source.description_of_targets()),
+                    readers,
                     ..ViewSpec::default()
                 };
                 views.push((name, spec.with_recipe()?));
@@ -84,9 +88,16 @@ impl Config {
             let subject = format!("the source {:?}", section.name());
             let place = |error| self.fault_of(&subject, start, &error);
 
-            let view = check_fit(section, &earlier, views).map_err(place)?;
-            let mut source = section.build(self, view).map_err(place)?;
-            source.settings = format!("{} {:?}", self.text_of_section(start), view.reading());
+            let mut reading = None;
+            let mut source = if section.tables.is_given() {
+                section.build_for_tables(self).map_err(place)?
+            } else {
+                let view = check_fit(section, &earlier, views).map_err(place)?;
+                reading = Some(view.reading());
+                section.build_for_view(self, view).map_err(place)?
+            };
+            check_name_is_free(section, &earlier).map_err(place)?;
+            source.settings = format!("{} {reading:?}", self.text_of_section(start));
             sources.push(source);
             earlier.push(section);
         }
@@ -127,7 +138,7 @@ fn check_fit<'v>(
     let name = &source.view;
     ensure!(
         !name.is_empty(),
-        "it needs view, the name of the view that it feeds"
+        "it needs view, the name of the view that it feeds, or else table"
     );
     let view = view_named(views, name)?;
     ensure!(
@@ -148,10 +159,14 @@ fn check_fit<'v>(
             "two sources would replace each other's snapshots of {name:?}; give each a scope"
         );
     }
-    ensure!(
-        earlier.iter().all(|other| other.name() != source.name()),
-        "two sources are called {:?}; give each a name",
-        source.name()
-    );
     Ok(view)
+}
+
+fn check_name_is_free(source: &SourceSection, earlier: &[&SourceSection]) -> Result<()> {
+    let name = source.name();
+    ensure!(
+        earlier.iter().all(|other| other.name() != name),
+        "two sources are called {name:?}; give each a name"
+    );
+    Ok(())
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use xsieve_broker::{Result, Span, Time};
 
+use crate::executor::SpentRows;
 use crate::model::{EntryId, ProducerId, RegistryEntry, TableId};
 use crate::service::Rgma;
 
@@ -42,9 +43,13 @@ impl Rgma {
         };
 
         let mut spent_up_to = Vec::new();
-        for (&entry, last_rows) in &spent {
-            if let Some(&highest) = last_rows.iter().max() {
-                spent_up_to.push((entry, highest));
+        for entry in entries {
+            if let Some(&history) = spent.get(&entry.id).and_then(|rows| rows.iter().max()) {
+                spent_up_to.push(SpentRows {
+                    entry: entry.id,
+                    history,
+                    latest: entry.replaced,
+                });
             }
         }
         let cache = &self.executor.cache;
@@ -96,8 +101,10 @@ impl Rgma {
             };
             let is_silent = producer.alive_at < now - LEAST_LIFE;
             let has_lapsed = is_silent && keep_to.is_some_and(|end| end <= now);
-            let owner = producer.owner.and_then(|owner| directory.user(owner));
-            if has_lapsed || owner.is_none() {
+            let is_orphan = producer
+                .owner
+                .is_some_and(|owner| directory.user(owner).is_none());
+            if has_lapsed || is_orphan {
                 self.store
                     .delete_producer_if_still_silent(&producer)
                     .await?;

@@ -1,6 +1,7 @@
 //! Internal to xsieve: relational monitoring, after R-GMA.
 //!
-//! Each module uses only those above it in this list.
+//! Each module uses only those above it in this list, except that `intake` publishes through
+//! `registry`.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -9,7 +10,7 @@
 //! | `store` | All the SQL on the `rgma_*` tables of the broker's store |
 //! | `executor` | Running a query, in an SQLite that holds nothing else |
 //! | `access`, `admission` | Who may read and publish; which rows a table takes |
-//! | `peers`, `intake` | Fetching rows from other servers and from sources |
+//! | `peers`, `intake` | Rows from other servers and from sources |
 //! | `service` | The settings, and the state that all calls share |
 //! | `registry` | Making and listing tables and producers, and publishing rows |
 //! | `mediator` | Finding the rows that a query needs, here and on peers |
@@ -39,12 +40,12 @@ mod store;
 
 pub use access::Grant;
 pub use admission::Rows;
-pub use intake::{OnDemand, RecordReader};
+pub use intake::{FilledTables, OnDemand, RecordReader, SinkSettings, TableSink};
 pub use model::{Answer, ProducerKind, QueryType};
 pub use peers::{Peer, PeerSettings, Share, ShareRequest};
 pub use registry::{Listing, ProducerFilter, ProducerInfo, ProducerSpec, TableInfo, TableSpec};
-pub use service::{Rgma, Settings, Subjects};
+pub use service::{Local, Rgma, Settings, Subjects};
 pub use servlets::{Call, refusal};
-pub use source::{ConsumerSource, Local, Remote};
-pub use sql::split_statements;
+pub use source::{ConsumerSource, Remote};
+pub use sql::{name_of_table, split_statements};
 pub use statements::SqlRequest;

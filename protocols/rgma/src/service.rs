@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
@@ -53,6 +53,9 @@ impl Default for Settings {
 /// Clones of this handle share one service.
 #[derive(Clone)]
 pub struct Rgma(Arc<RgmaState>);
+
+/// This server's service is set late, because it needs the broker, which needs its sources first.
+pub type Local = Arc<OnceLock<Rgma>>;
 
 pub struct RgmaState {
     pub(crate) broker: Broker,

@@ -3,6 +3,7 @@
 mod kind;
 mod programs;
 mod servers;
+mod table;
 mod targets;
 
 use std::path::Path;
@@ -11,8 +12,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use xsieve_broker::{PollSchedule, PolledSource, Span, ViewSpec, view_of_targets};
+use xsieve_broker::{PollSchedule, PolledSource, Sink, Span, ViewSpec, view_of_targets};
 use xsieve_formats::ReadOptions;
+use xsieve_rgma::TableSink;
 use xsieve_sources::{ChangeCapture, Fleet, FleetSettings, Input, Labels};
 
 pub use kind::Kind;
@@ -20,6 +22,7 @@ pub use kind::Kind;
 use super::Config;
 use super::place::invalid_key;
 use kind::SharedSettings;
+use table::TableSection;
 use targets::Targets;
 
 const USUAL_INTERVAL: Span = Span::seconds(60);
@@ -31,10 +34,10 @@ const OVERVIEW_INTERVAL: Span = Span::seconds(5);
 
 #[derive(Deserialize)]
 pub struct SourceSection {
-    /// An on-demand producer has none.
+    /// A source that fills tables has none.
     #[serde(default)]
     pub view: String,
-    /// By default it is the view's name, the scope's, and a check's plug-in's.
+    /// By default it is the view's or table's name, the scope's, and a check's plug-in's.
     name: Option<String>,
     #[serde(default)]
     scope: String,
@@ -49,6 +52,8 @@ pub struct SourceSection {
     #[serde(default)]
     labels: Labels,
     labels_from: Option<String>,
+    #[serde(flatten)]
+    pub tables: TableSection,
     #[serde(flatten)]
     reading: ReadOptions,
     #[serde(flatten)]
@@ -69,6 +74,7 @@ impl SourceSection {
             targets: None,
             labels: Labels::new(),
             labels_from: None,
+            tables: TableSection::default(),
             reading: ReadOptions::default(),
             kind: Kind::Host {},
         }
@@ -78,7 +84,7 @@ impl SourceSection {
         if let Some(name) = &self.name {
             return name.clone();
         }
-        let mut parts = vec![self.view.clone()];
+        let mut parts = vec![self.fed_name()];
         if !self.scope.is_empty() {
             parts.push(self.scope.clone());
         }
@@ -88,9 +94,22 @@ impl SourceSection {
         parts.join("/")
     }
 
+    /// This is the name of its view, or of its table.
+    fn fed_name(&self) -> String {
+        self.tables
+            .usual_name()
+            .unwrap_or_else(|| self.view.clone())
+    }
+
+    pub fn has_name(&self) -> bool {
+        self.name.is_some()
+    }
+
     /// If it has targets, this view shows which of them are down.
     pub fn view_of_targets(&self) -> Option<String> {
-        self.targets.as_ref().map(|_| view_of_targets(&self.view))
+        self.targets
+            .as_ref()
+            .map(|_| view_of_targets(&self.fed_name()))
     }
 
     /// What the source makes on another server has this name, unless one is given.
@@ -98,6 +117,11 @@ impl SourceSection {
         let name = self.name().to_lowercase();
         let plain = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         format!("xsieve_{plain}")
+    }
+
+    /// This is for the view of its targets.
+    pub fn description_of_targets(&self) -> String {
+        format!("Which targets of {} answer", self.fed_name())
     }
 
     pub fn destination(&self) -> (&str, &str) {
@@ -112,8 +136,34 @@ impl SourceSection {
         }
     }
 
-    /// `view` is the one that it feeds.
-    pub fn build(&self, config: &Config, view: &ViewSpec) -> Result<PolledSource> {
+    pub fn build_for_view(&self, config: &Config, view: &ViewSpec) -> Result<PolledSource> {
+        if let Some(setting) = self.tables.stray_setting() {
+            let cause =
+                format!("{setting} is a setting of a source with a table; this one has a view");
+            return Err(invalid_key(setting, cause));
+        }
+        self.build(config, view, None)
+    }
+
+    pub fn build_for_tables(&self, config: &Config) -> Result<PolledSource> {
+        if !self.view.is_empty() {
+            return Err(invalid_key("view", "give either view or table"));
+        }
+        let has_interval = self.schedule.is_none() && !self.kind.is_followed();
+        let every = has_interval.then_some(self.every()?);
+        let settings = self.tables.sink_settings(self.name(), &self.kind, every)?;
+        let sink = Arc::new(TableSink::new(settings, config.local_rgma.clone())?);
+        sink.as_view().check(&config.limits)?;
+        self.build(config, &ViewSpec::default(), Some(sink))
+    }
+
+    /// `view` says how its data is read.
+    pub fn build(
+        &self,
+        config: &Config,
+        view: &ViewSpec,
+        sink: Option<Arc<dyn Sink>>,
+    ) -> Result<PolledSource> {
         let every = self.every()?;
         let schedule = self.schedule()?;
         if !self.kind.has_format() && self.reading != ReadOptions::default() {
@@ -138,12 +188,13 @@ impl SourceSection {
             name_elsewhere: self.name_elsewhere(),
         };
         if let Some(targets) = &self.targets {
-            return self.build_fleet(targets, config, shared);
+            return self.build_fleet(targets, config, shared, sink);
         }
         Ok(PolledSource {
             name: self.name(),
             kind: self.kind.name().into(),
             view: self.view.clone(),
+            sink,
             scope: self.scope.clone(),
             every,
             schedule,
@@ -160,6 +211,7 @@ impl SourceSection {
         targets: &Targets,
         config: &Config,
         shared: SharedSettings,
+        sink: Option<Arc<dyn Sink>>,
     ) -> Result<PolledSource> {
         if self.schedule.is_some() {
             let cause = "the polls of targets are spread over every, so they take no schedule";
@@ -171,6 +223,7 @@ impl SourceSection {
             name: name.clone(),
             kind: self.kind.name().into(),
             view: self.view.clone(),
+            sink,
             scope: self.scope.clone(),
             every,
             timeout: shared.timeout,
@@ -180,7 +233,7 @@ impl SourceSection {
         let fleet = Fleet::new(targets.list(&config.folder), settings)?;
 
         // Only where a view has several fleets do they need a scope each.
-        let scope = if name == self.view {
+        let scope = if name == self.fed_name() {
             String::new()
         } else {
             name.clone()
@@ -188,7 +241,8 @@ impl SourceSection {
         Ok(PolledSource {
             name,
             kind: "targets".into(),
-            view: view_of_targets(&self.view),
+            view: view_of_targets(&self.fed_name()),
+            sink: None,
             scope,
             every: every.min(OVERVIEW_INTERVAL),
             schedule: None,

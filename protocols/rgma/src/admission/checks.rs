@@ -6,7 +6,7 @@ use serde_json::Value;
 use xsieve_broker::{Broker, Error, Result, Span, Time};
 
 use super::offered::OfferedRows;
-use crate::executor::first_row_outside;
+use crate::executor::rows_outside;
 use crate::model::Declaration;
 use crate::schema::{Definition, RgmaRow, read_timestamp, timestamp, write_timestamp};
 use crate::sql::Predicate;
@@ -66,12 +66,49 @@ pub(crate) fn admit(
     }
 
     if let Some(predicate) = &declaration.predicate
-        && let Some(index) = first_row_outside(table, predicate, &rows)?
+        && let Some(&index) = rows_outside(table, predicate, &rows)?.first()
     {
-        let cause = format!("it is outside the producer's predicate, {predicate}");
-        return Err(refused(index, cause));
+        return Err(refused(index, outside(predicate)));
     }
     Ok(rows)
+}
+
+/// Keeps the good rows of an offer that cannot be made again. Why each of the others is left out is
+/// added to `faults`.
+pub(crate) fn admit_what_fits(
+    table: &Definition,
+    declaration: &Declaration,
+    offer: OfferedRows,
+    stamp: &RowStamp,
+    faults: &mut Vec<String>,
+) -> Result<Vec<RgmaRow>> {
+    let builder = RgmaRowBuilder::new(table, declaration, stamp);
+    let indexes = offer.indexes_in(table).map_err(Error::invalid)?;
+    let mut rows = Vec::new();
+    for values in offer.rows {
+        match builder.build(&indexes, values) {
+            Ok(row) => rows.push(row),
+            Err(cause) => faults.push(cause),
+        }
+    }
+
+    let Some(predicate) = &declaration.predicate else {
+        return Ok(rows);
+    };
+    let outsiders = rows_outside(table, predicate, &rows)?;
+    let mut kept = Vec::new();
+    for (index, row) in rows.into_iter().enumerate() {
+        if outsiders.binary_search(&index).is_ok() {
+            faults.push(outside(predicate));
+        } else {
+            kept.push(row);
+        }
+    }
+    Ok(kept)
+}
+
+fn outside(predicate: &str) -> String {
+    format!("it is outside the producer's predicate, {predicate}")
 }
 
 /// A row's timestamp, and until when the row can be the latest of its key.

@@ -3,6 +3,6 @@
 mod checks;
 mod offered;
 
-pub(crate) use checks::{RowStamp, admit};
+pub(crate) use checks::{RowStamp, admit, admit_what_fits};
 pub(crate) use offered::OfferedRows;
 pub use offered::Rows;

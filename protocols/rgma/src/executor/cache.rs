@@ -43,6 +43,14 @@ pub(super) struct TableCache {
     _temporary_folder: Option<TempDir>,
 }
 
+/// An entry's rows up to these numbers may have left its history, and have been replaced as its
+/// latest.
+pub(crate) struct SpentRows {
+    pub entry: EntryId,
+    pub history: i64,
+    pub latest: i64,
+}
+
 fn unusable_folder(error: io::Error) -> Error {
     let cause = format!("cannot make a folder for the cache of R-GMA's tables: {error}");
     Error::store(cause).with_source(error)
@@ -247,12 +255,12 @@ impl TableCache {
         })
     }
 
-    /// Drops what has expired, looking at each entry's history up to the given row. Returns the
+    /// Drops what has expired or was replaced, looking no further than the given rows. Returns the
     /// batches that still hold a latest row, each by its entry and its last row.
     pub fn expire(
         &self,
         table: &StoredTable,
-        up_to: &[(EntryId, i64)],
+        up_to: &[SpentRows],
         now: Time,
     ) -> Result<HashSet<(EntryId, i64)>> {
         let history = self.history_name(table.version());
@@ -260,6 +268,7 @@ impl TableCache {
         let same_key = and_same_key(&latest_key(&table.definition));
         let delete_history =
             format!("DELETE FROM {history} WHERE _entry = ? AND _row <= ? AND _until <= ?");
+        let delete_replaced = format!("DELETE FROM {latest} WHERE _entry = ? AND _batch <= ?");
         // An expired row stays while it hides an older one of another entry.
         let delete_latest = format!(
             "DELETE FROM {latest} AS t WHERE _hold <= ?1 AND NOT EXISTS (\
@@ -269,8 +278,14 @@ impl TableCache {
         let select_batches = format!("SELECT DISTINCT _entry, _batch FROM {latest}");
 
         self.write(|writer| {
-            for &(entry, row) in up_to {
-                writer.execute(&delete_history, [entry.0, row, now.millis()])?;
+            for spent in up_to {
+                writer.execute(
+                    &delete_history,
+                    [spent.entry.0, spent.history, now.millis()],
+                )?;
+                if spent.latest > 0 {
+                    writer.execute(&delete_replaced, [spent.entry.0, spent.latest])?;
+                }
             }
             writer.execute(&delete_latest, [timestamp(now)])?;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use xsieve_broker::{Result, Time, off_thread, to_completion};
 
-use super::cache::TableCache;
+use super::cache::{SpentRows, TableCache};
 use crate::model::{EntryId, RegistryEntry, StoredTable, TableVersion};
 use crate::store::RgmaStore;
 
@@ -154,7 +154,7 @@ impl CacheUpdater {
     pub async fn expire(
         &self,
         table: Arc<StoredTable>,
-        up_to: Vec<(EntryId, i64)>,
+        up_to: Vec<SpentRows>,
         now: Time,
     ) -> Result<HashSet<(EntryId, i64)>> {
         let cache = self.cache.clone();

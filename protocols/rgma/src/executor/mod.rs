@@ -14,6 +14,7 @@ mod sandbox;
 mod sqlite;
 mod view;
 
-pub(crate) use predicates::{check_predicate, first_row_outside};
+pub(crate) use cache::SpentRows;
+pub(crate) use predicates::{check_predicate, rows_outside};
 pub(crate) use query_table::{CachedRows, LooseRow, MergeRule, QueryTable};
 pub(crate) use running::Executor;

@@ -35,19 +35,21 @@ pub(crate) fn check_predicate(table: &Definition, predicate: &str) -> Result {
     Ok(())
 }
 
-/// Gives the index of the first row for which the predicate is not true.
-pub(crate) fn first_row_outside(
+/// Gives the index of each row for which the predicate is not true, in rising order.
+pub(crate) fn rows_outside(
     table: &Definition,
     predicate: &str,
     rows: &[RgmaRow],
-) -> Result<Option<usize>> {
+) -> Result<Vec<usize>> {
     let connection = sandbox_with(table, rows).map_err(failed)?;
     let name = quoted(&table.name);
-    let select = format!("SELECT min(_entry) FROM {name} WHERE ({predicate}\n) IS NOT TRUE");
-    let first: Option<i64> = connection
-        .query_row(&select, [], |row| row.get(0))
-        .map_err(|error| explain(error, TIMEOUT))?;
-    Ok(first.map(|index| index as usize))
+    let select = format!("SELECT _entry FROM {name} WHERE ({predicate}\n) IS NOT TRUE ORDER BY 1");
+    let find = || -> rusqlite::Result<Vec<usize>> {
+        let mut statement = connection.prepare(&select)?;
+        let indexes = statement.query_map([], |row| row.get::<_, i64>(0))?;
+        indexes.map(|index| Ok(index? as usize)).collect()
+    };
+    find().map_err(|error| explain(error, TIMEOUT))
 }
 
 /// Each row has its index in the column `_entry`.

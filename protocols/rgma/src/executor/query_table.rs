@@ -31,6 +31,8 @@ pub(crate) struct CachedRows {
     pub entries: Vec<EntryId>,
     /// Each of these entries gives only the row with that number.
     pub single_rows: Vec<(EntryId, i64)>,
+    /// Each of these entries has replaced its rows up to that number, and so their copies too.
+    pub replaced: Vec<(EntryId, i64)>,
     /// One of the entries is an archiver's.
     pub has_copies: bool,
     /// This reader must not get the rows of these entries through an archiver.

@@ -216,6 +216,9 @@ impl RowSource<'_> {
             ));
         }
 
+        if merge == MergeRule::Latest && !cached.replaced.is_empty() {
+            terms.push(not_replaced(row, &cached.replaced));
+        }
         if cached.has_copies && !cached.withheld.is_empty() {
             let withheld = id_list(&cached.withheld);
             terms.push(format!(
@@ -227,6 +230,14 @@ impl RowSource<'_> {
         }
         terms.join(" AND ")
     }
+}
+
+fn not_replaced(row: &str, replaced: &[(EntryId, i64)]) -> String {
+    let mut cases = String::new();
+    for (entry, number) in replaced {
+        cases += &format!(" WHEN {entry} THEN {number}");
+    }
+    format!("+{row}.RgmaSequence > CASE {row}.RgmaOrigin{cases} ELSE 0 END")
 }
 
 fn only_single_rows(row: &str, single_rows: &[(EntryId, i64)]) -> String {

@@ -1,7 +1,12 @@
-//! Rows that come from the sources of the configuration.
+//! Rows that come from the sources of the configuration: fetched for each query, or stored at each
+//! poll.
 
+mod object_classes;
 mod on_demand;
 mod records;
+mod sink;
+mod source_producer;
 
 pub use on_demand::OnDemand;
 pub use records::RecordReader;
+pub use sink::{FilledTables, SinkSettings, TableSink};

@@ -67,6 +67,10 @@ impl RecordReader {
         })
     }
 
+    pub(super) fn split_text(&self) -> String {
+        self.split.to_string()
+    }
+
     /// A misspelt column would stay NULL in silence.
     pub(super) fn check_fit(&self, table: &Definition) -> Result {
         for (name, _) in &self.values {

@@ -195,6 +195,7 @@ impl Rgma {
             table: table.version(),
             entries: Vec::new(),
             single_rows: Vec::new(),
+            replaced: Vec::new(),
             has_copies: false,
             withheld,
             now: self.broker.node.now(),
@@ -203,6 +204,9 @@ impl Rgma {
         for entry in entries {
             cached.entries.push(entry.id);
             cached.has_copies |= entry.producer.kind == ProducerKind::Archiver;
+            if entry.replaced > 0 {
+                cached.replaced.push((entry.id, entry.replaced));
+            }
             if is_newest_only && entry.producer.buffer.is_some() {
                 cached.single_rows.push((entry.id, entry.head));
             }

@@ -56,6 +56,8 @@ pub(crate) struct RegistryEntry {
     pub head: i64,
     /// The rows up to this one have left a circular buffer.
     pub overwritten: i64,
+    /// A source's newest snapshot has replaced the rows up to this one, so none is the latest.
+    pub replaced: i64,
     /// The text is kept just as it was read, because it guards the next change.
     pub stored_progress: String,
     pub declaration: Declaration,

@@ -7,7 +7,7 @@ use xsieve_broker::{Caller, Error, Result, Span, off_thread, require};
 use super::producers::read_producer_id;
 use crate::access::Asker;
 use crate::admission::{OfferedRows, RowStamp, Rows, admit};
-use crate::executor::first_row_outside;
+use crate::executor::rows_outside;
 use crate::model::{Producer, ProducerId, ProducerKind, RegistryEntry, StoredTable, no_producer};
 use crate::schema::RgmaRow;
 use crate::service::Rgma;
@@ -61,13 +61,20 @@ impl Rgma {
 
         let stamp = RowStamp::new(&self.broker, asker.name());
         let (rows, count) = off_thread(move || admit_and_pack(id, tables, &stamp)).await??;
-        if !self.store.insert_rows(rows).await? {
+        if !self.store_rows(rows).await? {
             return Err(no_producer(id));
         }
-
-        self.new_rows.send_replace(());
-        self.wake_archivers.notify_one();
         Ok(count)
+    }
+
+    /// Stores nothing, and returns false, if what the rows were packed for has changed meanwhile.
+    pub(crate) async fn store_rows(&self, rows: RowsToStore) -> Result<bool> {
+        let is_stored = self.store.insert_rows(rows).await?;
+        if is_stored {
+            self.new_rows.send_replace(());
+            self.wake_archivers.notify_one();
+        }
+        Ok(is_stored)
     }
 
     async fn declared_tables(
@@ -135,7 +142,7 @@ fn admit_and_pack(
 }
 
 fn check_publishable(table: &StoredTable, condition: &str, rows: &[RgmaRow]) -> Result {
-    let Some(index) = first_row_outside(&table.definition, condition, rows)? else {
+    let Some(&index) = rows_outside(&table.definition, condition, rows)?.first() else {
         return Ok(());
     };
     Err(Error::forbidden(format!(

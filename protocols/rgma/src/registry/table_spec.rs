@@ -12,7 +12,7 @@ use crate::access::{Asker, Grant, deserialize_grants, rules_of_grants};
 use crate::model::{StoredTable, TableAccess, TableId};
 use crate::schema::Definition;
 use crate::service::Rgma;
-use crate::sql::parse_create;
+use crate::sql::{is_statement, parse_create};
 
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -152,8 +152,7 @@ impl Rgma {
         caller: &Caller,
         name_or_create: &str,
     ) -> Result<Arc<StoredTable>> {
-        let is_create = name_or_create.trim().contains(char::is_whitespace);
-        let definition = if is_create {
+        let definition = if is_statement(name_or_create) {
             parse_create(name_or_create)?
         } else if self.find_table(name_or_create).await?.is_some() {
             let asker = self.asker(Some(caller)).await?;

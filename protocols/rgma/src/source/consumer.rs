@@ -1,7 +1,5 @@
 //! A source that polls a query, on this server or on another.
 
-use std::sync::{Arc, OnceLock};
-
 use async_trait::async_trait;
 use xsieve_broker::{Checkpoint, Error, Fetched, Poll, Result, Source, Span};
 
@@ -9,11 +7,8 @@ use super::document::document_of;
 use super::query::{SourceQuery, StreamCheckpoint, WAIT};
 use super::remote::Remote;
 use crate::model::{Answer, QueryOptions, QueryType};
-use crate::service::Rgma;
+use crate::service::{Local, Rgma};
 use crate::sql::parse_select;
-
-/// This server's service is set late, because it needs the broker, which needs its sources first.
-pub type Local = Arc<OnceLock<Rgma>>;
 
 enum QueriedServer {
     Here(Local),

@@ -6,5 +6,5 @@ mod query;
 mod remote;
 mod reply;
 
-pub use consumer::{ConsumerSource, Local};
+pub use consumer::ConsumerSource;
 pub use remote::Remote;

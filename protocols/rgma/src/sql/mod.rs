@@ -27,7 +27,8 @@ pub(crate) use predicate::{Predicate, for_user, needs_subject};
 pub(crate) use region::Region;
 pub(crate) use select::{SelectQuery, TableUse};
 pub use split::split_statements;
+pub use statement::name_of_table;
 pub(crate) use statement::{
-    SqlStatement, parse, parse_column, parse_create, parse_insert, parse_select,
+    SqlStatement, is_statement, parse, parse_column, parse_create, parse_insert, parse_select,
 };
 pub(crate) use tokens::{DATABASE, plain_name};

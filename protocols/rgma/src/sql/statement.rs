@@ -12,7 +12,7 @@ use super::insert::{Insert, read_insert};
 use super::literals::quoted;
 use super::select::SelectQuery;
 use super::tokens::{
-    is_blank, statement_tree, table_name, text_of_tokens, tokenize, without_database,
+    is_blank, plain_name, statement_tree, table_name, text_of_tokens, tokenize, without_database,
 };
 use crate::schema::{Definition, TableColumn};
 
@@ -123,6 +123,19 @@ pub(crate) fn parse_create(text: &str) -> Result<Definition> {
         SqlStatement::Create { definition, .. } => Ok(definition),
         _ => Err(Error::invalid("this must be a CREATE TABLE")),
     }
+}
+
+/// Takes a table's name, or its `CREATE TABLE`. One that cannot be read is just called `table`.
+pub fn name_of_table(name_or_create: &str) -> String {
+    if !is_statement(name_or_create) {
+        return plain_name(name_or_create).into();
+    }
+    parse_create(name_or_create).map_or("table".into(), |table| table.name)
+}
+
+/// Where a table can be given by its name or by its `CREATE TABLE`, this tells which it is.
+pub(crate) fn is_statement(name_or_create: &str) -> bool {
+    name_or_create.trim().contains(char::is_whitespace)
 }
 
 /// Reads a column whose name and type are given apart.

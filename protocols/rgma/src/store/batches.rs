@@ -37,6 +37,16 @@ impl RowsToStore {
         }
         append_rows(&mut self.0, entry, &rows, now);
     }
+
+    /// Only the rows that are added after this can be the entry's latest.
+    pub fn replace_earlier_rows(&mut self, entry: &RegistryEntry) {
+        let update = "UPDATE rgma_entries SET replaced = head WHERE id = ?";
+        self.0.guard(sql!(update, entry.id));
+    }
+
+    pub fn commit_with(&mut self, other: Batch) {
+        self.0.append(other);
+    }
 }
 
 fn append_rows(batch: &mut Batch, entry: &RegistryEntry, rows: &[RgmaRow], now: Time) {

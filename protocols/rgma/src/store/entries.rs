@@ -9,7 +9,7 @@ use crate::model::{
     Declaration, EntryId, Producer, ProducerId, ProducerKind, RegistryEntry, TableId,
 };
 
-const SELECT_ENTRIES: &str = "SELECT e.id, e.relation, e.head, e.overwritten, e.progress, \
+const SELECT_ENTRIES: &str = "SELECT e.id, e.relation, e.head, e.overwritten, e.replaced, e.progress, \
     e.data AS declaration, p.data AS producer_data, p.alive_at \
     FROM rgma_entries e JOIN rgma_producers p ON p.id = e.producer";
 
@@ -21,6 +21,7 @@ fn read_entry(row: &Row) -> Result<RegistryEntry> {
         table: row.read("relation")?,
         head: row.read("head")?,
         overwritten: row.read("overwritten")?,
+        replaced: row.read("replaced")?,
         stored_progress: row.read("progress")?,
         declaration: row.read_json("declaration")?,
         producer,

@@ -8,6 +8,9 @@ use super::entries::{delete_entries_of_producer, sign_of_life};
 use super::handle::RgmaStore;
 use crate::model::{Producer, ProducerId};
 
+/// The column cannot be NULL, and no user has this id.
+const NO_OWNER: UserId = UserId(0);
+
 fn read_producer(row: &Row) -> Result<Producer> {
     let mut producer: Producer = row.read_json("data")?;
     producer.alive_at = row.read("alive_at")?;
@@ -29,6 +32,11 @@ impl RgmaStore {
         let condition = sql!("owner = ? AND name = ?", owner, name);
         let mut found = self.producers_where(condition).await?;
         Ok(found.pop())
+    }
+
+    /// A source's producer has no owner.
+    pub async fn producer_of_source(&self, name: &str) -> Result<Option<Producer>> {
+        self.producer_named(NO_OWNER, name).await
     }
 
     pub async fn named_producers(&self, owner: UserId) -> Result<Vec<Producer>> {
@@ -53,7 +61,7 @@ impl RgmaStore {
         let insert = sql!(
             "INSERT INTO rgma_producers (id, owner, name, alive_at, data) VALUES (?, ?, ?, ?, ?)",
             producer.id,
-            producer.owner,
+            producer.owner.unwrap_or(NO_OWNER),
             producer.name.clone(),
             producer.alive_at,
             to_json(producer)

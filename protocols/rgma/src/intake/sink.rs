@@ -1,0 +1,296 @@
+//! A source that fills tables. Its rows are committed together with its checkpoint.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use xsieve_broker::{Error, Mode, Result, Sink, SinkInput, Span, ViewSpec, off_thread};
+
+use super::object_classes::{self, ObjectClass};
+use super::records::{Record, RecordReader, offer_of};
+use super::source_producer::SourceProducer;
+use crate::admission::{OfferedRows, RowStamp, admit, admit_what_fits};
+use crate::executor::check_predicate;
+use crate::model::{Declaration, ProducerKind, RegistryEntry, StoredTable};
+use crate::schema::{Definition, RgmaRow};
+use crate::service::{Local, Rgma};
+use crate::sql::{Predicate, is_statement, parse_create};
+use crate::store::RowsToStore;
+
+pub enum FilledTables {
+    /// This is a table's name, or its `CREATE TABLE` statement.
+    One(String),
+    /// Each of these LDAP object classes has a table. `*` stands for all.
+    ObjectClasses(Vec<String>),
+}
+
+pub struct SinkSettings {
+    /// The source's producers are named after it.
+    pub source: String,
+    pub tables: FilledTables,
+    pub records: RecordReader,
+    pub predicate: Option<String>,
+    pub refuse: Option<String>,
+    pub readers: Option<Vec<String>>,
+    /// Each poll gives the whole state, which replaces the rows of the one before as the latest.
+    pub is_snapshot: bool,
+    /// This is `None` for a source with a schedule, or one that is followed.
+    pub every: Option<Span>,
+    pub keep_history: Option<Span>,
+    pub keep_latest: Option<Span>,
+}
+
+enum Target {
+    Named(String),
+    Defined(Definition),
+    ObjectClasses(Vec<String>),
+}
+
+pub struct TableSink {
+    rgma: Local,
+    view: ViewSpec,
+    target: Target,
+    records: Arc<RecordReader>,
+    producer: SourceProducer,
+}
+
+/// One table, and the places of the records that go into it.
+struct Filling {
+    table: Arc<StoredTable>,
+    records: Vec<usize>,
+}
+
+/// Each snapshot repeats every row, so a long history of frequent polls would be huge.
+const USUAL_SNAPSHOTS: i64 = 60;
+
+fn declaration_of(settings: &SinkSettings) -> Result<Declaration> {
+    let predicate = Predicate::normal_text(settings.predicate.as_deref())
+        .map_err(|cause| cause.with_field("where"))?;
+    let mut declaration = Declaration::usual(ProducerKind::Database, predicate);
+    if let Some(every) = settings.every {
+        let snapshots = Span(every.millis().saturating_mul(USUAL_SNAPSHOTS));
+        declaration.keep_history = snapshots.clamp(Span::hours(1), declaration.keep_history);
+    }
+    declaration.keep_history = settings.keep_history.unwrap_or(declaration.keep_history);
+    declaration.keep_latest = settings.keep_latest.unwrap_or(declaration.keep_latest);
+    Ok(declaration)
+}
+
+impl TableSink {
+    pub fn new(settings: SinkSettings, rgma: Local) -> Result<Self> {
+        let declaration = declaration_of(&settings)?;
+        let target = match settings.tables {
+            FilledTables::ObjectClasses(classes) => Target::ObjectClasses(classes),
+            FilledTables::One(text) if is_statement(&text) => {
+                let definition = parse_create(&text).map_err(|cause| cause.with_field("table"))?;
+                check_fit(&definition, &settings.records, &declaration)?;
+                Target::Defined(definition)
+            }
+            FilledTables::One(name) => Target::Named(name),
+        };
+
+        let view = ViewSpec {
+            mode: if settings.is_snapshot {
+                Mode::Snapshot
+            } else {
+                Mode::Stream
+            },
+            split: Some(settings.records.split_text()),
+            // The table has the keys, but a view of snapshots must name one.
+            key: settings.is_snapshot.then(|| "''".into()),
+            refuse: settings.refuse,
+            ..ViewSpec::default()
+        };
+        Ok(Self {
+            rgma,
+            view,
+            target,
+            records: Arc::new(settings.records),
+            producer: SourceProducer {
+                source: settings.source,
+                declaration,
+                readers: settings.readers,
+                every: settings.every,
+            },
+        })
+    }
+
+    fn rgma(&self) -> Result<&Rgma> {
+        self.rgma
+            .get()
+            .ok_or_else(|| Error::unavailable("R-GMA has not started yet"))
+    }
+
+    /// Gives `None` if the tables depend on the data.
+    async fn only_table(&self, rgma: &Rgma) -> Result<Option<Arc<StoredTable>>> {
+        let table = match &self.target {
+            Target::ObjectClasses(_) => return Ok(None),
+            Target::Defined(definition) => rgma.ensure_table(None, definition.clone()).await?,
+            Target::Named(name) => rgma.find_table(name).await?.ok_or_else(|| {
+                let advice = "make it, or give table its CREATE TABLE statement";
+                Error::unavailable(format!("there is no table {name}; {advice}"))
+            })?,
+        };
+        rgma.check_fillable(&table).await?;
+        check_fit(&table.definition, &self.records, &self.producer.declaration)?;
+        Ok(Some(table))
+    }
+
+    async fn fillings(&self, rgma: &Rgma, records: &Arc<Vec<Record>>) -> Result<Vec<Filling>> {
+        let Target::ObjectClasses(wanted) = &self.target else {
+            let table = self.only_table(rgma).await?;
+            let filling = table.map(|table| Filling {
+                table,
+                records: (0..records.len()).collect(),
+            });
+            return Ok(Vec::from_iter(filling));
+        };
+
+        let wanted = wanted.clone();
+        let entries = records.clone();
+        let classes = off_thread(move || object_classes::sort(&entries, &wanted)).await??;
+        let mut fillings = Vec::new();
+        for ObjectClass {
+            definition,
+            records,
+        } in classes
+        {
+            let table = rgma.table_for_class(definition).await?;
+            fillings.push(Filling { table, records });
+        }
+        Ok(fillings)
+    }
+}
+
+fn check_fit(table: &Definition, records: &RecordReader, declaration: &Declaration) -> Result {
+    records.check_fit(table)?;
+    match &declaration.predicate {
+        Some(predicate) => {
+            check_predicate(table, predicate).map_err(|cause| cause.with_field("where"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A queue passes over a message that is refused for its content. A fault of the table is none of
+/// the data's, so the data must wait.
+fn not_about_the_data(cause: Error) -> Error {
+    if cause.is_about_the_data() {
+        return Error::unavailable(cause.to_string());
+    }
+    cause
+}
+
+#[async_trait]
+impl Sink for TableSink {
+    fn as_view(&self) -> &ViewSpec {
+        &self.view
+    }
+
+    async fn prepare(&self) -> Result {
+        self.only_table(self.rgma()?).await?;
+        Ok(())
+    }
+
+    async fn retire(&self, scope: &str) -> Result {
+        self.producer.retire(self.rgma()?, scope).await
+    }
+
+    async fn store(&self, input: SinkInput) -> Result<Option<Error>> {
+        let rgma = self.rgma()?;
+        let reader = self.records.clone();
+        let documents = input.documents;
+        let records = Arc::new(off_thread(move || reader.records_in(&documents)).await??);
+
+        let fillings = self
+            .fillings(rgma, &records)
+            .await
+            .map_err(not_about_the_data)?;
+        let tables: Vec<&StoredTable> = fillings.iter().map(|filling| &*filling.table).collect();
+        let registered = self.producer.register(rgma, &input.scope, &tables);
+        let (producer, entries) = registered.await.map_err(not_about_the_data)?;
+
+        let stamp = RowStamp::new(&rgma.broker, &self.producer.source);
+        let mut rows = RowsToStore::new(producer, stamp.now);
+        rows.commit_with(input.alongside);
+        let packer = Packer {
+            records,
+            stamp,
+            is_snapshot: self.view.mode == Mode::Snapshot,
+            faults: Vec::new(),
+        };
+        let (rows, faults) = off_thread(move || packer.pack(rows, &fillings, &entries)).await??;
+
+        if !rgma.store_rows(rows).await? {
+            return Err(Error::conflict(
+                "the source was taken over, or its table was dropped",
+            ));
+        }
+        Ok(match &faults[..] {
+            [] => None,
+            [only] => Some(Error::invalid(format!("a record was left out: {only}"))),
+            [first, ..] => {
+                let count = faults.len();
+                Some(Error::invalid(format!(
+                    "{count} records were left out; the first: {first}"
+                )))
+            }
+        })
+    }
+}
+
+struct Packer {
+    records: Arc<Vec<Record>>,
+    stamp: RowStamp,
+    is_snapshot: bool,
+    /// These say why records of news were left out.
+    faults: Vec<String>,
+}
+
+impl Packer {
+    fn pack(
+        mut self,
+        mut packed: RowsToStore,
+        fillings: &[Filling],
+        entries: &[RegistryEntry],
+    ) -> Result<(RowsToStore, Vec<String>)> {
+        for entry in entries {
+            // A snapshot also empties the tables for which it no longer has any record.
+            if self.is_snapshot {
+                packed.replace_earlier_rows(entry);
+            }
+            if let Some(filling) = fillings
+                .iter()
+                .find(|filling| filling.table.id == entry.table)
+            {
+                let rows = self.rows_of(filling, &entry.declaration)?;
+                packed.add(&filling.table, entry, rows, self.stamp.now);
+            }
+        }
+        Ok((packed, self.faults))
+    }
+
+    /// A record that was left out of a snapshot would seem gone, so one bad record refuses it all.
+    /// In news, one must not hold up the rest for ever.
+    fn rows_of(&mut self, filling: &Filling, declaration: &Declaration) -> Result<Vec<RgmaRow>> {
+        let table = &filling.table.definition;
+        let records = filling.records.iter().map(|&place| &self.records[place]);
+        if self.is_snapshot {
+            return admit(
+                table,
+                declaration,
+                vec![offer_of(records, table)?],
+                &self.stamp,
+            );
+        }
+
+        let mut rows = Vec::new();
+        for record in records {
+            match record.rows_for(table) {
+                Ok(fitted) => rows.extend(fitted),
+                Err(cause) => self.faults.push(cause),
+            }
+        }
+        let offer = OfferedRows::in_order_of_columns(rows);
+        admit_what_fits(table, declaration, offer, &self.stamp, &mut self.faults)
+    }
+}
