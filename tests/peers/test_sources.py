@@ -9,7 +9,8 @@ import subprocess
 import pytest
 import requests
 from brokers import ADMIN, REAL, XSIEVE, run
-from loopback import QuietHandler, eventually, free_port, is_listening, serving
+from directory import serving_ldap
+from loopback import QuietHandler, eventually, serving
 from real_files import documents, rows
 
 RECIPES = {
@@ -256,49 +257,29 @@ def test_a_glob_has_a_scope_for_each_file(start, tmp_path):
 def test_ldap_is_read_a_page_at_a_time_and_a_cut_search_is_a_failure(
     start, tmp_path, total
 ):
-    port = free_port()
-    config = tmp_path / "slapd.conf"
-    config.write_text(
-        "include /etc/ldap/schema/core.schema\n"
-        "modulepath /usr/lib/ldap\n"
-        "moduleload back_mdb\n"
-        f"sizelimit size.soft=10 size.hard=10 size.prtotal={total}\n"
-        "database mdb\n"
-        "suffix o=grid\n"
-        f"directory {tmp_path}\n"
-    )
     entries = "".join(
         f"\ndn: cn=ce{n},o=grid\nobjectClass: device\ncn: ce{n}\nl: é{n % 5}\n"
         for n in range(35)
     )
-    entries = "dn: o=grid\nobjectClass: organization\no: grid\n" + entries
-    subprocess.run(
-        ["/usr/sbin/slapadd", "-f", config], input=entries.encode(), check=True
-    )
-    with subprocess.Popen(
-        ["/usr/sbin/slapd", "-d", "0", "-f", config, "-h", f"ldap://127.0.0.1:{port}"]
-    ) as slapd:
-        try:
-            eventually(lambda: is_listening(port))
-            settings = (
-                "kind = 'ldap'\n"
-                f"url = 'ldap://127.0.0.1:{port}'\n"
-                "base = 'o=grid'\n"
-                "filter = '(cn=*)'\n"
-                "page_size = 8"
-            )
-            broker = start(
-                "[[view]]\nname = 'v'\nsplit = '/ldif/entry'\nkey = '@dn'\n"
-                + source(settings)
-            )
-            subscribe(broker, "//entry[l = 'é4']")
-            if total == "unlimited":
-                assert "cn=ce34,o=grid" in keys(broker, 7)
-            else:
-                failure(broker, "sizeLimitExceeded")
-                assert broker.ok("GET /views/v")["records"] == 0
-        finally:
-            slapd.kill()
+    limit = f"sizelimit size.soft=10 size.hard=10 size.prtotal={total}"
+    with serving_ldap(tmp_path, entries, limit) as url:
+        settings = (
+            "kind = 'ldap'\n"
+            f"url = '{url}'\n"
+            "base = 'o=grid'\n"
+            "filter = '(cn=*)'\n"
+            "page_size = 8"
+        )
+        broker = start(
+            "[[view]]\nname = 'v'\nsplit = '/ldif/entry'\nkey = '@dn'\n"
+            + source(settings)
+        )
+        subscribe(broker, "//entry[l = 'é4']")
+        if total == "unlimited":
+            assert "cn=ce34,o=grid" in keys(broker, 7)
+        else:
+            failure(broker, "sizeLimitExceeded")
+            assert broker.ok("GET /views/v")["records"] == 0
 
 
 def test_a_service_that_stops_calling_in_is_late(start):
