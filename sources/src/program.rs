@@ -3,13 +3,14 @@
 use std::io;
 use std::process::{ExitStatus, Stdio};
 
-use tokio::process::{Child, ChildStderr};
+use tokio::io::{AsyncRead, AsyncWriteExt};
+use tokio::process::Child;
 use xsieve_broker::{Error, Result};
 use xsieve_formats::text;
 
 use crate::read_bounded;
 
-const KEPT_ERROR_BYTES: usize = 1000;
+const KEPT_BYTES: usize = 1000;
 
 #[derive(Clone)]
 pub struct Program {
@@ -17,7 +18,7 @@ pub struct Program {
     pub arguments: Vec<String>,
 }
 
-pub(crate) struct FinishedProgram {
+pub struct FinishedProgram {
     pub status: ExitStatus,
     /// It is cut off just past the limit.
     pub output: Vec<u8>,
@@ -33,37 +34,92 @@ impl FinishedProgram {
 
 impl Program {
     pub(crate) async fn run(&self, limit: usize) -> Result<FinishedProgram> {
-        let failed = |error: io::Error| Error::failed(format!("cannot run {}", self.path), error);
-        let no_output = || Error::internal("the program has no output");
+        let failed = |error| self.cannot_run(error);
 
-        let mut child = self.spawn().map_err(failed)?;
-        let stdout = child.stdout.take().ok_or_else(no_output)?;
-        let stderr = child.stderr.take().ok_or_else(no_output)?;
-        let outputs = tokio::try_join!(read_bounded(stdout, limit), read_complaints(stderr));
+        let mut running = self.spawn(&[], Stdio::null()).map_err(failed)?;
+        let stdout = running.0.stdout.take().ok_or_else(no_pipe)?;
+        let stderr = running.0.stderr.take().ok_or_else(no_pipe)?;
+        let outputs = tokio::try_join!(read_bounded(stdout, limit), read_start(stderr));
         let (output, complaints) = outputs.map_err(failed)?;
         Ok(FinishedProgram {
-            status: child.wait().await.map_err(failed)?,
+            status: running.0.wait().await.map_err(failed)?,
             output,
             complaints: text::lossy(&complaints).trim().into(),
         })
     }
 
-    fn spawn(&self) -> io::Result<Child> {
-        tokio::process::Command::new(&self.path)
+    /// Runs it for its effect, and keeps only the start of its output.
+    pub async fn run_on(
+        &self,
+        input: &[u8],
+        variables: &[(&str, &str)],
+    ) -> Result<FinishedProgram> {
+        let failed = |error| self.cannot_run(error);
+
+        let mut running = self.spawn(variables, Stdio::piped()).map_err(failed)?;
+        let mut stdin = running.0.stdin.take().ok_or_else(no_pipe)?;
+        let stdout = running.0.stdout.take().ok_or_else(no_pipe)?;
+        let stderr = running.0.stderr.take().ok_or_else(no_pipe)?;
+        let write = async move {
+            match stdin.write_all(input).await {
+                // A program need not read its input.
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                written => written,
+            }
+        };
+        let outputs = tokio::try_join!(write, read_start(stdout), read_start(stderr));
+        let ((), output, complaints) = outputs.map_err(failed)?;
+        Ok(FinishedProgram {
+            status: running.0.wait().await.map_err(failed)?,
+            output,
+            complaints: text::lossy(&complaints).trim().into(),
+        })
+    }
+
+    fn spawn(&self, variables: &[(&str, &str)], stdin: Stdio) -> io::Result<RunningProgram> {
+        let mut command = tokio::process::Command::new(&self.path);
+        command
             .args(&self.arguments)
             .env_remove("XSIEVE_ADMIN_TOKEN")
-            .stdin(Stdio::null())
+            .envs(variables.iter().copied())
+            .stdin(stdin)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
-            // A time-out drops the fetch, and with it the child.
-            .kill_on_drop(true)
-            .spawn()
+            .kill_on_drop(true);
+        #[cfg(unix)]
+        command.process_group(0);
+        command.spawn().map(RunningProgram)
+    }
+
+    fn cannot_run(&self, error: io::Error) -> Error {
+        Error::failed(format!("cannot run {}", self.path), error)
+    }
+}
+
+fn no_pipe() -> Error {
+    Error::internal("the program has no pipe")
+}
+
+/// A time-out drops this, which ends the program.
+struct RunningProgram(Child);
+
+/// What a script has started must end too, or it would still be at work beside the next attempt.
+#[cfg(unix)]
+impl Drop for RunningProgram {
+    fn drop(&mut self) {
+        use rustix::process::{Pid, Signal, kill_process_group};
+
+        // A program that has been waited for has no id.
+        let id = self.0.id().and_then(|id| i32::try_from(id).ok());
+        if let Some(group) = id.and_then(Pid::from_raw) {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
     }
 }
 
 /// Keeps only the start, but reads to the end so that the program never waits on a full pipe.
-async fn read_complaints(mut stderr: ChildStderr) -> io::Result<Vec<u8>> {
-    let start = read_bounded(&mut stderr, KEPT_ERROR_BYTES).await?;
-    tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await?;
+async fn read_start(mut pipe: impl AsyncRead + Unpin) -> io::Result<Vec<u8>> {
+    let start = read_bounded(&mut pipe, KEPT_BYTES).await?;
+    tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await?;
     Ok(start)
 }
