@@ -108,7 +108,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         catalog.clone(),
         scopes.clone(),
     ));
-    let editor = Arc::new(component!(Editor uses node, catalog, timers));
+    let editor = Arc::new(component!(Editor uses node, catalog, kinds, timers));
     let cluster = Arc::new(Cluster::new(node.clone(), scopes.clone()));
     let troubles = Arc::new(component!(Troubles uses node, catalog, sources));
 

@@ -1,7 +1,7 @@
 //! What each kind of channel can do, and how it is offered.
 
 /// These kinds need a section in the configuration. Each has the words that say so.
-pub const OPTIONAL_KINDS: [(&str, &str); 2] = [
+pub const OPTIONAL_KINDS: [(&str, &str); 3] = [
     (
         "email",
         "email is not set up: the configuration has no [smtp] section",
@@ -9,6 +9,10 @@ pub const OPTIONAL_KINDS: [(&str, &str); 2] = [
     (
         "xmpp",
         "Jabber is not set up: the configuration has no [xmpp] section",
+    ),
+    (
+        "action",
+        "actions are not set up: the configuration has no [[action]] section",
     ),
 ];
 
@@ -57,4 +61,22 @@ pub enum Reach {
     Callback,
     /// It is fetched from a secret link, so there is nothing to send.
     Fetched,
+    /// It does something on the broker's own side. It is told as a callback is, but has no secret.
+    Action,
+}
+
+impl Reach {
+    pub fn is_program(self) -> bool {
+        matches!(self, Self::Callback | Self::Action)
+    }
+}
+
+/// One of the addresses of a kind of channel that takes only those of the configuration.
+#[derive(Clone, Debug)]
+pub struct ConfiguredAddress {
+    pub address: String,
+    /// These users and teams may use it, and so may administrators.
+    pub users: Vec<String>,
+    /// Its channels have this format.
+    pub format: &'static str,
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use url::{Position, Url};
 use xsieve_engine::Result;
 
-use crate::{Capabilities, Destination, Layout, Message, Outcome, Reach};
+use crate::{Capabilities, ConfiguredAddress, Destination, Layout, Message, Outcome, Reach};
 
 /// One way of telling people. The binary registers each with the broker.
 #[async_trait]
@@ -16,7 +16,7 @@ pub trait Channel: Send + Sync {
     /// How reports in one of its formats must be arranged. The empty format is the default.
     fn layout(&self, _format: &str) -> Layout {
         match self.capabilities().reach {
-            Reach::Callback => Layout::Transitions,
+            Reach::Callback | Reach::Action => Layout::Transitions,
             Reach::Personal | Reach::Fetched => Layout::ForPeople,
         }
     }
@@ -33,6 +33,11 @@ pub trait Channel: Send + Sync {
 
     /// What to call a channel that has no name, if not by its address. Team members see it.
     fn label(&self, _address: &str) -> Option<String> {
+        None
+    }
+
+    /// Gives `None` if users may choose any address.
+    fn configured_addresses(&self) -> Option<&[ConfiguredAddress]> {
         None
     }
 

@@ -17,14 +17,16 @@ mod wording;
 mod xmpp;
 
 pub use callbacks::{CallbackSettings, Callbacks};
-pub use capabilities::{Capabilities, Choice, OPTIONAL_KINDS, Reach};
+pub use capabilities::{Capabilities, Choice, ConfiguredAddress, OPTIONAL_KINDS, Reach};
 pub use channel::{Channel, Replies, label_by_host};
 pub use destination::Destination;
 pub use email::{Email, SmtpSettings};
 pub use feed::{Feed, FeedFormat, FeedHead};
 pub use report::{AccountEmail, Item, Message, Purpose, Reading, Report};
+pub use text::short_reply;
 pub use tls::TlsMode;
 pub use webhook::Webhook;
+pub use wording::chat_text;
 pub use xmpp::{Xmpp, XmppSettings};
 pub use xsieve_engine::deliveries::Outcome;
 pub use xsieve_engine::{Consumer, Layout, Status, SubscriptionState, WarningKind};

@@ -16,3 +16,10 @@ pub(crate) fn shortened(mut text: String, max_chars: usize) -> String {
     }
     text
 }
+
+pub(crate) const MAX_REPLY_CHARS: usize = 200;
+
+/// Gives what a receiver has said as the log of deliveries keeps it.
+pub fn short_reply(text: &str) -> String {
+    shortened(one_line(text), MAX_REPLY_CHARS)
+}

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use xsieve_engine::catalog::{Catalog, Channel, Owner};
-use xsieve_engine::{Error, Layout, Result, UserId};
-use xsieve_notifiers::{Capabilities, Destination, Message, OPTIONAL_KINDS, Outcome, Reach};
+use xsieve_engine::{ChannelSpec, Error, Layout, Result, Role, UserId};
+use xsieve_notifiers::{
+    Capabilities, ConfiguredAddress, Destination, Message, OPTIONAL_KINDS, Outcome, Reach,
+};
 
 use super::node::Node;
 
@@ -66,6 +68,55 @@ impl ChannelKinds {
         Err(Error::invalid(format!(
             "{kind:?} is no kind of channel; there are: {known}"
         )))
+    }
+
+    /// Fails unless the user may use the address. Gives `None` for a kind that takes any.
+    pub(crate) fn configured_address(
+        &self,
+        catalog: &Catalog,
+        user: UserId,
+        spec: &ChannelSpec,
+    ) -> Result<Option<&ConfiguredAddress>> {
+        let Some(carrier) = self.carriers.get(spec.kind.as_str()) else {
+            return Ok(None);
+        };
+        let Some(all) = carrier.configured_addresses() else {
+            return Ok(None);
+        };
+        let address = spec.address.trim();
+        let found = all.iter().find(|configured| configured.address == address);
+        if found.is_some_and(|configured| may_use(configured, catalog, user)) {
+            return Ok(found);
+        }
+
+        let kind = &spec.kind;
+        let name = catalog.name_of(Owner::User(user));
+        let others = match &addresses_for(carrier, catalog, user)[..] {
+            [] => "none".into(),
+            others => others.join(", "),
+        };
+        Err(Error::forbidden(format!(
+            "{address:?} is no {kind} that {name} may use; the configuration gives them {others}"
+        )))
+    }
+
+    /// Any member can change a team's subscription, and so decide what its channels are told.
+    pub(crate) fn check_allowed_for(
+        &self,
+        catalog: &Catalog,
+        channel: &Channel,
+        owner: Owner,
+    ) -> Result {
+        let has_users = self
+            .find(channel)
+            .is_some_and(|carrier| carrier.configured_addresses().is_some());
+        if !has_users {
+            return Ok(());
+        }
+        for user in catalog.users_of(owner) {
+            self.configured_address(catalog, user, &channel.spec)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn reach(&self, channel: &Channel) -> Option<Reach> {
@@ -155,4 +206,22 @@ impl ChannelKinds {
                 .count_attempt(carrier.capabilities().kind, outcome);
         }
     }
+}
+
+fn may_use(configured: &ConfiguredAddress, catalog: &Catalog, user: UserId) -> bool {
+    let Some(user) = catalog.users.get(&user) else {
+        return false;
+    };
+    user.role == Role::Admin || catalog.is_listed(user, &configured.users)
+}
+
+/// Gives those of a kind's configured addresses that the user may use.
+pub(crate) fn addresses_for(carrier: &Carrier, catalog: &Catalog, user: UserId) -> Vec<String> {
+    let all = carrier.configured_addresses().unwrap_or_default();
+    let allowed = all
+        .iter()
+        .filter(|configured| may_use(configured, catalog, user));
+    allowed
+        .map(|configured| configured.address.clone())
+        .collect()
 }

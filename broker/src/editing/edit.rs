@@ -12,6 +12,7 @@ use xsieve_store::tables::journal::{self, Origin};
 use xsieve_store::tables::{audit, notices, patterns, scopes, troubles};
 
 use crate::base::caller::Caller;
+use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
 
 /// It reads as the catalog that it will give.
@@ -20,6 +21,7 @@ pub(crate) struct Edit<'a> {
     /// An entity that is removed has `None`.
     changed: BTreeMap<i64, Option<EncodedEntity>>,
     pub node: &'a Node,
+    pub(super) kinds: &'a ChannelKinds,
     pub now: Time,
     /// This is written in the same transaction.
     pub batch: Batch,
@@ -51,13 +53,14 @@ impl std::ops::Deref for Edit<'_> {
 }
 
 impl<'a> Edit<'a> {
-    pub(super) fn new(node: &'a Node, before: &Catalog) -> Self {
+    pub(super) fn new(node: &'a Node, kinds: &'a ChannelKinds, before: &Catalog) -> Self {
         let mut catalog = before.clone();
         catalog.version = before.version.next();
         Self {
             catalog,
             changed: BTreeMap::new(),
             node,
+            kinds,
             now: node.now(),
             batch: Batch::default(),
             journal: JournalWriter::default(),

@@ -21,6 +21,7 @@ pub(crate) use edit::Edit;
 pub(crate) use owners::name_taken;
 
 use crate::base::catalog_cache::CatalogCache;
+use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
 use crate::scopes::ScopeTimers;
 use edit::Effects;
@@ -36,6 +37,7 @@ type Change = Arc<dyn Fn(&mut Edit<'_>) -> Result + Send + Sync>;
 pub(crate) struct Editor {
     pub node: Arc<Node>,
     pub catalog: Arc<CatalogCache>,
+    pub kinds: Arc<ChannelKinds>,
     pub timers: Arc<ScopeTimers>,
 }
 
@@ -110,8 +112,9 @@ impl Editor {
     async fn try_commit(&self, change: Change) -> Result<EditAttempt> {
         let before = self.catalog.refresh().await?;
         let node = self.node.clone();
+        let kinds = self.kinds.clone();
         let prepare = move || {
-            let mut edit = Edit::new(&node, &before);
+            let mut edit = Edit::new(&node, &kinds, &before);
             change(&mut edit)?;
             edit.finish(&before)
         };

@@ -120,6 +120,7 @@ impl Edit<'_> {
             if !is_allowed || channel.is_for_consumer() {
                 return Err(id.not_found());
             }
+            self.kinds.check_allowed_for(self, channel, owner)?;
         }
         Ok(())
     }

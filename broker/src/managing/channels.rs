@@ -21,7 +21,7 @@ use xsieve_store::tables::deliveries::NewDelivery;
 
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
-use crate::base::channel_kinds::ChannelKinds;
+use crate::base::channel_kinds::{ChannelKinds, addresses_for};
 use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
 use crate::base::queueing::{enqueue_account_email, log_finished, try_afresh};
@@ -88,6 +88,7 @@ pub struct Channels {
 
 impl Channels {
     pub async fn create(&self, caller: &Caller, mut spec: ChannelSpec) -> Result<ChannelInfo> {
+        self.take_address(caller, &mut spec).await?;
         let reach = self.check(&mut spec)?;
         let must_confirm = self.allow_new_address(caller, reach, &spec.address).await?;
         let id = ChannelId(self.node.next_id());
@@ -119,6 +120,10 @@ impl Channels {
             spec.kind == before.spec.kind,
             "a channel's kind cannot change; make a new channel",
         )?;
+        // A channel whose address has been withdrawn can still be disabled or renamed.
+        if spec.address != before.spec.address || spec.format != before.spec.format {
+            self.take_address(caller, &mut spec).await?;
+        }
         let reach = self.check(&mut spec)?;
         let has_new_address = spec.address != before.spec.address;
         let must_confirm =
@@ -149,6 +154,26 @@ impl Channels {
         self.get(caller, id).await
     }
 
+    /// An address of the configuration must be the caller's to use, and brings its own format.
+    async fn take_address(&self, caller: &Caller, spec: &mut ChannelSpec) -> Result {
+        let catalog = self.catalog.current().await?;
+        let configured = self.kinds.configured_address(&catalog, caller.id(), spec);
+        if let Some(configured) = configured.map_err(|cause| cause.with_field("address"))? {
+            spec.format = Some(configured.format.into());
+        }
+        Ok(())
+    }
+
+    /// Gives those addresses of the configuration that the caller may use, such as actions' names.
+    pub async fn offered_addresses(&self, caller: &Caller) -> Result<Vec<String>> {
+        let catalog = self.catalog.current().await?;
+        let mut addresses = Vec::new();
+        for carrier in self.kinds.carriers() {
+            addresses.extend(addresses_for(carrier, &catalog, caller.id()));
+        }
+        Ok(addresses)
+    }
+
     /// It also brings the address into its usual form.
     fn check(&self, spec: &mut ChannelSpec) -> Result<Reach> {
         let carrier = self.kinds.require(&spec.kind)?;
@@ -164,7 +189,7 @@ impl Channels {
         }
         if let Some(items) = spec.max_items {
             let most = match capabilities.reach {
-                Reach::Callback => 1_000_000,
+                Reach::Callback | Reach::Action => 1_000_000,
                 Reach::Personal | Reach::Fetched => 1000,
             };
             require(
@@ -286,7 +311,7 @@ impl Channels {
             channel.secret = new_secret(reach);
             channel.retiring = match reach {
                 Reach::Callback => Some((old_secret, edit.now + SECRET_OVERLAP)),
-                Reach::Personal | Reach::Fetched => None,
+                Reach::Personal | Reach::Fetched | Reach::Action => None,
             };
             edit.put(Entity::Channel(channel))
         };
@@ -302,6 +327,9 @@ impl Channels {
                 "the address is not confirmed yet; follow the link that was sent to it",
             ));
         }
+        let catalog = self.catalog.current().await?;
+        self.kinds
+            .configured_address(&catalog, channel.user, &channel.spec)?;
         TESTS_OF_CHANNEL
             .count(&self.node, &format!("test {id}"))
             .await?;
@@ -334,7 +362,7 @@ impl Channels {
 
 pub(super) fn new_secret(reach: Reach) -> Option<String> {
     match reach {
-        Reach::Personal => None,
+        Reach::Personal | Reach::Action => None,
         Reach::Callback => {
             let key: [u8; 32] = rand::random();
             Some(format!("whsec_{}", BASE64_STANDARD.encode(key)))

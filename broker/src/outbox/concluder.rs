@@ -103,7 +103,7 @@ impl Concluder {
         let settings = &self.node.settings.delivery;
         let patience = Patience {
             pauses: &settings.retry,
-            repeats_refusals: self.kinds.reach(channel) == Some(Reach::Callback),
+            repeats_refusals: self.kinds.reach(channel).is_some_and(Reach::is_program),
         };
         let mut next = delivery.log.note(outcome, patience, now);
         note_outcome(batch, channel.id, outcome, now);

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use xsieve_engine::catalog::{Catalog, Channel, User};
+use xsieve_engine::catalog::{Catalog, Channel, Owner, User};
 use xsieve_engine::deliveries::{DeliveryKind, Outcome, ReportPiece};
+use xsieve_engine::reports::Content;
 use xsieve_engine::{Error, ErrorKind, Layout, Result};
 use xsieve_notifiers::{AccountEmail, Message, Purpose, Reach};
 use xsieve_store::Batch;
@@ -170,6 +171,19 @@ impl Sender {
         Ok(())
     }
 
+    /// The configuration, or a team, may have changed since the channel was chosen.
+    fn check_still_allowed(&self, to: Recipient<'_>, content: &Content) -> Result {
+        self.kinds
+            .check_allowed_for(to.catalog, to.channel, Owner::User(to.user.id))?;
+        for id in content.subscriptions.keys() {
+            if let Some(subscription) = to.catalog.subscriptions.get(id) {
+                self.kinds
+                    .check_allowed_for(to.catalog, to.channel, subscription.owner)?;
+            }
+        }
+        Ok(())
+    }
+
     async fn send_next_piece(&self, to: Recipient<'_>, delivery: &Delivery) -> Result<Attempted> {
         let Some(whole) = &delivery.content else {
             return Err(Error::internal("its row is damaged"));
@@ -179,6 +193,13 @@ impl Sender {
         let mut content = progress.cut_out(&piece, whole);
         if !content.retain_readable(to.catalog, to.user) {
             return Ok(Attempted::Withheld(piece));
+        }
+
+        if let Err(cause) = self.check_still_allowed(to, &content) {
+            return Ok(Attempted::OnChannel(
+                Outcome::Rejected(cause.to_string()),
+                None,
+            ));
         }
 
         let is_personal = self.kinds.reach(to.channel) == Some(Reach::Personal);

@@ -40,7 +40,7 @@ impl Composer {
         if channel.is_for_consumer() {
             return Ok(content.into_parts(with_events, 1));
         }
-        if self.kinds.reach(channel) == Some(Reach::Callback) {
+        if self.kinds.reach(channel).is_some_and(Reach::is_program) {
             return Ok(content.into_parts(with_events, PART_ITEMS));
         }
         Ok(vec![content.in_one_part()])

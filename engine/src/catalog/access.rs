@@ -41,7 +41,8 @@ impl Catalog {
         }
     }
 
-    fn is_listed(&self, user: &User, names: &[String]) -> bool {
+    /// Whether the names hold the user's, or that of one of their teams.
+    pub fn is_listed(&self, user: &User, names: &[String]) -> bool {
         names
             .iter()
             .filter_map(|name| self.named(name))

@@ -12,9 +12,8 @@ use xsieve_engine::explain;
 
 use super::guard::ForbiddenAddress;
 use crate::Outcome;
-use crate::text::{one_line, shortened};
+use crate::text::{MAX_REPLY_CHARS, one_line, shortened};
 
-const MAX_REPLY_CHARS: usize = 200;
 /// A character takes up to four bytes.
 const MAX_REPLY_BYTES: usize = 4 * MAX_REPLY_CHARS;
 

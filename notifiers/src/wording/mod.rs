@@ -24,6 +24,15 @@ use crate::text::{one_line, shortened};
 /// A chat message that is too long loses one in this many of a section's lines at a time.
 const OMIT_ONE_IN: usize = 8;
 
+/// Gives a report as a chat message, for a reader who cannot write back.
+pub fn chat_text(
+    report: &Report,
+    templates: &Templates,
+    max_bytes: usize,
+) -> Result<String, TemplateError> {
+    Wording::new(report).chat(templates, max_bytes)
+}
+
 #[derive(Serialize)]
 pub(crate) struct Wording<'a> {
     groups: Vec<Group<'a>>,

@@ -28,6 +28,8 @@ pub(super) fn routes() -> Router<App> {
 struct ChannelsPage {
     channels: Page<ChannelInfo>,
     choices: Vec<KindOption>,
+    /// The user may give a channel the name of one of these as its address.
+    actions: Vec<String>,
     /// These say why some kinds of channel are not among the choices.
     not_set_up: Vec<&'static str>,
     /// A link to reset a password can go to a channel of these kinds.
@@ -49,6 +51,7 @@ impl ChannelsPage {
         let for_resets = kinds.iter().filter(|kind| kind.takes_password_resets);
         Ok(Self {
             channels: broker.channels.list(me, &paged(paging)).await?,
+            actions: broker.channels.offered_addresses(me).await?,
             not_set_up: broker.channel_kinds.why_some_are_missing(),
             kinds_for_resets: for_resets.map(|capabilities| capabilities.kind).collect(),
             choices: options_of(kinds),
@@ -63,6 +66,7 @@ fn options_of(mut kinds: Vec<Capabilities>) -> Vec<KindOption> {
         Reach::Personal => 0,
         Reach::Fetched => 1,
         Reach::Callback => 2,
+        Reach::Action => 3,
     });
     let mut options = Vec::new();
     for Capabilities { kind, choices, .. } in kinds {
