@@ -112,6 +112,7 @@ impl Config {
             let jabber = section.channel(&self.folder, templates);
             channels.push(jabber.map_err(|error| self.fault_in("xmpp", error))?);
         }
+        channels.extend(self.action_channel(templates)?);
         let nats = self.nats_channel();
         channels.extend(nats.map_err(|error| self.fault_in("nats", error))?);
         Ok(channels)

@@ -1,5 +1,6 @@
 //! The configuration file.
 
+mod actions;
 mod channels;
 mod nats;
 mod place;
@@ -48,6 +49,7 @@ pub struct Config {
     delivery: DeliverySettings,
     retention: Retention,
     limits: Limits,
+    action: Vec<Spanned<actions::ActionSection>>,
     view: Vec<Spanned<views::ViewSection>>,
     source: Vec<Spanned<SourceSection>>,
     #[serde(skip)]

@@ -24,7 +24,7 @@ const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
     SELECT set_config('client_encoding', 'SQL_ASCII', true) \
     WHERE current_setting('server_encoding') = 'SQL_ASCII'";
 
-pub(super) enum SqlConnection {
+pub enum SqlConnection {
     Postgres(PgConnection),
     Mysql(MySqlConnection),
     Sqlite(SqliteConnection),
@@ -36,12 +36,13 @@ pub(super) type TextRow = Vec<Option<String>>;
 pub(super) type RowVisitor<'v> = dyn FnMut(&[&str], &[Option<&[u8]>]) -> Result + Send + 'v;
 
 /// The three drivers share no trait object, so the same code is written out for each.
+#[macro_export]
 macro_rules! on_any {
     ($connection:expr, $driver:ident => $work:expr) => {
         match $connection {
-            SqlConnection::Postgres($driver) => $work,
-            SqlConnection::Mysql($driver) => $work,
-            SqlConnection::Sqlite($driver) => $work,
+            $crate::SqlConnection::Postgres($driver) => $work,
+            $crate::SqlConnection::Mysql($driver) => $work,
+            $crate::SqlConnection::Sqlite($driver) => $work,
         }
     };
 }
@@ -89,7 +90,7 @@ pub(super) fn texts<const N: usize>(values: TextRow) -> [String; N] {
 }
 
 impl SqlConnection {
-    pub fn dialect(&self) -> Dialect {
+    pub(super) fn dialect(&self) -> Dialect {
         match self {
             Self::Postgres(_) => Dialect::Postgres,
             Self::Mysql(_) => Dialect::Mysql,
@@ -151,7 +152,7 @@ impl SqlConnection {
         self.each_row(sql, &mut |_, _| Ok(())).await
     }
 
-    pub async fn rows(&mut self, sql: &str) -> Result<Vec<TextRow>> {
+    pub(super) async fn rows(&mut self, sql: &str) -> Result<Vec<TextRow>> {
         let mut rows = Vec::new();
         let as_text = |value: &Option<&[u8]>| value.map(|bytes| text::lossy(bytes).into_owned());
         let mut keep = |_: &[&str], values: &[Option<&[u8]>]| {
@@ -178,7 +179,7 @@ impl SqlConnection {
         Ok(())
     }
 
-    pub async fn each_row(&mut self, sql: &str, visit: &mut RowVisitor<'_>) -> Result {
+    pub(super) async fn each_row(&mut self, sql: &str, visit: &mut RowVisitor<'_>) -> Result {
         let query = sqlx::raw_sql(AssertSqlSafe(sql.to_owned()));
         on_any!(self, driver => {
             let mut rows = driver.fetch(query);

@@ -90,6 +90,15 @@ impl WatchedDatabase {
         }
     }
 
+    /// Connects, and begins a transaction whose statements the server stops after `timeout`.
+    /// Dropping the connection before a `COMMIT` undoes it.
+    pub async fn begin_writing(&self, timeout: Duration) -> Result<SqlConnection> {
+        let mut connection = self.connect(DatabaseAccess::ReadWrite).await?;
+        connection.execute("BEGIN").await?;
+        connection.limit_time(timeout).await?;
+        Ok(connection)
+    }
+
     /// On PostgreSQL only a transaction is made read-only, by `SqlConnection::begin_reading`.
     pub(super) async fn connect(&self, access: DatabaseAccess) -> Result<SqlConnection> {
         let is_read_only = access == DatabaseAccess::ReadOnly;

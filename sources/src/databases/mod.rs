@@ -14,5 +14,6 @@ mod tables;
 mod triggers;
 
 pub use changes::{ChangeCapture, Upkeep};
+pub use connection::SqlConnection;
 pub use database::WatchedDatabase;
 pub use select::Select;

@@ -18,6 +18,7 @@ use xsieve_rgma::TableSink;
 use xsieve_sources::{ChangeCapture, Fleet, FleetSettings, Input, Labels};
 
 pub use kind::Kind;
+pub use programs::program_of;
 
 use super::Config;
 use super::place::invalid_key;

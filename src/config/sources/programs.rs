@@ -71,7 +71,7 @@ impl CheckSection {
     }
 }
 
-fn program_of(command: &[String]) -> Result<Program> {
+pub fn program_of(command: &[String]) -> Result<Program> {
     let Some((path, arguments)) = command.split_first() else {
         return Err(invalid_key(
             "command",
