@@ -43,7 +43,7 @@ pub struct Components {
     pub publishing: Arc<Publishing>,
     pub polling: Arc<Polling>,
     pub heartbeats: Arc<Heartbeats>,
-    pub site_links: SiteLinks,
+    pub site_links: Arc<SiteLinks>,
 
     // These know who people are.
     pub accounts: Accounts,
@@ -126,6 +126,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         sources: Arc::default(),
     };
     let polling = Arc::new(Polling::new(node.clone(), sources.clone(), poller));
+    let site_links = Arc::new(component!(SiteLinks uses node, sources));
 
     // These take alerts as far as a channel.
     let present_values = Arc::new(PresentValues::new(node.clone(), catalog.clone()));
@@ -191,12 +192,12 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         channels: component!(Channels uses node, catalog, kinds, editor, renderer, deliveries),
         explanations: component!(Explanations uses node, catalog, kinds, warnings, alerts, deliveries),
         history: component!(History uses node, catalog),
-        metrics: component!(Metrics uses node, catalog, sources),
+        metrics: component!(Metrics uses node, catalog, sources, site_links),
         previews: Previews::new(node.clone(), catalog.clone()),
         reports: component!(Reports uses node, catalog, kinds, renderer),
         signed_links: component!(SignedLinks uses node, catalog, signer, editor, standing, alerts, acknowledgements),
         silences: component!(Silences uses node, catalog, editor),
-        site_links: component!(SiteLinks uses node, sources),
+        site_links,
         teams: component!(Teams uses catalog, editor),
         users: component!(Users uses node, catalog, editor),
         views: component!(Views uses node, catalog, editor, scopes, troubles),

@@ -49,6 +49,10 @@ pub struct SiteLinks {
 impl SiteLinks {
     pub async fn list(&self, caller: &Caller) -> Result<Vec<LinkInfo>> {
         caller.require(Role::Admin)?;
+        self.all().await
+    }
+
+    pub(crate) async fn all(&self) -> Result<Vec<LinkInfo>> {
         let mut links = Vec::new();
         for source in self.sources.all().iter() {
             if is_link(source) {

@@ -1,9 +1,11 @@
 //! Prometheus metrics. They name no user, view or address, as anyone may read them.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use xsieve_engine::{Error, Result};
@@ -13,6 +15,7 @@ use xsieve_store::tables::{channel_queues, exports, journal, polls};
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::source_directory::SourceDirectory;
+use crate::polling::{LinkInfo, SiteLinks};
 
 /// This is within the time that Prometheus usually waits.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -22,12 +25,14 @@ struct StoredCounts {
     sources_failing: i64,
     exports_waiting: i64,
     journal_rows: i64,
+    links: Vec<LinkInfo>,
 }
 
 pub struct Metrics {
     pub(crate) node: Arc<Node>,
     pub(crate) catalog: Arc<CatalogCache>,
     pub(crate) sources: Arc<SourceDirectory>,
+    pub(crate) site_links: Arc<SiteLinks>,
 }
 
 impl Metrics {
@@ -75,6 +80,7 @@ impl Metrics {
                 "Rows that are committed to the journal, and have yet to be written to their tables",
                 stored.journal_rows,
             );
+            register_links(&mut registry, &stored.links);
         }
 
         let mut text = String::new();
@@ -92,8 +98,47 @@ impl Metrics {
             sources_failing: failing.len() as i64,
             exports_waiting: exports::count_all(store).await?,
             journal_rows: journal::weight(store).await?,
+            links: self.site_links.all().await?,
         })
     }
+}
+
+/// A link's name is a view's, so the links are only told apart by their direction.
+fn register_links(registry: &mut Registry, links: &[LinkInfo]) {
+    type ByKind<M> = Family<[(&'static str, String); 1], M>;
+    let crossed = ByKind::<Counter>::default();
+    let missed = ByKind::<Counter>::default();
+    let waiting = ByKind::<Gauge>::default();
+    let lag = ByKind::<Gauge<f64, AtomicU64>>::default();
+
+    for LinkInfo { kind, progress, .. } in links {
+        let label = [("kind", kind.clone())];
+        crossed.get_or_create(&label).inc_by(progress.crossed);
+        missed.get_or_create(&label).inc_by(progress.missed);
+        waiting
+            .get_or_create(&label)
+            .inc_by(progress.waiting as i64);
+        let longest = lag.get_or_create(&label);
+        longest.set(longest.get().max(progress.lag_ms as f64 / 1000.0));
+    }
+
+    let registry = registry.sub_registry_with_prefix("links");
+    registry.register("crossed", "Publications that have crossed a link", crossed);
+    registry.register(
+        "missed",
+        "Publications that never will, as they expired or were refused",
+        missed,
+    );
+    registry.register(
+        "waiting",
+        "Exports' publications, and imports' messages, that have yet to cross",
+        waiting,
+    );
+    registry.register(
+        "lag_seconds",
+        "The lag of the link that is furthest behind",
+        lag,
+    );
 }
 
 fn register_work(registry: &mut Registry, work: Work) {

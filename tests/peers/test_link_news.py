@@ -1,0 +1,41 @@
+"""What links tell besides records: their own state, removals and deleted scopes."""
+
+import requests
+import sites
+from loopback import eventually
+from sites import crossed, export, imports
+
+# pytest finds a fixture by its name in the module.
+servers = sites.servers
+hub = sites.hub
+key = sites.key
+site = sites.site
+
+
+def link_metrics(broker):
+    lines = requests.get(f"{broker.url}/metrics").text.splitlines()
+    pairs = [
+        line.removeprefix("xsieve_links_").split()
+        for line in lines
+        if line.startswith("xsieve_links_")
+    ]
+    return {name: float(value) for name, value in pairs}
+
+
+def test_metrics_show_what_waits_and_what_was_missed(site, hub, key):
+    north = site("north", hub, export())
+    small = "[limits]\npublication_bytes = 1000\n"
+    south = site("south", hub, imports("north", key("north")), more=small)
+
+    north.command("links", "cut", "export.v")
+    north.publish("x" * 2000)
+    north.publish("a")
+    assert link_metrics(north)['waiting{kind="export"}'] == 2
+    eventually(lambda: link_metrics(north)['lag_seconds{kind="export"}'] > 0)
+
+    north.command("links", "join", "export.v")
+    crossed(south, 1)
+    eventually(lambda: link_metrics(north)['waiting{kind="export"}'] == 0)
+    assert link_metrics(north)['crossed_total{kind="export"}'] == 2
+    assert link_metrics(south)['missed_total{kind="import"}'] == 1
+    assert link_metrics(south)['lag_seconds{kind="import"}'] > 0
