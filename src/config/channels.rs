@@ -48,6 +48,7 @@ pub struct XmppSection {
 pub struct CallbackSection {
     allow_networks: Vec<ipnet::IpNet>,
     timeout: Option<Span>,
+    proxy: Option<Secret>,
 }
 
 impl SmtpSection {
@@ -90,6 +91,7 @@ impl Config {
         let settings = CallbackSettings {
             allow_networks: self.callbacks.allow_networks.clone(),
             timeout: timeout.into(),
+            proxy: Secret::reveal_if_given(self.callbacks.proxy.as_ref(), &self.folder)?,
         };
         Ok(Callbacks::new(settings)?)
     }

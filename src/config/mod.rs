@@ -173,7 +173,7 @@ impl Config {
 
         let views = self.views()?;
         let tls = self.tls().map_err(within("tls"))?;
-        let callbacks = self.callbacks()?;
+        let callbacks = self.callbacks().map_err(within("callbacks"))?;
         Ok(Assembly {
             channels: self.channels(&templates, &callbacks)?,
             sources: self.sources(&views)?,

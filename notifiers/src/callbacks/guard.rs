@@ -4,10 +4,15 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::net::lookup_host;
+use tokio::time::timeout;
+use url::{Host, Url};
+
+const LOOKUP_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub(super) struct AddressGuard {
@@ -86,8 +91,7 @@ impl AddressGuard {
 
     pub fn check(&self, address: IpAddr) -> Result<(), ForbiddenAddress> {
         let address = address.to_canonical();
-        let mut networks = self.allowed_networks.iter();
-        if networks.any(|network| network.contains(&address)) {
+        if self.is_listed(address) {
             return Ok(());
         }
 
@@ -99,6 +103,30 @@ impl AddressGuard {
             Some(class) => Err(ForbiddenAddress { address, class }),
             None => Ok(()),
         }
+    }
+
+    fn is_listed(&self, address: IpAddr) -> bool {
+        let address = address.to_canonical();
+        let mut networks = self.allowed_networks.iter();
+        networks.any(|network| network.contains(&address))
+    }
+
+    /// Whether no address of the host is the site's own. A site behind a proxy often cannot resolve
+    /// names of the outside at all.
+    pub async fn is_outside(&self, url: &Url) -> bool {
+        let addresses = match url.host() {
+            Some(Host::Ipv4(ip)) => vec![ip.into()],
+            Some(Host::Ipv6(ip)) => vec![ip.into()],
+            Some(Host::Domain(name)) => {
+                match timeout(LOOKUP_PATIENCE, lookup_host((name, 0))).await {
+                    Ok(Ok(found)) => found.map(|address| address.ip()).collect(),
+                    _ => Vec::new(),
+                }
+            }
+            None => return false,
+        };
+        let is_public = |&address: &IpAddr| !self.is_listed(address) && self.check(address).is_ok();
+        addresses.iter().all(is_public)
     }
 
     /// Keeps the allowed ones of a host's addresses. If there is none, the error names the first.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use guard::AddressGuard;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy as RedirectPolicy;
-use reqwest::{Client, RequestBuilder};
+use reqwest::{Client, ClientBuilder, Proxy, RequestBuilder, Response};
 use url::{Host, Url};
 use xsieve_engine::{Error, ErrorKind, Result, explain};
 
@@ -17,27 +17,60 @@ use crate::{Destination, Outcome};
 pub struct CallbackSettings {
     pub allow_networks: Vec<ipnet::IpNet>,
     pub timeout: Duration,
+    /// This is the URL of an HTTP proxy, for receivers outside the site.
+    pub proxy: Option<String>,
 }
 
 #[derive(Clone)]
 pub struct Callbacks {
     client: Client,
+    through_proxy: Option<Client>,
     guard: AddressGuard,
+}
+
+/// A redirect, or a proxy that the environment names, would lead somewhere that the guard has not
+/// seen.
+fn cautious_client(timeout: Duration) -> ClientBuilder {
+    Client::builder()
+        .redirect(RedirectPolicy::none())
+        .no_proxy()
+        .timeout(timeout)
+        .user_agent(concat!("xsieve/", env!("CARGO_PKG_VERSION")))
+}
+
+fn build(client: ClientBuilder) -> Result<Client> {
+    client
+        .build()
+        .map_err(|error| Error::invalid(explain(&error)).with_source(error))
+}
+
+/// The error does not quote the URL, which may hold a password.
+fn proxy_at(address: &str) -> Result<Proxy> {
+    let url = Url::parse(address.trim()).ok();
+    let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.and_then(|url| Proxy::all(url).ok()).ok_or_else(|| {
+        Error::invalid_setting(
+            "proxy",
+            "proxy must be a URL such as http://proxy.example.org:3128",
+        )
+    })
 }
 
 impl Callbacks {
     pub fn new(settings: CallbackSettings) -> Result<Self> {
         let guard = AddressGuard::new(settings.allow_networks);
-        // A redirect or a proxy would lead somewhere that the guard has not seen.
-        let client = Client::builder()
-            .redirect(RedirectPolicy::none())
-            .no_proxy()
-            .dns_resolver(guard.clone())
-            .timeout(settings.timeout)
-            .user_agent(concat!("xsieve/", env!("CARGO_PKG_VERSION")))
-            .build()
-            .map_err(|error| Error::invalid(explain(&error)).with_source(error))?;
-        Ok(Self { client, guard })
+        let client = build(cautious_client(settings.timeout).dns_resolver(guard.clone()))?;
+        let through_proxy = match &settings.proxy {
+            Some(proxy) => Some(build(
+                cautious_client(settings.timeout).proxy(proxy_at(proxy)?),
+            )?),
+            None => None,
+        };
+        Ok(Self {
+            client,
+            through_proxy,
+            guard,
+        })
     }
 
     /// Gives the address in its normal form, if it may be called.
@@ -80,9 +113,21 @@ impl Callbacks {
         Ok(request.body(body))
     }
 
+    /// Only what is bound for the outside goes through the proxy. All else goes directly, where the
+    /// guard judges it.
+    pub async fn send(&self, request: RequestBuilder) -> reqwest::Result<Response> {
+        let request = request.build()?;
+        if let Some(client) = &self.through_proxy
+            && self.guard.is_outside(request.url()).await
+        {
+            return client.execute(request).await;
+        }
+        self.client.execute(request).await
+    }
+
     /// Sends the request once, and says what came of it.
-    pub async fn attempt(request: RequestBuilder, to: &Destination) -> Outcome {
-        match request.send().await {
+    pub async fn attempt(&self, request: RequestBuilder, to: &Destination) -> Outcome {
+        match self.send(request).await {
             Ok(response) => outcome::of_response(response, to.now).await,
             // The URL may hold a secret, so it stays out of the log.
             Err(error) => outcome::of_error(&error.without_url()),

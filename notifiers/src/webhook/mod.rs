@@ -81,6 +81,6 @@ impl Channel for Webhook {
             Ok(request) => request.query(&body.query),
             Err(cause) => return Outcome::Rejected(cause.to_string()),
         };
-        Callbacks::attempt(request, to).await
+        callbacks.attempt(request, to).await
     }
 }

@@ -99,5 +99,5 @@ async fn post_to_consumer(
         Ok(request) => request.header("soapaction", header.soap_action()),
         Err(cause) => return Outcome::Rejected(cause.to_string()),
     };
-    Callbacks::attempt(request, to).await
+    callbacks.attempt(request, to).await
 }

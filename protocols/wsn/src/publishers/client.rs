@@ -80,7 +80,7 @@ impl Wsn {
             .post(address, header.version.content_type())?
             .header("soapaction", header.soap_action())
             .body(header.envelope(content));
-        let response = request.send().await.map_err(request_failed)?;
+        let response = self.callbacks.send(request).await.map_err(request_failed)?;
         let status = response.status();
         let body = read_response(response, MAX_RESPONSE_BYTES).await?;
 
