@@ -119,6 +119,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         node: node.clone(),
         catalog: catalog.clone(),
         publishing: publishing.clone(),
+        scopes: scopes.clone(),
         troubles: troubles.clone(),
         exports,
         heartbeats: heartbeats.clone(),

@@ -3,7 +3,7 @@
 import requests
 import sites
 from loopback import eventually
-from sites import crossed, export, imports
+from sites import crossed, episodes, export, imports
 
 # pytest finds a fixture by its name in the module.
 servers = sites.servers
@@ -39,3 +39,23 @@ def test_metrics_show_what_waits_and_what_was_missed(site, hub, key):
     assert link_metrics(north)['crossed_total{kind="export"}'] == 2
     assert link_metrics(south)['missed_total{kind="import"}'] == 1
     assert link_metrics(south)['lag_seconds{kind="import"}'] > 0
+
+
+def test_deleting_a_scope_crosses_every_link_once(site, hub, key):
+    # The middle site and the first also import each other, which makes a loop.
+    north = site("north", hub, export() + imports("middle", key("middle")))
+    middle = site("middle", hub, imports("north", key("north")) + export())
+    far = site("far", hub, imports("middle", key("middle")))
+    for scope in ("old", "kept"):
+        north.ok(
+            f"POST /views/v/publications?scope={scope}", b'<c><h n="a" load="9"/></c>'
+        )
+    crossed(far, 2)
+
+    north.ok("DELETE /views/v/scopes/old")
+    ends = [("middle/north/old", "a", "cancelled"), ("middle/north/kept", "a", "open")]
+    eventually(lambda: episodes(far) == ends)
+    assert [scope["name"] for scope in middle.items("/views/v/scopes")] == [
+        "north/kept"
+    ]
+    assert [scope["name"] for scope in north.items("/views/v/scopes")] == ["kept"]

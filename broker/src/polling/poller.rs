@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
+use xsieve_engine::catalog::View;
 use xsieve_engine::codec::to_json;
 use xsieve_engine::ids::digest;
 use xsieve_engine::warnings::DataOrigin;
@@ -20,8 +21,8 @@ use super::targets::Targets;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::lease::keeping_lease;
 use crate::base::node::Node;
-use crate::publishing::Publishing;
-use crate::scopes::{PublishOptions, taken_over};
+use crate::publishing::{Publishing, check_scope_name};
+use crate::scopes::{PublishOptions, Scopes, taken_over};
 use crate::troubles::Troubles;
 
 /// A source that is being followed notes this often that all is well.
@@ -31,6 +32,7 @@ pub(crate) struct Poller {
     pub node: Arc<Node>,
     pub catalog: Arc<CatalogCache>,
     pub publishing: Arc<Publishing>,
+    pub scopes: Arc<Scopes>,
     pub troubles: Arc<Troubles>,
     pub exports: Arc<Exports>,
     pub heartbeats: Arc<Heartbeats>,
@@ -246,11 +248,28 @@ impl PollRun<'_> {
             .await?
             .view(&self.source.view)?
             .clone();
+        if data.deletes_scope {
+            return self.delete_scope(&view, &data.scope, options).await;
+        }
         self.poller
             .publishing
             .accept(&view, &data.scope, data.xml, options)
             .await?;
         Ok(())
+    }
+
+    /// A scope that is gone already leaves nothing to commit, and a later checkpoint covers it.
+    async fn delete_scope(&self, view: &Arc<View>, scope: &str, options: PublishOptions) -> Result {
+        check_scope_name(scope)?;
+        match self
+            .poller
+            .scopes
+            .delete_with(None, view, scope, options)
+            .await
+        {
+            Err(error) if error.is(ErrorKind::NotFound) => Ok(()),
+            deleted => deleted,
+        }
     }
 
     /// Stores how the last round went.

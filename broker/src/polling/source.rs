@@ -198,6 +198,8 @@ pub struct Publishable {
     pub conversion: Option<Box<Conversion>>,
     /// There is no news, but the scope is not stale. A snapshot cannot be quiet.
     pub is_quiet: bool,
+    /// There is no data: the scope was deleted at the site that it comes from.
+    pub deletes_scope: bool,
     /// It comes from a queue, so if its content is refused, it is reported and passed over.
     pub is_message: bool,
     /// It is not accepted twice under this key.

@@ -23,6 +23,8 @@ pub(crate) enum Action {
     },
     Delete {
         audit_entry: Statement,
+        /// A link that passes a deletion on has a lease, a checkpoint and a route.
+        options: PublishOptions,
     },
 }
 

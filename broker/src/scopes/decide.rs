@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use xsieve_engine::catalog::{Catalog, Channel, View, glob_matches};
+use xsieve_engine::codec::compress;
 use xsieve_engine::rules::{Elsewhere, Scope, ScopeUpdate};
 use xsieve_engine::{Layout, Mode, Receipt, Result};
 use xsieve_store::Batch;
@@ -10,7 +11,7 @@ use xsieve_store::tables::exports::{self, NewExport};
 use xsieve_store::tables::history::{self, PublicationId};
 use xsieve_store::tables::{replies, troubles};
 
-use super::action::{Action, ActionResult, IncomingPublication};
+use super::action::{Action, ActionResult, IncomingPublication, PublishOptions};
 use super::cache::LoadedScope;
 use super::commit::{Appended, Commit};
 use super::load::Reevaluation;
@@ -75,8 +76,15 @@ pub(super) fn decide(
                 let receipt = publish(&mut update, &mut loaded.scope, publication)?;
                 keep_in_history(&mut beside, &commit, loaded, publication);
                 keep_reply(&mut beside, &commit, publication, &receipt);
-                queue_for_exports(&mut beside, &commit, sources, publication);
-                guard_lease(&mut beside, publication);
+                let options = &publication.options;
+                queue_for_exports(
+                    &mut beside,
+                    &commit,
+                    sources,
+                    options,
+                    Some(&publication.compressed),
+                );
+                guard_lease(&mut beside, options);
                 result.receipts.push(receipt);
                 publication.note_evaluated();
             }
@@ -89,9 +97,14 @@ pub(super) fn decide(
             result.acknowledged =
                 update.acknowledge(&mut loaded.scope, alerts, acknowledgement.as_ref());
         }
-        Action::Delete { audit_entry } => {
+        Action::Delete {
+            audit_entry,
+            options,
+        } => {
             update.delete(&mut loaded.scope, "its scope was deleted");
             beside.push(audit_entry.clone());
+            queue_for_exports(&mut beside, &commit, sources, options, None);
+            guard_lease(&mut beside, options);
         }
         Action::RunTimers => {}
     }
@@ -193,12 +206,14 @@ fn keep_reply(
     }
 }
 
-/// A publication is queued in its own commit, so none is lost while a link is down.
+/// A publication is queued in its own commit, so none is lost while a link is down. With no
+/// `compressed` body, what is queued is the deletion of the scope.
 fn queue_for_exports(
     batch: &mut Batch,
     commit: &Commit<'_>,
     sources: &[SourceFacts],
-    publication: &IncomingPublication,
+    options: &PublishOptions,
+    compressed: Option<&[u8]>,
 ) {
     for link in sources {
         if let Some(lifetime) = link.exports_within
@@ -210,18 +225,19 @@ fn queue_for_exports(
                 scope: commit.name,
                 at: commit.now,
                 expires_at: commit.now + lifetime,
-                route: &publication.options.route,
-                compressed: publication.compressed.clone(),
+                route: &options.route,
+                compressed: compressed.map_or_else(|| compress(b""), Vec::from),
+                is_deletion: compressed.is_none(),
             }));
         }
     }
 }
 
-fn guard_lease(batch: &mut Batch, publication: &IncomingPublication) {
-    let Some(lease) = &publication.options.lease else {
+fn guard_lease(batch: &mut Batch, options: &PublishOptions) {
+    let Some(lease) = &options.lease else {
         return;
     };
-    if let Some(checkpoint) = &publication.options.checkpoint {
+    if let Some(checkpoint) = &options.checkpoint {
         batch.guard(lease.save_checkpoint(checkpoint));
     }
     batch.guard(lease.still_held());

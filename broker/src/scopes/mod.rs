@@ -105,10 +105,24 @@ impl Scopes {
         view: &Arc<View>,
         scope: &str,
     ) -> Result {
+        self.delete_with(actor, view, scope, PublishOptions::default())
+            .await
+    }
+
+    pub async fn delete_with(
+        self: &Arc<Self>,
+        actor: Option<&Caller>,
+        view: &Arc<View>,
+        scope: &str,
+        options: PublishOptions,
+    ) -> Result {
         let audit_entry = self
             .node
             .audit_entry(actor, "scope.delete", view.name(), scope);
-        let action = Action::Delete { audit_entry };
+        let action = Action::Delete {
+            audit_entry,
+            options,
+        };
         self.update(view, scope, action).await?;
         Ok(())
     }

@@ -161,6 +161,7 @@ impl Export {
             route,
             bytes: xml.len(),
             sha256: digest(xml.as_bytes()),
+            deleted: publication.is_deletion,
         }
     }
 

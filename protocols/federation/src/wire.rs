@@ -64,6 +64,9 @@ pub(crate) struct Label {
     pub route: Vec<String>,
     pub bytes: usize,
     pub sha256: String,
+    /// The scope was deleted. A site that does not know this field sees an empty publication.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deleted: bool,
 }
 
 #[derive(Serialize, Deserialize)]

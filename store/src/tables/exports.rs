@@ -14,11 +14,13 @@ pub struct NewExport<'a> {
     pub expires_at: Time,
     pub route: &'a [String],
     pub compressed: Vec<u8>,
+    /// It is no publication, but says that the scope was deleted.
+    pub is_deletion: bool,
 }
 
 pub fn insert(export: NewExport<'_>) -> Statement {
-    let insert = "INSERT INTO outbound (link, scope, at, expires_at, route, body) \
-        VALUES (?, ?, ?, ?, ?, ?)";
+    let insert = "INSERT INTO outbound (link, scope, at, expires_at, route, body, is_deletion) \
+        VALUES (?, ?, ?, ?, ?, ?, ?)";
     let route = to_json(&export.route);
     sql!(
         insert,
@@ -27,7 +29,8 @@ pub fn insert(export: NewExport<'_>) -> Statement {
         export.at,
         export.expires_at,
         route,
-        export.compressed
+        export.compressed,
+        i64::from(export.is_deletion)
     )
 }
 
@@ -43,6 +46,8 @@ pub struct QueuedExport {
     pub scope: String,
     /// These are the sites that it came through.
     pub route: Vec<String>,
+    /// It has no documents, and says that the scope was deleted.
+    pub is_deletion: bool,
     compressed: Vec<u8>,
 }
 
@@ -64,7 +69,7 @@ pub async fn next(
     previous: Option<&QueuedExport>,
 ) -> Result<Option<QueuedExport>> {
     let select = "SELECT sequence, number, outbound.numbered_at AS numbered_at, at, scope, route, \
-        body FROM outbound, polls \
+        is_deletion, body FROM outbound, polls \
         WHERE link = ? AND source = link AND cut = 0 AND number > ? AND sequence > ? \
         ORDER BY sequence LIMIT 1";
     let number = previous.map_or(0, |previous| previous.number);
@@ -77,6 +82,7 @@ pub async fn next(
             at: row.read("at")?,
             scope: row.read("scope")?,
             route: row.read_json("route")?,
+            is_deletion: row.read::<i64>("is_deletion")? != 0,
             compressed: row.read("body")?,
         })
     };

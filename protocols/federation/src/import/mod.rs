@@ -112,7 +112,8 @@ impl Import {
         let wants_snapshots = poll.view.mode == Mode::Snapshot;
 
         let has_been_here = label.route.contains(&self.own_site);
-        if has_been_here || (wants_snapshots && xml.is_empty()) {
+        let is_quiet = xml.is_empty() && !label.deleted;
+        if has_been_here || (wants_snapshots && is_quiet) {
             return Ok(None);
         }
         // News that was taken for the whole state would end every other alert.
@@ -132,7 +133,8 @@ impl Import {
         };
         Ok(Some(Publishable {
             scope,
-            is_quiet: xml.is_empty(),
+            is_quiet,
+            deletes_scope: label.deleted,
             xml,
             checkpoint: Some(Checkpoint::of(position)),
             is_message: true,

@@ -171,6 +171,7 @@ mod tests {
                 route: Vec::new(),
                 bytes: CONTENT.len(),
                 sha256: digest(CONTENT),
+                deleted: false,
             };
             let bytes = &CONTENT[offset..offset + PART_BYTES];
             self.receive(Some(PartHeader { label, offset }), bytes);
