@@ -8,8 +8,8 @@ use xsieve_engine::{Result, Span, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::{
-    alerts, audit, catalog, deliveries, events, exports, history, mentions, nodes, notices,
-    records, replies, throttles, tokens,
+    alerts, audit, catalog, crossed_records, deliveries, events, exports, history, mentions, nodes,
+    notices, records, replies, throttles, tokens,
 };
 
 use crate::base::node::Node;
@@ -106,6 +106,7 @@ impl Housekeeping {
         batch.push(tokens::purge(now));
         batch.push(audit::purge(now - keep.audit));
         exports::purge(&mut batch, now, keep.export_bytes);
+        batch.push(crossed_records::purge(now - Span::days(1)));
         batch.push(catalog::purge_removals(now - KEEP_REMOVALS));
         self.node.store.write(batch).await
     }

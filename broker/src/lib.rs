@@ -58,6 +58,7 @@ pub use queries::{
 };
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::ids::digest;
+pub use xsieve_engine::rules::{Key, WITHDRAWN, bounded, is_withdrawal, read_stored};
 pub use xsieve_engine::{
     Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, ConsumerTerms, Conversion,
     DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, JobRun, Limits, Mode,
@@ -66,6 +67,7 @@ pub use xsieve_engine::{
     Time, TokenId, Unless, UserId, ViewPath, ViewSpec, check_line, check_name, explain, from_json,
     name_from_expression, parse_json, patched, require, with_namespaces,
 };
+pub use xsieve_store::tables::crossed_records::LinkScope;
 pub use xsieve_store::tables::deliveries::Sequence as ReportPosition;
 pub use xsieve_store::tables::exports::QueuedExport;
 pub use xsieve_store::tables::heartbeats::LastCall;

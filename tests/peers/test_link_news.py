@@ -59,3 +59,53 @@ def test_deleting_a_scope_crosses_every_link_once(site, hub, key):
         "north/kept"
     ]
     assert [scope["name"] for scope in north.items("/views/v/scopes")] == ["kept"]
+
+
+def test_a_record_that_stops_passing_is_removed_and_gives_nothing_away(site, hub, key):
+    update = "mode = 'update'"
+    of_atlas = "filter = '//h[@vo = \"atlas\"]'"
+    north = site("north", hub, export(f"{of_atlas}\nwithhold = ['owner']"), update)
+    from_north = imports("north", key("north"))
+    middle = site("middle", hub, from_north + export(of_atlas), update)
+    far = site("far", hub, imports("middle", key("middle")), update)
+    stream = site("stream", hub, from_north, "mode = 'stream'")
+
+    def publish(*hosts):
+        records = [
+            f'<h n="{name}" vo="{vo}" load="9" owner="Hidden"/>' for name, vo in hosts
+        ]
+        north.ok("POST /views/v/publications", f"<c>{''.join(records)}</c>".encode())
+
+    publish(("left", "atlas"), ("back", "atlas"), ("Unseen", "Secret"))
+    crossed(far, 1)
+    # What has crossed is known across a restart.
+    north.kill()
+    north.start()
+    publish(
+        ("left", "Secret"), ("Unseen", "Secret"), ("back", "Secret"), ("back", "atlas")
+    )
+    publish(("brief", "atlas"), ("brief", "Secret"), ("left", "Secret"))
+
+    for importer in (middle, far):
+        crossed(importer, 3)
+        assert importer.states() == {"left": "gone", "back": "open", "brief": "gone"}
+        assert importer.ok("GET /views/v")["records"] == 1
+    crossed(stream, 3)
+    assert sorted(alert["key"] for alert in stream.alerts()) == [
+        "back",
+        "back",
+        "brief",
+        "left",
+    ]
+
+    async def on_the_wire(jetstream):
+        state = (await jetstream.stream_info("xsieve_north_v")).state
+        numbers = range(1, state.last_seq + 1)
+        return [
+            (await jetstream.get_msg("xsieve_north_v", number)).data
+            for number in numbers
+        ]
+
+    sent = b"".join(hub.use(on_the_wire)).decode()
+    assert sent.count("xsieve-withdrawn") >= 2
+    assert not any(word in sent for word in ("Hidden", "Secret", "Unseen"))

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use xsieve_engine::Result;
-use xsieve_store::retrying;
+use xsieve_engine::rules::Key;
+use xsieve_store::tables::crossed_records::{self, LinkScope};
 use xsieve_store::tables::exports::{self, QueuedExport};
+use xsieve_store::{Batch, retrying};
 
 use crate::base::node::Node;
 
@@ -45,6 +47,31 @@ impl Exports {
         front.truncate(NUMBERED_AT_ONCE);
         store
             .write(exports::number(link, &front, last, self.node.now()))
+            .await
+    }
+
+    /// Gives the events in which these keys last crossed, for those that did.
+    pub async fn last_crossed(&self, place: LinkScope<'_>, keys: &[Key]) -> Result<Vec<Vec<u8>>> {
+        crossed_records::events_of(&self.node.store, place, keys).await
+    }
+
+    /// Notes which records the importers now have, and which they no longer have.
+    pub async fn note_crossed(
+        &self,
+        place: LinkScope<'_>,
+        events: &[(Key, String)],
+        withdrawn: &[Key],
+    ) -> Result {
+        let mut batch = Batch::default();
+        crossed_records::write(&mut batch, place, events, self.node.now());
+        crossed_records::delete(&mut batch, place, withdrawn);
+        self.node.store.write(batch).await
+    }
+
+    pub async fn note_scope_deleted(&self, place: LinkScope<'_>) -> Result {
+        self.node
+            .store
+            .write(crossed_records::delete_scope(place))
             .await
     }
 

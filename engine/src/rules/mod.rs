@@ -53,6 +53,7 @@ pub use inhibitors::{AlertSelector, Elsewhere};
 pub use live_alerts::LiveAlerts;
 pub use notice::{Notice, ReportSchedule};
 pub use present::CurrentData;
+pub use records::{WITHDRAWN, is_withdrawal};
 pub use refusal::admit_without_scope;
 pub use scope::{Scope, ScopeFacts};
 pub use scratches::forget_scratches;

@@ -15,6 +15,14 @@ use crate::journal::{Decision, SharedHeader};
 /// A shorter header is stored with each of its records, which costs less than looking it up.
 const HEADER_WORTH_SHARING: usize = 256;
 
+/// A link puts this attribute on the root of a document whose records no longer pass its filter.
+pub const WITHDRAWN: &str = "xsieve-withdrawn";
+
+pub fn is_withdrawal(doc: &Document) -> bool {
+    let mut attributes = doc.attributes_of(doc.root_element());
+    attributes.any(|attribute| doc.local_name(attribute) == WITHDRAWN)
+}
+
 /// A record that is evaluated alone, as its event.
 pub(super) struct LoneRecord<'r> {
     pub key: &'r Key,
@@ -49,10 +57,21 @@ impl ScopeUpdate<'_> {
         undecided: &mut Undecided,
     ) -> Result {
         let (split, keys) = self.split(doc)?;
+        let keeps_records = self.view.spec().mode == Mode::Update;
+        if is_withdrawal(doc) {
+            // A stream has nothing to remove, and these records are no news.
+            if keeps_records {
+                for key in keys {
+                    self.instant += 1;
+                    self.remove_record(scope, key, Presence::Removed);
+                }
+            }
+            return Ok(());
+        }
+
         let records = &split.records;
         let mut remove_rule = self.view.remove.as_ref().map(|remove| remove.on(doc));
         let mut resolved_rule = self.view.resolved.as_ref().map(|resolved| resolved.on(doc));
-        let keeps_records = self.view.spec().mode == Mode::Update;
         let header = self.share_header(&split);
 
         for ((number, node), key) in records.nodes().enumerate().zip(keys) {

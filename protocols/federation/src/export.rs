@@ -9,10 +9,11 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use xsieve_broker::{
-    Checkpoint, Error, Fetched, LinkProgress, Mode, Poll, QueuedExport, Result, Source, Span,
-    off_thread,
+    Checkpoint, Error, Fetched, LinkProgress, LinkScope, Mode, Poll, QueuedExport, Result, Source,
+    Span, off_thread,
 };
 
+use crate::boundary::{Crossing, KeyChanges};
 use crate::wire::{Label, PartHeader, digest};
 use crate::{Address, Boundary, NEWS_WAIT, Nats, SigningKey};
 
@@ -46,7 +47,7 @@ struct ExportPosition {
 struct Screened {
     publication: QueuedExport,
     /// This is what may cross, or else why nothing may.
-    xml: Result<String>,
+    crossing: Result<Crossing>,
 }
 
 impl ExportPosition {
@@ -58,7 +59,7 @@ impl ExportPosition {
         }
 
         let passed = (publication.number - self.number) as u64;
-        let crossed = u64::from(screened.xml.is_ok());
+        let crossed = u64::from(screened.crossing.is_ok());
         self.progress.crossed += crossed;
         self.progress.missed += passed - crossed;
         self.sequence = publication.sequence;
@@ -98,11 +99,14 @@ impl Export {
                 break;
             }
 
-            match &next.xml {
-                Ok(xml) => {
-                    let label = self.label(&next.publication, xml, poll.view.mode);
-                    match self.send(jetstream, label, xml.as_bytes()).await {
-                        Ok(()) => {}
+            match &next.crossing {
+                Ok(crossing) => {
+                    let label = self.label(&next.publication, &crossing.xml, poll.view.mode);
+                    match self.send(jetstream, label, crossing.xml.as_bytes()).await {
+                        Ok(()) => {
+                            self.note_crossed(poll, &next.publication, &crossing.keys)
+                                .await?
+                        }
                         Err(cause) if previous.is_none() => return Err(cause),
                         // What has crossed is noted first. The next fetch meets the failure again.
                         Err(_) => break,
@@ -138,14 +142,75 @@ impl Export {
         let boundary = self.boundary.clone();
         let view = poll.view.clone();
         let screen = move || {
-            let xml = match publication.documents() {
+            let crossing = match publication.documents() {
                 Ok(mut documents) => boundary.apply(&mut documents, &view, publication.at),
                 Err(error) => Err(error),
             };
-            Screened { publication, xml }
+            Screened {
+                publication,
+                crossing,
+            }
         };
-        let screened = off_thread(screen).await?;
+        let mut screened = off_thread(screen).await?;
+        if let Ok(crossing) = &mut screened.crossing {
+            let place = self.place(poll, &screened.publication);
+            let earlier = poll
+                .exports
+                .last_crossed(place, &crossing.keys.failing)
+                .await?;
+            crossing.xml += &self.withdrawals(earlier, &crossing.keys).await?;
+        }
         Ok(Some(screened))
+    }
+
+    /// They follow the publication's records, as each stands for its key's last word in it.
+    async fn withdrawals(&self, mut events: Vec<Vec<u8>>, keys: &KeyChanges) -> Result<String> {
+        events.extend(
+            keys.fleeting
+                .iter()
+                .map(|(_, event)| event.clone().into_bytes()),
+        );
+        if events.is_empty() {
+            return Ok(String::new());
+        }
+        let boundary = self.boundary.clone();
+        off_thread(move || {
+            events
+                .iter()
+                .map(|event| boundary.withdrawal_of(event))
+                .collect()
+        })
+        .await?
+    }
+
+    /// This follows the sending, so that a publication which is sent again withdraws no less than
+    /// the importer still has.
+    async fn note_crossed(
+        &self,
+        poll: &Poll,
+        publication: &QueuedExport,
+        keys: &KeyChanges,
+    ) -> Result {
+        let place = self.place(poll, publication);
+        if publication.is_deletion {
+            return poll.exports.note_scope_deleted(place).await;
+        }
+        let mut withdrawn = keys.failing.clone();
+        withdrawn.extend(keys.fleeting.iter().map(|(key, _)| key.clone()));
+        if withdrawn.is_empty() && keys.passing.is_empty() {
+            return Ok(());
+        }
+        poll.exports
+            .note_crossed(place, &keys.passing, &withdrawn)
+            .await
+    }
+
+    fn place<'a>(&'a self, poll: &'a Poll, publication: &'a QueuedExport) -> LinkScope<'a> {
+        LinkScope {
+            link: &self.link,
+            view: &poll.view_name,
+            scope: &publication.scope,
+        }
     }
 
     fn label(&self, publication: &QueuedExport, xml: &str, mode: Mode) -> Label {

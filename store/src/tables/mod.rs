@@ -8,6 +8,7 @@ pub mod alerts;
 pub mod audit;
 pub mod catalog;
 pub mod channel_queues;
+pub mod crossed_records;
 pub mod deliveries;
 pub mod events;
 pub mod exports;

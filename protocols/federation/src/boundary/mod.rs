@@ -1,18 +1,31 @@
 //! What of a publication may leave the site. Whatever cannot be decided stays in.
 
 mod selection;
+mod verdicts;
 mod withheld;
 
 use std::collections::BTreeMap;
 
 use selection::{Frame, passing_alone, passing_together};
+pub(crate) use verdicts::KeyChanges;
+use verdicts::{Verdicts, events_in_copy};
 use withheld::Withheld;
-use xsieve_broker::{Error, Mode, Result, Time, ViewSpec, with_namespaces};
-use xsieve_filter::{Document, Node, Options, OverBudget, Records, XPath};
+use xsieve_broker::{
+    Error, Mode, Result, Time, ViewSpec, WITHDRAWN, is_withdrawal, read_stored, with_namespaces,
+};
+use xsieve_filter::{Document, Node, Options, OverBudget, Reader, Records, XPath};
+use xsieve_formats::with_labels;
 
 pub struct Boundary {
     filter: Option<XPath>,
     withheld: Withheld,
+}
+
+/// What crosses of one publication.
+pub(crate) struct Crossing {
+    pub xml: String,
+    /// It is empty unless a filter screens a view in update mode.
+    pub keys: KeyChanges,
 }
 
 impl Boundary {
@@ -40,29 +53,47 @@ impl Boundary {
         Ok(())
     }
 
-    /// Gives the XML of what crosses.
     pub(crate) fn apply(
         &self,
         documents: &mut [Document],
         view: &ViewSpec,
         at: Time,
-    ) -> Result<String> {
+    ) -> Result<Crossing> {
         let split = view.compile_split()?;
 
         let mut xml = String::new();
+        let mut verdicts = Verdicts::default();
         for document in documents {
             document.set_time(at.seconds());
-            xml += &self.apply_to_document(document, &split, view.mode, at)?;
+            xml += &self.apply_to_document(document, &split, view, at, &mut verdicts)?;
         }
-        Ok(xml)
+        Ok(Crossing {
+            xml,
+            keys: verdicts.sorted(),
+        })
+    }
+
+    /// Gives the document that takes back a record, from the event in which that last crossed. More
+    /// may be withheld by now.
+    pub(crate) fn withdrawal_of(&self, event: &[u8]) -> Result<String> {
+        let mut xml = String::new();
+        for document in read_stored(event)? {
+            let withheld = self.withheld.nodes_in(&document).map_err(over_budget)?;
+            xml += &document.to_xml_without(|node| withheld.contains(&node));
+        }
+        let mark = [(WITHDRAWN.into(), "true".into())];
+        let reader = Reader::new().max_bytes(usize::MAX).max_depth(usize::MAX);
+        let marked = with_labels(xml.as_bytes(), &mark, &reader)?;
+        String::from_utf8(marked).map_err(Error::internal_from)
     }
 
     fn apply_to_document(
         &self,
         document: &Document,
         split: &XPath,
-        mode: Mode,
+        view: &ViewSpec,
         at: Time,
+        verdicts: &mut Verdicts,
     ) -> Result<String> {
         let withheld = self.withheld.nodes_in(document).map_err(over_budget)?;
         if withheld.contains(&document.root_element()) {
@@ -77,21 +108,33 @@ impl Boundary {
 
         let record_nodes = split.on(document).select(Node::ROOT).map_err(over_budget)?;
         let records = Records::new(document, &record_nodes);
-        let passes = match mode {
+        let passes = match view.mode {
             Mode::Snapshot => passing_together(filter, document, &records)?,
+            // What another site has withdrawn is withdrawn here too, if it ever crossed.
+            _ if is_withdrawal(document) => vec![false; records.nodes().len()],
             _ => passing_alone(filter, &records, at)?,
         };
-        // A snapshot keeps its root even if no record passes, since that is news too.
-        if mode != Mode::Snapshot && !passes.contains(&true) {
-            return Ok(String::new());
-        }
 
         let frame = Frame::around(document, &records, &passes);
-        let crosses = |node| {
+        let is_omitted = |node| {
             let is_in_passing_record = records.containing(node).is_some_and(|index| passes[index]);
-            is_in_passing_record || frame.holds(document, node)
+            withheld.contains(&node) || !(is_in_passing_record || frame.holds(document, node))
         };
-        Ok(document.to_xml_without(|node| withheld.contains(&node) || !crosses(node)))
+        // A snapshot keeps its root even if no record passes, since that is news too.
+        let mut xml = String::new();
+        if view.mode == Mode::Snapshot || passes.contains(&true) {
+            xml = document.to_xml_without(is_omitted);
+        }
+
+        if view.mode == Mode::Update {
+            let mut events = vec![None; passes.len()];
+            if !xml.is_empty() {
+                let copy = read_stored(xml.as_bytes())?.pop().unwrap_or_default();
+                events = events_in_copy(document, &records, &copy, is_omitted);
+            }
+            verdicts.add(document, &records, events, view)?;
+        }
+        Ok(xml)
     }
 }
 
@@ -130,8 +173,8 @@ mod tests {
             ..ViewSpec::default()
         };
         let mut documents = [Document::parse(SITE).unwrap()];
-        let xml = boundary.apply(&mut documents, &view, Time::default())?;
-        Ok(xml.replace('"', "'"))
+        let crossing = boundary.apply(&mut documents, &view, Time::default())?;
+        Ok(crossing.xml.replace('"', "'"))
     }
 
     fn filtered(mode: Mode, filter: &str) -> String {
