@@ -1,5 +1,6 @@
 //! `xsieve demo`: a broker with a simulated grid, whose sites publish through real producers.
 
+mod feed;
 mod grid;
 
 use std::path::Path;
@@ -10,6 +11,7 @@ use serde_json::json;
 use xsieve_broker::{Broker, Caller, from_json};
 use xsieve_rgma::Rgma;
 
+use self::feed::Feed;
 use crate::config::Config;
 use crate::serve::Server;
 
@@ -63,7 +65,7 @@ pub struct DemoArgs {
 
 /// One site's producer for one table.
 struct SimulatedProducer {
-    id: String,
+    feed: Feed,
     site: usize,
     table: &'static grid::SimulatedTable,
 }
@@ -80,14 +82,15 @@ pub async fn run(args: DemoArgs) -> Result<()> {
     let stop = server.site.stop.clone();
 
     let admin = broker.tokens.authenticate(&token).await?.try_into()?;
-    let producers = create_producers(&rgma, &admin).await?;
-    publish(&rgma, &admin, &producers, 0).await?;
+    let mut producers = create_producers(&rgma, &admin).await?;
+    publish(&rgma, &admin, &mut producers, 0).await;
     subscribe(&broker, &admin).await?;
     greet(&broker.node.settings().public_url, &token);
 
     let simulation = async {
-        let ticks = simulate(&rgma, &admin, &producers);
-        stop.run_until_cancelled(ticks).await.unwrap_or(Ok(()))
+        let ticks = simulate(&rgma, &admin, &mut producers);
+        stop.run_until_cancelled(ticks).await;
+        Ok(())
     };
     tokio::try_join!(server.run(), simulation)?;
     Ok(())
@@ -119,8 +122,10 @@ async fn create_producers(rgma: &Rgma, admin: &Caller) -> Result<Vec<SimulatedPr
                 "where": format!("{} = '{site_name}'", table.site_column),
                 "keep_history": "15m",
             });
-            let id = rgma.create_producer(admin, from_json(spec)?).await?.id;
-            producers.push(SimulatedProducer { id, site, table });
+            let producer = rgma.create_producer(admin, from_json(spec)?).await?;
+            let subject = format!("the site {site_name}");
+            let feed = Feed::new(subject, producer.id, producer.table);
+            producers.push(SimulatedProducer { feed, site, table });
         }
     }
 
@@ -154,24 +159,16 @@ async fn subscribe(broker: &Broker, admin: &Caller) -> Result<()> {
     Ok(())
 }
 
-async fn simulate(rgma: &Rgma, admin: &Caller, producers: &[SimulatedProducer]) -> Result<()> {
+async fn simulate(rgma: &Rgma, admin: &Caller, producers: &mut [SimulatedProducer]) {
     for tick in 1.. {
         tokio::time::sleep(TICK).await;
-        publish(rgma, admin, producers, tick).await?;
+        publish(rgma, admin, producers, tick).await;
     }
-    Ok(())
 }
 
-async fn publish(
-    rgma: &Rgma,
-    admin: &Caller,
-    producers: &[SimulatedProducer],
-    tick: usize,
-) -> Result<()> {
+async fn publish(rgma: &Rgma, admin: &Caller, producers: &mut [SimulatedProducer], tick: usize) {
     for producer in producers {
         let rows = (producer.table.rows)(producer.site, tick);
-        let insertion = from_json(json!({"rows": rows}))?;
-        rgma.insert(admin, &producer.id, insertion).await?;
+        producer.feed.publish(rgma, admin, rows).await;
     }
-    Ok(())
 }
