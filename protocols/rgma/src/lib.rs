@@ -17,6 +17,7 @@
 //! | `consumers`, `statements` | Queries that clients come back to; any one statement of SQL |
 //! | `archivers`, `housekeeping`, `lifecycle` | The work in the background |
 //! | `servlets`, `source` | R-GMA's own protocols; feeding views from queries |
+//! | `traces` | The standard tables of application traces, and importing Chrome's |
 
 mod access;
 mod admission;
@@ -37,6 +38,7 @@ mod source;
 mod sql;
 mod statements;
 mod store;
+pub mod traces;
 
 pub use access::Grant;
 pub use admission::Rows;
