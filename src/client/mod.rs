@@ -9,6 +9,7 @@ mod resources;
 pub mod run;
 mod site;
 mod sql;
+mod traces;
 mod verbs;
 mod views;
 
@@ -96,6 +97,9 @@ pub enum ClientCommand {
     #[command(after_help = "Example:\n  xsieve producers add name=north table=Host \
         where=\"Site = 'North'\"")]
     Producers(ApiCall<Verbs<ProducerVerb>>),
+    /// Manage application traces, and import a profiler's
+    #[command(after_help = "Example:\n  xsieve traces import profile.json.gz --name monday")]
+    Traces(ApiCall<Verbs<traces::TraceVerb>>),
     /// Find the topics of WS-Notification
     Topics(ApiCall<SearchArgs>),
     /// Manage the registered publishers of WS-Notification
@@ -208,6 +212,7 @@ impl ClientCommand {
             Self::Producers(ApiCall { args, connection }) => {
                 verbs::producers(&connection, args.verb).await
             }
+            Self::Traces(ApiCall { args, connection }) => traces::run(&connection, args.verb).await,
             Self::Topics(ApiCall { args, connection }) => views::topics(&connection, args).await,
             Self::Publishers(ApiCall { args, connection }) => {
                 PUBLISHERS.run(&connection, args.verb).await

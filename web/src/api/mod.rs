@@ -15,6 +15,7 @@ mod silences;
 mod subscriptions;
 mod teams;
 mod topics;
+mod traces;
 mod users;
 mod views;
 
@@ -69,6 +70,7 @@ fn documented_routes() -> OpenApiRouter<App> {
         .merge(deliveries::routes())
         .merge(report_stream::routes())
         .merge(rgma::routes())
+        .merge(traces::routes())
         .merge(topics::routes())
         .merge(administration::routes())
 }

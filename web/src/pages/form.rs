@@ -190,7 +190,7 @@ pub(super) fn non_blank(text: &str) -> Option<&str> {
 }
 
 /// The names in a list, whether commas or spaces separate them.
-pub(super) fn names_in(text: &str) -> Vec<String> {
+pub(crate) fn names_in(text: &str) -> Vec<String> {
     text.split(|character: char| character == ',' || character.is_whitespace())
         .filter(|name| !name.is_empty())
         .map(String::from)

@@ -35,6 +35,7 @@ use axum::response::Response;
 use headers::{ContentType, HeaderMapExt};
 use serde::Serialize;
 
+pub(crate) use self::form::names_in;
 use crate::endpoint::Endpoint;
 use crate::problem::Problem;
 use crate::site::App;
