@@ -95,6 +95,7 @@ impl<'a> Things<'a> {
             "table" => self.table().await.to_owned(),
             "team" => self.team().await,
             "token" => self.token().await,
+            "trace" => self.trace().await,
             "user" => self.user().await,
             "view" => self.view().await.to_owned(),
             _ => panic!("the table names the unknown thing {name:?}"),
@@ -231,6 +232,14 @@ impl<'a> Things<'a> {
     async fn producer(&self) -> String {
         let producer = json!({"table": self.table().await, "visible_to": []});
         id_of(&self.as_ada("POST /producers", producer).await)
+    }
+
+    async fn trace(&self) -> String {
+        let name = fresh_name();
+        let import = format!("POST /traces/{name}/import?visible_to=");
+        let events = json!([{"ph": "X", "ts": 1, "dur": 1, "name": IN_HER_DATA}]);
+        self.as_ada(&import, events).await;
+        name
     }
 
     async fn publisher(&self) -> String {

@@ -1,9 +1,10 @@
-//! R-GMA's tables, producers and queries.
+//! R-GMA's tables, producers, queries and traces.
 
 mod access;
 mod producers;
 mod query;
 mod tables;
+mod traces;
 
 use axum::Router;
 
@@ -14,4 +15,5 @@ pub(super) fn routes() -> Router<App> {
         .merge(tables::routes())
         .merge(producers::routes())
         .merge(query::routes())
+        .merge(traces::routes())
 }

@@ -1,14 +1,17 @@
-//! Running SQL from a form.
+//! Running SQL from a form, or for the script of a diagram.
 
 use axum::Router;
+use axum::response::IntoResponse;
 use serde::Serialize;
 use serde_json::Value;
 use xsieve_broker::{Caller, Error};
 use xsieve_rgma::{Answer, Rgma, SqlRequest};
 
 use crate::endpoint::{get, post};
+use crate::extract::Json;
 use crate::pages::form::Form;
 use crate::pages::request::{PageResponse, SignedIn};
+use crate::problem::Problem;
 use crate::site::App;
 
 const SHOWN_ROWS: usize = 500;
@@ -18,6 +21,7 @@ pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/query", get(query_page))
         .route("/query", post(run_query))
+        .route("/query/answer", post(answer_script))
 }
 
 #[derive(Default, Serialize)]
@@ -25,6 +29,8 @@ struct QueryPage {
     /// The fields of the form, once it has been sent.
     typed: Option<Value>,
     result: Option<ShownAnswer>,
+    /// The page has a diagram, whose script asks the query.
+    is_drawn: bool,
 }
 
 /// The first rows of an answer.
@@ -54,7 +60,11 @@ async fn run_query(SignedIn(request, me): SignedIn, form: Form) -> PageResponse 
     let mut page = QueryPage {
         typed: Some(typed),
         result: None,
+        is_drawn: form.text("do") == "draw",
     };
+    if page.is_drawn {
+        return request.show("query", &page);
+    }
 
     match run_from_form(&request.app.rgma, &me, &form).await {
         Ok(answer) => {
@@ -74,4 +84,20 @@ async fn run_from_form(rgma: &Rgma, me: &Caller, form: &Form) -> Result<Answer, 
         statement.cursor = form.filled("cursor").map(String::from);
     }
     rgma.run_sql(me, statement).await
+}
+
+/// Answers as `POST /sql` does, to a session and not to a token.
+async fn answer_script(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
+    let answer = async {
+        let statement = form.read(&["sql", "query", "since", "cursor"])?;
+        request.app.rgma.run_sql(&me, statement).await
+    };
+    match answer.await {
+        Ok(answer) => Ok(Json(answer).into_response()),
+        Err(error) => {
+            // A problem that was returned as an error would be turned into a page.
+            let problem = Problem::from(error);
+            Ok((problem.status(), Json(problem)).into_response())
+        }
+    }
 }
