@@ -2,6 +2,8 @@
 
 mod feed;
 mod grid;
+mod program;
+mod trace;
 
 use std::path::Path;
 use std::time::Duration;
@@ -12,6 +14,7 @@ use xsieve_broker::{Broker, Caller, from_json};
 use xsieve_rgma::Rgma;
 
 use self::feed::Feed;
+use self::trace::SimulatedTrace;
 use crate::config::Config;
 use crate::serve::Server;
 
@@ -24,7 +27,7 @@ struct DemoSubscription {
     message: &'static str,
 }
 
-const SUBSCRIPTIONS: [DemoSubscription; 5] = [
+const SUBSCRIPTIONS: [DemoSubscription; 6] = [
     DemoSubscription {
         name: "A computing element is down",
         view: "computing",
@@ -55,6 +58,12 @@ const SUBSCRIPTIONS: [DemoSubscription; 5] = [
         xpath: "//row[VO = 'bio' and Unavailable > 0]",
         message: "{Unavailable} of {Elements} unavailable",
     },
+    DemoSubscription {
+        name: "A block takes over a minute",
+        view: "blocks",
+        xpath: "//row[Seconds > 60]",
+        message: "{Region} in process {Process} has taken {Seconds} s",
+    },
 ];
 
 #[derive(clap::Args)]
@@ -84,11 +93,12 @@ pub async fn run(args: DemoArgs) -> Result<()> {
     let admin = broker.tokens.authenticate(&token).await?.try_into()?;
     let mut producers = create_producers(&rgma, &admin).await?;
     publish(&rgma, &admin, &mut producers, 0).await;
+    let mut trace = SimulatedTrace::start(&rgma, &admin, broker.node.now()).await?;
     subscribe(&broker, &admin).await?;
     greet(&broker.node.settings().public_url, &token);
 
     let simulation = async {
-        let ticks = simulate(&rgma, &admin, &mut producers);
+        let ticks = simulate(&broker, &rgma, &admin, &mut producers, &mut trace);
         stop.run_until_cancelled(ticks).await;
         Ok(())
     };
@@ -107,7 +117,9 @@ fn greet(url: &str, token: &str) {
          Sign in at {url}/ as admin, with the password {token}\nor ask it something:\n\n    \
          export XSIEVE_URL={url} XSIEVE_TOKEN={token}\n    \
          xsieve sql \"SELECT Site, sum(RunningJobs) FROM ComputingElement GROUP BY Site\"\n    \
-         xsieve alerts\n"
+         xsieve alerts\n\n\
+         A simulated program's trace is at {url}/traces/{trace}\n",
+        trace = program::TRACE
     );
 }
 
@@ -159,10 +171,17 @@ async fn subscribe(broker: &Broker, admin: &Caller) -> Result<()> {
     Ok(())
 }
 
-async fn simulate(rgma: &Rgma, admin: &Caller, producers: &mut [SimulatedProducer]) {
+async fn simulate(
+    broker: &Broker,
+    rgma: &Rgma,
+    admin: &Caller,
+    producers: &mut [SimulatedProducer],
+    trace: &mut SimulatedTrace,
+) {
     for tick in 1.. {
         tokio::time::sleep(TICK).await;
         publish(rgma, admin, producers, tick).await;
+        trace.publish(rgma, admin, broker.node.now()).await;
     }
 }
 

@@ -47,3 +47,16 @@ def test_the_demo_goes_on_without_what_is_closed_or_dropped(demo):
     closed = "without the site Alder in ComputingElement: this producer is closed"
     assert said.count(closed) == 1
     assert said.count("without the site Birch in CESoftware") == 1
+
+
+def test_the_demo_has_a_running_trace_whose_slow_block_is_watched(demo):
+    trace = demo.ok("GET /traces/simulated-forecast")
+    assert (trace["state"], trace["processes"]) == ("running", 5)
+    regions = {region["region"]: region for region in trace["regions"]}
+    assert regions["checkpoint"]["unfinished"] == 1
+
+    # The subscription's own minute is not over yet, so a lower limit stands in for it.
+    [watch] = [s for s in demo.items("/subscriptions") if s["view"] == "blocks"]
+    assert watch["xpath"] == "//row[Seconds > 60]"
+    slow = {"xpath": "//row[Region = 'checkpoint' and Seconds > 20]"}
+    eventually(lambda: demo.ok("POST /views/blocks/preview", slow)["items"])
