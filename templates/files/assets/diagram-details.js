@@ -2,6 +2,12 @@
 
 import { duration, moment } from "./diagram-wording.js";
 
+const WHY_NO_END = {
+  running: "Not yet: it is running",
+  unfinished: "Never: its process or the recording ended first",
+  silent: "Not known: the program is no longer heard of",
+};
+
 let shownItem = null;
 
 function factsOfBlock(model, block) {
@@ -13,10 +19,8 @@ function factsOfBlock(model, block) {
   ];
   if (block.end !== Infinity) {
     facts.push(["Ended", moment(block.end)], ["Took", took]);
-  } else if (block.lane.end === null) {
-    facts.push(["Ended", "Not yet: it is running"], ["So far", took]);
   } else {
-    facts.push(["Ended", "Never: its process or the recording ended first"], ["Until then", took]);
+    facts.push(["Ended", WHY_NO_END[model.stateOfOpen(block)]], ["At least", took]);
   }
   return facts;
 }

@@ -26,7 +26,7 @@ export function sqlLiteral(value) {
   return typeof value === "number" ? String(value) : `'${value.replaceAll("'", "''")}'`;
 }
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, cause) {
     super(cause);
     this.status = status;

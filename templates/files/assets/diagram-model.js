@@ -8,12 +8,21 @@ import { stack } from "./diagram-stacking.js";
 /** An earlier time is not one since 1970, but on a clock of the trace's own. */
 export const EARLIEST_WALL_TIME = 1e8;
 
+/** No clock gives more, and sums of such times stay finite. */
+const GREATEST_TIME = 1e30;
+
 const naturalOrder = new Intl.Collator(undefined, { numeric: true });
+
+/** Whether a stretch of time can be drawn. The end is null if there is none yet. */
+export function isDrawable(start, end = null) {
+  const isTime = (time) => typeof time === "number" && Math.abs(time) < GREATEST_TIME;
+  return isTime(start) && (end === null || (isTime(end) && end >= start));
+}
 
 /** Of two blocks that start together, the one that encloses the other comes first. */
 function byTime(first, second) {
   if (first.start !== second.start) return first.start - second.start;
-  if (first.end === second.end) return first.id - second.id;
+  if (first.end === second.end) return first.id < second.id ? -1 : 1;
   return first.end > second.end ? -1 : 1;
 }
 
@@ -62,7 +71,9 @@ export class Model {
   last = -Infinity;
   /** Blocks that are still running are drawn up to this time. */
   now = -Infinity;
-  /** Whether a block inside another is a part of it, as in a program, and not merely at its time. */
+  /** The program has not been heard of for long, so nobody knows whether it still runs. */
+  isSilent = false;
+  /** Whether a block that lies within another's time is a part of it, as in a program. */
   isNested = true;
 
   #lanesById = new Map();
@@ -139,6 +150,12 @@ export class Model {
   endOf(item) {
     if (item.end !== Infinity) return item.end;
     return Math.max(item.start, item.lane.end ?? this.now);
+  }
+
+  /** Why a block has no end: it is `running`, `unfinished` or `silent`. */
+  stateOfOpen(block) {
+    if (block.lane.end !== null) return "unfinished";
+    return this.isSilent ? "silent" : "running";
   }
 
   /** The block that stands here for one of an earlier model, or null. */

@@ -7,14 +7,17 @@ import { isWallTime, tickLabel } from "./diagram-wording.js";
 
 const FONT = "12px system-ui, sans-serif";
 const CHARACTER_WIDTH = 6.5;
+/** A box of fewer pixels has no room for stripes or a label. */
+const NARROW = 8;
 const TEXT_ON_BLOCKS = "#10171a";
 const TICK_DISTANCE = 125;
 const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 10800, 21600, 43200];
 /** More arrows than this would hide the blocks. */
 const MOST_ARROWS = 250;
 
-export const colourOf = (hue) => `oklch(0.79 0.115 ${hue})`;
-const markColourOf = (hue) => `oklch(0.62 0.15 ${hue})`;
+/** Both lists have a colour for each hue, and suit a light page as well as a dark one. */
+export const BLOCK_COLOURS = Array.from({ length: 360 }, (_, hue) => `oklch(0.79 0.115 ${hue})`);
+const MARK_COLOURS = Array.from({ length: 360 }, (_, hue) => `oklch(0.62 0.15 ${hue})`);
 
 /** A canvas cannot read the style sheet's variables, so an element works them out. */
 function readTheme(element) {
@@ -61,6 +64,8 @@ export class Painter {
   #stripes;
   #theme;
   #model;
+  /** The narrow boxes that wait to be filled, by their colour. */
+  #slivers = new Map();
 
   constructor(canvas, viewport) {
     this.#canvas = canvas;
@@ -87,8 +92,10 @@ export class Painter {
     for (const { x } of ticks) context.fillRect(x, 0, 1, viewport.height);
 
     for (const lane of lanes) this.#paintRows(lane);
+    this.#fillSlivers();
     this.#paintArrows();
     for (const lane of lanes) this.#paintPoints(lane);
+    this.#fillSlivers();
     if (selected) this.#paintSelection(selected);
 
     // These two cover whatever has run over the edges.
@@ -121,6 +128,7 @@ export class Painter {
     const ticks = [];
     for (let index = 0; index <= viewport.span / step; index += 1) {
       const time = (first + index) * step;
+      if (viewport.xOf(time) > viewport.xOf(viewport.to) + 1) break;
       ticks.push({ x: Math.round(viewport.xOf(time)), label: tickLabel(time, step) });
     }
     return ticks;
@@ -173,21 +181,50 @@ export class Painter {
     const width = Math.max(1, Math.floor(end) - left);
     const top = this.#viewport.yOf(block);
     // A gap parts neighbours of one colour, where there is room for it.
-    const box = [left, top, width > 3 ? width - 1 : width, ROW_HEIGHT - 1];
+    const box = { left, top, width: width > 3 ? width - 1 : width, height: ROW_HEIGHT - 1 };
+    if (width < NARROW) {
+      this.#addSliver(BLOCK_COLOURS[block.hue], box);
+      return left + width;
+    }
 
-    context.fillStyle = colourOf(block.hue);
-    context.fillRect(...box);
+    context.fillStyle = BLOCK_COLOURS[block.hue];
+    this.#fill(box);
     let label = block.name;
     if (block.end === Infinity) {
       context.fillStyle = this.#stripes;
-      context.fillRect(...box);
-      label += block.lane.end === null ? " (running)" : " (unfinished)";
+      this.#fill(box);
+      label += ` (${this.#model.stateOfOpen(block)})`;
     }
 
     const textLeft = Math.max(left, this.#viewport.left) + 4;
     context.fillStyle = TEXT_ON_BLOCKS;
     this.#write(label, textLeft, top + ROW_HEIGHT / 2, left + width - textLeft - 3);
     return left + width;
+  }
+
+  /** Changing the colour costs more than a box does, so those of one colour are filled together. */
+  #addSliver(colour, box) {
+    if (!this.#slivers.has(colour)) this.#slivers.set(colour, []);
+    const boxes = this.#slivers.get(colour);
+    const last = boxes.at(-1);
+    const touchesLast = last?.top === box.top && last.left + last.width >= box.left;
+    if (touchesLast) {
+      last.width = box.left + box.width - last.left;
+    } else {
+      boxes.push(box);
+    }
+  }
+
+  #fillSlivers() {
+    for (const [colour, boxes] of this.#slivers) {
+      this.#context.fillStyle = colour;
+      for (const box of boxes) this.#fill(box);
+    }
+    this.#slivers.clear();
+  }
+
+  #fill({ left, top, width, height }) {
+    this.#context.fillRect(left, top, width, height);
   }
 
   /** Writes as much of a text as has room. */
@@ -199,16 +236,15 @@ export class Painter {
   }
 
   #paintPoints(lane) {
-    const context = this.#context;
     const top = this.#viewport.topOf(lane);
     this.#eachInView(lane.points, (point) => {
       const x = Math.round(this.#viewport.xOf(point.start));
       if (point.kind === "event") {
-        context.fillStyle = markColourOf(point.hue);
-        context.fillRect(x - 2, top + 2, 4, STRIP_HEIGHT - 3);
+        const mark = { left: x - 2, top: top + 2, width: 4, height: STRIP_HEIGHT - 3 };
+        this.#addSliver(MARK_COLOURS[point.hue], mark);
       } else {
-        context.fillStyle = this.#theme.muted;
-        context.fillRect(x - 1.5, top + STRIP_HEIGHT / 2 - 1.5, 3, 3);
+        const dot = { left: x - 1, top: top + STRIP_HEIGHT / 2 - 1, width: 3, height: 3 };
+        this.#addSliver(this.#theme.muted, dot);
       }
       return x + 2;
     });

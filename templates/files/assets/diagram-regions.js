@@ -1,6 +1,6 @@
 // The table of the time that is spent in each region, within the stretch that is in view.
 
-import { colourOf } from "./diagram-painter.js";
+import { BLOCK_COLOURS } from "./diagram-painter.js";
 import { count, duration } from "./diagram-wording.js";
 
 const MOST_SHOWN = 100;
@@ -62,7 +62,7 @@ function addRegion(body, region, isNested, reveal) {
   const row = body.insertRow();
   const swatch = document.createElement("span");
   swatch.className = "swatch";
-  swatch.style.background = colourOf(hue);
+  swatch.style.background = BLOCK_COLOURS[hue];
   addCell(row, "td", "", swatch, name).title = name;
   addCell(row, "td", "number", region.blocks.toLocaleString("en"));
   addCell(row, "td", "number", duration(region.total));

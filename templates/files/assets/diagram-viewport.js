@@ -81,7 +81,9 @@ export class Viewport {
     const showsAll = showsEnd && this.from <= this.#first;
     this.#first = model.first;
     this.#last = Math.max(model.now, model.last);
-    if (this.#last - this.#first < this.#shortestSpan()) this.#last = this.#first + 1;
+    if (this.#last - this.#first < this.#shortestSpan()) {
+      this.#last = this.#first + Math.max(1, this.#shortestSpan());
+    }
 
     if (showsAll) {
       this.showAll();

@@ -44,9 +44,14 @@ function wallTime(time, decimals) {
 }
 
 /** A moment, exact to about `step`. */
-export function moment(time, step = 1e-6) {
-  if (isWallTime(time)) return `${wallTime(time, decimalsFor(step))} UTC`;
-  return `${Number(time.toFixed(decimalsFor(step)))} s`;
+export function moment(time, step = 1e-9) {
+  const decimals = decimalsFor(step);
+  if (!isWallTime(time)) {
+    return `${time.toLocaleString("en", { maximumFractionDigits: decimals })} s`;
+  }
+  const [whole, fraction = ""] = wallTime(time, decimals).split(".");
+  const digits = fraction.replace(/0+$/, "");
+  return digits ? `${whole}.${digits} UTC` : `${whole} UTC`;
 }
 
 /** A moment as the axis has it, where the ticks are `step` apart. */

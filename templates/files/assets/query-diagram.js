@@ -11,7 +11,7 @@ import {
   showProblem,
   showStatus,
 } from "./diagram-feed.js";
-import { Model } from "./diagram-model.js";
+import { Model, isDrawable } from "./diagram-model.js";
 import { count, isWallTime } from "./diagram-wording.js";
 import { Diagram } from "./diagram.js";
 
@@ -27,8 +27,9 @@ let leftOut = [];
 
 const textOf = (cell) => String(cell ?? "NULL");
 
+/** The panel shows the lane, the start and the end by itself. */
 async function factsAbout(block) {
-  return columns.map((name, index) => [name, textOf(block.row[index])]);
+  return columns.map((name, index) => [name, textOf(block.row[index])]).slice(3);
 }
 
 /** A time is a number of seconds, or a timestamp. */
@@ -40,19 +41,17 @@ function readTime(cell) {
 
 function addRow(row) {
   const start = readTime(row[1]);
-  const end = row[2] === null ? Infinity : readTime(row[2]);
-  // Beyond this, a difference of two times might not be finite.
-  const isInRange = Math.abs(start) < 1e300 && (row[2] === null || end < 1e300);
-  if (!isInRange || end < start) {
+  const end = row[2] === null ? null : readTime(row[2]);
+  if (!isDrawable(start, end)) {
     leftOut.push(row);
     return;
   }
 
   const lane = textOf(row[0]);
   const name = row.length > 3 ? textOf(row[3]) : lane;
-  // A stream has no keys, so a later row with the same lane, start and name is news of the same box.
+  // A stream has no keys, so a row with the lane, start and name of a box is news of that box.
   const id = settings.query === "continuous" ? `${start} ${name}` : model.size;
-  model.put(lane, { kind: "block", id, name, start, end, row });
+  model.put(lane, { kind: "block", id, name, start, end: end ?? Infinity, row });
 }
 
 function startAfresh() {
@@ -88,8 +87,8 @@ async function update() {
   cursor = answer.cursor ?? "";
   for (const row of answer.rows) addRow(row);
   model.arrange();
-  model.now = isWallTime(model.first) ? Math.max(serverTime(), model.last) : model.last;
-  if (!model.isRunning()) model.now = model.last;
+  const reachesNow = model.isRunning() && isWallTime(model.first);
+  model.now = reachesNow ? Math.max(serverTime(), model.last) : model.last;
   diagram.show(model);
 
   showProblem("warnings", answer.warnings.join("; "));
@@ -98,7 +97,8 @@ async function update() {
   showStatus(model.size > 0 ? drawn : "The query has given no rows to draw.");
 
   if (model.size + leftOut.length > MOST_ITEMS) {
-    showProblem("size", `the query has given ${count(MOST_ITEMS, "row")}, and is not followed on`);
+    const most = count(MOST_ITEMS, "row");
+    showProblem("size", `the query has given ${most}, and is no longer followed`);
     return null;
   }
   return cursor ? CONTINUOUS_PAUSE_MS : REPEAT_PAUSE_MS;
