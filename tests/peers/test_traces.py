@@ -256,7 +256,7 @@ def test_chromiums_own_trace_is_drawn_whole_from_an_archiver(start, visit, brows
     # The limit is far below the trace's size, so the page must read it in parts.
     broker = start(QUIET + "[rgma]\nmax_rows = 200\n")
     page = visit(f"{broker.url}/login")
-    browser.start_tracing(page=page, categories=["toplevel.flow", "toplevel", "blink"])
+    browser.start_tracing(page=page, categories=["toplevel", "toplevel.flow"])
     page.reload()
     recorded = browser.stop_tracing()
 
