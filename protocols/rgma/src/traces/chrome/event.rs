@@ -28,6 +28,8 @@ pub(super) enum FlowStage {
     Start,
     Step,
     End,
+    /// It receives, and leaves the flow where it was, so that one sender can reach many.
+    Branch,
 }
 
 pub(super) enum Phase {
@@ -144,7 +146,7 @@ fn flow_of(
     let stage = match (is_set("flow_in"), is_set("flow_out")) {
         (false, true) => FlowStage::Start,
         (true, true) => FlowStage::Step,
-        (true, false) => FlowStage::End,
+        (true, false) => FlowStage::Branch,
         (false, false) => return Ok(None),
     };
     let link = LinkId {

@@ -33,24 +33,41 @@ pub(super) struct Flows {
 
 impl Flows {
     pub fn add(&mut self, stage: FlowStage, id: LinkId, point: FlowPoint, remarks: &mut Remarks) {
-        let mut is_in_a_message = false;
-        if let Some(head) = self.heads.remove(&id) {
-            if stage != FlowStage::Start {
-                self.add_message(head.point, point.clone());
-                is_in_a_message = true;
-            } else if !head.is_in_a_message {
-                remarks.skip(LONE_POINTS);
+        let sender = match self.heads.get_mut(&id) {
+            Some(head) if stage != FlowStage::Start => {
+                head.is_in_a_message = true;
+                let sender = head.point.clone();
+                // A long detail for each of many receivers would let a small file fill the memory.
+                head.point.detail = None;
+                Some(sender)
             }
+            _ => None,
+        };
+        let is_in_a_message = sender.is_some();
+        if let Some(sender) = sender {
+            self.add_message(sender, point.clone());
         }
 
-        if stage != FlowStage::End {
-            let head = FlowHead {
-                point,
-                is_in_a_message,
-            };
-            self.heads.insert(id, head);
-        } else if !is_in_a_message && self.early_ends.insert(id, point).is_some() {
-            remarks.skip(LONE_POINTS);
+        match stage {
+            FlowStage::Start | FlowStage::Step => {
+                let head = FlowHead {
+                    point,
+                    is_in_a_message,
+                };
+                let replaced = self.heads.insert(id, head);
+                if replaced.is_some_and(|head| !head.is_in_a_message) {
+                    remarks.skip(LONE_POINTS);
+                }
+            }
+            FlowStage::End | FlowStage::Branch if !is_in_a_message => {
+                if self.early_ends.insert(id, point).is_some() {
+                    remarks.skip(LONE_POINTS);
+                }
+            }
+            FlowStage::End => {
+                self.heads.remove(&id);
+            }
+            FlowStage::Branch => {}
         }
     }
 

@@ -115,6 +115,7 @@ fn a_flow_gives_a_message_for_each_hop() {
         {"ph": "f", "pid": 1, "ts": 4, "id": 1},
         {"ph": "X", "pid": 1, "ts": 5, "dur": 1, "bind_id": "0xa", "flow_out": true},
         {"ph": "X", "pid": 2, "ts": 6, "dur": 1, "bind_id": "0xa", "flow_in": true},
+        {"ph": "X", "pid": 3, "ts": 6, "dur": 1, "bind_id": "0xa", "flow_in": true},
         {"ph": "f", "pid": 2, "ts": 7, "id": "skewed"},
         {"ph": "s", "pid": 1, "ts": 8, "id": "skewed"},
         {"ph": "s", "pid": 1, "ts": 9, "id": "never received"},
@@ -125,6 +126,7 @@ fn a_flow_gives_a_message_for_each_hop() {
         "2/2@1>3/3@2",
         "3/3@3>1/1@4",
         "1/1@5>2/2@6",
+        "1/1@5>3/3@6",
         "1/1@8>2/2@7",
     ];
     assert_eq!(messages(&rows), expected);

@@ -60,12 +60,14 @@ impl Timeline {
     fn add(&mut self, mut event: ChromeEvent, remarks: &mut Remarks) {
         event.time -= self.origin;
         if let Some((stage, id)) = event.flow.take() {
-            let point = FlowPoint {
+            let mut point = FlowPoint {
                 process: self.process_of(&event.pid, &event.tid),
                 name: event.name.clone(),
                 time: seconds(event.time),
                 detail: event.detail.clone(),
             };
+            // A sender is copied for each of its receivers, so its texts are shortened first.
+            fit_texts(&mut point.name, &mut point.detail, remarks);
             self.flows.add(stage, *id, point, remarks);
         }
 
@@ -154,9 +156,6 @@ impl Timeline {
         for block in &mut self.rows.blocks {
             remarks.unfinished_blocks += usize::from(block.ended.is_none());
             fit_texts(&mut block.region, &mut block.detail, remarks);
-        }
-        for message in &mut self.rows.messages {
-            fit_texts(&mut message.name, &mut message.detail, remarks);
         }
         for event in &mut self.rows.events {
             fit_texts(&mut event.name, &mut event.detail, remarks);
