@@ -3,7 +3,7 @@
 use xsieve_engine::codec::to_json;
 use xsieve_engine::{Error, Result};
 use xsieve_filter::{Document, Node, Options, XPath};
-use xsieve_notifiers::{Item, Report};
+use xsieve_notifiers::{Item, Report, Status};
 
 /// A value is text, or NULL.
 pub(crate) type Values = Vec<Option<String>>;
@@ -50,11 +50,14 @@ impl Parameters {
         let mut event = Document::parse(item.event.as_deref().unwrap_or("<none/>"))?;
         event.set_time(item.at.as_second() as f64);
 
+        let should_have_event = matches!(item.status, Status::Matched | Status::Changed);
+        let lacks_its_event = should_have_event && item.event.is_none();
+
         let mut values = Values::new();
         for text in &self.0 {
             let xpath = compile(text, &options)?;
             // Without its event, a path would give NULL as if the data had said so.
-            if item.event.is_none() && item.alert.is_some() && xpath.selects_nodes() {
+            if lacks_its_event && xpath.selects_nodes() {
                 return Err(Error::invalid(format!(
                     "{text} needs the event, and the report has none; is the channel's events false?"
                 )));
