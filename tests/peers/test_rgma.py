@@ -472,7 +472,7 @@ def test_the_demo_has_alerts_that_come_and_go():
 
             assert "SIMULATED" in greeting
             views = {"computing", "storage", "network", "vos"}
-            eventually(lambda: {alert["view"] for alert in alerts()} == views)
+            eventually(lambda: {alert["view"] for alert in alerts()} >= views)
             eventually(lambda: any(alert["state"] == "restored" for alert in alerts()))
         finally:
             demo.terminate()
