@@ -44,6 +44,17 @@ def fill(broker):
         f"POST /producers/{producer}/rows", {"rows": [{"n": 1, "word": "before"}]}
     )
 
+    for statement in [
+        "CREATE TABLE Altered (n INTEGER PRIMARY KEY, old REAL, word TEXT)",
+        "CREATE VIEW Words AS SELECT word FROM Altered",
+    ]:
+        broker.ok("POST /sql", {"sql": statement})
+    altered = {"table": "Altered", "keep_history": "36500d"}
+    producer = broker.ok("POST /producers", altered)["id"]
+    row = {"n": 1, "old": 0.5, "word": "kept"}
+    broker.ok(f"POST /producers/{producer}/rows", {"rows": [row]})
+    broker.ok("POST /sql", {"sql": "ALTER TABLE Altered DROP old"})
+
     box = address_in(post(f"{broker.url}/wsn/broker", "<n:CreatePullPoint/>").element)
     post(
         f"{broker.url}/wsn/broker",
@@ -143,6 +154,15 @@ def test_a_job_s_last_run_and_a_view_s_columns_are_kept(start, tmp_path):
 
     broker.take_suggestion("cron", "A job has failed")
     eventually(lambda: broker.states().get("backup") == "open")
+
+
+def test_a_table_s_dropped_column_and_its_view_are_kept(start, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "xsieve.db")) as store:
+        store.executescript((ROOT / "tests/stores/format-6.sql").read_text())
+    broker = start(f"watch_host = false\ndata = '{tmp_path}'\n")
+    assert broker.ok("POST /sql", {"sql": "SELECT word FROM Words"})["rows"] == [
+        ["kept"]
+    ]
 
 
 def write_dump():
