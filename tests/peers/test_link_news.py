@@ -52,7 +52,7 @@ def test_deleting_a_scope_crosses_every_link_once(site, hub, key):
         )
     crossed(far, 2)
 
-    north.ok("DELETE /views/v/scopes/old")
+    north.ok("DELETE /views/v/scopes?scope=old")
     ends = [("middle/north/old", "a", "cancelled"), ("middle/north/kept", "a", "open")]
     eventually(lambda: episodes(far) == ends)
     assert [scope["name"] for scope in middle.items("/views/v/scopes")] == [
@@ -89,7 +89,8 @@ def test_a_record_that_stops_passing_is_removed_and_gives_nothing_away(site, hub
     for importer in (middle, far):
         crossed(importer, 3)
         assert importer.states() == {"left": "gone", "back": "open", "brief": "gone"}
-        assert importer.ok("GET /views/v")["records"] == 1
+        every_host = {"name": "All", "view": "v", "xpath": "//h"}
+        assert importer.ok("POST /subscriptions", every_host)["open"] == 1
     crossed(stream, 3)
     assert sorted(alert["key"] for alert in stream.alerts()) == [
         "back",
