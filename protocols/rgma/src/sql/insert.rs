@@ -170,6 +170,10 @@ fn value_of(sign: &str, token: &Token) -> Option<Value> {
         Token::Number(digits, _) => read_number(&format!("{sign}{digits}")),
         _ if !sign.is_empty() => None,
         Token::SingleQuotedString(text) => Some(read_text(text)),
+        // Among values it cannot be a column's name.
+        Token::Word(word) if word.quote_style == Some('"') => {
+            Some(word.value.replace("\"\"", "\"").into())
+        }
         _ if is_word(token, "null") => Some(Value::Null),
         _ if is_word(token, "false") => Some(0.into()),
         _ if is_word(token, "true") => Some(1.into()),

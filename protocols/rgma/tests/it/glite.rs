@@ -212,3 +212,15 @@ async fn a_producer_that_cannot_answer_a_directed_query_is_named() {
     let cause = format!("the producer {id} does not answer static queries");
     assert!(grid.consume(&directed).await.contains(&cause));
 }
+
+/// The examples of gLite's command line write text so.
+#[tokio::test]
+async fn an_insert_takes_text_in_double_quotes() {
+    let grid = Grid::new().await;
+    let insert = r#"insert into load (host, site) values("null", "a""b")"#;
+    assert_eq!(grid.latest(insert).await, "");
+    assert_eq!(
+        grid.latest("SELECT Host, Site FROM Load").await,
+        r#"null a"b"#
+    );
+}
