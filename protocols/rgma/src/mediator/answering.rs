@@ -7,7 +7,6 @@ use tokio::time::Instant;
 use xsieve_broker::{ErrorKind, Result, require};
 
 use super::cursor::StreamCursor;
-use super::gathered::TableSearch;
 use crate::access::Asker;
 use crate::executor::QueryTable;
 use crate::model::{Answer, QueryOptions, QueryType};
@@ -66,16 +65,14 @@ impl Rgma {
         cursor: Option<&StreamCursor>,
         answer: &mut Answer,
     ) -> Result<Vec<QueryTable>> {
-        let mut views = Vec::new();
+        let mut resolved = Vec::new();
         for table in &select.tables {
-            views.push(self.find_view(&table.name).await?);
+            resolved.push(self.resolve(asker, table).await?);
         }
-
-        let mut searches = Vec::new();
-        for (table, view) in select.tables.iter().zip(&views) {
-            let search = TableSearch::of(asker, table, view.as_deref(), options, cursor);
-            searches.push(self.gather(search));
-        }
+        let searches = resolved
+            .iter()
+            .map(|table| self.gather(table.search(asker, options, cursor)));
+        let searches: Vec<_> = searches.collect();
 
         let mut tables = Vec::new();
         for gathered in try_join_all(searches).await? {

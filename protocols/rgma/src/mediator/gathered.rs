@@ -1,6 +1,9 @@
 //! What is asked for of one table, and what is found.
 
+use std::sync::Arc;
+
 use serde_json::Value;
+use xsieve_broker::Result;
 
 use super::cursor::StreamCursor;
 use crate::access::Asker;
@@ -8,6 +11,7 @@ use crate::executor::{LooseRow, MergeRule, QueryTable};
 use crate::model::{QueryOptions, ReadAccess, StoredTable};
 use crate::peers::Share;
 use crate::schema::Definition;
+use crate::service::Rgma;
 use crate::sql::{Region, TableUse};
 
 #[derive(Clone, Copy)]
@@ -22,24 +26,53 @@ pub(super) struct TableSearch<'s> {
     pub cursor: Option<&'s StreamCursor>,
 }
 
-impl<'s> TableSearch<'s> {
-    /// `view` is given if the name that the query uses is an SQL view's.
-    pub fn of(
+/// What a name in a query stands for.
+pub(super) struct ResolvedTable {
+    name: String,
+    view: Option<Arc<StoredTable>>,
+    region: Region,
+}
+
+impl ResolvedTable {
+    pub fn search<'s>(
+        &'s self,
         asker: &'s Asker,
-        used: &'s TableUse,
-        view: Option<&'s StoredTable>,
         options: &'s QueryOptions,
         cursor: Option<&'s StreamCursor>,
-    ) -> Self {
-        let base = view.and_then(|view| view.view_of.as_ref());
-        Self {
+    ) -> TableSearch<'s> {
+        TableSearch {
             asker,
-            table: base.map_or(&used.name, |base| &base.name),
-            view,
-            region: &used.region,
+            table: &self.name,
+            view: self.view.as_deref(),
+            region: &self.region,
             options,
             cursor,
         }
+    }
+}
+
+impl Rgma {
+    pub(super) async fn resolve(&self, asker: &Asker, used: &TableUse) -> Result<ResolvedTable> {
+        let mut resolved = ResolvedTable {
+            name: used.name.clone(),
+            view: None,
+            region: used.region.clone(),
+        };
+        let Some(named) = self.find_table(&used.name).await? else {
+            return Ok(resolved);
+        };
+
+        // The query can give a hidden column's name to something else. Choosing rows by the hidden
+        // column would then give its values away.
+        let access = asker.access_to_table(&named)?;
+        resolved.region = used.region.of_columns(|column| {
+            named.definition.index_of(column).is_some() && access.condition(Some(column)).is_some()
+        });
+        if let Some(base) = &named.view_of {
+            resolved.name = base.name.clone();
+            resolved.view = Some(named);
+        }
+        Ok(resolved)
     }
 }
 

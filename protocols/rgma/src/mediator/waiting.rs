@@ -60,9 +60,9 @@ impl Rgma {
             if !answer.has_more
                 && let [table] = &select.tables[..]
             {
-                let view = self.find_view(&table.name).await?;
+                let table = self.resolve(asker, table).await?;
                 let cursor = StreamCursor::read(next_cursor)?;
-                let search = TableSearch::of(asker, table, view.as_deref(), options, Some(&cursor));
+                let search = table.search(asker, options, Some(&cursor));
                 self.await_rows_anywhere(search, &mut new_rows, deadline)
                     .await;
             }

@@ -201,6 +201,15 @@ impl Region {
         self
     }
 
+    /// Leaves out the tests of other columns, which only adds rows.
+    pub(crate) fn of_columns(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+        let mut region = self.clone();
+        for tests in &mut region.alternatives {
+            tests.retain(|test| is_kept(&test.column));
+        }
+        region
+    }
+
     pub(crate) fn is_everything(&self) -> bool {
         self.alternatives.iter().any(Vec::is_empty)
     }

@@ -106,3 +106,29 @@ async fn a_view_in_plain_sql_widens_nothing_and_goes_with_its_table() {
     grid.latest(LOAD).await;
     assert!(grid.latest("SELECT * FROM V").await.contains("no table"));
 }
+
+#[tokio::test]
+async fn a_hidden_column_s_name_selects_no_producer() {
+    let grid = Grid::new().await;
+    let ada = grid.user("ada", "subscriber").await;
+    for (site, row) in [("A", "('a', 'A', 1)"), ("B", "('b', 'B', 1)")] {
+        let producer = grid
+            .producer(json!({"where": format!("Site = '{site}'")}))
+            .await;
+        grid.insert(&producer, row).await;
+    }
+    grid.change_load(json!({"readers": [{"columns": ["Host"]}]}))
+        .await;
+    let create = "Schema/createView&createViewStatement=create view V as select Host from Load&viewAuthz=::R";
+    assert_eq!(grid.call(create).await, TRUE);
+
+    for table in ["V", "Load"] {
+        let sql = format!("SELECT Host, 'A' AS Site FROM {table} WHERE Site = 'A'");
+        let stream = json!({"sql": sql, "query": "continuous", "since": "1m"});
+        assert_eq!(
+            grid.ask(&ada, stream).await.unwrap().rows.len(),
+            2,
+            "{table}"
+        );
+    }
+}
