@@ -8,7 +8,7 @@ use xsieve_broker::{Caller, Error, Patch, Result, Role, patched, retrying};
 use xsieve_store::codec::to_json;
 
 use super::table_listing::TableInfo;
-use crate::access::{Asker, Grant, deserialize_grants, rules_of_grants};
+use crate::access::{Asker, Grant, deserialize_grants, grants_of_rules, rules_of_grants};
 use crate::model::{StoredTable, TableAccess, TableId};
 use crate::schema::Definition;
 use crate::service::Rgma;
@@ -174,14 +174,13 @@ impl Rgma {
     ) -> Result<TableInfo> {
         let asker = self.asker(Some(caller)).await?;
         let apply = |table: &mut StoredTable| {
-            let shown = TableInfo::new(table, &asker);
             let before = AccessFields {
-                writers: shown.writers,
-                readers: shown.readers,
+                writers: asker.names_of(table.access.writers.as_deref()),
+                readers: grants_of_rules(table.access.readers.as_deref(), &asker),
             };
             let after = patched(&before, &patch)?.stored_form(&table.definition, &asker)?;
-            // What gLite's rules allowed besides ends with any real change.
-            if !after.has_same_readers_and_writers(&table.access) {
+            // This also ends what gLite's rules allowed besides, which neither list shows.
+            if !patch.is_empty() {
                 table.access = after;
             }
             Ok(())

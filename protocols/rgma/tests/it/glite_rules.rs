@@ -101,3 +101,31 @@ async fn schema_rules_say_who_sees_and_changes_the_definition() {
     assert!(grid.call_as(&bob, drop).await.starts_with("<p m="));
     assert_eq!(grid.call_as(&ada, drop).await, TRUE);
 }
+
+#[tokio::test]
+async fn a_patch_ends_the_rules_that_it_does_not_show_and_opens_nothing() {
+    let grid = with_jobs(&["WHERE Id > 10::W", ":RW"]).await;
+    let ada = grid.user("ada", "publisher").await;
+    let eve = grid.user("eve", "subscriber").await;
+    let no_writers = || xsieve_testkit::spec(json!({"writers": []}));
+
+    // Ada may change the view only because she may change its table.
+    grid.latest("CREATE VIEW V AS SELECT Id FROM Job").await;
+    grid.rgma
+        .change_table(&ada, "V", no_writers())
+        .await
+        .unwrap();
+    assert!(
+        grid.said(&eve, "latest", "SELECT * FROM V")
+            .await
+            .contains("no table")
+    );
+
+    grid.rgma
+        .change_table(&grid.admin, "Job", no_writers())
+        .await
+        .unwrap();
+    for sql in ["INSERT INTO Job VALUES (11, '')", "DROP TABLE Job"] {
+        assert!(grid.said(&ada, "latest", sql).await.contains("no table"));
+    }
+}
