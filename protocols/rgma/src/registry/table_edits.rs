@@ -37,7 +37,11 @@ impl Rgma {
         let asker = self.asker(caller).await?;
         let mut table = Arc::unwrap_or_clone(self.own_table(&asker, name).await?);
         let before = to_json(&table);
+        let was_open = table.access.readers.is_none();
         edit(&mut table)?;
+        if was_open && table.access.readers.is_some() {
+            self.close_open_views(caller, &table).await?;
+        }
 
         let has_changed = to_json(&table) != before;
         if has_changed {
@@ -46,5 +50,22 @@ impl Rgma {
             self.store.update_table(&table, audit).await?;
         }
         Ok(EditedTable { table, has_changed })
+    }
+
+    /// A view that is open to all because its table was must not stay so.
+    async fn close_open_views(&self, caller: Option<&Caller>, table: &StoredTable) -> Result {
+        for view in self.views_of(table.id).await? {
+            if view.access.readers.is_none() {
+                let mut view = Arc::unwrap_or_clone(view);
+                view.access.readers = Some(Vec::new());
+                let detail = "closed with its table";
+                let audit =
+                    self.broker
+                        .node
+                        .audit_entry(caller, "table.change", view.name(), detail);
+                self.store.update_table(&view, audit).await?;
+            }
+        }
+        Ok(())
     }
 }

@@ -132,3 +132,15 @@ async fn a_hidden_column_s_name_selects_no_producer() {
         );
     }
 }
+
+#[tokio::test]
+async fn an_open_view_closes_with_its_table() {
+    let grid = Grid::new().await;
+    let ada = grid.user("ada", "subscriber").await;
+    let count = "SELECT count(*) FROM V";
+    grid.latest("CREATE VIEW V AS SELECT Host FROM Load").await;
+    assert_eq!(grid.said(&ada, "latest", count).await, "0");
+
+    grid.change_load(json!({"readers": []})).await;
+    assert!(grid.said(&ada, "latest", count).await.contains("no table"));
+}
