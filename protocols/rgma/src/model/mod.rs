@@ -10,6 +10,7 @@ mod ids;
 mod producer;
 mod query;
 mod rules;
+mod stored_rows;
 mod table;
 
 pub(crate) use batch::{BatchHeader, OVERRUN, StoredBatch};
