@@ -133,6 +133,11 @@ def test_only_its_users_can_choose_an_action(start, tmp_path):
     }
     assert "that bob may use" in broker.call("POST /subscriptions", shared, ada).text
 
+    used = broker.ok("POST /subscriptions", {**shared, "channels": []}, ada)["id"]
+    pattern = {"detect": "a", "events": {"a": {"subscription": used}}}
+    own = {"name": "p", "pattern": pattern, "channels": [channel["id"]]}
+    assert "that bob may use" in broker.call("POST /subscriptions", own, ada).text
+
     broker.kill()
     (broker.folder / "xsieve.toml").write_text(configured([]))
     broker.start()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use xsieve_engine::catalog::{Catalog, Channel, Owner};
-use xsieve_engine::{ChannelSpec, Error, Layout, Result, Role, UserId};
+use xsieve_engine::{ChannelSpec, Error, Layout, Result, Role, SubscriptionId, UserId};
 use xsieve_notifiers::{
     Capabilities, ConfiguredAddress, Destination, Message, OPTIONAL_KINDS, Outcome, Reach,
 };
@@ -100,12 +100,14 @@ impl ChannelKinds {
         )))
     }
 
-    /// Any member can change a team's subscription, and so decide what its channels are told.
+    /// Any member can change a team's subscription, and so decide what its channels are told. That
+    /// goes for the subscriptions that are a pattern's `events` too.
     pub(crate) fn check_allowed_for(
         &self,
         catalog: &Catalog,
         channel: &Channel,
         owner: Owner,
+        events: impl Iterator<Item = SubscriptionId>,
     ) -> Result {
         let has_users = self
             .find(channel)
@@ -113,7 +115,14 @@ impl ChannelKinds {
         if !has_users {
             return Ok(());
         }
-        for user in catalog.users_of(owner) {
+        let used = catalog
+            .with_their_events(events)
+            .into_iter()
+            .map(|used| used.owner);
+        for user in used
+            .chain([owner])
+            .flat_map(|owner| catalog.users_of(owner))
+        {
             self.configured_address(catalog, user, &channel.spec)?;
         }
         Ok(())

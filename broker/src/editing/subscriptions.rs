@@ -120,7 +120,8 @@ impl Edit<'_> {
             if !is_allowed || channel.is_for_consumer() {
                 return Err(id.not_found());
             }
-            self.kinds.check_allowed_for(self, channel, owner)?;
+            let events = spec.pattern.iter().flat_map(|pattern| pattern.used());
+            self.kinds.check_allowed_for(self, channel, owner, events)?;
         }
         Ok(())
     }

@@ -173,15 +173,10 @@ impl Sender {
 
     /// The configuration, or a team, may have changed since the channel was chosen.
     fn check_still_allowed(&self, to: Recipient<'_>, content: &Content) -> Result {
+        let subscriptions = content.subscriptions.keys().copied();
+        let owner = Owner::User(to.user.id);
         self.kinds
-            .check_allowed_for(to.catalog, to.channel, Owner::User(to.user.id))?;
-        for id in content.subscriptions.keys() {
-            if let Some(subscription) = to.catalog.subscriptions.get(id) {
-                self.kinds
-                    .check_allowed_for(to.catalog, to.channel, subscription.owner)?;
-            }
-        }
-        Ok(())
+            .check_allowed_for(to.catalog, to.channel, owner, subscriptions)
     }
 
     async fn send_next_piece(&self, to: Recipient<'_>, delivery: &Delivery) -> Result<Attempted> {

@@ -16,22 +16,31 @@ impl Catalog {
 
     /// The subscriptions through which this one sees: itself, or for a pattern those that it uses.
     pub fn eyes_of<'c>(&'c self, subscription: &'c Subscription) -> Vec<&'c Subscription> {
-        let mut eyes = Vec::new();
+        if subscription.pattern().is_none() {
+            return vec![subscription];
+        }
+        let mut eyes = self.with_their_events(subscription.policy().events());
+        eyes.retain(|eye| eye.pattern().is_none());
+        eyes
+    }
+
+    /// These subscriptions, and all that the patterns among them use, directly or not.
+    pub fn with_their_events(
+        &self,
+        ids: impl Iterator<Item = SubscriptionId>,
+    ) -> Vec<&Subscription> {
+        let mut all = Vec::new();
         let mut visited = BTreeSet::new();
-        let mut unvisited = vec![subscription];
-        while let Some(next) = unvisited.pop() {
-            if next.pattern().is_none() {
-                eyes.push(next);
-            }
-            for id in next.policy().events() {
-                if visited.insert(id)
-                    && let Some(used) = self.subscriptions.get(&id)
-                {
-                    unvisited.push(used);
-                }
+        let mut unvisited: Vec<SubscriptionId> = ids.collect();
+        while let Some(id) = unvisited.pop() {
+            if visited.insert(id)
+                && let Some(subscription) = self.subscriptions.get(&id)
+            {
+                all.push(subscription.as_ref());
+                unvisited.extend(subscription.policy().events());
             }
         }
-        eyes
+        all
     }
 
     /// These subscriptions, and every pattern that sees through one of them.
