@@ -56,8 +56,8 @@ impl Parameters {
         let mut values = Values::new();
         for text in &self.0 {
             let xpath = compile(text, &options)?;
-            // Without its event, a path would give NULL as if the data had said so.
-            if lacks_its_event && xpath.selects_nodes() {
+            // Without its event, an expression would give NULL or NaN as if the data had said so.
+            if lacks_its_event && !is_variable(text) {
                 return Err(Error::invalid(format!(
                     "{text} needs the event, and the report has none; is the channel's events false?"
                 )));
@@ -66,6 +66,11 @@ impl Parameters {
         }
         Ok(values)
     }
+}
+
+fn is_variable(expression: &str) -> bool {
+    let name = expression.trim().strip_prefix('$');
+    name.is_some_and(|name| name.chars().all(char::is_alphabetic))
 }
 
 fn value_of(xpath: &XPath, event: &Document) -> Result<Option<String>> {

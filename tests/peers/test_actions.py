@@ -215,6 +215,17 @@ def test_a_statement_waits_for_its_table_and_a_refused_report_changes_nothing(
     assert db.connect()("SELECT * FROM busy") == [("a", 9)]
 
 
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+def test_a_statement_makes_up_no_value_for_a_missing_event(acting, db):
+    db.connect()("CREATE TABLE busy (name TEXT, level INT)")
+    broker = acting(sql_action(db, "busy", ["$key", "number(//h/@load)"]))
+    broker.ok(f"PATCH /channels/{broker.channel['id']}", {"events": False})
+    broker.publish("a")
+    tried = broker.delivery(lambda delivery: delivery["attempts"])
+    assert "needs the event" in tried["attempts"][0]["reply"]
+    assert db.connect()("SELECT * FROM busy") == []
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
