@@ -20,7 +20,9 @@ pub const WITHDRAWN: &str = "xsieve-withdrawn";
 
 pub fn is_withdrawal(doc: &Document) -> bool {
     let mut attributes = doc.attributes_of(doc.root_element());
-    attributes.any(|attribute| doc.local_name(attribute) == WITHDRAWN)
+    attributes.any(|attribute| {
+        doc.local_name(attribute) == WITHDRAWN && doc.string_value(attribute) == "true"
+    })
 }
 
 /// A record that is evaluated alone, as its event.
