@@ -100,16 +100,26 @@ impl Rgma {
                  the peer or the shared producer that holds them"
             )));
         }
-        if producers.iter().any(|producer| !producer.can_change) {
+        let (own, others): (Vec<_>, Vec<_>) = producers
+            .into_iter()
+            .partition(|producer| producer.can_change);
+        if own.is_empty() {
             return Err(Error::forbidden(format!(
                 "only its owner or an administrator can delete the trace {name}"
             )));
         }
 
-        for producer in producers {
+        // Anyone can register a producer for the name, and must not keep its owner from deleting.
+        for producer in own {
             self.delete_producer(caller, &producer.id).await?;
         }
-        Ok(())
+        match others.first() {
+            Some(other) => Err(Error::conflict(format!(
+                "your rows of the trace {name} are deleted, but {} has a producer of it too",
+                other.owner.as_deref().unwrap_or("a source")
+            ))),
+            None => Ok(()),
+        }
     }
 
     async fn producers_of_trace(
