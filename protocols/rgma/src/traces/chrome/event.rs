@@ -102,8 +102,14 @@ fn phase_of(letter: &str, fields: &Fields, pid: &str) -> Result<Phase, Skipped> 
         "B" => Ok(Phase::Begin),
         "E" => Ok(Phase::End),
         "X" => {
-            let duration = time_of(fields, "dur").filter(|duration| *duration >= 0.0);
-            Ok(Phase::Complete(duration))
+            let duration = time_of(fields, "dur");
+            let is_given = fields.get("dur").is_some_and(|given| !given.is_null());
+            if is_given && duration.is_none() {
+                return Err("blocks with no usable duration (dur)");
+            }
+            Ok(Phase::Complete(
+                duration.filter(|duration| *duration >= 0.0),
+            ))
         }
         "i" | "I" | "R" => Ok(Phase::Instant),
         "b" | "S" => link_id_of(fields, pid).map(Phase::AsyncBegin),
