@@ -197,6 +197,33 @@ def test_a_snapshot_replaces_the_last_but_a_faulty_one_replaces_nothing(
     comes_to(broker, select, [])
 
 
+def test_an_error_page_is_no_empty_snapshot_and_new_settings_apply_at_once(
+    filling, tmp_path
+):
+    file = tmp_path / "queues.xml"
+    save(file, "<q><queue name='a'/></q>")
+    settings = f"kind = 'file'\npath = '{file}'\n"
+    broker = filling(source(QUEUE, settings))
+    eve = broker.ok("POST /users", {"name": "eve"})["token"]
+    names = "SELECT Name FROM Queue"
+    comes_to(broker, names, [["a"]])
+
+    def restart_with(more):
+        broker.kill()
+        (broker.folder / "xsieve.toml").write_text(source(QUEUE, settings + more))
+        broker.start()
+
+    save(file, "<busy retry='5'/>")
+    restart_with("readers = []")
+    broker.wait_for_failure("Queue", "busy")
+    assert rows(broker, names) == [["a"]]
+    eventually(lambda: broker.ok("POST /sql", {"sql": names}, eve)["rows"] == [])
+
+    save(file, "<q><queue name='b'/></q>")
+    restart_with("where = 'Jobs = 0'")
+    comes_to(broker, names, [["b"]])
+
+
 def test_each_target_of_a_fleet_is_a_producer(filling, tmp_path):
     class Handler(QuietHandler):
         def do_GET(self):

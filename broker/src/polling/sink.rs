@@ -20,6 +20,9 @@ pub trait Sink: Send + Sync {
     /// This is called before the source is polled, so that what it fills exists even while it fails.
     async fn prepare(&self) -> Result;
 
+    /// Gives what the scope's last [`SinkInput::usual_root`] was.
+    async fn usual_root(&self, scope: &str) -> Result<Option<String>>;
+
     /// If it has stored only a part, it gives what was wrong with the rest.
     async fn store(&self, input: SinkInput) -> Result<Option<Error>>;
 
@@ -31,6 +34,11 @@ pub struct SinkInput {
     pub scope: String,
     /// There are none if the source has no news.
     pub documents: Vec<Document>,
+    /// This is the name of the root of data that had records. By it, an error reply is told from an
+    /// empty snapshot.
+    pub usual_root: Option<String>,
+    /// Reading the data has left these doubts.
+    pub warnings: Vec<String>,
     /// This must be in the same commit as the data.
     pub alongside: Batch,
 }
@@ -55,25 +63,42 @@ pub(super) async fn store_in(
         replies::insert(&mut alongside, key, "", &Receipt::default(), now);
     }
 
-    let scope = data.scope.clone();
+    let input = SinkInput {
+        scope: data.scope.clone(),
+        documents: Vec::new(),
+        usual_root: sink.usual_root(&data.scope).await?,
+        warnings: Vec::new(),
+        alongside,
+    };
     let view = sink.as_view().clone();
     let limits = node.settings.limits.clone();
-    let documents = off_thread(move || read(&data, &view, &limits, now)).await??;
-    sink.store(SinkInput {
-        scope,
-        documents,
-        alongside,
-    })
-    .await
+    let input = off_thread(move || read_into(input, data, &view, &limits, now)).await??;
+    sink.store(input).await
 }
 
-fn read(data: &Publishable, view: &ViewSpec, limits: &Limits, now: Time) -> Result<Vec<Document>> {
+fn read_into(
+    mut input: SinkInput,
+    data: Publishable,
+    view: &ViewSpec,
+    limits: &Limits,
+    now: Time,
+) -> Result<SinkInput> {
     if data.is_quiet {
-        return Ok(Vec::new());
+        return Ok(input);
     }
     let conversion = data.conversion.as_deref();
     limits.check_size(data.xml.len(), conversion)?;
-    let mut documents = limits.read_documents(&data.xml, view.replace_illegal_characters)?;
-    admit_without_scope(view, limits, &mut documents, conversion, now)?;
-    Ok(documents)
+    input.documents = limits.read_documents(&data.xml, view.replace_illegal_characters)?;
+    admit_without_scope(
+        view,
+        limits,
+        &mut input.documents,
+        conversion,
+        &mut input.usual_root,
+        now,
+    )?;
+    if let Some(conversion) = data.conversion {
+        input.warnings = conversion.warnings;
+    }
+    Ok(input)
 }

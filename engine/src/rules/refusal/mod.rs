@@ -33,12 +33,13 @@ impl ScopeUpdate<'_> {
     }
 }
 
-/// Does the same for data that goes to no scope, as if it were the first of a view like this.
+/// Does the same for data that goes to no scope. The caller keeps `usual_root` for the next time.
 pub fn admit_without_scope(
     spec: &ViewSpec,
     limits: &Limits,
     docs: &mut [Document],
     conversion: Option<&Conversion>,
+    usual_root: &mut Option<String>,
     now: Time,
 ) -> Result {
     let record = ViewRecord {
@@ -46,7 +47,7 @@ pub fn admit_without_scope(
         ..ViewRecord::default()
     };
     let view = View::new(record, &limits.options())?;
-    admit(&view, docs, conversion, &mut None, now)
+    admit(&view, docs, conversion, usual_root, now)
 }
 
 fn admit(

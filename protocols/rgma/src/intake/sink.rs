@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use tokio::sync::OnceCell;
 use xsieve_broker::{Error, Mode, Result, Sink, SinkInput, Span, ViewSpec, off_thread};
 
 use super::object_classes::{self, ObjectClass};
 use super::records::{Record, RecordReader, offer_of};
-use super::source_producer::SourceProducer;
+use super::source_producer::{LastData, SourceProducer};
 use crate::admission::{OfferedRows, RowStamp, admit, admit_what_fits};
 use crate::executor::check_predicate;
 use crate::model::{Declaration, ProducerKind, RegistryEntry, StoredTable};
@@ -51,6 +52,8 @@ pub struct TableSink {
     target: Target,
     records: Arc<RecordReader>,
     producer: SourceProducer,
+    /// Other settings make another sink, so once is enough.
+    settings_applied: OnceCell<()>,
 }
 
 /// One table, and the places of the records that go into it.
@@ -111,6 +114,7 @@ impl TableSink {
                 readers: settings.readers,
                 every: settings.every,
             },
+            settings_applied: OnceCell::new(),
         })
     }
 
@@ -187,12 +191,25 @@ impl Sink for TableSink {
     }
 
     async fn prepare(&self) -> Result {
-        self.only_table(self.rgma()?).await?;
+        let rgma = self.rgma()?;
+        self.settings_applied
+            .get_or_try_init(|| self.producer.apply_settings(rgma))
+            .await?;
+        self.only_table(rgma).await?;
         Ok(())
     }
 
+    async fn usual_root(&self, scope: &str) -> Result<Option<String>> {
+        let producer = self.producer.find(self.rgma()?, scope).await?;
+        Ok(producer.and_then(|producer| producer.source?.usual_root))
+    }
+
     async fn retire(&self, scope: &str) -> Result {
-        self.producer.retire(self.rgma()?, scope).await
+        let rgma = self.rgma()?;
+        match self.producer.find(rgma, scope).await? {
+            Some(mut producer) => rgma.close(&mut producer).await,
+            None => Ok(()),
+        }
     }
 
     async fn store(&self, input: SinkInput) -> Result<Option<Error>> {
@@ -206,7 +223,13 @@ impl Sink for TableSink {
             .await
             .map_err(not_about_the_data)?;
         let tables: Vec<&StoredTable> = fillings.iter().map(|filling| &*filling.table).collect();
-        let registered = self.producer.register(rgma, &input.scope, &tables);
+        let last_data = LastData {
+            usual_root: input.usual_root,
+            warning: input.warnings.into_iter().next(),
+        };
+        let registered = self
+            .producer
+            .register(rgma, &input.scope, last_data, &tables);
         let (producer, entries) = registered.await.map_err(not_about_the_data)?;
 
         let stamp = RowStamp::new(&rgma.broker, &self.producer.source);

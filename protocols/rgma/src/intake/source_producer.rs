@@ -1,11 +1,10 @@
 //! The producers of a source that fills tables: one for each of its scopes.
 
-use xsieve_broker::{Error, Result, Role, Span};
+use xsieve_broker::{Error, Principal, Result, Role, Span};
+use xsieve_store::codec::to_json;
 
-use crate::model::{Declaration, Producer, ProducerId, RegistryEntry, StoredTable};
+use crate::model::{Declaration, FillingSource, Producer, ProducerId, RegistryEntry, StoredTable};
 use crate::service::Rgma;
-use crate::store::RowsToStore;
-
 pub(super) struct SourceProducer {
     pub source: String,
     pub declaration: Declaration,
@@ -14,15 +13,22 @@ pub(super) struct SourceProducer {
     pub every: Option<Span>,
 }
 
+/// What a producer remembers of its source's last data.
+pub(super) struct LastData {
+    pub usual_root: Option<String>,
+    pub warning: Option<String>,
+}
+
 impl SourceProducer {
     /// Brings the registry in line with the configuration, and gives all the producer's entries.
     pub async fn register(
         &self,
         rgma: &Rgma,
         scope: &str,
+        last_data: LastData,
         tables: &[&StoredTable],
     ) -> Result<(ProducerId, Vec<RegistryEntry>)> {
-        let producer = self.open(rgma, scope).await?;
+        let producer = self.open(rgma, scope, last_data).await?;
         let entries = rgma.store.entries_of_producer(producer.id).await?;
 
         let mut has_changed = false;
@@ -48,17 +54,38 @@ impl SourceProducer {
         Ok((producer.id, entries))
     }
 
-    /// Its rows stay in the history, but none is the latest any more.
-    pub async fn retire(&self, rgma: &Rgma, scope: &str) -> Result {
-        let Some(producer) = rgma.store.producer_of_source(&self.name(scope)).await? else {
-            return Ok(());
-        };
-        let mut no_rows = RowsToStore::new(producer.id, rgma.broker.node.now());
-        for entry in rgma.store.entries_of_producer(producer.id).await? {
-            no_rows.replace_earlier_rows(&entry);
+    pub async fn find(&self, rgma: &Rgma, scope: &str) -> Result<Option<Producer>> {
+        rgma.store.producer_of_source(&self.name(scope)).await
+    }
+
+    /// Applies changed settings to all the source's producers, of which some may never store again.
+    pub async fn apply_settings(&self, rgma: &Rgma) -> Result {
+        let visible_to = self.visible_to(rgma).await?;
+        for mut producer in rgma.store.producers_of_sources().await? {
+            let Some(source) = &producer.source else {
+                continue;
+            };
+            if source.name != self.source {
+                continue;
+            }
+            if source.predicate != self.declaration.predicate && producer.closed_at.is_none() {
+                rgma.close(&mut producer).await?;
+            }
+            if producer.visible_to != visible_to {
+                producer.visible_to = visible_to.clone();
+                rgma.save_producer(&producer).await?;
+            }
         }
-        rgma.store_rows(no_rows).await?;
         Ok(())
+    }
+
+    /// A reader who has no account yet gets the rows from the first poll after they have one.
+    async fn visible_to(&self, rgma: &Rgma) -> Result<Option<Vec<Principal>>> {
+        let directory = rgma.broker.users.directory().await?;
+        Ok(self.readers.as_ref().map(|names| {
+            let known = names.iter().filter_map(|name| directory.named(name).ok());
+            known.collect()
+        }))
     }
 
     fn has_other_periods(&self, stored: &Declaration) -> bool {
@@ -78,38 +105,35 @@ impl SourceProducer {
         name
     }
 
-    async fn open(&self, rgma: &Rgma, scope: &str) -> Result<Producer> {
-        let name = self.name(scope);
-        let directory = rgma.broker.users.directory().await?;
-        // A reader who has no account yet gets the rows from the first poll after they have one.
-        let visible_to = self.readers.as_ref().map(|names| {
-            let known = names.iter().filter_map(|name| directory.named(name).ok());
-            known.collect()
-        });
+    async fn open(&self, rgma: &Rgma, scope: &str, last_data: LastData) -> Result<Producer> {
+        let stored = self.find(rgma, scope).await?;
         let two_polls = Span(self.every.unwrap_or_default().millis().saturating_mul(2));
-        let ttl = Some(two_polls.max(rgma.settings.termination_interval));
-
-        let Some(mut producer) = rgma.store.producer_of_source(&name).await? else {
-            let producer = Producer {
-                id: ProducerId::random(),
-                name: Some(name),
-                alive_at: rgma.broker.node.now(),
-                ttl,
-                visible_to,
-                ..Producer::default()
-            };
-            rgma.store.insert_producer(&producer).await?;
-            return Ok(producer);
+        let wanted = Producer {
+            id: stored
+                .as_ref()
+                .map_or_else(ProducerId::random, |stored| stored.id),
+            name: Some(self.name(scope)),
+            alive_at: rgma.broker.node.now(),
+            ttl: Some(two_polls.max(rgma.settings.termination_interval)),
+            visible_to: self.visible_to(rgma).await?,
+            readers: stored.as_ref().and_then(|stored| stored.readers.clone()),
+            source: Some(FillingSource {
+                name: self.source.clone(),
+                predicate: self.declaration.predicate.clone(),
+                usual_root: last_data.usual_root,
+                warning: last_data.warning,
+            }),
+            ..Producer::default()
         };
 
-        if producer.visible_to != visible_to || producer.ttl != ttl || producer.closed_at.is_some()
-        {
-            producer.visible_to = visible_to;
-            producer.ttl = ttl;
-            producer.closed_at = None;
-            rgma.save_producer(&producer).await?;
+        match stored {
+            None => rgma.store.insert_producer(&wanted).await?,
+            Some(stored) if to_json(&stored) != to_json(&wanted) => {
+                rgma.save_producer(&wanted).await?
+            }
+            Some(_) => {}
         }
-        Ok(producer)
+        Ok(wanted)
     }
 }
 

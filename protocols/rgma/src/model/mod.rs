@@ -18,7 +18,7 @@ pub(crate) use consumer::ServletConsumer;
 pub(crate) use entry::{ArchiverProgress, Declaration, RegistryEntry};
 pub(crate) use ids::{ConsumerId, EntryId, ProducerId, TableId};
 pub use producer::ProducerKind;
-pub(crate) use producer::{Producer, no_producer};
+pub(crate) use producer::{FillingSource, Producer, no_producer};
 pub use query::{Answer, QueryType};
 pub(crate) use query::{ProducerAddress, QueryOptions};
 pub(crate) use rules::{Grantees, ReadAccess, ReadRule, ReadableCells, RowWriters, any_of};

@@ -51,6 +51,19 @@ pub(crate) struct Producer {
     pub has_no_history: bool,
     /// A registered producer lives on another server.
     pub elsewhere: Option<ProducerAddress>,
+    /// A source of the configuration fills tables through it.
+    pub source: Option<FillingSource>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct FillingSource {
+    pub name: String,
+    pub predicate: Option<String>,
+    /// The root of its last data with records had this name.
+    pub usual_root: Option<String>,
+    /// Its last data was read with this doubt.
+    pub warning: Option<String>,
 }
 
 impl Producer {

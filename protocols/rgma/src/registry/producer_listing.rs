@@ -58,6 +58,9 @@ pub struct ProducerInfo {
     pub missed: u64,
     /// Why an archiver cannot read everything now.
     pub failure: Option<String>,
+    /// A doubt about the last data of the source that it belongs to.
+    #[serde(default)]
+    pub warning: Option<String>,
     /// This and `readers` are shown only to those who can change them.
     pub visible_to: Option<Vec<String>>,
     pub readers: Option<Vec<Grant>>,
@@ -99,6 +102,10 @@ impl ProducerInfo {
             ttl: producer.ttl,
             missed: progress.missed,
             failure: progress.failure,
+            warning: producer
+                .source
+                .as_ref()
+                .and_then(|source| source.warning.clone()),
             visible_to: None,
             readers: None,
             can_change: asker.controls(producer.owner) && producer.kind != ProducerKind::OnDemand,

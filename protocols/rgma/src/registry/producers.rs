@@ -5,6 +5,7 @@ use xsieve_broker::{Caller, Result, check_line, require, retrying};
 use crate::access::Asker;
 use crate::model::{Producer, ProducerId, no_producer};
 use crate::service::Rgma;
+use crate::store::RowsToStore;
 
 const MOST_PRODUCERS_OF_A_USER: i64 = 10_000;
 const LONGEST_NAME: usize = 300;
@@ -93,10 +94,21 @@ impl Rgma {
     pub async fn close_producer(&self, caller: &Caller, id: &str) -> Result {
         let asker = self.asker(Some(caller)).await?;
         let mut producer = self.own_producer(&asker, read_producer_id(id)?).await?;
-        if producer.closed_at.is_none() {
-            producer.closed_at = Some(self.broker.node.now());
+        self.close(&mut producer).await
+    }
+
+    /// What a source last gave is no longer known to hold, so it stays only as history.
+    pub(crate) async fn close(&self, producer: &mut Producer) -> Result {
+        let now = self.broker.node.now();
+        if producer.source.is_some() {
+            let mut no_rows = RowsToStore::new(producer.id, now);
+            for entry in self.store.entries_of_producer(producer.id).await? {
+                no_rows.replace_earlier_rows(&entry);
+            }
+            self.store_rows(no_rows).await?;
         }
-        self.save_producer(&producer).await
+        producer.closed_at.get_or_insert(now);
+        self.save_producer(producer).await
     }
 
     /// The producer's rows go with it.

@@ -39,6 +39,10 @@ impl RgmaStore {
         self.producer_named(NO_OWNER, name).await
     }
 
+    pub async fn producers_of_sources(&self) -> Result<Vec<Producer>> {
+        self.named_producers(NO_OWNER).await
+    }
+
     pub async fn named_producers(&self, owner: UserId) -> Result<Vec<Producer>> {
         let condition = sql!("owner = ? AND name IS NOT NULL", owner);
         self.producers_where(condition).await
