@@ -4,7 +4,7 @@ import json
 import socket
 
 import pytest
-from brokers import REAL, run
+from brokers import ADMIN, REAL, run
 from directory import serving_ldap
 from loopback import QuietHandler, eventually, free_port, serving
 
@@ -188,9 +188,14 @@ def test_a_snapshot_replaces_the_last_but_a_faulty_one_replaces_nothing(
         broker.wait_for_failure("Queue", cause)
         assert rows(broker, select) == both
 
-    # The archiver's copy of b does not keep it the latest.
+    far = filling(f"[[rgma.peer]]\nurl = '{broker.url}'\ntoken = '{ADMIN}'")
+    archiver = far.ok("POST /producers", {"kind": "archiver", "table": "Queue"})
+    eventually(lambda: far.ok(f"GET /producers/{archiver['id']}")["rows"])
+
+    # No archiver's copy of b keeps it the latest, here or on a peer.
     save(file, json.dumps([{"name": "a", "jobs": 3}]))
     comes_to(broker, select, [["a", "North", 3]])
+    assert rows(far, select) == [["a", "North", 3]]
     broker.ok("DELETE /tables/Queue")
     comes_to(broker, select, [["a", "North", 3]])
     save(file, "[]")

@@ -118,6 +118,10 @@ impl Gathered {
             table.loose.push(LooseRow::without_entry(row));
         }
 
+        if let Some(cached) = &mut table.cached {
+            cached.replaced.extend(share.replaced);
+        }
+
         for cause in share.failures {
             self.failures.push(format!("at {peer}, {cause}"));
         }

@@ -50,6 +50,10 @@ impl Rgma {
         let (table, gathered) = self.await_local_rows(search, wait).await?;
 
         let definition = table.definition.clone();
+        let cached = table.cached.as_ref();
+        let replaced = cached
+            .map(|cached| cached.replaced.clone())
+            .unwrap_or_default();
         let select = select_for_peer(&table, &region, options.query);
         let result = self
             .executor
@@ -64,6 +68,7 @@ impl Rgma {
             cursor: options.is_continuous().then(|| gathered.cursor.write()),
             missed: gathered.missed,
             has_more: gathered.has_more,
+            replaced,
         })
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xsieve_broker::Span;
 
-use crate::model::QueryOptions;
+use crate::model::{EntryId, QueryOptions};
 use crate::schema::Definition;
 use crate::sql::Region;
 
@@ -32,4 +32,7 @@ pub struct Share {
     pub(crate) cursor: Option<String>,
     pub(crate) missed: u64,
     pub(crate) has_more: bool,
+    /// These entries have replaced their rows up to that number, so no copy of those is the latest.
+    #[serde(default)]
+    pub(crate) replaced: Vec<(EntryId, i64)>,
 }
