@@ -103,6 +103,23 @@ def test_the_tables_of_a_bdii_follow_its_entries(filling, tmp_path):
     assert rows(broker, "SELECT count(*) FROM GlueKey") == [[0]]
 
 
+def test_neither_entries_nor_publishers_write_where_they_should_not(filling, tmp_path):
+    file = tmp_path / "bdii.ldif"
+    save(file, "dn: o=a\nobjectClass: Site\n")
+    broker = filling(
+        f"[[source]]\nevery = '1s'\nobject_classes = ['*']\nkind = 'file'\npath = '{file}'"
+    )
+    broker.ok("POST /sql", {"sql": "CREATE TABLE Quota (DN TEXT PRIMARY KEY)"})
+    save(file, "dn: o=b\nobjectClass: Site\nobjectClass: Quota\n")
+    broker.wait_for_failure("object-classes", "Quota: a table has that name")
+    assert rows(broker, "SELECT DN FROM Quota") == []
+    assert rows(broker, "SELECT DN FROM Site") == [["o=b"]]
+
+    eve = broker.ok("POST /users", {"name": "eve", "role": "publisher"})["token"]
+    forged = {"sql": "INSERT INTO Site (DN) VALUES ('o=c')"}
+    assert broker.call("POST /sql", forged, eve).status_code == 403
+
+
 def test_a_netlogger_file_is_stored_once_across_a_kill(filling, tmp_path):
     lines = (REAL / "netlogger-pegasus.log").read_text().splitlines(keepends=True)
     log = tmp_path / "pegasus.log"
@@ -122,7 +139,7 @@ def test_a_netlogger_file_is_stored_once_across_a_kill(filling, tmp_path):
         file.write("ts=never event=odd\n" + "".join(lines[100:]))
     broker.start()
     comes_to(broker, count, [[len(lines)]], query="history")
-    broker.wait_for_failure("Step", "a record was left out: ts is TIMESTAMP")
+    broker.wait_for_failure("Step", "a part was left out: ts is TIMESTAMP")
     streamed = rows(broker, ends, query="continuous", cursor=stream["cursor"])
     assert len(streamed) == sum("main.end" in line for line in lines[100:]) > 0
 

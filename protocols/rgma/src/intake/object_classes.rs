@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use xsieve_broker::{Error, Result};
+use xsieve_broker::{Error, Result, require};
 
 use super::records::{Record, as_column_name};
 use crate::model::StoredTable;
@@ -14,16 +14,19 @@ use crate::service::Rgma;
 
 const KEY: &str = "DN";
 const ALL_CLASSES: &str = "*";
+const MOST_CLASSES: usize = 500;
 
 pub(super) struct ObjectClass {
     /// This is the table that its entries need.
     pub definition: Definition,
     /// These are the places of its entries.
     pub records: Vec<usize>,
+    /// The configuration lists it, and not just `*`.
+    is_named: bool,
 }
 
 impl ObjectClass {
-    fn new(class: &str) -> Self {
+    fn new(class: &str, is_named: bool) -> Self {
         let key = TableColumn {
             not_null: true,
             primary_key: true,
@@ -35,6 +38,7 @@ impl ObjectClass {
                 columns: vec![key],
             },
             records: Vec::new(),
+            is_named,
         }
     }
 }
@@ -54,7 +58,7 @@ pub(super) fn sort(records: &[Record], wanted: &[String]) -> Result<Vec<ObjectCl
     let wants_all = wanted.iter().any(|class| class == ALL_CLASSES);
     let mut classes = BTreeMap::new();
     for class in wanted.iter().filter(|class| *class != ALL_CLASSES) {
-        classes.insert(class.to_lowercase(), ObjectClass::new(class));
+        classes.insert(class.to_lowercase(), ObjectClass::new(class, true));
     }
 
     for (place, record) in records.iter().enumerate() {
@@ -68,7 +72,7 @@ pub(super) fn sort(records: &[Record], wanted: &[String]) -> Result<Vec<ObjectCl
             let key = name.to_lowercase();
             // Every entry is of the class top.
             if wants_all && key != "top" && !classes.contains_key(&key) {
-                classes.insert(key.clone(), ObjectClass::new(name));
+                classes.insert(key.clone(), ObjectClass::new(name, false));
             }
             if let Some(class) = classes.get_mut(&key)
                 && class.records.last() != Some(&place)
@@ -80,6 +84,10 @@ pub(super) fn sort(records: &[Record], wanted: &[String]) -> Result<Vec<ObjectCl
             }
         }
     }
+    require(
+        classes.len() <= MOST_CLASSES,
+        format!("the data has over {MOST_CLASSES} object classes; list those that you want"),
+    )?;
     Ok(classes.into_values().collect())
 }
 
@@ -105,22 +113,30 @@ fn make_room(table: &mut Definition, name: &str, kind: ColumnType) {
 }
 
 impl Rgma {
-    /// A table that an administrator has made is filled as it is.
-    pub(super) async fn table_for_class(&self, needed: Definition) -> Result<Arc<StoredTable>> {
-        let of_class =
-            |cause: String| Error::invalid(format!("the object class {}: {cause}", needed.name));
+    /// A table that was made in another way is filled as it is, but only for a class that the
+    /// configuration names: the data must not choose among the site's tables. The inner error says
+    /// why the class is passed over.
+    pub(super) async fn table_for_class(
+        &self,
+        class: &ObjectClass,
+    ) -> Result<Result<Arc<StoredTable>, String>> {
+        let needed = &class.definition;
+        let of_class = |cause: String| format!("the object class {}: {cause}", needed.name);
         let Some(table) = self.find_table(&needed.name).await? else {
-            needed.check_names().map_err(of_class)?;
-            return self.ensure_table(None, needed).await;
+            if let Err(cause) = needed.check_names() {
+                return Ok(Err(of_class(cause)));
+            }
+            let mut wanted = self.draft_filled_table(needed.clone());
+            wanted.is_of_object_class = true;
+            return Ok(Ok(self.ensure_stored(None, &wanted).await?.table));
         };
-        self.check_fillable(&table).await?;
-        if table.owner.is_some() {
-            return Ok(table);
-        }
-        if !table.definition.key().eq([KEY]) {
-            return Err(of_class(format!(
-                "another source has a table of that name, whose key is not {KEY}"
-            )));
+        if !table.is_of_object_class {
+            if !class.is_named {
+                let cause = "a table has that name; to fill it, list the class in object_classes";
+                return Ok(Err(of_class(cause.into())));
+            }
+            self.check_fillable(&table).await?;
+            return Ok(Ok(table));
         }
 
         let grow = |table: &mut StoredTable| {
@@ -131,10 +147,14 @@ impl Rgma {
             if table.definition != before {
                 table.revision += 1;
             }
-            table.definition.check_names().map_err(of_class)
+            table
+                .definition
+                .check_names()
+                .map_err(of_class)
+                .map_err(Error::invalid)
         };
         let detail = "make room for its source's attributes";
         let edited = self.edit_table(None, table.name(), detail, &grow).await?;
-        Ok(Arc::new(edited.table))
+        Ok(Ok(Arc::new(edited.table)))
     }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use tokio::sync::OnceCell;
 use xsieve_broker::{Error, Mode, Result, Sink, SinkInput, Span, ViewSpec, off_thread};
 
-use super::object_classes::{self, ObjectClass};
+use super::object_classes;
 use super::records::{Record, RecordReader, offer_of};
 use super::source_producer::{LastData, SourceProducer};
 use crate::admission::{OfferedRows, RowStamp, admit, admit_what_fits};
@@ -128,7 +128,14 @@ impl TableSink {
     async fn only_table(&self, rgma: &Rgma) -> Result<Option<Arc<StoredTable>>> {
         let table = match &self.target {
             Target::ObjectClasses(_) => return Ok(None),
-            Target::Defined(definition) => rgma.ensure_table(None, definition.clone()).await?,
+            Target::Defined(definition) => {
+                let mut wanted = rgma.draft_filled_table(definition.clone());
+                // An administrator may have changed who can use it since.
+                if let Some(existing) = rgma.find_table(&definition.name).await? {
+                    wanted.access = existing.access.clone();
+                }
+                rgma.ensure_stored(None, &wanted).await?.table
+            }
             Target::Named(name) => rgma.find_table(name).await?.ok_or_else(|| {
                 let advice = "make it, or give table its CREATE TABLE statement";
                 Error::unavailable(format!("there is no table {name}; {advice}"))
@@ -139,7 +146,13 @@ impl TableSink {
         Ok(Some(table))
     }
 
-    async fn fillings(&self, rgma: &Rgma, records: &Arc<Vec<Record>>) -> Result<Vec<Filling>> {
+    /// Why an object class is left out is added to `faults`.
+    async fn fillings(
+        &self,
+        rgma: &Rgma,
+        records: &Arc<Vec<Record>>,
+        faults: &mut Vec<String>,
+    ) -> Result<Vec<Filling>> {
         let Target::ObjectClasses(wanted) = &self.target else {
             let table = self.only_table(rgma).await?;
             let filling = table.map(|table| Filling {
@@ -153,13 +166,14 @@ impl TableSink {
         let entries = records.clone();
         let classes = off_thread(move || object_classes::sort(&entries, &wanted)).await??;
         let mut fillings = Vec::new();
-        for ObjectClass {
-            definition,
-            records,
-        } in classes
-        {
-            let table = rgma.table_for_class(definition).await?;
-            fillings.push(Filling { table, records });
+        for class in classes {
+            match rgma.table_for_class(&class).await? {
+                Ok(table) => fillings.push(Filling {
+                    table,
+                    records: class.records,
+                }),
+                Err(cause) => faults.push(cause),
+            }
         }
         Ok(fillings)
     }
@@ -218,8 +232,9 @@ impl Sink for TableSink {
         let documents = input.documents;
         let records = Arc::new(off_thread(move || reader.records_in(&documents)).await??);
 
+        let mut faults = Vec::new();
         let fillings = self
-            .fillings(rgma, &records)
+            .fillings(rgma, &records, &mut faults)
             .await
             .map_err(not_about_the_data)?;
         let tables: Vec<&StoredTable> = fillings.iter().map(|filling| &*filling.table).collect();
@@ -239,7 +254,7 @@ impl Sink for TableSink {
             records,
             stamp,
             is_snapshot: self.view.mode == Mode::Snapshot,
-            faults: Vec::new(),
+            faults,
         };
         let (rows, faults) = off_thread(move || packer.pack(rows, &fillings, &entries)).await??;
 
@@ -250,13 +265,11 @@ impl Sink for TableSink {
         }
         Ok(match &faults[..] {
             [] => None,
-            [only] => Some(Error::invalid(format!("a record was left out: {only}"))),
-            [first, ..] => {
-                let count = faults.len();
-                Some(Error::invalid(format!(
-                    "{count} records were left out; the first: {first}"
-                )))
-            }
+            [only] => Some(Error::invalid(format!("a part was left out: {only}"))),
+            [first, others @ ..] => Some(Error::invalid(format!(
+                "a part was left out: {first} (and {} more)",
+                others.len()
+            ))),
         })
     }
 }
@@ -265,7 +278,7 @@ struct Packer {
     records: Arc<Vec<Record>>,
     stamp: RowStamp,
     is_snapshot: bool,
-    /// These say why records of news were left out.
+    /// These say why parts of the data were left out.
     faults: Vec<String>,
 }
 

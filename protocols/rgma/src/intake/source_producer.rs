@@ -3,7 +3,10 @@
 use xsieve_broker::{Error, Principal, Result, Role, Span};
 use xsieve_store::codec::to_json;
 
-use crate::model::{Declaration, FillingSource, Producer, ProducerId, RegistryEntry, StoredTable};
+use crate::model::{
+    Declaration, FillingSource, Producer, ProducerId, RegistryEntry, StoredTable, TableAccess,
+};
+use crate::schema::Definition;
 use crate::service::Rgma;
 pub(super) struct SourceProducer {
     pub source: String,
@@ -138,6 +141,15 @@ impl SourceProducer {
 }
 
 impl Rgma {
+    /// Gives a table that is not stored yet. It has no writers, who could outdo the source's rows.
+    pub(super) fn draft_filled_table(&self, definition: Definition) -> StoredTable {
+        let access = TableAccess {
+            writers: Some(Vec::new()),
+            ..TableAccess::default()
+        };
+        StoredTable::new(definition, None, access, self.broker.node.now())
+    }
+
     /// Any publisher can take a table's name, and would then decide who reads the source's data.
     pub(super) async fn check_fillable(&self, table: &StoredTable) -> Result {
         self.asker(None).await?.require_publishing(table)?;

@@ -28,6 +28,9 @@ pub(crate) struct StoredTable {
     /// An SQL view has no rows of its own. It shows some columns of this table, under its own rules.
     #[serde(default)]
     pub view_of: Option<BaseTable>,
+    /// A source made it for an LDAP object class, and adds to its columns.
+    #[serde(default)]
+    pub is_of_object_class: bool,
     /// The text is kept just as it was read, because it guards the next change.
     #[serde(skip)]
     pub stored_text: String,
@@ -86,6 +89,7 @@ impl StoredTable {
             dropped_places: Vec::new(),
             indexes: Vec::new(),
             view_of: None,
+            is_of_object_class: false,
             stored_text: String::new(),
         }
     }
