@@ -106,7 +106,7 @@ impl Housekeeping {
         batch.push(tokens::purge(now));
         batch.push(audit::purge(now - keep.audit));
         exports::purge(&mut batch, now, keep.export_bytes);
-        batch.push(crossed_records::purge(now - Span::days(1)));
+        crossed_records::purge(&mut batch, now - Span::days(1));
         batch.push(catalog::purge_removals(now - KEEP_REMOVALS));
         self.node.store.write(batch).await
     }

@@ -67,7 +67,7 @@ pub use xsieve_engine::{
     Time, TokenId, Unless, UserId, ViewPath, ViewSpec, check_line, check_name, explain, from_json,
     name_from_expression, parse_json, patched, require, with_namespaces,
 };
-pub use xsieve_store::tables::crossed_records::LinkScope;
+pub use xsieve_store::tables::crossed_records::{EventFrame, FramedRecords, LinkScope};
 pub use xsieve_store::tables::deliveries::Sequence as ReportPosition;
 pub use xsieve_store::tables::exports::QueuedExport;
 pub use xsieve_store::tables::heartbeats::LastCall;

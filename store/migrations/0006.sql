@@ -11,6 +11,10 @@ CREATE TABLE crossed_records (
     scope TEXT NOT NULL,
     key TEXT NOT NULL,
     at BIGINT NOT NULL,
+    frame TEXT NOT NULL,
     body {bytes} NOT NULL,
     PRIMARY KEY (link, scope, key)
 );
+
+-- What stands around those records in their events, by its digest.
+CREATE TABLE crossed_frames (digest TEXT PRIMARY KEY, at BIGINT NOT NULL, body {bytes} NOT NULL);

@@ -99,7 +99,7 @@ mod tests {
         "CBvgxkihMFDBu4qa4mOEPiinXAFd7vM9Zs28nGLYTK0",
         "KrxlpGCupI21pWAJuZXq-i6DmAk8L9RbkNq6lZ4fPCg",
         "H19Et8Ppubngm3lEAJeYEono949GxBLEzml-DEuTfms",
-        "pfp787BDL3r1ybgNYPtgbWW3ESlBlPQcLhHrl1kJiyY",
+        "-nK3CbP7w2btjblPIrQPL1lGekdKv-VJF5mnwqpuh_U",
     ];
 
     #[test]

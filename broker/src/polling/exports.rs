@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use xsieve_engine::Result;
 use xsieve_engine::rules::Key;
-use xsieve_store::tables::crossed_records::{self, LinkScope};
+use xsieve_store::tables::crossed_records::{self, FramedRecords, LinkScope};
 use xsieve_store::tables::exports::{self, QueuedExport};
 use xsieve_store::{Batch, retrying};
 
@@ -50,20 +50,26 @@ impl Exports {
             .await
     }
 
-    /// Gives the events in which these keys last crossed, for those that did.
-    pub async fn last_crossed(&self, place: LinkScope<'_>, keys: &[Key]) -> Result<Vec<Vec<u8>>> {
-        crossed_records::events_of(&self.node.store, place, keys).await
+    /// Gives the records of these keys as they last crossed, for those that did.
+    pub async fn last_crossed(
+        &self,
+        place: LinkScope<'_>,
+        keys: &[Key],
+    ) -> Result<Vec<FramedRecords>> {
+        crossed_records::with_keys(&self.node.store, place, keys).await
     }
 
     /// Notes which records the importers now have, and which they no longer have.
     pub async fn note_crossed(
         &self,
         place: LinkScope<'_>,
-        events: &[(Key, String)],
+        passing: &[FramedRecords],
         withdrawn: &[Key],
     ) -> Result {
         let mut batch = Batch::default();
-        crossed_records::write(&mut batch, place, events, self.node.now());
+        for group in passing {
+            crossed_records::write(&mut batch, place, group, self.node.now());
+        }
         crossed_records::delete(&mut batch, place, withdrawn);
         self.node.store.write(batch).await
     }

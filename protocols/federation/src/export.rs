@@ -9,8 +9,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use xsieve_broker::{
-    Checkpoint, Error, Fetched, LinkProgress, LinkScope, Mode, Poll, QueuedExport, Result, Source,
-    Span, off_thread,
+    Checkpoint, Error, Fetched, FramedRecords, LinkProgress, LinkScope, Mode, Poll, QueuedExport,
+    Result, Source, Span, off_thread,
 };
 
 use crate::boundary::{Crossing, KeyChanges};
@@ -156,7 +156,7 @@ impl Export {
             let place = self.place(poll, &screened.publication);
             let earlier = poll
                 .exports
-                .last_crossed(place, &crossing.keys.failing)
+                .last_crossed(place, &crossing.keys.stopped_before)
                 .await?;
             crossing.xml += &self.withdrawals(earlier, &crossing.keys).await?;
         }
@@ -164,20 +164,20 @@ impl Export {
     }
 
     /// They follow the publication's records, as each stands for its key's last word in it.
-    async fn withdrawals(&self, mut events: Vec<Vec<u8>>, keys: &KeyChanges) -> Result<String> {
-        events.extend(
-            keys.fleeting
-                .iter()
-                .map(|(_, event)| event.clone().into_bytes()),
-        );
-        if events.is_empty() {
+    async fn withdrawals(
+        &self,
+        mut groups: Vec<FramedRecords>,
+        keys: &KeyChanges,
+    ) -> Result<String> {
+        groups.extend_from_slice(&keys.stopped_within);
+        if groups.is_empty() {
             return Ok(String::new());
         }
         let boundary = self.boundary.clone();
         off_thread(move || {
-            events
+            groups
                 .iter()
-                .map(|event| boundary.withdrawal_of(event))
+                .map(|group| boundary.withdrawal_of(group))
                 .collect()
         })
         .await?
@@ -195,13 +195,11 @@ impl Export {
         if publication.is_deletion {
             return poll.exports.note_scope_deleted(place).await;
         }
-        let mut withdrawn = keys.failing.clone();
-        withdrawn.extend(keys.fleeting.iter().map(|(key, _)| key.clone()));
-        if withdrawn.is_empty() && keys.passing.is_empty() {
+        if keys.stopped.is_empty() && keys.passing.is_empty() {
             return Ok(());
         }
         poll.exports
-            .note_crossed(place, &keys.passing, &withdrawn)
+            .note_crossed(place, &keys.passing, &keys.stopped)
             .await
     }
 

@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 
 use selection::{Frame, passing_alone, passing_together};
 pub(crate) use verdicts::KeyChanges;
-use verdicts::{Verdicts, events_in_copy};
+use verdicts::{Verdicts, records_in_copy};
 use withheld::Withheld;
 use xsieve_broker::{
-    Error, Mode, Result, Time, ViewSpec, WITHDRAWN, is_withdrawal, read_stored, with_namespaces,
+    Error, FramedRecords, Mode, Result, Time, ViewSpec, WITHDRAWN, is_withdrawal, read_stored,
+    with_namespaces,
 };
 use xsieve_filter::{Document, Node, Options, OverBudget, Reader, Records, XPath};
 use xsieve_formats::with_labels;
@@ -73,11 +74,14 @@ impl Boundary {
         })
     }
 
-    /// Gives the document that takes back a record, from the event in which that last crossed. More
-    /// may be withheld by now.
-    pub(crate) fn withdrawal_of(&self, event: &[u8]) -> Result<String> {
+    /// Gives the document that takes back records, as they last crossed. More may be withheld by now.
+    pub(crate) fn withdrawal_of(&self, group: &FramedRecords) -> Result<String> {
+        let mut as_crossed = group.frame.opening.clone();
+        as_crossed.extend(group.records.iter().map(|(_, record)| record.as_str()));
+        as_crossed += &group.frame.closing;
+
         let mut xml = String::new();
-        for document in read_stored(event)? {
+        for document in read_stored(as_crossed.as_bytes())? {
             let withheld = self.withheld.nodes_in(&document).map_err(over_budget)?;
             xml += &document.to_xml_without(|node| withheld.contains(&node));
         }
@@ -127,12 +131,12 @@ impl Boundary {
         }
 
         if view.mode == Mode::Update {
-            let mut events = vec![None; passes.len()];
+            let mut crossing = vec![None; passes.len()];
             if !xml.is_empty() {
                 let copy = read_stored(xml.as_bytes())?.pop().unwrap_or_default();
-                events = events_in_copy(document, &records, &copy, is_omitted);
+                crossing = records_in_copy(document, &records, &copy, is_omitted);
             }
-            verdicts.add(document, &records, events, view)?;
+            verdicts.add(document, &records, crossing, view)?;
         }
         Ok(xml)
     }
@@ -207,6 +211,30 @@ mod tests {
         assert!(!filtered(Mode::Stream, "//h[//@vo = 'atlas']").contains("cms"));
         assert_eq!(filtered(Mode::Stream, "//note"), "");
         assert!(filtered(Mode::Stream, "//g[note]").contains("n='c'"));
+    }
+
+    #[test]
+    fn records_that_share_their_ancestors_are_withdrawn_in_one_document() {
+        let boundary = Boundary::new(Some("//h"), &["owner".into()], &BTreeMap::new()).unwrap();
+        let view = ViewSpec {
+            mode: Mode::Update,
+            split: Some("//h".into()),
+            key: Some("@n".into()),
+            ..ViewSpec::default()
+        };
+        let xml = "<c><g><h n='a' owner='x'/><h n='b'/><note>late</note></g><name>N</name></c>";
+        let mut documents = [Document::parse(xml).unwrap()];
+        let crossing = boundary.apply(&mut documents, &view, Time::default());
+
+        let [group] = &crossing.unwrap().keys.passing[..] else {
+            panic!("both records have one frame");
+        };
+        let withdrawal = boundary.withdrawal_of(group).unwrap();
+        assert_eq!(
+            withdrawal.replace('"', "'"),
+            "<c xsieve-withdrawn='true'><name>N</name><g><note>late</note>\
+             <h n='a'/><h n='b'/></g></c>"
+        );
     }
 
     #[test]
