@@ -1,6 +1,7 @@
 //! A table, and who may use it.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use xsieve_broker::{Error, Principal, Time, UserId};
 
 use super::ids::TableId;
@@ -36,8 +37,8 @@ pub(crate) struct StoredTable {
     pub stored_text: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct TableIndex {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TableIndex {
     pub name: String,
     pub columns: Vec<String>,
 }

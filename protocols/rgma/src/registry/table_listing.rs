@@ -1,12 +1,14 @@
 //! Showing tables, this server's and its peers'.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_broker::{Caller, Paging, Result, Time};
 
 use super::listing::Listing;
 use crate::access::{Asker, Grant, grants_of_rules};
-use crate::model::{StoredTable, no_table};
+use crate::model::{StoredTable, TableIndex, no_table};
 use crate::schema::{Definition, TableColumn};
 use crate::service::Rgma;
 use crate::sql::plain_name;
@@ -19,6 +21,12 @@ pub struct TableInfo {
     /// If it is an SQL view, the table whose columns it shows.
     #[serde(default)]
     pub view_of: Option<String>,
+    #[serde(default)]
+    pub indexes: Vec<TableIndex>,
+    /// Its SQL views, each of which has readers of its own. They are shown to those who can change
+    /// the table.
+    #[serde(default)]
+    pub views: Vec<String>,
     /// The peer that has it, if this server does not.
     pub server: Option<String>,
     /// This and `readers` are shown only to those who can change them.
@@ -34,12 +42,14 @@ pub struct TableInfo {
 }
 
 impl TableInfo {
-    pub(super) fn new(table: &StoredTable, asker: &Asker) -> Self {
+    fn new(table: &StoredTable, asker: &Asker) -> Self {
         let mut info = Self {
             name: table.name().into(),
             columns: table.definition.columns.clone(),
             owner: asker.name_of_user(table.owner),
             view_of: table.view_of.as_ref().map(|base| base.name.clone()),
+            indexes: table.indexes.clone(),
+            views: Vec::new(),
             server: None,
             writers: None,
             readers: None,
@@ -56,6 +66,17 @@ impl TableInfo {
         info
     }
 
+    /// `others` must hold the table's views.
+    fn with_views(table: &StoredTable, others: &[Arc<StoredTable>], asker: &Asker) -> Self {
+        let mut info = Self::new(table, asker);
+        if info.can_change {
+            let views = others.iter().filter(|other| other.is_view_of(table.id));
+            info.views = views.map(|view| view.name().into()).collect();
+            info.views.sort();
+        }
+        info
+    }
+
     /// What this server's user may do on a peer is not for users here to do or see.
     fn at_peer(self, url: &str) -> Self {
         Self {
@@ -63,6 +84,7 @@ impl TableInfo {
             writers: None,
             readers: None,
             glite_rules: Vec::new(),
+            views: Vec::new(),
             can_change: false,
             can_publish: false,
             ..self
@@ -86,11 +108,20 @@ impl Rgma {
     pub async fn table(&self, caller: &Caller, name: &str) -> Result<TableInfo> {
         let asker = self.asker(Some(caller)).await?;
         let found = match self.find_table(name).await? {
-            Some(table) if asker.knows(&table) => Some(TableInfo::new(&table, &asker)),
+            Some(table) if asker.knows(&table) => Some(self.describe_table(&table, &asker).await?),
             Some(_) => None,
             None => self.table_at_peers(&asker, plain_name(name)).await,
         };
         found.ok_or_else(|| no_table(name))
+    }
+
+    pub(super) async fn describe_table(
+        &self,
+        table: &StoredTable,
+        asker: &Asker,
+    ) -> Result<TableInfo> {
+        let views = self.views_of(table.id).await?;
+        Ok(TableInfo::with_views(table, &views, asker))
     }
 
     pub async fn tables(
@@ -112,7 +143,7 @@ impl Rgma {
         tables.retain(|theirs| !local_tables.iter().any(|ours| ours.is_named(&theirs.name)));
         for table in &local_tables {
             if asker.knows(table) {
-                tables.push(TableInfo::new(table, &asker));
+                tables.push(TableInfo::with_views(table, &local_tables, &asker));
             }
         }
 

@@ -63,7 +63,7 @@ impl Rgma {
         let ensured = self
             .ensure_table_with(Some(caller), definition, access)
             .await?;
-        Ok(TableInfo::new(&ensured.table, &asker))
+        self.describe_table(&ensured.table, &asker).await
     }
 
     /// Making a table again just as it is changes nothing, so every producer can bring its own
@@ -188,7 +188,7 @@ impl Rgma {
         let edited = self
             .edit_table(Some(caller), name, &to_json(&patch), &apply)
             .await?;
-        Ok(TableInfo::new(&edited.table, &asker))
+        self.describe_table(&edited.table, &asker).await
     }
 
     /// The table's views, and every producer's rows in it, go with it.

@@ -102,6 +102,11 @@ async fn a_view_in_plain_sql_widens_nothing_and_goes_with_its_table() {
             .contains("no table")
     );
 
+    grid.latest("CREATE INDEX i ON Load (Site)").await;
+    let load = grid.rgma.table(&grid.admin, "Load").await.unwrap();
+    assert_eq!(load.views, ["V"]);
+    assert_eq!(load.indexes[0].columns, ["Site"]);
+
     grid.latest("DROP TABLE Load").await;
     grid.latest(LOAD).await;
     assert!(grid.latest("SELECT * FROM V").await.contains("no table"));
