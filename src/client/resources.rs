@@ -119,7 +119,7 @@ pub const TABLES: Resource = Resource {
 pub const PRODUCERS: Resource = Resource {
     path: "producers",
     columns: &[
-        "id", "name", "kind", "table", "where", "state", "rows", "server",
+        "id", "name", "kind", "table", "where", "state", "rows", "server", "warning",
     ],
     known_by: Some(&["name"]),
 };

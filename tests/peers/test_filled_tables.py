@@ -197,7 +197,8 @@ def test_a_snapshot_replaces_the_last_but_a_faulty_one_replaces_nothing(
     eventually(lambda: broker.ok(f"GET /producers/{archiver['id']}")["rows"])
 
     for faulty, cause in [
-        ({"error": "the scheduler is down"}, "none of its fields"),
+        ({"error": "the scheduler is down"}, "the scheduler is down"),
+        ([{"queue": "a"}], "none of its fields (queue)"),
         ([{"name": "a", "jobs": "many"}], "Jobs is INTEGER"),
         ([{"name": "a", "jobs": [1, 2]}], "Jobs has 2 values"),
     ]:
@@ -244,6 +245,25 @@ def test_an_error_page_is_no_empty_snapshot_and_new_settings_apply_at_once(
     save(file, "<q><queue name='b'/></q>")
     restart_with("where = 'Jobs = 0'")
     comes_to(broker, names, [["b"]])
+
+
+def test_a_producer_says_what_does_not_suit_its_table(filling, tmp_path):
+    file = tmp_path / "queues.csv"
+    save(file, "name,site,job\na,x,1\n")
+    broker = filling(source(QUEUE, f"kind = 'file'\npath = '{file}'"))
+
+    def warning():
+        return [producer["warning"] or "" for producer in broker.items("/producers")]
+
+    for text, doubt in [
+        ("name,site,job\na,x,1\n", "a field for Queue's column Jobs"),
+        ("name,site,jobs\na,x,1\na,y,2\n", 'several records have the key "a"'),
+        ("name,site,jobs\n", "no record for Queue"),
+    ]:
+        save(file, text)
+        eventually(lambda doubt=doubt: doubt in "".join(warning()))
+    save(file, "name,site,jobs\na,x,1\n")
+    eventually(lambda: warning() == [""])
 
 
 def test_each_target_of_a_fleet_is_a_producer(filling, tmp_path):

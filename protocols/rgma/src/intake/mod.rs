@@ -1,8 +1,10 @@
 //! Rows that come from the sources of the configuration: fetched for each query, or stored at each
 //! poll.
 
+mod doubts;
 mod object_classes;
 mod on_demand;
+mod packing;
 mod records;
 mod sink;
 mod source_producer;

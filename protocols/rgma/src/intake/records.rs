@@ -10,6 +10,7 @@ use crate::admission::OfferedRows;
 use crate::schema::{Definition, TableColumn};
 
 const USUAL_SPLIT: &str = "/*/*";
+const EXCERPT_CHARS: usize = 200;
 /// Repeated values in several columns of a key multiply.
 const MOST_ROWS_OF_A_RECORD: usize = 10_000;
 
@@ -28,6 +29,8 @@ pub(super) struct Record {
     pub fields: Vec<Field>,
     /// This has each field's place, by its name in lower case.
     places: HashMap<String, usize>,
+    /// If it has no field, this is the start of its XML. It may be an error message.
+    excerpt: String,
 }
 
 pub(super) struct Field {
@@ -131,6 +134,9 @@ impl Record {
                 field.values.push(document.string_value(attribute).into());
             }
         }
+        if record.fields.is_empty() {
+            record.excerpt = document.to_xml(node).chars().take(EXCERPT_CHARS).collect();
+        }
         record
     }
 
@@ -176,6 +182,9 @@ impl Record {
     }
 
     fn why_nothing_fits(&self, table: &Definition) -> String {
+        if self.fields.is_empty() {
+            return format!("it has no field, and is just {}", self.excerpt);
+        }
         let names: Vec<&str> = self
             .fields
             .iter()

@@ -6,13 +6,15 @@ use async_trait::async_trait;
 use tokio::sync::OnceCell;
 use xsieve_broker::{Error, Mode, Result, Sink, SinkInput, Span, ViewSpec, off_thread};
 
+use super::doubts::doubt_about;
 use super::object_classes;
-use super::records::{Record, RecordReader, offer_of};
+use super::packing::{Filling, Packer};
+use super::records::{Record, RecordReader};
 use super::source_producer::{LastData, SourceProducer};
-use crate::admission::{OfferedRows, RowStamp, admit, admit_what_fits};
+use crate::admission::RowStamp;
 use crate::executor::check_predicate;
-use crate::model::{Declaration, ProducerKind, RegistryEntry, StoredTable};
-use crate::schema::{Definition, RgmaRow};
+use crate::model::{Declaration, ProducerKind, StoredTable};
+use crate::schema::Definition;
 use crate::service::{Local, Rgma};
 use crate::sql::{Predicate, is_statement, parse_create};
 use crate::store::RowsToStore;
@@ -54,12 +56,6 @@ pub struct TableSink {
     producer: SourceProducer,
     /// Other settings make another sink, so once is enough.
     settings_applied: OnceCell<()>,
-}
-
-/// One table, and the places of the records that go into it.
-struct Filling {
-    table: Arc<StoredTable>,
-    records: Vec<usize>,
 }
 
 /// Each snapshot repeats every row, so a long history of frequent polls would be huge.
@@ -177,6 +173,22 @@ impl TableSink {
         }
         Ok(fillings)
     }
+
+    fn doubt_about(&self, fillings: &[Filling], all: &[Record]) -> Option<String> {
+        fillings.iter().find_map(|filling| {
+            let records: Vec<&Record> = filling.records.iter().map(|&place| &all[place]).collect();
+            doubt_about(
+                &records,
+                &filling.table,
+                &self.producer.declaration,
+                self.is_snapshot(),
+            )
+        })
+    }
+
+    fn is_snapshot(&self) -> bool {
+        self.view.mode == Mode::Snapshot
+    }
 }
 
 fn check_fit(table: &Definition, records: &RecordReader, declaration: &Declaration) -> Result {
@@ -229,6 +241,7 @@ impl Sink for TableSink {
     async fn store(&self, input: SinkInput) -> Result<Option<Error>> {
         let rgma = self.rgma()?;
         let reader = self.records.clone();
+        let is_quiet = input.documents.is_empty();
         let documents = input.documents;
         let records = Arc::new(off_thread(move || reader.records_in(&documents)).await??);
 
@@ -238,10 +251,13 @@ impl Sink for TableSink {
             .await
             .map_err(not_about_the_data)?;
         let tables: Vec<&StoredTable> = fillings.iter().map(|filling| &*filling.table).collect();
-        let last_data = LastData {
+        let mut last_data = LastData {
             usual_root: input.usual_root,
             warning: input.warnings.into_iter().next(),
         };
+        if last_data.warning.is_none() && !is_quiet {
+            last_data.warning = self.doubt_about(&fillings, &records);
+        }
         let registered = self
             .producer
             .register(rgma, &input.scope, last_data, &tables);
@@ -253,7 +269,7 @@ impl Sink for TableSink {
         let packer = Packer {
             records,
             stamp,
-            is_snapshot: self.view.mode == Mode::Snapshot,
+            is_snapshot: self.is_snapshot(),
             faults,
         };
         let (rows, faults) = off_thread(move || packer.pack(rows, &fillings, &entries)).await??;
@@ -271,62 +287,5 @@ impl Sink for TableSink {
                 others.len()
             ))),
         })
-    }
-}
-
-struct Packer {
-    records: Arc<Vec<Record>>,
-    stamp: RowStamp,
-    is_snapshot: bool,
-    /// These say why parts of the data were left out.
-    faults: Vec<String>,
-}
-
-impl Packer {
-    fn pack(
-        mut self,
-        mut packed: RowsToStore,
-        fillings: &[Filling],
-        entries: &[RegistryEntry],
-    ) -> Result<(RowsToStore, Vec<String>)> {
-        for entry in entries {
-            // A snapshot also empties the tables for which it no longer has any record.
-            if self.is_snapshot {
-                packed.replace_earlier_rows(entry);
-            }
-            if let Some(filling) = fillings
-                .iter()
-                .find(|filling| filling.table.id == entry.table)
-            {
-                let rows = self.rows_of(filling, &entry.declaration)?;
-                packed.add(&filling.table, entry, rows, self.stamp.now);
-            }
-        }
-        Ok((packed, self.faults))
-    }
-
-    /// A record that was left out of a snapshot would seem gone, so one bad record refuses it all.
-    /// In news, one must not hold up the rest for ever.
-    fn rows_of(&mut self, filling: &Filling, declaration: &Declaration) -> Result<Vec<RgmaRow>> {
-        let table = &filling.table.definition;
-        let records = filling.records.iter().map(|&place| &self.records[place]);
-        if self.is_snapshot {
-            return admit(
-                table,
-                declaration,
-                vec![offer_of(records, table)?],
-                &self.stamp,
-            );
-        }
-
-        let mut rows = Vec::new();
-        for record in records {
-            match record.rows_for(table) {
-                Ok(fitted) => rows.extend(fitted),
-                Err(cause) => self.faults.push(cause),
-            }
-        }
-        let offer = OfferedRows::in_order_of_columns(rows);
-        admit_what_fits(table, declaration, offer, &self.stamp, &mut self.faults)
     }
 }
