@@ -1,7 +1,7 @@
 """Publishes a program's trace to xsieve, with nothing but the standard library.
 
 The parent calls `start_trace` once, and gives the producer's id to each process, which
-makes a `Tracer` of it. Both read XSIEVE_URL and XSIEVE_TOKEN.
+makes a `Tracer` of it. Both read XSIEVE_URL, and XSIEVE_TOKEN or XSIEVE_ADMIN_TOKEN.
 """
 
 import itertools
@@ -41,7 +41,7 @@ class BrokerAway(TraceError):
 
 def post(path: str, body: Row) -> Any:
     request = urllib.request.Request(f"{URL}/api/v1{path}", json.dumps(body).encode())
-    token = os.environ.get("XSIEVE_TOKEN", "")
+    token = os.environ.get("XSIEVE_TOKEN") or os.environ.get("XSIEVE_ADMIN_TOKEN", "")
     request.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
         with urllib.request.urlopen(request, timeout=10) as response:
