@@ -1,6 +1,7 @@
 //! Running a program, without a shell.
 
 use std::io;
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
 use tokio::io::{AsyncRead, AsyncWriteExt};
@@ -92,7 +93,14 @@ impl Program {
     }
 
     fn cannot_run(&self, error: io::Error) -> Error {
-        Error::failed(format!("cannot run {}", self.path), error)
+        let mut message = format!("cannot run {}", self.path);
+        if error.kind() == io::ErrorKind::NotFound
+            && self.path.contains('/')
+            && Path::new(&self.path).is_file()
+        {
+            message += ", which exists; check its #! line, and that its lines do not end in CRLF";
+        }
+        Error::failed(message, error)
     }
 }
 

@@ -90,6 +90,15 @@ def test_a_command_that_fails_or_hangs_is_tried_again_under_one_id(acting, tmp_p
     assert not status.exists() or "zombie" in status.read_text()
 
 
+def test_a_script_that_windows_saved_is_not_just_called_missing(acting, tmp_path):
+    script = tmp_path / "drain"
+    script.write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    script.chmod(0o755)
+    broker = acting(action([str(script)]))
+    test = broker.ok(f"POST /channels/{broker.channel['id']}/test")
+    assert "CRLF" in test["attempts"][0]["reply"]
+
+
 def test_apprise_sends_a_report_as_text(acting):
     class Gateway(QuietHandler):
         def do_POST(self):
