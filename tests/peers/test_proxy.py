@@ -52,7 +52,7 @@ def test_a_listed_network_is_called_directly_and_a_refusal_by_the_proxy_shows(
     assert reply_to_a_test(broker, receiver.url).startswith("204")
     assert "Via" not in receiver.calls[0][1]
     assert reply_to_a_test(broker, f"http://{OUTSIDE}/").startswith("407")
-    assert "proxy" in reply_to_a_test(broker, f"https://{OUTSIDE}/").lower()
+    assert "through callbacks.proxy" in reply_to_a_test(broker, f"https://{OUTSIDE}/")
 
 
 def test_a_faulty_proxy_is_refused_without_its_password(tmp_path):

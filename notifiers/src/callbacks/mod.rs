@@ -8,7 +8,7 @@ use std::time::Duration;
 use guard::AddressGuard;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy as RedirectPolicy;
-use reqwest::{Client, ClientBuilder, Proxy, RequestBuilder, Response};
+use reqwest::{Client, ClientBuilder, Proxy, Request, RequestBuilder, Response};
 use url::{Host, Url};
 use xsieve_engine::{Error, ErrorKind, Result, explain};
 
@@ -115,22 +115,37 @@ impl Callbacks {
 
     /// Only what is bound for the outside goes through the proxy. All else goes directly, where the
     /// guard judges it.
+    async fn proxy_for(&self, request: &Request) -> Option<&Client> {
+        let client = self.through_proxy.as_ref()?;
+        self.guard.is_outside(request.url()).await.then_some(client)
+    }
+
     pub async fn send(&self, request: RequestBuilder) -> reqwest::Result<Response> {
         let request = request.build()?;
-        if let Some(client) = &self.through_proxy
-            && self.guard.is_outside(request.url()).await
-        {
-            return client.execute(request).await;
-        }
-        self.client.execute(request).await
+        let proxy = self.proxy_for(&request).await;
+        proxy.unwrap_or(&self.client).execute(request).await
     }
 
     /// Sends the request once, and says what came of it.
     pub async fn attempt(&self, request: RequestBuilder, to: &Destination) -> Outcome {
-        match self.send(request).await {
+        // The URL may hold a secret, so it stays out of the log.
+        let of_error = |error: reqwest::Error| outcome::of_error(&error.without_url());
+        let request = match request.build() {
+            Ok(request) => request,
+            Err(error) => return of_error(error),
+        };
+
+        let proxy = self.proxy_for(&request).await;
+        let outcome = match proxy.unwrap_or(&self.client).execute(request).await {
             Ok(response) => outcome::of_response(response, to.now).await,
-            // The URL may hold a secret, so it stays out of the log.
-            Err(error) => outcome::of_error(&error.without_url()),
+            Err(error) => of_error(error),
+        };
+        match outcome {
+            // The fault may be the proxy's, and not the receiver's.
+            Outcome::Retry(reply, wait) if proxy.is_some() => {
+                Outcome::Retry(format!("{reply} (through callbacks.proxy)"), wait)
+            }
+            outcome => outcome,
         }
     }
 }
