@@ -74,7 +74,8 @@ impl Boundary {
         })
     }
 
-    /// Gives the document that takes back records, as they last crossed. More may be withheld by now.
+    /// Gives the document that takes back records, as they last crossed. More may be withheld by
+    /// now.
     pub(crate) fn withdrawal_of(&self, group: &FramedRecords) -> Result<String> {
         let mut as_crossed = group.frame.opening.clone();
         as_crossed.extend(group.records.iter().map(|(_, record)| record.as_str()));

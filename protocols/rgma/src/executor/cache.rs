@@ -1,6 +1,7 @@
 //! This node's copy of the producers' rows. It is rebuilt at each start.
 //!
-//! Each version of an R-GMA table is two tables here, whose rows have these columns besides their own:
+//! Each version of an R-GMA table is two tables here, whose rows have these columns besides
+//! their own:
 //!
 //! - `history` has every row, with its `_entry`, its number `_row`, and when it leaves, `_until`.
 //! - `latest` has each entry's newest row of each key, with its `_entry`, the last row of its

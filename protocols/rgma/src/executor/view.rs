@@ -125,7 +125,8 @@ fn view_statement(table: &QueryTable, select: &SelectQuery, sources: &[RowSource
     let is_readable = readable_when(table, None).unwrap_or("0".into());
 
     let mut view = format!(
-        "CREATE TEMP VIEW {name} AS SELECT {columns} FROM ({rows}) AS {base_name} WHERE {is_readable}"
+        "CREATE TEMP VIEW {name} AS SELECT {columns} FROM ({rows}) AS {base_name} \
+         WHERE {is_readable}"
     );
     if let Some(since) = table.since {
         view += &format!(" AND RgmaTimestamp >= {}", literal(&timestamp(since)));

@@ -9,8 +9,8 @@ use crate::model::{
     Declaration, EntryId, Producer, ProducerId, ProducerKind, RegistryEntry, TableId,
 };
 
-const SELECT_ENTRIES: &str = "SELECT e.id, e.relation, e.head, e.overwritten, e.replaced, e.progress, \
-    e.data AS declaration, p.data AS producer_data, p.alive_at \
+const SELECT_ENTRIES: &str = "SELECT e.id, e.relation, e.head, e.overwritten, e.replaced, \
+    e.progress, e.data AS declaration, p.data AS producer_data, p.alive_at \
     FROM rgma_entries e JOIN rgma_producers p ON p.id = e.producer";
 
 fn read_entry(row: &Row) -> Result<RegistryEntry> {

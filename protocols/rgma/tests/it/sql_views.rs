@@ -124,7 +124,8 @@ async fn a_hidden_column_s_name_selects_no_producer() {
     }
     grid.change_load(json!({"readers": [{"columns": ["Host"]}]}))
         .await;
-    let create = "Schema/createView&createViewStatement=create view V as select Host from Load&viewAuthz=::R";
+    let create = "Schema/createView\
+        &createViewStatement=create view V as select Host from Load&viewAuthz=::R";
     assert_eq!(grid.call(create).await, TRUE);
 
     for table in ["V", "Load"] {
