@@ -14,7 +14,7 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
 }
 
 /// What is not packed comes back as it is.
-pub(crate) fn unpack(mut bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>, FormatError> {
+pub fn unpack(mut bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>, FormatError> {
     for _ in 0..MOST_LAYERS {
         if is_gzip(&bytes) {
             bytes = unpack_once(&bytes, limit)?;

@@ -34,7 +34,7 @@ pub use conversion::{Conversion, Converted, ConvertedDocuments};
 pub use error::FormatError;
 pub use format::Format;
 pub use guess::starts_with_tag;
-pub use gzip::is_gzip;
+pub use gzip::{is_gzip, unpack};
 pub use json::Dialect;
 pub use labels::with_labels;
 pub use limits::InputLimits;

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
 use xsieve_broker::{Broker, Error, off_thread};
-use xsieve_formats::{Converted, Format, FormatError, Origin, ReadOptions, starts_with_tag};
+use xsieve_formats::{Converted, FormatError, Origin, ReadOptions, starts_with_tag, unpack};
 
 /// The limit for SQL and for batches of rows.
 pub(crate) const MAX_SQL_BYTES: usize = 16 << 20;
@@ -75,15 +75,9 @@ pub(crate) async fn convert_in_turn(
 
 /// Decodes a file that may be gzipped, within the limit for publications.
 pub(crate) async fn unpacked_text_of(broker: &Broker, bytes: Vec<u8>) -> Result<String, Error> {
-    let limits = broker.node.settings().limits.input();
-    // What is declared to be XML is unpacked, and otherwise left as it is.
-    let untouched = ReadOptions {
-        format: Some(Format::Xml),
-        ..ReadOptions::default()
-    };
-    let unpack = move || untouched.convert(bytes, Origin::default(), limits);
-    let unpacked = convert_in_turn(unpack).await?.xml;
-    off_thread(move || text_of(&unpacked)).await?
+    let limit = broker.node.settings().limits.publication_bytes;
+    let _permit = CONVERSIONS.acquire().await;
+    off_thread(move || text_of(&unpack(bytes, limit)?)).await?
 }
 
 /// Decodes a file as an editor saved it.
