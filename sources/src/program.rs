@@ -39,14 +39,10 @@ impl Program {
 
         let mut running = self.spawn(&[], Stdio::null()).map_err(failed)?;
         let stdout = running.0.stdout.take().ok_or_else(no_pipe)?;
-        let stderr = running.0.stderr.take().ok_or_else(no_pipe)?;
-        let outputs = tokio::try_join!(read_bounded(stdout, limit), read_start(stderr));
-        let (output, complaints) = outputs.map_err(failed)?;
-        Ok(FinishedProgram {
-            status: running.0.wait().await.map_err(failed)?,
-            output,
-            complaints: text::lossy(&complaints).trim().into(),
-        })
+        running
+            .finish(read_bounded(stdout, limit))
+            .await
+            .map_err(failed)
     }
 
     /// Runs it for its effect, and keeps only the start of its output.
@@ -60,7 +56,6 @@ impl Program {
         let mut running = self.spawn(variables, Stdio::piped()).map_err(failed)?;
         let mut stdin = running.0.stdin.take().ok_or_else(no_pipe)?;
         let stdout = running.0.stdout.take().ok_or_else(no_pipe)?;
-        let stderr = running.0.stderr.take().ok_or_else(no_pipe)?;
         let write = async move {
             match stdin.write_all(input).await {
                 // A program need not read its input.
@@ -68,13 +63,11 @@ impl Program {
                 written => written,
             }
         };
-        let outputs = tokio::try_join!(write, read_start(stdout), read_start(stderr));
-        let ((), output, complaints) = outputs.map_err(failed)?;
-        Ok(FinishedProgram {
-            status: running.0.wait().await.map_err(failed)?,
-            output,
-            complaints: text::lossy(&complaints).trim().into(),
-        })
+        let exchange = async {
+            let ((), output) = tokio::try_join!(write, read_start(stdout))?;
+            Ok(output)
+        };
+        running.finish(exchange).await.map_err(failed)
     }
 
     fn spawn(&self, variables: &[(&str, &str)], stdin: Stdio) -> io::Result<RunningProgram> {
@@ -110,6 +103,22 @@ fn no_pipe() -> Error {
 
 /// A time-out drops this, which ends the program.
 struct RunningProgram(Child);
+
+impl RunningProgram {
+    /// Reads its standard error while `output` reads the rest.
+    async fn finish(
+        mut self,
+        output: impl Future<Output = io::Result<Vec<u8>>>,
+    ) -> io::Result<FinishedProgram> {
+        let stderr = self.0.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let (output, complaints) = tokio::try_join!(output, read_start(stderr))?;
+        Ok(FinishedProgram {
+            status: self.0.wait().await?,
+            output,
+            complaints: text::lossy(&complaints).trim().into(),
+        })
+    }
+}
 
 /// What a script has started must end too, or it would still be at work beside the next attempt.
 #[cfg(unix)]
