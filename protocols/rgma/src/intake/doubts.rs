@@ -2,13 +2,26 @@
 
 use std::collections::HashSet;
 
+use super::packing::Filling;
 use super::records::Record;
 use crate::model::{Declaration, StoredTable};
 use crate::schema::Definition;
 use crate::sql::Predicate;
 
+pub(super) fn first_doubt(
+    fillings: &[Filling],
+    all_records: &[Record],
+    declaration: &Declaration,
+    is_snapshot: bool,
+) -> Option<String> {
+    fillings.iter().find_map(|filling| {
+        let records: Vec<&Record> = filling.records_among(all_records).collect();
+        doubt_about(&records, &filling.table, declaration, is_snapshot)
+    })
+}
+
 /// Gives the most telling one, for the records that go into one table.
-pub(super) fn doubt_about(
+fn doubt_about(
     records: &[&Record],
     table: &StoredTable,
     declaration: &Declaration,

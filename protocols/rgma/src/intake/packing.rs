@@ -16,6 +16,12 @@ pub(super) struct Filling {
     pub records: Vec<usize>,
 }
 
+impl Filling {
+    pub fn records_among<'r>(&self, all: &'r [Record]) -> impl Iterator<Item = &'r Record> {
+        self.records.iter().map(|&place| &all[place])
+    }
+}
+
 pub(super) struct Packer {
     pub records: Arc<Vec<Record>>,
     pub stamp: RowStamp,
@@ -51,7 +57,7 @@ impl Packer {
     /// In news, one must not hold up the rest for ever.
     fn rows_of(&mut self, filling: &Filling, declaration: &Declaration) -> Result<Vec<RgmaRow>> {
         let table = &filling.table.definition;
-        let records = filling.records.iter().map(|&place| &self.records[place]);
+        let records = filling.records_among(&self.records);
         if self.is_snapshot {
             return admit(
                 table,

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use tokio::sync::OnceCell;
 use xsieve_broker::{Error, Mode, Result, Sink, SinkInput, Span, ViewSpec, off_thread};
 
-use super::doubts::doubt_about;
+use super::doubts::first_doubt;
 use super::object_classes;
 use super::packing::{Filling, Packer};
 use super::records::{Record, RecordReader};
@@ -174,16 +174,16 @@ impl TableSink {
         Ok(fillings)
     }
 
-    fn doubt_about(&self, fillings: &[Filling], all: &[Record]) -> Option<String> {
-        fillings.iter().find_map(|filling| {
-            let records: Vec<&Record> = filling.records.iter().map(|&place| &all[place]).collect();
-            doubt_about(
-                &records,
-                &filling.table,
-                &self.producer.declaration,
-                self.is_snapshot(),
-            )
-        })
+    async fn doubt_about(
+        &self,
+        fillings: &Arc<Vec<Filling>>,
+        records: &Arc<Vec<Record>>,
+    ) -> Result<Option<String>> {
+        let fillings = fillings.clone();
+        let records = records.clone();
+        let declaration = self.producer.declaration.clone();
+        let is_snapshot = self.is_snapshot();
+        off_thread(move || first_doubt(&fillings, &records, &declaration, is_snapshot)).await
     }
 
     fn is_snapshot(&self) -> bool {
@@ -246,18 +246,17 @@ impl Sink for TableSink {
         let records = Arc::new(off_thread(move || reader.records_in(&documents)).await??);
 
         let mut faults = Vec::new();
-        let fillings = self
-            .fillings(rgma, &records, &mut faults)
-            .await
-            .map_err(not_about_the_data)?;
-        let tables: Vec<&StoredTable> = fillings.iter().map(|filling| &*filling.table).collect();
+        let fillings = self.fillings(rgma, &records, &mut faults).await;
+        let fillings = Arc::new(fillings.map_err(not_about_the_data)?);
+
         let mut last_data = LastData {
             usual_root: input.usual_root,
             warning: input.warnings.into_iter().next(),
         };
         if last_data.warning.is_none() && !is_quiet {
-            last_data.warning = self.doubt_about(&fillings, &records);
+            last_data.warning = self.doubt_about(&fillings, &records).await?;
         }
+        let tables: Vec<&StoredTable> = fillings.iter().map(|filling| &*filling.table).collect();
         let registered = self
             .producer
             .register(rgma, &input.scope, last_data, &tables);

@@ -8,6 +8,7 @@ use crate::model::{
 };
 use crate::schema::Definition;
 use crate::service::Rgma;
+
 pub(super) struct SourceProducer {
     pub source: String,
     pub declaration: Declaration,
