@@ -12,7 +12,7 @@ use xsieve_engine::explain;
 
 use super::guard::ForbiddenAddress;
 use crate::Outcome;
-use crate::text::{MAX_REPLY_CHARS, one_line, shortened};
+use crate::text::{MAX_REPLY_CHARS, short_reply};
 
 /// A character takes up to four bytes.
 const MAX_REPLY_BYTES: usize = 4 * MAX_REPLY_CHARS;
@@ -57,7 +57,7 @@ async fn read_reply(mut response: Response) -> String {
 
     let text = String::from_utf8_lossy(&body);
     let reply = format!("{} {text}", response.status());
-    shortened(one_line(&reply), MAX_REPLY_CHARS)
+    short_reply(&reply)
 }
 
 fn requested_wait(response: &Response, now: Timestamp) -> Option<Duration> {
