@@ -29,7 +29,7 @@ impl<T> Listing<T> {
         }
     }
 
-    pub(super) fn of_page(page: Page<T>, warnings: Vec<String>) -> Self {
+    pub(crate) fn of_page(page: Page<T>, warnings: Vec<String>) -> Self {
         Self {
             items: page.items,
             next: page.next,

@@ -106,11 +106,7 @@ impl Rgma {
         traces.retain(|trace| paging.finds(&trace.name));
         traces.sort_by(|first, second| first.name.cmp(&second.name));
         let page = paging.of(traces, |trace| trace.name.clone())?;
-        Ok(Listing {
-            items: page.items,
-            next: page.next,
-            warnings: all.warnings,
-        })
+        Ok(Listing::of_page(page, all.warnings))
     }
 
     pub async fn trace(&self, caller: &Caller, name: &str) -> Result<TraceSummary> {
