@@ -120,6 +120,10 @@ impl Rgma {
         table: &StoredTable,
         asker: &Asker,
     ) -> Result<TableInfo> {
+        // Finding the views reads every table, and only its managers are shown them.
+        if !asker.manages(table) {
+            return Ok(TableInfo::new(table, asker));
+        }
         let views = self.views_of(table.id).await?;
         Ok(TableInfo::with_views(table, &views, asker))
     }
