@@ -140,12 +140,8 @@ impl Rgma {
         }
 
         let grow = |table: &mut StoredTable| {
-            let before = table.definition.clone();
             for column in &needed.columns {
                 make_room(&mut table.definition, &column.name, column.kind);
-            }
-            if table.definition != before {
-                table.revision += 1;
             }
             table
                 .definition

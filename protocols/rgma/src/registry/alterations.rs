@@ -45,18 +45,13 @@ impl Rgma {
         let change = &alteration.change;
         let apply = |table: &mut StoredTable| {
             let columns_before = table.definition.columns.clone();
-            let indexes_before = table.indexes.clone();
             apply_change(change, table, &entries)?;
 
             let has_other_columns = table.definition.columns != columns_before;
             require(
                 !(has_other_columns && is_on_demand),
                 "the configuration defines this table's columns, for an on-demand producer",
-            )?;
-            if has_other_columns || table.indexes != indexes_before {
-                table.revision += 1;
-            }
-            Ok(())
+            )
         };
         let edited = self
             .edit_table(Some(caller), table.name(), &describe(change), &apply)

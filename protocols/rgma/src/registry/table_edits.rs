@@ -35,15 +35,17 @@ impl Rgma {
         edit: &TableEdit<'_>,
     ) -> Result<EditedTable> {
         let asker = self.asker(caller).await?;
-        let mut table = Arc::unwrap_or_clone(self.own_table(&asker, name).await?);
-        let before = to_json(&table);
-        let was_open = table.access.readers.is_none();
+        let before = self.own_table(&asker, name).await?;
+        let mut table = StoredTable::clone(&before);
         edit(&mut table)?;
-        if was_open && table.access.readers.is_some() {
+        if table.definition != before.definition || table.indexes != before.indexes {
+            table.revision += 1;
+        }
+        if before.access.readers.is_none() && table.access.readers.is_some() {
             self.close_open_views(caller, &table).await?;
         }
 
-        let has_changed = to_json(&table) != before;
+        let has_changed = to_json(&table) != to_json(&before);
         if has_changed {
             let node = &self.broker.node;
             let audit = node.audit_entry(caller, "table.change", table.name(), detail);
