@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
-use xsieve_broker::{Broker, Caller, Result, Span};
+use xsieve_broker::{Broker, Caller, Error, Result, Span};
 
 use crate::access::Asker;
 use crate::executor::Executor;
@@ -56,6 +56,12 @@ pub struct Rgma(Arc<RgmaState>);
 
 /// This server's service is set late, because it needs the broker, which needs its sources first.
 pub type Local = Arc<OnceLock<Rgma>>;
+
+pub(crate) fn started(local: &Local) -> Result<&Rgma> {
+    local
+        .get()
+        .ok_or_else(|| Error::unavailable("R-GMA has not started yet"))
+}
 
 pub struct RgmaState {
     pub(crate) broker: Broker,

@@ -15,7 +15,7 @@ use crate::admission::RowStamp;
 use crate::executor::check_predicate;
 use crate::model::{Declaration, ProducerKind, StoredTable};
 use crate::schema::Definition;
-use crate::service::{Local, Rgma};
+use crate::service::{Local, Rgma, started};
 use crate::sql::{Predicate, is_statement, parse_create};
 use crate::store::RowsToStore;
 
@@ -112,12 +112,6 @@ impl TableSink {
             },
             settings_applied: OnceCell::new(),
         })
-    }
-
-    fn rgma(&self) -> Result<&Rgma> {
-        self.rgma
-            .get()
-            .ok_or_else(|| Error::unavailable("R-GMA has not started yet"))
     }
 
     /// Gives `None` if the tables depend on the data.
@@ -217,7 +211,7 @@ impl Sink for TableSink {
     }
 
     async fn prepare(&self) -> Result {
-        let rgma = self.rgma()?;
+        let rgma = started(&self.rgma)?;
         self.settings_applied
             .get_or_try_init(|| self.producer.apply_settings(rgma))
             .await?;
@@ -226,12 +220,12 @@ impl Sink for TableSink {
     }
 
     async fn usual_root(&self, scope: &str) -> Result<Option<String>> {
-        let producer = self.producer.find(self.rgma()?, scope).await?;
+        let producer = self.producer.find(started(&self.rgma)?, scope).await?;
         Ok(producer.and_then(|producer| producer.source?.usual_root))
     }
 
     async fn retire(&self, scope: &str) -> Result {
-        let rgma = self.rgma()?;
+        let rgma = started(&self.rgma)?;
         match self.producer.find(rgma, scope).await? {
             Some(mut producer) => rgma.close(&mut producer).await,
             None => Ok(()),
@@ -239,7 +233,7 @@ impl Sink for TableSink {
     }
 
     async fn store(&self, input: SinkInput) -> Result<Option<Error>> {
-        let rgma = self.rgma()?;
+        let rgma = started(&self.rgma)?;
         let reader = self.records.clone();
         let is_quiet = input.documents.is_empty();
         let documents = input.documents;

@@ -7,7 +7,7 @@ use super::document::document_of;
 use super::query::{SourceQuery, StreamCheckpoint, WAIT};
 use super::remote::Remote;
 use crate::model::{Answer, QueryOptions, QueryType};
-use crate::service::{Local, Rgma};
+use crate::service::{Local, Rgma, started};
 use crate::sql::parse_select;
 
 enum QueriedServer {
@@ -60,9 +60,7 @@ impl ConsumerSource {
         match &self.server {
             QueriedServer::Elsewhere(remote) => remote.ask(&self.query, checkpoint, poll).await,
             QueriedServer::Here(local) => {
-                let Some(rgma) = local.get() else {
-                    return Err(Error::unavailable("R-GMA has not started yet"));
-                };
+                let rgma = started(local)?;
                 let cursor = checkpoint.and_then(|checkpoint| checkpoint.cursor.clone());
                 self.ask_here(rgma, cursor, poll).await
             }
