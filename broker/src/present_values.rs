@@ -155,7 +155,7 @@ impl PresentValues {
                 let mut alerts = by_key.remove(&record.key).unwrap_or_default();
                 alerts.retain(|alert| alert.opened_at < record.at);
                 if !alerts.is_empty() {
-                    let data = CurrentData::of_record(&record)?;
+                    let data = CurrentData::of_record(&view, &record)?;
                     present.extend(read_details(&catalog, &view, &data, &alerts));
                 }
             }

@@ -57,7 +57,7 @@ pub use records::{WITHDRAWN, is_withdrawal};
 pub use refusal::admit_without_scope;
 pub use scope::{Scope, ScopeFacts};
 pub use scratches::forget_scratches;
-pub use stored::{Input, StoredRecord, read_stored};
+pub use stored::{Input, StoredDocument, StoredRecord, read_stored};
 pub use update::ScopeUpdate;
 
 pub use crate::keys::{Key, bounded};

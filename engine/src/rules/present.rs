@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 use xsieve_filter::Node;
 
-use super::context::{EvaluationContext, RecordPosition, read_key};
+use super::context::{EvaluationContext, RecordPosition};
 use super::stored::StoredDocument;
 use super::{Alert, Details, Key, StoredRecord};
 use crate::catalog::{Catalog, Subscription, View};
@@ -30,18 +30,15 @@ impl CurrentData {
             positions: HashMap::default(),
             is_lone_record: false,
         };
-        for mut stored in StoredDocument::of_snapshot(view, body, at)? {
-            // Not every node that the split selects is a record, and only the records are kept.
-            let records = stored.split().records.nodes().collect();
-            stored.records = records;
-            data.add_document(view, stored);
+        for stored in StoredDocument::of_publication(view, body, at)? {
+            data.add_document(stored);
         }
         Ok(data)
     }
 
-    pub fn of_record(record: &StoredRecord) -> Result<Self> {
+    pub fn of_record(view: &View, record: &StoredRecord) -> Result<Self> {
         let mut data = Self {
-            docs: vec![StoredDocument::of_record(record)?],
+            docs: vec![StoredDocument::of_record(view, record)?],
             positions: HashMap::default(),
             is_lone_record: true,
         };
@@ -49,18 +46,12 @@ impl CurrentData {
         Ok(data)
     }
 
-    fn add_document(&mut self, view: &View, stored: StoredDocument) {
+    fn add_document(&mut self, stored: StoredDocument) {
         let doc = self.docs.len();
         self.add_position(None, RecordPosition::outside_records(doc));
 
-        if let Some(key) = &view.key {
-            let mut key_rule = key.on(&stored.doc);
-            for (record, &node) in stored.records.iter().enumerate() {
-                let Ok(key) = read_key(Some(&mut key_rule), node) else {
-                    break;
-                };
-                self.add_position(key, RecordPosition::of_record(doc, record));
-            }
+        for (record, key) in stored.keys.iter().enumerate() {
+            self.add_position(key.clone(), RecordPosition::of_record(doc, record));
         }
         self.docs.push(stored);
     }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use xsieve_filter::{Document, Node, Reader, Records};
 
 use super::Key;
-use super::context::SplitDocument;
+use super::context::{SplitDocument, read_key};
 use crate::catalog::View;
 use crate::{Error, Result, Time};
 
@@ -24,10 +24,13 @@ pub struct StoredRecord {
     pub at: Time,
 }
 
-/// A document that was read back, with the elements that are its records.
-pub(super) struct StoredDocument {
+/// A document that was read back, as subscriptions see it.
+pub struct StoredDocument {
     pub doc: Document,
+    /// They are in document order. A view without `split` and `key` has none.
     pub records: Vec<Node>,
+    /// There is one for each record, up to the one at which the view's `key` runs out of budget.
+    pub keys: Vec<Key>,
 }
 
 /// What was accepted once must be read again, whatever the limits are now.
@@ -47,29 +50,42 @@ pub(super) fn read_own_xml(xml: &str) -> Result<Document> {
 }
 
 impl StoredDocument {
-    /// The documents of a stored snapshot, as they were at `at`.
-    pub fn of_snapshot(view: &View, body: &[u8], at: Time) -> Result<Vec<Self>> {
+    /// The documents of a stored publication, as they were at `at`.
+    pub fn of_publication(view: &View, body: &[u8], at: Time) -> Result<Vec<Self>> {
         let mut stored = Vec::new();
         for mut doc in read_stored(body)? {
             doc.set_time(at.seconds());
-            let records = match &view.split {
-                Some(split) => split.on(&doc).select(Node::ROOT).unwrap_or_default(),
-                None => Vec::new(),
-            };
-            stored.push(Self { doc, records });
+            stored.push(Self::new(view, doc));
         }
         Ok(stored)
     }
 
-    pub fn of_record(record: &StoredRecord) -> Result<Self> {
+    fn new(view: &View, doc: Document) -> Self {
+        let selected = match &view.split {
+            Some(split) => split.on(&doc).select(Node::ROOT).unwrap_or_default(),
+            None => Vec::new(),
+        };
+        let records: Vec<Node> = Records::new(&doc, &selected).nodes().collect();
+
+        let mut key_rule = view.key.as_ref().map(|key| key.on(&doc));
+        let keys: Vec<Key> = records
+            .iter()
+            .map_while(|&record| read_key(key_rule.as_mut(), record).ok())
+            .collect();
+        Self { doc, records, keys }
+    }
+
+    /// A key's last record in update mode, within its event.
+    pub fn of_record(_view: &View, record: &StoredRecord) -> Result<Self> {
         let (doc, node) = record.parse()?;
         Ok(Self {
             doc,
             records: vec![node],
+            keys: vec![record.key.clone()],
         })
     }
 
-    pub fn split(&self) -> SplitDocument<'_> {
+    pub(super) fn split(&self) -> SplitDocument<'_> {
         SplitDocument::new(&self.doc, &self.records)
     }
 }

@@ -91,10 +91,11 @@ impl<'a> ScopeUpdate<'a> {
     fn read_input(&self, scope: &Scope, input: Option<&Input>) -> Result<Vec<StoredDocument>> {
         match input {
             Some(Input::Snapshot(body)) => {
-                StoredDocument::of_snapshot(self.view, body, scope.facts.published_at)
+                StoredDocument::of_publication(self.view, body, scope.facts.published_at)
             }
             Some(Input::Records(records)) => {
-                records.iter().map(StoredDocument::of_record).collect()
+                let read = |record| StoredDocument::of_record(self.view, record);
+                records.iter().map(read).collect()
             }
             None => Ok(Vec::new()),
         }
