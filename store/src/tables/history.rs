@@ -83,6 +83,34 @@ pub async fn summaries(store: &Store, view: &str, most: usize) -> Result<Vec<Pub
     store.all(sql!(select, view, most), read).await
 }
 
+/// When a publication came.
+#[derive(Clone, Copy)]
+pub struct Arrival {
+    pub id: PublicationId,
+    pub at: Time,
+}
+
+/// A scope's publications from a time on. They come newest first.
+pub async fn arrivals(
+    store: &Store,
+    view: &str,
+    scope: &str,
+    since: Time,
+    most: usize,
+) -> Result<Vec<Arrival>> {
+    let select = "SELECT id, at FROM history WHERE view = ? AND scope = ? AND at >= ? \
+        ORDER BY at DESC, id DESC LIMIT ?";
+    let read = |row: &Row| {
+        Ok(Arrival {
+            id: PublicationId(row.read("id")?),
+            at: row.read("at")?,
+        })
+    };
+    store
+        .all(sql!(select, view, scope, since, most), read)
+        .await
+}
+
 /// They come newest first.
 pub async fn list(
     store: &Store,
