@@ -23,7 +23,8 @@
 //!   [`Options::strict_namespaces`] is set.
 //! - A number may have an exponent, as in `2.9135E-02`.
 //! - There are more functions: `matches`, `lower-case`, `upper-case`, `ends-with`,
-//!   `leading-number`, `bytes`, `seconds`, `now` and `epoch`.
+//!   `leading-number`, `bytes`, `seconds`, `now`, `epoch`, `abs`, `min`, `max`, `avg` and
+//!   `format-number`.
 
 #![deny(missing_docs)]
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::ast::{Expr, Literal, Type};
 use super::eval::{Context, Evaluated, Evaluator};
 use super::memo::{NodeList, NodeSet};
+use super::picture::Picture;
 use super::signatures::Function;
 use crate::xml::Kind;
 use crate::xml::chars::words;
@@ -67,6 +68,10 @@ impl<'a> Evaluator<'a, '_> {
         Ok(match function {
             Function::Count => self.nodes(argument, at)?.len() as f64,
             Function::Sum => self.sum(argument, at)?,
+            Function::Min | Function::Max | Function::Avg => {
+                self.statistic(function, arguments, at)?
+            }
+            Function::Abs => self.number(argument, at)?.abs(),
             Function::StringLength => self.text(argument, at)?.chars().count() as f64,
             Function::LeadingNumber => number::leading(&self.text(argument, at)?),
             Function::Epoch => times::epoch(&self.text(argument, at)?).unwrap_or(f64::NAN),
@@ -136,6 +141,36 @@ impl<'a> Evaluator<'a, '_> {
         Ok(sum)
     }
 
+    /// Evaluates `min()`, `max()` or `avg()`. As in a sum, one value that is no number makes it NaN.
+    fn statistic(&mut self, function: Function, arguments: &[Expr], at: Context) -> Evaluated<f64> {
+        let mut values = Vec::new();
+        for argument in arguments {
+            if argument.kind() != Type::Nodes {
+                values.push(self.number(argument, at)?);
+                continue;
+            }
+            for &node in self.nodes(argument, at)?.iter() {
+                values.push(number::parse(&self.value_of(node)?));
+            }
+        }
+        if values.is_empty() || values.iter().any(|value| value.is_nan()) {
+            return Ok(f64::NAN);
+        }
+
+        Ok(match function {
+            Function::Min => values.into_iter().fold(f64::INFINITY, f64::min),
+            Function::Max => values.into_iter().fold(f64::NEG_INFINITY, f64::max),
+            _ => values.iter().sum::<f64>() / values.len() as f64,
+        })
+    }
+
+    fn format_number(&mut self, arguments: &[Expr], at: Context) -> Evaluated<String> {
+        let number = self.number(&arguments[0], at)?;
+        let picture = self.text(&arguments[1], at)?;
+        self.spend_on_text(picture.len() * 4)?;
+        Ok(Picture::read(&picture).format(number))
+    }
+
     pub(super) fn text_call(
         &mut self,
         function: Function,
@@ -144,6 +179,10 @@ impl<'a> Evaluator<'a, '_> {
     ) -> Evaluated<Cow<'a, str>> {
         if function.needs_nodes() {
             return Ok(self.name(function, &arguments[0], at)?.into());
+        }
+
+        if function == Function::FormatNumber {
+            return Ok(self.format_number(arguments, at)?.into());
         }
 
         let text = self.text(&arguments[0], at)?;

@@ -37,6 +37,10 @@ fn has_numeric_operands(expr: &Expr) -> bool {
                     | Function::Floor
                     | Function::Ceiling
                     | Function::Round
+                    | Function::Abs
+                    | Function::Min
+                    | Function::Max
+                    | Function::Avg
             )
         }
         _ => matches!(expr, Expr::Arithmetic(..) | Expr::Negate(_)),

@@ -18,6 +18,7 @@ pub(crate) mod options;
 pub(crate) mod parser;
 mod paths;
 mod pattern;
+mod picture;
 mod readings;
 pub(crate) mod signatures;
 mod unknown;

@@ -42,7 +42,7 @@ impl Readings<'_, '_, '_> {
                 self.shows_units = false;
                 Ok(())
             }
-            Expr::Call(Function::Count | Function::Sum, _) => {
+            Expr::Call(function, _) if function.is_aggregate() => {
                 let name = Shown(expr, self.evaluator.literals).to_string();
                 let value = self.evaluator.text(expr, at.into())?;
                 self.add(name, &value);

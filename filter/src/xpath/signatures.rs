@@ -40,6 +40,11 @@ pub(crate) enum Function {
     Epoch,
     Bytes,
     Seconds,
+    Abs,
+    Min,
+    Max,
+    Avg,
+    FormatNumber,
 }
 
 pub(crate) struct Signature {
@@ -68,7 +73,7 @@ const fn takes(
 }
 
 /// The signatures are in the order of [`Function`], which indexes them.
-pub(crate) static SIGNATURES: [Signature; 36] = [
+pub(crate) static SIGNATURES: [Signature; 41] = [
     takes(Function::Last, "last", 0, 0, Type::Number),
     takes(Function::Position, "position", 0, 0, Type::Number),
     takes(Function::Count, "count", 1, 1, Type::Number),
@@ -129,12 +134,25 @@ pub(crate) static SIGNATURES: [Signature; 36] = [
     takes(Function::Epoch, "epoch", 0, 1, Type::Number),
     takes(Function::Bytes, "bytes", 0, 1, Type::Number),
     takes(Function::Seconds, "seconds", 0, 1, Type::Number),
+    takes(Function::Abs, "abs", 1, 1, Type::Number),
+    takes(Function::Min, "min", 1, usize::MAX, Type::Number),
+    takes(Function::Max, "max", 1, usize::MAX, Type::Number),
+    takes(Function::Avg, "avg", 1, usize::MAX, Type::Number),
+    takes(Function::FormatNumber, "format-number", 2, 2, Type::Text),
 ];
 
 impl Function {
     #[inline]
     pub fn signature(self) -> &'static Signature {
         &SIGNATURES[self as usize]
+    }
+
+    /// Whether it makes one number of many values.
+    pub fn is_aggregate(self) -> bool {
+        matches!(
+            self,
+            Self::Count | Self::Sum | Self::Min | Self::Max | Self::Avg
+        )
     }
 
     pub fn needs_nodes(self) -> bool {

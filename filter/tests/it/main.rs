@@ -8,6 +8,7 @@ mod jaxen;
 mod libxml2;
 mod limits;
 mod margins;
+mod numbers;
 mod patterns;
 mod reading;
 mod records;
