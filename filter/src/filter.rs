@@ -212,6 +212,11 @@ impl Filter {
         }
 
         let (expr, patterns) = parser::parse(tokens, options)?;
+        if let Some(at) = tokens.call_of("current") {
+            let cause = "current() is the record, and a subscription is evaluated on the whole \
+        document; write `.` in the record's predicate";
+            return Err(XPathError::new(source, at, cause));
+        }
         let routes = plan::routes(&expr);
         Ok(Arc::new(Shape {
             bytes: Shape::bytes_of(source, &expr, &routes),

@@ -25,6 +25,7 @@
 //! - There are more functions: `matches`, `lower-case`, `upper-case`, `ends-with`,
 //!   `leading-number`, `bytes`, `seconds`, `now`, `epoch`, `abs`, `min`, `max`, `avg` and
 //!   `format-number`.
+//! - As in XSLT, `current()` is the node at which an [`XPath`] is evaluated. A [`Filter`] refuses it.
 
 #![deny(missing_docs)]
 

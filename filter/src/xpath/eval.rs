@@ -6,6 +6,7 @@ use super::OverBudget;
 use super::ast::{Anchor, Expr, Literal, Type};
 use super::memo::{Memo, MemoKey, NodeList, NodeSet, Remembered};
 use super::paths::found;
+use super::signatures::Function;
 use crate::{Document, Node, number};
 
 pub(crate) type Evaluated<T> = Result<T, OverBudget>;
@@ -165,7 +166,8 @@ impl<'a> Evaluator<'a, '_> {
         let mut all = NodeList::new();
         match expr {
             Expr::Path(path) => return self.path(path, at),
-            // Only `id()` returns nodes.
+            Expr::Call(Function::Current, _) => return Ok(NodeSet::one(self.memo.current)),
+            // Of the other functions, only `id()` returns nodes.
             Expr::Call(_, arguments) => return self.id(&arguments[0], at),
             Expr::Once(anchor, inner) => {
                 if let Remembered::Nodes(set) = self.once(*anchor, inner, at)? {

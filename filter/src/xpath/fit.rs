@@ -25,6 +25,7 @@ impl Evaluation<'_> {
     /// name)` at `<h/>`.
     pub fn lacks_input(&mut self, context: Node) -> Result<bool, OverBudget> {
         let inputs = inputs(&self.xpath.written);
+        self.memo.current = context;
         self.with_evaluator(|evaluator| {
             for input in &inputs {
                 if evaluator.boolean(input, context.into())? {

@@ -19,7 +19,7 @@ fn mark(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
         && let Some(anchor) = expr.anchor()
         && anchor != Anchor::Up(0)
         && Some(anchor) != covered
-        && is_costly(expr)
+        && is_worth_remembering(expr)
     {
         mark_parts(expr, anchor != Anchor::Root, Some(anchor));
         wrap(expr, anchor);
@@ -34,6 +34,7 @@ fn wrap(expr: &mut Expr, anchor: Anchor) {
 }
 
 fn mark_parts(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
+    let uses_current = matches!(expr, Expr::Path(_)) && expr.uses_current();
     let mark_operand = |operand: &mut Expr| mark(operand, repeats, covered);
     match expr {
         Expr::Or(list) | Expr::And(list) | Expr::Union(list) | Expr::Call(_, list) => {
@@ -66,7 +67,10 @@ fn mark_parts(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
             for step in &mut path.steps {
                 mark_predicates(step, repeats);
             }
-            if repeats && let Some(split) = split_at_ancestor(path) {
+            if repeats
+                && !uses_current
+                && let Some(split) = split_at_ancestor(path)
+            {
                 *expr = split;
             }
         }
@@ -77,8 +81,10 @@ fn mark_parts(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
 /// Many nodes share an ancestor, so what is asked of it is remembered for it.
 fn mark_predicates(step: &mut Step, repeats: bool) {
     for predicate in &mut step.predicates {
-        let shared =
-            repeats && step.axis.is_upward() && !predicate.is_positional() && is_costly(predicate);
+        let shared = repeats
+            && step.axis.is_upward()
+            && !predicate.is_positional()
+            && is_worth_remembering(predicate);
         mark(predicate, true, None);
         if shared && !matches!(predicate, Expr::Once(..)) {
             wrap(predicate, Anchor::Up(0));
@@ -115,6 +121,11 @@ fn has_one_anchor(up: &[Step]) -> bool {
 
 fn is_near(step: &Step) -> bool {
     matches!(step.axis, Axis::Attribute | Axis::Parent | Axis::Itself)
+}
+
+/// What uses `current()` differs from one evaluation to the next, whatever its anchor is.
+fn is_worth_remembering(expr: &Expr) -> bool {
+    is_costly(expr) && !expr.uses_current()
 }
 
 /// Reading a parent's attribute again costs less than remembering it.

@@ -73,6 +73,10 @@ impl Expr {
         matches!(self, Self::Text(_) | Self::Number(_)) || self.parts().any(Self::has_literals)
     }
 
+    pub fn uses_current(&self) -> bool {
+        matches!(self, Self::Call(Function::Current, _)) || self.parts().any(Self::uses_current)
+    }
+
     /// Returns the steps, if this is a path from the context node.
     pub fn relative_steps(&self) -> Option<&[Step]> {
         match self {
@@ -113,7 +117,10 @@ impl Expr {
                 Start::Nodes(_) => None,
             },
             Self::Call(Function::Now | Function::Id, _) => Some(Anchor::Root),
-            Self::Call(Function::Position | Function::Last | Function::Lang, _)
+            Self::Call(
+                Function::Position | Function::Last | Function::Lang | Function::Current,
+                _,
+            )
             | Self::Among(_) => Some(Anchor::Up(0)),
             _ => None,
         };

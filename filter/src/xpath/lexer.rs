@@ -179,6 +179,13 @@ impl<'a> Tokens<'a> {
         id
     }
 
+    /// Finds where a function is first called.
+    pub fn call_of(&self, name: &str) -> Option<usize> {
+        let mut pairs = self.list.windows(2);
+        let call = pairs.find(|pair| pair[0].text == name && pair[1].text == "(")?;
+        Some(call[0].at)
+    }
+
     /// Everything that parsing depends on. Expressions with one skeleton differ only in their
     /// literals.
     pub fn skeleton(&self, options: &Options) -> String {

@@ -98,10 +98,22 @@ pub(crate) struct MemoKey {
     pub anchor: Option<Node>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Memo {
     values: HashMap<MemoKey, Remembered>,
     weight: usize,
+    /// This is what `current()` gives. Nothing that depends on it is remembered.
+    pub current: Node,
+}
+
+impl Default for Memo {
+    fn default() -> Self {
+        Self {
+            values: HashMap::default(),
+            weight: 0,
+            current: Node::ROOT,
+        }
+    }
 }
 
 impl Memo {

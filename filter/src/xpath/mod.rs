@@ -145,11 +145,16 @@ impl<'a> Evaluation<'a> {
         result
     }
 
-    fn run<T>(&mut self, work: impl FnOnce(&mut Evaluator<'a, '_>, &'a Expr) -> T) -> T {
+    fn run<T>(
+        &mut self,
+        context: Node,
+        work: impl FnOnce(&mut Evaluator<'a, '_>, &'a Expr) -> T,
+    ) -> T {
         let expr = self
             .xpath
             .hoisted
             .get_or_init(|| hoist::repeated(self.xpath.written.clone()));
+        self.memo.current = context;
         self.with_evaluator(|evaluator| work(evaluator, expr))
     }
 
@@ -175,23 +180,29 @@ impl<'a> Evaluation<'a> {
     /// The selected nodes, in document order. A result that is no node-set selects `context` if it
     /// is true.
     pub fn select(&mut self, context: Node) -> Result<Vec<Node>, OverBudget> {
-        let nodes = self.run(|evaluator, expr| evaluator.select(expr, context))?;
+        let nodes = self.run(context, |evaluator, expr| evaluator.select(expr, context))?;
         Ok(nodes.to_vec())
     }
 
     /// The result, converted as `boolean()` does.
     pub fn boolean(&mut self, context: Node) -> Result<bool, OverBudget> {
-        self.run(|evaluator, expr| evaluator.boolean(expr, context.into()))
+        self.run(context, |evaluator, expr| {
+            evaluator.boolean(expr, context.into())
+        })
     }
 
     /// The result, converted as `number()` does.
     pub fn number(&mut self, context: Node) -> Result<f64, OverBudget> {
-        self.run(|evaluator, expr| evaluator.number(expr, context.into()))
+        self.run(context, |evaluator, expr| {
+            evaluator.number(expr, context.into())
+        })
     }
 
     /// The result, converted as `string()` does.
     pub fn string(&mut self, context: Node) -> Result<String, OverBudget> {
-        let text = self.run(|evaluator, expr| evaluator.text(expr, context.into()))?;
+        let text = self.run(context, |evaluator, expr| {
+            evaluator.text(expr, context.into())
+        })?;
         Ok(text.into_owned())
     }
 
@@ -226,6 +237,7 @@ impl<'a> Evaluation<'a> {
     }
 
     fn lint(&mut self, context: Node, wants_only_doubts: bool) -> Vec<String> {
+        self.memo.current = context;
         let written = &self.xpath.written;
         self.with_evaluator(|evaluator| {
             let mut lint = lint::Lint {

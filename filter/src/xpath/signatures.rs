@@ -45,6 +45,7 @@ pub(crate) enum Function {
     Max,
     Avg,
     FormatNumber,
+    Current,
 }
 
 pub(crate) struct Signature {
@@ -73,7 +74,7 @@ const fn takes(
 }
 
 /// The signatures are in the order of [`Function`], which indexes them.
-pub(crate) static SIGNATURES: [Signature; 41] = [
+pub(crate) static SIGNATURES: [Signature; 42] = [
     takes(Function::Last, "last", 0, 0, Type::Number),
     takes(Function::Position, "position", 0, 0, Type::Number),
     takes(Function::Count, "count", 1, 1, Type::Number),
@@ -139,6 +140,7 @@ pub(crate) static SIGNATURES: [Signature; 41] = [
     takes(Function::Max, "max", 1, usize::MAX, Type::Number),
     takes(Function::Avg, "avg", 1, usize::MAX, Type::Number),
     takes(Function::FormatNumber, "format-number", 2, 2, Type::Text),
+    takes(Function::Current, "current", 0, 0, Type::Nodes),
 ];
 
 impl Function {

@@ -3,6 +3,7 @@
 
 mod equivalence;
 mod expressions;
+mod fields;
 mod generate;
 mod jaxen;
 mod libxml2;
