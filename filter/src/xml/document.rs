@@ -23,7 +23,7 @@ pub struct Document {
     /// This has the binding of each node's name. It ends at the last node that has one.
     namespaces: Vec<BindingId>,
     /// Hardly any document has ids, and a publication may have a million documents.
-    ids: Option<Box<ElementsById>>,
+    pub(super) ids: Option<Box<ElementsById>>,
     pub(super) replaced: usize,
     time: f64,
 }
@@ -203,6 +203,19 @@ impl Document {
         let attributes = memchr::memchr_iter(b'=', xml).count();
         let _ = self.slots.try_reserve(2 * tags + attributes);
         let _ = self.text.try_reserve(xml.len());
+    }
+
+    /// Copies all but the nodes, so that a node can be copied with its text where it was.
+    pub(super) fn without_nodes(&self) -> Self {
+        Self {
+            slots: Vec::with_capacity(self.slots.len()),
+            text: self.text.clone(),
+            bindings: self.bindings.clone(),
+            namespaces: Vec::new(),
+            ids: self.ids.clone(),
+            replaced: self.replaced,
+            time: self.time,
+        }
     }
 
     /// Leaves only the root and the binding of `xml`, and keeps the memory.

@@ -30,6 +30,7 @@
 //! would be 6, which is the `end` of `a`, so there are no more.
 
 mod assembly;
+mod attributes;
 mod builder;
 pub(crate) mod chars;
 mod content;

@@ -35,6 +35,21 @@ impl Evaluation<'_> {
             Ok(!inputs.is_empty())
         })
     }
+
+    /// Whether each of the expression's paths selects something. If so, a result of NaN comes from
+    /// a value that is no number, and not from one that is absent.
+    pub fn has_all_inputs(&mut self, context: Node) -> Result<bool, OverBudget> {
+        let inputs = inputs(&self.xpath.written);
+        self.memo.current = context;
+        self.with_evaluator(|evaluator| {
+            for input in inputs {
+                if !evaluator.boolean(input, context.into())? {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        })
+    }
 }
 
 /// The outermost node-sets in an expression.
