@@ -89,6 +89,7 @@ impl Shape {
 fn literal_bytes(literal: &Literal) -> usize {
     let outside = match literal {
         Literal::Pattern(pattern) => pattern.bytes(),
+        Literal::Trend(trend) => trend.bytes(),
         _ => literal.text().len(),
     };
     size_of::<Literal>() + outside

@@ -26,6 +26,7 @@
 //!   `leading-number`, `bytes`, `seconds`, `now`, `epoch`, `abs`, `min`, `max`, `avg` and
 //!   `format-number`.
 //! - As in XSLT, `current()` is the node at which an [`XPath`] is evaluated. A [`Filter`] refuses it.
+//! - Functions of time, such as `rate(@errors, '5m')`, can be allowed: see [`Trend`].
 
 #![deny(missing_docs)]
 
@@ -54,4 +55,4 @@ pub use matches::Matches;
 pub use matching::Scratch;
 pub use records::Records;
 pub use xml::{Document, DocumentBuilder, Documents, Node, Reader, XmlError};
-pub use xpath::{Evaluation, Options, OverBudget, XPath, XPathError};
+pub use xpath::{Evaluation, Options, OverBudget, Trend, TrendFunction, XPath, XPathError};

@@ -107,6 +107,17 @@ pub(crate) fn format(number: f64) -> String {
     }
 }
 
+/// A computed value for people: a whole number, or else four significant digits. It can be read
+/// back as a number, even if it is infinite.
+pub(crate) fn rounded(number: f64) -> String {
+    match number {
+        f64::INFINITY => "+Inf".into(),
+        f64::NEG_INFINITY => "-Inf".into(),
+        _ if number.abs() >= 1000.0 => format(number.round()),
+        _ => format(parse(&format!("{number:.3e}"))),
+    }
+}
+
 /// XPath's `round()`: halves go up, and the sign of zero is kept.
 pub(crate) fn round(number: f64) -> f64 {
     let floor = number.floor();

@@ -127,6 +127,9 @@ impl<'d> Records<'d> {
         });
         let copy = copier.subtree(element);
         copier.finish();
+        if let Some(trends) = &self.doc.trends {
+            event.trends = Some(Box::new(trends.of_record(self.doc, Node::at(element))));
+        }
         Node::at(copy)
     }
 

@@ -7,6 +7,7 @@ use super::chars::trim;
 use super::node::{Binding, BindingId, Kind, Node, NodeId, Slot, Span};
 use super::{Reader, XmlError};
 use crate::name::{Name, NameKey};
+use crate::xpath::TrendValues;
 
 const XML_PREFIX: &str = "xml";
 pub(crate) const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
@@ -26,6 +27,8 @@ pub struct Document {
     pub(super) ids: Option<Box<ElementsById>>,
     pub(super) replaced: usize,
     time: f64,
+    /// Few documents have any.
+    pub(crate) trends: Option<Box<TrendValues>>,
 }
 
 impl Default for Document {
@@ -60,6 +63,7 @@ impl Default for Document {
             ids: None,
             replaced: 0,
             time: f64::NAN,
+            trends: None,
         }
     }
 }
@@ -215,6 +219,7 @@ impl Document {
             ids: self.ids.clone(),
             replaced: self.replaced,
             time: self.time,
+            trends: None,
         }
     }
 
@@ -225,6 +230,7 @@ impl Document {
         self.text.truncate(XML_PREFIX.len() + XML_NAMESPACE.len());
         self.bindings.truncate(BindingId::XML.as_usize() + 1);
         self.ids = None;
+        self.trends = None;
         self.replaced = 0;
     }
 

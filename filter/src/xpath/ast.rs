@@ -4,6 +4,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use super::Trend;
 use super::pattern::Pattern;
 use super::signatures::Function;
 use crate::id::id_type;
@@ -19,6 +20,7 @@ pub(crate) enum Literal {
     Number(f64),
     Text(Box<str>),
     Pattern(Arc<Pattern>),
+    Trend(Arc<Trend>),
 }
 
 impl Literal {
@@ -26,7 +28,15 @@ impl Literal {
         match self {
             Self::Text(text) => text,
             Self::Pattern(regex) => regex.as_str(),
+            Self::Trend(trend) => trend.id(),
             Self::Number(_) => "",
+        }
+    }
+
+    pub fn trend(&self) -> Option<&Arc<Trend>> {
+        match self {
+            Self::Trend(trend) => Some(trend),
+            _ => None,
         }
     }
 
@@ -71,6 +81,8 @@ pub(crate) enum Type {
 pub(crate) enum Expr {
     Text(LiteralId),
     Number(LiteralId),
+    /// A call of a function of time.
+    Trend(LiteralId),
     Or(Vec<Expr>),
     And(Vec<Expr>),
     Compare(Comparison, Box<[Expr; 2]>),

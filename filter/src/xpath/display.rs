@@ -84,6 +84,7 @@ impl Display for Shown<'_> {
                 f64::INFINITY => f.write_str("1e999"),
                 finite => f.write_str(&number::format(finite)),
             },
+            Expr::Trend(id) => f.write_str(literals[id.as_usize()].text()),
             Expr::Or(parts) => self.operands(parts, " or ", f),
             Expr::And(parts) => self.operands(parts, " and ", f),
             Expr::Union(arms) => self.operands(arms, " | ", f),

@@ -107,6 +107,10 @@ impl<'a> Evaluator<'a, '_> {
     pub fn number(&mut self, expr: &Expr, at: Context) -> Evaluated<f64> {
         match (expr, expr.kind()) {
             (Expr::Number(id), _) => Ok(self.literals[id.as_usize()].number()),
+            (Expr::Trend(call), _) => {
+                self.spend(1)?;
+                Ok(self.trend(*call, at.node))
+            }
             (Expr::Negate(inner), _) => Ok(-self.number(inner, at)?),
             (Expr::Arithmetic(first, rest), _) => {
                 self.spend(rest.len())?;

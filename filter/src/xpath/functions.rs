@@ -65,6 +65,9 @@ impl<'a> Evaluator<'a, '_> {
             });
         };
 
+        if function.is_aggregate() && self.lacks_all_data(arguments) {
+            return Ok(f64::NAN);
+        }
         Ok(match function {
             Function::Count => self.nodes(argument, at)?.len() as f64,
             Function::Sum => self.sum(argument, at)?,

@@ -74,7 +74,7 @@ fn mark_parts(expr: &mut Expr, repeats: bool, covered: Option<Anchor>) {
                 *expr = split;
             }
         }
-        Expr::Text(_) | Expr::Number(_) | Expr::Once(..) | Expr::Each(_) => {}
+        Expr::Text(_) | Expr::Number(_) | Expr::Trend(_) | Expr::Once(..) | Expr::Each(_) => {}
     }
 }
 

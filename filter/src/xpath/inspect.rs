@@ -7,7 +7,9 @@ impl Expr {
     pub fn kind(&self) -> Type {
         match self {
             Self::Text(_) => Type::Text,
-            Self::Number(_) | Self::Arithmetic(..) | Self::Negate(_) => Type::Number,
+            Self::Number(_) | Self::Trend(_) | Self::Arithmetic(..) | Self::Negate(_) => {
+                Type::Number
+            }
             Self::Or(_) | Self::And(_) | Self::Compare(..) | Self::Among(_) => Type::Boolean,
             Self::Union(_) | Self::Path(_) | Self::Filter(..) | Self::Each(_) => Type::Nodes,
             Self::Call(function, _) => function.signature().returns,
@@ -35,7 +37,7 @@ impl Expr {
                 ..
             }) => vec![inner],
             Self::Each(pair) => vec![&pair[0]],
-            Self::Text(_) | Self::Number(_) | Self::Path(_) => Vec::new(),
+            Self::Text(_) | Self::Number(_) | Self::Trend(_) | Self::Path(_) => Vec::new(),
         }
     }
 
@@ -70,7 +72,12 @@ impl Expr {
     }
 
     pub fn has_literals(&self) -> bool {
-        matches!(self, Self::Text(_) | Self::Number(_)) || self.parts().any(Self::has_literals)
+        matches!(self, Self::Text(_) | Self::Number(_) | Self::Trend(_))
+            || self.parts().any(Self::has_literals)
+    }
+
+    pub fn has_trends(&self) -> bool {
+        matches!(self, Self::Trend(_)) || self.parts().any(Self::has_trends)
     }
 
     pub fn uses_current(&self) -> bool {
@@ -121,6 +128,7 @@ impl Expr {
                 Function::Position | Function::Last | Function::Lang | Function::Current,
                 _,
             )
+            | Self::Trend(_)
             | Self::Among(_) => Some(Anchor::Up(0)),
             _ => None,
         };

@@ -1,9 +1,11 @@
 //! An expression's tokens and literals, and the slips that show at this level.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::ast::{Literal, LiteralId};
 use super::pattern::Pattern;
+use super::trend::read_call;
 use super::{Options, XPathError};
 use crate::number;
 use crate::xml::chars::{is_space, name_len};
@@ -15,6 +17,8 @@ pub(super) enum TokenKind {
     Name,
     Text(LiteralId),
     Number(LiteralId),
+    /// A whole call of a function of time.
+    Trend(LiteralId),
     End,
 }
 
@@ -27,6 +31,8 @@ pub(super) struct Token<'a> {
 
 pub(crate) struct Tokens<'a> {
     pub(super) source: &'a str,
+    /// The tokens of an argument start here in the source, and all others at 0.
+    start: usize,
     /// The list ends in [`TokenKind::End`].
     pub(super) list: Vec<Token<'a>>,
     pub(super) literals: Vec<Literal>,
@@ -103,31 +109,91 @@ impl<'a> Tokens<'a> {
             return Err(XPathError::new(source, options.max_bytes, cause));
         }
 
+        Self::of_argument(source, 0, options, 0)
+    }
+
+    /// Reads from `start` to the end, or within `depth` functions of time to the end of an argument.
+    pub(super) fn of_argument(
+        source: &'a str,
+        start: usize,
+        options: &Options,
+        depth: usize,
+    ) -> Result<Self, XPathError> {
         let mut tokens = Self {
             source,
+            start,
             list: Vec::with_capacity(32),
             literals: Vec::new(),
         };
-        let mut at = 0;
+        let mut at = start;
+        let mut open_brackets = 0_usize;
         loop {
             at += source
                 .bytes()
                 .skip(at)
                 .take_while(|&byte| is_space(byte))
                 .count();
-            let (kind, len) = tokens
-                .read_token(at, options)
-                .map_err(|cause| XPathError::new(source, at, cause))?;
-            tokens.list.push(Token {
-                kind,
-                text: &source[at..at + len],
-                at,
-            });
-            if kind == TokenKind::End {
-                return Ok(tokens);
+            let ends_argument =
+                depth > 0 && open_brackets == 0 && source[at..].starts_with([',', ')']);
+            let (kind, len) = if ends_argument {
+                (TokenKind::End, 0)
+            } else {
+                tokens.read_call_or_token(at, options, depth)?
+            };
+
+            let text = &source[at..at + len];
+            tokens.list.push(Token { kind, text, at });
+            match (kind, text) {
+                (TokenKind::End, _) => return Ok(tokens),
+                (_, "(" | "[") => open_brackets += 1,
+                (_, ")" | "]") => open_brackets = open_brackets.saturating_sub(1),
+                _ => {}
             }
             at += len;
         }
+    }
+
+    fn read_call_or_token(
+        &mut self,
+        at: usize,
+        options: &Options,
+        depth: usize,
+    ) -> Result<(TokenKind, usize), XPathError> {
+        let source = self.source;
+        let (kind, len) = self
+            .read_token(at, options)
+            .map_err(|cause| XPathError::new(source, at, cause))?;
+        if kind == TokenKind::Name
+            && let Some((trend, len)) = read_call(source, at, options, depth)?
+        {
+            let id = self.add_literal(Literal::Trend(Arc::new(trend)));
+            return Ok((TokenKind::Trend(id), len));
+        }
+        Ok((kind, len))
+    }
+
+    /// The part of the source that they were read from.
+    pub(super) fn span(&self) -> Range<usize> {
+        let end = self.list.last().map_or(self.start, |end| end.at);
+        self.start..end
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.list.len() == 1
+    }
+
+    /// Gives the text, if they are nothing but one text in quotes.
+    pub(super) fn only_text(&self) -> Option<&str> {
+        match (self.list.as_slice(), self.literals.as_slice()) {
+            ([_text, _end], [Literal::Text(text)]) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub(super) fn has_trends(&self) -> bool {
+        self.literals
+            .iter()
+            .any(|literal| literal.trend().is_some())
     }
 
     /// Returns the kind and length of the token at `at`, or what is wrong there.
@@ -200,6 +266,7 @@ impl<'a> Tokens<'a> {
                 }
                 TokenKind::Text(_) => skeleton.push('\''),
                 TokenKind::Number(_) => skeleton.push('0'),
+                TokenKind::Trend(_) => skeleton.push('~'),
                 _ => skeleton.push_str(token.text),
             }
             skeleton.push(' ');

@@ -21,6 +21,7 @@ mod pattern;
 mod picture;
 mod readings;
 pub(crate) mod signatures;
+mod trend;
 mod unknown;
 
 use std::fmt;
@@ -33,6 +34,8 @@ use lexer::Tokens;
 use memo::Memo;
 use options::Budget;
 pub use options::Options;
+pub(crate) use trend::TrendValues;
+pub use trend::{Trend, TrendFunction};
 
 use crate::{Document, Node};
 
@@ -59,11 +62,15 @@ impl XPath {
 
     /// Compiles an expression.
     pub fn with_options(source: &str, options: &Options) -> Result<Self, XPathError> {
-        let tokens = Tokens::new(source, options)?;
+        Self::of_tokens(Tokens::new(source, options)?, options)
+    }
+
+    fn of_tokens(tokens: Tokens<'_>, options: &Options) -> Result<Self, XPathError> {
         let (written, patterns) = parser::parse(&tokens, options)?;
+        let source = tokens.source[tokens.span()].into();
         let literals = tokens.into_literals(&patterns)?;
         Ok(Self {
-            source: source.into(),
+            source,
             written,
             hoisted: OnceLock::new(),
             lenient: OnceLock::new(),

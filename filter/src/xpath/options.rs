@@ -13,6 +13,7 @@ pub struct Options {
     pub(crate) namespaces: BTreeMap<String, String>,
     pub(crate) variables: BTreeMap<String, String>,
     pub(crate) strict: bool,
+    pub(crate) functions_of_time: bool,
     pub(crate) max_bytes: usize,
     pub(crate) max_nesting: usize,
     pub(crate) budget: Budget,
@@ -37,6 +38,7 @@ impl Default for Options {
             namespaces: BTreeMap::new(),
             variables: BTreeMap::new(),
             strict: false,
+            functions_of_time: false,
             max_bytes: 8 << 10,
             max_nesting: 64,
             budget: Budget {
@@ -70,6 +72,15 @@ impl Options {
     /// matches in any.
     pub fn strict_namespaces(self, strict: bool) -> Self {
         Self { strict, ..self }
+    }
+
+    /// Allows the functions of time, whose values the caller must supply: see
+    /// [`Trend`](crate::Trend). By default they are refused.
+    pub fn functions_of_time(self, are_allowed: bool) -> Self {
+        Self {
+            functions_of_time: are_allowed,
+            ..self
+        }
     }
 
     /// The length of the longest expression: 8 KiB by default.

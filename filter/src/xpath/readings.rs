@@ -6,9 +6,9 @@ use super::display::Shown;
 use super::eval::{Evaluated, Evaluator};
 use super::signatures::Function;
 use super::unknown::is_nan;
-use crate::Node;
 use crate::xml::Kind;
 use crate::xml::chars::words;
+use crate::{Node, number};
 
 const MAX_READINGS: usize = 8;
 const MAX_VALUE_CHARS: usize = 120;
@@ -40,6 +40,13 @@ impl Readings<'_, '_, '_> {
                 self.shows_units = true;
                 self.read(&arguments[0], at, label)?;
                 self.shows_units = false;
+                Ok(())
+            }
+            Expr::Trend(call) => {
+                if let Some(trend) = self.evaluator.literals[call.as_usize()].trend() {
+                    let value = self.evaluator.doc.trend(trend, at);
+                    self.add(trend.to_string(), &number::rounded(value));
+                }
                 Ok(())
             }
             Expr::Call(function, _) if function.is_aggregate() => {

@@ -7,6 +7,7 @@ use super::XPath;
 use super::ast::{Comparison, Expr, Start, Type};
 use super::fit::inputs;
 use super::signatures::Function;
+use super::trend::lack_of_data;
 
 impl XPath {
     /// The expression with the benefit of the doubt: a value that is present but no number, such as
@@ -74,7 +75,8 @@ fn doubt_about(comparison: Comparison, operands: &[Expr; 2]) -> Option<Expr> {
     if has(Type::Boolean) || (comparison.is_equality() && !has(Type::Number)) {
         return None;
     }
-    let tests: Vec<Expr> = operands.iter().filter_map(unknown_test).collect();
+    let mut tests: Vec<Expr> = operands.iter().filter_map(unknown_test).collect();
+    tests.extend(operands.iter().filter_map(lack_of_data));
     if tests.is_empty() {
         return None;
     }

@@ -13,6 +13,7 @@ mod numbers;
 mod patterns;
 mod reading;
 mod records;
+mod trends;
 
 use xsieve_filter::{Document, Filter, Node, Options, Scratch, XPath};
 

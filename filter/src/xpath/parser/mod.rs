@@ -8,7 +8,7 @@ mod paths;
 use super::ast::{Comparison, Expr, LiteralId, Operator, Type};
 use super::lexer::{Token, TokenKind, Tokens};
 use super::signatures::{Function, SIGNATURES};
-use super::{Options, XPathError};
+use super::{Options, XPathError, trend};
 
 type ParseResult<T = Expr> = Result<T, XPathError>;
 
@@ -21,11 +21,14 @@ pub(crate) fn parse(tokens: &Tokens<'_>, options: &Options) -> ParseResult<(Expr
         nesting: 0,
         patterns: Vec::new(),
     };
-    let expr = parser.or()?;
-    match parser.peek().kind {
-        TokenKind::End => Ok((expr, parser.patterns)),
-        _ => Err(parser.missing_operator("an operator or the end")),
+    let mut expr = parser.or()?;
+    if parser.peek().kind != TokenKind::End {
+        return Err(parser.missing_operator("an operator or the end"));
     }
+    if tokens.has_trends() {
+        trend::guard(&mut expr, false);
+    }
+    Ok((expr, parser.patterns))
 }
 
 struct Parser<'a> {
@@ -218,7 +221,8 @@ impl<'a> Parser<'a> {
     fn call(&mut self) -> ParseResult {
         let Token { text: name, at, .. } = self.peek();
         let Some(signature) = SIGNATURES.iter().find(|signature| signature.name == name) else {
-            let known = SIGNATURES.iter().map(|signature| signature.name);
+            let plain = SIGNATURES.iter().map(|signature| signature.name);
+            let known = plain.chain(trend::FUNCTIONS.map(|(name, _)| name));
             return Err(self.unknown_name("function", known));
         };
         // The name and its opening bracket are two tokens.

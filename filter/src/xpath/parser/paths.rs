@@ -15,6 +15,7 @@ impl Parser<'_> {
         let primary = match token.kind {
             TokenKind::Text(id) => self.single_token(Expr::Text(id)),
             TokenKind::Number(id) => self.single_token(Expr::Number(id)),
+            TokenKind::Trend(id) => self.single_token(Expr::Trend(id)),
             TokenKind::Name if self.is_followed_by("(") && !NODE_TYPES.contains(&token.text) => {
                 self.call()?
             }
