@@ -84,6 +84,11 @@ impl XPath {
         self.written.kind() == Type::Nodes
     }
 
+    /// Whether the result is a number that it computes, rather than text that may look like one.
+    pub fn gives_number(&self) -> bool {
+        self.written.kind() == Type::Number
+    }
+
     /// Whether [`Evaluation::doubts`] could find anything, in any document.
     pub fn may_have_doubts(&self) -> bool {
         doubts::may_have_doubts(&self.written)
