@@ -119,6 +119,7 @@ impl ViewSpec {
             self.description = self.description.or(usual.description);
             self.unknown = self.unknown.or(usual.unknown);
             self.message = self.message.or(usual.message);
+            self.fields = usual.fields.into_iter().chain(self.fields).collect();
             self.cancel_when_gone |= usual.cancel_when_gone;
             self.replace_illegal_characters |= usual.replace_illegal_characters;
             if self.mode == Mode::Snapshot {

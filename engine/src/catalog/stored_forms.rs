@@ -46,6 +46,8 @@ pub(super) struct StoredView {
     refuse: Option<String>,
     unknown: Option<String>,
     message: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    fields: BTreeMap<String, String>,
     namespaces: BTreeMap<String, String>,
     format: Option<Format>,
     encoding: Option<String>,

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use xsieve_filter::{Document, Options, XPath};
 use xsieve_formats::{Columns, Decimal, Dialect, Format, Mode, Quote, ReadOptions};
 
+use super::fields::Fields;
 use super::stored_forms::StoredView;
 use super::{CatalogVersion, MessageTemplate, ViewPath};
 use crate::codec::fingerprint;
@@ -47,6 +48,8 @@ pub struct ViewSpec {
     pub unknown: Option<String>,
     /// What is told of a record for subscriptions that have no `message`.
     pub message: Option<String>,
+    /// Expressions by name. Each is evaluated on every record, and becomes an attribute of it.
+    pub fields: BTreeMap<String, String>,
     /// Prefixes for those expressions.
     pub namespaces: BTreeMap<String, String>,
     /// How its data is read, unless a publication or a source says otherwise. The same holds for
@@ -121,6 +124,7 @@ pub struct View {
     pub(crate) refuse: Option<XPath>,
     pub(crate) unknown: Option<XPath>,
     pub(crate) message: Option<MessageTemplate>,
+    pub(crate) fields: Fields,
     pub(crate) former: Option<FormerKey>,
     /// This fingerprint changes when keys would come to mean something else.
     pub rule: u32,
@@ -263,6 +267,8 @@ impl View {
             .map(|text| MessageTemplate::new(text, &options))
             .transpose()?;
 
+        let fields = Fields::new(&spec.fields, &options)?;
+
         let rule = spec.rule_with_key(spec.key.as_deref());
         let former = former_key.map(|key| FormerKey {
             key,
@@ -279,6 +285,7 @@ impl View {
             refuse,
             unknown,
             message,
+            fields,
             former,
             rule,
             path: OnceLock::new(),

@@ -28,6 +28,7 @@ mod lifetimes;
 mod live_alerts;
 mod matching;
 mod notice;
+mod prepared;
 mod present;
 mod publish;
 mod records;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use xsieve_filter::{Document, Node, OverBudget};
+use xsieve_filter::{Document, Node, OverBudget, Records};
 
 use super::budgets::Budgets;
-use super::context::{SplitDocument, read_key};
+use super::context::read_key;
 use super::transitions::Cause;
 use super::{Key, Scope, ScopeUpdate};
 use crate::catalog::{EDITION, Mode};
@@ -59,6 +59,7 @@ impl ScopeUpdate<'_> {
         if facts.publications == 0 {
             facts.first_published_at = self.now;
             facts.edition = EDITION;
+            facts.fields = self.view.fields.fingerprints.clone();
         }
         facts.publications += 1;
         facts.published_at = self.now;
@@ -68,7 +69,7 @@ impl ScopeUpdate<'_> {
     }
 
     /// Finds a document's records and the key of each, and counts them in the receipt.
-    pub(super) fn split<'d>(&mut self, doc: &'d Document) -> Result<(SplitDocument<'d>, Vec<Key>)> {
+    pub(super) fn split(&mut self, doc: &Document) -> Result<(Vec<Node>, Vec<Key>)> {
         let nodes = match &self.view.split {
             Some(split) => split.on(doc).select(Node::ROOT).map_err(view_over_budget)?,
             None => Vec::new(),
@@ -77,11 +78,11 @@ impl ScopeUpdate<'_> {
         self.catalog
             .limits
             .check_records(earlier_records + nodes.len())?;
-        let split = SplitDocument::new(doc, &nodes);
+        let records: Vec<Node> = Records::new(doc, &nodes).nodes().collect();
 
         let mut key_rule = self.view.key.as_ref().map(|key| key.on(doc));
         let mut keys = Vec::with_capacity(nodes.len());
-        for node in split.records.nodes() {
+        for &node in &records {
             keys.push(read_key(key_rule.as_mut(), node).map_err(view_over_budget)?);
         }
 
@@ -89,6 +90,6 @@ impl ScopeUpdate<'_> {
             self.warn("the key of some record is empty".into());
         }
         self.changes.receipt.records += keys.len() as u64;
-        Ok((split, keys))
+        Ok((records, keys))
     }
 }

@@ -28,7 +28,7 @@ pub fn is_withdrawal(doc: &Document) -> bool {
 /// A record that is evaluated alone, as its event.
 pub(super) struct LoneRecord<'r> {
     pub key: &'r Key,
-    pub event: &'r Document,
+    pub event: &'r mut Document,
     pub node: Node,
     pub text: EventText<'r>,
 }
@@ -58,7 +58,8 @@ impl ScopeUpdate<'_> {
         matchers: &[&Matcher],
         undecided: &mut Undecided,
     ) -> Result {
-        let (split, keys) = self.split(doc)?;
+        let (nodes, keys) = self.split(doc)?;
+        let split = SplitDocument::new(doc, &nodes);
         let keeps_records = self.view.spec().mode == Mode::Update;
         if is_withdrawal(doc) {
             // A stream has nothing to remove, and these records are no news.
@@ -111,7 +112,7 @@ impl ScopeUpdate<'_> {
                 node,
                 text,
             };
-            self.evaluate_record(scope, record, matchers, Cause::Publication, undecided);
+            self.evaluate_record(scope, record, matchers, Cause::Publication, undecided)?;
             self.release_inhibited(scope);
         }
         Ok(())
@@ -142,18 +143,31 @@ impl ScopeUpdate<'_> {
         matchers: &[&Matcher],
         cause: Cause,
         undecided: &mut Undecided,
-    ) {
-        let selections = self.select(record.event, matchers);
-        undecided.extend(&selections.over_budget);
-        if selections.nodes.is_empty() && !scope.alerts.has_record(record.key) {
-            return;
+    ) -> Result {
+        let LoneRecord {
+            key,
+            event,
+            mut node,
+            text,
+        } = record;
+        let mut known_text = Some(text);
+        if let Some((with_fields, copies)) = self.view.with_fields(event, &[node])? {
+            *event = with_fields;
+            node = copies[0];
+            known_text = None;
         }
 
-        let split_docs = [SplitDocument::new(record.event, &[record.node])];
+        let selections = self.select(event, matchers);
+        undecided.extend(&selections.over_budget);
+        if selections.nodes.is_empty() && !scope.alerts.has_record(key) {
+            return Ok(());
+        }
+
+        let split_docs = [SplitDocument::new(event, &[node])];
         let mut context = EvaluationContext::new(self.catalog, &split_docs);
         context.budgets = Some(self.budgets.clone());
         context.view = Some(self.view);
-        context.lone_event = Some(record.text);
+        context.lone_event = known_text;
         context.undecided.extend(selections.over_budget);
         let position = RecordPosition::ONLY_RECORD;
         let mut matches = RecordMatches::default();
@@ -165,10 +179,11 @@ impl ScopeUpdate<'_> {
         matches.sort_and_dedup();
 
         let presence = Presence::Seen(&matches);
-        if let Some(alerts) = self.observe(scope, record.key, presence, cause, &mut context) {
-            self.settle_record(scope, record.key, alerts);
+        if let Some(alerts) = self.observe(scope, key, presence, cause, &mut context) {
+            self.settle_record(scope, key, alerts);
         }
         undecided.extend(context.undecided);
+        Ok(())
     }
 
     /// Deletes a key. `why` says how its open alerts end.

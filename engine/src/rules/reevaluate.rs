@@ -17,6 +17,9 @@ impl ScopeUpdate<'_> {
     pub fn reevaluate(&mut self, scope: &mut Scope, mut input: Option<Input>) -> Result {
         self.upgrade(scope, &mut input)?;
 
+        let fields = &self.view.fields.fingerprints;
+        self.edited_fields = fields.edited_since(&scope.facts.fields);
+
         let catalog = self.catalog;
         let version = scope.facts.evaluated;
         let changed;
@@ -47,6 +50,7 @@ impl ScopeUpdate<'_> {
             scope.facts.usual_root = None;
         }
         scope.facts.rule = self.view.rule;
+        scope.facts.fields.clone_from(fields);
         scope.facts.evaluated = catalog.version;
         Ok(())
     }
@@ -91,14 +95,18 @@ impl ScopeUpdate<'_> {
             }
             Input::Records(records) => {
                 for record in &records {
-                    let (event, node) = record.parse()?;
+                    let (mut event, node) = record.parse()?;
                     let lone = LoneRecord {
                         key: &record.key,
-                        event: &event,
+                        event: &mut event,
                         node,
                         text: EventText::Known(&record.event),
                     };
-                    self.evaluate_record(scope, lone, matchers, cause, &mut undecided);
+                    let evaluated =
+                        self.evaluate_record(scope, lone, matchers, cause, &mut undecided);
+                    if let Err(error) = evaluated {
+                        self.warn(error.to_string());
+                    }
                 }
             }
         }

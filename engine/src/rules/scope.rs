@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::budget_news::ToldOfBudget;
 use super::inhibitors::{InhibitorChanges, LocalInhibitors};
 use super::{Alert, LiveAlerts};
-use crate::catalog::CatalogVersion;
+use crate::catalog::{CatalogVersion, FieldFingerprints};
 use crate::reports::Entry;
 use crate::time::earliest;
 use crate::{ChannelId, Status, SubscriptionId, Time};
@@ -94,6 +94,9 @@ pub struct ScopeFacts {
     pub evaluated: CatalogVersion,
     /// The view's key rule when it was last evaluated.
     pub rule: u32,
+    /// The view's fields when it was last evaluated.
+    #[serde(skip_serializing_if = "FieldFingerprints::is_empty")]
+    pub fields: FieldFingerprints,
     /// The edition of the release that last brought it up to date.
     pub edition: u32,
     /// The name of the root element under which a snapshot last had records.

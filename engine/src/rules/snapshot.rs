@@ -5,6 +5,7 @@ use xsieve_filter::Document;
 
 use super::context::{EvaluationContext, RecordPosition};
 use super::matching::{Hit, RecordMatches};
+use super::prepared::PreparedDocument;
 use super::publish::Undecided;
 use super::transitions::{Cause, Presence};
 use super::{Key, Receipt, Scope, ScopeUpdate};
@@ -104,17 +105,15 @@ impl ScopeUpdate<'_> {
         matchers: &[&Matcher],
         cause: Cause,
     ) -> Result<Undecided> {
-        for doc in docs.iter_mut() {
-            doc.set_time(at.seconds());
-        }
-
-        let mut split_docs = Vec::with_capacity(docs.len());
         let mut snapshot = KeyedSnapshot::new(docs.len());
-        for doc in docs.iter() {
-            let (split, keys) = self.split(doc)?;
+        let mut prepared = Vec::with_capacity(docs.len());
+        for doc in docs {
+            doc.set_time(at.seconds());
+            let (records, keys) = self.split(doc)?;
+            prepared.push(PreparedDocument::new(self.view, doc, records)?);
             snapshot.add_document(keys, &mut self.changes.receipt);
-            split_docs.push(split);
         }
+        let split_docs: Vec<_> = prepared.iter().map(PreparedDocument::split).collect();
 
         let mut context = EvaluationContext::new(self.catalog, &split_docs);
         context.view = Some(self.view);

@@ -72,17 +72,41 @@ impl StoredDocument {
             .iter()
             .map_while(|&record| read_key(key_rule.as_mut(), record).ok())
             .collect();
-        Self { doc, records, keys }
+        Self { doc, records, keys }.with_fields(view)
+    }
+
+    /// Fields that were edited since may fail on this data, which is then left without them.
+    fn with_fields(mut self, view: &View) -> Self {
+        if let Ok(Some((doc, records))) = view.with_fields(&self.doc, &self.records) {
+            self.doc = doc;
+            self.records = records;
+        }
+        self
     }
 
     /// A key's last record in update mode, within its event.
-    pub fn of_record(_view: &View, record: &StoredRecord) -> Result<Self> {
+    pub fn of_record(view: &View, record: &StoredRecord) -> Result<Self> {
         let (doc, node) = record.parse()?;
-        Ok(Self {
+        let stored = Self {
             doc,
             records: vec![node],
             keys: vec![record.key.clone()],
-        })
+        };
+        Ok(stored.with_fields(view))
+    }
+
+    /// Each of the first records within its event. Without `split`, the document stands for one.
+    pub fn events(&self, view: &View, most: usize) -> Vec<(Key, Document, Node)> {
+        if view.split.is_none() {
+            return vec![(None, self.doc.clone(), self.doc.root_element())];
+        }
+        let records = Records::new(&self.doc, &self.records);
+        let copy = |(number, key): (usize, &Key)| {
+            let mut event = Document::default();
+            let node = records.copy_event(number, &mut event);
+            (key.clone(), event, node)
+        };
+        self.keys.iter().enumerate().take(most).map(copy).collect()
     }
 
     pub(super) fn split(&self) -> SplitDocument<'_> {
@@ -103,7 +127,7 @@ impl StoredRecord {
         }
     }
 
-    /// The first records of a publication. Without `split`, each document stands for one.
+    /// The first records of a publication, without the view's fields. Without `split`, each document stands for one.
     pub fn all_in(view: &View, body: &[u8], at: Time, most: usize) -> Result<Vec<Self>> {
         let mut found = Vec::new();
         for doc in read_stored(body)? {
@@ -121,6 +145,13 @@ impl StoredRecord {
             }
         }
         Ok(found)
+    }
+
+    /// The same as [`Self::parse`], with the view's fields.
+    pub fn parse_with_fields(&self, view: &View) -> Result<(Document, Node)> {
+        let StoredDocument { doc, records, .. } = StoredDocument::of_record(view, self)?;
+        let record = records.first().copied().unwrap_or(Node::ROOT);
+        Ok((doc, record))
     }
 
     /// The event, and the record within it, which is the last element at its depth.

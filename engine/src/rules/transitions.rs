@@ -131,7 +131,12 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
                 None => self.no_longer_matches(alert, subscription, presence, context),
             },
             Cause::Reevaluation { after } if subscription.since > after => {
-                self.follow_edit(alert, presence.hit_of(alert), context);
+                let cause = "the subscription was edited";
+                self.follow_edit(alert, presence.hit_of(alert), cause, context);
+            }
+            Cause::Reevaluation { .. } if self.uses_edited_field(subscription) => {
+                let cause = "a field of the view was edited";
+                self.follow_edit(alert, presence.hit_of(alert), cause, context);
             }
             Cause::Reevaluation { .. } => {}
         }
@@ -215,15 +220,25 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         has_changed
     }
 
-    /// Applies an edit of the alert's subscription.
+    fn uses_edited_field(&self, subscription: &Subscription) -> bool {
+        let policy = subscription.policy();
+        let mut further = [&policy.key, &policy.watch, &policy.clear]
+            .into_iter()
+            .flatten();
+        self.edited_fields.may_occur_in(subscription.xpath())
+            || further.any(|xpath| self.edited_fields.may_occur_in(&xpath.to_string()))
+    }
+
+    /// Applies an edit of what the alert's subscription matches.
     fn follow_edit(
         &mut self,
         alert: &mut Alert,
         hit: Option<&Hit<'d>>,
+        cause: &str,
         context: &mut EvaluationContext<'d>,
     ) {
         let Some(hit) = hit else {
-            self.cancel(alert, "the subscription was edited");
+            self.cancel(alert, cause);
             return;
         };
         // The data is the same, so a new watched value is no news for the channels.

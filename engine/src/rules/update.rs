@@ -7,7 +7,7 @@ use super::audience::Audiences;
 use super::budgets::Budgets;
 use super::inhibitors::Inhibitors;
 use super::{Alert, Changes, Details, Elsewhere, Key, Scope};
-use crate::catalog::{Catalog, Matcher, Subscription, View};
+use crate::catalog::{Catalog, EditedFields, Matcher, Subscription, View};
 use crate::ids::Ids;
 use crate::journal::Decision;
 use crate::{AlertId, Time};
@@ -25,6 +25,8 @@ pub struct ScopeUpdate<'a> {
     pub(super) audiences: Audiences<'a>,
     /// These are of the publication, or the re-evaluation, that is under way.
     pub(super) budgets: Rc<Budgets>,
+    /// Only a re-evaluation looks at these.
+    pub(super) edited_fields: EditedFields,
     pub changes: Changes,
 }
 
@@ -46,6 +48,7 @@ impl<'a> ScopeUpdate<'a> {
             inhibitors: Inhibitors::default(),
             audiences: Audiences::default(),
             budgets: Rc::default(),
+            edited_fields: EditedFields::default(),
             changes: Changes::default(),
         }
     }

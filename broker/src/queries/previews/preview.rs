@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_engine::Result;
-use xsieve_engine::rules::{Input, Scope, read_stored};
+use xsieve_engine::catalog::View;
+use xsieve_engine::rules::{Input, Scope, StoredDocument};
+use xsieve_engine::{Result, Time};
 use xsieve_filter::{Document, Node};
 use xsieve_notifiers::Reading;
 
@@ -136,7 +137,7 @@ fn likely_mistakes(sandbox: &Sandbox, input: &Input) -> Result<Vec<String>> {
     let Some(draft) = catalog.subscriptions.values().next() else {
         return Ok(Vec::new());
     };
-    let documents = checked_documents(input)?;
+    let documents = checked_documents(&sandbox.view, input)?;
     let by_document = documents
         .iter()
         .filter_map(|document| catalog.evaluation(draft, document))
@@ -144,16 +145,21 @@ fn likely_mistakes(sandbox: &Sandbox, input: &Input) -> Result<Vec<String>> {
     Ok(by_document.min_by_key(Vec::len).unwrap_or_default())
 }
 
-fn checked_documents(input: &Input) -> Result<Vec<Document>> {
+fn checked_documents(view: &View, input: &Input) -> Result<Vec<Document>> {
     let mut documents = Vec::new();
     match input {
         Input::Snapshot(body) => {
-            documents = read_stored(body)?;
-            documents.truncate(CHECKED_DOCUMENTS);
+            let stored = StoredDocument::of_publication(view, body, Time::default())?;
+            documents.extend(
+                stored
+                    .into_iter()
+                    .take(CHECKED_DOCUMENTS)
+                    .map(|stored| stored.doc),
+            );
         }
         Input::Records(records) => {
             for record in records.iter().take(CHECKED_DOCUMENTS) {
-                let (document, _) = record.parse()?;
+                let (document, _) = record.parse_with_fields(view)?;
                 documents.push(document);
             }
         }

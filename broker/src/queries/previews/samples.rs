@@ -2,7 +2,7 @@
 
 use xsieve_engine::Result;
 use xsieve_engine::catalog::View;
-use xsieve_engine::rules::{Input, StoredRecord};
+use xsieve_engine::rules::{Input, Key, StoredDocument};
 use xsieve_filter::{Document, Node};
 
 use super::current::ScopeData;
@@ -23,20 +23,28 @@ pub struct Samples {
 }
 
 pub(super) fn first_records(view: &View, data: ScopeData, most: usize) -> Result<Vec<Sample>> {
-    let records = match data.input {
-        Input::Snapshot(body) => StoredRecord::all_in(view, &body, data.at, most)?,
-        Input::Records(records) => records,
-    };
-
-    let mut samples = Vec::new();
-    for record in records.iter().take(most) {
-        let (doc, node) = record.parse()?;
-        samples.push(Sample {
-            scope: data.scope.clone(),
-            key: record.key.as_deref().map(Into::into),
-            doc,
-            node,
-        });
+    let mut events = Vec::new();
+    match &data.input {
+        Input::Snapshot(body) => {
+            for stored in StoredDocument::of_publication(view, body, data.at)? {
+                if events.len() < most {
+                    events.extend(stored.events(view, most - events.len()));
+                }
+            }
+        }
+        Input::Records(records) => {
+            for record in records.iter().take(most) {
+                let (doc, node) = record.parse_with_fields(view)?;
+                events.push((record.key.clone(), doc, node));
+            }
+        }
     }
-    Ok(samples)
+
+    let sample = |(key, doc, node): (Key, Document, Node)| Sample {
+        scope: data.scope.clone(),
+        key: key.as_deref().map(Into::into),
+        doc,
+        node,
+    };
+    Ok(events.into_iter().map(sample).collect())
 }
