@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::Method;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::connection::Connection;
 
@@ -17,8 +17,9 @@ const LISTS: [&str; 7] = [
     "members",
     "notify",
 ];
-const JSON_VALUES: [&str; 16] = [
+const JSON_VALUES: [&str; 17] = [
     "cancel_when_gone",
+    "fields",
     "header",
     "demand",
     "buffer",
@@ -35,6 +36,8 @@ const JSON_VALUES: [&str; 16] = [
     "disabled",
     "builder",
 ];
+
+const VIEW_FIELD_PREFIX: &str = "fields.";
 
 pub struct Resource {
     pub path: &'static str,
@@ -158,6 +161,9 @@ pub fn pair(text: &str) -> Result<(String, Value), String> {
 
 fn value_of(field: &str, text: &str) -> Result<Value, String> {
     let is_list = LISTS.contains(&field);
+    if text.is_empty() && field == "fields" {
+        return Ok(Value::Object(Map::new()));
+    }
     if text.is_empty() {
         // For these two, null means everyone, and an empty list would mean nobody.
         let has_null = !is_list || matches!(field, "readers" | "visible_to");
@@ -255,7 +261,13 @@ impl Resource {
             Method::PATCH
         };
         let id = self.id(connection, name).await?;
-        let body = request_of(connection, fields).await?;
+        let mut body = request_of(connection, fields).await?;
+        if names_a_view_field(&body) {
+            let current = connection
+                .call(Method::GET, &[self.path, &id], None)
+                .await?;
+            gather_view_fields(&mut body, &current["fields"]);
+        }
         let changed = connection
             .call(method, &[self.path, &id], Some(&body))
             .await?;
@@ -272,6 +284,29 @@ impl Resource {
     }
 }
 
+fn names_a_view_field(body: &Value) -> bool {
+    let mut names = body.as_object().into_iter().flat_map(Map::keys);
+    names.any(|name| name.starts_with(VIEW_FIELD_PREFIX))
+}
+
+/// Turns each `fields.NAME=XPATH` into an entry of `fields`, beside the current ones. An empty one
+/// removes its entry.
+fn gather_view_fields(body: &mut Value, current: &Value) {
+    let Value::Object(body) = body else {
+        return;
+    };
+    let start = body.get("fields").unwrap_or(current);
+    let mut fields = start.as_object().cloned().unwrap_or_default();
+    for (name, value) in std::mem::take(body) {
+        match name.strip_prefix(VIEW_FIELD_PREFIX) {
+            Some(field) if value.is_null() => fields.remove(field),
+            Some(field) => fields.insert(field.into(), value),
+            None => body.insert(name, value),
+        };
+    }
+    body.insert("fields".into(), fields.into());
+}
+
 /// A view is put under its name, and so may replace one. What that loses is named in warnings.
 async fn add_view(connection: &Connection, mut fields: Vec<(String, Value)>) -> Result<()> {
     let name_index = fields.iter().position(|(field, _)| field == "name");
@@ -279,7 +314,10 @@ async fn add_view(connection: &Connection, mut fields: Vec<(String, Value)>) -> 
     let path = [VIEWS.path, name.as_str().unwrap_or_default()];
 
     let before = connection.call(Method::GET, &path, None).await;
-    let body = request_of(connection, fields).await?;
+    let mut body = request_of(connection, fields).await?;
+    if names_a_view_field(&body) {
+        gather_view_fields(&mut body, &Value::Null);
+    }
     let made = connection.call(Method::PUT, &path, Some(&body)).await?;
 
     if let Ok(Value::Object(before)) = before {

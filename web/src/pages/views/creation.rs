@@ -148,6 +148,7 @@ async fn create_from_form(
         )));
     }
     settings::check_access(broker, form, None).await?;
+    settings::check_fields(form)?;
 
     let mut spec: ViewSpec = from_json(settings::read(form, None))?;
     // The form shows a recipe's split and key, but not all that goes with them. A view without a

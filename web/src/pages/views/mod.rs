@@ -189,6 +189,7 @@ impl SettingsChange<'_> {
         // This comes first, as it refuses whoever may not change the view.
         let loss = broker.views.loss_by_change(me, self.view, &patch).await?;
         settings::check_access(broker, self.form, Some(&self.before)).await?;
+        settings::check_fields(self.form)?;
 
         if let Some(loss) = loss
             && !self.form.has("confirmed")

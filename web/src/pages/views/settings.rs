@@ -1,5 +1,7 @@
 //! The form with a view's settings.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use xsieve_broker::{Broker, Directory, Error, Patch, ViewSpec};
 
@@ -50,6 +52,9 @@ pub(super) fn read(form: &Form, before: Option<&ViewSpec>) -> Value {
         spec[flag] = form.has(flag).into();
     }
     spec["writers"] = names(form, "writers").into();
+    if form.get("fields").is_some() {
+        spec["fields"] = field_lines(form).collect();
+    }
 
     // Typing new names is a clear wish, even if the box was forgotten. Names that were there before
     // are not.
@@ -61,6 +66,27 @@ pub(super) fn read(form: &Form, before: Option<&ViewSpec>) -> Value {
         Value::Null
     };
     spec
+}
+
+/// Each line is `name = expression`. One without `=` is all name, which the view then refuses.
+fn field_lines(form: &Form) -> impl Iterator<Item = (&str, &str)> {
+    let lines = form.text("fields").lines();
+    lines.filter(|line| !line.trim().is_empty()).map(|line| {
+        let (name, expression) = line.split_once('=').unwrap_or((line, ""));
+        (name.trim(), expression.trim())
+    })
+}
+
+/// Of two lines with one name, one would be lost.
+pub(super) fn check_fields(form: &Form) -> Result<(), Error> {
+    let mut names = BTreeSet::new();
+    match field_lines(form).find(|(name, _)| !names.insert(*name)) {
+        Some((name, _)) => Err(Error::invalid_field(
+            "fields",
+            format!("{name} is given twice"),
+        )),
+        None => Ok(()),
+    }
 }
 
 /// The settings for reading data, which the forms for a sample have too.
@@ -130,7 +156,7 @@ pub(super) fn as_typed(form: &Form) -> Vec<(&str, &str)> {
         .chain(READING)
         .chain(FLAGS)
         .chain(ACCESS)
-        .chain(["opened"]);
+        .chain(["fields", "opened"]);
     names.map(|name| (name, form.text(name))).collect()
 }
 
