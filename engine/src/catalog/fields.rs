@@ -133,7 +133,7 @@ impl Fields {
 /// Fields see only the data, so such a use would silently give nothing.
 fn check_uses_no_other(name: &str, text: &str, definitions: &BTreeMap<String, String>) -> Result {
     for used in own_attributes(text) {
-let Some(definition) = definitions.get(used) else {
+        let Some(definition) = definitions.get(used) else {
             continue;
         };
         // A field that reads the attribute of its own name shows that the data has one.
