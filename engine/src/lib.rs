@@ -21,6 +21,7 @@ mod requests;
 pub mod rules;
 mod status;
 mod time;
+pub mod trends;
 pub mod warnings;
 mod xpaths;
 
