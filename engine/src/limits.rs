@@ -29,6 +29,8 @@ pub struct Limits {
     /// A user's subscriptions may together take this many budgets on a publication.
     pub budgets_per_user: u64,
     pub compiled_bytes_per_user: usize,
+    /// A user's functions of time may follow this many series in one scope.
+    pub series_per_user: usize,
     pub subscriptions_per_user: usize,
     pub channels_per_user: usize,
     pub requests_per_second: NonZeroU32,
@@ -60,6 +62,7 @@ impl Default for Limits {
             budget_steps_per_node: 100,
             budgets_per_user: 4,
             compiled_bytes_per_user: 512 << 20,
+            series_per_user: 200_000,
             subscriptions_per_user: 1_000_000,
             channels_per_user: 10_000,
             requests_per_second: const { NonZeroU32::new(5000).unwrap() },

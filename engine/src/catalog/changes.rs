@@ -212,6 +212,9 @@ impl Catalog {
                 bytes: footprint.shared_bytes,
             });
         }
+        for call in self.calls_of(subscription) {
+            pieces.push(MemoryShare::of_call(&call));
+        }
         pieces.push(own);
         pieces
     }

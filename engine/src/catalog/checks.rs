@@ -65,12 +65,13 @@ fn check_lines(spec: &SubscriptionSpec) -> Result {
 
 fn check_expressions(spec: &SubscriptionSpec, limits: &Limits) -> Result {
     let options = spec.options(&limits.options());
+    let over_time = options.clone().functions_of_time(true);
     if spec.pattern.is_none() {
-        compile("xpath", &spec.xpath, &options)?;
+        compile("xpath", &spec.xpath, &over_time)?;
     }
     compile_optional("key", spec.key.as_deref(), &options)?;
-    compile_optional("watch", spec.watch.as_deref(), &options)?;
-    compile_optional("clear", spec.clear.as_deref(), &options)?;
+    compile_optional("watch", spec.watch.as_deref(), &over_time)?;
+    compile_optional("clear", spec.clear.as_deref(), &over_time)?;
     Ok(())
 }
 

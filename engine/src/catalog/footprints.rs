@@ -1,14 +1,31 @@
 //! The memory that each owner's compiled subscriptions keep.
 
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 use imbl::HashMap;
+use xsieve_filter::Trend;
 
 use super::Owner;
+
+/// What a function of time remembers depends on the data, which the catalog does not know. This is
+/// what it keeps for 500 records. `limits.series_per_user` bounds the rest.
+const TRACK_BYTES: usize = 1 << 20;
 
 /// One piece of a subscription's memory.
 pub(super) struct MemoryShare {
     /// An owner's subscriptions that share a piece have the same number here, and it counts once.
     pub shared_as: Option<u64>,
     pub bytes: usize,
+}
+
+impl MemoryShare {
+    pub fn of_call(call: &Trend) -> Self {
+        Self {
+            shared_as: Some(FixedState::default().hash_one(call.series())),
+            bytes: TRACK_BYTES,
+        }
+    }
 }
 
 #[derive(Clone, Default)]

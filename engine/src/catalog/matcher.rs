@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use imbl::{OrdSet, Vector};
-use xsieve_filter::{Filter, Options, SubscriptionId as FilterId};
+use xsieve_filter::{Filter, Options, SubscriptionId as FilterId, Trend};
 
 use super::Subscription;
+use super::calls::{Calls, sort_calls};
 use crate::{Error, Result, SubscriptionId};
 
 /// All versions of one matcher share this, and it is known by its address.
@@ -19,6 +20,7 @@ pub struct Matcher {
     subscriptions: Vector<Option<Arc<Subscription>>>,
     /// Each subscription that an `unless` names, and the one that names it.
     inhibitors: OrdSet<(SubscriptionId, SubscriptionId)>,
+    pub(super) calls: Calls,
     /// How many of the subscriptions are consumers'.
     pub consumers: usize,
     pub(crate) id: MatcherId,
@@ -33,6 +35,9 @@ impl Matcher {
     ) -> Result<Arc<Subscription>> {
         let filter_id = self.add_expression(&subscription, options)?;
         subscription.filter_id = Some(filter_id);
+        for call in self.calls_of(&subscription) {
+            self.calls.add(&call, &subscription);
+        }
         let subscription = Arc::new(subscription);
         self.keep(filter_id, subscription.clone());
         Ok(subscription)
@@ -74,6 +79,9 @@ impl Matcher {
         let Some(filter_id) = subscription.filter_id else {
             return;
         };
+        for call in self.calls_of(subscription) {
+            self.calls.remove(&call, subscription);
+        }
         self.filter.remove(filter_id);
         if let Some(slot) = self.subscriptions.get_mut(filter_id.index()) {
             *slot = None;
@@ -84,6 +92,17 @@ impl Matcher {
             self.inhibitors
                 .remove(&(unless.subscription, subscription.id()));
         }
+    }
+
+    /// The subscription must be this matcher's own.
+    pub(super) fn calls_of(&self, subscription: &Subscription) -> Vec<Arc<Trend>> {
+        let Some(filter_id) = subscription.filter_id else {
+            return Vec::new();
+        };
+        let mut calls = self.filter.trends(filter_id);
+        calls.extend(subscription.policy().calls());
+        sort_calls(&mut calls);
+        calls
     }
 
     pub(crate) fn get(&self, id: FilterId) -> Option<&Arc<Subscription>> {

@@ -5,6 +5,7 @@
 //! `changes.rs` applies a change, and `versions.rs` tells which alerts a change may have outdated.
 
 mod access;
+mod calls;
 mod changes;
 mod channel;
 mod checks;
@@ -39,6 +40,8 @@ use xsieve_filter::{Document, Evaluation, Node, Options};
 pub use xsieve_formats::Mode;
 
 pub use access::no_view;
+pub use calls::sort_calls;
+pub(crate) use calls::{CallInScope, Callers};
 pub use changes::Entity;
 pub use channel::{Channel, ChannelSpec, Consumer};
 pub use checks::check_options;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
-use xsieve_filter::{Node, Options, XPath};
+use xsieve_filter::{Node, Options, Trend, XPath};
 
 use super::footprints::MemoryShare;
 use super::glob::glob_allows;
@@ -73,10 +73,12 @@ impl Policy {
             None => None,
         };
         let key = compile("key", spec.key.as_deref())?;
-        let watch = compile("watch", spec.watch.as_deref())?;
-        let clear = compile("clear", spec.clear.as_deref())?;
+        // A pattern has no records to follow.
+        let over_time = options.clone().functions_of_time(spec.pattern.is_none());
+        let watch = compile_optional("watch", spec.watch.as_deref(), &over_time)?.map(Box::new);
+        let clear = compile_optional("clear", spec.clear.as_deref(), &over_time)?.map(Box::new);
         let message = match &spec.message {
-            Some(text) => Some(MessageTemplate::new(text, &options)?),
+            Some(text) => Some(MessageTemplate::new(text, &over_time)?),
             None => None,
         };
 
@@ -131,6 +133,11 @@ impl Policy {
             .chain(pattern_keys)
     }
 
+    /// The calls of functions of time in its expressions.
+    pub(super) fn calls(&self) -> impl Iterator<Item = Arc<Trend>> {
+        self.expressions().flat_map(XPath::trends)
+    }
+
     pub(super) fn memory(&self) -> MemoryShare {
         MemoryShare {
             shared_as: self.digest.first_chunk().copied().map(u64::from_le_bytes),
@@ -170,8 +177,11 @@ impl Policy {
         }
     }
 
+    /// The options for its `xpath`.
     pub(super) fn options(&self, base: &Options) -> Options {
-        crate::with_namespaces(base, &self.namespaces).strict_namespaces(self.strict)
+        crate::with_namespaces(base, &self.namespaces)
+            .strict_namespaces(self.strict)
+            .functions_of_time(true)
     }
 
     pub fn covers(&self, view: &str, scope: &str) -> bool {

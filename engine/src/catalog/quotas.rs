@@ -33,7 +33,8 @@ impl Catalog {
         let limit = self.limits.compiled_bytes_per_user;
         Err(Error::forbidden(format!(
             "the subscriptions of {name} would keep {needed} bytes once they are compiled, and may \
-             keep {limit}; regular expressions keep the most (limits.compiled_bytes_per_user)"
+             keep {limit}; regular expressions keep the most, and each distinct function of time \
+             counts 1 MiB (limits.compiled_bytes_per_user)"
         )))
     }
 

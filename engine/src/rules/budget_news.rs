@@ -13,6 +13,9 @@ const CALM_FOR: Span = Span::minutes(10);
 
 const TOO_MANY_STEPS: &str = "it takes too many steps, alone or with its owner's other \
     subscriptions, so it may miss matches and recoveries; a simpler expression would help";
+const TOO_MANY_STEPS_OR_SERIES: &str = "it takes too many steps or follows too many series, \
+    alone or with its owner's other subscriptions, so it may miss matches and recoveries; a \
+    simpler expression, or fewer functions of time, would help";
 const WITHIN_BUDGET: &str = "it is within its budget again";
 const WITHIN_BUDGET_AFTER_A_GAP: &str =
     "it is within its budget again, but may have missed records that were published meanwhile";
@@ -66,7 +69,12 @@ impl ScopeUpdate<'_> {
             return;
         }
 
-        let notice = Notice::about_scope(Status::OverBudget, self.now).saying(TOO_MANY_STEPS);
+        let message = if self.catalog.calls_of(audience.subscription).is_empty() {
+            TOO_MANY_STEPS
+        } else {
+            TOO_MANY_STEPS_OR_SERIES
+        };
+        let notice = Notice::about_scope(Status::OverBudget, self.now).saying(message);
         self.tell(audience.subscription, newcomers.iter().copied(), &notice);
         told.channels.extend(newcomers);
     }

@@ -166,7 +166,8 @@ impl<'d> EvaluationContext<'d> {
         Ok(Some(bounded(value?)))
     }
 
-    /// The value of the subscription's `watch` in a record, if it has a `watch`.
+    /// The value of the subscription's `watch` in a record. There is none without a `watch`, or
+    /// while a function of time in it has too little data.
     pub fn watched(
         &mut self,
         subscription: &'d Subscription,
@@ -175,6 +176,15 @@ impl<'d> EvaluationContext<'d> {
         let Some(watch) = subscription.policy().watch.as_deref() else {
             return Ok(None);
         };
+        let doc = self.document(position.doc).doc;
+        let record = self.node(position);
+        if watch
+            .trends()
+            .iter()
+            .any(|call| doc.trend(call, record).is_nan())
+        {
+            return Ok(None);
+        }
         let values = self.all_values(subscription, watch, position);
         self.note_budget(subscription, &values);
         values.map(Some)

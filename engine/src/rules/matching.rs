@@ -81,7 +81,7 @@ impl ScopeUpdate<'_> {
         matchers: &[&'d Matcher],
     ) -> Selections<'d> {
         let mut selections = Selections::default();
-        self.budgets.add_document(doc);
+
         for matcher in matchers {
             SCRATCHES.lend(&matcher.id, |scratch| {
                 let mut matches =

@@ -6,7 +6,8 @@
 //!
 //! 1. `refusal` judges whether it is the view's data at all.
 //! 2. `publish` hands it to `snapshot` or to `records`, which divide it by key.
-//! 3. `matching` finds what the subscriptions select in each record.
+//! 3. `following` computes the functions of time, and `matching` finds what the subscriptions
+//!    select in each record.
 //! 4. `transitions` opens and ends alerts accordingly.
 //! 5. `settle` decides whether the news of each alert is held back.
 //! 6. `telling` decides what each channel must hear of it.
@@ -23,6 +24,7 @@ mod changes;
 mod context;
 mod detections;
 mod flapping;
+mod following;
 mod inhibitors;
 mod lifetimes;
 mod live_alerts;
@@ -42,6 +44,7 @@ mod staleness;
 mod stored;
 mod telling;
 mod timers;
+mod tracking;
 mod transitions;
 mod unknown;
 mod update;

@@ -31,6 +31,10 @@ impl<'d> PreparedDocument<'d> {
         self.with_fields.as_deref().unwrap_or(self.published)
     }
 
+    pub fn doc_mut(&mut self) -> &mut Document {
+        self.with_fields.as_deref_mut().unwrap_or(self.published)
+    }
+
     pub fn split(&self) -> SplitDocument<'_> {
         SplitDocument::new(self.doc(), &self.records)
     }

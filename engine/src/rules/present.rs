@@ -3,16 +3,20 @@
 //! An alert stores only the values that it opened with. Storing the present ones would have every
 //! publication write every open alert, so they are worked out when someone is to see them.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
-use xsieve_filter::Node;
+use xsieve_filter::{Node, Trend};
 
 use super::context::{EvaluationContext, RecordPosition};
 use super::stored::StoredDocument;
 use super::{Alert, Details, Key, StoredRecord};
 use crate::catalog::{Catalog, Subscription, View};
+use crate::trends::{Subject, Tracks};
 use crate::{Result, Time};
 
 /// A snapshot, or one record in update mode, ready to be read.
+#[derive(Clone)]
 pub struct CurrentData {
     docs: Vec<StoredDocument>,
     positions: HashMap<Key, Vec<RecordPosition>>,
@@ -58,6 +62,23 @@ impl CurrentData {
 
     fn add_position(&mut self, key: Key, position: RecordPosition) {
         self.positions.entry(key).or_default().push(position);
+    }
+
+    /// A copy in which these calls have their results.
+    pub fn with_results(&self, calls: &[Arc<Trend>], tracks: &Tracks) -> Self {
+        let mut data = self.clone();
+        for StoredDocument { doc, records, keys } in &mut data.docs {
+            let subjects = match (&records[..], &keys[..]) {
+                ([record], [key]) if self.is_lone_record => {
+                    vec![Subject::alone(key.clone(), *record)]
+                }
+                _ => Subject::all_in(doc, records, keys),
+            };
+            for call in calls {
+                tracks.show_unpaid(call, doc, &subjects);
+            }
+        }
+        data
     }
 
     /// The present details of one subscription's alerts, without events. An alert of which the data

@@ -47,6 +47,9 @@ impl ScopeUpdate<'_> {
         self.budgets
             .close(self.catalog, &mut scope.facts, undecided, self.now);
         self.changes.steps.extend(self.budgets.taken());
+        if !scope.tracks().is_empty() {
+            scope.tracks_mut().sweep(self.now);
+        }
         self.release_inhibited(scope);
         self.note_publication(scope);
         Ok(())

@@ -3,6 +3,7 @@
 use xsieve_filter::{Document, Evaluation, Node};
 
 use super::context::{EvaluationContext, EventText, RecordPosition, SplitDocument};
+use super::following::Follower;
 use super::matching::{Hit, RecordMatches};
 use super::publish::{Undecided, view_over_budget};
 use super::transitions::{Cause, Presence};
@@ -11,6 +12,7 @@ use crate::Result;
 use crate::catalog::{Matcher, Mode};
 use crate::ids::digest;
 use crate::journal::{Decision, SharedHeader};
+use crate::trends::Subject;
 
 /// A shorter header is stored with each of its records, which costs less than looking it up.
 const HEADER_WORTH_SHARING: usize = 256;
@@ -33,6 +35,21 @@ pub(super) struct LoneRecord<'r> {
     pub text: EventText<'r>,
 }
 
+/// What the records of one publication, or of one re-evaluation, have in common.
+pub(super) struct RecordRun<'a, 'r> {
+    pub matchers: &'r [&'r Matcher],
+    pub cause: Cause,
+    pub follower: Follower<'a>,
+    pub undecided: Undecided,
+}
+
+impl RecordRun<'_, '_> {
+    pub fn finish(mut self) -> Undecided {
+        self.undecided.extend(self.follower.over_budget());
+        self.undecided
+    }
+}
+
 impl ScopeUpdate<'_> {
     pub(super) fn evaluate_each_record(
         &mut self,
@@ -40,13 +57,18 @@ impl ScopeUpdate<'_> {
         docs: &mut [Document],
         matchers: &[&Matcher],
     ) -> Result<Undecided> {
-        let mut undecided = Undecided::new();
+        let mut run = RecordRun {
+            matchers,
+            cause: Cause::Publication,
+            follower: self.follower(|_| true),
+            undecided: Undecided::new(),
+        };
         let mut event = Document::default();
         for doc in docs {
             doc.set_time(self.now.seconds());
-            self.evaluate_records_of(scope, doc, &mut event, matchers, &mut undecided)?;
+            self.evaluate_records_of(scope, doc, &mut event, &mut run)?;
         }
-        Ok(undecided)
+        Ok(run.finish())
     }
 
     /// `event` is only memory to work in.
@@ -55,8 +77,7 @@ impl ScopeUpdate<'_> {
         scope: &mut Scope,
         doc: &Document,
         event: &mut Document,
-        matchers: &[&Matcher],
-        undecided: &mut Undecided,
+        run: &mut RecordRun<'_, '_>,
     ) -> Result {
         let (nodes, keys) = self.split(doc)?;
         let split = SplitDocument::new(doc, &nodes);
@@ -112,7 +133,7 @@ impl ScopeUpdate<'_> {
                 node,
                 text,
             };
-            self.evaluate_record(scope, record, matchers, Cause::Publication, undecided)?;
+            self.evaluate_record(scope, record, run)?;
             self.release_inhibited(scope);
         }
         Ok(())
@@ -140,9 +161,7 @@ impl ScopeUpdate<'_> {
         &mut self,
         scope: &mut Scope,
         record: LoneRecord<'_>,
-        matchers: &[&Matcher],
-        cause: Cause,
-        undecided: &mut Undecided,
+        run: &mut RecordRun<'_, '_>,
     ) -> Result {
         let LoneRecord {
             key,
@@ -157,8 +176,16 @@ impl ScopeUpdate<'_> {
             known_text = None;
         }
 
-        let selections = self.select(event, matchers);
-        undecided.extend(&selections.over_budget);
+        self.budgets.add_document(event);
+        if !run.follower.is_idle() {
+            let is_news = matches!(run.cause, Cause::Publication);
+            let round = is_news.then(|| scope.tracks_mut().start_round(self.now, 1));
+            let subject = Subject::alone(key.clone(), node);
+            run.follower.follow(scope, round, event, &[subject]);
+        }
+
+        let selections = self.select(event, run.matchers);
+        run.undecided.extend(&selections.over_budget);
         if selections.nodes.is_empty() && !scope.alerts.has_record(key) {
             return Ok(());
         }
@@ -169,6 +196,7 @@ impl ScopeUpdate<'_> {
         context.view = Some(self.view);
         context.lone_event = known_text;
         context.undecided.extend(selections.over_budget);
+        context.undecided.extend(run.follower.over_budget());
         let position = RecordPosition::ONLY_RECORD;
         let mut matches = RecordMatches::default();
         matches.positions.push(position);
@@ -179,10 +207,10 @@ impl ScopeUpdate<'_> {
         matches.sort_and_dedup();
 
         let presence = Presence::Seen(&matches);
-        if let Some(alerts) = self.observe(scope, key, presence, cause, &mut context) {
+        if let Some(alerts) = self.observe(scope, key, presence, run.cause, &mut context) {
             self.settle_record(scope, key, alerts);
         }
-        undecided.extend(context.undecided);
+        run.undecided.extend(context.undecided);
         Ok(())
     }
 

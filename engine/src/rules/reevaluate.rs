@@ -4,18 +4,25 @@
 
 use super::context::EventText;
 use super::publish::Undecided;
-use super::records::LoneRecord;
+use super::records::{LoneRecord, RecordRun};
 use super::transitions::Cause;
 use super::{Input, Scope, ScopeUpdate, read_stored};
 use crate::catalog::{CatalogVersion, Matcher};
 use crate::journal::Decision;
+use crate::trends::Past;
 use crate::{Result, SubscriptionId};
 
 impl ScopeUpdate<'_> {
     /// Brings the alerts in line with subscriptions and a view that changed since the scope was
-    /// last re-evaluated.
-    pub fn reevaluate(&mut self, scope: &mut Scope, mut input: Option<Input>) -> Result {
+    /// last re-evaluated. `past` is for its [`Scope::untracked_calls`], if it has any.
+    pub fn reevaluate(
+        &mut self,
+        scope: &mut Scope,
+        mut input: Option<Input>,
+        past: Option<Past>,
+    ) -> Result {
         self.upgrade(scope, &mut input)?;
+        self.update_tracks(scope, past);
 
         let fields = &self.view.fields.fingerprints;
         self.edited_fields = fields.edited_since(&scope.facts.fields);
@@ -94,6 +101,12 @@ impl ScopeUpdate<'_> {
                 }
             }
             Input::Records(records) => {
+                let mut run = RecordRun {
+                    matchers,
+                    cause,
+                    follower: self.follower(|_| true),
+                    undecided,
+                };
                 for record in &records {
                     let (mut event, node) = record.parse()?;
                     let lone = LoneRecord {
@@ -102,12 +115,11 @@ impl ScopeUpdate<'_> {
                         node,
                         text: EventText::Known(&record.event),
                     };
-                    let evaluated =
-                        self.evaluate_record(scope, lone, matchers, cause, &mut undecided);
-                    if let Err(error) = evaluated {
+                    if let Err(error) = self.evaluate_record(scope, lone, &mut run) {
                         self.warn(error.to_string());
                     }
                 }
+                undecided = run.finish();
             }
         }
         Ok(undecided)

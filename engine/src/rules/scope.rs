@@ -12,6 +12,7 @@ use super::{Alert, LiveAlerts};
 use crate::catalog::{CatalogVersion, FieldFingerprints};
 use crate::reports::Entry;
 use crate::time::earliest;
+use crate::trends::{LogEntry, Tracks};
 use crate::{ChannelId, Status, SubscriptionId, Time};
 
 #[derive(Debug, Default)]
@@ -26,6 +27,9 @@ pub struct Scope {
     /// They are counted when they are first needed, and then kept in step.
     inhibitors: Option<Arc<LocalInhibitors>>,
     pub(super) inhibitor_changes: InhibitorChanges,
+    /// Whoever reads present values shares them for a moment.
+    tracks: Arc<Tracks>,
+    has_uncommitted_tracks: bool,
 }
 
 impl Scope {
@@ -51,6 +55,34 @@ impl Scope {
         self.inhibitors.clone()
     }
 
+    pub fn tracks(&self) -> &Arc<Tracks> {
+        &self.tracks
+    }
+
+    pub(super) fn tracks_mut(&mut self) -> &mut Tracks {
+        self.has_uncommitted_tracks = true;
+        Arc::make_mut(&mut self.tracks)
+    }
+
+    /// Gives the tracks away, to be brought up to what the store has.
+    pub fn take_tracks(&mut self) -> Tracks {
+        Arc::unwrap_or_clone(std::mem::take(&mut self.tracks))
+    }
+
+    pub fn set_tracks(&mut self, stored: Tracks) {
+        self.tracks = Arc::new(stored);
+    }
+
+    /// Gives what the update must add to the log of the tracks, if anything.
+    pub fn next_series_entry(&mut self) -> Option<LogEntry> {
+        if !self.has_uncommitted_tracks {
+            return None;
+        }
+        let entry = self.tracks_mut().next_entry()?;
+        self.facts.last_series_entry = entry.number;
+        Some(entry)
+    }
+
     /// Takes in alerts as the store has them now.
     pub fn take_in(&mut self, stored: Vec<Alert>) {
         self.inhibitors.take_if(|local| {
@@ -68,6 +100,7 @@ impl Scope {
 
     pub fn commit(&mut self) {
         self.before = None;
+        self.has_uncommitted_tracks = false;
         self.alerts.commit();
         let changes = std::mem::take(&mut self.inhibitor_changes);
         if let Some(local) = &mut self.inhibitors {
@@ -76,12 +109,15 @@ impl Scope {
     }
 
     /// Undoes the update. This costs what the update changed, where loading the scope anew would
-    /// cost all that it holds.
+    /// cost all that it holds. Only tracks that have changed must be loaded again.
     pub fn roll_back(&mut self) {
         if let Some(before) = self.before.take() {
             (self.facts, self.silent_since) = *before;
         }
         self.alerts.roll_back();
+        if std::mem::take(&mut self.has_uncommitted_tracks) {
+            self.tracks = Arc::default();
+        }
         self.inhibitor_changes = InhibitorChanges::default();
     }
 }
@@ -109,6 +145,9 @@ pub struct ScopeFacts {
     pub publications: u64,
     /// A node that has caught up on the scope checks by this that it has missed nothing.
     pub live_alerts: u64,
+    /// The number of the last entry in the log of its tracks, or 0.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub last_series_entry: u64,
     pub first_published_at: Time,
     pub stale: bool,
     /// The last publication's first warning is kept, as a source has nobody to show a receipt to.
@@ -125,6 +164,10 @@ pub struct ScopeFacts {
     pub told_over_budget: BTreeMap<SubscriptionId, ToldOfBudget>,
     #[serde(skip_serializing_if = "Lifetimes::is_empty")]
     pub lifetimes: Lifetimes,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 impl ScopeFacts {

@@ -10,6 +10,7 @@ use super::publish::Undecided;
 use super::transitions::{Cause, Presence};
 use super::{Key, Receipt, Scope, ScopeUpdate};
 use crate::catalog::Matcher;
+use crate::trends::Subject;
 use crate::{Result, Time};
 
 /// The slot of the key `None`, which gets all that lies outside the records.
@@ -107,10 +108,21 @@ impl ScopeUpdate<'_> {
     ) -> Result<Undecided> {
         let mut snapshot = KeyedSnapshot::new(docs.len());
         let mut prepared = Vec::with_capacity(docs.len());
+        let mut follower = self.follower(|_| true);
+        let mut round = None;
+        if matches!(cause, Cause::Publication) && !follower.is_idle() {
+            round = Some(scope.tracks_mut().start_round(at, 1));
+        }
         for doc in docs {
             doc.set_time(at.seconds());
             let (records, keys) = self.split(doc)?;
-            prepared.push(PreparedDocument::new(self.view, doc, records)?);
+            let mut document = PreparedDocument::new(self.view, doc, records)?;
+            self.budgets.add_document(document.doc());
+            if !follower.is_idle() {
+                let subjects = Subject::all_in(document.doc(), &document.records, &keys);
+                follower.follow(scope, round, document.doc_mut(), &subjects);
+            }
+            prepared.push(document);
             snapshot.add_document(keys, &mut self.changes.receipt);
         }
         let split_docs: Vec<_> = prepared.iter().map(PreparedDocument::split).collect();
@@ -118,6 +130,7 @@ impl ScopeUpdate<'_> {
         let mut context = EvaluationContext::new(self.catalog, &split_docs);
         context.view = Some(self.view);
         context.budgets = Some(self.budgets.clone());
+        context.undecided.extend(follower.over_budget());
         let has_consumers = matchers.iter().any(|matcher| matcher.consumers > 0);
         for doc in 0..split_docs.len() {
             self.match_document(doc, matchers, &mut context, &mut snapshot);

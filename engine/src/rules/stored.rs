@@ -25,6 +25,7 @@ pub struct StoredRecord {
 }
 
 /// A document that was read back, as subscriptions see it.
+#[derive(Clone)]
 pub struct StoredDocument {
     pub doc: Document,
     /// They are in document order. A view without `split` and `key` has none.

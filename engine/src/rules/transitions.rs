@@ -211,13 +211,22 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         hit: &Hit<'d>,
         context: &mut EvaluationContext<'d>,
     ) -> bool {
-        let watched = context.watched(hit.subscription, hit.position);
-        let has_changed = watched.is_ok_and(|value| value != alert.details.watched);
-        if has_changed {
-            let details = context.details(self, hit.subscription, hit.position, Some(hit.node));
-            alert.replace_details(details);
+        let Ok(watched) = context.watched(hit.subscription, hit.position) else {
+            return false;
+        };
+        let lacks_data = watched.is_none() && hit.subscription.policy().watch.is_some();
+        if lacks_data || watched == alert.details.watched {
+            return false;
         }
-        has_changed
+
+        let was_unknown = alert.details.watched.is_none();
+        let details = context.details(self, hit.subscription, hit.position, Some(hit.node));
+        alert.replace_details(details);
+        // The first value that is known is no change.
+        if was_unknown && let Some(heard) = &mut alert.heard {
+            heard.watched.clone_from(&alert.details.watched);
+        }
+        true
     }
 
     fn uses_edited_field(&self, subscription: &Subscription) -> bool {

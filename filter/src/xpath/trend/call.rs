@@ -64,8 +64,8 @@ impl<'a> Call<'a> {
         let name = self.name;
         if !self.options.functions_of_time {
             return Err(self.error(format!(
-                "{name}() needs earlier values, so it works only in a subscription's xpath, clear, \
-                 watch and message"
+                "{name}() needs earlier values, so it works only in a broker, in a subscription's \
+                 xpath, clear, watch and message"
             )));
         }
         if depth == MOST_NESTED {

@@ -1,0 +1,102 @@
+//! Keeping a scope's tracks in step with the catalog: those that nobody calls any more go, and new
+//! ones start from the history.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use xsieve_filter::Trend;
+
+use super::following::Follower;
+use super::{Scope, ScopeUpdate, StoredDocument};
+use crate::Result;
+use crate::catalog::{Catalog, Mode, View, sort_calls};
+use crate::trends::{Past, PastPublication, Subject, Tracks};
+
+impl Scope {
+    /// Makes a test of whether a track of this name would be of other keys or other fields than
+    /// the view has now.
+    fn outdated_tracks(&self, view: &View) -> impl Fn(&str) -> bool + use<> {
+        let has_other_keys = self.facts.rule != view.rule;
+        let edited = view.fields.fingerprints.edited_since(&self.facts.fields);
+        move |name| has_other_keys || edited.may_occur_in(name)
+    }
+
+    /// The calls for which it needs its [`Past`], with those within them.
+    pub fn untracked_calls(&self, catalog: &Catalog, view: &View, name: &str) -> Vec<Arc<Trend>> {
+        let is_outdated = self.outdated_tracks(view);
+        let mut calls = Vec::new();
+        for call in catalog.calls_in(view, name) {
+            let trend = call.trend;
+            if !self.tracks().has(trend) || is_outdated(trend.series()) {
+                calls.extend(trend.argument().trends());
+                calls.push(trend.clone());
+            }
+        }
+        sort_calls(&mut calls);
+        calls
+    }
+}
+
+impl ScopeUpdate<'_> {
+    /// `past` is for the scope's [`Scope::untracked_calls`], if it has any.
+    pub(super) fn update_tracks(&mut self, scope: &mut Scope, past: Option<Past>) {
+        let calls = self.catalog.calls_in(self.view, self.scope_name);
+        let called: HashSet<&str> = calls.iter().map(|call| &**call.trend.series()).collect();
+        let is_outdated = scope.outdated_tracks(self.view);
+        let is_wanted = |name: &str| called.contains(name) && !is_outdated(name);
+        if scope.tracks().has_other_than(is_wanted) {
+            scope.tracks_mut().retain(is_wanted);
+        }
+
+        let Some(Past {
+            calls,
+            publications,
+        }) = past
+        else {
+            return;
+        };
+        // The past is paid for as if it were one publication.
+        let budgets = std::mem::take(&mut self.budgets);
+        let mut follower = self.follower(|trend| calls.iter().any(|call| call.id() == trend.id()));
+        let mut tracks = Tracks::default();
+        for publication in publications {
+            // One that cannot be read is a gap, and must not stop the scope for ever.
+            let replayed =
+                publication.and_then(|past| self.replay(&past, &mut follower, &mut tracks));
+            if let Err(error) = replayed {
+                self.warn(format!("a publication of the history is left out: {error}"));
+            }
+        }
+        scope.tracks_mut().adopt(tracks, &calls);
+
+        self.changes.steps.extend(self.budgets.taken());
+        self.budgets = budgets;
+    }
+
+    fn replay(
+        &self,
+        past: &PastPublication,
+        follower: &mut Follower<'_>,
+        tracks: &mut Tracks,
+    ) -> Result {
+        let snapshot = tracks.start_round(past.at, past.weight);
+        for stored in StoredDocument::of_publication(self.view, &past.xml, past.at)? {
+            let StoredDocument {
+                mut doc,
+                records,
+                keys,
+            } = stored;
+            self.budgets.add_document(&doc);
+            if self.view.spec().mode == Mode::Snapshot {
+                let subjects = Subject::all_in(&doc, &records, &keys);
+                follower.sample(tracks, snapshot, &mut doc, &subjects);
+                continue;
+            }
+            for (record, key) in records.into_iter().zip(keys) {
+                let round = tracks.start_round(past.at, past.weight);
+                follower.sample(tracks, round, &mut doc, &[Subject::alone(key, record)]);
+            }
+        }
+        Ok(())
+    }
+}
