@@ -5,7 +5,7 @@ use std::sync::Arc;
 use xsieve_engine::catalog::{EDITION, Entity, View, ViewRecord};
 use xsieve_engine::journal::Decision;
 use xsieve_engine::{Result, ViewId, ViewSpec, check_line, check_name};
-use xsieve_store::tables::{heartbeats, history, scopes, troubles};
+use xsieve_store::tables::{heartbeats, history, scopes, series_log, troubles};
 
 use super::edit::Edit;
 use crate::base::caller::Caller;
@@ -77,6 +77,7 @@ impl Edit<'_> {
     pub fn remove_view(&mut self, view: &View) -> Result {
         let name = view.name();
         self.batch.push(scopes::delete_view(name));
+        self.batch.push(series_log::delete_view(name));
 
         self.batch.push(history::delete_view(name));
         self.batch.push(heartbeats::delete_view(name));

@@ -11,7 +11,7 @@ use xsieve_engine::warnings::DataOrigin;
 use xsieve_store::Batch;
 use xsieve_store::tables::journal::{self, Origin};
 use xsieve_store::tables::scopes::{self, ScopeVersion, ScopeWrite};
-use xsieve_store::tables::{catalog, events, patterns, records, troubles};
+use xsieve_store::tables::{catalog, events, patterns, records, series_log, troubles};
 
 use super::cache::LoadedScope;
 use crate::base::journal::MOST_UNAWAITED_WEIGHT;
@@ -44,6 +44,7 @@ impl Commit<'_> {
         if changes.deleted {
             batch.guard(scopes::delete(view, self.name, loaded.row.version));
             batch.push(troubles::delete(DataOrigin::publications(view, self.name)));
+            batch.push(series_log::delete_scope(view, self.name));
             loaded.row.version = None;
         } else {
             self.write_scope(&mut batch, loaded, version);
@@ -68,6 +69,7 @@ impl Commit<'_> {
 
     fn write_scope(&self, batch: &mut Batch, loaded: &mut LoadedScope, version: ScopeVersion) {
         loaded.scope.facts.live_alerts = loaded.scope.alerts.count();
+        let series_entry = loaded.scope.next_series_entry();
         let row = ScopeWrite {
             view: self.view.name(),
             name: self.name,
@@ -76,6 +78,9 @@ impl Commit<'_> {
             version,
         };
         batch.guard(scopes::write(row, loaded.row.version));
+        if let Some(entry) = series_entry {
+            series_log::append(batch, self.view.name(), self.name, entry);
+        }
         loaded.row.version = Some(version);
     }
 }

@@ -135,7 +135,7 @@ fn bring_to_the_present(
 ) -> Result {
     let settles_all = reevaluation.is_some();
     if let Some(reevaluation) = reevaluation {
-        update.reevaluate(&mut loaded.scope, reevaluation.input)?;
+        update.reevaluate(&mut loaded.scope, reevaluation.input, reevaluation.past)?;
     }
     update.run_timers(&mut loaded.scope, settles_all);
     update.changes.receipt = Receipt::default();

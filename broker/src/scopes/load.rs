@@ -2,6 +2,7 @@
 
 use xsieve_engine::catalog::{Catalog, View};
 use xsieve_engine::rules::{Input, Scope};
+use xsieve_engine::trends::Past;
 use xsieve_engine::{Mode, Result};
 use xsieve_store::tables::alerts::ScopePages;
 use xsieve_store::tables::history::{self, PublicationId};
@@ -10,11 +11,23 @@ use xsieve_store::tables::{records, scopes};
 use xsieve_store::{Store, off_thread};
 
 use super::cache::{LoadedScope, RowState};
+use super::tracks;
 use crate::base::node::Node;
+
+pub(super) async fn scope(
+    node: &Node,
+    view: &str,
+    name: &str,
+    cached: Option<LoadedScope>,
+) -> Result<LoadedScope> {
+    let mut loaded = facts_and_alerts(node, view, name, cached).await?;
+    tracks::catch_up(&node.store, view, name, &mut loaded.scope).await?;
+    Ok(loaded)
+}
 
 /// With other nodes about, a cached scope serves only while its row's version is the same.
 /// Otherwise the alerts that have changed since are read.
-pub(super) async fn scope(
+async fn facts_and_alerts(
     node: &Node,
     view: &str,
     name: &str,
@@ -86,6 +99,8 @@ async fn take_in(store: &Store, mut scope: Scope, mut pages: ScopePages<'_>) -> 
 pub(super) struct Reevaluation {
     /// This is the current data, if subscriptions have to be evaluated on it again.
     pub input: Option<Input>,
+    /// The functions of time that are new to the scope start from this.
+    pub past: Option<Past>,
 }
 
 pub(super) async fn reevaluation(
@@ -114,7 +129,10 @@ pub(super) async fn reevaluation(
         node.journal.catch_up(part).await?;
         input = current_data(&node.store, view, name, loaded.row.latest, None).await?;
     }
-    Ok(Some(Reevaluation { input }))
+    let calls = loaded.scope.untracked_calls(catalog, view, name);
+    let fetched = tracks::fetch_past(&node.store, view, name, calls, facts.published_at).await?;
+    let past = fetched.map(|fetched| fetched.past);
+    Ok(Some(Reevaluation { input, past }))
 }
 
 /// A snapshot's last publication, or the records in update mode. A stream has no current data.

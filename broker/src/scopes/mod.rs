@@ -26,6 +26,7 @@ mod inhibitors;
 mod line;
 mod load;
 mod timers;
+mod tracks;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,6 +35,7 @@ use futures_util::future::BoxFuture;
 use tracing::Instrument;
 use xsieve_engine::catalog::{View, no_view};
 use xsieve_engine::rules::Elsewhere;
+use xsieve_engine::trends::Tracks;
 use xsieve_engine::{Error, ErrorKind, Receipt, Result, Time};
 use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::{catalog, replies};
@@ -46,6 +48,7 @@ pub(crate) use commit::write_outside_scopes;
 pub(crate) use line::{Lines, Place};
 pub(crate) use load::current_data;
 pub(crate) use timers::ScopeTimers;
+pub(crate) use tracks::fetch_past;
 
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
@@ -432,6 +435,14 @@ impl Scopes {
         let (loaded, decision, returned) = off_thread(decide).await?;
         *action = returned;
         Ok((loaded, decision))
+    }
+
+    /// What the scope remembers for functions of time, as of its last commit.
+    pub async fn tracks(&self, view: &View, name: &str) -> Result<Arc<Tracks>> {
+        let slot = self.cache.slot(view, name);
+        let mut cached = slot.lock().await;
+        let loaded = load::scope(&self.node, view.name(), name, cached.take()).await?;
+        Ok(cached.insert(loaded).scope.tracks().clone())
     }
 
     /// Drops from memory the scopes that have gone unused for this long.

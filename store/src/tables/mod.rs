@@ -24,6 +24,7 @@ pub mod records;
 pub mod replies;
 pub mod report_schedules;
 pub mod scopes;
+pub mod series_log;
 pub mod throttles;
 pub mod tokens;
 pub mod troubles;
