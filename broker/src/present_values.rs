@@ -3,19 +3,22 @@
 //! An alert stores only the values that it opened with, so that a publication writes only the alerts
 //! that open or end. The present ones are read from the scope's current data when they are needed.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use xsieve_engine::catalog::{Catalog, View};
+use xsieve_engine::catalog::{Catalog, View, sort_calls};
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::{Alert, CurrentData, Details, Key};
+use xsieve_engine::trends::Tracks;
 use xsieve_engine::{AlertId, ErrorKind, Mode, Result, SubscriptionId};
+use xsieve_filter::Trend;
 use xsieve_store::off_thread;
 use xsieve_store::tables::history::{self, CurrentSnapshot, PublicationId};
 use xsieve_store::tables::records;
 
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
+use crate::scopes::Scopes;
 
 /// This counts the snapshots' text. The newest is kept whatever its size.
 const MOST_KEPT_BYTES: usize = 32 << 20;
@@ -26,6 +29,7 @@ pub(crate) type DetailsByAlert = HashMap<AlertId, Details>;
 pub(crate) struct PresentValues {
     node: Arc<Node>,
     catalog: Arc<CatalogCache>,
+    scopes: Arc<Scopes>,
     /// Everyone's reminders and pages ask for the same few snapshots. The oldest is first.
     recent: Mutex<VecDeque<ParsedSnapshot>>,
 }
@@ -44,10 +48,11 @@ struct ParsedSnapshot {
 }
 
 impl PresentValues {
-    pub fn new(node: Arc<Node>, catalog: Arc<CatalogCache>) -> Self {
+    pub fn new(node: Arc<Node>, catalog: Arc<CatalogCache>, scopes: Arc<Scopes>) -> Self {
         Self {
             node,
             catalog,
+            scopes,
             recent: Mutex::default(),
         }
     }
@@ -91,16 +96,43 @@ impl PresentValues {
         let Some(snapshot) = history::current(&self.node.store, view.name(), scope).await? else {
             return Ok(HashMap::new());
         };
-        alerts.retain(|alert| alert.opened_at < snapshot.changed_at);
+        let reader = self.reader(view, scope, &alerts).await?;
+        // A function of time moves on even when a snapshot repeats the one before.
+        if reader.calls.is_empty() {
+            alerts.retain(|alert| alert.opened_at < snapshot.changed_at);
+        }
         if alerts.is_empty() {
             return Ok(HashMap::new());
         }
         let Some(data) = self.parsed(view, snapshot).await? else {
             return Ok(HashMap::new());
         };
+        off_thread(move || reader.read(&data, &alerts)).await
+    }
+
+    async fn reader(
+        &self,
+        view: &Arc<View>,
+        scope: &str,
+        alerts: &[Alert],
+    ) -> Result<DetailsReader> {
         let catalog = self.catalog.cached();
-        let view = view.clone();
-        off_thread(move || read_details(&catalog, &view, &data, &alerts)).await
+        let ids: BTreeSet<SubscriptionId> = alerts.iter().map(|alert| alert.subscription).collect();
+        let subscriptions = ids.iter().filter_map(|id| catalog.subscriptions.get(id));
+        let mut calls =
+            Vec::from_iter(subscriptions.flat_map(|subscription| catalog.calls_of(subscription)));
+        sort_calls(&mut calls);
+
+        let mut tracks = Arc::default();
+        if !calls.is_empty() {
+            tracks = self.scopes.tracks(view, scope).await?;
+        }
+        Ok(DetailsReader {
+            catalog,
+            view: view.clone(),
+            calls,
+            tracks,
+        })
     }
 
     async fn parsed(
@@ -140,6 +172,7 @@ impl PresentValues {
         scope: &str,
         alerts: Vec<Alert>,
     ) -> Result<DetailsByAlert> {
+        let reader = self.reader(view, scope, &alerts).await?;
         let mut by_key: HashMap<Key, Vec<Alert>> = HashMap::new();
         for alert in alerts {
             by_key.entry(alert.record_key()).or_default().push(alert);
@@ -147,16 +180,14 @@ impl PresentValues {
         let keys: Vec<&Key> = by_key.keys().collect();
         let records = records::with_keys(&self.node.store, view.name(), scope, &keys).await?;
 
-        let catalog = self.catalog.cached();
-        let view = view.clone();
         let read = move || {
             let mut present = HashMap::new();
             for record in records {
                 let mut alerts = by_key.remove(&record.key).unwrap_or_default();
                 alerts.retain(|alert| alert.opened_at < record.at);
                 if !alerts.is_empty() {
-                    let data = CurrentData::of_record(&view, &record)?;
-                    present.extend(read_details(&catalog, &view, &data, &alerts));
+                    let data = CurrentData::of_record(&reader.view, &record)?;
+                    present.extend(reader.read(&data, &alerts));
                 }
             }
             Ok(present)
@@ -183,6 +214,25 @@ impl PresentValues {
 
     pub fn forget_snapshots(&self) {
         self.recent().clear();
+    }
+}
+
+/// Reads the alerts of one scope.
+struct DetailsReader {
+    catalog: Arc<Catalog>,
+    view: Arc<View>,
+    /// These are the functions of time in their subscriptions.
+    calls: Vec<Arc<Trend>>,
+    tracks: Arc<Tracks>,
+}
+
+impl DetailsReader {
+    fn read(&self, data: &CurrentData, alerts: &[Alert]) -> DetailsByAlert {
+        if self.calls.is_empty() {
+            return read_details(&self.catalog, &self.view, data, alerts);
+        }
+        let data = data.with_results(&self.calls, &self.tracks);
+        read_details(&self.catalog, &self.view, &data, alerts)
     }
 }
 

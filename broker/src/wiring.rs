@@ -130,7 +130,11 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     let site_links = Arc::new(component!(SiteLinks uses node, sources));
 
     // These take alerts as far as a channel.
-    let present_values = Arc::new(PresentValues::new(node.clone(), catalog.clone()));
+    let present_values = Arc::new(PresentValues::new(
+        node.clone(),
+        catalog.clone(),
+        scopes.clone(),
+    ));
     let warnings = Arc::new(component!(Warnings uses node, kinds, troubles));
     let composer = Arc::new(component!(Composer uses node, kinds, present_values, warnings));
     let renderer = Arc::new(component!(Renderer uses node, signer));
@@ -191,7 +195,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         audit_log: component!(AuditLog uses node),
         usage: component!(Usage uses node, catalog),
         channels: component!(Channels uses node, catalog, kinds, editor, renderer, deliveries),
-        explanations: component!(Explanations uses node, catalog, kinds, warnings, alerts, deliveries),
+        explanations: component!(Explanations uses node, catalog, kinds, warnings, alerts, deliveries, scopes),
         history: component!(History uses node, catalog),
         metrics: component!(Metrics uses node, catalog, sources, site_links),
         previews: Previews::new(node.clone(), catalog.clone()),
