@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::rules::{Scope, ScopeUpdate, read_stored};
+use xsieve_engine::trends::Coverage;
 use xsieve_engine::{Result, Status, Time};
 use xsieve_store::tables::history::StoredPublication;
 
@@ -72,13 +73,21 @@ pub(super) fn run(
         count_matches(update);
     }
 
+    let mut coverage = Coverage::of(sandbox.calls());
+    for scope in scopes.values() {
+        coverage.add(scope.tracks(), None);
+    }
+    let lack = coverage
+        .lack()
+        .map(|lack| format!("at the end of the period, {lack}"));
+
     Ok(Backtest {
         from: Some(from),
         to: Some(to),
         publications: publications.len() as u64,
         alerts: buckets.iter().sum(),
         buckets,
-        warnings: Vec::new(),
+        warnings: Vec::from_iter(lack),
     })
 }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use xsieve_engine::catalog::View;
 use xsieve_engine::rules::{Input, StoredRecord};
+use xsieve_engine::trends::Past;
 use xsieve_engine::{Mode, Result, Time};
+use xsieve_filter::Trend;
 use xsieve_store::tables::history::{self, PublicationId, StoredPublication};
 use xsieve_store::tables::{Listing, scopes};
 
@@ -13,7 +15,7 @@ use super::recent::RecentPublications;
 use super::sandbox::ChosenScopes;
 use super::turns::Turn;
 use crate::base::node::Node;
-use crate::scopes::current_data;
+use crate::scopes::{current_data, fetch_past};
 
 /// A stream has no current data, so its last publications stand in.
 const STREAM_PUBLICATIONS: usize = 20;
@@ -156,6 +158,30 @@ impl<'a> CurrentDataReader<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// What these functions of time would have seen of the scope. It counts among the bytes read.
+    pub async fn past_of(
+        &mut self,
+        data: &ScopeData,
+        calls: &[Arc<Trend>],
+    ) -> Result<Option<Past>> {
+        let fetching = fetch_past(
+            &self.node.store,
+            &self.view,
+            &data.scope,
+            calls.into(),
+            data.at,
+        );
+        let Some(fetched) = fetching.await? else {
+            return Ok(None);
+        };
+        self.bytes_read += fetched.xml_bytes;
+        self.node
+            .counters
+            .preview_bytes
+            .inc_by(fetched.xml_bytes as u64);
+        Ok(Some(fetched.past))
     }
 
     fn stop_for_bytes(&mut self) {

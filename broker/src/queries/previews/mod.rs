@@ -65,13 +65,15 @@ impl Previews {
             most_scopes: PREVIEW_SCOPES,
             most_bytes: limits.preview_bytes,
         };
+        let calls = sandbox.calls();
         let mut run = PreviewRun::new(sandbox);
 
         let turn = self.turns.wait(caller.id()).await?;
         let mut current = CurrentDataReader::open(&self.node, &turn, view, extent).await?;
         while let Some(data) = current.next(usize::MAX).await? {
+            let past = current.past_of(&data, &calls).await?;
             run = turn
-                .run(move |interest| run.with_scope(data, interest))
+                .run(move |interest| run.with_scope(data, past, interest))
                 .await?;
         }
 
@@ -141,7 +143,7 @@ impl Previews {
                 break;
             };
             let view = view.clone();
-            let more = turn.run(move |_| samples::first_records(&view, data, room));
+            let more = turn.run(move |_| samples::first_records(&view, &data, room));
             records.extend(more.await?);
         }
         Ok(Samples {

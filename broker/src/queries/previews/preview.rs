@@ -6,11 +6,13 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::View;
 use xsieve_engine::rules::{Input, Scope, StoredDocument};
+use xsieve_engine::trends::{Coverage, Past};
 use xsieve_engine::{Result, Time};
 use xsieve_filter::{Document, Node};
 use xsieve_notifiers::Reading;
 
 use super::current::ScopeData;
+use super::samples::first_records;
 use super::sandbox::Sandbox;
 use super::turns::Interest;
 use crate::reporting::readings;
@@ -52,11 +54,16 @@ pub(super) struct PreviewRun {
     /// These are those of the document that has fewest, as one document can show that something is
     /// no mistake.
     likely_mistakes: Option<Vec<String>>,
+    coverage: Coverage,
+    /// It shows what the argument of a function of time may have been meant to be.
+    first_record: Option<(Document, Node)>,
 }
 
 impl PreviewRun {
     pub fn new(sandbox: Sandbox) -> Self {
         Self {
+            coverage: Coverage::of(sandbox.calls()),
+            first_record: None,
             sandbox,
             preview: Preview::default(),
             notes: BTreeSet::new(),
@@ -65,7 +72,12 @@ impl PreviewRun {
         }
     }
 
-    pub fn with_scope(mut self, data: ScopeData, interest: &Interest) -> Result<Self> {
+    pub fn with_scope(
+        mut self,
+        data: ScopeData,
+        past: Option<Past>,
+        interest: &Interest,
+    ) -> Result<Self> {
         let fewest = self.likely_mistakes.as_ref().map_or(usize::MAX, Vec::len);
         if fewest > 0 && self.scopes_tried < CHECKED_SCOPES {
             let mistakes = likely_mistakes(&self.sandbox, &data.input)?;
@@ -74,8 +86,20 @@ impl PreviewRun {
             }
         }
 
+        if past.is_some() && self.first_record.is_none() {
+            let first = first_records(&self.sandbox.view, &data, 1)?.pop();
+            self.first_record = first.map(|sample| (sample.doc, sample.node));
+        }
+
         interest.check()?;
-        add_scope(&self.sandbox, data, &mut self.preview, &mut self.notes)?;
+        let scope = add_scope(
+            &self.sandbox,
+            data,
+            past,
+            &mut self.preview,
+            &mut self.notes,
+        )?;
+        self.coverage.add(scope.tracks(), None);
         self.scopes_tried += 1;
         Ok(self)
     }
@@ -88,8 +112,17 @@ impl PreviewRun {
                 "the view has no data in these scopes yet"
             };
             self.notes.insert(note.into());
+        } else {
+            self.notes.extend(self.coverage.lack());
         }
         self.preview.warnings = self.likely_mistakes.unwrap_or_default();
+        if let Some(call) = self.coverage.call_without_values()
+            && let Some((doc, record)) = &self.first_record
+        {
+            self.preview
+                .warnings
+                .extend(call.argument().on(doc).warnings(*record));
+        }
         self.preview.warnings.extend(self.notes);
         self.preview
     }
@@ -98,16 +131,17 @@ impl PreviewRun {
 fn add_scope(
     sandbox: &Sandbox,
     data: ScopeData,
+    past: Option<Past>,
     preview: &mut Preview,
     notes: &mut BTreeSet<String>,
-) -> Result {
+) -> Result<Scope> {
     if let Input::Records(records) = &data.input {
         preview.records += records.len() as u64;
     }
     let mut scope = Scope::default();
     scope.facts.published_at = data.at;
     let mut update = sandbox.update(&data.scope, data.at);
-    update.reevaluate(&mut scope, Some(data.input))?;
+    update.reevaluate(&mut scope, Some(data.input), past)?;
 
     let mut changes = update.changes;
     preview.records += changes.receipt.records;
@@ -128,7 +162,7 @@ fn add_scope(
             message: alert.details.message.clone(),
         });
     }
-    Ok(())
+    Ok(scope)
 }
 
 /// Gives those of the document that has fewest.

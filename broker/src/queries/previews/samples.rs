@@ -22,7 +22,7 @@ pub struct Samples {
     pub is_partial: bool,
 }
 
-pub(super) fn first_records(view: &View, data: ScopeData, most: usize) -> Result<Vec<Sample>> {
+pub(super) fn first_records(view: &View, data: &ScopeData, most: usize) -> Result<Vec<Sample>> {
     let mut events = Vec::new();
     match &data.input {
         Input::Snapshot(body) => {

@@ -15,6 +15,8 @@ use xsieve_engine::{
     from_json,
 };
 
+use xsieve_filter::Trend;
+
 const USER: UserId = UserId(1);
 const CHANNEL: ChannelId = ChannelId(2);
 const SUBSCRIPTION: SubscriptionId = SubscriptionId(3);
@@ -111,6 +113,14 @@ impl Sandbox {
             scopes,
             ids: Ids::new(0),
         })
+    }
+
+    /// The functions of time in the draft.
+    pub fn calls(&self) -> Vec<Arc<Trend>> {
+        let drafts = self.catalog.subscriptions.values();
+        drafts
+            .flat_map(|draft| self.catalog.calls_of(draft))
+            .collect()
     }
 
     pub fn update<'a>(&'a self, scope: &'a str, now: Time) -> ScopeUpdate<'a> {
