@@ -9,9 +9,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Channel, Subscription};
 use xsieve_engine::rules::{Alert, ReportSchedule};
+use xsieve_engine::trends::Coverage;
 use xsieve_engine::{AlertId, AlertState, ChannelId, Hold, Result, SubscriptionId, Time};
+use xsieve_store::off_thread;
 use xsieve_store::tables::report_schedules::{self, DueSchedule};
-use xsieve_store::tables::{mentions, notices};
+use xsieve_store::tables::{mentions, notices, scopes};
 
 use super::alerts::{AlertFilter, Alerts};
 use super::deliveries::{Deliveries, DeliveryInfo};
@@ -20,10 +22,13 @@ use crate::base::catalog_cache::CatalogCache;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
 use crate::base::page::Paging;
+use crate::scopes::Scopes;
 use crate::warnings::Warnings;
 use reasons::Reason;
 
 const MOST_DELIVERIES: usize = 200;
+/// A lack of data is looked for in this many.
+const MOST_SCOPES: usize = 1000;
 const LEAST_HOPEFUL_FIRST: [&str; 7] = [
     "failed",
     "retrying",
@@ -81,6 +86,7 @@ pub struct Explanations {
     pub(crate) warnings: Arc<Warnings>,
     pub(crate) alerts: Arc<Alerts>,
     pub(crate) deliveries: Arc<Deliveries>,
+    pub(crate) scopes: Arc<Scopes>,
 }
 
 impl Explanations {
@@ -150,7 +156,13 @@ impl Explanations {
 
         let reason = match blindness {
             Some(blindness) => Reason::new("blind", blindness),
-            None => reasons::not_matched(subscription, filter.key.as_deref()),
+            None => {
+                let key = filter.key.as_deref();
+                let lack = self
+                    .lack_of_data(&catalog, caller, subscription, key)
+                    .await?;
+                reasons::not_matched(subscription, key, lack)
+            }
         };
         let warning = self
             .warnings
@@ -160,6 +172,43 @@ impl Explanations {
             warning,
             ..Explanation::of(reason)
         })
+    }
+
+    /// Says which of the subscription's functions of time has too little data, if one has.
+    async fn lack_of_data(
+        &self,
+        catalog: &Catalog,
+        caller: &Caller,
+        subscription: &Subscription,
+        key: Option<&str>,
+    ) -> Result<Option<String>> {
+        let calls = catalog.calls_of(subscription);
+        let policy = subscription.policy();
+        if calls.is_empty() {
+            return Ok(None);
+        }
+        let Ok(view) = catalog.readable_view(&caller.user, &policy.view) else {
+            return Ok(None);
+        };
+        let mut names = scopes::names(&self.node.store, view.name(), None).await?;
+        names.retain(|name| policy.covers_scope(name));
+        if names.len() > MOST_SCOPES {
+            return Ok(None);
+        }
+
+        // The subscription's own key is no record's.
+        let key = key.filter(|_| !policy.has_own_key());
+        let mut coverage = Coverage::of(calls);
+        for name in names {
+            let tracks = self.scopes.tracks(view, &name).await?;
+            let key_of_record = key.map(String::from);
+            let count = move || {
+                coverage.add(&tracks, key_of_record.as_deref());
+                coverage
+            };
+            coverage = off_thread(count).await?;
+        }
+        Ok(coverage.lack())
     }
 
     async fn of_channels(

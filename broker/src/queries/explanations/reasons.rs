@@ -29,7 +29,12 @@ impl Reason {
     }
 }
 
-pub(super) fn not_matched(subscription: &Subscription, key: Option<&str>) -> Reason {
+/// `lack` says which function of time has too little data.
+pub(super) fn not_matched(
+    subscription: &Subscription,
+    key: Option<&str>,
+    lack: Option<String>,
+) -> Reason {
     let what = match key {
         Some(key) => format!("the key {key:?}"),
         None => "anything".into(),
@@ -38,9 +43,10 @@ pub(super) fn not_matched(subscription: &Subscription, key: Option<&str>) -> Rea
         Some(_) => "The alerts of its subscriptions show which of its events have come.",
         None => "A preview shows what its expression finds.",
     };
+    let lack = lack.map(|lack| format!("{lack}. ")).unwrap_or_default();
     Reason::new(
         "not_matched",
-        format!("The subscription has not matched {what}. {advice}"),
+        format!("The subscription has not matched {what}. {lack}{advice}"),
     )
 }
 
