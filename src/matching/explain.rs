@@ -28,7 +28,7 @@ pub struct ExplainArgs {
 
 pub fn explain(mut args: ExplainArgs) -> Result<()> {
     args.subscriptions.expressions.append(&mut args.xpaths);
-    let subscriptions = args.subscriptions.load()?;
+    let subscriptions = args.subscriptions.load_with_functions_of_time()?;
     let mut out = std::io::stdout().lock();
     if args.dot {
         let drawing = subscriptions.filter.to_dot();

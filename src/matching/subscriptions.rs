@@ -86,7 +86,15 @@ impl SubscriptionArgs {
     }
 
     pub fn load(&self) -> Result<Subscriptions> {
-        let options = self.options();
+        self.load_with(self.options())
+    }
+
+    /// These can be explained but not matched, as they may need values that only a broker keeps.
+    pub fn load_with_functions_of_time(&self) -> Result<Subscriptions> {
+        self.load_with(self.options().functions_of_time(true))
+    }
+
+    fn load_with(&self, options: Options) -> Result<Subscriptions> {
         // An argument cannot hold a zero byte, but it can hold a line end.
         let (text, separator) = match &self.subscriptions {
             Some(path) => (crate::text_file::read(path)?, '\n'),
