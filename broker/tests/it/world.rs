@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use xsieve_broker::{
     AlertFilter, AlertInfo, Broker, Caller, ChannelId, Database, DeliveryId, DeliverySettings,
-    Explanation, Paging, Parts, Patch, Publication, Receipt, Result, ScopeInfo, Settings,
+    Explanation, Limits, Paging, Parts, Patch, Publication, Receipt, Result, ScopeInfo, Settings,
     SilenceId, SubscriptionId,
 };
 use xsieve_notifiers::{Item, Report};
@@ -26,6 +26,8 @@ pub struct World {
     pub admin: Caller,
     /// This is the administrator's channel, at the address `main`.
     pub channel: ChannelId,
+    /// A change of these takes effect at the next restart.
+    pub limits: Limits,
     database: Database,
     delivery: DeliverySettings,
     _folder: TempDir,
@@ -48,12 +50,14 @@ pub fn usual_delivery() -> DeliverySettings {
 async fn open(
     database: &Database,
     delivery: &DeliverySettings,
+    limits: &Limits,
     clock: &Arc<TestClock>,
     receiver: &Arc<FakeReceiver>,
 ) -> Result<Broker> {
     let settings = Settings {
         admin_token: Some(ADMIN_TOKEN.into()),
         delivery: delivery.clone(),
+        limits: limits.clone(),
         ..Settings::default()
     };
     let parts = Parts {
@@ -84,7 +88,10 @@ impl World {
         let database = new_database(folder.path()).await;
         let receiver = Arc::default();
         let clock = TestClock::new();
-        let broker = open(&database, &delivery, &clock, &receiver).await.unwrap();
+        let limits = Limits::default();
+        let broker = open(&database, &delivery, &limits, &clock, &receiver)
+            .await
+            .unwrap();
         let admin = caller_with(&broker, ADMIN_TOKEN).await;
 
         let mut world = Self {
@@ -93,6 +100,7 @@ impl World {
             clock,
             admin,
             channel: ChannelId::default(),
+            limits,
             database,
             delivery,
             _folder: folder,
@@ -105,7 +113,14 @@ impl World {
 
     /// Opens another broker on the same store.
     pub async fn open_broker(&self) -> Result<Broker> {
-        open(&self.database, &self.delivery, &self.clock, &self.receiver).await
+        open(
+            &self.database,
+            &self.delivery,
+            &self.limits,
+            &self.clock,
+            &self.receiver,
+        )
+        .await
     }
 
     pub async fn restart_after(&mut self, downtime: &str) {
