@@ -11,13 +11,14 @@ use super::output::{self, cell, items_of};
 use super::resources::{CHANNELS, SUBSCRIPTIONS};
 
 const STATES: [&str; 6] = ["open", "restored", "gone", "cancelled", "occurred", "all"];
-const LIST_COLUMNS: [&str; 8] = [
+const LIST_COLUMNS: [&str; 9] = [
     "id",
     "state",
     "subscription",
     "scope",
     "key",
     "opened_at",
+    "ended_at",
     "acknowledged",
     "values",
 ];
@@ -49,6 +50,12 @@ pub struct Selection {
     scope: Option<String>,
     #[arg(long)]
     key: Option<String>,
+    /// Only alerts that were open at some moment from then on: a time, or a duration back from now
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Only alerts that opened before then
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
 }
 
 impl Selection {
@@ -65,14 +72,17 @@ impl Selection {
             ("view", self.view.as_deref()),
             ("scope", self.scope.as_deref()),
             ("key", self.key.as_deref()),
+            ("since", self.since.as_deref()),
+            ("until", self.until.as_deref()),
         ]
     }
 }
 
 #[derive(clap::Args)]
 pub struct AlertsArgs {
-    #[arg(long, default_value = "open", value_parser = STATES)]
-    state: String,
+    /// By default `open`, or with a period `all`
+    #[arg(long, value_parser = STATES)]
+    state: Option<String>,
     #[command(flatten)]
     selection: Selection,
     /// The most to list
@@ -83,8 +93,11 @@ pub struct AlertsArgs {
 pub async fn list(connection: &Connection, args: AlertsArgs) -> Result<()> {
     let selection = args.selection.resolved(connection).await?;
     let mut parameters = selection.parameters();
-    if args.state != "all" {
-        parameters.push(("state", Some(&args.state)));
+    let has_period = selection.since.is_some() || selection.until.is_some();
+    let usual_state = if has_period { "all" } else { "open" };
+    let state = args.state.as_deref().unwrap_or(usual_state);
+    if state != "all" {
+        parameters.push(("state", Some(state)));
     }
     let mut alerts = connection
         .list(&["alerts"], &parameters, args.limit)
@@ -99,7 +112,9 @@ pub async fn list(connection: &Connection, args: AlertsArgs) -> Result<()> {
             alert["values"] = alert["message"].take();
         }
     }
-    connection.print_table(&alerts, &LIST_COLUMNS)
+    let mut columns = LIST_COLUMNS.to_vec();
+    columns.retain(|&column| has_period || column != "ended_at");
+    connection.print_table(&alerts, &columns)
 }
 
 #[derive(clap::Args)]

@@ -57,6 +57,7 @@ pub enum ClientCommand {
         --same key --within 1h channels=feed")]
     Pattern(ApiCall<patterns::PatternArgs>),
     /// List your alerts
+    #[command(after_help = "Example:\n  xsieve alerts --since 12h")]
     Alerts(ApiCall<alerts::AlertsArgs>),
     /// Acknowledge alerts, which stops their reminders
     #[command(after_help = "Example:\n  xsieve ack --key wn03 -m \"a known job\"")]

@@ -98,7 +98,7 @@ impl Chat {
         let mut found: Vec<(Caller, AlertId)> = Vec::new();
         for channel in channels {
             let caller = Caller::new(catalog.user(channel.user)?);
-            let selection = open.selection(catalog, &caller);
+            let selection = open.selection(catalog, &caller, self.node.now())?;
             let store = self.node.store_up_to_date().await?;
             for stored in alerts::with_code(store, &selection, code).await? {
                 let alert = stored.alert;

@@ -61,7 +61,7 @@ impl Acknowledgements {
         filter.state = Some(AlertState::Open);
         filter.acknowledged = Some(false);
         let catalog = self.catalog.current().await?;
-        let selection = filter.selection(&catalog, caller);
+        let selection = filter.selection(&catalog, caller, self.node.now())?;
         let store = self.node.store_up_to_date().await?;
         let found = alerts::search(store, &selection, search.as_deref()).await?;
         self.apply(caller, found, Some(request)).await

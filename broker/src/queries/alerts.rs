@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 use xsieve_engine::catalog::Catalog;
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::Details;
-use xsieve_engine::{Acknowledgement, AlertId, AlertState, Hold, Result, SubscriptionId, Time};
+use xsieve_engine::{Acknowledgement, AlertId, AlertState, Hold, Period, Result, SubscriptionId, Time};
 use xsieve_notifiers::Reading;
 use xsieve_store::tables::alerts::{self, Selection};
 use xsieve_store::tables::events;
@@ -31,12 +31,19 @@ pub struct AlertFilter {
     pub scope: Option<String>,
     pub key: Option<String>,
     pub acknowledged: Option<bool>,
+    /// Only alerts that were open at some moment from then on: a time, or a duration back from
+    /// now, such as `12h`.
+    pub since: Option<String>,
+    /// Only alerts that opened before then, written like `since`.
+    pub until: Option<String>,
 }
 
 impl AlertFilter {
     /// Selects the caller's alerts that fit, other than those of views that are now closed to them.
-    pub(crate) fn selection<'a>(&'a self, catalog: &'a Catalog, caller: &Caller) -> Selection<'a> {
-        Selection {
+    pub(crate) fn selection<'a>(&'a self, catalog: &'a Catalog, caller: &Caller, now: Time) -> Result<Selection<'a>> {
+        let zone = &caller.user.profile.timezone;
+        let period = Period::read(self.since.as_deref(), self.until.as_deref(), now, zone)?;
+        Ok(Selection {
             owners: catalog.owners_for(caller.id()),
             closed_views: catalog.closed_views(caller.id()),
             state: self.state,
@@ -45,7 +52,8 @@ impl AlertFilter {
             scope: self.scope.as_deref(),
             key: self.key.as_deref(),
             acknowledged: self.acknowledged,
-        }
+            period,
+        })
     }
 }
 
@@ -110,7 +118,7 @@ impl Alerts {
     ) -> Result<Page<AlertInfo>> {
         let before = paging.cursor()?.unwrap_or(AlertId(i64::MAX));
         let catalog = self.catalog.current().await?;
-        let mut selection = filter.selection(&catalog, caller);
+        let mut selection = filter.selection(&catalog, caller, self.node.now())?;
 
         // A query for each state walks an index in order, where one for all states would have to
         // sort them.
@@ -131,8 +139,9 @@ impl Alerts {
 
     pub async fn count(&self, caller: &Caller, filter: &AlertFilter) -> Result<u64> {
         let catalog = self.catalog.current().await?;
+        let selection = filter.selection(&catalog, caller, self.node.now())?;
         let store = self.node.store_up_to_date().await?;
-        alerts::count(store, &filter.selection(&catalog, caller)).await
+        alerts::count(store, &selection).await
     }
 
     pub async fn get(&self, caller: &Caller, id: AlertId) -> Result<AlertInfo> {
@@ -182,8 +191,9 @@ impl Alerts {
         ids: &[AlertId],
     ) -> Result<Vec<StoredAlert>> {
         let catalog = self.catalog.current().await?;
+        let selection = filter.selection(&catalog, caller, self.node.now())?;
         let store = self.node.store_up_to_date().await?;
-        alerts::among(store, &filter.selection(&catalog, caller), ids).await
+        alerts::among(store, &selection, ids).await
     }
 }
 

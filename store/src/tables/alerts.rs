@@ -9,7 +9,7 @@ use xsieve_engine::catalog::Owner;
 use xsieve_engine::journal::{AlertRow, read_alert_body};
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::Alert;
-use xsieve_engine::{AlertId, AlertState, Error, Result, SubscriptionId, Time};
+use xsieve_engine::{AlertId, AlertState, Error, Period, Result, SubscriptionId, Time};
 
 use super::Listing;
 use super::listing::{containing, without_nulls};
@@ -71,6 +71,8 @@ pub struct Selection<'a> {
     pub scope: Option<&'a str>,
     pub key: Option<&'a str>,
     pub acknowledged: Option<bool>,
+    /// An alert must have been open, or have occurred, at some moment of it.
+    pub period: Period,
 }
 
 impl Selection<'_> {
@@ -100,6 +102,14 @@ impl Selection<'_> {
         }
         if let Some(acknowledged) = self.acknowledged {
             condition.push(sql!("AND acknowledged = ?", acknowledged));
+        }
+        if let Some(since) = self.period.since {
+            // The last term is for an occurrence at that very moment, which ends as it opens.
+            let is_not_over = "AND (ended_at IS NULL OR ended_at > ? OR opened_at >= ?)";
+            condition.push(sql!(is_not_over, since, since));
+        }
+        if let Some(until) = self.period.until {
+            condition.push(sql!("AND opened_at < ?", until));
         }
         condition
     }

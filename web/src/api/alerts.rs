@@ -113,6 +113,8 @@ struct AckAll {
     view: Option<String>,
     scope: Option<String>,
     key: Option<String>,
+    since: Option<String>,
+    until: Option<String>,
     comment: Option<String>,
     expire_after: Option<Span>,
 }
@@ -140,6 +142,8 @@ async fn acknowledge_all(
         view: body.view.or(query.view),
         scope: body.scope.or(query.scope),
         key: body.key.or(query.key),
+        since: body.since.or(query.since),
+        until: body.until.or(query.until),
         ..query
     };
     let request = AckRequest {

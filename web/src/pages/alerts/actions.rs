@@ -49,6 +49,8 @@ async fn acknowledge_shown(
         view: form.get("view").map(String::from),
         scope: form.get("scope").map(String::from),
         key: form.get("key").map(String::from),
+        since: form.get("since").map(String::from),
+        until: form.get("until").map(String::from),
         ..AlertFilter::default()
     };
     let search = form.filled("search").map(String::from);

@@ -3,10 +3,11 @@
 use serde::Serialize;
 use xsieve_broker::{
     AlertFilter, AlertInfo, AlertState, Broker, Caller, DeliveryFilter, DeliveryInfo, Error, Page,
-    Paging, SubscriptionInfo, ViewInfo,
+    Paging, Span, SubscriptionInfo, ViewInfo,
 };
 
 use crate::extract::Query;
+use crate::pages::form::non_blank;
 use crate::pages::paging::paged;
 use crate::pages::request::{PageResponse, SignedIn};
 
@@ -106,6 +107,12 @@ async fn filter_in_words(
     }
     if let Some(key) = &filter.key {
         phrases.push(format!("with the key “{key}”"));
+    }
+    if let Some(until) = filter.until.as_deref().and_then(non_blank) {
+        // `since` needs no phrase, as it leaves out no alert that is still open.
+        let is_duration = until.parse::<Span>().is_ok();
+        let suffix = if is_duration { " ago" } else { "" };
+        phrases.push(format!("that opened before {until}{suffix}"));
     }
     match filter.acknowledged {
         Some(true) => phrases.push("that are acknowledged".into()),
