@@ -87,6 +87,27 @@ impl Store {
         rows.iter().map(read).collect()
     }
 
+    /// Adds each row of a statement to `state` as it comes, so that only one is in memory. The rows
+    /// are all of one moment, and a connection is taken until the last.
+    pub async fn fold<S: Send + 'static>(
+        &self,
+        statement: Statement,
+        state: S,
+        mut add: impl FnMut(&mut S, &Row) -> Result + Send + 'static,
+    ) -> Result<S> {
+        let count_and_add = move |(count, state): &mut (usize, S), row: Row| {
+            *count += 1;
+            add(state, &row)
+        };
+        let start = (0, state);
+        let (count, state) = match &self.driver {
+            Driver::Sqlite(sqlite) => sqlite.fold(statement, start, count_and_add).boxed().await?,
+            Driver::Postgres(postgres) => postgres.fold(statement, start, count_and_add).boxed().await?,
+        };
+        self.work.count_read(count);
+        Ok(state)
+    }
+
     /// Reads the first row of a statement as a value, if there is a row.
     pub async fn first<T>(
         &self,

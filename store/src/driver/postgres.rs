@@ -4,6 +4,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use sqlx::postgres::{PgArguments, PgPoolOptions, PgRow};
 use sqlx::query::Query;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool};
@@ -77,6 +78,23 @@ impl Postgres {
         let rows = query.fetch_all(&mut *transaction).await?;
         transaction.commit().await?;
         Ok(rows)
+    }
+
+    pub async fn fold<S>(
+        &self,
+        statement: Statement,
+        mut state: S,
+        mut add: impl FnMut(&mut S, Row) -> Result,
+    ) -> Result<S> {
+        // The transaction keeps preparing and running in one session of a pooler.
+        let mut transaction = self.pool.begin_with(BEGIN).await.map_err(explain)?;
+        let mut rows = query_of(statement).fetch(&mut *transaction);
+        while let Some(row) = rows.try_next().await.map_err(explain)? {
+            add(&mut state, Row::Postgres(row))?;
+        }
+        drop(rows);
+        transaction.commit().await.map_err(explain)?;
+        Ok(state)
     }
 
     pub async fn write(&self, batch: Batch) -> Result {

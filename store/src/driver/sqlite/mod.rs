@@ -128,6 +128,15 @@ impl Sqlite {
         self.readers.rows_at_once(statement).await
     }
 
+    pub async fn fold<S: Send + 'static>(
+        &self,
+        statement: Statement,
+        state: S,
+        add: impl FnMut(&mut S, Row) -> Result + Send + 'static,
+    ) -> Result<S> {
+        self.readers.fold(statement, state, add).await
+    }
+
     pub async fn write(&self, batch: Batch) -> Result {
         let (reply, replied) = oneshot::channel();
         // If the writer is gone, `reply` is dropped, and the caller learns of it that way.

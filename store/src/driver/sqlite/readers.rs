@@ -13,6 +13,8 @@ use crate::{Row, Statement, off_thread};
 
 const MOST_READERS: u32 = 8;
 
+type TakeRow<'a> = &'a mut dyn FnMut(Row) -> Result;
+
 pub(super) struct Readers {
     file: PathBuf,
     idle: Mutex<Vec<Connection>>,
@@ -47,6 +49,15 @@ impl Readers {
     }
 
     pub async fn rows(self: &Arc<Self>, statement: Statement) -> Result<Vec<Row>> {
+        self.fold(statement, Vec::new(), keep).await
+    }
+
+    pub async fn fold<S: Send + 'static>(
+        self: &Arc<Self>,
+        statement: Statement,
+        mut state: S,
+        mut add: impl FnMut(&mut S, Row) -> Result + Send + 'static,
+    ) -> Result<S> {
         let permit = self.permits.clone().acquire_owned().await.map_err(closed)?;
         let readers = self.clone();
         let read = move || {
@@ -56,7 +67,8 @@ impl Readers {
                 Some(connection) => connection,
                 None => readers.connect().map_err(explain)?,
             };
-            readers.read_with(connection, &statement)
+            readers.read_with(connection, &statement, &mut |row| add(&mut state, row))?;
+            Ok(state)
         };
         off_thread(read).await?
     }
@@ -66,7 +78,9 @@ impl Readers {
         if let Ok(_permit) = self.permits.try_acquire() {
             let idle = self.idle().pop();
             if let Some(connection) = idle {
-                return self.read_with(connection, &statement);
+                let mut rows = Vec::new();
+                self.read_with(connection, &statement, &mut |row| keep(&mut rows, row))?;
+                return Ok(rows);
             }
         }
         self.rows(statement).await
@@ -92,28 +106,32 @@ impl Readers {
         Ok(connection)
     }
 
-    fn read_with(&self, connection: Connection, statement: &Statement) -> Result<Vec<Row>> {
-        let rows = read(&connection, statement);
+    fn read_with(&self, connection: Connection, statement: &Statement, take: TakeRow<'_>) -> Result {
+        let outcome = read(&connection, statement, take);
         self.idle().push(connection);
-        rows.map_err(explain)
+        outcome
     }
 }
 
-fn read(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
-    let mut prepared = prepare(connection, statement)?;
+fn keep(rows: &mut Vec<Row>, row: Row) -> Result {
+    rows.push(row);
+    Ok(())
+}
+
+fn read(connection: &Connection, statement: &Statement, take: TakeRow<'_>) -> Result {
+    let mut prepared = prepare(connection, statement).map_err(explain)?;
     let mut names: Option<Arc<[String]>> = None;
-    let mut rows = Vec::new();
     let mut found = prepared.raw_query();
-    while let Some(row) = found.next()? {
+    while let Some(row) = found.next().map_err(explain)? {
         let names = names.get_or_insert_with(|| {
             let names = row.as_ref().column_names();
             names.into_iter().map(String::from).collect()
         });
         let values = (0..names.len()).map(|place| row.get(place));
-        rows.push(Row::Sqlite(SqliteRow {
+        take(Row::Sqlite(SqliteRow {
             names: names.clone(),
-            values: values.collect::<rusqlite::Result<_>>()?,
-        }));
+            values: values.collect::<rusqlite::Result<_>>().map_err(explain)?,
+        }))?;
     }
-    Ok(rows)
+    Ok(())
 }
