@@ -56,9 +56,11 @@ pub use queries::{
     Draft, Explanation, Health, HistoryItem, Named, OwnerUsage, Preview, PreviewItem, ReplayFilter,
     Sample, Samples,
 };
+pub use queries::{Summary, SummaryQuery, SummaryRow};
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::ids::digest;
 pub use xsieve_engine::rules::{Key, WITHDRAWN, bounded, is_withdrawal, read_stored};
+pub use xsieve_engine::summary::Grouping;
 pub use xsieve_engine::{
     Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, ConsumerTerms, Conversion,
     DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, JobRun, Limits, Mode,

@@ -23,7 +23,7 @@ use crate::present_values::PresentValues;
 use crate::publishing::Publishing;
 use crate::queries::{
     Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews, Reports,
-    Usage,
+    Summaries, Usage,
 };
 use crate::reporting::{Composer, Renderer, Reporter};
 use crate::scopes::{Lines, ScopeTimers, Scopes};
@@ -75,6 +75,7 @@ pub struct Components {
     pub metrics: Metrics,
     pub previews: Previews,
     pub reports: Reports,
+    pub summaries: Summaries,
     pub usage: Usage,
 }
 
@@ -203,6 +204,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         signed_links: component!(SignedLinks uses node, catalog, signer, editor, standing, alerts, acknowledgements),
         silences: component!(Silences uses node, catalog, editor),
         site_links,
+        summaries: Summaries::new(node.clone(), catalog.clone(), warnings.clone()),
         teams: component!(Teams uses catalog, editor),
         users: component!(Users uses node, catalog, editor),
         views: component!(Views uses node, catalog, editor, scopes, troubles),

@@ -21,6 +21,7 @@ pub mod reports;
 mod requests;
 pub mod rules;
 mod status;
+pub mod summary;
 mod time;
 pub mod trends;
 pub mod warnings;

@@ -59,14 +59,14 @@ pub struct Selection {
 }
 
 impl Selection {
-    async fn resolved(mut self, connection: &Connection) -> Result<Self> {
+    pub(super) async fn resolved(mut self, connection: &Connection) -> Result<Self> {
         if let Some(name) = &mut self.subscription {
             *name = SUBSCRIPTIONS.id(connection, name).await?;
         }
         Ok(self)
     }
 
-    fn parameters(&self) -> Vec<(&str, Option<&str>)> {
+    pub(super) fn parameters(&self) -> Vec<(&str, Option<&str>)> {
         vec![
             ("subscription", self.subscription.as_deref()),
             ("view", self.view.as_deref()),

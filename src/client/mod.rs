@@ -9,6 +9,7 @@ mod resources;
 pub mod run;
 mod site;
 mod sql;
+mod summary;
 mod traces;
 mod verbs;
 mod views;
@@ -59,6 +60,9 @@ pub enum ClientCommand {
     /// List your alerts
     #[command(after_help = "Example:\n  xsieve alerts --since 12h")]
     Alerts(ApiCall<alerts::AlertsArgs>),
+    /// Sum up your alerts of a period, by default the last day, the noisiest first
+    #[command(after_help = "Example:\n  xsieve summary --since 7d --by subscription --csv")]
+    Summary(ApiCall<summary::SummaryArgs>),
     /// Acknowledge alerts, which stops their reminders
     #[command(after_help = "Example:\n  xsieve ack --key wn03 -m \"a known job\"")]
     Ack(ApiCall<alerts::AckArgs>),
@@ -185,6 +189,7 @@ impl ClientCommand {
             Self::Subscribe(ApiCall { args, connection }) => subscribe(&connection, args).await,
             Self::Pattern(ApiCall { args, connection }) => patterns::add(&connection, args).await,
             Self::Alerts(ApiCall { args, connection }) => alerts::list(&connection, args).await,
+            Self::Summary(ApiCall { args, connection }) => summary::run(&connection, args).await,
             Self::Ack(ApiCall { args, connection }) => alerts::acknowledge(&connection, args).await,
             Self::Why(ApiCall { args, connection }) => {
                 alerts::why(&connection, &args.what, args.key.as_deref()).await

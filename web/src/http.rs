@@ -9,6 +9,8 @@ use mime::Mime;
 
 use crate::problem::Problem;
 
+pub(crate) const CSV: &str = "text/csv; charset=utf-8";
+
 /// A header's first value, if that is text.
 pub(crate) fn header_text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
     headers.get(name)?.to_str().ok()

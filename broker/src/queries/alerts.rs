@@ -57,10 +57,20 @@ impl AlertFilter {
     }
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Named {
     pub id: SubscriptionId,
     pub name: String,
+}
+
+impl Named {
+    pub(crate) fn of(catalog: &Catalog, id: SubscriptionId) -> Self {
+        let name = match catalog.subscriptions.get(&id) {
+            Some(subscription) => subscription.name().to_owned(),
+            None => "(deleted)".into(),
+        };
+        Self { id, name }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -201,16 +211,9 @@ impl Alerts {
 fn describe(catalog: &Catalog, stored: &StoredAlert, present: Option<&Details>) -> AlertInfo {
     let alert = &stored.alert;
     let shown = present.unwrap_or(&alert.details);
-    let name = match catalog.subscriptions.get(&alert.subscription) {
-        Some(subscription) => subscription.name().to_owned(),
-        None => "(deleted)".into(),
-    };
     AlertInfo {
         id: alert.id,
-        subscription: Named {
-            id: alert.subscription,
-            name,
-        },
+        subscription: Named::of(catalog, alert.subscription),
         view: stored.view.clone(),
         scope: stored.scope.clone(),
         key: alert.key.as_deref().map(Into::into),

@@ -9,6 +9,7 @@ mod history;
 mod metrics;
 mod previews;
 mod reports;
+mod summaries;
 mod usage;
 
 pub use alerts::{AlertFilter, AlertInfo, Alerts, Named};
@@ -20,4 +21,5 @@ pub use history::{History, HistoryItem};
 pub use metrics::Metrics;
 pub use previews::{Backtest, Draft, Preview, PreviewItem, Previews, Sample, Samples};
 pub use reports::Reports;
+pub use summaries::{Summaries, Summary, SummaryQuery, SummaryRow};
 pub use usage::{OwnerUsage, Usage};

@@ -9,6 +9,7 @@ use xsieve_engine::catalog::Owner;
 use xsieve_engine::journal::{AlertRow, read_alert_body};
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::Alert;
+use xsieve_engine::summary::Grouping;
 use xsieve_engine::{AlertId, AlertState, Error, Period, Result, SubscriptionId, Time};
 
 use super::Listing;
@@ -373,6 +374,33 @@ pub async fn search(
     let rows = store.rows(select).await?;
     // There may be a million, so each row is freed once it is read.
     off_thread(move || rows.into_iter().map(|row| read_stored(&row)).collect()).await?
+}
+
+/// Adds the alerts to `state` a group at a time, and each group's in the order in which they opened.
+///
+/// The database sorts them, on disk if they are many.
+pub async fn fold_by_group<S: Send + 'static>(
+    store: &Store,
+    selection: &Selection<'_>,
+    search: Option<&str>,
+    grouping: Grouping,
+    state: S,
+    add: impl Fn(&mut S, &StoredAlert) + Send + 'static,
+) -> Result<S> {
+    let order = match grouping {
+        Grouping::Key => "ORDER BY view, scope, key, opened_at",
+        Grouping::Scope => "ORDER BY view, scope, opened_at",
+        Grouping::Subscription => "ORDER BY subscription, opened_at",
+    };
+    let select = selection
+        .select()
+        .then_if(containing(SEARCHED, search))
+        .then(sql!(order));
+    let add_row = move |state: &mut S, row: &Row| {
+        add(state, &read_stored(row)?);
+        Ok(())
+    };
+    store.fold(select, state, add_row).await
 }
 
 pub async fn among(

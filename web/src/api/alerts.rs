@@ -1,21 +1,25 @@
 //! Alerts.
 
 use axum::extract::State;
+use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    AckRequest, AlertFilter, AlertId, AlertInfo, Explanation, Page, Paging, Span, SubscriptionId,
+    AckRequest, AlertFilter, AlertId, AlertInfo, Explanation, Page, Paging, Span, SubscriptionId, Summary, SummaryQuery,
 };
 
 use super::operation::{JsonReply, operations};
 use crate::credentials::ApiCaller;
 use crate::extract::{Json, Path, Query};
+use crate::http::{CSV, respond_with};
+use crate::problem::Problem;
 use crate::site::App;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     operations![
         list_alerts,
+        summarise_alerts,
         read_alert,
         explain_alert,
         acknowledge,
@@ -38,6 +42,49 @@ async fn list_alerts(
 ) -> JsonReply<Page<AlertInfo>> {
     let alerts = app.broker.alerts.list(&caller, &filter, &paging).await?;
     Ok(Json(alerts))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum SummaryFormat {
+    Json,
+    Csv,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct SummaryOutput {
+    /// `json` by default.
+    #[param(inline)]
+    format: Option<SummaryFormat>,
+}
+
+/// Counts, time open and availability of your alerts in a period, the noisiest first
+#[utoipa::path(
+    get, path = "/alerts/summary", tag = "Alerts",
+    params(SummaryQuery, SummaryOutput),
+    responses((
+        status = 200, description = "Done",
+        content((Summary = "application/json"), (String = "text/csv")),
+    )),
+)]
+async fn summarise_alerts(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Query(query): Query<SummaryQuery>,
+    Query(output): Query<SummaryOutput>,
+) -> Result<Response, Problem> {
+    let summaries = &app.broker.summaries;
+    match output.format {
+        Some(SummaryFormat::Csv) => {
+            let csv = summaries.as_csv(&caller, query).await?;
+            Ok(respond_with(CSV, csv.into()))
+        }
+        Some(SummaryFormat::Json) | None => {
+            let summary = summaries.of_alerts(&caller, &query).await?;
+            Ok(Json(summary).into_response())
+        }
+    }
 }
 
 /// One alert, with its event

@@ -2,6 +2,7 @@
 
 mod actions;
 mod home;
+mod summary;
 
 use axum::Router;
 use serde::Serialize;
@@ -22,6 +23,8 @@ pub(super) fn routes() -> Router<App> {
         .route("/", get(home::home))
         .route("/alerts", get(history))
         .route("/alerts", post(actions::act_on_alerts))
+        .route("/alerts/summary", get(summary::show))
+        .route("/alerts/summary.csv", get(summary::download))
         .route("/alerts/{id}", get(show_alert))
 }
 
