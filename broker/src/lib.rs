@@ -11,6 +11,7 @@ mod accounts;
 mod acknowledging;
 mod background;
 mod base;
+mod boards;
 mod broker;
 mod cluster;
 mod editing;
@@ -40,6 +41,7 @@ pub use base::link_signer::LinkAction;
 pub use base::node::Node;
 pub use base::page::{Page, Paging};
 pub use base::settings::{DeliverySettings, Retention, Settings};
+pub use boards::{Board, BoardInfo, BoardSpec};
 pub use broker::{Broker, Parts};
 pub use cluster::NodeInfo;
 pub use managing::{

@@ -12,6 +12,7 @@ use crate::base::channel_kinds::{Carrier, ChannelKinds};
 use crate::base::link_signer::LinkSigner;
 use crate::base::node::Node;
 use crate::base::source_directory::SourceDirectory;
+use crate::boards::{BoardLinks, BoardReader};
 use crate::cluster::Cluster;
 use crate::editing::Editor;
 use crate::housekeeping::Housekeeping;
@@ -64,6 +65,10 @@ pub struct Components {
     // People answer alerts through these.
     pub acknowledgements: Arc<Acknowledgements>,
     pub signed_links: SignedLinks,
+
+    // These show alerts on wall displays.
+    pub board_links: BoardLinks,
+    pub board_reader: BoardReader,
 
     // These answer queries.
     pub alerts: Arc<Alerts>,
@@ -194,6 +199,8 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     Ok(Components {
         accounts: component!(Accounts uses node, catalog, kinds, editor, sessions, invitations),
         audit_log: component!(AuditLog uses node),
+        board_links: component!(BoardLinks uses node, catalog),
+        board_reader: component!(BoardReader uses node, catalog, rates, alerts, warnings),
         usage: component!(Usage uses node, catalog),
         channels: component!(Channels uses node, catalog, kinds, editor, renderer, deliveries),
         explanations: component!(Explanations uses node, catalog, kinds, warnings, alerts, deliveries, scopes),

@@ -17,7 +17,7 @@ mod views;
 use anyhow::Result;
 use connection::Connection;
 use reqwest::Method;
-use resources::{PUBLISHERS, SILENCES, SUBSCRIPTIONS, TABLES, TEAMS, TOKENS, Verb, pair};
+use resources::{BOARDS, PUBLISHERS, SILENCES, SUBSCRIPTIONS, TABLES, TEAMS, TOKENS, Verb, pair};
 use serde_json::Value;
 use verbs::{ChannelVerb, ProducerVerb, SubscriptionVerb, UserVerb};
 
@@ -86,6 +86,9 @@ pub enum ClientCommand {
         after_help = "Example:\n  xsieve silences add key='wn0*' for=2h comment=\"new disks\""
     )]
     Silences(ApiCall<Verbs<Verb>>),
+    /// Manage the secret links at which wall displays show open alerts
+    #[command(after_help = "Example:\n  xsieve boards add name=\"Machine room\" team=oncall")]
+    Boards(ApiCall<Verbs<Verb>>),
     /// List your deliveries, or send some again
     #[command(after_help = "Example:\n  xsieve deliveries --retry-failed --since 2h")]
     Deliveries(ApiCall<deliveries::DeliveriesArgs>),
@@ -210,6 +213,7 @@ impl ClientCommand {
             Self::Silences(ApiCall { args, connection }) => {
                 SILENCES.run(&connection, args.verb).await
             }
+            Self::Boards(ApiCall { args, connection }) => BOARDS.run(&connection, args.verb).await,
             Self::Deliveries(ApiCall { args, connection }) => {
                 deliveries::run(&connection, args).await
             }

@@ -104,6 +104,11 @@ pub const TOKENS: Resource = Resource {
     columns: &["id", "name", "view", "scope", "expires_at"],
     known_by: Some(&["name"]),
 };
+pub const BOARDS: Resource = Resource {
+    path: "boards",
+    columns: &["id", "name", "team", "created_by", "expires_at"],
+    known_by: Some(&["name"]),
+};
 
 /// What a view shows beside its settings.
 const COUNTED: [&str; 5] = [
@@ -223,6 +228,9 @@ impl Resource {
             Verb::List => self.list(connection).await,
             Verb::Show { .. } | Verb::Set { .. } if self.path == TOKENS.path => {
                 bail!("a token can only be listed, added and deleted")
+            }
+            Verb::Show { .. } | Verb::Set { .. } if self.path == BOARDS.path => {
+                bail!("a board can only be listed, added and deleted; its link is shown only once")
             }
             Verb::Show { name } => self.call_on(connection, Method::GET, &name).await,
             Verb::Delete { name } => self.call_on(connection, Method::DELETE, &name).await,

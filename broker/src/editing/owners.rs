@@ -47,11 +47,15 @@ impl Edit<'_> {
         self.remove_owner(Owner::User(id))
     }
 
-    /// Whoever leaves a team takes their channels out of its subscriptions.
+    /// Whoever leaves a team takes their channels out of its subscriptions, and loses the boards
+    /// that they made for it.
     pub fn put_team(&mut self, team: Team) -> Result {
         let owner = Owner::Team(team.id);
         let former_members = self.users_of(owner);
         let members = team.members.clone();
+        for &user in former_members.iter().filter(|user| !members.contains(user)) {
+            self.batch.push(tokens::revoke_boards_of_team(user, team.id));
+        }
         self.put(Entity::Team(team))?;
         self.drop_blind_unless(former_members, owner)?;
 
@@ -64,8 +68,13 @@ impl Edit<'_> {
         self.retain_channels(vec![owner], &is_of_member)
     }
 
-    /// Removes a user or a team, with their subscriptions and silences.
+    /// Removes a user or a team, with their subscriptions, silences and boards.
     pub fn remove_owner(&mut self, owner: Owner) -> Result {
+        if let Owner::Team(team) = owner {
+            for member in self.users_of(owner) {
+                self.batch.push(tokens::revoke_boards_of_team(member, team));
+            }
+        }
         for subscription in self.subscriptions_where([owner], |_| true) {
             self.remove(subscription.id().0)?;
         }

@@ -143,8 +143,22 @@ impl Alerts {
         found.sort_by_key(|stored| Reverse(stored.alert.id));
 
         let page = paging.take(found, |stored| stored.alert.id);
-        let present = self.present_values.of(&catalog, &page.items).await?;
-        Ok(page.map(|stored| describe(&catalog, &stored, present.get(&stored.alert.id))))
+        Ok(Page {
+            items: self.with_present_values(&catalog, &page.items).await?,
+            next: page.next,
+        })
+    }
+
+    pub(crate) async fn with_present_values(
+        &self,
+        catalog: &Catalog,
+        alerts: &[StoredAlert],
+    ) -> Result<Vec<AlertInfo>> {
+        let present = self.present_values.of(catalog, alerts).await?;
+        let described = alerts
+            .iter()
+            .map(|stored| describe(catalog, stored, present.get(&stored.alert.id)));
+        Ok(described.collect())
     }
 
     pub async fn count(&self, caller: &Caller, filter: &AlertFilter) -> Result<u64> {

@@ -352,6 +352,32 @@ pub async fn count(store: &Store, selection: &Selection<'_>) -> Result<u64> {
     Ok(store.number(count).await? as u64)
 }
 
+pub struct SubscriptionCount {
+    pub subscription: SubscriptionId,
+    pub all: u64,
+    pub unacknowledged: u64,
+}
+
+/// A subscription with no alert in the selection is left out.
+pub async fn count_by_subscription(
+    store: &Store,
+    selection: &Selection<'_>,
+) -> Result<Vec<SubscriptionCount>> {
+    let select = "SELECT subscription, count(*) AS total, \
+        count(*) FILTER (WHERE acknowledged = 0) AS unacknowledged FROM alerts WHERE";
+    let select = sql!(select)
+        .then(selection.condition())
+        .then(sql!("GROUP BY subscription"));
+    let read = |row: &Row| {
+        Ok(SubscriptionCount {
+            subscription: row.read("subscription")?,
+            all: row.read("total")?,
+            unacknowledged: row.read("unacknowledged")?,
+        })
+    };
+    store.all(select, read).await
+}
+
 /// They come newest first. Without a state in the selection, the query has to sort.
 pub async fn list(
     store: &Store,

@@ -1,11 +1,12 @@
 //! `tokens`: secrets of every purpose. Only their digests are stored.
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use xsieve_engine::codec::{read_json, to_json};
 use xsieve_engine::ids::digest;
-use xsieve_engine::{Result, Time, TokenId, UserId};
+use xsieve_engine::{Result, TeamId, Time, TokenId, UserId};
 
+use super::listing::escape_like;
 use crate::{Batch, Row, Statement, Store, sql};
 
 const SELECT: &str = "SELECT id, owner, expires_at, data FROM tokens WHERE";
@@ -19,6 +20,8 @@ pub enum TokenPurpose {
     Invitation,
     /// Its owner is the user whose password it sets, and its data is its maker or null.
     Reset,
+    /// Its owner is the user who made it, and its data is a [`BoardData`].
+    Board,
 }
 
 impl TokenPurpose {
@@ -28,6 +31,7 @@ impl TokenPurpose {
             Self::Session => "session",
             Self::Invitation => "invitation",
             Self::Reset => "reset",
+            Self::Board => "board",
         }
     }
 }
@@ -60,6 +64,14 @@ impl Token {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct BoardData {
+    pub name: String,
+    /// Without one, the board has all the alerts that its maker sees.
+    pub team: Option<TeamId>,
+    pub created_at: Time,
+}
+
 fn read(row: &Row) -> Result<Token> {
     Ok(Token {
         id: row.read("id")?,
@@ -85,6 +97,16 @@ pub async fn find(
 pub async fn api_tokens_of(store: &Store, owner: UserId) -> Result<Vec<Token>> {
     let condition = sql!("owner = ? AND purpose = 'api' ORDER BY id", owner);
     store.all(sql!(SELECT).then(condition), read).await
+}
+
+/// They come oldest first, without those that have expired.
+pub async fn boards_made_by(store: &Store, makers: &[UserId], now: Time) -> Result<Vec<Token>> {
+    let condition = "purpose = 'board' AND (expires_at IS NULL OR expires_at > ?) AND owner IN";
+    let select = sql!(SELECT).then(sql!(condition, now));
+    let rows = store.rows_among(select, makers).await?;
+    let mut boards: Vec<Token> = rows.iter().map(read).collect::<Result<_>>()?;
+    boards.sort_by_key(|board| board.id);
+    Ok(boards)
 }
 
 /// The tokens of a purpose that will expire, and have not yet.
@@ -133,6 +155,14 @@ pub fn withdraw_links_made_by(batch: &mut Batch, maker: UserId) {
         "DELETE FROM tokens WHERE purpose = 'reset' AND data = ?",
         to_json(&maker)
     ));
+}
+
+pub fn revoke_boards_of_team(maker: UserId, team: TeamId) -> Statement {
+    // A board's name cannot hold this text, as JSON would escape its quotes.
+    let field = escape_like(&format!(r#""team":"{team}""#));
+    let delete = "DELETE FROM tokens \
+        WHERE owner = ? AND purpose = 'board' AND data LIKE ? ESCAPE '!'";
+    sql!(delete, maker, format!("%{field}%"))
 }
 
 pub fn end_sessions_and_resets(owner: UserId) -> Statement {

@@ -67,6 +67,7 @@ impl<'a> Things<'a> {
     /// Makes the things that have her words in them, so that a list has something to give away.
     pub async fn make_confidential_ones(&self) {
         self.token().await;
+        self.board().await;
         self.silence().await;
         self.pattern().await;
         self.delivery().await;
@@ -76,6 +77,8 @@ impl<'a> Things<'a> {
         match name {
             "address" => self.email_channel().await,
             "alert" => self.alert().await,
+            "board" => id_of(&self.board().await),
+            "board_secret" => last_segment(text(&self.board().await["url"])),
             "channel" => id_of(self.feed().await),
             "delivery" => self.delivery().await,
             "feed_secret" => self.feed_secret().await,
@@ -132,6 +135,10 @@ impl<'a> Things<'a> {
     async fn token(&self) -> String {
         let token = json!({"name": IN_HER_NAMES});
         id_of(&self.as_ada("POST /tokens", token).await)
+    }
+
+    async fn board(&self) -> Value {
+        self.as_ada("POST /boards", json!({"name": IN_HER_NAMES})).await
     }
 
     async fn view(&self) -> &str {

@@ -5,6 +5,7 @@
 mod account;
 mod administration;
 mod alerts;
+mod boards;
 mod channels;
 mod deliveries;
 mod operation;
@@ -67,6 +68,7 @@ fn documented_routes() -> OpenApiRouter<App> {
         .merge(subscriptions::routes())
         .merge(silences::routes())
         .merge(alerts::routes())
+        .merge(boards::routes())
         .merge(deliveries::routes())
         .merge(report_stream::routes())
         .merge(rgma::routes())

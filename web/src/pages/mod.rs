@@ -7,6 +7,7 @@ mod accounts;
 mod admin;
 mod alerts;
 mod assets;
+mod boards;
 mod builder;
 mod channels;
 mod cookies;
@@ -46,6 +47,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .merge(oidc::routes())
         .merge(signed_links::routes())
         .merge(alerts::routes())
+        .merge(boards::routes())
         .merge(silences::routes())
         .merge(subscriptions::routes())
         .merge(editor::routes())
