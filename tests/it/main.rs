@@ -3,6 +3,7 @@
 
 mod access;
 mod access_table;
+mod boards;
 mod client;
 mod email;
 mod forms;
@@ -13,5 +14,6 @@ mod report_stream;
 mod serving;
 mod soap;
 mod sources;
+mod summaries;
 mod support;
 mod webhooks;

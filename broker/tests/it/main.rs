@@ -12,6 +12,7 @@
 mod alerts;
 mod background;
 mod blindness;
+mod boards;
 mod budget_news;
 mod budgets;
 mod catching_up;
@@ -33,6 +34,7 @@ mod resolving;
 mod schedules;
 mod scopes;
 mod store;
+mod summaries;
 mod targets;
 mod trends;
 mod unknown_values;

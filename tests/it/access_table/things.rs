@@ -138,7 +138,8 @@ impl<'a> Things<'a> {
     }
 
     async fn board(&self) -> Value {
-        self.as_ada("POST /boards", json!({"name": IN_HER_NAMES})).await
+        self.as_ada("POST /boards", json!({"name": IN_HER_NAMES}))
+            .await
     }
 
     async fn view(&self) -> &str {

@@ -179,8 +179,9 @@ impl<'a> VisitorSession<'a> {
 
 /// Returns the words that a visitor must not find in the answer.
 fn hidden_words(rule: &AccessRule, visitor: Visitor) -> &'static [&'static str] {
-    let has_feeds_secret = rule.audience == Audience::Anyone && rule.path.starts_with("/feeds/");
-    if visitor == Visitor::Ada || has_feeds_secret {
+    let has_her_secret =
+        rule.path.contains("{feed_secret}") || rule.path.contains("{board_secret}");
+    if visitor == Visitor::Ada || has_her_secret {
         return &[];
     }
     if visitor != Visitor::Admin {

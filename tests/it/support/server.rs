@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use xsieve_testkit::eventually;
 
-use super::xsieve;
+use super::{Finished, run, xsieve};
 
 /// This token is the administrator's.
 pub const ADMIN: &str = "the-admin-token";
@@ -119,6 +119,18 @@ impl Server {
         let (_, rest) = status.split_once("VmHWM:").unwrap();
         let kibibytes: usize = rest.split_whitespace().next().unwrap().parse().unwrap();
         kibibytes << 10
+    }
+
+    /// Runs a command that must succeed, as the administrator.
+    #[track_caller]
+    pub fn run_client(&self, arguments: &[&str]) -> Finished {
+        let mut command = xsieve();
+        command.args(arguments);
+        command.env("XSIEVE_URL", &self.url);
+        command.env("XSIEVE_TOKEN", ADMIN);
+        let finished = run(&mut command, b"");
+        assert_eq!(finished.code, 0, "{arguments:?}: {}", finished.stderr);
+        finished
     }
 
     /// Gets a path outside the API, with no login.
