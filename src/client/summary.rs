@@ -61,7 +61,10 @@ pub async fn run(connection: &Connection, args: SummaryArgs) -> Result<()> {
     output::warnings(&reply);
     let shown = summary.items.len();
     if summary.total.rows > shown as u64 {
-        remark!("warning: these are the first {shown} of {} rows", summary.total.rows);
+        remark!(
+            "warning: these are the first {shown} of {} rows",
+            summary.total.rows
+        );
     }
     if args.csv {
         return Ok(std::io::stdout().write_all(&summary.to_csv()?)?);

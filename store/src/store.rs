@@ -102,7 +102,12 @@ impl Store {
         let start = (0, state);
         let (count, state) = match &self.driver {
             Driver::Sqlite(sqlite) => sqlite.fold(statement, start, count_and_add).boxed().await?,
-            Driver::Postgres(postgres) => postgres.fold(statement, start, count_and_add).boxed().await?,
+            Driver::Postgres(postgres) => {
+                postgres
+                    .fold(statement, start, count_and_add)
+                    .boxed()
+                    .await?
+            }
         };
         self.work.count_read(count);
         Ok(state)

@@ -67,7 +67,10 @@ impl BoardLinks {
         let minted = mint(TokenPurpose::Board, token);
         let mut batch = Batch::from(minted.insert);
         let id = info.id.to_string();
-        batch.push(self.node.audit_entry(Some(caller), "board.create", &id, &info.name));
+        batch.push(
+            self.node
+                .audit_entry(Some(caller), "board.create", &id, &info.name),
+        );
         self.node.store.write(batch).await?;
 
         let public_url = &self.node.settings.public_url;
@@ -96,7 +99,10 @@ impl BoardLinks {
 
         let mut batch = Batch::from(tokens::revoke(token.owner, id));
         let id = id.to_string();
-        batch.push(self.node.audit_entry(Some(caller), "board.revoke", &id, &data.name));
+        batch.push(
+            self.node
+                .audit_entry(Some(caller), "board.revoke", &id, &data.name),
+        );
         self.node.store.write(batch).await
     }
 

@@ -54,7 +54,8 @@ impl Edit<'_> {
         let former_members = self.users_of(owner);
         let members = team.members.clone();
         for &user in former_members.iter().filter(|user| !members.contains(user)) {
-            self.batch.push(tokens::revoke_boards_of_team(user, team.id));
+            self.batch
+                .push(tokens::revoke_boards_of_team(user, team.id));
         }
         self.put(Entity::Team(team))?;
         self.drop_blind_unless(former_members, owner)?;

@@ -8,7 +8,9 @@ use utoipa::{IntoParams, ToSchema};
 use xsieve_engine::catalog::Catalog;
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::Details;
-use xsieve_engine::{Acknowledgement, AlertId, AlertState, Hold, Period, Result, SubscriptionId, Time};
+use xsieve_engine::{
+    Acknowledgement, AlertId, AlertState, Hold, Period, Result, SubscriptionId, Time,
+};
 use xsieve_notifiers::Reading;
 use xsieve_store::tables::alerts::{self, Selection};
 use xsieve_store::tables::events;
@@ -40,7 +42,12 @@ pub struct AlertFilter {
 
 impl AlertFilter {
     /// Selects the caller's alerts that fit, other than those of views that are now closed to them.
-    pub(crate) fn selection<'a>(&'a self, catalog: &'a Catalog, caller: &Caller, now: Time) -> Result<Selection<'a>> {
+    pub(crate) fn selection<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+        caller: &Caller,
+        now: Time,
+    ) -> Result<Selection<'a>> {
         let zone = &caller.user.profile.timezone;
         let period = Period::read(self.since.as_deref(), self.until.as_deref(), now, zone)?;
         Ok(Selection {

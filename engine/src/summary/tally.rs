@@ -66,7 +66,10 @@ impl Tally {
 
         let opened_at = self.clip(alert.opened_at);
         let subscribed_at_or_later = subscribed_at.map_or(opened_at, |time| self.clip(time));
-        self.watched_since = self.watched_since.min(subscribed_at_or_later).min(opened_at);
+        self.watched_since = self
+            .watched_since
+            .min(subscribed_at_or_later)
+            .min(opened_at);
         self.is_still_watched |= subscribed_at.is_some();
         if !alert.lasted {
             self.figures.brief += 1;

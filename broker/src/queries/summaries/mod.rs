@@ -80,7 +80,8 @@ impl SummaryQuery {
             return true;
         };
         let eyes = catalog.eyes_of(subscription);
-        eyes.iter().any(|eye| glob_matches(&eye.policy().view, view))
+        eyes.iter()
+            .any(|eye| glob_matches(&eye.policy().view, view))
     }
 }
 
@@ -107,7 +108,11 @@ pub struct Summaries {
 }
 
 impl Summaries {
-    pub(crate) fn new(node: Arc<Node>, catalog: Arc<CatalogCache>, warnings: Arc<Warnings>) -> Self {
+    pub(crate) fn new(
+        node: Arc<Node>,
+        catalog: Arc<CatalogCache>,
+        warnings: Arc<Warnings>,
+    ) -> Self {
         Self {
             node,
             catalog,
@@ -134,7 +139,8 @@ impl Summaries {
         let most_rows = query.most_rows();
         let mut summariser =
             Summariser::new(catalog.clone(), period.clone(), by, ranking, most_rows);
-        if selection.period.until != Some(period.start) {
+        let is_forgotten = selection.period.until == Some(period.start);
+        if !is_forgotten {
             let store = self.node.store_up_to_date().await?;
             let search = query.search.as_deref();
             let add = move |summariser: &mut Summariser, alert: &_| {
@@ -142,12 +148,15 @@ impl Summaries {
                 let _turn = &turn;
                 summariser.add(alert);
             };
-            summariser = alerts::fold_by_group(store, &selection, search, by, summariser, add).await?;
+            summariser =
+                alerts::fold_by_group(store, &selection, search, by, summariser, add).await?;
         }
 
         let describe = move || {
             let (groups, total) = summariser.finish();
-            let rows = groups.into_iter().map(|ranked| SummaryRow::of(&catalog, ranked));
+            let rows = groups
+                .into_iter()
+                .map(|ranked| SummaryRow::of(&catalog, ranked));
             Summary {
                 by,
                 from: period.start,
@@ -217,7 +226,10 @@ impl Summaries {
             .map(Arc::as_ref)
             .filter(|subscription| query.may_concern(catalog, subscription))
             .collect();
-        let sight = self.warnings.sight(catalog, caller.id(), &subscriptions).await?;
+        let sight = self
+            .warnings
+            .sight(catalog, caller.id(), &subscriptions)
+            .await?;
 
         let mut warnings = Vec::new();
         for subscription in subscriptions {

@@ -106,7 +106,12 @@ impl Readers {
         Ok(connection)
     }
 
-    fn read_with(&self, connection: Connection, statement: &Statement, take: TakeRow<'_>) -> Result {
+    fn read_with(
+        &self,
+        connection: Connection,
+        statement: &Statement,
+        take: TakeRow<'_>,
+    ) -> Result {
         let outcome = read(&connection, statement, take);
         self.idle().push(connection);
         outcome
