@@ -74,7 +74,8 @@ pub struct ReadingArgs {
     /// What may stand around a table's cells: double, or none
     #[arg(long, value_parser = word::<Quote>)]
     quote: Option<Quote>,
-    /// Whose JSON it is: plain, loose (OpenPBS, Ceph), journal or slurm
+    /// Whose JSON it is: plain, loose (OpenPBS, Ceph), journal or slurm. For Prometheus's metrics,
+    /// grouped makes one record of each set of labels
     #[arg(long, value_parser = word::<Dialect>)]
     dialect: Option<Dialect>,
 }

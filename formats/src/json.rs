@@ -6,30 +6,16 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
 use serde_json::{Deserializer, Value};
-use utoipa::ToSchema;
 
+use crate::Dialect;
 use crate::output::{Fault, Output, excerpt, fault};
 use crate::yaml::loose_to_json;
 
 const DEEPEST: usize = 250;
 const MOST_EMPTY_LISTS: usize = 1000;
-
-/// What is peculiar to one tool's JSON.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Dialect {
-    #[default]
-    Plain,
-    /// A bare word is text, as OpenPBS's `007` and Ceph's `inf`.
-    Loose,
-    /// A list of bytes is text, without its colours. Fields are in the order of their names.
-    Journal,
-    /// In `{set, infinite, number}`, the number is `+Inf` if it is infinite.
-    Slurm,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -6,6 +6,7 @@
 mod alerts;
 mod check;
 mod conversion;
+mod dialect;
 mod error;
 mod format;
 mod guess;
@@ -31,11 +32,11 @@ mod yaml;
 
 pub use check::check_to_xml;
 pub use conversion::{Conversion, Converted, ConvertedDocuments};
+pub use dialect::Dialect;
 pub use error::FormatError;
 pub use format::Format;
 pub use guess::starts_with_tag;
 pub use gzip::{is_gzip, unpack};
-pub use json::Dialect;
 pub use labels::with_labels;
 pub use limits::InputLimits;
 pub use markup::{Markup, indented, is_name};

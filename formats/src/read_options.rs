@@ -172,17 +172,16 @@ impl ReadOptions {
     }
 
     fn write(&self, text: &str, format: Format, output: &mut Output) -> Result<(), Fault> {
+        let dialect = self.dialect.unwrap_or_default();
         match format {
             Format::Xml => {
                 output.xml.verbatim(text);
             }
-            Format::Json | Format::Jsonl => {
-                json::write(text, self.dialect.unwrap_or_default(), output)?
-            }
+            Format::Json | Format::Jsonl => json::write(text, dialect, output)?,
             Format::Csv | Format::Tsv => table::write(text, self, format, output)?,
             Format::Aligned => table::aligned::write(text, self, output)?,
             Format::Ldif => ldif::write(text, output)?,
-            Format::Prometheus => prometheus::write(text, output)?,
+            Format::Prometheus => prometheus::write(text, dialect, output)?,
             Format::Alerts => alerts::write(text, output)?,
             Format::Syslog => syslog::write(text, output)?,
             Format::Netlogger => log::write_pairs(text, output)?,

@@ -1,6 +1,6 @@
 //! Reading a sample as a view would that has the recipe for it.
 
-use xsieve_formats::{Converted, Format, FormatError, Origin, ReadOptions};
+use xsieve_formats::{Converted, Dialect, Format, FormatError, Origin, ReadOptions};
 
 use super::Recipe;
 use crate::Limits;
@@ -28,9 +28,13 @@ impl Recipe {
             Err(_) => None,
         };
 
+        let is_metrics = matches!(&plain, Ok(plain) if plain.format == Format::Prometheus);
         for recipe in Self::all() {
             let reading = given.clone().or(recipe.view.reading());
-            let may_be_its_own = plain_document.as_ref().is_none_or(|doc| recipe.is_for(doc));
+            // Grouped metrics have another shape, so the plain document says nothing of them.
+            let regroups = is_metrics && reading.dialect == Some(Dialect::Grouped);
+            let may_be_its_own =
+                regroups || plain_document.as_ref().is_none_or(|doc| recipe.is_for(doc));
             if reading != *given
                 && may_be_its_own
                 && let Ok(converted) = convert(&reading)

@@ -14,4 +14,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         };
         check::convert_with(&reading, input);
     }
+
+    let grouped = ReadOptions {
+        format: Some(Format::Prometheus),
+        dialect: Some(Dialect::Grouped),
+        ..ReadOptions::default()
+    };
+    check::convert_with(&grouped, input);
 });

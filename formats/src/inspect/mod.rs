@@ -78,7 +78,9 @@ fn proposal_by_format(docs: &[Document], format: Format) -> Option<Proposal> {
     let snapshot = |split, key| Proposal::tried(docs, split, Some(key), Mode::Snapshot);
     match format {
         Format::Ldif => snapshot("/ldif/entry", "@dn"),
-        Format::Prometheus => snapshot("/metrics/metric", "@series"),
+        Format::Prometheus => {
+            snapshot("/metrics/metric", "@series").or_else(|| snapshot("/metrics/group", "@id"))
+        }
         Format::Csv | Format::Tsv | Format::Aligned => {
             let key = table_key::table_key(docs.first()?)?;
             Proposal::tried(docs, "/table/row", Some(&key), Mode::Snapshot)

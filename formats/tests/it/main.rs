@@ -3,6 +3,7 @@
 mod aligned;
 mod cases;
 mod doubts;
+mod grouped;
 mod limits;
 mod properties;
 mod proposals;

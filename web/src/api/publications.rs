@@ -65,7 +65,7 @@ struct OptionalScopeQuery {
         ),
         (
             "dialect" = Option<String>, Query,
-            description = "Whose JSON it is: plain, loose, journal or slurm"
+            description = "For JSON: plain, loose, journal or slurm. For metrics: plain or grouped"
         ),
         (
             "Idempotency-Key" = Option<String>, Header,

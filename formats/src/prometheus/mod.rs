@@ -1,38 +1,24 @@
 //! Prometheus's text exposition, and OpenMetrics: `<metrics>`, with a `<metric>` for each sample.
 
+mod grouped;
+
 use std::collections::HashMap;
 
-use crate::Markup;
 use crate::log::{quote_or_backslash, take_quoted};
 use crate::output::{Fault, Output, excerpt, fault};
+use crate::{Dialect, Markup};
 
 /// What a histogram, a summary or a counter adds to its family's name.
 const SUFFIXES: [&str; 7] = [
     "", "_bucket", "_sum", "_count", "_total", "_created", "_info",
 ];
 
-pub(crate) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
-    let mut types = HashMap::new();
+pub(crate) fn write(text: &str, dialect: Dialect, output: &mut Output) -> Result<(), Fault> {
     output.xml.open("metrics");
-    for (number, line) in (1..).zip(text.lines()) {
-        let line = line.trim();
-        if line.is_empty() {
-            continue;
-        }
-        if let Some(comment) = line.strip_prefix('#') {
-            if let Some((family, metric_type)) = declared_type(comment) {
-                types.insert(family, metric_type);
-            }
-            continue;
-        }
-
-        let Some(sample) = Sample::parse(line, output.limits.columns) else {
-            let cause = format!("{} is not name{{label=\"text\"}} number", excerpt(line));
-            return Err(fault(number, cause));
-        };
-        output.check_columns(sample.labels.len(), number)?;
-        sample.write(&types, &mut output.xml);
-        output.check_size()?;
+    if dialect == Dialect::Grouped {
+        grouped::write(text, output)?;
+    } else {
+        write_each_sample(text, output)?;
     }
 
     if !text.ends_with('\n') && !text.ends_with("# EOF") {
@@ -40,6 +26,29 @@ pub(crate) fn write(text: &str, output: &mut Output) -> Result<(), Fault> {
         output.warnings.push(warning.into());
     }
     Ok(())
+}
+
+fn write_each_sample(text: &str, output: &mut Output) -> Result<(), Fault> {
+    let mut types = HashMap::new();
+    for (number, line) in filled_lines(text) {
+        if let Some(comment) = line.strip_prefix('#') {
+            if let Some((family, metric_type)) = declared_type(comment) {
+                types.insert(family, metric_type);
+            }
+            continue;
+        }
+
+        let sample = Sample::read(line, number, output)?;
+        sample.write(&types, &mut output.xml);
+        output.check_size()?;
+    }
+    Ok(())
+}
+
+/// Gives each line that is not blank, after its number.
+fn filled_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = (1..).zip(text.lines().map(str::trim));
+    lines.filter(|(_, line)| !line.is_empty())
 }
 
 /// A plain word and a number could be anything, so a label or an underscore is needed too.
@@ -79,6 +88,15 @@ struct Sample<'l> {
 }
 
 impl<'l> Sample<'l> {
+    fn read(line: &'l str, number: usize, output: &Output) -> Result<Self, Fault> {
+        let Some(sample) = Self::parse(line, output.limits.columns) else {
+            let cause = format!("{} is not name{{label=\"text\"}} number", excerpt(line));
+            return Err(fault(number, cause));
+        };
+        output.check_columns(sample.labels.len(), number)?;
+        Ok(sample)
+    }
+
     /// It keeps at most one label more than `most_labels`.
     fn parse(line: &'l str, most_labels: usize) -> Option<Self> {
         let mut sample = Self::default();
