@@ -1,6 +1,9 @@
-//! This machine: its load, memory, disks and processes.
+//! This machine: its load, memory, disks, network and processes.
+
+mod kernel;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
@@ -8,12 +11,20 @@ use sysinfo::{Disks, ProcessRefreshKind, ProcessesToUpdate, System};
 use xsieve_broker::{Error, Fetched, Poll, Result, Source, Span, ViewSpec};
 use xsieve_formats::Markup;
 
+use kernel::{CpuTicks, Drive, Interface};
+
 const MIB: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Host {
-    /// It is kept between polls, as processor use is a difference.
-    system: Arc<Mutex<Option<System>>>,
+    last_poll: Arc<Mutex<LastPoll>>,
+}
+
+/// It is kept between polls, as processor use is a difference.
+#[derive(Default)]
+struct LastPoll {
+    system: Option<System>,
+    ticks: CpuTicks,
 }
 
 impl Host {
@@ -24,11 +35,8 @@ impl Host {
     /// The view that suits this source's documents.
     pub fn view() -> ViewSpec {
         ViewSpec {
-            description: Some("This machine: load, memory, disks and processes".into()),
-            split: Some("/host/*".into()),
-            key: Some("normalize-space(concat(name(), ' ', @name))".into()),
+            recipe: Some("host".into()),
             stale_after: Some(Span::minutes(5)),
-            replace_illegal_characters: true,
             ..ViewSpec::default()
         }
     }
@@ -37,17 +45,18 @@ impl Host {
 #[async_trait]
 impl Source for Host {
     async fn fetch(&self, poll: &Poll) -> Result<Vec<Fetched>> {
-        let system = self.system.clone();
+        let last_poll = self.last_poll.clone();
         let xml = crate::off_thread(move || {
-            let mut system = system.lock().unwrap_or_else(PoisonError::into_inner);
-            describe(&mut system).map_err(Error::unavailable_from)
+            let mut last_poll = last_poll.lock().unwrap_or_else(PoisonError::into_inner);
+            describe(&mut last_poll).map_err(Error::unavailable_from)
         })
         .await?;
         Ok(vec![poll.data(xml, None)])
     }
 }
 
-fn describe(system: &mut Option<System>) -> Result<String, sysinfo::Error> {
+fn describe(last_poll: &mut LastPoll) -> Result<String, sysinfo::Error> {
+    let LastPoll { system, ticks } = last_poll;
     let system = match system {
         Some(system) => system,
         None => system.insert(System::new()?),
@@ -64,6 +73,10 @@ fn describe(system: &mut Option<System>) -> Result<String, sysinfo::Error> {
     write_memory(&mut xml, system);
     write_disks(&mut xml)?;
     write_programs(&mut xml, system);
+    write_cpu(&mut xml, system, ticks);
+    write_kernel(&mut xml)?;
+    write_drives(&mut xml);
+    write_interfaces(&mut xml);
     xml.close().text("\n");
     Ok(xml.finish())
 }
@@ -118,9 +131,80 @@ fn write_disks(xml: &mut Markup) -> Result<(), sysinfo::Error> {
     for (mount, disk) in by_mount {
         let mut attributes = vec![("name", mount.to_string_lossy().into_owned())];
         attributes.extend(space_attributes(disk.total_space(), disk.available_space()));
+        attributes.push(("device", disk.name().to_string_lossy().into_owned()));
+        attributes.push(("read_only", disk.is_read_only().to_string()));
+        if let Some(percent) = inodes_used_percent(mount) {
+            attributes.push(("inodes_used_percent", format!("{percent:.1}")));
+        }
         write_element(xml, "disk", &attributes);
     }
     Ok(())
+}
+
+/// Some filesystems, such as Btrfs, have no fixed number of inodes.
+#[cfg(unix)]
+fn inodes_used_percent(mount: &Path) -> Option<f64> {
+    let figures = rustix::fs::statvfs(mount).ok()?;
+    if figures.f_files == 0 {
+        return None;
+    }
+    let used = figures.f_files.saturating_sub(figures.f_ffree);
+    Some(100.0 * used as f64 / figures.f_files as f64)
+}
+
+#[cfg(not(unix))]
+fn inodes_used_percent(_: &Path) -> Option<f64> {
+    None
+}
+
+/// The shares are of the time since the last poll.
+fn write_cpu(xml: &mut Markup, system: &System, last_ticks: &mut CpuTicks) {
+    let mut attributes = vec![("busy_percent", format!("{:.1}", system.global_cpu_usage()))];
+    if let Some(ticks) = CpuTicks::parse(&kernel::read("stat")) {
+        let percent = ticks.iowait_percent_since(*last_ticks);
+        attributes.push(("iowait_percent", format!("{percent:.1}")));
+        *last_ticks = ticks;
+    }
+    write_element(xml, "cpu", &attributes);
+}
+
+fn write_kernel(xml: &mut Markup) -> Result<(), sysinfo::Error> {
+    let mut attributes = vec![("uptime_seconds", System::uptime()?.to_string())];
+    let vmstat = kernel::read("vmstat");
+    for (attribute, counter) in [("major_faults", "pgmajfault"), ("oom_kills", "oom_kill")] {
+        if let Some(count) = kernel::memory_counter(&vmstat, counter) {
+            attributes.push((attribute, count.to_string()));
+        }
+    }
+    write_element(xml, "kernel", &attributes);
+    Ok(())
+}
+
+fn write_drives(xml: &mut Markup) {
+    let diskstats = kernel::read("diskstats");
+    let drives = diskstats.lines().filter_map(Drive::parse);
+    for drive in drives.filter(Drive::is_whole_disk) {
+        let attributes = [
+            ("name", drive.name.into()),
+            ("operations", drive.operations.to_string()),
+            ("wait_ms", drive.wait_ms.to_string()),
+            ("in_progress", drive.in_progress.to_string()),
+        ];
+        write_element(xml, "drive", &attributes);
+    }
+}
+
+fn write_interfaces(xml: &mut Markup) {
+    let devices = kernel::read("net/dev");
+    let interfaces = devices.lines().filter_map(Interface::parse);
+    for interface in interfaces.filter(Interface::is_worth_watching) {
+        let attributes = [
+            ("name", interface.name.into()),
+            ("packets", interface.packets.to_string()),
+            ("errors", interface.errors.to_string()),
+        ];
+        write_element(xml, "interface", &attributes);
+    }
 }
 
 /// What all the processes of one name use together.
