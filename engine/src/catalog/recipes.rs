@@ -25,6 +25,10 @@ pub struct Recipe {
     /// Subscriptions without their view. `$user` stands for the subscriber's name.
     #[schema(value_type = Vec<Object>)]
     pub suggestion: Vec<Patch>,
+    /// Subscriptions to the view of a fleet's targets, in place of those of the recipe `targets`.
+    #[serde(default)]
+    #[schema(value_type = Vec<Object>)]
+    pub target_suggestion: Vec<Patch>,
     #[serde(default, skip_serializing)]
     #[schema(ignore)]
     former: Former,
@@ -86,20 +90,36 @@ impl Recipe {
     }
 
     pub fn suggestions(&self, view: &str, user: &str) -> Result<Vec<SubscriptionSpec>> {
-        // A user's name holds no quote, so it needs no escaping.
-        let user_literal = format!("'{user}'");
-        let mut specs = Vec::new();
-        for suggestion in &self.suggestion {
-            let xpath = suggestion.get("xpath").and_then(|xpath| xpath.as_str());
-            let xpath = xpath.map(|xpath| xpath.replace("$user", &user_literal));
-
-            let mut fields = suggestion.clone();
-            fields.insert("view".into(), view.into());
-            fields.insert("xpath".into(), xpath.into());
-            specs.push(from_json(fields.into())?);
-        }
-        Ok(specs)
+        subscriptions_of(&self.suggestion, view, user)
     }
+
+    /// `view` is the one that says which targets answer.
+    pub fn target_suggestions(&self, view: &str, user: &str) -> Result<Vec<SubscriptionSpec>> {
+        if self.target_suggestion.is_empty() {
+            return Self::named("targets")?.suggestions(view, user);
+        }
+        subscriptions_of(&self.target_suggestion, view, user)
+    }
+}
+
+fn subscriptions_of(
+    suggestions: &[Patch],
+    view: &str,
+    user: &str,
+) -> Result<Vec<SubscriptionSpec>> {
+    // A user's name holds no quote, so it needs no escaping.
+    let user_literal = format!("'{user}'");
+    let mut specs = Vec::new();
+    for suggestion in suggestions {
+        let xpath = suggestion.get("xpath").and_then(|xpath| xpath.as_str());
+        let xpath = xpath.map(|xpath| xpath.replace("$user", &user_literal));
+
+        let mut fields = suggestion.clone();
+        fields.insert("view".into(), view.into());
+        fields.insert("xpath".into(), xpath.into());
+        specs.push(from_json(fields.into())?);
+    }
+    Ok(specs)
 }
 
 impl ViewSpec {
@@ -208,7 +228,9 @@ mod tests {
                 ..recipe.view.clone()
             };
             view.check(&Default::default()).unwrap();
-            for spec in recipe.suggestions("v", "ada").unwrap() {
+            let mut specs = recipe.suggestions("v", "ada").unwrap();
+            specs.extend(recipe.target_suggestions("v-targets", "ada").unwrap());
+            for spec in specs {
                 crate::catalog::check_options(&spec, &Default::default()).unwrap();
             }
         }
