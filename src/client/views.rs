@@ -46,12 +46,15 @@ pub enum ViewVerb {
         #[arg(long, default_value_t = 10)]
         limit: usize,
     },
-    /// List the subscriptions that a view's recipe suggests, or take one
+    /// List the subscriptions that a view's recipe suggests, or take them
     Suggestions {
         view: String,
         /// Subscribe to the one with this number, on all your channels
         #[arg(long, value_name = "N")]
         take: Option<usize>,
+        /// Subscribe to all that you do not have yet, on all your channels
+        #[arg(long, conflicts_with = "take")]
+        take_all: bool,
     },
     /// Delete a scope, which cancels its alerts
     DeleteScope { view: String, scope: String },
@@ -122,7 +125,10 @@ pub async fn manage(connection: &Connection, verb: Option<ViewVerb>) -> Result<(
             let publications = connection.list(&path, &[], limit).await?;
             connection.print_table(&publications, &["at", "scope", "xml"])
         }
-        ViewVerb::Suggestions { view, take } => suggestions(connection, &view, take).await,
+        ViewVerb::Suggestions { view, take_all, .. } if take_all => {
+            take_all_suggestions(connection, &view).await
+        }
+        ViewVerb::Suggestions { view, take, .. } => suggestions(connection, &view, take).await,
         ViewVerb::DeleteScope { view, scope } => {
             let path = ["views", &view, "scopes"];
             let request = connection.request(Method::DELETE, &path, &[("scope", Some(&scope))])?;
@@ -147,6 +153,15 @@ async fn suggestions(connection: &Connection, view: &str, take: Option<usize>) -
         }
     }
     connection.print_table(&all, &["n", "name", "xpath"])
+}
+
+async fn take_all_suggestions(connection: &Connection, view: &str) -> Result<()> {
+    let path = ["views", view, "suggestions"];
+    let reply = connection.post(&path, None).await?;
+    let taken = reply["items"]
+        .as_array()
+        .context("the reply has no items")?;
+    connection.print_table(taken, &["id", "name", "view", "state"])
 }
 
 pub async fn heartbeat(connection: &Connection, args: HeartbeatArgs) -> Result<()> {

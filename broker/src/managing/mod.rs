@@ -6,6 +6,7 @@ mod channels;
 mod consumers;
 mod silences;
 mod subscriptions;
+mod suggestions;
 mod view_info;
 mod views;
 

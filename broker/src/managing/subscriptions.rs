@@ -7,8 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Subscription};
 use xsieve_engine::{
-    ChannelId, Error, Patch, Recipe, Result, SubscriptionId, SubscriptionSpec, SubscriptionState,
-    Time,
+    Error, Patch, Result, SubscriptionId, SubscriptionSpec, SubscriptionState, Time,
 };
 use xsieve_store::off_thread;
 
@@ -17,7 +16,6 @@ use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
 use crate::editing::{Edit, Editor};
-use crate::polling::view_of_targets;
 use crate::reporting::open_counts;
 use crate::warnings::Warnings;
 
@@ -194,33 +192,6 @@ impl Subscriptions {
             });
         }
         Ok(described)
-    }
-
-    /// Gives what a view's recipe suggests to this user, each with their usable channels.
-    pub async fn suggestions(&self, caller: &Caller, view: &str) -> Result<Vec<SubscriptionSpec>> {
-        let catalog = self.catalog.current().await?;
-        let mut views = vec![catalog.readable_view(&caller.user, view)?];
-        // Whoever watches a fleet's data will want to hear of its dead targets too.
-        let of_targets = catalog
-            .readable_view(&caller.user, &view_of_targets(view))
-            .ok();
-        views.extend(of_targets.filter(|view| view.spec().recipe.as_deref() == Some("targets")));
-
-        let mut suggestions = Vec::new();
-        for view in views {
-            if let Some(Ok(recipe)) = view.spec().recipe.as_deref().map(Recipe::named) {
-                suggestions.extend(recipe.suggestions(view.name(), caller.name())?);
-            }
-        }
-
-        let usable = catalog
-            .channels_of(caller.id())
-            .filter(|channel| !channel.spec.disabled && !channel.is_for_consumer());
-        let channels: Vec<ChannelId> = usable.map(|channel| channel.id).collect();
-        for suggestion in &mut suggestions {
-            suggestion.channels.clone_from(&channels);
-        }
-        Ok(suggestions)
     }
 
     /// Makes all the subscriptions in a file of JSON Lines, or none. Returns how many.

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    Backtest, Draft, Page, Paging, Patch, Preview, Recipe, ScopeInfo, SubscriptionSpec, ViewInfo,
-    ViewSpec,
+    Backtest, Draft, Page, Paging, Patch, Preview, Recipe, ScopeInfo, SubscriptionInfo,
+    SubscriptionSpec, ViewInfo, ViewSpec,
 };
 
 use super::operation::{EmptyReply, JsonReply, operations, single_page};
@@ -28,7 +28,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         list_scopes,
         delete_scope,
         list_recipes,
-        list_suggestions
+        list_suggestions,
+        take_suggestions
     ]
 }
 
@@ -215,4 +216,20 @@ async fn list_suggestions(
 ) -> JsonReply<Page<SubscriptionSpec>> {
     let subscriptions = app.broker.subscriptions.suggestions(&caller, &name).await?;
     Ok(Json(single_page(subscriptions)))
+}
+
+/// Subscribe to all of a view's suggestions that you do not have yet, on all your channels
+#[utoipa::path(
+    post, path = "/views/{name}/suggestions", tag = "Views",
+    params(("name" = String, Path)),
+    responses((status = 200, description = "Done", body = Page<SubscriptionInfo>)),
+)]
+async fn take_suggestions(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Path(name): Path<String>,
+) -> JsonReply<Page<SubscriptionInfo>> {
+    let subscriptions = &app.broker.subscriptions;
+    let taken = subscriptions.take_suggestions(&caller, &name).await?;
+    Ok(Json(single_page(taken)))
 }

@@ -36,6 +36,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/views/{name}", post(change_view))
         .route("/views/{name}/publish", post(publishing::publish))
         .route("/views/{name}/subscribe", post(take_suggestion))
+        .route("/views/{name}/subscribe-to-all", post(take_all_suggestions))
         .route("/views/{name}/delete", post(delete_view_or_scope))
 }
 
@@ -236,4 +237,24 @@ async fn take_suggestion(
     let subscription = broker.subscriptions.create(&me, spec).await?;
     let path = format!("/subscriptions/{}", subscription.id);
     request.report_done(&path, "You are subscribed.")
+}
+
+async fn take_all_suggestions(
+    SignedIn(request, me): SignedIn,
+    Path(name): Path<String>,
+    _: Form,
+) -> PageResponse {
+    let broker = &request.broker;
+    let suggestions = broker.subscriptions.suggestions(&me, &name).await?;
+    if suggestions.iter().any(|spec| spec.channels.is_empty()) {
+        create_feed(broker, &me).await?;
+    }
+
+    let taken = broker.subscriptions.take_suggestions(&me, &name).await;
+    let outcome = taken.map(|taken| match taken.len() {
+        0 => "You have all of these already.".into(),
+        1 => "You have one more subscription.".into(),
+        count => format!("You have {count} more subscriptions."),
+    });
+    request.report_text("/subscriptions", outcome)
 }

@@ -1,0 +1,83 @@
+//! The subscriptions that a view's recipe suggests.
+
+use xsieve_engine::catalog::{Catalog, Owner, Subscription, View};
+use xsieve_engine::{ChannelId, Recipe, Result, SubscriptionSpec};
+
+use super::{SubscriptionInfo, Subscriptions};
+use crate::base::caller::Caller;
+use crate::editing::Edit;
+use crate::polling::view_of_targets;
+
+impl Subscriptions {
+    /// Gives what a view's recipe suggests to this user, each with their usable channels.
+    pub async fn suggestions(&self, caller: &Caller, view: &str) -> Result<Vec<SubscriptionSpec>> {
+        let catalog = self.catalog.current().await?;
+        suggestions_in(&catalog, caller, view)
+    }
+
+    /// Subscribes to all the suggestions that the user does not have yet, or to none. Gives the new
+    /// subscriptions.
+    pub async fn take_suggestions(
+        &self,
+        caller: &Caller,
+        view: &str,
+    ) -> Result<Vec<SubscriptionInfo>> {
+        let taker = caller.clone();
+        let view = view.to_owned();
+        let take = move |edit: &mut Edit<'_>| {
+            let mut ids = Vec::new();
+            for spec in suggestions_in(edit, &taker, &view)? {
+                if !is_taken(edit, &taker, &spec) {
+                    ids.push(edit.put_subscription(&taker, None, spec)?);
+                }
+            }
+            Ok(ids)
+        };
+
+        let mut taken = Vec::new();
+        for id in self.editor.change(take).await? {
+            taken.push(self.get(caller, id).await?);
+        }
+        Ok(taken)
+    }
+}
+
+fn suggestions_in(catalog: &Catalog, caller: &Caller, view: &str) -> Result<Vec<SubscriptionSpec>> {
+    let recipe = recipe_of(catalog.readable_view(&caller.user, view)?);
+    let mut suggestions = match recipe {
+        Some(recipe) => recipe.suggestions(view, caller.name())?,
+        None => Vec::new(),
+    };
+
+    // Whoever watches a fleet's data will want to hear of its dead targets too.
+    if let Ok(targets) = catalog.readable_view(&caller.user, &view_of_targets(view))
+        && let Some(usual) = recipe_of(targets).filter(|recipe| recipe.name == "targets")
+    {
+        let recipe = recipe.unwrap_or(usual);
+        suggestions.extend(recipe.target_suggestions(targets.name(), caller.name())?);
+    }
+
+    let usable = catalog
+        .channels_of(caller.id())
+        .filter(|channel| !channel.spec.disabled && !channel.is_for_consumer());
+    let channels: Vec<ChannelId> = usable.map(|channel| channel.id).collect();
+    for suggestion in &mut suggestions {
+        suggestion.channels.clone_from(&channels);
+    }
+    Ok(suggestions)
+}
+
+fn recipe_of(view: &View) -> Option<&'static Recipe> {
+    Recipe::named(view.spec().recipe.as_deref()?).ok()
+}
+
+/// It goes by the name, so that one whose threshold the user has changed is not made again.
+fn is_taken(catalog: &Catalog, caller: &Caller, suggestion: &SubscriptionSpec) -> bool {
+    let is_the_same = |subscription: &Subscription| {
+        subscription.name() == suggestion.name && subscription.policy().view == suggestion.view
+    };
+    catalog
+        .subscriptions_for(caller.id())
+        .filter(|subscription| subscription.owner == Owner::User(caller.id()))
+        .any(|subscription| is_the_same(subscription))
+}
