@@ -102,6 +102,14 @@ pub(crate) fn read_either_form<T: DeserializeOwned>(value: &[u8]) -> Result<T> {
     }
 }
 
+/// Reads a value of a kind that was never stored as JSON.
+pub(crate) fn read_current_form<'a, T: Deserialize<'a>>(value: &'a [u8]) -> Result<T> {
+    match form_of(value)? {
+        Form::Binary(binary) => read_binary(binary),
+        Form::Json(_) => Err(damaged("unknown form")),
+    }
+}
+
 pub(crate) fn damaged(cause: impl Into<Cause>) -> Error {
     Error::internal_from(cause).with_context("the store holds a damaged value")
 }
