@@ -10,6 +10,7 @@ pub mod deliveries;
 mod documents;
 mod error;
 pub mod events;
+pub mod history;
 pub mod ids;
 mod job_run;
 pub mod journal;

@@ -1,0 +1,184 @@
+//! Evaluating an expression on a record at each time in its history.
+
+use std::ops::RangeInclusive;
+
+use xsieve_filter::{Document, Evaluation, Node, Options, OverBudget, XPath};
+
+use super::blocks::TrackReader;
+use super::gathering::parse_event;
+use super::points::Point;
+use super::runs::{Contents, Member, Run};
+use super::tracks::Track;
+use crate::catalog::View;
+use crate::keys::bounded;
+use crate::xpaths::{compile, with_namespaces};
+use crate::{Error, Result, Time};
+
+/// All the points of a chart together may take this many steps.
+const MOST_STEPS: u64 = 200_000_000;
+/// A point costs about as much as parsing this many bytes.
+const POINT_WEIGHT: usize = 256;
+
+/// What one run has of one record.
+pub struct RecordHistory {
+    contents: Contents,
+    track: Track,
+}
+
+impl RecordHistory {
+    /// The run needs only the block that the key belongs in.
+    pub fn in_run(run: Run, key: &str) -> Result<Self> {
+        let mut reader = TrackReader::new(&run.blocks);
+        let track = loop {
+            match reader.next_track()? {
+                Some(track) if track.key != key.as_bytes() => {}
+                found => break found.unwrap_or_default(),
+            }
+        };
+        Ok(Self {
+            contents: run.contents,
+            track,
+        })
+    }
+
+    pub fn members(&self) -> &[Member] {
+        &self.contents.members
+    }
+
+    /// The work of charting it, in bytes of XML.
+    pub fn weight(&self) -> usize {
+        self.track.event_bytes
+            + POINT_WEIGHT * self.members().len()
+            + self.track.entries.steps.len()
+    }
+}
+
+pub struct Chart {
+    field: XPath,
+    period: RangeInclusive<Time>,
+    steps_left: u64,
+    pub points: Vec<Point>,
+    /// The record was there at some time in the period.
+    pub has_seen_record: bool,
+    /// So many publications in the period are missing from the tracks.
+    pub left_out: usize,
+}
+
+/// A record within its event.
+type Sighting = (Document, Node);
+
+impl Chart {
+    pub fn new(
+        view: &View,
+        field: &str,
+        options: &Options,
+        period: RangeInclusive<Time>,
+    ) -> Result<Self> {
+        let options = with_namespaces(options, &view.spec().namespaces);
+        let mut xpath = compile("field", field, &options)?;
+        if is_bare_name(field) {
+            xpath = compile("field", &format!("@{field} | {field}"), &options)?;
+        }
+        Ok(Self {
+            field: xpath,
+            period,
+            steps_left: MOST_STEPS,
+            points: Vec::new(),
+            has_seen_record: false,
+            left_out: 0,
+        })
+    }
+
+    /// Adds the points of the next run. The runs must come oldest first.
+    pub fn extend(&mut self, history: &RecordHistory) -> Result {
+        let members = history.members();
+        let is_missed = |member: &&Member| member.is_left_out && self.period.contains(&member.at);
+        self.left_out += members.iter().filter(is_missed).count();
+
+        if !history.contents.is_of_snapshots {
+            return history.track.for_each(|entry| {
+                let own = members.get(entry.place..=entry.place);
+                self.add_points(own.unwrap_or_default(), entry.event)
+            });
+        }
+
+        // A snapshot's record stays as it is until the next entry.
+        let mut since = 0;
+        let mut event: Option<Vec<u8>> = None;
+        history.track.for_each(|entry| {
+            let unchanged = members.get(since..entry.place).unwrap_or_default();
+            self.add_points(unchanged, event.as_deref())?;
+            since = entry.place;
+            event = entry.event.map(Vec::from);
+            Ok(())
+        })?;
+        self.add_points(members.get(since..).unwrap_or_default(), event.as_deref())
+    }
+
+    /// Adds a point for each of the publications, in all of which the record had this event.
+    fn add_points(&mut self, members: &[Member], event: Option<&[u8]>) -> Result {
+        let mut sighting: Option<Sighting> = None;
+        for member in members {
+            if member.is_left_out || !self.period.contains(&member.at) {
+                continue;
+            }
+            if sighting.is_none() {
+                sighting = event.map(parse_event).transpose()?;
+            }
+            let point = match &mut sighting {
+                Some((doc, record)) => self.point_of(member.at, doc, *record)?,
+                None => absent(member.at),
+            };
+            self.points.push(point);
+        }
+        Ok(())
+    }
+
+    /// Evaluates the field on the record as it was at a time. The calls come in the order of time.
+    fn point_of(&mut self, at: Time, doc: &mut Document, record: Node) -> Result<Point> {
+        self.has_seen_record = true;
+        doc.set_time(at.seconds());
+
+        let is_path = self.field.selects_nodes();
+        let mut evaluation = self.field.on(doc);
+        let read = |evaluation: &mut Evaluation<'_>| read_point(evaluation, is_path, record, at);
+        let (point, steps) = evaluation.within(self.steps_left, read);
+        self.steps_left = self.steps_left.saturating_sub(steps);
+        point.map_err(|_| Error::invalid_field("field", "it exceeds its step budget on this data"))
+    }
+}
+
+fn read_point(
+    field: &mut Evaluation<'_>,
+    is_path: bool,
+    record: Node,
+    at: Time,
+) -> Result<Point, OverBudget> {
+    let Some(text) = field.strings(record)?.into_iter().next() else {
+        return Ok(absent(at));
+    };
+    // Arithmetic on a field that is absent gives this.
+    if !is_path && text == "NaN" {
+        return Ok(absent(at));
+    }
+    let number = field.number(record)?;
+    Ok(Point {
+        at,
+        value: number.is_finite().then_some(number),
+        text: Some(bounded(text)),
+    })
+}
+
+fn absent(at: Time) -> Point {
+    Point {
+        at,
+        value: None,
+        text: None,
+    }
+}
+
+fn is_bare_name(field: &str) -> bool {
+    let starts_name = |letter: char| letter.is_alphabetic() || letter == '_';
+    let is_of_name = |letter: char| letter.is_alphanumeric() || "_-.".contains(letter);
+    field.starts_with(starts_name) && field.chars().all(is_of_name)
+}
