@@ -8,8 +8,8 @@ use xsieve_engine::{Result, Span, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::{
-    alerts, audit, catalog, crossed_records, deliveries, events, exports, history, mentions, nodes,
-    notices, records, replies, throttles, tokens,
+    alerts, audit, catalog, crossed_records, deliveries, events, exports, history, history_tails,
+    mentions, nodes, notices, records, replies, throttles, tokens,
 };
 
 use crate::base::node::Node;
@@ -93,7 +93,8 @@ impl Housekeeping {
         deliveries::purge_finished(store, deliveries_before).await?;
         let events_before = reprieved(alerts_before.min(deliveries_before));
         events::purge_unused(store, events_before, now).await?;
-        history::purge(store, now - keep.history, keep.history_bytes).await
+        history_tails::purge_backlog(store, keep.history_bytes).await?;
+        history::purge(store, now - keep.history).await
     }
 
     async fn purge_small_tables(&self, now: Time) -> Result {

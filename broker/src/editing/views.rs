@@ -79,7 +79,7 @@ impl Edit<'_> {
         self.batch.push(scopes::delete_view(name));
         self.batch.push(series_log::delete_view(name));
 
-        self.batch.push(history::delete_view(name));
+        history::delete_view(&mut self.batch, name);
         self.batch.push(heartbeats::delete_view(name));
         self.batch.push(troubles::delete_view(name));
         self.journal.add(&Decision::RemoveView { name });

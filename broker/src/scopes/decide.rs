@@ -168,26 +168,32 @@ fn publish(
     Ok(receipt)
 }
 
-/// A snapshot that repeats the one before is not kept again.
+/// A snapshot that repeats the one before only refers to it.
 fn keep_in_history(
     batch: &mut Batch,
     commit: &Commit<'_>,
     loaded: &mut LoadedScope,
     publication: &IncomingPublication,
 ) {
-    let is_repeat = loaded.row.latest.is_some() && loaded.scope.facts.digest == publication.digest;
-    if publication.documents.is_empty() || is_repeat {
+    if publication.documents.is_empty() {
         return;
     }
     let id = PublicationId(commit.next_id());
+    let view = commit.view.name();
+    if let Some(latest) = loaded.row.latest
+        && loaded.scope.facts.digest == publication.digest
+    {
+        batch.push(history::insert_repeat(
+            id,
+            view,
+            commit.name,
+            commit.now,
+            latest,
+        ));
+        return;
+    }
     let body = publication.compressed.clone();
-    batch.push(history::insert(
-        id,
-        commit.view.name(),
-        commit.name,
-        commit.now,
-        body,
-    ));
+    batch.push(history::insert(id, view, commit.name, commit.now, body));
 
     loaded.scope.facts.digest.clone_from(&publication.digest);
     if commit.view.spec().mode == Mode::Snapshot {

@@ -85,6 +85,13 @@ pub fn claim_tidying(since: Time, now: Time) -> Statement {
     sql!(update, now, since, now + (now - since))
 }
 
+/// Like [`claim_tidying`], for packing the history.
+pub fn claim_packing(since: Time, now: Time) -> Statement {
+    let update =
+        "UPDATE counters SET value = ? WHERE name = 'packed_at' AND (value <= ? OR value > ?)";
+    sql!(update, now, since, now + (now - since))
+}
+
 /// The key that signs the links in messages.
 pub async fn link_key(store: &Store) -> Result<String> {
     let select = sql!("SELECT value FROM secrets WHERE name = 'links'");
