@@ -25,6 +25,7 @@ use crate::base::node::Node;
 use crate::cluster::{Cluster, HEARTBEAT};
 use crate::managing::Consumers;
 use crate::outbox::Outbox;
+use crate::packing::{PACKING_PAUSE, Packer};
 use crate::patterns::Patterns;
 use crate::polling::{PollTasks, Polling};
 use crate::queries::HealthMonitor;
@@ -70,6 +71,7 @@ pub struct Background {
     pub(crate) health: Arc<HealthMonitor>,
     pub(crate) consumers: Arc<Consumers>,
     pub(crate) chat: Arc<Chat>,
+    pub(crate) packer: Arc<Packer>,
     pub(crate) scheduler: Scheduler,
 }
 
@@ -150,6 +152,9 @@ impl Background {
             ),
             repeat("end subscriptions", &never, ENDINGS_PAUSE, || {
                 self.consumers.delete_ended()
+            }),
+            repeat("pack the history", &never, PACKING_PAUSE.into(), || {
+                self.packer.take_turn()
             }),
             repeat("note being alive", &never, HEARTBEAT.into(), || {
                 self.cluster.note_alive()
