@@ -18,6 +18,7 @@ mod editing;
 mod housekeeping;
 mod managing;
 mod outbox;
+mod packing;
 mod patterns;
 mod polling;
 mod present_values;
@@ -59,7 +60,9 @@ pub use queries::{
     Sample, Samples,
 };
 pub use queries::{Summary, SummaryQuery, SummaryRow};
+pub use queries::{Coverage, CoveredPeriod, Series, SeriesQuery};
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
+pub use xsieve_engine::history::Point as SeriesPoint;
 pub use xsieve_engine::ids::digest;
 pub use xsieve_engine::rules::{Key, WITHDRAWN, bounded, is_withdrawal, read_stored};
 pub use xsieve_engine::summary::Grouping;

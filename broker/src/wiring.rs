@@ -18,6 +18,7 @@ use crate::editing::Editor;
 use crate::housekeeping::Housekeeping;
 use crate::managing::{Channels, Consumers, Silences, Subscriptions, Views};
 use crate::outbox::{ChannelStanding, Concluder, Outbox, Sender};
+use crate::packing::Packer;
 use crate::patterns::Patterns;
 use crate::polling::{Exports, Heartbeats, Poller, Polling, SiteLinks, Targets};
 use crate::present_values::PresentValues;
@@ -25,6 +26,8 @@ use crate::publishing::Publishing;
 use crate::queries::{
     Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews, Reports,
     Summaries, Usage,
+    Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews,
+    RecordSeries, Reports, Usage,
 };
 use crate::reporting::{Composer, Renderer, Reporter};
 use crate::scopes::{Lines, ScopeTimers, Scopes};
@@ -39,6 +42,7 @@ pub struct Components {
     pub channel_kinds: Arc<ChannelKinds>,
     pub background: Background,
     pub housekeeping: Arc<Housekeeping>,
+    pub packer: Arc<Packer>,
 
     // Data comes in through these.
     pub publishing: Arc<Publishing>,
@@ -81,6 +85,7 @@ pub struct Components {
     pub previews: Previews,
     pub reports: Reports,
     pub summaries: Summaries,
+    pub series: RecordSeries,
     pub usage: Usage,
 }
 
@@ -175,6 +180,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     let housekeeping = Arc::new(
         component!(Housekeeping uses node, cluster, editor, scopes, troubles, present_values),
     );
+    let packer = Arc::new(component!(Packer uses node, catalog, cluster));
     let background = Background {
         node: node.clone(),
         kinds: kinds.clone(),
@@ -193,6 +199,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         health: health.clone(),
         consumers: consumers.clone(),
         chat: Arc::new(component!(Chat uses node, catalog, alerts, acknowledgements)),
+        packer: packer.clone(),
         scheduler: component!(Scheduler uses cluster, polling, housekeeping),
     };
 
@@ -208,6 +215,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         metrics: component!(Metrics uses node, catalog, sources, site_links),
         previews: Previews::new(node.clone(), catalog.clone()),
         reports: component!(Reports uses node, catalog, kinds, renderer),
+        series: RecordSeries::new(node.clone(), catalog.clone()),
         signed_links: component!(SignedLinks uses node, catalog, signer, editor, standing, alerts, acknowledgements),
         silences: component!(Silences uses node, catalog, editor),
         site_links,
@@ -228,6 +236,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         housekeeping,
         invitations,
         node,
+        packer,
         polling,
         publishing,
         sessions,

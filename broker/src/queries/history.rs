@@ -5,11 +5,12 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::rules::read_stored;
-use xsieve_engine::{Result, Time};
+use xsieve_engine::{Error, Result, Time};
 use xsieve_filter::Document;
 use xsieve_store::off_thread;
 use xsieve_store::tables::history::{self, PublicationId, StoredPublication};
 
+use super::coverage::Coverage;
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
@@ -35,7 +36,7 @@ pub struct History {
 
 impl History {
     /// They come newest first, and at most 50 at a time. A snapshot that repeats the one before is
-    /// not kept.
+    /// not listed.
     pub async fn list(
         &self,
         caller: &Caller,
@@ -66,6 +67,31 @@ impl History {
             items,
             next: page.next,
         })
+    }
+
+    /// Gives a whole publication, byte for byte as it was stored.
+    pub async fn download(&self, caller: &Caller, view: &str, id: &str) -> Result<Vec<u8>> {
+        let catalog = self.catalog.current().await?;
+        catalog.readable_view(&caller.user, view)?;
+
+        let missing = || Error::not_found(format!("publication {id:?} in the history of {view}"));
+        let number = id.parse().map_err(|_| missing())?;
+        let publication = history::get(&self.node.store, PublicationId(number)).await?;
+        let publication = publication.filter(|publication| publication.view == view);
+        let publication = publication.ok_or_else(missing)?;
+        off_thread(move || publication.xml()).await?
+    }
+
+    /// Says what period and resolution are left, of one scope or else of all.
+    pub async fn coverage(
+        &self,
+        caller: &Caller,
+        view: &str,
+        scope: Option<&str>,
+    ) -> Result<Coverage> {
+        let catalog = self.catalog.current().await?;
+        let view = catalog.readable_view(&caller.user, view)?;
+        Coverage::read(&self.node, view, scope).await
     }
 
     /// Gives the last document of the last publication that is kept.

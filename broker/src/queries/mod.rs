@@ -2,6 +2,7 @@
 
 mod alerts;
 mod audit_log;
+mod coverage;
 mod deliveries;
 mod explanations;
 mod health;
@@ -10,10 +11,12 @@ mod metrics;
 mod previews;
 mod reports;
 mod summaries;
+mod series;
 mod usage;
 
 pub use alerts::{AlertFilter, AlertInfo, Alerts, Named};
 pub use audit_log::{AuditEntry, AuditLog};
+pub use coverage::{Coverage, CoveredPeriod};
 pub use deliveries::{Deliveries, DeliveryFilter, DeliveryInfo, ReplayFilter};
 pub use explanations::{ChannelExplanation, Explanation, Explanations};
 pub use health::{Health, HealthMonitor};
@@ -22,4 +25,5 @@ pub use metrics::Metrics;
 pub use previews::{Backtest, Draft, Preview, PreviewItem, Previews, Sample, Samples};
 pub use reports::Reports;
 pub use summaries::{Summaries, Summary, SummaryQuery, SummaryRow};
+pub use series::{RecordSeries, Series, SeriesQuery};
 pub use usage::{OwnerUsage, Usage};

@@ -25,7 +25,7 @@ pub struct Backtest {
     pub alerts: u64,
     /// The same, for each of 28 equal parts of the period.
     pub buckets: Vec<u64>,
-    /// Says so if the history goes back further than was tried.
+    /// Says so if the history goes back further than was tried, or was thinned.
     pub warnings: Vec<String>,
 }
 

@@ -17,13 +17,14 @@ use std::sync::Arc;
 
 use xsieve_engine::Result;
 use xsieve_engine::catalog::View;
-use xsieve_store::tables::history;
+use xsieve_store::tables::{history, history_runs};
 
 pub use backtest::Backtest;
 pub use preview::{Preview, PreviewItem};
 pub use samples::{Sample, Samples};
 pub use sandbox::Draft;
 
+use super::coverage::{resolutions_of, warning_of_thinning};
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
@@ -96,9 +97,12 @@ impl Previews {
         let limits = &self.node.settings.limits;
         let store = &self.node.store;
         let view = self.readable_view(caller, name).await?;
+        let mode = view.spec().mode;
         let sandbox = Sandbox::new(view, draft, limits)?;
         let turn = self.turns.wait(caller.id()).await?;
 
+        let mut runs = history_runs::summaries(store, name, None).await?;
+        runs.retain(|run| sandbox.scopes.include(&run.scope));
         let mut wanted = history::summaries(store, name, BACKTEST_PUBLICATIONS + 1).await?;
         let has_older = wanted.len() > BACKTEST_PUBLICATIONS;
         wanted.truncate(BACKTEST_PUBLICATIONS);
@@ -111,6 +115,10 @@ impl Previews {
         let run = turn.run(move |interest| backtest::run(&node, &sandbox, &publications, interest));
         let mut backtest = run.await?;
 
+        if let Some(from) = backtest.from {
+            let thinning = warning_of_thinning(&resolutions_of(&runs), from, mode);
+            backtest.warnings.extend(thinning);
+        }
         if recent.is_cut_short {
             backtest.warnings.push(format!(
                 "older publications were not tried, as the history is larger than {} bytes \
