@@ -11,6 +11,7 @@ mod body;
 mod client;
 mod connections;
 mod credentials;
+mod download;
 mod endpoint;
 mod extract;
 mod feeds;

@@ -87,6 +87,7 @@ impl<'a> Things<'a> {
             "notify" => notify(self.view().await, "<c/>"),
             "pattern" => self.pattern().await,
             "producer" => self.producer().await,
+            "publication" => self.publication().await,
             "publisher" => self.publisher().await,
             "pull_point" => last_segment(&self.pull_point_address().await),
             "service" => self.heartbeat_service().await,
@@ -111,6 +112,11 @@ impl<'a> Things<'a> {
 
     async fn adas_list(&self, path: &str) -> Vec<Value> {
         self.server.list_as(self.adas_token, path).await
+    }
+
+    async fn publication(&self) -> String {
+        let history = format!("/views/{}/history", self.view().await);
+        id_of(&self.adas_list(&history).await[0])
     }
 
     async fn user(&self) -> String {

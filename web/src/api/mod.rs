@@ -8,6 +8,7 @@ mod alerts;
 mod boards;
 mod channels;
 mod deliveries;
+mod history;
 mod operation;
 mod publications;
 mod report_stream;
@@ -64,6 +65,7 @@ fn documented_routes() -> OpenApiRouter<App> {
         .merge(teams::routes())
         .merge(views::routes())
         .merge(publications::routes())
+        .merge(history::routes())
         .merge(channels::routes())
         .merge(subscriptions::routes())
         .merge(silences::routes())

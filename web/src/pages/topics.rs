@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use axum::Router;
+use axum::response::IntoResponse;
 use serde::Serialize;
 use serde_json::Value;
-use xsieve_broker::{HistoryItem, Page, Paging, ViewPathInfo};
+use xsieve_broker::{Coverage, HistoryItem, Page, Paging, ViewPathInfo};
 use xsieve_wsn::{PublisherInfo, PublisherSpec};
 
 use super::form::Form;
 use super::paging::paged;
 use super::request::{PageResponse, SignedIn};
+use crate::download::PublicationFile;
 use crate::endpoint::{get, post};
 use crate::extract::{Path, Query};
 use crate::site::App;
@@ -24,6 +26,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/topics", post(register_publisher))
         .route("/publishers/{id}", post(delete_publisher))
         .route("/views/{name}/history", get(list_messages))
+        .route("/views/{name}/history/{id}", get(download_message))
 }
 
 #[derive(Serialize)]
@@ -101,6 +104,7 @@ async fn delete_publisher(
 struct MessagesPage {
     view: String,
     messages: Page<HistoryItem>,
+    coverage: Coverage,
 }
 
 async fn list_messages(
@@ -110,5 +114,19 @@ async fn list_messages(
 ) -> PageResponse {
     paging.limit = Some(SHOWN_MESSAGES);
     let messages = request.broker.history.list(&me, &view, &paging).await?;
-    request.show("messages", &MessagesPage { view, messages })
+    let coverage = request.broker.history.coverage(&me, &view, None).await?;
+    let page = MessagesPage {
+        view,
+        messages,
+        coverage,
+    };
+    request.show("messages", &page)
+}
+
+async fn download_message(
+    SignedIn(request, me): SignedIn,
+    Path((view, id)): Path<(String, String)>,
+) -> PageResponse {
+    let xml = request.broker.history.download(&me, &view, &id).await?;
+    Ok(PublicationFile { id, xml }.into_response())
 }
