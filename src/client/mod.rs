@@ -3,6 +3,7 @@
 mod alerts;
 mod connection;
 mod deliveries;
+mod history;
 mod output;
 mod patterns;
 mod resources;

@@ -8,6 +8,7 @@ use reqwest::Method;
 use xsieve_formats::Origin;
 
 use super::connection::Connection;
+use super::history::{self, SeriesArgs};
 use super::resources::{VIEWS, Verb, request_of};
 use super::{HeartbeatArgs, SearchArgs, SubscribeArgs, output};
 
@@ -47,6 +48,22 @@ pub enum ViewVerb {
         limit: usize,
     },
     /// List the subscriptions that a view's recipe suggests, or take them
+    /// Say what period a view's history covers, and at what resolution
+    Coverage {
+        view: String,
+        /// All of them, if none is given
+        #[arg(long)]
+        scope: Option<String>,
+    },
+    /// Write a whole publication to standard output
+    Download {
+        view: String,
+        /// As `views history` shows it
+        id: String,
+    },
+    /// Print the values that a record's field had over time
+    Series(SeriesArgs),
+    /// List the subscriptions that a view's recipe suggests, or take one
     Suggestions {
         view: String,
         /// Subscribe to the one with this number, on all your channels
@@ -123,12 +140,18 @@ pub async fn manage(connection: &Connection, verb: Option<ViewVerb>) -> Result<(
         ViewVerb::History { view, limit } => {
             let path = ["views", &view, "history"];
             let publications = connection.list(&path, &[], limit).await?;
-            connection.print_table(&publications, &["at", "scope", "xml"])
+            connection.print_table(&publications, &["id", "at", "scope", "xml"])
         }
         ViewVerb::Suggestions { view, take_all, .. } if take_all => {
             take_all_suggestions(connection, &view).await
         }
         ViewVerb::Suggestions { view, take, .. } => suggestions(connection, &view, take).await,
+        ViewVerb::Coverage { view, scope } => {
+            history::coverage(connection, &view, scope.as_deref()).await
+        }
+        ViewVerb::Download { view, id } => history::download(connection, &view, &id).await,
+        ViewVerb::Series(args) => history::series(connection, args).await,
+        ViewVerb::Suggestions { view, take } => suggestions(connection, &view, take).await,
         ViewVerb::DeleteScope { view, scope } => {
             let path = ["views", &view, "scopes"];
             let request = connection.request(Method::DELETE, &path, &[("scope", Some(&scope))])?;
