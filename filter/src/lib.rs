@@ -56,3 +56,4 @@ pub use matching::Scratch;
 pub use records::Records;
 pub use xml::{Document, DocumentBuilder, Documents, Node, Reader, XmlError};
 pub use xpath::{Evaluation, Options, OverBudget, Trend, TrendFunction, XPath, XPathError};
+pub use xpath::{Evaluation, Options, OverBudget, Threshold, XPath, XPathError};

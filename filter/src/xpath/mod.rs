@@ -22,6 +22,7 @@ mod picture;
 mod readings;
 pub(crate) mod signatures;
 mod trend;
+mod thresholds;
 mod unknown;
 
 use std::fmt;
@@ -36,6 +37,7 @@ use options::Budget;
 pub use options::Options;
 pub(crate) use trend::TrendValues;
 pub use trend::{Trend, TrendFunction};
+pub use thresholds::Threshold;
 
 use crate::{Document, Node};
 
