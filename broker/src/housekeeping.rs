@@ -16,6 +16,7 @@ use crate::base::node::Node;
 use crate::cluster::Cluster;
 use crate::editing::{Edit, Editor};
 use crate::present_values::PresentValues;
+use crate::queries::Records;
 use crate::scopes::Scopes;
 use crate::troubles::Troubles;
 
@@ -33,6 +34,7 @@ pub struct Housekeeping {
     pub(crate) scopes: Arc<Scopes>,
     pub(crate) troubles: Arc<Troubles>,
     pub(crate) present_values: Arc<PresentValues>,
+    pub(crate) records: Arc<Records>,
 }
 
 impl Housekeeping {
@@ -43,6 +45,7 @@ impl Housekeeping {
     pub(crate) async fn tidy(&self) -> Result {
         self.scopes.forget_idle(IDLE_SCOPE);
         self.present_values.forget_snapshots();
+        self.records.forget_tables();
         forget_scratches();
 
         // Every node comes here, and one is enough.

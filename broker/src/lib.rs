@@ -61,6 +61,7 @@ pub use queries::{
 };
 pub use queries::{Summary, SummaryQuery, SummaryRow};
 pub use queries::{Coverage, CoveredPeriod, Series, SeriesQuery};
+pub use queries::{RecordField, RecordInfo, RecordList, RecordQuery, RecordValue};
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::history::Point as SeriesPoint;
 pub use xsieve_engine::ids::digest;

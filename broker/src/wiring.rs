@@ -28,6 +28,8 @@ use crate::queries::{
     Summaries, Usage,
     Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews,
     RecordSeries, Reports, Usage,
+    Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews, Records,
+    Reports, Usage,
 };
 use crate::reporting::{Composer, Renderer, Reporter};
 use crate::scopes::{Lines, ScopeTimers, Scopes};
@@ -83,6 +85,7 @@ pub struct Components {
     pub history: History,
     pub metrics: Metrics,
     pub previews: Previews,
+    pub records: Arc<Records>,
     pub reports: Reports,
     pub summaries: Summaries,
     pub series: RecordSeries,
@@ -170,6 +173,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     let acknowledgements =
         Arc::new(component!(Acknowledgements uses node, catalog, scopes, alerts));
     let deliveries = Arc::new(component!(Deliveries uses node, catalog, kinds));
+    let records = Arc::new(Records::new(node.clone(), catalog.clone()));
     let subscriptions = Arc::new(component!(Subscriptions uses node, catalog, editor, warnings));
     let consumers =
         Arc::new(component!(Consumers uses node, catalog, editor, publishing, subscriptions));
@@ -178,7 +182,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     let health =
         Arc::new(component!(HealthMonitor uses node, catalog, sources, cluster, publishing));
     let housekeeping = Arc::new(
-        component!(Housekeeping uses node, cluster, editor, scopes, troubles, present_values),
+        component!(Housekeeping uses node, cluster, editor, scopes, troubles, present_values, records),
     );
     let packer = Arc::new(component!(Packer uses node, catalog, cluster));
     let background = Background {
@@ -239,6 +243,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         packer,
         polling,
         publishing,
+        records,
         sessions,
         subscriptions,
         tokens,

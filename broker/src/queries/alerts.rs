@@ -88,6 +88,8 @@ pub struct AlertInfo {
     pub scope: String,
     /// Null for the document as a whole.
     pub key: Option<String>,
+    /// The key of its record, which is `key` without what the subscription's own `key` adds.
+    pub record_key: Option<String>,
     pub state: AlertState,
     pub opened_at: Time,
     pub ended_at: Option<Time>,
@@ -238,6 +240,7 @@ fn describe(catalog: &Catalog, stored: &StoredAlert, present: Option<&Details>) 
         view: stored.view.clone(),
         scope: stored.scope.clone(),
         key: alert.key.as_deref().map(Into::into),
+        record_key: alert.record_key().as_deref().map(Into::into),
         state: alert.state,
         opened_at: alert.opened_at,
         ended_at: alert.ended_at,

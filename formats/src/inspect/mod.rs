@@ -3,6 +3,7 @@
 mod fields;
 mod keys;
 mod measure;
+mod notation;
 mod proposal;
 mod records;
 mod table_key;
@@ -10,6 +11,7 @@ mod values;
 
 pub use fields::{Field, FieldType, Group, groups, kind_of_record};
 pub use measure::Measure;
+pub use notation::Notation;
 pub use proposal::Proposal;
 use serde::Serialize;
 pub use values::{FieldValue, values};

@@ -39,6 +39,13 @@ pub struct FieldValue {
     pub(super) unit: Option<Unit>,
 }
 
+impl FieldValue {
+    /// The unit that the record gives apart from the text, as in `UNITS="KB"`.
+    pub fn unit_name(&self) -> Option<&str> {
+        self.unit.as_ref().map(|unit| unit.name.as_str())
+    }
+}
+
 /// A unit that stands beside a number.
 #[derive(Clone)]
 pub(super) struct Unit {

@@ -63,6 +63,37 @@ pub async fn in_scope(
     read_all(store, store.rows(select).await?).await
 }
 
+/// Some of a scope's records, and where the next of them start.
+pub struct Portion {
+    pub records: Vec<StoredRecord>,
+    pub next: Option<StoredKey>,
+}
+
+pub struct StoredKey(String);
+
+/// Reads a scope a portion at a time, so that a large one is never in memory whole.
+pub async fn portion(
+    store: &Store,
+    view: &str,
+    scope: &str,
+    after: Option<StoredKey>,
+    most: usize,
+) -> Result<Portion> {
+    let select = sql!(SELECT, view, scope)
+        .then_if(after.map(|key| sql!("AND key > ?", key.0)))
+        .then(sql!("ORDER BY key LIMIT ?", most));
+    let rows = store.rows(select).await?;
+
+    let mut next = None;
+    if let Some(last) = rows.last()
+        && rows.len() == most
+    {
+        next = Some(StoredKey(last.read("key")?));
+    }
+    let records = read_all(store, rows).await?;
+    Ok(Portion { records, next })
+}
+
 pub async fn with_keys(
     store: &Store,
     view: &str,

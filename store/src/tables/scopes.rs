@@ -146,6 +146,41 @@ pub async fn list(
         .await
 }
 
+/// Where a scope's current data is, and how new.
+pub struct ScopeState {
+    pub name: String,
+    pub version: ScopeVersion,
+    pub latest: Option<PublicationId>,
+    pub published_at: Time,
+    pub is_stale: bool,
+}
+
+/// They come in the order of their names. With `only`, there is at most that one.
+pub async fn states(
+    store: &Store,
+    view: &str,
+    only: Option<&str>,
+    after: Option<&str>,
+    most: usize,
+) -> Result<Vec<ScopeState>> {
+    let columns = "SELECT name, version, latest, data FROM scopes WHERE view = ?";
+    let select = sql!(columns, view)
+        .then_if(only.map(|name| sql!("AND name = ?", without_nulls(name))))
+        .then_if(after.map(|name| sql!("AND name > ?", name)))
+        .then(sql!("ORDER BY name LIMIT ?", most));
+    let read = |row: &Row| {
+        let facts: ScopeFacts = row.read_json("data")?;
+        Ok(ScopeState {
+            name: row.read("name")?,
+            version: ScopeVersion(row.read("version")?),
+            latest: read_latest(row)?,
+            published_at: facts.published_at,
+            is_stale: facts.stale,
+        })
+    };
+    store.all(select, read).await
+}
+
 /// What a commit leaves in a scope's row.
 pub struct ScopeWrite<'a> {
     pub view: &'a str,

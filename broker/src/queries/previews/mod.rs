@@ -32,7 +32,7 @@ use current::{Bound, CurrentDataReader, Extent};
 use preview::PreviewRun;
 use recent::RecentPublications;
 use sandbox::{ChosenScopes, Sandbox};
-use turns::Turns;
+pub(super) use turns::{Turn, Turns};
 
 const PREVIEW_SCOPES: usize = 1000;
 const BACKTEST_PUBLICATIONS: usize = 25_000;

@@ -41,6 +41,8 @@ pub struct PreviewItem {
     pub scope: String,
     /// Null for the document as a whole.
     pub key: Option<String>,
+    /// As in an alert.
+    pub record_key: Option<String>,
     pub values: Vec<Reading>,
     pub message: Option<String>,
 }
@@ -158,6 +160,7 @@ fn add_scope(
         preview.items.push(PreviewItem {
             scope: data.scope.clone(),
             key: alert.key.as_deref().map(Into::into),
+            record_key: alert.record_key().as_deref().map(Into::into),
             values: readings(&alert.details.values),
             message: alert.details.message.clone(),
         });

@@ -12,13 +12,13 @@ use xsieve_store::off_thread;
 use crate::base::semaphores::Semaphores;
 
 /// A user has one turn at a time, so that nobody can take them all.
-pub(super) struct Turns {
+pub(in crate::queries) struct Turns {
     of_all: Arc<Semaphore>,
     of_users: Semaphores<UserId>,
     running: Gauge,
 }
 
-pub(super) struct Turn(Arc<Permits>);
+pub(in crate::queries) struct Turn(Arc<Permits>);
 
 struct Permits {
     _of_user: OwnedSemaphorePermit,
@@ -33,7 +33,7 @@ impl Drop for Permits {
 }
 
 /// Work on another thread asks this whether to go on.
-pub(super) struct Interest(CancellationToken);
+pub(in crate::queries) struct Interest(CancellationToken);
 
 impl Interest {
     pub fn check(&self) -> Result {
