@@ -6,6 +6,7 @@ mod deliveries;
 mod history;
 mod output;
 mod patterns;
+mod records;
 mod resources;
 pub mod run;
 mod site;

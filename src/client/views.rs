@@ -10,7 +10,7 @@ use xsieve_formats::Origin;
 use super::connection::Connection;
 use super::history::{self, SeriesArgs};
 use super::resources::{VIEWS, Verb, request_of};
-use super::{HeartbeatArgs, SearchArgs, SubscribeArgs, output};
+use super::{HeartbeatArgs, SearchArgs, SubscribeArgs, output, records};
 
 #[derive(clap::Args)]
 pub struct PublishArgs {
@@ -41,6 +41,8 @@ pub enum ViewVerb {
     Usual(Verb),
     /// List a view's scopes
     Scopes { view: String },
+    /// Search and sort a view's current records
+    Records(records::RecordsArgs),
     /// Print a view's last publications, newest first
     History {
         view: String,
@@ -137,6 +139,7 @@ pub async fn manage(connection: &Connection, verb: Option<ViewVerb>) -> Result<(
             let scopes = connection.list_all(&["views", &view, "scopes"]).await?;
             connection.print_table(&scopes, &["name", "records", "published_at", "stale"])
         }
+        ViewVerb::Records(args) => records::list(connection, args).await,
         ViewVerb::History { view, limit } => {
             let path = ["views", &view, "history"];
             let publications = connection.list(&path, &[], limit).await?;

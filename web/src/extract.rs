@@ -7,8 +7,8 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xsieve_broker::{Error, from_json, off_thread, parse_json};
 
@@ -42,6 +42,18 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
     async fn from_request_parts(head: &mut Parts, _: &App) -> Result<Self, Problem> {
         let query = axum::extract::Query::try_from_uri(&head.uri).map_err(unreadable_query)?;
         Ok(Self(query.0))
+    }
+}
+
+/// A query's names and values, for the parameters that can repeat.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(crate) struct QueryPairs(Vec<(String, String)>);
+
+impl QueryPairs {
+    pub fn all(&self, wanted: &str) -> Vec<String> {
+        let named = self.0.iter().filter(|(name, _)| name == wanted);
+        named.map(|(_, value)| value.clone()).collect()
     }
 }
 

@@ -11,6 +11,7 @@ mod deliveries;
 mod history;
 mod operation;
 mod publications;
+mod records;
 mod report_stream;
 mod rgma;
 mod silences;
@@ -64,6 +65,7 @@ fn documented_routes() -> OpenApiRouter<App> {
         .merge(users::routes())
         .merge(teams::routes())
         .merge(views::routes())
+        .merge(records::routes())
         .merge(publications::routes())
         .merge(history::routes())
         .merge(channels::routes())
