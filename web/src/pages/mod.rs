@@ -10,6 +10,7 @@ mod assets;
 mod boards;
 mod builder;
 mod channels;
+mod chart;
 mod cookies;
 mod deliveries;
 mod editor;
@@ -53,6 +54,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .merge(editor::routes())
         .merge(patterns::routes())
         .merge(views::routes())
+        .merge(records::routes())
         .merge(rgma::routes())
         .merge(topics::routes())
         .merge(channels::routes())

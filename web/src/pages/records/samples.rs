@@ -4,23 +4,29 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 use xsieve_broker::{Broker, Caller, Error, Sample, Samples, ViewInfo, off_thread};
-use xsieve_formats::inspect::{self, Field, Group};
+use xsieve_formats::inspect::{self, Field, Group, Notation};
+
+use super::has_record_pages;
 
 const SAMPLED_RECORDS: usize = 300;
 const TABLE_ROWS: usize = 50;
 const TABLE_COLUMNS: usize = 24;
 
 #[derive(Default)]
-pub(super) struct SampledRecords {
+pub(in crate::pages) struct SampledRecords {
     /// The kinds of record, by their element names.
     pub groups: Vec<Group>,
     records: Vec<SampledRecord>,
     /// The view may have more records.
     is_partial: bool,
+    /// The view's name, if its records have pages.
+    linked_view: Option<String>,
 }
 
 struct SampledRecord {
     element: String,
+    scope: String,
+    key: Option<String>,
     /// Its scope and its key.
     name: String,
     /// The first value at each path.
@@ -28,8 +34,9 @@ struct SampledRecord {
 }
 
 #[derive(Serialize)]
-pub(super) struct RecordTable<'a> {
+pub(in crate::pages) struct RecordTable<'a> {
     element: &'a str,
+    linked_view: Option<&'a str>,
     fields: Vec<&'a Field>,
     rows: Vec<RecordRow<'a>>,
     /// Whether records or fields were left out.
@@ -39,6 +46,8 @@ pub(super) struct RecordTable<'a> {
 #[derive(Serialize)]
 struct RecordRow<'a> {
     name: &'a str,
+    scope: &'a str,
+    key: Option<&'a str>,
     cells: Vec<Option<&'a String>>,
 }
 
@@ -49,7 +58,11 @@ impl SampledRecords {
             .samples(me, &view.name, SAMPLED_RECORDS)
             .await?;
         let key = view.spec.key.clone();
-        off_thread(move || Self::of(&samples, key.as_deref())).await
+        let mut sampled = off_thread(move || Self::of(&samples, key.as_deref())).await?;
+        if has_record_pages(view) {
+            sampled.linked_view = Some(view.name.clone());
+        }
+        Ok(sampled)
     }
 
     /// `key` is the view's.
@@ -63,7 +76,19 @@ impl SampledRecords {
                 .map(|sample| SampledRecord::of(sample, key))
                 .collect(),
             is_partial: samples.is_partial,
+            linked_view: None,
         }
+    }
+
+    /// The scope and key of the record whose number at a path is highest, or else lowest.
+    pub fn extreme_at(&self, path: &str, highest: bool) -> Option<(&str, Option<&str>)> {
+        let sign = if highest { 1.0 } else { -1.0 };
+        let numbered = self.records.iter().filter_map(|record| {
+            let (number, _) = Notation::read(record.values.get(path)?)?;
+            Some((sign * number, record))
+        });
+        let (_, record) = numbered.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some((&record.scope, record.key.as_deref()))
     }
 
     /// A group's first records. The fields at `leading_paths` come first, and then those that
@@ -88,6 +113,7 @@ impl SampledRecords {
         let rows: Vec<RecordRow> = records.iter().map(|record| record.row(&fields)).collect();
         RecordTable {
             element: &group.element,
+            linked_view: self.linked_view.as_deref(),
             is_partial: self.is_partial
                 || rows.len() < group.records
                 || fields.len() == TABLE_COLUMNS,
@@ -107,6 +133,8 @@ impl SampledRecord {
         let key = sample.key.as_deref().unwrap_or_default();
         Self {
             element: inspect::kind_of_record(&sample.doc, sample.node, view_key).into(),
+            scope: sample.scope.clone(),
+            key: sample.key.clone(),
             name: format!("{} {key}", sample.scope),
             values,
         }
@@ -124,6 +152,8 @@ impl SampledRecord {
         let cells = fields.iter().map(|field| self.values.get(&field.path));
         RecordRow {
             name: &self.name,
+            scope: &self.scope,
+            key: self.key.as_deref(),
             cells: cells.collect(),
         }
     }
