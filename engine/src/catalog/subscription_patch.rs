@@ -24,6 +24,13 @@ impl SubscriptionSpec {
             }
         }
 
+        if spec.xpath != self.xpath
+            && self.has_automatic_message()
+            && !patch.contains_key("message")
+        {
+            spec.message = None;
+        }
+
         let has_new_expression = spec.expression() != self.expression();
         if has_new_expression && self.has_automatic_name() && !patch.contains_key("name") {
             spec.name = name_from_expression(spec.expression());
@@ -36,6 +43,14 @@ impl SubscriptionSpec {
             Some(pattern) => &pattern.detect,
             None => &self.xpath,
         }
+    }
+
+    fn has_automatic_message(&self) -> bool {
+        let built = self
+            .builder
+            .as_ref()
+            .and_then(|builder| builder["message"].as_str());
+        built == self.message.as_deref()
     }
 
     fn has_automatic_name(&self) -> bool {

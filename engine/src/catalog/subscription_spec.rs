@@ -159,7 +159,7 @@ pub struct SubscriptionSpec {
     #[serde(rename = "soap", skip_serializing_if = "Option::is_none")]
     pub terms: Option<Box<ConsumerTerms>>,
     /// Kept for the editor that wrote `xpath` and `clear`, so that it can show them again. The
-    /// broker reads only its `name`, to know an automatic name.
+    /// broker reads only its `name` and `message`, to know those that are automatic.
     #[schema(value_type = Option<Object>)]
     pub builder: Option<Box<serde_json::Value>>,
 }

@@ -175,6 +175,7 @@ function showPreview(fresh) {
     document.getElementById(`level-${row}`)?.setAttribute("placeholder", level);
   }
   document.getElementById("name").placeholder = fresh.dataset.words;
+  document.getElementById("message").placeholder = fresh.dataset.message ?? "";
 }
 
 /** What was typed while the request was under way is kept. `sent` has the values before that. */

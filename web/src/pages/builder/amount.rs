@@ -6,6 +6,9 @@ use xsieve_formats::inspect::{Measure, literal};
 
 use super::condition::Condition;
 
+/// By default an alert clears this share of its threshold short of it.
+const MARGIN: f64 = 0.05;
+
 pub(super) struct Amount {
     /// It is in bytes or seconds, if there is a measure.
     pub value: f64,
@@ -62,6 +65,33 @@ impl Amount {
             _ => format!("{}s", rounded(self.value * factor)),
         };
         Self::measured(*measure, scaled).or_else(|| Self::measured(*measure, text.clone()))
+    }
+
+    /// A level a little short of this threshold, but never where a count or a percentage cannot get.
+    pub fn short_of_it(&self, is_upper_limit: bool, counts: bool) -> Option<Self> {
+        if self.measure().is_some() {
+            let factor = if is_upper_limit {
+                1.0 - MARGIN
+            } else {
+                1.0 + MARGIN
+            };
+            return self.scaled(factor);
+        }
+
+        let threshold = self.value;
+        let mut margin = threshold.abs() * MARGIN;
+        if counts {
+            margin = margin.trunc();
+        }
+
+        let level = if is_upper_limit {
+            threshold - margin
+        } else if threshold <= 100.0 && threshold + margin >= 100.0 {
+            threshold
+        } else {
+            threshold + margin
+        };
+        Some(Self::plain(rounded(level)))
     }
 
     pub fn xpath(&self) -> String {

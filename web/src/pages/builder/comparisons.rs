@@ -14,6 +14,14 @@ pub(super) const NUMBER_COMPARISONS: [Comparison; 8] = [
     ("missing", "is missing"),
 ];
 
+/// These follow a number through time. `trend.rs` has their meanings.
+pub(super) const TREND_COMPARISONS: [Comparison; 4] = [
+    ("rises", "rises faster than"),
+    ("averages", "on average over"),
+    ("will-reach", "will reach … within"),
+    ("unusual", "is unusual"),
+];
+
 pub(super) const TEXT_COMPARISONS: [Comparison; 9] = [
     ("is", "is"),
     ("is-not", "is not"),

@@ -5,7 +5,7 @@ use xsieve_formats::inspect::{Field, FieldType, Measure};
 
 use super::comparisons::{
     CHANGE_COMPARISONS, Comparison, FORMER_COMPARISONS, NUMBER_COMPARISONS, TEXT_COMPARISONS,
-    includes,
+    TREND_COMPARISONS, includes,
 };
 
 /// A condition keeps what was known of its field when that was chosen, so that later data cannot
@@ -24,6 +24,9 @@ pub(in crate::pages) struct Condition {
     /// All the values of such a field had this unit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,
+    /// The unit of its numbers, for words and charts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shown_unit: Option<String>,
     pub repeats: bool,
     /// All its numbers are whole.
     pub counts: bool,
@@ -32,6 +35,12 @@ pub(in crate::pages) struct Condition {
     /// The level at which the alert clears, blank for the usual one; or the value that a column
     /// changed to.
     pub level: String,
+    /// How far a trend looks back, or a forecast ahead.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub window: String,
+    /// Which kind of its trend it is, such as `rising` or `falling`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub variant: String,
 }
 
 impl Condition {
@@ -50,6 +59,7 @@ impl Condition {
             has_unit: field.kind == FieldType::Quantity,
             measure: field.measure,
             unit: field.measure.and(field.unit.clone()),
+            shown_unit: field.unit.clone(),
             repeats: field.repeats,
             counts: field.samples.iter().all(|sample| !sample.contains('.')),
             comparison: comparison.into(),
@@ -78,7 +88,11 @@ impl Condition {
             && !includes(&self.own_comparisons(), comparison)
         {
             *self = Self::of(field);
-            self.numeric = includes(&NUMBER_COMPARISONS, comparison);
+            self.numeric = includes(&number_comparisons(field.repeats), comparison);
+        }
+        // Earlier releases saved no such unit.
+        if comparison != self.comparison && self.shown_unit.is_none() {
+            self.shown_unit = field.and_then(|field| field.unit.clone());
         }
         self.comparison = comparison.into();
         true
@@ -87,7 +101,7 @@ impl Condition {
     /// The comparisons of the condition's own type.
     fn own_comparisons(&self) -> Vec<Comparison> {
         let mut comparisons = if self.numeric {
-            NUMBER_COMPARISONS.to_vec()
+            number_comparisons(self.repeats)
         } else {
             TEXT_COMPARISONS.to_vec()
         };
@@ -111,7 +125,7 @@ impl Condition {
 
         let mut suitable = Vec::new();
         if field.kind != FieldType::Text {
-            suitable.extend(NUMBER_COMPARISONS);
+            suitable.extend(number_comparisons(field.repeats));
         }
         if field.has_text {
             suitable.extend(TEXT_COMPARISONS);
@@ -144,12 +158,20 @@ impl Condition {
         !matches!(self.comparison.as_str(), "present" | "missing" | "changed")
     }
 
-    pub fn is_threshold(&self) -> bool {
+    pub(super) fn is_threshold(&self) -> bool {
         self.comparison.starts_with(['<', '>'])
+    }
+
+    /// Whether its alert clears at a level of its own.
+    pub fn has_level(&self) -> bool {
+        self.is_threshold() || self.is_trend()
     }
 
     /// The condition as a phrase, such as "load is above 5".
     pub(super) fn in_words(&self) -> String {
+        if let Some(trend) = self.trend() {
+            return self.trend_in_words(trend);
+        }
         let comparisons = self.own_comparisons();
         let chosen = comparisons
             .iter()
@@ -167,4 +189,13 @@ impl Condition {
         }
         words.trim().into()
     }
+}
+
+/// A field that repeats has no one number that could be followed through time.
+fn number_comparisons(repeats: bool) -> Vec<Comparison> {
+    let mut comparisons = NUMBER_COMPARISONS.to_vec();
+    if !repeats {
+        comparisons.extend(TREND_COMPARISONS);
+    }
+    comparisons
 }

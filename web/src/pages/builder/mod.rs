@@ -4,8 +4,11 @@
 mod amount;
 mod comparisons;
 mod condition;
+mod quantity;
 #[cfg(test)]
 mod tests;
+mod trend;
+mod wording;
 mod xpath;
 
 pub(super) use comparisons::Comparison;
@@ -16,6 +19,7 @@ use serde_json::{Value, json};
 /// This goes up whenever a comparison takes on another meaning, so that saved rows can keep theirs.
 const VERSION: u64 = 1;
 const MAX_NAME_CHARACTERS: usize = 200;
+const MAX_MESSAGE_BYTES: usize = 1000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,11 +38,15 @@ pub(super) struct Expressions {
 }
 
 impl Conditions {
-    /// The value of a subscription's `builder`. The broker knows an automatic name by its `name`.
+    /// The value of a subscription's `builder`. By its `name` and `message`, the broker knows those that
+    /// are automatic.
     pub fn to_saved(&self) -> Value {
         let mut saved = json!(self);
         saved["version"] = VERSION.into();
         saved["name"] = self.in_words().into();
+        if let Some(message) = self.message() {
+            saved["message"] = message.into();
+        }
         saved
     }
 
@@ -101,7 +109,7 @@ impl Conditions {
 
     /// Only a threshold needs a `clear`. Without one, an alert ends when its record stops matching.
     fn clear(&self) -> Result<Option<String>, String> {
-        let has_threshold = self.rows.iter().any(Condition::is_threshold);
+        let has_threshold = self.rows.iter().any(Condition::has_level);
         if self.combine == "none" || !has_threshold {
             return Ok(None);
         }
@@ -116,6 +124,24 @@ impl Conditions {
         }
         let separator = if is_any { " and " } else { " or " };
         Ok(Some(predicates.join(separator)))
+    }
+
+    /// A message for the subscription, if its owner gives none. Only a trend needs one, as the
+    /// values of other conditions speak for themselves.
+    pub fn message(&self) -> Option<String> {
+        if !self.rows.iter().any(Condition::is_trend) {
+            return None;
+        }
+        let mut parts = Vec::new();
+        for row in &self.rows {
+            let part = row.message().ok()?;
+            if !parts.contains(&part) {
+                parts.push(part);
+            }
+        }
+        let message = parts.join("; ");
+        let is_one_line = !message.contains(char::is_control);
+        (is_one_line && message.len() <= MAX_MESSAGE_BYTES).then_some(message)
     }
 
     /// A name for the subscription, if its owner gives none.

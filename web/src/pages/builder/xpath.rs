@@ -6,14 +6,11 @@
 
 use xsieve_formats::inspect::literal;
 
-use super::amount::{Amount, rounded};
+use super::amount::Amount;
 use super::condition::Condition;
 
-/// By default an alert clears this share of its threshold short of it.
-const MARGIN: f64 = 0.05;
-
 impl Condition {
-    fn amount(&self, text: &str) -> Result<Amount, String> {
+    pub(super) fn amount(&self, text: &str) -> Result<Amount, String> {
         Amount::typed(text, self)
     }
 
@@ -23,6 +20,10 @@ impl Condition {
         let may_be_blank = matches!(comparison, "is" | "is-not" | "has-other" | "changed-from");
         if self.takes_a_value() && self.value.is_empty() && !may_be_blank {
             return Err(format!("Give a value for {}.", self.label));
+        }
+
+        if let Some(trend) = self.trend() {
+            return self.trend_predicate(trend);
         }
 
         let path = &self.path;
@@ -117,59 +118,53 @@ impl Condition {
         format!("({other} and not({equal}))")
     }
 
-    fn is_upper_limit(&self) -> bool {
+    pub(super) fn is_upper_limit(&self) -> bool {
         self.comparison.starts_with('>')
     }
 
     /// The level at which a threshold clears by default, as it could be typed.
     pub fn usual_level(&self) -> Option<String> {
-        self.usual_clearing_amount().map(|level| level.to_string())
+        match self.trend() {
+            Some(trend) => self.usual_trend_level(trend),
+            None => self.usual_clearing_amount().map(|level| level.to_string()),
+        }
     }
 
-    /// That level is a little short of the threshold, but
-    /// never where a count or a percentage cannot get.
     fn usual_clearing_amount(&self) -> Option<Amount> {
         if !self.is_threshold() {
             return None;
         }
         let threshold = self.amount(&self.value).ok()?;
-        if threshold.measure().is_some() {
-            let factor = if self.is_upper_limit() {
-                1.0 - MARGIN
-            } else {
-                1.0 + MARGIN
-            };
-            return threshold.scaled(factor);
-        }
-
-        let threshold = threshold.value;
-        let mut margin = threshold.abs() * MARGIN;
-        if self.counts {
-            margin = margin.trunc();
-        }
-
-        let level = if self.is_upper_limit() {
-            threshold - margin
-        } else if threshold <= 100.0 && threshold + margin >= 100.0 {
-            threshold
-        } else {
-            threshold + margin
-        };
-        Some(Amount::plain(rounded(level)))
+        threshold.short_of_it(self.is_upper_limit(), self.counts)
     }
 
-    /// The predicate that is true once a readable value is past the level. With `or_absent`, it is
-    /// also true of a record that has no such field.
-    pub(super) fn clearing_predicate(&self, or_absent: bool) -> Result<String, String> {
+    /// The level at which a threshold clears. Other comparisons have none.
+    pub(super) fn clearing_amount(&self) -> Result<Option<Amount>, String> {
         let Some(usual_level) = self.usual_clearing_amount() else {
-            return Ok(format!("not({})", self.predicate()?));
+            return Ok(None);
         };
         let level = if self.level.trim().is_empty() {
             usual_level
         } else {
             self.amount(&self.level)?
         };
-        self.check_level(&level)?;
+        self.check_level(&level, &self.amount(&self.value)?, self.is_upper_limit())?;
+        Ok(Some(level))
+    }
+
+    /// The predicate that is true once a readable value is past the level. With `or_absent`, it is
+    /// also true of a record that has no such field.
+    pub(super) fn clearing_predicate(&self, or_absent: bool) -> Result<String, String> {
+        if let Some(trend) = self.trend() {
+            let test = self.trend_clearing_predicate(trend)?;
+            if or_absent {
+                return Ok(format!("({test} or not({}))", self.path));
+            }
+            return Ok(test);
+        }
+        let Some(level) = self.clearing_amount()? else {
+            return Ok(format!("not({})", self.predicate()?));
+        };
 
         let (back, beyond) = if self.is_upper_limit() {
             ("<=", ">")
@@ -190,16 +185,20 @@ impl Condition {
     }
 
     /// Refuses a level at which the condition still holds.
-    fn check_level(&self, level: &Amount) -> Result<(), String> {
+    pub(super) fn check_level(
+        &self,
+        level: &Amount,
+        threshold: &Amount,
+        is_upper_limit: bool,
+    ) -> Result<(), String> {
         let label = &self.label;
-        let threshold = self.amount(&self.value)?;
         if level.measure() != threshold.measure() {
             return Err(format!("Give both levels of {label} a unit, or neither."));
         }
-        if self.is_upper_limit() && level.value > threshold.value {
+        if is_upper_limit && level.value > threshold.value {
             return Err(format!("{label} must clear at {threshold} or below."));
         }
-        if !self.is_upper_limit() && level.value < threshold.value {
+        if !is_upper_limit && level.value < threshold.value {
             return Err(format!("{label} must clear at {threshold} or above."));
         }
         Ok(())

@@ -52,6 +52,10 @@ impl BuilderOutput {
         spec["clear"] = json!(self.clear);
         spec["builder"] = self.builder.clone();
     }
+
+    fn message(&self) -> &Value {
+        &self.builder["message"]
+    }
 }
 
 #[derive(Clone)]
@@ -94,7 +98,7 @@ impl SubscriptionDraft {
         }
     }
 
-    /// An automatic name is left blank, where the form shows it following the condition.
+    /// An automatic name or message is left blank, where the form shows it following the condition.
     pub fn open(saved: &SubscriptionSpec) -> Self {
         let opened = json!(saved);
         let mut draft = Self {
@@ -106,6 +110,7 @@ impl SubscriptionDraft {
         if draft.had_automatic_name() {
             draft.spec["name"] = Value::Null;
         }
+        draft.drop_built_message();
         draft
     }
 
@@ -130,6 +135,29 @@ impl SubscriptionDraft {
             built,
             has_dropped_clear: false,
         })
+    }
+
+    fn drop_built_message(&mut self) {
+        if let Some(built) = &self.built
+            && self.spec["message"] == *built.message()
+        {
+            self.spec["message"] = Value::Null;
+        }
+    }
+
+    /// The message that was typed, or else the builder's while its expression stands.
+    pub fn message(&self) -> Value {
+        let typed = &self.spec["message"];
+        let Some(built) = &self.built else {
+            return typed.clone();
+        };
+        let is_built_expression = is_unchanged(&json!(built.xpath), &self.spec["xpath"]);
+        let was_removed =
+            self.opened["builder"] == built.builder && self.opened["message"].is_null();
+        if typed.is_null() && is_built_expression && !was_removed {
+            return built.message().clone();
+        }
+        typed.clone()
     }
 
     fn had_automatic_name(&self) -> bool {
@@ -221,9 +249,10 @@ impl SubscriptionDraft {
         !name.is_null() && !is_still_automatic
     }
 
-    /// All its fields, with an automatic name if none was given.
+    /// All its fields, with an automatic name and message if none was given.
     pub fn named_spec(&self) -> Value {
         let mut spec = self.spec.clone();
+        spec["message"] = self.message();
         if !self.has_given_name() {
             spec["name"] = automatic_name(&spec).into();
         }

@@ -3,6 +3,7 @@
 //! Every change posts the whole form; `do` says what was asked for. The script only spares the page
 //! a reload.
 
+mod charts;
 mod draft;
 mod page;
 mod preview;

@@ -7,22 +7,27 @@ use xsieve_broker::{
 };
 use xsieve_formats::inspect::{Field, Group};
 
+use super::charts::{ConditionChart, charts};
 use super::draft::automatic_name;
 use super::preview::{PreviewOutcome, preview};
 use super::state::Editor;
 use crate::pages::builder::{Comparison, Condition, Conditions};
 use crate::pages::paging::unpaged;
-use crate::pages::records::RecordTable;
+use crate::pages::records::{RecordTable, has_record_pages};
 use crate::pages::request::{PageRequest, PageResponse};
 
 /// The part of the page that the script replaces while someone types.
 #[derive(Serialize)]
 struct PreviewPanel<'a> {
     trial: PreviewOutcome,
+    charts: Vec<ConditionChart>,
+    has_record_pages: bool,
     /// The subscription's fields as they stand in the form, valid or not.
     spec: &'a Value,
     /// The name that the subscription gets unless one is typed.
     words: String,
+    /// Likewise the message.
+    built_message: Option<String>,
     rows: Vec<ConditionFields<'a>>,
 }
 
@@ -34,7 +39,9 @@ struct ConditionFields<'a> {
     field: Option<&'a Field>,
     comparisons: Vec<Comparison>,
     takes_a_value: bool,
-    is_threshold: bool,
+    has_level: bool,
+    /// Only a trend has these.
+    variants: &'static [Comparison],
     usual_level: Option<String>,
 }
 
@@ -69,7 +76,13 @@ struct CarriedFields {
 }
 
 impl<'a> PreviewPanel<'a> {
-    fn new(editor: &'a Editor, outcome: PreviewOutcome) -> Self {
+    async fn new(
+        broker: &Broker,
+        me: &Caller,
+        editor: &'a Editor,
+        outcome: PreviewOutcome,
+    ) -> Self {
+        let charts = charts(broker, me, editor, &outcome).await;
         let words = match &editor.conditions {
             Some(conditions) => conditions.in_words(),
             None => automatic_name(&editor.draft.spec),
@@ -80,6 +93,9 @@ impl<'a> PreviewPanel<'a> {
             .map(|row| ConditionFields::new(row, editor.field(&row.path)));
         Self {
             trial: outcome,
+            charts,
+            has_record_pages: editor.view.as_ref().is_some_and(has_record_pages),
+            built_message: editor.conditions.as_ref().and_then(Conditions::message),
             spec: &editor.draft.spec,
             words,
             rows: rows.collect(),
@@ -94,7 +110,8 @@ impl<'a> ConditionFields<'a> {
             field,
             comparisons: row.offered_comparisons(field),
             takes_a_value: row.takes_a_value(),
-            is_threshold: row.is_threshold(),
+            has_level: row.has_level(),
+            variants: row.variants(),
             usual_level: row.usual_level(),
         }
     }
@@ -106,7 +123,8 @@ pub(super) async fn show_preview(
     mut editor: Editor,
 ) -> PageResponse {
     let outcome = preview(&request.broker, me, &mut editor).await;
-    request.show("trial", &PreviewPanel::new(&editor, outcome))
+    let panel = PreviewPanel::new(&request.broker, me, &editor, outcome).await;
+    request.show("trial", &panel)
 }
 
 pub(super) async fn show_editor(
@@ -128,7 +146,7 @@ pub(super) async fn show_editor(
     };
 
     let page = EditorPage {
-        panel: PreviewPanel::new(&editor, outcome),
+        panel: PreviewPanel::new(broker, me, &editor, outcome).await,
         id: editor.id,
         view: editor.view.as_ref(),
         conditions: editor.conditions.as_ref(),

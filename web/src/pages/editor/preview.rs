@@ -68,7 +68,7 @@ async fn try_on_view(
         return Ok(PreviewOutcome::Unfinished { hint });
     };
 
-    let tried = tried_part(&editor.draft.spec)?;
+    let tried = tried_part(&editor.draft.named_spec())?;
     let (preview, backtest) = tokio::try_join!(
         broker.previews.preview(me, &view.name, tried.clone()),
         broker.previews.backtest(me, &view.name, tried)

@@ -124,6 +124,12 @@ impl Editor {
 
             row.value = value.into();
             row.level = level.into();
+            let window = form.text(&format!("window_{number}"));
+            let variant = form.text(&format!("variant_{number}"));
+            match shown.get(number) {
+                Some(shown) if shown.comparison != row.comparison => row.start_anew_after(shown),
+                _ => row.set_trend(window, variant),
+            }
             self.conditions.get_or_insert_default().rows.push(row);
         }
         Ok(())
