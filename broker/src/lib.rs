@@ -55,13 +55,11 @@ pub use polling::{
 };
 pub use publishing::Publication;
 pub use queries::{
-    AlertFilter, AlertInfo, AuditEntry, Backtest, ChannelExplanation, DeliveryFilter, DeliveryInfo,
-    Draft, Explanation, Health, HistoryItem, Named, OwnerUsage, Preview, PreviewItem, ReplayFilter,
-    Sample, Samples,
+    AlertFilter, AlertInfo, AuditEntry, Backtest, ChannelExplanation, Coverage, CoveredPeriod,
+    DeliveryFilter, DeliveryInfo, Draft, Explanation, Health, HistoryItem, Named, OwnerUsage,
+    Preview, PreviewItem, RecordField, RecordInfo, RecordList, RecordQuery, RecordValue,
+    ReplayFilter, Sample, Samples, Series, SeriesQuery, Summary, SummaryQuery, SummaryRow,
 };
-pub use queries::{Summary, SummaryQuery, SummaryRow};
-pub use queries::{Coverage, CoveredPeriod, Series, SeriesQuery};
-pub use queries::{RecordField, RecordInfo, RecordList, RecordQuery, RecordValue};
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::history::Point as SeriesPoint;
 pub use xsieve_engine::ids::digest;

@@ -24,12 +24,8 @@ use crate::polling::{Exports, Heartbeats, Poller, Polling, SiteLinks, Targets};
 use crate::present_values::PresentValues;
 use crate::publishing::Publishing;
 use crate::queries::{
-    Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews, Reports,
-    Summaries, Usage,
     Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews,
-    RecordSeries, Reports, Usage,
-    Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews, Records,
-    Reports, Usage,
+    RecordSeries, Records, Reports, Summaries, Usage,
 };
 use crate::reporting::{Composer, Renderer, Reporter};
 use crate::scopes::{Lines, ScopeTimers, Scopes};

@@ -55,5 +55,6 @@ pub use matches::Matches;
 pub use matching::Scratch;
 pub use records::Records;
 pub use xml::{Document, DocumentBuilder, Documents, Node, Reader, XmlError};
-pub use xpath::{Evaluation, Options, OverBudget, Trend, TrendFunction, XPath, XPathError};
-pub use xpath::{Evaluation, Options, OverBudget, Threshold, XPath, XPathError};
+pub use xpath::{
+    Evaluation, Options, OverBudget, Threshold, Trend, TrendFunction, XPath, XPathError,
+};

@@ -49,7 +49,6 @@ pub enum ViewVerb {
         #[arg(long, default_value_t = 10)]
         limit: usize,
     },
-    /// List the subscriptions that a view's recipe suggests, or take them
     /// Say what period a view's history covers, and at what resolution
     Coverage {
         view: String,
@@ -65,7 +64,7 @@ pub enum ViewVerb {
     },
     /// Print the values that a record's field had over time
     Series(SeriesArgs),
-    /// List the subscriptions that a view's recipe suggests, or take one
+    /// List the subscriptions that a view's recipe suggests, or take them
     Suggestions {
         view: String,
         /// Subscribe to the one with this number, on all your channels
@@ -154,7 +153,7 @@ pub async fn manage(connection: &Connection, verb: Option<ViewVerb>) -> Result<(
         }
         ViewVerb::Download { view, id } => history::download(connection, &view, &id).await,
         ViewVerb::Series(args) => history::series(connection, args).await,
-        ViewVerb::Suggestions { view, take } => suggestions(connection, &view, take).await,
+
         ViewVerb::DeleteScope { view, scope } => {
             let path = ["views", &view, "scopes"];
             let request = connection.request(Method::DELETE, &path, &[("scope", Some(&scope))])?;

@@ -11,8 +11,8 @@ mod metrics;
 mod previews;
 mod records;
 mod reports;
-mod summaries;
 mod series;
+mod summaries;
 mod usage;
 
 pub use alerts::{AlertFilter, AlertInfo, Alerts, Named};
@@ -26,6 +26,6 @@ pub use metrics::Metrics;
 pub use previews::{Backtest, Draft, Preview, PreviewItem, Previews, Sample, Samples};
 pub use records::{RecordField, RecordInfo, RecordList, RecordQuery, RecordValue, Records};
 pub use reports::Reports;
-pub use summaries::{Summaries, Summary, SummaryQuery, SummaryRow};
 pub use series::{RecordSeries, Series, SeriesQuery};
+pub use summaries::{Summaries, Summary, SummaryQuery, SummaryRow};
 pub use usage::{OwnerUsage, Usage};

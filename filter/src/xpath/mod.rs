@@ -21,8 +21,8 @@ mod pattern;
 mod picture;
 mod readings;
 pub(crate) mod signatures;
-mod trend;
 mod thresholds;
+mod trend;
 mod unknown;
 
 use std::fmt;
@@ -35,9 +35,9 @@ use lexer::Tokens;
 use memo::Memo;
 use options::Budget;
 pub use options::Options;
+pub use thresholds::Threshold;
 pub(crate) use trend::TrendValues;
 pub use trend::{Trend, TrendFunction};
-pub use thresholds::Threshold;
 
 use crate::{Document, Node};
 

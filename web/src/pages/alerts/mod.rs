@@ -2,8 +2,8 @@
 
 mod actions;
 mod home;
-mod summary;
 mod page;
+mod summary;
 mod tested;
 
 use axum::Router;
@@ -23,7 +23,6 @@ pub(super) fn routes() -> Router<App> {
         .route("/alerts", post(actions::act_on_alerts))
         .route("/alerts/summary", get(summary::show))
         .route("/alerts/summary.csv", get(summary::download))
-        .route("/alerts/{id}", get(show_alert))
         .route("/alerts/{id}", get(page::show_alert))
 }
 
