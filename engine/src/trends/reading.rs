@@ -111,7 +111,6 @@ struct Line {
 
 #[cfg(test)]
 mod tests {
-
     use super::super::series::Sample;
     use super::*;
     use crate::{Span, Time};
@@ -134,7 +133,7 @@ mod tests {
         let values = samples.iter().map(|sample| sample.value);
         let (first, last) = (samples[0], samples[samples.len() - 1]);
         let mean = mean_of(&|sample| sample.value);
-        let time = |sample: &Sample| seconds_between(last.at, sample.at);
+        let time = |sample: &Sample| -seconds_between(sample.at, last.at);
 
         match function {
             TrendFunction::Change => last.value - first.value,

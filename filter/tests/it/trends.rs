@@ -76,6 +76,21 @@ fn too_little_data_selects_nothing_however_the_condition_is_put() {
 }
 
 #[test]
+fn a_value_stays_a_value() {
+    for (text, expected) in [
+        ("format-number(rate(@x, '5m'), '0.0')", "9.0"),
+        ("concat(@n, ' ', previous(@x))", "high 9"),
+        ("string-length(rate(@x, '5m') * 100)", "3"),
+        ("count(//h[previous(@x) != 1])", "1"),
+    ] {
+        let xpath = compile(text);
+        let doc = hosts_with(&xpath, SOME_DATA);
+        let high = select_nodes(&doc, "//h")[1];
+        assert_eq!(xpath.on(&doc).string(high).unwrap(), expected, "{text}");
+    }
+}
+
+#[test]
 fn too_little_data_might_be_a_match() {
     for (text, values, expected) in [
         ("//h[rate(@x, '5m') > 5]", SOME_DATA, "high new"),

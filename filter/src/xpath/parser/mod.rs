@@ -26,7 +26,7 @@ pub(crate) fn parse(tokens: &Tokens<'_>, options: &Options) -> ParseResult<(Expr
         return Err(parser.missing_operator("an operator or the end"));
     }
     if tokens.has_trends() {
-        trend::guard(&mut expr, false);
+        trend::guard_whole(&mut expr);
     }
     Ok((expr, parser.patterns))
 }

@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(super) use call::read_call;
-pub(super) use unknown::{guard, lack_of_data};
+pub(super) use unknown::{guard_whole, lack_of_data};
 pub(crate) use values::TrendValues;
 
 use super::XPath;

@@ -7,8 +7,16 @@ use crate::xpath::ast::{Comparison, Expr, Start, Type};
 use crate::xpath::signatures::Function;
 use crate::xpath::unknown::is_nan;
 
+/// Guards a whole expression. One that gives a number or a text is a value, and must stay one.
+pub(in crate::xpath) fn guard_whole(expr: &mut Expr) {
+    match expr.kind() {
+        Type::Boolean | Type::Nodes => guard(expr, false),
+        Type::Number | Type::Text => guard_within(expr),
+    }
+}
+
 /// Makes `condition` turn out as `outcome` wherever a function of time in it lacks data.
-pub(in crate::xpath) fn guard(condition: &mut Expr, outcome: bool) {
+fn guard(condition: &mut Expr, outcome: bool) {
     match condition {
         Expr::Or(parts)
         | Expr::And(parts)
