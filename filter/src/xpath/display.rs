@@ -115,6 +115,16 @@ impl Display for Shown<'_> {
     }
 }
 
+/// With these in place of its literals, an expression shows its functions of time as they were
+/// written, and not in their normal form.
+pub(crate) fn with_calls_as_written(literals: &[Literal]) -> Vec<Literal> {
+    let as_written = |literal: &Literal| match literal {
+        Literal::Trend(call) => Literal::Text(call.to_string().into()),
+        other => other.clone(),
+    };
+    literals.iter().map(as_written).collect()
+}
+
 /// An expression as an operand, in brackets if it needs them.
 pub(crate) struct ShownOperand<'a>(pub &'a Expr, pub &'a [Literal]);
 

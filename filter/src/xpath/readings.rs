@@ -2,7 +2,7 @@
 
 use super::ast::{Axis, Comparison, Expr, Path, Start, Step};
 use super::axes::passes;
-use super::display::Shown;
+use super::display::{Shown, with_calls_as_written};
 use super::eval::{Evaluated, Evaluator};
 use super::signatures::Function;
 use super::unknown::is_nan;
@@ -50,7 +50,8 @@ impl Readings<'_, '_, '_> {
                 Ok(())
             }
             Expr::Call(function, _) if function.is_aggregate() => {
-                let name = Shown(expr, self.evaluator.literals).to_string();
+                let literals = with_calls_as_written(self.evaluator.literals);
+                let name = Shown(expr, &literals).to_string();
                 let value = self.evaluator.text(expr, at.into())?;
                 self.add(name, &value);
                 Ok(())

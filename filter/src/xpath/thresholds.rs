@@ -2,10 +2,11 @@
 
 use super::XPath;
 use super::ast::{Comparison, Expr, Literal, Path, Start};
-use super::display::{Shown, ShownOperand, ShownStep};
+use super::display::{Shown, ShownOperand, ShownStep, with_calls_as_written};
 use super::signatures::Function;
 
-/// A comparison such as `@load > 5`, in parts that are XPath themselves.
+/// A comparison such as `@load > 5`, in parts that are XPath themselves. As in
+/// [`XPath::explain`], a name with a prefix is written `Q{uri}name`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Threshold {
@@ -27,7 +28,7 @@ impl XPath {
     /// Its thresholds, in the order in which they are written.
     pub fn thresholds(&self) -> Vec<Threshold> {
         let mut search = ThresholdSearch {
-            literals: &self.literals,
+            literals: &with_calls_as_written(&self.literals),
             found: Vec::new(),
         };
         search.expression(&self.written, ".");
@@ -144,7 +145,8 @@ mod tests {
             } = found;
             format!("{context}: {value} {operator} {level}")
         };
-        let found = XPath::new(source).unwrap().thresholds();
+        let options = crate::Options::new().functions_of_time(true);
+        let found = XPath::with_options(source, &options).unwrap().thresholds();
         found.into_iter().map(describe).collect()
     }
 
@@ -162,6 +164,10 @@ mod tests {
         assert_eq!(
             thresholds("(/a | /b)[x div y > 1]"),
             ["(/a | /b): x div y > 1"]
+        );
+        assert_eq!(
+            thresholds("/h[60 * rate(@x, '5m') > 1]"),
+            ["/h: 60 * rate(@x, '5m') > 1"]
         );
         assert!(thresholds("/h[@load > @cores and @n != 3 and 1 < 2]").is_empty());
     }
