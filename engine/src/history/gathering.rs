@@ -27,7 +27,8 @@ const EVENT_OVERHEAD: usize = 96;
 /// This fingerprint changes when the view would make other tracks of the same publications.
 pub fn track_rule(view: &View) -> u32 {
     let spec = view.spec();
-    fingerprint(&(view.rule, &spec.remove, &spec.resolved))
+    let fields = &view.fields.fingerprints;
+    fingerprint(&(view.rule, fields, &spec.remove, &spec.resolved))
 }
 
 #[derive(PartialEq)]
