@@ -28,7 +28,7 @@ pub mod trends;
 pub mod warnings;
 mod xpaths;
 
-pub use calendar::Schedule;
+pub use calendar::{Schedule, Zone};
 pub use catalog::{
     ChannelSpec, Consumer, ConsumerTerms, Escalation, Flapping, Mode, Notify, Profile, Recipe,
     Role, SubscriptionSpec, Unless, ViewPath, ViewSpec, name_from_expression,

@@ -82,16 +82,6 @@ impl Time {
     pub fn seconds(self) -> f64 {
         self.0 as f64 / 1000.0
     }
-
-    /// Reads a time in RFC 3339, or a duration back from `now`.
-    pub fn read_or_ago(text: &str, now: Self) -> Result<Self, String> {
-        if let Ok(span) = text.parse::<Span>() {
-            return Ok(now - span);
-        }
-        text.parse::<Timestamp>().map(Self::from).map_err(|_| {
-            format!("{text:?} is neither a time, such as 2026-01-31T12:00:00Z, nor a duration, such as 4h")
-        })
-    }
 }
 
 impl Serialize for Time {

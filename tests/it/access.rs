@@ -122,7 +122,12 @@ async fn a_view_that_a_user_may_not_read_is_not_found() {
         } else {
             json!({})
         };
-        let route = route.replace("{name}", "secret") + "?scope=";
+        let query = if route.ends_with("/series") {
+            "?field=x"
+        } else {
+            "?scope="
+        };
+        let route = route.replace("{name}", "secret") + query;
 
         let reply = server.call(&eve, &route, body).await;
         assert_eq!(reply.status, 404, "{route}");

@@ -11,6 +11,7 @@ use super::runs::{Contents, Member, Run};
 use super::tracks::Track;
 use crate::catalog::View;
 use crate::keys::bounded;
+use crate::trends::Replay;
 use crate::xpaths::{compile, with_namespaces};
 use crate::{Error, Result, Time};
 
@@ -55,7 +56,11 @@ impl RecordHistory {
 
 pub struct Chart {
     field: XPath,
+    replay: Replay,
+    /// Points are made for this period.
     period: RangeInclusive<Time>,
+    /// Functions of time need the values from this time on, which may be before the period.
+    needs_from: Time,
     steps_left: u64,
     pub points: Vec<Point>,
     /// The record was there at some time in the period.
@@ -74,19 +79,30 @@ impl Chart {
         options: &Options,
         period: RangeInclusive<Time>,
     ) -> Result<Self> {
-        let options = with_namespaces(options, &view.spec().namespaces);
+        let options = with_namespaces(options, &view.spec().namespaces).functions_of_time(true);
         let mut xpath = compile("field", field, &options)?;
         if is_bare_name(field) {
             xpath = compile("field", &format!("@{field} | {field}"), &options)?;
         }
+        let replay = Replay::of(&xpath);
         Ok(Self {
             field: xpath,
+            needs_from: *period.start() - replay.reach(),
+            replay,
             period,
             steps_left: MOST_STEPS,
             points: Vec::new(),
             has_seen_record: false,
             left_out: 0,
         })
+    }
+
+    pub fn needs_from(&self) -> Time {
+        self.needs_from
+    }
+
+    pub fn has_functions_of_time(&self) -> bool {
+        self.needs_from < *self.period.start()
     }
 
     /// Adds the points of the next run. The runs must come oldest first.
@@ -117,35 +133,49 @@ impl Chart {
 
     /// Adds a point for each of the publications, in all of which the record had this event.
     fn add_points(&mut self, members: &[Member], event: Option<&[u8]>) -> Result {
+        let needed = self.needs_from..=*self.period.end();
         let mut sighting: Option<Sighting> = None;
         for member in members {
-            if member.is_left_out || !self.period.contains(&member.at) {
+            if member.is_left_out || !needed.contains(&member.at) {
                 continue;
             }
             if sighting.is_none() {
                 sighting = event.map(parse_event).transpose()?;
             }
             let point = match &mut sighting {
-                Some((doc, record)) => self.point_of(member.at, doc, *record)?,
-                None => absent(member.at),
+                Some((doc, record)) => self.point_of(member.at, doc, *record),
+                None => Ok(absent(member.at)),
             };
-            self.points.push(point);
+            let point = point.map_err(too_costly)?;
+            if self.period.contains(&member.at) {
+                self.has_seen_record |= sighting.is_some();
+                self.points.push(point);
+            }
         }
         Ok(())
     }
 
     /// Evaluates the field on the record as it was at a time. The calls come in the order of time.
-    fn point_of(&mut self, at: Time, doc: &mut Document, record: Node) -> Result<Point> {
-        self.has_seen_record = true;
+    fn point_of(
+        &mut self,
+        at: Time,
+        doc: &mut Document,
+        record: Node,
+    ) -> Result<Point, OverBudget> {
         doc.set_time(at.seconds());
+        self.replay.advance(at, doc, record, &mut self.steps_left)?;
 
         let is_path = self.field.selects_nodes();
         let mut evaluation = self.field.on(doc);
         let read = |evaluation: &mut Evaluation<'_>| read_point(evaluation, is_path, record, at);
         let (point, steps) = evaluation.within(self.steps_left, read);
         self.steps_left = self.steps_left.saturating_sub(steps);
-        point.map_err(|_| Error::invalid_field("field", "it exceeds its step budget on this data"))
+        point
     }
+}
+
+fn too_costly(_: OverBudget) -> Error {
+    Error::invalid_field("field", "it exceeds its step budget on this data")
 }
 
 fn read_point(
@@ -157,7 +187,7 @@ fn read_point(
     let Some(text) = field.strings(record)?.into_iter().next() else {
         return Ok(absent(at));
     };
-    // Arithmetic on a field that is absent gives this.
+    // Arithmetic on a field that is absent gives this, as does too little data.
     if !is_path && text == "NaN" {
         return Ok(absent(at));
     }

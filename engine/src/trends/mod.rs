@@ -24,6 +24,6 @@ mod tracks;
 pub use coverage::Coverage;
 pub use log::LogEntry;
 pub use past::{Past, PastPublication, Pick, pick_snapshots, reach_of};
-pub use replay::Replay;
+pub(crate) use replay::Replay;
 pub use tracks::Tracks;
 pub(crate) use tracks::{Round, Subject};

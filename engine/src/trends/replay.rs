@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use xsieve_filter::{Document, Node, Trend, XPath};
+use xsieve_filter::{Document, Node, OverBudget, Trend, XPath};
 
-use super::tracks::numbers;
 use super::{Subject, Tracks, reach_of};
 use crate::{Span, Time};
 
-pub struct Replay {
+pub(crate) struct Replay {
     calls: Vec<Arc<Trend>>,
     tracks: Tracks,
 }
@@ -28,13 +27,27 @@ impl Replay {
     }
 
     /// Takes the record as it was at the next time, and sets the calls' results on its document.
-    pub fn advance(&mut self, at: Time, doc: &mut Document, record: Node) {
+    pub fn advance(
+        &mut self,
+        at: Time,
+        doc: &mut Document,
+        record: Node,
+        steps_left: &mut u64,
+    ) -> Result<(), OverBudget> {
         let round = self.tracks.start_round(at, 1);
         let subjects = [Subject::alone(None, record)];
         for call in &self.calls {
-            let values = numbers(call.argument(), doc, &subjects);
-            self.tracks.sample(call, round, &subjects, &values);
-            self.tracks.show_unpaid(call, doc, &subjects);
+            let mut number_of = |xpath: &XPath| {
+                let mut evaluation = xpath.on(doc);
+                let (number, steps) = evaluation.within(*steps_left, |own| own.number(record));
+                *steps_left = steps_left.saturating_sub(steps);
+                number
+            };
+            let value = number_of(call.argument())?;
+            let level = call.level().map(number_of).transpose()?;
+            self.tracks.sample(call, round, &subjects, &[value]);
+            self.tracks.show(call, doc, &subjects, level.as_slice());
         }
+        Ok(())
     }
 }

@@ -251,7 +251,7 @@ impl Tracks {
 }
 
 /// What an expression gives at each subject. It is NaN once its budget has run out.
-pub(super) fn numbers(xpath: &XPath, doc: &Document, subjects: &[Subject]) -> Vec<f64> {
+fn numbers(xpath: &XPath, doc: &Document, subjects: &[Subject]) -> Vec<f64> {
     let mut evaluation = xpath.on(doc);
     let number = |subject: &Subject| evaluation.number(subject.record).unwrap_or(f64::NAN);
     subjects.iter().map(number).collect()

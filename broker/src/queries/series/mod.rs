@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+
 use xsieve_engine::catalog::View;
 use xsieve_engine::history::{Chart, Point, reduce, track_rule};
 use xsieve_engine::rules::{Key, bounded};
-use xsieve_engine::{Error, Result, Span, Time, UserId};
+use xsieve_engine::{Error, Period, Result, Span, Time, UserId, Zone};
 use xsieve_store::tables::scopes;
 use xsieve_store::{off_thread, to_completion};
 
@@ -32,7 +33,7 @@ pub struct SeriesQuery {
     pub key: Option<String>,
     /// By default the view's only scope, or else the one with no name.
     pub scope: Option<String>,
-    /// An XPath expression on the record. A bare name also finds an attribute.
+    /// An XPath expression on the record, which may have functions of time. A bare name also finds an attribute.
     pub field: String,
     /// A time, or a duration back from now. By default a day before `until`.
     pub since: Option<String>,
@@ -78,7 +79,7 @@ impl RecordSeries {
         let catalog = self.catalog.current().await?;
         let view = catalog.readable_view(&caller.user, view)?;
         let now = self.node.now();
-        let (from, to) = query.period(now)?;
+        let (from, to) = query.period(now, &caller.user.profile.timezone)?;
         let series = Series {
             field: query.field.clone(),
             from,
@@ -96,7 +97,7 @@ impl RecordSeries {
             view: view.clone(),
             key: query.key_in(view)?,
             scope: self.scope_of(view, query).await?,
-            from: kept_from,
+            from: chart.needs_from(),
             to,
         };
 
@@ -116,28 +117,25 @@ impl RecordSeries {
         if let Some(scope) = &query.scope {
             return Ok(scope.clone());
         }
-        let names = scopes::names(&self.node.store, view.name(), Some(2)).await?;
+        let store = &self.node.store;
+        let names = scopes::names(store, view.name(), Some(2)).await?;
         match names.as_slice() {
+            [] => Ok(String::new()),
             [only] => Ok(only.clone()),
-            _ => Ok(String::new()),
+            _ if scopes::exists(store, view.name(), Some("")).await? => Ok(String::new()),
+            _ => Err(Error::invalid_field(
+                "scope",
+                "this view has several, so name one",
+            )),
         }
     }
 }
 
 impl SeriesQuery {
-    fn period(&self, now: Time) -> Result<(Time, Time)> {
-        let read = |name: &str, text: &Option<String>| {
-            let text = text.as_deref().filter(|text| !text.is_empty());
-            let time = text.map(|text| Time::read_or_ago(text, now)).transpose();
-            time.map_err(|cause| Error::invalid_field(name, cause))
-        };
-        let to = read("until", &self.until)?.unwrap_or(now);
-        let earliest = Time::default().min(to);
-        let from = read("since", &self.since)?.unwrap_or(earliest.max(to - USUAL_PERIOD));
-        if from > to {
-            return Err(Error::invalid_field("since", "it is later than until"));
-        }
-        Ok((from, to))
+    fn period(&self, now: Time, zone: &Zone) -> Result<(Time, Time)> {
+        let period = Period::read(self.since.as_deref(), self.until.as_deref(), now, zone)?;
+        let to = period.until.unwrap_or(now);
+        Ok((period.since.unwrap_or(to - USUAL_PERIOD), to))
     }
 
     fn key_in(&self, view: &View) -> Result<Key> {
@@ -173,7 +171,7 @@ impl Series {
 
     fn note_flaws_of_history(&mut self, subject: &Subject, found: &Found, left_out: usize) {
         let resolutions = resolutions_of(&found.runs);
-        let coarsest = resolutions.since(subject.from).first();
+        let coarsest = resolutions.since(self.from).first();
         self.resolution = coarsest.map(|step| step.spacing);
         let thinning = warning_of_thinning(&resolutions, subject.from, subject.view.spec().mode);
         self.warnings.extend(thinning);
@@ -207,6 +205,9 @@ fn why_empty(chart: &Chart, subject: &Subject) -> Option<String> {
     }
     let scope = &subject.scope;
     Some(match &subject.key {
+        _ if chart.has_seen_record && chart.has_functions_of_time() => {
+            "the expression has too little data at any time in this period".into()
+        }
         _ if chart.has_seen_record => "the field has no value at any time in this period".into(),
         Some(key) => format!(
             "the history of the scope {scope:?} has no record with the key {key:?} in this period"
