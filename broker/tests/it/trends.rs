@@ -353,7 +353,7 @@ async fn a_damaged_log_stops_nothing_but_the_series_so_far() {
 #[tokio::test]
 async fn an_owner_without_room_is_told_and_stops_no_call_for_others() {
     let mut world = World::new(json!({})).await;
-    world.limits.series_per_user = 3;
+    world.settings.limits.series_per_user = 3;
     world.restart_after("0s").await;
     let (ada, to_ada) = world.add_user("ada").await;
     let (bob, to_bob) = world.add_user("bob").await;
@@ -377,7 +377,7 @@ async fn an_owner_without_room_is_told_and_stops_no_call_for_others() {
 #[tokio::test]
 async fn each_distinct_call_counts_once_in_its_owners_memory() {
     let mut world = World::new(json!({})).await;
-    world.limits.compiled_bytes_per_user = 3 << 19;
+    world.settings.limits.compiled_bytes_per_user = 3 << 19;
     world.restart_after("0s").await;
     let (ada, channel) = world.add_user("ada").await;
     let options = |xpath| json!({"xpath": xpath, "channels": [channel]});

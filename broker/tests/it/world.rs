@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use xsieve_broker::{
     AlertFilter, AlertInfo, Broker, Caller, ChannelId, Database, DeliveryId, DeliverySettings,
-    Explanation, Limits, Paging, Parts, Patch, Publication, Receipt, Result, ScopeInfo, Settings,
+    Explanation, Paging, Parts, Patch, Publication, Receipt, Result, ScopeInfo, Settings,
     SilenceId, SubscriptionId,
 };
 use xsieve_notifiers::{Item, Report};
@@ -27,9 +27,8 @@ pub struct World {
     /// This is the administrator's channel, at the address `main`.
     pub channel: ChannelId,
     /// A change of these takes effect at the next restart.
-    pub limits: Limits,
+    pub settings: Settings,
     database: Database,
-    delivery: DeliverySettings,
     _folder: TempDir,
 }
 
@@ -49,20 +48,13 @@ pub fn usual_delivery() -> DeliverySettings {
 
 async fn open(
     database: &Database,
-    delivery: &DeliverySettings,
-    limits: &Limits,
+    settings: &Settings,
     clock: &Arc<TestClock>,
     receiver: &Arc<FakeReceiver>,
 ) -> Result<Broker> {
-    let settings = Settings {
-        admin_token: Some(ADMIN_TOKEN.into()),
-        delivery: delivery.clone(),
-        limits: limits.clone(),
-        ..Settings::default()
-    };
     let parts = Parts {
         database: database.clone(),
-        settings,
+        settings: settings.clone(),
         clock: clock.clone(),
         channels: vec![receiver.clone()],
         views: Vec::new(),
@@ -88,10 +80,12 @@ impl World {
         let database = new_database(folder.path()).await;
         let receiver = Arc::default();
         let clock = TestClock::new();
-        let limits = Limits::default();
-        let broker = open(&database, &delivery, &limits, &clock, &receiver)
-            .await
-            .unwrap();
+        let settings = Settings {
+            admin_token: Some(ADMIN_TOKEN.into()),
+            delivery,
+            ..Settings::default()
+        };
+        let broker = open(&database, &settings, &clock, &receiver).await.unwrap();
         let admin = caller_with(&broker, ADMIN_TOKEN).await;
 
         let mut world = Self {
@@ -100,9 +94,8 @@ impl World {
             clock,
             admin,
             channel: ChannelId::default(),
-            limits,
+            settings,
             database,
-            delivery,
             _folder: folder,
         };
         world.change_profile(json!({"interval": "0s"})).await;
@@ -113,14 +106,7 @@ impl World {
 
     /// Opens another broker on the same store.
     pub async fn open_broker(&self) -> Result<Broker> {
-        open(
-            &self.database,
-            &self.delivery,
-            &self.limits,
-            &self.clock,
-            &self.receiver,
-        )
-        .await
+        open(&self.database, &self.settings, &self.clock, &self.receiver).await
     }
 
     pub async fn restart_after(&mut self, downtime: &str) {
