@@ -170,3 +170,69 @@ fn rows_combine_and_typed_text_stays_text() {
     assert!(matches("all", "<h s=\"a'&quot;] | //*['\" k='x'/>"));
     assert!(matches("none", "<h/>"));
 }
+
+#[test]
+fn a_trend_is_written_with_a_level_at_which_it_clears() {
+    for (comparison, variant, value, window, test, clear) in [
+        (
+            "rises",
+            "gauge",
+            "10",
+            "5m",
+            "change(@x, '5m') > 10",
+            "change(@x, '5m') <= 8",
+        ),
+        (
+            "rises",
+            "counter",
+            "10",
+            "5m",
+            "rate(@x, '5m') * 300 > 10",
+            "* 300 <= 8",
+        ),
+        (
+            "averages",
+            "below",
+            "20",
+            "1h",
+            "avg-over(@x, '1h') < 20",
+            ">= 21",
+        ),
+        (
+            "will-reach",
+            "falling",
+            "0",
+            "4h",
+            "(@x <= 0 or time-until(@x, 0, '1h') < 14400)",
+            "(@x > 0 and time-until(@x, 0, '1h') >= 21600)",
+        ),
+        (
+            "unusual",
+            "either",
+            "3",
+            "1d",
+            "abs(deviation(@x, '1d')) > 3",
+            "<= 2",
+        ),
+    ] {
+        let row = json!({"path": "@x", "numeric": true, "comparison": comparison, "variant": variant, "value": value, "window": window});
+        let conditions: Conditions = serde_json::from_value(json!({"rows": [row]})).unwrap();
+        let expressions = conditions.expressions(None).unwrap();
+        assert!(expressions.xpath.contains(test), "{}", expressions.xpath);
+        let written = expressions.clear.unwrap();
+        assert!(written.contains(clear), "{written}");
+    }
+}
+
+#[test]
+fn a_trend_s_period_must_be_a_duration() {
+    let row = json!({"path": "@x", "comparison": "rises", "value": "1", "window": "5m') or ('1"});
+    let conditions: Conditions = serde_json::from_value(json!({"rows": [row]})).unwrap();
+    assert!(
+        conditions
+            .expressions(None)
+            .err()
+            .unwrap()
+            .contains("is not a duration")
+    );
+}
