@@ -134,7 +134,11 @@ class Machine:
             for kind in ["read", "write"]:
                 count = operations / 2
                 add(f"node_disk_{kind}s_completed_total", count, device=device)
-                add(f"node_disk_{kind}_time_seconds_total", count * latency, device=device)
+                add(
+                    f"node_disk_{kind}_time_seconds_total",
+                    count * latency,
+                    device=device,
+                )
 
         # Nothing ever crosses eth1.
         for device, packets in [("eth0", 1000), ("eth1", 0)]:
@@ -187,7 +191,9 @@ class Machine:
     def storage(self, now):
         data_used = now["/data used"] + self.growth
         return {
-            **filesystem("/var", "/dev/md0", "ext4", now["/var used"], now["/var inodes"]),
+            **filesystem(
+                "/var", "/dev/md0", "ext4", now["/var used"], now["/var inodes"]
+            ),
             **filesystem("/data", "/dev/md1", "xfs", data_used),
             # These are full by design.
             **filesystem("/tmp", "tmpfs", "tmpfs", 0.99, 0.99),

@@ -10,11 +10,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 import requests
 from brokers import ADMIN, LOOPBACK, run
+from clocks import libfaketime
 from loopback import QuietHandler, eventually, is_listening, serving
 
 QUIET = "watch_host = false\n"
@@ -180,10 +180,9 @@ def test_polls_go_on_when_the_clock_jumps_ahead_and_back(start, tmp_path):
         "every = '1s'\n"
         f"command = ['sh', '-c', 'echo >> {polls}; echo \"<c/>\"']\n"
     )
-    libfaketime = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
     broker = start(
         QUIET + view + source,
-        LD_PRELOAD=str(libfaketime),
+        LD_PRELOAD=libfaketime(),
         FAKETIME_TIMESTAMP_FILE=str(offset),
         FAKETIME_CACHE_DURATION="1",
         FAKETIME_DONT_FAKE_MONOTONIC="1",

@@ -7,16 +7,15 @@ import json
 import re
 import subprocess
 from collections import Counter
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import pytest
 from brokers import SAMPLES
+from clocks import MINUTE_ZERO, MovedClock
 from loopback import eventually
 from machines import Machine, exposition, filesystem, raid, series, series_text
 
-MINUTE_ZERO = datetime(2030, 1, 1, 14, tzinfo=UTC)
 # "Far from usual" needs half a day of history.
 FIRST_MINUTE = -13 * 60
 LAST_MINUTE = 85
@@ -88,9 +87,16 @@ MACHINES = {
 RACK_3 = {f"r3n{number}": range(0) for number in range(1, 21)}
 RACK_3 |= {"r3n1": range(10, 70), "r3n2": range(50, 65), "r3n3": range(20, 22)}
 
-# Each alert, its host and its part, with the message that it opens with.
-EXPECTED = {
-    ("Memory is nearly full", "r1n2", ""): "",
+# Some of the messages that the alerts open with.
+MESSAGES = {
+    "95.0% of the memory is used; 3.2 GiB of 64.0 GiB is available",
+    "The CPUs were 97% busy in the last 5 minutes",
+    "/var is 95.0% full; 5.0 GiB is free",
+    "/data is 75.2% full, and will be full in 3.9 hours at the last hour's pace",
+    "sda takes 162 ms for a read or a write, at 50.0 a second",
+    "2.0% of the packets on eth0 fail, or 40.0 a second",
+    "coretemp temp1 Package 0 is at 98 °C",
+    "2 of the 20 hosts in rack r3 are down (10%)",
 }
 
 
@@ -109,7 +115,9 @@ class Episode(NamedTuple):
         return minute >= self.first_minute and not has_ended
 
     def changes_near(self, minute):
-        edges = [edge for edge in (self.first_minute, self.end_minute) if edge is not None]
+        edges = [
+            edge for edge in (self.first_minute, self.end_minute) if edge is not None
+        ]
         return any(abs(minute - edge) <= SLACK_MINUTES for edge in edges)
 
 
@@ -117,27 +125,12 @@ class Replay:
     """A broker whose clock stands still, and whose administrator took every suggestion."""
 
     def __init__(self, start, folder):
-        self.clock = folder / "clock"
-        self.go_to(FIRST_MINUTE)
-        libfaketime = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
-        self.broker = start(
-            "watch_host = false",
-            TZ="UTC",
-            LD_PRELOAD=str(libfaketime),
-            FAKETIME_TIMESTAMP_FILE=str(self.clock),
-            FAKETIME_NO_CACHE="1",
-            FAKETIME_DONT_FAKE_MONOTONIC="1",
-        )
+        self.clock = MovedClock(folder, FIRST_MINUTE)
+        self.broker = start("watch_host = false", **self.clock.environment)
         self.broker.ok("PUT /views/nodes", {"recipe": "node-exporter"})
         self.broker.ok("PUT /views/nodes-targets", {"recipe": "targets"})
         taken = self.broker.ok("POST /views/nodes/suggestions")["items"]
         self.suggestions = {suggestion["name"]: suggestion for suggestion in taken}
-
-    def go_to(self, minute):
-        time = MINUTE_ZERO + timedelta(minutes=minute)
-        upcoming = self.clock.with_name("upcoming")
-        upcoming.write_text(f"{time:%Y-%m-%d %H:%M:%S}")
-        upcoming.replace(self.clock)
 
     def publish(self, host, samples):
         route = f"POST /views/nodes/publications?scope={host}"
@@ -160,7 +153,7 @@ class Replay:
 
     def run(self, machine, last_minute):
         for minute, samples in machine.scrapes(last_minute).items():
-            self.go_to(minute)
+            self.clock.go_to(minute)
             if isinstance(samples, dict):
                 self.publish("host", samples)
 
@@ -176,7 +169,9 @@ class Replay:
         end_minute = alert["ended_at"] and minute_of(alert["ended_at"])
         host, part = host_and_part(alert)
         message = alert["message"]
-        return Episode(name, host, part, first_minute, end_minute, alert["state"], message)
+        return Episode(
+            name, host, part, first_minute, end_minute, alert["state"], message
+        )
 
 
 @pytest.fixture
@@ -199,7 +194,9 @@ def host_and_part(alert):
     if alert["view"] == "nodes-targets":
         return key, ""
     labels = dict(re.findall(r'(\w+)="([^"]*)"', key))
-    naming = [name for name in ("mountpoint", "device", "name", "sensor") if name in labels]
+    naming = [
+        name for name in ("mountpoint", "device", "name", "sensor") if name in labels
+    ]
     return alert["scope"], labels[naming[0]] if naming else ""
 
 
@@ -215,7 +212,9 @@ def input_series(scrapes):
     for host, of_host in scrapes.items():
         for metric, labels in of_host[0]:
             name = series_text(metric, [("instance", host), *labels])
-            values[name] = [value_in(of_host.get(at), (metric, labels)) for at in minutes]
+            values[name] = [
+                value_in(of_host.get(at), (metric, labels)) for at in minutes
+            ]
 
     for minute in minutes:
         for host, up in hosts_up(scrapes, minute).items():
@@ -258,7 +257,7 @@ def checks_of(name, episodes):
 def test_the_twenty_suggestions_open_and_end_as_their_promql_does(replay, tmp_path):
     scrapes = {host: machine.scrapes(LAST_MINUTE) for host, machine in MACHINES.items()}
     for minute in [*range(FIRST_MINUTE, 0, 5), *range(LAST_MINUTE + 1)]:
-        replay.go_to(minute)
+        replay.clock.go_to(minute)
         for host, of_host in scrapes.items():
             if isinstance(of_host.get(minute), dict):
                 replay.publish(host, of_host[minute])
@@ -266,14 +265,16 @@ def test_the_twenty_suggestions_open_and_end_as_their_promql_does(replay, tmp_pa
             replay.publish_targets(hosts_up(scrapes, minute))
 
     episodes = replay.episodes()
-    for e in episodes: print(e) # DEBUG
+    assert {episode.message for episode in episodes} >= MESSAGES
     assert len(replay.suggestions) == 20
     assert {episode.name for episode in episodes} == set(replay.suggestions)
     assert {episode.state for episode in episodes} == {"restored"}
 
     checks = []
     for name in replay.suggestions:
-        checks += checks_of(name, [episode for episode in episodes if episode.name == name])
+        checks += checks_of(
+            name, [episode for episode in episodes if episode.name == name]
+        )
     test = {
         "interval": "1m",
         "input_series": input_series(scrapes),

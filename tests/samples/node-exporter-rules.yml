@@ -21,14 +21,16 @@ groups:
       - alert: The load is high
         expr: instance:load_per_core > 2
         for: 15m
+      # These are shares of the time that was counted, as a rate alone falls when scrapes are lost.
       - alert: The CPUs are busy
         expr: >
-          avg by (instance) (
-            sum by (instance, cpu) (rate(node_cpu_seconds_total{mode!~"idle|iowait"}[5m]))
-          ) > 0.9
+          sum by (instance) (rate(node_cpu_seconds_total{mode!~"idle|iowait"}[5m]))
+          / sum by (instance) (rate(node_cpu_seconds_total[5m])) > 0.9
         for: 15m
       - alert: The CPUs wait for I/O
-        expr: avg by (instance) (rate(node_cpu_seconds_total{mode="iowait"}[5m])) > 0.2
+        expr: >
+          sum by (instance) (rate(node_cpu_seconds_total{mode="iowait"}[5m]))
+          / sum by (instance) (rate(node_cpu_seconds_total[5m])) > 0.2
         for: 10m
       - alert: Major page faults are frequent
         expr: rate(node_vmstat_pgmajfault[5m]) > 500
