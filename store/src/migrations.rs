@@ -94,13 +94,14 @@ mod tests {
 
     /// Add a line when a migration is released. Every store that has it would be refused after a
     /// change, even of a comment.
-    const RELEASED_CHECKSUMS: [&str; 6] = [
+    const RELEASED_CHECKSUMS: [&str; 7] = [
         "fHCsD3vWcbMYTk--UxdyFiI4kDg6nqaqhungK4sY2K8",
         "BHrCp9XbkFoaiEXiQrmNTXlx6bmrVqRZqdmII3BII9w",
         "CBvgxkihMFDBu4qa4mOEPiinXAFd7vM9Zs28nGLYTK0",
         "KrxlpGCupI21pWAJuZXq-i6DmAk8L9RbkNq6lZ4fPCg",
         "H19Et8Ppubngm3lEAJeYEono949GxBLEzml-DEuTfms",
         "-nK3CbP7w2btjblPIrQPL1lGekdKv-VJF5mnwqpuh_U",
+        "oNhPCQ4nbhAR7wFbMv6DKhT5A0ARhr0SzXyPQ-ZtrhM",
     ];
 
     #[test]

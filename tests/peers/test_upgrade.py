@@ -10,10 +10,12 @@ import re
 import sqlite3
 import tempfile
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from brokers import ROOT, Broker
+from clocks import MINUTE_ZERO, MovedClock
 from loopback import eventually
 from soap import address_in, notify, post, pull, subscribe, topic
 
@@ -24,6 +26,7 @@ view = "cron"
 kind = "heartbeat"
 within = "36500d"
 """
+COUNTS = [0, *range(65)]
 
 
 def fill(broker):
@@ -71,6 +74,26 @@ def fill(broker):
         {"name": "Two", "pattern": pattern, "message": "{event[1]//m} {event[2]//m}"},
     )
     post(f"{broker.url}/wsn/broker", notify("jobs", "<m>before</m>"))
+
+
+def fill_history(broker):
+    """Leaves packed and unpacked publications, a repeat, and a series."""
+    view = {"split": "/c/h", "key": "@n", "fields": {"twice": "2 * @count"}}
+    broker.ok("PUT /views/counts", view)
+    xpath = "//h[@twice < previous(@twice)]"
+    broker.ok("POST /subscriptions", {"name": "Fell", "view": "counts", "xpath": xpath})
+    for count in COUNTS[:-2]:
+        broker.ok("POST /views/counts/publications", counted(count))
+    store = sqlite3.connect(broker.folder / "xsieve-data/xsieve.db")
+    with closing(store):
+        eventually(lambda: store.execute("SELECT * FROM history_runs").fetchall())
+    for count in COUNTS[-2:]:
+        broker.ok("POST /views/counts/publications", counted(count))
+
+
+def counted(count):
+    others = "".join(f'<h n="{number * 7919}"/>' for number in range(1, 20))
+    return f'<c><h n="a" count="{count}"/>{others}</c>'.encode()
 
 
 @pytest.fixture
@@ -165,12 +188,31 @@ def test_a_table_s_dropped_column_and_its_view_are_kept(start, tmp_path):
     ]
 
 
+def test_packed_history_and_series_are_kept(start, tmp_path):
+    dump = (ROOT / "tests/stores/format-7.sql").read_text()
+    with closing(sqlite3.connect(tmp_path / "xsieve.db")) as store:
+        store.executescript(dump)
+        [[last_millis]] = store.execute("SELECT max(at) FROM history")
+    # Days later the history and the series would rightly be forgotten.
+    stopped = datetime.fromtimestamp(last_millis / 1000, UTC)
+    clock = MovedClock(tmp_path, (stopped - MINUTE_ZERO) // timedelta(minutes=1) + 1)
+    broker = start(f"watch_host = false\ndata = '{tmp_path}'\n", **clock.environment)
+
+    points = broker.ok("GET /views/counts/series?key=a&field=twice")["points"]
+    assert [point["value"] for point in points] == [2 * count for count in COUNTS]
+    tenth_last = broker.ok("GET /views/counts/history")["items"][9]["id"]
+    downloaded = broker.call(f"GET /views/counts/history/{tenth_last}").content
+    assert downloaded == counted(COUNTS[-10])
+    assert broker.ok("POST /views/counts/publications", counted(1))["opened"] == 1
+
+
 def write_dump():
     with tempfile.TemporaryDirectory() as folder:
         broker = Broker(Path(folder) / "broker", CONFIG, 0, {})
         with closing(sqlite3.connect(broker.folder / "xsieve-data/xsieve.db")) as store:
             try:
                 fill(broker)
+                fill_history(broker)
                 eventually(
                     lambda: store.execute("SELECT * FROM pattern_states").fetchall()
                 )
