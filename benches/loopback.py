@@ -168,7 +168,7 @@ def running(command: str, config: str, **environment: str) -> Iterator[Server]:
 
 
 @contextmanager
-def xsieve(config: str = "") -> Iterator[Server]:
+def xsieve(config: str = "", **environment: str) -> Iterator[Server]:
     config = (
         f"watch_host = false\n{config}\n[callbacks]\nallow_networks = ['127.0.0.0/8']\n"
     )
@@ -177,6 +177,7 @@ def xsieve(config: str = "") -> Iterator[Server]:
         config,
         XSIEVE_ADMIN_TOKEN=ADMIN,
         XSIEVE_LOG="error",
+        **environment,
     ) as server:
         yield server
 
