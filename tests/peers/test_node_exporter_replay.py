@@ -92,7 +92,7 @@ MESSAGES = {
     "95.0% of the memory is used; 3.2 GiB of 64.0 GiB is available",
     "The CPUs were 97% busy in the last 5 minutes",
     "/var is 95.0% full; 5.0 GiB is free",
-    "/data is 75.2% full, and will be full in 3.9 hours at the last hour's pace",
+    "/data is 75.2% full, and will be full in 3.9 hours at the pace of the last hour",
     "sda takes 162 ms for a read or a write, at 50.0 a second",
     "2.0% of the packets on eth0 fail, or 40.0 a second",
     "coretemp temp1 Package 0 is at 98 °C",
@@ -320,6 +320,21 @@ def test_a_disk_that_hangs_has_not_recovered(replay):
     replay.run(Machine((0, 15, {"sda latency": 0.4}), (15, 30, hung)), last_minute=35)
     [episode] = replay.episodes()
     assert (episode.name, episode.end_minute) == ("A disk is slow", 30)
+
+
+def test_a_disk_that_has_filled_and_an_array_that_has_died_have_not_recovered(replay):
+    for minute in range(0, 180, 2):
+        samples = Machine().scrapes(0)[0]
+        samples |= filesystem("/data", "/dev/md1", "xfs", min(0.7 + minute / 200, 0.9999))
+        samples |= raid("md1", active=1 if minute < 30 else 0)
+        if minute >= 30:
+            samples[series("node_md_disks_required", device="md1")] = 0
+        replay.clock.go_to(minute)
+        replay.publish("host", samples)
+
+    messages = {e.name: e.message for e in replay.episodes() if e.state == "open"}
+    assert messages["A filesystem will be full in four hours"] == "/data is 100.0% full"
+    assert messages["A RAID array is degraded"] == "md1 is inactive"
 
 
 def test_a_value_that_hovers_at_its_threshold_is_one_alert(replay):
