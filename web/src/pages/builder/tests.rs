@@ -236,3 +236,11 @@ fn a_trend_s_period_must_be_a_duration() {
             .contains("is not a duration")
     );
 }
+
+#[test]
+fn an_average_of_a_count_can_always_clear() {
+    let row = json!({"path": "@up", "counts": true, "comparison": "averages", "variant": "below", "value": "1", "window": "15m"});
+    let conditions: Conditions = serde_json::from_value(json!({"rows": [row]})).unwrap();
+    let clear = conditions.expressions(None).unwrap().clear.unwrap();
+    assert_eq!(clear, "avg-over(@up, '15m') >= 1");
+}

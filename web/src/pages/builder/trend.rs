@@ -230,7 +230,10 @@ impl Condition {
                 let margin = threshold.value.abs() * (1.0 - CLEARING_PACE);
                 Amount::plain(rounded(threshold.value - margin))
             }
-            Trend::Averages { is_upper_limit } => threshold.short_of_it(is_upper_limit, false)?,
+            Trend::Averages { is_upper_limit } => {
+                // A lower limit on a count may be its usual value, which no average gets beyond.
+                threshold.short_of_it(is_upper_limit, self.counts && !is_upper_limit)?
+            }
             Trend::WillReach { .. } => {
                 let seconds = (threshold.value * CLEARING_DELAY).ceil();
                 return Some(Span::seconds(seconds as i64).to_string());
