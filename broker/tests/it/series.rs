@@ -85,6 +85,18 @@ async fn a_chart_ends_at_what_an_alert_shows() {
 }
 
 #[tokio::test]
+async fn an_outage_is_a_gap_and_one_late_publication_is_none() {
+    let world = World::new(json!({})).await;
+    for pause in ["1m", "1m", "2m", "1m", "10m", "1m"] {
+        world.advance(pause);
+        world.publish("a=1").await;
+    }
+    let points = series_of(&world, "a", "load").await.points;
+    let gaps = Vec::from_iter(points.iter().map(|point| point.after_gap));
+    assert_eq!(gaps, [false, false, false, false, true, false]);
+}
+
+#[tokio::test]
 async fn an_empty_series_says_why() {
     let world = World::new(json!({})).await;
     each_minute(&world, &["a=1"]).await;

@@ -196,6 +196,7 @@ fn read_point(
         at,
         value: number.is_finite().then_some(number),
         text: Some(bounded(text)),
+        after_gap: false,
     })
 }
 
@@ -204,6 +205,7 @@ fn absent(at: Time) -> Point {
         at,
         value: None,
         text: None,
+        after_gap: false,
     }
 }
 

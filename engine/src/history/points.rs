@@ -13,6 +13,9 @@ pub struct Point {
     pub value: Option<f64>,
     /// Null where the record or the field was absent.
     pub text: Option<String>,
+    /// Publications were missing since the point before. It is left out if false.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub after_gap: bool,
 }
 
 pub struct Reduced {
@@ -56,9 +59,23 @@ pub fn reduce(points: Vec<Point>, most: usize) -> Reduced {
     kept.sort_unstable();
     kept.dedup();
     Reduced {
-        points: kept.iter().map(|&place| points[place].clone()).collect(),
+        points: points_at(&points, &kept),
         lacks_changes: stride > 1,
     }
+}
+
+/// A gap before a point that is dropped passes to the next one that stays.
+fn points_at(points: &[Point], places: &[usize]) -> Vec<Point> {
+    let mut kept = Vec::new();
+    let mut start = 0;
+    for &place in places {
+        kept.push(Point {
+            after_gap: points[start..=place].iter().any(|point| point.after_gap),
+            ..points[place].clone()
+        });
+        start = place + 1;
+    }
+    kept
 }
 
 #[cfg(test)]
@@ -70,6 +87,7 @@ mod tests {
             at: Time(time),
             value: text_at(time).parse().ok(),
             text: Some(text_at(time)),
+            after_gap: time == 5_001,
         };
         (0..10_000).map(point).collect()
     }
@@ -92,6 +110,15 @@ mod tests {
         for time in [0, 1234, 1235, 7001, 7002, 9999] {
             assert!(times.contains(&time), "{time}");
         }
+    }
+
+    #[test]
+    fn a_gap_stays_and_no_other_appears() {
+        let reduced = reduce(series(|time| time.to_string()), 100);
+        let pairs = reduced.points.windows(2);
+        let gaps = Vec::from_iter(pairs.filter(|pair| pair[1].after_gap));
+        assert_eq!(gaps.len(), 1);
+        assert!(gaps[0][0].at < Time(5_001) && gaps[0][1].at >= Time(5_001));
     }
 
     #[test]

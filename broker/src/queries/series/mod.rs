@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use xsieve_engine::catalog::View;
-use xsieve_engine::history::{Chart, Point, reduce, track_rule};
+use xsieve_engine::history::{Chart, Point, mark_gaps, reduce, track_rule};
 use xsieve_engine::rules::{Key, bounded};
 use xsieve_engine::{Error, Period, Result, Span, Time, UserId, Zone};
 use xsieve_store::tables::scopes;
@@ -159,6 +159,7 @@ impl Series {
 
         // Runs overlap if the clock has gone back.
         chart.points.sort_by_key(|point| point.at);
+        mark_gaps(&mut chart.points);
         let reduced = reduce(chart.points, MOST_POINTS);
         self.points = reduced.points;
         if reduced.lacks_changes {

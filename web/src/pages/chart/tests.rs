@@ -12,13 +12,14 @@ fn minute(number: i64) -> Time {
 }
 
 /// Describes ten minutes, with a word for each minute. A dash is a minute at which the record was
-/// absent, and a dot one without a publication.
+/// absent, and `gap` a 4 that came after a gap.
 fn described(words: &str, levels: Vec<Level>) -> Value {
     let mut points = Vec::new();
-    for (word, number) in words.split(' ').zip(0..).filter(|&(word, _)| word != ".") {
+    for (word, number) in words.split(' ').zip(0..) {
         points.push(SeriesPoint {
             at: minute(number),
-            value: word.parse().ok(),
+            value: word.replace("gap", "4").parse().ok(),
+            after_gap: word == "gap",
             text: (word != "-").then(|| word.into()),
         });
     }
@@ -56,11 +57,11 @@ fn the_axis_has_room_for_a_threshold_that_was_never_reached() {
 
 #[test]
 fn the_line_breaks_where_nothing_is_known() {
-    for words in ["0 4 - 4 4", "0 4 down 4 4", "0 4 4 . . . . . 4 4"] {
+    for words in ["0 4 - 4 4", "0 4 down 4 4", "0 4 gap 4"] {
         let chart = &described(words, Vec::new())["chart"];
         assert_eq!(chart["gaps"], 1, "{words}");
     }
-    assert_eq!(described("0 4 . 4 4", Vec::new())["chart"]["gaps"], 0);
+
     assert_eq!(described("0 4 - 4", Vec::new())["chart"]["dots"], "M30 0h0");
 }
 
