@@ -136,3 +136,11 @@ async fn a_faulty_field_is_refused_by_its_name() {
         assert_contains(refusal.to_string(), cause);
     }
 }
+
+#[tokio::test]
+async fn a_recipe_brings_its_fields_to_a_view_with_its_own_key() {
+    let view = json!({"recipe": "node-exporter", "split": "/metrics/group", "key": "@id"});
+    let world = World::new(view).await;
+    let view = world.broker.views.get(&world.admin, "v").await.unwrap();
+    assert!(view.spec.fields.contains_key("used_percent"));
+}

@@ -132,6 +132,10 @@ impl ViewSpec {
 
         // A view that has both was filled in before, or its owner has thought about the rest.
         let is_new = self.split.is_none() || self.key.is_none();
+        // The suggestions need the fields, which are written for the recipe's records.
+        if self.split.is_none() || self.split == usual.split {
+            self.fields = usual.fields.into_iter().chain(self.fields).collect();
+        }
         self.split = self.split.or(usual.split);
         self.key = self.key.or(usual.key);
         self.refuse = self.refuse.or(usual.refuse);
@@ -139,7 +143,6 @@ impl ViewSpec {
             self.description = self.description.or(usual.description);
             self.unknown = self.unknown.or(usual.unknown);
             self.message = self.message.or(usual.message);
-            self.fields = usual.fields.into_iter().chain(self.fields).collect();
             self.cancel_when_gone |= usual.cancel_when_gone;
             self.replace_illegal_characters |= usual.replace_illegal_characters;
             if self.mode == Mode::Snapshot {
@@ -160,17 +163,19 @@ impl ViewSpec {
         Ok(self)
     }
 
-    /// Does the same for an edit of `before`. There, a safeguard that is absent was taken away on
-    /// purpose.
+    /// Does the same for an edit of `before`. There, a safeguard or a field that is absent was taken
+    /// away on purpose.
     pub fn with_recipe_after(self, before: &Self) -> Result<Self> {
         if self.recipe != before.recipe {
             return self.with_recipe();
         }
         let refuse = self.refuse.clone();
         let keep_missing = self.keep_missing;
+        let fields = self.fields.clone();
         Ok(Self {
             refuse,
             keep_missing,
+            fields,
             ..self.with_recipe()?
         })
     }
