@@ -193,12 +193,12 @@ async fn no_availability_is_given_where_no_recovery_was_seen() {
         ["a: 1 for 1h of 1h, 0%"]
     );
 
-    // A later alert shows that the key was still watched.
+    // A later alert shows that the key is watched again, but not how it was meanwhile.
     world.hold("a=9 b=1", "1h").await;
     world.hold("a=1 b=1", "1h").await;
     assert_eq!(
         world.figures(json!({"key": "a"})).await,
-        ["a: 2 for 3h of 6h, 50%"]
+        ["a: 2 for 3h of 4h, 25%"]
     );
 
     world.unsubscribe(id).await;

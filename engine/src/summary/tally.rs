@@ -41,6 +41,8 @@ pub(super) struct Tally {
     /// Some alert, other than an occurrence, is of a subscription that still exists.
     is_still_watched: bool,
     last_cancelled_at: Option<Time>,
+    /// Nothing is known of the time from a cancellation to the next alert.
+    unknown_millis: i64,
 }
 
 impl Tally {
@@ -51,6 +53,7 @@ impl Tally {
             watched_since: period.end,
             is_still_watched: false,
             last_cancelled_at: None,
+            unknown_millis: 0,
             period,
         }
     }
@@ -76,6 +79,9 @@ impl Tally {
             return;
         }
 
+        if self.last_cancelled_at == Some(self.counted_until) {
+            self.unknown_millis += (opened_at - self.counted_until).millis();
+        }
         let ended_at = alert.ended_at.map_or(self.period.end, |end| self.clip(end));
         let uncounted = ended_at - opened_at.max(self.counted_until);
         self.figures.time_open = Span(self.figures.time_open.millis() + uncounted.millis());
@@ -108,7 +114,8 @@ impl Tally {
         if has_only_occurrences || (was_left_unwatched && !was_open_to_the_end) {
             return None;
         }
-        Some(self.period.end - self.watched_since)
+        let since_first_watched = self.period.end - self.watched_since;
+        Some(Span(since_first_watched.millis() - self.unknown_millis))
     }
 
     fn clip(&self, time: Time) -> Time {
