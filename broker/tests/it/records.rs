@@ -127,3 +127,21 @@ async fn a_stream_lists_its_latest_records_first() {
     let page = list(&world, &RecordQuery::default(), &Paging::first(1)).await;
     assert_contains(&page.warnings[0], "its last 2 publications");
 }
+
+#[tokio::test]
+async fn long_names_are_not_multiplied_without_bound() {
+    let world = World::new(json!({})).await;
+    let leaves = String::from_iter((0..1400).map(|number| format!("<a{number}/>")));
+    let padding = "x".repeat(900);
+    let record = |number| format!("<h n='{number}'><p n='{number}{padding}'>{leaves}</p></h>");
+    world
+        .send(&format!(
+            "<c>{}</c>",
+            String::from_iter((0..10).map(record))
+        ))
+        .await;
+
+    let page = list(&world, &RecordQuery::default(), &Paging::first(10)).await;
+    assert_contains(&page.warnings[0], "too many different fields");
+    assert!(page.items.len() < 10 && page.next.is_some());
+}

@@ -14,6 +14,7 @@ const MOST_CHOSEN_FIELDS: usize = 100;
 const MOST_WORDS: usize = 20;
 /// A page of very large records ends early.
 const MOST_PAGE_BYTES: usize = 16 << 20;
+const TOO_MANY_FIELDS: &str = "the records have too many different fields, so some are left out";
 
 /// What all the records of a table have in common.
 #[derive(Clone)]
@@ -84,6 +85,9 @@ impl Selection {
 
     pub fn add(&mut self, provenance: &Provenance, table: &Table) {
         self.note_fields(table);
+        if table.lacks_fields && !self.warnings.iter().any(|known| known == TOO_MANY_FIELDS) {
+            self.warnings.push(TOO_MANY_FIELDS.into());
+        }
         let sorted_fields = fields_among(table, self.query.sort.as_slice());
 
         let mut candidates = Vec::new();
@@ -111,6 +115,7 @@ impl Selection {
             candidates.truncate(self.limit + 1);
         }
         if !candidates.is_empty() {
+            candidates.sort_unstable_by(|a, b| self.order.compare(&a.0, &b.0));
             self.pick(provenance, table, candidates);
         }
     }
@@ -172,11 +177,15 @@ impl Selection {
         !is_on_earlier_page && !is_on_later_page
     }
 
+    /// The rows come in order.
     fn pick(&mut self, provenance: &Provenance, table: &Table, rows: Vec<(Position<'_>, &Row)>) {
         let chosen_fields = fields_among(table, &self.query.fields);
         let is_chosen = |field: usize| self.query.fields.is_empty() || chosen_fields[field];
 
+        let mut all_bytes = 0;
         for (position, row) in rows {
+            // One row beyond a full page shows where the next page starts.
+            let is_last = all_bytes > MOST_PAGE_BYTES;
             let mut values = Vec::new();
             let mut bytes = 0;
             for (field, value) in table.values(row).filter(|&(field, _)| is_chosen(field)) {
@@ -200,6 +209,10 @@ impl Selection {
                 record,
                 bytes,
             });
+            all_bytes += bytes;
+            if is_last {
+                break;
+            }
         }
         self.cut_to_page();
     }

@@ -11,6 +11,8 @@ use xsieve_formats::inspect::{self, FieldValue};
 use super::RecordField;
 
 const LONGEST_VALUE: usize = 4096;
+/// A field's name and path repeat those of its ancestors, so they can far outgrow the data.
+const MOST_NAME_BYTES: usize = 16 << 20;
 /// An allocation costs about this much beside its content.
 const ALLOCATION_BYTES: usize = 32;
 
@@ -18,6 +20,8 @@ const ALLOCATION_BYTES: usize = 32;
 #[derive(Default)]
 pub(super) struct Table {
     pub fields: Vec<RecordField>,
+    /// Some had no room.
+    pub lacks_fields: bool,
     pub rows: Vec<Row>,
     /// The cells of all rows, one row after another.
     cells: Vec<Cell>,
@@ -103,6 +107,7 @@ struct TableBuilder {
     table: Table,
     /// A path has a field for each unit that records give it.
     fields_by_path: HashMap<String, Vec<u32>>,
+    name_bytes: usize,
     rows_by_key: HashMap<Key, u32>,
 }
 
@@ -130,7 +135,10 @@ impl TableBuilder {
     }
 
     fn add_cell(&mut self, value: FieldValue) {
-        let field = self.field_of(&value);
+        let Some(field) = self.field_of(&value) else {
+            self.table.lacks_fields = true;
+            return;
+        };
         let whole = value.text.trim();
         let kept = &whole[..whole.floor_char_boundary(LONGEST_VALUE)];
 
@@ -148,14 +156,18 @@ impl TableBuilder {
         text.push('\n');
     }
 
-    fn field_of(&mut self, value: &FieldValue) -> u32 {
+    fn field_of(&mut self, value: &FieldValue) -> Option<u32> {
         let fields = &mut self.table.fields;
         let has_the_unit =
             |field: &&u32| fields[**field as usize].unit.as_deref() == value.unit_name();
         if let Some(known) = self.fields_by_path.get(&value.path)
             && let Some(&field) = known.iter().find(has_the_unit)
         {
-            return field;
+            return Some(field);
+        }
+        self.name_bytes += value.label.len() + value.path.len();
+        if self.name_bytes > MOST_NAME_BYTES {
+            return None;
         }
 
         let field = fields.len() as u32;
@@ -166,7 +178,7 @@ impl TableBuilder {
         });
         let of_path = self.fields_by_path.entry(value.path.clone()).or_default();
         of_path.push(field);
-        field
+        Some(field)
     }
 
     fn finish(mut self) -> Table {
