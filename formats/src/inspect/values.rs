@@ -10,12 +10,14 @@ use xsieve_filter::{Document, Node};
 use super::literal;
 
 const DEEPEST: usize = 5;
+/// Each value repeats its ancestors' path, so what lies below a longer one is left out.
+const LONGEST_PATH: usize = 1000;
 pub(super) const MOST_FIELDS: usize = 1500;
 
 /// Attributes and children that say what a name/value element is about.
 const NAMING: [&str; 4] = ["name", "n", "key", "valuename"];
 /// These say it only where an element has siblings of its own name.
-const DISTINGUISHING: [&str; 5] = ["mount", "id", "type", "label", "addrtype"];
+const DISTINGUISHING: [&str; 7] = ["mount", "id", "type", "label", "addrtype", "le", "quantile"];
 const VALUES: [&str; 3] = ["val", "value", "v"];
 const UNITS: [&str; 2] = ["units", "unit"];
 /// Beside a value, these describe it and are of no use in a subscription.
@@ -36,6 +38,8 @@ pub struct FieldValue {
     pub label: String,
     pub path: String,
     pub text: String,
+    /// The element or attribute that holds it.
+    pub node: Node,
     pub(super) unit: Option<Unit>,
 }
 
@@ -76,6 +80,7 @@ fn labels_of_target(doc: &Document, record: Node) -> Vec<FieldValue> {
         label: doc.local_name(attribute).into(),
         path: format!("/*/@{}", doc.local_name(attribute)),
         text: doc.string_value(attribute).into_owned(),
+        node: attribute,
         unit: None,
     };
     doc.attributes_of(root).map(value_of).collect()
@@ -247,6 +252,7 @@ impl RecordWalk<'_> {
                 label: place.label_for(name),
                 path: joined(&place.path, "/", &format!("@{name}")),
                 text: doc.string_value(attribute).into_owned(),
+                node: attribute,
                 unit: unit.clone(),
             });
         }
@@ -263,7 +269,10 @@ impl RecordWalk<'_> {
                 return;
             }
             let repeats = counts[doc.local_name(child)] > 1;
-            self.element(child, &place.of_child(doc, child, repeats));
+            let place_of_child = place.of_child(doc, child, repeats);
+            if place_of_child.path.len() <= LONGEST_PATH {
+                self.element(child, &place_of_child);
+            }
         }
     }
 
@@ -275,6 +284,7 @@ impl RecordWalk<'_> {
                 label: place.label.clone(),
                 path: joined(&place.path, "/", "number[../* = 'true']"),
                 text: self.doc.string_value(number).into_owned(),
+                node: number,
                 unit: None,
             });
         }
@@ -291,6 +301,7 @@ impl RecordWalk<'_> {
             label: place.label.clone(),
             path: place.path.clone(),
             text: text.into_owned(),
+            node: element,
             unit: unit_of(self.doc, element),
         };
         if place.path.is_empty() {

@@ -93,3 +93,12 @@ fn a_faulty_line_is_named() {
     assert_refused(&grouped("m 1\n\nm{a=} 1\n"), "line 3");
     assert_refused(&grouped("m{a=\"1\",a=\"2\"} 1\n"), "the label \"a\" twice");
 }
+
+#[test]
+fn each_quantile_is_a_field_of_its_own() {
+    let xml = grouped("rt{quantile=\"0.5\"} 1\nrt{quantile=\"0.99\"} 70\n");
+    let doc = xsieve_filter::Document::parse(&xml).unwrap();
+    let group = doc.elements_in(doc.root_element()).next().unwrap();
+    let last = xsieve_formats::inspect::values(&doc, group).pop().unwrap();
+    assert_eq!(last.path, "rt[@quantile = '0.99']");
+}

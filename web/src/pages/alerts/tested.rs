@@ -25,13 +25,15 @@ pub(super) struct OpeningRecord<'a> {
 struct Tested {
     quantity: Quantity,
     has_crossed: bool,
+    is_plain_field: bool,
 }
 
 impl OpeningRecord<'_> {
-    /// Those that crossed their thresholds come first. The subscription may have been deleted.
+    /// Those that crossed their thresholds come first, and of those a calculation, as a plain field
+    /// beside one is mostly a guard. The subscription may have been deleted.
     pub fn quantities(&self, subscription: Option<&SubscriptionSpec>) -> Vec<Quantity> {
         let mut tested = self.tested_by(subscription.map(|spec| spec.xpath.as_str()), Node::ROOT);
-        tested.sort_by_key(|tested| !tested.has_crossed);
+        tested.sort_by_key(|tested| (!tested.has_crossed, tested.is_plain_field));
 
         let mut quantities: Vec<Quantity> = Vec::new();
         for Tested { quantity, .. } in tested {
@@ -104,7 +106,8 @@ impl OpeningRecord<'_> {
         let test = self.compile(&comparison(&read("."), threshold))?;
         let mut test = test.on(self.document);
         let crossing = nodes.iter().find(|&&node| test.boolean(node) == Ok(true));
-        let field = self.field_at(*crossing.or(nodes.first())?)?;
+        let node = *crossing.or(nodes.first())?;
+        let field = self.fields.iter().find(|field| field.node == node)?;
 
         let mut quantity = quantity_of(field);
         quantity.expression = read(&field.path);
@@ -118,6 +121,7 @@ impl OpeningRecord<'_> {
         Some(Tested {
             quantity,
             has_crossed: crossing.is_some(),
+            is_plain_field: true,
         })
     }
 
@@ -142,6 +146,7 @@ impl OpeningRecord<'_> {
         Some(Tested {
             quantity,
             has_crossed,
+            is_plain_field: false,
         })
     }
 
@@ -157,12 +162,6 @@ impl OpeningRecord<'_> {
             )
             .is_err();
         is_of_time.then(|| Quantity::of_expression(&reading.name))
-    }
-
-    fn field_at(&self, node: Node) -> Option<&FieldValue> {
-        let text = self.document.string_value(node);
-        let mut candidates = self.fields.iter().filter(|field| field.text == text);
-        candidates.find(|field| self.select(&field.path, self.record).first() == Some(&node))
     }
 
     fn compile(&self, expression: &str) -> Option<XPath> {
