@@ -107,6 +107,8 @@ async fn the_pages_keep_to_their_period() {
     let history = browser.open("/alerts?until=1h").await;
     history.assert_shows("None of those that are kept was open in this period");
     history.assert_shows("?until=1h&amp;state=restored");
+    let refused = browser.open("/alerts?since=soon").await;
+    refused.assert_shows(r#"value="soon""#);
     let home = browser.open("/?until=1h").await;
     home.assert_shows("no open alerts that opened before 1h ago");
 }

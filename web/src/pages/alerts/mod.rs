@@ -28,7 +28,8 @@ pub(super) fn routes() -> Router<App> {
 
 #[derive(Serialize)]
 struct HistoryPage {
-    alerts: Page<AlertInfo>,
+    /// There are none if the query was refused.
+    alerts: Option<Page<AlertInfo>>,
 }
 
 async fn history(
@@ -36,10 +37,9 @@ async fn history(
     Query(filter): Query<AlertFilter>,
     Query(paging): Query<Paging>,
 ) -> PageResponse {
-    let alerts = request
-        .broker
-        .alerts
-        .list(&me, &filter, &paged(paging))
-        .await?;
-    request.show("history", &HistoryPage { alerts })
+    let alerts = &request.broker.alerts;
+    match alerts.list(&me, &filter, &paged(paging)).await {
+        Ok(page) => request.show("history", &HistoryPage { alerts: Some(page) }),
+        Err(error) => request.show_form("history", &HistoryPage { alerts: None }, Some(error)),
+    }
 }
