@@ -6,6 +6,8 @@ use super::series::{Point, Purpose, Series, seconds_between};
 
 /// Rounding alone gives a constant value this much spread, as a part of its size.
 const ROUNDING_NOISE: f64 = 1e-12;
+/// `time-until()` gives at most this of a level that was crossed.
+const JUST_PAST: f64 = -1.0;
 
 impl Series {
     /// Gives the result as of the latest sample. Only `time-until()` has a `level`.
@@ -74,14 +76,21 @@ impl Series {
         if distance.is_nan() {
             return f64::NAN;
         }
-        let has_passed = (level - oldest.value) * distance < 0.0;
-        if distance == 0.0 || has_passed {
+        if distance == 0.0 {
             return 0.0;
         }
 
         let line = self.fitted_line();
-        if line.slope * distance > 0.0 {
-            ((level - line.value_now) / line.slope).max(0.0)
+        let seconds = (level - line.value_now) / line.slope;
+        // The line must agree, as the oldest point may be a spike.
+        let value_at_start =
+            line.value_now - line.slope * seconds_between(oldest.at, self.latest.at);
+        let is_across = |value: f64| (level - value) * distance < 0.0;
+        let has_crossed = is_across(oldest.value) && is_across(value_at_start);
+        if has_crossed {
+            seconds.min(JUST_PAST)
+        } else if line.slope * distance > 0.0 {
+            seconds.max(0.0)
         } else {
             f64::INFINITY
         }
@@ -213,7 +222,7 @@ mod tests {
             ([30.0, 20.0, 10.0], 0.0, 60.0),
             ([10.0, 20.0, 30.0], 50.0, 120.0),
             ([0.0, 0.0, 0.0], 0.0, 0.0),
-            ([10.0, 20.0, 30.0], 25.0, 0.0),
+            ([10.0, 20.0, 30.0], 25.0, -30.0),
             ([90.0, 1.0, 1.0], 0.0, 0.0),
             ([0.0, 0.0, 50.0], 0.0, f64::INFINITY),
             ([0.1, 0.1, 0.1], 0.0, f64::INFINITY),

@@ -203,8 +203,8 @@ fn a_trend_is_written_with_a_level_at_which_it_clears() {
             "falling",
             "0",
             "4h",
-            "(@x <= 0 or time-until(@x, 0, '1h') < 14400)",
-            "(@x > 0 and time-until(@x, 0, '1h') >= 21600)",
+            "(@x <= 0 or (time-until(@x, 0, '1h') >= 0 and time-until(@x, 0, '1h') < 14400))",
+            "(@x > 0 and (time-until(@x, 0, '1h') < 0 or time-until(@x, 0, '1h') >= 21600))",
         ),
         (
             "unusual",

@@ -199,14 +199,16 @@ impl Condition {
     pub(super) fn trend_predicate(&self, trend: Trend) -> Result<String, String> {
         let beyond = if trend.is_upper_limit() { ">" } else { "<" };
         let threshold = self.trend_threshold(trend)?.xpath();
-        let test = format!("{} {beyond} {threshold}", self.trend_expression(trend)?);
+        let expression = self.trend_expression(trend)?;
+        let test = format!("{expression} {beyond} {threshold}");
         let Trend::WillReach { is_rising } = trend else {
             return Ok(test);
         };
 
         // Far beyond the level, a value is heading away from it, which is no recovery.
         let has_reached = self.compared_with_level(if is_rising { ">=" } else { "<=" })?;
-        Ok(format!("({has_reached} or {test})"))
+        // Short of it, a negative time means that the value has come back across it.
+        Ok(format!("({has_reached} or ({expression} >= 0 and {test}))"))
     }
 
     /// The predicate that is true while a value has yet to reach its level.
@@ -267,14 +269,13 @@ impl Condition {
     pub(super) fn trend_clearing_predicate(&self, trend: Trend) -> Result<String, String> {
         let back = if trend.is_upper_limit() { "<=" } else { ">=" };
         let level = self.trend_clearing_amount(trend)?.xpath();
-        let test = format!("{} {back} {level}", self.trend_expression(trend)?);
-        match trend {
-            Trend::WillReach { is_rising } => Ok(format!(
-                "({} and {test})",
-                self.is_short_of_level(is_rising)?
-            )),
-            _ => Ok(test),
-        }
+        let expression = self.trend_expression(trend)?;
+        let test = format!("{expression} {back} {level}");
+        let Trend::WillReach { is_rising } = trend else {
+            return Ok(test);
+        };
+        let is_short = self.is_short_of_level(is_rising)?;
+        Ok(format!("({is_short} and ({expression} < 0 or {test}))"))
     }
 }
 

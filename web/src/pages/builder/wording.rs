@@ -88,7 +88,7 @@ impl Condition {
         let count = format!("format-number({seconds} div {unit_seconds}, '0.0')");
         let text = format!("concat({start}, {count}, ' {unit} at this pace')");
         let is_ahead = format!(
-            "{} and {seconds} < {NEVER}",
+            "{} and {seconds} >= 0 and {seconds} < {NEVER}",
             self.is_short_of_level(is_rising)?
         );
         Ok(format!("substring({text}, 1 div ({is_ahead}))"))
