@@ -31,6 +31,7 @@ impl ScopeUpdate<'_> {
         }
 
         let payer = context.payer(subscription);
+        let lacks_earlier_values = self.lacks_earlier_values(subscription, position, context);
         let doc = document_to_try(&mut context.last_event, split, position);
         let Some(mut strict) = self.catalog.evaluation(subscription, doc) else {
             return false;
@@ -56,7 +57,28 @@ impl ScopeUpdate<'_> {
             };
             let part = key.as_mut().and_then(|key| key.string(keyed_node).ok());
             let is_of_this_alert = part.map(bounded).as_deref() == alert.part.as_deref();
-            is_of_this_alert && has_lost_a_number(&alert.details.values, &strict.readings(node))
+            is_of_this_alert
+                && (lacks_earlier_values
+                    || has_lost_a_number(&alert.details.values, &strict.readings(node)))
+        })
+    }
+
+    /// Whether a function of time has a number now, but too few from before. It may have had none
+    /// when the alert opened, and have kept the alert open since.
+    fn lacks_earlier_values(
+        &self,
+        subscription: &Subscription,
+        position: RecordPosition,
+        context: &EvaluationContext<'_>,
+    ) -> bool {
+        let doc = context.document(position.doc).doc;
+        let record = context.node(position);
+        let payer = context.payer(subscription);
+        let mut calls = self.catalog.calls_of(subscription);
+        calls.retain(|call| doc.trend(call, record).is_nan());
+        calls.iter().any(|call| {
+            let present = payer.run(&mut call.argument().on(doc), |own| own.number(record));
+            !present.is_ok_and(f64::is_nan)
         })
     }
 }

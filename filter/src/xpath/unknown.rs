@@ -46,19 +46,26 @@ fn favour(expr: &mut Expr, wanted: bool) -> bool {
             }
             is_changed
         }
-        Expr::Compare(comparison, operands) => {
-            let Some(doubt) = doubt_about(*comparison, operands) else {
-                return false;
-            };
-            *expr = if wanted {
-                Expr::Or(vec![expr.clone(), doubt])
-            } else {
-                Expr::And(vec![expr.clone(), Expr::Call(Function::Not, vec![doubt])])
-            };
-            true
-        }
-        _ => false,
+        _ => favour_test(expr, wanted),
     }
+}
+
+fn favour_test(test: &mut Expr, wanted: bool) -> bool {
+    let about_numbers = match test {
+        Expr::Compare(comparison, operands) => doubt_about(*comparison, operands),
+        _ => None,
+    };
+    let doubts = Vec::from_iter(about_numbers.into_iter().chain(lack_of_data(test)));
+    if doubts.is_empty() {
+        return false;
+    }
+    let doubt = Expr::Or(doubts);
+    *test = if wanted {
+        Expr::Or(vec![test.clone(), doubt])
+    } else {
+        Expr::And(vec![test.clone(), Expr::Call(Function::Not, vec![doubt])])
+    };
+    true
 }
 
 fn favour_each(parts: &mut [Expr], wanted: bool) -> bool {
@@ -75,8 +82,7 @@ fn doubt_about(comparison: Comparison, operands: &[Expr; 2]) -> Option<Expr> {
     if has(Type::Boolean) || (comparison.is_equality() && !has(Type::Number)) {
         return None;
     }
-    let mut tests: Vec<Expr> = operands.iter().filter_map(unknown_test).collect();
-    tests.extend(operands.iter().filter_map(lack_of_data));
+    let tests: Vec<Expr> = operands.iter().filter_map(unknown_test).collect();
     if tests.is_empty() {
         return None;
     }
