@@ -128,8 +128,10 @@ impl Series {
     pub fn add(&mut self, purpose: Purpose, mut sample: Sample, weight: u32) {
         if purpose.function == TrendFunction::Previous {
             self.points.clear();
-            self.points
-                .push_back(Point::new(purpose.function, self.latest, 1));
+            if sample.at - self.latest.at <= purpose.window {
+                self.points
+                    .push_back(Point::new(purpose.function, self.latest, 1));
+            }
         } else if sample.at < self.latest.at - purpose.point_width() {
             // The clock has been set back, so the points cannot be placed in time any more.
             *self = Self::starting_with(purpose, sample, weight);
