@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use xsieve_filter::{Document, Evaluation, Node, Options, OverBudget, XPath};
+use xsieve_filter::{Document, Evaluation, Node, Options, OverBudget, Records, XPath};
 
-use super::View;
+use super::{Mode, View};
 use crate::codec::fingerprint;
 use crate::error::require_setting;
 use crate::keys::bounded;
@@ -20,6 +20,9 @@ const ATTRIBUTE_BYTES: usize = 96;
 
 const LEAST_DECIMALS: i32 = 3;
 const SIGNIFICANT_DIGITS: i32 = 6;
+
+/// Names and values.
+type Attributes<'f> = Vec<(&'f str, String)>;
 
 #[derive(Debug)]
 pub(crate) struct Fields {
@@ -105,28 +108,42 @@ impl Fields {
         self.expressions.is_empty()
     }
 
-    /// Gives a copy of the document in which these elements have the fields, and their copies.
-    fn add_to(&self, doc: &Document, elements: &[Node]) -> Result<(Document, Vec<Node>)> {
-        let mut additions: Vec<_> = elements
-            .iter()
-            .map(|&element| (element, Vec::new()))
-            .collect();
-        let mut bytes = 0;
+    /// Gives the attributes of each element. `bytes` counts all that were made for the document.
+    fn of_elements(
+        &self,
+        doc: &Document,
+        elements: &[Node],
+        bytes: &mut usize,
+    ) -> Result<Vec<Attributes<'_>>> {
+        let mut of_elements = vec![Vec::new(); elements.len()];
         for (name, xpath) in &self.expressions {
             let mut evaluation = xpath.on(doc);
-            for (element, attributes) in &mut additions {
-                let value = value_at(xpath, &mut evaluation, *element);
+            for (&element, attributes) in elements.iter().zip(&mut of_elements) {
+                let value = value_at(xpath, &mut evaluation, element);
                 let Some(value) = value.map_err(|_| over_budget(name))? else {
                     continue;
                 };
-                bytes += ATTRIBUTE_BYTES + name.len() + value.len();
-                if bytes > MOST_ADDED_BYTES {
+                *bytes += ATTRIBUTE_BYTES + name.len() + value.len();
+                if *bytes > MOST_ADDED_BYTES {
                     return Err(too_large());
                 }
                 attributes.push((name.as_str(), value));
             }
         }
-        doc.with_attributes(&additions).ok_or_else(too_large)
+        Ok(of_elements)
+    }
+
+    /// Does the same with each record alone in its event, as updates and streams are evaluated.
+    fn of_lone_records(&self, doc: &Document, nodes: &[Node]) -> Result<Vec<Attributes<'_>>> {
+        let records = Records::new(doc, nodes);
+        let mut event = Document::default();
+        let mut of_records = Vec::new();
+        let mut bytes = 0;
+        for number in 0..records.nodes().len() {
+            let record = records.copy_event(number, &mut event);
+            of_records.extend(self.of_elements(&event, &[record], &mut bytes)?);
+        }
+        Ok(of_records)
     }
 }
 
@@ -224,11 +241,19 @@ impl View {
         if self.fields.is_empty() {
             return Ok(None);
         }
-        if self.split.is_some() || !records.is_empty() {
-            return self.fields.add_to(doc, records).map(Some);
-        }
-        let (copy, _) = self.fields.add_to(doc, &[doc.root_element()])?;
-        Ok(Some((copy, Vec::new())))
+        let has_records = self.split.is_some() || !records.is_empty();
+        let root = [doc.root_element()];
+        let elements = if has_records { records } else { &root };
+        let attributes = if self.spec().mode != Mode::Snapshot && records.len() > 1 {
+            self.fields.of_lone_records(doc, records)?
+        } else {
+            self.fields.of_elements(doc, elements, &mut 0)?
+        };
+
+        let additions: Vec<_> = elements.iter().copied().zip(attributes).collect();
+        let (copy, mut copies) = doc.with_attributes(&additions).ok_or_else(too_large)?;
+        copies.truncate(records.len());
+        Ok(Some((copy, copies)))
     }
 }
 

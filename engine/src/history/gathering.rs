@@ -116,19 +116,16 @@ impl RunBuilder {
     }
 
     fn gather_records(&mut self, stored: &StoredDocument) -> Result {
-        let view = self.view.clone();
         let doc = &stored.doc;
-        let is_withdrawn = !self.is_of_snapshots() && is_withdrawal(doc);
-        if is_withdrawn && view.spec().mode == Mode::Stream {
+        if self.view.spec().mode == Mode::Stream && is_withdrawal(doc) {
             return Ok(());
         }
-        let removals = [&view.remove, &view.resolved].into_iter().flatten();
-        let mut removals: Vec<_> = removals.map(|rule| rule.on(doc)).collect();
+        let removals = stored.removals(&self.view);
 
         let records = Records::new(doc, &stored.records);
         let header: Arc<str> = records.header().into();
         self.held_bytes += header.len();
-        for (number, (node, key)) in records.nodes().zip(&stored.keys).enumerate() {
+        for (number, key) in stored.keys.iter().enumerate() {
             if self.only_key.as_ref().is_some_and(|only| only != key) {
                 continue;
             }
@@ -136,9 +133,7 @@ impl RunBuilder {
                 return Err(Error::too_large("the events are too large"));
             }
 
-            let mut rules = removals.iter_mut();
-            let is_removed = rules.any(|rule| rule.boolean(node).unwrap_or(false));
-            let is_present = !is_withdrawn && !is_removed;
+            let is_present = !removals[number];
             let event = is_present.then(|| event_of(doc, &records, number, &header));
             self.gather(key, event);
         }

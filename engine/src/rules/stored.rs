@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use xsieve_filter::{Document, Node, Reader, Records};
 
-use super::Key;
 use super::context::{SplitDocument, read_key};
-use crate::catalog::View;
+use super::{Key, is_withdrawal};
+use crate::catalog::{Mode, View};
 use crate::{Error, Result, Time};
 
 /// The stored data on which subscriptions are re-evaluated.
@@ -96,6 +96,20 @@ impl StoredDocument {
         Ok(stored.with_fields(view))
     }
 
+    /// Says of each record whether it only deletes its key.
+    pub(crate) fn removals(&self, view: &View) -> Vec<bool> {
+        let is_withdrawn = view.spec().mode != Mode::Snapshot && is_withdrawal(&self.doc);
+        let rules = [&view.remove, &view.resolved].into_iter().flatten();
+        let mut rules: Vec<_> = rules.map(|rule| rule.on(&self.doc)).collect();
+        let is_removal = |&record: &Node| {
+            is_withdrawn
+                || rules
+                    .iter_mut()
+                    .any(|rule| rule.boolean(record) == Ok(true))
+        };
+        self.records.iter().map(is_removal).collect()
+    }
+
     /// Each of the first records within its event. Without `split`, the document stands for one.
     pub fn events(&self, view: &View, most: usize) -> Vec<(Key, Document, Node)> {
         if view.split.is_none() {
@@ -128,7 +142,8 @@ impl StoredRecord {
         }
     }
 
-    /// The first records of a publication, without the view's fields. Without `split`, each document stands for one.
+    /// The first records of a publication, without the view's fields. Without `split`, each
+    /// document stands for one.
     pub fn all_in(view: &View, body: &[u8], at: Time, most: usize) -> Result<Vec<Self>> {
         let mut found = Vec::new();
         for doc in read_stored(body)? {

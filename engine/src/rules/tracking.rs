@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use xsieve_filter::Trend;
+use xsieve_filter::{Document, Records, Trend};
 
 use super::following::Follower;
 use super::{Scope, ScopeUpdate, StoredDocument};
@@ -80,21 +80,29 @@ impl ScopeUpdate<'_> {
         tracks: &mut Tracks,
     ) -> Result {
         let snapshot = tracks.start_round(past.at, past.weight);
-        for stored in StoredDocument::of_publication(self.view, &past.xml, past.at)? {
-            let StoredDocument {
-                mut doc,
-                records,
-                keys,
-            } = stored;
-            self.budgets.add_document(&doc);
+        let mut event = Document::default();
+        for mut stored in StoredDocument::of_publication(self.view, &past.xml, past.at)? {
+            self.budgets.add_document(&stored.doc);
             if self.view.spec().mode == Mode::Snapshot {
-                let subjects = Subject::all_in(&doc, &records, &keys);
-                follower.sample(tracks, snapshot, &mut doc, &subjects);
+                let subjects = Subject::all_in(&stored.doc, &stored.records, &stored.keys);
+                follower.sample(tracks, snapshot, &mut stored.doc, &subjects);
                 continue;
             }
-            for (record, key) in records.into_iter().zip(keys) {
+
+            let removals = stored.removals(self.view);
+            let records = Records::new(&stored.doc, &stored.records);
+            for (number, key) in stored.keys.iter().enumerate() {
+                if removals[number] {
+                    continue;
+                }
+                let record = records.copy_event(number, &mut event);
                 let round = tracks.start_round(past.at, past.weight);
-                follower.sample(tracks, round, &mut doc, &[Subject::alone(key, record)]);
+                follower.sample(
+                    tracks,
+                    round,
+                    &mut event,
+                    &[Subject::alone(key.clone(), record)],
+                );
             }
         }
         Ok(())

@@ -151,6 +151,7 @@ pub struct ScopeState {
     pub name: String,
     pub version: ScopeVersion,
     pub latest: Option<PublicationId>,
+    pub first_published_at: Time,
     pub published_at: Time,
     pub is_stale: bool,
 }
@@ -174,6 +175,7 @@ pub async fn states(
             name: row.read("name")?,
             version: ScopeVersion(row.read("version")?),
             latest: read_latest(row)?,
+            first_published_at: facts.first_published_at,
             published_at: facts.published_at,
             is_stale: facts.stale,
         })
