@@ -9,7 +9,7 @@ use xsieve_engine::trends::{Past, PastPublication, Pick, Tracks, pick_snapshots,
 use xsieve_engine::{Mode, Result, Time};
 use xsieve_filter::Trend;
 use xsieve_store::tables::history::{self, Arrival, StoredPublication};
-use xsieve_store::tables::series_log;
+use xsieve_store::tables::{scopes, series_log};
 use xsieve_store::{Store, off_thread};
 
 /// The scope's next publication waits while its past is read, so there is little of that.
@@ -17,7 +17,6 @@ const MOST_PAST_BYTES: usize = 16 << 20;
 const MOST_SNAPSHOTS: usize = 256;
 const LEAST_SNAPSHOTS: usize = 4;
 const MOST_ARRIVALS: usize = 100_000;
-const MOST_FETCHED_AT_ONCE: usize = 500;
 
 /// Brings the scope's tracks up to what its facts say.
 pub(super) async fn catch_up(store: &Store, view: &str, name: &str, scope: &mut Scope) -> Result {
@@ -68,14 +67,20 @@ pub(crate) async fn fetch_past(
     let Some(reach) = calls.iter().map(|call| reach_of(call)).max() else {
         return Ok(None);
     };
-    let mut arrivals =
-        history::arrivals(store, view.name(), scope, until - reach, MOST_ARRIVALS).await?;
+    // The history may also have an earlier scope of this name, which was deleted.
+    let state = scopes::states(store, view.name(), Some(scope), None, 1)
+        .await?
+        .pop();
+    let since = state
+        .map_or(until, |state| state.first_published_at)
+        .max(until - reach);
+    let mut arrivals = history::arrivals(store, view.name(), scope, since, MOST_ARRIVALS).await?;
     arrivals.retain(|arrival| arrival.at <= until);
     arrivals.reverse();
 
-    let affordable = affordable_count(store, arrivals.last()).await?;
     let is_snapshot = view.spec().mode == Mode::Snapshot;
     let picks = if is_snapshot {
+        let affordable = affordable_count(store, arrivals.last()).await?;
         let times: Vec<Time> = arrivals.iter().map(|arrival| arrival.at).collect();
         pick_snapshots(
             &times,
@@ -95,17 +100,7 @@ pub(crate) async fn fetch_past(
     } else {
         MOST_PAST_BYTES
     };
-    let mut newest_first = Vec::new();
-    let mut xml_bytes = 0;
-    for picks in picks.rchunks(affordable.clamp(1, MOST_FETCHED_AT_ONCE)) {
-        if xml_bytes > most_bytes && newest_first.len() >= LEAST_SNAPSHOTS {
-            break;
-        }
-        for (publication, weight) in fetch_picks(store, &arrivals, picks).await? {
-            xml_bytes += publication.xml_bytes().unwrap_or(0);
-            newest_first.push((publication, weight));
-        }
-    }
+    let (newest_first, xml_bytes) = fetch_newest(store, &arrivals, &picks, most_bytes).await?;
 
     let unpack = |(publication, weight): (StoredPublication, u32)| {
         Ok(PastPublication {
@@ -132,6 +127,34 @@ async fn affordable_count(store: &Store, newest: Option<&Arrival>) -> Result<usi
     let publication = history::get(store, newest.id).await?;
     let bytes = publication.and_then(|publication| publication.xml_bytes().ok());
     Ok(MOST_PAST_BYTES / bytes.unwrap_or(0).max(1))
+}
+
+/// Fetches picks from the last one back, until they have `most_bytes` of XML. Gives that size too.
+async fn fetch_newest(
+    store: &Store,
+    arrivals: &[Arrival],
+    mut picks: &[Pick],
+    most_bytes: usize,
+) -> Result<(Vec<(StoredPublication, u32)>, usize)> {
+    let mut newest_first = Vec::new();
+    let mut xml_bytes = 0;
+    while !picks.is_empty() {
+        let sizes = picks
+            .iter()
+            .rev()
+            .map(|pick| arrivals[pick.index].compressed_bytes);
+        let (older, batch) = picks.split_at(picks.len() - history::count_to_fetch(sizes));
+        picks = older;
+
+        for (publication, weight) in fetch_picks(store, arrivals, batch).await? {
+            if xml_bytes > most_bytes && newest_first.len() >= LEAST_SNAPSHOTS {
+                return Ok((newest_first, xml_bytes));
+            }
+            xml_bytes += publication.xml_bytes().unwrap_or(0);
+            newest_first.push((publication, weight));
+        }
+    }
+    Ok((newest_first, xml_bytes))
 }
 
 /// They come newest first, each with its weight. Retention may have deleted some meanwhile.

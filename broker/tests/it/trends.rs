@@ -149,6 +149,14 @@ async fn a_gap_or_an_unknown_value_ends_no_alert() {
             " a",
         ),
         (json!({"xpath": format!("count({FAST}) > 0")}), ""),
+        (
+            json!({"xpath": "//h[boolean(round(rate(@load, '5m')))]"}),
+            " a",
+        ),
+        (
+            json!({"xpath": "//h[format-number(rate(@load, '5m'), '0') != '0']"}),
+            " a",
+        ),
     ] {
         let mut world = watching("snapshot", options).await;
         assert_eq!(
@@ -170,6 +178,66 @@ async fn a_call_without_values_does_not_hold_an_alert_that_another_value_opened(
     let xpath = "//h[@load > 5 or rate(@errors, '5m') > 1]";
     let world = watching("snapshot", json!({"xpath": xpath})).await;
     assert_eq!(each_minute(&world, "9 1").await, "matched a|restored a");
+}
+
+#[tokio::test]
+async fn a_gap_ends_no_alert_that_opened_before_its_call_had_values() {
+    let xpath = "//h[@load < 5 or rate(@load, '5m') > 1]";
+    let world = watching("snapshot", json!({"xpath": xpath})).await;
+    assert_eq!(each_minute(&world, "0 500").await, "matched a|");
+    world.advance("30m");
+    assert_eq!(each_minute(&world, "9000 9001").await, "|restored a");
+}
+
+#[tokio::test]
+async fn a_spike_that_leaves_the_window_is_no_crossing() {
+    let xpath = "//h[time-until(@load, 100, '10m') < 60]";
+    let world = watching("snapshot", json!({"xpath": xpath})).await;
+    let told = each_minute(&world, &format!("120 {}", "20 ".repeat(12))).await;
+    assert_eq!(told.replace('|', ""), "");
+}
+
+#[tokio::test]
+async fn a_value_from_long_ago_is_not_the_previous_one() {
+    let world = watching(
+        "snapshot",
+        json!({"xpath": "//h[@load != previous(@load)]"}),
+    )
+    .await;
+    each_minute(&world, "1").await;
+    world.advance("5d");
+    assert_eq!(each_minute(&world, "2 3").await, "|matched a");
+}
+
+#[tokio::test]
+async fn a_new_call_starts_from_only_what_a_live_one_saw() {
+    let fields = json!({"share": "@load div sum(../h/@load)"});
+    let world =
+        World::new(json!({"mode": "update", "remove": "@load = 0", "fields": fields})).await;
+    each_minute(&world, "7").await;
+    world
+        .broker
+        .views
+        .delete_scope(&world.admin, "v", "")
+        .await
+        .unwrap();
+    for loads in ["a=50 b=150", "a=0", "a=50 b=150"] {
+        world.advance("1m");
+        world.publish(loads).await;
+    }
+
+    let xpath = "//h[min-over(@load, '4m') = 50][min-over(@share, '4m') = 1][max-over(sum(../h/@load), '4m') = 50]";
+    world.subscribe(json!({"xpath": xpath})).await;
+    assert_eq!(world.told("main").await, "matched a");
+}
+
+#[tokio::test]
+async fn repeated_snapshots_do_not_shorten_a_plain_backtest() {
+    let mut world = World::new(json!({})).await;
+    world.settings.limits.preview_bytes = 200;
+    world.restart_after("0s").await;
+    each_minute(&world, &format!("9 {}", "1 ".repeat(10))).await;
+    assert_eq!(backtest(&world, "//h[@load > 5]").await.alerts, 1);
 }
 
 #[tokio::test]

@@ -18,6 +18,8 @@ use crate::{Batch, Row, Statement, Store, sql};
 
 /// A row and its entries in the indexes take about this much besides the body.
 pub const ROW_BYTES: u64 = 200;
+const MOST_FETCHED_AT_ONCE: usize = 500;
+const BYTES_FETCHED_AT_ONCE: u64 = 1 << 20;
 
 /// A later publication has a greater id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -179,10 +181,23 @@ pub struct PublicationSummary {
     pub compressed_bytes: u64,
 }
 
+/// Whether snapshots that repeat the one before are wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Repeats {
+    Included,
+    LeftOut,
+}
+
 /// They come newest first.
-pub async fn summaries(store: &Store, view: &str, most: usize) -> Result<Vec<PublicationSummary>> {
-    let select = "SELECT id, scope, size FROM history WHERE view = ? \
-        ORDER BY at DESC, id DESC LIMIT ?";
+pub async fn summaries(
+    store: &Store,
+    view: &str,
+    repeats: Repeats,
+    most: usize,
+) -> Result<Vec<PublicationSummary>> {
+    let select = sql!("SELECT id, scope, size FROM history WHERE view = ?", view)
+        .then_if((repeats == Repeats::LeftOut).then(|| sql!("AND size > 0")))
+        .then(sql!("ORDER BY at DESC, id DESC LIMIT ?", most));
     let read = |row: &Row| {
         Ok(PublicationSummary {
             id: PublicationId(row.read("id")?),
@@ -190,7 +205,22 @@ pub async fn summaries(store: &Store, view: &str, most: usize) -> Result<Vec<Pub
             compressed_bytes: row.read("size")?,
         })
     };
-    store.all(sql!(select, view, most), read).await
+    store.all(select, read).await
+}
+
+/// How many of the first of some publications to fetch in one query. Their size as XML shows only
+/// once they are fetched, so it is few.
+pub fn count_to_fetch(compressed_sizes: impl Iterator<Item = u64>) -> usize {
+    let mut count = 0;
+    let mut bytes = 0;
+    for size in compressed_sizes.take(MOST_FETCHED_AT_ONCE) {
+        count += 1;
+        bytes += size;
+        if bytes >= BYTES_FETCHED_AT_ONCE {
+            break;
+        }
+    }
+    count
 }
 
 /// When a publication came.
@@ -198,6 +228,7 @@ pub async fn summaries(store: &Store, view: &str, most: usize) -> Result<Vec<Pub
 pub struct Arrival {
     pub id: PublicationId,
     pub at: Time,
+    pub compressed_bytes: u64,
 }
 
 /// A scope's publications from a time on. They come newest first.
@@ -210,7 +241,7 @@ pub async fn arrivals(
 ) -> Result<Vec<Arrival>> {
     // Each half of the index is in order, so nothing has to be sorted.
     let half = |is_packed: bool| {
-        let select = "SELECT id, at FROM history \
+        let select = "SELECT id, at, size FROM history \
             WHERE packed = ? AND view = ? AND scope = ? AND at >= ?";
         sql!(select, is_packed, view, scope, since)
     };
@@ -222,6 +253,7 @@ pub async fn arrivals(
         Ok(Arrival {
             id: PublicationId(row.read("id")?),
             at: row.read("at")?,
+            compressed_bytes: row.read("size")?,
         })
     };
     store.all(select, read).await

@@ -8,7 +8,7 @@ use xsieve_engine::rules::{Input, StoredRecord};
 use xsieve_engine::trends::Past;
 use xsieve_engine::{Mode, Result, Time};
 use xsieve_filter::Trend;
-use xsieve_store::tables::history::{self, PublicationId, StoredPublication};
+use xsieve_store::tables::history::{self, PublicationId, Repeats, StoredPublication};
 use xsieve_store::tables::{Listing, scopes};
 
 use super::recent::RecentPublications;
@@ -97,7 +97,8 @@ impl<'a> CurrentDataReader<'a> {
         } else {
             SEARCHED_PUBLICATIONS
         };
-        let mut wanted = history::summaries(store, self.view.name(), searched).await?;
+        let mut wanted =
+            history::summaries(store, self.view.name(), Repeats::LeftOut, searched).await?;
         wanted.retain(|summary| extent.scopes.include(&summary.scope));
         wanted.truncate(STREAM_PUBLICATIONS);
 

@@ -17,7 +17,8 @@ use std::sync::Arc;
 
 use xsieve_engine::Result;
 use xsieve_engine::catalog::View;
-use xsieve_store::tables::{history, history_runs};
+use xsieve_store::tables::history::{self, Repeats};
+use xsieve_store::tables::history_runs;
 
 pub use backtest::Backtest;
 pub use preview::{Preview, PreviewItem};
@@ -103,7 +104,14 @@ impl Previews {
 
         let mut runs = history_runs::summaries(store, name, None).await?;
         runs.retain(|run| sandbox.scopes.include(&run.scope));
-        let mut wanted = history::summaries(store, name, BACKTEST_PUBLICATIONS + 1).await?;
+        // Only a function of time gets anything new from a repeat.
+        let repeats = if sandbox.calls().is_empty() {
+            Repeats::LeftOut
+        } else {
+            Repeats::Included
+        };
+        let mut wanted =
+            history::summaries(store, name, repeats, BACKTEST_PUBLICATIONS + 1).await?;
         let has_older = wanted.len() > BACKTEST_PUBLICATIONS;
         wanted.truncate(BACKTEST_PUBLICATIONS);
         wanted.retain(|summary| sandbox.scopes.include(&summary.scope));

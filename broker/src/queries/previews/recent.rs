@@ -4,10 +4,6 @@ use xsieve_engine::Result;
 use xsieve_store::Store;
 use xsieve_store::tables::history::{self, PublicationSummary, StoredPublication};
 
-// A publication's size as XML shows only once it is fetched, so each query fetches little.
-const BATCH_PUBLICATIONS: usize = 500;
-const BATCH_COMPRESSED_BYTES: u64 = 1 << 20;
-
 #[derive(Default)]
 pub(super) struct RecentPublications {
     /// They are still compressed.
@@ -26,7 +22,8 @@ impl RecentPublications {
         let mut recent = Self::default();
         let mut xml_bytes: usize = 0;
         while !wanted.is_empty() {
-            let (batch, rest) = wanted.split_at(batch_length(wanted));
+            let sizes = wanted.iter().map(|summary| summary.compressed_bytes);
+            let (batch, rest) = wanted.split_at(history::count_to_fetch(sizes));
             wanted = rest;
 
             let ids: Vec<_> = batch.iter().map(|summary| summary.id).collect();
@@ -41,17 +38,4 @@ impl RecentPublications {
         }
         Ok(recent)
     }
-}
-
-fn batch_length(wanted: &[PublicationSummary]) -> usize {
-    let mut length = 0;
-    let mut bytes = 0;
-    for summary in wanted.iter().take(BATCH_PUBLICATIONS) {
-        length += 1;
-        bytes += summary.compressed_bytes;
-        if bytes >= BATCH_COMPRESSED_BYTES {
-            break;
-        }
-    }
-    length
 }

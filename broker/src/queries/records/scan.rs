@@ -5,7 +5,7 @@ use std::sync::Arc;
 use xsieve_engine::catalog::View;
 use xsieve_engine::rules::{Key, StoredRecord};
 use xsieve_engine::{Mode, Result, UserId};
-use xsieve_store::tables::history::{self, PublicationId};
+use xsieve_store::tables::history::{self, PublicationId, Repeats};
 use xsieve_store::tables::records;
 use xsieve_store::tables::scopes::{self, ScopeState};
 
@@ -160,7 +160,13 @@ impl Scan<'_> {
             Some(_) => SEARCHED_PUBLICATIONS,
             None => STREAM_PUBLICATIONS,
         };
-        let mut wanted = history::summaries(&self.node.store, self.view.name(), searched).await?;
+        let mut wanted = history::summaries(
+            &self.node.store,
+            self.view.name(),
+            Repeats::LeftOut,
+            searched,
+        )
+        .await?;
         wanted.retain(|summary| only.is_none_or(|scope| scope == summary.scope));
 
         let mut publications = 0;
