@@ -36,7 +36,7 @@ CREATE TABLE history_runs (
     last_at BIGINT NOT NULL,
     publications BIGINT NOT NULL,
     publication_bytes BIGINT NOT NULL,
-    track_bytes BIGINT NOT NULL,
+    timeline_bytes BIGINT NOT NULL,
     largest_block BIGINT NOT NULL,
     thinnable BIGINT NOT NULL,
     resolutions TEXT NOT NULL,

@@ -101,7 +101,7 @@ mod tests {
         "KrxlpGCupI21pWAJuZXq-i6DmAk8L9RbkNq6lZ4fPCg",
         "H19Et8Ppubngm3lEAJeYEono949GxBLEzml-DEuTfms",
         "-nK3CbP7w2btjblPIrQPL1lGekdKv-VJF5mnwqpuh_U",
-        "oNhPCQ4nbhAR7wFbMv6DKhT5A0ARhr0SzXyPQ-ZtrhM",
+        "jIW396uFQ5MXN0d3f7R-FqDPidv9Ix0EqWk87gfFO18",
     ];
 
     #[test]

@@ -205,7 +205,7 @@ CREATE TABLE history_runs (
     last_at BIGINT NOT NULL,
     publications BIGINT NOT NULL,
     publication_bytes BIGINT NOT NULL,
-    track_bytes BIGINT NOT NULL,
+    timeline_bytes BIGINT NOT NULL,
     largest_block BIGINT NOT NULL,
     thinnable BIGINT NOT NULL,
     resolutions TEXT NOT NULL,
@@ -254,7 +254,7 @@ INSERT INTO "migration_checksums" VALUES(3,'CBvgxkihMFDBu4qa4mOEPiinXAFd7vM9Zs28
 INSERT INTO "migration_checksums" VALUES(4,'KrxlpGCupI21pWAJuZXq-i6DmAk8L9RbkNq6lZ4fPCg');
 INSERT INTO "migration_checksums" VALUES(5,'H19Et8Ppubngm3lEAJeYEono949GxBLEzml-DEuTfms');
 INSERT INTO "migration_checksums" VALUES(6,'-nK3CbP7w2btjblPIrQPL1lGekdKv-VJF5mnwqpuh_U');
-INSERT INTO "migration_checksums" VALUES(7,'oNhPCQ4nbhAR7wFbMv6DKhT5A0ARhr0SzXyPQ-ZtrhM');
+INSERT INTO "migration_checksums" VALUES(7,'jIW396uFQ5MXN0d3f7R-FqDPidv9Ix0EqWk87gfFO18');
 CREATE TABLE migrations (number BIGINT PRIMARY KEY);
 INSERT INTO "migrations" VALUES(1);
 INSERT INTO "migrations" VALUES(2);

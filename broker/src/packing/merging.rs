@@ -9,7 +9,7 @@ use super::Packer;
 
 /// These bound the memory and the commit of a merge, and what a chart reads of one run.
 const MOST_PUBLICATIONS: u64 = 4096;
-const MOST_TRACK_BYTES: u64 = 6 << 20;
+const MOST_TIMELINE_BYTES: u64 = 6 << 20;
 const MOST_BLOCK_BYTES: u64 = 1 << 20;
 
 impl Packer {
@@ -31,7 +31,7 @@ impl Packer {
         // A run waits for one of about its own length, so that it is seldom rewritten.
         let are_alike = older.publications < 2 * newer.publications;
         let are_small = older.publications + newer.publications <= MOST_PUBLICATIONS
-            && older.track_bytes + newer.track_bytes <= MOST_TRACK_BYTES
+            && older.timeline_bytes + newer.timeline_bytes <= MOST_TIMELINE_BYTES
             && older.largest_block + newer.largest_block <= MOST_BLOCK_BYTES;
         let are_in_order = older.last_at <= newer.first_at;
         are_alike

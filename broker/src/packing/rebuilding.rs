@@ -1,10 +1,10 @@
-//! Making a run's tracks again from its publications, after the view's keys or fields have changed.
+//! Making a run's timelines again from its publications, after the view's keys or fields have changed.
 
 use std::sync::Arc;
 
 use xsieve_engine::Result;
 use xsieve_engine::catalog::View;
-use xsieve_engine::history::{Member, Run, RunBuilder, track_rule};
+use xsieve_engine::history::{Member, Run, RunBuilder, timeline_rule};
 use xsieve_store::tables::history::{self, PublicationId, StoredPublication};
 use xsieve_store::tables::history_runs;
 use xsieve_store::{Batch, off_thread};
@@ -24,7 +24,7 @@ impl Packer {
     /// Starts with the newest, as that is charted most. Says whether there was one.
     pub(super) async fn rebuild_a_run(&self, view: &Arc<View>) -> Result<bool> {
         let store = &self.node.store;
-        let rule = track_rule(view);
+        let rule = timeline_rule(view);
         let Some(old) = history_runs::newest_outdated(store, view.name(), rule).await? else {
             return Ok(false);
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use xsieve_engine::catalog::View;
 use xsieve_engine::codec::{compress, decompress};
-use xsieve_engine::history::{Base, Resolutions, Run, RunBuilder, track_rule};
+use xsieve_engine::history::{Base, Resolutions, Run, RunBuilder, timeline_rule};
 use xsieve_engine::{Result, Span};
 use xsieve_store::tables::history::{self, PublicationId, ROW_BYTES, StoredPublication};
 use xsieve_store::tables::history_bases::{self, StoredBase};
@@ -52,7 +52,7 @@ impl Packer {
             id: RunId(self.node.next_id()),
             view: view.name(),
             scope,
-            rule: track_rule(view),
+            rule: timeline_rule(view),
             resolutions: Resolutions::default(),
             run,
         };

@@ -1,16 +1,16 @@
-//! The tracks of neighbouring keys, compressed together.
+//! The timelines of neighbouring keys, compressed together.
 
 use serde::{Deserialize, Serialize};
 
 use super::delta::{Delta, common_prefix};
-use super::tracks::Track;
+use super::timelines::Timeline;
 use crate::Result;
 use crate::codec::{
     append_binary, as_bytes, compress, damaged, decompress, new_binary, read_current_form,
     take_binary,
 };
 
-/// A block ends at about this size. All of it must be decompressed to read one track.
+/// A block ends at about this size. All of it must be decompressed to read one timeline.
 const BLOCK_BYTES: usize = 256 << 10;
 
 pub struct Block {
@@ -30,12 +30,12 @@ struct StoredBlock<'a> {
     amounts: &'a [u8],
 }
 
-/// A track without its steps and amounts, of which this has only the lengths.
+/// A timeline without its steps and amounts, of which this has only the lengths.
 #[derive(Serialize, Deserialize)]
-struct TrackHead<'a> {
+struct TimelineHead<'a> {
     #[serde(serialize_with = "as_bytes")]
     key: &'a [u8],
-    /// Its start begins with this many bytes of the track's before it, such as a long header.
+    /// Its start begins with this many bytes of the timeline's before it, such as a long header.
     shared: usize,
     #[serde(serialize_with = "as_bytes")]
     rest_of_start: &'a [u8],
@@ -52,7 +52,7 @@ struct OpenBlock {
     heads: Vec<u8>,
     steps: Vec<u8>,
     amounts: Vec<u8>,
-    /// The start of the track that was last written or read.
+    /// The start of the timeline that was last written or read.
     last_start: Vec<u8>,
 }
 
@@ -65,28 +65,28 @@ pub(super) struct BlockWriter {
 
 impl BlockWriter {
     /// The keys must rise.
-    pub fn add(&mut self, track: Track) {
+    pub fn add(&mut self, timeline: Timeline) {
         let open = &self.open;
         if open.heads.len() + open.steps.len() + open.amounts.len() >= BLOCK_BYTES {
             self.end_block();
-            self.first_key.clone_from(&track.key);
+            self.first_key.clone_from(&timeline.key);
         }
 
         let open = &mut self.open;
-        let shared = common_prefix(&open.last_start, &track.start);
-        let head = TrackHead {
-            key: &track.key,
+        let shared = common_prefix(&open.last_start, &timeline.start);
+        let head = TimelineHead {
+            key: &timeline.key,
             shared,
-            rest_of_start: &track.start[shared..],
-            text: &track.entries.text,
-            steps: track.entries.steps.len(),
-            amounts: track.entries.amounts.len(),
-            event_bytes: track.event_bytes,
+            rest_of_start: &timeline.start[shared..],
+            text: &timeline.entries.text,
+            steps: timeline.entries.steps.len(),
+            amounts: timeline.entries.amounts.len(),
+            event_bytes: timeline.event_bytes,
         };
         append_binary(&head, &mut open.heads);
-        open.steps.extend(track.entries.steps);
-        open.amounts.extend(track.entries.amounts);
-        open.last_start = track.start;
+        open.steps.extend(timeline.entries.steps);
+        open.amounts.extend(timeline.entries.amounts);
+        open.last_start = timeline.start;
     }
 
     fn end_block(&mut self) {
@@ -110,8 +110,8 @@ impl BlockWriter {
     }
 }
 
-/// Reads the tracks of some blocks in order, with one block in memory at a time.
-pub(super) struct TrackReader<'a> {
+/// Reads the timelines of some blocks in order, with one block in memory at a time.
+pub(super) struct TimelineReader<'a> {
     unread: &'a [Block],
     open: OpenBlock,
     /// How much of each part of the open block has been read.
@@ -120,7 +120,7 @@ pub(super) struct TrackReader<'a> {
     amounts_read: usize,
 }
 
-impl<'a> TrackReader<'a> {
+impl<'a> TimelineReader<'a> {
     pub fn new(blocks: &'a [Block]) -> Self {
         Self {
             unread: blocks,
@@ -131,7 +131,7 @@ impl<'a> TrackReader<'a> {
         }
     }
 
-    pub fn next_track(&mut self) -> Result<Option<Track>> {
+    pub fn next_timeline(&mut self) -> Result<Option<Timeline>> {
         while self.heads_read == self.open.heads.len() {
             let Some((block, later)) = self.unread.split_first() else {
                 return Ok(None);
@@ -145,12 +145,12 @@ impl<'a> TrackReader<'a> {
 
         let open = &mut self.open;
         let mut heads = &open.heads[self.heads_read..];
-        let head: TrackHead<'_> = take_binary(&mut heads)?;
+        let head: TimelineHead<'_> = take_binary(&mut heads)?;
         self.heads_read = open.heads.len() - heads.len();
 
         open.last_start.truncate(head.shared);
         open.last_start.extend_from_slice(head.rest_of_start);
-        Ok(Some(Track {
+        Ok(Some(Timeline {
             key: head.key.into(),
             start: open.last_start.clone(),
             entries: Delta {

@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 
 use xsieve_filter::{Document, Evaluation, Node, Options, OverBudget, XPath};
 
-use super::blocks::TrackReader;
+use super::blocks::TimelineReader;
 use super::gathering::parse_event;
 use super::points::Point;
 use super::runs::{Contents, Member, Run};
-use super::tracks::Track;
+use super::timelines::Timeline;
 use crate::catalog::View;
 use crate::keys::bounded;
 use crate::trends::Replay;
@@ -23,22 +23,22 @@ const POINT_WEIGHT: usize = 256;
 /// What one run has of one record.
 pub struct RecordHistory {
     contents: Contents,
-    track: Track,
+    timeline: Timeline,
 }
 
 impl RecordHistory {
     /// The run needs only the block that the key belongs in.
     pub fn in_run(run: Run, key: &str) -> Result<Self> {
-        let mut reader = TrackReader::new(&run.blocks);
-        let track = loop {
-            match reader.next_track()? {
-                Some(track) if track.key != key.as_bytes() => {}
+        let mut reader = TimelineReader::new(&run.blocks);
+        let timeline = loop {
+            match reader.next_timeline()? {
+                Some(timeline) if timeline.key != key.as_bytes() => {}
                 found => break found.unwrap_or_default(),
             }
         };
         Ok(Self {
             contents: run.contents,
-            track,
+            timeline,
         })
     }
 
@@ -48,9 +48,9 @@ impl RecordHistory {
 
     /// The work of charting it, in bytes of XML.
     pub fn weight(&self) -> usize {
-        self.track.event_bytes
+        self.timeline.event_bytes
             + POINT_WEIGHT * self.members().len()
-            + self.track.entries.steps.len()
+            + self.timeline.entries.steps.len()
     }
 }
 
@@ -65,7 +65,7 @@ pub struct Chart {
     pub points: Vec<Point>,
     /// The record was there at some time in the period.
     pub has_seen_record: bool,
-    /// So many publications in the period are missing from the tracks.
+    /// So many publications in the period are missing from the timelines.
     pub left_out: usize,
 }
 
@@ -112,7 +112,7 @@ impl Chart {
         self.left_out += members.iter().filter(is_missed).count();
 
         if !history.contents.is_of_snapshots {
-            return history.track.for_each(|entry| {
+            return history.timeline.for_each(|entry| {
                 let own = members.get(entry.place..=entry.place);
                 self.add_points(own.unwrap_or_default(), entry.event)
             });
@@ -121,7 +121,7 @@ impl Chart {
         // A snapshot's record stays as it is until the next entry.
         let mut since = 0;
         let mut event: Option<Vec<u8>> = None;
-        history.track.for_each(|entry| {
+        history.timeline.for_each(|entry| {
             let unchanged = members.get(since..entry.place).unwrap_or_default();
             self.add_points(unchanged, event.as_deref())?;
             since = entry.place;

@@ -1,6 +1,6 @@
 //! Making a run of publications, by gathering each key's events.
 //!
-//! A track's event is the XML of a record within its ancestors, and then the number of those.
+//! A timeline's event is the XML of a record within its ancestors, and then the number of those.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use xsieve_filter::{Document, Node, Records};
 
 use super::blocks::BlockWriter;
 use super::runs::{Contents, Member, Run};
-use super::tracks::TrackWriter;
+use super::timelines::TimelineWriter;
 use crate::catalog::{Mode, View};
 use crate::codec::{damaged, fingerprint};
 use crate::rules::{Key, StoredDocument, StoredRecord, is_withdrawal};
@@ -24,8 +24,8 @@ const MOST_HELD_BYTES: usize = 256 << 20;
 /// About the memory of an event besides its text.
 const EVENT_OVERHEAD: usize = 96;
 
-/// This fingerprint changes when the view would make other tracks of the same publications.
-pub fn track_rule(view: &View) -> u32 {
+/// This fingerprint changes when the view would make other timelines of the same publications.
+pub fn timeline_rule(view: &View) -> u32 {
     let spec = view.spec();
     let fields = &view.fields.fingerprints;
     fingerprint(&(view.rule, fields, &spec.remove, &spec.resolved))
@@ -69,7 +69,7 @@ impl RunBuilder {
         }
     }
 
-    /// Its run has no other key's track.
+    /// Its run has no other key's timeline.
     pub fn of_key(view: Arc<View>, key: Key) -> Self {
         Self {
             only_key: Some(key),
@@ -173,13 +173,13 @@ impl RunBuilder {
                 gathered.note_absence(&self.read_places);
             }
             let key = key.unwrap_or_default();
-            let mut writer = TrackWriter::new(key.as_bytes(), is_of_snapshots);
+            let mut writer = TimelineWriter::new(key.as_bytes(), is_of_snapshots);
             for (place, event) in gathered.entries {
                 let text = event.map(|event| [&*event.header, &event.rest].concat());
                 writer.push(place, text.as_deref().map(str::as_bytes));
             }
-            if let Some(track) = writer.finish() {
-                blocks.add(track);
+            if let Some(timeline) = writer.finish() {
+                blocks.add(timeline);
             }
         }
         Run {
@@ -218,7 +218,7 @@ fn event_of(doc: &Document, records: &Records<'_>, number: usize, header: &Arc<s
     }
 }
 
-/// Gives a track's event, and the record within it.
+/// Gives a timeline's event, and the record within it.
 pub(super) fn parse_event(event: &[u8]) -> Result<(Document, Node)> {
     let text = str::from_utf8(event).map_err(damaged)?;
     let xml = text.trim_end_matches(|letter: char| letter.is_ascii_digit());

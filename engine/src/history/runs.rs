@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::blocks::{Block, BlockWriter, TrackReader};
-use super::tracks::{Track, TrackWriter};
+use super::blocks::{Block, BlockWriter, TimelineReader};
+use super::timelines::{Timeline, TimelineWriter};
 use crate::codec::{append_binary, compress, damaged, decompress, new_binary, read_current_form};
 use crate::{Result, Time};
 
@@ -16,7 +16,7 @@ pub struct Member {
     pub repeats: Option<i64>,
     /// What its row takes in the store.
     pub stored_bytes: u64,
-    /// The tracks lack its records, as they were too large or could not be read.
+    /// The timelines lack its records, as they were too large or could not be read.
     pub is_left_out: bool,
 }
 
@@ -44,10 +44,10 @@ pub struct Run {
     pub blocks: Vec<Block>,
 }
 
-/// A run whose tracks are being copied into another.
+/// A run whose timelines are being copied into another.
 struct Input<'a> {
-    reader: TrackReader<'a>,
-    next: Option<Track>,
+    reader: TimelineReader<'a>,
+    next: Option<Timeline>,
     is_kept: &'a [bool],
     /// Each member's place in the new run. One that is dropped has that of the next that is kept.
     places: Vec<usize>,
@@ -73,12 +73,12 @@ impl Run {
 
         let mut blocks = BlockWriter::default();
         while let Some(key) = least_key(&inputs) {
-            let mut writer = TrackWriter::new(&key, is_of_snapshots);
+            let mut writer = TimelineWriter::new(&key, is_of_snapshots);
             for input in &mut inputs {
-                input.copy_track(&key, is_of_snapshots, &mut writer)?;
+                input.copy_timeline(&key, is_of_snapshots, &mut writer)?;
             }
-            if let Some(track) = writer.finish() {
-                blocks.add(track);
+            if let Some(timeline) = writer.finish() {
+                blocks.add(timeline);
             }
         }
         Ok(Self {
@@ -92,8 +92,8 @@ impl Run {
 }
 
 fn least_key(inputs: &[Input<'_>]) -> Option<Vec<u8>> {
-    let tracks = inputs.iter().filter_map(|input| input.next.as_ref());
-    tracks.map(|track| &track.key).min().cloned()
+    let timelines = inputs.iter().filter_map(|input| input.next.as_ref());
+    timelines.map(|timeline| &timeline.key).min().cloned()
 }
 
 impl<'a> Input<'a> {
@@ -107,28 +107,33 @@ impl<'a> Input<'a> {
             }
         }
 
-        let mut reader = TrackReader::new(&run.blocks);
+        let mut reader = TimelineReader::new(&run.blocks);
         Ok(Self {
-            next: reader.next_track()?,
+            next: reader.next_timeline()?,
             reader,
             is_kept,
             places,
         })
     }
 
-    fn copy_track(&mut self, key: &[u8], is_of_snapshots: bool, out: &mut TrackWriter) -> Result {
-        // A record of the run before is gone, unless this run's track says otherwise.
+    fn copy_timeline(
+        &mut self,
+        key: &[u8],
+        is_of_snapshots: bool,
+        out: &mut TimelineWriter,
+    ) -> Result {
+        // A record of the run before is gone, unless this run's timeline says otherwise.
         if is_of_snapshots && let Some(&first) = self.places.first() {
             out.push(first, None);
         }
-        let Some(track) = self.next.take_if(|track| track.key == key) else {
+        let Some(timeline) = self.next.take_if(|timeline| timeline.key == key) else {
             return Ok(());
         };
-        self.next = self.reader.next_track()?;
+        self.next = self.reader.next_timeline()?;
 
-        track.for_each(|entry| {
+        timeline.for_each(|entry| {
             let Some(&place) = self.places.get(entry.place) else {
-                return Err(damaged("a track is longer than its run"));
+                return Err(damaged("a timeline is longer than its run"));
             };
             // What changed in a snapshot that is dropped still shows in the next.
             if is_of_snapshots || self.is_kept[entry.place] {

@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use super::blocks::TrackReader;
+use super::blocks::TimelineReader;
 use super::runs::{Member, Run};
 use crate::{Result, Span, Time};
 
@@ -69,10 +69,10 @@ fn needs_of_members(run: &Run) -> Result<Vec<usize>> {
         let places: Vec<usize> = (0..members.len()).collect();
         raise_needs(&mut needs, members, &places);
     } else {
-        let mut reader = TrackReader::new(&run.blocks);
-        while let Some(track) = reader.next_track()? {
+        let mut reader = TimelineReader::new(&run.blocks);
+        while let Some(timeline) = reader.next_timeline()? {
             let mut places = Vec::new();
-            track.for_each(|entry| {
+            timeline.for_each(|entry| {
                 places.push(entry.place);
                 Ok(())
             })?;

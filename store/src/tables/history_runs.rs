@@ -10,7 +10,7 @@ use super::listing::without_nulls;
 use crate::{Batch, Row, Statement, Store, row, sql};
 
 const SELECT_SUMMARY: &str = "SELECT id, view, scope, rule, first_at, last_at, publications, \
-    publication_bytes, track_bytes, largest_block, thinnable, resolutions FROM history_runs WHERE";
+    publication_bytes, timeline_bytes, largest_block, thinnable, resolutions FROM history_runs WHERE";
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct RunId(pub i64);
@@ -21,14 +21,14 @@ pub struct RunSummary {
     pub id: RunId,
     pub view: String,
     pub scope: String,
-    /// The view's [`track_rule`](xsieve_engine::history::track_rule) when it was made.
+    /// The view's [`timeline_rule`](xsieve_engine::history::timeline_rule) when it was made.
     pub rule: u32,
     pub first_at: Time,
     pub last_at: Time,
     pub publications: u64,
     /// What its rows of `history` take.
     pub publication_bytes: u64,
-    pub track_bytes: u64,
+    pub timeline_bytes: u64,
     pub largest_block: u64,
     /// This is false once thinning has found nothing to drop.
     pub may_be_thinned: bool,
@@ -37,7 +37,7 @@ pub struct RunSummary {
 
 impl RunSummary {
     pub fn bytes(&self) -> u64 {
-        self.publication_bytes + self.track_bytes
+        self.publication_bytes + self.timeline_bytes
     }
 }
 
@@ -52,7 +52,7 @@ fn read_summary(row: &Row) -> Result<RunSummary> {
         last_at: row.read("last_at")?,
         publications: row.read("publications")?,
         publication_bytes: row.read("publication_bytes")?,
-        track_bytes: row.read("track_bytes")?,
+        timeline_bytes: row.read("timeline_bytes")?,
         largest_block: row.read("largest_block")?,
         may_be_thinned: row.read("thinnable")?,
         resolutions: row.read_json("resolutions")?,
@@ -84,7 +84,7 @@ pub struct PackedSize {
 /// Of one view, or else of each that has any.
 pub async fn packed_sizes(store: &Store, view: Option<&str>) -> Result<Vec<PackedSize>> {
     let select = "SELECT view, CAST(sum(size) AS BIGINT) AS bytes FROM (\
-            SELECT view, publication_bytes + track_bytes AS size FROM history_runs \
+            SELECT view, publication_bytes + timeline_bytes AS size FROM history_runs \
             UNION ALL SELECT view, size FROM history_bases\
         ) AS parts";
     let select = sql!(select)
@@ -148,7 +148,7 @@ pub struct NewRun<'a> {
 
 pub fn insert(batch: &mut Batch, new: NewRun<'_>) {
     let insert = "INSERT INTO history_runs (id, rule, first_at, last_at, publications, \
-        publication_bytes, track_bytes, largest_block, resolutions, contents, view, scope, thinnable) \
+        publication_bytes, timeline_bytes, largest_block, resolutions, contents, view, scope, thinnable) \
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1)";
     batch.push(with_columns(insert, &new));
     insert_blocks(batch, new);
@@ -161,7 +161,7 @@ pub fn replace(batch: &mut Batch, old: &[&RunSummary], new: NewRun<'_>) {
     };
     // The row is updated, as a deletion of the view that is under way would miss a new one.
     let update = "UPDATE history_runs SET id = ?, rule = ?, first_at = ?, last_at = ?, \
-        publications = ?, publication_bytes = ?, track_bytes = ?, largest_block = ?, \
+        publications = ?, publication_bytes = ?, timeline_bytes = ?, largest_block = ?, \
         resolutions = ?, contents = ?, thinnable = 1 WHERE view = ? AND scope = ?";
     batch.guard(with_columns(update, &new).then(sql!("AND id = ?", first.id.0)));
     batch.push(delete_blocks(first));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use xsieve_engine::catalog::View;
-use xsieve_engine::history::{Chart, Point, mark_gaps, reduce, track_rule};
+use xsieve_engine::history::{Chart, Point, mark_gaps, reduce, timeline_rule};
 use xsieve_engine::rules::{Key, bounded};
 use xsieve_engine::{Error, Period, Result, Span, Time, UserId, Zone};
 use xsieve_store::tables::scopes;
@@ -177,7 +177,7 @@ impl Series {
         let thinning = warning_of_thinning(&resolutions, subject.from, subject.view.spec().mode);
         self.warnings.extend(thinning);
 
-        let rule = track_rule(&subject.view);
+        let rule = timeline_rule(&subject.view);
         let outdated = found.runs.iter().filter(|run| run.rule != rule);
         if let Some(until) = outdated.map(|run| run.last_at).max() {
             self.warnings.push(format!(

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::codec::damaged;
 
 #[derive(Default)]
-pub(super) struct Track {
+pub(super) struct Timeline {
     pub key: Vec<u8>,
     /// The first event is stored as its differences from this.
     pub start: Vec<u8>,
@@ -23,7 +23,7 @@ pub(super) struct Entry<'a> {
     pub event: Option<&'a [u8]>,
 }
 
-impl Track {
+impl Timeline {
     pub fn for_each(&self, mut visit: impl FnMut(Entry<'_>) -> Result) -> Result {
         let mut entries = self.entries.reader();
         let mut event = self.start.clone();
@@ -31,7 +31,7 @@ impl Track {
         let mut place: usize = 0;
         while !entries.steps.is_empty() {
             let head = read_unsigned(&mut entries.steps);
-            let head = head.ok_or_else(|| damaged("a track is cut short"))?;
+            let head = head.ok_or_else(|| damaged("a timeline is cut short"))?;
             place = place.saturating_add((head >> 1) as usize);
 
             let is_present = head & 1 == 1;
@@ -46,8 +46,8 @@ impl Track {
     }
 }
 
-pub(super) struct TrackWriter {
-    track: Track,
+pub(super) struct TimelineWriter {
+    timeline: Timeline,
     is_of_snapshots: bool,
     last_place: usize,
     last_event: Vec<u8>,
@@ -56,12 +56,12 @@ pub(super) struct TrackWriter {
     waiting: Option<(usize, Option<Vec<u8>>)>,
 }
 
-impl TrackWriter {
+impl TimelineWriter {
     pub fn new(key: &[u8], is_of_snapshots: bool) -> Self {
         Self {
-            track: Track {
+            timeline: Timeline {
                 key: key.into(),
-                ..Track::default()
+                ..Timeline::default()
             },
             is_of_snapshots,
             last_place: 0,
@@ -96,7 +96,7 @@ impl TrackWriter {
     }
 
     fn write(&mut self, place: usize, event: Option<Vec<u8>>) {
-        let entries = &mut self.track.entries;
+        let entries = &mut self.timeline.entries;
         self.is_present = event.is_some();
         let head = ((place - self.last_place) as u64) << 1 | u64::from(self.is_present);
         write_unsigned(head, &mut entries.steps);
@@ -105,18 +105,18 @@ impl TrackWriter {
         let Some(event) = event else {
             return;
         };
-        if self.track.start.is_empty() {
-            self.track.start.clone_from(&event);
+        if self.timeline.start.is_empty() {
+            self.timeline.start.clone_from(&event);
             self.last_event.clone_from(&event);
         }
         Original::new(&self.last_event).write_delta(&event, entries);
-        self.track.event_bytes += event.len();
+        self.timeline.event_bytes += event.len();
         self.last_event = event;
     }
 
     /// Gives none if it has no entry.
-    pub fn finish(mut self) -> Option<Track> {
+    pub fn finish(mut self) -> Option<Timeline> {
         self.write_waiting();
-        (!self.track.entries.steps.is_empty()).then_some(self.track)
+        (!self.timeline.entries.steps.is_empty()).then_some(self.timeline)
     }
 }
