@@ -325,7 +325,9 @@ def test_a_disk_that_hangs_has_not_recovered(replay):
 def test_a_disk_that_has_filled_and_an_array_that_has_died_have_not_recovered(replay):
     for minute in range(0, 180, 2):
         samples = Machine().scrapes(0)[0]
-        samples |= filesystem("/data", "/dev/md1", "xfs", min(0.7 + minute / 200, 0.9999))
+        samples |= filesystem(
+            "/data", "/dev/md1", "xfs", min(0.7 + minute / 200, 0.9999)
+        )
         samples |= raid("md1", active=1 if minute < 30 else 0)
         if minute >= 30:
             samples[series("node_md_disks_required", device="md1")] = 0

@@ -487,3 +487,30 @@ async fn a_lack_of_data_is_explained() {
     assert_contains(&warnings, "did you mean `@load`?");
     assert_contains(&warnings, "has no values, as `load` is no number");
 }
+
+#[tokio::test]
+async fn a_window_that_is_too_short_is_a_warning_and_one_gap_is_none() {
+    let world = World::new(json!({})).await;
+    let clear = "rate(@load, '30s') < 1";
+    let short = world.subscribe(json!({"clear": clear})).await;
+    let long = world.subscribe(json!({"xpath": FAST})).await;
+    let warning = async |id| {
+        let subscription = world.broker.subscriptions.get(&world.admin, id).await;
+        subscription.unwrap().warning
+    };
+
+    each_minute(&world, "1 1 1").await;
+    world.advance("1h");
+    each_minute(&world, "1").await;
+    assert_eq!(
+        warning(short).await.unwrap(),
+        "`rate(@load, '30s')` gives nothing in the view \"v\", where data comes only about every \
+         1m. Give it a longer window."
+    );
+    assert_eq!(warning(long).await, None);
+
+    world
+        .edit(short, json!({"clear": "rate(@load, '2m') < 1"}))
+        .await;
+    assert_eq!(warning(short).await, None);
+}

@@ -57,6 +57,7 @@ impl ScopeUpdate<'_> {
 
     fn note_publication(&self, scope: &mut Scope) {
         scope.silent_since = self.now;
+        self.note_pause(scope);
 
         let facts = &mut scope.facts;
         if facts.publications == 0 {

@@ -13,7 +13,7 @@ use crate::catalog::{CatalogVersion, FieldFingerprints};
 use crate::reports::Entry;
 use crate::time::earliest;
 use crate::trends::{LogEntry, Tracks};
-use crate::{ChannelId, Status, SubscriptionId, Time};
+use crate::{ChannelId, Span, Status, SubscriptionId, Time};
 
 #[derive(Debug, Default)]
 pub struct Scope {
@@ -148,6 +148,12 @@ pub struct ScopeFacts {
     /// The number of the last entry in the log of its tracks, or 0.
     #[serde(skip_serializing_if = "is_zero")]
     pub last_series_entry: u64,
+    /// The time between its last two publications. It is kept only while it has tracks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_pause: Option<Span>,
+    /// Its last two pauses were at least this long, which is too long for some call's window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub starving_pause: Option<Span>,
     pub first_published_at: Time,
     pub stale: bool,
     /// The last publication's first warning is kept, as a source has nobody to show a receipt to.

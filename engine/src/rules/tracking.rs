@@ -73,6 +73,19 @@ impl ScopeUpdate<'_> {
         self.budgets = budgets;
     }
 
+    /// Notes whether publications come too seldom for some call. One long pause is only a gap, and
+    /// a stream has no usual pause.
+    pub(super) fn note_pause(&self, scope: &mut Scope) {
+        let is_regular = self.view.spec().mode != Mode::Stream && scope.facts.publications > 0;
+        let reach = scope.tracks().shortest_reach().filter(|_| is_regular);
+
+        let facts = &mut scope.facts;
+        let pause = reach.map(|_| self.now - facts.published_at);
+        let usual_pause = pause.min(facts.last_pause);
+        facts.starving_pause = usual_pause.filter(|_| usual_pause > reach);
+        facts.last_pause = pause;
+    }
+
     fn replay(
         &self,
         past: &PastPublication,

@@ -23,6 +23,7 @@ mod tracks;
 
 pub use coverage::Coverage;
 pub use log::LogEntry;
+pub(crate) use past::starves_at;
 pub use past::{Past, PastPublication, Pick, pick_snapshots, reach_of};
 pub(crate) use replay::Replay;
 pub use tracks::Tracks;

@@ -40,6 +40,11 @@ pub fn reach_of(call: &Trend) -> Span {
     Span(Purpose::of(call).reach().millis() + inner_reach.unwrap_or(0))
 }
 
+/// Whether the call's window never holds two values that come so far apart.
+pub(crate) fn starves_at(call: &Trend, pause: Span) -> bool {
+    Purpose::of(call).reach() < pause
+}
+
 /// Picks about `most` of the snapshots that came at these times, spread evenly over each call's
 /// window. The times and the picks come oldest first.
 pub fn pick_snapshots(times: &[Time], calls: &[Arc<Trend>], most: usize) -> Vec<Pick> {

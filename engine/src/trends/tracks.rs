@@ -130,6 +130,14 @@ impl Tracks {
         self.last_entry
     }
 
+    /// How far back the track with the shortest window looks.
+    pub(crate) fn shortest_reach(&self) -> Option<Span> {
+        self.tracks
+            .values()
+            .map(|track| track.purpose.reach())
+            .min()
+    }
+
     pub(crate) fn has(&self, call: &Trend) -> bool {
         self.tracks.contains_key(call.series())
     }

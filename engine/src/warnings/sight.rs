@@ -6,7 +6,8 @@ use super::trouble::Trouble;
 use crate::catalog::{Catalog, Subscription, View, glob_matches, is_glob};
 use crate::reports::Entry;
 use crate::rules::ScopeFacts;
-use crate::{ChannelId, Mode, UserId, WarningKind};
+use crate::trends::starves_at;
+use crate::{ChannelId, Mode, Span, UserId, WarningKind};
 
 /// What is known of the data of some subscriptions, for one user.
 pub struct Sight<'c> {
@@ -20,6 +21,7 @@ pub struct Sight<'c> {
 pub struct ViewSight {
     pub troubles: Vec<Trouble>,
     /// These are stale or have a subscription over its budget, or the end of that is still untold.
+    /// Or they publish too seldom for some function of time.
     pub blind_scopes: Vec<(String, ScopeFacts)>,
     /// These are the names of its scopes. If no subscription asks for certain ones, one is enough.
     pub scopes: Vec<String>,
@@ -173,6 +175,10 @@ impl Sight<'_> {
             ));
         }
 
+        if let Some(warning) = self.warning_of_window(subscription, view, &blind_scopes) {
+            return Some(warning);
+        }
+
         let (scope, _) = blind_scopes
             .iter()
             .find(|(_, facts)| facts.over_budget.contains(&subscription.id()))?;
@@ -181,6 +187,25 @@ impl Sight<'_> {
             "It takes too many steps on {place}, alone or with its owner's other subscriptions, so \
              it is slowed there: it gets few steps, and more only once a minute."
         ))
+    }
+
+    fn warning_of_window(
+        &self,
+        subscription: &Subscription,
+        view: &View,
+        scopes: &[&(String, ScopeFacts)],
+    ) -> Option<String> {
+        scopes.iter().find_map(|(scope, facts)| {
+            let pause = facts.starving_pause?;
+            let calls = self.catalog.calls_of(subscription);
+            let call = calls.iter().find(|call| starves_at(call, pause))?;
+            let place = place_in(view, scope);
+            let pause = Span::seconds(pause.as_seconds().max(1));
+            Some(format!(
+                "`{call}` gives nothing in {place}, where data comes only about every {pause}. \
+                 Give it a longer window."
+            ))
+        })
     }
 }
 

@@ -175,6 +175,7 @@ fn a_faulty_call_says_where_and_why() {
             "previous() is written as in previous(@load)",
         ),
         ("time-until(@x, '1h')", 1, "time-until(@free, 0, '1h')"),
+        ("rate(@x, '5')", 10, "a duration in quotes"),
         ("rate(@x, 5m)", 10, "a duration in quotes"),
         ("rate(@x, 'soon')", 10, "a duration in quotes"),
         ("rate(@x, '0s')", 10, "from a second to a year"),

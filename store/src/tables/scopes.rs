@@ -124,7 +124,8 @@ pub async fn of_all_views_but(store: &Store, view: &str) -> Result<Vec<ScopeSumm
         .await
 }
 
-/// The scopes that are stale or still believed to be, or in which some subscription runs out of budget.
+/// The scopes that are stale or still believed to be, or in which some subscription runs out of
+/// budget or has too short a window.
 pub async fn blind_in(store: &Store, views: &[&str]) -> Result<Vec<ScopeSummary>> {
     let select = sql!(SELECT_SUMMARY).then(sql!("blind = 1 AND view IN"));
     let rows = store.rows_among(select, views).await?;
@@ -214,7 +215,8 @@ pub fn write(row: ScopeWrite<'_>, before: Option<ScopeVersion>) -> Statement {
     let is_blind = scope.facts.stale
         || !scope.facts.told_stale.is_empty()
         || !scope.facts.over_budget.is_empty()
-        || !scope.facts.told_over_budget.is_empty();
+        || !scope.facts.told_over_budget.is_empty()
+        || scope.facts.starving_pause.is_some();
     let latest = latest.map(|id| id.0);
     let facts = to_json(&scope.facts);
     sql!(

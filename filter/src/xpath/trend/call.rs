@@ -138,7 +138,10 @@ impl<'a> Call<'a> {
 
     fn window(&self, argument: &Tokens<'_>) -> Result<f64, XPathError> {
         let error = |cause| XPathError::new(self.source, argument.list[0].at, cause);
-        let Some(seconds) = argument.only_text().and_then(units::seconds) else {
+        let with_unit = argument
+            .only_text()
+            .filter(|text| number::parse(text).is_nan());
+        let Some(seconds) = with_unit.and_then(units::seconds) else {
             return Err(error(
                 "the window is a duration in quotes, such as '5m' or '1h30m'",
             ));
