@@ -470,7 +470,8 @@ async fn a_lack_of_data_is_explained() {
     let id = world.subscribe(json!({"xpath": xpath})).await;
     world.publish("a=9 b=9").await;
 
-    let lack = "has too little data for 2 of 2 records: it needs a number now, and earlier ones";
+    let lack =
+        "has too little data for 2 of the 2 records that have had a value: it needs a number now";
     assert_contains(preview(&world, xpath).await.warnings.join("; "), lack);
     assert_contains(backtest(&world, xpath).await.warnings.join("; "), lack);
     let why = world
@@ -513,4 +514,36 @@ async fn a_window_that_is_too_short_is_a_warning_and_one_gap_is_none() {
         .edit(short, json!({"clear": "rate(@load, '2m') < 1"}))
         .await;
     assert_eq!(warning(short).await, None);
+}
+
+#[tokio::test]
+async fn a_preview_looks_for_a_call_s_names_in_all_records() {
+    let world = World::new(json!({})).await;
+    world
+        .send("<c><h n='a'/><h n='b' load='1' limit='9'/></c>")
+        .await;
+    let warnings = preview(&world, "//h[time-until(@load, @limt, '1h') < 60]")
+        .await
+        .warnings;
+    assert_contains(&warnings[0], "`@limt` does not occur");
+    assert!(!warnings.concat().contains("`@load` does not occur"));
+}
+
+#[tokio::test]
+async fn a_scope_out_of_sight_does_not_hide_what_the_others_lack() {
+    let world = World::new(json!({"stale_after": "5m"})).await;
+    let id = world
+        .subscribe(json!({"xpath": "//h[rate(@lod, '5m') > 1]"}))
+        .await;
+    world.send_to("dead", &hosts("a=1")).await.unwrap();
+    world.after("6m").await;
+    world.publish("a=1").await;
+
+    let explanations = &world.broker.explanations;
+    let why = explanations
+        .of_subscription(&world.admin, id, None)
+        .await
+        .unwrap();
+    assert_contains(&why.detail, "It cannot see the scope \"dead\"");
+    assert_contains(&why.detail, "`@lod` is no number");
 }

@@ -50,12 +50,6 @@ impl Coverage {
         }
     }
 
-    /// The first call whose argument has been a number in no record.
-    pub fn call_without_values(&self) -> Option<&Trend> {
-        let first = self.first_lacking()?;
-        (first.lacking == 0).then_some(&*first.call)
-    }
-
     /// Words the first lack of data. Any other is likely to follow from it.
     pub fn lack(&self) -> Option<String> {
         let Count {
@@ -74,7 +68,7 @@ impl Coverage {
 
         let records = match known + lacking {
             1 => String::new(),
-            all => format!(" for {lacking} of {all} records"),
+            all => format!(" for {lacking} of the {all} records that have had a value"),
         };
         let need = match call.function() {
             TrendFunction::Previous => "a number now, and one before",

@@ -238,7 +238,13 @@ impl<'a> Evaluation<'a> {
     /// Likely mistakes, for people: names that do not occur, text that is compared as a number, and
     /// the [`doubts`](Self::doubts).
     pub fn warnings(&mut self, context: Node) -> Vec<String> {
-        self.lint(context, false)
+        self.lint(&[context], false)
+    }
+
+    /// The same for an expression that is evaluated on each of several nodes. A name must be absent
+    /// from all of them to count as a mistake.
+    pub fn warnings_among(&mut self, contexts: &[Node]) -> Vec<String> {
+        self.lint(contexts, false)
     }
 
     /// Those mistakes that matter even if the expression matches: values that `bytes()`,
@@ -247,11 +253,11 @@ impl<'a> Evaluation<'a> {
         if !self.xpath.may_have_doubts() {
             return Vec::new();
         }
-        self.lint(context, true)
+        self.lint(&[context], true)
     }
 
-    fn lint(&mut self, context: Node, wants_only_doubts: bool) -> Vec<String> {
-        self.memo.current = context;
+    fn lint(&mut self, contexts: &[Node], wants_only_doubts: bool) -> Vec<String> {
+        self.memo.current = contexts.first().copied().unwrap_or(Node::ROOT);
         let written = &self.xpath.written;
         self.with_evaluator(|evaluator| {
             let mut lint = lint::Lint {
@@ -260,7 +266,7 @@ impl<'a> Evaluation<'a> {
                 wants_only_doubts,
             };
             // What was found before the budget ran out still holds.
-            let _ = lint.check(written, &[context], false);
+            let _ = lint.check(written, contexts, false);
             lint.warnings
         })
     }

@@ -154,15 +154,15 @@ impl Explanations {
             return self.of_alert(caller, alert.id).await;
         }
 
-        let reason = match blindness {
-            Some(blindness) => Reason::new("blind", blindness),
-            None => {
-                let key = filter.key.as_deref();
-                let lack = self
-                    .lack_of_data(&catalog, caller, subscription, key)
-                    .await?;
-                reasons::not_matched(subscription, key, lack)
-            }
+        let key = filter.key.as_deref();
+        let lack = self
+            .lack_of_data(&catalog, caller, subscription, key)
+            .await?;
+        // In a fleet some scope is mostly out of sight, which must not hide what the others lack.
+        let reason = match (blindness, lack) {
+            (Some(blindness), Some(lack)) => Reason::new("blind", format!("{blindness} {lack}.")),
+            (Some(blindness), None) => Reason::new("blind", blindness),
+            (None, lack) => reasons::not_matched(subscription, key, lack),
         };
         let warning = self
             .warnings

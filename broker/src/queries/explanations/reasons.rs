@@ -113,7 +113,8 @@ fn for_hold(
         Hold::For => {
             let lasting = policy.lasting.unwrap_or_default();
             let until = alert.is_open().then(|| alert.opened_at + lasting);
-            Reason::new("for", format!("It had to last {lasting} to be told.")).until(until)
+            let has = if alert.is_open() { "has" } else { "had" };
+            Reason::new("for", format!("It {has} to last {lasting} to be told.")).until(until)
         }
         Hold::Unless => {
             let other = policy

@@ -8,11 +8,11 @@ use xsieve_engine::catalog::View;
 use xsieve_engine::rules::{Input, Scope, StoredDocument};
 use xsieve_engine::trends::{Coverage, Past};
 use xsieve_engine::{Result, Time};
-use xsieve_filter::{Document, Node};
+use xsieve_filter::Node;
 use xsieve_notifiers::Reading;
 
 use super::current::ScopeData;
-use super::samples::first_records;
+
 use super::sandbox::Sandbox;
 use super::turns::Interest;
 use crate::reporting::readings;
@@ -57,15 +57,13 @@ pub(super) struct PreviewRun {
     /// no mistake.
     likely_mistakes: Option<Vec<String>>,
     coverage: Coverage,
-    /// It shows what the argument of a function of time may have been meant to be.
-    first_record: Option<(Document, Node)>,
 }
 
 impl PreviewRun {
     pub fn new(sandbox: Sandbox) -> Self {
         Self {
             coverage: Coverage::of(sandbox.calls()),
-            first_record: None,
+
             sandbox,
             preview: Preview::default(),
             notes: BTreeSet::new(),
@@ -86,11 +84,6 @@ impl PreviewRun {
             if mistakes.len() < fewest {
                 self.likely_mistakes = Some(mistakes);
             }
-        }
-
-        if past.is_some() && self.first_record.is_none() {
-            let first = first_records(&self.sandbox.view, &data, 1)?.pop();
-            self.first_record = first.map(|sample| (sample.doc, sample.node));
         }
 
         interest.check()?;
@@ -118,13 +111,7 @@ impl PreviewRun {
             self.notes.extend(self.coverage.lack());
         }
         self.preview.warnings = self.likely_mistakes.unwrap_or_default();
-        if let Some(call) = self.coverage.call_without_values()
-            && let Some((doc, record)) = &self.first_record
-        {
-            self.preview
-                .warnings
-                .extend(call.argument().on(doc).warnings(*record));
-        }
+
         self.preview.warnings.extend(self.notes);
         self.preview
     }
@@ -170,36 +157,47 @@ fn add_scope(
 
 /// Gives those of the document that has fewest.
 fn likely_mistakes(sandbox: &Sandbox, input: &Input) -> Result<Vec<String>> {
-    let catalog = &sandbox.catalog;
-    let Some(draft) = catalog.subscriptions.values().next() else {
-        return Ok(Vec::new());
-    };
     let documents = checked_documents(&sandbox.view, input)?;
-    let by_document = documents
-        .iter()
-        .filter_map(|document| catalog.evaluation(draft, document))
-        .map(|mut evaluation| evaluation.warnings(Node::ROOT));
+    let by_document = documents.iter().map(|stored| mistakes_in(sandbox, stored));
     Ok(by_document.min_by_key(Vec::len).unwrap_or_default())
 }
 
-fn checked_documents(view: &View, input: &Input) -> Result<Vec<Document>> {
-    let mut documents = Vec::new();
-    match input {
-        Input::Snapshot(body) => {
-            let stored = StoredDocument::of_publication(view, body, Time::default())?;
-            documents.extend(
-                stored
-                    .into_iter()
-                    .take(CHECKED_DOCUMENTS)
-                    .map(|stored| stored.doc),
-            );
-        }
-        Input::Records(records) => {
-            for record in records.iter().take(CHECKED_DOCUMENTS) {
-                let (document, _) = record.parse_with_fields(view)?;
-                documents.push(document);
+fn mistakes_in(sandbox: &Sandbox, stored: &StoredDocument) -> Vec<String> {
+    let catalog = &sandbox.catalog;
+    let draft = catalog.subscriptions.values().next();
+    let Some(mut evaluation) = draft.and_then(|draft| catalog.evaluation(draft, &stored.doc))
+    else {
+        return Vec::new();
+    };
+    let mut mistakes = evaluation.warnings(Node::ROOT);
+
+    // A call's arguments are evaluated on each record, and on the document as a whole.
+    let mut subjects = stored.records.clone();
+    subjects.push(stored.doc.root_element());
+    for call in sandbox.calls() {
+        for argument in std::iter::once(call.argument()).chain(call.level()) {
+            for mistake in argument.on(&stored.doc).warnings_among(&subjects) {
+                if !mistakes.contains(&mistake) {
+                    mistakes.push(mistake);
+                }
             }
         }
     }
-    Ok(documents)
+    mistakes
+}
+
+fn checked_documents(view: &View, input: &Input) -> Result<Vec<StoredDocument>> {
+    match input {
+        Input::Snapshot(body) => {
+            let mut documents = StoredDocument::of_publication(view, body, Time::default())?;
+            documents.truncate(CHECKED_DOCUMENTS);
+            Ok(documents)
+        }
+        Input::Records(records) => {
+            let first = records.iter().take(CHECKED_DOCUMENTS);
+            first
+                .map(|record| StoredDocument::of_record(view, record))
+                .collect()
+        }
+    }
 }

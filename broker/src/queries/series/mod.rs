@@ -207,7 +207,9 @@ fn why_empty(chart: &Chart, subject: &Subject) -> Option<String> {
     let scope = &subject.scope;
     Some(match &subject.key {
         _ if chart.has_seen_record && chart.has_functions_of_time() => {
-            "the expression has too little data at any time in this period".into()
+            "the expression has no value in this period: its function of time has too little \
+             data, or follows what is no number"
+                .into()
         }
         _ if chart.has_seen_record => "the field has no value at any time in this period".into(),
         Some(key) => format!(
