@@ -547,3 +547,16 @@ async fn a_scope_out_of_sight_does_not_hide_what_the_others_lack() {
     assert_contains(&why.detail, "It cannot see the scope \"dead\"");
     assert_contains(&why.detail, "`@lod` is no number");
 }
+
+#[tokio::test]
+async fn a_message_has_few_digits_and_says_when_its_value_is_unknown() {
+    let options = json!({"xpath": FAST, "message": "{rate(@load, '5m')} a second"});
+    let world = watching("snapshot", options).await;
+    each_minute(&world, "0 100").await;
+    assert_eq!(shown(&world).await, ["1.66667 a second"]);
+    each_minute(&world, "N/A").await;
+    assert_eq!(
+        shown(&world).await,
+        ["No value now. Earlier: 1.66667 a second"]
+    );
+}

@@ -216,7 +216,7 @@ fn value_at(
 
 /// People read a field, and `93.33333333333333` would not help them. A large counter keeps its
 /// decimals, for the sake of its rate.
-fn rounded(number: f64) -> String {
+pub(crate) fn rounded(number: f64) -> String {
     match number {
         f64::INFINITY => return "+Inf".into(),
         f64::NEG_INFINITY => return "-Inf".into(),

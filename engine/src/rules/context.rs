@@ -12,7 +12,7 @@ use xsieve_filter::{Document, Evaluation, Node, OverBudget, Records, XPath};
 use super::budgets::{Budgets, Payer};
 use super::{Details, Key, ScopeUpdate, bounded};
 use crate::SubscriptionId;
-use crate::catalog::{Catalog, MessageSegment, MessageTemplate, Subscription, View};
+use crate::catalog::{Catalog, MessageSegment, MessageTemplate, Subscription, View, rounded};
 use crate::events::EventRef;
 
 /// Past this many, the evaluations are forgotten, as a snapshot may concern a million subscriptions.
@@ -297,7 +297,14 @@ impl<'d> EvaluationContext<'d> {
                 MessageSegment::Text(text) => message.push_str(text),
                 MessageSegment::Placeholder(xpath) => {
                     let values = self.all_values(subscription, xpath, position);
-                    message.push_str(values.as_deref().unwrap_or("?"));
+                    let text = values.as_deref().unwrap_or("?");
+                    // A rate has many more digits than anyone wants to read.
+                    match text.parse() {
+                        Ok(number) if xpath.gives_number() && !xpath.trends().is_empty() => {
+                            message.push_str(&rounded(number));
+                        }
+                        _ => message.push_str(text),
+                    }
                 }
             }
         }

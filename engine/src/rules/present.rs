@@ -97,7 +97,9 @@ impl CurrentData {
 
         let details_of = |alert: &&Alert| {
             let (position, node) = self.locate(alert, &selected, &context)?;
-            Some(context.details_without_event(subscription, position, Some(node)))
+            let mut details = context.details_without_event(subscription, position, Some(node));
+            fall_back_on_opening_message(&mut details, alert);
+            Some(details)
         };
         alerts.iter().map(details_of).collect()
     }
@@ -150,5 +152,16 @@ impl CurrentData {
         }
         let position = *positions.first()?;
         Some((position, context.node(position)))
+    }
+}
+
+/// An alert stays open while its values are unknown, and "NaN% full" would tell nobody that.
+fn fall_back_on_opening_message(present: &mut Details, alert: &Alert) {
+    if let Some(message) = &mut present.message
+        && let Some(opening) = &alert.details.message
+        && message.contains("NaN")
+        && !opening.contains("NaN")
+    {
+        *message = format!("No value now. Earlier: {opening}");
     }
 }
