@@ -58,7 +58,7 @@ def numbers_told(broker, view, xpath, *expressions):
 def test_the_fields_agree_with_what_the_machine_itself_says(start, exporter):
     broker = start(FLEET.format(address=exporter.address))
 
-    busy = "rate(@cpu_busy_seconds, '5m') div rate(@cpu_seconds, '5m')"
+    busy = "rate(@cpu_busy_seconds_total, '5m') div rate(@cpu_seconds_total, '5m')"
     cores = "round(node_load5 div @load_per_core)"
     host = f"/metrics/group[{busy} >= 0]"
     share, memory, uptime = numbers_told(
@@ -71,8 +71,8 @@ def test_the_fields_agree_with_what_the_machine_itself_says(start, exporter):
     loaded = "/metrics/group[@load_per_core > 0]"
     assert numbers_told(broker, "nodes", loaded, cores) == [os.cpu_count()]
 
-    packets = "/metrics/group[@network_packets >= @network_errors]"
-    assert numbers_told(broker, "nodes", packets, "@network_errors")[0] >= 0
+    packets = "/metrics/group[@network_packets_total >= @network_errors_total]"
+    assert numbers_told(broker, "nodes", packets, "@network_errors_total")[0] >= 0
 
 
 def test_one_command_takes_all_twenty_and_a_dead_exporter_ends_nothing(
@@ -132,7 +132,7 @@ def test_the_view_host_has_what_its_suggestions_test(start):
     cpu = numbers_told(broker, "host", "/host/cpu", "@busy_percent", "@iowait_percent")
     assert all(0 <= percent <= 100 for percent in cpu)
 
-    counters = ["@uptime_seconds", "@major_faults", "@oom_kills"]
+    counters = ["@uptime_seconds", "@major_faults_total", "@oom_kills_total"]
     uptime, faults, kills = numbers_told(broker, "host", "/host/kernel", *counters)
     with open("/proc/vmstat") as file:
         vmstat = dict(line.split() for line in file)

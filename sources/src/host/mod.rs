@@ -171,7 +171,10 @@ fn write_cpu(xml: &mut Markup, system: &System, last_ticks: &mut CpuTicks) {
 fn write_kernel(xml: &mut Markup) -> Result<(), sysinfo::Error> {
     let mut attributes = vec![("uptime_seconds", System::uptime()?.to_string())];
     let vmstat = kernel::read("vmstat");
-    for (attribute, counter) in [("major_faults", "pgmajfault"), ("oom_kills", "oom_kill")] {
+    for (attribute, counter) in [
+        ("major_faults_total", "pgmajfault"),
+        ("oom_kills_total", "oom_kill"),
+    ] {
         if let Some(count) = kernel::memory_counter(&vmstat, counter) {
             attributes.push((attribute, count.to_string()));
         }
@@ -186,8 +189,8 @@ fn write_drives(xml: &mut Markup) {
     for drive in drives.filter(Drive::is_whole_disk) {
         let attributes = [
             ("name", drive.name.into()),
-            ("operations", drive.operations.to_string()),
-            ("wait_ms", drive.wait_ms.to_string()),
+            ("operations_total", drive.operations.to_string()),
+            ("wait_ms_total", drive.wait_ms.to_string()),
             ("in_progress", drive.in_progress.to_string()),
         ];
         write_element(xml, "drive", &attributes);
@@ -200,8 +203,8 @@ fn write_interfaces(xml: &mut Markup) {
     for interface in interfaces.filter(Interface::is_worth_watching) {
         let attributes = [
             ("name", interface.name.into()),
-            ("packets", interface.packets.to_string()),
-            ("errors", interface.errors.to_string()),
+            ("packets_total", interface.packets.to_string()),
+            ("errors_total", interface.errors.to_string()),
         ];
         write_element(xml, "interface", &attributes);
     }

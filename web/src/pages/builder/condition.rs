@@ -57,7 +57,10 @@ impl Condition {
             label: field.label.clone(),
             numeric,
             has_unit: field.kind == FieldType::Quantity,
-            measure: field.measure,
+            // Prometheus's metrics end with their units.
+            measure: field
+                .measure
+                .or(field.label.ends_with("_bytes").then_some(Measure::Bytes)),
             unit: field.measure.and(field.unit.clone()),
             shown_unit: field.unit.clone(),
             repeats: field.repeats,

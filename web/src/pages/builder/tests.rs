@@ -244,3 +244,18 @@ fn an_average_of_a_count_can_always_clear() {
     let clear = conditions.expressions(None).unwrap().clear.unwrap();
     assert_eq!(clear, "avg-over(@up, '15m') >= 1");
 }
+
+#[test]
+fn a_field_s_name_suggests_the_kind_of_its_trend() {
+    for (label, comparison, variant) in [
+        ("errors_total", "rises", "counter"),
+        ("temperature", "rises", "gauge"),
+        ("node_filesystem_avail_bytes", "will-reach", "falling"),
+        ("used_percent", "will-reach", "rising"),
+    ] {
+        let row = json!({"label": label, "comparison": comparison});
+        let mut row: super::Condition = serde_json::from_value(row).unwrap();
+        row.set_trend("", "");
+        assert_eq!(row.variant, variant, "{label}");
+    }
+}

@@ -96,10 +96,10 @@ impl Condition {
         };
 
         let (usual_window, usual_variant) = match trend {
-            // This is how Prometheus names its counters.
-            Trend::Rises { .. } if self.label.ends_with("_total") => ("5m", "counter"),
+            Trend::Rises { .. } if is_named_as_counter(&self.label) => ("5m", "counter"),
             Trend::Rises { .. } => ("5m", "gauge"),
             Trend::Averages { .. } => ("15m", "above"),
+            Trend::WillReach { .. } if is_named_as_reserve(&self.label) => ("4h", "falling"),
             Trend::WillReach { .. } => ("4h", "rising"),
             Trend::Unusual(_) => ("1d", "either"),
         };
@@ -288,6 +288,19 @@ impl Trend {
             Self::WillReach { .. } => false,
         }
     }
+}
+
+/// Prometheus's counters end in `_total`, except for those that node_exporter takes from the kernel.
+fn is_named_as_counter(label: &str) -> bool {
+    label.ends_with("_total") || label.starts_with("node_vmstat_")
+}
+
+/// Such a value runs out by falling.
+fn is_named_as_reserve(label: &str) -> bool {
+    let label = label.to_lowercase();
+    ["free", "avail", "remaining"]
+        .iter()
+        .any(|word| label.contains(word))
 }
 
 fn read_span(text: &str) -> Result<Span, String> {
