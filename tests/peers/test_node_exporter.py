@@ -142,3 +142,12 @@ def test_the_view_host_has_what_its_suggestions_test(start):
 
     load, per_core = numbers_told(broker, "host", "/host/load", "@five", "@per_core")
     assert per_core == pytest.approx(load / os.cpu_count(), abs=0.01)
+
+
+def test_the_view_host_counts_a_disk_as_df_does(start):
+    broker = start()
+    [used] = numbers_told(broker, "host", "/host/disk[1]", "@used_percent")
+    [alert] = broker.alerts()
+    command = ["df", "--output=pcent", alert["key"].removeprefix("disk ")]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert used == pytest.approx(int(printed.split()[-1].rstrip("%")), abs=1.5)

@@ -90,9 +90,10 @@ fn write_element(xml: &mut Markup, name: &str, attributes: &[(&str, String)]) {
     xml.close().text("\n");
 }
 
-fn space_attributes(total: u64, free: u64) -> [(&'static str, String); 3] {
-    let used = total.saturating_sub(free);
-    let used_percent = 100.0 * used as f64 / total.max(1) as f64;
+/// As in `df`, what is `reserved` counts as neither used nor free.
+fn space_attributes(total: u64, free: u64, reserved: u64) -> [(&'static str, String); 3] {
+    let usable = total.saturating_sub(reserved);
+    let used_percent = 100.0 * usable.saturating_sub(free) as f64 / usable.max(1) as f64;
     [
         ("used_percent", format!("{used_percent:.1}")),
         ("free_mib", (free / MIB).to_string()),
@@ -113,10 +114,10 @@ fn write_load(xml: &mut Markup, system: &System) -> Result<(), sysinfo::Error> {
 }
 
 fn write_memory(xml: &mut Markup, system: &System) {
-    let memory = space_attributes(system.total_memory(), system.available_memory());
+    let memory = space_attributes(system.total_memory(), system.available_memory(), 0);
     write_element(xml, "memory", &memory);
 
-    let swap = space_attributes(system.total_swap(), system.free_swap());
+    let swap = space_attributes(system.total_swap(), system.free_swap(), 0);
     write_element(xml, "swap", &swap);
 }
 
@@ -130,7 +131,12 @@ fn write_disks(xml: &mut Markup) -> Result<(), sysinfo::Error> {
 
     for (mount, disk) in by_mount {
         let mut attributes = vec![("name", mount.to_string_lossy().into_owned())];
-        attributes.extend(space_attributes(disk.total_space(), disk.available_space()));
+        let reserved = reserved_bytes(mount);
+        attributes.extend(space_attributes(
+            disk.total_space(),
+            disk.available_space(),
+            reserved,
+        ));
         attributes.push(("device", disk.name().to_string_lossy().into_owned()));
         attributes.push(("read_only", disk.is_read_only().to_string()));
         if let Some(percent) = inodes_used_percent(mount) {
@@ -139,6 +145,21 @@ fn write_disks(xml: &mut Markup) -> Result<(), sysinfo::Error> {
         write_element(xml, "disk", &attributes);
     }
     Ok(())
+}
+
+/// The free space that only root may use.
+#[cfg(unix)]
+fn reserved_bytes(mount: &Path) -> u64 {
+    let Ok(figures) = rustix::fs::statvfs(mount) else {
+        return 0;
+    };
+    let blocks = figures.f_bfree.saturating_sub(figures.f_bavail);
+    blocks.saturating_mul(figures.f_frsize)
+}
+
+#[cfg(not(unix))]
+fn reserved_bytes(_: &Path) -> u64 {
+    0
 }
 
 /// Some filesystems, such as Btrfs, have no fixed number of inodes.
