@@ -60,6 +60,7 @@ pub use queries::{
     Preview, PreviewItem, RecordField, RecordInfo, RecordList, RecordQuery, RecordValue,
     ReplayFilter, Sample, Samples, Series, SeriesQuery, Summary, SummaryQuery, SummaryRow,
 };
+pub use warnings::SharedWarning;
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::history::Point as SeriesPoint;
 pub use xsieve_engine::ids::digest;

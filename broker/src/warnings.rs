@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use serde::Serialize;
 use xsieve_engine::catalog::{Catalog, Channel, Subscription};
 use xsieve_engine::warnings::{Sight, ViewSight, Voice, views_to_look_at};
 use xsieve_engine::{Result, SubscriptionId, UserId};
@@ -11,7 +12,40 @@ use xsieve_store::tables::{channel_queues, scopes};
 
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
+use crate::queries::Named;
 use crate::troubles::Troubles;
+
+/// Of more subscriptions with a warning, only these many are looked at for a page.
+pub(crate) const MOST_GATHERED: usize = 1000;
+
+/// A warning that several subscriptions may have in the same words, as when one host is down.
+#[derive(Clone, Debug, Serialize)]
+pub struct SharedWarning {
+    /// This is the first that has it.
+    pub subscription: Named,
+    pub others: usize,
+    pub text: String,
+}
+
+impl SharedWarning {
+    pub(crate) fn gather(
+        catalog: &Catalog,
+        warnings: impl IntoIterator<Item = (SubscriptionId, String)>,
+    ) -> Vec<Self> {
+        let mut gathered: Vec<Self> = Vec::new();
+        for (id, text) in warnings.into_iter().take(MOST_GATHERED) {
+            match gathered.iter_mut().find(|known| known.text == text) {
+                Some(known) => known.others += 1,
+                None => gathered.push(Self {
+                    subscription: Named::of(catalog, id),
+                    others: 0,
+                    text,
+                }),
+            }
+        }
+        gathered
+    }
+}
 
 pub(crate) struct Warnings {
     pub node: Arc<Node>,

@@ -16,11 +16,12 @@ use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::queries::{AlertInfo, Alerts, Named};
-use crate::warnings::Warnings;
+use crate::warnings::{MOST_GATHERED, SharedWarning, Warnings};
 
 const MOST_ALERTS: usize = 500;
 const MOST_COUNTS: usize = 6;
 const MOST_WARNINGS: usize = 3;
+const MAY_NOT_TELL: &str = "It may not tell of every alert. Sign in to see why.";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Board {
@@ -35,7 +36,7 @@ pub struct Board {
     pub counts: Vec<OpenCount>,
     /// Those that want attention come first, and among them the newest. There may be more.
     pub alerts: Vec<AlertInfo>,
-    pub warnings: Vec<BoardWarning>,
+    pub warnings: Vec<SharedWarning>,
     pub has_more_warnings: bool,
 }
 
@@ -43,12 +44,6 @@ pub struct Board {
 pub struct OpenCount {
     pub subscription: String,
     pub open: u64,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct BoardWarning {
-    pub subscription: String,
-    pub text: String,
 }
 
 pub struct BoardReader {
@@ -147,16 +142,15 @@ impl BoardReader {
         Ok(found)
     }
 
-    /// Gives one more than is shown, if there are more.
     async fn warnings_of(
         &self,
         catalog: &Catalog,
         maker: &Caller,
         subscriptions: &[&Subscription],
-    ) -> Result<Vec<BoardWarning>> {
+    ) -> Result<Vec<SharedWarning>> {
         let all = self
             .warnings
-            .of_all(catalog, maker.id(), subscriptions, MOST_WARNINGS + 1)
+            .of_all(catalog, maker.id(), subscriptions, MOST_GATHERED)
             .await?;
         let warned: Vec<&Subscription> = all
             .keys()
@@ -166,12 +160,16 @@ impl BoardReader {
 
         // Only what it cannot see is spelt out, since other warnings can name a channel's address.
         let sight = self.warnings.sight(catalog, maker.id(), &warned).await?;
-        let describe = |subscription: &Subscription| BoardWarning {
-            subscription: subscription.name().into(),
-            text: sight
-                .warning(subscription)
-                .unwrap_or_else(|| "It may not tell of every alert. Sign in to see why.".into()),
+        let describe = |subscription: &Subscription| {
+            let text = sight.warning(subscription);
+            (
+                subscription.id(),
+                text.unwrap_or_else(|| MAY_NOT_TELL.into()),
+            )
         };
-        Ok(warned.into_iter().map(describe).collect())
+        Ok(SharedWarning::gather(
+            catalog,
+            warned.into_iter().map(describe),
+        ))
     }
 }

@@ -17,7 +17,7 @@ use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
 use crate::editing::{Edit, Editor};
 use crate::reporting::open_counts;
-use crate::warnings::Warnings;
+use crate::warnings::{MOST_GATHERED, SharedWarning, Warnings};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct SubscriptionInfo {
@@ -122,12 +122,8 @@ impl Subscriptions {
         })
     }
 
-    /// Gives up to `most` of those that have a warning, and whether there are more.
-    pub async fn with_warnings(
-        &self,
-        caller: &Caller,
-        most: usize,
-    ) -> Result<(Vec<SubscriptionInfo>, bool)> {
+    /// Gives the warnings of the user's subscriptions, each once.
+    pub async fn warnings(&self, caller: &Caller) -> Result<Vec<SharedWarning>> {
         let catalog = self.catalog.current().await?;
         let all: Vec<&Subscription> = catalog
             .subscriptions_for(caller.id())
@@ -135,19 +131,9 @@ impl Subscriptions {
             .collect();
         let warnings = self
             .warnings
-            .of_all(&catalog, caller.id(), &all, most + 1)
+            .of_all(&catalog, caller.id(), &all, MOST_GATHERED)
             .await?;
-        let has_more = warnings.len() > most;
-
-        let warned = warnings
-            .keys()
-            .take(most)
-            .filter_map(|id| catalog.subscriptions.get(id));
-        let warned: Vec<&Subscription> = warned.map(Arc::as_ref).collect();
-        let described = self
-            .describe_with(&catalog, caller, &warned, warnings)
-            .await?;
-        Ok((described, has_more))
+        Ok(SharedWarning::gather(&catalog, warnings))
     }
 
     async fn describe(

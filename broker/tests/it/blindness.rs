@@ -20,14 +20,11 @@ async fn warning(world: &World, user: &Caller, id: SubscriptionId) -> String {
         .unwrap()
         .warning;
 
-    let (blind, _) = world
-        .broker
-        .subscriptions
-        .with_warnings(user, 10)
-        .await
-        .unwrap();
-    let listed = blind.into_iter().find(|subscription| subscription.id == id);
-    assert_eq!(listed.and_then(|listed| listed.warning), warning);
+    let listed = world.broker.subscriptions.warnings(user).await.unwrap();
+    match &warning {
+        Some(text) => assert!(listed.iter().any(|shared| shared.text == *text)),
+        None => assert!(listed.iter().all(|shared| shared.subscription.id != id)),
+    }
 
     let explanation = world
         .broker

@@ -97,8 +97,11 @@ async fn a_board_has_every_warning_but_names_no_channel() {
     world.publish("a=1").await;
     assert!(world.board(&link).await.warnings.is_empty());
 
+    world.subscribe(json!({"name": "Another"})).await;
     world.after("6m").await;
-    assert_contains(&world.board(&link).await.warnings[0].text, "no data since");
+    let warnings = world.board(&link).await.warnings;
+    assert_contains(&warnings[0].text, "no data since");
+    assert_eq!((warnings.len(), warnings[0].others), (1, 1));
 
     world.publish("a=1").await;
     world.change_channel(json!({"disabled": true})).await;

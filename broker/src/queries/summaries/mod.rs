@@ -21,7 +21,7 @@ use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::semaphores::Semaphores;
-use crate::warnings::Warnings;
+use crate::warnings::{SharedWarning, Warnings};
 
 const USUAL_PERIOD: Span = Span::days(1);
 const USUAL_ROWS: usize = 100;
@@ -231,17 +231,25 @@ impl Summaries {
             .sight(catalog, caller.id(), &subscriptions)
             .await?;
 
+        let warning_of =
+            |subscription: &Subscription| Some((subscription.id(), sight.warning(subscription)?));
+        let shared =
+            SharedWarning::gather(catalog, subscriptions.into_iter().filter_map(warning_of));
+
         let mut warnings = Vec::new();
-        for subscription in subscriptions {
-            let Some(warning) = sight.warning(subscription) else {
-                continue;
+        for warning in shared.iter().take(NAMED_BLIND_SUBSCRIPTIONS) {
+            let name = &warning.subscription.name;
+            let others = match warning.others {
+                0 => String::new(),
+                count => format!(" and {count} more"),
             };
-            if warnings.len() == NAMED_BLIND_SUBSCRIPTIONS {
-                warnings.push("More subscriptions cannot see all of their data.".into());
-                break;
-            }
-            let name = subscription.name();
-            warnings.push(format!("Alerts of {name:?} may be missing. {warning}"));
+            warnings.push(format!(
+                "Alerts of {name:?}{others} may be missing. {}",
+                warning.text
+            ));
+        }
+        if shared.len() > NAMED_BLIND_SUBSCRIPTIONS {
+            warnings.push("More subscriptions cannot see all of their data.".into());
         }
         Ok(warnings)
     }

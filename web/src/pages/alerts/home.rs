@@ -3,7 +3,7 @@
 use serde::Serialize;
 use xsieve_broker::{
     AlertFilter, AlertInfo, AlertState, Broker, Caller, DeliveryFilter, DeliveryInfo, Error, Page,
-    Paging, Span, SubscriptionInfo, ViewInfo,
+    Paging, SharedWarning, Span, SubscriptionInfo, ViewInfo,
 };
 
 use crate::extract::Query;
@@ -19,7 +19,7 @@ const SHOWN_VIEWS: usize = 6;
 #[derive(Serialize)]
 struct HomePage {
     /// The subscriptions that cannot see, or cannot tell.
-    blind: Vec<SubscriptionInfo>,
+    blind: Vec<SharedWarning>,
     has_more_blind: bool,
     /// A phrase for each way in which the list is narrowed.
     filter: Vec<String>,
@@ -41,10 +41,9 @@ pub(super) async fn home(
     filter.state = Some(AlertState::Open);
 
     let unanswered = count_unanswered(broker, &me, &filter).await?;
-    let (blind, has_more_blind) = broker
-        .subscriptions
-        .with_warnings(&me, SHOWN_WARNINGS)
-        .await?;
+    let mut blind = broker.subscriptions.warnings(&me).await?;
+    let has_more_blind = blind.len() > SHOWN_WARNINGS;
+    blind.truncate(SHOWN_WARNINGS);
     let phrases = filter_in_words(broker, &me, &filter).await?;
     let alerts = broker.alerts.list(&me, &filter, &paged(paging)).await?;
     let open = broker.alerts.count(&me, &filter).await?;
