@@ -1,4 +1,4 @@
-//! Making a run's timelines again from its publications, after the view's keys or fields have changed.
+//! Making a run's timelines again from its publications, after an edit of the view's keys or fields.
 
 use std::sync::Arc;
 

@@ -5,8 +5,9 @@
 //! - *What was published?* A publication is stored as its differences from a **base**, which is an
 //!   earlier publication of its scope. See `bases`.
 //! - *What became of one record?* A **run** of a scope's publications is turned on its side: each
-//!   key has a **timeline** of its successive events, and the timelines lie in **blocks**, in the order of
-//!   their keys. A chart reads one block of each run. See `runs`, `blocks` and `timelines`.
+//!   key has a **timeline** of its successive events, and the timelines lie in **blocks**, in the
+//!   order of their keys. A chart reads one block of each run. See `runs`, `blocks` and
+//!   `timelines`.
 //!
 //! Both forms use the encoding in `delta`. Runs start short and are merged. `thinning` takes
 //! publications out of a run, and so out of both forms.
