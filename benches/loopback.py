@@ -172,13 +172,9 @@ def xsieve(config: str = "", **environment: str) -> Iterator[Server]:
     config = (
         f"watch_host = false\n{config}\n[callbacks]\nallow_networks = ['127.0.0.0/8']\n"
     )
-    with running(
-        "{xsieve} serve --config config --listen {address}",
-        config,
-        XSIEVE_ADMIN_TOKEN=ADMIN,
-        XSIEVE_LOG="error",
-        **environment,
-    ) as server:
+    environment = {"XSIEVE_ADMIN_TOKEN": ADMIN, "XSIEVE_LOG": "error"} | environment
+    command = "{xsieve} serve --config config --listen {address}"
+    with running(command, config, **environment) as server:
         yield server
 
 

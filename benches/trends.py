@@ -137,6 +137,8 @@ def set_clock(file: Path, minute: int) -> None:
 
 def clock_environment(file: Path) -> dict[str, str]:
     return {
+        # The broker would log each step of the clock as an error.
+        "XSIEVE_LOG": "off",
         "TZ": "UTC",
         "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
         "FAKETIME_TIMESTAMP_FILE": str(file),
