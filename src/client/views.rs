@@ -189,7 +189,7 @@ async fn take_all_suggestions(connection: &Connection, view: &str) -> Result<()>
     if taken.is_empty() {
         remark!("there is no suggestion that you do not have already");
     } else if output::items_of(&taken[0]["channels"]).is_empty() {
-        remark!("warning: you have no channel, so these subscriptions tell nobody until you give them one");
+        remark!("warning: you have no channel, so these tell nobody until you give them one");
     }
     connection.print_table(taken, &["id", "name", "view", "state"])
 }
