@@ -188,7 +188,7 @@ def test_the_diagram_draws_an_upload_and_answers_the_mouse_and_keys(start, visit
 
     page.keyboard.press("Enter")
     shows(page, "range", "In view: 1.2 s from 0.9 s")
-    eventually(lambda: regions(page)["solve"] == ["1", "1.2 s", "200 ms", "4 s"])
+    eventually(lambda: regions(page).get("solve") == ["1", "1.2 s", "200 ms", "4 s"])
     page.keyboard.press("ArrowUp")
     shows(page, "details", "Blocksolve")
     page.keyboard.press("0")
