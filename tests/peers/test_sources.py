@@ -30,7 +30,7 @@ RECIPES = {
     "monit": "monit-filesystem.xml monit-link-failure.xml",
     "nvidia-smi": "nvidia-smi-tesla-t4.xml nvidia-smi-a100-mig.xml",
     "pacemaker": "pacemaker-crm-mon-2.xml",
-    "prometheus": "prometheus-node-exporter.txt",
+    "node-exporter": "prometheus-node-exporter.txt",
     "rss": "rss-ny-alerts.xml",
     "slurm-nodes": "slurm-sinfo.json",
     "torque-nodes": "torque-pbsnodes.xml",

@@ -12,6 +12,8 @@ EXPECTED = tomllib.loads((FOLDER / "expected.toml").read_text())
 TRIED_WITH_THEIR_SOURCES = {
     "check",
     "heartbeat",
+    "host",
+    "prometheus",
     "prometheus-alerts",
     "slurm-jobs",
     "syslog",
