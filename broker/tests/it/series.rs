@@ -135,6 +135,6 @@ async fn a_doubtful_query_is_refused() {
         ),
     ] {
         let refusal = try_series(&world, query).await.unwrap_err();
-        assert_contains(&refusal.to_string(), cause);
+        assert_contains(refusal.to_string(), cause);
     }
 }
