@@ -100,7 +100,7 @@ async def ask_repeatedly(port: int, request: bytes, count: int) -> None:
     for _ in range(count):
         writer.write(request)
         head = await reader.readuntil(b"\r\n\r\n")
-        length = int(head.split(b"content-length:")[1].split()[0])
+        length = int(head.lower().split(b"content-length:")[1].split()[0])
         body = await reader.readexactly(length)
         if not head.startswith(b"HTTP/1.1 200"):
             raise SystemExit(f"unexpected: {head + body!r}")
