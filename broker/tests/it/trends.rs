@@ -226,7 +226,8 @@ async fn a_new_call_starts_from_only_what_a_live_one_saw() {
         world.publish(loads).await;
     }
 
-    let xpath = "//h[min-over(@load, '4m') = 50][min-over(@share, '4m') = 1][max-over(sum(../h/@load), '4m') = 50]";
+    let xpath = "//h[min-over(@load, '4m') = 50][min-over(@share, '4m') = 1]\
+        [max-over(sum(../h/@load), '4m') = 50]";
     world.subscribe(json!({"xpath": xpath})).await;
     assert_eq!(world.told("main").await, "matched a");
 }

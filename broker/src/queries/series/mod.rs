@@ -33,7 +33,8 @@ pub struct SeriesQuery {
     pub key: Option<String>,
     /// By default the view's only scope, or else the one with no name.
     pub scope: Option<String>,
-    /// An XPath expression on the record, which may have functions of time. A bare name also finds an attribute.
+    /// An XPath expression on the record, which may have functions of time. A bare name also finds
+    /// an attribute.
     pub field: String,
     /// A time, or a duration back from now. By default a day before `until`.
     pub since: Option<String>,

@@ -215,7 +215,14 @@ fn a_trend_is_written_with_a_level_at_which_it_clears() {
             "<= 2",
         ),
     ] {
-        let row = json!({"path": "@x", "numeric": true, "comparison": comparison, "variant": variant, "value": value, "window": window});
+        let row = json!({
+            "path": "@x",
+            "numeric": true,
+            "comparison": comparison,
+            "variant": variant,
+            "value": value,
+            "window": window,
+        });
         let conditions: Conditions = serde_json::from_value(json!({"rows": [row]})).unwrap();
         let expressions = conditions.expressions(None).unwrap();
         assert!(expressions.xpath.contains(test), "{}", expressions.xpath);
@@ -239,7 +246,14 @@ fn a_trend_s_period_must_be_a_duration() {
 
 #[test]
 fn an_average_of_a_count_can_always_clear() {
-    let row = json!({"path": "@up", "counts": true, "comparison": "averages", "variant": "below", "value": "1", "window": "15m"});
+    let row = json!({
+        "path": "@up",
+        "counts": true,
+        "comparison": "averages",
+        "variant": "below",
+        "value": "1",
+        "window": "15m",
+    });
     let conditions: Conditions = serde_json::from_value(json!({"rows": [row]})).unwrap();
     let clear = conditions.expressions(None).unwrap().clear.unwrap();
     assert_eq!(clear, "avg-over(@up, '15m') >= 1");
