@@ -73,11 +73,15 @@ def test_a_board_shows_hundreds_of_alerts_in_turn(broker, visit):
     page = display(visit, broker.ok("POST /boards", {"name": "Hall"})["url"])
     pages = int(re.search(r"Page 1 of (\d+)", page.locator("footer").inner_text())[1])
 
+    page.clock.run_for(PAGE_MS)
+    expect(page.locator("footer")).to_contain_text("Page 2 of")
+
+    # More of its time would start a request, which the test's clock could time out.
     seen = set()
     for _ in range(pages):
         expect(page.get_by_role("listitem").last).to_be_in_viewport(ratio=1)
         seen.update(page.locator("li:not([hidden]) .subject b").all_text_contents())
-        page.clock.run_for(PAGE_MS)
+        page.evaluate("turnPage()")
     assert {name.strip() for name in seen} == names
 
 
