@@ -3,30 +3,31 @@
 mod rows;
 mod spreadsheet;
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::Arc;
 
+use prometheus_client::metrics::gauge::Gauge;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use utoipa::{IntoParams, ToSchema};
 use xsieve_engine::catalog::{Catalog, Subscription, glob_matches};
 use xsieve_engine::summary::{Grouping, Ranking, Summariser, SummaryTotals};
-use xsieve_engine::{Error, Period, Result, Span, SubscriptionId, Time, UserId};
+use xsieve_engine::{Error, Period, Result, Span, SubscriptionId, Time};
 use xsieve_store::off_thread;
 use xsieve_store::tables::alerts;
 
 pub use self::rows::SummaryRow;
 use super::AlertFilter;
+use super::previews::Turns;
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
-use crate::base::semaphores::Semaphores;
 use crate::warnings::{SharedWarning, Warnings};
 
 const USUAL_PERIOD: Span = Span::days(1);
 const USUAL_ROWS: usize = 100;
 /// Each summary takes one of the store's few connections while it reads.
-const SUMMARIES_AT_ONCE: usize = 2;
+const SUMMARIES_AT_ONCE: NonZeroU32 = NonZeroU32::new(2).unwrap();
 const NAMED_BLIND_SUBSCRIPTIONS: usize = 3;
 
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
@@ -103,8 +104,7 @@ pub struct Summaries {
     node: Arc<Node>,
     catalog: Arc<CatalogCache>,
     warnings: Arc<Warnings>,
-    turns: Arc<Semaphore>,
-    turns_of_users: Semaphores<UserId>,
+    turns: Turns,
 }
 
 impl Summaries {
@@ -117,13 +117,12 @@ impl Summaries {
             node,
             catalog,
             warnings,
-            turns: Arc::new(Semaphore::new(SUMMARIES_AT_ONCE)),
-            turns_of_users: Semaphores::new(1),
+            turns: Turns::new(SUMMARIES_AT_ONCE, Gauge::default()),
         }
     }
 
     pub async fn of_alerts(&self, caller: &Caller, query: &SummaryQuery) -> Result<Summary> {
-        let turn = self.wait_for_turn(caller).await?;
+        let turn = self.turns.wait(caller.id()).await?;
         let catalog = self.catalog.current().await?;
         let now = self.node.now();
         let filter = query.filter();
@@ -182,16 +181,6 @@ impl Summaries {
             )));
         }
         off_thread(move || summary.to_csv()).await?
-    }
-
-    /// A user has one turn at a time, so that nobody can take them all.
-    async fn wait_for_turn(&self, caller: &Caller) -> Result<[OwnedSemaphorePermit; 2]> {
-        let of_user = self.turns_of_users.of(caller.id()).acquire_owned().await;
-        let of_all = self.turns.clone().acquire_owned().await;
-        Ok([
-            of_user.map_err(Error::internal_from)?,
-            of_all.map_err(Error::internal_from)?,
-        ])
     }
 
     /// The part of a period whose alerts are all still kept, and a warning if that is not all of it.
