@@ -13,9 +13,7 @@ use xsieve_filter::TrendFunction;
 
 use super::series::{Purpose, Sample, Series};
 use super::tracks::{SampledSeries, Track, Tracks};
-use crate::codec::{
-    Form, append_binary, compress, damaged, decompress, form_of, new_binary, read_binary,
-};
+use crate::codec::{append_binary, compress, damaged, decompress, new_binary, read_current_form};
 use crate::rules::Key;
 use crate::{Result, Span};
 
@@ -113,10 +111,7 @@ impl Body<'_> {
     }
 
     fn unpack(stored: &[u8]) -> Result<Self> {
-        match form_of(&decompress(stored)?)? {
-            Form::Binary(binary) => read_binary(binary),
-            Form::Json(_) => Err(damaged("unknown form")),
-        }
+        read_current_form(&decompress(stored)?)
     }
 }
 
