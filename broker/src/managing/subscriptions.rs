@@ -1,6 +1,5 @@
 //! Subscriptions. A caller's are their own and their teams'.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -142,21 +141,10 @@ impl Subscriptions {
         caller: &Caller,
         subscriptions: &[&Subscription],
     ) -> Result<Vec<SubscriptionInfo>> {
-        let warnings = self
+        let mut warnings = self
             .warnings
             .of_all(catalog, caller.id(), subscriptions, usize::MAX)
             .await?;
-        self.describe_with(catalog, caller, subscriptions, warnings)
-            .await
-    }
-
-    async fn describe_with(
-        &self,
-        catalog: &Catalog,
-        caller: &Caller,
-        subscriptions: &[&Subscription],
-        mut warnings: BTreeMap<SubscriptionId, String>,
-    ) -> Result<Vec<SubscriptionInfo>> {
         let ids: Vec<SubscriptionId> = subscriptions
             .iter()
             .map(|subscription| subscription.id())

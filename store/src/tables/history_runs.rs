@@ -35,12 +35,6 @@ pub struct RunSummary {
     pub resolutions: Resolutions,
 }
 
-impl RunSummary {
-    pub fn bytes(&self) -> u64 {
-        self.publication_bytes + self.timeline_bytes
-    }
-}
-
 fn read_summary(row: &Row) -> Result<RunSummary> {
     let rule: i64 = row.read("rule")?;
     Ok(RunSummary {
