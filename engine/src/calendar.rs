@@ -91,9 +91,13 @@ impl Zone {
         Ok(())
     }
 
+    /// One that the system no longer knows is UTC.
+    pub fn rules(&self) -> TimeZone {
+        TimeZone::get(&self.0).unwrap_or(TimeZone::UTC)
+    }
+
     pub fn local(&self, time: Time) -> jiff::ZonedDateTime {
-        let zone = TimeZone::get(&self.0).unwrap_or(TimeZone::UTC);
-        Timestamp::from(time).to_zoned_datetime(zone)
+        Timestamp::from(time).to_zoned_datetime(self.rules())
     }
 }
 

@@ -1,6 +1,5 @@
 //! A stretch of time, as a user asks for it with `since` and `until`.
 
-use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 
 use crate::calendar::Zone;
@@ -57,8 +56,7 @@ fn read_time(text: &str, zone: &Zone) -> Option<Timestamp> {
         return Some(time);
     }
     let local: civil::DateTime = text.parse().ok()?;
-    let zone = TimeZone::get(&zone.0).unwrap_or(TimeZone::UTC);
-    zone.to_timestamp(local).ok()
+    zone.rules().to_timestamp(local).ok()
 }
 
 #[cfg(test)]

@@ -135,7 +135,7 @@ impl ChartRequest<'_> {
             since: self.period.since.clone(),
             until: self.period.until.clone(),
         };
-        let zone = TimeZone::get(&me.info().profile.timezone.0).unwrap_or(TimeZone::UTC);
+        let zone = me.info().profile.timezone.rules();
         match broker.series.of_record(me, self.view, &query).await {
             Ok(series) => self.describe(series, &zone),
             Err(error) => FieldHistory {
