@@ -171,6 +171,10 @@ impl Span {
         self.0 / 1000
     }
 
+    pub fn fractional_seconds(self) -> f64 {
+        self.0 as f64 / 1000.0
+    }
+
     pub const fn millis(self) -> i64 {
         self.0
     }

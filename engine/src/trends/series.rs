@@ -108,7 +108,7 @@ impl Point {
 }
 
 pub(super) fn seconds_between(earlier: Time, later: Time) -> f64 {
-    (later - earlier).millis() as f64 / 1000.0
+    (later - earlier).fractional_seconds()
 }
 
 impl Series {

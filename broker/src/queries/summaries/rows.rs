@@ -32,9 +32,9 @@ pub struct SummaryRow {
     pub seconds_open: f64,
     /// The same for people, in its two largest units.
     pub time_open: String,
-    /// The period, less the time before the row's oldest subscription was made. It is null if all
-    /// the alerts are occurrences, if the last to end was cancelled, or if their subscriptions were
-    /// deleted.
+    /// The period, less the time before the row's oldest subscription was made and after a
+    /// cancellation. It is null if all the alerts are occurrences, if the last to end was cancelled,
+    /// or if their subscriptions were deleted.
     pub seconds_watched: Option<f64>,
     /// The same for people, in its two largest units.
     pub time_watched: Option<String>,
@@ -55,17 +55,13 @@ impl SummaryRow {
             cancelled: figures.cancelled,
             occurred: figures.occurred,
             brief: figures.brief,
-            seconds_open: in_seconds(figures.time_open),
+            seconds_open: figures.time_open.fractional_seconds(),
             time_open: in_two_units(figures.time_open),
-            seconds_watched: figures.time_watched.map(in_seconds),
+            seconds_watched: figures.time_watched.map(Span::fractional_seconds),
             time_watched: figures.time_watched.map(in_two_units),
             availability: figures.availability(),
         }
     }
-}
-
-fn in_seconds(span: Span) -> f64 {
-    span.millis() as f64 / 1000.0
 }
 
 /// Gives a text such as `2d 3h` or `45s`.

@@ -142,7 +142,8 @@ impl Condition {
     pub(super) fn measure_in_use(&self) -> Option<Measure> {
         match self.amount(&self.value) {
             Ok(amount) if !matches!(self.trend(), Some(Trend::Unusual(_))) => amount.measure(),
-            _ => self.measure.filter(|_| self.has_unit),
+            _ if self.has_unit => self.measure,
+            _ => None,
         }
     }
 
@@ -162,7 +163,10 @@ impl Condition {
         Ok(match trend {
             Trend::Rises { is_counter: false } => format!("change({number}, '{window}')"),
             Trend::Rises { is_counter: true } => {
-                format!("rate({number}, '{window}') * {}", seconds_in(window))
+                format!(
+                    "rate({number}, '{window}') * {}",
+                    window.fractional_seconds()
+                )
             }
             Trend::Averages { .. } => format!("avg-over({number}, '{window}')"),
             Trend::WillReach { .. } => {
@@ -179,7 +183,7 @@ impl Condition {
     fn trend_amount(&self, trend: Trend, text: &str) -> Result<Amount, String> {
         match trend {
             Trend::Rises { .. } | Trend::Averages { .. } => self.amount(text),
-            Trend::WillReach { .. } => Ok(Amount::plain(seconds_in(read_span(text)?))),
+            Trend::WillReach { .. } => Ok(Amount::plain(read_span(text)?.fractional_seconds())),
             Trend::Unusual(_) => match text.trim().parse::<f64>() {
                 Ok(count) if count.is_finite() && count >= 0.0 => Ok(Amount::plain(count)),
                 _ => Err(format!(
@@ -306,10 +310,6 @@ fn is_named_as_reserve(label: &str) -> bool {
 fn read_span(text: &str) -> Result<Span, String> {
     text.parse()
         .map_err(|_| format!("“{text}” is not a duration. Write it like 15m, 4h or 1d."))
-}
-
-fn seconds_in(span: Span) -> f64 {
-    span.millis() as f64 / 1000.0
 }
 
 /// A forecast goes by a quarter of the time that it looks ahead. A short one goes by all of it, up
