@@ -88,13 +88,15 @@ impl RunBuilder {
     /// Adds the next publication. Its XML is asked for only if it is needed.
     pub fn add<Xml: AsRef<[u8]>>(&mut self, mut member: Member, xml: impl FnOnce() -> Result<Xml>) {
         let content_of = |member: &Member| member.repeats.unwrap_or(member.id);
-        let before = self.members.last().filter(|_| self.is_of_snapshots());
-        member.is_left_out = match before {
-            Some(before) if content_of(before) == content_of(&member) => before.is_left_out,
-            _ => xml()
-                .and_then(|xml| self.read(xml.as_ref(), member.at))
-                .is_err(),
-        };
+        if self.is_of_snapshots()
+            && let Some(before) = self.members.last()
+            && content_of(before) == content_of(&member)
+        {
+            member.is_left_out = before.is_left_out;
+        } else {
+            let reading = xml().and_then(|xml| self.read(xml.as_ref(), member.at));
+            member.is_left_out = reading.is_err();
+        }
         self.members.push(member);
     }
 

@@ -77,13 +77,17 @@ impl ScopeUpdate<'_> {
     /// a stream has no usual pause.
     pub(super) fn note_pause(&self, scope: &mut Scope) {
         let is_regular = self.view.spec().mode != Mode::Stream && scope.facts.publications > 0;
-        let reach = scope.tracks().shortest_reach().filter(|_| is_regular);
+        let shortest_reach = scope.tracks().shortest_reach();
 
         let facts = &mut scope.facts;
-        let pause = reach.map(|_| self.now - facts.published_at);
-        let usual_pause = pause.min(facts.last_pause);
-        facts.starving_pause = usual_pause.filter(|_| usual_pause > reach);
-        facts.last_pause = pause;
+        let earlier_pause = facts.last_pause.take();
+        facts.starving_pause = None;
+        if is_regular && let Some(reach) = shortest_reach {
+            let pause = self.now - facts.published_at;
+            facts.last_pause = Some(pause);
+            let usual_pause = earlier_pause.map(|earlier| earlier.min(pause));
+            facts.starving_pause = usual_pause.filter(|&usual| usual > reach);
+        }
     }
 
     fn replay(

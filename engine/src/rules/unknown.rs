@@ -77,7 +77,8 @@ impl ScopeUpdate<'_> {
         let mut calls = self.catalog.calls_of(subscription);
         calls.retain(|call| doc.trend(call, record).is_nan());
         calls.iter().any(|call| {
-            let present = payer.run(&mut call.argument().on(doc), |own| own.number(record));
+            let mut argument = call.argument().on(doc);
+            let present = payer.run(&mut argument, |argument| argument.number(record));
             !present.is_ok_and(f64::is_nan)
         })
     }

@@ -140,7 +140,8 @@ mod tests {
         let mean_of =
             |measure: &dyn Fn(&Sample) -> f64| samples.iter().map(measure).sum::<f64>() / count;
         let values = samples.iter().map(|sample| sample.value);
-        let (first, last) = (samples[0], samples[samples.len() - 1]);
+        let first = samples[0];
+        let last = samples[samples.len() - 1];
         let mean = mean_of(&|sample| sample.value);
         let time = |sample: &Sample| -seconds_between(sample.at, last.at);
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use xsieve_filter::{Document, Node, OverBudget, Trend, XPath};
+use xsieve_filter::{Document, Evaluation, Node, OverBudget, Trend, XPath};
 
 use super::{Subject, Tracks, reach_of};
 use crate::{Span, Time};
@@ -37,17 +37,26 @@ impl Replay {
         let round = self.tracks.start_round(at, 1);
         let subjects = [Subject::alone(None, record)];
         for call in &self.calls {
-            let mut number_of = |xpath: &XPath| {
-                let mut evaluation = xpath.on(doc);
-                let (number, steps) = evaluation.within(*steps_left, |own| own.number(record));
-                *steps_left = steps_left.saturating_sub(steps);
-                number
-            };
-            let value = number_of(call.argument())?;
-            let level = call.level().map(number_of).transpose()?;
+            let value = number_at(call.argument(), doc, record, steps_left)?;
+            let mut level = None;
+            if let Some(expression) = call.level() {
+                level = Some(number_at(expression, doc, record, steps_left)?);
+            }
             self.tracks.sample(call, round, &subjects, &[value]);
             self.tracks.show(call, doc, &subjects, level.as_slice());
         }
         Ok(())
     }
+}
+
+fn number_at(
+    xpath: &XPath,
+    doc: &Document,
+    record: Node,
+    steps_left: &mut u64,
+) -> Result<f64, OverBudget> {
+    let read = |evaluation: &mut Evaluation<'_>| evaluation.number(record);
+    let (number, steps) = xpath.on(doc).within(*steps_left, read);
+    *steps_left = steps_left.saturating_sub(steps);
+    number
 }

@@ -197,7 +197,7 @@ impl Explanations {
         }
 
         // The subscription's own key is no record's.
-        let key = key.filter(|_| !policy.has_own_key());
+        let key = if policy.has_own_key() { None } else { key };
         let mut coverage = Coverage::of(calls);
         for name in names {
             let tracks = self.scopes.tracks(view, &name).await?;

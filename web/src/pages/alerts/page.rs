@@ -140,9 +140,12 @@ fn read_event(
     let document = Document::parse(alert.event.as_ref()?).ok()?;
     let view_options = with_namespaces(&Options::new(), &view.spec.namespaces);
     // An alert without a key is about the whole document.
-    let split = view.spec.split.as_ref().filter(|_| alert.key.is_some());
-    let record = split.and_then(|split| last_record(&document, split, &view_options));
-    let record = record.unwrap_or(document.root_element());
+    let mut record = document.root_element();
+    if alert.key.is_some()
+        && let Some(split) = &view.spec.split
+    {
+        record = last_record(&document, split, &view_options).unwrap_or(record);
+    }
     let fields = inspect::values(&document, record);
 
     let mut options = view_options.functions_of_time(true);
