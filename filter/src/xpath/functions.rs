@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::amounts;
 use super::ast::{Expr, Literal, Type};
 use super::eval::{Context, Evaluated, Evaluator};
 use super::memo::{NodeList, NodeSet};
@@ -184,8 +185,23 @@ impl<'a> Evaluator<'a, '_> {
             return Ok(self.name(function, &arguments[0], at)?.into());
         }
 
-        if function == Function::FormatNumber {
-            return Ok(self.format_number(arguments, at)?.into());
+        match (function, arguments) {
+            (Function::FormatNumber, _) => return Ok(self.format_number(arguments, at)?.into()),
+            (Function::FormatBytes, [size]) => {
+                return Ok(amounts::bytes(self.number(size, at)?).into());
+            }
+            (Function::FormatSeconds, [duration]) => {
+                return Ok(amounts::seconds(self.number(duration, at)?).into());
+            }
+            (Function::If, [test, if_true, if_false]) => {
+                let chosen = if self.boolean(test, at)? {
+                    if_true
+                } else {
+                    if_false
+                };
+                return self.text(chosen, at);
+            }
+            _ => {}
         }
 
         let text = self.text(&arguments[0], at)?;

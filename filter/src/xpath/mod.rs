@@ -1,5 +1,6 @@
 //! XPath 1.0: reading an expression, and evaluating it on one document.
 
+mod amounts;
 pub(crate) mod ast;
 pub(crate) mod axes;
 pub(crate) mod compare;

@@ -45,6 +45,9 @@ pub(crate) enum Function {
     Max,
     Avg,
     FormatNumber,
+    FormatBytes,
+    FormatSeconds,
+    If,
     Current,
 }
 
@@ -74,7 +77,7 @@ const fn takes(
 }
 
 /// The signatures are in the order of [`Function`], which indexes them.
-pub(crate) static SIGNATURES: [Signature; 42] = [
+pub(crate) static SIGNATURES: [Signature; 45] = [
     takes(Function::Last, "last", 0, 0, Type::Number),
     takes(Function::Position, "position", 0, 0, Type::Number),
     takes(Function::Count, "count", 1, 1, Type::Number),
@@ -140,6 +143,9 @@ pub(crate) static SIGNATURES: [Signature; 42] = [
     takes(Function::Max, "max", 1, usize::MAX, Type::Number),
     takes(Function::Avg, "avg", 1, usize::MAX, Type::Number),
     takes(Function::FormatNumber, "format-number", 2, 2, Type::Text),
+    takes(Function::FormatBytes, "format-bytes", 1, 1, Type::Text),
+    takes(Function::FormatSeconds, "format-seconds", 1, 1, Type::Text),
+    takes(Function::If, "if", 3, 3, Type::Text),
     takes(Function::Current, "current", 0, 0, Type::Nodes),
 ];
 
