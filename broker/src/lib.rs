@@ -68,8 +68,8 @@ pub use xsieve_engine::rules::{Key, WITHDRAWN, bounded, is_withdrawal, read_stor
 pub use xsieve_engine::summary::Grouping;
 pub use xsieve_engine::{
     Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, ConsumerTerms, Conversion,
-    DeliveryId, Error, ErrorKind, Escalation, Flapping, Happening, Hold, JobRun, Limits, Mode,
-    Notify, Patch, Pattern, PatternContext, PatternEvent, Position, Profile, Receipt, Recipe,
+    DeliveryId, Disabled, Error, ErrorKind, Escalation, Flapping, Happening, Hold, JobRun, Limits,
+    Mode, Notify, Patch, Pattern, PatternContext, PatternEvent, Position, Profile, Receipt, Recipe,
     Result, Role, Same, SilenceId, Span, SubscriptionId, SubscriptionSpec, SystemClock, TeamId,
     Time, TokenId, Unless, UserId, ViewPath, ViewSpec, check_line, check_name, explain, from_json,
     name_from_expression, parse_json, patched, require, with_namespaces,

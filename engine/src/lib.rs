@@ -30,8 +30,8 @@ mod xpaths;
 
 pub use calendar::{Schedule, Zone};
 pub use catalog::{
-    ChannelSpec, Consumer, ConsumerTerms, Escalation, Flapping, Mode, Notify, Profile, Recipe,
-    Role, SubscriptionSpec, Unless, ViewPath, ViewSpec, name_from_expression,
+    ChannelSpec, Consumer, ConsumerTerms, Disabled, Escalation, Flapping, Mode, Notify, Profile,
+    Recipe, Role, SubscriptionSpec, Unless, ViewPath, ViewSpec, name_from_expression,
 };
 pub use error::{Error, ErrorKind, Position, Result, explain, from_json, require};
 pub use ids::{

@@ -119,6 +119,8 @@ pub enum ClientCommand {
     /// Manage your API tokens
     Tokens(ApiCall<Verbs<Verb>>),
     /// Manage users
+    #[command(after_help = "Examples:\n  xsieve users set ada name=alovelace\n  \
+    xsieve users set bob disabled=true")]
     Users(ApiCall<Verbs<UserVerb>>),
     /// Manage teams
     #[command(after_help = "Example:\n  xsieve teams add name=oncall members=ada,bob")]

@@ -17,7 +17,7 @@ const LISTS: [&str; 7] = [
     "members",
     "notify",
 ];
-const JSON_VALUES: [&str; 17] = [
+const JSON_VALUES: [&str; 18] = [
     "cancel_when_gone",
     "fields",
     "header",
@@ -34,6 +34,7 @@ const JSON_VALUES: [&str; 17] = [
     "max_items",
     "events",
     "disabled",
+    "verified",
     "builder",
 ];
 
@@ -91,7 +92,7 @@ pub const SILENCES: Resource = Resource {
 };
 pub const USERS: Resource = Resource {
     path: "users",
-    columns: &["id", "name", "role"],
+    columns: &["id", "name", "role", "verified", "disabled"],
     known_by: Some(&["name"]),
 };
 pub const INVITATIONS: Resource = Resource {

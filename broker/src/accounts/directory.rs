@@ -51,10 +51,10 @@ impl Directory {
     }
 
     pub fn user(&self, id: UserId) -> Option<Caller> {
-        self.0.users.get(&id).map(Caller::new)
+        self.0.active_user(id).map(Caller::new)
     }
 
     pub fn user_named(&self, name: &str) -> Option<Caller> {
-        self.0.user_named(name).map(Caller::new)
+        self.user(self.0.user_named(name)?.id)
     }
 }

@@ -128,8 +128,9 @@ impl Invitations {
     /// Gives a link with which a user chooses a new password, for an administrator to pass on.
     pub async fn reset_link(&self, caller: &Caller, user: UserId) -> Result<Invitation> {
         caller.require(Role::Admin)?;
-        let user = self.catalog.caller(user).await?;
-        self.store_reset_link(Some(caller), user.id(), user.name(), LIFETIME)
+        let catalog = self.catalog.current().await?;
+        let user = catalog.user(user)?;
+        self.store_reset_link(Some(caller), user.id, &user.name, LIFETIME)
             .await
     }
 
@@ -168,7 +169,7 @@ impl Invitations {
         if !reset_stands(&catalog, token.data()?) {
             return Err(used_up());
         }
-        catalog.user(token.owner).map(Caller::new)
+        Caller::unless_disabled(catalog.user(token.owner)?)
     }
 
     async fn find(&self, purpose: TokenPurpose, secret: &str) -> Result<Token> {
@@ -217,8 +218,7 @@ pub(super) fn used_up() -> Error {
 
 fn is_administrator(catalog: &Catalog, user: UserId) -> bool {
     catalog
-        .users
-        .get(&user)
+        .active_user(user)
         .is_some_and(|user| user.role == Role::Admin)
 }
 

@@ -138,6 +138,7 @@ impl Accounts {
             },
         };
         user.role = offer.role;
+        user.has_unverified_name = user.role != Role::Admin;
         require(
             user.role == Role::Admin || !user.name.eq_ignore_ascii_case(ADMIN),
             "the name admin is kept for an administrator",
@@ -225,7 +226,7 @@ impl Accounts {
 
     fn channel_for_reset<'c>(&self, catalog: &'c Catalog, name: &str) -> Option<&'c Arc<Channel>> {
         let user = catalog.user_named(name)?;
-        if user.identity.is_some() {
+        if user.identity.is_some() || !user.is_active() {
             return None;
         }
         let takes_resets = |channel: &Channel| {

@@ -83,7 +83,7 @@ impl Sessions {
             return Ok(None);
         };
         let catalog = self.catalog.current().await?;
-        let Some(user) = catalog.users.get(&session.owner) else {
+        let Some(user) = catalog.active_user(session.owner) else {
             return Ok(None);
         };
         let caller = Caller::new(user);
@@ -96,6 +96,7 @@ impl Sessions {
     }
 
     pub(super) async fn start(&self, user: UserId) -> Result<String> {
+        self.catalog.caller(user).await?;
         let id = TokenId(self.node.next_id());
         self.store_session(id, user, self.node.now() + LIFETIME)
             .await
@@ -129,7 +130,7 @@ impl Sessions {
         if let Some(user) = user {
             let is_their_token = token_holder.is_ok_and(|holder| holder.id() == user.id);
             if is_the_password || is_their_token {
-                return Ok(Some(Caller::new(user)));
+                return Caller::unless_disabled(user).map(Some);
             }
         }
         Ok(None)

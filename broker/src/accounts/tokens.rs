@@ -104,7 +104,7 @@ impl Tokens {
         if self.is_admin_token(secret) {
             let catalog = self.catalog.current().await?;
             let admin = catalog.user_named(ADMIN).ok_or_else(refused)?;
-            return Ok(Caller::new(admin).into());
+            return Ok(Caller::unless_disabled(admin)?.into());
         }
 
         let token = self.find(secret).await?.ok_or_else(refused)?;
@@ -112,7 +112,7 @@ impl Tokens {
         let catalog = self.catalog.current().await?;
         let user = catalog.users.get(&token.owner).ok_or_else(refused)?;
         Ok(Credential {
-            caller: Caller::new(user),
+            caller: Caller::unless_disabled(user)?,
             expires_at: token.expires_at,
             view: stored.view,
             scope: stored.scope,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Entity, User};
-use xsieve_engine::{Error, Patch, Result, Role, UserId, patched, require};
-use xsieve_store::tables::{report_schedules, tokens};
+use xsieve_engine::{Disabled, Error, Patch, Result, Role, UserId, patched, require};
+use xsieve_store::tables::report_schedules;
 
 use super::ADMIN;
 use super::directory::Directory;
@@ -25,10 +25,15 @@ pub struct NewUser {
     pub role: Role,
 }
 
-#[derive(Clone, Debug, Deserialize, ToSchema)]
+/// What is left out stays as it is.
+#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UserChange {
-    pub role: Role,
+    pub role: Option<Role>,
+    /// A name that an administrator gives is verified.
+    pub name: Option<String>,
+    pub verified: Option<bool>,
+    pub disabled: Option<bool>,
 }
 
 pub struct Users {
@@ -105,7 +110,8 @@ impl Users {
 
     pub async fn get(&self, caller: &Caller, id: UserId) -> Result<UserInfo> {
         caller.require(Role::Admin)?;
-        Ok(self.catalog.caller(id).await?.info())
+        let catalog = self.catalog.current().await?;
+        Ok(UserInfo::of(catalog.user(id)?))
     }
 
     pub async fn change(
@@ -116,20 +122,10 @@ impl Users {
     ) -> Result<UserInfo> {
         caller.require(Role::Admin)?;
         let caller = caller.clone();
-        let set_role = move |edit: &mut Edit<'_>| {
-            let mut user = User::clone(edit.user(id)?);
-            // An older store may hold links of someone who was demoted before, and a promotion must
-            // not revive them.
-            if user.role != change.role {
-                tokens::withdraw_links_made_by(&mut edit.batch, id);
-            }
-            user.role = change.role;
-            edit.audit(Some(&caller), "user.change", &user.name, user.role.name());
-            edit.put(Entity::User(user.clone()))?;
-            require_an_administrator(edit)?;
-            Ok(UserInfo::of(&user))
-        };
-        self.editor.change(set_role).await
+        let apply = move |edit: &mut Edit<'_>| change.apply(edit, &caller, id);
+        let changed = self.editor.change(apply).await?;
+        self.node.wakeups.users.announce(id);
+        Ok(changed)
     }
 
     pub async fn delete(&self, caller: &Caller, id: UserId) -> Result {
@@ -162,6 +158,49 @@ impl Users {
         // A new frequency can make a report due at once, which must have all the news so far.
         self.node.store_up_to_date().await?;
         self.editor.change(change).await
+    }
+}
+
+impl UserChange {
+    fn apply(&self, edit: &mut Edit<'_>, caller: &Caller, id: UserId) -> Result<UserInfo> {
+        let mut user = User::clone(edit.user(id)?);
+        let is_of_admin_token = user.name == ADMIN && edit.node.settings.admin_token.is_some();
+        let mut note = |act: &str, detail: &str| edit.audit(Some(caller), act, &user.name, detail);
+
+        if let Some(role) = self.role {
+            note("user.change", role.name());
+            user.role = role;
+        }
+        if let Some(disabled) = self.disabled {
+            note(
+                if disabled {
+                    "user.disable"
+                } else {
+                    "user.enable"
+                },
+                "",
+            );
+            user.disabled = disabled.then_some(Disabled::ByAdministrator);
+        }
+        if let Some(verified) = self.verified {
+            note("user.verify", if verified { "yes" } else { "no" });
+            user.has_unverified_name = !verified;
+        }
+        if let Some(name) = &self.name
+            && *name != user.name
+        {
+            note("user.rename", name);
+            user.name.clone_from(name);
+            user.has_unverified_name = self.verified == Some(false);
+        }
+
+        require(
+            !is_of_admin_token || (user.name == ADMIN && user.is_active()),
+            "XSIEVE_ADMIN_TOKEN is set, so the user admin cannot be renamed or disabled",
+        )?;
+        edit.replace_user(user.clone())?;
+        require_an_administrator(edit)?;
+        Ok(UserInfo::of(&user))
     }
 }
 

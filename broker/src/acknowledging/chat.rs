@@ -64,7 +64,8 @@ impl Chat {
         let catalog = self.catalog.current().await?;
         let mut channels: Vec<&Arc<Channel>> = catalog.channels.values().collect();
         channels.retain(|channel| {
-            channel.verified && channel.spec.kind == kind && channel.spec.address == address
+            let is_this_address = channel.spec.kind == kind && channel.spec.address == address;
+            is_this_address && channel.verified && catalog.active_user(channel.user).is_some()
         });
         if channels.is_empty() {
             return Ok(None);

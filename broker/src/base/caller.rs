@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::User;
-use xsieve_engine::{Error, Profile, Result, Role, Time, UserId};
+use xsieve_engine::{Disabled, Error, Profile, Result, Role, Time, UserId};
 
 /// A user who has shown who they are.
 #[derive(Clone)]
@@ -16,6 +16,15 @@ pub struct Caller {
 impl Caller {
     pub(crate) fn new(user: &Arc<User>) -> Self {
         Self { user: user.clone() }
+    }
+
+    pub(crate) fn unless_disabled(user: &Arc<User>) -> Result<Self> {
+        if !user.is_active() {
+            return Err(Error::unauthenticated(
+                "this account is disabled; ask an administrator",
+            ));
+        }
+        Ok(Self::new(user))
     }
 
     pub fn id(&self) -> UserId {
@@ -92,6 +101,12 @@ pub struct UserInfo {
     #[serde(flatten)]
     pub profile: Profile,
     pub has_password: bool,
+    /// The name is known to be theirs, so the records that name it belong to them.
+    pub verified: bool,
+    /// They cannot sign in, and are told nothing.
+    pub disabled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disabled_because: Option<Disabled>,
     pub created_at: Time,
     /// A first API token, shown only when the user is made.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,6 +121,9 @@ impl UserInfo {
             role: user.role,
             profile: user.profile.clone(),
             has_password: user.password_hash.is_some(),
+            verified: !user.has_unverified_name,
+            disabled: !user.is_active(),
+            disabled_because: user.disabled,
             created_at: user.created_at,
             token: None,
         }

@@ -69,7 +69,7 @@ impl CatalogCache {
     /// For whoever has shown by other means, such as a signed link, that they act for the user.
     pub async fn caller(&self, user: UserId) -> Result<Caller> {
         let catalog = self.current().await?;
-        catalog.user(user).map(Caller::new)
+        Caller::unless_disabled(catalog.user(user)?)
     }
 }
 

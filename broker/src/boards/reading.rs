@@ -109,7 +109,7 @@ impl BoardReader {
         let now = self.node.now();
         let token = tokens::find(&self.node.store, TokenPurpose::Board, secret, now).await?;
         let token = token.ok_or_else(refused)?;
-        let maker = catalog.users.get(&token.owner).ok_or_else(refused)?;
+        let maker = catalog.active_user(token.owner).ok_or_else(refused)?;
 
         // Leaving a team deletes these links, but one may have been made at that very moment.
         let data: BoardData = token.data()?;

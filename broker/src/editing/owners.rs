@@ -5,6 +5,7 @@ use xsieve_engine::{ChannelId, Error, Result, UserId, check_name};
 use xsieve_store::tables::tokens;
 
 use super::edit::Edit;
+use crate::base::queueing::try_afresh;
 
 pub(crate) fn name_taken(name: &str) -> Error {
     Error::conflict(format!("the name {name:?} is taken"))
@@ -26,6 +27,34 @@ impl Edit<'_> {
         user.created_at = self.now;
         self.put(Entity::User(user.clone()))?;
         Ok(user)
+    }
+
+    /// Puts a user who exists, with all that follows from a new name, role or standing.
+    pub fn replace_user(&mut self, user: User) -> Result {
+        let before = self.user(user.id)?.clone();
+        let owner = Owner::User(user.id);
+
+        if user.name != before.name {
+            check_name("a user's name", &user.name)?;
+            if self.named(&user.name).is_some_and(|holder| holder != owner) {
+                return Err(name_taken(&user.name));
+            }
+            self.replace_in_views(owner, Some(&user.name))?;
+        }
+
+        // An older store may hold links of someone who was demoted before, and a promotion must not
+        // revive them.
+        if user.role != before.role || user.is_active() != before.is_active() {
+            tokens::withdraw_links_made_by(&mut self.batch, user.id);
+        }
+        if !user.is_active() {
+            self.batch.push(tokens::end_sessions_and_resets(user.id));
+        } else if !before.is_active() {
+            for channel in self.channel_ids_of(user.id) {
+                try_afresh(&mut self.batch, channel, self.now);
+            }
+        }
+        self.put(Entity::User(user))
     }
 
     pub fn channel_ids_of(&self, user: UserId) -> Vec<ChannelId> {
@@ -84,24 +113,28 @@ impl Edit<'_> {
                 self.remove(silence.id.0)?;
             }
         }
-        self.remove_from_views(owner)?;
+        self.replace_in_views(owner, None)?;
         self.drop_blind_unless(self.users_of(owner), owner)?;
         self.remove(owner.number())
     }
 
-    /// Whoever takes the name afterwards must inherit nothing.
-    fn remove_from_views(&mut self, owner: Owner) -> Result {
+    /// Gives the owner a new name among the readers and writers of views, or takes them out of those.
+    /// Whoever takes the old name afterwards must inherit nothing.
+    fn replace_in_views(&mut self, owner: Owner, new_name: Option<&str>) -> Result {
         for view in self.views.clone().values() {
             if view.record.configured {
                 continue;
             }
-            let is_another = |name: &String| self.named(name) != Some(owner);
             let mut record = view.record.clone();
-            record.spec.writers.retain(is_another);
-            if let Some(readers) = &mut record.spec.readers {
-                readers.retain(is_another);
+            let spec = &mut record.spec;
+            for names in spec.readers.iter_mut().chain([&mut spec.writers]) {
+                let count = names.len();
+                names.retain(|name| self.named(name) != Some(owner));
+                if names.len() < count {
+                    names.extend(new_name.map(String::from));
+                }
             }
-            if record.owner.map(Owner::User) == Some(owner) {
+            if new_name.is_none() && record.owner.map(Owner::User) == Some(owner) {
                 record.owner = None;
             }
             if record.spec != view.record.spec || record.owner != view.record.owner {

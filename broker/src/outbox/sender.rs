@@ -57,6 +57,9 @@ impl Sender {
         let (Some(channel), Some(user)) = (channel, user) else {
             return Ok(Attempted::Skipped("the channel was deleted"));
         };
+        if !user.is_active() {
+            return Ok(Attempted::Skipped("its user is disabled"));
+        }
         let layout = match self.kinds.require(&channel.spec.kind) {
             Ok(carrier) => carrier.layout(channel.format()),
             Err(not_set_up) => {

@@ -113,7 +113,7 @@ impl Reports {
         secret: &str,
     ) -> Option<(&'c Channel, &'c User)> {
         let channel = catalog.channels.get(&id)?;
-        let user = catalog.users.get(&channel.user)?;
+        let user = catalog.active_user(channel.user)?;
         let is_feed = self.kinds.reach(channel) == Some(Reach::Fetched);
         // Comparing digests takes no longer for a better guess.
         let is_its_secret = digest(channel.secret.as_ref()?) == digest(secret);

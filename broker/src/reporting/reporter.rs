@@ -296,7 +296,9 @@ impl Reporter {
         let now = self.node.now();
         let mut batch = Batch::guarded(due.take());
         let channel = match catalog.channels.get(&due.channel) {
-            Some(channel) if channel.is_usable() => channel,
+            Some(channel) if channel.is_usable() && catalog.active_user(channel.user).is_some() => {
+                channel
+            }
             _ => return self.commit(batch).await,
         };
 

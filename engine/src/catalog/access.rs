@@ -89,7 +89,9 @@ impl Catalog {
         let Some(channel) = self.channels.get(&channel) else {
             return false;
         };
-        self.acts_for(channel.user, owner) && self.user_can_read(channel.user, view)
+        self.active_user(channel.user).is_some()
+            && self.acts_for(channel.user, owner)
+            && self.user_can_read(channel.user, view)
     }
 
     /// Finds the first of these views such that each of the owner's users who can read it can read

@@ -86,8 +86,8 @@ impl Catalog {
             self.owners_by_name.remove(&user.name.to_lowercase());
         } else if let Some(team) = self.teams.remove(&TeamId(id)) {
             self.owners_by_name.remove(&team.name.to_lowercase());
-        } else {
-            self.channels.remove(&ChannelId(id));
+        } else if let Some(channel) = self.channels.remove(&ChannelId(id)) {
+            self.channels_by_user.remove(&(channel.user, channel.id));
         }
     }
 
@@ -105,6 +105,7 @@ impl Catalog {
             }
             Entity::View(record) => self.insert_view(*record)?,
             Entity::Channel(channel) => {
+                self.channels_by_user.insert((channel.user, channel.id));
                 self.channels.insert(channel.id, Arc::new(channel));
             }
             Entity::Subscription(record) => self.insert_subscription(*record)?,

@@ -61,7 +61,7 @@ pub use subscription_patch::name_from_expression;
 pub use subscription_spec::{
     ConsumerTerms, Escalation, Flapping, Notify, SubscriptionKind, SubscriptionSpec, Unless,
 };
-pub use user::{Owner, Profile, Role, Team, User};
+pub use user::{Disabled, Owner, Profile, Role, Team, User};
 pub use versions::CatalogVersion;
 pub use view::{EDITION, View, ViewRecord, ViewSpec};
 pub use view_path::ViewPath;
@@ -92,6 +92,7 @@ pub struct Catalog {
     /// Users and teams, by their names in lower case.
     owners_by_name: HashMap<String, Owner>,
     view_names: HashMap<i64, String>,
+    channels_by_user: OrdSet<(UserId, ChannelId)>,
     /// Each view's matcher. Subscriptions whose view is a glob share the one under [`ANY_VIEW`].
     matchers: HashMap<String, Matcher>,
     policies: Policies,
@@ -187,9 +188,9 @@ impl Catalog {
     }
 
     pub fn channels_of(&self, user: UserId) -> impl Iterator<Item = &Arc<Channel>> {
-        self.channels
-            .values()
-            .filter(move |channel| channel.user == user)
+        self.channels_by_user
+            .range((user, ChannelId(0))..=(user, ChannelId(i64::MAX)))
+            .filter_map(|(_, id)| self.channels.get(id))
     }
 
     /// Someone else's channel is not found.
@@ -204,12 +205,19 @@ impl Catalog {
         self.users.get(&id).ok_or_else(|| id.not_found())
     }
 
+    /// Gives `None` for one who is deleted or disabled.
+    pub fn active_user(&self, id: UserId) -> Option<&Arc<User>> {
+        self.users.get(&id).filter(|user| user.is_active())
+    }
+
     pub fn view(&self, name: &str) -> Result<&Arc<View>> {
         self.views.get(name).ok_or_else(|| no_view(name))
     }
 
     pub fn has_administrator(&self) -> bool {
-        self.users.values().any(|user| user.role == Role::Admin)
+        self.users
+            .values()
+            .any(|user| user.role == Role::Admin && user.is_active())
     }
 }
 

@@ -123,7 +123,7 @@ impl Reach {
 /// The part of a user, a team or a channel that decides who is told.
 #[derive(PartialEq)]
 pub(super) enum Standing {
-    User { role: super::Role },
+    User { role: super::Role, is_active: bool },
     Team { members: Vec<UserId> },
     Channel { is_usable: bool },
 }
@@ -131,7 +131,10 @@ pub(super) enum Standing {
 impl Catalog {
     pub(super) fn standing(&self, id: i64) -> Option<Standing> {
         if let Some(user) = self.users.get(&UserId(id)) {
-            return Some(Standing::User { role: user.role });
+            return Some(Standing::User {
+                role: user.role,
+                is_active: user.is_active(),
+            });
         }
         if let Some(team) = self.teams.get(&TeamId(id)) {
             let members = team.members.clone();

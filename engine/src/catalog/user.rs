@@ -65,7 +65,26 @@ pub struct User {
     pub password_hash: Option<String>,
     /// The issuer and subject of an OpenID Connect account.
     pub identity: Option<(String, String)>,
+    /// They chose the name themselves, so the records that name it are not theirs.
+    #[serde(default)]
+    pub has_unverified_name: bool,
+    #[serde(default)]
+    pub disabled: Option<Disabled>,
     pub created_at: Time,
+}
+
+/// Why a user can no longer sign in, and is told nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Disabled {
+    ByAdministrator,
+    LeftTheDirectory,
+}
+
+impl User {
+    pub fn is_active(&self) -> bool {
+        self.disabled.is_none()
+    }
 }
 
 /// Users who share subscriptions. Teams and users draw their names from one pool.

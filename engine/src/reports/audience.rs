@@ -52,6 +52,10 @@ impl Catalog {
     /// What is no longer subscribed to, or may no longer be read, is not told. A warning of that
     /// is.
     pub fn still_tells(&self, channel: &Channel, entry: &Entry) -> bool {
+        if self.active_user(channel.user).is_none() {
+            return false;
+        }
+
         let problem = entry.notice.problem;
         let has_no_subscription = entry.subscription == SubscriptionId::default();
         if has_no_subscription || problem == Some(WarningKind::Subscription) {

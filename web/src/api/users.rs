@@ -2,9 +2,11 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    Invitation, InvitationInfo, NewUser, Page, Paging, TokenId, UserChange, UserId, UserInfo,
+    Invitation, InvitationInfo, NewUser, Page, Paging, Role, TokenId, UserChange, UserId, UserInfo,
 };
 
 use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
@@ -71,7 +73,7 @@ async fn read_user(
     Ok(Json(user))
 }
 
-/// Change a user's role (administrators)
+/// Change a user's role or name, verify the name, or disable the user (administrators)
 #[utoipa::path(
     patch, path = "/users/{id}", tag = "Users",
     params(("id" = String, Path)),
@@ -118,18 +120,24 @@ async fn reset_password(
     Ok((StatusCode::CREATED, Json(invitation)))
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewInvitation {
+    role: Role,
+}
+
 /// A link with which someone makes an account with this role (administrators)
 #[utoipa::path(
     post, path = "/invitations", tag = "Users",
-    request_body = UserChange,
+    request_body = NewInvitation,
     responses((status = 201, description = "Made", body = Invitation)),
 )]
 async fn invite(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
-    Json(change): Json<UserChange>,
+    Json(NewInvitation { role }): Json<NewInvitation>,
 ) -> CreatedReply<Invitation> {
-    let invitation = app.broker.invitations.invite(&caller, change.role).await?;
+    let invitation = app.broker.invitations.invite(&caller, role).await?;
     Ok((StatusCode::CREATED, Json(invitation)))
 }
 

@@ -3,7 +3,7 @@
 use axum::Router;
 use serde::Serialize;
 use xsieve_broker::{
-    Caller, Error, Invitation, InvitationInfo, Page, Paging, TokenId, UserId, UserInfo,
+    Caller, Error, Invitation, InvitationInfo, Page, Paging, TokenId, UserChange, UserId, UserInfo,
 };
 
 use crate::endpoint::{get, post};
@@ -101,12 +101,40 @@ async fn change_user(
             let deleted = broker.users.delete(&me, id).await;
             request.report("/admin/users", deleted, "The user is deleted.")
         }
-        _ => {
-            let change = form.read(&["role"])?;
+        action => {
+            let (change, success) = change_in(&form, action)?;
             let saved = broker.users.change(&me, id, change).await;
-            request.report("/admin/users", saved, "The role is saved.")
+            request.report("/admin/users", saved, success)
         }
     }
+}
+
+/// Gives what a button asks for, and the words for when it is done.
+fn change_in(form: &Form, action: &str) -> Result<(UserChange, &'static str), Error> {
+    let mut change = UserChange::default();
+    let success = match action {
+        "rename" => {
+            change.name = Some(form.text("name").trim().into());
+            "The user is renamed."
+        }
+        "verify" => {
+            change.verified = Some(true);
+            "The name is verified."
+        }
+        "disable" => {
+            change.disabled = Some(true);
+            "The user is disabled."
+        }
+        "enable" => {
+            change.disabled = Some(false);
+            "The user is enabled."
+        }
+        _ => {
+            change.role = Some(form.parse("role")?);
+            "The role is saved."
+        }
+    };
+    Ok((change, success))
 }
 
 async fn withdraw_invitation(
