@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use xsieve_engine::catalog::{Catalog, View, sort_calls};
+use xsieve_engine::catalog::{Catalog, CatalogVersion, View, sort_calls};
 use xsieve_engine::reports::StoredAlert;
-use xsieve_engine::rules::{Alert, CurrentData, Details, Key};
+use xsieve_engine::rules::{Alert, CurrentData, Details, Key, OwnedData};
 use xsieve_engine::trends::Tracks;
 use xsieve_engine::{AlertId, ErrorKind, Mode, Result, SubscriptionId};
 use xsieve_filter::Trend;
@@ -39,12 +39,28 @@ struct SnapshotKey {
     publication: PublicationId,
     /// The same publication has other keys under another rule of its view.
     key_rule: u32,
+    /// Owners' data is made from the view as it was in this version. Readers' has none.
+    for_owners_since: Option<CatalogVersion>,
 }
 
 struct ParsedSnapshot {
     key: SnapshotKey,
     bytes: usize,
-    data: Arc<CurrentData>,
+    data: Arc<Data>,
+}
+
+/// Current data, as one kind of alert may see it.
+enum Data {
+    ForReaders(CurrentData),
+    ForOwners(OwnedData),
+}
+
+/// The alerts of one group are read from the same [`Data`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Source<'a> {
+    view: &'a str,
+    scope: &'a str,
+    is_for_owners: bool,
 }
 
 impl PresentValues {
@@ -59,20 +75,27 @@ impl PresentValues {
 
     /// Gives the details of those alerts that are open and whose data has changed since they opened.
     pub async fn of(&self, catalog: &Catalog, alerts: &[StoredAlert]) -> Result<DetailsByAlert> {
-        let mut by_scope: BTreeMap<(&str, &str), Vec<Alert>> = BTreeMap::new();
+        let mut by_source: BTreeMap<Source<'_>, Vec<Alert>> = BTreeMap::new();
         for stored in alerts.iter().filter(|stored| stored.alert.is_open()) {
-            let in_scope = by_scope.entry((&stored.view, &stored.scope)).or_default();
-            in_scope.push(stored.alert.clone());
+            let source = Source {
+                view: &stored.view,
+                scope: &stored.scope,
+                is_for_owners: !stored.alert.grounds.is_reader(),
+            };
+            by_source
+                .entry(source)
+                .or_default()
+                .push(stored.alert.clone());
         }
 
         let mut present = HashMap::new();
-        for ((view, scope), alerts) in by_scope {
-            let Some(view) = catalog.views.get(view) else {
+        for (source, alerts) in by_source {
+            let Some(view) = catalog.views.get(source.view) else {
                 continue;
             };
             let found = match view.spec().mode {
-                Mode::Snapshot => self.in_snapshot(view, scope, alerts).await,
-                Mode::Update => self.in_records(view, scope, alerts).await,
+                Mode::Snapshot => self.in_snapshot(view, source, alerts).await,
+                Mode::Update => self.in_records(view, source, alerts).await,
                 Mode::Stream => continue,
             };
             match found {
@@ -90,9 +113,10 @@ impl PresentValues {
     async fn in_snapshot(
         &self,
         view: &Arc<View>,
-        scope: &str,
+        source: Source<'_>,
         mut alerts: Vec<Alert>,
     ) -> Result<DetailsByAlert> {
+        let scope = source.scope;
         let Some(snapshot) = history::current(&self.node.store, view.name(), scope).await? else {
             return Ok(HashMap::new());
         };
@@ -104,10 +128,10 @@ impl PresentValues {
         if alerts.is_empty() {
             return Ok(HashMap::new());
         }
-        let Some(data) = self.parsed(view, snapshot).await? else {
+        let Some(data) = self.parsed(view, snapshot, source.is_for_owners).await? else {
             return Ok(HashMap::new());
         };
-        off_thread(move || reader.read(&data, &alerts)).await
+        off_thread(move || reader.read(&data, &alerts)).await?
     }
 
     async fn reader(
@@ -139,10 +163,12 @@ impl PresentValues {
         &self,
         view: &Arc<View>,
         snapshot: CurrentSnapshot,
-    ) -> Result<Option<Arc<CurrentData>>> {
+        is_for_owners: bool,
+    ) -> Result<Option<Arc<Data>>> {
         let key = SnapshotKey {
             publication: snapshot.id,
             key_rule: view.rule,
+            for_owners_since: is_for_owners.then_some(view.record.since),
         };
         if let Some(recent) = self.recent().iter().find(|recent| recent.key == key) {
             return Ok(Some(recent.data.clone()));
@@ -153,7 +179,11 @@ impl PresentValues {
         let view = view.clone();
         let parse = move || {
             let xml = publication.xml()?;
-            let data = CurrentData::of_snapshot(&view, &xml, snapshot.changed_at)?;
+            let data = if is_for_owners {
+                Data::ForOwners(OwnedData::of_snapshot(&view, &xml, snapshot.changed_at)?)
+            } else {
+                Data::ForReaders(CurrentData::of_snapshot(&view, &xml, snapshot.changed_at)?)
+            };
             Result::<_>::Ok(ParsedSnapshot {
                 key,
                 bytes: xml.len(),
@@ -169,9 +199,14 @@ impl PresentValues {
     async fn in_records(
         &self,
         view: &Arc<View>,
-        scope: &str,
+        source: Source<'_>,
         alerts: Vec<Alert>,
     ) -> Result<DetailsByAlert> {
+        let Source {
+            scope,
+            is_for_owners,
+            ..
+        } = source;
         let reader = self.reader(view, scope, &alerts).await?;
         let mut by_key: HashMap<Key, Vec<Alert>> = HashMap::new();
         for alert in alerts {
@@ -186,8 +221,12 @@ impl PresentValues {
                 let mut alerts = by_key.remove(&record.key).unwrap_or_default();
                 alerts.retain(|alert| alert.opened_at < record.at);
                 if !alerts.is_empty() {
-                    let data = CurrentData::of_record(&reader.view, &record)?;
-                    present.extend(reader.read(&data, &alerts));
+                    let data = if is_for_owners {
+                        Data::ForOwners(OwnedData::of_record(&reader.view, &record)?)
+                    } else {
+                        Data::ForReaders(CurrentData::of_record(&reader.view, &record)?)
+                    };
+                    present.extend(reader.read(&data, &alerts)?);
                 }
             }
             Ok(present)
@@ -227,7 +266,22 @@ struct DetailsReader {
 }
 
 impl DetailsReader {
-    fn read(&self, data: &CurrentData, alerts: &[Alert]) -> DetailsByAlert {
+    fn read(&self, data: &Data, alerts: &[Alert]) -> Result<DetailsByAlert> {
+        let owned = match data {
+            Data::ForReaders(data) => return Ok(self.read_in(data, alerts)),
+            Data::ForOwners(owned) => owned,
+        };
+
+        let mut present = HashMap::new();
+        for alert in alerts {
+            if let Some(data) = owned.of_alert(&self.catalog, &self.view, alert)? {
+                present.extend(self.read_in(&data, std::slice::from_ref(alert)));
+            }
+        }
+        Ok(present)
+    }
+
+    fn read_in(&self, data: &CurrentData, alerts: &[Alert]) -> DetailsByAlert {
         if self.calls.is_empty() {
             return read_details(&self.catalog, &self.view, data, alerts);
         }

@@ -98,9 +98,10 @@ macro_rules! component {
 
 pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Components> {
     let node = Arc::new(node);
-    let catalog = Arc::new(CatalogCache::load(node.clone()).await?);
-    let signer = Arc::new(LinkSigner::load(node.clone()).await?);
     let kinds = Arc::new(ChannelKinds::new(node.clone(), carriers));
+    let catalog = Arc::new(CatalogCache::load(node.clone(), &kinds).await?);
+    let signer = Arc::new(LinkSigner::load(node.clone()).await?);
+
     let sources = Arc::new(SourceDirectory::default());
 
     // These take a publication as far as its alerts.

@@ -288,11 +288,7 @@ pub fn require(condition: bool, otherwise: impl Into<String>) -> Result {
 }
 
 /// Does the same as [`require`], and gives the error the setting as its field.
-pub(crate) fn require_setting(
-    setting: &str,
-    condition: bool,
-    otherwise: impl Into<String>,
-) -> Result {
+pub fn require_setting(setting: &str, condition: bool, otherwise: impl Into<String>) -> Result {
     require(condition, otherwise).map_err(|error| error.with_field(setting))
 }
 

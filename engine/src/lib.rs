@@ -30,10 +30,11 @@ mod xpaths;
 
 pub use calendar::{Schedule, Zone};
 pub use catalog::{
-    ChannelSpec, Consumer, ConsumerTerms, Disabled, Escalation, Flapping, Mode, Notify, Profile,
-    Recipe, Role, SubscriptionSpec, Unless, ViewPath, ViewSpec, name_from_expression,
+    Access, ChannelSpec, Choice, Consumer, ConsumerTerms, Disabled, Escalation, Flapping, Mode,
+    Notify, Profile, Recipe, Role, SignUp, SubscriptionAudience, SubscriptionSpec, Unless,
+    ViewPath, ViewSpec, name_from_expression,
 };
-pub use error::{Error, ErrorKind, Position, Result, explain, from_json, require};
+pub use error::{Error, ErrorKind, Position, Result, explain, from_json, require, require_setting};
 pub use ids::{
     AlertId, ChannelId, DeliveryId, EventId, SilenceId, SubscriptionId, TeamId, TokenId, UserId,
     ViewId,

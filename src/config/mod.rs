@@ -23,7 +23,7 @@ use sources::{Kind, SourceSection};
 use toml::Spanned;
 use url::Url;
 use xsieve_broker::{
-    Database, DeliverySettings, Limits, PolledSource, Retention, Settings, ViewSpec,
+    Database, DeliverySettings, Limits, PolledSource, Retention, Settings, SignUp, ViewSpec,
 };
 use xsieve_templates::Templates;
 use xsieve_web::{OidcSettings, Registration};
@@ -39,6 +39,7 @@ pub struct Config {
     watch_host: Option<bool>,
     pub registration: Registration,
     pub behind_proxy: bool,
+    accounts: SignUp,
     oidc: Option<OidcSection>,
     tls: Option<tls::TlsSection>,
     rgma: rgma::RgmaSection,
@@ -171,6 +172,9 @@ impl Config {
         self.public_url(any_address, "http")
             .map_err(within("public_url"))?;
 
+        self.accounts
+            .check()
+            .map_err(|error| self.fault_in("accounts", error.into()))?;
         let views = self.views()?;
         let tls = self.tls().map_err(within("tls"))?;
         let callbacks = self.callbacks().map_err(within("callbacks"))?;
@@ -219,6 +223,7 @@ impl Config {
             delivery: self.delivery.clone(),
             retention: self.retention.clone(),
             limits: self.limits.clone(),
+            sign_up: self.accounts.clone(),
         })
     }
 

@@ -18,6 +18,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0005.sql"),
     include_str!("../migrations/0006.sql"),
     include_str!("../migrations/0007.sql"),
+    include_str!("../migrations/0008.sql"),
 ];
 
 pub(crate) const SELECT_FORMAT: &str = "SELECT count(*) FROM migrations";
@@ -94,7 +95,7 @@ mod tests {
 
     /// Add a line when a migration is released. Every store that has it would be refused after a
     /// change, even of a comment.
-    const RELEASED_CHECKSUMS: [&str; 7] = [
+    const RELEASED_CHECKSUMS: [&str; 8] = [
         "fHCsD3vWcbMYTk--UxdyFiI4kDg6nqaqhungK4sY2K8",
         "BHrCp9XbkFoaiEXiQrmNTXlx6bmrVqRZqdmII3BII9w",
         "CBvgxkihMFDBu4qa4mOEPiinXAFd7vM9Zs28nGLYTK0",
@@ -102,6 +103,7 @@ mod tests {
         "H19Et8Ppubngm3lEAJeYEono949GxBLEzml-DEuTfms",
         "-nK3CbP7w2btjblPIrQPL1lGekdKv-VJF5mnwqpuh_U",
         "jIW396uFQ5MXN0d3f7R-FqDPidv9Ix0EqWk87gfFO18",
+        "hLmMMPy-Cf3aQzr_FhD10dQwBS_KW6KALfhuQ1uBAhE",
     ];
 
     #[test]

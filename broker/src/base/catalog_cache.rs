@@ -3,11 +3,13 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use xsieve_engine::catalog::Catalog;
+use xsieve_engine::rules::VisiblePart;
 use xsieve_engine::{Result, UserId};
 use xsieve_store::off_thread;
 use xsieve_store::tables::catalog::{self, CatalogRow};
 
 use super::caller::Caller;
+use super::channel_kinds::ChannelKinds;
 use super::node::Node;
 
 pub(crate) struct CatalogCache {
@@ -18,10 +20,12 @@ pub(crate) struct CatalogCache {
 }
 
 impl CatalogCache {
-    pub async fn load(node: Arc<Node>) -> Result<Self> {
+    pub async fn load(node: Arc<Node>, kinds: &ChannelKinds) -> Result<Self> {
         let mut empty = Catalog::default();
         empty.options = node.settings.limits.options_for_stored();
         empty.limits = node.settings.limits.clone();
+        empty.sign_up = Arc::new(node.settings.sign_up.clone());
+        empty.kinds_by_permission = kinds.by_permission();
         let cache = Self {
             node,
             catalog: RwLock::new(Arc::new(empty)),
@@ -64,6 +68,10 @@ impl CatalogCache {
         if catalog.version > cached.version {
             *cached = Arc::new(catalog);
         }
+    }
+
+    pub async fn visible_part(&self, caller: &Caller, view: &str) -> Result<VisiblePart> {
+        self.current().await?.visible_part(&caller.user, view)
     }
 
     /// For whoever has shown by other means, such as a signed link, that they act for the user.

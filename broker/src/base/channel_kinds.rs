@@ -48,6 +48,14 @@ impl ChannelKinds {
         self.carriers.values()
     }
 
+    /// The kinds whose addresses the configuration gives to certain users.
+    pub(crate) fn by_permission(&self) -> Vec<&'static str> {
+        let limited = self
+            .carriers()
+            .filter(|carrier| carrier.configured_addresses().is_some());
+        limited.map(|carrier| carrier.capabilities().kind).collect()
+    }
+
     /// A stored channel's kind may have been taken out of the configuration since.
     pub(crate) fn find(&self, channel: &Channel) -> Option<&Carrier> {
         self.carriers.get(channel.spec.kind.as_str())

@@ -1,7 +1,7 @@
 //! What an operator can set. The field names are those of the configuration file.
 
 use serde::Deserialize;
-use xsieve_engine::{Limits, Span};
+use xsieve_engine::{Limits, SignUp, Span};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -14,6 +14,8 @@ pub struct Settings {
     pub delivery: DeliverySettings,
     pub retention: Retention,
     pub limits: Limits,
+    /// This is the section `[accounts]`.
+    pub sign_up: SignUp,
 }
 
 #[derive(Clone, Debug, Deserialize)]

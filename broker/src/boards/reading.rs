@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use xsieve_engine::catalog::{Catalog, Owner, Subscription};
 use xsieve_engine::reports::StoredAlert;
-use xsieve_engine::{AlertId, AlertState, Error, Result, SubscriptionId, Time};
+use xsieve_engine::{AlertId, AlertState, Error, Result, Time};
 use xsieve_store::tables::Listing;
-use xsieve_store::tables::alerts::{self, Selection};
+use xsieve_store::tables::alerts::{self, HiddenAlerts, Selection};
 use xsieve_store::tables::tokens::{self, BoardData, TokenPurpose};
 
 use crate::accounts::RequestRates;
@@ -65,10 +65,10 @@ impl BoardReader {
             Some(team) => vec![Owner::Team(team)],
             None => catalog.owners_for(maker.id()),
         };
-        let subscriptions: Vec<&Subscription> = owners
-            .iter()
-            .flat_map(|&owner| catalog.subscriptions_of(owner, SubscriptionId::default()))
+        let subscriptions: Vec<&Subscription> = catalog
+            .subscriptions_telling(maker.id())
             .map(Arc::as_ref)
+            .filter(|subscription| owners.contains(&subscription.owner_of_alerts_for(maker.id())))
             .collect();
         let mut warnings = self.warnings_of(&catalog, &maker, &subscriptions).await?;
         let has_more_warnings = warnings.len() > MOST_WARNINGS;
@@ -76,7 +76,7 @@ impl BoardReader {
 
         let selection = Selection {
             owners,
-            closed_views: catalog.closed_views(maker.id()),
+            hidden: HiddenAlerts::from_user(&catalog, maker.id()),
             state: Some(AlertState::Open),
             ..Selection::default()
         };

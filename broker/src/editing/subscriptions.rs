@@ -94,9 +94,9 @@ impl Edit<'_> {
         if is_glob(&spec.view) || is_as_before {
             return Ok(());
         }
-        let view = self.readable_view(&caller.user, &spec.view)?;
+        let view = self.visible_view(&caller.user, &spec.view)?;
         require(
-            self.all_can_read(owner, view),
+            view.has_owners() || self.all_can_read(owner, view),
             format!(
                 "not every member of the team can read the view {:?}",
                 spec.view

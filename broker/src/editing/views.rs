@@ -93,5 +93,9 @@ fn describe_access(spec: &ViewSpec) -> String {
         None => "all users".into(),
     };
     let writers = spec.writers.join(", ");
-    format!("readers: {readers}; writers: [{writers}]")
+    let mut access = format!("readers: {readers}; writers: [{writers}]");
+    if let Some(belongs_to) = &spec.belongs_to {
+        access.push_str(&format!("; belongs_to: {belongs_to}"));
+    }
+    access
 }

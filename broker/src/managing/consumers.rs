@@ -174,7 +174,7 @@ impl Consumers {
         let caller = caller.clone();
         let subscribe = move |edit: &mut Edit<'_>| {
             if edit.views.contains_key(&spec.view) {
-                edit.readable_view(&caller.user, &spec.view)?;
+                edit.visible_view(&caller.user, &spec.view)?;
             }
             let id = SubscriptionId(edit.new_id());
             let channel_id = ChannelId(edit.new_id());
@@ -265,7 +265,8 @@ impl Consumers {
 fn has_subscriber(catalog: &Catalog, view: &View, now: Time) -> bool {
     let mut candidates = catalog.subscriptions_that_may_cover(view.name());
     candidates.any(|subscription| {
-        subscription.policy().is_about(view, now) && catalog.any_can_read(subscription.owner, view)
+        subscription.policy().is_about(view, now)
+            && catalog.grounds_of(subscription, view).is_some()
     })
 }
 

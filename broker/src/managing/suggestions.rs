@@ -43,14 +43,14 @@ impl Subscriptions {
 }
 
 fn suggestions_in(catalog: &Catalog, caller: &Caller, view: &str) -> Result<Vec<SubscriptionSpec>> {
-    let recipe = recipe_of(catalog.readable_view(&caller.user, view)?);
+    let recipe = recipe_of(catalog.visible_view(&caller.user, view)?);
     let mut suggestions = match recipe {
         Some(recipe) => recipe.suggestions(view, caller.name())?,
         None => Vec::new(),
     };
 
     // Whoever watches a fleet's data will want to hear of its dead targets too.
-    if let Ok(targets) = catalog.readable_view(&caller.user, &view_of_targets(view))
+    if let Ok(targets) = catalog.visible_view(&caller.user, &view_of_targets(view))
         && let Some(usual) = recipe_of(targets).filter(|recipe| recipe.name == "targets")
     {
         let recipe = recipe.unwrap_or(usual);

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Owner, View};
 use xsieve_engine::rules::ScopeFacts;
 use xsieve_engine::warnings::Trouble;
-use xsieve_engine::{Span, Time, ViewSpec};
+use xsieve_engine::{Access, Span, Time, ViewSpec};
 use xsieve_store::tables::scopes::ScopeSummary;
 
 use crate::base::caller::Caller;
@@ -20,6 +20,8 @@ pub struct ViewInfo {
     pub configured: bool,
     #[serde(flatten)]
     pub spec: ViewSpec,
+    /// How much of its data you see.
+    pub access: Access,
     pub can_change: bool,
     pub can_publish: bool,
     pub scopes: u64,
@@ -28,8 +30,8 @@ pub struct ViewInfo {
     pub failing_since: Option<Time>,
     /// Why. Only its owner and administrators see this.
     pub failure: Option<String>,
-    /// In each scope's last publication, together.
-    pub records: u64,
+    /// In each scope's last publication, together. Null if you see only your own records.
+    pub records: Option<u64>,
     pub published_at: Option<Time>,
     /// Averaged over each scope's life.
     pub publications_per_hour: f64,
@@ -39,18 +41,20 @@ impl ViewInfo {
     /// Describes the view as if it had no data.
     pub(super) fn of(catalog: &Catalog, caller: &Caller, view: &View) -> Self {
         let owner = view.record.owner.map(Owner::User);
+        let access = catalog.access(caller.id(), view);
         Self {
             name: view.name().into(),
             owner: owner.map(|owner| catalog.name_of(owner).into()),
             configured: view.record.configured,
             spec: view.spec().clone(),
+            access,
             can_change: catalog.can_change(&caller.user, view) && !view.record.configured,
             can_publish: catalog.can_write(&caller.user, view) && view.name() != OWN_VIEW,
             scopes: 0,
             stale_scopes: 0,
             failing_since: None,
             failure: None,
-            records: 0,
+            records: (access != Access::OwnRecords).then_some(0),
             published_at: None,
             publications_per_hour: 0.0,
         }
@@ -59,7 +63,7 @@ impl ViewInfo {
     pub(super) fn count_scope(&mut self, facts: &ScopeFacts, now: Time) {
         self.scopes += 1;
         self.stale_scopes += u64::from(facts.stale);
-        self.records += facts.records;
+        self.records = self.records.map(|sum| sum + facts.records);
         self.published_at = self.published_at.max(Some(facts.published_at));
 
         let life = (now - facts.first_published_at).max(Span::minutes(1));
@@ -76,20 +80,20 @@ pub struct ScopeInfo {
     /// As in a view.
     pub failing_since: Option<Time>,
     pub failure: Option<String>,
-    pub records: u64,
+    pub records: Option<u64>,
     pub publications: u64,
     pub published_at: Time,
 }
 
 impl ScopeInfo {
     /// Describes the scope as if it had no trouble.
-    pub(super) fn of(scope: ScopeSummary) -> Self {
+    pub(super) fn of(scope: ScopeSummary, is_for_a_reader: bool) -> Self {
         Self {
             name: scope.name,
             stale: scope.facts.stale,
             failing_since: None,
             failure: None,
-            records: scope.facts.records,
+            records: is_for_a_reader.then_some(scope.facts.records),
             publications: scope.facts.publications,
             published_at: scope.facts.published_at,
         }

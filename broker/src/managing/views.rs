@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use xsieve_engine::catalog::{Catalog, Entity, View, ViewRecord, no_view};
 use xsieve_engine::warnings::DataOrigin;
-use xsieve_engine::{Error, ErrorKind, Patch, Result, Role, ViewSpec, from_json, patched, require};
+use xsieve_engine::{
+    Access, Error, ErrorKind, Patch, Result, Role, ViewSpec, from_json, patched, require,
+};
 use xsieve_store::tables::{alerts, records, scopes, troubles};
 
 use super::view_info::{ScopeInfo, ViewInfo, failure_for};
@@ -166,7 +168,7 @@ impl Views {
 
     async fn describe(&self, catalog: &Catalog, caller: &Caller, view: &View) -> Result<ViewInfo> {
         let mut info = ViewInfo::of(catalog, caller, view);
-        if !catalog.can_read(&caller.user, view) {
+        if info.access == Access::Nothing {
             return Ok(info);
         }
         for scope in scopes::of_view(&self.node.store, view.name()).await? {
@@ -198,7 +200,7 @@ impl Views {
         paging: &Paging,
     ) -> Result<Page<ScopeInfo>> {
         let catalog = self.catalog.current().await?;
-        let view = catalog.readable_view(&caller.user, name)?;
+        let view = catalog.visible_view(&caller.user, name)?;
         let troubles = self.troubles.ongoing_in(&[name]).await?;
         // The empty name is a name too, so a cursor starts with a mark.
         let cursor: Option<String> = paging.cursor()?;
@@ -208,7 +210,7 @@ impl Views {
 
         let mut found = Vec::new();
         for scope in scopes::list(&self.node.store, name, after, paging.listing()).await? {
-            let mut info = ScopeInfo::of(scope);
+            let mut info = ScopeInfo::of(scope, catalog.can_read(&caller.user, view));
             if let Some(trouble) = troubles.iter().find(|trouble| trouble.scope == info.name) {
                 info.failing_since = Some(trouble.since);
                 info.failure = failure_for(&catalog, caller, view, trouble);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use xsieve_engine::catalog::{Catalog, Subscription};
+use xsieve_engine::catalog::{Catalog, Subscription, View};
 use xsieve_engine::codec::{read_json, to_json};
 use xsieve_engine::events::EventAddress;
 use xsieve_engine::patterns::detector::{Detector, Findings, Occurrence, Part, State};
@@ -238,11 +238,7 @@ impl<'r> PatternRun<'r> {
         let Some(last) = signals.iter().max_by_key(|signal| signal.at) else {
             return Ok(());
         };
-        let mut views = vec![&last.view];
-        for signal in &signals {
-            views.extend(signal.views());
-        }
-        let Some(view) = self.catalog.narrowest_view(self.subscription.owner, &views) else {
+        let Some(view) = self.view_of_detection(&signals, last) else {
             return Ok(());
         };
         let event_ids = signals.iter().filter_map(|signal| signal.event()).collect();
@@ -265,6 +261,22 @@ impl<'r> PatternRun<'r> {
             now,
         );
         Ok(())
+    }
+
+    /// Gives `None` if nobody who has the pattern may see all that the signals carry.
+    fn view_of_detection(&self, signals: &[&Signal], last: &Signal) -> Option<&'r Arc<View>> {
+        let mut views: Vec<&String> = Vec::new();
+        if !last.is_own {
+            views.push(&last.view);
+        }
+        for signal in signals {
+            views.extend(signal.views_to_read());
+        }
+
+        if views.is_empty() {
+            return self.catalog.views.get(&last.view);
+        }
+        self.catalog.narrowest_view(self.subscription.owner, &views)
     }
 
     async fn load_event_texts(

@@ -12,7 +12,7 @@ use xsieve_engine::{
     Acknowledgement, AlertId, AlertState, Hold, Period, Result, SubscriptionId, Time,
 };
 use xsieve_notifiers::Reading;
-use xsieve_store::tables::alerts::{self, Selection};
+use xsieve_store::tables::alerts::{self, HiddenAlerts, Selection};
 use xsieve_store::tables::events;
 
 use crate::base::caller::Caller;
@@ -41,7 +41,7 @@ pub struct AlertFilter {
 }
 
 impl AlertFilter {
-    /// Selects the caller's alerts that fit, other than those of views that are now closed to them.
+    /// Selects the caller's alerts that fit, other than those that they may no longer see.
     pub(crate) fn selection<'a>(
         &'a self,
         catalog: &'a Catalog,
@@ -50,11 +50,15 @@ impl AlertFilter {
     ) -> Result<Selection<'a>> {
         let zone = &caller.user.profile.timezone;
         let period = Period::read(self.since.as_deref(), self.until.as_deref(), now, zone)?;
+        let subscription = self
+            .subscription
+            .and_then(|id| catalog.subscriptions.get(&id));
         Ok(Selection {
             owners: catalog.owners_for(caller.id()),
-            closed_views: catalog.closed_views(caller.id()),
+            hidden: HiddenAlerts::from_user(catalog, caller.id()),
             state: self.state,
             subscription: self.subscription,
+            is_for_owners: subscription.is_some_and(|subscription| subscription.is_for_owners()),
             view: self.view.as_deref(),
             scope: self.scope.as_deref(),
             key: self.key.as_deref(),

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::View;
 use xsieve_engine::history::{Resolutions, loss_by_thinning};
+use xsieve_engine::rules::VisiblePart;
 use xsieve_engine::{Mode, Result, Span, Time};
 use xsieve_store::tables::history_runs::{self, RunSummary};
 use xsieve_store::tables::{history, history_tails};
@@ -19,8 +19,8 @@ pub struct Coverage {
     pub publications: u64,
     /// They come oldest first.
     pub periods: Vec<CoveredPeriod>,
-    /// What the whole view's history takes.
-    pub bytes: u64,
+    /// What the whole view's history takes; null for whoever sees only their own records.
+    pub bytes: Option<u64>,
     /// The setting `retention.history_bytes`.
     pub most_bytes: u64,
     /// The setting `retention.history`.
@@ -37,7 +37,12 @@ pub struct CoveredPeriod {
 }
 
 impl Coverage {
-    pub(super) async fn read(node: &Node, view: &View, scope: Option<&str>) -> Result<Self> {
+    pub(super) async fn read(
+        node: &Node,
+        visible: &VisiblePart,
+        scope: Option<&str>,
+    ) -> Result<Self> {
+        let view = &visible.view;
         let store = &node.store;
         let keep = &node.settings.retention;
         let name = view.name();
@@ -46,12 +51,13 @@ impl Coverage {
 
         let tails = history_tails::list(store, Some(name)).await?;
         let in_tails: u64 = tails.iter().map(|tail| tail.bytes).sum();
+        let bytes = in_tails + history_runs::packed_bytes(store, name).await?;
         let mut coverage = Self {
             from: extent.first_at,
             to: extent.last_at,
             publications: extent.publications,
             periods: Vec::new(),
-            bytes: in_tails + history_runs::packed_bytes(store, name).await?,
+            bytes: visible.is_everything().then_some(bytes),
             most_bytes: keep.history_bytes,
             kept_for: keep.history,
             warnings: Vec::new(),

@@ -4,22 +4,23 @@
 //! no notice says so. So whenever a listed alert turns out to be over, the list is brought up to date.
 
 use xsieve_engine::reports::{Portion, StoredAlert};
-use xsieve_engine::{AlertId, Result, SubscriptionId};
+use xsieve_engine::{AlertId, Result};
 use xsieve_store::Store;
 use xsieve_store::tables::alerts;
+use xsieve_store::tables::alerts::Subscribed;
 
 pub(super) const ALERTS_READ_AT_ONCE: usize = 10_000;
 /// Each further round is for keys that matched anew during the one before, which takes moments.
 const MOST_ROUNDS: usize = 5;
 
 pub(super) struct LiveAlertReader {
-    subscriptions: Vec<SubscriptionId>,
+    subscriptions: Subscribed,
     /// These have been live at some time since it was opened. They are in order.
     listed: Vec<AlertId>,
 }
 
 impl LiveAlertReader {
-    pub async fn open(store: &Store, subscriptions: Vec<SubscriptionId>) -> Result<Self> {
+    pub async fn open(store: &Store, subscriptions: Subscribed) -> Result<Self> {
         let listed = alerts::live_ids(store, &subscriptions).await?;
         Ok(Self {
             subscriptions,
@@ -106,7 +107,8 @@ mod tests {
         };
 
         let store = publish("<down/>").await;
-        let subscriptions = vec![made.unwrap().id];
+        let catalog = broker.users.catalog.current().await.unwrap();
+        let subscriptions = Subscribed::new(&catalog, admin.id(), &[made.unwrap().id]);
         let mut reader = LiveAlertReader::open(store, subscriptions).await.unwrap();
         let first = reader.listed()[0];
         publish("<up/>").await;

@@ -10,6 +10,7 @@ use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{AlertId, ChannelId, DeliveryId, Hold, Result, SubscriptionId, Time, UserId};
 use xsieve_store::Store;
 use xsieve_store::tables::alerts;
+use xsieve_store::tables::alerts::{HiddenAlerts, Subscribed};
 use xsieve_store::tables::deliveries::{self, Sequence};
 
 /// With a schedule, only that schedule's subscriptions count.
@@ -17,16 +18,16 @@ pub(super) fn subscriptions_telling(
     catalog: &Catalog,
     channel: &Channel,
     schedule: Option<ReportSchedule>,
-) -> Vec<SubscriptionId> {
+) -> Subscribed {
     let mut subscriptions = Vec::new();
-    for subscription in catalog.subscriptions_for(channel.user) {
-        if subscription.policy().has_channel(channel.id)
+    for subscription in catalog.subscriptions_telling(channel.user) {
+        if catalog.tells(subscription, channel)
             && schedule.is_none_or(|wanted| ReportSchedule::of(subscription, channel.id) == wanted)
         {
             subscriptions.push(subscription.id());
         }
     }
-    subscriptions
+    Subscribed::new(catalog, channel.user, &subscriptions)
 }
 
 /// A `matched` for each alert that the rules take the channel to have heard of, and not to have
@@ -203,12 +204,13 @@ pub(crate) async fn open_counts(
     user: UserId,
     subscriptions: &[SubscriptionId],
 ) -> Result<BTreeMap<SubscriptionId, u64>> {
-    // Only a team's subscription can have alerts in a view that is closed to one of its users.
+    // Only a team's subscription can have open alerts that one of its users may not see.
     let is_in_a_team = catalog.teams_of(user).next().is_some();
-    let closed_views = if is_in_a_team {
-        catalog.closed_views(user)
+    let hidden = if is_in_a_team {
+        HiddenAlerts::from_user(catalog, user)
     } else {
-        Vec::new()
+        HiddenAlerts::default()
     };
-    alerts::count_open_by_subscription(store, subscriptions, &closed_views).await
+    let subscriptions = Subscribed::new(catalog, user, subscriptions);
+    alerts::count_open_by_subscription(store, &subscriptions, &hidden).await
 }

@@ -145,7 +145,10 @@ async fn over_its_size_the_old_is_thinned_and_the_span_stays() {
     publisher.publish_every(&world, "1m", 720).await;
 
     let coverage = coverage(&world).await;
-    assert!(coverage.bytes <= coverage.most_bytes, "{coverage:?}");
+    assert!(
+        coverage.bytes.unwrap() <= coverage.most_bytes,
+        "{coverage:?}"
+    );
     assert_eq!(coverage.from, Some(publisher.published[0].0));
     assert_contains(&coverage.warnings[0], "was thinned");
     let spacings = Vec::from_iter(coverage.periods.iter().map(|period| period.resolution));

@@ -2,8 +2,54 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 use super::{Catalog, Owner, Role, Subscription, Team, User, View};
 use crate::{ChannelId, Error, Result, SubscriptionId, UserId};
+
+/// How much of a view a user may see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    Nothing,
+    /// Only the records that belong to them or to one of their teams, each by itself.
+    OwnRecords,
+    Everything,
+}
+
+/// By what right a subscription sees a view. Its alerts and notices keep this, as it decides who may
+/// still see them when access has changed. The order of the variants is stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Grounds {
+    /// It sees everything.
+    #[default]
+    Reader,
+    /// It sees the records of its own user or team.
+    Owner,
+    /// It is for all owners, and has an alert for each person that a record belongs to.
+    Audience,
+}
+
+impl Grounds {
+    pub const ALL: [Self; 3] = [Self::Reader, Self::Owner, Self::Audience];
+
+    pub fn is_reader(&self) -> bool {
+        *self == Self::Reader
+    }
+}
+
+impl Access {
+    /// Whether it is enough for what a subscription found on these grounds.
+    pub fn shows(self, grounds: Grounds) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::OwnRecords => !grounds.is_reader(),
+            Self::Everything => true,
+        }
+    }
+}
 
 impl Catalog {
     pub fn teams_of(&self, user: UserId) -> impl Iterator<Item = &Arc<Team>> {
@@ -84,14 +130,46 @@ impl Catalog {
             .any(|user| self.user_can_read(user, view))
     }
 
-    /// Whether a channel may be told what an owner's subscriptions find in a view.
-    pub fn may_hear(&self, channel: ChannelId, owner: Owner, view: &View) -> bool {
-        let Some(channel) = self.channels.get(&channel) else {
+    pub fn access(&self, user: UserId, view: &View) -> Access {
+        if self.user_can_read(user, view) {
+            Access::Everything
+        } else if view.has_owners() {
+            Access::OwnRecords
+        } else {
+            Access::Nothing
+        }
+    }
+
+    /// Gives `None` if the subscription sees nothing of the view.
+    pub fn grounds_of(&self, subscription: &Subscription, view: &View) -> Option<Grounds> {
+        self.grounds(subscription.owner, subscription.is_for_owners(), view)
+    }
+
+    /// In a view with owners, a team is a reader only if all its members are. Otherwise it sees the
+    /// records that name it, which all of them may.
+    pub(super) fn grounds(
+        &self,
+        owner: Owner,
+        is_for_owners: bool,
+        view: &View,
+    ) -> Option<Grounds> {
+        if is_for_owners {
+            return view.has_owners().then_some(Grounds::Audience);
+        }
+        let has_a_reader = self.any_can_read(owner, view);
+        if view.has_owners() && !(has_a_reader && self.all_can_read(owner, view)) {
+            return Some(Grounds::Owner);
+        }
+        has_a_reader.then_some(Grounds::Reader)
+    }
+
+    /// Whether a channel may be told what a subscription finds in a view.
+    pub fn may_hear(&self, channel: ChannelId, subscription: &Subscription, view: &View) -> bool {
+        let Some(user) = self.channels.get(&channel).map(|channel| channel.user) else {
             return false;
         };
-        self.active_user(channel.user).is_some()
-            && self.acts_for(channel.user, owner)
-            && self.user_can_read(channel.user, view)
+        let has_it = subscription.is_for_owners() || self.acts_for(user, subscription.owner);
+        has_it && self.active_user(user).is_some() && self.access(user, view) != Access::Nothing
     }
 
     /// Finds the first of these views such that each of the owner's users who can read it can read
@@ -116,25 +194,27 @@ impl Catalog {
         Some(narrowest)
     }
 
-    /// The names of the views that are closed to the user.
-    pub fn closed_views(&self, user: UserId) -> Vec<&str> {
+    /// The names of the views to which the user has just this access.
+    pub fn views_with_access(&self, user: UserId, access: Access) -> Vec<&str> {
         self.views
             .values()
-            .filter(|view| !self.user_can_read(user, view))
+            .filter(|view| self.access(user, view) == access)
             .map(|view| view.name())
             .collect()
     }
 
-    pub fn readable_view(&self, user: &User, name: &str) -> Result<&Arc<View>> {
+    /// Finds a view of which the user may see something. Its data must be read through
+    /// [`Self::visible_part`].
+    pub fn visible_view(&self, user: &User, name: &str) -> Result<&Arc<View>> {
         self.views
             .get(name)
-            .filter(|view| self.can_read(user, view))
+            .filter(|view| self.access(user.id, view) != Access::Nothing)
             .ok_or_else(|| no_view(name))
     }
 
     /// Writers need not be readers, but they know that the view exists.
     fn knows(&self, user: &User, view: &View) -> bool {
-        self.can_read(user, view) || self.can_write(user, view)
+        self.access(user.id, view) != Access::Nothing || self.can_write(user, view)
     }
 
     pub fn known_view(&self, user: &User, name: &str) -> Result<&Arc<View>> {

@@ -7,14 +7,14 @@ use imbl::{OrdMap, OrdSet};
 use xsieve_filter::Trend;
 
 use super::glob::glob_allows;
-use super::{Catalog, Owner, Subscription, View, glob_matches};
+use super::{Catalog, Grounds, Owner, Subscription, View, glob_matches};
 use crate::SubscriptionId;
 
 /// A call's id after its length. In this order a call comes after those within it.
 type CallOrder = (usize, Arc<str>);
 
 #[derive(Clone, Default)]
-pub(super) struct Calls(OrdMap<CallOrder, Call>);
+pub(crate) struct Calls(OrdMap<CallOrder, Call>);
 
 #[derive(Clone)]
 struct Call {
@@ -27,6 +27,7 @@ struct Call {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Extent {
     owner: Owner,
+    is_for_owners: bool,
     view: String,
     scopes: Option<String>,
 }
@@ -54,6 +55,7 @@ impl Extent {
         let policy = subscription.policy();
         Self {
             owner: subscription.owner,
+            is_for_owners: subscription.is_for_owners(),
             view: policy.view.clone(),
             scopes: policy.scopes.clone(),
         }
@@ -61,6 +63,10 @@ impl Extent {
 }
 
 impl Calls {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn add(&mut self, trend: &Arc<Trend>, subscription: &Subscription) {
         let call = self.0.entry(order_of(trend)).or_insert_with(|| Call {
             trend: trend.clone(),
@@ -91,17 +97,39 @@ impl Calls {
 impl Catalog {
     /// The calls that are to be followed in a scope, each once. One comes after those within it.
     pub(crate) fn calls_in<'a>(&'a self, view: &'a View, scope: &'a str) -> Vec<CallInScope<'a>> {
+        self.calls_on_grounds(view, scope, &Grounds::ALL)
+    }
+
+    /// The same, of only the subscriptions that see the view on one of these grounds.
+    pub(crate) fn calls_on_grounds<'a>(
+        &'a self,
+        view: &'a View,
+        scope: &'a str,
+        grounds: &'a [Grounds],
+    ) -> Vec<CallInScope<'a>> {
+        let matchers = self.matchers(view.name());
+        let lists: Vec<&Calls> = matchers.iter().map(|matcher| &matcher.calls).collect();
+        self.calls_among(&lists, view, scope, grounds)
+    }
+
+    pub(crate) fn calls_among<'a>(
+        &'a self,
+        lists: &[&'a Calls],
+        view: &'a View,
+        scope: &'a str,
+        grounds: &'a [Grounds],
+    ) -> Vec<CallInScope<'a>> {
         let mut of_all_matchers: BTreeMap<&CallOrder, Vec<&Call>> = BTreeMap::new();
-        for matcher in self.matchers(view.name()) {
-            for (order, call) in &matcher.calls.0 {
-                of_all_matchers.entry(order).or_default().push(call);
-            }
+        for (order, call) in lists.iter().flat_map(|list| &list.0) {
+            of_all_matchers.entry(order).or_default().push(call);
         }
 
         let applies = move |extent: &Extent| {
             glob_matches(&extent.view, view.name())
                 && glob_allows(extent.scopes.as_deref(), scope)
-                && self.any_can_read(extent.owner, view)
+                && self
+                    .grounds(extent.owner, extent.is_for_owners, view)
+                    .is_some_and(|its_grounds| grounds.contains(&its_grounds))
         };
         let in_scope = |calls: Vec<&'a Call>| {
             let trend = &calls.first()?.trend;

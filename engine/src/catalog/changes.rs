@@ -6,7 +6,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::footprints::MemoryShare;
-use super::reach::changes_who_is_told;
 use super::{
     Catalog, Channel, Owner, Silence, Subscription, SubscriptionRecord, Team, User, View,
     ViewRecord, is_glob, matcher_name,
@@ -58,7 +57,7 @@ impl Catalog {
             self.insert(entity)?;
         }
 
-        if changes_who_is_told(standing, self.standing(id)) {
+        if self.changes_who_is_told(standing, self.standing(id)) {
             owners.extend(self.owners_depending_on(id));
             for owner in owners {
                 self.touch_views_of(owner);
@@ -123,6 +122,11 @@ impl Catalog {
         self.view_names.insert(record.id.0, name.clone());
 
         let view = View::new(record, &self.options)?;
+        if view.has_owners() {
+            self.divisions.insert(name.clone(), Arc::default());
+        } else {
+            self.divisions.remove(&name);
+        }
         self.views.insert(name, Arc::new(view));
         Ok(())
     }
@@ -135,6 +139,7 @@ impl Catalog {
             .is_some_and(|view| view.record.id == ViewId(id));
         if still_has_name {
             self.views.remove(name);
+            self.divisions.remove(name);
         }
         self.touch(name);
     }
@@ -161,6 +166,9 @@ impl Catalog {
             self.footprints.add(subscription.owner, piece);
         }
         self.subscriptions_by_owner.insert(subscription.owner, id);
+        if subscription.is_for_owners() {
+            self.for_owners.insert(id);
+        }
         self.recent_changes.insert(subscription.since, id);
         if let Some(terms) = &policy.terms {
             self.consumers_by_end.insert((terms.end(), id));
@@ -185,6 +193,7 @@ impl Catalog {
             self.pattern_uses.remove(&(used, id));
         }
         self.subscriptions_by_owner.remove(subscription.owner, id);
+        self.for_owners.remove(&id);
         self.recent_changes.remove(subscription.since, id);
         if let Some(terms) = &policy.terms {
             self.consumers_by_end.remove(&(terms.end(), id));

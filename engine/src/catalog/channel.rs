@@ -35,6 +35,9 @@ pub struct Channel {
     pub verified: bool,
     /// Its confirmation link was followed, which an administrator's channels do not need.
     pub confirmed: bool,
+    /// The setting `accounts.email` gives the address, so its user cannot change or delete it.
+    #[serde(default)]
+    pub is_site_address: bool,
     /// Why the broker disabled it, if it did.
     pub disabled_because: Option<String>,
     /// The secret signs what is sent, or is part of the link by which reports are fetched.

@@ -1,6 +1,6 @@
 //! What a subscription may be, as far as that can be told without knowing whose it is.
 
-use super::{SubscriptionKind, SubscriptionSpec};
+use super::{SubscriptionKind, SubscriptionSpec, is_glob};
 use crate::xpaths::{compile, compile_optional};
 use crate::{Limits, Result, Span, check_line, require};
 
@@ -14,6 +14,9 @@ pub fn check_options(spec: &SubscriptionSpec, limits: &Limits) -> Result {
         check_fields_of_pattern(spec)?;
     } else {
         check_fields_of_xpath(spec)?;
+    }
+    if spec.audience.is_some() {
+        check_fields_for_owners(spec)?;
     }
     check_lines(spec)?;
     check_expressions(spec, limits)?;
@@ -54,6 +57,36 @@ fn check_fields_of_pattern(spec: &SubscriptionSpec) -> Result {
         require(!is_set, format!("{field} does not apply to a pattern"))?;
     }
     Ok(())
+}
+
+fn check_fields_for_owners(spec: &SubscriptionSpec) -> Result {
+    const THEIR_CHANNELS: &str = "each person is told on their own channels";
+    const THEIR_FREQUENCY: &str = "each person is told at their own frequency";
+    const ALONE: &str = "it sees each record alone";
+
+    let refused = [
+        ("channels", !spec.channels.is_empty(), THEIR_CHANNELS),
+        ("escalate", !spec.escalate.is_empty(), THEIR_CHANNELS),
+        ("interval", spec.interval.is_some(), THEIR_FREQUENCY),
+        ("schedule", spec.schedule.is_some(), THEIR_FREQUENCY),
+        ("pattern", spec.pattern.is_some(), ALONE),
+        ("unless", spec.unless.is_some(), ALONE),
+        (
+            "team",
+            spec.team.is_some(),
+            "whoever may change its view looks after it",
+        ),
+    ];
+    for (field, is_set, reason) in refused {
+        require(
+            !is_set,
+            format!("{field} does not apply to a subscription for owners, as {reason}"),
+        )?;
+    }
+    require(
+        !is_glob(&spec.view),
+        "a subscription for owners needs the name of one view, not a glob",
+    )
 }
 
 fn check_lines(spec: &SubscriptionSpec) -> Result {

@@ -15,14 +15,18 @@ mod glob;
 mod groups;
 mod matcher;
 mod message;
+mod owners_matchers;
+mod ownership;
 mod policy;
 mod portable;
 mod quotas;
 mod reach;
 mod recent;
 mod recipes;
+mod recipients;
 mod references;
 mod samples;
+mod sign_up;
 mod silence;
 mod stored_forms;
 mod subscription;
@@ -39,9 +43,9 @@ use imbl::{HashMap, OrdMap, OrdSet};
 use xsieve_filter::{Document, Evaluation, Node, Options};
 pub use xsieve_formats::Mode;
 
-pub use access::no_view;
+pub use access::{Access, Grounds, no_view};
 pub use calls::sort_calls;
-pub(crate) use calls::{CallInScope, Callers};
+pub(crate) use calls::{CallInScope, Callers, Calls};
 pub use changes::Entity;
 pub use channel::{Channel, ChannelSpec, Consumer};
 pub use checks::check_options;
@@ -51,17 +55,22 @@ pub use glob::{glob_allows, glob_matches, is_glob};
 pub use matcher::Matcher;
 pub(crate) use matcher::MatcherId;
 pub(crate) use message::{MessageSegment, MessageTemplate};
+pub(crate) use owners_matchers::{DividedMatchers, Matchers, OwnersMatchers, Watcher};
+pub use ownership::{OwnNames, OwnerNames};
 pub use policy::Policy;
 pub use reach::Reach;
 pub use recipes::Recipe;
+pub use recipients::Choice;
 pub use references::check_unless;
+pub use sign_up::{NoAddress, SignUp};
 pub use silence::Silence;
 pub use subscription::{Subscription, SubscriptionRecord};
 pub use subscription_patch::name_from_expression;
 pub use subscription_spec::{
-    ConsumerTerms, Escalation, Flapping, Notify, SubscriptionKind, SubscriptionSpec, Unless,
+    ConsumerTerms, Escalation, Flapping, Notify, SubscriptionAudience, SubscriptionKind,
+    SubscriptionSpec, Unless,
 };
-pub use user::{Disabled, Owner, Profile, Role, Team, User};
+pub use user::{AccountOrigin, Disabled, Owner, Profile, Role, Team, User};
 pub use versions::CatalogVersion;
 pub use view::{EDITION, View, ViewRecord, ViewSpec};
 pub use view_path::ViewPath;
@@ -82,6 +91,9 @@ pub struct Catalog {
     pub version: CatalogVersion,
     pub options: Options,
     pub limits: Limits,
+    pub sign_up: Arc<SignUp>,
+    /// The configuration says who may use each address of these kinds of channel.
+    pub kinds_by_permission: Vec<&'static str>,
     pub users: OrdMap<UserId, Arc<User>>,
     pub teams: OrdMap<TeamId, Arc<Team>>,
     pub views: OrdMap<String, Arc<View>>,
@@ -95,6 +107,9 @@ pub struct Catalog {
     channels_by_user: OrdSet<(UserId, ChannelId)>,
     /// Each view's matcher. Subscriptions whose view is a glob share the one under [`ANY_VIEW`].
     matchers: HashMap<String, Matcher>,
+    /// Each view that has owners is here. Touching it starts its division anew.
+    divisions: HashMap<String, owners_matchers::LazyDivision>,
+    for_owners: OrdSet<SubscriptionId>,
     policies: Policies,
     footprints: Footprints,
     subscriptions_by_owner: Groups<Owner>,

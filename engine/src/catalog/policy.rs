@@ -13,8 +13,8 @@ use super::footprints::MemoryShare;
 use super::glob::glob_allows;
 use super::subscription_spec::{VIEW_SELECTOR_FIELD, channels_of_all_levels};
 use super::{
-    ConsumerTerms, Escalation, Flapping, MessageTemplate, Notify, SubscriptionKind,
-    SubscriptionSpec, Unless, View, glob_matches,
+    ConsumerTerms, Escalation, Flapping, MessageTemplate, Notify, SubscriptionAudience,
+    SubscriptionKind, SubscriptionSpec, Unless, View, glob_matches,
 };
 use crate::calendar::Schedule;
 use crate::codec::{fingerprint, to_json};
@@ -30,6 +30,7 @@ pub struct Policy {
     pub pattern: Option<Box<Pattern>>,
     pub channels: Vec<ChannelId>,
     team: Option<String>,
+    pub(super) audience: Option<SubscriptionAudience>,
     namespaces: BTreeMap<String, String>,
     strict: bool,
     pub scopes: Option<String>,
@@ -89,6 +90,7 @@ impl Policy {
             pattern: spec.pattern,
             channels: spec.channels,
             team: spec.team,
+            audience: spec.audience,
             namespaces: spec.namespaces,
             strict: spec.strict,
             scopes: spec.scopes,
@@ -157,6 +159,7 @@ impl Policy {
             pattern: self.pattern.clone(),
             channels: self.channels.clone(),
             team: self.team.clone(),
+            audience: self.audience,
             namespaces: self.namespaces.clone(),
             strict: self.strict,
             scopes: self.scopes.clone(),

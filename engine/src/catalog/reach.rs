@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Catalog, Owner, Silence, Subscription, View, glob_matches, is_glob};
+use super::{Catalog, Choice, Owner, Silence, Subscription, View, glob_matches, is_glob};
 use crate::{ChannelId, SilenceId, SubscriptionId, TeamId, UserId};
 
 /// Past this many of an owner's subscriptions, it is cheaper to go by the owner.
@@ -80,7 +80,9 @@ impl Reach {
                     .alerts
                     .extend(silence.map(|silence| AlertSelection::silenced_by(silence)));
             }
-            let owners = owners_affected_by(before, after, id);
+            let mut owners = owners_affected_by(before, after, id);
+            // Thousands of accounts may be made at once, and none of them has an alert yet.
+            owners.retain(|&owner| !before.name_of(owner).is_empty());
             reach
                 .alerts
                 .extend(owners.into_iter().map(AlertSelection::all_of));
@@ -123,9 +125,32 @@ impl Reach {
 /// The part of a user, a team or a channel that decides who is told.
 #[derive(PartialEq)]
 pub(super) enum Standing {
-    User { role: super::Role, is_active: bool },
-    Team { members: Vec<UserId> },
-    Channel { is_usable: bool },
+    User {
+        role: super::Role,
+        is_active: bool,
+        choices: BTreeMap<SubscriptionId, Choice>,
+    },
+    Team {
+        members: Vec<UserId>,
+    },
+    Channel {
+        is_usable: bool,
+        is_site_address: bool,
+    },
+}
+
+#[derive(PartialEq)]
+enum Claim<'c> {
+    User {
+        name: &'c str,
+        role: super::Role,
+        is_verified: bool,
+        is_active: bool,
+    },
+    Team {
+        name: &'c str,
+        members: &'c [UserId],
+    },
 }
 
 impl Catalog {
@@ -134,14 +159,49 @@ impl Catalog {
             return Some(Standing::User {
                 role: user.role,
                 is_active: user.is_active(),
+                choices: user.choices.clone(),
             });
         }
         if let Some(team) = self.teams.get(&TeamId(id)) {
             let members = team.members.clone();
             return Some(Standing::Team { members });
         }
-        let is_usable = self.channels.get(&ChannelId(id))?.is_usable();
-        Some(Standing::Channel { is_usable })
+        let channel = self.channels.get(&ChannelId(id))?;
+        Some(Standing::Channel {
+            is_usable: channel.is_usable(),
+            is_site_address: channel.is_site_address,
+        })
+    }
+
+    pub(super) fn changes_who_is_told(
+        &self,
+        before: Option<Standing>,
+        after: Option<Standing>,
+    ) -> bool {
+        match (&before, &after) {
+            // Only a subscription for owners has a channel as soon as that is made, and until it is removed.
+            (None, Some(Standing::Channel { .. })) | (Some(Standing::Channel { .. }), None) => {
+                !self.for_owners.is_empty()
+            }
+            _ => before != after,
+        }
+    }
+
+    /// The part of a user or a team that decides which records are theirs, and what they see beside.
+    fn claim_to_records(&self, id: i64) -> Option<Claim<'_>> {
+        if let Some(team) = self.teams.get(&TeamId(id)) {
+            return Some(Claim::Team {
+                name: &team.name,
+                members: &team.members,
+            });
+        }
+        let user = self.users.get(&UserId(id))?;
+        Some(Claim::User {
+            name: &user.name,
+            role: user.role,
+            is_verified: !user.has_unverified_name,
+            is_active: user.is_active(),
+        })
     }
 
     /// The owners whose subscriptions depend on the standing of this user, team or channel.
@@ -158,19 +218,33 @@ impl Catalog {
             .into_iter()
             .flat_map(|user| self.owners_for(user))
             .collect();
-        owners.retain(|&owner| self.subscription_count(owner) > 0);
+        owners.retain(|&owner| match owner {
+            Owner::User(_) if !self.for_owners.is_empty() => true,
+            _ => self.subscription_count(owner) > 0,
+        });
         owners
     }
 
     /// The views that some owner of subscriptions can read now, and could not before, because of a
-    /// role or a team. Their expressions have yet to be run on the data there.
+    /// role or a team, and those whose records may have changed hands. Their expressions have yet to
+    /// be run on the data there.
     pub fn views_opened_since(&self, before: &Catalog, changed: &[i64]) -> Vec<Arc<View>> {
         let mut owners = BTreeSet::new();
         for &id in changed {
             owners.extend(owners_affected_by(before, self, id));
         }
 
+        let changes_claims = changed
+            .iter()
+            .any(|&id| before.claim_to_records(id) != self.claim_to_records(id));
+
         let is_opened = |view: &&Arc<View>| {
+            if changes_claims && view.has_owners() {
+                return self
+                    .subscriptions_that_may_cover(view.name())
+                    .next()
+                    .is_some();
+            }
             let Some(old) = before.views.get(view.name()) else {
                 return false;
             };
@@ -183,18 +257,10 @@ impl Catalog {
 }
 
 fn owners_affected_by(before: &Catalog, after: &Catalog, id: i64) -> BTreeSet<Owner> {
-    if !changes_who_is_told(before.standing(id), after.standing(id)) {
+    if !after.changes_who_is_told(before.standing(id), after.standing(id)) {
         return BTreeSet::new();
     }
     let mut owners = before.owners_depending_on(id);
     owners.extend(after.owners_depending_on(id));
     owners
-}
-
-pub(super) fn changes_who_is_told(before: Option<Standing>, after: Option<Standing>) -> bool {
-    match (&before, &after) {
-        // No subscription has a channel before it is made, or when it is removed.
-        (None, Some(Standing::Channel { .. })) | (Some(Standing::Channel { .. }), None) => false,
-        _ => before != after,
-    }
 }

@@ -73,9 +73,17 @@ impl Catalog {
             if !self.can_refer(owner, used) {
                 return Err(used.not_found());
             }
+            self.check_not_for_owners(used)?;
         }
         self.check_awaited_ends(pattern)?;
         self.check_no_circle_of_patterns(id, pattern)
+    }
+
+    fn check_not_for_owners(&self, used: SubscriptionId) -> Result {
+        require(
+            !self.for_owners.contains(&used),
+            "the alerts of a subscription for owners are other people's, so no pattern or unless can use it",
+        )
     }
 
     /// A pattern must not wait for the end of alerts that never end.
@@ -149,6 +157,7 @@ pub fn check_unless(
     if !catalog.can_refer(owner, unless.subscription) {
         return Err(unless.subscription.not_found());
     }
+    catalog.check_not_for_owners(unless.subscription)?;
 
     let mut next = Some(unless.subscription);
     while let Some(inhibitor) = next {

@@ -20,8 +20,8 @@ use serde::{Deserialize, Serialize};
 use xsieve_formats::{Columns, Decimal, Dialect, Format, Mode, Quote};
 
 use super::{
-    ChannelSpec, ConsumerTerms, Escalation, Flapping, Notify, Profile, SubscriptionKind,
-    SubscriptionSpec, Unless, ViewSpec,
+    ChannelSpec, ConsumerTerms, Escalation, Flapping, Notify, Profile, SubscriptionAudience,
+    SubscriptionKind, SubscriptionSpec, Unless, ViewSpec,
 };
 use crate::calendar::{QuietHours, Schedule, Zone};
 use crate::patterns::Pattern;
@@ -65,6 +65,8 @@ pub(super) struct StoredView {
     replace_illegal_characters: bool,
     #[serde(rename = "topic_namespace")]
     path_namespace: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    belongs_to: Option<String>,
     readers: Option<Vec<String>>,
     writers: Vec<String>,
 }
@@ -81,6 +83,8 @@ pub(super) struct StoredSubscription {
     pattern: Option<Box<Pattern>>,
     channels: Vec<ChannelId>,
     team: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    audience: Option<SubscriptionAudience>,
     #[serde(default)]
     namespaces: BTreeMap<String, String>,
     #[serde(default)]

@@ -10,7 +10,7 @@ use super::stored_forms::StoredSubscription;
 use super::{CatalogVersion, Owner, SubscriptionSpec};
 use crate::codec::{read_json, to_json};
 use crate::patterns::{CompiledPattern, Pattern};
-use crate::{Error, Result, SubscriptionId, Time};
+use crate::{Error, Result, SubscriptionId, Time, UserId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SubscriptionRecord {
@@ -120,6 +120,27 @@ impl Subscription {
     /// The memory that it keeps, without its policy and its place in a filter.
     pub(super) fn bytes(&self) -> usize {
         size_of::<Self>() + self.text.len()
+    }
+
+    pub fn is_for_owners(&self) -> bool {
+        self.policy.audience.is_some()
+    }
+
+    /// Only a subscription for owners has one: the user who last saved it.
+    pub fn author(&self) -> Option<UserId> {
+        match self.owner {
+            Owner::User(user) if self.is_for_owners() => Some(user),
+            _ => None,
+        }
+    }
+
+    /// The user or team whose alerts, and so whose silences, it has when it tells this user.
+    pub fn owner_of_alerts_for(&self, user: UserId) -> Owner {
+        if self.is_for_owners() {
+            Owner::User(user)
+        } else {
+            self.owner
+        }
     }
 
     pub fn is_for_consumer(&self) -> bool {

@@ -25,6 +25,15 @@ pub enum SubscriptionKind {
     Consumer,
 }
 
+/// Who is told, if not whoever made the subscription.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[schema(as = Audience)]
+pub enum SubscriptionAudience {
+    /// Whoever the record belongs to, by the view's `belongs_to`.
+    Owners,
+}
+
 /// What a consumer can ask for beside the usual options: which views it hears of, a pause, and an
 /// end. A subscription with terms is told record by record, and not in reports.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -118,6 +127,9 @@ pub struct SubscriptionSpec {
     pub channels: Vec<ChannelId>,
     /// The team that owns it, instead of the user.
     pub team: Option<String>,
+    /// With `owners`, each alert is told to whoever its record belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audience: Option<SubscriptionAudience>,
     #[serde(default)]
     pub namespaces: BTreeMap<String, String>,
     /// A name without a prefix matches only names in no namespace.

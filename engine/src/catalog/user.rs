@@ -1,11 +1,14 @@
 //! Users and teams.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Choice;
 use super::stored_forms::StoredProfile;
 use crate::calendar::{QuietHours, Schedule, Zone};
-use crate::{Span, TeamId, Time, UserId};
+use crate::{Span, SubscriptionId, TeamId, Time, UserId};
 
 /// Each role can do all that those before it can.
 #[derive(
@@ -70,7 +73,26 @@ pub struct User {
     pub has_unverified_name: bool,
     #[serde(default)]
     pub disabled: Option<Disabled>,
+    #[serde(default)]
+    pub origin: AccountOrigin,
+
+    /// This has what they have chosen of subscriptions for owners.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub choices: BTreeMap<SubscriptionId, Choice>,
     pub created_at: Time,
+}
+
+/// How an account came to be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AccountOrigin {
+    /// An administrator made it, or its user registered.
+    #[default]
+    Local,
+    /// A view's data named its user.
+    Data,
+    /// The directory, or a provider whose names are trusted, vouched for its user.
+    Site,
 }
 
 /// Why a user can no longer sign in, and is told nothing.

@@ -78,7 +78,9 @@ impl Catalog {
 
     /// Notes that this version may change the alerts of an owner's subscriptions.
     pub(super) fn touch_views_of(&mut self, owner: Owner) {
-        let subscriptions = self.subscriptions_of(owner, FIRST_ID);
+        let subscriptions = self
+            .subscriptions_of(owner, FIRST_ID)
+            .chain(self.subscriptions_for_owners());
         let views: BTreeSet<&String> = subscriptions
             .map(|subscription| &subscription.policy().view)
             .collect();
@@ -91,13 +93,20 @@ impl Catalog {
     /// Notes that this version may change the alerts of `views`, which is a name or a glob.
     pub(super) fn touch(&mut self, views: &str) {
         if !is_glob(views) {
-            self.touched.insert(views.into(), self.version);
+            self.touch_one(views);
             return;
         }
-        for name in self.views.keys() {
+        for name in self.views.clone().keys() {
             if glob_matches(views, name) {
-                self.touched.insert(name.clone(), self.version);
+                self.touch_one(name);
             }
+        }
+    }
+
+    fn touch_one(&mut self, view: &str) {
+        self.touched.insert(view.into(), self.version);
+        if let Some(division) = self.divisions.get_mut(view) {
+            *division = Arc::default();
         }
     }
 }

@@ -48,6 +48,7 @@ pub struct ViewSpec {
     pub unknown: Option<String>,
     /// What is told of a record for subscriptions that have no `message`.
     pub message: Option<String>,
+
     /// Expressions by name. Each is evaluated on every record, and becomes an attribute of it.
     pub fields: BTreeMap<String, String>,
     /// Prefixes for those expressions.
@@ -79,6 +80,9 @@ pub struct ViewSpec {
     /// The XML namespace of its path, if a protocol's first message to that path made it.
     #[serde(rename = "topic_namespace")]
     pub path_namespace: Option<String>,
+    /// An expression, relative to a record, that gives the names of the users or teams who own it.
+    /// Whoever is no reader sees just their own records. Empty for none, whatever the recipe says.
+    pub belongs_to: Option<String>,
     /// Names of users and teams. Null means all users.
     pub readers: Option<Vec<String>>,
     /// Who may publish, besides the owner and administrators.
@@ -125,10 +129,15 @@ pub struct View {
     pub(crate) unknown: Option<XPath>,
     pub(crate) message: Option<MessageTemplate>,
     pub(crate) fields: Fields,
+    pub(crate) belongs_to: Option<XPath>,
     pub(crate) former: Option<FormerKey>,
     /// This fingerprint changes when keys would come to mean something else.
     pub rule: u32,
     path: OnceLock<(ViewPath, Document)>,
+}
+
+fn unless_blank(expression: &Option<String>) -> Option<&str> {
+    expression.as_deref().filter(|text| !text.trim().is_empty())
 }
 
 impl ViewSpec {
@@ -147,10 +156,12 @@ impl ViewSpec {
         self.compile(self.refuse_in_effect().unwrap_or("false()"))
     }
 
+    pub fn has_owners(&self) -> bool {
+        unless_blank(&self.belongs_to).is_some()
+    }
+
     fn refuse_in_effect(&self) -> Option<&str> {
-        self.refuse
-            .as_deref()
-            .filter(|text| !text.trim().is_empty())
+        unless_blank(&self.refuse)
     }
 
     fn compile(&self, text: &str) -> Result<XPath> {
@@ -202,6 +213,12 @@ impl ViewSpec {
             "split",
             !needs_key || self.key.is_some(),
             "split needs key, to tell one record from another",
+        )?;
+
+        require_setting(
+            "belongs_to",
+            !self.has_owners() || self.split_in_effect().is_some(),
+            "belongs_to needs records, so give split and key",
         )?;
 
         let fields_of_update_mode = [
@@ -268,6 +285,7 @@ impl View {
             .transpose()?;
 
         let fields = Fields::new(&spec.fields, &options)?;
+        let belongs_to = compile_optional("belongs_to", unless_blank(&spec.belongs_to), &options)?;
 
         let rule = spec.rule_with_key(spec.key.as_deref());
         let former = former_key.map(|key| FormerKey {
@@ -286,6 +304,7 @@ impl View {
             unknown,
             message,
             fields,
+            belongs_to,
             former,
             rule,
             path: OnceLock::new(),

@@ -5,12 +5,12 @@ use std::ops::RangeInclusive;
 use xsieve_filter::{Document, Evaluation, Node, Options, OverBudget, XPath};
 
 use super::blocks::TimelineReader;
-use super::gathering::parse_event;
+use super::gathering::read_event;
 use super::points::Point;
 use super::runs::{Contents, Member, Run};
 use super::timelines::Timeline;
-use crate::catalog::View;
 use crate::keys::bounded;
+use crate::rules::VisiblePart;
 use crate::trends::Replay;
 use crate::xpaths::{compile, with_namespaces};
 use crate::{Error, Result, Time};
@@ -55,6 +55,9 @@ impl RecordHistory {
 }
 
 pub struct Chart {
+    visible: VisiblePart,
+    /// The record was visible when it was last there.
+    was_visible: bool,
     field: XPath,
     replay: Replay,
     /// Points are made for this period.
@@ -74,18 +77,21 @@ type Sighting = (Document, Node);
 
 impl Chart {
     pub fn new(
-        view: &View,
+        visible: &VisiblePart,
         field: &str,
         options: &Options,
         period: RangeInclusive<Time>,
     ) -> Result<Self> {
-        let options = with_namespaces(options, &view.spec().namespaces).functions_of_time(true);
+        let options =
+            with_namespaces(options, &visible.view.spec().namespaces).functions_of_time(true);
         let mut xpath = compile("field", field, &options)?;
         if is_bare_name(field) {
             xpath = compile("field", &format!("@{field} | {field}"), &options)?;
         }
         let replay = Replay::of(&xpath);
         Ok(Self {
+            visible: visible.clone(),
+            was_visible: false,
             field: xpath,
             needs_from: *period.start() - replay.reach(),
             replay,
@@ -114,7 +120,7 @@ impl Chart {
         if !history.contents.is_of_snapshots {
             return history.timeline.for_each(|entry| {
                 let own = members.get(entry.place..=entry.place);
-                self.add_points(own.unwrap_or_default(), entry.event)
+                self.add_news(own.unwrap_or_default(), entry.event)
             });
         }
 
@@ -131,17 +137,52 @@ impl Chart {
         self.add_points(members.get(since..).unwrap_or_default(), event.as_deref())
     }
 
+    /// Outside a snapshot, even a point without a value would show that the key was published.
+    fn add_news(&mut self, members: &[Member], event: Option<&[u8]>) -> Result {
+        if self.visible.is_everything() {
+            return self.add_points(members, event);
+        }
+
+        let is_visible = self.sighting_of(event)?.is_some();
+        let was_visible = std::mem::replace(&mut self.was_visible, is_visible);
+        if is_visible || was_visible {
+            self.add_points(members, event)?;
+        }
+        Ok(())
+    }
+
+    /// Gives `None` if the record was absent, or was somebody else's.
+    fn sighting_of(&self, event: Option<&[u8]>) -> Result<Option<Sighting>> {
+        let Some(event) = event else {
+            return Ok(None);
+        };
+        let mut stored = read_event(event)?;
+        if self.visible.is_everything() {
+            return stored.parse().map(Some);
+        }
+
+        // The fields were worked out beside the record's siblings, so they are worked out anew.
+        let view = &self.visible.view;
+        let (doc, record) = stored.parse()?;
+        let is_field = |node: &Node| view.spec().fields.contains_key(doc.local_name(*node));
+        let fields: Vec<Node> = doc.attributes_of(record).filter(is_field).collect();
+        stored.event = doc.to_xml_without(|node| fields.contains(&node));
+
+        let own = self.visible.own_record(&stored)?;
+        own.map(|own| own.parse_with_fields(view)).transpose()
+    }
+
     /// Adds a point for each of the publications, in all of which the record had this event.
     fn add_points(&mut self, members: &[Member], event: Option<&[u8]>) -> Result {
         let needed = self.needs_from..=*self.period.end();
-        let mut sighting: Option<Sighting> = None;
+        let is_needed = |member: &&Member| !member.is_left_out && needed.contains(&member.at);
+        let mut members = members.iter().filter(is_needed).peekable();
+        if members.peek().is_none() {
+            return Ok(());
+        }
+
+        let mut sighting = self.sighting_of(event)?;
         for member in members {
-            if member.is_left_out || !needed.contains(&member.at) {
-                continue;
-            }
-            if sighting.is_none() {
-                sighting = event.map(parse_event).transpose()?;
-            }
             let point = match &mut sighting {
                 Some((doc, record)) => self.point_of(member.at, doc, *record),
                 None => Ok(absent(member.at)),

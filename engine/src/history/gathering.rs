@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use xsieve_filter::{Document, Node, Records};
+use xsieve_filter::{Document, Records};
 
 use super::blocks::BlockWriter;
 use super::runs::{Contents, Member, Run};
@@ -220,15 +220,14 @@ fn event_of(doc: &Document, records: &Records<'_>, number: usize, header: &Arc<s
     }
 }
 
-/// Gives a timeline's event, and the record within it.
-pub(super) fn parse_event(event: &[u8]) -> Result<(Document, Node)> {
+/// Reads a timeline's event, which has neither a key nor a time.
+pub(super) fn read_event(event: &[u8]) -> Result<StoredRecord> {
     let text = str::from_utf8(event).map_err(damaged)?;
     let xml = text.trim_end_matches(|letter: char| letter.is_ascii_digit());
-    let record = StoredRecord {
+    Ok(StoredRecord {
         key: None,
         event: xml.into(),
         depth: text[xml.len()..].parse().map_err(damaged)?,
         at: Time::default(),
-    };
-    record.parse()
+    })
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Decision, JournalWriter};
+use crate::catalog::Grounds;
 use crate::codec::{append_binary, as_bytes, read_either_form, restart_binary};
 use crate::rules::Alert;
 use crate::{AlertId, AlertState, EventId, Result, SubscriptionId, Time};
@@ -53,7 +54,7 @@ impl JournalWriter {
         restart_binary(&mut body);
         append_binary(alert, &mut body);
 
-        self.add(&Decision::Alert(AlertRow {
+        let row = AlertRow {
             id: alert.id,
             is_new: alert.is_new,
             subscription: alert.subscription,
@@ -66,7 +67,11 @@ impl JournalWriter {
             is_acknowledged: alert.acknowledgement.is_some(),
             event: alert.details.event.map(|event| event.address().block),
             body: &body,
-        }));
+        };
+        match alert.grounds {
+            Grounds::Reader => self.add(&Decision::Alert(row)),
+            grounds => self.add(&Decision::AlertOnGrounds(grounds, row)),
+        }
         self.scratch = body;
     }
 }

@@ -19,6 +19,7 @@ pub use alerts::{AlertRow, read_alert_body};
 pub use notices::{NoticeLists, read_notice_row, write_notice_row};
 pub use records::{RecordRow, SharedHeader, read_record_body};
 
+use crate::catalog::Grounds;
 use crate::codec::{
     Form, append_binary, as_bytes, binary_items, compress, decompress, form_of, new_binary,
     uncompressed,
@@ -75,6 +76,8 @@ pub enum Decision<'a> {
         view: Option<&'a str>,
         scope: Option<&'a str>,
     },
+    /// This is an [`Self::Alert`] whose grounds are not a reader's.
+    AlertOnGrounds(Grounds, #[serde(borrow)] AlertRow<'a>),
 }
 
 impl Decision<'_> {

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Decision, JournalWriter};
+use crate::catalog::Grounds;
 use crate::codec::{Form, append_binary, as_bytes, binary_items, form_of, new_binary, read_json};
 use crate::reports::Entry;
 use crate::rules::{Details, Key, Notice, ReportSchedule};
@@ -31,10 +32,47 @@ struct Section<'a> {
 }
 
 #[derive(Deserialize)]
-struct Item(SubscriptionId, #[serde(with = "BinaryNotice")] Notice);
+struct Item {
+    subscription: SubscriptionId,
+    #[serde(with = "BinaryNotice")]
+    notice: Notice,
+    /// The lowest bit is `is_told_again`, and the rest is the place of the grounds in
+    /// [`Grounds::ALL`]. Until format 8 this byte was only that boolean.
+    marks: u8,
+    opening_values: Vec<(String, String)>,
+}
 
 #[derive(Serialize)]
-struct BorrowedItem<'a>(SubscriptionId, #[serde(with = "BinaryNotice")] &'a Notice);
+struct BorrowedItem<'a> {
+    subscription: SubscriptionId,
+    #[serde(with = "BinaryNotice")]
+    notice: &'a Notice,
+    marks: u8,
+    opening_values: &'a [(String, String)],
+}
+
+impl<'a> BorrowedItem<'a> {
+    fn new(subscription: SubscriptionId, notice: &'a Notice) -> Self {
+        Self {
+            subscription,
+            notice,
+            marks: (notice.grounds as u8) << 1 | u8::from(notice.is_told_again),
+            opening_values: &notice.opening_values,
+        }
+    }
+}
+
+impl Item {
+    fn into_notice(self) -> Notice {
+        let grounds = Grounds::ALL.get(usize::from(self.marks >> 1));
+        Notice {
+            is_told_again: self.marks & 1 == 1,
+            grounds: grounds.copied().unwrap_or_default(),
+            opening_values: self.opening_values,
+            ..self.notice
+        }
+    }
+}
 
 /// A notice's JSON leaves out what is empty, which the binary form cannot do.
 #[derive(Serialize, Deserialize)]
@@ -50,7 +88,12 @@ struct BinaryNotice {
     problem: Option<WarningKind>,
     is_over: bool,
     is_held: bool,
+    // An [`Item`] has the rest.
+    #[serde(skip)]
     is_told_again: bool,
+    #[serde(skip)]
+    grounds: Grounds,
+    #[serde(skip)]
     opening_values: Vec<(String, String)>,
 }
 
@@ -78,18 +121,22 @@ pub fn read_notice_row(body: &[u8], subscription: SubscriptionId) -> Result<Vec<
         let section = section?;
         let mut items: Vec<Item> = binary_items(section.items).collect::<Result<_>>()?;
         // The rules go record by record, but a report reads better subscription by subscription.
-        items.sort_by_key(|Item(subscription, _)| *subscription);
+        items.sort_by_key(|item| item.subscription);
         let view: Arc<str> = section.view.into();
         let scope: Arc<str> = section.scope.into();
-        entries.extend(items.into_iter().map(|Item(subscription, notice)| Entry {
-            subscription,
-            view: view.clone(),
-            scope: scope.clone(),
-            was_open: notice.is_told_again.then_some(true),
-            notice,
-            came_and_went: false,
-            is_repeat: false,
-        }));
+        for item in items {
+            let subscription = item.subscription;
+            let notice = item.into_notice();
+            entries.push(Entry {
+                subscription,
+                view: view.clone(),
+                scope: scope.clone(),
+                was_open: notice.is_told_again.then_some(true),
+                notice,
+                came_and_went: false,
+                is_repeat: false,
+            });
+        }
     }
     Ok(entries)
 }
@@ -108,7 +155,10 @@ fn append_sections(entries: &[Entry], out: &mut Vec<u8>) {
     for together in entries.chunk_by(go_together) {
         let mut items = Vec::new();
         for entry in together {
-            append_binary(&BorrowedItem(entry.subscription, &entry.notice), &mut items);
+            append_binary(
+                &BorrowedItem::new(entry.subscription, &entry.notice),
+                &mut items,
+            );
         }
         let section = Section {
             view: &together[0].view,
@@ -141,14 +191,14 @@ impl NoticeLists {
             None => sections.push(Vec::new()),
         }
         if let Some(items) = sections.last_mut() {
-            append_binary(&BorrowedItem(subscription, notice), items);
+            append_binary(&BorrowedItem::new(subscription, notice), items);
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Notice> {
         let sections = self.0.values().flatten();
         let items = sections.flat_map(|items| binary_items(items).flatten());
-        items.map(|Item(_, notice)| notice)
+        items.map(Item::into_notice)
     }
 }
 

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Decision, JournalWriter, write_notice_row};
+use crate::catalog::Grounds;
 use crate::codec::read_binary;
 use crate::ids::digest;
 use crate::reports::Entry;
@@ -36,6 +37,7 @@ fn variants_keep_their_numbers() {
         "open restored gone cancelled occurred"
     );
     assert_eq!(variants::<Hold>(), "silenced flapping for unless");
+    assert_eq!(variants::<Grounds>(), "reader owner audience");
     assert_eq!(
         variants::<Status>(),
         "warning matched changed flapping reminder ongoing stale over_budget cancelled steady \

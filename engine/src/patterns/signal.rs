@@ -18,7 +18,10 @@ pub struct Signal {
     /// The signals of one scope update are simultaneous if they agree in this.
     pub instant: u64,
     pub view: String,
-    /// If the alert is itself a detection, these are the views of all that it carries.
+    /// Its subscription saw only records of its own.
+    #[serde(default)]
+    pub is_own: bool,
+    /// If the alert is itself a detection, these are the [`Self::views_to_read`] of all that it carries.
     pub(crate) other_views: BTreeSet<String>,
     pub scope: String,
     pub key: Key,
@@ -36,8 +39,10 @@ impl Signal {
         })
     }
 
-    pub fn views(&self) -> impl Iterator<Item = &String> {
-        self.other_views.iter().chain([&self.view])
+    /// Only a reader of all these views may see what it carries.
+    pub fn views_to_read(&self) -> impl Iterator<Item = &String> {
+        let own_view = (!self.is_own).then_some(&self.view);
+        own_view.into_iter().chain(&self.other_views)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::timing::{Frequency, Zone};
 use super::{Content, Entry};
-use crate::catalog::{Catalog, Channel, User};
+use crate::catalog::{Access, Catalog, Channel, User};
 use crate::rules::ReportSchedule;
 use crate::{SubscriptionId, Time, UserId, WarningKind};
 
@@ -64,13 +64,13 @@ impl Catalog {
 
         let is_subscribed = self.is_subscribed(channel, entry.subscription);
         let view = self.views.get(&*entry.view);
-        let may_read = view.is_some_and(|view| self.user_can_read(channel.user, view));
-        is_subscribed && (may_read || problem == Some(WarningKind::View))
+        let access = view.map_or(Access::Nothing, |view| self.access(channel.user, view));
+        is_subscribed && entry.is_shown_with(access)
     }
 
     pub(super) fn is_subscribed(&self, channel: &Channel, id: SubscriptionId) -> bool {
-        let subscription = self.own_subscription(channel.user, id);
-        subscription.is_ok_and(|subscription| subscription.policy().has_channel(channel.id))
+        let subscription = self.subscriptions.get(&id);
+        subscription.is_some_and(|subscription| self.tells(subscription, channel))
     }
 
     /// Whether the subscription's `notify` still asks for the entry.
@@ -81,23 +81,33 @@ impl Catalog {
     }
 }
 
+impl Entry {
+    /// Whether someone who has this access to its view may read it.
+    pub(super) fn is_shown_with(&self, access: Access) -> bool {
+        match (self.notice.problem, self.notice.alert) {
+            (Some(WarningKind::View | WarningKind::Subscription), _) => true,
+            (_, Some(_)) => access.shows(self.notice.grounds),
+            (_, None) => access != Access::Nothing,
+        }
+    }
+}
+
 impl Content {
-    /// Takes out what comes from views that the user may no longer read. Says whether anything is
-    /// left.
+    /// Takes out what the user may no longer see. Says whether anything is left.
     pub fn retain_readable(&mut self, catalog: &Catalog, user: &User) -> bool {
-        let is_closed = |name: &str| {
-            catalog
-                .views
-                .get(name)
-                .is_some_and(|view| !catalog.can_read(user, view))
+        let access_to = |name: &str| match catalog.views.get(name) {
+            Some(view) => catalog.access(user.id, view),
+            None => Access::Everything,
         };
+
         let had_entries = !self.entries.is_empty();
-        self.entries.retain(|entry| {
-            !is_closed(&entry.view) || entry.notice.problem == Some(WarningKind::View)
-        });
+        self.entries
+            .retain(|entry| entry.is_shown_with(access_to(&entry.view)));
         self.omitted.retain(|group| {
             let subscription = catalog.subscriptions.get(&group.subscription);
-            subscription.is_none_or(|subscription| !is_closed(&subscription.policy().view))
+            subscription.is_none_or(|subscription| {
+                access_to(&subscription.policy().view).shows(group.grounds)
+            })
         });
         !self.entries.is_empty() || !had_entries
     }

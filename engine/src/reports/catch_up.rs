@@ -114,7 +114,8 @@ impl<'a> Amendment<'a> {
     fn note_disowned(&mut self, doubt: &Entry) {
         // What the user may no longer read was left out of the repeat.
         let view = self.catalog.views.get(&*doubt.view);
-        let may_read = view.is_none_or(|view| self.catalog.user_can_read(self.channel.user, view));
+        let may_read = view
+            .is_none_or(|view| doubt.is_shown_with(self.catalog.access(self.channel.user, view)));
         if doubt.is_repeat && doubt.was_open() && may_read {
             self.disowned.insert(doubt.subscription);
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::debts::{Debt, Tally};
+use crate::catalog::Grounds;
 use crate::rules::{Details, Notice};
 use crate::{AlertId, DeliveryId, Layout, Status, SubscriptionId, SubscriptionState, Time};
 
@@ -54,6 +55,8 @@ pub struct Omitted {
     /// This is the [`Entry::was_open`] that they share.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub was_open: Option<bool>,
+    #[serde(default, skip_serializing_if = "Grounds::is_reader")]
+    pub grounds: Grounds,
 }
 
 /// What the entries of one [`Omitted`] have in common.
@@ -62,6 +65,7 @@ struct OmittedKind {
     subscription: SubscriptionId,
     status: Status,
     was_open: Option<bool>,
+    grounds: Grounds,
 }
 
 impl Omitted {
@@ -70,6 +74,7 @@ impl Omitted {
             subscription: self.subscription,
             status: self.status,
             was_open: self.was_open,
+            grounds: self.grounds,
         }
     }
 
@@ -81,6 +86,7 @@ impl Omitted {
             alerts: Vec::new(),
             reason,
             was_open: kind.was_open,
+            grounds: kind.grounds,
         }
     }
 }
@@ -185,6 +191,7 @@ impl Content {
                 subscription: entry.subscription,
                 status: entry.notice.status,
                 was_open: entry.was_open,
+                grounds: entry.notice.grounds,
             };
             let group = groups
                 .entry(kind)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::content::Entry;
 use super::fold::{Subject, fold};
 use super::waiting::{NoticeSequence, WaitingNotices};
-use crate::catalog::{Catalog, Channel, Silence};
+use crate::catalog::{Catalog, Channel, Grounds, Silence};
 use crate::{AlertId, Span, Status, SubscriptionId, Time};
 
 /// A silence may be ended just as a notice is being held, so no hold is trusted for longer than
@@ -39,8 +39,9 @@ pub struct NoticeSorter<'a> {
     now: Time,
     /// Later news of these must not overtake what is held.
     held_subjects: HashSet<Subject>,
-    /// The subscription and view of the last entry that is still told. The next often has the same.
-    last_told: Option<(SubscriptionId, Arc<str>)>,
+    /// The subscription, view and grounds of the last entry that is still told. The next often has the
+    /// same.
+    last_told: Option<(SubscriptionId, Arc<str>, Grounds)>,
 }
 
 impl<'a> NoticeSorter<'a> {
@@ -74,16 +75,17 @@ impl<'a> NoticeSorter<'a> {
     }
 
     fn is_still_told(&mut self, entry: &Entry) -> bool {
-        if let Some((subscription, view)) = &self.last_told
+        if let Some((subscription, view, grounds)) = &self.last_told
             && *subscription == entry.subscription
             && *view == entry.view
+            && *grounds == entry.notice.grounds
         {
             return true;
         }
         let is_told = self.catalog.still_tells(self.channel, entry);
-        // A warning is told even where other entries are not.
-        if is_told && entry.notice.problem.is_none() {
-            self.last_told = Some((entry.subscription, entry.view.clone()));
+        // What is about no alert is told even where other entries are not.
+        if is_told && entry.notice.alert.is_some() {
+            self.last_told = Some((entry.subscription, entry.view.clone(), entry.notice.grounds));
         }
         is_told
     }
@@ -144,7 +146,7 @@ impl<'a> NoticeSorter<'a> {
         }
         let subscription = self.catalog.subscriptions.get(&entry.subscription)?;
         let covers = |silence: &Silence| {
-            silence.owner == subscription.owner
+            silence.owner == subscription.owner_of_alerts_for(self.channel.user)
                 && silence.concerns(entry.subscription, &entry.view, &entry.scope, self.now)
                 && silence.covers_key(entry.notice.key.as_deref())
         };

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use foldhash::quality::RandomState;
 
 use super::content::{Content, Entry, LeftOut};
+use crate::catalog::Grounds;
 use crate::rules::Notice;
 use crate::{AlertId, Layout, Status, SubscriptionId};
 
@@ -30,6 +31,7 @@ struct Remnant {
     subscription: SubscriptionId,
     alert: AlertId,
     status: Status,
+    grounds: Grounds,
     was_open: Option<bool>,
     came_and_went: bool,
 }
@@ -38,6 +40,7 @@ impl Remnant {
     fn to_entry(&self) -> Entry {
         let notice = Notice {
             status: self.status,
+            grounds: self.grounds,
             alert: Some(self.alert),
             ..Notice::default()
         };
@@ -88,6 +91,7 @@ impl Overflow {
                 subscription: entry.subscription,
                 alert,
                 status: entry.notice.status,
+                grounds: entry.notice.grounds,
                 was_open: entry.was_open,
                 came_and_went: entry.came_and_went,
             };

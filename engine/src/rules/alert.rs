@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Acknowledgement, Key};
-use crate::catalog::Owner;
+use crate::catalog::{Grounds, Owner};
 use crate::events::EventRef;
 use crate::time::earliest;
-use crate::{AlertId, ChannelId, Status, SubscriptionId, Time};
+use crate::{AlertId, ChannelId, Status, SubscriptionId, Time, UserId};
 
-/// The subscription, and the value of its own `key`. They tell the alerts of one record apart.
-pub(super) type AlertIdentity<'a> = (SubscriptionId, &'a Option<Arc<str>>);
+/// The subscription, the value of its own `key`, and for a subscription for owners the person. They
+/// tell the alerts of one record apart.
+pub(super) type AlertIdentity<'a> = (SubscriptionId, &'a Option<Arc<str>>, Option<UserId>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -94,6 +95,8 @@ pub struct Alert {
     pub subscription: SubscriptionId,
     #[serde(skip)]
     pub owner: i64,
+    #[serde(skip)]
+    pub grounds: Grounds,
     /// The record's key, then a colon and `part` if there is one.
     #[serde(skip)]
     pub key: Key,
@@ -193,7 +196,12 @@ impl Alert {
 
     /// Tells a record's alerts apart, and is the order that they are kept in.
     pub fn identity(&self) -> AlertIdentity<'_> {
-        (self.subscription, &self.part)
+        (self.subscription, &self.part, self.recipient())
+    }
+
+    /// Only an alert of a subscription for owners has one.
+    pub fn recipient(&self) -> Option<UserId> {
+        (self.grounds == Grounds::Audience).then_some(UserId(self.owner))
     }
 
     pub(crate) fn joined_key(record: &Key, part: Option<&Arc<str>>) -> Key {

@@ -9,9 +9,9 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{Notice, ReportSchedule, ScopeUpdate};
-use crate::catalog::{Catalog, Owner, Silence, Subscription, View};
-use crate::{ChannelId, SubscriptionId, Time};
+use super::{Alert, Notice, ReportSchedule, ScopeUpdate};
+use crate::catalog::{Catalog, Grounds, Owner, Silence, Subscription};
+use crate::{ChannelId, SubscriptionId, Time, UserId};
 
 /// Past this many, the subscriptions that were looked up are forgotten.
 const MOST_REMEMBERED: usize = 4096;
@@ -24,6 +24,9 @@ pub(super) struct Audience<'a> {
 
 /// What the subscriptions of one owner and policy have in common.
 pub(super) struct Listeners<'a> {
+    /// The alerts are this user's or team's.
+    owner: Owner,
+    grounds: Grounds,
     /// Each usable channel is here once, in order of id.
     usable: Vec<Listener>,
     /// These are disabled or unconfirmed. They are only told the end of what they have heard.
@@ -43,30 +46,43 @@ struct Listener {
 #[derive(Default)]
 pub(super) struct Audiences<'a> {
     by_subscription: HashMap<SubscriptionId, Option<Audience<'a>>>,
+    by_recipient: HashMap<(SubscriptionId, UserId), Option<Audience<'a>>>,
     /// A policy is known by its address.
     by_policy: HashMap<(Owner, usize), Option<Rc<Listeners<'a>>>>,
     silences: SilencesByOwner<'a>,
 }
 
 impl<'a> Listeners<'a> {
-    fn new(
-        catalog: &Catalog,
-        view: &View,
-        subscription: &Subscription,
-        silences: Vec<&'a Silence>,
-    ) -> Self {
+    /// Gives `None` if the subscription does not apply to the scope. `owner` is the subscription's own,
+    /// or for one for owners the person to tell.
+    fn new(update: &ScopeUpdate<'a>, subscription: &Subscription, owner: Owner) -> Option<Self> {
+        let catalog = update.catalog;
+        let view = update.view;
         let policy = subscription.policy();
+        if !policy.is_about(view, update.now) || !policy.covers_scope(update.scope_name) {
+            return None;
+        }
+        let grounds = catalog.grounds_of(subscription, view)?;
+
+        let chosen;
+        let first_channels = match owner {
+            Owner::User(user) if subscription.is_for_owners() => {
+                chosen = catalog.chosen_channels(subscription.id(), user);
+                &chosen
+            }
+            _ => &policy.channels,
+        };
         let escalations = policy
             .escalate
             .iter()
             .map(|escalation| &escalation.channels);
-        let levels = std::iter::once(&policy.channels).chain(escalations);
+        let levels = std::iter::once(first_channels).chain(escalations);
 
         let mut usable = Vec::new();
         let mut unusable = Vec::new();
         for (level, channels) in levels.enumerate() {
             for &channel in channels {
-                if !catalog.may_hear(channel, subscription.owner, view) {
+                if !catalog.may_hear(channel, subscription, view) {
                     continue;
                 }
                 if catalog
@@ -84,11 +100,17 @@ impl<'a> Listeners<'a> {
         // A channel that is at several levels keeps the lowest.
         usable.sort_unstable();
         usable.dedup_by_key(|listener| listener.channel);
-        Self {
+        let of_owner = update.audiences.silences.of(catalog, owner);
+        let silences = of_owner
+            .filter(|silence| silence.is_in_force(view.name(), update.scope_name, update.now))
+            .collect();
+        Some(Self {
+            owner,
+            grounds,
             usable,
             unusable,
             silences,
-        }
+        })
     }
 
     pub fn has_silences(&self) -> bool {
@@ -97,6 +119,13 @@ impl<'a> Listeners<'a> {
 }
 
 impl Audience<'_> {
+    pub fn owner(&self) -> Owner {
+        self.listeners.owner
+    }
+
+    pub fn grounds(&self) -> Grounds {
+        self.listeners.grounds
+    }
     /// The channels that are told without any escalation.
     pub fn first_channels(&self) -> impl Iterator<Item = ChannelId> {
         self.channels(0)
@@ -149,14 +178,47 @@ impl<'a> SilencesByOwner<'a> {
 }
 
 impl<'a> ScopeUpdate<'a> {
-    /// There is none if the subscription is gone, is not about this scope, or may not read the
-    /// view.
+    /// Whom the news of one alert goes to.
+    pub(super) fn audience_of(&mut self, alert: &Alert) -> Option<Audience<'a>> {
+        match alert.recipient() {
+            Some(recipient) => self.audience_for(alert.subscription, recipient),
+            None => self.audience(alert.subscription),
+        }
+    }
+
+    fn audience_for(&mut self, id: SubscriptionId, recipient: UserId) -> Option<Audience<'a>> {
+        if let Some(known) = self.audiences.by_recipient.get(&(id, recipient)) {
+            return known.clone();
+        }
+
+        let subscription = self.catalog.subscriptions.get(&id)?;
+        let listeners = Listeners::new(self, subscription, Owner::User(recipient));
+        let audience = listeners.map(|listeners| Audience {
+            subscription,
+            listeners: Rc::new(listeners),
+        });
+        self.audiences
+            .by_recipient
+            .insert((id, recipient), audience.clone());
+        audience
+    }
+
+    pub(super) fn has_any_silence(&self, user: UserId) -> bool {
+        let mut silences = self.audiences.silences.of(self.catalog, Owner::User(user));
+        silences.next().is_some()
+    }
+
+    /// There is none if the subscription is gone, is not about this scope, or sees nothing of the view.
+    /// That of a subscription for owners is its author.
     pub(super) fn audience(&mut self, id: SubscriptionId) -> Option<Audience<'a>> {
         if let Some(known) = self.audiences.by_subscription.get(&id) {
             return known.clone();
         }
 
         let subscription = self.catalog.subscriptions.get(&id)?;
+        if let Some(author) = subscription.author() {
+            return self.audience_for(id, author);
+        }
         let listeners = self.listeners_of(subscription).cloned();
         let audience = listeners.map(|listeners| Audience {
             subscription,
@@ -176,31 +238,13 @@ impl<'a> ScopeUpdate<'a> {
         &mut self,
         subscription: &Subscription,
     ) -> Option<&Rc<Listeners<'a>>> {
-        let catalog = self.catalog;
-        let view = self.view;
         let owner = subscription.owner;
-        let policy = subscription.policy();
-        let key = (owner, std::ptr::from_ref(policy).addr());
-        let listeners = self.audiences.by_policy.entry(key).or_insert_with(|| {
-            let applies = policy.is_about(view, self.now)
-                && policy.covers_scope(self.scope_name)
-                && catalog.any_can_read(owner, view);
-            if !applies {
-                return None;
-            }
-
-            let of_owner = self.audiences.silences.of(catalog, owner);
-            let silences = of_owner
-                .filter(|silence| silence.is_in_force(view.name(), self.scope_name, self.now))
-                .collect();
-            Some(Rc::new(Listeners::new(
-                catalog,
-                view,
-                subscription,
-                silences,
-            )))
-        });
-        listeners.as_ref()
+        let key = (owner, std::ptr::from_ref(subscription.policy()).addr());
+        if !self.audiences.by_policy.contains_key(&key) {
+            let listeners = Listeners::new(self, subscription, owner).map(Rc::new);
+            self.audiences.by_policy.insert(key, listeners);
+        }
+        self.audiences.by_policy.get(&key)?.as_ref()
     }
 
     /// Queues a notice for these channels, if the subscription's `notify` asks for it.

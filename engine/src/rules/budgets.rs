@@ -16,7 +16,7 @@ use foldhash::HashMap;
 use xsieve_filter::{Allowance, Document, Evaluation, SubscriptionId as FilterId};
 
 use super::ScopeFacts;
-use crate::catalog::{Catalog, Matcher, Owner, Subscription};
+use crate::catalog::{Catalog, Matcher, Owner, Subscription, Watcher};
 use crate::{Mode, Span, SubscriptionId, Time};
 
 const RETRY_AFTER: Span = Span::minutes(1);
@@ -48,6 +48,8 @@ struct Account {
     /// This counts the free steps too, and those of slowed subscriptions.
     taken: u64,
     slowed_count: u64,
+    /// This is the size of their own records so far, if they see no others.
+    own_size: Option<u64>,
 }
 
 struct Slowed {
@@ -63,11 +65,9 @@ impl Ledger {
         })
     }
 
-    fn one_budget(&self, catalog: &Catalog) -> u64 {
-        let for_size = catalog
-            .limits
-            .budget_steps_per_node
-            .saturating_mul(self.size);
+    fn one_budget(&mut self, catalog: &Catalog, owner: Owner) -> u64 {
+        let size = self.account(catalog, owner).own_size.unwrap_or(self.size);
+        let for_size = catalog.limits.budget_steps_per_node.saturating_mul(size);
         catalog.limits.budget_steps.saturating_add(for_size)
     }
 
@@ -75,7 +75,7 @@ impl Ledger {
         if self.account(catalog, owner).has_no_limit {
             return u64::MAX;
         }
-        self.one_budget(catalog)
+        self.one_budget(catalog, owner)
             .saturating_mul(catalog.limits.budgets_per_user)
     }
 }
@@ -104,6 +104,15 @@ impl Budgets {
         self.0.borrow_mut().size += doc.size();
     }
 
+    /// An owner's budget does not grow with the records of others, which would tell of their size.
+    pub fn add_own_document(&self, catalog: &Catalog, watcher: Watcher, event: &Document) {
+        let Watcher::Owner(owner) = watcher else {
+            return self.add_document(event);
+        };
+        let ledger = &mut *self.0.borrow_mut();
+        *ledger.account(catalog, owner).own_size.get_or_insert(0) += event.size();
+    }
+
     fn steps_left(&self, catalog: &Catalog, subscription: &Subscription) -> u64 {
         let ledger = &mut *self.0.borrow_mut();
         let owner = subscription.owner;
@@ -115,7 +124,7 @@ impl Budgets {
         let divided = if ledger.is_retry {
             pool
         } else {
-            ledger.one_budget(catalog) / PARTS_OF_A_BUDGET_WHILE_SLOWED
+            ledger.one_budget(catalog, owner) / PARTS_OF_A_BUDGET_WHILE_SLOWED
         };
         let share = divided / ledger.account(catalog, owner).slowed_count.max(1);
         share.saturating_sub(spent)
@@ -204,11 +213,20 @@ pub(super) struct MatcherAllowance<'b> {
     pub matcher: &'b Matcher,
     pub scope: &'b str,
     pub view: &'b str,
+    /// The matcher has other owners' subscriptions too, which must not look at the document.
+    pub only_owner: Option<Owner>,
 }
 
 impl Allowance for MatcherAllowance<'_> {
     fn steps_left(&mut self, id: FilterId) -> u64 {
         match self.matcher.get(id) {
+            Some(subscription)
+                if self
+                    .only_owner
+                    .is_some_and(|only| only != subscription.owner) =>
+            {
+                0
+            }
             // One that is about other scopes must cost its owner nothing here.
             Some(subscription) if subscription.policy().covers(self.view, self.scope) => {
                 self.budgets.steps_left(self.catalog, subscription)

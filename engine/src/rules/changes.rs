@@ -1,11 +1,11 @@
 //! What a scope update changed, for the store to commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Alert;
+use super::{Alert, AwaitedRecord};
 use crate::catalog::Owner;
 use crate::events::EventWriter;
 use crate::journal::{Decision, Decisions, JournalWriter, NoticeLists};
@@ -45,6 +45,9 @@ pub struct Changes {
     /// What the events of new records start with, by its digest.
     pub headers: BTreeMap<String, String>,
     pub deleted: bool,
+    /// These owners are to get an account.
+    pub newcomers: BTreeSet<String>,
+    pub awaited_records: Vec<AwaitedRecord>,
     /// The steps that owners' subscriptions took. An owner may be here several times.
     pub steps: Vec<(Owner, u64)>,
 }
@@ -58,7 +61,7 @@ impl Changes {
                 if alerts.len() == most {
                     return Ok(alerts);
                 }
-                if let Decision::Alert(row) = decision? {
+                if let Decision::Alert(row) | Decision::AlertOnGrounds(_, row) = decision? {
                     alerts.push(row.to_alert()?);
                 }
             }

@@ -111,7 +111,7 @@ pub(super) struct EvaluationContext<'d> {
     evaluations: HashMap<EvaluationId, Evaluation<'d>>,
     /// A record's event is stored once, however many alerts refer to it.
     events: HashMap<RecordPosition, EventRef>,
-    /// If the document is the copy of an event, this gives its text more cheaply.
+    /// If the first document is the copy of an event, this gives its text more cheaply.
     pub lone_event: Option<EventText<'d>>,
     /// `unknown.rs` keeps here the last record that it looked at, as a document of its own. One is
     /// enough, as a record's alerts come one after another.
@@ -278,8 +278,10 @@ impl<'d> EvaluationContext<'d> {
     fn store_event(&mut self, update: &mut ScopeUpdate<'_>, position: RecordPosition) -> EventRef {
         let records = &self.document(position.doc).records;
         *self.events.entry(position).or_insert_with(|| {
-            let own = EventText::Of(records, position.record);
-            let text = self.lone_event.unwrap_or(own).get();
+            let text = match self.lone_event {
+                Some(known) if position.doc == 0 => known.get(),
+                _ => EventText::Of(records, position.record).get(),
+            };
             update.changes.events.add(&text, update.ids, update.now)
         })
     }

@@ -9,7 +9,7 @@ use xsieve_formats::Markup;
 use super::context::{EvaluationContext, RecordPosition, SplitDocument};
 use super::stored::read_own_xml;
 use super::{Alert, AlertState, Details, Key, ScopeUpdate};
-use crate::catalog::Subscription;
+use crate::catalog::{Grounds, Subscription};
 use crate::events::EventAddress;
 use crate::patterns::detector::{Occurrence, Part};
 use crate::patterns::{Happening, Signal, TitledSignal};
@@ -53,6 +53,7 @@ impl<'a> ScopeUpdate<'a> {
             instant: self.instant,
             view: self.view.name().into(),
             other_views: BTreeSet::new(),
+            is_own: !alert.grounds.is_reader(),
             scope: self.scope_name.into(),
             key: alert.record_key().or_else(|| alert.key.clone()),
             event_block: event.map(|event| event.block),
@@ -87,13 +88,18 @@ impl<'a> ScopeUpdate<'a> {
 
         let mut alert = self.new_alert(self.next_alert_id(), pattern, Arc::new(details));
         alert.key = key;
+        if signals_in(parts).all(|carried| carried.signal.is_own) {
+            alert.grounds = Grounds::Owner;
+        }
         alert.end(AlertState::Occurred, self.now);
 
         self.signal(&alert, Happening::Matched);
         // A pattern that uses this one must know every view whose data it would pass on.
         for signal in self.changes.signals.values_mut().flatten() {
             for carried in signals_in(parts) {
-                signal.other_views.extend(carried.signal.views().cloned());
+                signal
+                    .other_views
+                    .extend(carried.signal.views_to_read().cloned());
             }
         }
 

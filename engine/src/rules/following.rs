@@ -13,7 +13,7 @@ use xsieve_filter::{Document, Evaluation, OverBudget, Trend, XPath};
 use super::budgets::{Budgets, Payer};
 use super::{Scope, ScopeUpdate};
 use crate::SubscriptionId;
-use crate::catalog::{CallInScope, Callers, Catalog, Owner};
+use crate::catalog::{CallInScope, Callers, Calls, Catalog, Grounds, Owner};
 use crate::trends::{Round, Subject, Tracks};
 
 pub(super) struct Follower<'a> {
@@ -38,20 +38,46 @@ struct Accounts<'a> {
 }
 
 impl<'a> ScopeUpdate<'a> {
-    /// Makes a follower of those of the scope's calls that pass the test.
+    /// Makes a follower of those of the readers' calls in the scope that pass the test.
     pub(super) fn follower(&self, is_wanted: impl Fn(&Trend) -> bool) -> Follower<'a> {
-        let followed = |call: CallInScope<'a>| FollowedCall {
+        let calls = self
+            .catalog
+            .calls_on_grounds(self.view, self.scope_name, &[Grounds::Reader]);
+        self.new_follower(calls, is_wanted)
+    }
+
+    /// Does the same for the calls of one watcher of owners' records.
+    pub(super) fn follower_of<'m>(
+        &self,
+        calls: &'m Calls,
+        is_wanted: impl Fn(&Trend) -> bool,
+    ) -> Follower<'m>
+    where
+        'a: 'm,
+    {
+        let calls = self
+            .catalog
+            .calls_among(&[calls], self.view, self.scope_name, &Grounds::ALL);
+        self.new_follower(calls, is_wanted)
+    }
+
+    fn new_follower<'m>(
+        &self,
+        calls: Vec<CallInScope<'m>>,
+        is_wanted: impl Fn(&Trend) -> bool,
+    ) -> Follower<'m>
+    where
+        'a: 'm,
+    {
+        let followed = |call: CallInScope<'m>| FollowedCall {
             trend: call.trend,
             payer: Some(call.first_callers),
             further_callers: call.further_callers,
             charged_series: 0,
         };
-        let calls = self
-            .catalog
-            .calls_in(self.view, self.scope_name)
-            .into_iter();
         Follower {
             calls: calls
+                .into_iter()
                 .filter(|call| is_wanted(call.trend))
                 .map(followed)
                 .collect(),

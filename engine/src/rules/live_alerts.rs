@@ -12,14 +12,18 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Alert, AlertState, Hold, Key};
+use crate::catalog::Grounds;
 use crate::codec::{append_binary, take_binary};
-use crate::{AlertId, SubscriptionId, Time};
+use crate::{AlertId, SubscriptionId, Time, UserId};
 
 /// A record that was read from the store is due at this time, as its timers are not stored.
 const AT_ONCE: Time = Time(0);
 
-/// This is a [`Summary`], then each alert's subscription, and then each alert's [`Columns`] and the
-/// alert itself.
+/// A subscription, and for one for owners the person.
+type Addressee = (SubscriptionId, Option<UserId>);
+
+/// This is a [`Summary`], then each alert's subscription and recipient, and then each alert's
+/// [`Columns`] and the alert itself.
 #[derive(Debug)]
 struct PackedRecord(Box<[u8]>);
 
@@ -38,6 +42,7 @@ struct Summary {
 struct Columns {
     id: AlertId,
     owner: i64,
+    grounds: Grounds,
     opened_at: Time,
     state: AlertState,
     ended_at: Option<Time>,
@@ -61,12 +66,13 @@ impl PackedRecord {
         scratch.clear();
         append_binary(&summary, scratch);
         for alert in alerts {
-            append_binary(&alert.subscription, scratch);
+            append_binary(&(alert.subscription, alert.recipient()), scratch);
         }
         for alert in alerts {
             let columns = Columns {
                 id: alert.id,
                 owner: alert.owner,
+                grounds: alert.grounds,
                 opened_at: alert.opened_at,
                 state: alert.state,
                 ended_at: alert.ended_at,
@@ -88,6 +94,10 @@ impl PackedRecord {
     }
 
     fn subscriptions(&self) -> impl Iterator<Item = SubscriptionId> {
+        self.addressees().map(|(subscription, _)| subscription)
+    }
+
+    fn addressees(&self) -> impl Iterator<Item = Addressee> {
         let (summary, mut rest) = self.split();
         (0..summary.count).map_while(move |_| take_binary(&mut rest).ok())
     }
@@ -95,7 +105,7 @@ impl PackedRecord {
     fn unpack(&self, key: &Key) -> Vec<Alert> {
         let (summary, mut rest) = self.split();
         for _ in 0..summary.count {
-            let _ = take_binary::<SubscriptionId>(&mut rest);
+            let _ = take_binary::<Addressee>(&mut rest);
         }
 
         let mut alerts = Vec::with_capacity(summary.count);
@@ -107,6 +117,7 @@ impl PackedRecord {
                 id: columns.id,
                 subscription,
                 owner: columns.owner,
+                grounds: columns.grounds,
                 key: Alert::joined_key(key, alert.part.as_ref()),
                 opened_at: columns.opened_at,
                 state: columns.state,
@@ -154,15 +165,15 @@ impl LiveAlerts {
         }
     }
 
-    /// Whether the record has a plain open alert of each of these subscriptions, and no other.
+    /// Whether the record has a plain open alert of each of these, and no other.
     pub(super) fn are_plain_and_of(
         &self,
         key: &Key,
-        subscriptions: impl Iterator<Item = SubscriptionId>,
+        addressees: impl Iterator<Item = Addressee>,
     ) -> bool {
-        self.records.get(key).is_some_and(|record| {
-            record.summary().is_plain && record.subscriptions().eq(subscriptions)
-        })
+        self.records
+            .get(key)
+            .is_some_and(|record| record.summary().is_plain && record.addressees().eq(addressees))
     }
 
     /// The records that have an alert of a wanted subscription.

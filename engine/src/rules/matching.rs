@@ -5,13 +5,13 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use xsieve_filter::{Document, Node, OverBudget};
 
-use super::ScopeUpdate;
 use super::alert::AlertIdentity;
 use super::budgets::MatcherAllowance;
 use super::context::{EvaluationContext, RecordPosition};
 use super::scratches::SCRATCHES;
-use crate::SubscriptionId;
-use crate::catalog::{Matcher, Subscription};
+use super::{Alert, ScopeUpdate};
+use crate::catalog::{Grounds, Matcher, Owner, OwnersMatchers, Subscription, Watcher};
+use crate::{SubscriptionId, UserId};
 
 /// What the subscriptions that apply to a scope select in one document.
 #[derive(Default)]
@@ -27,6 +27,9 @@ pub(super) struct Hit<'d> {
     pub part: Option<Arc<str>>,
     pub position: RecordPosition,
     pub node: Node,
+    pub grounds: Grounds,
+    /// Only a subscription for owners has one.
+    pub recipient: Option<UserId>,
 }
 
 impl<'d> Hit<'d> {
@@ -45,16 +48,42 @@ impl<'d> Hit<'d> {
         };
         let part = context.part(subscription, position.doc, keyed_node)?;
         Ok(Self {
-            subscription,
             part: part.map(Arc::from),
+            ..Self::of_whole_record(subscription, position, node)
+        })
+    }
+
+    /// It takes no heed of the subscription's own `key`.
+    pub fn of_whole_record(
+        subscription: &'d Subscription,
+        position: RecordPosition,
+        node: Node,
+    ) -> Self {
+        Self {
+            subscription,
+            part: None,
             position,
             node,
-        })
+            grounds: Grounds::Reader,
+            recipient: None,
+        }
+    }
+
+    pub fn on_behalf_of(self, owner: Owner, grounds: Grounds) -> Self {
+        let recipient = match owner {
+            Owner::User(user) if grounds == Grounds::Audience => Some(user),
+            _ => None,
+        };
+        Self {
+            grounds,
+            recipient,
+            ..self
+        }
     }
 
     /// The identity of the alert that it opens, or keeps open.
     pub fn identity(&self) -> AlertIdentity<'_> {
-        (self.subscription.id(), &self.part)
+        (self.subscription.id(), &self.part, self.recipient)
     }
 }
 
@@ -63,10 +92,29 @@ impl<'d> Hit<'d> {
 pub(super) struct RecordMatches<'d> {
     /// A key nearly always has one record, and a snapshot may have millions of keys.
     pub positions: SmallVec<[RecordPosition; 1]>,
+    pub own_positions: Vec<OwnPosition>,
     pub hits: Vec<Hit<'d>>,
 }
 
+/// Where a record is, as one of its owners may see it.
+pub(super) struct OwnPosition {
+    pub grounds: Grounds,
+    pub owner: Owner,
+    pub position: RecordPosition,
+}
+
 impl RecordMatches<'_> {
+    /// The records that the alert may look at. It has none if its key has changed hands.
+    pub fn positions_for(&self, alert: &Alert) -> SmallVec<[RecordPosition; 1]> {
+        if alert.grounds.is_reader() {
+            return self.positions.clone();
+        }
+        let own = self
+            .own_positions
+            .iter()
+            .filter(|own| own.grounds == alert.grounds && own.owner.number() == alert.owner);
+        own.map(|own| own.position).collect()
+    }
     /// Puts the hits in order of identity, and leaves only the first of each.
     pub fn sort_and_dedup(&mut self) {
         self.hits.sort_by(|a, b| a.identity().cmp(&b.identity()));
@@ -81,30 +129,64 @@ impl ScopeUpdate<'_> {
         matchers: &[&'d Matcher],
     ) -> Selections<'d> {
         let mut selections = Selections::default();
-
         for matcher in matchers {
-            SCRATCHES.lend(&matcher.id, |scratch| {
-                let mut matches =
-                    matcher
-                        .filter
-                        .matches_within(doc, scratch, &mut self.allowance(matcher));
-                for &id in matches.over_budget() {
-                    if let Some(subscription) = matcher.get(id)
-                        && self.applies(subscription)
-                    {
-                        selections.over_budget.push(subscription.id());
-                    }
-                }
-                for (node, id) in matches.nodes() {
-                    if let Some(subscription) = matcher.get(id)
-                        && self.applies(subscription)
-                    {
-                        selections.nodes.push((node, subscription));
-                    }
-                }
-            });
+            self.add_selections(doc, matcher, None, &mut selections);
         }
         selections
+    }
+
+    pub(super) fn select_for<'d>(
+        &mut self,
+        event: &Document,
+        matchers: &'d OwnersMatchers,
+        watcher: Watcher,
+    ) -> Selections<'d> {
+        let only_owner = match watcher {
+            Watcher::Owner(owner) => Some(owner),
+            Watcher::Audience => None,
+        };
+        let mut selections = Selections::default();
+        if let Some((matcher, _)) = matchers.of(watcher) {
+            self.add_selections(event, matcher, only_owner, &mut selections);
+        }
+        selections
+    }
+
+    fn add_selections<'d>(
+        &mut self,
+        doc: &Document,
+        matcher: &'d Matcher,
+        only_owner: Option<Owner>,
+        selections: &mut Selections<'d>,
+    ) {
+        let wanted = |id| {
+            let subscription = matcher.get(id)?;
+            only_owner
+                .is_none_or(|only| only == subscription.owner)
+                .then_some(subscription)
+        };
+        SCRATCHES.lend(&matcher.id, |scratch| {
+            let mut allowance = MatcherAllowance {
+                only_owner,
+                ..self.allowance(matcher)
+            };
+            let mut matches = matcher.filter.matches_within(doc, scratch, &mut allowance);
+
+            for &id in matches.over_budget() {
+                if let Some(subscription) = wanted(id)
+                    && self.applies(subscription)
+                {
+                    selections.over_budget.push(subscription.id());
+                }
+            }
+            for (node, id) in matches.nodes() {
+                if let Some(subscription) = wanted(id)
+                    && self.applies(subscription)
+                {
+                    selections.nodes.push((node, subscription));
+                }
+            }
+        });
     }
 
     /// The consumers' subscriptions that apply to this scope and match the event.
@@ -149,6 +231,7 @@ impl ScopeUpdate<'_> {
             matcher,
             view: self.view.name(),
             scope: self.scope_name,
+            only_owner: None,
         }
     }
 

@@ -7,7 +7,7 @@
 //! 1. `refusal` judges whether it is the view's data at all.
 //! 2. `publish` hands it to `snapshot` or to `records`, which divide it by key.
 //! 3. `following` computes the functions of time, and `matching` finds what the subscriptions
-//!    select in each record.
+//!    select in each record. `owners` does both for those who see only their own records.
 //! 4. `transitions` opens and ends alerts accordingly.
 //! 5. `settle` decides whether the news of each alert is held back.
 //! 6. `telling` decides what each channel must hear of it.
@@ -30,6 +30,8 @@ mod lifetimes;
 mod live_alerts;
 mod matching;
 mod notice;
+mod owned;
+mod owners;
 mod prepared;
 mod present;
 mod publish;
@@ -42,6 +44,7 @@ mod settle;
 mod snapshot;
 mod staleness;
 mod stored;
+mod strangers;
 mod telling;
 mod timers;
 mod tracking;
@@ -56,12 +59,14 @@ pub use changes::{Changes, Receipt};
 pub use inhibitors::{AlertSelector, Elsewhere};
 pub use live_alerts::LiveAlerts;
 pub use notice::{Notice, ReportSchedule};
-pub use present::CurrentData;
+pub use owned::VisiblePart;
+pub use present::{CurrentData, OwnedData};
 pub use records::{WITHDRAWN, is_withdrawal};
 pub use refusal::admit_without_scope;
 pub use scope::{Scope, ScopeFacts};
 pub use scratches::forget_scratches;
 pub use stored::{Input, StoredDocument, StoredRecord, read_stored};
+pub use strangers::AwaitedRecord;
 pub use update::ScopeUpdate;
 
 pub use crate::keys::{Key, bounded};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Alert, Details, Key};
-use crate::catalog::{Notify, Subscription};
+use crate::catalog::{Grounds, Notify, Subscription};
 use crate::{AlertId, ChannelId, Status, Time, WarningKind};
 
 /// A channel has several series of reports, each with its own frequency. A positive number is the
@@ -21,7 +21,9 @@ impl ReportSchedule {
 
     pub fn of(subscription: &Subscription, channel: ChannelId) -> Self {
         let policy = subscription.policy();
-        if !policy.channels.contains(&channel) {
+        if subscription.is_for_owners() {
+            Self::PROFILE
+        } else if !policy.channels.contains(&channel) {
             Self::ESCALATION
         } else if policy.has_own_frequency() {
             Self(subscription.id().0)
@@ -58,6 +60,9 @@ pub struct Notice {
     /// This is a `matched` for a channel that had one before it was disabled.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_told_again: bool,
+    /// These are its alert's.
+    #[serde(skip_serializing_if = "Grounds::is_reader")]
+    pub grounds: Grounds,
     /// The values with which the alert opened, if `details` has others.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub opening_values: Vec<(String, String)>,
@@ -84,6 +89,7 @@ impl Notice {
             at,
             alert: Some(alert.id),
             key: alert.key.clone(),
+            grounds: alert.grounds,
             opened_at,
             details,
             is_over: !alert.is_open() && matches!(status, Status::Matched | Status::Steady),

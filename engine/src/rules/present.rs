@@ -9,10 +9,11 @@ use foldhash::HashMap;
 use xsieve_filter::{Node, Trend};
 
 use super::context::{EvaluationContext, RecordPosition};
+use super::owned::{OwnedRecord, for_each_owned};
 use super::stored::StoredDocument;
 use super::{Alert, Details, Key, StoredRecord};
-use crate::catalog::{Catalog, Subscription, View};
-use crate::trends::{Subject, Tracks};
+use crate::catalog::{Catalog, OwnerNames, Subscription, View};
+use crate::trends::{Subject, Tracks, own_series_key};
 use crate::{Result, Time};
 
 /// A snapshot, or one record in update mode, ready to be read.
@@ -22,6 +23,57 @@ pub struct CurrentData {
     positions: HashMap<Key, Vec<RecordPosition>>,
     /// Whatever is selected in the document counts for its one record.
     is_lone_record: bool,
+}
+
+/// The same for alerts whose subscriptions see only their owners' records.
+#[derive(Default)]
+pub struct OwnedData(HashMap<Key, Vec<(OwnerNames, StoredRecord)>>);
+
+impl OwnedData {
+    pub fn of_snapshot(view: &View, body: &[u8], at: Time) -> Result<Self> {
+        let mut data = Self::default();
+        for_each_owned(view, body, at, |key, owned| {
+            data.add(key, owned, at);
+            Ok(())
+        })?;
+        Ok(data)
+    }
+
+    pub fn of_record(view: &View, record: &StoredRecord) -> Result<Self> {
+        let mut data = Self::default();
+        let (event, node) = record.parse()?;
+        if let Some(owned) = OwnedRecord::new(view, &event, node) {
+            data.add(record.key.clone(), owned, record.at);
+        }
+        Ok(data)
+    }
+
+    fn add(&mut self, key: Key, owned: OwnedRecord<'_>, at: Time) {
+        let record = owned.to_stored(key.clone(), at);
+        self.0.entry(key).or_default().push((owned.names, record));
+    }
+
+    /// Gives `None` unless the alert's record is there, and is still its owner's.
+    pub fn of_alert(
+        &self,
+        catalog: &Catalog,
+        view: &View,
+        alert: &Alert,
+    ) -> Result<Option<CurrentData>> {
+        let is_owner = |names: &OwnerNames| {
+            let holders = catalog.holders_of(names);
+            holders.iter().any(|holder| holder.number() == alert.owner)
+        };
+        let mut records = self.0.get(&alert.record_key()).into_iter().flatten();
+        let Some((names, record)) = records.find(|(names, _)| is_owner(names)) else {
+            return Ok(None);
+        };
+
+        let mut data = CurrentData::of_record(view, record)?;
+        // These keys serve only to find the series.
+        data.docs[0].keys = vec![own_series_key(names, &record.key)];
+        Ok(Some(data))
+    }
 }
 
 /// The first node that a subscription selects, for each record and value of its own `key`.

@@ -22,7 +22,8 @@ impl ScopeUpdate<'_> {
     /// Applies a publication. After an error the scope may be half changed, and must be rolled
     /// back.
     pub fn publish(&mut self, scope: &mut Scope, docs: &mut [Document]) -> Result {
-        let matchers = self.catalog.matchers(self.view.name());
+        let matchers = self.catalog.matchers_for(self.view);
+        self.forget_untold_owners(scope);
         self.instant += 1;
         let mode = self.view.spec().mode;
         self.budgets = Budgets::in_scope(self.catalog, &scope.facts, mode, self.now).into();

@@ -1,18 +1,20 @@
 //! Evaluating updates and streams, in which each record is news by itself.
 
+use smallvec::SmallVec;
 use xsieve_filter::{Document, Evaluation, Node};
 
 use super::context::{EvaluationContext, EventText, RecordPosition, SplitDocument};
 use super::following::Follower;
 use super::matching::{Hit, RecordMatches};
+use super::owners::{Candidate, OwnersRun, Sighting};
 use super::publish::{Undecided, view_over_budget};
 use super::transitions::{Cause, Presence};
 use super::{Key, Scope, ScopeUpdate, StoredRecord};
-use crate::Result;
-use crate::catalog::{Matcher, Mode};
+use crate::catalog::{Matcher, Matchers, Mode};
 use crate::ids::digest;
 use crate::journal::{Decision, SharedHeader};
 use crate::trends::Subject;
+use crate::{Result, Time};
 
 /// A shorter header is stored with each of its records, which costs less than looking it up.
 const HEADER_WORTH_SHARING: usize = 256;
@@ -33,36 +35,55 @@ pub(super) struct LoneRecord<'r> {
     pub event: &'r mut Document,
     pub node: Node,
     pub text: EventText<'r>,
+    pub at: Time,
+}
+
+impl<'r> LoneRecord<'r> {
+    /// `event` and `node` are what the record's text parses to.
+    pub fn of_stored(record: &'r StoredRecord, event: &'r mut Document, node: Node) -> Self {
+        Self {
+            key: &record.key,
+            event,
+            node,
+            text: EventText::Known(&record.event),
+            at: record.at,
+        }
+    }
 }
 
 /// What the records of one publication, or of one re-evaluation, have in common.
 pub(super) struct RecordRun<'a, 'r> {
-    pub matchers: &'r [&'r Matcher],
-    pub cause: Cause,
-    pub follower: Follower<'a>,
-    pub undecided: Undecided,
+    of_readers: &'r [&'r Matcher],
+    pub owners: Option<OwnersRun<'r>>,
+    cause: Cause,
+    follower: Follower<'a>,
+    undecided: Undecided,
 }
 
-impl RecordRun<'_, '_> {
+impl<'a, 'r> RecordRun<'a, 'r> {
+    pub fn new(update: &ScopeUpdate<'a>, matchers: &'r Matchers<'r>, cause: Cause) -> Self {
+        Self {
+            of_readers: &matchers.of_readers,
+            owners: matchers.of_owners.map(OwnersRun::new),
+            cause,
+            follower: update.follower(|_| true),
+            undecided: Undecided::new(),
+        }
+    }
     pub fn finish(mut self) -> Undecided {
         self.undecided.extend(self.follower.over_budget());
         self.undecided
     }
 }
 
-impl ScopeUpdate<'_> {
+impl<'a> ScopeUpdate<'a> {
     pub(super) fn evaluate_each_record(
         &mut self,
         scope: &mut Scope,
         docs: &mut [Document],
-        matchers: &[&Matcher],
+        matchers: &Matchers<'_>,
     ) -> Result<Undecided> {
-        let mut run = RecordRun {
-            matchers,
-            cause: Cause::Publication,
-            follower: self.follower(|_| true),
-            undecided: Undecided::new(),
-        };
+        let mut run = RecordRun::new(self, matchers, Cause::Publication);
         let mut event = Document::default();
         for doc in docs {
             doc.set_time(self.now.seconds());
@@ -72,13 +93,16 @@ impl ScopeUpdate<'_> {
     }
 
     /// `event` is only memory to work in.
-    fn evaluate_records_of(
+    fn evaluate_records_of<'r>(
         &mut self,
         scope: &mut Scope,
         doc: &Document,
         event: &mut Document,
-        run: &mut RecordRun<'_, '_>,
-    ) -> Result {
+        run: &mut RecordRun<'_, 'r>,
+    ) -> Result
+    where
+        'a: 'r,
+    {
         let (nodes, keys) = self.split(doc)?;
         let split = SplitDocument::new(doc, &nodes);
         let keeps_records = self.view.spec().mode == Mode::Update;
@@ -103,12 +127,18 @@ impl ScopeUpdate<'_> {
             let is_in_force = self
                 .take_effect(scope, doc, node, &key)
                 .map_err(view_over_budget)?;
+            let mut removal = None;
             if is_true_of(resolved_rule.as_mut(), node)? {
-                self.remove_record(scope, key, Presence::Resolved);
-                continue;
+                removal = Some(Presence::Resolved);
+            } else if !is_in_force || is_true_of(remove_rule.as_mut(), node)? {
+                removal = Some(Presence::Removed);
             }
-            if !is_in_force || is_true_of(remove_rule.as_mut(), node)? {
-                self.remove_record(scope, key, Presence::Removed);
+            if let Some(why) = removal {
+                if run.owners.is_some() {
+                    let node = records.copy_event(number, event);
+                    self.cancel_for_former_owners(scope, &key, event, node);
+                }
+                self.remove_record(scope, key, why);
                 continue;
             }
 
@@ -132,6 +162,7 @@ impl ScopeUpdate<'_> {
                 event,
                 node,
                 text,
+                at: self.now,
             };
             self.evaluate_record(scope, record, run)?;
             self.release_inhibited(scope);
@@ -157,18 +188,42 @@ impl ScopeUpdate<'_> {
     }
 
     /// Whatever is selected in the event counts for its record.
-    pub(super) fn evaluate_record(
+    pub(super) fn evaluate_record<'r>(
         &mut self,
         scope: &mut Scope,
         record: LoneRecord<'_>,
-        run: &mut RecordRun<'_, '_>,
-    ) -> Result {
+        run: &mut RecordRun<'_, 'r>,
+    ) -> Result
+    where
+        'a: 'r,
+    {
         let LoneRecord {
             key,
             event,
             mut node,
             text,
+            at,
         } = record;
+        let is_news = matches!(run.cause, Cause::Publication);
+
+        let mut sightings = Vec::new();
+        let mut over_budget = Vec::new();
+        if let Some(owners) = &mut run.owners {
+            if is_news && owners.has_calls() {
+                owners.round = Some(scope.tracks_mut().start_round(self.now, 1));
+            }
+            let candidate = Candidate {
+                key,
+                event,
+                node,
+                at,
+            };
+            self.sight_for_owners(scope, &candidate, owners, |sighting| {
+                sightings.push(sighting)
+            })?;
+            over_budget = owners.take_over_budget();
+        }
+
         let mut known_text = Some(text);
         if let Some((with_fields, copies)) = self.view.with_fields(event, &[node])? {
             *event = with_fields;
@@ -178,24 +233,26 @@ impl ScopeUpdate<'_> {
 
         self.budgets.add_document(event);
         if !run.follower.is_idle() {
-            let is_news = matches!(run.cause, Cause::Publication);
             let round = is_news.then(|| scope.tracks_mut().start_round(self.now, 1));
             let subject = Subject::alone(key.clone(), node);
             run.follower.follow(scope, round, event, &[subject]);
         }
 
-        let selections = self.select(event, run.matchers);
-        run.undecided.extend(&selections.over_budget);
-        if selections.nodes.is_empty() && !scope.alerts.has_record(key) {
+        let selections = self.select(event, run.of_readers);
+        over_budget.extend(selections.over_budget);
+        run.undecided.extend(&over_budget);
+        if selections.nodes.is_empty() && sightings.is_empty() && !scope.alerts.has_record(key) {
             return Ok(());
         }
 
-        let split_docs = [SplitDocument::new(event, &[node])];
+        let mut split_docs = SmallVec::<[_; 2]>::new();
+        split_docs.push(SplitDocument::new(event, &[node]));
+        split_docs.extend(sightings.iter().map(Sighting::split));
         let mut context = EvaluationContext::new(self.catalog, &split_docs);
         context.budgets = Some(self.budgets.clone());
         context.view = Some(self.view);
         context.lone_event = known_text;
-        context.undecided.extend(selections.over_budget);
+        context.undecided.extend(over_budget);
         context.undecided.extend(run.follower.over_budget());
         let position = RecordPosition::ONLY_RECORD;
         let mut matches = RecordMatches::default();
@@ -203,6 +260,9 @@ impl ScopeUpdate<'_> {
         for (node, subscription) in selections.nodes {
             let hit = Hit::new(subscription, position, node, &mut context);
             matches.hits.extend(hit.ok());
+        }
+        for (sighting, doc) in sightings.iter().zip(1..) {
+            sighting.add_to(&mut matches, doc, &mut context);
         }
         matches.sort_and_dedup();
 

@@ -2,12 +2,11 @@
 //!
 //! `catalog/versions.rs` says when that is needed, and for which subscriptions.
 
-use super::context::EventText;
 use super::publish::Undecided;
 use super::records::{LoneRecord, RecordRun};
 use super::transitions::Cause;
 use super::{Input, Scope, ScopeUpdate, read_stored};
-use crate::catalog::{CatalogVersion, Matcher};
+use crate::catalog::{CatalogVersion, DividedMatchers, Matchers};
 use crate::journal::Decision;
 use crate::trends::Past;
 use crate::{Result, SubscriptionId};
@@ -31,10 +30,10 @@ impl ScopeUpdate<'_> {
         let version = scope.facts.evaluated;
         let changed;
         let matchers = if catalog.reopens(self.view, version) {
-            catalog.matchers(self.view.name())
+            catalog.matchers_for(self.view)
         } else {
-            changed = self.matcher_of_changes_since(version)?;
-            vec![&changed]
+            changed = self.matchers_of_changes_since(version)?;
+            changed.matchers()
         };
 
         if let Some(input) = input {
@@ -62,25 +61,22 @@ impl ScopeUpdate<'_> {
         Ok(())
     }
 
-    /// A matcher of just those subscriptions to this scope that changed after the version.
-    fn matcher_of_changes_since(&self, version: CatalogVersion) -> Result<Matcher> {
-        let mut matcher = Matcher::default();
-        for subscription in self.catalog.changed_since(version) {
-            if subscription
+    /// The matchers of just those subscriptions to this scope that changed after the version.
+    fn matchers_of_changes_since(&self, version: CatalogVersion) -> Result<DividedMatchers> {
+        let changed = self.catalog.changed_since(version);
+        let covering = changed.filter(|subscription| {
+            subscription
                 .policy()
                 .covers(self.view.name(), self.scope_name)
-            {
-                matcher.borrow(subscription, &self.catalog.options)?;
-            }
-        }
-        Ok(matcher)
+        });
+        DividedMatchers::new(self.catalog, self.view, covering)
     }
 
     fn match_again(
         &mut self,
         scope: &mut Scope,
         input: Input,
-        matchers: &[&Matcher],
+        matchers: &Matchers<'_>,
         version: CatalogVersion,
     ) -> Result<Undecided> {
         let cause = Cause::Reevaluation { after: version };
@@ -101,20 +97,10 @@ impl ScopeUpdate<'_> {
                 }
             }
             Input::Records(records) => {
-                let mut run = RecordRun {
-                    matchers,
-                    cause,
-                    follower: self.follower(|_| true),
-                    undecided,
-                };
+                let mut run = RecordRun::new(self, matchers, cause);
                 for record in &records {
                     let (mut event, node) = record.parse()?;
-                    let lone = LoneRecord {
-                        key: &record.key,
-                        event: &mut event,
-                        node,
-                        text: EventText::Known(&record.event),
-                    };
+                    let lone = LoneRecord::of_stored(record, &mut event, node);
                     if let Err(error) = self.evaluate_record(scope, lone, &mut run) {
                         self.warn(error.to_string());
                     }

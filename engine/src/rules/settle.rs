@@ -53,7 +53,7 @@ impl ScopeUpdate<'_> {
     }
 
     pub(super) fn settle(&mut self, alert: &mut Alert) {
-        let Some(audience) = self.audience(alert.subscription) else {
+        let Some(audience) = self.audience_of(alert) else {
             self.cancel(alert, "the subscription no longer covers it");
             return;
         };
@@ -63,8 +63,17 @@ impl ScopeUpdate<'_> {
             return;
         }
 
+        // A detection has the grounds of its events, which may be of several views.
+        if alert.grounds != audience.grounds() && subscription.pattern().is_none() {
+            self.cancel(
+                alert,
+                "what the subscription may see of the view has changed",
+            );
+            return;
+        }
+
         alert.drop_lost_listeners(&audience);
-        alert.set_owner(subscription.owner);
+        alert.set_owner(audience.owner());
 
         // Each of the steps below asks anew for the timers that it needs.
         alert.due_at = None;

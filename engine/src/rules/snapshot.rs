@@ -3,13 +3,14 @@
 use foldhash::HashMap;
 use xsieve_filter::Document;
 
-use super::context::{EvaluationContext, RecordPosition};
+use super::context::{EvaluationContext, RecordPosition, SplitDocument};
 use super::matching::{Hit, RecordMatches};
+use super::owners::{Candidate, OwnersRun, Sighting};
 use super::prepared::PreparedDocument;
 use super::publish::Undecided;
 use super::transitions::{Cause, Presence};
 use super::{Key, Receipt, Scope, ScopeUpdate};
-use crate::catalog::Matcher;
+use crate::catalog::{Matcher, Matchers};
 use crate::trends::Subject;
 use crate::{Result, Time};
 
@@ -72,12 +73,16 @@ impl<'d> KeyedSnapshot<'d> {
     }
 
     fn add_hit(&mut self, hit: Hit<'d>) {
-        let first_record = self.first_record_of_doc[hit.position.doc];
-        let slot = match hit.position.record {
+        self.matches_at(hit.position).hits.push(hit);
+    }
+
+    fn matches_at(&mut self, position: RecordPosition) -> &mut RecordMatches<'d> {
+        let first_record = self.first_record_of_doc[position.doc];
+        let slot = match position.record {
             Some(record) => self.slot_of_record[first_record + record],
             None => WHOLE_DOCUMENT,
         };
-        self.matches_mut(slot).hits.push(hit);
+        self.matches_mut(slot)
     }
 
     fn matches_mut(&mut self, slot: usize) -> &mut RecordMatches<'d> {
@@ -96,26 +101,39 @@ impl<'d> KeyedSnapshot<'d> {
     }
 }
 
-impl ScopeUpdate<'_> {
+impl<'a> ScopeUpdate<'a> {
     /// `at` is the time that the expressions take for now.
     pub(super) fn evaluate_snapshot(
         &mut self,
         scope: &mut Scope,
         docs: &mut [Document],
         at: Time,
-        matchers: &[&Matcher],
+        matchers: &Matchers<'_>,
         cause: Cause,
     ) -> Result<Undecided> {
         let mut snapshot = KeyedSnapshot::new(docs.len());
         let mut prepared = Vec::with_capacity(docs.len());
         let mut follower = self.follower(|_| true);
+        let mut owners = matchers.of_owners.map(OwnersRun::new);
+        let mut sightings = Vec::new();
+
+        let has_calls = !follower.is_idle() || owners.as_ref().is_some_and(OwnersRun::has_calls);
         let mut round = None;
-        if matches!(cause, Cause::Publication) && !follower.is_idle() {
+        if matches!(cause, Cause::Publication) && has_calls {
             round = Some(scope.tracks_mut().start_round(at, 1));
         }
-        for doc in docs {
+
+        for (number, doc) in docs.iter_mut().enumerate() {
             doc.set_time(at.seconds());
             let (records, keys) = self.split(doc)?;
+            if let Some(owners) = &mut owners {
+                owners.round = round;
+                let split = SplitDocument::new(doc, &records);
+                let seen = self.sight_all_for_owners(scope, &split, &keys, at, owners)?;
+                let placed =
+                    |(record, sighting)| (RecordPosition::of_record(number, record), sighting);
+                sightings.extend(seen.into_iter().map(placed));
+            }
             let mut document = PreparedDocument::new(self.view, doc, records)?;
             self.budgets.add_document(document.doc());
             if !follower.is_idle() {
@@ -125,18 +143,27 @@ impl ScopeUpdate<'_> {
             prepared.push(document);
             snapshot.add_document(keys, &mut self.changes.receipt);
         }
-        let split_docs: Vec<_> = prepared.iter().map(PreparedDocument::split).collect();
+        let mut split_docs: Vec<_> = prepared.iter().map(PreparedDocument::split).collect();
+        split_docs.extend(sightings.iter().map(|(_, sighting)| sighting.split()));
 
         let mut context = EvaluationContext::new(self.catalog, &split_docs);
         context.view = Some(self.view);
         context.budgets = Some(self.budgets.clone());
         context.undecided.extend(follower.over_budget());
-        let has_consumers = matchers.iter().any(|matcher| matcher.consumers > 0);
-        for doc in 0..split_docs.len() {
-            self.match_document(doc, matchers, &mut context, &mut snapshot);
+        if let Some(owners) = &mut owners {
+            context.undecided.extend(owners.take_over_budget());
+        }
+
+        let of_readers = &matchers.of_readers;
+        let has_consumers = of_readers.iter().any(|matcher| matcher.consumers > 0);
+        for doc in 0..prepared.len() {
+            self.match_document(doc, of_readers, &mut context, &mut snapshot);
             if has_consumers {
-                self.match_for_consumers(doc, matchers, &mut context, &mut snapshot);
+                self.match_for_consumers(doc, of_readers, &mut context, &mut snapshot);
             }
+        }
+        for ((position, sighting), doc) in sightings.iter().zip(prepared.len()..) {
+            sighting.add_to(snapshot.matches_at(*position), doc, &mut context);
         }
 
         let missing = snapshot.missing_keys(scope);
@@ -167,6 +194,34 @@ impl ScopeUpdate<'_> {
             self.settle_record(scope, &key, alerts);
         }
         Ok(context.undecided.into_iter().collect())
+    }
+
+    /// Gives each sighting with the number of its record.
+    fn sight_all_for_owners<'m>(
+        &mut self,
+        scope: &mut Scope,
+        split: &SplitDocument<'_>,
+        keys: &[Key],
+        at: Time,
+        owners: &mut OwnersRun<'m>,
+    ) -> Result<Vec<(usize, Sighting<'m>)>>
+    where
+        'a: 'm,
+    {
+        let mut sightings = Vec::new();
+        let mut event = Document::default();
+        for (record, key) in keys.iter().enumerate() {
+            let node = split.records.copy_event(record, &mut event);
+            let candidate = Candidate {
+                key,
+                event: &event,
+                node,
+                at,
+            };
+            let keep = |sighting| sightings.push((record, sighting));
+            self.sight_for_owners(scope, &candidate, owners, keep)?;
+        }
+        Ok(sightings)
     }
 
     fn match_document<'d>(
@@ -206,12 +261,7 @@ impl ScopeUpdate<'_> {
             split.records.copy_event(record, &mut event);
             let position = RecordPosition::of_record(doc, record);
             for subscription in self.consumers_of(&event, matchers, context) {
-                snapshot.add_hit(Hit {
-                    subscription,
-                    part: None,
-                    position,
-                    node,
-                });
+                snapshot.add_hit(Hit::of_whole_record(subscription, position, node));
             }
         }
     }

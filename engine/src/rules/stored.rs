@@ -131,15 +131,18 @@ impl StoredDocument {
 
 impl StoredRecord {
     pub fn of(doc: &Document, records: &Records<'_>, number: usize, key: Key, at: Time) -> Self {
-        let record = records.node(Some(number));
-        let ancestors = std::iter::successors(doc.parent(record), |&node| doc.parent(node));
         Self {
             key,
             event: records.event(Some(number)),
-            // The last ancestor is the root node, which is no element.
-            depth: ancestors.count() - 1,
+            depth: Self::depth_of(doc, records.node(Some(number))),
             at,
         }
+    }
+
+    pub(super) fn depth_of(doc: &Document, record: Node) -> usize {
+        let ancestors = std::iter::successors(doc.parent(record), |&node| doc.parent(node));
+        // The last ancestor is the root node, which is no element.
+        ancestors.count() - 1
     }
 
     /// The first records of a publication, without the view's fields. Without `split`, each

@@ -24,9 +24,9 @@
 
 use super::alert::Heard;
 use super::audience::Audience;
-use super::{Alert, AlertState, Notice, ScopeUpdate};
+use super::{Alert, AlertState, Notice, ReportSchedule, ScopeUpdate};
 use crate::catalog::Policy;
-use crate::{ChannelId, Status, Time};
+use crate::{ChannelId, Status, SubscriptionId, Time, WarningKind};
 
 impl ScopeUpdate<'_> {
     /// Tells each channel what it does not know yet of an alert that nothing holds back.
@@ -139,7 +139,11 @@ impl ScopeUpdate<'_> {
         let Some(heard) = alert.heard.take() else {
             return;
         };
-        let Some(subscription) = catalog.subscriptions.get(&alert.subscription) else {
+        let subscription = catalog.subscriptions.get(&alert.subscription);
+        if alert.recipient().is_some() && (subscription.is_none() || !view.has_owners()) {
+            return self.tell_end_of_audience(alert.subscription, &heard);
+        }
+        let Some(subscription) = subscription else {
             return;
         };
 
@@ -147,11 +151,30 @@ impl ScopeUpdate<'_> {
         if notice.status == Status::Cancelled {
             notice = notice.saying(format!("{cause}, so it is not known whether it recovered"));
         }
-        let owner = subscription.owner;
+
         let listeners = heard
             .all_channels()
-            .filter(|&channel| catalog.may_hear(channel, owner, view));
+            .filter(|&channel| catalog.may_hear(channel, subscription, view));
         self.tell(subscription, listeners, &notice);
+    }
+
+    /// Somebody else has ended a subscription for owners, so those who wait for an alert's end must
+    /// be told that none will come.
+    fn tell_end_of_audience(&mut self, subscription: SubscriptionId, heard: &Heard) {
+        let view = self.view.name();
+        let message = format!(
+            "the subscription that told you of your records in the view {view:?} has ended, \
+         so you will not hear how its alerts end"
+        );
+        let notice = Notice::warning(WarningKind::Subscription, message, self.now);
+        for channel in heard.all_channels() {
+            if self.told_of_ends.insert((subscription, channel)) {
+                let schedule = ReportSchedule::PROFILE;
+                self.changes
+                    .notices
+                    .add(channel, schedule, subscription, &notice);
+            }
+        }
     }
 
     fn notice_of_end(&self, alert: &Alert) -> Notice {

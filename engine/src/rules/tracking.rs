@@ -7,10 +7,12 @@ use foldhash::HashSet;
 use xsieve_filter::{Document, Records, Trend};
 
 use super::following::Follower;
+use super::owned::for_each_owned;
+use super::owners::OwnersRun;
 use super::{Scope, ScopeUpdate, StoredDocument};
 use crate::Result;
 use crate::catalog::{Catalog, Mode, View, sort_calls};
-use crate::trends::{Past, PastPublication, Subject, Tracks};
+use crate::trends::{Past, PastPublication, Subject, Tracks, own_series_key};
 
 impl Scope {
     /// Makes a test of whether a track of this name would be of other keys or other fields than
@@ -37,7 +39,7 @@ impl Scope {
     }
 }
 
-impl ScopeUpdate<'_> {
+impl<'a> ScopeUpdate<'a> {
     /// `past` is for the scope's [`Scope::untracked_calls`], if it has any.
     pub(super) fn update_tracks(&mut self, scope: &mut Scope, past: Option<Past>) {
         let calls = self.catalog.calls_in(self.view, self.scope_name);
@@ -57,12 +59,19 @@ impl ScopeUpdate<'_> {
         };
         // The past is paid for as if it were one publication.
         let budgets = std::mem::take(&mut self.budgets);
-        let mut follower = self.follower(|trend| calls.iter().any(|call| call.id() == trend.id()));
+        let is_new = |trend: &Trend| calls.iter().any(|call| call.id() == trend.id());
+        let mut follower = self.follower(is_new);
+        let of_owners = self.catalog.matchers_for(self.view).of_owners;
+        let mut owners = of_owners.map(OwnersRun::new).filter(OwnersRun::has_calls);
         let mut tracks = Tracks::default();
         for publication in publications {
             // One that cannot be read is a gap, and must not stop the scope for ever.
-            let replayed =
-                publication.and_then(|past| self.replay(&past, &mut follower, &mut tracks));
+            let replayed = publication.and_then(|past| {
+                if let Some(owners) = &mut owners {
+                    self.replay_for_owners(&past, owners, &is_new, &mut tracks)?;
+                }
+                self.replay(&past, &mut follower, &mut tracks)
+            });
             if let Err(error) = replayed {
                 self.warn(format!("a publication of the history is left out: {error}"));
             }
@@ -90,12 +99,45 @@ impl ScopeUpdate<'_> {
         }
     }
 
+    fn replay_for_owners(
+        &self,
+        past: &PastPublication,
+        owners: &mut OwnersRun<'a>,
+        is_new: &impl Fn(&Trend) -> bool,
+        tracks: &mut Tracks,
+    ) -> Result {
+        let mut round = tracks.start_round(past.at, past.weight);
+        for_each_owned(self.view, &past.xml, past.at, |key, owned| {
+            if self.view.spec().mode != Mode::Snapshot {
+                round = tracks.start_round(past.at, past.weight);
+            }
+            for watcher in owners.watchers(&self.catalog.holders_of(&owned.names)) {
+                let Some(follower) =
+                    owners.follower(watcher, |calls| self.follower_of(calls, is_new))
+                else {
+                    continue;
+                };
+                let prepared = owned.prepared(self.view, past.at)?;
+                let (mut event, node) =
+                    prepared.unwrap_or_else(|| (owned.event.clone(), owned.node));
+                self.budgets.add_own_document(self.catalog, watcher, &event);
+                let subject = Subject::alone(own_series_key(&owned.names, &key), node);
+                follower.sample(tracks, round, &mut event, &[subject]);
+            }
+            Ok(())
+        })
+    }
+
     fn replay(
         &self,
         past: &PastPublication,
         follower: &mut Follower<'_>,
         tracks: &mut Tracks,
     ) -> Result {
+        if follower.is_idle() {
+            return Ok(());
+        }
+
         let snapshot = tracks.start_round(past.at, past.weight);
         let mut event = Document::default();
         for mut stored in StoredDocument::of_publication(self.view, &past.xml, past.at)? {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::context::{EvaluationContext, RecordPosition};
 use super::matching::{Hit, RecordMatches};
+use super::owners::CHANGED_HANDS;
 use super::{Alert, AlertState, Details, Key, Scope, ScopeUpdate};
 use crate::catalog::{CatalogVersion, Mode, Subscription};
 use crate::patterns::Happening;
@@ -85,9 +86,11 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         if hits.is_empty() {
             return !scope.alerts.has_record(key);
         }
-        let subscriptions = hits.iter().map(|hit| hit.subscription.id());
+        let addressees = hits
+            .iter()
+            .map(|hit| (hit.subscription.id(), hit.recipient));
         let is_news = matches!(cause, Cause::Publication);
-        if !is_news || !scope.alerts.are_plain_and_of(key, subscriptions) {
+        if !is_news || !scope.alerts.are_plain_and_of(key, addressees) {
             return false;
         }
 
@@ -95,9 +98,16 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
             let policy = hit.subscription.policy();
             let is_only_matched =
                 policy.key.is_none() && policy.watch.is_none() && policy.unless.is_none();
-            let listeners = self.listeners_of(hit.subscription);
-            is_only_matched && listeners.is_some_and(|listeners| !listeners.has_silences())
+            is_only_matched && !self.may_be_silenced(hit)
         })
+    }
+
+    fn may_be_silenced(&mut self, hit: &Hit<'_>) -> bool {
+        if let Some(recipient) = hit.recipient {
+            return self.has_any_silence(recipient);
+        }
+        let listeners = self.listeners_of(hit.subscription);
+        listeners.is_none_or(|listeners| listeners.has_silences())
     }
 
     fn check_open_alert(
@@ -112,14 +122,22 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
             alert.unsaved = true;
         }
 
-        // An alert that has lost its audience or its key rule is cancelled when it is settled.
-        let Some(audience) = self.audience(alert.subscription) else {
+        // An alert that has lost its audience, its grounds or its key rule is cancelled when it is
+        // settled.
+        let Some(audience) = self.audience_of(alert) else {
             return;
         };
         let subscription = audience.subscription;
-        if context.undecided.contains(&alert.subscription)
-            || alert.rule != self.key_rule(subscription)
-        {
+        if alert.grounds != audience.grounds() || alert.rule != self.key_rule(subscription) {
+            return;
+        }
+        // A subscription may have been handed to a team, whose records it then sees.
+        alert.set_owner(audience.owner());
+        if self.has_changed_hands(alert, presence, cause) {
+            self.cancel(alert, CHANGED_HANDS);
+            return;
+        }
+        if context.undecided.contains(&alert.subscription) {
             return;
         }
 
@@ -139,6 +157,19 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
                 self.follow_edit(alert, presence.hit_of(alert), cause, context);
             }
             Cause::Reevaluation { .. } => {}
+        }
+    }
+
+    fn has_changed_hands(&self, alert: &Alert, presence: Presence<'_, 'd>, cause: Cause) -> bool {
+        let all_have_looked = match cause {
+            Cause::Publication => true,
+            Cause::Reevaluation { after } => self.catalog.reopens(self.view, after),
+        };
+        match presence {
+            Presence::Seen(matches) if all_have_looked && !alert.grounds.is_reader() => {
+                matches.positions_for(alert).is_empty()
+            }
+            _ => false,
         }
     }
 
@@ -175,13 +206,14 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         }
     }
 
-    /// The live alert that has the hit's identity, unless its key meant something else.
+    /// The live alert that has the hit's identity, unless its key meant something else or it was
+    /// opened on other grounds.
     fn earlier_episode<'s>(&self, alerts: &'s mut [Alert], hit: &Hit<'_>) -> Option<&'s mut Alert> {
         let index = alerts
             .binary_search_by_key(&hit.identity(), Alert::identity)
             .ok()?;
         let earlier = &mut alerts[index];
-        if earlier.rule != self.key_rule(hit.subscription) {
+        if earlier.rule != self.key_rule(hit.subscription) || earlier.grounds != hit.grounds {
             return None;
         }
         Some(earlier)
@@ -193,6 +225,10 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         let mut alert = self.new_alert(id, hit.subscription, details);
         alert.key = Alert::joined_key(key, hit.part.as_ref());
         alert.part.clone_from(&hit.part);
+        alert.grounds = hit.grounds;
+        if let Some(recipient) = hit.recipient {
+            alert.owner = recipient.0;
+        }
 
         if self.view.spec().mode == Mode::Stream {
             alert.end(AlertState::Occurred, self.now);
@@ -266,7 +302,8 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
     ) {
         match presence {
             Presence::Seen(matches) => {
-                self.restore_if_recovered(alert, subscription, &matches.positions, context)
+                let positions = matches.positions_for(alert);
+                self.restore_if_recovered(alert, subscription, &positions, context)
             }
             Presence::Missing if self.view.spec().keep_missing.is_some() => {
                 if alert.missing_since.is_none() {
@@ -307,12 +344,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
             self.end(alert, AlertState::Restored, subscription);
         } else if let Some(position) = first {
             // `clear` holds the alert open, and meanwhile its watched value may change.
-            let record = Hit {
-                subscription,
-                part: None,
-                position,
-                node: context.node(position),
-            };
+            let record = Hit::of_whole_record(subscription, position, context.node(position));
             self.follow_watched_value(alert, &record, context);
         }
     }

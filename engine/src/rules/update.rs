@@ -3,6 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::audience::Audiences;
 use super::budgets::Budgets;
 use super::inhibitors::Inhibitors;
@@ -10,7 +12,7 @@ use super::{Alert, Changes, Details, Elsewhere, Key, Scope};
 use crate::catalog::{Catalog, EditedFields, Matcher, Subscription, View};
 use crate::ids::Ids;
 use crate::journal::Decision;
-use crate::{AlertId, Time};
+use crate::{AlertId, ChannelId, SubscriptionId, Time};
 
 /// Applies inputs to one scope, at one time and under one version of the catalog.
 pub struct ScopeUpdate<'a> {
@@ -27,6 +29,8 @@ pub struct ScopeUpdate<'a> {
     pub(super) budgets: Rc<Budgets>,
     /// Only a re-evaluation looks at these.
     pub(super) edited_fields: EditedFields,
+    /// These channels have been told that a subscription for owners has ended.
+    pub(super) told_of_ends: HashSet<(SubscriptionId, ChannelId)>,
     pub changes: Changes,
 }
 
@@ -49,6 +53,7 @@ impl<'a> ScopeUpdate<'a> {
             audiences: Audiences::default(),
             budgets: Rc::default(),
             edited_fields: EditedFields::default(),
+            told_of_ends: HashSet::default(),
             changes: Changes::default(),
         }
     }

@@ -5,11 +5,15 @@ use std::sync::Arc;
 use xsieve_filter::{Trend, TrendFunction};
 
 use super::Tracks;
+use super::own_series::record_of;
+use crate::catalog::OwnNames;
 
 /// For how many records a subscription's calls have results, over any number of scopes.
 pub struct Coverage {
     /// A call comes after those within it.
     counts: Vec<Count>,
+    /// Only the series of these owners count, or without them the readers'.
+    own_names: Option<OwnNames>,
 }
 
 struct Count {
@@ -20,7 +24,7 @@ struct Count {
 }
 
 impl Coverage {
-    pub fn of(calls: Vec<Arc<Trend>>) -> Self {
+    pub fn of(calls: Vec<Arc<Trend>>, own_names: Option<OwnNames>) -> Self {
         let count = |call| Count {
             call,
             known: 0,
@@ -28,6 +32,7 @@ impl Coverage {
         };
         Self {
             counts: calls.into_iter().map(count).collect(),
+            own_names,
         }
     }
 
@@ -38,7 +43,10 @@ impl Coverage {
                 continue;
             };
             for (its_key, known) in &track.series {
-                if key.is_some() && its_key.as_deref() != key {
+                let Some(record) = record_of(its_key, self.own_names.as_ref()) else {
+                    continue;
+                };
+                if key.is_some_and(|key| key != record) {
                     continue;
                 }
                 if known.series.read(track.purpose, 0.0).is_nan() {

@@ -15,6 +15,7 @@
 
 mod coverage;
 mod log;
+mod own_series;
 mod past;
 mod reading;
 mod replay;
@@ -23,6 +24,7 @@ mod tracks;
 
 pub use coverage::Coverage;
 pub use log::LogEntry;
+pub(crate) use own_series::own_series_key;
 pub(crate) use past::starves_at;
 pub use past::{Past, PastPublication, Pick, pick_snapshots, reach_of};
 pub(crate) use replay::Replay;

@@ -8,13 +8,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::announcements::Announcements;
-use crate::catalog::{Catalog, Owner, Subscription, glob_matches, is_glob};
+use crate::catalog::{Access, Catalog, Grounds, Owner, Subscription, glob_matches, is_glob};
 use crate::reports::Entry;
 use crate::rules::Notice;
 use crate::{ChannelId, SubscriptionId, TeamId, Time, UserId, WarningKind};
 
 const WATCHED_AGAIN: &str =
     "the view is watched again; of its alerts, only those that are named from now on are open";
+
+const ONLY_OWN_RECORDS: &str = "from now on it sees only the records that belong to you or your team; \
+    of its alerts, only those that are named from now on are open";
 
 /// `changed` are the ids of all that was put or removed.
 pub fn changes_of_access(
@@ -71,7 +74,7 @@ impl<'c> CatalogChange<'c> {
     fn changes_readers_of(&self, view: &str) -> bool {
         let access_in = |catalog: &'c Catalog| {
             let view = catalog.views.get(view)?;
-            Some((view.record.owner, &view.spec().readers))
+            Some((view.record.owner, &view.spec().readers, view.has_owners()))
         };
         access_in(self.before) != access_in(self.after)
     }
@@ -116,19 +119,32 @@ impl<'c> CatalogChange<'c> {
         let mut news = Vec::new();
         for name in watched_views(self.after, subscription, channel) {
             let was_watched = watched_before.contains(name);
+            let sight = |catalog, view: &str| sight_of(catalog, subscription, user, view);
             if is_glob(name) {
-                if was_watched {
-                    for view in self.views_lost_under(name, user) {
-                        news.push(entry(view, self.loss_of(view)));
+                let views = self
+                    .before
+                    .views
+                    .keys()
+                    .filter(|view| glob_matches(name, view));
+                for view in views {
+                    let access = sight(self.after, view);
+                    if was_watched && access < sight(self.before, view) {
+                        news.push(entry(view, self.loss_of(view, access)));
                     }
                 }
                 continue;
             }
-            let was_blind = was_watched && !can_read(self.before, user, name);
-            let is_blind = !can_read(self.after, user, name);
-            if is_blind && !was_blind {
-                news.push(entry(name, self.loss_of(name)));
-            } else if was_blind && !is_blind {
+
+            let access = sight(self.after, name);
+            // A subscription that is new to the channel is news only if it sees nothing.
+            let former_access = if was_watched {
+                sight(self.before, name)
+            } else {
+                access.max(Access::OwnRecords)
+            };
+            if access < former_access {
+                news.push(entry(name, self.loss_of(name, access)));
+            } else if access > former_access {
                 let notice = Notice::end_of_warning(WarningKind::View, WATCHED_AGAIN, self.now);
                 news.push(entry(name, notice));
             }
@@ -136,16 +152,11 @@ impl<'c> CatalogChange<'c> {
         news
     }
 
-    fn views_lost_under(&self, glob: &str, user: UserId) -> Vec<&'c String> {
-        let is_lost = |view: &&String| {
-            glob_matches(glob, view)
-                && can_read(self.before, user, view)
-                && !can_read(self.after, user, view)
-        };
-        self.before.views.keys().filter(is_lost).collect()
-    }
+    fn loss_of(&self, view: &str, access_left: Access) -> Notice {
+        if access_left == Access::OwnRecords {
+            return Notice::warning(WarningKind::View, ONLY_OWN_RECORDS, self.now);
+        }
 
-    fn loss_of(&self, view: &str) -> Notice {
         let cause = if self.after.views.contains_key(view) {
             "you may not read the view"
         } else {
@@ -195,11 +206,16 @@ fn is_verified(catalog: &Catalog, channel: ChannelId) -> bool {
         .is_some_and(|channel| channel.verified)
 }
 
-fn can_read(catalog: &Catalog, user: UserId, view: &str) -> bool {
-    catalog
-        .views
-        .get(view)
-        .is_some_and(|view| catalog.user_can_read(user, view))
+/// How much of a view a subscription shows to one of its users.
+fn sight_of(catalog: &Catalog, subscription: SubscriptionId, user: UserId, view: &str) -> Access {
+    let Some(view) = catalog.views.get(view) else {
+        return Access::Nothing;
+    };
+    let subscription = catalog.subscriptions.get(&subscription);
+    match subscription.and_then(|subscription| catalog.grounds_of(subscription, view)) {
+        Some(Grounds::Owner) => Access::OwnRecords,
+        _ => catalog.access(user, view),
+    }
 }
 
 /// The names and globs of the views that a subscription tells a channel of.

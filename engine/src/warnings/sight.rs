@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::trouble::Trouble;
-use crate::catalog::{Catalog, Subscription, View, glob_matches, is_glob};
+use crate::catalog::{Access, Catalog, Owner, Subscription, View, glob_matches, is_glob};
 use crate::reports::Entry;
 use crate::rules::ScopeFacts;
 use crate::trends::starves_at;
@@ -42,14 +42,14 @@ pub fn views_to_look_at<'c>(
     }
     let mut views = HashMap::new();
     for (name_or_glob, names_scopes) in asked {
-        for view in readable_views(catalog, user, name_or_glob) {
+        for view in visible_views(catalog, user, name_or_glob) {
             *views.entry(view.name()).or_default() |= names_scopes;
         }
     }
     views
 }
 
-fn readable_views<'c>(catalog: &'c Catalog, user: UserId, name_or_glob: &str) -> Vec<&'c View> {
+fn visible_views<'c>(catalog: &'c Catalog, user: UserId, name_or_glob: &str) -> Vec<&'c View> {
     let mut views: Vec<&View> = Vec::new();
     if is_glob(name_or_glob) {
         views.extend(catalog.views.values().map(AsRef::as_ref));
@@ -57,7 +57,7 @@ fn readable_views<'c>(catalog: &'c Catalog, user: UserId, name_or_glob: &str) ->
     } else if let Some(view) = catalog.views.get(name_or_glob) {
         views.push(view);
     }
-    views.retain(|view| catalog.user_can_read(user, view));
+    views.retain(|view| catalog.access(user, view) != Access::Nothing);
     views
 }
 
@@ -97,7 +97,13 @@ impl Sight<'_> {
 
     fn warning_of_eye(&self, subscription: &Subscription) -> Option<String> {
         let policy = subscription.policy();
-        let views = readable_views(self.catalog, self.user, &policy.view);
+        if let Some(view) = self.catalog.views.get(&policy.view)
+            && let Some(warning) = self.warning_of_ownership(subscription, view)
+        {
+            return Some(warning);
+        }
+
+        let views = visible_views(self.catalog, self.user, &policy.view);
         if views.is_empty() {
             return Some(self.why_no_view(&policy.view));
         }
@@ -124,6 +130,25 @@ impl Sight<'_> {
         Some(format!(
             "The view {:?} has had no data yet{place}.",
             policy.view
+        ))
+    }
+
+    fn warning_of_ownership(&self, subscription: &Subscription, view: &View) -> Option<String> {
+        let name = view.name();
+        let Some(grounds) = self.catalog.grounds_of(subscription, view) else {
+            let warning = format!("The view {name:?} has no belongs_to, so nobody is told.");
+            return subscription.is_for_owners().then_some(warning);
+        };
+
+        let user = self.catalog.users.get(&self.user)?;
+        let is_personal = subscription.owner_of_alerts_for(user.id) == Owner::User(user.id);
+        if grounds.is_reader() || !is_personal || !user.has_unverified_name {
+            return None;
+        }
+        Some(format!(
+            "It sees only your own records in {name:?}, and those that name {:?} are not yours until \
+         an administrator verifies that name.",
+            user.name
         ))
     }
 

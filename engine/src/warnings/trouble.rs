@@ -111,7 +111,8 @@ impl Trouble {
         // comes back.
         told.retain(|(id, channel)| {
             let subscription = catalog.subscriptions.get(id);
-            subscription.is_some_and(|subscription| subscription.policy().has_channel(*channel))
+            let pair = subscription.zip(catalog.channels.get(channel));
+            pair.is_some_and(|(subscription, channel)| catalog.tells(subscription, channel))
         });
 
         let mut announcements = Announcements::default();
@@ -178,10 +179,10 @@ impl Trouble {
 
         let mut listeners = Vec::new();
         for subscription in catalog.with_their_patterns(blinded) {
-            for id in &subscription.policy().channels {
-                if let Some(channel) = catalog.channels.get(id)
+            for id in catalog.channels_for_trouble(subscription) {
+                if let Some(channel) = catalog.channels.get(&id)
                     && channel.is_usable()
-                    && catalog.may_hear(channel.id, subscription.owner, view)
+                    && catalog.may_hear(channel.id, subscription, view)
                 {
                     listeners.push((subscription, channel.as_ref()));
                 }

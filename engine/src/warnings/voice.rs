@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::catalog::{Catalog, Channel, Subscription};
+use crate::catalog::{Access, Catalog, Channel, Subscription};
 use crate::{ChannelId, SubscriptionId, UserId};
 
 /// What is known of one user's channels, and of their teams'.
 pub struct Voice<'c> {
     catalog: &'c Catalog,
+    user: UserId,
     failures: HashMap<ChannelId, String>,
     /// These are the subscriptions that others name in `unless`.
     inhibitors: HashSet<SubscriptionId>,
@@ -34,6 +35,7 @@ impl<'c> Voice<'c> {
         }
         Self {
             catalog,
+            user,
             failures,
             inhibitors,
         }
@@ -45,20 +47,28 @@ impl<'c> Voice<'c> {
         label: &dyn Fn(&Channel) -> String,
     ) -> Option<String> {
         let policy = subscription.policy();
-        if policy.all_channels().next().is_none() {
+        let ids = self.catalog.channels_for(subscription, self.user);
+        if ids.is_empty() {
+            if subscription.is_for_owners() {
+                let user = self.catalog.users.get(&self.user)?;
+                if user.choice_of(subscription.id()).opted_out {
+                    return None;
+                }
+                return Some("You have no channel for it, so it tells you nothing.".into());
+            }
             if self.serves_others(subscription.id()) {
                 return None;
             }
             return Some("It has no channel, so nobody is told.".into());
         }
 
-        let known = policy
-            .all_channels()
-            .filter_map(|id| self.catalog.channels.get(&id));
+        let known = ids.iter().filter_map(|id| self.catalog.channels.get(id));
         let mut channels: Vec<&Channel> = known.map(AsRef::as_ref).collect();
         // Whoever has disabled one of several channels knows that.
         let has_others = channels.iter().any(|channel| {
-            !is_disabled_by_choice(channel) && policy.channels.contains(&channel.id)
+            let is_told_first =
+                subscription.is_for_owners() || policy.channels.contains(&channel.id);
+            is_told_first && !is_disabled_by_choice(channel)
         });
         if has_others {
             channels.retain(|channel| !is_disabled_by_choice(channel));
@@ -76,11 +86,13 @@ impl<'c> Voice<'c> {
     /// Team members see this, so it leaves out the receiver's reply.
     fn fault_of(&self, channel: &Channel, subscription: &Subscription) -> Option<&'static str> {
         let view = self.catalog.views.get(&subscription.policy().view);
+        let is_closed =
+            view.is_some_and(|view| self.catalog.access(channel.user, view) == Access::Nothing);
         if !channel.verified {
             Some("is not confirmed")
         } else if channel.spec.disabled {
             Some("is disabled")
-        } else if view.is_some_and(|view| !self.catalog.user_can_read(channel.user, view)) {
+        } else if is_closed {
             Some("is not told, as its user may not read the view")
         } else if self.failures.contains_key(&channel.id) {
             Some("failed its last attempt")

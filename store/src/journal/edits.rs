@@ -45,6 +45,7 @@ pub(super) async fn apply(store: &Store, batch: &mut Batch, entry: &StoredEntry)
                 batch.push(scopes::make_these_due(scopes));
             }
             Decision::Alert(_)
+            | Decision::AlertOnGrounds(..)
             | Decision::Record(_)
             | Decision::RemoveRecord { .. }
             | Decision::RemoveAllRecords

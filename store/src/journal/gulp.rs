@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use xsieve_engine::catalog::Grounds;
 use xsieve_engine::codec::new_binary;
 use xsieve_engine::journal::{AlertRow, Decision, Decisions, RecordRow};
 use xsieve_engine::rules::ReportSchedule;
@@ -19,7 +20,7 @@ const NOTICE_ROW_BYTES: usize = 128 << 10;
 #[derive(Default)]
 struct Gulp<'a> {
     /// An alert may be here several times, in the order of its changes.
-    alerts: Vec<(AlertRow<'a>, &'a StoredEntry)>,
+    alerts: Vec<(AlertRow<'a>, Grounds, &'a StoredEntry)>,
     records: BTreeMap<(&'a str, &'a str), RecordChanges<'a>>,
     notices: BTreeMap<(ChannelId, ReportSchedule), Vec<NoticeRow>>,
 }
@@ -67,7 +68,8 @@ fn log_damage(entry: &StoredEntry, error: &Error) {
 impl<'a> Gulp<'a> {
     fn add(&mut self, entry: &'a StoredEntry, decision: Decision<'a>) {
         match decision {
-            Decision::Alert(row) => self.alerts.push((row, entry)),
+            Decision::Alert(row) => self.alerts.push((row, Grounds::Reader, entry)),
+            Decision::AlertOnGrounds(grounds, row) => self.alerts.push((row, grounds, entry)),
             Decision::Record(row) => self.records_of(entry).by_key.push((row.key, Some(row))),
             Decision::RemoveRecord { key } => self.records_of(entry).by_key.push((key, None)),
             Decision::RemoveAllRecords => {
@@ -128,12 +130,13 @@ impl<'a> Gulp<'a> {
     fn write_alerts(&mut self, batch: &mut Batch) {
         let mut new = Vec::new();
         let mut changed = Vec::new();
-        self.alerts.sort_by_key(|(row, _)| row.id);
+        self.alerts.sort_by_key(|(row, ..)| row.id);
         for changes in self.alerts.chunk_by(|a, b| a.0.id == b.0.id) {
-            let (first, _) = &changes[0];
-            let (row, entry) = &changes[changes.len() - 1];
+            let (first, ..) = &changes[0];
+            let (row, grounds, entry) = &changes[changes.len() - 1];
             let write = AlertWrite {
                 row,
+                grounds: *grounds,
                 view: &entry.view,
                 scope: &entry.scope,
                 version: entry.version,

@@ -5,28 +5,30 @@
 
 use std::collections::BTreeMap;
 
-use xsieve_engine::catalog::Owner;
+use xsieve_engine::catalog::Grounds;
 use xsieve_engine::journal::{AlertRow, read_alert_body};
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::Alert;
 use xsieve_engine::summary::Grouping;
-use xsieve_engine::{AlertId, AlertState, Error, Period, Result, SubscriptionId, Time};
+use xsieve_engine::{AlertId, AlertState, Error, Result, SubscriptionId, Time};
 
 use super::Listing;
-use super::listing::{containing, without_nulls};
+use super::listing::containing;
 use super::purge::delete_gradually;
 use super::scopes::ScopeVersion;
 use crate::{Batch, Row, Statement, Store, Value, off_thread, row, sql};
 
-const SELECT: &str = "SELECT id, subscription, owner, key, opened_at, state, ended_at, body, view, \
+pub use super::alert_selection::{HiddenAlerts, Selection, Subscribed};
+
+const SELECT: &str = "SELECT id, subscription, owner, grounds, key, opened_at, state, ended_at, body, view, \
     scope FROM alerts WHERE";
 const INSERT: &str = "INSERT INTO alerts (id, subscription, owner, view, scope, key, \
-    opened_at, state, ended_at, live, acknowledged, event, version, body)";
+    opened_at, state, ended_at, live, acknowledged, event, version, body, grounds)";
 const SEARCHED: &str = "coalesce(key, view)";
 
 const ALERTS_AT_ONCE: usize = 10_000;
 
-fn number_of(state: AlertState) -> usize {
+pub(super) fn number_of(state: AlertState) -> usize {
     let place = AlertState::ALL.iter().position(|&known| known == state);
     place.unwrap_or_default()
 }
@@ -34,13 +36,14 @@ fn number_of(state: AlertState) -> usize {
 /// An alert as it is about to be written.
 pub(crate) struct AlertWrite<'a> {
     pub row: &'a AlertRow<'a>,
+    pub grounds: Grounds,
     pub view: &'a str,
     pub scope: &'a str,
     pub version: ScopeVersion,
 }
 
 impl AlertWrite<'_> {
-    fn values(&self) -> [Value; 14] {
+    fn values(&self) -> [Value; 15] {
         let row = self.row;
         row![
             row.id,
@@ -56,85 +59,28 @@ impl AlertWrite<'_> {
             row.is_acknowledged,
             row.event,
             self.version.0,
-            row.body.to_vec()
+            row.body.to_vec(),
+            self.grounds as i64
         ]
     }
 }
 
-/// The alerts that one user may see, and which of them are wanted.
-#[derive(Clone, Default)]
-pub struct Selection<'a> {
-    pub owners: Vec<Owner>,
-    pub closed_views: Vec<&'a str>,
-    pub state: Option<AlertState>,
-    pub subscription: Option<SubscriptionId>,
-    pub view: Option<&'a str>,
-    pub scope: Option<&'a str>,
-    pub key: Option<&'a str>,
-    pub acknowledged: Option<bool>,
-    /// An alert must have been open, or have occurred, at some moment of it.
-    pub period: Period,
-}
-
-impl Selection<'_> {
-    fn condition(&self) -> Statement {
-        // With a subscription given, its index is the narrower one. The sum keeps the planner off
-        // the owner's.
-        let owner_in = match self.subscription {
-            Some(_) => sql!("owner + 0 IN"),
-            None => sql!("owner IN"),
-        };
-        let mut condition = owner_in.list(self.owners.iter().map(|owner| owner.number()));
-        exclude_views(&mut condition, &self.closed_views);
-        if let Some(state) = self.state {
-            condition.push(sql!("AND state = ?", number_of(state)));
-        }
-        if let Some(subscription) = self.subscription {
-            condition.push(sql!("AND subscription = ?", subscription));
-        }
-        for (column, wanted) in [
-            ("view", self.view),
-            ("scope", self.scope),
-            ("key", self.key),
-        ] {
-            if let Some(wanted) = wanted {
-                condition.push(sql!(format!("AND {column} = ?"), without_nulls(wanted)));
-            }
-        }
-        if let Some(acknowledged) = self.acknowledged {
-            condition.push(sql!("AND acknowledged = ?", acknowledged));
-        }
-        if let Some(since) = self.period.since {
-            // The last term is for an occurrence at that very moment, which ends as it opens.
-            let is_not_over = "AND (ended_at IS NULL OR ended_at > ? OR opened_at >= ?)";
-            condition.push(sql!(is_not_over, since, since));
-        }
-        if let Some(until) = self.period.until {
-            condition.push(sql!("AND opened_at < ?", until));
-        }
-        condition
-    }
-
-    fn select(&self) -> Statement {
-        sql!(SELECT).then(self.condition())
-    }
-}
-
-fn exclude_views(condition: &mut Statement, views: &[&str]) {
-    if !views.is_empty() {
-        condition.push(sql!("AND view NOT IN").list(views.iter().copied()));
-    }
+fn select_from(selection: &Selection<'_>) -> Statement {
+    sql!(SELECT).then(selection.condition())
 }
 
 fn read_alert(row: &Row) -> Result<Alert> {
     let state: u64 = row.read("state")?;
     let state = AlertState::ALL.get(state as usize).copied();
+    let grounds: u64 = row.read("grounds")?;
+    let grounds = Grounds::ALL.get(grounds as usize).copied();
     let body: Vec<u8> = row.read("body")?;
     let key: Option<String> = row.read("key")?;
     Ok(Alert {
         id: row.read("id")?,
         subscription: row.read("subscription")?,
         owner: row.read("owner")?,
+        grounds: grounds.unwrap_or_default(),
         key: key.map(Into::into),
         opened_at: row.read("opened_at")?,
         state: state.ok_or_else(|| Error::internal("an alert's state is unknown"))?,
@@ -214,7 +160,7 @@ impl<'a> ScopePages<'a> {
     }
 
     fn select(&self, range: Statement) -> Statement {
-        let select = "SELECT id, subscription, owner, key, opened_at, state, ended_at, body, version \
+        let select = "SELECT id, subscription, owner, grounds, key, opened_at, state, ended_at, body, version \
             FROM alerts WHERE view = ? AND scope = ? AND live = ? AND";
         sql!(select, self.view, self.scope, self.is_live)
             .then(range)
@@ -265,7 +211,7 @@ pub async fn with_ids(store: &Store, ids: &[AlertId]) -> Result<Vec<StoredAlert>
 }
 
 /// They come oldest first.
-pub async fn live_ids(store: &Store, subscriptions: &[SubscriptionId]) -> Result<Vec<AlertId>> {
+pub async fn live_ids(store: &Store, subscriptions: &Subscribed) -> Result<Vec<AlertId>> {
     // Each condition has an index, so the alerts that are over cost nothing.
     ids_where(
         store,
@@ -276,22 +222,20 @@ pub async fn live_ids(store: &Store, subscriptions: &[SubscriptionId]) -> Result
 }
 
 /// They come oldest first.
-pub async fn open_ids(store: &Store, subscriptions: &[SubscriptionId]) -> Result<Vec<AlertId>> {
+pub async fn open_ids(store: &Store, subscriptions: &Subscribed) -> Result<Vec<AlertId>> {
     ids_where(store, subscriptions, &["state = 0"]).await
 }
 
 /// The subscriptions' alerts that meet any of the conditions.
 async fn ids_where(
     store: &Store,
-    subscriptions: &[SubscriptionId],
+    subscriptions: &Subscribed,
     conditions: &[&'static str],
 ) -> Result<Vec<AlertId>> {
     let mut ids: Vec<AlertId> = Vec::new();
     for &condition in conditions {
-        let select = sql!("SELECT id FROM alerts WHERE")
-            .then(sql!(condition))
-            .then(sql!("AND subscription IN"));
-        for chunk in select.lists(subscriptions) {
+        let select = sql!("SELECT id FROM alerts WHERE").then(sql!(condition));
+        for chunk in subscriptions.narrow(select) {
             ids.extend(store.all(chunk, |row| row.read::<AlertId>("id")).await?);
         }
     }
@@ -311,14 +255,13 @@ pub async fn unanswered_among(store: &Store, ids: &[AlertId]) -> Result<Vec<Aler
 /// A subscription with no open alert is left out.
 pub async fn count_open_by_subscription(
     store: &Store,
-    subscriptions: &[SubscriptionId],
-    closed_views: &[&str],
+    subscriptions: &Subscribed,
+    hidden: &HiddenAlerts<'_>,
 ) -> Result<BTreeMap<SubscriptionId, u64>> {
     let mut select = sql!("SELECT subscription, count(*) AS total FROM alerts WHERE state = 0");
-    exclude_views(&mut select, closed_views);
-    select.push(sql!("AND subscription IN"));
+    hidden.exclude_from(&mut select);
     let mut counts = BTreeMap::new();
-    for chunk in select.lists(subscriptions) {
+    for chunk in subscriptions.narrow(select) {
         for row in store
             .rows(chunk.then(sql!("GROUP BY subscription")))
             .await?
@@ -327,6 +270,31 @@ pub async fn count_open_by_subscription(
         }
     }
     Ok(counts)
+}
+
+/// The alerts of a subscription that are still kept, whoever they belong to.
+#[derive(Default)]
+pub struct AlertTotals {
+    pub all: u64,
+    pub open: u64,
+    pub acknowledged: u64,
+    pub owners: u64,
+}
+
+pub async fn totals(store: &Store, subscription: SubscriptionId) -> Result<AlertTotals> {
+    let select = "SELECT count(*) AS total, count(*) FILTER (WHERE state = 0) AS still_open, \
+                  count(*) FILTER (WHERE state = 0 AND acknowledged = 1) AS answered, \
+                  count(DISTINCT owner) AS owners FROM alerts WHERE subscription = ?";
+    let read = |row: &Row| {
+        Ok(AlertTotals {
+            all: row.read("total")?,
+            open: row.read("still_open")?,
+            acknowledged: row.read("answered")?,
+            owners: row.read("owners")?,
+        })
+    };
+    let totals = store.first(sql!(select, subscription), read).await?;
+    Ok(totals.unwrap_or_default())
 }
 
 /// The open alerts of a view, over all subscribers.
@@ -385,7 +353,7 @@ pub async fn list(
     before: AlertId,
     listing: Listing<'_>,
 ) -> Result<Vec<StoredAlert>> {
-    let select = selection.select().then(sql!("AND id < ?", before));
+    let select = select_from(selection).then(sql!("AND id < ?", before));
     store
         .all(listing.finish(select, SEARCHED, "id DESC"), read_stored)
         .await
@@ -396,7 +364,7 @@ pub async fn search(
     selection: &Selection<'_>,
     search: Option<&str>,
 ) -> Result<Vec<StoredAlert>> {
-    let select = selection.select().then_if(containing(SEARCHED, search));
+    let select = select_from(selection).then_if(containing(SEARCHED, search));
     let rows = store.rows(select).await?;
     // There may be a million, so each row is freed once it is read.
     off_thread(move || rows.into_iter().map(|row| read_stored(&row)).collect()).await?
@@ -418,8 +386,7 @@ pub async fn fold_by_group<S: Send + 'static>(
         Grouping::Scope => "ORDER BY view, scope, opened_at",
         Grouping::Subscription => "ORDER BY subscription, opened_at",
     };
-    let select = selection
-        .select()
+    let select = select_from(selection)
         .then_if(containing(SEARCHED, search))
         .then(sql!(order));
     let add_row = move |state: &mut S, row: &Row| {
@@ -434,7 +401,7 @@ pub async fn among(
     selection: &Selection<'_>,
     ids: &[AlertId],
 ) -> Result<Vec<StoredAlert>> {
-    let select = selection.select().then(sql!("AND id IN"));
+    let select = select_from(selection).then(sql!("AND id IN"));
     let rows = store.rows_among(select, ids).await?;
     rows.iter().map(read_stored).collect()
 }
@@ -447,7 +414,7 @@ pub async fn with_code(
 ) -> Result<Vec<StoredAlert>> {
     let has_code = sql!("AND id % ? = ?", AlertId::CODES, code);
     store
-        .all(selection.select().then(has_code), read_stored)
+        .all(select_from(selection).then(has_code), read_stored)
         .await
 }
 
@@ -459,7 +426,7 @@ pub(crate) fn update(batch: &mut Batch, alerts: &[AlertWrite<'_>]) {
     let replace = "ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, key = excluded.key, \
         state = excluded.state, ended_at = excluded.ended_at, live = excluded.live, \
         acknowledged = excluded.acknowledged, event = excluded.event, \
-        version = excluded.version, body = excluded.body";
+        version = excluded.version, body = excluded.body, grounds = excluded.grounds";
     batch.insert(INSERT, alerts.iter().map(AlertWrite::values), replace);
 }
 

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use xsieve_engine::codec::{decompress, decompress_start, decompressed_size};
 use xsieve_engine::history::{Member, restore_publication, restored_size};
+use xsieve_engine::rules::VisiblePart;
 use xsieve_engine::{Result, Time};
 
 use super::listing::without_nulls;
@@ -188,6 +189,21 @@ pub enum Repeats {
     LeftOut,
 }
 
+impl Repeats {
+    /// Whether a snapshot repeats depends on all its records, so only a reader may be shown that.
+    pub fn for_listing(visible: &VisiblePart) -> Self {
+        if visible.is_everything() {
+            Self::LeftOut
+        } else {
+            Self::Included
+        }
+    }
+
+    fn condition(self) -> Option<Statement> {
+        (self == Self::LeftOut).then(|| sql!("AND size > 0"))
+    }
+}
+
 /// They come newest first.
 pub async fn summaries(
     store: &Store,
@@ -196,7 +212,7 @@ pub async fn summaries(
     most: usize,
 ) -> Result<Vec<PublicationSummary>> {
     let select = sql!("SELECT id, scope, size FROM history WHERE view = ?", view)
-        .then_if((repeats == Repeats::LeftOut).then(|| sql!("AND size > 0")))
+        .then_if(repeats.condition())
         .then(sql!("ORDER BY at DESC, id DESC LIMIT ?", most));
     let read = |row: &Row| {
         Ok(PublicationSummary {
@@ -259,14 +275,16 @@ pub async fn arrivals(
     store.all(select, read).await
 }
 
-/// They come newest first, without repeats.
+/// They come newest first.
 pub async fn list(
     store: &Store,
     view: &str,
+    repeats: Repeats,
     before: Option<PublicationId>,
     listing: Listing<'_>,
 ) -> Result<Vec<PublicationId>> {
-    let select = sql!("SELECT id FROM history WHERE view = ? AND size > 0", view)
+    let select = sql!("SELECT id FROM history WHERE view = ?", view)
+        .then_if(repeats.condition())
         .then_if(before.map(|id| sql!("AND id < ?", id.0)));
     store
         .all(listing.finish(select, "scope", "id DESC"), read_id)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use xsieve_engine::reports::Content;
-use xsieve_engine::{AlertId, DeliveryId, Result, SubscriptionId};
+use xsieve_engine::{AlertId, DeliveryId, Result, SubscriptionId, UserId};
 
 use crate::{Batch, Statement, Store, row, sql};
 
@@ -40,21 +40,22 @@ pub fn note(batch: &mut Batch, reports: &[(DeliveryId, &Content)]) {
     );
 }
 
-/// Those that speak of the alert, among the newest `most` whose range holds it.
+/// Those that speak of the alert, among the newest `most` whose range holds it. With a
+/// recipient, only theirs count.
 pub async fn deliveries_of(
     store: &Store,
     subscription: SubscriptionId,
     alert: AlertId,
+    recipient: Option<UserId>,
     most: usize,
 ) -> Result<Vec<DeliveryId>> {
     let candidates = "SELECT id, body FROM mentions JOIN deliveries ON id = delivery \
-        WHERE subscription = ? AND first_alert <= ? AND last_alert >= ? \
-        ORDER BY sequence DESC LIMIT ?";
+        WHERE subscription = ? AND first_alert <= ? AND last_alert >= ?";
+    let candidates = sql!(candidates, subscription, alert, alert)
+        .then_if(recipient.map(|user| sql!("AND owner = ?", user)))
+        .then(sql!("ORDER BY sequence DESC LIMIT ?", most));
     let mut ids = Vec::new();
-    for row in store
-        .rows(sql!(candidates, subscription, alert, alert, most))
-        .await?
-    {
+    for row in store.rows(candidates).await? {
         let content: Content = row.unpack("body").unwrap_or_default();
         if content.alerts().any(|(_, mentioned, _)| mentioned == alert) {
             ids.push(row.read("id")?);

@@ -19,6 +19,7 @@ pub mod history_runs;
 pub mod history_tails;
 pub mod journal;
 pub mod mentions;
+pub mod newcomers;
 pub mod nodes;
 pub mod notices;
 pub mod patterns;
@@ -32,6 +33,7 @@ pub mod throttles;
 pub mod tokens;
 pub mod troubles;
 
+mod alert_selection;
 mod listing;
 mod purge;
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::{Catalog, Channel, Subscription};
+use xsieve_engine::catalog::{Catalog, Channel, Grounds, Subscription};
 use xsieve_engine::rules::{Alert, ReportSchedule};
 use xsieve_engine::trends::Coverage;
 use xsieve_engine::{AlertId, AlertState, ChannelId, Hold, Result, SubscriptionId, Time};
@@ -43,7 +43,8 @@ const LEAST_HOPEFUL_FIRST: [&str; 7] = [
 pub struct Explanation {
     /// Null if nothing matched.
     pub alert: Option<AlertId>,
-    /// `not_matched`, `blind`, `silenced`, `flapping`, `for`, `unless`, `acknowledged`,
+    /// `not_matched`, `blind`, `silenced`, `flapping`, `for`, `unless`, `acknowledged`, `opted_out`,
+    ///
     /// `no_channel`, `not_wanted`, or else the least hopeful reason among the channels.
     pub reason: &'static str,
     pub detail: String,
@@ -94,9 +95,14 @@ impl Explanations {
         let catalog = self.catalog.current().await?;
         let stored = self.alerts.stored(caller, id).await?;
         let alert = &stored.alert;
-        let mentioning =
-            mentions::deliveries_of(&self.node.store, alert.subscription, id, MOST_DELIVERIES)
-                .await?;
+        let mentioning = mentions::deliveries_of(
+            &self.node.store,
+            alert.subscription,
+            id,
+            alert.recipient(),
+            MOST_DELIVERIES,
+        )
+        .await?;
         let deliveries = self.deliveries.with_ids(&catalog, &mentioning).await?;
 
         let mut reason = None;
@@ -133,7 +139,7 @@ impl Explanations {
         key: Option<String>,
     ) -> Result<Explanation> {
         let catalog = self.catalog.current().await?;
-        let subscription = catalog.own_subscription(caller.id(), id)?;
+        let subscription = catalog.known_subscription(caller.id(), id)?;
         let filter = AlertFilter {
             subscription: Some(id),
             key,
@@ -187,9 +193,11 @@ impl Explanations {
         if calls.is_empty() {
             return Ok(None);
         }
-        let Ok(view) = catalog.readable_view(&caller.user, &policy.view) else {
+        let Ok(view) = catalog.visible_view(&caller.user, &policy.view) else {
             return Ok(None);
         };
+        let is_a_reader = catalog.grounds_of(subscription, view) == Some(Grounds::Reader);
+        let own_names = (!is_a_reader).then(|| catalog.own_names(&caller.user));
         let mut names = scopes::names(&self.node.store, view.name(), None).await?;
         names.retain(|name| policy.covers_scope(name));
         if names.len() > MOST_SCOPES {
@@ -198,7 +206,7 @@ impl Explanations {
 
         // The subscription's own key is no record's.
         let key = if policy.has_own_key() { None } else { key };
-        let mut coverage = Coverage::of(calls);
+        let mut coverage = Coverage::of(calls, own_names);
         for name in names {
             let tracks = self.scopes.tracks(view, &name).await?;
             let key_of_record = key.map(String::from);
@@ -219,7 +227,7 @@ impl Explanations {
         alert: &Alert,
         deliveries: &[DeliveryInfo],
     ) -> Result<Vec<ChannelExplanation>> {
-        let ids: BTreeSet<ChannelId> = subscription.policy().all_channels().collect();
+        let ids = BTreeSet::from_iter(catalog.channels_for(subscription, caller.id()));
         let mut explained = Vec::new();
         for channel in ids.iter().filter_map(|id| catalog.channels.get(id)) {
             let reason = match self

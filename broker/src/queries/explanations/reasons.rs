@@ -4,7 +4,7 @@ use xsieve_engine::catalog::{Catalog, Channel, Subscription};
 use xsieve_engine::deliveries::DeliveryState;
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::ReportSchedule;
-use xsieve_engine::{AlertState, Hold, Notify, Time};
+use xsieve_engine::{Access, AlertState, Hold, Notify, Time};
 
 use crate::queries::deliveries::DeliveryInfo;
 
@@ -71,7 +71,23 @@ pub(super) fn for_all_channels(
         );
         return Some(Reason::new("acknowledged", detail).until(acknowledgement.until));
     }
-    if policy.all_channels().next().is_none() {
+    if let Some(recipient) = alert.recipient().and_then(|id| catalog.users.get(&id)) {
+        if recipient.choice_of(subscription.id()).opted_out {
+            return Some(Reason::new(
+                "opted_out",
+                "You have opted out of this subscription.",
+            ));
+        }
+        if catalog
+            .chosen_channels(subscription.id(), recipient.id)
+            .is_empty()
+        {
+            return Some(Reason::new(
+                "no_channel",
+                "You have no channel for this subscription.",
+            ));
+        }
+    } else if policy.all_channels().next().is_none() {
         return Some(Reason::new(
             "no_channel",
             "The subscription has no channel.",
@@ -137,7 +153,7 @@ fn end_of_silences(
     now: Time,
 ) -> Option<Time> {
     let covering = catalog.silences.values().filter(|silence| {
-        silence.owner == subscription.owner
+        silence.owner.number() == stored.alert.owner
             && silence.covers_key(stored.alert.key.as_deref())
             && silence.concerns(subscription.id(), &stored.view, &stored.scope, now)
     });
@@ -161,7 +177,7 @@ pub(super) fn for_channel(
     }
 
     if let Some(view) = catalog.views.get(&subscription.policy().view)
-        && !catalog.user_can_read(channel.user, view)
+        && catalog.access(channel.user, view) == Access::Nothing
     {
         return Reason::new("not_told", "its user may not read the view");
     }

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::rules::{Scope, ScopeUpdate, read_stored};
-use xsieve_engine::trends::Coverage;
 use xsieve_engine::{Result, Status, Time};
 use xsieve_store::tables::history::StoredPublication;
 
@@ -73,7 +72,7 @@ pub(super) fn run(
         count_matches(update);
     }
 
-    let mut coverage = Coverage::of(sandbox.calls());
+    let mut coverage = sandbox.coverage();
     for scope in scopes.values() {
         coverage.add(scope.tracks(), None);
     }

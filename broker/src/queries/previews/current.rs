@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use xsieve_engine::catalog::View;
-use xsieve_engine::rules::{Input, StoredRecord};
+use xsieve_engine::rules::{Input, StoredRecord, VisiblePart};
 use xsieve_engine::trends::Past;
 use xsieve_engine::{Mode, Result, Time};
 use xsieve_filter::Trend;
 use xsieve_store::tables::history::{self, PublicationId, Repeats, StoredPublication};
-use xsieve_store::tables::{Listing, scopes};
+use xsieve_store::tables::{Listing, records, scopes};
 
 use super::recent::RecentPublications;
 use super::sandbox::ChosenScopes;
@@ -19,10 +19,13 @@ use crate::scopes::{current_data, fetch_past};
 
 /// A stream has no current data, so its last publications stand in.
 const STREAM_PUBLICATIONS: usize = 20;
+/// Most are other people's, so an owner needs more.
+const STREAM_PUBLICATIONS_FOR_AN_OWNER: usize = 200;
 /// Those of chosen scopes are looked for among this many.
 const SEARCHED_PUBLICATIONS: usize = 25_000;
 /// This many records show how large a scope's records are, and so how many may be read.
 const MEASURED_RECORDS: usize = 500;
+const RECORDS_AT_ONCE: usize = 2000;
 
 /// How much of a view's data to read.
 pub(super) struct Extent {
@@ -46,6 +49,12 @@ pub(super) struct ScopeData {
     pub input: Input,
 }
 
+impl ScopeData {
+    pub fn is_empty(&self) -> bool {
+        bytes_in(&self.input) == 0
+    }
+}
+
 /// Data that has yet to be read.
 enum Unread {
     Scope {
@@ -59,7 +68,7 @@ enum Unread {
 pub(super) struct CurrentDataReader<'a> {
     node: &'a Node,
     turn: &'a Turn,
-    view: Arc<View>,
+    visible: VisiblePart,
     unread: VecDeque<Unread>,
     bytes_read: usize,
     most_bytes: usize,
@@ -70,19 +79,19 @@ impl<'a> CurrentDataReader<'a> {
     pub async fn open(
         node: &'a Node,
         turn: &'a Turn,
-        view: Arc<View>,
+        visible: VisiblePart,
         extent: Extent,
     ) -> Result<Self> {
         let mut data = Self {
             node,
             turn,
-            view,
+            visible,
             unread: VecDeque::new(),
             bytes_read: 0,
             most_bytes: extent.most_bytes,
             cut_short_by: None,
         };
-        if data.view.spec().mode == Mode::Stream {
+        if data.visible.view.spec().mode == Mode::Stream {
             data.find_publications(&extent).await?;
         } else {
             data.find_scopes(&extent).await?;
@@ -92,15 +101,20 @@ impl<'a> CurrentDataReader<'a> {
 
     async fn find_publications(&mut self, extent: &Extent) -> Result {
         let store = &self.node.store;
-        let searched = if extent.scopes.are_all() {
+        let most = if self.visible.is_everything() {
             STREAM_PUBLICATIONS
+        } else {
+            STREAM_PUBLICATIONS_FOR_AN_OWNER
+        };
+        let searched = if extent.scopes.are_all() {
+            most
         } else {
             SEARCHED_PUBLICATIONS
         };
         let mut wanted =
-            history::summaries(store, self.view.name(), Repeats::LeftOut, searched).await?;
+            history::summaries(store, self.visible.view.name(), Repeats::LeftOut, searched).await?;
         wanted.retain(|summary| extent.scopes.include(&summary.scope));
-        wanted.truncate(STREAM_PUBLICATIONS);
+        wanted.truncate(most);
 
         let recent = RecentPublications::fetch(store, &wanted, extent.most_bytes).await?;
         if recent.is_cut_short {
@@ -120,7 +134,8 @@ impl<'a> CurrentDataReader<'a> {
         let store = self.node.store_up_to_date().await?;
         let mut after = None;
         loop {
-            let page = scopes::list(store, self.view.name(), after.as_deref(), listing).await?;
+            let page =
+                scopes::list(store, self.visible.view.name(), after.as_deref(), listing).await?;
             let is_last_page = page.len() < listing.most_rows;
             after = page.last().map(|scope| scope.name.clone());
 
@@ -169,7 +184,7 @@ impl<'a> CurrentDataReader<'a> {
     ) -> Result<Option<Past>> {
         let fetching = fetch_past(
             &self.node.store,
-            &self.view,
+            &self.visible.view,
             &data.scope,
             calls.into(),
             data.at,
@@ -222,10 +237,72 @@ impl<'a> CurrentDataReader<'a> {
     }
 
     async fn read(&self, unread: &Unread, most_records: usize) -> Result<Option<ScopeData>> {
+        if self.visible.is_everything() {
+            return self.read_of_everyone(unread, most_records).await;
+        }
+
+        let mut own = match unread {
+            Unread::Scope { name, at, .. } if self.visible.view.spec().mode == Mode::Update => {
+                ScopeData {
+                    scope: name.clone(),
+                    at: *at,
+                    input: Input::Records(self.own_records(name, most_records).await?),
+                }
+            }
+            _ => {
+                let Some(mut data) = self.read_of_everyone(unread, usize::MAX).await? else {
+                    return Ok(None);
+                };
+                let visible = self.visible.clone();
+                data.input = self
+                    .turn
+                    .run(move |_| visible.of_input(data.input, data.at))
+                    .await?;
+                data
+            }
+        };
+        if let Input::Records(records) = &mut own.input {
+            records.truncate(most_records);
+        }
+        Ok(Some(own))
+    }
+
+    /// An owner's records may lie anywhere among the others, so all are gone through.
+    async fn own_records(&self, scope: &str, enough: usize) -> Result<Vec<StoredRecord>> {
+        let mut own = Vec::new();
+        let mut after = None;
+        loop {
+            let portion = records::portion(
+                &self.node.store,
+                self.visible.view.name(),
+                scope,
+                after,
+                RECORDS_AT_ONCE,
+            )
+            .await?;
+            let visible = self.visible.clone();
+            own.extend(
+                self.turn
+                    .run(move |_| visible.of_records(portion.records))
+                    .await?,
+            );
+            after = portion.next;
+            if after.is_none() || own.len() >= enough {
+                return Ok(own);
+            }
+        }
+    }
+
+    async fn read_of_everyone(
+        &self,
+        unread: &Unread,
+        most_records: usize,
+    ) -> Result<Option<ScopeData>> {
         match unread {
             Unread::Scope { name, at, latest } => {
                 let store = &self.node.store;
-                let input = current_data(store, &self.view, name, *latest, Some(most_records));
+                let input =
+                    current_data(store, &self.visible.view, name, *latest, Some(most_records));
                 Ok(input.await?.map(|input| ScopeData {
                     scope: name.clone(),
                     at: *at,
@@ -233,7 +310,7 @@ impl<'a> CurrentDataReader<'a> {
                 }))
             }
             Unread::OfStream(publication) => {
-                let view = self.view.clone();
+                let view = self.visible.view.clone();
                 let publication = publication.clone();
                 let data = self
                     .turn

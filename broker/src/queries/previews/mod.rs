@@ -16,7 +16,6 @@ mod turns;
 use std::sync::Arc;
 
 use xsieve_engine::Result;
-use xsieve_engine::catalog::View;
 use xsieve_store::tables::history::{self, Repeats};
 use xsieve_store::tables::history_runs;
 
@@ -60,8 +59,9 @@ impl Previews {
     /// Gives what would match now, and what looks like a mistake.
     pub async fn preview(&self, caller: &Caller, view: &str, draft: Draft) -> Result<Preview> {
         let limits = &self.node.settings.limits;
-        let view = self.readable_view(caller, view).await?;
-        let sandbox = Sandbox::new(view.clone(), draft, limits)?;
+        let catalog = self.catalog.current().await?;
+        let visible = catalog.visible_part(&caller.user, view)?;
+        let sandbox = Sandbox::new(&catalog, &caller.user, &visible, draft)?;
         let extent = Extent {
             scopes: sandbox.scopes.clone(),
             most_scopes: PREVIEW_SCOPES,
@@ -71,7 +71,7 @@ impl Previews {
         let mut run = PreviewRun::new(sandbox);
 
         let turn = self.turns.wait(caller.id()).await?;
-        let mut current = CurrentDataReader::open(&self.node, &turn, view, extent).await?;
+        let mut current = CurrentDataReader::open(&self.node, &turn, visible, extent).await?;
         while let Some(data) = current.next(usize::MAX).await? {
             let past = current.past_of(&data, &calls).await?;
             run = turn
@@ -97,16 +97,17 @@ impl Previews {
     pub async fn backtest(&self, caller: &Caller, name: &str, draft: Draft) -> Result<Backtest> {
         let limits = &self.node.settings.limits;
         let store = &self.node.store;
-        let view = self.readable_view(caller, name).await?;
-        let mode = view.spec().mode;
-        let sandbox = Sandbox::new(view, draft, limits)?;
+        let catalog = self.catalog.current().await?;
+        let visible = catalog.visible_part(&caller.user, name)?;
+        let mode = visible.view.spec().mode;
+        let sandbox = Sandbox::new(&catalog, &caller.user, &visible, draft)?;
         let turn = self.turns.wait(caller.id()).await?;
 
         let mut runs = history_runs::summaries(store, name, None).await?;
         runs.retain(|run| sandbox.scopes.include(&run.scope));
         // Only a function of time gets anything new from a repeat.
         let repeats = if sandbox.calls().is_empty() {
-            Repeats::LeftOut
+            Repeats::for_listing(&visible)
         } else {
             Repeats::Included
         };
@@ -143,14 +144,19 @@ impl Previews {
 
     /// Gives up to `most` records of a view's current data.
     pub async fn samples(&self, caller: &Caller, view: &str, most: usize) -> Result<Samples> {
-        let view = self.readable_view(caller, view).await?;
+        let visible = self.catalog.visible_part(caller, view).await?;
+        let view = visible.view.clone();
         let extent = Extent {
             scopes: ChosenScopes::default(),
-            most_scopes: most,
+            most_scopes: if visible.is_everything() {
+                most
+            } else {
+                PREVIEW_SCOPES
+            },
             most_bytes: SAMPLE_BYTES.min(self.node.settings.limits.preview_bytes),
         };
         let turn = self.turns.wait(caller.id()).await?;
-        let mut current = CurrentDataReader::open(&self.node, &turn, view.clone(), extent).await?;
+        let mut current = CurrentDataReader::open(&self.node, &turn, visible, extent).await?;
 
         let mut records = Vec::new();
         while records.len() < most {
@@ -166,10 +172,5 @@ impl Previews {
             is_partial: records.len() == most || current.cut_short_by.is_some(),
             records,
         })
-    }
-
-    async fn readable_view(&self, caller: &Caller, name: &str) -> Result<Arc<View>> {
-        let catalog = self.catalog.current().await?;
-        catalog.readable_view(&caller.user, name).cloned()
     }
 }

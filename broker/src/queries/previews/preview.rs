@@ -23,6 +23,7 @@ const CHECKED_SCOPES: usize = 20;
 const CHECKED_DOCUMENTS: usize = 200;
 
 const OVER_BUDGET: &str = "the expression exceeds its step budget on this data";
+const NO_OWN_RECORDS: &str = "you see only your own records in this view, and have none at present";
 const OUTSIDE_RECORDS: &str = "it selects something outside every record, or is a plain condition, \
     so it counts for the document as a whole, whose key is null";
 
@@ -53,6 +54,7 @@ pub(super) struct PreviewRun {
     preview: Preview,
     notes: BTreeSet<String>,
     scopes_tried: usize,
+    scopes_checked: usize,
     /// These are those of the document that has fewest, as one document can show that something is
     /// no mistake.
     likely_mistakes: Option<Vec<String>>,
@@ -62,12 +64,13 @@ pub(super) struct PreviewRun {
 impl PreviewRun {
     pub fn new(sandbox: Sandbox) -> Self {
         Self {
-            coverage: Coverage::of(sandbox.calls()),
+            coverage: sandbox.coverage(),
 
             sandbox,
             preview: Preview::default(),
             notes: BTreeSet::new(),
             scopes_tried: 0,
+            scopes_checked: 0,
             likely_mistakes: None,
         }
     }
@@ -79,7 +82,9 @@ impl PreviewRun {
         interest: &Interest,
     ) -> Result<Self> {
         let fewest = self.likely_mistakes.as_ref().map_or(usize::MAX, Vec::len);
-        if fewest > 0 && self.scopes_tried < CHECKED_SCOPES {
+        // A scope in which an owner has nothing cannot show that something is no mistake.
+        if fewest > 0 && self.scopes_checked < CHECKED_SCOPES && !data.is_empty() {
+            self.scopes_checked += 1;
             let mistakes = likely_mistakes(&self.sandbox, &data.input)?;
             if mistakes.len() < fewest {
                 self.likely_mistakes = Some(mistakes);
@@ -107,6 +112,8 @@ impl PreviewRun {
                 "the view has no data in these scopes yet"
             };
             self.notes.insert(note.into());
+        } else if self.preview.records == 0 && self.sandbox.own_names.is_some() {
+            self.notes.insert(NO_OWN_RECORDS.into());
         } else {
             self.notes.extend(self.coverage.lack());
         }

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{
-    Catalog, Channel, Entity, Owner, SubscriptionRecord, User, View, check_options, glob_allows,
+    Catalog, Channel, Entity, OwnNames, Owner, SubscriptionRecord, Team, User, View, check_options,
+    glob_allows,
 };
 use xsieve_engine::ids::Ids;
-use xsieve_engine::rules::ScopeUpdate;
+use xsieve_engine::rules::{ScopeUpdate, VisiblePart};
+use xsieve_engine::trends::Coverage;
 use xsieve_engine::{
-    ChannelId, Error, Limits, Result, Role, Span, SubscriptionId, SubscriptionSpec, Time, UserId,
-    from_json,
+    ChannelId, Error, Result, Role, Span, SubscriptionId, SubscriptionSpec, Time, from_json,
 };
 
 use xsieve_filter::Trend;
 
-const USER: UserId = UserId(1);
 const CHANNEL: ChannelId = ChannelId(2);
 const SUBSCRIPTION: SubscriptionId = SubscriptionId(3);
 
@@ -69,11 +69,15 @@ pub(super) struct Sandbox {
     pub catalog: Catalog,
     pub view: Arc<View>,
     pub scopes: ChosenScopes,
+    /// Only whoever sees just their own records has any.
+    pub own_names: Option<OwnNames>,
     ids: Ids,
 }
 
 impl Sandbox {
-    pub fn new(view: Arc<View>, draft: Draft, limits: &Limits) -> Result<Self> {
+    pub fn new(real: &Catalog, user: &User, visible: &VisiblePart, draft: Draft) -> Result<Self> {
+        let limits = &real.limits;
+        let view = visible.view.clone();
         let spec = draft.into_spec(view.name())?;
         check_options(&spec, limits)?;
         let scopes = ChosenScopes(spec.scopes.clone());
@@ -82,35 +86,30 @@ impl Sandbox {
         catalog.version = catalog.version.next();
         catalog.options = limits.options();
         catalog.limits = limits.clone();
-        let user = User {
-            id: USER,
-            role: Role::Admin,
-            ..User::default()
-        };
         let channel = Channel {
             id: CHANNEL,
-            user: USER,
+            user: user.id,
             verified: true,
             ..Channel::default()
         };
         let subscription = SubscriptionRecord {
             id: SUBSCRIPTION,
-            owner: Owner::User(USER),
+            owner: Owner::User(user.id),
             spec,
             since: catalog.version,
             created_at: Time::default(),
         };
-        for entity in [
-            Entity::User(user),
-            Entity::Channel(channel),
-            Entity::Subscription(Box::new(subscription)),
-        ] {
+        let mut entities = grounds_for(real, user, visible);
+        entities.push(Entity::Channel(channel));
+        entities.push(Entity::Subscription(Box::new(subscription)));
+        for entity in entities {
             catalog.set(entity.id(), Some(entity))?;
         }
         Ok(Self {
             catalog,
             view,
             scopes,
+            own_names: visible.own_names().cloned(),
             ids: Ids::new(0),
         })
     }
@@ -123,7 +122,33 @@ impl Sandbox {
             .collect()
     }
 
+    pub fn coverage(&self) -> Coverage {
+        Coverage::of(self.calls(), self.own_names.clone())
+    }
+
     pub fn update<'a>(&'a self, scope: &'a str, now: Time) -> ScopeUpdate<'a> {
         ScopeUpdate::new(&self.catalog, &self.view, scope, &self.ids, now)
     }
+}
+
+/// What the rules need to know to give the draft as much of the view as its user may see.
+fn grounds_for(real: &Catalog, user: &User, visible: &VisiblePart) -> Vec<Entity> {
+    if visible.is_everything() {
+        let reader = User {
+            id: user.id,
+            role: Role::Admin,
+            ..User::default()
+        };
+        return vec![Entity::User(reader)];
+    }
+
+    let mut entities = vec![Entity::User(user.clone())];
+    for team in real.teams_of(user.id) {
+        entities.push(Entity::Team(Team {
+            members: vec![user.id],
+            ..Team::clone(team)
+        }));
+    }
+    entities.push(Entity::View(Box::new(visible.view.record.clone())));
+    entities
 }

@@ -121,15 +121,14 @@ impl Records {
         query: &RecordQuery,
         paging: &Paging,
     ) -> Result<RecordList> {
-        let catalog = self.catalog.current().await?;
-        let view = catalog.readable_view(&caller.user, view)?.clone();
-        let selection = Selection::new(query, paging, view.spec().mode)?;
+        let visible = self.catalog.visible_part(caller, view).await?;
+        let selection = Selection::new(query, paging, visible.view.spec().mode)?;
         let scan = Scan {
             node: &self.node,
             turns: &self.turns,
-            cache: &self.cache,
+            cache: visible.is_everything().then_some(&self.cache),
             user: caller.id(),
-            view,
+            visible,
             query,
         };
         Ok(scan.run(selection).await?.finish())

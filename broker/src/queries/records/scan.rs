@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use xsieve_engine::catalog::View;
-use xsieve_engine::rules::{Key, StoredRecord};
+use xsieve_engine::rules::{Key, StoredRecord, VisiblePart};
 use xsieve_engine::{Mode, Result, UserId};
 use xsieve_store::tables::history::{self, PublicationId, Repeats};
 use xsieve_store::tables::records;
@@ -26,20 +25,21 @@ const SEARCHED_PUBLICATIONS: usize = 25_000;
 pub(super) struct Scan<'a> {
     pub node: &'a Node,
     pub turns: &'a Turns,
-    pub cache: &'a TableCache,
+    /// Its tables have all records, so it is for readers only.
+    pub cache: Option<&'a TableCache>,
     pub user: UserId,
-    pub view: Arc<View>,
+    pub visible: VisiblePart,
     pub query: &'a RecordQuery,
 }
 
 impl Scan<'_> {
     pub async fn run(&self, mut selection: Selection) -> Result<Selection> {
-        if self.view.spec().mode == Mode::Stream {
+        if self.visible.view.spec().mode == Mode::Stream {
             return self.add_stream(selection).await;
         }
 
         let store = &self.node.store;
-        let view = self.view.name();
+        let view = self.visible.view.name();
         let only = self.query.scope.as_deref();
         let mut after = None;
         loop {
@@ -59,10 +59,7 @@ impl Scan<'_> {
         let mut cached = Vec::new();
         let mut unread = Vec::new();
         for state in states {
-            match self
-                .cache
-                .get(&self.view, &state.name, data_version(&state))
-            {
+            match self.cached_tables(&state) {
                 Some(tables) => cached.push((provenance_of(&state), tables)),
                 None => unread.push(state),
             }
@@ -70,13 +67,24 @@ impl Scan<'_> {
 
         let mut selection = self.add_tables(selection, cached).await?;
         for state in unread {
-            selection = match (self.view.spec().mode, &self.query.key) {
+            selection = match (self.visible.view.spec().mode, &self.query.key) {
                 (Mode::Update, Some(key)) => self.add_one_record(selection, &state, key).await?,
                 (Mode::Update, None) => self.add_records(selection, &state).await?,
                 _ => self.add_snapshot(selection, &state).await?,
             };
         }
         Ok(selection)
+    }
+
+    fn cached_tables(&self, state: &ScopeState) -> Option<Tables> {
+        self.cache?
+            .get(&self.visible.view, &state.name, data_version(state))
+    }
+
+    fn keep_tables(&self, state: &ScopeState, version: i64, tables: Tables) {
+        if let Some(cache) = self.cache {
+            cache.keep(&self.visible.view, &state.name, version, tables);
+        }
     }
 
     async fn add_snapshot(&self, selection: Selection, state: &ScopeState) -> Result<Selection> {
@@ -89,7 +97,7 @@ impl Scan<'_> {
         // It may have been replaced and purged since its scope was read.
         if table.is_none()
             && let Some(newer) =
-                history::current(&self.node.store, self.view.name(), &state.name).await?
+                history::current(&self.node.store, self.visible.view.name(), &state.name).await?
         {
             id = Some(newer.id);
             table = self.read_publication(&turn, newer.id).await?;
@@ -99,15 +107,14 @@ impl Scan<'_> {
         let (Some(id), Some((_, table))) = (id, table) else {
             return Ok(selection);
         };
-        self.cache
-            .keep(&self.view, &state.name, id.0, vec![table.clone()]);
+        self.keep_tables(state, id.0, vec![table.clone()]);
         self.add_table(selection, provenance_of(state), table).await
     }
 
     async fn add_records(&self, mut selection: Selection, state: &ScopeState) -> Result<Selection> {
         // The scope's version was read before this, so the records are at least as new as it.
         let store = self.node.store_up_to_date().await?;
-        let view = self.view.name();
+        let view = self.visible.view.name();
         let mut tables = Vec::new();
         let mut bytes = 0;
         let mut after = None;
@@ -134,8 +141,7 @@ impl Scan<'_> {
         }
 
         if !tables.is_empty() {
-            self.cache
-                .keep(&self.view, &state.name, data_version(state), tables);
+            self.keep_tables(state, data_version(state), tables);
         }
         Ok(selection)
     }
@@ -149,7 +155,8 @@ impl Scan<'_> {
         let store = self.node.store_up_to_date().await?;
         let key: Key = Some(key.into());
         let turn = self.turn().await?;
-        let found = records::with_keys(store, self.view.name(), &state.name, &[&key]).await?;
+        let found =
+            records::with_keys(store, self.visible.view.name(), &state.name, &[&key]).await?;
         let table = self.read_records(turn, found).await?;
         self.add_table(selection, provenance_of(state), table).await
     }
@@ -162,7 +169,7 @@ impl Scan<'_> {
         };
         let mut wanted = history::summaries(
             &self.node.store,
-            self.view.name(),
+            self.visible.view.name(),
             Repeats::LeftOut,
             searched,
         )
@@ -211,12 +218,13 @@ impl Scan<'_> {
             publication: id.0,
         };
 
-        let view = self.view.clone();
+        let visible = self.visible.clone();
         let bytes_read = self.node.counters.preview_bytes.clone();
         let table = turn.run(move |_| {
             let xml = publication.xml()?;
             bytes_read.inc_by(xml.len() as u64);
-            Table::of_publication(&view, &xml, publication.at)
+            let xml = visible.of_publication(xml, publication.at)?;
+            Table::of_publication(&visible.view, &xml, publication.at)
         });
         Ok(Some((provenance, Arc::new(table.await?))))
     }
@@ -225,8 +233,9 @@ impl Scan<'_> {
         let bytes: usize = records.iter().map(|record| record.event.len()).sum();
         self.node.counters.preview_bytes.inc_by(bytes as u64);
 
-        let view = self.view.clone();
-        let table = turn.run(move |_| Table::of_records(&view, &records));
+        let visible = self.visible.clone();
+        let table =
+            turn.run(move |_| Table::of_records(&visible.view, &visible.of_records(records)?));
         Ok(Arc::new(table.await?))
     }
 

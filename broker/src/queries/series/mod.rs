@@ -77,8 +77,8 @@ impl RecordSeries {
         view: &str,
         query: &SeriesQuery,
     ) -> Result<Series> {
-        let catalog = self.catalog.current().await?;
-        let view = catalog.readable_view(&caller.user, view)?;
+        let visible = self.catalog.visible_part(caller, view).await?;
+        let view = &visible.view;
         let now = self.node.now();
         let (from, to) = query.period(now, &caller.user.profile.timezone)?;
         let series = Series {
@@ -93,9 +93,10 @@ impl RecordSeries {
         // A run can outlast its oldest publications.
         let kept_from = from.max(now - self.node.settings.retention.history);
         let options = self.node.settings.limits.options();
-        let chart = Chart::new(view, &query.field, &options, kept_from..=to)?;
+        let chart = Chart::new(&visible, &query.field, &options, kept_from..=to)?;
         let subject = Subject {
             view: view.clone(),
+            is_for_a_reader: visible.is_everything(),
             key: query.key_in(view)?,
             scope: self.scope_of(view, query).await?,
             from: chart.needs_from(),

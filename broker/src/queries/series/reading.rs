@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use xsieve_engine::catalog::View;
-use xsieve_engine::history::{RecordHistory, Run, RunBuilder};
+use xsieve_engine::history::{RecordHistory, Run, RunBuilder, timeline_rule};
 use xsieve_engine::rules::Key;
 use xsieve_engine::{Error, Result, Time};
 use xsieve_store::tables::history::{self, StoredPublication};
@@ -23,6 +23,7 @@ const ATTEMPTS: usize = 8;
 /// The record and the period that are wanted.
 pub(super) struct Subject {
     pub view: Arc<View>,
+    pub is_for_a_reader: bool,
     pub scope: String,
     pub key: Key,
     pub from: Time,
@@ -112,6 +113,10 @@ impl Subject {
         let mut found = Found::default();
         let mut weight = 0;
         for summary in runs.iter().rev() {
+            // Former fields may have been worked out from other people's records, and look like data.
+            if !self.is_for_a_reader && summary.rule != timeline_rule(&self.view) {
+                continue;
+            }
             if weight > MOST_XML_BYTES {
                 found.unread_until = Some(summary.last_at);
                 break;

@@ -211,7 +211,7 @@ impl Summaries {
         query: &SummaryQuery,
     ) -> Result<Vec<String>> {
         let subscriptions: Vec<&Subscription> = catalog
-            .subscriptions_for(caller.id())
+            .subscriptions_telling(caller.id())
             .map(Arc::as_ref)
             .filter(|subscription| query.may_concern(catalog, subscription))
             .collect();

@@ -7,7 +7,7 @@ use xsieve_broker::{Broker, Directory, Error, Patch, ViewSpec};
 
 use crate::pages::form::{Form, names_in};
 
-const TEXTS: [&str; 15] = [
+const TEXTS: [&str; 16] = [
     "description",
     "mode",
     "split",
@@ -19,6 +19,7 @@ const TEXTS: [&str; 15] = [
     "refuse",
     "unknown",
     "message",
+    "belongs_to",
     "recipe",
     "stale_after",
     "expire_after",

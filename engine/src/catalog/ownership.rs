@@ -1,0 +1,117 @@
+//! Whose records are whose: a view's `belongs_to` gives names, and the catalog says who has them.
+//!
+//! `belongs_to` is always evaluated on a record's event, never on its whole publication. So a record
+//! has the same owners in a publication, in the store and in the history.
+
+use std::collections::BTreeSet;
+
+use smallvec::SmallVec;
+use xsieve_filter::{Document, Node};
+
+use super::{Catalog, Owner, User, View};
+use crate::UserId;
+use crate::keys::bounded;
+
+/// The names that a record's `belongs_to` gives. They are in lower case, in order, and distinct.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OwnerNames(Vec<String>);
+
+/// The names under which records belong to one user: their own, and their teams'.
+#[derive(Clone, Debug, Default)]
+pub struct OwnNames(BTreeSet<String>);
+
+impl OwnerNames {
+    pub fn only(name: &str) -> Self {
+        Self(vec![name.into()])
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+}
+
+impl OwnNames {
+    pub fn include_any<'n>(&self, mut names: impl Iterator<Item = &'n str>) -> bool {
+        names.any(|name| self.0.contains(name))
+    }
+}
+
+impl View {
+    pub fn has_owners(&self) -> bool {
+        self.belongs_to.is_some()
+    }
+
+    /// A record that holds another, or lies in one, has no owner, as its event would show the other.
+    pub(crate) fn owner_names(&self, event: &Document, record: Node) -> OwnerNames {
+        let Some(belongs_to) = &self.belongs_to else {
+            return OwnerNames::default();
+        };
+        if self.has_several_records(event) {
+            return OwnerNames::default();
+        }
+
+        let lists = belongs_to.on(event).strings(record).unwrap_or_default();
+        let mut names = Vec::new();
+        for name in lists.iter().flat_map(|list| list.split(',')) {
+            let name = name.trim();
+            if !name.is_empty() {
+                names.push(bounded(name.to_lowercase()));
+            }
+        }
+        names.sort_unstable();
+        names.dedup();
+        OwnerNames(names)
+    }
+
+    pub(crate) fn has_several_records(&self, event: &Document) -> bool {
+        let Some(split) = &self.split else {
+            return false;
+        };
+        match split.on(event).select(Node::ROOT) {
+            Ok(records) => records.len() > 1,
+            Err(_) => true,
+        }
+    }
+}
+
+impl Catalog {
+    pub fn own_names(&self, user: &User) -> OwnNames {
+        let teams = self.teams_of(user.id);
+        let mut names: BTreeSet<String> = teams.map(|team| team.name.to_lowercase()).collect();
+        if !user.has_unverified_name {
+            names.insert(user.name.to_lowercase());
+        }
+        OwnNames(names)
+    }
+
+    /// The user or team to whom a name in the data refers. The name must be in lower case.
+    pub fn holder_of(&self, name: &str) -> Option<Owner> {
+        let holder = *self.owners_by_name.get(name)?;
+        match holder {
+            Owner::User(id) if self.users.get(&id)?.has_unverified_name => None,
+            _ => Some(holder),
+        }
+    }
+
+    /// The users and teams that have these names, and the members of those teams. Disabled users
+    /// are left out.
+    pub(crate) fn holders_of(&self, names: &OwnerNames) -> SmallVec<[Owner; 2]> {
+        let mut holders = SmallVec::<[Owner; 2]>::new();
+        for holder in names.iter().filter_map(|name| self.holder_of(name)) {
+            holders.push(holder);
+            if let Owner::Team(_) = holder {
+                holders.extend(self.users_of(holder).into_iter().map(Owner::User));
+            }
+        }
+        holders.sort_unstable();
+        holders.dedup();
+
+        let is_disabled = |user: UserId| self.active_user(user).is_none();
+        holders.retain(|holder| !matches!(*holder, Owner::User(user) if is_disabled(user)));
+        holders
+    }
+}

@@ -1,0 +1,152 @@
+//! The section `[accounts]`: which names have an address at the site, and so can get an account
+//! from the data.
+
+use serde::Deserialize;
+
+use super::glob_matches;
+use crate::Result;
+use crate::error::require_setting;
+
+const PLACEHOLDER: &str = "{name}";
+const LONGEST_NAME: usize = 64;
+/// These are a system's or a service's, or reach many people.
+const ALWAYS_EXCLUDED: [&str; 14] = [
+    "abuse",
+    "admin",
+    "all",
+    "condor",
+    "daemon",
+    "everyone",
+    "hostmaster",
+    "munge",
+    "nobody",
+    "postmaster",
+    "root",
+    "security",
+    "slurm",
+    "webmaster",
+];
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SignUp {
+    /// Such as `{name}@example.org`. Without it, the data makes no account.
+    pub email: Option<String>,
+    /// Names and globs.
+    pub exclude: Vec<String>,
+    /// The data makes at most this many accounts in an hour.
+    pub new_per_hour: usize,
+}
+
+impl Default for SignUp {
+    fn default() -> Self {
+        Self {
+            email: None,
+            exclude: Vec::new(),
+            new_per_hour: 100,
+        }
+    }
+}
+
+/// Why a name has no address at the site.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NoAddress {
+    NotSetUp,
+    Malformed,
+    Excluded,
+}
+
+impl SignUp {
+    pub fn check(&self) -> Result {
+        let Some(pattern) = &self.email else {
+            return Ok(());
+        };
+        // In the domain, a name would let the data choose where mail goes.
+        let is_fit = pattern.rsplit_once('@').is_some_and(|(mailbox, domain)| {
+            mailbox.matches(PLACEHOLDER).count() == 1 && !domain.contains(['{', '}'])
+        });
+        require_setting(
+            "email",
+            is_fit,
+            "email must have {name} once, before the @, as in {name}@example.org",
+        )
+    }
+
+    pub fn address_of(&self, name: &str) -> Result<String, NoAddress> {
+        let pattern = self.email.as_ref().ok_or(NoAddress::NotSetUp)?;
+        if !is_a_login(name) {
+            return Err(NoAddress::Malformed);
+        }
+
+        let name = name.to_lowercase();
+        let excludes_it = |glob: &String| glob_matches(&glob.to_lowercase(), &name);
+        if ALWAYS_EXCLUDED.contains(&name.as_str()) || self.exclude.iter().any(excludes_it) {
+            return Err(NoAddress::Excluded);
+        }
+        Ok(pattern.replace(PLACEHOLDER, &name))
+    }
+
+    /// The name that has this address at the site, if it is one of the site's.
+    pub fn name_in(&self, address: &str) -> Option<String> {
+        let pattern = self.email.as_ref()?.to_lowercase();
+        let (before, after) = pattern.split_once(PLACEHOLDER)?;
+        let address = address.to_lowercase();
+        let name = address.strip_prefix(before)?.strip_suffix(after)?;
+        is_a_login(name).then(|| name.into())
+    }
+}
+
+/// It leaves out a bare user id, and every sign that routes mail, such as `%`, `!` and `+`.
+fn is_a_login(name: &str) -> bool {
+    let fits = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-');
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(fits)
+        && name.len() <= LONGEST_NAME
+        && name.split('.').all(|part| !part.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{NoAddress, SignUp};
+
+    fn site(email: &str) -> SignUp {
+        SignUp {
+            email: Some(email.into()),
+            exclude: vec!["SVC-*".into()],
+            ..SignUp::default()
+        }
+    }
+
+    #[test]
+    fn only_a_login_that_is_not_excluded_has_an_address() {
+        let site = site("{name}@example.org");
+        let address = site.address_of("Ada.L-1");
+        assert_eq!(address.as_deref(), Ok("ada.l-1@example.org"));
+
+        for name in ["Root", "svc-backup"] {
+            assert_eq!(site.address_of(name), Err(NoAddress::Excluded), "{name}");
+        }
+        let long = "a".repeat(65);
+        for name in [
+            "", "1001", "#7", "a@b.org", "a%b", "a+b", "a b", "a..b", "a.", "jürgen", &long,
+        ] {
+            assert_eq!(site.address_of(name), Err(NoAddress::Malformed), "{name}");
+        }
+    }
+
+    #[test]
+    fn the_name_must_not_choose_the_domain() {
+        assert!(site("hpc-{name}@example.org").check().is_ok());
+        for pattern in ["{name}", "me@{name}.org", "{name}@{name}", "{user}@a.org"] {
+            assert!(site(pattern).check().is_err(), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn an_address_at_the_site_gives_its_name_back() {
+        let site = site("{name}@example.org");
+        assert_eq!(site.name_in("Ada@Example.org").as_deref(), Some("ada"));
+        assert_eq!(site.name_in("ada@example.org.evil.test"), None);
+        assert_eq!(site.name_in("ada@evil.test@example.org"), None);
+    }
+}
