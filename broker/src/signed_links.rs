@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use xsieve_engine::catalog::{Catalog, Channel, Entity};
-use xsieve_engine::{AlertId, ChannelId, DeliveryId, Error, Result, UserId};
+use xsieve_engine::{AlertId, ChannelId, DeliveryId, Error, Result, SubscriptionId, UserId};
 use xsieve_store::tables::deliveries;
 
 use crate::acknowledging::{AckRequest, Acknowledgements};
@@ -45,6 +45,15 @@ impl SignedLinks {
                 let count = self.alerts_in(report).await?.len();
                 format!("the {count} alerts of that report")
             }
+            LinkAction::OptOut(user, subscription) => {
+                let catalog = self.catalog.current().await?;
+                let user = catalog.users.get(&user).ok_or_else(dead_link)?;
+                let subscription = catalog
+                    .subscriptions
+                    .get(&subscription)
+                    .ok_or_else(dead_link)?;
+                format!("“{}”, for the user {}", subscription.name(), user.name)
+            }
         };
         Ok((action, subject))
     }
@@ -71,6 +80,12 @@ impl SignedLinks {
                 let alerts = self.alerts_in(report).await?;
                 self.acknowledge(user, &alerts, comment).await
             }
+            LinkAction::OptOut(user, subscription) => {
+                self.editor
+                    .change(move |edit| opt_out(edit, user, subscription))
+                    .await?;
+                Ok(1)
+            }
         }
     }
 
@@ -80,7 +95,9 @@ impl SignedLinks {
         let (user, ids) = match action {
             LinkAction::Acknowledge(user, alert) => (user, vec![alert]),
             LinkAction::AcknowledgeReport(user, report) => (user, self.alerts_in(report).await?),
-            LinkAction::Confirm(..) | LinkAction::Unsubscribe(..) => return Ok(Vec::new()),
+            LinkAction::Confirm(..) | LinkAction::Unsubscribe(..) | LinkAction::OptOut(..) => {
+                return Ok(Vec::new());
+            }
         };
         let caller = self.catalog.caller(user).await?;
         self.alerts.open_among(&caller, &ids).await
@@ -130,4 +147,10 @@ fn confirm(edit: &mut Edit<'_>, id: ChannelId, address: i64) -> Result {
     channel.verified = true;
     channel.confirmed = true;
     edit.put(Entity::Channel(channel))
+}
+
+fn opt_out(edit: &mut Edit<'_>, user: UserId, subscription: SubscriptionId) -> Result {
+    let mut choice = edit.user(user)?.choice_of(subscription);
+    choice.opted_out = true;
+    edit.put_choice(user, subscription, choice)
 }

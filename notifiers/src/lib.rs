@@ -22,7 +22,7 @@ pub use channel::{Channel, Replies, label_by_host};
 pub use destination::Destination;
 pub use email::{Email, SmtpSettings};
 pub use feed::{Feed, FeedFormat, FeedHead};
-pub use report::{AccountEmail, Item, Message, Purpose, Reading, Report};
+pub use report::{AccountEmail, Item, Message, OptOut, Purpose, Reading, Report};
 pub use text::short_reply;
 pub use tls::TlsMode;
 pub use webhook::Webhook;

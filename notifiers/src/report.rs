@@ -59,6 +59,15 @@ pub struct Report {
     pub acknowledge_url: Option<String>,
     #[serde(skip)]
     pub unsubscribe_url: Option<String>,
+    #[serde(skip)]
+    pub opt_outs: Vec<OptOut>,
+}
+
+/// A link by which the reader leaves a subscription that somebody else made for all owners.
+#[derive(Clone, Debug, Serialize)]
+pub struct OptOut {
+    pub subscription: String,
+    pub url: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]

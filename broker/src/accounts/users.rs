@@ -134,6 +134,9 @@ impl Users {
         let delete = move |edit: &mut Edit<'_>| {
             let name = edit.user(id)?.name.clone();
             edit.audit(Some(&caller), "user.delete", &name, "");
+            if let Some(heir) = heir_of(edit, id, &caller) {
+                edit.pass_on_subscriptions_for_owners(id, heir)?;
+            }
             edit.remove_user(id)?;
             require_an_administrator(edit)
         };
@@ -202,6 +205,16 @@ impl UserChange {
         require_an_administrator(edit)?;
         Ok(UserInfo::of(&user))
     }
+}
+
+/// Gives the administrator who deletes a user, or another one if they delete themselves.
+fn heir_of(catalog: &Catalog, user: UserId, caller: &Caller) -> Option<UserId> {
+    if caller.id() != user {
+        return Some(caller.id());
+    }
+    let mut others = catalog.users.values().filter(|other| other.id != user);
+    let heir = others.find(|other| other.role == Role::Admin && other.is_active())?;
+    Some(heir.id)
 }
 
 fn require_an_administrator(catalog: &Catalog) -> Result {

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
-use xsieve_engine::{AlertId, ChannelId, DeliveryId, Error, Result, UserId};
+use xsieve_engine::{AlertId, ChannelId, DeliveryId, Error, Result, SubscriptionId, UserId};
 use xsieve_store::tables::nodes;
 
 use super::node::Node;
@@ -20,6 +20,8 @@ pub enum LinkAction {
     Unsubscribe(ChannelId, i64),
     Acknowledge(UserId, AlertId),
     AcknowledgeReport(UserId, DeliveryId),
+    /// This is for a subscription for owners.
+    OptOut(UserId, SubscriptionId),
 }
 
 impl LinkAction {
@@ -28,6 +30,7 @@ impl LinkAction {
             Self::Confirm(..) => "confirm",
             Self::Unsubscribe(..) => "unsubscribe",
             Self::Acknowledge(..) | Self::AcknowledgeReport(..) => "acknowledge",
+            Self::OptOut(..) => "opt-out",
         }
     }
 
@@ -37,6 +40,7 @@ impl LinkAction {
             Self::Unsubscribe(channel, address) => (b'u', channel.0, address),
             Self::Acknowledge(user, alert) => (b'a', user.0, alert.0),
             Self::AcknowledgeReport(user, delivery) => (b'r', user.0, delivery.0),
+            Self::OptOut(user, subscription) => (b'o', user.0, subscription.0),
         };
         [&[kind][..], &first.to_be_bytes(), &second.to_be_bytes()].concat()
     }
@@ -50,6 +54,7 @@ impl LinkAction {
             b'u' => Some(Self::Unsubscribe(ChannelId(first), second)),
             b'a' => Some(Self::Acknowledge(UserId(first), AlertId(second))),
             b'r' => Some(Self::AcknowledgeReport(UserId(first), DeliveryId(second))),
+            b'o' => Some(Self::OptOut(UserId(first), SubscriptionId(second))),
             _ => None,
         }
     }

@@ -3,6 +3,7 @@
 //! A change is a function of an [`Edit`]. The other files here keep the catalog whole while it runs:
 //! whatever depends on something that goes is changed or removed with it.
 
+mod audience;
 mod edit;
 mod owners;
 mod subscriptions;

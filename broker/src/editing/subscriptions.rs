@@ -9,7 +9,9 @@ use xsieve_engine::catalog::{
 };
 use xsieve_engine::journal::Decision;
 use xsieve_engine::rules::ReportSchedule;
-use xsieve_engine::{ChannelId, Result, SubscriptionId, SubscriptionSpec, UserId, require};
+use xsieve_engine::{
+    ChannelId, Result, SubscriptionId, SubscriptionSpec, UserId, require, require_setting,
+};
 use xsieve_store::tables::{channel_queues, deliveries, notices, patterns, report_schedules};
 
 use super::edit::Edit;
@@ -33,6 +35,9 @@ impl Edit<'_> {
         let owner = self.acting_as(caller.id(), spec.team.as_deref())?;
         if spec.team.is_some() {
             spec.team = Some(self.name_of(owner).into());
+        }
+        if spec.audience.is_some() {
+            self.check_audience(caller, &spec)?;
         }
         if spec.pattern.is_some() {
             spec.kind = SubscriptionKind::Pattern;
@@ -60,6 +65,11 @@ impl Edit<'_> {
             require(
                 before.policy().kind == record.spec.kind,
                 "a subscription cannot change its kind",
+            )?;
+            require_setting(
+                "audience",
+                before.is_for_owners() == record.spec.audience.is_some(),
+                "a subscription cannot change its audience; make a new one",
             )?;
             record.created_at = before.created_at;
         }
@@ -135,7 +145,8 @@ impl Edit<'_> {
 
         let former_owner = before.owner;
         let owner = after.owner;
-        if owner != former_owner {
+        // The alerts of a subscription for owners are not its author's.
+        if owner != former_owner && !after.is_for_owners() {
             self.journal.add(&Decision::HandOver {
                 subscription: id,
                 owner: owner.number(),

@@ -4,6 +4,7 @@
 
 mod channels;
 mod consumers;
+mod for_owners;
 mod silences;
 mod subscriptions;
 mod suggestions;
@@ -12,6 +13,7 @@ mod views;
 
 pub use channels::{ChannelInfo, Channels};
 pub use consumers::{ConsumerSubscription, Consumers, ViewPathInfo};
+pub use for_owners::ForOwners;
 pub use silences::{SilenceInfo, SilenceSpec, Silences};
 pub use subscriptions::{SubscriptionInfo, Subscriptions};
 pub use view_info::{ScopeInfo, ViewInfo};

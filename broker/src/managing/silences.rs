@@ -174,7 +174,9 @@ fn from_spec(
         require(key.len() <= LONGEST_KEY, "key is too long")?;
     }
     let owner = match spec.subscription {
-        Some(id) => edit.own_subscription(caller.id(), id)?.owner,
+        Some(id) => edit
+            .known_subscription(caller.id(), id)?
+            .owner_of_alerts_for(caller.id()),
         None => edit.acting_as(caller.id(), spec.team.as_deref())?,
     };
 

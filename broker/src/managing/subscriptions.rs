@@ -1,4 +1,4 @@
-//! Subscriptions. A caller's are their own and their teams'.
+//! Subscriptions. A caller's are their own, their teams', and those for all owners.
 
 use std::sync::Arc;
 
@@ -6,10 +6,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Subscription};
 use xsieve_engine::{
-    Error, Patch, Result, SubscriptionId, SubscriptionSpec, SubscriptionState, Time,
+    Error, Patch, Result, SubscriptionId, SubscriptionSpec, SubscriptionState, Time, patched,
 };
 use xsieve_store::off_thread;
 
+use super::ForOwners;
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
@@ -29,6 +30,11 @@ pub struct SubscriptionInfo {
     /// Why it cannot see all of its data, or cannot tell all of its channels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
+    /// You may change or delete it.
+    pub can_change: bool,
+    /// This is present if it is for all owners. Then `state` and `open` are about your own alerts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub for_owners: Option<ForOwners>,
     pub created_at: Time,
 }
 
@@ -69,7 +75,7 @@ impl Subscriptions {
     ) -> Result<SubscriptionInfo> {
         let reviser = caller.clone();
         let revise = move |edit: &mut Edit<'_>| {
-            let before = edit.own_subscription(reviser.id(), id)?.clone();
+            let before = edit.changeable_subscription(&reviser.user, id)?.clone();
             let spec = before.to_spec();
             let patch = patch_for(&spec)?;
             let spec = spec.patched(&patch)?;
@@ -81,10 +87,26 @@ impl Subscriptions {
         self.get(caller, id).await
     }
 
-    pub async fn delete(&self, caller: &Caller, id: SubscriptionId) -> Result {
+    /// Changes what the caller has chosen of a subscription for owners.
+    pub async fn choose(
+        &self,
+        caller: &Caller,
+        id: SubscriptionId,
+        patch: Patch,
+    ) -> Result<SubscriptionInfo> {
         let user = caller.id();
+        let choose = move |edit: &mut Edit<'_>| {
+            let before = edit.user(user)?.choice_of(id);
+            edit.put_choice(user, id, patched(&before, &patch)?)
+        };
+        self.editor.change(choose).await?;
+        self.get(caller, id).await
+    }
+
+    pub async fn delete(&self, caller: &Caller, id: SubscriptionId) -> Result {
+        let caller = caller.clone();
         let delete = move |edit: &mut Edit<'_>| {
-            edit.own_subscription(user, id)?;
+            edit.changeable_subscription(&caller.user, id)?;
             edit.check_unused(id, None)?;
             edit.remove_subscription(id)
         };
@@ -93,7 +115,7 @@ impl Subscriptions {
 
     pub async fn get(&self, caller: &Caller, id: SubscriptionId) -> Result<SubscriptionInfo> {
         let catalog = self.catalog.current().await?;
-        let subscription = catalog.own_subscription(caller.id(), id)?;
+        let subscription = catalog.known_subscription(caller.id(), id)?;
         let mut described = self.describe(&catalog, caller, &[subscription]).await?;
         let mut info = described.pop().ok_or_else(|| id.not_found())?;
         if info.warning.is_none() {
@@ -108,8 +130,14 @@ impl Subscriptions {
         let mut found: Vec<&Subscription> = Vec::new();
         for owner in catalog.owners_for(caller.id()) {
             let owned = catalog.subscriptions_of(owner, after).map(Arc::as_ref);
-            let fitting = owned.filter(|subscription| paging.finds(subscription.name()));
+            let private = owned.filter(|subscription| !subscription.is_for_owners());
+            let fitting = private.filter(|subscription| paging.finds(subscription.name()));
             found.extend(fitting.take(paging.limit() + 1));
+        }
+        for subscription in catalog.subscriptions_for_owners() {
+            if subscription.id() > after && paging.finds(subscription.name()) {
+                found.push(subscription);
+            }
         }
         found.sort_by_key(|subscription| subscription.id());
 
@@ -125,7 +153,7 @@ impl Subscriptions {
     pub async fn warnings(&self, caller: &Caller) -> Result<Vec<SharedWarning>> {
         let catalog = self.catalog.current().await?;
         let all: Vec<&Subscription> = catalog
-            .subscriptions_for(caller.id())
+            .subscriptions_telling(caller.id())
             .map(Arc::as_ref)
             .collect();
         let warnings = self
@@ -162,6 +190,8 @@ impl Subscriptions {
                 state: SubscriptionState::name_for(open),
                 open,
                 warning: warnings.remove(&id),
+                can_change: catalog.can_change_subscription(&caller.user, subscription),
+                for_owners: ForOwners::of(store, catalog, caller, subscription).await?,
                 created_at: subscription.created_at,
             });
         }

@@ -187,6 +187,7 @@ impl Views {
         let name = name.to_owned();
         let delete = move |edit: &mut Edit<'_>| {
             let view = editable(edit, &caller, &name)?.clone();
+            edit.check_tells_no_owners(&name)?;
             edit.audit(Some(&caller), "view.delete", &name, "");
             edit.remove_view(&view)
         };

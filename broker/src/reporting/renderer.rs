@@ -1,13 +1,13 @@
 //! From a stored report to what a channel is given.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use xsieve_engine::catalog::{Channel, User};
+use xsieve_engine::catalog::{Channel, Grounds, User};
 use xsieve_engine::events::EventAddress;
 use xsieve_engine::reports::{Content, Entry, LeftOut};
 use xsieve_engine::{DeliveryId, Result, SubscriptionId, SubscriptionState, Time};
-use xsieve_notifiers::{Item, Reading, Report};
+use xsieve_notifiers::{Item, OptOut, Reading, Report};
 use xsieve_store::tables::events;
 
 use crate::base::link_signer::{LinkAction, LinkSigner};
@@ -30,6 +30,12 @@ pub(crate) struct Rendering<'a> {
 }
 
 impl Rendering<'_> {
+    fn subscriptions_for_owners(&self) -> BTreeSet<SubscriptionId> {
+        let entries = self.content.entries.iter();
+        let told = entries.filter(|entry| entry.notice.grounds == Grounds::Audience);
+        told.map(|entry| entry.subscription).collect()
+    }
+
     fn state_of(&self, subscription: SubscriptionId) -> SubscriptionState {
         self.content
             .subscriptions
@@ -135,6 +141,14 @@ impl Renderer {
         if let Some(channel) = rendering.personal_channel {
             let unsubscribe = LinkAction::Unsubscribe(channel.id, channel.address_fingerprint());
             report.unsubscribe_url = Some(self.signer.url(unsubscribe));
+            for subscription in rendering.subscriptions_for_owners() {
+                report.opt_outs.push(OptOut {
+                    subscription: rendering.state_of(subscription).name,
+                    url: self
+                        .signer
+                        .url(LinkAction::OptOut(rendering.user.id, subscription)),
+                });
+            }
         }
     }
 }

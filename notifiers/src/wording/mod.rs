@@ -19,6 +19,7 @@ use summary::{MAX_HEADLINE_CHARS, headline};
 use xsieve_templates::{TemplateError, Templates};
 
 use crate::Report;
+use crate::report::OptOut;
 use crate::text::{one_line, shortened};
 
 /// A chat message that is too long loses one in this many of a section's lines at a time.
@@ -44,6 +45,7 @@ pub(crate) struct Wording<'a> {
     link: &'a str,
     acknowledge_url: Option<&'a str>,
     unsubscribe_url: Option<&'a str>,
+    opt_outs: &'a [OptOut],
     /// The reader can acknowledge by writing back.
     #[serde(rename = "replies")]
     pub takes_replies: bool,
@@ -66,6 +68,7 @@ impl<'a> Wording<'a> {
             link: &report.link,
             acknowledge_url: report.acknowledge_url.as_deref(),
             unsubscribe_url: report.unsubscribe_url.as_deref(),
+            opt_outs: &report.opt_outs,
             takes_replies: false,
         }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    Explanation, Page, Paging, Patch, SubscriptionId, SubscriptionInfo, SubscriptionSpec,
+    Choice, Explanation, Page, Paging, Patch, SubscriptionId, SubscriptionInfo, SubscriptionSpec,
 };
 
 use super::operation::{AnyFile, CreatedReply, EmptyReply, JsonReply, operations};
@@ -28,6 +28,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         create_subscription,
         read_subscription,
         change_subscription,
+        choose_of_subscription,
         delete_subscription,
         explain_subscription,
         import_subscriptions,
@@ -35,7 +36,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     ]
 }
 
-/// Your subscriptions and your teams'
+/// Your subscriptions, your teams', and those for all owners
 #[utoipa::path(
     get, path = "/subscriptions", tag = "Subscriptions",
     params(Paging),
@@ -94,6 +95,23 @@ async fn change_subscription(
     Json(patch): Json<Patch>,
 ) -> JsonReply<SubscriptionInfo> {
     let subscription = app.broker.subscriptions.change(&caller, id, patch).await?;
+    Ok(Json(subscription))
+}
+
+/// Choose your channels for a subscription for all owners, or opt out of it
+#[utoipa::path(
+    patch, path = "/subscriptions/{id}/mine", tag = "Subscriptions",
+    params(("id" = String, Path)),
+    request_body = Choice,
+    responses((status = 200, description = "Done", body = SubscriptionInfo)),
+)]
+async fn choose_of_subscription(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Path(id): Path<SubscriptionId>,
+    Json(patch): Json<Patch>,
+) -> JsonReply<SubscriptionInfo> {
+    let subscription = app.broker.subscriptions.choose(&caller, id, patch).await?;
     Ok(Json(subscription))
 }
 
