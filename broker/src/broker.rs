@@ -58,6 +58,7 @@ impl Broker {
         let broker = Self(Arc::new(components));
         broker.configure(parts.views, parts.sources).await?;
         broker.users.add_user_of_admin_token().await?;
+        broker.users.give_site_addresses().await?;
         Ok(broker)
     }
 

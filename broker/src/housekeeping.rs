@@ -9,7 +9,7 @@ use xsieve_store::Batch;
 use xsieve_store::tables::journal::Part;
 use xsieve_store::tables::{
     alerts, audit, catalog, crossed_records, deliveries, events, exports, history, history_tails,
-    mentions, nodes, notices, records, replies, throttles, tokens,
+    mentions, newcomers, nodes, notices, records, replies, throttles, tokens,
 };
 
 use crate::base::node::Node;
@@ -24,6 +24,8 @@ const LONGEST_PAUSE: Span = Span::minutes(10);
 const IDLE_SCOPE: Duration = Duration::from_secs(600);
 /// A node that has not read the catalog for this long would miss a removal.
 const KEEP_REMOVALS: Span = Span::days(30);
+/// An owner who has waited this long for an account is forgotten, until the data names them again.
+const KEEP_NEWCOMERS: Span = Span::days(7);
 const KEEP_ENDED_SILENCES: Span = Span::days(1);
 const LONGEST_REPRIEVE: Span = Span::days(35);
 
@@ -111,6 +113,7 @@ impl Housekeeping {
         batch.push(audit::purge(now - keep.audit));
         exports::purge(&mut batch, now, keep.export_bytes);
         crossed_records::purge(&mut batch, now - Span::days(1));
+        newcomers::purge(&mut batch, now - KEEP_NEWCOMERS);
         batch.push(catalog::purge_removals(now - KEEP_REMOVALS));
         self.node.store.write(batch).await
     }

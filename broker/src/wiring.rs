@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use xsieve_engine::Result;
 
-use crate::accounts::{Accounts, Invitations, RequestRates, Sessions, Teams, Tokens, Users};
+use crate::accounts::{
+    Accounts, Invitations, Newcomers, RequestRates, Sessions, Teams, Tokens, Users,
+};
 use crate::acknowledging::{Acknowledgements, Chat};
 use crate::background::{Background, Scheduler};
 use crate::base::catalog_cache::CatalogCache;
@@ -201,6 +203,12 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         consumers: consumers.clone(),
         chat: Arc::new(component!(Chat uses node, catalog, alerts, acknowledgements)),
         packer: packer.clone(),
+        newcomers: Newcomers::new(
+            node.clone(),
+            catalog.clone(),
+            editor.clone(),
+            scopes.clone(),
+        ),
         scheduler: component!(Scheduler uses cluster, polling, housekeeping),
     };
 

@@ -72,6 +72,12 @@ impl Users {
         self.editor.change(add).await
     }
 
+    pub(crate) async fn give_site_addresses(&self) -> Result {
+        self.editor
+            .change(|edit| edit.follow_setting_of_site_addresses())
+            .await
+    }
+
     pub async fn create(&self, caller: &Caller, new: NewUser) -> Result<UserInfo> {
         caller.require(Role::Admin)?;
         let caller = caller.clone();

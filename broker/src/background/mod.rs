@@ -19,6 +19,7 @@ use xsieve_store::tables::journal::Part;
 
 pub(crate) use scheduler::Scheduler;
 
+use crate::accounts::Newcomers;
 use crate::acknowledging::Chat;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
@@ -38,6 +39,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(250);
 const HEALTH_PAUSE: Duration = Duration::from_secs(10);
 const TARGETS_PAUSE: Duration = Duration::from_secs(1);
 const ENDINGS_PAUSE: Duration = Duration::from_secs(2);
+const NEWCOMERS_PAUSE: Duration = Duration::from_secs(5);
 /// The attempts under way get this long to finish when the broker stops.
 const GRACE: Duration = Duration::from_secs(20);
 
@@ -72,6 +74,7 @@ pub struct Background {
     pub(crate) consumers: Arc<Consumers>,
     pub(crate) chat: Arc<Chat>,
     pub(crate) packer: Arc<Packer>,
+    pub(crate) newcomers: Newcomers,
     pub(crate) scheduler: Scheduler,
 }
 
@@ -153,6 +156,12 @@ impl Background {
             repeat("end subscriptions", &never, ENDINGS_PAUSE, || {
                 self.consumers.delete_ended()
             }),
+            repeat(
+                "admit newcomers",
+                &wakeups.newcomers,
+                NEWCOMERS_PAUSE,
+                || self.newcomers.admit(),
+            ),
             repeat("pack the history", &never, PACKING_PAUSE.into(), || {
                 self.packer.take_turn()
             }),
@@ -191,6 +200,7 @@ impl Background {
         self.node.journal.catch_up(Part::All).await?;
         self.start_timers(&tasks).await?;
         tasks.wait().await;
+        self.newcomers.admit().await?;
         self.tell_troubles().await?;
         self.health.publish().await?;
         self.patterns.run_due().await?;

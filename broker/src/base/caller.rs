@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::User;
+use xsieve_engine::catalog::{AccountOrigin, User};
 use xsieve_engine::{Disabled, Error, Profile, Result, Role, Time, UserId};
 
 /// A user who has shown who they are.
@@ -101,6 +101,7 @@ pub struct UserInfo {
     #[serde(flatten)]
     pub profile: Profile,
     pub has_password: bool,
+    pub origin: AccountOrigin,
     /// The name is known to be theirs, so the records that name it belong to them.
     pub verified: bool,
     /// They cannot sign in, and are told nothing.
@@ -121,6 +122,7 @@ impl UserInfo {
             role: user.role,
             profile: user.profile.clone(),
             has_password: user.password_hash.is_some(),
+            origin: user.origin,
             verified: !user.has_unverified_name,
             disabled: !user.is_active(),
             disabled_because: user.disabled,

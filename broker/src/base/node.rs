@@ -32,6 +32,7 @@ pub(crate) struct Wakeups {
     pub reporter: Notify,
     pub outbox: Notify,
     pub health: Notify,
+    pub newcomers: Notify,
     pub users: UserNews,
     news: watch::Sender<()>,
 }

@@ -6,6 +6,7 @@
 mod audience;
 mod edit;
 mod owners;
+mod site_address;
 mod subscriptions;
 mod views;
 

@@ -26,6 +26,7 @@ impl Edit<'_> {
         user.id = UserId(self.new_id());
         user.created_at = self.now;
         self.put(Entity::User(user.clone()))?;
+        self.follow_name_with_site_address(&user)?;
         Ok(user)
     }
 
@@ -54,7 +55,8 @@ impl Edit<'_> {
                 try_afresh(&mut self.batch, channel, self.now);
             }
         }
-        self.put(Entity::User(user))
+        self.put(Entity::User(user.clone()))?;
+        self.follow_name_with_site_address(&user)
     }
 
     pub fn channel_ids_of(&self, user: UserId) -> Vec<ChannelId> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use xsieve_engine::catalog::{EDITION, Entity, View, ViewRecord};
 use xsieve_engine::journal::Decision;
 use xsieve_engine::{Result, ViewId, ViewSpec, check_line, check_name};
-use xsieve_store::tables::{heartbeats, history, scopes, series_log, troubles};
+use xsieve_store::tables::{heartbeats, history, newcomers, scopes, series_log, troubles};
 
 use super::edit::Edit;
 use crate::base::caller::Caller;
@@ -81,6 +81,7 @@ impl Edit<'_> {
 
         history::delete_view(&mut self.batch, name);
         self.batch.push(heartbeats::delete_view(name));
+        newcomers::delete_view(&mut self.batch, name);
         self.batch.push(troubles::delete_view(name));
         self.journal.add(&Decision::RemoveView { name });
         self.remove(view.record.id.0)

@@ -32,6 +32,7 @@ use crate::reporting::{Renderer, Rendering};
 
 /// A callback's old secret signs beside the new one for this long.
 const SECRET_OVERLAP: Span = Span::hours(24);
+const SITE_ADDRESS_STAYS: &str = "the site gives you this address, so it stays; you can disable it, and add a channel of your own";
 
 // These limit what strangers can be sent.
 const CONFIRMATIONS_BY_USER: Throttle = Throttle {
@@ -64,6 +65,8 @@ pub struct ChannelInfo {
     pub disabled_because: Option<String>,
     /// It belongs to a consumer's subscription, and can serve no other.
     pub reserved: bool,
+    /// The site gives you this address, so you can disable it, but not change or delete it.
+    pub is_site_address: bool,
     /// Why the last attempt failed, if it did.
     pub failure: Option<String>,
     /// A feed's secret link, as RSS 2.0.
@@ -126,6 +129,10 @@ impl Channels {
         }
         let reach = self.check(&mut spec)?;
         let has_new_address = spec.address != before.spec.address;
+        require(
+            !(has_new_address && before.is_site_address),
+            SITE_ADDRESS_STAYS,
+        )?;
         let must_confirm =
             has_new_address && self.allow_new_address(caller, reach, &spec.address).await?;
 
@@ -253,6 +260,7 @@ impl Channels {
             confirmed: channel.confirmed,
             disabled_because: channel.disabled_because.clone(),
             reserved: channel.is_for_consumer(),
+            is_site_address: channel.is_site_address,
             failure,
             url: None,
             atom_url: None,
@@ -275,7 +283,10 @@ impl Channels {
     pub async fn delete(&self, caller: &Caller, id: ChannelId) -> Result {
         let user = caller.id();
         let delete = move |edit: &mut Edit<'_>| {
-            edit.own_channel(user, id)?;
+            require(
+                !edit.own_channel(user, id)?.is_site_address,
+                SITE_ADDRESS_STAYS,
+            )?;
             edit.remove_channel(id)
         };
         self.editor.change(delete).await

@@ -16,6 +16,8 @@ pub(crate) enum Action {
     Publish(Vec<IncomingPublication>),
     /// Does only what every update does: whatever timers and changes of the catalog ask for.
     RunTimers,
+    /// Tells new accounts of the records that have waited for them.
+    Welcome,
     Acknowledge {
         alerts: Vec<(Key, AlertId)>,
         /// With `None`, the acknowledgement is taken back.

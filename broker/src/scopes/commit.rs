@@ -11,7 +11,7 @@ use xsieve_engine::warnings::DataOrigin;
 use xsieve_store::Batch;
 use xsieve_store::tables::journal::{self, Origin};
 use xsieve_store::tables::scopes::{self, ScopeVersion, ScopeWrite};
-use xsieve_store::tables::{catalog, events, patterns, records, series_log, troubles};
+use xsieve_store::tables::{catalog, events, newcomers, patterns, records, series_log, troubles};
 
 use super::cache::LoadedScope;
 use crate::base::journal::MOST_UNAWAITED_WEIGHT;
@@ -37,7 +37,7 @@ impl Commit<'_> {
     }
 
     /// Moves `loaded` on to the version that the batch makes.
-    pub fn prepare(&self, loaded: &mut LoadedScope, changes: Changes) -> (Batch, Appended) {
+    pub fn prepare(&self, loaded: &mut LoadedScope, mut changes: Changes) -> (Batch, Appended) {
         let view = self.view.name();
         let version = self.version_after(loaded.row.version);
         let mut batch = Batch::guarded(catalog::view_untouched_after(view, self.catalog_version));
@@ -45,9 +45,11 @@ impl Commit<'_> {
             batch.guard(scopes::delete(view, self.name, loaded.row.version));
             batch.push(troubles::delete(DataOrigin::publications(view, self.name)));
             batch.push(series_log::delete_scope(view, self.name));
+            batch.push(newcomers::delete_scope(view, self.name));
             loaded.row.version = None;
         } else {
             self.write_scope(&mut batch, loaded, version);
+            self.write_newcomers(&mut batch, &mut changes);
         }
 
         let origin = Origin {
@@ -65,6 +67,14 @@ impl Commit<'_> {
     fn version_after(&self, before: Option<ScopeVersion>) -> ScopeVersion {
         let least = before.map_or(0, |before| before.0 + 1);
         ScopeVersion(self.next_id().max(least))
+    }
+
+    fn write_newcomers(&self, batch: &mut Batch, changes: &mut Changes) {
+        let view = self.view.name();
+        let names = std::mem::take(&mut changes.newcomers);
+        newcomers::insert(batch, view, names, self.now);
+        let records = std::mem::take(&mut changes.awaited_records);
+        newcomers::insert_records(batch, view, self.name, records, || self.next_id());
     }
 
     fn write_scope(&self, batch: &mut Batch, loaded: &mut LoadedScope, version: ScopeVersion) {

@@ -9,7 +9,8 @@ use xsieve_engine::{Layout, Mode, Receipt, Result};
 use xsieve_store::Batch;
 use xsieve_store::tables::exports::{self, NewExport};
 use xsieve_store::tables::history::{self, PublicationId};
-use xsieve_store::tables::{replies, troubles};
+use xsieve_store::tables::newcomers::ReleasedRecord;
+use xsieve_store::tables::{newcomers, replies, troubles};
 
 use super::action::{Action, ActionResult, IncomingPublication, PublishOptions};
 use super::cache::LoadedScope;
@@ -25,6 +26,7 @@ pub(super) struct UpdateInputs {
     pub view: Arc<View>,
     pub name: String,
     pub reevaluation: Option<Reevaluation>,
+    pub released: Vec<ReleasedRecord>,
     /// An earlier attempt has found this out about the inhibitors of other scopes.
     pub inhibitors: Arc<Elsewhere>,
 }
@@ -35,6 +37,7 @@ pub(super) struct Decision {
     pub appended: Appended,
     /// The batch queues something for patterns.
     pub has_signals: bool,
+    pub has_newcomers: bool,
     /// It stands only if these are true.
     pub guesses: Elsewhere,
 }
@@ -53,6 +56,7 @@ pub(super) fn decide(
         view,
         name,
         reevaluation,
+        released,
         inhibitors,
     } = inputs;
     let now = node.now();
@@ -106,6 +110,12 @@ pub(super) fn decide(
             queue_for_exports(&mut beside, &commit, sources, options, None);
             guard_lease(&mut beside, options);
         }
+        Action::Welcome => {
+            let ids: Vec<i64> = released.iter().map(|record| record.id).collect();
+            newcomers::delete_records(&mut beside, &ids);
+            let awaited: Vec<_> = released.into_iter().map(|record| record.awaited).collect();
+            update.welcome(&mut loaded.scope, &awaited)?;
+        }
         Action::RunTimers => {}
     }
     if !update.changes.deleted {
@@ -116,6 +126,7 @@ pub(super) fn decide(
     node.counters.count_steps(&update.changes.steps);
     let guesses = update.finish_inhibiting(&mut loaded.scope);
     let has_signals = !update.changes.signals.is_empty();
+    let has_newcomers = !update.changes.newcomers.is_empty();
     let (mut batch, appended) = commit.prepare(loaded, update.changes);
     batch.append(beside);
     Ok(Decision {
@@ -123,6 +134,7 @@ pub(super) fn decide(
         batch,
         appended,
         has_signals,
+        has_newcomers,
         guesses,
     })
 }

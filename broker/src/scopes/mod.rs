@@ -38,7 +38,7 @@ use xsieve_engine::rules::Elsewhere;
 use xsieve_engine::trends::Tracks;
 use xsieve_engine::{Error, ErrorKind, Receipt, Result, Time};
 use xsieve_store::tables::journal::Part;
-use xsieve_store::tables::{catalog, replies};
+use xsieve_store::tables::{catalog, newcomers, replies};
 use xsieve_store::{off_thread, to_completion};
 
 pub(crate) use action::{
@@ -63,6 +63,8 @@ use decide::{Decision, UpdateInputs};
 /// Once edits have overtaken an update this often, those of all nodes must wait for it.
 const POLITE_ATTEMPTS: u32 = 2;
 const MOST_ATTEMPTS: u32 = 50;
+/// One update tells of this many records that have waited for their owners.
+const MOST_WELCOMED: usize = 50_000;
 
 pub(crate) struct Scopes {
     node: Arc<Node>,
@@ -313,6 +315,9 @@ impl Scopes {
         if decision.has_signals {
             self.node.wakeups.patterns.notify_one();
         }
+        if decision.has_newcomers {
+            self.node.wakeups.newcomers.notify_one();
+        }
         self.node.wakeups.published();
         Ok(Committed {
             result: decision.result,
@@ -398,16 +403,26 @@ impl Scopes {
             match action {
                 Action::Publish(_) => loaded.scope.facts.evaluated = catalog.version,
                 Action::Delete { .. } => return Err(Error::not_found(format!("scope {name:?}"))),
-                Action::RunTimers | Action::Acknowledge { .. } => return Ok(None),
+                Action::RunTimers | Action::Welcome | Action::Acknowledge { .. } => {
+                    return Ok(None);
+                }
             }
         }
 
         let reevaluation = load::reevaluation(&self.node, &catalog, &view, &name, &loaded).await?;
+        // These are read after the scope, so its version shows if another node has told of them.
+        let mut released = Vec::new();
+        if let Action::Welcome = action {
+            let store = &self.node.store;
+            released =
+                newcomers::released_records(store, view.name(), &name, MOST_WELCOMED).await?;
+        }
         let inputs = UpdateInputs {
             catalog,
             view,
             name,
             reevaluation,
+            released,
             inhibitors,
         };
         Ok(Some((inputs, loaded)))

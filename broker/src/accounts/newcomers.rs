@@ -1,0 +1,112 @@
+//! Making accounts for the owners whom a view's data names, and telling them what has waited.
+
+use std::sync::Arc;
+
+use xsieve_engine::catalog::{AccountOrigin, Catalog, User};
+use xsieve_engine::{Result, Span, Time};
+use xsieve_store::Batch;
+use xsieve_store::tables::newcomers;
+
+use crate::base::catalog_cache::CatalogCache;
+use crate::base::node::Node;
+use crate::editing::{Edit, Editor};
+use crate::scopes::{Action, Scopes};
+
+pub(crate) struct Newcomers {
+    node: Arc<Node>,
+    catalog: Arc<CatalogCache>,
+    editor: Arc<Editor>,
+    scopes: Arc<Scopes>,
+}
+
+impl Newcomers {
+    pub fn new(
+        node: Arc<Node>,
+        catalog: Arc<CatalogCache>,
+        editor: Arc<Editor>,
+        scopes: Arc<Scopes>,
+    ) -> Self {
+        Self {
+            node,
+            catalog,
+            editor,
+            scopes,
+        }
+    }
+
+    pub async fn admit(&self) -> Result {
+        let admitted = self.make_accounts().await;
+        self.welcome().await?;
+        admitted
+    }
+
+    async fn make_accounts(&self) -> Result {
+        let names = newcomers::names(&self.node.store, None).await?;
+        if names.is_empty() {
+            return Ok(());
+        }
+        let catalog = self.catalog.current().await?;
+        let (waiting, settled): (Vec<String>, Vec<String>) = names
+            .into_iter()
+            .partition(|name| can_get_account(&catalog, name));
+        if !settled.is_empty() {
+            let mut batch = Batch::default();
+            newcomers::delete(&mut batch, &settled);
+            self.node.store.write(batch).await?;
+        }
+        if room_for_accounts(&catalog, self.node.now()) == 0 {
+            return Ok(());
+        }
+        self.admit_by_name(waiting).await
+    }
+
+    async fn admit_by_name(&self, names: Vec<String>) -> Result {
+        let admit = move |edit: &mut Edit<'_>| {
+            let admitted = first_in_line(edit, &names);
+            for name in &admitted {
+                edit.audit(None, "user.create", name, "is named by the data");
+                edit.add_user(User {
+                    name: name.clone(),
+                    origin: AccountOrigin::Data,
+                    ..User::default()
+                })?;
+            }
+            newcomers::delete(&mut edit.batch, &admitted);
+            Ok(())
+        };
+        self.editor.change(admit).await
+    }
+
+    async fn welcome(&self) -> Result {
+        for (view, scope) in newcomers::scopes_with_released_records(&self.node.store).await? {
+            let catalog = self.catalog.current().await?;
+            if let Some(view) = catalog.views.get(&view) {
+                self.scopes.update(view, &scope, Action::Welcome).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn can_get_account(catalog: &Catalog, name: &str) -> bool {
+    catalog.named(name).is_none() && catalog.sign_up.address_of(name).is_ok()
+}
+
+/// The accounts themselves are the count, so the cap holds over all nodes and restarts.
+fn room_for_accounts(catalog: &Catalog, now: Time) -> usize {
+    let since = now - Span::hours(1);
+    let is_recent = |user: &User| user.origin == AccountOrigin::Data && user.created_at > since;
+    let recent = catalog
+        .users
+        .values()
+        .filter(|user| is_recent(user))
+        .count();
+    catalog.sign_up.new_per_hour.saturating_sub(recent)
+}
+
+fn first_in_line(edit: &Edit<'_>, names: &[String]) -> Vec<String> {
+    let fit = names.iter().filter(|name| can_get_account(edit, name));
+    fit.take(room_for_accounts(edit, edit.now))
+        .cloned()
+        .collect()
+}
