@@ -5,7 +5,7 @@ use std::sync::Arc;
 use xsieve_engine::Result;
 
 use crate::accounts::{
-    Accounts, Invitations, Newcomers, RequestRates, Sessions, Teams, Tokens, Users,
+    Accounts, Invitations, Newcomers, RequestRates, Sessions, SignInLinks, Teams, Tokens, Users,
 };
 use crate::acknowledging::{Acknowledgements, Chat};
 use crate::background::{Background, Scheduler};
@@ -55,6 +55,7 @@ pub struct Components {
     pub invitations: Arc<Invitations>,
     pub request_rates: Arc<RequestRates>,
     pub sessions: Arc<Sessions>,
+    pub sign_in_links: SignInLinks,
     pub teams: Teams,
     pub tokens: Arc<Tokens>,
     pub users: Users,
@@ -226,6 +227,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         reports: component!(Reports uses node, catalog, kinds, renderer),
         series: RecordSeries::new(node.clone(), catalog.clone()),
         signed_links: component!(SignedLinks uses node, catalog, signer, editor, standing, alerts, acknowledgements),
+        sign_in_links: component!(SignInLinks uses node, catalog, sessions),
         silences: component!(Silences uses node, catalog, editor),
         site_links,
         summaries: Summaries::new(node.clone(), catalog.clone(), warnings.clone()),

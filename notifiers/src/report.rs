@@ -28,6 +28,8 @@ pub struct AccountEmail {
 pub enum Purpose {
     Confirm,
     Reset,
+    #[serde(rename = "sign_in")]
+    SignIn,
 }
 
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]

@@ -194,7 +194,7 @@ impl Accounts {
         let set = move |edit: &mut Edit<'_>| {
             let mut user = User::clone(edit.user(id)?);
             user.password_hash = Some(hash.clone());
-            edit.batch.push(tokens::end_sessions_and_resets(id));
+            edit.batch.push(tokens::end_sessions_and_links(id));
             edit.audit_own_account(&user.name, "user.password", "");
             edit.put(Entity::User(user))
         };

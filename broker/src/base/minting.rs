@@ -9,6 +9,7 @@ use super::node::Node;
 
 /// A link to reset a password lasts this long, unless an administrator made it.
 pub(crate) const RESET_LIFETIME: Span = Span::hours(1);
+const SIGN_IN_LIFETIME: Span = Span::hours(1);
 
 /// A token that is not yet stored.
 pub(crate) struct Minted {
@@ -47,6 +48,21 @@ pub(crate) fn mint_reset_link(
     MintedLink {
         id,
         url,
+        expires_at,
+        insert: minted.insert,
+    }
+}
+
+pub(crate) fn mint_sign_in_link(node: &Node, user: UserId) -> MintedLink {
+    let id = TokenId(node.next_id());
+    let expires_at = node.now() + SIGN_IN_LIFETIME;
+    let minted = mint(
+        TokenPurpose::SignIn,
+        Token::new(id, user, Some(expires_at), &()),
+    );
+    MintedLink {
+        id,
+        url: format!("{}/sign-in/{}", node.settings.public_url, minted.secret),
         expires_at,
         insert: minted.insert,
     }

@@ -48,8 +48,14 @@ impl Edit<'_> {
         if user.role != before.role || user.is_active() != before.is_active() {
             tokens::withdraw_links_made_by(&mut self.batch, user.id);
         }
+        // A link that was sent to the address of a former name must not sign anybody in.
+        let has_lost_name =
+            user.name != before.name || (user.has_unverified_name && !before.has_unverified_name);
+        if has_lost_name {
+            self.batch.push(tokens::end_mailed_links(user.id));
+        }
         if !user.is_active() {
-            self.batch.push(tokens::end_sessions_and_resets(user.id));
+            self.batch.push(tokens::end_sessions_and_links(user.id));
         } else if !before.is_active() {
             for channel in self.channel_ids_of(user.id) {
                 try_afresh(&mut self.batch, channel, self.now);

@@ -15,7 +15,7 @@ use xsieve_store::tables::mentions;
 
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::link_signer::{LinkAction, LinkSigner};
-use crate::base::minting::{RESET_LIFETIME, mint_reset_link};
+use crate::base::minting::{RESET_LIFETIME, mint_reset_link, mint_sign_in_link};
 use crate::base::node::Node;
 use crate::base::queueing::settle_debts;
 use crate::reporting::{Composer, Renderer, Rendering};
@@ -77,6 +77,7 @@ impl Sender {
         match head.delivery.kind {
             DeliveryKind::Confirmation => self.send_confirmation(to, &head.delivery).await,
             DeliveryKind::Reset => self.send_reset(to, &head.delivery).await,
+            DeliveryKind::SignIn => self.send_sign_in_link(to, &head.delivery).await,
             DeliveryKind::Report | DeliveryKind::Test => self.attempt_report(to, lease, head).await,
         }
     }
@@ -96,6 +97,16 @@ impl Sender {
         let link = mint_reset_link(&self.node, to.user.id, None, RESET_LIFETIME);
         self.node.store.write(link.insert).await?;
         self.send_link(to, delivery, Purpose::Reset, link.url).await
+    }
+
+    async fn send_sign_in_link(&self, to: Recipient<'_>, delivery: &Delivery) -> Result<Attempted> {
+        if !to.channel.is_site_address {
+            return Ok(Attempted::Skipped("the site no longer gives this address"));
+        }
+        let link = mint_sign_in_link(&self.node, to.user.id);
+        self.node.store.write(link.insert).await?;
+        self.send_link(to, delivery, Purpose::SignIn, link.url)
+            .await
     }
 
     async fn send_link(

@@ -114,6 +114,16 @@ impl Catalog {
             .find(|channel| channel.is_site_address)
     }
 
+    /// A mailbox must not be a way around a provider's second factor, nor into an administrator's
+    /// account.
+    pub fn address_for_signing_in(&self, id: UserId) -> Option<&Arc<Channel>> {
+        let user = self.active_user(id)?;
+        if user.role == Role::Admin || user.identity.is_some() {
+            return None;
+        }
+        self.site_address_of(id)
+    }
+
     /// The channels that the user has to do with: all of a subscription's, or of one for owners
     /// their own.
     pub fn channels_for(&self, subscription: &Subscription, user: UserId) -> Vec<ChannelId> {

@@ -47,6 +47,8 @@ pub enum DeliveryKind {
     Confirmation,
     /// It lets a person choose a new password.
     Reset,
+    /// It signs a person in.
+    SignIn,
 }
 
 impl DeliveryKind {
@@ -56,6 +58,7 @@ impl DeliveryKind {
             Self::Test => "test",
             Self::Confirmation => "confirmation",
             Self::Reset => "reset",
+            Self::SignIn => "sign_in",
         }
     }
 
@@ -64,12 +67,13 @@ impl DeliveryKind {
             "test" => Self::Test,
             "confirmation" => Self::Confirmation,
             "reset" => Self::Reset,
+            "sign_in" => Self::SignIn,
             _ => Self::Report,
         }
     }
 
     /// Whether it is an account email, which holds a link and no report.
     pub fn carries_link(self) -> bool {
-        matches!(self, Self::Confirmation | Self::Reset)
+        matches!(self, Self::Confirmation | Self::Reset | Self::SignIn)
     }
 }

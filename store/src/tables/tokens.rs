@@ -20,6 +20,8 @@ pub enum TokenPurpose {
     Invitation,
     /// Its owner is the user whose password it sets, and its data is its maker or null.
     Reset,
+    /// Its owner is the user whom it signs in.
+    SignIn,
     /// Its owner is the user who made it, and its data is a [`BoardData`].
     Board,
 }
@@ -31,6 +33,7 @@ impl TokenPurpose {
             Self::Session => "session",
             Self::Invitation => "invitation",
             Self::Reset => "reset",
+            Self::SignIn => "sign_in",
             Self::Board => "board",
         }
     }
@@ -165,11 +168,18 @@ pub fn revoke_boards_of_team(maker: UserId, team: TeamId) -> Statement {
     sql!(delete, maker, format!("%{field}%"))
 }
 
-pub fn end_sessions_and_resets(owner: UserId) -> Statement {
+pub fn end_sessions_and_links(owner: UserId) -> Statement {
     sql!(
-        "DELETE FROM tokens WHERE owner = ? AND purpose IN ('session', 'reset')",
+        "DELETE FROM tokens WHERE owner = ? AND purpose IN ('session', 'reset', 'sign_in')",
         owner
     )
+}
+
+/// These are the links that the user asked for, which no administrator made.
+pub fn end_mailed_links(owner: UserId) -> Statement {
+    let delete =
+        "DELETE FROM tokens WHERE owner = ? AND purpose IN ('reset', 'sign_in') AND data = 'null'";
+    sql!(delete, owner)
 }
 
 pub fn delete_all_of(owner: UserId) -> Statement {

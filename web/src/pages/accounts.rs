@@ -32,6 +32,7 @@ struct LoginPage<'a> {
     /// The name of the OpenID Connect provider.
     oidc: Option<&'a str>,
     has_administrator: bool,
+    offers_links: bool,
 }
 
 fn provider_name(app: &App) -> Option<&str> {
@@ -44,6 +45,7 @@ async fn show_login(request: &PageRequest, name: &str, refusal: Option<Error>) -
         registration: request.app.registration,
         oidc: provider_name(&request.app),
         has_administrator: request.broker.users.has_administrator().await?,
+        offers_links: request.broker.sign_in_links.are_offered(),
     };
     request.show_form("login", &page, refusal)
 }

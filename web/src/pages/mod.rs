@@ -24,6 +24,7 @@ mod request;
 mod revision;
 mod rgma;
 mod settings;
+mod sign_in_links;
 mod signed_links;
 mod silences;
 mod subscriptions;
@@ -46,6 +47,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
     Router::new()
         .merge(accounts::routes())
         .merge(oidc::routes())
+        .merge(sign_in_links::routes())
         .merge(signed_links::routes())
         .merge(alerts::routes())
         .merge(boards::routes())
