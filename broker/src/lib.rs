@@ -42,6 +42,7 @@ pub use base::link_signer::LinkAction;
 pub use base::node::Node;
 pub use base::page::{Page, Paging};
 pub use base::settings::{DeliverySettings, Retention, Settings};
+pub use base::site_directory::{Person, SiteDirectory};
 pub use boards::{Board, BoardInfo, BoardSpec};
 pub use broker::{Broker, Parts};
 pub use cluster::NodeInfo;
@@ -61,7 +62,7 @@ pub use queries::{
     ReplayFilter, Sample, Samples, Series, SeriesQuery, Summary, SummaryQuery, SummaryRow,
 };
 pub use warnings::SharedWarning;
-pub use xsieve_engine::catalog::{Access, Choice, SignUp, SubscriptionAudience};
+pub use xsieve_engine::catalog::{Access, Choice, GroupRules, SignUp, SubscriptionAudience};
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::history::Point as SeriesPoint;
 pub use xsieve_engine::ids::digest;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use xsieve_engine::Result;
 
 use crate::accounts::{
-    Accounts, Invitations, Newcomers, RequestRates, Sessions, SignInLinks, Teams, Tokens, Users,
+    Accounts, DirectoryAccounts, Invitations, Newcomers, RequestRates, Sessions, SignInLinks,
+    Teams, Tokens, Users,
 };
 use crate::acknowledging::{Acknowledgements, Chat};
 use crate::background::{Background, Scheduler};
@@ -52,6 +53,7 @@ pub struct Components {
 
     // These know who people are.
     pub accounts: Accounts,
+    pub directory_accounts: Arc<DirectoryAccounts>,
     pub invitations: Arc<Invitations>,
     pub request_rates: Arc<RequestRates>,
     pub sessions: Arc<Sessions>,
@@ -166,7 +168,14 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     // These serve requests.
     let rates = Arc::new(RequestRates::new(node.clone()));
     let tokens = Arc::new(component!(Tokens uses node, catalog, rates));
-    let sessions = Sessions::new(node.clone(), catalog.clone(), rates.clone(), tokens.clone());
+    let directory_accounts = Arc::new(component!(DirectoryAccounts uses node, catalog, editor));
+    let sessions = Sessions::new(
+        node.clone(),
+        catalog.clone(),
+        rates.clone(),
+        tokens.clone(),
+        directory_accounts.clone(),
+    );
     let sessions = Arc::new(sessions);
     let invitations = Arc::new(component!(Invitations uses node, catalog));
     let alerts = Arc::new(component!(Alerts uses node, catalog, present_values));
@@ -210,6 +219,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
             editor.clone(),
             scopes.clone(),
         ),
+        directory_accounts: directory_accounts.clone(),
         scheduler: component!(Scheduler uses cluster, polling, housekeeping),
     };
 
@@ -242,6 +252,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         cluster,
         consumers,
         deliveries,
+        directory_accounts,
         health,
         heartbeats,
         housekeeping,

@@ -29,7 +29,7 @@ pub use heartbeat::Heartbeat;
 pub use host::Host;
 pub use http::{Http, HttpClients, HttpSettings, NextPage};
 pub use input::Input;
-pub use ldap::Ldap;
+pub use ldap::{Ldap, LdapDirectory};
 pub use listen::{Listen, Protocol};
 pub use novelty::OnlyNews;
 pub use program::{FinishedProgram, Program};

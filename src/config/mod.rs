@@ -1,5 +1,6 @@
 //! The configuration file.
 
+mod accounts;
 mod actions;
 mod channels;
 mod nats;
@@ -40,7 +41,8 @@ pub struct Config {
     pub registration: Registration,
     pub behind_proxy: bool,
     accounts: SignUp,
-    oidc: Option<OidcSection>,
+    ldap: Option<accounts::LdapSection>,
+    oidc: Option<accounts::OidcSection>,
     tls: Option<tls::TlsSection>,
     rgma: rgma::RgmaSection,
     nats: Option<nats::NatsSection>,
@@ -81,17 +83,6 @@ pub struct Assembly {
     pub oidc: Option<OidcSettings>,
     pub tls: Option<Arc<xsieve_web::Tls>>,
     pub rgma: xsieve_rgma::Settings,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct OidcSection {
-    issuer: String,
-    client_id: String,
-    client_secret: Option<Secret>,
-    name: Option<String>,
-    #[serde(default)]
-    auto_register: bool,
 }
 
 impl Config {
@@ -172,9 +163,8 @@ impl Config {
         self.public_url(any_address, "http")
             .map_err(within("public_url"))?;
 
-        self.accounts
-            .check()
-            .map_err(|error| self.fault_in("accounts", error.into()))?;
+        self.check_sign_up().map_err(within("accounts"))?;
+        self.directory().map_err(within("ldap"))?;
         let views = self.views()?;
         let tls = self.tls().map_err(within("tls"))?;
         let callbacks = self.callbacks().map_err(within("callbacks"))?;
@@ -224,6 +214,7 @@ impl Config {
             retention: self.retention.clone(),
             limits: self.limits.clone(),
             sign_up: self.accounts.clone(),
+            directory: self.directory()?,
         })
     }
 
@@ -241,20 +232,6 @@ impl Config {
             return Err(invalid_key("public_url", message));
         };
         Ok(url.as_str().trim_end_matches('/').into())
-    }
-
-    fn oidc(&self) -> Result<Option<OidcSettings>> {
-        let Some(section) = &self.oidc else {
-            return Ok(None);
-        };
-        let client_secret = Secret::reveal_if_given(section.client_secret.as_ref(), &self.folder)?;
-        Ok(Some(OidcSettings {
-            issuer: section.issuer.clone(),
-            client_id: section.client_id.clone(),
-            client_secret,
-            name: section.name.clone().unwrap_or("single sign-on".into()),
-            auto_register: section.auto_register,
-        }))
     }
 }
 

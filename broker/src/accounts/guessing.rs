@@ -74,19 +74,20 @@ impl GuessLimits {
     ) -> Result<Option<T>> {
         let _turn = self.turns.acquire().await;
         self.check_limits(&keys).await?;
-        let found = check.await?;
+        // A check that fails is a guess too, as it may have shown that a local password is wrong.
+        let found = check.await;
 
         let mut uncounted = self.uncounted.lock().await;
         self.count_wrong_password(&mut uncounted).await?;
         let own_mistakes = self.check_limits(&keys).await?;
-        if found.is_none() {
+        if !matches!(found, Ok(Some(_))) {
             *uncounted = Some(keys);
             self.count_wrong_password(&mut uncounted).await?;
         } else if own_mistakes > 0 {
             let forgive = throttles::forget_all_uses(&keys.of_name_from_client);
             self.node.store.write(forgive).await?;
         }
-        Ok(found)
+        found
     }
 
     /// Returns how many wrong passwords the client has given for the name.

@@ -1,6 +1,7 @@
 //! Who people are, and how they show it.
 
 mod directory;
+mod directory_accounts;
 mod guessing;
 mod invitations;
 mod joining;
@@ -12,8 +13,10 @@ mod sign_in_links;
 mod teams;
 mod tokens;
 mod users;
+mod vouched;
 
 pub use directory::{Directory, Principal};
+pub use directory_accounts::DirectoryAccounts;
 pub use invitations::{Invitation, InvitationInfo, Invitations};
 pub use joining::{Accounts, Admission, NewAccount};
 pub(crate) use newcomers::Newcomers;

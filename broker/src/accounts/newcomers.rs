@@ -1,14 +1,18 @@
 //! Making accounts for the owners whom a view's data names, and telling them what has waited.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use tokio::sync::Mutex;
 use xsieve_engine::catalog::{AccountOrigin, Catalog, User};
 use xsieve_engine::{Result, Span, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::newcomers;
 
+use super::vouched::put_person;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
+use crate::base::site_directory::SiteDirectory;
 use crate::editing::{Edit, Editor};
 use crate::scopes::{Action, Scopes};
 
@@ -17,6 +21,8 @@ pub(crate) struct Newcomers {
     catalog: Arc<CatalogCache>,
     editor: Arc<Editor>,
     scopes: Arc<Scopes>,
+    /// The directory did not know these names, and is asked for each again at its time.
+    unknown_until: Mutex<HashMap<String, Time>>,
 }
 
 impl Newcomers {
@@ -31,6 +37,7 @@ impl Newcomers {
             catalog,
             editor,
             scopes,
+            unknown_until: Mutex::default(),
         }
     }
 
@@ -57,7 +64,10 @@ impl Newcomers {
         if room_for_accounts(&catalog, self.node.now()) == 0 {
             return Ok(());
         }
-        self.admit_by_name(waiting).await
+        match self.node.settings.directory.clone() {
+            Some(directory) => self.admit_from_directory(directory, waiting).await,
+            None => self.admit_by_name(waiting).await,
+        }
     }
 
     async fn admit_by_name(&self, names: Vec<String>) -> Result {
@@ -70,6 +80,37 @@ impl Newcomers {
                     origin: AccountOrigin::Data,
                     ..User::default()
                 })?;
+            }
+            newcomers::delete(&mut edit.batch, &admitted);
+            Ok(())
+        };
+        self.editor.change(admit).await
+    }
+
+    async fn admit_from_directory(
+        &self,
+        directory: Arc<dyn SiteDirectory>,
+        mut names: Vec<String>,
+    ) -> Result {
+        let now = self.node.now();
+        let mut unknown_until = self.unknown_until.lock().await;
+        unknown_until.retain(|_, until| *until > now);
+        names.retain(|name| !unknown_until.contains_key(name));
+        if names.is_empty() {
+            return Ok(());
+        }
+
+        let mut people = HashMap::new();
+        for person in directory.people_named(&names).await? {
+            people.insert(person.name.to_lowercase(), person);
+        }
+        for name in names.extract_if(.., |name| !people.contains_key(name)) {
+            unknown_until.insert(name, now + directory.interval());
+        }
+        let admit = move |edit: &mut Edit<'_>| {
+            let admitted = first_in_line(edit, &names);
+            for person in admitted.iter().filter_map(|name| people.get(name)) {
+                put_person(edit, person, directory.group_rules(), AccountOrigin::Data)?;
             }
             newcomers::delete(&mut edit.batch, &admitted);
             Ok(())

@@ -6,9 +6,9 @@ use xsieve_engine::{Error, ErrorKind, Result, Span, Time, TokenId, UserId};
 use xsieve_store::tables::tokens::{self, Token, TokenPurpose};
 
 use super::guessing::{GuessLimits, LoginKeys};
-use super::passwords;
 use super::rates::RequestRates;
 use super::tokens::Tokens;
+use super::{DirectoryAccounts, passwords};
 use crate::base::caller::{Caller, Credential};
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::minting::mint;
@@ -22,6 +22,7 @@ pub struct Sessions {
     catalog: Arc<CatalogCache>,
     rates: Arc<RequestRates>,
     tokens: Arc<Tokens>,
+    directory: Arc<DirectoryAccounts>,
     guess_limits: GuessLimits,
 }
 
@@ -31,6 +32,7 @@ impl Sessions {
         catalog: Arc<CatalogCache>,
         rates: Arc<RequestRates>,
         tokens: Arc<Tokens>,
+        directory: Arc<DirectoryAccounts>,
     ) -> Self {
         Self {
             guess_limits: GuessLimits::new(node.clone()),
@@ -38,6 +40,7 @@ impl Sessions {
             catalog,
             rates,
             tokens,
+            directory,
         }
     }
 
@@ -125,7 +128,7 @@ impl Sessions {
             .await
             .and_then(Caller::try_from);
         let hash = user.and_then(|user| user.password_hash.clone());
-        let is_the_password = passwords::verify(password, hash).await?;
+        let is_the_password = passwords::verify(password.clone(), hash).await?;
 
         if let Some(user) = user {
             let is_their_token = token_holder.is_ok_and(|holder| holder.id() == user.id);
@@ -133,6 +136,6 @@ impl Sessions {
                 return Caller::unless_disabled(user).map(Some);
             }
         }
-        Ok(None)
+        self.directory.sign_in(name, &password).await
     }
 }

@@ -146,6 +146,7 @@ fn new_team(edit: &Edit<'_>, name: &str) -> Result<Team> {
         id: TeamId(edit.new_id()),
         name: name.into(),
         members: Vec::new(),
+        follows_group: false,
     })
 }
 

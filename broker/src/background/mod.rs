@@ -19,7 +19,7 @@ use xsieve_store::tables::journal::Part;
 
 pub(crate) use scheduler::Scheduler;
 
-use crate::accounts::Newcomers;
+use crate::accounts::{DirectoryAccounts, Newcomers};
 use crate::acknowledging::Chat;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
@@ -75,6 +75,7 @@ pub struct Background {
     pub(crate) chat: Arc<Chat>,
     pub(crate) packer: Arc<Packer>,
     pub(crate) newcomers: Newcomers,
+    pub(crate) directory_accounts: Arc<DirectoryAccounts>,
     pub(crate) scheduler: Scheduler,
 }
 
@@ -161,6 +162,12 @@ impl Background {
                 &wakeups.newcomers,
                 NEWCOMERS_PAUSE,
                 || self.newcomers.admit(),
+            ),
+            repeat(
+                "follow the directory",
+                &never,
+                self.directory_accounts.pause(),
+                || self.directory_accounts.follow(),
             ),
             repeat("pack the history", &never, PACKING_PAUSE.into(), || {
                 self.packer.take_turn()

@@ -101,6 +101,8 @@ pub struct UserInfo {
     #[serde(flatten)]
     pub profile: Profile,
     pub has_password: bool,
+    /// The site's directory checks their password, and gives their name.
+    pub in_directory: bool,
     pub origin: AccountOrigin,
     /// The name is known to be theirs, so the records that name it belong to them.
     pub verified: bool,
@@ -122,6 +124,7 @@ impl UserInfo {
             role: user.role,
             profile: user.profile.clone(),
             has_password: user.password_hash.is_some(),
+            in_directory: user.directory_id.is_some(),
             origin: user.origin,
             verified: !user.has_unverified_name,
             disabled: !user.is_active(),

@@ -14,6 +14,7 @@ pub mod page;
 pub mod queueing;
 pub(crate) mod semaphores;
 pub mod settings;
+pub mod site_directory;
 pub mod source_directory;
 pub mod throttle;
 pub mod under_way;

@@ -1,7 +1,11 @@
 //! What an operator can set. The field names are those of the configuration file.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use xsieve_engine::{Limits, SignUp, Span};
+
+use super::site_directory::SiteDirectory;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -16,6 +20,7 @@ pub struct Settings {
     pub limits: Limits,
     /// This is the section `[accounts]`.
     pub sign_up: SignUp,
+    pub directory: Option<Arc<dyn SiteDirectory>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

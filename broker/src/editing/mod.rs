@@ -5,6 +5,7 @@
 
 mod audience;
 mod edit;
+mod groups;
 mod owners;
 mod site_address;
 mod subscriptions;

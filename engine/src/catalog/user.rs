@@ -75,7 +75,12 @@ pub struct User {
     pub disabled: Option<Disabled>,
     #[serde(default)]
     pub origin: AccountOrigin,
-
+    /// The site's directory knows them by this, whatever their name. It checks their password too.
+    #[serde(default)]
+    pub directory_id: Option<String>,
+    /// Their groups gave them their role, so their groups can take it away.
+    #[serde(default)]
+    pub role_is_from_groups: bool,
     /// This has what they have chosen of subscriptions for owners.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub choices: BTreeMap<SubscriptionId, Choice>,
@@ -115,6 +120,9 @@ pub struct Team {
     pub id: TeamId,
     pub name: String,
     pub members: Vec<UserId>,
+    /// Those of its members whom the site vouches for come and go with the group of its name.
+    #[serde(default)]
+    pub follows_group: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -1,0 +1,40 @@
+//! What follows from somebody's groups in the site's directory, or at its OpenID Connect provider.
+
+use super::{Role, glob_matches};
+
+/// Each list has names of groups, or globs. Letter case does not count.
+#[derive(Clone, Debug, Default)]
+pub struct GroupRules {
+    /// These become teams of the same name.
+    pub teams: Vec<String>,
+    pub admins: Vec<String>,
+    pub publishers: Vec<String>,
+}
+
+impl GroupRules {
+    pub fn is_empty(&self) -> bool {
+        self.teams.is_empty() && self.admins.is_empty() && self.publishers.is_empty()
+    }
+
+    pub fn makes_a_team_of(&self, group: &str) -> bool {
+        is_among(group, &self.teams)
+    }
+
+    pub fn role_for(&self, groups: &[String]) -> Role {
+        let is_in = |globs: &[String]| groups.iter().any(|group| is_among(group, globs));
+        if is_in(&self.admins) {
+            Role::Admin
+        } else if is_in(&self.publishers) {
+            Role::Publisher
+        } else {
+            Role::Subscriber
+        }
+    }
+}
+
+fn is_among(group: &str, globs: &[String]) -> bool {
+    let group = group.to_lowercase();
+    globs
+        .iter()
+        .any(|glob| glob_matches(&glob.to_lowercase(), &group))
+}

@@ -1,0 +1,114 @@
+//! `[accounts]`, `[ldap]` and `[oidc]`: how people get an account, and show who they are.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Deserialize;
+use xsieve_broker::{GroupRules, SiteDirectory, Span};
+use xsieve_sources::LdapDirectory;
+use xsieve_web::OidcSettings;
+
+use super::Config;
+use super::place::invalid_key;
+use super::secret::Secret;
+
+const USUAL_GROUP_FILTER: &str = "(|(member={dn})(uniqueMember={dn})(memberUid={name}))";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LdapSection {
+    url: String,
+    starttls: Option<bool>,
+    username: Option<String>,
+    password: Option<Secret>,
+    base: String,
+    filter: Option<String>,
+    name_attribute: Option<String>,
+    id_attribute: Option<String>,
+    group_base: Option<String>,
+    group_filter: Option<String>,
+    #[serde(default)]
+    teams: Vec<String>,
+    #[serde(default)]
+    admins: Vec<String>,
+    #[serde(default)]
+    publishers: Vec<String>,
+    interval: Option<Span>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OidcSection {
+    issuer: String,
+    client_id: String,
+    client_secret: Option<Secret>,
+    name: Option<String>,
+    #[serde(default)]
+    auto_register: bool,
+}
+
+impl Config {
+    pub(super) fn check_sign_up(&self) -> Result<()> {
+        self.accounts.check()?;
+        if self.accounts.email.is_some() && self.smtp.is_none() {
+            return Err(invalid_key(
+                "email",
+                "email needs a mail server, in the section [smtp]",
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn directory(&self) -> Result<Option<Arc<dyn SiteDirectory>>> {
+        let Some(section) = &self.ldap else {
+            return Ok(None);
+        };
+        let password = Secret::reveal_if_given(section.password.as_ref(), &self.folder)?;
+        if section.username.is_some() == password.as_ref().is_none_or(String::is_empty) {
+            return Err(invalid_key(
+                "username",
+                "give both username and a password, or neither",
+            ));
+        }
+        let interval = section.interval.unwrap_or(Span::minutes(15));
+        if interval < Span::seconds(1) {
+            return Err(invalid_key("interval", "interval must be at least 1s"));
+        }
+        let or = |given: &Option<String>, usual: &str| given.clone().unwrap_or(usual.into());
+        let directory = LdapDirectory {
+            url: section.url.clone(),
+            // People's passwords cross this connection.
+            starttls: section
+                .starttls
+                .unwrap_or(!section.url.starts_with("ldaps:")),
+            login: section.username.clone().zip(password),
+            base: section.base.clone(),
+            filter: or(&section.filter, "(objectClass=*)"),
+            name_attribute: or(&section.name_attribute, "uid"),
+            id_attribute: or(&section.id_attribute, "entryUUID"),
+            group_base: or(&section.group_base, &section.base),
+            group_filter: or(&section.group_filter, USUAL_GROUP_FILTER),
+            group_rules: GroupRules {
+                teams: section.teams.clone(),
+                admins: section.admins.clone(),
+                publishers: section.publishers.clone(),
+            },
+            interval,
+        };
+        directory.check()?;
+        Ok(Some(Arc::new(directory)))
+    }
+
+    pub(super) fn oidc(&self) -> Result<Option<OidcSettings>> {
+        let Some(section) = &self.oidc else {
+            return Ok(None);
+        };
+        Ok(Some(OidcSettings {
+            issuer: section.issuer.clone(),
+            client_id: section.client_id.clone(),
+            client_secret: Secret::reveal_if_given(section.client_secret.as_ref(), &self.folder)?,
+            name: section.name.clone().unwrap_or("single sign-on".into()),
+            auto_register: section.auto_register,
+        }))
+    }
+}
