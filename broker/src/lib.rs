@@ -33,7 +33,7 @@ mod wiring;
 
 pub use accounts::{
     Admission, Directory, Invitation, InvitationInfo, NewAccount, NewTeam, NewUser, Principal,
-    TeamInfo, TeamSpec, TokenInfo, TokenSpec, UserChange,
+    ProvidedPerson, TeamInfo, TeamSpec, TokenInfo, TokenSpec, UserChange,
 };
 pub use acknowledging::AckRequest;
 pub use background::repeat;

@@ -45,6 +45,18 @@ pub struct OidcSection {
     name: Option<String>,
     #[serde(default)]
     auto_register: bool,
+    #[serde(default)]
+    scopes: Vec<String>,
+    name_claim: Option<String>,
+    #[serde(default)]
+    trust_names: bool,
+    groups_claim: Option<String>,
+    #[serde(default)]
+    teams: Vec<String>,
+    #[serde(default)]
+    admins: Vec<String>,
+    #[serde(default)]
+    publishers: Vec<String>,
 }
 
 impl Config {
@@ -103,12 +115,31 @@ impl Config {
         let Some(section) = &self.oidc else {
             return Ok(None);
         };
+        let group_rules = GroupRules {
+            teams: section.teams.clone(),
+            admins: section.admins.clone(),
+            publishers: section.publishers.clone(),
+        };
+        if section.groups_claim.is_some() == group_rules.is_empty() {
+            let message = "give groups_claim together with teams, admins or publishers, which say what groups are for";
+            return Err(invalid_key("groups_claim", message));
+        }
+        if section.trust_names && section.name_claim.is_none() {
+            let message =
+                "trust_names needs name_claim: a claim that nobody can choose for themselves";
+            return Err(invalid_key("trust_names", message));
+        }
         Ok(Some(OidcSettings {
             issuer: section.issuer.clone(),
             client_id: section.client_id.clone(),
             client_secret: Secret::reveal_if_given(section.client_secret.as_ref(), &self.folder)?,
             name: section.name.clone().unwrap_or("single sign-on".into()),
             auto_register: section.auto_register,
+            scopes: section.scopes.clone(),
+            name_claim: section.name_claim.clone(),
+            trust_names: section.trust_names,
+            groups_claim: section.groups_claim.clone(),
+            group_rules,
         }))
     }
 }

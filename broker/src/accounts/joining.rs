@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use xsieve_engine::catalog::{Catalog, Channel, Entity, User};
+use xsieve_engine::catalog::{AccountOrigin, Catalog, Channel, Entity, User};
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::reports::Zone;
-use xsieve_engine::{Error, ErrorKind, Result, Role, Span, UserId, fits_a_name, require};
+use xsieve_engine::{ErrorKind, Result, Role, Span, UserId, require};
 use xsieve_store::Batch;
 use xsieve_store::tables::tokens;
 
@@ -39,9 +39,6 @@ const RESETS_OF_NAME: Throttle = Throttle {
     most_uses: 3,
     ..RESETS_FROM_CLIENT
 };
-
-/// A provider's name for someone is cut to this length, which leaves room for a number.
-const LONGEST_PROVIDED_NAME: usize = 24;
 
 /// On what grounds someone gets an account.
 #[derive(Clone)]
@@ -90,46 +87,16 @@ impl Accounts {
         {
             user.profile.timezone = zone;
         }
-        self.admit(admission, user, Some(account.password)).await
+        let user = self.admit(admission, user, Some(account.password)).await?;
+        self.sessions.start(user).await
     }
 
-    /// Signs in someone whom an OpenID Connect provider vouches for, if they have an account or may
-    /// get one. `identity` is the issuer and the subject.
-    pub async fn log_in_as(
-        &self,
-        identity: (String, String),
-        name: &str,
-        admission: Option<Admission>,
-    ) -> Result<String> {
-        let catalog = self.catalog.current().await?;
-        let identity = Some(identity);
-        if let Some(user) = catalog
-            .users
-            .values()
-            .find(|user| user.identity == identity)
-        {
-            return self.sessions.start(user.id).await;
-        }
-
-        let Some(admission) = admission else {
-            return Err(Error::forbidden(
-                "you have no account here; ask an administrator for an invitation",
-            ));
-        };
-        let user = User {
-            name: free_name_like(&catalog, name),
-            identity,
-            ..User::default()
-        };
-        self.admit(admission, user, None).await
-    }
-
-    async fn admit(
+    pub(super) async fn admit(
         &self,
         admission: Admission,
         mut user: User,
         password: Option<String>,
-    ) -> Result<String> {
+    ) -> Result<UserId> {
         let offer = match &admission {
             Admission::Invited(secret) => self.invitations.read(secret).await?,
             Admission::Open => Offer {
@@ -138,7 +105,7 @@ impl Accounts {
             },
         };
         user.role = offer.role;
-        user.has_unverified_name = user.role != Role::Admin;
+        user.has_unverified_name = user.role != Role::Admin && user.origin == AccountOrigin::Local;
         require(
             user.role == Role::Admin || !user.name.eq_ignore_ascii_case(ADMIN),
             "the name admin is kept for an administrator",
@@ -148,7 +115,7 @@ impl Accounts {
         }
 
         let join = move |edit: &mut Edit<'_>| {
-            if user.role != Role::Admin && is_named_by_a_view(edit, &user.name) {
+            if user.has_unverified_name && is_named_by_a_view(edit, &user.name) {
                 return Err(name_taken(&user.name));
             }
             if offer.is_first && edit.has_administrator() {
@@ -161,7 +128,7 @@ impl Accounts {
             edit.add_user(user.clone())
         };
         match self.editor.change(join).await {
-            Ok(user) => self.sessions.start(user.id).await,
+            Ok(user) => Ok(user.id),
             Err(error) if error.is(ErrorKind::Outdated) => Err(used_up()),
             Err(error) => Err(error),
         }
@@ -193,6 +160,10 @@ impl Accounts {
         let hash = passwords::hash(password).await?;
         let set = move |edit: &mut Edit<'_>| {
             let mut user = User::clone(edit.user(id)?);
+            require(
+                user.directory_id.is_none() || edit.node.settings.directory.is_none(),
+                "you sign in with your password of the site's directory, so change it there",
+            )?;
             user.password_hash = Some(hash.clone());
             edit.batch.push(tokens::end_sessions_and_links(id));
             edit.audit_own_account(&user.name, "user.password", "");
@@ -226,7 +197,8 @@ impl Accounts {
 
     fn channel_for_reset<'c>(&self, catalog: &'c Catalog, name: &str) -> Option<&'c Arc<Channel>> {
         let user = catalog.user_named(name)?;
-        if user.identity.is_some() || !user.is_active() {
+        let is_in_directory = user.directory_id.is_some() && self.node.settings.directory.is_some();
+        if user.identity.is_some() || is_in_directory || !user.is_active() {
             return None;
         }
         let takes_resets = |channel: &Channel| {
@@ -234,9 +206,13 @@ impl Accounts {
                 .find(channel)
                 .is_some_and(|carrier| carrier.capabilities().takes_password_resets)
         };
+        // Nobody has shown that the address which the site gives an administrator is theirs.
+        let is_proven = |channel: &Channel| {
+            channel.confirmed && !(channel.is_site_address && user.role == Role::Admin)
+        };
         let suitable = catalog
             .channels_of(user.id)
-            .filter(|channel| channel.confirmed && takes_resets(channel));
+            .filter(|channel| is_proven(channel) && takes_resets(channel));
         // Unsubscribing stops reports, and must not lock anyone out.
         suitable.min_by_key(|channel| channel.spec.disabled)
     }
@@ -250,22 +226,4 @@ fn is_named_by_a_view(catalog: &Catalog, name: &str) -> bool {
         let mut listed = readers.chain(&view.spec().writers);
         listed.any(|listed| listed.to_lowercase() == name)
     })
-}
-
-/// The provider's name for someone must never lead to someone else's account.
-fn free_name_like(catalog: &Catalog, provided: &str) -> String {
-    let fitting = provided.chars().filter(|&c| fits_a_name(c));
-    let cut: String = fitting.take(LONGEST_PROVIDED_NAME).collect();
-    let stem = match cut.trim_start_matches(|c: char| !c.is_alphanumeric()) {
-        "" => "user",
-        stem => stem,
-    };
-
-    let mut name = stem.to_owned();
-    let mut number = 1;
-    while catalog.named(&name).is_some() || name.eq_ignore_ascii_case(ADMIN) {
-        number += 1;
-        name = format!("{stem}-{number}");
-    }
-    name
 }

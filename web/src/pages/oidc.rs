@@ -72,15 +72,11 @@ async fn callback(mut request: PageRequest, Query(answer): Query<ProviderAnswer>
 
     let app = &request.app;
     let provider = provider(app)?;
-    let proven = openid::finish_sign_in(provider, callback_url(app), code, secrets).await?;
+    let person = openid::finish_sign_in(provider, callback_url(app), code, secrets).await?;
 
     let admission = admission_of_newcomer(app, provider, wish.invitation).await;
-    let identity = (proven.issuer, proven.subject);
-    let session = app
-        .broker
-        .accounts
-        .log_in_as(identity, &proven.name, admission)
-        .await?;
+
+    let session = app.broker.accounts.log_in_as(person, admission).await?;
     request.start_session(session);
     request.redirect(&wish.next.unwrap_or_default())
 }
