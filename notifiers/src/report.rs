@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use xsieve_engine::reports::Labels;
 use xsieve_engine::{Status, SubscriptionState, WarningKind};
 
 #[derive(Clone, Debug)]
@@ -123,6 +124,8 @@ pub struct Item {
     /// The reader of a chat writes this after `ack`.
     #[serde(skip)]
     pub code: Option<String>,
+    #[serde(skip)]
+    pub labels: Labels,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -16,7 +16,7 @@ pub(crate) fn add_to(environment: &mut Environment<'_>) {
     environment.add_filter("until", until);
 }
 
-fn thousands(number: u64) -> String {
+pub fn thousands(number: u64) -> String {
     if number < 1000 {
         number.to_string()
     } else {

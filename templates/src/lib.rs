@@ -3,6 +3,8 @@
 
 mod filters;
 
+pub use filters::thousands;
+
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};

@@ -14,6 +14,7 @@ use xsieve_notifiers::Reach;
 use xsieve_store::tables::alerts;
 
 use super::comparison::Comparison;
+use super::labelling::add_labels;
 use super::recall;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
@@ -93,6 +94,9 @@ impl Composer {
         Box::pin(async move {
             let layout = self.kinds.layout(channel);
             if let Some((layout, max_items)) = self.room_of(channel) {
+                if layout == Layout::ForPeople {
+                    add_labels(&self.node.store, catalog, &mut content.entries).await?;
+                }
                 content.fit(layout, max_items);
                 self.add_present_values(catalog, layout, &mut content.entries)
                     .await?;

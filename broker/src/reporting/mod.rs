@@ -6,6 +6,7 @@
 
 mod comparison;
 mod composer;
+mod labelling;
 mod live_alerts;
 mod recall;
 mod renderer;

@@ -114,6 +114,7 @@ impl Renderer {
             url: None,
             acknowledge_url: None,
             code: None,
+            labels: entry.labels.as_deref().cloned().unwrap_or_default(),
         };
         let Some(alert) = notice.alert else {
             return item;

@@ -17,7 +17,7 @@ pub(crate) enum MessageSegment {
 }
 
 impl MessageTemplate {
-    pub fn new(text: &str, options: &Options) -> Result<Self> {
+    pub fn new(setting: &'static str, text: &str, options: &Options) -> Result<Self> {
         let mut segments = Vec::new();
         let mut rest = text;
         while let Some(at) = rest.find(['{', '}']) {
@@ -28,11 +28,11 @@ impl MessageTemplate {
                 continue;
             }
             if brace == "}" {
-                return Err(unpaired_brace());
+                return Err(unpaired_brace(setting));
             }
 
-            let end = closing_brace(after_brace).ok_or_else(unpaired_brace)?;
-            let xpath = compile("message", &after_brace[..end], options)?;
+            let end = closing_brace(after_brace).ok_or_else(|| unpaired_brace(setting))?;
+            let xpath = compile(setting, &after_brace[..end], options)?;
             segments.push(MessageSegment::Text(rest[..at].into()));
             segments.push(MessageSegment::Placeholder(xpath));
             rest = &after_brace[end + 1..];
@@ -49,8 +49,10 @@ impl MessageTemplate {
     }
 }
 
-fn unpaired_brace() -> Error {
-    Error::invalid("message: a brace has no partner; write {{ or }} for a brace itself")
+fn unpaired_brace(setting: &str) -> Error {
+    Error::invalid(format!(
+        "{setting}: a brace has no partner; write {{{{ or }}}} for a brace itself"
+    ))
 }
 
 /// A brace within an XPath literal closes nothing.

@@ -79,7 +79,7 @@ impl Policy {
         let watch = compile_optional("watch", spec.watch.as_deref(), &over_time)?.map(Box::new);
         let clear = compile_optional("clear", spec.clear.as_deref(), &over_time)?.map(Box::new);
         let message = match &spec.message {
-            Some(text) => Some(MessageTemplate::new(text, &over_time)?),
+            Some(text) => Some(MessageTemplate::new("message", text, &over_time)?),
             None => None,
         };
 

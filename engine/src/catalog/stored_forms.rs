@@ -67,6 +67,10 @@ pub(super) struct StoredView {
     path_namespace: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     belongs_to: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<String>,
     readers: Option<Vec<String>>,
     writers: Vec<String>,
 }

@@ -48,7 +48,12 @@ pub struct ViewSpec {
     pub unknown: Option<String>,
     /// What is told of a record for subscriptions that have no `message`.
     pub message: Option<String>,
-
+    /// A text with `{XPath}` placeholders. Records for which it is the same, such as the tasks of an
+    /// array, share one line in reports for people. A record that leaves a placeholder empty has
+    /// its own.
+    pub group: Option<String>,
+    /// An expression that says in a word how a record has ended. Reports for people count by it.
+    pub outcome: Option<String>,
     /// Expressions by name. Each is evaluated on every record, and becomes an attribute of it.
     pub fields: BTreeMap<String, String>,
     /// Prefixes for those expressions.
@@ -129,6 +134,8 @@ pub struct View {
     pub(crate) unknown: Option<XPath>,
     pub(crate) message: Option<MessageTemplate>,
     pub(crate) fields: Fields,
+    pub(crate) group: Option<MessageTemplate>,
+    pub(crate) outcome: Option<XPath>,
     pub(crate) belongs_to: Option<XPath>,
     pub(crate) former: Option<FormerKey>,
     /// This fingerprint changes when keys would come to mean something else.
@@ -281,9 +288,13 @@ impl View {
         let unknown = compile_optional("unknown", spec.unknown.as_deref(), &options)?;
         let message = spec.message.as_deref();
         let message = message
-            .map(|text| MessageTemplate::new(text, &options))
+            .map(|text| MessageTemplate::new("message", text, &options))
             .transpose()?;
 
+        let group = unless_blank(&spec.group)
+            .map(|text| MessageTemplate::new("group", text, &options))
+            .transpose()?;
+        let outcome = compile_optional("outcome", unless_blank(&spec.outcome), &options)?;
         let fields = Fields::new(&spec.fields, &options)?;
         let belongs_to = compile_optional("belongs_to", unless_blank(&spec.belongs_to), &options)?;
 
@@ -303,6 +314,8 @@ impl View {
             refuse,
             unknown,
             message,
+            group,
+            outcome,
             fields,
             belongs_to,
             former,

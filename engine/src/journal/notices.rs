@@ -132,6 +132,7 @@ pub fn read_notice_row(body: &[u8], subscription: SubscriptionId) -> Result<Vec<
                 view: view.clone(),
                 scope: scope.clone(),
                 was_open: notice.is_told_again.then_some(true),
+                labels: None,
                 notice,
                 came_and_went: false,
                 is_repeat: false,

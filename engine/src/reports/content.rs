@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Labels;
 use super::debts::{Debt, Tally};
 use crate::catalog::Grounds;
 use crate::rules::{Details, Notice};
@@ -24,6 +25,9 @@ pub struct Entry {
     /// It stands for both a start and an end.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub came_and_went: bool,
+    /// Only reports for people have these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Box<Labels>>,
     /// The channel has just heard it again.
     #[serde(skip)]
     pub is_repeat: bool,

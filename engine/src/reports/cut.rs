@@ -1,6 +1,7 @@
 //! Fitting a report to its channel: folding, cutting to `max_items`, and dividing into parts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::content::{Content, Entry, LeftOut};
 use super::fold::{Folded, fold};
@@ -39,6 +40,16 @@ struct WatchingTrouble<'e> {
     scope: &'e str,
 }
 
+/// Entries that have this in common take the room of one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SharedLine {
+    group: String,
+    subscription: SubscriptionId,
+    view: Arc<str>,
+    scope: Arc<str>,
+    status: Status,
+}
+
 impl Entry {
     /// Entries go into one message of [`Layout::Groups`] if this is equal.
     pub fn group(&self) -> impl Ord {
@@ -57,6 +68,16 @@ impl Entry {
             });
         }
         group
+    }
+
+    fn shared_line(&self) -> Option<SharedLine> {
+        Some(SharedLine {
+            group: self.labels.as_ref()?.group.clone()?,
+            subscription: self.subscription,
+            view: self.view.clone(),
+            scope: self.scope.clone(),
+            status: self.notice.status,
+        })
     }
 
     fn urgency(&self) -> Urgency {
@@ -171,13 +192,26 @@ impl Content {
             return Vec::new();
         }
         let mut shares = Shares::default();
+        let mut shared_lines = BTreeSet::new();
         for entry in &self.entries {
-            *shares.of(entry) += 1;
+            if entry
+                .shared_line()
+                .is_none_or(|line| shared_lines.insert(line))
+            {
+                *shares.of(entry) += 1;
+            }
         }
         shares.limit_to(max_items);
 
+        let mut lines_with_room = BTreeMap::new();
+        let mut has_room = |entry: &Entry| match entry.shared_line() {
+            Some(line) => *lines_with_room
+                .entry(line)
+                .or_insert_with(|| shares.take(entry)),
+            None => shares.take(entry),
+        };
         self.entries
-            .extract_if(.., |entry| !shares.take(entry))
+            .extract_if(.., |entry| !has_room(entry))
             .collect()
     }
 

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | When is the next report due? | `timing`, `audience` |
 //! | Which of the waiting notices can be told now? | `waiting`, `holding` |
-//! | How do they fit the channel? | `fold`, `cut`, `overflow` |
+//! | How do they fit the channel? | `fold`, `labels`, `cut`, `overflow` |
 //! | What has the channel missed, and how is that made up for? | `arrears`, `catch_up`, `corrections`, `portions` |
 
 mod arrears;
@@ -17,6 +17,7 @@ mod debts;
 mod dismissals;
 mod fold;
 mod holding;
+mod labels;
 mod overflow;
 mod portions;
 mod stored_alert;
@@ -30,6 +31,7 @@ pub use corrections::{ChannelNews, FirstNews};
 pub use cut::{PART_ITEMS, part_length};
 pub use debts::Debt;
 pub use holding::{HeldNotices, NoticeSorter, SortedNotices, sum_up_released};
+pub use labels::Labels;
 pub use overflow::Overflow;
 pub use portions::{Portion, Portions};
 pub use stored_alert::StoredAlert;

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::clock::ReaderClock;
 use super::line::Line;
 use super::summary::{Verbosity, summarise};
+use crate::report::Item;
 use crate::text::one_line;
 use crate::{Report, Status, SubscriptionState};
 
@@ -53,9 +54,13 @@ struct GroupDraft<'a> {
 
 pub(super) fn group_items<'a>(report: &'a Report, clock: &ReaderClock) -> Vec<Group<'a>> {
     let mut grouping = Grouping::default();
-    for item in &report.items {
-        let section = grouping.section(&item.subscription, item.status);
-        section.lines.push(Line::new(item, clock));
+    for items in items_by_line(report) {
+        if let Some(line) = Line::new(items, clock) {
+            grouping
+                .section(&line.item.subscription, line.item.status)
+                .lines
+                .push(line);
+        }
     }
     for (subscription, status, count) in &report.omitted_by_subscription {
         grouping.section(subscription, *status).omitted += count;
@@ -67,6 +72,30 @@ pub(super) fn group_items<'a>(report: &'a Report, clock: &ReaderClock) -> Vec<Gr
     // Bad news comes first, since the subject has room for two groups only.
     groups.sort_by_key(|group| (group.all_clear, group.most_urgent_status()));
     groups
+}
+
+/// Items share a line if they tell the same news of one of their view's groups.
+fn items_by_line(report: &Report) -> Vec<Vec<&Item>> {
+    let mut lines: Vec<Vec<&Item>> = Vec::new();
+    let mut places = BTreeMap::new();
+    for item in &report.items {
+        let mut place = lines.len();
+        if let Some(group) = &item.labels.group {
+            let news = (
+                &item.subscription.id,
+                item.status,
+                &item.view,
+                &item.scope,
+                group,
+            );
+            place = *places.entry(news).or_insert(place);
+        }
+        match lines.get_mut(place) {
+            Some(line) => line.push(item),
+            None => lines.push(vec![item]),
+        }
+    }
+    lines
 }
 
 impl<'a> Grouping<'a> {

@@ -1,8 +1,10 @@
 //! One item of a report, as a line for people.
 
 use serde::Serialize;
+use xsieve_templates::thousands;
 
 use super::clock::ReaderClock;
+use super::outcomes::Outcomes;
 use crate::text::{one_line, shortened};
 use crate::{Item, Reading, Status, WarningKind};
 
@@ -11,8 +13,11 @@ const MAX_DETAIL_CHARS: usize = 500;
 
 #[derive(Serialize)]
 pub(super) struct Line<'a> {
+    /// Of several, this is the one that is given as an example.
     #[serde(skip)]
     pub item: &'a Item,
+    #[serde(skip)]
+    pub items: Vec<&'a Item>,
     pub title: String,
     pub detail: String,
     when: String,
@@ -22,7 +27,31 @@ pub(super) struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn new(item: &'a Item, clock: &ReaderClock) -> Self {
+    /// Gives `None` if there is no item.
+    pub fn new(items: Vec<&'a Item>, clock: &ReaderClock) -> Option<Self> {
+        let outcomes = Outcomes::of(&items);
+        let example = outcomes.example().or(items.first().copied())?;
+        let mut line = Self::of_one(example, clock);
+        if let Some(group) = &example.labels.group
+            && items.len() > 1
+        {
+            let counts = outcomes
+                .counts()
+                .unwrap_or_else(|| format!("{} in all", thousands(items.len() as u64)));
+            line.detail = match line.detail.as_str() {
+                "" => counts,
+                detail => format!("{counts}; for example {}: {detail}", line.title),
+            };
+            line.title = shortened(one_line(&place(example, group)), MAX_TITLE_CHARS);
+            // These would answer only the example.
+            line.acknowledge_url = None;
+            line.code = None;
+            line.items = items;
+        }
+        Some(line)
+    }
+
+    fn of_one(item: &'a Item, clock: &ReaderClock) -> Self {
         let when = match (item.status, item.opened_at) {
             (Status::Reminder | Status::Ongoing, Some(opened_at)) => {
                 format!("since {}", clock.show(opened_at))
@@ -31,6 +60,7 @@ impl<'a> Line<'a> {
         };
         Self {
             item,
+            items: vec![item],
             title: title(item),
             detail: detail(item),
             when,
@@ -47,15 +77,17 @@ pub(crate) fn title(item: &Item) -> String {
         Some(WarningKind::Channel) => "Channel".into(),
         Some(WarningKind::Missed) => "Missed reports".into(),
         Some(WarningKind::Subscription) => "Subscription".into(),
-        _ => shortened(one_line(&place(item)), MAX_TITLE_CHARS),
+        _ => {
+            let key = item.key.as_deref().unwrap_or_default();
+            shortened(one_line(&place(item, key)), MAX_TITLE_CHARS)
+        }
     }
 }
 
 /// Names the narrowest of the key, the scope and the view, and what that lies in.
-fn place(item: &Item) -> String {
+fn place(item: &Item, key: &str) -> String {
     let view = item.view.as_deref().unwrap_or("xsieve");
     let scope = item.scope.as_deref().unwrap_or_default();
-    let key = item.key.as_deref().unwrap_or_default();
     match (key, scope) {
         ("", "") => view.into(),
         ("", _) => format!("{scope} in {view}"),

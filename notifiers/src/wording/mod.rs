@@ -7,6 +7,7 @@
 mod clock;
 mod group;
 mod line;
+mod outcomes;
 mod summary;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -127,8 +128,9 @@ impl<'a> Wording<'a> {
         };
 
         let count = section.lines.len().div_ceil(OMIT_ONE_IN);
-        section.lines.truncate(section.lines.len() - count);
-        section.omitted += count as u64;
+        for line in section.lines.split_off(section.lines.len() - count) {
+            section.omitted += line.items.len() as u64;
+        }
         true
     }
 

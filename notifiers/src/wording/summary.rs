@@ -3,6 +3,8 @@
 
 use super::group::{Group, Section};
 use super::line::Line;
+use super::outcomes::Outcomes;
+use crate::report::Item;
 use crate::text::shortened;
 use crate::{Status, WarningKind};
 
@@ -73,11 +75,8 @@ pub(super) fn summarise(group: &Group<'_>, verbosity: Verbosity) -> String {
 fn section_phrase(section: &Section<'_>, verbosity: Verbosity, is_only_section: bool) -> String {
     let heading = section.heading.to_lowercase();
     let line = match &section.lines[..] {
-        [line] if section.omitted == 0 => line,
-        lines => {
-            let count = lines.len() as u64 + section.omitted;
-            return format!("{count} {heading}");
-        }
+        [line] if section.omitted == 0 && line.items.len() == 1 => line,
+        _ => return phrase_for_many(section, verbosity),
     };
 
     if let Some(problem) = line.item.problem
@@ -95,6 +94,26 @@ fn section_phrase(section: &Section<'_>, verbosity: Verbosity, is_only_section: 
             format!("{} came and went", line.title)
         }
         _ => format!("{} {heading}", line.title),
+    }
+}
+
+fn phrase_for_many(section: &Section<'_>, verbosity: Verbosity) -> String {
+    let items: Vec<&Item> = section
+        .lines
+        .iter()
+        .flat_map(|line| &line.items)
+        .copied()
+        .collect();
+    let counts = Outcomes::of(&items).counts();
+    match counts {
+        Some(counts) if verbosity != Verbosity::Counts && section.omitted == 0 => counts,
+        Some(counts) if verbosity != Verbosity::Counts => {
+            format!("{counts}, and {} more", section.omitted)
+        }
+        _ => {
+            let count = items.len() as u64 + section.omitted;
+            format!("{count} {}", section.heading.to_lowercase())
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use xsieve_broker::{Broker, Directory, Error, Patch, ViewSpec};
 
 use crate::pages::form::{Form, names_in};
 
-const TEXTS: [&str; 16] = [
+const TEXTS: [&str; 18] = [
     "description",
     "mode",
     "split",
@@ -19,6 +19,8 @@ const TEXTS: [&str; 16] = [
     "refuse",
     "unknown",
     "message",
+    "group",
+    "outcome",
     "belongs_to",
     "recipe",
     "stale_after",
