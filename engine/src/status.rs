@@ -121,6 +121,11 @@ pub struct SubscriptionState {
     /// all clear.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
+    /// Having no open alert says nothing good, as jobs leave the data however they ended. Only
+    /// given to people.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schema(ignore)]
+    pub is_about_jobs: bool,
 }
 
 impl SubscriptionState {

@@ -10,6 +10,9 @@ use xsieve_store::tables::{heartbeats, history, newcomers, scopes, series_log, t
 use super::edit::Edit;
 use crate::base::caller::Caller;
 
+/// From this edition on, a view of jobs says how they have ended. Its scopes need no upgrade for it.
+const EDITION_WITH_OUTCOMES: u32 = 2;
+
 impl Edit<'_> {
     /// Without a caller, the view comes from the configuration. What its recipe says must have been
     /// filled in.
@@ -41,7 +44,7 @@ impl Edit<'_> {
             spec,
             since: self.version,
             created_at: self.now,
-            edition: EDITION,
+            edition: EDITION_WITH_OUTCOMES,
         };
         if let Some(before) = before {
             record.id = before.record.id;
@@ -60,11 +63,19 @@ impl Edit<'_> {
     /// evaluated again, and so upgraded.
     pub fn upgrade_views(&mut self) -> Result {
         for view in self.views.clone().values() {
-            if view.record.edition < EDITION {
+            let edition = view.record.edition;
+            let mut spec = view.spec().clone();
+            if edition < EDITION {
+                spec = spec.mended();
+            }
+            if edition < EDITION_WITH_OUTCOMES {
+                spec = spec.with_outcomes_of_jobs();
+            }
+            if edition < EDITION || spec != *view.spec() {
                 let record = ViewRecord {
-                    spec: view.spec().clone().mended(),
+                    spec,
                     since: self.version,
-                    edition: EDITION,
+                    edition: EDITION_WITH_OUTCOMES,
                     ..view.record.clone()
                 };
                 self.put(Entity::View(Box::new(record)))?;

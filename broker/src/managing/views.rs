@@ -54,10 +54,7 @@ impl Views {
             edit.upgrade_views()?;
             release_unconfigured(edit, &views)?;
             for (name, spec) in &views {
-                let put = spec
-                    .clone()
-                    .with_recipe()
-                    .and_then(|spec| edit.put_view(name, spec, None));
+                let put = put_configured(edit, name, spec.clone());
                 put.map_err(|error| error.with_context(format!("the view {name:?}")))?;
             }
             Ok(())
@@ -67,8 +64,10 @@ impl Views {
 
     pub async fn put(&self, caller: &Caller, name: &str, spec: ViewSpec) -> Result<ViewInfo> {
         caller.require(Role::Publisher)?;
-        self.revise(caller, name, Box::new(move |_| spec.clone().with_recipe()))
-            .await
+        let replace = move |before: Option<&ViewSpec>| {
+            Ok(spec.clone().with_recipe()?.with_owners_of_recipe(before))
+        };
+        self.revise(caller, name, Box::new(replace)).await
     }
 
     /// Puts a view from a request's fields. One that is replaced keeps its readers unless they are
@@ -82,7 +81,7 @@ impl Views {
             if !names_readers {
                 spec.readers = before.and_then(|before| before.readers.clone());
             }
-            spec.with_recipe()
+            Ok(spec.with_recipe()?.with_owners_of_recipe(before))
         };
         self.revise(caller, name, Box::new(replace)).await
     }
@@ -235,6 +234,13 @@ impl Views {
             Err(error) => Err(error),
         }
     }
+}
+
+fn put_configured(edit: &mut Edit<'_>, name: &str, spec: ViewSpec) -> Result {
+    let before = edit.views.get(name).map(|view| view.spec());
+    let spec = spec.with_recipe()?.with_owners_of_recipe(before);
+    edit.put_view(name, spec, None)?;
+    Ok(())
 }
 
 /// A view that the configuration no longer names keeps its data, and passes to the administrators.

@@ -169,20 +169,29 @@ impl Composer {
                 name: name.into(),
                 state: SubscriptionState::name_for(open).into(),
                 open,
-                warning: None,
+                ..SubscriptionState::default()
             };
             content.subscriptions.insert(id, state);
         }
         Ok(())
     }
 
-    /// Having no open alert is "all clear" only for a subscription that can see all of its data.
+    /// Having no open alert is "all clear" only for a subscription that can see all of its data,
+    /// and is not about jobs.
     async fn add_doubts_about_all_clear(
         &self,
         catalog: &Catalog,
         channel: &Channel,
         content: &mut Content,
     ) -> Result {
+        for entry in &content.entries {
+            if let Some(view) = catalog.views.get(&*entry.view)
+                && let Some(state) = content.subscriptions.get_mut(&entry.subscription)
+            {
+                state.is_about_jobs |= view.spec().is_of_jobs();
+            }
+        }
+
         let mut unmatched: Vec<&Subscription> = Vec::new();
         for (id, state) in &content.subscriptions {
             if let Some(subscription) = catalog.subscriptions.get(id)

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use include_dir::{Dir, File, include_dir};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 use xsieve_filter::{Document, Node, XPath};
 use xsieve_formats::inspect::RecipeLayout;
 
-use super::{Mode, SubscriptionSpec, ViewSpec};
+use super::{Mode, SubscriptionAudience, SubscriptionSpec, ViewSpec};
 use crate::{Error, Patch, Result, from_json};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -29,6 +30,17 @@ pub struct Recipe {
     #[serde(default)]
     #[schema(value_type = Vec<Object>)]
     pub target_suggestion: Vec<Patch>,
+    /// The names of the suggestions that are worth making once for all owners.
+    #[serde(default)]
+    pub for_owners: Vec<String>,
+    /// This test, with `$user` in it, is what the files abbreviate as the predicate `[$mine]`.
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    mine: String,
+    /// A job leaves the data however it has ended, so its absence is no good news.
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    is_of_jobs: bool,
     #[serde(default, skip_serializing)]
     #[schema(ignore)]
     former: Former,
@@ -55,6 +67,11 @@ static RECIPES: LazyLock<Vec<Recipe>> = LazyLock::new(|| {
 fn read_recipe(file: &File<'_>) -> Option<Recipe> {
     let mut recipe: Recipe = toml::from_slice(file.contents()).ok()?;
     recipe.name = file.path().file_stem()?.to_str()?.into();
+    for suggestion in &mut recipe.suggestion {
+        if let Some(Value::String(xpath)) = suggestion.get_mut("xpath") {
+            *xpath = xpath.replace("$mine", &recipe.mine);
+        }
+    }
     Some(recipe)
 }
 
@@ -91,6 +108,18 @@ impl Recipe {
 
     pub fn suggestions(&self, view: &str, user: &str) -> Result<Vec<SubscriptionSpec>> {
         subscriptions_of(&self.suggestion, view, user)
+    }
+
+    /// They leave out the test for the subscriber's name, as each owner hears only of their own.
+    pub fn suggestions_for_owners(&self, view: &str) -> Result<Vec<SubscriptionSpec>> {
+        let own_test = format!("[{}]", self.mine.replace("$user", "''"));
+        let mut specs = self.suggestions(view, "")?;
+        specs.retain(|spec| self.for_owners.contains(&spec.name));
+        for spec in &mut specs {
+            spec.xpath = spec.xpath.replace(&own_test, "");
+            spec.audience = Some(SubscriptionAudience::Owners);
+        }
+        Ok(specs)
     }
 
     /// `view` is the one that says which targets answer.
@@ -135,6 +164,10 @@ impl ViewSpec {
         // The suggestions need the fields, which are written for the recipe's records.
         if self.split.is_none() || self.split == usual.split {
             self.fields = usual.fields.into_iter().chain(self.fields).collect();
+            if is_new {
+                self.group = self.group.or(usual.group);
+                self.outcome = self.outcome.or(usual.outcome);
+            }
         }
         self.split = self.split.or(usual.split);
         self.key = self.key.or(usual.key);
@@ -161,6 +194,21 @@ impl ViewSpec {
             }
         }
         Ok(self)
+    }
+
+    /// Gives a view its recipe's owners if it is new, or has had them. So neither an upgrade nor
+    /// putting the same settings again changes who sees what.
+    pub fn with_owners_of_recipe(mut self, before: Option<&Self>) -> Self {
+        let Some(recipe) = self.known_recipe() else {
+            return self;
+        };
+        let usual = &recipe.view;
+        let has_had_them = |before: &Self| before.belongs_to == usual.belongs_to;
+        if self.belongs_to.is_none() && self.split == usual.split && before.is_none_or(has_had_them)
+        {
+            self.belongs_to.clone_from(&usual.belongs_to);
+        }
+        self
     }
 
     /// Does the same for an edit of `before`. There, a safeguard or a field that is absent was taken
@@ -204,6 +252,24 @@ impl ViewSpec {
         self
     }
 
+    /// A view of jobs that an earlier release stored, with what its recipe's suggestions now need.
+    pub fn with_outcomes_of_jobs(mut self) -> Self {
+        let Some(recipe) = self.known_recipe() else {
+            return self;
+        };
+        let usual = recipe.view.clone();
+        if recipe.is_of_jobs && self.split == usual.split {
+            self.fields = usual.fields.into_iter().chain(self.fields).collect();
+            self.group = self.group.or(usual.group);
+            self.outcome = self.outcome.or(usual.outcome);
+        }
+        self
+    }
+
+    pub fn is_of_jobs(&self) -> bool {
+        self.known_recipe().is_some_and(|recipe| recipe.is_of_jobs)
+    }
+
     /// The key that the recipe had before it was mended, if the view has the mended one.
     pub(super) fn former_key(&self) -> Option<&'static str> {
         let recipe = self.known_recipe()?;
@@ -235,6 +301,10 @@ mod tests {
             view.check(&Default::default()).unwrap();
             let mut specs = recipe.suggestions("v", "ada").unwrap();
             specs.extend(recipe.target_suggestions("v-targets", "ada").unwrap());
+            let for_owners = recipe.suggestions_for_owners("v").unwrap();
+            assert_eq!(for_owners.len(), recipe.for_owners.len());
+            assert!(for_owners.iter().all(|spec| !spec.xpath.contains("= ''")));
+            specs.extend(for_owners);
             for spec in specs {
                 crate::catalog::check_options(&spec, &Default::default()).unwrap();
             }

@@ -140,7 +140,7 @@ impl<'a> GroupDraft<'a> {
         let has_recovery = self.sections.keys().any(is_recovery);
         let has_doubt = self.sections.keys().any(is_doubtful);
         let is_quiet = self.subscription.open == 0 && self.subscription.warning.is_none();
-        has_recovery && !has_doubt && is_quiet
+        has_recovery && !has_doubt && is_quiet && !self.subscription.is_about_jobs
     }
 }
 

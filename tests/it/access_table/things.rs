@@ -82,8 +82,10 @@ impl<'a> Things<'a> {
             "channel" => id_of(self.feed().await),
             "delivery" => self.delivery().await,
             "feed_secret" => self.feed_secret().await,
+            "for_owners" => self.subscription_for_owners().await,
             "fresh" => fresh_name(),
             "invitation" => self.invitation().await,
+            "jobs" => self.view_of_jobs().await,
             "notify" => notify(self.view().await, "<c/>"),
             "pattern" => self.pattern().await,
             "producer" => self.producer().await,
@@ -160,6 +162,27 @@ impl<'a> Things<'a> {
             name
         };
         self.view.get_or_init(make).await
+    }
+
+    /// Its one job belongs to ada.
+    async fn view_of_jobs(&self) -> String {
+        let name = fresh_name();
+        let view = json!({"recipe": "slurm-jobs", "readers": []});
+        self.as_ada(&format!("PUT /views/{name}"), view).await;
+        let job = json!({"job_id": IN_HER_DATA, "user_name": "ada", "job_state": "RUNNING"});
+        self.as_ada(
+            &format!("POST /views/{name}/publications"),
+            json!({"jobs": [job]}),
+        )
+        .await;
+        name
+    }
+
+    async fn subscription_for_owners(&self) -> String {
+        let view = self.view_of_jobs().await;
+        let subscription =
+            json!({"name": "Jobs", "view": view, "xpath": "/json/jobs", "audience": "owners"});
+        id_of(&self.as_ada("POST /subscriptions", subscription).await)
     }
 
     async fn heartbeat_service(&self) -> String {
