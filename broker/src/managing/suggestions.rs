@@ -1,7 +1,7 @@
 //! The subscriptions that a view's recipe suggests.
 
 use xsieve_engine::catalog::{Catalog, Owner, Subscription, View};
-use xsieve_engine::{ChannelId, Recipe, Result, SubscriptionSpec};
+use xsieve_engine::{ChannelId, Recipe, Result, SubscriptionAudience, SubscriptionSpec};
 
 use super::{SubscriptionInfo, Subscriptions};
 use crate::base::caller::Caller;
@@ -10,9 +10,15 @@ use crate::polling::view_of_targets;
 
 impl Subscriptions {
     /// Gives what a view's recipe suggests to this user, each with their usable channels.
-    pub async fn suggestions(&self, caller: &Caller, view: &str) -> Result<Vec<SubscriptionSpec>> {
+    /// With an audience, it gives what they could subscribe all owners to.
+    pub async fn suggestions(
+        &self,
+        caller: &Caller,
+        view: &str,
+        audience: Option<SubscriptionAudience>,
+    ) -> Result<Vec<SubscriptionSpec>> {
         let catalog = self.catalog.current().await?;
-        suggestions_in(&catalog, caller, view)
+        suggestions_in(&catalog, caller, view, audience)
     }
 
     /// Subscribes to all the suggestions that the user does not have yet, or to none. Gives the new
@@ -21,12 +27,13 @@ impl Subscriptions {
         &self,
         caller: &Caller,
         view: &str,
+        audience: Option<SubscriptionAudience>,
     ) -> Result<Vec<SubscriptionInfo>> {
         let taker = caller.clone();
         let view = view.to_owned();
         let take = move |edit: &mut Edit<'_>| {
             let mut ids = Vec::new();
-            for spec in suggestions_in(edit, &taker, &view)? {
+            for spec in suggestions_in(edit, &taker, &view, audience)? {
                 if !is_taken(edit, &taker, &spec) {
                     ids.push(edit.put_subscription(&taker, None, spec)?);
                 }
@@ -42,8 +49,16 @@ impl Subscriptions {
     }
 }
 
-fn suggestions_in(catalog: &Catalog, caller: &Caller, view: &str) -> Result<Vec<SubscriptionSpec>> {
+fn suggestions_in(
+    catalog: &Catalog,
+    caller: &Caller,
+    view: &str,
+    audience: Option<SubscriptionAudience>,
+) -> Result<Vec<SubscriptionSpec>> {
     let recipe = recipe_of(catalog.visible_view(&caller.user, view)?);
+    if audience.is_some() {
+        return recipe.map_or(Ok(Vec::new()), |recipe| recipe.suggestions_for_owners(view));
+    }
     let mut suggestions = match recipe {
         Some(recipe) => recipe.suggestions(view, caller.name())?,
         None => Vec::new(),
@@ -76,8 +91,16 @@ fn is_taken(catalog: &Catalog, caller: &Caller, suggestion: &SubscriptionSpec) -
     let is_the_same = |subscription: &Subscription| {
         subscription.name() == suggestion.name && subscription.policy().view == suggestion.view
     };
-    catalog
-        .subscriptions_for(caller.id())
-        .filter(|subscription| subscription.owner == Owner::User(caller.id()))
+    // What tells all owners tells this user too.
+    if catalog
+        .subscriptions_for_owners()
         .any(|subscription| is_the_same(subscription))
+    {
+        return true;
+    }
+    suggestion.audience.is_none()
+        && catalog
+            .subscriptions_for(caller.id())
+            .filter(|subscription| subscription.owner == Owner::User(caller.id()))
+            .any(|subscription| is_the_same(subscription))
 }

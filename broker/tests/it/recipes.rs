@@ -12,7 +12,7 @@ async fn world_following(recipe: &str, suggestion: usize) -> World {
     let broker = &world.broker;
     let mut suggestions = broker
         .subscriptions
-        .suggestions(&world.admin, "v")
+        .suggestions(&world.admin, "v", None)
         .await
         .unwrap();
     let subscription = suggestions.remove(suggestion);

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    Backtest, Draft, Page, Paging, Patch, Preview, Recipe, ScopeInfo, SubscriptionInfo,
-    SubscriptionSpec, ViewInfo, ViewSpec,
+    Backtest, Draft, Page, Paging, Patch, Preview, Recipe, ScopeInfo, SubscriptionAudience,
+    SubscriptionInfo, SubscriptionSpec, ViewInfo, ViewSpec,
 };
 
 use super::operation::{EmptyReply, JsonReply, operations, single_page};
@@ -203,33 +203,49 @@ async fn list_recipes(_: ApiCaller) -> Json<Page<Recipe>> {
     Json(single_page(Recipe::all().to_vec()))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AudienceQuery {
+    /// With `owners`, the suggestions are those to make once for everybody.
+    #[param(inline)]
+    audience: Option<SubscriptionAudience>,
+}
+
 /// The subscriptions that a view's recipe suggests to you, each ready to be posted
 #[utoipa::path(
     get, path = "/views/{name}/suggestions", tag = "Views",
-    params(("name" = String, Path)),
+    params(("name" = String, Path), AudienceQuery),
     responses((status = 200, description = "Done", body = Page<SubscriptionSpec>)),
 )]
 async fn list_suggestions(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
+    Query(AudienceQuery { audience }): Query<AudienceQuery>,
 ) -> JsonReply<Page<SubscriptionSpec>> {
-    let subscriptions = app.broker.subscriptions.suggestions(&caller, &name).await?;
+    let subscriptions = app
+        .broker
+        .subscriptions
+        .suggestions(&caller, &name, audience)
+        .await?;
     Ok(Json(single_page(subscriptions)))
 }
 
 /// Subscribe to all of a view's suggestions that you do not have yet, on all your channels
 #[utoipa::path(
     post, path = "/views/{name}/suggestions", tag = "Views",
-    params(("name" = String, Path)),
+    params(("name" = String, Path), AudienceQuery),
     responses((status = 200, description = "Done", body = Page<SubscriptionInfo>)),
 )]
 async fn take_suggestions(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
     Path(name): Path<String>,
+    Query(AudienceQuery { audience }): Query<AudienceQuery>,
 ) -> JsonReply<Page<SubscriptionInfo>> {
     let subscriptions = &app.broker.subscriptions;
-    let taken = subscriptions.take_suggestions(&caller, &name).await?;
+    let taken = subscriptions
+        .take_suggestions(&caller, &name, audience)
+        .await?;
     Ok(Json(single_page(taken)))
 }

@@ -175,7 +175,7 @@ async fn suggestions_for(broker: &Broker, me: &Caller, editor: &Editor) -> Vec<S
     {
         return broker
             .subscriptions
-            .suggestions(me, view)
+            .suggestions(me, view, None)
             .await
             .unwrap_or_default();
     }

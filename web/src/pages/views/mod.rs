@@ -9,8 +9,8 @@ use publishing::view_path;
 use serde::Serialize;
 use serde_json::Value;
 use xsieve_broker::{
-    Broker, Caller, Error, ErrorKind, Loss, Page, Paging, ScopeInfo, SubscriptionSpec, ViewInfo,
-    ViewSpec, from_json,
+    Broker, Caller, Error, ErrorKind, Loss, Page, Paging, Role, ScopeInfo, SubscriptionAudience,
+    SubscriptionSpec, ViewInfo, ViewSpec, from_json,
 };
 
 use super::channels::create_feed;
@@ -37,6 +37,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/views/{name}/publish", post(publishing::publish))
         .route("/views/{name}/subscribe", post(take_suggestion))
         .route("/views/{name}/subscribe-to-all", post(take_all_suggestions))
+        .route("/views/{name}/subscribe-owners", post(subscribe_owners))
         .route("/views/{name}/delete", post(delete_view_or_scope))
 }
 
@@ -61,6 +62,8 @@ struct ViewPage<'a> {
     scopes: Option<Page<ScopeInfo>>,
     tables: Vec<RecordTable<'a>>,
     suggestions: Vec<SubscriptionSpec>,
+    /// Only those who may subscribe everybody get these.
+    suggestions_for_owners: Vec<SubscriptionSpec>,
 }
 
 /// A form of settings that could not be saved.
@@ -99,9 +102,14 @@ async fn render_view(
     };
     let suggestions = broker
         .subscriptions
-        .suggestions(me, name)
+        .suggestions(me, name, None)
         .await
         .unwrap_or_default();
+    let mut suggestions_for_owners = Vec::new();
+    if view.spec.has_owners() && (view.can_change || me.role() == Role::Admin) {
+        let owners = Some(SubscriptionAudience::Owners);
+        suggestions_for_owners = broker.subscriptions.suggestions(me, name, owners).await?;
+    }
 
     let groups = records.groups.iter().take(SHOWN_GROUPS);
     let mut page = ViewPage {
@@ -111,6 +119,7 @@ async fn render_view(
         scopes,
         tables: groups.map(|group| records.table(group, &[])).collect(),
         suggestions,
+        suggestions_for_owners,
     };
     let Some(refused) = refused else {
         return request.show("view", &page);
@@ -222,7 +231,7 @@ async fn take_suggestion(
     form: Form,
 ) -> PageResponse {
     let broker = &request.broker;
-    let suggestions = broker.subscriptions.suggestions(&me, &name).await?;
+    let suggestions = broker.subscriptions.suggestions(&me, &name, None).await?;
     let chosen = suggestions
         .into_iter()
         .find(|suggestion| suggestion.name == form.text("do"));
@@ -245,16 +254,39 @@ async fn take_all_suggestions(
     _: Form,
 ) -> PageResponse {
     let broker = &request.broker;
-    let suggestions = broker.subscriptions.suggestions(&me, &name).await?;
+    let suggestions = broker.subscriptions.suggestions(&me, &name, None).await?;
     if suggestions.iter().any(|spec| spec.channels.is_empty()) {
         create_feed(broker, &me).await?;
     }
 
-    let taken = broker.subscriptions.take_suggestions(&me, &name).await;
+    let taken = broker
+        .subscriptions
+        .take_suggestions(&me, &name, None)
+        .await;
     let outcome = taken.map(|taken| match taken.len() {
         0 => "You have all of these already.".into(),
         1 => "You have one more subscription.".into(),
         count => format!("You have {count} more subscriptions."),
     });
     request.report_text("/subscriptions", outcome)
+}
+
+async fn subscribe_owners(
+    SignedIn(request, me): SignedIn,
+    Path(name): Path<String>,
+    _: Form,
+) -> PageResponse {
+    let owners = Some(SubscriptionAudience::Owners);
+    let taken = request
+        .broker
+        .subscriptions
+        .take_suggestions(&me, &name, owners)
+        .await?;
+    match taken.first() {
+        Some(subscription) => {
+            let path = format!("/subscriptions/{}", subscription.id);
+            request.report_done(&path, "All owners are subscribed.")
+        }
+        None => request.report_done("/subscriptions", "All owners have this already."),
+    }
 }
