@@ -7,9 +7,10 @@ use axum::Router;
 use axum::http::HeaderValue;
 use axum::http::header::CONTENT_DISPOSITION;
 use serde::Serialize;
+use serde_json::json;
 use xsieve_broker::{
     AlertFilter, AlertInfo, Broker, Caller, ChannelInfo, Error, Page, Paging, Span, SubscriptionId,
-    SubscriptionInfo, Time,
+    SubscriptionInfo, Time, from_json,
 };
 
 use super::form::Form;
@@ -32,6 +33,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/subscriptions/file", get(export))
         .route("/subscriptions/file", post(import))
         .route("/subscriptions/{id}", get(show_subscription))
+        .route("/subscriptions/{id}/mine", post(choose))
         .route("/subscriptions/{id}/delete", post(delete_subscription))
 }
 
@@ -148,6 +150,27 @@ impl<'a> Timeline<'a> {
         }
         Self { from, rows }
     }
+}
+
+async fn choose(
+    SignedIn(request, me): SignedIn,
+    Path(id): Path<SubscriptionId>,
+    form: Form,
+) -> PageResponse {
+    let (choice, success) = match form.text("do") {
+        "opt-out" => (json!({"opted_out": true}), "You have opted out."),
+        "opt-in" => (json!({"opted_out": false}), "You will be told again."),
+        _ => (
+            json!({"channels": form.all("channels")}),
+            "Your channels are saved.",
+        ),
+    };
+    let chosen = request
+        .broker
+        .subscriptions
+        .choose(&me, id, from_json(choice)?)
+        .await;
+    request.report(&format!("/subscriptions/{id}"), chosen, success)
 }
 
 async fn delete_subscription(

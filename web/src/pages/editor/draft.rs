@@ -11,9 +11,10 @@ use crate::pages::form::Form;
 use crate::pages::revision::{Revision, changed_meanwhile, is_unchanged};
 
 /// The options that are plain text both in the form and in the API.
-const TEXT_FIELDS: [&str; 12] = [
+const TEXT_FIELDS: [&str; 13] = [
     "name",
     "view",
+    "audience",
     "clear",
     "team",
     "scopes",
@@ -118,6 +119,10 @@ impl SubscriptionDraft {
         let mut spec = form.object(&TEXT_FIELDS);
         spec["xpath"] = form.text("xpath").trim().into();
         spec["channels"] = form.all("channels").into();
+        // Each owner chooses their own, and the form ticks one from the start.
+        if form.has("audience") {
+            spec["channels"] = json!([]);
+        }
         spec["notify"] = form.all("notify").into();
         spec["strict"] = form.has("strict").into();
         spec["list_open"] = form.has("list_open").into();

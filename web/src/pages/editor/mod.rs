@@ -72,6 +72,9 @@ async fn edit_subscription(
     Path(id): Path<SubscriptionId>,
 ) -> PageResponse {
     let saved = request.broker.subscriptions.get(&me, id).await?;
+    if !saved.can_change {
+        return request.redirect(&format!("/subscriptions/{id}"));
+    }
     if saved.spec.pattern.is_some() {
         return request.redirect(&format!("/patterns/{id}"));
     }

@@ -194,7 +194,8 @@ async fn subscription_names(
     broker: &Broker,
     me: &Caller,
 ) -> Result<Vec<(SubscriptionId, String)>, Error> {
-    let subscriptions = broker.subscriptions.list(me, &unpaged()).await?.items;
+    let mut subscriptions = broker.subscriptions.list(me, &unpaged()).await?.items;
+    subscriptions.retain(|subscription| subscription.for_owners.is_none());
     let names = subscriptions
         .into_iter()
         .map(|subscription| (subscription.id, subscription.spec.name));

@@ -83,7 +83,7 @@ impl Editor {
 
     /// Reads what the form holds beside the subscription's own fields.
     pub fn read_form(&mut self, form: &Form) -> Result<(), Error> {
-        self.wants_feed = form.has("new_feed");
+        self.wants_feed = form.has("new_feed") && !form.has("audience");
         if form.text("mode") != "builder" {
             return Ok(());
         }
