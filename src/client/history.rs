@@ -53,12 +53,18 @@ pub async fn coverage(connection: &Connection, view: &str, scope: Option<&str>) 
     }
 
     output::warnings(&reply);
+    let mut size = String::new();
+    // Whoever sees only their own records is not told it.
+    if !reply["bytes"].is_null() {
+        size = format!(
+            "; the view's history takes {} of {} bytes",
+            reply["bytes"], reply["most_bytes"]
+        );
+    }
     say!(
-        "{} publications, kept for {}; the view's history takes {} of {} bytes",
+        "{} publications, kept for {}{size}",
         reply["publications"],
-        output::cell(&reply["kept_for"]),
-        reply["bytes"],
-        reply["most_bytes"]
+        output::cell(&reply["kept_for"])
     );
     let mut periods = output::items_of(&reply["periods"]).to_vec();
     for period in &mut periods {

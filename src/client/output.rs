@@ -7,6 +7,9 @@ use serde_json::{Map, Value};
 
 pub use crate::console::{aligned, printable};
 
+/// The fields of these objects are too many for one line.
+const SPREAD_OUT: [&str; 2] = ["for_owners", "totals"];
+
 /// What is no list has no items.
 pub fn items_of(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
@@ -30,6 +33,9 @@ pub fn cell(value: &Value) -> String {
 /// An object is known by its name or its reply, if it has one.
 fn object_cell(fields: &Map<String, Value>) -> String {
     if let Some(name) = fields.get("name") {
+        if let Some(reason) = fields.get("reason") {
+            return format!("{} ({})", cell(name), cell(reason));
+        }
         return match fields.get("value") {
             Some(value) => format!("{} = {}", cell(name), cell(value)),
             None => cell(name),
@@ -76,6 +82,10 @@ pub fn fields(item: &Value) -> Result<()> {
     };
     let mut out = std::io::stdout().lock();
     for (name, value) in fields {
+        if SPREAD_OUT.contains(&name.as_str()) {
+            self::fields(value)?;
+            continue;
+        }
         let text = cell(value);
         if !text.is_empty() {
             writeln!(out, "{name}: {text}")?;

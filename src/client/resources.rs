@@ -17,7 +17,8 @@ const LISTS: [&str; 7] = [
     "members",
     "notify",
 ];
-const JSON_VALUES: [&str; 18] = [
+const JSON_VALUES: [&str; 19] = [
+    "opted_out",
     "cancel_when_gone",
     "fields",
     "header",

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::connection::Connection;
 use super::resources::{CHANNELS, INVITATIONS, PRODUCERS, SUBSCRIPTIONS, USERS, Verb};
@@ -14,6 +14,16 @@ use super::resources::{CHANNELS, INVITATIONS, PRODUCERS, SUBSCRIPTIONS, USERS, V
 pub enum SubscriptionVerb {
     #[command(flatten)]
     Usual(Verb),
+    /// Stop hearing from a subscription for all owners
+    OptOut { name: String },
+    /// Hear from a subscription for all owners again
+    OptIn { name: String },
+    /// Choose the channels on which a subscription for all owners tells you
+    Choose {
+        name: String,
+        /// With none, it tells you on your usual ones
+        channels: Vec<String>,
+    },
     /// Make many from a file of JSON Lines, all or nothing
     Import { file: PathBuf },
     /// Print them all as JSON Lines, for an import here or elsewhere
@@ -60,6 +70,20 @@ pub enum UserVerb {
 pub async fn subscriptions(connection: &Connection, verb: Option<SubscriptionVerb>) -> Result<()> {
     match verb.unwrap_or(SubscriptionVerb::Usual(Verb::List)) {
         SubscriptionVerb::Usual(verb) => SUBSCRIPTIONS.run(connection, Some(verb)).await,
+        SubscriptionVerb::OptOut { name } => {
+            choose(connection, &name, json!({"opted_out": true})).await
+        }
+        SubscriptionVerb::OptIn { name } => {
+            choose(connection, &name, json!({"opted_out": false})).await
+        }
+        SubscriptionVerb::Choose { name, channels } => {
+            let mut ids = Vec::new();
+            for channel in &channels {
+                ids.push(CHANNELS.id(connection, channel).await?);
+            }
+            let chosen = (!ids.is_empty()).then_some(ids);
+            choose(connection, &name, json!({"channels": chosen})).await
+        }
         SubscriptionVerb::Export => {
             let request = connection.request(Method::GET, &["subscriptions", "export"], &[])?;
             let response = connection.open(request).await?;
@@ -73,6 +97,13 @@ pub async fn subscriptions(connection: &Connection, verb: Option<SubscriptionVer
             connection.print_fields(&reply)
         }
     }
+}
+
+async fn choose(connection: &Connection, name: &str, choice: Value) -> Result<()> {
+    let id = SUBSCRIPTIONS.id(connection, name).await?;
+    let path = [SUBSCRIPTIONS.path, &id, "mine"];
+    let subscription = connection.call(Method::PATCH, &path, Some(&choice)).await?;
+    connection.print_fields(&subscription)
 }
 
 pub async fn channels(connection: &Connection, verb: Option<ChannelVerb>) -> Result<()> {

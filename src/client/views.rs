@@ -73,6 +73,9 @@ pub enum ViewVerb {
         /// Subscribe to all that you do not have yet, on all your channels
         #[arg(long, conflicts_with = "take")]
         take_all: bool,
+        /// Those to make once for everybody, who then hear of their own records
+        #[arg(long)]
+        for_owners: bool,
     },
     /// Delete a scope, which cancels its alerts
     DeleteScope { view: String, scope: String },
@@ -144,10 +147,19 @@ pub async fn manage(connection: &Connection, verb: Option<ViewVerb>) -> Result<(
             let publications = connection.list(&path, &[], limit).await?;
             connection.print_table(&publications, &["id", "at", "scope", "xml"])
         }
-        ViewVerb::Suggestions { view, take_all, .. } if take_all => {
-            take_all_suggestions(connection, &view).await
+        ViewVerb::Suggestions {
+            view,
+            take,
+            take_all,
+            for_owners,
+        } => {
+            let audience = for_owners.then_some("owners");
+            if take_all {
+                take_all_suggestions(connection, &view, audience).await
+            } else {
+                suggestions(connection, &view, audience, take).await
+            }
         }
-        ViewVerb::Suggestions { view, take, .. } => suggestions(connection, &view, take).await,
         ViewVerb::Coverage { view, scope } => {
             history::coverage(connection, &view, scope.as_deref()).await
         }
@@ -163,8 +175,16 @@ pub async fn manage(connection: &Connection, verb: Option<ViewVerb>) -> Result<(
     }
 }
 
-async fn suggestions(connection: &Connection, view: &str, take: Option<usize>) -> Result<()> {
-    let mut all = connection.list_all(&["views", view, "suggestions"]).await?;
+async fn suggestions(
+    connection: &Connection,
+    view: &str,
+    audience: Option<&str>,
+    take: Option<usize>,
+) -> Result<()> {
+    let path = ["views", view, "suggestions"];
+    let mut all = connection
+        .list(&path, &[("audience", audience)], usize::MAX)
+        .await?;
     if let Some(number) = take {
         let chosen = number.checked_sub(1).and_then(|index| all.get(index));
         let chosen = chosen.with_context(|| format!("there are {} suggestions", all.len()))?;
@@ -180,15 +200,20 @@ async fn suggestions(connection: &Connection, view: &str, take: Option<usize>) -
     connection.print_table(&all, &["n", "name", "xpath"])
 }
 
-async fn take_all_suggestions(connection: &Connection, view: &str) -> Result<()> {
+async fn take_all_suggestions(
+    connection: &Connection,
+    view: &str,
+    audience: Option<&str>,
+) -> Result<()> {
     let path = ["views", view, "suggestions"];
-    let reply = connection.post(&path, None).await?;
+    let request = connection.request(Method::POST, &path, &[("audience", audience)])?;
+    let reply = connection.send(request).await?;
     let taken = reply["items"]
         .as_array()
         .context("the reply has no items")?;
     if taken.is_empty() {
         remark!("there is no suggestion that you do not have already");
-    } else if output::items_of(&taken[0]["channels"]).is_empty() {
+    } else if audience.is_none() && output::items_of(&taken[0]["channels"]).is_empty() {
         remark!("warning: you have no channel, so these tell nobody until you give them one");
     }
     connection.print_table(taken, &["id", "name", "view", "state"])
