@@ -90,14 +90,15 @@ impl<'d> KeyedSnapshot<'d> {
         matches
     }
 
-    /// The keys that have alerts in the scope, and no record here.
+    /// The keys that have alerts in the scope, and no record here. They are in order, as reports list them so.
     fn missing_keys(&self, scope: &Scope) -> Vec<Key> {
-        scope
+        let missing = scope
             .alerts
             .keys()
-            .filter(|key| !self.slot_of_key.contains_key(*key))
-            .cloned()
-            .collect()
+            .filter(|key| !self.slot_of_key.contains_key(*key));
+        let mut missing: Vec<Key> = missing.cloned().collect();
+        missing.sort_unstable();
+        missing
     }
 }
 
