@@ -36,6 +36,10 @@ pub struct StoredDocument {
 
 /// What was accepted once must be read again, whatever the limits are now.
 pub fn read_stored(body: &[u8]) -> Result<Vec<Document>> {
+    // An owner's part of a publication may be empty.
+    if body.is_empty() {
+        return Ok(Vec::new());
+    }
     let reader = Reader::new()
         .max_bytes(usize::MAX)
         .max_depth(usize::MAX)
