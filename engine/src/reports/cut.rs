@@ -147,16 +147,25 @@ fn share_out(mut claims: Vec<&mut usize>, mut room: usize) -> usize {
 /// any.
 pub fn part_length(entries: &[Entry], with_events: bool, most_items: usize) -> usize {
     let mut bytes = 0;
-    for (count, entry) in entries.iter().take(most_items).enumerate() {
+    let mut items = 0;
+    let mut shared_lines = BTreeSet::new();
+    for (place, entry) in entries.iter().enumerate() {
+        if entry
+            .shared_line()
+            .is_some_and(|line| !shared_lines.insert(line))
+        {
+            continue;
+        }
+        items += 1;
         bytes += BYTES_BESIDE_THE_EVENT;
         if with_events && let Some(event) = entry.notice.details.event {
             bytes += event.bytes();
         }
-        if bytes > PART_BYTES && count > 0 {
-            return count;
+        if items > most_items || (bytes > PART_BYTES && place > 0) {
+            return place;
         }
     }
-    entries.len().min(most_items)
+    entries.len()
 }
 
 impl Content {
