@@ -1,7 +1,7 @@
 //! Short ways to write what is published, and to read what is told.
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use xsieve_notifiers::{Item, Report};
 
 /// Writes `a=9 b=1` as a document of records, each with a name and a load.
@@ -12,6 +12,22 @@ pub fn hosts(loads: &str) -> String {
         records += &format!("<h n='{name}' load='{load}'/>");
     }
     format!("<c site='RAL'>{records}</c>")
+}
+
+/// Writes `a=9@ada b=1@bob` as [`hosts`] does, with the owners of each record.
+pub fn owned_hosts(loads: &str) -> String {
+    let mut records = String::new();
+    for record in loads.split_whitespace() {
+        let (name, rest) = record.split_once('=').unwrap();
+        let (load, owners) = rest.split_once('@').unwrap();
+        records += &format!("<h n='{name}' load='{load}' of='{owners}'/>");
+    }
+    format!("<c site='RAL'>{records}</c>")
+}
+
+/// These are the settings of a view of [`owned_hosts`] that has no readers.
+pub fn view_with_owners(mode: &str) -> Value {
+    json!({"mode": mode, "belongs_to": "@of", "readers": []})
 }
 
 /// Writes the same load for many hosts, as in `h0=9 h1=9 `.

@@ -10,6 +10,7 @@
 )]
 
 mod alerts;
+mod audience;
 mod background;
 mod blindness;
 mod boards;
@@ -23,10 +24,13 @@ mod fields;
 mod frequency;
 mod history;
 mod holding_back;
+mod job_mail;
 mod journal;
 mod logins;
 mod model;
+mod newcomers;
 mod order;
+mod owners;
 mod patterns;
 mod receiver;
 mod recipes;

@@ -1,7 +1,7 @@
 //! A kind of channel that remembers what it is sent, and answers as the test tells it to.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use async_trait::async_trait;
 use xsieve_broker::{Broker, Result};
@@ -31,6 +31,7 @@ struct ReceiverState {
     answers: HashMap<String, Outcome>,
     refusals: HashMap<String, Refusal>,
     delivered: Vec<DeliveredReport>,
+    links: HashMap<String, Vec<String>>,
     /// This broker loses its store as the next report is taken.
     broker_to_crash: Option<Broker>,
 }
@@ -82,6 +83,11 @@ impl FakeReceiver {
     /// Returns the reports that any address has taken, and forgets them.
     pub fn take_delivered(&self) -> Vec<DeliveredReport> {
         std::mem::take(&mut self.state().delivered)
+    }
+
+    /// Returns the links of the account emails that the address has got since the last call.
+    pub fn take_links(&self, address: &str) -> Vec<String> {
+        self.state().links.remove(address).unwrap_or_default()
     }
 
     fn state(&self) -> MutexGuard<'_, ReceiverState> {
@@ -149,5 +155,39 @@ impl Channel for FakeReceiver {
             }
         }
         outcome
+    }
+}
+
+/// The same receiver, as a kind of channel that reaches people.
+pub struct FakeMail(pub Arc<FakeReceiver>);
+
+#[async_trait]
+impl Channel for FakeMail {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            kind: "mail",
+            reach: xsieve_notifiers::Reach::Personal,
+            max_items: 100,
+            formats: &[],
+            choices: &[],
+            takes_password_resets: true,
+        }
+    }
+
+    fn check(&self, address: &str) -> Result<String> {
+        Ok(address.into())
+    }
+
+    async fn send(&self, to: &Destination, message: &Message) -> Outcome {
+        let Message::AccountEmail(email) = message else {
+            return self.0.send(to, message).await;
+        };
+        let mut state = self.0.state();
+        state
+            .links
+            .entry(to.address.clone())
+            .or_default()
+            .push(email.link.clone());
+        Outcome::Delivered("250".into())
     }
 }

@@ -7,14 +7,14 @@ use tempfile::TempDir;
 use xsieve_broker::{
     AlertFilter, AlertInfo, Broker, Caller, ChannelId, Database, DeliveryId, DeliverySettings,
     Explanation, Paging, Parts, Patch, Publication, Receipt, Result, ScopeInfo, Settings,
-    SilenceId, SubscriptionId,
+    SilenceId, SubscriptionId, UserId,
 };
-use xsieve_notifiers::{Item, Report};
+use xsieve_notifiers::{Channel, Item, Report};
 use xsieve_store::sql;
 use xsieve_testkit::{TestClock, new_database, span, spec};
 
 use crate::data::{hosts, outline_all, word_for};
-use crate::receiver::FakeReceiver;
+use crate::receiver::{FakeMail, FakeReceiver};
 
 const ADMIN_TOKEN: &str = "secret";
 
@@ -52,11 +52,15 @@ async fn open(
     clock: &Arc<TestClock>,
     receiver: &Arc<FakeReceiver>,
 ) -> Result<Broker> {
+    let mut channels: Vec<Arc<dyn Channel>> = vec![receiver.clone()];
+    if settings.sign_up.email.is_some() {
+        channels.push(Arc::new(FakeMail(receiver.clone())));
+    }
     let parts = Parts {
         database: database.clone(),
         settings: settings.clone(),
         clock: clock.clone(),
-        channels: vec![receiver.clone()],
+        channels,
         views: Vec::new(),
         sources: Vec::new(),
     };
@@ -156,6 +160,27 @@ impl World {
 
         let channel = self.add_channel(&user, name).await;
         (user, channel)
+    }
+
+    pub async fn try_change_user(&self, user: UserId, change: Value) -> Result {
+        self.broker
+            .users
+            .change(&self.admin, user, spec(change))
+            .await?;
+        Ok(())
+    }
+
+    pub async fn change_user(&self, user: UserId, change: Value) {
+        self.try_change_user(user, change).await.unwrap();
+    }
+
+    /// Unless `options` says otherwise, it tells every owner of their loads above 5.
+    pub async fn subscribe_owners(&self, options: Value) -> SubscriptionId {
+        self.subscribe(merged(
+            json!({"audience": "owners", "channels": []}),
+            options,
+        ))
+        .await
     }
 
     /// Makes the team `ops`, or changes its members.
@@ -316,16 +341,24 @@ impl World {
 
     /// Returns the administrator's alerts, oldest first.
     pub async fn alerts(&self) -> Vec<AlertInfo> {
+        self.alerts_of(&self.admin).await
+    }
+
+    pub async fn alerts_of(&self, user: &Caller) -> Vec<AlertInfo> {
         let filter = AlertFilter::default();
         let paging = Paging::first(1000);
-        let newest_first = self.broker.alerts.list(&self.admin, &filter, &paging).await;
+        let newest_first = self.broker.alerts.list(user, &filter, &paging).await;
         newest_first.unwrap().items.into_iter().rev().collect()
     }
 
     /// Sums up the [`Self::alerts`], as in `a open, b restored`.
     pub async fn states(&self) -> String {
+        self.states_of(&self.admin).await
+    }
+
+    pub async fn states_of(&self, user: &Caller) -> String {
         let mut states = Vec::new();
-        for alert in self.alerts().await {
+        for alert in self.alerts_of(user).await {
             let key = alert.key.as_deref().unwrap_or("null");
             states.push(format!("{key} {}", word_for(alert.state)));
         }
