@@ -9,6 +9,7 @@ mod email;
 mod forms;
 mod limits;
 mod matching;
+mod own_records;
 mod previews;
 mod report_stream;
 mod serving;

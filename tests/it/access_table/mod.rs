@@ -61,15 +61,15 @@ impl Audience {
 }
 
 /// A line of the table. Its path and its body may name things in braces.
-struct AccessRule {
+pub struct AccessRule {
     audience: Audience,
-    method: Method,
-    path: &'static str,
-    body: &'static str,
+    pub method: Method,
+    pub path: &'static str,
+    pub body: &'static str,
 }
 
 impl AccessRule {
-    fn all() -> Vec<Self> {
+    pub fn all() -> Vec<Self> {
         let is_rule = |line: &&str| !line.is_empty() && !line.starts_with('#');
         TABLE.lines().filter(is_rule).map(Self::read).collect()
     }

@@ -60,9 +60,13 @@ pub struct Browser {
 
 impl Browser {
     pub fn new(server: &Server) -> Self {
+        Self::at(&server.url, &server.http)
+    }
+
+    pub fn at(url: &str, http: &Client) -> Self {
         Self {
-            http: server.http.clone(),
-            site: server.url.parse().unwrap(),
+            http: http.clone(),
+            site: url.parse().unwrap(),
             cookies: BTreeMap::new(),
         }
     }

@@ -8,4 +8,4 @@ pub mod soap;
 
 pub use browser::{Browser, WebPage};
 pub use command::{Finished, run, xsieve};
-pub use server::{ADMIN, ALLOW_LOOPBACK, QUICK_RETRIES, Server, text};
+pub use server::{ADMIN, ALLOW_LOOPBACK, QUICK_RETRIES, Server, http_client, text};

@@ -261,7 +261,7 @@ fn read_url(process: &mut Child) -> String {
     url.expect("the broker did not start").to_owned()
 }
 
-fn http_client() -> Client {
+pub fn http_client() -> Client {
     #[allow(deprecated, reason = "the binary uses this provider")]
     let _ = rustls::crypto::ring::default_provider().install_default();
 
