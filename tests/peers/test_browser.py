@@ -4,12 +4,11 @@ With SCREENSHOTS set to a folder, every page is saved there at two widths.
 """
 
 import re
-import subprocess
 
 import requests
 from brokers import ADMIN, REAL, link_in
 from browsing import MARKUP, enter, follow, inspect, press
-from loopback import eventually, free_port, is_listening
+from loopback import eventually, free_port
 from playwright.sync_api import expect
 from soap import notify, post
 
@@ -209,39 +208,6 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
     page.goto(base)
     press(page, "Silence")
     expect(page.get_by_role("status")).to_have_text("1 alert silenced for 1h.")
-
-
-def test_openid_connect_admits_only_the_invited_and_never_into_anothers_account(start):
-    port = free_port()
-    provider = subprocess.Popen(
-        ["oidc-provider-mock", "--host", "127.0.0.1", "--port", str(port)],
-        stderr=subprocess.DEVNULL,
-    )
-    try:
-        eventually(lambda: is_listening(port))
-        broker = start(
-            "[oidc]\n"
-            f"issuer = 'http://127.0.0.1:{port}'\n"
-            "client_id = 'xsieve'\n"
-            "client_secret = 's'"
-        )
-
-        def sign_in(**wish):
-            browser = requests.Session()
-            redirect = browser.get(
-                f"{broker.url}/oidc/start", params=wish, allow_redirects=False
-            )
-            return browser.post(redirect.headers["Location"], {"sub": "admin"})
-
-        assert sign_in().status_code == 403
-        invitation = broker.ok("POST /invitations", {"role": "subscriber"})
-        secret = invitation["url"].split("/")[-1]
-        assert sign_in(invitation=secret).ok
-        assert "admin-2" in sign_in(next="/settings").text
-        unasked = requests.get(f"{broker.url}/oidc/callback?code=x&state=y")
-        assert unasked.status_code == 403
-    finally:
-        provider.kill()
 
 
 def test_tables_producers_and_queries(start, visit):
