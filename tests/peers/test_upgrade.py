@@ -26,6 +26,14 @@ view = "cron"
 kind = "heartbeat"
 within = "36500d"
 """
+NO_ACCOUNTS_YET = """[smtp]
+host = "127.0.0.1"
+from = "x@example.org"
+[accounts]
+email = "{name}@example.org"
+exclude = ["ada"]
+new_per_hour = 0
+"""
 COUNTS = [0, *range(65)]
 
 
@@ -89,6 +97,18 @@ def fill_history(broker):
         eventually(lambda: store.execute("SELECT * FROM history_runs").fetchall())
     for count in COUNTS[-2:]:
         broker.ok("POST /views/counts/publications", counted(count))
+
+
+def fill_owners(broker):
+    """Leaves an owner's alert, a choice, and a job that waits."""
+    view = {"split": "/c/j", "key": "@n", "belongs_to": "@of", "readers": []}
+    for name, mode in [("queue", "snapshot"), ("ended", "stream")]:
+        broker.ok(f"PUT /views/{name}", {**view, "mode": mode})
+        for_owners = {"name": name, "view": name, "xpath": "//j", "audience": "owners"}
+        subscription = broker.ok("POST /subscriptions", for_owners)
+    broker.ok(f"PATCH /subscriptions/{subscription['id']}/mine", {"opted_out": True})
+    broker.ok("POST /views/queue/publications", b"<c><j n='1' of='admin'/></c>")
+    broker.ok("POST /views/ended/publications", b"<c><j n='2' of='newcomer'/></c>")
 
 
 def counted(count):
@@ -206,13 +226,28 @@ def test_packed_history_and_series_are_kept(start, tmp_path):
     assert broker.ok("POST /views/counts/publications", counted(1))["opened"] == 1
 
 
+def test_owners_alerts_choices_and_waiting_jobs_are_kept(start, tmp_path, mailbox):
+    with closing(sqlite3.connect(tmp_path / "xsieve.db")) as store:
+        store.executescript((ROOT / "tests/stores/format-8.sql").read_text())
+    accounts = "[accounts]\nemail = '{name}@example.org'"
+    broker = start(f"data = '{tmp_path}'\n{mailbox.config()}{accounts}")
+    assert mailbox.wait(0)["To"] == "newcomer@example.org"
+
+    by_name = {each["name"]: each for each in broker.items("/subscriptions")}
+    assert by_name["queue"]["open"] == 1
+    assert by_name["ended"]["for_owners"]["mine"]["opted_out"]
+    broker.ok("POST /views/queue/publications", b"<c><j n='1' of='ada'/></c>")
+    assert broker.states()["1"] == "cancelled"
+
+
 def write_dump():
     with tempfile.TemporaryDirectory() as folder:
-        broker = Broker(Path(folder) / "broker", CONFIG, 0, {})
+        broker = Broker(Path(folder) / "broker", CONFIG + NO_ACCOUNTS_YET, 0, {})
         with closing(sqlite3.connect(broker.folder / "xsieve-data/xsieve.db")) as store:
             try:
                 fill(broker)
                 fill_history(broker)
+                fill_owners(broker)
                 eventually(
                     lambda: store.execute("SELECT * FROM pattern_states").fetchall()
                 )
@@ -221,6 +256,8 @@ def write_dump():
                 broker.process.wait()
             # An idle pull point is deleted, and the dump must serve for years.
             store.execute("UPDATE wsn_pull_points SET used_at = used_at * 2")
+            # Nor may a job that waits for its owner's account be forgotten.
+            store.execute("UPDATE awaited_records SET at = at * 2")
             print(*store.iterdump(), sep="\n")
 
 
