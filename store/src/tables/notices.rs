@@ -3,7 +3,7 @@
 //! The column `lane` is the report schedule. A row has notices of any number of subscriptions, and
 //! only one from before format 4 names its own in the column `subscription`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use xsieve_engine::codec::{compress, decompress};
 use xsieve_engine::journal::{read_notice_row, write_notice_row};
@@ -230,10 +230,11 @@ pub fn make_holds_due() -> Statement {
 
 /// Ends the holds that are due, and wakes the schedules of their reports. Says whether there was any.
 pub async fn release_due_holds(store: &Store, now: Time) -> Result<bool> {
-    let select = "SELECT DISTINCT channel, lane FROM notices WHERE held_until <= ? \
-        ORDER BY channel, lane";
+    // With DISTINCT or ORDER BY, SQLite would read the whole table by its other index.
+    let select = "SELECT channel, lane FROM notices WHERE held_until <= ?";
     let read = |row: &Row| Ok((row.read("channel")?, row.read("lane")?));
-    let schedules: Vec<(ChannelId, ReportSchedule)> = store.all(sql!(select, now), read).await?;
+    let due = store.all(sql!(select, now), read).await?;
+    let schedules: BTreeSet<(ChannelId, ReportSchedule)> = due.into_iter().collect();
     if schedules.is_empty() {
         return Ok(false);
     }
