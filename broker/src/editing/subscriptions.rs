@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use xsieve_engine::catalog::{
     Entity, Owner, Silence, Subscription, SubscriptionKind, SubscriptionRecord, check_options,
-    check_unless, is_glob,
+    check_unless, glob_matches, is_glob,
 };
 use xsieve_engine::journal::Decision;
 use xsieve_engine::rules::ReportSchedule;
@@ -74,9 +74,7 @@ impl Edit<'_> {
             record.created_at = before.created_at;
         }
         match before {
-            Some(before) if before.to_spec().matches_like(&record.spec) => {
-                record.since = before.since
-            }
+            Some(before) if self.matches_as_before(before, &record) => record.since = before.since,
             // What waited for the pattern as it was means nothing to it now.
             _ if record.spec.pattern.is_some() => {
                 patterns::restart(&mut self.batch, id, record.since)
@@ -89,6 +87,15 @@ impl Edit<'_> {
             self.follow_change(before)?;
         }
         Ok(id)
+    }
+
+    /// In a view with owners, another user or team has other records.
+    fn matches_as_before(&self, before: &Subscription, after: &SubscriptionRecord) -> bool {
+        let mut views = self.views.values();
+        let sees_other_records = before.owner != after.owner
+            && !before.is_for_owners()
+            && views.any(|view| view.has_owners() && glob_matches(&after.spec.view, view.name()));
+        !sees_other_records && before.to_spec().matches_like(&after.spec)
     }
 
     /// A subscription that has lost its view can still be changed in other ways.

@@ -4,7 +4,7 @@ use serde_json::json;
 use xsieve_broker::Caller;
 use xsieve_testkit::assert_contains;
 
-use crate::data::{owned_hosts, view_with_owners};
+use crate::data::{owned_hosts, sorted_items, view_with_owners};
 use crate::world::World;
 
 /// Ada follows her own loads above 5.
@@ -182,4 +182,29 @@ async fn a_function_of_time_does_not_remember_a_record_from_when_it_was_anothers
         world.advance("1m");
         assert_eq!(told_to_ada(&world, loads).await, expected);
     }
+}
+
+#[tokio::test]
+async fn a_subscription_that_passes_to_a_team_takes_no_record_with_it() {
+    let world = World::new(view_with_owners("snapshot")).await;
+    let (ada, channel) = world.add_user("ada").await;
+    let (bob, _) = world.add_user("bob").await;
+    world.put_team(&["ada", "bob"]).await;
+    let subscription = world
+        .subscribe_as(&ada, json!({"channels": [channel]}))
+        .await;
+    told_to_ada(&world, "past=9@ada").await;
+    told_to_ada(&world, "hers=9@ada theirs=9@ops both=9@ada,ops").await;
+
+    world
+        .try_edit_as(&ada, subscription, json!({"team": "ops"}))
+        .await
+        .unwrap();
+    assert_eq!(
+        sorted_items(&world.states_of(&bob).await),
+        ["both open", "theirs open"]
+    );
+    let told = world.told("ada").await;
+    assert_contains(&told, "cancelled hers");
+    assert_contains(&told, "matched theirs");
 }

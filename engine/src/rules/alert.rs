@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Acknowledgement, Key};
-use crate::catalog::{Grounds, Owner};
+use crate::catalog::{Grounds, Owner, Subscription};
 use crate::events::EventRef;
 use crate::time::earliest;
 use crate::{AlertId, ChannelId, Status, SubscriptionId, Time, UserId};
@@ -254,6 +254,11 @@ impl Alert {
         }
         self.details = details;
         self.unsaved = true;
+    }
+
+    /// The record was its owner's, and so must not pass to another with the subscription.
+    pub(super) fn is_left_behind_by(&self, subscription: &Subscription) -> bool {
+        self.grounds == Grounds::Owner && self.owner != subscription.owner.number()
     }
 
     pub(super) fn set_owner(&mut self, owner: Owner) {

@@ -63,6 +63,10 @@ impl ScopeUpdate<'_> {
             return;
         }
 
+        if alert.is_left_behind_by(subscription) {
+            self.cancel(alert, "the subscription has another owner now");
+            return;
+        }
         // A detection has the grounds of its events, which may be of several views.
         if alert.grounds != audience.grounds() && subscription.pattern().is_none() {
             self.cancel(

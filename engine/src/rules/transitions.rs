@@ -128,11 +128,13 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
             return;
         };
         let subscription = audience.subscription;
-        if alert.grounds != audience.grounds() || alert.rule != self.key_rule(subscription) {
+        if alert.is_left_behind_by(subscription)
+            || alert.grounds != audience.grounds()
+            || alert.rule != self.key_rule(subscription)
+        {
             return;
         }
-        // A subscription may have been handed to a team, whose records it then sees.
-        alert.set_owner(audience.owner());
+
         if self.has_changed_hands(alert, presence, cause) {
             self.cancel(alert, CHANGED_HANDS);
             return;
@@ -213,7 +215,10 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
             .binary_search_by_key(&hit.identity(), Alert::identity)
             .ok()?;
         let earlier = &mut alerts[index];
-        if earlier.rule != self.key_rule(hit.subscription) || earlier.grounds != hit.grounds {
+        if earlier.rule != self.key_rule(hit.subscription)
+            || earlier.grounds != hit.grounds
+            || earlier.is_left_behind_by(hit.subscription)
+        {
             return None;
         }
         Some(earlier)

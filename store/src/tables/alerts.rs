@@ -455,8 +455,9 @@ pub(crate) fn scopes_with_live(
         .then(place)
 }
 
+/// What was seen as a record's owner stays with that owner.
 pub(crate) fn hand_over(subscription: SubscriptionId, owner: i64) -> Statement {
-    let update = "UPDATE alerts SET owner = ? WHERE subscription = ?";
+    let update = "UPDATE alerts SET owner = ? WHERE grounds = 0 AND subscription = ?";
     sql!(update, owner, subscription)
 }
 
