@@ -208,3 +208,20 @@ async fn a_subscription_that_passes_to_a_team_takes_no_record_with_it() {
     assert_contains(&told, "cancelled hers");
     assert_contains(&told, "matched theirs");
 }
+
+#[tokio::test]
+async fn a_record_that_split_passes_over_is_no_context_for_an_owner() {
+    let view = json!({"split": "//*[@load]", "belongs_to": "@of", "readers": []});
+    let world = World::new(view).await;
+    let (ada, channel) = world.add_user("ada").await;
+    world
+        .subscribe_as(&ada, json!({"channels": [channel]}))
+        .await;
+    let passed_over = "<h n='hidden'/><other of='bob' n='hidden'/>";
+    let rack = format!("<rack><name>r1</name>{passed_over}<h n='a' load='9' of='ada'/></rack>");
+    world.send(&format!("<c>{passed_over}{rack}</c>")).await;
+
+    let event = world.first_item("ada").await.event.unwrap();
+    assert_contains(&event, "r1");
+    assert!(!event.contains("hidden"), "{event}");
+}

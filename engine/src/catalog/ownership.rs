@@ -47,14 +47,19 @@ impl View {
 
     /// A record that holds another, or lies in one, has no owner, as its event would show the other.
     pub(crate) fn owner_names(&self, event: &Document, record: Node) -> OwnerNames {
+        if !self.has_owners() || self.has_several_records(event) {
+            return OwnerNames::default();
+        }
+        self.names_at(event, record)
+    }
+
+    /// What `belongs_to` gives for an element, whether or not that is a record.
+    pub(crate) fn names_at(&self, event: &Document, element: Node) -> OwnerNames {
         let Some(belongs_to) = &self.belongs_to else {
             return OwnerNames::default();
         };
-        if self.has_several_records(event) {
-            return OwnerNames::default();
-        }
 
-        let lists = belongs_to.on(event).strings(record).unwrap_or_default();
+        let lists = belongs_to.on(event).strings(element).unwrap_or_default();
         let mut names = Vec::new();
         for name in lists.iter().flat_map(|list| list.split(',')) {
             let name = name.trim();

@@ -15,6 +15,7 @@ use crate::{Result, Time};
 
 /// A record's event, without the view's fields.
 pub(crate) struct OwnedRecord<'e> {
+    view: &'e View,
     pub event: &'e Document,
     pub node: Node,
     pub names: OwnerNames,
@@ -22,30 +23,55 @@ pub(crate) struct OwnedRecord<'e> {
 
 impl<'e> OwnedRecord<'e> {
     /// Gives `None` if the record has no owner.
-    pub fn new(view: &View, event: &'e Document, node: Node) -> Option<Self> {
+    pub fn new(view: &'e View, event: &'e Document, node: Node) -> Option<Self> {
         let names = view.owner_names(event, node);
-        (!names.is_empty()).then_some(Self { event, node, names })
+        (!names.is_empty()).then_some(Self {
+            view,
+            event,
+            node,
+            names,
+        })
     }
 
-    /// An event has some of its record's siblings for context. One that is named like the record is
-    /// no context, but somebody's record that `split` passes over.
-    fn is_lookalike(&self, node: Node) -> bool {
+    /// An event has some of its ancestors' children for context. One that is named like the record,
+    /// or has other owners, is no context, but somebody's record that `split` passes over.
+    fn lookalikes(&self) -> Vec<Node> {
         let event = self.event;
-        node != self.node
-            && event.parent(node) == event.parent(self.node)
-            && event.local_name(node) == event.local_name(self.node)
+        let mut context = Vec::new();
+        let mut on_the_way = self.node;
+        while let Some(ancestor) = event.parent(on_the_way) {
+            context.extend(
+                event
+                    .elements_in(ancestor)
+                    .filter(|&child| child != on_the_way),
+            );
+            on_the_way = ancestor;
+        }
+
+        let mut lookalikes = Vec::new();
+        while let Some(element) = context.pop() {
+            if self.is_lookalike(element) {
+                lookalikes.push(element);
+            } else {
+                context.extend(event.elements_in(element));
+            }
+        }
+        lookalikes
     }
 
-    fn has_lookalikes(&self) -> bool {
-        let parent = self.event.parent(self.node).unwrap_or(Node::ROOT);
-        let mut siblings = self.event.elements_in(parent);
-        siblings.any(|sibling| self.is_lookalike(sibling))
+    fn is_lookalike(&self, element: Node) -> bool {
+        if self.event.local_name(element) == self.event.local_name(self.node) {
+            return true;
+        }
+        let names = self.view.names_at(self.event, element);
+        !names.is_empty() && names != self.names
     }
 
     pub fn to_stored(&self, key: Key, at: Time) -> StoredRecord {
+        let lookalikes = self.lookalikes();
         StoredRecord {
             key,
-            event: self.event.to_xml_without(|node| self.is_lookalike(node)),
+            event: self.event.to_xml_without(|node| lookalikes.contains(&node)),
             depth: StoredRecord::depth_of(self.event, self.node),
             at,
         }
@@ -53,8 +79,9 @@ impl<'e> OwnedRecord<'e> {
 
     /// Gives the event as subscriptions see it, with the view's fields, and the record within it.
     /// It is `None` if that is the event itself.
-    pub fn prepared(&self, view: &View, at: Time) -> Result<Option<(Document, Node)>> {
-        if self.has_lookalikes() {
+    pub fn prepared(&self, at: Time) -> Result<Option<(Document, Node)>> {
+        let view = self.view;
+        if !self.lookalikes().is_empty() {
             return self.to_stored(None, at).parse_with_fields(view).map(Some);
         }
         let with_fields = view.with_fields(self.event, &[self.node])?;

@@ -159,7 +159,7 @@ impl<'a> ScopeUpdate<'a> {
             return Ok(());
         }
 
-        let prepared = owned.prepared(self.view, record.at)?;
+        let prepared = owned.prepared(record.at)?;
         let (shared_event, node) = match &prepared {
             Some((event, node)) => (event, *node),
             None => (owned.event, owned.node),

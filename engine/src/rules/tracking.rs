@@ -117,7 +117,7 @@ impl<'a> ScopeUpdate<'a> {
                 else {
                     continue;
                 };
-                let prepared = owned.prepared(self.view, past.at)?;
+                let prepared = owned.prepared(past.at)?;
                 let (mut event, node) =
                     prepared.unwrap_or_else(|| (owned.event.clone(), owned.node));
                 self.budgets.add_own_document(self.catalog, watcher, &event);
