@@ -77,18 +77,23 @@ pub fn table(items: &[Value], columns: &[&str]) -> Result<()> {
 
 /// Prints an object's fields that say something, one a line.
 pub fn fields(item: &Value) -> Result<()> {
+    indented_fields(item, "")
+}
+
+fn indented_fields(item: &Value, indent: &str) -> Result<()> {
     let Some(fields) = item.as_object() else {
         return Ok(());
     };
     let mut out = std::io::stdout().lock();
     for (name, value) in fields {
         if SPREAD_OUT.contains(&name.as_str()) {
-            self::fields(value)?;
+            writeln!(out, "{indent}{name}:")?;
+            indented_fields(value, &format!("{indent}  "))?;
             continue;
         }
         let text = cell(value);
         if !text.is_empty() {
-            writeln!(out, "{name}: {text}")?;
+            writeln!(out, "{indent}{name}: {text}")?;
         }
     }
     Ok(())

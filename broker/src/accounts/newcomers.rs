@@ -61,7 +61,7 @@ impl Newcomers {
             newcomers::delete(&mut batch, &settled);
             self.node.store.write(batch).await?;
         }
-        if room_for_accounts(&catalog, self.node.now()) == 0 {
+        if catalog.room_for_accounts(self.node.now()) == 0 {
             return Ok(());
         }
         match self.node.settings.directory.clone() {
@@ -133,21 +133,9 @@ fn can_get_account(catalog: &Catalog, name: &str) -> bool {
     catalog.named(name).is_none() && catalog.sign_up.address_of(name).is_ok()
 }
 
-/// The accounts themselves are the count, so the cap holds over all nodes and restarts.
-fn room_for_accounts(catalog: &Catalog, now: Time) -> usize {
-    let since = now - Span::hours(1);
-    let is_recent = |user: &User| user.origin == AccountOrigin::Data && user.created_at > since;
-    let recent = catalog
-        .users
-        .values()
-        .filter(|user| is_recent(user))
-        .count();
-    catalog.sign_up.new_per_hour.saturating_sub(recent)
-}
-
 fn first_in_line(edit: &Edit<'_>, names: &[String]) -> Vec<String> {
     let fit = names.iter().filter(|name| can_get_account(edit, name));
-    fit.take(room_for_accounts(edit, edit.now))
+    fit.take(edit.room_for_accounts(edit.now))
         .cloned()
         .collect()
 }

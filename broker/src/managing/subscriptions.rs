@@ -191,7 +191,7 @@ impl Subscriptions {
                 open,
                 warning: warnings.remove(&id),
                 can_change: catalog.can_change_subscription(&caller.user, subscription),
-                for_owners: ForOwners::of(store, catalog, caller, subscription).await?,
+                for_owners: ForOwners::of(&self.node, catalog, caller, subscription).await?,
                 created_at: subscription.created_at,
             });
         }

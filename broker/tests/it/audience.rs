@@ -240,3 +240,35 @@ async fn those_who_wait_for_an_alerts_end_hear_that_it_is_deleted() {
     assert_eq!(site.told().await, ["warning", ""]);
     assert_eq!(site.world.states_of(&site.ada).await, "a cancelled");
 }
+
+#[tokio::test]
+async fn a_disabled_owner_keeps_their_alerts_and_shows_as_not_told() {
+    let site = Site::new(json!({})).await;
+    let world = &site.world;
+    site.publish("a=9@ada").await;
+    let alert = world.alerts_of(&site.ada).await[0].id;
+    let request = AckRequest::default();
+    world
+        .broker
+        .acknowledgements
+        .add_to_these(&site.ada, &[alert], &request)
+        .await
+        .unwrap();
+
+    world
+        .change_user(site.ada.id(), json!({"disabled": true}))
+        .await;
+    assert_eq!(site.publish("a=9@ada b=9@ada c=9@").await, ["", ""]);
+    let totals = &site.shown_to(&world.admin).await["for_owners"]["totals"];
+    assert_contains(&totals["untold"][0].to_string(), "belongs_to gives no name");
+    assert_eq!(
+        totals["untold"][1],
+        json!({"name": "ada", "reason": "is disabled"})
+    );
+
+    world
+        .change_user(site.ada.id(), json!({"disabled": false}))
+        .await;
+    assert_contains(&world.told("ada").await, "matched b");
+    assert!(world.alerts_of(&site.ada).await[0].acknowledged);
+}

@@ -102,8 +102,8 @@ impl Catalog {
         }
     }
 
-    /// The users and teams that have these names, and the members of those teams. Disabled users
-    /// are left out.
+    /// The users and teams that have these names, and the members of those teams. A disabled user
+    /// is told nothing, but keeps their records and alerts.
     pub(crate) fn holders_of(&self, names: &OwnerNames) -> SmallVec<[Owner; 2]> {
         let mut holders = SmallVec::<[Owner; 2]>::new();
         for holder in names.iter().filter_map(|name| self.holder_of(name)) {
@@ -115,8 +115,6 @@ impl Catalog {
         holders.sort_unstable();
         holders.dedup();
 
-        let is_disabled = |user: UserId| self.active_user(user).is_none();
-        holders.retain(|holder| !matches!(*holder, Owner::User(user) if is_disabled(user)));
         holders
     }
 }

@@ -145,7 +145,6 @@ enum Claim<'c> {
         name: &'c str,
         role: super::Role,
         is_verified: bool,
-        is_active: bool,
     },
     Team {
         name: &'c str,
@@ -200,7 +199,6 @@ impl Catalog {
             name: &user.name,
             role: user.role,
             is_verified: !user.has_unverified_name,
-            is_active: user.is_active(),
         })
     }
 

@@ -3,9 +3,9 @@
 
 use serde::Deserialize;
 
-use super::glob_matches;
-use crate::Result;
+use super::{AccountOrigin, Catalog, User, glob_matches};
 use crate::error::require_setting;
+use crate::{Result, Span, Time};
 
 const PLACEHOLDER: &str = "{name}";
 const LONGEST_NAME: usize = 64;
@@ -93,6 +93,16 @@ impl SignUp {
         let address = address.to_lowercase();
         let name = address.strip_prefix(before)?.strip_suffix(after)?;
         is_a_login(name).then(|| name.into())
+    }
+}
+
+impl Catalog {
+    /// The accounts themselves are the count, so the cap holds over all nodes and restarts.
+    pub fn room_for_accounts(&self, now: Time) -> usize {
+        let since = now - Span::hours(1);
+        let is_recent = |user: &User| user.origin == AccountOrigin::Data && user.created_at > since;
+        let recent = self.users.values().filter(|user| is_recent(user)).count();
+        self.sign_up.new_per_hour.saturating_sub(recent)
     }
 }
 

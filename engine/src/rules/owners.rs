@@ -14,6 +14,7 @@ use super::context::{EvaluationContext, RecordPosition, SplitDocument};
 use super::following::Follower;
 use super::matching::{Hit, OwnPosition, RecordMatches};
 use super::owned::OwnedRecord;
+use super::strangers::note_record_without_owner;
 use super::{Scope, ScopeUpdate};
 use crate::catalog::{Calls, Grounds, Owner, OwnerNames, OwnersMatchers, Subscription, Watcher};
 use crate::keys::Key;
@@ -149,6 +150,7 @@ impl<'a> ScopeUpdate<'a> {
             if self.view.has_several_records(record.event) {
                 self.warn(NESTED_RECORDS.into());
             }
+            note_record_without_owner(scope);
             return Ok(());
         };
         let holders = self

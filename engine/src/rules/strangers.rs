@@ -84,3 +84,8 @@ impl ScopeUpdate<'_> {
         Ok(())
     }
 }
+
+/// It is noted under the empty name. A slip in `belongs_to` would otherwise show nowhere.
+pub(super) fn note_record_without_owner(scope: &mut Scope) {
+    scope.facts.untold_owners.insert(String::new());
+}

@@ -54,6 +54,10 @@ impl<'c> Voice<'c> {
                 if user.choice_of(subscription.id()).opted_out {
                     return None;
                 }
+                if subscription.author() == Some(self.user) {
+                    let warning = "Owners are told, but you have no channel, so you would not hear if its data failed.";
+                    return Some(warning.into());
+                }
                 return Some("You have no channel for it, so it tells you nothing.".into());
             }
             if self.serves_others(subscription.id()) {

@@ -10,7 +10,7 @@ use xsieve_engine::journal::{AlertRow, read_alert_body};
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::Alert;
 use xsieve_engine::summary::Grouping;
-use xsieve_engine::{AlertId, AlertState, Error, Result, SubscriptionId, Time};
+use xsieve_engine::{AlertId, AlertState, Error, Result, SubscriptionId, Time, UserId};
 
 use super::Listing;
 use super::listing::containing;
@@ -278,23 +278,29 @@ pub struct AlertTotals {
     pub all: u64,
     pub open: u64,
     pub acknowledged: u64,
-    pub owners: u64,
 }
 
 pub async fn totals(store: &Store, subscription: SubscriptionId) -> Result<AlertTotals> {
     let select = "SELECT count(*) AS total, count(*) FILTER (WHERE state = 0) AS still_open, \
-                  count(*) FILTER (WHERE state = 0 AND acknowledged = 1) AS answered, \
-                  count(DISTINCT owner) AS owners FROM alerts WHERE subscription = ?";
+                  count(*) FILTER (WHERE state = 0 AND acknowledged = 1) AS answered \
+                  FROM alerts WHERE subscription = ?";
     let read = |row: &Row| {
         Ok(AlertTotals {
             all: row.read("total")?,
             open: row.read("still_open")?,
             acknowledged: row.read("answered")?,
-            owners: row.read("owners")?,
         })
     };
     let totals = store.first(sql!(select, subscription), read).await?;
     Ok(totals.unwrap_or_default())
+}
+
+/// Everybody for whom a subscription for owners has an alert that is still kept.
+pub async fn recipients(store: &Store, subscription: SubscriptionId) -> Result<Vec<UserId>> {
+    let select = "SELECT DISTINCT owner FROM alerts WHERE subscription = ?";
+    store
+        .all(sql!(select, subscription), |row| row.read("owner"))
+        .await
 }
 
 /// The open alerts of a view, over all subscribers.
