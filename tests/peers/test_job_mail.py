@@ -170,16 +170,16 @@ def test_jobs_of_a_real_slurm_are_told_with_what_they_used(start, mailbox):
         texts.append(mailbox.text(len(texts)))
 
     from_squeue, from_sacct = texts
-    assert "bad failed, exit code 3, ran " in from_squeue
+    assert "“bad” failed, exit code 3, ran " in from_squeue
     used = r"memory 2\d\d MiB of 1 GiB, CPU \d+% of 2 cores"
     assert re.search(
-        rf"fit completed, exit code 0, ran \d+s of 10m, {used}", from_sacct
+        rf"“fit” completed, exit code 0, ran \d+s of 10m, {used}", from_sacct
     )
-    assert "bad failed, exit code 0" not in from_sacct
+    assert "“bad” failed, exit code 0" not in from_sacct
     for text in texts:
-        assert "killed failed, signal 9" in text
+        assert "“killed” failed, signal 9" in text
         assert re.search(
-            r"\(scan\): 1 failed, 9 completed; .* scan task 3 failed", text
+            r"\(scan\): 1 failed, 9 completed; .* “scan” task 3 failed", text
         )
 
 

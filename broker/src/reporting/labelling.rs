@@ -38,6 +38,7 @@ pub(super) async fn add_labels(store: &Store, catalog: &Catalog, entries: &mut [
             // Other news is not of what the record says.
             if !matches!(entry.notice.status, Status::Matched | Status::Changed) {
                 labels.outcome = None;
+                labels.went_well = false;
             }
             entry.labels = Some(Box::new(labels));
         }

@@ -90,7 +90,7 @@ async fn an_ended_job_says_how_it_ended_and_what_it_used_of_what_it_asked_for() 
         class_ad += &format!("<a n='{name}'><i>{value}</i></a>");
     }
     let queued_job = json!({
-        "job_id": 7, "name": "scan", "user_name": "admin", "job_state": ["TIMEOUT"],
+        "job_id": 7, "name": "scan", "user_name": "admin", "job_state": ["TIMEOUT"], "nodes": "wn1",
         "start_time": number(1000), "end_time": number(8200), "time_limit": number(120),
     });
 
@@ -99,22 +99,22 @@ async fn an_ended_job_says_how_it_ended_and_what_it_used_of_what_it_asked_for() 
         (
             "slurm-accounting",
             json!({"jobs": [accounted_task(0, "FAILED")]}).to_string(),
-            format!("100: scan task 0 failed, exit code 3, ran 1h 30m of 2h, {used}"),
+            format!("100: “scan” task 0 failed, exit code 3, ran 1h 30m of 2h, {used}"),
         ),
         (
             "slurm-jobs",
             json!({"jobs": [queued_job]}).to_string(),
-            "7: scan ran out of time, ran 2h of 2h (".into(),
+            "7: “scan” ran out of time, ran 2h of 2h (".into(),
         ),
         (
             "openpbs-jobs",
             json!({"Jobs": {"7.head": pbs_job}}).to_string(),
-            format!("7.head: scan failed, exit code 3, ran 1h 30m of 2h, {used}"),
+            format!("7.head: “scan” failed, exit code 3, ran 1h 30m of 2h, {used}"),
         ),
         (
             "torque-jobs",
             torque_jobs.into(),
-            "7.head: scan failed, signal 15, ran 1h 30m, CPU time 4h 30m".into(),
+            "7.head: “scan” failed, signal 15, ran 1h 30m, CPU time 4h 30m".into(),
         ),
         (
             "htcondor-jobs",
@@ -149,9 +149,9 @@ async fn an_array_of_a_thousand_tasks_is_one_line_and_hides_no_other_job() {
     assert_eq!(lines.len(), 3, "{text}");
     assert_contains(
         lines[1],
-        "array 100 (scan): 2 failed, 998 completed; for example 499: scan task 399 failed",
+        "array 100 (scan): 2 failed, 998 completed; for example 499: “scan” task 399 failed",
     );
-    assert_contains(lines[2], "5: plot cancelled");
+    assert_contains(lines[2], "5: “plot” cancelled");
 }
 
 #[tokio::test]
@@ -185,4 +185,22 @@ async fn only_a_new_view_gets_its_recipes_owners() {
         let names: Vec<&str> = known.iter().map(|view| view.name.as_str()).collect();
         assert_eq!(names, ["new"]);
     }
+}
+
+#[tokio::test]
+async fn a_failure_is_named_first_however_rare_or_common_it_is() {
+    let world = world_following("slurm-accounting", "My job has ended").await;
+    let lone_job = |id, state| json!({"job_id": id, "user": "admin", "state": {"current": state}});
+    let mut jobs: Vec<Value> = (0..50).map(|id| lone_job(id, "COMPLETED")).collect();
+    jobs.push(accounted_task(0, "COMPLETED"));
+    jobs.extend((1..4).map(|task| accounted_task(task, "FAILED")));
+    jobs.push(lone_job(77, "TIMEOUT"));
+
+    let text = text_for(&world, &json!({"jobs": jobs}).to_string()).await;
+    let lines: Vec<&str> = text.lines().collect();
+    assert_contains(
+        lines[1],
+        "3 failed, 1 completed; for example 101: “scan” task 1 failed",
+    );
+    assert_contains(lines[2], "ran out of time");
 }

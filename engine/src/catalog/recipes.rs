@@ -167,6 +167,7 @@ impl ViewSpec {
             if is_new {
                 self.group = self.group.or(usual.group);
                 self.outcome = self.outcome.or(usual.outcome);
+                self.good_outcome = self.good_outcome.or(usual.good_outcome);
             }
         }
         self.split = self.split.or(usual.split);
@@ -262,6 +263,7 @@ impl ViewSpec {
             self.fields = usual.fields.into_iter().chain(self.fields).collect();
             self.group = self.group.or(usual.group);
             self.outcome = self.outcome.or(usual.outcome);
+            self.good_outcome = self.good_outcome.or(usual.good_outcome);
         }
         self
     }

@@ -71,6 +71,8 @@ pub(super) struct StoredView {
     group: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     outcome: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    good_outcome: Option<String>,
     readers: Option<Vec<String>>,
     writers: Vec<String>,
 }

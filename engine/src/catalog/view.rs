@@ -54,6 +54,8 @@ pub struct ViewSpec {
     pub group: Option<String>,
     /// An expression that says in a word how a record has ended. Reports for people count by it.
     pub outcome: Option<String>,
+    /// The one `outcome` that is good news. In a report, the others come first.
+    pub good_outcome: Option<String>,
     /// Expressions by name. Each is evaluated on every record, and becomes an attribute of it.
     pub fields: BTreeMap<String, String>,
     /// Prefixes for those expressions.

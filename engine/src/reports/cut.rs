@@ -80,13 +80,17 @@ impl Entry {
         })
     }
 
+    fn went_well(&self) -> bool {
+        self.labels.as_ref().is_some_and(|labels| labels.went_well)
+    }
+
     fn urgency(&self) -> Urgency {
         match self.notice.status {
             // A whole fleet's data can fail at once, and must not hide the alerts of the rest.
             Status::Warning if self.notice.problem != Some(WarningKind::Data) => Urgency::Warning,
             Status::Reminder | Status::Ongoing => Urgency::KnownBadNews,
             _ if self.changes_nothing() => Urgency::CameAndWent,
-            status if status.is_ending() => Urgency::GoodNews,
+            status if status.is_ending() || self.went_well() => Urgency::GoodNews,
             _ => Urgency::BadNews,
         }
     }
@@ -174,6 +178,8 @@ impl Content {
         if layout == Layout::ForPeople || self.entries.len() > max_items {
             self.fold_for(layout);
         }
+        // So a shared line is as urgent as the worst of its entries.
+        self.entries.sort_by_key(Entry::went_well);
         let beyond = self.take_beyond(max_items);
         self.leave_out(&beyond, LeftOut::NoRoom);
         if layout == Layout::Groups {

@@ -14,6 +14,8 @@ pub struct Labels {
     pub group: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub went_well: bool,
 }
 
 impl View {
@@ -35,12 +37,14 @@ impl View {
             .outcome
             .as_ref()
             .and_then(|outcome| outcome.on(&event).string(record).ok());
+        let outcome = outcome.filter(|outcome| !outcome.is_empty());
         Some(Labels {
+            went_well: outcome.is_some() && outcome == self.spec().good_outcome,
             group: self
                 .group
                 .as_ref()
                 .and_then(|group| fill_in_wholly(group, &event, record)),
-            outcome: outcome.filter(|outcome| !outcome.is_empty()).map(bounded),
+            outcome: outcome.map(bounded),
         })
     }
 }

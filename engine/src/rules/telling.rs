@@ -161,6 +161,10 @@ impl ScopeUpdate<'_> {
     /// Somebody else has ended a subscription for owners, so those who wait for an alert's end must
     /// be told that none will come.
     fn tell_end_of_audience(&mut self, subscription: SubscriptionId, heard: &Heard) {
+        // The alert of a job that has ended is open only until the job is forgotten.
+        if self.view.spec().is_of_jobs() {
+            return;
+        }
         let view = self.view.name();
         let message = format!(
             "the subscription that told you of your records in the view {view:?} has ended, \

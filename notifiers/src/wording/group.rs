@@ -125,6 +125,11 @@ impl<'a> GroupDraft<'a> {
             summary: String::new(),
             sections: self.sections.into_values().collect(),
         };
+        for section in &mut group.sections {
+            if section.has_only_good_outcomes() {
+                section.tone = Tone::Good;
+            }
+        }
         group.summary = summarise(&group, Verbosity::Values);
         group
     }
@@ -156,6 +161,10 @@ impl Group<'_> {
 }
 
 impl Section<'_> {
+    fn has_only_good_outcomes(&self) -> bool {
+        let mut items = self.lines.iter().flat_map(|line| &line.items);
+        !self.lines.is_empty() && items.all(|item| item.labels.went_well)
+    }
     fn new(status: Status) -> Self {
         let (heading, tone) = match status {
             Status::Warning => ("Warning", Tone::Bad),

@@ -11,7 +11,7 @@ const MOST_NAMED: usize = 6;
 const MAX_OUTCOME_CHARS: usize = 40;
 
 pub(super) struct Outcomes<'a> {
-    /// The rarest comes first, as it is the one to look into.
+    /// Bad outcomes come first, and among them the rarest.
     by_outcome: Vec<(&'a str, Vec<&'a Item>)>,
     total: usize,
 }
@@ -25,7 +25,9 @@ impl<'a> Outcomes<'a> {
             }
         }
         let mut by_outcome = Vec::from_iter(by_outcome);
-        by_outcome.sort_by_key(|(_, items)| items.len());
+        by_outcome.sort_by_key(|(_, items)| {
+            (items.iter().all(|item| item.labels.went_well), items.len())
+        });
         Self {
             by_outcome,
             total: items.len(),
@@ -33,8 +35,8 @@ impl<'a> Outcomes<'a> {
     }
 
     pub fn example(&self) -> Option<&'a Item> {
-        let (_, rarest) = self.by_outcome.first()?;
-        rarest.first().copied()
+        let (_, most_notable) = self.by_outcome.first()?;
+        most_notable.first().copied()
     }
 
     /// Gives `None` if no item has an outcome.

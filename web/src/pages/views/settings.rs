@@ -7,7 +7,7 @@ use xsieve_broker::{Broker, Directory, Error, Patch, ViewSpec};
 
 use crate::pages::form::{Form, names_in};
 
-const TEXTS: [&str; 18] = [
+const TEXTS: [&str; 19] = [
     "description",
     "mode",
     "split",
@@ -21,6 +21,7 @@ const TEXTS: [&str; 18] = [
     "message",
     "group",
     "outcome",
+    "good_outcome",
     "belongs_to",
     "recipe",
     "stale_after",
