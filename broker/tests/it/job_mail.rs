@@ -204,3 +204,13 @@ async fn a_failure_is_named_first_however_rare_or_common_it_is() {
     );
     assert_contains(lines[2], "ran out of time");
 }
+
+#[tokio::test]
+async fn a_quota_says_how_long_it_may_be_exceeded() {
+    let world = world_following("quota", "My quota is nearly full").await;
+    let row = "<table><row><User>admin</User><BlockUsed>11534336</BlockUsed>\
+        <BlockSoftLimit>10485760</BlockSoftLimit><BlockHardLimit>12582912</BlockHardLimit>\
+        <BlockGrace>6days</BlockGrace><FileUsed>1</FileUsed></row></table>";
+    let expected = "11 GiB of 10 GiB are used, and the grace period ends in 6days";
+    assert_contains(&text_for(&world, row).await, expected);
+}
