@@ -121,6 +121,7 @@ def test_a_researcher_opts_out_signs_in_by_a_link_and_opts_in(
     page.goto(f"{broker.url}/views/jobs")
     expect(page.get_by_text("secret-of-ada").first).to_be_visible()
     assert "secret-of-root" not in page.content()
+    expect(page.get_by_role("button", name="My job has ended")).to_have_count(0)
     inspect(page, "own-records")
 
     follow(page, "Subscriptions")

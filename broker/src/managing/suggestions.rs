@@ -72,6 +72,9 @@ fn suggestions_in(
         suggestions.extend(recipe.target_suggestions(targets.name(), caller.name())?);
     }
 
+    // Whoever took one of these would be told twice.
+    suggestions.retain(|suggestion| !is_made_for_owners(catalog, suggestion));
+
     let usable = catalog
         .channels_of(caller.id())
         .filter(|channel| !channel.spec.disabled && !channel.is_for_consumer());
@@ -86,21 +89,22 @@ fn recipe_of(view: &View) -> Option<&'static Recipe> {
     Recipe::named(view.spec().recipe.as_deref()?).ok()
 }
 
-/// It goes by the name, so that one whose threshold the user has changed is not made again.
 fn is_taken(catalog: &Catalog, caller: &Caller, suggestion: &SubscriptionSpec) -> bool {
-    let is_the_same = |subscription: &Subscription| {
-        subscription.name() == suggestion.name && subscription.policy().view == suggestion.view
-    };
-    // What tells all owners tells this user too.
-    if catalog
-        .subscriptions_for_owners()
-        .any(|subscription| is_the_same(subscription))
-    {
-        return true;
+    if suggestion.audience.is_some() {
+        return is_made_for_owners(catalog, suggestion);
     }
-    suggestion.audience.is_none()
-        && catalog
-            .subscriptions_for(caller.id())
-            .filter(|subscription| subscription.owner == Owner::User(caller.id()))
-            .any(|subscription| is_the_same(subscription))
+    catalog
+        .subscriptions_for(caller.id())
+        .filter(|subscription| subscription.owner == Owner::User(caller.id()))
+        .any(|subscription| follows(subscription, suggestion))
+}
+
+fn is_made_for_owners(catalog: &Catalog, suggestion: &SubscriptionSpec) -> bool {
+    let mut for_owners = catalog.subscriptions_for_owners();
+    for_owners.any(|subscription| follows(subscription, suggestion))
+}
+
+/// It goes by the name, so that one whose threshold has been changed is not made again.
+fn follows(subscription: &Subscription, suggestion: &SubscriptionSpec) -> bool {
+    subscription.name() == suggestion.name && subscription.policy().view == suggestion.view
 }
