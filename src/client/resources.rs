@@ -281,6 +281,7 @@ impl Resource {
         let changed = connection
             .call(method, &[self.path, &id], Some(&body))
             .await?;
+        warn_if_owners_see_everything(&changed);
         connection.print_fields(&changed)
     }
 
@@ -340,5 +341,18 @@ async fn add_view(connection: &Connection, mut fields: Vec<(String, Value)>) -> 
             }
         }
     }
+    warn_if_owners_see_everything(&made);
     connection.print_fields(&made)
+}
+
+/// `readers=` looks as if it meant nobody.
+pub fn warn_if_owners_see_everything(view: &Value) {
+    let has_owners = view["belongs_to"]
+        .as_str()
+        .is_some_and(|xpath| !xpath.is_empty());
+    if has_owners && view["readers"].is_null() {
+        remark!(
+            "warning: all users can read every record; with readers=[] they see only their own"
+        );
+    }
 }

@@ -9,7 +9,7 @@ use xsieve_formats::Origin;
 
 use super::connection::Connection;
 use super::history::{self, SeriesArgs};
-use super::resources::{VIEWS, Verb, request_of};
+use super::resources::{VIEWS, Verb, request_of, warn_if_owners_see_everything};
 use super::{HeartbeatArgs, SearchArgs, SubscribeArgs, output, records};
 
 #[derive(clap::Args)]
@@ -154,6 +154,12 @@ pub async fn manage(connection: &Connection, verb: Option<ViewVerb>) -> Result<(
             for_owners,
         } => {
             let audience = for_owners.then_some("owners");
+            if for_owners {
+                let settings = connection
+                    .call(Method::GET, &["views", &view], None)
+                    .await?;
+                warn_if_owners_see_everything(&settings);
+            }
             if take_all {
                 take_all_suggestions(connection, &view, audience).await
             } else {
