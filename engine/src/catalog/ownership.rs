@@ -9,7 +9,6 @@ use smallvec::SmallVec;
 use xsieve_filter::{Document, Node};
 
 use super::{Catalog, Owner, User, View};
-use crate::UserId;
 use crate::keys::bounded;
 
 /// The names that a record's `belongs_to` gives. They are in lower case, in order, and distinct.
