@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 use xsieve_engine::catalog::{AccountOrigin, Catalog, User};
-use xsieve_engine::{Result,  Time};
+use xsieve_engine::{Result, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::newcomers;
 

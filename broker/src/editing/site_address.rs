@@ -9,13 +9,15 @@ impl Edit<'_> {
     /// An address that the settings no longer give stays, as a channel like any other.
     pub fn follow_setting_of_site_addresses(&mut self) -> Result {
         // A mistake in the setting must show at the start, even if there is nobody yet.
-        self.site_address_for("name")?;
+        self.address_for_name("name")?;
         for user in self.users.clone().values() {
-            if let Some(spec) = self.site_address_of_user(user)? {
+            if let Some(spec) = self.address_due_to(user)? {
                 self.put_site_address(user.id, spec)?;
             } else if let Some(former) = self.site_address_of(user.id) {
                 let mut channel = Channel::clone(former);
                 channel.is_site_address = false;
+                // Nobody has shown that it is theirs, so it must not reset their password.
+                channel.confirmed = false;
                 self.put_regardless_of_quotas(Entity::Channel(channel))?;
             }
         }
@@ -24,7 +26,7 @@ impl Edit<'_> {
 
     /// The address of a name that is not the user's any more may be somebody else's.
     pub(super) fn follow_name_with_site_address(&mut self, user: &User) -> Result {
-        if let Some(spec) = self.site_address_of_user(user)? {
+        if let Some(spec) = self.address_due_to(user)? {
             return self.put_site_address(user.id, spec);
         }
         match self.site_address_of(user.id) {
@@ -33,14 +35,14 @@ impl Edit<'_> {
         }
     }
 
-    fn site_address_of_user(&self, user: &User) -> Result<Option<ChannelSpec>> {
+    fn address_due_to(&self, user: &User) -> Result<Option<ChannelSpec>> {
         if user.has_unverified_name {
             return Ok(None);
         }
-        self.site_address_for(&user.name)
+        self.address_for_name(&user.name)
     }
 
-    fn site_address_for(&self, name: &str) -> Result<Option<ChannelSpec>> {
+    fn address_for_name(&self, name: &str) -> Result<Option<ChannelSpec>> {
         let Ok(address) = self.sign_up.address_of(name) else {
             return Ok(None);
         };

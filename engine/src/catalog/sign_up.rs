@@ -8,6 +8,7 @@ use crate::error::require_setting;
 use crate::{Result, Span, Time};
 
 const PLACEHOLDER: &str = "{name}";
+/// This also bounds the part of an address before the @.
 const LONGEST_NAME: usize = 64;
 /// These are a system's or a service's, or reach many people.
 const ALWAYS_EXCLUDED: [&str; 14] = [
@@ -83,7 +84,11 @@ impl SignUp {
         if ALWAYS_EXCLUDED.contains(&name.as_str()) || self.exclude.iter().any(excludes_it) {
             return Err(NoAddress::Excluded);
         }
-        Ok(pattern.replace(PLACEHOLDER, &name))
+        let address = pattern.replace(PLACEHOLDER, &name);
+        match address.rsplit_once('@') {
+            Some((mailbox, _)) if mailbox.len() <= LONGEST_NAME => Ok(address),
+            _ => Err(NoAddress::Malformed),
+        }
     }
 
     /// The name that has this address at the site, if it is one of the site's.
@@ -158,5 +163,18 @@ mod tests {
         assert_eq!(site.name_in("Ada@Example.org").as_deref(), Some("ada"));
         assert_eq!(site.name_in("ada@example.org.evil.test"), None);
         assert_eq!(site.name_in("ada@evil.test@example.org"), None);
+    }
+
+    #[test]
+    fn a_name_must_leave_its_address_short_enough() {
+        let sign_up = SignUp {
+            email: Some("hpc-{name}@example.org".into()),
+            ..SignUp::default()
+        };
+        assert!(sign_up.address_of(&"a".repeat(60)).is_ok());
+        assert_eq!(
+            sign_up.address_of(&"a".repeat(61)),
+            Err(NoAddress::Malformed)
+        );
     }
 }
