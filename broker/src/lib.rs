@@ -62,7 +62,9 @@ pub use queries::{
     ReplayFilter, Sample, Samples, Series, SeriesQuery, Summary, SummaryQuery, SummaryRow,
 };
 pub use warnings::SharedWarning;
-pub use xsieve_engine::catalog::{Access, Choice, GroupRules, SignUp, SubscriptionAudience};
+pub use xsieve_engine::catalog::{
+    Access, Choice, GroupRules, Membership, SignUp, SubscriptionAudience,
+};
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::history::Point as SeriesPoint;
 pub use xsieve_engine::ids::digest;

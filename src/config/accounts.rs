@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Deserialize;
-use xsieve_broker::{GroupRules, SiteDirectory, Span};
+use xsieve_broker::{GroupRules, SignUp, SiteDirectory, Span};
 use xsieve_sources::LdapDirectory;
 use xsieve_web::OidcSettings;
 
@@ -59,16 +59,42 @@ pub struct OidcSection {
     publishers: Vec<String>,
 }
 
+impl LdapSection {
+    fn group_rules(&self) -> GroupRules {
+        GroupRules {
+            teams: self.teams.clone(),
+            admins: self.admins.clone(),
+            publishers: self.publishers.clone(),
+        }
+    }
+}
+
 impl Config {
-    pub(super) fn check_sign_up(&self) -> Result<()> {
-        self.accounts.check()?;
-        if self.accounts.email.is_some() && self.smtp.is_none() {
+    pub(super) fn sign_up(&self) -> Result<SignUp> {
+        let mut sign_up = self.accounts.clone();
+        sign_up.check()?;
+        if sign_up.email.is_none() {
+            return Ok(sign_up);
+        }
+        if self.smtp.is_none() {
             return Err(invalid_key(
                 "email",
                 "email needs a mail server, in the section [smtp]",
             ));
         }
-        Ok(())
+        // With no directory to ask, a team that no member has made yet would be taken for a person.
+        if let Some(oidc) = &self.oidc
+            && self.ldap.is_none()
+        {
+            if oidc.teams.iter().any(|glob| glob == "*") {
+                return Err(invalid_key(
+                    "email",
+                    "email needs to tell people from teams, so oidc.teams cannot be *",
+                ));
+            }
+            sign_up.exclude.extend(oidc.teams.iter().cloned());
+        }
+        Ok(sign_up)
     }
 
     pub(super) fn directory(&self) -> Result<Option<Arc<dyn SiteDirectory>>> {
@@ -76,7 +102,10 @@ impl Config {
             return Ok(None);
         };
         let password = Secret::reveal_if_given(section.password.as_ref(), &self.folder)?;
-        if section.username.is_some() == password.as_ref().is_none_or(String::is_empty) {
+        let has_password = password
+            .as_ref()
+            .is_some_and(|password| !password.is_empty());
+        if section.username.is_some() != has_password {
             return Err(invalid_key(
                 "username",
                 "give both username and a password, or neither",
@@ -100,11 +129,7 @@ impl Config {
             id_attribute: or(&section.id_attribute, "entryUUID"),
             group_base: or(&section.group_base, &section.base),
             group_filter: or(&section.group_filter, USUAL_GROUP_FILTER),
-            group_rules: GroupRules {
-                teams: section.teams.clone(),
-                admins: section.admins.clone(),
-                publishers: section.publishers.clone(),
-            },
+            group_rules: section.group_rules(),
             interval,
         };
         directory.check()?;
@@ -120,7 +145,18 @@ impl Config {
             admins: section.admins.clone(),
             publishers: section.publishers.clone(),
         };
-        if section.groups_claim.is_some() == group_rules.is_empty() {
+        let ldap_gives_roles = self
+            .ldap
+            .as_ref()
+            .is_some_and(|ldap| ldap.group_rules().gives_roles());
+        if group_rules.gives_roles() && ldap_gives_roles {
+            return Err(invalid_key(
+                "admins",
+                "give admins and publishers in [ldap] or in [oidc], as each would undo the other's",
+            ));
+        }
+        let uses_groups = !group_rules.is_empty();
+        if section.groups_claim.is_some() != uses_groups {
             let message = "give groups_claim together with teams, admins or publishers, which say what groups are for";
             return Err(invalid_key("groups_claim", message));
         }

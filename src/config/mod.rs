@@ -163,7 +163,7 @@ impl Config {
         self.public_url(any_address, "http")
             .map_err(within("public_url"))?;
 
-        self.check_sign_up().map_err(within("accounts"))?;
+        self.sign_up().map_err(within("accounts"))?;
         self.directory().map_err(within("ldap"))?;
         let views = self.views()?;
         let tls = self.tls().map_err(within("tls"))?;
@@ -213,7 +213,7 @@ impl Config {
             delivery: self.delivery.clone(),
             retention: self.retention.clone(),
             limits: self.limits.clone(),
-            sign_up: self.accounts.clone(),
+            sign_up: self.sign_up()?,
             directory: self.directory()?,
         })
     }

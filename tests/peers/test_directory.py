@@ -36,6 +36,12 @@ cn: physics
 gidNumber: 100
 memberUid: ada
 memberUid: bob
+
+dn: cn=cyd,o=grid
+objectClass: posixGroup
+cn: cyd
+gidNumber: 101
+memberUid: bob
 """
 
 
@@ -98,6 +104,7 @@ def test_the_right_password_gives_an_account_with_teams_and_a_role(site):
         ("ada", ""),
         ("eve", PASSWORD),
         ("a*", PASSWORD),
+        ("\N{FULLWIDTH LATIN SMALL LETTER A}da", PASSWORD),
         ("ada)(uid=*", PASSWORD),
     ]:
         assert site.try_to_sign_in(name, password).status_code == 401, name
@@ -109,6 +116,25 @@ def test_the_right_password_gives_an_account_with_teams_and_a_role(site):
     assert roles == {"admin": "admin", "ada": "admin", "bob": "subscriber"}
     assert [team["name"] for team in site.broker.items("/teams")] == ["physics"]
     assert site.members() == ["ada", "bob"]
+
+
+def test_a_group_that_is_named_like_a_person_gets_none_of_their_records(site):
+    site.start(teams=["*"])
+    assert site.try_to_sign_in("bob").ok
+    assert [team["name"] for team in site.broker.items("/teams")] == ["physics"]
+    assert site.try_to_sign_in("cyd").ok
+
+
+def test_groups_give_back_the_role_that_an_administrator_gave(site):
+    broker = site.start()
+    site.try_to_sign_in("bob")
+    broker.command("users", "set", "bob", "role=publisher")
+    for change, role in [("add", "admin"), ("delete", "publisher")]:
+        site.change(
+            "dn: cn=ops,o=grid\nchangetype: modify\n"
+            f"{change}: member\nmember: uid=bob,o=grid\n"
+        )
+        eventually(lambda role=role: site.users()["bob"]["role"] == role)
 
 
 def test_groups_and_names_follow_the_directory(site):
@@ -172,6 +198,7 @@ def test_a_local_account_is_joined_unless_its_user_chose_the_name(site):
         {"password": "expired"},
         {"filter": "(objectClass=device)"},
         {"id_attribute": "description"},
+        {"group_base": "uid=ada,o=grid"},
     ],
     ids=lambda fault: next(iter(fault)),
 )

@@ -134,3 +134,14 @@ def test_groups_give_teams_and_a_role_at_each_sign_in(start, provider):
 
     assert standing_with("/lab-a", "ops", "choir") == ("admin", ["lab-a"])
     assert standing_with("lab-b") == ("subscriber", ["lab-b"])
+
+
+def test_a_team_that_nobody_has_made_yet_gets_no_account(start, provider, mailbox):
+    groups = "groups_claim = 'groups'\nteams = ['lab-*']\n"
+    accounts = "[accounts]\nemail = '{name}@example.org'\n"
+    broker = start(config_for(provider.issuer, groups) + accounts + mailbox.config())
+    broker.ok("PUT /views/v", {"split": "/c/j", "key": "@n", "belongs_to": "@n"})
+    broker.command("subscribe", "v", "//j", "name=Yours", "audience=owners")
+    broker.ok("POST /views/v/publications", b"<c><j n='lab-a'/><j n='ada'/></c>")
+    assert mailbox.wait(0)["To"] == "ada@example.org"
+    assert list(users(broker)) == ["admin", "ada"]

@@ -1,6 +1,6 @@
 //! Signing in people whom an OpenID Connect provider knows.
 
-use xsieve_engine::catalog::{AccountOrigin, Catalog, GroupRules, User};
+use xsieve_engine::catalog::{AccountOrigin, Catalog, GroupRules, Membership, User};
 use xsieve_engine::{Error, Result, UserId, check_name, fits_a_name};
 
 use super::vouched::{account_to_join, follow_name, join, name_is_not_theirs};
@@ -18,7 +18,7 @@ pub struct ProvidedPerson {
     pub name: String,
     /// Nobody can choose their own name at the provider, and its names are those in the data.
     pub is_name_trusted: bool,
-    pub groups: Vec<String>,
+    pub membership: Membership,
     pub group_rules: GroupRules,
 }
 
@@ -54,7 +54,7 @@ impl Accounts {
         };
         if !person.group_rules.is_empty() {
             let follow = move |edit: &mut Edit<'_>| {
-                edit.follow_groups(user, &person.groups, &person.group_rules)
+                edit.follow_groups(user, &person.membership, &person.group_rules)
             };
             self.editor.change(follow).await?;
         }

@@ -179,7 +179,7 @@ impl UserChange {
         if let Some(role) = self.role {
             note("user.change", role.name());
             user.role = role;
-            user.role_is_from_groups = false;
+            user.own_role = None;
         }
         if let Some(disabled) = self.disabled {
             note(

@@ -78,7 +78,7 @@ pub(super) fn put_person(
         edit.audit(None, "user.enable", &user.name, "is back in the directory");
         edit.replace_user(user)?;
     }
-    edit.follow_groups(id, &person.groups, rules)?;
+    edit.follow_groups(id, &person.membership, rules)?;
     Ok(id)
 }
 

@@ -1,17 +1,23 @@
 //! Giving a user the role and the teams that follow from their groups at the site.
 
-use xsieve_engine::catalog::{GroupRules, Owner, Team, User};
+use xsieve_engine::catalog::{GroupRules, Membership, Owner, Team, User};
 use xsieve_engine::{Result, Role, TeamId, UserId, check_name};
 
 use super::Edit;
 
 impl Edit<'_> {
-    pub fn follow_groups(&mut self, user: UserId, groups: &[String], rules: &GroupRules) -> Result {
-        self.follow_groups_with_role(user, rules.role_for(groups))?;
+    pub fn follow_groups(
+        &mut self,
+        user: UserId,
+        membership: &Membership,
+        rules: &GroupRules,
+    ) -> Result {
+        if let Some(role) = membership.role {
+            self.follow_groups_with_role(user, role)?;
+        }
 
-        let mut groups: Vec<&String> = groups.iter().collect();
-        groups.retain(|group| rules.makes_a_team_of(group));
-        for group in &groups {
+        let groups = &membership.teams;
+        for group in groups {
             self.join_team_of_group(user, group)?;
         }
         let is_left = |team: &Team| {
@@ -37,16 +43,18 @@ impl Edit<'_> {
     /// Groups never lower a role that an administrator gave.
     fn follow_groups_with_role(&mut self, id: UserId, role: Role) -> Result {
         let mut user = User::clone(self.user(id)?);
-        if role == user.role || (role < user.role && !user.role_is_from_groups) {
+        let own_role = user.own_role.unwrap_or(user.role);
+        let role = role.max(own_role);
+        if role == user.role {
             return Ok(());
         }
         user.role = role;
-        user.role_is_from_groups = true;
+        user.own_role = (role > own_role).then_some(own_role);
         self.audit(None, "user.change", &user.name, role.name());
         self.replace_user(user)
     }
 
-    /// A group makes no team if its name is unfit, or is a user's, as that of a personal group is.
+    /// A group makes no team if its name is unfit, or is a user's.
     fn join_team_of_group(&mut self, user: UserId, group: &str) -> Result {
         let existing = match self.named(group) {
             Some(Owner::Team(id)) => self.teams.get(&id),

@@ -53,7 +53,7 @@ pub use checks::check_options;
 pub use fields::FieldFingerprints;
 pub(crate) use fields::{EditedFields, rounded};
 pub use glob::{glob_allows, glob_matches, is_glob};
-pub use group_rules::GroupRules;
+pub use group_rules::{GroupRules, Membership};
 pub use matcher::Matcher;
 pub(crate) use matcher::MatcherId;
 pub(crate) use message::{MessageSegment, MessageTemplate};

@@ -78,9 +78,9 @@ pub struct User {
     /// The site's directory knows them by this, whatever their name. It checks their password too.
     #[serde(default)]
     pub directory_id: Option<String>,
-    /// Their groups gave them their role, so their groups can take it away.
+    /// While their groups give them a higher role, this is the one that they have without.
     #[serde(default)]
-    pub role_is_from_groups: bool,
+    pub own_role: Option<Role>,
     /// This has what they have chosen of subscriptions for owners.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub choices: BTreeMap<SubscriptionId, Choice>,

@@ -2,11 +2,13 @@
 
 use ldap3::adapters::{Adapter, EntriesOnly, PagedResults};
 use ldap3::asn1::StructureTag;
-use ldap3::{LdapConnAsync, LdapConnSettings, LdapError, Scope};
+use ldap3::{LdapConnAsync, LdapConnSettings, LdapError, Scope, SearchOptions, SearchResult};
 use reqwest::Url;
 use tokio_util::task::AbortOnDropHandle;
 use xsieve_broker::{Error, Result};
 use xsieve_formats::text;
+
+const NO_ATTRIBUTES: &str = "1.1";
 
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -49,9 +51,14 @@ pub(super) fn check_filter(setting: &str, filter: &str) -> Result {
 impl Connection {
     pub async fn open(url: &str, starttls: bool) -> Result<Self> {
         let settings = LdapConnSettings::new().set_starttls(starttls);
+        let attempt = if starttls {
+            format!("cannot connect to {url} with starttls")
+        } else {
+            format!("cannot connect to {url}")
+        };
         let (connection, ldap) = LdapConnAsync::with_settings(settings, url)
             .await
-            .map_err(|error| Error::failed(format!("cannot connect to {url}"), error))?;
+            .map_err(|error| Error::failed(attempt, error))?;
         let _driver = AbortOnDropHandle::new(tokio::spawn(connection.drive()));
         Ok(Self { ldap, _driver })
     }
@@ -91,8 +98,25 @@ impl Connection {
             }
         }
         // A search that the server cut short would make entries seem gone.
-        entries.finish().await.success()?;
+        let outcome = entries.finish().await.success();
+        outcome.map_err(|cause| format!("cannot search under {base}: {cause}"))?;
         Ok(())
+    }
+
+    pub async fn finds_any(&mut self, base: &str, filter: &str) -> Result<bool, Failure> {
+        let only_one = self
+            .ldap
+            .with_search_options(SearchOptions::new().sizelimit(1));
+        let SearchResult(found, outcome) = only_one
+            .search(base, Scope::Subtree, filter, [NO_ATTRIBUTES])
+            .await?;
+        if found.iter().any(|entry| !entry.is_ref()) {
+            return Ok(true);
+        }
+        outcome
+            .success()
+            .map_err(|cause| format!("cannot search under {base}: {cause}"))?;
+        Ok(false)
     }
 
     pub async fn close(mut self) {

@@ -2,12 +2,13 @@
 //!
 //! It is never asked for everybody, as servers limit how many entries one search gives.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use ldap3::ldap_escape;
-use xsieve_broker::{Error, GroupRules, Person, Result, SiteDirectory, Span, explain};
+use xsieve_broker::{Error, GroupRules, Membership, Person, Result, SiteDirectory, Span, explain};
 
 use super::connection::{Connection, Entry, Failure, Search, check_filter, check_url};
 
@@ -52,12 +53,37 @@ impl SiteDirectory for LdapDirectory {
         self.within(PATIENCE, self.bind_as(name, password)).await
     }
 
+    async fn check_works(&self) -> Result {
+        let check = async {
+            let mut connection = self.connect().await?;
+            self.check_shows_people(&mut connection).await?;
+            self.check_shows_groups(&mut connection).await?;
+            connection.close().await;
+            Ok(())
+        };
+        self.within(PATIENCE, check).await
+    }
+
     async fn people_named(&self, names: &[String]) -> Result<Vec<Person>> {
         let values: Vec<String> = names
             .iter()
             .map(|name| ldap_escape(name).into_owned())
             .collect();
-        self.people_with(&self.name_attribute, &values).await
+        let mut by_name: BTreeMap<String, Vec<Person>> = BTreeMap::new();
+        for person in self.people_with(&self.name_attribute, &values).await? {
+            by_name
+                .entry(person.name.to_lowercase())
+                .or_default()
+                .push(person);
+        }
+        // The server also finds people by their further names.
+        let asked_for = names
+            .iter()
+            .filter_map(|name| by_name.remove(&name.to_lowercase()));
+        Ok(asked_for
+            .filter(|namesakes| namesakes.len() == 1)
+            .flatten()
+            .collect())
     }
 
     async fn people_with_ids(&self, ids: &[String]) -> Result<Vec<Person>> {
@@ -115,9 +141,9 @@ impl LdapDirectory {
 
     async fn bind_as(&self, name: &str, password: &str) -> Result<Option<Person>, Failure> {
         let mut connection = self.connect().await?;
-        let name = ldap_escape(name).into_owned();
+        let value = ldap_escape(name).into_owned();
         let entries = self
-            .entries_with(&mut connection, &self.name_attribute, &[name])
+            .entries_with(&mut connection, &self.name_attribute, &[value])
             .await?;
         let entry = match entries.as_slice() {
             [] => return Ok(None),
@@ -128,6 +154,10 @@ impl LdapDirectory {
         };
         // People themselves may have no right to read their groups.
         let person = self.person(&mut connection, entry).await?;
+        // The server takes many spellings for one name, and each would get guesses of its own.
+        if person.name.to_lowercase() != name.to_lowercase() {
+            return Ok(None);
+        }
         let verdict = connection.ldap.simple_bind(&entry.dn, password).await?;
         connection.close().await;
         if REFUSALS.contains(&verdict.rc) {
@@ -174,28 +204,44 @@ impl LdapDirectory {
             .search(self.search_of_people(&filter), keep)
             .await?;
         if entries.is_empty() {
-            self.check_shows_anybody().await?;
+            self.check_shows_people(connection).await?;
         }
         Ok(entries)
     }
 
-    /// A wrong setting, or a lost right to read, must not look as if everybody had left. This has a
-    /// connection of its own, as it breaks off its search.
-    async fn check_shows_anybody(&self) -> Result<(), Failure> {
+    /// A wrong setting, or a lost right to read, must not look as if everybody had left.
+    async fn check_shows_people(&self, connection: &mut Connection) -> Result<(), Failure> {
         let attributes = [&self.name_attribute, &self.id_attribute];
         let filter = self.filter_for(&attributes.map(|attribute| format!("({attribute}=*)")));
-        let search = Search {
-            page_size: 1,
-            ..self.search_of_people(&filter)
-        };
-        let mut has_anybody = false;
-        let note = |_| {
-            has_anybody = true;
-            false
-        };
-        self.connect().await?.search(search, note).await?;
-        if !has_anybody {
+        if !connection.finds_any(&self.base, &filter).await? {
             return Err(format!("it shows nobody under {} who passes {filter}", self.base).into());
+        }
+        Ok(())
+    }
+
+    /// Nor must that look as if everybody had left their groups.
+    async fn check_shows_groups(&self, connection: &mut Connection) -> Result<(), Failure> {
+        let GroupRules {
+            teams,
+            admins,
+            publishers,
+        } = &self.group_rules;
+        let mut tests = String::new();
+        for glob in teams.iter().chain(admins).chain(publishers) {
+            // A filter knows only the one wildcard.
+            let known_start = glob.split(['*', '?']).next().unwrap_or_default();
+            tests += &format!("(cn={}*)", ldap_escape(known_start));
+        }
+        if !tests.is_empty()
+            && !connection
+                .finds_any(&self.group_base, &format!("(|{tests})"))
+                .await?
+        {
+            let base = &self.group_base;
+            return Err(format!(
+                "it shows none of the groups in teams, admins and publishers under {base}"
+            )
+            .into());
         }
         Ok(())
     }
@@ -224,9 +270,32 @@ impl LdapDirectory {
         Ok(Person {
             // An id may be binary. In this form it is text, and fit for a filter.
             id: id.iter().map(|byte| format!("\\{byte:02x}")).collect(),
-            groups: self.groups_of(connection, &entry.dn, &name).await?,
+            membership: self.membership_of(connection, &entry.dn, &name).await?,
             name,
         })
+    }
+
+    async fn membership_of(
+        &self,
+        connection: &mut Connection,
+        dn: &str,
+        name: &str,
+    ) -> Result<Membership, Failure> {
+        let groups = self.groups_of(connection, dn, name).await?;
+        if groups.is_empty() {
+            self.check_shows_groups(connection).await?;
+        }
+        let mut membership = self.group_rules.membership(&groups);
+        for team in std::mem::take(&mut membership.teams) {
+            let namesake = format!("({}={})", self.name_attribute, ldap_escape(&team));
+            if !connection
+                .finds_any(&self.base, &self.filter_for(&[namesake]))
+                .await?
+            {
+                membership.teams.push(team);
+            }
+        }
+        Ok(membership)
     }
 
     async fn groups_of(

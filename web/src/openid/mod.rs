@@ -158,7 +158,7 @@ pub(crate) fn finish_sign_in(
                 .name(settings)
                 .map_err(|cause| provider_failed(&cause))?,
             is_name_trusted: settings.trust_names,
-            groups: claims.groups(settings),
+            membership: settings.group_rules.membership(&claims.groups(settings)),
             group_rules: settings.group_rules.clone(),
         })
     })
