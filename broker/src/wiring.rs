@@ -168,7 +168,11 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     // These serve requests.
     let rates = Arc::new(RequestRates::new(node.clone()));
     let tokens = Arc::new(component!(Tokens uses node, catalog, rates));
-    let directory_accounts = Arc::new(component!(DirectoryAccounts uses node, catalog, editor));
+    let directory_accounts = Arc::new(DirectoryAccounts::new(
+        node.clone(),
+        catalog.clone(),
+        editor.clone(),
+    ));
     let sessions = Sessions::new(
         node.clone(),
         catalog.clone(),
@@ -188,8 +192,9 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         Arc::new(component!(Consumers uses node, catalog, editor, publishing, subscriptions));
 
     // These work in the background.
-    let health =
-        Arc::new(component!(HealthMonitor uses node, catalog, sources, cluster, publishing));
+    let health = Arc::new(
+        component!(HealthMonitor uses node, catalog, sources, cluster, publishing, directory_accounts),
+    );
     let housekeeping = Arc::new(
         component!(Housekeeping uses node, cluster, editor, scopes, troubles, present_values, records),
     );

@@ -17,7 +17,8 @@ const LISTS: [&str; 7] = [
     "members",
     "notify",
 ];
-const JSON_VALUES: [&str; 19] = [
+const JSON_VALUES: [&str; 20] = [
+    "linked",
     "opted_out",
     "cancel_when_gone",
     "fields",

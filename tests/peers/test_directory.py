@@ -69,6 +69,20 @@ class Site:
         )
         return self.broker
 
+    def restart_with(self, **changed):
+        former = self.broker
+        former.kill()
+        broker = self.start(**changed)
+        broker.kill()
+        (broker.folder / "xsieve-data").rename(broker.folder / "unused")
+        (former.folder / "xsieve-data").rename(broker.folder / "xsieve-data")
+        broker.start()
+
+    def failure(self):
+        parts = self.broker.ok("GET /health")["items"]
+        [directory] = [part for part in parts if part["of"] == "directory"]
+        return directory["error"]
+
     def change(self, ldif):
         login = ["-x", "-H", self.url, "-D", MANAGER, "-w", "manager"]
         subprocess.run(["ldapmodify", "-a", *login], input=ldif.encode(), check=True)
@@ -176,6 +190,25 @@ def test_a_leaver_is_no_longer_told_and_leaves_nothing_to_a_namesake(site, mailb
     assert "before you" in site.try_to_sign_in("bob").text
     assert site.users()["bob"]["disabled"]
 
+    # It may be the same person after all, whose entry was made anew.
+    path = f"/users/{site.users()['bob']['id']}"
+    assert "unlink" in broker.call(f"PATCH {path}", {"disabled": False}).text
+    broker.command("users", "set", "bob", "linked=false")
+    assert site.try_to_sign_in("bob").ok
+    assert "change it there" in broker.call(f"PATCH {path}", {"name": "rob"}).text
+
+
+def test_a_local_account_gets_nothing_from_the_directory_but_its_user_s_leaving(site):
+    broker = site.start()
+    broker.ok("POST /users", {"name": "ada"})
+    broker.ok("POST /users", {"name": "bob", "role": "admin"})
+    eventually(lambda: site.users()["ada"]["linked"])
+    assert site.users()["ada"]["role"] == "subscriber"
+    assert "your groups make you none" in site.try_to_sign_in("bob").text
+
+    site.change("dn: uid=ada,o=grid\nchangetype: delete\n")
+    eventually(lambda: site.users()["ada"]["disabled"])
+
 
 def test_a_local_account_is_joined_unless_its_user_chose_the_name(site):
     broker = site.start()
@@ -202,20 +235,25 @@ def test_a_local_account_is_joined_unless_its_user_chose_the_name(site):
     ],
     ids=lambda fault: next(iter(fault)),
 )
-def test_a_directory_that_fails_disables_nobody(site, fault, capfd):
-    working = site.start()
+def test_a_directory_that_fails_disables_nobody(site, fault):
+    site.start()
     site.try_to_sign_in("bob")
-    working.kill()
-
-    broker = site.start(**fault)
-    broker.kill()
-    (broker.folder / "xsieve-data").rename(broker.folder / "unused")
-    (working.folder / "xsieve-data").rename(broker.folder / "xsieve-data")
-    broker.start()
-    eventually(lambda: "cannot follow the directory" in capfd.readouterr().err)
+    site.restart_with(**fault)
+    eventually(site.failure)
     assert not site.users()["bob"]["disabled"]
     assert site.try_to_sign_in("bob").status_code == 503
     assert site.try_to_sign_in("admin", "the-admin-token").ok
+
+
+def test_most_people_do_not_leave_at_once(site):
+    names = [f"user{number}" for number in range(5)]
+    site.change("".join(map(person, names)))
+    site.start()
+    for name in names:
+        assert site.try_to_sign_in(name).ok
+    site.restart_with(filter="(uid=ada)")
+    assert "it lacks 5 users" in eventually(site.failure)
+    assert not any(user["disabled"] for user in site.users().values())
 
 
 def test_no_password_goes_to_a_server_that_is_not_trusted(site, tmp_path):

@@ -108,8 +108,16 @@ def test_a_trusted_name_leads_to_its_account_and_only_once(start, provider):
         assert page.status_code == 403, name
     assert list(users(broker)) == ["admin", "ada"]
 
+    assert sign_in(broker, provider, preferred_username="lovelace").ok
+    assert list(users(broker)) == ["admin", "lovelace"]
+
+
+def test_the_next_of_a_name_is_not_linked_to_a_disabled_account(start, provider):
+    broker = start(config_for(provider.issuer, TRUSTED))
+    broker.ok("POST /users", {"name": "ada"})
     broker.command("users", "set", "ada", "disabled=true")
     assert "disabled" in sign_in(broker, provider, preferred_username="ada").text
+    assert not users(broker)["ada"]["linked"]
 
 
 def test_a_trusted_address_must_be_verified(start, provider, mailbox):

@@ -161,7 +161,7 @@ impl Accounts {
         let set = move |edit: &mut Edit<'_>| {
             let mut user = User::clone(edit.user(id)?);
             require(
-                user.directory_id.is_none() || edit.node.settings.directory.is_none(),
+                !user.follows_directory() || edit.node.settings.directory.is_none(),
                 "you sign in with your password of the site's directory, so change it there",
             )?;
             user.password_hash = Some(hash.clone());
@@ -197,7 +197,7 @@ impl Accounts {
 
     fn channel_for_reset<'c>(&self, catalog: &'c Catalog, name: &str) -> Option<&'c Arc<Channel>> {
         let user = catalog.user_named(name)?;
-        let is_in_directory = user.directory_id.is_some() && self.node.settings.directory.is_some();
+        let is_in_directory = user.follows_directory() && self.node.settings.directory.is_some();
         if user.identity.is_some() || is_in_directory || !user.is_active() {
             return None;
         }

@@ -3,7 +3,7 @@
 use xsieve_engine::catalog::{AccountOrigin, Catalog, GroupRules, Membership, User};
 use xsieve_engine::{Error, Result, UserId, check_name, fits_a_name};
 
-use super::vouched::{account_to_join, follow_name, join, name_is_not_theirs};
+use super::vouched::{account_of_name, follow_name, link, name_is_not_theirs};
 use super::{ADMIN, Accounts, Admission};
 use crate::editing::Edit;
 
@@ -37,7 +37,7 @@ impl Accounts {
         let sought = person.clone();
         let found = self
             .editor
-            .change(move |edit| find_account(edit, &sought))
+            .change(move |edit| find_or_link_account(edit, &sought))
             .await?;
         let user = match (found, admission) {
             (Some(user), _) => user,
@@ -62,13 +62,11 @@ impl Accounts {
     }
 }
 
-fn find_account(edit: &mut Edit<'_>, person: &ProvidedPerson) -> Result<Option<UserId>> {
+fn find_or_link_account(edit: &mut Edit<'_>, person: &ProvidedPerson) -> Result<Option<UserId>> {
     let identity = Some(person.identity.clone());
     let known = edit.users.values().find(|user| user.identity == identity);
     if let Some(user) = known.cloned() {
-        // A name that an administrator or the directory gave is not the provider's to change.
-        let has_name_of_site = user.origin != AccountOrigin::Local && user.directory_id.is_none();
-        if person.is_name_trusted && (has_name_of_site || user.has_unverified_name) {
+        if person.is_name_trusted && !user.follows_directory() {
             follow_name(edit, user.id, &person.name)?;
         }
         return Ok(Some(user.id));
@@ -76,7 +74,7 @@ fn find_account(edit: &mut Edit<'_>, person: &ProvidedPerson) -> Result<Option<U
     if !person.is_name_trusted {
         return Ok(None);
     }
-    let Some(namesake) = account_to_join(edit, &person.name)? else {
+    let Some(namesake) = account_of_name(edit, &person.name, &person.membership)? else {
         return Ok(None);
     };
     if namesake.identity.is_some() {
@@ -85,12 +83,19 @@ fn find_account(edit: &mut Edit<'_>, person: &ProvidedPerson) -> Result<Option<U
             "belongs to somebody who had it at the provider before you",
         ));
     }
+    // Its user may have left, and this be the next of that name.
+    if !namesake.is_active() {
+        return Err(name_is_not_theirs(
+            &person.name,
+            "belongs to an account that is disabled",
+        ));
+    }
     let id = namesake.id;
-    let joined = User {
+    let linked = User {
         identity,
         ..namesake.clone()
     };
-    join(edit, joined, &person.identity.0)?;
+    link(edit, linked, &person.identity.0)?;
     Ok(Some(id))
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::{Catalog, Entity, User};
+use xsieve_engine::catalog::{AccountOrigin, Catalog, Entity, User};
 use xsieve_engine::{Disabled, Error, Patch, Result, Role, UserId, patched, require};
 use xsieve_store::tables::report_schedules;
 
@@ -34,6 +34,8 @@ pub struct UserChange {
     pub name: Option<String>,
     pub verified: Option<bool>,
     pub disabled: Option<bool>,
+    /// Only false, which unties the account from the directory's entry and the provider's identity.
+    pub linked: Option<bool>,
 }
 
 pub struct Users {
@@ -174,6 +176,20 @@ impl UserChange {
     fn apply(&self, edit: &mut Edit<'_>, caller: &Caller, id: UserId) -> Result<UserInfo> {
         let mut user = User::clone(edit.user(id)?);
         let is_of_admin_token = user.name == ADMIN && edit.node.settings.admin_token.is_some();
+        if self.linked == Some(false) {
+            edit.audit(Some(caller), "user.unlink", &user.name, "");
+            user.directory_id = None;
+            user.identity = None;
+            user.origin = AccountOrigin::Local;
+        }
+        require(
+            self.linked != Some(true),
+            "an account is linked when its user signs in",
+        )?;
+        if edit.node.settings.directory.is_some() {
+            self.check_directory_will_not_undo(&user)?;
+        }
+
         let mut note = |act: &str, detail: &str| edit.audit(Some(caller), act, &user.name, detail);
 
         if let Some(role) = self.role {
@@ -211,6 +227,21 @@ impl UserChange {
         edit.replace_user(user.clone())?;
         require_an_administrator(edit)?;
         Ok(UserInfo::of(&user))
+    }
+
+    fn check_directory_will_not_undo(&self, user: &User) -> Result {
+        let has_left = user.disabled == Some(Disabled::LeftTheDirectory);
+
+        require(
+            !(has_left && user.must_be_in_directory() && self.disabled == Some(false)),
+            "this user is not in the directory; add them there, or unlink the account first",
+        )?;
+        let changes_name = self.name.as_ref().is_some_and(|name| *name != user.name)
+            || self.verified == Some(false);
+        require(
+            !(changes_name && user.follows_directory() && !has_left),
+            "the directory gives this user's name; change it there, or unlink the account first",
+        )
     }
 }
 

@@ -103,6 +103,8 @@ pub struct UserInfo {
     pub has_password: bool,
     /// The site's directory checks their password, and gives their name.
     pub in_directory: bool,
+    /// The account is tied to an entry of the directory, or to an identity at a provider.
+    pub linked: bool,
     pub origin: AccountOrigin,
     /// The name is known to be theirs, so the records that name it belong to them.
     pub verified: bool,
@@ -124,7 +126,8 @@ impl UserInfo {
             role: user.role,
             profile: user.profile.clone(),
             has_password: user.password_hash.is_some(),
-            in_directory: user.directory_id.is_some(),
+            in_directory: user.follows_directory(),
+            linked: user.directory_id.is_some() || user.identity.is_some(),
             origin: user.origin,
             verified: !user.has_unverified_name,
             disabled: !user.is_active(),

@@ -10,6 +10,7 @@ use xsieve_engine::{Result, Role, Time};
 use xsieve_formats::Markup;
 use xsieve_store::tables::{channel_queues, polls, scopes};
 
+use crate::accounts::DirectoryAccounts;
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
@@ -21,7 +22,7 @@ use crate::scopes::PublishOptions;
 
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
 pub struct Health {
-    /// `source`, `scope`, `channel`, or in a cluster `node`.
+    /// `source`, `scope`, `channel`, in a cluster `node`, or with LDAP `directory`.
     pub of: &'static str,
     pub name: String,
     /// `ok` or `failing`; for a scope `ok` or `stale`; a channel may also be `unconfirmed` or
@@ -63,6 +64,7 @@ pub struct HealthMonitor {
     pub(crate) sources: Arc<SourceDirectory>,
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) publishing: Arc<Publishing>,
+    pub(crate) directory_accounts: Arc<DirectoryAccounts>,
 }
 
 impl HealthMonitor {
@@ -92,6 +94,7 @@ impl HealthMonitor {
         if self.node.store.is_shared() {
             all.extend(self.of_nodes().await?);
         }
+        all.extend(self.of_directory());
         all.extend(self.of_scopes().await?);
         all.extend(self.of_channels().await?);
         Ok(all)
@@ -120,6 +123,18 @@ impl HealthMonitor {
             });
         }
         Ok(all)
+    }
+
+    fn of_directory(&self) -> Option<Health> {
+        self.node.settings.directory.as_ref()?;
+        let error = self.directory_accounts.failure();
+        Some(Health {
+            of: "directory",
+            name: "ldap".into(),
+            state: if error.is_some() { "failing" } else { "ok" },
+            error,
+            ..Health::default()
+        })
     }
 
     async fn of_nodes(&self) -> Result<Vec<Health>> {

@@ -75,7 +75,7 @@ pub struct User {
     pub disabled: Option<Disabled>,
     #[serde(default)]
     pub origin: AccountOrigin,
-    /// The site's directory knows them by this, whatever their name. It checks their password too.
+    /// The site's directory knows them by this, whatever their name.
     #[serde(default)]
     pub directory_id: Option<String>,
     /// While their groups give them a higher role, this is the one that they have without.
@@ -96,7 +96,7 @@ pub enum AccountOrigin {
     Local,
     /// A view's data named its user.
     Data,
-    /// The directory, or a provider whose names are trusted, vouched for its user.
+    /// The directory, or a provider whose names are trusted, vouched for its user at a sign-in.
     Site,
 }
 
@@ -109,6 +109,17 @@ pub enum Disabled {
 }
 
 impl User {
+    /// The directory checks their password, and gives their name and groups. Of a local account it
+    /// only says whether its user has left.
+    pub fn follows_directory(&self) -> bool {
+        self.directory_id.is_some() && self.origin != AccountOrigin::Local
+    }
+
+    /// If the site has a directory and they are not in it, they are disabled.
+    pub fn must_be_in_directory(&self) -> bool {
+        self.directory_id.is_some() || self.origin == AccountOrigin::Data
+    }
+
     pub fn is_active(&self) -> bool {
         self.disabled.is_none()
     }

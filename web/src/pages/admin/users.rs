@@ -117,6 +117,10 @@ fn change_in(form: &Form, action: &str) -> Result<(UserChange, &'static str), Er
             change.name = Some(form.text("name").trim().into());
             "The user is renamed."
         }
+        "unlink" => {
+            change.linked = Some(false);
+            "The account is unlinked."
+        }
         "verify" => {
             change.verified = Some(true);
             "The name is verified."
