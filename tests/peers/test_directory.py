@@ -1,6 +1,8 @@
 """Signing in by LDAP, and following the directory, against OpenLDAP."""
 
+import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from brokers import run, signed_in
@@ -254,6 +256,19 @@ def test_most_people_do_not_leave_at_once(site):
     site.restart_with(filter="(uid=ada)")
     assert "it lacks 5 users" in eventually(site.failure)
     assert not any(user["disabled"] for user in site.users().values())
+
+
+def test_a_directory_that_hangs_keeps_no_administrator_out(site):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        site.start(url=f"ldap://127.0.0.1:{silent.getsockname()[1]}")
+        with ThreadPoolExecutor(6) as pool:
+            attempts = [pool.submit(site.try_to_sign_in, "bob") for _ in range(6)]
+            held = [silent.accept()[0] for _ in attempts]
+            assert site.try_to_sign_in("admin", "the-admin-token").ok
+            assert not any(attempt.done() for attempt in attempts)
+            silent.close()
+            for connection in held:
+                connection.close()
 
 
 def test_no_password_goes_to_a_server_that_is_not_trusted(site, tmp_path):

@@ -22,6 +22,8 @@ const GUESSES_OF_NAME_FROM_CLIENT: Throttle = guesses(10);
 const GUESSES_OF_NAME: Throttle = guesses(100);
 const GUESSES_FROM_CLIENT: Throttle = guesses(300);
 
+const BINDS_AT_ONCE: usize = 8;
+
 const fn guesses(most_uses: i64) -> Throttle {
     Throttle {
         most_uses,
@@ -51,6 +53,8 @@ pub(super) struct GuessLimits {
     node: Arc<Node>,
     /// A crowd of guesses waits here, so that those beyond the limits cost no hash.
     turns: Semaphore,
+    /// A directory that hangs must not use up the turns of local passwords.
+    turns_at_directory: Semaphore,
     /// Whoever gives a verdict holds this. It has a wrong password that the store has yet to take,
     /// as guessing would otherwise be free while the store takes no writes.
     uncounted: Mutex<Option<LoginKeys>>,
@@ -61,21 +65,29 @@ impl GuessLimits {
         Self {
             node,
             turns: Semaphore::new(HASHES_AT_ONCE),
+            turns_at_directory: Semaphore::new(BINDS_AT_ONCE),
             uncounted: Mutex::default(),
         }
     }
 
-    /// Gives what `check` finds, which is `None` for a wrong password. Beyond the limits, right and
-    /// wrong passwords get the same refusal.
+    /// Gives what `check` finds, or else what `ask_directory` does, which is `None` for a wrong
+    /// password. Beyond the limits, right and wrong passwords get the same refusal.
     pub async fn attempt<T>(
         &self,
         keys: LoginKeys,
         check: impl Future<Output = Result<Option<T>>>,
+        ask_directory: Option<impl Future<Output = Result<Option<T>>>>,
     ) -> Result<Option<T>> {
-        let _turn = self.turns.acquire().await;
+        let mut turn = self.turns.acquire().await;
         self.check_limits(&keys).await?;
-        // A check that fails is a guess too, as it may have shown that a local password is wrong.
-        let found = check.await;
+        let mut found = Ok(check.await?);
+        if let (Ok(None), Some(ask_directory)) = (&found, ask_directory) {
+            drop(turn);
+            turn = self.turns_at_directory.acquire().await;
+            self.check_limits(&keys).await?;
+            // If this fails it counts as a guess, as that shows that no local password was right.
+            found = ask_directory.await;
+        }
 
         let mut uncounted = self.uncounted.lock().await;
         self.count_wrong_password(&mut uncounted).await?;
@@ -87,6 +99,7 @@ impl GuessLimits {
             let forgive = throttles::forget_all_uses(&keys.of_name_from_client);
             self.node.store.write(forgive).await?;
         }
+        drop(turn);
         found
     }
 

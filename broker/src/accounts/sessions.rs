@@ -22,7 +22,7 @@ pub struct Sessions {
     catalog: Arc<CatalogCache>,
     rates: Arc<RequestRates>,
     tokens: Arc<Tokens>,
-    directory: Arc<DirectoryAccounts>,
+    directory_accounts: Arc<DirectoryAccounts>,
     guess_limits: GuessLimits,
 }
 
@@ -32,7 +32,7 @@ impl Sessions {
         catalog: Arc<CatalogCache>,
         rates: Arc<RequestRates>,
         tokens: Arc<Tokens>,
-        directory: Arc<DirectoryAccounts>,
+        directory_accounts: Arc<DirectoryAccounts>,
     ) -> Self {
         Self {
             guess_limits: GuessLimits::new(node.clone()),
@@ -40,7 +40,7 @@ impl Sessions {
             catalog,
             rates,
             tokens,
-            directory,
+            directory_accounts,
         }
     }
 
@@ -114,8 +114,15 @@ impl Sessions {
     async fn check_login(&self, name: &str, password: String, client: &str) -> Result<Caller> {
         let name = name.trim().to_lowercase();
         let keys = LoginKeys::new(&name, client);
-        let check = self.check_password(&name, password);
-        let caller = self.guess_limits.attempt(keys, check).await?;
+        let check = self.check_password(&name, password.clone());
+        let accounts = &self.directory_accounts;
+        let ask_directory = accounts
+            .may_know(&name)
+            .then(|| accounts.sign_in(&name, &password));
+        let caller = self
+            .guess_limits
+            .attempt(keys, check, ask_directory)
+            .await?;
         caller.ok_or_else(|| Error::unauthenticated("the name or the password is wrong"))
     }
 
@@ -128,7 +135,7 @@ impl Sessions {
             .await
             .and_then(Caller::try_from);
         let hash = user.and_then(|user| user.password_hash.clone());
-        let is_the_password = passwords::verify(password.clone(), hash).await?;
+        let is_the_password = passwords::verify(password, hash).await?;
 
         if let Some(user) = user {
             let is_their_token = token_holder.is_ok_and(|holder| holder.id() == user.id);
@@ -136,6 +143,6 @@ impl Sessions {
                 return Caller::unless_disabled(user).map(Some);
             }
         }
-        self.directory.sign_in(name, &password).await
+        Ok(None)
     }
 }
