@@ -129,6 +129,10 @@ def test_a_trusted_address_must_be_verified(start, provider, mailbox):
     assert sign_in(broker, provider, email=address, email_verified=True).ok
     assert users(broker)["ada"]["verified"]
 
+    provider.user_info = {"email": "eve@example.org", "email_verified": True}
+    assert sign_in(broker, provider, sub="eve", email="bob@example.org").ok
+    assert list(users(broker)) == ["admin", "ada", "eve"]
+
 
 def test_groups_give_teams_and_a_role_at_each_sign_in(start, provider):
     groups = "groups_claim = 'access.roles'\nteams = ['lab-*']\nadmins = ['ops']"

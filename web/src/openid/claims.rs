@@ -41,9 +41,12 @@ impl Claims {
                 .find_map(text_of);
             return Ok(name.unwrap_or_default());
         };
-        if needs_verified_email(settings) && self.get("email_verified") != Some(&Value::Bool(true))
-        {
-            return Err("it has not verified your email address".into());
+        if needs_verified_email(settings) {
+            let verified = self.sets.iter().find(|set| set["email_verified"] == true);
+            let address = verified.and_then(|set| set["email"].as_str());
+            return address
+                .map(String::from)
+                .ok_or("it has not verified your email address".into());
         }
         text_of(claim).ok_or(format!(
             "it gives no claim {claim:?}, which oidc.name_claim names"
