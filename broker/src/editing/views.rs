@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use xsieve_engine::catalog::{EDITION, Entity, View, ViewRecord};
+use xsieve_engine::catalog::{EDITION, Entity, VIEW_EDITION, View, ViewRecord};
 use xsieve_engine::journal::Decision;
 use xsieve_engine::{Result, ViewId, ViewSpec, check_line, check_name};
 use xsieve_store::tables::{heartbeats, history, newcomers, scopes, series_log, troubles};
 
 use super::edit::Edit;
 use crate::base::caller::Caller;
-
-/// From this edition on, a view of jobs says how they have ended. Its scopes need no upgrade for it.
-const EDITION_WITH_OUTCOMES: u32 = 2;
 
 impl Edit<'_> {
     /// Without a caller, the view comes from the configuration. What its recipe says must have been
@@ -44,7 +41,7 @@ impl Edit<'_> {
             spec,
             since: self.version,
             created_at: self.now,
-            edition: EDITION_WITH_OUTCOMES,
+            edition: VIEW_EDITION,
         };
         if let Some(before) = before {
             record.id = before.record.id;
@@ -68,14 +65,14 @@ impl Edit<'_> {
             if edition < EDITION {
                 spec = spec.mended();
             }
-            if edition < EDITION_WITH_OUTCOMES {
+            if edition < VIEW_EDITION {
                 spec = spec.with_outcomes_of_jobs();
             }
             if edition < EDITION || spec != *view.spec() {
                 let record = ViewRecord {
                     spec,
                     since: self.version,
-                    edition: EDITION_WITH_OUTCOMES,
+                    edition: VIEW_EDITION,
                     ..view.record.clone()
                 };
                 self.put(Entity::View(Box::new(record)))?;

@@ -74,7 +74,7 @@ pub use subscription_spec::{
 };
 pub use user::{AccountOrigin, Disabled, Owner, Profile, Role, Team, User};
 pub use versions::CatalogVersion;
-pub use view::{EDITION, View, ViewRecord, ViewSpec};
+pub use view::{EDITION, VIEW_EDITION, View, ViewRecord, ViewSpec};
 pub use view_path::ViewPath;
 
 use crate::{ChannelId, Limits, Result, SilenceId, SubscriptionId, TeamId, Time, UserId};

@@ -18,6 +18,8 @@ use crate::{Error, ErrorKind, Limits, Result, Span, Time, UserId, ViewId};
 
 /// Counts the releases that had to bring stored views and scopes up to date.
 pub const EDITION: u32 = 1;
+/// Counts those too that changed only views. The second gave views of jobs their outcomes.
+pub const VIEW_EDITION: u32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -109,7 +111,7 @@ pub struct ViewRecord {
     /// The version of the catalog that last changed it.
     pub since: CatalogVersion,
     pub created_at: Time,
-    /// This is below [`EDITION`] if an earlier release stored it.
+    /// This may be below [`VIEW_EDITION`] if an earlier release stored it.
     #[serde(default)]
     pub edition: u32,
 }

@@ -126,6 +126,7 @@ impl Audience<'_> {
     pub fn grounds(&self) -> Grounds {
         self.listeners.grounds
     }
+
     /// The channels that are told without any escalation.
     pub fn first_channels(&self) -> impl Iterator<Item = ChannelId> {
         self.channels(0)

@@ -115,6 +115,7 @@ impl RecordMatches<'_> {
             .filter(|own| own.grounds == alert.grounds && own.owner.number() == alert.owner);
         own.map(|own| own.position).collect()
     }
+
     /// Puts the hits in order of identity, and leaves only the first of each.
     pub fn sort_and_dedup(&mut self) {
         self.hits.sort_by(|a, b| a.identity().cmp(&b.identity()));

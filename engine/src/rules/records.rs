@@ -70,6 +70,7 @@ impl<'a, 'r> RecordRun<'a, 'r> {
             undecided: Undecided::new(),
         }
     }
+
     pub fn finish(mut self) -> Undecided {
         self.undecided.extend(self.follower.over_budget());
         self.undecided

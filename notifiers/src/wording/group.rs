@@ -165,6 +165,7 @@ impl Section<'_> {
         let mut items = self.lines.iter().flat_map(|line| &line.items);
         !self.lines.is_empty() && items.all(|item| item.labels.went_well)
     }
+
     fn new(status: Status) -> Self {
         let (heading, tone) = match status {
             Status::Warning => ("Warning", Tone::Bad),

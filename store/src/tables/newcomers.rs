@@ -13,7 +13,6 @@ const RELEASED: &str = "name NOT IN (SELECT name FROM newcomers)";
 /// A record whose owner waits no longer.
 pub struct ReleasedRecord {
     pub id: i64,
-
     pub awaited: AwaitedRecord,
 }
 
@@ -99,7 +98,6 @@ fn read_released(row: &Row) -> Result<ReleasedRecord> {
     };
     Ok(ReleasedRecord {
         id: row.read("id")?,
-
         awaited: AwaitedRecord {
             name: row.read("name")?,
             record,
