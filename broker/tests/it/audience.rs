@@ -186,16 +186,13 @@ async fn it_is_refused_with_the_cause() {
     let private = world
         .try_edit_as(&world.admin, site.subscription, json!({"audience": null}))
         .await;
-    assert_contains(
-        &private.unwrap_err().to_string(),
-        "cannot change its audience",
-    );
+    assert_contains(private.unwrap_err(), "cannot change its audience");
     let deletion = world.broker.views.delete(&world.admin, "v").await;
-    assert_contains(&deletion.unwrap_err().to_string(), "delete it first");
+    assert_contains(deletion.unwrap_err(), "delete it first");
 
     world.put_view(json!({"readers": []})).await;
     let ownerless = world.try_subscribe_as(&world.admin, for_owners).await;
-    assert_contains(&ownerless.unwrap_err().to_string(), "has no belongs_to");
+    assert_contains(ownerless.unwrap_err(), "has no belongs_to");
     assert!(site.shown_to(&world.admin).await["warning"].is_string());
 }
 
@@ -260,7 +257,7 @@ async fn a_disabled_owner_keeps_their_alerts_and_shows_as_not_told() {
         .await;
     assert_eq!(site.publish("a=9@ada b=9@ada c=9@").await, ["", ""]);
     let totals = &site.shown_to(&world.admin).await["for_owners"]["totals"];
-    assert_contains(&totals["untold"][0].to_string(), "belongs_to gives no name");
+    assert_contains(&totals["untold"][0], "belongs_to gives no name");
     assert_eq!(
         totals["untold"][1],
         json!({"name": "ada", "reason": "is disabled"})

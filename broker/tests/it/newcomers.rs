@@ -153,10 +153,7 @@ async fn the_sites_address_follows_the_name_and_cannot_be_changed() {
     let moved = channels
         .change(&ada, first.id, spec(json!({"address": "x@y"})))
         .await;
-    assert_contains(
-        &moved.unwrap_err().to_string(),
-        "the site gives you this address",
-    );
+    assert_contains(moved.unwrap_err(), "the site gives you this address");
     assert!(channels.delete(&ada, first.id).await.is_err());
 
     world

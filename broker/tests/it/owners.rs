@@ -144,7 +144,7 @@ async fn a_renamed_reader_stays_one_and_leaves_nothing_to_the_next_of_that_name(
     let taken = world
         .try_change_user(ada.id(), json!({"name": "BOB"}))
         .await;
-    assert_contains(&taken.unwrap_err().to_string(), "is taken");
+    assert_contains(taken.unwrap_err(), "is taken");
 
     world
         .change_user(ada.id(), json!({"name": "lovelace"}))
