@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use super::calls::Calls;
+use super::ownership::{Holders, OwnerNames, in_order};
 use super::{Catalog, Grounds, Matcher, MatcherId, Owner, Subscription, View, glob_matches};
 use crate::Result;
 
@@ -36,6 +37,8 @@ pub(crate) struct OwnersMatchers {
     shelf_id: MatcherId,
     /// Some of the subscriptions call a function of time.
     pub has_calls: bool,
+    /// Every record's names are looked up, and the catalog's own maps would take several steps for each.
+    holders_by_name: HashMap<Box<str>, Holders>,
 }
 
 /// Whose subscriptions look at a record.
@@ -51,7 +54,8 @@ struct Place {
     calls: Calls,
 }
 
-/// A view's division is worked out by the first publication that needs it. It is `None` if all its
+/// A view's division is worked out by the first publication that needs it, and anew after a change
+/// of its subscriptions, or of anybody's name or teams. It is `None` if all its
 /// subscriptions are readers'.
 pub(super) type LazyDivision = Arc<OnceLock<Option<DividedMatchers>>>;
 
@@ -79,6 +83,7 @@ impl DividedMatchers {
             };
             divided.of_owners.add(catalog, watcher, subscription)?;
         }
+        divided.of_owners.holders_by_name = catalog.holders_by_name().collect();
         Ok(divided)
     }
 
@@ -119,6 +124,14 @@ impl OwnersMatchers {
             self.has_calls = true;
         }
         Ok(())
+    }
+
+    /// Gives the same as [`Catalog::holders_of`].
+    pub fn holders_of(&self, names: &OwnerNames) -> Holders {
+        let known = names
+            .iter()
+            .filter_map(|name| self.holders_by_name.get(name));
+        in_order(known.flatten().copied())
     }
 
     /// The first shelf is for the audience alone, as every record goes through that one.

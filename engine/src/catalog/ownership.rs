@@ -19,6 +19,9 @@ pub struct OwnerNames(Vec<String>);
 #[derive(Clone, Debug, Default)]
 pub struct OwnNames(BTreeSet<String>);
 
+/// Users and teams that a record belongs to. A team comes with its members.
+pub(crate) type Holders = SmallVec<[Owner; 2]>;
+
 impl OwnerNames {
     pub fn only(name: &str) -> Self {
         Self(vec![name.into()])
@@ -101,19 +104,30 @@ impl Catalog {
         }
     }
 
-    /// The users and teams that have these names, and the members of those teams. A disabled user
-    /// is told nothing, but keeps their records and alerts.
-    pub(crate) fn holders_of(&self, names: &OwnerNames) -> SmallVec<[Owner; 2]> {
-        let mut holders = SmallVec::<[Owner; 2]>::new();
-        for holder in names.iter().filter_map(|name| self.holder_of(name)) {
-            holders.push(holder);
-            if let Owner::Team(_) = holder {
-                holders.extend(self.users_of(holder).into_iter().map(Owner::User));
-            }
-        }
-        holders.sort_unstable();
-        holders.dedup();
+    /// Gives each name that counts, with whoever has it. A disabled user is told nothing, but keeps
+    /// their records and alerts.
+    pub(super) fn holders_by_name(&self) -> impl Iterator<Item = (Box<str>, Holders)> {
+        self.owners_by_name
+            .keys()
+            .map(|name| (name.as_str().into(), self.holders_of_name(name)))
+    }
 
+    pub(crate) fn holders_of(&self, names: &OwnerNames) -> Holders {
+        in_order(names.iter().flat_map(|name| self.holders_of_name(name)))
+    }
+
+    fn holders_of_name(&self, name: &str) -> Holders {
+        let mut holders = Holders::from_iter(self.holder_of(name));
+        if let [team @ Owner::Team(_)] = holders[..] {
+            holders.extend(self.users_of(team).into_iter().map(Owner::User));
+        }
         holders
     }
+}
+
+pub(super) fn in_order(holders: impl Iterator<Item = Owner>) -> Holders {
+    let mut holders: Holders = holders.collect();
+    holders.sort_unstable();
+    holders.dedup();
+    holders
 }

@@ -153,8 +153,8 @@ impl<'a> ScopeUpdate<'a> {
             note_record_without_owner(scope);
             return Ok(());
         };
-        let holders = self
-            .catalog
+        let holders = run
+            .matchers
             .holders_of(run.only_for.as_ref().unwrap_or(&owned.names));
         let watchers = run.watchers(&holders);
         if watchers.is_empty() {
