@@ -192,9 +192,9 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         Arc::new(component!(Consumers uses node, catalog, editor, publishing, subscriptions));
 
     // These work in the background.
-    let health = Arc::new(
-        component!(HealthMonitor uses node, catalog, sources, cluster, publishing, directory_accounts),
-    );
+    let health = Arc::new(component!(
+        HealthMonitor uses node, catalog, sources, cluster, publishing, directory_accounts
+    ));
     let housekeeping = Arc::new(
         component!(Housekeeping uses node, cluster, editor, scopes, troubles, present_values, records),
     );

@@ -157,7 +157,8 @@ impl Config {
         }
         let uses_groups = !group_rules.is_empty();
         if section.groups_claim.is_some() != uses_groups {
-            let message = "give groups_claim together with teams, admins or publishers, which say what groups are for";
+            let message = "give groups_claim together with teams, admins or publishers, \
+                which say what groups are for";
             return Err(invalid_key("groups_claim", message));
         }
         if section.trust_names && section.name_claim.is_none() {

@@ -58,10 +58,16 @@ impl DirectoryAccounts {
         let Some(directory) = self.directory() else {
             return Ok(None);
         };
-        let checked = directory.check_password(name, password).await.map_err(|cause| {
-            tracing::error!("cannot check a password: {cause}");
-            Error::unavailable("the site's directory cannot check your password now; try later, or sign in another way")
-        })?;
+        let checked = directory
+            .check_password(name, password)
+            .await
+            .map_err(|cause| {
+                tracing::error!("cannot check a password: {cause}");
+                Error::unavailable(
+                    "the site's directory cannot check your password now; try \
+                later, or sign in another way",
+                )
+            })?;
         let Some(person) = checked else {
             return Ok(None);
         };

@@ -14,7 +14,8 @@ impl Edit<'_> {
         let view = self.known_view(&caller.user, name)?;
         if !self.can_change(&caller.user, view) {
             return Err(Error::forbidden(format!(
-                "only an administrator or the owner of the view {name:?} can subscribe everybody to it"
+                "only an administrator or the owner of the view {name:?} can subscribe \
+                    everybody to it"
             )));
         }
         let refusal =
@@ -75,7 +76,8 @@ impl Edit<'_> {
         }
         let kind = channel.spec.kind.as_str();
         let refusal = format!(
-            "somebody else can change this subscription, so it cannot use a channel of the kind {kind}"
+            "somebody else can change this subscription, so it cannot use a channel of the \
+                kind {kind}"
         );
         require_setting(
             "channels",

@@ -126,8 +126,8 @@ impl Edit<'_> {
         self.remove(owner.number())
     }
 
-    /// Gives the owner a new name among the readers and writers of views, or takes them out of those.
-    /// Whoever takes the old name afterwards must inherit nothing.
+    /// Gives the owner a new name among the readers and writers of views, or takes them out of
+    /// those. Whoever takes the old name afterwards must inherit nothing.
     fn replace_in_views(&mut self, owner: Owner, new_name: Option<&str>) -> Result {
         for view in self.views.clone().values() {
             if view.record.configured {

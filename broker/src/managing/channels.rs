@@ -32,7 +32,8 @@ use crate::reporting::{Renderer, Rendering};
 
 /// A callback's old secret signs beside the new one for this long.
 const SECRET_OVERLAP: Span = Span::hours(24);
-const SITE_ADDRESS_STAYS: &str = "the site gives you this address, so it stays; you can disable it, and add a channel of your own";
+const SITE_ADDRESS_STAYS: &str = "the site gives you this address, so it stays; you can \
+    disable it, and add a channel of your own";
 
 // These limit what strangers can be sent.
 const CONFIRMATIONS_BY_USER: Throttle = Throttle {

@@ -68,7 +68,8 @@ impl History {
         })
     }
 
-    /// Gives a whole publication, byte for byte as it was stored, or for an owner their records of it.
+    /// Gives a whole publication, byte for byte as it was stored, or for an owner their records of
+    /// it.
     pub async fn download(&self, caller: &Caller, view: &str, id: &str) -> Result<Vec<u8>> {
         let visible = self.catalog.visible_part(caller, view).await?;
 
@@ -91,8 +92,8 @@ impl History {
         Coverage::read(&self.node, &visible, scope).await
     }
 
-    /// Gives the last document of the last publication that is kept. An owner gets their last record,
-    /// which outside a snapshot may be in an earlier publication.
+    /// Gives the last document of the last publication that is kept. An owner gets their last
+    /// record, which outside a snapshot may be in an earlier publication.
     pub async fn last_document(&self, caller: &Caller, view: &str) -> Result<Option<Document>> {
         let visible = self.catalog.visible_part(caller, view).await?;
         let store = &self.node.store;

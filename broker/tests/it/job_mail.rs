@@ -158,7 +158,12 @@ async fn an_array_of_a_thousand_tasks_is_one_line_and_hides_no_other_job() {
 async fn a_job_that_leaves_the_queue_is_never_all_clear() {
     for name in ["A job has failed", "My job changes state or ends"] {
         let world = world_following("slurm-jobs", name).await;
-        let task = |id| json!({"job_id": id, "array_job_id": 7, "name": "scan", "user_name": "admin", "job_state": "FAILED"});
+        let task = |id| {
+            json!({
+                "job_id": id, "array_job_id": 7, "name": "scan",
+                "user_name": "admin", "job_state": "FAILED",
+            })
+        };
         let failed = json!({"jobs": [task(7), task(8)]});
         assert_contains(&text_for(&world, &failed.to_string()).await, "2 failed");
 

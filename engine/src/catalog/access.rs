@@ -18,8 +18,8 @@ pub enum Access {
     Everything,
 }
 
-/// By what right a subscription sees a view. Its alerts and notices keep this, as it decides who may
-/// still see them when access has changed. The order of the variants is stored.
+/// By what right a subscription sees a view. Its alerts and notices keep this, as it decides who
+/// may still see them when access has changed. The order of the variants is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Grounds {

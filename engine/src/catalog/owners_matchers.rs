@@ -1,7 +1,8 @@
 //! A view's subscriptions, divided by what they may see of it.
 //!
-//! In one shared filter, each record would be matched against the subscriptions of all those who may
-//! not see it. With 10,000 owners who ask for the same, nearly all the work would be thrown away.
+//! In one shared filter, each record would be matched against the subscriptions of all those who
+//! may not see it. With 10,000 owners who ask for the same, nearly all the work would be thrown
+//! away.
 
 use std::sync::{Arc, OnceLock};
 
@@ -37,7 +38,8 @@ pub(crate) struct OwnersMatchers {
     shelf_id: MatcherId,
     /// Some of the subscriptions call a function of time.
     pub has_calls: bool,
-    /// Every record's names are looked up, and the catalog's own maps would take several steps for each.
+    /// Every record's names are looked up, and the catalog's own maps would take several steps for
+    /// each.
     holders_by_name: HashMap<Box<str>, Holders>,
 }
 

@@ -1,7 +1,7 @@
 //! Whose records are whose: a view's `belongs_to` gives names, and the catalog says who has them.
 //!
-//! `belongs_to` is always evaluated on a record's event, never on its whole publication. So a record
-//! has the same owners in a publication, in the store and in the history.
+//! `belongs_to` is always evaluated on a record's event, never on its whole publication. So a
+//! record has the same owners in a publication, in the store and in the history.
 
 use std::collections::BTreeSet;
 
@@ -47,7 +47,8 @@ impl View {
         self.belongs_to.is_some()
     }
 
-    /// A record that holds another, or lies in one, has no owner, as its event would show the other.
+    /// A record that holds another, or lies in one, has no owner, as its event would show the
+    /// other.
     pub(crate) fn owner_names(&self, event: &Document, record: Node) -> OwnerNames {
         if !self.has_owners() || self.has_several_records(event) {
             return OwnerNames::default();

@@ -178,7 +178,8 @@ impl Catalog {
         after: Option<Standing>,
     ) -> bool {
         match (&before, &after) {
-            // Only a subscription for owners has a channel as soon as that is made, and until it is removed.
+            // Only a subscription for owners has a channel as soon as that is made, and until it is
+            // removed.
             (None, Some(Standing::Channel { .. })) | (Some(Standing::Channel { .. }), None) => {
                 !self.for_owners.is_empty()
             }
@@ -186,7 +187,8 @@ impl Catalog {
         }
     }
 
-    /// The part of a user or a team that decides which records are theirs, and what they see beside.
+    /// The part of a user or a team that decides which records are theirs, and what they see
+    /// beside.
     fn claim_to_records(&self, id: i64) -> Option<Claim<'_>> {
         if let Some(team) = self.teams.get(&TeamId(id)) {
             return Some(Claim::Team {
@@ -224,8 +226,8 @@ impl Catalog {
     }
 
     /// The views that some owner of subscriptions can read now, and could not before, because of a
-    /// role or a team, and those whose records may have changed hands. Their expressions have yet to
-    /// be run on the data there.
+    /// role or a team, and those whose records may have changed hands. Their expressions have yet
+    /// to be run on the data there.
     pub fn views_opened_since(&self, before: &Catalog, changed: &[i64]) -> Vec<Arc<View>> {
         let mut owners = BTreeSet::new();
         for &id in changed {

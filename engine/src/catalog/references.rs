@@ -82,7 +82,8 @@ impl Catalog {
     fn check_not_for_owners(&self, used: SubscriptionId) -> Result {
         require(
             !self.for_owners.contains(&used),
-            "the alerts of a subscription for owners are other people's, so no pattern or unless can use it",
+            "the alerts of a subscription for owners are other people's, so no pattern or \
+                unless can use it",
         )
     }
 

@@ -50,8 +50,8 @@ pub struct ViewSpec {
     pub unknown: Option<String>,
     /// What is told of a record for subscriptions that have no `message`.
     pub message: Option<String>,
-    /// A text with `{XPath}` placeholders. Records for which it is the same, such as the tasks of an
-    /// array, share one line in reports for people. A record that leaves a placeholder empty has
+    /// A text with `{XPath}` placeholders. Records for which it is the same, such as the tasks of
+    /// an array, share one line in reports for people. A record that leaves a placeholder empty has
     /// its own.
     pub group: Option<String>,
     /// An expression that says in a word how a record has ended. Reports for people count by it.

@@ -21,7 +21,8 @@ pub struct Signal {
     /// Its subscription saw only records of its own.
     #[serde(default)]
     pub is_own: bool,
-    /// If the alert is itself a detection, these are the [`Self::views_to_read`] of all that it carries.
+    /// If the alert is itself a detection, these are the [`Self::views_to_read`] of all that it
+    /// carries.
     pub(crate) other_views: BTreeSet<String>,
     pub scope: String,
     pub key: Key,

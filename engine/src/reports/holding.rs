@@ -39,8 +39,8 @@ pub struct NoticeSorter<'a> {
     now: Time,
     /// Later news of these must not overtake what is held.
     held_subjects: HashSet<Subject>,
-    /// The subscription, view and grounds of the last entry that is still told. The next often has the
-    /// same.
+    /// The subscription, view and grounds of the last entry that is still told. The next often has
+    /// the same.
     last_told: Option<(SubscriptionId, Arc<str>, Grounds)>,
 }
 

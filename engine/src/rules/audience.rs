@@ -53,8 +53,8 @@ pub(super) struct Audiences<'a> {
 }
 
 impl<'a> Listeners<'a> {
-    /// Gives `None` if the subscription does not apply to the scope. `owner` is the subscription's own,
-    /// or for one for owners the person to tell.
+    /// Gives `None` if the subscription does not apply to the scope. `owner` is the subscription's
+    /// own, or for one for owners the person to tell.
     fn new(update: &ScopeUpdate<'a>, subscription: &Subscription, owner: Owner) -> Option<Self> {
         let catalog = update.catalog;
         let view = update.view;
@@ -209,8 +209,8 @@ impl<'a> ScopeUpdate<'a> {
         silences.next().is_some()
     }
 
-    /// There is none if the subscription is gone, is not about this scope, or sees nothing of the view.
-    /// That of a subscription for owners is its author.
+    /// There is none if the subscription is gone, is not about this scope, or sees nothing of the
+    /// view. That of a subscription for owners is its author.
     pub(super) fn audience(&mut self, id: SubscriptionId) -> Option<Audience<'a>> {
         if let Some(known) = self.audiences.by_subscription.get(&id) {
             return known.clone();

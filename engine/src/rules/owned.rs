@@ -118,7 +118,8 @@ pub(crate) fn for_each_owned(
     Ok(())
 }
 
-/// As much of a view's data as one user may see. Whatever reads the data for a user goes through it.
+/// As much of a view's data as one user may see. Whatever reads the data for a user goes through
+/// it.
 #[derive(Clone)]
 pub struct VisiblePart {
     pub view: Arc<View>,

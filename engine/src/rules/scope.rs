@@ -170,7 +170,8 @@ pub struct ScopeFacts {
     pub told_over_budget: BTreeMap<SubscriptionId, ToldOfBudget>,
     #[serde(skip_serializing_if = "Lifetimes::is_empty")]
     pub lifetimes: Lifetimes,
-    /// A subscription for owners has matched records of these, who cannot be told. There may be more.
+    /// A subscription for owners has matched records of these, who cannot be told. There may be
+    /// more.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub untold_owners: BTreeSet<String>,
 }

@@ -90,7 +90,8 @@ impl<'d> KeyedSnapshot<'d> {
         matches
     }
 
-    /// The keys that have alerts in the scope, and no record here. They are in order, as reports list them so.
+    /// The keys that have alerts in the scope, and no record here. They are in order, as reports
+    /// list them so.
     fn missing_keys(&self, scope: &Scope) -> Vec<Key> {
         let missing = scope
             .alerts

@@ -1,8 +1,8 @@
 //! The series that are followed on behalf of a record's owners.
 //!
-//! A reader's series may have been computed from the record's siblings, or from the time when it was
-//! somebody else's. So owners have series of their own in the same track, under keys that hold their
-//! names. No record has such a key, as XML has no NUL.
+//! A reader's series may have been computed from the record's siblings, or from the time when it
+//! was somebody else's. So owners have series of their own in the same track, under keys that hold
+//! their names. No record has such a key, as XML has no NUL.
 
 use crate::catalog::{OwnNames, OwnerNames};
 use crate::keys::Key;

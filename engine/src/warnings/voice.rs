@@ -50,15 +50,7 @@ impl<'c> Voice<'c> {
         let ids = self.catalog.channels_for(subscription, self.user);
         if ids.is_empty() {
             if subscription.is_for_owners() {
-                let user = self.catalog.users.get(&self.user)?;
-                if user.choice_of(subscription.id()).opted_out {
-                    return None;
-                }
-                if subscription.author() == Some(self.user) {
-                    let warning = "Owners are told, but you have no channel, so you would not hear if its data failed.";
-                    return Some(warning.into());
-                }
-                return Some("You have no channel for it, so it tells you nothing.".into());
+                return self.warning_without_channel(subscription).map(String::from);
             }
             if self.serves_others(subscription.id()) {
                 return None;
@@ -81,6 +73,20 @@ impl<'c> Voice<'c> {
             let fault = self.fault_of(channel, subscription)?;
             Some(format!("The channel {} {fault}.", label(channel)))
         })
+    }
+
+    fn warning_without_channel(&self, for_owners: &Subscription) -> Option<&'static str> {
+        let user = self.catalog.users.get(&self.user)?;
+        if user.choice_of(for_owners.id()).opted_out {
+            None
+        } else if for_owners.author() == Some(self.user) {
+            Some(
+                "Owners are told, but with no \
+        channel you would not hear if its data failed.",
+            )
+        } else {
+            Some("You have no channel for it, so it tells you nothing.")
+        }
     }
 
     fn serves_others(&self, id: SubscriptionId) -> bool {

@@ -20,7 +20,8 @@ use crate::{Batch, Row, Statement, Store, Value, off_thread, row, sql};
 
 pub use super::alert_selection::{HiddenAlerts, Selection, Subscribed};
 
-const SELECT: &str = "SELECT id, subscription, owner, grounds, key, opened_at, state, ended_at, body, view, \
+const SELECT: &str = "SELECT id, subscription, owner, grounds, key, opened_at, state, \
+    ended_at, body, view, \
     scope FROM alerts WHERE";
 const INSERT: &str = "INSERT INTO alerts (id, subscription, owner, view, scope, key, \
     opened_at, state, ended_at, live, acknowledged, event, version, body, grounds)";
@@ -160,7 +161,8 @@ impl<'a> ScopePages<'a> {
     }
 
     fn select(&self, range: Statement) -> Statement {
-        let select = "SELECT id, subscription, owner, grounds, key, opened_at, state, ended_at, body, version \
+        let select = "SELECT id, subscription, owner, grounds, key, opened_at, state, \
+            ended_at, body, version \
             FROM alerts WHERE view = ? AND scope = ? AND live = ? AND";
         sql!(select, self.view, self.scope, self.is_live)
             .then(range)

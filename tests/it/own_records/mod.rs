@@ -1,8 +1,8 @@
 //! For somebody who is no reader, nothing depends on the records that are not theirs.
 //!
 //! Two sites get the same records of ada's, among quite different ones of other people. Ada then
-//! makes every request of the access table, and some that pry. The replies must be the same, but for
-//! ids and secrets. They include her reports, as a feed and at a pull point.
+//! makes every request of the access table, and some that pry. The replies must be the same, but
+//! for ids and secrets. They include her reports, as a feed and at a pull point.
 
 mod data;
 mod site;

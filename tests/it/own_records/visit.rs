@@ -139,7 +139,8 @@ impl<'s> Visit<'s> {
         self.site.let_pass("1m").await;
     }
 
-    /// Gives each reply after its request. Those that only read come first, as others delete things.
+    /// Gives each reply after its request. Those that only read come first, as others delete
+    /// things.
     pub async fn request_everything(mut self) -> Vec<String> {
         let mut requests = Vec::new();
         for (thing, list, item) in [

@@ -113,7 +113,8 @@ impl Subject {
         let mut found = Found::default();
         let mut weight = 0;
         for summary in runs.iter().rev() {
-            // Former fields may have been worked out from other people's records, and look like data.
+            // Former fields may have been worked out from other people's records, and look like
+            // data.
             if !self.is_for_a_reader && summary.rule != timeline_rule(&self.view) {
                 continue;
             }
