@@ -64,8 +64,8 @@ impl DirectoryAccounts {
             .map_err(|cause| {
                 tracing::error!("cannot check a password: {cause}");
                 Error::unavailable(
-                    "the site's directory cannot check your password now; try \
-                later, or sign in another way",
+                    "the site's directory cannot check your password now; \
+                     try later, or sign in another way",
                 )
             })?;
         let Some(person) = checked else {

@@ -16,9 +16,8 @@ use crate::{ChannelId, SubscriptionId, TeamId, Time, UserId, WarningKind};
 const WATCHED_AGAIN: &str =
     "the view is watched again; of its alerts, only those that are named from now on are open";
 
-const ONLY_OWN_RECORDS: &str = "from now on it sees only the records that belong to you or \
-    your team; \
-    of its alerts, only those that are named from now on are open";
+const ONLY_OWN_RECORDS: &str = "from now on it sees only the records that belong to you or your \
+    team; of its alerts, only those that are named from now on are open";
 
 /// `changed` are the ids of all that was put or removed.
 pub fn changes_of_access(

@@ -80,10 +80,7 @@ impl<'c> Voice<'c> {
         if user.choice_of(for_owners.id()).opted_out {
             None
         } else if for_owners.author() == Some(self.user) {
-            Some(
-                "Owners are told, but with no \
-        channel you would not hear if its data failed.",
-            )
+            Some("Owners are told, but with no channel you would not hear if its data failed.")
         } else {
             Some("You have no channel for it, so it tells you nothing.")
         }

@@ -21,8 +21,7 @@ use crate::{Batch, Row, Statement, Store, Value, off_thread, row, sql};
 pub use super::alert_selection::{HiddenAlerts, Selection, Subscribed};
 
 const SELECT: &str = "SELECT id, subscription, owner, grounds, key, opened_at, state, \
-    ended_at, body, view, \
-    scope FROM alerts WHERE";
+    ended_at, body, view, scope FROM alerts WHERE";
 const INSERT: &str = "INSERT INTO alerts (id, subscription, owner, view, scope, key, \
     opened_at, state, ended_at, live, acknowledged, event, version, body, grounds)";
 const SEARCHED: &str = "coalesce(key, view)";
@@ -162,8 +161,7 @@ impl<'a> ScopePages<'a> {
 
     fn select(&self, range: Statement) -> Statement {
         let select = "SELECT id, subscription, owner, grounds, key, opened_at, state, \
-            ended_at, body, version \
-            FROM alerts WHERE view = ? AND scope = ? AND live = ? AND";
+                      ended_at, body, version FROM alerts WHERE view = ? AND scope = ? AND live = ? AND";
         sql!(select, self.view, self.scope, self.is_live)
             .then(range)
             .then(sql!("ORDER BY version, id LIMIT ?", ALERTS_AT_ONCE))

@@ -44,8 +44,8 @@ pub struct Explanation {
     /// Null if nothing matched.
     pub alert: Option<AlertId>,
     /// `not_matched`, `blind`, `silenced`, `flapping`, `for`, `unless`, `acknowledged`,
-    /// `opted_out`,
-    /// `no_channel`, `not_wanted`, or else the least hopeful reason among the channels.
+    /// `opted_out`, `no_channel`, `not_wanted`, or else the least hopeful reason among the
+    /// channels.
     pub reason: &'static str,
     pub detail: String,
     pub until: Option<Time>,
