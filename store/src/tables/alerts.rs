@@ -161,7 +161,8 @@ impl<'a> ScopePages<'a> {
 
     fn select(&self, range: Statement) -> Statement {
         let select = "SELECT id, subscription, owner, grounds, key, opened_at, state, \
-                      ended_at, body, version FROM alerts WHERE view = ? AND scope = ? AND live = ? AND";
+                      ended_at, body, version FROM alerts \
+                      WHERE view = ? AND scope = ? AND live = ? AND";
         sql!(select, self.view, self.scope, self.is_live)
             .then(range)
             .then(sql!("ORDER BY version, id LIMIT ?", ALERTS_AT_ONCE))
