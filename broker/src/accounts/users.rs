@@ -198,14 +198,12 @@ impl UserChange {
             user.own_role = None;
         }
         if let Some(disabled) = self.disabled {
-            note(
-                if disabled {
-                    "user.disable"
-                } else {
-                    "user.enable"
-                },
-                "",
-            );
+            let act = if disabled {
+                "user.disable"
+            } else {
+                "user.enable"
+            };
+            note(act, "");
             user.disabled = disabled.then_some(Disabled::ByAdministrator);
         }
         if let Some(verified) = self.verified {
@@ -231,15 +229,17 @@ impl UserChange {
 
     fn check_directory_will_not_undo(&self, user: &User) -> Result {
         let has_left = user.disabled == Some(Disabled::LeftTheDirectory);
-
+        let enables_leaver =
+            has_left && user.must_be_in_directory() && self.disabled == Some(false);
         require(
-            !(has_left && user.must_be_in_directory() && self.disabled == Some(false)),
+            !enables_leaver,
             "this user is not in the directory; add them there, or unlink the account first",
         )?;
-        let changes_name = self.name.as_ref().is_some_and(|name| *name != user.name)
-            || self.verified == Some(false);
+        let renames = self.name.as_ref().is_some_and(|name| *name != user.name);
+        let changes_name = renames || self.verified == Some(false);
+        let has_name_of_directory = user.follows_directory() && !has_left;
         require(
-            !(changes_name && user.follows_directory() && !has_left),
+            !(changes_name && has_name_of_directory),
             "the directory gives this user's name; change it there, or unlink the account first",
         )
     }
