@@ -168,8 +168,10 @@ impl Chart {
         let fields: Vec<Node> = doc.attributes_of(record).filter(is_field).collect();
         stored.event = doc.to_xml_without(|node| fields.contains(&node));
 
-        let own = self.visible.own_record(&stored)?;
-        own.map(|own| own.parse_with_fields(view)).transpose()
+        let Some(visible_record) = self.visible.own_record(&stored)? else {
+            return Ok(None);
+        };
+        visible_record.parse_with_fields(view).map(Some)
     }
 
     /// Adds a point for each of the publications, in all of which the record had this event.

@@ -26,13 +26,9 @@ impl View {
     /// An event that cannot be read has none, and is told as if the view gave none.
     pub fn labels_of(&self, event: &str) -> Option<Labels> {
         let event = read_stored(event.as_bytes()).ok()?.pop()?;
-        let record = *self
-            .split
-            .as_ref()?
-            .on(&event)
-            .select(Node::ROOT)
-            .ok()?
-            .last()?;
+        let split = self.split.as_ref()?;
+        let records = split.on(&event).select(Node::ROOT).ok()?;
+        let record = *records.last()?;
         let outcome = self
             .outcome
             .as_ref()

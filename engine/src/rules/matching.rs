@@ -109,11 +109,15 @@ impl RecordMatches<'_> {
         if alert.grounds.is_reader() {
             return self.positions.clone();
         }
-        let own = self
-            .own_positions
-            .iter()
-            .filter(|own| own.grounds == alert.grounds && own.owner.number() == alert.owner);
-        own.map(|own| own.position).collect()
+        let mut positions = SmallVec::new();
+        for candidate in &self.own_positions {
+            let has_same_grounds = candidate.grounds == alert.grounds;
+            let has_same_owner = candidate.owner.number() == alert.owner;
+            if has_same_grounds && has_same_owner {
+                positions.push(candidate.position);
+            }
+        }
+        positions
     }
 
     /// Puts the hits in order of identity, and leaves only the first of each.

@@ -180,9 +180,10 @@ impl VisiblePart {
         let Some(owned) = OwnedRecord::new(&self.view, &event, node) else {
             return Ok(None);
         };
-        let is_own = self
-            .own_names()
-            .is_some_and(|own| own.include_any(owned.names.iter()));
+        let Some(names_of_user) = self.own_names() else {
+            return Ok(None);
+        };
+        let is_own = names_of_user.include_any(owned.names.iter());
         Ok(is_own.then(|| owned.to_stored(record.key.clone(), record.at)))
     }
 
