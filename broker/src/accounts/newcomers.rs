@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
-use xsieve_engine::catalog::{AccountOrigin, Catalog, User};
+use xsieve_engine::catalog::{AccountOrigin, User};
 use xsieve_engine::{Result, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::newcomers;
@@ -55,7 +55,7 @@ impl Newcomers {
         let catalog = self.catalog.current().await?;
         let (waiting, settled): (Vec<String>, Vec<String>) = names
             .into_iter()
-            .partition(|name| can_get_account(&catalog, name));
+            .partition(|name| catalog.can_get_account(name));
         if !settled.is_empty() {
             let mut batch = Batch::default();
             newcomers::delete(&mut batch, &settled);
@@ -129,12 +129,8 @@ impl Newcomers {
     }
 }
 
-fn can_get_account(catalog: &Catalog, name: &str) -> bool {
-    catalog.named(name).is_none() && catalog.sign_up.address_of(name).is_ok()
-}
-
 fn first_in_line(edit: &Edit<'_>, names: &[String]) -> Vec<String> {
-    let fit = names.iter().filter(|name| can_get_account(edit, name));
+    let fit = names.iter().filter(|name| edit.can_get_account(name));
     fit.take(edit.room_for_accounts(edit.now))
         .cloned()
         .collect()

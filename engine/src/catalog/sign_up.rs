@@ -102,6 +102,11 @@ impl SignUp {
 }
 
 impl Catalog {
+    /// Whether the name is free, and has an address at the site.
+    pub fn can_get_account(&self, name: &str) -> bool {
+        self.named(name).is_none() && self.sign_up.address_of(name).is_ok()
+    }
+
     /// The accounts themselves are the count, so the cap holds over all nodes and restarts.
     pub fn room_for_accounts(&self, now: Time) -> usize {
         let since = now - Span::hours(1);

@@ -30,8 +30,7 @@ impl ScopeUpdate<'_> {
                 continue;
             }
 
-            let is_free = catalog.named(name).is_none();
-            if !is_free || catalog.sign_up.address_of(name).is_err() {
+            if !catalog.can_get_account(name) {
                 let untold = &mut scope.facts.untold_owners;
                 if untold.len() < MOST_UNTOLD_NAMES {
                     untold.insert(name.into());
