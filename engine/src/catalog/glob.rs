@@ -9,6 +9,13 @@ pub fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?'])
 }
 
+pub(super) fn matches_any_ignoring_case(name: &str, globs: &[String]) -> bool {
+    let name = name.to_lowercase();
+    globs
+        .iter()
+        .any(|glob| glob_matches(&glob.to_lowercase(), &name))
+}
+
 /// `*` stands for any text and `?` for any character.
 pub fn glob_matches(pattern: &str, name: &str) -> bool {
     pattern == name || (is_glob(pattern) && WildMatch::new(pattern).matches(name))

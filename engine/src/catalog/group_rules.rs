@@ -1,6 +1,7 @@
 //! What follows from somebody's groups in the site's directory, or at its OpenID Connect provider.
 
-use super::{Role, glob_matches};
+use super::Role;
+use super::glob::matches_any_ignoring_case;
 
 /// Each list has names of groups, or globs. Letter case does not count.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +26,7 @@ impl GroupRules {
     }
 
     pub fn makes_a_team_of(&self, group: &str) -> bool {
-        is_among(group, &self.teams)
+        matches_any_ignoring_case(group, &self.teams)
     }
 
     pub fn gives_roles(&self) -> bool {
@@ -41,7 +42,11 @@ impl GroupRules {
     }
 
     fn role_for(&self, groups: &[String]) -> Role {
-        let is_in = |globs: &[String]| groups.iter().any(|group| is_among(group, globs));
+        let is_in = |globs: &[String]| {
+            groups
+                .iter()
+                .any(|group| matches_any_ignoring_case(group, globs))
+        };
         if is_in(&self.admins) {
             Role::Admin
         } else if is_in(&self.publishers) {
@@ -50,11 +55,4 @@ impl GroupRules {
             Role::Subscriber
         }
     }
-}
-
-fn is_among(group: &str, globs: &[String]) -> bool {
-    let group = group.to_lowercase();
-    globs
-        .iter()
-        .any(|glob| glob_matches(&glob.to_lowercase(), &group))
 }

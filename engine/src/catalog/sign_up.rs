@@ -3,7 +3,8 @@
 
 use serde::Deserialize;
 
-use super::{AccountOrigin, Catalog, User, glob_matches};
+use super::glob::matches_any_ignoring_case;
+use super::{AccountOrigin, Catalog, User};
 use crate::error::require_setting;
 use crate::{Result, Span, Time};
 
@@ -80,8 +81,8 @@ impl SignUp {
         }
 
         let name = name.to_lowercase();
-        let excludes_it = |glob: &String| glob_matches(&glob.to_lowercase(), &name);
-        if ALWAYS_EXCLUDED.contains(&name.as_str()) || self.exclude.iter().any(excludes_it) {
+        let is_excluded_by_site = matches_any_ignoring_case(&name, &self.exclude);
+        if ALWAYS_EXCLUDED.contains(&name.as_str()) || is_excluded_by_site {
             return Err(NoAddress::Excluded);
         }
         let address = pattern.replace(PLACEHOLDER, &name);
