@@ -38,31 +38,36 @@ pub(crate) fn mint_reset_link(
     maker: Option<UserId>,
     lifetime: Span,
 ) -> MintedLink {
-    let id = TokenId(node.next_id());
-    let expires_at = node.now() + lifetime;
-    let minted = mint(
-        TokenPurpose::Reset,
-        Token::new(id, user, Some(expires_at), &maker),
-    );
-    let url = format!("{}/reset/{}", node.settings.public_url, minted.secret);
-    MintedLink {
-        id,
-        url,
-        expires_at,
-        insert: minted.insert,
-    }
+    mint_link(node, TokenPurpose::Reset, "reset", user, maker, lifetime)
 }
 
 pub(crate) fn mint_sign_in_link(node: &Node, user: UserId) -> MintedLink {
-    let id = TokenId(node.next_id());
-    let expires_at = node.now() + SIGN_IN_LIFETIME;
-    let minted = mint(
+    mint_link(
+        node,
         TokenPurpose::SignIn,
-        Token::new(id, user, Some(expires_at), &()),
-    );
+        "sign-in",
+        user,
+        None,
+        SIGN_IN_LIFETIME,
+    )
+}
+
+fn mint_link(
+    node: &Node,
+    purpose: TokenPurpose,
+    page: &str,
+    user: UserId,
+    maker: Option<UserId>,
+    lifetime: Span,
+) -> MintedLink {
+    let id = TokenId(node.next_id());
+    let expires_at = node.now() + lifetime;
+    let token = Token::new(id, user, Some(expires_at), &maker);
+    let minted = mint(purpose, token);
+    let url = format!("{}/{page}/{}", node.settings.public_url, minted.secret);
     MintedLink {
         id,
-        url: format!("{}/sign-in/{}", node.settings.public_url, minted.secret),
+        url,
         expires_at,
         insert: minted.insert,
     }
