@@ -6,7 +6,6 @@ use xsieve_engine::catalog::{AccountOrigin, Catalog, Channel, Entity, User};
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::reports::Zone;
 use xsieve_engine::{ErrorKind, Result, Role, Span, UserId, require};
-use xsieve_store::Batch;
 use xsieve_store::tables::tokens;
 
 use super::invitations::{Invitations, Offer, used_up};
@@ -16,7 +15,7 @@ use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
-use crate::base::queueing::enqueue_account_email;
+use crate::base::queueing::send_account_email;
 use crate::base::throttle::Throttle;
 use crate::editing::{Edit, Editor, name_taken};
 
@@ -188,11 +187,7 @@ impl Accounts {
         let Some(channel) = self.channel_for_reset(&catalog, name) else {
             return Ok(());
         };
-        let mut batch = Batch::default();
-        enqueue_account_email(&self.node, &mut batch, channel, DeliveryKind::Reset);
-        self.node.store.write(batch).await?;
-        self.node.wakeups.outbox.notify_one();
-        Ok(())
+        send_account_email(&self.node, channel, DeliveryKind::Reset).await
     }
 
     fn channel_for_reset<'c>(&self, catalog: &'c Catalog, name: &str) -> Option<&'c Arc<Channel>> {

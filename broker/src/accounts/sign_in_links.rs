@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::{Result, Span};
-use xsieve_store::Batch;
 use xsieve_store::tables::tokens::{self, TokenPurpose};
 
 use super::Sessions;
@@ -14,7 +13,7 @@ use super::invitations::used_up;
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
-use crate::base::queueing::enqueue_account_email;
+use crate::base::queueing::send_account_email;
 use crate::base::throttle::Throttle;
 
 const LINKS_FROM_CLIENT: Throttle = Throttle {
@@ -55,11 +54,7 @@ impl SignInLinks {
         let Some(channel) = user.and_then(|user| catalog.address_for_signing_in(user.id)) else {
             return Ok(());
         };
-        let mut batch = Batch::default();
-        enqueue_account_email(&self.node, &mut batch, channel, DeliveryKind::SignIn);
-        self.node.store.write(batch).await?;
-        self.node.wakeups.outbox.notify_one();
-        Ok(())
+        send_account_email(&self.node, channel, DeliveryKind::SignIn).await
     }
 
     /// Gives the user whom the link would sign in.

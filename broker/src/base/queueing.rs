@@ -3,7 +3,7 @@
 use xsieve_engine::catalog::Channel;
 use xsieve_engine::deliveries::{DeliveryKind, DeliveryState, Outcome};
 use xsieve_engine::reports::{Content, Debt};
-use xsieve_engine::{ChannelId, DeliveryId, Span, Time};
+use xsieve_engine::{ChannelId, DeliveryId, Result, Span, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::deliveries::{self, NewDelivery};
 use xsieve_store::tables::{catalog, channel_queues, mentions};
@@ -33,6 +33,19 @@ pub(crate) fn enqueue_reports(
     deliveries::insert(batch, channel, &rows, now);
     mentions::note(batch, &reports);
     batch.push(channel_queues::wake(channel.id));
+}
+
+/// Queues it in a write of its own, and wakes the outbox.
+pub(crate) async fn send_account_email(
+    node: &Node,
+    channel: &Channel,
+    kind: DeliveryKind,
+) -> Result {
+    let mut batch = Batch::default();
+    enqueue_account_email(node, &mut batch, channel, kind);
+    node.store.write(batch).await?;
+    node.wakeups.outbox.notify_one();
+    Ok(())
 }
 
 /// Someone is waiting for it, so it goes ahead of the channel's reports.

@@ -24,7 +24,7 @@ use crate::base::catalog_cache::CatalogCache;
 use crate::base::channel_kinds::{ChannelKinds, addresses_for};
 use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
-use crate::base::queueing::{enqueue_account_email, log_finished, try_afresh};
+use crate::base::queueing::{enqueue_account_email, log_finished, send_account_email, try_afresh};
 use crate::base::throttle::Throttle;
 use crate::editing::{Edit, Editor};
 use crate::queries::{Deliveries, DeliveryInfo};
@@ -303,11 +303,7 @@ impl Channels {
         self.count_confirmation(caller, &channel.spec.address)
             .await?;
 
-        let mut batch = Batch::default();
-        enqueue_account_email(&self.node, &mut batch, &channel, DeliveryKind::Confirmation);
-        self.node.store.write(batch).await?;
-        self.node.wakeups.outbox.notify_one();
-        Ok(())
+        send_account_email(&self.node, &channel, DeliveryKind::Confirmation).await
     }
 
     /// A feed's old link stops working at once. A callback's old secret signs for another day.
