@@ -38,8 +38,14 @@ pub enum Status {
     Fresh,
     Test,
     /// This ends `over_budget`.
-    // It comes last because the order of the variants is stored.
+    // The order of the variants is stored, so new ones go at the end.
     WithinBudget,
+    /// Somebody has taken the alert on. Only teams' channels and pagers are told.
+    Acknowledged,
+    /// The acknowledgement was taken back, or has expired.
+    Unacknowledged,
+    /// The reader has come to be on call. `message` says for which team, and until when.
+    OnCall,
 }
 
 impl Status {
@@ -117,6 +123,9 @@ pub struct SubscriptionState {
     /// `matched` while it has an open alert, otherwise `unmatched`.
     pub state: String,
     pub open: u64,
+    /// A link to what should be done about its alerts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runbook: Option<String>,
     /// Why it cannot see all of its data. Only given to people, where no open alert would read as
     /// all clear.
     #[serde(default, skip_serializing_if = "Option::is_none")]

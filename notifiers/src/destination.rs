@@ -1,11 +1,21 @@
 //! Where a message goes, and signing it with the secrets of that place.
 
+use std::collections::BTreeMap;
+
 use xsieve_engine::{Consumer, Error, ErrorKind, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Destination {
     pub address: String,
     pub format: String,
+    /// What the service knows the sender by, such as PagerDuty's integration key. It is a secret.
+    pub token: Option<String>,
+    /// These go with every call. Their values are secrets.
+    pub headers: BTreeMap<String, String>,
+    /// The template of a call's body, in place of a format.
+    pub body: Option<String>,
+    /// The media type of `body`, for which its values are escaped.
+    pub content_type: Option<String>,
     /// The current secret, then one that is being retired.
     pub secrets: Vec<String>,
     pub now: jiff::Timestamp,

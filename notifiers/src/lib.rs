@@ -29,4 +29,4 @@ pub use webhook::Webhook;
 pub use wording::chat_text;
 pub use xmpp::{Xmpp, XmppSettings};
 pub use xsieve_engine::deliveries::Outcome;
-pub use xsieve_engine::{Consumer, Layout, Status, SubscriptionState, WarningKind};
+pub use xsieve_engine::{Consumer, Layout, Severity, Status, SubscriptionState, WarningKind};

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_engine::reports::Labels;
-use xsieve_engine::{Status, SubscriptionState, WarningKind};
+use xsieve_engine::{Severity, Status, SubscriptionState, WarningKind};
 
 #[derive(Clone, Debug)]
 pub enum Message {
@@ -77,10 +77,18 @@ pub struct OptOut {
 pub struct Item {
     pub alert: Option<String>,
     pub status: Status,
+    /// It is `warning` for an item that is about no alert.
+    pub severity: Severity,
+    /// For a `changed` that tells of a rise or a fall, the severity that was last told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous_severity: Option<Severity>,
     pub subscription: SubscriptionState,
     pub view: Option<String>,
     pub scope: Option<String>,
     pub key: Option<String>,
+    /// What the view's `host` gives for the record, or else the scope unless that has no name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     /// The record inside its ancestors, as XML.
@@ -116,6 +124,9 @@ pub struct Item {
     /// Told on this channel because nobody acknowledged it in time.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub escalated: bool,
+    /// Who has taken the alert on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acknowledged_by: Option<String>,
     /// The alert's page.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,

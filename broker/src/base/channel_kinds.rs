@@ -200,6 +200,7 @@ impl ChannelKinds {
             secrets,
             now: now.into(),
             consumer: channel.consumer.clone(),
+            ..Destination::default()
         };
 
         let outcome = carrier.send(&destination, message).await;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use xsieve_engine::catalog::{Channel, Grounds, User};
 use xsieve_engine::events::EventAddress;
 use xsieve_engine::reports::{Content, Entry, LeftOut};
-use xsieve_engine::{DeliveryId, Result, SubscriptionId, SubscriptionState, Time};
+use xsieve_engine::{DeliveryId, Result, Severity, SubscriptionId, SubscriptionState, Time};
 use xsieve_notifiers::{Item, OptOut, Reading, Report};
 use xsieve_store::tables::events;
 
@@ -93,6 +93,10 @@ impl Renderer {
         let mut item = Item {
             alert: None,
             status: notice.status,
+            severity: Severity::default(),
+            previous_severity: None,
+            host: None,
+            acknowledged_by: None,
             subscription,
             view: has_view.then(|| entry.view.to_string()),
             scope: has_view.then(|| entry.scope.to_string()),

@@ -41,7 +41,7 @@ fn variants_keep_their_numbers() {
     assert_eq!(
         variants::<Status>(),
         "warning matched changed flapping reminder ongoing stale over_budget cancelled steady \
-         restored gone fresh test within_budget"
+         restored gone fresh test within_budget acknowledged unacknowledged on_call"
     );
     assert_eq!(
         variants::<WarningKind>(),

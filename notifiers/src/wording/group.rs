@@ -182,6 +182,9 @@ impl Section<'_> {
             Status::Fresh => ("Data again", Tone::Good),
             Status::WithinBudget => ("Evaluated again", Tone::Good),
             Status::Test => ("Test", Tone::Good),
+            Status::Acknowledged => ("Acknowledged", Tone::Notice),
+            Status::Unacknowledged => ("No longer acknowledged", Tone::Bad),
+            Status::OnCall => ("On call", Tone::Notice),
         };
         Self {
             status,
