@@ -95,13 +95,6 @@ pub(crate) fn form_of(value: &[u8]) -> Result<Form<'_>> {
     }
 }
 
-pub(crate) fn read_either_form<T: DeserializeOwned>(value: &[u8]) -> Result<T> {
-    match form_of(value)? {
-        Form::Json(json) => read_json(json),
-        Form::Binary(binary) => read_binary(binary),
-    }
-}
-
 /// Reads a value of a kind that was never stored as JSON.
 pub(crate) fn read_current_form<'a, T: Deserialize<'a>>(value: &'a [u8]) -> Result<T> {
     match form_of(value)? {

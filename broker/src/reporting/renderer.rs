@@ -6,7 +6,7 @@ use std::sync::Arc;
 use xsieve_engine::catalog::{Channel, Grounds, User};
 use xsieve_engine::events::EventAddress;
 use xsieve_engine::reports::{Content, Entry, LeftOut};
-use xsieve_engine::{DeliveryId, Result, Severity, SubscriptionId, SubscriptionState, Time};
+use xsieve_engine::{DeliveryId, Result, SubscriptionId, SubscriptionState, Time};
 use xsieve_notifiers::{Item, OptOut, Reading, Report};
 use xsieve_store::tables::events;
 
@@ -86,6 +86,7 @@ impl Renderer {
     ) -> Item {
         let notice = &entry.notice;
         let details = &notice.details;
+        let addendum = &notice.addendum;
         let subscription = rendering.state_of(entry.subscription);
         let has_view = !entry.view.is_empty();
         let may_be_open = notice.status.is_open() && subscription.open > 0;
@@ -93,10 +94,12 @@ impl Renderer {
         let mut item = Item {
             alert: None,
             status: notice.status,
-            severity: Severity::default(),
-            previous_severity: None,
-            host: None,
-            acknowledged_by: None,
+            severity: addendum.severity,
+            previous_severity: addendum.previous_severity,
+            host: Some(entry.host())
+                .filter(|host| !host.is_empty())
+                .map(String::from),
+            acknowledged_by: addendum.acknowledged_by.clone(),
             subscription,
             view: has_view.then(|| entry.view.to_string()),
             scope: has_view.then(|| entry.scope.to_string()),

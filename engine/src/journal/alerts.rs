@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Decision, JournalWriter};
 use crate::catalog::Grounds;
-use crate::codec::{append_binary, as_bytes, read_either_form, restart_binary};
+use crate::codec::{
+    Form, append_binary, as_bytes, form_of, read_binary, read_json, restart_binary, take_binary,
+};
 use crate::rules::Alert;
-use crate::{AlertId, AlertState, EventId, Result, SubscriptionId, Time};
+use crate::{AlertId, AlertState, EventId, Result, Severity, SubscriptionId, Time};
 
 /// The columns of an alert. Its view and scope are those of the entry.
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,6 +30,27 @@ pub struct AlertRow<'a> {
     pub body: &'a [u8],
 }
 
+/// The columns that most alerts leave at their defaults.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FurtherColumns<'a> {
+    pub grounds: Grounds,
+    pub severity: Severity,
+    pub host: Option<&'a str>,
+}
+
+impl<'a> Decision<'a> {
+    /// Gives `None` unless it is one of the decisions that write an alert.
+    pub fn into_alert(self) -> Option<(AlertRow<'a>, FurtherColumns<'a>)> {
+        let usual = FurtherColumns::default();
+        match self {
+            Self::Alert(row) => Some((row, usual)),
+            Self::AlertOnGrounds(grounds, row) => Some((row, FurtherColumns { grounds, ..usual })),
+            Self::AlertWithColumns(columns, row) => Some((row, columns)),
+            _ => None,
+        }
+    }
+}
+
 impl AlertRow<'_> {
     pub fn to_alert(&self) -> Result<Alert> {
         Ok(Alert {
@@ -45,7 +68,15 @@ impl AlertRow<'_> {
 
 /// Gives an alert without the fields that have columns of their own.
 pub fn read_alert_body(body: &[u8]) -> Result<Alert> {
-    read_either_form(body)
+    let mut rest = match form_of(body)? {
+        Form::Json(json) => return read_json(json),
+        Form::Binary(binary) => binary,
+    };
+    let mut alert: Alert = take_binary(&mut rest)?;
+    if !rest.is_empty() {
+        alert.take_in(read_binary(rest)?);
+    }
+    Ok(alert)
 }
 
 impl JournalWriter {
@@ -53,6 +84,9 @@ impl JournalWriter {
         let mut body = std::mem::take(&mut self.scratch);
         restart_binary(&mut body);
         append_binary(alert, &mut body);
+        if let Some(addendum) = alert.addendum() {
+            append_binary(&addendum, &mut body);
+        }
 
         let row = AlertRow {
             id: alert.id,
@@ -68,9 +102,15 @@ impl JournalWriter {
             event: alert.details.event.map(|event| event.address().block),
             body: &body,
         };
-        match alert.grounds {
-            Grounds::Reader => self.add(&Decision::Alert(row)),
-            grounds => self.add(&Decision::AlertOnGrounds(grounds, row)),
+        let columns = FurtherColumns {
+            grounds: alert.grounds,
+            severity: alert.severity,
+            host: alert.host.as_deref(),
+        };
+        if columns == FurtherColumns::default() {
+            self.add(&Decision::Alert(row));
+        } else {
+            self.add(&Decision::AlertWithColumns(columns, row));
         }
         self.scratch = body;
     }

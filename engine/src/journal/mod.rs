@@ -15,7 +15,7 @@ mod stored_forms;
 
 use serde::{Deserialize, Serialize};
 
-pub use alerts::{AlertRow, read_alert_body};
+pub use alerts::{AlertRow, FurtherColumns, read_alert_body};
 pub use notices::{NoticeLists, read_notice_row, write_notice_row};
 pub use records::{RecordRow, SharedHeader, read_record_body};
 
@@ -76,8 +76,20 @@ pub enum Decision<'a> {
         view: Option<&'a str>,
         scope: Option<&'a str>,
     },
-    /// This is an [`Self::Alert`] whose grounds are not a reader's.
+    /// Format 8 wrote this for an [`Self::Alert`] whose grounds were not a reader's.
     AlertOnGrounds(Grounds, #[serde(borrow)] AlertRow<'a>),
+    /// This is an [`Self::Alert`] whose further columns are not all at their defaults.
+    AlertWithColumns(
+        #[serde(borrow)] FurtherColumns<'a>,
+        #[serde(borrow)] AlertRow<'a>,
+    ),
+    /// These are [`Self::Notices`] with critical news among them.
+    UrgentNotices {
+        channel: ChannelId,
+        schedule: ReportSchedule,
+        #[serde(serialize_with = "as_bytes")]
+        sections: &'a [u8],
+    },
 }
 
 impl Decision<'_> {
@@ -85,7 +97,10 @@ impl Decision<'_> {
     fn must_not_be_overtaken(&self) -> bool {
         matches!(
             self,
-            Self::Notices { .. } | Self::Move { .. } | Self::RemoveView { .. }
+            Self::Notices { .. }
+                | Self::UrgentNotices { .. }
+                | Self::Move { .. }
+                | Self::RemoveView { .. }
         )
     }
 }

@@ -11,9 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Decision, JournalWriter};
 use crate::catalog::Grounds;
-use crate::codec::{Form, append_binary, as_bytes, binary_items, form_of, new_binary, read_json};
+use crate::codec::{
+    Form, append_binary, as_bytes, binary_items, form_of, new_binary, read_json, take_binary,
+};
 use crate::reports::Entry;
-use crate::rules::{Details, Key, Notice, ReportSchedule};
+use crate::rules::{Details, Key, Notice, NoticeAddendum, ReportSchedule};
 use crate::warnings::Announcements;
 use crate::{AlertId, ChannelId, Result, Status, SubscriptionId, Time, WarningKind};
 
@@ -36,11 +38,14 @@ struct Item {
     subscription: SubscriptionId,
     #[serde(with = "BinaryNotice")]
     notice: Notice,
-    /// The lowest bit is `is_told_again`, and the rest is the place of the grounds in
-    /// [`Grounds::ALL`]. Until format 8 this byte was only that boolean.
+    /// The lowest bit is `is_told_again`, and the next two are the place of the grounds in
+    /// [`Grounds::ALL`]. The highest is [`HAS_ADDENDUM`]. Until format 8 this was only that boolean.
     marks: u8,
     opening_values: Vec<(String, String)>,
 }
+
+/// An item with this mark is followed by its notice's addendum.
+const HAS_ADDENDUM: u8 = 1 << 7;
 
 #[derive(Serialize)]
 struct BorrowedItem<'a> {
@@ -51,27 +56,41 @@ struct BorrowedItem<'a> {
     opening_values: &'a [(String, String)],
 }
 
-impl<'a> BorrowedItem<'a> {
-    fn new(subscription: SubscriptionId, notice: &'a Notice) -> Self {
-        Self {
-            subscription,
-            notice,
-            marks: (notice.grounds as u8) << 1 | u8::from(notice.is_told_again),
-            opening_values: &notice.opening_values,
-        }
+fn append_item(subscription: SubscriptionId, notice: &Notice, items: &mut Vec<u8>) {
+    let has_addendum = !notice.addendum.is_empty();
+    let mut marks = (notice.grounds as u8) << 1 | u8::from(notice.is_told_again);
+    if has_addendum {
+        marks |= HAS_ADDENDUM;
+    }
+    let item = BorrowedItem {
+        subscription,
+        notice,
+        marks,
+        opening_values: &notice.opening_values,
+    };
+    append_binary(&item, items);
+    if has_addendum {
+        append_binary(&notice.addendum, items);
     }
 }
 
-impl Item {
-    fn into_notice(self) -> Notice {
-        let grounds = Grounds::ALL.get(usize::from(self.marks >> 1));
-        Notice {
-            is_told_again: self.marks & 1 == 1,
+fn read_items(mut items: &[u8]) -> Result<Vec<(SubscriptionId, Notice)>> {
+    let mut notices = Vec::new();
+    while !items.is_empty() {
+        let item: Item = take_binary(&mut items)?;
+        let grounds = Grounds::ALL.get(usize::from(item.marks >> 1 & 0b11));
+        let mut notice = Notice {
+            is_told_again: item.marks & 1 == 1,
             grounds: grounds.copied().unwrap_or_default(),
-            opening_values: self.opening_values,
-            ..self.notice
+            opening_values: item.opening_values,
+            ..item.notice
+        };
+        if item.marks & HAS_ADDENDUM != 0 {
+            notice.addendum = take_binary(&mut items)?;
         }
+        notices.push((item.subscription, notice));
     }
+    Ok(notices)
 }
 
 /// A notice's JSON leaves out what is empty, which the binary form cannot do.
@@ -95,6 +114,8 @@ struct BinaryNotice {
     grounds: Grounds,
     #[serde(skip)]
     opening_values: Vec<(String, String)>,
+    #[serde(skip)]
+    addendum: NoticeAddendum,
 }
 
 /// Until format 4, a row had the notices of one commit for the subscription in its own column.
@@ -119,14 +140,12 @@ pub fn read_notice_row(body: &[u8], subscription: SubscriptionId) -> Result<Vec<
     let mut entries = Vec::new();
     for section in binary_items::<Section<'_>>(sections) {
         let section = section?;
-        let mut items: Vec<Item> = binary_items(section.items).collect::<Result<_>>()?;
+        let mut items = read_items(section.items)?;
         // The rules go record by record, but a report reads better subscription by subscription.
-        items.sort_by_key(|item| item.subscription);
+        items.sort_by_key(|(subscription, _)| *subscription);
         let view: Arc<str> = section.view.into();
         let scope: Arc<str> = section.scope.into();
-        for item in items {
-            let subscription = item.subscription;
-            let notice = item.into_notice();
+        for (subscription, notice) in items {
             entries.push(Entry {
                 subscription,
                 view: view.clone(),
@@ -156,10 +175,7 @@ fn append_sections(entries: &[Entry], out: &mut Vec<u8>) {
     for together in entries.chunk_by(go_together) {
         let mut items = Vec::new();
         for entry in together {
-            append_binary(
-                &BorrowedItem::new(entry.subscription, &entry.notice),
-                &mut items,
-            );
+            append_item(entry.subscription, &entry.notice, &mut items);
         }
         let section = Section {
             view: &together[0].view,
@@ -170,9 +186,16 @@ fn append_sections(entries: &[Entry], out: &mut Vec<u8>) {
     }
 }
 
-/// The notices that one update of a scope has made. Each list has the items of its sections.
+/// The notices that one update of a scope has made.
 #[derive(Debug, Default)]
-pub struct NoticeLists(BTreeMap<(ChannelId, ReportSchedule), Vec<Vec<u8>>>);
+pub struct NoticeLists(BTreeMap<(ChannelId, ReportSchedule), NoticeList>);
+
+#[derive(Debug, Default)]
+struct NoticeList {
+    /// Each has the items of one section.
+    sections: Vec<Vec<u8>>,
+    has_urgent_news: bool,
+}
 
 impl NoticeLists {
     pub fn add(
@@ -182,7 +205,9 @@ impl NoticeLists {
         subscription: SubscriptionId,
         notice: &Notice,
     ) {
-        let sections = self.0.entry((channel, schedule)).or_default();
+        let list = self.0.entry((channel, schedule)).or_default();
+        list.has_urgent_news |= notice.is_urgent();
+        let sections = &mut list.sections;
         match sections.last_mut() {
             Some(items) if items.len() < SECTION_BYTES => {}
             Some(full) => {
@@ -192,26 +217,26 @@ impl NoticeLists {
             None => sections.push(Vec::new()),
         }
         if let Some(items) = sections.last_mut() {
-            append_binary(&BorrowedItem::new(subscription, notice), items);
+            append_item(subscription, notice, items);
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Notice> {
-        let sections = self.0.values().flatten();
-        let items = sections.flat_map(|items| binary_items(items).flatten());
-        items.map(Item::into_notice)
+        let sections = self.0.values().flat_map(|list| &list.sections);
+        let items = sections.flat_map(|items| read_items(items).unwrap_or_default());
+        items.map(|(_, notice)| notice)
     }
 }
 
 impl JournalWriter {
     /// A channel's notices stay in one entry, so that it gets one report of them.
     pub fn add_notices(&mut self, lists: NoticeLists, view: &str, scope: &str) {
-        for ((channel, schedule), sections) in lists.0 {
-            for items in &sections {
+        for ((channel, schedule), list) in lists.0 {
+            for items in &list.sections {
                 let mut section = std::mem::take(&mut self.scratch);
                 section.clear();
                 append_binary(&Section { view, scope, items }, &mut section);
-                self.add_sections(channel, schedule, &section);
+                self.add_sections(channel, schedule, &section, list.has_urgent_news);
                 self.scratch = section;
             }
             self.end_entry_if_full();
@@ -221,17 +246,37 @@ impl JournalWriter {
     pub fn add_announcements(&mut self, announcements: Announcements) {
         for announcement in announcements {
             let mut section = Vec::new();
+            let is_urgent = announcement.entry.notice.is_urgent();
             append_sections(&[announcement.entry], &mut section);
-            self.add_sections(announcement.channel, announcement.schedule, &section);
+            self.add_sections(
+                announcement.channel,
+                announcement.schedule,
+                &section,
+                is_urgent,
+            );
             self.end_entry_if_full();
         }
     }
 
-    fn add_sections(&mut self, channel: ChannelId, schedule: ReportSchedule, sections: &[u8]) {
-        let decision = Decision::Notices {
-            channel,
-            schedule,
-            sections,
+    fn add_sections(
+        &mut self,
+        channel: ChannelId,
+        schedule: ReportSchedule,
+        sections: &[u8],
+        is_urgent: bool,
+    ) {
+        let decision = if is_urgent {
+            Decision::UrgentNotices {
+                channel,
+                schedule,
+                sections,
+            }
+        } else {
+            Decision::Notices {
+                channel,
+                schedule,
+                sections,
+            }
         };
         self.add_to_entry(&decision, sections.len().div_ceil(BYTES_PER_WEIGHT));
     }

@@ -12,7 +12,8 @@ use crate::ids::digest;
 use crate::reports::Entry;
 use crate::rules::{Alert, ReportSchedule};
 use crate::{
-    AlertId, AlertState, ChannelId, EventId, Hold, Status, SubscriptionId, Time, WarningKind,
+    AlertId, AlertState, ChannelId, EventId, Hold, Severity, SilenceId, Status, SubscriptionId,
+    Time, WarningKind,
 };
 
 /// The names of an enum's variants, in the order of their numbers.
@@ -105,4 +106,28 @@ fn decisions_keep_their_form() {
         digest(&journal.finish()[0].body),
         "TyjSlPqw7z3rYPT6QFN0V8xJYFBv3OT5wtTB1jOD_Dc"
     );
+}
+
+#[test]
+fn an_addendum_keeps_its_form() {
+    assert_eq!(variants::<Severity>(), "info warning critical");
+
+    let notice = from(json!({"addendum": {
+        "severity": "critical", "previous_severity": "info", "host": "h", "acknowledged_by": "ada", "can_wait": true,
+    }}));
+    let row = write_notice_row(&[Entry::new(SubscriptionId(4), "v", "s", notice)]);
+    assert!(row.ends_with(b"\x80\0\x02\x01\0\x01\x01h\x01\x03ada\x01"));
+
+    let mut alert: Alert = from(json!({"h": {}}));
+    alert.severity = Severity::Critical;
+    alert.host = Some("h".into());
+    alert.selected_by = vec![SilenceId(3)];
+    let heard = alert.heard.as_mut().unwrap();
+    heard.severity = Severity::Info;
+    heard.acknowledged_by = Some("ada".into());
+    let mut journal = JournalWriter::default();
+    journal.add_alert(&alert);
+    let entry = &journal.finish()[0].body;
+    assert!(entry.starts_with(b"\0\x01\x0a\0\x02\x01\x01h"));
+    assert!(entry.ends_with(b"\x02\x01\x01h\x01\x06\0\x01\x03ada"));
 }

@@ -132,6 +132,10 @@ impl Entry {
         Self::new(SubscriptionId::default(), "", "", notice)
     }
 
+    pub fn host(&self) -> &str {
+        self.notice.addendum.host.as_deref().unwrap_or(&self.scope)
+    }
+
     /// The entry that says that its alert is still open.
     pub fn as_ongoing(&self, now: Time) -> Self {
         let details = Details {

@@ -9,7 +9,7 @@ use super::{Acknowledgement, Key};
 use crate::catalog::{Grounds, Owner, Subscription};
 use crate::events::EventRef;
 use crate::time::earliest;
-use crate::{AlertId, ChannelId, Status, SubscriptionId, Time, UserId};
+use crate::{AlertId, ChannelId, Severity, SilenceId, Status, SubscriptionId, Time, UserId};
 
 /// The subscription, the value of its own `key`, and for a subscription for owners the person. They
 /// tell the alerts of one record apart.
@@ -130,6 +130,15 @@ pub struct Alert {
     #[serde(rename = "l")]
     pub lasted: bool,
 
+    // The next three are stored in its addendum.
+    #[serde(skip)]
+    pub severity: Severity,
+    /// What the view's `host` gave for its record. Without one, the host is the scope.
+    #[serde(skip)]
+    pub host: Option<Arc<str>>,
+    /// The silences whose `xpath` is true of its record, whether or not they are in force.
+    #[serde(skip)]
+    pub selected_by: Vec<SilenceId>,
     /// When it must be looked at again. This is worked out each time that it is settled.
     #[serde(skip)]
     pub due_at: Option<Time>,
@@ -157,6 +166,11 @@ pub struct Heard {
     pub watched: Option<String>,
     /// How many levels of `escalate` it has reached.
     pub(crate) escalations: usize,
+    // The next two are stored in the alert's addendum.
+    #[serde(skip)]
+    pub severity: Severity,
+    #[serde(skip)]
+    pub acknowledged_by: Option<String>,
 }
 
 impl Heard {
@@ -187,6 +201,11 @@ impl Alert {
         } else {
             opening.clone()
         }
+    }
+
+    /// `scope` is the alert's own.
+    pub fn host_in<'a>(&'a self, scope: &'a str) -> &'a str {
+        self.host.as_deref().unwrap_or(scope)
     }
 
     /// Whether it is open, or has something left to tell or to remember.

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::{Alert, AwaitedRecord};
 use crate::catalog::Owner;
 use crate::events::EventWriter;
-use crate::journal::{Decision, Decisions, JournalWriter, NoticeLists};
+use crate::journal::{Decisions, JournalWriter, NoticeLists};
 use crate::patterns::Signal;
 use crate::{Result, SubscriptionId};
 
@@ -61,7 +61,7 @@ impl Changes {
                 if alerts.len() == most {
                     return Ok(alerts);
                 }
-                if let Decision::Alert(row) | Decision::AlertOnGrounds(_, row) = decision? {
+                if let Some((row, _)) = decision?.into_alert() {
                     alerts.push(row.to_alert()?);
                 }
             }

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
+use super::addendum::AlertAddendum;
 use super::{Alert, AlertState, Hold, Key};
 use crate::catalog::Grounds;
 use crate::codec::{append_binary, take_binary};
@@ -46,6 +47,7 @@ struct Columns {
     opened_at: Time,
     state: AlertState,
     ended_at: Option<Time>,
+    addendum: Option<AlertAddendum>,
 }
 
 impl PackedRecord {
@@ -76,6 +78,7 @@ impl PackedRecord {
                 opened_at: alert.opened_at,
                 state: alert.state,
                 ended_at: alert.ended_at,
+                addendum: alert.addendum(),
             };
             append_binary(&(columns, alert), scratch);
         }
@@ -110,9 +113,12 @@ impl PackedRecord {
 
         let mut alerts = Vec::with_capacity(summary.count);
         for subscription in self.subscriptions() {
-            let Ok((columns, alert)) = take_binary::<(Columns, Alert)>(&mut rest) else {
+            let Ok((columns, mut alert)) = take_binary::<(Columns, Alert)>(&mut rest) else {
                 break;
             };
+            if let Some(addendum) = columns.addendum {
+                alert.take_in(addendum);
+            }
             alerts.push(Alert {
                 id: columns.id,
                 subscription,

@@ -16,6 +16,7 @@
 //! When only time has passed, `timers` starts at step 5.
 
 mod acknowledgement;
+mod addendum;
 mod alert;
 mod audience;
 mod budget_news;
@@ -58,7 +59,7 @@ pub use alert::{Alert, AlertState, Details, Hold};
 pub use changes::{Changes, Receipt};
 pub use inhibitors::{AlertSelector, Elsewhere};
 pub use live_alerts::LiveAlerts;
-pub use notice::{Notice, ReportSchedule};
+pub use notice::{Notice, NoticeAddendum, ReportSchedule};
 pub use owned::VisiblePart;
 pub use present::{CurrentData, OwnedData};
 pub use records::{WITHDRAWN, is_withdrawal};

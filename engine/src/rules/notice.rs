@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Alert, Details, Key};
 use crate::catalog::{Grounds, Notify, Subscription};
-use crate::{AlertId, ChannelId, Status, Time, WarningKind};
+use crate::{AlertId, ChannelId, Severity, Status, Time, WarningKind};
 
 /// A channel has several series of reports, each with its own frequency. A positive number is the
 /// id of a subscription that has reports of its own.
@@ -66,6 +66,28 @@ pub struct Notice {
     /// The values with which the alert opened, if `details` has others.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub opening_values: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "NoticeAddendum::is_empty")]
+    pub addendum: NoticeAddendum,
+}
+
+/// What a notice has had since format 9. The binary form has it only if it says anything.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NoticeAddendum {
+    pub severity: Severity,
+    /// The severity that was last told, if this tells of another.
+    pub previous_severity: Option<Severity>,
+    /// Without one, the host is the scope.
+    pub host: Option<Arc<str>>,
+    pub acknowledged_by: Option<String>,
+    /// Its channel is only owed the end of what it once heard, which is no reason to wake anybody.
+    pub can_wait: bool,
+}
+
+impl NoticeAddendum {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Notice {
@@ -84,6 +106,16 @@ impl Notice {
         } else {
             Some(alert.opened_at)
         };
+        let mut addendum = NoticeAddendum {
+            severity: alert.severity,
+            host: alert.host.clone(),
+            ..NoticeAddendum::default()
+        };
+        if let Some(acknowledgement) = &alert.acknowledgement
+            && !status.is_ending()
+        {
+            addendum.acknowledged_by = Some(acknowledgement.by.clone());
+        }
         Self {
             status,
             at,
@@ -93,6 +125,7 @@ impl Notice {
             opened_at,
             details,
             is_over: !alert.is_open() && matches!(status, Status::Matched | Status::Steady),
+            addendum,
             ..Self::default()
         }
     }
@@ -104,6 +137,14 @@ impl Notice {
             at,
             ..Self::default()
         }
+    }
+
+    /// Whether it is critical news, which does not wait for the next report.
+    pub fn is_urgent(&self) -> bool {
+        let addendum = &self.addendum;
+        let is_critical = addendum.severity == Severity::Critical;
+        let was_critical = addendum.previous_severity == Some(Severity::Critical);
+        (is_critical || was_critical) && !addendum.can_wait
     }
 
     /// Whether the subscription's `notify` asks for it. A consumer wants only the records.

@@ -1,9 +1,9 @@
 //! Applying what a change of the catalog decided about the rows that earlier entries made.
 
-use xsieve_engine::journal::{Decision, Decisions, write_notice_row};
+use xsieve_engine::journal::{Decision, Decisions};
 use xsieve_engine::reports::{Entry, NoticeSequence};
 use xsieve_engine::rules::ReportSchedule;
-use xsieve_engine::{ChannelId, Result, SubscriptionId, Time};
+use xsieve_engine::{ChannelId, Result, SubscriptionId};
 
 use crate::tables::journal::StoredEntry;
 use crate::tables::notices::{self, NoticeRow};
@@ -29,7 +29,10 @@ pub(super) async fn apply(store: &Store, batch: &mut Batch, entry: &StoredEntry)
                 to,
             } => {
                 let moved = take_notices(store, batch, channel, from, subscription).await?;
-                put_notices(batch, channel, to, moved, entry.at);
+                let rows = moved
+                    .iter()
+                    .map(|entries| NoticeRow::of(channel, to, entries, entry.at));
+                notices::insert(batch, rows.collect());
             }
             Decision::RemoveView { name } => {
                 batch.push(records::delete_view(name));
@@ -46,6 +49,8 @@ pub(super) async fn apply(store: &Store, batch: &mut Batch, entry: &StoredEntry)
             }
             Decision::Alert(_)
             | Decision::AlertOnGrounds(..)
+            | Decision::AlertWithColumns(..)
+            | Decision::UrgentNotices { .. }
             | Decision::Record(_)
             | Decision::RemoveRecord { .. }
             | Decision::RemoveAllRecords
@@ -55,15 +60,14 @@ pub(super) async fn apply(store: &Store, batch: &mut Batch, entry: &StoredEntry)
     Ok(())
 }
 
-/// Takes a subscription's notices out of the rows of a schedule. Gives the body of a row for what
-/// each row lost.
+/// Takes a subscription's notices out of the rows of a schedule. Gives what each row lost.
 async fn take_notices(
     store: &Store,
     batch: &mut Batch,
     channel: ChannelId,
     schedule: ReportSchedule,
     subscription: SubscriptionId,
-) -> Result<Vec<Vec<u8>>> {
+) -> Result<Vec<Vec<Entry>>> {
     let Some(lane) = report_schedules::get(store, channel, schedule).await? else {
         return Ok(Vec::new());
     };
@@ -78,7 +82,7 @@ async fn take_notices(
             let is_moved = |entry: &Entry| entry.subscription == subscription;
             let (moved, left): (Vec<Entry>, Vec<Entry>) = entries.into_iter().partition(is_moved);
             if !moved.is_empty() {
-                taken.push(write_notice_row(&moved));
+                taken.push(moved);
                 leave(batch, row.sequence, &left);
             }
         }
@@ -92,20 +96,4 @@ fn leave(batch: &mut Batch, row: NoticeSequence, entries: &[Entry]) {
     } else {
         batch.push(notices::rewrite(row, entries));
     }
-}
-
-fn put_notices(
-    batch: &mut Batch,
-    channel: ChannelId,
-    schedule: ReportSchedule,
-    bodies: Vec<Vec<u8>>,
-    at: Time,
-) {
-    let row = |body| NoticeRow {
-        channel,
-        schedule,
-        at,
-        body,
-    };
-    notices::insert(batch, bodies.into_iter().map(row).collect());
 }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use xsieve_engine::catalog::Grounds;
 use xsieve_engine::codec::new_binary;
-use xsieve_engine::journal::{AlertRow, Decision, Decisions, RecordRow};
+use xsieve_engine::journal::{AlertRow, Decision, Decisions, FurtherColumns, RecordRow};
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{ChannelId, Error, Time};
 
@@ -20,7 +19,7 @@ const NOTICE_ROW_BYTES: usize = 128 << 10;
 #[derive(Default)]
 struct Gulp<'a> {
     /// An alert may be here several times, in the order of its changes.
-    alerts: Vec<(AlertRow<'a>, Grounds, &'a StoredEntry)>,
+    alerts: Vec<(AlertRow<'a>, FurtherColumns<'a>, &'a StoredEntry)>,
     records: BTreeMap<(&'a str, &'a str), RecordChanges<'a>>,
     notices: BTreeMap<(ChannelId, ReportSchedule), Vec<NoticeRow>>,
 }
@@ -68,8 +67,11 @@ fn log_damage(entry: &StoredEntry, error: &Error) {
 impl<'a> Gulp<'a> {
     fn add(&mut self, entry: &'a StoredEntry, decision: Decision<'a>) {
         match decision {
-            Decision::Alert(row) => self.alerts.push((row, Grounds::Reader, entry)),
-            Decision::AlertOnGrounds(grounds, row) => self.alerts.push((row, grounds, entry)),
+            Decision::Alert(_) | Decision::AlertOnGrounds(..) | Decision::AlertWithColumns(..) => {
+                if let Some((row, columns)) = decision.into_alert() {
+                    self.alerts.push((row, columns, entry));
+                }
+            }
             Decision::Record(row) => self.records_of(entry).by_key.push((row.key, Some(row))),
             Decision::RemoveRecord { key } => self.records_of(entry).by_key.push((key, None)),
             Decision::RemoveAllRecords => {
@@ -81,7 +83,20 @@ impl<'a> Gulp<'a> {
                 channel,
                 schedule,
                 sections,
-            } => self.add_notices(channel, schedule, sections, entry.at),
+            } => {
+                self.notice_row(channel, schedule, entry.at)
+                    .body
+                    .extend(sections);
+            }
+            Decision::UrgentNotices {
+                channel,
+                schedule,
+                sections,
+            } => {
+                let row = self.notice_row(channel, schedule, entry.at);
+                row.body.extend(sections);
+                row.is_urgent = true;
+            }
             // `edits` has applied these.
             Decision::HandOver { .. }
             | Decision::Move { .. }
@@ -94,27 +109,28 @@ impl<'a> Gulp<'a> {
         self.records.entry((&entry.view, &entry.scope)).or_default()
     }
 
-    fn add_notices(
+    /// The row to which a schedule's next notices are added.
+    fn notice_row(
         &mut self,
         channel: ChannelId,
         schedule: ReportSchedule,
-        sections: &[u8],
         at: Time,
-    ) {
+    ) -> &mut NoticeRow {
         let rows = self.notices.entry((channel, schedule)).or_default();
-        match rows.last_mut() {
-            Some(row) if row.body.len() < NOTICE_ROW_BYTES => row.body.extend(sections),
-            _ => {
-                let mut body = new_binary();
-                body.extend(sections);
-                rows.push(NoticeRow {
-                    channel,
-                    schedule,
-                    at,
-                    body,
-                });
-            }
+        if rows
+            .last()
+            .is_none_or(|row| row.body.len() >= NOTICE_ROW_BYTES)
+        {
+            rows.push(NoticeRow {
+                channel,
+                schedule,
+                at,
+                is_urgent: false,
+                body: new_binary(),
+            });
         }
+        let last = rows.len() - 1;
+        &mut rows[last]
     }
 
     fn into_batch(mut self) -> Batch {
@@ -133,10 +149,10 @@ impl<'a> Gulp<'a> {
         self.alerts.sort_by_key(|(row, ..)| row.id);
         for changes in self.alerts.chunk_by(|a, b| a.0.id == b.0.id) {
             let (first, ..) = &changes[0];
-            let (row, grounds, entry) = &changes[changes.len() - 1];
+            let (row, columns, entry) = &changes[changes.len() - 1];
             let write = AlertWrite {
                 row,
-                grounds: *grounds,
+                columns: *columns,
                 view: &entry.view,
                 scope: &entry.scope,
                 version: entry.version,

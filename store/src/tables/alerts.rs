@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use xsieve_engine::catalog::Grounds;
-use xsieve_engine::journal::{AlertRow, read_alert_body};
+use xsieve_engine::journal::{AlertRow, FurtherColumns, read_alert_body};
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::Alert;
 use xsieve_engine::summary::Grouping;
@@ -23,7 +23,7 @@ pub use super::alert_selection::{HiddenAlerts, Selection, Subscribed};
 const SELECT: &str = "SELECT id, subscription, owner, grounds, key, opened_at, state, \
     ended_at, body, view, scope FROM alerts WHERE";
 const INSERT: &str = "INSERT INTO alerts (id, subscription, owner, view, scope, key, \
-    opened_at, state, ended_at, live, acknowledged, event, version, body, grounds)";
+    opened_at, state, ended_at, live, acknowledged, event, version, body, grounds, severity, host)";
 const SEARCHED: &str = "coalesce(key, view)";
 
 const ALERTS_AT_ONCE: usize = 10_000;
@@ -36,14 +36,14 @@ pub(super) fn number_of(state: AlertState) -> usize {
 /// An alert as it is about to be written.
 pub(crate) struct AlertWrite<'a> {
     pub row: &'a AlertRow<'a>,
-    pub grounds: Grounds,
+    pub columns: FurtherColumns<'a>,
     pub view: &'a str,
     pub scope: &'a str,
     pub version: ScopeVersion,
 }
 
 impl AlertWrite<'_> {
-    fn values(&self) -> [Value; 15] {
+    fn values(&self) -> [Value; 17] {
         let row = self.row;
         row![
             row.id,
@@ -60,7 +60,9 @@ impl AlertWrite<'_> {
             row.event,
             self.version.0,
             row.body.to_vec(),
-            self.grounds as i64
+            self.columns.grounds as i64,
+            self.columns.severity as i64,
+            self.columns.host.map(String::from)
         ]
     }
 }
@@ -433,7 +435,8 @@ pub(crate) fn update(batch: &mut Batch, alerts: &[AlertWrite<'_>]) {
     let replace = "ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, key = excluded.key, \
         state = excluded.state, ended_at = excluded.ended_at, live = excluded.live, \
         acknowledged = excluded.acknowledged, event = excluded.event, \
-        version = excluded.version, body = excluded.body, grounds = excluded.grounds";
+        version = excluded.version, body = excluded.body, grounds = excluded.grounds, \
+        severity = excluded.severity, host = excluded.host";
     batch.insert(INSERT, alerts.iter().map(AlertWrite::values), replace);
 }
 

@@ -25,7 +25,24 @@ pub(crate) struct NoticeRow {
     pub channel: ChannelId,
     pub schedule: ReportSchedule,
     pub at: Time,
+    pub is_urgent: bool,
     pub body: Vec<u8>,
+}
+
+impl NoticeRow {
+    pub fn of(channel: ChannelId, schedule: ReportSchedule, entries: &[Entry], at: Time) -> Self {
+        Self {
+            channel,
+            schedule,
+            at,
+            is_urgent: has_urgent_news(entries),
+            body: write_notice_row(entries),
+        }
+    }
+}
+
+fn has_urgent_news(entries: &[Entry]) -> bool {
+    entries.iter().any(|entry| entry.notice.is_urgent())
 }
 
 /// Adds rows, and wakes the schedules of their reports.
@@ -43,11 +60,12 @@ pub(crate) fn insert(batch: &mut Batch, rows: Vec<NoticeRow>) {
             row.schedule,
             0_i64,
             row.at,
+            row.is_urgent,
             compress(&row.body)
         ]
     });
     batch.insert(
-        "INSERT INTO notices (channel, lane, subscription, at, body)",
+        "INSERT INTO notices (channel, lane, subscription, at, is_urgent, body)",
         values,
         "",
     );
@@ -67,12 +85,7 @@ pub fn announce(batch: &mut Batch, announcements: Announcements, now: Time) {
 
     let rows = lists
         .into_iter()
-        .map(|((channel, schedule), entries)| NoticeRow {
-            channel,
-            schedule,
-            at: now,
-            body: write_notice_row(&entries),
-        });
+        .map(|((channel, schedule), entries)| NoticeRow::of(channel, schedule, &entries, now));
     insert(batch, rows.collect());
 }
 
@@ -209,11 +222,8 @@ pub fn delete_channel(channel: ChannelId) -> Statement {
 /// Leaves only these entries in a row.
 pub(crate) fn rewrite(row: NoticeSequence, entries: &[Entry]) -> Statement {
     let body = compress(&write_notice_row(entries));
-    sql!(
-        "UPDATE notices SET body = ? WHERE sequence = ?",
-        body,
-        row.0
-    )
+    let update = "UPDATE notices SET body = ?, is_urgent = ? WHERE sequence = ?";
+    sql!(update, body, has_urgent_news(entries), row.0)
 }
 
 /// Leaves in a row only the notices that are held back.
