@@ -38,7 +38,18 @@ impl Severity {
         }
     }
 
-    pub fn is_default(&self) -> bool {
-        *self == Self::default()
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|severity| severity.name() == name)
+    }
+
+    /// Reads a record's own word for it, as syslog, Prometheus, Redfish and others write them.
+    pub(crate) fn of_word(word: &str) -> Self {
+        match word.to_lowercase().as_str() {
+            "critical" | "crit" | "fatal" | "emergency" | "emerg" | "alert" => Self::Critical,
+            "info" | "informational" | "notice" | "debug" => Self::Info,
+            _ => Self::Warning,
+        }
     }
 }

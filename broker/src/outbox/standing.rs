@@ -7,7 +7,7 @@ use xsieve_engine::catalog::{Catalog, Channel, Entity, Owner};
 use xsieve_engine::reports::{Entry, next_catch_up};
 use xsieve_engine::rules::Notice;
 use xsieve_engine::warnings::Announcements;
-use xsieve_engine::{ChannelId, Layout, Result, Span, WarningKind};
+use xsieve_engine::{ChannelId, Layout, Result, Severity, Span, WarningKind};
 use xsieve_store::Batch;
 use xsieve_store::tables::{channel_queues, notices};
 
@@ -109,6 +109,7 @@ impl ChannelStanding {
     ) -> Announcements {
         let mut others: Vec<_> = catalog.channels_of(channel.user).collect();
         others.retain(|other| other.id != channel.id && takes_reports(other));
+        others.retain(|other| other.min_severity() <= Severity::Warning);
         others.sort_by_key(|other| {
             let reaches_a_person = self.kinds.layout(other) == Some(Layout::ForPeople);
             (failures.contains_key(&other.id), !reaches_a_person)

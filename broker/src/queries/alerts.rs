@@ -9,7 +9,7 @@ use xsieve_engine::catalog::Catalog;
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::Details;
 use xsieve_engine::{
-    Acknowledgement, AlertId, AlertState, Hold, Period, Result, SubscriptionId, Time,
+    Acknowledgement, AlertId, AlertState, Hold, Period, Result, Severity, SubscriptionId, Time,
 };
 use xsieve_notifiers::Reading;
 use xsieve_store::tables::alerts::{self, HiddenAlerts, Selection};
@@ -32,6 +32,8 @@ pub struct AlertFilter {
     pub view: Option<String>,
     pub scope: Option<String>,
     pub key: Option<String>,
+    #[param(inline)]
+    pub severity: Option<Severity>,
     pub acknowledged: Option<bool>,
     /// Only alerts that were open at some moment from then on: a time, or a duration back from
     /// now, such as `12h`.
@@ -62,6 +64,7 @@ impl AlertFilter {
             view: self.view.as_deref(),
             scope: self.scope.as_deref(),
             key: self.key.as_deref(),
+            severity: self.severity,
             acknowledged: self.acknowledged,
             period,
         })
@@ -95,6 +98,9 @@ pub struct AlertInfo {
     /// The key of its record, which is `key` without what the subscription's own `key` adds.
     pub record_key: Option<String>,
     pub state: AlertState,
+    pub severity: Severity,
+    /// The link of its subscription to what should be done.
+    pub runbook: Option<String>,
     pub opened_at: Time,
     pub ended_at: Option<Time>,
     pub acknowledged: bool,
@@ -238,6 +244,7 @@ impl Alerts {
 fn describe(catalog: &Catalog, stored: &StoredAlert, present: Option<&Details>) -> AlertInfo {
     let alert = &stored.alert;
     let shown = present.unwrap_or(&alert.details);
+    let subscription = catalog.subscriptions.get(&alert.subscription);
     AlertInfo {
         id: alert.id,
         subscription: Named::of(catalog, alert.subscription),
@@ -246,6 +253,8 @@ fn describe(catalog: &Catalog, stored: &StoredAlert, present: Option<&Details>) 
         key: alert.key.as_deref().map(Into::into),
         record_key: alert.record_key().as_deref().map(Into::into),
         state: alert.state,
+        severity: alert.severity,
+        runbook: subscription.and_then(|subscription| subscription.policy().runbook.clone()),
         opened_at: alert.opened_at,
         ended_at: alert.ended_at,
         acknowledged: alert.acknowledgement.is_some(),

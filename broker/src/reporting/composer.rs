@@ -159,16 +159,16 @@ impl Composer {
             counts = count_in(self.node.store_up_to_date().await?).await?;
         }
         for id in named {
-            let name = match catalog.subscriptions.get(&id) {
-                Some(subscription) => subscription.name(),
-                None => "xsieve",
-            };
+            let subscription = catalog.subscriptions.get(&id);
+            let name = subscription.map_or("xsieve", |subscription| subscription.name());
             let open = counts.get(&id).copied().unwrap_or(0);
             let state = SubscriptionState {
                 id: id.to_string(),
                 name: name.into(),
                 state: SubscriptionState::name_for(open).into(),
                 open,
+                runbook: subscription
+                    .and_then(|subscription| subscription.policy().runbook.clone()),
                 ..SubscriptionState::default()
             };
             content.subscriptions.insert(id, state);

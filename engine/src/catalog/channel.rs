@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
+use super::Policy;
 use super::stored_forms::StoredChannel;
-use crate::{ChannelId, Time, UserId};
+use crate::{ChannelId, Severity, Time, UserId};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +23,8 @@ pub struct ChannelSpec {
     pub max_items: Option<u32>,
     /// Whether a webhook's items carry their events; they do by default.
     pub events: Option<bool>,
+    /// It hears of an alert only once that is at least this severe, and from then on to its end.
+    pub min_severity: Option<Severity>,
     #[serde(default)]
     pub disabled: bool,
 }
@@ -53,6 +56,15 @@ pub struct Channel {
 impl Channel {
     pub fn is_usable(&self) -> bool {
         self.verified && !self.spec.disabled
+    }
+
+    pub fn min_severity(&self) -> Severity {
+        self.spec.min_severity.unwrap_or(Severity::Info)
+    }
+
+    /// Whether any alert of such a subscription can be severe enough for it.
+    pub fn can_take_alerts_of(&self, policy: &Policy) -> bool {
+        self.min_severity() <= policy.highest_severity()
     }
 
     /// The empty format is the default of its kind.

@@ -1,8 +1,8 @@
 //! What a subscription may be, as far as that can be told without knowing whose it is.
 
-use super::{SubscriptionKind, SubscriptionSpec, is_glob};
+use super::{SeverityRule, SubscriptionKind, SubscriptionSpec, is_glob};
 use crate::xpaths::{compile, compile_optional};
-use crate::{Limits, Result, Span, check_line, require};
+use crate::{Limits, Result, Span, check_line, require, require_setting};
 
 const MOST_ESCALATION_LEVELS: usize = 10;
 const MOST_CHANNELS: usize = 1000;
@@ -93,7 +93,24 @@ fn check_lines(spec: &SubscriptionSpec) -> Result {
     check_line("name", Some(&spec.name), 200)?;
     check_line("view", Some(&spec.view), 128)?;
     check_line("scopes", spec.scopes.as_deref(), 255)?;
-    check_line("message", spec.message.as_deref(), 1000)
+    check_line("message", spec.message.as_deref(), 1000)?;
+    check_runbook(spec.runbook.as_deref())
+}
+
+/// Pages and emails link to it, so it must not be able to run anything.
+fn check_runbook(runbook: Option<&str>) -> Result {
+    check_line("runbook", runbook, 500)?;
+    let is_web_link = |link: &str| {
+        let rest = link
+            .strip_prefix("https://")
+            .or(link.strip_prefix("http://"));
+        rest.is_some_and(|rest| !rest.is_empty() && !rest.contains(char::is_whitespace))
+    };
+    require_setting(
+        "runbook",
+        runbook.is_none_or(is_web_link),
+        "runbook must be a link that starts with https:// or http://, and has no spaces",
+    )
 }
 
 fn check_expressions(spec: &SubscriptionSpec, limits: &Limits) -> Result {
@@ -105,6 +122,10 @@ fn check_expressions(spec: &SubscriptionSpec, limits: &Limits) -> Result {
     compile_optional("key", spec.key.as_deref(), &options)?;
     compile_optional("watch", spec.watch.as_deref(), &over_time)?;
     compile_optional("clear", spec.clear.as_deref(), &over_time)?;
+    compile_optional("critical_when", spec.critical_when.as_deref(), &over_time)?;
+    if let Some(severity) = &spec.severity {
+        SeverityRule::new(severity, &over_time)?;
+    }
     Ok(())
 }
 

@@ -13,14 +13,14 @@ use super::footprints::MemoryShare;
 use super::glob::glob_allows;
 use super::subscription_spec::{VIEW_SELECTOR_FIELD, channels_of_all_levels};
 use super::{
-    ConsumerTerms, Escalation, Flapping, MessageTemplate, Notify, SubscriptionAudience,
-    SubscriptionKind, SubscriptionSpec, Unless, View, glob_matches,
+    ConsumerTerms, Escalation, Flapping, MessageTemplate, Notify, SeverityRule,
+    SubscriptionAudience, SubscriptionKind, SubscriptionSpec, Unless, View, glob_matches,
 };
 use crate::calendar::Schedule;
 use crate::codec::{fingerprint, to_json};
 use crate::patterns::{CompiledPattern, Pattern};
 use crate::xpaths::compile_optional;
-use crate::{ChannelId, Result, Span, SubscriptionId, Time};
+use crate::{ChannelId, Result, Severity, Span, SubscriptionId, Time};
 
 /// [`SubscriptionSpec`] explains the fields.
 #[derive(Debug)]
@@ -44,10 +44,13 @@ pub struct Policy {
     pub schedule: Option<Schedule>,
     pub list_open: bool,
     pub terms: Option<Box<ConsumerTerms>>,
+    pub runbook: Option<String>,
     pub(crate) key: Option<Box<XPath>>,
     pub(crate) watch: Option<Box<XPath>>,
     pub(crate) clear: Option<Box<XPath>>,
     pub(crate) message: Option<MessageTemplate>,
+    pub(crate) severity: Option<SeverityRule>,
+    pub(crate) critical_when: Option<Box<XPath>>,
     message_text: Option<String>,
     view_selector: Option<Box<XPath>>,
     pub(super) compiled_pattern: Option<Box<CompiledPattern>>,
@@ -83,6 +86,14 @@ impl Policy {
             None => None,
         };
 
+        let severity = spec
+            .severity
+            .as_deref()
+            .map(|text| SeverityRule::new(text, &over_time))
+            .transpose()?;
+        let critical_when =
+            compile_optional("critical_when", spec.critical_when.as_deref(), &over_time)?;
+
         let mut policy = Self {
             rule: spec.key.as_ref().map_or(0, fingerprint),
             kind: spec.kind,
@@ -105,6 +116,9 @@ impl Policy {
             list_open: spec.list_open,
             terms: spec.terms,
             message_text: spec.message,
+            runbook: spec.runbook,
+            severity,
+            critical_when: critical_when.map(Box::new),
             key,
             watch,
             clear,
@@ -122,7 +136,14 @@ impl Policy {
     }
 
     fn expressions(&self) -> impl Iterator<Item = &XPath> {
-        let single = [&self.key, &self.watch, &self.clear, &self.view_selector];
+        let single = [
+            &self.key,
+            &self.watch,
+            &self.clear,
+            &self.critical_when,
+            &self.view_selector,
+        ];
+        let severity = self.severity.as_ref().and_then(SeverityRule::expression);
         let placeholders = self.message.iter().flat_map(MessageTemplate::placeholders);
         let pattern_keys = self
             .compiled_pattern
@@ -131,6 +152,7 @@ impl Policy {
         single
             .into_iter()
             .filter_map(Option::as_deref)
+            .chain(severity)
             .chain(placeholders)
             .chain(pattern_keys)
     }
@@ -168,6 +190,9 @@ impl Policy {
             watch: text_of(&self.watch),
             clear: text_of(&self.clear),
             message: self.message_text.clone(),
+            severity: self.severity.as_ref().map(SeverityRule::to_text),
+            critical_when: text_of(&self.critical_when),
+            runbook: self.runbook.clone(),
             remind_after: self.remind_after,
             lasting: self.lasting,
             flapping: self.flapping,
@@ -236,6 +261,22 @@ impl Policy {
     /// The subscriptions that its pattern uses.
     pub fn events(&self) -> impl Iterator<Item = SubscriptionId> {
         self.pattern.iter().flat_map(|pattern| pattern.used())
+    }
+
+    /// The severity of all its alerts, unless that depends on their records.
+    pub fn constant_severity(&self) -> Option<Severity> {
+        if self.critical_when.is_some() {
+            return None;
+        }
+        match self.severity {
+            None => Some(Severity::default()),
+            Some(SeverityRule::Fixed(severity)) => Some(severity),
+            Some(SeverityRule::OfRecord(_)) => None,
+        }
+    }
+
+    pub fn highest_severity(&self) -> Severity {
+        self.constant_severity().unwrap_or(Severity::Critical)
     }
 
     pub fn has_own_key(&self) -> bool {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Catalog, Choice, Owner, Silence, Subscription, View, glob_matches, is_glob};
-use crate::{ChannelId, SilenceId, SubscriptionId, TeamId, UserId};
+use crate::{ChannelId, Severity, SilenceId, SubscriptionId, TeamId, UserId};
 
 /// Past this many of an owner's subscriptions, it is cheaper to go by the owner.
 const MOST_NAMED: usize = 100;
@@ -136,6 +136,7 @@ pub(super) enum Standing {
     Channel {
         is_usable: bool,
         is_site_address: bool,
+        min_severity: Severity,
     },
 }
 
@@ -169,6 +170,7 @@ impl Catalog {
         Some(Standing::Channel {
             is_usable: channel.is_usable(),
             is_site_address: channel.is_site_address,
+            min_severity: channel.min_severity(),
         })
     }
 

@@ -25,7 +25,7 @@ use super::{
 };
 use crate::calendar::{QuietHours, Schedule, Zone};
 use crate::patterns::Pattern;
-use crate::{ChannelId, Span};
+use crate::{ChannelId, Severity, Span};
 
 #[derive(Serialize, Deserialize)]
 #[serde(
@@ -101,6 +101,12 @@ pub(super) struct StoredSubscription {
     watch: Option<String>,
     clear: Option<String>,
     message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    severity: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    critical_when: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    runbook: Option<String>,
     remind_after: Option<Span>,
     #[serde(rename = "for")]
     lasting: Option<Span>,
@@ -130,6 +136,7 @@ pub(super) struct StoredChannel {
     format: Option<String>,
     max_items: Option<u32>,
     events: Option<bool>,
+    min_severity: Option<Severity>,
     disabled: bool,
 }
 

@@ -16,11 +16,16 @@ impl SubscriptionSpec {
     pub fn patched(&self, patch: &Patch) -> Result<Self> {
         let mut spec = patched(self, patch)?;
 
-        let has_new_condition = spec.xpath != self.xpath || spec.clear != self.clear;
+        let has_new_condition = spec.xpath != self.xpath
+            || spec.clear != self.clear
+            || spec.critical_when != self.critical_when;
         if has_new_condition && self.builder.is_some() && !patch.contains_key("builder") {
             spec.builder = None;
-            if !patch.contains_key("clear") {
+            if spec.xpath != self.xpath && !patch.contains_key("clear") {
                 spec.clear = None;
+            }
+            if spec.xpath != self.xpath && !patch.contains_key("critical_when") {
+                spec.critical_when = None;
             }
         }
 

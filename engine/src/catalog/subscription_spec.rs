@@ -11,7 +11,7 @@ use super::ViewPath;
 use crate::calendar::Schedule;
 use crate::patterns::Pattern;
 use crate::xpaths::with_namespaces;
-use crate::{ChannelId, Result, Same, Span, SubscriptionId, Time, from_json};
+use crate::{ChannelId, Result, Same, Severity, Span, SubscriptionId, Time, from_json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -147,6 +147,13 @@ pub struct SubscriptionSpec {
     pub clear: Option<String>,
     /// One line for people, with `{XPath}` evaluated on the record.
     pub message: Option<String>,
+    /// `info`, `warning` or `critical`, or an XPath on the record that gives one. It is `warning` by
+    /// default.
+    pub severity: Option<String>,
+    /// Evaluated on the record; an alert is critical while this is true.
+    pub critical_when: Option<String>,
+    /// A link to what should be done, which every report gives.
+    pub runbook: Option<String>,
     /// Repeat an unacknowledged alert this often; null for never.
     #[serde(default = "four_hours")]
     pub remind_after: Option<Span>,
@@ -247,6 +254,15 @@ impl SubscriptionSpec {
             && self.watch == other.watch
             && self.clear == other.clear
             && self.pattern == other.pattern
+            && self.critical_when == other.critical_when
+            && self.severity_expression() == other.severity_expression()
+    }
+
+    /// Its `severity`, if that must be read from the records.
+    fn severity_expression(&self) -> Option<&str> {
+        let text = self.severity.as_deref()?;
+        let is_constant = Severity::named(text).is_some() && self.critical_when.is_none();
+        (!is_constant).then_some(text)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::content::{Content, Entry, LeftOut};
 use super::fold::{Folded, fold};
-use crate::{Layout, Status, SubscriptionId, WarningKind};
+use crate::{Layout, Severity, Status, SubscriptionId, WarningKind};
 
 pub const PART_ITEMS: usize = 1000;
 /// Many receivers refuse a body of more than a mebibyte, and JSON makes XML longer.
@@ -16,6 +16,7 @@ const BYTES_BESIDE_THE_EVENT: usize = 500;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
     Warning,
+    Critical,
     BadNews,
     KnownBadNews,
     GoodNews,
@@ -91,6 +92,7 @@ impl Entry {
             Status::Reminder | Status::Ongoing => Urgency::KnownBadNews,
             _ if self.changes_nothing() => Urgency::CameAndWent,
             status if status.is_ending() || self.went_well() => Urgency::GoodNews,
+            _ if self.notice.addendum.severity == Severity::Critical => Urgency::Critical,
             _ => Urgency::BadNews,
         }
     }

@@ -114,9 +114,21 @@ impl Entry {
             self.notice.status = Status::Matched;
             self.notice.at = earlier.notice.at;
             self.notice.previous = None;
+            self.notice.addendum.previous_severity = None;
         } else if continues && before == Status::Changed {
             self.notice.status = Status::Changed;
-            self.notice.previous.clone_from(&earlier.notice.previous);
+            self.notice.previous = earlier
+                .notice
+                .previous
+                .clone()
+                .or(self.notice.previous.take());
+            let addendum = &mut self.notice.addendum;
+            let first_told = earlier
+                .notice
+                .addendum
+                .previous_severity
+                .or(addendum.previous_severity);
+            addendum.previous_severity = first_told.filter(|&first| first != addendum.severity);
         }
     }
 

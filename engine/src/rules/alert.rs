@@ -160,7 +160,7 @@ pub struct Heard {
     /// These heard, and were disabled since. They are told the end, or else the match again
     /// once enabled.
     pub away: Vec<ChannelId>,
-    /// When the match was first told.
+    /// When the match was first told, or its last rise in severity.
     pub at: Time,
     pub(crate) reminded_at: Option<Time>,
     pub watched: Option<String>,

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::{Alert, Notice, ReportSchedule, ScopeUpdate};
 use crate::catalog::{Catalog, Grounds, Owner, Silence, Subscription};
-use crate::{ChannelId, SubscriptionId, Time, UserId};
+use crate::{ChannelId, Severity, SubscriptionId, Time, UserId};
 
 /// Past this many, the subscriptions that were looked up are forgotten.
 const MOST_REMEMBERED: usize = 4096;
@@ -29,7 +29,8 @@ pub(super) struct Listeners<'a> {
     grounds: Grounds,
     /// Each usable channel is here once, in order of id.
     usable: Vec<Listener>,
-    /// These are disabled or unconfirmed. They are only told the end of what they have heard.
+    /// These are disabled or unconfirmed, or take no alert as slight as the subscription's. They are
+    /// only told the end of what they have heard.
     unusable: Vec<ChannelId>,
     /// The owner's silences that are in force in this scope.
     silences: Vec<&'a Silence>,
@@ -40,6 +41,7 @@ struct Listener {
     channel: ChannelId,
     /// The channel is told once an alert has escalated this many times.
     level: usize,
+    min_severity: Severity,
 }
 
 /// What a scope update has worked out so far. `None` is for what does not apply to the scope.
@@ -85,14 +87,14 @@ impl<'a> Listeners<'a> {
                 if !catalog.may_hear(channel, subscription, view) {
                     continue;
                 }
-                if catalog
-                    .channels
-                    .get(&channel)
-                    .is_some_and(|channel| channel.is_usable())
-                {
-                    usable.push(Listener { channel, level });
-                } else {
-                    unusable.push(channel);
+                match catalog.channels.get(&channel) {
+                    Some(known) if known.is_usable() && known.can_take_alerts_of(policy) => usable
+                        .push(Listener {
+                            channel,
+                            level,
+                            min_severity: known.min_severity(),
+                        }),
+                    _ => unusable.push(channel),
                 }
             }
         }
@@ -139,6 +141,31 @@ impl Audience<'_> {
             .iter()
             .filter(move |listener| listener.level <= escalations)
             .map(|listener| listener.channel)
+    }
+
+    /// Those of [`Self::channels`] that want to hear of an alert of this severity.
+    pub fn channels_taking(
+        &self,
+        severity: Severity,
+        escalations: usize,
+    ) -> impl Iterator<Item = ChannelId> {
+        self.listeners
+            .usable
+            .iter()
+            .filter(move |listener| {
+                listener.level <= escalations && listener.min_severity <= severity
+            })
+            .map(|listener| listener.channel)
+    }
+
+    /// How far an alert must have escalated for all of these channels to be told.
+    pub fn level_of(&self, channels: &[ChannelId]) -> usize {
+        let among_them = self
+            .listeners
+            .usable
+            .iter()
+            .filter(|listener| channels.contains(&listener.channel));
+        among_them.map(|listener| listener.level).max().unwrap_or(0)
     }
 
     pub fn tells(&self, channel: ChannelId, escalations: usize) -> bool {

@@ -360,7 +360,7 @@ impl<'d> EvaluationContext<'d> {
         }
     }
 
-    fn evaluate<T>(
+    pub fn evaluate<T>(
         &mut self,
         subscription: &Subscription,
         xpath: &'d XPath,
@@ -403,7 +403,7 @@ impl<'d> EvaluationContext<'d> {
         })
     }
 
-    fn note_budget<T>(&mut self, subscription: &Subscription, result: &Result<T, OverBudget>) {
+    pub fn note_budget<T>(&mut self, subscription: &Subscription, result: &Result<T, OverBudget>) {
         if result.is_err() {
             self.undecided.insert(subscription.id());
         }

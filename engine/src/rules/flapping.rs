@@ -46,9 +46,13 @@ impl ScopeUpdate<'_> {
             };
             let notice = Notice::about(alert, status, self.now);
             let escalations = alert.heard.as_ref().map_or(0, |heard| heard.escalations);
+            let severity = alert
+                .heard
+                .as_ref()
+                .map_or(alert.severity, |heard| heard.severity.max(alert.severity));
             self.tell(
                 audience.subscription,
-                audience.channels(escalations),
+                audience.channels_taking(severity, escalations),
                 &notice,
             );
             flaps.told = flaps.flapping;

@@ -42,6 +42,7 @@ mod refusal;
 mod scope;
 mod scratches;
 mod settle;
+mod severities;
 mod snapshot;
 mod staleness;
 mod stored;

@@ -152,6 +152,11 @@ impl Notice {
         if subscription.is_for_consumer() {
             return matches!(self.status, Status::Matched | Status::Changed);
         }
+        // Whoever was told how severe a match is must hear when that is no longer so.
+        let notify = &subscription.policy().notify;
+        if self.addendum.previous_severity.is_some() && notify.contains(&Notify::Matched) {
+            return true;
+        }
         let option = match self.status {
             Status::Matched | Status::Reminder | Status::Ongoing => Notify::Matched,
             Status::Restored | Status::Cancelled => Notify::Restored,
@@ -160,7 +165,7 @@ impl Notice {
             Status::Stale | Status::Fresh if self.problem.is_none() => Notify::Stale,
             _ => return true,
         };
-        subscription.policy().notify.contains(&option)
+        notify.contains(&option)
     }
 
     /// Puts xsieve's own words in place of any values.

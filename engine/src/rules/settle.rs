@@ -83,6 +83,10 @@ impl ScopeUpdate<'_> {
         alert.due_at = None;
         self.end_if_missing_too_long(alert, subscription);
         if alert.is_open() {
+            // This follows an edit of the subscription, for which no record need be read.
+            if let Some(severity) = subscription.policy().constant_severity() {
+                alert.set_severity(severity);
+            }
             self.expire_acknowledgement(alert);
             self.note_if_lasted(alert, subscription);
         }
@@ -143,7 +147,7 @@ impl ScopeUpdate<'_> {
 
     /// Which of `flapping`, `for` and `unless` holds the alert's news back, if one does.
     fn hold_by_options(&mut self, alert: &Alert, audience: &Audience<'_>) -> Option<Hold> {
-        if alert.is_flapping() {
+        if alert.is_flapping() && !alert.has_turned_critical_unheard() {
             return Some(Hold::Flapping);
         }
         let is_untold = alert.heard.is_none();

@@ -26,7 +26,7 @@ use super::alert::Heard;
 use super::audience::Audience;
 use super::{Alert, AlertState, Notice, ReportSchedule, ScopeUpdate};
 use crate::catalog::Policy;
-use crate::{ChannelId, Status, SubscriptionId, Time, WarningKind};
+use crate::{ChannelId, Severity, Status, SubscriptionId, Time, WarningKind};
 
 impl ScopeUpdate<'_> {
     /// Tells each channel what it does not know yet of an alert that nothing holds back.
@@ -36,7 +36,8 @@ impl ScopeUpdate<'_> {
             AlertState::Occurred => {
                 // An occurrence has no end, so nothing need be remembered of who heard it.
                 let notice = Notice::about(alert, Status::Matched, alert.opened_at);
-                self.tell(audience.subscription, audience.first_channels(), &notice);
+                let channels = audience.channels_taking(alert.severity, 0);
+                self.tell(audience.subscription, channels, &notice);
             }
             AlertState::Restored | AlertState::Gone | AlertState::Cancelled => {
                 self.tell_end(alert, audience)
@@ -52,6 +53,9 @@ impl ScopeUpdate<'_> {
             None => Box::new(Heard::nothing_yet(alert, self.now)),
         };
 
+        if alert.severity > heard.severity {
+            heard.start_afresh(audience, self.now);
+        }
         self.tell_change(alert, &mut heard, audience);
         let is_unanswered = alert.acknowledgement.is_none();
         if is_unanswered {
@@ -67,32 +71,38 @@ impl ScopeUpdate<'_> {
         alert.heard = Some(heard);
     }
 
+    /// Tells of a new watched value, a new severity, or both at once.
     fn tell_change(&mut self, alert: &Alert, heard: &mut Heard, audience: &Audience<'_>) {
-        if heard.watched == alert.details.watched {
+        let mut previous = None;
+        if heard.watched != alert.details.watched {
+            previous = std::mem::replace(&mut heard.watched, alert.details.watched.clone());
+            // Adding `watch` to a subscription, or taking it away, changes no value.
+            previous.take_if(|_| heard.watched.is_none());
+        }
+        let previous_severity = (heard.severity != alert.severity).then_some(heard.severity);
+        heard.severity = alert.severity;
+        if previous.is_none() && previous_severity.is_none() {
             return;
         }
-        let previous = std::mem::replace(&mut heard.watched, alert.details.watched.clone());
-        // Adding `watch` to a subscription, or taking it away, changes no value.
-        if previous.is_some() && heard.watched.is_some() {
-            let mut notice = Notice::about(alert, Status::Changed, self.now);
-            notice.previous = previous;
-            self.tell(
-                audience.subscription,
-                heard.channels.iter().copied(),
-                &notice,
-            );
-        }
+
+        let mut notice = Notice::about(alert, Status::Changed, self.now);
+        notice.previous = previous;
+        notice.addendum.previous_severity = previous_severity;
+        self.tell(
+            audience.subscription,
+            heard.channels.iter().copied(),
+            &notice,
+        );
     }
 
     fn remind(&mut self, alert: &Alert, heard: &mut Heard, audience: &Audience<'_>) {
         let due_at = heard.next_reminder(audience.subscription.policy());
         if due_at.is_some_and(|time| time <= self.now) {
             let notice = Notice::about(alert, Status::Reminder, self.now);
-            self.tell(
-                audience.subscription,
-                heard.channels.iter().copied(),
-                &notice,
-            );
+            let channels = audience
+                .channels_taking(alert.severity, heard.escalations)
+                .filter(|channel| heard.channels.contains(channel));
+            self.tell(audience.subscription, channels, &notice);
             heard.reminded_at = Some(self.now);
         }
     }
@@ -100,7 +110,7 @@ impl ScopeUpdate<'_> {
     /// Tells "matched" to the channels that should know of the alert and do not.
     fn tell_newcomers(&mut self, alert: &Alert, heard: &mut Heard, audience: &Audience<'_>) {
         let newcomers: Vec<ChannelId> = audience
-            .channels(heard.escalations)
+            .channels_taking(alert.severity, heard.escalations)
             .filter(|channel| !heard.channels.contains(channel))
             .collect();
         if newcomers.is_empty() {
@@ -126,8 +136,14 @@ impl ScopeUpdate<'_> {
         let Some(heard) = alert.heard.take() else {
             return;
         };
-        let notice = self.notice_of_end(alert);
-        self.tell(audience.subscription, heard.all_channels(), &notice);
+        let mut notice = self.notice_of_end(alert, &heard);
+        self.tell(
+            audience.subscription,
+            heard.channels.iter().copied(),
+            &notice,
+        );
+        notice.addendum.can_wait = heard.severity == Severity::Critical;
+        self.tell(audience.subscription, heard.away.iter().copied(), &notice);
         alert.unsaved = true;
     }
 
@@ -147,7 +163,7 @@ impl ScopeUpdate<'_> {
             return;
         };
 
-        let mut notice = self.notice_of_end(alert);
+        let mut notice = self.notice_of_end(alert, &heard);
         if notice.status == Status::Cancelled {
             notice = notice.saying(format!("{cause}, so it is not known whether it recovered"));
         }
@@ -181,9 +197,12 @@ impl ScopeUpdate<'_> {
         }
     }
 
-    fn notice_of_end(&self, alert: &Alert) -> Notice {
+    /// It has the severity that the channels know the alert by.
+    fn notice_of_end(&self, alert: &Alert, heard: &Heard) -> Notice {
         let status = alert.state.ending().unwrap_or(Status::Cancelled);
-        Notice::about(alert, status, alert.ended_at.unwrap_or(self.now))
+        let mut notice = Notice::about(alert, status, alert.ended_at.unwrap_or(self.now));
+        notice.addendum.severity = heard.severity;
+        notice
     }
 }
 
@@ -192,8 +211,17 @@ impl Heard {
         Self {
             at: now,
             watched: alert.details.watched.clone(),
+            severity: alert.severity,
             ..Self::default()
         }
+    }
+
+    /// After a rise, those who are told first get their full time to answer again. A level that has
+    /// passed without anybody hearing of it must be waited for anew.
+    fn start_afresh(&mut self, audience: &Audience<'_>, now: Time) {
+        self.at = now;
+        self.reminded_at = None;
+        self.escalations = audience.level_of(&self.channels);
     }
 
     /// Reaches every level of escalation whose time has come.

@@ -6,7 +6,7 @@ use super::context::{EvaluationContext, RecordPosition};
 use super::matching::{Hit, RecordMatches};
 use super::owners::CHANGED_HANDS;
 use super::{Alert, AlertState, Details, Key, Scope, ScopeUpdate};
-use crate::catalog::{CatalogVersion, Mode, Subscription};
+use crate::catalog::{CatalogVersion, Mode, SeverityRule, Subscription};
 use crate::patterns::Happening;
 
 /// Why a record is being looked at.
@@ -96,8 +96,10 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
 
         hits.iter().all(|hit| {
             let policy = hit.subscription.policy();
-            let is_only_matched =
-                policy.key.is_none() && policy.watch.is_none() && policy.unless.is_none();
+            let is_only_matched = policy.key.is_none()
+                && policy.watch.is_none()
+                && policy.unless.is_none()
+                && policy.constant_severity().is_some();
             is_only_matched && !self.may_be_silenced(hit)
         })
     }
@@ -147,6 +149,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
             Cause::Publication => match presence.hit_of(alert) {
                 Some(hit) => {
                     self.follow_watched_value(alert, hit, context);
+                    self.follow_severity(alert, hit, context);
                 }
                 None => self.no_longer_matches(alert, subscription, presence, context),
             },
@@ -231,6 +234,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         alert.key = Alert::joined_key(key, hit.part.as_ref());
         alert.part.clone_from(&hit.part);
         alert.grounds = hit.grounds;
+        alert.severity = context.severity(hit.subscription, &alert, hit.position);
         if let Some(recipient) = hit.recipient {
             alert.owner = recipient.0;
         }
@@ -270,11 +274,39 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         true
     }
 
+    /// Gives the alert new details if its severity has changed, so that the news shows why.
+    fn follow_severity(
+        &mut self,
+        alert: &mut Alert,
+        hit: &Hit<'d>,
+        context: &mut EvaluationContext<'d>,
+    ) {
+        let severity = context.severity(hit.subscription, alert, hit.position);
+        if severity == alert.severity {
+            return;
+        }
+        let mut details = context.details(self, hit.subscription, hit.position, Some(hit.node));
+        // Whether the watched value has changed was decided before.
+        Arc::make_mut(&mut details)
+            .watched
+            .clone_from(&alert.details.watched);
+        alert.replace_details(details);
+        alert.set_severity(severity);
+    }
+
     fn uses_edited_field(&self, subscription: &Subscription) -> bool {
         let policy = subscription.policy();
-        let mut further = [&policy.key, &policy.watch, &policy.clear]
+        let expressions = [
+            &policy.key,
+            &policy.watch,
+            &policy.clear,
+            &policy.critical_when,
+        ];
+        let severity = policy.severity.as_ref().and_then(SeverityRule::expression);
+        let mut further = expressions
             .into_iter()
-            .flatten();
+            .filter_map(Option::as_deref)
+            .chain(severity);
         self.edited_fields.may_occur_in(subscription.xpath())
             || further.any(|xpath| self.edited_fields.may_occur_in(&xpath.to_string()))
     }
@@ -296,6 +328,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         if has_changed && let Some(heard) = &mut alert.heard {
             heard.watched.clone_from(&alert.details.watched);
         }
+        self.follow_severity(alert, hit, context);
     }
 
     fn no_longer_matches(
@@ -348,9 +381,10 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
                 first.map(|position| self.ending_details(alert, subscription, position, context));
             self.end(alert, AlertState::Restored, subscription);
         } else if let Some(position) = first {
-            // `clear` holds the alert open, and meanwhile its watched value may change.
+            // `clear` holds the alert open, and meanwhile its watched value and severity may change.
             let record = Hit::of_whole_record(subscription, position, context.node(position));
             self.follow_watched_value(alert, &record, context);
+            self.follow_severity(alert, &record, context);
         }
     }
 

@@ -60,6 +60,17 @@ impl<'c> Voice<'c> {
 
         let known = ids.iter().filter_map(|id| self.catalog.channels.get(id));
         let mut channels: Vec<&Channel> = known.map(AsRef::as_ref).collect();
+        if !channels
+            .iter()
+            .any(|channel| channel.can_take_alerts_of(policy))
+        {
+            let severity = policy.highest_severity().name();
+            return Some(format!(
+                "Its severity is {severity}, which is below the min_severity of each of its channels, \
+     so nobody is told."
+            ));
+        }
+
         // Whoever has disabled one of several channels knows that.
         let has_others = channels.iter().any(|channel| {
             let is_told_first =

@@ -1,7 +1,7 @@
 //! The conditions by which a query of `alerts` finds only what one user may see.
 
 use xsieve_engine::catalog::{Catalog, Owner};
-use xsieve_engine::{Access, AlertState, Period, SubscriptionId, UserId};
+use xsieve_engine::{Access, AlertState, Period, Severity, SubscriptionId, UserId};
 
 use super::alerts::number_of;
 use super::listing::without_nulls;
@@ -82,6 +82,7 @@ pub struct Selection<'a> {
     pub view: Option<&'a str>,
     pub scope: Option<&'a str>,
     pub key: Option<&'a str>,
+    pub severity: Option<Severity>,
     pub acknowledged: Option<bool>,
     /// An alert must have been open, or have occurred, at some moment of it.
     pub period: Period,
@@ -110,6 +111,9 @@ impl Selection<'_> {
             if let Some(wanted) = wanted {
                 condition.push(sql!(format!("AND {column} = ?"), without_nulls(wanted)));
             }
+        }
+        if let Some(severity) = self.severity {
+            condition.push(sql!("AND severity = ?", severity as i64));
         }
         if let Some(acknowledged) = self.acknowledged {
             condition.push(sql!("AND acknowledged = ?", acknowledged));

@@ -235,7 +235,7 @@ impl Explanations {
                 .await?
             {
                 Some(reason) => reason,
-                None => reasons::for_channel(catalog, channel, subscription, deliveries),
+                None => reasons::for_channel(catalog, channel, subscription, alert, deliveries),
             };
             explained.push(ChannelExplanation {
                 channel: channel.id,

@@ -3,7 +3,7 @@
 use xsieve_engine::catalog::{Catalog, Channel, Subscription};
 use xsieve_engine::deliveries::DeliveryState;
 use xsieve_engine::reports::StoredAlert;
-use xsieve_engine::rules::ReportSchedule;
+use xsieve_engine::rules::{Alert, ReportSchedule};
 use xsieve_engine::{Access, AlertState, Hold, Notify, Time};
 
 use crate::queries::deliveries::DeliveryInfo;
@@ -165,6 +165,7 @@ pub(super) fn for_channel(
     catalog: &Catalog,
     channel: &Channel,
     subscription: &Subscription,
+    alert: &Alert,
     deliveries: &[DeliveryInfo],
 ) -> Reason {
     // Every report fails on a channel that takes none, and then the reason is the channel's.
@@ -187,6 +188,16 @@ pub(super) fn for_channel(
     if channel.spec.disabled {
         let because = channel.disabled_because.as_deref();
         return Reason::new("disabled", because.unwrap_or("the channel is disabled"));
+    }
+    if alert.severity < channel.min_severity() {
+        let severity = alert.severity.name();
+        let least = channel.min_severity().name();
+        return Reason::new(
+            "not_told",
+            format!(
+                "the alert's severity is {severity}, and the channel's min_severity is {least}"
+            ),
+        );
     }
     if ReportSchedule::of(subscription, channel.id) == ReportSchedule::ESCALATION {
         return Reason::new("not_told", "it has not been escalated to this channel");
