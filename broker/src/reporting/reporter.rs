@@ -122,8 +122,10 @@ impl Reporter {
         };
         let frequency = catalog.frequency(channel, due.schedule);
         let allowed_at = frequency.due(due.times.waiting_since, due.times.reported_at, now);
-        if allowed_at > now {
-            batch.push(due.postpone(allowed_at));
+        let critical_at = frequency.due_if_critical(allowed_at, due.times.hurried_at, now);
+        let is_early = allowed_at > now;
+        if is_early && !(due.has_urgent_news && critical_at <= now) {
+            batch.push(due.postpone(allowed_at, critical_at));
             return self.commit(batch).await;
         }
 
@@ -145,24 +147,37 @@ impl Reporter {
         let Some(channel) = catalog.channels.get(&due.channel) else {
             return Ok(());
         };
-        let mut content = self
-            .take_news(&mut batch, &catalog, channel, waiting)
-            .await?;
-        if frequency.lists_open && channel.is_usable() {
-            self.add_open_alerts(&catalog, channel, due.schedule, &mut content)
-                .await?;
+        let mut sorter = NoticeSorter::new(&catalog, channel, self.node.now());
+        if is_early {
+            self.find_critical_news(due, &mut sorter).await?;
         }
-        let next_digest = frequency
-            .lists_open
-            .then(|| frequency.due(now, Some(now), now));
-        batch.push(due.wait_anew(now, next_digest));
+        let mut content = self.take_news(&mut batch, sorter, channel, waiting).await?;
+
+        if is_early {
+            // The other news keeps its time, however often critical news goes ahead of it.
+            batch.push(due.postpone(allowed_at, now));
+        } else {
+            if frequency.lists_open && channel.is_usable() {
+                self.add_open_alerts(&catalog, channel, due.schedule, &mut content)
+                    .await?;
+            }
+            let next_digest = frequency
+                .lists_open
+                .then(|| frequency.due(now, Some(now), now));
+            batch.push(due.wait_anew(now, next_digest));
+        }
 
         // A disabled channel gets its report too. The outbox fails it, and so keeps it for when the
         // channel is enabled.
         if !content.entries.is_empty() || !content.omitted.is_empty() {
             content.escalated = due.schedule == ReportSchedule::ESCALATION;
             let parts = self.composer.compose(&catalog, channel, content).await?;
-            batch.push(due.note_report(now));
+            if !is_early {
+                batch.push(due.note_report(now));
+            }
+            if due.has_urgent_news {
+                batch.push(due.note_critical_report(now));
+            }
             enqueue_reports(&self.node, &mut batch, channel, &parts, now);
         }
         let committed = self.commit_and_wake(batch, channel).await;
@@ -170,16 +185,25 @@ impl Reporter {
         committed
     }
 
+    async fn find_critical_news(&self, due: &DueSchedule, sorter: &mut NoticeSorter<'_>) -> Result {
+        // Another node may have taken the rows, and then nothing must go early.
+        sorter.hurry(Vec::new());
+        let mut urgent = Pages::urgent(due.channel, due.schedule);
+        while let Some(page) = urgent.next(&self.node.store).await? {
+            sorter.hurry(page);
+        }
+        Ok(())
+    }
+
     /// Gives what can be told now. The batch takes that out of the store, and leaves the rest there.
     async fn take_news(
         &self,
         batch: &mut Batch,
-        catalog: &Catalog,
+        mut sorter: NoticeSorter<'_>,
         channel: &Channel,
         mut waiting: Pages,
     ) -> Result<Content> {
         let store = &self.node.store;
-        let mut sorter = NoticeSorter::new(catalog, channel, self.node.now());
         let mut overflow = self.composer.overflow_of(channel);
         let mut content = Content::default();
         let mut is_damaged = false;

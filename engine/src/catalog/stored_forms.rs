@@ -148,4 +148,5 @@ pub(super) struct StoredProfile {
     timezone: Zone,
     quiet_hours: Option<QuietHours>,
     list_open: bool,
+    critical_waits: bool,
 }

@@ -44,6 +44,8 @@ pub struct Profile {
     pub quiet_hours: Option<QuietHours>,
     /// A scheduled report also lists every alert that is still open.
     pub list_open: bool,
+    /// Critical news waits for the interval, the schedule and quiet hours, as other news does.
+    pub critical_waits: bool,
 }
 
 impl Default for Profile {
@@ -54,6 +56,7 @@ impl Default for Profile {
             timezone: Zone::default(),
             quiet_hours: None,
             list_open: false,
+            critical_waits: false,
         }
     }
 }

@@ -22,6 +22,7 @@ impl Catalog {
             schedule: profile.schedule.clone(),
             zone: profile.timezone.clone(),
             quiet_hours: profile.quiet_hours,
+            critical_waits: profile.critical_waits,
             lists_open: profile.list_open && report_schedule == ReportSchedule::PROFILE,
         };
         if let Some(subscription) = self.subscriptions.get(&SubscriptionId(report_schedule.0)) {

@@ -19,7 +19,8 @@ const SETTLING: Span = Span::seconds(1);
 pub struct HeldNotices {
     pub sequence: NoticeSequence,
     pub entries: Vec<Entry>,
-    pub until: Time,
+    /// It is `None` if no silence holds them, and they only wait for the next report.
+    pub until: Option<Time>,
 }
 
 #[derive(Default)]
@@ -37,6 +38,8 @@ pub struct NoticeSorter<'a> {
     channel: &'a Channel,
     silences: Vec<&'a Silence>,
     now: Time,
+    /// If critical news goes ahead of the next report, only these subscriptions' news goes with it.
+    hurried: Option<HashSet<SubscriptionId>>,
     /// Later news of these must not overtake what is held.
     held_subjects: HashSet<Subject>,
     /// The subscription, view and grounds of the last entry that is still told. The next often has
@@ -55,9 +58,31 @@ impl<'a> NoticeSorter<'a> {
                 .filter(|silence: &&Silence| owners.contains(&silence.owner))
                 .collect(),
             now,
+            hurried: None,
             held_subjects: HashSet::new(),
             last_told: None,
         }
+    }
+
+    /// Has only the subscriptions told that have critical news in these rows, or in those of earlier
+    /// calls. All of their news goes, so that it stays in order.
+    pub fn hurry(&mut self, rows: Vec<WaitingNotices>) {
+        let mut hurried = self.hurried.take().unwrap_or_default();
+        for entry in rows.into_iter().filter_map(|row| row.entries).flatten() {
+            if entry.notice.is_urgent()
+                && self.is_still_told(&entry)
+                && self.silenced_until(&entry).is_none()
+            {
+                hurried.insert(entry.subscription);
+            }
+        }
+        self.hurried = Some(hurried);
+    }
+
+    fn must_wait_for_next_report(&self, entry: &Entry) -> bool {
+        self.hurried
+            .as_ref()
+            .is_some_and(|hurried| !hurried.contains(&entry.subscription))
     }
 
     /// Sorts the next rows. `unsettled` are their alerts that the rules still take to be silenced,
@@ -96,32 +121,38 @@ impl<'a> NoticeSorter<'a> {
         unsettled: &HashSet<AlertId>,
         sorted: &mut SortedNotices,
     ) {
-        let mut held: Option<HeldNotices> = None;
+        let mut held = HeldNotices {
+            sequence: row.sequence,
+            entries: Vec::new(),
+            until: None,
+        };
         for mut entry in row.entries.unwrap_or_default() {
             if !self.is_still_told(&entry) {
                 continue;
             }
             let Some(until) = self.held_until(&entry, unsettled) else {
-                sorted.due.push(entry);
+                if self.must_wait_for_next_report(&entry) {
+                    held.entries.push(entry);
+                } else {
+                    sorted.due.push(entry);
+                }
                 continue;
             };
             // A reminder is not news, so it lapses.
             if entry.notice.status == Status::Reminder {
                 continue;
             }
+
             self.held_subjects.extend(entry.subject());
-            let held = held.get_or_insert_with(|| HeldNotices {
-                sequence: row.sequence,
-                entries: Vec::new(),
-                until: self.now + LONGEST_HOLD,
-            });
-            held.until = held.until.min(until);
+            let latest = held.until.unwrap_or(self.now + LONGEST_HOLD);
+            held.until = Some(latest.min(until));
             entry.notice.is_held = true;
             held.entries.push(entry);
         }
-        match held {
-            Some(held) => sorted.held.push(held),
-            None => sorted.emptied.push(row.sequence),
+        if held.entries.is_empty() {
+            sorted.emptied.push(row.sequence);
+        } else {
+            sorted.held.push(held);
         }
     }
 

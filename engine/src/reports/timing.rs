@@ -4,6 +4,9 @@ pub use crate::calendar::Zone;
 use crate::calendar::{QuietHours, Schedule};
 use crate::{Span, Time};
 
+/// After a report with critical news, more of it is gathered for this long.
+const CRITICAL_INTERVAL: Span = Span::seconds(30);
+
 /// How often the reports of one report schedule may be made.
 #[derive(Clone, Debug, Default)]
 pub struct Frequency {
@@ -12,6 +15,7 @@ pub struct Frequency {
     pub zone: Zone,
     pub quiet_hours: Option<QuietHours>,
     pub lists_open: bool,
+    pub critical_waits: bool,
 }
 
 impl Frequency {
@@ -25,6 +29,20 @@ impl Frequency {
             None => last_report.map(|last| last.min(now) + self.interval),
         };
         self.outside_quiet_hours(earliest.unwrap_or(now).max(now))
+    }
+
+    /// When critical news may go ahead of the report that is due at `next_report`. `hurried_at` is
+    /// when some last did.
+    pub fn due_if_critical(&self, next_report: Time, hurried_at: Option<Time>, now: Time) -> Time {
+        if self.critical_waits {
+            return next_report;
+        }
+        let pause = match self.schedule {
+            Some(_) => CRITICAL_INTERVAL,
+            None => CRITICAL_INTERVAL.min(self.interval),
+        };
+        let earliest = hurried_at.map_or(now, |last| last.min(now) + pause);
+        earliest.max(now).min(next_report)
     }
 
     /// Whether news that comes just after a report has to wait.

@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use xsieve_engine::codec::{compress, decompress};
 use xsieve_engine::journal::{read_notice_row, write_notice_row};
 use xsieve_engine::reports::{Entry, HeldNotices, NoticeSequence, WaitingNotices};
-use xsieve_engine::rules::ReportSchedule;
+use xsieve_engine::rules::{Alert, ReportSchedule};
 use xsieve_engine::warnings::Announcements;
-use xsieve_engine::{AlertId, ChannelId, Result, Time};
+use xsieve_engine::{ChannelId, Result, Time};
 
 use super::report_schedules;
 use crate::{Batch, Row, Statement, Store, off_thread, row, sql};
@@ -48,10 +48,14 @@ fn has_urgent_news(entries: &[Entry]) -> bool {
 /// Adds rows, and wakes the schedules of their reports.
 pub(crate) fn insert(batch: &mut Batch, rows: Vec<NoticeRow>) {
     let mut first_news = BTreeMap::new();
+    let mut urgent = BTreeSet::new();
     for row in &rows {
         first_news
             .entry((row.channel, row.schedule))
             .or_insert(row.at);
+        if row.is_urgent {
+            urgent.insert((row.channel, row.schedule));
+        }
     }
 
     let values = rows.into_iter().map(|row| {
@@ -73,6 +77,9 @@ pub(crate) fn insert(batch: &mut Batch, rows: Vec<NoticeRow>) {
         .into_iter()
         .map(|((channel, schedule), at)| (channel, schedule, at));
     report_schedules::wake(batch, schedules);
+    for (channel, schedule) in urgent {
+        batch.push(report_schedules::hurry(channel, schedule));
+    }
 }
 
 /// Adds notices that need keep no order with those of any scope, and so need no journal.
@@ -106,6 +113,7 @@ fn read_waiting(row: &Row) -> Result<WaitingNotices> {
 pub struct Pages {
     channel: ChannelId,
     schedule: Option<ReportSchedule>,
+    only_urgent: bool,
     /// These are the rows that have yet to be fetched, with their sizes. It is `None` at first.
     unfetched: Option<std::vec::IntoIter<(i64, u64)>>,
     /// These have been fetched, and have yet to be unpacked.
@@ -118,8 +126,17 @@ impl Pages {
         Self {
             channel,
             schedule,
+            only_urgent: false,
             unfetched: None,
             fetched: Vec::new().into_iter(),
+        }
+    }
+
+    /// Reads only the rows that have critical news.
+    pub fn urgent(channel: ChannelId, schedule: ReportSchedule) -> Self {
+        Self {
+            only_urgent: true,
+            ..Self::new(channel, Some(schedule))
         }
     }
 
@@ -165,6 +182,7 @@ impl Pages {
             let select = "SELECT sequence, CAST(length(body) AS BIGINT) AS size FROM notices WHERE channel = ?";
             let select = sql!(select, self.channel)
                 .then_if(self.schedule.map(|schedule| sql!("AND lane = ?", schedule)))
+                .then_if(self.only_urgent.then(|| sql!("AND is_urgent = 1")))
                 .then(sql!("ORDER BY sequence"));
             let read = |row: &Row| Ok((row.read("sequence")?, row.read("size")?));
             self.unfetched = Some(store.all(select, read).await?.into_iter());
@@ -187,21 +205,29 @@ impl Pages {
     }
 }
 
-/// Whether news of an alert waits for a channel under this schedule.
-pub async fn has_news_of(
+/// What waits for a channel under one schedule, as far as it bears on one alert.
+#[derive(Default)]
+pub struct WaitingNews {
+    pub is_of_alert: bool,
+    /// The alert's subscription has critical news.
+    pub is_urgent: bool,
+}
+
+pub async fn waiting_news(
     store: &Store,
     channel: ChannelId,
     schedule: ReportSchedule,
-    alert: AlertId,
-) -> Result<bool> {
+    alert: &Alert,
+) -> Result<WaitingNews> {
+    let mut news = WaitingNews::default();
     let mut pages = Pages::new(channel, Some(schedule));
     while let Some(page) = pages.next(store).await? {
-        let mut entries = page.into_iter().filter_map(|row| row.entries).flatten();
-        if entries.any(|entry| entry.notice.alert == Some(alert)) {
-            return Ok(true);
+        for entry in page.into_iter().filter_map(|row| row.entries).flatten() {
+            news.is_of_alert |= entry.notice.alert == Some(alert.id);
+            news.is_urgent |= entry.subscription == alert.subscription && entry.notice.is_urgent();
         }
     }
-    Ok(false)
+    Ok(news)
 }
 
 pub async fn oldest(store: &Store) -> Result<Option<Time>> {
@@ -229,8 +255,9 @@ pub(crate) fn rewrite(row: NoticeSequence, entries: &[Entry]) -> Statement {
 /// Leaves in a row only the notices that are held back.
 pub fn hold(held: HeldNotices) -> Statement {
     let body = compress(&write_notice_row(&held.entries));
-    let update = "UPDATE notices SET body = ?, held_until = ? WHERE sequence = ?";
-    sql!(update, body, held.until, held.sequence.0)
+    let is_urgent = has_urgent_news(&held.entries);
+    let update = "UPDATE notices SET body = ?, is_urgent = ?, held_until = ? WHERE sequence = ?";
+    sql!(update, body, is_urgent, held.until, held.sequence.0)
 }
 
 /// Has every hold looked at again, as the silences have changed.
@@ -253,6 +280,7 @@ pub async fn release_due_holds(store: &Store, now: Time) -> Result<bool> {
         let release = "UPDATE notices SET held_until = NULL \
             WHERE channel = ? AND lane = ? AND held_until <= ?";
         batch.push(sql!(release, channel, schedule, now));
+        batch.push(report_schedules::hurry(channel, schedule));
     }
     let woken = schedules
         .into_iter()

@@ -12,11 +12,17 @@ use crate::{Batch, Row, Statement, Store, row, sql};
 const HAS_NEWS: &str = "EXISTS (SELECT 1 FROM notices \
     WHERE channel = lanes.channel AND lane = lanes.lane AND held_until IS NULL)";
 
+/// This is true of one that has critical news to tell.
+const HAS_URGENT_NEWS: &str = "EXISTS (SELECT 1 FROM notices \
+    WHERE channel = lanes.channel AND lane = lanes.lane AND is_urgent = 1 AND held_until IS NULL)";
+
 #[derive(Clone, Copy)]
 pub struct ReportTimes {
     /// The first news since the last report came at this time.
     pub waiting_since: Time,
     pub reported_at: Option<Time>,
+    /// Critical news was last told at this time.
+    pub hurried_at: Option<Time>,
 }
 
 impl ReportTimes {
@@ -24,6 +30,7 @@ impl ReportTimes {
         Ok(Self {
             waiting_since: row.read("waiting_since")?,
             reported_at: row.read("reported_at")?,
+            hurried_at: row.read("hurried_at")?,
         })
     }
 }
@@ -32,23 +39,30 @@ pub struct DueSchedule {
     pub channel: ChannelId,
     pub schedule: ReportSchedule,
     pub times: ReportTimes,
+    pub has_urgent_news: bool,
     version: i64,
 }
 
-const SELECT: &str = "SELECT channel, lane, version, waiting_since, reported_at FROM lanes WHERE";
+fn select() -> Statement {
+    sql!(format!(
+        "SELECT channel, lane, version, waiting_since, reported_at, hurried_at, \
+         CAST(CASE WHEN {HAS_URGENT_NEWS} THEN 1 ELSE 0 END AS BIGINT) AS urgent FROM lanes WHERE"
+    ))
+}
 
 fn read(row: &Row) -> Result<DueSchedule> {
     Ok(DueSchedule {
         channel: row.read("channel")?,
         schedule: row.read("lane")?,
         times: ReportTimes::read(row)?,
+        has_urgent_news: row.read::<i64>("urgent")? == 1,
         version: row.read("version")?,
     })
 }
 
 pub async fn due(store: &Store, now: Time) -> Result<Vec<DueSchedule>> {
     store
-        .all(sql!(SELECT).then(sql!("due_at <= ?", now)), read)
+        .all(select().then(sql!("due_at <= ?", now)), read)
         .await
 }
 
@@ -59,7 +73,7 @@ pub async fn get(
     schedule: ReportSchedule,
 ) -> Result<Option<DueSchedule>> {
     let this_one = sql!("channel = ? AND lane = ?", channel, schedule);
-    store.first(sql!(SELECT).then(this_one), read).await
+    store.first(select().then(this_one), read).await
 }
 
 impl DueSchedule {
@@ -78,8 +92,15 @@ impl DueSchedule {
             .then(sql!("AND version = ?", self.version))
     }
 
-    pub fn postpone(&self, due_at: Time) -> Statement {
-        sql!("UPDATE lanes SET due_at = ?", due_at).then(self.this_one())
+    /// Critical news may have come since the row was read, so the statement looks for itself.
+    pub fn postpone(&self, due_at: Time, due_if_critical: Time) -> Statement {
+        let update =
+            format!("UPDATE lanes SET due_at = CASE WHEN {HAS_URGENT_NEWS} THEN ? ELSE ? END");
+        sql!(update, due_if_critical, due_at).then(self.this_one())
+    }
+
+    pub fn note_critical_report(&self, now: Time) -> Statement {
+        sql!("UPDATE lanes SET hurried_at = ?", now).then(self.this_one())
     }
 
     /// Starts the wait for the next report, which comes at `next_digest` if no news brings it on.
@@ -118,6 +139,15 @@ pub fn wake(
         "ON CONFLICT (channel, lane) DO UPDATE SET due_at = 0, \
          waiting_since = excluded.waiting_since WHERE lanes.due_at IS NULL",
     );
+}
+
+/// Has a schedule looked at if it has critical news, even though it waits for its time.
+pub(crate) fn hurry(channel: ChannelId, schedule: ReportSchedule) -> Statement {
+    let update = format!(
+        "UPDATE lanes SET due_at = 0 \
+         WHERE channel = ? AND lane = ? AND due_at IS NOT NULL AND {HAS_URGENT_NEWS}"
+    );
+    sql!(update, channel, schedule)
 }
 
 /// Has a channel's schedules work out their times anew, as their frequency may have changed.

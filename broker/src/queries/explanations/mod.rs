@@ -258,7 +258,8 @@ impl Explanations {
     ) -> Result<Option<Reason>> {
         let store = &self.node.store;
         let schedule = ReportSchedule::of(subscription, channel.id);
-        if !notices::has_news_of(store, channel.id, schedule, alert.id).await? {
+        let news = notices::waiting_news(store, channel.id, schedule, alert).await?;
+        if !news.is_of_alert {
             return Ok(None);
         }
         let Some(DueSchedule { times, .. }) =
@@ -273,7 +274,11 @@ impl Explanations {
             )));
         }
         let frequency = catalog.frequency(channel, schedule);
-        let due_at = frequency.due(times.waiting_since, times.reported_at, self.node.now());
+        let now = self.node.now();
+        let mut due_at = frequency.due(times.waiting_since, times.reported_at, now);
+        if news.is_urgent {
+            due_at = frequency.due_if_critical(due_at, times.hurried_at, now);
+        }
         let reason = Reason::new("waiting", "news of it waits for the next report");
         Ok(Some(reason.until(Some(due_at))))
     }
