@@ -67,6 +67,7 @@ pub use xsieve_engine::catalog::{
 };
 pub use xsieve_engine::deliveries::{Attempt, DeliveryState};
 pub use xsieve_engine::history::Point as SeriesPoint;
+pub use xsieve_engine::host_ranges::{check_host_count, expand_ranges};
 pub use xsieve_engine::ids::digest;
 pub use xsieve_engine::rules::{Key, WITHDRAWN, bounded, is_withdrawal, read_stored};
 pub use xsieve_engine::summary::Grouping;

@@ -11,6 +11,7 @@ mod documents;
 mod error;
 pub mod events;
 pub mod history;
+pub mod host_ranges;
 pub mod ids;
 mod job_run;
 pub mod journal;

@@ -5,7 +5,7 @@
 
 mod labelled;
 mod overview;
-mod ranges;
+
 mod targets;
 
 use std::collections::HashSet;

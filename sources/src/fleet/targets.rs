@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
+use xsieve_broker::{check_host_count, expand_ranges};
 use xsieve_formats::{is_name, text, yaml_to_json};
-
-use super::ranges::{check_count, expand_ranges};
 
 const LONGEST_TARGET: usize = 200;
 /// The record of a target has attributes of these names already.
@@ -82,7 +81,7 @@ impl Labelling {
                     labels.extend(own_labels.clone());
                     targets.push(Target { name, labels });
                 }
-                check_count(targets.len())?;
+                check_host_count(targets.len())?;
             }
         }
         Ok(targets)

@@ -1,6 +1,6 @@
 //! Host ranges, as Slurm and pdsh write them: `r[1-15]n[01-40]`, `wn[01,07-09]`.
 
-pub(super) const MOST_TARGETS: usize = 10_000;
+const MOST_HOSTS: usize = 10_000;
 
 /// Gives the names in the order of writing. Commas outside brackets part several ranges.
 pub fn expand_ranges(text: &str) -> Result<Vec<String>, String> {
@@ -12,7 +12,7 @@ pub fn expand_ranges(text: &str) -> Result<Vec<String>, String> {
         names = combined(&names, &[plain.trim().into()])?;
         if let Some(after_comma) = from_sign.strip_prefix(',') {
             all.append(&mut names);
-            check_count(all.len())?;
+            check_host_count(all.len())?;
             names.push(String::new());
             rest = after_comma;
             continue;
@@ -31,7 +31,7 @@ pub fn expand_ranges(text: &str) -> Result<Vec<String>, String> {
         rest = after_bracket;
     }
     all.extend(combined(&names, &[rest.trim().into()])?);
-    check_count(all.len())?;
+    check_host_count(all.len())?;
     Ok(all)
 }
 
@@ -49,14 +49,14 @@ fn numbers_in(list: &str) -> Result<Vec<String>, String> {
                 "{range:?} is no range from a low number to a higher one"
             ));
         }
-        check_count(numbers.len() + (last - first) as usize)?;
+        check_host_count(numbers.len() + (last - first) as usize)?;
         numbers.extend((first..=last).map(|number| format!("{number:0width$}")));
     }
     Ok(numbers)
 }
 
 fn combined(starts: &[String], ends: &[String]) -> Result<Vec<String>, String> {
-    check_count(starts.len() * ends.len())?;
+    check_host_count(starts.len() * ends.len())?;
     let mut names = Vec::new();
     for start in starts {
         names.extend(ends.iter().map(|end| format!("{start}{end}")));
@@ -64,9 +64,9 @@ fn combined(starts: &[String], ends: &[String]) -> Result<Vec<String>, String> {
     Ok(names)
 }
 
-pub(super) fn check_count(count: usize) -> Result<(), String> {
-    if count > MOST_TARGETS {
-        return Err(format!("there are more than {MOST_TARGETS} targets"));
+pub fn check_host_count(count: usize) -> Result<(), String> {
+    if count > MOST_HOSTS {
+        return Err(format!("there are more than {MOST_HOSTS} hosts"));
     }
     Ok(())
 }
