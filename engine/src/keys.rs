@@ -20,6 +20,8 @@ pub type Key = Option<Arc<str>>;
 pub enum Same {
     Key,
     Scope,
+    /// Only `unless` can ask for this.
+    Host,
 }
 
 /// Cuts a long value short. It then ends with a digest, so values that differed still do.

@@ -32,6 +32,7 @@ pub struct AlertFilter {
     pub view: Option<String>,
     pub scope: Option<String>,
     pub key: Option<String>,
+    pub host: Option<String>,
     #[param(inline)]
     pub severity: Option<Severity>,
     pub acknowledged: Option<bool>,
@@ -64,6 +65,7 @@ impl AlertFilter {
             view: self.view.as_deref(),
             scope: self.scope.as_deref(),
             key: self.key.as_deref(),
+            host: self.host.as_deref(),
             severity: self.severity,
             acknowledged: self.acknowledged,
             period,
@@ -93,6 +95,8 @@ pub struct AlertInfo {
     pub subscription: Named,
     pub view: String,
     pub scope: String,
+    /// What its view's `host` gives, or else the scope.
+    pub host: String,
     /// Null for the document as a whole.
     pub key: Option<String>,
     /// The key of its record, which is `key` without what the subscription's own `key` adds.
@@ -250,6 +254,7 @@ fn describe(catalog: &Catalog, stored: &StoredAlert, present: Option<&Details>) 
         subscription: Named::of(catalog, alert.subscription),
         view: stored.view.clone(),
         scope: stored.scope.clone(),
+        host: alert.host_in(&stored.scope).into(),
         key: alert.key.as_deref().map(Into::into),
         record_key: alert.record_key().as_deref().map(Into::into),
         state: alert.state,

@@ -1,6 +1,6 @@
 //! Checking what an update guessed about the inhibitors of other scopes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use xsieve_engine::catalog::Catalog;
 use xsieve_engine::rules::{Alert, AlertSelector, Elsewhere, Key};
@@ -32,11 +32,14 @@ pub(super) async fn check(
             scope,
             is_of_same_scope,
         };
-        let keys = selectors
-            .iter()
-            .filter_map(|selector| selector.key.as_ref());
+        let (by_host, by_key): (Vec<_>, Vec<_>) = selectors
+            .into_iter()
+            .partition(|selector| selector.host.is_some());
+        check_hosts(store, &open, by_host, &mut truth).await?;
+
+        let keys = by_key.iter().filter_map(|selector| selector.key.as_ref());
         let open_keys = open_among(store, catalog, &open, keys.collect()).await?;
-        for selector in selectors {
+        for selector in by_key {
             let is_open = match &selector.key {
                 Some(key) => open_keys.contains(key),
                 None => open.exists(store).await?,
@@ -45,6 +48,42 @@ pub(super) async fn check(
         }
     }
     Ok(truth)
+}
+
+async fn check_hosts(
+    store: &Store,
+    open: &OpenElsewhere<'_>,
+    selectors: Vec<&AlertSelector>,
+    truth: &mut Elsewhere,
+) -> Result {
+    if selectors.is_empty() {
+        return Ok(());
+    }
+    let hosts: HashSet<&str> = selectors
+        .iter()
+        .filter_map(|selector| selector.host.as_deref())
+        .collect();
+    let asked_for = (hosts.len() <= MOST_KEYS_ASKED_FOR).then(|| Vec::from_iter(hosts));
+    let alerts = open.on_hosts(store, asked_for).await?;
+
+    let mut open_keys: HashMap<&str, HashSet<Key>> = HashMap::new();
+    for stored in &alerts {
+        let host = stored.alert.host_in(&stored.scope);
+        open_keys
+            .entry(host)
+            .or_default()
+            .insert(stored.alert.record_key());
+    }
+    for selector in selectors {
+        let on_host = selector
+            .host
+            .as_deref()
+            .and_then(|host| open_keys.get(host));
+        let has_key =
+            |keys: &HashSet<Key>| selector.key.as_ref().is_none_or(|key| keys.contains(key));
+        truth.insert(selector.clone(), on_host.is_some_and(has_key));
+    }
+    Ok(())
 }
 
 /// Gives at least those of the records' keys that have an open alert.

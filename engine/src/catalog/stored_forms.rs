@@ -39,6 +39,8 @@ pub(super) struct StoredView {
     mode: Mode,
     split: Option<String>,
     key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<String>,
     remove: Option<String>,
     resolved: Option<String>,
     replaces: Option<String>,

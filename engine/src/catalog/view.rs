@@ -33,6 +33,9 @@ pub struct ViewSpec {
     pub split: Option<String>,
     /// An expression, relative to a record, that names it.
     pub key: Option<String>,
+    /// An expression, relative to a record, that names the host that it is about. By default that
+    /// is the scope. Empty for the scope, whatever the recipe says.
+    pub host: Option<String>,
     /// In update mode: true of a record that deletes its key.
     pub remove: Option<String>,
     /// In update mode: true of a record that says that its key has recovered. The key is deleted,
@@ -130,6 +133,7 @@ pub struct View {
     pub record: ViewRecord,
     pub split: Option<XPath>,
     pub key: Option<XPath>,
+    pub(crate) host: Option<XPath>,
     pub(crate) remove: Option<XPath>,
     pub(crate) resolved: Option<XPath>,
     pub(crate) replaces: Option<XPath>,
@@ -169,6 +173,15 @@ impl ViewSpec {
 
     pub fn has_owners(&self) -> bool {
         unless_blank(&self.belongs_to).is_some()
+    }
+
+    /// The recipe's is not copied into the view, so views of earlier releases have it too.
+    fn host_in_effect(&self) -> Option<&str> {
+        if self.host.is_some() {
+            return unless_blank(&self.host);
+        }
+        let usual = &self.known_recipe()?.view;
+        usual.host.as_deref().filter(|_| usual.split == self.split)
     }
 
     fn refuse_in_effect(&self) -> Option<&str> {
@@ -282,6 +295,7 @@ impl View {
         spec.check_settings_fit_together()?;
 
         let key = compile_optional("key", spec.key.as_deref(), &options)?;
+        let host = compile_optional("host", spec.host_in_effect(), &options)?;
         let remove = compile_optional("remove", spec.remove.as_deref(), &options)?;
         let former_key = compile_optional("key", spec.former_key(), &options)?;
         let refuse = compile_optional("refuse", spec.refuse_in_effect(), &options)?;
@@ -311,6 +325,7 @@ impl View {
             record,
             split,
             key,
+            host,
             remove,
             resolved,
             replaces,

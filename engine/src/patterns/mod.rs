@@ -111,6 +111,10 @@ impl Pattern {
             )?;
         }
         self.check_within(&expression)?;
+        require(
+            !self.same.contains(&Same::Host),
+            "pattern.same takes key and scope, and not host",
+        )?;
 
         let mut keys = BTreeMap::new();
         for (name, event) in &self.events {

@@ -214,7 +214,7 @@ impl<'d> EvaluationContext<'d> {
     }
 
     /// Gives `None` for what lies outside the records.
-    fn view_of(&self, position: RecordPosition) -> Option<&'d View> {
+    pub fn view_of(&self, position: RecordPosition) -> Option<&'d View> {
         self.view
             .filter(|view| position.record.is_some() || view.split.is_none())
     }

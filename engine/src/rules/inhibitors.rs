@@ -20,13 +20,24 @@ pub struct AlertSelector {
     pub is_of_same_scope: bool,
     /// This is the key of a record, and `None` stands for any.
     pub key: Option<Key>,
+    /// `None` stands for any.
+    pub host: Option<Arc<str>>,
 }
 
 /// Whether a scope other than the one being updated has an alert that fits a selector.
 pub type Elsewhere = HashMap<AlertSelector, bool>;
 
-/// Each open alert is counted under its record's key, and under `None`.
-type Counts = HashMap<(SubscriptionId, Option<Key>), i64>;
+/// Some of a subscription's open alerts in one scope. `None` stands for any.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct LocalSelector {
+    subscription: SubscriptionId,
+    key: Option<Key>,
+    /// The inner value is an alert's `host`.
+    host: Option<Option<Arc<str>>>,
+}
+
+/// Each open alert is counted under every selector that it fits.
+type Counts = HashMap<LocalSelector, i64>;
 
 /// One scope's inhibitors, as of its last commit.
 #[derive(Clone, Debug, Default)]
@@ -64,7 +75,14 @@ impl LocalInhibitors {
 
 fn add(counts: &mut Counts, alert: &Alert, change: i64) {
     for key in [None, Some(alert.record_key())] {
-        *counts.entry((alert.subscription, key)).or_default() += change;
+        for host in [None, Some(alert.host.clone())] {
+            let selector = LocalSelector {
+                subscription: alert.subscription,
+                key: key.clone(),
+                host,
+            };
+            *counts.entry(selector).or_default() += change;
+        }
     }
 }
 
@@ -87,7 +105,7 @@ pub(super) struct Inhibitors {
 pub(super) struct Freed {
     /// Those of these records may be.
     pub keys: Vec<Key>,
-    /// A subscription's last one has ended, so any may be.
+    /// A subscription's last one on some host has ended, so any may be.
     pub is_any: bool,
 }
 
@@ -120,14 +138,18 @@ impl Inhibitors {
             add(&mut self.changes.0, alert, change);
             if change < 0 {
                 self.freed.keys.push(alert.record_key());
-                self.freed.is_any |= !self.is_open_here(alert.subscription, None);
+                let of_its_host = LocalSelector {
+                    subscription: alert.subscription,
+                    key: None,
+                    host: Some(alert.host.clone()),
+                };
+                self.freed.is_any |= !self.is_open_here(&of_its_host);
             }
         }
     }
 
-    fn is_open_here(&self, subscription: SubscriptionId, key: Option<Key>) -> bool {
-        let selector = (subscription, key);
-        let count_in = |counts: &Counts| counts.get(&selector).copied().unwrap_or(0);
+    fn is_open_here(&self, selector: &LocalSelector) -> bool {
+        let count_in = |counts: &Counts| counts.get(selector).copied().unwrap_or(0);
         let before = self
             .before
             .as_ref()
@@ -141,12 +163,24 @@ impl Inhibitors {
     }
 
     /// Whether an open inhibitor holds this alert back.
-    pub fn hold(&mut self, unless: &Unless, alert: &Alert, may_be_elsewhere: bool) -> bool {
+    pub fn hold(
+        &mut self,
+        unless: &Unless,
+        alert: &Alert,
+        scope: &str,
+        may_be_elsewhere: bool,
+    ) -> bool {
         if !self.are_named() {
             return false;
         }
         let key = unless.same.contains(&Same::Key).then(|| alert.record_key());
-        if self.is_open_here(unless.subscription, key.clone()) {
+        let is_of_same_host = unless.same.contains(&Same::Host);
+        let local = LocalSelector {
+            subscription: unless.subscription,
+            key: key.clone(),
+            host: is_of_same_host.then(|| alert.host.clone()),
+        };
+        if self.is_open_here(&local) {
             return true;
         }
         if !may_be_elsewhere {
@@ -157,6 +191,7 @@ impl Inhibitors {
             subscription: unless.subscription,
             is_of_same_scope: unless.same.contains(&Same::Scope),
             key,
+            host: is_of_same_host.then(|| alert.host_in(scope).into()),
         };
         if let Some(&is_open) = self.known.get(&selector) {
             return is_open;

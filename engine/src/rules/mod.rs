@@ -26,6 +26,7 @@ mod context;
 mod detections;
 mod flapping;
 mod following;
+mod hosts;
 mod inhibitors;
 mod lifetimes;
 mod live_alerts;

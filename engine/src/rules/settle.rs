@@ -173,6 +173,7 @@ impl ScopeUpdate<'_> {
         };
         let is_of_this_view = inhibitor.policy().view == self.view.name();
         let is_local = is_of_this_view && unless.same.contains(&Same::Scope);
-        self.inhibitors.hold(unless, alert, !is_local)
+        self.inhibitors
+            .hold(unless, alert, self.scope_name, !is_local)
     }
 }

@@ -144,6 +144,12 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         if context.undecided.contains(&alert.subscription) {
             return;
         }
+        if let Presence::Seen(matches) = presence
+            && let Some(&position) = matches.positions_for(alert).first()
+        {
+            let host = context.host(subscription, position, self.scope_name);
+            self.follow_host(alert, host);
+        }
 
         match cause {
             Cause::Publication => match presence.hit_of(alert) {
@@ -234,6 +240,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         alert.key = Alert::joined_key(key, hit.part.as_ref());
         alert.part.clone_from(&hit.part);
         alert.grounds = hit.grounds;
+        alert.host = context.host(hit.subscription, hit.position, self.scope_name);
         alert.severity = context.severity(hit.subscription, &alert, hit.position);
         if let Some(recipient) = hit.recipient {
             alert.owner = recipient.0;

@@ -82,6 +82,7 @@ pub struct Selection<'a> {
     pub view: Option<&'a str>,
     pub scope: Option<&'a str>,
     pub key: Option<&'a str>,
+    pub host: Option<&'a str>,
     pub severity: Option<Severity>,
     pub acknowledged: Option<bool>,
     /// An alert must have been open, or have occurred, at some moment of it.
@@ -107,6 +108,7 @@ impl Selection<'_> {
             ("view", self.view),
             ("scope", self.scope),
             ("key", self.key),
+            ("coalesce(host, scope)", self.host),
         ] {
             if let Some(wanted) = wanted {
                 condition.push(sql!(format!("AND {column} = ?"), without_nulls(wanted)));

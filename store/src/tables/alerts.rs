@@ -24,7 +24,7 @@ const SELECT: &str = "SELECT id, subscription, owner, grounds, key, opened_at, s
     ended_at, body, view, scope FROM alerts WHERE";
 const INSERT: &str = "INSERT INTO alerts (id, subscription, owner, view, scope, key, \
     opened_at, state, ended_at, live, acknowledged, event, version, body, grounds, severity, host)";
-const SEARCHED: &str = "coalesce(key, view)";
+const SEARCHED: &str = "coalesce(key, view) || ' ' || coalesce(host, scope)";
 
 const ALERTS_AT_ONCE: usize = 10_000;
 
@@ -202,6 +202,18 @@ impl OpenElsewhere<'_> {
             .select()
             .then_if(keys.map(|keys| sql!("AND key IN").list(keys)));
         store.all(select, read_alert).await
+    }
+
+    /// Gives those that are about one of the hosts, or without hosts all.
+    pub async fn on_hosts(
+        &self,
+        store: &Store,
+        hosts: Option<Vec<&str>>,
+    ) -> Result<Vec<StoredAlert>> {
+        let has_host = hosts.map(|hosts| sql!("AND coalesce(host, scope) IN").list(hosts));
+        store
+            .all(self.select().then_if(has_host), read_stored)
+            .await
     }
 }
 
