@@ -121,7 +121,7 @@ impl Housekeeping {
 
 fn remove_ended_silences(edit: &mut Edit<'_>, now: Time) -> Result {
     for silence in edit.silences.clone().values() {
-        if silence.ends_at < now - KEEP_ENDED_SILENCES {
+        if silence.has_ended(now - KEEP_ENDED_SILENCES) {
             edit.remove(silence.id.0)?;
         }
     }

@@ -117,7 +117,8 @@ impl Edit<'_> {
             self.remove(subscription.id().0)?;
         }
         for silence in self.silences.clone().values() {
-            if silence.owner == owner {
+            // Others count on a silence for everyone, so it outlasts its maker.
+            if silence.owner == owner && !silence.is_for_everyone {
                 self.remove(silence.id.0)?;
             }
         }

@@ -84,6 +84,12 @@ impl Edit<'_> {
     /// Its data goes, and its alerts are cancelled.
     pub fn remove_view(&mut self, view: &View) -> Result {
         let name = view.name();
+        // Its owner's say must not carry over to whoever makes a view of that name next.
+        for silence in self.silences.clone().values() {
+            if silence.is_for_everyone && silence.view.as_deref() == Some(name) {
+                self.remove(silence.id.0)?;
+            }
+        }
         self.batch.push(scopes::delete_view(name));
         self.batch.push(series_log::delete_view(name));
 

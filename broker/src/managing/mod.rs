@@ -5,6 +5,7 @@
 mod channels;
 mod consumers;
 mod for_owners;
+mod silence_spec;
 mod silences;
 mod subscriptions;
 mod suggestions;
@@ -14,7 +15,8 @@ mod views;
 pub use channels::{ChannelInfo, Channels};
 pub use consumers::{ConsumerSubscription, Consumers, ViewPathInfo};
 pub use for_owners::ForOwners;
-pub use silences::{SilenceInfo, SilenceSpec, Silences};
+pub use silence_spec::SilenceSpec;
+pub use silences::{SilenceInfo, Silences};
 pub use subscriptions::{SubscriptionInfo, Subscriptions};
 pub use view_info::{ScopeInfo, ViewInfo};
 pub use views::{Loss, Views};

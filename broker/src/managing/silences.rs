@@ -2,40 +2,17 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::{Catalog, Entity, Owner, Silence};
-use xsieve_engine::{
-    Error, Patch, Result, SilenceId, Span, SubscriptionId, Time, check_line, patched, require,
-};
+use xsieve_engine::catalog::{Catalog, Entity, Silence, SilenceWindow};
+use xsieve_engine::{Error, Patch, Result, SilenceId, Time, patched};
 
+use super::SilenceSpec;
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
 use crate::editing::{Edit, Editor};
-
-const LONGEST_KEY: usize = 4096;
-
-/// All that is given must fit; with nothing given, all the owner's alerts are silenced.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct SilenceSpec {
-    pub subscription: Option<SubscriptionId>,
-    /// A name or a glob, as are `scope` and `key`.
-    pub view: Option<String>,
-    pub scope: Option<String>,
-    pub key: Option<String>,
-    /// Silence this team's subscriptions instead of one's own.
-    pub team: Option<String>,
-    /// Now, by default.
-    pub starts_at: Option<Time>,
-    pub ends_at: Option<Time>,
-    /// Instead of `ends_at`.
-    #[serde(rename = "for", skip_serializing_if = "Option::is_none")]
-    pub lasting: Option<Span>,
-    pub comment: Option<String>,
-}
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct SilenceInfo {
@@ -45,6 +22,10 @@ pub struct SilenceInfo {
     pub subscription_name: Option<String>,
     pub created_by: String,
     pub active: bool,
+    /// The window that is open, or else the next.
+    pub window: Option<SilenceWindow>,
+    /// You may change or end it.
+    pub can_change: bool,
 }
 
 pub struct Silences {
@@ -65,8 +46,8 @@ impl Silences {
             let mut created = Vec::new();
             for spec in &specs {
                 let id = SilenceId(edit.new_id());
-                let silence = from_spec(edit, &caller, id, spec.clone())?;
-                created.push(put(edit, silence)?);
+                let silence = spec.clone().into_silence(edit, &caller, id, edit.now)?;
+                created.push(put(edit, &caller, silence)?);
             }
             Ok(created)
         };
@@ -81,19 +62,19 @@ impl Silences {
     ) -> Result<SilenceInfo> {
         let caller = caller.clone();
         let change = move |edit: &mut Edit<'_>| {
-            let before = describe(edit, own_silence(edit, &caller, id)?, edit.now);
-            let spec = patched(&before.spec, &patch)?;
-            let mut silence = from_spec(edit, &caller, id, spec)?;
-            silence.created_by = before.created_by;
-            put(edit, silence)
+            let before = changeable_silence(edit, &caller, id)?;
+            let spec = patched(&SilenceSpec::of(edit, before), &patch)?;
+            let mut silence = spec.into_silence(edit, &caller, id, edit.now)?;
+            silence.created_by.clone_from(&before.created_by);
+            put(edit, &caller, silence)
         };
         self.editor.change(change).await
     }
 
     pub async fn get(&self, caller: &Caller, id: SilenceId) -> Result<SilenceInfo> {
         let catalog = self.catalog.current().await?;
-        let silence = own_silence(&catalog, caller, id)?;
-        Ok(describe(&catalog, silence, self.node.now()))
+        let silence = visible_silence(&catalog, caller, id)?;
+        Ok(describe(&catalog, caller, silence, self.node.now()))
     }
 
     /// Lists those that have not ended.
@@ -101,48 +82,39 @@ impl Silences {
         let catalog = self.catalog.current().await?;
         let now = self.node.now();
         let found = catalog.silences.values().filter(|silence| {
-            let key = silence.key.as_deref().unwrap_or_default();
-            silence.ends_at > now && can_see(&catalog, caller, silence) && paging.finds(key)
+            let hosts = silence.host.clone().map(String::from);
+            let texts = [&silence.key, &silence.name, &hosts];
+            let is_found = texts
+                .iter()
+                .any(|text| paging.finds(text.as_deref().unwrap_or_default()));
+            !silence.has_ended(now) && can_see(&catalog, caller, silence) && is_found
         });
         let page = paging.of(found, |silence| silence.id)?;
-        Ok(page.map(|silence| describe(&catalog, silence, now)))
+        Ok(page.map(|silence| describe(&catalog, caller, silence, now)))
     }
 
     pub async fn delete(&self, caller: &Caller, id: SilenceId) -> Result {
         let caller = caller.clone();
         let delete = move |edit: &mut Edit<'_>| {
-            own_silence(edit, &caller, id)?;
+            changeable_silence(edit, &caller, id)?;
             edit.remove(id.0)
         };
         self.editor.change(delete).await
     }
 }
 
-fn describe(catalog: &Catalog, silence: &Silence, now: Time) -> SilenceInfo {
-    let team = match silence.owner {
-        Owner::Team(_) => Some(catalog.name_of(silence.owner).into()),
-        Owner::User(_) => None,
-    };
-    let spec = SilenceSpec {
-        subscription: silence.subscription,
-        view: silence.view.clone(),
-        scope: silence.scope.clone(),
-        key: silence.key.clone(),
-        team,
-        starts_at: Some(silence.starts_at),
-        ends_at: Some(silence.ends_at),
-        lasting: None,
-        comment: silence.comment.clone(),
-    };
+fn describe(catalog: &Catalog, caller: &Caller, silence: &Silence, now: Time) -> SilenceInfo {
     let subscription = silence
         .subscription
         .and_then(|id| catalog.subscriptions.get(&id));
     SilenceInfo {
         id: silence.id,
-        spec,
+        spec: SilenceSpec::of(catalog, silence),
         subscription_name: subscription.map(|subscription| subscription.name().to_owned()),
         created_by: silence.created_by.clone(),
-        active: (silence.starts_at..silence.ends_at).contains(&now),
+        active: silence.in_force_until(now).is_some(),
+        window: silence.window_from(now),
+        can_change: catalog.can_change_silence(&caller.user, silence),
     }
 }
 
@@ -151,66 +123,36 @@ fn can_see(catalog: &Catalog, caller: &Caller, silence: &Silence) -> bool {
     let has_its_subscription = silence
         .subscription
         .is_none_or(|id| catalog.subscriptions.contains_key(&id));
-    has_its_subscription && catalog.acts_for(caller.id(), silence.owner)
+    has_its_subscription && catalog.can_see_silence(&caller.user, silence)
 }
 
-fn own_silence<'c>(catalog: &'c Catalog, caller: &Caller, id: SilenceId) -> Result<&'c Silence> {
+fn visible_silence<'c>(
+    catalog: &'c Catalog,
+    caller: &Caller,
+    id: SilenceId,
+) -> Result<&'c Silence> {
     match catalog.silences.get(&id) {
         Some(silence) if can_see(catalog, caller, silence) => Ok(silence),
         _ => Err(id.not_found()),
     }
 }
 
-fn from_spec(
-    edit: &Edit<'_>,
+fn changeable_silence<'c>(
+    catalog: &'c Catalog,
     caller: &Caller,
     id: SilenceId,
-    spec: SilenceSpec,
-) -> Result<Silence> {
-    check_line("view", spec.view.as_deref(), 1000)?;
-    check_line("scope", spec.scope.as_deref(), 1000)?;
-    check_line("comment", spec.comment.as_deref(), 1000)?;
-    if let Some(key) = &spec.key {
-        require(key.len() <= LONGEST_KEY, "key is too long")?;
+) -> Result<&'c Silence> {
+    let silence = visible_silence(catalog, caller, id)?;
+    if !catalog.can_change_silence(&caller.user, silence) {
+        return Err(Error::forbidden(
+            "this silence is for everyone, so only an administrator or its view's owner can change it",
+        ));
     }
-    let owner = match spec.subscription {
-        Some(id) => edit
-            .known_subscription(caller.id(), id)?
-            .owner_of_alerts_for(caller.id()),
-        None => edit.acting_as(caller.id(), spec.team.as_deref())?,
-    };
-
-    let starts_at = spec.starts_at.unwrap_or(edit.now);
-    let ends_at = match (spec.lasting, spec.ends_at) {
-        (Some(lasting), _) => starts_at + lasting,
-        (None, Some(ends_at)) => ends_at,
-        (None, None) => {
-            return Err(Error::invalid(
-                "a silence needs an end: give `for` or `ends_at`",
-            ));
-        }
-    };
-    require(
-        ends_at > starts_at.max(edit.now),
-        "a silence must end after it starts, and in the future",
-    )?;
-
-    Ok(Silence {
-        id,
-        owner,
-        subscription: spec.subscription,
-        view: spec.view,
-        scope: spec.scope,
-        key: spec.key,
-        starts_at,
-        ends_at,
-        comment: spec.comment,
-        created_by: caller.name().into(),
-    })
+    Ok(silence)
 }
 
-fn put(edit: &mut Edit<'_>, silence: Silence) -> Result<SilenceInfo> {
-    let info = describe(edit, &silence, edit.now);
+fn put(edit: &mut Edit<'_>, caller: &Caller, silence: Silence) -> Result<SilenceInfo> {
+    let info = describe(edit, caller, &silence, edit.now);
     edit.put(Entity::Silence(silence))?;
     Ok(info)
 }

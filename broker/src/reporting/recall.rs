@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use xsieve_engine::catalog::{Catalog, Channel};
 use xsieve_engine::reports::{
-    Arrears, Content, Debt, Entry, Omitted, OwedReports, Portion, StoredAlert, WaitingNotices,
+    Arrears, Content, Debt, Entry, NoticeSorter, Omitted, OwedReports, Portion, SilenceMarks,
+    StoredAlert, WaitingNotices,
 };
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{AlertId, ChannelId, DeliveryId, Hold, Result, SubscriptionId, Time, UserId};
@@ -74,25 +75,38 @@ pub(super) async fn ongoing(
     Ok(entries.iter().map(|entry| entry.as_ongoing(now)).collect())
 }
 
-/// The alerts of held notices that the rules still take to be silenced.
-pub(super) async fn still_silenced(
+/// Only the alerts of held notices are read, unless the sorter needs all.
+pub(super) async fn silence_marks(
     store: &Store,
     waiting: &[WaitingNotices],
-) -> Result<HashSet<AlertId>> {
-    let entries = waiting
+    sorter: &NoticeSorter<'_>,
+) -> Result<SilenceMarks> {
+    let mut held = HashSet::new();
+    let mut ids = Vec::new();
+    for entry in waiting
         .iter()
         .filter_map(|row| row.entries.as_ref())
-        .flatten();
-    let held = entries.filter(|entry| entry.notice.is_held);
-    let ids: Vec<AlertId> = held.filter_map(|entry| entry.notice.alert).collect();
-
-    let mut silenced = HashSet::new();
-    for StoredAlert { alert, .. } in alerts::with_ids(store, &ids).await? {
-        if alert.is_live() && alert.hold == Some(Hold::Silenced) {
-            silenced.insert(alert.id);
+        .flatten()
+    {
+        let Some(alert) = entry.notice.alert else {
+            continue;
+        };
+        if entry.notice.is_held {
+            held.insert(alert);
+        }
+        if entry.notice.is_held || sorter.needs_selections() {
+            ids.push(alert);
         }
     }
-    Ok(silenced)
+
+    let mut marks = SilenceMarks::default();
+    for StoredAlert { alert, .. } in alerts::with_ids(store, &ids).await? {
+        if held.contains(&alert.id) && alert.is_live() && alert.hold == Some(Hold::Silenced) {
+            marks.unsettled.insert(alert.id);
+        }
+        marks.selected_by.insert(alert.id, alert.selected_by);
+    }
+    Ok(marks)
 }
 
 /// How the alerts of these entries ended, as far as they have.

@@ -186,11 +186,12 @@ impl Reporter {
     }
 
     async fn find_critical_news(&self, due: &DueSchedule, sorter: &mut NoticeSorter<'_>) -> Result {
-        // Another node may have taken the rows, and then nothing must go early.
-        sorter.hurry(Vec::new());
+        let store = &self.node.store;
+        sorter.start_hurrying();
         let mut urgent = Pages::urgent(due.channel, due.schedule);
-        while let Some(page) = urgent.next(&self.node.store).await? {
-            sorter.hurry(page);
+        while let Some(page) = urgent.next(store).await? {
+            let marks = recall::silence_marks(store, &page, sorter).await?;
+            sorter.hurry(page, &marks);
         }
         Ok(())
     }
@@ -210,8 +211,8 @@ impl Reporter {
 
         while let Some(page) = waiting.next(store).await? {
             is_damaged |= page.iter().any(|row| row.entries.is_none());
-            let unsettled = recall::still_silenced(store, &page).await?;
-            let sorted = sorter.sort_out(page, &unsettled);
+            let marks = recall::silence_marks(store, &page, &sorter).await?;
+            let sorted = sorter.sort_out(page, &marks);
             for held in sorted.held {
                 batch.push(notices::hold(held));
             }

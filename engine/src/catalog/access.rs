@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Catalog, Owner, Role, Subscription, Team, User, View};
+use super::{Catalog, Owner, Role, Silence, Subscription, Team, User, View, glob_allows};
 use crate::{ChannelId, Error, Result, SubscriptionId, UserId};
 
 /// How much of a view a user may see.
@@ -246,6 +246,28 @@ impl Catalog {
             .get(&id)
             .filter(|subscription| self.acts_for(user, subscription.owner))
             .ok_or_else(|| id.not_found())
+    }
+
+    /// Whether the user may silence everyone in `views`, which is a name, a glob or all.
+    pub fn can_silence_everyone(&self, user: &User, views: Option<&str>) -> bool {
+        let view = views.and_then(|name| self.views.get(name));
+        user.role == Role::Admin || view.is_some_and(|view| self.can_change(user, view))
+    }
+
+    pub fn can_change_silence(&self, user: &User, silence: &Silence) -> bool {
+        if silence.is_for_everyone {
+            return self.can_silence_everyone(user, silence.view.as_deref());
+        }
+        self.acts_for(user.id, silence.owner)
+    }
+
+    /// A silence for everyone is shown to all whom it may keep from being told.
+    pub fn can_see_silence(&self, user: &User, silence: &Silence) -> bool {
+        let covers_a_known_view = || {
+            self.known_views(user)
+                .any(|view| glob_allows(silence.view.as_deref(), view.name()))
+        };
+        self.can_change_silence(user, silence) || (silence.is_for_everyone && covers_a_known_view())
     }
 
     /// The user, or with a name, their team.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::footprints::MemoryShare;
+use super::glob::ANY_VIEW;
 use super::{
     Catalog, Channel, Owner, Silence, Subscription, SubscriptionRecord, Team, User, View,
     ViewRecord, is_glob, matcher_name,
@@ -110,6 +111,9 @@ impl Catalog {
             Entity::Subscription(record) => self.insert_subscription(*record)?,
             Entity::Silence(silence) => {
                 self.touch_views_silenced_by(&silence);
+                if silence.needs_records() {
+                    self.reselect(self.views_silenced_by(&silence));
+                }
                 self.silences.insert(silence.id, Arc::new(silence));
             }
         }
@@ -233,16 +237,23 @@ impl Catalog {
         Some(&self.subscriptions.get(&subscription)?.policy().view)
     }
 
-    fn touch_views_silenced_by(&mut self, silence: &Silence) {
+    /// Gives a name or a glob.
+    fn views_silenced_by(&self, silence: &Silence) -> String {
         let of_subscription = silence.subscription.and_then(|id| self.view_of(id));
-        let views = silence
+        silence
             .view
             .as_deref()
             .or(of_subscription)
-            .map(String::from);
-        match views {
-            Some(name) if !is_glob(&name) => self.touch(&name),
-            _ => self.touch_views_of(silence.owner),
+            .unwrap_or(ANY_VIEW)
+            .into()
+    }
+
+    fn touch_views_silenced_by(&mut self, silence: &Silence) {
+        let views = self.views_silenced_by(silence);
+        if silence.is_for_everyone || !is_glob(&views) {
+            self.touch(&views);
+        } else {
+            self.touch_views_of(silence.owner);
         }
     }
 }

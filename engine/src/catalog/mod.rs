@@ -30,6 +30,7 @@ mod samples;
 mod severity_rule;
 mod sign_up;
 mod silence;
+mod silence_selectors;
 mod stored_forms;
 mod subscription;
 mod subscription_patch;
@@ -67,7 +68,8 @@ pub use recipients::Choice;
 pub use references::check_unless;
 pub(crate) use severity_rule::SeverityRule;
 pub use sign_up::{NoAddress, SignUp};
-pub use silence::Silence;
+pub use silence::{Recurrence, Silence, SilenceTarget, SilenceWindow};
+pub use silence_selectors::{EventSelector, HostList};
 pub use subscription::{Subscription, SubscriptionRecord};
 pub use subscription_patch::name_from_expression;
 pub use subscription_spec::{
@@ -124,6 +126,8 @@ pub struct Catalog {
     pattern_uses: OrdSet<(SubscriptionId, SubscriptionId)>,
     /// For each view, the last version that changed anything about its alerts.
     touched: HashMap<String, CatalogVersion>,
+    /// For each view, the last version that gave it a silence which must look at its records.
+    reselected: HashMap<String, CatalogVersion>,
 }
 
 impl Catalog {

@@ -75,10 +75,9 @@ impl Reach {
             }
 
             for catalog in [before, after] {
-                let silence = catalog.silences.get(&SilenceId(id));
-                reach
-                    .alerts
-                    .extend(silence.map(|silence| AlertSelection::silenced_by(silence)));
+                if let Some(silence) = catalog.silences.get(&SilenceId(id)) {
+                    reach.add_silenced_by(silence, after);
+                }
             }
             let mut owners = owners_affected_by(before, after, id);
             // Thousands of accounts may be made at once, and none of them has an alert yet.
@@ -94,15 +93,28 @@ impl Reach {
         reach
     }
 
+    fn add_silenced_by(&mut self, silence: &Silence, catalog: &Catalog) {
+        if silence.is_for_everyone {
+            let views = silence.view.as_deref().unwrap_or("*");
+            self.add_scopes(views, silence.scope.as_deref(), catalog);
+        } else {
+            self.alerts.insert(AlertSelection::silenced_by(silence));
+        }
+    }
+
     fn add_scopes_of(&mut self, subscription: &Subscription, catalog: &Catalog) {
         let policy = subscription.policy();
-        let scopes = policy.scopes.as_deref().unwrap_or("*");
-        if !is_glob(&policy.view) {
-            self.scopes.insert((policy.view.clone(), scopes.into()));
+        self.add_scopes(&policy.view, policy.scopes.as_deref(), catalog);
+    }
+
+    fn add_scopes(&mut self, views: &str, scopes: Option<&str>, catalog: &Catalog) {
+        let scopes = scopes.unwrap_or("*");
+        if !is_glob(views) {
+            self.scopes.insert((views.into(), scopes.into()));
             return;
         }
         for view in catalog.views.keys() {
-            if glob_matches(&policy.view, view) {
+            if glob_matches(views, view) {
                 self.scopes.insert((view.clone(), scopes.into()));
             }
         }

@@ -59,9 +59,17 @@ impl Catalog {
     }
 
     /// Whether every subscription must be evaluated again, as the view or access to it changed
-    /// after a version.
+    /// after a version, or a silence has yet to see the records.
     pub fn reopens(&self, view: &View, version: CatalogVersion) -> bool {
-        view.record.since > version
+        let reselected = self.reselected.get(view.name());
+        view.record.since > version || reselected.is_some_and(|&since| since > version)
+    }
+
+    /// Has the records of `views`, which is a name or a glob, looked at again when they are touched.
+    pub(super) fn reselect(&mut self, views: String) {
+        for name in self.views.keys().filter(|name| glob_matches(&views, name)) {
+            self.reselected.insert(name.clone(), self.version);
+        }
     }
 
     /// The subscriptions that are new, or match differently, since a version.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::content::Entry;
 use super::fold::{Subject, fold};
 use super::waiting::{NoticeSequence, WaitingNotices};
-use crate::catalog::{Catalog, Channel, Grounds, Silence};
-use crate::{AlertId, Span, Status, SubscriptionId, Time};
+use crate::catalog::{Catalog, Channel, Grounds, Silence, SilenceTarget};
+use crate::{AlertId, SilenceId, Span, Status, SubscriptionId, Time};
 
 /// A silence may be ended just as a notice is being held, so no hold is trusted for longer than
 /// this.
@@ -32,11 +32,21 @@ pub struct SortedNotices {
     pub emptied: Vec<NoticeSequence>,
 }
 
+/// What the alerts of some waiting notices say of silences.
+#[derive(Default)]
+pub struct SilenceMarks {
+    /// The rules still take these to be silenced, and so may have more news of them.
+    pub unsettled: HashSet<AlertId>,
+    /// This has the silences whose `xpath` is true of each alert's record.
+    pub selected_by: HashMap<AlertId, Vec<SilenceId>>,
+}
+
 /// Divides a channel's waiting notices into those to tell and those to hold.
 pub struct NoticeSorter<'a> {
     catalog: &'a Catalog,
     channel: &'a Channel,
-    silences: Vec<&'a Silence>,
+    /// These are in force, each until its time.
+    silences: Vec<(&'a Silence, Time)>,
     now: Time,
     /// If critical news goes ahead of the next report, only these subscriptions' news goes with it.
     hurried: Option<HashSet<SubscriptionId>>,
@@ -50,13 +60,18 @@ pub struct NoticeSorter<'a> {
 impl<'a> NoticeSorter<'a> {
     pub fn new(catalog: &'a Catalog, channel: &'a Channel, now: Time) -> Self {
         let owners = catalog.owners_for(channel.user);
-        let silences = catalog.silences.values().map(AsRef::as_ref);
+        let mut silences = Vec::new();
+        for silence in catalog.silences.values() {
+            if (silence.is_for_everyone || owners.contains(&silence.owner))
+                && let Some(until) = silence.in_force_until(now)
+            {
+                silences.push((silence.as_ref(), until));
+            }
+        }
         Self {
             catalog,
             channel,
-            silences: silences
-                .filter(|silence: &&Silence| owners.contains(&silence.owner))
-                .collect(),
+            silences,
             now,
             hurried: None,
             held_subjects: HashSet::new(),
@@ -64,14 +79,26 @@ impl<'a> NoticeSorter<'a> {
         }
     }
 
-    /// Has only the subscriptions told that have critical news in these rows, or in those of earlier
-    /// calls. All of their news goes, so that it stays in order.
-    pub fn hurry(&mut self, rows: Vec<WaitingNotices>) {
+    /// Whether it must know [`SilenceMarks::selected_by`] of every alert.
+    pub fn needs_selections(&self) -> bool {
+        self.silences
+            .iter()
+            .any(|(silence, _)| silence.xpath.is_some())
+    }
+
+    /// From now on, only the subscriptions that [`Self::hurry`] finds are told.
+    pub fn start_hurrying(&mut self) {
+        self.hurried = Some(HashSet::new());
+    }
+
+    /// Finds the subscriptions that have critical news in these rows. All of their news goes, so
+    /// that it stays in order.
+    pub fn hurry(&mut self, rows: Vec<WaitingNotices>, marks: &SilenceMarks) {
         let mut hurried = self.hurried.take().unwrap_or_default();
         for entry in rows.into_iter().filter_map(|row| row.entries).flatten() {
             if entry.notice.is_urgent()
                 && self.is_still_told(&entry)
-                && self.silenced_until(&entry).is_none()
+                && self.silenced_until(&entry, marks).is_none()
             {
                 hurried.insert(entry.subscription);
             }
@@ -85,16 +112,11 @@ impl<'a> NoticeSorter<'a> {
             .is_some_and(|hurried| !hurried.contains(&entry.subscription))
     }
 
-    /// Sorts the next rows. `unsettled` are their alerts that the rules still take to be silenced,
-    /// and so may have more news of.
-    pub fn sort_out(
-        &mut self,
-        rows: Vec<WaitingNotices>,
-        unsettled: &HashSet<AlertId>,
-    ) -> SortedNotices {
+    /// Sorts the next rows.
+    pub fn sort_out(&mut self, rows: Vec<WaitingNotices>, marks: &SilenceMarks) -> SortedNotices {
         let mut sorted = SortedNotices::default();
         for row in rows {
-            self.sort_row(row, unsettled, &mut sorted);
+            self.sort_row(row, marks, &mut sorted);
         }
         sorted
     }
@@ -115,12 +137,7 @@ impl<'a> NoticeSorter<'a> {
         is_told
     }
 
-    fn sort_row(
-        &mut self,
-        row: WaitingNotices,
-        unsettled: &HashSet<AlertId>,
-        sorted: &mut SortedNotices,
-    ) {
+    fn sort_row(&mut self, row: WaitingNotices, marks: &SilenceMarks, sorted: &mut SortedNotices) {
         let mut held = HeldNotices {
             sequence: row.sequence,
             entries: Vec::new(),
@@ -130,7 +147,7 @@ impl<'a> NoticeSorter<'a> {
             if !self.is_still_told(&entry) {
                 continue;
             }
-            let Some(until) = self.held_until(&entry, unsettled) else {
+            let Some(until) = self.held_until(&entry, marks) else {
                 if self.must_wait_for_next_report(&entry) {
                     held.entries.push(entry);
                 } else {
@@ -156,8 +173,8 @@ impl<'a> NoticeSorter<'a> {
         }
     }
 
-    fn held_until(&self, entry: &Entry, unsettled: &HashSet<AlertId>) -> Option<Time> {
-        if let Some(until) = self.silenced_until(entry) {
+    fn held_until(&self, entry: &Entry, marks: &SilenceMarks) -> Option<Time> {
+        if let Some(until) = self.silenced_until(entry, marks) {
             return Some(until);
         }
         let is_behind = !self.held_subjects.is_empty()
@@ -167,22 +184,33 @@ impl<'a> NoticeSorter<'a> {
         let is_unsettled = entry
             .notice
             .alert
-            .is_some_and(|alert| unsettled.contains(&alert));
+            .is_some_and(|alert| marks.unsettled.contains(&alert));
         (is_behind || is_unsettled).then(|| self.now + SETTLING)
     }
 
-    fn silenced_until(&self, entry: &Entry) -> Option<Time> {
+    fn silenced_until(&self, entry: &Entry, marks: &SilenceMarks) -> Option<Time> {
         if self.silences.is_empty() {
             return None;
         }
         let subscription = self.catalog.subscriptions.get(&entry.subscription)?;
-        let covers = |silence: &Silence| {
-            silence.owner == subscription.owner_of_alerts_for(self.channel.user)
-                && silence.concerns(entry.subscription, &entry.view, &entry.scope, self.now)
-                && silence.covers_key(entry.notice.key.as_deref())
+        let owner = subscription.owner_of_alerts_for(self.channel.user);
+        let selected_by = entry
+            .notice
+            .alert
+            .and_then(|alert| marks.selected_by.get(&alert));
+        let target = SilenceTarget {
+            subscription: entry.subscription,
+            key: entry.notice.key.as_deref(),
+            host: entry.host(),
+            selected_by: selected_by.map_or(&[], Vec::as_slice),
         };
-        let covering = self.silences.iter().filter(|silence| covers(silence));
-        covering.map(|silence| silence.ends_at).max()
+        let covers = |silence: &Silence| {
+            silence.binds(owner, subscription)
+                && silence.covers_place(&entry.view, &entry.scope)
+                && silence.covers(target)
+        };
+        let covering = self.silences.iter().filter(|(silence, _)| covers(silence));
+        covering.map(|&(_, until)| until).max()
     }
 }
 

@@ -30,7 +30,7 @@ pub use content::{Content, Entry, LeftOut, Omitted};
 pub use corrections::{ChannelNews, FirstNews};
 pub use cut::{PART_ITEMS, part_length};
 pub use debts::Debt;
-pub use holding::{HeldNotices, NoticeSorter, SortedNotices, sum_up_released};
+pub use holding::{HeldNotices, NoticeSorter, SilenceMarks, SortedNotices, sum_up_released};
 pub use labels::Labels;
 pub use overflow::Overflow;
 pub use portions::{Portion, Portions};

@@ -4,13 +4,13 @@
 //! each pair of those.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::silencing::{RelevantSilence, ScopeSilences};
 use super::{Alert, Notice, ReportSchedule, ScopeUpdate};
-use crate::catalog::{Catalog, Grounds, Owner, Silence, Subscription};
+use crate::catalog::{Grounds, Owner, SilenceTarget, Subscription};
 use crate::{ChannelId, Severity, SubscriptionId, Time, UserId};
 
 /// Past this many, the subscriptions that were looked up are forgotten.
@@ -32,8 +32,7 @@ pub(super) struct Listeners<'a> {
     /// These are disabled or unconfirmed, or take no alert as slight as the subscription's. They are
     /// only told the end of what they have heard.
     unusable: Vec<ChannelId>,
-    /// The owner's silences that are in force in this scope.
-    silences: Vec<&'a Silence>,
+    silences: Vec<RelevantSilence<'a>>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +50,8 @@ pub(super) struct Audiences<'a> {
     by_recipient: HashMap<(SubscriptionId, UserId), Option<Audience<'a>>>,
     /// A policy is known by its address.
     by_policy: HashMap<(Owner, usize), Option<Rc<Listeners<'a>>>>,
-    silences: SilencesByOwner<'a>,
+    /// They are sorted out when they are first needed.
+    silences: OnceCell<ScopeSilences<'a>>,
 }
 
 impl<'a> Listeners<'a> {
@@ -102,10 +102,7 @@ impl<'a> Listeners<'a> {
         // A channel that is at several levels keeps the lowest.
         usable.sort_unstable();
         usable.dedup_by_key(|listener| listener.channel);
-        let of_owner = update.audiences.silences.of(catalog, owner);
-        let silences = of_owner
-            .filter(|silence| silence.is_in_force(view.name(), update.scope_name, update.now))
-            .collect();
+        let silences = update.silences().binding(owner, subscription).collect();
         Some(Self {
             owner,
             grounds,
@@ -120,7 +117,7 @@ impl<'a> Listeners<'a> {
     }
 }
 
-impl Audience<'_> {
+impl<'a> Audience<'a> {
     pub fn owner(&self) -> Owner {
         self.listeners.owner
     }
@@ -177,31 +174,21 @@ impl Audience<'_> {
         self.listeners.unusable.contains(&channel) || self.tells(channel, escalations)
     }
 
-    pub fn silenced_until(&self, key: Option<&str>) -> Option<Time> {
-        self.listeners
-            .silences
-            .iter()
-            .filter(|silence| silence.covers_subscription(self.subscription.id()))
-            .filter(|silence| silence.covers_key(key))
-            .map(|silence| silence.ends_at)
-            .max()
+    pub fn silences(&self) -> &[RelevantSilence<'a>] {
+        &self.listeners.silences
     }
-}
 
-/// The catalog's silences by owner, which are sorted out when they are first needed.
-#[derive(Default)]
-struct SilencesByOwner<'a>(OnceCell<BTreeMap<Owner, Vec<&'a Silence>>>);
+    pub fn silenced_until(&self, target: SilenceTarget<'_>) -> Option<Time> {
+        let ends = self
+            .silences()
+            .iter()
+            .filter_map(|silence| silence.holds_until(target));
+        ends.max()
+    }
 
-impl<'a> SilencesByOwner<'a> {
-    fn of(&self, catalog: &'a Catalog, owner: Owner) -> impl Iterator<Item = &'a Silence> {
-        let by_owner = self.0.get_or_init(|| {
-            let mut by_owner: BTreeMap<Owner, Vec<&Silence>> = BTreeMap::new();
-            for silence in catalog.silences.values() {
-                by_owner.entry(silence.owner).or_default().push(silence);
-            }
-            by_owner
-        });
-        by_owner.get(&owner).into_iter().flatten().copied()
+    /// Until when its news of a scope as a whole is held back.
+    pub fn scope_silenced_until(&self, scope: &str) -> Option<Time> {
+        self.silenced_until(SilenceTarget::of_scope(self.subscription.id(), scope))
     }
 }
 
@@ -231,9 +218,10 @@ impl<'a> ScopeUpdate<'a> {
         audience
     }
 
-    pub(super) fn has_any_silence(&self, user: UserId) -> bool {
-        let mut silences = self.audiences.silences.of(self.catalog, Owner::User(user));
-        silences.next().is_some()
+    pub(super) fn silences(&self) -> &ScopeSilences<'a> {
+        let sort_out =
+            || ScopeSilences::new(self.catalog, self.view.name(), self.scope_name, self.now);
+        self.audiences.silences.get_or_init(sort_out)
     }
 
     /// There is none if the subscription is gone, is not about this scope, or sees nothing of the

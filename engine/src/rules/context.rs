@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use xsieve_filter::{Document, Evaluation, Node, OverBudget, Records, XPath};
 
 use super::budgets::{Budgets, Payer};
+use super::silencing::CopiedEvent;
 use super::{Details, Key, ScopeUpdate, bounded};
 use crate::SubscriptionId;
 use crate::catalog::{Catalog, MessageSegment, MessageTemplate, Subscription, View, rounded};
@@ -116,6 +117,8 @@ pub(super) struct EvaluationContext<'d> {
     /// `unknown.rs` keeps here the last record that it looked at, as a document of its own. One is
     /// enough, as a record's alerts come one after another.
     pub last_event: Option<(RecordPosition, Document)>,
+    /// `silencing.rs` does the same here.
+    pub copied_event: Option<CopiedEvent>,
     /// These subscriptions ran out of budget, so their alerts stay as they are.
     pub undecided: HashSet<SubscriptionId>,
     /// Without these, an expression has only its own budget.
@@ -132,6 +135,7 @@ impl<'d> EvaluationContext<'d> {
             events: HashMap::default(),
             lone_event: None,
             last_event: None,
+            copied_event: None,
             undecided: HashSet::default(),
             budgets: None,
         }

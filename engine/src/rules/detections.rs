@@ -88,6 +88,7 @@ impl<'a> ScopeUpdate<'a> {
 
         let mut alert = self.new_alert(self.next_alert_id(), pattern, Arc::new(details));
         alert.key = key;
+        self.follow_selectors(&mut alert, RecordPosition::ONLY_RECORD, &mut context);
         alert.severity = context.severity(pattern, &alert, RecordPosition::ONLY_RECORD);
         if signals_in(parts).all(|carried| carried.signal.is_own) {
             alert.grounds = Grounds::Owner;

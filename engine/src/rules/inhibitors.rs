@@ -105,7 +105,7 @@ pub(super) struct Inhibitors {
 pub(super) struct Freed {
     /// Those of these records may be.
     pub keys: Vec<Key>,
-    /// A subscription's last one on some host has ended, so any may be.
+    /// A subscription's last one has ended, so any may be.
     pub is_any: bool,
 }
 
@@ -138,12 +138,12 @@ impl Inhibitors {
             add(&mut self.changes.0, alert, change);
             if change < 0 {
                 self.freed.keys.push(alert.record_key());
-                let of_its_host = LocalSelector {
+                let any = LocalSelector {
                     subscription: alert.subscription,
                     key: None,
-                    host: Some(alert.host.clone()),
+                    host: None,
                 };
-                self.freed.is_any |= !self.is_open_here(&of_its_host);
+                self.freed.is_any |= !self.is_open_here(&any);
             }
         }
     }

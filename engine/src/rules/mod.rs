@@ -44,6 +44,7 @@ mod scope;
 mod scratches;
 mod settle;
 mod severities;
+mod silencing;
 mod snapshot;
 mod staleness;
 mod stored;

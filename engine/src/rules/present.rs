@@ -12,9 +12,9 @@ use super::context::{EvaluationContext, RecordPosition};
 use super::owned::{OwnedRecord, for_each_owned};
 use super::stored::StoredDocument;
 use super::{Alert, Details, Key, StoredRecord};
-use crate::catalog::{Catalog, OwnerNames, Subscription, View};
+use crate::catalog::{Catalog, EventSelector, OwnerNames, Subscription, View};
 use crate::trends::{Subject, Tracks, own_series_key};
-use crate::{Result, Time};
+use crate::{AlertId, Result, Time};
 
 /// A snapshot, or one record in update mode, ready to be read.
 #[derive(Clone)]
@@ -154,6 +154,27 @@ impl CurrentData {
             Some(details)
         };
         alerts.iter().map(details_of).collect()
+    }
+
+    /// Those of the alerts whose records a silence with this `xpath` would select.
+    pub fn selected_by(
+        &self,
+        catalog: &Catalog,
+        selector: &EventSelector,
+        alerts: &[Alert],
+    ) -> Vec<AlertId> {
+        let split_docs: Vec<_> = self.docs.iter().map(StoredDocument::split).collect();
+        let mut context = EvaluationContext::new(catalog, &split_docs);
+        let mut selected = Vec::new();
+        for alert in alerts {
+            let positions = self.positions.get(&alert.record_key());
+            if let Some(&position) = positions.and_then(|positions| positions.first())
+                && context.is_selected(selector, position, None)
+            {
+                selected.push(alert.id);
+            }
+        }
+        selected
     }
 
     fn select<'d>(

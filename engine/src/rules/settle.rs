@@ -3,11 +3,12 @@
 
 use super::audience::Audience;
 use super::{Alert, AlertState, Hold, Key, Scope, ScopeUpdate};
-use crate::catalog::Subscription;
+use crate::catalog::{SilenceTarget, Subscription};
 use crate::patterns::Happening;
 use crate::{Same, Span};
 
-/// An inhibitor in another scope sends no word when it ends, so it is asked again this often.
+/// An inhibitor in another scope, or with another key on the same host, sends no word when it ends.
+/// So it is asked again this often.
 const INHIBITOR_CHECK: Span = Span::seconds(10);
 
 impl ScopeUpdate<'_> {
@@ -91,7 +92,8 @@ impl ScopeUpdate<'_> {
             self.note_if_lasted(alert, subscription);
         }
 
-        let silenced_until = audience.silenced_until(alert.key.as_deref());
+        let silenced_until =
+            audience.silenced_until(SilenceTarget::of_alert(alert, self.scope_name));
         self.track_flapping(alert, &audience, silenced_until.is_some());
         let hold = match silenced_until {
             Some(_) => Some(Hold::Silenced),

@@ -65,7 +65,7 @@ impl ScopeUpdate<'_> {
             // A silence holds back the news of its own subscription, so another must bring it.
             let notice = Notice::about_scope(Status::Stale, self.now);
             if !notice.is_wanted_by(audience.subscription)
-                || audience.silenced_until(None).is_some()
+                || audience.scope_silenced_until(self.scope_name).is_some()
             {
                 continue;
             }
@@ -95,7 +95,7 @@ impl ScopeUpdate<'_> {
             return;
         };
 
-        if let Some(until) = audience.silenced_until(None) {
+        if let Some(until) = audience.scope_silenced_until(self.scope_name) {
             scope.wake_at(Some(until));
         } else if scope.facts.stale {
             self.tell_stale(&audience, &mut told, people);

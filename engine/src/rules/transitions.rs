@@ -6,7 +6,7 @@ use super::context::{EvaluationContext, RecordPosition};
 use super::matching::{Hit, RecordMatches};
 use super::owners::CHANGED_HANDS;
 use super::{Alert, AlertState, Details, Key, Scope, ScopeUpdate};
-use crate::catalog::{CatalogVersion, Mode, SeverityRule, Subscription};
+use crate::catalog::{CatalogVersion, Mode, Owner, SeverityRule, Subscription};
 use crate::patterns::Happening;
 
 /// Why a record is being looked at.
@@ -106,7 +106,10 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
 
     fn may_be_silenced(&mut self, hit: &Hit<'_>) -> bool {
         if let Some(recipient) = hit.recipient {
-            return self.has_any_silence(recipient);
+            let mut silences = self
+                .silences()
+                .binding(Owner::User(recipient), hit.subscription);
+            return silences.next().is_some();
         }
         let listeners = self.listeners_of(hit.subscription);
         listeners.is_none_or(|listeners| listeners.has_silences())
@@ -149,6 +152,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         {
             let host = context.host(subscription, position, self.scope_name);
             self.follow_host(alert, host);
+            self.follow_selectors(alert, position, context);
         }
 
         match cause {
@@ -245,6 +249,7 @@ impl<'a: 'd, 'd> ScopeUpdate<'a> {
         if let Some(recipient) = hit.recipient {
             alert.owner = recipient.0;
         }
+        self.follow_selectors(&mut alert, hit.position, context);
 
         if self.view.spec().mode == Mode::Stream {
             alert.end(AlertState::Occurred, self.now);

@@ -1,6 +1,6 @@
 //! The reasons why someone was told of an alert or was not, in words.
 
-use xsieve_engine::catalog::{Catalog, Channel, Subscription};
+use xsieve_engine::catalog::{Catalog, Channel, Owner, Silence, SilenceTarget, Subscription};
 use xsieve_engine::deliveries::DeliveryState;
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::{Alert, ReportSchedule};
@@ -119,8 +119,22 @@ fn for_hold(
     };
     match hold {
         Hold::Silenced => {
-            let until = end_of_silences(catalog, subscription, stored, now);
-            Reason::new("silenced", format!("It {is} silenced{when}.")).until(until)
+            let Some((silence, until)) = longest_silence(catalog, subscription, stored, now) else {
+                return Reason::new("silenced", format!("It {is} silenced{when}."));
+            };
+            let mut detail = format!("It {is} silenced{when}.");
+            if silence.is_for_everyone {
+                let comment = silence
+                    .comment
+                    .as_ref()
+                    .map(|comment| format!(": {comment}"))
+                    .unwrap_or_default();
+                detail = format!(
+                    "It {is} silenced{when}, for everyone, by {}{comment}.",
+                    silence.created_by
+                );
+            }
+            Reason::new("silenced", detail).until(Some(until))
         }
         Hold::Flapping => Reason::new(
             "flapping",
@@ -146,18 +160,26 @@ fn for_hold(
     }
 }
 
-fn end_of_silences(
-    catalog: &Catalog,
+/// Gives it with the end of its window.
+fn longest_silence<'c>(
+    catalog: &'c Catalog,
     subscription: &Subscription,
     stored: &StoredAlert,
     now: Time,
-) -> Option<Time> {
+) -> Option<(&'c Silence, Time)> {
+    let owner = stored
+        .alert
+        .recipient()
+        .map_or(subscription.owner, Owner::User);
+    let target = SilenceTarget::of_alert(&stored.alert, &stored.scope);
     let covering = catalog.silences.values().filter(|silence| {
-        silence.owner.number() == stored.alert.owner
-            && silence.covers_key(stored.alert.key.as_deref())
-            && silence.concerns(subscription.id(), &stored.view, &stored.scope, now)
+        silence.binds(owner, subscription)
+            && silence.covers_place(&stored.view, &stored.scope)
+            && silence.covers(target)
     });
-    covering.map(|silence| silence.ends_at).max()
+    let in_force =
+        covering.filter_map(|silence| Some((silence.as_ref(), silence.in_force_until(now)?)));
+    in_force.max_by_key(|&(_, until)| until)
 }
 
 /// `deliveries` are those that speak of the alert, newest first.
