@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use url::{Position, Url};
-use xsieve_engine::Result;
+use xsieve_engine::{Error, Result};
 
 use crate::{Capabilities, ConfiguredAddress, Destination, Layout, Message, Outcome, Reach};
 
@@ -31,6 +31,21 @@ pub trait Channel: Send + Sync {
         self.capabilities().reach == Reach::Callback
     }
 
+    /// Whether a channel in this format is told when an alert is acknowledged, whoever owns it.
+    fn hears_acknowledgements(&self, _format: &str) -> bool {
+        false
+    }
+
+    /// Whether people read this format, so that its items should have links to acknowledge them.
+    fn reaches_people(&self, _format: &str) -> bool {
+        self.capabilities().reach == Reach::Personal
+    }
+
+    /// The address of a channel that is given none, if the format's service has a fixed one.
+    fn usual_address(&self, _format: &str) -> Option<&'static str> {
+        None
+    }
+
     /// What to call a channel that has no name, if not by its address. Team members see it.
     fn label(&self, _address: &str) -> Option<String> {
         None
@@ -43,6 +58,23 @@ pub trait Channel: Send + Sync {
 
     /// Checks an address that a user gave, and returns it in its normal form.
     fn check(&self, address: &str) -> Result<String>;
+
+    /// Checks a channel that is being saved, whose address has passed `check`. An error names the
+    /// field.
+    fn check_settings(&self, to: &Destination) -> Result {
+        let fields = [
+            ("token", to.token.is_some()),
+            ("headers", !to.headers.is_empty()),
+            ("body", to.body.is_some()),
+            ("content_type", to.content_type.is_some()),
+        ];
+        for (field, is_given) in fields {
+            if is_given {
+                return Err(Error::invalid_field(field, "only a webhook takes this"));
+            }
+        }
+        Ok(())
+    }
 
     async fn send(&self, to: &Destination, message: &Message) -> Outcome;
 

@@ -58,6 +58,10 @@ impl Channel for Webhook {
         matches!(format, "" | "xsieve")
     }
 
+    fn reaches_people(&self, format: &str) -> bool {
+        self.layout(format) == Layout::ForPeople
+    }
+
     fn label(&self, address: &str) -> Option<String> {
         Some(crate::label_by_host("webhook", address))
     }
