@@ -59,7 +59,8 @@ pub use queries::{
     AlertFilter, AlertInfo, AuditEntry, Backtest, ChannelExplanation, Coverage, CoveredPeriod,
     DeliveryFilter, DeliveryInfo, Draft, Explanation, Health, HistoryItem, Named, OwnerUsage,
     Preview, PreviewItem, RecordField, RecordInfo, RecordList, RecordQuery, RecordValue,
-    ReplayFilter, Sample, Samples, Series, SeriesQuery, Summary, SummaryQuery, SummaryRow,
+    ReplayFilter, Sample, Samples, Series, SeriesQuery, SilencePreview, Summary, SummaryQuery,
+    SummaryRow,
 };
 pub use warnings::SharedWarning;
 pub use xsieve_engine::catalog::{

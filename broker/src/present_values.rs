@@ -3,10 +3,10 @@
 //! An alert stores only the values that it opened with, so that a publication writes only the alerts
 //! that open or end. The present ones are read from the scope's current data when they are needed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use xsieve_engine::catalog::{Catalog, CatalogVersion, View, sort_calls};
+use xsieve_engine::catalog::{Catalog, CatalogVersion, EventSelector, View, sort_calls};
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::{Alert, CurrentData, Details, Key, OwnedData};
 use xsieve_engine::trends::Tracks;
@@ -55,6 +55,14 @@ enum Data {
     ForOwners(OwnedData),
 }
 
+/// Which alerts' details are to be given.
+#[derive(Clone)]
+enum Wanted {
+    /// Those whose data has changed since they opened.
+    Changed,
+    SelectedBy(EventSelector),
+}
+
 /// The alerts of one group are read from the same [`Data`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Source<'a> {
@@ -75,6 +83,27 @@ impl PresentValues {
 
     /// Gives the details of those alerts that are open and whose data has changed since they opened.
     pub async fn of(&self, catalog: &Catalog, alerts: &[StoredAlert]) -> Result<DetailsByAlert> {
+        self.read(catalog, alerts, &Wanted::Changed).await
+    }
+
+    /// Gives those of the open alerts whose present records a silence's `xpath` selects.
+    pub async fn selected_by(
+        &self,
+        catalog: &Catalog,
+        selector: &EventSelector,
+        alerts: &[StoredAlert],
+    ) -> Result<HashSet<AlertId>> {
+        let wanted = Wanted::SelectedBy(selector.clone());
+        let selected = self.read(catalog, alerts, &wanted).await?;
+        Ok(selected.into_keys().collect())
+    }
+
+    async fn read(
+        &self,
+        catalog: &Catalog,
+        alerts: &[StoredAlert],
+        wanted: &Wanted,
+    ) -> Result<DetailsByAlert> {
         let mut by_source: BTreeMap<Source<'_>, Vec<Alert>> = BTreeMap::new();
         for stored in alerts.iter().filter(|stored| stored.alert.is_open()) {
             let source = Source {
@@ -94,8 +123,8 @@ impl PresentValues {
                 continue;
             };
             let found = match view.spec().mode {
-                Mode::Snapshot => self.in_snapshot(view, source, alerts).await,
-                Mode::Update => self.in_records(view, source, alerts).await,
+                Mode::Snapshot => self.in_snapshot(view, source, alerts, wanted).await,
+                Mode::Update => self.in_records(view, source, alerts, wanted).await,
                 Mode::Stream => continue,
             };
             match found {
@@ -115,14 +144,15 @@ impl PresentValues {
         view: &Arc<View>,
         source: Source<'_>,
         mut alerts: Vec<Alert>,
+        wanted: &Wanted,
     ) -> Result<DetailsByAlert> {
         let scope = source.scope;
         let Some(snapshot) = history::current(&self.node.store, view.name(), scope).await? else {
             return Ok(HashMap::new());
         };
-        let reader = self.reader(view, scope, &alerts).await?;
+        let reader = self.reader(view, scope, &alerts, wanted).await?;
         // A function of time moves on even when a snapshot repeats the one before.
-        if reader.calls.is_empty() {
+        if reader.calls.is_empty() && matches!(wanted, Wanted::Changed) {
             alerts.retain(|alert| alert.opened_at < snapshot.changed_at);
         }
         if alerts.is_empty() {
@@ -139,6 +169,7 @@ impl PresentValues {
         view: &Arc<View>,
         scope: &str,
         alerts: &[Alert],
+        wanted: &Wanted,
     ) -> Result<DetailsReader> {
         let catalog = self.catalog.cached();
         let ids: BTreeSet<SubscriptionId> = alerts.iter().map(|alert| alert.subscription).collect();
@@ -156,6 +187,7 @@ impl PresentValues {
             view: view.clone(),
             calls,
             tracks,
+            wanted: wanted.clone(),
         })
     }
 
@@ -201,13 +233,14 @@ impl PresentValues {
         view: &Arc<View>,
         source: Source<'_>,
         alerts: Vec<Alert>,
+        wanted: &Wanted,
     ) -> Result<DetailsByAlert> {
         let Source {
             scope,
             is_for_owners,
             ..
         } = source;
-        let reader = self.reader(view, scope, &alerts).await?;
+        let reader = self.reader(view, scope, &alerts, wanted).await?;
         let mut by_key: HashMap<Key, Vec<Alert>> = HashMap::new();
         for alert in alerts {
             by_key.entry(alert.record_key()).or_default().push(alert);
@@ -219,7 +252,9 @@ impl PresentValues {
             let mut present = HashMap::new();
             for record in records {
                 let mut alerts = by_key.remove(&record.key).unwrap_or_default();
-                alerts.retain(|alert| alert.opened_at < record.at);
+                if matches!(reader.wanted, Wanted::Changed) {
+                    alerts.retain(|alert| alert.opened_at < record.at);
+                }
                 if !alerts.is_empty() {
                     let data = if is_for_owners {
                         Data::ForOwners(OwnedData::of_record(&reader.view, &record)?)
@@ -263,6 +298,7 @@ struct DetailsReader {
     /// These are the functions of time in their subscriptions.
     calls: Vec<Arc<Trend>>,
     tracks: Arc<Tracks>,
+    wanted: Wanted,
 }
 
 impl DetailsReader {
@@ -282,6 +318,14 @@ impl DetailsReader {
     }
 
     fn read_in(&self, data: &CurrentData, alerts: &[Alert]) -> DetailsByAlert {
+        if let Wanted::SelectedBy(selector) = &self.wanted {
+            let selected = data
+                .selected_by(&self.catalog, selector, alerts)
+                .into_iter();
+            return selected
+                .map(|alert| (alert.id, Details::clone(&alert.details)))
+                .collect();
+        }
         if self.calls.is_empty() {
             return read_details(&self.catalog, &self.view, data, alerts);
         }

@@ -28,7 +28,7 @@ use crate::present_values::PresentValues;
 use crate::publishing::Publishing;
 use crate::queries::{
     Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews,
-    RecordSeries, Records, Reports, Summaries, Usage,
+    RecordSeries, Records, Reports, SilencePreviews, Summaries, Usage,
 };
 use crate::reporting::{Composer, Renderer, Reporter};
 use crate::scopes::{Lines, ScopeTimers, Scopes};
@@ -88,6 +88,7 @@ pub struct Components {
     pub previews: Previews,
     pub records: Arc<Records>,
     pub reports: Reports,
+    pub silence_previews: SilencePreviews,
     pub summaries: Summaries,
     pub series: RecordSeries,
     pub usage: Usage,
@@ -243,6 +244,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         series: RecordSeries::new(node.clone(), catalog.clone()),
         signed_links: component!(SignedLinks uses node, catalog, signer, editor, standing, alerts, acknowledgements),
         sign_in_links: component!(SignInLinks uses node, catalog, sessions),
+        silence_previews: component!(SilencePreviews uses node, catalog, alerts, present_values),
         silences: component!(Silences uses node, catalog, editor),
         site_links,
         summaries: Summaries::new(node.clone(), catalog.clone(), warnings.clone()),

@@ -58,6 +58,7 @@ impl AlertFilter {
             .and_then(|id| catalog.subscriptions.get(&id));
         Ok(Selection {
             owners: catalog.owners_for(caller.id()),
+            is_of_everyone: false,
             hidden: HiddenAlerts::from_user(catalog, caller.id()),
             state: self.state,
             subscription: self.subscription,

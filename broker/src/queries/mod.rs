@@ -12,6 +12,7 @@ mod previews;
 mod records;
 mod reports;
 mod series;
+mod silence_previews;
 mod summaries;
 mod usage;
 
@@ -27,5 +28,6 @@ pub use previews::{Backtest, Draft, Preview, PreviewItem, Previews, Sample, Samp
 pub use records::{RecordField, RecordInfo, RecordList, RecordQuery, RecordValue, Records};
 pub use reports::Reports;
 pub use series::{RecordSeries, Series, SeriesQuery};
+pub use silence_previews::{SilencePreview, SilencePreviews};
 pub use summaries::{Summaries, Summary, SummaryQuery, SummaryRow};
 pub use usage::{OwnerUsage, Usage};

@@ -14,7 +14,7 @@ use super::stored::StoredDocument;
 use super::{Alert, Details, Key, StoredRecord};
 use crate::catalog::{Catalog, EventSelector, OwnerNames, Subscription, View};
 use crate::trends::{Subject, Tracks, own_series_key};
-use crate::{AlertId, Result, Time};
+use crate::{Result, Time};
 
 /// A snapshot, or one record in update mode, ready to be read.
 #[derive(Clone)]
@@ -157,12 +157,12 @@ impl CurrentData {
     }
 
     /// Those of the alerts whose records a silence with this `xpath` would select.
-    pub fn selected_by(
+    pub fn selected_by<'a>(
         &self,
         catalog: &Catalog,
         selector: &EventSelector,
-        alerts: &[Alert],
-    ) -> Vec<AlertId> {
+        alerts: &'a [Alert],
+    ) -> Vec<&'a Alert> {
         let split_docs: Vec<_> = self.docs.iter().map(StoredDocument::split).collect();
         let mut context = EvaluationContext::new(catalog, &split_docs);
         let mut selected = Vec::new();
@@ -171,7 +171,7 @@ impl CurrentData {
             if let Some(&position) = positions.and_then(|positions| positions.first())
                 && context.is_selected(selector, position, None)
             {
-                selected.push(alert.id);
+                selected.push(alert);
             }
         }
         selected

@@ -74,6 +74,8 @@ impl Subscribed {
 #[derive(Clone, Default)]
 pub struct Selection<'a> {
     pub owners: Vec<Owner>,
+    /// The alerts of all owners are wanted, and `owners` does not count.
+    pub is_of_everyone: bool,
     pub hidden: HiddenAlerts<'a>,
     pub state: Option<AlertState>,
     pub subscription: Option<SubscriptionId>,
@@ -96,7 +98,11 @@ impl Selection<'_> {
             Some(_) if !self.is_for_owners => ("owner + 0 IN", "AND subscription = ?"),
             _ => ("owner IN", "AND subscription + 0 = ?"),
         };
-        let mut condition = sql!(owner_in).list(self.owners.iter().map(|owner| owner.number()));
+        let mut condition = if self.is_of_everyone {
+            sql!("1 = 1")
+        } else {
+            sql!(owner_in).list(self.owners.iter().map(|owner| owner.number()))
+        };
         self.hidden.exclude_from(&mut condition);
         if let Some(state) = self.state {
             condition.push(sql!("AND state = ?", number_of(state)));

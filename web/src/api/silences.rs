@@ -3,7 +3,9 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
-use xsieve_broker::{Error, Page, Paging, Patch, SilenceId, SilenceInfo, SilenceSpec};
+use xsieve_broker::{
+    Error, Page, Paging, Patch, SilenceId, SilenceInfo, SilencePreview, SilenceSpec,
+};
 
 use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
 use crate::credentials::ApiCaller;
@@ -14,13 +16,14 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     operations![
         list_silences,
         create_silence,
+        preview_silence,
         read_silence,
         change_silence,
         delete_silence
     ]
 }
 
-/// Your silences that have not ended
+/// Your silences that have not ended, and those for everyone
 #[utoipa::path(
     get, path = "/silences", tag = "Silences",
     params(Paging),
@@ -51,6 +54,21 @@ async fn create_silence(
         .pop()
         .ok_or_else(|| Error::internal("no silence was made"))?;
     Ok((StatusCode::CREATED, Json(silence)))
+}
+
+/// What a silence would cover, without making it
+#[utoipa::path(
+    post, path = "/silences/preview", tag = "Silences",
+    request_body = SilenceSpec,
+    responses((status = 200, description = "Done", body = SilencePreview)),
+)]
+async fn preview_silence(
+    State(app): State<App>,
+    ApiCaller(caller): ApiCaller,
+    Json(spec): Json<SilenceSpec>,
+) -> JsonReply<SilencePreview> {
+    let preview = app.broker.silence_previews.preview(&caller, spec).await?;
+    Ok(Json(preview))
 }
 
 /// One silence
