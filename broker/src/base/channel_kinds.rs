@@ -140,6 +140,11 @@ impl ChannelKinds {
         Some(self.find(channel)?.capabilities().reach)
     }
 
+    pub(crate) fn reaches_people(&self, channel: &Channel) -> bool {
+        self.find(channel)
+            .is_some_and(|carrier| carrier.reaches_people(channel.format()))
+    }
+
     pub(crate) fn layout(&self, channel: &Channel) -> Option<Layout> {
         Some(self.find(channel)?.layout(channel.format()))
     }
@@ -195,12 +200,10 @@ impl ChannelKinds {
             secrets.push(former_secret.clone());
         }
         let destination = Destination {
-            address: channel.spec.address.clone(),
-            format: channel.format().into(),
             secrets,
             now: now.into(),
             consumer: channel.consumer.clone(),
-            ..Destination::default()
+            ..destination_of(&channel.spec)
         };
 
         let outcome = carrier.send(&destination, message).await;
@@ -223,6 +226,19 @@ impl ChannelKinds {
                 .counters
                 .count_attempt(carrier.capabilities().kind, outcome);
         }
+    }
+}
+
+/// It has only what a user gives.
+pub(crate) fn destination_of(spec: &ChannelSpec) -> Destination {
+    Destination {
+        address: spec.address.clone(),
+        format: spec.format.clone().unwrap_or_default(),
+        token: spec.token.clone(),
+        headers: spec.headers.clone(),
+        body: spec.body.clone(),
+        content_type: spec.content_type.clone(),
+        ..Destination::default()
     }
 }
 

@@ -21,7 +21,7 @@ use xsieve_store::tables::deliveries::NewDelivery;
 
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
-use crate::base::channel_kinds::{ChannelKinds, addresses_for};
+use crate::base::channel_kinds::{ChannelKinds, addresses_for, destination_of};
 use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
 use crate::base::queueing::{enqueue_account_email, log_finished, send_account_email, try_afresh};
@@ -91,7 +91,8 @@ pub struct Channels {
 }
 
 impl Channels {
-    pub async fn create(&self, caller: &Caller, mut spec: ChannelSpec) -> Result<ChannelInfo> {
+    pub async fn create(&self, caller: &Caller, spec: ChannelSpec) -> Result<ChannelInfo> {
+        let mut spec = spec.with_secrets_of(&ChannelSpec::default())?;
         self.take_address(caller, &mut spec).await?;
         let reach = self.check(&mut spec)?;
         let must_confirm = self.allow_new_address(caller, reach, &spec.address).await?;
@@ -119,7 +120,8 @@ impl Channels {
         patch: Patch,
     ) -> Result<ChannelInfo> {
         let before = self.own_channel(caller, id).await?;
-        let mut spec = patched(&before.spec, &patch)?;
+        let shown = before.spec.clone().with_secrets_hidden();
+        let mut spec = patched(&shown, &patch)?.with_secrets_of(&before.spec)?;
         require(
             spec.kind == before.spec.kind,
             "a channel's kind cannot change; make a new channel",
@@ -186,6 +188,11 @@ impl Channels {
     fn check(&self, spec: &mut ChannelSpec) -> Result<Reach> {
         let carrier = self.kinds.require(&spec.kind)?;
         let capabilities = carrier.capabilities();
+        if spec.address.trim().is_empty()
+            && let Some(usual) = carrier.usual_address(spec.format.as_deref().unwrap_or_default())
+        {
+            spec.address = usual.into();
+        }
         check_line("address", Some(spec.address.trim()), 2000)?;
         check_line("name", spec.name.as_deref(), 200)?;
         spec.address = carrier
@@ -195,6 +202,7 @@ impl Channels {
         if let Some(format) = &spec.format {
             check_format(&capabilities, format)?;
         }
+        carrier.check_settings(&destination_of(spec))?;
         if let Some(items) = spec.max_items {
             let most = match capabilities.reach {
                 Reach::Callback | Reach::Action => 1_000_000,
@@ -255,7 +263,7 @@ impl Channels {
     fn describe(&self, channel: &Channel, failure: Option<String>) -> ChannelInfo {
         let mut info = ChannelInfo {
             id: channel.id,
-            spec: channel.spec.clone(),
+            spec: channel.spec.clone().with_secrets_hidden(),
             label: self.kinds.label(channel),
             verified: channel.verified,
             confirmed: channel.confirmed,
@@ -351,6 +359,7 @@ impl Channels {
             content: &content,
             user: &caller.user,
             personal_channel: None,
+            with_acknowledge_links: false,
             with_events: false,
         };
         let report = self.renderer.render(rendering).await?;

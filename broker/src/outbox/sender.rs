@@ -218,6 +218,7 @@ impl Sender {
             content: &content,
             user: to.user,
             personal_channel: is_personal.then_some(to.channel),
+            with_acknowledge_links: self.kinds.reaches_people(to.channel),
             with_events: piece.with_events,
         };
         let mut report = self.renderer.render(rendering).await?;

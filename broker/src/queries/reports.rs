@@ -137,6 +137,7 @@ impl Reports {
             content: &content,
             user,
             personal_channel: None,
+            with_acknowledge_links: false,
             with_events,
         };
         self.renderer.render(rendering).await

@@ -24,8 +24,10 @@ pub(crate) struct Rendering<'a> {
     pub created_at: Time,
     pub content: &'a Content,
     pub user: &'a User,
-    /// Links that act for the user go only to a channel of theirs that reaches a person.
+    /// A link to unsubscribe goes only to an address that its user has confirmed.
     pub personal_channel: Option<&'a Channel>,
+    /// They act for the user, so they go only to a channel that people read.
+    pub with_acknowledge_links: bool,
     pub with_events: bool,
 }
 
@@ -129,7 +131,7 @@ impl Renderer {
         item.alert = Some(alert.to_string());
         item.opened_at = Some(notice.opened_at.unwrap_or(notice.at).into());
         item.url = Some(format!("{}/alerts/{alert}", self.node.settings.public_url));
-        if may_be_open && rendering.personal_channel.is_some() {
+        if may_be_open && rendering.with_acknowledge_links {
             let acknowledge = LinkAction::Acknowledge(rendering.user.id, alert);
             item.acknowledge_url = Some(self.signer.url(acknowledge));
             item.code = Some(alert.code());

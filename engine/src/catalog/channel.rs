@@ -1,12 +1,14 @@
 //! Channels: the addresses that a user's reports go to.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use super::Policy;
 use super::stored_forms::StoredChannel;
-use crate::{ChannelId, Severity, Time, UserId};
+use crate::{ChannelId, Error, Result, Severity, Time, UserId};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -19,6 +21,15 @@ pub struct ChannelSpec {
     pub name: Option<String>,
     /// One of its kind's formats, such as `slack` for a webhook.
     pub format: Option<String>,
+    /// What a service knows you by, such as PagerDuty's integration key. It is shown as `(hidden)`.
+    pub token: Option<String>,
+    /// A webhook sends these with every call. Each value is shown as `(hidden)`.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    /// A template for the body of a webhook's calls, in place of a format.
+    pub body: Option<String>,
+    /// The media type of `body`, for which its values are escaped. It is JSON by default.
+    pub content_type: Option<String>,
     /// Beyond this many items, a report gives counts and a link.
     pub max_items: Option<u32>,
     /// Whether a webhook's items carry their events; they do by default.
@@ -27,6 +38,47 @@ pub struct ChannelSpec {
     pub min_severity: Option<Severity>,
     #[serde(default)]
     pub disabled: bool,
+}
+
+/// This stands in for a secret wherever a channel is shown.
+const HIDDEN: &str = "(hidden)";
+
+impl ChannelSpec {
+    pub fn with_secrets_hidden(mut self) -> Self {
+        for secret in self.token.iter_mut().chain(self.headers.values_mut()) {
+            *secret = HIDDEN.into();
+        }
+        self
+    }
+
+    /// Takes an edit of `before` with its secrets hidden, and puts back those that were left alone.
+    pub fn with_secrets_of(mut self, before: &Self) -> Result<Self> {
+        let is_moved = !before.address.is_empty() && self.address.trim() != before.address;
+        let restore = |field: &str, secret: &mut String, former: Option<&String>| {
+            if secret != HIDDEN {
+                return Ok(());
+            }
+            // Whoever may edit a channel could otherwise have its secrets sent to them.
+            if is_moved {
+                return Err(Error::invalid_field(
+                    field,
+                    "give it again, as the address is new",
+                ));
+            }
+            let former =
+                former.ok_or_else(|| Error::invalid_field(field, "give the secret itself"))?;
+            secret.clone_from(former);
+            Ok(())
+        };
+
+        if let Some(token) = &mut self.token {
+            restore("token", token, before.token.as_ref())?;
+        }
+        for (name, value) in &mut self.headers {
+            restore("headers", value, before.headers.get(name))?;
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
