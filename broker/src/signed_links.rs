@@ -4,11 +4,14 @@
 
 use std::sync::Arc;
 
-use xsieve_engine::catalog::{Catalog, Channel, Entity};
-use xsieve_engine::{AlertId, ChannelId, DeliveryId, Error, Result, SubscriptionId, UserId};
+use xsieve_engine::catalog::{Catalog, Channel, Entity, Owner};
+use xsieve_engine::{
+    AlertId, ChannelId, DeliveryId, Error, Result, SubscriptionId, TeamId, UserId,
+};
 use xsieve_store::tables::deliveries;
 
 use crate::acknowledging::{AckRequest, Acknowledgements};
+use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::link_signer::{LinkAction, LinkSigner};
 use crate::base::node::Node;
@@ -34,11 +37,16 @@ impl SignedLinks {
             LinkAction::Confirm(id, address) | LinkAction::Unsubscribe(id, address) => {
                 let catalog = self.catalog.current().await?;
                 let channel = channel_at(&catalog, id, address)?;
-                let user = catalog.users.get(&channel.user).ok_or_else(dead_link)?;
-                format!("{}, for the user {}", channel.spec.address, user.name)
+                let kind = if channel.user().is_some() {
+                    "user"
+                } else {
+                    "team"
+                };
+                let owner = catalog.name_of(channel.owner);
+                format!("{}, for the {kind} {owner}", channel.spec.address)
             }
-            LinkAction::Acknowledge(user, alert) => {
-                let caller = self.catalog.caller(user).await?;
+            LinkAction::Acknowledge(owner, alert) => {
+                let caller = self.caller_for(owner).await?;
                 self.alerts.get(&caller, alert).await?.subject()
             }
             LinkAction::AcknowledgeReport(_, report) => {
@@ -59,8 +67,13 @@ impl SignedLinks {
     }
 
     /// Does what a link is for, and returns how many things it changed. An alert that has ended or
-    /// is acknowledged does not count.
-    pub async fn follow(&self, token: &str, comment: Option<String>) -> Result<u64> {
+    /// is acknowledged does not count. A team's link to acknowledge needs `member`, who is using it.
+    pub async fn follow(
+        &self,
+        token: &str,
+        comment: Option<String>,
+        member: Option<&str>,
+    ) -> Result<u64> {
         let (action, _) = self.read(token).await?;
         match action {
             LinkAction::Confirm(id, address) => {
@@ -75,10 +88,12 @@ impl SignedLinks {
                     .await?;
                 Ok(1)
             }
-            LinkAction::Acknowledge(user, alert) => self.acknowledge(user, &[alert], comment).await,
-            LinkAction::AcknowledgeReport(user, report) => {
+            LinkAction::Acknowledge(owner, alert) => {
+                self.acknowledge(owner, member, &[alert], comment).await
+            }
+            LinkAction::AcknowledgeReport(owner, report) => {
                 let alerts = self.alerts_in(report).await?;
-                self.acknowledge(user, &alerts, comment).await
+                self.acknowledge(owner, member, &alerts, comment).await
             }
             LinkAction::OptOut(user, subscription) => {
                 self.editor
@@ -92,24 +107,63 @@ impl SignedLinks {
     /// Gives the alerts that a link is about and that are still open, with their acknowledgements.
     pub async fn open_alerts(&self, token: &str) -> Result<Vec<AlertInfo>> {
         let (action, _) = self.read(token).await?;
-        let (user, ids) = match action {
-            LinkAction::Acknowledge(user, alert) => (user, vec![alert]),
-            LinkAction::AcknowledgeReport(user, report) => (user, self.alerts_in(report).await?),
+        let (owner, ids) = match action {
+            LinkAction::Acknowledge(owner, alert) => (owner, vec![alert]),
+            LinkAction::AcknowledgeReport(owner, report) => (owner, self.alerts_in(report).await?),
             LinkAction::Confirm(..) | LinkAction::Unsubscribe(..) | LinkAction::OptOut(..) => {
                 return Ok(Vec::new());
             }
         };
-        let caller = self.catalog.caller(user).await?;
+        let caller = self.caller_for(owner).await?;
         self.alerts.open_among(&caller, &ids).await
+    }
+
+    /// Gives the names among which the user of a team's link must choose. Other links have none.
+    pub async fn members_for(&self, action: LinkAction) -> Result<Vec<String>> {
+        let (LinkAction::Acknowledge(owner, _) | LinkAction::AcknowledgeReport(owner, _)) = action
+        else {
+            return Ok(Vec::new());
+        };
+        let catalog = self.catalog.current().await?;
+        let members = catalog.users_of(Owner::Team(TeamId(owner))).into_iter();
+        let active = members.filter_map(|member| catalog.active_user(member));
+        Ok(active.map(|user| user.name.clone()).collect())
+    }
+
+    async fn caller_for(&self, owner: i64) -> Result<Caller> {
+        let catalog = self.catalog.current().await?;
+        match catalog.owner_numbered(owner) {
+            Owner::User(user) => self.catalog.caller(user).await,
+            team => Caller::of_owner(&catalog, team),
+        }
     }
 
     async fn acknowledge(
         &self,
-        user: UserId,
+        owner: i64,
+        member: Option<&str>,
         alerts: &[AlertId],
-        comment: Option<String>,
+        mut comment: Option<String>,
     ) -> Result<u64> {
-        let caller = self.catalog.caller(user).await?;
+        let catalog = self.catalog.current().await?;
+        let caller = match catalog.owner_numbered(owner) {
+            Owner::User(user) => self.catalog.caller(user).await?,
+            team => {
+                let user = member
+                    .and_then(|name| catalog.user_named(name))
+                    .filter(|user| catalog.acts_for(user.id, team));
+                let user = user.ok_or_else(|| {
+                    Error::invalid_field("member", "say which member of the team you are")
+                })?;
+                // Nothing proves the name, so the acknowledgement says how it was given.
+                let origin = format!("(by the link in a channel of {})", catalog.name_of(team));
+                comment = Some(match comment {
+                    Some(comment) => format!("{comment} {origin}"),
+                    None => origin,
+                });
+                Caller::unless_disabled(user)?
+            }
+        };
         let request = AckRequest {
             comment,
             expire_after: None,

@@ -65,7 +65,7 @@ impl Chat {
         let mut channels: Vec<&Arc<Channel>> = catalog.channels.values().collect();
         channels.retain(|channel| {
             let is_this_address = channel.spec.kind == kind && channel.spec.address == address;
-            is_this_address && channel.verified && catalog.active_user(channel.user).is_some()
+            is_this_address && channel.verified && catalog.acting_user(channel.owner).is_some()
         });
         if channels.is_empty() {
             return Ok(None);
@@ -98,7 +98,7 @@ impl Chat {
         };
         let mut found: Vec<(Caller, AlertId)> = Vec::new();
         for channel in channels {
-            let caller = Caller::new(catalog.user(channel.user)?);
+            let caller = Caller::of_owner(catalog, channel.owner)?;
             let selection = open.selection(catalog, &caller, self.node.now())?;
             let store = self.node.store_up_to_date().await?;
             for stored in alerts::with_code(store, &selection, code).await? {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::{AccountOrigin, User};
+use xsieve_engine::catalog::{AccountOrigin, Catalog, Owner, User};
 use xsieve_engine::{Disabled, Error, Profile, Result, Role, Time, UserId};
 
 /// A user who has shown who they are.
@@ -16,6 +16,21 @@ pub struct Caller {
 impl Caller {
     pub(crate) fn new(user: &Arc<User>) -> Self {
         Self { user: user.clone() }
+    }
+
+    /// Acts for a user, or for whoever reads a team's channel. That sees what a member sees, and goes
+    /// by the team's name.
+    pub(crate) fn of_owner(catalog: &Catalog, owner: Owner) -> Result<Self> {
+        let Some(user) = catalog.acting_user(owner) else {
+            return Err(Error::unauthenticated(
+                "this account is disabled or deleted; ask an administrator",
+            ));
+        };
+        let named = User {
+            name: catalog.name_of(owner).into(),
+            ..User::clone(user)
+        };
+        Ok(Self::new(&Arc::new(named)))
     }
 
     pub(crate) fn unless_disabled(user: &Arc<User>) -> Result<Self> {

@@ -181,10 +181,10 @@ impl ChannelKinds {
     /// Says whose the channel is, as members of a team often give their channels the same names.
     pub(crate) fn label_for(&self, catalog: &Catalog, viewer: UserId, channel: &Channel) -> String {
         let label = self.label(channel);
-        if channel.user == viewer {
+        if channel.user() == Some(viewer) {
             return label;
         }
-        let owner = catalog.name_of(Owner::User(channel.user));
+        let owner = catalog.name_of(channel.owner);
         format!("{label} ({owner}'s)")
     }
 

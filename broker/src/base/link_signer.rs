@@ -18,8 +18,9 @@ const SIGNATURE_BYTES: usize = 16;
 pub enum LinkAction {
     Confirm(ChannelId, i64),
     Unsubscribe(ChannelId, i64),
-    Acknowledge(UserId, AlertId),
-    AcknowledgeReport(UserId, DeliveryId),
+    /// These two have the number of the user or team whose channel was told.
+    Acknowledge(i64, AlertId),
+    AcknowledgeReport(i64, DeliveryId),
     /// This is for a subscription for owners.
     OptOut(UserId, SubscriptionId),
 }
@@ -38,8 +39,8 @@ impl LinkAction {
         let (kind, first, second) = match self {
             Self::Confirm(channel, address) => (b'c', channel.0, address),
             Self::Unsubscribe(channel, address) => (b'u', channel.0, address),
-            Self::Acknowledge(user, alert) => (b'a', user.0, alert.0),
-            Self::AcknowledgeReport(user, delivery) => (b'r', user.0, delivery.0),
+            Self::Acknowledge(owner, alert) => (b'a', owner, alert.0),
+            Self::AcknowledgeReport(owner, delivery) => (b'r', owner, delivery.0),
             Self::OptOut(user, subscription) => (b'o', user.0, subscription.0),
         };
         [&[kind][..], &first.to_be_bytes(), &second.to_be_bytes()].concat()
@@ -52,8 +53,8 @@ impl LinkAction {
         match kind {
             b'c' => Some(Self::Confirm(ChannelId(first), second)),
             b'u' => Some(Self::Unsubscribe(ChannelId(first), second)),
-            b'a' => Some(Self::Acknowledge(UserId(first), AlertId(second))),
-            b'r' => Some(Self::AcknowledgeReport(UserId(first), DeliveryId(second))),
+            b'a' => Some(Self::Acknowledge(first, AlertId(second))),
+            b'r' => Some(Self::AcknowledgeReport(first, DeliveryId(second))),
             b'o' => Some(Self::OptOut(UserId(first), SubscriptionId(second))),
             _ => None,
         }

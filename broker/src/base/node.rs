@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::{Notify, watch};
+use xsieve_engine::catalog::Channel;
 use xsieve_engine::ids::Ids;
 use xsieve_engine::{Clock, Result, Time, UserId};
 use xsieve_store::tables::audit;
@@ -43,9 +44,11 @@ impl Wakeups {
         self.news.send_replace(());
     }
 
-    pub fn reports_queued(&self, user: UserId) {
+    pub fn reports_queued(&self, channel: &Channel) {
         self.outbox.notify_one();
-        self.users.announce(user);
+        if let Some(user) = channel.user() {
+            self.users.announce(user);
+        }
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) fn enqueue_reports(
     now: Time,
 ) {
     // The lock makes one user's deliveries commit in sequence, which a resumed stream relies on.
-    batch.push(catalog::lock_user(channel.user));
+    batch.push(catalog::lock_owner(channel.owner));
 
     let mut reports = Vec::new();
     let mut rows = Vec::new();

@@ -71,7 +71,7 @@ impl Edit<'_> {
 
     fn check_chosen_channel(&self, user: UserId, id: ChannelId) -> Result {
         let channel = self.own_channel(user, id)?;
-        if channel.is_for_consumer() {
+        if channel.is_for_consumer() || channel.user().is_none() {
             return Err(id.not_found());
         }
         let kind = channel.spec.kind.as_str();

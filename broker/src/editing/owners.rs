@@ -76,9 +76,7 @@ impl Edit<'_> {
             team.members.retain(|&member| member != id);
             self.put_team(team)?;
         }
-        for channel in self.channel_ids_of(id) {
-            self.remove_channel(channel)?;
-        }
+
         tokens::withdraw_links_made_by(&mut self.batch, id);
         self.batch.push(tokens::delete_all_of(id));
         self.remove_owner(Owner::User(id))
@@ -98,15 +96,15 @@ impl Edit<'_> {
         self.drop_blind_unless(former_members, owner)?;
 
         let channels = self.channels.clone();
-        let is_of_member = |id| {
+        let may_stay = |id| {
             channels
                 .get(&id)
-                .is_some_and(|channel| members.contains(&channel.user))
+                .is_some_and(|channel| channel.user().is_none_or(|user| members.contains(&user)))
         };
-        self.retain_channels(vec![owner], &is_of_member)
+        self.retain_channels(vec![owner], &may_stay)
     }
 
-    /// Removes a user or a team, with their subscriptions, silences and boards.
+    /// Removes a user or a team, with their subscriptions, channels, silences and boards.
     pub fn remove_owner(&mut self, owner: Owner) -> Result {
         if let Owner::Team(team) = owner {
             for member in self.users_of(owner) {
@@ -115,6 +113,13 @@ impl Edit<'_> {
         }
         for subscription in self.subscriptions_where([owner], |_| true) {
             self.remove(subscription.id().0)?;
+        }
+        let channels: Vec<ChannelId> = self
+            .channels_owned_by(owner)
+            .map(|channel| channel.id)
+            .collect();
+        for channel in channels {
+            self.remove_channel(channel)?;
         }
         for silence in self.silences.clone().values() {
             // Others count on a silence for everyone, so it outlasts its maker.

@@ -1,6 +1,6 @@
 //! The address that `accounts.email` gives each user whose name is known to be theirs.
 
-use xsieve_engine::catalog::{Channel, Entity, User};
+use xsieve_engine::catalog::{Channel, Entity, Owner, User};
 use xsieve_engine::{ChannelId, ChannelSpec, Error, Result, UserId};
 
 use super::Edit;
@@ -79,7 +79,7 @@ impl Edit<'_> {
             Some(existing) => Channel::clone(existing),
             None => Channel {
                 id: ChannelId(self.new_id()),
-                user,
+                owner: Owner::User(user),
                 spec: spec.clone(),
                 created_at: self.now,
                 ..Channel::default()

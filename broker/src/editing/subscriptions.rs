@@ -10,7 +10,7 @@ use xsieve_engine::catalog::{
 use xsieve_engine::journal::Decision;
 use xsieve_engine::rules::ReportSchedule;
 use xsieve_engine::{
-    ChannelId, Result, SubscriptionId, SubscriptionSpec, UserId, require, require_setting,
+    ChannelId, Error, Result, SubscriptionId, SubscriptionSpec, UserId, require, require_setting,
 };
 use xsieve_store::tables::{channel_queues, deliveries, notices, patterns, report_schedules};
 
@@ -121,7 +121,8 @@ impl Edit<'_> {
         )
     }
 
-    /// A member adds only their own channels to a team's subscription, and may keep the others'.
+    /// A member adds only their own channels and the team's to a team's subscription, and may keep
+    /// the others'.
     fn check_channels(
         &self,
         caller: &Caller,
@@ -132,8 +133,22 @@ impl Edit<'_> {
         for id in spec.all_channels() {
             let channel = self.channels.get(&id).ok_or_else(|| id.not_found())?;
             let was_there = before.is_some_and(|before| before.policy().has_channel(id));
-            let is_allowed =
-                channel.user == caller.id() || (was_there && self.acts_for(channel.user, owner));
+            let is_allowed = match channel.owner {
+                Owner::User(user) => {
+                    user == caller.id() || (was_there && self.acts_for(user, owner))
+                }
+                team if team != owner && self.acts_for(caller.id(), team) => {
+                    let label = self.kinds.label(channel);
+                    let team = self.name_of(team);
+                    return Err(Error::invalid_field(
+                        "channels",
+                        format!(
+                            "{label:?} belongs to the team {team}, so give the subscription team={team}"
+                        ),
+                    ));
+                }
+                team => team == owner,
+            };
             if !is_allowed || channel.is_for_consumer() {
                 return Err(id.not_found());
             }
@@ -231,7 +246,7 @@ impl Edit<'_> {
 
     pub fn remove_channel(&mut self, id: ChannelId) -> Result {
         if let Some(channel) = self.channels.get(&id) {
-            let owners = self.owners_for(channel.user);
+            let owners = self.owners_served_by(channel.owner);
             self.retain_channels(owners, &|other| other != id)?;
         }
         self.batch.push(notices::delete_channel(id));

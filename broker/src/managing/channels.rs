@@ -28,7 +28,7 @@ use crate::base::queueing::{enqueue_account_email, log_finished, send_account_em
 use crate::base::throttle::Throttle;
 use crate::editing::{Edit, Editor};
 use crate::queries::{Deliveries, DeliveryInfo};
-use crate::reporting::{Renderer, Rendering};
+use crate::reporting::{Renderer, Rendering, ReportReader};
 
 /// A callback's old secret signs beside the new one for this long.
 const SECRET_OVERLAP: Span = Span::hours(24);
@@ -93,13 +93,18 @@ pub struct Channels {
 impl Channels {
     pub async fn create(&self, caller: &Caller, spec: ChannelSpec) -> Result<ChannelInfo> {
         let mut spec = spec.with_secrets_of(&ChannelSpec::default())?;
+        let catalog = self.catalog.current().await?;
+        let owner = catalog.acting_as(caller.id(), spec.team.as_deref())?;
+        if spec.team.is_some() {
+            spec.team = Some(catalog.name_of(owner).into());
+        }
         self.take_address(caller, &mut spec).await?;
         let reach = self.check(&mut spec)?;
         let must_confirm = self.allow_new_address(caller, reach, &spec.address).await?;
         let id = ChannelId(self.node.next_id());
         let channel = Channel {
             id,
-            user: caller.id(),
+            owner,
             spec,
             verified: !must_confirm,
             secret: new_secret(reach),
@@ -126,6 +131,10 @@ impl Channels {
             spec.kind == before.spec.kind,
             "a channel's kind cannot change; make a new channel",
         )?;
+        require(
+            spec.team == before.spec.team,
+            "a channel's team cannot change; make a new channel",
+        )?;
         // A channel whose address has been withdrawn can still be disabled or renamed.
         if spec.address != before.spec.address || spec.format != before.spec.format {
             self.take_address(caller, &mut spec).await?;
@@ -139,8 +148,9 @@ impl Channels {
         let must_confirm =
             has_new_address && self.allow_new_address(caller, reach, &spec.address).await?;
 
+        let user = caller.id();
         let change = move |edit: &mut Edit<'_>| {
-            let mut channel = Channel::clone(edit.own_channel(before.user, id)?);
+            let mut channel = Channel::clone(edit.own_channel(user, id)?);
             if channel.spec.address != before.spec.address {
                 return Err(Error::conflict(
                     "the channel's address was changed meanwhile",
@@ -254,8 +264,14 @@ impl Channels {
     pub async fn list(&self, caller: &Caller, paging: &Paging) -> Result<Page<ChannelInfo>> {
         let catalog = self.catalog.current().await?;
         let mut failures = channel_queues::failures(&self.node.store).await?;
-        let channels = catalog.channels_of(caller.id());
-        let found = channels.filter(|channel| paging.finds(&self.kinds.label(channel)));
+        let owners = catalog.owners_for(caller.id()).into_iter();
+        let mut channels: Vec<&Arc<Channel>> = owners
+            .flat_map(|owner| catalog.channels_owned_by(owner))
+            .collect();
+        channels.sort_by_key(|channel| channel.id);
+        let found = channels
+            .into_iter()
+            .filter(|channel| paging.finds(&self.kinds.label(channel)));
         let page = paging.of(found, |channel| channel.id)?;
         Ok(page.map(|channel| self.describe(channel, failures.remove(&channel.id))))
     }
@@ -345,7 +361,7 @@ impl Channels {
         }
         let catalog = self.catalog.current().await?;
         self.kinds
-            .configured_address(&catalog, channel.user, &channel.spec)?;
+            .configured_address(&catalog, caller.id(), &channel.spec)?;
         TESTS_OF_CHANNEL
             .count(&self.node, &format!("test {id}"))
             .await?;
@@ -357,7 +373,7 @@ impl Channels {
             id: delivery,
             created_at: now,
             content: &content,
-            user: &caller.user,
+            reader: ReportReader::of(&catalog, channel.owner),
             personal_channel: None,
             with_acknowledge_links: false,
             with_events: false,
@@ -372,7 +388,7 @@ impl Channels {
             try_afresh(&mut batch, id, now);
         }
         self.node.store.write(batch).await?;
-        self.node.wakeups.users.announce(channel.user);
+        self.node.wakeups.reports_queued(&channel);
         self.deliveries.get(caller, delivery).await
     }
 }

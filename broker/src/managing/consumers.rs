@@ -163,7 +163,7 @@ impl Consumers {
         )?;
         check_options(&spec, &self.node.settings.limits)?;
         let channel = Channel {
-            user: caller.id(),
+            owner: Owner::User(caller.id()),
             spec: wanted.channel,
             verified: true,
             consumer: Some(wanted.consumer),

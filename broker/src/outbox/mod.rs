@@ -90,7 +90,7 @@ impl Outbox {
         if let Some(channel) = catalog.channels.get(&queue.channel)
             && let Some(slots) = self.slots.get(channel.spec.kind.as_str())
         {
-            slot = slots.take(channel.user, queue.is_failing);
+            slot = slots.take(channel.owner, queue.is_failing);
             if slot.is_none() {
                 return Ok(());
             }

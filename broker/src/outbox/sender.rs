@@ -18,7 +18,7 @@ use crate::base::link_signer::{LinkAction, LinkSigner};
 use crate::base::minting::{RESET_LIFETIME, mint_reset_link, mint_sign_in_link};
 use crate::base::node::Node;
 use crate::base::queueing::settle_debts;
-use crate::reporting::{Composer, Renderer, Rendering};
+use crate::reporting::{Composer, Renderer, Rendering, ReportReader};
 
 pub(crate) struct Sender {
     pub node: Arc<Node>,
@@ -41,7 +41,7 @@ pub(super) enum Attempted {
 struct Recipient<'a> {
     catalog: &'a Catalog,
     channel: &'a Channel,
-    user: &'a User,
+
     layout: Layout,
 }
 
@@ -52,12 +52,10 @@ impl Sender {
         lease: QueueLease,
         head: &mut QueueHead,
     ) -> Result<Attempted> {
-        let channel = catalog.channels.get(&lease.channel);
-        let user = channel.and_then(|channel| catalog.users.get(&channel.user));
-        let (Some(channel), Some(user)) = (channel, user) else {
+        let Some(channel) = catalog.channels.get(&lease.channel) else {
             return Ok(Attempted::Skipped("the channel was deleted"));
         };
-        if !user.is_active() {
+        if catalog.acting_user(channel.owner).is_none() {
             return Ok(Attempted::Skipped("its user is disabled"));
         }
         let layout = match self.kinds.require(&channel.spec.kind) {
@@ -71,7 +69,6 @@ impl Sender {
         let to = Recipient {
             catalog,
             channel,
-            user,
             layout,
         };
         match head.delivery.kind {
@@ -91,19 +88,19 @@ impl Sender {
     /// The link is made for each attempt, so that the outbox stores no secret and the link has its
     /// full lifetime.
     async fn send_reset(&self, to: Recipient<'_>, delivery: &Delivery) -> Result<Attempted> {
-        if !to.channel.confirmed {
+        let Some(user) = to.channel.user().filter(|_| to.channel.confirmed) else {
             return Ok(Attempted::Skipped("the address was changed meanwhile"));
-        }
-        let link = mint_reset_link(&self.node, to.user.id, None, RESET_LIFETIME);
+        };
+        let link = mint_reset_link(&self.node, user, None, RESET_LIFETIME);
         self.node.store.write(link.insert).await?;
         self.send_link(to, delivery, Purpose::Reset, link.url).await
     }
 
     async fn send_sign_in_link(&self, to: Recipient<'_>, delivery: &Delivery) -> Result<Attempted> {
-        if !to.channel.is_site_address {
+        let Some(user) = to.channel.user().filter(|_| to.channel.is_site_address) else {
             return Ok(Attempted::Skipped("the site no longer gives this address"));
-        }
-        let link = mint_sign_in_link(&self.node, to.user.id);
+        };
+        let link = mint_sign_in_link(&self.node, user);
         self.node.store.write(link.insert).await?;
         self.send_link(to, delivery, Purpose::SignIn, link.url)
             .await
@@ -119,7 +116,7 @@ impl Sender {
         let email = AccountEmail {
             id: delivery.id.to_string(),
             purpose,
-            user: to.user.name.clone(),
+            user: to.catalog.name_of(to.channel.owner).into(),
             link,
         };
         let outcome = self
@@ -188,7 +185,7 @@ impl Sender {
     /// The configuration, or a team, may have changed since the channel was chosen.
     fn check_still_allowed(&self, to: Recipient<'_>, content: &Content) -> Result {
         let subscriptions = content.subscriptions.keys().copied();
-        let owner = Owner::User(to.user.id);
+        let owner = to.channel.owner;
         self.kinds
             .check_allowed_for(to.catalog, to.channel, owner, subscriptions)
     }
@@ -200,7 +197,7 @@ impl Sender {
         let progress = &delivery.log.progress;
         let piece = progress.next_piece(whole, to.layout, self.kinds.carries_events(to.channel));
         let mut content = progress.cut_out(&piece, whole);
-        if !content.retain_readable(to.catalog, to.user) {
+        if !content.retain_readable(to.catalog, to.channel.owner) {
             return Ok(Attempted::Withheld(piece));
         }
 
@@ -216,7 +213,7 @@ impl Sender {
             id: delivery.id,
             created_at: delivery.created_at,
             content: &content,
-            user: to.user,
+            reader: ReportReader::of(to.catalog, to.channel.owner),
             personal_channel: is_personal.then_some(to.channel),
             with_acknowledge_links: self.kinds.reaches_people(to.channel),
             with_events: piece.with_events,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use xsieve_engine::UserId;
+use xsieve_engine::catalog::Owner;
 
 /// Each attempt may hold a connection, so they are bounded in all.
 const MOST_IN_ALL: usize = 16_384;
@@ -21,17 +21,17 @@ pub(super) struct Slots(Mutex<Counts>);
 #[derive(Default)]
 struct Counts {
     in_all: usize,
-    by_user: HashMap<UserId, usize>,
+    by_owner: HashMap<Owner, usize>,
 }
 
 /// It ends when it is dropped.
 pub(super) struct Slot {
     slots: Arc<Slots>,
-    user: UserId,
+    owner: Owner,
 }
 
 impl Slots {
-    pub(super) fn take(self: &Arc<Self>, user: UserId, is_failing: bool) -> Option<Slot> {
+    pub(super) fn take(self: &Arc<Self>, owner: Owner, is_failing: bool) -> Option<Slot> {
         let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let allowed = match counts.in_all {
             MOST_IN_ALL.. => 0,
@@ -39,14 +39,14 @@ impl Slots {
             _ if is_failing => MOST_FOR_FAILING_CHANNELS,
             _ => MOST_FOR_A_USER,
         };
-        if counts.by_user.get(&user).copied().unwrap_or(0) >= allowed {
+        if counts.by_owner.get(&owner).copied().unwrap_or(0) >= allowed {
             return None;
         }
         counts.in_all += 1;
-        *counts.by_user.entry(user).or_default() += 1;
+        *counts.by_owner.entry(owner).or_default() += 1;
         Some(Slot {
             slots: self.clone(),
-            user,
+            owner,
         })
     }
 }
@@ -55,20 +55,22 @@ impl Drop for Slot {
     fn drop(&mut self) {
         let mut counts = self.slots.0.lock().unwrap_or_else(PoisonError::into_inner);
         counts.in_all -= 1;
-        let of_user = counts.by_user.entry(self.user).or_insert(1);
-        *of_user -= 1;
-        if *of_user == 0 {
-            counts.by_user.remove(&self.user);
+        let of_owner = counts.by_owner.entry(self.owner).or_insert(1);
+        *of_owner -= 1;
+        if *of_owner == 0 {
+            counts.by_owner.remove(&self.owner);
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use xsieve_engine::UserId;
+
     use super::*;
 
     fn take_all(slots: &Arc<Slots>, user: i64, is_failing: bool) -> Vec<Slot> {
-        std::iter::from_fn(|| slots.take(UserId(user), is_failing)).collect()
+        std::iter::from_fn(|| slots.take(Owner::User(UserId(user)), is_failing)).collect()
     }
 
     #[test]
@@ -87,6 +89,6 @@ mod tests {
     fn failing_channels_leave_slots_for_their_users_healthy_ones() {
         let slots = Arc::default();
         let _failing = take_all(&slots, 1, true);
-        assert!(slots.take(UserId(1), false).is_some());
+        assert!(slots.take(Owner::User(UserId(1)), false).is_some());
     }
 }

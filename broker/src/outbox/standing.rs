@@ -56,7 +56,7 @@ impl ChannelStanding {
         if keeps_failing && !standing.is_warned && takes_reports(channel) {
             let catalog = self.catalog.current().await?;
             let failures = channel_queues::failures(store).await?;
-            let since = catalog.local_time(channel.user, failing_since);
+            let since = catalog.local_time(channel.owner, failing_since);
             let what_happened = format!("has been failing since {since} ({cause})");
             let warnings = self.warnings_of(&catalog, channel, &what_happened, &failures);
             notices::announce(batch, warnings, now);
@@ -80,8 +80,8 @@ impl ChannelStanding {
                 channel.spec.disabled = true;
                 channel.disabled_because = Some(because.clone());
 
-                let user = edit.name_of(Owner::User(channel.user));
-                let detail = format!("of {user}, because {because}");
+                let owner = edit.name_of(channel.owner);
+                let detail = format!("of {owner}, because {because}");
                 edit.audit(
                     None,
                     "channel.disable",
@@ -107,7 +107,13 @@ impl ChannelStanding {
         what_happened: &str,
         failures: &HashMap<ChannelId, String>,
     ) -> Announcements {
-        let mut others: Vec<_> = catalog.channels_of(channel.user).collect();
+        let mut others: Vec<_> = catalog.channels_owned_by(channel.owner).collect();
+        // A team may have no other channel, so its members are told too.
+        if channel.user().is_none() {
+            for member in catalog.users_of(channel.owner) {
+                others.extend(catalog.channels_of(member));
+            }
+        }
         others.retain(|other| other.id != channel.id && takes_reports(other));
         others.retain(|other| other.min_severity() <= Severity::Warning);
         others.sort_by_key(|other| {
@@ -117,7 +123,12 @@ impl ChannelStanding {
 
         let label = self.kinds.label(channel);
         let public_url = &self.node.settings.public_url;
-        let message = format!("your channel {label} {what_happened}. See {public_url}/channels");
+        let whose = if channel.user().is_some() {
+            "your"
+        } else {
+            "your team's"
+        };
+        let message = format!("{whose} channel {label} {what_happened}. See {public_url}/channels");
         let notice = Notice::warning(WarningKind::Channel, message, self.node.now());
 
         let mut announcements = Announcements::default();

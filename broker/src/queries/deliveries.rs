@@ -47,6 +47,7 @@ pub struct DeliveryInfo {
     pub id: DeliveryId,
     pub channel: ChannelId,
     pub channel_label: String,
+    /// Its channel's user or team.
     pub user: String,
     /// `report`, `test`, `confirmation` or `reset`.
     pub kind: String,
@@ -72,16 +73,15 @@ impl Deliveries {
         filter: &DeliveryFilter,
         paging: &Paging,
     ) -> Result<Page<DeliveryInfo>> {
+        let catalog = self.catalog.current().await?;
         let selection = Selection {
-            owner: only_owner(caller, filter.all)?,
+            owners: only_owners(&catalog, caller, filter.all)?,
             state: filter.state,
             channel: filter.channel,
             created_since: None,
         };
         let before = paging.cursor()?.map_or(Sequence::END, Sequence);
         let found = deliveries::list(&self.node.store, selection, before, paging.listing()).await?;
-
-        let catalog = self.catalog.current().await?;
         let page = paging.take(found, |delivery| delivery.sequence.0);
         Ok(page.map(|delivery| self.describe(&catalog, delivery)))
     }
@@ -106,10 +106,12 @@ impl Deliveries {
     }
 
     async fn summary(&self, caller: &Caller, id: DeliveryId) -> Result<DeliverySummary> {
+        let catalog = self.catalog.current().await?;
+        let is_theirs = |delivery: &DeliverySummary| {
+            catalog.acts_for(caller.id(), catalog.owner_numbered(delivery.owner))
+        };
         match deliveries::summaries(&self.node.store, &[id]).await?.pop() {
-            Some(delivery) if delivery.owner == caller.id() || caller.role() == Role::Admin => {
-                Ok(delivery)
-            }
+            Some(delivery) if is_theirs(&delivery) || caller.role() == Role::Admin => Ok(delivery),
             _ => Err(id.not_found()),
         }
     }
@@ -123,7 +125,9 @@ impl Deliveries {
             id: delivery.id,
             channel: delivery.channel,
             channel_label,
-            user: catalog.name_of(Owner::User(delivery.owner)).into(),
+            user: catalog
+                .name_of(catalog.owner_numbered(delivery.owner))
+                .into(),
             kind: delivery.kind.name().into(),
             state: delivery.state,
             created_at: delivery.created_at,
@@ -158,15 +162,14 @@ impl Deliveries {
     /// Sends the failed reports that fit again, other than those of channels that take none. Returns
     /// how many.
     pub async fn retry_failed(&self, caller: &Caller, filter: &ReplayFilter) -> Result<u64> {
+        let catalog = self.catalog.current().await?;
         let selection = Selection {
-            owner: only_owner(caller, filter.all)?,
+            owners: only_owners(&catalog, caller, filter.all)?,
             state: None,
             channel: filter.channel,
             created_since: filter.since.map(|span| self.node.now() - span),
         };
         let by_channel = deliveries::failed_reports(&self.node.store, selection).await?;
-
-        let catalog = self.catalog.current().await?;
         let mut count = 0;
         for (id, failed) in by_channel {
             if catalog
@@ -182,9 +185,9 @@ impl Deliveries {
 }
 
 /// Only an administrator may ask for everyone's deliveries.
-fn only_owner(caller: &Caller, wants_all: bool) -> Result<Option<UserId>> {
+fn only_owners(catalog: &Catalog, caller: &Caller, wants_all: bool) -> Result<Option<Vec<Owner>>> {
     if !wants_all {
-        return Ok(Some(caller.id()));
+        return Ok(Some(catalog.owners_for(caller.id())));
     }
     caller.require(Role::Admin)?;
     Ok(None)

@@ -187,10 +187,7 @@ impl HealthMonitor {
                 name: channel.id.to_string(),
                 state,
                 kind: Some(channel.spec.kind.clone()),
-                user: catalog
-                    .users
-                    .get(&channel.user)
-                    .map(|user| user.name.clone()),
+                user: Some(catalog.name_of(channel.owner).into()),
                 error,
                 ..Health::default()
             });

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::watch;
-use xsieve_engine::catalog::{Catalog, Channel, User};
+use xsieve_engine::catalog::{Catalog, Channel, Owner, User};
 use xsieve_engine::ids::digest;
 use xsieve_engine::{ChannelId, DeliveryId, Error, Result};
 use xsieve_notifiers::{FeedHead, Reach, Report};
@@ -13,7 +13,7 @@ use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
-use crate::reporting::{Renderer, Rendering};
+use crate::reporting::{Renderer, Rendering, ReportReader};
 
 const FEED_ENTRIES: usize = 100;
 
@@ -25,12 +25,14 @@ pub struct Reports {
 }
 
 impl Reports {
-    /// Gives what a delivery says. Only its own user may read it.
+    /// Gives what a delivery says. Only its own user, or its team's members, may read it.
     pub async fn get(&self, caller: &Caller, id: DeliveryId) -> Result<Report> {
-        let delivery = deliveries::report(&self.node.store, caller.id(), id).await?;
-        let delivery = delivery.ok_or_else(|| id.not_found())?;
         let catalog = self.catalog.current().await?;
-        self.render(&catalog, &caller.user, delivery, true).await
+        let owners = catalog.owners_for(caller.id());
+        let delivery = deliveries::report(&self.node.store, &owners, id).await?;
+        let delivery = delivery.ok_or_else(|| id.not_found())?;
+        self.render(&catalog, Owner::User(caller.id()), delivery, true)
+            .await
     }
 
     /// Gives the place in the caller's reports after `last`, or without one the end. A report that
@@ -61,7 +63,9 @@ impl Reports {
         {
             *position = delivery.sequence;
             let catalog = self.catalog.current().await?;
-            let report = self.render(&catalog, &caller.user, delivery, true).await?;
+            let report = self
+                .render(&catalog, Owner::User(caller.id()), delivery, true)
+                .await?;
             if !report.items.is_empty() {
                 return Ok(Some(report));
             }
@@ -77,7 +81,7 @@ impl Reports {
         format: &str,
     ) -> Result<(FeedHead, Vec<Report>)> {
         let catalog = self.catalog.current().await?;
-        let Some((channel, user)) = self.find_feed(&catalog, id, secret) else {
+        let Some(channel) = self.find_feed(&catalog, id, secret) else {
             return Err(Error::not_found(
                 "such feed; its link may have been replaced",
             ));
@@ -85,17 +89,20 @@ impl Reports {
 
         let mut reports = Vec::new();
         for delivery in
-            deliveries::newest_delivered_reports(&self.node.store, user.id, id, FEED_ENTRIES)
+            deliveries::newest_delivered_reports(&self.node.store, channel.owner, id, FEED_ENTRIES)
                 .await?
         {
-            reports.push(self.render(&catalog, user, delivery, false).await?);
+            reports.push(
+                self.render(&catalog, channel.owner, delivery, false)
+                    .await?,
+            );
         }
         reports.retain(|report| !report.items.is_empty());
 
         let public_url = &self.node.settings.public_url;
         let head = FeedHead {
             id: id.to_string(),
-            user: user.name.clone(),
+            user: catalog.name_of(channel.owner).into(),
             link: format!("{public_url}/"),
             own_url: format!("{public_url}/feeds/{id}/{secret}/{format}"),
             updated: match reports.first() {
@@ -111,31 +118,31 @@ impl Reports {
         catalog: &'c Catalog,
         id: ChannelId,
         secret: &str,
-    ) -> Option<(&'c Channel, &'c User)> {
+    ) -> Option<&'c Channel> {
         let channel = catalog.channels.get(&id)?;
-        let user = catalog.active_user(channel.user)?;
+        catalog.acting_user(channel.owner)?;
         let is_feed = self.kinds.reach(channel) == Some(Reach::Fetched);
         // Comparing digests takes no longer for a better guess.
         let is_its_secret = digest(channel.secret.as_ref()?) == digest(secret);
-        (is_feed && is_its_secret).then_some((channel, user))
+        (is_feed && is_its_secret).then_some(channel)
     }
 
     /// Leaves out what the user may no longer read, which may be every item.
     async fn render(
         &self,
         catalog: &Catalog,
-        user: &User,
+        reader: Owner,
         delivery: Delivery,
         with_events: bool,
     ) -> Result<Report> {
         // A damaged report must not end a feed or a stream. Its delivery shows the damage.
         let mut content = delivery.content.unwrap_or_default();
-        content.retain_readable(catalog, user);
+        content.retain_readable(catalog, reader);
         let rendering = Rendering {
             id: delivery.id,
             created_at: delivery.created_at,
             content: &content,
-            user,
+            reader: ReportReader::of(catalog, reader),
             personal_channel: None,
             with_acknowledge_links: false,
             with_events,

@@ -61,7 +61,11 @@ impl Comparison<'_> {
             .collect();
         let sight = self
             .warnings
-            .sight(self.catalog, self.channel.user, &subscriptions)
+            .sight(
+                self.catalog,
+                self.catalog.reader_of(self.channel),
+                &subscriptions,
+            )
             .await?;
 
         arrears.recall_warnings(|warning| sight.confirms(warning, self.channel.id));

@@ -152,7 +152,8 @@ impl Composer {
         content: &mut Content,
     ) -> Result {
         let named: Vec<SubscriptionId> = content.named_subscriptions().into_iter().collect();
-        let count_in = |store| recall::open_counts(store, catalog, channel.user, &named);
+        let count_in =
+            |store| recall::open_counts(store, catalog, catalog.reader_of(channel), &named);
         let mut counts = count_in(&self.node.store).await?;
         // An "all clear" would be false if another scope's alert were still in the journal.
         if counts.len() < named.len() {
@@ -202,7 +203,7 @@ impl Composer {
         }
         let sight = self
             .warnings
-            .sight(catalog, channel.user, &unmatched)
+            .sight(catalog, catalog.reader_of(channel), &unmatched)
             .await?;
         for subscription in unmatched {
             if let Some(state) = content.subscriptions.get_mut(&subscription.id()) {

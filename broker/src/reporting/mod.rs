@@ -14,5 +14,5 @@ mod reporter;
 
 pub(crate) use composer::Composer;
 pub(crate) use recall::open_counts;
-pub(crate) use renderer::{Renderer, Rendering, readings};
+pub(crate) use renderer::{Renderer, Rendering, ReportReader, readings};
 pub(crate) use reporter::Reporter;

@@ -21,14 +21,14 @@ pub(super) fn subscriptions_telling(
     schedule: Option<ReportSchedule>,
 ) -> Subscribed {
     let mut subscriptions = Vec::new();
-    for subscription in catalog.subscriptions_telling(channel.user) {
+    for subscription in catalog.subscriptions_telling(catalog.reader_of(channel)) {
         if catalog.tells(subscription, channel)
             && schedule.is_none_or(|wanted| ReportSchedule::of(subscription, channel.id) == wanted)
         {
             subscriptions.push(subscription.id());
         }
     }
-    Subscribed::new(catalog, channel.user, &subscriptions)
+    Subscribed::new(catalog, catalog.reader_of(channel), &subscriptions)
 }
 
 /// A `matched` for each alert that the rules take the channel to have heard of, and not to have

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use xsieve_engine::catalog::{Channel, Grounds, User};
+use xsieve_engine::catalog::{Catalog, Channel, Grounds, Owner, User};
 use xsieve_engine::events::EventAddress;
 use xsieve_engine::reports::{Content, Entry, LeftOut};
-use xsieve_engine::{DeliveryId, Result, SubscriptionId, SubscriptionState, Time};
+use xsieve_engine::{DeliveryId, Result, SubscriptionId, SubscriptionState, Time, Zone};
 use xsieve_notifiers::{Item, OptOut, Reading, Report};
 use xsieve_store::tables::events;
 
@@ -23,12 +23,29 @@ pub(crate) struct Rendering<'a> {
     pub id: DeliveryId,
     pub created_at: Time,
     pub content: &'a Content,
-    pub user: &'a User,
+    pub reader: ReportReader<'a>,
     /// A link to unsubscribe goes only to an address that its user has confirmed.
     pub personal_channel: Option<&'a Channel>,
     /// They act for the user, so they go only to a channel that people read.
     pub with_acknowledge_links: bool,
     pub with_events: bool,
+}
+
+/// The user or team whose report it is.
+pub(crate) struct ReportReader<'a> {
+    owner: Owner,
+    name: &'a str,
+    zone: Zone,
+}
+
+impl<'a> ReportReader<'a> {
+    pub fn of(catalog: &'a Catalog, owner: Owner) -> Self {
+        Self {
+            owner,
+            name: catalog.name_of(owner),
+            zone: catalog.zone_of(owner),
+        }
+    }
 }
 
 impl Rendering<'_> {
@@ -66,13 +83,13 @@ impl Renderer {
 
         let mut report = Report {
             id: rendering.id.to_string(),
-            user: rendering.user.name.clone(),
+            user: rendering.reader.name.into(),
             created_at: rendering.created_at.into(),
             items: items.collect(),
             link: format!("{}/", self.node.settings.public_url),
             part: content.part,
             parts: content.parts,
-            timezone: rendering.user.profile.timezone.0.clone(),
+            timezone: rendering.reader.zone.0.clone(),
             ..Report::default()
         };
         self.add_links(&mut report, &rendering);
@@ -132,7 +149,7 @@ impl Renderer {
         item.opened_at = Some(notice.opened_at.unwrap_or(notice.at).into());
         item.url = Some(format!("{}/alerts/{alert}", self.node.settings.public_url));
         if may_be_open && rendering.with_acknowledge_links {
-            let acknowledge = LinkAction::Acknowledge(rendering.user.id, alert);
+            let acknowledge = LinkAction::Acknowledge(rendering.reader.owner.number(), alert);
             item.acknowledge_url = Some(self.signer.url(acknowledge));
             item.code = Some(alert.code());
         }
@@ -145,18 +162,20 @@ impl Renderer {
             .iter()
             .filter(|item| item.acknowledge_url.is_some());
         if acknowledgeable.count() > 1 {
-            let acknowledge_all = LinkAction::AcknowledgeReport(rendering.user.id, rendering.id);
+            let acknowledge_all =
+                LinkAction::AcknowledgeReport(rendering.reader.owner.number(), rendering.id);
             report.acknowledge_url = Some(self.signer.url(acknowledge_all));
         }
         if let Some(channel) = rendering.personal_channel {
             let unsubscribe = LinkAction::Unsubscribe(channel.id, channel.address_fingerprint());
             report.unsubscribe_url = Some(self.signer.url(unsubscribe));
+            let Some(user) = channel.user() else {
+                return;
+            };
             for subscription in rendering.subscriptions_for_owners() {
                 report.opt_outs.push(OptOut {
                     subscription: rendering.state_of(subscription).name,
-                    url: self
-                        .signer
-                        .url(LinkAction::OptOut(rendering.user.id, subscription)),
+                    url: self.signer.url(LinkAction::OptOut(user, subscription)),
                 });
             }
         }

@@ -321,7 +321,9 @@ impl Reporter {
         let now = self.node.now();
         let mut batch = Batch::guarded(due.take());
         let channel = match catalog.channels.get(&due.channel) {
-            Some(channel) if channel.is_usable() && catalog.active_user(channel.user).is_some() => {
+            Some(channel)
+                if channel.is_usable() && catalog.acting_user(channel.owner).is_some() =>
+            {
                 channel
             }
             _ => return self.commit(batch).await,
@@ -343,7 +345,7 @@ impl Reporter {
         settle_debts(&mut batch, &report);
         if !report.entries.is_empty() {
             // A report that was made meanwhile has later news, and so must not go first.
-            batch.push(catalog::lock_user(channel.user));
+            batch.push(catalog::lock_owner(channel.owner));
             batch.guard(deliveries::none_pending(channel.id));
             enqueue_reports(&self.node, &mut batch, channel, &[report], now);
         }
@@ -358,7 +360,7 @@ impl Reporter {
 
     async fn commit_and_wake(&self, batch: Batch, channel: &Channel) -> Result {
         if self.node.store.try_write(batch).await? {
-            self.node.wakeups.reports_queued(channel.user);
+            self.node.wakeups.reports_queued(channel);
         }
         Ok(())
     }

@@ -165,11 +165,12 @@ impl Catalog {
 
     /// Whether a channel may be told what a subscription finds in a view.
     pub fn may_hear(&self, channel: ChannelId, subscription: &Subscription, view: &View) -> bool {
-        let Some(user) = self.channels.get(&channel).map(|channel| channel.user) else {
+        let Some(channel) = self.channels.get(&channel) else {
             return false;
         };
-        let has_it = subscription.is_for_owners() || self.acts_for(user, subscription.owner);
-        has_it && self.active_user(user).is_some() && self.access(user, view) != Access::Nothing
+        self.can_serve(channel, subscription)
+            && self.acting_user(channel.owner).is_some()
+            && self.least_access(channel.owner, view) != Access::Nothing
     }
 
     /// Finds the first of these views such that each of the owner's users who can read it can read

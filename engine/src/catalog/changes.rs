@@ -87,7 +87,7 @@ impl Catalog {
         } else if let Some(team) = self.teams.remove(&TeamId(id)) {
             self.owners_by_name.remove(&team.name.to_lowercase());
         } else if let Some(channel) = self.channels.remove(&ChannelId(id)) {
-            self.channels_by_user.remove(&(channel.user, channel.id));
+            self.channels_by_owner.remove(&(channel.owner, channel.id));
         }
     }
 
@@ -105,7 +105,7 @@ impl Catalog {
             }
             Entity::View(record) => self.insert_view(*record)?,
             Entity::Channel(channel) => {
-                self.channels_by_user.insert((channel.user, channel.id));
+                self.channels_by_owner.insert((channel.owner, channel.id));
                 self.channels.insert(channel.id, Arc::new(channel));
             }
             Entity::Subscription(record) => self.insert_subscription(*record)?,

@@ -1,4 +1,4 @@
-//! Channels: the addresses that a user's reports go to.
+//! Channels: the addresses that a user's or a team's reports go to.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use super::Policy;
 use super::stored_forms::StoredChannel;
+use super::{Owner, Policy};
 use crate::{ChannelId, Error, Result, Severity, Time, UserId};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -19,6 +19,9 @@ pub struct ChannelSpec {
     #[serde(default)]
     pub address: String,
     pub name: Option<String>,
+    /// The team that owns it, instead of the user. Any member can change it, and it serves the
+    /// team's subscriptions.
+    pub team: Option<String>,
     /// One of its kind's formats, such as `slack` for a webhook.
     pub format: Option<String>,
     /// What a service knows you by, such as PagerDuty's integration key. It is shown as `(hidden)`.
@@ -84,7 +87,8 @@ impl ChannelSpec {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Channel {
     pub id: ChannelId,
-    pub user: UserId,
+    #[serde(rename = "user")]
+    pub owner: Owner,
     #[serde(with = "StoredChannel")]
     pub spec: ChannelSpec,
     pub verified: bool,
@@ -127,6 +131,14 @@ impl Channel {
     /// Such a channel gets each record by itself, and no reports.
     pub fn is_for_consumer(&self) -> bool {
         self.consumer.is_some()
+    }
+
+    /// Gives `None` for a team's channel.
+    pub fn user(&self) -> Option<UserId> {
+        match self.owner {
+            Owner::User(user) => Some(user),
+            Owner::Team(_) => None,
+        }
     }
 
     /// A signed link holds only for the address that it was sent to, which it knows by this.

@@ -8,6 +8,7 @@ mod access;
 mod calls;
 mod changes;
 mod channel;
+mod channel_owners;
 mod checks;
 mod fields;
 mod footprints;
@@ -110,7 +111,7 @@ pub struct Catalog {
     /// Users and teams, by their names in lower case.
     owners_by_name: HashMap<String, Owner>,
     view_names: HashMap<i64, String>,
-    channels_by_user: OrdSet<(UserId, ChannelId)>,
+    channels_by_owner: OrdSet<(Owner, ChannelId)>,
     /// Each view's matcher. Subscriptions whose view is a glob share the one under [`ANY_VIEW`].
     matchers: HashMap<String, Matcher>,
     /// Each view that has owners is here. Touching it starts its division anew.
@@ -210,16 +211,21 @@ impl Catalog {
             .filter_map(|(_, id)| self.subscriptions.get(id))
     }
 
+    /// The user's own, without their teams'.
     pub fn channels_of(&self, user: UserId) -> impl Iterator<Item = &Arc<Channel>> {
-        self.channels_by_user
-            .range((user, ChannelId(0))..=(user, ChannelId(i64::MAX)))
+        self.channels_owned_by(Owner::User(user))
+    }
+
+    pub fn channels_owned_by(&self, owner: Owner) -> impl Iterator<Item = &Arc<Channel>> {
+        self.channels_by_owner
+            .range((owner, ChannelId(0))..=(owner, ChannelId(i64::MAX)))
             .filter_map(|(_, id)| self.channels.get(id))
     }
 
-    /// Someone else's channel is not found.
+    /// Finds a channel of the user's, or of one of their teams.
     pub fn own_channel(&self, user: UserId, id: ChannelId) -> Result<&Arc<Channel>> {
         match self.channels.get(&id) {
-            Some(channel) if channel.user == user => Ok(channel),
+            Some(channel) if self.acts_for(user, channel.owner) => Ok(channel),
             _ => Err(id.not_found()),
         }
     }

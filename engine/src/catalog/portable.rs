@@ -74,7 +74,7 @@ impl Catalog {
         let is_users = |id: &ChannelId| {
             self.channels
                 .get(id)
-                .is_some_and(|channel| channel.user == user)
+                .is_some_and(|channel| self.acts_for(user, channel.owner))
         };
         let mut spec = subscription.to_spec();
         spec.channels.retain(is_users);
@@ -114,8 +114,9 @@ impl Catalog {
         if let Ok(id) = name.parse() {
             return Ok(id);
         }
-        let found = self
-            .channels_of(user)
+        let owners = self.owners_for(user).into_iter();
+        let found = owners
+            .flat_map(|owner| self.channels_owned_by(owner))
             .filter(|channel| channel.portable_names().any(|known| known == name));
         Ok(exactly_one(found, "channel", name)?.id)
     }

@@ -80,9 +80,9 @@ impl Catalog {
             Entity::Channel(channel) if channel.consumer.is_some() => None,
             Entity::Channel(channel) if !self.channels.contains_key(&channel.id) => {
                 Some(QuotaUse {
-                    owner: Owner::User(channel.user),
+                    owner: channel.owner,
                     things: "channels",
-                    count: self.channel_count(channel.user),
+                    count: self.channel_count(channel.owner),
                     most: limits.channels_per_user,
                 })
             }
@@ -90,8 +90,8 @@ impl Catalog {
         }
     }
 
-    fn channel_count(&self, user: UserId) -> usize {
-        self.channels_of(user)
+    fn channel_count(&self, owner: Owner) -> usize {
+        self.channels_owned_by(owner)
             .filter(|channel| channel.consumer.is_none())
             .count()
     }

@@ -222,11 +222,9 @@ impl Catalog {
     pub(super) fn owners_depending_on(&self, id: i64) -> BTreeSet<Owner> {
         let mut users = self.users_of(Owner::Team(TeamId(id)));
         users.extend(self.users.get(&UserId(id)).map(|user| user.id));
-        users.extend(
-            self.channels
-                .get(&ChannelId(id))
-                .map(|channel| channel.user),
-        );
+        if let Some(channel) = self.channels.get(&ChannelId(id)) {
+            users.extend(self.users_of(channel.owner));
+        }
 
         let mut owners: BTreeSet<Owner> = users
             .into_iter()

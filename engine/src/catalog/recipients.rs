@@ -145,10 +145,12 @@ impl Catalog {
     /// Whether the subscription tells the channel, at any level of escalation.
     pub fn tells(&self, subscription: &Subscription, channel: &Channel) -> bool {
         if subscription.is_for_owners() {
-            let chosen = self.chosen_channels(subscription.id(), channel.user);
-            return chosen.contains(&channel.id);
+            let has_chosen = |user| {
+                self.chosen_channels(subscription.id(), user)
+                    .contains(&channel.id)
+            };
+            return channel.user().is_some_and(has_chosen);
         }
-        self.acts_for(channel.user, subscription.owner)
-            && subscription.policy().has_channel(channel.id)
+        self.can_serve(channel, subscription) && subscription.policy().has_channel(channel.id)
     }
 }

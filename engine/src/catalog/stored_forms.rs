@@ -135,6 +135,7 @@ pub(super) struct StoredChannel {
     kind: String,
     address: String,
     name: Option<String>,
+    team: Option<String>,
     format: Option<String>,
     token: Option<String>,
     headers: BTreeMap<String, String>,

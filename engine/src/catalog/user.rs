@@ -146,6 +146,12 @@ pub enum Owner {
     Team(TeamId),
 }
 
+impl Default for Owner {
+    fn default() -> Self {
+        Self::User(UserId::default())
+    }
+}
+
 impl Owner {
     /// All ids come from one sequence, so a number is a user's or a team's, never both.
     pub fn number(self) -> i64 {

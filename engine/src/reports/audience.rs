@@ -2,9 +2,12 @@
 
 use super::timing::{Frequency, Zone};
 use super::{Content, Entry};
-use crate::catalog::{Access, Catalog, Channel, User};
+use crate::catalog::{Access, Catalog, Channel, Owner, Profile, User};
 use crate::rules::ReportSchedule;
-use crate::{SubscriptionId, Time, UserId, WarningKind};
+use crate::{Span, SubscriptionId, Time, UserId, WarningKind};
+
+/// A team has no profile, and no quiet hours.
+const TEAM_INTERVAL: Span = Span::seconds(30);
 
 impl Catalog {
     pub fn frequency(&self, channel: &Channel, report_schedule: ReportSchedule) -> Frequency {
@@ -12,11 +15,18 @@ impl Catalog {
         if report_schedule == ReportSchedule::ESCALATION || channel.consumer.is_some() {
             return at_once;
         }
-        let Some(user) = self.users.get(&channel.user) else {
-            return at_once;
+        let of_team;
+        let profile = match channel.user().and_then(|user| self.users.get(&user)) {
+            Some(user) => &user.profile,
+            None => {
+                of_team = Profile {
+                    interval: TEAM_INTERVAL,
+                    timezone: self.zone_of(channel.owner),
+                    ..Profile::default()
+                };
+                &of_team
+            }
         };
-
-        let profile = &user.profile;
         let mut frequency = Frequency {
             interval: profile.interval,
             schedule: profile.schedule.clone(),
@@ -41,19 +51,16 @@ impl Catalog {
         frequency.outside_quiet_hours(now)
     }
 
-    /// Writes a time for a sentence that the user reads.
-    pub fn local_time(&self, user: UserId, time: Time) -> String {
-        let local = match self.users.get(&user) {
-            Some(user) => user.profile.timezone.local(time),
-            None => Zone::default().local(time),
-        };
+    /// Writes a time for a sentence that a user or a team reads.
+    pub fn local_time(&self, reader: Owner, time: Time) -> String {
+        let local = self.zone_of(reader).local(time);
         local.strftime("%-d %b %H:%M %Z").to_string()
     }
 
     /// What is no longer subscribed to, or may no longer be read, is not told. A warning of that
     /// is.
     pub fn still_tells(&self, channel: &Channel, entry: &Entry) -> bool {
-        if self.active_user(channel.user).is_none() {
+        if self.acting_user(channel.owner).is_none() {
             return false;
         }
 
@@ -73,7 +80,9 @@ impl Catalog {
         }
         let is_subscribed = self.is_subscribed(channel, entry.subscription);
         let view = self.views.get(&*entry.view);
-        let access = view.map_or(Access::Nothing, |view| self.access(channel.user, view));
+        let access = view.map_or(Access::Nothing, |view| {
+            self.least_access(channel.owner, view)
+        });
         is_subscribed && entry.is_shown_with(access)
     }
 
@@ -102,10 +111,10 @@ impl Entry {
 }
 
 impl Content {
-    /// Takes out what the user may no longer see. Says whether anything is left.
-    pub fn retain_readable(&mut self, catalog: &Catalog, user: &User) -> bool {
+    /// Takes out what the reader may no longer see. Says whether anything is left.
+    pub fn retain_readable(&mut self, catalog: &Catalog, reader: Owner) -> bool {
         let access_to = |name: &str| match catalog.views.get(name) {
-            Some(view) => catalog.access(user.id, view),
+            Some(view) => catalog.least_access(reader, view),
             None => Access::Everything,
         };
 

@@ -114,8 +114,9 @@ impl<'a> Amendment<'a> {
     fn note_disowned(&mut self, doubt: &Entry) {
         // What the user may no longer read was left out of the repeat.
         let view = self.catalog.views.get(&*doubt.view);
-        let may_read = view
-            .is_none_or(|view| doubt.is_shown_with(self.catalog.access(self.channel.user, view)));
+        let may_read = view.is_none_or(|view| {
+            doubt.is_shown_with(self.catalog.least_access(self.channel.owner, view))
+        });
         if doubt.is_repeat && doubt.was_open() && may_read {
             self.disowned.insert(doubt.subscription);
         }
@@ -179,7 +180,7 @@ fn missed_warning(message: String, now: Time) -> Entry {
 fn missed_message(catalog: &Catalog, channel: &Channel, missed: Tally, public_url: &str) -> String {
     let reports = counted(missed.reports, "report");
     let items = counted(missed.items, "item");
-    let since = catalog.local_time(channel.user, missed.since.unwrap_or_default());
+    let since = catalog.local_time(channel.owner, missed.since.unwrap_or_default());
     format!(
         "You missed {reports} with {items}, from {since} on. This one brings you up to date; \
          they are kept at {public_url}/deliveries?state=failed"

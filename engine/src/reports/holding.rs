@@ -59,7 +59,7 @@ pub struct NoticeSorter<'a> {
 
 impl<'a> NoticeSorter<'a> {
     pub fn new(catalog: &'a Catalog, channel: &'a Channel, now: Time) -> Self {
-        let owners = catalog.owners_for(channel.user);
+        let owners = catalog.owners_served_by(channel.owner);
         let mut silences = Vec::new();
         for silence in catalog.silences.values() {
             if (silence.is_for_everyone || owners.contains(&silence.owner))
@@ -193,7 +193,7 @@ impl<'a> NoticeSorter<'a> {
             return None;
         }
         let subscription = self.catalog.subscriptions.get(&entry.subscription)?;
-        let owner = subscription.owner_of_alerts_for(self.channel.user);
+        let owner = subscription.owner_of_alerts_for(self.catalog.reader_of(self.channel));
         let selected_by = entry
             .notice
             .alert

@@ -96,7 +96,7 @@ impl<'c> CatalogChange<'c> {
             return if old.verified == new.verified {
                 Vec::new()
             } else {
-                vec![new.user]
+                self.after.users_of(new.owner)
             };
         }
         let team = Owner::Team(TeamId(id));
@@ -105,11 +105,11 @@ impl<'c> CatalogChange<'c> {
 
     /// The views that the subscription has lost or regained for the channel's user.
     fn news_of_sight(&self, subscription: SubscriptionId, channel: ChannelId) -> Vec<Entry> {
-        let Some(user) = self
+        let Some(reader) = self
             .after
             .channels
             .get(&channel)
-            .map(|channel| channel.user)
+            .map(|channel| channel.owner)
         else {
             return Vec::new();
         };
@@ -119,7 +119,7 @@ impl<'c> CatalogChange<'c> {
         let mut news = Vec::new();
         for name in watched_views(self.after, subscription, channel) {
             let was_watched = watched_before.contains(name);
-            let sight = |catalog, view: &str| sight_of(catalog, subscription, user, view);
+            let sight = |catalog, view: &str| sight_of(catalog, subscription, reader, view);
             if is_glob(name) {
                 let views = self
                     .before
@@ -207,14 +207,14 @@ fn is_verified(catalog: &Catalog, channel: ChannelId) -> bool {
 }
 
 /// How much of a view a subscription shows to one of its users.
-fn sight_of(catalog: &Catalog, subscription: SubscriptionId, user: UserId, view: &str) -> Access {
+fn sight_of(catalog: &Catalog, subscription: SubscriptionId, reader: Owner, view: &str) -> Access {
     let Some(view) = catalog.views.get(view) else {
         return Access::Nothing;
     };
     let subscription = catalog.subscriptions.get(&subscription);
     match subscription.and_then(|subscription| catalog.grounds_of(subscription, view)) {
         Some(Grounds::Owner) => Access::OwnRecords,
-        _ => catalog.access(user, view),
+        _ => catalog.least_access(reader, view),
     }
 }
 

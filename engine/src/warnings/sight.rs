@@ -174,7 +174,9 @@ impl Sight<'_> {
             .filter(|trouble| trouble.concerns(subscription));
         if let Some(trouble) = troubles.next() {
             let place = place_in(view, trouble.named_scope());
-            let since = self.catalog.local_time(self.user, trouble.since);
+            let since = self
+                .catalog
+                .local_time(Owner::User(self.user), trouble.since);
             let others = match troubles.count() {
                 0 => String::new(),
                 count => format!(" Failing besides: {count}."),
@@ -190,7 +192,9 @@ impl Sight<'_> {
         let mut stale_scopes = blind_scopes.iter().filter(|(_, facts)| facts.stale);
         if let Some((scope, facts)) = stale_scopes.next() {
             let place = place_in(view, scope);
-            let since = self.catalog.local_time(self.user, facts.published_at);
+            let since = self
+                .catalog
+                .local_time(Owner::User(self.user), facts.published_at);
             let others = match stale_scopes.count() {
                 0 => String::new(),
                 count => format!(" Stale scopes besides: {count}."),

@@ -152,7 +152,7 @@ impl Trouble {
 
     /// The cause may name hosts and files, so it goes only to those who could mend it.
     fn message_for(&self, catalog: &Catalog, view: &View, channel: &Channel) -> String {
-        let described = self.described(&catalog.local_time(channel.user, self.since));
+        let described = self.described(&catalog.local_time(channel.owner, self.since));
         // A source may be one of several, or fail only in part.
         let consequence = if self.is_of_publications() {
             "its alerts stay as they were and no new ones open"
@@ -160,7 +160,7 @@ impl Trouble {
             "its alerts may be out of date, and new ones may not open"
         };
         let message = format!("{described}, so {consequence}");
-        let user = catalog.users.get(&channel.user);
+        let user = channel.user().and_then(|user| catalog.users.get(&user));
         if user.is_some_and(|user| catalog.can_change(user, view)) {
             return format!("{message}: {}", self.cause);
         }

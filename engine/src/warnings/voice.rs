@@ -104,12 +104,14 @@ impl<'c> Voice<'c> {
     /// Team members see this, so it leaves out the receiver's reply.
     fn fault_of(&self, channel: &Channel, subscription: &Subscription) -> Option<&'static str> {
         let view = self.catalog.views.get(&subscription.policy().view);
-        let is_closed =
-            view.is_some_and(|view| self.catalog.access(channel.user, view) == Access::Nothing);
+        let is_closed = view
+            .is_some_and(|view| self.catalog.least_access(channel.owner, view) == Access::Nothing);
         if !channel.verified {
             Some("is not confirmed")
         } else if channel.spec.disabled {
             Some("is disabled")
+        } else if is_closed && channel.user().is_none() {
+            Some("is not told, as not every member of its team may read the view")
         } else if is_closed {
             Some("is not told, as its user may not read the view")
         } else if self.failures.contains_key(&channel.id) {

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use xsieve_engine::catalog::{CatalogVersion, Entity};
+use xsieve_engine::catalog::{CatalogVersion, Entity, Owner};
 use xsieve_engine::codec::{read_json, to_json};
 use xsieve_engine::{Error, Result, Time, UserId};
 
@@ -104,11 +104,11 @@ pub fn view_untouched_after(view: &str, version: CatalogVersion) -> Statement {
     sql!(select, view, version)
 }
 
-/// Whoever else locks the user's row must wait for this batch to commit.
-pub fn lock_user(user: UserId) -> Statement {
+/// Whoever else locks the user's or team's row must wait for this batch to commit.
+pub fn lock_owner(owner: Owner) -> Statement {
     sql!(
         "UPDATE catalog SET changed_at = changed_at WHERE id = ?",
-        user
+        owner.number()
     )
 }
 

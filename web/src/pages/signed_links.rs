@@ -29,6 +29,8 @@ struct LinkPath {
 struct LinkPage<'a> {
     action: &'static str,
     subject: String,
+    /// Whoever follows a team's link must say which of these they are.
+    members: Vec<String>,
     /// How many things the link has changed. It is `None` while the page only asks.
     changed: Option<u64>,
     open: usize,
@@ -47,7 +49,7 @@ async fn follow(request: PageRequest, Path(link): Path<LinkPath>, posted: Reques
     let changed = request
         .broker
         .signed_links
-        .follow(&link.token, comment)
+        .follow(&link.token, comment, form.filled("member"))
         .await?;
     show_link(&request, &link.token, Some(changed)).await
 }
@@ -60,6 +62,7 @@ async fn show_link(request: &PageRequest, token: &str, changed: Option<u64>) -> 
     let page = LinkPage {
         action: action.verb(),
         subject,
+        members: request.broker.signed_links.members_for(action).await?,
         changed,
         open: open.len(),
         acknowledged: acknowledged.clone().count(),

@@ -200,9 +200,13 @@ pub(super) fn for_channel(
     }
 
     if let Some(view) = catalog.views.get(&subscription.policy().view)
-        && catalog.access(channel.user, view) == Access::Nothing
+        && catalog.least_access(channel.owner, view) == Access::Nothing
     {
-        return Reason::new("not_told", "its user may not read the view");
+        let cause = match channel.owner {
+            Owner::User(_) => "its user may not read the view",
+            Owner::Team(_) => "not every member of its team may read the view",
+        };
+        return Reason::new("not_told", cause);
     }
     if !channel.verified {
         return Reason::new("unconfirmed", "the address is not confirmed");

@@ -88,7 +88,7 @@ impl Sandbox {
         catalog.limits = limits.clone();
         let channel = Channel {
             id: CHANNEL,
-            user: user.id,
+            owner: Owner::User(user.id),
             verified: true,
             ..Channel::default()
         };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use xsieve_engine::catalog::Owner;
 use xsieve_engine::deliveries::{DeliveryKind, DeliveryLog, DeliveryState};
 use xsieve_engine::{ChannelId, DeliveryId, Result, Time, UserId};
 
@@ -18,7 +19,8 @@ pub struct DeliverySummary {
     pub sequence: Sequence,
     pub id: DeliveryId,
     pub channel: ChannelId,
-    pub owner: UserId,
+    /// This is the number of its channel's user or team.
+    pub owner: i64,
     pub kind: DeliveryKind,
     pub state: DeliveryState,
     pub created_at: Time,
@@ -47,9 +49,9 @@ fn read_summary(row: &Row) -> Result<DeliverySummary> {
 }
 
 /// A delivery must fit all that is given.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Selection {
-    pub owner: Option<UserId>,
+    pub owners: Option<Vec<Owner>>,
     pub state: Option<DeliveryState>,
     pub channel: Option<ChannelId>,
     pub created_since: Option<Time>,
@@ -57,8 +59,8 @@ pub struct Selection {
 
 impl Selection {
     fn narrow(self, mut query: Statement) -> Statement {
-        if let Some(owner) = self.owner {
-            query.push(sql!("AND owner = ?", owner));
+        if let Some(owners) = &self.owners {
+            query.push(sql!("AND").then(is_of(owners)));
         }
         if let Some(state) = self.state {
             query.push(sql!("AND state = ?", state.name()));
@@ -114,12 +116,18 @@ pub async fn failed_reports(
 }
 
 /// The other kinds of delivery are messages about the account, which have no content.
-fn select_reports_of(owner: UserId) -> Statement {
-    queue::select().then(sql!("owner = ? AND kind IN ('report', 'test')", owner))
+fn select_reports_of(owners: &[Owner]) -> Statement {
+    queue::select()
+        .then(is_of(owners))
+        .then(sql!("AND kind IN ('report', 'test')"))
 }
 
-pub async fn report(store: &Store, owner: UserId, id: DeliveryId) -> Result<Option<Delivery>> {
-    let select = select_reports_of(owner).then(sql!("AND id = ?", id));
+fn is_of(owners: &[Owner]) -> Statement {
+    sql!("owner IN").list(owners.iter().map(|owner| owner.number()))
+}
+
+pub async fn report(store: &Store, owners: &[Owner], id: DeliveryId) -> Result<Option<Delivery>> {
+    let select = select_reports_of(owners).then(sql!("AND id = ?", id));
     store.first(select, queue::read).await
 }
 
@@ -129,7 +137,7 @@ pub async fn report_after(
     channel: Option<ChannelId>,
     after: Sequence,
 ) -> Result<Option<Delivery>> {
-    let select = select_reports_of(owner)
+    let select = select_reports_of(&[Owner::User(owner)])
         .then(sql!("AND sequence > ?", after))
         .then_if(channel.map(|channel| sql!("AND channel = ?", channel)))
         .then(sql!("ORDER BY sequence LIMIT 1"));
@@ -138,12 +146,12 @@ pub async fn report_after(
 
 pub async fn newest_delivered_reports(
     store: &Store,
-    owner: UserId,
+    owner: Owner,
     channel: ChannelId,
     most: usize,
 ) -> Result<Vec<Delivery>> {
     let newest = "AND channel = ? AND state = 'delivered' ORDER BY sequence DESC LIMIT ?";
-    let select = select_reports_of(owner).then(sql!(newest, channel, most));
+    let select = select_reports_of(&[owner]).then(sql!(newest, channel, most));
     store.all(select, queue::read).await
 }
 

@@ -41,7 +41,7 @@ pub fn insert(batch: &mut Batch, channel: &Channel, deliveries: &[NewDelivery<'_
         row![
             delivery.id,
             channel.id,
-            channel.user,
+            channel.owner.number(),
             delivery.kind.name(),
             delivery.state.name(),
             now,
