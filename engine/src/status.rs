@@ -70,6 +70,14 @@ impl Status {
         )
     }
 
+    /// Whether the item says who answers for an alert, and nothing of its state.
+    pub(crate) fn is_about_people(self) -> bool {
+        matches!(
+            self,
+            Self::Acknowledged | Self::Unacknowledged | Self::OnCall
+        )
+    }
+
     /// Whether the item says how well xsieve can watch, and nothing of what is watched.
     pub(crate) fn is_about_watching(self) -> bool {
         let is_about_sight = matches!(

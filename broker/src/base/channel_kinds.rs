@@ -145,6 +145,17 @@ impl ChannelKinds {
             .is_some_and(|carrier| carrier.reaches_people(channel.format()))
     }
 
+    /// An action must not run for it, and a message for each subscription has no place for it.
+    pub(crate) fn hears_acknowledgements(&self, channel: &Channel) -> bool {
+        let Some(carrier) = self.find(channel) else {
+            return false;
+        };
+        let can_be_told = carrier.layout(channel.format()) != Layout::Groups
+            && carrier.capabilities().reach != Reach::Action;
+        carrier.hears_acknowledgements(channel.format())
+            || (channel.user().is_none() && can_be_told)
+    }
+
     pub(crate) fn layout(&self, channel: &Channel) -> Option<Layout> {
         Some(self.find(channel)?.layout(channel.format()))
     }

@@ -21,7 +21,7 @@ pub(crate) struct Edit<'a> {
     /// An entity that is removed has `None`.
     changed: BTreeMap<i64, Option<EncodedEntity>>,
     pub node: &'a Node,
-    pub(super) kinds: &'a ChannelKinds,
+    pub kinds: &'a ChannelKinds,
     pub now: Time,
     /// This is written in the same transaction.
     pub batch: Batch,

@@ -416,7 +416,8 @@ fn check_format(capabilities: &Capabilities, format: &str) -> Result {
     Err(Error::invalid_field("format", cause))
 }
 
-fn save(edit: &mut Edit<'_>, channel: Channel, must_confirm: bool) -> Result {
+fn save(edit: &mut Edit<'_>, mut channel: Channel, must_confirm: bool) -> Result {
+    channel.hears_acknowledgements = edit.kinds.hears_acknowledgements(&channel);
     // A corrected address should not wait for the retry that the wrong one earned.
     try_afresh(&mut edit.batch, channel.id, edit.now);
     if must_confirm {

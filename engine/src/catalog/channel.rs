@@ -97,6 +97,9 @@ pub struct Channel {
     /// The setting `accounts.email` gives the address, so its user cannot change or delete it.
     #[serde(default)]
     pub is_site_address: bool,
+    /// It is told who has acknowledged an alert, as a team's room or a pager must know.
+    #[serde(default)]
+    pub hears_acknowledgements: bool,
     /// Why the broker disabled it, if it did.
     pub disabled_because: Option<String>,
     /// The secret signs what is sent, or is part of the link by which reports are fetched.

@@ -90,6 +90,7 @@ impl Entry {
             // A whole fleet's data can fail at once, and must not hide the alerts of the rest.
             Status::Warning if self.notice.problem != Some(WarningKind::Data) => Urgency::Warning,
             Status::Reminder | Status::Ongoing => Urgency::KnownBadNews,
+            Status::Acknowledged => Urgency::GoodNews,
             _ if self.changes_nothing() => Urgency::CameAndWent,
             status if status.is_ending() || self.went_well() => Urgency::GoodNews,
             _ if self.notice.addendum.severity == Severity::Critical => Urgency::Critical,

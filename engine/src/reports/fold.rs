@@ -58,6 +58,7 @@ impl Entry {
             Some(WarningKind::Channel | WarningKind::Missed) => true,
             _ => {
                 notice.status == Status::Test
+                    || notice.status.is_about_people()
                     || (notice.status == Status::Matched && notice.is_over)
             }
         };

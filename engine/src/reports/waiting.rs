@@ -51,6 +51,7 @@ pub fn alerts_only_reminded_of(entries: &[Entry]) -> Vec<AlertId> {
     for entry in entries {
         if let Some(alert) = entry.notice.alert
             && !is_reminder(entry)
+            && !entry.notice.status.is_about_people()
         {
             alerts.remove(&alert);
         }

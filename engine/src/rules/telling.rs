@@ -55,8 +55,13 @@ impl ScopeUpdate<'_> {
 
         if alert.severity > heard.severity {
             heard.start_afresh(audience, self.now);
+            // The rise itself says that nobody has the alert any more.
+            heard
+                .acknowledged_by
+                .take_if(|_| alert.acknowledgement.is_none());
         }
         self.tell_change(alert, &mut heard, audience);
+        self.tell_acknowledgement(alert, &mut heard, audience);
         let is_unanswered = alert.acknowledgement.is_none();
         if is_unanswered {
             heard.escalate(policy, self.now);
@@ -93,6 +98,36 @@ impl ScopeUpdate<'_> {
             heard.channels.iter().copied(),
             &notice,
         );
+    }
+
+    fn tell_acknowledgement(&mut self, alert: &Alert, heard: &mut Heard, audience: &Audience<'_>) {
+        let acknowledgement = alert.acknowledgement.as_deref();
+        let by = acknowledgement.map(|acknowledgement| &acknowledgement.by);
+        if by == heard.acknowledged_by.as_ref() {
+            return;
+        }
+        heard.acknowledged_by = by.cloned();
+
+        let status = if by.is_some() {
+            Status::Acknowledged
+        } else {
+            Status::Unacknowledged
+        };
+        let mut notice = Notice::about(alert, status, self.now);
+        if let Some(comment) =
+            acknowledgement.and_then(|acknowledgement| acknowledgement.comment.as_ref())
+        {
+            notice = notice.saying(comment);
+        }
+        let catalog = self.catalog;
+        let wants_to_know = |id: &ChannelId| {
+            catalog
+                .channels
+                .get(id)
+                .is_some_and(|channel| channel.hears_acknowledgements)
+        };
+        let channels = heard.channels.iter().copied().filter(wants_to_know);
+        self.tell(audience.subscription, channels, &notice);
     }
 
     fn remind(&mut self, alert: &Alert, heard: &mut Heard, audience: &Audience<'_>) {
