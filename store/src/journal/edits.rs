@@ -1,5 +1,7 @@
 //! Applying what a change of the catalog decided about the rows that earlier entries made.
 
+use std::collections::BTreeMap;
+
 use xsieve_engine::journal::{Decision, Decisions};
 use xsieve_engine::reports::{Entry, NoticeSequence};
 use xsieve_engine::rules::ReportSchedule;
@@ -10,12 +12,16 @@ use crate::tables::notices::{self, NoticeRow};
 use crate::tables::{alerts, records, report_schedules, scopes};
 use crate::{Batch, Store};
 
+/// The schedule to which each of some subscriptions' notices move.
+type Destinations = BTreeMap<SubscriptionId, ReportSchedule>;
+
 /// `gulp` applies the entry's notices afterwards, and reports any damage.
 pub(super) async fn apply(store: &Store, batch: &mut Batch, entry: &StoredEntry) -> Result {
     let Ok(decisions) = Decisions::unpack(&entry.body, "", "") else {
         return Ok(());
     };
     let decisions: Vec<Decision<'_>> = decisions.iter().flatten().collect();
+    let mut moves: BTreeMap<(ChannelId, ReportSchedule), Destinations> = BTreeMap::new();
     for decision in decisions {
         match decision {
             Decision::HandOver {
@@ -28,11 +34,10 @@ pub(super) async fn apply(store: &Store, batch: &mut Batch, entry: &StoredEntry)
                 from,
                 to,
             } => {
-                let moved = take_notices(store, batch, channel, from, subscription).await?;
-                let rows = moved
-                    .iter()
-                    .map(|entries| NoticeRow::of(channel, to, entries, entry.at));
-                notices::insert(batch, rows.collect());
+                moves
+                    .entry((channel, from))
+                    .or_default()
+                    .insert(subscription, to);
             }
             Decision::RemoveView { name } => {
                 batch.push(records::delete_view(name));
@@ -57,17 +62,27 @@ pub(super) async fn apply(store: &Store, batch: &mut Batch, entry: &StoredEntry)
             | Decision::Notices { .. } => {}
         }
     }
+
+    // A schedule can be claimed only once in a batch, so all that leave it go together.
+    for ((channel, from), destinations) in moves {
+        let moved = take_notices(store, batch, channel, from, &destinations).await?;
+        let rows = moved
+            .iter()
+            .map(|(to, entries)| NoticeRow::of(channel, *to, entries, entry.at));
+        notices::insert(batch, rows.collect());
+    }
     Ok(())
 }
 
-/// Takes a subscription's notices out of the rows of a schedule. Gives what each row lost.
+/// Takes some subscriptions' notices out of the rows of a schedule. Gives what each row lost to
+/// each other schedule.
 async fn take_notices(
     store: &Store,
     batch: &mut Batch,
     channel: ChannelId,
     schedule: ReportSchedule,
-    subscription: SubscriptionId,
-) -> Result<Vec<Vec<Entry>>> {
+    destinations: &Destinations,
+) -> Result<Vec<(ReportSchedule, Vec<Entry>)>> {
     let Some(lane) = report_schedules::get(store, channel, schedule).await? else {
         return Ok(Vec::new());
     };
@@ -78,11 +93,16 @@ async fn take_notices(
     let mut pages = notices::Pages::new(channel, Some(schedule));
     while let Some(rows) = pages.next(store).await? {
         for row in rows {
-            let entries = row.entries.unwrap_or_default();
-            let is_moved = |entry: &Entry| entry.subscription == subscription;
-            let (moved, left): (Vec<Entry>, Vec<Entry>) = entries.into_iter().partition(is_moved);
+            let mut moved: BTreeMap<ReportSchedule, Vec<Entry>> = BTreeMap::new();
+            let mut left = Vec::new();
+            for entry in row.entries.unwrap_or_default() {
+                match destinations.get(&entry.subscription) {
+                    Some(&to) => moved.entry(to).or_default().push(entry),
+                    None => left.push(entry),
+                }
+            }
             if !moved.is_empty() {
-                taken.push(moved);
+                taken.extend(moved);
                 leave(batch, row.sequence, &left);
             }
         }
