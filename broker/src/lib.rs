@@ -32,8 +32,9 @@ mod warnings;
 mod wiring;
 
 pub use accounts::{
-    Admission, Directory, Invitation, InvitationInfo, NewAccount, NewTeam, NewUser, Principal,
-    ProvidedPerson, TeamInfo, TeamSpec, TokenInfo, TokenSpec, UserChange,
+    Admission, Directory, Invitation, InvitationInfo, NewAccount, NewTeam, NewUser, OverrideSpec,
+    Principal, ProvidedPerson, RotationInfo, RotationSpec, ShiftCalendar, ShiftInfo, TeamInfo,
+    TeamSpec, TokenInfo, TokenSpec, UserChange,
 };
 pub use acknowledging::AckRequest;
 pub use background::repeat;

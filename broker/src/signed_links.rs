@@ -62,6 +62,7 @@ impl SignedLinks {
                     .ok_or_else(dead_link)?;
                 format!("“{}”, for the user {}", subscription.name(), user.name)
             }
+            LinkAction::Calendar(..) => return Err(dead_link()),
         };
         Ok((action, subject))
     }
@@ -101,6 +102,7 @@ impl SignedLinks {
                     .await?;
                 Ok(1)
             }
+            LinkAction::Calendar(..) => Err(dead_link()),
         }
     }
 
@@ -110,7 +112,10 @@ impl SignedLinks {
         let (owner, ids) = match action {
             LinkAction::Acknowledge(owner, alert) => (owner, vec![alert]),
             LinkAction::AcknowledgeReport(owner, report) => (owner, self.alerts_in(report).await?),
-            LinkAction::Confirm(..) | LinkAction::Unsubscribe(..) | LinkAction::OptOut(..) => {
+            LinkAction::Confirm(..)
+            | LinkAction::Unsubscribe(..)
+            | LinkAction::OptOut(..)
+            | LinkAction::Calendar(..) => {
                 return Ok(Vec::new());
             }
         };

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use xsieve_engine::Result;
 
 use crate::accounts::{
-    Accounts, DirectoryAccounts, Invitations, Newcomers, RequestRates, Sessions, SignInLinks,
-    Teams, Tokens, Users,
+    Accounts, DirectoryAccounts, Invitations, Newcomers, RequestRates, Rotations, Sessions,
+    SignInLinks, Teams, Tokens, Users,
 };
 use crate::acknowledging::{Acknowledgements, Chat};
 use crate::background::{Background, Scheduler};
@@ -56,6 +56,7 @@ pub struct Components {
     pub directory_accounts: Arc<DirectoryAccounts>,
     pub invitations: Arc<Invitations>,
     pub request_rates: Arc<RequestRates>,
+    pub rotations: Arc<Rotations>,
     pub sessions: Arc<Sessions>,
     pub sign_in_links: SignInLinks,
     pub teams: Teams,
@@ -186,6 +187,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     let alerts = Arc::new(component!(Alerts uses node, catalog, present_values));
     let acknowledgements =
         Arc::new(component!(Acknowledgements uses node, catalog, scopes, alerts));
+    let rotations = Arc::new(component!(Rotations uses node, catalog, editor, signer));
     let deliveries = Arc::new(component!(Deliveries uses node, catalog, kinds));
     let records = Arc::new(Records::new(node.clone(), catalog.clone()));
     let subscriptions = Arc::new(component!(Subscriptions uses node, catalog, editor, warnings));
@@ -217,6 +219,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         outbox: Arc::new(outbox),
         health: health.clone(),
         consumers: consumers.clone(),
+        rotations: rotations.clone(),
         chat: Arc::new(component!(Chat uses node, catalog, alerts, acknowledgements)),
         packer: packer.clone(),
         newcomers: Newcomers::new(
@@ -269,6 +272,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         polling,
         publishing,
         records,
+        rotations,
         sessions,
         subscriptions,
         tokens,

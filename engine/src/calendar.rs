@@ -10,7 +10,7 @@ use jiff::{Timestamp, civil};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Time;
+use crate::{Span, Time};
 
 /// Five fields of cron, in the user's time zone.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -98,6 +98,50 @@ impl Zone {
 
     pub fn local(&self, time: Time) -> jiff::ZonedDateTime {
         Timestamp::from(time).to_zoned_datetime(self.rules())
+    }
+}
+
+/// A date and a time of day, as a clock on the wall shows them.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schema(value_type = String, example = "2027-01-04 09:00")]
+pub struct WallTime(civil::DateTime);
+
+const WALL_TIME_FORM: &str = "%Y-%m-%d %H:%M";
+
+impl TryFrom<String> for WallTime {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        // Browsers and TOML write a T between the two, and TOML writes seconds.
+        let spaced = text.trim().replace('T', " ");
+        let read = |form| civil::DateTime::strptime(form, &spaced).ok();
+        let time = read(WALL_TIME_FORM).or_else(|| read("%Y-%m-%d %H:%M:00"));
+        let time = time.filter(|time| (1970..3000).contains(&time.year()));
+        time.map(Self).ok_or_else(|| {
+            format!("{text:?} is no local time; write it as in 2027-01-04 09:00, with no zone")
+        })
+    }
+}
+
+impl From<WallTime> for String {
+    fn from(time: WallTime) -> Self {
+        time.0.strftime(WALL_TIME_FORM).to_string()
+    }
+}
+
+impl WallTime {
+    /// When a clock in the zone shows a time that is so much later. A time that the clocks skip comes
+    /// that much later, and one that they repeat comes the first time.
+    pub fn later_in(self, rules: &TimeZone, later: Span) -> Time {
+        let shown = self
+            .0
+            .saturating_add(jiff::SignedDuration::from_millis(later.millis()));
+        rules.to_timestamp(shown).map_or(Time(i64::MAX), Time::from)
+    }
+
+    pub fn in_zone(self, rules: &TimeZone) -> Time {
+        self.later_in(rules, Span::default())
     }
 }
 

@@ -43,7 +43,7 @@ fn read_digits(text: &str, count: usize) -> Option<i64> {
 }
 
 macro_rules! id {
-    ($name:ident, $prefix:literal, $noun:literal) => {
+    ($name:ident, $prefix:literal, $noun:literal $(, $reserved:ident = $word:literal)*) => {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
         #[schema(value_type = String)]
         pub struct $name(pub i64);
@@ -56,6 +56,9 @@ macro_rules! id {
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                $(if *self == Self::$reserved {
+                    return f.write_str($word);
+                })*
                 f.write_str($prefix)?;
                 write_digits(self.0, ID_DIGITS, f)
             }
@@ -65,6 +68,9 @@ macro_rules! id {
             type Err = Error;
 
             fn from_str(text: &str) -> Result<Self, Error> {
+                $(if text == $word {
+                    return Ok(Self::$reserved);
+                })*
                 let number = text
                     .strip_prefix($prefix)
                     .and_then(|digits| read_digits(digits, ID_DIGITS));
@@ -99,7 +105,13 @@ macro_rules! id {
 
 id!(UserId, "usr_", "user");
 id!(TeamId, "team_", "team");
-id!(ChannelId, "ch_", "channel");
+id!(
+    ChannelId,
+    "ch_",
+    "channel",
+    ON_CALL = "@on-call",
+    NEXT_ON_CALL = "@next-on-call"
+);
 id!(SubscriptionId, "sub_", "subscription");
 id!(SilenceId, "sil_", "silence");
 id!(AlertId, "al_", "alert");
@@ -113,6 +125,16 @@ pub struct EventId(pub i64);
 /// People know a view by its name. This tells it from an earlier view of that name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ViewId(pub i64);
+
+/// In a team's subscription, two ids stand for the channels of whoever has a duty at the time.
+impl ChannelId {
+    pub const ON_CALL: Self = Self(-1);
+    pub const NEXT_ON_CALL: Self = Self(-2);
+
+    pub fn is_duty(self) -> bool {
+        self == Self::ON_CALL || self == Self::NEXT_ON_CALL
+    }
+}
 
 impl AlertId {
     /// The greatest prime that fits five digits.

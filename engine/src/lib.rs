@@ -30,7 +30,7 @@ pub mod trends;
 pub mod warnings;
 mod xpaths;
 
-pub use calendar::{Schedule, Zone};
+pub use calendar::{Schedule, WallTime, Zone};
 pub use catalog::{
     Access, ChannelSpec, Choice, Consumer, ConsumerTerms, Disabled, Escalation, Flapping, Mode,
     Notify, Profile, Recipe, Role, SignUp, SubscriptionAudience, SubscriptionSpec, Unless,

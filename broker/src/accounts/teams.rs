@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Owner, Team};
 use xsieve_engine::{Error, Patch, Result, Role, TeamId, patched};
 
+use super::RotationSpec;
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::page::{Page, Paging};
@@ -18,6 +19,9 @@ use crate::editing::{Edit, Editor};
 pub struct TeamSpec {
     /// Users' names.
     pub members: Vec<String>,
+    /// If this is left out, the team keeps the one that it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rotation: Option<RotationSpec>,
 }
 
 #[derive(Clone, Debug, Deserialize, ToSchema)]
@@ -27,6 +31,7 @@ pub struct NewTeam {
     /// Users' names.
     #[serde(default)]
     pub members: Vec<String>,
+    pub rotation: Option<RotationSpec>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -34,6 +39,8 @@ pub struct TeamInfo {
     pub id: TeamId,
     pub name: String,
     pub members: Vec<String>,
+    pub rotation: Option<RotationSpec>,
+    pub on_call: Option<String>,
 }
 
 pub struct Teams {
@@ -48,7 +55,11 @@ impl Teams {
         let caller = caller.clone();
         let create = move |edit: &mut Edit<'_>| {
             let team = new_team(edit, &new.name)?;
-            set_members(edit, &caller, team, &new.members)
+            let spec = TeamSpec {
+                members: new.members.clone(),
+                rotation: new.rotation.clone(),
+            };
+            save_team(edit, &caller, team, &spec)
         };
         self.editor.change(create).await
     }
@@ -59,11 +70,11 @@ impl Teams {
         let caller = caller.clone();
         let name = name.to_owned();
         let put = move |edit: &mut Edit<'_>| {
-            let team = match find(edit, &caller, &name) {
+            let team = match find_team(edit, &caller, &name) {
                 Ok(team) => team.clone(),
                 Err(_) => new_team(edit, &name)?,
             };
-            set_members(edit, &caller, team, &spec.members)
+            save_team(edit, &caller, team, &spec)
         };
         self.editor.change(put).await
     }
@@ -79,12 +90,13 @@ impl Teams {
         let caller = caller.clone();
         let name = name.to_owned();
         let revise = move |edit: &mut Edit<'_>| {
-            let team = find(edit, &caller, &name)?.clone();
+            let team = find_team(edit, &caller, &name)?.clone();
             let before = TeamSpec {
                 members: describe(edit, &team).members,
+                rotation: None,
             };
             let after = patched(&before, &patch_for(&before)?)?;
-            set_members(edit, &caller, team, &after.members)
+            save_team(edit, &caller, team, &after)
         };
         self.editor.change(revise).await
     }
@@ -99,7 +111,7 @@ impl Teams {
 
     pub async fn get(&self, caller: &Caller, name: &str) -> Result<TeamInfo> {
         let catalog = self.catalog.current().await?;
-        let team = find(&catalog, caller, name)?;
+        let team = find_team(&catalog, caller, name)?;
         Ok(describe(&catalog, team))
     }
 
@@ -109,7 +121,7 @@ impl Teams {
         let caller = caller.clone();
         let name = name.to_owned();
         let delete = move |edit: &mut Edit<'_>| {
-            let id = find(edit, &caller, &name)?.id;
+            let id = find_team(edit, &caller, &name)?.id;
             edit.audit(Some(&caller), "team.delete", &name, "");
             edit.remove_owner(Owner::Team(id))
         };
@@ -121,7 +133,7 @@ fn can_see(caller: &Caller, team: &Team) -> bool {
     caller.role() == Role::Admin || team.members.contains(&caller.id())
 }
 
-fn find<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Team> {
+pub(super) fn find_team<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Team> {
     if let Some(Owner::Team(id)) = catalog.named(name)
         && let Some(team) = catalog.teams.get(&id)
         && can_see(caller, team)
@@ -137,6 +149,11 @@ fn describe(catalog: &Catalog, team: &Team) -> TeamInfo {
         id: team.id,
         name: team.name.clone(),
         members: team.members.iter().map(name_of).collect(),
+        rotation: team
+            .rotation
+            .as_ref()
+            .map(|rotation| RotationSpec::of(catalog, rotation)),
+        on_call: team.duty.on_call.as_ref().map(name_of),
     }
 }
 
@@ -145,17 +162,17 @@ fn new_team(edit: &Edit<'_>, name: &str) -> Result<Team> {
     Ok(Team {
         id: TeamId(edit.new_id()),
         name: name.into(),
-        members: Vec::new(),
-        follows_group: false,
+        ..Team::default()
     })
 }
 
-fn set_members(
+fn save_team(
     edit: &mut Edit<'_>,
     caller: &Caller,
     mut team: Team,
-    names: &[String],
+    spec: &TeamSpec,
 ) -> Result<TeamInfo> {
+    let names = &spec.members;
     let mut members = BTreeSet::new();
     for name in names {
         let Some(user) = edit.user_named(name) else {
@@ -169,6 +186,16 @@ fn set_members(
     team.members = members.into_iter().collect();
 
     edit.audit(Some(caller), "team.put", &team.name, &names.join(", "));
-    edit.put_team(team.clone())?;
-    Ok(describe(edit, &team))
+    if let Some(rotation) = &spec.rotation {
+        team.rotation = Some(rotation.to_rotation(edit, &team)?);
+        edit.audit(
+            Some(caller),
+            "rotation.put",
+            &team.name,
+            &rotation.in_brief(),
+        );
+    }
+    let name = team.name.clone();
+    edit.put_team(team)?;
+    Ok(describe(edit, find_team(edit, caller, &name)?))
 }

@@ -19,7 +19,7 @@ use xsieve_store::tables::journal::Part;
 
 pub(crate) use scheduler::Scheduler;
 
-use crate::accounts::{DirectoryAccounts, Newcomers};
+use crate::accounts::{DirectoryAccounts, Newcomers, Rotations};
 use crate::acknowledging::Chat;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
@@ -38,6 +38,7 @@ use crate::troubles::Troubles;
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 const HEALTH_PAUSE: Duration = Duration::from_secs(10);
 const TARGETS_PAUSE: Duration = Duration::from_secs(1);
+const HAND_OVER_PAUSE: Duration = Duration::from_secs(1);
 const ENDINGS_PAUSE: Duration = Duration::from_secs(2);
 const NEWCOMERS_PAUSE: Duration = Duration::from_secs(5);
 /// The attempts under way get this long to finish when the broker stops.
@@ -72,6 +73,7 @@ pub struct Background {
     pub(crate) outbox: Arc<Outbox>,
     pub(crate) health: Arc<HealthMonitor>,
     pub(crate) consumers: Arc<Consumers>,
+    pub(crate) rotations: Arc<Rotations>,
     pub(crate) chat: Arc<Chat>,
     pub(crate) packer: Arc<Packer>,
     pub(crate) newcomers: Newcomers,
@@ -154,6 +156,9 @@ impl Background {
                 HEALTH_PAUSE,
                 || self.health.publish(),
             ),
+            repeat("hand over", &never, HAND_OVER_PAUSE, || {
+                self.rotations.hand_over()
+            }),
             repeat("end subscriptions", &never, ENDINGS_PAUSE, || {
                 self.consumers.delete_ended()
             }),
@@ -201,6 +206,7 @@ impl Background {
         polls.stop.cancel();
 
         self.cluster.note_alive().await?;
+        self.rotations.hand_over().await?;
         self.polling.update_targets().await?;
         self.polling.start_due(&polls).await?;
         tasks.wait().await;

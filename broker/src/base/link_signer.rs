@@ -6,7 +6,9 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
-use xsieve_engine::{AlertId, ChannelId, DeliveryId, Error, Result, SubscriptionId, UserId};
+use xsieve_engine::{
+    AlertId, ChannelId, DeliveryId, Error, Result, SubscriptionId, TeamId, UserId,
+};
 use xsieve_store::tables::nodes;
 
 use super::node::Node;
@@ -23,6 +25,8 @@ pub enum LinkAction {
     AcknowledgeReport(i64, DeliveryId),
     /// This is for a subscription for owners.
     OptOut(UserId, SubscriptionId),
+    /// This one only reads a team's shifts, and is in no message.
+    Calendar(UserId, TeamId),
 }
 
 impl LinkAction {
@@ -32,6 +36,7 @@ impl LinkAction {
             Self::Unsubscribe(..) => "unsubscribe",
             Self::Acknowledge(..) | Self::AcknowledgeReport(..) => "acknowledge",
             Self::OptOut(..) => "opt-out",
+            Self::Calendar(..) => "calendar",
         }
     }
 
@@ -42,6 +47,7 @@ impl LinkAction {
             Self::Acknowledge(owner, alert) => (b'a', owner, alert.0),
             Self::AcknowledgeReport(owner, delivery) => (b'r', owner, delivery.0),
             Self::OptOut(user, subscription) => (b'o', user.0, subscription.0),
+            Self::Calendar(user, team) => (b's', user.0, team.0),
         };
         [&[kind][..], &first.to_be_bytes(), &second.to_be_bytes()].concat()
     }
@@ -56,6 +62,7 @@ impl LinkAction {
             b'a' => Some(Self::Acknowledge(first, AlertId(second))),
             b'r' => Some(Self::AcknowledgeReport(first, DeliveryId(second))),
             b'o' => Some(Self::OptOut(UserId(first), SubscriptionId(second))),
+            b's' => Some(Self::Calendar(UserId(first), TeamId(second))),
             _ => None,
         }
     }
@@ -75,6 +82,15 @@ impl LinkSigner {
     }
 
     pub fn url(&self, action: LinkAction) -> String {
+        let public_url = &self.node.settings.public_url;
+        format!(
+            "{public_url}/links/{}/{}",
+            action.verb(),
+            self.token(action)
+        )
+    }
+
+    pub fn token(&self, action: LinkAction) -> String {
         let mut bytes = action.to_bytes();
         let signature = self
             .keyed
@@ -84,9 +100,7 @@ impl LinkSigner {
             .into_bytes();
         bytes.extend(&signature[..SIGNATURE_BYTES]);
 
-        let public_url = &self.node.settings.public_url;
-        let token = BASE64.encode(bytes);
-        format!("{public_url}/links/{}/{token}", action.verb())
+        BASE64.encode(bytes)
     }
 
     /// Gives `None` unless this broker signed the token.

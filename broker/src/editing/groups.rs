@@ -67,8 +67,8 @@ impl Edit<'_> {
             None => Team {
                 id: TeamId(self.new_id()),
                 name: group.into(),
-                members: Vec::new(),
                 follows_group: true,
+                ..Team::default()
             },
         };
         team.follows_group = true;

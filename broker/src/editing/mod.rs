@@ -6,6 +6,7 @@
 mod audience;
 mod edit;
 mod groups;
+mod hand_overs;
 mod owners;
 mod site_address;
 mod subscriptions;

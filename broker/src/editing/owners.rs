@@ -82,9 +82,9 @@ impl Edit<'_> {
         self.remove_owner(Owner::User(id))
     }
 
-    /// Whoever leaves a team takes their channels out of its subscriptions, and loses the boards
-    /// that they made for it.
-    pub fn put_team(&mut self, team: Team) -> Result {
+    /// Whoever leaves a team takes their channels out of its subscriptions, and loses their turns and
+    /// the boards that they made for it.
+    pub fn put_team(&mut self, mut team: Team) -> Result {
         let owner = Owner::Team(team.id);
         let former_members = self.users_of(owner);
         let members = team.members.clone();
@@ -92,14 +92,21 @@ impl Edit<'_> {
             self.batch
                 .push(tokens::revoke_boards_of_team(user, team.id));
         }
-        self.put(Entity::Team(team))?;
+        if let Some(rotation) = &mut team.rotation {
+            rotation.members.retain(|user| members.contains(user));
+            rotation
+                .overrides
+                .retain(|standing_in| members.contains(&standing_in.user));
+        }
+        self.put_with_present_duty(team)?;
         self.drop_blind_unless(former_members, owner)?;
 
         let channels = self.channels.clone();
-        let may_stay = |id| {
-            channels
-                .get(&id)
-                .is_some_and(|channel| channel.user().is_none_or(|user| members.contains(&user)))
+        let may_stay = |id: ChannelId| {
+            id.is_duty()
+                || channels.get(&id).is_some_and(|channel| {
+                    channel.user().is_none_or(|user| members.contains(&user))
+                })
         };
         self.retain_channels(vec![owner], &may_stay)
     }

@@ -131,6 +131,10 @@ impl Edit<'_> {
         spec: &SubscriptionSpec,
     ) -> Result {
         for id in spec.all_channels() {
+            if id.is_duty() {
+                self.check_has_rotation(owner, id)?;
+                continue;
+            }
             let channel = self.channels.get(&id).ok_or_else(|| id.not_found())?;
             let was_there = before.is_some_and(|before| before.policy().has_channel(id));
             let is_allowed = match channel.owner {
@@ -183,11 +187,14 @@ impl Edit<'_> {
 
     /// What waits to be told follows a subscription to its new schedules, so that it stays in order.
     fn move_notices(&mut self, before: &Subscription, after: &Subscription) {
-        let channels: BTreeSet<ChannelId> = after.policy().all_channels().collect();
+        let mut channels = BTreeSet::from_iter(self.present_channels(after));
+        channels.extend(self.channels_of_all_shifts(after));
         for channel in channels {
             let from = ReportSchedule::of(before, channel);
             let to = ReportSchedule::of(after, channel);
-            if from != to && before.policy().has_channel(channel) {
+            if from != to
+                && (before.policy().has_channel(channel) || before.policy().names_a_duty())
+            {
                 self.journal.add(&Decision::Move {
                     subscription: after.id(),
                     channel,

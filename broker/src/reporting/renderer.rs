@@ -136,7 +136,7 @@ impl Renderer {
             value: details.watched.clone(),
             previous: notice.previous.clone(),
             opened_at: None,
-            escalated: rendering.content.escalated,
+            escalated: rendering.content.escalated || addendum.is_escalated,
             url: None,
             acknowledge_url: None,
             code: None,

@@ -39,6 +39,9 @@ pub struct ChannelSpec {
     pub events: Option<bool>,
     /// It hears of an alert only once that is at least this severe, and from then on to its end.
     pub min_severity: Option<Severity>,
+    /// Tell this one while you are on call. If none of yours has this, your usual ones are told.
+    #[serde(default)]
+    pub on_call: bool,
     #[serde(default)]
     pub disabled: bool,
 }

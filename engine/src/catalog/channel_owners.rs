@@ -60,6 +60,14 @@ impl Catalog {
 
     /// The zone in which the owner's reports give times.
     pub fn zone_of(&self, owner: Owner) -> Zone {
+        if let Owner::Team(team) = owner
+            && let Some(rotation) = self
+                .teams
+                .get(&team)
+                .and_then(|team| team.rotation.as_ref())
+        {
+            return rotation.zone.clone();
+        }
         let user = self
             .users_of(owner)
             .into_iter()

@@ -252,6 +252,11 @@ impl Policy {
         self.all_channels().any(|id| id == channel)
     }
 
+    /// Whether it tells whoever is on call, or the next one.
+    pub fn names_a_duty(&self) -> bool {
+        self.all_channels().any(ChannelId::is_duty)
+    }
+
     /// The other subscriptions that it names.
     pub fn references(&self) -> impl Iterator<Item = SubscriptionId> {
         let inhibitor = self.unless.iter().map(|unless| unless.subscription);

@@ -72,9 +72,11 @@ impl Catalog {
     fn portable_json(&self, user: UserId, subscription: &Subscription) -> Result<Value> {
         // Other members add their own channels to a team's subscription.
         let is_users = |id: &ChannelId| {
-            self.channels
-                .get(id)
-                .is_some_and(|channel| self.acts_for(user, channel.owner))
+            id.is_duty()
+                || self
+                    .channels
+                    .get(id)
+                    .is_some_and(|channel| self.acts_for(user, channel.owner))
         };
         let mut spec = subscription.to_spec();
         spec.channels.retain(is_users);

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Catalog, Choice, Owner, Silence, Subscription, View, glob_matches, is_glob};
+use super::{Catalog, Choice, Duty, Owner, Silence, Subscription, View, glob_matches, is_glob};
 use crate::{ChannelId, Severity, SilenceId, SubscriptionId, TeamId, UserId};
 
 /// Past this many of an owner's subscriptions, it is cheaper to go by the owner.
@@ -144,11 +144,13 @@ pub(super) enum Standing {
     },
     Team {
         members: Vec<UserId>,
+        duty: Duty,
     },
     Channel {
         is_usable: bool,
         is_site_address: bool,
         min_severity: Severity,
+        on_call: bool,
     },
 }
 
@@ -176,13 +178,17 @@ impl Catalog {
         }
         if let Some(team) = self.teams.get(&TeamId(id)) {
             let members = team.members.clone();
-            return Some(Standing::Team { members });
+            return Some(Standing::Team {
+                members,
+                duty: team.duty,
+            });
         }
         let channel = self.channels.get(&ChannelId(id))?;
         Some(Standing::Channel {
             is_usable: channel.is_usable(),
             is_site_address: channel.is_site_address,
             min_severity: channel.min_severity(),
+            on_call: channel.spec.on_call,
         })
     }
 
@@ -192,10 +198,10 @@ impl Catalog {
         after: Option<Standing>,
     ) -> bool {
         match (&before, &after) {
-            // Only a subscription for owners has a channel as soon as that is made, and until it is
-            // removed.
+            // Only a subscription for owners, or for whoever is on call, has a channel as soon as
+            // that is made, and until it is removed.
             (None, Some(Standing::Channel { .. })) | (Some(Standing::Channel { .. }), None) => {
-                !self.for_owners.is_empty()
+                !self.for_owners.is_empty() || self.has_rotations()
             }
             _ => before != after,
         }

@@ -130,7 +130,7 @@ impl Catalog {
         if subscription.is_for_owners() {
             return self.chosen_channels(subscription.id(), user);
         }
-        subscription.policy().all_channels().collect()
+        self.present_channels(subscription)
     }
 
     /// The channels that hear when a subscription cannot see. Of one for owners only the author's
@@ -138,7 +138,7 @@ impl Catalog {
     pub(crate) fn channels_for_trouble(&self, subscription: &Subscription) -> Vec<ChannelId> {
         match subscription.author() {
             Some(author) => self.chosen_channels(subscription.id(), author),
-            None => subscription.policy().channels.clone(),
+            None => self.first_channels(subscription),
         }
     }
 
@@ -151,6 +151,6 @@ impl Catalog {
             };
             return channel.user().is_some_and(has_chosen);
         }
-        self.can_serve(channel, subscription) && subscription.policy().has_channel(channel.id)
+        self.can_serve(channel, subscription) && self.reaches(subscription, channel)
     }
 }

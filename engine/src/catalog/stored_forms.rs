@@ -144,6 +144,7 @@ pub(super) struct StoredChannel {
     max_items: Option<u32>,
     events: Option<bool>,
     min_severity: Option<Severity>,
+    on_call: bool,
     disabled: bool,
 }
 

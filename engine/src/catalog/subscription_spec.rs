@@ -123,6 +123,7 @@ pub struct SubscriptionSpec {
     /// Instead of `view` and `xpath`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pattern: Option<Box<Pattern>>,
+    /// For a team with a rotation, `@on-call` and `@next-on-call` can stand here and in `escalate`.
     #[serde(default)]
     pub channels: Vec<ChannelId>,
     /// The team that owns it, instead of the user.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Choice;
 use super::stored_forms::StoredProfile;
+use super::{Choice, Duty, Rotation};
 use crate::calendar::{QuietHours, Schedule, Zone};
 use crate::{Span, SubscriptionId, TeamId, Time, UserId};
 
@@ -129,7 +129,7 @@ impl User {
 }
 
 /// Users who share subscriptions. Teams and users draw their names from one pool.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Team {
     pub id: TeamId,
     pub name: String,
@@ -137,6 +137,10 @@ pub struct Team {
     /// Those of its members whom the site vouches for come and go with the group of its name.
     #[serde(default)]
     pub follows_group: bool,
+    #[serde(default)]
+    pub rotation: Option<Rotation>,
+    #[serde(default)]
+    pub duty: Duty,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use super::timing::{Frequency, Zone};
 use super::{Content, Entry};
 use crate::catalog::{Access, Catalog, Channel, Owner, Profile, User};
 use crate::rules::ReportSchedule;
-use crate::{Span, SubscriptionId, Time, UserId, WarningKind};
+use crate::{ChannelId, Span, SubscriptionId, Time, UserId, WarningKind};
 
 /// A team has no profile, and no quiet hours.
 const TEAM_INTERVAL: Span = Span::seconds(30);
@@ -32,7 +32,7 @@ impl Catalog {
             schedule: profile.schedule.clone(),
             zone: profile.timezone.clone(),
             quiet_hours: profile.quiet_hours,
-            critical_waits: profile.critical_waits,
+
             lists_open: profile.list_open && report_schedule == ReportSchedule::PROFILE,
         };
         if let Some(subscription) = self.subscriptions.get(&SubscriptionId(report_schedule.0)) {
@@ -41,8 +41,20 @@ impl Catalog {
             frequency.schedule.clone_from(&policy.schedule);
             frequency.lists_open = policy.list_open;
         }
+        if report_schedule == ReportSchedule::HAND_OVER {
+            frequency.interval = Span::default();
+            frequency.schedule = None;
+        }
         frequency.lists_open &= frequency.schedule.is_some();
         frequency
+    }
+
+    pub(crate) fn lets_critical_news_wait(&self, channel: ChannelId) -> bool {
+        let user = self
+            .channels
+            .get(&channel)
+            .and_then(|channel| self.users.get(&channel.user()?));
+        user.is_some_and(|user| user.profile.critical_waits)
     }
 
     /// The first time from `now` on that is not in the quiet hours of the channel's user.

@@ -116,6 +116,7 @@ impl Entry {
             self.notice.at = earlier.notice.at;
             self.notice.previous = None;
             self.notice.addendum.previous_severity = None;
+            self.notice.addendum.is_escalated = earlier.notice.addendum.is_escalated;
         } else if continues && before == Status::Changed {
             self.notice.status = Status::Changed;
             self.notice.previous = earlier

@@ -15,7 +15,6 @@ pub struct Frequency {
     pub zone: Zone,
     pub quiet_hours: Option<QuietHours>,
     pub lists_open: bool,
-    pub critical_waits: bool,
 }
 
 impl Frequency {
@@ -34,9 +33,6 @@ impl Frequency {
     /// When critical news may go ahead of the report that is due at `next_report`. `hurried_at` is
     /// when some last did.
     pub fn due_if_critical(&self, next_report: Time, hurried_at: Option<Time>, now: Time) -> Time {
-        if self.critical_waits {
-            return next_report;
-        }
         let pause = match self.schedule {
             Some(_) => CRITICAL_INTERVAL,
             None => CRITICAL_INTERVAL.min(self.interval),

@@ -3,6 +3,7 @@
 //! That depends on little but its owner and its policy, so a scope update works it out once for
 //! each pair of those.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
@@ -29,8 +30,8 @@ pub(super) struct Listeners<'a> {
     grounds: Grounds,
     /// Each usable channel is here once, in order of id.
     usable: Vec<Listener>,
-    /// These are disabled or unconfirmed, or take no alert as slight as the subscription's. They are
-    /// only told the end of what they have heard.
+    /// These are disabled, unconfirmed or off duty, or take no alert as slight as the
+    /// subscription's. They are only told the end of what they have heard.
     unusable: Vec<ChannelId>,
     silences: Vec<RelevantSilence<'a>>,
 }
@@ -41,6 +42,8 @@ struct Listener {
     /// The channel is told once an alert has escalated this many times.
     level: usize,
     min_severity: Severity,
+    /// Its user has a duty that the subscription names.
+    is_on_duty: bool,
 }
 
 /// What a scope update has worked out so far. `None` is for what does not apply to the scope.
@@ -81,20 +84,24 @@ impl<'a> Listeners<'a> {
         let levels = std::iter::once(first_channels).chain(escalations);
 
         let mut usable = Vec::new();
-        let mut unusable = Vec::new();
+        let mut unusable = catalog.channels_of_all_shifts(subscription);
+        unusable.retain(|&channel| catalog.may_hear(channel, subscription, view));
         for (level, channels) in levels.enumerate() {
-            for &channel in channels {
-                if !catalog.may_hear(channel, subscription, view) {
-                    continue;
-                }
-                match catalog.channels.get(&channel) {
-                    Some(known) if known.is_usable() && known.can_take_alerts_of(policy) => usable
-                        .push(Listener {
-                            channel,
-                            level,
-                            min_severity: known.min_severity(),
-                        }),
-                    _ => unusable.push(channel),
+            for &listed in channels {
+                let mut behind = catalog.channels_behind(subscription, listed);
+                behind.retain(|&channel| catalog.may_hear(channel, subscription, view));
+                for channel in behind {
+                    match catalog.channels.get(&channel) {
+                        Some(known) if known.is_usable() && known.can_take_alerts_of(policy) => {
+                            usable.push(Listener {
+                                channel,
+                                level,
+                                min_severity: known.min_severity(),
+                                is_on_duty: listed.is_duty(),
+                            })
+                        }
+                        _ => unusable.push(channel),
+                    }
                 }
             }
         }
@@ -163,6 +170,13 @@ impl<'a> Audience<'a> {
             .iter()
             .filter(|listener| channels.contains(&listener.channel));
         among_them.map(|listener| listener.level).max().unwrap_or(0)
+    }
+
+    /// Whether the channel is told only by an escalation to a duty.
+    pub fn is_called_in(&self, channel: ChannelId) -> bool {
+        self.listeners.usable.iter().any(|listener| {
+            listener.channel == channel && listener.is_on_duty && listener.level > 0
+        })
     }
 
     pub fn tells(&self, channel: ChannelId, escalations: usize) -> bool {
@@ -275,9 +289,13 @@ impl<'a> ScopeUpdate<'a> {
         }
         for channel in channels {
             let schedule = ReportSchedule::of(subscription, channel);
+            let mut notice = Cow::Borrowed(notice);
+            if notice.is_urgent() && self.catalog.lets_critical_news_wait(channel) {
+                notice.to_mut().addendum.can_wait = true;
+            }
             self.changes
                 .notices
-                .add(channel, schedule, subscription.id(), notice);
+                .add(channel, schedule, subscription.id(), &notice);
         }
     }
 }

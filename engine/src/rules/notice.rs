@@ -18,12 +18,16 @@ impl ReportSchedule {
     pub const PROFILE: Self = Self(0);
     /// These reports are made at once.
     pub const ESCALATION: Self = Self(-1);
+    /// These say that a shift has begun. They heed only quiet hours, and so leave the profile's
+    /// next report free for what is open.
+    pub const HAND_OVER: Self = Self(-2);
 
+    /// A hand-over changes no schedule, so that what waits in one is never overtaken in another.
     pub fn of(subscription: &Subscription, channel: ChannelId) -> Self {
         let policy = subscription.policy();
         if subscription.is_for_owners() {
             Self::PROFILE
-        } else if !policy.channels.contains(&channel) {
+        } else if !policy.channels.contains(&channel) && policy.has_channel(channel) {
             Self::ESCALATION
         } else if policy.has_own_frequency() {
             Self(subscription.id().0)
@@ -80,8 +84,10 @@ pub struct NoticeAddendum {
     /// Without one, the host is the scope.
     pub host: Option<Arc<str>>,
     pub acknowledged_by: Option<String>,
-    /// Its channel is only owed the end of what it once heard, which is no reason to wake anybody.
+    /// It is critical news that is no reason to wake its channel's user.
     pub can_wait: bool,
+    /// It goes to somebody with a duty, because nobody else has acknowledged the alert.
+    pub is_escalated: bool,
 }
 
 impl NoticeAddendum {
@@ -139,12 +145,12 @@ impl Notice {
         }
     }
 
-    /// Whether it is critical news, which does not wait for the next report.
+    /// Whether it goes ahead of the next report.
     pub fn is_urgent(&self) -> bool {
         let addendum = &self.addendum;
         let is_critical = addendum.severity == Severity::Critical;
         let was_critical = addendum.previous_severity == Some(Severity::Critical);
-        (is_critical || was_critical) && !addendum.can_wait
+        addendum.is_escalated || ((is_critical || was_critical) && !addendum.can_wait)
     }
 
     /// Whether the subscription's `notify` asks for it. A consumer wants only the records.

@@ -144,27 +144,27 @@ impl ScopeUpdate<'_> {
 
     /// Tells "matched" to the channels that should know of the alert and do not.
     fn tell_newcomers(&mut self, alert: &Alert, heard: &mut Heard, audience: &Audience<'_>) {
-        let newcomers: Vec<ChannelId> = audience
-            .channels_taking(alert.severity, heard.escalations)
+        let due_to_hear = audience.channels_taking(alert.severity, heard.escalations);
+        let newcomers: Vec<ChannelId> = due_to_hear
             .filter(|channel| !heard.channels.contains(channel))
             .collect();
         if newcomers.is_empty() {
             return;
         }
+
         let mut notice = Notice::about(alert, Status::Matched, alert.opened_at);
-        let strangers = newcomers
-            .iter()
-            .filter(|channel| !heard.away.contains(channel));
-        self.tell(audience.subscription, strangers.copied(), &notice);
-
-        // These are owed the end even if they miss this notice.
-        notice.is_told_again = true;
-        let returning = heard
-            .away
-            .extract_if(.., |channel| newcomers.contains(channel));
-        self.tell(audience.subscription, returning, &notice);
-
-        heard.channels.extend(newcomers);
+        for channel in newcomers {
+            notice.addendum.is_escalated = audience.is_called_in(channel);
+            // A hand-over makes somebody else the next one, who is not needed for an alert in hand.
+            if notice.addendum.is_escalated && alert.acknowledgement.is_some() {
+                continue;
+            }
+            // One that has heard of it before is owed the end even if it misses this notice.
+            notice.is_told_again = heard.away.contains(&channel);
+            self.tell(audience.subscription, std::iter::once(channel), &notice);
+            heard.away.retain(|&away| away != channel);
+            heard.channels.push(channel);
+        }
     }
 
     fn tell_end(&mut self, alert: &mut Alert, audience: &Audience<'_>) {

@@ -31,15 +31,26 @@ pub fn changes_of_access(
 
     let affected = change.affected_subscriptions(changed);
     for subscription in after.with_their_patterns(affected) {
-        let channels: BTreeSet<ChannelId> = subscription.policy().all_channels().collect();
+        let channels = BTreeSet::from_iter(after.present_channels(subscription));
         for channel in channels {
             for entry in change.news_of_sight(subscription.id(), channel) {
                 announcements.add(subscription, channel, entry);
             }
         }
     }
+    let mut may_drop_members = BTreeSet::new();
     for &id in changed {
-        change.tell_dropped_members(SubscriptionId(id), &mut announcements);
+        may_drop_members.insert(SubscriptionId(id));
+        // A subscription that names a duty loses a member's channels without being changed itself.
+        let of_team = before.subscriptions_of(Owner::Team(TeamId(id)), SubscriptionId::default());
+        may_drop_members.extend(
+            of_team
+                .filter(|subscription| subscription.policy().names_a_duty())
+                .map(|subscription| subscription.id()),
+        );
+    }
+    for id in may_drop_members {
+        change.tell_dropped_members(id, &mut announcements);
     }
     announcements
 }
@@ -177,10 +188,10 @@ impl<'c> CatalogChange<'c> {
         let Owner::Team(_) = old.owner else {
             return;
         };
-        let mut dropped: BTreeSet<ChannelId> = old.policy().all_channels().collect();
+        let mut dropped = BTreeSet::from_iter(self.before.present_channels(old));
         let mut fate = "was deleted";
         if let Some(new) = self.after.subscriptions.get(&id) {
-            dropped.retain(|&channel| !new.policy().has_channel(channel));
+            dropped.retain(|&channel| !is_reached(self.after, new, channel));
             fate = "no longer tells this channel";
         }
 
@@ -197,6 +208,13 @@ impl<'c> CatalogChange<'c> {
             }
         }
     }
+}
+
+fn is_reached(catalog: &Catalog, subscription: &Subscription, channel: ChannelId) -> bool {
+    catalog
+        .channels
+        .get(&channel)
+        .is_some_and(|channel| catalog.reaches(subscription, channel))
 }
 
 fn is_verified(catalog: &Catalog, channel: ChannelId) -> bool {
@@ -223,7 +241,7 @@ fn watched_views(catalog: &Catalog, id: SubscriptionId, channel: ChannelId) -> B
     let Some(subscription) = catalog.subscriptions.get(&id) else {
         return BTreeSet::new();
     };
-    if !is_verified(catalog, channel) || !subscription.policy().has_channel(channel) {
+    if !is_verified(catalog, channel) || !is_reached(catalog, subscription, channel) {
         return BTreeSet::new();
     }
     let eyes = catalog.eyes_of(subscription);

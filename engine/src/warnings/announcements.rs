@@ -36,6 +36,15 @@ impl Announcements {
             entry,
         });
     }
+
+    pub fn add_hand_over(&mut self, channel: ChannelId, entry: Entry) {
+        let schedule = ReportSchedule::HAND_OVER;
+        self.0.push(Announcement {
+            channel,
+            schedule,
+            entry,
+        });
+    }
 }
 
 impl IntoIterator for Announcements {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::catalog::{Access, Catalog, Channel, Subscription};
+use crate::catalog::{Access, Catalog, Channel, Owner, Subscription};
 use crate::{ChannelId, SubscriptionId, UserId};
 
 /// What is known of one user's channels, and of their teams'.
@@ -47,6 +47,9 @@ impl<'c> Voice<'c> {
         label: &dyn Fn(&Channel) -> String,
     ) -> Option<String> {
         let policy = subscription.policy();
+        if let Some(vacancy) = self.vacant_duty(subscription) {
+            return Some(vacancy);
+        }
         let ids = self.catalog.channels_for(subscription, self.user);
         if ids.is_empty() {
             if subscription.is_for_owners() {
@@ -72,9 +75,10 @@ impl<'c> Voice<'c> {
         }
 
         // Whoever has disabled one of several channels knows that.
+        let first_channels = self.catalog.first_channels(subscription);
         let has_others = channels.iter().any(|channel| {
             let is_told_first =
-                subscription.is_for_owners() || policy.channels.contains(&channel.id);
+                subscription.is_for_owners() || first_channels.contains(&channel.id);
             is_told_first && !is_disabled_by_choice(channel)
         });
         if has_others {
@@ -83,6 +87,28 @@ impl<'c> Voice<'c> {
         channels.into_iter().find_map(|channel| {
             let fault = self.fault_of(channel, subscription)?;
             Some(format!("The channel {} {fault}.", label(channel)))
+        })
+    }
+
+    /// Words a duty that the subscription names, and through which nobody would be told.
+    fn vacant_duty(&self, subscription: &Subscription) -> Option<String> {
+        let mut duties = subscription
+            .policy()
+            .all_channels()
+            .filter(|id| id.is_duty());
+        let vacant =
+            duties.find(|&duty| self.catalog.channels_behind(subscription, duty).is_empty())?;
+        let duty = if vacant == ChannelId::ON_CALL {
+            "on call"
+        } else {
+            "next on call"
+        };
+        Some(match self.catalog.user_with_duty(subscription, vacant) {
+            Some(user) => format!(
+                "{} is {duty}, and has no channel.",
+                self.catalog.name_of(Owner::User(user))
+            ),
+            None => format!("Nobody is {duty}."),
         })
     }
 

@@ -14,6 +14,7 @@ mod publications;
 mod records;
 mod report_stream;
 mod rgma;
+mod rotations;
 mod silences;
 mod subscriptions;
 mod teams;
@@ -64,6 +65,7 @@ fn documented_routes() -> OpenApiRouter<App> {
         .merge(account::routes())
         .merge(users::routes())
         .merge(teams::routes())
+        .merge(rotations::routes())
         .merge(views::routes())
         .merge(records::routes())
         .merge(publications::routes())

@@ -87,7 +87,7 @@ pub(super) fn for_all_channels(
                 "You have no channel for this subscription.",
             ));
         }
-    } else if policy.all_channels().next().is_none() {
+    } else if catalog.present_channels(subscription).is_empty() {
         return Some(Reason::new(
             "no_channel",
             "The subscription has no channel.",
@@ -225,7 +225,8 @@ pub(super) fn for_channel(
             ),
         );
     }
-    if ReportSchedule::of(subscription, channel.id) == ReportSchedule::ESCALATION {
+    if !subscription.is_for_owners() && !catalog.first_channels(subscription).contains(&channel.id)
+    {
         return Reason::new("not_told", "it has not been escalated to this channel");
     }
     Reason::new("not_told", "no report that is still kept speaks of it")

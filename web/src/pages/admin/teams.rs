@@ -44,7 +44,11 @@ async fn change_team(SignedIn(request, me): SignedIn, form: Form) -> PageRespons
         "save" => {
             let team = broker.teams.get(&me, name).await?;
             let opened = opened_with(&form, json!(team))?;
-            let revision = Revision::new(opened, json!(TeamSpec { members }));
+            let edited = TeamSpec {
+                members,
+                rotation: None,
+            };
+            let revision = Revision::new(opened, json!(edited));
             let patch_for = move |current: &TeamSpec| revision.patch_for(&json!(current));
 
             let saved = broker.teams.revise(&me, name, patch_for).await;
@@ -54,6 +58,7 @@ async fn change_team(SignedIn(request, me): SignedIn, form: Form) -> PageRespons
             let team = NewTeam {
                 name: name.into(),
                 members,
+                rotation: None,
             };
             let made = broker.teams.create(&me, team).await;
             request.report("/admin/teams", made, "The team is made.")
