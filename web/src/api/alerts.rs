@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    AckRequest, AlertFilter, AlertId, AlertInfo, Explanation, Page, Paging, Span, SubscriptionId,
-    Summary, SummaryQuery,
+    AckRequest, AlertFilter, AlertId, AlertInfo, Explanation, Page, Paging, Severity, Span,
+    SubscriptionId, Summary, SummaryQuery,
 };
 
 use super::operation::{JsonReply, operations};
@@ -161,6 +161,8 @@ struct AckAll {
     view: Option<String>,
     scope: Option<String>,
     key: Option<String>,
+    host: Option<String>,
+    severity: Option<Severity>,
     since: Option<String>,
     until: Option<String>,
     comment: Option<String>,
@@ -190,6 +192,8 @@ async fn acknowledge_all(
         view: body.view.or(query.view),
         scope: body.scope.or(query.scope),
         key: body.key.or(query.key),
+        host: body.host.or(query.host),
+        severity: body.severity.or(query.severity),
         since: body.since.or(query.since),
         until: body.until.or(query.until),
         ..query

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use xsieve_engine::catalog::{Catalog, Subscription, glob_matches};
 use xsieve_engine::summary::{Grouping, Ranking, Summariser, SummaryTotals};
-use xsieve_engine::{Error, Period, Result, Span, SubscriptionId, Time};
+use xsieve_engine::{Error, Period, Result, Severity, Span, SubscriptionId, Time};
 use xsieve_store::off_thread;
 use xsieve_store::tables::alerts;
 
@@ -48,7 +48,10 @@ pub struct SummaryQuery {
     pub view: Option<String>,
     pub scope: Option<String>,
     pub key: Option<String>,
-    /// Only alerts whose key holds this text.
+    pub host: Option<String>,
+    #[param(inline)]
+    pub severity: Option<Severity>,
+    /// Only alerts whose key or host holds this text.
     pub search: Option<String>,
     /// The most rows, up to 100,000. By default 100, and in CSV all.
     pub limit: Option<usize>,
@@ -67,6 +70,8 @@ impl SummaryQuery {
             view: self.view.clone(),
             scope: self.scope.clone(),
             key: self.key.clone(),
+            host: self.host.clone(),
+            severity: self.severity,
             since: self.since.clone(),
             until: self.until.clone(),
             ..AlertFilter::default()

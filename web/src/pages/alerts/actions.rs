@@ -1,6 +1,8 @@
 //! Acknowledging and silencing alerts, from a list or from an alert's page.
 
-use xsieve_broker::{AckRequest, AlertFilter, AlertId, Broker, Caller, Error, SilenceSpec};
+use xsieve_broker::{
+    AckRequest, AlertFilter, AlertId, Broker, Caller, Error, Severity, SilenceSpec,
+};
 
 use crate::pages::form::Form;
 use crate::pages::request::{PageResponse, SignedIn};
@@ -49,6 +51,8 @@ async fn acknowledge_shown(
         view: form.get("view").map(String::from),
         scope: form.get("scope").map(String::from),
         key: form.get("key").map(String::from),
+        host: form.get("host").map(String::from),
+        severity: form.filled("severity").and_then(Severity::named),
         since: form.get("since").map(String::from),
         until: form.get("until").map(String::from),
         ..AlertFilter::default()

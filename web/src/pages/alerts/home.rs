@@ -107,6 +107,12 @@ async fn filter_in_words(
     if let Some(key) = &filter.key {
         phrases.push(format!("with the key “{key}”"));
     }
+    if let Some(host) = &filter.host {
+        phrases.push(format!("of the host “{host}”"));
+    }
+    if let Some(severity) = filter.severity {
+        phrases.push(format!("with the severity {}", severity.name()));
+    }
     if let Some(until) = filter.until.as_deref().and_then(non_blank) {
         // `since` needs no phrase, as it leaves out no alert that is still open.
         let is_duration = until.parse::<Span>().is_ok();
