@@ -5,15 +5,17 @@ use std::io::Write;
 use anyhow::{Result, bail, ensure};
 use reqwest::Method;
 use serde_json::{Value, json};
+use xsieve_broker::Severity;
 
 use super::connection::Connection;
 use super::output::{self, cell, items_of};
 use super::resources::{CHANNELS, SUBSCRIPTIONS};
 
 const STATES: [&str; 6] = ["open", "restored", "gone", "cancelled", "occurred", "all"];
-const LIST_COLUMNS: [&str; 9] = [
+const LIST_COLUMNS: [&str; 10] = [
     "id",
     "state",
+    "severity",
     "subscription",
     "scope",
     "key",
@@ -29,9 +31,10 @@ const ACK_COLUMNS: [&str; 5] = [
     "acknowledged",
     "acknowledgement",
 ];
-const REPORT_FIELDS: [&str; 7] = [
+const REPORT_FIELDS: [&str; 8] = [
     "at",
     "status",
+    "severity",
     "subscription",
     "scope",
     "key",
@@ -50,6 +53,11 @@ pub struct Selection {
     scope: Option<String>,
     #[arg(long)]
     key: Option<String>,
+    /// In whichever view
+    #[arg(long)]
+    host: Option<String>,
+    #[arg(long, value_parser = Severity::ALL.map(Severity::name))]
+    severity: Option<String>,
     /// Only alerts that were open at some moment from then on: a time, or a duration back from now
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
@@ -72,6 +80,8 @@ impl Selection {
             ("view", self.view.as_deref()),
             ("scope", self.scope.as_deref()),
             ("key", self.key.as_deref()),
+            ("host", self.host.as_deref()),
+            ("severity", self.severity.as_deref()),
             ("since", self.since.as_deref()),
             ("until", self.until.as_deref()),
         ]

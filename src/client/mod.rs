@@ -4,6 +4,7 @@ mod alerts;
 mod connection;
 mod deliveries;
 mod history;
+mod on_call;
 mod output;
 mod patterns;
 mod records;
@@ -21,7 +22,7 @@ use connection::Connection;
 use reqwest::Method;
 use resources::{BOARDS, PUBLISHERS, SILENCES, SUBSCRIPTIONS, TABLES, TEAMS, TOKENS, Verb, pair};
 use serde_json::Value;
-use verbs::{ChannelVerb, ProducerVerb, SubscriptionVerb, UserVerb};
+use verbs::{ChannelVerb, ProducerVerb, SilenceVerb, SubscriptionVerb, UserVerb};
 
 /// A command's own arguments, and how to reach the broker.
 #[derive(clap::Args)]
@@ -72,7 +73,8 @@ pub enum ClientCommand {
     Why(ApiCall<WhyArgs>),
     /// Print your reports as they are made
     Follow(ApiCall<FollowArgs>),
-    /// Show your profile, or change its interval, schedule, timezone, quiet_hours or list_open
+    /// Show your profile, or change its interval, schedule, timezone, quiet_hours, list_open or
+    /// critical_waits
     Me(ApiCall<Fields>),
     /// Manage views and their scopes
     #[command(after_help = "Example:\n  \
@@ -87,7 +89,7 @@ pub enum ClientCommand {
     #[command(
         after_help = "Example:\n  xsieve silences add key='wn0*' for=2h comment=\"new disks\""
     )]
-    Silences(ApiCall<Verbs<Verb>>),
+    Silences(ApiCall<Verbs<SilenceVerb>>),
     /// Manage the secret links at which wall displays show open alerts
     #[command(after_help = "Example:\n  xsieve boards add name=\"Machine room\" team=oncall")]
     Boards(ApiCall<Verbs<Verb>>),
@@ -125,6 +127,12 @@ pub enum ClientCommand {
     /// Manage teams
     #[command(after_help = "Example:\n  xsieve teams add name=oncall members=ada,bob")]
     Teams(ApiCall<Verbs<Verb>>),
+    /// Show who is on call, and manage teams' rotations
+    #[command(
+        after_help = "Example:\n  xsieve on-call add ops members=ada,bob period=7d \
+                            hand_over=\"2027-01-04 09:00\" timezone=Europe/Rome"
+    )]
+    OnCall(ApiCall<Verbs<on_call::OnCallVerb>>),
     /// List the state of every source, scope and channel
     Health(Connection),
     /// List the running brokers
@@ -215,7 +223,7 @@ impl ClientCommand {
                 verbs::channels(&connection, args.verb).await
             }
             Self::Silences(ApiCall { args, connection }) => {
-                SILENCES.run(&connection, args.verb).await
+                verbs::silences(&connection, args.verb).await
             }
             Self::Boards(ApiCall { args, connection }) => BOARDS.run(&connection, args.verb).await,
             Self::Deliveries(ApiCall { args, connection }) => {
@@ -234,6 +242,9 @@ impl ClientCommand {
             Self::Tokens(ApiCall { args, connection }) => TOKENS.run(&connection, args.verb).await,
             Self::Users(ApiCall { args, connection }) => verbs::users(&connection, args.verb).await,
             Self::Teams(ApiCall { args, connection }) => TEAMS.run(&connection, args.verb).await,
+            Self::OnCall(ApiCall { args, connection }) => {
+                on_call::run(&connection, args.verb).await
+            }
             Self::Links(ApiCall { args, connection }) => site::links(&connection, args.verb).await,
             Self::Audit(ApiCall { args, connection }) => site::audit(&connection, args).await,
             Self::Health(connection) => site::health(&connection).await,

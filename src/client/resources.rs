@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::Method;
 use serde_json::{Map, Value};
+use xsieve_broker::ChannelId;
 
 use super::connection::Connection;
 
@@ -17,7 +18,13 @@ const LISTS: [&str; 7] = [
     "members",
     "notify",
 ];
-const JSON_VALUES: [&str; 20] = [
+const JSON_VALUES: [&str; 26] = [
+    "critical_waits",
+    "everyone",
+    "headers",
+    "on_call",
+    "overrides",
+    "rotation",
     "linked",
     "opted_out",
     "cancel_when_gone",
@@ -65,7 +72,7 @@ pub const VIEWS: Resource = Resource {
 };
 pub const TEAMS: Resource = Resource {
     path: "teams",
-    columns: &["name", "members"],
+    columns: &["name", "members", "on_call"],
     known_by: None,
 };
 pub const SUBSCRIPTIONS: Resource = Resource {
@@ -75,22 +82,30 @@ pub const SUBSCRIPTIONS: Resource = Resource {
 };
 pub const CHANNELS: Resource = Resource {
     path: "channels",
-    columns: &["id", "kind", "label", "verified", "disabled", "failure"],
+    columns: &[
+        "id", "kind", "label", "team", "verified", "disabled", "failure",
+    ],
     known_by: Some(&["name", "address", "kind"]),
 };
 pub const SILENCES: Resource = Resource {
     path: "silences",
     columns: &[
         "id",
+        "name",
         "subscription_name",
         "team",
+        "everyone",
         "view",
         "scope",
         "key",
+        "host",
+        "xpath",
+        "schedule",
+        "active",
         "ends_at",
         "comment",
     ],
-    known_by: Some(&[]),
+    known_by: Some(&["name"]),
 };
 pub const USERS: Resource = Resource {
     path: "users",
@@ -169,7 +184,7 @@ pub fn pair(text: &str) -> Result<(String, Value), String> {
 
 fn value_of(field: &str, text: &str) -> Result<Value, String> {
     let is_list = LISTS.contains(&field);
-    if text.is_empty() && field == "fields" {
+    if text.is_empty() && matches!(field, "fields" | "headers") {
         return Ok(Value::Object(Map::new()));
     }
     if text.is_empty() {
@@ -197,7 +212,9 @@ pub async fn request_of(connection: &Connection, fields: Vec<(String, Value)>) -
     if let Some(Value::Array(channels)) = body.get_mut("channels") {
         for channel in channels {
             let name = channel.as_str().unwrap_or_default();
-            *channel = CHANNELS.id(connection, name).await?.into();
+            if !name.parse().is_ok_and(ChannelId::is_duty) {
+                *channel = CHANNELS.id(connection, name).await?.into();
+            }
         }
     }
     if let Some(Value::String(name)) = body.get_mut("subscription") {

@@ -8,7 +8,10 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
-use super::resources::{CHANNELS, INVITATIONS, PRODUCERS, SUBSCRIPTIONS, USERS, Verb};
+use super::output::{cell, items_of};
+use super::resources::{
+    CHANNELS, INVITATIONS, PRODUCERS, SILENCES, SUBSCRIPTIONS, USERS, Verb, pair, request_of,
+};
 
 #[derive(clap::Subcommand)]
 pub enum SubscriptionVerb {
@@ -40,6 +43,17 @@ pub enum ChannelVerb {
     Rotate { name: String },
     /// Send the confirmation link again
     Confirm { name: String },
+}
+
+#[derive(clap::Subcommand)]
+pub enum SilenceVerb {
+    #[command(flatten)]
+    Usual(Verb),
+    /// Show what a silence would cover, without making it
+    Preview {
+        #[arg(value_name = "FIELD=VALUE", value_parser = pair, required = true)]
+        fields: Vec<(String, Value)>,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -113,6 +127,43 @@ pub async fn channels(connection: &Connection, verb: Option<ChannelVerb>) -> Res
         ChannelVerb::Rotate { name } => CHANNELS.act(connection, &name, "rotate").await,
         ChannelVerb::Confirm { name } => CHANNELS.act(connection, &name, "confirmation").await,
     }
+}
+
+pub async fn silences(connection: &Connection, verb: Option<SilenceVerb>) -> Result<()> {
+    match verb.unwrap_or(SilenceVerb::Usual(Verb::List)) {
+        SilenceVerb::Usual(verb) => SILENCES.run(connection, Some(verb)).await,
+        SilenceVerb::Preview { fields } => preview_silence(connection, fields).await,
+    }
+}
+
+async fn preview_silence(connection: &Connection, fields: Vec<(String, Value)>) -> Result<()> {
+    let silence = request_of(connection, fields).await?;
+    let preview = connection
+        .post(&[SILENCES.path, "preview"], Some(&silence))
+        .await?;
+    if connection.json {
+        return connection.print_fields(&preview);
+    }
+
+    for window in items_of(&preview["windows"]) {
+        remark!(
+            "in force from {} until {}",
+            cell(&window["starts_at"]),
+            cell(&window["ends_at"])
+        );
+    }
+    let at_least = if preview["is_partial"] == true {
+        "at least "
+    } else {
+        ""
+    };
+    remark!(
+        "open alerts that it covers: {at_least}{}, of which {} are other people's",
+        preview["covered"],
+        preview["of_others"]
+    );
+    let columns = ["id", "severity", "subscription", "view", "host", "key"];
+    connection.print_table(items_of(&preview["items"]), &columns)
 }
 
 pub async fn producers(connection: &Connection, verb: Option<ProducerVerb>) -> Result<()> {
