@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use xsieve_engine::catalog::{Catalog, Owner, Subscription};
 use xsieve_engine::reports::StoredAlert;
-use xsieve_engine::{AlertId, AlertState, Error, Result, Time};
+use xsieve_engine::{AlertId, AlertState, Error, Result, Severity, Time};
 use xsieve_store::tables::Listing;
 use xsieve_store::tables::alerts::{self, HiddenAlerts, Selection};
 use xsieve_store::tables::tokens::{self, BoardData, TokenPurpose};
@@ -124,11 +124,17 @@ impl BoardReader {
     async fn most_urgent(&self, mut selection: Selection<'_>) -> Result<Vec<StoredAlert>> {
         let store = &self.node.store;
         let mut found: Vec<StoredAlert> = Vec::new();
-        for is_acknowledged in [false, true] {
+        let most_urgent_first = [
+            (false, Some(Severity::Critical)),
+            (false, None),
+            (true, None),
+        ];
+        for (is_acknowledged, severity) in most_urgent_first {
             selection.acknowledged = Some(is_acknowledged);
+            selection.severity = severity;
             let listing = Listing {
                 search: None,
-                most_rows: MOST_ALERTS - found.len(),
+                most_rows: MOST_ALERTS,
             };
             found.extend(alerts::list(store, &selection, AlertId(i64::MAX), listing).await?);
         }
@@ -137,8 +143,13 @@ impl BoardReader {
         found.sort_by_key(|stored| Reverse(stored.alert.id));
         found.dedup_by_key(|stored| stored.alert.id);
         found.sort_by_key(|StoredAlert { alert, .. }| {
-            (alert.acknowledgement.is_some(), alert.hold.is_some())
+            (
+                alert.acknowledgement.is_some(),
+                alert.hold.is_some(),
+                Reverse(alert.severity),
+            )
         });
+        found.truncate(MOST_ALERTS);
         Ok(found)
     }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use xsieve_broker::{
     AlertFilter, AlertInfo, AlertState, Broker, Caller, DeliveryFilter, DeliveryInfo, Error, Page,
-    Paging, SharedWarning, Span, SubscriptionInfo, ViewInfo,
+    Paging, Severity, SharedWarning, Span, SubscriptionInfo, ViewInfo,
 };
 
 use crate::extract::Query;
@@ -27,6 +27,7 @@ struct HomePage {
     open: u64,
     /// How many of the open alerts are not acknowledged.
     unanswered: u64,
+    critical: u64,
     subscriptions: Page<SubscriptionInfo>,
     deliveries: Vec<DeliveryInfo>,
     views: Vec<ViewInfo>,
@@ -47,6 +48,11 @@ pub(super) async fn home(
     let phrases = filter_in_words(broker, &me, &filter).await?;
     let alerts = broker.alerts.list(&me, &filter, &paged(paging)).await?;
     let open = broker.alerts.count(&me, &filter).await?;
+    let only_critical = AlertFilter {
+        severity: Some(Severity::Critical),
+        ..filter.clone()
+    };
+    let critical = broker.alerts.count(&me, &only_critical).await?;
 
     let subscriptions = broker
         .subscriptions
@@ -66,6 +72,7 @@ pub(super) async fn home(
         alerts,
         open,
         unanswered,
+        critical,
         subscriptions,
         deliveries: deliveries.items,
         views: views.items,

@@ -57,6 +57,7 @@ struct ProfileFields {
     times: String,
     weekdays: bool,
     list_open: bool,
+    critical_waits: bool,
     timezone: String,
     quiet_from: String,
     quiet_to: String,
@@ -73,6 +74,7 @@ impl ProfileFields {
             times: digest.times,
             weekdays: digest.weekdays_only,
             list_open: profile["list_open"] == true,
+            critical_waits: profile["critical_waits"] == true,
             timezone: text("timezone").into(),
             quiet_from: quiet_from.into(),
             quiet_to: quiet_to.into(),
@@ -86,6 +88,7 @@ impl ProfileFields {
             times: text("times"),
             weekdays: form.has("weekdays"),
             list_open: form.has("list_open"),
+            critical_waits: form.has("critical_waits"),
             timezone: text("timezone"),
             quiet_from: text("quiet_from"),
             quiet_to: text("quiet_to"),
@@ -122,6 +125,7 @@ async fn revise_profile(
         "timezone": form.text("timezone").trim(),
         "quiet_hours": read_quiet_hours(form),
         "list_open": form.has("list_open"),
+        "critical_waits": form.has("critical_waits"),
     });
     let patch = Revision::new(opened.clone(), saved).patch();
     broker.users.change_profile(me, patch).await?;

@@ -7,11 +7,12 @@ use xsieve_broker::{Broker, Directory, Error, Patch, ViewSpec};
 
 use crate::pages::form::{Form, names_in};
 
-const TEXTS: [&str; 19] = [
+const TEXTS: [&str; 20] = [
     "description",
     "mode",
     "split",
     "key",
+    "host",
     "remove",
     "resolved",
     "replaces",
