@@ -264,6 +264,8 @@ fn read_spec(form: &Form, expression: &ExpressionFields) -> Value {
 
     json!({
         "name": form.text("name"),
+        "severity": form.filled("severity"),
+        "runbook": form.filled("runbook"),
         "channels": form.all("channels"),
         "pattern": {
             "detect": expression.expression(),

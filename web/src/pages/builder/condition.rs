@@ -35,6 +35,9 @@ pub(in crate::pages) struct Condition {
     /// The level at which the alert clears, blank for the usual one; or the value that a column
     /// changed to.
     pub level: String,
+    /// A second threshold, beyond which the alert is critical.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub critical: String,
     /// How far a trend looks back, or a forecast ahead.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub window: String,
@@ -161,7 +164,7 @@ impl Condition {
         !matches!(self.comparison.as_str(), "present" | "missing" | "changed")
     }
 
-    pub(super) fn is_threshold(&self) -> bool {
+    pub fn is_threshold(&self) -> bool {
         self.comparison.starts_with(['<', '>'])
     }
 

@@ -31,10 +31,11 @@ pub(super) struct Conditions {
     pub rows: Vec<Condition>,
 }
 
-/// A subscription's `xpath` and `clear`.
+/// A subscription's `xpath`, `clear` and `critical_when`.
 pub(super) struct Expressions {
     pub xpath: String,
     pub clear: Option<String>,
+    pub critical_when: Option<String>,
 }
 
 impl Conditions {
@@ -73,6 +74,7 @@ impl Conditions {
             return Ok(Expressions {
                 xpath: records,
                 clear: None,
+                critical_when: None,
             });
         }
 
@@ -88,6 +90,7 @@ impl Conditions {
         Ok(Expressions {
             xpath: format!("{records}[{predicate}]"),
             clear: self.clear()?,
+            critical_when: self.critical_when()?,
         })
     }
 
@@ -124,6 +127,23 @@ impl Conditions {
         }
         let separator = if is_any { " and " } else { " or " };
         Ok(Some(predicates.join(separator)))
+    }
+
+    /// The second thresholds combine as their rows do.
+    fn critical_when(&self) -> Result<Option<String>, String> {
+        if self.combine == "none" {
+            return Ok(None);
+        }
+        let mut predicates = Vec::new();
+        for row in &self.rows {
+            predicates.extend(row.critical_predicate()?);
+        }
+        let separator = if self.combine == "any" {
+            " or "
+        } else {
+            " and "
+        };
+        Ok((!predicates.is_empty()).then(|| predicates.join(separator)))
     }
 
     /// A message for the subscription, if its owner gives none. Only a trend needs one, as the

@@ -184,6 +184,30 @@ impl Condition {
         Ok(format!("({test})"))
     }
 
+    /// The predicate that is true beyond the second threshold, if there is one.
+    pub(super) fn critical_predicate(&self) -> Result<Option<String>, String> {
+        if !self.is_threshold() || self.critical.trim().is_empty() {
+            return Ok(None);
+        }
+        let label = &self.label;
+        let threshold = self.amount(&self.value)?;
+        let critical = self.amount(&self.critical)?;
+        if critical.measure() != threshold.measure() {
+            return Err(format!("Give both levels of {label} a unit, or neither."));
+        }
+        if self.is_upper_limit() && critical.value < threshold.value {
+            return Err(format!(
+                "{label} must turn critical at {threshold} or above."
+            ));
+        }
+        if !self.is_upper_limit() && critical.value > threshold.value {
+            return Err(format!(
+                "{label} must turn critical at {threshold} or below."
+            ));
+        }
+        Ok(Some(self.compared(&self.comparison, &critical)))
+    }
+
     /// Refuses a level at which the condition still holds.
     pub(super) fn check_level(
         &self,

@@ -11,11 +11,14 @@ use crate::pages::form::Form;
 use crate::pages::revision::{Revision, changed_meanwhile, is_unchanged};
 
 /// The options that are plain text both in the form and in the API.
-const TEXT_FIELDS: [&str; 13] = [
+const TEXT_FIELDS: [&str; 16] = [
     "name",
     "view",
     "audience",
     "clear",
+    "severity",
+    "critical_when",
+    "runbook",
     "team",
     "scopes",
     "key",
@@ -28,7 +31,7 @@ const TEXT_FIELDS: [&str; 13] = [
 ];
 
 /// These only make sense together, so they are saved together.
-const CONDITION_FIELDS: [&str; 3] = ["xpath", "clear", "builder"];
+const CONDITION_FIELDS: [&str; 4] = ["xpath", "clear", "critical_when", "builder"];
 
 /// What the builder last wrote. The form carries it, so that it can be told from what someone
 /// typed.
@@ -36,6 +39,7 @@ const CONDITION_FIELDS: [&str; 3] = ["xpath", "clear", "builder"];
 pub(super) struct BuilderOutput {
     xpath: String,
     clear: Option<String>,
+    critical_when: Option<String>,
     builder: Value,
 }
 
@@ -51,6 +55,7 @@ impl BuilderOutput {
     fn write_into(&self, spec: &mut Value) {
         spec["xpath"] = json!(self.xpath);
         spec["clear"] = json!(self.clear);
+        spec["critical_when"] = json!(self.critical_when);
         spec["builder"] = self.builder.clone();
     }
 
@@ -68,9 +73,11 @@ pub(super) struct SubscriptionDraft {
     pub built: Option<BuilderOutput>,
     /// The builder's `clear` was dropped, as the expression that it was written for is gone.
     pub has_dropped_clear: bool,
+    /// So was its `critical_when`.
+    pub has_dropped_critical: bool,
 }
 
-/// The `xpath` and `clear` that conditions mean in a view.
+/// The expressions that conditions mean in a view.
 fn expressions_in(view: &ViewInfo, conditions: &Conditions) -> Result<Expressions, Error> {
     let split = view.spec.split.as_deref();
     let mut expressions = conditions.expressions(split).map_err(Error::invalid)?;
@@ -96,6 +103,7 @@ impl SubscriptionDraft {
             opened: Value::Null,
             built: None,
             has_dropped_clear: false,
+            has_dropped_critical: false,
         }
     }
 
@@ -107,6 +115,7 @@ impl SubscriptionDraft {
             built: BuilderOutput::of(&opened),
             opened,
             has_dropped_clear: false,
+            has_dropped_critical: false,
         };
         if draft.had_automatic_name() {
             draft.spec["name"] = Value::Null;
@@ -139,6 +148,7 @@ impl SubscriptionDraft {
             opened,
             built,
             has_dropped_clear: false,
+            has_dropped_critical: false,
         })
     }
 
@@ -173,8 +183,14 @@ impl SubscriptionDraft {
     /// subscription does.
     pub fn opened_conditions(&self, view: &ViewInfo) -> Option<Conditions> {
         let conditions = Conditions::from_saved(&self.opened["builder"])?;
-        let Expressions { xpath, clear } = expressions_in(view, &conditions).ok()?;
-        let is_faithful = self.opened["xpath"] == xpath && self.opened["clear"] == json!(clear);
+        let Expressions {
+            xpath,
+            clear,
+            critical_when,
+        } = expressions_in(view, &conditions).ok()?;
+        let is_faithful = self.opened["xpath"] == xpath
+            && self.opened["clear"] == json!(clear)
+            && self.opened["critical_when"] == json!(critical_when);
         is_faithful.then_some(conditions)
     }
 
@@ -215,11 +231,16 @@ impl SubscriptionDraft {
     }
 
     fn rebuild(&mut self, conditions: &Conditions, view: &ViewInfo) -> Result<(), Error> {
-        let Expressions { xpath, clear } = expressions_in(view, conditions)?;
+        let Expressions {
+            xpath,
+            clear,
+            critical_when,
+        } = expressions_in(view, conditions)?;
         let builder = conditions.to_saved();
         self.built = Some(BuilderOutput {
             xpath,
             clear,
+            critical_when,
             builder,
         });
         Ok(())
@@ -230,14 +251,24 @@ impl SubscriptionDraft {
     pub fn drop_leftovers(&mut self) {
         self.spec["builder"] = Value::Null;
         let Some(built) = &self.built else { return };
-        if !is_unchanged(&json!(built.clear), &self.spec["clear"]) {
+        let has_built_xpath = is_unchanged(&json!(built.xpath), &self.spec["xpath"]);
+        let has_built_clear = is_unchanged(&json!(built.clear), &self.spec["clear"]);
+        let has_built_critical =
+            is_unchanged(&json!(built.critical_when), &self.spec["critical_when"]);
+
+        if has_built_xpath {
+            if has_built_clear && has_built_critical {
+                built.write_into(&mut self.spec);
+            }
             return;
         }
-        if is_unchanged(&json!(built.xpath), &self.spec["xpath"]) {
-            built.write_into(&mut self.spec);
-        } else {
+        if has_built_clear {
             self.has_dropped_clear = built.clear.is_some();
             self.spec["clear"] = Value::Null;
+        }
+        if has_built_critical {
+            self.has_dropped_critical = built.critical_when.is_some();
+            self.spec["critical_when"] = Value::Null;
         }
     }
 

@@ -164,7 +164,10 @@ async fn save(
             return client.while_present(page).await;
         }
     };
-    let success = if editor.draft.has_dropped_clear {
+    let success = if editor.draft.has_dropped_critical {
+        "The subscription is saved, without the critical and clearing levels that the builder had \
+         written."
+    } else if editor.draft.has_dropped_clear {
         "The subscription is saved, without the clearing level that the builder had written."
     } else {
         "The subscription is saved."

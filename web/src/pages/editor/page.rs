@@ -40,6 +40,7 @@ struct ConditionFields<'a> {
     comparisons: Vec<Comparison>,
     takes_a_value: bool,
     has_level: bool,
+    is_threshold: bool,
     /// Only a trend has these.
     variants: &'static [Comparison],
     usual_level: Option<String>,
@@ -111,6 +112,7 @@ impl<'a> ConditionFields<'a> {
             comparisons: row.offered_comparisons(field),
             takes_a_value: row.takes_a_value(),
             has_level: row.has_level(),
+            is_threshold: row.is_threshold(),
             variants: row.variants(),
             usual_level: row.usual_level(),
         }

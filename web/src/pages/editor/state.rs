@@ -124,6 +124,7 @@ impl Editor {
 
             row.value = value.into();
             row.level = level.into();
+            row.critical = form.text(&format!("critical_{number}")).into();
             let window = form.text(&format!("window_{number}"));
             let variant = form.text(&format!("variant_{number}"));
             match shown.get(number) {
