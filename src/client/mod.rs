@@ -20,7 +20,7 @@ mod views;
 use anyhow::Result;
 use connection::Connection;
 use reqwest::Method;
-use resources::{BOARDS, PUBLISHERS, SILENCES, SUBSCRIPTIONS, TABLES, TEAMS, TOKENS, Verb, pair};
+use resources::{BOARDS, PUBLISHERS, SUBSCRIPTIONS, TABLES, TEAMS, TOKENS, Verb, pair};
 use serde_json::Value;
 use verbs::{ChannelVerb, ProducerVerb, SilenceVerb, SubscriptionVerb, UserVerb};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::{Notify, watch};
 use xsieve_engine::catalog::Channel;
 use xsieve_engine::ids::Ids;
-use xsieve_engine::{Clock, Result, Time, UserId};
+use xsieve_engine::{Clock, Result, Time};
 use xsieve_store::tables::audit;
 use xsieve_store::tables::journal::Part;
 use xsieve_store::{Statement, Store};

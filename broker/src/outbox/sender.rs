@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use xsieve_engine::catalog::{Catalog, Channel, Owner, User};
+use xsieve_engine::catalog::{Catalog, Channel};
 use xsieve_engine::deliveries::{DeliveryKind, Outcome, ReportPiece};
 use xsieve_engine::reports::Content;
 use xsieve_engine::{Error, ErrorKind, Layout, Result};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use xsieve_engine::catalog::{Catalog, Channel, Entity, Owner};
+use xsieve_engine::catalog::{Catalog, Channel, Entity};
 use xsieve_engine::reports::{Entry, next_catch_up};
 use xsieve_engine::rules::Notice;
 use xsieve_engine::warnings::Announcements;

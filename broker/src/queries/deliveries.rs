@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use xsieve_engine::catalog::{Catalog, Owner};
 use xsieve_engine::deliveries::{Attempt, DeliveryState};
-use xsieve_engine::{ChannelId, DeliveryId, Error, Result, Role, Span, Time, UserId};
+use xsieve_engine::{ChannelId, DeliveryId, Error, Result, Role, Span, Time};
 use xsieve_store::tables::deliveries::{self, DeliverySummary, Selection, Sequence};
 
 use crate::base::caller::Caller;

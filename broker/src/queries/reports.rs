@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::watch;
-use xsieve_engine::catalog::{Catalog, Channel, Owner, User};
+use xsieve_engine::catalog::{Catalog, Channel, Owner};
 use xsieve_engine::ids::digest;
 use xsieve_engine::{ChannelId, DeliveryId, Error, Result};
 use xsieve_notifiers::{FeedHead, Reach, Report};

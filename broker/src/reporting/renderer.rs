@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use xsieve_engine::catalog::{Catalog, Channel, Grounds, Owner, User};
+use xsieve_engine::catalog::{Catalog, Channel, Grounds, Owner};
 use xsieve_engine::events::EventAddress;
 use xsieve_engine::reports::{Content, Entry, LeftOut};
 use xsieve_engine::{DeliveryId, Result, SubscriptionId, SubscriptionState, Time, Zone};

@@ -1,7 +1,7 @@
 //! How much one user may have. Administrators have no quotas.
 
 use super::{Catalog, Entity, Owner, Role};
-use crate::{Error, Limits, Result, UserId};
+use crate::{Error, Limits, Result};
 
 /// How much of one quota an owner has used.
 struct QuotaUse {

@@ -1,10 +1,10 @@
 //! What the catalog says of a report: how often it is made, and what it may still tell.
 
-use super::timing::{Frequency, Zone};
+use super::timing::Frequency;
 use super::{Content, Entry};
-use crate::catalog::{Access, Catalog, Channel, Owner, Profile, User};
+use crate::catalog::{Access, Catalog, Channel, Owner, Profile};
 use crate::rules::ReportSchedule;
-use crate::{ChannelId, Span, SubscriptionId, Time, UserId, WarningKind};
+use crate::{ChannelId, Span, SubscriptionId, Time, WarningKind};
 
 /// A team has no profile, and no quiet hours.
 const TEAM_INTERVAL: Span = Span::seconds(30);

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use xsieve_engine::catalog::{CatalogVersion, Entity, Owner};
 use xsieve_engine::codec::{read_json, to_json};
-use xsieve_engine::{Error, Result, Time, UserId};
+use xsieve_engine::{Error, Result, Time};
 
 use crate::{Batch, Row, Statement, Store, row, sql};
 

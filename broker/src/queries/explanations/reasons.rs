@@ -3,7 +3,7 @@
 use xsieve_engine::catalog::{Catalog, Channel, Owner, Silence, SilenceTarget, Subscription};
 use xsieve_engine::deliveries::DeliveryState;
 use xsieve_engine::reports::StoredAlert;
-use xsieve_engine::rules::{Alert, ReportSchedule};
+use xsieve_engine::rules::Alert;
 use xsieve_engine::{Access, AlertState, Hold, Notify, Time};
 
 use crate::queries::deliveries::DeliveryInfo;
