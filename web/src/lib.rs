@@ -8,6 +8,7 @@
 mod admission;
 mod api;
 mod body;
+mod calendars;
 mod client;
 mod connections;
 mod credentials;

@@ -14,7 +14,7 @@ use headers::{HeaderMapExt, ReferrerPolicy};
 use crate::admission::{self, Capacity};
 use crate::connections::Listener;
 use crate::site::{App, AppState, Site};
-use crate::{api, feeds, pages, probes, servlets, soap};
+use crate::{api, calendars, feeds, pages, probes, servlets, soap};
 
 const SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; \
@@ -43,6 +43,7 @@ fn routes(app: &App) -> Router {
     let routes = Router::new()
         .nest("/api/v1", api::routes())
         .merge(feeds::routes())
+        .merge(calendars::routes())
         .merge(servlets::routes())
         .merge(soap::routes())
         .merge(pages::routes(app))
