@@ -9,6 +9,7 @@ mod alerts;
 mod assets;
 mod boards;
 mod builder;
+mod channel_options;
 mod channels;
 mod chart;
 mod cookies;
@@ -16,6 +17,7 @@ mod deliveries;
 mod editor;
 mod form;
 mod oidc;
+mod on_call;
 mod paging;
 mod patterns;
 mod records;
@@ -51,6 +53,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .merge(signed_links::routes())
         .merge(alerts::routes())
         .merge(boards::routes())
+        .merge(on_call::routes())
         .merge(silences::routes())
         .merge(subscriptions::routes())
         .merge(editor::routes())
