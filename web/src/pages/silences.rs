@@ -3,17 +3,32 @@
 use axum::Router;
 use jiff::civil::DateTime;
 use serde::Serialize;
+use serde_json::Value;
 use xsieve_broker::{
-    Broker, Caller, Error, Page, Paging, SilenceId, SilenceInfo, SilenceSpec, SubscriptionInfo,
-    Time, ViewInfo,
+    Broker, Caller, Error, Page, Paging, SilenceId, SilenceInfo, SilencePreview, SilenceSpec,
+    SubscriptionInfo, TeamInfo, Time, ViewInfo,
 };
 
 use super::form::Form;
+use super::on_call::own_teams;
 use super::paging::{paged, unpaged};
 use super::request::{PageResponse, SignedIn};
 use crate::endpoint::{get, post};
 use crate::extract::{Path, Query};
 use crate::site::App;
+
+/// These are plain text both in the form and in the API.
+const TEXT_FIELDS: [&str; 9] = [
+    "subscription",
+    "view",
+    "scope",
+    "key",
+    "host",
+    "xpath",
+    "for",
+    "schedule",
+    "comment",
+];
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
@@ -27,36 +42,73 @@ struct SilencesPage {
     silences: Page<SilenceInfo>,
     subscriptions: Vec<SubscriptionInfo>,
     views: Vec<ViewInfo>,
+    teams: Vec<TeamInfo>,
+    /// The form's fields, if it is shown again.
+    typed: Option<Value>,
+    preview: Option<SilencePreview>,
+}
+
+impl SilencesPage {
+    async fn load(broker: &Broker, me: &Caller, paging: Paging) -> Result<Self, Error> {
+        Ok(Self {
+            silences: broker.silences.list(me, &paged(paging)).await?,
+            subscriptions: broker.subscriptions.list(me, &unpaged()).await?.items,
+            views: broker.views.list(me, &unpaged()).await?.items,
+            teams: own_teams(broker, me).await?,
+            typed: None,
+            preview: None,
+        })
+    }
 }
 
 async fn list_silences(
     SignedIn(request, me): SignedIn,
     Query(paging): Query<Paging>,
 ) -> PageResponse {
-    let broker = &request.broker;
-    let page = SilencesPage {
-        silences: broker.silences.list(&me, &paged(paging)).await?,
-        subscriptions: broker.subscriptions.list(&me, &unpaged()).await?.items,
-        views: broker.views.list(&me, &unpaged()).await?.items,
-    };
+    let page = SilencesPage::load(&request.broker, &me, paging).await?;
     request.show("silences", &page)
 }
 
 async fn add_silence(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    let added = create_from_form(&request.broker, &me, &form).await;
-    request.report("/silences", added, "The silence is set.")
+    let broker = &request.broker;
+    let (preview, error) = match preview_or_create(broker, &me, &form).await {
+        Ok(None) => return request.report_done("/silences", "The silence is set."),
+        Ok(preview) => (preview, None),
+        Err(error) => (None, Some(error)),
+    };
+    let mut page = SilencesPage::load(broker, &me, Paging::default()).await?;
+    page.typed = Some(form.object(&[&TEXT_FIELDS[..], &["whose", "starts_at"]].concat()));
+    page.preview = preview;
+    request.show_form("silences", &page, error)
 }
 
-async fn create_from_form(broker: &Broker, me: &Caller, form: &Form) -> Result<(), Error> {
-    let mut spec: SilenceSpec =
-        form.read(&["subscription", "view", "scope", "key", "for", "comment"])?;
+/// Gives `None` if the silence was made.
+async fn preview_or_create(
+    broker: &Broker,
+    me: &Caller,
+    form: &Form,
+) -> Result<Option<SilencePreview>, Error> {
+    let spec = read_spec(me, form)?;
+    if form.text("do") == "preview" {
+        return broker.silence_previews.preview(me, spec).await.map(Some);
+    }
+    broker.silences.create_all(me, vec![spec]).await?;
+    Ok(None)
+}
+
+fn read_spec(me: &Caller, form: &Form) -> Result<SilenceSpec, Error> {
+    let mut spec: SilenceSpec = form.read(&TEXT_FIELDS)?;
+    match form.choice("whose") {
+        ("everyone", _) => spec.everyone = true,
+        ("team", name) => spec.team = name.map(String::from),
+        _ => {}
+    }
     if let Some(start) = form.filled("starts_at") {
         let start = in_own_zone(me, start)
             .map_err(|error| Error::invalid(format!("the start: {error}")).with_source(error))?;
         spec.starts_at = Some(start);
     }
-    broker.silences.create_all(me, vec![spec]).await?;
-    Ok(())
+    Ok(spec)
 }
 
 /// A browser sends a date and time without a zone.
