@@ -5,17 +5,30 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use xsieve_broker::{
     Broker, Caller, ChannelId, ChannelInfo, ChannelSpec, DeliveryState, Error, Page, Paging, Patch,
-    from_json,
+    TeamInfo, from_json,
 };
 use xsieve_notifiers::{Capabilities, Reach};
 
-use super::form::Form;
+use super::form::{Form, non_blank};
+use super::on_call::own_teams;
 use super::paging::paged;
 use super::request::{PageResponse, SignedIn};
 use super::revision::Revision;
 use crate::endpoint::{get, post};
 use crate::extract::{Path, Query};
 use crate::site::App;
+
+/// A refused form shows these again. A secret is never put into a page.
+const SHOWN_AGAIN: [&str; 8] = [
+    "kind",
+    "address",
+    "name",
+    "team",
+    "min_severity",
+    "on_call",
+    "body",
+    "content_type",
+];
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
@@ -34,6 +47,8 @@ struct ChannelsPage {
     not_set_up: Vec<&'static str>,
     /// A link to reset a password can go to a channel of these kinds.
     kinds_for_resets: Vec<&'static str>,
+    /// A channel can belong to one of these.
+    teams: Vec<TeamInfo>,
     /// The fields of the form for a new channel, if it was refused.
     typed: Option<Value>,
 }
@@ -55,6 +70,7 @@ impl ChannelsPage {
             not_set_up: broker.channel_kinds.why_some_are_missing(),
             kinds_for_resets: for_resets.map(|capabilities| capabilities.kind).collect(),
             choices: options_of(kinds),
+            teams: own_teams(broker, me).await?,
             typed: None,
         })
     }
@@ -94,21 +110,41 @@ async fn list_channels(
 
 async fn add_channel(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     let (kind, format) = form.choice("kind");
-    let spec = from_json(json!({
-        "kind": kind,
-        "format": format,
-        "address": form.text("address"),
-        "name": form.filled("name"),
-    }))?;
-
-    match request.broker.channels.create(&me, spec).await {
+    let mut fields = shared_fields(&form);
+    fields["kind"] = kind.into();
+    fields["format"] = format.into();
+    fields["team"] = form.filled("team").into();
+    match request
+        .broker
+        .channels
+        .create(&me, from_json(fields)?)
+        .await
+    {
         Ok(channel) => request.report_done("/channels", &next_step(&channel)),
         Err(error) => {
             let mut page = ChannelsPage::load(&request.broker, &me, Paging::default()).await?;
-            page.typed = Some(form.object(&["kind", "address", "name"]));
+            page.typed = Some(form.object(&SHOWN_AGAIN));
             request.show_form("channels", &page, Some(error))
         }
     }
+}
+
+/// The fields that the forms for adding and for changing a channel both have.
+fn shared_fields(form: &Form) -> Value {
+    let mut fields = form.object(&["name", "min_severity", "token", "body", "content_type"]);
+    fields["address"] = form.text("address").into();
+    fields["on_call"] = form.has("on_call").into();
+    fields["headers"] = header_lines(form).collect();
+    fields
+}
+
+/// Each line is `Name: value`. One without a colon is all name, which the channel then refuses.
+fn header_lines(form: &Form) -> impl Iterator<Item = (&str, &str)> {
+    let lines = form.text("headers").lines().filter_map(non_blank);
+    lines.map(|line| {
+        let (name, value) = line.split_once(':').unwrap_or((line, ""));
+        (name.trim(), value.trim())
+    })
 }
 
 fn next_step(added: &ChannelInfo) -> String {
@@ -167,11 +203,8 @@ async fn send_test(broker: &Broker, me: &Caller, id: ChannelId) -> Result<String
 }
 
 fn touched_settings(form: &Form) -> Result<Patch, Error> {
-    let mut saved = json!({
-        "name": form.filled("name"),
-        "address": form.text("address"),
-        "max_items": form.number("max_items"),
-    });
+    let mut saved = shared_fields(form);
+    saved["max_items"] = form.number("max_items");
     // Only some kinds have this field.
     if let Some(choice) = form.filled("events") {
         saved["events"] = (choice == "yes").into();

@@ -56,7 +56,12 @@ async fn new_subscription(
 
     // The first channel is ticked, and all else is as the API has it by default.
     let channels = broker.channels.list(&me, &unpaged()).await?.items;
-    let ticked: Vec<_> = channels.iter().take(1).map(|channel| channel.id).collect();
+    let ticked: Vec<_> = channels
+        .iter()
+        .filter(|channel| channel.spec.team.is_none())
+        .take(1)
+        .map(|channel| channel.id)
+        .collect();
     let fields = json!({"name": "", "view": view, "xpath": "", "channels": ticked});
     let defaults: SubscriptionSpec = from_json(fields)?;
 

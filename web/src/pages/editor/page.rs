@@ -2,9 +2,7 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use xsieve_broker::{
-    Broker, Caller, ChannelInfo, Error, SubscriptionId, SubscriptionSpec, TeamInfo, ViewInfo,
-};
+use xsieve_broker::{Broker, Caller, Error, SubscriptionId, SubscriptionSpec, TeamInfo, ViewInfo};
 use xsieve_formats::inspect::{Field, Group};
 
 use super::charts::{ConditionChart, charts};
@@ -12,6 +10,8 @@ use super::draft::automatic_name;
 use super::preview::{PreviewOutcome, preview};
 use super::state::Editor;
 use crate::pages::builder::{Comparison, Condition, Conditions};
+use crate::pages::channel_options::{ChannelOption, channel_options};
+use crate::pages::on_call::own_teams;
 use crate::pages::paging::unpaged;
 use crate::pages::records::{RecordTable, has_record_pages};
 use crate::pages::request::{PageRequest, PageResponse};
@@ -61,7 +61,7 @@ struct EditorPage<'a> {
     group: Option<&'a Group>,
     table: Option<RecordTable<'a>>,
     suggestions: Vec<SubscriptionSpec>,
-    channels: Vec<ChannelInfo>,
+    channels: Vec<ChannelOption>,
     /// The teams that the user is a member of.
     teams: Vec<TeamInfo>,
     /// The ids and names of the subscriptions that could hold this one back.
@@ -147,6 +147,7 @@ pub(super) async fn show_editor(
         shown_rows: json!(editor.rows()).to_string(),
     };
 
+    let teams = own_teams(broker, me).await?;
     let page = EditorPage {
         panel: PreviewPanel::new(broker, me, &editor, outcome).await,
         id: editor.id,
@@ -163,8 +164,8 @@ pub(super) async fn show_editor(
         group,
         table: group.map(|group| records.table(group, &tested_paths)),
         suggestions: suggestions_for(broker, me, &editor).await,
-        channels: broker.channels.list(me, &unpaged()).await?.items,
-        teams: own_teams(broker, me).await?,
+        channels: channel_options(broker, me, &teams).await?,
+        teams,
         others: subscription_names(broker, me).await?,
     };
     request.show_form("editor", &page, refusal)
@@ -182,14 +183,6 @@ async fn suggestions_for(broker: &Broker, me: &Caller, editor: &Editor) -> Vec<S
             .unwrap_or_default();
     }
     Vec::new()
-}
-
-/// The broker lists all teams to an administrator.
-async fn own_teams(broker: &Broker, me: &Caller) -> Result<Vec<TeamInfo>, Error> {
-    let name = me.info().name;
-    let mut teams = broker.teams.list(me, &unpaged()).await?.items;
-    teams.retain(|team| team.members.contains(&name));
-    Ok(teams)
 }
 
 async fn subscription_names(
