@@ -1,8 +1,10 @@
 //! Internal to xsieve: embeds the page and message templates, lets an operator override them, and
 //! renders them.
 
+mod body;
 mod filters;
 
+pub use body::{BodyError, BodyTemplate, Escaping};
 pub use filters::thousands;
 
 use std::path::{Path, PathBuf};
