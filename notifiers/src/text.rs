@@ -1,5 +1,7 @@
 //! Making text from data or users fit for a line of a message.
 
+use url::Url;
+
 /// Text from data or users must not start lines of its own.
 pub(crate) fn one_line(text: &str) -> String {
     let words: Vec<&str> = text
@@ -17,7 +19,13 @@ pub(crate) fn shortened(mut text: String, max_chars: usize) -> String {
     text
 }
 
-pub(crate) const MAX_REPLY_CHARS: usize = 200;
+/// Gives a URL in its normal form, unless following it would do something other than open a page.
+pub(crate) fn web_link(text: &str) -> Option<String> {
+    let url = Url::parse(text).ok()?;
+    matches!(url.scheme(), "http" | "https").then(|| url.into())
+}
+
+const MAX_REPLY_CHARS: usize = 200;
 
 /// Gives what a receiver has said as the log of deliveries keeps it.
 pub fn short_reply(text: &str) -> String {

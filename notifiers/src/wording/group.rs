@@ -7,38 +7,40 @@ use serde::Serialize;
 use super::clock::ReaderClock;
 use super::line::Line;
 use super::summary::{Verbosity, summarise};
+use super::topic::{Tone, Topic};
 use crate::report::Item;
-use crate::text::one_line;
-use crate::{Report, Status, SubscriptionState};
+use crate::text::{one_line, web_link};
+use crate::{Report, Severity, Status, SubscriptionState};
+
+const MAX_LINES_OF_A_SHORT_SECTION: usize = 5;
 
 /// All that a report says of one subscription.
 #[derive(Serialize)]
 pub(super) struct Group<'a> {
     pub id: &'a str,
     pub name: String,
-    open: u64,
+    pub open: u64,
+    pub runbook: Option<String>,
     pub all_clear: bool,
     summary: String,
     pub sections: Vec<Section<'a>>,
 }
 
-/// The items of a group that have one status.
+/// The items of a group that have one status and one severity.
 #[derive(Serialize)]
 pub(super) struct Section<'a> {
     pub status: Status,
-    pub heading: &'static str,
-    tone: Tone,
+    #[serde(skip)]
+    pub topic: Topic,
+    /// It is `warning` for news that calls for no action, whatever the alert's own.
+    pub severity: Severity,
+    pub heading: String,
+    pub tone: Tone,
+    /// It has too many lines for each to have a link of its own in a chat.
+    pub is_long: bool,
     pub lines: Vec<Line<'a>>,
     /// This counts the items that have no line.
     pub omitted: u64,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Tone {
-    Bad,
-    Notice,
-    Good,
 }
 
 /// Collects the sections of each subscription, by the subscription's id.
@@ -49,7 +51,7 @@ struct Grouping<'a> {
 
 struct GroupDraft<'a> {
     subscription: &'a SubscriptionState,
-    sections: BTreeMap<Status, Section<'a>>,
+    sections: BTreeMap<Topic, Section<'a>>,
 }
 
 pub(super) fn group_items<'a>(report: &'a Report, clock: &ReaderClock) -> Vec<Group<'a>> {
@@ -57,20 +59,21 @@ pub(super) fn group_items<'a>(report: &'a Report, clock: &ReaderClock) -> Vec<Gr
     for items in items_by_line(report) {
         if let Some(line) = Line::new(items, clock) {
             grouping
-                .section(&line.item.subscription, line.item.status)
+                .section(&line.item.subscription, Topic::of(line.item))
                 .lines
                 .push(line);
         }
     }
     for (subscription, status, count) in &report.omitted_by_subscription {
-        grouping.section(subscription, *status).omitted += count;
+        let topic = Topic::plain(*status);
+        grouping.section(subscription, topic).omitted += count;
     }
 
     let drafts = grouping.drafts.into_values();
     let mut groups: Vec<Group<'_>> = drafts.map(|draft| draft.finish(report)).collect();
 
     // Bad news comes first, since the subject has room for two groups only.
-    groups.sort_by_key(|group| (group.all_clear, group.most_urgent_status()));
+    groups.sort_by_key(|group| (group.all_clear, group.most_urgent_topic()));
     groups
 }
 
@@ -83,7 +86,8 @@ fn items_by_line(report: &Report) -> Vec<Vec<&Item>> {
         if let Some(group) = &item.labels.group {
             let news = (
                 &item.subscription.id,
-                item.status,
+                Topic::of(item),
+                &item.acknowledged_by,
                 &item.view,
                 &item.scope,
                 group,
@@ -99,17 +103,15 @@ fn items_by_line(report: &Report) -> Vec<Vec<&Item>> {
 }
 
 impl<'a> Grouping<'a> {
-    fn section(&mut self, subscription: &'a SubscriptionState, status: Status) -> &mut Section<'a> {
-        // People are shown no difference between a reminder and an ongoing alert.
-        let status = match status {
-            Status::Reminder => Status::Ongoing,
-            other => other,
-        };
+    fn section(&mut self, subscription: &'a SubscriptionState, topic: Topic) -> &mut Section<'a> {
         let draft = self.drafts.entry(&subscription.id).or_insert(GroupDraft {
             subscription,
             sections: BTreeMap::new(),
         });
-        draft.sections.entry(status).or_insert(Section::new(status))
+        draft
+            .sections
+            .entry(topic)
+            .or_insert_with(|| Section::new(topic))
     }
 }
 
@@ -121,11 +123,13 @@ impl<'a> GroupDraft<'a> {
             id: &self.subscription.id,
             name: one_line(&self.subscription.name),
             open: self.subscription.open,
+            runbook: self.subscription.runbook.as_deref().and_then(web_link),
             all_clear,
             summary: String::new(),
             sections: self.sections.into_values().collect(),
         };
         for section in &mut group.sections {
+            section.is_long = section.lines.len() > MAX_LINES_OF_A_SHORT_SECTION;
             if section.has_only_good_outcomes() {
                 section.tone = Tone::Good;
             }
@@ -137,9 +141,11 @@ impl<'a> GroupDraft<'a> {
     /// A report that waited may have a count that is older or newer than its items, so both must
     /// agree.
     fn is_all_clear(&self) -> bool {
-        let is_recovery = |status: &Status| matches!(status, Status::Restored | Status::Gone);
-        let is_doubtful = |status: &Status| {
-            !status.is_ending() || matches!(status, Status::Cancelled | Status::WithinBudget)
+        let is_recovery = |topic: &Topic| matches!(topic.status, Status::Restored | Status::Gone);
+        let is_doubtful = |topic: &Topic| match topic.status {
+            Status::Acknowledged | Status::OnCall => false,
+            Status::Cancelled | Status::WithinBudget => true,
+            status => !status.is_ending(),
         };
 
         let has_recovery = self.sections.keys().any(is_recovery);
@@ -150,8 +156,8 @@ impl<'a> GroupDraft<'a> {
 }
 
 impl Group<'_> {
-    fn most_urgent_status(&self) -> Option<Status> {
-        self.sections.first().map(|section| section.status)
+    fn most_urgent_topic(&self) -> Option<Topic> {
+        self.sections.first().map(|section| section.topic)
     }
 
     pub fn has_bad_news(&self) -> bool {
@@ -166,32 +172,23 @@ impl Section<'_> {
         !self.lines.is_empty() && items.all(|item| item.labels.went_well)
     }
 
-    fn new(status: Status) -> Self {
-        let (heading, tone) = match status {
-            Status::Warning => ("Warning", Tone::Bad),
-            Status::Matched => ("New", Tone::Bad),
-            Status::Changed => ("Changed", Tone::Notice),
-            Status::Flapping => ("Flapping", Tone::Notice),
-            Status::Reminder | Status::Ongoing => ("Ongoing", Tone::Bad),
-            Status::Stale => ("No data", Tone::Notice),
-            Status::OverBudget => ("Not evaluated", Tone::Notice),
-            Status::Cancelled => ("No longer watched", Tone::Notice),
-            Status::Steady => ("No longer flapping", Tone::Notice),
-            Status::Restored => ("Restored", Tone::Good),
-            Status::Gone => ("Gone", Tone::Notice),
-            Status::Fresh => ("Data again", Tone::Good),
-            Status::WithinBudget => ("Evaluated again", Tone::Good),
-            Status::Test => ("Test", Tone::Good),
-            Status::Acknowledged => ("Acknowledged", Tone::Notice),
-            Status::Unacknowledged => ("No longer acknowledged", Tone::Bad),
-            Status::OnCall => ("On call", Tone::Notice),
-        };
+    fn new(topic: Topic) -> Self {
         Self {
-            status,
-            heading,
-            tone,
+            status: topic.status,
+            topic,
+            severity: topic.severity(),
+            heading: topic.heading(),
+            tone: topic.tone(),
+            is_long: false,
             lines: Vec::new(),
             omitted: 0,
         }
     }
+}
+
+/// The highest severity of the news in these groups.
+pub(super) fn highest_severity(groups: &[Group<'_>]) -> Severity {
+    let sections = groups.iter().flat_map(|group| &group.sections);
+    let severities = sections.map(|section| section.severity);
+    severities.max().unwrap_or_default()
 }

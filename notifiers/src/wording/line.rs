@@ -5,6 +5,7 @@ use xsieve_templates::thousands;
 
 use super::clock::ReaderClock;
 use super::outcomes::Outcomes;
+use super::topic::Shift;
 use crate::text::{one_line, shortened};
 use crate::{Item, Reading, Status, WarningKind};
 
@@ -22,7 +23,7 @@ pub(super) struct Line<'a> {
     pub detail: String,
     when: String,
     url: Option<&'a str>,
-    acknowledge_url: Option<&'a str>,
+    pub acknowledge_url: Option<&'a str>,
     code: Option<&'a str>,
 }
 
@@ -51,6 +52,14 @@ impl<'a> Line<'a> {
         Some(line)
     }
 
+    /// Says what `messages/line.txt` says.
+    pub fn in_words(&self) -> String {
+        match self.detail.as_str() {
+            "" => format!("{} ({})", self.title, self.when),
+            detail => format!("{}: {detail} ({})", self.title, self.when),
+        }
+    }
+
     fn of_one(item: &'a Item, clock: &ReaderClock) -> Self {
         let when = match (item.status, item.opened_at) {
             (Status::Reminder | Status::Ongoing, Some(opened_at)) => {
@@ -73,6 +82,10 @@ impl<'a> Line<'a> {
 
 /// Says what the item is about, such as `wn03 in north`.
 pub(crate) fn title(item: &Item) -> String {
+    if item.status == Status::OnCall {
+        let sentence = item.message.as_deref().unwrap_or("you are on call");
+        return shortened(one_line(sentence), MAX_DETAIL_CHARS);
+    }
     match item.problem {
         Some(WarningKind::Channel) => "Channel".into(),
         Some(WarningKind::Missed) => "Missed reports".into(),
@@ -98,9 +111,38 @@ fn place(item: &Item, key: &str) -> String {
 
 /// Says what was seen, such as `load_one = 7.2`.
 pub(crate) fn detail(item: &Item) -> String {
+    let words = match item.status {
+        Status::OnCall => String::new(),
+        Status::Acknowledged => who_and_why(item),
+        _ => observations(item),
+    };
+    shortened(one_line(&words), MAX_DETAIL_CHARS)
+}
+
+fn who_and_why(item: &Item) -> String {
+    let who = item.acknowledged_by.as_deref().unwrap_or("somebody");
+    match item.message.as_deref() {
+        None | Some("") => format!("by {who}"),
+        Some(comment) => format!("by {who}: {comment}"),
+    }
+}
+
+fn observations(item: &Item) -> String {
     let mut phrases: Vec<String> = Vec::new();
 
-    // This comes first, so that long values cannot push it off the line.
+    // These come first, so that long values cannot push them off the line.
+    if let Some(previous) = item.previous_severity {
+        match Shift::of(item) {
+            Shift::Rise => phrases.push(format!("was {}", previous.name())),
+            Shift::Fall => phrases.push(format!("was {}, still open", previous.name())),
+            Shift::Level => {}
+        }
+    }
+    if let Some(who) = &item.acknowledged_by
+        && item.status.is_open()
+    {
+        phrases.push(format!("acknowledged by {who}"));
+    }
     if item.came_and_went {
         if item.status.is_ending() {
             phrases.push("came and went".into());
@@ -119,12 +161,12 @@ pub(crate) fn detail(item: &Item) -> String {
         let opening_values = list_readings(&item.opening_values);
         phrases.push(format!("opened with {opening_values}"));
     }
-    if item.escalated && item.status == Status::Matched {
+    if item.escalated && item.status == Status::Matched && item.acknowledged_by.is_none() {
         phrases.push("nobody has acknowledged it".into());
     }
 
     phrases.retain(|phrase| !phrase.is_empty());
-    shortened(one_line(&phrases.join(", ")), MAX_DETAIL_CHARS)
+    phrases.join(", ")
 }
 
 fn list_readings(readings: &[Reading]) -> String {

@@ -8,20 +8,25 @@ mod clock;
 mod group;
 mod line;
 mod outcomes;
+mod rows;
 mod summary;
 #[cfg(test)]
 pub(crate) mod tests;
+mod topic;
 
 use clock::ReaderClock;
-use group::{Group, group_items};
+use group::{Group, group_items, highest_severity};
 pub(crate) use line::{detail, title};
+pub(crate) use rows::{Link, Look, Row};
 use serde::Serialize;
+pub(crate) use summary::severity_mark;
 use summary::{MAX_HEADLINE_CHARS, headline};
+pub(crate) use topic::Shift;
 use xsieve_templates::{TemplateError, Templates};
 
-use crate::Report;
 use crate::report::OptOut;
 use crate::text::{one_line, shortened};
+use crate::{Report, Severity};
 
 /// A chat message that is too long loses one in this many of a section's lines at a time.
 const OMIT_ONE_IN: usize = 8;
@@ -39,6 +44,8 @@ pub fn chat_text(
 pub(crate) struct Wording<'a> {
     groups: Vec<Group<'a>>,
     headline: String,
+    /// This is the highest of the sections'.
+    pub severity: Severity,
     /// This says when the report was made, if it is being sent again.
     replay_of: Option<String>,
     /// This is for operators' templates that want more than the groups offer.
@@ -50,6 +57,9 @@ pub(crate) struct Wording<'a> {
     /// The reader can acknowledge by writing back.
     #[serde(rename = "replies")]
     pub takes_replies: bool,
+    /// A chat's text has links, unless it goes where they could not be followed.
+    #[serde(rename = "links")]
+    pub has_links: bool,
 }
 
 impl<'a> Wording<'a> {
@@ -63,6 +73,7 @@ impl<'a> Wording<'a> {
 
         Self {
             headline: headline(&groups),
+            severity: highest_severity(&groups),
             groups,
             replay_of,
             report,
@@ -71,6 +82,7 @@ impl<'a> Wording<'a> {
             unsubscribe_url: report.unsubscribe_url.as_deref(),
             opt_outs: &report.opt_outs,
             takes_replies: false,
+            has_links: true,
         }
     }
 
@@ -116,13 +128,13 @@ impl<'a> Wording<'a> {
 
     /// Returns false if no line is left.
     fn omit_some_lines(&mut self) -> bool {
-        // Statuses sort by falling urgency.
+        // Topics sort by falling urgency.
         let least_urgent = self
             .groups
             .iter_mut()
             .flat_map(|group| &mut group.sections)
             .filter(|section| !section.lines.is_empty())
-            .max_by_key(|section| (section.status, section.lines.len()));
+            .max_by_key(|section| (section.topic, section.lines.len()));
         let Some(section) = least_urgent else {
             return false;
         };

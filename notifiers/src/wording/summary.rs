@@ -1,12 +1,12 @@
 //! A report in one line, which names or counts every subscription in it however long their values
 //! are.
 
-use super::group::{Group, Section};
+use super::group::{Group, Section, highest_severity};
 use super::line::Line;
 use super::outcomes::Outcomes;
 use crate::report::Item;
-use crate::text::shortened;
-use crate::{Status, WarningKind};
+use crate::text::{one_line, shortened};
+use crate::{Severity, Status, WarningKind};
 
 pub(super) const MAX_HEADLINE_CHARS: usize = 160;
 const MAX_NAMED_GROUPS: usize = 2;
@@ -53,7 +53,17 @@ fn headline_with(groups: &[Group<'_>], verbosity: Verbosity) -> String {
     if groups.len() > MAX_NAMED_GROUPS {
         phrases.push(format!("and {} more", groups.len() - MAX_NAMED_GROUPS));
     }
-    phrases.join("; ")
+    let mark = severity_mark(highest_severity(groups));
+    format!("{mark}{}", phrases.join("; "))
+}
+
+/// This starts a line that stands for news of the severity.
+pub(crate) fn severity_mark(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Critical => "CRITICAL: ",
+        Severity::Warning => "",
+        Severity::Info => "Info: ",
+    }
 }
 
 pub(super) fn summarise(group: &Group<'_>, verbosity: Verbosity) -> String {
@@ -89,6 +99,10 @@ fn section_phrase(section: &Section<'_>, verbosity: Verbosity, is_only_section: 
     }
 
     match section.status {
+        Status::OnCall => line.title.clone(),
+        Status::Acknowledged if let Some(who) = &line.item.acknowledged_by => {
+            format!("{} {heading} by {}", line.title, one_line(who))
+        }
         Status::Matched if is_only_section => lone_match_phrase(line, verbosity),
         Status::Restored | Status::Gone if line.item.came_and_went => {
             format!("{} came and went", line.title)

@@ -1,5 +1,5 @@
 use super::*;
-use crate::{Item, Reading, Status, SubscriptionState};
+use crate::{Item, Reading, Severity, Status, SubscriptionState};
 
 fn load(value: &str) -> Vec<Reading> {
     vec![Reading {
@@ -174,4 +174,132 @@ fn the_text_groups_by_what_happened_in_the_users_time_zone() {
 
     let html = wording.html(&templates()).unwrap();
     assert!(html.contains("<b>&lt;b&gt;</b>"));
+}
+
+fn all_texts(report: &Report) -> [String; 3] {
+    let templates = templates();
+    let wording = Wording::new(report);
+    [
+        wording.plain_text(&templates).unwrap(),
+        wording.html(&templates).unwrap(),
+        wording.chat(&templates, usize::MAX).unwrap(),
+    ]
+}
+
+#[test]
+fn critical_news_comes_first_and_is_marked() {
+    let mut report = report_on_three_subscriptions("wn03", "9");
+    report.items[0].severity = Severity::Info;
+    report.items[2].severity = Severity::Critical;
+    assert_eq!(
+        subject(&report),
+        "CRITICAL: Third: x (load_one = 7.2); Disk full: se01 (load_one = 7.2); and 1 more"
+    );
+    for text in all_texts(&report) {
+        let critical = text.find("New (CRITICAL)").unwrap();
+        assert!(critical < text.find("New (info)").unwrap());
+    }
+
+    let [_, html, _] = all_texts(&report);
+    assert!(html.contains("background: #d00000"));
+    assert!(html.contains("3px solid #667085"));
+}
+
+#[test]
+fn info_is_no_bad_news_and_the_end_of_a_critical_alert_is_no_emergency() {
+    let mut info = report(1, &[(Status::Matched, "a")]);
+    info.items[0].severity = Severity::Info;
+    assert_eq!(subject(&info), "Info: High load: a (load_one = 7.2)");
+    assert!(!Wording::new(&info).has_bad_news());
+
+    let mut ended = report(0, &[(Status::Restored, "a")]);
+    ended.items[0].severity = Severity::Critical;
+    assert_eq!(subject(&ended), "High load: a restored, all clear");
+}
+
+#[test]
+fn a_rise_and_a_fall_are_named_and_a_fall_is_not_all_clear() {
+    let shifted = |status, from, to| {
+        let mut report = report(0, &[(status, "a")]);
+        report.items[0].previous_severity = Some(from);
+        report.items[0].severity = to;
+        report
+    };
+    let rise = shifted(Status::Changed, Severity::Warning, Severity::Critical);
+    assert_eq!(subject(&rise), "CRITICAL: High load: a raised to critical");
+
+    let folded = shifted(Status::Matched, Severity::Warning, Severity::Critical);
+    assert_eq!(
+        subject(&folded),
+        "CRITICAL: High load: a (was warning, load_one = 7.2)"
+    );
+
+    let fall = shifted(Status::Changed, Severity::Critical, Severity::Warning);
+    assert_eq!(subject(&fall), "High load: a lowered to warning");
+    for text in all_texts(&fall) {
+        assert!(text.contains("was critical, still open"));
+        assert!(!text.contains("all clear"));
+    }
+}
+
+#[test]
+fn a_chat_that_is_too_long_keeps_its_critical_lines() {
+    let mut report = report(60, &[(Status::Matched, "usual"); 60]);
+    report.items[59].status = Status::Ongoing;
+    report.items[59].key = Some("urgent".into());
+    report.items[59].severity = Severity::Critical;
+    let text = Wording::new(&report).chat(&templates(), 200).unwrap();
+    assert!(text.contains("- Ongoing (CRITICAL): urgent"), "{text}");
+}
+
+#[test]
+fn every_text_links_to_the_runbook_and_to_acknowledging() {
+    let mut report = report(1, &[(Status::Matched, "a")]);
+    report.items[0].subscription.runbook = Some("https://wiki.example.org/load".into());
+    report.items[0].acknowledge_url = Some("https://x.example.org/ack-a".into());
+    for text in all_texts(&report) {
+        assert!(text.contains("Runbook") && text.contains("wiki.example.org"));
+        assert!(text.contains("Acknowledge") && text.contains("ack-a"));
+    }
+
+    report.items[0].subscription.runbook = Some("javascript:alert(1)".into());
+    for text in all_texts(&report) {
+        assert!(!text.contains("javascript"));
+    }
+}
+
+#[test]
+fn an_acknowledgement_says_who_and_why_and_leaves_an_all_clear_alone() {
+    let mut report = report(0, &[(Status::Acknowledged, "a"), (Status::Restored, "a")]);
+    report.items[0].acknowledged_by = Some("ada".into());
+    report.items[0].message = Some("on my way".into());
+    assert_eq!(detail(&report.items[0]), "by ada: on my way");
+    assert_eq!(
+        subject(&report),
+        "High load: a acknowledged by ada, a restored, all clear"
+    );
+
+    report.items[0].status = Status::Unacknowledged;
+    assert_eq!(
+        subject(&report),
+        "High load: a no longer acknowledged, a restored"
+    );
+}
+
+#[test]
+fn a_hand_over_says_who_is_on_call_and_what_is_taken_on() {
+    let mut report = report(1, &[(Status::Ongoing, "a"), (Status::OnCall, "")]);
+    report.items[0].acknowledged_by = Some("ada".into());
+    report.items[1].message = Some("you are on call for ops until 11 Jan 09:00 CET".into());
+    report.items[1].subscription = SubscriptionState {
+        name: "xsieve".into(),
+        ..SubscriptionState::default()
+    };
+    assert_eq!(
+        subject(&report),
+        "xsieve: you are on call for ops until 11 Jan 09:00 CET; High load: a ongoing"
+    );
+    for text in all_texts(&report) {
+        assert!(text.contains("acknowledged by ada, load_one = 7.2"));
+    }
 }
