@@ -10,6 +10,7 @@ mod destination;
 mod email;
 mod feed;
 mod report;
+mod secrets;
 mod text;
 mod tls;
 mod webhook;

@@ -103,7 +103,7 @@ impl Config {
     ) -> Result<Vec<Arc<dyn Channel>>> {
         let mut channels: Vec<Arc<dyn Channel>> = vec![
             Arc::new(Feed(templates.clone())),
-            Arc::new(Webhook(callbacks.clone(), templates.clone())),
+            Arc::new(Webhook::new(callbacks.clone(), templates.clone())),
             Arc::new(SoapChannel(callbacks.clone(), self.opened.clone())),
         ];
         if let Some(section) = &self.smtp {

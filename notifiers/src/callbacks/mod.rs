@@ -6,12 +6,14 @@ mod outcome;
 use std::time::Duration;
 
 use guard::AddressGuard;
-use reqwest::header::CONTENT_TYPE;
+pub(crate) use outcome::{Answer, USUAL_BODY_BYTES, read_body};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
 use reqwest::redirect::Policy as RedirectPolicy;
-use reqwest::{Client, ClientBuilder, Proxy, Request, RequestBuilder, Response};
+use reqwest::{Client, ClientBuilder, Method, Proxy, Request, RequestBuilder, Response};
 use url::{Host, Url};
 use xsieve_engine::{Error, ErrorKind, Result, explain};
 
+use crate::secrets::Secrets;
 use crate::{Destination, Outcome};
 
 pub struct CallbackSettings {
@@ -94,8 +96,13 @@ impl Callbacks {
     }
 
     pub fn post(&self, address: &str, content_type: &str) -> Result<RequestBuilder> {
+        let request = self.request(Method::POST, address)?;
+        Ok(request.header(CONTENT_TYPE, content_type))
+    }
+
+    pub(crate) fn request(&self, method: Method, address: &str) -> Result<RequestBuilder> {
         let url = self.check(address)?;
-        Ok(self.client.post(url).header(CONTENT_TYPE, content_type))
+        Ok(self.client.request(method, url))
     }
 
     pub fn signed(
@@ -128,24 +135,40 @@ impl Callbacks {
 
     /// Sends the request once, and says what came of it.
     pub async fn attempt(&self, request: RequestBuilder, to: &Destination) -> Outcome {
+        self.exchange(request, to, USUAL_BODY_BYTES).await.outcome
+    }
+
+    /// This is `attempt` for a caller that needs the answer's body, up to about `max_bytes`.
+    pub(crate) async fn exchange(
+        &self,
+        request: RequestBuilder,
+        to: &Destination,
+        max_bytes: usize,
+    ) -> Answer {
         // The URL may hold a secret, so it stays out of the log.
-        let of_error = |error: reqwest::Error| outcome::of_error(&error.without_url());
+        let of_error =
+            |error: reqwest::Error| Answer::from(outcome::of_error(&error.without_url()));
         let request = match request.build() {
             Ok(request) => request,
             Err(error) => return of_error(error),
         };
+        let mut secrets = Secrets::of(to);
+        // A password in the URL has become this header, in Base64.
+        if let Some(login) = request.headers().get(AUTHORIZATION) {
+            secrets.add(&String::from_utf8_lossy(login.as_bytes()));
+        }
 
         let proxy = self.proxy_for(&request).await;
-        let outcome = match proxy.unwrap_or(&self.client).execute(request).await {
-            Ok(response) => outcome::of_response(response, to.now).await,
+        let mut answer = match proxy.unwrap_or(&self.client).execute(request).await {
+            Ok(response) => outcome::of_response(response, to.now, &secrets, max_bytes).await,
             Err(error) => of_error(error),
         };
-        match outcome {
-            // The fault may be the proxy's, and not the receiver's.
-            Outcome::Retry(reply, wait) if proxy.is_some() => {
-                Outcome::Retry(format!("{reply} (through callbacks.proxy)"), wait)
-            }
-            outcome => outcome,
+        // The fault may be the proxy's, and not the receiver's.
+        if let Outcome::Retry(reply, _) = &mut answer.outcome
+            && proxy.is_some()
+        {
+            reply.push_str(" (through callbacks.proxy)");
         }
+        answer
     }
 }

@@ -6,31 +6,62 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
-use reqwest::Response;
 use reqwest::header::RETRY_AFTER;
+use reqwest::{Response, StatusCode};
 use xsieve_engine::explain;
 
 use super::guard::ForbiddenAddress;
 use crate::Outcome;
-use crate::text::{MAX_REPLY_CHARS, short_reply};
+use crate::secrets::Secrets;
+use crate::text::short_reply;
 
-/// A character takes up to four bytes.
-const MAX_REPLY_BYTES: usize = 4 * MAX_REPLY_CHARS;
+/// This is far more than the log keeps, so that a secret is still whole when it is looked for.
+pub(crate) const USUAL_BODY_BYTES: usize = 16 << 10;
+
+/// What came of a request, with as much as the receiver said.
+pub(crate) struct Answer {
+    pub outcome: Outcome,
+    pub status: Option<StatusCode>,
+    /// This may hold secrets, unlike the outcome.
+    pub body: Vec<u8>,
+}
+
+impl From<Outcome> for Answer {
+    fn from(outcome: Outcome) -> Self {
+        Self {
+            outcome,
+            status: None,
+            body: Vec::new(),
+        }
+    }
+}
 
 /// As Standard Webhooks asks, every failure but 410 is tried again: a 404 or 401 is often a
 /// receiver being deployed. 400, 413 and 422 speak of the body, so other reports may pass.
-pub(super) async fn of_response(response: Response, now: Timestamp) -> Outcome {
-    let status = response.status().as_u16();
+pub(super) async fn of_response(
+    response: Response,
+    now: Timestamp,
+    secrets: &Secrets,
+    max_bytes: usize,
+) -> Answer {
+    let status = response.status();
     let wait = requested_wait(&response, now);
-    let reply = read_reply(response).await;
+    let body = read_body(response, max_bytes).await;
+    let start = String::from_utf8_lossy(&body[..body.len().min(USUAL_BODY_BYTES)]);
+    let reply = short_reply(&format!("{status} {}", secrets.hide_in(&start)));
 
-    match status {
+    let outcome = match status.as_u16() {
         200..300 => Outcome::Delivered(reply),
         300..400 => Outcome::Retry(format!("{reply} (redirects are not followed)"), wait),
         400 | 422 => Outcome::Refused(reply),
         410 => Outcome::Gone(reply),
         413 => Outcome::TooLarge(reply),
         _ => Outcome::Retry(reply, wait),
+    };
+    Answer {
+        outcome,
+        status: Some(status),
+        body,
     }
 }
 
@@ -46,18 +77,15 @@ pub(super) fn of_error(error: &reqwest::Error) -> Outcome {
     }
 }
 
-/// Gives the status and the start of the body, on one line.
-async fn read_reply(mut response: Response) -> String {
+/// Stops soon after `max_bytes`, or where the body breaks off.
+pub(crate) async fn read_body(mut response: Response, max_bytes: usize) -> Vec<u8> {
     let mut body = Vec::new();
-    while body.len() < MAX_REPLY_BYTES
+    while body.len() < max_bytes
         && let Ok(Some(chunk)) = response.chunk().await
     {
         body.extend_from_slice(&chunk);
     }
-
-    let text = String::from_utf8_lossy(&body);
-    let reply = format!("{} {text}", response.status());
-    short_reply(&reply)
+    body
 }
 
 fn requested_wait(response: &Response, now: Timestamp) -> Option<Duration> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 use xsieve_engine::codec::to_json;
 
+use crate::text::web_link;
 use crate::wording::{detail, title};
 use crate::{Item, Report, Status};
 
@@ -26,7 +27,7 @@ pub(super) fn payload(report: &Report) -> Value {
     let latest = latest_of_each_alert(report);
     let alerts: Vec<Value> = latest.iter().map(|alert| alert.to_json(report)).collect();
 
-    let first = report.items.first();
+    let first = report.items.iter().find(|item| is_for_pagers(item));
     let group = first.map(group_labels).unwrap_or_default();
     let is_any_firing = latest.iter().any(|alert| !is_resolved(alert.item));
     let is_firing = is_any_firing || first.is_some_and(has_open_alerts);
@@ -45,10 +46,18 @@ pub(super) fn payload(report: &Report) -> Value {
     })
 }
 
+pub(super) fn has_nothing_to_say(report: &Report) -> bool {
+    report.omitted.is_empty() && !report.items.iter().any(is_for_pagers)
+}
+
+fn is_for_pagers(item: &Item) -> bool {
+    item.status != Status::OnCall
+}
+
 /// Only the last state of each alert is given, as Alertmanager does.
 fn latest_of_each_alert(report: &Report) -> Vec<LabelledItem<'_>> {
     let mut by_fingerprint = BTreeMap::new();
-    for item in &report.items {
+    for item in report.items.iter().filter(|item| is_for_pagers(item)) {
         let labels = labels(item);
         let alert = LabelledItem {
             item,
@@ -73,10 +82,21 @@ impl LabelledItem<'_> {
         } else {
             NO_END.into()
         };
+        // As a label, the severity would make another alert of this one each time it changed.
+        let mut annotations =
+            json!({"summary": summary, "description": detail(item), "severity": item.severity});
+        if let Some(runbook) = item.subscription.runbook.as_deref().and_then(web_link) {
+            annotations["runbook_url"] = runbook.into();
+        }
+        if let Some(who) = &item.acknowledged_by
+            && item.status != Status::Unacknowledged
+        {
+            annotations["acknowledged_by"] = who.as_str().into();
+        }
         json!({
             "status": status_word(!is_resolved(item)),
             "labels": self.labels,
-            "annotations": {"summary": summary, "description": detail(item)},
+            "annotations": annotations,
             "startsAt": item.opened_at.unwrap_or(item.at),
             "endsAt": ends_at,
             "generatorURL": item.url.as_ref().unwrap_or(&report.link),
@@ -87,7 +107,7 @@ impl LabelledItem<'_> {
 
 /// xsieve's own troubles fire under these names, so that none is taken for the problem that the
 /// subscription watches for.
-fn trouble_name(item: &Item) -> Option<&'static str> {
+pub(super) fn trouble_name(item: &Item) -> Option<&'static str> {
     if item.problem.is_some() {
         return Some("XsieveWarning");
     }
@@ -99,7 +119,7 @@ fn trouble_name(item: &Item) -> Option<&'static str> {
     }
 }
 
-fn problem_label(item: &Item) -> Option<&'static str> {
+pub(super) fn problem_label(item: &Item) -> Option<&'static str> {
     if let Some(problem) = item.problem {
         return Some(problem.name());
     }
@@ -224,6 +244,18 @@ mod tests {
             payload["commonLabels"],
             json!({"alertname": "High load", "subscription": "s"})
         );
+    }
+
+    #[test]
+    fn a_change_of_severity_is_news_of_the_same_alert() {
+        let mut report = report(1, &[(Status::OnCall, ""), (Status::Changed, "a")]);
+        let before = payload(&report);
+        report.items[1].severity = crate::Severity::Critical;
+        let after = payload(&report);
+
+        assert_eq!(after["alerts"].as_array().unwrap().len(), 1);
+        assert_eq!(after["alerts"][0]["annotations"]["severity"], "critical");
+        assert_eq!(after["alerts"][0]["labels"], before["alerts"][0]["labels"]);
     }
 
     #[test]
