@@ -21,7 +21,7 @@ pub use callbacks::{CallbackSettings, Callbacks};
 pub use capabilities::{Capabilities, Choice, ConfiguredAddress, OPTIONAL_KINDS, Reach};
 pub use channel::{Channel, Replies, label_by_host};
 pub use destination::Destination;
-pub use email::{Email, SmtpSettings};
+pub use email::{Email, OAuthSettings, SmtpLogin, SmtpSettings};
 pub use feed::{Feed, FeedFormat, FeedHead};
 pub use report::{AccountEmail, Item, Message, OptOut, Purpose, Reading, Report};
 pub use text::short_reply;

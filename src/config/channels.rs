@@ -4,12 +4,12 @@ use std::num::NonZeroU16;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use serde::Deserialize;
 use xsieve_broker::Span;
 use xsieve_notifiers::{
-    CallbackSettings, Callbacks, Channel, Email, Feed, SmtpSettings, TlsMode, Webhook, Xmpp,
-    XmppSettings,
+    CallbackSettings, Callbacks, Channel, Email, Feed, OAuthSettings, SmtpLogin, SmtpSettings,
+    TlsMode, Webhook, Xmpp, XmppSettings,
 };
 use xsieve_templates::Templates;
 use xsieve_wsn::SoapChannel;
@@ -28,8 +28,19 @@ pub struct SmtpSection {
     tls: TlsMode,
     username: Option<String>,
     password: Option<Secret>,
+    oauth: Option<OAuthSection>,
     from: String,
     connections: Option<NonZeroU16>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OAuthSection {
+    token_url: String,
+    client_id: String,
+    client_secret: Option<Secret>,
+    refresh_token: Option<Secret>,
+    scope: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -51,18 +62,42 @@ pub struct CallbackSection {
     proxy: Option<Secret>,
 }
 
+impl OAuthSection {
+    fn settings(&self, folder: &Path) -> Result<OAuthSettings> {
+        Ok(OAuthSettings {
+            token_url: self.token_url.clone(),
+            client_id: self.client_id.clone(),
+            client_secret: Secret::reveal_if_given(self.client_secret.as_ref(), folder)?,
+            refresh_token: Secret::reveal_if_given(self.refresh_token.as_ref(), folder)?,
+            scope: self.scope.clone(),
+        })
+    }
+}
+
 impl SmtpSection {
+    fn login(&self, folder: &Path) -> Result<Option<SmtpLogin>> {
+        let login = match (self.username.clone(), &self.password, &self.oauth) {
+            (None, None, None) => return Ok(None),
+            (Some(user), Some(password), None) => SmtpLogin::Password {
+                user,
+                password: password.reveal(folder)?,
+            },
+            (Some(user), None, Some(oauth)) => SmtpLogin::OAuth {
+                user,
+                settings: oauth.settings(folder)?,
+            },
+            (_, _, None) => bail!("smtp needs both username and password, or neither"),
+            (_, _, Some(_)) => bail!("with [smtp.oauth], smtp needs a username and no password"),
+        };
+        Ok(Some(login))
+    }
+
     fn channel(&self, folder: &Path, templates: &Arc<Templates>) -> Result<Arc<dyn Channel>> {
-        ensure!(
-            self.username.is_some() == self.password.is_some(),
-            "smtp needs both username and password, or neither"
-        );
-        let password = Secret::reveal_if_given(self.password.as_ref(), folder)?;
         let settings = SmtpSettings {
             host: self.host.clone(),
             port: self.port,
             tls: self.tls,
-            login: self.username.clone().zip(password),
+            login: self.login(folder)?,
             from: self.from.clone(),
             connections: self.connections.unwrap_or(USUAL_SMTP_CONNECTIONS),
         };

@@ -104,6 +104,16 @@ impl SmtpFailure {
         }
     }
 
+    pub fn without_token(cause: &xsieve_engine::Error) -> Self {
+        let cause = format!("cannot get an access token for the mail server: {cause}");
+        Self::unanswered(Stage::Connection, cause)
+    }
+
+    pub fn without_xoauth2() -> Self {
+        let cause = "the mail server offers no login by XOAUTH2".into();
+        Self::unanswered(Stage::Connection, cause)
+    }
+
     pub fn without_smtputf8() -> Self {
         let cause = "the mail server takes no address with letters beyond ASCII (SMTPUTF8)".into();
         Self {

@@ -2,6 +2,8 @@
 
 mod compose;
 mod failure;
+mod login;
+mod oauth;
 mod pace;
 mod relay;
 mod session;
@@ -12,6 +14,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use compose::Composer;
 use lettre::Address;
+pub use login::SmtpLogin;
+pub use oauth::OAuthSettings;
 use relay::Relay;
 use session::SmtpEndpoint;
 use xsieve_engine::{Error, Result};
@@ -26,8 +30,7 @@ pub struct SmtpSettings {
     pub host: String,
     pub port: Option<u16>,
     pub tls: TlsMode,
-    /// These are the user's name and the password.
-    pub login: Option<(String, String)>,
+    pub login: Option<SmtpLogin>,
     pub from: String,
     /// At most this many are open at once. Fewer are used if the relay refuses some.
     pub connections: NonZeroU16,

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use lettre::address::{Address, Envelope};
 use lettre::transport::smtp::Error;
-use lettre::transport::smtp::authentication::{Credentials, DEFAULT_MECHANISMS};
 use lettre::transport::smtp::client::{AsyncSmtpConnection, TlsParameters};
 use lettre::transport::smtp::commands::{Data, Mail, Rcpt, Rset};
 use lettre::transport::smtp::extension::{ClientId, Extension, MailBodyParameter, MailParameter};
@@ -14,6 +13,7 @@ use xsieve_engine::explain;
 
 use super::SmtpSettings;
 use super::failure::{SmtpFailure, Stage};
+use super::login::{Login, Proof};
 use crate::TlsMode;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -25,7 +25,7 @@ pub(super) struct SmtpEndpoint {
     host: String,
     port: u16,
     encryption: Encryption,
-    login: Option<Credentials>,
+    login: Option<Login>,
 }
 
 enum Encryption {
@@ -59,19 +59,31 @@ impl SmtpEndpoint {
             host: settings.host.clone(),
             port: settings.port.unwrap_or(usual_port),
             encryption,
-            login: settings.login.clone().map(Credentials::from),
+            login: settings.login.clone().map(Login::new).transpose()?,
         })
     }
 
     pub async fn connect(&self) -> Result<SmtpSession, SmtpFailure> {
-        match timeout(CONNECT_TIMEOUT, self.log_in()).await {
-            Ok(Ok(session)) => Ok(session),
-            Ok(Err(error)) => Err(SmtpFailure::of(Stage::Connection, &error)),
+        let proof = match &self.login {
+            Some(login) => Some(login.prepare().await?),
+            None => None,
+        };
+        match timeout(CONNECT_TIMEOUT, self.log_in(proof)).await {
+            Ok(result) => result,
             Err(_) => Err(SmtpFailure::silence(Stage::Connection, CONNECT_TIMEOUT)),
         }
     }
 
-    async fn log_in(&self) -> Result<SmtpSession, Error> {
+    async fn log_in(&self, proof: Option<Proof<'_>>) -> Result<SmtpSession, SmtpFailure> {
+        let opened = self.open().await;
+        let mut connection = opened.map_err(|error| SmtpFailure::of(Stage::Connection, &error))?;
+        if let Some(proof) = proof {
+            proof.present(&mut connection).await?;
+        }
+        Ok(SmtpSession { connection })
+    }
+
+    async fn open(&self) -> Result<AsyncSmtpConnection, Error> {
         let own_name = ClientId::default();
         let address = (self.host.as_str(), self.port);
         let tls = match &self.encryption {
@@ -84,10 +96,7 @@ impl SmtpEndpoint {
         if let Encryption::Starttls(parameters) = &self.encryption {
             connection.starttls(parameters.clone(), &own_name).await?;
         }
-        if let Some(login) = &self.login {
-            connection.auth(DEFAULT_MECHANISMS, login).await?;
-        }
-        Ok(SmtpSession { connection })
+        Ok(connection)
     }
 }
 
