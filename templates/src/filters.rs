@@ -13,6 +13,7 @@ pub(crate) fn add_to(environment: &mut Environment<'_>) {
     environment.add_filter("plain", |number: f64| number.to_string());
     environment.add_filter("sentence", sentence);
     environment.add_filter("local", local);
+    environment.add_filter("local_day", local_day);
     environment.add_filter("until", until);
 }
 
@@ -41,13 +42,20 @@ fn sentence(text: &str) -> String {
 
 /// A moment as the clocks of a time zone show it.
 fn local(time: &str, zone: &str) -> String {
+    shown_in(time, zone, "%-d %b %H:%M:%S")
+}
+
+/// The same with the day of the week, and without seconds.
+fn local_day(time: &str, zone: &str) -> String {
+    shown_in(time, zone, "%a %-d %b %H:%M")
+}
+
+fn shown_in(time: &str, zone: &str, form: &str) -> String {
     let Ok(time) = time.parse::<Timestamp>() else {
         return String::new();
     };
     let zone = TimeZone::get(zone).unwrap_or(TimeZone::UTC);
-    time.to_zoned_datetime(zone)
-        .strftime("%-d %b %H:%M:%S")
-        .to_string()
+    time.to_zoned_datetime(zone).strftime(form).to_string()
 }
 
 /// The time from one moment to another, in its largest unit that says enough.
