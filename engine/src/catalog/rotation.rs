@@ -143,10 +143,8 @@ impl<'a> Roster<'a> {
 
     /// The turn that starts at `hand_over` is number 0.
     fn turn_at(&self, time: Time) -> i64 {
-        let elapsed = time - self.start_of(0);
-        let estimate = elapsed
-            .millis()
-            .div_euclid(self.rotation.period.millis().max(1));
+        let elapsed = time.millis().saturating_sub(self.start_of(0).millis());
+        let estimate = elapsed.div_euclid(self.rotation.period.millis().max(1));
         let mut near = estimate - MOST_TURNS_OFF..=estimate + MOST_TURNS_OFF;
         near.rfind(|&turn| self.start_of(turn) <= time)
             .unwrap_or(estimate)
