@@ -60,6 +60,7 @@ impl ChannelSpec {
     /// Takes an edit of `before` with its secrets hidden, and puts back those that were left alone.
     pub fn with_secrets_of(mut self, before: &Self) -> Result<Self> {
         let is_moved = !before.address.is_empty() && self.address.trim() != before.address;
+        let has_new_body = self.body != before.body && !before.address.is_empty();
         let restore = |field: &str, secret: &mut String, former: Option<&String>| {
             if secret != HIDDEN {
                 return Ok(());
@@ -69,6 +70,12 @@ impl ChannelSpec {
                 return Err(Error::invalid_field(
                     field,
                     "give it again, as the address is new",
+                ));
+            }
+            if has_new_body && field == "token" {
+                return Err(Error::invalid_field(
+                    field,
+                    "give it again, as a new body could show it",
                 ));
             }
             let former =
