@@ -79,6 +79,7 @@ impl<'a> Things<'a> {
             "alert" => self.alert().await,
             "board" => id_of(&self.board().await),
             "board_secret" => last_segment(text(&self.board().await["url"])),
+            "calendar_secret" => self.calendar_secret().await,
             "channel" => id_of(self.feed().await),
             "delivery" => self.delivery().await,
             "feed_secret" => self.feed_secret().await,
@@ -128,11 +129,20 @@ impl<'a> Things<'a> {
 
     async fn team(&self) -> String {
         let name = fresh_name();
-        let team = json!({"members": ["ada"]});
+        let team = json!({"members": ["ada"], "rotation": {
+            "members": ["ada"], "period": "7d", "hand_over": "2027-01-04 09:00", "timezone": "UTC",
+            "overrides": [{"user": "ada", "from": "2900-01-01 09:00", "until": "2900-01-02 09:00"}],
+        }});
         self.server
             .ok(ADMIN, &format!("PUT /teams/{name}"), team)
             .await;
         name
+    }
+
+    async fn calendar_secret(&self) -> String {
+        let route = format!("GET /teams/{}/rotation", self.team().await);
+        let rotation = self.as_ada(&route, Value::Null).await;
+        last_segment(text(&rotation["calendar_url"]).trim_end_matches("/on-call.ics"))
     }
 
     async fn invitation(&self) -> String {
