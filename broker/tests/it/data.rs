@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use xsieve_notifiers::{Item, Report};
+use xsieve_notifiers::{Item, Report, Severity};
 
 /// Writes `a=9 b=1` as a document of records, each with a name and a load.
 pub fn hosts(loads: &str) -> String {
@@ -63,7 +63,15 @@ pub fn outline_all(reports: &[Report]) -> String {
 }
 
 fn outline_item(item: &Item) -> String {
-    let status = word_for(item.status);
+    let mut status = word_for(item.status);
+    // Most items are warnings, so only the others say what they are.
+    match (item.previous_severity, item.severity) {
+        (Some(previous), severity) => {
+            status += &format!("({}>{})", previous.name(), severity.name())
+        }
+        (None, Severity::Warning) => {}
+        (None, severity) => status += &format!("({})", severity.name()),
+    }
     let subject = item.key.as_deref().or(item.scope.as_deref());
     match subject {
         None | Some("") => status,

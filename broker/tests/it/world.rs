@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use xsieve_broker::{
-    AlertFilter, AlertInfo, Broker, Caller, ChannelId, Database, DeliveryId, DeliverySettings,
-    Explanation, Paging, Parts, Patch, Publication, Receipt, Result, ScopeInfo, Settings,
-    SilenceId, SubscriptionId, UserId,
+    AckRequest, AlertFilter, AlertInfo, Broker, Caller, ChannelId, Database, DeliveryId,
+    DeliverySettings, Explanation, Paging, Parts, Patch, Publication, Receipt, Result, ScopeInfo,
+    Settings, SilenceId, SubscriptionId, UserId,
 };
 use xsieve_notifiers::{Channel, Item, Report};
 use xsieve_store::sql;
@@ -67,7 +67,7 @@ async fn open(
     Broker::open(parts).await
 }
 
-async fn caller_with(broker: &Broker, token: &str) -> Caller {
+pub async fn caller_with(broker: &Broker, token: &str) -> Caller {
     let credential = broker.tokens.authenticate(token).await.unwrap();
     credential.try_into().unwrap()
 }
@@ -121,6 +121,13 @@ impl World {
 
     pub fn advance(&self, duration: &str) {
         self.clock.advance(duration);
+    }
+
+    /// Lets time pass until a moment such as `2026-03-29T07:00:00Z`.
+    pub fn advance_to(&self, moment: &str) {
+        let ahead = xsieve_testkit::time(moment) - self.broker.node.now();
+        assert!(ahead.millis() >= 0, "{moment} is past");
+        self.advance(&ahead.to_string());
     }
 }
 
@@ -194,8 +201,28 @@ impl World {
     }
 
     pub async fn add_channel(&self, user: &Caller, address: &str) -> ChannelId {
-        let channel = spec(json!({"kind": "test", "address": address}));
+        self.add_channel_with(user, address, json!({})).await
+    }
+
+    pub async fn add_channel_with(
+        &self,
+        user: &Caller,
+        address: &str,
+        options: Value,
+    ) -> ChannelId {
+        let channel = spec(merged(json!({"kind": "test", "address": address}), options));
         self.broker.channels.create(user, channel).await.unwrap().id
+    }
+
+    /// Acknowledges all of the user's open alerts.
+    pub async fn acknowledge_as(&self, user: &Caller) {
+        let request = AckRequest::default();
+        let done = self
+            .broker
+            .acknowledgements
+            .add_to_all(user, AlertFilter::default(), None, &request)
+            .await;
+        assert!(done.unwrap() > 0);
     }
 
     /// Changes the channel `main`.
