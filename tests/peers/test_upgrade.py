@@ -14,6 +14,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+import requests
 from brokers import ROOT, Broker
 from clocks import MINUTE_ZERO, MovedClock
 from loopback import eventually
@@ -109,6 +110,36 @@ def fill_owners(broker):
     broker.ok(f"PATCH /subscriptions/{subscription['id']}/mine", {"opted_out": True})
     broker.ok("POST /views/queue/publications", b"<c><j n='1' of='admin'/></c>")
     broker.ok("POST /views/ended/publications", b"<c><j n='2' of='newcomer'/></c>")
+
+
+def fill_on_call(broker):
+    """Leaves a rotation, a team's channel, a critical alert, and a weekly silence."""
+    rotation = {
+        "members": ["admin"],
+        "period": "7d",
+        "hand_over": "2027-01-04 09:00",
+        "timezone": "Europe/Rome",
+    }
+    broker.ok("PUT /teams/ops", {"members": ["admin"], "rotation": rotation})
+    wall = {"kind": "feed", "team": "ops", "name": "wall", "min_severity": "critical"}
+    wall = broker.ok("POST /channels", wall)
+    broker.ok("PUT /views/heat", {"split": "/c/h", "key": "@n", "host": "@host"})
+    heat = {
+        "name": "Heat",
+        "team": "ops",
+        "view": "heat",
+        "xpath": "//h[@t > 70]",
+        "critical_when": "@t > 90",
+        "channels": [wall["id"], "@on-call"],
+        "interval": "0s",
+    }
+    broker.ok("POST /subscriptions", heat)
+    weekly = {"host": "r2n[01-40]", "schedule": "0 6 * * tue", "for": "2h"}
+    broker.ok("POST /silences", {**weekly, "everyone": True, "xpath": "@t < 99"})
+    broker.ok(
+        "POST /views/heat/publications", b"<c><h n='cpu' host='r1n5' t='95'/></c>"
+    )
+    broker.ok("POST /alerts/ack", {"view": "heat"})
 
 
 def counted(count):
@@ -240,6 +271,28 @@ def test_owners_alerts_choices_and_waiting_jobs_are_kept(start, tmp_path, mailbo
     assert broker.states()["1"] == "cancelled"
 
 
+def test_a_rotation_a_critical_alert_and_a_weekly_silence_are_kept(start, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "xsieve.db")) as store:
+        store.executescript((ROOT / "tests/stores/format-9.sql").read_text())
+    broker = start(f"watch_host = false\ndata = '{tmp_path}'\n")
+    assert broker.ok("GET /teams/ops")["on_call"] == "admin"
+    [silence] = broker.items("/silences")
+    assert (silence["host"], silence["everyone"]) == ("r2n[01-40]", True)
+    [alert] = broker.ok("GET /alerts?host=r1n5&severity=critical")["items"]
+    assert alert["acknowledged"]
+
+    [wall] = [channel for channel in broker.items("/channels") if channel["team"]]
+    broker.ok(
+        "POST /views/heat/publications", b"<c><h n='cpu' host='r1n5' t='80'/></c>"
+    )
+    eventually(lambda: "was critical, still open" in feed_text(broker, wall))
+
+
+def feed_text(broker, channel):
+    path = channel["url"].split("/feeds/")[1]
+    return requests.get(f"{broker.url}/feeds/{path}", timeout=10).text
+
+
 def write_dump():
     with tempfile.TemporaryDirectory() as folder:
         broker = Broker(Path(folder) / "broker", CONFIG + NO_ACCOUNTS_YET, 0, {})
@@ -248,6 +301,7 @@ def write_dump():
                 fill(broker)
                 fill_history(broker)
                 fill_owners(broker)
+                fill_on_call(broker)
                 eventually(
                     lambda: store.execute("SELECT * FROM pattern_states").fetchall()
                 )
