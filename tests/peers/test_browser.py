@@ -169,6 +169,7 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
         "/alerts",
         f"/alerts/{alert['id']}",
         "/silences",
+        "/on-call",
         "/subscriptions",
         f"/subscriptions/{subscription['id']}",
         f"/subscriptions/{subscription['id']}/edit",
