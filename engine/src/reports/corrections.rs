@@ -156,6 +156,9 @@ impl<'e> Present<'e> {
         let model = match (doubt.was_open(), should_be_open) {
             (false, false) => return None,
             (true, true) if has_new_values => doubt,
+            (true, true) if doubt.is_repeat && !self.untold.contains_key(subject) => {
+                return change_of_severity(doubt, heard?);
+            }
             (true, true) => return None,
             (false, true) if status == Status::Matched => doubt,
             (false, true) => heard?,
@@ -190,4 +193,17 @@ fn ends_a_told_alert(entry: &Entry) -> bool {
         Status::Restored | Status::Gone | Status::Cancelled
     );
     is_end && entry.was_open()
+}
+
+/// An old report that was sent again has left the channel with the severity of its time.
+fn change_of_severity(repeated: &Entry, heard: &Entry) -> Option<Entry> {
+    let believed = repeated.notice.addendum.severity;
+    if believed == heard.notice.addendum.severity {
+        return None;
+    }
+    let mut change = heard.clone();
+    change.was_open = Some(true);
+    change.notice.status = Status::Changed;
+    change.notice.addendum.previous_severity = Some(believed);
+    Some(change)
 }

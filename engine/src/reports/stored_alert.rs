@@ -33,6 +33,7 @@ impl StoredAlert {
         let was_away = heard.away.contains(&channel);
 
         let mut entry = self.entry(Status::Matched);
+        entry.notice.addendum.severity = heard.severity;
         entry.notice.is_over = false;
         entry.notice.is_held = alert.hold.is_some() || !alert.is_open() || was_away;
         Some(entry)

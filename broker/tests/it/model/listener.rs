@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use xsieve_broker::ChannelId;
-use xsieve_notifiers::{Item, Report, Status, WarningKind};
+use xsieve_notifiers::{Item, Report, Severity, Status, WarningKind};
 
 use super::truth::{LoadWatch, ModelTransition, ScopedKey, Truth};
 use crate::data::word_for;
@@ -12,7 +12,7 @@ use crate::data::word_for;
 enum Belief {
     #[default]
     Fine,
-    Matched,
+    Matched(Severity),
     /// The reader was told that the state is not known, or the key was only counted.
     Unknown,
 }
@@ -50,7 +50,7 @@ impl Picture {
         let key = ScopedKey::of(item);
         match (item.status, item.problem) {
             (Status::Matched | Status::Reminder | Status::Ongoing | Status::Changed, _) => {
-                self.keys.insert(key, Belief::Matched);
+                self.keys.insert(key, Belief::Matched(item.severity));
             }
             (Status::Restored | Status::Gone, _) => {
                 self.keys.insert(key, Belief::Fine);
@@ -101,7 +101,10 @@ fn describe(report: &Report) -> Vec<String> {
     let line = |item: &Item| {
         let name = &item.subscription.name;
         let ScopedKey { scope, key } = ScopedKey::of(item);
-        format!("{name} {:?} {:?} {scope}/{key}", item.status, item.problem)
+        format!(
+            "{name} {:?} {:?} {:?} {scope}/{key}",
+            item.status, item.severity, item.problem
+        )
     };
     report.items.iter().take(40).map(line).collect()
 }
@@ -171,6 +174,9 @@ impl ChannelListener {
         if let Some(problem) = item.problem {
             self.kinds_heard.insert(problem.name().into());
         }
+        if item.previous_severity.is_some() {
+            self.kinds_heard.insert("another severity".into());
+        }
         if item.came_and_went {
             self.kinds_heard.insert("came and went".into());
         }
@@ -236,7 +242,7 @@ impl ChannelListener {
         let address = self.setup.address;
         let watch = &truth.watches[name];
         for (key, belief) in &picture.keys {
-            if *belief == Belief::Matched {
+            if let Belief::Matched(_) = belief {
                 let is_open = self.is_watching(watch, truth) && watch.open.contains(key);
                 assert!(is_open, "rule 2: {address} takes {name} {key:?} to be open");
             }
@@ -253,7 +259,9 @@ impl ChannelListener {
             }
             let belief = picture.belief(key);
             let is_told = match belief {
-                Belief::Matched => true,
+                Belief::Matched(told) => truth
+                    .severity(watch, key)
+                    .is_none_or(|severity| severity == told),
                 Belief::Unknown => self.is_cut(),
                 Belief::Fine => false,
             };

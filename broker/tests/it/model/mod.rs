@@ -95,6 +95,7 @@ async fn every_channel_ends_up_knowing_the_truth() {
         "cancelled",
         "ongoing",
         "came and went",
+        "another severity",
         "cut",
         "view",
         "data",

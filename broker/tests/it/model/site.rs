@@ -16,6 +16,9 @@ pub const FALLIBLE: [&str; 4] = ["ada-hook", "ada-mail", "bob-hook", "bob-chat"]
 /// Only this channel subscribes to the stream.
 pub const EVENTS_ADDRESS: &str = "ada-hook";
 
+/// `Truth::severity` says the same.
+const CRITICAL_WHEN: &str = "@load > 50";
+
 const CHANNELS: [ChannelSetup; 6] = [
     ChannelSetup {
         address: WITNESS,
@@ -178,7 +181,7 @@ impl ModelSite {
                 view: "v",
                 above: 5,
                 addresses: &["ada-hook", "ada-mail"],
-                options: json!({"remind_after": "30m"}),
+                options: json!({"remind_after": "30m", "critical_when": CRITICAL_WHEN}),
             },
             WatchSetup {
                 name: "events",
@@ -205,6 +208,7 @@ impl ModelSite {
 
         let options = json!({
             "for": "2m",
+            "critical_when": CRITICAL_WHEN,
             "flapping": {"changes": 4},
             "unless": {"subscription": down_id, "same": ["key"]},
             "remind_after": null,
@@ -226,7 +230,10 @@ impl ModelSite {
             view: "v",
             above: 5,
             addresses: &["ada-hook"],
-            options: json!({"team": "ops", "clear": "@load < 3", "remind_after": null}),
+            options: json!({
+                "team": "ops", "clear": "@load < 3", "critical_when": CRITICAL_WHEN,
+                "remind_after": null,
+            }),
         };
         self.subscribe(team).await;
         self.truth.watch_mut("team").clear_below = Some(3);
@@ -236,6 +243,7 @@ impl ModelSite {
     async fn subscribe(&mut self, setup: WatchSetup) -> SubscriptionId {
         let user = self.listeners[setup.addresses[0]].setup.user;
         let mut options = setup.options;
+        let can_be_critical = options["critical_when"] == CRITICAL_WHEN;
         options["name"] = setup.name.into();
         options["view"] = setup.view.into();
         options["xpath"] = load_above(setup.above).into();
@@ -244,6 +252,7 @@ impl ModelSite {
 
         let watch = LoadWatch {
             id,
+            can_be_critical,
             view: setup.view,
             above: setup.above,
             clear_below: None,

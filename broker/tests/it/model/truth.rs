@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use xsieve_broker::{SubscriptionId, Time};
-use xsieve_notifiers::{Item, Status};
+use xsieve_notifiers::{Item, Severity, Status};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ScopedKey {
@@ -57,6 +57,7 @@ pub struct LoadWatch {
     pub view: &'static str,
     pub above: u32,
     pub clear_below: Option<u32>,
+    pub can_be_critical: bool,
     /// These are its user, or its team's members.
     pub users: Vec<&'static str>,
     pub addresses: Vec<&'static str>,
@@ -124,6 +125,18 @@ impl Truth {
 
     pub fn may_read(&self, user: &str, view: &str) -> bool {
         view != "v" || user == "admin" || self.readers.contains(&user)
+    }
+
+    /// The severity of an open alert, if its present load shows that.
+    pub fn severity(&self, watch: &LoadWatch, key: &ScopedKey) -> Option<Severity> {
+        let Load::Known(load) = *self.loads.get(watch.view)?.get(key)? else {
+            return None;
+        };
+        Some(if watch.can_be_critical && load > 50 {
+            Severity::Critical
+        } else {
+            Severity::Warning
+        })
     }
 
     fn can_see(&self, watch: &LoadWatch) -> bool {
