@@ -18,6 +18,8 @@ fn variables(report: &Report, item: &Item) -> Options {
         .variable("user", &report.user)
         .variable("alert", text(&item.alert))
         .variable("status", to_json(&item.status).trim_matches('"'))
+        .variable("severity", item.severity.name())
+        .variable("host", text(&item.host))
         .variable("subscription", &item.subscription.name)
         .variable("view", text(&item.view))
         .variable("scope", text(&item.scope))
