@@ -1,6 +1,7 @@
 //! `for`, flapping, silences and `unless`.
 
 use serde_json::json;
+use xsieve_notifiers::Status;
 use xsieve_testkit::span;
 
 use crate::data::{hosts, sorted_items};
@@ -131,4 +132,22 @@ async fn unless_sees_other_scopes() {
 
     world.send_to("network", &hosts("switch=1")).await.unwrap();
     assert_eq!(world.after("10s").await, "matched a");
+}
+
+#[tokio::test]
+async fn steady_is_the_last_word_while_a_match_has_yet_to_last() {
+    let world = World::new(json!({})).await;
+    world
+        .subscribe(json!({"for": "1m", "flapping": {"changes": 3}}))
+        .await;
+    for loads in ["a=9", "a=1", "a=9", "a=1"] {
+        world.publish(loads).await;
+        world.after("1m").await;
+    }
+    world.advance("810s");
+    assert_eq!(world.publish("a=9").await, "");
+
+    world.advance("30s");
+    let steady = world.first_item("main").await;
+    assert_eq!((steady.status, steady.is_over), (Status::Steady, true));
 }

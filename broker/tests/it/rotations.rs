@@ -345,3 +345,23 @@ async fn a_calendars_link_works_while_its_user_is_a_member() {
     site.world.put_team(&["ada"]).await;
     assert!(rotations.calendar(token).await.is_err());
 }
+
+#[tokio::test]
+async fn whoever_takes_over_is_told_what_is_flapping() {
+    let site = Site::new().await;
+    let id = site.subscribe(json!([])).await;
+    site.world
+        .try_edit_as(&site.ada, id, json!({"flapping": {"changes": 3}}))
+        .await
+        .unwrap();
+    site.at("2026-01-12T07:55:00Z").await;
+    site.publish("a=9").await;
+    site.publish("a=1").await;
+    assert_eq!(site.publish("a=9").await, "ada: flapping a");
+
+    assert_eq!(site.at("2026-01-12T08:00:00Z").await, "bob: flapping a");
+    assert_eq!(
+        site.at("2026-01-12T08:10:00Z").await,
+        "ada: steady a; bob: steady a, matched a"
+    );
+}

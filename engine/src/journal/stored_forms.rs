@@ -129,5 +129,5 @@ fn an_addendum_keeps_its_form() {
     journal.add_alert(&alert);
     let entry = &journal.finish()[0].body;
     assert!(entry.starts_with(b"\0\x01\x0a\0\x02\x01\x01h"));
-    assert!(entry.ends_with(b"\x02\x01\x01h\x01\x06\0\x01\x03ada"));
+    assert!(entry.ends_with(b"\x02\x01\x01h\x01\x06\0\x01\x03ada\0"));
 }

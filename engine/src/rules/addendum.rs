@@ -8,9 +8,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Alert;
-use crate::{Severity, SilenceId};
+use crate::{ChannelId, Severity, SilenceId};
 
-/// [`Alert`] and its `heard` explain the fields.
+/// [`Alert`], its `heard` and its `flaps` explain the fields.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct AlertAddendum {
     severity: Severity,
@@ -18,6 +18,7 @@ pub(crate) struct AlertAddendum {
     selected_by: Vec<SilenceId>,
     heard_severity: Severity,
     heard_acknowledged_by: Option<String>,
+    told_of_flapping: Option<Vec<ChannelId>>,
 }
 
 impl Alert {
@@ -27,6 +28,7 @@ impl Alert {
             severity: self.severity,
             host: self.host.clone(),
             selected_by: self.selected_by.clone(),
+            told_of_flapping: self.flaps.as_ref().and_then(|flaps| flaps.told_to.clone()),
             ..AlertAddendum::default()
         };
         if let Some(heard) = &self.heard {
@@ -42,6 +44,9 @@ impl Alert {
         self.severity = addendum.severity;
         self.host = addendum.host;
         self.selected_by = addendum.selected_by;
+        if let Some(flaps) = &mut self.flaps {
+            flaps.told_to = addendum.told_of_flapping;
+        }
         if let Some(heard) = &mut self.heard {
             heard.severity = addendum.heard_severity;
             heard.acknowledged_by = addendum.heard_acknowledged_by;

@@ -186,6 +186,10 @@ pub struct Flaps {
     pub flapping: bool,
     /// The channels believe that it is flapping.
     pub told: bool,
+    /// These are the channels that do. It is stored in the alert's addendum, and is `None` where an
+    /// earlier release told them.
+    #[serde(skip)]
+    pub told_to: Option<Vec<ChannelId>>,
 }
 
 impl Alert {

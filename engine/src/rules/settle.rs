@@ -94,12 +94,15 @@ impl ScopeUpdate<'_> {
 
         let silenced_until =
             audience.silenced_until(SilenceTarget::of_alert(alert, self.scope_name));
-        self.track_flapping(alert, &audience, silenced_until.is_some());
+        self.track_flapping(alert, subscription);
         let hold = match silenced_until {
             Some(_) => Some(Hold::Silenced),
             None => self.hold_by_options(alert, &audience),
         };
         alert.set_hold(hold);
+        if silenced_until.is_none() {
+            self.tell_of_flapping(alert, &audience);
+        }
 
         match hold {
             None => self.tell_news(alert, &audience),
