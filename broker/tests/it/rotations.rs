@@ -365,3 +365,30 @@ async fn whoever_takes_over_is_told_what_is_flapping() {
         "ada: steady a; bob: steady a, matched a"
     );
 }
+
+#[tokio::test]
+async fn the_next_one_is_called_in_though_their_channel_is_listed_too() {
+    let site = Site::new().await;
+    let id = site.subscribe(to_the_next_one()).await;
+    let broker = &site.world.broker;
+    let bobs = broker
+        .channels
+        .list(&site.bob, &Paging::default())
+        .await
+        .unwrap()
+        .items[0]
+        .id;
+    site.world
+        .try_edit_as(&site.bob, id, json!({"channels": ["@on-call", bobs]}))
+        .await
+        .unwrap();
+    let asleep = spec(json!({"quiet_hours": "10:00-20:00"}));
+    broker
+        .users
+        .change_profile(&site.bob, asleep)
+        .await
+        .unwrap();
+
+    assert_eq!(site.publish("a=9").await, "ada: matched a");
+    assert_eq!(site.at("2026-01-05T12:15:00Z").await, "bob: matched a");
+}

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -33,17 +34,17 @@ pub(super) struct Listeners<'a> {
     /// These are disabled, unconfirmed or off duty, or take no alert as slight as the
     /// subscription's. They are only told the end of what they have heard.
     unusable: Vec<ChannelId>,
+    /// An escalation to a duty reaches these, whatever other levels they are at.
+    called_in: Vec<Listener>,
     silences: Vec<RelevantSilence<'a>>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Listener {
     channel: ChannelId,
     /// The channel is told once an alert has escalated this many times.
     level: usize,
     min_severity: Severity,
-    /// Its user has a duty that the subscription names.
-    is_on_duty: bool,
 }
 
 /// What a scope update has worked out so far. `None` is for what does not apply to the scope.
@@ -84,6 +85,7 @@ impl<'a> Listeners<'a> {
         let levels = std::iter::once(first_channels).chain(escalations);
 
         let mut usable = Vec::new();
+        let mut called_in = Vec::new();
         let mut unusable = catalog.channels_of_all_shifts(subscription);
         unusable.retain(|&channel| catalog.may_hear(channel, subscription, view));
         for (level, channels) in levels.enumerate() {
@@ -93,12 +95,15 @@ impl<'a> Listeners<'a> {
                 for channel in behind {
                     match catalog.channels.get(&channel) {
                         Some(known) if known.is_usable() && known.can_take_alerts_of(policy) => {
-                            usable.push(Listener {
+                            let listener = Listener {
                                 channel,
                                 level,
                                 min_severity: known.min_severity(),
-                                is_on_duty: listed.is_duty(),
-                            })
+                            };
+                            usable.push(listener);
+                            if listed.is_duty() && level > 0 {
+                                called_in.push(listener);
+                            }
                         }
                         _ => unusable.push(channel),
                     }
@@ -115,6 +120,7 @@ impl<'a> Listeners<'a> {
             grounds,
             usable,
             unusable,
+            called_in,
             silences,
         })
     }
@@ -172,11 +178,21 @@ impl<'a> Audience<'a> {
         among_them.map(|listener| listener.level).max().unwrap_or(0)
     }
 
-    /// Whether the channel is told only by an escalation to a duty.
+    /// Whether the channel is first told by an escalation to a duty.
     pub fn is_called_in(&self, channel: ChannelId) -> bool {
-        self.listeners.usable.iter().any(|listener| {
-            listener.channel == channel && listener.is_on_duty && listener.level > 0
-        })
+        let listeners = &self.listeners;
+        listeners
+            .called_in
+            .iter()
+            .any(|called| called.channel == channel && listeners.usable.contains(called))
+    }
+
+    /// The channels of the duties that these levels of escalation name.
+    pub fn called_in_at(&self, levels: RangeInclusive<usize>) -> impl Iterator<Item = ChannelId> {
+        let called_in = self.listeners.called_in.iter();
+        called_in
+            .filter(move |called| levels.contains(&called.level))
+            .map(|called| called.channel)
     }
 
     pub fn tells(&self, channel: ChannelId, escalations: usize) -> bool {

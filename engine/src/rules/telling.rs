@@ -64,7 +64,7 @@ impl ScopeUpdate<'_> {
         self.tell_acknowledgement(alert, &mut heard, audience);
         let is_unanswered = alert.acknowledgement.is_none();
         if is_unanswered {
-            heard.escalate(policy, self.now);
+            self.escalate(alert, &mut heard, audience);
             self.remind(alert, &mut heard, audience);
             alert.wake_at(heard.next_escalation(policy));
             alert.wake_at(heard.next_reminder(policy));
@@ -128,6 +128,21 @@ impl ScopeUpdate<'_> {
         };
         let channels = heard.channels.iter().copied().filter(wants_to_know);
         self.tell(audience.subscription, channels, &notice);
+    }
+
+    /// Somebody with a duty may have had the alert at a lower level, where it waits out their quiet
+    /// hours. The escalation must reach them all the same.
+    fn escalate(&mut self, alert: &Alert, heard: &mut Heard, audience: &Audience<'_>) {
+        let first_new_level = heard.escalations + 1;
+        heard.escalate(audience.subscription.policy(), self.now);
+
+        for channel in audience.called_in_at(first_new_level..=heard.escalations) {
+            if heard.channels.contains(&channel) {
+                let mut notice = Notice::about(alert, Status::Reminder, self.now);
+                notice.addendum.is_escalated = true;
+                self.tell(audience.subscription, std::iter::once(channel), &notice);
+            }
+        }
     }
 
     fn remind(&mut self, alert: &Alert, heard: &mut Heard, audience: &Audience<'_>) {
