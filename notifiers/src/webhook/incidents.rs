@@ -23,7 +23,7 @@ pub(super) enum State {
     Firing,
     /// It happened, and no news of its end will come.
     Occurred,
-    /// The report says only that somebody has taken it on, which must not start an incident.
+    /// The report says only whether somebody has taken it on, which must not start an incident.
     TakenOn,
     /// It is no longer watched, so whether it has recovered is not known.
     Unwatched,
@@ -36,6 +36,8 @@ pub(super) struct Incident {
     pub item: Item,
     pub state: State,
     pub acknowledged_by: Option<String>,
+    /// It recovered within the report, and fires anew.
+    pub has_restarted: bool,
     occurrences: u64,
 }
 
@@ -90,12 +92,11 @@ fn state_of(item: &Item) -> Option<State> {
         | Status::Changed
         | Status::Reminder
         | Status::Ongoing
-        | Status::Unacknowledged
         | Status::Flapping
         | Status::Steady
         | Status::Stale
         | Status::OverBudget => State::Firing,
-        Status::Acknowledged => State::TakenOn,
+        Status::Acknowledged | Status::Unacknowledged => State::TakenOn,
         Status::Cancelled => State::Unwatched,
         Status::Restored | Status::Gone | Status::Fresh | Status::WithinBudget => State::Recovered,
     };
@@ -141,6 +142,7 @@ impl Incident {
             key: key_of(&item, report),
             acknowledged_by,
             item,
+            has_restarted: false,
             occurrences: 1,
         })
     }
@@ -161,6 +163,9 @@ impl Incident {
                 later
             }
             _ => {
+                let fires_anew =
+                    self.state == State::Recovered && later.item.status == Status::Matched;
+                later.has_restarted = self.has_restarted || fires_anew;
                 if later.keeps_acknowledgement() {
                     later.acknowledged_by = later.acknowledged_by.or(self.acknowledged_by);
                 }

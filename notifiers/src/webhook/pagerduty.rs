@@ -69,7 +69,7 @@ impl PagerDuty {
 
         let mut outcome = Outcome::Delivered("nothing in it is for a pager".into());
         for incident in incidents(report) {
-            for &action in actions_for(&incident) {
+            for action in actions_for(&incident) {
                 let dedup_key = incident.key.clone();
                 let event = Event { dedup_key, action };
                 if taken.contains(&event) {
@@ -106,16 +106,20 @@ impl PagerDuty {
     }
 }
 
-fn actions_for(incident: &Incident) -> &'static [Action] {
-    match incident.state {
-        State::Firing | State::Occurred if incident.acknowledged_by.is_some() => {
-            &[Action::Trigger, Action::Acknowledge]
-        }
+fn actions_for(incident: &Incident) -> Vec<Action> {
+    let mut actions = match incident.state {
+        // The last episode may be acknowledged, and then a trigger alone would page nobody.
+        State::Firing if incident.has_restarted => vec![Action::Resolve, Action::Trigger],
+        State::Firing | State::Occurred => vec![Action::Trigger],
+        State::TakenOn => Vec::new(),
         // On an incident that is open, a trigger only adds its words to the log.
-        State::Firing | State::Occurred | State::Unwatched => &[Action::Trigger],
-        State::TakenOn => &[Action::Acknowledge],
-        State::Recovered => &[Action::Resolve],
+        State::Unwatched => return vec![Action::Trigger],
+        State::Recovered => return vec![Action::Resolve],
+    };
+    if incident.acknowledged_by.is_some() {
+        actions.push(Action::Acknowledge);
     }
+    actions
 }
 
 fn body(action: Action, incident: &Incident, to: &Destination, report: &Report) -> Value {

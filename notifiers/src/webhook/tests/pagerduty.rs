@@ -72,14 +72,15 @@ async fn one_key_serves_every_episode_under_any_name_and_severity() {
 
 #[tokio::test]
 async fn a_report_gives_each_incident_s_last_state_and_only_a_recovery_resolves() {
-    let cases: [(&[Status], &str); 12] = [
+    let cases: [(&[Status], &str); 13] = [
         (&[Matched, Restored], "resolve"),
         (&[Gone], "resolve"),
-        (&[Restored, Matched], "trigger"),
+        (&[Restored, Matched], "resolve trigger"),
+        (&[Unacknowledged], ""),
         (&[Acknowledged], "acknowledge"),
         (&[Matched, Acknowledged, Changed], "trigger acknowledge"),
         (&[Matched, Acknowledged, Unacknowledged], "trigger"),
-        (&[Acknowledged, Restored, Matched], "trigger"),
+        (&[Acknowledged, Restored, Matched], "resolve trigger"),
         (&[Cancelled], "trigger"),
         (&[Restored, Flapping], "trigger"),
         (&[Flapping, Steady], "trigger"),
