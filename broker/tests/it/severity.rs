@@ -326,3 +326,16 @@ async fn slips_are_refused() {
         assert!(refusal.to_string().contains(cause), "{refusal}");
     }
 }
+
+#[tokio::test]
+async fn a_channel_that_raises_its_severity_still_hears_the_end_of_a_trouble() {
+    let world = World::new(json!({"stale_after": "1h"})).await;
+    world.subscribe(json!({})).await;
+    world.publish("a=1").await;
+    assert_eq!(world.after("1h").await, "stale");
+
+    world
+        .change_channel(json!({"min_severity": "critical"}))
+        .await;
+    assert_eq!(world.publish("a=1").await, "fresh");
+}

@@ -82,14 +82,6 @@ impl Catalog {
             return true;
         }
 
-        // A channel that no alert of the subscription can reach has no use for its troubles.
-        let is_out_of_reach = self
-            .subscriptions
-            .get(&entry.subscription)
-            .is_some_and(|subscription| !channel.can_take_alerts_of(subscription.policy()));
-        if entry.notice.alert.is_none() && is_out_of_reach {
-            return false;
-        }
         let is_subscribed = self.is_subscribed(channel, entry.subscription);
         let view = self.views.get(&*entry.view);
         let access = view.map_or(Access::Nothing, |view| {

@@ -31,7 +31,13 @@ pub fn changes_of_access(
 
     let affected = change.affected_subscriptions(changed);
     for subscription in after.with_their_patterns(affected) {
-        let channels = BTreeSet::from_iter(after.present_channels(subscription));
+        let mut channels = BTreeSet::from_iter(after.present_channels(subscription));
+        channels.retain(|id| {
+            after
+                .channels
+                .get(id)
+                .is_some_and(|channel| channel.can_take_alerts_of(subscription.policy()))
+        });
         for channel in channels {
             for entry in change.news_of_sight(subscription.id(), channel) {
                 announcements.add(subscription, channel, entry);

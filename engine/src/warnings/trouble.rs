@@ -182,6 +182,7 @@ impl Trouble {
             for id in catalog.channels_for_trouble(subscription) {
                 if let Some(channel) = catalog.channels.get(&id)
                     && channel.is_usable()
+                    && channel.can_take_alerts_of(subscription.policy())
                     && catalog.may_hear(channel.id, subscription, view)
                 {
                     listeners.push((subscription, channel.as_ref()));
