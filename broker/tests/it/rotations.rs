@@ -392,3 +392,19 @@ async fn the_next_one_is_called_in_though_their_channel_is_listed_too() {
     assert_eq!(site.publish("a=9").await, "ada: matched a");
     assert_eq!(site.at("2026-01-05T12:15:00Z").await, "bob: matched a");
 }
+
+#[tokio::test]
+async fn whoever_is_off_duty_hears_that_no_end_will_come() {
+    let site = Site::new().await;
+    let id = site.subscribe(json!([])).await;
+    site.publish("a=9").await;
+    site.at("2026-01-12T08:00:00Z").await;
+
+    site.world
+        .broker
+        .subscriptions
+        .delete(&site.bob, id)
+        .await
+        .unwrap();
+    assert_eq!(site.world.told("ada").await, "warning");
+}

@@ -195,6 +195,12 @@ impl<'c> CatalogChange<'c> {
             return;
         };
         let mut dropped = BTreeSet::from_iter(self.before.present_channels(old));
+        // Those who are off duty may be waiting for the ends of an earlier shift's alerts.
+        if old.policy().names_a_duty() {
+            for member in self.before.users_of(old.owner) {
+                dropped.extend(self.before.duty_channels(member));
+            }
+        }
         let mut fate = "was deleted";
         if let Some(new) = self.after.subscriptions.get(&id) {
             dropped.retain(|&channel| !is_reached(self.after, new, channel));
