@@ -13,6 +13,9 @@ impl Edit<'_> {
     pub fn put_with_present_duty(&mut self, mut team: Team) -> Result {
         let former = team.duty;
         team.duty = self.duty_by_clock(&team, self.now);
+        if team.duty != former {
+            team.duty_as_of = self.now;
+        }
         self.put(Entity::Team(team.clone()))?;
 
         if team.duty.on_call != former.on_call

@@ -408,3 +408,12 @@ async fn whoever_is_off_duty_hears_that_no_end_will_come() {
         .unwrap();
     assert_eq!(site.world.told("ada").await, "warning");
 }
+
+#[tokio::test]
+async fn a_clock_that_is_a_little_behind_does_not_hand_the_pager_back() {
+    let site = Site::new().await;
+    site.at("2026-01-12T08:00:00Z").await;
+    site.world.clock.jump_to("2026-01-12T07:59:57Z");
+    site.told().await;
+    assert_eq!(site.rotation().await.on_call.unwrap(), "bob");
+}

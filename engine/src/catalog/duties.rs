@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::{Catalog, Channel, Duty, Owner, Roster, Subscription, Team};
-use crate::{ChannelId, Time, UserId};
+use crate::{ChannelId, Span, Time, UserId};
+
+const MOST_CLOCK_SKEW: Span = Span::minutes(10);
 
 impl Catalog {
     /// Gives `None` unless the team has a rotation.
@@ -14,8 +16,17 @@ impl Catalog {
 
     /// Who has the duties by the clock, which the team's own `duty` follows within a second.
     pub fn duty_by_clock(&self, team: &Team, now: Time) -> Duty {
+        // A node whose clock is a little behind must not undo another's hand-over.
+        let is_a_little_behind = team.duty_as_of > now && team.duty_as_of - now <= MOST_CLOCK_SKEW;
+        let time = if is_a_little_behind {
+            team.duty_as_of
+        } else {
+            now
+        };
         let roster = self.roster_of(team);
-        roster.map(|roster| roster.duty_at(now)).unwrap_or_default()
+        roster
+            .map(|roster| roster.duty_at(time))
+            .unwrap_or_default()
     }
 
     pub fn team_of(&self, subscription: &Subscription) -> Option<&Arc<Team>> {

@@ -141,6 +141,9 @@ pub struct Team {
     pub rotation: Option<Rotation>,
     #[serde(default)]
     pub duty: Duty,
+    /// The clock of the node that worked out `duty` showed this.
+    #[serde(default)]
+    pub duty_as_of: Time,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
