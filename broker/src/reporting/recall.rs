@@ -180,6 +180,15 @@ pub(super) struct MissedReport {
     pub sent: usize,
 }
 
+pub(super) async fn has_missed_urgent_news(store: &Store, channel: ChannelId) -> Result<bool> {
+    let owed = deliveries::with_debts(store, channel).await?;
+    let mut entries = owed
+        .iter()
+        .flat_map(|delivery| &delivery.content)
+        .flat_map(|content| &content.entries);
+    Ok(entries.any(|entry| entry.notice.is_urgent()))
+}
+
 /// The missed reports come oldest first.
 pub(super) async fn arrears(
     store: &Store,

@@ -330,7 +330,10 @@ impl Reporter {
         };
 
         let is_busy = deliveries::has_pending(&self.node.store, channel.id).await?;
-        let allowed_at = catalog.end_of_quiet_hours(channel, now);
+        let mut allowed_at = catalog.end_of_quiet_hours(channel, now);
+        if allowed_at > now && recall::has_missed_urgent_news(&self.node.store, channel.id).await? {
+            allowed_at = now;
+        }
         if is_busy || allowed_at > now {
             let later = allowed_at.max(now + CATCH_UP_PAUSE);
             batch.push(channel_queues::plan_catch_up(channel.id, Some(later)));

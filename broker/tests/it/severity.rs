@@ -1,6 +1,7 @@
 //! Severities, their rises and falls, and critical news that does not wait.
 
 use serde_json::{Value, json};
+use xsieve_notifiers::Outcome;
 
 use crate::data::{hosts, loads_of};
 use crate::world::World;
@@ -338,4 +339,17 @@ async fn a_channel_that_raises_its_severity_still_hears_the_end_of_a_trouble() {
         .change_channel(json!({"min_severity": "critical"}))
         .await;
     assert_eq!(world.publish("a=1").await, "fresh");
+}
+
+#[tokio::test]
+async fn critical_news_that_was_lost_is_made_up_for_in_quiet_hours() {
+    let world = at_night().await;
+    world.subscribe(json!({"severity": "critical"})).await;
+    world
+        .receiver
+        .answer("main", Outcome::Rejected("no".into()));
+    world.publish("a=9").await;
+    world.receiver.recover("main");
+
+    assert_eq!(world.after("5m").await, "warning, matched(critical) a");
 }
