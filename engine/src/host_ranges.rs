@@ -4,13 +4,22 @@ const MOST_HOSTS: usize = 10_000;
 
 /// Gives the names in the order of writing. Commas outside brackets part several ranges.
 pub fn expand_ranges(text: &str) -> Result<Vec<String>, String> {
+    expand_ranges_within(text, usize::MAX)
+}
+
+/// The same, unless the names together would be longer than `most_bytes`.
+pub(crate) fn expand_ranges_within(
+    text: &str,
+    mut most_bytes: usize,
+) -> Result<Vec<String>, String> {
     let mut all = Vec::new();
     let mut names = vec![String::new()];
     let mut rest = text;
     while let Some(end) = rest.find(['[', ',']) {
         let (plain, from_sign) = rest.split_at(end);
-        names = combined(&names, &[plain.trim().into()])?;
+        names = combined(&names, &[plain.trim().into()], most_bytes)?;
         if let Some(after_comma) = from_sign.strip_prefix(',') {
+            most_bytes -= length_of(&names);
             all.append(&mut names);
             check_host_count(all.len())?;
             names.push(String::new());
@@ -27,10 +36,10 @@ pub fn expand_ranges(text: &str) -> Result<Vec<String>, String> {
         } else {
             numbers_in(inside)?
         };
-        names = combined(&names, &choices)?;
+        names = combined(&names, &choices, most_bytes)?;
         rest = after_bracket;
     }
-    all.extend(combined(&names, &[rest.trim().into()])?);
+    all.extend(combined(&names, &[rest.trim().into()], most_bytes)?);
     check_host_count(all.len())?;
     Ok(all)
 }
@@ -55,8 +64,16 @@ fn numbers_in(list: &str) -> Result<Vec<String>, String> {
     Ok(numbers)
 }
 
-fn combined(starts: &[String], ends: &[String]) -> Result<Vec<String>, String> {
+fn length_of(names: &[String]) -> usize {
+    names.iter().map(String::len).sum()
+}
+
+fn combined(starts: &[String], ends: &[String], most_bytes: usize) -> Result<Vec<String>, String> {
     check_host_count(starts.len() * ends.len())?;
+    let bytes = length_of(starts) * ends.len() + length_of(ends) * starts.len();
+    if bytes > most_bytes {
+        return Err("the names together are too long; use a glob".into());
+    }
     let mut names = Vec::new();
     for start in starts {
         names.extend(ends.iter().map(|end| format!("{start}{end}")));

@@ -338,6 +338,10 @@ async fn a_silence_that_cannot_work_is_refused() {
         (json!({"host": "n[05-", "for": "1h"}), "never closed"),
         (json!({"host": "a,,b", "for": "1h"}), "stray comma"),
         (json!({"host": "a b", "for": "1h"}), "by commas"),
+        (
+            json!({"host": "a".repeat(4000) + "[1-9999]", "for": "1h"}),
+            "too long",
+        ),
         (json!({"xpath": "@a =", "for": "1h"}), "xpath"),
         (json!({"schedule": "0 6 * * tue"}), "needs `for`"),
         (
@@ -350,4 +354,24 @@ async fn a_silence_that_cannot_work_is_refused() {
             .unwrap_err();
         assert!(refusal.to_string().contains(cause), "{refusal}");
     }
+}
+
+#[tokio::test]
+async fn a_user_may_have_only_so_many_silences_that_look_at_records() {
+    let world = World::new(json!({})).await;
+    let (ada, _) = world.add_user("ada").await;
+    let of_host = json!({"host": "a", "for": "1h"});
+    let hundred = vec![spec(of_host.clone()); 100];
+    world
+        .broker
+        .silences
+        .create_all(&ada, hundred)
+        .await
+        .unwrap();
+
+    let refusal = try_silence_as(&world, &ada, of_host).await.unwrap_err();
+    assert!(refusal.is(ErrorKind::Forbidden));
+    try_silence_as(&world, &ada, json!({"key": "a", "for": "1h"}))
+        .await
+        .unwrap();
 }

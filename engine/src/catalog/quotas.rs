@@ -1,7 +1,10 @@
 //! How much one user may have. Administrators have no quotas.
 
-use super::{Catalog, Entity, Owner, Role};
+use super::{Catalog, Entity, Owner, Role, Silence};
 use crate::{Error, Limits, Result};
+
+/// Each of these keeps its hosts in memory, or is evaluated on the record of every alert.
+const MOST_SELECTING_SILENCES: usize = 100;
 
 /// How much of one quota an owner has used.
 struct QuotaUse {
@@ -17,6 +20,9 @@ impl Catalog {
     /// whoever is over a lowered quota keeps what they have.
     pub fn set_within_quotas(&mut self, entity: Entity) -> Result {
         self.check_count(&entity)?;
+        if let Entity::Silence(silence) = &entity {
+            self.check_selecting_silences(silence)?;
+        }
         let Entity::Subscription(record) = &entity else {
             return self.set(entity.id(), Some(entity));
         };
@@ -62,6 +68,23 @@ impl Catalog {
         let name = self.name_of(owner);
         Err(Error::forbidden(format!(
             "{name} may have {most} {things} (limits.{things}_per_user)"
+        )))
+    }
+
+    fn check_selecting_silences(&self, new: &Silence) -> Result {
+        if !new.needs_records() || self.is_admin(new.owner) {
+            return Ok(());
+        }
+        let others = self.silences.values().filter(|other| {
+            other.id != new.id && other.owner == new.owner && other.needs_records()
+        });
+        if others.count() < MOST_SELECTING_SILENCES {
+            return Ok(());
+        }
+        let name = self.name_of(new.owner);
+        Err(Error::forbidden(format!(
+            "{name} may have {MOST_SELECTING_SILENCES} silences with host or xpath; one that has \
+             ended counts for another day"
         )))
     }
 

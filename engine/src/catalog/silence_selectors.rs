@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 use xsieve_filter::{Options, XPath};
 
 use super::{glob_matches, is_glob};
-use crate::host_ranges::expand_ranges;
+use crate::host_ranges::expand_ranges_within;
 use crate::xpaths::compile;
 use crate::{Error, Limits, Result};
+
+/// Every node keeps all the names in memory.
+const MOST_BYTES: usize = 256 << 10;
 
 /// Every alert's host is compared with each glob in turn.
 const MOST_GLOBS: usize = 100;
@@ -31,7 +34,7 @@ impl TryFrom<String> for HostList {
 
     fn try_from(text: String) -> Result<Self> {
         let refusal = |cause: String| Error::invalid_field("host", cause);
-        let all = expand_ranges(&text.to_lowercase()).map_err(refusal)?;
+        let all = expand_ranges_within(&text.to_lowercase(), MOST_BYTES).map_err(refusal)?;
         if all.iter().any(String::is_empty) {
             return Err(refusal("a name is empty; look for a stray comma".into()));
         }

@@ -65,10 +65,13 @@ impl Catalog {
         view.record.since > version || reselected.is_some_and(|&since| since > version)
     }
 
-    /// Has the records of `views`, which is a name or a glob, looked at again when they are touched.
+    /// Has the records looked at again in those of `views` that this version has touched. `views` is
+    /// a name or a glob.
     pub(super) fn reselect(&mut self, views: String) {
-        for name in self.views.keys().filter(|name| glob_matches(&views, name)) {
-            self.reselected.insert(name.clone(), self.version);
+        for name in self.views_just_touched() {
+            if glob_matches(&views, &name) {
+                self.reselected.insert(name, self.version);
+            }
         }
     }
 

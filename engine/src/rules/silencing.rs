@@ -9,6 +9,9 @@ use super::{Alert, ScopeUpdate};
 use crate::catalog::{Catalog, EventSelector, Owner, Silence, SilenceTarget, Subscription};
 use crate::{SilenceId, Time};
 
+/// An `xpath` that no budget pays for gets this many steps on an event.
+const UNPAID_STEPS: u64 = 10_000;
+
 /// A silence that is in force, or whose `xpath` must be followed for when it will be.
 #[derive(Clone, Copy)]
 pub(super) struct RelevantSilence<'a> {
@@ -136,7 +139,7 @@ impl EvaluationContext<'_> {
         };
         let truth = match payer {
             Some(payer) => payer.run(&mut evaluation, test),
-            None => test(&mut evaluation),
+            None => evaluation.within(UNPAID_STEPS, test).0,
         };
         truth == Ok(true)
     }
