@@ -30,6 +30,7 @@ pub mod report_schedules;
 pub mod scopes;
 pub mod series_log;
 pub mod throttles;
+pub mod timers;
 pub mod tokens;
 pub mod troubles;
 
