@@ -47,9 +47,10 @@ pub use base::site_directory::{Person, SiteDirectory};
 pub use boards::{Board, BoardInfo, BoardSpec};
 pub use broker::{Broker, Parts};
 pub use cluster::NodeInfo;
+pub use editing::{ChangeAction, ThingKind};
 pub use managing::{
-    ChannelInfo, ConsumerSubscription, Loss, ScopeInfo, SilenceInfo, SilenceSpec, SubscriptionInfo,
-    ViewInfo, ViewPathInfo,
+    ChannelInfo, ConsumerSubscription, Imported, Loss, ScopeInfo, SilenceInfo, SilenceSpec,
+    SubscriptionInfo, ViewInfo, ViewPathInfo,
 };
 pub use polling::{
     Checkpoint, Exports, Fetched, LinkInfo, LinkProgress, Poll, PollSchedule, PolledSource,

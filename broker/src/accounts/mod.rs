@@ -30,6 +30,7 @@ pub use rotations::{RotationInfo, Rotations, ShiftCalendar, ShiftInfo};
 pub use sessions::Sessions;
 pub use sign_in_links::SignInLinks;
 pub use teams::{NewTeam, TeamInfo, TeamSpec, Teams};
+pub(crate) use teams::{find_team, members_named, new_team, save_team};
 pub use tokens::{TokenInfo, TokenSpec, Tokens};
 pub use users::{NewUser, UserChange, Users};
 

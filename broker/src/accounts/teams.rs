@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Owner, Team};
-use xsieve_engine::{Error, Patch, Result, Role, TeamId, patched};
+use xsieve_engine::{Error, Patch, Result, Role, TeamId, UserId, patched};
 
 use super::RotationSpec;
 use crate::base::caller::Caller;
@@ -133,7 +133,7 @@ fn can_see(caller: &Caller, team: &Team) -> bool {
     caller.role() == Role::Admin || team.members.contains(&caller.id())
 }
 
-pub(super) fn find_team<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Team> {
+pub(crate) fn find_team<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Team> {
     if let Some(Owner::Team(id)) = catalog.named(name)
         && let Some(team) = catalog.teams.get(&id)
         && can_see(caller, team)
@@ -157,7 +157,7 @@ fn describe(catalog: &Catalog, team: &Team) -> TeamInfo {
     }
 }
 
-fn new_team(edit: &Edit<'_>, name: &str) -> Result<Team> {
+pub(crate) fn new_team(edit: &Edit<'_>, name: &str) -> Result<Team> {
     edit.check_name_is_free("a team's name", name)?;
     Ok(Team {
         id: TeamId(edit.new_id()),
@@ -166,16 +166,11 @@ fn new_team(edit: &Edit<'_>, name: &str) -> Result<Team> {
     })
 }
 
-fn save_team(
-    edit: &mut Edit<'_>,
-    caller: &Caller,
-    mut team: Team,
-    spec: &TeamSpec,
-) -> Result<TeamInfo> {
-    let names = &spec.members;
+/// They come in the order in which a team keeps them.
+pub(crate) fn members_named(catalog: &Catalog, names: &[String]) -> Result<Vec<UserId>> {
     let mut members = BTreeSet::new();
     for name in names {
-        let Some(user) = edit.user_named(name) else {
+        let Some(user) = catalog.user_named(name) else {
             return Err(Error::invalid_field(
                 "members",
                 format!("there is no user {name:?}"),
@@ -183,9 +178,27 @@ fn save_team(
         };
         members.insert(user.id);
     }
-    team.members = members.into_iter().collect();
+    Ok(members.into_iter().collect())
+}
 
-    edit.audit(Some(caller), "team.put", &team.name, &names.join(", "));
+pub(crate) fn save_team(
+    edit: &mut Edit<'_>,
+    caller: &Caller,
+    mut team: Team,
+    spec: &TeamSpec,
+) -> Result<TeamInfo> {
+    team.members = members_named(edit, &spec.members)?;
+
+    let former = edit.teams.get(&team.id);
+    let keeps_members = former.is_some_and(|former| former.members == team.members);
+    if !keeps_members || spec.rotation.is_none() {
+        edit.audit(
+            Some(caller),
+            "team.put",
+            &team.name,
+            &spec.members.join(", "),
+        );
+    }
     if let Some(rotation) = &spec.rotation {
         team.rotation = Some(rotation.to_rotation(edit, &team)?);
         edit.audit(

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use xsieve_engine::catalog::{Catalog, Entity, Reach, ViewRecord};
+use xsieve_engine::catalog::{Catalog, Entity, Owner, Reach, ViewRecord};
 use xsieve_engine::journal::{Decision, JournalWriter};
 use xsieve_engine::warnings::changes_of_access;
-use xsieve_engine::{Result, SilenceId, SubscriptionId, Time};
+use xsieve_engine::{Error, Result, SilenceId, SubscriptionId, Time};
 use xsieve_store::Batch;
 use xsieve_store::tables::catalog::{self, EncodedEntity};
 use xsieve_store::tables::journal::{self, Origin};
-use xsieve_store::tables::{audit, notices, patterns, scopes, troubles};
+use xsieve_store::tables::{notices, patterns, scopes, troubles};
 
+use super::auditing::Auditing;
 use crate::base::caller::Caller;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
@@ -27,6 +28,9 @@ pub(crate) struct Edit<'a> {
     pub batch: Batch,
     /// This has what must be done to alerts and notices, after all that was decided before.
     pub(super) journal: JournalWriter,
+    pub(super) auditing: Auditing,
+    /// An administrator who applies files acts for every team, without being a member.
+    pub is_for_whole_site: bool,
 }
 
 pub(super) struct FinishedEdit {
@@ -64,6 +68,8 @@ impl<'a> Edit<'a> {
             now: node.now(),
             batch: Batch::default(),
             journal: JournalWriter::default(),
+            auditing: Auditing::default(),
+            is_for_whole_site: false,
         }
     }
 
@@ -94,16 +100,29 @@ impl<'a> Edit<'a> {
         self.catalog.set(id, None)
     }
 
-    pub fn audit(&mut self, actor: Option<&Caller>, act: &str, subject: &str, detail: &str) {
-        let actor = actor.map(Caller::name);
-        self.batch
-            .push(audit::insert(self.now, actor, act, subject, detail));
+    pub fn changed_ids(&self) -> impl Iterator<Item = i64> {
+        self.changed.keys().copied()
     }
 
-    /// Notes what users do to their own account, for which they need not be signed in.
-    pub fn audit_own_account(&mut self, user_name: &str, act: &str, detail: &str) {
-        let entry = audit::insert(self.now, Some(user_name), act, user_name, detail);
-        self.batch.push(entry);
+    /// Nothing that was done so far will be committed. The edit must end here.
+    pub fn discard(&mut self) {
+        self.changed.clear();
+    }
+
+    /// Whether the caller may define things for this user or team.
+    pub fn defines_for(&self, caller: &Caller, owner: Owner) -> bool {
+        self.is_for_whole_site || self.acts_for(caller.id(), owner)
+    }
+
+    /// The caller, or with a name, a team for which they may define things.
+    pub fn owner_for(&self, caller: &Caller, team: Option<&str>) -> Result<Owner> {
+        match team {
+            Some(name) if self.is_for_whole_site => match self.named(name) {
+                Some(team @ Owner::Team(_)) => Ok(team),
+                _ => Err(Error::not_found(format!("team {name:?}"))),
+            },
+            _ => self.acting_as(caller.id(), team),
+        }
     }
 
     /// Gives `None` if nothing was changed.
@@ -111,6 +130,7 @@ impl<'a> Edit<'a> {
         if self.changed.is_empty() {
             return Ok(None);
         }
+        self.audit_differences(before);
         self.reopen_views(before)?;
 
         let changed_ids: Vec<i64> = self.changed.keys().copied().collect();

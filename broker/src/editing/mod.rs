@@ -4,6 +4,8 @@
 //! whatever depends on something that goes is changed or removed with it.
 
 mod audience;
+mod auditing;
+mod differences;
 mod edit;
 mod groups;
 mod hand_overs;
@@ -21,9 +23,12 @@ use xsieve_store::tables::catalog;
 use xsieve_store::tables::journal::Part;
 use xsieve_store::{off_thread, retrying, to_completion};
 
+pub use differences::{ChangeAction, ThingKind};
+pub(crate) use differences::{Difference, Thing, differing_fields, into_fields};
 pub(crate) use edit::Edit;
 pub(crate) use owners::name_taken;
 
+use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::channel_kinds::ChannelKinds;
 use crate::base::node::Node;
@@ -72,6 +77,20 @@ impl Editor {
             .unwrap_or_else(PoisonError::into_inner)
             .take();
         value.ok_or_else(|| Error::internal("a change was committed without being made"))
+    }
+
+    /// Does the same, and has the audit log put the change down to the caller.
+    pub async fn change_by<T: Send + 'static>(
+        self: &Arc<Self>,
+        caller: &Caller,
+        change: impl Fn(&mut Edit<'_>) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<T> {
+        let caller = caller.clone();
+        let as_caller = move |edit: &mut Edit<'_>| {
+            edit.act_as(&caller);
+            change(edit)
+        };
+        self.change(as_caller).await
     }
 
     fn commit_and_apply<'a>(self: &'a Arc<Self>, change: Change) -> BoxFuture<'a, Result> {

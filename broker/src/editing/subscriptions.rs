@@ -32,7 +32,7 @@ impl Edit<'_> {
         )?;
         check_options(&spec, &self.node.settings.limits)?;
 
-        let owner = self.acting_as(caller.id(), spec.team.as_deref())?;
+        let owner = self.owner_for(caller, spec.team.as_deref())?;
         if spec.team.is_some() {
             spec.team = Some(self.name_of(owner).into());
         }
@@ -139,7 +139,8 @@ impl Edit<'_> {
             let was_there = before.is_some_and(|before| before.policy().has_channel(id));
             let is_allowed = match channel.owner {
                 Owner::User(user) => {
-                    user == caller.id() || (was_there && self.acts_for(user, owner))
+                    let may_name_it = user == caller.id() || was_there || self.is_for_whole_site;
+                    may_name_it && self.acts_for(user, owner)
                 }
                 team if team != owner && self.acts_for(caller.id(), team) => {
                     let label = self.kinds.label(channel);

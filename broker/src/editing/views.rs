@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use serde_json::json;
 use xsieve_engine::catalog::{EDITION, Entity, VIEW_EDITION, View, ViewRecord};
 use xsieve_engine::journal::Decision;
 use xsieve_engine::{Result, ViewId, ViewSpec, check_line, check_name};
 use xsieve_store::tables::{heartbeats, history, newcomers, scopes, series_log, troubles};
 
+use super::differences::{differing_fields, into_fields};
 use super::edit::Edit;
 use crate::base::caller::Caller;
 
@@ -31,7 +33,9 @@ impl Edit<'_> {
         {
             return Ok(before.clone());
         }
-        self.audit(by, "view.put", name, &describe_access(&spec));
+        let former = before.as_ref().map(|before| before.spec().clone());
+        let detail = describe_change(&former.unwrap_or_default(), &spec);
+        self.audit(by, "view.put", name, &detail);
 
         let mut record = ViewRecord {
             id: ViewId(self.new_id()),
@@ -100,6 +104,15 @@ impl Edit<'_> {
         self.journal.add(&Decision::RemoveView { name });
         self.remove(view.record.id.0)
     }
+}
+
+fn describe_change(before: &ViewSpec, after: &ViewSpec) -> String {
+    let access = describe_access(after);
+    let fields = differing_fields(&into_fields(json!(before)), &into_fields(json!(after)));
+    if fields.is_empty() {
+        return access;
+    }
+    format!("{access}; fields: {}", fields.join(", "))
 }
 
 fn describe_access(spec: &ViewSpec) -> String {

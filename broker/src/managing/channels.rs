@@ -2,29 +2,28 @@
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::{Channel, Entity};
+use xsieve_engine::catalog::{Channel, Entity, Owner};
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::reports::{Content, Entry};
 use xsieve_engine::rules::Notice;
 use xsieve_engine::{
-    ChannelId, ChannelSpec, DeliveryId, Error, Patch, Result, Role, Span, Status, SubscriptionId,
-    SubscriptionState, Time, check_line, ids, patched, require,
+    ChannelId, ChannelSpec, DeliveryId, Error, Patch, Result, Span, Status, SubscriptionId,
+    SubscriptionState, Time, patched, require,
 };
-use xsieve_notifiers::{Capabilities, Message, Reach};
+use xsieve_notifiers::{Message, Reach};
 use xsieve_store::Batch;
 use xsieve_store::tables::channel_queues;
 use xsieve_store::tables::deliveries::NewDelivery;
 
+use super::channel_edits::{CheckedChannel, SITE_ADDRESS_STAYS, count_confirmation, new_secret};
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
-use crate::base::channel_kinds::{ChannelKinds, addresses_for, destination_of};
+use crate::base::channel_kinds::{ChannelKinds, addresses_for};
 use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
-use crate::base::queueing::{enqueue_account_email, log_finished, send_account_email, try_afresh};
+use crate::base::queueing::{log_finished, send_account_email, try_afresh};
 use crate::base::throttle::Throttle;
 use crate::editing::{Edit, Editor};
 use crate::queries::{Deliveries, DeliveryInfo};
@@ -32,20 +31,6 @@ use crate::reporting::{Renderer, Rendering, ReportReader};
 
 /// A callback's old secret signs beside the new one for this long.
 const SECRET_OVERLAP: Span = Span::hours(24);
-const SITE_ADDRESS_STAYS: &str = "the site gives you this address, so it stays; you can \
-    disable it, and add a channel of your own";
-
-// These limit what strangers can be sent.
-const CONFIRMATIONS_BY_USER: Throttle = Throttle {
-    most_uses: 10,
-    within: Span::hours(1),
-    refusal: "too many confirmation messages were asked for; try again later",
-};
-const CONFIRMATIONS_TO_ADDRESS: Throttle = Throttle {
-    most_uses: 3,
-    within: Span::hours(24),
-    ..CONFIRMATIONS_BY_USER
-};
 const TESTS_OF_CHANNEL: Throttle = Throttle {
     most_uses: 30,
     within: Span::hours(1),
@@ -91,31 +76,14 @@ pub struct Channels {
 }
 
 impl Channels {
-    pub async fn create(&self, caller: &Caller, spec: ChannelSpec) -> Result<ChannelInfo> {
-        let mut spec = spec.with_secrets_of(&ChannelSpec::default())?;
+    pub async fn create(&self, caller: &Caller, mut spec: ChannelSpec) -> Result<ChannelInfo> {
         let catalog = self.catalog.current().await?;
         let owner = catalog.acting_as(caller.id(), spec.team.as_deref())?;
         if spec.team.is_some() {
             spec.team = Some(catalog.name_of(owner).into());
         }
-        self.take_address(caller, &mut spec).await?;
-        let reach = self.check(&mut spec)?;
-        let must_confirm = self.allow_new_address(caller, reach, &spec.address).await?;
-        let id = ChannelId(self.node.next_id());
-        let channel = Channel {
-            id,
-            owner,
-            spec,
-            verified: !must_confirm,
-            secret: new_secret(reach),
-            created_at: self.node.now(),
-            ..Channel::default()
-        };
-        self.editor
-            .change(move |edit| save(edit, channel.clone(), must_confirm))
-            .await?;
-        self.node.wakeups.outbox.notify_one();
-        self.get(caller, id).await
+        let checked = CheckedChannel::new(&catalog, &self.kinds, caller, owner, None, spec)?;
+        self.save(caller, owner, checked).await
     }
 
     pub async fn change(
@@ -124,64 +92,36 @@ impl Channels {
         id: ChannelId,
         patch: Patch,
     ) -> Result<ChannelInfo> {
-        let before = self.own_channel(caller, id).await?;
-        let shown = before.spec.clone().with_secrets_hidden();
-        let mut spec = patched(&shown, &patch)?.with_secrets_of(&before.spec)?;
-        require(
-            spec.kind == before.spec.kind,
-            "a channel's kind cannot change; make a new channel",
-        )?;
-        require(
-            spec.team == before.spec.team,
-            "a channel's team cannot change; make a new channel",
-        )?;
-        // A channel whose address has been withdrawn can still be disabled or renamed.
-        if spec.address != before.spec.address || spec.format != before.spec.format {
-            self.take_address(caller, &mut spec).await?;
-        }
-        let reach = self.check(&mut spec)?;
-        let has_new_address = spec.address != before.spec.address;
-        require(
-            !(has_new_address && before.is_site_address),
-            SITE_ADDRESS_STAYS,
-        )?;
-        let must_confirm =
-            has_new_address && self.allow_new_address(caller, reach, &spec.address).await?;
-
-        let user = caller.id();
-        let change = move |edit: &mut Edit<'_>| {
-            let mut channel = Channel::clone(edit.own_channel(user, id)?);
-            if channel.spec.address != before.spec.address {
-                return Err(Error::conflict(
-                    "the channel's address was changed meanwhile",
-                ));
-            }
-            if has_new_address {
-                channel.verified = !must_confirm;
-                channel.confirmed = false;
-            }
-            if !spec.disabled {
-                channel.disabled_because = None;
-            }
-            if channel.secret.is_none() {
-                channel.secret = new_secret(reach);
-            }
-            channel.spec = spec.clone();
-            save(edit, channel, must_confirm)
-        };
-        self.editor.change(change).await?;
-        self.node.wakeups.outbox.notify_one();
-        self.get(caller, id).await
+        let catalog = self.catalog.current().await?;
+        let before = catalog.own_channel(caller.id(), id)?;
+        let spec = patched(&before.spec.clone().with_secrets_hidden(), &patch)?;
+        let owner = before.owner;
+        let checked =
+            CheckedChannel::new(&catalog, &self.kinds, caller, owner, Some(before), spec)?;
+        self.save(caller, owner, checked).await
     }
 
-    /// An address of the configuration must be the caller's to use, and brings its own format.
-    async fn take_address(&self, caller: &Caller, spec: &mut ChannelSpec) -> Result {
-        let catalog = self.catalog.current().await?;
-        let configured = self.kinds.configured_address(&catalog, caller.id(), spec);
-        if let Some(configured) = configured.map_err(|cause| cause.with_field("address"))? {
-            spec.format = Some(configured.format.into());
+    async fn save(
+        &self,
+        caller: &Caller,
+        owner: Owner,
+        checked: CheckedChannel,
+    ) -> Result<ChannelInfo> {
+        if checked.must_confirm {
+            count_confirmation(&self.node, caller, &checked.spec.address).await?;
         }
-        Ok(())
+        let user = caller.id();
+        let save = move |edit: &mut Edit<'_>| {
+            if !edit.acts_for(user, owner) {
+                return Err(Error::conflict(
+                    "you have left the channel's team meanwhile",
+                ));
+            }
+            checked.clone().save(edit)
+        };
+        let id = self.editor.change_by(caller, save).await?;
+        self.node.wakeups.outbox.notify_one();
+        self.get(caller, id).await
     }
 
     /// Gives those addresses of the configuration that the caller may use, such as actions' names.
@@ -192,61 +132,6 @@ impl Channels {
             addresses.extend(addresses_for(carrier, &catalog, caller.id()));
         }
         Ok(addresses)
-    }
-
-    /// It also brings the address into its usual form.
-    fn check(&self, spec: &mut ChannelSpec) -> Result<Reach> {
-        let carrier = self.kinds.require(&spec.kind)?;
-        let capabilities = carrier.capabilities();
-        if spec.address.trim().is_empty()
-            && let Some(usual) = carrier.usual_address(spec.format.as_deref().unwrap_or_default())
-        {
-            spec.address = usual.into();
-        }
-        check_line("address", Some(spec.address.trim()), 2000)?;
-        check_line("name", spec.name.as_deref(), 200)?;
-        spec.address = carrier
-            .check(&spec.address)
-            .map_err(|cause| Error::invalid_field("address", &cause).with_source(cause))?;
-
-        if let Some(format) = &spec.format {
-            check_format(&capabilities, format)?;
-        }
-        carrier.check_settings(&destination_of(spec))?;
-        if let Some(items) = spec.max_items {
-            let most = match capabilities.reach {
-                Reach::Callback | Reach::Action => 1_000_000,
-                Reach::Personal | Reach::Fetched => 1000,
-            };
-            require(
-                (1..=most).contains(&items),
-                format!("max_items must be from 1 to {most}"),
-            )?;
-        }
-        Ok(capabilities.reach)
-    }
-
-    /// Returns whether the address must be confirmed before it gets reports.
-    async fn allow_new_address(
-        &self,
-        caller: &Caller,
-        reach: Reach,
-        address: &str,
-    ) -> Result<bool> {
-        let must_confirm = reach == Reach::Personal && caller.role() != Role::Admin;
-        if must_confirm {
-            self.count_confirmation(caller, address).await?;
-        }
-        Ok(must_confirm)
-    }
-
-    async fn count_confirmation(&self, caller: &Caller, address: &str) -> Result {
-        let by_user = format!("confirm by {}", caller.id());
-        let to_address = format!("confirm {}", address.to_lowercase());
-        CONFIRMATIONS_BY_USER.count(&self.node, &by_user).await?;
-        CONFIRMATIONS_TO_ADDRESS
-            .count(&self.node, &to_address)
-            .await
     }
 
     async fn own_channel(&self, caller: &Caller, id: ChannelId) -> Result<Arc<Channel>> {
@@ -314,7 +199,7 @@ impl Channels {
             )?;
             edit.remove_channel(id)
         };
-        self.editor.change(delete).await
+        self.editor.change_by(caller, delete).await
     }
 
     pub async fn resend_confirmation(&self, caller: &Caller, id: ChannelId) -> Result {
@@ -324,8 +209,7 @@ impl Channels {
             reach == Reach::Personal && !channel.confirmed,
             "the address is already confirmed, or needs no confirmation",
         )?;
-        self.count_confirmation(caller, &channel.spec.address)
-            .await?;
+        count_confirmation(&self.node, caller, &channel.spec.address).await?;
 
         send_account_email(&self.node, &channel, DeliveryKind::Confirmation).await
     }
@@ -347,7 +231,7 @@ impl Channels {
             };
             edit.put(Entity::Channel(channel))
         };
-        self.editor.change(rotate).await?;
+        self.editor.change_by(caller, rotate).await?;
         self.get(caller, id).await
     }
 
@@ -391,44 +275,6 @@ impl Channels {
         self.node.wakeups.reports_queued(&channel);
         self.deliveries.get(caller, delivery).await
     }
-}
-
-pub(super) fn new_secret(reach: Reach) -> Option<String> {
-    match reach {
-        Reach::Personal | Reach::Action => None,
-        Reach::Callback => {
-            let key: [u8; 32] = rand::random();
-            Some(format!("whsec_{}", BASE64_STANDARD.encode(key)))
-        }
-        Reach::Fetched => Some(ids::secret()),
-    }
-}
-
-fn check_format(capabilities: &Capabilities, format: &str) -> Result {
-    if capabilities.formats.contains(&format) {
-        return Ok(());
-    }
-    let known = match capabilities.formats {
-        [] => "has no formats".into(),
-        formats => format!("has these formats: {}", formats.join(", ")),
-    };
-    let cause = format!("a channel of the kind {} {known}", capabilities.kind);
-    Err(Error::invalid_field("format", cause))
-}
-
-fn save(edit: &mut Edit<'_>, mut channel: Channel, must_confirm: bool) -> Result {
-    channel.hears_acknowledgements = edit.kinds.hears_acknowledgements(&channel);
-    // A corrected address should not wait for the retry that the wrong one earned.
-    try_afresh(&mut edit.batch, channel.id, edit.now);
-    if must_confirm {
-        enqueue_account_email(
-            edit.node,
-            &mut edit.batch,
-            &channel,
-            DeliveryKind::Confirmation,
-        );
-    }
-    edit.put(Entity::Channel(channel))
 }
 
 fn test_report(now: Time) -> Content {

@@ -18,7 +18,7 @@ use xsieve_filter::Document;
 use xsieve_notifiers::Reach;
 use xsieve_store::tables::channel_queues;
 
-use super::channels::new_secret;
+use super::channel_edits::new_secret;
 use super::subscriptions::Subscriptions;
 use crate::base::caller::{Caller, Credential};
 use crate::base::catalog_cache::CatalogCache;
@@ -194,6 +194,7 @@ impl Consumers {
                 since: edit.version,
                 created_at: edit.now,
             };
+            edit.act_as(&caller);
             edit.put(Entity::Subscription(Box::new(record)))?;
             Ok(id)
         };

@@ -78,8 +78,20 @@ impl SilenceSpec {
         id: SilenceId,
         now: Time,
     ) -> Result<Silence> {
-        self.check_lengths()?;
         let owner = self.owner(catalog, caller)?;
+        self.into_silence_of(owner, catalog, caller, id, now)
+    }
+
+    /// Does the same for a caller who is known to act for the owner.
+    pub(crate) fn into_silence_of(
+        self,
+        owner: Owner,
+        catalog: &Catalog,
+        caller: &Caller,
+        id: SilenceId,
+        now: Time,
+    ) -> Result<Silence> {
+        self.check_lengths()?;
         let recurrence = self.recurrence(caller)?;
         let starts_at = self.starts_at.unwrap_or(now);
         let ends_at = match (self.lasting, self.ends_at) {
@@ -129,7 +141,7 @@ impl SilenceSpec {
         require(key.len() <= LONGEST_KEY, "key is too long")
     }
 
-    fn owner(&self, catalog: &Catalog, caller: &Caller) -> Result<Owner> {
+    pub(crate) fn owner(&self, catalog: &Catalog, caller: &Caller) -> Result<Owner> {
         if self.everyone {
             require_setting(
                 "everyone",

@@ -41,17 +41,17 @@ impl Silences {
         caller: &Caller,
         specs: Vec<SilenceSpec>,
     ) -> Result<Vec<SilenceInfo>> {
-        let caller = caller.clone();
+        let actor = caller.clone();
         let create = move |edit: &mut Edit<'_>| {
             let mut created = Vec::new();
             for spec in &specs {
                 let id = SilenceId(edit.new_id());
-                let silence = spec.clone().into_silence(edit, &caller, id, edit.now)?;
-                created.push(put(edit, &caller, silence)?);
+                let silence = spec.clone().into_silence(edit, &actor, id, edit.now)?;
+                created.push(put(edit, &actor, silence)?);
             }
             Ok(created)
         };
-        self.editor.change(create).await
+        self.editor.change_by(caller, create).await
     }
 
     pub async fn change(
@@ -60,15 +60,15 @@ impl Silences {
         id: SilenceId,
         patch: Patch,
     ) -> Result<SilenceInfo> {
-        let caller = caller.clone();
+        let actor = caller.clone();
         let change = move |edit: &mut Edit<'_>| {
-            let before = changeable_silence(edit, &caller, id)?;
+            let before = changeable_silence(edit, &actor, id)?;
             let spec = patched(&SilenceSpec::of(edit, before), &patch)?;
-            let mut silence = spec.into_silence(edit, &caller, id, edit.now)?;
+            let mut silence = spec.into_silence(edit, &actor, id, edit.now)?;
             silence.created_by.clone_from(&before.created_by);
-            put(edit, &caller, silence)
+            put(edit, &actor, silence)
         };
-        self.editor.change(change).await
+        self.editor.change_by(caller, change).await
     }
 
     pub async fn get(&self, caller: &Caller, id: SilenceId) -> Result<SilenceInfo> {
@@ -94,12 +94,12 @@ impl Silences {
     }
 
     pub async fn delete(&self, caller: &Caller, id: SilenceId) -> Result {
-        let caller = caller.clone();
+        let actor = caller.clone();
         let delete = move |edit: &mut Edit<'_>| {
-            changeable_silence(edit, &caller, id)?;
+            changeable_silence(edit, &actor, id)?;
             edit.remove(id.0)
         };
-        self.editor.change(delete).await
+        self.editor.change_by(caller, delete).await
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Subscription};
 use xsieve_engine::{
-    Error, Patch, Result, SubscriptionId, SubscriptionSpec, SubscriptionState, Time, patched,
+    Patch, Result, SubscriptionId, SubscriptionSpec, SubscriptionState, Time, patched,
 };
 use xsieve_store::off_thread;
 
@@ -15,7 +15,7 @@ use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
-use crate::editing::{Edit, Editor};
+use crate::editing::{Edit, Editor, into_fields};
 use crate::reporting::open_counts;
 use crate::warnings::{MOST_GATHERED, SharedWarning, Warnings};
 
@@ -53,7 +53,7 @@ impl Subscriptions {
     ) -> Result<SubscriptionInfo> {
         let maker = caller.clone();
         let create = move |edit: &mut Edit<'_>| edit.put_subscription(&maker, None, spec.clone());
-        let id = self.editor.change(create).await?;
+        let id = self.editor.change_by(caller, create).await?;
         self.get(caller, id).await
     }
 
@@ -83,7 +83,7 @@ impl Subscriptions {
         };
         // A new frequency can make a report due at once, which must have all the news so far.
         self.node.store_up_to_date().await?;
-        self.editor.change(revise).await?;
+        self.editor.change_by(caller, revise).await?;
         self.get(caller, id).await
     }
 
@@ -99,18 +99,18 @@ impl Subscriptions {
             let before = edit.user(user)?.choice_of(id);
             edit.put_choice(user, id, patched(&before, &patch)?)
         };
-        self.editor.change(choose).await?;
+        self.editor.change_by(caller, choose).await?;
         self.get(caller, id).await
     }
 
     pub async fn delete(&self, caller: &Caller, id: SubscriptionId) -> Result {
-        let caller = caller.clone();
+        let actor = caller.clone();
         let delete = move |edit: &mut Edit<'_>| {
-            edit.changeable_subscription(&caller.user, id)?;
+            edit.changeable_subscription(&actor.user, id)?;
             edit.check_unused(id, None)?;
             edit.remove_subscription(id)
         };
-        self.editor.change(delete).await
+        self.editor.change_by(caller, delete).await
     }
 
     pub async fn get(&self, caller: &Caller, id: SubscriptionId) -> Result<SubscriptionInfo> {
@@ -198,26 +198,16 @@ impl Subscriptions {
         Ok(described)
     }
 
-    /// Makes all the subscriptions in a file of JSON Lines, or none. Returns how many.
-    pub async fn import(&self, caller: &Caller, file: String) -> Result<u64> {
-        let caller = caller.clone();
-        let import = move |edit: &mut Edit<'_>| {
-            let mut created = 0;
-            for (line, number) in file.trim_start_matches('\u{FEFF}').lines().zip(1..) {
-                let line = line.trim_end();
-                if line.is_empty() || line.trim_start().starts_with('#') {
-                    continue;
-                }
-                if let Err(error) = import_line(edit, &caller, line) {
-                    return Err(Error::invalid(format!(
-                        "line {number}: {error}; nothing was imported"
-                    )));
-                }
-                created += 1;
-            }
-            Ok(created)
+    /// Gives a subscription's, a choice's or a silence's fields with ids where they have names.
+    pub async fn with_ids(&self, caller: &Caller, fields: Patch) -> Result<Patch> {
+        let catalog = self.catalog.current().await?;
+        let user = caller.id();
+        let resolve = move || {
+            let mut fields = fields.into();
+            catalog.names_for(user).put_ids(&mut fields)?;
+            Ok(into_fields(fields))
         };
-        self.editor.change(import).await
+        off_thread(resolve).await?
     }
 
     /// The file calls channels and other subscriptions by name, so that it fits another broker.
@@ -226,9 +216,4 @@ impl Subscriptions {
         let user = caller.id();
         off_thread(move || catalog.export_subscriptions(user)).await?
     }
-}
-
-fn import_line(edit: &mut Edit<'_>, caller: &Caller, line: &str) -> Result<SubscriptionId> {
-    let spec = edit.read_portable(caller.id(), line)?;
-    edit.put_subscription(caller, None, spec)
 }

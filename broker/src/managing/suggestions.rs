@@ -42,7 +42,7 @@ impl Subscriptions {
         };
 
         let mut taken = Vec::new();
-        for id in self.editor.change(take).await? {
+        for id in self.editor.change_by(caller, take).await? {
             taken.push(self.get(caller, id).await?);
         }
         Ok(taken)

@@ -76,13 +76,8 @@ impl Views {
         let names_readers = fields.contains_key("readers");
         let asked: ViewSpec = from_json(fields.into())?;
         caller.require(Role::Publisher)?;
-        let replace = move |before: Option<&ViewSpec>| {
-            let mut spec = asked.clone();
-            if !names_readers {
-                spec.readers = before.and_then(|before| before.readers.clone());
-            }
-            Ok(spec.with_recipe()?.with_owners_of_recipe(before))
-        };
+        let replace =
+            move |before: Option<&ViewSpec>| spec_for_put(asked.clone(), names_readers, before);
         self.revise(caller, name, Box::new(replace)).await
     }
 
@@ -106,7 +101,7 @@ impl Views {
             let spec = revision(before)?;
             edit.put_view(&name, spec, Some(&reviser))
         };
-        let view = self.editor.change(revise).await?;
+        let view = self.editor.change_by(caller, revise).await?;
         let catalog = self.catalog.current().await?;
         self.describe(&catalog, caller, &view).await
     }
@@ -182,15 +177,10 @@ impl Views {
 
     /// Subscriptions stay, for a view of that name to come.
     pub async fn delete(&self, caller: &Caller, name: &str) -> Result {
-        let caller = caller.clone();
+        let actor = caller.clone();
         let name = name.to_owned();
-        let delete = move |edit: &mut Edit<'_>| {
-            let view = editable(edit, &caller, &name)?.clone();
-            edit.check_tells_no_owners(&name)?;
-            edit.audit(Some(&caller), "view.delete", &name, "");
-            edit.remove_view(&view)
-        };
-        self.editor.change(delete).await
+        let delete = move |edit: &mut Edit<'_>| delete_view(edit, &actor, &name);
+        self.editor.change_by(caller, delete).await
     }
 
     pub async fn list_scopes(
@@ -236,6 +226,24 @@ impl Views {
     }
 }
 
+pub(crate) fn spec_for_put(
+    mut asked: ViewSpec,
+    names_readers: bool,
+    before: Option<&ViewSpec>,
+) -> Result<ViewSpec> {
+    if !names_readers {
+        asked.readers = before.and_then(|before| before.readers.clone());
+    }
+    Ok(asked.with_recipe()?.with_owners_of_recipe(before))
+}
+
+pub(crate) fn delete_view(edit: &mut Edit<'_>, caller: &Caller, name: &str) -> Result {
+    let view = editable(edit, caller, name)?.clone();
+    edit.check_tells_no_owners(name)?;
+    edit.audit(Some(caller), "view.delete", name, "");
+    edit.remove_view(&view)
+}
+
 fn put_configured(edit: &mut Edit<'_>, name: &str, spec: ViewSpec) -> Result {
     let before = edit.views.get(name).map(|view| view.spec());
     let spec = spec.with_recipe()?.with_owners_of_recipe(before);
@@ -269,7 +277,11 @@ fn changeable<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&
 }
 
 /// A configured view's scopes can be deleted, but its settings cannot be edited.
-fn editable<'c>(catalog: &'c Catalog, caller: &Caller, name: &str) -> Result<&'c Arc<View>> {
+pub(crate) fn editable<'c>(
+    catalog: &'c Catalog,
+    caller: &Caller,
+    name: &str,
+) -> Result<&'c Arc<View>> {
     let view = changeable(catalog, caller, name)?;
     if view.record.configured {
         return Err(Error::conflict(format!(
