@@ -48,6 +48,14 @@ fn within_origin(attempt: Attempt<'_>) -> Action {
     ))
 }
 
+fn describe_candidate(item: &Value) -> String {
+    let id = output::cell(&item["id"]);
+    match &item["team"] {
+        Value::Null => id,
+        team => format!("{id} (of {})", output::cell(team)),
+    }
+}
+
 impl Connection {
     fn client(&self) -> Result<&Client> {
         if let Some(client) = self.client.get() {
@@ -188,7 +196,11 @@ impl Connection {
         match named[..] {
             [only] => Ok(only["id"].as_str().unwrap_or_default().into()),
             [] => bail!("none of your {list} is {name:?}"),
-            _ => bail!("several of your {list} are {name:?}; give the id"),
+            _ => {
+                let candidates: Vec<String> = named.into_iter().map(describe_candidate).collect();
+                let candidates = candidates.join(", ");
+                bail!("several of your {list} are {name:?}; give the id: {candidates}")
+            }
         }
     }
 

@@ -46,8 +46,10 @@ pub async fn add(connection: &Connection, args: PatternArgs) -> Result<()> {
             Some((moment, subscription)) if MOMENTS.contains(&moment) => (moment, subscription),
             _ => ("matched", meaning),
         };
-        let id = SUBSCRIPTIONS.id(connection, subscription).await?;
-        events.insert(name.into(), json!({"subscription": id, "on": moment}));
+        events.insert(
+            name.into(),
+            json!({"subscription": subscription, "on": moment}),
+        );
     }
 
     let pattern = json!({

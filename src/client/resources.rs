@@ -3,7 +3,6 @@
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::Method;
 use serde_json::{Map, Value};
-use xsieve_broker::ChannelId;
 
 use super::connection::Connection;
 
@@ -205,22 +204,9 @@ fn value_of(field: &str, text: &str) -> Result<Value, String> {
     Ok(text.into())
 }
 
-/// Makes a request of the fields, with channels and subscriptions that were given by name turned
-/// into ids.
-pub async fn request_of(connection: &Connection, fields: Vec<(String, Value)>) -> Result<Value> {
-    let mut body: Value = fields.into_iter().collect();
-    if let Some(Value::Array(channels)) = body.get_mut("channels") {
-        for channel in channels {
-            let name = channel.as_str().unwrap_or_default();
-            if !name.parse().is_ok_and(ChannelId::is_duty) {
-                *channel = CHANNELS.id(connection, name).await?.into();
-            }
-        }
-    }
-    if let Some(Value::String(name)) = body.get_mut("subscription") {
-        *name = SUBSCRIPTIONS.id(connection, name).await?;
-    }
-    Ok(body)
+/// The broker takes the names of channels and subscriptions in place of their ids.
+pub fn request_of(fields: Vec<(String, Value)>) -> Value {
+    fields.into_iter().collect()
 }
 
 impl Resource {
@@ -272,7 +258,7 @@ impl Resource {
     }
 
     pub async fn add(&self, connection: &Connection, fields: Vec<(String, Value)>) -> Result<()> {
-        let body = request_of(connection, fields).await?;
+        let body = request_of(fields);
         let made = connection.post(&[self.path], Some(&body)).await?;
         connection.print_fields(&made)
     }
@@ -289,7 +275,7 @@ impl Resource {
             Method::PATCH
         };
         let id = self.id(connection, name).await?;
-        let mut body = request_of(connection, fields).await?;
+        let mut body = request_of(fields);
         if names_a_view_field(&body) {
             let current = connection
                 .call(Method::GET, &[self.path, &id], None)
@@ -343,7 +329,7 @@ async fn add_view(connection: &Connection, mut fields: Vec<(String, Value)>) -> 
     let path = [VIEWS.path, name.as_str().unwrap_or_default()];
 
     let before = connection.call(Method::GET, &path, None).await;
-    let mut body = request_of(connection, fields).await?;
+    let mut body = request_of(fields);
     if names_a_view_field(&body) {
         gather_view_fields(&mut body, &Value::Null);
     }

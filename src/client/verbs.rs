@@ -91,11 +91,7 @@ pub async fn subscriptions(connection: &Connection, verb: Option<SubscriptionVer
             choose(connection, &name, json!({"opted_out": false})).await
         }
         SubscriptionVerb::Choose { name, channels } => {
-            let mut ids = Vec::new();
-            for channel in &channels {
-                ids.push(CHANNELS.id(connection, channel).await?);
-            }
-            let chosen = (!ids.is_empty()).then_some(ids);
+            let chosen = (!channels.is_empty()).then_some(channels);
             choose(connection, &name, json!({"channels": chosen})).await
         }
         SubscriptionVerb::Export => {
@@ -108,6 +104,11 @@ pub async fn subscriptions(connection: &Connection, verb: Option<SubscriptionVer
             let request = connection.request(Method::POST, &["subscriptions", "import"], &[])?;
             let lines = crate::text_file::read(&file)?;
             let reply = connection.send(request.body(lines)).await?;
+            if reply["namesakes"].as_u64().is_some_and(|count| count > 0) {
+                remark!(
+                    "warning: some are now there twice under one name; `xsieve apply` changes by name"
+                );
+            }
             connection.print_fields(&reply)
         }
     }
@@ -137,7 +138,7 @@ pub async fn silences(connection: &Connection, verb: Option<SilenceVerb>) -> Res
 }
 
 async fn preview_silence(connection: &Connection, fields: Vec<(String, Value)>) -> Result<()> {
-    let silence = request_of(connection, fields).await?;
+    let silence = request_of(fields);
     let preview = connection
         .post(&[SILENCES.path, "preview"], Some(&silence))
         .await?;

@@ -110,7 +110,7 @@ pub async fn publish(connection: &Connection, args: PublishArgs) -> Result<()> {
 
 pub async fn preview(connection: &Connection, args: PreviewArgs) -> Result<()> {
     let draft = args.draft;
-    let mut body = request_of(connection, draft.fields.fields).await?;
+    let mut body = request_of(draft.fields.fields);
     body["xpath"] = draft.xpath.into();
 
     let action = if args.backtest { "backtest" } else { "preview" };

@@ -10,6 +10,7 @@ mod email;
 mod forms;
 mod limits;
 mod matching;
+mod names;
 mod own_records;
 mod previews;
 mod report_stream;

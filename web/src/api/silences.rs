@@ -4,7 +4,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    Error, Page, Paging, Patch, SilenceId, SilenceInfo, SilencePreview, SilenceSpec,
+    Caller, Error, Page, Paging, Patch, SilenceId, SilenceInfo, SilencePreview, SilenceSpec,
+    from_json,
 };
 
 use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
@@ -47,8 +48,9 @@ async fn list_silences(
 async fn create_silence(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
-    Json(spec): Json<SilenceSpec>,
+    Json(fields): Json<Patch>,
 ) -> CreatedReply<SilenceInfo> {
+    let spec = spec_of(&app, &caller, fields).await?;
     let mut silences = app.broker.silences.create_all(&caller, vec![spec]).await?;
     let silence = silences
         .pop()
@@ -65,8 +67,9 @@ async fn create_silence(
 async fn preview_silence(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
-    Json(spec): Json<SilenceSpec>,
+    Json(fields): Json<Patch>,
 ) -> JsonReply<SilencePreview> {
+    let spec = spec_of(&app, &caller, fields).await?;
     let preview = app.broker.silence_previews.preview(&caller, spec).await?;
     Ok(Json(preview))
 }
@@ -99,6 +102,7 @@ async fn change_silence(
     Path(id): Path<SilenceId>,
     Json(patch): Json<Patch>,
 ) -> JsonReply<SilenceInfo> {
+    let patch = app.broker.subscriptions.with_ids(&caller, patch).await?;
     let silence = app.broker.silences.change(&caller, id, patch).await?;
     Ok(Json(silence))
 }
@@ -116,4 +120,9 @@ async fn delete_silence(
 ) -> EmptyReply {
     app.broker.silences.delete(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+async fn spec_of(app: &App, caller: &Caller, fields: Patch) -> Result<SilenceSpec, Error> {
+    let fields = app.broker.subscriptions.with_ids(caller, fields).await?;
+    from_json(fields.into())
 }

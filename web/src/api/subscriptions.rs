@@ -4,11 +4,12 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
-    Choice, Explanation, Page, Paging, Patch, SubscriptionId, SubscriptionInfo, SubscriptionSpec,
+    Choice, Explanation, Imported, Page, Paging, Patch, SubscriptionId, SubscriptionInfo,
+    SubscriptionSpec, from_json,
 };
 
 use super::operation::{AnyFile, CreatedReply, EmptyReply, JsonReply, operations};
@@ -60,8 +61,10 @@ async fn list_subscriptions(
 async fn create_subscription(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
-    Json(spec): Json<SubscriptionSpec>,
+    Json(fields): Json<Patch>,
 ) -> CreatedReply<SubscriptionInfo> {
+    let fields = app.broker.subscriptions.with_ids(&caller, fields).await?;
+    let spec = from_json(fields.into())?;
     let subscription = app.broker.subscriptions.create(&caller, spec).await?;
     Ok((StatusCode::CREATED, Json(subscription)))
 }
@@ -94,6 +97,7 @@ async fn change_subscription(
     Path(id): Path<SubscriptionId>,
     Json(patch): Json<Patch>,
 ) -> JsonReply<SubscriptionInfo> {
+    let patch = app.broker.subscriptions.with_ids(&caller, patch).await?;
     let subscription = app.broker.subscriptions.change(&caller, id, patch).await?;
     Ok(Json(subscription))
 }
@@ -111,6 +115,7 @@ async fn choose_of_subscription(
     Path(id): Path<SubscriptionId>,
     Json(patch): Json<Patch>,
 ) -> JsonReply<SubscriptionInfo> {
+    let patch = app.broker.subscriptions.with_ids(&caller, patch).await?;
     let subscription = app.broker.subscriptions.choose(&caller, id, patch).await?;
     Ok(Json(subscription))
 }
@@ -156,12 +161,7 @@ async fn explain_subscription(
     Ok(Json(explanation))
 }
 
-#[derive(Serialize, ToSchema)]
-struct Imported {
-    created: u64,
-}
-
-/// Make many subscriptions, one a line, all or nothing
+/// Make many subscriptions, one a line, all or nothing; those that you have already are skipped
 #[utoipa::path(
     post, path = "/subscriptions/import", tag = "Subscriptions",
     request_body(content(
@@ -177,8 +177,12 @@ async fn import_subscriptions(
 ) -> JsonReply<Imported> {
     let bytes = read_body(body, MAX_IMPORT_BYTES).await?;
     let lines = text_of(&bytes)?;
-    let created = app.broker.subscriptions.import(&caller, lines).await?;
-    Ok(Json(Imported { created }))
+    let imported = app
+        .broker
+        .subscriptions
+        .import_lines(&caller, lines)
+        .await?;
+    Ok(Json(imported))
 }
 
 /// Your subscriptions as JSON Lines, which an import takes here or on another broker
