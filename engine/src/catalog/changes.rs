@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::footprints::MemoryShare;
 use super::glob::ANY_VIEW;
 use super::{
-    Catalog, Channel, Owner, Silence, Subscription, SubscriptionRecord, Team, User, View,
+    Catalog, Channel, Manifest, Owner, Silence, Subscription, SubscriptionRecord, Team, User, View,
     ViewRecord, is_glob, matcher_name,
 };
 use crate::{ChannelId, Result, SilenceId, SubscriptionId, TeamId, UserId, ViewId};
@@ -23,6 +23,7 @@ pub enum Entity {
     Channel(Channel),
     Subscription(Box<SubscriptionRecord>),
     Silence(Silence),
+    Manifest(Manifest),
 }
 
 impl Entity {
@@ -35,6 +36,7 @@ impl Entity {
             Self::Channel(channel) => channel.id.0,
             Self::Subscription(subscription) => subscription.id.0,
             Self::Silence(silence) => silence.id.0,
+            Self::Manifest(manifest) => manifest.id,
         }
     }
 }
@@ -88,6 +90,8 @@ impl Catalog {
             self.owners_by_name.remove(&team.name.to_lowercase());
         } else if let Some(channel) = self.channels.remove(&ChannelId(id)) {
             self.channels_by_owner.remove(&(channel.owner, channel.id));
+        } else {
+            self.manifests.remove(&id);
         }
     }
 
@@ -115,6 +119,9 @@ impl Catalog {
                     self.reselect(self.views_silenced_by(&silence));
                 }
                 self.silences.insert(silence.id, Arc::new(silence));
+            }
+            Entity::Manifest(manifest) => {
+                self.manifests.insert(manifest.id, Arc::new(manifest));
             }
         }
         Ok(())

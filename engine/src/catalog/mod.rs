@@ -16,6 +16,7 @@ mod footprints;
 mod glob;
 mod group_rules;
 mod groups;
+mod manifest;
 mod matcher;
 mod message;
 mod names;
@@ -60,6 +61,7 @@ pub use fields::FieldFingerprints;
 pub(crate) use fields::{EditedFields, rounded};
 pub use glob::{glob_allows, glob_matches, is_glob};
 pub use group_rules::{GroupRules, Membership};
+pub use manifest::Manifest;
 pub use matcher::Matcher;
 pub(crate) use matcher::MatcherId;
 pub(crate) use message::{MessageSegment, MessageTemplate};
@@ -112,6 +114,7 @@ pub struct Catalog {
     pub channels: OrdMap<ChannelId, Arc<Channel>>,
     pub subscriptions: OrdMap<SubscriptionId, Arc<Subscription>>,
     pub silences: OrdMap<SilenceId, Arc<Silence>>,
+    pub manifests: OrdMap<i64, Arc<Manifest>>,
 
     /// Users and teams, by their names in lower case.
     owners_by_name: HashMap<String, Owner>,
