@@ -27,6 +27,7 @@ mod queries;
 mod reporting;
 mod scopes;
 mod signed_links;
+mod site_files;
 mod troubles;
 mod warnings;
 mod wiring;
@@ -63,6 +64,9 @@ pub use queries::{
     Preview, PreviewItem, RecordField, RecordInfo, RecordList, RecordQuery, RecordValue,
     ReplayFilter, Sample, Samples, Series, SeriesQuery, SilencePreview, Summary, SummaryQuery,
     SummaryRow,
+};
+pub use site_files::{
+    Applied, ApplyRequest, FieldChange, SecretReference, SiteFile, ThingChange, TomlFile,
 };
 pub use warnings::SharedWarning;
 pub use xsieve_engine::catalog::{

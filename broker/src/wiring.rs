@@ -33,6 +33,7 @@ use crate::queries::{
 use crate::reporting::{Composer, Renderer, Reporter};
 use crate::scopes::{Lines, ScopeTimers, Scopes};
 use crate::signed_links::SignedLinks;
+use crate::site_files::SiteFiles;
 use crate::troubles::Troubles;
 use crate::warnings::Warnings;
 
@@ -67,6 +68,7 @@ pub struct Components {
     pub channels: Channels,
     pub consumers: Arc<Consumers>,
     pub silences: Silences,
+    pub site_files: SiteFiles,
     pub subscriptions: Arc<Subscriptions>,
     pub views: Views,
 
@@ -249,6 +251,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         sign_in_links: component!(SignInLinks uses node, catalog, sessions),
         silence_previews: component!(SilencePreviews uses node, catalog, alerts, present_values),
         silences: component!(Silences uses node, catalog, editor),
+        site_files: component!(SiteFiles uses node, catalog, editor),
         site_links,
         summaries: Summaries::new(node.clone(), catalog.clone(), warnings.clone()),
         teams: component!(Teams uses catalog, editor),

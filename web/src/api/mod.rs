@@ -16,6 +16,7 @@ mod report_stream;
 mod rgma;
 mod rotations;
 mod silences;
+mod site_files;
 mod subscriptions;
 mod teams;
 mod topics;
@@ -73,6 +74,7 @@ fn documented_routes() -> OpenApiRouter<App> {
         .merge(channels::routes())
         .merge(subscriptions::routes())
         .merge(silences::routes())
+        .merge(site_files::routes())
         .merge(alerts::routes())
         .merge(boards::routes())
         .merge(deliveries::routes())
