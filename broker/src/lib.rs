@@ -27,6 +27,7 @@ mod queries;
 mod reporting;
 mod scopes;
 mod signed_links;
+mod simulation;
 mod site_files;
 mod troubles;
 mod warnings;
@@ -65,6 +66,7 @@ pub use queries::{
     ReplayFilter, Sample, Samples, Series, SeriesQuery, SilencePreview, Summary, SummaryQuery,
     SummaryRow,
 };
+pub use simulation::{RecordedReport, Simulation, SimulationParts, stand_in_for_secret};
 pub use site_files::{
     Applied, ApplyRequest, FieldChange, SecretReference, SiteFile, ThingChange, TomlFile,
 };
