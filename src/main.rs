@@ -16,9 +16,11 @@ mod logging;
 mod manual;
 mod matching;
 mod migrate;
+mod rule_tests;
 mod serve;
 mod signals;
 mod site_key;
+mod site_paths;
 mod text_file;
 
 use std::io::ErrorKind;
@@ -66,6 +68,8 @@ enum Cli {
     Recipes,
     /// Check a configuration file, without starting anything
     Check { file: PathBuf },
+    /// Test site files on a simulated clock, with no server
+    Test(rule_tests::TestArgs),
     /// Print, install or remove the triggers that capture a database's changes
     Capture(capture::CaptureArgs),
     /// Move an installation from the embedded store to PostgreSQL
@@ -107,9 +111,10 @@ fn main() -> ExitCode {
 
 fn run(command: Cli) -> Result<ExitCode> {
     match command {
-        // Only these two say more by their exit code than whether they failed.
+        // Only these three say more by their exit code than whether they failed.
         Cli::Match(args) => return matching::run(&args),
-        Cli::Run(call) => return run_job(call),
+        Cli::Run(call) => return for_exit_code(client::run::run(call)),
+        Cli::Test(args) => return for_exit_code(rule_tests::run(args)),
         Cli::Explain(args) => matching::explain(args)?,
         Cli::Convert(args) => inspect::convert(&args)?,
         Cli::Inspect(args) => inspect::inspect(&args)?,
@@ -129,10 +134,10 @@ fn run(command: Cli) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn run_job(call: client::ApiCall<client::run::RunArgs>) -> Result<ExitCode> {
+fn for_exit_code(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
     let mut code = ExitCode::FAILURE;
     on_the_network(async {
-        code = client::run::run(call).await?;
+        code = work.await?;
         Ok(())
     })?;
     Ok(code)

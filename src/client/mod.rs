@@ -11,6 +11,7 @@ mod records;
 mod resources;
 pub mod run;
 mod site;
+mod site_files;
 mod sql;
 mod summary;
 mod traces;
@@ -76,6 +77,12 @@ pub enum ClientCommand {
     /// Show your profile, or change its interval, schedule, timezone, quiet_hours, list_open or
     /// critical_waits
     Me(ApiCall<Fields>),
+    /// Make teams, views, channels, subscriptions and silences match TOML files
+    #[command(after_help = "Example:\n  xsieve apply site/ --prune --dry-run")]
+    Apply(ApiCall<site_files::ApplyArgs>),
+    /// Print what you could apply as one such file, with references in place of secrets
+    #[command(after_help = "Example:\n  xsieve export > site.toml")]
+    Export(Connection),
     /// Manage views and their scopes
     #[command(after_help = "Example:\n  \
         xsieve views add name=ganglia split=//HOST key=@NAME stale_after=5m")]
@@ -247,6 +254,8 @@ impl ClientCommand {
             }
             Self::Links(ApiCall { args, connection }) => site::links(&connection, args.verb).await,
             Self::Audit(ApiCall { args, connection }) => site::audit(&connection, args).await,
+            Self::Apply(ApiCall { args, connection }) => site_files::apply(&connection, args).await,
+            Self::Export(connection) => site_files::export(&connection).await,
             Self::Health(connection) => site::health(&connection).await,
             Self::Usage(connection) => site::usage(&connection).await,
             Self::Nodes(connection) => site::nodes(&connection).await,

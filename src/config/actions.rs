@@ -53,22 +53,46 @@ impl ActionSection {
             return Err(invalid_key("timeout", "timeout must be at least 1s"));
         }
 
-        let mut on = self.on.clone();
         let effect = match (&self.command, &self.sql) {
             (Some(command), None) => Effect::Command(self.command(command, folder)?),
-            (None, Some(sql)) => {
-                on.get_or_insert(vec![Status::Matched]);
-                Effect::Sql(self.statement(sql, folder)?)
-            }
+            (None, Some(sql)) => Effect::Sql(self.statement(sql, folder)?),
             _ => bail!("it needs either command or sql"),
         };
         Ok(Action {
             name: self.name.clone(),
             users: self.users.clone(),
-            on,
+            on: self.statuses(),
             timeout,
             effect,
         })
+    }
+
+    /// Gives `None` for all.
+    fn statuses(&self) -> Option<Vec<Status>> {
+        let usual = self.sql.as_ref().map(|_| vec![Status::Matched]);
+        self.on.clone().or(usual)
+    }
+
+    /// It has the action's name, users and format, and a command that would do nothing.
+    fn idle_action(&self) -> Result<Action> {
+        let command = CommandAction {
+            program: program_of(&["true".into()])?,
+            input: self.command_input(),
+        };
+        Ok(Action {
+            name: self.name.clone(),
+            users: self.users.clone(),
+            on: self.statuses(),
+            timeout: USUAL_TIMEOUT,
+            effect: Effect::Command(command),
+        })
+    }
+
+    fn command_input(&self) -> CommandInput {
+        match self.input {
+            Some(InputForm::Text) => CommandInput::Text,
+            Some(InputForm::Json) | None => CommandInput::Json,
+        }
     }
 
     fn command(&self, command: &[Secret], folder: &Path) -> Result<CommandAction> {
@@ -79,10 +103,7 @@ impl ActionSection {
         let words: Result<Vec<String>> = command.iter().map(|word| word.reveal(folder)).collect();
         Ok(CommandAction {
             program: program_of(&words?)?,
-            input: match self.input {
-                Some(InputForm::Text) => CommandInput::Text,
-                Some(InputForm::Json) | None => CommandInput::Json,
-            },
+            input: self.command_input(),
         })
     }
 
@@ -102,6 +123,28 @@ impl ActionSection {
 }
 
 impl Config {
+    pub fn action_runs_on(&self, name: &str, status: Status) -> bool {
+        let mut sections = self.action.iter().map(|section| section.get_ref());
+        let statuses = sections
+            .find(|section| section.name == name)
+            .and_then(ActionSection::statuses);
+        statuses.is_none_or(|statuses| statuses.contains(&status))
+    }
+
+    pub(super) fn idle_action_channel(
+        &self,
+        templates: &Arc<Templates>,
+    ) -> Result<Arc<dyn Channel>> {
+        let actions = self
+            .action
+            .iter()
+            .map(|section| section.get_ref().idle_action());
+        Ok(Arc::new(Actions::new(
+            actions.collect::<Result<_>>()?,
+            templates.clone(),
+        )))
+    }
+
     /// Gives `None` if there are no actions.
     pub(super) fn action_channel(
         &self,

@@ -8,6 +8,7 @@ mod place;
 mod rgma;
 mod secret;
 mod sources;
+mod stand_ins;
 mod tls;
 mod views;
 
@@ -18,7 +19,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use channels::{CallbackSection, SmtpSection, XmppSection};
 use place::invalid_key;
-use secret::Secret;
+pub use secret::Secret;
 use serde::Deserialize;
 use sources::{Kind, SourceSection};
 use toml::Spanned;

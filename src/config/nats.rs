@@ -235,6 +235,12 @@ impl Config {
         Ok(self.connection.get_or_init(|| nats).clone())
     }
 
+    pub(super) fn sends_reports_by_nats(&self) -> bool {
+        self.nats
+            .as_ref()
+            .is_some_and(|section| section.reports.is_some())
+    }
+
     pub(super) fn nats_channel(&self) -> Result<Option<Arc<dyn Channel>>> {
         let Some(section) = &self.nats else {
             return Ok(None);
