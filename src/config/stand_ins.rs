@@ -53,7 +53,7 @@ impl Config {
 
         let mut channels: Vec<Arc<dyn Channel>> = vec![
             Arc::new(Feed(templates.clone())),
-            Arc::new(Webhook(callbacks.clone(), templates.clone())),
+            Arc::new(Webhook::new(callbacks.clone(), templates.clone())),
             Arc::new(SoapChannel(callbacks, self.opened.clone())),
             Arc::new(Email::new(smtp, templates.clone())?),
             Arc::new(Xmpp::new(xmpp, templates.clone())?),
