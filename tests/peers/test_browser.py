@@ -180,6 +180,7 @@ def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
         "/deliveries",
         f"/deliveries/{delivery['id']}",
         "/settings",
+        "/site-files",
         "/reference",
         "/admin/users",
         "/admin/teams",

@@ -29,6 +29,7 @@ mod settings;
 mod sign_in_links;
 mod signed_links;
 mod silences;
+mod site_files;
 mod subscriptions;
 mod topics;
 mod views;
@@ -65,6 +66,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .merge(channels::routes())
         .merge(deliveries::routes())
         .merge(settings::routes())
+        .merge(site_files::routes())
         .merge(reference::routes())
         .merge(admin::routes())
         .merge(assets::routes())
