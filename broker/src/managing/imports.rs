@@ -22,13 +22,8 @@ pub struct Imported {
 }
 
 impl Subscriptions {
-    /// Does the same as [`Self::import_lines`], and returns how many it has made.
-    pub async fn import(&self, caller: &Caller, file: String) -> Result<u64> {
-        Ok(self.import_lines(caller, file).await?.created)
-    }
-
     /// Makes all the subscriptions of a file that the caller does not have yet, or none.
-    pub async fn import_lines(&self, caller: &Caller, file: String) -> Result<Imported> {
+    pub async fn import(&self, caller: &Caller, file: String) -> Result<Imported> {
         let importer = caller.clone();
         let import = move |edit: &mut Edit<'_>| {
             let before = Catalog::clone(edit);

@@ -31,9 +31,9 @@ async fn an_import_is_all_or_nothing() {
     let bad = json!({"name": "n", "view": "v", "xpath": "/a["});
     let import = async |lines: String| world.broker.subscriptions.import(&world.admin, lines).await;
 
-    let refusal = import(format!("{good}\r\n{bad}")).await.unwrap_err();
+    let refusal = import(format!("{good}\r\n{bad}")).await.err().unwrap();
     assert_starts_with(refusal, "line 2: xpath: column 4");
-    assert_eq!(import(format!("{good}\n\n")).await.unwrap(), 1);
+    assert_eq!(import(format!("{good}\n\n")).await.unwrap().created, 1);
 
     let paging = Paging::default();
     let stored = world.broker.subscriptions.list(&world.admin, &paging).await;

@@ -177,11 +177,7 @@ async fn import_subscriptions(
 ) -> JsonReply<Imported> {
     let bytes = read_body(body, MAX_IMPORT_BYTES).await?;
     let lines = text_of(&bytes)?;
-    let imported = app
-        .broker
-        .subscriptions
-        .import_lines(&caller, lines)
-        .await?;
+    let imported = app.broker.subscriptions.import(&caller, lines).await?;
     Ok(Json(imported))
 }
 

@@ -198,6 +198,20 @@ async fn import(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
 
 async fn import_file(broker: &Broker, me: &Caller, file: &[u8]) -> Result<String, Error> {
     let lines = text_of(file)?;
-    let count = broker.subscriptions.import(me, lines).await?;
-    Ok(format!("{count} subscriptions are imported."))
+    let imported = broker.subscriptions.import(me, lines).await?;
+
+    let mut outcome = format!("Imported: {}.", imported.created);
+    if imported.unchanged > 0 {
+        outcome += &format!(
+            " Skipped, as you have them already: {}.",
+            imported.unchanged
+        );
+    }
+    if imported.namesakes > 0 {
+        outcome += &format!(
+            " Imported beside another of the same name: {}.",
+            imported.namesakes
+        );
+    }
+    Ok(outcome)
 }
