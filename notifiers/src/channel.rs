@@ -36,6 +36,11 @@ pub trait Channel: Send + Sync {
         false
     }
 
+    /// Whether the receiver of this format keeps an alert open until it is told the end.
+    fn keeps_incidents(&self, _format: &str) -> bool {
+        false
+    }
+
     /// Whether people read this format, so that its items should have links to acknowledge them.
     fn reaches_people(&self, _format: &str) -> bool {
         self.capabilities().reach == Reach::Personal

@@ -156,6 +156,11 @@ impl ChannelKinds {
             || (channel.user().is_none() && can_be_told)
     }
 
+    pub(crate) fn keeps_incidents(&self, channel: &Channel) -> bool {
+        self.find(channel)
+            .is_some_and(|carrier| carrier.keeps_incidents(channel.format()))
+    }
+
     pub(crate) fn layout(&self, channel: &Channel) -> Option<Layout> {
         Some(self.find(channel)?.layout(channel.format()))
     }

@@ -107,6 +107,7 @@ impl CheckedChannel {
         }
         channel.spec = self.spec;
         channel.hears_acknowledgements = edit.kinds.hears_acknowledgements(&channel);
+        channel.keeps_incidents = edit.kinds.keeps_incidents(&channel);
 
         // A corrected address should not wait for the retry that the wrong one earned.
         let id = channel.id;

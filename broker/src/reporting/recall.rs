@@ -71,7 +71,7 @@ pub(super) async fn ongoing(
 ) -> Result<Vec<Entry>> {
     let alerts = alerts::with_ids(store, ids).await?;
     let mut entries = heard_among(catalog, channel, &alerts);
-    entries.retain(|entry| !entry.notice.is_held && catalog.wants(entry));
+    entries.retain(|entry| !entry.notice.is_held && catalog.wants(channel, entry));
     Ok(entries.iter().map(|entry| entry.as_ongoing(now)).collect())
 }
 

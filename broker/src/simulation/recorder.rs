@@ -64,6 +64,10 @@ impl Channel for Recorder {
         self.real.hears_acknowledgements(format)
     }
 
+    fn keeps_incidents(&self, format: &str) -> bool {
+        self.real.keeps_incidents(format)
+    }
+
     fn reaches_people(&self, format: &str) -> bool {
         self.real.reaches_people(format)
     }

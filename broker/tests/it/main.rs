@@ -32,6 +32,7 @@ mod model;
 mod newcomers;
 mod order;
 mod owners;
+mod pagers;
 mod patterns;
 mod receiver;
 mod recipes;

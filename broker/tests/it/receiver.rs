@@ -124,7 +124,7 @@ impl Channel for FakeReceiver {
             kind: "test",
             reach: xsieve_notifiers::Reach::Callback,
             max_items: 10_000,
-            formats: &["program", "people"],
+            formats: &["program", "people", "pager"],
             choices: &[],
             takes_password_resets: false,
         }
@@ -136,6 +136,10 @@ impl Channel for FakeReceiver {
         } else {
             Layout::Transitions
         }
+    }
+
+    fn keeps_incidents(&self, format: &str) -> bool {
+        format == "pager"
     }
 
     fn check(&self, address: &str) -> Result<String> {

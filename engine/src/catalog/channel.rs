@@ -110,6 +110,9 @@ pub struct Channel {
     /// It is told who has acknowledged an alert, as a team's room or a pager must know.
     #[serde(default)]
     pub hears_acknowledgements: bool,
+    /// It is a pager, which keeps an alert open until it is told the end.
+    #[serde(default)]
+    pub keeps_incidents: bool,
     /// Why the broker disabled it, if it did.
     pub disabled_because: Option<String>,
     /// The secret signs what is sent, or is part of the link by which reports are fetched.

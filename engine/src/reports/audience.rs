@@ -57,6 +57,12 @@ impl Catalog {
         user.is_some_and(|user| user.profile.critical_waits)
     }
 
+    pub(crate) fn keeps_incidents(&self, channel: ChannelId) -> bool {
+        self.channels
+            .get(&channel)
+            .is_some_and(|channel| channel.keeps_incidents)
+    }
+
     /// The first time from `now` on that is not in the quiet hours of the channel's user.
     pub fn end_of_quiet_hours(&self, channel: &Channel, now: Time) -> Time {
         let frequency = self.frequency(channel, ReportSchedule::PROFILE);
@@ -95,8 +101,11 @@ impl Catalog {
         subscription.is_some_and(|subscription| self.tells(subscription, channel))
     }
 
-    /// Whether the subscription's `notify` still asks for the entry.
-    pub fn wants(&self, entry: &Entry) -> bool {
+    /// Whether the subscription's `notify` still asks for the entry, or the channel needs it anyway.
+    pub fn wants(&self, channel: &Channel, entry: &Entry) -> bool {
+        if channel.keeps_incidents && entry.notice.ends_an_alert() {
+            return true;
+        }
         self.subscriptions
             .get(&entry.subscription)
             .is_none_or(|subscription| entry.notice.is_wanted_by(subscription))

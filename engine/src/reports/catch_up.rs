@@ -101,7 +101,7 @@ impl<'a> Amendment<'a> {
         if arrears.needs_all {
             entries.extend(present.ongoing(&corrections.spoken_of, self.now));
         }
-        entries.retain(|entry| catalog.wants(entry));
+        entries.retain(|entry| catalog.wants(channel, entry));
         self.amended.entries.extend(entries);
         self.never_started.extend(corrections.never_started);
         self.amended.recount(corrections.recounted);

@@ -293,20 +293,24 @@ impl<'a> ScopeUpdate<'a> {
         self.audiences.by_policy.get(&key)?.as_ref()
     }
 
-    /// Queues a notice for these channels, if the subscription's `notify` asks for it.
+    /// Queues a notice for these channels, if the subscription's `notify` asks for it. Pagers get
+    /// every end.
     pub(super) fn tell(
         &mut self,
         subscription: &Subscription,
         channels: impl Iterator<Item = ChannelId>,
         notice: &Notice,
     ) {
-        if !notice.is_wanted_by(subscription) {
+        let is_for_all = notice.is_wanted_by(subscription);
+        if !is_for_all && !notice.ends_an_alert() {
             return;
         }
+        let catalog = self.catalog;
+        let channels = channels.filter(|&channel| is_for_all || catalog.keeps_incidents(channel));
         for channel in channels {
             let schedule = ReportSchedule::of(subscription, channel);
             let mut notice = Cow::Borrowed(notice);
-            if notice.is_urgent() && self.catalog.lets_critical_news_wait(channel) {
+            if notice.is_urgent() && catalog.lets_critical_news_wait(channel) {
                 notice.to_mut().addendum.can_wait = true;
             }
             self.changes

@@ -174,6 +174,14 @@ impl Notice {
         notify.contains(&option)
     }
 
+    /// A pager is told this whatever `notify` says, or else its incident would never end.
+    pub fn ends_an_alert(&self) -> bool {
+        matches!(
+            self.status,
+            Status::Restored | Status::Gone | Status::Cancelled
+        )
+    }
+
     /// Puts xsieve's own words in place of any values.
     pub fn saying(self, message: impl Into<String>) -> Self {
         let details = Details {

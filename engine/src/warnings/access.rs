@@ -44,19 +44,19 @@ pub fn changes_of_access(
             }
         }
     }
-    let mut may_drop_members = BTreeSet::new();
+    let mut may_drop_channels = BTreeSet::new();
     for &id in changed {
-        may_drop_members.insert(SubscriptionId(id));
+        may_drop_channels.insert(SubscriptionId(id));
         // A subscription that names a duty loses a member's channels without being changed itself.
         let of_team = before.subscriptions_of(Owner::Team(TeamId(id)), SubscriptionId::default());
-        may_drop_members.extend(
+        may_drop_channels.extend(
             of_team
                 .filter(|subscription| subscription.policy().names_a_duty())
                 .map(|subscription| subscription.id()),
         );
     }
-    for id in may_drop_members {
-        change.tell_dropped_members(id, &mut announcements);
+    for id in may_drop_channels {
+        change.tell_dropped_channels(id, &mut announcements);
     }
     announcements
 }
@@ -186,12 +186,9 @@ impl<'c> CatalogChange<'c> {
     }
 
     /// Someone else can end a team's subscription, or a member's part in it, and so the member must
-    /// be told.
-    fn tell_dropped_members(&self, id: SubscriptionId, announcements: &mut Announcements) {
+    /// be told. A pager must be told even if its own user did it, as it is waiting for the ends.
+    fn tell_dropped_channels(&self, id: SubscriptionId, announcements: &mut Announcements) {
         let Some(old) = self.before.subscriptions.get(&id) else {
-            return;
-        };
-        let Owner::Team(_) = old.owner else {
             return;
         };
         let mut dropped = BTreeSet::from_iter(self.before.present_channels(old));
@@ -201,6 +198,11 @@ impl<'c> CatalogChange<'c> {
                 dropped.extend(self.before.duty_channels(member));
             }
         }
+        let mut whose = String::new();
+        match old.owner {
+            Owner::Team(_) => whose = format!(" of the team {}", self.before.name_of(old.owner)),
+            Owner::User(_) => dropped.retain(|&channel| self.after.keeps_incidents(channel)),
+        }
         let mut fate = "was deleted";
         if let Some(new) = self.after.subscriptions.get(&id) {
             dropped.retain(|&channel| !is_reached(self.after, new, channel));
@@ -208,10 +210,8 @@ impl<'c> CatalogChange<'c> {
         }
 
         let name = old.name();
-        let team = self.before.name_of(old.owner);
         let message = format!(
-            "the subscription {name:?} of the team {team} {fate}, \
-             so you will not hear how its alerts end"
+            "the subscription {name:?}{whose} {fate}, so you will not hear how its alerts end"
         );
         for channel in dropped {
             if is_verified(self.after, channel) {

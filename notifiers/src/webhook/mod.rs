@@ -114,6 +114,13 @@ impl Channel for Webhook {
         Format::named(format) == Format::PagerDuty
     }
 
+    fn keeps_incidents(&self, format: &str) -> bool {
+        matches!(
+            Format::named(format),
+            Format::PagerDuty | Format::AlertmanagerApi
+        )
+    }
+
     fn reaches_people(&self, format: &str) -> bool {
         self.layout(format) == Layout::ForPeople
     }

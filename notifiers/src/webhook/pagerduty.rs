@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
-use xsieve_engine::{Error, Result};
+use xsieve_engine::{Error, Result, WarningKind};
 
 use super::call::{Call, Caller, url_of};
 use super::incidents::{Incident, State, incidents, trouble_of};
@@ -152,8 +152,10 @@ fn payload(incident: &Incident) -> Value {
     let mut sources = places.into_iter().flatten().map(|place| field(place));
     let source = sources.find(|source| !source.is_empty());
     // If somebody has closed the incident meanwhile, a cancellation must not wake them.
-    let severity = match item.status {
-        Status::Cancelled => Severity::Info,
+    let severity = match (item.status, item.problem) {
+        (Status::Cancelled, _) => Severity::Info,
+        // Nor must the edit of a subscription, which somebody has made on purpose.
+        (Status::Warning, Some(WarningKind::Subscription)) => Severity::Info,
         _ => item.severity,
     };
     let readings = item.values.iter().take(MAX_VALUES);
