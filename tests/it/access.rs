@@ -152,3 +152,31 @@ async fn a_publisher_may_neither_change_anothers_view_nor_administer() {
         assert_eq!(reply.status, 403, "{route}");
     }
 }
+
+#[tokio::test]
+async fn whoever_leaves_a_team_can_no_longer_read_its_feed() {
+    let server = Server::start("watch_host = false");
+    server.add_user("ada", "subscriber").await;
+    let set_members = async |members| {
+        server
+            .ok(ADMIN, "PUT /teams/ops", json!({"members": members}))
+            .await;
+    };
+    set_members(json!(["admin"])).await;
+    let feed = json!({"kind": "feed", "team": "ops"});
+    let feed = server.ok(ADMIN, "POST /channels", feed).await;
+    let status_of = async |feed: &serde_json::Value| {
+        let path = text(&feed["url"]).strip_prefix(&server.url).unwrap();
+        server.fetch(path).await.status()
+    };
+
+    set_members(json!(["admin", "ada"])).await;
+    assert_eq!(status_of(&feed).await, 200);
+
+    set_members(json!(["admin"])).await;
+    assert_eq!(status_of(&feed).await, 404);
+    let renewed = server
+        .get(&format!("/channels/{}", text(&feed["id"])))
+        .await;
+    assert_eq!(status_of(&renewed).await, 200);
+}

@@ -1,7 +1,8 @@
 //! Putting and removing users and teams.
 
-use xsieve_engine::catalog::{Entity, Owner, Team, User};
-use xsieve_engine::{ChannelId, Error, Result, UserId, check_name};
+use xsieve_engine::catalog::{Channel, Entity, Owner, Team, User};
+use xsieve_engine::{ChannelId, Error, Result, UserId, check_name, ids};
+use xsieve_notifiers::Reach;
 use xsieve_store::tables::tokens;
 
 use super::edit::Edit;
@@ -92,6 +93,9 @@ impl Edit<'_> {
             self.batch
                 .push(tokens::revoke_boards_of_team(user, team.id));
         }
+        if former_members.iter().any(|user| !members.contains(user)) {
+            self.replace_feed_links(owner)?;
+        }
         if let Some(rotation) = &mut team.rotation {
             rotation.members.retain(|user| members.contains(user));
             rotation
@@ -109,6 +113,20 @@ impl Edit<'_> {
                 })
         };
         self.retain_channels(vec![owner], &may_stay)
+    }
+
+    /// Whoever has a feed's link can read it, so one that a former member knows must stop working.
+    fn replace_feed_links(&mut self, owner: Owner) -> Result {
+        let feeds: Vec<Channel> = self
+            .channels_owned_by(owner)
+            .filter(|channel| self.kinds.reach(channel) == Some(Reach::Fetched))
+            .map(|channel| Channel::clone(channel))
+            .collect();
+        for mut feed in feeds {
+            feed.secret = Some(ids::secret());
+            self.put(Entity::Channel(feed))?;
+        }
+        Ok(())
     }
 
     /// Removes a user or a team, with their subscriptions, channels, silences and boards.
