@@ -96,7 +96,7 @@ mod tests {
 
     /// Add a line when a migration is released. Every store that has it would be refused after a
     /// change, even of a comment.
-    const RELEASED_CHECKSUMS: [&str; 8] = [
+    const RELEASED_CHECKSUMS: [&str; 9] = [
         "fHCsD3vWcbMYTk--UxdyFiI4kDg6nqaqhungK4sY2K8",
         "BHrCp9XbkFoaiEXiQrmNTXlx6bmrVqRZqdmII3BII9w",
         "CBvgxkihMFDBu4qa4mOEPiinXAFd7vM9Zs28nGLYTK0",
@@ -105,6 +105,7 @@ mod tests {
         "-nK3CbP7w2btjblPIrQPL1lGekdKv-VJF5mnwqpuh_U",
         "jIW396uFQ5MXN0d3f7R-FqDPidv9Ix0EqWk87gfFO18",
         "hLmMMPy-Cf3aQzr_FhD10dQwBS_KW6KALfhuQ1uBAhE",
+        "QvI27p_PyvsNRJvD-M6B1r1Cz-EHVMQQ_L9vvrl98lw",
     ];
 
     #[test]

@@ -113,7 +113,7 @@ def fill_owners(broker):
 
 
 def fill_on_call(broker):
-    """Leaves a rotation, a team's channel, a critical alert, and a weekly silence."""
+    """Leaves a rotation, a team's channel, a critical alert, a silence and a label."""
     rotation = {
         "members": ["admin"],
         "period": "7d",
@@ -140,6 +140,8 @@ def fill_on_call(broker):
         "POST /views/heat/publications", b"<c><h n='cpu' host='r1n5' t='95'/></c>"
     )
     broker.ok("POST /alerts/ack", {"view": "heat"})
+    site_file = "label = 'south'\nview = [{ name = 'spare' }]"
+    broker.ok("POST /site/apply", {"files": [{"name": "f", "text": site_file}]})
 
 
 def counted(count):
@@ -286,6 +288,10 @@ def test_a_rotation_a_critical_alert_and_a_weekly_silence_are_kept(start, tmp_pa
         "POST /views/heat/publications", b"<c><h n='cpu' host='r1n5' t='80'/></c>"
     )
     eventually(lambda: "was critical, still open" in feed_text(broker, wall))
+
+    emptied = [{"name": "f", "text": "label = 'south'"}]
+    pruned = broker.ok("POST /site/apply", {"files": emptied, "prune": True})
+    assert [change["name"] for change in pruned["changes"]] == ["spare"]
 
 
 def feed_text(broker, channel):
