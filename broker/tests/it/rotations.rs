@@ -79,6 +79,14 @@ impl Site {
         self.told().await
     }
 
+    async fn audited_hand_overs(&self) -> usize {
+        let audit_log = &self.world.broker.audit_log;
+        let paging = Paging::default();
+        let page = audit_log.list(&self.world.admin, &paging).await.unwrap();
+        let acts = page.items.iter().map(|entry| &entry.act);
+        acts.filter(|&act| act == "team.hand_over").count()
+    }
+
     /// Returns the first shifts, as in `ada until 2026-01-12T08:00:00Z`.
     async fn shifts(&self, count: usize) -> Vec<String> {
         let shifts = self.rotation().await.shifts.into_iter().take(count);
@@ -127,6 +135,28 @@ async fn an_open_incident_is_handed_over_across_a_change_of_daylight_saving() {
     // Whoever went off duty hears the end of what they knew, and nothing new.
     assert_eq!(site.publish("a=1 c=9").await, "cy: restored a");
     assert_eq!(site.world.told("phone").await, "restored a, matched c");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn two_nodes_hand_over_once() {
+    let site = Site::new().await;
+    let opened = site.world.open_broker().await;
+    let second_node = opened.expect("XSIEVE_TEST_POSTGRES must name a server");
+    site.subscribe(json!([])).await;
+    site.at("2026-03-28T12:00:00Z").await;
+    assert_eq!(site.publish("a=9").await, "cy: matched a");
+
+    let earlier_hand_overs = site.audited_hand_overs().await;
+    site.world.advance_to("2026-03-30T07:00:00Z");
+    let first_node = &site.world.broker;
+    tokio::try_join!(
+        first_node.background.run_due(),
+        second_node.background.run_due()
+    )
+    .unwrap();
+    assert_eq!(site.told().await, "ada: matched a");
+    assert_eq!(site.audited_hand_overs().await, earlier_hand_overs + 1);
 }
 
 #[tokio::test]
