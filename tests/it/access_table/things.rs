@@ -15,6 +15,8 @@ use crate::support::{ADMIN, Server, text};
 pub const IN_HER_DATA: &str = "Classified";
 /// This word is in the names of ada's own things, which administrators may not read.
 pub const IN_HER_NAMES: &str = "Personal";
+/// This word is in the name of ada's channel, which only a few routes show to administrators.
+pub const IN_HER_CHANNEL: &str = "Handheld";
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{(\w+)\}").unwrap());
 
@@ -207,7 +209,7 @@ impl<'a> Things<'a> {
     }
 
     async fn feed(&self) -> &Value {
-        let feed = json!({"kind": "feed", "name": IN_HER_NAMES});
+        let feed = json!({"kind": "feed", "name": IN_HER_CHANNEL});
         self.feed
             .get_or_init(|| self.as_ada("POST /channels", feed))
             .await

@@ -10,7 +10,7 @@ use serde_json::json;
 use url::form_urlencoded;
 use xsieve_testkit::{ClosedPort, SmtpSink};
 
-use super::things::{IN_HER_DATA, IN_HER_NAMES, Things};
+use super::things::{IN_HER_CHANNEL, IN_HER_DATA, IN_HER_NAMES, Things};
 use super::{AccessRule, Audience, Visitor};
 use crate::support::soap::SOAP_11;
 use crate::support::{ADMIN, Browser, Server, run, xsieve};
@@ -185,16 +185,19 @@ fn hidden_words(rule: &AccessRule, visitor: Visitor) -> &'static [&'static str] 
         return &[];
     }
     if visitor != Visitor::Admin {
-        return &[IN_HER_DATA, IN_HER_NAMES];
+        return &[IN_HER_DATA, IN_HER_NAMES, IN_HER_CHANNEL];
     }
 
     // An administrator looks after everyone's deliveries, and these name their channels.
     let is_administering = rule.audience == Audience::Admin || rule.path.contains("/deliveries/");
     if is_administering {
-        &[]
-    } else {
-        &[IN_HER_NAMES]
+        return &[];
     }
+    // An export has the channels that a rotation counts on, or it could not rebuild the site.
+    if matches!(rule.path, "/api/v1/site/export" | "/site-files/export") {
+        return &[IN_HER_NAMES];
+    }
+    &[IN_HER_NAMES, IN_HER_CHANNEL]
 }
 
 fn faults_in(verdict: &Verdict, rule: &AccessRule, visitor: Visitor) -> Vec<String> {
