@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::{AccountOrigin, Catalog, Entity, User};
-use xsieve_engine::{Disabled, Error, Patch, Result, Role, UserId, patched, require};
-use xsieve_store::tables::report_schedules;
+use xsieve_engine::catalog::{AccountOrigin, Catalog, User};
+use xsieve_engine::{Disabled, Error, Patch, Result, Role, UserId, require};
 
 use super::ADMIN;
 use super::directory::Directory;
@@ -154,17 +153,10 @@ impl Users {
     }
 
     pub async fn change_profile(&self, caller: &Caller, patch: Patch) -> Result<UserInfo> {
-        let id = caller.id();
+        let caller = caller.clone();
         let change = move |edit: &mut Edit<'_>| {
-            let mut user = User::clone(edit.user(id)?);
-            user.profile = patched(&user.profile, &patch)?;
-            user.profile.timezone.check().map_err(Error::invalid)?;
-            for channel in edit.channel_ids_of(id) {
-                edit.batch
-                    .push(report_schedules::reschedule(channel, edit.now));
-            }
-            edit.put(Entity::User(user.clone()))?;
-            Ok(UserInfo::of(&user))
+            edit.patch_profile(&caller, caller.id(), &patch)?;
+            Ok(UserInfo::of(edit.user(caller.id())?))
         };
         // A new frequency can make a report due at once, which must have all the news so far.
         self.node.store_up_to_date().await?;

@@ -1,11 +1,14 @@
 //! Putting and removing users and teams.
 
+use serde_json::json;
 use xsieve_engine::catalog::{Channel, Entity, Owner, Team, User};
-use xsieve_engine::{ChannelId, Error, Result, UserId, check_name, ids};
+use xsieve_engine::{ChannelId, Error, Patch, Result, UserId, check_name, ids, patched};
 use xsieve_notifiers::Reach;
-use xsieve_store::tables::tokens;
+use xsieve_store::tables::{report_schedules, tokens};
 
 use super::edit::Edit;
+use super::{differing_fields, into_fields};
+use crate::base::caller::Caller;
 use crate::base::queueing::try_afresh;
 
 pub(crate) fn name_taken(name: &str) -> Error {
@@ -29,6 +32,27 @@ impl Edit<'_> {
         self.put(Entity::User(user.clone()))?;
         self.follow_name_with_site_address(&user)?;
         Ok(user)
+    }
+
+    /// Sets some fields of a user's profile. A patch that changes nothing writes nothing.
+    pub fn patch_profile(&mut self, caller: &Caller, id: UserId, patch: &Patch) -> Result {
+        let mut user = User::clone(self.user(id)?);
+        let profile = patched(&user.profile, patch)?;
+        let former_fields = into_fields(json!(user.profile));
+        let changed = differing_fields(&former_fields, &into_fields(json!(profile)));
+        if changed.is_empty() {
+            return Ok(());
+        }
+        profile.timezone.check().map_err(Error::invalid)?;
+
+        user.profile = profile;
+        for channel in self.channel_ids_of(id) {
+            let reschedule = report_schedules::reschedule(channel, self.now);
+            self.batch.push(reschedule);
+        }
+        let detail = format!("fields: {}", changed.join(", "));
+        self.audit(Some(caller), "user.profile", &user.name, &detail);
+        self.put(Entity::User(user))
     }
 
     /// Puts a user who exists, with all that follows from a new name, role or standing.

@@ -1,13 +1,12 @@
 //! `[[user]]` and `[[team]]`.
 
 use serde_json::{Value, json};
-use xsieve_engine::catalog::{Entity, Owner, Team, User};
-use xsieve_engine::{Error, Result, Role, from_json, patched};
-use xsieve_store::tables::report_schedules;
+use xsieve_engine::catalog::{Owner, Team, User};
+use xsieve_engine::{Error, Result, Role, from_json};
 
 use super::Applier;
 use crate::accounts::{RotationSpec, TeamSpec, find_team, members_named, new_team, save_team};
-use crate::editing::{ThingKind, differing_fields, into_fields};
+use crate::editing::ThingKind;
 use crate::site_files::entries::Entry;
 
 #[derive(serde::Deserialize)]
@@ -38,31 +37,13 @@ impl Applier<'_, '_> {
         if self.edit.named(name) != Some(Owner::User(self.caller.id())) {
             self.caller.require(Role::Admin)?;
         }
-        let mut user = match self.edit.user_named(name) {
-            Some(user) => User::clone(user),
-            None => self.add_user(name)?,
+        let id = match self.edit.user_named(name) {
+            Some(user) => user.id,
+            None => self.add_user(name)?.id,
         };
-        self.defined.insert(user.id.0, None);
-
-        let profile = patched(&user.profile, &entry.fields_without(&["name"]))?;
-        let changed = differing_fields(
-            &into_fields(json!(user.profile)),
-            &into_fields(json!(profile)),
-        );
-        if changed.is_empty() {
-            return Ok(());
-        }
-        profile.timezone.check().map_err(Error::invalid)?;
-        user.profile = profile;
-        for channel in self.edit.channel_ids_of(user.id) {
-            self.edit
-                .batch
-                .push(report_schedules::reschedule(channel, self.edit.now));
-        }
-        let detail = format!("fields: {}", changed.join(", "));
+        self.defined.insert(id.0, None);
         self.edit
-            .audit(Some(self.caller), "user.profile", &user.name, &detail);
-        self.edit.put(Entity::User(user))
+            .patch_profile(self.caller, id, &entry.fields_without(&["name"]))
     }
 
     fn add_user(&mut self, name: &str) -> Result<User> {
