@@ -200,11 +200,28 @@ impl Subscriptions {
 
     /// Gives a subscription's, a choice's or a silence's fields with ids where they have names.
     pub async fn with_ids(&self, caller: &Caller, fields: Patch) -> Result<Patch> {
+        self.with_ids_in_edit(caller, None, fields).await
+    }
+
+    /// An edit can also name the other members' channels that the subscription has.
+    pub async fn with_ids_in_edit(
+        &self,
+        caller: &Caller,
+        edited: Option<SubscriptionId>,
+        fields: Patch,
+    ) -> Result<Patch> {
         let catalog = self.catalog.current().await?;
-        let user = caller.id();
+        let user = caller.user.clone();
         let resolve = move || {
+            let mut names = catalog.names_for(user.id);
+            if let Some(id) = edited {
+                let subscription = catalog.changeable_subscription(&user, id)?;
+                names
+                    .kept_channels
+                    .extend(subscription.policy().all_channels());
+            }
             let mut fields = fields.into();
-            catalog.names_for(user).put_ids(&mut fields)?;
+            names.put_ids(&mut fields)?;
             Ok(into_fields(fields))
         };
         off_thread(resolve).await?

@@ -75,6 +75,24 @@ async fn a_member_keeps_the_channels_of_others_and_adds_none() {
         .assert_failed_with("there is no channel \"bob/two\"");
     site.try_apply_as(&site.ada, &exported.replace(", \"bob\"]", "]"), &[])
         .assert_failed_with("only an administrator");
+
+    let set_channels =
+        |channels| site.run_as(&site.ada, &["subscriptions", "set", "Load", channels]);
+    let kept = set_channels("channels=bob/one,room");
+    assert_eq!(kept.code, 0, "{}", kept.stderr);
+    set_channels("channels=bob/two").assert_failed_with("there is no channel");
+}
+
+#[tokio::test]
+async fn a_change_of_ones_own_profile_is_audited() {
+    let site = Site::start("").await;
+    let finished = site.run_as(&site.ada, &["me", "critical_waits=true"]);
+    assert_eq!(finished.code, 0, "{}", finished.stderr);
+
+    let entry = site.server.list("/audit").await.remove(0);
+    assert_eq!(entry["act"], "user.profile");
+    assert_eq!(entry["actor"], "ada");
+    assert_eq!(entry["detail"], "fields: critical_waits");
 }
 
 #[tokio::test]

@@ -97,8 +97,11 @@ async fn change_subscription(
     Path(id): Path<SubscriptionId>,
     Json(patch): Json<Patch>,
 ) -> JsonReply<SubscriptionInfo> {
-    let patch = app.broker.subscriptions.with_ids(&caller, patch).await?;
-    let subscription = app.broker.subscriptions.change(&caller, id, patch).await?;
+    let subscriptions = &app.broker.subscriptions;
+    let patch = subscriptions
+        .with_ids_in_edit(&caller, Some(id), patch)
+        .await?;
+    let subscription = subscriptions.change(&caller, id, patch).await?;
     Ok(Json(subscription))
 }
 
