@@ -196,6 +196,8 @@ impl Test {
         )
         .map_err(fault)?;
 
+        section.require_something_to_check().map_err(fault)?;
+
         let mut test = Self {
             path: path.clone(),
             name: section.name,
@@ -296,6 +298,17 @@ impl Test {
     pub fn checks(&self, channel: &str, status: Status) -> bool {
         let is_listed = |channels: &Vec<String>| channels.iter().any(|listed| listed == channel);
         self.channels.as_ref().is_none_or(is_listed) && !self.ignored.contains(&status)
+    }
+}
+
+impl TestSection {
+    fn require_something_to_check(&self) -> Result<(), Error> {
+        let checks_no_channel = self.channels.as_ref().is_some_and(Vec::is_empty);
+        require(!checks_no_channel, "channels must name a channel")?;
+        require(
+            !self.step.is_empty() || !self.expect.is_empty(),
+            "it has no step and expects nothing",
+        )
     }
 }
 

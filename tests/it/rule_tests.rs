@@ -165,3 +165,26 @@ async fn nothing_is_sent_or_run_and_no_secret_is_needed() {
     let email = SITE.replace("\"feed\"", "'email', address = { env = 'UNSET' }");
     assert_passes(&test_with(&config, &email, TEST));
 }
+
+#[test]
+fn a_test_that_would_check_nothing_is_refused() {
+    let empty = "[[test]]\nname = 'Load'\nuntil = '1h'\n";
+    test_with("", SITE, empty).assert_failed_with("it has no step and expects nothing");
+    let deaf = TEST.replace("until", "channels = []\nuntil");
+    test_with("", SITE, &deaf).assert_failed_with("channels must name a channel");
+}
+
+#[test]
+fn a_channel_is_checked_though_its_secrets_have_no_values() {
+    let with_webhook = |rest: &str| {
+        let webhook = format!("kind = 'webhook', address = {{ env = 'URL' }}, {rest}");
+        test_with("", &SITE.replace("kind = \"feed\"", &webhook), TEST)
+    };
+    with_webhook("body = '{{ nosuch '").assert_failed_with("body");
+    with_webhook("headers = { Host = 'a' }").assert_failed_with("headers");
+    with_webhook("format = 'pagerduty'").assert_failed_with("integration key");
+    for format in ["xsieve", "pagerduty", "telegram", "matrix"] {
+        let rest = format!("format = '{format}', token = {{ file = 'my key' }}");
+        assert_passes(&with_webhook(&rest));
+    }
+}

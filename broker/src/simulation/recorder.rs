@@ -12,6 +12,10 @@ use crate::base::channel_kinds::Carrier;
 
 const STAND_IN_PREFIX: &str = "secret://";
 
+// These pass the checks that every format makes, so that those of the other settings are reached.
+const PLAUSIBLE_ADDRESS: &str = "https://receiver.invalid/";
+const PLAUSIBLE_TOKEN: &str = "token";
+
 /// A simulation takes this for any secret, whatever form the real one must have.
 pub fn stand_in_for_secret(reference: &str) -> String {
     format!("{STAND_IN_PREFIX}{reference}")
@@ -92,10 +96,20 @@ impl Channel for Recorder {
     }
 
     fn check_settings(&self, to: &Destination) -> Result {
-        if is_stand_in(&to.address) || to.token.as_deref().is_some_and(is_stand_in) {
-            return Ok(());
+        let mut to = to.clone();
+        let mut unknown_fields = Vec::new();
+        if is_stand_in(&to.address) {
+            to.address = PLAUSIBLE_ADDRESS.into();
+            unknown_fields.push(Some("address"));
         }
-        self.real.check_settings(to)
+        if to.token.as_deref().is_some_and(is_stand_in) {
+            to.token = Some(PLAUSIBLE_TOKEN.into());
+            unknown_fields.push(Some("token"));
+        }
+        match self.real.check_settings(&to) {
+            Err(error) if unknown_fields.contains(&error.field()) => Ok(()),
+            outcome => outcome,
+        }
     }
 
     async fn send(&self, _: &Destination, message: &Message) -> Outcome {
