@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::{Value, json};
 use xsieve_engine::catalog::{Catalog, Owner, Team, View};
-use xsieve_engine::{Patch, Result, Role, SubscriptionId, Time, ViewSpec, from_json};
+use xsieve_engine::{Patch, Result, Role, SilenceId, SubscriptionId, Time, ViewSpec, from_json};
 
 use super::applying::{names_in_file, spell_out_nulls};
 use super::secrets::stored_secrets;
@@ -67,9 +67,14 @@ fn identity_of<'c>(
     thing: &Thing<'c>,
 ) -> (ThingKind, Option<Owner>, &'c str, &'c str) {
     let subscription = catalog.subscriptions.get(&SubscriptionId(thing.id));
-    let view = subscription
+    let view_of_subscription = subscription
         .filter(|subscription| subscription.is_for_owners())
-        .map_or("", |subscription| &subscription.policy().view);
+        .map(|subscription| subscription.policy().view.as_str());
+    let silence = catalog.silences.get(&SilenceId(thing.id));
+    let view_of_silence = silence
+        .filter(|silence| silence.is_for_everyone)
+        .and_then(|silence| silence.view.as_deref());
+    let view = view_of_subscription.or(view_of_silence).unwrap_or_default();
     (thing.kind, thing.owner, view, thing.name)
 }
 

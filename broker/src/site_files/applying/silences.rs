@@ -21,8 +21,10 @@ impl Applier<'_, '_> {
 
         let owner = self.owner_of_silence(entry, &spec)?;
         let holder = (!spec.everyone).then_some(owner);
-        self.claim(entry, ThingKind::Silence, holder, name)?;
-        let before = self.find_silence(holder, name)?;
+        let view = spec.view.as_deref().filter(|_| spec.everyone);
+        let identity = format!("{}/{name}", view.unwrap_or_default());
+        self.claim(entry, ThingKind::Silence, holder, &identity)?;
+        let before = self.find_silence(holder, view, name)?;
 
         // One that is over is still checked, as if at the start of time.
         let mut now = self.edit.now;
@@ -71,13 +73,19 @@ impl Applier<'_, '_> {
         Ok(team)
     }
 
-    /// Without a holder, it is a silence for everyone.
-    fn find_silence(&self, holder: Option<Owner>, name: &str) -> Result<Option<Arc<Silence>>> {
+    /// Without a holder, it is a silence for everyone, and each view has its own of those.
+    fn find_silence(
+        &self,
+        holder: Option<Owner>,
+        view: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Arc<Silence>>> {
         let is_meant = |silence: &&Arc<Silence>| {
             let is_held = match holder {
                 Some(owner) => !silence.is_for_everyone && silence.owner == owner,
                 None => {
                     silence.is_for_everyone
+                        && silence.view.as_deref() == view
                         && self.edit.can_change_silence(&self.caller.user, silence)
                 }
             };
