@@ -19,6 +19,8 @@ pub struct TomlFile {
 impl TomlFile {
     /// An error never quotes the text, as a line may hold a secret.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
+        // Git may check a file out with either line ending, which must make no difference.
+        let text = &text.replace("\r\n", "\n");
         let mut file = Self {
             name: name.into(),
             fields: Patch::new(),
@@ -65,8 +67,7 @@ impl TomlFile {
     fn read_value(&mut self, path: &str, value: &DeValue<'_>) -> Result<Value> {
         let out_of_range = || self.fault(path, Error::invalid("this number is out of range"));
         Ok(match value {
-            // Git may check a file out with either line ending, which must make no difference.
-            DeValue::String(text) => text.replace("\r\n", "\n").into(),
+            DeValue::String(text) => text.as_ref().into(),
             DeValue::Boolean(truth) => (*truth).into(),
             DeValue::Datetime(time) => time.to_string().into(),
             DeValue::Integer(number) => {
