@@ -77,9 +77,10 @@ impl Applier<'_, '_> {
         entries: &[Entry<'_>],
         identities: &[Identity],
     ) -> Result<Vec<usize>> {
+        let indexes: HashMap<&Identity, usize> = identities.iter().zip(0..).collect();
         let mut needs = Vec::new();
         for (entry, (owner, _)) in entries.iter().zip(identities) {
-            needs.push(self.needs_of(entry, *owner, identities)?);
+            needs.push(self.needs_of(entry, *owner, &indexes)?);
         }
 
         let mut order = Vec::new();
@@ -113,21 +114,22 @@ impl Applier<'_, '_> {
         &self,
         entry: &Entry<'_>,
         owner: Option<Owner>,
-        identities: &[Identity],
+        indexes: &HashMap<&Identity, usize>,
     ) -> Result<Vec<usize>> {
         let mut needs = Vec::new();
         let Some(owner) = owner else {
             return Ok(needs);
         };
-        let names = names_in_file(self.edit, self.caller, owner);
         rewrite_references(
             &mut entry.fields.clone().into(),
             "subscription",
             &mut |asked| {
-                let is_meant = |(owner, name): &Identity| {
-                    owner.is_some_and(|owner| names.means(asked, owner, name))
-                };
-                needs.extend(identities.iter().position(is_meant));
+                needs.extend(indexes.get(&(Some(owner), asked.into())));
+                if let Some((prefix, name)) = asked.split_once('/')
+                    && let Some(named) = self.edit.named(prefix)
+                {
+                    needs.extend(indexes.get(&(Some(named), name.into())));
+                }
                 Ok(asked.into())
             },
         )?;
