@@ -5,9 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Owner, Shift, Team};
-use xsieve_engine::{
-    ChannelId, Error, Patch, Result, Span, TeamId, Time, UserId, patched, require_setting,
-};
+use xsieve_engine::{Error, Patch, Result, Span, TeamId, Time, UserId, patched, require_setting};
 
 use super::rotation_spec::{OverrideSpec, RotationSpec};
 use super::teams::find_team;
@@ -77,7 +75,7 @@ impl Rotations {
             on_call: name_of(&catalog, team.duty.on_call),
             next_on_call: name_of(&catalog, team.duty.next),
             shifts: shifts.map(|shift| describe(&catalog, shift)).collect(),
-            unreachable: unreachable_members(&catalog, team),
+            unreachable: names_of_unreachable(&catalog, team),
             calendar_url: format!(
                 "{}/calendars/{token}/on-call.ics",
                 self.node.settings.public_url
@@ -243,28 +241,8 @@ fn describe(catalog: &Catalog, shift: Shift) -> ShiftInfo {
     }
 }
 
-fn unreachable_members(catalog: &Catalog, team: &Team) -> Vec<String> {
-    let takes_turns = |user: &UserId| {
-        team.rotation.as_ref().is_some_and(|rotation| {
-            rotation.members.contains(user)
-                || rotation
-                    .overrides
-                    .iter()
-                    .any(|standing_in| standing_in.user == *user)
-        })
-    };
-    let is_usable = |id: &ChannelId| {
-        catalog
-            .channels
-            .get(id)
-            .is_some_and(|channel| channel.is_usable())
-    };
-    let unreachable = team
-        .members
-        .iter()
-        .copied()
-        .filter(takes_turns)
-        .filter(|&user| !catalog.duty_channels(user).iter().any(is_usable));
+fn names_of_unreachable(catalog: &Catalog, team: &Team) -> Vec<String> {
+    let unreachable = catalog.unreachable_members(team).into_iter();
     unreachable
         .map(|user| catalog.name_of(Owner::User(user)).into())
         .collect()

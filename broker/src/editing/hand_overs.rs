@@ -4,7 +4,7 @@ use xsieve_engine::catalog::{Entity, Owner, Team};
 use xsieve_engine::reports::Entry;
 use xsieve_engine::rules::Notice;
 use xsieve_engine::warnings::Announcements;
-use xsieve_engine::{ChannelId, Error, Layout, Result, Severity, Status, SubscriptionId, UserId};
+use xsieve_engine::{ChannelId, Error, Layout, Result, Severity, Status, UserId};
 
 use super::Edit;
 
@@ -74,8 +74,7 @@ impl Edit<'_> {
 
     /// Without a rotation, a subscription that names a duty would tell nobody.
     pub fn check_names_no_duty(&self, team: &Team) -> Result {
-        let mut owned = self.subscriptions_of(Owner::Team(team.id), SubscriptionId::default());
-        match owned.find(|subscription| subscription.policy().names_a_duty()) {
+        match self.subscription_with_duty(team) {
             Some(subscription) => Err(Error::conflict(format!(
                 "the subscription {:?} tells whoever is on call; give it other channels first",
                 subscription.name()

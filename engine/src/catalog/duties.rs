@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Catalog, Channel, Duty, Owner, Roster, Subscription, Team};
-use crate::{ChannelId, Span, Time, UserId};
+use crate::{ChannelId, Span, SubscriptionId, Time, UserId};
 
 const MOST_CLOCK_SKEW: Span = Span::minutes(10);
 
@@ -44,6 +44,32 @@ impl Catalog {
         } else {
             team.duty.next
         }
+    }
+
+    /// The members who take turns or stand in, and have no channel that can be told.
+    pub fn unreachable_members(&self, team: &Team) -> Vec<UserId> {
+        let Some(rotation) = &team.rotation else {
+            return Vec::new();
+        };
+        let takes_turns = |user: &UserId| {
+            let mut overrides = rotation.overrides.iter();
+            rotation.members.contains(user)
+                || overrides.any(|standing_in| standing_in.user == *user)
+        };
+        let is_usable = |id: &ChannelId| {
+            let channel = self.channels.get(id);
+            channel.is_some_and(|channel| channel.is_usable())
+        };
+        let mut members = team.members.clone();
+        members.retain(takes_turns);
+        members.retain(|&user| !self.duty_channels(user).iter().any(is_usable));
+        members
+    }
+
+    /// One of the team's subscriptions that tell whoever is on call, or the next one.
+    pub fn subscription_with_duty(&self, team: &Team) -> Option<&Arc<Subscription>> {
+        let mut owned = self.subscriptions_of(Owner::Team(team.id), SubscriptionId::default());
+        owned.find(|subscription| subscription.policy().names_a_duty())
     }
 
     /// The channels on which a user is told while they have a duty.
