@@ -3,13 +3,13 @@
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::{Catalog, Manifest, Owner, rewrite_references};
+use xsieve_engine::catalog::{Catalog, HIDDEN, Manifest, Owner, rewrite_references};
 use xsieve_engine::{ChannelId, Patch, Result, SubscriptionId};
 
 use super::applying::spell_out_nulls;
 use super::losses::AlertsAtStake;
 use super::secrets::stored_secrets;
-use super::{secrets, toml_text};
+use super::toml_text;
 use crate::editing::{ChangeAction, Difference, Thing, ThingKind, differing_fields, into_fields};
 
 #[derive(Serialize, ToSchema)]
@@ -125,7 +125,7 @@ fn shown_fields(catalog: &Catalog, thing: &Thing<'_>) -> Result<Patch> {
     match thing.kind {
         ThingKind::Channel => {
             for (_, secret) in stored_secrets(&mut fields) {
-                *secret = secrets::HIDDEN.into();
+                *secret = HIDDEN.into();
             }
             Ok(fields)
         }

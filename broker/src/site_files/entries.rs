@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use xsieve_engine::catalog::HIDDEN;
 use xsieve_engine::{Error, ErrorKind, Patch, Result, check_line, require, require_setting};
 
-use super::secrets::HIDDEN;
 use super::{SiteFile, TomlFile};
 use crate::editing::ThingKind;
 

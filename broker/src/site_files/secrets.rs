@@ -2,12 +2,10 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use xsieve_engine::catalog::is_secret_address;
 use xsieve_engine::{Error, Patch, Result};
 
 use super::TomlFile;
-
-/// The API shows a secret as this, and takes it to mean the secret that a channel has.
-pub(super) const HIDDEN: &str = "(hidden)";
 
 /// Only a client looks these up, on its own machine.
 #[derive(Clone, Debug, Deserialize)]
@@ -54,6 +52,19 @@ impl SecretReference {
     }
 }
 
+/// The usual error for a wrong type would quote the value, which here is a secret.
+pub(super) fn check_form_of_headers(channel: &Patch) -> Result {
+    let Some(headers) = channel.get("headers") else {
+        return Ok(());
+    };
+    let is_one_reference = SecretReference::deserialize(headers).is_ok();
+    if headers.is_object() && !is_one_reference {
+        return Ok(());
+    }
+    let form = "expected a value for each header, as in { X-Key = { env = \"NAME\" } }";
+    Err(Error::invalid_field("headers", form))
+}
+
 /// The values among a channel's fields that may be secret, each with its path.
 pub(super) fn secret_places(channel: &mut Patch) -> Vec<(String, &mut Value)> {
     let mut places = Vec::new();
@@ -78,10 +89,7 @@ pub(super) fn secret_places(channel: &mut Patch) -> Vec<(String, &mut Value)> {
 pub(super) fn stored_secrets(channel: &mut Patch) -> Vec<(String, &mut Value)> {
     let mut places = secret_places(channel);
     places.retain(|(field, value)| {
-        field != "address"
-            || value
-                .as_str()
-                .is_some_and(|address| address.contains("://"))
+        field != "address" || value.as_str().is_some_and(is_secret_address)
     });
     places
 }

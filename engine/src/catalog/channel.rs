@@ -46,8 +46,13 @@ pub struct ChannelSpec {
     pub disabled: bool,
 }
 
-/// This stands in for a secret wherever a channel is shown.
-const HIDDEN: &str = "(hidden)";
+/// This stands in for a secret wherever a channel is shown, and in an edit it keeps the secret.
+pub const HIDDEN: &str = "(hidden)";
+
+/// A URL is often a secret, and an email address is none.
+pub fn is_secret_address(address: &str) -> bool {
+    address.contains("://")
+}
 
 impl ChannelSpec {
     pub fn with_secrets_hidden(mut self) -> Self {

@@ -55,7 +55,7 @@ pub use access::{Access, Grounds, no_view};
 pub use calls::sort_calls;
 pub(crate) use calls::{CallInScope, Callers, Calls};
 pub use changes::Entity;
-pub use channel::{Channel, ChannelSpec, Consumer};
+pub use channel::{Channel, ChannelSpec, Consumer, HIDDEN, is_secret_address};
 pub use checks::check_options;
 pub use fields::FieldFingerprints;
 pub(crate) use fields::{EditedFields, rounded};

@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use super::{Catalog, Channel, FIRST_ID, Owner, Subscription};
+use super::{Catalog, Channel, FIRST_ID, Owner, Subscription, is_secret_address};
 use crate::{ChannelId, Error, Result, SubscriptionId, UserId};
 
 /// The keys within these fields are the user's own, and may look like ours by chance.
@@ -93,7 +93,7 @@ impl Names<'_> {
     }
 
     /// Whether `asked` means a thing of this owner and name.
-    pub fn means(&self, asked: &str, owner: Owner, name: &str) -> bool {
+    fn means(&self, asked: &str, owner: Owner, name: &str) -> bool {
         if asked == name {
             return self.near.contains(&owner);
         }
@@ -201,11 +201,6 @@ impl Names<'_> {
 }
 
 impl Channel {
-    /// A URL is often a secret.
-    pub fn has_secret_address(&self) -> bool {
-        self.spec.address.contains("://")
-    }
-
     /// The best of the names that are safe to pass around.
     pub fn portable_name(&self) -> &str {
         self.portable_names().next().unwrap_or_default()
@@ -213,7 +208,7 @@ impl Channel {
 
     fn portable_names(&self) -> impl Iterator<Item = &str> {
         let spec = &self.spec;
-        let has_plain_address = !spec.address.is_empty() && !self.has_secret_address();
+        let has_plain_address = !spec.address.is_empty() && !is_secret_address(&spec.address);
         let address = has_plain_address.then_some(spec.address.as_str());
         [spec.name.as_deref(), address, Some(&spec.kind)]
             .into_iter()

@@ -5,6 +5,7 @@ mod applying;
 mod examples;
 mod page;
 mod pruning;
+mod secrets;
 
 use serde_json::{Value, json};
 
@@ -37,6 +38,10 @@ key = "@n"
 name = "ops"
 members = ["ada"]
 "#;
+
+/// This goes after `SITE`, which ends with its team.
+const ROTATION: &str = "rotation = { members = ['ADA'], period = '168h', \
+    hand_over = 2027-01-04T09:00:00, timezone = 'Europe/Rome' }\n";
 
 /// A broker, and a folder of files for it.
 struct Site {

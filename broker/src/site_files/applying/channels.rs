@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use xsieve_engine::catalog::{Channel, Owner};
+use xsieve_engine::catalog::{Channel, HIDDEN, Owner};
 use xsieve_engine::{ChannelSpec, Error, Patch, Result, Role, from_json, require_setting};
 
 use super::{Applier, at_most_one};
@@ -11,7 +11,7 @@ use crate::editing::ThingKind;
 use crate::managing::CheckedChannel;
 use crate::site_files::SecretReference;
 use crate::site_files::entries::Entry;
-use crate::site_files::secrets::{HIDDEN, secret_places};
+use crate::site_files::secrets::{check_form_of_headers, secret_places};
 
 impl Applier<'_, '_> {
     pub(super) fn put_channel(&mut self, entry: &Entry<'_>) -> Result {
@@ -20,11 +20,13 @@ impl Applier<'_, '_> {
             entry.name()?;
         }
         let mut fields = entry.fields_without(&["user"]);
+        check_form_of_headers(&fields)?;
         let missing = fill_in_secrets(entry, &mut fields)?;
         let mut spec: ChannelSpec = from_json(fields.into())?;
         if spec.team.is_some() {
             spec.team = Some(self.edit.name_of(owner).into());
         }
+        spec.address = self.usual_form_of_address(&spec);
         let identity = spec
             .name
             .clone()
@@ -90,19 +92,26 @@ impl Applier<'_, '_> {
         }
     }
 
-    /// A channel with no name is known by its kind and its address.
-    fn find_channel(&self, owner: Owner, spec: &ChannelSpec) -> Result<Option<Arc<Channel>>> {
-        let carrier = self.edit.kinds.require(&spec.kind).ok();
+    /// An address that is hidden or faulty stays as it is.
+    fn usual_form_of_address(&self, spec: &ChannelSpec) -> String {
+        let Ok(carrier) = self.edit.kinds.require(&spec.kind) else {
+            return spec.address.clone();
+        };
         let mut address = spec.address.as_str();
-        if let Some(carrier) = carrier.filter(|_| address.trim().is_empty()) {
+        if address.trim().is_empty() {
             let format = spec.format.as_deref().unwrap_or_default();
             address = carrier.usual_address(format).unwrap_or_default();
         }
-        let usual_form = carrier.and_then(|carrier| carrier.check(address).ok());
-        let address = usual_form.as_deref().unwrap_or(address);
+        carrier.check(address).unwrap_or_else(|_| address.into())
+    }
 
+    /// A channel with no name is known by its kind and its address.
+    fn find_channel(&self, owner: Owner, spec: &ChannelSpec) -> Result<Option<Arc<Channel>>> {
         let is_meant = |channel: &&Arc<Channel>| {
-            let has_the_address = address == HIDDEN || channel.spec.address == address;
+            let has_the_address = match spec.address.as_str() {
+                HIDDEN => are_alike_but_for_secrets(spec, &channel.spec),
+                address => channel.spec.address == address,
+            };
             let is_alike = channel.spec.kind == spec.kind && has_the_address;
             !channel.is_for_consumer()
                 && channel.spec.name == spec.name
@@ -143,9 +152,7 @@ impl Applier<'_, '_> {
         let Some(cause) = &before.disabled_because else {
             return;
         };
-        let carrier = self.edit.kinds.find(before);
-        let address = carrier.and_then(|carrier| carrier.check(&spec.address).ok());
-        if spec.disabled || address.is_some_and(|address| address != before.spec.address) {
+        if spec.disabled || spec.address != before.spec.address {
             return;
         }
         spec.disabled = true;
@@ -155,6 +162,18 @@ impl Applier<'_, '_> {
             before.portable_name()
         ));
     }
+}
+
+/// It also passes over `disabled`, which xsieve may have set.
+fn are_alike_but_for_secrets(first: &ChannelSpec, second: &ChannelSpec) -> bool {
+    let visible = |spec: &ChannelSpec| {
+        json!(ChannelSpec {
+            address: String::new(),
+            disabled: false,
+            ..spec.clone().with_secrets_hidden()
+        })
+    };
+    visible(first) == visible(second)
 }
 
 /// Returns the references that came with no value, each with its field. Those become hidden.
