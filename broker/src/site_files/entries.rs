@@ -10,6 +10,8 @@ use super::{SiteFile, TomlFile};
 use crate::editing::ThingKind;
 
 const MOST_FILES: usize = 1000;
+/// Other edits, and hand-overs, wait while files are applied.
+const MOST_TABLES: usize = 20_000;
 /// A shorter value would be found in a message by chance.
 const SHORTEST_SECRET_SOUGHT: usize = 6;
 
@@ -64,6 +66,12 @@ impl Definitions {
         require(
             !prunes || files.iter().any(|file| file.label.is_some()),
             "only a file with a label can be pruned; start each with a line such as label = \"north/rules\"",
+        )?;
+        let sections = files.iter().flat_map(|file| file.toml.fields.values());
+        let tables: usize = sections.filter_map(Value::as_array).map(Vec::len).sum();
+        require(
+            tables <= MOST_TABLES,
+            format!("one run takes at most {MOST_TABLES} tables, and these files have {tables}"),
         )?;
         Ok(Self { files, prunes })
     }

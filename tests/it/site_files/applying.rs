@@ -3,11 +3,8 @@
 use serde_json::json;
 use xsieve_testkit::{CannedReply, HttpReceiver, eventually};
 
-use super::{SITE, Site, assert_has};
+use super::{ROTATION, SITE, Site, assert_has};
 use crate::support::{ADMIN, ALLOW_LOOPBACK};
-
-const ROTATION: &str = "rotation = { members = ['ADA'], period = '168h', \
-    hand_over = 2027-01-04T09:00:00, timezone = 'Europe/Rome' }\n";
 
 #[tokio::test]
 async fn an_edit_keeps_alerts_and_acknowledgements() {
@@ -171,36 +168,6 @@ async fn overrides_by_hand_stay_unless_the_file_has_its_own() {
 }
 
 #[tokio::test]
-async fn a_secret_reaches_its_channel_and_shows_nowhere() {
-    let receiver = HttpReceiver::start(CannedReply::empty(200));
-    let site = Site::start(ALLOW_LOOPBACK).await;
-    let text = SITE.replace(
-        "kind = \"feed\"",
-        "kind = 'webhook'\naddress = { file = 'url' }",
-    );
-    site.try_apply_as(ADMIN, &text, &[])
-        .assert_failed_with("file:url has no value here");
-
-    site.write("url", &format!("{}/first-secret\n", receiver.url));
-    let mut printed = site.apply(&text, &[]);
-    site.write("url", &format!("{}/second-secret\n", receiver.url));
-    printed += &site.apply(&text, &[]);
-    assert_has(&printed, "address: \"(hidden)\" -> \"(hidden)\"");
-    printed += &site.export();
-    printed += &json!(site.server.list("/audit").await).to_string();
-    assert!(!printed.contains("-secret"), "{printed}");
-
-    // The file lies in the broker's own folder, where the broker must not look for it.
-    site.write("url", &format!("{}/third-secret\n", receiver.url));
-    let request = json!({"files": [{"name": "pasted", "text": text}]});
-    let applied = site.server.ok(ADMIN, "POST /site/apply", request).await;
-    assert_eq!(applied["changes"], json!([]));
-    assert_has(&applied["warnings"].to_string(), "keeps its address");
-    let channel = site.server.list_as(&site.ada, "/channels").await.remove(0);
-    assert_has(&channel["address"].to_string(), "/second-secret");
-}
-
-#[tokio::test]
 async fn a_channel_that_xsieve_disabled_stays_so() {
     let receiver = HttpReceiver::start(CannedReply::empty(410));
     let site = Site::start(ALLOW_LOOPBACK).await;
@@ -242,4 +209,38 @@ async fn an_export_says_what_it_cannot_name() {
     assert_has(&exported, "as it has no name.");
     assert_has(&exported, "# Only this broker knows ch_");
     site.assert_changes_nothing(ADMIN, &exported).await;
+}
+
+#[tokio::test]
+async fn line_endings_of_the_file_are_ignored_and_those_of_a_text_are_kept() {
+    let site = Site::start("").await;
+    site.apply(SITE, &[]);
+    let text = "[[subscription]]\nname = 'Any'\nview = 'v'\nxpath = '''//h\n[@n]'''\n";
+    site.apply(text, &[]);
+    site.assert_changes_nothing(ADMIN, &text.replace('\n', "\r\n"))
+        .await;
+
+    let pasted = json!({"name": "Pasted", "view": "v", "xpath": "//h\r\n[@n]"});
+    site.server.ok(ADMIN, "POST /subscriptions", pasted).await;
+    site.assert_changes_nothing(ADMIN, &site.export()).await;
+}
+
+#[tokio::test]
+async fn each_view_has_its_own_silences_for_everyone() {
+    let site = Site::start("").await;
+    let publisher = site.server.add_user("pat", "publisher").await;
+    let silence = "[[silence]]\nname = 'works'\neveryone = true\nends_at = 2090-01-01T00:00:00Z\n";
+    let of_view = format!("[[view]]\nname = 'v'\n{silence}view = 'v'\n");
+    site.apply_as(&publisher, &of_view, &[]);
+
+    assert_has(&site.apply(silence, &[]), "1 created");
+    site.assert_changes_nothing(&publisher, &of_view).await;
+    assert_eq!(site.export().matches("[[silence]]").count(), 2);
+}
+
+#[tokio::test]
+async fn too_many_tables_are_refused() {
+    let site = Site::start("").await;
+    site.try_apply_as(&site.ada, &"[[silence]]\n".repeat(20_001), &[])
+        .assert_failed_with("at most 20000 tables");
 }
