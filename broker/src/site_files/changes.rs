@@ -7,7 +7,7 @@ use xsieve_engine::catalog::{Catalog, HIDDEN, Manifest, Owner, rewrite_reference
 use xsieve_engine::{ChannelId, Patch, Result, SubscriptionId};
 
 use super::applying::spell_out_nulls;
-use super::losses::AlertsAtStake;
+use super::losses::AtStake;
 use super::secrets::stored_secrets;
 use super::toml_text;
 use crate::editing::{ChangeAction, Difference, Thing, ThingKind, differing_fields, into_fields};
@@ -20,12 +20,12 @@ pub struct ThingChange {
     /// The user or team that it belongs to.
     pub owner: Option<String>,
     pub fields: Vec<FieldChange>,
-    /// What it does to open alerts.
+    /// What it does to open alerts and to stored data.
     pub warning: Option<String>,
     #[serde(skip)]
     pub(super) id: i64,
     #[serde(skip)]
-    pub(super) at_stake: Option<AlertsAtStake>,
+    pub(super) at_stake: Option<AtStake>,
 }
 
 /// Its values are written as in TOML, and a secret as `"(hidden)"`. Null means that there is none.
@@ -74,7 +74,7 @@ impl ThingChange {
             fields,
             warning: None,
             id,
-            at_stake: AlertsAtStake::between(before, after, id),
+            at_stake: AtStake::between(before, after, id),
         }))
     }
 }

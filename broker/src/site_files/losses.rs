@@ -1,78 +1,156 @@
-//! The open alerts that a change would cancel.
+//! The open alerts that a change would cancel, and the data that it would delete.
 
 use std::collections::HashMap;
 
-use xsieve_engine::catalog::{Catalog, View};
-use xsieve_engine::{Result, SubscriptionId};
+use xsieve_engine::catalog::{Catalog, Grounds, Owner, Subscription, Team, View, glob_matches};
+use xsieve_engine::{Result, SubscriptionId, TeamId};
 use xsieve_store::Store;
-use xsieve_store::tables::alerts;
+use xsieve_store::tables::{alerts, records};
 
 use super::ThingChange;
 
-const ALL: &str = "this cancels them";
-const UNMATCHED: &str = "this cancels those that no longer match";
-const UNSEEN: &str = "this cancels those whose subscribers may no longer see them";
-
-/// Each has the words for what becomes of them.
-pub(super) enum AlertsAtStake {
-    OfSubscription(SubscriptionId, &'static str),
-    InView(String, &'static str),
+pub(super) enum AtStake {
+    Subscriptions(Vec<SubscriptionId>, Fate),
+    View(String, Fate),
 }
 
-impl AlertsAtStake {
+/// What becomes of the open alerts.
+#[derive(Clone, Copy)]
+pub(super) enum Fate {
+    Deleted,
+    Rekeyed,
+    Rematched,
+    Hidden,
+}
+
+impl AtStake {
     pub fn between(before: &Catalog, after: &Catalog, id: i64) -> Option<Self> {
         if let Some(name) = before.view_name(id) {
             let fate = match after.views.get(name) {
                 Some(view) => fate_in_view(before.views.get(name)?, view)?,
-                None => "this cancels them, and deletes the view's data",
+                None => Fate::Deleted,
             };
-            return Some(Self::InView(name.into(), fate));
+            return Some(Self::View(name.into(), fate));
+        }
+        if let Some(team) = before.teams.get(&TeamId(id)) {
+            let blinded = blinded_by_change_of(team, before, after);
+            return Some(Self::Subscriptions(blinded, Fate::Hidden));
         }
 
         let id = SubscriptionId(id);
         let former = before.subscriptions.get(&id)?.to_spec();
         let fate = match after.subscriptions.get(&id).map(|later| later.to_spec()) {
             Some(spec) if spec.matches_like(&former) => return None,
-            Some(spec) if spec.key == former.key => UNMATCHED,
-            _ => ALL,
+            Some(spec) if spec.key == former.key => Fate::Rematched,
+            Some(_) => Fate::Rekeyed,
+            None => Fate::Deleted,
         };
-        Some(Self::OfSubscription(id, fate))
+        Some(Self::Subscriptions(vec![id], fate))
+    }
+
+    async fn warning(&self, store: &Store) -> Result<Option<String>> {
+        let parts = match self {
+            Self::Subscriptions(ids, fate) => [of_subscriptions(store, ids, *fate).await?, None],
+            Self::View(name, fate) => {
+                let open = alerts::count_open_in_view(store, name).await?;
+                let of_alerts =
+                    fate.of_alerts(open.all.unsigned_abs(), open.acknowledged.unsigned_abs());
+                [of_alerts, of_data(store, name, *fate).await?]
+            }
+        };
+        let parts: Vec<String> = parts.into_iter().flatten().collect();
+        Ok((!parts.is_empty()).then(|| parts.join("; ")))
     }
 }
 
-fn fate_in_view(former: &View, view: &View) -> Option<&'static str> {
+impl Fate {
+    fn of_alerts(self, open: u64, acknowledged: u64) -> Option<String> {
+        let which = match self {
+            Self::Deleted | Self::Rekeyed => "them",
+            Self::Rematched => "those that no longer match",
+            Self::Hidden => "those whose subscribers may no longer see them",
+        };
+        (open > 0).then(|| {
+            format!(
+                "open alerts: {open}, of which {acknowledged} acknowledged; this cancels {which}"
+            )
+        })
+    }
+}
+
+fn fate_in_view(former: &View, view: &View) -> Option<Fate> {
     let (before, after) = (former.spec(), view.spec());
     if view.rule != former.rule && !view.had_rule(former.rule) {
-        return Some(ALL);
+        return Some(Fate::Rekeyed);
     }
     if before.readers != after.readers || before.belongs_to != after.belongs_to {
-        return Some(UNSEEN);
+        return Some(Fate::Hidden);
     }
-    (before.fields != after.fields).then_some(UNMATCHED)
+    (before.fields != after.fields).then_some(Fate::Rematched)
 }
 
-/// Gives a warning for each thing whose change puts open alerts at stake, by its id.
+/// A team reads what its members may, and they read what it may. So each can lose by the other.
+fn blinded_by_change_of(team: &Team, before: &Catalog, after: &Catalog) -> Vec<SubscriptionId> {
+    let later = after.teams.get(&team.id);
+    if later.is_some_and(|later| later.members == team.members) {
+        return Vec::new();
+    }
+    let members = team.members.iter().copied().map(Owner::User);
+    members
+        .chain([Owner::Team(team.id)])
+        .flat_map(|owner| after.subscriptions_of(owner, SubscriptionId::default()))
+        .filter(|subscription| sees_less(subscription, before, after))
+        .map(|subscription| subscription.id())
+        .collect()
+}
+
+fn sees_less(subscription: &Subscription, before: &Catalog, after: &Catalog) -> bool {
+    let grounds_in = |catalog: &Catalog, name: &str| {
+        let view = catalog.views.get(name)?;
+        catalog.grounds_of(subscription, view)
+    };
+    let names = after.views.keys();
+    let mut watched = names.filter(|name| glob_matches(&subscription.policy().view, name));
+    watched.any(|name| {
+        matches!(
+            (grounds_in(before, name), grounds_in(after, name)),
+            (Some(_), None) | (Some(Grounds::Reader), Some(Grounds::Owner))
+        )
+    })
+}
+
+async fn of_subscriptions(
+    store: &Store,
+    ids: &[SubscriptionId],
+    fate: Fate,
+) -> Result<Option<String>> {
+    let (mut open, mut acknowledged) = (0, 0);
+    for &id in ids {
+        let totals = alerts::totals(store, id).await?;
+        open += totals.open;
+        acknowledged += totals.acknowledged;
+    }
+    Ok(fate.of_alerts(open, acknowledged))
+}
+
+async fn of_data(store: &Store, view: &str, fate: Fate) -> Result<Option<String>> {
+    Ok(match fate {
+        Fate::Deleted => Some("this deletes the view's data and history".into()),
+        Fate::Rekeyed => {
+            let count = records::count_in_view(store, view).await?;
+            (count > 0).then(|| format!("records: {count}; this deletes them"))
+        }
+        Fate::Rematched | Fate::Hidden => None,
+    })
+}
+
+/// Gives a warning for each thing whose change would lose something, by its id.
 pub(super) async fn count(store: &Store, changes: &[ThingChange]) -> Result<HashMap<i64, String>> {
     let mut warnings = HashMap::new();
     for change in changes {
-        let (open, acknowledged, fate) = match &change.at_stake {
-            None => continue,
-            Some(AlertsAtStake::OfSubscription(id, fate)) => {
-                let totals = alerts::totals(store, *id).await?;
-                (totals.open, totals.acknowledged, fate)
-            }
-            Some(AlertsAtStake::InView(name, fate)) => {
-                let open = alerts::count_open_in_view(store, name).await?;
-                (
-                    open.all.unsigned_abs(),
-                    open.acknowledged.unsigned_abs(),
-                    fate,
-                )
-            }
-        };
-        if open > 0 {
-            let warning =
-                format!("open alerts: {open}, of which {acknowledged} acknowledged; {fate}");
+        if let Some(at_stake) = &change.at_stake
+            && let Some(warning) = at_stake.warning(store).await?
+        {
             warnings.insert(change.id, warning);
         }
     }

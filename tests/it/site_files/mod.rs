@@ -3,6 +3,7 @@
 mod access;
 mod applying;
 mod examples;
+mod losses;
 mod page;
 mod pruning;
 mod secrets;
