@@ -58,10 +58,8 @@ impl ThingChange {
             }
         }
 
-        let former_label = label_of(before, id).map(Value::from);
-        let label = label_of(after, id).map(Value::from);
-        if difference.former.is_some() && former_label != label {
-            add_field(&mut fields, "label", former_label.as_ref(), label.as_ref());
+        if difference.former.is_some() {
+            add_origin(&mut fields, origin_of(before, id), origin_of(after, id));
         }
         if difference.former.is_some() && fields.is_empty() {
             return Ok(None);
@@ -84,9 +82,42 @@ pub(super) fn manifest_of(catalog: &Catalog, id: i64) -> Option<&Manifest> {
     manifests.find(|manifest: &&Manifest| manifest.things.contains(&id))
 }
 
-/// The label of the file that has the thing.
-pub(super) fn label_of(catalog: &Catalog, id: i64) -> Option<&str> {
-    Some(&manifest_of(catalog, id)?.label)
+/// The file that has a thing.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Origin<'c> {
+    label: &'c str,
+    applied_by: &'static str,
+}
+
+pub(super) fn origin_of(catalog: &Catalog, id: i64) -> Option<Origin<'_>> {
+    let manifest = manifest_of(catalog, id)?;
+    let applied_by = if manifest.is_of_administrators {
+        "an administrator"
+    } else {
+        "a user"
+    };
+    Some(Origin {
+        label: &manifest.label,
+        applied_by,
+    })
+}
+
+fn add_origin(
+    fields: &mut Vec<FieldChange>,
+    before: Option<Origin<'_>>,
+    after: Option<Origin<'_>>,
+) {
+    let former_label = before.map(|origin| Value::from(origin.label));
+    let label = after.map(|origin| Value::from(origin.label));
+    if former_label != label {
+        add_field(fields, "label", former_label.as_ref(), label.as_ref());
+    }
+    if let (Some(before), Some(after)) = (before, after)
+        && before.applied_by != after.applied_by
+    {
+        let (before, after) = (before.applied_by.into(), after.applied_by.into());
+        add_field(fields, "applied_by", Some(&before), Some(&after));
+    }
 }
 
 /// Of a table such as `rotation`, it lists only the fields that differ.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{SITE, Site, assert_has};
+use super::{ROTATION, SITE, Site, assert_has};
 use crate::support::ADMIN;
 
 const RULES_LABEL: &str = "label = 'north/rules'\n";
@@ -83,4 +83,69 @@ async fn what_people_made_by_hand_is_neither_deleted_nor_blinded() {
     );
     assert_has(&site.apply(label, &["--prune"]), "4 deleted");
     assert_eq!(site.names_of_adas("/channels").await, ["mine", "applied"]);
+}
+
+#[tokio::test]
+async fn the_last_channel_of_someone_who_takes_turns_is_not_deleted() {
+    let site = Site::start("").await;
+    let rules = format!("{SITE}{ROTATION}").replace("[\"room\"]", "['@on-call']");
+    assert_has(
+        &site.apply(&rules, &[]),
+        "ada takes turns for ops, and has no channel that can be told",
+    );
+    let phone = "[[channel]]\nname = 'phone'\nuser = 'ada'\nkind = 'feed'\non_call = true\n";
+    let printed = site.apply(&format!("{rules}{phone}"), &[]);
+    assert!(!printed.contains("takes turns"), "{printed}");
+
+    site.try_apply_as(ADMIN, &rules, &["--prune"])
+        .assert_failed_with("pruning would leave ada, who takes turns for ops, with no channel");
+    let replaced = format!("{rules}{}", phone.replace("phone", "beeper"));
+    assert_has(&site.apply(&replaced, &["--prune"]), "1 deleted");
+}
+
+#[tokio::test]
+async fn what_a_file_still_names_is_not_deleted() {
+    let site = Site::start("").await;
+    let team = "[[team]]\nname = 'net'\n";
+    let view = "[[view]]\nname = 'ports'\nreaders = ['net']\n";
+    let silence = "[[silence]]\nname = 'works'\nteam = 'ops'\nsubscription = 'Idle'\n\
+        ends_at = 2090-01-01T00:00:00Z\n";
+    site.apply(&format!("{SITE}{view}{silence}{team}{IDLE}"), &[]);
+
+    site.try_apply_as(ADMIN, &format!("{SITE}{view}{silence}{IDLE}"), &["--prune"])
+        .assert_failed_with("the view \"ports\" still needs it");
+    site.try_apply_as(ADMIN, &format!("{SITE}{view}{silence}{team}"), &["--prune"])
+        .assert_failed_with("the silence \"works\" of ops still needs it");
+}
+
+#[tokio::test]
+async fn an_administrator_takes_over_a_members_file_by_applying_it() {
+    let site = Site::start("").await;
+    site.apply(SITE, &[]);
+    let rules = format!("{RULES_LABEL}{IDLE}");
+    site.apply_as(&site.ada, &rules, &[]);
+
+    assert_has(
+        &site.apply(&rules, &[]),
+        "applied_by: \"a user\" -> \"an administrator\"",
+    );
+    assert_eq!(site.server.list("/audit").await[0]["act"], "site.label");
+    site.assert_changes_nothing(&site.ada, &rules).await;
+    assert_has(&site.apply(RULES_LABEL, &["--prune"]), "1 deleted");
+}
+
+#[tokio::test]
+async fn other_peoples_things_that_go_along_are_only_counted() {
+    let site = Site::start("").await;
+    let publisher = site.server.add_user("pat", "publisher").await;
+    let view = "label = 'jobs'\n[[view]]\nname = 'jobs'\nrecipe = 'slurm-jobs'\n";
+    let for_owners = "[[subscription]]\nname = 'Jobs'\nview = 'jobs'\nxpath = '/json/jobs'\n\
+        audience = 'owners'\n";
+    site.apply_as(&publisher, &format!("{view}{for_owners}"), &[]);
+    let silence = json!({"name": "Private", "subscription": "Jobs", "for": "1h"});
+    site.post_as_ada("/silences", silence).await;
+
+    let printed = site.apply_as(&publisher, view, &["--prune"]);
+    assert_has(&printed, "things of other people that change with these: 1");
+    assert!(!printed.contains("Private"), "{printed}");
 }

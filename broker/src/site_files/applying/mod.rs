@@ -4,6 +4,8 @@
 //! serves the API. The kinds go in the order in which they need each other.
 
 mod channels;
+mod duties;
+mod manifests;
 mod people;
 mod pruning;
 mod silences;
@@ -17,10 +19,10 @@ use xsieve_engine::catalog::{Catalog, Names, Owner};
 use xsieve_engine::{Error, Patch, Result, Role};
 
 use super::ThingChange;
-use super::changes::label_of;
+use super::changes::origin_of;
 use super::entries::{Definitions, Entry};
 use crate::base::caller::Caller;
-use crate::editing::{Edit, ThingKind};
+use crate::editing::{Edit, Thing, ThingKind};
 
 pub(super) struct Plan {
     pub changes: Vec<ThingChange>,
@@ -76,6 +78,7 @@ pub(super) fn apply(
     applier.prune(definitions)?;
     applier.each(&teams, Applier::end_rotation)?;
     applier.write_manifests()?;
+    applier.warn_of_gaps();
     applier.into_plan()
 }
 
@@ -113,10 +116,31 @@ impl Applier<'_, '_> {
         owner.map_err(|error| error.with_field("team"))
     }
 
-    fn into_plan(self) -> Result<Plan> {
+    fn may_be_shown(&self, thing: &Thing<'_>) -> bool {
+        thing
+            .owner
+            .is_none_or(|owner| self.edit.defines_for(self.caller, owner))
+    }
+
+    /// Deleting a subscription for all owners takes along their silences, which are private.
+    fn leave_out_private_things(&mut self, ids: &mut BTreeSet<i64>) {
+        let count = ids.len();
+        ids.retain(|&id| {
+            Thing::find(&self.before, id).is_none_or(|thing| self.may_be_shown(&thing))
+        });
+        let left_out = count - ids.len();
+        if left_out > 0 {
+            self.warnings.push(format!(
+                "things of other people that change with these: {left_out}"
+            ));
+        }
+    }
+
+    fn into_plan(mut self) -> Result<Plan> {
         let mut ids: BTreeSet<i64> = self.edit.changed_ids().collect();
-        let is_relabelled = |id: &i64| label_of(&self.before, *id) != label_of(self.edit, *id);
-        ids.extend(self.defined.keys().copied().filter(is_relabelled));
+        let has_moved = |id: &i64| origin_of(&self.before, *id) != origin_of(self.edit, *id);
+        ids.extend(self.defined.keys().copied().filter(has_moved));
+        self.leave_out_private_things(&mut ids);
 
         let mut changes = Vec::new();
         for id in ids {

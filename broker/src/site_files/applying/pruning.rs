@@ -1,13 +1,14 @@
-//! Remembering which file has which thing, and deleting what a file no longer has.
+//! Deleting what a file no longer has.
 //!
 //! Only the files that are given are pruned, so one that is left out loses nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use xsieve_engine::catalog::{Entity, Manifest, Owner, Subscription};
+use xsieve_engine::catalog::{Owner, Silence, Subscription, View};
 use xsieve_engine::{ChannelId, Error, Result, Role, SilenceId, SubscriptionId, TeamId};
 
 use super::Applier;
+use super::duties::Gaps;
 use crate::editing::{Thing, ThingKind};
 use crate::managing::delete_view;
 use crate::site_files::changes::manifest_of;
@@ -71,6 +72,7 @@ impl Applier<'_, '_> {
         dropped.sort_by_key(|thing| std::cmp::Reverse(thing.kind));
         let going: BTreeSet<i64> = dropped.iter().map(|thing| thing.id).collect();
         let former_uses = self.uses_by_what_stays(&going);
+        let former_gaps = Gaps::in_catalog(self.edit);
         for thing in dropped {
             let deleted = match former_uses.get(&thing.id) {
                 Some(user) => Err(Error::conflict(format!("{user} still needs it"))),
@@ -79,10 +81,10 @@ impl Applier<'_, '_> {
             deleted
                 .map_err(|error| error.with_context(format!("cannot prune {}", thing.title())))?;
         }
-        Ok(())
+        self.refuse_gaps_from_pruning(&former_gaps)
     }
 
-    fn may_delete(&self, thing: &Thing<'_>) -> bool {
+    pub(super) fn may_delete(&self, thing: &Thing<'_>) -> bool {
         let (catalog, user) = (&self.before, &self.caller.user);
         if let Some(owner) = thing.owner {
             let is_given_by_site = thing
@@ -120,9 +122,8 @@ impl Applier<'_, '_> {
             return uses;
         }
         let mut note = |user: i64, used: i64| {
-            if going.contains(&used) && !going.contains(&user) {
-                uses.entry(used)
-                    .or_insert_with(|| self.title_for_caller(user));
+            if going.contains(&used) && !going.contains(&user) && !uses.contains_key(&used) {
+                uses.extend(self.title_for_caller(user).map(|title| (used, title)));
             }
         };
         for subscription in self.edit.subscriptions.values() {
@@ -137,8 +138,41 @@ impl Applier<'_, '_> {
             if !silence.has_ended(self.edit.now) {
                 note(silence.id.0, silence.owner.number());
             }
+            if self.is_from_a_file(silence.id.0) {
+                for used in self.taking_along(silence) {
+                    note(silence.id.0, used);
+                }
+            }
+        }
+        for view in self.edit.views.values() {
+            if self.is_from_a_file(view.record.id.0) {
+                for owner in self.named_in(view) {
+                    note(view.record.id.0, owner.number());
+                }
+            }
         }
         uses
+    }
+
+    /// Its file would undo any change that pruning made to it, or could no longer be applied.
+    fn is_from_a_file(&self, id: i64) -> bool {
+        self.defined.contains_key(&id) || manifest_of(&self.before, id).is_some()
+    }
+
+    /// The things that would take the silence with them.
+    fn taking_along(&self, silence: &Silence) -> impl Iterator<Item = i64> {
+        let name = silence.view.as_ref().filter(|_| silence.is_for_everyone);
+        let view = name.and_then(|name| self.edit.views.get(name));
+        let subscription = silence.subscription.map(|id| id.0);
+        subscription
+            .into_iter()
+            .chain(view.map(|view| view.record.id.0))
+    }
+
+    fn named_in(&self, view: &View) -> Vec<Owner> {
+        let spec = view.spec();
+        let names = spec.readers.iter().flatten().chain(&spec.writers);
+        names.filter_map(|name| self.edit.named(name)).collect()
     }
 
     fn used_by(&self, subscription: &Subscription) -> impl Iterator<Item = i64> {
@@ -156,16 +190,12 @@ impl Applier<'_, '_> {
             .chain([subscription.owner.number()])
     }
 
-    fn title_for_caller(&self, id: i64) -> String {
-        let is_known = |thing: &Thing<'_>| {
-            thing
-                .owner
-                .is_none_or(|owner| self.edit.defines_for(self.caller, owner))
-        };
-        match Thing::find(self.edit, id).filter(is_known) {
-            Some(thing) => thing.title(),
-            None => "somebody else's subscription".into(),
+    fn title_for_caller(&self, id: i64) -> Option<String> {
+        let thing = Thing::find(self.edit, id)?;
+        if self.may_be_shown(&thing) {
+            return Some(thing.title());
         }
+        Some(format!("somebody else's {}", thing.kind.name()))
     }
 
     fn delete(&mut self, thing: &Thing<'_>) -> Result {
@@ -181,69 +211,6 @@ impl Applier<'_, '_> {
             }
             ThingKind::User => Err(Error::invalid("an account is deleted only by hand")),
         }
-    }
-
-    /// A thing stays with its label until it is deleted, or a file with another label defines it.
-    pub(super) fn write_manifests(&mut self) -> Result {
-        let is_of_administrators = self.edit.is_for_whole_site;
-        let mut moves: BTreeMap<i64, &str> = BTreeMap::new();
-        for (&id, label) in &self.defined {
-            let Some(label) = label else {
-                continue;
-            };
-            let is_in_place = manifest_of(&self.before, id).is_some_and(|manifest| {
-                manifest.label == *label && (manifest.is_of_administrators || !is_of_administrators)
-            });
-            if !is_in_place && self.can_take_over(id) {
-                moves.insert(id, label);
-            }
-        }
-        // What was deleted by hand is no reason for a new version, so it is forgotten along the way.
-        if moves.is_empty() && self.edit.changed_ids().next().is_none() {
-            return Ok(());
-        }
-
-        let mut by_label: BTreeMap<(String, bool), Manifest> = BTreeMap::new();
-        for manifest in self.before.manifests.values() {
-            let mut manifest = Manifest::clone(manifest);
-            manifest
-                .things
-                .retain(|id| !moves.contains_key(id) && Thing::find(self.edit, *id).is_some());
-            by_label.insert(
-                (manifest.label.clone(), manifest.is_of_administrators),
-                manifest,
-            );
-        }
-        for (id, label) in moves {
-            let manifest = by_label
-                .entry((label.into(), is_of_administrators))
-                .or_insert_with(|| Manifest {
-                    id: self.edit.new_id(),
-                    label: label.into(),
-                    is_of_administrators,
-                    things: BTreeSet::new(),
-                });
-            manifest.things.insert(id);
-        }
-        for manifest in by_label.into_values() {
-            let former = self.before.manifests.get(&manifest.id);
-            if manifest.things.is_empty() {
-                self.edit.remove(manifest.id)?;
-            } else if former.is_none_or(|former| former.things != manifest.things) {
-                self.edit.put(Entity::Manifest(manifest))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A file can change what a person has made by hand for themselves, but never comes to own it.
-    fn can_take_over(&self, id: i64) -> bool {
-        let Some(thing) = Thing::find(&self.before, id) else {
-            return true;
-        };
-        let is_personal = matches!(thing.owner, Some(Owner::User(_)));
-        let is_from_a_file = manifest_of(&self.before, id).is_some();
-        self.may_delete(&thing) && (!is_personal || is_from_a_file)
     }
 }
 
