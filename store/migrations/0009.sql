@@ -10,3 +10,6 @@ CREATE INDEX urgent_notices ON notices (channel, lane) WHERE is_urgent = 1;
 
 -- When critical news last went ahead of the next report.
 ALTER TABLE lanes ADD COLUMN hurried_at BIGINT;
+
+-- The report has critical news, for which a failing channel is tried more often.
+ALTER TABLE deliveries ADD COLUMN is_urgent BIGINT NOT NULL DEFAULT 0;

@@ -156,6 +156,11 @@ impl ChannelKinds {
             || (channel.user().is_none() && can_be_told)
     }
 
+    /// An action that has failed may have done part of its work, so no news has it run more often.
+    pub(crate) fn takes_extra_attempts(&self, channel: &Channel) -> bool {
+        self.reach(channel) != Some(Reach::Action)
+    }
+
     pub(crate) fn keeps_incidents(&self, channel: &Channel) -> bool {
         self.find(channel)
             .is_some_and(|carrier| carrier.keeps_incidents(channel.format()))

@@ -104,6 +104,7 @@ impl Concluder {
         let patience = Patience {
             pauses: &settings.retry,
             repeats_refusals: self.kinds.reach(channel).is_some_and(Reach::is_program),
+            is_urgent: self.calls_for_extra_attempts(channel, outcome).await?,
         };
         let mut next = delivery.log.note(outcome, patience, now);
         note_outcome(batch, channel.id, outcome, now);
@@ -138,6 +139,13 @@ impl Concluder {
             .note_failure(batch, channel, outcome.reply(), is_for_good)
             .await?;
         Ok(next)
+    }
+
+    async fn calls_for_extra_attempts(&self, channel: &Channel, outcome: &Outcome) -> Result<bool> {
+        if !matches!(outcome, Outcome::Retry(..)) || !self.kinds.takes_extra_attempts(channel) {
+            return Ok(false);
+        }
+        deliveries::has_urgent_pending(&self.node.store, channel.id).await
     }
 
     /// What was refused may be something that the report only repeats, and that would be refused in

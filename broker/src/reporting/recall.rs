@@ -182,11 +182,8 @@ pub(super) struct MissedReport {
 
 pub(super) async fn has_missed_urgent_news(store: &Store, channel: ChannelId) -> Result<bool> {
     let owed = deliveries::with_debts(store, channel).await?;
-    let mut entries = owed
-        .iter()
-        .flat_map(|delivery| &delivery.content)
-        .flat_map(|content| &content.entries);
-    Ok(entries.any(|entry| entry.notice.is_urgent()))
+    let mut reports = owed.iter().flat_map(|delivery| &delivery.content);
+    Ok(reports.any(Content::has_urgent_news))
 }
 
 /// The missed reports come oldest first.

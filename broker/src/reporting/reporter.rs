@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::task::TaskTracker;
 use xsieve_engine::catalog::{Catalog, Channel};
-use xsieve_engine::deliveries::DeliveryKind;
+use xsieve_engine::deliveries::{DeliveryKind, LONGEST_URGENT_PAUSE};
 use xsieve_engine::reports::{
     Content, Debt, NoticeSorter, alerts_only_reminded_of, drop_disowned, keep_reminders_of,
     next_catch_up, sum_up_released,
@@ -179,6 +179,12 @@ impl Reporter {
                 batch.push(due.note_critical_report(now));
             }
             enqueue_reports(&self.node, &mut batch, channel, &parts, now);
+            if parts.iter().any(Content::has_urgent_news)
+                && self.kinds.takes_extra_attempts(channel)
+            {
+                let latest = now + LONGEST_URGENT_PAUSE;
+                batch.push(channel_queues::shorten_pause(channel.id, latest));
+            }
         }
         let committed = self.commit_and_wake(batch, channel).await;
         drop(turn);

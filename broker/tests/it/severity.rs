@@ -1,9 +1,12 @@
 //! Severities, their rises and falls, and critical news that does not wait.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use xsieve_notifiers::Outcome;
 
 use crate::data::{hosts, loads_of};
+use crate::receiver::retry;
 use crate::world::World;
 
 fn two_thresholds() -> Value {
@@ -352,4 +355,34 @@ async fn critical_news_that_was_lost_is_made_up_for_in_quiet_hours() {
     world.receiver.recover("main");
 
     assert_eq!(world.after("5m").await, "warning, matched(critical) a");
+}
+
+#[tokio::test]
+async fn a_failing_channel_is_tried_each_minute_while_critical_news_waits() {
+    let world = World::new(json!({})).await;
+    world.subscribe(two_thresholds()).await;
+    world.receiver.answer("main", retry("503"));
+    assert_eq!(world.publish("a=9").await, "matched a");
+    assert_eq!(world.after("70s").await, "matched a");
+
+    // The last retry is ten minutes away, and the extra attempts must not spend it.
+    world.publish("a=9 b=30").await;
+    for _ in 0..5 {
+        assert_eq!(world.after("1m").await, "matched a");
+    }
+    world.receiver.recover("main");
+    assert_eq!(world.after("1m").await, "matched a, matched(critical) b");
+}
+
+#[tokio::test]
+async fn critical_news_waits_as_long_as_its_receiver_asks() {
+    let world = World::new(json!({})).await;
+    world.subscribe(two_thresholds()).await;
+    let busy = Outcome::Retry("429".into(), Some(Duration::from_secs(300)));
+    world.receiver.answer("main", busy);
+    world.publish("a=30").await;
+
+    world.receiver.recover("main");
+    assert_eq!(world.after("299s").await, "");
+    assert_eq!(world.after("1s").await, "matched(critical) a");
 }

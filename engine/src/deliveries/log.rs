@@ -17,6 +17,8 @@ const LONGEST_RETRY_AFTER: Span = Span::hours(24);
 const FIRST_POSTPONEMENT: Span = Span::seconds(1);
 const LONGEST_POSTPONEMENT: Span = Span::minutes(1);
 const MOST_DOUBLINGS: u32 = 16;
+/// A receiver that is back must not be kept waiting for critical news by a long pause.
+pub const LONGEST_URGENT_PAUSE: Span = Span::minutes(1);
 /// A program may refuse a report while it is being deployed, so it gets these pauses before the
 /// report gives way.
 const PAUSES_AFTER_REFUSALS: [Span; 2] = [Span::seconds(5), Span::seconds(15)];
@@ -39,6 +41,9 @@ pub struct DeliveryLog {
     retries: usize,
     postponements: u32,
     refusals: usize,
+    /// Attempts that urgent news calls for before this time spend no retry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_at: Option<Time>,
     pub progress: Progress,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay: Option<Replay>,
@@ -62,6 +67,8 @@ pub struct Patience<'a> {
     pub pauses: &'a [Span],
     /// A refusal of its content is tried again, quickly.
     pub repeats_refusals: bool,
+    /// Its queue has critical news, so it is also tried between its retries.
+    pub is_urgent: bool,
 }
 
 /// What becomes of a delivery after an attempt.
@@ -97,7 +104,8 @@ impl DeliveryLog {
             Outcome::Postponed(_, asked) => Some(self.postpone().max(bounded(*asked))),
             Outcome::Retry(_, asked) => {
                 let asked = asked.map(bounded).unwrap_or_default();
-                self.spend_retry(patience).map(|pause| pause.max(asked))
+                self.pause_after_failure(patience, now)
+                    .map(|pause| pause.max(asked))
             }
             Outcome::Refused(_) | Outcome::TooLarge(_) if patience.repeats_refusals => {
                 self.spend_refusal(patience)
@@ -117,6 +125,19 @@ impl DeliveryLog {
         let doubled = Span(FIRST_POSTPONEMENT.0 << self.postponements.min(MOST_DOUBLINGS));
         self.postponements = self.postponements.saturating_add(1);
         jittered(doubled.min(LONGEST_POSTPONEMENT), 0.5..1.0)
+    }
+
+    fn pause_after_failure(&mut self, patience: Patience<'_>, now: Time) -> Option<Span> {
+        let retry_at = match self.retry_at {
+            Some(planned) if patience.is_urgent && planned > now => planned,
+            _ => now + self.spend_retry(patience)?,
+        };
+        self.retry_at = Some(retry_at);
+        let pause = retry_at - now;
+        if patience.is_urgent {
+            return Some(pause.min(LONGEST_URGENT_PAUSE));
+        }
+        Some(pause)
     }
 
     fn spend_retry(&mut self, patience: Patience<'_>) -> Option<Span> {
@@ -147,6 +168,7 @@ impl DeliveryLog {
         self.retries = 0;
         self.postponements = 0;
         self.refusals = 0;
+        self.retry_at = None;
     }
 }
 

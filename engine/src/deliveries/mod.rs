@@ -7,7 +7,7 @@ mod pieces;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use log::{Attempt, DeliveryLog, NextStep, Patience, Replay};
+pub use log::{Attempt, DeliveryLog, LONGEST_URGENT_PAUSE, NextStep, Patience, Replay};
 pub use outcome::Outcome;
 pub use pieces::{Progress, ReportPiece};
 

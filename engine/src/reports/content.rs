@@ -157,6 +157,10 @@ impl Entry {
 }
 
 impl Content {
+    pub fn has_urgent_news(&self) -> bool {
+        self.entries.iter().any(|entry| entry.notice.is_urgent())
+    }
+
     /// The report as its one and only part.
     pub fn in_one_part(self) -> Self {
         Self {

@@ -96,6 +96,12 @@ pub fn end_pause(channel: ChannelId) -> Statement {
     sql!(update, channel)
 }
 
+/// Has a queue's wait end by this time at the latest.
+pub fn shorten_pause(channel: ChannelId, latest: Time) -> Statement {
+    let update = "UPDATE outlets SET due_at = ? WHERE channel = ? AND leased = 0 AND due_at > ?";
+    sql!(update, latest, channel, latest)
+}
+
 pub fn end_all_leases() -> Statement {
     sql!("UPDATE outlets SET due_at = 0, leased = 0 WHERE leased = 1")
 }

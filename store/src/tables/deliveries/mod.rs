@@ -46,12 +46,13 @@ pub fn insert(batch: &mut Batch, channel: &Channel, deliveries: &[NewDelivery<'_
             delivery.state.name(),
             now,
             delivery.content.entries.len(),
+            delivery.content.has_urgent_news(),
             to_json(&delivery.log),
             pack(delivery.content)
         ]
     });
     let insert = "INSERT INTO deliveries \
-        (id, channel, owner, kind, state, created_at, items, log, body)";
+        (id, channel, owner, kind, state, created_at, items, is_urgent, log, body)";
     batch.insert(insert, rows, "");
 }
 
@@ -66,8 +67,9 @@ pub fn requeue(id: DeliveryId, log: &DeliveryLog) -> Statement {
 }
 
 pub fn set_content(id: DeliveryId, content: &Content) -> Statement {
-    let update = "UPDATE deliveries SET body = ?, items = ? WHERE id = ?";
-    sql!(update, pack(content), content.entries.len(), id)
+    let update = "UPDATE deliveries SET body = ?, items = ?, is_urgent = ? WHERE id = ?";
+    let is_urgent = content.has_urgent_news();
+    sql!(update, pack(content), content.entries.len(), is_urgent, id)
 }
 
 /// Only a report can leave a debt.

@@ -160,6 +160,12 @@ pub async fn has_pending(store: &Store, channel: ChannelId) -> Result<bool> {
     store.finds(select_any_pending(channel)).await
 }
 
+pub async fn has_urgent_pending(store: &Store, channel: ChannelId) -> Result<bool> {
+    let select = "SELECT 1 FROM deliveries \
+        WHERE channel = ? AND state = 'pending' AND is_urgent = 1 LIMIT 1";
+    store.finds(sql!(select, channel)).await
+}
+
 /// This is a guard.
 pub fn none_pending(channel: ChannelId) -> Statement {
     sql!("SELECT 1 WHERE NOT EXISTS (")
