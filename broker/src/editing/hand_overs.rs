@@ -38,7 +38,8 @@ impl Edit<'_> {
             at: self.now,
             ..Notice::default()
         };
-        let notice = notice.saying(format!("you are on call for {} until {until}", team.name));
+        let mut notice = notice.saying(format!("you are on call for {} until {until}", team.name));
+        notice.addendum.shift_for = Some(team.id);
 
         let mut announcements = Announcements::default();
         for id in self.duty_channels(user) {

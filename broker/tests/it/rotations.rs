@@ -447,3 +447,32 @@ async fn a_clock_that_is_a_little_behind_does_not_hand_the_pager_back() {
     site.told().await;
     assert_eq!(site.rotation().await.on_call.unwrap(), "bob");
 }
+
+#[tokio::test]
+async fn nobody_is_told_of_a_shift_that_ended_in_their_quiet_hours() {
+    let site = Site::new().await;
+    let world = &site.world;
+    world
+        .add_channel_with(&site.bob, "phone", json!({"format": "people"}))
+        .await;
+    let asleep = spec(json!({"quiet_hours": "22:00-07:00"}));
+    world
+        .broker
+        .users
+        .change_profile(&site.bob, asleep)
+        .await
+        .unwrap();
+    site.change(json!({"overrides": [
+        {"user": "bob", "from": "2026-01-06 00:00", "until": "2026-01-06 02:00"},
+        {"user": "bob", "from": "2026-01-06 06:00", "until": "2026-01-06 12:00"},
+    ]}))
+    .await;
+
+    for hour in ["05T23", "06T01", "06T05"] {
+        site.at(&format!("2026-01-{hour}:00:00Z")).await;
+    }
+    site.at("2026-01-06T07:00:00Z").await;
+    let report = world.first_report("phone").await;
+    let messages: Vec<_> = report.items.iter().flat_map(|item| &item.message).collect();
+    assert_eq!(messages, ["you are on call for ops until 6 Jan 11:00 UTC"]);
+}

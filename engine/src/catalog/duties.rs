@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Catalog, Channel, Duty, Owner, Roster, Subscription, Team};
-use crate::{ChannelId, Span, SubscriptionId, Time, UserId};
+use crate::{ChannelId, Span, SubscriptionId, TeamId, Time, UserId};
 
 const MOST_CLOCK_SKEW: Span = Span::minutes(10);
 
@@ -27,6 +27,21 @@ impl Catalog {
         roster
             .map(|roster| roster.duty_at(time))
             .unwrap_or_default()
+    }
+
+    /// Whether the user is on call for the team, in a shift that had begun at an earlier time.
+    pub(crate) fn is_in_shift_since(
+        &self,
+        user: UserId,
+        team: TeamId,
+        since: Time,
+        now: Time,
+    ) -> bool {
+        let Some(team) = self.teams.get(&team) else {
+            return false;
+        };
+        let shift = self.roster_of(team).map(|roster| roster.shift_at(now));
+        team.duty.on_call == Some(user) && shift.is_some_and(|shift| shift.starts_at <= since)
     }
 
     pub fn team_of(&self, subscription: &Subscription) -> Option<&Arc<Team>> {

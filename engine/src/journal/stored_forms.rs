@@ -116,7 +116,7 @@ fn an_addendum_keeps_its_form() {
         "severity": "critical", "previous_severity": "info", "host": "h", "acknowledged_by": "ada", "can_wait": true,
     }}));
     let row = write_notice_row(&[Entry::new(SubscriptionId(4), "v", "s", notice)]);
-    assert!(row.ends_with(b"\x80\0\x02\x01\0\x01\x01h\x01\x03ada\x01\0"));
+    assert!(row.ends_with(b"\x80\0\x02\x01\0\x01\x01h\x01\x03ada\x01\0\0"));
 
     let mut alert: Alert = from(json!({"h": {}}));
     alert.severity = Severity::Critical;

@@ -122,6 +122,14 @@ impl<'a> NoticeSorter<'a> {
     }
 
     fn is_still_told(&mut self, entry: &Entry) -> bool {
+        // A shift can be over by the time that quiet hours are.
+        if let Some((team, user)) = entry.notice.addendum.shift_for.zip(self.channel.user())
+            && !self
+                .catalog
+                .is_in_shift_since(user, team, entry.notice.at, self.now)
+        {
+            return false;
+        }
         if let Some((subscription, view, grounds)) = &self.last_told
             && *subscription == entry.subscription
             && *view == entry.view

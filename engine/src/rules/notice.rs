@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Alert, Details, Key};
 use crate::catalog::{Grounds, Notify, Subscription};
-use crate::{AlertId, ChannelId, Severity, Status, Time, WarningKind};
+use crate::{AlertId, ChannelId, Severity, Status, TeamId, Time, WarningKind};
 
 /// A channel has several series of reports, each with its own frequency. A positive number is the
 /// id of a subscription that has reports of its own.
@@ -88,6 +88,8 @@ pub struct NoticeAddendum {
     pub can_wait: bool,
     /// It goes to somebody with a duty, because nobody else has acknowledged the alert.
     pub is_escalated: bool,
+    /// It says that a shift for this team has begun.
+    pub shift_for: Option<TeamId>,
 }
 
 impl NoticeAddendum {
