@@ -128,3 +128,21 @@ async fn a_teams_channel_serves_only_that_team() {
         .await;
     assert!(of_stranger.unwrap_err().is(ErrorKind::NotFound));
 }
+
+#[tokio::test]
+async fn a_room_reads_of_no_acknowledgement_that_a_rise_has_undone() {
+    let (world, ada, _, _) = team_with_a_room().await;
+    let chat = json!({"team": "ops", "format": "people"});
+    let chat = world.add_channel_with(&ada, "chat", chat).await;
+    let options = json!({"team": "ops", "channels": [chat], "critical_when": "@load > 20"});
+    world.subscribe_as(&ada, options).await;
+    world.publish("a=9 b=9").await;
+    assert_eq!(world.told("chat").await, "matched a, matched b");
+
+    world.acknowledge_as(&ada).await;
+    world.publish("a=30 b=9").await;
+    assert_eq!(
+        world.told("chat").await,
+        "acknowledged b, changed(warning>critical) a"
+    );
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::content::{Content, Entry, LeftOut};
 use super::fold::{Folded, fold};
+use super::waiting::drop_undone_acknowledgements;
 use crate::{Layout, Severity, Status, SubscriptionId, WarningKind};
 
 pub const PART_ITEMS: usize = 1000;
@@ -191,6 +192,9 @@ impl Content {
     }
 
     pub(super) fn fold_for(&mut self, layout: Layout) {
+        if layout == Layout::ForPeople {
+            drop_undone_acknowledgements(&mut self.entries);
+        }
         let Folded {
             mut current,
             mut outdated,

@@ -40,6 +40,28 @@ pub fn drop_disowned(entries: &mut Vec<Entry>) {
     entries.reverse();
 }
 
+/// People read a report by topic and not in order, so an acknowledgement that no longer holds would
+/// mislead them.
+pub(super) fn drop_undone_acknowledgements(entries: &mut Vec<Entry>) {
+    let mut with_later_word = HashSet::new();
+    entries.reverse();
+    entries.retain(|entry| {
+        let notice = &entry.notice;
+        let addendum = &notice.addendum;
+        let is_a_rise = addendum
+            .previous_severity
+            .is_some_and(|previous| previous < addendum.severity);
+        if is_a_rise {
+            with_later_word.insert(notice.alert);
+        }
+        match notice.status {
+            Status::Acknowledged | Status::Unacknowledged => with_later_word.insert(notice.alert),
+            _ => true,
+        }
+    });
+    entries.reverse();
+}
+
 fn is_reminder(entry: &Entry) -> bool {
     entry.notice.status == Status::Reminder
 }
