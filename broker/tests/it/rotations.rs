@@ -476,3 +476,19 @@ async fn nobody_is_told_of_a_shift_that_ended_in_their_quiet_hours() {
     let messages: Vec<_> = report.items.iter().flat_map(|item| &item.message).collect();
     assert_eq!(messages, ["you are on call for ops until 6 Jan 11:00 UTC"]);
 }
+
+#[tokio::test]
+async fn the_explanation_has_whoever_was_told_in_an_earlier_shift() {
+    let site = Site::new().await;
+    let id = site.subscribe(json!([])).await;
+    site.publish("a=9").await;
+    site.at("2026-01-12T08:00:00Z").await;
+
+    let explanations = &site.world.broker.explanations;
+    let why = explanations
+        .of_subscription(&site.bob, id, None)
+        .await
+        .unwrap();
+    let reasons: Vec<_> = why.channels.iter().map(|channel| channel.reason).collect();
+    assert_eq!(reasons, ["told", "told"]);
+}

@@ -386,3 +386,19 @@ async fn critical_news_waits_as_long_as_its_receiver_asks() {
     assert_eq!(world.after("299s").await, "");
     assert_eq!(world.after("1s").await, "matched(critical) a");
 }
+
+#[tokio::test]
+async fn the_explanation_names_quiet_hours_and_a_silence() {
+    let world = at_night().await;
+    world.subscribe(json!({})).await;
+    world.publish("a=9").await;
+    let detail = world.why().await.detail;
+    assert!(detail.ends_with("waits out quiet hours"), "{detail}");
+
+    world.silence(json!({"key": "b", "for": "1h"})).await;
+    world.publish("a=9 b=9").await;
+    assert_eq!(
+        world.why().await.channels[0].detail,
+        "news of it is held back"
+    );
+}

@@ -227,7 +227,11 @@ impl Explanations {
         alert: &Alert,
         deliveries: &[DeliveryInfo],
     ) -> Result<Vec<ChannelExplanation>> {
-        let ids = BTreeSet::from_iter(catalog.channels_for(subscription, caller.id()));
+        let mut ids = BTreeSet::from_iter(catalog.channels_for(subscription, caller.id()));
+        let mut of_earlier_shifts = catalog.channels_of_all_shifts(subscription);
+        of_earlier_shifts.retain(|&id| deliveries.iter().any(|delivery| delivery.channel == id));
+        ids.extend(of_earlier_shifts);
+
         let mut explained = Vec::new();
         for channel in ids.iter().filter_map(|id| catalog.channels.get(id)) {
             let reason = match self
@@ -279,7 +283,13 @@ impl Explanations {
         if news.is_urgent {
             due_at = frequency.due_if_critical(due_at, times.hurried_at, now);
         }
-        let reason = Reason::new("waiting", "news of it waits for the next report");
+        let is_quiet = !news.is_urgent && catalog.end_of_quiet_hours(channel, now) > now;
+        let detail = if is_quiet {
+            "news of it waits out quiet hours"
+        } else {
+            "news of it waits for the next report"
+        };
+        let reason = Reason::new("waiting", detail);
         Ok(Some(reason.until(Some(due_at))))
     }
 }

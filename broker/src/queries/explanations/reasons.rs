@@ -229,15 +229,22 @@ pub(super) fn for_channel(
     {
         return Reason::new("not_told", "it has not been escalated to this channel");
     }
+    if alert.hold.is_some() {
+        return Reason::new("not_told", "news of it is held back");
+    }
     Reason::new("not_told", "no report that is still kept speaks of it")
 }
 
 fn for_delivery(delivery: &DeliveryInfo) -> Reason {
     let next_attempt_at = delivery.next_attempt_at;
     match (delivery.state, delivery.attempts.last()) {
-        (DeliveryState::Delivered, Some(last)) => {
-            Reason::new("told", format!("delivered at {} ({})", last.at, last.reply))
-        }
+        (DeliveryState::Delivered, Some(last)) => Reason::new(
+            "told",
+            format!(
+                "its latest news was delivered at {} ({})",
+                last.at, last.reply
+            ),
+        ),
         (DeliveryState::Failed, Some(last)) => Reason::new("failed", &last.reply),
         (DeliveryState::Failed, None) => Reason::new("failed", "it was never tried"),
         (DeliveryState::Pending, Some(last)) => {
