@@ -153,6 +153,9 @@ async fn preview_silence(connection: &Connection, fields: Vec<(String, Value)>) 
             cell(&window["ends_at"])
         );
     }
+    if !preview["warning"].is_null() {
+        remark!("warning: {}", cell(&preview["warning"]));
+    }
     let at_least = if preview["is_partial"] == true {
         "at least "
     } else {

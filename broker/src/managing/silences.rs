@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Entity, Silence, SilenceWindow};
 use xsieve_engine::{Error, Patch, Result, SilenceId, Time, patched};
 
-use super::SilenceSpec;
+use super::{SilenceSpec, doubts_about};
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
@@ -26,6 +26,8 @@ pub struct SilenceInfo {
     pub window: Option<SilenceWindow>,
     /// You may change or end it.
     pub can_change: bool,
+    /// What it does that you may not have meant.
+    pub warning: Option<String>,
 }
 
 pub struct Silences {
@@ -115,6 +117,7 @@ fn describe(catalog: &Catalog, caller: &Caller, silence: &Silence, now: Time) ->
         active: silence.in_force_until(now).is_some(),
         window: silence.window_from(now),
         can_change: catalog.can_change_silence(&caller.user, silence),
+        warning: doubts_about(catalog, &caller.user, silence),
     }
 }
 

@@ -14,7 +14,7 @@ use super::{AlertInfo, Alerts};
 use crate::base::caller::Caller;
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
-use crate::managing::SilenceSpec;
+use crate::managing::{SilenceSpec, doubts_about};
 use crate::present_values::PresentValues;
 
 const MOST_LOOKED_AT: usize = 50_000;
@@ -33,6 +33,8 @@ pub struct SilencePreview {
     pub is_partial: bool,
     /// The next three periods in which it is in force.
     pub windows: Vec<SilenceWindow>,
+    /// What it would do that you may not have meant.
+    pub warning: Option<String>,
 }
 
 pub struct SilencePreviews {
@@ -77,6 +79,7 @@ impl SilencePreviews {
             items: self.alerts.with_present_values(&catalog, &covered).await?,
             is_partial,
             windows: next_windows(&silence, now),
+            warning: doubts_about(&catalog, &caller.user, &silence),
         })
     }
 

@@ -146,3 +146,38 @@ async fn a_room_reads_of_no_acknowledgement_that_a_rise_has_undone() {
         "acknowledged b, changed(warning>critical) a"
     );
 }
+
+#[tokio::test]
+async fn a_silence_warns_of_what_it_is_unlikely_to_mean() {
+    let (world, ada, _, _) = team_with_a_room().await;
+    let warning_of = async |mut silence: serde_json::Value| {
+        silence["for"] = "1h".into();
+        let broker = &world.broker;
+        let preview = broker
+            .silence_previews
+            .preview(&ada, spec(silence.clone()))
+            .await;
+        let made = broker.silences.create_all(&ada, vec![spec(silence)]).await;
+        let warning = json!(preview.unwrap())["warning"].clone();
+        assert_eq!(json!(made.unwrap())[0]["warning"], warning);
+        warning
+    };
+
+    assert_eq!(
+        warning_of(json!({"host": "a"})).await,
+        "It covers only your own subscriptions, and none of the team ops."
+    );
+    assert_eq!(
+        warning_of(json!({"team": "ops"})).await,
+        "It names no host, key or view, so it covers every alert of the team ops."
+    );
+    assert_eq!(
+        warning_of(json!({"team": "ops", "view": "w"})).await,
+        "There is no view \"w\"."
+    );
+    assert!(
+        warning_of(json!({"team": "ops", "view": "v"}))
+            .await
+            .is_null()
+    );
+}

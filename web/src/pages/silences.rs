@@ -72,8 +72,11 @@ async fn list_silences(
 async fn add_silence(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     let broker = &request.broker;
     let (preview, error) = match preview_or_create(broker, &me, &form).await {
-        Ok(None) => return request.report_done("/silences", "The silence is set."),
-        Ok(preview) => (preview, None),
+        Ok(Submitted::Made(warning)) => {
+            let notice = format!("The silence is set. {}", warning.unwrap_or_default());
+            return request.report_done("/silences", notice.trim_end());
+        }
+        Ok(Submitted::Previewed(preview)) => (Some(preview), None),
         Err(error) => (None, Some(error)),
     };
     let mut page = SilencesPage::load(broker, &me, Paging::default()).await?;
@@ -82,18 +85,22 @@ async fn add_silence(SignedIn(request, me): SignedIn, form: Form) -> PageRespons
     request.show_form("silences", &page, error)
 }
 
-/// Gives `None` if the silence was made.
-async fn preview_or_create(
-    broker: &Broker,
-    me: &Caller,
-    form: &Form,
-) -> Result<Option<SilencePreview>, Error> {
+enum Submitted {
+    Previewed(SilencePreview),
+    /// This has the silence's warning.
+    Made(Option<String>),
+}
+
+async fn preview_or_create(broker: &Broker, me: &Caller, form: &Form) -> Result<Submitted, Error> {
     let spec = read_spec(me, form)?;
     if form.text("do") == "preview" {
-        return broker.silence_previews.preview(me, spec).await.map(Some);
+        let preview = broker.silence_previews.preview(me, spec).await?;
+        return Ok(Submitted::Previewed(preview));
     }
-    broker.silences.create_all(me, vec![spec]).await?;
-    Ok(None)
+    let mut made = broker.silences.create_all(me, vec![spec]).await?;
+    Ok(Submitted::Made(
+        made.pop().and_then(|silence| silence.warning),
+    ))
 }
 
 fn read_spec(me: &Caller, form: &Form) -> Result<SilenceSpec, Error> {
