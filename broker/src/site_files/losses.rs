@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use xsieve_engine::catalog::{Catalog, Grounds, Owner, Subscription, Team, View, glob_matches};
-use xsieve_engine::{Result, SubscriptionId, TeamId};
+use xsieve_engine::catalog::{
+    Catalog, Channel, Grounds, Owner, Subscription, Team, View, glob_matches,
+};
+use xsieve_engine::{ChannelId, Result, SubscriptionId, SubscriptionSpec, TeamId};
 use xsieve_store::Store;
 use xsieve_store::tables::{alerts, records};
 
@@ -20,7 +22,10 @@ pub(super) enum Fate {
     Deleted,
     Rekeyed,
     Rematched,
+    Regraded,
     Hidden,
+    /// They stay open, but a pager that has them is told no more.
+    Abandoned,
 }
 
 impl AtStake {
@@ -37,10 +42,16 @@ impl AtStake {
             return Some(Self::Subscriptions(blinded, Fate::Hidden));
         }
 
+        if let Some(channel) = before.channels.get(&ChannelId(id)) {
+            let abandoned = abandoned_with(channel, before, after);
+            return Some(Self::Subscriptions(abandoned, Fate::Abandoned));
+        }
+
         let id = SubscriptionId(id);
         let former = before.subscriptions.get(&id)?.to_spec();
         let fate = match after.subscriptions.get(&id).map(|later| later.to_spec()) {
             Some(spec) if spec.matches_like(&former) => return None,
+            Some(spec) if differs_only_in_severity(&spec, &former) => Fate::Regraded,
             Some(spec) if spec.key == former.key => Fate::Rematched,
             Some(_) => Fate::Rekeyed,
             None => Fate::Deleted,
@@ -65,17 +76,42 @@ impl AtStake {
 
 impl Fate {
     fn of_alerts(self, open: u64, acknowledged: u64) -> Option<String> {
-        let which = match self {
-            Self::Deleted | Self::Rekeyed => "them",
-            Self::Rematched => "those that no longer match",
-            Self::Hidden => "those whose subscribers may no longer see them",
+        let fate = match self {
+            Self::Deleted | Self::Rekeyed => "this cancels them",
+            Self::Rematched => "this cancels those that no longer match",
+            Self::Regraded => "their severity may change",
+            Self::Hidden => "this cancels those whose subscribers may no longer see them",
+            Self::Abandoned => "its receiver will not hear how they end, so close them there",
         };
-        (open > 0).then(|| {
-            format!(
-                "open alerts: {open}, of which {acknowledged} acknowledged; this cancels {which}"
-            )
-        })
+        (open > 0)
+            .then(|| format!("open alerts: {open}, of which {acknowledged} acknowledged; {fate}"))
     }
+}
+
+fn differs_only_in_severity(spec: &SubscriptionSpec, former: &SubscriptionSpec) -> bool {
+    let graded_as_before = SubscriptionSpec {
+        severity: former.severity.clone(),
+        critical_when: former.critical_when.clone(),
+        ..spec.clone()
+    };
+    graded_as_before.matches_like(former)
+}
+
+/// The subscriptions that have told a pager which is deleted, or comes to be another.
+fn abandoned_with(channel: &Channel, before: &Catalog, after: &Catalog) -> Vec<SubscriptionId> {
+    let later = after.channels.get(&channel.id).map(|later| &later.spec);
+    let stays = later.is_some_and(|later| {
+        later.address == channel.spec.address && later.format == channel.spec.format
+    });
+    if stays || !channel.keeps_incidents {
+        return Vec::new();
+    }
+    let owners = before.owners_served_by(channel.owner).into_iter();
+    owners
+        .flat_map(|owner| before.subscriptions_of(owner, SubscriptionId::default()))
+        .filter(|subscription| before.reaches(subscription, channel))
+        .map(|subscription| subscription.id())
+        .collect()
 }
 
 fn fate_in_view(former: &View, view: &View) -> Option<Fate> {
@@ -140,7 +176,7 @@ async fn of_data(store: &Store, view: &str, fate: Fate) -> Result<Option<String>
             let count = records::count_in_view(store, view).await?;
             (count > 0).then(|| format!("records: {count}; this deletes them"))
         }
-        Fate::Rematched | Fate::Hidden => None,
+        Fate::Rematched | Fate::Regraded | Fate::Hidden | Fate::Abandoned => None,
     })
 }
 

@@ -3,10 +3,10 @@
 mod access;
 mod applying;
 mod examples;
-mod losses;
 mod page;
 mod pruning;
 mod secrets;
+mod warnings;
 
 use serde_json::{Value, json};
 
