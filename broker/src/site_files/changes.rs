@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, HIDDEN, Manifest, Owner, rewrite_references};
-use xsieve_engine::{ChannelId, Patch, Result, SubscriptionId};
+use xsieve_engine::{ChannelId, Patch, Result, SubscriptionId, TeamId};
 
 use super::applying::spell_out_nulls;
 use super::losses::AtStake;
@@ -60,6 +60,7 @@ impl ThingChange {
 
         if difference.former.is_some() {
             add_origin(&mut fields, origin_of(before, id), origin_of(after, id));
+            add_hand_over(&mut fields, before, after, TeamId(id));
         }
         if difference.former.is_some() && fields.is_empty() {
             return Ok(None);
@@ -117,6 +118,18 @@ fn add_origin(
     {
         let (before, after) = (before.applied_by.into(), after.applied_by.into());
         add_field(fields, "applied_by", Some(&before), Some(&after));
+    }
+}
+
+/// A new member moves everybody's turns, which no list of names makes plain.
+fn add_hand_over(fields: &mut Vec<FieldChange>, before: &Catalog, after: &Catalog, team: TeamId) {
+    let on_call_in = |catalog: &Catalog| {
+        let user = catalog.teams.get(&team)?.duty.on_call?;
+        Some(Value::from(catalog.name_of(Owner::User(user))))
+    };
+    let (former, present) = (on_call_in(before), on_call_in(after));
+    if former != present {
+        add_field(fields, "on call now", former.as_ref(), present.as_ref());
     }
 }
 

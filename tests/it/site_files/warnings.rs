@@ -69,3 +69,18 @@ async fn a_pager_that_would_be_left_with_open_incidents_is_warned_of() {
     let moved = text.replace(&receiver.url, &format!("{}/other", receiver.url));
     assert_has(&site.apply(&moved, &["--dry-run"]), warning);
 }
+
+#[tokio::test]
+async fn a_difference_shows_who_comes_to_be_on_call() {
+    let site = Site::start("").await;
+    site.server.add_user("bob", "subscriber").await;
+    let team = SITE.replace("[\"ada\"]", "['ada', 'bob']");
+    site.apply(&format!("{team}{ROTATION}"), &[]);
+    assert_has(
+        &site.apply(
+            &format!("{team}{}", ROTATION.replace("ADA", "bob")),
+            &["--dry-run"],
+        ),
+        "on call now: \"ada\" -> \"bob\"",
+    );
+}
