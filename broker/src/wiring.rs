@@ -88,7 +88,7 @@ pub struct Components {
     pub health: Arc<HealthMonitor>,
     pub history: History,
     pub metrics: Metrics,
-    pub previews: Previews,
+    pub previews: Arc<Previews>,
     pub records: Arc<Records>,
     pub reports: Reports,
     pub silence_previews: SilencePreviews,
@@ -196,6 +196,8 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
     let consumers =
         Arc::new(component!(Consumers uses node, catalog, editor, publishing, subscriptions));
 
+    let previews = Arc::new(Previews::new(node.clone(), catalog.clone()));
+
     // These work in the background.
     let health = Arc::new(component!(
         HealthMonitor uses node, catalog, sources, cluster, publishing, directory_accounts
@@ -244,14 +246,14 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         explanations: component!(Explanations uses node, catalog, kinds, warnings, alerts, deliveries, scopes),
         history: component!(History uses node, catalog),
         metrics: component!(Metrics uses node, catalog, sources, site_links),
-        previews: Previews::new(node.clone(), catalog.clone()),
+
         reports: component!(Reports uses node, catalog, kinds, renderer),
         series: RecordSeries::new(node.clone(), catalog.clone()),
         signed_links: component!(SignedLinks uses node, catalog, signer, editor, standing, alerts, acknowledgements),
         sign_in_links: component!(SignInLinks uses node, catalog, sessions),
         silence_previews: component!(SilencePreviews uses node, catalog, alerts, present_values),
         silences: component!(Silences uses node, catalog, editor),
-        site_files: component!(SiteFiles uses node, catalog, editor),
+        site_files: component!(SiteFiles uses node, catalog, editor, previews),
         site_links,
         summaries: Summaries::new(node.clone(), catalog.clone(), warnings.clone()),
         teams: component!(Teams uses catalog, editor),
@@ -273,6 +275,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         node,
         packer,
         polling,
+        previews,
         publishing,
         records,
         rotations,

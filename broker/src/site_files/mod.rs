@@ -5,6 +5,7 @@ mod changes;
 mod entries;
 mod export;
 mod losses;
+mod mistakes;
 mod secrets;
 mod toml_file;
 mod toml_text;
@@ -26,6 +27,7 @@ use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::editing::{Edit, Editor};
 use crate::managing::count_confirmation;
+use crate::queries::Previews;
 use applying::Plan;
 use entries::Definitions;
 
@@ -68,6 +70,7 @@ pub struct SiteFiles {
     pub(crate) node: Arc<Node>,
     pub(crate) catalog: Arc<CatalogCache>,
     pub(crate) editor: Arc<Editor>,
+    pub(crate) previews: Arc<Previews>,
 }
 
 impl SiteFiles {
@@ -97,6 +100,10 @@ impl SiteFiles {
         }
         for change in &mut plan.changes {
             change.warning = losses.get(&change.id).cloned();
+        }
+        for trial in plan.trials {
+            plan.warnings
+                .extend(trial.warnings(&self.previews, caller).await);
         }
         Ok(Applied {
             changes: plan.changes,

@@ -268,6 +268,10 @@ impl Policy {
         self.pattern.iter().flat_map(|pattern| pattern.used())
     }
 
+    pub fn critical_when(&self) -> Option<&XPath> {
+        self.critical_when.as_deref()
+    }
+
     /// The severity of all its alerts, unless that depends on their records.
     pub fn constant_severity(&self) -> Option<Severity> {
         if self.critical_when.is_some() {

@@ -84,3 +84,24 @@ async fn a_difference_shows_who_comes_to_be_on_call() {
         "on call now: \"ada\" -> \"bob\"",
     );
 }
+
+#[tokio::test]
+async fn a_name_that_the_data_lacks_is_warned_of() {
+    let site = Site::start("").await;
+    site.apply(SITE, &[]);
+    site.server.publish_overloaded(1).await;
+
+    let misspelt = [
+        SITE.replace("@load", "@laod"),
+        SITE.replace("channels =", "critical_when = '@laod > 6'\nchannels ="),
+    ];
+    for text in misspelt {
+        let printed = site.apply(&text, &["--dry-run"]);
+        assert_has(
+            &printed,
+            "warning: the subscription \"Load\" of ops: `@laod`",
+        );
+    }
+    let sound = site.apply(&SITE.replace("> 5", "> 6"), &[]);
+    assert!(!sound.contains("warning"), "{sound}");
+}

@@ -35,6 +35,9 @@ pub struct Preview {
     pub matches: u64,
     pub items: Vec<PreviewItem>,
     pub warnings: Vec<String>,
+    /// These are the warnings about the expressions themselves.
+    #[serde(skip)]
+    pub(crate) likely_mistakes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -117,8 +120,8 @@ impl PreviewRun {
         } else {
             self.notes.extend(self.coverage.lack());
         }
-        self.preview.warnings = self.likely_mistakes.unwrap_or_default();
-
+        self.preview.likely_mistakes = self.likely_mistakes.unwrap_or_default();
+        self.preview.warnings = self.preview.likely_mistakes.clone();
         self.preview.warnings.extend(self.notes);
         self.preview
     }
@@ -178,15 +181,19 @@ fn mistakes_in(sandbox: &Sandbox, stored: &StoredDocument) -> Vec<String> {
     };
     let mut mistakes = evaluation.warnings(Node::ROOT);
 
-    // A call's arguments are evaluated on each record, and on the document as a whole.
+    // These are evaluated on each record, and on the document as a whole.
+    let calls = sandbox.calls();
+    let mut expressions = Vec::from_iter(draft.and_then(|draft| draft.policy().critical_when()));
+    for call in &calls {
+        expressions.push(call.argument());
+        expressions.extend(call.level());
+    }
     let mut subjects = stored.records.clone();
     subjects.push(stored.doc.root_element());
-    for call in sandbox.calls() {
-        for argument in std::iter::once(call.argument()).chain(call.level()) {
-            for mistake in argument.on(&stored.doc).warnings_among(&subjects) {
-                if !mistakes.contains(&mistake) {
-                    mistakes.push(mistake);
-                }
+    for expression in expressions {
+        for mistake in expression.on(&stored.doc).warnings_among(&subjects) {
+            if !mistakes.contains(&mistake) {
+                mistakes.push(mistake);
             }
         }
     }

@@ -33,6 +33,7 @@ pub struct Draft {
     pub scopes: Option<String>,
     pub key: Option<String>,
     pub clear: Option<String>,
+    pub critical_when: Option<String>,
     pub message: Option<String>,
     #[serde(rename = "for")]
     pub lasting: Option<Span>,

@@ -21,6 +21,7 @@ use xsieve_engine::{Error, Patch, Result, Role};
 use super::ThingChange;
 use super::changes::origin_of;
 use super::entries::{Definitions, Entry};
+use super::mistakes::Trial;
 use crate::base::caller::Caller;
 use crate::editing::{Edit, Thing, ThingKind};
 
@@ -30,6 +31,7 @@ pub(super) struct Plan {
     pub warnings: Vec<String>,
     /// These addresses are sent a confirmation.
     pub to_confirm: Vec<String>,
+    pub trials: Vec<Trial>,
 }
 
 struct Applier<'a, 'e> {
@@ -152,6 +154,7 @@ impl Applier<'_, '_> {
             .filter(|change| self.defined.contains_key(&change.id));
         Ok(Plan {
             unchanged: self.defined.len() - changed.count(),
+            trials: Trial::of_all(self.edit, &changes),
             changes,
             warnings: self.warnings,
             to_confirm: self.to_confirm,
