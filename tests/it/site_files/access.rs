@@ -122,3 +122,15 @@ async fn an_address_is_confirmed_once_and_quotas_hold() {
     site.try_apply_as(&site.ada, "[[channel]]\nkind = 'feed'", &[])
         .assert_failed_with("limits.channels_per_user");
 }
+
+#[tokio::test]
+async fn a_member_can_apply_a_file_with_a_view_that_it_leaves_as_it_is() {
+    let site = Site::start("").await;
+    site.apply(SITE, &[]);
+    assert_has(
+        &site.apply_as(&site.ada, &SITE.replace("> 5", "> 6"), &[]),
+        "1 changed",
+    );
+    site.try_apply_as(&site.ada, &SITE.replace("@n", "@id"), &[])
+        .assert_failed_with("the view \"v\"");
+}

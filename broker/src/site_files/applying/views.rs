@@ -16,6 +16,10 @@ impl Applier<'_, '_> {
         read_nulls(ThingKind::View, &mut fields);
         let asked: ViewSpec = from_json(fields.into())?;
 
+        if self.is_anothers_and_stays(name, &asked, names_readers) {
+            return Ok(());
+        }
+
         let mut view = None;
         if self.edit.views.contains_key(name) {
             view = Some(editable_view(self.edit, self.caller, name)?.clone());
@@ -33,5 +37,18 @@ impl Applier<'_, '_> {
         };
         self.note_defined(entry, view.record.id.0);
         Ok(())
+    }
+
+    /// A member can then apply a file of rules that also has their view.
+    fn is_anothers_and_stays(&self, name: &str, asked: &ViewSpec, names_readers: bool) -> bool {
+        let user = &self.caller.user;
+        let Ok(view) = self.edit.known_view(user, name) else {
+            return false;
+        };
+        if view.record.configured || self.edit.can_change(user, view) {
+            return false;
+        }
+        let wanted = spec_for_put(asked.clone(), names_readers, Some(view.spec()));
+        asked == view.spec() || wanted.is_ok_and(|wanted| wanted == *view.spec())
     }
 }
