@@ -160,6 +160,9 @@ pub async fn acknowledge(connection: &Connection, args: AckArgs) -> Result<()> {
 
         let request = connection.request(Method::POST, &["alerts", "ack"], &parameters)?;
         let reply = connection.send(request.json(&body)).await?;
+        if reply["acknowledged"] == 0 {
+            remark!("no open alert of yours or your teams' fits, or all that do are acknowledged");
+        }
         return connection.print_fields(&reply);
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+use serde_json::Value;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Subscription};
 use xsieve_engine::{
@@ -220,8 +221,12 @@ impl Subscriptions {
                     .kept_channels
                     .extend(subscription.policy().all_channels());
             }
-            let mut fields = fields.into();
-            names.put_ids(&mut fields)?;
+            let mut fields = Value::from(fields);
+            if let Err(unknown_name) = names.put_ids(&mut fields) {
+                // An outsider knows none of a team's names, and should hear why.
+                catalog.acting_as(user.id, fields["team"].as_str())?;
+                return Err(unknown_name);
+            }
             Ok(into_fields(fields))
         };
         off_thread(resolve).await?

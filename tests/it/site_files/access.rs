@@ -134,3 +134,21 @@ async fn a_member_can_apply_a_file_with_a_view_that_it_leaves_as_it_is() {
     site.try_apply_as(&site.ada, &SITE.replace("@n", "@id"), &[])
         .assert_failed_with("the view \"v\"");
 }
+
+#[tokio::test]
+async fn an_outsider_is_told_that_they_are_no_member() {
+    let site = Site::start("").await;
+    site.apply(SITE, &[]);
+    site.run_as(
+        ADMIN,
+        &["subscribe", "v", "//h", "team=ops", "channels=room"],
+    )
+    .assert_failed_with("of which you are a member");
+
+    site.server.publish_overloaded(1).await;
+    let finished = site.run_as(ADMIN, &["ack", "--all"]);
+    assert_has(
+        &finished.stderr,
+        "no open alert of yours or your teams' fits",
+    );
+}
