@@ -54,11 +54,22 @@ pub async fn apply(connection: &Connection, args: ApplyArgs) -> Result<()> {
     Ok(())
 }
 
-/// The broker decides whether it can do without a secret that is not here, and says so.
+/// The broker decides whether it can do without a secret that is not here. It stops at the first
+/// that it needs, so all of them are named here.
 fn look_up(reference: &SecretReference, folder: &Path) -> Result<Option<String>> {
     match reference {
-        SecretReference::Env(name) => Ok(std::env::var(name).ok()),
-        SecretReference::File(file) if !folder.join(file).exists() => Ok(None),
+        SecretReference::Env(name) => {
+            let value = std::env::var(name).ok();
+            if value.is_none() {
+                remark!("the variable {} is not set", output::printable(name));
+            }
+            Ok(value)
+        }
+        SecretReference::File(file) if !folder.join(file).exists() => {
+            let path = folder.join(file).display().to_string();
+            remark!("there is no file {}", output::printable(&path));
+            Ok(None)
+        }
         SecretReference::File(file) => Secret::File { file: file.into() }.reveal(folder).map(Some),
     }
 }

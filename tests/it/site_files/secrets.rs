@@ -78,3 +78,13 @@ async fn headers_of_the_wrong_form_are_refused_and_not_quoted() {
         assert!(!finished.stderr.contains("Sesame"), "{}", finished.stderr);
     }
 }
+
+#[tokio::test]
+async fn every_reference_with_no_value_is_named() {
+    let site = Site::start("").await;
+    let text = "[[channel]]\nkind = 'webhook'\naddress = { env = 'UNSET' }\n\
+        token = { file = 'absent' }\n";
+    let finished = site.try_apply_as(ADMIN, text, &[]);
+    assert_has(&finished.stderr, "the variable UNSET is not set");
+    assert_has(&finished.stderr, "there is no file ./absent");
+}
