@@ -9,6 +9,13 @@ pub const CONFIGURATION: &str = "xsieve.toml";
 const TEST_SUFFIX: &str = ".test.toml";
 
 pub fn site_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    for path in paths {
+        ensure!(
+            !path.ends_with(CONFIGURATION),
+            "{} is the broker's configuration, and no site file; give its folder instead",
+            path.display()
+        );
+    }
     let is_site_file = |name: &str| {
         name.ends_with(".toml") && !name.ends_with(TEST_SUFFIX) && name != CONFIGURATION
     };

@@ -244,3 +244,10 @@ async fn too_many_tables_are_refused() {
     site.try_apply_as(&site.ada, &"[[silence]]\n".repeat(20_001), &[])
         .assert_failed_with("at most 20000 tables");
 }
+
+#[tokio::test]
+async fn the_configuration_is_not_taken_for_a_site_file() {
+    let site = Site::start("").await;
+    site.run_as(ADMIN, &["apply", "xsieve.toml"])
+        .assert_failed_with("xsieve.toml is the broker's configuration");
+}
