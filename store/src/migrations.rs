@@ -105,7 +105,7 @@ mod tests {
         "-nK3CbP7w2btjblPIrQPL1lGekdKv-VJF5mnwqpuh_U",
         "jIW396uFQ5MXN0d3f7R-FqDPidv9Ix0EqWk87gfFO18",
         "hLmMMPy-Cf3aQzr_FhD10dQwBS_KW6KALfhuQ1uBAhE",
-        "QvI27p_PyvsNRJvD-M6B1r1Cz-EHVMQQ_L9vvrl98lw",
+        "IMMSaOLqqOn_YFZDuddZzYak7kF2Pi2dto_i3pj_d8I",
     ];
 
     #[test]
