@@ -42,6 +42,7 @@ async fn each_change_says_who_and_which_fields() {
     assert_eq!(
         entries_by(&server, "ada").await,
         [
+            "user.profile ada: fields: interval",
             "channel.create webhook: of ada; fields: address, kind",
             "subscription.create Load: of ada; fields: channels, name, view, xpath",
             "silence.create work: of ada; fields: ends_at, name, starts_at, subscription",
