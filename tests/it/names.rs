@@ -74,6 +74,11 @@ async fn an_ambiguous_name_lists_its_candidates() {
     server
         .call(&bob, "POST /subscriptions", telling("ops/mine"))
         .await
+        .assert_problem(404, "of which you are a member");
+    let his_own = json!({"name": "n", "view": "v", "xpath": "/a", "channels": ["ops/mine"]});
+    server
+        .call(&bob, "POST /subscriptions", his_own)
+        .await
         .assert_problem(422, "there is no channel");
 }
 
