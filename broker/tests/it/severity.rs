@@ -371,7 +371,7 @@ async fn a_failing_channel_is_tried_each_minute_while_critical_news_waits() {
         assert_eq!(world.after("1m").await, "matched a");
     }
     world.receiver.recover("main");
-    assert_eq!(world.after("1m").await, "matched a, matched(critical) b");
+    assert_eq!(world.after("1m").await, "matched a | matched(critical) b");
 }
 
 #[tokio::test]
