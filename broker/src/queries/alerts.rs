@@ -126,6 +126,9 @@ pub struct AlertInfo {
     /// The record inside its ancestors; only when one alert is read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event: Option<String>,
+    /// `event` is from its last change of severity or of `value`, and not from its opening.
+    #[serde(skip)]
+    pub has_changed: bool,
 }
 
 impl AlertInfo {
@@ -273,5 +276,6 @@ fn describe(catalog: &Catalog, stored: &StoredAlert, present: Option<&Details>) 
         value: alert.details.watched.clone(),
         code: alert.id.code(),
         event: None,
+        has_changed: alert.opening.is_some(),
     }
 }

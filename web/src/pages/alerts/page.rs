@@ -29,6 +29,9 @@ struct AlertPage {
     alert: AlertInfo,
     why: Explanation,
     fields: Vec<LabelledValue>,
+    has_changed: bool,
+    /// Its deliveries go to several people.
+    is_of_team: bool,
     has_record_page: bool,
     history: Option<FieldHistory>,
     /// The alert's quantities that the chart does not show, as expressions and labels.
@@ -64,6 +67,9 @@ pub(super) async fn show_alert(
         .get(&me, alert.subscription.id)
         .await
         .ok();
+    let is_of_team = subscription
+        .as_ref()
+        .is_some_and(|subscription| subscription.spec.team.is_some());
     let has_record_page = view
         .as_ref()
         .is_some_and(|view| is_about_a_record(&alert, view));
@@ -95,6 +101,8 @@ pub(super) async fn show_alert(
         .into_iter()
         .map(|quantity| (quantity.expression, quantity.label));
     let page = AlertPage {
+        has_changed: alert.has_changed,
+        is_of_team,
         alert,
         why,
         fields: content.fields,
