@@ -57,7 +57,7 @@ async fn list_subscriptions(
 #[derive(Serialize)]
 struct SubscriptionPage<'a> {
     subscription: SubscriptionInfo,
-    /// The names of the subscriptions that a pattern uses, by their ids.
+    /// The names of the subscriptions that its pattern or its `unless` uses, by their ids.
     used: BTreeMap<String, String>,
     timeline: Timeline<'a>,
     alerts: Page<AlertInfo>,
@@ -97,13 +97,16 @@ async fn names_used_by(
     me: &Caller,
     subscription: &SubscriptionInfo,
 ) -> BTreeMap<String, String> {
+    let spec = &subscription.spec;
+    let mut ids = Vec::from_iter(spec.unless.as_ref().map(|unless| unless.subscription));
+    if let Some(pattern) = &spec.pattern {
+        ids.extend(pattern.events.values().map(|event| event.subscription));
+    }
+
     let mut names = BTreeMap::new();
-    let Some(pattern) = &subscription.spec.pattern else {
-        return names;
-    };
-    for event in pattern.events.values() {
+    for id in ids {
         // The page shows the id of one that this user cannot read.
-        if let Ok(used) = broker.subscriptions.get(me, event.subscription).await {
+        if let Ok(used) = broker.subscriptions.get(me, id).await {
             names.insert(used.id.to_string(), used.spec.name);
         }
     }
