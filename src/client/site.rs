@@ -8,7 +8,7 @@ const LINK_COLUMNS: [&str; 8] = [
     "name", "view", "state", "crossed", "missed", "waiting", "lag_ms", "error",
 ];
 const NODE_COLUMNS: [&str; 5] = ["name", "state", "version", "started_at", "lag_ms"];
-const HEALTH_COLUMNS: [&str; 7] = [
+const HEALTH_COLUMNS: [&str; 9] = [
     "of",
     "name",
     "kind",
@@ -16,6 +16,8 @@ const HEALTH_COLUMNS: [&str; 7] = [
     "succeeded_at",
     "error",
     "warning",
+    "user",
+    "label",
 ];
 const USAGE_COLUMNS: [&str; 6] = [
     "name",

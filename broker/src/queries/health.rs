@@ -31,6 +31,8 @@ pub struct Health {
     pub kind: Option<String>,
     pub view: Option<String>,
     pub user: Option<String>,
+    /// The name that a channel's owner has given it; `name` is its id.
+    pub label: Option<String>,
     pub error: Option<String>,
     /// About a scope's last publication.
     pub warning: Option<String>,
@@ -188,6 +190,7 @@ impl HealthMonitor {
                 state,
                 kind: Some(channel.spec.kind.clone()),
                 user: Some(catalog.name_of(channel.owner).into()),
+                label: channel.spec.name.clone(),
                 error,
                 ..Health::default()
             });

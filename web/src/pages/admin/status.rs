@@ -42,8 +42,9 @@ async fn health(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -
 }
 
 fn is_found(item: &Health, search: &str) -> bool {
-    let is_in_user = item.user.as_ref().is_some_and(|user| user.contains(search));
-    is_in_user || item.name.to_lowercase().contains(search)
+    let names = [Some(&item.name), item.user.as_ref(), item.label.as_ref()];
+    let mut names = names.into_iter().flatten();
+    names.any(|name| name.to_lowercase().contains(search))
 }
 
 #[derive(Serialize)]
