@@ -36,6 +36,11 @@ def add_rotation(broker):
     broker.command("on-call", "add", "ops", f"hand_over={wall_time(days=-1)}", *fields)
 
 
+def add_room(broker, receiver):
+    room = ["team=ops", "name=room", "kind=webhook", "format=slack"]
+    broker.command("channels", "add", *room, f"address={receiver.url}")
+
+
 def subscribe(broker, *fields):
     broker.command("subscribe", "v", "//h[@load > 5]", "name=Load", *fields)
 
@@ -129,8 +134,7 @@ def test_whoever_takes_over_is_mailed_what_is_open(broker, mailbox):
 
 
 def test_a_teams_room_hears_who_followed_its_link(broker, receiver, visit):
-    room = ["team=ops", "name=room", "kind=webhook", "format=slack"]
-    broker.command("channels", "add", *room, f"address={receiver.url}")
+    add_room(broker, receiver)
     subscribe(broker, "team=ops", "channels=room", "interval=0s")
     publish(broker, a='load="9"')
     [first] = eventually(lambda: receiver.reports)
@@ -141,6 +145,55 @@ def test_a_teams_room_hears_who_followed_its_link(broker, receiver, visit):
     press(page, "Acknowledge")
     expect(page.get_by_role("heading")).to_have_text("Acknowledged")
     eventually(lambda: "by bob" in receiver.reports[-1]["text"])
+
+
+def test_an_alerts_page_follows_a_rise(broker, open_page, receiver):
+    add_room(broker, receiver)
+    subscribe(broker, "team=ops", "channels=room", "critical_when=@load > 20")
+    publish(broker, a='load="9"')
+    eventually(lambda: receiver.reports)
+    [alert] = broker.items("/alerts")
+    page = open_page(f"/alerts/{alert['id']}")
+    expect(page.get_by_role("heading", name="as it first matched")).to_be_visible()
+    expect(page.locator("table.list tbody tr")).to_contain_text("ops")
+
+    publish(broker, a='load="30"')
+    page.reload()
+    expect(page.get_by_role("heading", name="as it last changed")).to_be_visible()
+    expect(page.locator("dl.fields")).to_contain_text("30")
+    inspect(page, "alert-risen")
+
+
+def test_a_subscriptions_page_says_who_is_told_when(broker, open_page, receiver):
+    add_room(broker, receiver)
+    add_rotation(broker)
+    broker.command("subscribe", "v", "//h[@down]", f"name={MARKUP}", "team=ops")
+    [down] = broker.items("/subscriptions")
+    rule = {
+        "name": "Load",
+        "team": "ops",
+        "view": "v",
+        "xpath": "//h[@load > 5]",
+        "channels": ["room"],
+        "for": "2m",
+        "escalate": [{"after": "15m", "channels": ["@next-on-call"]}],
+        "unless": {"subscription": down["id"], "same": ["host"]},
+    }
+    load = broker.ok("POST /subscriptions", rule)
+
+    page = open_page(f"/subscriptions/{load['id']}")
+    facts = page.locator("#live dl")
+    expect(facts).to_contain_text("Told on room Unacknowledged for 15m the next one")
+    expect(facts).to_contain_text("it has matched for 2m")
+    expect(facts).to_contain_text(f"{MARKUP} matches, with the same host")
+    inspect(page, "subscription-escalating")
+
+
+def test_health_names_a_teams_channel(broker, open_page, receiver):
+    add_room(broker, receiver)
+    assert re.search(r"channel .* ops +room", broker.command("health"))
+    page = open_page("/admin/health?search=ROOM")
+    expect(page.locator("td.lead")).to_have_text("ops/room")
 
 
 def test_a_channels_secrets_are_kept_and_never_shown(broker, open_page, receiver):
