@@ -15,6 +15,7 @@ use xsieve_templates::Templates;
 use xsieve_wsn::SoapChannel;
 
 use super::Config;
+use super::networks::read_networks;
 use super::secret::Secret;
 
 const USUAL_SMTP_CONNECTIONS: NonZeroU16 = NonZeroU16::new(8).unwrap();
@@ -57,7 +58,7 @@ pub struct XmppSection {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CallbackSection {
-    allow_networks: Vec<ipnet::IpNet>,
+    allow_networks: Vec<String>,
     timeout: Option<Span>,
     proxy: Option<Secret>,
 }
@@ -124,7 +125,7 @@ impl Config {
     pub fn callbacks(&self) -> Result<Callbacks> {
         let timeout = self.callbacks.timeout.unwrap_or(Span::seconds(15));
         let settings = CallbackSettings {
-            allow_networks: self.callbacks.allow_networks.clone(),
+            allow_networks: read_networks(&self.callbacks.allow_networks)?,
             timeout: timeout.into(),
             proxy: Secret::reveal_if_given(self.callbacks.proxy.as_ref(), &self.folder)?,
         };

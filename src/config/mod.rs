@@ -4,6 +4,7 @@ mod accounts;
 mod actions;
 mod channels;
 mod nats;
+mod networks;
 mod place;
 mod rgma;
 mod secret;

@@ -122,6 +122,20 @@ async fn a_receiver_that_never_answers_times_out() {
 }
 
 #[tokio::test]
+async fn a_listed_address_allows_that_host_alone() {
+    let server = Server::start("[callbacks]\nallow_networks = ['127.0.0.1']");
+    let receiver = HttpReceiver::start(CannedReply::empty(200));
+
+    let neighbour = webhook(&receiver.url.replace("127.0.0.1", "127.0.0.2"));
+    let refusal = server.call(ADMIN, "POST /channels", neighbour).await;
+    refusal.assert_problem(422, "allow_networks");
+
+    server.subscribe(webhook(&receiver.url)).await;
+    server.publish_overloaded(1).await;
+    assert_eq!(server.attempted_delivery().await["state"], "delivered");
+}
+
+#[tokio::test]
 async fn loopback_is_refused_unless_listed_whether_by_number_or_by_name() {
     let server = Server::start("");
     let receiver = HttpReceiver::start(CannedReply::empty(200));

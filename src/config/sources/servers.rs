@@ -19,6 +19,7 @@ use xsieve_sources::{
 };
 
 use crate::config::Config;
+use crate::config::networks::read_networks;
 use crate::config::place::invalid_key;
 use crate::config::secret::Secret;
 use crate::config::tls::client_tls;
@@ -140,14 +141,7 @@ impl ListenSection {
                 IpAddr::from(Ipv6Addr::LOCALHOST).into(),
             ]);
         };
-        let read = |text: &String| {
-            let network = text
-                .parse()
-                .or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-            let message = format!("allow_networks: {text:?} is no network, such as 10.0.0.0/8");
-            network.map_err(|_| invalid_key("allow_networks", message))
-        };
-        listed.iter().map(read).collect()
+        read_networks(listed)
     }
 }
 
