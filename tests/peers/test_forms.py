@@ -176,7 +176,7 @@ def test_a_channels_form_keeps_what_was_changed_elsewhere(broker, open_page):
     )
     page = open_page("/channels")
     changed = broker.ok(f"PATCH /channels/{made['id']}", {"name": "Elsewhere"})
-    page.locator("summary").click()
+    page.locator("summary", has_text="Settings").click()
     page.get_by_label("Most items in a report").fill("7")
     save(page)
     assert broker.ok(f"GET /channels/{made['id']}") == {**changed, "max_items": 7}
