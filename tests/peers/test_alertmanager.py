@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import requests
 from brokers import LOOPBACK
-from loopback import eventually, free_port, is_listening
-from test_prometheus import running, written
+from loopback import eventually
+from test_prometheus import running_alertmanager
 
 
 class Alertmanager:
@@ -42,16 +42,8 @@ def alertmanager(tmp_path, receiver):
         },
         "receivers": [{"name": "pager", "webhook_configs": [{"url": receiver.url}]}],
     }
-    port = free_port()
-    with running(
-        "prometheus-alertmanager",
-        f"--config.file={written(tmp_path / 'alertmanager.yml', settings)}",
-        f"--storage.path={tmp_path}",
-        f"--web.listen-address=127.0.0.1:{port}",
-        "--cluster.listen-address=",
-    ):
-        eventually(lambda: is_listening(port))
-        yield Alertmanager(f"http://127.0.0.1:{port}", receiver)
+    with running_alertmanager(tmp_path, settings) as url:
+        yield Alertmanager(url, receiver)
 
 
 @pytest.fixture

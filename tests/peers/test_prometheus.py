@@ -32,6 +32,21 @@ def written(file, settings):
     return file
 
 
+@contextmanager
+def running_alertmanager(folder, settings):
+    """Gives its URL."""
+    port = free_port()
+    with running(
+        "prometheus-alertmanager",
+        f"--config.file={written(folder / 'alertmanager.yml', settings)}",
+        f"--storage.path={folder}",
+        f"--web.listen-address=127.0.0.1:{port}",
+        "--cluster.listen-address=",
+    ):
+        eventually(lambda: is_listening(port))
+        yield f"http://127.0.0.1:{port}"
+
+
 @pytest.fixture
 def broker(start, mailbox):
     broker = start(VIEW + mailbox.config())
@@ -98,7 +113,6 @@ def test_alertmanager_s_webhook_opens_and_restores(broker, tmp_path):
         "route": {"receiver": "x", "group_wait": "0s", "group_interval": "1s"},
         "receivers": [{"name": "x", "webhook_configs": [webhook]}],
     }
-    port = free_port()
     alert = {
         "labels": {"alertname": "Disk", "severity": "critical"},
         "annotations": {"summary": "/var is full"},
@@ -106,15 +120,8 @@ def test_alertmanager_s_webhook_opens_and_restores(broker, tmp_path):
     }
     key = 'Disk{severity="critical"}'
 
-    with running(
-        "prometheus-alertmanager",
-        f"--config.file={written(tmp_path / 'alertmanager.yml', settings)}",
-        f"--storage.path={tmp_path}",
-        f"--web.listen-address=127.0.0.1:{port}",
-        "--cluster.listen-address=",
-    ):
-        eventually(lambda: is_listening(port))
-        url = f"http://127.0.0.1:{port}/api/v2/alerts"
+    with running_alertmanager(tmp_path, settings) as base_url:
+        url = f"{base_url}/api/v2/alerts"
         requests.post(url, json=[alert]).raise_for_status()
         eventually(lambda: broker.states() == {key: "open"})
         assert "/var is full" in broker.command("alerts")
