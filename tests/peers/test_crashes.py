@@ -153,6 +153,12 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver,
     def count_of(statuses):
         return sum(len(of_record) for of_record in list(statuses.values()))
 
+    def progress():
+        return (
+            f"{kills} kills, {kills_before_the_worker} with entries in the journal, "
+            f"{count_of(expected)} transitions, {len(made)} subscriptions"
+        )
+
     def has_shown_enough():
         is_busy = count_of(expected) > 10 * ROUNDS and len(made) > 0
         return kills >= ROUNDS and kills_before_the_worker > 0 and is_busy
@@ -168,11 +174,12 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver,
         kills = 0
         kills_before_the_worker = 0
         try:
-            # A slow machine does less between two kills, and so needs more of them.
             while not has_shown_enough():
-                assert kills < MOST_ROUNDS, "the broker gets too little done"
+                assert kills < MOST_ROUNDS, f"too little is done: {progress()}"
+                # On a slow machine one edit can take seconds, so extra rounds get longer.
+                longest_life = max(1, kills / ROUNDS)
                 # The moment is the test's input.
-                time.sleep(dice.random())
+                time.sleep(dice.random() * longest_life)
                 broker.kill()
                 kills += 1
                 kills_before_the_worker += journal_length() > 0
@@ -207,7 +214,4 @@ def test_nothing_acknowledged_is_lost_and_nothing_false_is_told(start, receiver,
     assert made <= left
     assert not deleted & left
     repeats = len(receiver.reports) - len({report["id"] for report in receiver.reports})
-    print(
-        f"{kills} kills, {kills_before_the_worker} with entries in the journal, "
-        f"{total} transitions, {len(receiver.reports)} reports, {repeats} repeats"
-    )
+    print(f"{progress()}, {len(receiver.reports)} reports, {repeats} repeats")
