@@ -2,6 +2,8 @@
 
 import os
 
+from playwright.sync_api import expect
+
 PASSWORD = "a long password"
 MARKUP = "<img src=x id=injected>"
 
@@ -12,6 +14,17 @@ def press(page, name):
 
 def follow(page, name):
     page.get_by_role("link", name=name).first.click()
+
+
+def paste(field, text):
+    """Puts a long text into an empty field, through the clipboard.
+
+    `fill` types line by line, which takes Chromium longer with each line.
+    """
+    field.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    field.evaluate("(_, text) => navigator.clipboard.writeText(text)", text)
+    field.press("ControlOrMeta+V")
+    expect(field).to_have_value(text)
 
 
 def enter(page, name, button, password=PASSWORD):

@@ -7,7 +7,7 @@ import re
 
 import requests
 from brokers import ADMIN, REAL, link_in
-from browsing import MARKUP, enter, follow, inspect, press
+from browsing import MARKUP, enter, follow, inspect, paste, press
 from loopback import eventually, free_port
 from playwright.sync_api import expect
 from soap import notify, post
@@ -84,7 +84,7 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
     admin.get_by_text("Or from here").click()
     busy = (REAL / "ganglia-gmond.xml").read_text()
     idle = busy.replace('VAL="0.01"', 'VAL="0.00"')
-    admin.get_by_label("Or paste it").fill(idle)
+    paste(admin.get_by_label("Or paste it"), idle)
     press(admin, "Publish")
     assert mailbox.wait(2)["Subject"].endswith("cassandra_node_1 restored, all clear")
 
