@@ -1,6 +1,7 @@
 """Measures a trace of 100,000 events: importing it, drawing it and following it.
 
-It needs Chromium, and the Playwright that tests/peers/install puts into target/venv.
+It needs Debian's package chromium, and the Playwright that tests/peers/install puts into
+target/venv.
 XSIEVE names a program to measure in place of a release build.
 """
 

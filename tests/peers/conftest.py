@@ -132,6 +132,10 @@ def db(request, database_servers, tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
+    """Chromium's headless shell draws the same pages as the whole browser, for less CPU.
+
+    It lasts only a module, as `asyncio.run` fails while Playwright has its loop open.
+    """
     quiet = [
         "--disable-background-networking",
         "--disable-component-update",
@@ -140,7 +144,7 @@ def browser():
     ]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=quiet
+            executable_path=shutil.which("chromium-headless-shell"), args=quiet
         )
 
 
