@@ -12,9 +12,11 @@ import pytest
 from brokers import Broker
 from databases import EMPLOYEE, Mariadb, Mysql, Postgres, Sqlite
 from jabber import Prosody
-from loopback import QuietHandler, serving
+from loopback import DEADLINE_SECONDS, QuietHandler, serving
 from mailboxes import Mailbox
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=DEADLINE_SECONDS * 1000)
 
 
 @pytest.fixture
@@ -167,7 +169,7 @@ def visit(browser):
         )
         contexts.append(context)
         page = context.new_page()
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(DEADLINE_SECONDS * 1000)
         page.on("pageerror", faults.append)
         page.on("console", note_breach)
         page.on("dialog", lambda dialog: dialog.accept())

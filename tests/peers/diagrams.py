@@ -51,7 +51,7 @@ def open_as_admin(visit, broker, path):
 
 def shows(page, part, text):
     """Waits until a part of the diagram, such as `status`, holds the text."""
-    expect(page.locator(f"#diagram-{part}")).to_contain_text(text, timeout=20_000)
+    expect(page.locator(f"#diagram-{part}")).to_contain_text(text)
 
 
 def regions(page):

@@ -5,8 +5,6 @@ from brokers import ADMIN
 from browsing import enter, press
 from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
-
 
 @pytest.fixture
 def broker(start):

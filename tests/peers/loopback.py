@@ -6,6 +6,9 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+# Only a test that fails waits this long, so it is generous enough for a busy machine.
+DEADLINE_SECONDS = 40
+
 
 def free_port():
     with socket.socket() as probe:
@@ -13,7 +16,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def eventually(look, seconds=40):
+def eventually(look, seconds=DEADLINE_SECONDS):
     """Calls `look` until it gives something true, and returns that."""
     deadline = time.monotonic() + seconds
     while True:

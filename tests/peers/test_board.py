@@ -9,8 +9,6 @@ from browsing import MARKUP, enter, follow, inspect, press
 from loopback import free_port
 from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
-
 REFRESH_MS = 10_000
 PATIENCE_MS = 10_000
 PAGE_MS = 8000

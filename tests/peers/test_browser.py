@@ -76,7 +76,7 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
     link = visit(link_in(mailbox.text(1), "acknowledge"))
     inspect(link, "link")
     press(link, "Acknowledge")
-    expect(ada.locator("#live tbody")).to_contain_text("acknowledged", timeout=20_000)
+    expect(ada.locator("#live tbody")).to_contain_text("acknowledged")
     follow(ada, "cassandra_node_1")
     inspect(ada, "alert")
 
@@ -302,7 +302,7 @@ def test_a_pattern_as_a_sentence_and_a_topic_with_its_messages(start, visit):
     inspect(page, "pattern-editor")
     press(page, "Save the pattern")
     post(f"{broker.url}/wsn/broker", notify("jobs", "<job id='j7' state='new'/>"))
-    expect(page.get_by_role("link", name="j7")).to_be_visible(timeout=20_000)
+    expect(page.get_by_role("link", name="j7")).to_be_visible()
     inspect(page, "pattern")
     follow(page, "Edit")
     expect(page.get_by_label("In time means")).to_have_value("1s")

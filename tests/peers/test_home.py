@@ -8,8 +8,6 @@ from browsing import MARKUP, enter, follow, inspect, press
 from loopback import free_port
 from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
-
 
 @pytest.fixture
 def broker(start):

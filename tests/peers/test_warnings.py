@@ -10,8 +10,6 @@ from browsing import enter, inspect
 from loopback import eventually, free_port
 from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
-
 QUIET = "watch_host = false\n"
 ADDRESS = {"kind": "email", "address": "ada@example.org"}
 
