@@ -34,7 +34,8 @@ static ID_OR_SECRET: LazyLock<Regex> = LazyLock::new(|| {
         r#""code":"\w{5}""#,
         r"trace fresh \w+",
         r#"whsec_[^"<]+"#,
-        r"\b[a-z]{2,4}_[\w-]{10,}",
+        // Unicode's word boundary would make the search of every page many times slower.
+        r"(?-u:\b)[a-z]{2,4}_[\w-]{10,}",
         r"[\w-]{32,}",
         r"\d{6,}",
     ];
