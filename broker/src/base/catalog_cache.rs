@@ -11,10 +11,11 @@ use xsieve_store::tables::catalog::{self, CatalogRow};
 use super::caller::Caller;
 use super::channel_kinds::ChannelKinds;
 use super::node::Node;
+use super::proven_sync::ProvenSync;
 
 pub(crate) struct CatalogCache {
     node: Arc<Node>,
-    catalog: RwLock<Arc<Catalog>>,
+    catalog: ProvenSync<RwLock<Arc<Catalog>>>,
     /// Whoever changes the catalog holds this.
     pub editing: tokio::sync::Mutex<()>,
 }
@@ -28,7 +29,7 @@ impl CatalogCache {
         empty.kinds_by_permission = kinds.by_permission();
         let cache = Self {
             node,
-            catalog: RwLock::new(Arc::new(empty)),
+            catalog: ProvenSync::new(RwLock::new(Arc::new(empty))),
             editing: Default::default(),
         };
         cache.refresh().await?;

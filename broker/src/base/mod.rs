@@ -11,6 +11,7 @@ pub mod minting;
 pub mod node;
 pub mod own_view;
 pub mod page;
+pub(crate) mod proven_sync;
 pub mod queueing;
 pub(crate) mod semaphores;
 pub mod settings;
