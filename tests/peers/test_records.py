@@ -40,7 +40,11 @@ def broker(start, tmp_path):
 
 
 def keys_on(page):
-    return page.get_by_role("rowheader").all_inner_texts()
+    # A page that is still loading has no rows yet, or only some.
+    page.wait_for_load_state()
+    keys = page.get_by_role("rowheader").all_inner_texts()
+    assert keys
+    return keys
 
 
 def test_a_record_is_found_and_shows_its_past(open_page):
