@@ -4,7 +4,7 @@ import email
 import email.policy
 
 from aiosmtpd.controller import Controller
-from loopback import eventually, free_port
+from loopback import DEADLINE_SECONDS, eventually, free_port
 
 
 class Mailbox:
@@ -15,7 +15,11 @@ class Mailbox:
         self.refusals = []
         self.clients = set()
         self.controller = Controller(
-            self, hostname="127.0.0.1", port=free_port(), **options
+            self,
+            hostname="127.0.0.1",
+            port=free_port(),
+            ready_timeout=DEADLINE_SECONDS,
+            **options,
         )
         self.controller.start()
 

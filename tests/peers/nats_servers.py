@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 
 import nats
-from loopback import eventually, free_port, is_listening
+from loopback import DEADLINE_SECONDS, eventually, free_port, is_listening
 
 PROGRAM = os.environ.get("NATS_SERVER", "/usr/sbin/nats-server")
 
@@ -45,12 +45,15 @@ class NatsServer:
         version = re.search(r"(\d+)\.(\d+)", printed)
         return int(version[1]), int(version[2])
 
+    def connect(self):
+        return nats.connect(self.url, connect_timeout=DEADLINE_SECONDS)
+
     def use(self, work):
         """Awaits `work(jetstream)`."""
 
         async def connected():
-            async with await nats.connect(self.url) as client:
-                return await work(client.jetstream())
+            async with await self.connect() as client:
+                return await work(client.jetstream(timeout=DEADLINE_SECONDS))
 
         return asyncio.run(connected())
 
@@ -61,9 +64,11 @@ class NatsServer:
         """
 
         async def connected():
-            async with await nats.connect(self.url) as client:
+            async with await self.connect() as client:
                 reply = await client.request(
-                    f"$JS.API.{api}", json.dumps(request or {}).encode(), timeout=30
+                    f"$JS.API.{api}",
+                    json.dumps(request or {}).encode(),
+                    timeout=DEADLINE_SECONDS,
                 )
                 return json.loads(reply.data)
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP, AuthResult
-from loopback import eventually, free_port
+from loopback import DEADLINE_SECONDS, eventually, free_port
 
 ADDRESS = {"kind": "email", "address": "ada@example.org"}
 
@@ -39,6 +39,7 @@ class Relay(Controller):
             self,
             hostname="127.0.0.1",
             port=free_port(),
+            ready_timeout=DEADLINE_SECONDS,
             authenticator=self.check_login,
             **options,
         )
