@@ -29,6 +29,7 @@ struct AlertPage {
     alert: AlertInfo,
     why: Explanation,
     fields: Vec<LabelledValue>,
+    /// The record is shown as it last changed, and not as it first matched.
     has_changed: bool,
     /// Its deliveries go to several people.
     is_of_team: bool,
@@ -101,7 +102,7 @@ pub(super) async fn show_alert(
         .into_iter()
         .map(|quantity| (quantity.expression, quantity.label));
     let page = AlertPage {
-        has_changed: alert.has_changed,
+        has_changed: alert.has_changed || alert.value.is_some(),
         is_of_team,
         alert,
         why,
