@@ -35,8 +35,8 @@ mod wiring;
 
 pub use accounts::{
     Admission, Directory, Invitation, InvitationInfo, NewAccount, NewTeam, NewUser, OverrideSpec,
-    Principal, ProvidedPerson, RotationInfo, RotationSpec, ShiftCalendar, ShiftInfo, TeamInfo,
-    TeamSpec, TokenInfo, TokenSpec, UserChange,
+    Principal, ProvidedPerson, RotationInfo, RotationSpec, SentForms, ShiftCalendar, ShiftInfo,
+    TeamInfo, TeamSpec, TokenInfo, TokenSpec, UserChange,
 };
 pub use acknowledging::AckRequest;
 pub use background::repeat;

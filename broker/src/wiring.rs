@@ -5,8 +5,8 @@ use std::sync::Arc;
 use xsieve_engine::Result;
 
 use crate::accounts::{
-    Accounts, DirectoryAccounts, Invitations, Newcomers, RequestRates, Rotations, Sessions,
-    SignInLinks, Teams, Tokens, Users,
+    Accounts, DirectoryAccounts, Invitations, Newcomers, RequestRates, Rotations, SentForms,
+    Sessions, SignInLinks, Teams, Tokens, Users,
 };
 use crate::acknowledging::{Acknowledgements, Chat};
 use crate::background::{Background, Scheduler};
@@ -58,6 +58,7 @@ pub struct Components {
     pub invitations: Arc<Invitations>,
     pub request_rates: Arc<RequestRates>,
     pub rotations: Arc<Rotations>,
+    pub sent_forms: SentForms,
     pub sessions: Arc<Sessions>,
     pub sign_in_links: SignInLinks,
     pub teams: Teams,
@@ -250,6 +251,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         reports: component!(Reports uses node, catalog, kinds, renderer),
         series: RecordSeries::new(node.clone(), catalog.clone()),
         signed_links: component!(SignedLinks uses node, catalog, signer, editor, standing, alerts, acknowledgements),
+        sent_forms: component!(SentForms uses node),
         sign_in_links: component!(SignInLinks uses node, catalog, sessions),
         silence_previews: component!(SilencePreviews uses node, catalog, alerts, present_values),
         silences: component!(Silences uses node, catalog, editor),
