@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use minijinja::Environment;
+use minijinja::{Environment, HtmlEscape};
 
 const MINUTE: i64 = 60;
 const HOUR: i64 = 60 * MINUTE;
@@ -25,8 +25,13 @@ pub fn thousands(number: u64) -> String {
     }
 }
 
+/// A text as the templates write it into HTML.
+pub fn escaped(text: &str) -> String {
+    HtmlEscape(text).to_string()
+}
+
 /// Messages are written to follow a colon; alone they get a capital and a full stop.
-fn sentence(text: &str) -> String {
+pub fn sentence(text: &str) -> String {
     let text = text.trim();
     let mut letters = text.chars();
     let Some(first) = letters.next() else {

@@ -5,7 +5,7 @@ mod body;
 mod filters;
 
 pub use body::{BodyError, BodyTemplate, Escaping};
-pub use filters::thousands;
+pub use filters::{escaped, sentence, thousands};
 
 use std::path::{Path, PathBuf};
 
