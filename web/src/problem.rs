@@ -18,6 +18,9 @@ pub(crate) struct Problem {
     status: u16,
     /// The cause.
     pub detail: String,
+    /// The field at fault, as the API names it.
+    #[serde(skip)]
+    field: Option<String>,
     #[serde(skip)]
     retry_after: Option<Duration>,
 }
@@ -29,6 +32,7 @@ impl Problem {
             title: status.canonical_reason().unwrap_or_default(),
             status: status.as_u16(),
             detail,
+            field: None,
             retry_after: None,
         }
     }
@@ -49,6 +53,28 @@ impl Problem {
 
     pub fn status(&self) -> StatusCode {
         StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+
+    pub fn field(&self) -> Option<&str> {
+        self.field.as_deref()
+    }
+
+    /// The detail, without the name of the field in front of it.
+    pub fn cause(&self) -> &str {
+        self.cause_after_field().unwrap_or(&self.detail)
+    }
+
+    /// The detail for people, who have never seen a name such as `quiet_hours`.
+    pub fn in_words(&self) -> String {
+        let (Some(field), Some(cause)) = (self.field(), self.cause_after_field()) else {
+            return self.detail.clone();
+        };
+        let name = field.replace(['_', '.'], " ").replace("xpath", "XPath");
+        format!("{name}: {cause}")
+    }
+
+    fn cause_after_field(&self) -> Option<&str> {
+        self.detail.strip_prefix(self.field()?)?.strip_prefix(": ")
     }
 }
 
@@ -82,6 +108,7 @@ impl From<Error> for Problem {
             error.to_string()
         };
         let mut problem = Self::new(status, detail);
+        problem.field = error.field().map(String::from);
         problem.retry_after = match status {
             StatusCode::TOO_MANY_REQUESTS => error.retry_after().map(Duration::from),
             StatusCode::SERVICE_UNAVAILABLE => Some(Duration::from_secs(2)),

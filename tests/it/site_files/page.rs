@@ -42,7 +42,7 @@ async fn only_the_difference_that_was_shown_is_applied() {
     browser
         .submit(&difference.form("Apply"))
         .await
-        .assert_shows("Applied");
+        .assert_shows("The file is applied, with 4 changes.");
     assert_has(
         &browser.get("/site-files/export").await.html,
         "xpath = \"//h[@load > 5]\"",

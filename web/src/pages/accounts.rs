@@ -27,7 +27,6 @@ pub(super) fn routes() -> Router<App> {
 
 #[derive(Serialize)]
 struct LoginPage<'a> {
-    name: &'a str,
     registration: Registration,
     /// The name of the OpenID Connect provider.
     oidc: Option<&'a str>,
@@ -39,36 +38,23 @@ fn provider_name(app: &App) -> Option<&str> {
     Some(&app.oidc.as_ref()?.name)
 }
 
-async fn show_login(request: &PageRequest, name: &str, refusal: Option<Error>) -> PageResponse {
+async fn login_page(request: PageRequest) -> PageResponse {
     let page = LoginPage {
-        name,
         registration: request.app.registration,
         oidc: provider_name(&request.app),
         has_administrator: request.broker.users.has_administrator().await?,
         offers_links: request.broker.sign_in_links.are_offered(),
     };
-    request.show_form("login", &page, refusal)
-}
-
-async fn login_page(request: PageRequest) -> PageResponse {
-    show_login(&request, "", None).await
+    request.show("login", &page)
 }
 
 async fn log_in(mut request: PageRequest, form: Form) -> PageResponse {
     let name = form.text("name");
     let password = form.text("password").into();
-    match request
-        .broker
-        .sessions
-        .log_in(name, password, &request.client)
-        .await
-    {
-        Ok(session) => {
-            request.start_session(session);
-            request.redirect(form.text("next"))
-        }
-        Err(error) => show_login(&request, name, Some(error)).await,
-    }
+    let sessions = &request.broker.sessions;
+    let session = sessions.log_in(name, password, &request.client).await?;
+    request.start_session(session);
+    request.redirect(form.text("next"))
 }
 
 async fn log_out(mut request: PageRequest, _: Form) -> PageResponse {
@@ -105,15 +91,15 @@ pub(super) async fn check_admission(app: &App, admission: &Admission) -> Result<
 }
 
 async fn registration_page(request: PageRequest) -> PageResponse {
-    join(request, Admission::Open, None).await
+    show_join(request, Admission::Open).await
 }
 
 async fn register(request: PageRequest, form: Form) -> PageResponse {
-    join(request, Admission::Open, Some(form)).await
+    join(request, Admission::Open, form).await
 }
 
 async fn invitation_page(request: PageRequest, Path(secret): Path<String>) -> PageResponse {
-    join(request, Admission::Invited(secret), None).await
+    show_join(request, Admission::Invited(secret)).await
 }
 
 async fn accept_invitation(
@@ -121,54 +107,44 @@ async fn accept_invitation(
     Path(secret): Path<String>,
     form: Form,
 ) -> PageResponse {
-    join(request, Admission::Invited(secret), Some(form)).await
+    join(request, Admission::Invited(secret), form).await
 }
 
 #[derive(Serialize)]
 struct JoinPage<'a> {
-    name: &'a str,
     oidc: Option<&'a str>,
     /// Whether this account will be the first administrator.
     first: bool,
     invitation: Option<&'a str>,
 }
 
-/// Shows the form for a new account, or makes the account if the form was sent.
-async fn join(mut request: PageRequest, admission: Admission, form: Option<Form>) -> PageResponse {
+async fn show_join(request: PageRequest, admission: Admission) -> PageResponse {
     let newcomer = check_admission(&request.app, &admission).await?;
-
-    let mut refusal = None;
-    if let Some(form) = &form {
-        let account = NewAccount {
-            name: form.text("name").into(),
-            password: form.text("password").into(),
-            timezone: form.filled("timezone").map(Into::into),
-        };
-        match request
-            .broker
-            .accounts
-            .register(admission.clone(), account, &request.client)
-            .await
-        {
-            Ok(session) => {
-                request.start_session(session);
-                return request.redirect("/");
-            }
-            Err(error) => refusal = Some(error),
-        }
-    }
-
     let invitation = match &admission {
         Admission::Invited(secret) => Some(secret.as_str()),
         Admission::Open => None,
     };
     let page = JoinPage {
-        name: form.as_ref().map_or("", |form| form.text("name")),
         oidc: provider_name(&request.app),
         first: newcomer == Newcomer::FirstAdministrator,
         invitation,
     };
-    request.show_form("join", &page, refusal)
+    request.show("join", &page)
+}
+
+async fn join(mut request: PageRequest, admission: Admission, form: Form) -> PageResponse {
+    check_admission(&request.app, &admission).await?;
+    let account = NewAccount {
+        name: form.text("name").into(),
+        password: form.text("password").into(),
+        timezone: form.filled("timezone").map(Into::into),
+    };
+    let accounts = &request.broker.accounts;
+    let session = accounts
+        .register(admission, account, &request.client)
+        .await?;
+    request.start_session(session);
+    request.redirect("/")
 }
 
 #[derive(Serialize)]
@@ -209,19 +185,8 @@ async fn reset_password(
     form: Form,
 ) -> PageResponse {
     let password = form.text("password").into();
-    match request
-        .broker
-        .accounts
-        .reset_password(&secret, password)
-        .await
-    {
-        Ok(session) => {
-            request.start_session(session);
-            request.report_done("/", "Your password is set.")
-        }
-        Err(error) => {
-            let name = form.text("name").into();
-            request.show_form("reset", &ResetPage { name }, Some(error))
-        }
-    }
+    let accounts = &request.broker.accounts;
+    let session = accounts.reset_password(&secret, password).await?;
+    request.start_session(session);
+    request.report_done("/", "Your password is set.")
 }

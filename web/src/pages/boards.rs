@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse};
 use headers::{CacheControl, HeaderMapExt};
 use serde::Serialize;
+use serde_json::Value;
 use xsieve_broker::{Board, BoardInfo, Broker, Caller, Error, TokenId};
 
 use super::form::Form;
@@ -58,7 +59,7 @@ struct BoardsPage {
     /// The teams of which the user is a member.
     teams: Vec<String>,
     /// A board that was just made, whose link is shown this once.
-    new_board: Option<BoardInfo>,
+    new_board: Option<Value>,
 }
 
 impl BoardsPage {
@@ -74,25 +75,15 @@ impl BoardsPage {
 }
 
 async fn list_boards(SignedIn(request, me): SignedIn) -> PageResponse {
-    let page = BoardsPage::load(&request.broker, &me).await?;
+    let mut page = BoardsPage::load(&request.broker, &me).await?;
+    page.new_board = request.just_made();
     request.show("boards", &page)
 }
 
 async fn add_board(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    let made = create_from_form(&request.broker, &me, &form).await;
-    let mut page = BoardsPage::load(&request.broker, &me).await?;
-    match made {
-        Ok(board) => {
-            page.new_board = Some(board);
-            request.show("boards", &page)
-        }
-        Err(error) => request.show_form("boards", &page, Some(error)),
-    }
-}
-
-async fn create_from_form(broker: &Broker, me: &Caller, form: &Form) -> Result<BoardInfo, Error> {
     let spec = form.read(&["name", "team", "expire_after"])?;
-    broker.board_links.create(me, spec).await
+    let board = request.broker.board_links.create(&me, spec).await?;
+    request.hand_over("/boards", &board)
 }
 
 async fn revoke_board(

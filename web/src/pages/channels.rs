@@ -18,18 +18,6 @@ use crate::endpoint::{get, post};
 use crate::extract::{Path, Query};
 use crate::site::App;
 
-/// A refused form shows these again. A secret is never put into a page.
-const SHOWN_AGAIN: [&str; 8] = [
-    "kind",
-    "address",
-    "name",
-    "team",
-    "min_severity",
-    "on_call",
-    "body",
-    "content_type",
-];
-
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/channels", get(list_channels))
@@ -49,8 +37,6 @@ struct ChannelsPage {
     kinds_for_resets: Vec<&'static str>,
     /// A channel can belong to one of these.
     teams: Vec<TeamInfo>,
-    /// The fields of the form for a new channel, if it was refused.
-    typed: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -71,7 +57,6 @@ impl ChannelsPage {
             kinds_for_resets: for_resets.map(|capabilities| capabilities.kind).collect(),
             choices: options_of(kinds),
             teams: own_teams(broker, me).await?,
-            typed: None,
         })
     }
 }
@@ -114,19 +99,9 @@ async fn add_channel(SignedIn(request, me): SignedIn, form: Form) -> PageRespons
     fields["kind"] = kind.into();
     fields["format"] = format.into();
     fields["team"] = form.filled("team").into();
-    match request
-        .broker
-        .channels
-        .create(&me, from_json(fields)?)
-        .await
-    {
-        Ok(channel) => request.report_done("/channels", &next_step(&channel)),
-        Err(error) => {
-            let mut page = ChannelsPage::load(&request.broker, &me, Paging::default()).await?;
-            page.typed = Some(form.object(&SHOWN_AGAIN));
-            request.show_form("channels", &page, Some(error))
-        }
-    }
+    let spec = from_json(fields)?;
+    let channel = request.broker.channels.create(&me, spec).await?;
+    request.report_done("/channels", &next_step(&channel))
 }
 
 /// The fields that the forms for adding and for changing a channel both have.
@@ -165,10 +140,10 @@ async fn act_on_channel(
 ) -> PageResponse {
     let broker = &request.broker;
     match form.text("do") {
-        "test" => {
-            let outcome = send_test(broker, &me, id).await;
-            request.report_text("/channels", outcome)
-        }
+        "test" => match send_test(broker, &me, id).await {
+            Ok(reply) => request.report_done("/channels", &reply),
+            Err(error) => request.report_error("/channels", error),
+        },
         "confirm" => {
             let sent = broker.channels.resend_confirmation(&me, id).await;
             request.report("/channels", sent, "The link is on its way again.")

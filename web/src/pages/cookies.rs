@@ -36,6 +36,12 @@ pub(super) const NOTICE: CookieKind = CookieKind {
     lifetime: Duration::minutes(1),
 };
 
+/// This brings a secret that was just made to the page after a redirect, which shows it once.
+pub(super) const JUST_MADE: CookieKind = CookieKind {
+    name: "xsieve_made",
+    lifetime: Duration::minutes(1),
+};
+
 /// The browser keeps this while it is away at an OpenID Connect provider.
 pub(super) const PENDING_SIGN_IN: CookieKind = CookieKind {
     name: "xsieve_oidc",
@@ -102,7 +108,7 @@ impl SentCookies {
     }
 }
 
-pub(super) fn new_guest_secret() -> String {
+pub(super) fn new_secret() -> String {
     BASE64.encode(rand::random::<[u8; 24]>())
 }
 

@@ -1,12 +1,15 @@
 //! A form that a browser posted.
 
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes};
 use axum::extract::multipart::MultipartError;
-use axum::extract::{FromRequest, Multipart, Request};
-use futures_util::future::BoxFuture;
+use axum::extract::{FromRequest, FromRequestParts, Multipart, Request};
+use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::form_urlencoded;
-use xsieve_broker::{Error, digest, from_json};
+use xsieve_broker::{Error, ErrorKind, digest, from_json};
 
 use super::cookies::{SentCookies, csrf_token};
 use crate::body::read_body;
@@ -17,55 +20,54 @@ use crate::site::App;
 /// The limit is high because a sample of a view's data travels in a form.
 pub(super) const MAX_FORM_BYTES: usize = 16 << 20;
 
-/// As an extractor, this takes only a form whose CSRF token is right.
-#[derive(Default)]
+/// As an extractor, this takes only a form whose CSRF token is right. A clone costs little.
+#[derive(Clone, Default)]
 pub(super) struct Form {
+    /// The path that it was posted to.
+    action: String,
     /// The names and values, in the order of the page. A name can repeat.
-    fields: Vec<(String, String)>,
-    pub upload: Vec<u8>,
+    fields: Arc<[(String, String)]>,
+    pub upload: Bytes,
     pub upload_name: String,
+    has_right_token: bool,
 }
 
-impl FromRequest<App> for Form {
+impl FromRequestParts<App> for Form {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, _: &App) -> Result<Self, Problem> {
-        Self::checked(request).await
+    async fn from_request_parts(head: &mut Parts, _: &App) -> Result<Self, Problem> {
+        match head.extensions.get::<Self>() {
+            Some(form) if form.is_genuine() => Ok(form.clone()),
+            _ => {
+                let cause = "this form has expired, or cookies are off; go back and send it again";
+                Err(Error::forbidden(cause).into())
+            }
+        }
     }
 }
 
 impl Form {
-    /// The future is boxed, as it would otherwise be part of every handler's.
-    fn checked(request: Request) -> BoxFuture<'static, Result<Self, Problem>> {
-        Box::pin(async move {
-            let cookies = SentCookies::of(request.headers());
-            let media_type = content_type(request.headers());
-            let form = if media_type.is_some_and(|kind| kind.type_() == mime::MULTIPART) {
-                Self::multipart(request).await?
-            } else {
-                Self::unchecked(request).await?
-            };
-
-            if !cookies
-                .secret()
-                .is_some_and(|secret| form.has_token_of(secret))
-            {
-                let cause = "this form has expired, or cookies are off; \
-                    go back, reload the page and try again";
-                return Err(Error::forbidden(cause).into());
+    /// Reads a request's body. `posting` does so once, and keeps the form as an extension.
+    pub async fn receive(head: &Parts, body: Body) -> Result<Self, Problem> {
+        let bytes = read_body(body, MAX_FORM_BYTES)
+            .await
+            .map_err(in_words_of_forms)?;
+        let media_type = content_type(&head.headers);
+        let mut form = if media_type.is_some_and(|kind| kind.type_() == mime::MULTIPART) {
+            Self::multipart(Request::from_parts(head.clone(), bytes.into())).await?
+        } else {
+            Self {
+                fields: form_urlencoded::parse(&bytes).into_owned().collect(),
+                ..Self::default()
             }
-            Ok(form)
-        })
-    }
+        };
 
-    /// Reads a form without a CSRF token, for a link whose secret is in the link itself.
-    pub async fn unchecked(request: Request) -> Result<Self, Error> {
-        let body = read_body(request.into_body(), MAX_FORM_BYTES).await?;
-        let fields = form_urlencoded::parse(&body).into_owned().collect();
-        Ok(Self {
-            fields,
-            ..Self::default()
-        })
+        let cookies = SentCookies::of(&head.headers);
+        form.has_right_token = cookies
+            .secret()
+            .is_some_and(|secret| form.has_token_of(secret));
+        form.action = head.uri.path().into();
+        Ok(form)
     }
 
     async fn multipart(request: Request) -> Result<Self, Problem> {
@@ -75,22 +77,46 @@ impl Form {
             .map_err(|rejection| Error::malformed(rejection.body_text()))?;
 
         let mut form = Self::default();
+        let mut fields = Vec::new();
         while let Some(part) = parts.next_field().await.map_err(unreadable)? {
             if let Some(file_name) = part.file_name() {
                 form.upload_name = file_name.into();
-                form.upload = part.bytes().await.map_err(unreadable)?.into();
+                form.upload = part.bytes().await.map_err(unreadable)?;
             } else {
                 let name = part.name().unwrap_or_default().to_owned();
                 let value = part.text().await.map_err(unreadable)?;
-                form.fields.push((name, value));
+                fields.push((name, value));
             }
         }
+        form.fields = fields.into();
         Ok(form)
     }
 
     /// Digests are compared, so that the time taken says nothing about the token.
     fn has_token_of(&self, secret: &str) -> bool {
         digest(csrf_token(secret).as_bytes()) == digest(self.text("csrf").as_bytes())
+    }
+
+    /// Whether it comes from a page that xsieve gave to this browser.
+    pub fn is_genuine(&self) -> bool {
+        self.has_right_token
+    }
+
+    pub fn action(&self) -> &str {
+        &self.action
+    }
+
+    /// The path and query of the page that it was on.
+    pub fn origin(&self) -> Option<&str> {
+        self.get("back").filter(|path| is_own_path(path))
+    }
+
+    /// Two forms have the same fingerprint if one showing of a page sent them with the same values.
+    /// A script's request has none, as it changes nothing.
+    pub fn fingerprint(&self) -> Option<String> {
+        self.filled("once")?;
+        let whole = json!([self.action, *self.fields, digest(&self.upload)]);
+        Some(digest(whole.to_string()))
     }
 
     /// Every value of a field that repeats.
@@ -153,7 +179,7 @@ impl Form {
 
     /// Reads one field as the API would read it from JSON.
     pub fn parse<T: DeserializeOwned>(&self, name: &str) -> Result<T, Error> {
-        from_json(self.filled(name).into())
+        from_json(self.filled(name).into()).map_err(|error| Error::invalid_field(name, error))
     }
 
     /// What a page put into a hidden field as JSON, to get it back.
@@ -181,6 +207,23 @@ impl Form {
             .map(|row| columns.each_ref().map(|column| column[row]))
             .collect()
     }
+}
+
+fn in_words_of_forms(error: Error) -> Error {
+    if !error.is(ErrorKind::TooLarge) {
+        return error;
+    }
+    Error::too_large(format!(
+        "a form can carry {} MiB at most, so nothing was done; \
+         go back and choose less, or use the command line",
+        MAX_FORM_BYTES >> 20
+    ))
+}
+
+/// A browser takes `//host` and `/\host` for another site, and skips tabs and line breaks in them.
+pub(super) fn is_own_path(path: &str) -> bool {
+    let is_plain = |character: char| character.is_ascii_graphic() && character != '\\';
+    path.starts_with('/') && !path.starts_with("//") && path.chars().all(is_plain)
 }
 
 /// A text, trimmed, unless nothing is left of it.

@@ -1,7 +1,8 @@
 //! The web UI: pages rendered on the server, which work without script.
 //!
 //! A handler takes a `PageRequest` (or `SignedIn`) and perhaps a `Form`, calls the broker, and
-//! fills in the context struct of a template in `templates/files/pages`.
+//! fills in the context struct of a template in `templates/files/pages`. It refuses a form by
+//! returning an error, and `posting` then shows that form again.
 
 mod accounts;
 mod admin;
@@ -20,6 +21,7 @@ mod oidc;
 mod on_call;
 mod paging;
 mod patterns;
+mod posting;
 mod records;
 mod reference;
 mod request;
@@ -42,11 +44,20 @@ use headers::{ContentType, HeaderMapExt};
 use serde::Serialize;
 
 pub(crate) use self::form::names_in;
+use self::posting::{Posting, around_forms};
 use crate::endpoint::Endpoint;
 use crate::problem::Problem;
 use crate::site::App;
 
 pub(crate) fn routes(app: &App) -> Router<App> {
+    let pages = pages();
+    let posting = Posting::new(app, pages.clone().with_state(app.clone()));
+    pages
+        .layer(from_fn_with_state(posting, around_forms))
+        .layer(from_fn_with_state(app.clone(), around_every_page))
+}
+
+fn pages() -> Router<App> {
     Router::new()
         .merge(accounts::routes())
         .merge(oidc::routes())
@@ -71,7 +82,6 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .merge(admin::routes())
         .merge(assets::routes())
         .fallback(Endpoint::new(no_such_page))
-        .layer(from_fn_with_state(app.clone(), around_every_page))
 }
 
 async fn no_such_page() -> Problem {
@@ -96,7 +106,8 @@ struct ProblemPage<'a> {
 }
 
 /// People get a problem as a page. If that cannot be rendered, the problem document stays.
-fn show_problem(app: &App, problem: Problem, response: &mut Response) {
+fn show_problem(app: &App, mut problem: Problem, response: &mut Response) {
+    problem.detail = problem.in_words();
     let page = ProblemPage {
         base: &app.prefix,
         problem,

@@ -7,7 +7,7 @@ use xsieve_broker::{Broker, Caller, Error, OverrideSpec, RotationInfo, TeamInfo,
 
 use super::form::Form;
 use super::paging::unpaged;
-use super::request::{PageRequest, PageResponse, SignedIn};
+use super::request::{PageResponse, SignedIn};
 use super::revision::Revision;
 use crate::endpoint::{get, post};
 use crate::extract::Path;
@@ -27,21 +27,12 @@ pub(super) fn routes() -> Router<App> {
 struct OnCallPage {
     teams: Vec<TeamOnCall>,
     zones: Vec<String>,
-    refused: Option<RefusedForm>,
 }
 
 #[derive(Serialize)]
 struct TeamOnCall {
     team: TeamInfo,
     rotation: Option<RotationInfo>,
-}
-
-/// What was typed into one of a team's two forms.
-#[derive(Serialize)]
-struct RefusedForm {
-    team: String,
-    action: String,
-    fields: Value,
 }
 
 /// The broker lists all teams to an administrator.
@@ -53,33 +44,23 @@ pub(super) async fn own_teams(broker: &Broker, me: &Caller) -> Result<Vec<TeamIn
 }
 
 async fn show_rotations(SignedIn(request, me): SignedIn) -> PageResponse {
-    show(&request, &me, None).await
-}
-
-async fn show(
-    request: &PageRequest,
-    me: &Caller,
-    refusal: Option<(RefusedForm, Error)>,
-) -> PageResponse {
     let broker = &request.broker;
     let mut teams = Vec::new();
-    for team in broker.teams.list(me, &unpaged()).await?.items {
+    for team in broker.teams.list(&me, &unpaged()).await?.items {
         let rotation = match team.rotation {
-            Some(_) => Some(broker.rotations.get(me, &team.name).await?),
+            Some(_) => Some(broker.rotations.get(&me, &team.name).await?),
             None => None,
         };
         teams.push(TeamOnCall { team, rotation });
     }
     teams.sort_by_key(|team| team.rotation.is_none());
 
-    let (refused, error) = refusal.unzip();
     let zones = jiff::tz::db().available().map(|name| name.to_string());
     let page = OnCallPage {
         teams,
         zones: zones.collect(),
-        refused,
     };
-    request.show_form("on-call", &page, error)
+    request.show("on-call", &page)
 }
 
 async fn act_on_rotation(
@@ -87,22 +68,8 @@ async fn act_on_rotation(
     Path(team): Path<String>,
     form: Form,
 ) -> PageResponse {
-    let error = match apply(&request.broker, &me, &team, &form).await {
-        Ok(success) => return request.report_done(PATH, success),
-        Err(error) => error,
-    };
-    let action = form.text("do");
-    let fields = match action {
-        "save" => form.object(&ROTATION_FIELDS),
-        "override" => form.object(&OVERRIDE_FIELDS),
-        _ => return request.report_error(PATH, error),
-    };
-    let refused = RefusedForm {
-        team,
-        action: action.into(),
-        fields,
-    };
-    show(&request, &me, Some((refused, error))).await
+    let success = apply(&request.broker, &me, &team, &form).await?;
+    request.report_done(PATH, success)
 }
 
 async fn apply(

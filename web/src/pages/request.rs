@@ -7,7 +7,7 @@ use axum::extract::FromRequestParts;
 use axum::http::header::SET_COOKIE;
 use axum::http::request::Parts;
 use axum::http::uri::PathAndQuery;
-use axum::http::{HeaderValue, Method, StatusCode, Uri};
+use axum::http::{HeaderValue, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use cookie::Cookie;
 use futures_util::future::BoxFuture;
@@ -17,13 +17,18 @@ use serde_json::Value;
 use url::form_urlencoded;
 use xsieve_broker::{Broker, Caller, Error, Time, UserInfo};
 
-use super::cookies::{self, GUEST, NOTICE, SESSION, SentCookies};
+use super::cookies::{self, GUEST, JUST_MADE, NOTICE, SESSION, SentCookies};
+use super::form::{Form, is_own_path};
+use super::posting::PageWithForm;
 use crate::client::client_address;
 use crate::problem::Problem;
 use crate::site::App;
 
 /// A notice travels in a cookie, whose size browsers limit.
 const MAX_NOTICE_CHARACTERS: usize = 600;
+
+/// The script sends this header when it fetches a part of a page.
+const FROM_SCRIPT: &str = "xsieve-script";
 
 pub(super) type PageResponse = Result<Response, Problem>;
 
@@ -38,6 +43,12 @@ pub(super) struct PageRequest {
     /// The secret of the session or the guest, from which the CSRF token is made.
     secret: String,
     new_cookies: Vec<Cookie<'static>>,
+    /// The form that was posted, to this handler or to the one that refused it.
+    sent: Option<Form>,
+    /// Why another handler refused that form, which this page is to show again.
+    refused: Option<Problem>,
+    /// A script shows only a part of the page, so it must not use up what is shown once.
+    is_from_script: bool,
 }
 
 /// What every page's template is given, beside its own context.
@@ -48,10 +59,14 @@ struct Layout<'a> {
     public_url: &'a str,
     path: &'a str,
     /// The path with its query, for a form to come back to.
-    here: Option<&'a str>,
+    here: &'a str,
     query: BTreeMap<Cow<'a, str>, Cow<'a, str>>,
     me: Option<UserInfo>,
     csrf: String,
+    /// This differs at each showing, so that a form that is sent twice can be told from two forms.
+    once: String,
+    /// Whether the page answers a form, and so has an address that is not its own.
+    answers_a_form: bool,
     notice: Option<PageNotice>,
     /// Why the form on this page was refused.
     error: Option<String>,
@@ -74,6 +89,20 @@ enum PageNoticeKind {
     Error,
 }
 
+/// Where the fields of the form that was sent get their values.
+#[derive(Clone, Copy, PartialEq)]
+enum FieldValues {
+    AsRendered,
+    AsSent,
+}
+
+/// Something with a secret, on its way to the page at `path`.
+#[derive(Serialize, Deserialize)]
+struct JustMade {
+    path: String,
+    thing: Value,
+}
+
 impl FromRequestParts<App> for PageRequest {
     type Rejection = Problem;
 
@@ -84,7 +113,7 @@ impl FromRequestParts<App> for PageRequest {
 
 impl PageRequest {
     /// The future is boxed, as it would otherwise be part of every handler's.
-    fn read<'a>(head: &'a Parts, app: &'a App) -> BoxFuture<'a, Result<Self, Error>> {
+    pub fn read<'a>(head: &'a Parts, app: &'a App) -> BoxFuture<'a, Result<Self, Error>> {
         Box::pin(async move {
             let cookies = SentCookies::of(&head.headers);
             let caller = match cookies.get(SESSION) {
@@ -96,7 +125,7 @@ impl PageRequest {
             let secret = match cookies.secret() {
                 Some(secret) => secret.to_owned(),
                 None => {
-                    let secret = cookies::new_guest_secret();
+                    let secret = cookies::new_secret();
                     new_cookies.push(GUEST.with_value(app, secret.clone()));
                     secret
                 }
@@ -111,6 +140,9 @@ impl PageRequest {
                 uri: head.uri.clone(),
                 secret,
                 new_cookies,
+                sent: head.extensions.get().cloned(),
+                refused: head.extensions.get().cloned(),
+                is_from_script: head.headers.contains_key(FROM_SCRIPT),
             })
         })
     }
@@ -134,15 +166,31 @@ impl PageRequest {
         self.show_form(template, context, None)
     }
 
-    /// With a refusal, shows a form again with its cause, so that nothing typed is lost.
+    /// Shows a form whose context has all that was typed, such as one that has no address to come
+    /// back to. Other handlers refuse a form by returning an error.
     pub fn show_form(
         &self,
         template: &str,
         context: &impl Serialize,
         refusal: Option<Error>,
     ) -> PageResponse {
+        let values = match self.refused {
+            Some(_) => FieldValues::AsSent,
+            None => FieldValues::AsRendered,
+        };
         // The context passes through JSON, so that templates see what the API's clients do.
-        self.render(template, serde_json::to_value(context), refusal)
+        self.render(template, serde_json::to_value(context), refusal, values)
+    }
+
+    /// Shows a page in which the form that was just sent keeps its values.
+    pub fn show_as_sent(
+        &self,
+        template: &str,
+        context: &impl Serialize,
+        refusal: Option<Error>,
+    ) -> PageResponse {
+        let context = serde_json::to_value(context);
+        self.render(template, context, refusal, FieldValues::AsSent)
     }
 
     fn render(
@@ -150,34 +198,80 @@ impl PageRequest {
         template: &str,
         context: serde_json::Result<Value>,
         refusal: Option<Error>,
+        values: FieldValues,
     ) -> PageResponse {
-        let problem = refusal.map(Problem::from);
-        let status = problem.as_ref().map_or(StatusCode::OK, Problem::status);
-        let query = self.uri.query().unwrap_or_default();
-        let layout = Layout {
-            base: &self.app.prefix,
-            public_url: &self.broker.node.settings().public_url,
-            path: self.uri.path(),
-            here: self.uri.path_and_query().map(PathAndQuery::as_str),
-            query: form_urlencoded::parse(query.as_bytes()).collect(),
-            me: self.caller.as_ref().map(Caller::info),
-            csrf: cookies::csrf_token(&self.secret),
-            notice: self.cookies.get_json(NOTICE),
-            error: problem.map(|problem| problem.detail),
-            now: self.broker.node.now(),
-            context: context.map_err(Error::internal_from)?,
-        };
-        let html = self
-            .app
-            .templates
-            .render(&format!("pages/{template}.html"), &layout)?;
+        let problem = refusal.map(Problem::from).or(self.refused.clone());
+        let layout = self.layout(context.map_err(Error::internal_from)?, problem.as_ref());
+        let name = format!("pages/{template}.html");
+        let mut html = self.app.templates.render(&name, &layout)?;
+
+        if let Some(sent) = &self.sent
+            && (problem.is_some() || values == FieldValues::AsSent)
+        {
+            let mut page = PageWithForm::new(html, sent, &self.app.prefix);
+            if values == FieldValues::AsSent {
+                page.refill();
+            }
+            if let Some(problem) = &problem {
+                page.mark(problem);
+            }
+            html = page.into_html();
+        }
 
         let mut response = self.finish(Html(html).into_response())?;
-        *response.status_mut() = status;
+        *response.status_mut() = problem.as_ref().map_or(StatusCode::OK, Problem::status);
         if layout.notice.is_some() {
             add_cookie(&mut response, &NOTICE.removal(&self.app))?;
         }
+        if self.just_made().is_some() {
+            add_cookie(&mut response, &JUST_MADE.removal(&self.app))?;
+        }
         Ok(response)
+    }
+
+    fn layout(&self, context: Value, problem: Option<&Problem>) -> Layout<'_> {
+        let query = self.uri.query().unwrap_or_default();
+        let notice = self.cookies.get_json(NOTICE);
+        Layout {
+            base: &self.app.prefix,
+            public_url: &self.broker.node.settings().public_url,
+            path: self.uri.path(),
+            here: self.here(),
+            query: form_urlencoded::parse(query.as_bytes()).collect(),
+            me: self.caller.as_ref().map(Caller::info),
+            csrf: cookies::csrf_token(&self.secret),
+            once: cookies::new_secret(),
+            answers_a_form: self.sent.is_some(),
+            notice: notice.filter(|_| !self.is_from_script),
+            error: problem.map(Problem::in_words),
+            now: self.broker.node.now(),
+            context,
+        }
+    }
+
+    /// The address at which a browser can get this page, or the one that its form was on.
+    fn here(&self) -> &str {
+        let asked_for = self.uri.path_and_query().map_or("/", PathAndQuery::as_str);
+        let origin = self.sent.as_ref().and_then(Form::origin);
+        origin.unwrap_or(asked_for)
+    }
+
+    /// Goes to a page that then gets `thing` from `just_made`, once. The store has only a digest of
+    /// a secret, so the browser must carry it there.
+    pub fn hand_over(&self, path: &str, thing: &impl Serialize) -> PageResponse {
+        let made = JustMade {
+            path: path.into(),
+            thing: serde_json::to_value(thing).map_err(Error::internal_from)?,
+        };
+        let mut response = self.redirect(path)?;
+        add_cookie(&mut response, &JUST_MADE.with_json(&self.app, &made))?;
+        Ok(response)
+    }
+
+    pub fn just_made(&self) -> Option<Value> {
+        let made: JustMade = self.cookies.get_json(JUST_MADE)?;
+        let is_for_this_page = made.path == self.uri.path() && !self.is_from_script;
+        is_for_this_page.then_some(made.thing)
     }
 
     /// Goes to one of our own pages, whatever `path` says.
@@ -190,29 +284,25 @@ impl PageRequest {
         self.finish(Redirect::to(url).into_response())
     }
 
-    /// Goes to a page that then says `success`, or why the action failed.
+    /// Goes to a page that then says `success`. An error refuses the form.
     pub fn report<T>(&self, path: &str, outcome: Result<T, Error>, success: &str) -> PageResponse {
-        match outcome {
-            Ok(_) => self.report_done(path, success),
-            Err(error) => self.report_error(path, error),
-        }
+        outcome?;
+        self.report_done(path, success)
     }
 
-    /// Goes to a page that then says what the action said, or why it failed.
+    /// Goes to a page that then says what the action said. An error refuses the form.
     pub fn report_text(&self, path: &str, outcome: Result<String, Error>) -> PageResponse {
-        match outcome {
-            Ok(text) => self.report_done(path, &text),
-            Err(error) => self.report_error(path, error),
-        }
+        self.report_done(path, &outcome?)
     }
 
     pub fn report_done(&self, path: &str, text: &str) -> PageResponse {
         self.redirect_with_notice(path, PageNoticeKind::Done, text)
     }
 
+    /// This is for what failed after something had changed, so that its form must not come back.
     pub fn report_error(&self, path: &str, error: Error) -> PageResponse {
         let problem = Problem::from(error);
-        self.redirect_with_notice(path, PageNoticeKind::Error, &problem.detail)
+        self.redirect_with_notice(path, PageNoticeKind::Error, &problem.in_words())
     }
 
     fn redirect_with_notice(&self, path: &str, kind: PageNoticeKind, text: &str) -> PageResponse {
@@ -241,12 +331,6 @@ fn add_cookie(response: &mut Response, cookie: &Cookie<'_>) -> Result<(), Error>
     Ok(())
 }
 
-/// A browser takes `//host` and `/\host` for another site, and skips tabs and line breaks in them.
-fn is_own_path(path: &str) -> bool {
-    let is_plain = |character: char| character.is_ascii_graphic() && character != '\\';
-    path.starts_with('/') && !path.starts_with("//") && path.chars().all(is_plain)
-}
-
 /// A request by someone who is signed in. Anyone else is sent to do so.
 pub(super) struct SignedIn(pub PageRequest, pub Caller);
 
@@ -260,18 +344,13 @@ impl FromRequestParts<App> for SignedIn {
         };
         match request.caller.clone() {
             Some(caller) => Ok(Self(request, caller)),
-            None => Err(request.redirect(&login_path(head))),
+            None => {
+                // Signing in leads back to the page, but must not send its form by itself.
+                let login = format!("/login?next={}", url_encoded(request.here()));
+                Err(request.redirect(&login))
+            }
         }
     }
-}
-
-/// Signing in leads back to the page that was asked for, but cannot send a form again.
-fn login_path(head: &Parts) -> String {
-    let next = match head.uri.path_and_query() {
-        Some(asked_for) if head.method == Method::GET => asked_for.as_str(),
-        _ => "/",
-    };
-    format!("/login?next={}", url_encoded(next))
 }
 
 pub(super) fn url_encoded(text: &str) -> String {

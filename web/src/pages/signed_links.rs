@@ -1,10 +1,9 @@
 //! The pages behind the signed links in messages. Opening one only asks; a POST acts, as RFC 8058
 //! has it.
 
-use axum::Router;
-use axum::extract::Request;
+use axum::{Extension, Router};
 use serde::{Deserialize, Serialize};
-use xsieve_broker::AlertInfo;
+use xsieve_broker::{AlertInfo, Error};
 
 use super::form::Form;
 use super::paging::PAGE_ROWS;
@@ -40,21 +39,33 @@ struct LinkPage<'a> {
 }
 
 async fn ask(request: PageRequest, Path(link): Path<LinkPath>) -> PageResponse {
-    show_link(&request, &link.token, None).await
+    show_link(&request, &link.token, None, None).await
 }
 
-async fn follow(request: PageRequest, Path(link): Path<LinkPath>, posted: Request) -> PageResponse {
-    let form = Form::unchecked(posted).await?;
+/// The form needs no CSRF token, as the link is a secret itself. It is answered in place, since
+/// RFC 8058 allows no redirect, and following a link twice changes nothing more.
+async fn follow(
+    request: PageRequest,
+    Path(link): Path<LinkPath>,
+    Extension(form): Extension<Form>,
+) -> PageResponse {
     let comment = form.filled("comment").map(String::from);
-    let changed = request
-        .broker
-        .signed_links
+    let links = &request.broker.signed_links;
+    match links
         .follow(&link.token, comment, form.filled("member"))
-        .await?;
-    show_link(&request, &link.token, Some(changed)).await
+        .await
+    {
+        Ok(changed) => show_link(&request, &link.token, Some(changed), None).await,
+        Err(error) => show_link(&request, &link.token, None, Some(error)).await,
+    }
 }
 
-async fn show_link(request: &PageRequest, token: &str, changed: Option<u64>) -> PageResponse {
+async fn show_link(
+    request: &PageRequest,
+    token: &str,
+    changed: Option<u64>,
+    refusal: Option<Error>,
+) -> PageResponse {
     let (action, subject) = request.broker.signed_links.read(token).await?;
     let open = request.broker.signed_links.open_alerts(token).await?;
     let acknowledged = open.iter().filter(|alert| alert.acknowledged);
@@ -68,5 +79,5 @@ async fn show_link(request: &PageRequest, token: &str, changed: Option<u64>) -> 
         acknowledged: acknowledged.clone().count(),
         shown: acknowledged.take(PAGE_ROWS).collect(),
     };
-    request.show("link", &page)
+    request.show_as_sent("link", &page, refusal)
 }

@@ -3,7 +3,6 @@
 use axum::Router;
 use jiff::civil::DateTime;
 use serde::Serialize;
-use serde_json::Value;
 use xsieve_broker::{
     Broker, Caller, Error, Page, Paging, SilenceId, SilenceInfo, SilencePreview, SilenceSpec,
     SubscriptionInfo, TeamInfo, Time, ViewInfo,
@@ -43,8 +42,6 @@ struct SilencesPage {
     subscriptions: Vec<SubscriptionInfo>,
     views: Vec<ViewInfo>,
     teams: Vec<TeamInfo>,
-    /// The form's fields, if it is shown again.
-    typed: Option<Value>,
     preview: Option<SilencePreview>,
 }
 
@@ -55,7 +52,6 @@ impl SilencesPage {
             subscriptions: broker.subscriptions.list(me, &unpaged()).await?.items,
             views: broker.views.list(me, &unpaged()).await?.items,
             teams: own_teams(broker, me).await?,
-            typed: None,
             preview: None,
         })
     }
@@ -71,36 +67,17 @@ async fn list_silences(
 
 async fn add_silence(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     let broker = &request.broker;
-    let (preview, error) = match preview_or_create(broker, &me, &form).await {
-        Ok(Submitted::Made(warning)) => {
-            let notice = format!("The silence is set. {}", warning.unwrap_or_default());
-            return request.report_done("/silences", notice.trim_end());
-        }
-        Ok(Submitted::Previewed(preview)) => (Some(preview), None),
-        Err(error) => (None, Some(error)),
-    };
-    let mut page = SilencesPage::load(broker, &me, Paging::default()).await?;
-    page.typed = Some(form.object(&[&TEXT_FIELDS[..], &["whose", "starts_at"]].concat()));
-    page.preview = preview;
-    request.show_form("silences", &page, error)
-}
-
-enum Submitted {
-    Previewed(SilencePreview),
-    /// This has the silence's warning.
-    Made(Option<String>),
-}
-
-async fn preview_or_create(broker: &Broker, me: &Caller, form: &Form) -> Result<Submitted, Error> {
-    let spec = read_spec(me, form)?;
+    let spec = read_spec(&me, &form)?;
     if form.text("do") == "preview" {
-        let preview = broker.silence_previews.preview(me, spec).await?;
-        return Ok(Submitted::Previewed(preview));
+        let mut page = SilencesPage::load(broker, &me, Paging::default()).await?;
+        page.preview = Some(broker.silence_previews.preview(&me, spec).await?);
+        return request.show_as_sent("silences", &page, None);
     }
-    let mut made = broker.silences.create_all(me, vec![spec]).await?;
-    Ok(Submitted::Made(
-        made.pop().and_then(|silence| silence.warning),
-    ))
+
+    let mut made = broker.silences.create_all(&me, vec![spec]).await?;
+    let warning = made.pop().and_then(|silence| silence.warning);
+    let notice = format!("The silence is set. {}", warning.unwrap_or_default());
+    request.report_done("/silences", notice.trim_end())
 }
 
 fn read_spec(me: &Caller, form: &Form) -> Result<SilenceSpec, Error> {
@@ -112,7 +89,7 @@ fn read_spec(me: &Caller, form: &Form) -> Result<SilenceSpec, Error> {
     }
     if let Some(start) = form.filled("starts_at") {
         let start = in_own_zone(me, start)
-            .map_err(|error| Error::invalid(format!("the start: {error}")).with_source(error))?;
+            .map_err(|error| Error::invalid_field("starts_at", &error).with_source(error))?;
         spec.starts_at = Some(start);
     }
     Ok(spec)

@@ -5,7 +5,7 @@ use axum::http::HeaderValue;
 use axum::http::header::CONTENT_DISPOSITION;
 use serde::Serialize;
 use serde_json::json;
-use xsieve_broker::{Applied, ApplyRequest, Broker, Caller, Error, SiteFile, digest};
+use xsieve_broker::{Applied, ApplyRequest, Error, SiteFile, digest};
 
 use super::form::Form;
 use super::request::{PageResponse, SignedIn};
@@ -22,8 +22,7 @@ pub(super) fn routes() -> Router<App> {
 
 #[derive(Default, Serialize)]
 struct SiteFilesPage {
-    text: String,
-    prune: bool,
+    /// This is what applying the file would change.
     outcome: Option<Applied>,
     /// The form sends this back, to say which difference its user has seen.
     seen: String,
@@ -43,46 +42,47 @@ async fn export(SignedIn(request, me): SignedIn) -> PageResponse {
 }
 
 async fn compare_or_apply(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    let mut page = SiteFilesPage {
-        text: form.text("text").into(),
-        prune: form.has("prune"),
-        ..SiteFilesPage::default()
-    };
-    let refusal = fill_in(&mut page, &request.broker, &me, &form).await.err();
-    request.show_form("site-files", &page, refusal)
-}
-
-async fn fill_in(
-    page: &mut SiteFilesPage,
-    broker: &Broker,
-    me: &Caller,
-    form: &Form,
-) -> Result<(), Error> {
+    let text = form.text("text");
     let file = SiteFile {
         name: "the file".into(),
-        text: page.text.clone(),
+        text: text.into(),
         ..SiteFile::default()
     };
     let mut wanted = ApplyRequest {
         files: vec![file],
         dry_run: true,
-        prune: page.prune,
+        prune: form.has("prune"),
     };
-    let difference = broker.site_files.apply(me, wanted.clone()).await?;
-    page.seen = fingerprint(&page.text, &difference);
-    page.outcome = Some(difference);
-    if form.text("do") != "apply" {
-        return Ok(());
+    let site_files = &request.broker.site_files;
+    let compared = site_files.apply(&me, wanted.clone()).await;
+    let difference = compared.map_err(|error| error.with_field("text"))?;
+    let seen = fingerprint(text, &difference);
+
+    let wants_it_applied = form.text("do") == "apply";
+    if wants_it_applied && form.text("seen") == seen {
+        wanted.dry_run = false;
+        let applied = site_files.apply(&me, wanted).await?;
+        return request.report_done("/site-files", &describe(&applied));
     }
 
-    if form.text("seen") != page.seen {
-        return Err(Error::conflict(
+    let refusal = wants_it_applied.then(|| {
+        Error::conflict(
             "the difference is no longer the one that you saw, so nothing was applied; check it again",
-        ));
-    }
-    wanted.dry_run = false;
-    page.outcome = Some(broker.site_files.apply(me, wanted).await?);
-    Ok(())
+        )
+    });
+    let page = SiteFilesPage {
+        outcome: Some(difference),
+        seen,
+    };
+    request.show_as_sent("site-files", &page, refusal)
+}
+
+fn describe(applied: &Applied) -> String {
+    let count = applied.changes.len();
+    let noun = if count == 1 { "change" } else { "changes" };
+    let mut parts = vec![format!("the file is applied, with {count} {noun}")];
+    parts.extend(applied.warnings.iter().cloned());
+    parts.join("; ")
 }
 
 /// It leaves out the new values, as a silence's start moves with the clock.

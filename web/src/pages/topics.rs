@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use axum::Router;
 use axum::response::IntoResponse;
 use serde::Serialize;
-use serde_json::Value;
 use xsieve_broker::{Coverage, HistoryItem, Page, Paging, ViewPathInfo};
 use xsieve_wsn::{PublisherInfo, PublisherSpec};
 
@@ -33,8 +32,6 @@ pub(super) fn routes() -> Router<App> {
 struct TopicsPage {
     topics: Page<ViewPathInfo>,
     publishers: Page<PublisherInfo>,
-    /// The fields of the form for a new publisher, if it was refused.
-    typed: Option<Value>,
 }
 
 async fn list_topics(
@@ -53,27 +50,14 @@ async fn list_topics(
             .consumers
             .view_paths(&me, &paged(paging))
             .await?,
-        typed: None,
     };
     request.show("topics", &page)
 }
 
 async fn register_publisher(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    let broker = &request.broker;
-    let wsn = &request.app.wsn;
-    let Err(error) = wsn.create_publisher(&me, read_publisher(&form)).await else {
-        return request.report_done("/topics", "The publisher is registered.");
-    };
-
-    let page = TopicsPage {
-        topics: broker
-            .consumers
-            .view_paths(&me, &paged(Paging::default()))
-            .await?,
-        publishers: wsn.publishers(&me, &Paging::default()).await?,
-        typed: Some(form.object(&["name", "address", "topics", "namespace", "demand"])),
-    };
-    request.show_form("topics", &page, Some(error))
+    let spec = read_publisher(&form);
+    request.app.wsn.create_publisher(&me, spec).await?;
+    request.report_done("/topics", "The publisher is registered.")
 }
 
 fn read_publisher(form: &Form) -> PublisherSpec {

@@ -2,6 +2,7 @@
 
 use axum::Router;
 use serde::Serialize;
+use serde_json::Value;
 use xsieve_broker::{
     Caller, Error, Invitation, InvitationInfo, Page, Paging, TokenId, UserChange, UserId, UserInfo,
 };
@@ -10,7 +11,7 @@ use crate::endpoint::{get, post};
 use crate::extract::{Path, Query};
 use crate::pages::form::Form;
 use crate::pages::paging::{paged, unpaged};
-use crate::pages::request::{PageRequest, PageResponse, SignedIn};
+use crate::pages::request::{PageResponse, SignedIn};
 use crate::site::{App, Registration};
 
 pub(super) fn routes() -> Router<App> {
@@ -28,7 +29,8 @@ pub(super) fn routes() -> Router<App> {
 struct UsersPage {
     users: Page<UserInfo>,
     invitations: Page<InvitationInfo>,
-    link: Option<NewLink>,
+    /// This is a `NewLink`.
+    link: Option<Value>,
     registration: Registration,
 }
 
@@ -40,30 +42,19 @@ struct NewLink {
     link: Invitation,
 }
 
-async fn show_users(
-    request: &PageRequest,
-    me: &Caller,
-    paging: Paging,
-    link: Option<NewLink>,
-) -> PageResponse {
+async fn list_users(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -> PageResponse {
     let page = UsersPage {
-        users: request.broker.users.list(me, &paged(paging)).await?,
-        invitations: request.broker.invitations.list(me, &unpaged()).await?,
-        link,
+        users: request.broker.users.list(&me, &paged(paging)).await?,
+        invitations: request.broker.invitations.list(&me, &unpaged()).await?,
+        link: request.just_made(),
         registration: request.app.registration,
     };
     request.show("users", &page)
 }
 
-async fn list_users(SignedIn(request, me): SignedIn, Query(paging): Query<Paging>) -> PageResponse {
-    show_users(&request, &me, paging, None).await
-}
-
 async fn add_user(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    match create_or_invite(&request.app, &me, &form).await {
-        Ok(link) => show_users(&request, &me, Paging::default(), Some(link)).await,
-        Err(error) => request.report_error("/admin/users", error),
-    }
+    let link = create_or_invite(&request.app, &me, &form).await?;
+    request.hand_over("/admin/users", &link)
 }
 
 /// With a name, this makes the user; without one, an invitation.
@@ -95,7 +86,7 @@ async fn change_user(
                 user: Some(broker.users.get(&me, id).await?.name),
                 link: broker.invitations.reset_link(&me, id).await?,
             };
-            show_users(&request, &me, Paging::default(), Some(link)).await
+            request.hand_over("/admin/users", &link)
         }
         "delete" => {
             let deleted = broker.users.delete(&me, id).await;

@@ -33,8 +33,6 @@ pub(super) fn routes() -> Router<App> {
 struct ProducersPage {
     producers: Listing<ProducerInfo>,
     tables: Vec<TableInfo>,
-    /// The fields of the form for a new producer, if it was refused.
-    typed: Option<Value>,
 }
 
 impl ProducersPage {
@@ -44,7 +42,6 @@ impl ProducersPage {
         Ok(Self {
             producers: rgma.producers(me, &any, &paged(paging)).await?,
             tables: rgma.tables(me, only_local, &unpaged()).await?.items,
-            typed: None,
         })
     }
 }
@@ -58,19 +55,10 @@ async fn list_producers(
 }
 
 async fn register_producer(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    let rgma = &request.app.rgma;
-    let fields = read_fields(&form);
-    match create_producer(rgma, &me, fields.clone()).await {
-        Ok(producer) => {
-            let success = format!("The producer {} is registered.", producer.id);
-            request.report_done("/producers", &success)
-        }
-        Err(error) => {
-            let mut page = ProducersPage::load(rgma, &me, Paging::default()).await?;
-            page.typed = Some(fields);
-            request.show_form("producers", &page, Some(error))
-        }
-    }
+    let spec = from_json(read_fields(&form))?;
+    let producer = request.app.rgma.create_producer(&me, spec).await?;
+    let success = format!("The producer {} is registered.", producer.id);
+    request.report_done("/producers", &success)
 }
 
 fn read_fields(form: &Form) -> Value {
@@ -82,11 +70,6 @@ fn read_fields(form: &Form) -> Value {
         Value::Null
     };
     fields
-}
-
-async fn create_producer(rgma: &Rgma, me: &Caller, fields: Value) -> Result<ProducerInfo, Error> {
-    let spec = from_json(fields)?;
-    rgma.create_producer(me, spec).await
 }
 
 async fn end_producer(

@@ -27,44 +27,23 @@ pub(super) fn routes() -> Router<App> {
 #[derive(Serialize)]
 struct TablesPage {
     tables: Listing<TableInfo>,
-    /// The fields of the form for a new table, if it was refused.
-    typed: Option<Value>,
-}
-
-impl TablesPage {
-    async fn load(rgma: &Rgma, me: &Caller, paging: Paging) -> Result<Self, Error> {
-        let only_local = false;
-        let tables = rgma.tables(me, only_local, &paged(paging)).await?;
-        Ok(Self {
-            tables,
-            typed: None,
-        })
-    }
 }
 
 async fn list_tables(
     SignedIn(request, me): SignedIn,
     Query(paging): Query<Paging>,
 ) -> PageResponse {
-    let page = TablesPage::load(&request.app.rgma, &me, paging).await?;
-    request.show("tables", &page)
+    let only_local = false;
+    let rgma = &request.app.rgma;
+    let tables = rgma.tables(&me, only_local, &paged(paging)).await?;
+    request.show("tables", &TablesPage { tables })
 }
 
 async fn add_table(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    let rgma = &request.app.rgma;
-    match create_from_form(rgma, &me, &form).await {
-        Ok(table) => request.report_done(&format!("/tables/{}", table.name), "The table is ready."),
-        Err(error) => {
-            let mut page = TablesPage::load(rgma, &me, Paging::default()).await?;
-            page.typed = Some(form.object(&["create"]));
-            request.show_form("tables", &page, Some(error))
-        }
-    }
-}
-
-async fn create_from_form(rgma: &Rgma, me: &Caller, form: &Form) -> Result<TableInfo, Error> {
     let spec = form.read(&["create"])?;
-    rgma.create_table(me, spec).await
+    let made = request.app.rgma.create_table(&me, spec).await;
+    let table = made.map_err(|error| error.with_field("create"))?;
+    request.report_done(&format!("/tables/{}", table.name), "The table is ready.")
 }
 
 #[derive(Serialize)]
@@ -129,18 +108,8 @@ async fn save_access(request: &PageRequest, me: &Caller, name: &str, form: &Form
     let opened = opened_with(form, current.clone())?;
     let access = AccessFields::of_form(form, &opened);
 
-    let revision = Revision::new(opened.clone(), json!(access));
-    let saved = match revision.patch_for(&current) {
-        Ok(patch) => rgma.change_table(me, name, patch).await,
-        Err(error) => Err(error),
-    };
-    let Err(error) = saved else {
-        let path = format!("/tables/{}", url_encoded(name));
-        return request.report_done(&path, "Its readers and writers are saved.");
-    };
-
-    let mut page = TablePage::load(rgma, me, name).await?;
-    page.access = access;
-    page.opened = opened;
-    request.show_form("table", &page, Some(error))
+    let patch = Revision::new(opened, json!(access)).patch_for(&current)?;
+    rgma.change_table(me, name, patch).await?;
+    let path = format!("/tables/{}", url_encoded(name));
+    request.report_done(&path, "Its readers and writers are saved.")
 }

@@ -13,8 +13,6 @@ use crate::pages::form::{Form, names_in};
 use crate::pages::request::{PageRequest, PageResponse, SignedIn, url_encoded};
 use crate::site::App;
 
-const FIELDS: [&str; 4] = ["name", "keep", "visible_to", "pasted"];
-
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/traces", get(traces_page))
@@ -26,8 +24,6 @@ pub(super) fn routes() -> Router<App> {
 #[derive(Serialize)]
 struct TracesPage {
     traces: Listing<TraceInfo>,
-    /// The fields of the form, if it was refused.
-    typed: Option<serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -41,7 +37,6 @@ async fn traces_page(
 ) -> PageResponse {
     let page = TracesPage {
         traces: request.app.rgma.traces(&me, &paging).await?,
-        typed: None,
     };
     request.show("traces", &page)
 }
@@ -52,20 +47,9 @@ async fn trace_page(SignedIn(request, _): SignedIn, Path(name): Path<String>) ->
 }
 
 async fn import_trace(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    let typed = form.object(&FIELDS);
-    match import_from_form(&request, &me, form).await {
-        Ok(trace) => {
-            let path = format!("/traces/{}", url_encoded(&trace.name));
-            request.report_done(&path, &describe(&trace))
-        }
-        Err(error) => {
-            let page = TracesPage {
-                traces: request.app.rgma.traces(&me, &Paging::default()).await?,
-                typed: Some(typed),
-            };
-            request.show_form("traces", &page, Some(error))
-        }
-    }
+    let trace = import_from_form(&request, &me, form).await?;
+    let path = format!("/traces/{}", url_encoded(&trace.name));
+    request.report_done(&path, &describe(&trace))
 }
 
 async fn import_from_form(
@@ -87,9 +71,9 @@ async fn import_from_form(
     let json = match form.filled("pasted") {
         Some(pasted) if form.upload.is_empty() => pasted.to_owned(),
         None if form.upload.is_empty() => {
-            return Err(Error::invalid("choose a file that is not empty"));
+            return Err(Error::invalid_field("file", "choose one that is not empty"));
         }
-        _ => unpacked_text_of(&request.broker, form.upload).await?,
+        _ => unpacked_text_of(&request.broker, form.upload.into()).await?,
     };
     request.app.rgma.import_trace(me, spec, json).await
 }

@@ -33,7 +33,7 @@ struct SettingsPage {
     zones: Vec<String>,
     tokens: Vec<TokenInfo>,
     /// A token that was just made, whose secret is shown this once.
-    new_token: Option<TokenInfo>,
+    new_token: Option<Value>,
 }
 
 impl SettingsPage {
@@ -50,7 +50,7 @@ impl SettingsPage {
     }
 }
 
-/// What the fields of the profile's form show, valid or not.
+/// What the fields of the profile's form show.
 #[derive(Serialize)]
 struct ProfileFields {
     interval: String,
@@ -80,37 +80,18 @@ impl ProfileFields {
             quiet_to: quiet_to.into(),
         }
     }
-
-    fn of_form(form: &Form) -> Self {
-        let text = |name| form.text(name).trim().to_owned();
-        Self {
-            interval: text("interval"),
-            times: text("times"),
-            weekdays: form.has("weekdays"),
-            list_open: form.has("list_open"),
-            critical_waits: form.has("critical_waits"),
-            timezone: text("timezone"),
-            quiet_from: text("quiet_from"),
-            quiet_to: text("quiet_to"),
-        }
-    }
 }
 
 async fn show_settings(SignedIn(request, me): SignedIn) -> PageResponse {
-    let page = SettingsPage::load(&request.broker, &me).await?;
+    let mut page = SettingsPage::load(&request.broker, &me).await?;
+    page.new_token = request.just_made();
     request.show("settings", &page)
 }
 
 async fn save_profile(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     let opened = opened_with(&form, json!(me.info().profile))?;
-    let Err(error) = revise_profile(&request.broker, &me, &form, &opened).await else {
-        return request.report_done("/settings", "Your profile is saved.");
-    };
-
-    let mut page = SettingsPage::load(&request.broker, &me).await?;
-    page.opened = opened;
-    page.profile = ProfileFields::of_form(&form);
-    request.show_form("settings", &page, Some(error))
+    revise_profile(&request.broker, &me, &form, &opened).await?;
+    request.report_done("/settings", "Your profile is saved.")
 }
 
 async fn revise_profile(
@@ -155,36 +136,22 @@ fn read_quiet_hours(form: &Form) -> Option<String> {
 async fn change_password(SignedIn(mut request, me): SignedIn, form: Form) -> PageResponse {
     let current = form.text("current").into();
     let new = form.text("password").into();
-    match request
-        .broker
-        .accounts
-        .change_password(&me, current, new)
-        .await
-    {
-        Ok(session) => {
-            request.start_session(session);
-            let success = "Your password is changed, and other browsers are signed out.";
-            request.report_done("/settings", success)
-        }
-        Err(error) => request.report_error("/settings", error),
-    }
+    let accounts = &request.broker.accounts;
+    let session = accounts.change_password(&me, current, new).await?;
+    request.start_session(session);
+    let success = "Your password is changed, and other browsers are signed out.";
+    request.report_done("/settings", success)
 }
 
 async fn add_token(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    let made = create_from_form(&request.broker, &me, &form).await;
-    let mut page = SettingsPage::load(&request.broker, &me).await?;
-    match made {
-        Ok(token) => {
-            page.new_token = Some(token);
-            request.show("settings", &page)
-        }
-        Err(error) => request.show_form("settings", &page, Some(error)),
-    }
-}
-
-async fn create_from_form(broker: &Broker, me: &Caller, form: &Form) -> Result<TokenInfo, Error> {
     let spec = form.read(&["name", "view", "scope", "expire_after"])?;
-    broker.tokens.create(me, spec).await
+    // The API takes a view that is still to come, but here such a name is most likely a slip.
+    if let Some(view) = form.filled("view") {
+        let found = request.broker.views.get(&me, view).await;
+        found.map_err(|error| error.with_field("view"))?;
+    }
+    let token = request.broker.tokens.create(&me, spec).await?;
+    request.hand_over("/settings", &token)
 }
 
 async fn revoke_token(

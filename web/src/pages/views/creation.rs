@@ -5,8 +5,7 @@ use base64::prelude::BASE64_STANDARD as BASE64;
 use serde::Serialize;
 use serde_json::{Value, json};
 use xsieve_broker::{
-    Broker, Caller, Error, ErrorKind, Patch, Publication, Recipe, Role, ViewSpec, from_json,
-    off_thread,
+    Broker, Caller, Error, ErrorKind, Publication, Recipe, Role, ViewSpec, from_json, off_thread,
 };
 use xsieve_formats::Format;
 use xsieve_formats::inspect::{self, Proposal};
@@ -19,13 +18,6 @@ use crate::pages::request::{PageResponse, SignedIn};
 
 /// The sample comes back in the second form, a third longer, and must fit that form's limit.
 const MAX_SAMPLE_BYTES: usize = 10 << 20;
-
-#[derive(Serialize)]
-struct NewViewPage<'a> {
-    sample: &'a str,
-    /// The settings for reading it, as they stand in the form.
-    reading: Patch,
-}
 
 #[derive(Serialize)]
 struct ProposalPage {
@@ -44,25 +36,13 @@ struct ProposalPage {
 
 pub(super) async fn ask_for_sample(SignedIn(request, me): SignedIn) -> PageResponse {
     me.require(Role::Publisher)?;
-    let page = NewViewPage {
-        sample: "",
-        reading: Patch::new(),
-    };
-    request.show("new-view", &page)
+    request.show("new-view", &json!({}))
 }
 
 pub(super) async fn propose_view(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     me.require(Role::Publisher)?;
-    match examine_sample(&request.broker, &form).await {
-        Ok(page) => request.show("view-proposal", &page),
-        Err(error) => {
-            let page = NewViewPage {
-                sample: form.text("sample"),
-                reading: settings::reading(&form),
-            };
-            request.show_form("new-view", &page, Some(error))
-        }
-    }
+    let page = examine_sample(&request.broker, &form).await?;
+    request.show("view-proposal", &page)
 }
 
 async fn examine_sample(broker: &Broker, form: &Form) -> Result<ProposalPage, Error> {
@@ -132,8 +112,13 @@ pub(super) async fn create_view(SignedIn(request, me): SignedIn, form: Form) -> 
         body: sample,
         ..Publication::default()
     };
-    let outcome = publish_and_describe(broker, &me, publication).await;
-    request.report_text(&view_path(name), outcome)
+    match publish_and_describe(broker, &me, publication).await {
+        Ok(outcome) => request.report_done(&view_path(name), &outcome),
+        Err(error) => {
+            let error = error.with_context("the view is made, but it refused the sample");
+            request.report_error(&view_path(name), error)
+        }
+    }
 }
 
 async fn create_from_form(
@@ -143,9 +128,8 @@ async fn create_from_form(
     form: &Form,
 ) -> Result<(), Error> {
     if broker.views.get(me, name).await.is_ok() {
-        return Err(Error::conflict(format!(
-            "There already is a view called {name}."
-        )));
+        let cause = format!("there already is a view called {name}");
+        return Err(Error::conflict(cause).with_field("name"));
     }
     settings::check_access(broker, form, None).await?;
     settings::check_fields(form)?;

@@ -17,7 +17,7 @@ use super::channels::create_feed;
 use super::form::Form;
 use super::paging::paged;
 use super::records::{RecordTable, SampledRecords};
-use super::request::{PageRequest, PageResponse, SignedIn};
+use super::request::{PageResponse, SignedIn};
 use super::revision::{Revision, opened_with};
 use crate::endpoint::{get, post};
 use crate::extract::{Path, Query};
@@ -54,7 +54,7 @@ async fn list_views(SignedIn(request, me): SignedIn, Query(paging): Query<Paging
 #[derive(Serialize)]
 struct ViewPage<'a> {
     view: ViewInfo,
-    /// The settings as they stand in the form, valid or not.
+    /// The settings as the form shows them.
     spec: Value,
     /// The settings when the form was opened.
     opened: Value,
@@ -66,53 +66,36 @@ struct ViewPage<'a> {
     suggestions_for_owners: Vec<SubscriptionSpec>,
 }
 
-/// A form of settings that could not be saved.
-struct RefusedSettings {
-    spec: Value,
-    opened: Value,
-    error: Error,
-}
-
 async fn show_view(
     SignedIn(request, me): SignedIn,
     Path(name): Path<String>,
     Query(paging): Query<Paging>,
 ) -> PageResponse {
-    render_view(&request, &me, &name, paging, None).await
-}
-
-async fn render_view(
-    request: &PageRequest,
-    me: &Caller,
-    name: &str,
-    paging: Paging,
-    refused: Option<RefusedSettings>,
-) -> PageResponse {
     let broker = &request.broker;
-    let view = broker.views.get(me, name).await?;
-    let scopes = match broker.views.list_scopes(me, name, &paged(paging)).await {
+    let view = broker.views.get(&me, &name).await?;
+    let scopes = match broker.views.list_scopes(&me, &name, &paged(paging)).await {
         Ok(scopes) => Some(scopes),
         Err(error) if error.is(ErrorKind::NotFound) => None,
         Err(error) => return Err(error.into()),
     };
     let records = if scopes.is_some() {
-        SampledRecords::load(broker, me, &view).await?
+        SampledRecords::load(broker, &me, &view).await?
     } else {
         SampledRecords::default()
     };
     let suggestions = broker
         .subscriptions
-        .suggestions(me, name, None)
+        .suggestions(&me, &name, None)
         .await
         .unwrap_or_default();
     let mut suggestions_for_owners = Vec::new();
     if view.spec.has_owners() && (view.can_change || me.role() == Role::Admin) {
         let owners = Some(SubscriptionAudience::Owners);
-        suggestions_for_owners = broker.subscriptions.suggestions(me, name, owners).await?;
+        suggestions_for_owners = broker.subscriptions.suggestions(&me, &name, owners).await?;
     }
 
     let groups = records.groups.iter().take(SHOWN_GROUPS);
-    let mut page = ViewPage {
+    let page = ViewPage {
         spec: settings::shown(&view.spec),
         opened: settings::shown(&view.spec),
         view,
@@ -121,12 +104,7 @@ async fn render_view(
         suggestions,
         suggestions_for_owners,
     };
-    let Some(refused) = refused else {
-        return request.show("view", &page);
-    };
-    page.spec = refused.spec;
-    page.opened = refused.opened;
-    request.show_form("view", &page, Some(refused.error))
+    request.show("view", &page)
 }
 
 /// The page that asks before a change which loses something.
@@ -154,25 +132,17 @@ async fn change_view(
         form: &form,
         before,
         current,
-        revision: Revision::new(opened.clone(), spec.clone()),
+        revision: Revision::new(opened, spec),
     };
-    match change.save(broker, &me).await {
-        Ok(SaveOutcome::Saved) => request.report_done(&view_path(&name), "The view is saved."),
-        Ok(SaveOutcome::NeedsConfirmation(loss)) => {
+    match change.save(broker, &me).await? {
+        SaveOutcome::Saved => request.report_done(&view_path(&name), "The view is saved."),
+        SaveOutcome::NeedsConfirmation(loss) => {
             let page = ViewChangePage {
                 name: &name,
                 loss,
                 fields: settings::as_typed(&form),
             };
             request.show("view-change", &page)
-        }
-        Err(error) => {
-            let refused = RefusedSettings {
-                spec,
-                opened,
-                error,
-            };
-            render_view(&request, &me, &name, Paging::default(), Some(refused)).await
         }
     }
 }

@@ -56,7 +56,7 @@ pub(super) struct FormData {
 impl FormData {
     pub fn of(form: &Form) -> Result<Self, Error> {
         let mut reading: ReadOptions = from_json(settings::reading(form).into())?;
-        let mut bytes = form.upload.clone();
+        let mut bytes = form.upload.to_vec();
         if bytes.is_empty() {
             bytes = form.text("sample").into();
             // A browser sends pasted text as UTF-8, whatever the tool had printed.
