@@ -1,0 +1,26 @@
+<Domains>
+  <ComputingService>
+    <ID>urn:ce1</ID>
+    <ComputingEndpoint>
+      <ID>urn:ce1:rest</ID>
+      <HealthState>ok</HealthState>
+      <HealthStateInfo></HealthStateInfo>
+      <ServingState>production</ServingState>
+    </ComputingEndpoint>
+    <ComputingEndpoint>
+      <ID>urn:ce1:old</ID>
+      <HealthState>critical</HealthState>
+      <ServingState>closed</ServingState>
+    </ComputingEndpoint>
+    <ComputingShare>
+      <ID>urn:ce1:physics</ID>
+      <RunningJobs>280</RunningJobs>
+      <WaitingJobs>150</WaitingJobs>
+    </ComputingShare>
+    <ComputingShare>
+      <ID>urn:ce1:biology</ID>
+      <RunningJobs>0</RunningJobs>
+      <WaitingJobs>0</WaitingJobs>
+    </ComputingShare>
+  </ComputingService>
+</Domains>
