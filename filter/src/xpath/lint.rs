@@ -47,6 +47,13 @@ fn has_numeric_operands(expr: &Expr) -> bool {
     }
 }
 
+/// The steps of a relative path that has no predicates.
+fn plain_steps(path: &Path) -> Option<&[Step]> {
+    let is_relative = matches!(path.start, Start::Context);
+    let is_plain = path.steps.iter().all(|step| step.predicates.is_empty());
+    (is_relative && is_plain).then_some(&path.steps)
+}
+
 impl<'a> Lint<'_, 'a, '_> {
     fn warn(&mut self, warning: String) {
         if !self.wants_only_doubts {
@@ -66,6 +73,9 @@ impl<'a> Lint<'_, 'a, '_> {
         if let Expr::Path(path) = expr
             && !matches!(path.start, Start::Nodes(_))
         {
+            if numeric && self.warns_of_slash(expr, path, from)? {
+                return Ok(());
+            }
             let nodes = self.follow(path, from)?;
             if numeric {
                 self.check_numbers(expr, &nodes)?;
@@ -74,11 +84,65 @@ impl<'a> Lint<'_, 'a, '_> {
         }
 
         self.check_doubts(expr, from)?;
+        if let Expr::Compare(comparison, pair) = expr
+            && comparison.is_equality()
+            && self.warns_of_missing_quotes(pair, from)?
+        {
+            return self.check(&pair[0], from, false);
+        }
         let numeric = has_numeric_operands(expr);
         for operand in expr.operands() {
             self.check(operand, from, numeric)?;
         }
         Ok(())
+    }
+
+    /// Finds `used/size` where both are fields of the record, and so a division was meant.
+    fn warns_of_slash(&mut self, expr: &Expr, path: &Path, from: &[Node]) -> Evaluated<bool> {
+        let Some([above, below]) = plain_steps(path) else {
+            return Ok(false);
+        };
+        let dividends = self.reach_by(above, from)?;
+        let is_a_path = !self.reach_by(below, &dividends)?.is_empty();
+        if dividends.is_empty() || is_a_path || self.reach_by(below, from)?.is_empty() {
+            return Ok(false);
+        }
+        let written = Shown(expr, self.evaluator.literals).to_string();
+        let division = written.replace('/', " div ");
+        self.warn(format!(
+            "`{written}` is a path, which does not occur; to divide, write `{division}`"
+        ));
+        Ok(true)
+    }
+
+    /// Finds `Status = Production`, where the second name is like no field, and so is text.
+    fn warns_of_missing_quotes(&mut self, pair: &[Expr; 2], from: &[Node]) -> Evaluated<bool> {
+        let Expr::Path(path) = &pair[1] else {
+            return Ok(false);
+        };
+        let Some([step]) = plain_steps(path) else {
+            return Ok(false);
+        };
+        let Some(word) = step.test.local().map(|name| &*name.text) else {
+            return Ok(false);
+        };
+        if from.is_empty() || step.axis != Axis::Child || pair[0].kind() == Type::Number {
+            return Ok(false);
+        }
+
+        let mut names = self.names(Axis::Descendant, from)?;
+        names.append(&mut self.names(Axis::Attribute, from)?);
+        if names.contains(word) || nearest(word, names.into_iter().take(SAMPLE)).is_some() {
+            return Ok(false);
+        }
+        self.warn(format!(
+            "`{word}` does not occur as an element; if it is text, write `'{word}'`"
+        ));
+        Ok(true)
+    }
+
+    fn reach_by(&mut self, step: &Step, from: &[Node]) -> Evaluated<Vec<Node>> {
+        self.reach(step.axis, &step.test, Vec::new(), from)
     }
 
     /// The nodes that a path can reach. Of its predicates only keys apply, as in `METRIC[@NAME =

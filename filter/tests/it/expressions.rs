@@ -167,6 +167,36 @@ fn warnings_name_likely_mistakes_and_nothing_else() {
 }
 
 #[test]
+fn text_without_quotes_and_a_slash_that_should_divide_get_a_hint() {
+    let xml = "<r max='4' load='2'><Status>Draining</Status><Wanted>Closed</Wanted>\
+        <used>1</used><size>2</size><disk><size>3</size></disk></r>";
+    let doc = Document::parse(xml).unwrap();
+    for (text, warning) in [
+        (
+            "/r[Status = Production]",
+            "`Production` does not occur as an element; if it is text, write `'Production'`",
+        ),
+        (
+            "/r[used/size > 0.9]",
+            "`used/size` is a path, which does not occur; to divide, write `used div size`",
+        ),
+        (
+            "/r[@load/@max > 1]",
+            "`@load/@max` is a path, which does not occur; to divide, write `@load div @max`",
+        ),
+        (
+            "/r[Status = Wantd]",
+            "`Wantd` does not occur; did you mean `Wanted`?",
+        ),
+        ("/r[Status = Wanted]", ""),
+        ("/r[disk/size > 9]", ""),
+    ] {
+        let warnings = XPath::new(text).unwrap().on(&doc).warnings(Node::ROOT);
+        assert_eq!(warnings.join("\n"), warning, "{text}");
+    }
+}
+
+#[test]
 fn a_hint_names_the_function_that_suits_the_value() {
     let doc = Document::parse("<r size='2.0T' time='04:00:00' age='5m'/>").unwrap();
     for (field, hint) in [
