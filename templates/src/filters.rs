@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use minijinja::{Environment, HtmlEscape};
+use minijinja::{Environment, HtmlEscape, State};
 
 const MINUTE: i64 = 60;
 const HOUR: i64 = 60 * MINUTE;
@@ -46,21 +46,26 @@ pub fn sentence(text: &str) -> String {
 }
 
 /// A moment as the clocks of a time zone show it.
-fn local(time: &str, zone: &str) -> String {
-    shown_in(time, zone, "%-d %b %H:%M:%S")
+fn local(state: &State<'_, '_>, time: &str, zone: &str) -> String {
+    shown_in(state, time, zone, "%-d %b", "%H:%M:%S")
 }
 
 /// The same with the day of the week, and without seconds.
-fn local_day(time: &str, zone: &str) -> String {
-    shown_in(time, zone, "%a %-d %b %H:%M")
+fn local_day(state: &State<'_, '_>, time: &str, zone: &str) -> String {
+    shown_in(state, time, zone, "%a %-d %b", "%H:%M")
 }
 
-fn shown_in(time: &str, zone: &str, form: &str) -> String {
-    let Ok(time) = time.parse::<Timestamp>() else {
+/// The year is left out only if it is that of the template's `now`.
+fn shown_in(state: &State<'_, '_>, time: &str, zone: &str, day: &str, clock: &str) -> String {
+    let zone = TimeZone::get(zone).unwrap_or(TimeZone::UTC);
+    let in_zone = |text: &str| Some(zone.to_datetime(text.parse().ok()?));
+    let Some(moment) = in_zone(time) else {
         return String::new();
     };
-    let zone = TimeZone::get(zone).unwrap_or(TimeZone::UTC);
-    time.to_zoned_datetime(zone).strftime(form).to_string()
+    let now = state.lookup("now").and_then(|now| in_zone(now.as_str()?));
+    let is_this_year = now.is_some_and(|now| now.year() == moment.year());
+    let year = if is_this_year { "" } else { " %Y" };
+    moment.strftime(&format!("{day}{year} {clock}")).to_string()
 }
 
 /// The time from one moment to another, in its largest unit that says enough.
