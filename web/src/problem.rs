@@ -59,22 +59,19 @@ impl Problem {
         self.field.as_deref()
     }
 
-    /// The detail, without the name of the field in front of it.
-    pub fn cause(&self) -> &str {
-        self.cause_after_field().unwrap_or(&self.detail)
-    }
-
     /// The detail for people, who have never seen a name such as `quiet_hours`.
     pub fn in_words(&self) -> String {
-        let (Some(field), Some(cause)) = (self.field(), self.cause_after_field()) else {
-            return self.detail.clone();
-        };
-        let name = field.replace(['_', '.'], " ").replace("xpath", "XPath");
-        format!("{name}: {cause}")
+        self.in_words_of(None)
     }
 
-    fn cause_after_field(&self) -> Option<&str> {
-        self.detail.strip_prefix(self.field()?)?.strip_prefix(": ")
+    /// Where the detail starts with its field's name, that gives way to the field's label.
+    pub fn in_words_of(&self, label: Option<String>) -> String {
+        let field = self.field().unwrap_or_default();
+        let Some(cause) = self.detail.strip_prefix(&format!("{field}: ")) else {
+            return self.detail.clone();
+        };
+        let spelled_out = || field.replace(['_', '.'], " ").replace("xpath", "XPath");
+        format!("{}: {cause}", label.unwrap_or_else(spelled_out))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use xsieve_engine::catalog::{AccountOrigin, Catalog, Channel, Entity, User};
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::reports::Zone;
-use xsieve_engine::{ErrorKind, Result, Role, Span, UserId, require};
+use xsieve_engine::{ErrorKind, Result, Role, Span, UserId, require, require_setting};
 use xsieve_store::tables::tokens;
 
 use super::invitations::{Invitations, Offer, used_up};
@@ -145,7 +145,7 @@ impl Accounts {
             .await?;
         if let Some(hash) = &caller.user.password_hash {
             let is_right = passwords::verify(current, Some(hash.clone())).await?;
-            require(is_right, "the current password is wrong")?;
+            require_setting("current", is_right, "the current password is wrong")?;
         }
         self.set_password(caller.id(), new).await
     }

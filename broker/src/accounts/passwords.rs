@@ -4,7 +4,7 @@ use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use tokio::sync::Semaphore;
-use xsieve_engine::{Error, Result, require};
+use xsieve_engine::{Error, Result, require_setting};
 use xsieve_store::off_thread;
 
 /// Each hash takes 19 MiB, so a crowd of logins must queue.
@@ -13,7 +13,8 @@ static HASHING: Semaphore = Semaphore::const_new(HASHES_AT_ONCE);
 
 pub(super) async fn hash(password: String) -> Result<String> {
     let length = password.chars().count();
-    require(
+    require_setting(
+        "password",
         (10..=1000).contains(&length),
         "a password needs at least 10 characters",
     )?;

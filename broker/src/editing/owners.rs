@@ -17,7 +17,7 @@ pub(crate) fn name_taken(name: &str) -> Error {
 
 impl Edit<'_> {
     pub fn check_name_is_free(&self, what: &str, name: &str) -> Result {
-        check_name(what, name)?;
+        check_name(what, name).map_err(|error| error.with_field("name"))?;
         match self.named(name) {
             Some(_) => Err(name_taken(name)),
             None => Ok(()),
@@ -43,7 +43,8 @@ impl Edit<'_> {
         if changed.is_empty() {
             return Ok(());
         }
-        profile.timezone.check().map_err(Error::invalid)?;
+        let checked = profile.timezone.check();
+        checked.map_err(|cause| Error::invalid_setting("timezone", cause))?;
 
         user.profile = profile;
         for channel in self.channel_ids_of(id) {
@@ -61,7 +62,7 @@ impl Edit<'_> {
         let owner = Owner::User(user.id);
 
         if user.name != before.name {
-            check_name("a user's name", &user.name)?;
+            check_name("a user's name", &user.name).map_err(|error| error.with_field("name"))?;
             if self.named(&user.name).is_some_and(|holder| holder != owner) {
                 return Err(name_taken(&user.name));
             }

@@ -95,6 +95,10 @@ pub struct CompiledPattern {
     pub keys: BTreeMap<String, XPath>,
 }
 
+fn field_of_event(name: &str) -> String {
+    format!("pattern.events.{name}")
+}
+
 impl Pattern {
     /// The subscriptions whose events it combines.
     pub fn used(&self) -> impl Iterator<Item = SubscriptionId> {
@@ -104,11 +108,9 @@ impl Pattern {
     pub fn compile(&self, options: &Options) -> Result<CompiledPattern> {
         let (expression, names) = Expression::parse(&self.detect)
             .map_err(|cause| Error::invalid_field("pattern.detect", cause))?;
-        for name in &names {
-            require(
-                self.events.contains_key(name),
-                format!("pattern.events does not say what {name:?} is"),
-            )?;
+        if let Some(name) = names.iter().find(|name| !self.events.contains_key(*name)) {
+            let cause = "the pattern uses this event, so it needs a subscription";
+            return Err(Error::invalid_field(&field_of_event(name), cause));
         }
         self.check_within(&expression)?;
         require(
@@ -118,17 +120,18 @@ impl Pattern {
 
         let mut keys = BTreeMap::new();
         for (name, event) in &self.events {
-            require(
-                names.contains(name),
-                format!("pattern.detect does not use the event {name:?}"),
-            )?;
-            if let Some(key) = &event.key {
-                require(
-                    self.same.contains(&Same::Key),
-                    "an event's key applies only if pattern.same has \"key\"",
-                )?;
-                keys.insert(name.clone(), compile("an event's key", key, options)?);
+            let field = field_of_event(name);
+            if !names.contains(name) {
+                let cause = "the pattern does not use this event, so leave it out";
+                return Err(Error::invalid_field(&field, cause));
             }
+            let Some(key) = &event.key else { continue };
+            let field = format!("{field}.key");
+            if !self.same.contains(&Same::Key) {
+                let cause = "it applies only if the events must share their key";
+                return Err(Error::invalid_field(&field, cause));
+            }
+            keys.insert(name.clone(), compile(&field, key, options)?);
         }
         Ok(CompiledPattern { expression, keys })
     }
@@ -137,15 +140,15 @@ impl Pattern {
         let Some(within) = self.within else {
             return Ok(());
         };
-        require(
-            within != Span(0),
-            "pattern.within must be longer than 0s; leave it out for no limit",
-        )?;
         let wait = expression.longest_wait();
-        require(
-            within >= wait,
-            format!("pattern.within is shorter than the {wait} that it waits"),
-        )
+        let cause = if within == Span(0) {
+            "it must be longer than 0s; leave it out for no limit".into()
+        } else if within < wait {
+            format!("it is shorter than the {wait} that the pattern waits")
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid_field("pattern.within", cause))
     }
 
     /// Its names for what happened to an alert of that subscription.

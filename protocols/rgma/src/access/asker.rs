@@ -211,12 +211,20 @@ impl Asker {
         self.controls(producer.owner) || self.is_among(producer.visible_to.as_deref())
     }
 
-    pub fn principals_named(&self, names: Option<&[String]>) -> Result<Option<Vec<Principal>>> {
+    /// `field` is the one that has the names, for an error to point at.
+    pub fn principals_named(
+        &self,
+        field: &str,
+        names: Option<&[String]>,
+    ) -> Result<Option<Vec<Principal>>> {
         let Some(names) = names else {
             return Ok(None);
         };
         let principals = names.iter().map(|name| self.directory.named(name));
-        Ok(Some(principals.collect::<Result<_>>()?))
+        let principals: Result<Vec<Principal>> = principals.collect();
+        principals
+            .map(Some)
+            .map_err(|error| error.with_field(field))
     }
 
     /// Users and teams that have been deleted are left out.

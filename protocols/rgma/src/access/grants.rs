@@ -61,10 +61,15 @@ pub(crate) fn rules_of_grants(
         grants.len() <= MOST_GRANTS,
         format!("readers can hold {MOST_GRANTS} grants at most"),
     )?;
-    let rules = grants
-        .iter()
-        .map(|grant| rule_of_grant(grant, table, asker));
-    Ok(Some(rules.collect::<Result<_>>()?))
+    let mut rules = Vec::new();
+    for (number, grant) in grants.iter().enumerate() {
+        let in_its_grant = |error: Error| {
+            let field = format!("readers[{number}].{}", error.field().unwrap_or("where"));
+            error.with_field(&field)
+        };
+        rules.push(rule_of_grant(grant, table, asker).map_err(in_its_grant)?);
+    }
+    Ok(Some(rules))
 }
 
 pub(crate) fn rule_of_grant(grant: &Grant, table: &Definition, asker: &Asker) -> Result<ReadRule> {
@@ -73,11 +78,12 @@ pub(crate) fn rule_of_grant(grant: &Grant, table: &Definition, asker: &Asker) ->
         check_condition(table, condition)?;
     }
     for name in grant.columns.iter().flatten() {
-        table.require_index(name).map_err(Error::invalid)?;
+        let found = table.require_index(name);
+        found.map_err(|cause| Error::invalid_setting("columns", cause))?;
     }
 
     Ok(ReadRule {
-        to: asker.principals_named(grant.to.as_deref())?,
+        to: asker.principals_named("to", grant.to.as_deref())?,
         condition,
         columns: grant.columns.clone(),
     })

@@ -102,7 +102,7 @@ impl ProducerOptions {
         for table in tables {
             producer.readers = rules_of_grants(self.readers.as_deref(), &table.definition, asker)?;
         }
-        producer.visible_to = asker.principals_named(self.visible_to.as_deref())?;
+        producer.visible_to = asker.principals_named("visible_to", self.visible_to.as_deref())?;
         producer.ttl = self.ttl;
         Ok(())
     }

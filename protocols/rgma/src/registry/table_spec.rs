@@ -38,7 +38,7 @@ struct AccessFields {
 impl AccessFields {
     fn stored_form(&self, table: &Definition, asker: &Asker) -> Result<TableAccess> {
         Ok(TableAccess {
-            writers: asker.principals_named(self.writers.as_deref())?,
+            writers: asker.principals_named("writers", self.writers.as_deref())?,
             readers: rules_of_grants(self.readers.as_deref(), table, asker)?,
             ..TableAccess::default()
         })

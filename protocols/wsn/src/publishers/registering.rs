@@ -82,7 +82,7 @@ impl Wsn {
         let mut registration = Registration::new(caller.id(), self.broker.node.now());
         for text in &spec.topics {
             let expression = TopicExpression::full(text, &spec.namespaces)
-                .map_err(|fault| Error::invalid(fault.reason))?;
+                .map_err(|fault| Error::invalid_setting("topics", fault.reason))?;
             registration.topics.push(expression);
         }
         registration.publisher = spec.address.map(|address| Reference {

@@ -87,10 +87,8 @@ impl<'a> PageWithForm<'a> {
     /// Marks the field at fault, and words the message with that field's label.
     pub fn mark(&mut self, problem: &Problem) {
         let at_fault = problem.field().and_then(|field| self.control_for(field));
-        let mut message = match at_fault.and_then(|id| self.label_of(id)) {
-            Some(label) => sentence(&format!("{label}: {}", problem.cause())),
-            None => sentence(&problem.in_words()),
-        };
+        let label = at_fault.and_then(|id| self.label_of(id));
+        let mut message = sentence(&problem.in_words_of(label));
         if !self.sent.upload.is_empty() {
             message += " A browser does not keep the file, so choose it again.";
         }
@@ -123,14 +121,15 @@ impl<'a> PageWithForm<'a> {
     }
 
     /// A field of the API is a path, such as `pattern.within` or `escalate[0].after`. A control
-    /// stands for it by its `data-field`, or else by having one of its steps as its name.
+    /// stands for it by its `data-field` or its id, or else by having one of its steps as its name.
     fn control_for(&self, field: &str) -> Option<ElementId> {
         let with = |attribute: &str, value: &str| {
             self.visible_controls()
                 .find(|&id| self.page.elements[id].attribute(attribute) == Some(value))
         };
         let mut steps = field.rsplit(['.', '[', ']']);
-        with("data-field", field).or_else(|| steps.find_map(|step| with("name", step)))
+        let exact = with("data-field", field).or_else(|| with("id", field));
+        exact.or_else(|| steps.find_map(|step| with("name", step)))
     }
 
     fn label_of(&self, id: ElementId) -> Option<String> {

@@ -5,12 +5,13 @@ use base64::prelude::BASE64_STANDARD as BASE64;
 use serde::Serialize;
 use serde_json::{Value, json};
 use xsieve_broker::{
-    Broker, Caller, Error, ErrorKind, Publication, Recipe, Role, ViewSpec, from_json, off_thread,
+    Broker, Caller, Error, ErrorKind, Publication, Recipe, Role, ViewSpec, check_name, from_json,
+    off_thread,
 };
 use xsieve_formats::Format;
 use xsieve_formats::inspect::{self, Proposal};
 
-use super::publishing::{FormData, publish_and_describe, view_path};
+use super::publishing::{FormData, blaming_the_data, publish_and_describe, view_path};
 use super::settings;
 use crate::body::convert_in_turn;
 use crate::pages::form::Form;
@@ -41,7 +42,8 @@ pub(super) async fn ask_for_sample(SignedIn(request, me): SignedIn) -> PageRespo
 
 pub(super) async fn propose_view(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     me.require(Role::Publisher)?;
-    let page = examine_sample(&request.broker, &form).await?;
+    let examined = examine_sample(&request.broker, &form).await;
+    let page = examined.map_err(|error| blaming_the_data(error, &form))?;
     request.show("view-proposal", &page)
 }
 
@@ -131,6 +133,7 @@ async fn create_from_form(
         let cause = format!("there already is a view called {name}");
         return Err(Error::conflict(cause).with_field("name"));
     }
+    check_name("a view's name", name).map_err(|error| error.with_field("name"))?;
     settings::check_access(broker, form, None).await?;
     settings::check_fields(form)?;
 

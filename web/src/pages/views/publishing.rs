@@ -19,7 +19,20 @@ pub(super) async fn publish(
     form: Form,
 ) -> PageResponse {
     let outcome = publish_form(&request.broker, &me, &name, &form).await;
+    let outcome = outcome.map_err(|error| blaming_the_data(error, &form));
     request.report_text(&view_path(&name), outcome)
+}
+
+/// Gives an error about the data the field that the data came from.
+pub(super) fn blaming_the_data(error: Error, form: &Form) -> Error {
+    if error.field().is_some() || !error.is_about_the_data() {
+        return error;
+    }
+    error.with_field(if form.upload.is_empty() {
+        "sample"
+    } else {
+        "file"
+    })
 }
 
 async fn publish_form(
@@ -61,6 +74,10 @@ impl FormData {
             bytes = form.text("sample").into();
             // A browser sends pasted text as UTF-8, whatever the tool had printed.
             reading.encoding = Some("utf-8".into());
+        }
+        if bytes.trim_ascii().is_empty() {
+            let cause = "there is no data; choose a file that is not empty, or paste some";
+            return Err(Error::invalid(cause));
         }
         Ok(Self {
             bytes,
