@@ -146,7 +146,7 @@ def test_the_command_line_lists_charts_and_downloads(broker):
 def test_fields_are_edited_on_the_command_line_and_in_the_form(broker, open_page):
     broker.command("views", "set", "v", "fields.free=100 - @used")
     page = open_page("/views/v")
-    fields = page.get_by_label("One on each line")
+    fields = page.get_by_label("one on each line")
     expect(fields).to_have_value("free = 100 - @used\n")
     fields.fill("free = 100 - @used\nhalf = @used div 2")
     press(page, "Save")

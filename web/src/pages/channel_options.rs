@@ -15,6 +15,7 @@ pub(super) struct ChannelOption {
     id: ChannelId,
     label: String,
     verified: bool,
+    disabled: bool,
 }
 
 /// The user's channels and their teams', and the two duties if one of those has a rotation.
@@ -36,6 +37,7 @@ pub(super) async fn channel_options(
             id: channel.id,
             label,
             verified: channel.verified,
+            disabled: channel.spec.disabled,
         });
     }
     if teams.iter().any(|team| team.rotation.is_some()) {
@@ -44,6 +46,7 @@ pub(super) async fn channel_options(
                 id,
                 label: label.into(),
                 verified: true,
+                disabled: false,
             });
         }
     }

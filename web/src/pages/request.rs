@@ -18,7 +18,7 @@ use url::form_urlencoded;
 use xsieve_broker::{Broker, Caller, Error, Time, UserInfo};
 
 use super::cookies::{self, GUEST, JUST_MADE, NOTICE, SESSION, SentCookies};
-use super::form::{Form, is_own_path};
+use super::form::{Form, MAX_FORM_BYTES, is_own_path};
 use super::posting::PageWithForm;
 use crate::client::client_address;
 use crate::problem::Problem;
@@ -67,6 +67,7 @@ struct Layout<'a> {
     once: String,
     /// Whether the page answers a form, and so has an address that is not its own.
     answers_a_form: bool,
+    most_form_mib: usize,
     notice: Option<PageNotice>,
     /// Why the form on this page was refused.
     error: Option<String>,
@@ -242,6 +243,7 @@ impl PageRequest {
             csrf: cookies::csrf_token(&self.secret),
             once: cookies::new_secret(),
             answers_a_form: self.sent.is_some(),
+            most_form_mib: MAX_FORM_BYTES >> 20,
             notice: notice.filter(|_| !self.is_from_script),
             error: problem.map(Problem::in_words),
             now: self.broker.node.now(),
