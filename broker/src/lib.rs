@@ -63,8 +63,8 @@ pub use queries::{
     AlertFilter, AlertInfo, AuditEntry, Backtest, ChannelExplanation, Coverage, CoveredPeriod,
     DeliveryFilter, DeliveryInfo, Draft, Explanation, Health, HistoryItem, Named, OwnerUsage,
     Preview, PreviewItem, RecordField, RecordInfo, RecordList, RecordQuery, RecordValue,
-    ReplayFilter, Sample, Samples, Series, SeriesQuery, SilencePreview, Summary, SummaryQuery,
-    SummaryRow,
+    ReplayFilter, Sample, SampleSize, Samples, Series, SeriesQuery, SilencePreview, Summary,
+    SummaryQuery, SummaryRow,
 };
 pub use simulation::{RecordedReport, Simulation, SimulationParts, stand_in_for_secret};
 pub use site_files::{

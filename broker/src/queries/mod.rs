@@ -24,7 +24,7 @@ pub use explanations::{ChannelExplanation, Explanation, Explanations};
 pub use health::{Health, HealthMonitor};
 pub use history::{History, HistoryItem};
 pub use metrics::Metrics;
-pub use previews::{Backtest, Draft, Preview, PreviewItem, Previews, Sample, Samples};
+pub use previews::{Backtest, Draft, Preview, PreviewItem, Previews, Sample, SampleSize, Samples};
 pub use records::{RecordField, RecordInfo, RecordList, RecordQuery, RecordValue, Records};
 pub use reports::Reports;
 pub use series::{RecordSeries, Series, SeriesQuery};

@@ -1,6 +1,7 @@
 //! A view's named fields are attributes of its records, wherever those are seen.
 
 use serde_json::{Value, json};
+use xsieve_broker::SampleSize;
 use xsieve_testkit::{assert_contains, spec};
 
 use crate::world::World;
@@ -32,10 +33,14 @@ async fn a_field_is_matched_told_and_shown_in_every_mode() {
         assert_eq!(item.message.unwrap(), "A is at 93.3333%", "{mode}");
         assert_contains(item.event.unwrap(), "percent=\"93.3333\"");
 
+        let size = SampleSize {
+            leading: 10,
+            searched: 10,
+        };
         let samples = world
             .broker
             .previews
-            .samples(&world.admin, "v", 10)
+            .samples(&world.admin, "v", size)
             .await
             .unwrap();
         let xml_of = |sample: &xsieve_broker::Sample| sample.doc.to_xml(sample.node);

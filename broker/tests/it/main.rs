@@ -40,6 +40,7 @@ mod records;
 mod reporting;
 mod resolving;
 mod rotations;
+mod samples;
 mod schedules;
 mod scopes;
 mod series;

@@ -114,18 +114,23 @@ impl StoredDocument {
         self.records.iter().map(is_removal).collect()
     }
 
-    /// Each of the first records within its event. Without `split`, the document stands for one.
-    pub fn events(&self, view: &View, most: usize) -> Vec<(Key, Document, Node)> {
+    /// Gives each of the first records within its event to `visit`. Without `split`, the document
+    /// stands for one.
+    pub fn visit_events(
+        &self,
+        view: &View,
+        most: usize,
+        mut visit: impl FnMut(&Key, Document, Node),
+    ) {
         if view.split.is_none() {
-            return vec![(None, self.doc.clone(), self.doc.root_element())];
+            return visit(&None, self.doc.clone(), self.doc.root_element());
         }
         let records = Records::new(&self.doc, &self.records);
-        let copy = |(number, key): (usize, &Key)| {
+        for (number, key) in self.keys.iter().enumerate().take(most) {
             let mut event = Document::default();
             let node = records.copy_event(number, &mut event);
-            (key.clone(), event, node)
-        };
-        self.keys.iter().enumerate().take(most).map(copy).collect()
+            visit(key, event, node);
+        }
     }
 
     pub(super) fn split(&self) -> SplitDocument<'_> {

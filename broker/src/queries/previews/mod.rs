@@ -21,7 +21,7 @@ use xsieve_store::tables::history_runs;
 
 pub use backtest::Backtest;
 pub use preview::{Preview, PreviewItem};
-pub use samples::{Sample, Samples};
+pub use samples::{Sample, SampleSize, Samples};
 pub use sandbox::Draft;
 
 use super::coverage::{resolutions_of, warning_of_thinning};
@@ -31,6 +31,7 @@ use crate::base::node::Node;
 use current::{Bound, CurrentDataReader, Extent};
 use preview::PreviewRun;
 use recent::RecentPublications;
+use samples::Sampler;
 use sandbox::{ChosenScopes, Sandbox};
 pub(super) use turns::{Turn, Turns};
 
@@ -142,14 +143,16 @@ impl Previews {
         Ok(backtest)
     }
 
-    /// Gives up to `most` records of a view's current data.
-    pub async fn samples(&self, caller: &Caller, view: &str, most: usize) -> Result<Samples> {
+    /// Gives the first records of a view's current data, and later ones that add a field or widen its
+    /// range.
+    pub async fn samples(&self, caller: &Caller, view: &str, size: SampleSize) -> Result<Samples> {
         let visible = self.catalog.visible_part(caller, view).await?;
         let view = visible.view.clone();
         let extent = Extent {
             scopes: ChosenScopes::default(),
+            // An owner's few records may be in any scope.
             most_scopes: if visible.is_everything() {
-                most
+                size.searched.min(PREVIEW_SCOPES)
             } else {
                 PREVIEW_SCOPES
             },
@@ -158,19 +161,14 @@ impl Previews {
         let turn = self.turns.wait(caller.id()).await?;
         let mut current = CurrentDataReader::open(&self.node, &turn, visible, extent).await?;
 
-        let mut records = Vec::new();
-        while records.len() < most {
-            let room = most - records.len();
-            let Some(data) = current.next(room).await? else {
-                break;
-            };
+        let mut sampler = Sampler::new(size);
+        while sampler.room() > 0
+            && let Some(data) = current.next(sampler.room()).await?
+        {
             let view = view.clone();
-            let more = turn.run(move |_| samples::first_records(&view, &data, room));
-            records.extend(more.await?);
+            let adding = turn.run(move |_| sampler.add(&view, &data).map(|()| sampler));
+            sampler = adding.await?;
         }
-        Ok(Samples {
-            is_partial: records.len() == most || current.cut_short_by.is_some(),
-            records,
-        })
+        Ok(sampler.finish(current.cut_short_by.is_some()))
     }
 }

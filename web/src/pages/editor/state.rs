@@ -19,6 +19,8 @@ pub(super) struct Editor {
     pub draft: SubscriptionDraft,
     /// This is `None` while XPath is typed instead.
     pub conditions: Option<Conditions>,
+    /// The builder's rows while XPath is typed, finished or not, for a switch back.
+    pub set_aside: Option<Conditions>,
     /// This is `None` if the subscription names a glob, or a view that does not exist.
     pub view: Option<ViewInfo>,
     pub records: SampledRecords,
@@ -41,8 +43,9 @@ impl Editor {
             Err(error) if error.is(ErrorKind::NotFound) => None,
             Err(error) => return Err(error),
         };
+        let size = SampledRecords::FOR_THE_BUILDER;
         let records = match &view {
-            Some(view) => SampledRecords::load(broker, me, view).await?,
+            Some(view) => SampledRecords::load(broker, me, view, size).await?,
             None => SampledRecords::default(),
         };
 
@@ -50,6 +53,7 @@ impl Editor {
             id,
             draft,
             conditions: None,
+            set_aside: None,
             view,
             records,
             wants_feed: id.is_none(),
@@ -85,6 +89,7 @@ impl Editor {
     pub fn read_form(&mut self, form: &Form) -> Result<(), Error> {
         self.wants_feed = form.has("new_feed") && !form.has("audience");
         if form.text("mode") != "builder" {
+            self.set_aside = form.carried("set_aside")?;
             return Ok(());
         }
 
@@ -174,11 +179,11 @@ impl Editor {
     pub fn switch_to_xpath(&mut self) {
         // Unfinished conditions leave the expression as it was.
         let _ = self.update_expressions();
-        self.conditions = None;
+        self.set_aside = self.conditions.take();
     }
 
     pub fn switch_to_builder(&mut self) {
-        match self.draft.last_conditions() {
+        match self.set_aside.take().or(self.draft.last_conditions()) {
             Some(conditions) => self.conditions = Some(conditions),
             None => self.start_building(""),
         }

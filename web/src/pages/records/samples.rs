@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use xsieve_broker::{Broker, Caller, Error, Sample, Samples, ViewInfo, off_thread};
+use xsieve_broker::{Broker, Caller, Error, Sample, SampleSize, Samples, ViewInfo, off_thread};
 use xsieve_formats::inspect::{self, Field, Group, Notation};
 
 use super::has_record_pages;
 
-const SAMPLED_RECORDS: usize = 300;
 const TABLE_ROWS: usize = 50;
 const TABLE_COLUMNS: usize = 24;
 
@@ -17,8 +16,8 @@ pub(in crate::pages) struct SampledRecords {
     /// The kinds of record, by their element names.
     pub groups: Vec<Group>,
     records: Vec<SampledRecord>,
-    /// The view may have more records.
-    is_partial: bool,
+    /// The view may have records with other fields and values.
+    pub is_partial: bool,
     /// The view's name, if its records have pages.
     linked_view: Option<String>,
 }
@@ -52,11 +51,24 @@ struct RecordRow<'a> {
 }
 
 impl SampledRecords {
-    pub async fn load(broker: &Broker, me: &Caller, view: &ViewInfo) -> Result<Self, Error> {
-        let samples = broker
-            .previews
-            .samples(me, &view.name, SAMPLED_RECORDS)
-            .await?;
+    /// A page that only shows records need read no more than those.
+    pub const TO_SHOW: SampleSize = SampleSize {
+        leading: 300,
+        searched: 300,
+    };
+    /// The builder offers every field that it finds, but must keep up with somebody who types.
+    pub const FOR_THE_BUILDER: SampleSize = SampleSize {
+        leading: 300,
+        searched: 5000,
+    };
+
+    pub async fn load(
+        broker: &Broker,
+        me: &Caller,
+        view: &ViewInfo,
+        size: SampleSize,
+    ) -> Result<Self, Error> {
+        let samples = broker.previews.samples(me, &view.name, size).await?;
         let key = view.spec.key.clone();
         let mut sampled = off_thread(move || Self::of(&samples, key.as_deref())).await?;
         if has_record_pages(view) {

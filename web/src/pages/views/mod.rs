@@ -79,7 +79,7 @@ async fn show_view(
         Err(error) => return Err(error.into()),
     };
     let records = if scopes.is_some() {
-        SampledRecords::load(broker, &me, &view).await?
+        SampledRecords::load(broker, &me, &view, SampledRecords::TO_SHOW).await?
     } else {
         SampledRecords::default()
     };
