@@ -49,5 +49,5 @@ pub use registry::{Listing, ProducerFilter, ProducerInfo, ProducerSpec, TableInf
 pub use service::{Local, Rgma, Settings, Subjects};
 pub use servlets::{Call, refusal};
 pub use source::{ConsumerSource, Remote};
-pub use sql::{name_of_table, split_statements};
+pub use sql::{SqlEffect, name_of_table, split_statements};
 pub use statements::SqlRequest;
