@@ -94,6 +94,22 @@ impl Conditions {
         })
     }
 
+    /// The id of the first input that `expressions` cannot use, in the editor's form.
+    pub fn input_at_fault(&self) -> Option<String> {
+        self.rows.iter().enumerate().find_map(|(number, row)| {
+            let input = if row.predicate().is_err() {
+                "value"
+            } else if row.clearing_predicate(false).is_err() {
+                "level"
+            } else if row.critical_predicate().is_err() {
+                "critical"
+            } else {
+                return None;
+            };
+            Some(format!("{input}-{number}"))
+        })
+    }
+
     /// The path of the view's records that have the chosen element name.
     fn records_path(&self, split: &str) -> String {
         let element = &self.element;

@@ -80,7 +80,11 @@ pub(super) struct SubscriptionDraft {
 /// The expressions that conditions mean in a view.
 fn expressions_in(view: &ViewInfo, conditions: &Conditions) -> Result<Expressions, Error> {
     let split = view.spec.split.as_deref();
-    let mut expressions = conditions.expressions(split).map_err(Error::invalid)?;
+    let at_its_input = |cause: String| match conditions.input_at_fault() {
+        Some(input) => Error::invalid_setting(&input, cause),
+        None => Error::invalid(cause),
+    };
+    let mut expressions = conditions.expressions(split).map_err(at_its_input)?;
     // The alerts of a stream never stay open, so there is nothing to clear.
     if view.spec.mode == Mode::Stream {
         expressions.clear = None;
@@ -270,6 +274,12 @@ impl SubscriptionDraft {
             self.has_dropped_critical = built.critical_when.is_some();
             self.spec["critical_when"] = Value::Null;
         }
+    }
+
+    /// Whether the form has an expression that the builder did not write, and so cannot show.
+    pub fn has_typed_xpath(&self) -> bool {
+        let built = self.built.as_ref().map_or("", |built| &built.xpath);
+        !is_unchanged(&json!(built), &self.spec["xpath"])
     }
 
     /// Whether the `clear` in the form is the builder's.

@@ -54,11 +54,11 @@ async fn new_subscription(
         return request.show("choose-view", &ChooseViewPage { views });
     };
 
-    // The first channel is ticked, and all else is as the API has it by default.
+    // The first channel that is enabled is ticked, and all else is as the API has it by default.
     let channels = broker.channels.list(&me, &unpaged()).await?.items;
     let ticked: Vec<_> = channels
         .iter()
-        .filter(|channel| channel.spec.team.is_none())
+        .filter(|channel| channel.spec.team.is_none() && !channel.spec.disabled)
         .take(1)
         .map(|channel| channel.id)
         .collect();

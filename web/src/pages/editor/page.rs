@@ -16,7 +16,7 @@ use crate::pages::paging::unpaged;
 use crate::pages::records::{RecordTable, has_record_pages};
 use crate::pages::request::{PageRequest, PageResponse};
 
-/// The part of the page that the script replaces while someone types.
+/// The parts of the page that the script replaces while someone types.
 #[derive(Serialize)]
 struct PreviewPanel<'a> {
     trial: PreviewOutcome,
@@ -29,6 +29,9 @@ struct PreviewPanel<'a> {
     /// Likewise the message.
     built_message: Option<String>,
     rows: Vec<ConditionFields<'a>>,
+    table: Option<RecordTable<'a>>,
+    /// The rows' ranges are those of only some of the view's records.
+    is_sampled: bool,
 }
 
 /// One row of the builder.
@@ -55,11 +58,11 @@ struct EditorPage<'a> {
     conditions: Option<&'a Conditions>,
     carried: CarriedFields,
     has_built_clear: bool,
+    has_typed_xpath: bool,
     wants_feed: bool,
     /// The element names of the view's kinds of record.
     elements: Vec<&'a str>,
     group: Option<&'a Group>,
-    table: Option<RecordTable<'a>>,
     suggestions: Vec<SubscriptionSpec>,
     channels: Vec<ChannelOption>,
     /// The teams that the user is a member of.
@@ -74,6 +77,7 @@ struct CarriedFields {
     opened: String,
     built: String,
     shown_rows: String,
+    set_aside: String,
 }
 
 impl<'a> PreviewPanel<'a> {
@@ -92,6 +96,8 @@ impl<'a> PreviewPanel<'a> {
             .rows()
             .iter()
             .map(|row| ConditionFields::new(row, editor.field(&row.path)));
+        let tested_paths: Vec<&str> = editor.rows().iter().map(|row| row.path.as_str()).collect();
+        let table_of = |group| editor.records.table(group, &tested_paths);
         Self {
             trial: outcome,
             charts,
@@ -100,6 +106,8 @@ impl<'a> PreviewPanel<'a> {
             spec: &editor.draft.spec,
             words,
             rows: rows.collect(),
+            table: editor.group().map(table_of),
+            is_sampled: editor.records.is_partial,
         }
     }
 }
@@ -126,7 +134,7 @@ pub(super) async fn show_preview(
 ) -> PageResponse {
     let outcome = preview(&request.broker, me, &mut editor).await;
     let panel = PreviewPanel::new(&request.broker, me, &editor, outcome).await;
-    request.show("trial", &panel)
+    request.show("editor-preview", &panel)
 }
 
 pub(super) async fn show_editor(
@@ -139,12 +147,11 @@ pub(super) async fn show_editor(
     let outcome = preview(broker, me, &mut editor).await;
 
     let records = &editor.records;
-    let group = editor.group();
-    let tested_paths: Vec<&str> = editor.rows().iter().map(|row| row.path.as_str()).collect();
     let carried = CarriedFields {
         opened: editor.draft.opened.to_string(),
         built: json!(editor.draft.built).to_string(),
         shown_rows: json!(editor.rows()).to_string(),
+        set_aside: json!(editor.set_aside).to_string(),
     };
 
     let teams = own_teams(broker, me).await?;
@@ -155,14 +162,14 @@ pub(super) async fn show_editor(
         conditions: editor.conditions.as_ref(),
         carried,
         has_built_clear: editor.draft.has_built_clear(),
+        has_typed_xpath: editor.draft.has_typed_xpath(),
         wants_feed: editor.wants_feed,
         elements: records
             .groups
             .iter()
             .map(|group| group.element.as_str())
             .collect(),
-        group,
-        table: group.map(|group| records.table(group, &tested_paths)),
+        group: editor.group(),
         suggestions: suggestions_for(broker, me, &editor).await,
         channels: channel_options(broker, me, &teams).await?,
         teams,

@@ -5,6 +5,7 @@ use serde_json::Value;
 use xsieve_broker::{Backtest, Broker, Caller, Draft, Error, Patch, Preview, from_json};
 
 use super::state::Editor;
+use crate::problem::Problem;
 
 /// The fields of a subscription that decide what it matches.
 const TRIED_FIELDS: [&str; 8] = [
@@ -48,12 +49,12 @@ pub(super) async fn preview(broker: &Broker, me: &Caller, editor: &mut Editor) -
     };
     if editor.conditions.is_some() {
         return PreviewOutcome::Unfinished {
-            hint: error.to_string(),
+            hint: Problem::from(error).in_words(),
         };
     }
     PreviewOutcome::Faulty {
-        fault: error.to_string(),
         place: place_of_fault(&editor.draft.spec, &error),
+        fault: Problem::from(error).in_words(),
     }
 }
 
