@@ -10,7 +10,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::Server;
-use super::html::{HtmlForm, csrf_token};
+use super::html::{HtmlForm, csrf_token, refusal};
 
 pub struct WebPage {
     pub url: Url,
@@ -35,6 +35,12 @@ impl WebPage {
         form
     }
 
+    /// Returns why a form was refused, and the names of the fields that are marked.
+    #[track_caller]
+    pub fn refusal(&self) -> (String, Vec<String>) {
+        refusal(&self.html).unwrap_or_else(|| panic!("nothing was refused:\n{}", self.html))
+    }
+
     pub fn csrf_token(&self) -> String {
         csrf_token(&self.html).expect("the page has no form")
     }
@@ -52,6 +58,7 @@ impl WebPage {
     }
 }
 
+#[derive(Clone)]
 pub struct Browser {
     http: Client,
     site: Url,
@@ -68,6 +75,14 @@ impl Browser {
             http: http.clone(),
             site: url.parse().unwrap(),
             cookies: BTreeMap::new(),
+        }
+    }
+
+    /// Takes its cookies to a server that has restarted at another port.
+    pub fn moved_to(self, server: &Server) -> Self {
+        Self {
+            cookies: self.cookies,
+            ..Self::new(server)
         }
     }
 

@@ -13,6 +13,7 @@ const ATTRIBUTES: &str = r#"((?:[^>"']|"[^"]*"|'[^']*')*)"#;
 
 static FORM: LazyLock<Regex> = LazyLock::new(|| element_pattern("form"));
 static BUTTON: LazyLock<Regex> = LazyLock::new(|| element_pattern("button"));
+static PARAGRAPH: LazyLock<Regex> = LazyLock::new(|| element_pattern("p"));
 static SELECT: LazyLock<Regex> = LazyLock::new(|| element_pattern("select"));
 static OPTION: LazyLock<Regex> = LazyLock::new(|| element_pattern("option"));
 static TEXTAREA: LazyLock<Regex> = LazyLock::new(|| element_pattern("textarea"));
@@ -65,6 +66,11 @@ impl HtmlForm {
         *value = typed.to_owned();
     }
 
+    pub fn value(&self, wanted: &str) -> Option<&str> {
+        let (_, value) = self.fields.iter().find(|(name, _)| name == wanted)?;
+        Some(value)
+    }
+
     pub fn remove(&mut self, unwanted: &str) {
         self.fields.retain(|(name, _)| name != unwanted);
     }
@@ -97,6 +103,24 @@ impl HtmlForm {
             self.fields.push((name.to_owned(), value));
         }
     }
+}
+
+/// Returns the text of the message about a refusal, and the names of the fields that are marked.
+pub fn refusal(html: &str) -> Option<(String, Vec<String>)> {
+    let paragraphs = elements(&PARAGRAPH, html);
+    let is_the_refusal =
+        |paragraph: &&HtmlElement<'_>| paragraph.attribute("id") == Some("refusal");
+    let message = paragraphs.iter().find(is_the_refusal)?.text();
+
+    let mut marked = Vec::new();
+    for kind in [&INPUT, &TEXTAREA, &SELECT] {
+        for control in elements(kind, html) {
+            if control.has("aria-invalid") {
+                marked.extend(control.attribute("name").map(String::from));
+            }
+        }
+    }
+    Some((message, marked))
 }
 
 /// Returns the CSRF token that all forms of a page carry.

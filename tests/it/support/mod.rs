@@ -8,4 +8,5 @@ pub mod soap;
 
 pub use browser::{Browser, WebPage};
 pub use command::{Finished, run, xsieve};
+pub use html::HtmlForm;
 pub use server::{ADMIN, ALLOW_LOOPBACK, QUICK_RETRIES, Server, http_client, text};
