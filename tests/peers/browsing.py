@@ -2,10 +2,13 @@
 
 import os
 
+from brokers import ROOT
 from playwright.sync_api import expect
 
 PASSWORD = "a long password"
 MARKUP = "<img src=x id=injected>"
+SCREENS = ((390, "dark"), (1280, "light"))
+AXE = ROOT / "target/axe/node_modules/axe-core/axe.min.js"
 
 
 def press(page, name):
@@ -48,10 +51,30 @@ def inspect(page, name):
     )
     assert unlabelled == [], name
     assert page.locator("#injected").count() == 0, name
-    for width, scheme in ((390, "dark"), (1280, "light")):
+    for width, scheme in SCREENS:
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
         folder = os.environ.get("SCREENSHOTS")
         if folder:
             page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
         assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+
+
+def accessibility_faults(page):
+    """Returns what axe finds on a phone in the dark theme, and on a desktop in the light."""
+    page.evaluate(AXE.read_text())
+    # What is folded away would not be checked.
+    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+    faults = set()
+    # The other rules give the same on both screens, and would double the time.
+    of_layout = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
+    choices = [{"runOnly": of_layout}, {}]
+    for (width, scheme), rules in zip(SCREENS, choices, strict=True):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(color_scheme=scheme)
+        found = page.evaluate(
+            "options => axe.run(options)", {"resultTypes": ["violations"], **rules}
+        )
+        for violation in found["violations"]:
+            faults.add(f"{violation['id']}: {violation['nodes'][0]['html']}")
+    return sorted(faults)

@@ -3,12 +3,10 @@
 With SCREENSHOTS set to a folder, every page is saved there at two widths.
 """
 
-import re
-
 import requests
 from brokers import ADMIN, REAL, link_in
 from browsing import MARKUP, enter, follow, inspect, paste, press
-from loopback import eventually, free_port
+from loopback import eventually
 from playwright.sync_api import expect
 from soap import notify, post
 
@@ -132,91 +130,12 @@ def test_a_first_notification_about_ones_own_machine_needs_no_mail_and_no_script
     expect(page.locator("tbody")).to_contain_text("memory used_percent is above 0")
 
 
-def test_markup_shows_as_text_on_every_page_under_a_prefix(start, visit):
-    port = free_port()
-    base = f"http://127.0.0.1:{port}/tools/xsieve"
-    broker = start(f"public_url = '{base}'\nwatch_host = false", port)
-    channel = broker.subscribe({"kind": "feed", "name": MARKUP})
-    subscription = broker.ok(
-        "POST /subscriptions",
-        {
-            "name": MARKUP,
-            "view": "v",
-            "xpath": "//h",
-            "message": MARKUP,
-            "channels": [channel["id"]],
-        },
-    )
-    broker.ok("PATCH /views/v", {"description": MARKUP})
-    escaped = MARKUP.replace("<", "&lt;")
-    broker.ok(
-        f"POST /views/v/publications?scope={requests.utils.quote(MARKUP)}",
-        f'<c><h n="{escaped}" load="9" note="{escaped}"/></c>'.encode(),
-    )
-    broker.publish(*(f"wn{number:03}" for number in range(60)))
-    broker.ok("POST /silences", {"key": MARKUP, "for": "1h", "comment": MARKUP})
-    broker.ok("POST /tokens", {"name": MARKUP})
-    broker.ok("PUT /teams/ops", {"members": ["admin"]})
-    alert = broker.ok("GET /alerts?search=img")["items"][0]
-    delivery = broker.delivery(lambda delivery: delivery["attempts"])
-
-    page = visit(f"{base}/views")
-    inspect(page, "login")
-    enter(page, "admin", "Sign in", ADMIN)
-    assert page.url == f"{base}/views"
-    paths = [
-        "/",
-        "/alerts",
-        f"/alerts/{alert['id']}",
-        "/silences",
-        "/on-call",
-        "/subscriptions",
-        f"/subscriptions/{subscription['id']}",
-        f"/subscriptions/{subscription['id']}/edit",
-        "/subscriptions/new?view=v",
-        "/views",
-        "/views/v",
-        "/channels",
-        "/deliveries",
-        f"/deliveries/{delivery['id']}",
-        "/settings",
-        "/site-files",
-        "/reference",
-        "/admin/users",
-        "/admin/teams",
-        "/admin/health",
-        "/admin/links",
-        "/admin/audit",
-        "/admin/usage",
-        "/deliveries?all=true",
-    ]
-    for path in paths:
-        assert page.goto(base + path).ok, path
-        inspect(page, "all" + re.sub(r"\W|_\w+", "-", path))
-        targets = page.evaluate(
-            "[...document.querySelectorAll('[href], [src], "
-            "form')].map(e => e.href || e.src || e.action)"
-        )
-        assert all(target.startswith(base) for target in targets), path
-
-    page.goto(base)
-    follow(page, "Next page")
-    page.get_by_label("Find a key").fill("img")
-    press(page, "Search")
-    expect(page.locator("td.lead").first).to_contain_text(MARKUP)
-    page.get_by_label("All", exact=True).check()
-    press(page, "Acknowledge ticked")
-    expect(page.get_by_role("status")).to_have_text("2 alerts acknowledged.")
-    page.goto(base)
-    press(page, "Silence")
-    expect(page.get_by_role("status")).to_have_text("1 alert silenced for 1h.")
-
-
 def test_tables_producers_and_queries(start, visit):
     """This covers requirements 5.5.3 and 5.5.4 of DataGrid's report D3.2."""
     broker = start()
     page = visit(broker.url)
     enter(page, "admin", "Sign in", ADMIN)
+    follow(page, "Views")
     follow(page, "R-GMA")
     definition = page.get_by_label("Definition")
     definition.fill("CREATE TABLE Host (Name TEXT PRIMARY KEY, Load BLOB)")

@@ -7,7 +7,7 @@ import re
 
 import requests
 from brokers import ROOT, link_in
-from browsing import follow, inspect, press
+from browsing import accessibility_faults, follow, inspect, press
 from databases import Mariadb
 from loopback import eventually
 from playwright.sync_api import expect
@@ -117,6 +117,7 @@ def test_a_researcher_opts_out_signs_in_by_a_link_and_opts_in(
     link = link_in(cluster.mailbox.text(1), "sign-in")
     assert requests.get(link).ok
     page.goto(link)
+    assert accessibility_faults(page) == []
     press(page, "Sign in")
     page.goto(f"{broker.url}/views/jobs")
     expect(page.get_by_text("secret-of-ada").first).to_be_visible()
