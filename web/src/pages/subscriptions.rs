@@ -1,6 +1,6 @@
 //! The list of subscriptions, and each one's state and timeline.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use axum::Router;
@@ -15,6 +15,7 @@ use xsieve_broker::{
 
 use super::form::Form;
 use super::paging::{paged, unpaged};
+use super::patterns;
 use super::request::{PageResponse, SignedIn};
 use crate::body::text_of;
 use crate::endpoint::{get, post};
@@ -59,6 +60,8 @@ struct SubscriptionPage<'a> {
     subscription: SubscriptionInfo,
     /// The names of the subscriptions that its pattern or its `unless` uses, by their ids.
     used: BTreeMap<String, String>,
+    /// Its pattern's expression in words, if a sentence gives it.
+    sentence: Option<String>,
     timeline: Timeline<'a>,
     alerts: Page<AlertInfo>,
     channels: Vec<ChannelInfo>,
@@ -82,10 +85,12 @@ async fn show_subscription(
         .list(&me, &filter, &Paging::first(TIMELINE_ALERTS))
         .await?;
 
+    let pattern = subscription.spec.pattern.as_ref();
     let page = SubscriptionPage {
+        sentence: pattern.and_then(|pattern| patterns::in_words(&pattern.detect)),
         subscription,
         used,
-        timeline: Timeline::of(&recent.items, broker.node.now()),
+        timeline: Timeline::of(&recent, broker.node.now()),
         alerts: broker.alerts.list(&me, &filter, &paged(paging)).await?,
         channels: broker.channels.list(&me, &unpaged()).await?.items,
     };
@@ -118,6 +123,10 @@ async fn names_used_by(
 struct Timeline<'a> {
     from: Time,
     rows: BTreeMap<String, Vec<TimelineEpisode<'a>>>,
+    /// How many other keys the recent alerts have.
+    omitted_keys: usize,
+    /// There are older alerts than the ones that were read.
+    has_older_alerts: bool,
 }
 
 /// An alert's place, in percent of the timeline's width.
@@ -129,17 +138,20 @@ struct TimelineEpisode<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    fn of(newest_first: &'a [AlertInfo], now: Time) -> Self {
+    fn of(recent: &'a Page<AlertInfo>, now: Time) -> Self {
+        let newest_first = &recent.items;
         let openings = newest_first.iter().map(|alert| alert.opened_at);
         let from = openings.fold(now - Span::minutes(10), Time::min);
         let period = Duration::from(now - from);
         let percent = |time: Time| 100.0 * Duration::from(time - from).div_duration_f64(period);
 
         let mut rows: BTreeMap<String, Vec<TimelineEpisode>> = BTreeMap::new();
+        let mut omitted = BTreeSet::new();
         for alert in newest_first {
             let key = alert.key.as_ref().unwrap_or(&alert.view);
             let label = format!("{} {key}", alert.scope);
             if rows.len() >= TIMELINE_KEYS && !rows.contains_key(&label) {
+                omitted.insert(label);
                 continue;
             }
 
@@ -151,7 +163,12 @@ impl<'a> Timeline<'a> {
                 .or_default()
                 .push(TimelineEpisode { x, width, alert });
         }
-        Self { from, rows }
+        Self {
+            from,
+            rows,
+            omitted_keys: omitted.len(),
+            has_older_alerts: recent.next.is_some(),
+        }
     }
 }
 

@@ -1,15 +1,19 @@
 //! Making and changing a pattern, as a sentence or in Snoop's notation.
 
+mod sentences;
+
 use std::collections::BTreeSet;
 
 use axum::Router;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use xsieve_broker::{
-    Broker, Caller, ChannelInfo, Error, Span, SubscriptionId, SubscriptionInfo, SubscriptionSpec,
-    from_json, require,
+    Broker, Caller, ChannelInfo, Error, SubscriptionId, SubscriptionInfo, SubscriptionSpec,
+    from_json,
 };
 
+pub(super) use self::sentences::in_words;
+use self::sentences::{DEFAULT_SHAPE, ExpressionFields, SENTENCES};
 use super::form::{Form, non_blank};
 use super::paging::unpaged;
 use super::request::{PageRequest, PageResponse, SignedIn};
@@ -18,111 +22,12 @@ use crate::endpoint::{get, post};
 use crate::extract::Path;
 use crate::site::App;
 
-/// This stands for a sentence's time in its shape. The space keeps it from matching `NOT`.
-const TIME: &str = " T";
-/// This stands for a sentence's count.
-const TIMES: &str = "(N,";
-const DEFAULT_SHAPE: &str = "SEQ(first, second)";
-
-/// Each sentence's shape, which is its expression with `T` for its time and `N` for its count,
-/// and its words.
-const SENTENCES: [(&str, &str); 7] = [
-    (DEFAULT_SHAPE, "the first happens, and then the second"),
-    (
-        "NOT(second)[first, PLUS(first, T)]",
-        "the first happens, and the second does not follow in time",
-    ),
-    ("AND(first, second)", "both happen, in either order"),
-    ("OR(first, second)", "either happens"),
-    (
-        "P(first, T, second)",
-        "the first has happened, again and again until the second does",
-    ),
-    ("COUNT(N, first)", "the first happens several times"),
-    ("", "my own expression is met"),
-];
-
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/patterns/new", get(new_pattern))
         .route("/patterns/new", post(save_new_pattern))
         .route("/patterns/{id}", get(edit_pattern))
         .route("/patterns/{id}", post(save_edited_pattern))
-}
-
-/// A pattern's expression, as the form's fields show it.
-#[derive(Default, Serialize)]
-struct ExpressionFields {
-    /// The sentence's shape. It is empty for an expression of one's own.
-    shape: String,
-    time: String,
-    times: String,
-    own_expression: String,
-}
-
-impl ExpressionFields {
-    fn of_expression(expression: &str) -> Self {
-        for (shape, _) in SENTENCES {
-            if let Some(time) = time_in(expression, shape) {
-                return Self {
-                    shape: shape.into(),
-                    time: time.into(),
-                    ..Self::default()
-                };
-            }
-            if let Some(times) = times_in(expression, shape) {
-                return Self {
-                    shape: shape.into(),
-                    times: times.into(),
-                    ..Self::default()
-                };
-            }
-        }
-        Self {
-            own_expression: expression.into(),
-            ..Self::default()
-        }
-    }
-
-    fn of_form(form: &Form) -> Self {
-        Self {
-            shape: form.text("shape").into(),
-            time: form.text("time").into(),
-            times: form.text("times").into(),
-            own_expression: form.text("detect").into(),
-        }
-    }
-
-    fn expression(&self) -> String {
-        match non_blank(&self.shape) {
-            Some(shape) => shape
-                .replace(TIME, &format!(" {}", self.time.trim()))
-                .replace(TIMES, &format!("({},", self.times.trim())),
-            None => self.own_expression.clone(),
-        }
-    }
-}
-
-/// The time with which a shape gives back the very text of an expression. It is empty if the shape
-/// has no time, and `None` if the expression has another shape.
-fn time_in<'e>(expression: &'e str, shape: &str) -> Option<&'e str> {
-    let Some((before, after)) = shape.split_once(TIME) else {
-        return (shape == expression).then_some("");
-    };
-    let time = expression
-        .strip_prefix(before)?
-        .strip_prefix(' ')?
-        .strip_suffix(after)?;
-    let is_only_a_time = time == time.trim() && time.parse::<Span>().is_ok();
-    is_only_a_time.then_some(time)
-}
-
-/// The count with which a shape gives back the very text of an expression.
-fn times_in<'e>(expression: &'e str, shape: &str) -> Option<&'e str> {
-    let (before, after) = shape.split_once(TIMES)?;
-    let inside = expression.strip_prefix(before)?.strip_suffix(after)?;
-    let times = inside.strip_prefix('(')?.strip_suffix(',')?;
-    times.parse::<usize>().is_ok().then_some(times)
 }
 
 /// What the form holds.
@@ -134,6 +39,8 @@ struct PatternForm {
     /// Its fields when the form was opened. They are null for a new pattern.
     opened: Value,
     expression: ExpressionFields,
+    /// The names of the events' rows, if the form was sent. A row may have no subscription yet.
+    sent_events: Option<Vec<String>>,
 }
 
 #[derive(Serialize)]
@@ -145,6 +52,7 @@ struct PatternPage {
     sentences: &'static [(&'static str, &'static str)],
     #[serde(flatten)]
     expression: ExpressionFields,
+    sent_events: Option<Vec<String>>,
     subscriptions: Vec<SubscriptionInfo>,
     channels: Vec<ChannelInfo>,
 }
@@ -162,6 +70,7 @@ impl PatternForm {
             opened: self.opened.to_string(),
             sentences: &SENTENCES,
             expression: self.expression,
+            sent_events: self.sent_events,
             subscriptions: request
                 .broker
                 .subscriptions
@@ -170,7 +79,7 @@ impl PatternForm {
                 .items,
             channels: request.broker.channels.list(me, &unpaged()).await?.items,
         };
-        request.show_form("pattern", &page, refusal)
+        request.show_as_sent("pattern", &page, refusal)
     }
 
     async fn save(
@@ -179,7 +88,7 @@ impl PatternForm {
         me: &Caller,
         form: &Form,
     ) -> Result<SubscriptionInfo, Error> {
-        check_all_is_used(form)?;
+        sentences::check_fields(form)?;
         check_event_names(form)?;
 
         let Some(id) = self.id else {
@@ -198,6 +107,7 @@ async fn new_pattern(SignedIn(request, me): SignedIn) -> PageResponse {
         spec: json!({"pattern": {"same": ["key"]}}),
         opened: Value::Null,
         expression: ExpressionFields::of_expression(DEFAULT_SHAPE),
+        sent_events: None,
     };
     pattern.show(&request, &me, None).await
 }
@@ -213,6 +123,7 @@ async fn edit_pattern(
         expression: ExpressionFields::of_expression(expression),
         opened: spec.clone(),
         spec,
+        sent_events: None,
     };
     pattern.show(&request, &me, None).await
 }
@@ -242,6 +153,7 @@ async fn submit(
         spec: read_spec(form, &expression),
         opened,
         expression,
+        sent_events: Some(form.all("event").into_iter().map(String::from).collect()),
     };
 
     match pattern.save(&request.broker, me, form).await {
@@ -277,46 +189,16 @@ fn read_spec(form: &Form, expression: &ExpressionFields) -> Value {
     })
 }
 
-/// Refuses what was typed and would have no effect.
-fn check_all_is_used(form: &Form) -> Result<(), Error> {
-    if form.text("shape").contains(TIME) {
-        require(
-            form.has("time"),
-            "this sentence needs a time of at least 1s, such as 2h",
-        )?;
-    } else {
-        require(
-            !form.has("time"),
-            "this sentence does not use “In time means”; \
-                empty it, and for a limit use “All within”",
-        )?;
-    }
-    if form.text("shape").contains(TIMES) {
-        require(
-            form.has("times"),
-            "this sentence needs “Several times means”, such as 5",
-        )?;
-    } else {
-        require(
-            !form.has("times"),
-            "this sentence does not use “Several times means”; empty it",
-        )?;
-    }
-    require(
-        !(form.has("shape") && form.has("detect")),
-        "this sentence does not use “My own expression”; \
-            empty it, or choose “my own expression is met”",
-    )
-}
-
 fn check_event_names(form: &Form) -> Result<(), Error> {
     let mut names = BTreeSet::new();
     for [name, subscription] in form.rows(["event", "subscription"]) {
         if subscription.is_empty() {
             continue;
         }
-        let is_new = names.insert(name.trim());
-        require(is_new, format!("two events are called {name:?}"))?;
+        if !names.insert(name.trim()) {
+            let cause = format!("two events are called {name:?}");
+            return Err(Error::invalid_field("event", cause));
+        }
     }
     Ok(())
 }
