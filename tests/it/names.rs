@@ -108,3 +108,14 @@ async fn importing_again_doubles_nothing() {
         json!({"created": 1, "unchanged": 1, "namesakes": 1})
     );
 }
+
+#[tokio::test]
+async fn a_channel_without_a_name_is_found_by_its_kind_beside_a_named_one() {
+    let (server, _) = start().await;
+    let feed = json!({"kind": "feed"});
+    let unnamed = server.ok(ADMIN, "POST /channels", feed).await["id"].clone();
+
+    let fields = json!({"name": "n", "view": "v", "xpath": "/a", "channels": ["feed"]});
+    let made = server.ok(ADMIN, "POST /subscriptions", fields).await;
+    assert_eq!(made["channels"], json!([unnamed]));
+}

@@ -139,6 +139,11 @@ impl Names<'_> {
         if found.iter().any(has_the_name) {
             found.retain(has_the_name);
         }
+        // A feed without a name is listed as `feed`, so that must find it beside a named one.
+        let is_listed_so = |channel: &&Channel| is_called(channel, channel.portable_name());
+        if found.iter().any(is_listed_so) {
+            found.retain(is_listed_so);
+        }
 
         if let [only] = found[..] {
             return Ok(only.id);
