@@ -86,3 +86,11 @@ def test_an_operator_can_override_a_template(start, mailbox, tmp_path):
     broker.subscribe(ADDRESS)
     broker.publish("wn03")
     assert mailbox.wait(0)["Subject"] == "[GRID] wn03"
+
+
+def test_a_relay_without_starttls_is_refused_with_the_setting_for_it(start, mailbox):
+    broker = start(mailbox.config("starttls"))
+    channel = broker.subscribe({"kind": "email", "address": "ada@example.org"})
+    test = broker.ok(f"POST /channels/{channel['id']}/test")
+    assert 'set smtp.tls = "none"' in test["attempts"][0]["reply"]
+    assert mailbox.messages == []

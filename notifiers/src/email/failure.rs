@@ -109,6 +109,12 @@ impl SmtpFailure {
         Self::unanswered(Stage::Connection, cause)
     }
 
+    pub fn without_starttls() -> Self {
+        let cause = "the mail server offers no STARTTLS; \
+            if it is safe to send in the clear, set smtp.tls = \"none\"";
+        Self::unanswered(Stage::Connection, cause.into())
+    }
+
     pub fn without_xoauth2() -> Self {
         let cause = "the mail server offers no login by XOAUTH2".into();
         Self::unanswered(Stage::Connection, cause)

@@ -75,15 +75,15 @@ impl SmtpEndpoint {
     }
 
     async fn log_in(&self, proof: Option<Proof<'_>>) -> Result<SmtpSession, SmtpFailure> {
-        let opened = self.open().await;
-        let mut connection = opened.map_err(|error| SmtpFailure::of(Stage::Connection, &error))?;
+        let mut connection = self.open().await?;
         if let Some(proof) = proof {
             proof.present(&mut connection).await?;
         }
         Ok(SmtpSession { connection })
     }
 
-    async fn open(&self) -> Result<AsyncSmtpConnection, Error> {
+    async fn open(&self) -> Result<AsyncSmtpConnection, SmtpFailure> {
+        let failed = |error: Error| SmtpFailure::of(Stage::Connection, &error);
         let own_name = ClientId::default();
         let address = (self.host.as_str(), self.port);
         let tls = match &self.encryption {
@@ -91,10 +91,14 @@ impl SmtpEndpoint {
             Encryption::None | Encryption::Starttls(_) => None,
         };
 
-        let mut connection =
-            AsyncSmtpConnection::connect_tokio1(address, None, &own_name, tls, None).await?;
+        let connecting = AsyncSmtpConnection::connect_tokio1(address, None, &own_name, tls, None);
+        let mut connection = connecting.await.map_err(failed)?;
         if let Encryption::Starttls(parameters) = &self.encryption {
-            connection.starttls(parameters.clone(), &own_name).await?;
+            if !connection.can_starttls() {
+                return Err(SmtpFailure::without_starttls());
+            }
+            let upgrading = connection.starttls(parameters.clone(), &own_name);
+            upgrading.await.map_err(failed)?;
         }
         Ok(connection)
     }
