@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 
@@ -97,11 +98,20 @@ impl Serialize for Time {
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            Timestamp::deserialize(deserializer).map(Self::from)
+            let text = String::deserialize(deserializer)?;
+            let time: Timestamp = text.parse().map_err(|_| D::Error::custom(no_time(&text)))?;
+            Ok(time.into())
         } else {
             i64::deserialize(deserializer).map(Self)
         }
     }
+}
+
+fn no_time(text: &str) -> String {
+    format!(
+        "{text:?} is no time with an offset from UTC; write it as in 2027-01-04T09:00+01:00, or \
+         end it with Z if it is in UTC"
+    )
 }
 
 impl From<Timestamp> for Time {
